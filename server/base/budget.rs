@@ -1,0 +1,186 @@
+//! Spending on model requests, bounded at every level of a job.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde::Serialize;
+use tokio::sync::Notify;
+
+use super::task::Stop;
+
+/// A chain of accounts, outermost first. Whatever is spent is charged to all of them.
+#[derive(Clone)]
+pub struct Budget {
+    accounts: Vec<Arc<Mutex<Account>>>,
+    released: Arc<Notify>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Allowance {
+    /// The stem of the two settings behind this allowance, such as `review` in `review_usd`.
+    pub name: &'static str,
+    pub usd: f64,
+    pub tokens: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Usage {
+    pub requests: u64,
+    /// Without the tokens read from or written to the provider's cache.
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub cache_read_tokens: u64,
+    pub cache_write_tokens: u64,
+    /// `None` when no price is known.
+    pub estimated_cost_usd: Option<f64>,
+}
+
+struct Account {
+    allowance: Allowance,
+    spent: Usage,
+    reserved: Vec<Usage>,
+}
+
+/// Room held for one request. Dropping it gives the room back.
+pub struct Reservation {
+    budget: Budget,
+    estimate: Usage,
+}
+
+impl Budget {
+    pub fn unlimited() -> Self {
+        let root = Self { accounts: Vec::new(), released: Arc::default() };
+        root.nested(Allowance { name: "job", usd: f64::INFINITY, tokens: u64::MAX })
+    }
+
+    pub fn nested(&self, allowance: Allowance) -> Self {
+        let account = Account { allowance, spent: Usage::default(), reserved: Vec::new() };
+        let mut nested = self.clone();
+        nested.accounts.push(Arc::new(Mutex::new(account)));
+        nested
+    }
+
+    pub fn spent(&self) -> Usage {
+        self.accounts.last().map(|account| account.lock().spent).unwrap_or_default()
+    }
+
+    /// Waits while other requests hold the room, since they usually spend less than they reserve.
+    pub async fn reserve(&self, estimate: Usage) -> Result<Reservation, Stop> {
+        loop {
+            let released = self.released.notified();
+            if self.try_reserve(estimate)? {
+                return Ok(Reservation { budget: self.clone(), estimate });
+            }
+            released.await;
+        }
+    }
+
+    fn try_reserve(&self, estimate: Usage) -> Result<bool, Stop> {
+        let mut accounts: Vec<_> = self.accounts.iter().map(|account| account.lock()).collect();
+        for account in &accounts {
+            account.allowance.admit(account.spent.plus(estimate))?;
+        }
+        let free = accounts.iter().all(|account| {
+            let held = account.reserved.iter().copied().fold(account.spent, Usage::plus);
+            account.allowance.admit(held.plus(estimate)).is_ok()
+        });
+        if free {
+            for account in &mut accounts {
+                account.reserved.push(estimate);
+            }
+        }
+        Ok(free)
+    }
+}
+
+impl Reservation {
+    pub fn settle(self, actual: Usage) {
+        for account in &self.budget.accounts {
+            let mut account = account.lock();
+            account.spent = account.spent.plus(actual);
+        }
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        for account in &self.budget.accounts {
+            let reserved = &mut account.lock().reserved;
+            if let Some(index) = reserved.iter().position(|held| *held == self.estimate) {
+                reserved.swap_remove(index);
+            }
+        }
+        self.budget.released.notify_waiters();
+    }
+}
+
+impl Allowance {
+    fn admit(&self, total: Usage) -> Result<(), Stop> {
+        let Self { name, usd, tokens } = *self;
+        let (limit, remedy) = if total.estimated_cost_usd.is_some_and(|cost| cost > usd) {
+            (format!("${usd}"), format!("--budget or `limits.{name}_usd`"))
+        } else if total.tokens() > tokens {
+            (format!("{tokens} tokens"), format!("`limits.{name}_tokens`"))
+        } else {
+            return Ok(());
+        };
+        Err(Stop::BudgetExceeded(format!(
+            "the next model request would pass the {name} budget of {limit}; raise {remedy}"
+        )))
+    }
+}
+
+impl Usage {
+    pub fn tokens(&self) -> u64 {
+        [self.input_tokens, self.output_tokens, self.cache_read_tokens, self.cache_write_tokens]
+            .into_iter()
+            .fold(0, u64::saturating_add)
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        let costs = [self.estimated_cost_usd, other.estimated_cost_usd];
+        Self {
+            requests: self.requests + other.requests,
+            input_tokens: self.input_tokens.saturating_add(other.input_tokens),
+            output_tokens: self.output_tokens.saturating_add(other.output_tokens),
+            cache_read_tokens: self.cache_read_tokens.saturating_add(other.cache_read_tokens),
+            cache_write_tokens: self.cache_write_tokens.saturating_add(other.cache_write_tokens),
+            estimated_cost_usd: costs.into_iter().flatten().reduce(|a, b| a + b),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    fn costing(usd: f64) -> Usage {
+        Usage { estimated_cost_usd: Some(usd), ..Usage::default() }
+    }
+
+    fn allowing(usd: f64) -> Allowance {
+        Allowance { name: "review", usd, tokens: 100 }
+    }
+
+    #[tokio::test]
+    async fn a_second_agent_waits_for_room_and_stops_when_none_is_left() {
+        let review = Budget::unlimited().nested(allowing(1.0));
+        let (first, second) = (review.nested(allowing(5.0)), review.nested(allowing(5.0)));
+        let held = first.reserve(costing(0.75)).await.unwrap();
+        let mut waiting = Box::pin(second.reserve(costing(0.5)));
+        assert!((&mut waiting).now_or_never().is_none());
+        held.settle(costing(0.25));
+        waiting.await.unwrap().settle(costing(0.5));
+        assert_eq!(review.spent().estimated_cost_usd, Some(0.75));
+        assert!(matches!(first.reserve(costing(0.5)).await, Err(Stop::BudgetExceeded(_))));
+    }
+
+    #[tokio::test]
+    async fn tokens_bound_a_model_with_no_price() {
+        let budget = Budget::unlimited().nested(allowing(1.0));
+        let refusal = budget.reserve(Usage { input_tokens: 101, ..Usage::default() }).await;
+        assert!(refusal.err().unwrap().to_string().contains("limits.review_tokens"));
+    }
+}

@@ -1,0 +1,157 @@
+//! Every setting with its default. `docs/settings.md` is generated from these types.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::base::budget::Allowance;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Settings {
+    pub model: ModelSettings,
+    pub review: ReviewSettings,
+    pub paths: PathSettings,
+    pub limits: Limits,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ModelSettings {
+    /// `anthropic`, `openai`, `ollama` or `openai-compatible`.
+    pub provider: Option<Provider>,
+    /// The model's name at the provider.
+    pub name: Option<String>,
+    /// The endpoint. For `openai-compatible`, the part before `/chat/completions`.
+    pub base_url: Option<String>,
+    /// A shell command that prints the API key.
+    pub api_key_command: Option<String>,
+    /// The size of the model's context, where the default is wrong.
+    pub context_tokens: Option<u64>,
+    /// The longest reply to ask for.
+    pub max_output_tokens: Option<u64>,
+    /// USD per million input tokens, where the price is unknown or has changed.
+    pub input_price: Option<f64>,
+    /// USD per million output tokens.
+    pub output_price: Option<f64>,
+    /// USD per million tokens read from the provider's cache.
+    pub cache_read_price: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case", try_from = "String")]
+pub enum Provider {
+    Anthropic,
+    Openai,
+    Ollama,
+    OpenaiCompatible,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ReviewSettings {
+    /// What the model should look at most closely, as with `--focus`.
+    pub focus: Option<String>,
+    /// Globs of files to leave out of reviews.
+    pub exclude: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct PathSettings {
+    /// Globs of further files that no model may read, list, search or write.
+    pub protected: Vec<String>,
+    /// Globs of further files that an agent may edit only after a person agrees.
+    pub confirm_edits: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Limits {
+    /// Changed files in one review.
+    pub changed_files: usize,
+    /// Size of a reviewed or edited file.
+    pub file_bytes: usize,
+    /// Size of one tool result.
+    pub read_bytes: usize,
+    /// Size of all the new text in one fix.
+    pub patch_bytes: usize,
+    /// Size of one message from the editor. Read once, when the server starts.
+    pub message_bytes: usize,
+    /// Cost of one agent run.
+    pub agent_usd: f64,
+    /// Tokens of one agent run, since a price may be unknown.
+    pub agent_tokens: u64,
+    /// Model requests in one agent run.
+    pub agent_steps: u64,
+    /// Cost of one review, or of one `fix` command.
+    pub review_usd: f64,
+    /// Tokens of one review, or of one `fix` command.
+    pub review_tokens: u64,
+    /// Agents that one review runs at once.
+    pub parallel_agents: usize,
+    /// Time for one model request.
+    pub model_request_seconds: u64,
+    /// Time that a model's reply may stay silent.
+    pub model_idle_seconds: u64,
+    /// Time for the model's part of a review or fix.
+    pub job_seconds: u64,
+    /// Time that a question waits for its answer.
+    pub approval_seconds: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        const MIB: usize = 1 << 20;
+        Self {
+            changed_files: 5_000,
+            file_bytes: 2 * MIB,
+            read_bytes: MIB,
+            patch_bytes: 8 * MIB,
+            message_bytes: 64 * MIB,
+            agent_usd: 1.0,
+            agent_tokens: 2_000_000,
+            agent_steps: 40,
+            review_usd: 5.0,
+            review_tokens: 10_000_000,
+            parallel_agents: 8,
+            model_request_seconds: 600,
+            model_idle_seconds: 180,
+            job_seconds: 1_800,
+            approval_seconds: 300,
+        }
+    }
+}
+
+impl Limits {
+    pub fn agent_allowance(&self) -> Allowance {
+        Allowance { name: "agent", usd: self.agent_usd, tokens: self.agent_tokens }
+    }
+
+    pub fn review_allowance(&self) -> Allowance {
+        Allowance { name: "review", usd: self.review_usd, tokens: self.review_tokens }
+    }
+}
+
+impl Provider {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Anthropic => "anthropic",
+            Self::Openai => "openai",
+            Self::Ollama => "ollama",
+            Self::OpenaiCompatible => "openai-compatible",
+        }
+    }
+}
+
+impl TryFrom<String> for Provider {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        [Self::Anthropic, Self::Openai, Self::Ollama, Self::OpenaiCompatible]
+            .into_iter()
+            .find(|provider| provider.name().eq_ignore_ascii_case(name.trim()))
+            .ok_or_else(|| {
+                format!("`{name}` is not anthropic, openai, ollama or openai-compatible")
+            })
+    }
+}

@@ -1,0 +1,135 @@
+//! What a review reports.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::path::RepoPath;
+use super::text::{Text, one_line};
+use super::{secrets, store};
+
+/// The `source` of a finding that no built-in check made.
+pub const MODEL_SOURCE: &str = "model";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Finding {
+    /// Empty until [`identify`] has seen the finding.
+    pub id: String,
+    /// An empty range stands for the whole file.
+    pub site: Site,
+    pub severity: Severity,
+    pub category: String,
+    pub source: String,
+    pub title: String,
+    pub message: String,
+    pub related: Vec<Related>,
+    /// Disjoint edits that mend the fault; empty when there is no suggestion.
+    pub fix: Vec<Edit>,
+}
+
+/// A piece of a file. It keeps the text it points into, so it can be found again after edits.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Site {
+    pub path: RepoPath,
+    pub text: Arc<Text>,
+    pub range: Range<usize>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Related {
+    pub site: Site,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Edit {
+    pub site: Site,
+    pub replacement: String,
+}
+
+/// Ordered from least to most serious.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Suggestion,
+    Warning,
+    Critical,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Suggestion => "suggestion",
+            Self::Warning => "warning",
+            Self::Critical => "critical",
+        }
+    }
+}
+
+impl std::str::FromStr for Severity {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        [Self::Critical, Self::Warning, Self::Suggestion]
+            .into_iter()
+            .find(|severity| severity.name().eq_ignore_ascii_case(name.trim()))
+            .ok_or_else(|| format!("`{name}` is not critical, warning or suggestion"))
+    }
+}
+
+impl Site {
+    pub fn whole_file(path: RepoPath, text: Arc<Text>) -> Self {
+        Self { path, text, range: 0..0 }
+    }
+
+    pub fn is_whole_file(&self) -> bool {
+        self.range.is_empty()
+    }
+
+    pub fn code(&self) -> &str {
+        &self.text.as_str()[self.range.clone()]
+    }
+
+    /// The same place in the text with its credentials hidden.
+    pub fn redacted(&self) -> Self {
+        let view = secrets::Redacted::of(&self.text);
+        Self { path: self.path.clone(), range: view.to_redacted(&self.range), text: view.text }
+    }
+}
+
+/// Sorts findings into reading order and gives each an id that depends on the flagged lines, not
+/// on their numbers, their spacing or the finding's wording.
+pub fn identify(findings: &mut [Finding]) {
+    sort(findings);
+    for file in findings.chunk_by_mut(|a, b| a.site.path == b.site.path) {
+        // An id must not let anyone test guesses of a password.
+        let text = secrets::Redacted::of(&file[0].site.text).text;
+        let mut taken = std::collections::HashSet::new();
+        for finding in file {
+            let site = &finding.site;
+            let lines = if site.is_whole_file() { 0..0 } else { site.text.lines_of(&site.range) };
+            let code = one_line(&text.as_str()[text.span(lines.clone())]);
+            let first = text.line(lines.start).trim();
+            let twins = text.lines().take(lines.start).filter(|line| line.trim() == first).count();
+            for rank in 0.. {
+                let place = format!("{twins}.{rank}");
+                finding.id = store::digest([site.path.as_str(), &finding.source, &code, &place]);
+                finding.id.truncate(10);
+                if taken.insert(finding.id.clone()) {
+                    break;
+                }
+            }
+        }
+    }
+}
+
+pub fn sort(findings: &mut [Finding]) {
+    findings.sort_by(|a, b| {
+        let place = |finding: &Finding| (finding.site.range.start, finding.site.range.end);
+        (&a.site.path, place(a), b.severity).cmp(&(&b.site.path, place(b), a.severity))
+    });
+}

@@ -1,0 +1,12 @@
+//! Values and plumbing that every other module shares.
+
+pub mod budget;
+pub mod config;
+pub mod finding;
+pub mod path;
+pub mod policy;
+pub mod process;
+pub mod secrets;
+pub mod store;
+pub mod task;
+pub mod text;

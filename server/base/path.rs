@@ -1,0 +1,175 @@
+//! Paths inside a repository, checked once so that no later code can step outside it.
+
+use std::fmt;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::Context;
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use serde::{Deserialize, Serialize};
+
+/// A path below the repository root, with `/` between its parts. The root itself is empty.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct RepoPath(String);
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum PathError {
+    #[error("`{0}` is absolute; give a path relative to the repository root")]
+    Absolute(String),
+    #[error("`{0}` is outside the repository")]
+    Outside(String),
+    #[error("`{0}` is not a usable file name")]
+    Unusable(String),
+}
+
+impl RepoPath {
+    pub fn new(path: impl AsRef<Path>) -> Result<Self, PathError> {
+        let path = path.as_ref();
+        let shown = || path.display().to_string();
+        let mut parts = Vec::new();
+        for component in path.components() {
+            match component {
+                Component::Normal(part) => {
+                    let part = part.to_str().filter(|part| !part.contains('\0'));
+                    parts.push(part.ok_or_else(|| PathError::Unusable(shown()))?);
+                }
+                Component::CurDir => {}
+                Component::ParentDir => return Err(PathError::Outside(shown())),
+                Component::RootDir | Component::Prefix(_) => {
+                    return Err(PathError::Absolute(shown()));
+                }
+            }
+        }
+        Ok(Self(parts.join("/")))
+    }
+
+    /// Both arguments must already be canonical.
+    pub fn within(root: &Path, absolute: &Path) -> Result<Self, PathError> {
+        let outside = |_| PathError::Outside(absolute.display().to_string());
+        Self::new(absolute.strip_prefix(root).map_err(outside)?)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn under(&self, root: &Path) -> PathBuf {
+        root.join(&self.0)
+    }
+
+    pub fn file_name(&self) -> &str {
+        self.0.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// In lower case, because `MAIN.PY` is Python too.
+    pub fn extension(&self) -> String {
+        let extension = self.file_name().rsplit_once('.').map(|(_, extension)| extension);
+        extension.unwrap_or_default().to_ascii_lowercase()
+    }
+
+    pub fn folders(&self) -> impl Iterator<Item = &str> {
+        self.0.rsplit('/').skip(1)
+    }
+
+    /// What is left after `folder`, if this path is that folder or lies below it.
+    pub fn below(&self, folder: &Self) -> Option<&str> {
+        let rest = self.0.strip_prefix(&folder.0)?;
+        if folder.0.is_empty() || rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+    }
+
+    /// An empty selection means every path.
+    pub fn is_selected_by(&self, selection: &[Self]) -> bool {
+        selection.is_empty() || selection.iter().any(|folder| self.below(folder).is_some())
+    }
+}
+
+impl TryFrom<String> for RepoPath {
+    type Error = PathError;
+
+    fn try_from(path: String) -> Result<Self, PathError> {
+        Self::new(path)
+    }
+}
+
+impl fmt::Display for RepoPath {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(if self.0.is_empty() { "." } else { &self.0 })
+    }
+}
+
+/// Resolves links and `..` in as much of an absolute path as exists.
+pub fn canonical(path: &Path) -> PathBuf {
+    dunce::canonicalize(path).unwrap_or_else(|_| canonical_parent(path))
+}
+
+/// Like [`canonical`], but a link in the last part stays a link.
+pub fn canonical_parent(path: &Path) -> PathBuf {
+    match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) => canonical(parent).join(name),
+        _ => dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned()),
+    }
+}
+
+/// Patterns as in `.gitignore`: one without a slash matches at any depth, and a folder covers its
+/// contents. Letter case is ignored, since many file systems ignore it too.
+#[derive(Clone, Debug, Default)]
+pub struct Globs(GlobSet);
+
+impl Globs {
+    pub fn new(patterns: impl IntoIterator<Item = impl AsRef<str>>) -> anyhow::Result<Self> {
+        let mut set = GlobSetBuilder::new();
+        for written in patterns {
+            let written = written.as_ref();
+            let pattern = written.trim().trim_end_matches('/');
+            let depth = if pattern.contains('/') { "" } else { "**/" };
+            let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
+            for contents in ["", "/**"] {
+                let glob = GlobBuilder::new(&format!("{depth}{pattern}{contents}"))
+                    .literal_separator(true)
+                    .case_insensitive(true)
+                    .build();
+                set.add(glob.with_context(|| format!("`{written}` is not a valid glob"))?);
+            }
+        }
+        Ok(Self(set.build()?))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn matches(&self, path: &str) -> bool {
+        self.0.is_match(path)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_stay_inside_the_repository() {
+        assert_eq!(RepoPath::new("./a//b/").unwrap().as_str(), "a/b");
+        assert_eq!(RepoPath::new("a/../b"), Err(PathError::Outside("a/../b".into())));
+        assert_eq!(RepoPath::new("/a"), Err(PathError::Absolute("/a".into())));
+    }
+
+    #[test]
+    fn a_folder_does_not_contain_its_longer_namesake() {
+        let path = RepoPath::new("src2/a.py").unwrap();
+        assert_eq!(path.below(&RepoPath::new("src").unwrap()), None);
+        assert_eq!(path.below(&RepoPath::new("src2").unwrap()), Some("a.py"));
+        assert_eq!(path.below(&RepoPath::new(".").unwrap()), Some("src2/a.py"));
+    }
+
+    #[test]
+    fn globs_follow_gitignore_habits() {
+        let globs = Globs::new(["*.sql", "private/", "/top", "conf/*.ini"]).unwrap();
+        for path in ["a/B.SQL", "x/private/y/z", "top/a", "conf/a.ini"] {
+            assert!(globs.matches(path), "{path}");
+        }
+        for path in ["a/top", "conf/sub/a.ini", "privateer"] {
+            assert!(!globs.matches(path), "{path}");
+        }
+    }
+}

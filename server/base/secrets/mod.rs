@@ -1,0 +1,143 @@
+//! Keeps credentials out of prompts, reports, logs and child processes.
+
+mod patterns;
+
+use std::ops::Range;
+use std::sync::{Arc, LazyLock};
+
+use parking_lot::RwLock;
+
+pub use self::patterns::{Certainty, find};
+use super::text::Text;
+
+pub const PLACEHOLDER: &str = "[REDACTED-CREDENTIAL]";
+
+/// The variables from which secondlook takes its own credentials.
+pub const OWN_VARIABLES: &[&str] = &["SECONDLOOK_API_KEY", "ANTHROPIC_API_KEY", "OPENAI_API_KEY"];
+
+/// Shorter values, like the `none` given to a local server, would match ordinary code.
+const SHORTEST_KNOWN: usize = 12;
+
+/// Values that are hidden whatever they look like.
+static KNOWN: LazyLock<RwLock<Vec<String>>> = LazyLock::new(|| {
+    let values = OWN_VARIABLES.iter().filter_map(|name| std::env::var(name).ok());
+    RwLock::new(values.map(|value| value.trim().to_owned()).collect())
+});
+
+/// Hides `secret` from now on.
+pub fn remember(secret: &str) {
+    let mut known = KNOWN.write();
+    if !known.iter().any(|value| value == secret) {
+        known.push(secret.to_owned());
+    }
+}
+
+pub fn redact(text: &str) -> String {
+    Text::new(text).edited(hidden(text).into_iter().map(|at| (at, PLACEHOLDER))).as_str().to_owned()
+}
+
+pub fn is_credential_variable(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    [
+        "TOKEN",
+        "SECRET",
+        "PASSWORD",
+        "PASSWD",
+        "API_KEY",
+        "ACCESS_KEY",
+        "PRIVATE_KEY",
+        "DATABASE_URL",
+    ]
+    .iter()
+    .any(|word| name.contains(word))
+}
+
+/// Whether turning `before` into `after` would put a placeholder where a real value belongs.
+pub fn adds_placeholder(before: &str, after: &str) -> bool {
+    after.matches(PLACEHOLDER).count() > before.matches(PLACEHOLDER).count()
+}
+
+fn hidden(text: &str) -> Vec<Range<usize>> {
+    let mut ranges: Vec<_> = find(text).into_iter().map(|credential| credential.range).collect();
+    for value in KNOWN.read().iter().filter(|value| value.len() >= SHORTEST_KNOWN) {
+        ranges.extend(text.match_indices(value).map(|(at, _)| at..at + value.len()));
+    }
+    ranges.sort_by_key(|range| range.start);
+    ranges.dedup_by(|next, kept| {
+        let overlaps = next.start < kept.end;
+        if overlaps {
+            kept.end = kept.end.max(next.end);
+        }
+        overlaps
+    });
+    ranges
+}
+
+/// A file as a model sees it: the same lines, with a placeholder for each credential.
+pub struct Redacted {
+    pub text: Arc<Text>,
+    /// Each credential's range in the original and in `text`.
+    pairs: Vec<(Range<usize>, Range<usize>)>,
+}
+
+impl Redacted {
+    pub fn of(original: &Arc<Text>) -> Self {
+        let ranges = hidden(original.as_str());
+        if ranges.is_empty() {
+            return Self { text: Arc::clone(original), pairs: Vec::new() };
+        }
+        let text = original.edited(ranges.iter().map(|range| (range.clone(), PLACEHOLDER)));
+        let (mut removed, mut added) = (0, 0);
+        let pairs = ranges.into_iter().map(|range| {
+            let start = range.start - removed + added;
+            removed += range.len();
+            added += PLACEHOLDER.len();
+            (range, start..start + PLACEHOLDER.len())
+        });
+        Self { text: Arc::new(text), pairs: pairs.collect() }
+    }
+
+    pub fn to_original(&self, range: &Range<usize>) -> Range<usize> {
+        translate(range, self.pairs.iter().map(|(original, shown)| (shown, original)))
+    }
+
+    pub fn to_redacted(&self, range: &Range<usize>) -> Range<usize> {
+        translate(range, self.pairs.iter().map(|(original, shown)| (original, shown)))
+    }
+}
+
+/// An end that falls inside a credential moves outwards to cover all of it.
+fn translate<'a>(
+    range: &Range<usize>,
+    pairs: impl Iterator<Item = (&'a Range<usize>, &'a Range<usize>)>,
+) -> Range<usize> {
+    let mut result = range.clone();
+    for (from, to) in pairs {
+        if range.start >= from.start {
+            result.start = range.start.checked_sub(from.end).map_or(to.start, |past| to.end + past);
+        }
+        if range.end > from.start {
+            result.end = to.end + range.end.saturating_sub(from.end);
+        }
+    }
+    result.start..result.end.max(result.start)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranges_translate_between_a_file_and_its_redacted_view() {
+        let original = Arc::new(Text::new("password = 'hunter2hunter2'\nlogin(password)\n"));
+        let view = Redacted::of(&original);
+        let shown = view.text.as_str();
+        assert_eq!(shown, format!("password = '{PLACEHOLDER}'\nlogin(password)\n"));
+        for (seen, real) in [("login", "login"), ("REDACTED", "hunter2hunter2")] {
+            let at = shown.find(seen).unwrap();
+            assert_eq!(&original.as_str()[view.to_original(&(at..at + seen.len()))], real);
+        }
+        assert_eq!(&shown[view.to_redacted(&(12..26))], PLACEHOLDER);
+        assert_eq!(redact(shown), shown);
+    }
+}

@@ -1,0 +1,197 @@
+//! What credentials look like.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::{Regex, RegexBuilder};
+
+#[derive(Debug)]
+pub struct Credential {
+    pub range: Range<usize>,
+    /// A phrase such as "a GitHub token".
+    pub kind: &'static str,
+    pub certainty: Certainty,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Certainty {
+    /// In a format that only a real credential has.
+    Issued,
+    /// A random-looking value in a place meant for a secret.
+    Likely,
+    /// Worth hiding from a model, but not worth interrupting anyone for.
+    Possible,
+}
+
+const TOKENS: &[(&str, &str)] = &[
+    ("an AWS access key", r"(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
+    ("a GitHub token", r"gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{40,}"),
+    ("a GitLab token", r"glpat-[\w-]{20,}"),
+    ("an Anthropic key", r"sk-ant-[\w-]{24,}"),
+    ("an OpenAI key", r"sk-(?:proj|svcacct|admin)-[\w-]{32,}|sk-[A-Za-z0-9]{32,}"),
+    ("a Stripe key", r"[sr]k_live_[A-Za-z0-9]{16,}"),
+    ("a Slack token", r"xox[abeprs]-[0-9][A-Za-z0-9-]{16,}"),
+    ("a Slack webhook", r"hooks\.slack\.com/services/T\w+/B\w+/\w{20,}"),
+    ("a Google API key", r"AIza[\w-]{35}"),
+    ("an npm token", r"npm_[A-Za-z0-9]{36}\b"),
+    ("a PyPI token", r"pypi-AgE[\w-]{50,}"),
+    ("a SendGrid key", r"SG\.[\w-]{22}\.[\w-]{43}"),
+    ("a Hugging Face token", r"hf_[A-Za-z0-9]{34}\b"),
+];
+
+const SECRET_NAME: &str =
+    r"(?i:secret|token|passw(?:or)?d|passphrase|(?:api|access|private|secret)[_-]?key)";
+
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    let formats: Vec<_> = TOKENS.iter().map(|(_, format)| format!("({format})")).collect();
+    ascii(&format!(r"\b(?:{})", formats.join("|")))
+});
+static WEB_TOKEN: LazyLock<Regex> =
+    LazyLock::new(|| ascii(r"\b(eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,})"));
+static BEARER: LazyLock<Regex> = LazyLock::new(|| ascii(r"\b(?:Bearer|Basic) ([\w.~+/=-]{16,})"));
+static URL_PASSWORD: LazyLock<Regex> =
+    LazyLock::new(|| ascii(r"://[\w.%+-]*:([!-~--[@/'\x22`]]{3,})@[\w\[]"));
+static QUOTED_VALUE: LazyLock<Regex> = LazyLock::new(|| {
+    let assigned = r"['\x22]?\]?[ \t]*(?::[ \t]*&?\w+[ \t]*=|:=|=>|[=:,])[ \t]*b?";
+    ascii(&format!(r"{SECRET_NAME}{assigned}['\x22`]([!-~--['\x22`]]{{8,}})['\x22`]"))
+});
+static BARE_VALUE: LazyLock<Regex> = LazyLock::new(|| {
+    ascii(&format!(r"(?mR){SECRET_NAME}[ \t]*[=:][ \t]*([\w+/=!@#%^~-]{{8,}})[ \t]*$"))
+});
+static KEY_BLOCK: LazyLock<Regex> = LazyLock::new(|| {
+    // Between the lines of a key in source code come quotes, escapes and joining operators.
+    let glue = r"(?:[\s'\x22+,.#*/]|\\[rn]?)*";
+    let header = format!(r"(?:{glue}[\w-]+: [\w,. -]+)*");
+    let body = format!(r"((?:{glue}[A-Za-z0-9+/=]{{16,}})+(?:{glue}[A-Za-z0-9+/=]+{glue}-----)?)");
+    ascii(&format!(r"-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----{header}{body}"))
+});
+static KEY_LINE: LazyLock<Regex> = LazyLock::new(|| ascii(r"\\[rn]|([A-Za-z0-9+/=]{2,})"));
+
+fn ascii(pattern: &str) -> Regex {
+    RegexBuilder::new(pattern).unicode(false).build().expect("the patterns above are valid")
+}
+
+/// Sorted and disjoint. No credential spans lines: a private key is one for each of its lines.
+pub fn find(text: &str) -> Vec<Credential> {
+    let mut found = Vec::new();
+    let mut add = |range, kind, certainty| found.push(Credential { range, kind, certainty });
+
+    for captures in TOKEN.captures_iter(text) {
+        for ((kind, _), token) in TOKENS.iter().zip(captures.iter().skip(1)) {
+            let Some(token) = token else { continue };
+            let sample = is_placeholder(token.as_str());
+            add(token.range(), *kind, if sample { Certainty::Possible } else { Certainty::Issued });
+        }
+    }
+    for body in first_groups(&KEY_BLOCK, text) {
+        for (index, line) in first_groups(&KEY_LINE, body.as_str()).enumerate() {
+            let range = body.start() + line.start()..body.start() + line.end();
+            let certainty = if index == 0 { Certainty::Issued } else { Certainty::Possible };
+            add(range, "a private key", certainty);
+        }
+    }
+    for (pattern, kind, random_from) in [
+        (&URL_PASSWORD, "a password in a URL", 10),
+        (&QUOTED_VALUE, "a secret", 16),
+        (&BARE_VALUE, "a secret", 16),
+        (&BEARER, "an authorization token", 20),
+        (&WEB_TOKEN, "a web token", usize::MAX),
+    ] {
+        for value in first_groups(pattern, text) {
+            let secret = value.as_str();
+            if secret.len() >= random_from && looks_random(secret) && !is_placeholder(secret) {
+                add(value.range(), kind, Certainty::Likely);
+            } else if !is_reference(secret) && (kind.ends_with("URL") || !is_name(secret)) {
+                add(value.range(), kind, Certainty::Possible);
+            }
+        }
+    }
+
+    // The sort is stable, so a known format wins over the assignment that holds it.
+    found.sort_by_key(|credential| credential.range.start);
+    found.dedup_by(|next, kept| {
+        let overlaps = next.range.start < kept.range.end;
+        if overlaps {
+            kept.range.end = kept.range.end.max(next.range.end);
+        }
+        overlaps
+    });
+    found
+}
+
+fn first_groups<'a>(pattern: &'a Regex, text: &'a str) -> impl Iterator<Item = regex::Match<'a>> {
+    pattern.captures_iter(text).filter_map(|captures| captures.get(1))
+}
+
+/// A template or variable that stands for the secret.
+fn is_reference(value: &str) -> bool {
+    value.starts_with(['$', '%', '<', '{', '[']) || value.contains("${") || value.contains("#{")
+}
+
+/// Words joined as in code, like `access_token` or `/run/secrets/db`.
+fn is_name(value: &str) -> bool {
+    value.chars().all(|c| c.is_ascii_alphabetic() || "_-./:".contains(c))
+}
+
+fn is_placeholder(value: &str) -> bool {
+    let lower = value.to_ascii_lowercase();
+    let words = ["example", "xxxxx", "your", "dummy", "placeholder", "changeme", "sample"];
+    let tail = &value.as_bytes()[value.len().saturating_sub(16)..];
+    let variety = tail.iter().collect::<std::collections::HashSet<_>>().len();
+    words.iter().any(|word| lower.contains(word)) || variety < 5
+}
+
+/// Random text keeps switching between digits, lower case and upper case; words do not.
+fn looks_random(value: &str) -> bool {
+    let classes: Vec<_> = value
+        .chars()
+        .filter(char::is_ascii_alphanumeric)
+        .map(|c| (c.is_ascii_digit(), c.is_ascii_uppercase()))
+        .collect();
+    let switches = classes.windows(2).filter(|pair| pair[0] != pair[1]).count();
+    let has_digits = classes.iter().filter(|(digit, _)| *digit).count() >= 2;
+    has_digits && switches * 3 >= value.len() && !is_reference(value) && !value.contains("://")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check(text: &str, expected: &[(&str, Certainty)]) {
+        let found: Vec<_> = find(text).into_iter().map(|c| (&text[c.range], c.certainty)).collect();
+        assert_eq!(found, expected, "{text}");
+    }
+
+    #[test]
+    fn issued_tokens_are_certain_and_samples_are_not() {
+        let token = format!("ghp_{}", "aB3dE6gH9jK2".repeat(3));
+        check(&format!("token = '{token}'"), &[(&token, Certainty::Issued)]);
+        check("AKIAIOSFODNN7EXAMPLE", &[("AKIAIOSFODNN7EXAMPLE", Certainty::Possible)]);
+    }
+
+    #[test]
+    fn assigned_values_are_judged_by_their_randomness() {
+        let random = "q8Zr2LmX0vTy".repeat(2);
+        check(&format!("API_KEY: str = \"{random}\""), &[(&random, Certainty::Likely)]);
+        check(&format!("db_password: {random}\r\n"), &[(&random, Certainty::Likely)]);
+        check("password = 'hunter2hunter2'", &[("hunter2hunter2", Certainty::Possible)]);
+        check("postgres://app:letmein@db/app", &[("letmein", Certainty::Possible)]);
+    }
+
+    #[test]
+    fn code_about_secrets_is_left_alone() {
+        check("token = lexer.next_token()\npassword = form_password\n", &[]);
+        check("secret: '${{ secrets.KEY }}'\ntoken = 'access_token'", &[]);
+        check("postgres://app:${PASSWORD}@db and http://host:8080/a@b", &[]);
+        check("if line == '-----BEGIN RSA PRIVATE KEY-----': parse(line)", &[]);
+    }
+
+    #[test]
+    fn every_line_of_a_private_key_is_found() {
+        let (begin, line) = ("-----BEGIN PRIVATE KEY-----", "MIIEvQIBADANBgkq".repeat(4));
+        let expected = [(line.as_str(), Certainty::Issued), ("Qw==", Certainty::Possible)];
+        for glue in ["\n", "\r\n", "\\n", "\\n\" +\n  \""] {
+            check(&[begin, &line, "Qw==", "-----END PRIVATE KEY-----"].join(glue), &expected);
+        }
+    }
+}

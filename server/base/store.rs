@@ -1,0 +1,76 @@
+//! Small files that secondlook keeps between runs.
+
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use etcetera::BaseStrategy;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u32,
+    content: T,
+}
+
+/// Replaces the file in one step, readable by its owner alone.
+pub fn save(path: &Path, version: u32, content: &impl Serialize) -> Result<()> {
+    let write = || -> Result<()> {
+        let folder = path.parent().context("no parent folder")?;
+        std::fs::create_dir_all(folder)?;
+        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        draft.write_all(&serde_json::to_vec(&Versioned { version, content })?)?;
+        draft.persist(path)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn load<T: DeserializeOwned>(path: &Path, version: u32) -> Result<Option<T>> {
+    let read = || -> Result<Option<T>> {
+        let Some(bytes) = read_if_present(path)? else { return Ok(None) };
+        let stored: Versioned<serde_json::Value> = serde_json::from_slice(&bytes)?;
+        ensure!(stored.version == version, "it was written by another version of secondlook");
+        Ok(Some(serde_json::from_value(stored.content)?))
+    };
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn read_if_present(path: &Path) -> std::io::Result<Option<Vec<u8>>> {
+    match std::fs::read(path) {
+        Err(error) if is_absent(&error) => Ok(None),
+        read => read.map(Some),
+    }
+}
+
+pub fn is_absent(error: &std::io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+/// A hash that is the same in every release and on every machine.
+pub fn digest<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
+    let mut hash = Sha256::new();
+    for part in parts {
+        hash.update(part);
+        hash.update([0]);
+    }
+    hex::encode(hash.finalize())
+}
+
+pub fn user_config_dir() -> Result<PathBuf> {
+    Ok(user_dirs()?.config_dir().join("secondlook"))
+}
+
+pub fn user_data_dir() -> Result<PathBuf> {
+    Ok(user_dirs()?.data_dir().join("secondlook"))
+}
+
+pub fn home_dir() -> Result<PathBuf> {
+    Ok(user_dirs()?.home_dir().to_owned())
+}
+
+fn user_dirs() -> Result<impl BaseStrategy> {
+    etcetera::choose_base_strategy().context("cannot find the home folder; set HOME")
+}

@@ -1,0 +1,94 @@
+//! What travels with every piece of work: cancellation, a budget, events and a way to ask.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use tokio_util::sync::CancellationToken;
+
+use super::budget::{Allowance, Budget};
+use super::finding::Finding;
+
+#[derive(Clone)]
+pub struct Job {
+    cancel: CancellationToken,
+    budget: Budget,
+    host: Arc<dyn Host>,
+}
+
+/// The terminal or editor that a job reports to.
+#[async_trait]
+pub trait Host: Send + Sync {
+    fn emit(&self, event: Event);
+
+    /// Puts a yes-or-no question to a person. With nobody to ask, the answer is no.
+    async fn confirm(&self, question: &str) -> bool;
+}
+
+#[derive(Clone, Debug)]
+pub enum Event {
+    /// What is happening right now.
+    Activity(String),
+    Progress {
+        done: usize,
+        total: usize,
+    },
+    Warning(String),
+    Finding(Box<Finding>),
+}
+
+/// Why a job ended early although nothing is broken. Each has its own exit code.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Stop {
+    #[error("cancelled")]
+    Cancelled,
+    #[error("{0}")]
+    BudgetExceeded(String),
+    #[error("the agent took all of its {0} steps; raise --max-steps or `limits.agent_steps`")]
+    MaxStepsReached(u64),
+    #[error("{0}")]
+    InteractionDenied(String),
+}
+
+impl Job {
+    pub fn new(host: Arc<dyn Host>, cancel: CancellationToken) -> Self {
+        Self { cancel, budget: Budget::unlimited(), host }
+    }
+
+    /// A part of this job, whose spending counts against both budgets.
+    pub fn part(&self, allowance: Allowance) -> Self {
+        Self { budget: self.budget.nested(allowance), ..self.clone() }
+    }
+
+    pub fn budget(&self) -> &Budget {
+        &self.budget
+    }
+
+    pub fn emit(&self, event: Event) {
+        self.host.emit(event);
+    }
+
+    pub fn warn(&self, message: impl Into<String>) {
+        self.emit(Event::Warning(message.into()));
+    }
+
+    pub async fn confirm(&self, question: &str, patience: Duration) -> bool {
+        tokio::time::timeout(patience, self.host.confirm(question)).await.unwrap_or(false)
+    }
+
+    /// Runs `work` until it ends, the job is cancelled, or `limits.job_seconds` have passed.
+    pub async fn supervise<T>(
+        &self,
+        seconds: u64,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        tokio::select! {
+            biased;
+            () = self.cancel.cancelled() => Err(Stop::Cancelled.into()),
+            done = tokio::time::timeout(Duration::from_secs(seconds), work) => done.unwrap_or_else(|_| {
+                anyhow::bail!("the job took over {seconds} s; raise `limits.job_seconds`")
+            }),
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! File contents as text, and the lines in it.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+
+/// The text of one file, without its byte order mark. Offsets into it are in bytes.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Text {
+    content: String,
+    encoding: Encoding,
+    #[serde(skip)]
+    lines: OnceLock<Lines>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Encoding {
+    Utf8,
+    Utf8WithBom,
+    /// Readable, but writing it back would change its bytes.
+    Other,
+}
+
+/// A place as people count it: lines and characters, both from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+}
+
+impl Text {
+    pub fn new(content: impl Into<String>) -> Self {
+        Self { content: content.into(), encoding: Encoding::Utf8, lines: OnceLock::new() }
+    }
+
+    /// `None` for binary data.
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
+        let (content, used, damaged) = encoding_rs::UTF_8.decode(bytes);
+        let encoding = if damaged || used != encoding_rs::UTF_8 {
+            Encoding::Other
+        } else if content.len() < bytes.len() {
+            Encoding::Utf8WithBom
+        } else {
+            Encoding::Utf8
+        };
+        (!content.contains('\0')).then(|| Self { encoding, ..Self::new(content) })
+    }
+
+    /// The bytes to store, unless storing them would damage the file.
+    pub fn encode(&self) -> Option<Vec<u8>> {
+        match self.encoding {
+            Encoding::Utf8 => Some(self.content.clone().into_bytes()),
+            Encoding::Utf8WithBom => Some(format!("\u{feff}{}", self.content).into_bytes()),
+            Encoding::Other => None,
+        }
+    }
+
+    pub fn is_utf8(&self) -> bool {
+        self.encoding != Encoding::Other
+    }
+
+    /// The same file with sorted, disjoint ranges replaced.
+    pub fn edited<'a>(&self, edits: impl IntoIterator<Item = (Range<usize>, &'a str)>) -> Self {
+        let mut content = String::with_capacity(self.content.len());
+        let mut copied = 0;
+        for (range, replacement) in edits {
+            content.push_str(&self.content[copied..range.start]);
+            content.push_str(replacement);
+            copied = range.end;
+        }
+        content.push_str(&self.content[copied..]);
+        Self { encoding: self.encoding, ..Self::new(content) }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.content
+    }
+
+    fn index(&self) -> &Lines {
+        self.lines.get_or_init(|| Lines::new(&self.content, LineBreaks::Usual))
+    }
+
+    pub fn line_count(&self) -> usize {
+        self.line_of(self.content.len()) + usize::from(!self.line(self.index().last()).is_empty())
+    }
+
+    /// The line, from 0, that holds `offset`.
+    pub fn line_of(&self, offset: usize) -> usize {
+        self.index().line_of(offset)
+    }
+
+    /// The lines that a range touches; an empty range touches one.
+    pub fn lines_of(&self, range: &Range<usize>) -> Range<usize> {
+        self.line_of(range.start)..self.line_of(range.end.saturating_sub(1).max(range.start)) + 1
+    }
+
+    /// The bytes of whole lines, with their endings.
+    pub fn span(&self, lines: Range<usize>) -> Range<usize> {
+        self.index().start(lines.start)..self.index().start(lines.end)
+    }
+
+    /// One line without its ending; empty past the end of the text.
+    pub fn line(&self, line: usize) -> &str {
+        without_ending(&self.content[self.span(line..line + 1)])
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = &str> {
+        (0..self.line_count()).map(|line| self.line(line))
+    }
+
+    /// How the given line ends or, failing that, how the first one does.
+    pub fn line_ending(&self, line: usize) -> &str {
+        let ending = |line| &self.content[self.span(line..line + 1)][self.line(line).len()..];
+        [ending(line), ending(0)].into_iter().find(|ending| !ending.is_empty()).unwrap_or("\n")
+    }
+
+    pub fn position(&self, offset: usize) -> Position {
+        let line = self.line_of(offset);
+        let before = &self.content[self.index().start(line)..offset];
+        Position { line: line + 1, column: before.chars().count() + 1 }
+    }
+}
+
+impl PartialEq for Text {
+    fn eq(&self, other: &Self) -> bool {
+        self.content == other.content
+    }
+}
+
+/// Where the lines of a string start.
+#[derive(Debug)]
+pub struct Lines {
+    starts: Vec<usize>,
+    length: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LineBreaks {
+    /// As git and most editors count: a lone CR ends a line only in a file with no LF.
+    Usual,
+    /// As the Language Server Protocol counts: a lone CR always ends a line.
+    AnyCr,
+}
+
+impl Lines {
+    pub fn new(content: &str, breaks: LineBreaks) -> Self {
+        let lone_cr = breaks == LineBreaks::AnyCr || !content.contains('\n');
+        let bytes = content.as_bytes();
+        let ends = bytes.iter().enumerate().filter(|&(at, &byte)| {
+            byte == b'\n' || (lone_cr && byte == b'\r' && bytes.get(at + 1) != Some(&b'\n'))
+        });
+        let starts = std::iter::once(0).chain(ends.map(|(at, _)| at + 1)).collect();
+        Self { starts, length: content.len() }
+    }
+
+    /// The end of the string, for a line past the last.
+    pub fn start(&self, line: usize) -> usize {
+        self.starts.get(line).copied().unwrap_or(self.length)
+    }
+
+    pub fn line_of(&self, offset: usize) -> usize {
+        self.starts.partition_point(|&start| start <= offset) - 1
+    }
+
+    fn last(&self) -> usize {
+        self.starts.len() - 1
+    }
+}
+
+pub fn without_ending(line: &str) -> &str {
+    let line = line.strip_suffix('\n').unwrap_or(line);
+    line.strip_suffix('\r').unwrap_or(line)
+}
+
+/// At most `characters` of `text`, with an ellipsis where it was cut.
+pub fn clip(text: &str, characters: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(characters) {
+        Some((cut, _)) => format!("{}…", &text[..cut]).into(),
+        None => text.into(),
+    }
+}
+
+/// Replaces characters that a terminal would obey instead of showing.
+pub fn printable(text: &str) -> String {
+    let obeyed = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    text.replace("\r\n", "\n").replace(obeyed, "\u{fffd}")
+}
+
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// "1 file", "2 files".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bom_is_hidden_and_written_back() {
+        let text = Text::decode(b"\xef\xbb\xbfa\r\nb").unwrap();
+        assert_eq!(text.as_str(), "a\r\nb");
+        assert_eq!(text.edited([(0..1, "c")]).encode().unwrap(), b"\xef\xbb\xbfc\r\nb");
+    }
+
+    #[test]
+    fn other_encodings_are_read_but_never_written() {
+        assert_eq!(Text::decode(b"caf\xe9").unwrap().encode(), None);
+        let utf16 = Text::decode(b"\xff\xfea\0\n\0").unwrap();
+        assert_eq!((utf16.as_str(), utf16.encode()), ("a\n", None));
+        assert!(Text::decode(b"a\0b").is_none());
+    }
+
+    #[test]
+    fn lines_do_not_depend_on_their_endings() {
+        for content in ["a\nb\n", "a\r\nb\r\n", "a\rb\r", "a\nb"] {
+            assert_eq!(Text::new(content).lines().collect::<Vec<_>>(), ["a", "b"], "{content:?}");
+        }
+        assert_eq!(Text::new("").line_count(), 0);
+        assert_eq!(Text::new("a\rb\nc").lines().collect::<Vec<_>>(), ["a\rb", "c"]);
+    }
+
+    #[test]
+    fn columns_count_characters() {
+        assert_eq!(Text::new("x\ns=\"😀\"; bad()").position(12), Position { line: 2, column: 8 });
+    }
+}

@@ -1,0 +1,3 @@
+mod base;
+mod services;
+fn main() {}

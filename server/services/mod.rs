@@ -1,0 +1,3 @@
+//! One outside thing each.
+
+pub mod model;

@@ -1,0 +1,5 @@
+//! Drives the real program with real git and real editors. Only the model is scripted.
+
+#![expect(clippy::disallowed_methods, reason = "tests start programs with an empty environment")]
+
+mod support;

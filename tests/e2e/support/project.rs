@@ -1,0 +1,131 @@
+//! A git repository with its own home folder, and the program run inside it.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_secondlook");
+
+pub struct Project {
+    pub root: PathBuf,
+    pub home: PathBuf,
+    env: BTreeMap<String, String>,
+    _folder: TempDir,
+}
+
+#[derive(Debug)]
+pub struct Run {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Project {
+    /// A repository on `main` whose first commit holds these files and a README.
+    pub fn with(files: &[(&str, &str)]) -> Self {
+        let project = Self::without_git();
+        project.git(&["init", "-q", "-b", "main"]);
+        project.write("README.md", "# Sample\n");
+        for (path, content) in files {
+            project.write(path, content);
+        }
+        project.commit("Start");
+        project
+    }
+
+    pub fn without_git() -> Self {
+        let folder = TempDir::new().unwrap();
+        let top = folder.path().canonicalize().unwrap();
+        let (root, home) = (top.join("repo"), top.join("home"));
+        std::fs::create_dir(&root).unwrap();
+        std::fs::create_dir(&home).unwrap();
+        let identity = "[user]\nname = Test\nemail = test@example.com\n";
+        std::fs::write(home.join(".gitconfig"), identity).unwrap();
+        Self { root, home, env: BTreeMap::new(), _folder: folder }
+    }
+
+    pub fn set_env(&mut self, name: &str, value: &str) {
+        self.env.insert(name.into(), value.into());
+    }
+
+    pub fn user_settings(&self, toml: &str) {
+        write(&self.home.join(".config/secondlook/config.toml"), toml);
+    }
+
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
+        write(&self.root.join(path), content);
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        std::fs::read_to_string(self.root.join(path)).unwrap()
+    }
+
+    pub fn commit(&self, message: &str) {
+        self.git(&["add", "-A"]);
+        self.git(&["commit", "-q", "--allow-empty", "-m", message]);
+    }
+
+    #[track_caller]
+    pub fn git(&self, arguments: &[&str]) -> String {
+        let run = Run::of(self.command("git").args(arguments), "");
+        assert_eq!(run.code, 0, "git {arguments:?}: {run:?}");
+        run.stdout.trim_end().to_owned()
+    }
+
+    /// Starts in the repository and sees nothing of the caller's environment but PATH.
+    pub fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.root).env_clear();
+        command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", &self.home);
+        command.env("GIT_CONFIG_NOSYSTEM", "1").env("LANG", "C.UTF-8").envs(&self.env);
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Run {
+        Run::of(self.command(BINARY).args(arguments), "")
+    }
+
+    /// `secondlook review --output json`, with more arguments.
+    pub fn review(&self, arguments: &[&str]) -> Run {
+        self.run(&[&["review", "--output", "json"], arguments].concat())
+    }
+}
+
+impl Run {
+    pub fn of(command: &mut Command, input: &str) -> Self {
+        let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = piped.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        let output = child.wait_with_output().unwrap();
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+        }
+    }
+
+    /// The one JSON document on stdout, after checking the exit code.
+    #[track_caller]
+    pub fn json(&self, code: i32) -> Value {
+        assert_eq!(self.code, code, "{}\n{}", self.stdout, self.stderr);
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"))
+    }
+
+    /// The message of a JSON run that failed with exit code 2 and claimed no verdict.
+    #[track_caller]
+    pub fn error(&self) -> String {
+        let report = self.json(2);
+        assert_eq!((&report["ok"], &report["outcome"]), (&false.into(), &"error".into()));
+        assert_eq!(report["verdict"], Value::Null);
+        report["error"].as_str().unwrap().to_owned()
+    }
+}
+
+fn write(path: &Path, content: impl AsRef<[u8]>) {
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    std::fs::write(path, content).unwrap();
+}
