@@ -3,6 +3,7 @@
 pub mod budget;
 pub mod config;
 pub mod finding;
+pub mod http;
 pub mod path;
 pub mod policy;
 pub mod process;

@@ -1,1 +1,22 @@
+//! Talks to a language model, whoever serves it.
+//!
+//! `endpoint`, `key` and `profile` turn settings into a [`Model`]. For each turn, a format in
+//! `wire` writes the request and reads the events that `transport` receives, `failure` explains
+//! what went wrong, and `client` retries and keeps the accounts.
+
+mod client;
 mod conversation;
+mod endpoint;
+mod failure;
+mod key;
+mod profile;
+mod schema;
+mod tokens;
+mod transport;
+mod wire;
+
+pub use self::client::Model;
+pub use self::conversation::{
+    Message, ModelError, Offer, Reply, Request, ToolCall, ToolResult, ToolSpec,
+};
+pub use self::tokens::estimate_tokens;

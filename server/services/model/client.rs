@@ -1,0 +1,148 @@
+//! A configured model: one turn at a time, within the budget, retried when that can help.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::conversation::{ModelError, Reply, Request};
+use super::endpoint::Endpoint;
+use super::failure::{self, Failure};
+use super::profile::Profile;
+use super::tokens;
+use super::transport::Transport;
+use super::wire::{self, Draft, Ending, Progress, Turn, ollama};
+use crate::base::budget::{Reservation, Usage};
+use crate::base::config::{Limits, ModelSettings, Provider};
+use crate::base::secrets;
+use crate::base::task::{Event, Job};
+
+/// Reserving the longest possible reply would stop a job far short of its budget.
+const EXPECTED_OUTPUT_TOKENS: u64 = 2_000;
+
+pub struct Model {
+    endpoint: Endpoint,
+    profile: Profile,
+    transport: Transport,
+}
+
+/// One request's reply so far. Dropping it charges the budget, so a cancelled request counts too.
+struct Attempt<'a> {
+    draft: Draft,
+    estimated_input: u64,
+    profile: &'a Profile,
+    reservation: Option<Reservation>,
+}
+
+impl Model {
+    /// True of an incomplete set-up too, so that `connect` gets to say what is missing.
+    pub fn is_configured(settings: &ModelSettings) -> bool {
+        Endpoint::is_wanted(settings)
+    }
+
+    /// `None` when no model is configured. Only Ollama is contacted, for the size of its context.
+    pub async fn connect(
+        settings: &ModelSettings,
+        limits: &Limits,
+        key_command_folder: &Path,
+    ) -> Result<Option<Self>> {
+        if !Self::is_configured(settings) {
+            return Ok(None);
+        }
+        let endpoint = Endpoint::resolve(settings, key_command_folder).await?;
+        let served_context = match endpoint.provider {
+            Provider::Ollama => ollama::longest_context(&endpoint).await,
+            _ => None,
+        };
+        let profile = Profile::of(&endpoint, settings, served_context)?;
+        Ok(Some(Self { endpoint, profile, transport: Transport::new(limits) }))
+    }
+
+    pub fn name(&self) -> &str {
+        &self.endpoint.model
+    }
+
+    /// One line, with no credential in it.
+    pub fn describe(&self) -> String {
+        let Endpoint { provider, model, key, .. } = &self.endpoint;
+        let key = key.as_ref().map_or("no key".into(), |key| format!("key from {}", key.source));
+        let price = self.profile.price.map_or("price unknown".into(), |price| {
+            format!("${} in and ${} out per million tokens", price.input, price.output)
+        });
+        secrets::redact(&format!(
+            "{} {model} at {}, {key}, context of {} tokens, {price}",
+            provider.name(),
+            self.endpoint.shown_url(),
+            self.profile.context_tokens
+        ))
+    }
+
+    /// Tokens that a request may hold, leaving room for the reply.
+    pub fn input_tokens_limit(&self) -> u64 {
+        self.profile.input_tokens()
+    }
+
+    /// One turn. An error may be a [`ModelError`] or a `Stop`. Dropping the future cancels it.
+    pub async fn complete(&self, job: &Job, request: &Request<'_>) -> Result<Reply> {
+        let Self { endpoint, profile, transport } = self;
+        let wire = wire::of(endpoint.provider);
+        let body = wire.write(&Turn { model: &endpoint.model, profile, request });
+        let estimated_input = tokens::estimate_request(request);
+        let estimate = profile.priced(Usage {
+            input_tokens: estimated_input,
+            output_tokens: EXPECTED_OUTPUT_TOKENS.min(profile.output_tokens),
+            ..Usage::default()
+        });
+        let mut attempts = 0;
+        loop {
+            attempts += 1;
+            let reservation = Some(job.budget().reserve(estimate).await?);
+            let mut attempt =
+                Attempt { draft: Draft::default(), estimated_input, profile, reservation };
+            let outcome = transport.exchange(endpoint, wire, &body, &mut attempt.draft).await;
+            let failure = match outcome.and_then(|()| self.check(request, &attempt.draft)) {
+                Ok(()) => return Ok(attempt.draft.reply(wire, request)),
+                Err(failure) => failure,
+            };
+            drop(attempt);
+            let Some(delay) = failure.retry_delay(attempts) else {
+                return Err(failure.into_error(endpoint, attempts));
+            };
+            let (cause, seconds) = (failure.cause(endpoint), delay.as_secs_f64());
+            job.emit(Event::Activity(format!("retrying in {seconds:.1} s: {cause}")));
+            tokio::time::sleep(delay).await;
+        }
+    }
+
+    /// A reply can arrive whole and still be worthless.
+    fn check(&self, request: &Request<'_>, draft: &Draft) -> Result<(), Failure> {
+        let error = match (ollama::truncation(request, draft), &draft.ending) {
+            (Some(overflow), _) => overflow,
+            (None, Ending::Natural) => return Ok(()),
+            (None, Ending::Refused(reason)) => failure::refusal(&failure::excerpt(reason)),
+            (None, Ending::ContextFull) => failure::overflow("the reply ran out of room", None),
+            (None, Ending::CutOff) => ModelError::CutOff(format!(
+                "the reply of {} was cut off at its length limit; raise \
+                 `model.max_output_tokens`, or use a larger context",
+                self.name()
+            )),
+        };
+        Err(Failure::Unusable(error))
+    }
+}
+
+impl Drop for Attempt<'_> {
+    fn drop(&mut self) {
+        let mut usage = Usage { requests: 1, ..self.draft.usage };
+        if self.draft.progress != Progress::Nothing {
+            if self.draft.prompt_tokens() == 0 {
+                usage.input_tokens = self.estimated_input;
+            }
+            if usage.output_tokens == 0 {
+                usage.output_tokens = self.draft.estimated_output_tokens();
+            }
+        }
+        if let Some(reservation) = self.reservation.take() {
+            reservation.settle(self.profile.priced(usage));
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! One HTTP exchange, from the request to the last event of its reply.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use futures::{Stream, StreamExt, stream};
+use reqwest::Response;
+use serde_json::Value;
+use sse_stream::SseByteStream;
+use tokio::time::timeout;
+use tokio_util::bytes::Bytes;
+
+use super::endpoint::Endpoint;
+use super::failure::{Failure, root_cause};
+use super::wire::{Draft, Progress, Wire};
+use crate::base::config::{Limits, Provider};
+
+/// Every token arrives in an event of its own, so the longest real reply takes about half of this.
+const LONGEST_REPLY_BYTES: usize = 64 << 20;
+
+pub struct Transport {
+    request_timeout: Duration,
+    idle_timeout: Duration,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum BodyError {
+    #[error("silent")]
+    Silent(Duration),
+    #[error("too large")]
+    TooLarge,
+    #[error(transparent)]
+    Network(reqwest::Error),
+}
+
+impl Transport {
+    pub fn new(limits: &Limits) -> Self {
+        Self {
+            request_timeout: Duration::from_secs(limits.model_request_seconds),
+            idle_timeout: Duration::from_secs(limits.model_idle_seconds),
+        }
+    }
+
+    /// What arrived stays in `draft` after a failure too, because it has to be paid for.
+    pub async fn exchange(
+        &self,
+        endpoint: &Endpoint,
+        wire: &dyn Wire,
+        body: &Value,
+        draft: &mut Draft,
+    ) -> Result<(), Failure> {
+        let exchange = async {
+            let response = self.send(endpoint, body).await?;
+            let outcome = self.receive(response, wire, draft).await;
+            match draft.progress {
+                // Only the token counts can be missing.
+                Progress::Whole | Progress::Closed => Ok(()),
+                Progress::Begun => outcome.and(Err(Failure::Broken("it ended early".into()))),
+                Progress::Nothing => outcome.and(Err(Failure::Foreign)),
+            }
+        };
+        let finished = timeout(self.request_timeout, exchange).await;
+        finished.unwrap_or(Err(Failure::TooSlow(self.request_timeout)))
+    }
+
+    async fn send(&self, endpoint: &Endpoint, body: &Value) -> Result<Response, Failure> {
+        let sending = endpoint.post(endpoint.url.clone()).json(body).send();
+        let sent = match endpoint.provider {
+            Provider::Anthropic | Provider::Openai => {
+                let sent = timeout(self.idle_timeout, sending).await;
+                sent.map_err(|_| Failure::Silent(self.idle_timeout))?
+            }
+            // These say nothing while they load the model, serve others and read the prompt.
+            Provider::Ollama | Provider::OpenaiCompatible => sending.await,
+        };
+        let response = sent.map_err(|error| Failure::Network(error.without_url()))?;
+        if response.status().is_success() {
+            return Ok(response);
+        }
+        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        let mut body = Vec::new();
+        // The status is worth reporting even if its explanation breaks off.
+        drop(read_rest(pin!(self.chunks(response)), &mut body).await);
+        Err(Failure::status(status, headers, &body))
+    }
+
+    /// The first character tells the framing, since servers mislabel it or ignore `stream`.
+    async fn receive(
+        &self,
+        response: Response,
+        wire: &dyn Wire,
+        draft: &mut Draft,
+    ) -> Result<(), Failure> {
+        let mut chunks = pin!(self.chunks(response));
+        let first = loop {
+            match chunks.next().await.transpose()? {
+                Some(chunk) if chunk.trim_ascii().is_empty() => {}
+                Some(chunk) => break chunk,
+                None => return Err(Failure::Broken("it was empty".into())),
+            }
+        };
+        if first.trim_ascii_start().starts_with(b"{") {
+            let mut body = first.to_vec();
+            let rest = read_rest(chunks, &mut body).await;
+            for event in serde_json::Deserializer::from_slice(&body).into_iter() {
+                match event {
+                    Ok(event) => draft.take(wire, &event)?,
+                    Err(error) => return rest.and(Err(Failure::Broken(error.to_string()))),
+                }
+            }
+            return rest;
+        }
+        // Some servers leave out the blank line that ends the last event.
+        let ending = stream::iter([Ok(Bytes::from_static(b"\n\n"))]);
+        read_events(stream::iter([Ok(first)]).chain(chunks).chain(ending), wire, draft).await
+    }
+
+    /// The body, bounded in size and in the silence between its parts.
+    fn chunks(&self, response: Response) -> impl Stream<Item = Result<Bytes, BodyError>> {
+        let idle = self.idle_timeout;
+        stream::try_unfold((response, 0), move |(mut response, received)| async move {
+            let chunk =
+                timeout(idle, response.chunk()).await.map_err(|_| BodyError::Silent(idle))?;
+            let Some(chunk) = chunk.map_err(BodyError::Network)? else { return Ok(None) };
+            let received = received + chunk.len();
+            if received > LONGEST_REPLY_BYTES {
+                return Err(BodyError::TooLarge);
+            }
+            Ok(Some((chunk, (response, received))))
+        })
+    }
+}
+
+async fn read_rest(
+    mut chunks: impl Stream<Item = Result<Bytes, BodyError>> + Unpin,
+    body: &mut Vec<u8>,
+) -> Result<(), Failure> {
+    while let Some(chunk) = chunks.next().await {
+        body.extend_from_slice(&chunk?);
+    }
+    Ok(())
+}
+
+async fn read_events(
+    chunks: impl Stream<Item = Result<Bytes, BodyError>>,
+    wire: &dyn Wire,
+    draft: &mut Draft,
+) -> Result<(), Failure> {
+    let mut events = pin!(SseByteStream::new(chunks));
+    while draft.progress != Progress::Closed
+        && let Some(event) = events.next().await
+    {
+        match event?.data.as_deref().map(str::trim) {
+            None | Some("") => {}
+            Some("[DONE]") => {
+                wire.read_done(draft);
+                break;
+            }
+            Some(data) => {
+                let event = serde_json::from_str(data);
+                draft.take(wire, &event.map_err(|error| Failure::Broken(error.to_string()))?)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+impl From<BodyError> for Failure {
+    fn from(error: BodyError) -> Self {
+        match error {
+            BodyError::Silent(time) => Self::Silent(time),
+            BodyError::TooLarge => Self::TooLarge(LONGEST_REPLY_BYTES),
+            BodyError::Network(error) => Self::Broken(root_cause(&error.without_url())),
+        }
+    }
+}
+
+impl From<sse_stream::Error> for Failure {
+    fn from(error: sse_stream::Error) -> Self {
+        match error {
+            sse_stream::Error::Body(inner) => match inner.downcast::<BodyError>() {
+                Ok(error) => (*error).into(),
+                Err(other) => Self::Broken(other.to_string()),
+            },
+            other => Self::Broken(other.to_string()),
+        }
+    }
+}

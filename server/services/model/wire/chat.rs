@@ -1,0 +1,202 @@
+//! Chat Completions, as llama-server, vLLM and most gateways speak it.
+
+use serde_json::{Value, json};
+
+use super::draft::{DraftCall, append};
+use super::{
+    Draft, Ending, NOTHING, Progress, Turn, Wire, count, is_empty, list, or_nothing,
+    replayed_arguments, result_text, text,
+};
+use crate::services::model::conversation::{
+    Message, Offer, Request, ToolCall, ToolResult, ToolSpec,
+};
+use crate::services::model::failure::Failure;
+use crate::services::model::schema;
+
+pub struct ChatCompletions;
+
+impl Wire for ChatCompletions {
+    fn write(&self, turn: &Turn<'_>) -> Value {
+        let mut body = json!({
+            "model": turn.model,
+            "messages": messages(turn.request, result_message),
+            "stream": true,
+            "stream_options": {"include_usage": true},
+        });
+        // vLLM rejects a limit that its context cannot hold, and we do not know that context.
+        if turn.profile.output_is_chosen {
+            body["max_tokens"] = turn.profile.output_tokens.into();
+        }
+        match turn.request.offer {
+            Offer::Tools([]) => {}
+            Offer::Tools(tools) => body["tools"] = tools.iter().map(tool).collect(),
+            Offer::Schema(spec) => {
+                body["response_format"] = json!({"type": "json_schema", "json_schema": {
+                    "name": spec.name,
+                    "schema": schema::strict(&spec.parameters),
+                    "strict": true,
+                }});
+            }
+        }
+        body
+    }
+
+    fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Failure> {
+        if event["choices"].is_array() {
+            draft.begin();
+        }
+        draft.may_truncate |= event["system_fingerprint"] == "fp_ollama";
+        if let usage @ Value::Object(_) = &event["usage"] {
+            let cached = count(&usage["prompt_tokens_details"]["cached_tokens"]);
+            let output = count(&usage["completion_tokens"]);
+            draft.count_inclusive(count(&usage["prompt_tokens"]), cached, output);
+        }
+        let choice = &event["choices"][0];
+        if choice["delta"].is_object() {
+            read_delta(&choice["delta"], draft);
+        } else if choice["message"].is_object() && draft.progress == Progress::Begun {
+            read_delta(&choice["message"], draft);
+            draft.progress = Progress::Whole;
+        }
+        match text(&choice["finish_reason"]) {
+            "" => return Ok(()),
+            "error" | "abort" => {
+                return Err(Failure::in_stream(&json!({"error": choice["error"]})));
+            }
+            "length" => draft.ending = Ending::CutOff,
+            "content_filter" => draft.ending = Ending::Refused("content filter".into()),
+            _ => {}
+        }
+        draft.progress = Progress::Whole;
+        Ok(())
+    }
+
+    fn read_done(&self, draft: &mut Draft) {
+        if draft.progress == Progress::Begun {
+            draft.progress = Progress::Closed;
+        }
+    }
+
+    fn raw(&self, draft: &Draft, calls: &[ToolCall]) -> Value {
+        let calls = calls.iter().zip(&draft.calls).map(|(call, drafted)| {
+            let arguments = replayed_arguments(call).to_string();
+            let function = json!({"name": call.name, "arguments": arguments});
+            let mut call = json!({"id": call.id, "type": "function", "function": function});
+            if let Some(extra_content) = &drafted.extra_content {
+                call["extra_content"] = extra_content.clone();
+            }
+            call
+        });
+        assistant_message(draft, calls.collect())
+    }
+}
+
+pub(super) fn messages(request: &Request<'_>, result_message: fn(&ToolResult) -> Value) -> Value {
+    let said = |role: &str, content: &str| json!({"role": role, "content": content});
+    let system = (!request.system.trim().is_empty()).then(|| said("system", request.system));
+    let rest = request.messages.iter().flat_map(|message| match message {
+        Message::User(text) => vec![said("user", or_nothing(text))],
+        Message::Assistant(reply) if is_empty(reply) => vec![said("assistant", NOTHING)],
+        Message::Assistant(reply) => vec![reply.raw.clone()],
+        Message::ToolResults(results) => results.iter().map(result_message).collect(),
+    });
+    system.into_iter().chain(rest).collect()
+}
+
+pub(super) fn assistant_message(draft: &Draft, calls: Vec<Value>) -> Value {
+    let mut message = draft.extras.clone();
+    message.insert("role".into(), "assistant".into());
+    message.insert("content".into(), draft.text.as_str().into());
+    if !calls.is_empty() {
+        message.insert("tool_calls".into(), calls.into());
+    }
+    message.into()
+}
+
+pub(super) fn tool(spec: &ToolSpec) -> Value {
+    json!({"type": "function", "function": {
+        "name": spec.name,
+        "description": spec.description,
+        "parameters": spec.parameters,
+    }})
+}
+
+fn result_message(result: &ToolResult) -> Value {
+    json!({"role": "tool", "tool_call_id": result.call_id, "content": result_text(result)})
+}
+
+fn read_delta(delta: &Value, draft: &mut Draft) {
+    draft.text += text(&delta["content"]);
+    draft.text.extend(list(&delta["content"]).iter().map(|part| text(&part["text"])));
+    for field in ["reasoning_content", "reasoning"] {
+        append(&mut draft.extras, field, &delta[field]);
+    }
+    match (text(&delta["refusal"]), &mut draft.ending) {
+        ("", _) => {}
+        (piece, Ending::Refused(reason)) => *reason += piece,
+        (piece, ending) => *ending = Ending::Refused(piece.into()),
+    }
+    for (position, piece) in (0..).zip(list(&delta["tool_calls"])) {
+        read_call(piece["index"].as_u64().unwrap_or(position), piece, &mut draft.calls);
+    }
+}
+
+fn read_call(index: u64, piece: &Value, calls: &mut Vec<DraftCall>) {
+    let (id, name) = (text(&piece["id"]), text(&piece["function"]["name"]));
+    // Some servers give every call index 0, and only a new id shows that another has begun.
+    let continues = |call: &DraftCall| {
+        call.index == index && (id.is_empty() || call.id.is_empty() || call.id == id)
+    };
+    let position = calls.iter().rposition(continues).unwrap_or_else(|| {
+        calls.push(DraftCall { index, ..DraftCall::default() });
+        calls.len() - 1
+    });
+    let call = &mut calls[position];
+    for (field, value) in [(&mut call.id, id), (&mut call.name, name)] {
+        if field.is_empty() {
+            value.clone_into(field);
+        }
+    }
+    call.add_arguments(&piece["function"]["arguments"]);
+    if piece["extra_content"].is_object() {
+        call.extra_content = Some(piece["extra_content"].clone());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The calls made of these pieces, each piece in an event of its own.
+    fn calls(pieces: &[Value]) -> Vec<ToolCall> {
+        let mut draft = Draft::default();
+        for piece in pieces {
+            let event = json!({"choices": [{"delta": {"tool_calls": [piece]}}]});
+            assert!(draft.take(&ChatCompletions, &event).is_ok());
+        }
+        let request = Request { system: "", messages: &[], offer: Offer::Tools(&[]) };
+        draft.reply(&ChatCompletions, &request).calls
+    }
+
+    #[test]
+    fn interleaved_calls_without_ids_are_joined_by_index() {
+        let calls = calls(&[
+            json!({"index": 0, "function": {"name": "a", "arguments": "{\"n\":"}}),
+            json!({"index": 1, "function": {"name": "b", "arguments": "{\"n\""}}),
+            json!({"index": 0, "function": {"arguments": "1}"}}),
+        ]);
+        assert_eq!(calls[0].arguments, Ok(json!({"n": 1})));
+        assert!(calls[1].arguments.is_err());
+        assert!(!calls[0].id.is_empty() && calls[0].id != calls[1].id);
+    }
+
+    #[test]
+    fn a_new_id_at_a_used_index_is_a_new_call() {
+        let calls = calls(&[
+            json!({"index": 0, "id": "x", "function": {"name": "a", "arguments": ""}}),
+            json!({"index": 0, "id": "y", "function": {"name": "b", "arguments": {"n": 2}}}),
+        ]);
+        let arguments: Vec<_> = calls.into_iter().map(|call| call.arguments.unwrap()).collect();
+        assert_eq!(arguments, [json!({}), json!({"n": 2})]);
+    }
+}

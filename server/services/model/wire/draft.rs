@@ -1,0 +1,130 @@
+//! A reply while it arrives.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde_json::{Map, Value, json};
+
+use super::Wire;
+use crate::base::budget::Usage;
+use crate::services::model::conversation::{Message, Reply, Request, ToolCall};
+use crate::services::model::failure::Failure;
+use crate::services::model::tokens::estimate_tokens;
+
+#[derive(Default)]
+pub struct Draft {
+    pub progress: Progress,
+    pub ending: Ending,
+    /// As the server reported it; zero where it has not.
+    pub usage: Usage,
+    /// The server is one that may shorten a prompt without saying so.
+    pub may_truncate: bool,
+    pub(super) text: String,
+    pub(super) calls: Vec<DraftCall>,
+    /// The provider's own parts of the turn, by their index in it.
+    pub(super) blocks: BTreeMap<u64, Map<String, Value>>,
+    /// Fields of the message that only have to go back, such as its reasoning.
+    pub(super) extras: Map<String, Value>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Progress {
+    #[default]
+    Nothing,
+    Begun,
+    /// The content is complete, but token counts may follow.
+    Whole,
+    Closed,
+}
+
+#[derive(Default, PartialEq, Eq)]
+pub enum Ending {
+    #[default]
+    Natural,
+    CutOff,
+    ContextFull,
+    Refused(String),
+}
+
+#[derive(Default)]
+pub(super) struct DraftCall {
+    pub index: u64,
+    pub id: String,
+    pub name: String,
+    pub arguments: String,
+    /// Gemini signs its reasoning here.
+    pub extra_content: Option<Value>,
+}
+
+impl Draft {
+    pub fn take(&mut self, wire: &dyn Wire, event: &Value) -> Result<(), Failure> {
+        if !event["error"].is_null() || event["type"] == "error" || event["object"] == "error" {
+            return Err(Failure::in_stream(event));
+        }
+        wire.read(event, self)
+    }
+
+    pub fn reply(&self, wire: &dyn Wire, request: &Request<'_>) -> Reply {
+        let earlier = request.messages.iter().flat_map(|message| match message {
+            Message::Assistant(reply) => reply.calls.as_slice(),
+            Message::User(_) | Message::ToolResults(_) => &[],
+        });
+        let mut ids: HashSet<_> = earlier.map(|call| call.id.clone()).collect();
+        let calls = self.calls.iter().map(|call| {
+            let mut id = call.id.clone();
+            // Local servers may send no id, or the same one for every call.
+            while id.is_empty() || !ids.insert(id.clone()) {
+                id = std::iter::repeat_with(fastrand::alphanumeric).take(9).collect();
+            }
+            let arguments = match call.arguments.trim() {
+                "" => Ok(json!({})),
+                written => serde_json::from_str(written).map_err(|error| error.to_string()),
+            };
+            ToolCall { id, name: call.name.clone(), arguments }
+        });
+        let calls: Vec<_> = calls.collect();
+        Reply { text: self.text.clone(), raw: wire.raw(self, &calls), calls }
+    }
+
+    pub fn prompt_tokens(&self) -> u64 {
+        Usage { output_tokens: 0, ..self.usage }.tokens()
+    }
+
+    pub fn estimated_output_tokens(&self) -> u64 {
+        let arguments = self.calls.iter().map(|call| call.arguments.as_str());
+        let reasoning = self.extras.values().filter_map(Value::as_str);
+        arguments.chain(reasoning).chain([self.text.as_str()]).map(estimate_tokens).sum()
+    }
+
+    pub(super) fn begin(&mut self) {
+        if self.progress == Progress::Nothing {
+            self.progress = Progress::Begun;
+        }
+    }
+
+    /// For the formats whose count of the prompt includes its cached part.
+    pub(super) fn count_inclusive(&mut self, prompt: u64, cached: u64, output: u64) {
+        self.usage.input_tokens = prompt.saturating_sub(cached);
+        self.usage.cache_read_tokens = cached;
+        self.usage.output_tokens = output;
+    }
+}
+
+impl DraftCall {
+    /// Arguments come as pieces of JSON text or, from some servers, as one object.
+    pub fn add_arguments(&mut self, arguments: &Value) {
+        match arguments {
+            Value::Null => {}
+            Value::String(piece) => self.arguments += piece,
+            whole => self.arguments = whole.to_string(),
+        }
+    }
+}
+
+/// Adds a streamed piece to a text field.
+pub(super) fn append(object: &mut Map<String, Value>, field: &str, piece: &Value) {
+    match (object.get_mut(field), piece) {
+        (Some(Value::String(text)), Value::String(piece)) => *text += piece,
+        (_, Value::String(_)) => drop(object.insert(field.to_owned(), piece.clone())),
+        _ => {}
+    }
+}

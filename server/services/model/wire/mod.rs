@@ -1,0 +1,81 @@
+//! The providers' formats. Each writes a request body and reads events; none knows about HTTP.
+
+mod anthropic;
+mod chat;
+mod draft;
+pub mod ollama;
+mod responses;
+
+use serde_json::Value;
+
+pub use self::draft::{Draft, Ending, Progress};
+use super::conversation::{Reply, Request, ToolCall, ToolResult};
+use super::failure::Failure;
+use super::profile::Profile;
+use crate::base::config::Provider;
+
+pub trait Wire: Sync {
+    fn write(&self, turn: &Turn<'_>) -> Value;
+
+    /// Adds one event to the reply. Unknown events and fields are passed over.
+    fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Failure>;
+
+    /// Takes note of `data: [DONE]`, which is the one event that is not JSON.
+    fn read_done(&self, _draft: &mut Draft) {}
+
+    /// The finished turn in the form in which it is sent back.
+    fn raw(&self, draft: &Draft, calls: &[ToolCall]) -> Value;
+}
+
+pub struct Turn<'a> {
+    pub model: &'a str,
+    pub profile: &'a Profile,
+    pub request: &'a Request<'a>,
+}
+
+pub fn of(provider: Provider) -> &'static dyn Wire {
+    match provider {
+        Provider::Anthropic => &anthropic::Messages,
+        Provider::Openai => &responses::Responses,
+        Provider::Ollama => &ollama::NativeChat,
+        Provider::OpenaiCompatible => &chat::ChatCompletions,
+    }
+}
+
+/// Stands in for an empty message, which providers reject. Leaving the message out would break the
+/// alternation of roles that some chat templates demand.
+const NOTHING: &str = "(empty)";
+
+fn or_nothing(text: &str) -> &str {
+    if text.trim().is_empty() { NOTHING } else { text }
+}
+
+fn is_empty(reply: &Reply) -> bool {
+    reply.calls.is_empty() && reply.text.trim().is_empty()
+}
+
+/// For the formats that have no flag for a failed call.
+fn result_text(result: &ToolResult) -> String {
+    let label = if result.is_error { "Error: " } else { "" };
+    format!("{label}{}", or_nothing(&result.content))
+}
+
+/// Servers parse the arguments of earlier calls, and reject the request if those are not an object.
+fn replayed_arguments(call: &ToolCall) -> Value {
+    match &call.arguments {
+        Ok(object @ Value::Object(_)) => object.clone(),
+        _ => serde_json::json!({}),
+    }
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn count(value: &Value) -> u64 {
+    value.as_u64().unwrap_or_default()
+}
