@@ -9,6 +9,8 @@ const FRAME_TOKENS: u64 = 8;
 pub fn estimate_tokens(text: &str) -> u64 {
     let tenths = |character: char| match character {
         ' ' => 1,
+        // A line break and the indentation after it seldom share a token.
+        '\n' => 16,
         'a'..='z' => 3,
         // Capitals split words, and many tokenizers give each digit a token.
         'A'..='Z' => 6,

@@ -1,0 +1,196 @@
+//! A model server whose answers come from a script, and which rejects what the real service would.
+
+mod answer;
+mod anthropic;
+mod chat;
+mod format;
+mod http;
+mod ollama;
+mod responses;
+mod seen;
+
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+
+use parking_lot::Mutex;
+
+use self::answer::Content;
+pub use self::answer::{Answer, Delivery};
+use self::format::{Format, Rejection};
+pub use self::seen::Seen;
+use super::project::Project;
+
+pub const MODEL: &str = "scripted";
+pub const KEY: &str = "key-of-the-scripted-model";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wire {
+    Anthropic,
+    Responses,
+    Chat,
+    Ollama,
+}
+
+pub struct ModelServer {
+    address: SocketAddr,
+    state: Arc<State>,
+}
+
+struct State {
+    wire: Wire,
+    script: Box<dyn Fn(&Seen) -> Answer + Send + Sync>,
+    model: Mutex<String>,
+    requests: Mutex<Vec<Seen>>,
+    stopped: AtomicBool,
+    script_panicked: AtomicBool,
+}
+
+impl Wire {
+    pub const ALL: [Self; 4] = [Self::Anthropic, Self::Responses, Self::Chat, Self::Ollama];
+
+    pub fn provider(self) -> &'static str {
+        match self {
+            Self::Anthropic => "anthropic",
+            Self::Responses => "openai",
+            Self::Chat => "openai-compatible",
+            Self::Ollama => "ollama",
+        }
+    }
+
+    fn format(self) -> &'static dyn Format {
+        match self {
+            Self::Anthropic => &anthropic::Anthropic,
+            Self::Responses => &responses::Responses,
+            Self::Chat => &chat::Chat,
+            Self::Ollama => &ollama::Ollama,
+        }
+    }
+}
+
+impl ModelServer {
+    /// Each request has its own thread, so the script may block.
+    pub fn start(wire: Wire, script: impl Fn(&Seen) -> Answer + Send + Sync + 'static) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let state = Arc::new(State {
+            wire,
+            script: Box::new(script),
+            model: Mutex::new(MODEL.into()),
+            requests: Mutex::default(),
+            stopped: AtomicBool::default(),
+            script_panicked: AtomicBool::default(),
+        });
+        let server = Self { address: listener.local_addr().unwrap(), state: Arc::clone(&state) };
+        thread::spawn(move || {
+            for connection in listener.incoming().flatten() {
+                if state.stopped.load(Ordering::SeqCst) {
+                    break;
+                }
+                let state = Arc::clone(&state);
+                // A client that hangs up is no fault of the server's.
+                thread::spawn(move || drop(state.serve(connection)));
+            }
+        });
+        server
+    }
+
+    pub fn chat(script: impl Fn(&Seen) -> Answer + Send + Sync + 'static) -> Self {
+        Self::start(Wire::Chat, script)
+    }
+
+    /// Serves this model instead of [`MODEL`].
+    pub fn serving(self, model: &str) -> Self {
+        *self.state.model.lock() = model.into();
+        self
+    }
+
+    pub fn configure(&self, project: &mut Project) {
+        project.set_env("SECONDLOOK_PROVIDER", self.state.wire.provider());
+        project.set_env("SECONDLOOK_MODEL", &self.state.model.lock());
+        project.set_env("SECONDLOOK_BASE_URL", &self.url());
+        project.set_env("SECONDLOOK_API_KEY", KEY);
+    }
+
+    /// The base URL, as the provider's own documentation would give it.
+    pub fn url(&self) -> String {
+        match self.state.wire {
+            Wire::Anthropic | Wire::Ollama => format!("http://{}", self.address),
+            Wire::Responses | Wire::Chat => format!("http://{}/v1", self.address),
+        }
+    }
+
+    /// Every request for a turn, rejected ones included, in order of arrival.
+    pub fn requests(&self) -> Vec<Seen> {
+        self.state.requests.lock().clone()
+    }
+}
+
+impl Drop for ModelServer {
+    fn drop(&mut self) {
+        self.state.stopped.store(true, Ordering::SeqCst);
+        // Wakes the listening thread.
+        drop(TcpStream::connect(self.address));
+        let panicked = self.state.script_panicked.load(Ordering::SeqCst);
+        assert!(!panicked || thread::panicking(), "the model's script panicked");
+    }
+}
+
+impl State {
+    fn serve(&self, mut connection: TcpStream) -> std::io::Result<()> {
+        let request = http::read(&mut connection)?;
+        let format = self.wire.format();
+        if self.wire == Wire::Ollama && request.path == "/api/show" {
+            return http::send_json(&mut connection, 200, &[], &ollama::show());
+        }
+        let seen = {
+            let mut requests = self.requests.lock();
+            let seen = Seen::of(format, &request, requests.len());
+            requests.push(seen.clone());
+            seen
+        };
+        if let Err(Rejection { status, message }) = self.check(&request) {
+            return http::send_json(&mut connection, status, &[], &format.error(status, &message));
+        }
+        let Ok(mut answer) = catch_unwind(AssertUnwindSafe(|| (self.script)(&seen))) else {
+            self.script_panicked.store(true, Ordering::SeqCst);
+            return http::send_json(&mut connection, 400, &[], &format.error(400, "no answer"));
+        };
+        format.fit_context(&seen, &mut answer);
+        let headers = &answer.headers;
+        match &answer.content {
+            Content::Status(status, body) => {
+                http::send_json(&mut connection, *status, headers, body)
+            }
+            Content::Error(status, message) => {
+                http::send_json(&mut connection, *status, headers, &format.error(*status, message))
+            }
+            Content::Overflow => http::send_json(&mut connection, 400, headers, &format.overflow()),
+            Content::Verbatim(content_type, body) => {
+                http::stream(&mut connection, content_type, vec![body.clone()], "", &answer)
+            }
+            Content::Turn(turn) => {
+                let frames = format.frames(&seen, turn, answer.tokens(&seen));
+                let (content_type, error) = (format.content_type(), format.error_frame());
+                http::stream(&mut connection, content_type, frames, &error, &answer)
+            }
+        }
+    }
+
+    fn check(&self, request: &http::Request) -> Result<(), Rejection> {
+        let format = self.wire.format();
+        let reject = |status, message: String| Err(Rejection { status, message });
+        if request.method != "POST" || request.path != format.route() {
+            return reject(404, format!("no route for {}", request.path));
+        }
+        format.authenticate(request)?;
+        if request.header("content-type") != "application/json" || !request.body.is_object() {
+            return reject(400, "the body must be a JSON object".into());
+        }
+        if request.body["model"] != self.model.lock().as_str() {
+            return reject(404, format!("model {} not found", request.body["model"]));
+        }
+        format.validate(request).or_else(|message| reject(400, message))
+    }
+}
