@@ -81,6 +81,14 @@ impl std::str::FromStr for Severity {
     }
 }
 
+impl Finding {
+    pub fn sites_mut(&mut self) -> impl Iterator<Item = &mut Site> {
+        let related = self.related.iter_mut().map(|related| &mut related.site);
+        let edited = self.fix.iter_mut().map(|edit| &mut edit.site);
+        std::iter::once(&mut self.site).chain(related).chain(edited)
+    }
+}
+
 impl Site {
     pub fn whole_file(path: RepoPath, text: Arc<Text>) -> Self {
         Self { path, text, range: 0..0 }
@@ -98,6 +106,14 @@ impl Site {
     pub fn redacted(&self) -> Self {
         let view = secrets::Redacted::of(&self.text);
         Self { path: self.path.clone(), range: view.to_redacted(&self.range), text: view.text }
+    }
+
+    /// `path:line`, or only the path for a whole file.
+    pub fn location(&self) -> String {
+        if self.is_whole_file() {
+            return self.path.to_string();
+        }
+        format!("{}:{}", self.path, self.text.line_of(self.range.start) + 1)
     }
 }
 

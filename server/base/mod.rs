@@ -4,6 +4,7 @@ pub mod budget;
 pub mod config;
 pub mod finding;
 pub mod http;
+pub mod outcome;
 pub mod path;
 pub mod policy;
 pub mod process;

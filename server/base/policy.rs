@@ -1,1 +1,144 @@
+//! What may be read and written. Deciding is pure; asking is the gate's business.
 
+use anyhow::Result;
+
+use super::config::Settings;
+use super::path::{Globs, RepoPath};
+
+#[derive(Clone, Debug)]
+pub struct Policy {
+    protected: Globs,
+    confirm_edits: Globs,
+    profile: Profile,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Profile {
+    ReadOnly,
+    Editing,
+}
+
+#[derive(Clone, Debug)]
+pub enum Access {
+    Read(RepoPath),
+    Write(RepoPath),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Decision {
+    Allow,
+    /// The question for a person.
+    Ask(String),
+    /// The reason.
+    Deny(String),
+}
+
+const CREDENTIAL_FILES: &[&str] = &[".netrc", "_netrc", ".pgpass", ".pypirc", ".git-credentials"];
+const KEY_EXTENSIONS: &[&str] = &["pem", "key", "p8", "p12", "pfx", "jks", "keystore", "ppk"];
+const SSH_KEYS: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
+const EXAMPLE_WORDS: &[&str] = &["example", "sample", "template", "dist", "tpl"];
+const DEPENDENCY_FOLDERS: &[&str] =
+    &["node_modules", "bower_components", "vendor", ".venv", "venv", "site-packages"];
+
+/// Editing these runs code later, in CI, in a hook or in the editor, where nobody is watching.
+const SELF_RUNNING_FILES: &[&str] = &[
+    ".github/workflows",
+    ".gitea/workflows",
+    ".gitlab-ci.yml",
+    ".circleci",
+    ".husky",
+    ".githooks",
+    ".pre-commit-config.yaml",
+    ".vscode",
+    ".helix",
+    ".nvim.lua",
+];
+
+impl Policy {
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let configured = settings.paths.confirm_edits.iter().map(String::as_str);
+        Ok(Self {
+            protected: Globs::new(&settings.paths.protected)?,
+            confirm_edits: Globs::new(configured.chain(SELF_RUNNING_FILES.iter().copied()))?,
+            profile: Profile::Editing,
+        })
+    }
+
+    pub fn with_profile(&self, profile: Profile) -> Self {
+        Self { profile, ..self.clone() }
+    }
+
+    pub fn decide(&self, access: &Access) -> Decision {
+        let (Access::Read(path) | Access::Write(path)) = access;
+        let within = |folders: &[&str]| {
+            path.folders()
+                .any(|folder| folders.iter().any(|name| name.eq_ignore_ascii_case(folder)))
+        };
+        match access {
+            _ if self.is_protected(path) => Decision::Deny(format!("{path} is a protected path")),
+            Access::Read(_) => Decision::Allow,
+            _ if self.profile == Profile::ReadOnly => {
+                Decision::Deny("this agent only reads".into())
+            }
+            _ if within(DEPENDENCY_FOLDERS) => {
+                Decision::Deny(format!("{path} is in a dependency folder, which is never written"))
+            }
+            _ if within(&[".secondlook"]) => {
+                Decision::Deny(format!("{path} configures the reviewer; only a person may edit it"))
+            }
+            _ if self.confirm_edits.matches(path.as_str()) => {
+                Decision::Ask(format!("Let the fix edit {path}?"))
+            }
+            Access::Write(_) => Decision::Allow,
+        }
+    }
+
+    pub fn is_protected(&self, path: &RepoPath) -> bool {
+        // Windows ignores trailing dots and spaces in a name.
+        let plain = |name: &str| name.trim_end_matches(['.', ' ']).to_ascii_lowercase();
+        let name = plain(path.file_name());
+        let is_example = || name.split(['.', '-', '_']).any(|word| EXAMPLE_WORDS.contains(&word));
+        let extension = name.rsplit_once('.').map(|(_, extension)| extension);
+        path.as_str().split('/').any(|part| plain(part) == ".git")
+            || path.folders().any(|folder| plain(folder) == ".env")
+            || (name.starts_with(".env") && !is_example())
+            || extension.is_some_and(|extension| KEY_EXTENSIONS.contains(&extension))
+            || (SSH_KEYS.iter().any(|key| name.starts_with(key)) && extension != Some("pub"))
+            || CREDENTIAL_FILES.contains(&name.as_str())
+            || self.protected.matches(path.as_str())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn decide(profile: Profile, access: fn(RepoPath) -> Access, path: &str) -> &'static str {
+        let policy = Policy::new(&Settings::default()).unwrap().with_profile(profile);
+        match policy.decide(&access(RepoPath::new(path).unwrap())) {
+            Decision::Allow => "allow",
+            Decision::Ask(_) => "ask",
+            Decision::Deny(_) => "deny",
+        }
+    }
+
+    #[test]
+    fn each_kind_of_path_has_its_decision() {
+        for (path, read, write) in [
+            ("src/environment.py", "allow", "allow"),
+            (".env.example", "allow", "allow"),
+            ("keys/id_rsa.pub", "allow", "allow"),
+            ("app/.ENV.local", "deny", "deny"),
+            ("sub/.Git/config", "deny", "deny"),
+            ("tls/server.KEY", "deny", "deny"),
+            ("id_ed25519_deploy", "deny", "deny"),
+            ("web/node_modules/a/index.js", "allow", "deny"),
+            (".secondlook/config.toml", "allow", "deny"),
+            (".github/workflows/ci.yml", "allow", "ask"),
+        ] {
+            assert_eq!(decide(Profile::Editing, Access::Read, path), read, "{path}");
+            assert_eq!(decide(Profile::Editing, Access::Write, path), write, "{path}");
+            assert_eq!(decide(Profile::ReadOnly, Access::Write, path), "deny", "{path}");
+        }
+    }
+}

@@ -83,6 +83,18 @@ impl Text {
         self.lines.get_or_init(|| Lines::new(&self.content, LineBreaks::Usual))
     }
 
+    /// A line's code, without the white space around it.
+    pub fn code_span(&self, line: usize) -> Range<usize> {
+        let (start, content) = (self.index().start(line), self.line(line).trim_end());
+        start + content.len() - content.trim_start().len()..start + content.len()
+    }
+
+    /// The code on this line or, if it is blank, on the nearest line that has some.
+    pub fn code_near(&self, line: usize) -> Option<Range<usize>> {
+        let lines = (line..self.line_count()).chain((0..line).rev());
+        lines.map(|line| self.code_span(line)).find(|span| !span.is_empty())
+    }
+
     pub fn line_count(&self) -> usize {
         self.line_of(self.content.len()) + usize::from(!self.line(self.index().last()).is_empty())
     }

@@ -1,5 +1,124 @@
-//! Settings.
+//! Settings, merged from their layers. An untrusted layer may say what to review and may tighten
+//! policy; whatever else it says is withheld.
 
+mod layer;
+#[cfg(test)]
+mod manual;
 mod settings;
+pub mod trust;
 
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use self::layer::{Entries, Layer};
+pub use self::layer::{Flag, Origin};
 pub use self::settings::{Limits, ModelSettings, Provider, Settings};
+use self::trust::Privileged;
+use super::store;
+use super::text::Text;
+
+pub const REPOSITORY_FILE: &str = ".secondlook/config.toml";
+
+#[derive(Debug, Default)]
+pub struct Config {
+    pub settings: Settings,
+    /// Each setting that some layer gave, and the strongest layer that gave it.
+    pub given: BTreeMap<String, (Value, Origin)>,
+    pub privileged: Vec<Privileged>,
+    unknown_keys: Vec<String>,
+}
+
+/// The layers that a door supplies.
+#[derive(Clone, Debug, Default)]
+pub struct Overrides {
+    pub editor: Value,
+    pub flags: Vec<Flag>,
+    pub trust_repo: bool,
+}
+
+pub fn user_file() -> Result<PathBuf> {
+    Ok(store::user_config_dir()?.join("config.toml"))
+}
+
+impl Config {
+    /// The layers that apply outside any repository.
+    pub fn for_user(overrides: &Overrides) -> Result<Self> {
+        Self::merge([user_layer()?, Layer::environment()?, Layer::flags(&overrides.flags)?], None)
+    }
+
+    pub fn for_repository(root: &Path, file: Option<&Text>, overrides: &Overrides) -> Result<Self> {
+        let layers = [
+            user_layer()?,
+            Layer::toml(Origin::Repository, REPOSITORY_FILE, file.map_or("", Text::as_str))?,
+            Layer::json(Origin::Editor, "the editor's settings", &overrides.editor)?,
+            Layer::environment()?,
+            Layer::flags(&overrides.flags)?,
+        ];
+        Self::merge(layers, (!overrides.trust_repo).then_some(root))
+    }
+
+    fn merge(layers: impl IntoIterator<Item = Layer>, needs_trust: Option<&Path>) -> Result<Self> {
+        let mut config = Self::default();
+        let mut values = layer::defaults();
+        for Layer { origin, mut entries, unknown_keys } in layers {
+            config.unknown_keys.extend(unknown_keys);
+            if matches!(origin, Origin::Repository | Origin::Editor) {
+                let mut asked = entries.clone();
+                asked.retain(|key, value| is_privileged(key, value, &values));
+                if !asked.is_empty() {
+                    let privileged = Privileged::new(origin, asked, needs_trust)?;
+                    if !privileged.trusted {
+                        entries.retain(|key, _| !privileged.entries.contains_key(key));
+                    }
+                    config.privileged.push(privileged);
+                }
+            }
+            for (key, mut value) in entries {
+                // No layer may lift the protection that another gave.
+                if key.starts_with("paths.")
+                    && let (Value::Array(added), Value::Array(earlier)) =
+                        (&mut value, &values[&key])
+                {
+                    added.splice(0..0, earlier.iter().cloned());
+                }
+                config.given.insert(key.clone(), (value.clone(), origin));
+                values.insert(key, value);
+            }
+        }
+        config.settings = layer::to_settings(&values)?;
+        Ok(config)
+    }
+
+    pub fn withheld(&self) -> impl Iterator<Item = &Privileged> {
+        self.privileged.iter().filter(|privileged| !privileged.trusted)
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let withheld = self.withheld().map(Privileged::warning);
+        self.unknown_keys.iter().cloned().chain(withheld).collect()
+    }
+}
+
+fn user_layer() -> Result<Layer> {
+    let path = user_file()?;
+    let name = path.display().to_string();
+    let bytes = store::read_if_present(&path).with_context(|| format!("cannot read {name}"))?;
+    let text = Text::decode(&bytes.unwrap_or_default());
+    Layer::toml(Origin::User, &name, text.with_context(|| format!("{name} is not text"))?.as_str())
+}
+
+/// Lists what is harmless, so that a new setting needs trust until someone decides otherwise.
+fn is_privileged(key: &str, value: &Value, weaker: &Entries) -> bool {
+    match key {
+        "review.focus"
+        | "review.exclude"
+        | "model.name"
+        | "paths.protected"
+        | "paths.confirm_edits" => false,
+        _ if key.starts_with("limits.") => value.as_f64() > weaker[key].as_f64(),
+        _ => true,
+    }
+}

@@ -1,0 +1,140 @@
+//! One source of settings, checked key by key so that an error can name its place.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::Settings;
+use crate::base::path::Globs;
+
+/// Values by dotted key, such as `model.name`.
+pub type Entries = BTreeMap<String, Value>;
+
+pub struct Layer {
+    pub origin: Origin,
+    pub entries: Entries,
+    pub unknown_keys: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    User,
+    Repository,
+    Editor,
+    Environment,
+    Flag,
+}
+
+/// A command-line flag that stands for a setting.
+#[derive(Clone, Debug)]
+pub struct Flag {
+    pub name: &'static str,
+    pub key: &'static str,
+    pub value: Value,
+}
+
+const VARIABLES: [(&str, &str); 3] = [
+    ("SECONDLOOK_PROVIDER", "model.provider"),
+    ("SECONDLOOK_MODEL", "model.name"),
+    ("SECONDLOOK_BASE_URL", "model.base_url"),
+];
+
+impl Origin {
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::User => "your settings file",
+            Self::Repository => super::REPOSITORY_FILE,
+            Self::Editor => "the editor's settings",
+            Self::Environment => "the environment",
+            Self::Flag => "the command line",
+        }
+    }
+}
+
+impl Layer {
+    pub fn toml(origin: Origin, name: &str, text: &str) -> Result<Self> {
+        let tree: Value = toml::from_str(text).with_context(|| format!("mend {name}"))?;
+        Self::json(origin, name, &tree)
+    }
+
+    pub fn json(origin: Origin, name: &str, tree: &Value) -> Result<Self> {
+        Self::checked(origin, flatten(tree).into_iter().map(|(key, value)| (name, key, value)))
+    }
+
+    pub fn environment() -> Result<Self> {
+        let set = VARIABLES.into_iter().filter_map(|(name, key)| {
+            Some((name, key.to_owned(), std::env::var(name).ok()?.into()))
+        });
+        Self::checked(Origin::Environment, set)
+    }
+
+    pub fn flags(flags: &[Flag]) -> Result<Self> {
+        let given = flags.iter().map(|flag| (flag.name, flag.key.to_owned(), flag.value.clone()));
+        Self::checked(Origin::Flag, given)
+    }
+
+    fn checked<'a>(
+        origin: Origin,
+        given: impl Iterator<Item = (&'a str, String, Value)>,
+    ) -> Result<Self> {
+        let known = defaults();
+        let mut layer = Self { origin, entries: Entries::new(), unknown_keys: Vec::new() };
+        for (place, key, value) in given {
+            let value = value.as_str().map_or(value.clone(), |text| text.trim().into());
+            // Editors send null, an empty string or an empty table for what is not set.
+            if value.is_null() || value == "" || value == json!([]) {
+                continue;
+            }
+            if known.contains_key(&key) {
+                check(&key, &value).with_context(|| format!("mend `{key}` in {place}"))?;
+                layer.entries.insert(key, value);
+            } else if let Some(inner) = known.keys().find(|it| it.starts_with(&format!("{key}."))) {
+                bail!("mend `{key}` in {place}: it is a table, with keys such as `{inner}`");
+            } else {
+                layer.unknown_keys.push(format!("unknown setting `{key}` in {place} is ignored"));
+            }
+        }
+        Ok(layer)
+    }
+}
+
+fn check(key: &str, value: &Value) -> Result<()> {
+    to_settings(&Entries::from([(key.to_owned(), value.clone())]))?;
+    if let Some(number) = value.as_f64() {
+        let free = key.ends_with("_price") || key.ends_with("_usd");
+        ensure!(number > 0.0 || (free && number >= 0.0), "it must be more than zero");
+    }
+    if let Some(patterns) = value.as_array() {
+        Globs::new(patterns.iter().filter_map(Value::as_str))?;
+    }
+    Ok(())
+}
+
+pub fn defaults() -> Entries {
+    flatten(&json!(Settings::default()))
+}
+
+pub fn to_settings(entries: &Entries) -> Result<Settings> {
+    let mut tree = json!({});
+    for (key, value) in entries {
+        *key.split('.').fold(&mut tree, |table, part| &mut table[part]) = value.clone();
+    }
+    Ok(serde_json::from_value(tree)?)
+}
+
+fn flatten(tree: &Value) -> Entries {
+    let mut entries = Entries::new();
+    for (key, value) in tree.as_object().into_iter().flatten() {
+        let key = key.trim().to_lowercase();
+        if value.is_object() {
+            let inner = flatten(value).into_iter();
+            entries.extend(inner.map(|(inner, value)| (format!("{key}.{inner}"), value)));
+        } else {
+            entries.insert(key, value.clone());
+        }
+    }
+    entries
+}

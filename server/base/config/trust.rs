@@ -1,0 +1,92 @@
+//! Which privileged settings a person has approved. Trust is for exact content, so a change to
+//! any of them withdraws it. It is kept outside the repository, which could otherwise ship it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::layer::{Entries, Origin};
+use crate::base::store;
+
+const VERSION: u32 = 1;
+
+/// The settings of one layer that take effect only with trust.
+#[derive(Clone, Debug)]
+pub struct Privileged {
+    pub origin: Origin,
+    pub entries: Entries,
+    pub trusted: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Record {
+    root: String,
+    digests: BTreeMap<Origin, String>,
+}
+
+impl Privileged {
+    pub(super) fn new(
+        origin: Origin,
+        entries: Entries,
+        needs_trust: Option<&Path>,
+    ) -> Result<Self> {
+        let trusted = match needs_trust {
+            Some(root) => load(root)?.digests.get(&origin) == Some(&digest(&entries)),
+            None => true,
+        };
+        Ok(Self { origin, entries, trusted })
+    }
+
+    /// One `key = value` line for each setting, under the name of its source.
+    pub fn listing(&self) -> String {
+        let lines = self.entries.iter().map(|(key, value)| format!("\n  {key} = {value}"));
+        format!("From {}:{}", self.origin.description(), lines.collect::<Vec<_>>().concat())
+    }
+
+    pub(super) fn warning(&self) -> String {
+        let keys: Vec<_> = self.entries.keys().map(|key| format!("`{key}`")).collect();
+        let remedy = match self.origin {
+            Origin::Editor => "pick the Trust code action, or move it to your settings file",
+            _ => "read the file, then run `secondlook trust`",
+        };
+        let place = self.origin.description();
+        format!("ignoring {} in {place}, which is not trusted; {remedy}", keys.join(", "))
+    }
+}
+
+pub fn grant(root: &Path, shown: &[Privileged]) -> Result<()> {
+    let mut record = load(root)?;
+    record.root = root.display().to_string();
+    record.digests.extend(shown.iter().map(|layer| (layer.origin, digest(&layer.entries))));
+    store::save(&location(root)?, VERSION, &record)
+}
+
+/// Returns whether there was any trust to take back.
+pub fn revoke(root: &Path) -> Result<bool> {
+    let path = location(root)?;
+    match std::fs::remove_file(&path) {
+        Err(error) if store::is_absent(&error) => Ok(false),
+        removed => {
+            removed.map(|()| true).with_context(|| format!("cannot remove {}", path.display()))
+        }
+    }
+}
+
+fn load(root: &Path) -> Result<Record> {
+    let record = store::load(&location(root)?, VERSION);
+    Ok(record
+        .context("the trust record is damaged; run `secondlook trust --revoke`")?
+        .unwrap_or_default())
+}
+
+fn location(root: &Path) -> Result<PathBuf> {
+    let name = store::digest([root.to_string_lossy().as_ref()]);
+    Ok(store::user_data_dir()?.join("trust").join(format!("{name}.json")))
+}
+
+fn digest(entries: &Entries) -> String {
+    store::digest([json!(entries).to_string().as_str()])
+}
