@@ -1,3 +1,6 @@
 //! One outside thing each.
 
+pub mod diff;
+pub mod git;
 pub mod model;
+pub mod syntax;

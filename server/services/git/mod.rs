@@ -1,0 +1,96 @@
+//! The `git` program. libgit2 cannot open some repositories and misreads others, so it is not
+//! used for anything that needs a repository.
+
+mod objects;
+mod revisions;
+mod status;
+
+use std::path::{Path, PathBuf};
+use std::process::Output;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use tokio::process::Command;
+
+pub use self::objects::{Blob, Entry, EntryKind};
+pub use self::revisions::Head;
+pub use self::status::{Difference, Differences};
+use crate::base::path::canonical;
+use crate::base::process;
+
+/// Long enough for a partial clone to fetch what it lacks.
+const TIME_LIMIT: Duration = Duration::from_mins(5);
+
+#[derive(Clone, Debug)]
+pub struct Repository {
+    pub root: PathBuf,
+    pub git_dir: PathBuf,
+}
+
+impl Repository {
+    pub async fn discover(folder: &Path) -> Result<Self> {
+        let arguments = ["rev-parse", "--show-toplevel", "--absolute-git-dir"];
+        let output = process::output(command(folder, &arguments), b"", TIME_LIMIT)
+            .await
+            .context("secondlook needs git on PATH")?;
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        if complaint.contains("not a git repository") {
+            bail!(
+                "{} is not in a git repository; go to one, pass -C DIR, or run `git init`",
+                folder.display()
+            );
+        }
+        let answer = String::from_utf8(succeeded(output, &arguments)?)?;
+        let mut paths = answer.lines().map(|path| canonical(Path::new(path)));
+        let (root, git_dir) =
+            paths.next().zip(paths.next()).context("git named no working tree")?;
+        Ok(Self { root, git_dir })
+    }
+
+    pub async fn version(&self) -> Result<String> {
+        self.line(&["--version"]).await
+    }
+
+    async fn attempt(&self, arguments: &[&str], input: &[u8]) -> Result<Output> {
+        process::output(command(&self.root, arguments), input, TIME_LIMIT).await
+    }
+
+    async fn run(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+        succeeded(self.attempt(arguments, input).await?, arguments)
+    }
+
+    async fn line(&self, arguments: &[&str]) -> Result<String> {
+        Ok(trimmed(&self.run(arguments, b"").await?))
+    }
+
+    /// For questions that git answers with "no" by failing.
+    async fn line_if_any(&self, arguments: &[&str]) -> Result<Option<String>> {
+        let output = self.attempt(arguments, b"").await?;
+        Ok(output.status.success().then(|| trimmed(&output.stdout)))
+    }
+}
+
+fn command(folder: &Path, arguments: &[&str]) -> Command {
+    tracing::trace!("git {}", arguments.join(" "));
+    let mut command = process::command("git", folder);
+    // Both settings name programs, which reading a repository must not start.
+    command.args(["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"]).args(arguments);
+    command.envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_TERMINAL_PROMPT", "0"), ("LC_ALL", "C")]);
+    command
+}
+
+fn succeeded(output: Output, arguments: &[&str]) -> Result<Vec<u8>> {
+    if !output.status.success() {
+        bail!("`git {}` failed: {}", arguments[0], trimmed(&output.stderr));
+    }
+    Ok(output.stdout)
+}
+
+fn trimmed(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim().to_owned()
+}
+
+/// The records of `-z` output.
+fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|&byte| byte == 0).filter(|record| !record.is_empty())
+}

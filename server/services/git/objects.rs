@@ -1,0 +1,136 @@
+//! The files of a tree or of the index.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::process::Command;
+
+use super::{Repository, TIME_LIMIT, command, records, trimmed};
+use crate::base::path::RepoPath;
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub id: String,
+    pub kind: EntryKind,
+    /// Left off the disk by a sparse checkout, which is not the same as deleted.
+    pub sparse: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EntryKind {
+    File,
+    Symlink,
+    Submodule,
+}
+
+pub struct Blob {
+    /// All of it, or only its start when it is over the limit.
+    pub bytes: Vec<u8>,
+    pub size: u64,
+}
+
+impl Blob {
+    /// Enough of a large file to tell text from binary data.
+    pub fn bytes_to_read(size: u64, limit: usize) -> u64 {
+        if size > limit as u64 { size.min(8_000) } else { size }
+    }
+}
+
+impl Repository {
+    pub async fn tree_entries(&self, tree: &str) -> Result<BTreeMap<RepoPath, Entry>> {
+        let output = self.run(&["ls-tree", "-r", "-z", "--full-tree", tree], b"").await?;
+        Ok(entries(&output, |fields| match fields {
+            [mode, _, id] => Some((mode, id, false)),
+            _ => None,
+        }))
+    }
+
+    pub async fn index_entries(&self) -> Result<BTreeMap<RepoPath, Entry>> {
+        let output = self.run(&["ls-files", "-z", "--stage", "-t"], b"").await?;
+        Ok(entries(&output, |fields| match fields {
+            [tag, mode, id, "0" | "2"] => Some((mode, id, *tag == "S")),
+            _ => None,
+        }))
+    }
+
+    /// Hands each blob to `take` in order; `None` for one that cannot be had.
+    pub async fn read_blobs(
+        &self,
+        ids: &[&str],
+        limit: usize,
+        take: impl FnMut(usize, Option<Blob>),
+    ) -> Result<()> {
+        stream(command(&self.root, &["cat-file", "--batch"]), ids, limit, take).await
+    }
+
+    /// Like [`Self::read_blobs`], but a partial clone downloads nothing.
+    pub async fn read_local_blobs(
+        &self,
+        ids: &[&str],
+        limit: usize,
+        take: impl FnMut(usize, Option<Blob>),
+    ) -> Result<()> {
+        let mut command = command(&self.root, &["cat-file", "--batch", "--buffer"]);
+        command.env("GIT_NO_LAZY_FETCH", "1");
+        stream(command, ids, limit, take).await
+    }
+}
+
+/// Names that are not UTF-8 are left out; a change to one is reported from the diff.
+fn entries(
+    output: &[u8],
+    pick: impl for<'a> Fn(&[&'a str]) -> Option<(&'a str, &'a str, bool)>,
+) -> BTreeMap<RepoPath, Entry> {
+    let entries = records(output).filter_map(|record| {
+        let (fields, path) = str::from_utf8(record).ok()?.split_once('\t')?;
+        let (mode, id, sparse) = pick(&fields.split(' ').collect::<Vec<_>>())?;
+        let kind = match mode {
+            "120000" => EntryKind::Symlink,
+            "160000" => EntryKind::Submodule,
+            _ => EntryKind::File,
+        };
+        Some((RepoPath::new(path).ok()?, Entry { id: id.to_owned(), kind, sparse }))
+    });
+    entries.collect()
+}
+
+async fn stream(
+    mut command: Command,
+    ids: &[&str],
+    limit: usize,
+    mut take: impl FnMut(usize, Option<Blob>),
+) -> Result<()> {
+    if ids.is_empty() {
+        return Ok(());
+    }
+    let mut child = command.spawn().context("cannot start `git`")?;
+    let (mut stdin, stdout) = child.stdin.take().zip(child.stdout.take()).context("no pipes")?;
+    let request = ids.join("\n") + "\n";
+    let ask = async move { drop(stdin.write_all(request.as_bytes()).await) };
+    let read = async {
+        let mut stdout = BufReader::with_capacity(1 << 16, stdout);
+        for index in 0..ids.len() {
+            take(index, read_blob(&mut stdout, limit).await?);
+        }
+        anyhow::Ok(())
+    };
+    let all = async { tokio::join!(ask, read, child.wait_with_output()) };
+    let ((), read, output) =
+        tokio::time::timeout(TIME_LIMIT, all).await.context("`git cat-file` took too long")?;
+    let complaint = trimmed(&output?.stderr);
+    read.with_context(|| format!("`git cat-file` failed: {complaint}"))
+}
+
+async fn read_blob(output: &mut (impl AsyncBufRead + Unpin), limit: usize) -> Result<Option<Blob>> {
+    let mut header = String::new();
+    ensure!(output.read_line(&mut header).await? > 0, "its output ended early");
+    let Some(size) = header.split_whitespace().nth(2) else { return Ok(None) };
+    let size: u64 = size.parse()?;
+    let kept = Blob::bytes_to_read(size, limit);
+    let mut bytes = vec![0; usize::try_from(kept)?];
+    output.read_exact(&mut bytes).await?;
+    // One more byte for the newline that follows each object.
+    tokio::io::copy_buf(&mut output.take(size - kept + 1), &mut tokio::io::sink()).await?;
+    Ok(Some(Blob { bytes, size }))
+}

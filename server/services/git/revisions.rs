@@ -1,0 +1,114 @@
+//! Commits and how they relate.
+
+use anyhow::{Result, bail};
+
+use super::Repository;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Head {
+    /// The full name; `None` when detached.
+    pub branch: Option<String>,
+    /// `None` before the first commit.
+    pub commit: Option<String>,
+}
+
+const USUAL_DEFAULT_BRANCHES: [&str; 4] = ["main", "master", "trunk", "develop"];
+const DEEPEN: &str = "run `git fetch --unshallow`, or check out with `fetch-depth: 0` in CI";
+
+impl Repository {
+    pub async fn head(&self) -> Result<Head> {
+        let branch = self.line_if_any(&["symbolic-ref", "-q", "HEAD"]);
+        let (branch, commit) = tokio::try_join!(branch, self.commit_if_any("HEAD"))?;
+        Ok(Head { branch, commit })
+    }
+
+    pub async fn commit_if_any(&self, revision: &str) -> Result<Option<String>> {
+        let commit = format!("{revision}^{{commit}}");
+        let arguments = ["rev-parse", "-q", "--verify", "--end-of-options", &commit];
+        let id = self.line_if_any(&arguments);
+        // `^main` verifies too, as the negation of a commit.
+        Ok(id.await?.filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit())))
+    }
+
+    /// A branch that exists only on `origin`, as is usual in CI, is found by its short name.
+    pub async fn commit(&self, revision: &str) -> Result<String> {
+        for name in [revision, &format!("refs/remotes/origin/{revision}")] {
+            if let Some(id) = self.commit_if_any(name).await? {
+                return Ok(id);
+            }
+        }
+        if self.is_shallow().await? {
+            bail!(
+                "unknown revision `{revision}` in this shallow clone; fetch it with its history: \
+                 `git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'`, or check \
+                 out with `fetch-depth: 0` in CI"
+            );
+        }
+        bail!("unknown revision `{revision}`; check it with `git log`, or run `git fetch`")
+    }
+
+    /// The first parent, or the empty tree for a root commit.
+    pub async fn parent(&self, commit: &str) -> Result<String> {
+        // The raw object still names its parent where a shallow clone has cut the history.
+        let object = self.line(&["cat-file", "commit", commit]).await?;
+        let mut headers = object.lines().take_while(|line| !line.is_empty());
+        match headers.find_map(|line| line.strip_prefix("parent ")) {
+            None => self.empty_tree().await,
+            Some(parent) => match self.commit_if_any(parent).await? {
+                Some(parent) => Ok(parent),
+                None => bail!("this shallow clone lacks the parent of {commit:.12}; {DEEPEN}"),
+            },
+        }
+    }
+
+    pub async fn empty_tree(&self) -> Result<String> {
+        self.line(&["hash-object", "-t", "tree", "--stdin"]).await
+    }
+
+    /// The best common ancestor of `one` and an imagined merge of `others`.
+    pub async fn merge_base(&self, one: &str, others: &[String], name: &str) -> Result<String> {
+        let mut arguments = vec!["merge-base", one];
+        arguments.extend(others.iter().map(String::as_str));
+        match self.line_if_any(&arguments).await? {
+            Some(base) => Ok(base),
+            None if self.is_shallow().await? => {
+                bail!("this shallow clone lacks the merge base with {name}; {DEEPEN}")
+            }
+            None => bail!("HEAD shares no history with {name}; name another branch with --against"),
+        }
+    }
+
+    /// The default branch's remote and local refs, whichever exist.
+    pub async fn default_branch_refs(&self) -> Result<Vec<String>> {
+        let declared =
+            self.line_if_any(&["symbolic-ref", "-q", "refs/remotes/origin/HEAD"]).await?;
+        let declared = declared.as_deref().and_then(|it| it.strip_prefix("refs/remotes/origin/"));
+        // A single-branch clone calls its one branch the default, whatever that is.
+        let refspec = self.line_if_any(&["config", "--get-all", "remote.origin.fetch"]).await?;
+        let declared = declared.filter(|_| refspec.is_none_or(|refspec| refspec.contains('*')));
+        let places = ["refs/remotes/upstream", "refs/remotes/origin", "refs/heads"];
+        let names = declared.into_iter().chain(USUAL_DEFAULT_BRANCHES);
+        let candidates: Vec<_> =
+            names.map(|name| places.map(|it| format!("{it}/{name}"))).collect();
+
+        let mut arguments = vec!["for-each-ref", "--format=%(refname)"];
+        arguments.extend(candidates.iter().flatten().map(String::as_str));
+        let listing = self.line(&arguments).await?;
+        let exists = |name: &String| listing.lines().any(|line| line == name);
+        let mut existing =
+            candidates.into_iter().map(|refs| refs.into_iter().filter(exists).collect());
+        Ok(existing.find(|refs: &Vec<String>| !refs.is_empty()).unwrap_or_default())
+    }
+
+    /// The subjects of the newest commits in `base..head`, newest first.
+    pub async fn subjects(&self, base: &str, head: &str) -> Result<Vec<String>> {
+        let base = format!("^{base}");
+        let arguments = ["rev-list", "--max-count=10", "--format=- %s", head, &base, "--"];
+        let listing = self.line(&arguments).await?;
+        Ok(listing.lines().filter_map(|line| line.strip_prefix("- ")).map(str::to_owned).collect())
+    }
+
+    async fn is_shallow(&self) -> Result<bool> {
+        Ok(self.line(&["rev-parse", "--is-shallow-repository"]).await? == "true")
+    }
+}

@@ -1,0 +1,147 @@
+//! Parse trees from tree-sitter. What differs by language is in one table.
+
+use std::ops::{ControlFlow, Range};
+
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+
+use crate::base::path::RepoPath;
+use crate::base::text::Text;
+
+pub struct Language {
+    pub name: &'static str,
+    extensions: &'static [&'static str],
+    grammar: fn() -> tree_sitter::Language,
+    /// The kinds of node that a reader takes in as one unit.
+    definitions: &'static [&'static str],
+}
+
+const TYPESCRIPT_DEFINITIONS: &[&str] = &[
+    "function_declaration",
+    "generator_function_declaration",
+    "method_definition",
+    "arrow_function",
+    "function_expression",
+    "class_declaration",
+    "abstract_class_declaration",
+    "interface_declaration",
+    "type_alias_declaration",
+    "enum_declaration",
+];
+
+const LANGUAGES: &[Language] = &[
+    Language {
+        name: "Python",
+        extensions: &["py", "pyi"],
+        grammar: || tree_sitter_python::LANGUAGE.into(),
+        definitions: &["function_definition", "class_definition"],
+    },
+    Language {
+        name: "TypeScript",
+        extensions: &["ts", "mts", "cts"],
+        grammar: || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
+        definitions: TYPESCRIPT_DEFINITIONS,
+    },
+    Language {
+        name: "TSX",
+        extensions: &["tsx"],
+        grammar: || tree_sitter_typescript::LANGUAGE_TSX.into(),
+        definitions: TYPESCRIPT_DEFINITIONS,
+    },
+    Language {
+        name: "Rust",
+        extensions: &["rs"],
+        grammar: || tree_sitter_rust::LANGUAGE.into(),
+        definitions: &[
+            "function_item",
+            "struct_item",
+            "enum_item",
+            "trait_item",
+            "impl_item",
+            "macro_definition",
+        ],
+    },
+    Language {
+        name: "PHP",
+        extensions: &["php"],
+        grammar: || tree_sitter_php::LANGUAGE_PHP.into(),
+        definitions: &[
+            "function_definition",
+            "method_declaration",
+            "class_declaration",
+            "interface_declaration",
+            "trait_declaration",
+            "enum_declaration",
+        ],
+    },
+];
+
+/// Error recovery can take quadratic time. This is counted in parser steps, not seconds, so that
+/// a result does not depend on the machine's load.
+const MOST_PROGRESS_REPORTS: usize = 100_000;
+
+pub struct Parsed {
+    language: &'static Language,
+    tree: Tree,
+}
+
+pub struct SyntaxError {
+    /// Empty where something is missing.
+    pub range: Range<usize>,
+    /// The token that the parser had to imagine, if that was all it took.
+    pub missing: Option<String>,
+}
+
+impl Language {
+    pub fn of(path: &RepoPath) -> Option<&'static Self> {
+        let extension = path.extension();
+        LANGUAGES.iter().find(|language| language.extensions.contains(&extension.as_str()))
+    }
+
+    pub fn parse(&'static self, text: &Text) -> Option<Parsed> {
+        let mut parser = Parser::new();
+        parser.set_language(&(self.grammar)()).ok()?;
+        let mut reports = 0;
+        let mut give_up = |_: &ParseState| {
+            reports += 1;
+            if reports > MOST_PROGRESS_REPORTS {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        };
+        let bytes = text.as_str().as_bytes();
+        let options = ParseOptions::new().progress_callback(&mut give_up);
+        let mut read = |offset: usize, _| bytes.get(offset..).unwrap_or_default();
+        let tree = parser.parse_with_options(&mut read, None, Some(options))?;
+        Some(Parsed { language: self, tree })
+    }
+}
+
+impl Parsed {
+    /// The outermost errors, in source order.
+    pub fn errors(&self) -> Vec<SyntaxError> {
+        let mut errors = Vec::new();
+        let mut pending = vec![self.tree.root_node()];
+        while let Some(node) = pending.pop() {
+            let faulty: Vec<_> = node.children(&mut node.walk()).filter(Node::has_error).collect();
+            // A missing token may be hidden from the tree, leaving only its parent to tell.
+            if node.is_error() || (node.has_error() && faulty.is_empty()) {
+                let missing =
+                    (node.is_missing() && !node.is_named()).then(|| node.kind().to_owned());
+                errors.push(SyntaxError { range: node.byte_range(), missing });
+            } else {
+                pending.extend(faulty.into_iter().rev());
+            }
+        }
+        errors
+    }
+
+    /// The definitions around these bytes, innermost first.
+    pub fn definitions_around(&self, range: &Range<usize>) -> Vec<Range<usize>> {
+        let innermost = self.tree.root_node().descendant_for_byte_range(range.start, range.end);
+        std::iter::successors(innermost, Node::parent)
+            .filter(|node| self.language.definitions.contains(&node.kind()))
+            .map(|node| node.byte_range())
+            .collect()
+    }
+}

@@ -1,0 +1,228 @@
+//! The difference between two snapshots. Every changed path ends up in `files` or in `skipped`.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
+
+use super::{Base, Buffers, Content, Snapshot, Touched};
+use crate::base::path::{Globs, RepoPath};
+use crate::base::text::Text;
+use crate::services::diff::{self, Hunk};
+use crate::services::syntax::Language;
+
+pub struct Change {
+    pub new: Snapshot,
+    pub files: Vec<FileChange>,
+    pub skipped: Vec<Skipped>,
+    /// Protected files that git has begun to track.
+    pub exposed: Vec<RepoPath>,
+}
+
+#[derive(Clone, Debug)]
+pub struct FileChange {
+    pub path: RepoPath,
+    pub renamed_from: Option<RepoPath>,
+    pub old: Option<Arc<Text>>,
+    pub new: Option<Arc<Text>>,
+    pub hunks: Vec<Hunk>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Skipped {
+    pub path: RepoPath,
+    pub reason: SkipReason,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SkipReason {
+    Binary,
+    Empty,
+    Excluded,
+    Lfs,
+    LineEndingsOnly,
+    ModeOnly,
+    Protected,
+    Submodule,
+    Symlink,
+    TooLarge,
+    Unmerged,
+    Unreadable,
+    ReviewFailed,
+}
+
+impl Change {
+    pub async fn since(
+        old: &str,
+        new: Snapshot,
+        selection: &[RepoPath],
+        exclude: &Globs,
+    ) -> Result<Self> {
+        let (touched, unusable) = Touched::all(old, &new, selection).await?;
+        let count = touched.iter().filter(|file| !exclude.matches(file.path.as_str())).count();
+        let limit = new.workspace().limits.changed_files;
+        ensure!(
+            count <= limit,
+            "{count} files changed, and `limits.changed_files` is {limit}; name some paths, \
+             ignore generated files, or raise the limit"
+        );
+        let old = Snapshot::new(new.workspace(), Base::Tree(old.to_owned()), Buffers::new());
+        let mut change = Self::of(&old, new, touched, exclude).await?;
+        change.skipped.extend(unusable);
+        Ok(change)
+    }
+
+    /// Starts no process for a buffer whose old text `old` has pinned, unless git filters it.
+    pub async fn of(
+        old: &Snapshot,
+        new: Snapshot,
+        touched: Vec<Touched>,
+        exclude: &Globs,
+    ) -> Result<Self> {
+        let mut change = Self { new, files: Vec::new(), skipped: Vec::new(), exposed: Vec::new() };
+        let (excluded, touched): (Vec<_>, Vec<_>) =
+            touched.into_iter().partition(|file| exclude.matches(file.path.as_str()));
+        let excluded = excluded.into_iter().filter(|file| !file.unsaved_only);
+        change.skipped.extend(excluded.map(|file| Skipped::new(file.path, SkipReason::Excluded)));
+
+        let (old_paths, new_paths): (Vec<_>, Vec<_>) =
+            touched.iter().map(|file| (file.old_path().clone(), file.path.clone())).unzip();
+        let (before, after) =
+            tokio::try_join!(old.read_all(&old_paths), change.new.read_all(&new_paths))?;
+        for ((file, before), after) in touched.into_iter().zip(before).zip(after) {
+            if matches!(after, Content::Protected)
+                && file.difference.newly_tracked
+                && !change.new.holds_only_certificates(&file.path).await?
+            {
+                change.exposed.push(file.path.clone());
+            }
+            match compare(&change.new, &file, &before, &after).await {
+                Ok(changed) => change.files.extend(changed),
+                Err(skipped) if file.unsaved_only && !skipped.leaves_source_unreviewed() => {}
+                Err(skipped) => change.skipped.push(skipped),
+            }
+        }
+        change.skipped.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(change)
+    }
+}
+
+/// `None` when nothing changed after all.
+async fn compare(
+    snapshot: &Snapshot,
+    file: &Touched,
+    before: &Content,
+    after: &Content,
+) -> Result<Option<FileChange>, Skipped> {
+    let skip = |reason| Skipped::new(file.path.clone(), reason);
+    if file.difference.unmerged {
+        return Err(skip(SkipReason::Unmerged).because("resolve the conflict and `git add` it"));
+    }
+    let (old, new) = (before.text().cloned(), after.text().cloned());
+    // Text that replaces a link or a binary file is simply new, but a protected file's content
+    // stays protected under another name.
+    let obstacle = match (before, after) {
+        (Content::Protected | Content::Unreadable(_), _) | (_, Content::Missing) => before,
+        (Content::Text(_), Content::Folder) => before,
+        _ => after,
+    };
+    if let Some(skipped) =
+        Skipped::for_content(&file.path, obstacle, new.is_none() && old.is_some())
+    {
+        return Err(skipped);
+    }
+
+    let nothing = Arc::new(Text::new(""));
+    let (old_text, new_text) = (old.as_ref().unwrap_or(&nothing), new.as_ref().unwrap_or(&nothing));
+    let mut stored = Arc::clone(new_text);
+    if file.filtered
+        && let Some(bytes) = new.as_ref().and_then(|text| text.encode())
+    {
+        let cleaned = snapshot.workspace().repository.clean(&file.path, &bytes).await;
+        let cleaned = cleaned.map_err(|error| skip(SkipReason::Unreadable).because(error))?;
+        stored = Text::decode(&cleaned).map(Arc::new).ok_or_else(|| skip(SkipReason::Binary))?;
+    }
+    if is_lfs_pointer(if new.is_some() { &stored } else { old_text }) {
+        return Err(skip(SkipReason::Lfs));
+    }
+    let mut hunks = diff::changed_lines(old_text, &stored);
+    // The hunks are git's, but findings belong on the lines that the author sees.
+    if stored.line_count() != new_text.line_count() {
+        let smudged = diff::changed_lines(&stored, new_text);
+        for hunk in &mut hunks {
+            hunk.new = diff::follow_lines(&smudged, &hunk.new);
+        }
+    }
+
+    if hunks.is_empty() && file.renamed_from.is_none() {
+        return match (&old, &new) {
+            (Some(_), None) | (None, Some(_)) => Err(skip(SkipReason::Empty)),
+            (None, None) => Ok(None),
+            _ if file.difference.mode_changed() => Err(skip(SkipReason::ModeOnly)),
+            _ if old_text.encode() == stored.encode() => Ok(None),
+            _ => Err(skip(SkipReason::LineEndingsOnly)),
+        };
+    }
+    let (path, renamed_from) = (file.path.clone(), file.renamed_from.clone());
+    Ok(Some(FileChange { path, renamed_from, old, new, hunks }))
+}
+
+fn is_lfs_pointer(text: &Text) -> bool {
+    text.line_count() == 3
+        && text.line(0) == "version https://git-lfs.github.com/spec/v1"
+        && text.line(1).starts_with("oid ")
+}
+
+impl FileChange {
+    pub fn is_added(&self, line: usize) -> bool {
+        let after = self.hunks.partition_point(|hunk| hunk.new.end <= line);
+        self.hunks.get(after).is_some_and(|hunk| hunk.new.contains(&line))
+    }
+}
+
+impl Skipped {
+    pub fn new(path: RepoPath, reason: SkipReason) -> Self {
+        Self { path, reason, detail: None }
+    }
+
+    pub fn because(self, detail: impl std::fmt::Display) -> Self {
+        Self { detail: Some(crate::base::secrets::redact(&detail.to_string())), ..self }
+    }
+
+    fn for_content(path: &RepoPath, content: &Content, was_text: bool) -> Option<Self> {
+        let skip = |reason| Self::new(path.clone(), reason);
+        Some(match content {
+            Content::Text(_) | Content::Missing => return None,
+            // One NUL in a comment must not carry source past a gate.
+            Content::Binary if was_text || Language::of(path).is_some() => {
+                skip(SkipReason::Unreadable).because("it should be text but holds a NUL byte")
+            }
+            Content::Binary => skip(SkipReason::Binary),
+            Content::TooLarge { size, limit } => skip(SkipReason::TooLarge)
+                .because(format!("{size} bytes, and `limits.file_bytes` is {limit}")),
+            Content::Symlink => skip(SkipReason::Symlink),
+            Content::Folder => skip(SkipReason::Submodule),
+            Content::Protected => skip(SkipReason::Protected),
+            Content::Unreadable(cause) => skip(SkipReason::Unreadable).because(cause),
+        })
+    }
+
+    /// Whether a gate has to fail because of it.
+    pub fn leaves_source_unreviewed(&self) -> bool {
+        use SkipReason::{ReviewFailed, TooLarge, Unmerged, Unreadable};
+        matches!(self.reason, TooLarge | Unmerged | Unreadable | ReviewFailed)
+    }
+}
+
+impl std::fmt::Display for Skipped {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let reason = serde_json::json!(self.reason).as_str().unwrap_or_default().replace('_', " ");
+        match &self.detail {
+            Some(detail) => write!(formatter, "{} ({reason}: {detail})", self.path),
+            None => write!(formatter, "{} ({reason})", self.path),
+        }
+    }
+}

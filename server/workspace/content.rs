@@ -1,0 +1,91 @@
+//! What is found at a path.
+
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+
+use crate::base::path::RepoPath;
+use crate::base::store;
+use crate::base::text::Text;
+use crate::services::git::Blob;
+
+#[derive(Clone, Debug)]
+pub enum Content {
+    Text(Arc<Text>),
+    Missing,
+    Binary,
+    TooLarge {
+        size: u64,
+        limit: usize,
+    },
+    Symlink,
+    /// A submodule too.
+    Folder,
+    Protected,
+    Unreadable(String),
+}
+
+impl Content {
+    pub(super) fn of_blob(blob: &Blob, limit: usize) -> Self {
+        match Text::decode(&blob.bytes) {
+            None => Self::Binary,
+            Some(_) if blob.size > limit as u64 => Self::TooLarge { size: blob.size, limit },
+            Some(text) => Self::Text(Arc::new(text)),
+        }
+    }
+
+    /// Never follows a link, which could lead to a protected file or out of the repository.
+    pub fn on_disk(root: &Path, path: &RepoPath, limit: usize) -> Self {
+        let file = path.under(root);
+        if file.ancestors().skip(1).take_while(|folder| *folder != root).any(Path::is_symlink) {
+            return Self::Symlink;
+        }
+        let read = file.symlink_metadata().and_then(|metadata| {
+            Ok(match metadata.file_type() {
+                kind if kind.is_file() => Self::of_blob(&read_file(&file, limit)?, limit),
+                kind if kind.is_dir() => Self::Folder,
+                kind if kind.is_symlink() => Self::Symlink,
+                _ => Self::Unreadable("not a regular file".to_owned()),
+            })
+        });
+        match read {
+            Ok(content) => content,
+            Err(error) if store::is_absent(&error) => Self::Missing,
+            Err(error) => Self::Unreadable(error.to_string()),
+        }
+    }
+
+    pub fn text(&self) -> Option<&Arc<Text>> {
+        match self {
+            Self::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The text, `None` where there is no file, or the reason why there is no text.
+    pub fn into_text(self, path: &RepoPath) -> Result<Option<Arc<Text>>> {
+        match self {
+            Self::Text(text) => Ok(Some(text)),
+            Self::Missing => Ok(None),
+            Self::Binary => bail!("{path} is a binary file"),
+            Self::TooLarge { size, limit } => {
+                bail!("{path} has {size} bytes, and `limits.file_bytes` is {limit}")
+            }
+            Self::Symlink => bail!("{path} is behind a symbolic link, which is not followed"),
+            Self::Folder => bail!("{path} is a folder"),
+            Self::Protected => bail!("{path} is a protected path"),
+            Self::Unreadable(cause) => bail!("cannot read {path}: {cause}"),
+        }
+    }
+}
+
+pub(super) fn read_file(path: &Path, limit: usize) -> std::io::Result<Blob> {
+    let file = std::fs::File::open(path)?;
+    let size = file.metadata()?.len();
+    let wanted = Blob::bytes_to_read(size, limit);
+    let mut bytes = Vec::with_capacity(usize::try_from(wanted).unwrap_or_default());
+    file.take(wanted).read_to_end(&mut bytes)?;
+    Ok(Blob { bytes, size })
+}

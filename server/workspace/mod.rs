@@ -1,0 +1,21 @@
+//! Views of the code, the change between two of them, and edits as values.
+
+mod change;
+mod change_set;
+mod content;
+mod landing;
+pub mod listing;
+pub mod quote;
+mod reindent;
+mod scope;
+mod snapshot;
+mod touched;
+pub mod tracking;
+
+pub use self::change::{Change, FileChange, SkipReason, Skipped};
+pub use self::change_set::{ChangeSet, FileEdit};
+pub use self::content::Content;
+pub use self::landing::land;
+pub use self::scope::{Endpoints, Scope};
+pub use self::snapshot::{Base, Buffers, Snapshot, Workspace};
+pub use self::touched::Touched;

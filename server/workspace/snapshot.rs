@@ -1,0 +1,293 @@
+//! One view of the code: a base, the editor's unsaved buffers, and an agent's pending edits.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use parking_lot::Mutex;
+use rayon::prelude::*;
+use tokio::sync::OnceCell;
+use tokio::task::spawn_blocking;
+
+use super::content::read_file;
+use super::{ChangeSet, Content};
+use crate::base::config::Limits;
+use crate::base::path::{RepoPath, canonical};
+use crate::base::policy::Policy;
+use crate::base::secrets;
+use crate::base::text::Text;
+use crate::services::git::{Blob, Entry, EntryKind, Repository};
+
+pub type Buffers = BTreeMap<RepoPath, Arc<Text>>;
+
+/// What all snapshots of one repository share.
+pub struct Workspace {
+    pub repository: Repository,
+    pub policy: Policy,
+    pub limits: Limits,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Base {
+    WorkingTree,
+    Index,
+    /// A commit or tree id.
+    Tree(String),
+}
+
+/// A file is pinned when first read, so a job never sees two versions of it.
+#[derive(Clone)]
+pub struct Snapshot {
+    pinned: Arc<Pinned>,
+    draft: Arc<Mutex<Draft>>,
+}
+
+struct Pinned {
+    workspace: Arc<Workspace>,
+    base: Base,
+    buffers: Buffers,
+    contents: Mutex<HashMap<RepoPath, Content>>,
+    entries: OnceCell<BTreeMap<RepoPath, Entry>>,
+    on_disk: OnceCell<BTreeSet<RepoPath>>,
+}
+
+#[derive(Clone, Default)]
+struct Draft {
+    pending: ChangeSet,
+    reads: BTreeSet<RepoPath>,
+}
+
+impl Snapshot {
+    /// Buffers show only over the working tree.
+    pub fn new(workspace: &Arc<Workspace>, base: Base, buffers: Buffers) -> Self {
+        let pinned = Pinned {
+            workspace: Arc::clone(workspace),
+            buffers: if base == Base::WorkingTree { buffers } else { Buffers::new() },
+            base,
+            contents: Mutex::default(),
+            entries: OnceCell::new(),
+            on_disk: OnceCell::new(),
+        };
+        Self { pinned: Arc::new(pinned), draft: Arc::default() }
+    }
+
+    /// The same view for one agent, whose further edits and reads are its own.
+    pub fn fork(&self) -> Self {
+        let draft = Draft { pending: self.pending(), reads: BTreeSet::new() };
+        Self { pinned: Arc::clone(&self.pinned), draft: Arc::new(Mutex::new(draft)) }
+    }
+
+    pub fn workspace(&self) -> &Arc<Workspace> {
+        &self.pinned.workspace
+    }
+
+    pub fn base(&self) -> &Base {
+        &self.pinned.base
+    }
+
+    pub fn pending(&self) -> ChangeSet {
+        self.draft.lock().pending.clone()
+    }
+
+    pub fn reads(&self) -> BTreeSet<RepoPath> {
+        self.draft.lock().reads.clone()
+    }
+
+    /// The files that may differ from the base with no sign of it on disk.
+    pub(super) fn unsaved(&self) -> BTreeSet<RepoPath> {
+        let pending = self.pending();
+        self.pinned.buffers.keys().chain(pending.files().keys()).cloned().collect()
+    }
+
+    /// Adds to the pending edits. Nothing is written anywhere.
+    pub async fn edit(&self, path: &RepoPath, after: Arc<Text>) -> Result<()> {
+        let before = self.read(path).await?.into_text(path)?;
+        ensure!(
+            !secrets::adds_placeholder(before.as_deref().map_or("", Text::as_str), after.as_str()),
+            "{} stands for a hidden credential and must not be written; edit around it",
+            secrets::PLACEHOLDER
+        );
+        ensure!(!after.as_str().contains('\0'), "a text file cannot hold a NUL byte");
+        let mut draft = self.draft.lock();
+        let mut pending = draft.pending.clone();
+        pending.record(path, before, Some(after))?;
+        pending.check_size(self.workspace().limits.patch_bytes)?;
+        draft.pending = pending;
+        Ok(())
+    }
+
+    pub async fn read(&self, path: &RepoPath) -> Result<Content> {
+        Ok(self.read_all(std::slice::from_ref(path)).await?.remove(0))
+    }
+
+    pub async fn read_all(&self, paths: &[RepoPath]) -> Result<Vec<Content>> {
+        let is_protected = |path: &RepoPath| self.workspace().policy.is_protected(path);
+        let unread: Vec<_> = {
+            let contents = self.pinned.contents.lock();
+            let unread = paths.iter().filter(|it| !contents.contains_key(it) && !is_protected(it));
+            unread.cloned().collect()
+        };
+        let loaded = self.load(&unread).await?;
+        let mut contents = self.pinned.contents.lock();
+        for (path, content) in unread.into_iter().zip(loaded) {
+            contents.entry(path).or_insert(content);
+        }
+        let mut draft = self.draft.lock();
+        draft.reads.extend(paths.iter().cloned());
+        let view = |path| match draft.pending.files().get(path) {
+            Some(edit) => edit.after.clone().map_or(Content::Missing, Content::Text),
+            None => contents.get(path).cloned().unwrap_or(Content::Protected),
+        };
+        Ok(paths.iter().map(view).collect())
+    }
+
+    /// Looks into a protected file, but lets nothing except the answer out.
+    pub(super) async fn holds_only_certificates(&self, path: &RepoPath) -> Result<bool> {
+        let loaded = self.load(std::slice::from_ref(path)).await?;
+        Ok(loaded[0].text().map(|text| text.as_str()).is_some_and(|text| {
+            let public = text.contains("BEGIN CERTIFICATE") || text.contains("PUBLIC KEY-----");
+            path.extension() == "pem" && public && !text.contains("PRIVATE")
+        }))
+    }
+
+    /// The real name of a path that goes through links, or `None` if that is outside.
+    pub fn resolve(&self, path: &RepoPath) -> Option<RepoPath> {
+        let root = &self.workspace().repository.root;
+        match self.base() {
+            Base::WorkingTree => RepoPath::within(root, &canonical(&path.under(root))).ok(),
+            Base::Index | Base::Tree(_) => Some(path.clone()),
+        }
+    }
+
+    /// Every file that is neither ignored nor protected, in order.
+    pub async fn files(&self) -> Result<Vec<RepoPath>> {
+        let mut files = if *self.base() == Base::WorkingTree {
+            self.files_on_disk().await?.clone()
+        } else {
+            let entries = self.entries().await?.iter();
+            let files = entries.filter(|(_, entry)| entry.kind == EntryKind::File);
+            files.map(|(path, _)| path.clone()).collect()
+        };
+        for path in self.unsaved() {
+            if !files.contains(&path) && !self.workspace().repository.is_ignored(&path).await? {
+                files.insert(path);
+            }
+        }
+        Ok(files.into_iter().filter(|path| !self.workspace().policy.is_protected(path)).collect())
+    }
+
+    /// Those of `paths` whose bytes pass the test. It pins nothing, so a search stays small.
+    pub async fn scan(
+        &self,
+        paths: Vec<RepoPath>,
+        test: impl Fn(&[u8]) -> bool + Send + Sync + 'static,
+    ) -> Result<Vec<RepoPath>> {
+        let unsaved = self.unsaved();
+        let (held, stored): (Vec<_>, Vec<_>) = {
+            let contents = self.pinned.contents.lock();
+            paths
+                .into_iter()
+                .partition(|path| unsaved.contains(path) || contents.contains_key(path))
+        };
+        let held = held.iter().zip(self.fork().read_all(&held).await?);
+        let passes =
+            |content: &Content| content.text().is_some_and(|it| test(it.as_str().as_bytes()));
+        let mut hits: Vec<_> =
+            held.filter(|(_, it)| passes(it)).map(|(path, _)| path.clone()).collect();
+
+        let Workspace { repository, limits, .. } = &**self.workspace();
+        let limit = limits.file_bytes;
+        if *self.base() == Base::WorkingTree {
+            let root = repository.root.clone();
+            let passes = move |path: &RepoPath| {
+                read_file(&path.under(&root), limit).is_ok_and(|blob| test(&blob.bytes))
+            };
+            hits.extend(
+                spawn_blocking(|| stored.into_par_iter().filter(passes).collect::<Vec<_>>())
+                    .await?,
+            );
+        } else {
+            let entries = self.entries().await?;
+            let (stored, ids): (Vec<_>, Vec<_>) = stored
+                .iter()
+                .filter_map(|path| Some((path, entries.get(path)?.id.as_str())))
+                .unzip();
+            let take = |index: usize, blob: Option<Blob>| {
+                hits.extend(blob.filter(|blob| test(&blob.bytes)).map(|_| stored[index].clone()));
+            };
+            repository.read_local_blobs(&ids, limit, take).await?;
+        }
+        hits.sort();
+        Ok(hits)
+    }
+
+    async fn load(&self, paths: &[RepoPath]) -> Result<Vec<Content>> {
+        let limit = self.workspace().limits.file_bytes;
+        let in_working_tree = *self.base() == Base::WorkingTree;
+        let mut contents = vec![Content::Missing; paths.len()];
+        if in_working_tree && !paths.is_empty() {
+            let (pinned, paths) = (Arc::clone(&self.pinned), paths.to_vec());
+            contents =
+                spawn_blocking(move || paths.iter().map(|it| pinned.live(it)).collect()).await?;
+        }
+        let (mut places, mut ids) = (Vec::new(), Vec::new());
+        for (place, path) in paths.iter().enumerate() {
+            if matches!(contents[place], Content::Missing)
+                && let Some(entry) = self.entries().await?.get(path)
+                && (entry.sparse || !in_working_tree)
+            {
+                match entry.kind {
+                    EntryKind::Symlink => contents[place] = Content::Symlink,
+                    EntryKind::Submodule => contents[place] = Content::Folder,
+                    EntryKind::File => {
+                        places.push(place);
+                        ids.push(entry.id.as_str());
+                    }
+                }
+            }
+        }
+        let take = |index: usize, blob: Option<Blob>| {
+            contents[places[index]] = blob.map_or_else(
+                || Content::Unreadable("git lacks its content; try `git fetch`".to_owned()),
+                |blob| Content::of_blob(&blob, limit),
+            );
+        };
+        self.workspace().repository.read_blobs(&ids, limit, take).await?;
+        Ok(contents)
+    }
+
+    async fn entries(&self) -> Result<&BTreeMap<RepoPath, Entry>> {
+        let repository = &self.workspace().repository;
+        let list = async || match self.base() {
+            Base::Tree(tree) => repository.tree_entries(tree).await,
+            Base::Index | Base::WorkingTree => repository.index_entries().await,
+        };
+        self.pinned.entries.get_or_try_init(list).await
+    }
+
+    async fn files_on_disk(&self) -> Result<&BTreeSet<RepoPath>> {
+        let root = self.workspace().repository.root.clone();
+        let walk = move || {
+            let mut walker = ignore::WalkBuilder::new(&root);
+            walker.hidden(false).ignore(false).filter_entry(|entry| entry.file_name() != ".git");
+            let files =
+                walker.build().flatten().filter(|it| it.file_type().is_some_and(|it| it.is_file()));
+            files.filter_map(|entry| RepoPath::within(&root, entry.path()).ok()).collect()
+        };
+        Ok(self.pinned.on_disk.get_or_try_init(|| spawn_blocking(walk)).await?)
+    }
+}
+
+impl Pinned {
+    fn live(&self, path: &RepoPath) -> Content {
+        let limit = self.workspace.limits.file_bytes;
+        match self.buffers.get(path) {
+            Some(text) if text.as_str().len() > limit => {
+                Content::TooLarge { size: text.as_str().len() as u64, limit }
+            }
+            Some(text) if text.as_str().contains('\0') => Content::Binary,
+            Some(text) => Content::Text(Arc::clone(text)),
+            None => Content::on_disk(&self.workspace.repository.root, path, limit),
+        }
+    }
+}
