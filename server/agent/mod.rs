@@ -1,0 +1,158 @@
+//! The model loop: ask, run the calls through the gate, and ask again.
+
+mod recovery;
+mod transcript;
+
+use anyhow::{Result, bail};
+use serde::de::DeserializeOwned;
+
+use self::transcript::Transcript;
+pub use self::transcript::preamble_tokens;
+use crate::base::config::Limits;
+use crate::base::task::{Job, Stop};
+use crate::gate::Gate;
+use crate::services::model::{Model, ModelError, Offer, Reply, ToolCall, ToolResult, ToolSpec};
+
+/// Unusable replies after which a run fails.
+const PATIENCE: usize = 4;
+/// Unusable replies after which a result is asked for as schema output, which servers enforce.
+const PATIENCE_WITH_TOOLS: usize = 2;
+/// A result is sent again with every later request, so a large one costs many times its size.
+const RESULT_BYTES: usize = 48_000;
+const BE_BRIEF: &str = "Your reply was cut off at the output limit and was discarded. Be briefer.";
+
+pub struct Agent<'a> {
+    pub model: &'a Model,
+    pub gate: &'a Gate,
+    pub limits: &'a Limits,
+    pub system: &'static str,
+}
+
+impl Agent<'_> {
+    /// Works until the model replies without calling a tool, and returns that reply.
+    pub async fn work(&self, job: &Job, task: &str) -> Result<String> {
+        let job = &job.part(self.limits.agent_allowance());
+        let tools = self.gate.specs();
+        let mut transcript = Transcript::new(self.system, &tools, task);
+        let mut cut_offs = 0;
+        for step in 1..=self.limits.agent_steps {
+            match self.model.complete(job, &transcript.request(Offer::Tools(&tools))).await {
+                Ok(reply) if reply.calls.is_empty() => return Ok(reply.text),
+                Ok(reply) => self.answer(job, &mut transcript, reply, step, |_| None).await,
+                Err(error) if is_cut_off(&error) && cut_offs + 1 < PATIENCE => {
+                    cut_offs += 1;
+                    transcript.say(BE_BRIEF);
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Err(Stop::MaxStepsReached(self.limits.agent_steps).into())
+    }
+
+    /// Works until the model hands in a valid result through `ending`.
+    pub async fn submit<T: DeserializeOwned>(
+        &self,
+        job: &Job,
+        task: &str,
+        ending: &ToolSpec,
+    ) -> Result<T> {
+        let job = &job.part(self.limits.agent_allowance());
+        let tools = [self.gate.specs(), vec![ending.clone()]].concat();
+        let mut transcript = Transcript::new(self.system, &tools, task);
+        let mut offer = Offer::Tools(&tools);
+        let mut unusable = 0;
+        for step in 1..=self.limits.agent_steps {
+            let with_tools = matches!(offer, Offer::Tools(_));
+            let fault = match self.model.complete(job, &transcript.request(offer)).await {
+                Ok(reply) => match recovery::submission(&reply, ending.name) {
+                    Some(Ok(result)) => return Ok(result),
+                    Some(Err(fault)) if reply.calls.is_empty() || !with_tools => {
+                        transcript.hear(Reply { calls: Vec::new(), ..reply });
+                        let how = if with_tools {
+                            format!("Call {}", ending.name)
+                        } else {
+                            "Reply".into()
+                        };
+                        transcript.say(&format!(
+                            "That cannot be used: {fault}. {how} with the whole result."
+                        ));
+                        fault
+                    }
+                    attempt => {
+                        let fault = attempt.and_then(Result::err);
+                        let objection =
+                            |call: &ToolCall| fault.clone().filter(|_| call.name == ending.name);
+                        self.answer(job, &mut transcript, reply, step, objection).await;
+                        let Some(fault) = fault else { continue };
+                        fault
+                    }
+                },
+                Err(error) if is_cut_off(&error) && unusable + 1 < PATIENCE => {
+                    transcript.say(BE_BRIEF);
+                    error.to_string()
+                }
+                Err(error) if with_tools && lacks_tools(&error) => {
+                    unusable = PATIENCE_WITH_TOOLS - 1;
+                    error.to_string()
+                }
+                Err(error) => return Err(error),
+            };
+            tracing::debug!("unusable reply: {fault}");
+            unusable += 1;
+            if unusable == PATIENCE {
+                let model = self.model.name();
+                bail!(
+                    "{model} kept giving unusable replies ({fault}); try again, or use a more capable model"
+                );
+            }
+            if unusable == PATIENCE_WITH_TOOLS {
+                transcript = transcript.without_tools(ending);
+                offer = Offer::Schema(ending);
+            }
+        }
+        Err(Stop::MaxStepsReached(self.limits.agent_steps).into())
+    }
+
+    /// Calls run in order, since a later one may depend on an edit made by an earlier one.
+    async fn answer(
+        &self,
+        job: &Job,
+        transcript: &mut Transcript,
+        reply: Reply,
+        step: u64,
+        objection: impl Fn(&ToolCall) -> Option<String>,
+    ) {
+        let calls = reply.calls.clone();
+        transcript.hear(reply);
+        let mut room = transcript.bytes_left(self.model.input_tokens_limit());
+        let mut results = Vec::new();
+        for call in calls {
+            let result = match (objection(&call), call.arguments) {
+                (Some(fault), _) => Err(format!("Not accepted: {fault}. Call it again.")),
+                (_, Err(fault)) => Err(format!("The arguments are not valid JSON: {fault}")),
+                _ if room < 1_000 => {
+                    Err("Your context is full. Finish with what you know.".to_owned())
+                }
+                (_, Ok(arguments)) => {
+                    self.gate.call(job, &call.name, arguments, (room / 2).min(RESULT_BYTES)).await
+                }
+            };
+            let is_error = result.is_err();
+            let (Ok(content) | Err(content)) = result;
+            room = room.saturating_sub(content.len());
+            results.push(ToolResult { call_id: call.id, tool: call.name, content, is_error });
+        }
+        transcript.report(results);
+        if step + 1 == self.limits.agent_steps {
+            transcript.say("Your next reply is your last. Finish now.");
+        }
+    }
+}
+
+fn is_cut_off(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(ModelError::CutOff(_)))
+}
+
+fn lacks_tools(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(ModelError::ToolsUnsupported(_)))
+}

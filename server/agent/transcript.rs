@@ -1,0 +1,80 @@
+//! An agent's conversation. It only grows: providers bind reasoning to what came before it, and
+//! cache by prefix. To shorten one, start another.
+
+use crate::base::secrets;
+use crate::services::model::{
+    Message, Offer, Reply, Request, ToolResult, ToolSpec, estimate_tokens,
+};
+
+pub struct Transcript {
+    system: &'static str,
+    messages: Vec<Message>,
+    tokens: u64,
+}
+
+impl Transcript {
+    pub fn new(system: &'static str, tools: &[ToolSpec], task: &str) -> Self {
+        let mut transcript =
+            Self { system, messages: Vec::new(), tokens: preamble_tokens(system, tools) };
+        transcript.say(task);
+        transcript
+    }
+
+    pub fn request<'a>(&'a self, offer: Offer<'a>) -> Request<'a> {
+        Request { system: self.system, messages: &self.messages, offer }
+    }
+
+    pub fn say(&mut self, text: &str) {
+        self.tokens += estimate_tokens(text);
+        self.messages.push(Message::User(secrets::redact(text)));
+    }
+
+    pub fn hear(&mut self, reply: Reply) {
+        let arguments = reply.calls.iter().filter_map(|call| call.arguments.as_ref().ok());
+        self.tokens += estimate_tokens(&reply.text);
+        self.tokens += arguments.map(|value| estimate_tokens(&value.to_string())).sum::<u64>();
+        self.messages.push(Message::Assistant(reply));
+    }
+
+    pub fn report(&mut self, results: Vec<ToolResult>) {
+        self.tokens += results.iter().map(|result| estimate_tokens(&result.content)).sum::<u64>();
+        self.messages.push(Message::ToolResults(results));
+    }
+
+    /// How much more text surely fits.
+    pub fn bytes_left(&self, token_limit: u64) -> usize {
+        usize::try_from(token_limit.saturating_sub(self.tokens).saturating_mul(2))
+            .unwrap_or(usize::MAX)
+    }
+
+    /// A new conversation that carries over what was learnt, for a model that cannot call tools.
+    pub fn without_tools(&self, ending: &ToolSpec) -> Self {
+        let mut parts = Vec::new();
+        for (index, message) in self.messages.iter().enumerate() {
+            match message {
+                Message::User(task) if index == 0 => parts.push(task.clone()),
+                Message::Assistant(reply) if !reply.text.trim().is_empty() => {
+                    parts.push(format!("Your notes so far:\n{}", reply.text));
+                }
+                Message::ToolResults(results) => {
+                    let useful = results.iter().filter(|result| !result.is_error);
+                    parts.extend(useful.map(|it| format!("From {}:\n{}", it.tool, it.content)));
+                }
+                Message::User(_) | Message::Assistant(_) => {}
+            }
+        }
+        let ToolSpec { name, parameters, .. } = ending;
+        parts.push(format!(
+            "No tools are available now. In place of calling {name}, reply with nothing but a JSON \
+             object that fits this schema:\n{parameters}"
+        ));
+        Self::new(self.system, &[], &parts.join("\n\n"))
+    }
+}
+
+/// What every request of an agent costs before its task.
+pub fn preamble_tokens(system: &str, tools: &[ToolSpec]) -> u64 {
+    let specs =
+        tools.iter().map(|tool| format!("{} {} {}", tool.name, tool.description, tool.parameters));
+    estimate_tokens(system) + specs.map(|spec| estimate_tokens(&spec)).sum::<u64>()
+}

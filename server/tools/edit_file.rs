@@ -1,0 +1,63 @@
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::base::path::RepoPath;
+use crate::base::policy::Access;
+use crate::base::secrets::Redacted;
+use crate::gate::{Tool, ToolContext};
+use crate::workspace::{listing, quote};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct EditFile {
+    path: RepoPath,
+    /// Code that occurs exactly once in the file, without line numbers.
+    old: String,
+    new: String,
+}
+
+#[async_trait]
+impl Tool for EditFile {
+    const NAME: &'static str = "edit_file";
+    const DESCRIPTION: &'static str = "Replaces one piece of an existing file.";
+    const WRITES: bool = true;
+
+    fn needs(&self) -> Vec<Access> {
+        vec![Access::Write(self.path.clone())]
+    }
+
+    async fn run(self, context: &ToolContext, _max_bytes: usize) -> Result<String> {
+        let path = context.target(&self.path)?;
+        let text = context.snapshot.read(&path).await?.into_text(&path)?;
+        let text = text.with_context(|| format!("{path} does not exist; use write_file"))?;
+        let (range, new) = if text.as_str().trim().is_empty() && self.old.trim().is_empty() {
+            (0..text.as_str().len(), self.new)
+        } else {
+            ensure!(!self.old.trim().is_empty(), "`old` must hold some code");
+            match &quote::locate(&text, &self.old)[..] {
+                [found] => quote::substitute(&text, found, &self.old, &self.new),
+                [] => {
+                    bail!("`old` is not in {path}; read the file again and copy the code exactly")
+                }
+                several => {
+                    bail!(
+                        "`old` is in {path} {} times; include more lines around it",
+                        several.len()
+                    )
+                }
+            }
+        };
+        let edited = Arc::new(text.edited([(range.clone(), new.as_str())]));
+        ensure!(edited != text, "that would change nothing");
+        let lines = edited.lines_of(&(range.start..range.start + new.len()));
+        let view = Redacted::of(&edited).text;
+        context.snapshot.edit(&path, edited).await?;
+        let result: String =
+            listing::numbered(&view, lines.start.saturating_sub(2)..lines.end + 2).collect();
+        Ok(format!("Edited {path}. It now reads:\n{result}"))
+    }
+}

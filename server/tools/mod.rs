@@ -1,0 +1,44 @@
+//! The tools that agents call, one to a file.
+
+mod edit_file;
+mod git_diff;
+mod list_files;
+mod read_file;
+mod search_text;
+mod write_file;
+
+use anyhow::Result;
+
+use crate::base::path::{Globs, RepoPath};
+use crate::gate::{Registry, ToolContext};
+
+/// The order is fixed, because providers cache a prompt by its exact start.
+pub fn registry() -> Registry {
+    Registry::default()
+        .with::<read_file::ReadFile>()
+        .with::<list_files::ListFiles>()
+        .with::<search_text::SearchText>()
+        .with::<git_diff::GitDiff>()
+        .with::<edit_file::EditFile>()
+        .with::<write_file::WriteFile>()
+}
+
+/// The files below `folder`. A glob may be written from that folder or from the root.
+async fn matching_files(
+    context: &ToolContext,
+    folder: &RepoPath,
+    include: impl IntoIterator<Item = &String>,
+    exclude: &[String],
+) -> Result<Vec<RepoPath>> {
+    let (include, exclude) = (Globs::new(include)?, Globs::new(exclude)?);
+    let folder = context.target(folder)?;
+    let mut files = context.snapshot.files().await?;
+    files.retain(|file| file.below(&folder).is_some());
+    anyhow::ensure!(!files.is_empty(), "there are no files at {folder} that git does not ignore");
+    files.retain(|file| {
+        let names = [file.as_str(), file.below(&folder).unwrap_or_default()];
+        let matched = |globs: &Globs| names.iter().any(|name| globs.matches(name));
+        (include.is_empty() || matched(&include)) && !matched(&exclude)
+    });
+    Ok(files)
+}
