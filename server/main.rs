@@ -1,3 +1,30 @@
+//! secondlook: a code reviewer that lives in the editor. `docs/architecture.md` has the map.
+
+mod agent;
 mod base;
+mod checks;
+mod cli;
+mod gate;
+mod jobs;
+mod review;
 mod services;
-fn main() {}
+mod session;
+mod tools;
+mod workspace;
+
+use std::process::ExitCode;
+
+use crate::cli::Next;
+
+fn main() -> anyhow::Result<ExitCode> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let code = runtime.block_on(async {
+        match cli::run().await {
+            Next::Exit(code) => code,
+            Next::ServeLsp(_overrides) => ExitCode::FAILURE,
+        }
+    });
+    // A read of stdin cannot be interrupted, so waiting for every thread could take for ever.
+    runtime.shutdown_timeout(std::time::Duration::from_millis(100));
+    Ok(code)
+}

@@ -1,0 +1,49 @@
+#!/usr/bin/env bash
+# Builds secondlook, makes a small repository with a faulty change, and reviews it with no key.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+cargo build --locked
+secondlook="$(cd "${CARGO_TARGET_DIR:-target}" && pwd)/debug/secondlook"
+
+demo="$(mktemp -d)"
+trap 'rm -rf "$demo"' EXIT
+mkdir "$demo/home" "$demo/shop"
+cd "$demo/shop"
+
+# Nothing of yours, such as an API key or a git hook, reaches the demo.
+isolated() { env -i PATH="$PATH" HOME="$demo/home" TERM="${TERM:-dumb}" "$@"; }
+
+cat >cart.py <<'PY'
+def total(items):
+    return sum(item.price * item.quantity for item in items)
+PY
+cat >payments.ts <<'TS'
+export function charge(cents: number): Promise<Response> {
+  return fetch("/charge", { method: "POST", body: String(cents) });
+}
+TS
+isolated git init -q -b main
+isolated git add .
+isolated git -c user.name=Demo -c user.email=demo@example.com commit -q -m "Start the shop"
+
+# The change: a lost bracket, a conflict left in, and a made-up key.
+cat >>cart.py <<'PY'
+
+
+def discounted(items, percent):
+    return round(total(items) * (1 - percent / 100, 2)
+PY
+sed 's/^| //' >payments.ts <<'TS'
+| export function charge(cents: number): Promise<Response> {
+| <<<<<<< HEAD
+|   return fetch("/charge", { method: "POST", body: String(cents) });
+| =======
+|   return fetch("/v2/charge", { method: "POST", body: String(cents) });
+| >>>>>>> new-api
+| }
+TS
+printf 'STRIPE_KEY = "sk_live_%s"\n' 7hQ2mZx9KpL4vRt8WnB3cYd6 >settings.py
+
+printf '\n$ secondlook review\n\n'
+isolated "$secondlook" review

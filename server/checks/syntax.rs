@@ -1,0 +1,72 @@
+//! Code that the change made unparsable.
+
+use std::ops::Range;
+
+use super::Alarm;
+use crate::base::finding::Severity;
+use crate::base::text::Text;
+use crate::services::diff::{self, Hunk};
+use crate::services::syntax::{Language, SyntaxError};
+use crate::workspace::FileChange;
+
+/// Reports the first new error only: those after it are mostly the parser's confusion.
+pub fn check(file: &FileChange, text: &Text) -> Vec<Alarm> {
+    first_new_error(file, text).into_iter().collect()
+}
+
+fn first_new_error(file: &FileChange, text: &Text) -> Option<Alarm> {
+    let language = Language::of(&file.path).filter(|_| !super::is_test_data(&file.path))?;
+    let mut errors = language.parse(text)?.errors();
+    if let Some(old) = file.old.as_ref().filter(|_| !errors.is_empty()) {
+        // An error that was there before is as likely a gap in the grammar as a fault.
+        let earlier = language.parse(old)?.errors();
+        let known: Vec<_> = earlier
+            .iter()
+            .map(|it| diff::follow_lines(&file.hunks, &old.lines_of(&it.range)))
+            .collect();
+        errors.retain(|error| {
+            let lines = text.lines_of(&error.range);
+            let was_there = known.iter().any(|it| it.start < lines.end && lines.start < it.end);
+            known.is_empty() || (!was_there && distance_to_change(file, &lines) == 0)
+        });
+        if errors.len() <= earlier.iter().zip(&known).filter(|(_, lines)| lines.is_empty()).count()
+        {
+            return None;
+        }
+    }
+    let error =
+        errors.iter().min_by_key(|it| distance_to_change(file, &text.lines_of(&it.range)))?;
+    let name = language.name;
+    let message = match &error.missing {
+        Some(token) => {
+            format!("After this change the file is not valid {name}: `{token}` is missing.")
+        }
+        None => format!("After this change the file is not valid {name}."),
+    };
+    let title = "Syntax error".to_owned();
+    Some(Alarm { range: blame(file, text, error)?, severity: Severity::Critical, title, message })
+}
+
+/// The part of an error that lies on a changed line. A lost bracket can upset the parser far from
+/// where it was lost.
+fn blame(file: &FileChange, text: &Text, error: &SyntaxError) -> Option<Range<usize>> {
+    let lines = text.lines_of(&error.range);
+    if let Some(line) =
+        lines.clone().find(|&it| file.is_added(it) && !text.code_span(it).is_empty())
+    {
+        let code = text.code_span(line);
+        let part = code.start.max(error.range.start)..code.end.min(error.range.end);
+        return Some(if part.is_empty() { code } else { part });
+    }
+    let hunk = file.hunks.iter().min_by_key(|hunk| distance(hunk, &lines))?;
+    text.code_near(lines.start.clamp(hunk.new.start, hunk.new.end.max(hunk.new.start + 1) - 1))
+}
+
+fn distance_to_change(file: &FileChange, lines: &Range<usize>) -> usize {
+    file.hunks.iter().map(|hunk| distance(hunk, lines)).min().unwrap_or(usize::MAX)
+}
+
+/// 0 for lines that overlap or touch the hunk.
+fn distance(hunk: &Hunk, lines: &Range<usize>) -> usize {
+    hunk.new.start.saturating_sub(lines.end).max(lines.start.saturating_sub(hunk.new.end))
+}

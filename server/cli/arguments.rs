@@ -1,0 +1,176 @@
+//! Commands and flags. The doc comments are the help text.
+
+use std::path::PathBuf;
+
+use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
+use serde_json::json;
+
+use crate::base::config::Flag;
+use crate::base::finding::Severity;
+use crate::workspace::Scope;
+
+/// Reviews a change before anyone else has to, and fixes what it finds.
+#[derive(Parser)]
+#[command(name = "secondlook", version, after_help = EXIT_CODES)]
+pub struct Arguments {
+    /// Run as if started in this folder
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    pub folder: Option<PathBuf>,
+    /// Obey all of the repository's settings, for this run
+    #[arg(long, global = true)]
+    pub trust_repo: bool,
+    /// Log to stderr; twice for more
+    #[arg(short, long, global = true, action = ArgAction::Count)]
+    pub verbose: u8,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+const EXIT_CODES: &str = "Exit codes: 0 done, 1 --fail-on was reached, 2 error, 3 over budget, \
+                          4 out of steps, 5 approval denied.";
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Review a change; by default, everything that is not committed
+    Review(ReviewArguments),
+    /// Fix findings of the last review, or an error
+    Fix(FixArguments),
+    /// Show what is configured, what works and what to do next
+    Doctor(DoctorArguments),
+    /// Show the repository's privileged settings and trust them as they are
+    Trust {
+        /// Take the trust back
+        #[arg(long)]
+        revoke: bool,
+    },
+    /// Serve an editor over the Language Server Protocol
+    Lsp {
+        /// Use stdin and stdout, which is the default
+        #[arg(long)]
+        stdio: bool,
+    },
+    /// Print a completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct ReviewArguments {
+    /// Review only these files and folders
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Review what is staged
+    #[arg(long, group = "scope")]
+    staged: bool,
+    /// Review one commit
+    #[arg(long, value_name = "REV", group = "scope")]
+    commit: Option<String>,
+    /// Review the commits from the merge base with REF to HEAD
+    #[arg(long, value_name = "REF", group = "scope")]
+    against: Option<String>,
+    /// Review everything since this branch left the default branch, committed or not
+    #[arg(long, group = "scope")]
+    branch: bool,
+    /// What to look at most closely, such as "security, performance"
+    #[arg(long, value_name = "TEXT")]
+    pub focus: Option<String>,
+    /// Exit with 1 on a finding this serious: critical, warning or suggestion
+    #[arg(long, value_name = "SEVERITY")]
+    pub fail_on: Option<Severity>,
+    /// Run only the built-in checks
+    #[arg(long)]
+    pub no_model: bool,
+    /// Reuse no earlier result, which is the default
+    #[arg(long)]
+    no_cache: bool,
+    #[command(flatten)]
+    pub model: ModelArguments,
+}
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("what").required(true))]
+pub struct FixArguments {
+    /// Findings, by the ids that `review` printed
+    #[arg(value_name = "ID", group = "what")]
+    pub ids: Vec<String>,
+    /// Fix every open finding of the last review; with none, review first
+    #[arg(long, group = "what")]
+    pub all: bool,
+    /// Fix an error message or stack trace; - reads it from stdin
+    #[arg(long, value_name = "TEXT", group = "what", allow_hyphen_values = true)]
+    pub error: Option<String>,
+    /// Take back the last fix, keeping other edits made since
+    #[arg(long, group = "what", conflicts_with = "dry_run")]
+    pub undo: bool,
+    /// Print the patch and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Approve the edits that would be asked about
+    #[arg(long)]
+    pub yes: bool,
+    #[command(flatten)]
+    pub model: ModelArguments,
+}
+
+#[derive(Args)]
+pub struct DoctorArguments {
+    /// Send no test request to the model
+    #[arg(long)]
+    pub no_model: bool,
+    #[command(flatten)]
+    pub model: ModelArguments,
+}
+
+#[derive(Args)]
+pub struct ModelArguments {
+    /// anthropic, openai, ollama or openai-compatible
+    #[arg(long, value_name = "NAME")]
+    provider: Option<String>,
+    /// The model's name at the provider
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// The most to spend on the model
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    budget: Option<f64>,
+    /// The most model requests for one agent
+    #[arg(long, value_name = "N")]
+    max_steps: Option<u64>,
+    /// How to print the result
+    #[arg(long, value_name = "FORMAT", default_value = "text", ignore_case = true)]
+    pub output: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+impl ReviewArguments {
+    pub fn scope(&self) -> Scope {
+        match (&self.commit, &self.against) {
+            (Some(revision), _) => Scope::Commit(revision.clone()),
+            (_, Some(revision)) => Scope::Against(revision.clone()),
+            _ if self.staged => Scope::Staged,
+            _ if self.branch => Scope::Branch(None),
+            _ => Scope::Uncommitted,
+        }
+    }
+}
+
+impl ModelArguments {
+    pub fn flags(&self) -> Vec<Flag> {
+        let flags = [
+            ("--provider", "model.provider", json!(self.provider)),
+            ("--model", "model.name", json!(self.model)),
+            ("--budget", "limits.review_usd", json!(self.budget)),
+            ("--budget", "limits.agent_usd", json!(self.budget)),
+            ("--max-steps", "limits.agent_steps", json!(self.max_steps)),
+        ];
+        flags.into_iter().map(|(name, key, value)| Flag { name, key, value }).collect()
+    }
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    let amount = text.trim().parse().ok().filter(|amount: &f64| amount.is_finite());
+    amount.ok_or("give an amount such as 0.50")
+}

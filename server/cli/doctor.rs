@@ -1,0 +1,167 @@
+//! `secondlook doctor`: what is configured, what works, and what to do next.
+
+use anyhow::{Result, anyhow};
+use serde::Serialize;
+use serde_json::json;
+
+use super::Invocation;
+use super::arguments::{DoctorArguments, Format};
+use super::terminal::{GREEN, RED, Terminal, YELLOW, print, print_json, safe};
+use crate::base::config::{self, Config, REPOSITORY_FILE};
+use crate::base::outcome::{Outcome, describe};
+use crate::base::secrets::redact;
+use crate::base::task::Job;
+use crate::services::model::{Message, Model, ModelError, Offer, Request, ToolSpec};
+use crate::session::{self, MODEL_SET_UP, Session};
+use crate::workspace::Scope;
+
+#[derive(Serialize)]
+struct Item {
+    name: &'static str,
+    status: Status,
+    detail: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Status {
+    Ok,
+    Note,
+    Problem,
+}
+
+#[derive(Default)]
+struct Items(Vec<Item>);
+
+pub async fn run(invocation: &Invocation, arguments: &DoctorArguments) -> Outcome {
+    let job = Terminal::new("checks", false).job();
+    let mut items = Items::default();
+    let session = items.attempt("repository", invocation.session(arguments.model.flags()).await);
+    let config = match &session {
+        Some(session) => {
+            items.repository(session).await;
+            session.setup().await.map(|setup| setup.config)
+        }
+        None => Config::for_user(&invocation.overrides(arguments.model.flags())),
+    };
+    if let Some(config) = items.attempt("settings", config) {
+        items.settings(&config);
+        let model = session::connect(&config, session.as_ref().map(Session::root)).await;
+        match items.attempt("model", model) {
+            Some(Some(model)) => {
+                items.add("model", Status::Ok, &model.describe());
+                if !arguments.no_model {
+                    items.connection(&job, &model, &config).await;
+                }
+            }
+            Some(None) => {
+                let advice = format!("none, so only the built-in checks run; {MODEL_SET_UP}");
+                items.add("model", Status::Note, &advice);
+            }
+            None => {}
+        }
+    }
+
+    let problem = items.0.iter().find(|item| item.status == Status::Problem);
+    let error = problem.map(|item| anyhow!("{}: {}", item.name, item.detail));
+    let outcome = if error.is_some() { Outcome::Error } else { Outcome::Completed };
+    let next = if error.is_some() {
+        "Mend the problems above, then run `secondlook doctor` again."
+    } else {
+        "Next: change some code and run `secondlook review`."
+    };
+    match arguments.model.output {
+        Format::Text => {
+            print(&format!("{}\n{next}\n", items.0.iter().map(Item::line).collect::<String>()))
+        }
+        Format::Json => {
+            let own = json!({"checks": items.0});
+            print_json(&outcome.document(error.as_ref(), next, job.budget().spent(), own));
+        }
+    }
+    outcome
+}
+
+impl Items {
+    fn add(&mut self, name: &'static str, status: Status, detail: &str) {
+        self.0.push(Item { name, status, detail: redact(detail) });
+    }
+
+    fn attempt<T>(&mut self, name: &'static str, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.add(name, Status::Problem, &describe(&error))).ok()
+    }
+
+    async fn repository(&mut self, session: &Session) {
+        if let Some(version) = self.attempt("git", session.repository.version().await) {
+            self.add("git", Status::Ok, &version);
+        }
+        self.add("repository", Status::Ok, &session.root().display().to_string());
+        match Scope::Branch(None).resolve(&session.repository).await {
+            Ok(ends) => {
+                self.add("branch", Status::Ok, &format!("--branch starts at {:.12}", ends.old))
+            }
+            Err(error) => self.add("branch", Status::Note, &describe(&error)),
+        }
+    }
+
+    fn settings(&mut self, config: &Config) {
+        if let Some(file) = self.attempt("settings", config::user_file()) {
+            let state = if file.exists() { "" } else { " (not there yet)" };
+            let places =
+                format!("yours are in {}{state}, the team's in {REPOSITORY_FILE}", file.display());
+            self.add("settings", Status::Ok, &places);
+        }
+        for (key, (value, origin)) in &config.given {
+            // A command line may hold the key itself.
+            let value =
+                if key.ends_with("_command") { "(set)".to_owned() } else { value.to_string() };
+            self.add(
+                "settings",
+                Status::Ok,
+                &format!("{key} = {value}, from {}", origin.description()),
+            );
+        }
+        for warning in config.warnings() {
+            self.add("settings", Status::Note, &warning);
+        }
+    }
+
+    /// One small request, which also shows whether the model can call tools.
+    async fn connection(&mut self, job: &Job, model: &Model, config: &Config) {
+        let parameters = json!({"type": "object", "properties": {}});
+        let tools =
+            [ToolSpec { name: "ping", description: "Confirms the connection.", parameters }];
+        let messages = [Message::User("Call the ping tool.".to_owned())];
+        let request =
+            Request { system: "Be brief.", messages: &messages, offer: Offer::Tools(&tools) };
+        let limits = &config.settings.limits;
+        let job = job.part(limits.agent_allowance());
+        let called = match job.supervise(limits.job_seconds, model.complete(&job, &request)).await {
+            Err(error) => match error.downcast_ref() {
+                Some(ModelError::ToolsUnsupported(_) | ModelError::CutOff(_)) => Ok(false),
+                _ => Err(error),
+            },
+            Ok(reply) => Ok(!reply.calls.is_empty()),
+        };
+        match self.attempt("connection", called) {
+            Some(true) => self.add("connection", Status::Ok, "the model answers and calls tools"),
+            Some(false) => {
+                let limit = "the model answers but called no tool; it can review, but reading other \
+                             files and fixing need a model with tool calling";
+                self.add("connection", Status::Note, limit);
+            }
+            None => {}
+        }
+    }
+}
+
+impl Item {
+    fn line(&self) -> String {
+        let (style, status) = match self.status {
+            Status::Ok => (GREEN, "ok"),
+            Status::Note => (YELLOW, "note"),
+            Status::Problem => (RED, "problem"),
+        };
+        format!("{style}{status:8}{style:#}{:12}{}\n", self.name, safe(&self.detail))
+    }
+}

@@ -1,0 +1,101 @@
+//! `secondlook fix`.
+
+use std::io::{IsTerminal, Read};
+
+use anyhow::{Result, ensure};
+use clap::builder::styling::{AnsiColor, Style};
+
+use super::arguments::{FixArguments, Format};
+use super::terminal::{BOLD, Terminal, note, print, print_error, print_json, print_raw, safe};
+use super::{Invocation, render};
+use crate::base::outcome::Outcome;
+use crate::base::secrets::Redacted;
+use crate::base::task::Job;
+use crate::base::text::printable;
+use crate::session::{FixReport, FixRequest};
+use crate::workspace::ChangeSet;
+
+pub async fn run(invocation: &Invocation, arguments: FixArguments) -> Outcome {
+    let terminal = Terminal::new("fixed", arguments.yes);
+    let job = terminal.job();
+    let failed = |error| FixReport { failure: Some(error), ..FixReport::default() };
+    let mut report = fix(invocation, &job, &arguments).await.unwrap_or_else(failed);
+    terminal.finish();
+
+    let patch = patch(&job, &report.changes, arguments.dry_run).unwrap_or_else(|error| {
+        report.failure.get_or_insert(error);
+        String::new()
+    });
+    let names = report.changes.names();
+    report.notes.extend(match () {
+        () if names.is_empty() => report.failure.is_none().then(|| "Nothing to fix.".to_owned()),
+        () if arguments.undo => Some(format!("Undid the last fix in {names}.")),
+        () if arguments.dry_run => Some(format!("Would change {names}.")),
+        () => Some(format!(
+            "Changed {names}. Nothing was run; `secondlook fix --undo` takes it back."
+        )),
+    });
+    let notes: String = report.notes.iter().map(|line| safe(line) + "\n").collect();
+    match arguments.model.output {
+        Format::Json => print_json(&report.to_json(&patch)),
+        Format::Text if std::io::stdout().is_terminal() => print(&coloured(&patch)),
+        Format::Text => print_raw(&patch),
+    }
+    // With --dry-run, stdout is for `git apply` alone.
+    if arguments.dry_run || arguments.model.output == Format::Json {
+        note(notes.trim_end());
+    } else {
+        print(&notes);
+    }
+    if report.usage.requests > 0 {
+        note(&render::usage(&report.usage));
+    }
+    report.failure.iter().for_each(print_error);
+    report.outcome()
+}
+
+async fn fix(invocation: &Invocation, job: &Job, arguments: &FixArguments) -> Result<FixReport> {
+    let session = invocation.session(arguments.model.flags()).await?;
+    if arguments.undo {
+        return Ok(FixReport { changes: session.undo_on_disk().await?, ..FixReport::default() });
+    }
+    let mut error = arguments.error.clone();
+    if error.as_deref() == Some("-") {
+        let mut bytes = Vec::new();
+        std::io::stdin().read_to_end(&mut bytes)?;
+        error = Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned());
+    }
+    ensure!(
+        error.as_ref().is_none_or(|it| !it.trim().is_empty()),
+        "--error is empty; give the message to fix"
+    );
+    let FixArguments { ids, all, dry_run, .. } = arguments;
+    Ok(session
+        .fix_on_disk(job, FixRequest { ids: ids.clone(), all: *all, error, dry_run: *dry_run })
+        .await)
+}
+
+fn patch(job: &Job, changes: &ChangeSet, is_for_applying: bool) -> Result<String> {
+    let shown = changes.map_texts(|text| Redacted::of(text).text).patch()?;
+    if is_for_applying && shown != changes.patch()? {
+        job.warn(
+            "a credential is hidden in this patch, so it will not apply; run without --dry-run",
+        );
+    }
+    Ok(shown)
+}
+
+fn coloured(patch: &str) -> String {
+    let patch = printable(patch);
+    let lines = patch.lines().map(|line| {
+        let style = match line.as_bytes() {
+            [b'+', b'+', b'+', b' ', ..] | [b'-', b'-', b'-', b' ', ..] => BOLD,
+            [b'+', ..] => AnsiColor::Green.on_default(),
+            [b'-', ..] => AnsiColor::Red.on_default(),
+            [b'@', ..] => AnsiColor::Cyan.on_default(),
+            _ => Style::new(),
+        };
+        format!("{style}{line}{style:#}\n")
+    });
+    lines.collect()
+}

@@ -1,0 +1,104 @@
+//! The command line.
+
+mod arguments;
+mod doctor;
+mod fix;
+mod render;
+mod review;
+mod terminal;
+mod trust;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{CommandFactory, Parser};
+use serde_json::json;
+
+use self::arguments::{Arguments, Command};
+use self::terminal::{print, print_error, print_json};
+use crate::base::budget::Usage;
+use crate::base::config::{Flag, Overrides};
+use crate::base::outcome::Outcome;
+use crate::review::Report;
+use crate::services::git::Repository;
+use crate::session::{OpenBuffers, Session};
+
+/// What is left for `main` to do.
+pub enum Next {
+    Exit(ExitCode),
+    ServeLsp(Overrides),
+}
+
+/// The global options.
+struct Invocation {
+    folder: Option<PathBuf>,
+    trust_repo: bool,
+}
+
+pub async fn run() -> Next {
+    let Arguments { folder, trust_repo, verbose, command } = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(error) => return Next::Exit(bad_usage(&error)),
+    };
+    terminal::start_logging(verbose);
+    let invocation = Invocation { folder, trust_repo };
+    let outcome = match command {
+        Command::Review(arguments) => review::run(&invocation, arguments).await,
+        Command::Fix(arguments) => fix::run(&invocation, arguments).await,
+        Command::Doctor(arguments) => doctor::run(&invocation, &arguments).await,
+        Command::Trust { revoke } => {
+            trust::run(&invocation, revoke).await.unwrap_or_else(|error| {
+                print_error(&error);
+                Outcome::Error
+            })
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "secondlook", &mut script);
+            print(&String::from_utf8_lossy(&script));
+            Outcome::Completed
+        }
+        Command::Lsp { stdio: _ } => return Next::ServeLsp(invocation.overrides(Vec::new())),
+    };
+    Next::Exit(outcome.exit_code().into())
+}
+
+impl Invocation {
+    fn folder(&self) -> Result<PathBuf> {
+        let folder = self.folder.clone().unwrap_or_else(|| ".".into());
+        let found = dunce::canonicalize(&folder).ok().filter(|folder| folder.is_dir());
+        found.with_context(|| format!("there is no folder `{}`; check -C", folder.display()))
+    }
+
+    fn overrides(&self, flags: Vec<Flag>) -> Overrides {
+        Overrides { flags, trust_repo: self.trust_repo, ..Overrides::default() }
+    }
+
+    async fn session(&self, flags: Vec<Flag>) -> Result<Session> {
+        let repository = Repository::discover(&self.folder()?).await?;
+        Ok(Session::new(repository, self.overrides(flags), OpenBuffers::default()))
+    }
+}
+
+/// A program that asked for JSON gets it even when its arguments cannot be parsed.
+fn bad_usage(error: &clap::Error) -> ExitCode {
+    drop(error.print());
+    if !error.use_stderr() {
+        return ExitCode::SUCCESS;
+    }
+    let words: Vec<_> =
+        std::env::args_os().map(|word| word.to_string_lossy().to_lowercase()).collect();
+    if words.windows(2).any(|pair| pair == ["--output", "json"] || pair[1] == "--output=json") {
+        let message = error.render().to_string();
+        let cause = message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+        let error =
+            anyhow::anyhow!("{}; see `secondlook --help`", crate::base::text::one_line(cause));
+        print_json(&if words.iter().any(|word| word == "review") {
+            Report::failed(error).to_json()
+        } else {
+            Outcome::Error.document(Some(&error), "", Usage::default(), json!({}))
+        });
+    }
+    Outcome::Error.exit_code().into()
+}

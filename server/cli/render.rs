@@ -1,0 +1,130 @@
+//! A review as text, in the manner of rustc.
+
+use std::io::IsTerminal;
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Patch, Renderer, Snippet};
+
+use super::terminal::{BOLD, GREEN, RED, YELLOW, safe};
+use crate::base::budget::Usage;
+use crate::base::finding::{Finding, Severity, Site};
+use crate::base::text::{count, printable};
+use crate::review::{Report, Verdict};
+
+const SKIPPED_SHOWN: usize = 20;
+
+pub fn report(report: &Report) -> String {
+    let mut output = String::new();
+    for file in report.findings.chunk_by(|a, b| a.site.path == b.site.path) {
+        let (path, number) = (path_of(&file[0].site), count(file.len(), "finding"));
+        output += &format!("{BOLD}{path}{BOLD:#} ({number})\n\n");
+        output.extend(file.iter().map(|it| finding(it) + "\n\n"));
+    }
+    for paragraph in report.summaries.iter().filter(|summary| !summary.is_empty()) {
+        output += &format!("{}\n\n", wrap(&safe(paragraph), 0));
+    }
+    if !report.skipped.is_empty() {
+        output += "Not reviewed:\n";
+        for skipped in report.skipped.iter().take(SKIPPED_SHOWN) {
+            output += &format!("  {}\n", safe(&skipped.to_string()).replace('\n', " "));
+        }
+        if report.skipped.len() > SKIPPED_SHOWN {
+            let more = report.skipped.len() - SKIPPED_SHOWN;
+            output += &format!("  and {more} more, which --output json lists\n");
+        }
+        output.push('\n');
+    }
+    output.extend(report.notes.iter().map(|note| wrap(note, 0) + "\n"));
+    if let Some(model) = report.model.as_ref().filter(|_| report.usage.requests > 0) {
+        output += &format!("{}: {}\n", safe(model), usage(&report.usage));
+    }
+    if let Some(first) = report.findings.first() {
+        output += &format!("To fix: `secondlook fix {}` or `secondlook fix --all`.\n", first.id);
+    }
+    // A review that never began has only its error to show.
+    if report.failure.is_none() || !output.is_empty() {
+        let style = match report.verdict() {
+            Some(Verdict::Lgtm | Verdict::LgtmWithNotes) => GREEN,
+            Some(Verdict::NeedsChanges) => RED,
+            None if report.failure.is_some() => YELLOW,
+            None => BOLD,
+        };
+        output += &format!("{style}{}{style:#}\n", safe(&report.headline()));
+    }
+    output
+}
+
+pub fn usage(usage: &Usage) -> String {
+    let cost = usage
+        .estimated_cost_usd
+        .map_or("cost unknown".to_owned(), |usd| format!("about ${usd:.3}"));
+    let requests = count(usize::try_from(usage.requests).unwrap_or(usize::MAX), "request");
+    format!("{requests}, {} tokens, {cost}", usage.tokens())
+}
+
+fn finding(finding: &Finding) -> String {
+    let level = match finding.severity {
+        Severity::Critical => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+        Severity::Suggestion => Level::INFO,
+    };
+    let title = level.with_name(finding.severity.name()).primary_title(printable(&finding.title));
+    let message = Level::NOTE.with_name(printable(&finding.category));
+    let message = message.message(wrap(&printable(&finding.message), finding.category.len() + 10));
+    let mut groups =
+        vec![underlined(Group::with_title(title.id(&finding.id)), &finding.site).element(message)];
+    for related in &finding.related {
+        let title = Level::NOTE.secondary_title(printable(&related.message));
+        groups.push(underlined(Group::with_title(title), &related.site));
+    }
+    for edit in &finding.fix {
+        let (source, first_line, range) = excerpt(&edit.site, 0);
+        let patch = Patch::new(range, printable(&edit.replacement));
+        let snippet = Snippet::source(source).line_start(first_line).patch(patch);
+        groups.push(Level::HELP.secondary_title("suggested fix").element(snippet));
+    }
+    Renderer::styled().term_width(width().unwrap_or(140)).render(&groups)
+}
+
+fn underlined<'a>(group: Group<'a>, site: &Site) -> Group<'a> {
+    if site.is_whole_file() {
+        return group.element(Origin::path(path_of(site)));
+    }
+    let (source, first_line, range) = excerpt(site, 1);
+    let snippet = Snippet::source(source).line_start(first_line).path(path_of(site));
+    let lines = site.text.lines_of(&site.range).len();
+    group.element(snippet.fold(lines > 8).annotation(AnnotationKind::Primary.span(range)))
+}
+
+/// The site's lines and those around them, the number of the first, and the site within them.
+fn excerpt(site: &Site, around: usize) -> (String, usize, Range<usize>) {
+    let Site { text, range, .. } = site.redacted();
+    let lines = text.lines_of(&range);
+    let first = lines.start.saturating_sub(around);
+    let span = text.span(first..lines.end + around);
+    let parts = [span.start..range.start, range.clone(), range.end..span.end].map(|part| {
+        let part = &text.as_str()[part];
+        printable(&if text.line_ending(0) == "\r" {
+            part.replace('\r', "\n")
+        } else {
+            part.to_owned()
+        })
+    });
+    (parts.concat(), first + 1, parts[0].len()..parts[0].len() + parts[1].len())
+}
+
+fn path_of(site: &Site) -> String {
+    printable(site.path.as_str()).replace('\n', " ")
+}
+
+/// Piped text keeps its lines whole, for `grep`.
+fn wrap(text: &str, margin: usize) -> String {
+    match width() {
+        Some(width) => textwrap::fill(text, width.min(110).saturating_sub(margin).max(20)),
+        None => text.to_owned(),
+    }
+}
+
+fn width() -> Option<usize> {
+    std::io::stdout().is_terminal().then(textwrap::termwidth)
+}

@@ -1,0 +1,154 @@
+//! Results go to stdout; progress, warnings and questions go to stderr.
+
+use std::collections::HashSet;
+use std::io::{IsTerminal, Write};
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use clap::builder::styling::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
+
+use crate::base::outcome::describe;
+use crate::base::secrets::redact;
+use crate::base::task::{Event, Host, Job};
+use crate::base::text::printable;
+
+pub const BOLD: Style = Style::new().bold();
+pub const RED: Style = AnsiColor::BrightRed.on_default().bold();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+pub const GREEN: Style = AnsiColor::Green.on_default().bold();
+
+pub struct Terminal {
+    /// What progress is counted in, such as "files reviewed".
+    unit: &'static str,
+    assume_yes: bool,
+    bar: ProgressBar,
+    /// Each warning and each line of progress is said once.
+    said: Mutex<HashSet<String>>,
+}
+
+impl Terminal {
+    pub fn new(unit: &'static str, assume_yes: bool) -> Arc<Self> {
+        let template = format!(
+            "{{spinner}} {{bar:24}} {{pos}}/{{len}} {unit}  {{elapsed}}  {{wide_msg:.dim}}"
+        );
+        let style = ProgressStyle::with_template(&template).expect("the template is valid");
+        let bar = ProgressBar::no_length().with_style(style);
+        Arc::new(Self { unit, assume_yes, bar, said: Mutex::default() })
+    }
+
+    /// Ctrl-C cancels the job, so that what it found is still shown. A second one ends us.
+    pub fn job(self: &Arc<Self>) -> Job {
+        let cancel = CancellationToken::new();
+        let on_interrupt = cancel.clone();
+        tokio::spawn(async move {
+            while tokio::signal::ctrl_c().await.is_ok() {
+                if on_interrupt.is_cancelled() {
+                    std::process::exit(130);
+                }
+                on_interrupt.cancel();
+            }
+        });
+        Job::new(Arc::clone(self) as Arc<dyn Host>, cancel)
+    }
+
+    pub fn finish(&self) {
+        self.bar.finish_and_clear();
+    }
+
+    fn say_once(&self, line: String) {
+        if self.said.lock().insert(line.clone()) {
+            self.bar.suspend(|| note(&line));
+        }
+    }
+}
+
+#[async_trait]
+impl Host for Terminal {
+    fn emit(&self, event: Event) {
+        match event {
+            Event::Warning(text) => {
+                self.say_once(format!("{YELLOW}warning{YELLOW:#}: {}", safe(&text)))
+            }
+            Event::Progress { done, total } if self.bar.is_hidden() => {
+                self.say_once(format!("{done}/{total} {}", self.unit));
+            }
+            Event::Progress { done, total } => {
+                self.bar.set_length(total as u64);
+                self.bar.set_position(done as u64);
+                self.bar.enable_steady_tick(Duration::from_millis(120));
+            }
+            Event::Activity(text) if self.bar.is_hidden() => note(&format!("  {}", safe(&text))),
+            Event::Activity(text) => self.bar.set_message(safe(&text)),
+            Event::Finding(_) => {}
+        }
+    }
+
+    async fn confirm(&self, question: &str) -> bool {
+        if self.assume_yes || !(std::io::stdin().is_terminal() && std::io::stderr().is_terminal()) {
+            return self.assume_yes;
+        }
+        self.bar.set_draw_target(indicatif::ProgressDrawTarget::hidden());
+        drop(write!(anstream::stderr(), "\r\x1b[2K{} [y/N] ", safe(question)));
+        let read = || std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
+        let answer = tokio::task::spawn_blocking(read).await.unwrap_or_default();
+        self.bar.set_draw_target(indicatif::ProgressDrawTarget::stderr());
+        matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+    }
+}
+
+/// Text from a model, a repository or a server, made fit for a terminal.
+pub fn safe(text: &str) -> String {
+    printable(&redact(text))
+}
+
+/// Colours are dropped where they do not belong. A reader that has gone is not an error.
+pub fn print(text: &str) {
+    drop(anstream::stdout().write_all(text.as_bytes()));
+}
+
+/// For output that another program reads byte for byte.
+pub fn print_raw(text: &str) {
+    let mut stdout = std::io::stdout();
+    drop(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()));
+}
+
+pub fn print_json(document: &Value) {
+    print_raw(&format!("{document:#}\n"));
+}
+
+pub fn note(line: &str) {
+    drop(writeln!(anstream::stderr(), "{line}"));
+}
+
+pub fn print_error(error: &anyhow::Error) {
+    note(&format!("{RED}error{RED:#}: {}", printable(&describe(error))));
+}
+
+pub fn start_logging(verbosity: u8) {
+    struct Log;
+    impl Write for Log {
+        fn write(&mut self, line: &[u8]) -> std::io::Result<usize> {
+            note(safe(&String::from_utf8_lossy(line)).trim_end());
+            Ok(line.len())
+        }
+
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+    let level =
+        [LevelFilter::WARN, LevelFilter::DEBUG, LevelFilter::TRACE][usize::from(verbosity.min(2))];
+    let lines =
+        tracing_subscriber::fmt::layer().with_writer(|| Log).with_target(false).without_time();
+    tracing_subscriber::registry()
+        .with(lines)
+        .with(Targets::new().with_target("secondlook", level))
+        .init();
+}

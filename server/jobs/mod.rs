@@ -1,0 +1,3 @@
+//! Work that goes beyond a review.
+
+pub mod fix;

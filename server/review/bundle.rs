@@ -1,0 +1,167 @@
+//! Groups changed files into portions that one agent can take in.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use crate::base::path::RepoPath;
+use crate::base::text::Text;
+use crate::services::model::estimate_tokens;
+use crate::services::syntax::Language;
+use crate::workspace::listing::{self, Row};
+use crate::workspace::{FileChange, SkipReason, Skipped};
+
+/// Below this, a model would see too little of a change to judge it.
+pub const SMALLEST_CAPACITY: u64 = 200;
+
+/// Attention thins out long before a large context is full.
+const BUNDLE_TOKENS: u64 = 16_000;
+const PIECE_TOKENS: u64 = 32_000;
+const BUNDLE_FILES: usize = 10;
+const SMALL_FILE_LINES: usize = 250;
+const DEFINITION_LINES: usize = 200;
+const LINES_WITHOUT_DEFINITION: usize = 15;
+const NEAR_LINES: usize = 3;
+/// What matters about a deleted file is who used it, which its start is enough to find out.
+const DELETED_FILE_LINES: usize = 120;
+
+#[derive(Default)]
+pub struct Plan {
+    pub bundles: Vec<Bundle>,
+    pub too_large: Vec<Skipped>,
+}
+
+pub struct Bundle(Vec<Piece>);
+
+/// A file's listing, or a part of one.
+struct Piece {
+    path: RepoPath,
+    heading: String,
+    rows: Vec<Row>,
+    changed: Vec<Range<usize>>,
+    tokens: u64,
+}
+
+/// Files come sorted by path, so neighbours in a folder are reviewed together.
+pub fn plan(files: &[FileChange], capacity: u64) -> Plan {
+    pack(files.par_iter().map(Piece::of).collect(), capacity.min(PIECE_TOKENS))
+}
+
+fn pack(pieces: Vec<Piece>, capacity: u64) -> Plan {
+    let mut plan = Plan::default();
+    for piece in pieces {
+        for part in piece.fit(capacity, &mut plan.too_large) {
+            match plan.bundles.last_mut() {
+                Some(bundle)
+                    if bundle.0.len() < BUNDLE_FILES
+                        && bundle.tokens() + part.tokens <= capacity.min(BUNDLE_TOKENS) =>
+                {
+                    bundle.0.push(part);
+                }
+                _ => plan.bundles.push(Bundle(vec![part])),
+            }
+        }
+    }
+    plan
+}
+
+impl Bundle {
+    pub fn paths(&self) -> impl Iterator<Item = &RepoPath> {
+        self.0.iter().map(|piece| &piece.path)
+    }
+
+    pub fn tokens(&self) -> u64 {
+        self.0.iter().map(|piece| piece.tokens).sum()
+    }
+
+    pub fn listing(&self) -> String {
+        let listings = self.0.iter().map(|piece| listing::render(&piece.heading, &piece.rows));
+        listings.collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn split(self, capacity: u64) -> Plan {
+        pack(self.0, capacity)
+    }
+}
+
+impl Piece {
+    fn of(file: &FileChange) -> Self {
+        let windows = file.new.as_deref().map(|text| windows(file, text)).unwrap_or_default();
+        let mut rows = listing::rows(file, &windows);
+        if file.new.is_none() && rows.len() > DELETED_FILE_LINES {
+            let text = format!("… and {} more removed lines", rows.len() - DELETED_FILE_LINES);
+            rows.truncate(DELETED_FILE_LINES);
+            rows.push(Row { line: 0, removed: true, text });
+        }
+        let (path, heading) = (file.path.clone(), listing::heading(file));
+        let changed = listing::surroundings(file, NEAR_LINES);
+        Self { path, heading, rows: Vec::new(), changed, tokens: 0 }.with_rows(rows)
+    }
+
+    fn with_rows(&self, rows: Vec<Row>) -> Self {
+        let tokens = estimate_tokens(&self.heading) + rows.iter().map(row_tokens).sum::<u64>();
+        let (path, heading) = (self.path.clone(), self.heading.clone());
+        Self { path, heading, rows, changed: self.changed.clone(), tokens }
+    }
+
+    /// Gives up context first, and is cut into parts only if the changed lines alone are too many.
+    fn fit(self, capacity: u64, too_large: &mut Vec<Skipped>) -> Vec<Self> {
+        if self.tokens <= capacity {
+            return vec![self];
+        }
+        let is_near_change = |row: &&Row| {
+            let next = self.changed.partition_point(|lines| lines.end <= row.line);
+            self.changed.get(next).is_some_and(|lines| lines.contains(&row.line))
+        };
+        let room = capacity.saturating_sub(estimate_tokens(&self.heading));
+        let (mut parts, mut rows, mut used) = (Vec::new(), Vec::new(), 0);
+        for row in self.rows.iter().filter(is_near_change) {
+            let tokens = row_tokens(row);
+            if tokens > room {
+                let detail =
+                    format!("line {} alone is more than the model can take in", row.line + 1);
+                too_large
+                    .push(Skipped::new(self.path.clone(), SkipReason::TooLarge).because(detail));
+                return Vec::new();
+            }
+            if used + tokens > room {
+                parts.push(self.with_rows(std::mem::take(&mut rows)));
+                used = 0;
+            }
+            used += tokens;
+            rows.push(row.clone());
+        }
+        parts.push(self.with_rows(rows));
+        parts
+    }
+}
+
+fn row_tokens(row: &Row) -> u64 {
+    estimate_tokens(&row.text) + 1
+}
+
+/// A small file whole; of a large one, the definitions that changed.
+fn windows(file: &FileChange, text: &Text) -> Vec<Range<usize>> {
+    if file.hunks.is_empty() {
+        return Vec::new();
+    }
+    if text.line_count() <= SMALL_FILE_LINES {
+        return listing::surroundings(file, SMALL_FILE_LINES);
+    }
+    let parsed = Language::of(&file.path).and_then(|language| language.parse(text));
+    let mut windows = listing::surroundings(file, NEAR_LINES);
+    for hunk in &file.hunks {
+        for line in [hunk.new.start, hunk.new.end.max(hunk.new.start + 1) - 1] {
+            let code = text.code_span(line);
+            let around = parsed.iter().flat_map(|parsed| parsed.definitions_around(&code));
+            let around: Vec<_> = around.map(|range| text.lines_of(&range)).collect();
+            // The first line of each tells the model where it is.
+            windows.extend(around.iter().map(|lines| lines.start..lines.start + 1));
+            let whole = around.into_iter().rfind(|lines| lines.len() <= DEFINITION_LINES);
+            let nearby =
+                line.saturating_sub(LINES_WITHOUT_DEFINITION)..line + LINES_WITHOUT_DEFINITION;
+            windows.push(whole.unwrap_or(nearby));
+        }
+    }
+    windows
+}

@@ -1,0 +1,164 @@
+//! A review: built-in checks, then bundles, the finder and anchoring.
+
+mod anchor;
+mod bundle;
+mod finder;
+mod report;
+
+use std::collections::{BTreeSet, VecDeque};
+
+use anyhow::Result;
+use futures::stream::{FuturesUnordered, StreamExt};
+
+use self::bundle::Bundle;
+pub use self::finder::Brief;
+use self::finder::Finder;
+pub use self::report::{Report, Verdict};
+use crate::base::finding::{self, Finding};
+use crate::base::outcome::Outcome;
+use crate::base::path::RepoPath;
+use crate::base::task::{Event, Job, Stop};
+use crate::checks;
+use crate::services::model::{Model, ModelError};
+use crate::workspace::{Change, SkipReason, Skipped};
+
+/// Fills in `report` as it goes, so that what was found survives a failure.
+pub async fn run(
+    job: &Job,
+    change: &Change,
+    model: Option<&Model>,
+    brief: &Brief,
+    report: &mut Report,
+) -> Result<()> {
+    report.skipped.clone_from(&change.skipped);
+    report.findings = checks::run(change).await?;
+    let mut progress = Progress::default();
+    let mut result = Ok(());
+    if let Some(model) = model.filter(|_| !change.files.is_empty()) {
+        let finder = Finder::new(change, model, brief);
+        let seconds = change.new.workspace().limits.job_seconds;
+        progress.unfinished = change.files.iter().map(|file| file.path.clone()).collect();
+        result = job.supervise(seconds, find_all(job, change, &finder, &mut progress)).await;
+    }
+
+    let Progress { findings, mut summaries, too_large, mut unfinished } = progress;
+    unfinished.retain(|path| !too_large.iter().any(|skipped| skipped.path == *path));
+    report.reviewed = change.files.len() - unfinished.len() - too_large.len();
+    report.skipped.extend(too_large);
+    report
+        .skipped
+        .extend(unfinished.into_iter().map(|it| Skipped::new(it, SkipReason::ReviewFailed)));
+    summaries.sort();
+    report.summaries = summaries.into_iter().map(|(_, summary)| summary).collect();
+    report.summaries.dedup();
+    report.findings.extend(findings);
+    finding::identify(&mut report.findings);
+    result
+}
+
+#[derive(Default)]
+struct Progress {
+    findings: Vec<Finding>,
+    /// By the first file of their bundle, so that their order does not depend on timing.
+    summaries: Vec<(RepoPath, String)>,
+    too_large: Vec<Skipped>,
+    unfinished: BTreeSet<RepoPath>,
+}
+
+/// Failures in a row after which the endpoint, not the bundle, is taken to be at fault.
+const FAILURES_BEFORE_GIVING_UP: usize = 3;
+
+async fn find_all(
+    job: &Job,
+    change: &Change,
+    finder: &Finder<'_>,
+    progress: &mut Progress,
+) -> Result<()> {
+    let (files, capacity) = (change.files.clone(), finder.capacity()?);
+    let plan = tokio::task::spawn_blocking(move || bundle::plan(&files, capacity)).await?;
+    let mut waiting = VecDeque::from(progress.accept(plan));
+    let mut open_pieces: Vec<RepoPath> = waiting.iter().flat_map(Bundle::paths).cloned().collect();
+    let mut running = FuturesUnordered::new();
+    let (mut failure, mut failures) = (None, 0);
+    loop {
+        let total = change.files.len();
+        job.emit(Event::Progress { done: total - progress.unfinished.len(), total });
+        while running.len() < change.new.workspace().limits.parallel_agents
+            && failures < FAILURES_BEFORE_GIVING_UP
+            && let Some(bundle) = waiting.pop_front()
+        {
+            running.push(async move { (finder.review(job, &bundle).await, bundle) });
+        }
+        let Some((result, bundle)) = running.next().await else { break };
+        let done: Vec<_> = bundle.paths().cloned().collect();
+        match result {
+            Ok((summary, findings)) => {
+                failures = 0;
+                progress.summaries.push((done[0].clone(), summary));
+                progress.add(job, findings);
+            }
+            Err(error) => match smaller_plan(finder, bundle, &error) {
+                Some(plan) => {
+                    let bundles = progress.accept(plan);
+                    open_pieces.extend(bundles.iter().flat_map(Bundle::paths).cloned());
+                    waiting.extend(bundles);
+                }
+                None => {
+                    failures += usize::from(!error.is::<Stop>() && !error.is::<ModelError>());
+                    // A broken review matters more than one that only ran into a limit.
+                    if failure.as_ref().is_none_or(|it| Outcome::of_error(it) != Outcome::Error) {
+                        failure = Some(error);
+                    }
+                    continue;
+                }
+            },
+        }
+        for path in done {
+            open_pieces.iter().position(|open| *open == path).map(|at| open_pieces.swap_remove(at));
+            if !open_pieces.contains(&path) {
+                progress.unfinished.remove(&path);
+            }
+        }
+    }
+    failure.map_or(Ok(()), Err)
+}
+
+/// A server's context may be smaller than the settings say; it tells only by refusing.
+fn smaller_plan(
+    finder: &Finder<'_>,
+    bundle: Bundle,
+    error: &anyhow::Error,
+) -> Option<bundle::Plan> {
+    let Some(ModelError::ContextOverflow { context_tokens, .. }) = error.downcast_ref() else {
+        return None;
+    };
+    let stated = context_tokens.map_or(u64::MAX, |tokens| finder.capacity_within(tokens * 3 / 4));
+    let capacity = (bundle.tokens() * 2 / 3).min(stated);
+    (capacity >= bundle::SMALLEST_CAPACITY).then(|| bundle.split(capacity))
+}
+
+impl Progress {
+    fn accept(&mut self, plan: bundle::Plan) -> Vec<Bundle> {
+        for skipped in plan.too_large {
+            if !self.too_large.iter().any(|known| known.path == skipped.path) {
+                self.too_large.push(skipped);
+            }
+        }
+        plan.bundles
+    }
+
+    /// Two bundles can lead to the same broken caller.
+    fn add(&mut self, job: &Job, mut findings: Vec<Finding>) {
+        finding::identify(&mut findings);
+        for finding in findings {
+            let repeats = |known: &Finding| {
+                (&known.site.path, &known.site.range, &known.title)
+                    == (&finding.site.path, &finding.site.range, &finding.title)
+            };
+            if !self.findings.iter().any(repeats) {
+                job.emit(Event::Finding(Box::new(finding.clone())));
+                self.findings.push(finding);
+            }
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! The result of a review, finished or not.
+
+use anyhow::anyhow;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::base::budget::Usage;
+use crate::base::finding::{Finding, Severity, Site};
+use crate::base::outcome::Outcome;
+use crate::base::text::count;
+use crate::workspace::Skipped;
+
+#[derive(Debug, Default)]
+pub struct Report {
+    /// What was to be reviewed, such as "the staged changes".
+    pub subject: String,
+    pub findings: Vec<Finding>,
+    pub skipped: Vec<Skipped>,
+    pub reviewed: usize,
+    pub summaries: Vec<String>,
+    /// Sentences for the reader, such as what to try next.
+    pub notes: Vec<String>,
+    pub model: Option<String>,
+    pub usage: Usage,
+    /// Why the review is unfinished.
+    pub failure: Option<anyhow::Error>,
+    pub fail_on: Option<Severity>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    NeedsChanges,
+    LgtmWithNotes,
+    Lgtm,
+}
+
+impl Report {
+    pub fn failed(error: anyhow::Error) -> Self {
+        Self { failure: Some(error), ..Self::default() }
+    }
+
+    /// A gate must not pass over source that nobody looked at.
+    pub fn enforce(&mut self, fail_on: Severity) {
+        self.fail_on = Some(fail_on);
+        let unseen = self.skipped.iter().filter(|skipped| skipped.leaves_source_unreviewed());
+        let unseen: Vec<_> = unseen.map(Skipped::to_string).collect();
+        if self.failure.is_none() && !unseen.is_empty() {
+            self.failure = Some(anyhow!(
+                "--fail-on cannot pass source that was not reviewed: {}; mend that, or list the \
+                 file under `review.exclude` in the base commit's settings",
+                unseen.join(", ")
+            ));
+        }
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        match &self.failure {
+            Some(error) => Outcome::of_error(error),
+            None if self.fail_on.is_some_and(|level| self.worst() >= Some(level)) => {
+                Outcome::FindingsGateFailed
+            }
+            None if self.is_empty() => Outcome::NothingToReview,
+            None => Outcome::Completed,
+        }
+    }
+
+    pub fn verdict(&self) -> Option<Verdict> {
+        (self.failure.is_none() && !self.is_empty()).then(|| match self.worst() {
+            Some(Severity::Critical | Severity::Warning) => Verdict::NeedsChanges,
+            Some(Severity::Suggestion) => Verdict::LgtmWithNotes,
+            None => Verdict::Lgtm,
+        })
+    }
+
+    fn worst(&self) -> Option<Severity> {
+        self.findings.iter().map(|finding| finding.severity).max()
+    }
+
+    fn is_empty(&self) -> bool {
+        self.reviewed == 0 && self.findings.is_empty()
+    }
+
+    /// One line with the verdict and the counts.
+    pub fn headline(&self) -> String {
+        let tally = [Severity::Critical, Severity::Warning, Severity::Suggestion].map(|severity| {
+            match (self.findings.iter().filter(|it| it.severity == severity).count(), severity) {
+                (0, _) => None,
+                (number, Severity::Critical) => Some(format!("{number} critical")),
+                (number, _) => Some(count(number, severity.name())),
+            }
+        });
+        let tally = tally.into_iter().flatten().collect::<Vec<_>>().join(", ");
+        let files = count(self.reviewed, "file");
+        match self.verdict() {
+            Some(Verdict::NeedsChanges) => format!("Needs changes: {tally} ({files} reviewed)."),
+            Some(Verdict::LgtmWithNotes) => {
+                format!("LGTM with minor notes: {tally} ({files} reviewed).")
+            }
+            Some(Verdict::Lgtm) => format!("LGTM: no findings ({files} reviewed)."),
+            None if self.failure.is_none() => format!("Nothing to review in {}.", self.subject),
+            None if tally.is_empty() => "The review did not finish.".to_owned(),
+            None => format!("The review did not finish. Found so far: {tally}."),
+        }
+    }
+
+    pub fn text(&self) -> String {
+        let parts = self.summaries.iter().chain(&self.notes).cloned().chain([self.headline()]);
+        parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn to_json(&self) -> Value {
+        let own = json!({
+            "verdict": self.verdict(),
+            "model": self.model,
+            "head_sha": null,
+            "pr_number": null,
+            "findings": self.findings.iter().map(finding_json).collect::<Vec<_>>(),
+            "skipped": self.skipped,
+        });
+        self.outcome().document(self.failure.as_ref(), &self.text(), self.usage, own)
+    }
+}
+
+fn finding_json(finding: &Finding) -> Value {
+    let related = finding.related.iter().map(|related| {
+        let line = related.site.text.position(related.site.range.start).line;
+        json!({"path": related.site.path, "line": line, "message": related.message})
+    });
+    let edits =
+        finding.fix.iter().map(|edit| located(&edit.site, json!({"text": edit.replacement})));
+    let edits: Vec<_> = edits.collect();
+    located(
+        &finding.site,
+        json!({
+            "id": finding.id,
+            "file_level": finding.site.is_whole_file(),
+            "severity": finding.severity,
+            "category": finding.category,
+            "source": finding.source,
+            "title": finding.title,
+            "message": finding.message,
+            "related": related.collect::<Vec<_>>(),
+            "fix": (!edits.is_empty()).then(|| json!({"edits": edits})),
+        }),
+    )
+}
+
+fn located(site: &Site, rest: Value) -> Value {
+    let (start, end) = (site.text.position(site.range.start), site.text.position(site.range.end));
+    let mut object = json!({
+        "path": site.path,
+        "line": start.line,
+        "column": start.column,
+        "end_line": end.line,
+        "end_column": end.column,
+    });
+    if let (Value::Object(fields), Value::Object(rest)) = (&mut object, rest) {
+        fields.extend(rest);
+    }
+    object
+}

@@ -1,0 +1,231 @@
+//! From findings and errors to edits, and from edits to the disk.
+
+use anyhow::{Context, Result, bail};
+use serde_json::{Value, json};
+
+use super::records::{LastFix, LastReview};
+use super::{MODEL_SET_UP, ReviewRequest, Session, Setup};
+use crate::base::budget::Usage;
+use crate::base::finding::Finding;
+use crate::base::outcome::{Outcome, describe};
+use crate::base::task::{Event, Job, Stop};
+use crate::jobs::fix::{self, Problem};
+use crate::services::model::Model;
+use crate::workspace::{self, Base, ChangeSet, Endpoints, Scope, Snapshot};
+
+pub enum Target {
+    /// The finding's own edit.
+    Suggestion(Finding),
+    /// An agent's edit for a finding.
+    Finding(Finding),
+    /// An agent's edit for anything else.
+    Problem(Problem),
+}
+
+pub struct FixRequest {
+    pub ids: Vec<String>,
+    pub all: bool,
+    pub error: Option<String>,
+    pub dry_run: bool,
+}
+
+#[derive(Default)]
+pub struct FixReport {
+    pub changes: ChangeSet,
+    /// The ids of the findings that `changes` mends.
+    pub fixed: Vec<String>,
+    pub notes: Vec<String>,
+    pub usage: Usage,
+    /// The first thing that could not be fixed. The rest may have been.
+    pub failure: Option<anyhow::Error>,
+}
+
+/// Fixes that build on each other in one snapshot.
+struct Fixer {
+    setup: Setup,
+    snapshot: Snapshot,
+    model: Option<Model>,
+}
+
+impl Session {
+    /// The edits for one target and a sentence about them. Nothing is written.
+    pub async fn propose(&self, job: &Job, target: Target) -> Result<(ChangeSet, String)> {
+        let mut fixer = self.fixer().await?;
+        let account = fixer.fix(job, target).await?.context("the flagged code is gone")?;
+        Ok((fixer.snapshot.pending(), account))
+    }
+
+    /// Uses a finding's suggested fix where it has one. All edits are written together at the end.
+    pub async fn fix_on_disk(&self, job: &Job, request: FixRequest) -> FixReport {
+        let mut report = FixReport::default();
+        if let Err(error) = self.fix_each(job, request, &mut report).await {
+            report = FixReport { failure: Some(error), ..FixReport::default() };
+        }
+        FixReport { usage: job.budget().spent(), ..report }
+    }
+
+    pub async fn undo_on_disk(&self) -> Result<ChangeSet> {
+        let last = self.last_fix()?;
+        let undone = workspace::land(&self.setup().await?.workspace, &last.changes.inverse())?;
+        self.save_last_fix(None)?;
+        let mut review = self.last_review();
+        review.fixed.retain(|id| !last.findings.contains(id));
+        self.save_last_review(&review)?;
+        Ok(undone)
+    }
+
+    async fn fix_each(&self, job: &Job, request: FixRequest, report: &mut FixReport) -> Result<()> {
+        let mut fixer = self.fixer().await?;
+        fixer.setup.config.warnings().into_iter().for_each(|warning| job.warn(warning));
+        let job = &job.part(fixer.setup.config.settings.limits.review_allowance());
+        let (mut review, findings) = self.chosen(job, &request, &fixer.snapshot).await?;
+        let error = request.error.map(|report| Problem { report, site: None });
+
+        let total = findings.len() + usize::from(error.is_some());
+        let work = findings.into_iter().map(Ok).chain(error.map(Err));
+        for (done, item) in work.enumerate() {
+            job.emit(Event::Progress { done, total });
+            let (id, label, target) = match item {
+                Ok(finding) => {
+                    let label = format!("{} ({})", finding.title, finding.site.location());
+                    let now = fix::follow(&fixer.snapshot, &finding).await?;
+                    let id = Some(finding.id.clone());
+                    let suggested = now.is_some_and(|now| !now.fix.is_empty());
+                    (
+                        id,
+                        label,
+                        if suggested {
+                            Target::Suggestion(finding)
+                        } else {
+                            Target::Finding(finding)
+                        },
+                    )
+                }
+                Err(problem) => (None, "The error".to_owned(), Target::Problem(problem)),
+            };
+            match fixer.fix(job, target).await {
+                Ok(account) => {
+                    let account = account.as_deref().unwrap_or("An earlier fix replaced its code.");
+                    report.notes.push(format!("{label}: {account}"));
+                    report.fixed.extend(id);
+                }
+                Err(error) if matches!(error.downcast_ref(), Some(Stop::Cancelled)) => {
+                    return Err(error);
+                }
+                Err(error) if report.failure.is_some() => {
+                    report.notes.push(format!("{label} was not fixed: {}", describe(&error)));
+                }
+                Err(error) => {
+                    report.failure = Some(error.context(format!("{label} was not fixed")))
+                }
+            }
+        }
+
+        report.changes = fixer.snapshot.pending();
+        if !request.dry_run && !report.changes.is_empty() {
+            report.changes = workspace::land(&fixer.setup.workspace, &report.changes)?;
+            review.fixed.extend(report.fixed.iter().cloned());
+            let last = LastFix { changes: report.changes.clone(), findings: report.fixed.clone() };
+            if let Err(error) =
+                self.save_last_fix(Some(&last)).and_then(|()| self.save_last_review(&review))
+            {
+                job.warn(format!("this fix cannot be undone with --undo: {error:#}"));
+            }
+        }
+        Ok(())
+    }
+
+    async fn chosen(
+        &self,
+        job: &Job,
+        request: &FixRequest,
+        snapshot: &Snapshot,
+    ) -> Result<(LastReview, Vec<Finding>)> {
+        let review = self.last_review();
+        let mut chosen: Vec<Finding> = Vec::new();
+        for id in &request.ids {
+            let stored = review.findings.iter().find(|it| it.id.eq_ignore_ascii_case(id.trim()));
+            let stored = stored.with_context(|| {
+                format!(
+                    "the last review has no finding `{id}`; run `secondlook review` for the ids"
+                )
+            })?;
+            let Some(finding) = review.recall(stored, snapshot).await? else {
+                bail!(
+                    "finding `{id}` is fixed, or its code has changed; run `secondlook review` again"
+                );
+            };
+            if !chosen.iter().any(|known| known.id == finding.id) {
+                chosen.push(finding);
+            }
+        }
+        if !request.all {
+            return Ok((review, chosen));
+        }
+        for stored in &review.findings {
+            chosen.extend(review.recall(stored, snapshot).await?);
+        }
+        if !chosen.is_empty() {
+            return Ok((review, chosen));
+        }
+        let request = ReviewRequest { scope: Some(Scope::Uncommitted), ..ReviewRequest::default() };
+        let report = self.review(job, &request).await;
+        report.failure.map_or(Ok((LastReview::of(&report.findings), report.findings)), Err)
+    }
+
+    async fn fixer(&self) -> Result<Fixer> {
+        let setup = self.setup().await?;
+        Ok(Fixer {
+            snapshot: self.snapshot(&setup.workspace, Base::WorkingTree),
+            setup,
+            model: None,
+        })
+    }
+}
+
+impl Fixer {
+    /// `None` if a finding's code is gone. A fix that fails leaves none of its edits behind.
+    async fn fix(&mut self, job: &Job, target: Target) -> Result<Option<String>> {
+        let draft = self.snapshot.fork();
+        let problem = match target {
+            Target::Suggestion(finding) => {
+                let Some(finding) = fix::follow(&draft, &finding).await? else { return Ok(None) };
+                fix::apply_suggestion(&draft, &finding).await?;
+                self.snapshot = draft;
+                return Ok(Some("Applied the suggested fix.".to_owned()));
+            }
+            Target::Finding(finding) => match fix::follow(&draft, &finding).await? {
+                Some(finding) => Problem::of_finding(&finding),
+                None => return Ok(None),
+            },
+            Target::Problem(problem) => problem,
+        };
+        if self.model.is_none() {
+            self.model = self.setup.model().await?;
+        }
+        let model =
+            self.model.as_ref().with_context(|| format!("this needs a model; {MODEL_SET_UP}"))?;
+        let old = Endpoints::of_current_work(&self.setup.workspace.repository).await?.old;
+        let account = fix::with_agent(job, model, &draft, &old, &problem).await?;
+        self.snapshot = draft;
+        Ok(Some(account))
+    }
+}
+
+impl FixReport {
+    pub fn outcome(&self) -> Outcome {
+        self.failure.as_ref().map_or(Outcome::Completed, Outcome::of_error)
+    }
+
+    /// `patch` is the door's rendering of `changes`.
+    pub fn to_json(&self, patch: &str) -> Value {
+        let (added, removed) = self.changes.line_counts();
+        let own = json!({
+            "fixed": self.fixed,
+            "files_changed": self.changes.files().keys().collect::<Vec<_>>(),
+            "diff_stat": format!("+{added} -{removed}"),
+            "patch": patch,
+        });
+        self.outcome().document(self.failure.as_ref(), &self.notes.join("\n"), self.usage, own)
+    }
+}

@@ -1,0 +1,284 @@
+//! The findings that an editor shows, kept true while the code changes under them.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+
+use super::Session;
+use crate::base::config::Settings;
+use crate::base::finding::{self, Finding, MODEL_SOURCE};
+use crate::base::outcome::describe;
+use crate::base::path::{Globs, RepoPath};
+use crate::base::text::Text;
+use crate::checks;
+use crate::review::Report;
+use crate::services::diff::changed_lines;
+use crate::services::git::Head;
+use crate::services::model::Model;
+use crate::workspace::tracking::Tracker;
+use crate::workspace::{Base, Buffers, Change, ChangeSet, Content, Endpoints, Snapshot, Touched};
+
+/// Far above any file that is reviewed; it only keeps a replaced file from filling the memory.
+const LARGEST_TEXT: usize = 64 << 20;
+
+#[derive(Default)]
+pub(super) struct Live {
+    state: Mutex<State>,
+    baseline: tokio::sync::Mutex<Option<Baseline>>,
+}
+
+#[derive(Default)]
+struct State {
+    head: Option<Head>,
+    /// From reviews, against the texts that were reviewed.
+    reviewed: BTreeMap<RepoPath, Vec<Finding>>,
+    /// From the last run of the checks.
+    checked: BTreeMap<RepoPath, Vec<Finding>>,
+    /// Tells a deleted file from one that was never saved.
+    seen_on_disk: BTreeSet<RepoPath>,
+    fixes: Vec<AppliedFix>,
+    standing: Standing,
+}
+
+/// What the settings allowed when they were last read.
+#[derive(Clone, Copy, Default)]
+pub struct Standing {
+    pub has_model: bool,
+    pub awaits_trust: bool,
+}
+
+struct AppliedFix {
+    changes: ChangeSet,
+    /// Hidden while the fix is in place, since a fix need not touch the flagged code.
+    finding: Option<(RepoPath, String)>,
+    in_place: bool,
+}
+
+/// What the checks compare against. It spares git on every keystroke.
+struct Baseline {
+    commit: String,
+    old: Snapshot,
+    exclude: Globs,
+    /// `None` for a file that git ignores.
+    touched: HashMap<RepoPath, Option<Touched>>,
+}
+
+pub struct Resync {
+    pub switched_branch: bool,
+    pub warnings: Vec<String>,
+}
+
+impl Session {
+    /// Reads HEAD, the base and the settings again. Findings do not outlive their branch.
+    pub async fn resync(&self) -> Result<Resync> {
+        let mut baseline = self.live.baseline.lock().await;
+        let (head, endpoints) =
+            tokio::try_join!(self.repository.head(), Endpoints::of_current_work(&self.repository))?;
+        let (settings, awaits_trust, warnings) = match self.setup().await {
+            Ok(setup) => {
+                let awaits_trust = setup.config.withheld().next().is_some();
+                (setup.config.settings.clone(), awaits_trust, setup.config.warnings())
+            }
+            // The checks send nothing anywhere, so they can go on with the defaults.
+            Err(error) => (Settings::default(), false, vec![describe(&error)]),
+        };
+        let base = Base::Tree(endpoints.old.clone());
+        *baseline = Some(Baseline {
+            commit: endpoints.old,
+            old: Snapshot::new(&self.workspace(&settings)?, base, Buffers::new()),
+            exclude: Globs::new(&settings.review.exclude)?,
+            touched: HashMap::new(),
+        });
+
+        let mut state = self.live.state.lock();
+        let switched_branch = state.head.as_ref().is_some_and(|was| {
+            was.branch != head.branch || (head.branch.is_none() && was.commit != head.commit)
+        });
+        if switched_branch {
+            *state = State::default();
+        }
+        state.head = Some(head);
+        state.standing =
+            Standing { has_model: Model::is_configured(&settings.model), awaits_trust };
+        Ok(Resync { switched_branch, warnings })
+    }
+
+    pub fn standing(&self) -> Standing {
+        self.live.state.lock().standing
+    }
+
+    /// Runs the checks on those of `paths` that are open or were reviewed.
+    pub async fn recheck(&self, paths: &[RepoPath]) -> Result<()> {
+        let mut baseline = self.live.baseline.lock().await;
+        let Some(Baseline { commit, old, exclude, touched }) = baseline.as_mut() else {
+            return Ok(());
+        };
+        let snapshot = self.snapshot(old.workspace(), Base::WorkingTree);
+        let wanted: Vec<_> = {
+            let state = self.live.state.lock();
+            let is_open = |path: &RepoPath| self.buffers.get(&path.under(self.root())).is_some();
+            paths
+                .iter()
+                .filter(|it| is_open(it) || state.reviewed.contains_key(it))
+                .cloned()
+                .collect()
+        };
+        let unknown: Vec<_> =
+            wanted.iter().filter(|it| !touched.contains_key(it)).cloned().collect();
+        if !unknown.is_empty() {
+            let found = Touched::only(commit, &snapshot, &unknown).await?;
+            touched.extend(unknown.into_iter().map(|path| (path, None)));
+            touched.extend(found.into_iter().map(|file| (file.path.clone(), Some(file))));
+        }
+        let files = wanted.iter().filter_map(|path| touched.get(path)?.clone()).collect();
+        let findings =
+            checks::run(&Change::of(&old.fork(), snapshot, files, exclude).await?).await?;
+
+        let mut state = self.live.state.lock();
+        for path in paths {
+            state.checked.remove(path);
+        }
+        for finding in findings {
+            state.checked.entry(finding.site.path.clone()).or_default().push(finding);
+        }
+        Ok(())
+    }
+
+    /// The file's findings on its text as it is now. It starts no process.
+    pub fn findings_in(&self, path: &RepoPath) -> Vec<Finding> {
+        let mut state = self.live.state.lock();
+        if path.under(self.root()).exists() {
+            state.seen_on_disk.insert(path.clone());
+        } else if state.seen_on_disk.contains(path) {
+            return Vec::new();
+        }
+        let [checked, reviewed] =
+            [&state.checked, &state.reviewed].map(|it| it.get(path).cloned().unwrap_or_default());
+        if checked.is_empty() && reviewed.is_empty() {
+            return Vec::new();
+        }
+        let fixed = self.fixed_ids(&mut state.fixes, path);
+        drop(state);
+
+        let now = self.current_text(path).ok().flatten().unwrap_or_else(|| Arc::new(Text::new("")));
+        // A check's finding from a review of other text says nothing about this text.
+        let still_counts = |finding: &&Finding| {
+            (finding.source == MODEL_SOURCE
+                || (finding.site.text == now && !finding.site.is_whole_file()))
+                && !fixed.contains(&finding.id)
+                && !checked.iter().any(|known| known.id == finding.id)
+        };
+        let mut tracker = Tracker::new(Arc::clone(&now));
+        let all = checked.iter().chain(reviewed.iter().filter(still_counts));
+        let mut findings: Vec<_> = all.filter_map(|finding| tracker.finding(finding)).collect();
+        finding::sort(&mut findings);
+        findings
+    }
+
+    pub fn finding(&self, id: &str) -> Option<Finding> {
+        let path = {
+            let state = self.live.state.lock();
+            let mut all = state.checked.values().chain(state.reviewed.values()).flatten();
+            all.find(|finding| finding.id == id)?.site.path.clone()
+        };
+        self.findings_in(&path).into_iter().find(|finding| finding.id == id)
+    }
+
+    /// The text in the editor, or else on disk.
+    pub fn current_text(&self, path: &RepoPath) -> Result<Option<Arc<Text>>> {
+        match self.buffers.get(&path.under(self.root())) {
+            Some(text) => Ok(Some(text)),
+            None => Content::on_disk(self.root(), path, LARGEST_TEXT).into_text(path),
+        }
+    }
+
+    /// The files that a review has said something about.
+    pub fn reviewed_paths(&self) -> Vec<RepoPath> {
+        self.live.state.lock().reviewed.keys().cloned().collect()
+    }
+
+    /// The files whose findings may come or go when this one changes.
+    pub fn affected_by(&self, path: &RepoPath) -> Vec<RepoPath> {
+        let state = self.live.state.lock();
+        let fixes = state.fixes.iter().filter(|fix| fix.changes.files().contains_key(path));
+        let mended = fixes.filter_map(|fix| Some(fix.finding.as_ref()?.0.clone()));
+        mended.chain([path.clone()]).collect()
+    }
+
+    /// Adds a finding, in place of an earlier one on the same code.
+    pub fn show(&self, finding: Finding) {
+        let mut state = self.live.state.lock();
+        if finding.site.path.under(self.root()).exists() {
+            state.seen_on_disk.insert(finding.site.path.clone());
+        }
+        for fix in &mut state.fixes {
+            // It was made after the fix, so it stands although the fix is in place.
+            let mends = |(path, id): &mut (RepoPath, String)| {
+                let before = fix.changes.files().get(path).and_then(|edit| edit.before.as_ref());
+                *id == finding.id && before != Some(&finding.site.text)
+            };
+            fix.finding.take_if(mends);
+        }
+        let findings = state.reviewed.entry(finding.site.path.clone()).or_default();
+        findings.retain(|known| known.id != finding.id);
+        findings.push(finding);
+    }
+
+    /// A finished review replaces what was said about its selection; an unfinished one only adds.
+    pub fn show_report(&self, report: &Report, selection: &[RepoPath]) {
+        if report.failure.is_none() {
+            self.live.state.lock().reviewed.retain(|path, _| !path.is_selected_by(selection));
+        }
+        report.findings.iter().cloned().for_each(|finding| self.show(finding));
+    }
+
+    pub fn clear_reviews(&self) {
+        self.live.state.lock().reviewed.clear();
+    }
+
+    pub fn record_fix(&self, changes: ChangeSet, finding: Option<&Finding>) {
+        const UNDO_DEPTH: usize = 20;
+        let finding = finding.map(|it| (it.site.path.clone(), it.id.clone()));
+        let fixes = &mut self.live.state.lock().fixes;
+        fixes.push(AppliedFix { changes, finding, in_place: true });
+        fixes.drain(..fixes.len().saturating_sub(UNDO_DEPTH));
+    }
+
+    /// The newest fix that the editor's own undo has not taken back.
+    pub fn fix_to_undo(&self) -> Option<ChangeSet> {
+        let fixes = &mut self.live.state.lock().fixes;
+        let mut newest_first = fixes.iter_mut().rev();
+        newest_first.find_map(|fix| self.is_in_place(fix).then(|| fix.changes.clone()))
+    }
+
+    pub fn forget_fix(&self, undone: &ChangeSet) {
+        self.live.state.lock().fixes.retain(|fix| fix.changes != *undone);
+    }
+
+    fn fixed_ids(&self, fixes: &mut [AppliedFix], path: &RepoPath) -> Vec<String> {
+        let ids = fixes.iter_mut().filter_map(|fix| {
+            let (_, id) = fix.finding.clone().filter(|(mended, _)| mended == path)?;
+            self.is_in_place(fix).then_some(id)
+        });
+        ids.collect()
+    }
+
+    /// Text that is neither the old nor the new leaves the answer as it was.
+    fn is_in_place(&self, fix: &mut AppliedFix) -> bool {
+        let reads_as = |path: &RepoPath, expected: &Option<Arc<Text>>| {
+            let nothing = Arc::new(Text::new(""));
+            let now = self.current_text(path).ok().flatten();
+            changed_lines(expected.as_ref().unwrap_or(&nothing), now.as_ref().unwrap_or(&nothing))
+                .is_empty()
+        };
+        let files = fix.changes.files();
+        if files.iter().all(|(path, edit)| reads_as(path, &edit.after)) {
+            fix.in_place = true;
+        } else if files.iter().all(|(path, edit)| reads_as(path, &edit.before)) {
+            fix.in_place = false;
+        }
+        fix.in_place
+    }
+}

@@ -1,0 +1,98 @@
+//! One repository's engine. It wires settings, snapshots and models together for the doors.
+
+mod buffers;
+mod fixing;
+mod live;
+mod records;
+mod reviewing;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+
+pub use self::buffers::OpenBuffers;
+pub use self::fixing::{FixReport, FixRequest, Target};
+use self::live::Live;
+pub use self::reviewing::ReviewRequest;
+use crate::base::config::{Config, Origin, Overrides, REPOSITORY_FILE, Settings};
+use crate::base::path::RepoPath;
+use crate::base::policy::Policy;
+use crate::base::store;
+use crate::services::git::Repository;
+use crate::services::model::Model;
+use crate::workspace::{Base, Buffers, Snapshot, Workspace};
+
+pub const MODEL_SET_UP: &str = "set ANTHROPIC_API_KEY, or name a `provider` and a `name` under \
+                                [model] in your settings; `secondlook doctor` checks the result";
+
+pub struct Session {
+    pub repository: Repository,
+    overrides: Mutex<Overrides>,
+    buffers: OpenBuffers,
+    live: Live,
+}
+
+/// The settings in force for one job. They are read anew for each, so they are never stale.
+pub struct Setup {
+    pub config: Config,
+    workspace: Arc<Workspace>,
+}
+
+impl Session {
+    pub fn new(repository: Repository, overrides: Overrides, buffers: OpenBuffers) -> Self {
+        Self { repository, overrides: Mutex::new(overrides), buffers, live: Live::default() }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.repository.root
+    }
+
+    pub fn set_overrides(&self, overrides: Overrides) {
+        *self.overrides.lock() = overrides;
+    }
+
+    pub async fn setup(&self) -> Result<Setup> {
+        self.setup_from(Base::WorkingTree).await
+    }
+
+    /// Takes the repository's settings file from `base`.
+    async fn setup_from(&self, base: Base) -> Result<Setup> {
+        let path = RepoPath::new(REPOSITORY_FILE)?;
+        let plain = Snapshot::new(&self.workspace(&Settings::default())?, base, Buffers::new());
+        let file = plain.read(&path).await?.into_text(&path)?;
+        let overrides = self.overrides.lock().clone();
+        let config = Config::for_repository(self.root(), file.as_deref(), &overrides)?;
+        Ok(Setup { workspace: self.workspace(&config.settings)?, config })
+    }
+
+    fn workspace(&self, settings: &Settings) -> Result<Arc<Workspace>> {
+        let (repository, limits) = (self.repository.clone(), settings.limits.clone());
+        Ok(Arc::new(Workspace { repository, policy: Policy::new(settings)?, limits }))
+    }
+
+    fn snapshot(&self, workspace: &Arc<Workspace>, base: Base) -> Snapshot {
+        Snapshot::new(workspace, base, self.buffers.within(self.root()))
+    }
+
+    fn own_file(&self, name: &str) -> PathBuf {
+        self.repository.git_dir.join("secondlook").join(name)
+    }
+}
+
+impl Setup {
+    pub async fn model(&self) -> Result<Option<Model>> {
+        connect(&self.config, Some(&self.workspace.repository.root)).await
+    }
+}
+
+/// `None` when no model is configured.
+pub async fn connect(config: &Config, root: Option<&Path>) -> Result<Option<Model>> {
+    // The user's own key command must not find a repository's files, such as its `keyring.py`.
+    let folder = match config.given.get("model.api_key_command") {
+        Some((_, Origin::Repository | Origin::Editor)) => root.context("no repository")?.to_owned(),
+        _ => store::home_dir()?,
+    };
+    Model::connect(&config.settings.model, &config.settings.limits, &folder).await
+}

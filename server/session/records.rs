@@ -1,0 +1,101 @@
+//! What one command leaves for the next: the last review's findings, and the last fix.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::Session;
+use crate::base::finding::Finding;
+use crate::base::path::RepoPath;
+use crate::base::secrets::Redacted;
+use crate::base::store;
+use crate::base::text::Text;
+use crate::workspace::tracking::Tracker;
+use crate::workspace::{ChangeSet, Snapshot};
+
+const LAST_REVIEW: &str = "cache/last-review.json";
+const LAST_FIX: &str = "state/last-fix.json";
+const VERSION: u32 = 1;
+
+/// Holds no credential: its ranges point into the redacted texts.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct LastReview {
+    texts: BTreeMap<RepoPath, Arc<Text>>,
+    /// Their sites have empty texts, since many may share one of `texts`.
+    pub findings: Vec<Finding>,
+    pub fixed: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct LastFix {
+    pub changes: ChangeSet,
+    pub findings: Vec<String>,
+}
+
+impl Session {
+    /// Keeps the findings, so that `fix` can take their ids.
+    pub fn remember(&self, findings: &[Finding]) -> Result<()> {
+        self.save_last_review(&LastReview::of(findings))
+    }
+
+    pub(super) fn save_last_review(&self, review: &LastReview) -> Result<()> {
+        store::save(&self.own_file(LAST_REVIEW), VERSION, review)
+    }
+
+    /// A damaged record is the same as none.
+    pub(super) fn last_review(&self) -> LastReview {
+        store::load(&self.own_file(LAST_REVIEW), VERSION).ok().flatten().unwrap_or_default()
+    }
+
+    pub(super) fn save_last_fix(&self, fix: Option<&LastFix>) -> Result<()> {
+        store::save(&self.own_file(LAST_FIX), VERSION, &fix)
+    }
+
+    pub(super) fn last_fix(&self) -> Result<LastFix> {
+        let stored: Option<Option<LastFix>> = store::load(&self.own_file(LAST_FIX), VERSION)?;
+        stored.flatten().context("there is no fix to undo")
+    }
+}
+
+impl LastReview {
+    pub fn of(findings: &[Finding]) -> Self {
+        let mut review = Self { findings: findings.to_vec(), ..Self::default() };
+        let mut views = BTreeMap::new();
+        for site in review.findings.iter_mut().flat_map(Finding::sites_mut) {
+            let view = views.entry(site.path.clone()).or_insert_with(|| Redacted::of(&site.text));
+            site.range = view.to_redacted(&site.range);
+            site.text = Arc::new(Text::new(""));
+        }
+        review.texts = views.into_iter().map(|(path, view)| (path, view.text)).collect();
+        review
+    }
+
+    /// One of `findings` as it stands in the snapshot, unless it is fixed or its code is gone.
+    pub async fn recall(&self, stored: &Finding, snapshot: &Snapshot) -> Result<Option<Finding>> {
+        let mut finding = stored.clone();
+        for site in finding.sites_mut() {
+            let text = self
+                .texts
+                .get(&site.path)
+                .filter(|it| it.as_str().get(site.range.clone()).is_some());
+            site.text = Arc::clone(text.context("the last review is damaged; review again")?);
+        }
+        if self.fixed.contains(&finding.id) {
+            return Ok(None);
+        }
+        let path = &stored.site.path;
+        let Some(now) = snapshot.read(path).await?.text().cloned() else {
+            return Ok(finding.site.text.as_str().is_empty().then_some(finding));
+        };
+        let view = Redacted::of(&now);
+        let mut followed = Tracker::new(Arc::clone(&view.text)).finding(&finding);
+        for site in followed.iter_mut().flat_map(Finding::sites_mut) {
+            if Arc::ptr_eq(&site.text, &view.text) {
+                (site.range, site.text) = (view.to_original(&site.range), Arc::clone(&now));
+            }
+        }
+        Ok(followed)
+    }
+}

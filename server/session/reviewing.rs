@@ -1,0 +1,103 @@
+//! From a request to a report.
+
+use anyhow::{Result, bail};
+
+use super::{MODEL_SET_UP, Session};
+use crate::base::finding::Severity;
+use crate::base::path::{Globs, RepoPath};
+use crate::base::task::Job;
+use crate::review::{self, Brief, Report};
+use crate::workspace::{Base, Change, Content, Endpoints, Scope};
+
+#[derive(Clone, Debug, Default)]
+pub struct ReviewRequest {
+    /// `None` is the work on this branch or, where that cannot be told, the nearest thing to it.
+    pub scope: Option<Scope>,
+    pub paths: Vec<RepoPath>,
+    pub focus: Option<String>,
+    pub checks_only: bool,
+    pub fail_on: Option<Severity>,
+}
+
+impl Session {
+    pub async fn review(&self, job: &Job, request: &ReviewRequest) -> Report {
+        let mut report = Report::default();
+        report.failure = self.fill(job, request, &mut report).await.err();
+        report.usage = job.budget().spent();
+        if let Some(level) = request.fail_on {
+            report.enforce(level);
+        }
+        report
+    }
+
+    async fn fill(&self, job: &Job, request: &ReviewRequest, report: &mut Report) -> Result<()> {
+        let Endpoints { old, new, description } = match &request.scope {
+            Some(scope) => scope.resolve(&self.repository).await?,
+            None => Endpoints::of_current_work(&self.repository).await?,
+        };
+        report.subject = description;
+        // A gate must not be weakened by the change that it judges.
+        let settings_from = request.fail_on.map_or(Base::WorkingTree, |_| Base::Tree(old.clone()));
+        let setup = self.setup_from(settings_from).await?;
+        setup.config.warnings().into_iter().for_each(|warning| job.warn(warning));
+        let settings = &setup.config.settings;
+
+        let snapshot = self.snapshot(&setup.workspace, new.clone());
+        let exclude = Globs::new(&settings.review.exclude)?;
+        let change = Change::since(&old, snapshot, &request.paths, &exclude).await?;
+        reject_unknown_paths(&change, &request.paths).await?;
+
+        let model = if request.checks_only { Ok(None) } else { setup.model().await };
+        let connected = model.as_ref().ok().and_then(Option::as_ref);
+        report.model = connected.map(|model| model.name().to_owned());
+        let tip = match &new {
+            Base::Tree(commit) => Some(commit.clone()),
+            Base::WorkingTree | Base::Index => self.repository.commit_if_any("HEAD").await?,
+        };
+        let commit_subjects = match tip.filter(|tip| connected.is_some() && *tip != old) {
+            Some(tip) => self.repository.subjects(&old, &tip).await?,
+            None => Vec::new(),
+        };
+        let focus = request.focus.clone().or_else(|| settings.review.focus.clone());
+        let brief = Brief { old, focus, commit_subjects };
+        let job = job.part(settings.limits.review_allowance());
+        review::run(&job, &change, connected, &brief, report).await?;
+
+        let lacks_model = model?.is_none() && !request.checks_only;
+        if lacks_model && request.fail_on.is_some() {
+            bail!(
+                "--fail-on needs a model; {MODEL_SET_UP}; or add --no-model to gate on the built-in checks alone"
+            );
+        }
+        if report.reviewed == 0 {
+            if request.scope == Some(Scope::Uncommitted) && request.paths.is_empty() {
+                report.notes.push("For committed work, use --branch or --commit REV.".into());
+            }
+        } else if lacks_model {
+            report.notes.push(format!(
+                "No model looked at this change; only the built-in checks ran. To add one, {MODEL_SET_UP}."
+            ));
+        } else if request.checks_only {
+            report
+                .notes
+                .push("No model looked at this change; only the built-in checks ran.".into());
+        }
+        Ok(())
+    }
+}
+
+/// A mistyped path must not look like a clean one.
+async fn reject_unknown_paths(change: &Change, paths: &[RepoPath]) -> Result<()> {
+    for path in paths {
+        let files =
+            change.files.iter().flat_map(|it| std::iter::once(&it.path).chain(&it.renamed_from));
+        let mut changed = files.chain(change.skipped.iter().map(|skipped| &skipped.path));
+        if !changed.any(|file| file.below(path).is_some())
+            && matches!(change.new.read(path).await?, Content::Missing)
+            && !change.new.files().await?.iter().any(|file| file.below(path).is_some())
+        {
+            bail!("there is no file or folder `{path}` in what is being reviewed; check the path");
+        }
+    }
+    Ok(())
+}
