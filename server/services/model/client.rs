@@ -137,8 +137,9 @@ impl Drop for Attempt<'_> {
             if self.draft.prompt_tokens() == 0 {
                 usage.input_tokens = self.estimated_input;
             }
-            if usage.output_tokens == 0 {
-                usage.output_tokens = self.draft.estimated_output_tokens();
+            // The count from the start of a stream that never ended says nothing about its length.
+            if usage.output_tokens == 0 || self.draft.progress == Progress::Begun {
+                usage.output_tokens = usage.output_tokens.max(self.draft.estimated_output_tokens());
             }
         }
         if let Some(reservation) = self.reservation.take() {

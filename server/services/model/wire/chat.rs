@@ -94,13 +94,24 @@ impl Wire for ChatCompletions {
 pub(super) fn messages(request: &Request<'_>, result_message: fn(&ToolResult) -> Value) -> Value {
     let said = |role: &str, content: &str| json!({"role": role, "content": content});
     let system = (!request.system.trim().is_empty()).then(|| said("system", request.system));
-    let rest = request.messages.iter().flat_map(|message| match message {
-        Message::User(text) => vec![said("user", or_nothing(text))],
-        Message::Assistant(reply) if is_empty(reply) => vec![said("assistant", NOTHING)],
-        Message::Assistant(reply) => vec![reply.raw.clone()],
-        Message::ToolResults(results) => results.iter().map(result_message).collect(),
-    });
-    system.into_iter().chain(rest).collect()
+    let mut messages = Vec::from_iter(system);
+    for message in request.messages {
+        match (message, messages.last_mut()) {
+            // Some chat templates reject two user messages in a row.
+            (Message::User(more), Some(last)) if last["role"] == "user" => {
+                last["content"] = format!("{}\n\n{more}", text(&last["content"])).into();
+            }
+            (Message::User(text), _) => messages.push(said("user", or_nothing(text))),
+            (Message::Assistant(reply), _) if is_empty(reply) => {
+                messages.push(said("assistant", NOTHING));
+            }
+            (Message::Assistant(reply), _) => messages.push(reply.raw.clone()),
+            (Message::ToolResults(results), _) => {
+                messages.extend(results.iter().map(result_message));
+            }
+        }
+    }
+    messages.into()
 }
 
 pub(super) fn assistant_message(draft: &Draft, calls: Vec<Value>) -> Value {

@@ -24,7 +24,7 @@ impl Wire for Responses {
             "store": false,
         });
         // Models that do not reason reject the request for it.
-        if !turn.model.starts_with("gpt-4") && !turn.model.starts_with("gpt-3") {
+        if !["gpt-3", "gpt-4", "-chat"].iter().any(|family| turn.model.contains(family)) {
             body["include"] = json!(["reasoning.encrypted_content"]);
         }
         match turn.request.offer {

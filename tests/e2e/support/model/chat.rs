@@ -115,6 +115,8 @@ pub fn check_tools(body: &Value) -> Verdict {
 pub fn check_messages(body: &Value, reasoning: &str, check_call: fn(&Value) -> Verdict) -> Verdict {
     let messages = list(&body["messages"]);
     require(messages.last().is_some_and(|it| it["role"] != "assistant"), "nothing to answer")?;
+    let repeats = |pair: &[Value]| pair[0]["role"] == pair[1]["role"] && pair[0]["role"] != "tool";
+    require(!messages.windows(2).any(repeats), "roles must alternate")?;
     let mut calls = OpenCalls::default();
     for (position, message) in messages.iter().enumerate() {
         let made = list(&message["tool_calls"]);
