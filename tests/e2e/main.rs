@@ -2,4 +2,6 @@
 
 #![expect(clippy::disallowed_methods, reason = "tests start programs with an empty environment")]
 
+mod local_models;
+mod providers;
 mod support;
