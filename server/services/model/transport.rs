@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use futures::{Stream, StreamExt, stream};
 use reqwest::Response;
+use reqwest::header::CONTENT_TYPE;
 use serde_json::Value;
 use sse_stream::SseByteStream;
 use tokio::time::timeout;
@@ -51,12 +52,17 @@ impl Transport {
     ) -> Result<(), Failure> {
         let exchange = async {
             let response = self.send(endpoint, body).await?;
+            let content_type = response.headers().get(CONTENT_TYPE);
+            let is_stream =
+                content_type.is_some_and(|it| it.as_bytes().starts_with(b"text/event-stream"));
             let outcome = self.receive(response, wire, draft).await;
             match draft.progress {
                 // Only the token counts can be missing.
                 Progress::Whole | Progress::Closed => Ok(()),
-                Progress::Begun => outcome.and(Err(Failure::Broken("it ended early".into()))),
-                Progress::Nothing => outcome.and(Err(Failure::Foreign)),
+                Progress::Nothing if !is_stream => outcome.and(Err(Failure::Foreign)),
+                Progress::Nothing | Progress::Begun => {
+                    outcome.and(Err(Failure::Broken("it ended early".into())))
+                }
             }
         };
         let finished = timeout(self.request_timeout, exchange).await;

@@ -61,8 +61,13 @@ fn what_waiting_cannot_cure_is_not_retried() {
 #[test]
 fn a_stream_that_breaks_is_asked_for_again() {
     each_wire(|wire| {
-        for delivery in [Delivery::EndEarly, Delivery::Disconnect, Delivery::ErrorEvent] {
-            let server = ModelServer::start(wire, first_then_submit(submit().delivered(delivery)));
+        for broken in [
+            submit().delivered(Delivery::EndEarly),
+            submit().delivered(Delivery::Disconnect),
+            submit().delivered(Delivery::ErrorEvent),
+            Answer::verbatim("text/event-stream", ": waiting\n\n"),
+        ] {
+            let server = ModelServer::start(wire, first_then_submit(broken));
             found_the_fault(&project_for(&server).review(&[]));
             let requests = server.requests();
             assert_eq!(requests.len(), 2);
