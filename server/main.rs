@@ -6,6 +6,7 @@ mod checks;
 mod cli;
 mod gate;
 mod jobs;
+mod lsp;
 mod review;
 mod services;
 mod session;
@@ -21,7 +22,7 @@ fn main() -> anyhow::Result<ExitCode> {
     let code = runtime.block_on(async {
         match cli::run().await {
             Next::Exit(code) => code,
-            Next::ServeLsp(_overrides) => ExitCode::FAILURE,
+            Next::ServeLsp(overrides) => lsp::serve(overrides).await,
         }
     });
     // A read of stdin cannot be interrupted, so waiting for every thread could take for ever.

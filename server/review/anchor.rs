@@ -64,9 +64,10 @@ pub async fn place(change: &Change, shown: &[&RepoPath], claim: Claim) -> Result
 
 async fn find(change: &Change, shown: &[&RepoPath], place: &Place) -> Result<Option<Anchor>> {
     let named = named_file(change, &place.path).await?;
-    let others = shown.iter().copied().filter(|path| Some(*path) != named.as_ref());
+    let mut others = shown.to_vec();
+    others.retain(|path| Some(*path) != named.as_ref());
     let mut elsewhere = Vec::new();
-    for path in named.iter().chain(others) {
+    for path in [Vec::from_iter(&named), others].concat() {
         let Some(text) = change.new.read(path).await?.text().cloned() else { continue };
         let file = change.files.iter().find(|file| file.path == *path);
         let site = |range| Site { path: path.clone(), text: Arc::clone(&text), range };

@@ -18,7 +18,9 @@ use crate::services::diff::changed_lines;
 use crate::services::git::Head;
 use crate::services::model::Model;
 use crate::workspace::tracking::Tracker;
-use crate::workspace::{Base, Buffers, Change, ChangeSet, Content, Endpoints, Snapshot, Touched};
+use crate::workspace::{
+    Base, Buffers, Change, ChangeSet, Content, Endpoints, Snapshot, Touched, Workspace,
+};
 
 /// Far above any file that is reviewed; it only keeps a replaced file from filling the memory.
 const LARGEST_TEXT: usize = 64 << 20;
@@ -43,8 +45,9 @@ struct State {
 }
 
 /// What the settings allowed when they were last read.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Standing {
+    workspace: Option<Arc<Workspace>>,
     pub has_model: bool,
     pub awaits_trust: bool,
 }
@@ -70,6 +73,12 @@ pub struct Resync {
     pub warnings: Vec<String>,
 }
 
+impl Standing {
+    pub fn is_protected(&self, path: &RepoPath) -> bool {
+        self.workspace.as_ref().is_some_and(|workspace| workspace.policy.is_protected(path))
+    }
+}
+
 impl Session {
     /// Reads HEAD, the base and the settings again. Findings do not outlive their branch.
     pub async fn resync(&self) -> Result<Resync> {
@@ -84,10 +93,11 @@ impl Session {
             // The checks send nothing anywhere, so they can go on with the defaults.
             Err(error) => (Settings::default(), false, vec![describe(&error)]),
         };
+        let workspace = self.workspace(&settings)?;
         let base = Base::Tree(endpoints.old.clone());
         *baseline = Some(Baseline {
             commit: endpoints.old,
-            old: Snapshot::new(&self.workspace(&settings)?, base, Buffers::new()),
+            old: Snapshot::new(&workspace, base, Buffers::new()),
             exclude: Globs::new(&settings.review.exclude)?,
             touched: HashMap::new(),
         });
@@ -100,13 +110,16 @@ impl Session {
             *state = State::default();
         }
         state.head = Some(head);
-        state.standing =
-            Standing { has_model: Model::is_configured(&settings.model), awaits_trust };
+        state.standing = Standing {
+            workspace: Some(workspace),
+            has_model: Model::is_configured(&settings.model),
+            awaits_trust,
+        };
         Ok(Resync { switched_branch, warnings })
     }
 
     pub fn standing(&self) -> Standing {
-        self.live.state.lock().standing
+        self.live.state.lock().standing.clone()
     }
 
     /// Runs the checks on those of `paths` that are open or were reviewed.
@@ -251,6 +264,10 @@ impl Session {
         let fixes = &mut self.live.state.lock().fixes;
         let mut newest_first = fixes.iter_mut().rev();
         newest_first.find_map(|fix| self.is_in_place(fix).then(|| fix.changes.clone()))
+    }
+
+    pub fn has_fixes(&self) -> bool {
+        !self.live.state.lock().fixes.is_empty()
     }
 
     pub fn forget_fix(&self, undone: &ChangeSet) {

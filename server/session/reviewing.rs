@@ -88,11 +88,12 @@ impl Session {
 
 /// A mistyped path must not look like a clean one.
 async fn reject_unknown_paths(change: &Change, paths: &[RepoPath]) -> Result<()> {
+    let mut changed: Vec<_> = change.skipped.iter().map(|skipped| &skipped.path).collect();
+    for file in &change.files {
+        changed.extend(std::iter::once(&file.path).chain(&file.renamed_from));
+    }
     for path in paths {
-        let files =
-            change.files.iter().flat_map(|it| std::iter::once(&it.path).chain(&it.renamed_from));
-        let mut changed = files.chain(change.skipped.iter().map(|skipped| &skipped.path));
-        if !changed.any(|file| file.below(path).is_some())
+        if !changed.iter().any(|file| file.below(path).is_some())
             && matches!(change.new.read(path).await?, Content::Missing)
             && !change.new.files().await?.iter().any(|file| file.below(path).is_some())
         {

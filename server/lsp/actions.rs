@@ -1,0 +1,151 @@
+//! `textDocument/codeAction`. Editors ask on every cursor move, so it only looks things up.
+
+use serde_json::{Value, json};
+use tower_lsp::lsp_types::{
+    self as lsp, CodeAction, CodeActionKind, CodeActionOrCommand, Diagnostic,
+};
+
+use super::editor::Editor;
+use super::{commands, diagnostics, uri};
+use crate::base::path::canonical;
+use crate::base::secrets::redact;
+use crate::base::text::{clip, one_line, printable};
+
+/// Editors show no light bulb for actions of this kind.
+const SOURCE_KIND: &str = "source.secondlook";
+const TITLE_CHARACTERS: usize = 80;
+
+pub fn kinds() -> Vec<CodeActionKind> {
+    vec![CodeActionKind::QUICKFIX, SOURCE_KIND.into()]
+}
+
+pub fn offer(editor: &Editor, params: &lsp::CodeActionParams) -> Option<lsp::CodeActionResponse> {
+    let uri = &params.text_document.uri;
+    let file = canonical(&uri::to_path(uri)?);
+    let (session, path) = editor.roots.known(&file)?;
+    let standing = session.standing();
+    let mut actions = Vec::new();
+
+    let findings = session.findings_in(&path);
+    let content = findings.first().map_or("", |finding| finding.site.text.as_str());
+    let positions = editor.abilities().counting.within(content);
+    let mut for_agent = Vec::new();
+    for finding in &findings {
+        let range = positions.range(&finding.site.range);
+        if range.start.line > params.range.end.line || params.range.start.line > range.end.line {
+            continue;
+        }
+        let diagnostic = diagnostics::of(editor, &session, &positions, finding);
+        let argument = json!({"id": finding.id, "uri": uri});
+        if !finding.fix.is_empty() {
+            let title = titled("Apply suggested fix", &finding.title);
+            let action =
+                quick_fix(title, commands::APPLY_FIX, argument.clone(), diagnostic.clone());
+            actions.push(CodeAction { is_preferred: Some(true), ..action });
+        }
+        for_agent.push((finding.title.as_str(), argument, diagnostic));
+    }
+    let foreign = params
+        .context
+        .diagnostics
+        .iter()
+        .filter(|it| it.source.as_deref() != Some(diagnostics::SOURCE));
+    for diagnostic in foreign {
+        let subject = diagnostic.message.lines().next().unwrap_or_default();
+        for_agent.push((
+            subject,
+            json!({"uri": uri, "diagnostic": diagnostic}),
+            diagnostic.clone(),
+        ));
+    }
+    if standing.is_protected(&path) {
+        for_agent.clear();
+    }
+    for (subject, argument, diagnostic) in for_agent {
+        if !standing.has_model {
+            let title = "Set up a model to fix this".to_owned();
+            actions.push(quick_fix(title, commands::SET_UP, json!({}), diagnostic));
+            break;
+        }
+        actions.push(quick_fix(titled("Fix this", subject), commands::FIX, argument, diagnostic));
+    }
+
+    let here = json!({"uri": uri});
+    let is_busy = editor.jobs.any(|job| job.root == session.root());
+    let everywhere = [
+        (true, "review", "Review the changes on this branch", commands::REVIEW, here.clone()),
+        (
+            true,
+            "reviewFile",
+            "Review the changes in this file",
+            commands::REVIEW,
+            json!({"path": uri}),
+        ),
+        (
+            session.has_fixes(),
+            "undoFix",
+            "Undo the last secondlook fix",
+            commands::UNDO_FIX,
+            here.clone(),
+        ),
+        (is_busy, "cancel", "Cancel the running review or fix", commands::CANCEL, here.clone()),
+        (
+            standing.awaits_trust,
+            "trust",
+            "Trust this repository's secondlook settings",
+            commands::TRUST,
+            here,
+        ),
+        (
+            !standing.has_model,
+            "setUp",
+            "Set up a model for secondlook",
+            commands::SET_UP,
+            json!({}),
+        ),
+    ];
+    for (_, name, title, command, argument) in
+        everywhere.into_iter().filter(|(offered, ..)| *offered)
+    {
+        actions.push(action(
+            title.to_owned(),
+            format!("{SOURCE_KIND}.{name}").into(),
+            command,
+            argument,
+        ));
+    }
+
+    actions.retain(|action| is_wanted(action, params.context.only.as_deref()));
+    let as_literal = editor.abilities().action_literals;
+    let translate = |action: CodeAction| {
+        if as_literal {
+            Some(action.into())
+        } else {
+            action.command.map(CodeActionOrCommand::Command)
+        }
+    };
+    Some(actions.into_iter().filter_map(translate).collect())
+}
+
+fn titled(verb: &str, subject: &str) -> String {
+    format!("{verb}: {}", clip(&printable(&one_line(&redact(subject))), TITLE_CHARACTERS))
+}
+
+fn quick_fix(title: String, command: &str, argument: Value, diagnostic: Diagnostic) -> CodeAction {
+    let action = action(title, CodeActionKind::QUICKFIX, command, argument);
+    CodeAction { diagnostics: Some(vec![diagnostic]), ..action }
+}
+
+/// Always a command and never an edit: VS Code drops the version from an action's edit.
+fn action(title: String, kind: CodeActionKind, command: &str, argument: Value) -> CodeAction {
+    let command = lsp::Command::new(title.clone(), command.to_owned(), Some(vec![argument]));
+    CodeAction { title, kind: Some(kind), command: Some(command), ..CodeAction::default() }
+}
+
+fn is_wanted(action: &CodeAction, only: Option<&[CodeActionKind]>) -> bool {
+    let kind = format!("{}.", action.kind.as_ref().map_or("", CodeActionKind::as_str));
+    let covers = |wanted: &CodeActionKind| {
+        wanted.as_str().is_empty() || kind.starts_with(&format!("{}.", wanted.as_str()))
+    };
+    only.is_none_or(|only| only.is_empty() || only.iter().any(covers))
+}

@@ -1,0 +1,161 @@
+//! `workspace/executeCommand`. Editors time requests out, so a command answers at once and its
+//! work goes on in a task.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Context;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+use tower_lsp::jsonrpc::{Error, Result};
+use tower_lsp::lsp_types::{ExecuteCommandParams, MessageType, Url};
+
+use super::editor::Editor;
+use super::jobs::{Kind, shielded};
+use super::publisher::{self, Wake};
+use super::{fixes, reviews, uri};
+use crate::base::config::{self, trust};
+use crate::base::outcome::describe;
+use crate::base::path::canonical;
+use crate::base::task::Stop;
+use crate::session::{MODEL_SET_UP, Session};
+
+pub const REVIEW: &str = "secondlook.review";
+pub const APPLY_FIX: &str = "secondlook.applyFix";
+pub const FIX: &str = "secondlook.fix";
+pub const UNDO_FIX: &str = "secondlook.undoFix";
+pub const TRUST: &str = "secondlook.trust";
+pub const CANCEL: &str = "secondlook.cancel";
+pub const CLEAR: &str = "secondlook.clear";
+pub const SET_UP: &str = "secondlook.setUp";
+pub const ALL: [&str; 8] = [REVIEW, APPLY_FIX, FIX, UNDO_FIX, TRUST, CANCEL, CLEAR, SET_UP];
+
+/// Any command may name a file, which limits it to that file's repository.
+#[derive(Default, Deserialize)]
+pub struct Within {
+    pub uri: Option<Url>,
+}
+
+pub async fn execute(editor: &Arc<Editor>, params: ExecuteCommandParams) -> Result<Option<Value>> {
+    let argument =
+        params.arguments.into_iter().next().filter(|it| !it.is_null() && *it != json!([]));
+    let argument = argument.unwrap_or_else(|| json!({}));
+    let within: Within = parse(&argument)?;
+    let own = Arc::clone(editor);
+    match params.command.as_str() {
+        REVIEW => {
+            let arguments: reviews::Arguments = parse(&argument)?;
+            let (wait, cancel) = (arguments.wait, CancellationToken::new());
+            let request = arguments.into_request().map_err(invalid)?;
+            let review = tokio::spawn(reviews::run(own, within, request, cancel.clone()));
+            if wait {
+                // `$/cancelRequest` drops this future.
+                let _cancel_when_dropped = cancel.drop_guard();
+                return review.await.map(Some).map_err(|_| Error::internal_error());
+            }
+        }
+        APPLY_FIX | FIX => {
+            let arguments: fixes::Arguments = parse(&argument)?;
+            let order = arguments
+                .into_order(editor, &within, params.command == APPLY_FIX)
+                .map_err(invalid)?;
+            start(editor, async move { fixes::fix(&own, order).await });
+        }
+        UNDO_FIX => start(editor, async move { fixes::undo(&own, &within).await }),
+        TRUST => start(editor, async move { offer_trust(&own, &within).await }),
+        SET_UP => start(editor, async move { explain_set_up(&own).await }),
+        CANCEL => {
+            let sessions = within.known(editor);
+            editor.jobs.cancel(|job| {
+                within.uri.is_none() || sessions.iter().any(|it| it.root() == job.root)
+            });
+        }
+        CLEAR => {
+            for session in within.known(editor) {
+                editor.jobs.cancel(|job| job.kind == Kind::Review && job.root == session.root());
+                session.clear_reviews();
+            }
+            editor.publisher.wake(Wake::Everything);
+        }
+        unknown => return Err(Error::invalid_params(format!("there is no command `{unknown}`"))),
+    }
+    Ok(None)
+}
+
+impl Within {
+    pub fn file(&self) -> Option<PathBuf> {
+        self.uri.as_ref().and_then(uri::to_path).map(|path| canonical(&path))
+    }
+
+    pub fn known(&self, editor: &Editor) -> Vec<Arc<Session>> {
+        match self.file() {
+            Some(file) => {
+                editor.roots.known(&file).into_iter().map(|(session, _)| session).collect()
+            }
+            None => editor.roots.sessions(),
+        }
+    }
+
+    pub async fn sessions(&self, editor: &Editor) -> anyhow::Result<Vec<Arc<Session>>> {
+        match self.file() {
+            Some(file) => Ok(vec![editor.roots.find(&file).await?.0]),
+            None => editor.roots.all().await,
+        }
+    }
+}
+
+fn parse<T: DeserializeOwned>(argument: &Value) -> Result<T> {
+    T::deserialize(argument).context("bad arguments").map_err(invalid)
+}
+
+#[expect(clippy::needless_pass_by_value, reason = "it is given to `map_err`")]
+fn invalid(error: anyhow::Error) -> Error {
+    Error::invalid_params(describe(&error))
+}
+
+fn start(editor: &Arc<Editor>, work: impl Future<Output = anyhow::Result<()>> + Send + 'static) {
+    let editor = Arc::clone(editor);
+    tokio::spawn(async move {
+        match shielded(work).await {
+            Err(error) if matches!(error.downcast_ref(), Some(Stop::Cancelled)) => {
+                editor.say(MessageType::INFO, "cancelled; nothing was changed").await;
+            }
+            Err(error) => editor.say(MessageType::ERROR, &describe(&error)).await,
+            Ok(()) => {}
+        }
+    });
+}
+
+async fn offer_trust(editor: &Editor, within: &Within) -> anyhow::Result<()> {
+    let mut message = "no setting here is waiting for trust";
+    for session in within.sessions(editor).await? {
+        let withheld: Vec<_> = session.setup().await?.config.withheld().cloned().collect();
+        if withheld.is_empty() {
+            continue;
+        }
+        let listing: Vec<_> = withheld.iter().map(trust::Privileged::listing).collect();
+        let question = format!(
+            "these settings can send your code elsewhere, run commands or spend more. Trust them in {}?\n{}",
+            session.root().display(),
+            listing.join("\n")
+        );
+        message =
+            "not trusted. If your editor showed no question, run `secondlook trust` in a terminal";
+        if editor.ask(&question, "Trust").await {
+            trust::grant(session.root(), &withheld)?;
+            publisher::refresh(editor, vec![Wake::Repository(session.root().to_owned())]).await;
+            message = "trusted, until any of those settings changes";
+        }
+    }
+    editor.say(MessageType::INFO, message).await;
+    Ok(())
+}
+
+async fn explain_set_up(editor: &Editor) -> anyhow::Result<()> {
+    let file = config::user_file()?;
+    let advice = format!("to use a model, {MODEL_SET_UP}. Your settings are in {}", file.display());
+    editor.say(MessageType::INFO, &advice).await;
+    Ok(())
+}

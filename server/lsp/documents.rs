@@ -1,0 +1,134 @@
+//! The documents that the client has open. Nothing here awaits, so changes apply in order.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::broadcast;
+use tokio::time::Instant;
+use tower_lsp::lsp_types::{TextDocumentContentChangeEvent, Url};
+
+use super::position::Counting;
+use super::uri;
+use crate::base::path::canonical;
+use crate::base::text::Text;
+use crate::session::OpenBuffers;
+
+pub struct Documents {
+    /// By canonical path. A file can be open under several names; the last one edited counts.
+    open: Mutex<HashMap<PathBuf, Vec<Document>>>,
+    buffers: OpenBuffers,
+    updates: broadcast::Sender<(PathBuf, Arc<Text>)>,
+}
+
+#[derive(Clone)]
+pub struct Document {
+    /// As the client spelled it.
+    pub uri: Url,
+    pub version: i32,
+    /// `None` after a change to it was missed.
+    pub text: Option<Arc<Text>>,
+    pub changed_at: Instant,
+    name: PathBuf,
+}
+
+impl Documents {
+    pub fn new(buffers: OpenBuffers) -> Self {
+        Self { open: Mutex::default(), buffers, updates: broadcast::channel(64).0 }
+    }
+
+    /// Like `change` and `close`, it returns the file concerned.
+    pub fn open(&self, uri: Url, version: i32, content: String) -> Option<PathBuf> {
+        let name = uri::to_path(&uri)?;
+        let text = Some(Arc::new(Text::new(content)));
+        Some(self.replace(&name.clone(), |_| {
+            Some(Document { uri, version, text, changed_at: Instant::now(), name })
+        }))
+    }
+
+    pub fn change(
+        &self,
+        uri: Url,
+        version: i32,
+        changes: Vec<TextDocumentContentChangeEvent>,
+        counting: Counting,
+    ) -> Option<PathBuf> {
+        let name = uri::to_path(&uri)?;
+        Some(self.replace(&name.clone(), |known| {
+            let mut content =
+                known.as_ref().and_then(|it| Some(it.text.as_ref()?.as_str().to_owned()));
+            for change in changes {
+                match (change.range, &mut content) {
+                    (None, _) => content = Some(change.text),
+                    (Some(range), Some(content)) => {
+                        let bytes = counting.within(content).bytes(range);
+                        content.replace_range(bytes, &change.text);
+                    }
+                    (Some(_), None) => {}
+                }
+            }
+            let text = content.map(|content| Arc::new(Text::new(content)));
+            Some(Document {
+                uri: known.map_or(uri, |known| known.uri),
+                version,
+                text,
+                changed_at: Instant::now(),
+                name,
+            })
+        }))
+    }
+
+    pub fn close(&self, uri: &Url) -> Option<PathBuf> {
+        Some(self.replace(&uri::to_path(uri)?, |_| None))
+    }
+
+    /// For when a change was missed and nothing says to which document.
+    pub fn distrust_all(&self) {
+        for (file, documents) in self.open.lock().iter_mut() {
+            self.buffers.remove(file);
+            for document in documents {
+                document.text = None;
+            }
+        }
+    }
+
+    pub fn get(&self, file: &Path) -> Option<Document> {
+        self.open.lock().get(file)?.last().cloned()
+    }
+
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.open.lock().keys().cloned().collect()
+    }
+
+    /// Every text that a file has from now on.
+    pub fn updates(&self) -> broadcast::Receiver<(PathBuf, Arc<Text>)> {
+        self.updates.subscribe()
+    }
+
+    fn replace(
+        &self,
+        name: &Path,
+        make: impl FnOnce(Option<Document>) -> Option<Document>,
+    ) -> PathBuf {
+        let mut open = self.open.lock();
+        // A link may point elsewhere by now; the document stays with the file it was opened as.
+        let known = open.iter().find(|(_, documents)| documents.iter().any(|it| it.name == name));
+        let file = known.map_or_else(|| canonical(name), |(file, _)| file.clone());
+        let mut documents = open.remove(&file).unwrap_or_default();
+        let earlier =
+            documents.iter().position(|it| it.name == name).map(|at| documents.remove(at));
+        documents.extend(make(earlier));
+        match documents.last().and_then(|document| document.text.clone()) {
+            Some(text) => {
+                self.buffers.set(file.clone(), Arc::clone(&text));
+                drop(self.updates.send((file.clone(), text)));
+            }
+            None => self.buffers.remove(&file),
+        }
+        if !documents.is_empty() {
+            open.insert(file.clone(), documents);
+        }
+        file
+    }
+}

@@ -1,0 +1,96 @@
+//! Everything that the server knows about its one client.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use futures::FutureExt;
+use parking_lot::Mutex;
+use tower_lsp::Client;
+use tower_lsp::lsp_types::{MessageActionItem, MessageType, Url};
+
+use super::abilities::Abilities;
+use super::delivery::Courier;
+use super::documents::Documents;
+use super::jobs::Jobs;
+use super::publisher::{self, Publisher};
+use super::roots::Roots;
+use crate::base::config::Overrides;
+use crate::base::secrets::redact;
+use crate::base::text::printable;
+use crate::session::OpenBuffers;
+
+pub struct Editor {
+    pub client: Client,
+    pub abilities: OnceLock<Abilities>,
+    pub documents: Documents,
+    pub roots: Roots,
+    pub jobs: Jobs,
+    pub publisher: Publisher,
+    pub courier: Courier,
+    warned: Mutex<HashSet<String>>,
+}
+
+impl Editor {
+    pub fn start(client: Client, overrides: Overrides) -> Arc<Self> {
+        let buffers = OpenBuffers::default();
+        let (publisher, wakes) = Publisher::new();
+        let editor = Arc::new(Self {
+            client,
+            abilities: OnceLock::new(),
+            documents: Documents::new(buffers.clone()),
+            roots: Roots::new(overrides, buffers),
+            jobs: Jobs::default(),
+            publisher,
+            courier: Courier::default(),
+            warned: Mutex::default(),
+        });
+        tokio::spawn(publisher::keep_current(Arc::clone(&editor), wakes));
+        editor
+    }
+
+    pub fn abilities(&self) -> Abilities {
+        self.abilities.get().copied().unwrap_or_default()
+    }
+
+    pub fn uri_of(&self, file: &Path) -> Option<Url> {
+        self.documents.get(file).map(|document| document.uri).or_else(|| self.roots.uri_of(file))
+    }
+
+    pub async fn say(&self, kind: MessageType, text: &str) {
+        self.client.show_message(kind, message(text)).await;
+    }
+
+    /// Settings are read again all the time, and the same warning must not come with each reading.
+    pub fn warn_once(&self, text: &str) {
+        if self.warned.lock().insert(text.to_owned()) {
+            let (client, text) = (self.client.clone(), message(text));
+            tokio::spawn(async move { client.show_message(MessageType::WARNING, text).await });
+        }
+    }
+
+    /// A client that cannot ask answers with an error, which is a no.
+    pub async fn ask(&self, question: &str, yes: &str) -> bool {
+        let item =
+            |title: &str| MessageActionItem { title: title.to_owned(), properties: [].into() };
+        let (client, text, items) =
+            (self.client.clone(), message(question), vec![item(yes), item("Cancel")]);
+        let answer = detached(async move {
+            client.show_message_request(MessageType::WARNING, text, Some(items)).await
+        });
+        answer.await.and_then(Result::ok).flatten().is_some_and(|item| item.title == yes)
+    }
+}
+
+/// tower-lsp panics if a reply arrives for a request whose future was dropped, so every request
+/// to the client runs in a task of its own.
+pub fn detached<T: Send + 'static>(
+    request: impl Future<Output = T> + Send + 'static,
+) -> impl Future<Output = Option<T>> {
+    tokio::spawn(request).map(Result::ok)
+}
+
+/// VS Code makes `[text](command:…)` in a message clickable, and a model may have written it.
+fn message(text: &str) -> String {
+    format!("secondlook: {}", printable(&redact(text)).replace("](", "] ("))
+}

@@ -1,0 +1,199 @@
+//! One short function for each message. Document handlers store the text before any await.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::Value;
+use tower_lsp::LanguageServer;
+use tower_lsp::jsonrpc::Result;
+use tower_lsp::lsp_types as lsp;
+
+use super::abilities::Abilities;
+use super::editor::{Editor, detached};
+use super::position::Units;
+use super::publisher::Wake;
+use super::{actions, commands, uri};
+use crate::base::path::canonical;
+
+pub struct Handlers(pub Arc<Editor>);
+
+#[async_trait::async_trait]
+impl LanguageServer for Handlers {
+    async fn initialize(&self, params: lsp::InitializeParams) -> Result<lsp::InitializeResult> {
+        let abilities = *self.0.abilities.get_or_init(|| Abilities::of(&params));
+        let folders = uris(params.workspace_folders.unwrap_or_default());
+        let folders = if folders.is_empty() { Vec::from_iter(params.root_uri) } else { folders };
+        self.0.roots.change_folders(&folders, &[]);
+        take_settings(&self.0, params.initialization_options.unwrap_or_default());
+        let version = Some(env!("CARGO_PKG_VERSION").to_owned());
+        Ok(lsp::InitializeResult {
+            capabilities: capabilities(abilities),
+            server_info: Some(lsp::ServerInfo { name: "secondlook".to_owned(), version }),
+        })
+    }
+
+    async fn initialized(&self, _: lsp::InitializedParams) {
+        self.pull_settings().await;
+    }
+
+    async fn shutdown(&self) -> Result<()> {
+        self.0.jobs.cancel(|_| true);
+        Ok(())
+    }
+
+    async fn did_open(&self, params: lsp::DidOpenTextDocumentParams) {
+        let lsp::TextDocumentItem { uri, version, text, .. } = params.text_document;
+        let file = self.0.documents.open(uri, version, text);
+        if let Some(file) = &file {
+            self.0.courier.has_seen(file);
+        }
+        self.wake(file, Wake::Opened);
+    }
+
+    async fn did_change(&self, params: lsp::DidChangeTextDocumentParams) {
+        let lsp::VersionedTextDocumentIdentifier { uri, version } = params.text_document;
+        let counting = self.0.abilities().counting;
+        self.wake(
+            self.0.documents.change(uri, version, params.content_changes, counting),
+            Wake::Edited,
+        );
+    }
+
+    async fn did_save(&self, params: lsp::DidSaveTextDocumentParams) {
+        self.wake(file_of(&params.text_document.uri), Wake::Repository);
+    }
+
+    async fn did_close(&self, params: lsp::DidCloseTextDocumentParams) {
+        self.wake(self.0.documents.close(&params.text_document.uri), Wake::Edited);
+    }
+
+    async fn did_change_watched_files(&self, params: lsp::DidChangeWatchedFilesParams) {
+        for change in params.changes {
+            self.wake(file_of(&change.uri), Wake::Repository);
+        }
+    }
+
+    async fn did_delete_files(&self, params: lsp::DeleteFilesParams) {
+        for deleted in params.files {
+            self.wake(deleted.uri.parse().ok().as_ref().and_then(file_of), Wake::Repository);
+        }
+    }
+
+    async fn did_change_workspace_folders(&self, params: lsp::DidChangeWorkspaceFoldersParams) {
+        let lsp::WorkspaceFoldersChangeEvent { added, removed } = params.event;
+        for session in self.0.roots.change_folders(&uris(added), &uris(removed)) {
+            self.0.jobs.cancel(|job| job.root == session.root());
+        }
+        self.0.publisher.wake(Wake::Everything);
+    }
+
+    async fn did_change_configuration(&self, params: lsp::DidChangeConfigurationParams) {
+        if params.settings.is_null() {
+            self.pull_settings().await;
+        } else {
+            take_settings(&self.0, params.settings);
+        }
+    }
+
+    async fn code_action(
+        &self,
+        params: lsp::CodeActionParams,
+    ) -> Result<Option<lsp::CodeActionResponse>> {
+        Ok(Some(actions::offer(&self.0, &params).unwrap_or_default()))
+    }
+
+    async fn execute_command(&self, params: lsp::ExecuteCommandParams) -> Result<Option<Value>> {
+        commands::execute(&self.0, params).await
+    }
+}
+
+impl Handlers {
+    #[expect(clippy::unused_async, reason = "tower-lsp takes only async handlers")]
+    pub async fn cancel_progress(&self, params: lsp::WorkDoneProgressCancelParams) {
+        self.0.jobs.cancel(|job| job.token == params.token);
+    }
+
+    pub fn unreadable(&self, reason: &str, may_be_a_change: bool) {
+        let mut warning = format!("ignored a message from the editor: {reason}.");
+        if may_be_a_change {
+            self.0.documents.distrust_all();
+            self.0.publisher.wake(Wake::Everything);
+            warning += " Reopen your files to have them checked again.";
+        }
+        self.0.warn_once(&warning);
+    }
+
+    fn wake(&self, file: Option<PathBuf>, reason: fn(PathBuf) -> Wake) {
+        if let Some(file) = file {
+            self.0.publisher.wake(reason(file));
+        }
+    }
+
+    async fn pull_settings(&self) {
+        if self.0.abilities().pulls_settings {
+            let client = self.0.client.clone();
+            let item =
+                lsp::ConfigurationItem { scope_uri: None, section: Some("secondlook".to_owned()) };
+            let answer = detached(async move { client.configuration(vec![item]).await }).await;
+            let settings = answer.and_then(|answer| answer.ok()?.pop());
+            // An editor with nothing to say leaves the initialization options standing.
+            if let Some(settings) =
+                settings.filter(|it| it.as_object().is_some_and(|it| !it.is_empty()))
+            {
+                take_settings(&self.0, settings);
+            }
+        }
+    }
+}
+
+/// Some clients wrap the settings in the server's name.
+fn take_settings(editor: &Editor, mut settings: Value) {
+    editor
+        .roots
+        .set_editor_settings(settings.get_mut("secondlook").map(Value::take).unwrap_or(settings));
+    editor.publisher.wake(Wake::Everything);
+}
+
+fn file_of(uri: &lsp::Url) -> Option<PathBuf> {
+    uri::to_path(uri).map(|path| canonical(&path))
+}
+
+fn uris(folders: Vec<lsp::WorkspaceFolder>) -> Vec<lsp::Url> {
+    folders.into_iter().map(|folder| folder.uri).collect()
+}
+
+fn capabilities(abilities: Abilities) -> lsp::ServerCapabilities {
+    let sync = lsp::TextDocumentSyncOptions {
+        open_close: Some(true),
+        change: Some(lsp::TextDocumentSyncKind::INCREMENTAL),
+        save: Some(true.into()),
+        ..Default::default()
+    };
+    let actions =
+        lsp::CodeActionOptions { code_action_kinds: Some(actions::kinds()), ..Default::default() };
+    let folders = lsp::WorkspaceFoldersServerCapabilities {
+        supported: Some(true),
+        change_notifications: Some(lsp::OneOf::Left(true)),
+    };
+    lsp::ServerCapabilities {
+        position_encoding: Some(match abilities.counting.units {
+            Units::Utf8 => lsp::PositionEncodingKind::UTF8,
+            Units::Utf16 => lsp::PositionEncodingKind::UTF16,
+        }),
+        text_document_sync: Some(sync.into()),
+        code_action_provider: Some(if abilities.action_literals {
+            actions.into()
+        } else {
+            true.into()
+        }),
+        execute_command_provider: Some(lsp::ExecuteCommandOptions {
+            commands: commands::ALL.map(str::to_owned).into(),
+            ..Default::default()
+        }),
+        workspace: Some(lsp::WorkspaceServerCapabilities {
+            workspace_folders: Some(folders),
+            file_operations: None,
+        }),
+        ..Default::default()
+    }
+}

@@ -1,0 +1,196 @@
+//! Slow work: its progress in the editor, its cancellation, and its shield against panics.
+
+use std::panic::AssertUnwindSafe;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyhow::{Result, anyhow};
+use async_trait::async_trait;
+use futures::FutureExt;
+use parking_lot::Mutex;
+use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tokio_util::sync::CancellationToken;
+use tower_lsp::lsp_types::{self as lsp, ProgressToken, WorkDoneProgress, notification, request};
+
+use super::editor::Editor;
+use super::publisher::{self, Wake};
+use crate::base::task::{Event, Host, Job};
+use crate::base::text::printable;
+use crate::session::Session;
+
+#[derive(Default)]
+pub struct Jobs {
+    running: Mutex<Vec<Running>>,
+    count: AtomicU64,
+}
+
+pub struct Running {
+    pub token: ProgressToken,
+    pub root: PathBuf,
+    pub kind: Kind,
+    /// Until it has read HEAD itself, a branch switch is not one that it needs to hear of.
+    pub started: bool,
+    cancel: CancellationToken,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Review,
+    Fix,
+}
+
+/// A job in progress. Dropping it ends the progress display.
+pub struct Ticket {
+    pub job: Job,
+    pub cancel: CancellationToken,
+    editor: Arc<Editor>,
+    token: ProgressToken,
+    updates: UnboundedSender<Option<Event>>,
+}
+
+struct EditorHost {
+    editor: Arc<Editor>,
+    session: Arc<Session>,
+    cancel: CancellationToken,
+    /// `None` ends the display.
+    updates: UnboundedSender<Option<Event>>,
+}
+
+impl Jobs {
+    pub fn cancel(&self, which: impl Fn(&Running) -> bool) {
+        self.running.lock().iter().filter(|job| which(job)).for_each(|job| job.cancel.cancel());
+    }
+
+    pub fn any(&self, which: impl Fn(&Running) -> bool) -> bool {
+        self.running.lock().iter().any(which)
+    }
+}
+
+impl Ticket {
+    /// Cancelling `parent` cancels the job.
+    pub async fn start(
+        editor: &Arc<Editor>,
+        session: &Arc<Session>,
+        kind: Kind,
+        title: &str,
+        parent: &CancellationToken,
+    ) -> Self {
+        let number = editor.jobs.count.fetch_add(1, Ordering::Relaxed);
+        let token = ProgressToken::String(format!("secondlook/{number}"));
+        let (cancel, root) = (parent.child_token(), session.root().to_owned());
+        let running = Running {
+            token: token.clone(),
+            root: root.clone(),
+            kind,
+            started: false,
+            cancel: cancel.clone(),
+        };
+        editor.jobs.running.lock().push(running);
+        let (updates, received) = mpsc::unbounded_channel();
+        if editor.abilities().progress {
+            tokio::spawn(show_progress(
+                Arc::clone(editor),
+                token.clone(),
+                printable(title),
+                received,
+            ));
+        }
+        let host = EditorHost {
+            editor: Arc::clone(editor),
+            session: Arc::clone(session),
+            cancel: cancel.clone(),
+            updates: updates.clone(),
+        };
+        let job = Job::new(Arc::new(host), cancel.clone());
+        let ticket = Self { job, cancel, editor: Arc::clone(editor), token, updates };
+
+        publisher::refresh(editor, vec![Wake::Repository(root)]).await;
+        for job in editor.jobs.running.lock().iter_mut().filter(|job| job.token == ticket.token) {
+            job.started = true;
+        }
+        ticket
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        self.editor.jobs.running.lock().retain(|job| job.token != self.token);
+        drop(self.updates.send(None));
+    }
+}
+
+#[async_trait]
+impl Host for EditorHost {
+    fn emit(&self, event: Event) {
+        match event {
+            Event::Warning(text) => self.editor.warn_once(&text),
+            Event::Finding(_) if self.cancel.is_cancelled() => {}
+            Event::Finding(finding) => {
+                let file = finding.site.path.under(self.session.root());
+                self.session.show(*finding);
+                self.editor.publisher.wake(Wake::Edited(file));
+            }
+            Event::Activity(_) | Event::Progress { .. } => drop(self.updates.send(Some(event))),
+        }
+    }
+
+    async fn confirm(&self, question: &str) -> bool {
+        self.editor.ask(question, "Allow").await
+    }
+}
+
+/// Turns a panic into an error, so that it ends one job and nothing else.
+pub async fn shielded<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let finished = AssertUnwindSafe(work).catch_unwind().await;
+    finished.unwrap_or_else(|_| {
+        Err(anyhow!("this hit a bug in secondlook; the server's log has the details"))
+    })
+}
+
+async fn show_progress(
+    editor: Arc<Editor>,
+    token: ProgressToken,
+    title: String,
+    mut updates: UnboundedReceiver<Option<Event>>,
+) {
+    let create = lsp::WorkDoneProgressCreateParams { token: token.clone() };
+    if editor.client.send_request::<request::WorkDoneProgressCreate>(create).await.is_err() {
+        return;
+    }
+    let send = async |progress| {
+        let value = lsp::ProgressParamsValue::WorkDone(progress);
+        let params = lsp::ProgressParams { token: token.clone(), value };
+        editor.client.send_notification::<notification::Progress>(params).await;
+    };
+    let cancellable = Some(true);
+    let begin =
+        lsp::WorkDoneProgressBegin { title, cancellable, message: None, percentage: Some(0) };
+    send(WorkDoneProgress::Begin(begin)).await;
+    let mut percentage = Some(0);
+    while let Some(Some(event)) = updates.recv().await {
+        let message = match event {
+            Event::Progress { done, total } => {
+                percentage = u32::try_from(done * 100 / total.max(1)).ok();
+                format!("{done}/{total} files")
+            }
+            Event::Activity(text) => printable(&text),
+            Event::Warning(_) | Event::Finding(_) => continue,
+        };
+        let report =
+            lsp::WorkDoneProgressReport { cancellable, message: Some(message), percentage };
+        send(WorkDoneProgress::Report(report)).await;
+    }
+    send(WorkDoneProgress::End(lsp::WorkDoneProgressEnd::default())).await;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_panic_becomes_the_jobs_error() {
+        let failed: Result<()> = shielded(async { panic!("on purpose") }).await;
+        assert!(failed.unwrap_err().to_string().contains("a bug in secondlook"));
+    }
+}

@@ -1,0 +1,39 @@
+//! The language server.
+
+mod abilities;
+mod actions;
+mod commands;
+mod delivery;
+mod diagnostics;
+mod documents;
+mod editor;
+mod fixes;
+mod handlers;
+mod jobs;
+mod position;
+mod publisher;
+mod reviews;
+mod roots;
+mod transport;
+mod uri;
+mod watcher;
+
+use std::process::ExitCode;
+
+use tower_lsp::LspService;
+
+use self::editor::Editor;
+use self::handlers::Handlers;
+use crate::base::config::{Config, Overrides};
+
+pub async fn serve(overrides: Overrides) -> ExitCode {
+    // A fault in the settings is reported once there is an editor to show it.
+    let limits = Config::for_user(&overrides).unwrap_or_default().settings.limits;
+    let (service, socket) = LspService::build(|client| Handlers(Editor::start(client, overrides)))
+        .custom_method("window/workDoneProgress/cancel", Handlers::cancel_progress)
+        .finish();
+    let editor = service.inner().0.clone();
+    let code = transport::run(service, socket, limits.message_bytes).await;
+    editor.jobs.cancel(|_| true);
+    code
+}

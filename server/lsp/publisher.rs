@@ -1,0 +1,218 @@
+//! Keeps the client's diagnostics equal to the sessions' findings.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::panic::AssertUnwindSafe;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use tokio::sync::Mutex;
+use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tokio::time::{Instant, timeout_at};
+use tower_lsp::lsp_types::{Diagnostic, Url};
+
+use super::diagnostics;
+use super::editor::Editor;
+use super::watcher::Watcher;
+use crate::base::outcome::describe;
+use crate::base::path::RepoPath;
+use crate::session::Session;
+
+/// A pause in typing, so that half a word is not flagged as a syntax error.
+const QUIET: Duration = Duration::from_millis(100);
+const LONGEST_DELAY: Duration = Duration::from_millis(600);
+
+pub struct Publisher {
+    wakes: UnboundedSender<Wake>,
+    state: Mutex<State>,
+}
+
+struct State {
+    /// What the client holds for each file that is open or has findings.
+    published: HashMap<PathBuf, Published>,
+    watcher: Watcher,
+}
+
+#[derive(Clone, PartialEq)]
+struct Published {
+    uri: Url,
+    version: Option<i32>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+/// A reason to look again. Paths are canonical.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Wake {
+    /// This file's text or findings may have changed.
+    Edited(PathBuf),
+    /// The client starts afresh with this file.
+    Opened(PathBuf),
+    /// Anything in the repository around this path may have changed, HEAD and settings included.
+    Repository(PathBuf),
+    /// Something happened on disk to this file or folder.
+    OnDisk(PathBuf),
+    Everything,
+}
+
+struct Work {
+    session: Arc<Session>,
+    paths: BTreeSet<RepoPath>,
+    resync: bool,
+}
+
+impl Publisher {
+    pub fn new() -> (Self, UnboundedReceiver<Wake>) {
+        let (wakes, received) = mpsc::unbounded_channel();
+        let state = State { published: HashMap::new(), watcher: Watcher::new(wakes.clone()) };
+        (Self { wakes, state: Mutex::new(state) }, received)
+    }
+
+    pub fn wake(&self, wake: Wake) {
+        drop(self.wakes.send(wake));
+    }
+}
+
+pub async fn keep_current(editor: Arc<Editor>, mut wakes: UnboundedReceiver<Wake>) {
+    while let Some(first) = wakes.recv().await {
+        let latest = Instant::now() + LONGEST_DELAY;
+        let mut batch = BTreeSet::from([first]);
+        while Instant::now() < latest
+            && let Ok(Some(wake)) =
+                timeout_at(latest.min(Instant::now() + QUIET), wakes.recv()).await
+        {
+            batch.insert(wake);
+        }
+        if AssertUnwindSafe(refresh(&editor, batch.into_iter().collect()))
+            .catch_unwind()
+            .await
+            .is_err()
+        {
+            editor.warn_once("the checks hit a bug; the server's log has the details");
+        }
+    }
+}
+
+/// Acts on the wakes now, for a caller that must not answer before the diagnostics are out.
+pub async fn refresh(editor: &Editor, wakes: Vec<Wake>) {
+    let mut state = editor.publisher.state.lock().await;
+    let mut in_view: BTreeSet<_> = editor.documents.files().into_iter().collect();
+    in_view.extend(state.published.keys().cloned());
+    let reviewed = editor.roots.sessions().into_iter().flat_map(|session| {
+        session.reviewed_paths().into_iter().map(move |path| path.under(session.root()))
+    });
+    in_view.extend(reviewed);
+
+    let mut files = Vec::new();
+    for wake in wakes {
+        match wake {
+            Wake::Edited(file) => files.push((file, false)),
+            Wake::Opened(file) => {
+                state.published.entry(file.clone()).and_modify(|known| known.version = None);
+                files.push((file, true));
+            }
+            Wake::Repository(file) => files.push((file, true)),
+            Wake::OnDisk(place) => {
+                let below = in_view.iter().filter(|file| file.starts_with(&place));
+                files.extend(below.map(|file| (file.clone(), false)));
+            }
+            Wake::Everything => files.extend(in_view.iter().map(|file| (file.clone(), true))),
+        }
+    }
+
+    let mut work = BTreeMap::new();
+    for (file, resync) in files {
+        let Ok((session, path)) = editor.roots.find(&file).await else {
+            state.publish(editor, &file, None, Vec::new()).await;
+            continue;
+        };
+        let paths = session.affected_by(&path);
+        let new = || Work { session: Arc::clone(&session), paths: BTreeSet::new(), resync: false };
+        let work = work.entry(session.root().to_owned()).or_insert_with(new);
+        work.paths.extend(paths);
+        work.resync |= resync;
+    }
+    for Work { session, mut paths, resync } in work.into_values() {
+        if resync {
+            let own = in_view.iter().filter_map(|file| editor.roots.known(file));
+            paths.extend(
+                own.filter(|(owner, _)| Arc::ptr_eq(owner, &session)).map(|(_, path)| path),
+            );
+        }
+        let paths: Vec<_> = paths.into_iter().collect();
+        if let Err(error) = recheck(editor, &session, &paths, resync).await {
+            editor.warn_once(&format!("cannot run the checks: {}", describe(&error)));
+        }
+        for path in &paths {
+            state.publish_findings(editor, &session, path).await;
+        }
+    }
+
+    let with_findings = state.published.iter().filter(|(_, it)| !it.diagnostics.is_empty());
+    let folders = with_findings.filter_map(|(file, _)| Some(file.parent()?.to_owned())).collect();
+    state.watcher.watch(folders, &editor.roots.sessions());
+}
+
+async fn recheck(
+    editor: &Editor,
+    session: &Session,
+    paths: &[RepoPath],
+    resync: bool,
+) -> anyhow::Result<()> {
+    if resync {
+        let resync = session.resync().await?;
+        resync.warnings.iter().for_each(|warning| editor.warn_once(warning));
+        if resync.switched_branch {
+            editor.jobs.cancel(|job| job.root == session.root() && job.started);
+        }
+    }
+    session.recheck(paths).await
+}
+
+impl State {
+    async fn publish_findings(&mut self, editor: &Editor, session: &Session, path: &RepoPath) {
+        let file = path.under(session.root());
+        let document = editor.documents.get(&file);
+        let mut findings = session.findings_in(path);
+        match (document.as_ref().map(|document| &document.text), findings.first()) {
+            (Some(None), _) => findings.clear(),
+            // It was edited just now, and that edit's own wake is on its way.
+            (Some(Some(text)), Some(finding)) if finding.site.text != *text => return,
+            _ => {}
+        }
+        let content = findings.first().map_or("", |finding| finding.site.text.as_str());
+        let positions = editor.abilities().counting.within(content);
+        let diagnostics =
+            findings.iter().map(|it| diagnostics::of(editor, session, &positions, it));
+        self.publish(editor, &file, document.map(|it| it.version), diagnostics.collect()).await;
+    }
+
+    async fn publish(
+        &mut self,
+        editor: &Editor,
+        file: &Path,
+        version: Option<i32>,
+        diagnostics: Vec<Diagnostic>,
+    ) {
+        let earlier = self.published.remove(file);
+        let spelled =
+            earlier.as_ref().filter(|_| version.is_none()).map(|earlier| earlier.uri.clone());
+        let Some(uri) = spelled.or_else(|| editor.uri_of(file)) else { return };
+        let now = Published { uri, version, diagnostics };
+        if let Some(earlier) =
+            earlier.as_ref().filter(|it| it.uri != now.uri && !it.diagnostics.is_empty())
+        {
+            editor.client.publish_diagnostics(earlier.uri.clone(), Vec::new(), None).await;
+        }
+        let matters = version.is_some() || !now.diagnostics.is_empty();
+        if earlier.map_or(matters, |earlier| earlier != now) {
+            editor
+                .client
+                .publish_diagnostics(now.uri.clone(), now.diagnostics.clone(), version)
+                .await;
+        }
+        if matters {
+            self.published.insert(file.to_owned(), now);
+        }
+    }
+}

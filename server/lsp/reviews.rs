@@ -1,0 +1,178 @@
+//! `secondlook.review`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+use tower_lsp::lsp_types::{MessageType, Url};
+
+use super::commands::Within;
+use super::editor::Editor;
+use super::jobs::{Kind, Ticket, shielded};
+use super::publisher::{self, Wake};
+use super::uri;
+use crate::base::outcome::describe;
+use crate::base::path::{RepoPath, canonical};
+use crate::base::task::Stop;
+use crate::review::Report;
+use crate::session::{ReviewRequest, Session};
+use crate::workspace::Scope;
+
+#[derive(Deserialize)]
+pub struct Arguments {
+    scope: Option<String>,
+    #[serde(rename = "ref")]
+    revision: Option<String>,
+    pr: Option<Value>,
+    focus: Option<String>,
+    /// A URI, an absolute path, or a path from a workspace folder.
+    path: Option<String>,
+    #[serde(default)]
+    pub wait: bool,
+}
+
+pub struct Request {
+    review: ReviewRequest,
+    path: Option<PathBuf>,
+}
+
+impl Arguments {
+    pub fn into_request(self) -> Result<Request> {
+        anyhow::ensure!(self.pr.is_none(), "this version does not review pull requests");
+        let scope =
+            match (self.scope.map(|scope| scope.trim().to_lowercase()).as_deref(), self.revision) {
+                (None | Some("branch"), None) => None,
+                (None | Some("branch"), revision) => Some(Scope::Branch(revision)),
+                (Some("uncommitted"), _) => Some(Scope::Uncommitted),
+                (Some("staged"), _) => Some(Scope::Staged),
+                (Some("commit"), revision) => {
+                    Some(Scope::Commit(revision.unwrap_or_else(|| "HEAD".into())))
+                }
+                (Some("against"), revision) => {
+                    Some(Scope::Against(revision.context("`against` needs a `ref`")?))
+                }
+                (Some(other), _) => {
+                    bail!("scope `{other}` is not branch, uncommitted, staged, commit or against")
+                }
+            };
+        let path = self.path.map(|path| {
+            Url::parse(&path).ok().as_ref().and_then(uri::to_path).unwrap_or_else(|| path.into())
+        });
+        Ok(Request {
+            review: ReviewRequest { scope, focus: self.focus, ..ReviewRequest::default() },
+            path,
+        })
+    }
+}
+
+/// Reviews each repository concerned, says how it went, and returns the review's JSON.
+pub async fn run(
+    editor: Arc<Editor>,
+    within: Within,
+    request: Request,
+    cancel: CancellationToken,
+) -> Value {
+    let (report, roots) = match shielded(review_all(&editor, &within, request, &cancel)).await {
+        Ok(reports) => combine(reports),
+        Err(error) => (Report::failed(error), Vec::new()),
+    };
+    let text = report.notes.iter().fold(report.headline(), |text, note| format!("{text} {note}"));
+    match &report.failure {
+        Some(error) if !matches!(error.downcast_ref(), Some(Stop::Cancelled)) => {
+            editor.say(MessageType::ERROR, &format!("{text} Cause: {}", describe(error))).await;
+        }
+        Some(_) => editor.say(MessageType::INFO, "the review was cancelled").await,
+        None => editor.say(MessageType::INFO, &with_skipped(text, &report)).await,
+    }
+    let mut document = report.to_json();
+    for (finding, root) in document["findings"].as_array_mut().into_iter().flatten().zip(roots) {
+        finding["root"] = json!(root.to_string_lossy());
+    }
+    document
+}
+
+async fn review_all(
+    editor: &Arc<Editor>,
+    within: &Within,
+    request: Request,
+    cancel: &CancellationToken,
+) -> Result<Vec<(Report, Arc<Session>)>> {
+    let mut reviews = Vec::new();
+    for (session, paths) in targets(editor, within, request.path).await? {
+        let request = ReviewRequest { paths, ..request.review.clone() };
+        reviews.push(async move { (review(editor, &session, &request, cancel).await, session) });
+    }
+    Ok(futures::future::join_all(reviews).await)
+}
+
+async fn targets(
+    editor: &Editor,
+    within: &Within,
+    path: Option<PathBuf>,
+) -> Result<Vec<(Arc<Session>, Vec<RepoPath>)>> {
+    let Some(path) = path else {
+        return Ok(within.sessions(editor).await?.into_iter().map(|it| (it, Vec::new())).collect());
+    };
+    let places: Vec<_> = editor.roots.folders().iter().map(|folder| folder.join(&path)).collect();
+    let place = places.iter().find(|place| place.exists()).or(places.first()).unwrap_or(&path);
+    let (session, path) = editor.roots.find(&canonical(place)).await?;
+    Ok(vec![(session, vec![path])])
+}
+
+async fn review(
+    editor: &Arc<Editor>,
+    session: &Arc<Session>,
+    request: &ReviewRequest,
+    cancel: &CancellationToken,
+) -> Report {
+    // A new review of everything makes those under way pointless.
+    if request.paths.is_empty() {
+        editor.jobs.cancel(|job| job.kind == Kind::Review && job.root == session.root());
+    }
+    let ticket = Ticket::start(editor, session, Kind::Review, "Reviewing", cancel).await;
+    let mut report = session.review(&ticket.job, request).await;
+    // This cancels the ticket if the branch was switched and no watcher has said so yet.
+    publisher::refresh(editor, vec![Wake::Repository(session.root().to_owned())]).await;
+    if ticket.cancel.is_cancelled() {
+        report.failure = Some(Stop::Cancelled.into());
+        return report;
+    }
+    let mut paths = session.reviewed_paths();
+    session.show_report(&report, &request.paths);
+    paths.extend(session.reviewed_paths());
+    let wakes = paths.iter().map(|path| Wake::Edited(path.under(session.root()))).collect();
+    publisher::refresh(editor, wakes).await;
+    report
+}
+
+/// One report, and the root that each of its findings is in.
+fn combine(reports: Vec<(Report, Arc<Session>)>) -> (Report, Vec<PathBuf>) {
+    let (mut all, mut roots) = (Report::default(), Vec::new());
+    for (report, session) in reports {
+        roots.extend(report.findings.iter().map(|_| session.root().to_owned()));
+        all.subject = report.subject;
+        all.findings.extend(report.findings);
+        all.skipped.extend(report.skipped);
+        all.reviewed += report.reviewed;
+        all.summaries.extend(report.summaries);
+        all.notes.extend(report.notes);
+        all.notes.dedup();
+        all.model = all.model.or(report.model);
+        all.usage = all.usage.plus(report.usage);
+        all.failure = all.failure.or(report.failure);
+    }
+    (all, roots)
+}
+
+/// A message has room only for what should have been reviewed and was not.
+fn with_skipped(text: String, report: &Report) -> String {
+    let mut unseen = report.skipped.iter().filter(|skipped| skipped.leaves_source_unreviewed());
+    match (unseen.next(), unseen.count()) {
+        (None, _) => text,
+        (Some(first), 0) => format!("{text} Not reviewed: {first}."),
+        (Some(first), more) => format!("{text} Not reviewed: {first} and {more} more."),
+    }
+}

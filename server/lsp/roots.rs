@@ -1,0 +1,135 @@
+//! Workspace folders, and one session for each repository found in or around them.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use parking_lot::Mutex;
+use serde_json::Value;
+use tower_lsp::lsp_types::Url;
+
+use super::uri;
+use crate::base::config::Overrides;
+use crate::base::path::{RepoPath, canonical};
+use crate::services::git::Repository;
+use crate::session::{OpenBuffers, Session};
+
+pub struct Roots {
+    state: Mutex<State>,
+    buffers: OpenBuffers,
+}
+
+struct State {
+    /// The client's path for each canonical one.
+    folders: BTreeMap<PathBuf, PathBuf>,
+    /// A client that names no folder at all is served wherever its files are.
+    ever_had_folders: bool,
+    sessions: BTreeMap<PathBuf, Arc<Session>>,
+    overrides: Overrides,
+}
+
+impl Roots {
+    pub fn new(overrides: Overrides, buffers: OpenBuffers) -> Self {
+        let (folders, sessions) = Default::default();
+        Self {
+            state: Mutex::new(State { folders, ever_had_folders: false, sessions, overrides }),
+            buffers,
+        }
+    }
+
+    /// Returns the sessions that no folder covers any more.
+    pub fn change_folders(&self, added: &[Url], removed: &[Url]) -> Vec<Arc<Session>> {
+        let mut state = self.state.lock();
+        for path in removed.iter().filter_map(uri::to_path) {
+            state.folders.retain(|_, spelled| *spelled != path);
+        }
+        state.folders.extend(added.iter().filter_map(uri::to_path).map(|it| (canonical(&it), it)));
+        state.ever_had_folders |= !state.folders.is_empty();
+        let gone: Vec<_> =
+            state.sessions.keys().filter(|root| !state.covers(root)).cloned().collect();
+        gone.iter().filter_map(|root| state.sessions.remove(root)).collect()
+    }
+
+    pub fn set_editor_settings(&self, settings: Value) {
+        let mut state = self.state.lock();
+        state.overrides.editor = settings;
+        for session in state.sessions.values() {
+            session.set_overrides(state.overrides.clone());
+        }
+    }
+
+    /// Only a session that exists already, so that no process starts.
+    pub fn known(&self, file: &Path) -> Option<(Arc<Session>, RepoPath)> {
+        let session = Arc::clone(self.state.lock().sessions.get(enclosing_repository(file)?)?);
+        let path = RepoPath::within(session.root(), file).ok()?;
+        Some((session, path))
+    }
+
+    /// `file` is canonical, and may be a folder.
+    pub async fn find(&self, file: &Path) -> Result<(Arc<Session>, RepoPath)> {
+        if let Some(known) = self.known(file) {
+            return Ok(known);
+        }
+        let Some(folder) = enclosing_repository(file) else {
+            anyhow::bail!(
+                "{} is not in a git repository; open one, or run `git init`",
+                file.display()
+            );
+        };
+        ensure!(
+            self.state.lock().covers(folder),
+            "{} is outside the workspace folders",
+            file.display()
+        );
+        let repository = Repository::discover(folder).await?;
+        let path = RepoPath::within(&repository.root, file)?;
+        let State { sessions, overrides, .. } = &mut *self.state.lock();
+        let new = || Arc::new(Session::new(repository, overrides.clone(), self.buffers.clone()));
+        Ok((Arc::clone(sessions.entry(folder.to_owned()).or_insert_with(new)), path))
+    }
+
+    pub fn sessions(&self) -> Vec<Arc<Session>> {
+        self.state.lock().sessions.values().cloned().collect()
+    }
+
+    /// The repository of every folder and of every file seen so far.
+    pub async fn all(&self) -> Result<Vec<Arc<Session>>> {
+        let mut failure = None;
+        for folder in self.folders() {
+            failure = self.find(&folder).await.err().or(failure);
+        }
+        let sessions = self.sessions();
+        match failure {
+            _ if !sessions.is_empty() => Ok(sessions),
+            Some(failure) => Err(failure),
+            None => anyhow::bail!("no repository is open; open a file in one"),
+        }
+    }
+
+    pub fn folders(&self) -> Vec<PathBuf> {
+        self.state.lock().folders.keys().cloned().collect()
+    }
+
+    /// For a file that is not open: by way of the client's name for its folder, which may be a link.
+    pub fn uri_of(&self, file: &Path) -> Option<Url> {
+        let state = self.state.lock();
+        let mut folders = state.folders.iter().rev();
+        let spelled =
+            folders.find_map(|(real, spelled)| Some(spelled.join(file.strip_prefix(real).ok()?)));
+        Url::from_file_path(spelled.as_deref().unwrap_or(file)).ok()
+    }
+}
+
+impl State {
+    fn covers(&self, root: &Path) -> bool {
+        let related = |folder: &PathBuf| {
+            root.starts_with(folder) || enclosing_repository(folder) == Some(root)
+        };
+        !self.ever_had_folders || self.folders.keys().any(related)
+    }
+}
+
+fn enclosing_repository(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| folder.join(".git").exists())
+}
