@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use tower_lsp::lsp_types::{self as lsp, DocumentChangeOperation, ResourceOp, request};
 
 use super::editor::{Editor, detached};
+use super::position::Counting;
 use crate::base::path::RepoPath;
 use crate::base::task::Stop;
 use crate::base::text::Text;
@@ -179,11 +180,7 @@ fn workspace_edit(
             let create = lsp::CreateFile { uri: uri.clone(), options: None, annotation_id: None };
             operations.push(DocumentChangeOperation::Op(ResourceOp::Create(create)));
         }
-        let positions = abilities.counting.within(edit.before.as_deref().map_or("", Text::as_str));
-        let edits = edit.replacements().into_iter();
-        let edits: Vec<_> = edits
-            .map(|(range, new)| lsp::TextEdit::new(positions.range(&range), new.to_owned()))
-            .collect();
+        let edits = text_edits(abilities.counting, edit);
         plain.insert(uri.clone(), edits.clone());
         operations.push(DocumentChangeOperation::Edit(lsp::TextDocumentEdit {
             text_document: lsp::OptionalVersionedTextDocumentIdentifier {
@@ -202,6 +199,25 @@ fn workspace_edit(
     }
     let document_changes = Some(lsp::DocumentChanges::Operations(operations));
     Ok(lsp::WorkspaceEdit { document_changes, ..lsp::WorkspaceEdit::default() })
+}
+
+/// Neovim leaves a blank line after text inserted at the very end, so such an edit is sent as a
+/// replacement of the last line, or of the empty one that an empty file has.
+fn text_edits(counting: Counting, edit: &FileEdit) -> Vec<lsp::TextEdit> {
+    let before = edit.before.as_deref().map_or("", Text::as_str);
+    let positions = counting.within(before);
+    let edits = edit.replacements().into_iter().map(|(range, new)| match &edit.before {
+        Some(text) if range.start == before.len() && !before.is_empty() => {
+            let last = text.span(text.line_count() - 1..text.line_count());
+            lsp::TextEdit::new(positions.range(&last), format!("{}{new}", &before[last]))
+        }
+        _ if before.is_empty() => {
+            let first_line = lsp::Range::new(lsp::Position::new(0, 0), lsp::Position::new(1, 0));
+            lsp::TextEdit::new(first_line, new.to_owned())
+        }
+        _ => lsp::TextEdit::new(positions.range(&range), new.to_owned()),
+    });
+    edits.collect()
 }
 
 /// Waits for each file to read as it should, and names the open ones that never do.

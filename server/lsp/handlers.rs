@@ -99,6 +99,7 @@ impl LanguageServer for Handlers {
         &self,
         params: lsp::CodeActionParams,
     ) -> Result<Option<lsp::CodeActionResponse>> {
+        self.0.publisher.wait_for_first_looks().await;
         Ok(Some(actions::offer(&self.0, &params).unwrap_or_default()))
     }
 

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use tokio::sync::Mutex;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tokio::sync::{Mutex, watch};
 use tokio::time::{Instant, timeout_at};
 use tower_lsp::lsp_types::{Diagnostic, Url};
 
@@ -22,9 +22,12 @@ use crate::session::Session;
 /// A pause in typing, so that half a word is not flagged as a syntax error.
 const QUIET: Duration = Duration::from_millis(100);
 const LONGEST_DELAY: Duration = Duration::from_millis(600);
+const FIRST_LOOK: Duration = Duration::from_secs(5);
 
 pub struct Publisher {
     wakes: UnboundedSender<Wake>,
+    /// Files that were opened and have not had their first look.
+    unexamined: watch::Sender<usize>,
     state: Mutex<State>,
 }
 
@@ -65,31 +68,42 @@ impl Publisher {
     pub fn new() -> (Self, UnboundedReceiver<Wake>) {
         let (wakes, received) = mpsc::unbounded_channel();
         let state = State { published: HashMap::new(), watcher: Watcher::new(wakes.clone()) };
-        (Self { wakes, state: Mutex::new(state) }, received)
+        (Self { wakes, unexamined: watch::Sender::new(0), state: Mutex::new(state) }, received)
     }
 
     pub fn wake(&self, wake: Wake) {
+        if matches!(wake, Wake::Opened(_)) {
+            self.unexamined.send_modify(|count| *count += 1);
+        }
         drop(self.wakes.send(wake));
+    }
+
+    /// Until then, nothing is known of a new file's repository, and no action could be offered.
+    pub async fn wait_for_first_looks(&self) {
+        let mut unexamined = self.unexamined.subscribe();
+        drop(tokio::time::timeout(FIRST_LOOK, unexamined.wait_for(|count| *count == 0)).await);
     }
 }
 
 pub async fn keep_current(editor: Arc<Editor>, mut wakes: UnboundedReceiver<Wake>) {
     while let Some(first) = wakes.recv().await {
         let latest = Instant::now() + LONGEST_DELAY;
-        let mut batch = BTreeSet::from([first]);
+        let mut batch = vec![first];
         while Instant::now() < latest
+            && !matches!(batch.last(), Some(Wake::Opened(_)))
             && let Ok(Some(wake)) =
                 timeout_at(latest.min(Instant::now() + QUIET), wakes.recv()).await
         {
-            batch.insert(wake);
+            batch.push(wake);
         }
-        if AssertUnwindSafe(refresh(&editor, batch.into_iter().collect()))
-            .catch_unwind()
-            .await
-            .is_err()
-        {
+        batch.extend(std::iter::from_fn(|| wakes.try_recv().ok()));
+        let opened = batch.iter().filter(|wake| matches!(wake, Wake::Opened(_))).count();
+        batch.sort();
+        batch.dedup();
+        if AssertUnwindSafe(refresh(&editor, batch)).catch_unwind().await.is_err() {
             editor.warn_once("the checks hit a bug; the server's log has the details");
         }
+        editor.publisher.unexamined.send_modify(|count| *count -= opened);
     }
 }
 

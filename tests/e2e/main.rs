@@ -2,6 +2,10 @@
 
 #![expect(clippy::disallowed_methods, reason = "tests start programs with an empty environment")]
 
+mod checks;
+mod layers;
 mod local_models;
+mod lsp;
+mod neovim;
 mod providers;
 mod support;

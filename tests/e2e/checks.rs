@@ -1,0 +1,127 @@
+//! The built-in checks, with no model.
+
+use serde_json::Value;
+
+use crate::support::project::Project;
+
+/// Each finding as `check line:column-column severity`.
+fn alarms(path: &str, before: &str, after: &str) -> Vec<String> {
+    let project = Project::with(&[(path, before)]);
+    project.write(path, after);
+    summarise(&project.review(&[]).json(0))
+}
+
+fn summarise(report: &Value) -> Vec<String> {
+    let findings = report["findings"].as_array().unwrap().iter().map(|it| {
+        let [source, severity] = ["source", "severity"].map(|key| it[key].as_str().unwrap());
+        format!(
+            "{} {}:{}-{} {severity}",
+            &source["check/".len()..],
+            it["line"],
+            it["column"],
+            it["end_column"]
+        )
+    });
+    findings.collect()
+}
+
+const NONE: [&str; 0] = [];
+
+fn token() -> String {
+    format!("ghp_{}", "aB3dE6gH9jK2".repeat(3))
+}
+
+#[test]
+fn a_new_credential_is_found_and_never_printed() {
+    let project = Project::with(&[]);
+    project.write("ci.py", format!("é = 1\nTOKEN = '{}'\n", token()));
+    let run = project.review(&[]);
+    assert_eq!(summarise(&run.json(0)), ["credentials 2:10-50 critical"]);
+    for run in [run, project.run(&["review", "-vv"])] {
+        assert!(!(run.stdout + &run.stderr).contains(&token()));
+    }
+}
+
+#[test]
+fn a_credential_that_was_there_is_not_blamed_on_the_change() {
+    let before = format!("TOKEN = '{}'\n", token());
+    assert_eq!(alarms("ci.py", &before, &format!("{before}x = 1\n")), NONE);
+    assert_eq!(alarms("ci.py", &before, &format!("x = 1\n{}", before.replace('\'', "\""))), NONE);
+}
+
+#[test]
+fn a_random_secret_is_a_warning_outside_tests() {
+    let line = format!("api_key = '{}'\n", "q8Zr2LmX0vTy".repeat(2));
+    assert_eq!(alarms("app.py", "", &line), ["credentials 1:12-36 warning"]);
+    assert_eq!(alarms("test_app.py", "", &line), NONE);
+    assert_eq!(
+        alarms("app.py", "", "api_key = os.environ['API_KEY']\npassword = 'your-password-1'\n"),
+        NONE
+    );
+}
+
+#[test]
+fn a_protected_file_is_a_finding_once_git_tracks_it() {
+    let project = Project::with(&[]);
+    project.write(".env", "PLAIN=value\n");
+    project.write("ca.pem", "-----BEGIN CERTIFICATE-----\nMIIB\n-----END CERTIFICATE-----\n");
+    assert_eq!(summarise(&project.review(&[]).json(0)), NONE);
+    project.git(&["add", "-A"]);
+    let report = project.review(&["--no-model", "--fail-on", "critical"]).json(1);
+    assert_eq!(summarise(&report), ["protected-file 1:1-1 critical"]);
+    assert_eq!(
+        (&report["findings"][0]["path"], &report["findings"][0]["file_level"]),
+        (&".env".into(), &true.into())
+    );
+}
+
+#[test]
+fn a_conflict_is_one_finding_and_a_heading_is_none() {
+    let conflict = "x = 0\n<<<<<<< HEAD\nx = 1\n=======\nx = 2\n>>>>>>> topic\n";
+    assert_eq!(alarms("a.py", "x = 0\nx = 1\n", conflict), ["conflict-markers 2:1-14 critical"]);
+    assert_eq!(
+        alarms("a.py", "", &conflict.replace('\n', "\r\n")),
+        ["conflict-markers 2:1-14 critical"]
+    );
+    assert_eq!(alarms("a.txt", "", "a\n>>>>>>> topic\n"), ["conflict-markers 2:1-14 critical"]);
+    assert_eq!(alarms("a.rst", "", "Install\n=======\n>>>>>>>>>>>>\n"), NONE);
+}
+
+#[test]
+fn a_syntax_error_is_put_on_the_changed_line_in_each_language() {
+    for (path, sound, broken) in [
+        ("a.py", "def f():\n    return g(1)\n\n\nx = 1\n", "return g(1"),
+        ("A.PY", "def f():\n    return g(1)\n", "return g(1) 2"),
+        ("a.ts", "function f(): number {\n  return g(1);\n}\nlet x = 1;\n", "return g(1"),
+        ("a.tsx", "function f() {\n  return g(1) && <b>x</b>;\n}\n", "return g(1"),
+        ("a.rs", "fn f() -> u8 {\n    return g(1);\n}\nfn h() {}\n", "return g(1"),
+        ("a.php", "<?php function f() {\n    return g(1);\n}\n", "return g(1"),
+    ] {
+        assert_eq!(alarms(path, "", sound), NONE, "{path}");
+        let found = alarms(path, sound, &sound.replace("return g(1)", broken));
+        assert!(matches!(&found[..], [only] if only.starts_with("syntax 2:")), "{path}: {found:?}");
+    }
+}
+
+#[test]
+fn a_removed_brace_is_found_where_it_was() {
+    let sound = "fn f() {\n    if a {\n        b();\n    }\n    c();\n}\n\nfn g() {}\n";
+    assert_eq!(alarms("a.rs", sound, &sound.replace("    }\n", "")), ["syntax 4:5-9 critical"]);
+}
+
+#[test]
+fn an_old_syntax_error_is_not_reported_and_hides_no_new_one() {
+    let before = "let a = = 1;\n\nfunction f() {\n  return 1;\n}\n";
+    assert_eq!(
+        alarms("a.ts", before, &format!("// note\n{}", before.replace("return 1", "return 2"))),
+        NONE
+    );
+    assert_eq!(alarms("a.ts", before, &before.replace("let a", "let b")), NONE);
+    let found = alarms("a.ts", before, &before.replace("return 1", "return (1"));
+    assert!(matches!(&found[..], [only] if only.starts_with("syntax 4:")), "{found:?}");
+}
+
+#[test]
+fn test_data_may_be_broken_on_purpose() {
+    assert_eq!(alarms("tests/fixtures/bad.py", "", "def (\n"), NONE);
+}

@@ -1,0 +1,357 @@
+//! A small editor: it keeps its own texts, applies edits to them, and waits on messages.
+
+use std::collections::HashMap;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::{Child, ChildStdin, Stdio};
+use std::sync::mpsc::{Receiver, channel};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::support::project::{BINARY, Project};
+
+/// Only keeps a broken server from hanging the suite.
+const PATIENCE: Duration = Duration::from_mins(1);
+
+pub struct Client {
+    pub child: Child,
+    stdin: ChildStdin,
+    incoming: Receiver<Value>,
+    root: String,
+    last_id: u64,
+    pub capabilities: Value,
+    pub documents: HashMap<String, (i64, String)>,
+    pub diagnostics: HashMap<String, Vec<Value>>,
+    /// Everything from the server, in order.
+    pub received: Vec<Value>,
+    pub on_edit: OnEdit,
+    /// The button to press; `None` is an editor that cannot ask.
+    pub button: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum OnEdit {
+    Apply,
+    Decline,
+    /// Answers `applied: true` and changes nothing.
+    Pretend,
+    /// Types a line first, and so finds the edit stale. Applies the next one.
+    TypeFirst,
+}
+
+pub fn capabilities() -> Value {
+    json!({
+        "workspace": {"applyEdit": true, "workspaceEdit": {"documentChanges": true, "resourceOperations": ["create", "delete"]}},
+        "textDocument": {"codeAction": {"codeActionLiteralSupport": {"codeActionKind": {"valueSet": []}}}},
+        "window": {"workDoneProgress": true},
+    })
+}
+
+impl Client {
+    pub fn start(project: &Project) -> Self {
+        Self::start_with(project, json!({}))
+    }
+
+    /// `more` replaces fields of the usual `initialize` parameters.
+    pub fn start_with(project: &Project, more: Value) -> Self {
+        let mut command = project.command(BINARY);
+        let mut child = command
+            .args(["lsp", "--stdio"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let (sender, incoming) = channel();
+        let mut stdout = BufReader::new(child.stdout.take().unwrap());
+        std::thread::spawn(
+            move || while read(&mut stdout).is_some_and(|it| sender.send(it).is_ok()) {},
+        );
+        let root = format!("file://{}", project.root.display());
+        let mut params = json!({"rootUri": root, "capabilities": capabilities()});
+        let Value::Object(more) = more else { panic!("not an object") };
+        params.as_object_mut().unwrap().extend(more);
+        let mut client = Self {
+            stdin: child.stdin.take().unwrap(),
+            child,
+            incoming,
+            root,
+            last_id: 0,
+            capabilities: Value::Null,
+            documents: HashMap::new(),
+            diagnostics: HashMap::new(),
+            received: Vec::new(),
+            on_edit: OnEdit::Apply,
+            button: None,
+        };
+        client.capabilities =
+            client.request("initialize", &params)["result"]["capabilities"].take();
+        client.notify("initialized", &json!({}));
+        client
+    }
+
+    pub fn uri(&self, path: &str) -> String {
+        if path.contains("://") { path.to_owned() } else { format!("{}/{path}", self.root) }
+    }
+
+    pub fn text(&self, path: &str) -> &str {
+        &self.documents[&self.uri(path)].1
+    }
+
+    pub fn write(&mut self, bodies: &[String]) {
+        let frames =
+            bodies.iter().map(|body| format!("Content-Length: {}\r\n\r\n{body}", body.len()));
+        self.stdin.write_all(frames.collect::<Vec<_>>().concat().as_bytes()).unwrap();
+    }
+
+    pub fn notify(&mut self, method: &str, params: &Value) {
+        self.write(&[notification(method, params)]);
+    }
+
+    pub fn send_request(&mut self, method: &str, params: &Value) -> u64 {
+        self.last_id += 1;
+        let request =
+            json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params});
+        self.write(&[request.to_string()]);
+        self.last_id
+    }
+
+    #[track_caller]
+    pub fn request(&mut self, method: &str, params: &Value) -> Value {
+        let id = self.send_request(method, params);
+        self.response(id)
+    }
+
+    #[track_caller]
+    pub fn response(&mut self, id: u64) -> Value {
+        self.until(|client| {
+            client.received.iter().find(|it| it["id"] == id && it["method"].is_null()).cloned()
+        })
+    }
+
+    #[track_caller]
+    pub fn command(&mut self, name: &str, argument: &Value) -> Value {
+        self.request(
+            "workspace/executeCommand",
+            &json!({"command": format!("secondlook.{name}"), "arguments": [argument]}),
+        )
+    }
+
+    #[track_caller]
+    pub fn review(&mut self) -> Value {
+        self.command("review", &json!({"wait": true}))["result"].take()
+    }
+
+    pub fn open(&mut self, path: &str, text: &str) {
+        let uri = self.uri(path);
+        self.documents.insert(uri.clone(), (1, text.to_owned()));
+        self.notify(
+            "textDocument/didOpen",
+            &json!({"textDocument": {"uri": uri, "languageId": "", "version": 1, "text": text}}),
+        );
+    }
+
+    pub fn close(&mut self, path: &str) {
+        let uri = self.uri(path);
+        self.documents.remove(&uri);
+        self.notify("textDocument/didClose", &json!({"textDocument": {"uri": uri}}));
+    }
+
+    /// Edits our text and returns the message that says so, unsent. Columns are UTF-16.
+    pub fn edit(&mut self, path: &str, range: &Value, new: &str) -> String {
+        let uri = self.uri(path);
+        let (version, text) = self.documents.get_mut(&uri).unwrap();
+        text.replace_range(offset(text, &range["start"])..offset(text, &range["end"]), new);
+        *version += 1;
+        let document = json!({"uri": uri, "version": version});
+        notification(
+            "textDocument/didChange",
+            &json!({"textDocument": document, "contentChanges": [{"range": range, "text": new}]}),
+        )
+    }
+
+    pub fn type_in(&mut self, path: &str, range: &Value, new: &str) {
+        let message = self.edit(path, range, new);
+        self.write(&[message]);
+    }
+
+    #[track_caller]
+    pub fn actions(&mut self, path: &str, line: u64, context: &Value) -> Vec<Value> {
+        let params = json!({"textDocument": {"uri": self.uri(path)}, "range": range(line, 0, line, 0), "context": context});
+        self.request("textDocument/codeAction", &params)["result"].as_array().unwrap().clone()
+    }
+
+    /// Runs the action whose title starts so. The command must answer before its work is done.
+    #[track_caller]
+    pub fn pick(&mut self, path: &str, line: u64, title: &str) {
+        let actions = self.actions(path, line, &json!({"diagnostics": []}));
+        let action = actions.iter().find(|it| it["title"].as_str().unwrap().starts_with(title));
+        let command = &action.unwrap_or_else(|| panic!("no `{title}` in {actions:#?}"))["command"];
+        let response = self.request("workspace/executeCommand", command);
+        assert_eq!(response.get("result"), Some(&Value::Null), "{response}");
+    }
+
+    /// Waits until the file has diagnostics on just these lines.
+    #[track_caller]
+    pub fn diagnostics_on(&mut self, path: &str, lines: &[u64]) -> Vec<Value> {
+        let uri = self.uri(path);
+        self.until(|client| {
+            let diagnostics = client.diagnostics.get(&uri)?;
+            diagnostics
+                .iter()
+                .map(|it| &it["range"]["start"]["line"])
+                .eq(lines)
+                .then(|| diagnostics.clone())
+        })
+    }
+
+    /// Waits for a message with these words, and takes it.
+    #[track_caller]
+    pub fn message(&mut self, words: &str) -> Value {
+        let matches = |it: &Value| {
+            it["method"] == "window/showMessage"
+                && it["params"]["message"].as_str().unwrap().contains(words)
+        };
+        let index = self.until(|client| client.received.iter().position(matches));
+        self.received.remove(index)["params"].take()
+    }
+
+    #[track_caller]
+    pub fn progress(&mut self, kind: &str) -> Value {
+        self.until(|client| {
+            client.sent("$/progress").into_iter().find(|it| it["value"]["kind"] == kind)
+        })
+    }
+
+    /// The parameters of every message so far with this method.
+    pub fn sent(&self, method: &str) -> Vec<Value> {
+        self.received
+            .iter()
+            .filter(|it| it["method"] == method)
+            .map(|it| it["params"].clone())
+            .collect()
+    }
+
+    #[track_caller]
+    pub fn until<T>(&mut self, found: impl Fn(&Self) -> Option<T>) -> T {
+        loop {
+            if let Some(found) = found(self) {
+                return found;
+            }
+            let Ok(message) = self.incoming.recv_timeout(PATIENCE) else {
+                panic!(
+                    "it never came; the server sent:\n{}",
+                    self.received.iter().map(Value::to_string).collect::<Vec<_>>().join("\n")
+                );
+            };
+            self.handle(&message);
+            self.received.push(message);
+        }
+    }
+
+    fn handle(&mut self, message: &Value) {
+        let params = &message["params"];
+        let mut reply = match (message["method"].as_str().unwrap_or_default(), self.button) {
+            ("textDocument/publishDiagnostics", _) => {
+                let diagnostics = params["diagnostics"].as_array().unwrap().clone();
+                self.diagnostics.insert(params["uri"].as_str().unwrap().to_owned(), diagnostics);
+                return;
+            }
+            ("workspace/applyEdit", _) => {
+                json!({"result": {"applied": self.apply(&params["edit"])}})
+            }
+            ("window/workDoneProgress/create", _) => json!({"result": null}),
+            ("window/showMessageRequest", Some(title)) => json!({"result": {"title": title}}),
+            ("window/showMessageRequest", None) => {
+                json!({"error": {"code": -32601, "message": "no"}})
+            }
+            _ => return,
+        };
+        (reply["jsonrpc"], reply["id"]) = (json!("2.0"), message["id"].clone());
+        self.write(&[reply.to_string()]);
+    }
+
+    fn apply(&mut self, edit: &Value) -> bool {
+        let plain = edit["changes"].as_object().into_iter().flatten();
+        let plain = plain.map(|(uri, edits)| json!({"textDocument": {"uri": uri}, "edits": edits}));
+        let operations: Vec<_> = edit["documentChanges"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .cloned()
+            .chain(plain)
+            .collect();
+        match self.on_edit {
+            OnEdit::Apply => {}
+            OnEdit::Decline | OnEdit::Pretend => return self.on_edit == OnEdit::Pretend,
+            OnEdit::TypeFirst => {
+                self.on_edit = OnEdit::Apply;
+                self.type_in(
+                    operations[0]["textDocument"]["uri"].as_str().unwrap(),
+                    &range(0, 0, 0, 0),
+                    "# typed\n",
+                );
+            }
+        }
+        let is_stale = |document: &Value| {
+            document["version"]
+                .as_i64()
+                .is_some_and(|it| it != self.documents[document["uri"].as_str().unwrap()].0)
+        };
+        if operations.iter().any(|operation| is_stale(&operation["textDocument"])) {
+            return false;
+        }
+        for operation in operations {
+            let uri =
+                operation["uri"].as_str().or(operation["textDocument"]["uri"].as_str()).unwrap();
+            let file = uri.strip_prefix("file://").unwrap();
+            match operation["kind"].as_str() {
+                Some("create") => std::fs::write(file, "").unwrap(),
+                Some(_) => {
+                    std::fs::remove_file(file).unwrap();
+                    self.close(uri);
+                }
+                None if !self.documents.contains_key(uri) => {
+                    self.open(
+                        uri,
+                        std::fs::read_to_string(file).unwrap().trim_start_matches('\u{feff}'),
+                    );
+                }
+                None => {}
+            }
+            for edit in operation["edits"].as_array().into_iter().flatten().rev() {
+                self.type_in(uri, &edit["range"], edit["newText"].as_str().unwrap());
+            }
+        }
+        true
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        drop(self.child.kill());
+        drop(self.child.wait());
+    }
+}
+
+pub fn range(line: u64, column: u64, end_line: u64, end_column: u64) -> Value {
+    json!({"start": {"line": line, "character": column}, "end": {"line": end_line, "character": end_column}})
+}
+
+fn notification(method: &str, params: &Value) -> String {
+    json!({"jsonrpc": "2.0", "method": method, "params": params}).to_string()
+}
+
+fn offset(text: &str, position: &Value) -> usize {
+    let [line, column] =
+        ["line", "character"].map(|key| usize::try_from(position[key].as_u64().unwrap()).unwrap());
+    let start: usize = text.split_inclusive('\n').take(line).map(str::len).sum();
+    let before: Vec<_> = text[start..].encode_utf16().take(column).collect();
+    start + String::from_utf16(&before).unwrap().len()
+}
+
+fn read(input: &mut impl BufRead) -> Option<Value> {
+    let (mut header, mut blank) = (String::new(), String::new());
+    input.read_line(&mut header).and(input.read_line(&mut blank)).ok()?;
+    let length = header.strip_prefix("Content-Length: ")?.trim().parse().unwrap();
+    serde_json::from_reader(input.take(length)).ok()
+}

@@ -1,0 +1,105 @@
+//! The language server, driven over its stdin and stdout.
+
+mod client;
+mod diagnostics;
+mod fixes;
+mod lifecycle;
+mod settings;
+
+use std::sync::{Arc, Condvar, Mutex};
+
+use serde_json::{Value, json};
+
+use self::client::Client;
+use crate::support::model::{Answer, ModelServer, Seen};
+use crate::support::project::Project;
+
+const SOUND: &str = "def mean(values):\n    total = sum(values)\n    return total / len(values)\n";
+const FAULTY: &str =
+    "def mean(values):\n    total = sum(values)\n    return total / (len(values) - 1)\n";
+const CONFLICT: &str = "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n";
+
+fn finding() -> Value {
+    json!({
+        "path": "stats.py", "line": 3, "quote": "(len(values) - 1)", "replacement": "len(values)",
+        "severity": "critical", "category": "bug", "title": "Divides by one too few", "message": "mean([2]) fails.",
+    })
+}
+
+fn submit(findings: &[Value]) -> Answer {
+    Answer::call("submit_review", json!({"summary": "Changes the mean.", "findings": findings}))
+}
+
+fn edit(path: &str, old: &str, new: &str) -> (&'static str, Value) {
+    ("edit_file", json!({"path": path, "old": old, "new": new}))
+}
+
+fn is_finder(seen: &Seen) -> bool {
+    seen.tools.iter().any(|tool| tool == "submit_review")
+}
+
+/// A repository whose `stats.py` has just become [`FAULTY`].
+fn faulty_project(model: &ModelServer) -> Project {
+    let mut project = Project::with(&[("stats.py", SOUND), ("report.py", "print(mean(scores))\n")]);
+    project.write("stats.py", FAULTY);
+    model.configure(&mut project);
+    project
+}
+
+/// An editor that shows [`finding`]. The model's fixer makes these calls once `fixer` is open.
+fn reviewed(calls: Vec<(&'static str, Value)>, fixer: &Latch) -> (Client, Project, ModelServer) {
+    let fixer = fixer.clone();
+    let model = ModelServer::chat(move |seen| match seen.turn {
+        _ if is_finder(seen) => submit(&[finding()]),
+        0 => {
+            fixer.pass();
+            Answer::calls(calls.clone())
+        }
+        _ => Answer::text("Divided by the count."),
+    });
+    let project = faulty_project(&model);
+    let mut client = Client::start(&project);
+    client.open("stats.py", FAULTY);
+    client.review();
+    client.diagnostics_on("stats.py", &[2]);
+    (client, project, model)
+}
+
+/// Holds the model's reply back for as long as a test needs.
+#[derive(Clone, Default)]
+struct Latch(Arc<(Mutex<LatchState>, Condvar)>);
+
+#[derive(Default)]
+struct LatchState {
+    reached: bool,
+    open: bool,
+}
+
+impl Latch {
+    fn opened() -> Self {
+        let latch = Self::default();
+        latch.open();
+        latch
+    }
+
+    fn open(&self) {
+        self.update_and_wait(|state| state.open = true, |_| true);
+    }
+
+    fn pass(&self) {
+        self.update_and_wait(|state| state.reached = true, |state| state.open);
+    }
+
+    fn wait_until_reached(&self) {
+        assert!(self.update_and_wait(|_| (), |state| state.reached), "the model was never asked");
+    }
+
+    fn update_and_wait(&self, update: fn(&mut LatchState), done: fn(&LatchState) -> bool) -> bool {
+        let (state, changed) = &*self.0;
+        let mut state = state.lock().unwrap();
+        update(&mut state);
+        changed.notify_all();
+        let patience = std::time::Duration::from_mins(2);
+        !changed.wait_timeout_while(state, patience, |state| !done(state)).unwrap().1.timed_out()
+    }
+}

@@ -1,0 +1,86 @@
+//! Real Neovim, headless, with the configuration that users install.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::support::model::{Answer, ModelServer};
+use crate::support::project::{BINARY, Project, Run};
+
+const FAULTY: &str = "def label(n):\n    icon = \"😀\"; return icon * (n - 1)\n";
+
+fn run_scenario(name: &str, content: &str) -> (Project, ModelServer) {
+    let model = ModelServer::chat(|seen| {
+        let finding = json!({
+            "path": "badge.py", "line": 9, "quote": "(n - 1)", "replacement": "n", "severity": "warning",
+            "category": "bug", "title": "One icon too few", "message": "label(1) is empty.",
+        });
+        match seen.turn {
+            _ if seen.tools.iter().any(|tool| tool == "submit_review") => {
+                Answer::call("submit_review", json!({"summary": "", "findings": [finding]}))
+            }
+            0 => Answer::calls(vec![
+                ("edit_file", json!({"path": "badge.py", "old": "(n - 1)", "new": "max(n, 0)"})),
+                (
+                    "edit_file",
+                    json!({"path": "page.py", "old": "label(stars + 1)", "new": "label(stars)"}),
+                ),
+                (
+                    "edit_file",
+                    json!({"path": "README.md", "old": "# Sample", "new": "# Sample\nBadges."}),
+                ),
+                (
+                    "write_file",
+                    json!({"path": "tests/test_badge.py", "content": "assert label(1)\n"}),
+                ),
+            ]),
+            _ => Answer::text("Counted from one."),
+        }
+    });
+    let mut project = Project::with(&[
+        ("badge.py", "def label(n):\n    pass\n"),
+        ("page.py", "print(label(stars + 1))"),
+    ]);
+    project.write("badge.py", content);
+    model.configure(&mut project);
+    let programs = Path::new(BINARY).parent().unwrap().display();
+    project.set_env("PATH", &format!("{programs}:{}", std::env::var("PATH").unwrap()));
+
+    let checkout = env!("CARGO_MANIFEST_DIR");
+    let mut nvim = project.command("nvim");
+    nvim.args([
+        "--headless",
+        "--clean",
+        "--cmd",
+        &format!("set runtimepath+={checkout}/editors/nvim"),
+    ]);
+    let run =
+        Run::of(nvim.args(["-l", &format!("{checkout}/tests/e2e/neovim/scenarios.lua"), name]), "");
+    assert_eq!((run.code, run.stdout.as_str()), (0, "done"), "{}", run.stderr);
+    (project, model)
+}
+
+#[test]
+fn review_fix_and_undo() {
+    let (project, _) = run_scenario("review_fix_and_undo", FAULTY);
+    assert_eq!(project.git(&["status", "--short"]), " M badge.py");
+    assert_eq!(project.read("badge.py"), FAULTY);
+}
+
+#[test]
+fn a_suggested_fix_keeps_the_bom_and_line_endings() {
+    let as_on_windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    let (project, model) = run_scenario("suggested_fix_after_typing", &as_on_windows(FAULTY));
+    let expected = format!("import os\n{}", FAULTY.replace("(n - 1)", "n"));
+    assert_eq!((project.read("badge.py"), model.requests().len()), (as_on_windows(&expected), 1));
+}
+
+#[test]
+fn another_tools_diagnostic_can_be_fixed() {
+    let (_, model) = run_scenario("foreign_diagnostic", FAULTY);
+    let prompt = &model.requests()[0].prompt;
+    assert!(
+        prompt.contains("linter (L1) reports: too few") && prompt.contains("code:\n\n(n - 1)\n"),
+        "{prompt}"
+    );
+}
