@@ -36,6 +36,10 @@ fn first_new_error(file: &FileChange, text: &Text) -> Option<Alarm> {
     }
     let error =
         errors.iter().min_by_key(|it| distance_to_change(file, &text.lines_of(&it.range)))?;
+    // Once the grammar has met code that it does not know, none of its complaints can be believed.
+    if language.may_misjudge(text, &errors) {
+        return None;
+    }
     let name = language.name;
     let message = match &error.missing {
         Some(token) => {

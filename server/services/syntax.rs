@@ -2,6 +2,7 @@
 
 use std::ops::{ControlFlow, Range};
 
+use regex::RegexSet;
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
 use crate::base::path::RepoPath;
@@ -13,7 +14,45 @@ pub struct Language {
     grammar: fn() -> tree_sitter::Language,
     /// The kinds of node that a reader takes in as one unit.
     definitions: &'static [&'static str],
+    /// Patterns of valid code that the grammar rejects, in groups that languages can share.
+    gaps: &'static [&'static [&'static str]],
 }
+
+const PYTHON_GAPS: &[&str] =
+    &[r"\b(def|class|type) \w+\[(.*[^=!<>]=[^=].*\] ?[(:=]|$)", r"^\s*lazy (import|from) "];
+
+const TYPESCRIPT_GAPS: &[&str] = &[
+    r"\bexport type \*",
+    r"\btypeof import\(|\bimport\([^()]*\)\.[A-Z]",
+    r"\bfrom .* with \{",
+    r"\bimport (defer|source) ",
+    r"[<,]\s*(in|out|in out) [A-Z]",
+    r"[\s{;]global \{",
+    r"\babstract\??:",
+    r"\bexport default (async )?function\b[^{]*;$",
+    r"\((await )?using \w",
+];
+
+/// Generic call signatures with no semicolon before them, and Qt's translation files.
+const ANGLE_BRACKET_GAPS: &[&str] = &[r"^\s*<(\w|$)", r"<\?xml"];
+
+/// An ampersand in markup that starts no entity.
+const JSX_GAPS: &[&str] = &[r#"=["'][^"'\n]*&|(>|^)[^<>{}=|\n]*[^&]&[^&]"#];
+
+const RUST_GAPS: &[&str] = &[
+    r"\bsafe (fn|static) |\bpub\S* type \w+;|<raw>|\): [A-Z]",
+    r"\b(str|char|bool|try|[iuf][0-9]+)!\s*[(\[{]",
+    r"\$[^(\w]|~",
+    r"(^\s+|[{,] )#\[cfg",
+    r"(^|[({,|])\s*\.\.=?-?[\w']+\s*(=>|\|)",
+];
+
+const PHP_GAPS: &[&str] = &[r"\bclone\(", r"\(void\)", r"\bfinal [\w ?|\\]*\$"];
+
+/// The parser may stumble shortly after the code that it does not know, or at the statement
+/// before it, with a doc comment in between.
+const LINES_BEFORE_GAP: usize = 10;
+const LINES_AFTER_GAP: usize = 2;
 
 const TYPESCRIPT_DEFINITIONS: &[&str] = &[
     "function_declaration",
@@ -34,18 +73,21 @@ const LANGUAGES: &[Language] = &[
         extensions: &["py", "pyi"],
         grammar: || tree_sitter_python::LANGUAGE.into(),
         definitions: &["function_definition", "class_definition"],
+        gaps: &[PYTHON_GAPS],
     },
     Language {
         name: "TypeScript",
         extensions: &["ts", "mts", "cts"],
         grammar: || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
         definitions: TYPESCRIPT_DEFINITIONS,
+        gaps: &[TYPESCRIPT_GAPS, ANGLE_BRACKET_GAPS],
     },
     Language {
         name: "TSX",
         extensions: &["tsx"],
         grammar: || tree_sitter_typescript::LANGUAGE_TSX.into(),
         definitions: TYPESCRIPT_DEFINITIONS,
+        gaps: &[TYPESCRIPT_GAPS, JSX_GAPS],
     },
     Language {
         name: "Rust",
@@ -59,6 +101,7 @@ const LANGUAGES: &[Language] = &[
             "impl_item",
             "macro_definition",
         ],
+        gaps: &[RUST_GAPS],
     },
     Language {
         name: "PHP",
@@ -72,6 +115,7 @@ const LANGUAGES: &[Language] = &[
             "trait_declaration",
             "enum_declaration",
         ],
+        gaps: &[PHP_GAPS],
     },
 ];
 
@@ -95,6 +139,15 @@ impl Language {
     pub fn of(path: &RepoPath) -> Option<&'static Self> {
         let extension = path.extension();
         LANGUAGES.iter().find(|language| language.extensions.contains(&extension.as_str()))
+    }
+
+    /// Whether any of the errors may be the grammar's and not the author's.
+    pub fn may_misjudge(&self, text: &Text, errors: &[SyntaxError]) -> bool {
+        let gaps = RegexSet::new(self.gaps.concat()).expect("the patterns above are valid");
+        let mut near = errors.iter().map(|error| text.lines_of(&error.range)).flat_map(|lines| {
+            lines.start.saturating_sub(LINES_AFTER_GAP)..lines.end + LINES_BEFORE_GAP
+        });
+        near.any(|line| gaps.is_match(text.line(line)))
     }
 
     pub fn parse(&'static self, text: &Text) -> Option<Parsed> {

@@ -122,6 +122,34 @@ fn an_old_syntax_error_is_not_reported_and_hides_no_new_one() {
 }
 
 #[test]
+fn valid_code_that_a_grammar_does_not_know_raises_no_alarm() {
+    let project = Project::with(&[]);
+    let samples = [
+        ("py", "def first[T = int](items: list[T]): ..."),
+        ("py", "lazy import json"),
+        ("ts", "export type * as Shapes from './shapes';"),
+        ("ts", "load<typeof import('./a')>(\n  'a',\n);"),
+        ("ts", "let a: import('a').B<C>[] = [];"),
+        ("ts", "export { a } from './a.json' with { type: 'json' };"),
+        ("ts", "interface Box<in out T> {}"),
+        ("ts", "interface Call {\n  <T>(a: T): T\n  <U>(a: U): U\n}"),
+        ("ts", "<?xml version=\"1.0\"?>\n<TS></TS>"),
+        ("tsx", "const link = <a href=\"?a=1&b=2\">next</a>;"),
+        ("tsx", "const title = (\n  <p>\n    Terms & conditions\n  </p>\n);"),
+        ("rs", "unsafe extern \"C\" { pub safe fn abs(x: i32) -> i32; }"),
+        ("rs", "fn f() { let expected = str![[\"a\"]]; }"),
+        ("rs", "fn f() { let A { #[cfg(unix)] mode, .. } = a; }"),
+        ("rs", "fn f() { match a { ..5 => 1, _ => 2 }; }"),
+        ("rs", "extern \"C\" { pub type Window; }"),
+        ("php", "<?php $b = clone($a, ['x' => 1]);"),
+    ];
+    for (number, (extension, code)) in samples.iter().enumerate() {
+        project.write(&format!("{number}.{extension}"), format!("{code}\n"));
+    }
+    assert_eq!(project.review(&[]).json(0)["findings"], Value::Array(Vec::new()));
+}
+
+#[test]
 fn test_data_may_be_broken_on_purpose() {
     assert_eq!(alarms("tests/fixtures/bad.py", "", "def (\n"), NONE);
 }

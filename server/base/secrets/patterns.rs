@@ -150,7 +150,8 @@ fn looks_random(value: &str) -> bool {
         .collect();
     let switches = classes.windows(2).filter(|pair| pair[0] != pair[1]).count();
     let has_digits = classes.iter().filter(|(digit, _)| *digit).count() >= 2;
-    has_digits && switches * 3 >= value.len() && !is_reference(value) && !value.contains("://")
+    let is_code = is_reference(value) || value.contains("://") || value.contains('\\');
+    has_digits && switches * 3 >= value.len() && !is_code
 }
 
 #[cfg(test)]
