@@ -40,7 +40,9 @@ pub struct Skipped {
 #[serde(rename_all = "snake_case")]
 pub enum SkipReason {
     Binary,
+    Deleted,
     Empty,
+    EncodingOnly,
     Excluded,
     Lfs,
     LineEndingsOnly,
@@ -132,7 +134,9 @@ async fn compare(
     if let Some(skipped) =
         Skipped::for_content(&file.path, obstacle, new.is_none() && old.is_some())
     {
-        return Err(skipped);
+        // Deleting a file that cannot be read leaves nothing behind for a gate to judge.
+        let is_gone = matches!(after, Content::Missing) && skipped.leaves_source_unreviewed();
+        return Err(if is_gone { skip(SkipReason::Deleted) } else { skipped });
     }
 
     let nothing = Arc::new(Text::new(""));
@@ -162,7 +166,9 @@ async fn compare(
             (Some(_), None) | (None, Some(_)) => Err(skip(SkipReason::Empty)),
             (None, None) => Ok(None),
             _ if file.difference.mode_changed() => Err(skip(SkipReason::ModeOnly)),
-            _ if old_text.encode() == stored.encode() => Ok(None),
+            _ if stored.is_utf8() && old_text.encode() == stored.encode() => Ok(None),
+            // Bytes that are not UTF-8 all read alike, so a change among them makes no hunk.
+            _ if *old_text == stored => Err(skip(SkipReason::EncodingOnly)),
             _ => Err(skip(SkipReason::LineEndingsOnly)),
         };
     }

@@ -61,7 +61,7 @@ impl Repository {
                         Difference { old_mode: staged_mode.to_vec(), ..Difference::default() };
                     differences.entry(path.to_vec()).or_insert(unstaged).new_mode = mode.to_vec();
                 }
-                (b'?', _) => _ = differences.entry(record[2..].to_vec()).or_default(),
+                (b'?', _) => _ = differences.insert(record[2..].to_vec(), Difference::default()),
                 _ => {}
             }
         }
