@@ -14,7 +14,7 @@ use crate::gate::{Gate, ToolContext};
 use crate::services::model::Model;
 use crate::tools;
 use crate::workspace::tracking::Tracker;
-use crate::workspace::{Snapshot, listing};
+use crate::workspace::{Content, Snapshot, listing};
 
 const SYSTEM: &str = include_str!("fixer.md");
 const LINES_AROUND: usize = 40;
@@ -98,9 +98,10 @@ pub async fn with_agent(
     problem: &Problem,
 ) -> Result<String> {
     let workspace = snapshot.workspace();
+    snapshot.protect_renamed_since(old).await?;
     if let Some(Site { path, .. }) = &problem.site {
         ensure!(
-            !workspace.policy.is_protected(path),
+            !matches!(snapshot.read(path).await?, Content::Protected),
             "{path} is a protected path, so no model may see it; mend it by hand"
         );
     }

@@ -95,7 +95,7 @@ impl Change {
         let (before, after) =
             tokio::try_join!(old.read_all(&old_paths), change.new.read_all(&new_paths))?;
         for ((file, before), after) in touched.into_iter().zip(before).zip(after) {
-            if matches!(after, Content::Protected)
+            if change.new.workspace().policy.is_protected(&file.path)
                 && file.difference.newly_tracked
                 && !change.new.holds_only_certificates(&file.path).await?
             {

@@ -16,7 +16,7 @@ use crate::base::path::{RepoPath, canonical};
 use crate::base::policy::Policy;
 use crate::base::secrets;
 use crate::base::text::Text;
-use crate::services::git::{Blob, Entry, EntryKind, Repository};
+use crate::services::git::{Blob, Differences, Entry, EntryKind, Repository};
 
 pub type Buffers = BTreeMap<RepoPath, Arc<Text>>;
 
@@ -139,6 +139,21 @@ impl Snapshot {
             None => contents.get(path).cloned().unwrap_or(Content::Protected),
         };
         Ok(paths.iter().map(view).collect())
+    }
+
+    /// Keeps a protected file protected under the name that it has been given since `old`.
+    pub async fn protect_renamed_since(&self, old: &str) -> Result<()> {
+        self.protect_renamed(&self.workspace().repository.diff_index(old).await?);
+        Ok(())
+    }
+
+    pub(super) fn protect_renamed(&self, differences: &Differences) {
+        let path = |name: &[u8]| RepoPath::new(str::from_utf8(name).ok()?).ok();
+        let renamed = differences.iter().filter_map(|(name, difference)| {
+            let from = path(difference.renamed_from.as_ref()?)?;
+            path(name).filter(|_| self.workspace().policy.is_protected(&from))
+        });
+        self.pinned.contents.lock().extend(renamed.map(|path| (path, Content::Protected)));
     }
 
     /// Looks into a protected file, but lets nothing except the answer out.

@@ -50,6 +50,7 @@ impl Touched {
         selection: &[RepoPath],
     ) -> Result<(Vec<Self>, Vec<Skipped>)> {
         let repository = &new.workspace().repository;
+        new.protect_renamed(&differences);
         let (mut touched, mut skipped) = (Vec::new(), Vec::new());
         for path in unsaved.into_iter().filter(|path| path.is_selected_by(selection)) {
             if !differences.contains_key(path.as_str().as_bytes())
