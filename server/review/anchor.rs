@@ -34,8 +34,9 @@ pub async fn place(change: &Change, shown: &[&RepoPath], claim: Claim) -> Result
     let anchor = if let Some(anchor) = find(change, shown, &claim.place).await? {
         anchor
     } else {
-        let named = clip(&claim.place.path, TITLE_CHARACTERS);
-        message += &redact(&format!(" (The model named `{named}`, which it cannot have seen.)"));
+        let named = redact(&claim.place.path);
+        let named = clip(&named, TITLE_CHARACTERS);
+        message += &format!(" (The model named `{named}`, which it cannot have seen.)");
         Anchor { site: whole_file(change, shown[0]).await?, exact: false }
     };
     let mut related = Vec::new();

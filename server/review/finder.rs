@@ -142,8 +142,11 @@ impl<'a> Finder<'a> {
             text += &format!("The author asks you to look most closely at: {focus}\n\n");
         }
         if !self.brief.commit_subjects.is_empty() {
-            let subjects =
-                self.brief.commit_subjects.iter().map(|it| format!("- {}\n", clip(it, 120)));
+            let subjects = self
+                .brief
+                .commit_subjects
+                .iter()
+                .map(|it| format!("- {}\n", clip(&redact(it), 120)));
             text += &format!("<commits>\n{}</commits>\n\n", subjects.collect::<Vec<_>>().concat());
         }
         text

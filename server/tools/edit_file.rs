@@ -7,7 +7,8 @@ use serde::Deserialize;
 
 use crate::base::path::RepoPath;
 use crate::base::policy::Access;
-use crate::base::secrets::Redacted;
+use crate::base::secrets::{self, Redacted};
+use crate::base::text::Text;
 use crate::gate::{Tool, ToolContext};
 use crate::workspace::{listing, quote};
 
@@ -55,9 +56,22 @@ impl Tool for EditFile {
         ensure!(edited != text, "that would change nothing");
         let lines = edited.lines_of(&(range.start..range.start + new.len()));
         let view = Redacted::of(&edited).text;
+        ensure!(
+            !uncovers_credential(&text, &view),
+            "that would uncover a hidden credential; remove the value, or leave its line alone"
+        );
         context.snapshot.edit(&path, edited).await?;
         let result: String =
             listing::numbered(&view, lines.start.saturating_sub(2)..lines.end + 2).collect();
         Ok(format!("Edited {path}. It now reads:\n{result}"))
     }
+}
+
+/// A password is known by the name beside it, so renaming that would show it to the model.
+fn uncovers_credential(before: &Arc<Text>, shown_after: &Text) -> bool {
+    let shown_before = Redacted::of(before).text;
+    secrets::find(before.as_str()).into_iter().any(|credential| {
+        let value = &before.as_str()[credential.range];
+        shown_after.as_str().contains(value) && !shown_before.as_str().contains(value)
+    })
 }
