@@ -281,6 +281,10 @@ impl Snapshot {
     }
 
     async fn files_on_disk(&self) -> Result<&BTreeSet<RepoPath>> {
+        self.pinned.on_disk.get_or_try_init(|| self.walk()).await
+    }
+
+    async fn walk(&self) -> Result<BTreeSet<RepoPath>> {
         let root = self.workspace().repository.root.clone();
         let walk = move || {
             let mut walker = ignore::WalkBuilder::new(&root);
@@ -289,7 +293,17 @@ impl Snapshot {
                 walker.build().flatten().filter(|it| it.file_type().is_some_and(|it| it.is_file()));
             files.filter_map(|entry| RepoPath::within(&root, entry.path()).ok()).collect()
         };
-        Ok(self.pinned.on_disk.get_or_try_init(|| spawn_blocking(walk)).await?)
+        let mut files: BTreeSet<_> = spawn_blocking(walk).await?;
+        // Git does not ignore a file that it tracks, whatever .gitignore says.
+        let root = &self.workspace().repository.root;
+        for path in self.entries().await?.keys() {
+            if !files.contains(path)
+                && path.under(root).symlink_metadata().is_ok_and(|it| it.is_file())
+            {
+                files.insert(path.clone());
+            }
+        }
+        Ok(files)
     }
 }
 
