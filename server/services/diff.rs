@@ -62,16 +62,27 @@ pub fn unified(path: &RepoPath, old: Option<&[u8]>, new: Option<&[u8]>) -> Resul
     let patch = String::from_utf8_lossy(&patch);
     // libgit2 sees two buffers, so its header knows nothing of creation or deletion.
     let hunks = patch.find("\n@@").map_or("", |start| &patch[start + 1..]);
+    let name = |prefix: &str| match format!("{prefix}/{path}") {
+        name if name.contains(['"', '\\', '\t', '\n']) => serde_json::json!(name).to_string(),
+        name => name,
+    };
+    let mode = match (old, new) {
+        (None, _) => "new file mode 100644\n",
+        (_, None) => "deleted file mode 100644\n",
+        _ => "",
+    };
+    let header = format!("diff --git {} {}\n{mode}", name("a"), name("b"));
+    // An empty file has no lines, so its header is all that can create it.
+    if hunks.is_empty() {
+        return Ok(header);
+    }
     let label = |prefix: &str, side: Option<&[u8]>| match side {
-        Some(_) if path.as_str().contains(['"', '\\', '\t', '\n']) => {
-            serde_json::json!(format!("{prefix}/{path}")).to_string()
-        }
         // The tab tells `patch` where a name with spaces ends.
-        Some(_) if path.as_str().contains(' ') => format!("{prefix}/{path}\t"),
-        Some(_) => format!("{prefix}/{path}"),
+        Some(_) if path.as_str().contains(' ') => name(prefix) + "\t",
+        Some(_) => name(prefix),
         None => "/dev/null".to_owned(),
     };
-    Ok(format!("--- {}\n+++ {}\n{hunks}", label("a", old), label("b", new)))
+    Ok(format!("{header}--- {}\n+++ {}\n{hunks}", label("a", old), label("b", new)))
 }
 
 fn options(context_lines: u32) -> DiffOptions {
