@@ -1,6 +1,7 @@
 //! Turns a problem into edits. They stay pending in the snapshot; a door decides where they land.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -14,7 +15,7 @@ use crate::gate::{Gate, ToolContext};
 use crate::services::model::Model;
 use crate::tools;
 use crate::workspace::tracking::Tracker;
-use crate::workspace::{Content, Snapshot, listing};
+use crate::workspace::{Content, Snapshot, Workspace, listing};
 
 const SYSTEM: &str = include_str!("fixer.md");
 const LINES_AROUND: usize = 40;
@@ -70,6 +71,20 @@ pub async fn follow(snapshot: &Snapshot, finding: &Finding) -> Result<Option<Fin
     })
 }
 
+/// Asks about each file of the finding's own edits that needs a person's approval.
+pub async fn approve_suggestion(job: &Job, workspace: &Workspace, finding: &Finding) -> Result<()> {
+    let patience = Duration::from_secs(workspace.limits.approval_seconds);
+    for edits in finding.fix.chunk_by(|a, b| a.site.path == b.site.path) {
+        let access = Access::Write(edits[0].site.path.clone());
+        if let Decision::Ask(question) = workspace.policy.decide(&access)
+            && !job.confirm(&question, patience).await
+        {
+            return Err(unapproved());
+        }
+    }
+    Ok(())
+}
+
 /// Makes the finding's own edits, with no model.
 pub async fn apply_suggestion(snapshot: &Snapshot, finding: &Finding) -> Result<()> {
     ensure!(!finding.fix.is_empty(), "its suggested fix no longer fits the code; use \"Fix this\"");
@@ -119,13 +134,17 @@ pub async fn with_agent(
         return Ok(account);
     }
     if gate.denials() > 0 {
-        let advice = "the fix needs an edit that nobody approved; approve it when asked, or run \
-                      `secondlook fix --yes`";
-        return Err(Stop::InteractionDenied(advice.to_owned()).into());
+        return Err(unapproved());
     }
     bail!(
         "{} made no edit; mend it by hand or try again. It said: {}",
         model.name(),
         clip(&account, 600)
     )
+}
+
+fn unapproved() -> anyhow::Error {
+    let advice = "the fix needs an edit that nobody approved; approve it when asked, or run \
+                  `secondlook fix --yes`";
+    Stop::InteractionDenied(advice.to_owned()).into()
 }

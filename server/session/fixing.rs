@@ -79,46 +79,21 @@ impl Session {
         fixer.setup.config.warnings().into_iter().for_each(|warning| job.warn(warning));
         let job = &job.part(fixer.setup.config.settings.limits.review_allowance());
         let (mut review, findings) = self.chosen(job, &request, &fixer.snapshot).await?;
-        let error = request.error.map(|report| Problem { report, site: None });
-
-        let total = findings.len() + usize::from(error.is_some());
-        let work = findings.into_iter().map(Ok).chain(error.map(Err));
-        for (done, item) in work.enumerate() {
+        let total = findings.len() + usize::from(request.error.is_some());
+        for (done, finding) in findings.into_iter().enumerate() {
             job.emit(Event::Progress { done, total });
-            let (id, label, target) = match item {
-                Ok(finding) => {
-                    let label = format!("{} ({})", finding.title, finding.site.location());
-                    let now = fix::follow(&fixer.snapshot, &finding).await?;
-                    let id = Some(finding.id.clone());
-                    let suggested = now.is_some_and(|now| !now.fix.is_empty());
-                    (
-                        id,
-                        label,
-                        if suggested {
-                            Target::Suggestion(finding)
-                        } else {
-                            Target::Finding(finding)
-                        },
-                    )
-                }
-                Err(problem) => (None, "The error".to_owned(), Target::Problem(problem)),
-            };
-            match fixer.fix(job, target).await {
-                Ok(account) => {
-                    let account = account.as_deref().unwrap_or("An earlier fix replaced its code.");
-                    report.notes.push(format!("{label}: {account}"));
-                    report.fixed.extend(id);
-                }
-                Err(error) if matches!(error.downcast_ref(), Some(Stop::Cancelled)) => {
-                    return Err(error);
-                }
-                Err(error) if report.failure.is_some() => {
-                    report.notes.push(format!("{label} was not fixed: {}", describe(&error)));
-                }
-                Err(error) => {
-                    report.failure = Some(error.context(format!("{label} was not fixed")))
-                }
+            let label = format!("{} ({})", finding.title, finding.site.location());
+            let id = finding.id.clone();
+            let result = fixer.fix_finding(job, finding).await;
+            if matches!(result, Ok(Some(_))) {
+                report.fixed.push(id);
             }
+            report.add(&label, result)?;
+        }
+        if let Some(error) = request.error {
+            job.emit(Event::Progress { done: total - 1, total });
+            let problem = Target::Problem(Problem { report: error, site: None });
+            report.add("The error", fixer.fix(job, problem).await)?;
         }
 
         report.changes = fixer.snapshot.pending();
@@ -170,6 +145,9 @@ impl Session {
         }
         let request = ReviewRequest { scope: Some(Scope::Uncommitted), ..ReviewRequest::default() };
         let report = self.review(job, &request).await;
+        if report.model.is_none() && report.reviewed > 0 {
+            report.notes.iter().for_each(|note| job.warn(note));
+        }
         report.failure.map_or(Ok((LastReview::of(&report.findings), report.findings)), Err)
     }
 
@@ -184,6 +162,17 @@ impl Session {
 }
 
 impl Fixer {
+    /// By its suggested fix while that fits. A model wrote it, so it is asked about as an agent's
+    /// edit would be.
+    async fn fix_finding(&mut self, job: &Job, finding: Finding) -> Result<Option<String>> {
+        let Some(finding) = fix::follow(&self.snapshot, &finding).await? else { return Ok(None) };
+        if finding.fix.is_empty() {
+            return self.fix(job, Target::Finding(finding)).await;
+        }
+        fix::approve_suggestion(job, &self.setup.workspace, &finding).await?;
+        self.fix(job, Target::Suggestion(finding)).await
+    }
+
     /// `None` if a finding's code is gone. A fix that fails leaves none of its edits behind.
     async fn fix(&mut self, job: &Job, target: Target) -> Result<Option<String>> {
         let draft = self.snapshot.fork();
@@ -213,6 +202,24 @@ impl Fixer {
 }
 
 impl FixReport {
+    /// Notes how one fix went. Only cancellation stops the others.
+    fn add(&mut self, label: &str, result: Result<Option<String>>) -> Result<()> {
+        match result {
+            Ok(Some(account)) => self.notes.push(format!("{label}: {account}")),
+            Ok(None) => self.notes.push(format!(
+                "{label}: An earlier fix replaced its code; review again to see if it remains."
+            )),
+            Err(error) if matches!(error.downcast_ref(), Some(Stop::Cancelled)) => {
+                return Err(error);
+            }
+            Err(error) if self.failure.is_some() => {
+                self.notes.push(format!("{label} was not fixed: {}", describe(&error)));
+            }
+            Err(error) => self.failure = Some(error.context(format!("{label} was not fixed"))),
+        }
+        Ok(())
+    }
+
     pub fn outcome(&self) -> Outcome {
         self.failure.as_ref().map_or(Outcome::Completed, Outcome::of_error)
     }
