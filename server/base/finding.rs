@@ -1,5 +1,6 @@
 //! What a review reports.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -124,21 +125,24 @@ pub fn identify(findings: &mut [Finding]) {
     for file in findings.chunk_by_mut(|a, b| a.site.path == b.site.path) {
         // An id must not let anyone test guesses of a password.
         let text = secrets::Redacted::of(&file[0].site.text).text;
-        let mut taken = std::collections::HashSet::new();
+        // How often each line of code has occurred above, and each place has been flagged.
+        let (mut above, mut counted) = (HashMap::<&str, usize>::new(), 0);
+        let mut ranks = HashMap::<String, usize>::new();
         for finding in file {
             let site = &finding.site;
             let lines = if site.is_whole_file() { 0..0 } else { site.text.lines_of(&site.range) };
-            let code = one_line(&text.as_str()[text.span(lines.clone())]);
-            let first = text.line(lines.start).trim();
-            let twins = text.lines().take(lines.start).filter(|line| line.trim() == first).count();
-            for rank in 0.. {
-                let place = format!("{twins}.{rank}");
-                finding.id = store::digest([site.path.as_str(), &finding.source, &code, &place]);
-                finding.id.truncate(10);
-                if taken.insert(finding.id.clone()) {
-                    break;
-                }
+            for line in counted..lines.start {
+                *above.entry(text.line(line).trim()).or_default() += 1;
             }
+            counted = counted.max(lines.start);
+            let twins = above.get(text.line(lines.start).trim()).copied().unwrap_or_default();
+            let code = one_line(&text.as_str()[text.span(lines)]);
+            let place =
+                store::digest([site.path.as_str(), &finding.source, &code, &twins.to_string()]);
+            let rank = ranks.entry(place.clone()).or_default();
+            finding.id = store::digest([place.as_str(), &rank.to_string()]);
+            finding.id.truncate(10);
+            *rank += 1;
         }
     }
 }

@@ -5,7 +5,7 @@ mod bundle;
 mod finder;
 mod report;
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 
 use anyhow::Result;
 use futures::stream::{FuturesUnordered, StreamExt};
@@ -37,17 +37,17 @@ pub async fn run(
     if let Some(model) = model.filter(|_| !change.files.is_empty()) {
         let finder = Finder::new(change, model, brief);
         let seconds = change.new.workspace().limits.job_seconds;
-        progress.unfinished = change.files.iter().map(|file| file.path.clone()).collect();
+        progress.unfinished = change.files.iter().map(|file| (file.path.clone(), 0)).collect();
         result = job.supervise(seconds, find_all(job, change, &finder, &mut progress)).await;
     }
 
     let Progress { findings, mut summaries, too_large, mut unfinished } = progress;
-    unfinished.retain(|path| !too_large.iter().any(|skipped| skipped.path == *path));
+    unfinished.retain(|path, _| !too_large.contains_key(path));
     report.reviewed = change.files.len() - unfinished.len() - too_large.len();
-    report.skipped.extend(too_large);
+    report.skipped.extend(too_large.into_values());
     report
         .skipped
-        .extend(unfinished.into_iter().map(|it| Skipped::new(it, SkipReason::ReviewFailed)));
+        .extend(unfinished.into_keys().map(|it| Skipped::new(it, SkipReason::ReviewFailed)));
     summaries.sort();
     report.summaries = summaries.into_iter().map(|(_, summary)| summary).collect();
     report.summaries.dedup();
@@ -61,8 +61,9 @@ struct Progress {
     findings: Vec<Finding>,
     /// By the first file of their bundle, so that their order does not depend on timing.
     summaries: Vec<(RepoPath, String)>,
-    too_large: Vec<Skipped>,
-    unfinished: BTreeSet<RepoPath>,
+    too_large: BTreeMap<RepoPath, Skipped>,
+    /// With the number of their pieces that are in bundles still to be reviewed.
+    unfinished: BTreeMap<RepoPath, usize>,
 }
 
 /// Failures in a row after which the endpoint, not the bundle, is taken to be at fault.
@@ -77,7 +78,6 @@ async fn find_all(
     let (files, capacity) = (change.files.clone(), finder.capacity()?);
     let plan = tokio::task::spawn_blocking(move || bundle::plan(&files, capacity)).await?;
     let mut waiting = VecDeque::from(progress.accept(plan));
-    let mut open_pieces: Vec<RepoPath> = waiting.iter().flat_map(Bundle::paths).cloned().collect();
     let mut running = FuturesUnordered::new();
     let (mut failure, mut failures) = (None, 0);
     loop {
@@ -97,28 +97,19 @@ async fn find_all(
                 progress.summaries.push((done[0].clone(), summary));
                 progress.add(job, findings);
             }
-            Err(error) => match smaller_plan(finder, bundle, &error) {
-                Some(plan) => {
-                    let bundles = progress.accept(plan);
-                    open_pieces.extend(bundles.iter().flat_map(Bundle::paths).cloned());
-                    waiting.extend(bundles);
-                }
-                None => {
+            Err(error) => {
+                let Some(plan) = smaller_plan(finder, bundle, &error) else {
                     failures += usize::from(!error.is::<Stop>() && !error.is::<ModelError>());
                     // A broken review matters more than one that only ran into a limit.
                     if failure.as_ref().is_none_or(|it| Outcome::of_error(it) != Outcome::Error) {
                         failure = Some(error);
                     }
                     continue;
-                }
-            },
-        }
-        for path in done {
-            open_pieces.iter().position(|open| *open == path).map(|at| open_pieces.swap_remove(at));
-            if !open_pieces.contains(&path) {
-                progress.unfinished.remove(&path);
+                };
+                waiting.extend(progress.accept(plan));
             }
         }
+        done.iter().for_each(|path| progress.close_piece(path));
     }
     failure.map_or(Ok(()), Err)
 }
@@ -139,12 +130,18 @@ fn smaller_plan(
 
 impl Progress {
     fn accept(&mut self, plan: bundle::Plan) -> Vec<Bundle> {
-        for skipped in plan.too_large {
-            if !self.too_large.iter().any(|known| known.path == skipped.path) {
-                self.too_large.push(skipped);
-            }
+        self.too_large.extend(plan.too_large.into_iter().map(|it| (it.path.clone(), it)));
+        for path in plan.bundles.iter().flat_map(Bundle::paths) {
+            *self.unfinished.entry(path.clone()).or_default() += 1;
         }
         plan.bundles
+    }
+
+    fn close_piece(&mut self, path: &RepoPath) {
+        match self.unfinished.get_mut(path) {
+            Some(pieces) if *pieces > 1 => *pieces -= 1,
+            _ => _ = self.unfinished.remove(path),
+        }
     }
 
     /// Two bundles can lead to the same broken caller.
