@@ -41,8 +41,8 @@ pub struct Finder<'a> {
 #[derive(Deserialize, JsonSchema)]
 struct Submission {
     /// One or two sentences on what the change does.
-    #[serde(default)]
-    #[schemars(!default)]
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(!default, with = "String")]
     summary: String,
     findings: Vec<Claim>,
 }
@@ -56,11 +56,11 @@ pub struct Claim {
     #[schemars(with = "String", extend("enum" = ["critical", "warning", "suggestion"]))]
     pub severity: Severity,
     /// Such as bug, security, performance or compatibility.
-    #[serde(default)]
-    #[schemars(!default)]
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(!default, with = "String")]
     pub category: String,
-    #[serde(default)]
-    #[schemars(!default)]
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(!default, with = "String")]
     pub title: String,
     pub message: String,
     pub replacement: Option<String>,
