@@ -131,6 +131,9 @@ impl Globs {
         for written in patterns {
             let written = written.as_ref();
             let pattern = written.trim().trim_end_matches('/');
+            if pattern.is_empty() {
+                continue;
+            }
             let depth = if pattern.contains('/') { "" } else { "**/" };
             let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
             for contents in ["", "/**"] {
