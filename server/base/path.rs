@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::{Deserialize, Serialize};
 
@@ -134,6 +134,10 @@ impl Globs {
             if pattern.is_empty() {
                 continue;
             }
+            ensure!(
+                !pattern.starts_with('!'),
+                "`{written}` is a negation, which globs here cannot be"
+            );
             let depth = if pattern.contains('/') { "" } else { "**/" };
             let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
             for contents in ["", "/**"] {

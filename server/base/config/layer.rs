@@ -56,8 +56,8 @@ impl Origin {
 
 impl Layer {
     pub fn toml(origin: Origin, name: &str, text: &str) -> Result<Self> {
-        let tree: Value = toml::from_str(text).with_context(|| format!("mend {name}"))?;
-        Self::json(origin, name, &tree)
+        let tree: toml::Value = toml::from_str(text).with_context(|| format!("mend {name}"))?;
+        Self::json(origin, name, &to_json(tree))
     }
 
     pub fn json(origin: Origin, name: &str, tree: &Value) -> Result<Self> {
@@ -90,7 +90,10 @@ impl Layer {
             }
             if known.contains_key(&key) {
                 check(&key, &value).with_context(|| format!("mend `{key}` in {place}"))?;
-                layer.entries.insert(key, value);
+                let earlier = layer.entries.insert(key.clone(), value);
+                ensure!(earlier.is_none(), "mend `{key}` in {place}: it is given twice");
+            } else if let Some(outer) = known.keys().find(|it| key.starts_with(&format!("{it}."))) {
+                bail!("mend `{outer}` in {place}: it takes a value, not a table");
             } else if let Some(inner) = known.keys().find(|it| it.starts_with(&format!("{key}."))) {
                 bail!("mend `{key}` in {place}: it is a table, with keys such as `{inner}`");
             } else {
@@ -114,7 +117,7 @@ fn check(key: &str, value: &Value) -> Result<()> {
 }
 
 pub fn defaults() -> Entries {
-    flatten(&json!(Settings::default()))
+    flatten(&json!(Settings::default())).into_iter().collect()
 }
 
 pub fn to_settings(entries: &Entries) -> Result<Settings> {
@@ -125,15 +128,26 @@ pub fn to_settings(entries: &Entries) -> Result<Settings> {
     Ok(serde_json::from_value(tree)?)
 }
 
-fn flatten(tree: &Value) -> Entries {
-    let mut entries = Entries::new();
+/// JSON has no `inf` or `nan`, and null in their place would mean that nothing is set.
+fn to_json(value: toml::Value) -> Value {
+    match value {
+        toml::Value::Float(number) if !number.is_finite() => number.to_string().into(),
+        toml::Value::Table(table) => {
+            table.into_iter().map(|(key, it)| (key, to_json(it))).collect()
+        }
+        other => json!(other),
+    }
+}
+
+fn flatten(tree: &Value) -> Vec<(String, Value)> {
+    let mut entries = Vec::new();
     for (key, value) in tree.as_object().into_iter().flatten() {
         let key = key.trim().to_lowercase();
         if value.is_object() {
             let inner = flatten(value).into_iter();
             entries.extend(inner.map(|(inner, value)| (format!("{key}.{inner}"), value)));
         } else {
-            entries.insert(key, value.clone());
+            entries.push((key, value.clone()));
         }
     }
     entries
