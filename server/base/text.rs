@@ -197,11 +197,12 @@ pub fn clip(text: &str, characters: usize) -> Cow<'_, str> {
 
 /// Replaces characters that a terminal would obey instead of showing.
 pub fn printable(text: &str) -> String {
-    let obeyed = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t')
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    text.replace("\r\n", "\n").replace(obeyed, "\u{fffd}")
+    text.replace("\r\n", "\n").replace(is_obeyed, "\u{fffd}")
+}
+
+pub fn is_obeyed(character: char) -> bool {
+    (character.is_control() && character != '\n' && character != '\t')
+        || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 pub fn one_line(text: &str) -> String {

@@ -17,7 +17,7 @@ use tracing_subscriber::prelude::*;
 use crate::base::outcome::describe;
 use crate::base::secrets::redact;
 use crate::base::task::{Event, Host, Job};
-use crate::base::text::printable;
+use crate::base::text::{is_obeyed, printable};
 
 pub const BOLD: Style = Style::new().bold();
 pub const RED: Style = AnsiColor::BrightRed.on_default().bold();
@@ -120,7 +120,16 @@ pub fn print_raw(text: &str) {
 }
 
 pub fn print_json(document: &Value) {
-    print_raw(&format!("{document:#}\n"));
+    // JSON lets some characters that a terminal obeys stand for themselves.
+    let mut text = String::new();
+    for character in format!("{document:#}\n").chars() {
+        if is_obeyed(character) {
+            text += &format!("\\u{:04x}", u32::from(character));
+        } else {
+            text.push(character);
+        }
+    }
+    print_raw(&text);
 }
 
 pub fn note(line: &str) {
