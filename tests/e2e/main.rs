@@ -3,6 +3,7 @@
 #![expect(clippy::disallowed_methods, reason = "tests start programs with an empty environment")]
 
 mod checks;
+mod cli;
 mod layers;
 mod local_models;
 mod lsp;

@@ -1,0 +1,133 @@
+//! Changes that are too large for one request.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+
+use crate::support::model::{Answer, ModelServer};
+use crate::support::project::Project;
+use crate::support::scripts::{
+    FAULT, FAULTY, all_sent, assert_has, assert_lacks, listings, places, reviewed_by, skipped,
+    spot, spotter,
+};
+
+/// `00.py`, `01.py` and so on, each with the fault. A bundle holds ten.
+fn faulty_files(server: &ModelServer, count: usize) -> Project {
+    let project = reviewed_by(server, &[]);
+    for number in 0..count {
+        project.write(&format!("{number:02}.py"), FAULTY);
+    }
+    project
+}
+
+fn functions(count: usize) -> String {
+    let function =
+        |number| format!("def step_{number}(prices):\n    first = {number}\n    return first\n\n");
+    (0..count).map(function).collect()
+}
+
+#[test]
+fn bundles_run_at_once() {
+    let barrier = Arc::new((Mutex::new(0), Condvar::new()));
+    let server = ModelServer::chat(move |seen| {
+        let mut arrived = barrier.0.lock();
+        *arrived += 1;
+        barrier.1.notify_all();
+        let wait =
+            barrier.1.wait_while_for(&mut arrived, |count| *count < 4, Duration::from_mins(1));
+        assert!(!wait.timed_out(), "the bundles ran one after another");
+        spot(seen)
+    });
+    let report = faulty_files(&server, 40).review(&[]).json(0);
+    assert_eq!(places(&report), (0..40).map(|it| format!("{it:02}.py:2")).collect::<Vec<_>>());
+    assert_eq!(report["usage"]["requests"], 4);
+}
+
+#[test]
+fn a_failing_bundle_names_its_files_and_keeps_the_others_findings() {
+    let server = ModelServer::chat(|seen| {
+        if listings(seen)[0].0 == "10.py" { Answer::text("Fine by me.") } else { spot(seen) }
+    });
+    let project = faulty_files(&server, 12);
+    let run = project.review(&["--fail-on=critical"]);
+    assert_has(&run.error(), &["unusable"]);
+    assert_eq!(places(&run.json(2)).len(), 10);
+    assert_eq!(skipped(&run.json(2)), ["10.py: review_failed", "11.py: review_failed"]);
+    assert_has(
+        &project.run(&["review"]).stdout,
+        &["09.py:2:12", "10.py (review failed)", "did not finish"],
+    );
+}
+
+#[test]
+fn a_spent_budget_keeps_what_was_found() {
+    let server = ModelServer::chat(|seen| spot(seen).with_usage(99_000, 10));
+    let project = faulty_files(&server, 11);
+    project.user_settings("[limits]\nreview_tokens = 100000\nparallel_agents = 1\n");
+    let report = project.review(&[]).json(3);
+    assert_eq!(places(&report).len(), 10);
+    assert_eq!(skipped(&report), ["10.py: review_failed"]);
+    assert!(report["verdict"].is_null());
+}
+
+#[test]
+fn a_small_context_still_sees_every_added_line() {
+    let server = spotter();
+    let project = reviewed_by(&server, &[]);
+    project.user_settings("model.context_tokens = 4096\n");
+    project.write("steps.py", functions(100) + FAULTY);
+    assert_eq!(places(&project.review(&[]).json(0)), ["steps.py:402"]);
+    assert!(server.requests().iter().all(|seen| seen.text.len() / 3 < 3_072));
+    let sent = all_sent(&server);
+    assert!((1..=402).all(|line| sent.matches(&format!("\n{line} +")).count() == 1));
+}
+
+#[test]
+fn a_bundle_that_the_server_finds_too_long_is_split() {
+    let server = ModelServer::chat(|seen| {
+        if seen.text.len() > 9_000 { Answer::context_overflow() } else { spot(seen) }
+    });
+    let project = reviewed_by(&server, &[]);
+    project.write("a.py", functions(150) + FAULTY);
+    project.write("b.py", FAULTY);
+    let report = project.review(&[]).json(0);
+    assert_eq!(places(&report), ["a.py:602", "b.py:2"]);
+    assert_has(report["text"].as_str().unwrap(), &["2 files reviewed"]);
+    assert!(server.requests()[0].text.len() > 9_000);
+}
+
+#[test]
+fn a_server_that_finds_everything_too_long_is_never_a_pass() {
+    let server = ModelServer::chat(|_| Answer::context_overflow());
+    let project = reviewed_by(&server, &[]);
+    project.write("a.py", functions(40));
+    assert_has(&project.review(&[]).error(), &["context"]);
+}
+
+#[test]
+fn a_line_that_no_context_holds_is_named() {
+    let server = spotter();
+    let project = faulty_files(&server, 1);
+    project.write("packed.js", "f(1);".repeat(40_000));
+    let report = project.review(&[]).json(0);
+    assert_eq!(places(&report), ["00.py:2"]);
+    assert_eq!(skipped(&report), ["packed.js: too_large"]);
+}
+
+#[test]
+fn of_a_large_file_the_changed_definition_is_shown() {
+    let body = "    count += 1\n".repeat(40);
+    let file = |last: &str| {
+        format!(
+            "{0}def total(prices):\n    count = 0\n{body}    return {last}\n\n{0}",
+            functions(100)
+        )
+    };
+    let server = spotter();
+    let project = reviewed_by(&server, &[("steps.py", &file("0"))]);
+    project.write("steps.py", file(FAULT));
+    assert_eq!(places(&project.review(&[]).json(0)), ["steps.py:443"]);
+    assert_has(&all_sent(&server), &["401  def total(prices):\n402      count = 0\n"]);
+    assert_lacks(&all_sent(&server), &["step_50"]);
+}

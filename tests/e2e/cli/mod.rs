@@ -1,0 +1,11 @@
+//! The command line, as a person or a CI job uses it.
+
+mod bundles;
+mod fix;
+mod git_cases;
+mod model_replies;
+mod protection;
+mod review;
+mod scopes;
+mod settings;
+mod tools;
