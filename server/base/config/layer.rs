@@ -90,8 +90,8 @@ impl Layer {
             }
             if known.contains_key(&key) {
                 check(&key, &value).with_context(|| format!("mend `{key}` in {place}"))?;
-                let earlier = layer.entries.insert(key.clone(), value);
-                ensure!(earlier.is_none(), "mend `{key}` in {place}: it is given twice");
+                let kept = layer.entries.entry(key.clone()).or_insert_with(|| value.clone());
+                ensure!(*kept == value, "mend `{key}` in {place}: it is given twice");
             } else if let Some(outer) = known.keys().find(|it| key.starts_with(&format!("{it}."))) {
                 bail!("mend `{outer}` in {place}: it takes a value, not a table");
             } else if let Some(inner) = known.keys().find(|it| it.starts_with(&format!("{key}."))) {
