@@ -54,6 +54,7 @@ pub enum Command {
 }
 
 #[derive(Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct ReviewArguments {
     /// Review only these files and folders
     #[arg(value_name = "PATH")]
@@ -87,6 +88,7 @@ pub struct ReviewArguments {
 }
 
 #[derive(Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 #[command(group = clap::ArgGroup::new("what").required(true))]
 pub struct FixArguments {
     /// Findings, by the ids that `review` printed

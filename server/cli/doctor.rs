@@ -72,7 +72,7 @@ pub async fn run(invocation: &Invocation, arguments: &DoctorArguments) -> Outcom
     };
     match arguments.model.output {
         Format::Text => {
-            print(&format!("{}\n{next}\n", items.0.iter().map(Item::line).collect::<String>()))
+            print(&format!("{}\n{next}\n", items.0.iter().map(Item::line).collect::<String>()));
         }
         Format::Json => {
             let own = json!({"checks": items.0});
@@ -98,7 +98,7 @@ impl Items {
         self.add("repository", Status::Ok, &session.root().display().to_string());
         match Scope::Branch(None).resolve(&session.repository).await {
             Ok(ends) => {
-                self.add("branch", Status::Ok, &format!("--branch starts at {:.12}", ends.old))
+                self.add("branch", Status::Ok, &format!("--branch starts at {:.12}", ends.old));
             }
             Err(error) => self.add("branch", Status::Note, &describe(&error)),
         }

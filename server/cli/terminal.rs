@@ -62,9 +62,9 @@ impl Terminal {
         self.bar.finish_and_clear();
     }
 
-    fn say_once(&self, line: String) {
-        if self.said.lock().insert(line.clone()) {
-            self.bar.suspend(|| note(&line));
+    fn say_once(&self, line: &str) {
+        if self.said.lock().insert(line.to_owned()) {
+            self.bar.suspend(|| note(line));
         }
     }
 }
@@ -74,10 +74,10 @@ impl Host for Terminal {
     fn emit(&self, event: Event) {
         match event {
             Event::Warning(text) => {
-                self.say_once(format!("{YELLOW}warning{YELLOW:#}: {}", safe(&text)))
+                self.say_once(&format!("{YELLOW}warning{YELLOW:#}: {}", safe(&text)));
             }
             Event::Progress { done, total } if self.bar.is_hidden() => {
-                self.say_once(format!("{done}/{total} {}", self.unit));
+                self.say_once(&format!("{done}/{total} {}", self.unit));
             }
             Event::Progress { done, total } => {
                 self.bar.set_length(total as u64);

@@ -109,7 +109,9 @@ async fn find_all(
                 waiting.extend(progress.accept(plan));
             }
         }
-        done.iter().for_each(|path| progress.close_piece(path));
+        for path in &done {
+            progress.close_piece(path);
+        }
     }
     failure.map_or(Ok(()), Err)
 }

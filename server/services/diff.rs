@@ -58,10 +58,11 @@ fn hunks(old: &str, new: &str) -> Vec<Hunk> {
 /// A patch that `git apply` takes. `None` is a file that does not exist on that side.
 pub fn unified(path: &RepoPath, old: Option<&[u8]>, new: Option<&[u8]>) -> Result<String> {
     let (before, after) = (old.unwrap_or_default(), new.unwrap_or_default());
-    let patch = Patch::from_buffers(before, None, after, None, Some(&mut options(3)))?.to_buf()?;
-    let patch = String::from_utf8_lossy(&patch);
+    let printed =
+        Patch::from_buffers(before, None, after, None, Some(&mut options(3)))?.to_buf()?;
+    let printed = String::from_utf8_lossy(&printed);
     // libgit2 sees two buffers, so its header knows nothing of creation or deletion.
-    let hunks = patch.find("\n@@").map_or("", |start| &patch[start + 1..]);
+    let hunks = printed.find("\n@@").map_or("", |start| &printed[start + 1..]);
     let name = |prefix: &str| match format!("{prefix}/{path}") {
         name if name.contains(['"', '\\', '\t', '\n']) => serde_json::json!(name).to_string(),
         name => name,

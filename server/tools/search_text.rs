@@ -68,9 +68,10 @@ impl Tool for SearchText {
 
         let (most, around) =
             (self.max_results.unwrap_or(USUAL_MAX_RESULTS), self.context_lines.min(5));
-        let (mut output, mut matches) = (String::new(), 0);
-        for batch in hits.chunks(USUAL_MAX_RESULTS) {
-            for (path, content) in batch.iter().zip(context.snapshot.read_all(batch).await?) {
+        let (mut output, mut found) = (String::new(), 0);
+        for some_hits in hits.chunks(USUAL_MAX_RESULTS) {
+            for (path, content) in some_hits.iter().zip(context.snapshot.read_all(some_hits).await?)
+            {
                 // Matching again in the redacted text keeps a search from spelling out a secret.
                 let Some(text) = content.text().map(|text| Redacted::of(text).text) else {
                     continue;
@@ -79,10 +80,10 @@ impl Tool for SearchText {
                     |line: usize| matcher.is_match(text.line(line).as_bytes()) == Ok(true);
                 let mut shown = 0;
                 for line in (0..text.line_count()).filter(|&line| is_match(line)) {
-                    if matches == most || output.len() > max_bytes {
+                    if found == most || output.len() > max_bytes {
                         return Ok(output + "[there are more matches; narrow the search]");
                     }
-                    matches += 1;
+                    found += 1;
                     let end = (line + around + 1).min(text.line_count());
                     for near in line.saturating_sub(around).max(shown)..end {
                         let mark = if is_match(near) { ':' } else { '-' };
@@ -93,6 +94,6 @@ impl Tool for SearchText {
                 }
             }
         }
-        Ok(if matches == 0 { "No matches.".to_owned() } else { output })
+        Ok(if found == 0 { "No matches.".to_owned() } else { output })
     }
 }

@@ -127,8 +127,9 @@ async fn compare(
     // Text that replaces a link or a binary file is simply new, but a protected file's content
     // stays protected under another name.
     let obstacle = match (before, after) {
-        (Content::Protected | Content::Unreadable(_), _) | (_, Content::Missing) => before,
-        (Content::Text(_), Content::Folder) => before,
+        (Content::Protected | Content::Unreadable(_), _)
+        | (_, Content::Missing)
+        | (Content::Text(_), Content::Folder) => before,
         _ => after,
     };
     if let Some(skipped) =

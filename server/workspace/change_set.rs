@@ -164,9 +164,9 @@ fn merge(before: &Text, after: &Text, now: &Text) -> Option<Text> {
         if !lines.is_empty() && !ends_line(&now.as_str()[..range.start]) {
             lines.insert_str(0, ending);
         }
-        let had_ending = ends_line(&before.as_str()[before.span(hunk.old.clone())]);
+        let was_ended = ends_line(&before.as_str()[before.span(hunk.old.clone())]);
         let has_ending = ends_line(&now.as_str()[range.clone()]);
-        if !ends_line(&lines) && (range.end < now.as_str().len() || (has_ending && !had_ending)) {
+        if !ends_line(&lines) && (range.end < now.as_str().len() || (has_ending && !was_ended)) {
             lines.push_str(ending);
         }
         edits.push((range, lines));

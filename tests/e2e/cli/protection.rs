@@ -111,7 +111,9 @@ fn some_places_are_never_written_even_with_yes() {
     let project = reviewed_by(&server, &[("node_modules/kept.js", "x\n")]);
     symlink("node_modules", project.root.join("packages")).unwrap();
     assert_has(&fix_error(&project, &["--yes"]).error(), &["made no edit"]);
-    results(&server).iter().for_each(|result| assert_has(result, &["refused"]));
+    for result in &results(&server) {
+        assert_has(result, &["refused"]);
+    }
     assert!(paths.iter().all(|path| !project.root.join(path).exists()));
 }
 

@@ -143,7 +143,9 @@ fn the_finder_cannot_write() {
     project.review(&[]).json(0);
     let offered = &server.requests()[0].tools;
     assert_eq!(offered, &["read_file", "list_files", "search_text", "git_diff", "submit_review"]);
-    results(&server).iter().for_each(|result| assert_has(result, &["there is no tool"]));
+    for result in &results(&server) {
+        assert_has(result, &["there is no tool"]);
+    }
     assert_eq!(project.git(&["status", "--short"]), " M cart.py");
     assert_eq!(project.read("cart.py"), FAULTY);
 }
