@@ -1,10 +1,13 @@
 #!/usr/bin/env bash
 # Builds secondlook, makes a small repository with a faulty change, and reviews it with no key.
+# SECONDLOOK may name a binary to use instead of building one.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-cargo build --locked
-secondlook="$(cd "${CARGO_TARGET_DIR:-target}" && pwd)/debug/secondlook"
+if [[ -z ${SECONDLOOK:-} ]]; then
+    cargo build --locked
+    SECONDLOOK="$(cd "${CARGO_TARGET_DIR:-target}" && pwd)/debug/secondlook"
+fi
 
 demo="$(mktemp -d)"
 trap 'rm -rf "$demo"' EXIT
@@ -46,4 +49,4 @@ TS
 printf 'STRIPE_KEY = "sk_live_%s"\n' 7hQ2mZx9KpL4vRt8WnB3cYd6 >settings.py
 
 printf '\n$ secondlook review\n\n'
-isolated "$secondlook" review
+isolated "$SECONDLOOK" review

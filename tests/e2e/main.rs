@@ -4,6 +4,7 @@
 
 mod checks;
 mod cli;
+mod demo;
 mod layers;
 mod local_models;
 mod lsp;

@@ -1,0 +1,21 @@
+//! The README's first command.
+
+use crate::support::project::{BINARY, Project, Run};
+
+#[test]
+fn the_demo_shows_a_finding_from_each_check() {
+    let mut project = Project::without_git();
+    project.set_env("SECONDLOOK", BINARY);
+    let run =
+        Run::of(&mut project.command(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/demo.sh")), "");
+    assert_eq!(run.code, 0, "{run:?}");
+    assert!(
+        run.stdout.ends_with("Needs changes: 3 critical (3 files reviewed).\n"),
+        "{}",
+        run.stdout
+    );
+
+    let readme = include_str!("../../README.md").replace("\r\n", "\n");
+    let sample = readme.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
+    assert!(run.stdout.contains(sample), "the README's sample is stale:\n{}", run.stdout);
+}
