@@ -147,6 +147,18 @@ pub fn identify(findings: &mut [Finding]) {
     }
 }
 
+/// The findings of one review, pointing into texts whose credentials are hidden.
+pub fn redacted(findings: &[Finding]) -> Vec<Finding> {
+    let mut findings = findings.to_vec();
+    let mut views = HashMap::new();
+    for site in findings.iter_mut().flat_map(Finding::sites_mut) {
+        let view =
+            views.entry(site.path.clone()).or_insert_with(|| secrets::Redacted::of(&site.text));
+        (site.range, site.text) = (view.to_redacted(&site.range), Arc::clone(&view.text));
+    }
+    findings
+}
+
 pub fn sort(findings: &mut [Finding]) {
     findings.sort_by(|a, b| {
         let place = |finding: &Finding| (finding.site.range.start, finding.site.range.end);

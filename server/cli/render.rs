@@ -7,7 +7,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Patch, Renderer, S
 
 use super::terminal::{BOLD, GREEN, RED, YELLOW, safe};
 use crate::base::budget::Usage;
-use crate::base::finding::{Finding, Severity, Site};
+use crate::base::finding::{self, Finding, Severity, Site};
 use crate::base::text::{count, printable};
 use crate::review::{Report, Verdict};
 
@@ -15,7 +15,8 @@ const SKIPPED_SHOWN: usize = 20;
 
 pub fn report(report: &Report) -> String {
     let mut output = String::new();
-    for file in report.findings.chunk_by(|a, b| a.site.path == b.site.path) {
+    let findings = finding::redacted(&report.findings);
+    for file in findings.chunk_by(|a, b| a.site.path == b.site.path) {
         let (path, number) = (path_of(&file[0].site), count(file.len(), "finding"));
         output += &format!("{BOLD}{path}{BOLD:#} ({number})\n\n");
         output.extend(file.iter().map(|it| finding(it) + "\n\n"));
@@ -98,8 +99,8 @@ fn underlined<'a>(group: Group<'a>, site: &Site) -> Group<'a> {
 
 /// The site's lines and those around them, the number of the first, and the site within them.
 fn excerpt(site: &Site, around: usize) -> (String, usize, Range<usize>) {
-    let Site { text, range, .. } = site.redacted();
-    let lines = text.lines_of(&range);
+    let Site { text, range, .. } = site;
+    let lines = text.lines_of(range);
     let first = lines.start.saturating_sub(around);
     let span = text.span(first..lines.end + around);
     let parts = [span.start..range.start, range.clone(), range.end..span.end].map(|part| {

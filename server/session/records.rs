@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Session;
-use crate::base::finding::Finding;
+use crate::base::finding::{self, Finding};
 use crate::base::path::RepoPath;
 use crate::base::secrets::Redacted;
 use crate::base::store;
@@ -61,14 +61,11 @@ impl Session {
 
 impl LastReview {
     pub fn of(findings: &[Finding]) -> Self {
-        let mut review = Self { findings: findings.to_vec(), ..Self::default() };
-        let mut views = BTreeMap::new();
+        let mut review = Self { findings: finding::redacted(findings), ..Self::default() };
         for site in review.findings.iter_mut().flat_map(Finding::sites_mut) {
-            let view = views.entry(site.path.clone()).or_insert_with(|| Redacted::of(&site.text));
-            site.range = view.to_redacted(&site.range);
-            site.text = Arc::new(Text::new(""));
+            let text = std::mem::replace(&mut site.text, Arc::new(Text::new("")));
+            review.texts.insert(site.path.clone(), text);
         }
-        review.texts = views.into_iter().map(|(path, view)| (path, view.text)).collect();
         review
     }
 
