@@ -8,8 +8,10 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Patch, Renderer, S
 use super::terminal::{BOLD, GREEN, RED, YELLOW, safe};
 use crate::base::budget::Usage;
 use crate::base::finding::{self, Finding, Severity, Site};
+use crate::base::path::RepoPath;
 use crate::base::text::{count, printable};
 use crate::review::{Report, Verdict};
+use crate::workspace::SkipReason;
 
 const SKIPPED_SHOWN: usize = 20;
 
@@ -39,7 +41,11 @@ pub fn report(report: &Report) -> String {
     if let Some(model) = report.model.as_ref().filter(|_| report.usage.requests > 0) {
         output += &format!("{}: {}\n", safe(model), usage(&report.usage));
     }
-    if let Some(first) = report.findings.first() {
+    // No fix may touch a file that was skipped for being protected.
+    let is_protected = |path: &RepoPath| {
+        report.skipped.iter().any(|it| it.reason == SkipReason::Protected && it.path == *path)
+    };
+    if let Some(first) = findings.iter().find(|it| !is_protected(&it.site.path)) {
         output += &format!("To fix: `secondlook fix {}` or `secondlook fix --all`.\n", first.id);
     }
     // A review that never began has only its error to show.

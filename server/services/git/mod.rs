@@ -40,6 +40,9 @@ impl Repository {
                 folder.display()
             );
         }
+        if complaint.contains("must be run in a work tree") {
+            bail!("{} has no working tree; go to a checkout, or pass -C DIR", folder.display());
+        }
         let answer = String::from_utf8(succeeded(output, &arguments)?)?;
         let mut paths = answer.lines().map(|path| canonical(Path::new(path)));
         let (root, git_dir) =

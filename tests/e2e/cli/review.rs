@@ -79,6 +79,9 @@ fn the_gate_is_judged_even_when_no_file_could_be_reviewed() {
     project.git(&["add", ".env"]);
     let report = project.review(&["--fail-on=critical"]).json(1);
     assert_eq!(report["findings"][0]["source"], "check/protected-file");
+    let text = project.run(&["review"]).stdout;
+    assert_has(&text, &["git rm --cached"]);
+    assert_lacks(&text, &["secondlook fix", "--branch"]);
 }
 
 #[test]
@@ -251,6 +254,7 @@ fn bad_input_gives_the_cause_and_the_next_step() {
         assert_has(&project.review(scope).error(), &["no commits yet", "first commit"]);
     }
     project.commit("Start");
+    assert_has(&project.review(&["-C", ".git"]).error(), &["no working tree", "-C"]);
     for scope in
         ["--commit=nope", "--against=nope", "--commit=--all", "--commit=HEAD..HEAD", "--against="]
     {
