@@ -112,9 +112,12 @@ impl Items {
             self.add("settings", Status::Ok, &places);
         }
         for (key, (value, origin)) in &config.given {
-            // A command line may hold the key itself.
-            let value =
-                if key.ends_with("_command") { "(set)".to_owned() } else { value.to_string() };
+            // A command line or a URL's query may hold the key itself.
+            let value = match value.as_str().and_then(|text| text.split_once('?')) {
+                _ if key.ends_with("_command") => "(set)".to_owned(),
+                Some((address, _)) if key.ends_with("_url") => format!("\"{address}?…\""),
+                _ => value.to_string(),
+            };
             self.add(
                 "settings",
                 Status::Ok,

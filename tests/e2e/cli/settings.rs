@@ -187,3 +187,14 @@ fn doctor_says_what_is_missing() {
     assert_eq!(run.code, 2);
     assert_has(&run.stdout, &["not in a git repository", "only the built-in checks"]);
 }
+
+#[test]
+fn doctor_shows_no_credential_from_a_url() {
+    let server = spotter();
+    let project = Project::with(&[]);
+    let with_password = endpoint(&server).replace("http://", "http://bob:pa55word9@");
+    project.user_settings(&with_password.replace("/v1", "/v1?code=0pen5esame"));
+    let run = project.run(&["doctor", "--no-model"]);
+    assert_has(&run.stdout, &["model.base_url", "127.0.0.1"]);
+    assert_lacks(&run.stdout, &["pa55word9", "0pen5esame"]);
+}
