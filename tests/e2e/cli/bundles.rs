@@ -1,12 +1,13 @@
 //! Changes that are too large for one request.
 
+use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
-use crate::support::model::{Answer, ModelServer};
-use crate::support::project::Project;
+use crate::support::model::{Answer, Delivery, ModelServer};
+use crate::support::project::{BINARY, Project, Run};
 use crate::support::scripts::{
     FAULT, FAULTY, all_sent, assert_has, assert_lacks, listings, places, reviewed_by, skipped,
     spot, spotter,
@@ -130,4 +131,36 @@ fn of_a_large_file_the_changed_definition_is_shown() {
     assert_eq!(places(&project.review(&[]).json(0)), ["steps.py:443"]);
     assert_has(&all_sent(&server), &["401  def total(prices):\n402      count = 0\n"]);
     assert_lacks(&all_sent(&server), &["step_50"]);
+}
+
+#[test]
+fn a_job_that_takes_too_long_names_the_setting() {
+    let server = ModelServer::chat(|seen| spot(seen).delivered(Delivery::KeepAlive));
+    let project = faulty_files(&server, 1);
+    project.user_settings("limits.job_seconds = 1\n");
+    assert_has(&project.review(&[]).error(), &["limits.job_seconds"]);
+}
+
+#[test]
+fn an_interrupted_review_shows_what_it_found() {
+    let (second_began, second) = std::sync::mpsc::channel();
+    let server = ModelServer::chat(move |seen| {
+        if seen.number == 0 {
+            return spot(seen);
+        }
+        second_began.send(()).unwrap();
+        spot(seen).delivered(Delivery::KeepAlive)
+    });
+    let project = faulty_files(&server, 11);
+    project.user_settings("limits.parallel_agents = 1\n");
+    let mut command = project.command(BINARY);
+    command.args(["review", "--output=json"]).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let review = command.spawn().unwrap();
+    second.recv_timeout(Duration::from_mins(1)).unwrap();
+    Run::of(project.command("sh").args(["-c", &format!("kill -INT {}", review.id())]), "");
+    let output = review.wait_with_output().unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    let report = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(places(&report).len(), 10);
+    assert_eq!(skipped(&report), ["10.py: review_failed"]);
 }
