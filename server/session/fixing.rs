@@ -1,6 +1,6 @@
 //! From findings and errors to edits, and from edits to the disk.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::records::{LastFix, LastReview};
@@ -117,31 +117,24 @@ impl Session {
         snapshot: &Snapshot,
     ) -> Result<(LastReview, Vec<Finding>)> {
         let review = self.last_review();
-        let mut chosen: Vec<Finding> = Vec::new();
-        for id in &request.ids {
-            let stored = review.findings.iter().find(|it| it.id.eq_ignore_ascii_case(id.trim()));
-            let stored = stored.with_context(|| {
-                format!(
+        let mut open = review.still_open(snapshot).await?;
+        if !request.all {
+            let ids: Vec<_> = request.ids.iter().map(|id| id.trim().to_lowercase()).collect();
+            for id in &ids {
+                let is_among = |findings: &[Finding]| findings.iter().any(|it| it.id == *id);
+                ensure!(
+                    is_among(&review.findings),
                     "the last review has no finding `{id}`; run `secondlook review` for the ids"
-                )
-            })?;
-            let Some(finding) = review.recall(stored, snapshot).await? else {
-                bail!(
+                );
+                ensure!(
+                    is_among(&open),
                     "finding `{id}` is fixed, or its code has changed; run `secondlook review` again"
                 );
-            };
-            if !chosen.iter().any(|known| known.id == finding.id) {
-                chosen.push(finding);
             }
+            open.retain(|finding| ids.contains(&finding.id));
         }
-        if !request.all {
-            return Ok((review, chosen));
-        }
-        for stored in &review.findings {
-            chosen.extend(review.recall(stored, snapshot).await?);
-        }
-        if !chosen.is_empty() {
-            return Ok((review, chosen));
+        if !request.all || !open.is_empty() {
+            return Ok((review, open));
         }
         let request = ReviewRequest { scope: Some(Scope::Uncommitted), ..ReviewRequest::default() };
         let report = self.review(job, &request).await;

@@ -69,30 +69,40 @@ impl LastReview {
         review
     }
 
-    /// One of `findings` as it stands in the snapshot, unless it is fixed or its code is gone.
-    pub async fn recall(&self, stored: &Finding, snapshot: &Snapshot) -> Result<Option<Finding>> {
-        let mut finding = stored.clone();
-        for site in finding.sites_mut() {
+    /// The findings as they stand in the snapshot, without those that are fixed or have lost their
+    /// code.
+    pub async fn still_open(&self, snapshot: &Snapshot) -> Result<Vec<Finding>> {
+        let mut unfixed = self.findings.clone();
+        unfixed.retain(|finding| !self.fixed.contains(&finding.id));
+        for site in unfixed.iter_mut().flat_map(Finding::sites_mut) {
             let text = self
                 .texts
                 .get(&site.path)
                 .filter(|it| it.as_str().get(site.range.clone()).is_some());
             site.text = Arc::clone(text.context("the last review is damaged; review again")?);
         }
-        if self.fixed.contains(&finding.id) {
-            return Ok(None);
-        }
-        let path = &stored.site.path;
-        let Some(now) = snapshot.read(path).await?.text().cloned() else {
-            return Ok(finding.site.text.as_str().is_empty().then_some(finding));
-        };
-        let view = Redacted::of(&now);
-        let mut followed = Tracker::new(Arc::clone(&view.text)).finding(&finding);
-        for site in followed.iter_mut().flat_map(Finding::sites_mut) {
-            if Arc::ptr_eq(&site.text, &view.text) {
-                (site.range, site.text) = (view.to_original(&site.range), Arc::clone(&now));
+        let mut open = Vec::new();
+        for file in unfixed.chunk_by(|a, b| a.site.path == b.site.path) {
+            match snapshot.read(&file[0].site.path).await?.text() {
+                Some(now) => open.extend(follow(file, now)),
+                // A finding about a deleted or protected file never had any code.
+                None if file[0].site.text.as_str().is_empty() => open.extend_from_slice(file),
+                None => {}
             }
         }
-        Ok(followed)
+        Ok(open)
     }
+}
+
+/// From a file's earlier redacted text to its real text now.
+fn follow(findings: &[Finding], now: &Arc<Text>) -> Vec<Finding> {
+    let view = Redacted::of(now);
+    let mut tracker = Tracker::new(Arc::clone(&view.text));
+    let mut followed: Vec<_> = findings.iter().filter_map(|it| tracker.finding(it)).collect();
+    for site in followed.iter_mut().flat_map(Finding::sites_mut) {
+        if Arc::ptr_eq(&site.text, &view.text) {
+            (site.range, site.text) = (view.to_original(&site.range), Arc::clone(now));
+        }
+    }
+    followed
 }
