@@ -60,11 +60,11 @@ impl Tool for SearchText {
         let globs = self.include_globs.iter().chain(&self.glob);
         let files = super::matching_files(context, &self.path, globs, &self.exclude_globs).await?;
         let in_bytes = matcher.clone();
-        let test = move |bytes: &[u8]| {
+        let may_match = move |bytes: &[u8]| {
             in_bytes.is_match(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
                 == Ok(true)
         };
-        let hits = context.snapshot.scan(files, test).await?;
+        let hits = context.snapshot.scan(files, may_match).await?;
 
         let (most, around) =
             (self.max_results.unwrap_or(USUAL_MAX_RESULTS), self.context_lines.min(5));
