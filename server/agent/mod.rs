@@ -67,7 +67,10 @@ impl Agent<'_> {
                 Ok(reply) => match recovery::submission(&reply, ending.name) {
                     Some(Ok(result)) => return Ok(result),
                     Some(Err(fault)) if reply.calls.is_empty() || !with_tools => {
-                        transcript.hear(Reply { calls: Vec::new(), ..reply });
+                        // A call that no result follows makes servers reject the transcript.
+                        if reply.calls.is_empty() {
+                            transcript.hear(reply);
+                        }
                         let how = if with_tools {
                             format!("Call {}", ending.name)
                         } else {
@@ -92,8 +95,8 @@ impl Agent<'_> {
                     error.to_string()
                 }
                 Err(error) if with_tools && lacks_tools(&error) => {
-                    unusable = PATIENCE_WITH_TOOLS - 1;
-                    error.to_string()
+                    (transcript, offer) = (transcript.without_tools(ending), Offer::Schema(ending));
+                    continue;
                 }
                 Err(error) => return Err(error),
             };
@@ -105,9 +108,8 @@ impl Agent<'_> {
                     "{model} kept giving unusable replies ({fault}); try again, or use a more capable model"
                 );
             }
-            if unusable == PATIENCE_WITH_TOOLS {
-                transcript = transcript.without_tools(ending);
-                offer = Offer::Schema(ending);
+            if with_tools && unusable == PATIENCE_WITH_TOOLS {
+                (transcript, offer) = (transcript.without_tools(ending), Offer::Schema(ending));
             }
         }
         Err(Stop::MaxStepsReached(self.limits.agent_steps).into())

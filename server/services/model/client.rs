@@ -1,10 +1,11 @@
 //! A configured model: one turn at a time, within the budget, retried when that can help.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use anyhow::Result;
 
-use super::conversation::{ModelError, Reply, Request};
+use super::conversation::{ModelError, Offer, Reply, Request};
 use super::endpoint::Endpoint;
 use super::failure::{self, Failure};
 use super::profile::Profile;
@@ -23,6 +24,8 @@ pub struct Model {
     endpoint: Endpoint,
     profile: Profile,
     transport: Transport,
+    /// Kept, so that each later agent does not send its whole prompt to hear it again.
+    refusal_of_tools: OnceLock<ModelError>,
 }
 
 /// One request's reply so far. Dropping it charges the budget, so a cancelled request counts too.
@@ -54,7 +57,8 @@ impl Model {
             _ => None,
         };
         let profile = Profile::of(&endpoint, settings, served_context)?;
-        Ok(Some(Self { endpoint, profile, transport: Transport::new(limits) }))
+        let transport = Transport::new(limits);
+        Ok(Some(Self { endpoint, profile, transport, refusal_of_tools: OnceLock::new() }))
     }
 
     pub fn name(&self) -> &str {
@@ -83,7 +87,10 @@ impl Model {
 
     /// One turn. An error may be a [`ModelError`] or a `Stop`. Dropping the future cancels it.
     pub async fn complete(&self, job: &Job, request: &Request<'_>) -> Result<Reply> {
-        let Self { endpoint, profile, transport } = self;
+        let Self { endpoint, profile, transport, refusal_of_tools } = self;
+        if let (Offer::Tools(_), Some(refusal)) = (request.offer, refusal_of_tools.get()) {
+            return Err(refusal.clone().into());
+        }
         let wire = wire::of(endpoint.provider);
         let body = wire.write(&Turn { model: &endpoint.model, profile, request });
         let estimated_input = tokens::estimate_request(request);
@@ -105,7 +112,11 @@ impl Model {
             };
             drop(attempt);
             let Some(delay) = failure.retry_delay(attempts) else {
-                return Err(failure.into_error(endpoint, attempts));
+                let error = failure.into_error(endpoint, attempts);
+                if let Some(refusal @ ModelError::ToolsUnsupported(_)) = error.downcast_ref() {
+                    refusal_of_tools.get_or_init(|| refusal.clone());
+                }
+                return Err(error);
             };
             let (cause, seconds) = (failure.cause(endpoint), delay.as_secs_f64());
             job.emit(Event::Activity(format!("retrying in {seconds:.1} s: {cause}")));

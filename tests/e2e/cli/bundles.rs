@@ -29,6 +29,19 @@ fn functions(count: usize) -> String {
 }
 
 #[test]
+fn a_model_without_tools_is_offered_them_only_once() {
+    let server = ModelServer::chat(|seen| match seen.tools.len() {
+        0 => Answer::text(r#"{"summary": "", "findings": []}"#),
+        _ => Answer::error(400, "scripted does not support tools"),
+    });
+    let project = faulty_files(&server, 30);
+    project.user_settings("limits.parallel_agents = 1\n");
+    assert_eq!(project.review(&[]).json(0)["verdict"], "lgtm");
+    let offers: Vec<_> = server.requests().iter().map(|seen| !seen.tools.is_empty()).collect();
+    assert_eq!(offers, [true, false, false, false]);
+}
+
+#[test]
 fn bundles_run_at_once() {
     let barrier = Arc::new((Mutex::new(0), Condvar::new()));
     let server = ModelServer::chat(move |seen| {
