@@ -10,6 +10,7 @@ use super::{commands, diagnostics, uri};
 use crate::base::path::canonical;
 use crate::base::secrets::redact;
 use crate::base::text::{clip, one_line, printable};
+use crate::session::Session;
 
 /// Editors show no light bulb for actions of this kind.
 const SOURCE_KIND: &str = "source.secondlook";
@@ -70,51 +71,7 @@ pub fn offer(editor: &Editor, params: &lsp::CodeActionParams) -> Option<lsp::Cod
         actions.push(quick_fix(titled("Fix this", subject), commands::FIX, argument, diagnostic));
     }
 
-    let here = json!({"uri": uri});
-    let is_busy = editor.jobs.any(|job| job.root == session.root());
-    let everywhere = [
-        (true, "review", "Review the changes on this branch", commands::REVIEW, here.clone()),
-        (
-            true,
-            "reviewFile",
-            "Review the changes in this file",
-            commands::REVIEW,
-            json!({"path": uri}),
-        ),
-        (
-            session.has_fixes(),
-            "undoFix",
-            "Undo the last secondlook fix",
-            commands::UNDO_FIX,
-            here.clone(),
-        ),
-        (is_busy, "cancel", "Cancel the running review or fix", commands::CANCEL, here.clone()),
-        (
-            standing.awaits_trust,
-            "trust",
-            "Trust this repository's secondlook settings",
-            commands::TRUST,
-            here,
-        ),
-        (
-            !standing.has_model,
-            "setUp",
-            "Set up a model for secondlook",
-            commands::SET_UP,
-            json!({}),
-        ),
-    ];
-    for (_, name, title, command, argument) in
-        everywhere.into_iter().filter(|(offered, ..)| *offered)
-    {
-        actions.push(action(
-            title.to_owned(),
-            format!("{SOURCE_KIND}.{name}").into(),
-            command,
-            argument,
-        ));
-    }
-
+    actions.extend(source_actions(editor, &session, uri));
     actions.retain(|action| is_wanted(action, params.context.only.as_deref()));
     let as_literal = editor.abilities().action_literals;
     let translate = |action: CodeAction| {
@@ -125,6 +82,28 @@ pub fn offer(editor: &Editor, params: &lsp::CodeActionParams) -> Option<lsp::Cod
         }
     };
     Some(actions.into_iter().filter_map(translate).collect())
+}
+
+/// The actions that are offered on every line.
+fn source_actions(editor: &Editor, session: &Session, uri: &lsp::Url) -> Vec<CodeAction> {
+    use commands::{CANCEL, REVIEW, SET_UP, TRUST, UNDO_FIX};
+    let (here, standing) = (json!({"uri": uri}), session.standing());
+    let (file, nothing) = (json!({"path": uri}), json!({}));
+    let is_busy = editor.jobs.any(|job| job.root == session.root());
+    let can_trust = standing.awaits_trust;
+    let all = [
+        (true, "review", "Review the changes on this branch", REVIEW, &here),
+        (true, "reviewFile", "Review the changes in this file", REVIEW, &file),
+        (session.has_fixes(), "undoFix", "Undo the last secondlook fix", UNDO_FIX, &here),
+        (is_busy, "cancel", "Cancel the running review or fix", CANCEL, &here),
+        (can_trust, "trust", "Trust this repository's secondlook settings", TRUST, &here),
+        (!standing.has_model, "setUp", "Set up a model for secondlook", SET_UP, &nothing),
+    ];
+    let offered = all.into_iter().filter(|(offered, ..)| *offered);
+    let actions = offered.map(|(_, name, title, command, argument)| {
+        action(title.to_owned(), format!("{SOURCE_KIND}.{name}").into(), command, argument.clone())
+    });
+    actions.collect()
 }
 
 fn titled(verb: &str, subject: &str) -> String {

@@ -83,12 +83,23 @@ impl Documents {
         Some(self.replace(&uri::to_path(uri)?, |_| None))
     }
 
-    /// For when a change was missed and nothing says to which document.
-    pub fn distrust_all(&self) {
+    /// The whole text mends a change that was missed, or that the client got wrong.
+    pub fn save(&self, uri: &Url, content: String) {
+        let Some(name) = uri::to_path(uri) else { return };
+        self.replace(&name, |known| {
+            Some(Document { text: Some(Arc::new(Text::new(content))), ..known? })
+        });
+    }
+
+    /// For when a change was missed. With no `uri`, it may have been to any document.
+    pub fn distrust(&self, uri: Option<&Url>) {
+        let name = uri.and_then(uri::to_path);
         for (file, documents) in self.open.lock().iter_mut() {
-            self.buffers.remove(file);
-            for document in documents {
-                document.text = None;
+            if name.as_ref().is_none_or(|name| documents.iter().any(|it| it.name == *name)) {
+                self.buffers.remove(file);
+                for document in documents {
+                    document.text = None;
+                }
             }
         }
     }

@@ -60,6 +60,9 @@ impl LanguageServer for Handlers {
     }
 
     async fn did_save(&self, params: lsp::DidSaveTextDocumentParams) {
+        if let Some(text) = params.text {
+            self.0.documents.save(&params.text_document.uri, text);
+        }
         self.wake(file_of(&params.text_document.uri), Wake::Repository);
     }
 
@@ -114,12 +117,16 @@ impl Handlers {
         self.0.jobs.cancel(|job| job.token == params.token);
     }
 
-    pub fn unreadable(&self, reason: &str, may_be_a_change: bool) {
+    /// `glimpse` is what could be seen of the message.
+    pub fn unreadable(&self, reason: &str, glimpse: &str) {
         let mut warning = format!("ignored a message from the editor: {reason}.");
-        if may_be_a_change {
-            self.0.documents.distrust_all();
+        if glimpse.contains("didChange\"") {
+            let uri = glimpse.split_once("\"uri\":").and_then(|(_, rest)| {
+                serde_json::Deserializer::from_str(rest).into_iter().next()?.ok()
+            });
+            self.0.documents.distrust(uri.as_ref());
             self.0.publisher.wake(Wake::Everything);
-            warning += " Reopen your files to have them checked again.";
+            warning += " Save or reopen the file to have it checked again.";
         }
         self.0.warn_once(&warning);
     }
@@ -167,7 +174,7 @@ fn capabilities(abilities: Abilities) -> lsp::ServerCapabilities {
     let sync = lsp::TextDocumentSyncOptions {
         open_close: Some(true),
         change: Some(lsp::TextDocumentSyncKind::INCREMENTAL),
-        save: Some(true.into()),
+        save: Some(lsp::SaveOptions { include_text: Some(true) }.into()),
         ..Default::default()
     };
     let actions =

@@ -56,7 +56,7 @@ pub async fn run(
             }
             Incoming::Response(response) => drop(from_client.send(response).await),
             Incoming::Unreadable(reason, glimpse) => {
-                service.inner().unreadable(&reason, glimpse.contains("didChange\""));
+                service.inner().unreadable(&reason, &glimpse);
                 let error = Error { message: reason.into(), ..Error::parse_error() };
                 drop(outbox.send(Some(json!(Response::from_error(Id::Null, error)))));
             }

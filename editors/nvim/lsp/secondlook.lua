@@ -34,11 +34,30 @@ local function diagnostics_in_range(client, params)
   return found
 end
 
+--- Neovim itself shows no progress, and a review can take a minute.
+--- @type lsp.Handler
+local function announce_progress(err, params, context)
+  if params.value.kind == 'begin' then
+    vim.api.nvim_echo({ { 'secondlook: ' .. params.value.title .. '…' } }, false, {})
+  end
+  return vim.lsp.handlers['$/progress'](err, params, context)
+end
+
+--- Neovim puts the server's name before a message, and so does the server.
+--- @type lsp.Handler
+local function show_message(err, params, context)
+  params.message = params.message:gsub('^secondlook: ', '')
+  return vim.lsp.handlers['window/showMessage'](err, params, context)
+end
+
 --- @type vim.lsp.Config
 return {
   cmd = { 'secondlook', 'lsp' },
   root_markers = { '.git' },
   workspace_required = true,
+  -- Neovim's incremental changes misdescribe a buffer that is emptied and filled again.
+  flags = { allow_incremental_sync = false },
+  handlers = { ['$/progress'] = announce_progress, ['window/showMessage'] = show_message },
 
   --- @param client vim.lsp.Client
   on_init = function(client)

@@ -105,6 +105,24 @@ fn after_an_oversized_change_no_text_is_trusted_until_it_is_reopened() {
 }
 
 #[test]
+fn a_missed_change_spares_other_files_and_is_mended_by_saving() {
+    let project = Project::with(&[]);
+    let mut client = Client::start(&project);
+    for path in ["a.txt", "b.txt"] {
+        client.open(path, CONFLICT);
+        client.diagnostics_on(path, &[0]);
+    }
+    let change = client.edit("a.txt", &range(0, 0, 0, 0), "top\n");
+    client.write(&[change.replace("top", "\\ud800")]);
+    client.diagnostics_on("a.txt", &[]);
+    client.type_in("b.txt", &range(0, 0, 0, 0), "one\ntwo\n");
+    client.diagnostics_on("b.txt", &[2]);
+    let saved = json!({"textDocument": {"uri": client.uri("a.txt")}, "text": client.text("a.txt")});
+    client.notify("textDocument/didSave", &saved);
+    client.diagnostics_on("a.txt", &[1]);
+}
+
+#[test]
 fn outside_a_repository_only_a_review_complains() {
     let project = Project::without_git();
     let mut client = Client::start(&project);

@@ -76,6 +76,12 @@ fn a_suggested_fix_keeps_the_bom_and_line_endings() {
 }
 
 #[test]
+fn a_buffer_that_is_emptied_and_restored_stays_in_step() {
+    let (_, model) = run_scenario("emptied_and_restored", FAULTY);
+    assert!(model.requests()[0].prompt.contains("lines=\"3\""));
+}
+
+#[test]
 fn another_tools_diagnostic_can_be_fixed() {
     let (_, model) = run_scenario("foreign_diagnostic", FAULTY);
     let prompt = &model.requests()[0].prompt;

@@ -81,6 +81,16 @@ function scenarios.suggested_fix_after_typing()
   vim.cmd.write()
 end
 
+function scenarios.emptied_and_restored()
+  vim.cmd.normal('ggdG')
+  wait_for_diagnostics({})
+  vim.cmd.undo()
+  vim.cmd.normal('Go<<<<<<< ours')
+  wait_for_diagnostics({ 3 })
+  pick(1, 'Review the changes in this file')
+  wait_for_diagnostics({ 2, 3 })
+end
+
 function scenarios.foreign_diagnostic()
   local start, finish = lines_of('badge.py')[2]:find('(n - 1)', 1, true)
   vim.diagnostic.set(vim.api.nvim_create_namespace('linter'), 0, {
