@@ -98,6 +98,9 @@ impl Report {
                 format!("LGTM with minor notes: {tally} ({files} reviewed).")
             }
             Some(Verdict::Lgtm) => format!("LGTM: no findings ({files} reviewed)."),
+            None if self.failure.is_none() && !self.skipped.is_empty() => {
+                format!("Nothing was reviewed: every file in {} was skipped.", self.subject)
+            }
             None if self.failure.is_none() => format!("Nothing to review in {}.", self.subject),
             None if tally.is_empty() => "The review did not finish.".to_owned(),
             None => format!("The review did not finish. Found so far: {tally}."),

@@ -93,7 +93,10 @@ impl Session {
         if let Some(error) = request.error {
             job.emit(Event::Progress { done: total - 1, total });
             let problem = Target::Problem(Problem { report: error, site: None });
-            report.add("The error", fixer.fix(job, problem).await)?;
+            match fixer.fix(job, problem).await {
+                Ok(account) => report.notes.extend(account),
+                failed => report.add("The error", failed)?,
+            }
         }
 
         report.changes = fixer.snapshot.pending();

@@ -70,7 +70,8 @@ impl Session {
             );
         }
         if report.reviewed == 0 {
-            let is_clean = report.findings.is_empty() && request.paths.is_empty();
+            let is_clean =
+                report.findings.is_empty() && report.skipped.is_empty() && request.paths.is_empty();
             if is_clean && request.scope == Some(Scope::Uncommitted) {
                 report.notes.push("For committed work, use --branch or --commit REV.".into());
             }

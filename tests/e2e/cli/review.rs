@@ -107,7 +107,12 @@ fn a_gate_does_not_pass_source_that_nobody_saw() {
     let project = reviewed_by(&server, &[]);
     project.user_settings("limits.file_bytes = 100\n");
     project.write("big.py", SOUND.repeat(10));
-    assert_eq!(skipped(&project.review(&[]).json(0)), ["big.py: too_large"]);
+    let report = project.review(&[]).json(0);
+    assert_eq!(skipped(&report), ["big.py: too_large"]);
+    assert_eq!(
+        report["text"],
+        "Nothing was reviewed: every file in the uncommitted changes was skipped."
+    );
     assert_has(&project.review(&["--fail-on=critical"]).error(), &["big.py", "limits.file_bytes"]);
     project.write("big.py", format!("# \0\n{FAULTY}"));
     assert_has(&project.review(&["--fail-on=critical"]).error(), &["big.py", "NUL"]);
