@@ -1,5 +1,6 @@
 //! Parse trees from tree-sitter. What differs by language is in one table.
 
+use std::borrow::Cow;
 use std::ops::{ControlFlow, Range};
 
 use regex::RegexSet;
@@ -162,7 +163,11 @@ impl Language {
                 ControlFlow::Continue(())
             }
         };
-        let bytes = text.as_str().as_bytes();
+        // Grammars end a line only at LF. The replacement keeps every offset.
+        let source = text.as_str();
+        let source: Cow<str> =
+            if source.contains('\n') { source.into() } else { source.replace('\r', "\n").into() };
+        let bytes = source.as_bytes();
         let options = ParseOptions::new().progress_callback(&mut give_up);
         let mut read = |offset: usize, _| bytes.get(offset..).unwrap_or_default();
         let tree = parser.parse_with_options(&mut read, None, Some(options))?;

@@ -104,6 +104,16 @@ fn a_syntax_error_is_put_on_the_changed_line_in_each_language() {
 }
 
 #[test]
+fn line_endings_do_not_move_a_syntax_error() {
+    for ending in ["\n", "\r\n", "\r"] {
+        let sound = "import os\n\ndef f():\n    x = 1\n    return x\n".replace('\n', ending);
+        assert_eq!(alarms("a.py", "", &sound), NONE, "{ending:?}");
+        let found = alarms("a.py", "", &sound.replace("return x", "return x 2"));
+        assert!(matches!(&found[..], [only] if only.starts_with("syntax 5:")), "{found:?}");
+    }
+}
+
+#[test]
 fn a_removed_brace_is_found_where_it_was() {
     let sound = "fn f() {\n    if a {\n        b();\n    }\n    c();\n}\n\nfn g() {}\n";
     assert_eq!(alarms("a.rs", sound, &sound.replace("    }\n", "")), ["syntax 4:5-9 critical"]);
