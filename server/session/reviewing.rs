@@ -2,12 +2,12 @@
 
 use anyhow::{Result, bail};
 
-use super::{MODEL_SET_UP, Session};
+use super::{MODEL_SET_UP, Session, Setup};
 use crate::base::finding::Severity;
 use crate::base::path::{Globs, RepoPath};
 use crate::base::task::Job;
 use crate::review::{self, Brief, Report};
-use crate::workspace::{Base, Change, Content, Endpoints, Scope};
+use crate::workspace::{Base, Change, Content, Endpoints, Scope, SkipReason, Skipped};
 
 #[derive(Clone, Debug, Default)]
 pub struct ReviewRequest {
@@ -36,15 +36,24 @@ impl Session {
             None => Endpoints::of_current_work(&self.repository).await?,
         };
         report.subject = description;
-        // A gate must not be weakened by the change that it judges.
-        let settings_from = request.fail_on.map_or(Base::WorkingTree, |_| Base::Tree(old.clone()));
-        let setup = self.setup_from(settings_from).await?;
+        let (setup, newly_protected) = match request.fail_on {
+            Some(_) => self.setup_for_gate(&old, &new).await?,
+            None => (self.setup().await?, Globs::default()),
+        };
         setup.config.warnings().into_iter().for_each(|warning| job.warn(warning));
         let settings = &setup.config.settings;
 
         let snapshot = self.snapshot(&setup.workspace, new.clone());
         let exclude = Globs::new(&settings.review.exclude)?;
-        let change = Change::since(&old, snapshot, &request.paths, &exclude).await?;
+        let mut change = Change::since(&old, snapshot, &request.paths, &exclude).await?;
+        for skipped in &mut change.skipped {
+            if skipped.reason == SkipReason::Protected
+                && newly_protected.matches(skipped.path.as_str())
+            {
+                *skipped = Skipped::new(skipped.path.clone(), SkipReason::Unreadable)
+                    .because("the change itself adds it to `paths.protected`");
+            }
+        }
         reject_unknown_paths(&change, &request.paths).await?;
 
         let model = if request.checks_only { Ok(None) } else { setup.model().await };
@@ -85,6 +94,17 @@ impl Session {
                 .push("No model looked at this change; only the built-in checks ran.".into());
         }
         Ok(())
+    }
+
+    /// A gate must not be weakened by the change that it judges, so its settings are the base's.
+    /// What the change adds to `paths.protected` is hidden all the same, and is returned too.
+    async fn setup_for_gate(&self, old: &str, new: &Base) -> Result<(Setup, Globs)> {
+        let mut config = self.setup_from(Base::Tree(old.to_owned())).await?.config;
+        let protected = &mut config.settings.paths.protected;
+        let mut added = self.setup_from(new.clone()).await?.config.settings.paths.protected;
+        added.retain(|glob| !protected.contains(glob));
+        protected.extend_from_slice(&added);
+        Ok((Setup { workspace: self.workspace(&config.settings)?, config }, Globs::new(added)?))
     }
 }
 

@@ -59,6 +59,18 @@ fn protected_files_are_never_read_listed_searched_or_diffed() {
 }
 
 #[test]
+fn a_gate_neither_sends_nor_passes_a_file_that_the_change_protects() {
+    let server = spotter();
+    let project = faulty_cart(&server);
+    project.write(".secondlook/config.toml", "paths.protected = ['customers.csv']\n");
+    project.write("customers.csv", PRIVATE);
+    let error = project.review(&["--fail-on", "critical"]).error();
+    assert_has(&error, &["customers.csv", "`paths.protected`"]);
+    assert_has(&all_sent(&server), &[FAULT]);
+    assert_lacks(&all_sent(&server), &["private words"]);
+}
+
+#[test]
 fn a_protected_file_stays_protected_under_a_new_name() {
     let search = ("search_text", json!({"query": "private"}));
     let server = calling(vec![read("notes.txt"), search, ("git_diff", json!({}))]);

@@ -91,7 +91,7 @@ fn a_change_cannot_weaken_its_own_gate() {
     project.git(&["switch", "-q", "-c", "work"]);
     project.write("cart.py", FAULTY);
     project.write("old.py", FAULTY);
-    project.write(TEAM_SETTINGS, "review.exclude = ['cart.py']\npaths.protected = ['cart.py']\n");
+    project.write(TEAM_SETTINGS, "review.exclude = ['cart.py']\n");
     project.write(".gitattributes", "*.py binary linguist-generated\n");
     assert_eq!(places(&project.review(&[]).json(0)), ["old.py:2"]);
     assert_eq!(places(&project.review(&["--fail-on=critical"]).json(1)), ["cart.py:2"]);
