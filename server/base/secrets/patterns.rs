@@ -42,6 +42,8 @@ const TOKENS: &[(&str, &str)] = &[
 const SECRET_NAME: &str =
     r"(?i:secret|token|passw(?:or)?d|passphrase|(?:api|access|private|secret)[_-]?key)";
 
+const LOOSE_VALUE: &str = r"([\w+/!@#%^~$.*-]{16,}=*)";
+
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     let formats: Vec<_> = TOKENS.iter().map(|(_, format)| format!("({format})")).collect();
     ascii(&format!(r"\b(?:{})", formats.join("|")))
@@ -57,6 +59,19 @@ static QUOTED_VALUE: LazyLock<Regex> = LazyLock::new(|| {
 });
 static BARE_VALUE: LazyLock<Regex> = LazyLock::new(|| {
     ascii(&format!(r"(?mR){SECRET_NAME}[ \t]*[=:][ \t]*([\w+/=!@#%^~-]{{8,}})[ \t]*$"))
+});
+/// In a connection string, a query, XML or a command, or before a comment.
+static EMBEDDED_VALUE: LazyLock<Regex> =
+    LazyLock::new(|| ascii(&format!(r"{SECRET_NAME}(?:[=>]|: +){LOOSE_VALUE}")));
+/// After a name such as `PASSWORD_PROD`, or after a space. It may as well be a hash or an id.
+static NEARBY_VALUE: LazyLock<Regex> =
+    LazyLock::new(|| ascii(&format!(r"{SECRET_NAME}\w*['\x22 \t=:>]+{LOOSE_VALUE}")));
+static PASSPHRASE: LazyLock<Regex> = LazyLock::new(|| {
+    ascii(r"(?i:passw(?:or)?d|passphrase)['\x22]? *[=:]>? *['\x22]([a-z]{16,})['\x22]")
+});
+/// A number or a snake-case variable, given to a name that programs use for much else.
+static PLAIN_CODE: LazyLock<Regex> = LazyLock::new(|| {
+    ascii(r"(?mR)(?i:token|secret|key) = ([0-9_]+|[a-z]+[0-9]*(?:_[a-z]+[0-9]*)+)$")
 });
 static KEY_BLOCK: LazyLock<Regex> = LazyLock::new(|| {
     // Between the lines of a key in source code come quotes, escapes and joining operators.
@@ -90,6 +105,7 @@ pub fn find(text: &str) -> Vec<Credential> {
             add(range, "a private key", certainty);
         }
     }
+    let code: Vec<_> = first_groups(&PLAIN_CODE, text).map(|value| value.start()).collect();
     for (pattern, kind, random_from) in [
         (&URL_PASSWORD, "a password in a URL", 10),
         (&QUOTED_VALUE, "a secret", 16),
@@ -101,11 +117,23 @@ pub fn find(text: &str) -> Vec<Credential> {
             let secret = value.as_str();
             if secret.len() >= random_from && looks_random(secret) && !is_placeholder(secret) {
                 add(value.range(), kind, Certainty::Likely);
-            } else if !is_reference(secret) && (kind.ends_with("URL") || !is_name(secret)) {
+            } else if !is_reference(secret)
+                && (kind.ends_with("URL") || !is_name(secret))
+                && code.binary_search(&value.start()).is_err()
+            {
                 add(value.range(), kind, Certainty::Possible);
             }
         }
     }
+    for (pattern, certainty) in
+        [(&EMBEDDED_VALUE, Certainty::Likely), (&NEARBY_VALUE, Certainty::Possible)]
+    {
+        first_groups(pattern, text)
+            .filter(|value| looks_random(value.as_str()) && !is_placeholder(value.as_str()))
+            .for_each(|value| add(value.range(), "a secret", certainty));
+    }
+    first_groups(&PASSPHRASE, text)
+        .for_each(|value| add(value.range(), "a secret", Certainty::Possible));
 
     // The sort is stable, so a known format wins over the assignment that holds it.
     found.sort_by_key(|credential| credential.range.start);
@@ -180,7 +208,26 @@ mod tests {
     }
 
     #[test]
+    fn a_random_value_is_found_wherever_a_name_points_to_it() {
+        let random = "q8Zr2Lm$X0vTy.7Kp3Wd9".to_owned();
+        for (form, certainty) in [
+            ("password: {}  # prod", Certainty::Likely),
+            ("Server=db;Password={};Encrypt=true", Certainty::Likely),
+            ("PGPASSWORD={} psql", Certainty::Likely),
+            ("get('/a?api_key={}&b=1')", Certainty::Likely),
+            ("<password>{}<", Certainty::Likely),
+            ("DB_PASSWORD_PROD = '{}'", Certainty::Possible),
+            ("SECRET_KEY_BASE={}", Certainty::Possible),
+            ("ENV API_TOKEN {}", Certainty::Possible),
+        ] {
+            check(&form.replace("{}", &random), &[(&random, certainty)]);
+        }
+        check("password = 'correcthorsebattery'", &[("correcthorsebattery", Certainty::Possible)]);
+    }
+
+    #[test]
     fn code_about_secrets_is_left_alone() {
+        check("max_token = 10000000\ntoken = sha256_token\nsecret = derive_v2\n", &[]);
         check("token = lexer.next_token()\npassword = form_password\n", &[]);
         check("secret: '${{ secrets.KEY }}'\ntoken = 'access_token'", &[]);
         check("postgres://app:${PASSWORD}@db and http://host:8080/a@b", &[]);
