@@ -11,7 +11,14 @@ use crate::base::text::Text;
 /// failing those, spacing is ignored. A placeholder in the quote matches the credential it hides.
 pub fn locate(text: &Arc<Text>, quote: &str) -> Vec<Range<usize>> {
     let view = Redacted::of(text);
-    occurrences(&view.text, quote).iter().map(|range| view.to_original(range)).collect()
+    let splits_word = |at: usize| {
+        let (before, after) = view.text.as_str().split_at(at);
+        let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+        before.ends_with(is_word) && after.starts_with(is_word)
+    };
+    let found = occurrences(&view.text, quote).into_iter();
+    let whole = found.filter(|range| !splits_word(range.start) && !splits_word(range.end));
+    whole.map(|range| view.to_original(&range)).collect()
 }
 
 /// Like [`locate`], for a quote that is taken from the file itself.
@@ -91,7 +98,13 @@ pub fn substitute(
     }
 
     let quote = &quote[blank_lines.len()..];
-    let mut body = reindent::fit(text, lines.clone(), starts_line, quote, body);
+    let is_exact = text.as_str()[whole.start..].starts_with(&as_in_file(quote));
+    // Indentation that is all that differs is what the model set out to mend.
+    let mut body = if quote.split_whitespace().eq(body.split_whitespace()) && is_exact {
+        body.to_owned()
+    } else {
+        reindent::fit(text, lines.clone(), starts_line, quote, body)
+    };
     if starts_line {
         let indentation = &text.as_str()[whole.start..found.start];
         match body.strip_prefix(indentation) {
@@ -176,6 +189,31 @@ mod tests {
         check(file, "    a()\n    b()", "    if a():\n        b()", fixed);
         check(file, "a()\n        b()", "        if a():\n            b()", fixed);
         check(file, "\t\ta()\n\t\tb()", "\t\tif a():\n\t\t\tb()", fixed);
+    }
+
+    #[test]
+    fn tabs_and_spaces_that_are_meant_stay() {
+        let branches = "ifdef D\n  F = -g\nendif";
+        check("F = -O2\na:\n\tcc\n", "F = -O2", branches, &format!("{branches}\na:\n\tcc\n"));
+        check("a:\n    cc a.c\n", "    cc a.c", "\tcc b.c", "a:\n\tcc b.c\n");
+        check("a:\n\tc: 2\n", "\tc: 2", "  c: 2", "a:\n  c: 2\n");
+        check("if a:\n    b\n    c\n\td\n", "\td", "    e", "if a:\n    b\n    c\n    e\n");
+    }
+
+    #[test]
+    fn a_quote_without_its_indentation_keeps_its_replacement_in_the_block() {
+        let file = "def f():\n    send(x)\n";
+        check(file, "send(x)", "x = g(x)\nsend(x)", "def f():\n    x = g(x)\n    send(x)\n");
+        let guarded = "def f():\n    if x:\n        send(x)\n";
+        check(file, "send(x)", "if x:\n    send(x)", guarded);
+        check(file, "send(x)", "if x:\n        send(x)", guarded);
+        check("{\n  a();\n", "a();", "a();\n}", "{\n  a();\n}\n");
+        check("{\n\ta();\n", "a();", "if b {\n    a();\n}", "{\n\tif b {\n\t\ta();\n\t}\n");
+    }
+
+    #[test]
+    fn a_quote_is_not_found_inside_a_longer_name() {
+        assert!(locate(&Arc::new(Text::new("return x.count_all")), "return x.count").is_empty());
     }
 
     #[test]

@@ -24,6 +24,10 @@ pub fn fit(
     pairs.truncate(if quoted.len() == actual.len() { usize::MAX } else { 1 });
     pairs.drain(..usize::from(first_is_bare).min(pairs.len()));
 
+    if pairs.is_empty() && starts_line && counts_from_first_line(replacement, own) {
+        pairs.push(("", own));
+    }
+
     let proposed: Vec<_> = indents(replacement.lines()).collect();
     let style = Style::new(text, &actual, &pairs, &proposed);
     let fitted = replacement.split('\n').enumerate().map(|(index, line)| {
@@ -39,6 +43,22 @@ pub fn fit(
     fitted.collect::<Vec<_>>().join("\n")
 }
 
+/// Whether the later lines are indented from the first one rather than from the margin. A line at
+/// the margin can mean either: after a blank line it starts something new, and it may also end a
+/// block that the replacement did not open.
+fn counts_from_first_line(replacement: &str, own: &str) -> bool {
+    const BLOCK_ENDS: &[&str] = &["}", ")", "]", "else", "elif", "except", "finally", "end"];
+    let lines: Vec<_> = replacement.lines().map(str::trim_end).collect();
+    let [first, second, ..] = lines[..] else { return false };
+    let opens_too_shallow = first.ends_with([':', '{']) && indent(second).len() <= own.len();
+    let at_margin = lines.windows(2).find(|pair| !pair[1].is_empty() && indent(pair[1]).is_empty());
+    let goes_on = at_margin.is_some_and(|pair| {
+        let ends_block = BLOCK_ENDS.iter().any(|end| pair[1].starts_with(end));
+        !pair[0].is_empty() && (!ends_block || !indent(pair[0]).is_empty())
+    });
+    indent(first).is_empty() && (opens_too_shallow || goes_on)
+}
+
 struct Style {
     file_uses_tabs: bool,
     /// The model and the file disagree about tabs.
@@ -52,15 +72,16 @@ impl Style {
         let has_tabs = |indents: &[&str]| indents.iter().any(|indent| indent.contains('\t'));
         let everywhere: Vec<_> =
             indents(text.lines()).filter(|indent| indent.len() > 1 || *indent == "\t").collect();
-        let nearby =
-            if actual.iter().any(|indent| !indent.is_empty()) { actual } else { &everywhere };
-        let file_uses_tabs =
-            nearby.iter().filter(|it| it.contains('\t')).count() * 2 > nearby.len();
-        // A Makefile has both, each with its own meaning, so a mixed file is left alone.
+        let mostly_tabs =
+            |all: &[&str]| all.iter().filter(|it| it.contains('\t')).count() * 2 > all.len();
+        let indented: Vec<_> = actual.iter().copied().filter(|it| !it.is_empty()).collect();
+        let file_uses_tabs = mostly_tabs(&indented);
+        // A Makefile has both, each with its own meaning, so only plain habit is overruled: spaces
+        // on lines that have tabs like the rest, and tabs in a quote of a file that has none.
         let converts = if file_uses_tabs {
-            !has_tabs(proposed)
+            !has_tabs(proposed) && mostly_tabs(&everywhere)
         } else {
-            has_tabs(proposed) && !has_tabs(&everywhere) && !everywhere.is_empty()
+            pairs.iter().any(|(quoted, _)| quoted.contains('\t')) && !has_tabs(&everywhere)
         };
         let step = if file_uses_tabs {
             spaces_per_tab(pairs, proposed)
