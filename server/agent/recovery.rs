@@ -30,6 +30,7 @@ fn from_text<T: DeserializeOwned>(text: &str) -> Result<T, String> {
         let mut values = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<Value>();
         let mut length = 1;
         match values.next() {
+            Some(Ok(_)) if is_mid_sentence(&rest[..start]) => length = values.byte_offset(),
             Some(Ok(value)) => {
                 length = values.byte_offset();
                 // Some local models write the tool call itself as text.
@@ -49,6 +50,12 @@ fn from_text<T: DeserializeOwned>(text: &str) -> Result<T, String> {
         rest = &rest[start + length..];
     }
     found.map(|(_, result)| result).ok_or(fault)
+}
+
+/// A model that declines may still show what a result would have looked like.
+fn is_mid_sentence(before: &str) -> bool {
+    let line = before.rsplit('\n').next().unwrap_or_default().trim_end_matches([' ', '`']);
+    line.ends_with(char::is_alphabetic) && !line.ends_with("```json")
 }
 
 #[cfg(test)]
@@ -74,9 +81,13 @@ mod tests {
 
     #[test]
     fn doubtful_text_is_a_fault() {
-        for text in
-            ["Looks fine.", "{}", "{\"count\": 0} {\"count\": 1}", "{\"a\": {\"count\": 0}, \"b"]
-        {
+        for text in [
+            "Looks fine.",
+            "{}",
+            "I cannot. If I could, I would say {\"count\": 0}.",
+            "{\"count\": 0} {\"count\": 1}",
+            "{\"a\": {\"count\": 0}, \"b",
+        ] {
             assert!(from_text::<Count>(text).is_err(), "{text}");
         }
     }
