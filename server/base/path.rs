@@ -67,6 +67,15 @@ impl RepoPath {
         extension.unwrap_or_default().to_ascii_lowercase()
     }
 
+    /// Whether the name says that this is a program or its configuration.
+    pub fn is_source(&self) -> bool {
+        const EXTENSIONS: &str = "bash c cc cjs cpp cs css cts cxx dart ex exs go h hh hpp html java js \
+            json jsx kt lua m mjs mts php pl ps1 py pyi rb rs scala sh sql svelte swift tf toml ts \
+            tsx vue yaml yml";
+        let extension = self.extension();
+        EXTENSIONS.split(' ').any(|known| known == extension)
+    }
+
     pub fn folders(&self) -> impl Iterator<Item = &str> {
         self.0.rsplit('/').skip(1)
     }

@@ -103,7 +103,9 @@ impl Policy {
             || path.folders().any(|folder| plain(folder) == ".env")
             || (name.starts_with(".env") && !is_example())
             || extension.is_some_and(|extension| KEY_EXTENSIONS.contains(&extension))
-            || (SSH_KEYS.iter().any(|key| name.starts_with(key)) && extension != Some("pub"))
+            || (SSH_KEYS.iter().any(|key| name.starts_with(key))
+                && extension != Some("pub")
+                && !path.is_source())
             || CREDENTIAL_FILES.contains(&name.as_str())
             || self.protected.matches(path.as_str())
     }
@@ -128,6 +130,7 @@ mod tests {
             ("src/environment.py", "allow", "allow"),
             (".env.example", "allow", "allow"),
             ("keys/id_rsa.pub", "allow", "allow"),
+            ("id_rsa_parser.py", "allow", "allow"),
             ("app/.ENV.local", "deny", "deny"),
             ("sub/.Git/config", "deny", "deny"),
             ("tls/server.KEY", "deny", "deny"),

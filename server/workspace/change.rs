@@ -9,7 +9,6 @@ use super::{Base, Buffers, Content, Snapshot, Touched};
 use crate::base::path::{Globs, RepoPath};
 use crate::base::text::Text;
 use crate::services::diff::{self, Hunk};
-use crate::services::syntax::Language;
 
 pub struct Change {
     pub new: Snapshot,
@@ -204,7 +203,7 @@ impl Skipped {
         Some(match content {
             Content::Text(_) | Content::Missing => return None,
             // One NUL in a comment must not carry source past a gate.
-            Content::Binary if was_text || Language::of(path).is_some() => {
+            Content::Binary if was_text || path.is_source() => {
                 skip(SkipReason::Unreadable).because("it should be text but holds a NUL byte")
             }
             Content::Binary => skip(SkipReason::Binary),
