@@ -16,7 +16,8 @@ pub fn check(file: &FileChange, text: &Text) -> Vec<Alarm> {
 
 fn first_new_error(file: &FileChange, text: &Text) -> Option<Alarm> {
     let language = Language::of(&file.path).filter(|_| !super::is_test_data(&file.path))?;
-    let mut errors = language.parse(text)?.errors();
+    let parsed = language.parse(text)?;
+    let mut errors = parsed.errors();
     if let Some(old) = file.old.as_ref().filter(|_| !errors.is_empty()) {
         // An error that was there before is as likely a gap in the grammar as a fault.
         let earlier = language.parse(old)?.errors();
@@ -37,7 +38,7 @@ fn first_new_error(file: &FileChange, text: &Text) -> Option<Alarm> {
     let error =
         errors.iter().min_by_key(|it| distance_to_change(file, &text.lines_of(&it.range)))?;
     // Once the grammar has met code that it does not know, none of its complaints can be believed.
-    if language.may_misjudge(text, &errors) {
+    if parsed.may_misjudge(text, &errors) {
         return None;
     }
     let name = language.name;

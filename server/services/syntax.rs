@@ -142,15 +142,6 @@ impl Language {
         LANGUAGES.iter().find(|language| language.extensions.contains(&extension.as_str()))
     }
 
-    /// Whether any of the errors may be the grammar's and not the author's.
-    pub fn may_misjudge(&self, text: &Text, errors: &[SyntaxError]) -> bool {
-        let gaps = RegexSet::new(self.gaps.concat()).expect("the patterns above are valid");
-        let mut near = errors.iter().map(|error| text.lines_of(&error.range)).flat_map(|lines| {
-            lines.start.saturating_sub(LINES_AFTER_GAP)..lines.end + LINES_BEFORE_GAP
-        });
-        near.any(|line| gaps.is_match(text.line(line)))
-    }
-
     pub fn parse(&'static self, text: &Text) -> Option<Parsed> {
         let mut parser = Parser::new();
         parser.set_language(&(self.grammar)()).ok()?;
@@ -192,6 +183,29 @@ impl Parsed {
             }
         }
         errors
+    }
+
+    /// Whether any of the errors may be the grammar's and not the author's.
+    pub fn may_misjudge(&self, text: &Text, errors: &[SyntaxError]) -> bool {
+        let gaps = RegexSet::new(self.language.gaps.concat()).expect("the patterns are valid");
+        let mut near = errors.iter().map(|error| text.lines_of(&error.range)).flat_map(|lines| {
+            lines.start.saturating_sub(LINES_AFTER_GAP)..lines.end + LINES_BEFORE_GAP
+        });
+        near.any(|line| gaps.is_match(text.line(line)) && gaps.is_match(&self.code_on(text, line)))
+    }
+
+    /// A line without its comments and the contents of its strings.
+    fn code_on(&self, text: &Text, line: usize) -> String {
+        let start = text.span(line..line).start;
+        let is_prose = |offset: usize| {
+            let node = self.tree.root_node().descendant_for_byte_range(offset, offset + 1);
+            std::iter::successors(node, Node::parent).take(2).any(|node| {
+                matches!(node.kind(), "string_content" | "string_fragment")
+                    || node.kind().ends_with("comment")
+            })
+        };
+        let code = text.line(line).char_indices().filter(|(at, _)| !is_prose(start + at));
+        code.map(|(_, character)| character).collect()
     }
 
     /// The definitions around these bytes, innermost first.

@@ -160,6 +160,17 @@ fn valid_code_that_a_grammar_does_not_know_raises_no_alarm() {
 }
 
 #[test]
+fn a_comment_or_string_is_not_taken_for_a_gap_in_the_grammar() {
+    for (path, next) in
+        [("a.rs", "// takes ~5 ms"), ("a.rs", "let y = \"~/$\";"), ("a.tsx", "// Q&A")]
+    {
+        let sound = format!("{{\nlet x = 1;\n{next}\n}}\n");
+        let found = alarms(path, &sound, &sound.replace("= 1", "= (1"));
+        assert!(matches!(&found[..], [only] if only.starts_with("syntax 2:")), "{next}: {found:?}");
+    }
+}
+
+#[test]
 fn test_data_may_be_broken_on_purpose() {
     assert_eq!(alarms("tests/fixtures/bad.py", "", "def (\n"), NONE);
 }
