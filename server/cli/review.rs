@@ -43,7 +43,7 @@ async fn review(invocation: &Invocation, job: &Job, arguments: &ReviewArguments)
         fail_on: arguments.fail_on,
     };
     let report = session.review(job, &request).await;
-    if (report.verdict().is_some() || !report.findings.is_empty())
+    if (report.failure.is_none() || !report.findings.is_empty())
         && let Err(error) = session.remember(&report.findings)
     {
         job.warn(format!("`fix` will not know these findings: {error:#}"));

@@ -39,6 +39,17 @@ fn an_id_applies_its_suggestion_where_the_code_now_is_with_no_model() {
 }
 
 #[test]
+fn a_review_with_nothing_to_say_supersedes_the_one_before() {
+    let server = spotter();
+    let project = faulty_cart(&server);
+    project.review(&[]).json(0);
+    project.commit("Keep it as it is");
+    assert_eq!(project.review(&[]).json(0)["outcome"], "nothing_to_review");
+    project.write("other.py", FAULTY);
+    assert_eq!(fix(&project, &["--all"]).json(0)["files_changed"], json!(["other.py"]));
+}
+
+#[test]
 fn a_finding_whose_code_has_changed_is_refused() {
     let server = spotter();
     let project = faulty_cart(&server);
