@@ -2,6 +2,7 @@
 //! versions and whether their `applied` is true, so the text is checked before and after.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,7 +18,7 @@ use super::editor::{Editor, detached};
 use super::position::Counting;
 use crate::base::path::RepoPath;
 use crate::base::task::Stop;
-use crate::base::text::Text;
+use crate::base::text::{Text, without_ending};
 use crate::session::Session;
 use crate::workspace::{ChangeSet, FileEdit};
 
@@ -74,7 +75,12 @@ pub async fn deliver(
         ensure!(!cancel.is_cancelled(), Stop::Cancelled);
         let updates = editor.documents.updates();
         let mut versions = Versions::new();
-        let changes = changes.rebase(|path| current_text(editor, session, path, &mut versions))?;
+        let changes = changes.rebase(|path| {
+            let now = current_text(editor, session, path, &mut versions)?;
+            let before = changes.files()[path].before.as_ref();
+            let emptied = before.filter(|it| now.as_ref().is_some_and(|now| are_empty(it, now)));
+            Ok(emptied.cloned().or(now))
+        })?;
         let edit = workspace_edit(editor, session, &changes, &versions)?;
         let has_moved_on = || {
             let now = |path: &RepoPath| {
@@ -215,9 +221,33 @@ fn text_edits(counting: Counting, edit: &FileEdit) -> Vec<lsp::TextEdit> {
             let first_line = lsp::Range::new(lsp::Position::new(0, 0), lsp::Position::new(1, 0));
             lsp::TextEdit::new(first_line, new.to_owned())
         }
-        _ => lsp::TextEdit::new(positions.range(&range), new.to_owned()),
+        _ => {
+            let (range, new) = without_carriage_returns(before, range, new);
+            lsp::TextEdit::new(positions.range(&range), new.to_owned())
+        }
     });
     edits.collect()
+}
+
+/// Editors turn a CR in an edit into a line break, so one that stays is left out of the edit.
+fn without_carriage_returns<'a>(
+    before: &str,
+    mut range: Range<usize>,
+    mut new: &'a str,
+) -> (Range<usize>, &'a str) {
+    while let Some(at) = new.rfind('\r').filter(|at| before[range.clone()].ends_with(&new[*at..])) {
+        range.end -= new.len() - at;
+        new = &new[..at];
+    }
+    while let Some(past) = new.find('\r').map(|at| at + 1)
+        && !new[past..].starts_with('\n')
+        && before[range.clone()].starts_with(&new[..past])
+        && !before[range.start + past..].starts_with('\n')
+    {
+        range.start += past;
+        new = &new[past..];
+    }
+    (range, new)
 }
 
 /// Waits for each file to read as it should, and names the open ones that never do.
@@ -261,5 +291,12 @@ async fn confirm(
 
 /// Editors have their own ideas about line endings, above all the last one.
 fn is_result(edit: &FileEdit, text: &Text) -> bool {
-    edit.after.as_ref().is_some_and(|after| after.lines().eq(text.lines()))
+    edit.after
+        .as_ref()
+        .is_some_and(|after| after.lines().eq(text.lines()) || are_empty(after, text))
+}
+
+/// Neovim sends an empty buffer as one empty line.
+fn are_empty(ours: &Text, editors: &Text) -> bool {
+    ours.as_str().is_empty() && without_ending(editors.as_str()).is_empty()
 }

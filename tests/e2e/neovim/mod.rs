@@ -76,6 +76,13 @@ fn a_suggested_fix_keeps_the_bom_and_line_endings() {
 }
 
 #[test]
+fn a_suggested_fix_keeps_stray_carriage_returns_on_its_line() {
+    let faulty = FAULTY.replace("1)\n", "1)\r\n").replace('😀', "a\rb");
+    let (project, _) = run_scenario("suggested_fix_after_typing", &faulty);
+    assert_eq!(project.read("badge.py"), format!("import os\n{}", faulty.replace("(n - 1)", "n")));
+}
+
+#[test]
 fn a_buffer_that_is_emptied_and_restored_stays_in_step() {
     let (_, model) = run_scenario("emptied_and_restored", FAULTY);
     assert!(model.requests()[0].prompt.contains("lines=\"3\""));

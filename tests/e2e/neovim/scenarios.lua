@@ -64,6 +64,8 @@ function scenarios.review_fix_and_undo()
   wait_for_message('undid the fix')
   expect(lines_of('badge.py'), before)
   expect(lines_of('page.py'), { 'print(label(stars + 1))' })
+  expect(lines_of('README.md'), { '# Sample' })
+  expect(vim.uv.fs_stat('tests/test_badge.py'), nil)
   wait_for_diagnostics({ 2 })
 
   pick(2, 'Apply suggested fix')
