@@ -10,6 +10,7 @@ mod lsp;
 mod review;
 mod services;
 mod session;
+mod symbols;
 mod tools;
 mod workspace;
 

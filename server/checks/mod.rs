@@ -31,6 +31,10 @@ pub async fn run(change: &Change) -> Result<Vec<Finding>> {
         let unread = Arc::new(Text::new(""));
         credentials::exposed_file().into_finding(path, &unread, "protected-file", "security")
     }));
+    let switches = &change.new.workspace().switches;
+    findings.retain(|it| {
+        switches.allows_somewhere(&it.source) && switches.allows(&it.source, &it.site.path)
+    });
     finding::identify(&mut findings);
     Ok(findings)
 }

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::Session;
 use crate::base::config::Settings;
-use crate::base::finding::{self, Finding, MODEL_SOURCE};
+use crate::base::finding::{self, Finding};
 use crate::base::outcome::describe;
 use crate::base::path::{Globs, RepoPath};
 use crate::base::text::Text;
@@ -178,7 +178,7 @@ impl Session {
         let now = self.current_text(path).ok().flatten().unwrap_or_else(|| Arc::new(Text::new("")));
         // A check's finding from a review of other text says nothing about this text.
         let still_counts = |finding: &&Finding| {
-            (finding.source == MODEL_SOURCE
+            (!finding.source.starts_with("check/")
                 || (finding.site.text == now && !finding.site.is_whole_file()))
                 && !fixed.contains(&finding.id)
                 && !checked.iter().any(|known| known.id == finding.id)

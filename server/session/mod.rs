@@ -16,7 +16,7 @@ pub use self::buffers::OpenBuffers;
 pub use self::fixing::{FixReport, FixRequest, Target};
 use self::live::Live;
 pub use self::reviewing::ReviewRequest;
-use crate::base::config::{Config, Origin, Overrides, REPOSITORY_FILE, Settings};
+use crate::base::config::{Config, Origin, Overrides, REPOSITORY_FILE, Settings, Switches};
 use crate::base::path::RepoPath;
 use crate::base::policy::Policy;
 use crate::base::store;
@@ -69,7 +69,8 @@ impl Session {
 
     fn workspace(&self, settings: &Settings) -> Result<Arc<Workspace>> {
         let (repository, limits) = (self.repository.clone(), settings.limits.clone());
-        Ok(Arc::new(Workspace { repository, policy: Policy::new(settings)?, limits }))
+        let (policy, switches) = (Policy::new(settings)?, Switches::new(&settings.checks.off)?);
+        Ok(Arc::new(Workspace { repository, policy, limits, switches }))
     }
 
     fn snapshot(&self, workspace: &Arc<Workspace>, base: Base) -> Snapshot {

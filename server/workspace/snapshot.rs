@@ -11,7 +11,7 @@ use tokio::task::spawn_blocking;
 
 use super::content::read_file;
 use super::{ChangeSet, Content};
-use crate::base::config::Limits;
+use crate::base::config::{Limits, Switches};
 use crate::base::path::{RepoPath, canonical};
 use crate::base::policy::Policy;
 use crate::base::secrets;
@@ -25,6 +25,7 @@ pub struct Workspace {
     pub repository: Repository,
     pub policy: Policy,
     pub limits: Limits,
+    pub switches: Switches,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -11,7 +11,7 @@ const ROWS: &[&[&str]] = &[
     &["jobs"],
     &["review"],
     &["agent", "checks", "tools"],
-    &["gate", "project"],
+    &["gate", "project", "symbols"],
     &["exec"],
     &["workspace"],
     &["services"],

@@ -5,6 +5,7 @@ mod layer;
 #[cfg(test)]
 mod manual;
 mod settings;
+mod switches;
 pub mod trust;
 
 use std::collections::BTreeMap;
@@ -16,6 +17,7 @@ use serde_json::Value;
 use self::layer::{Entries, Layer};
 pub use self::layer::{Flag, Origin};
 pub use self::settings::{Limits, ModelSettings, Provider, Settings};
+pub use self::switches::Switches;
 use self::trust::Privileged;
 use super::store;
 use super::text::Text;
@@ -77,8 +79,8 @@ impl Config {
                 }
             }
             for (key, mut value) in entries {
-                // No layer may lift the protection that another gave.
-                if key.starts_with("paths.")
+                // No layer may lift the protection that another gave, or wake what it silenced.
+                if (key.starts_with("paths.") || key == "checks.off")
                     && let (Value::Array(added), Value::Array(earlier)) =
                         (&mut value, &values[&key])
                 {
@@ -89,6 +91,7 @@ impl Config {
             }
         }
         config.settings = layer::to_settings(&values)?;
+        config.unknown_keys.extend(Switches::new(&config.settings.checks.off)?.warnings());
         Ok(config)
     }
 
@@ -115,6 +118,7 @@ fn is_privileged(key: &str, value: &Value, weaker: &Entries) -> bool {
     match key {
         "review.focus"
         | "review.exclude"
+        | "checks.off"
         | "model.name"
         | "paths.protected"
         | "paths.confirm_edits" => false,

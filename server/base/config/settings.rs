@@ -10,6 +10,7 @@ use crate::base::budget::Allowance;
 pub struct Settings {
     pub model: ModelSettings,
     pub review: ReviewSettings,
+    pub checks: CheckSettings,
     pub paths: PathSettings,
     pub limits: Limits,
 }
@@ -53,6 +54,13 @@ pub struct ReviewSettings {
     pub focus: Option<String>,
     /// Globs of files to leave out of reviews.
     pub exclude: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct CheckSettings {
+    /// Checks to turn off: `NAME` everywhere, `NAME:GLOB` in some files, `*:GLOB` for all of them.
+    pub off: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -171,6 +171,25 @@ fn a_comment_or_string_is_not_taken_for_a_gap_in_the_grammar() {
 }
 
 #[test]
+fn a_check_is_turned_off_by_name_or_by_path() {
+    let project = Project::with(&[]);
+    for path in ["a.py", "old/b.py"] {
+        project.write(path, format!("TOKEN = '{}'\ndef (\n", token()));
+    }
+    let (secret, syntax) = ("credentials 1:10-50 critical", "syntax 2:1-6 critical");
+    for (off, expected) in [
+        ("'Syntax'", vec![secret, secret]),
+        ("'check/credentials: old/'", vec![secret, syntax, syntax]),
+        ("'*:old'", vec![secret, syntax]),
+    ] {
+        project.write(".secondlook/config.toml", format!("checks.off = [{off}]\n"));
+        assert_eq!(summarise(&project.review(&[]).json(0)), expected, "{off}");
+    }
+    project.write(".secondlook/config.toml", "checks.off = ['sintax']\n");
+    assert!(project.review(&[]).stderr.contains("check/sintax, which does not exist"));
+}
+
+#[test]
 fn test_data_may_be_broken_on_purpose() {
     assert_eq!(alarms("tests/fixtures/bad.py", "", "def (\n"), NONE);
 }

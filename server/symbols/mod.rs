@@ -1,0 +1,1 @@
+//! Which definition a name stands for, and who uses a definition.
