@@ -1,1 +1,70 @@
-fn main() {}
+//! Measures the checks that need no model, by running the real program on a real repository.
+//! Each subcommand's module states its method.
+
+#![expect(clippy::print_stdout, reason = "the figures are this program's output")]
+
+mod noise;
+mod product;
+mod recall;
+mod scratch;
+mod source;
+mod speed;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use self::product::Product;
+use self::scratch::Scratch;
+
+/// Measures secondlook's checks on a git repository.
+///
+/// The repository is only read: all work happens in a temporary clone. The program runs with an
+/// empty home folder, and with nothing of the environment but PATH.
+#[derive(Parser)]
+#[command(bin_name = "cargo bench --bench checks --")]
+struct Arguments {
+    #[command(subcommand)]
+    figure: Option<Figure>,
+    /// The program to measure, instead of the one that cargo built
+    #[arg(long, global = true, value_name = "PATH")]
+    binary: Option<PathBuf>,
+    /// Put the clone in this new folder and leave it there, to rerun a commit by hand
+    #[arg(long, global = true, value_name = "DIR")]
+    keep: Option<PathBuf>,
+    /// Cargo passes this to every benchmark.
+    #[arg(long = "bench", global = true, hide = true)]
+    _bench: bool,
+}
+
+#[derive(Subcommand)]
+enum Figure {
+    /// Review the latest commits and print every alarm, for a reader to judge
+    Noise(noise::Options),
+    /// Break real commits by leaving one user of a definition behind, and count the breaks caught
+    Recall(recall::Options),
+    /// Time a 30-file review and a keystroke in the editor against one pass of rg
+    Speed(speed::Options),
+}
+
+fn main() -> Result<()> {
+    let arguments = Arguments::parse();
+    // A bare `cargo bench` names no repository, and that is no failure.
+    let Some(figure) = arguments.figure else {
+        return Ok(Arguments::command().print_long_help()?);
+    };
+    let repository = match &figure {
+        Figure::Noise(options) => &options.repository,
+        Figure::Recall(options) => &options.repository,
+        Figure::Speed(options) => &options.repository,
+    };
+    let scratch = Scratch::clone_of(repository, arguments.keep.as_deref())?;
+    let binary = arguments.binary.unwrap_or_else(|| env!("CARGO_BIN_EXE_secondlook").into());
+    let product = Product::new(&scratch, &binary)?;
+    match &figure {
+        Figure::Noise(options) => noise::run(&scratch, &product, options),
+        Figure::Recall(options) => recall::run(&scratch, &product, options),
+        Figure::Speed(options) => speed::run(&scratch, &product, options),
+    }
+}
