@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use serde::Serialize;
 
-use super::{Base, Buffers, Content, Snapshot, Touched};
+use super::{Base, Buffers, Content, SkipReason, Skipped, Snapshot, Touched};
 use crate::base::path::{Globs, RepoPath};
 use crate::base::text::Text;
 use crate::services::diff::{self, Hunk};
@@ -14,6 +13,8 @@ pub struct Change {
     pub new: Snapshot,
     pub files: Vec<FileChange>,
     pub skipped: Vec<Skipped>,
+    /// The generated, minified and lock files among `skipped`, which can still leak a credential.
+    pub machine_made: Vec<FileChange>,
     /// Protected files that git has begun to track.
     pub exposed: Vec<RepoPath>,
 }
@@ -27,34 +28,6 @@ pub struct FileChange {
     pub hunks: Vec<Hunk>,
 }
 
-#[derive(Clone, Debug, Serialize)]
-pub struct Skipped {
-    pub path: RepoPath,
-    pub reason: SkipReason,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub detail: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum SkipReason {
-    Binary,
-    Deleted,
-    Empty,
-    EncodingOnly,
-    Excluded,
-    Lfs,
-    LineEndingsOnly,
-    ModeOnly,
-    Protected,
-    Submodule,
-    Symlink,
-    TooLarge,
-    Unmerged,
-    Unreadable,
-    ReviewFailed,
-}
-
 impl Change {
     pub async fn since(
         old: &str,
@@ -63,7 +36,10 @@ impl Change {
         exclude: &Globs,
     ) -> Result<Self> {
         let (touched, unusable) = Touched::all(old, &new, selection).await?;
-        let count = touched.iter().filter(|file| !exclude.matches(file.path.as_str())).count();
+        let counts = |file: &&Touched| {
+            !exclude.matches(file.path.as_str()) && file.provenance_by_name().is_none()
+        };
+        let count = touched.iter().filter(counts).count();
         let limit = new.workspace().limits.changed_files;
         ensure!(
             count <= limit,
@@ -83,11 +59,28 @@ impl Change {
         touched: Vec<Touched>,
         exclude: &Globs,
     ) -> Result<Self> {
-        let mut change = Self { new, files: Vec::new(), skipped: Vec::new(), exposed: Vec::new() };
+        let mut change = Self {
+            new,
+            files: Vec::new(),
+            skipped: Vec::new(),
+            machine_made: Vec::new(),
+            exposed: Vec::new(),
+        };
         let (excluded, touched): (Vec<_>, Vec<_>) =
             touched.into_iter().partition(|file| exclude.matches(file.path.as_str()));
         let excluded = excluded.into_iter().filter(|file| !file.unsaved_only);
         change.skipped.extend(excluded.map(|file| Skipped::new(file.path, SkipReason::Excluded)));
+        // There may be tens of thousands of these, so they are not even read.
+        let policy = &change.new.workspace().policy;
+        let (vendored, touched): (Vec<_>, Vec<_>) = touched.into_iter().partition(|file| {
+            file.provenance_by_name() == Some(SkipReason::Vendored)
+                && !file.unsaved_only
+                && !file.difference.unmerged
+                && !file.names().any(|name| policy.is_protected(name))
+        });
+        change
+            .skipped
+            .extend(vendored.into_iter().map(|it| Skipped::new(it.path, SkipReason::Vendored)));
 
         let (old_paths, new_paths): (Vec<_>, Vec<_>) =
             touched.iter().map(|file| (file.old_path().clone(), file.path.clone())).unzip();
@@ -100,14 +93,35 @@ impl Change {
             {
                 change.exposed.push(file.path.clone());
             }
-            match compare(&change.new, &file, &before, &after).await {
-                Ok(changed) => change.files.extend(changed),
-                Err(skipped) if file.unsaved_only && !skipped.leaves_source_unreviewed() => {}
-                Err(skipped) => change.skipped.push(skipped),
-            }
+            let compared = compare(&change.new, &file, &before, &after).await;
+            change.record(&file, compared, file.provenance(&before, &after));
         }
         change.skipped.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(change)
+    }
+
+    fn record(
+        &mut self,
+        file: &Touched,
+        compared: Result<Option<FileChange>, Skipped>,
+        provenance: Option<SkipReason>,
+    ) {
+        use SkipReason::{TooLarge, Unreadable, Vendored};
+        let skipped = match (compared, provenance) {
+            (Ok(None), _) => return,
+            (Ok(Some(changed)), None) => return self.files.push(changed),
+            (Ok(Some(changed)), Some(reason)) => {
+                self.machine_made.extend((reason != Vendored).then_some(changed));
+                Skipped::new(file.path.clone(), reason)
+            }
+            // Nobody was going to review it, so a huge lock file must not fail a gate.
+            (Err(skipped), Some(reason)) if matches!(skipped.reason, TooLarge | Unreadable) => {
+                Skipped { reason, ..skipped }
+            }
+            (Err(skipped), _) if file.unsaved_only && !skipped.leaves_source_unreviewed() => return,
+            (Err(skipped), _) => skipped,
+        };
+        self.skipped.push(skipped);
     }
 }
 
@@ -142,7 +156,7 @@ async fn compare(
     let nothing = Arc::new(Text::new(""));
     let (old_text, new_text) = (old.as_ref().unwrap_or(&nothing), new.as_ref().unwrap_or(&nothing));
     let mut stored = Arc::clone(new_text);
-    if file.filtered
+    if file.attributes.filtered
         && let Some(bytes) = new.as_ref().and_then(|text| text.encode())
     {
         let cleaned = snapshot.workspace().repository.clean(&file.path, &bytes).await;
@@ -186,49 +200,5 @@ impl FileChange {
     pub fn is_added(&self, line: usize) -> bool {
         let after = self.hunks.partition_point(|hunk| hunk.new.end <= line);
         self.hunks.get(after).is_some_and(|hunk| hunk.new.contains(&line))
-    }
-}
-
-impl Skipped {
-    pub fn new(path: RepoPath, reason: SkipReason) -> Self {
-        Self { path, reason, detail: None }
-    }
-
-    pub fn because(self, detail: impl std::fmt::Display) -> Self {
-        Self { detail: Some(crate::base::secrets::redact(&detail.to_string())), ..self }
-    }
-
-    fn for_content(path: &RepoPath, content: &Content, was_text: bool) -> Option<Self> {
-        let skip = |reason| Self::new(path.clone(), reason);
-        Some(match content {
-            Content::Text(_) | Content::Missing => return None,
-            // One NUL in a comment must not carry source past a gate.
-            Content::Binary if was_text || path.is_source() => {
-                skip(SkipReason::Unreadable).because("it should be text but holds a NUL byte")
-            }
-            Content::Binary => skip(SkipReason::Binary),
-            Content::TooLarge { size, limit } => skip(SkipReason::TooLarge)
-                .because(format!("{size} bytes, and `limits.file_bytes` is {limit}")),
-            Content::Symlink => skip(SkipReason::Symlink),
-            Content::Folder => skip(SkipReason::Submodule),
-            Content::Protected => skip(SkipReason::Protected),
-            Content::Unreadable(cause) => skip(SkipReason::Unreadable).because(cause),
-        })
-    }
-
-    /// Whether a gate has to fail because of it.
-    pub fn leaves_source_unreviewed(&self) -> bool {
-        use SkipReason::{ReviewFailed, TooLarge, Unmerged, Unreadable};
-        matches!(self.reason, TooLarge | Unmerged | Unreadable | ReviewFailed)
-    }
-}
-
-impl std::fmt::Display for Skipped {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let reason = serde_json::json!(self.reason).as_str().unwrap_or_default().replace('_', " ");
-        match &self.detail {
-            Some(detail) => write!(formatter, "{} ({reason}: {detail})", self.path),
-            None => write!(formatter, "{} ({reason})", self.path),
-        }
     }
 }

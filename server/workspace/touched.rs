@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use super::{Base, SkipReason, Skipped, Snapshot};
+use super::{Base, Content, SkipReason, Skipped, Snapshot, provenance};
 use crate::base::path::RepoPath;
-use crate::services::git::{Difference, Differences};
+use crate::services::git::{Attributes, Difference, Differences};
 
 #[derive(Clone, Debug)]
 pub struct Touched {
@@ -13,8 +13,8 @@ pub struct Touched {
     pub(super) difference: Difference,
     /// Only an unsaved buffer suggests that it changed; git saw no difference.
     pub(super) unsaved_only: bool,
-    /// Git stores something other than what is on disk.
-    pub(super) filtered: bool,
+    pub(super) attributes: Attributes,
+    old_attributes: Attributes,
 }
 
 impl Touched {
@@ -30,13 +30,13 @@ impl Touched {
             Base::Index => repository.diff_index(old).await?,
             Base::Tree(tree) => repository.diff_trees(old, tree).await?,
         };
-        Self::select(new, differences, new.unsaved(), selection).await
+        Self::select(old, new, differences, new.unsaved(), selection).await
     }
 
     /// Just these paths of the working tree, without looking at the rest of it.
     pub async fn only(old: &str, new: &Snapshot, paths: &[RepoPath]) -> Result<Vec<Self>> {
         let staged = new.workspace().repository.diff_index(old).await?;
-        let (mut touched, _) = Self::select(new, staged, paths.iter().cloned(), paths).await?;
+        let (mut touched, _) = Self::select(old, new, staged, paths.iter().cloned(), paths).await?;
         for file in &mut touched {
             file.difference.unmerged = false;
         }
@@ -44,6 +44,7 @@ impl Touched {
     }
 
     async fn select(
+        old: &str,
         new: &Snapshot,
         differences: Differences,
         unsaved: impl IntoIterator<Item = RepoPath>,
@@ -73,24 +74,61 @@ impl Touched {
             }
         }
         touched.sort_by(|a, b| a.path.cmp(&b.path));
-        if *new.base() == Base::WorkingTree && !touched.is_empty() {
-            let paths: Vec<_> = touched.iter().map(|file| &file.path).collect();
-            let filtered = repository.filtered(&paths).await?;
-            for file in &mut touched {
-                file.filtered = filtered.contains(file.path.as_str());
-            }
+        if !touched.is_empty() {
+            Self::read_attributes(old, new, &mut touched).await?;
         }
         Ok((touched, skipped))
+    }
+
+    async fn read_attributes(old: &str, new: &Snapshot, touched: &mut [Self]) -> Result<()> {
+        let repository = &new.workspace().repository;
+        let (old_paths, paths): (Vec<_>, Vec<_>) =
+            touched.iter().map(|file| (file.old_path(), &file.path)).unzip();
+        let current = async {
+            match new.base() {
+                Base::WorkingTree => repository.attributes_on_disk(&paths).await,
+                Base::Index => repository.attributes_in_index(&paths).await,
+                Base::Tree(tree) => repository.attributes_in_tree(tree, &paths).await,
+            }
+        };
+        let (before, after) =
+            tokio::try_join!(repository.attributes_in_tree(old, &old_paths), current)?;
+        for file in touched {
+            file.old_attributes = before.get(file.old_path().as_str()).copied().unwrap_or_default();
+            file.attributes = after.get(file.path.as_str()).copied().unwrap_or_default();
+            // The index and commits hold what git has filtered already.
+            file.attributes.filtered &= *new.base() == Base::WorkingTree;
+        }
+        Ok(())
+    }
+
+    /// Why the file is not the authors' own work. Both sides must say so, or else a change could
+    /// get past a gate by adding an attribute, a header or a long line.
+    pub(super) fn provenance(&self, before: &Content, after: &Content) -> Option<SkipReason> {
+        let of = |path, attributes, content: &Content| {
+            provenance::of(path, attributes, content.text().map_or("", |text| text.as_str()))
+        };
+        let was = of(self.old_path(), self.old_attributes, before)?;
+        let is_deleted = matches!(after, Content::Missing);
+        let is = of(&self.path, self.attributes, if is_deleted { before } else { after })?;
+        // Vendored files are not searched for credentials, which takes both sides' word too.
+        Some(if is == SkipReason::Vendored { was } else { is })
+    }
+
+    /// As much of that as is known before anything is read.
+    pub(super) fn provenance_by_name(&self) -> Option<SkipReason> {
+        self.provenance(&Content::Missing, &Content::Missing)
     }
 
     fn new(path: RepoPath, difference: Difference) -> Self {
         let old_name =
             difference.renamed_from.as_deref().and_then(|name| str::from_utf8(name).ok());
         let renamed_from = old_name.and_then(|name| RepoPath::new(name).ok());
-        Self { path, renamed_from, difference, unsaved_only: false, filtered: false }
+        let (attributes, old_attributes) = Default::default();
+        Self { path, renamed_from, difference, unsaved_only: false, attributes, old_attributes }
     }
 
-    fn names(&self) -> impl Iterator<Item = &RepoPath> {
+    pub(super) fn names(&self) -> impl Iterator<Item = &RepoPath> {
         std::iter::once(&self.path).chain(&self.renamed_from)
     }
 

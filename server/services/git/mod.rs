@@ -1,6 +1,7 @@
 //! The `git` program. libgit2 cannot open some repositories and misreads others, so it is not
 //! used for anything that needs a repository.
 
+mod attributes;
 mod objects;
 mod revisions;
 mod status;
@@ -12,6 +13,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use tokio::process::Command;
 
+pub use self::attributes::Attributes;
 pub use self::objects::{Blob, Entry, EntryKind};
 pub use self::revisions::Head;
 pub use self::status::{Difference, Differences};

@@ -1,6 +1,6 @@
 //! Which paths differ. Only plumbing and porcelain v2 are read, which no user setting restyles.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 
@@ -76,16 +76,6 @@ impl Repository {
         // The leading dot keeps a name that starts with a colon from being read as pathspec magic.
         let output = self.attempt(&["check-ignore", "-q", "--", &format!("./{path}")], b"").await?;
         Ok(output.status.success())
-    }
-
-    /// Those of `paths` that git rewrites on their way into the index.
-    pub async fn filtered(&self, paths: &[&RepoPath]) -> Result<HashSet<String>> {
-        let input: String = paths.iter().flat_map(|path| [path.as_str(), "\0"]).collect();
-        let arguments = ["check-attr", "-z", "--stdin", "filter", "ident"];
-        let output = String::from_utf8(self.run(&arguments, input.as_bytes()).await?)?;
-        let fields: Vec<_> = output.split('\0').collect();
-        let set = fields.chunks_exact(3).filter(|row| !matches!(row[2], "unspecified" | "unset"));
-        Ok(set.map(|row| row[0].to_owned()).collect())
     }
 
     /// What git would store for this content. The object goes to a scratch folder.

@@ -2,6 +2,7 @@
 
 mod bundles;
 mod fix;
+mod generated;
 mod git_cases;
 mod model_replies;
 mod protection;
