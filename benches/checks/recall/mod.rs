@@ -46,6 +46,8 @@ pub fn run(scratch: &Scratch, product: &Product<'_>, options: &Options) -> Resul
     for (commit, found) in outcomes {
         searched += 1;
         match found {
+            // A change that was picked onto several branches is one case.
+            Ok(Some(case)) if results.iter().any(|(_, known)| case.repeats(known)) => {}
             Ok(Some(case)) => results.push((try_case(scratch, product, commit, &case)?, case)),
             Ok(None) => {}
             Err(error) => println!("{:.12} NOT SEARCHED: {error:#}", commit.id),

@@ -18,7 +18,7 @@ use anyhow::Result;
 use sha2::{Digest, Sha256};
 
 use super::sources::Sources;
-use super::suspects::{self, words};
+use super::suspects::{self, Excerpt, words};
 use crate::scratch::{ChangedFile, Commit, Scratch};
 use crate::source::{Call, Definition, Kind, Language, Misfit, Outline, module_of};
 
@@ -41,6 +41,8 @@ struct Pair<'a, 'b> {
     language: Language,
     definer: &'a ChangedFile,
     user: &'a ChangedFile,
+    /// What the commit changed in the user.
+    mended: &'b Excerpt,
 }
 
 pub fn case_in<'a>(scratch: &'a Scratch, commit: &'a Commit) -> Result<Option<Case<'a>>> {
@@ -61,7 +63,7 @@ pub fn case_in<'a>(scratch: &'a Scratch, commit: &'a Commit) -> Result<Option<Ca
             && user.new_blob.is_some()
             && language.family() == other.family()
             && (loses_module || offers.may_break(uses)))
-        .then_some(Pair { sources: &sources, language, definer, user })
+        .then_some(Pair { sources: &sources, language, definer, user, mended: uses })
     };
     let all = files.iter().flat_map(|definer| files.iter().filter_map(|user| pair(definer, user)));
     let mut pairs: Vec<_> = all.collect();
@@ -80,9 +82,15 @@ fn is_own_source(path: &str) -> bool {
         && ![".min.js", ".d.ts", ".pyi"].iter().any(|ending| path.ends_with(ending))
 }
 
+impl Case<'_> {
+    pub fn repeats(&self, other: &Self) -> bool {
+        (self.kind, &self.name, &self.user.path) == (other.kind, &other.name, &other.user.path)
+    }
+}
+
 impl<'a> Pair<'a, '_> {
     fn case(&self) -> Result<Option<Case<'a>>> {
-        let Self { sources, language, definer, user } = *self;
+        let Self { sources, language, definer, user, mended } = *self;
         let case = |kind, name: &str, line| {
             Ok(Some(Case { language, kind, name: name.to_owned(), definer, user, line }))
         };
@@ -90,7 +98,8 @@ impl<'a> Pair<'a, '_> {
             return case("removed-module", module_of(&definer.path), line);
         }
         let (before, after) = (sources.before(definer)?, sources.after(definer)?);
-        for old in &before.definitions {
+        let is_mended = |it: &&Definition| words(&it.name).all(|word| mended.words.contains(word));
+        for old in before.definitions.iter().filter(is_mended) {
             let is_same = |it: &&Definition| {
                 (&it.name, it.kind, &it.owner) == (&old.name, old.kind, &old.owner)
             };

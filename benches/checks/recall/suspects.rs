@@ -29,18 +29,17 @@ static BARE_HEADER: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// What the patch shows of one file's old text.
-#[derive(Default)]
 pub struct Excerpt {
     /// The names of the definitions whose first lines may have changed.
     headers: HashSet<String>,
+    /// The words on the lines that changed, or that open a parenthesis around a change.
     pub words: HashSet<String>,
 }
 
 impl Excerpt {
-    /// Whether the file may have changed a definition that `user` had near its own changes.
+    /// Whether the file may have changed a definition whose use `user` changed.
     pub fn may_break(&self, user: &Self) -> bool {
-        let mut names = self.headers.iter();
-        names.any(|name| user.words.contains(name) || CONSTRUCTORS.contains(&name.as_str()))
+        !self.headers.is_disjoint(&user.words)
     }
 }
 
@@ -56,7 +55,15 @@ pub fn excerpts(
         let path = path.trim_end_matches('\t');
         Some((path.to_owned(), excerpt(Language::of(path)?, hunks)))
     });
-    Ok(files.collect())
+    let mut excerpts: HashMap<_, _> = files.collect();
+    for (path, Excerpt { headers, .. }) in &mut excerpts {
+        // Callers name the class, which the patch need not show.
+        if CONSTRUCTORS.iter().any(|name| headers.contains(*name)) {
+            let text = scratch.git(&["cat-file", "blob", &format!("{}:{path}", commit.parent)])?;
+            headers.extend(text.split("class ").filter_map(|it| words(it).next().map(Into::into)));
+        }
+    }
+    Ok(excerpts)
 }
 
 fn excerpt(language: Language, hunks: &str) -> Excerpt {
@@ -67,25 +74,23 @@ fn excerpt(language: Language, hunks: &str) -> Excerpt {
         let found = found.or_else(|| BARE_HEADER.captures(line).filter(|_| !has_keywords))?;
         found.iter().skip(1).flatten().next().map(|name| name.as_str().to_owned())
     };
-    let mut excerpt = Excerpt::default();
-    // Unchanged lines that opened a parenthesis, which may be a parameter list still going on.
+    let mut changed = Vec::new();
+    // Unchanged lines that opened a parenthesis, which may be a list that a later line changes.
     let mut open = Vec::new();
     for (mark, line) in hunks.lines().skip(1).filter_map(|line| line.split_at_checked(1)) {
         match (mark, line.matches('(').count().cmp(&line.matches(')').count())) {
-            ("-" | "+", _) => excerpt.headers.extend(open.drain(..).filter_map(header)),
+            ("-", _) => changed.extend(open.drain(..).chain([line])),
+            ("+", _) => changed.append(&mut open),
             ("@", _) => open.clear(),
             (_, std::cmp::Ordering::Greater) => open.push(line),
             (_, std::cmp::Ordering::Less) => drop(open.pop()),
             _ => {}
         }
-        if mark == "-" {
-            excerpt.headers.extend(header(line));
-        }
-        if mark != "+" {
-            excerpt.words.extend(words(line).map(str::to_owned));
-        }
     }
-    excerpt
+    Excerpt {
+        headers: changed.iter().copied().filter_map(header).collect(),
+        words: changed.into_iter().flat_map(words).map(str::to_owned).collect(),
+    }
 }
 
 pub fn words(text: &str) -> impl Iterator<Item = &str> {

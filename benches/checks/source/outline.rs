@@ -200,7 +200,8 @@ fn definition<'a>(
         "class_specifier" | "struct_specifier" => {
             field(node, &["body"]).and(Some((Kind::Class, name()?, None)))
         }
-        "const_item" | "static_item" | "const_spec" | "preproc_def" | "preproc_function_def" => {
+        // A plain `#define` is left out: `#if` takes a missing one for zero.
+        "const_item" | "static_item" | "const_spec" | "preproc_function_def" => {
             Some((Kind::Constant, name()?, None))
         }
         "const_element" => Some((Kind::Constant, *parts(node).first()?, None)),
@@ -228,7 +229,7 @@ fn is_required(text: &str, value: Node<'_>) -> bool {
     text_of(value, text).starts_with("require(")
 }
 
-/// The names that this node gives to locals, parameters, fields and keys.
+/// The names that this node gives to locals, parameters, fields, keys and prototypes.
 fn bindings<'a>(text: &str, node: Node<'a>) -> Vec<Node<'a>> {
     let kind = node.kind();
     let targets = if kind.ends_with("parameters") || kind.ends_with("parameter_list") {
@@ -241,7 +242,7 @@ fn bindings<'a>(text: &str, node: Node<'a>) -> Vec<Node<'a>> {
         && kind != "field_expression"
         && kind != "field_access"
     {
-        field(node, &["name", "left", "key", "pattern"]).into_iter().collect()
+        field(node, &["name", "left", "key", "pattern", "declarator"]).into_iter().collect()
     } else {
         Vec::new()
     };
