@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Child, Stdio};
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use serde_json::{Value, json};
 use tower_lsp::lsp_types::Url;
 
@@ -72,7 +72,10 @@ impl Client {
         let deadline = Instant::now() + PATIENCE;
         while !is_done(&self.shown) {
             let left = deadline.saturating_duration_since(Instant::now());
-            let message = self.messages.recv_timeout(left)?;
+            let message = self.messages.recv_timeout(left).map_err(|error| match error {
+                RecvTimeoutError::Timeout => anyhow!("waited {PATIENCE:?}"),
+                RecvTimeoutError::Disconnected => anyhow!("the server ended"),
+            })?;
             let params = &message["params"];
             if let (Some(uri), Some(all)) =
                 (params["uri"].as_str(), params["diagnostics"].as_array())

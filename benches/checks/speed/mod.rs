@@ -111,7 +111,7 @@ impl Timing {
 
 impl std::fmt::Display for Timing {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { product, ripgrep } = self;
-        write!(formatter, "{product:.0?} against {ripgrep:.0?}, {:.2} times rg", self.ratio())
+        let [product, ripgrep] = [self.product, self.ripgrep].map(|it| it.as_secs_f64() * 1000.0);
+        write!(formatter, "{product:.0} ms against {ripgrep:.0} ms, {:.2} times rg", self.ratio())
     }
 }
