@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::path::RepoPath;
-use super::text::{Text, one_line};
+use super::text::{Text, clip, one_line};
 use super::{secrets, store};
 
 /// The `source` of a finding that no built-in check made.
@@ -107,6 +107,13 @@ impl Site {
     pub fn redacted(&self) -> Self {
         let view = secrets::Redacted::of(&self.text);
         Self { path: self.path.clone(), range: view.to_redacted(&self.range), text: view.text }
+    }
+
+    /// `path:line: code`, as a model may see it.
+    pub fn preview(&self) -> String {
+        const CHARACTERS: usize = 160;
+        let code = secrets::redact(self.text.line(self.text.line_of(self.range.start)).trim());
+        format!("{}: {}", self.location(), clip(&code, CHARACTERS))
     }
 
     /// `path:line`, or only the path for a whole file.

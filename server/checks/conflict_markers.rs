@@ -23,6 +23,7 @@ pub fn check(file: &FileChange, text: &Text) -> Vec<Alarm> {
                 title: "Unresolved merge conflict".to_owned(),
                 message: "Keep the code that belongs here and remove the conflict markers."
                     .to_owned(),
+                fix: Vec::new(),
             }),
             _ => continue,
         }

@@ -2,7 +2,6 @@
 
 use super::Alarm;
 use crate::base::finding::Severity;
-use crate::base::path::RepoPath;
 use crate::base::secrets::{self, Certainty};
 use crate::base::text::Text;
 use crate::workspace::FileChange;
@@ -20,7 +19,7 @@ pub fn check(file: &FileChange, text: &Text) -> Vec<Alarm> {
     let alarms = found.into_iter().filter_map(|credential| {
         let (severity, title) = match credential.certainty {
             Certainty::Issued => (Severity::Critical, format!("This is {}", credential.kind)),
-            Certainty::Likely if !is_test(&file.path) => {
+            Certainty::Likely if !super::is_test(&file.path) => {
                 (Severity::Warning, format!("This looks like {}", credential.kind))
             }
             Certainty::Likely | Certainty::Possible => return None,
@@ -29,7 +28,7 @@ pub fn check(file: &FileChange, text: &Text) -> Vec<Alarm> {
             "Anyone who can read the repository could use this credential. Load it from the \
              environment or a secret store. {REVOKE}"
         );
-        Some(Alarm { range: credential.range, severity, title, message })
+        Some(Alarm { range: credential.range, severity, title, message, fix: Vec::new() })
     });
     alarms.collect()
 }
@@ -43,11 +42,6 @@ pub fn exposed_file() -> Alarm {
             "A file of this name usually holds a credential. Take it out with `git rm --cached` \
              and add it to .gitignore. {REVOKE}"
         ),
+        fix: Vec::new(),
     }
-}
-
-fn is_test(path: &RepoPath) -> bool {
-    let name = path.as_str().to_lowercase();
-    let mut words = name.split(['/', '.', '_', '-']);
-    super::is_test_data(path) || words.any(|word| matches!(word, "test" | "tests" | "spec"))
 }

@@ -2,17 +2,24 @@
 
 mod conflict_markers;
 mod credentials;
+mod data_files;
+mod leftovers;
+mod references;
 mod syntax;
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use crate::base::finding::{self, Finding, Severity, Site};
+use crate::base::finding::{self, Edit, Finding, Severity, Site};
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
+use crate::services::syntax::Leftover;
+use crate::symbols::{self, Outlines, Shift, Sides};
 use crate::workspace::{Change, FileChange};
 
 /// What a check says about one place.
@@ -21,40 +28,119 @@ struct Alarm {
     severity: Severity,
     title: String,
     message: String,
+    fix: Vec<Edit>,
 }
 
-pub async fn run(change: &Change) -> Result<Vec<Finding>> {
-    let files = change.files.clone();
-    let check_all = move || files.par_iter().flat_map_iter(check_file).collect::<Vec<_>>();
-    let mut findings = tokio::task::spawn_blocking(check_all).await?;
-    findings.extend(change.exposed.iter().map(|path| {
-        let unread = Arc::new(Text::new(""));
-        credentials::exposed_file().into_finding(path, &unread, "protected-file", "security")
-    }));
-    let switches = &change.new.workspace().switches;
-    findings.retain(|it| {
-        switches.allows_somewhere(&it.source) && switches.allows(&it.source, &it.site.path)
-    });
-    finding::identify(&mut findings);
-    Ok(findings)
+/// The checks, with what they have worked out about texts that they may meet again.
+#[derive(Clone, Default)]
+pub struct Checker {
+    examined: Arc<Mutex<HashMap<RepoPath, Arc<Examined>>>>,
+    pub outlines: Outlines,
 }
 
-fn check_file(file: &FileChange) -> Vec<Finding> {
+struct Examined {
+    file: FileChange,
+    findings: Vec<Finding>,
+    shifts: Vec<Shift>,
+}
+
+impl Checker {
+    /// What each changed file shows by itself.
+    pub async fn within_files(&self, change: &Change) -> Result<Vec<Finding>> {
+        let examined = self.examine(change).await?;
+        let mut findings: Vec<_> = examined.iter().flat_map(|it| it.findings.clone()).collect();
+        let machine_made = change.machine_made.clone();
+        let leaks =
+            move || machine_made.par_iter().flat_map_iter(issued_credentials).collect::<Vec<_>>();
+        findings.extend(tokio::task::spawn_blocking(leaks).await?);
+        findings.extend(change.exposed.iter().map(|path| {
+            let unread = Arc::new(Text::new(""));
+            credentials::exposed_file().into_finding(path, &unread, "protected-file", "security")
+        }));
+        Ok(switched_on(change, findings))
+    }
+
+    /// What the change breaks in any file.
+    pub async fn across_files(&self, change: &Change) -> Result<Vec<Finding>> {
+        let findings =
+            references::check(change, self.shifts(change).await?, &self.outlines).await?;
+        Ok(switched_on(change, findings))
+    }
+
+    /// What the change did to definitions.
+    pub async fn shifts(&self, change: &Change) -> Result<Vec<Shift>> {
+        Ok(self.examine(change).await?.iter().flat_map(|it| it.shifts.clone()).collect())
+    }
+
+    /// Lets go of what this change, the whole of the current one, has no use for.
+    pub fn forget_all_but(&self, change: &Change) {
+        self.examined
+            .lock()
+            .retain(|path, _| change.files.binary_search_by(|it| it.path.cmp(path)).is_ok());
+        self.outlines.forget_unused();
+    }
+
+    async fn examine(&self, change: &Change) -> Result<Vec<Arc<Examined>>> {
+        let (files, memory) = (change.files.clone(), Arc::clone(&self.examined));
+        let examine = move |file: FileChange| {
+            let is_same = |it: &Arc<Examined>| {
+                (&it.file.old, &it.file.new, &it.file.renamed_from)
+                    == (&file.old, &file.new, &file.renamed_from)
+            };
+            let known = memory.lock().get(&file.path).cloned().filter(is_same);
+            let examined = known.unwrap_or_else(|| Arc::new(Examined::of(file)));
+            memory.lock().insert(examined.file.path.clone(), Arc::clone(&examined));
+            examined
+        };
+        Ok(tokio::task::spawn_blocking(|| {
+            files.into_par_iter().with_max_len(1).map(examine).collect()
+        })
+        .await?)
+    }
+}
+
+impl Examined {
+    fn of(file: FileChange) -> Self {
+        let sides = Sides::of(&file);
+        Self { findings: check_file(&file, &sides), shifts: symbols::shifts(&file, &sides), file }
+    }
+}
+
+fn check_file(file: &FileChange, sides: &Sides) -> Vec<Finding> {
     let Some(text) = file.new.as_ref().filter(|_| !file.hunks.is_empty()) else {
         return Vec::new();
     };
     let conflicts = conflict_markers::check(file, text);
     // A conflict breaks the syntax too, and one report is enough.
-    let syntax = if conflicts.is_empty() { syntax::check(file, text) } else { Vec::new() };
+    let syntax = conflicts
+        .is_empty()
+        .then(|| syntax::check(file, sides).or_else(|| data_files::check(file, text)));
     let checks = [
         ("credentials", "security", credentials::check(file, text)),
         ("conflict-markers", "bug", conflicts),
-        ("syntax", "bug", syntax),
+        ("syntax", "bug", Vec::from_iter(syntax.flatten())),
+        ("debugger", "bug", leftovers::check(file, sides, Leftover::Debugger)),
+        ("focused-test", "testing", leftovers::check(file, sides, Leftover::FocusedTest)),
     ];
     let findings = checks.into_iter().flat_map(|(name, category, alarms)| {
         alarms.into_iter().map(move |alarm| alarm.into_finding(&file.path, text, name, category))
     });
     findings.collect()
+}
+
+/// Generated files are full of hashes, so only a token of a known format counts there.
+fn issued_credentials(file: &FileChange) -> Vec<Finding> {
+    let Some(text) = &file.new else { return Vec::new() };
+    let certain =
+        credentials::check(file, text).into_iter().filter(|it| it.severity == Severity::Critical);
+    certain.map(|alarm| alarm.into_finding(&file.path, text, "credentials", "security")).collect()
+}
+
+fn switched_on(change: &Change, mut findings: Vec<Finding>) -> Vec<Finding> {
+    let switches = &change.new.workspace().switches;
+    findings.retain(|finding| switches.allows(&finding.source, &finding.site.path));
+    finding::identify(&mut findings);
+    findings
 }
 
 impl Alarm {
@@ -74,9 +160,15 @@ impl Alarm {
             title: self.title,
             message: self.message,
             related: Vec::new(),
-            fix: Vec::new(),
+            fix: self.fix,
         }
     }
+}
+
+fn is_test(path: &RepoPath) -> bool {
+    let name = path.as_str().to_lowercase();
+    let mut words = name.split(['/', '.', '_', '-']);
+    is_test_data(path) || words.any(|word| matches!(word, "test" | "tests" | "spec"))
 }
 
 /// Test data is often broken or made up on purpose.

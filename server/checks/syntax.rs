@@ -6,21 +6,17 @@ use super::Alarm;
 use crate::base::finding::Severity;
 use crate::base::text::Text;
 use crate::services::diff::{self, Hunk};
-use crate::services::syntax::{Language, SyntaxError};
+use crate::services::syntax::SyntaxError;
+use crate::symbols::Sides;
 use crate::workspace::FileChange;
 
 /// Reports the first new error only: those after it are mostly the parser's confusion.
-pub fn check(file: &FileChange, text: &Text) -> Vec<Alarm> {
-    first_new_error(file, text).into_iter().collect()
-}
-
-fn first_new_error(file: &FileChange, text: &Text) -> Option<Alarm> {
-    let language = Language::of(&file.path).filter(|_| !super::is_test_data(&file.path))?;
-    let parsed = language.parse(text)?;
-    let mut errors = parsed.errors();
+pub fn check(file: &FileChange, sides: &Sides) -> Option<Alarm> {
+    let parsed = &sides.new.as_ref().filter(|_| !super::is_test_data(&file.path))?.parsed;
+    let (text, mut errors) = (&*parsed.text, parsed.errors());
     if let Some(old) = file.old.as_ref().filter(|_| !errors.is_empty()) {
         // An error that was there before is as likely a gap in the grammar as a fault.
-        let earlier = language.parse(old)?.errors();
+        let earlier = parsed.language.parse(old)?.errors();
         let known: Vec<_> = earlier
             .iter()
             .map(|it| diff::follow_lines(&file.hunks, &old.lines_of(&it.range)))
@@ -38,10 +34,10 @@ fn first_new_error(file: &FileChange, text: &Text) -> Option<Alarm> {
     let error =
         errors.iter().min_by_key(|it| distance_to_change(file, &text.lines_of(&it.range)))?;
     // Once the grammar has met code that it does not know, none of its complaints can be believed.
-    if parsed.may_misjudge(text, &errors) {
+    if parsed.may_misjudge(&errors) {
         return None;
     }
-    let name = language.name;
+    let name = parsed.language.name;
     let message = match &error.missing {
         Some(token) => {
             format!("After this change the file is not valid {name}: `{token}` is missing.")
@@ -49,7 +45,13 @@ fn first_new_error(file: &FileChange, text: &Text) -> Option<Alarm> {
         None => format!("After this change the file is not valid {name}."),
     };
     let title = "Syntax error".to_owned();
-    Some(Alarm { range: blame(file, text, error)?, severity: Severity::Critical, title, message })
+    Some(Alarm {
+        range: blame(file, text, error)?,
+        severity: Severity::Critical,
+        title,
+        message,
+        fix: Vec::new(),
+    })
 }
 
 /// The part of an error that lies on a changed line. A lost bracket can upset the parser far from

@@ -54,7 +54,8 @@ impl Gate {
         arguments: Value,
         max_bytes: usize,
     ) -> Result<String, String> {
-        let subject = ["query", "path", "glob"].iter().find_map(|key| arguments[key].as_str());
+        let subject =
+            ["query", "name", "path", "glob"].iter().find_map(|key| arguments[key].as_str());
         let activity =
             secrets::redact(&one_line(&format!("{name} {}", subject.unwrap_or_default())));
         job.emit(Event::Activity(clip(&activity, 100).into_owned()));

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
-use tokio::sync::{Mutex, watch};
+use tokio::sync::{Mutex, Notify, watch};
 use tokio::time::{Instant, timeout_at};
 use tower_lsp::lsp_types::{Diagnostic, Url};
 
@@ -19,16 +19,20 @@ use crate::base::outcome::describe;
 use crate::base::path::RepoPath;
 use crate::session::Session;
 
-/// A pause in typing, so that half a word is not flagged as a syntax error.
-const QUIET: Duration = Duration::from_millis(100);
+/// Lets a burst of edits, such as a formatter's, arrive whole.
+const QUIET: Duration = Duration::from_millis(15);
 const LONGEST_DELAY: Duration = Duration::from_millis(600);
 const FIRST_LOOK: Duration = Duration::from_secs(5);
+const BUG: &str = "the checks hit a bug; the server's log has the details";
 
 pub struct Publisher {
     wakes: UnboundedSender<Wake>,
     /// Files that were opened and have not had their first look.
     unexamined: watch::Sender<usize>,
     state: Mutex<State>,
+    /// By root, the sessions whose change has not been looked at as a whole since it was edited.
+    unsurveyed: parking_lot::Mutex<BTreeMap<PathBuf, Arc<Session>>>,
+    survey_is_due: Notify,
 }
 
 struct State {
@@ -68,7 +72,14 @@ impl Publisher {
     pub fn new() -> (Self, UnboundedReceiver<Wake>) {
         let (wakes, received) = mpsc::unbounded_channel();
         let state = State { published: HashMap::new(), watcher: Watcher::new(wakes.clone()) };
-        (Self { wakes, unexamined: watch::Sender::new(0), state: Mutex::new(state) }, received)
+        let publisher = Self {
+            wakes,
+            unexamined: watch::Sender::new(0),
+            state: Mutex::new(state),
+            unsurveyed: parking_lot::Mutex::default(),
+            survey_is_due: Notify::new(),
+        };
+        (publisher, received)
     }
 
     pub fn wake(&self, wake: Wake) {
@@ -86,6 +97,7 @@ impl Publisher {
 }
 
 pub async fn keep_current(editor: Arc<Editor>, mut wakes: UnboundedReceiver<Wake>) {
+    tokio::spawn(keep_surveying(Arc::clone(&editor)));
     while let Some(first) = wakes.recv().await {
         let latest = Instant::now() + LONGEST_DELAY;
         let mut batch = vec![first];
@@ -101,9 +113,32 @@ pub async fn keep_current(editor: Arc<Editor>, mut wakes: UnboundedReceiver<Wake
         batch.sort();
         batch.dedup();
         if AssertUnwindSafe(refresh(&editor, batch)).catch_unwind().await.is_err() {
-            editor.warn_once("the checks hit a bug; the server's log has the details");
+            editor.warn_once(BUG);
         }
         editor.publisher.unexamined.send_modify(|count| *count -= opened);
+    }
+}
+
+/// Looking across files takes longer, so it runs apart and never holds up a file's own findings.
+async fn keep_surveying(editor: Arc<Editor>) {
+    loop {
+        editor.publisher.survey_is_due.notified().await;
+        let sessions = std::mem::take(&mut *editor.publisher.unsurveyed.lock());
+        for session in sessions.into_values() {
+            match AssertUnwindSafe(session.recheck_across_files()).catch_unwind().await {
+                Ok(Ok(paths)) => {
+                    let mut state = editor.publisher.state.lock().await;
+                    for path in &paths {
+                        state.publish_findings(&editor, &session, path).await;
+                    }
+                    state.watch_findings(&editor);
+                }
+                Ok(Err(error)) => {
+                    editor.warn_once(&format!("cannot run the checks: {}", describe(&error)))
+                }
+                Err(_) => editor.warn_once(BUG),
+            }
+        }
     }
 }
 
@@ -160,11 +195,10 @@ pub async fn refresh(editor: &Editor, wakes: Vec<Wake>) {
         for path in &paths {
             state.publish_findings(editor, &session, path).await;
         }
+        editor.publisher.unsurveyed.lock().insert(session.root().to_owned(), session);
+        editor.publisher.survey_is_due.notify_one();
     }
-
-    let with_findings = state.published.iter().filter(|(_, it)| !it.diagnostics.is_empty());
-    let folders = with_findings.filter_map(|(file, _)| Some(file.parent()?.to_owned())).collect();
-    state.watcher.watch(folders, &editor.roots.sessions());
+    state.watch_findings(editor);
 }
 
 async fn recheck(
@@ -184,6 +218,13 @@ async fn recheck(
 }
 
 impl State {
+    fn watch_findings(&mut self, editor: &Editor) {
+        let with_findings = self.published.iter().filter(|(_, it)| !it.diagnostics.is_empty());
+        let folders =
+            with_findings.filter_map(|(file, _)| Some(file.parent()?.to_owned())).collect();
+        self.watcher.watch(folders, &editor.roots.sessions());
+    }
+
     async fn publish_findings(&mut self, editor: &Editor, session: &Session, path: &RepoPath) {
         let file = path.under(session.root());
         let document = editor.documents.get(&file);

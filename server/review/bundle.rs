@@ -1,6 +1,7 @@
 //! Groups changed files into portions that one agent can take in.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -86,7 +87,7 @@ impl Bundle {
 
 impl Piece {
     fn of(file: &FileChange) -> Self {
-        let windows = file.new.as_deref().map(|text| windows(file, text)).unwrap_or_default();
+        let windows = file.new.as_ref().map(|text| windows(file, text)).unwrap_or_default();
         let mut rows = listing::rows(file, &windows);
         if file.new.is_none() && rows.len() > DELETED_FILE_LINES {
             let text = format!("… and {} more removed lines", rows.len() - DELETED_FILE_LINES);
@@ -141,7 +142,7 @@ fn row_tokens(row: &Row) -> u64 {
 }
 
 /// A small file whole; of a large one, the definitions that changed.
-fn windows(file: &FileChange, text: &Text) -> Vec<Range<usize>> {
+fn windows(file: &FileChange, text: &Arc<Text>) -> Vec<Range<usize>> {
     if file.hunks.is_empty() {
         return Vec::new();
     }
@@ -149,12 +150,15 @@ fn windows(file: &FileChange, text: &Text) -> Vec<Range<usize>> {
         return listing::surroundings(file, SMALL_FILE_LINES);
     }
     let parsed = Language::of(&file.path).and_then(|language| language.parse(text));
+    let changed: Vec<_> =
+        listing::surroundings(file, 1).into_iter().map(|it| text.span(it)).collect();
+    let outline = parsed.map(|parsed| parsed.outline_of(&changed)).unwrap_or_default();
     let mut windows = listing::surroundings(file, NEAR_LINES);
     for hunk in &file.hunks {
         for line in [hunk.new.start, hunk.new.end.max(hunk.new.start + 1) - 1] {
-            let code = text.code_span(line);
-            let around = parsed.iter().flat_map(|parsed| parsed.definitions_around(&code));
-            let around: Vec<_> = around.map(|range| text.lines_of(&range)).collect();
+            let around = outline.outwards(outline.scope_at(text.code_span(line).start));
+            let around: Vec<_> =
+                around.map(|it| text.lines_of(&outline.definitions[it].range)).collect();
             // The first line of each tells the model where it is.
             windows.extend(around.iter().map(|lines| lines.start..lines.start + 1));
             let whole = around.into_iter().rfind(|lines| lines.len() <= DEFINITION_LINES);

@@ -6,6 +6,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::anchor;
 use super::bundle::{Bundle, SMALLEST_CAPACITY};
+use super::callers::Callers;
 use crate::agent::{Agent, preamble_tokens};
 use crate::base::finding::{Finding, Severity};
 use crate::base::policy::Profile;
@@ -21,6 +22,7 @@ const SYSTEM: &str = include_str!("finder.md");
 const OTHER_FILES_NAMED: usize = 30;
 /// Allowed for the list of the other files.
 const OTHER_FILES_TOKENS: u64 = 300;
+const CALLERS_TOKENS: u64 = 1_500;
 
 /// What the finder is told besides the code.
 pub struct Brief {
@@ -34,6 +36,7 @@ pub struct Finder<'a> {
     change: &'a Change,
     model: &'a Model,
     brief: &'a Brief,
+    callers: Callers,
     registry: Registry,
     ending: ToolSpec,
 }
@@ -87,13 +90,13 @@ pub struct Place {
 }
 
 impl<'a> Finder<'a> {
-    pub fn new(change: &'a Change, model: &'a Model, brief: &'a Brief) -> Self {
+    pub fn new(change: &'a Change, model: &'a Model, brief: &'a Brief, callers: Callers) -> Self {
         let ending = ToolSpec {
             name: "submit_review",
             description: "Ends the review. Pass an empty list if nothing is wrong.",
             parameters: schema_for::<Submission>(),
         };
-        Self { change, model, brief, registry: tools::registry(), ending }
+        Self { change, model, brief, callers, registry: tools::registry(), ending }
     }
 
     /// The tokens of code that one bundle may hold.
@@ -120,10 +123,13 @@ impl<'a> Finder<'a> {
         let gate = self.gate();
         let limits = &self.change.new.workspace().limits;
         let agent = Agent { model: self.model, gate: &gate, limits, system: SYSTEM };
-        let task = [self.introduction(), self.other_files(bundle), bundle.listing()].concat();
+        let paths: Vec<_> = bundle.paths().collect();
+        // The lists stand in for reads, and take a part of the room that is kept for those.
+        let callers = self.callers.within(&paths, CALLERS_TOKENS.min(self.capacity()? / 6));
+        let task =
+            [self.introduction(), self.other_files(bundle), bundle.listing(), callers].concat();
         let submission: Submission = agent.submit(job, &task, &self.ending).await?;
         tracing::debug!("the finder read {:?}", gate.snapshot().reads());
-        let paths: Vec<_> = bundle.paths().collect();
         let mut findings = Vec::new();
         for claim in submission.findings {
             findings.push(anchor::place(self.change, &paths, claim).await?);

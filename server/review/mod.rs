@@ -2,6 +2,7 @@
 
 mod anchor;
 mod bundle;
+mod callers;
 mod finder;
 mod report;
 
@@ -11,6 +12,7 @@ use anyhow::Result;
 use futures::stream::{FuturesUnordered, StreamExt};
 
 use self::bundle::Bundle;
+use self::callers::Callers;
 pub use self::finder::Brief;
 use self::finder::Finder;
 pub use self::report::{Report, Verdict};
@@ -18,7 +20,7 @@ use crate::base::finding::{self, Finding};
 use crate::base::outcome::Outcome;
 use crate::base::path::RepoPath;
 use crate::base::task::{Event, Job, Stop};
-use crate::checks;
+use crate::checks::Checker;
 use crate::services::model::{Model, ModelError};
 use crate::workspace::{Change, SkipReason, Skipped};
 
@@ -31,11 +33,13 @@ pub async fn run(
     report: &mut Report,
 ) -> Result<()> {
     report.skipped.clone_from(&change.skipped);
-    report.findings = checks::run(change).await?;
+    let checker = Checker::default();
+    report.findings = checker.within_files(change).await?;
+    report.findings.extend(checker.across_files(change).await?);
     let mut progress = Progress::default();
     let mut result = Ok(());
     if let Some(model) = model.filter(|_| !change.files.is_empty()) {
-        let finder = Finder::new(change, model, brief);
+        let finder = Finder::new(change, model, brief, Callers::of(change, &checker).await?);
         let seconds = change.new.workspace().limits.job_seconds;
         progress.unfinished = change.files.iter().map(|file| (file.path.clone(), 0)).collect();
         result = job.supervise(seconds, find_all(job, change, &finder, &mut progress)).await;

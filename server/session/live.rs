@@ -1,53 +1,52 @@
 //! The findings that an editor shows, kept true while the code changes under them.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::Result;
 use parking_lot::Mutex;
 
 use super::Session;
-use crate::base::config::Settings;
-use crate::base::finding::{self, Finding};
-use crate::base::outcome::describe;
-use crate::base::path::{Globs, RepoPath};
+use super::checking::Baseline;
+use crate::base::finding::{self, Finding, Related};
+use crate::base::path::RepoPath;
 use crate::base::text::Text;
-use crate::checks;
+use crate::checks::Checker;
 use crate::review::Report;
 use crate::services::diff::changed_lines;
 use crate::services::git::Head;
-use crate::services::model::Model;
 use crate::workspace::tracking::Tracker;
-use crate::workspace::{
-    Base, Buffers, Change, ChangeSet, Content, Endpoints, Snapshot, Touched, Workspace,
-};
+use crate::workspace::{ChangeSet, Content, Workspace};
 
 /// Far above any file that is reviewed; it only keeps a replaced file from filling the memory.
 const LARGEST_TEXT: usize = 64 << 20;
 
 #[derive(Default)]
 pub(super) struct Live {
-    state: Mutex<State>,
-    baseline: tokio::sync::Mutex<Option<Baseline>>,
+    pub state: Mutex<State>,
+    pub checker: Checker,
+    pub baseline: tokio::sync::Mutex<Option<Baseline>>,
 }
 
 #[derive(Default)]
-struct State {
-    head: Option<Head>,
+pub(super) struct State {
+    pub head: Option<Head>,
     /// From reviews, against the texts that were reviewed.
-    reviewed: BTreeMap<RepoPath, Vec<Finding>>,
+    pub reviewed: BTreeMap<RepoPath, Vec<Finding>>,
     /// From the last run of the checks.
-    checked: BTreeMap<RepoPath, Vec<Finding>>,
+    pub checked: BTreeMap<RepoPath, Vec<Finding>>,
+    /// From the last run of the checks that look across files.
+    pub broken: BTreeMap<RepoPath, Vec<Finding>>,
     /// Tells a deleted file from one that was never saved.
     seen_on_disk: BTreeSet<RepoPath>,
     fixes: Vec<AppliedFix>,
-    standing: Standing,
+    pub standing: Standing,
 }
 
 /// What the settings allowed when they were last read.
 #[derive(Clone, Default)]
 pub struct Standing {
-    workspace: Option<Arc<Workspace>>,
+    pub(super) workspace: Option<Arc<Workspace>>,
     pub has_model: bool,
     pub awaits_trust: bool,
 }
@@ -59,20 +58,6 @@ struct AppliedFix {
     in_place: bool,
 }
 
-/// What the checks compare against. It spares git on every keystroke.
-struct Baseline {
-    commit: String,
-    old: Snapshot,
-    exclude: Globs,
-    /// `None` for a file that git ignores.
-    touched: HashMap<RepoPath, Option<Touched>>,
-}
-
-pub struct Resync {
-    pub switched_branch: bool,
-    pub warnings: Vec<String>,
-}
-
 impl Standing {
     pub fn is_protected(&self, path: &RepoPath) -> bool {
         self.workspace.as_ref().is_some_and(|workspace| workspace.policy.is_protected(path))
@@ -80,83 +65,8 @@ impl Standing {
 }
 
 impl Session {
-    /// Reads HEAD, the base and the settings again. Findings do not outlive their branch.
-    pub async fn resync(&self) -> Result<Resync> {
-        let mut baseline = self.live.baseline.lock().await;
-        let (head, endpoints) =
-            tokio::try_join!(self.repository.head(), Endpoints::of_current_work(&self.repository))?;
-        let (settings, awaits_trust, warnings) = match self.setup().await {
-            Ok(setup) => {
-                let awaits_trust = setup.config.withheld().next().is_some();
-                (setup.config.settings.clone(), awaits_trust, setup.config.warnings())
-            }
-            // The checks send nothing anywhere, so they can go on with the defaults.
-            Err(error) => (Settings::default(), false, vec![describe(&error)]),
-        };
-        let workspace = self.workspace(&settings)?;
-        let base = Base::Tree(endpoints.old.clone());
-        *baseline = Some(Baseline {
-            commit: endpoints.old,
-            old: Snapshot::new(&workspace, base, Buffers::new()),
-            exclude: Globs::new(&settings.review.exclude)?,
-            touched: HashMap::new(),
-        });
-
-        let mut state = self.live.state.lock();
-        let switched_branch = state.head.as_ref().is_some_and(|was| {
-            was.branch != head.branch || (head.branch.is_none() && was.commit != head.commit)
-        });
-        if switched_branch {
-            *state = State::default();
-        }
-        state.head = Some(head);
-        state.standing = Standing {
-            workspace: Some(workspace),
-            has_model: Model::is_configured(&settings.model),
-            awaits_trust,
-        };
-        Ok(Resync { switched_branch, warnings })
-    }
-
     pub fn standing(&self) -> Standing {
         self.live.state.lock().standing.clone()
-    }
-
-    /// Runs the checks on those of `paths` that are open or were reviewed.
-    pub async fn recheck(&self, paths: &[RepoPath]) -> Result<()> {
-        let mut baseline = self.live.baseline.lock().await;
-        let Some(Baseline { commit, old, exclude, touched }) = baseline.as_mut() else {
-            return Ok(());
-        };
-        let snapshot = self.snapshot(old.workspace(), Base::WorkingTree);
-        let wanted: Vec<_> = {
-            let state = self.live.state.lock();
-            let is_open = |path: &RepoPath| self.buffers.get(&path.under(self.root())).is_some();
-            paths
-                .iter()
-                .filter(|it| is_open(it) || state.reviewed.contains_key(it))
-                .cloned()
-                .collect()
-        };
-        let unknown: Vec<_> =
-            wanted.iter().filter(|it| !touched.contains_key(it)).cloned().collect();
-        if !unknown.is_empty() {
-            let found = Touched::only(commit, &snapshot, &unknown).await?;
-            touched.extend(unknown.into_iter().map(|path| (path, None)));
-            touched.extend(found.into_iter().map(|file| (file.path.clone(), Some(file))));
-        }
-        let files = wanted.iter().filter_map(|path| touched.get(path)?.clone()).collect();
-        let findings =
-            checks::run(&Change::of(&old.fork(), snapshot, files, exclude).await?).await?;
-
-        let mut state = self.live.state.lock();
-        for path in paths {
-            state.checked.remove(path);
-        }
-        for finding in findings {
-            state.checked.entry(finding.site.path.clone()).or_default().push(finding);
-        }
-        Ok(())
     }
 
     /// The file's findings on its text as it is now. It starts no process.
@@ -167,8 +77,9 @@ impl Session {
         } else if state.seen_on_disk.contains(path) {
             return Vec::new();
         }
-        let [checked, reviewed] =
-            [&state.checked, &state.reviewed].map(|it| it.get(path).cloned().unwrap_or_default());
+        let [mut checked, broken, reviewed] = [&state.checked, &state.broken, &state.reviewed]
+            .map(|it| it.get(path).cloned().unwrap_or_default());
+        checked.extend(broken);
         if checked.is_empty() && reviewed.is_empty() {
             return Vec::new();
         }
@@ -177,9 +88,15 @@ impl Session {
 
         let now = self.current_text(path).ok().flatten().unwrap_or_else(|| Arc::new(Text::new("")));
         // A check's finding from a review of other text says nothing about this text.
+        let is_unchanged = |Related { site, .. }: &Related| {
+            let now = self.current_text(&site.path).ok().flatten();
+            now.as_deref().map_or("", Text::as_str) == site.text.as_str()
+        };
         let still_counts = |finding: &&Finding| {
             (!finding.source.starts_with("check/")
-                || (finding.site.text == now && !finding.site.is_whole_file()))
+                || (finding.site.text == now
+                    && !finding.site.is_whole_file()
+                    && finding.related.iter().all(is_unchanged)))
                 && !fixed.contains(&finding.id)
                 && !checked.iter().any(|known| known.id == finding.id)
         };
@@ -193,7 +110,10 @@ impl Session {
     pub fn finding(&self, id: &str) -> Option<Finding> {
         let path = {
             let state = self.live.state.lock();
-            let mut all = state.checked.values().chain(state.reviewed.values()).flatten();
+            let mut all = [&state.checked, &state.broken, &state.reviewed]
+                .into_iter()
+                .flat_map(BTreeMap::values)
+                .flatten();
             all.find(|finding| finding.id == id)?.site.path.clone()
         };
         self.findings_in(&path).into_iter().find(|finding| finding.id == id)
@@ -217,7 +137,10 @@ impl Session {
         let state = self.live.state.lock();
         let fixes = state.fixes.iter().filter(|fix| fix.changes.files().contains_key(path));
         let mended = fixes.filter_map(|fix| Some(fix.finding.as_ref()?.0.clone()));
-        mended.chain([path.clone()]).collect()
+        let relies_on_it =
+            |finding: &&Finding| finding.related.iter().any(|it| it.site.path == *path);
+        let dependent = state.reviewed.values().flatten().filter(relies_on_it);
+        mended.chain(dependent.map(|it| it.site.path.clone())).chain([path.clone()]).collect()
     }
 
     /// Adds a finding, in place of an earlier one on the same code.

@@ -1,6 +1,7 @@
 //! One repository's engine. It wires settings, snapshots and models together for the doors.
 
 mod buffers;
+mod checking;
 mod fixing;
 mod live;
 mod records;

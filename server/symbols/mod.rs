@@ -1,1 +1,152 @@
-//! Which definition a name stands for, and who uses a definition.
+//! Which definition a name stands for, and who uses a definition. There is no index: a search finds
+//! the files that hold a name, and only those are parsed.
+
+mod calls;
+mod doubts;
+mod file;
+mod lookup;
+mod members;
+mod modules;
+mod names;
+mod renames;
+mod search;
+mod shifts;
+mod uses;
+mod world;
+
+use std::cell::LazyCell;
+
+use anyhow::Result;
+use tokio::runtime::Handle;
+use tokio::task::spawn_blocking;
+
+pub use self::file::Outlines;
+pub use self::lookup::Lookup;
+use self::search::Quarry;
+pub use self::shifts::{Fate, Shift, Sides, shifts};
+use self::uses::Judge;
+pub use self::uses::{Breakage, Standing, Use};
+use self::world::{Shelf, World, old_path};
+use crate::base::path::RepoPath;
+use crate::workspace::{Change, FileChange, Snapshot};
+
+/// Untouched files to parse for one change, which bounds the time and memory of a vast one.
+pub const MOST_FILES: usize = 2_000;
+
+/// The uses of these definitions, from at most `most_files` untouched files.
+pub async fn uses_of(
+    change: &Change,
+    shifts: Vec<Shift>,
+    outlines: &Outlines,
+    most_files: usize,
+) -> Result<Vec<Use>> {
+    if shifts.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (shelf, shifts) =
+        tokio::try_join!(shelf(&change.new, outlines), still_tracked(change, shifts))?;
+    let changed = change.files.clone();
+    spawn_blocking(move || trace(&shelf, &changed, shifts, most_files)).await?
+}
+
+pub async fn look_up(snapshot: &Snapshot, name: String, folder: RepoPath) -> Result<Lookup> {
+    let shelf = shelf(snapshot, &Outlines::default()).await?;
+    spawn_blocking(move || lookup::look_up(World::after(&shelf), &name, &folder)).await?
+}
+
+async fn shelf(snapshot: &Snapshot, outlines: &Outlines) -> Result<Shelf> {
+    let paths = snapshot.files().await?;
+    Ok(Shelf {
+        snapshot: snapshot.fork(),
+        runtime: Handle::current(),
+        outlines: outlines.clone(),
+        paths,
+    })
+}
+
+/// A file that is deleted and ignored is one that a build now makes.
+async fn still_tracked(change: &Change, mut shifts: Vec<Shift>) -> Result<Vec<Shift>> {
+    if change.files.iter().any(|file| file.path.file_name() == ".gitignore") {
+        for file in change.files.iter().filter(|file| file.new.is_none()) {
+            if change.new.workspace().repository.is_ignored(&file.path).await? {
+                shifts.retain(|shift| shift.site.path != file.path);
+            }
+        }
+    }
+    Ok(shifts)
+}
+
+fn trace(
+    shelf: &Shelf,
+    changed: &[FileChange],
+    mut shifts: Vec<Shift>,
+    most_files: usize,
+) -> Result<Vec<Use>> {
+    let mut after = World::after(shelf);
+    for shift in &mut shifts {
+        follow_unstaged_move(shift, changed);
+    }
+    shifts.retain(|shift| !shift.lost_its_class || is_left_behind(&after, changed, shift));
+    let mut quarries: Vec<_> = shifts.into_iter().map(Quarry::new).collect();
+    let changed_paths: Vec<_> = changed.iter().map(|file| file.path.clone()).collect();
+    let mut paths = search::files_to_parse(&after, &mut quarries, &changed_paths, most_files)?;
+    // A file that has moved may have left its own imports behind.
+    let moved = quarries.iter().filter(|it| matches!(it.shift.fate, Fate::ModuleGone(Some(_))));
+    paths.extend(moved.map(|it| it.shift.site.path.clone()));
+    paths.sort();
+    paths.dedup();
+    tracing::debug!("following {} definitions through {} files", quarries.len(), paths.len());
+    after.set_searched(&paths);
+
+    let before = || {
+        let earlier = |path: &RepoPath| changed.iter().find(|file| file.path == *path).map_or(path, old_path).clone();
+        let homes = quarries.iter().map(|quarry| &quarry.shift.old_path);
+        let mut paths: Vec<_> = paths.iter().map(earlier).chain(homes.cloned()).collect();
+        paths.sort();
+        paths.dedup();
+        let mut world = World::before(shelf, changed);
+        world.set_searched(&paths);
+        world
+    };
+    let judge = Judge {
+        after: &after,
+        before: LazyCell::new(Box::new(before)),
+        changed,
+        quarries: &quarries,
+    };
+    Ok(judge.uses())
+}
+
+/// Git pairs a deleted file with its new name only once both are staged.
+fn follow_unstaged_move(shift: &mut Shift, changed: &[FileChange]) {
+    if shift.fate == Fate::ModuleGone(None) {
+        let mut copies = changed
+            .iter()
+            .filter(|it| it.old.is_none() && it.new.as_ref() == Some(&shift.old_text));
+        if let Some(moved) = copies.next().filter(|_| copies.next().is_none()) {
+            shift.fate = Fate::ModuleGone(Some(moved.path.clone()));
+            (shift.site.path, shift.site.text) = (moved.path.clone(), shift.old_text.clone());
+        }
+    }
+}
+
+/// Whether a member's class lives on in another changed file, without that member as it was.
+/// Otherwise the loss of the class is all there is to report.
+fn is_left_behind(after: &World, changed: &[FileChange], member: &Shift) -> bool {
+    let Some(class) = &member.class else { return false };
+    let gains_class = |file: &&FileChange| {
+        let added = file
+            .new
+            .iter()
+            .flat_map(|text| file.hunks.iter().map(|it| &text.as_str()[text.span(it.new.clone())]));
+        file.path != member.site.path
+            && added.into_iter().any(|lines| lines.contains(class.as_str()))
+    };
+    let homes: Vec<_> = changed.iter().filter(gains_class).map(|file| file.path.clone()).collect();
+    after.files(&homes).iter().any(|home| {
+        let is_same = |it: file::Symbol| {
+            it.class_name() == Some(class) && it.definition().signature == member.was.signature
+        };
+        home.named(class).any(|it| it.kind().is_class()) && !home.named(&member.name).any(is_same)
+    })
+}

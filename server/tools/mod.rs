@@ -1,6 +1,7 @@
 //! The tools that agents call, one to a file.
 
 mod edit_file;
+mod find_symbol;
 mod git_diff;
 mod list_files;
 mod read_file;
@@ -18,6 +19,7 @@ pub fn registry() -> Registry {
         .with::<read_file::ReadFile>()
         .with::<list_files::ListFiles>()
         .with::<search_text::SearchText>()
+        .with::<find_symbol::FindSymbol>()
         .with::<git_diff::GitDiff>()
         .with::<edit_file::EditFile>()
         .with::<write_file::WriteFile>()

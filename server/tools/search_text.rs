@@ -61,10 +61,10 @@ impl Tool for SearchText {
         let files = super::matching_files(context, &self.path, globs, &self.exclude_globs).await?;
         let in_bytes = matcher.clone();
         let may_match = move |bytes: &[u8]| {
-            in_bytes.is_match(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
-                == Ok(true)
+            in_bytes.find(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)).ok()?
         };
         let hits = context.snapshot.scan(files, may_match).await?;
+        let hits: Vec<_> = hits.into_iter().map(|(path, _)| path).collect();
 
         let (most, around) =
             (self.max_results.unwrap_or(USUAL_MAX_RESULTS), self.context_lines.min(5));

@@ -17,6 +17,9 @@ pub struct Change {
     pub machine_made: Vec<FileChange>,
     /// Protected files that git has begun to track.
     pub exposed: Vec<RepoPath>,
+    pub(super) exclude: Globs,
+    /// The base of `old`, whose attributes a change cannot alter.
+    pub(super) start: Base,
 }
 
 #[derive(Clone, Debug)]
@@ -65,6 +68,8 @@ impl Change {
             skipped: Vec::new(),
             machine_made: Vec::new(),
             exposed: Vec::new(),
+            exclude: exclude.clone(),
+            start: old.base().clone(),
         };
         let (excluded, touched): (Vec<_>, Vec<_>) =
             touched.into_iter().partition(|file| exclude.matches(file.path.as_str()));

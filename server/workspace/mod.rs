@@ -1,11 +1,12 @@
 //! Views of the code, the change between two of them, and edits as values.
 
+mod bystanders;
 mod change;
 mod change_set;
 mod content;
 mod landing;
 pub mod listing;
-pub mod provenance;
+mod provenance;
 pub mod quote;
 mod reindent;
 mod scope;

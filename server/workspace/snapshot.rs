@@ -192,12 +192,13 @@ impl Snapshot {
         Ok(files.into_iter().filter(|path| !self.workspace().policy.is_protected(path)).collect())
     }
 
-    /// Those of `paths` whose bytes pass the test. It pins nothing, so a search stays small.
-    pub async fn scan(
+    /// Those of `paths` in whose bytes `look` finds something, in order. It pins nothing, so a
+    /// search stays small.
+    pub async fn scan<T: Send + 'static>(
         &self,
         paths: Vec<RepoPath>,
-        test: impl Fn(&[u8]) -> bool + Send + Sync + 'static,
-    ) -> Result<Vec<RepoPath>> {
+        look: impl Fn(&[u8]) -> Option<T> + Send + Sync + 'static,
+    ) -> Result<Vec<(RepoPath, T)>> {
         let unsaved = self.unsaved();
         let (held, stored): (Vec<_>, Vec<_>) = {
             let contents = self.pinned.contents.lock();
@@ -205,21 +206,22 @@ impl Snapshot {
                 .into_iter()
                 .partition(|path| unsaved.contains(path) || contents.contains_key(path))
         };
-        let held = held.iter().zip(self.fork().read_all(&held).await?);
-        let passes =
-            |content: &Content| content.text().is_some_and(|it| test(it.as_str().as_bytes()));
-        let mut hits: Vec<_> =
-            held.filter(|(_, it)| passes(it)).map(|(path, _)| path.clone()).collect();
+        let contents = self.fork().read_all(&held).await?;
+        let held = held.into_iter().zip(contents);
+        let mut hits: Vec<_> = held
+            .filter_map(|(path, it)| Some((path, look(it.text()?.as_str().as_bytes())?)))
+            .collect();
 
         let Workspace { repository, limits, .. } = &**self.workspace();
         let limit = limits.file_bytes;
         if *self.base() == Base::WorkingTree {
             let root = repository.root.clone();
-            let passes = move |path: &RepoPath| {
-                read_file(&path.under(&root), limit).is_ok_and(|blob| test(&blob.bytes))
+            let hit = move |path: RepoPath| {
+                let found = look(&read_file(&path.under(&root), limit).ok()?.bytes)?;
+                Some((path, found))
             };
             hits.extend(
-                spawn_blocking(|| stored.into_par_iter().filter(passes).collect::<Vec<_>>())
+                spawn_blocking(|| stored.into_par_iter().filter_map(hit).collect::<Vec<_>>())
                     .await?,
             );
         } else {
@@ -229,11 +231,13 @@ impl Snapshot {
                 .filter_map(|path| Some((path, entries.get(path)?.id.as_str())))
                 .unzip();
             let take = |index: usize, blob: Option<Blob>| {
-                hits.extend(blob.filter(|blob| test(&blob.bytes)).map(|_| stored[index].clone()));
+                hits.extend(
+                    blob.and_then(|blob| Some((stored[index].clone(), look(&blob.bytes)?))),
+                );
             };
             repository.read_local_blobs(&ids, limit, take).await?;
         }
-        hits.sort();
+        hits.sort_by(|a, b| a.0.cmp(&b.0));
         Ok(hits)
     }
 

@@ -19,7 +19,7 @@ pub struct Touched {
 
 impl Touched {
     /// Every path in the selection that differs, and those whose names cannot be used.
-    pub(super) async fn all(
+    pub async fn all(
         old: &str,
         new: &Snapshot,
         selection: &[RepoPath],

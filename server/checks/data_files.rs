@@ -1,0 +1,94 @@
+//! A JSON, TOML or YAML file that stopped parsing.
+
+use serde::de::IgnoredAny;
+
+use super::Alarm;
+use crate::base::finding::Severity;
+use crate::base::path::RepoPath;
+use crate::base::secrets::redact;
+use crate::base::text::{Text, one_line};
+use crate::workspace::FileChange;
+
+/// Their readers allow comments and trailing commas.
+const RELAXED_JSON: &[&str] = &[
+    "tsconfig",
+    "jsconfig",
+    ".vscode/",
+    "devcontainer",
+    "eslintrc",
+    "babelrc",
+    "appsettings",
+    "launchsettings",
+    "deno.",
+    "turbo.",
+    "biome.",
+    ".zed/",
+];
+/// A file with these is a template until some program has filled it in.
+const TEMPLATE_MARKS: &[&str] = &["{{", "{%", "<%"];
+
+/// A line from 0, and what is wrong there.
+type Fault = (usize, String);
+type Reader = fn(&Text) -> Option<Fault>;
+
+pub fn check(file: &FileChange, text: &Text) -> Option<Alarm> {
+    let (format, readers) = format_of(&file.path).filter(|_| !super::is_test_data(&file.path))?;
+    // The strictest reader that the old text satisfied is the one that the project is known to keep to.
+    let reader = match &file.old {
+        Some(old) => readers.iter().find(|read| read(old).is_none())?,
+        None if super::is_test(&file.path) => return None,
+        None => readers.last()?,
+    };
+    let (line, cause) = reader(text).filter(|_| !text.as_str().trim().is_empty())?;
+    let is_template = text
+        .lines()
+        .any(|line| TEMPLATE_MARKS.iter().any(|mark| line.replace("${{", "").contains(mark)));
+    let range = text
+        .code_near(line)
+        .filter(|_| !is_template || (format == "JSON" && file.old.is_some()))?;
+    let message =
+        format!("After this change the file is not valid {format}: {}.", redact(&one_line(&cause)));
+    Some(Alarm {
+        range,
+        severity: Severity::Critical,
+        title: "Syntax error".to_owned(),
+        message,
+        fix: Vec::new(),
+    })
+}
+
+fn format_of(path: &RepoPath) -> Option<(&'static str, &'static [Reader])> {
+    let name = path.as_str().to_lowercase();
+    Some(match path.extension().as_str() {
+        "json" if RELAXED_JSON.iter().any(|sign| name.contains(sign)) => ("JSON", &[relaxed_json]),
+        "json" if matches!(path.file_name(), "package.json" | "composer.json") => ("JSON", &[json]),
+        "json" => ("JSON", &[json, relaxed_json]),
+        "jsonc" => ("JSON", &[relaxed_json]),
+        "toml" => ("TOML", &[toml]),
+        "yaml" | "yml" => ("YAML", &[yaml]),
+        _ => return None,
+    })
+}
+
+fn json(text: &Text) -> Option<Fault> {
+    let error = serde_json::from_str::<IgnoredAny>(text.as_str()).err()?;
+    let described = error.to_string();
+    let cause = described.rsplit_once(" at line ").map_or(described.as_str(), |(cause, _)| cause);
+    Some((error.line().saturating_sub(1), cause.to_owned()))
+}
+
+fn relaxed_json(text: &Text) -> Option<Fault> {
+    let options = jsonc_parser::ParseOptions { allow_missing_commas: false, ..Default::default() };
+    let error = jsonc_parser::parse_to_value(text.as_str(), &options).err()?;
+    Some((text.line_of(error.range().start), error.kind().to_string().to_lowercase()))
+}
+
+fn toml(text: &Text) -> Option<Fault> {
+    let error = toml::de::DeTable::parse(text.as_str()).err()?;
+    Some((text.line_of(error.span().unwrap_or_default().start), error.message().to_owned()))
+}
+
+fn yaml(text: &Text) -> Option<Fault> {
+    let error = saphyr_parser::Parser::new_from_str(text.as_str()).find_map(Result::err)?;
+    Some((error.marker().line().saturating_sub(1), error.info().to_owned()))
+}

@@ -1,0 +1,108 @@
+//! Debugger statements and focused tests that were meant for a moment.
+
+use std::ops::Range;
+
+use super::Alarm;
+use crate::base::finding::{Edit, Severity, Site};
+use crate::base::text::Text;
+use crate::services::syntax::{Kind, Leftover, Outline};
+use crate::symbols::Sides;
+use crate::workspace::FileChange;
+
+/// Comments with which an author tells a linter that the line is meant.
+const SUPPRESSIONS: &[&str] =
+    &["eslint-disable", "noqa", "rubocop:disable", "nolint", "-ignore", "allow("];
+/// A function or a condition with such a word exists in order to stop or to dump.
+const ON_PURPOSE: &[&str] = &["debug", "breakpoint", "pdb", "dump", "inspect"];
+
+pub fn check(file: &FileChange, sides: &Sides, wanted: Leftover) -> Vec<Alarm> {
+    let Some(side) = sides.new.as_ref().filter(|_| !super::is_test_data(&file.path)) else {
+        return Vec::new();
+    };
+    let text = &side.parsed.text;
+    let is_new = |range: &Range<usize>| {
+        let line = text.line_of(range.start);
+        let count = |text: &Text, code: &str| text.lines().filter(|it| it.trim() == code).count();
+        let code = text.line(line).trim();
+        // A line that only moved was a leftover before.
+        file.is_added(line)
+            && file.old.as_ref().is_none_or(|old| count(old, code) < count(text, code))
+    };
+    let found =
+        side.outline.leftovers.iter().filter(|(kind, range)| *kind == wanted && is_new(range));
+    let unmeant = found.filter(|(kind, range)| !is_meant(text, &side.outline, *kind, range));
+    let alarms = unmeant.map(|(kind, range)| {
+        let (title, message, edit) = match kind {
+            Leftover::Debugger => (
+                "A debugging statement was left in",
+                "It will stop the program or print when it runs.",
+                whole_statement(text, range),
+            ),
+            Leftover::FocusedTest => (
+                "A focused test was left in",
+                "The other tests will be skipped, and the run will still pass.",
+                unfocused(text, range),
+            ),
+        };
+        // Removing the only statement of a block is not allowed everywhere.
+        let keeps_syntax = |(range, new): &(Range<usize>, String)| {
+            let edited =
+                side.parsed.language.parse(&text.edited([(range.clone(), new.as_str())]).into());
+            text.is_utf8()
+                && edited.is_some_and(|it| it.errors().len() <= side.outline.errors.len())
+        };
+        let fix = edit.filter(keeps_syntax).map(|(range, replacement)| Edit {
+            site: Site { path: file.path.clone(), text: text.clone(), range },
+            replacement,
+        });
+        Alarm {
+            range: range.clone(),
+            severity: Severity::Warning,
+            title: title.to_owned(),
+            message: message.to_owned(),
+            fix: Vec::from_iter(fix),
+        }
+    });
+    alarms.collect()
+}
+
+fn is_meant(text: &Text, outline: &Outline, kind: Leftover, range: &Range<usize>) -> bool {
+    let line = text.line_of(range.start);
+    let near = &text.as_str()[text.span(line.saturating_sub(1)..line + 1)];
+    let before =
+        text.as_str()[text.span(line.saturating_sub(1)..line).start..range.start].to_lowercase();
+    let scopes = outline.outwards(outline.scope_at(range.start)).map(|it| &outline.definitions[it]);
+    let names = scopes.filter(|it| it.kind == Kind::Function).map(|it| it.name.to_lowercase());
+    let mut reasons = names.chain(before.trim_start().starts_with("if").then_some(before.clone()));
+    let callee = text.as_str()[range.clone()].split('(').next().unwrap_or_default();
+    SUPPRESSIONS.iter().any(|comment| near.contains(comment))
+        || (kind == Leftover::Debugger
+            && reasons.any(|it| {
+                it.starts_with(callee) || ON_PURPOSE.iter().any(|word| it.contains(word))
+            }))
+}
+
+/// Its line, if it has that to itself and is not all that the line above governs.
+fn whole_statement(text: &Text, range: &Range<usize>) -> Option<(Range<usize>, String)> {
+    let line = text.line_of(range.start);
+    let code = &text.as_str()[range.clone()];
+    let is_alone = text.line(line).trim().trim_end_matches(';') == code.trim_end_matches(';');
+    let above = text.line(line.saturating_sub(1)).trim();
+    let indentation = |line: usize| text.code_span(line).start - text.span(line..line).start;
+    let next = (line + 1..text.line_count()).find(|&it| !text.code_span(it).is_empty());
+    let is_sole_body = line > 0
+        && indentation(line - 1) < indentation(line)
+        && (above.ends_with(':') || above.ends_with(')') || above == "else")
+        && next.is_none_or(|next| indentation(next) < indentation(line));
+    // `dbg!` hands on its value, so the code in it must stay.
+    (is_alone && !is_sole_body && !code.starts_with("dbg!"))
+        .then(|| (text.span(line..line + 1), String::new()))
+}
+
+fn unfocused(text: &Text, range: &Range<usize>) -> Option<(Range<usize>, String)> {
+    let code = &text.as_str()[range.clone()];
+    let is_name = code.chars().all(char::is_alphabetic);
+    let plain =
+        code.strip_suffix(".only").or_else(|| code.strip_prefix(['f', 'F']).filter(|_| is_name))?;
+    Some((range.clone(), plain.to_owned()))
+}

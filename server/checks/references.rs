@@ -1,0 +1,99 @@
+//! Uses that the change broke, wherever they are.
+
+use anyhow::Result;
+
+use super::Alarm;
+use crate::base::finding::{Finding, Related, Severity};
+use crate::base::text::count;
+use crate::services::syntax::Misfit;
+use crate::symbols::{self, Breakage, Fate, Outlines, Shift, Standing, Use};
+use crate::workspace::Change;
+
+const DANGLING: &str = "dangling-reference";
+const STALE: &str = "stale-call";
+
+pub async fn check(
+    change: &Change,
+    mut shifts: Vec<Shift>,
+    outlines: &Outlines,
+) -> Result<Vec<Finding>> {
+    let workspace = change.new.workspace();
+    let is_on = |check: &str| workspace.switches.allows_somewhere(&format!("check/{check}"));
+    shifts.retain(|shift| shift.fate != Fate::Edited && (is_on(DANGLING) || is_on(STALE)));
+    let uses = symbols::uses_of(change, shifts, outlines, symbols::MOST_FILES).await?;
+    let findings = uses.into_iter().filter_map(|Use { shift, site, standing }| {
+        let Standing::Broken(breakage) = standing else { return None };
+        let (name, title, message) = match &breakage.misfit {
+            Some(misfit) => (STALE, format!("This call no longer fits `{}`", shift.label()), stale(misfit, &breakage)),
+            None => dangling(&shift, site.path == shift.site.path),
+        };
+        let severity = match (breakage.is_harmless, breakage.by_name_only) {
+            (true, _) => Severity::Suggestion,
+            (false, true) => Severity::Warning,
+            (false, false) => Severity::Critical,
+        };
+        let caveat = if breakage.by_name_only {
+            " The object's class is not known here, but nothing else in the repository could take this call."
+        } else {
+            ""
+        };
+        let alarm = Alarm { range: site.range, severity, title, message: message + caveat, fix: breakage.fix };
+        let related = vec![Related { site: shift.site.clone(), message: what_happened(&shift) }];
+        Some(Finding { related, ..alarm.into_finding(&site.path, &site.text, name, "bug") })
+    });
+    let mut findings: Vec<_> = findings.filter(|it| !super::is_test_data(&it.site.path)).collect();
+    let unreviewed = change.would_skip(findings.iter().map(|it| &it.site).collect()).await?;
+    findings.retain(|it| !unreviewed.contains(&it.site.path));
+    Ok(findings)
+}
+
+fn dangling(shift: &Shift, is_at_home: bool) -> (&'static str, String, String) {
+    let (label, path) = (shift.label(), &shift.site.path);
+    let (title, message) = match &shift.fate {
+        Fate::Renamed(name) => (
+            format!("`{label}` was renamed to `{name}`"),
+            format!("{path} no longer has the old name."),
+        ),
+        Fate::ModuleGone(Some(_)) if is_at_home => (
+            "This import no longer finds its file".to_owned(),
+            format!("It was written for this file's old place, {label}."),
+        ),
+        Fate::ModuleGone(Some(_)) => (format!("{label} was moved"), format!("It is now {path}.")),
+        Fate::ModuleGone(None) => {
+            (format!("{label} was deleted"), "It is still used here.".to_owned())
+        }
+        _ => (
+            format!("`{label}` was removed"),
+            format!("This change takes it out of {path}, but it is still used here."),
+        ),
+    };
+    (DANGLING, title, message)
+}
+
+fn stale(misfit: &Misfit, breakage: &Breakage) -> String {
+    match misfit {
+        Misfit::TooMany { given, most } => {
+            let effect = if breakage.is_harmless { " The rest is ignored." } else { "" };
+            format!(
+                "It passes {} by position, and now at most {most} can be.{effect}",
+                count(*given, "argument")
+            )
+        }
+        Misfit::Lacks(name) => format!("It passes nothing for `{name}`, which is required."),
+        Misfit::UnknownKeyword(name) => {
+            format!("It passes `{name}`, and there is no such parameter any more.")
+        }
+        Misfit::GivenTwice(name) => format!("It now passes `{name}` both by position and by name."),
+    }
+}
+
+fn what_happened(shift: &Shift) -> String {
+    match shift.fate {
+        Fate::Edited | Fate::Reshaped => "the parameters were changed here",
+        Fate::Renamed(_) => "it was renamed here",
+        Fate::ModuleGone(Some(_)) => "the file was moved here",
+        _ if shift.site.is_whole_file() => "this file was deleted",
+        _ => "it was removed from here",
+    }
+    .to_owned()
+}

@@ -1,0 +1,365 @@
+//! What a name stands for: through scopes, imports, re-exports and namespaces.
+
+use std::sync::Arc;
+
+use super::file::{File, Symbol};
+use super::world::World;
+use crate::base::path::RepoPath;
+use crate::services::syntax::chain::{self, Step};
+use crate::services::syntax::{Habit, Kind, Modules, Naming, Reference};
+
+/// Ends the study of one name in code whose variables all depend on each other.
+const MOST_STEPS: usize = 2_000;
+const MOST_DEPTH: usize = 40;
+
+#[derive(Clone, Default)]
+pub enum Answer {
+    Found(Vec<Value>),
+    /// It is certainly not there.
+    Missing,
+    /// A member of an object whose class is not known.
+    Untyped,
+    /// It leads out of the repository, or somewhere that cannot be followed.
+    #[default]
+    Unknown,
+}
+
+#[derive(Clone)]
+pub enum Value {
+    /// A file, or a folder that stands for a package.
+    Module(RepoPath),
+    /// With the file that names it, whose language says where to look.
+    Namespace(Arc<File>, Vec<String>),
+    Named(Symbol),
+    /// A member that was reached through an object.
+    Bound(Symbol),
+    /// An object of this class.
+    Instance(Symbol),
+    /// The same, seen as its superclass.
+    Parent(Symbol),
+}
+
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    pub file: &'a Arc<File>,
+    pub scope: Option<usize>,
+}
+
+impl<'a> Place<'a> {
+    pub fn at(file: &'a Arc<File>, offset: usize) -> Self {
+        Self { file, scope: file.outline.scope_at(offset) }
+    }
+
+    /// The scopes from here outwards. The last, `None`, is the file.
+    fn scopes(self) -> impl Iterator<Item = Option<usize>> + 'a {
+        self.file.outline.outwards(self.scope).map(Some).chain([None])
+    }
+
+    /// The namespaces whose members need no qualifier here, innermost first.
+    pub(super) fn namespaces(self) -> Vec<Vec<String>> {
+        let outline = &self.file.outline;
+        let is_named = |&scope: &usize| outline.definitions[scope].kind >= Kind::Class;
+        let path = self.file.path_of(outline.outwards(self.scope).find(is_named));
+        (0..=path.len()).rev().map(|length| path[..length].to_vec()).collect()
+    }
+}
+
+impl Answer {
+    pub fn of(values: Vec<Value>) -> Self {
+        if values.is_empty() { Self::Missing } else { Self::Found(values) }
+    }
+
+    pub fn values(&self) -> &[Value] {
+        match self {
+            Self::Found(values) => values,
+            _ => &[],
+        }
+    }
+
+    /// The first that finds something. Failing that, any doubt outweighs `Missing`.
+    pub fn or(self, other: impl FnOnce() -> Self) -> Self {
+        if matches!(self, Self::Found(_)) {
+            return self;
+        }
+        match other() {
+            Self::Missing => self,
+            other => other,
+        }
+    }
+}
+
+impl Value {
+    pub fn symbol(&self) -> Option<&Symbol> {
+        match self {
+            Self::Named(symbol) | Self::Bound(symbol) => Some(symbol),
+            _ => None,
+        }
+    }
+}
+
+pub fn plain(name: &str) -> Step<'_> {
+    Step { name, is_called: false }
+}
+
+impl World<'_> {
+    /// What a reference would stand for if it were spelled `name`.
+    pub fn reference(&self, file: &Arc<File>, reference: &Reference, name: &str) -> Answer {
+        let place = Place::at(file, reference.range.start);
+        let step = Step { name, is_called: reference.call.is_some() };
+        let receiver = file.code(&reference.receiver);
+        self.bounded(|| match chain::of_expression(receiver) {
+            _ if receiver.is_empty() => self.lookup(place, step),
+            Some(steps) => self.member_of(&self.receiver(place, &steps), step),
+            None if receiver.starts_with(['"', '\'', '`', '[', '{', '/']) => Answer::Unknown,
+            None => Answer::Untyped,
+        })
+    }
+
+    /// What an import would bring in if its path ended in `name`.
+    pub fn import(&self, import: &Symbol, name: &str) -> Answer {
+        self.bounded(|| self.imported(import, Some(name)))
+    }
+
+    pub(super) fn bounded<T: Default>(&self, study: impl FnOnce() -> T) -> T {
+        self.steps_left.set(MOST_STEPS);
+        let answer = study();
+        if self.steps_left.get() == 0 { T::default() } else { answer }
+    }
+
+    /// `None` if the definition leads back to itself.
+    pub(super) fn entering<T>(&self, symbol: &Symbol, study: impl FnOnce() -> T) -> Option<T> {
+        self.steps_left.set(self.steps_left.get().checked_sub(1)?);
+        if self.trail.borrow().contains(&symbol.key()) || self.trail.borrow().len() > MOST_DEPTH {
+            return None;
+        }
+        self.trail.borrow_mut().push(symbol.key());
+        let answer = study();
+        self.trail.borrow_mut().pop();
+        Some(answer)
+    }
+
+    pub(super) fn chain(&self, place: Place, steps: &[Step]) -> Answer {
+        match steps {
+            [] => Answer::Unknown,
+            [only] => self.lookup(place, *only),
+            [receiver @ .., last] => self.member_of(&self.receiver(place, receiver), *last),
+        }
+    }
+
+    pub(super) fn lookup(&self, place: Place, step: Step) -> Answer {
+        let (file, name, dialect) = (place.file, step.name, place.file.dialect());
+        if let Some(answer) = self.keyword(place, name) {
+            return answer;
+        }
+        let mut answer = Answer::Missing;
+        // A method is not seen from a class inside its own, but a constant is.
+        let mut sees_members = true;
+        for scope in place.scopes() {
+            let is_class = scope.is_some_and(|it| file.outline.definitions[it].kind.is_class());
+            if !is_class || (scope == place.scope && dialect.naming == Naming::Files) {
+                let mut own = self.children(file, scope, name);
+                // Whatever has a qualified name may have further parts or overloads elsewhere.
+                own.retain(|it| {
+                    !dialect.has_namespaces() || it.is_local() || !it.kind().is_scope()
+                });
+                answer = answer.or(|| self.followed(own, false));
+            }
+            if dialect.has(Habit::ImplicitSelf) && sees_members {
+                let class = scope.and_then(|scope| self.class_of_scope(&file.symbol(scope)));
+                sees_members =
+                    class.is_none() || !dialect.has(Habit::BareCalls) || is_constant(name);
+                answer = answer
+                    .or(|| class.map_or(Answer::Missing, |it| self.class_member(&it, step, true)));
+            }
+            if matches!(answer, Answer::Found(_)) {
+                return answer;
+            }
+        }
+        for namespace in place.namespaces().iter().filter(|_| dialect.has_namespaces()) {
+            answer = answer.or(|| self.global(file, namespace, name));
+        }
+        for scope in place.scopes() {
+            answer = answer.or(|| self.through_wildcards(file, scope, Kind::Import, step));
+        }
+        answer.or(|| if dialect.is_built_in(name) { Answer::Unknown } else { Answer::Missing })
+    }
+
+    /// The words that stand for the class or module around a place.
+    fn keyword(&self, place: Place, name: &str) -> Option<Answer> {
+        let dialect = place.file.dialect();
+        let meaning: Option<fn(Symbol) -> Value> = match name {
+            "" => {
+                return Some(Answer::Found(vec![Value::Namespace(
+                    Arc::clone(place.file),
+                    Vec::new(),
+                )]));
+            }
+            _ if dialect.own_object.contains(&name) => Some(Value::Instance),
+            _ if dialect.own_class.contains(&name) => Some(Value::Named),
+            _ if dialect.superclass.contains(&name) => Some(Value::Parent),
+            _ => None,
+        };
+        let own = meaning.and_then(|meaning| Some(meaning(self.class_around(place)?)));
+        let value = own.or_else(|| {
+            (dialect.modules == Modules::Cargo).then(|| self.rust_keyword(place, name))?
+        });
+        value.map(|it| Answer::Found(vec![it])).or(meaning.map(|_| Answer::Untyped))
+    }
+
+    fn children(&self, file: &Arc<File>, scope: Option<usize>, name: &str) -> Vec<Symbol> {
+        let is_child = |it: &Symbol| {
+            it.definition().parent == scope
+                && !matches!(it.kind(), Kind::Key | Kind::Export | Kind::Field)
+                && (it.definition().owner.is_none() || it.kind().is_class())
+                // An import cannot start from itself.
+                && !(it.kind() == Kind::Import && self.trail.borrow().contains(&it.key()))
+        };
+        file.named(name).filter(is_child).collect()
+    }
+
+    /// A member of a file, or of a namespace that only that file has.
+    pub(super) fn declared_in(&self, file: &Arc<File>, scope: Option<usize>, step: Step) -> Answer {
+        if file.dialect().naming != Naming::Exports {
+            return self
+                .followed(self.children(file, scope, step.name), false)
+                .or(|| self.through_wildcards(file, scope, Kind::Import, step));
+        }
+        let exported = |name: &str| {
+            let is_export =
+                |it: &Symbol| it.kind() == Kind::Export && it.definition().parent == scope;
+            self.followed(file.named(name).filter(is_export).collect(), false)
+        };
+        match step.name {
+            "=" => exported("="),
+            "default" => exported("default").or(|| exported("=")).or(|| {
+                let is_whole = file.text.as_str().contains("exports");
+                Answer::of(Vec::from_iter(is_whole.then(|| Value::Module(file.path.clone()))))
+            }),
+            name => exported(name)
+                .or(|| self.through_wildcards(file, scope, Kind::Export, step))
+                .or(|| match exported("=") {
+                    Answer::Missing => Answer::Missing,
+                    whole => self.member_of(&self.as_receiver(&whole, false), step),
+                }),
+        }
+    }
+
+    fn through_wildcards(
+        &self,
+        file: &Arc<File>,
+        scope: Option<usize>,
+        kind: Kind,
+        step: Step,
+    ) -> Answer {
+        let wildcards =
+            file.named("*").filter(|it| it.kind() == kind && it.definition().parent == scope);
+        wildcards.fold(Answer::Missing, |answer, wildcard| {
+            let search = || {
+                let target = self.as_receiver(&Answer::Found(self.target(&wildcard)), false);
+                match self.member_of(&target, step) {
+                    Answer::Untyped => Answer::Unknown,
+                    answer => answer,
+                }
+            };
+            answer.or(|| self.entering(&wildcard, search).unwrap_or(Answer::Missing))
+        })
+    }
+
+    pub(super) fn global(&self, from: &Arc<File>, namespace: &[String], name: &str) -> Answer {
+        let dialect = from.dialect();
+        let mut files = self.namesakes(dialect, name);
+        files.push(Arc::clone(from));
+        let mut symbols = self.definitions(dialect, name, &files);
+        symbols.retain(|it| {
+            let is_shared = match it.kind() {
+                Kind::Key | Kind::Field | Kind::Namespace | Kind::Import | Kind::Export => false,
+                Kind::Variable => !dialect.has(Habit::BareCalls) && !name.starts_with('$'),
+                // A private function of a header is copied into every file that includes it.
+                _ if it.definition().is_private && it.class_name().is_none() => {
+                    it.file.path == from.path || it.file.path.extension().starts_with('h')
+                }
+                _ => true,
+            };
+            is_shared
+                && !it.is_local()
+                && it.qualified_name().split_last().is_some_and(|it| it.1 == namespace)
+        });
+        self.followed(symbols, false)
+    }
+
+    /// Imports, exports and aliases give way to what they stand for.
+    pub(super) fn followed(&self, symbols: Vec<Symbol>, is_bound: bool) -> Answer {
+        let is_reassigned = symbols.iter().filter(|it| it.kind() <= Kind::Constant).count() > 1;
+        let values = symbols.into_iter().flat_map(|symbol| {
+            let target = (!is_reassigned).then(|| self.entering(&symbol, || self.target(&symbol)));
+            target.flatten().unwrap_or_else(|| vec![Value::Named(symbol)])
+        });
+        let bound = |value| match value {
+            Value::Named(symbol) if is_bound => Value::Bound(symbol),
+            other => other,
+        };
+        Answer::of(values.map(bound).collect())
+    }
+
+    /// The symbol itself where the way leads nowhere, so only the first broken link is `Missing`.
+    fn target(&self, symbol: &Symbol) -> Vec<Value> {
+        let definition = symbol.definition();
+        let alias = definition.value.as_ref().filter(|_| definition.declared_type.is_none());
+        let steps = alias
+            .and_then(|value| Some((value.start, chain::of_expression(symbol.file.code(value))?)));
+        let answer = match steps {
+            _ if definition.source.is_some() => self.imported(symbol, None),
+            Some((at, steps)) if steps.last().is_some_and(|step| !step.is_called) => {
+                let scope = if symbol.kind() == Kind::Export {
+                    definition.parent
+                } else {
+                    symbol.file.outline.scope_at(at)
+                };
+                self.chain(Place { file: &symbol.file, scope }, &steps)
+            }
+            _ => Answer::Unknown,
+        };
+        match answer {
+            Answer::Found(values) => values,
+            _ => vec![Value::Named(symbol.clone())],
+        }
+    }
+
+    fn imported(&self, import: &Symbol, last: Option<&str>) -> Answer {
+        let (file, Some(source)) = (&import.file, &import.definition().source) else {
+            return Answer::Unknown;
+        };
+        let mut steps: Vec<_> = source.path.iter().map(|name| plain(name)).collect();
+        if let Some((step, name)) = steps.last_mut().zip(last) {
+            step.name = name;
+        }
+        // In a `use` inside a method, `self` is the module.
+        let is_namespace = |&scope: &usize| file.outline.definitions[scope].kind == Kind::Namespace;
+        let scope = file.outline.outwards(import.definition().parent).find(is_namespace);
+        let Some(specifier) = &source.module else {
+            if file.dialect().has_namespaces() {
+                steps.insert(0, plain(""));
+            }
+            return self.entering_once(import, || self.chain(Place { file, scope }, &steps));
+        };
+        let Some(module) = self.module(file, specifier) else { return Answer::Unknown };
+        let module = match file.dialect().naming {
+            Naming::Folders => Value::Namespace(Arc::clone(file), vec![module.as_str().to_owned()]),
+            _ => Value::Module(module),
+        };
+        let member = |holder: Answer, step| self.member_of(&holder, step);
+        self.entering_once(import, || steps.into_iter().fold(Answer::Found(vec![module]), member))
+    }
+
+    /// Like [`Self::entering`], for a symbol that the caller may have entered already.
+    fn entering_once(&self, symbol: &Symbol, study: impl FnOnce() -> Answer) -> Answer {
+        if self.trail.borrow().last() == Some(&symbol.key()) {
+            return study();
+        }
+        self.entering(symbol, study).unwrap_or_default()
+    }
+}
+
+pub fn is_constant(name: &str) -> bool {
+    name.starts_with(char::is_uppercase)
+}

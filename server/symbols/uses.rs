@@ -1,0 +1,264 @@
+//! Judges each use of a changed definition by what it stood for before and stands for now. A use is
+//! broken only if it was sound before, so most of what is misread here cancels out.
+
+use std::cell::LazyCell;
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::file::{File, Symbol, folder_of};
+use super::names::{Answer, Place, Value};
+use super::search::Quarry;
+use super::shifts::{Fate, Shift};
+use super::world::{World, old_path};
+use crate::base::finding::{Edit, Site};
+use crate::services::diff::{self, Hunk};
+use crate::services::syntax::{Habit, Kind, Misfit, Reference};
+use crate::workspace::FileChange;
+
+pub struct Use {
+    pub shift: Arc<Shift>,
+    pub site: Site,
+    pub standing: Standing,
+}
+
+pub enum Standing {
+    /// It leads to the definition, and fits.
+    Sound,
+    /// The name is the same, and no more is known.
+    Unsure,
+    Broken(Breakage),
+}
+
+#[derive(Default)]
+pub struct Breakage {
+    /// `None` if the definition is gone.
+    pub misfit: Option<Misfit>,
+    /// The object's class is not known, but nothing else has a member of this name.
+    pub by_name_only: bool,
+    /// The program runs as it did.
+    pub is_harmless: bool,
+    pub fix: Vec<Edit>,
+}
+
+pub struct Judge<'a> {
+    pub after: &'a World<'a>,
+    /// Most changes break nothing, and then the old files need never be parsed.
+    pub before: LazyCell<World<'a>, Box<dyn FnOnce() -> World<'a> + 'a>>,
+    pub changed: &'a [FileChange],
+    pub quarries: &'a [Quarry],
+}
+
+pub type Verdict<'a> = Option<(&'a Quarry, Standing)>;
+
+impl<'a> Judge<'a> {
+    pub fn uses(&self) -> Vec<Use> {
+        let mut by_name = HashMap::<&str, Vec<&Quarry>>::new();
+        for quarry in self.quarries {
+            quarry.names.iter().for_each(|name| by_name.entry(name).or_default().push(quarry));
+        }
+        let mut uses = Vec::new();
+        for file in self.after.searched() {
+            let concerned = |name: &str| {
+                let all = by_name.get(name).into_iter().flatten().copied();
+                Some(all.filter(|it| it.shift.dialect == file.dialect()).collect::<Vec<_>>())
+                    .filter(|it| !it.is_empty())
+            };
+            let mut verdicts = Vec::new();
+            for import in (0..file.outline.definitions.len()).map(|index| file.symbol(index)) {
+                let Some(source) = &import.definition().source else { continue };
+                verdicts.push((source.module_range.clone(), self.module(&import)));
+                let quarries = source.path.last().and_then(|name| concerned(name));
+                verdicts.push((
+                    source.path_range.clone(),
+                    quarries.and_then(|it| self.import(&import, &it)),
+                ));
+            }
+            let mut broken: Vec<Range<usize>> = Vec::new();
+            for reference in &file.outline.references {
+                // In `a.b`, a lost `a` is all there is to say.
+                let follows_broken =
+                    broken.last().is_some_and(|it| reference.receiver.contains(&it.start));
+                let quarries = concerned(file.code(&reference.range)).filter(|_| !follows_broken);
+                let Some(verdict) = quarries.and_then(|it| self.reference(file, reference, &it))
+                else {
+                    continue;
+                };
+                if matches!(&verdict.1, Standing::Broken(it) if it.misfit.is_none()) {
+                    broken.push(reference.range.clone());
+                }
+                verdicts.push((reference.range.clone(), Some(verdict)));
+            }
+            verdicts.retain(|(_, verdict)| verdict.is_some());
+            verdicts.sort_by_key(|(range, _)| range.start);
+            verdicts.dedup_by_key(|(range, _)| range.start);
+            uses.extend(verdicts.into_iter().filter_map(|(range, verdict)| {
+                let (quarry, standing) = verdict?;
+                let standing =
+                    if file.outline.is_excused(&range) { Standing::Unsure } else { standing };
+                Some(Use { shift: Arc::clone(&quarry.shift), site: file.site(&range), standing })
+            }));
+        }
+        uses
+    }
+
+    fn module(&self, import: &Symbol) -> Verdict<'a> {
+        let (file, source) = (&import.file, import.definition().source.as_ref()?);
+        let specifier = source.module.as_deref()?;
+        let modules =
+            || self.quarries.iter().filter(|it| matches!(it.shift.fate, Fate::ModuleGone(_)));
+        let own_move = modules().find(|it| it.shift.site.path == file.path);
+        let is_concerned =
+            own_move.is_some() || modules().any(|it| specifier.contains(&it.shift.name));
+        if !is_concerned || self.after.module(file, specifier).is_some() {
+            return None;
+        }
+        let was = self.before.module(&self.earlier(file), specifier)?;
+        let gone = modules()
+            .find(|it| it.shift.old_path == was || folder_of(&it.shift.old_path) == was.as_str());
+        let is_now_a_dependency = gone.is_some_and(|it| {
+            !specifier.starts_with('.') && self.has_become_a_dependency(&it.shift)
+        });
+        let now = match gone.map(|it| &it.shift.fate) {
+            Some(Fate::ModuleGone(moved_to)) => moved_to.as_ref(),
+            _ => Some(&was),
+        };
+        let fix =
+            now.and_then(|now| self.respelled_import(import, &was, now)).into_iter().collect();
+        let breakage = Breakage { fix, ..Breakage::default() };
+        Some((
+            gone.or(own_move)?,
+            if is_now_a_dependency { Standing::Unsure } else { Standing::Broken(breakage) },
+        ))
+    }
+
+    fn import(&self, import: &Symbol, quarries: &[&'a Quarry]) -> Verdict<'a> {
+        let name = import.definition().source.as_ref()?.path.last()?;
+        if !matches!(self.after.import(import, name), Answer::Missing) {
+            return None;
+        }
+        let quarry = lost(quarries, name, &self.before.import(import, name))?;
+        if self.may_still_exist(quarry) {
+            return Some((quarry, Standing::Unsure));
+        }
+        // PHP looks for an imported class only when something uses it.
+        let (file, local) = (&import.file, &import.definition().name);
+        let is_used = file.outline.references.iter().any(|it| {
+            file.code(&it.range) == local || file.code(&it.receiver).starts_with(local.as_str())
+        });
+        let is_harmless = !is_used && file.dialect().has(Habit::LazyImports);
+        let fix = self.renamed_import(import, &quarry.shift).unwrap_or_default();
+        Some((quarry, Standing::Broken(Breakage { is_harmless, fix, ..Breakage::default() })))
+    }
+
+    fn reference(
+        &self,
+        file: &Arc<File>,
+        reference: &Reference,
+        quarries: &[&'a Quarry],
+    ) -> Verdict<'a> {
+        let name = file.code(&reference.range);
+        match self.after.reference(file, reference, name) {
+            Answer::Found(values) => self.call(file, reference, &values, quarries),
+            Answer::Untyped => self.by_name(file, reference, quarries),
+            Answer::Unknown => None,
+            Answer::Missing => {
+                let is_open = self.has_open_receiver(file, reference);
+                let may_be_lost = quarries
+                    .iter()
+                    .any(|it| !matches!(it.shift.fate, Fate::Edited | Fate::Reshaped));
+                let was = may_be_lost
+                    .then(|| self.before_the_change(file, reference))
+                    .unwrap_or_default();
+                match lost(quarries, name, &was) {
+                    Some(quarry)
+                        if self.may_still_exist(quarry)
+                            || (is_open && self.has_namesake(quarry)) =>
+                    {
+                        Some((quarry, Standing::Unsure))
+                    }
+                    Some(quarry) => {
+                        let fix = self
+                            .renamed_reference(file, reference, &quarry.shift)
+                            .into_iter()
+                            .collect();
+                        Some((quarry, Standing::Broken(Breakage { fix, ..Breakage::default() })))
+                    }
+                    None => self.by_name(file, reference, quarries).filter(|_| is_open),
+                }
+            }
+        }
+    }
+
+    /// A mixin's or interface's object has members that its source does not show.
+    fn has_open_receiver(&self, file: &Arc<File>, reference: &Reference) -> bool {
+        let place = Place::at(file, reference.range.start);
+        if reference.receiver.is_empty() {
+            let is_method = !super::names::is_constant(file.code(&reference.range));
+            let class = self.after.bounded(|| self.after.class_around(place));
+            return is_method
+                && file.dialect().has(Habit::BareCalls)
+                && class.is_none_or(|it| it.kind() == Kind::Mixin);
+        }
+        let steps = crate::services::syntax::chain::of_expression(file.code(&reference.receiver))
+            .unwrap_or_default();
+        let receiver = self.after.bounded(|| self.after.receiver(place, &steps));
+        matches!(receiver.values(), [Value::Instance(class)] if class.kind() == Kind::Mixin)
+    }
+
+    /// What a reference stood for, judged in the old text of its file if it was there.
+    pub(super) fn before_the_change(&self, file: &Arc<File>, reference: &Reference) -> Answer {
+        let (old, name) = (self.earlier(file), file.code(&reference.range));
+        let Some(change) = self.change_of(file) else {
+            return self.before.reference(file, reference, name);
+        };
+        let backwards: Vec<_> = change
+            .hunks
+            .iter()
+            .map(|it| Hunk { old: it.new.clone(), new: it.old.clone() })
+            .collect();
+        let lines = diff::follow_lines(&backwards, &file.text.lines_of(&reference.range));
+        let twin = old.outline.references.iter().find(|it| {
+            old.code(&it.range) == name
+                && old.code(&it.receiver) == file.code(&reference.receiver)
+                && lines.contains(&old.text.line_of(it.range.start))
+        });
+        match twin {
+            Some(twin) => self.before.reference(&old, twin, name),
+            None => self.before.reference(file, reference, name),
+        }
+    }
+
+    pub(super) fn change_of(&self, file: &File) -> Option<&'a FileChange> {
+        self.changed.iter().find(|it| it.path == file.path)
+    }
+
+    /// A file's old version, or the file itself if it has none.
+    fn earlier(&self, file: &Arc<File>) -> Arc<File> {
+        let old = self.change_of(file).and_then(|change| self.before.file(old_path(change)));
+        old.unwrap_or_else(|| Arc::clone(file))
+    }
+}
+
+/// The lost definition that a name stood for. It may be an import or export that led elsewhere.
+fn lost<'a>(quarries: &[&'a Quarry], name: &str, was: &Answer) -> Option<&'a Quarry> {
+    let is_target = |quarry: &&&Quarry| {
+        was.values().iter().any(|value| match (value, &quarry.shift.fate) {
+            (Value::Module(path), Fate::ModuleGone(_)) => *path == quarry.shift.old_path,
+            _ => quarry.shift.is_gone() && value.symbol().is_some_and(|it| quarry.shift.is(it)),
+        })
+    };
+    let is_link = |quarry: &&&Quarry| {
+        let is_outside = |value: &Value| value.symbol().is_some_and(|it| it.kind() == Kind::Import);
+        let shift = &quarry.shift;
+        shift.is_gone()
+            && shift.name == name
+            && !shift.was.kind.is_scope()
+            && !was.values().iter().all(is_outside)
+    };
+    let quarry = quarries
+        .iter()
+        .filter(is_target)
+        .max_by_key(|it| matches!(it.shift.fate, Fate::Renamed(_)));
+    quarry.or_else(|| quarries.iter().find(is_link)).copied()
+}

@@ -1,0 +1,74 @@
+use anyhow::{Result, ensure};
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::base::finding::Site;
+use crate::base::path::RepoPath;
+use crate::base::policy::Access;
+use crate::gate::{Tool, ToolContext};
+use crate::symbols;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FindSymbol {
+    /// Such as `total`, or `Cart.total` for one class's.
+    name: String,
+    /// A folder or file to list uses from; the root by default.
+    #[serde(default)]
+    path: RepoPath,
+    /// Uses to list for each definition.
+    max_results: Option<usize>,
+}
+
+const USUAL_MAX_RESULTS: usize = 20;
+const MOST_DEFINITIONS: usize = 20;
+
+#[async_trait]
+impl Tool for FindSymbol {
+    const NAME: &'static str = "find_symbol";
+    const DESCRIPTION: &'static str =
+        "Finds where a function, class or constant is defined and used, following imports.";
+
+    fn needs(&self) -> Vec<Access> {
+        vec![Access::Read(self.path.clone())]
+    }
+
+    async fn run(self, context: &ToolContext, _max_bytes: usize) -> Result<String> {
+        ensure!(self.name.contains(char::is_alphanumeric), "`name` must be a name");
+        let lookup =
+            symbols::look_up(&context.snapshot, self.name, context.target(&self.path)?).await?;
+        let most = self.max_results.unwrap_or(USUAL_MAX_RESULTS);
+        let list = |sites: &[Site]| {
+            let rest = sites.len().saturating_sub(most);
+            let shown = sites.iter().take(most).map(|site| format!("  {}\n", site.preview()));
+            shown.chain((rest > 0).then(|| format!("  [{rest} more]\n"))).collect::<String>()
+        };
+        let mut output = String::new();
+        for definition in lookup.definitions.iter().take(MOST_DEFINITIONS) {
+            let (name, end) = (&definition.name, definition.last_line);
+            output += &format!("{name}, to line {end}, at {}\n", definition.site.preview());
+            output += &list(&definition.uses);
+        }
+        match lookup.definitions.len() {
+            0 => {
+                output += "No definition was found; search_text also finds names in other languages, strings and macros.\n"
+            }
+            count if count > MOST_DEFINITIONS => {
+                output += &format!("[{count} definitions in all; name a class]\n")
+            }
+            _ => {}
+        }
+        if !lookup.unresolved.is_empty() {
+            output += &format!(
+                "The same name, which may mean something else:\n{}",
+                list(&lookup.unresolved)
+            );
+        }
+        if lookup.files_left_out > 0 {
+            output +=
+                &format!("[{} more files hold the name; narrow the path]\n", lookup.files_left_out);
+        }
+        Ok(output)
+    }
+}
