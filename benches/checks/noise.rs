@@ -14,6 +14,7 @@ use crate::scratch::Scratch;
 
 #[derive(clap::Args)]
 pub struct Options {
+    /// The root of a git repository with its history
     pub repository: PathBuf,
     /// How many commits to review
     #[arg(long, default_value_t = 200, value_name = "N")]

@@ -24,6 +24,7 @@ const BATCH: usize = 64;
 
 #[derive(clap::Args)]
 pub struct Options {
+    /// The root of a git repository with its history
     pub repository: PathBuf,
     /// How many commits to search for cases
     #[arg(long, default_value_t = 5000, value_name = "N")]

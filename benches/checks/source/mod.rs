@@ -27,7 +27,7 @@ fn field<'a>(node: Node<'a>, names: &[&str]) -> Option<Node<'a>> {
 
 /// The named children, without comments.
 fn parts(node: Node<'_>) -> Vec<Node<'_>> {
-    node.named_children(&mut node.walk()).filter(|it| !it.kind().contains("comment")).collect()
+    node.named_children(&mut node.walk()).filter(|it| !it.kind().ends_with("comment")).collect()
 }
 
 /// The last name of `a.b.c`, `A::B`, `*f(x)` and the like.

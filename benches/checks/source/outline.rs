@@ -1,7 +1,9 @@
 //! What one file defines, imports, calls and mentions.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
 
+use regex::Regex;
 use tree_sitter::{Node, Parser};
 
 use super::signature::Signature;
@@ -118,16 +120,18 @@ impl Outline {
         self.imports.extend(Import::read(self.language, path, text, node));
         self.calls.extend(Call::read(text, node));
         self.bound.extend(bindings(text, node).into_iter().map(|it| text_of(it, text).to_owned()));
-        match (kind, field(node, &["name", "type"])) {
-            ("namespace_definition", Some(name)) => self.namespace = text_of(name, text).into(),
-            ("impl_item", Some(name)) => return Place { owner: Some(text_of(name, text)), ..at },
+        let name = || field(node, &["name", "type"]).map(|name| text_of(name, text));
+        match kind {
+            "namespace_definition" => self.namespace = name().unwrap_or_default().into(),
+            "impl_item" => return Place { owner: name(), ..at },
             _ => {}
         }
 
         let Some((mut kind, name, function)) = definition(self.language, text, node) else {
-            let is_closure = field(node, &["parameters", "parameter"]).is_some()
-                || matches!(kind, "do_block" | "statement_block");
-            return Place { in_function: at.in_function || is_closure, ..at };
+            let in_function = at.in_function
+                || matches!(kind, "do_block" | "statement_block")
+                || field(node, &["parameters", "parameter"]).is_some();
+            return Place { in_function, ..at };
         };
         let (offset, mut name) = (name.start_byte(), text_of(name, text));
         self.bound.insert(name.to_owned());
@@ -231,20 +235,20 @@ fn is_required(text: &str, value: Node<'_>) -> bool {
 
 /// The names that this node gives to locals, parameters, fields, keys and prototypes.
 fn bindings<'a>(text: &str, node: Node<'a>) -> Vec<Node<'a>> {
+    static BINDER: LazyLock<Regex> = LazyLock::new(|| {
+        let kinds = "assignment|declarator|field_de|property_|for_|pair|let_|parameter(s|_list)$";
+        Regex::new(kinds).expect("the pattern is valid")
+    });
     let kind = node.kind();
-    let targets = if kind.ends_with("parameters") || kind.ends_with("parameter_list") {
-        parts(node)
-    } else if field(node, &["value", "right"]).is_some_and(|value| is_required(text, value)) {
-        Vec::new()
-    } else if ["assignment", "declarator", "field_", "property_", "for_", "pair", "let_"]
-        .iter()
-        .any(|part| kind.contains(part))
-        && kind != "field_expression"
-        && kind != "field_access"
+    if !BINDER.is_match(kind)
+        || field(node, &["value", "right"]).is_some_and(|value| is_required(text, value))
     {
-        field(node, &["name", "left", "key", "pattern", "declarator"]).into_iter().collect()
+        return Vec::new();
+    }
+    let targets = if kind.contains("parameter") {
+        parts(node)
     } else {
-        Vec::new()
+        field(node, &["name", "left", "key", "pattern", "declarator"]).into_iter().collect()
     };
     let name = |it: Node<'a>| last_name(field(it, &["pattern"]).unwrap_or(it));
     targets.into_iter().filter_map(name).collect()

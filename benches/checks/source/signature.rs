@@ -149,9 +149,14 @@ impl Call {
                 field(node, &["type"]).or(parts(node).first().copied())?
             }
             "new_expression" => field(node, &["constructor", "type"])?,
-            _ if kind.contains("call") || kind.contains("invocation") => {
-                field(node, &["function", "method", "name"])?
-            }
+            "call"
+            | "call_expression"
+            | "function_call_expression"
+            | "member_call_expression"
+            | "nullsafe_member_call_expression"
+            | "scoped_call_expression"
+            | "method_invocation"
+            | "invocation_expression" => field(node, &["function", "method", "name"])?,
             _ => return None,
         };
         if text_of(callee, text) == "new" {

@@ -21,6 +21,7 @@ const COMMITS_SEARCHED: usize = 5000;
 
 #[derive(clap::Args)]
 pub struct Options {
+    /// The root of a git repository with its history
     pub repository: PathBuf,
     /// How many commits of about 30 files to replay; 0 times only the editor
     #[arg(long, default_value_t = 5, value_name = "N")]
