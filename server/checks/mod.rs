@@ -51,7 +51,7 @@ impl Checker {
         let mut findings: Vec<_> = examined.iter().flat_map(|it| it.findings.clone()).collect();
         let machine_made = change.machine_made.clone();
         let leaks =
-            move || machine_made.par_iter().flat_map_iter(issued_credentials).collect::<Vec<_>>();
+            move || machine_made.par_iter().flat_map_iter(check_machine_made).collect::<Vec<_>>();
         findings.extend(tokio::task::spawn_blocking(leaks).await?);
         findings.extend(change.exposed.iter().map(|path| {
             let unread = Arc::new(Text::new(""));
@@ -129,11 +129,15 @@ fn check_file(file: &FileChange, sides: &Sides) -> Vec<Finding> {
 }
 
 /// Generated files are full of hashes, so only a token of a known format counts there.
-fn issued_credentials(file: &FileChange) -> Vec<Finding> {
+fn check_machine_made(file: &FileChange) -> Vec<Finding> {
     let Some(text) = &file.new else { return Vec::new() };
     let certain =
         credentials::check(file, text).into_iter().filter(|it| it.severity == Severity::Critical);
-    certain.map(|alarm| alarm.into_finding(&file.path, text, "credentials", "security")).collect()
+    let leaks = certain.map(|it| it.into_finding(&file.path, text, "credentials", "security"));
+    let conflicts = conflict_markers::check(file, text).into_iter();
+    leaks
+        .chain(conflicts.map(|it| it.into_finding(&file.path, text, "conflict-markers", "bug")))
+        .collect()
 }
 
 fn switched_on(change: &Change, mut findings: Vec<Finding>) -> Vec<Finding> {

@@ -130,7 +130,7 @@ impl World<'_> {
         let study = || match (declared_type(symbol), &definition.value) {
             (Some(steps), _) => {
                 let place = Place::at(file, definition.name_range.start);
-                match self.chain(place, &steps).values() {
+                match self.type_named(place, &steps).values() {
                     [Value::Named(class) | Value::Bound(class) | Value::Instance(class), ..]
                         if class.kind().is_class() =>
                     {
@@ -149,6 +149,17 @@ impl World<'_> {
             _ => Answer::Untyped,
         };
         gives_value.then(|| self.entering(symbol, study)).flatten().unwrap_or(Answer::Untyped)
+    }
+
+    /// A module whose one export is a class stands for that class.
+    fn type_named(&self, place: Place, steps: &[Step]) -> Answer {
+        let mut answer = self.chain(place, steps);
+        if let [Value::Module(_)] = answer.values() {
+            answer = self.member_of(&answer, plain("="));
+        }
+        let class =
+            answer.values().iter().find(|it| it.symbol().is_some_and(|it| it.kind().is_class()));
+        class.cloned().map_or(answer, |class| Answer::Found(vec![class]))
     }
 
     pub(super) fn member_of(&self, holder: &Answer, step: Step) -> Answer {
@@ -203,7 +214,12 @@ impl World<'_> {
 
     fn own_members(&self, class: &Symbol, name: &str) -> Vec<Symbol> {
         let dialect = class.file.dialect();
-        let mut members = self.definitions(dialect, name, &[Arc::clone(&class.file)]);
+        let mut files = vec![Arc::clone(&class.file)];
+        // A class inside a module has a file of its own.
+        if dialect.has(Habit::BareCalls) {
+            files.extend(self.namesakes(dialect, name));
+        }
+        let mut members = self.definitions(dialect, name, &files);
         members.retain(|member| {
             let Some(holder) = member.class_name() else { return false };
             let parent = member.definition().parent.map(|it| member.file.symbol(it));
@@ -275,11 +291,12 @@ impl World<'_> {
         for part in self.parts(class) {
             for range in &part.definition().bases {
                 let steps = chain::of_type(part.file.code(range)).unwrap_or_default();
-                let found = self.bounded(|| {
-                    self.as_receiver(&self.chain(Place::at(&part.file, range.start), &steps), false)
-                });
+                let found =
+                    self.bounded(|| self.type_named(Place::at(&part.file, range.start), &steps));
                 match found.values() {
-                    [Value::Named(base)] if base.kind().is_class() && base.key() != class.key() => {
+                    [Value::Named(base) | Value::Bound(base), ..]
+                        if base.kind().is_class() && base.key() != class.key() =>
+                    {
                         bases.classes.push(base.clone())
                     }
                     _ => {

@@ -99,7 +99,9 @@ fn trace(
     after.set_searched(&paths);
 
     let before = || {
-        let earlier = |path: &RepoPath| changed.iter().find(|file| file.path == *path).map_or(path, old_path).clone();
+        let earlier = |path: &RepoPath| {
+            changed.iter().find(|file| file.path == *path).map_or(path, old_path).clone()
+        };
         let homes = quarries.iter().map(|quarry| &quarry.shift.old_path);
         let mut paths: Vec<_> = paths.iter().map(earlier).chain(homes.cloned()).collect();
         paths.sort();

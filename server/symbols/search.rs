@@ -70,14 +70,14 @@ impl Quarry {
         }
     }
 
-    fn learn_aliases(&mut self, file: &File) {
-        let is_method = self.shift.class.is_some() && !self.shift.is_constructor();
-        if is_method
-            || matches!(self.shift.fate, Fate::ModuleGone(_))
-            || file.dialect() != self.shift.dialect
-        {
-            return;
-        }
+    fn can_have_aliases(&self) -> bool {
+        let is_member = self.shift.class.is_some() && !self.shift.is_constructor();
+        !is_member && !matches!(self.shift.fate, Fate::ModuleGone(_))
+    }
+
+    /// Whether the file taught it anything.
+    fn learn_aliases(&mut self, file: &File) -> bool {
+        let known = self.names.len() + self.words.len();
         for (index, definition) in file.outline.definitions.iter().enumerate() {
             if matches!(definition.name.as_str(), "" | "*") || !self.leads_here(file, definition) {
                 continue;
@@ -96,11 +96,13 @@ impl Quarry {
                 _ => {}
             }
         }
+        self.names.len() + self.words.len() > known
     }
 
     fn leads_here(&self, file: &File, definition: &Definition) -> bool {
         let is_ours = |range: &std::ops::Range<usize>| {
-            let steps = chain::of_type(file.code(range)).filter(|_| range.len() <= LONGEST_ALIAS);
+            let steps =
+                (range.len() <= LONGEST_ALIAS).then(|| chain::of_type(file.code(range))).flatten();
             steps
                 .and_then(|it| it.last().copied())
                 .is_some_and(|it| !it.is_called && self.names.contains(it.name))
@@ -131,22 +133,15 @@ pub fn files_to_parse(
 ) -> Result<Vec<RepoPath>> {
     let mut chosen = BTreeSet::new();
     let mut holders = HashMap::<String, Vec<RepoPath>>::new();
-    let mut fresh: Vec<_> = quarries
-        .iter()
-        .filter(|it| it.shift.dialect.naming == Naming::Exports)
-        .map(|it| it.shift.site.path.clone())
-        .collect();
     for round in 0..=MOST_ROUNDS {
-        fresh.dedup();
-        for file in world.files(&std::mem::take(&mut fresh)) {
-            let concerns = |it: &&mut Quarry| {
-                it.shift.site.path == file.path
-                    || it.words.iter().any(|word| holds(&holders, word, &file.path))
-            };
-            for quarry in quarries.iter_mut().filter(concerns) {
-                // The second pass finds an export of a local alias.
-                (0..2).for_each(|_| quarry.learn_aliases(&file));
-            }
+        for quarry in quarries.iter_mut().filter(|it| it.can_have_aliases()) {
+            let home = (quarry.shift.dialect.naming == Naming::Exports)
+                .then(|| quarry.shift.site.path.clone());
+            let users = quarry.words.iter().filter_map(|word| holders.get(bare(word))).flatten();
+            let paths: Vec<_> =
+                users.filter(|path| chosen.contains(*path)).cloned().chain(home).collect();
+            let files = world.files(&paths);
+            while files.iter().filter(|file| quarry.learn_aliases(file)).count() > 0 {}
         }
         let mut words: Vec<_> =
             quarries.iter().flat_map(|it| &it.words).map(|it| bare(it)).collect();
@@ -189,9 +184,11 @@ pub fn files_to_parse(
             let others = others.into_iter().filter(|path| all.len() <= many || is_near(path));
             let room = (most + changed.len()).saturating_sub(chosen.len()).min(MOST_FILES_PER_NAME);
             let picked = edited.into_iter().chain(others.take(room));
-            fresh.extend(picked.filter(|&path| chosen.insert(path.clone())).cloned());
-            quarry.is_complete = all.iter().all(|path| chosen.contains(path));
+            chosen.extend(picked.cloned());
+            quarry.is_complete = all.iter().all(|path| chosen.contains(*path));
         }
+        // All at once, they are parsed in parallel.
+        world.files(&chosen.iter().cloned().collect::<Vec<_>>());
     }
     Ok(chosen.into_iter().collect())
 }

@@ -88,7 +88,7 @@ impl Shift {
     pub(super) fn is(&self, symbol: &Symbol) -> bool {
         (symbol.file.path == self.old_path || symbol.file.path == self.site.path)
             && symbol.definition().name == self.name
-            && symbol.class_name() == self.class.as_deref()
+            && (symbol.kind().is_class() || symbol.class_name() == self.class.as_deref())
     }
 }
 
@@ -211,8 +211,10 @@ impl Comparison<'_> {
         now.retain(|it| it.kind != Kind::Field || !dialect.has(Habit::FieldsApart));
         let lines = parsed.text.lines_of(&was.range);
         let holder = (identity.0[..identity.0.len() - 1].to_vec(), false);
-        let class = class_name(outline, &parsed.text, index).map(str::to_owned);
-        let lost_its_class = self.before.contains_key(&holder)
+        let class = class_name(outline, &parsed.text, index)
+            .filter(|_| !was.kind.is_class())
+            .map(str::to_owned);
+        let lost_its_class = self.before.get(&holder).is_some_and(|it| self.matters(it[0]))
             && class.is_some()
             && !self.after.contains_key(&holder);
 

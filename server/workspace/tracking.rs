@@ -86,7 +86,7 @@ fn follow(site: &Site, now: &Text, hunks: &[Hunk]) -> Option<Range<usize>> {
             .collect::<Vec<_>>()
     };
     // Among equal pieces of code, the flagged one keeps its rank, provided none has come or gone.
-    let (twins, mut candidates) = (within(was, before), within(now, around));
+    let (twins, mut candidates) = (within(was, before.clone()), within(now, around.clone()));
     if twins.len() == candidates.len() {
         let rank = twins.iter().position(|twin| twin.end > site.range.start)?;
         return Some(candidates.swap_remove(rank));
@@ -100,7 +100,22 @@ fn follow(site: &Site, now: &Text, hunks: &[Hunk]) -> Option<Range<usize>> {
         candidates.retain(|range| flagged(now, range) == flagged(was, &site.range));
         return candidates.pop().filter(|_| candidates.is_empty());
     }
-    (twins.len() == 1).then(|| candidates.swap_remove(0))
+    if twins.len() == 1 {
+        return Some(candidates.swap_remove(0));
+    }
+    // A twin was rewritten. The flagged one is known if all from it to one end reads as it did.
+    let (before, after) = (was.span(before), now.span(around));
+    let sides = |text: &Text, block: &Range<usize>, range: &Range<usize>| {
+        [block.start..range.end, range.start..block.end].map(|part| text.as_str()[part].to_owned())
+    };
+    let [head, tail] = sides(was, &before, &site.range);
+    let [old_block, new_block] = [&was.as_str()[before], &now.as_str()[after.clone()]];
+    let was_rewritten = !old_block.starts_with(new_block.trim_end())
+        && !old_block.ends_with(new_block.trim_start());
+    candidates.into_iter().find(|range| {
+        let [new_head, new_tail] = sides(now, &after, range);
+        was_rewritten && (new_head == head || new_tail == tail)
+    })
 }
 
 /// `total` is no longer there once it has become `total_price`.
@@ -135,6 +150,7 @@ mod tests {
         check("a\n«b\nc»\n", "a\r\n«b\r\nc»\r\n");
         check("«a\nb»\n", "«a\nx\nb»\n");
         check("«a()\nb()»\n", "if c:\n    «a()\n    b()»\n");
+        check("f(a) + «f(a)»\n", "g(a) + «f(a)»\n");
         check("f(a) + «f(a)»\n", "1 + f(a) + «f(a)»\n");
     }
 

@@ -1,5 +1,7 @@
 //! The built-in checks, with no model.
 
+mod references;
+
 use serde_json::Value;
 
 use crate::support::project::Project;

@@ -1,0 +1,206 @@
+//! Uses that a change breaks. Each file in `cases/` holds cases of this form:
+//!
+//! ```text
+//! === what the case shows
+//! --- path            a committed file
+//! +++ path            its text after the change; none at all deletes it
+//! >>> path            its text after `fix --all`
+//! ```
+//!
+//! `«name»` marks a dangling reference and `‹name›` a stale call. A mark after either says that the
+//! finding is a warning (`⁇`) or a suggestion (`‼`). Nothing else may be reported.
+
+use std::collections::BTreeMap;
+
+use regex::Regex;
+use serde_json::{Value, json};
+
+use crate::support::project::Project;
+use crate::support::scripts::{all_sent, assert_has, assert_lacks, calling, results, reviewed_by};
+
+fn run_cases(cases: &str) {
+    let failures = cases.split("=== ").skip(1).filter_map(|case| {
+        let (title, case) = case.split_once('\n').unwrap();
+        run_case(case, "\n").err().map(|difference| format!("{title}: {difference}"))
+    });
+    let failures: Vec<_> = failures.collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n\n"));
+}
+
+fn run_case(case: &str, line_ending: &str) -> Result<(), String> {
+    let header = Regex::new(r"(?m)^(---|\+\+\+|>>>) (.+)\n").unwrap();
+    let mark = Regex::new(r"([«‹])(.*?)[»›]([⁇‼]?)").unwrap();
+    let bodies = header.split(case).skip(1).map(|body| body.replace('\n', line_ending));
+    let sections: Vec<_> =
+        header.captures_iter(case).map(|it| it.extract::<2>().1).zip(bodies).collect();
+    let with_sign = |wanted: &'static str| {
+        sections
+            .iter()
+            .filter(move |([sign, _], _)| *sign == wanted)
+            .map(|([_, path], body)| (*path, body))
+    };
+
+    let project = Project::with(&[]);
+    with_sign("---").for_each(|(path, body)| project.write(path, &*mark.replace_all(body, "$2")));
+    project.commit("Before");
+    for (path, body) in with_sign("+++") {
+        if body.trim().is_empty() {
+            std::fs::remove_file(project.root.join(path)).unwrap();
+        } else {
+            project.write(path, &*mark.replace_all(body, "$2"));
+        }
+    }
+    project.git(&["add", "-A"]);
+
+    let mut expected = Vec::new();
+    for (path, body) in with_sign("---").chain(with_sign("+++")).collect::<BTreeMap<_, _>>() {
+        for (line, code) in body.lines().enumerate() {
+            expected.extend(mark.captures_iter(code).map(|it| {
+                let check = if &it[1] == "«" { "dangling-reference" } else { "stale-call" };
+                let severity = [("⁇", "warning"), ("‼", "suggestion"), ("", "critical")]
+                    .iter()
+                    .find(|(sign, _)| *sign == &it[3]);
+                format!("{path}:{} {} check/{check} {}", line + 1, &it[2], severity.unwrap().1)
+            }));
+        }
+    }
+    let report = project.review(&[]).json(0);
+    let found: Vec<_> =
+        report["findings"].as_array().unwrap().iter().map(|it| describe(&project, it)).collect();
+    if found != expected {
+        return Err(format!("found {found:#?}, not {expected:#?}"));
+    }
+    if with_sign(">>>").next().is_some() {
+        project.run(&["fix", "--all"]);
+    }
+    match with_sign(">>>").find(|(path, body)| project.read(path).trim_end() != body.trim_end()) {
+        Some((path, _)) => Err(format!("{path} was fixed to:\n{}", project.read(path))),
+        None => Ok(()),
+    }
+}
+
+fn describe(project: &Project, finding: &Value) -> String {
+    let [path, source, severity] =
+        ["path", "source", "severity"].map(|key| finding[key].as_str().unwrap());
+    let [line, start, end] = ["line", "column", "end_column"]
+        .map(|key| usize::try_from(finding[key].as_u64().unwrap()).unwrap());
+    let text = project.read(path);
+    let code: String =
+        text.lines().nth(line - 1).unwrap().chars().take(end - 1).skip(start - 1).collect();
+    format!("{path}:{line} {code} {source} {severity}")
+}
+
+#[test]
+fn python() {
+    run_cases(include_str!("cases/python.txt"));
+}
+
+#[test]
+fn javascript_and_typescript() {
+    run_cases(include_str!("cases/ecmascript.txt"));
+}
+
+#[test]
+fn php() {
+    run_cases(include_str!("cases/php.txt"));
+}
+
+#[test]
+fn ruby() {
+    run_cases(include_str!("cases/ruby.txt"));
+}
+
+#[test]
+fn compiled_languages() {
+    run_cases(include_str!("cases/compiled.txt"));
+}
+
+const RENAME: &str = "--- a.py\ndef größe():\n    return 1\n+++ a.py\ndef maß():\n    return 1\n\
+                      --- B.PY\n# é\nfrom a import «größe»\ngröße()\n>>> B.PY\n# é\nfrom a import maß\nmaß()\n";
+
+#[test]
+fn accents_capitals_and_crlf_change_nothing() {
+    assert_eq!(run_case(RENAME, "\n"), Ok(()));
+    assert_eq!(run_case(RENAME, "\r\n"), Ok(()));
+}
+
+const OLD: &str = "def total(prices):\n    return sum(prices)\n";
+const NEW: &str = "def total(prices, tax):\n    return sum(prices) * tax\n";
+const CALLER: &str = "from cart import total\n\nprint(total([1]))\n";
+
+#[test]
+fn every_scope_judges_its_own_text_and_points_to_the_definition() {
+    let project = Project::with(&[("cart.py", OLD), ("page.py", CALLER)]);
+    project.write("cart.py", NEW);
+    project.git(&["add", "-A"]);
+    project.write("page.py", CALLER.replace("[1]", "[1], 2"));
+    assert_eq!(project.review(&[]).json(0)["findings"], json!([]));
+    let finding =
+        &project.review(&["--staged", "--no-model", "--fail-on=critical"]).json(1)["findings"][0];
+    assert_eq!(
+        (&finding["path"], &finding["related"][0]["path"]),
+        (&json!("page.py"), &json!("cart.py"))
+    );
+    assert_has(finding["message"].as_str().unwrap(), &["`tax`"]);
+    project.git(&["commit", "-qm", "Tax"]);
+    assert_eq!(project.review(&["--commit=HEAD"]).json(0)["findings"][0]["id"], finding["id"]);
+}
+
+#[test]
+fn a_file_moved_without_git_is_still_followed() {
+    let project = Project::with(&[("cart.py", OLD), ("page.py", CALLER)]);
+    std::fs::rename(project.root.join("cart.py"), project.root.join("basket.py")).unwrap();
+    assert_eq!(project.run(&["fix", "--all"]).code, 0);
+    assert_eq!(project.read("page.py"), CALLER.replace("cart", "basket"));
+}
+
+#[test]
+fn files_that_a_review_would_skip_get_no_finding() {
+    let users = [
+        "vendor/a.py",
+        "legacy/a.py",
+        "api/a.py",
+        "tests/fixtures/a.py",
+        "old/a.py",
+        "secret/a.py",
+        "page.py",
+    ];
+    let settings = "review.exclude = ['legacy']\nchecks.off = ['stale-call:old']\npaths.protected = ['secret']\n";
+    let mut files = vec![
+        ("cart.py", OLD),
+        (".gitattributes", "api/** linguist-generated\n"),
+        (".secondlook/config.toml", settings),
+    ];
+    files.extend(users.map(|path| (path, CALLER)));
+    let project = Project::with(&files);
+    project.write("cart.py", NEW);
+    assert_eq!(crate::support::scripts::places(&project.review(&[]).json(0)), ["page.py:3"]);
+}
+
+#[test]
+fn the_finder_is_told_of_callers_and_of_what_the_checks_left_open() {
+    let cart = "class Cart:\n    def add(self, item):\n        pass\n\ndef total(prices):\n    return sum(prices)\n";
+    let users = "from cart import Cart, total\nCart().add(1)\ndef f(basket):\n    basket.add(2)\ntotal(dict(password='hunter2hunter2'))\n";
+    let server = calling(vec![
+        ("find_symbol", json!({"name": "Cart.add"})),
+        ("find_symbol", json!({"name": "absent"})),
+    ]);
+    let project = reviewed_by(&server, &[("cart.py", cart), ("page.py", users)]);
+    project.write("cart.py", cart.replace("item)", "item, count)").replace("sum(", "max("));
+    project.review(&[]).json(0);
+    assert_has(
+        &server.requests()[0].prompt,
+        &[
+            "<users of=\"Cart.add\" change=\"parameters changed\">\n? page.py:4: basket.add(2)\n! page.py:2: Cart().add(1)\n</users>",
+            "<users of=\"total\" change=\"edited\">\npage.py:5: total(dict(password=",
+        ],
+    );
+    let results = results(&server);
+    assert_eq!(
+        results[0],
+        "Cart.add, to line 3, at cart.py:2: def add(self, item, count):\n  page.py:2: Cart().add(1)\n\
+         The same name, which may mean something else:\n  page.py:4: basket.add(2)\n"
+    );
+    assert_has(&results[1], &["No definition"]);
+    assert_lacks(&all_sent(&server), &["hunter2"]);
+}
