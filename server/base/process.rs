@@ -1,17 +1,27 @@
 //! The only way to start another program.
 
+use std::ffi::OsStr;
 use std::path::Path;
 use std::process::{Output, Stdio};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use tokio::io::AsyncWriteExt;
+use anyhow::{Context, Result, ensure};
+use parking_lot::Mutex;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
 use super::secrets;
 
+const LARGEST_OUTPUT: usize = 256 << 20;
+
+/// The leaders of the process groups that are running.
+static GROUPS: Mutex<Vec<u32>> = Mutex::new(Vec::new());
+
+/// Ends a process group when it is dropped.
+struct Group(u32);
+
 /// A command that inherits no credential, cannot read our stdin, and ends when it is dropped.
-pub fn command(program: &str, folder: &Path) -> Command {
+pub fn command(program: impl AsRef<OsStr>, folder: &Path) -> Command {
     inheriting(program, folder, |name| !secrets::is_credential_variable(name))
 }
 
@@ -25,7 +35,7 @@ pub fn credential_helper(line: &str, folder: &Path) -> Command {
 }
 
 #[expect(clippy::disallowed_methods, reason = "this is the one place that may")]
-fn inheriting(program: &str, folder: &Path, keep: impl Fn(&str) -> bool) -> Command {
+fn inheriting(program: impl AsRef<OsStr>, folder: &Path, keep: impl Fn(&str) -> bool) -> Command {
     let mut command = Command::new(program);
     for (name, _) in std::env::vars_os() {
         if !keep(&name.to_string_lossy()) {
@@ -48,3 +58,79 @@ pub async fn output(mut command: Command, input: &[u8], limit: Duration) -> Resu
     let finished = tokio::time::timeout(limit, run).await;
     Ok(finished.with_context(|| format!("`{program}` took over {} s", limit.as_secs()))??)
 }
+
+/// Runs a program that may start others. All of them end when it does, or when this is dropped.
+pub async fn group_output(mut command: Command) -> Result<Output> {
+    #[cfg(unix)]
+    command.process_group(0);
+    let program = command.as_std().get_program().display().to_string();
+    let spawned = command.stdin(Stdio::null()).spawn();
+    let mut child = spawned.with_context(|| format!("cannot start `{program}`"))?;
+    let group = child.id().map(Group::led_by);
+    let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).context("no pipes")?;
+    let exit = async {
+        let status = child.wait().await;
+        // What it left running would otherwise hold the pipes open.
+        drop(group);
+        anyhow::Ok(status?)
+    };
+    let (status, stdout, stderr) = tokio::try_join!(exit, read_all(stdout), read_all(stderr))?;
+    Ok(Output { status, stdout, stderr })
+}
+
+/// Exits at once. A signal to us does not reach other process groups, so they are ended first.
+pub fn exit(code: i32) -> ! {
+    GROUPS.lock().iter().copied().for_each(end_group);
+    std::process::exit(code)
+}
+
+/// Waits for a request to terminate, or for the terminal to close, and then exits.
+#[cfg(unix)]
+pub async fn exit_on_termination() -> std::io::Result<()> {
+    use std::io::IsTerminal;
+
+    use tokio::signal::unix::{SignalKind, signal};
+    let on = async |kind: SignalKind| {
+        signal(kind)?.recv().await;
+        exit(128 + kind.as_raw_value())
+    };
+    tokio::select! {
+        failed = on(SignalKind::terminate()) => failed,
+        // Under `nohup` there is no terminal, and a hangup must stay ignored.
+        failed = on(SignalKind::hangup()), if std::io::stderr().is_terminal() => failed,
+    }
+}
+
+async fn read_all(pipe: impl AsyncRead + Unpin) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    pipe.take(LARGEST_OUTPUT as u64).read_to_end(&mut bytes).await?;
+    ensure!(bytes.len() < LARGEST_OUTPUT, "it printed over {} MiB", LARGEST_OUTPUT >> 20);
+    Ok(bytes)
+}
+
+impl Group {
+    fn led_by(leader: u32) -> Self {
+        GROUPS.lock().push(leader);
+        Self(leader)
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        GROUPS.lock().retain(|leader| *leader != self.0);
+        end_group(self.0);
+    }
+}
+
+#[cfg(unix)]
+fn end_group(leader: u32) {
+    use rustix::process::{Pid, Signal, kill_process_group};
+    if let Some(leader) = Pid::from_raw(leader.cast_signed()) {
+        // It fails only when nothing is left to end.
+        _ = kill_process_group(leader, Signal::KILL);
+    }
+}
+
+/// There are no process groups here; dropping the child ends it alone.
+#[cfg(not(unix))]
+fn end_group(_leader: u32) {}
