@@ -4,9 +4,11 @@ mod agent;
 mod base;
 mod checks;
 mod cli;
+mod exec;
 mod gate;
 mod jobs;
 mod lsp;
+mod project;
 mod review;
 mod services;
 mod session;
@@ -20,6 +22,8 @@ use crate::cli::Next;
 
 fn main() -> anyhow::Result<ExitCode> {
     let runtime = tokio::runtime::Runtime::new()?;
+    #[cfg(unix)]
+    runtime.spawn(base::process::exit_on_termination());
     let code = runtime.block_on(async {
         match cli::run().await {
             Next::Exit(code) => code,

@@ -16,7 +16,7 @@ pub struct Arguments {
     /// Run as if started in this folder
     #[arg(short = 'C', value_name = "DIR", global = true)]
     pub folder: Option<PathBuf>,
-    /// Obey all of the repository's settings, for this run
+    /// Obey all of the repository's settings and run its analyzers, for this run
     #[arg(long, global = true)]
     pub trust_repo: bool,
     /// Log to stderr; twice for more
@@ -37,7 +37,7 @@ pub enum Command {
     Fix(FixArguments),
     /// Show what is configured, what works and what to do next
     Doctor(DoctorArguments),
-    /// Show the repository's privileged settings and trust them as they are
+    /// Show the repository's privileged settings and analyzers, and trust them
     Trust {
         /// Take the trust back
         #[arg(long)]
@@ -77,9 +77,12 @@ pub struct ReviewArguments {
     /// Exit with 1 on a finding this serious: critical, warning or suggestion
     #[arg(long, value_name = "SEVERITY")]
     pub fail_on: Option<Severity>,
-    /// Run only the built-in checks
+    /// Run only the built-in checks and the project's analyzers
     #[arg(long)]
     pub no_model: bool,
+    /// Run the project's analyzers without asking
+    #[arg(long)]
+    pub yes: bool,
     /// Reuse no earlier result, which is the default
     #[arg(long)]
     no_cache: bool,
@@ -106,7 +109,7 @@ pub struct FixArguments {
     /// Print the patch and change nothing
     #[arg(long)]
     pub dry_run: bool,
-    /// Approve the edits that would be asked about
+    /// Approve what would be asked about: edits, and the analyzers if --all reviews first
     #[arg(long)]
     pub yes: bool,
     #[command(flatten)]

@@ -46,6 +46,9 @@ pub async fn run(invocation: &Invocation, arguments: &DoctorArguments) -> Outcom
     };
     if let Some(config) = items.attempt("settings", config) {
         items.settings(&config);
+        if let Some(session) = &session {
+            items.analyzers(session).await;
+        }
         let model = session::connect(&config, session.as_ref().map(Session::root)).await;
         match items.attempt("model", model) {
             Some(Some(model)) => {
@@ -126,6 +129,27 @@ impl Items {
         }
         for warning in config.warnings() {
             self.add("settings", Status::Note, &warning);
+        }
+    }
+
+    async fn analyzers(&mut self, session: &Session) {
+        let Some(found) = self.attempt("analyzers", session.analyzers().await) else { return };
+        if found.is_empty() {
+            self.add("analyzers", Status::Ok, "the project uses none that secondlook knows");
+        }
+        for (analyzer, is_allowed) in found {
+            let (status, state) = match (analyzer.is_installed, is_allowed) {
+                (false, _) => (Status::Note, "is not installed"),
+                (true, false) => {
+                    (Status::Note, "may run only if you agree, or after `secondlook trust`")
+                }
+                (true, true) => (Status::Ok, "may run"),
+            };
+            self.add(
+                "analyzers",
+                status,
+                &format!("{}, in {}, {state}", analyzer.name, analyzer.places()),
+            );
         }
     }
 

@@ -12,7 +12,7 @@ use crate::review::Report;
 use crate::session::ReviewRequest;
 
 pub async fn run(invocation: &Invocation, arguments: ReviewArguments) -> Outcome {
-    let terminal = Terminal::new("files reviewed", false);
+    let terminal = Terminal::new("files reviewed", arguments.yes);
     let report =
         review(invocation, &terminal.job(), &arguments).await.unwrap_or_else(Report::failed);
     terminal.finish();

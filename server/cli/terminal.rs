@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::io::{IsTerminal, Write};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -15,6 +16,7 @@ use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use crate::base::outcome::describe;
+use crate::base::process;
 use crate::base::secrets::redact;
 use crate::base::task::{Event, Host, Job};
 use crate::base::text::{is_obeyed, printable};
@@ -24,23 +26,23 @@ pub const RED: Style = AnsiColor::BrightRed.on_default().bold();
 pub const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
 pub const GREEN: Style = AnsiColor::Green.on_default().bold();
 
+const TICK: Duration = Duration::from_millis(120);
+
 pub struct Terminal {
     /// What progress is counted in, such as "files reviewed".
     unit: &'static str,
     assume_yes: bool,
     bar: ProgressBar,
+    /// Other work goes on during a question, and its progress must not bury it.
+    is_asking: AtomicBool,
     /// Each warning and each line of progress is said once.
     said: Mutex<HashSet<String>>,
 }
 
 impl Terminal {
     pub fn new(unit: &'static str, assume_yes: bool) -> Arc<Self> {
-        let template = format!(
-            "{{spinner}} {{bar:24}} {{pos}}/{{len}} {unit}  {{elapsed}}  {{wide_msg:.dim}}"
-        );
-        let style = ProgressStyle::with_template(&template).expect("the template is valid");
-        let bar = ProgressBar::no_length().with_style(style);
-        Arc::new(Self { unit, assume_yes, bar, said: Mutex::default() })
+        let bar = ProgressBar::no_length().with_style(bar_style(""));
+        Arc::new(Self { unit, assume_yes, bar, is_asking: false.into(), said: Mutex::default() })
     }
 
     /// Ctrl-C cancels the job, so that what it found is still shown. A second one ends us.
@@ -50,7 +52,7 @@ impl Terminal {
         tokio::spawn(async move {
             while tokio::signal::ctrl_c().await.is_ok() {
                 if on_interrupt.is_cancelled() {
-                    std::process::exit(130);
+                    process::exit(130);
                 }
                 on_interrupt.cancel();
             }
@@ -72,20 +74,26 @@ impl Terminal {
 #[async_trait]
 impl Host for Terminal {
     fn emit(&self, event: Event) {
+        let is_plain = self.bar.is_hidden() && !self.is_asking.load(Ordering::Relaxed);
         match event {
             Event::Warning(text) => {
                 self.say_once(&format!("{YELLOW}warning{YELLOW:#}: {}", safe(&text)));
             }
-            Event::Progress { done, total } if self.bar.is_hidden() => {
+            Event::Progress { done, total } if is_plain => {
                 self.say_once(&format!("{done}/{total} {}", self.unit));
             }
             Event::Progress { done, total } => {
+                self.bar
+                    .set_style(bar_style(&format!("{{bar:24}} {{pos}}/{{len}} {}  ", self.unit)));
                 self.bar.set_length(total as u64);
                 self.bar.set_position(done as u64);
-                self.bar.enable_steady_tick(Duration::from_millis(120));
+                self.bar.enable_steady_tick(TICK);
             }
-            Event::Activity(text) if self.bar.is_hidden() => note(&format!("  {}", safe(&text))),
-            Event::Activity(text) => self.bar.set_message(safe(&text)),
+            Event::Activity(text) if is_plain => note(&format!("  {}", safe(&text))),
+            Event::Activity(text) => {
+                self.bar.set_message(safe(&text));
+                self.bar.enable_steady_tick(TICK);
+            }
             Event::Finding(_) => {}
         }
     }
@@ -94,13 +102,21 @@ impl Host for Terminal {
         if self.assume_yes || !(std::io::stdin().is_terminal() && std::io::stderr().is_terminal()) {
             return self.assume_yes;
         }
+        self.is_asking.store(true, Ordering::Relaxed);
         self.bar.set_draw_target(indicatif::ProgressDrawTarget::hidden());
         drop(write!(anstream::stderr(), "\r\x1b[2K{} [y/N] ", safe(question)));
         let read = || std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
         let answer = tokio::task::spawn_blocking(read).await.unwrap_or_default();
         self.bar.set_draw_target(indicatif::ProgressDrawTarget::stderr());
+        self.is_asking.store(false, Ordering::Relaxed);
         matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
     }
+}
+
+/// `counter` is empty until there is something to count.
+fn bar_style(counter: &str) -> ProgressStyle {
+    let template = format!("{{spinner}} {counter}{{elapsed}}  {{wide_msg:.dim}}");
+    ProgressStyle::with_template(&template).expect("the template is valid")
 }
 
 /// Text from a model, a repository or a server, made fit for a terminal.

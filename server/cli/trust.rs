@@ -14,16 +14,16 @@ pub async fn run(invocation: &Invocation, revoke: bool) -> Result<Outcome> {
         let was = if trust::revoke(root)? { "is no longer" } else { "was not" };
         format!("{} {was} trusted.", root.display())
     } else {
-        let privileged = session.setup().await?.config.privileged;
-        if let Some(file) = privileged.first() {
-            trust::grant(root, &privileged)?;
-            format!(
-                "{}\nThese are now trusted. Changing any of them withdraws the trust, as does \
-                 `secondlook trust --revoke`.",
-                file.listing()
-            )
+        let offer = session.trust_offer().await?;
+        if offer.is_empty() {
+            format!("{REPOSITORY_FILE} has no setting that needs trust, and no analyzer is in use.")
         } else {
-            format!("{REPOSITORY_FILE} has no setting that needs trust.")
+            offer.grant(root)?;
+            format!(
+                "{}\nThese are now trusted. Changing a setting withdraws the trust in the settings; \
+                 `secondlook trust --revoke` withdraws all of it.",
+                offer.listing()
+            )
         }
     };
     print(&format!("{}\n", safe(&message)));

@@ -7,7 +7,7 @@ use tower_lsp::lsp_types::{
 
 use super::editor::Editor;
 use super::{commands, diagnostics, uri};
-use crate::base::path::canonical;
+use crate::base::path::{RepoPath, canonical};
 use crate::base::secrets::redact;
 use crate::base::text::{clip, one_line, printable};
 use crate::session::Session;
@@ -71,7 +71,7 @@ pub fn offer(editor: &Editor, params: &lsp::CodeActionParams) -> Option<lsp::Cod
         actions.push(quick_fix(titled("Fix this", subject), commands::FIX, argument, diagnostic));
     }
 
-    actions.extend(source_actions(editor, &session, uri));
+    actions.extend(source_actions(editor, &session, uri, &path));
     actions.retain(|action| is_wanted(action, params.context.only.as_deref()));
     let as_literal = editor.abilities().action_literals;
     let translate = |action: CodeAction| {
@@ -85,18 +85,29 @@ pub fn offer(editor: &Editor, params: &lsp::CodeActionParams) -> Option<lsp::Cod
 }
 
 /// The actions that are offered on every line.
-fn source_actions(editor: &Editor, session: &Session, uri: &lsp::Url) -> Vec<CodeAction> {
+fn source_actions(
+    editor: &Editor,
+    session: &Session,
+    uri: &lsp::Url,
+    path: &RepoPath,
+) -> Vec<CodeAction> {
     use commands::{CANCEL, REVIEW, SET_UP, TRUST, UNDO_FIX};
     let (here, standing) = (json!({"uri": uri}), session.standing());
     let (file, nothing) = (json!({"path": uri}), json!({}));
     let is_busy = editor.jobs.any(|job| job.root == session.root());
-    let can_trust = standing.awaits_trust;
+    let can_trust = standing.awaits_trust || session.analyzer_awaits_trust(path);
     let all = [
         (true, "review", "Review the changes on this branch", REVIEW, &here),
         (true, "reviewFile", "Review the changes in this file", REVIEW, &file),
         (session.has_fixes(), "undoFix", "Undo the last secondlook fix", UNDO_FIX, &here),
         (is_busy, "cancel", "Cancel the running review or fix", CANCEL, &here),
-        (can_trust, "trust", "Trust this repository's secondlook settings", TRUST, &here),
+        (
+            can_trust,
+            "trust",
+            "Trust this repository's secondlook settings and analyzers",
+            TRUST,
+            &here,
+        ),
         (!standing.has_model, "setUp", "Set up a model for secondlook", SET_UP, &nothing),
     ];
     let offered = all.into_iter().filter(|(offered, ..)| *offered);

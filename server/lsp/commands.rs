@@ -16,7 +16,7 @@ use super::editor::Editor;
 use super::jobs::{Kind, shielded};
 use super::publisher::{self, Wake};
 use super::{fixes, reviews, uri};
-use crate::base::config::{self, trust};
+use crate::base::config;
 use crate::base::outcome::describe;
 use crate::base::path::canonical;
 use crate::base::task::Stop;
@@ -129,24 +129,23 @@ fn start(editor: &Arc<Editor>, work: impl Future<Output = anyhow::Result<()>> + 
 }
 
 async fn offer_trust(editor: &Editor, within: &Within) -> anyhow::Result<()> {
-    let mut message = "no setting here is waiting for trust";
+    let mut message = "nothing here is waiting for trust";
     for session in within.sessions(editor).await? {
-        let withheld: Vec<_> = session.setup().await?.config.withheld().cloned().collect();
-        if withheld.is_empty() {
+        let offer = session.trust_offer().await?.without_trusted();
+        if offer.is_empty() {
             continue;
         }
-        let listing: Vec<_> = withheld.iter().map(trust::Privileged::listing).collect();
         let question = format!(
-            "these settings can send your code elsewhere, run commands or spend more. Trust them in {}?\n{}",
+            "these can send your code elsewhere, run commands or spend more. Trust them in {}?\n{}",
             session.root().display(),
-            listing.join("\n")
+            offer.listing()
         );
         message =
             "not trusted. If your editor showed no question, run `secondlook trust` in a terminal";
         if editor.ask(&question, "Trust").await {
-            trust::grant(session.root(), &withheld)?;
+            offer.grant(session.root())?;
             publisher::refresh(editor, vec![Wake::Repository(session.root().to_owned())]).await;
-            message = "trusted, until any of those settings changes";
+            message = "trusted, until a setting changes or you run `secondlook trust --revoke`";
         }
     }
     editor.say(MessageType::INFO, message).await;

@@ -1,11 +1,13 @@
 //! One repository's engine. It wires settings, snapshots and models together for the doors.
 
+mod analyzing;
 mod buffers;
 mod checking;
 mod fixing;
 mod live;
 mod records;
 mod reviewing;
+mod trusting;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -21,6 +23,7 @@ use crate::base::config::{Config, Origin, Overrides, REPOSITORY_FILE, Settings, 
 use crate::base::path::RepoPath;
 use crate::base::policy::Policy;
 use crate::base::store;
+use crate::exec::Permissions;
 use crate::services::git::Repository;
 use crate::services::model::Model;
 use crate::workspace::{Base, Buffers, Snapshot, Workspace};
@@ -33,6 +36,7 @@ pub struct Session {
     overrides: Mutex<Overrides>,
     buffers: OpenBuffers,
     live: Live,
+    permissions: Permissions,
 }
 
 /// The settings in force for one job. They are read anew for each, so they are never stale.
@@ -43,7 +47,14 @@ pub struct Setup {
 
 impl Session {
     pub fn new(repository: Repository, overrides: Overrides, buffers: OpenBuffers) -> Self {
-        Self { repository, overrides: Mutex::new(overrides), buffers, live: Live::default() }
+        let permissions = Permissions::new(&repository.root, overrides.trust_repo);
+        Self {
+            repository,
+            overrides: Mutex::new(overrides),
+            buffers,
+            live: Live::default(),
+            permissions,
+        }
     }
 
     pub fn root(&self) -> &Path {
@@ -60,11 +71,15 @@ impl Session {
 
     /// Takes the repository's settings file from `base`.
     async fn setup_from(&self, base: Base) -> Result<Setup> {
+        let overrides = self.overrides.lock().clone();
+        self.setup_with(base, &overrides).await
+    }
+
+    async fn setup_with(&self, base: Base, overrides: &Overrides) -> Result<Setup> {
         let path = RepoPath::new(REPOSITORY_FILE)?;
         let plain = Snapshot::new(&self.workspace(&Settings::default())?, base, Buffers::new());
         let file = plain.read(&path).await?.into_text(&path)?;
-        let overrides = self.overrides.lock().clone();
-        let config = Config::for_repository(self.root(), file.as_deref(), &overrides)?;
+        let config = Config::for_repository(self.root(), file.as_deref(), overrides)?;
         Ok(Setup { workspace: self.workspace(&config.settings)?, config })
     }
 

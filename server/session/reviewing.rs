@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 
+use super::analyzing::{Analysis, in_words};
 use super::{MODEL_SET_UP, Session, Setup};
 use crate::base::finding::Severity;
 use crate::base::path::{Globs, RepoPath};
@@ -70,7 +71,13 @@ impl Session {
         let focus = request.focus.clone().or_else(|| settings.review.focus.clone());
         let brief = Brief { old, focus, commit_subjects };
         let job = job.part(settings.limits.review_allowance());
-        review::run(&job, &change, connected, &brief, report).await?;
+        let (reviewed, analysis) = tokio::join!(
+            review::run(&job, &change, connected, &brief, report),
+            Box::pin(self.analyze(&job, settings, &change, &brief.old, &request.paths)),
+        );
+        let analyzers_ran = analysis.as_ref().map(Analysis::ran).unwrap_or_default();
+        let analyzed = analysis.and_then(|it| it.add_to(report, request.fail_on.is_some()));
+        reviewed.and(analyzed)?;
 
         let lacks_model = model?.is_none() && !request.checks_only;
         if lacks_model && request.fail_on.is_some() {
@@ -84,14 +91,13 @@ impl Session {
             if is_clean && request.scope == Some(Scope::Uncommitted) {
                 report.notes.push("For committed work, use --branch or --commit REV.".into());
             }
-        } else if lacks_model {
-            report.notes.push(format!(
-                "No model looked at this change; only the built-in checks ran. To add one, {MODEL_SET_UP}."
-            ));
-        } else if request.checks_only {
-            report
-                .notes
-                .push("No model looked at this change; only the built-in checks ran.".into());
+        } else if lacks_model || request.checks_only {
+            let ran = in_words(["the built-in checks".to_owned()].into_iter().chain(analyzers_ran));
+            let advice =
+                if lacks_model { format!(" To add one, {MODEL_SET_UP}.") } else { String::new() };
+            report.notes.push(format!("No model looked at this change; only {ran} ran.{advice}"));
+        } else if !analyzers_ran.is_empty() {
+            report.notes.push(format!("Also ran {}.", in_words(analyzers_ran)));
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Settings;
+use super::{CustomAnalyzer, Settings};
 use crate::base::path::Globs;
 
 /// Values by dotted key, such as `model.name`.
@@ -93,7 +93,8 @@ impl Layer {
                 let kept = layer.entries.entry(key.clone()).or_insert_with(|| value.clone());
                 ensure!(*kept == value, "mend `{key}` in {place}: it is given twice");
             } else if let Some(outer) = known.keys().find(|it| key.starts_with(&format!("{it}."))) {
-                bail!("mend `{outer}` in {place}: it takes a value, not a table");
+                let wanted = if known[outer].is_array() { "a list" } else { "a value" };
+                bail!("mend `{outer}` in {place}: it takes {wanted}, not a table");
             } else if let Some(inner) = known.keys().find(|it| it.starts_with(&format!("{key}."))) {
                 bail!("mend `{key}` in {place}: it is a table, with keys such as `{inner}`");
             } else {
@@ -105,7 +106,8 @@ impl Layer {
 }
 
 fn check(key: &str, value: &Value) -> Result<()> {
-    to_settings(&Entries::from([(key.to_owned(), value.clone())]))?;
+    let settings = to_settings(&Entries::from([(key.to_owned(), value.clone())]))?;
+    settings.analyzers.custom.iter().try_for_each(CustomAnalyzer::check)?;
     if let Some(number) = value.as_f64() {
         let free = key.ends_with("_price") || key.ends_with("_usd");
         ensure!(number > 0.0 || (free && number >= 0.0), "it must be more than zero");

@@ -1,6 +1,7 @@
 //! Settings, merged from their layers. An untrusted layer may say what to review and may tighten
 //! policy; whatever else it says is withheld.
 
+mod custom_analyzer;
 mod layer;
 #[cfg(test)]
 mod manual;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::Value;
 
+pub use self::custom_analyzer::{CustomAnalyzer, ReportFormat};
 use self::layer::{Entries, Layer};
 pub use self::layer::{Flag, Origin};
 pub use self::settings::{Limits, ModelSettings, Provider, Settings};
@@ -79,8 +81,10 @@ impl Config {
                 }
             }
             for (key, mut value) in entries {
-                // No layer may lift the protection that another gave, or wake what it silenced.
-                if (key.starts_with("paths.") || key == "checks.off")
+                // No layer may lift the protection that another gave, wake what it silenced, or
+                // drop its analyzers.
+                if (key.starts_with("paths.")
+                    || ["checks.off", "analyzers.custom"].contains(&&*key))
                     && let (Value::Array(added), Value::Array(earlier)) =
                         (&mut value, &values[&key])
                 {

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::custom_analyzer::CustomAnalyzer;
 use crate::base::budget::Allowance;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -11,6 +12,7 @@ pub struct Settings {
     pub model: ModelSettings,
     pub review: ReviewSettings,
     pub checks: CheckSettings,
+    pub analyzers: AnalyzerSettings,
     pub paths: PathSettings,
     pub limits: Limits,
 }
@@ -65,6 +67,13 @@ pub struct CheckSettings {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+pub struct AnalyzerSettings {
+    /// Further [analyzers](analyzers.md#other-tools), each with a `name`, `command`, `format` and `files`.
+    pub custom: Vec<CustomAnalyzer>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct PathSettings {
     /// Globs of further files that no model may read, list, search or write.
     pub protected: Vec<String>,
@@ -101,7 +110,9 @@ pub struct Limits {
     pub model_request_seconds: u64,
     /// Time that a model's reply may stay silent.
     pub model_idle_seconds: u64,
-    /// Time for the model's part of a review or fix.
+    /// Time for one run of an analyzer.
+    pub analyzer_seconds: u64,
+    /// Time for the model's part of a review or fix, and for all of a review's analyzers.
     pub job_seconds: u64,
     /// Time that a question waits for its answer.
     pub approval_seconds: u64,
@@ -124,6 +135,7 @@ impl Default for Limits {
             parallel_agents: 8,
             model_request_seconds: 600,
             model_idle_seconds: 180,
+            analyzer_seconds: 600,
             job_seconds: 1_800,
             approval_seconds: 300,
         }

@@ -1,7 +1,8 @@
-//! Which privileged settings a person has approved. Trust is for exact content, so a change to
-//! any of them withdraws it. It is kept outside the repository, which could otherwise ship it.
+//! Which privileged settings and programs a person has approved. Trust in settings is for exact
+//! content, so a change to any of them withdraws it. It is kept outside the repository, which could
+//! otherwise ship it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -25,6 +26,9 @@ pub struct Privileged {
 struct Record {
     root: String,
     digests: BTreeMap<Origin, String>,
+    /// A record from before programs could be trusted grants none.
+    #[serde(default)]
+    programs: BTreeSet<String>,
 }
 
 impl Privileged {
@@ -57,11 +61,21 @@ impl Privileged {
     }
 }
 
-pub fn grant(root: &Path, shown: &[Privileged]) -> Result<()> {
+pub fn grant(
+    root: &Path,
+    shown: &[Privileged],
+    programs: impl IntoIterator<Item = String>,
+) -> Result<()> {
     let mut record = load(root)?;
     record.root = root.display().to_string();
     record.digests.extend(shown.iter().map(|layer| (layer.origin, digest(&layer.entries))));
+    record.programs.extend(programs);
     store::save(&location(root)?, VERSION, &record)
+}
+
+/// The programs that may run on this repository's code unasked.
+pub fn programs(root: &Path) -> Result<BTreeSet<String>> {
+    Ok(load(root)?.programs)
 }
 
 /// Returns whether there was any trust to take back.

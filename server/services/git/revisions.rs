@@ -1,8 +1,11 @@
-//! Commits and how they relate.
+//! Commits, how they relate, and the listings that a copy of one needs.
+
+use std::collections::HashSet;
 
 use anyhow::{Result, bail};
 
-use super::Repository;
+use super::{Repository, records};
+use crate::base::path::RepoPath;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Head {
@@ -108,7 +111,36 @@ impl Repository {
         Ok(listing.lines().filter_map(|line| line.strip_prefix("- ")).map(str::to_owned).collect())
     }
 
+    /// The executable files of a tree, or else of the index.
+    pub async fn executables(&self, tree: Option<&str>) -> Result<HashSet<RepoPath>> {
+        let listing = match tree {
+            Some(tree) => self.run(&["ls-tree", "-r", "-z", "--full-tree", tree], b"").await?,
+            None => self.run(&["ls-files", "-z", "--stage"], b"").await?,
+        };
+        let executable = records(&listing).filter(|record| record.starts_with(b"100755"));
+        Ok(executable.filter_map(|it| path(it.splitn(2, |&byte| byte == b'\t').last()?)).collect())
+    }
+
+    /// What is tracked or could be, links and submodules included.
+    pub async fn unignored_paths(&self) -> Result<Vec<RepoPath>> {
+        self.other_paths(&["--cached"]).await
+    }
+
+    /// A folder that is ignored as a whole stands for its contents.
+    pub async fn ignored_paths(&self) -> Result<Vec<RepoPath>> {
+        self.other_paths(&["--ignored", "--directory"]).await
+    }
+
+    async fn other_paths(&self, options: &[&str]) -> Result<Vec<RepoPath>> {
+        let arguments = [&["ls-files", "-z", "--others", "--exclude-standard"], options].concat();
+        Ok(records(&self.run(&arguments, b"").await?).filter_map(path).collect())
+    }
+
     async fn is_shallow(&self) -> Result<bool> {
         Ok(self.line(&["rev-parse", "--is-shallow-repository"]).await? == "true")
     }
+}
+
+fn path(name: &[u8]) -> Option<RepoPath> {
+    RepoPath::new(str::from_utf8(name).ok()?).ok()
 }

@@ -1,0 +1,144 @@
+//! A snapshot as real files, for programs to read.
+//!
+//! It is always a copy, so a program that writes cannot touch the user's files. Each repository
+//! has one, which is brought up to date file by file and outlives the process. Paths and
+//! timestamps therefore stay put, and tools with a cache redo only what changed.
+
+use std::ffi::OsStr;
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use etcetera::BaseStrategy;
+use tokio::process::Command;
+
+use super::layout::Layout;
+use super::mirror::Mirror;
+use crate::base::path::{RepoPath, canonical};
+use crate::base::{process, store};
+use crate::workspace::Snapshot;
+
+/// Names the repository that a folder in the cache belongs to.
+const OWNER: &str = "repository";
+const LOCK_POLL: Duration = Duration::from_millis(100);
+
+/// A git hook sets these, and they would lead a program's own `git` to the user's repository.
+const GIT_VARIABLES: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
+
+/// While one exists, no other job or process can use the repository's copy.
+pub struct Checkout {
+    mirror: Arc<Mirror>,
+    snapshot: Snapshot,
+    layout: Layout,
+    scratch: PathBuf,
+}
+
+impl Checkout {
+    /// `in_memory` are the files to take from the snapshot itself, since the disk may differ.
+    pub async fn of(snapshot: &Snapshot, in_memory: &[RepoPath]) -> Result<Self> {
+        let root = snapshot.workspace().repository.root.clone();
+        let home = tokio::task::spawn_blocking({
+            let root = root.clone();
+            move || prepare_home(&root)
+        })
+        .await??;
+        let lock = lock(&home.join("lock")).await?;
+        let folder = home.join("beside").join(root.file_name().unwrap_or("root".as_ref()));
+        let mirror = Arc::new(Mirror::new(folder, home.join("files.json"), lock));
+        let layout = Layout::of(snapshot, in_memory).await?;
+        let checkout =
+            Self { mirror, snapshot: snapshot.clone(), layout, scratch: home.join("scratch") };
+        checkout.fill().await?;
+        Ok(checkout)
+    }
+
+    /// The same folder, holding the commit `old` instead.
+    pub async fn rewind(mut self, old: &str) -> Result<Self> {
+        self.layout = self.layout.rewound(&self.snapshot, old).await?;
+        self.fill().await?;
+        Ok(self)
+    }
+
+    pub fn root(&self) -> &Path {
+        self.mirror.folder()
+    }
+
+    /// Whether this is one of the snapshot's files, and not a borrowed one.
+    pub fn holds(&self, path: &RepoPath) -> bool {
+        self.layout.holds(path)
+    }
+
+    /// A folder for caches and build output, which is kept between runs.
+    pub fn scratch(&self) -> &Path {
+        &self.scratch
+    }
+
+    pub fn command(&self, program: impl AsRef<OsStr>, folder: &RepoPath) -> Command {
+        let folder = folder.under(self.root());
+        let mut command = process::command(program, &folder);
+        command.env("PWD", folder);
+        for name in GIT_VARIABLES {
+            command.env_remove(name);
+        }
+        command
+    }
+
+    async fn fill(&self) -> Result<()> {
+        let workspace = self.snapshot.workspace();
+        let sources = self.layout.with_dependencies(workspace, self.root()).await?;
+        let filled = self.mirror.update(&workspace.repository, sources).await;
+        filled.with_context(|| format!("cannot copy the code to {}", self.root().display()))
+    }
+}
+
+/// The repository's folder in the user's cache.
+fn prepare_home(root: &Path) -> Result<PathBuf> {
+    let all = etcetera::choose_base_strategy()?.cache_dir().join("secondlook").join("checkouts");
+    let name = root.to_string_lossy();
+    let home = all.join(&store::digest([name.as_ref()])[..16]);
+    let create = || {
+        let mut builder = fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(home.join("scratch"))?;
+        builder.create(home.join("beside"))?;
+        store::save(&home.join(OWNER), 1, &name)
+    };
+    create().with_context(|| {
+        format!("cannot create {}; mend that, or set XDG_CACHE_HOME", home.display())
+    })?;
+    link_neighbours(root, &home.join("beside"));
+
+    // Build output is large, and must not outlive its repository for long.
+    for other in fs::read_dir(&all)?.flatten().map(|entry| entry.path()) {
+        let owner = store::load::<PathBuf>(&other.join(OWNER), 1).ok().flatten();
+        if other != home && owner.is_some_and(|owner| matches!(owner.try_exists(), Ok(false))) {
+            drop(fs::remove_dir_all(other));
+        }
+    }
+    Ok(canonical(&home))
+}
+
+/// A manifest may name a dependency such as `../library`, in a repository next to this one.
+fn link_neighbours(root: &Path, beside: &Path) {
+    let entries = root.parent().and_then(|parent| fs::read_dir(parent).ok());
+    for entry in entries.into_iter().flatten().flatten() {
+        if Some(&*entry.file_name()) != root.file_name() && entry.path().join(".git").exists() {
+            // It is there already, or the analyzer that needs it will say what is missing.
+            drop(super::mirror::link(&entry.path(), &beside.join(entry.file_name())));
+        }
+    }
+}
+
+/// Polls, because a thread that is blocked on a lock could not be cancelled.
+async fn lock(path: &Path) -> Result<File> {
+    let file = File::create(path).with_context(|| format!("cannot create {}", path.display()))?;
+    loop {
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => tokio::time::sleep(LOCK_POLL).await,
+            locked => return Ok(locked.map(|()| file)?),
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! What belongs at each path of a checkout.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use tokio::task::spawn_blocking;
+
+use crate::base::path::{RepoPath, canonical};
+use crate::services::git::{EntryKind, Repository};
+use crate::workspace::{Base, Snapshot, Workspace};
+
+/// Each manifest, and the folder beside it that its dependencies are installed in.
+const DEPENDENCIES: [(&str, &str); 2] =
+    [("package.json", NODE_MODULES), ("composer.json", "vendor")];
+const NODE_MODULES: &str = "node_modules";
+
+pub type Sources = BTreeMap<RepoPath, Source>;
+
+#[derive(Clone, Debug)]
+pub enum Source {
+    /// A copy of the user's file.
+    Disk,
+    Memory {
+        bytes: Arc<[u8]>,
+        is_executable: bool,
+    },
+    Blob {
+        id: String,
+        is_executable: bool,
+    },
+    /// A link whose target git stores.
+    StoredLink {
+        id: String,
+    },
+    Link(PathBuf),
+}
+
+/// The files of one snapshot.
+#[derive(Clone)]
+pub struct Layout(Sources);
+
+impl Layout {
+    pub async fn of(snapshot: &Snapshot, in_memory: &[RepoPath]) -> Result<Self> {
+        let workspace = Arc::clone(snapshot.workspace());
+        let repository = &snapshot.workspace().repository;
+        match snapshot.base() {
+            Base::Index => return Ok(Self(stored(repository, None).await?)),
+            Base::Tree(tree) => return Ok(Self(stored(repository, Some(tree)).await?)),
+            Base::WorkingTree => {}
+        }
+        let paths = repository.unignored_paths().await?.into_iter();
+        let look =
+            move || paths.filter_map(|it| Some((it.clone(), on_disk(&workspace, &it)?))).collect();
+        let mut sources: Sources = spawn_blocking(look).await?;
+        for (path, content) in in_memory.iter().zip(snapshot.fork().read_all(in_memory).await?) {
+            if let Some(bytes) = content.text().and_then(|text| text.encode())
+                && (sources.contains_key(path) || !repository.is_ignored(path).await?)
+            {
+                let is_executable = super::mirror::is_executable(&path.under(&repository.root));
+                sources.insert(path.clone(), Source::Memory { bytes: bytes.into(), is_executable });
+            }
+        }
+        Ok(Self(sources))
+    }
+
+    /// The files of `old`. Those that did not change keep their source, so they are not rewritten.
+    pub async fn rewound(self, snapshot: &Snapshot, old: &str) -> Result<Self> {
+        let repository = &snapshot.workspace().repository;
+        let mut sources = stored(repository, Some(old)).await?;
+        if *snapshot.base() == Base::WorkingTree {
+            let differences = repository.diff_working_tree(old).await?;
+            let moved: BTreeSet<_> =
+                differences.values().filter_map(|it| it.renamed_from.as_deref()).collect();
+            sources.retain(|path, source| {
+                let name = path.as_str().as_bytes();
+                match self.0.get(path) {
+                    _ if differences.contains_key(name) || moved.contains(name) => {}
+                    Some(Source::Memory { .. }) => {}
+                    Some(unchanged) => *source = unchanged.clone(),
+                    // A sparse checkout leaves it out.
+                    None => return false,
+                }
+                true
+            });
+        }
+        Ok(Self(sources))
+    }
+
+    pub fn holds(&self, path: &RepoPath) -> bool {
+        self.0.contains_key(path)
+    }
+
+    /// Adds what git does not hold and tools still need: installed packages and generated code.
+    pub async fn with_dependencies(
+        &self,
+        workspace: &Arc<Workspace>,
+        checkout: &Path,
+    ) -> Result<Sources> {
+        let mut wanted = BTreeSet::from_iter(workspace.repository.ignored_paths().await?);
+        for (manifest, folder) in DEPENDENCIES {
+            let manifests = self.0.keys().filter(|path| path.file_name() == manifest);
+            let folders = manifests.map(|path| Path::new(path.as_str()).with_file_name(folder));
+            wanted.extend(folders.filter_map(|path| RepoPath::new(path).ok()));
+        }
+        let (mut sources, workspace, checkout) =
+            (self.0.clone(), Arc::clone(workspace), checkout.to_owned());
+        let borrow_all = move || {
+            for path in wanted {
+                if !workspace.policy.is_protected(&path) && is_free(&sources, &path) {
+                    borrow(&workspace, &checkout, path, &mut sources);
+                }
+            }
+            sources
+        };
+        Ok(spawn_blocking(borrow_all).await?)
+    }
+}
+
+/// The files of a tree, or else of the index.
+async fn stored(repository: &Repository, tree: Option<&str>) -> Result<Sources> {
+    let entries = match tree {
+        Some(tree) => repository.tree_entries(tree).await?,
+        None => repository.index_entries().await?,
+    };
+    let executables = repository.executables(tree).await?;
+    let sources = entries.into_iter().map(|(path, entry)| {
+        let source = match entry.kind {
+            EntryKind::File => {
+                Source::Blob { id: entry.id, is_executable: executables.contains(&path) }
+            }
+            EntryKind::Symlink => Source::StoredLink { id: entry.id },
+            EntryKind::Submodule => Source::Link(path.under(&repository.root)),
+        };
+        (path, source)
+    });
+    Ok(sources.collect())
+}
+
+/// Folders and large files are linked to, since copying them would cost too much.
+fn on_disk(workspace: &Workspace, path: &RepoPath) -> Option<Source> {
+    let file = path.under(&workspace.repository.root);
+    let metadata = file.symlink_metadata().ok()?;
+    Some(if metadata.is_symlink() {
+        Source::Link(file.read_link().ok()?)
+    } else if metadata.is_file() && metadata.len() <= workspace.limits.file_bytes as u64 {
+        Source::Disk
+    } else {
+        Source::Link(file)
+    })
+}
+
+/// A monorepo's packages find each other through links in `node_modules`. Those must lead to the
+/// checkout's version of a package, not the user's, so that folder is borrowed entry by entry.
+fn borrow(workspace: &Workspace, checkout: &Path, path: RepoPath, sources: &mut Sources) {
+    let root = &workspace.repository.root;
+    let file = path.under(root);
+    let is_scope = path.file_name().starts_with('@') && path.folders().next() == Some(NODE_MODULES);
+    if file.is_symlink() {
+        let target = canonical(&file);
+        let own = RepoPath::within(root, &target)
+            .ok()
+            .filter(|it| !it.folders().any(|it| it == NODE_MODULES));
+        sources.insert(path, Source::Link(own.map_or(target, |own| own.under(checkout))));
+    } else if path.file_name() == NODE_MODULES || is_scope {
+        for entry in file.read_dir().into_iter().flatten().flatten() {
+            if let Ok(inner) = RepoPath::within(root, &entry.path()) {
+                borrow(workspace, checkout, inner, sources);
+            }
+        }
+    } else if let Some(source) = on_disk(workspace, &path) {
+        sources.insert(path, source);
+    }
+}
+
+/// Whether nothing is at this path, above it or below it.
+fn is_free(sources: &Sources, path: &RepoPath) -> bool {
+    let mut above = Path::new(path.as_str()).ancestors().filter_map(|it| RepoPath::new(it).ok());
+    let later = sources.range((Bound::Excluded(path), Bound::Unbounded)).map(|(it, _)| it);
+    !above.any(|it| sources.contains_key(&it))
+        && !later
+            .take_while(|it| it.as_str().starts_with(path.as_str()))
+            .any(|it| it.below(path).is_some())
+}

@@ -1,0 +1,223 @@
+//! Makes a folder hold just the given files, leaving alone those that are right already.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use tokio::task::spawn_blocking;
+
+use super::layout::{Source, Sources};
+use crate::base::path::RepoPath;
+use crate::base::store;
+use crate::services::git::{Blob, Repository};
+
+const VERSION: u32 = 1;
+
+/// For each file, what it was made from and how it looked then. A program may have changed it since.
+type Stamps = BTreeMap<RepoPath, (String, String)>;
+
+pub struct Mirror {
+    folder: PathBuf,
+    stamps_file: PathBuf,
+    /// Kept here, so that it is held until even a cancelled update has stopped writing.
+    _lock: File,
+}
+
+/// An update between its steps.
+#[derive(Default)]
+struct Update {
+    /// What each file is made from.
+    origins: BTreeMap<RepoPath, String>,
+    /// With their blob ids. No mode means a link.
+    from_git: Vec<(RepoPath, String, Option<bool>)>,
+    links: Vec<(RepoPath, PathBuf)>,
+}
+
+impl Mirror {
+    pub fn new(folder: PathBuf, stamps_file: PathBuf, lock: File) -> Self {
+        Self { folder, stamps_file, _lock: lock }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Links lead into the user's folders. They go first and come back last, so that nothing can
+    /// be written through one.
+    pub async fn update(self: &Arc<Self>, repository: &Repository, sources: Sources) -> Result<()> {
+        let (mirror, root) = (Arc::clone(self), repository.root.clone());
+        let mut update = spawn_blocking(move || mirror.begin(&root, sources)).await??;
+
+        let ids: Vec<_> = update.from_git.iter().map(|(_, id, _)| id.as_str()).collect();
+        let mut written = Ok(());
+        let take = |index: usize, blob: Option<Blob>| {
+            let (path, _, is_executable) = &update.from_git[index];
+            let blob =
+                blob.with_context(|| format!("git lacks the content of {path}; try `git fetch`"));
+            let result = blob.and_then(|Blob { bytes, .. }| {
+                let Some(is_executable) = is_executable else {
+                    update
+                        .links
+                        .push((path.clone(), String::from_utf8_lossy(&bytes).as_ref().into()));
+                    return Ok(());
+                };
+                self.write(path, &bytes, *is_executable)
+            });
+            if written.is_ok() {
+                written = result;
+            }
+        };
+        repository.read_blobs(&ids, usize::MAX, take).await?;
+        written?;
+
+        let mirror = Arc::clone(self);
+        spawn_blocking(move || mirror.finish(update)).await?
+    }
+
+    fn begin(&self, root: &Path, sources: Sources) -> Result<Update> {
+        let files = sources
+            .iter()
+            .filter(|(_, it)| !matches!(it, Source::Link(_) | Source::StoredLink { .. }));
+        let files: HashSet<_> = files.map(|(path, _)| path.under(&self.folder)).collect();
+        let folders = files.iter().flat_map(|file| file.ancestors().skip(1)).collect();
+        if self.folder.is_symlink() {
+            fs::remove_file(&self.folder)?;
+        }
+        fs::create_dir_all(&self.folder)?;
+        prune(&self.folder, &files, &folders)?;
+
+        let stamps: Stamps =
+            store::load(&self.stamps_file, VERSION).ok().flatten().unwrap_or_default();
+        let mut update = Update::default();
+        for (path, source) in sources {
+            let mut is_stale = |origin: String| {
+                let now = (origin.clone(), stamp(&path.under(&self.folder)));
+                update.origins.insert(path.clone(), origin);
+                stamps.get(&path) != Some(&now)
+            };
+            match source {
+                Source::Link(target) => update.links.push((path, target)),
+                Source::StoredLink { id } => update.from_git.push((path, id, None)),
+                Source::Memory { bytes, is_executable } => {
+                    self.write(&path, &bytes, is_executable)?;
+                }
+                Source::Blob { id, is_executable } => {
+                    if is_stale(format!("{id} {is_executable}")) {
+                        update.from_git.push((path, id, Some(is_executable)));
+                    }
+                }
+                Source::Disk => {
+                    let file = path.under(root);
+                    // A program could not have read an unreadable file in its own place either.
+                    if is_stale(stamp(&file))
+                        && let Ok(bytes) = fs::read(&file)
+                    {
+                        self.write(&path, &bytes, is_executable(&file))?;
+                    }
+                }
+            }
+        }
+        Ok(update)
+    }
+
+    fn finish(&self, update: Update) -> Result<()> {
+        for (path, target) in update.links {
+            let place = path.under(&self.folder);
+            if !place.ancestors().take_while(|it| *it != self.folder).any(Path::is_symlink)
+                && !place.exists()
+            {
+                create_parent(&place)
+                    .and_then(|()| link(&target, &place))
+                    .with_context(|| format!("cannot link {path}"))?;
+            }
+        }
+        let stamps = update.origins.into_iter().map(|(path, origin)| {
+            let looks = stamp(&path.under(&self.folder));
+            (path, (origin, looks))
+        });
+        store::save(&self.stamps_file, VERSION, &stamps.collect::<Stamps>())
+    }
+
+    /// Equal content keeps its timestamp, and other content gets a new one, which cargo relies on.
+    fn write(&self, path: &RepoPath, bytes: &[u8], executable: bool) -> Result<()> {
+        let file = path.under(&self.folder);
+        if is_executable(&file) == executable && fs::read(&file).is_ok_and(|it| it == bytes) {
+            return Ok(());
+        }
+        let mut options = File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(
+            &mut options,
+            if executable { 0o700 } else { 0o600 },
+        );
+        drop(fs::remove_file(&file));
+        let created =
+            create_parent(&file).and_then(|()| options.write(true).create_new(true).open(&file));
+        created
+            .and_then(|mut it| io::Write::write_all(&mut it, bytes))
+            .with_context(|| format!("cannot write {path}"))
+    }
+}
+
+/// Removes every link, and whatever else is not wanted.
+fn prune(folder: &Path, files: &HashSet<PathBuf>, folders: &HashSet<&Path>) -> io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let (path, kind) = (entry.path(), entry.file_type()?);
+        if kind.is_dir() && folders.contains(path.as_path()) {
+            prune(&path, files, folders)?;
+        } else if kind.is_dir() || kind.is_symlink() {
+            // This removes a link itself, and follows none.
+            fs::remove_dir_all(path)?;
+        } else if !files.contains(&path) {
+            fs::remove_file(path)?;
+        }
+    }
+    Ok(())
+}
+
+/// Changes when the file does.
+fn stamp(file: &Path) -> String {
+    let describe = |it: fs::Metadata| {
+        // Unlike the time of modification, no program can set this one back.
+        #[cfg(unix)]
+        let time = {
+            use std::os::unix::fs::MetadataExt;
+            (it.ctime(), it.ctime_nsec())
+        };
+        #[cfg(not(unix))]
+        let time = it.modified().ok();
+        format!("{} {time:?}", it.len())
+    };
+    file.symlink_metadata().map(describe).unwrap_or_default()
+}
+
+fn create_parent(file: &Path) -> io::Result<()> {
+    file.parent().map_or(Ok(()), fs::create_dir_all)
+}
+
+#[cfg(unix)]
+pub fn is_executable(file: &Path) -> bool {
+    use std::os::unix::fs::PermissionsExt;
+    file.metadata().is_ok_and(|it| it.permissions().mode() & 0o100 != 0)
+}
+
+#[cfg(not(unix))]
+pub fn is_executable(_file: &Path) -> bool {
+    false
+}
+
+#[cfg(unix)]
+pub fn link(target: &Path, place: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, place)
+}
+
+#[cfg(windows)]
+pub fn link(target: &Path, place: &Path) -> io::Result<()> {
+    use std::os::windows::fs::{symlink_dir, symlink_file};
+    let is_folder = place.with_file_name("").join(target).is_dir();
+    if is_folder { symlink_dir(target, place) } else { symlink_file(target, place) }
+}

@@ -1,0 +1,114 @@
+//! `phpstan analyse --error-format=json`.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, bail};
+use serde::Deserialize;
+
+use super::{Diagnostic, Failure, Point, json};
+
+#[derive(Deserialize)]
+struct Report {
+    files: Files,
+    /// Those that belong to no file.
+    errors: Vec<String>,
+}
+
+/// PHP writes an empty table as a list.
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Files {
+    ByName(BTreeMap<String, File>),
+    Empty([(); 0]),
+}
+
+#[derive(Deserialize)]
+struct File {
+    messages: Vec<Message>,
+}
+
+#[derive(Deserialize)]
+struct Message {
+    #[serde(rename = "message")]
+    text: String,
+    line: Option<isize>,
+    identifier: Option<String>,
+    tip: Option<String>,
+}
+
+pub fn parse(output: &str) -> Result<Vec<Diagnostic>> {
+    let Report { files, errors } = json(output)?;
+    let (unused_ignores, failures): (Vec<_>, Vec<_>) =
+        errors.into_iter().partition(|it| it.starts_with("Ignored error"));
+    if let Some(failure) = failures.into_iter().next() {
+        bail!(Failure(failure));
+    }
+    // They are about the configuration, which the report does not name, so they get no finding.
+    let mut diagnostics: Vec<_> =
+        unused_ignores.into_iter().map(|it| Diagnostic::new(".", None, it)).collect();
+    let Files::ByName(files) = files else { return Ok(diagnostics) };
+    for (name, File { messages }) in files {
+        // An error in a trait comes once for each class that uses it.
+        let file = name.split(" (in context of ").next().unwrap_or(&name);
+        diagnostics.extend(messages.into_iter().map(|it| {
+            let is_syntax = it.identifier.as_deref() == Some("phpstan.parse")
+                || it.text.starts_with("Syntax error");
+            let diagnostic = Diagnostic {
+                start: Point::at(it.line.and_then(|line| line.try_into().ok()), None),
+                help: it.tip.unwrap_or_default(),
+                ..Diagnostic::new(file, it.identifier, it.text)
+            };
+            diagnostic.blocking_if(is_syntax)
+        }));
+    }
+    Ok(diagnostics)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn errors_have_a_file_a_line_and_an_identifier() {
+        let output = r#"Deprecated: something in a bootstrap file
+{"totals":{"errors":0,"file_errors":3},"files":{
+  "/app/src/Named.php (in context of class App\\User)":{"errors":2,"messages":[
+    {"message":"Undefined variable: $nme","line":7,"ignorable":true,"tip":"Spell it out.","identifier":"variable.undefined"},
+    {"message":"About the file.","line":null,"ignorable":true}]},
+  "/app/src/Z.php":{"errors":1,"messages":[
+    {"message":"Syntax error, unexpected '}' on line 3","line":3,"ignorable":false,"identifier":"phpstan.parse"}]}},
+"errors":[]}"#;
+        let found = parse(output).unwrap();
+        let found: Vec<_> = found
+            .iter()
+            .map(|it| (&*it.file, it.start, &*it.rule, &*it.help, it.is_blocking))
+            .collect();
+        assert_eq!(
+            found,
+            [
+                (
+                    "/app/src/Named.php",
+                    Some(Point::Line(7)),
+                    "variable.undefined",
+                    "Spell it out.",
+                    false
+                ),
+                ("/app/src/Named.php", None, "", "", false),
+                ("/app/src/Z.php", Some(Point::Line(3)), "phpstan.parse", "", true),
+            ]
+        );
+    }
+
+    #[test]
+    fn no_errors_are_written_in_two_ways_and_a_crash_is_neither() {
+        for files in ["[]", "{}"] {
+            assert!(
+                parse(&format!(r#"{{"totals":{{}},"files":{files},"errors":[]}}"#))
+                    .unwrap()
+                    .is_empty()
+            );
+        }
+        let crash = parse(r#"{"totals":{},"files":[],"errors":["Internal error: out of luck"]}"#);
+        assert_eq!(crash.unwrap_err().to_string(), "Internal error: out of luck");
+    }
+}

@@ -1,0 +1,194 @@
+//! The project's own linters and type checkers, reduced to what a change introduced.
+//!
+//! [`plan`] turns changed files into runs. [`run`] makes them on the new code and, where they
+//! report anything, on the old code too.
+
+mod detection;
+mod formats;
+mod invocation;
+mod novelty;
+mod placing;
+mod table;
+mod targets;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, anyhow};
+use futures::{StreamExt, stream};
+
+pub use self::detection::{InUse, built_in_for, plan, survey};
+pub use self::invocation::Run;
+use self::placing::Placed;
+use crate::base::finding::Finding;
+use crate::base::outcome::describe;
+use crate::base::path::{Globs, RepoPath};
+use crate::base::task::{Event, Job};
+use crate::exec::Checkout;
+use crate::workspace::{Base, Buffers, Change, SkipReason, Snapshot};
+
+/// Most of these tools use every core by themselves, and much memory.
+const RUNS_AT_ONCE: usize = 3;
+
+pub struct Subject<'a> {
+    pub change: &'a Change,
+    /// The commit that the change starts from.
+    pub old: &'a str,
+    pub unsaved: Vec<RepoPath>,
+    pub selection: &'a [RepoPath],
+    pub exclude: Globs,
+}
+
+/// Analyzers are given by name.
+#[derive(Default)]
+pub struct Results {
+    pub findings: Vec<Finding>,
+    pub finished: BTreeSet<String>,
+    pub broken: BTreeMap<String, anyhow::Error>,
+    /// Those that had findings outside the added lines, and no run on the old code to compare.
+    pub without_base: BTreeSet<String>,
+}
+
+/// What one run said about each side of the change.
+struct Comparison<'a> {
+    run: &'a Run,
+    new: Vec<Placed>,
+    /// `None` if the old code could not be analyzed.
+    old: Option<Vec<Placed>>,
+}
+
+/// Every run must have been permitted.
+pub async fn run(job: &Job, subject: &Subject<'_>, runs: &[Run]) -> Results {
+    let mut results = Results::default();
+    if !runs.is_empty()
+        && let Err(error) = compare(job, subject, runs, &mut results).await
+    {
+        let cause = describe(&error);
+        results.broken.extend(runs.iter().map(|run| (run.name().to_owned(), anyhow!("{cause}"))));
+    }
+    results.finished.retain(|name| !results.broken.contains_key(name));
+    results
+}
+
+async fn compare(
+    job: &Job,
+    subject: &Subject<'_>,
+    runs: &[Run],
+    results: &mut Results,
+) -> Result<()> {
+    let Subject { change, old, .. } = subject;
+    let changed = change.files.iter().map(|file| &file.path);
+    let in_memory: Vec<_> = changed.chain(&subject.unsaved).cloned().collect();
+    job.emit(Event::Activity("copying the code for the analyzers".to_owned()));
+    let checkout = Checkout::of(&change.new, &in_memory).await?;
+
+    let runs: Vec<_> = runs.iter().collect();
+    let outcomes = run_all(job, &runs, &checkout, &change.new, "").await;
+    let mut comparisons = Vec::new();
+    for (run, outcome) in runs.into_iter().zip(outcomes) {
+        match outcome {
+            Ok(mut new) => {
+                results.finished.insert(run.name().to_owned());
+                new.retain(|it| it.diagnostic.is_blocking || subject.covers(run, &it.site.path));
+                comparisons.push(Comparison { run, new, old: Some(Vec::new()) });
+            }
+            Err(error) if error.is::<invocation::NotInstalled>() => {
+                tracing::debug!("{} is not installed", run.name());
+            }
+            Err(error) => _ = results.broken.entry(run.name().to_owned()).or_insert(error),
+        }
+    }
+
+    // A run with nothing to report may have lost a file to one that has something.
+    let reporting: BTreeSet<_> =
+        comparisons.iter().filter(|it| !it.new.is_empty()).map(|it| it.run.name()).collect();
+    let is_needed = |it: &&mut Comparison<'_>| {
+        !it.new.is_empty() || (reporting.contains(it.run.name()) && it.run.lost_files(&checkout))
+    };
+    let needed: Vec<_> = comparisons.iter_mut().filter(is_needed).collect();
+    if !needed.is_empty() {
+        let runs: Vec<_> = needed.iter().map(|it| it.run).collect();
+        let snapshot =
+            Snapshot::new(change.new.workspace(), Base::Tree((*old).to_owned()), Buffers::new());
+        let outcomes = match checkout.rewind(old).await {
+            Ok(checkout) => run_all(job, &runs, &checkout, &snapshot, " on the old code").await,
+            Err(error) => runs.iter().map(|_| Err(anyhow!("{error:#}"))).collect(),
+        };
+        for (comparison, outcome) in needed.into_iter().zip(outcomes) {
+            let name = comparison.run.name();
+            comparison.old =
+                outcome.inspect_err(|it| tracing::debug!("{name} on the old code: {it:#}")).ok();
+        }
+    }
+    for of_one_analyzer in comparisons.chunk_by(|a, b| a.run.name() == b.run.name()) {
+        results.add(subject, of_one_analyzer);
+    }
+    Ok(())
+}
+
+async fn run_all(
+    job: &Job,
+    runs: &[&Run],
+    checkout: &Checkout,
+    snapshot: &Snapshot,
+    side: &str,
+) -> Vec<Result<Vec<Placed>>> {
+    let mut work = Vec::new();
+    for run in runs {
+        work.push(async move {
+            job.emit(Event::Activity(format!("running {}{side}", run.label())));
+            let seconds = snapshot.workspace().limits.analyzer_seconds;
+            placing::place(run, checkout, snapshot, run.execute(checkout, seconds).await?).await
+        });
+    }
+    stream::iter(work).buffered(RUNS_AT_ONCE).collect().await
+}
+
+impl Subject<'_> {
+    /// Whether a finding in this file is wanted.
+    fn covers(&self, run: &Run, path: &RepoPath) -> bool {
+        use SkipReason::{EncodingOnly, LineEndingsOnly, ModeOnly};
+        let mut skipped = self.change.skipped.iter().filter(|it| it.path == *path);
+        path.is_selected_by(self.selection)
+            && !self.exclude.matches(path.as_str())
+            && self.change.new.workspace().switches.allows(&run.analyzer.source(), path)
+            && skipped.all(|it| matches!(it.reason, EncodingOnly | LineEndingsOnly | ModeOnly))
+    }
+}
+
+impl Results {
+    fn add(&mut self, subject: &Subject<'_>, comparisons: &[Comparison<'_>]) {
+        let new: Vec<_> =
+            comparisons.iter().flat_map(|it| it.new.iter().map(move |new| (it, new))).collect();
+        let old: Vec<_> = comparisons.iter().flat_map(|it| it.old.iter().flatten()).collect();
+        let placed: Vec<_> = new.iter().map(|(_, placed)| *placed).collect();
+        let known = novelty::were_there_before(&subject.change.files, &old, &placed);
+        let mut reported = BTreeSet::new();
+        for ((comparison, placed), was_there) in new.into_iter().zip(known) {
+            let (run, site) = (comparison.run, &placed.site);
+            if was_there || !subject.covers(run, &site.path) {
+                if placed.diagnostic.is_blocking && run.target.is_whole {
+                    let title = placed.diagnostic.message.lines().next().unwrap_or_default();
+                    let cause =
+                        anyhow!("it stops at {}: {}", site.location(), placed.redact(title));
+                    self.broken.entry(run.name().to_owned()).or_insert(cause);
+                }
+            } else if comparison.lacks_base_for(&site.path)
+                && !novelty::is_on_added_lines(&subject.change.files, site)
+            {
+                self.without_base.insert(run.name().to_owned());
+            } else if reported.insert(placed.identity()) {
+                self.findings.push(placed.to_finding(&run.analyzer));
+            }
+        }
+    }
+}
+
+impl Comparison<'_> {
+    /// An error that stopped the tool on the old code hid whatever else was wrong there.
+    fn lacks_base_for(&self, path: &RepoPath) -> bool {
+        let hides = |it: &Placed| {
+            it.diagnostic.is_blocking && (self.run.target.is_whole || it.site.path == *path)
+        };
+        self.old.as_ref().is_none_or(|old| old.iter().any(hides))
+    }
+}

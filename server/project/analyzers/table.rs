@@ -1,0 +1,203 @@
+//! What differs from one analyzer to the next.
+
+use std::sync::LazyLock;
+
+use anyhow::Result;
+
+use super::formats::{self, Diagnostic, Unit};
+use super::targets::{self, Manifests, Target};
+use crate::base::config::{CustomAnalyzer, ReportFormat};
+use crate::base::path::Globs;
+
+/// Arguments that are filled in for each run. `SCRATCH` works in the environment too.
+pub const FILES: &str = CustomAnalyzer::FILES;
+pub const CONFIG: &str = "{config}";
+pub const SCRATCH: &str = "{scratch}";
+
+#[derive(Clone)]
+pub struct Analyzer {
+    pub name: String,
+    /// What permission is remembered by.
+    pub identity: String,
+    /// The files whose change makes it run.
+    pub files: Globs,
+    /// Each file whose presence shows that a folder uses it, and a word that the file must hold,
+    /// if any. With none, it runs at the root.
+    pub markers: &'static [(&'static str, &'static str)],
+    /// Further files that `widen` reads, wherever they are.
+    pub manifests: Globs,
+    /// From the nearest folder that uses it to everything that has to be analyzed.
+    pub widen: fn(&Manifests, Target) -> Vec<Target>,
+    pub command: Vec<String>,
+    pub environment: &'static [(&'static str, &'static str)],
+    /// What a launcher says when the tool behind it is missing.
+    pub not_installed: &'static [&'static str],
+    pub parse: fn(&str) -> Result<Vec<Diagnostic>>,
+    /// What its columns count, unless its output says.
+    pub unit: Unit,
+}
+
+pub static BUILT_IN: LazyLock<[Analyzer; 6]> = LazyLock::new(|| {
+    [
+        Analyzer {
+            markers: &[("Cargo.toml", "")],
+            widen: targets::cargo_workspace,
+            // Its own build folder leaves the user's alone, which other flags would invalidate.
+            environment: &[
+                ("CARGO_TARGET_DIR", SCRATCH),
+                ("CARGO_BUILD_BUILD_DIR", SCRATCH),
+                ("RUSTUP_AUTO_INSTALL", "0"),
+            ],
+            not_installed: &["no such command: `clippy`", "'cargo-clippy' is not installed"],
+            // A denied lint would keep the crates that depend on its crate from being checked.
+            ..row(
+                "clippy",
+                "*.rs Cargo.toml",
+                "cargo clippy --workspace --all-targets --keep-going --offline --quiet \
+                 --message-format=json -- --cap-lints=warn",
+                formats::cargo,
+            )
+        },
+        Analyzer {
+            markers: &[
+                ("ruff.toml", ""),
+                (".ruff.toml", ""),
+                ("pyproject.toml", "ruff"),
+                ("requirements.txt", "ruff"),
+                ("requirements-dev.txt", "ruff"),
+                (".pre-commit-config.yaml", "ruff"),
+            ],
+            ..row(
+                "ruff",
+                "*.py *.pyi",
+                "ruff check --no-fix --no-fix-only --no-cache --force-exclude --output-format=json {files}",
+                formats::ruff,
+            )
+        },
+        Analyzer {
+            markers: &[
+                ("eslint.config.js", ""),
+                ("eslint.config.mjs", ""),
+                ("eslint.config.cjs", ""),
+                ("eslint.config.ts", ""),
+                ("eslint.config.mts", ""),
+                ("eslint.config.cts", ""),
+                (".eslintrc", ""),
+                (".eslintrc.js", ""),
+                (".eslintrc.cjs", ""),
+                (".eslintrc.json", ""),
+                (".eslintrc.yml", ""),
+                (".eslintrc.yaml", ""),
+                ("package.json", "eslintConfig"),
+            ],
+            unit: Unit::Utf16,
+            ..row(
+                "eslint",
+                "*.js *.jsx *.mjs *.cjs *.ts *.tsx *.mts *.cts *.vue *.svelte",
+                "eslint --format=json {files}",
+                formats::eslint,
+            )
+        },
+        Analyzer {
+            markers: &[("tsconfig.json", "")],
+            manifests: globs("tsconfig*.json package.json"),
+            widen: targets::typescript_projects,
+            unit: Unit::Utf16,
+            // Only the pretty form shows where an error ends.
+            ..row(
+                "tsc",
+                "*.ts *.tsx *.mts *.cts",
+                "tsc --project {config} --noEmit --pretty --incremental --tsBuildInfoFile {scratch}",
+                formats::tsc,
+            )
+        },
+        Analyzer {
+            markers: &[
+                (".phpstan.neon", ""),
+                ("phpstan.neon", ""),
+                (".phpstan.neon.dist", ""),
+                ("phpstan.neon.dist", ""),
+                (".phpstan.dist.neon", ""),
+                ("phpstan.dist.neon", ""),
+            ],
+            widen: targets::phpstan_paths,
+            ..row(
+                "phpstan",
+                "*.php",
+                "phpstan analyse --no-progress --no-interaction --memory-limit=-1 --error-format=json {files}",
+                formats::phpstan,
+            )
+        },
+        Analyzer {
+            markers: &[
+                (".phpcs.xml", ""),
+                ("phpcs.xml", ""),
+                (".phpcs.xml.dist", ""),
+                ("phpcs.xml.dist", ""),
+            ],
+            widen: targets::phpcs_files,
+            unit: Unit::Cells,
+            ..row(
+                "phpcs",
+                "*.php",
+                "phpcs -q --no-cache --no-colors --report=checkstyle {files}",
+                formats::phpcs,
+            )
+        },
+    ]
+});
+
+/// One that is named later takes the place of an earlier one with the same name.
+pub fn with_custom(custom: &[CustomAnalyzer]) -> Result<Vec<Analyzer>> {
+    let mut analyzers = BUILT_IN.to_vec();
+    for CustomAnalyzer { name, command, format, files } in custom {
+        let name = name.to_lowercase();
+        analyzers.retain(|known| known.name != name);
+        let parse = match format {
+            ReportFormat::Sarif => formats::sarif,
+            ReportFormat::Checkstyle => formats::checkstyle,
+        };
+        analyzers.push(Analyzer {
+            // Permission for one command must not pass to another under the same name.
+            identity: format!(
+                "{name} {}",
+                crate::base::store::digest(command.iter().map(String::as_str))
+            ),
+            files: Globs::new(files)?,
+            command: command.clone(),
+            ..row(&name, "", "", parse)
+        });
+    }
+    Ok(analyzers)
+}
+
+impl Analyzer {
+    pub fn source(&self) -> String {
+        format!("analyzer/{}", self.name)
+    }
+}
+
+fn row(
+    name: &str,
+    files: &str,
+    command: &str,
+    parse: fn(&str) -> Result<Vec<Diagnostic>>,
+) -> Analyzer {
+    Analyzer {
+        name: name.to_owned(),
+        identity: name.to_owned(),
+        files: globs(files),
+        markers: &[],
+        manifests: Globs::default(),
+        widen: |_, target| vec![target],
+        command: command.split_whitespace().map(str::to_owned).collect(),
+        environment: &[],
+        not_installed: &[],
+        parse,
+        unit: Unit::Characters,
+    }
+}
+
+fn globs(patterns: &str) -> Globs {
+    Globs::new(patterns.split_whitespace()).expect("the table's globs are valid")
+}

@@ -1,0 +1,151 @@
+//! What one run covers, for the tools where that is not just the changed files.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::base::path::RepoPath;
+use crate::base::text::Text;
+
+/// The configuration files that were found.
+pub type Manifests = BTreeMap<RepoPath, Arc<Text>>;
+
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub config: RepoPath,
+    /// Where the tool runs.
+    pub folder: RepoPath,
+    /// The changed files that led here, under their old names too.
+    pub files: Vec<RepoPath>,
+    /// The tool picks its files itself, and so sees what a change breaks elsewhere.
+    pub is_whole: bool,
+}
+
+impl Target {
+    pub fn of(config: RepoPath) -> Self {
+        let folder = folders_above(&config).next().unwrap_or_default();
+        Self { config, folder, files: Vec::new(), is_whole: true }
+    }
+}
+
+/// A crate's whole workspace, since a change to it may break the crates that use it.
+pub fn cargo_workspace(manifests: &Manifests, target: Target) -> Vec<Target> {
+    let workspace = folders_above(&target.config).find_map(|folder| {
+        let manifest = joined(&folder, "Cargo.toml")?;
+        let table: toml::Table = manifests.get(&manifest)?.as_str().parse().ok()?;
+        let excluded = table.get("workspace")?.get("exclude").and_then(toml::Value::as_array);
+        let mut excluded =
+            excluded.into_iter().flatten().filter_map(|it| joined(&folder, it.as_str()?));
+        (!excluded.any(|it| target.folder.below(&it).is_some())).then_some(manifest)
+    });
+    vec![workspace.map_or(target, Target::of)]
+}
+
+/// The nearest project, those that it is made of, and those of the packages that depend on it.
+pub fn typescript_projects(manifests: &Manifests, target: Target) -> Vec<Target> {
+    let json = |path: &RepoPath| -> Value {
+        let text = manifests.get(path).map_or("", |text| text.as_str());
+        jsonc_parser::parse_to_serde_value(text, &jsonc_parser::ParseOptions::default())
+            .unwrap_or_default()
+    };
+    let package_of = |config: &RepoPath| {
+        folders_above(config)
+            .find_map(|it| joined(&it, "package.json").filter(|it| manifests.contains_key(it)))
+    };
+    let name =
+        package_of(&target.config).and_then(|it| Some(json(&it)["name"].as_str()?.to_owned()));
+    let depends_on_it = |config: &&RepoPath| {
+        let package = package_of(config).map(|it| json(&it)).unwrap_or_default();
+        let lists = ["dependencies", "devDependencies", "peerDependencies"];
+        name.as_ref().is_some_and(|name| lists.iter().any(|list| package[list].get(name).is_some()))
+    };
+    let projects = manifests.keys().filter(|path| path.file_name() == "tsconfig.json");
+    let mut waiting: Vec<_> =
+        projects.filter(depends_on_it).cloned().chain([target.config]).collect();
+
+    let (mut seen, mut targets) = (BTreeSet::new(), Vec::new());
+    while let Some(config) = waiting.pop() {
+        if !seen.insert(config.clone()) {
+            continue;
+        }
+        let (settings, project) = (json(&config), Target::of(config));
+        let references = settings["references"].as_array().into_iter().flatten().filter_map(|it| {
+            let path = joined(&project.folder, it["path"].as_str()?)?;
+            if path.extension() == "json" { Some(path) } else { joined(&path, "tsconfig.json") }
+        });
+        waiting.extend(references.filter(|path| path.below(&project.folder).is_some()));
+        // A project that only lists others has nothing to check itself.
+        if !(settings["files"].as_array().is_some_and(Vec::is_empty)
+            && settings["include"].is_null())
+        {
+            targets.push(project);
+        }
+    }
+    targets
+}
+
+/// Without `paths` in its configuration, PHPStan has to be given files.
+pub fn phpstan_paths(manifests: &Manifests, target: Target) -> Vec<Target> {
+    let lines = manifests.get(&target.config).into_iter().flat_map(|text| text.lines());
+    // The `paths` of an ignored error lie deeper than those of `parameters`.
+    let depth = |line: &str| line.len() - line.trim_start().len();
+    let mut parameters = lines
+        .filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'))
+        .skip_while(|line| line.trim_end() != "parameters:")
+        .skip(1)
+        .peekable();
+    let top = parameters.peek().map(|line| depth(line));
+    let is_whole =
+        parameters.any(|line| Some(depth(line)) == top && line.trim_start().starts_with("paths:"));
+    vec![Target { is_whole, ..target }]
+}
+
+/// phpcs checks any file that it is given, even one outside those that the ruleset lists.
+pub fn phpcs_files(manifests: &Manifests, mut target: Target) -> Vec<Target> {
+    #[derive(Deserialize)]
+    struct Ruleset {
+        file: Vec<String>,
+    }
+    let ruleset = manifests
+        .get(&target.config)
+        .and_then(|it| quick_xml::de::from_str::<Ruleset>(it.as_str()).ok());
+    let listed = ruleset.into_iter().flat_map(|ruleset| ruleset.file);
+    let listed: Vec<_> = listed.filter_map(|path| joined(&target.folder, path.trim())).collect();
+    target.files.retain(|file| file.is_selected_by(&listed));
+    vec![target]
+}
+
+/// Nearest first, down to the root.
+pub fn folders_above(path: &RepoPath) -> impl Iterator<Item = RepoPath> {
+    Path::new(path.as_str()).ancestors().skip(1).filter_map(|folder| RepoPath::new(folder).ok())
+}
+
+/// `None` for a path that is absolute or goes up.
+pub fn joined(folder: &RepoPath, path: &str) -> Option<RepoPath> {
+    RepoPath::new(Path::new(folder.as_str()).join(path)).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn phpstan_is_given_files_only_if_it_has_no_paths() {
+        for (neon, is_whole) in [
+            ("parameters:\n\tlevel: 5\n\tpaths:\n\t\t- src\n", true),
+            ("parameters:\n  # paths: [src]\n  level: 5\n", false),
+            ("parameters:\n  ignoreErrors:\n    -\n      paths:\n        - a.php\n", false),
+        ] {
+            let config = RepoPath::new("phpstan.neon").unwrap();
+            let manifests = Manifests::from([(config.clone(), Arc::new(Text::new(neon)))]);
+            assert_eq!(
+                phpstan_paths(&manifests, Target::of(config))[0].is_whole,
+                is_whole,
+                "{neon}"
+            );
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! The tools that a project brings along.
+
+pub mod analyzers;

@@ -1,0 +1,118 @@
+//! The analyzers' part of a review: which apply, whether they may run, and what they add.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+use super::Session;
+use crate::base::config::Settings;
+use crate::base::finding;
+use crate::base::outcome::describe;
+use crate::base::path::{Globs, RepoPath};
+use crate::base::task::{Event, Job};
+use crate::project::analyzers::{self, Results, Run, Subject};
+use crate::review::Report;
+use crate::workspace::Change;
+
+#[derive(Default)]
+pub(super) struct Analysis {
+    results: Results,
+    /// Those that were asked about just now, and not allowed.
+    refused: BTreeSet<String>,
+}
+
+impl Session {
+    /// An analyzer that breaks is part of the result, not a failure.
+    pub(super) async fn analyze(
+        &self,
+        job: &Job,
+        settings: &Settings,
+        change: &Change,
+        old: &str,
+        selection: &[RepoPath],
+    ) -> Result<Analysis> {
+        let changed = change.files.iter().flat_map(|it| it.renamed_from.iter().chain([&it.path]));
+        let changed: Vec<_> = changed.cloned().collect();
+        let mut runs = analyzers::plan(&change.new, &settings.analyzers.custom, &changed).await?;
+        for absent in runs.extract_if(.., |run| !run.is_installed()) {
+            tracing::debug!("{} is not installed", absent.name());
+        }
+        if runs.is_empty() {
+            return Ok(Analysis::default());
+        }
+        let subject = Subject {
+            change,
+            old,
+            unsaved: self.buffers.within(self.root()).into_keys().collect(),
+            selection,
+            exclude: Globs::new(&settings.review.exclude)?,
+        };
+        let work = async {
+            let patience = Duration::from_secs(settings.limits.approval_seconds);
+            let proposals: Vec<_> = runs.iter().map(Run::proposal).collect();
+            let answer = self.permissions.request(job, &proposals, patience).await?;
+            let refused = runs.iter().filter(|run| answer.just_refused.contains(run.identity()));
+            let refused = refused.map(|run| run.name().to_owned()).collect();
+            runs.retain(|run| answer.allowed.contains(run.identity()));
+            let mut results = analyzers::run(job, &subject, &runs).await;
+            for (name, cause) in &results.broken {
+                job.warn(format!("{name} did not finish: {}", describe(cause)));
+            }
+            // An editor can show these while the model is still at work.
+            finding::identify(&mut results.findings);
+            for finding in &results.findings {
+                job.emit(Event::Finding(Box::new(finding.clone())));
+            }
+            Ok(Analysis { results, refused })
+        };
+        job.supervise(settings.limits.job_seconds, work).await
+    }
+}
+
+impl Analysis {
+    pub fn ran(&self) -> Vec<String> {
+        self.results.finished.iter().cloned().collect()
+    }
+
+    /// A gate fails here if an analyzer broke, since that might have had something to say.
+    pub fn add_to(self, report: &mut Report, is_gate: bool) -> Result<()> {
+        let Results { findings, broken, without_base, .. } = self.results;
+        report.findings.extend(findings);
+        finding::identify(&mut report.findings);
+        if !self.refused.is_empty() {
+            report.notes.push(format!(
+                "Did not run {}; allow that with `secondlook trust`, or once with `review --yes`.",
+                in_words(self.refused)
+            ));
+        }
+        if !without_base.is_empty() {
+            report.notes.push(format!(
+                "Only added lines count for {}, which could not check the old code.",
+                in_words(without_base)
+            ));
+        }
+        let Some((name, cause)) = broken.first_key_value() else { return Ok(()) };
+        if is_gate {
+            bail!(
+                "--fail-on cannot pass while {name} does not finish: {}; mend that, or list \
+                 `analyzer/{name}` under `checks.off` in the base commit's settings",
+                describe(cause)
+            );
+        }
+        report.notes.push(format!(
+            "Findings may be missing: {} did not finish.",
+            in_words(broken.into_keys())
+        ));
+        Ok(())
+    }
+}
+
+/// "a", "a and b", "a, b and c".
+pub(super) fn in_words(names: impl IntoIterator<Item = String>) -> String {
+    let names: Vec<_> = names.into_iter().collect();
+    match names.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => names.concat(),
+    }
+}

@@ -1,0 +1,82 @@
+//! What trusting a repository would allow.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{Session, Setup};
+use crate::base::config::Overrides;
+use crate::base::config::trust::{self, Privileged};
+use crate::base::path::RepoPath;
+use crate::project::analyzers::{self, InUse};
+use crate::workspace::Base;
+
+/// What a person is shown, which is also all that their yes grants.
+pub struct TrustOffer {
+    settings: Vec<Privileged>,
+    /// With whether each is trusted already.
+    analyzers: Vec<(InUse, bool)>,
+}
+
+impl Session {
+    pub async fn trust_offer(&self) -> Result<TrustOffer> {
+        // The settings that wait for trust may name analyzers of their own.
+        let trusting = Overrides { trust_repo: true, ..self.overrides.lock().clone() };
+        let analyzers =
+            self.analyzers_of(&self.setup_with(Base::WorkingTree, &trusting).await?).await?;
+        Ok(TrustOffer { settings: self.setup().await?.config.privileged, analyzers })
+    }
+
+    /// The analyzers that the project uses, and whether each may run unasked.
+    pub async fn analyzers(&self) -> Result<Vec<(InUse, bool)>> {
+        self.analyzers_of(&self.setup().await?).await
+    }
+
+    /// Whether trust would let more analyzers run on this file. It starts no process.
+    pub fn analyzer_awaits_trust(&self, path: &RepoPath) -> bool {
+        let in_use = analyzers::built_in_for(path, |marker| self.current_text(marker).ok()?);
+        let is_untrusted =
+            |identity: &String| self.permissions.is_trusted(identity).is_ok_and(|it| !it);
+        in_use.iter().chain(&self.permissions.asked_about()).any(is_untrusted)
+    }
+
+    async fn analyzers_of(&self, setup: &Setup) -> Result<Vec<(InUse, bool)>> {
+        let snapshot = self.snapshot(&setup.workspace, Base::WorkingTree);
+        let found = analyzers::survey(&snapshot, &setup.config.settings.analyzers.custom).await?;
+        let with_trust = |analyzer: InUse| {
+            let is_trusted = self.permissions.is_trusted(&analyzer.identity)?;
+            Ok((analyzer, is_trusted))
+        };
+        found.into_iter().map(with_trust).collect()
+    }
+}
+
+impl TrustOffer {
+    pub fn is_empty(&self) -> bool {
+        self.settings.is_empty() && self.analyzers.is_empty()
+    }
+
+    pub fn without_trusted(mut self) -> Self {
+        self.settings.retain(|layer| !layer.trusted);
+        self.analyzers.retain(|(_, is_trusted)| !is_trusted);
+        self
+    }
+
+    pub fn listing(&self) -> String {
+        let mut lines: Vec<_> = self.settings.iter().map(Privileged::listing).collect();
+        if !self.analyzers.is_empty() {
+            lines
+                .push("Analyzers, which run the repository's code as it is at each review:".into());
+        }
+        lines.extend(self.analyzers.iter().map(|(analyzer, _)| {
+            let state = if analyzer.is_installed { "" } else { ", once it is installed" };
+            format!("  {}, in {}{state}: {}", analyzer.name, analyzer.places(), analyzer.command)
+        }));
+        lines.join("\n")
+    }
+
+    pub fn grant(&self, root: &Path) -> Result<()> {
+        let programs = self.analyzers.iter().map(|(analyzer, _)| analyzer.identity.clone());
+        trust::grant(root, &self.settings, programs)
+    }
+}
