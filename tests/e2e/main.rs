@@ -2,6 +2,7 @@
 
 #![expect(clippy::disallowed_methods, reason = "tests start programs with an empty environment")]
 
+mod analyzers;
 mod checks;
 mod cli;
 mod demo;
