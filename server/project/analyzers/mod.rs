@@ -10,6 +10,7 @@ mod novelty;
 mod placing;
 mod table;
 mod targets;
+mod typescript;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -94,7 +95,13 @@ async fn compare(
             Err(error) if error.is::<invocation::NotInstalled>() => {
                 tracing::debug!("{} is not installed", run.name());
             }
-            Err(error) => _ = results.broken.entry(run.name().to_owned()).or_insert(error),
+            Err(error) => {
+                let cause = match run.target.folder.as_str() {
+                    "" => error,
+                    folder => error.context(format!("in {folder}")),
+                };
+                results.broken.entry(run.name().to_owned()).or_insert(cause);
+            }
         }
     }
 

@@ -101,7 +101,7 @@ pub static BUILT_IN: LazyLock<[Analyzer; 6]> = LazyLock::new(|| {
         Analyzer {
             markers: &[("tsconfig.json", "")],
             manifests: globs("tsconfig*.json package.json"),
-            widen: targets::typescript_projects,
+            widen: super::typescript::projects,
             unit: Unit::Utf16,
             // Only the pretty form shows where an error ends.
             ..row(

@@ -1,11 +1,10 @@
 //! What one run covers, for the tools where that is not just the changed files.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde_json::Value;
 
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
@@ -42,49 +41,6 @@ pub fn cargo_workspace(manifests: &Manifests, target: Target) -> Vec<Target> {
         (!excluded.any(|it| target.folder.below(&it).is_some())).then_some(manifest)
     });
     vec![workspace.map_or(target, Target::of)]
-}
-
-/// The nearest project, those that it is made of, and those of the packages that depend on it.
-pub fn typescript_projects(manifests: &Manifests, target: Target) -> Vec<Target> {
-    let json = |path: &RepoPath| -> Value {
-        let text = manifests.get(path).map_or("", |text| text.as_str());
-        jsonc_parser::parse_to_serde_value(text, &jsonc_parser::ParseOptions::default())
-            .unwrap_or_default()
-    };
-    let package_of = |config: &RepoPath| {
-        folders_above(config)
-            .find_map(|it| joined(&it, "package.json").filter(|it| manifests.contains_key(it)))
-    };
-    let name =
-        package_of(&target.config).and_then(|it| Some(json(&it)["name"].as_str()?.to_owned()));
-    let depends_on_it = |config: &&RepoPath| {
-        let package = package_of(config).map(|it| json(&it)).unwrap_or_default();
-        let lists = ["dependencies", "devDependencies", "peerDependencies"];
-        name.as_ref().is_some_and(|name| lists.iter().any(|list| package[list].get(name).is_some()))
-    };
-    let projects = manifests.keys().filter(|path| path.file_name() == "tsconfig.json");
-    let mut waiting: Vec<_> =
-        projects.filter(depends_on_it).cloned().chain([target.config]).collect();
-
-    let (mut seen, mut targets) = (BTreeSet::new(), Vec::new());
-    while let Some(config) = waiting.pop() {
-        if !seen.insert(config.clone()) {
-            continue;
-        }
-        let (settings, project) = (json(&config), Target::of(config));
-        let references = settings["references"].as_array().into_iter().flatten().filter_map(|it| {
-            let path = joined(&project.folder, it["path"].as_str()?)?;
-            if path.extension() == "json" { Some(path) } else { joined(&path, "tsconfig.json") }
-        });
-        waiting.extend(references.filter(|path| path.below(&project.folder).is_some()));
-        // A project that only lists others has nothing to check itself.
-        if !(settings["files"].as_array().is_some_and(Vec::is_empty)
-            && settings["include"].is_null())
-        {
-            targets.push(project);
-        }
-    }
-    targets
 }
 
 /// Without `paths` in its configuration, PHPStan has to be given files.

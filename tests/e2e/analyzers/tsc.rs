@@ -22,6 +22,9 @@ fn an_untouched_caller_breaks_on_its_exact_range_and_nothing_is_written() {
 fn a_package_that_depends_on_the_changed_one_sees_each_side_of_the_change() {
     let project = Project::with(&[
         (".gitignore", "node_modules\n"),
+        ("package.json", r#"{"workspaces": ["app", "lib"]}"#),
+        ("template/package.json", r#"{"dependencies": {"@team/lib": "^1"}}"#),
+        ("template/tsconfig.json", r#"{"extends": "@not/installed"}"#),
         ("lib/package.json", r#"{"name": "@team/lib", "types": "index.ts"}"#),
         ("lib/tsconfig.json", OPTIONS),
         ("lib/index.ts", LIBRARY),
@@ -60,4 +63,17 @@ fn generated_code_that_git_ignores_is_read_but_not_reported_on() {
     assert_eq!(spots(&analyze(&project, &[])), ["a.ts:2:3-2:4 TS2345"]);
     project.write("made.ts", "export function f( {\n");
     assert_has(&project.review(&["--yes"]).stderr, &["tsc did not finish", "generated"]);
+}
+
+#[test]
+fn a_project_beside_the_changed_one_is_checked_and_a_fixture_is_not() {
+    let project = Project::with(&[
+        ("src/shared/tsconfig.json", OPTIONS),
+        ("src/shared/lib.ts", LIBRARY),
+        ("src/server/tsconfig.json", r#"{"compilerOptions": {"lib": ["es5"]}}"#),
+        ("src/server/main.ts", "import {f} from '../shared/lib';\nf('a');\n"),
+        ("src/server/fixture/tsconfig.json", r#"{"extends": "@not/installed"}"#),
+    ]);
+    project.write("src/shared/lib.ts", CHANGED_LIBRARY);
+    assert_eq!(spots(&analyze(&project, &[])), ["src/server/main.ts:2:3-2:6 TS2345"]);
 }
