@@ -72,7 +72,7 @@ impl Session {
 
 impl Analysis {
     pub fn ran(&self) -> Vec<String> {
-        self.results.finished.iter().cloned().collect()
+        self.results.ran.iter().cloned().collect()
     }
 
     /// A gate fails here if an analyzer broke, since that might have had something to say.

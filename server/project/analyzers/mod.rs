@@ -43,7 +43,8 @@ pub struct Subject<'a> {
 #[derive(Default)]
 pub struct Results {
     pub findings: Vec<Finding>,
-    pub finished: BTreeSet<String>,
+    /// Those that gave a report. One that broke in another folder is in `broken` too.
+    pub ran: BTreeSet<String>,
     pub broken: BTreeMap<String, anyhow::Error>,
     /// Those that had findings outside the added lines, and no run on the old code to compare.
     pub without_base: BTreeSet<String>,
@@ -66,7 +67,6 @@ pub async fn run(job: &Job, subject: &Subject<'_>, runs: &[Run]) -> Results {
         let cause = describe(&error);
         results.broken.extend(runs.iter().map(|run| (run.name().to_owned(), anyhow!("{cause}"))));
     }
-    results.finished.retain(|name| !results.broken.contains_key(name));
     results
 }
 
@@ -88,7 +88,7 @@ async fn compare(
     for (run, outcome) in runs.into_iter().zip(outcomes) {
         match outcome {
             Ok(mut new) => {
-                results.finished.insert(run.name().to_owned());
+                results.ran.insert(run.name().to_owned());
                 new.retain(|it| it.diagnostic.is_blocking || subject.covers(run, &it.site.path));
                 comparisons.push(Comparison { run, new, old: Some(Vec::new()) });
             }

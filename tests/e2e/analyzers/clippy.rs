@@ -85,3 +85,12 @@ fn a_dependency_in_the_next_repository_is_found_and_a_failing_build_script_is_na
         &["clippy did not finish", "custom build command"],
     );
 }
+
+#[test]
+fn a_benchmark_that_never_compiled_does_not_stop_the_rest() {
+    let project = workspace(ONE);
+    project.write("rust/util/benches/speed.rs", "compile_error!(\"needs nightly\");\n");
+    project.commit("Add a benchmark");
+    project.write("rust/util/src/lib.rs", format!("{OLD_LINT}{ONE}"));
+    assert_eq!(spots(&analyze(&project, &[])), ["rust/util/src/lib.rs:2:5-2:17 clippy::len_zero"]);
+}

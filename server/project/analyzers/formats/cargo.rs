@@ -6,12 +6,18 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::{Diagnostic, Point, lines_of};
+use crate::base::finding::Severity;
 
 #[derive(Deserialize)]
 #[serde(tag = "reason", rename_all = "kebab-case")]
 enum Line {
-    CompilerMessage { message: Message },
+    CompilerMessage { message: Message, target: Target },
     BuildFinished { success: bool },
+}
+
+#[derive(Deserialize)]
+struct Target {
+    kind: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -53,12 +59,22 @@ pub fn parse(output: &str) -> Result<Vec<Diagnostic>> {
     // Other kinds of message are of no use here, and a procedural macro may print anything.
     for line in output.lines().filter_map(|line| serde_json::from_str(line).ok()) {
         match line {
-            Line::CompilerMessage { message } => diagnostics.extend(diagnostic(&message)),
+            Line::CompilerMessage { message, target } => {
+                // Nothing waits for these, and a benchmark often compiles only on nightly.
+                let is_leaf = target.kind.iter().any(|kind| kind == "bench" || kind == "example");
+                let found = diagnostic(&message);
+                diagnostics.extend(
+                    found.map(|it| Diagnostic { is_blocking: it.is_blocking && !is_leaf, ..it }),
+                );
+            }
             Line::BuildFinished { success } => succeeded = Some(success),
         }
     }
     let succeeded = succeeded.context("the build did not finish")?;
-    ensure!(succeeded || diagnostics.iter().any(|it| it.is_blocking), "the build failed");
+    ensure!(
+        succeeded || diagnostics.iter().any(|it| it.severity == Severity::Critical),
+        "the build failed"
+    );
     Ok(diagnostics)
 }
 
