@@ -31,6 +31,10 @@ pub struct Run {
 #[error("it is not installed")]
 pub struct NotInstalled;
 
+#[derive(Debug, thiserror::Error)]
+#[error("it took over {0} s; raise `limits.analyzer_seconds`")]
+pub struct OutOfTime(u64);
+
 impl Run {
     pub fn name(&self) -> &str {
         &self.analyzer.name
@@ -92,8 +96,7 @@ impl Run {
             Ok(diagnostics)
         };
         let finished = tokio::time::timeout(Duration::from_secs(seconds), work).await;
-        finished
-            .map_err(|_| anyhow!("it took over {seconds} s; raise `limits.analyzer_seconds`"))?
+        finished.map_err(|_| OutOfTime(seconds))?
     }
 
     async fn execute_on(

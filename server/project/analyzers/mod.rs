@@ -122,8 +122,14 @@ async fn compare(
         };
         for (comparison, outcome) in needed.into_iter().zip(outcomes) {
             let name = comparison.run.name();
-            comparison.old =
-                outcome.inspect_err(|it| tracing::debug!("{name} on the old code: {it:#}")).ok();
+            if let Err(error) = &outcome {
+                tracing::debug!("{name} on the old code: {error:#}");
+                // Old code may be beyond checking, but running out of time says nothing about it.
+                if error.is::<invocation::OutOfTime>() {
+                    results.broken.insert(name.to_owned(), anyhow!("on the old code, {error}"));
+                }
+            }
+            comparison.old = outcome.ok();
         }
     }
     for of_one_analyzer in comparisons.chunk_by(|a, b| a.run.name() == b.run.name()) {

@@ -47,6 +47,19 @@ fn a_broken_analyzer_warns_and_fails_only_a_gate() {
 }
 
 #[test]
+fn a_gate_does_not_pass_because_the_old_code_took_too_long() {
+    let script = "grep -q print app.py && sleep 1000; exec ruff check --output-format=sarif app.py";
+    let project = Project::with(&[RUFF, ("app.py", "import os\nprint(os)\n")]);
+    project.user_settings(&format!(
+        "limits.analyzer_seconds = 4\n{}",
+        custom("ruff", "sarif", &["sh", "-c", script])
+    ));
+    project.write("app.py", "import os\n");
+    let gate = project.review(&["--yes", "--no-model", "--fail-on=warning"]);
+    assert_has(&gate.error(), &["on the old code", "limits.analyzer_seconds"]);
+}
+
+#[test]
 fn a_real_tool_with_bad_settings_is_quoted() {
     let project = project_with("");
     project.write(RUFF.0, "lint.select = ['NOSUCH']\n");
