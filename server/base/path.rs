@@ -25,6 +25,14 @@ pub enum PathError {
 impl RepoPath {
     pub fn new(path: impl AsRef<Path>) -> Result<Self, PathError> {
         let path = path.as_ref();
+        // Nearly every path is in this form already, and a repository has tens of thousands.
+        let is_plain = |text: &&str| {
+            !text.contains(['\0', '\\', ':'])
+                && text.split('/').all(|part| !matches!(part, "" | "." | ".."))
+        };
+        if let Some(plain) = path.to_str().filter(is_plain) {
+            return Ok(Self(plain.to_owned()));
+        }
         let shown = || path.display().to_string();
         let mut parts = Vec::new();
         for component in path.components() {

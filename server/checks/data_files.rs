@@ -32,11 +32,11 @@ type Fault = (usize, String);
 type Reader = fn(&Text) -> Option<Fault>;
 
 pub fn check(file: &FileChange, text: &Text) -> Option<Alarm> {
-    let (format, readers) = format_of(&file.path).filter(|_| !super::is_test_data(&file.path))?;
+    let (format, readers) =
+        format_of(&file.path).filter(|_| !super::may_be_broken_on_purpose(file))?;
     // The strictest reader that the old text satisfied is the one that the project is known to keep to.
     let reader = match &file.old {
         Some(old) => readers.iter().find(|read| read(old).is_none())?,
-        None if super::is_test(&file.path) => return None,
         None => readers.last()?,
     };
     let (line, cause) = reader(text).filter(|_| !text.as_str().trim().is_empty())?;

@@ -7,7 +7,7 @@ mod leftovers;
 mod references;
 mod syntax;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -47,7 +47,7 @@ struct Examined {
 impl Checker {
     /// What each changed file shows by itself.
     pub async fn within_files(&self, change: &Change) -> Result<Vec<Finding>> {
-        let examined = self.examine(change).await?;
+        let examined = self.examine(change.files.clone()).await?;
         let mut findings: Vec<_> = examined.iter().flat_map(|it| it.findings.clone()).collect();
         let machine_made = change.machine_made.clone();
         let leaks =
@@ -69,19 +69,24 @@ impl Checker {
 
     /// What the change did to definitions.
     pub async fn shifts(&self, change: &Change) -> Result<Vec<Shift>> {
-        Ok(self.examine(change).await?.iter().flat_map(|it| it.shifts.clone()).collect())
+        Ok(self
+            .examine(change.with_generated_files())
+            .await?
+            .iter()
+            .flat_map(|it| it.shifts.clone())
+            .collect())
     }
 
     /// Lets go of what this change, the whole of the current one, has no use for.
     pub fn forget_all_but(&self, change: &Change) {
-        self.examined
-            .lock()
-            .retain(|path, _| change.files.binary_search_by(|it| it.path.cmp(path)).is_ok());
+        let paths: HashSet<_> =
+            change.files.iter().chain(&change.machine_made).map(|it| &it.path).collect();
+        self.examined.lock().retain(|path, _| paths.contains(path));
         self.outlines.forget_unused();
     }
 
-    async fn examine(&self, change: &Change) -> Result<Vec<Arc<Examined>>> {
-        let (files, memory) = (change.files.clone(), Arc::clone(&self.examined));
+    async fn examine(&self, files: Vec<FileChange>) -> Result<Vec<Arc<Examined>>> {
+        let memory = Arc::clone(&self.examined);
         let examine = move |file: FileChange| {
             let is_same = |it: &Arc<Examined>| {
                 (&it.file.old, &it.file.new, &it.file.renamed_from)
@@ -173,6 +178,13 @@ fn is_test(path: &RepoPath) -> bool {
     let name = path.as_str().to_lowercase();
     let mut words = name.split(['/', '.', '_', '-']);
     is_test_data(path) || words.any(|word| matches!(word, "test" | "tests" | "spec"))
+}
+
+/// A new file among the tests that is not named like one may be their input.
+fn may_be_broken_on_purpose(file: &FileChange) -> bool {
+    let name = file.path.file_name().to_lowercase();
+    let is_input = is_test(&file.path) && !name.contains("test") && !name.contains("spec");
+    is_test_data(&file.path) || (file.old.is_none() && is_input)
 }
 
 /// Test data is often broken or made up on purpose.

@@ -12,11 +12,11 @@ use crate::workspace::FileChange;
 
 /// Reports the first new error only: those after it are mostly the parser's confusion.
 pub fn check(file: &FileChange, sides: &Sides) -> Option<Alarm> {
-    let parsed = &sides.new.as_ref().filter(|_| !super::is_test_data(&file.path))?.parsed;
+    let parsed = &sides.new.as_ref().filter(|_| !super::may_be_broken_on_purpose(file))?.parsed;
     let (text, mut errors) = (&*parsed.text, parsed.errors());
     if let Some(old) = file.old.as_ref().filter(|_| !errors.is_empty()) {
         // An error that was there before is as likely a gap in the grammar as a fault.
-        let earlier = parsed.language.parse(old)?.errors();
+        let earlier = sides.old.as_ref()?.parsed.errors();
         let known: Vec<_> = earlier
             .iter()
             .map(|it| diff::follow_lines(&file.hunks, &old.lines_of(&it.range)))

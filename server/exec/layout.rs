@@ -122,8 +122,8 @@ impl Layout {
 /// The files of a tree, or else of the index.
 async fn stored(repository: &Repository, tree: Option<&str>) -> Result<Sources> {
     let entries = match tree {
-        Some(tree) => repository.tree_entries(tree).await?,
-        None => repository.index_entries().await?,
+        Some(tree) => repository.tree_entries(tree, &[]).await?,
+        None => repository.index_entries(&[]).await?,
     };
     let executables = repository.executables(tree).await?;
     let sources = entries.into_iter().map(|(path, entry)| {

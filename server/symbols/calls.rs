@@ -128,9 +128,51 @@ impl<'a> Judge<'a> {
             .map(|symbol| Callee { symbol, is_bound: true });
         let has_overload = file.dialect().has(Habit::Overloads)
             && (quarry.shift.was.is_override || namesakes.any(|it| it.misfit(call).is_none()));
-        let breakage =
-            weigh(&quarry.shift, callee, call, misfit).filter(|_| fitted && !has_overload);
+        let breakage = self
+            .weigh(file, &quarry.shift, callee, call, misfit)
+            .filter(|_| fitted && !has_overload);
         Some((quarry, breakage.map_or(Standing::Unsure, Standing::Broken)))
+    }
+
+    /// Some languages let a call pass too many or too few arguments, which matters only if one of them
+    /// lands in the wrong place or is needed.
+    pub(super) fn weigh(
+        &self,
+        file: &File,
+        shift: &Shift,
+        callee: &Callee,
+        call: &Call,
+        misfit: Misfit,
+    ) -> Option<Breakage> {
+        let (language, now) =
+            (callee.symbol.file.language, callee.symbol.definition().signature.as_ref()?);
+        let is_displaced = |old: &Signature| {
+            let mut passed = old.positional.iter().take(call.positional).enumerate();
+            passed.any(|(was, parameter)| {
+                now.positional
+                    .iter()
+                    .position(|it| it.name == parameter.name)
+                    .is_some_and(|place| place != was)
+            })
+        };
+        // Arguments that the change rewrote are meant for the new places.
+        let lines = file.text.lines_of(&call.range);
+        let hunks = self.change_of(file).into_iter().flat_map(|change| &change.hunks);
+        let is_rewritten =
+            hunks.into_iter().any(|it| it.new.start < lines.end && lines.start < it.new.end);
+        let displaces = !is_rewritten && shift.was.signature.as_ref().is_some_and(is_displaced);
+        let is_harmless = match &misfit {
+            Misfit::TooMany { .. } => language.has(Habit::SurplusArguments) && !displaces,
+            Misfit::Lacks(name)
+                if language.has(Habit::FewerArguments)
+                    && !displaces
+                    && !is_needed(&callee.symbol, name) =>
+            {
+                return None;
+            }
+            _ => false,
+        };
+        Some(Breakage { misfit: Some(misfit), is_harmless, ..Breakage::default() })
     }
 }
 
@@ -141,35 +183,6 @@ impl Shift {
             old.misfit(callee.symbol.file.language, call, callee.is_bound).is_none()
         })
     }
-}
-
-/// Some languages let a call pass too many or too few arguments, which matters only if one of them
-/// lands in the wrong place or is needed.
-pub fn weigh(shift: &Shift, callee: &Callee, call: &Call, misfit: Misfit) -> Option<Breakage> {
-    let (language, now) =
-        (callee.symbol.file.language, callee.symbol.definition().signature.as_ref()?);
-    let is_displaced = |old: &Signature| {
-        let mut passed = old.positional.iter().take(call.positional).enumerate();
-        passed.any(|(was, parameter)| {
-            now.positional
-                .iter()
-                .position(|it| it.name == parameter.name)
-                .is_some_and(|place| place != was)
-        })
-    };
-    let displaces = shift.was.signature.as_ref().is_some_and(is_displaced);
-    let is_harmless = match &misfit {
-        Misfit::TooMany { .. } => language.has(Habit::SurplusArguments) && !displaces,
-        Misfit::Lacks(name)
-            if language.has(Habit::FewerArguments)
-                && !displaces
-                && !is_needed(&callee.symbol, name) =>
-        {
-            return None;
-        }
-        _ => false,
-    };
-    Some(Breakage { misfit: Some(misfit), is_harmless, ..Breakage::default() })
 }
 
 /// Whether a JavaScript function cannot do without a parameter: its doc comment says so, or its

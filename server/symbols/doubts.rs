@@ -3,10 +3,11 @@
 
 use std::sync::Arc;
 
-use super::calls::{Callee, call_of, common_misfit, weigh};
+use super::calls::{Callee, call_of, common_misfit};
 use super::file::{File, Symbol, occurrences};
 use super::names::{Answer, Place};
-use super::search::{Quarry, bare};
+use super::scanning::{bare, is_in_comment};
+use super::search::Quarry;
 use super::shifts::{Fate, Shift};
 use super::uses::{Breakage, Judge, Standing, Verdict};
 use crate::base::text::Text;
@@ -30,7 +31,7 @@ const MANIFESTS: &[&str] = &[
 ];
 const COMMON_FOLDERS: &[&str] =
     &["src", "lib", "app", "main", "java", "test", "tests", "packages", "utils"];
-const COMMENT_STARTS: &[&str] = &["//", "#", "*", "/*"];
+const REFUSALS: &[&str] = &["throw", "raise", "super"];
 
 impl<'a> Judge<'a> {
     /// Judges a member of an object whose class is not known, by its name alone.
@@ -50,7 +51,7 @@ impl<'a> Judge<'a> {
             .filter(is_method)
             .min_by_key(|it| it.shift.fate == Fate::Edited)?;
         let (shift, call) = (&quarry.shift, call_of(file, reference)?);
-        let breakage = if !is_ours_alone(quarry) {
+        let breakage = if !quarry.is_complete || !shift.is_ours_alone() {
             None
         } else if self.has_namesake(quarry) {
             let callees =
@@ -59,7 +60,7 @@ impl<'a> Judge<'a> {
             let misfit = common_misfit(&callees, &call).filter(|(callee, _)| {
                 shift.took(callee, &call) && !self.has_foreign_calls(quarry, callee)
             });
-            misfit.and_then(|(callee, misfit)| weigh(shift, callee, &call, misfit))
+            misfit.and_then(|(callee, misfit)| self.weigh(file, shift, callee, &call, misfit))
         } else {
             let is_lost = shift.is_gone()
                 && !self.may_still_exist(quarry)
@@ -143,12 +144,10 @@ impl<'a> Judge<'a> {
                 .before
                 .file(&shift.old_path)
                 .is_some_and(|old| old.outline.is_excused(&shift.was.name_range));
-            shift.was.is_override
-                || was_conditional
+            was_conditional
                 || self.has_become_a_dependency(shift)
                 || self.changed.iter().any(|change| self.may_define(change, shift))
-                || (shift.class.is_some()
-                    && (shift.dialect.is_built_in(&shift.name) || self.may_be_inherited(quarry)))
+                || (shift.class.is_some() && self.may_be_inherited(quarry))
         })
     }
 
@@ -168,7 +167,7 @@ impl<'a> Judge<'a> {
             return false;
         };
         let is_home = change.path == shift.site.path;
-        mentions.any(|(at, line)| {
+        mentions.any(|(at, _)| {
             let defined = file
                 .outline
                 .definitions
@@ -182,9 +181,7 @@ impl<'a> Judge<'a> {
                     .definitions
                     .iter()
                     .any(|it| it.source.is_some() && it.range.contains(&at))
-                || COMMENT_STARTS
-                    .iter()
-                    .any(|start| file.text.line(line).trim_start().starts_with(start));
+                || is_in_comment(&file.text.as_str().as_bytes()[..at]);
             match defined {
                 _ if file.outline.errors.iter().any(|error| error.contains(&at)) => true,
                 Some(kind) => kind == Kind::Key && (is_home || shift.class.is_some()),
@@ -217,8 +214,9 @@ impl<'a> Judge<'a> {
             .namesakes(quarry)
             .iter()
             .any(|it| it.class_name().is_some() && !it.kind().is_class() && is_heir(it));
-        let has_outsider =
-            self.classes_of(shift).any(|class| self.after.ancestry(&class).has_outsider);
+        let has_outsider = self
+            .classes_of(shift)
+            .any(|class| class.kind() == Kind::Class && self.after.ancestry(&class).has_outsider);
         let old_body = &shift.old_text.as_str()[shift.was.range.clone()];
         let calls_up = shift
             .dialect
@@ -229,17 +227,37 @@ impl<'a> Judge<'a> {
         let was_own = shift.was.is_private
             || matches!(shift.fate, Fate::Renamed(_))
             || self.has_lost_uses(shift);
-        is_in_heir || (has_outsider && (calls_up || !was_own))
+        is_in_heir
+            || (has_outsider && !was_own)
+            || (calls_up
+                && self.classes_of(shift).any(|it| it.kind() == Kind::Mixin || has_outsider))
     }
 
+    /// Whether a catch-all may take a lost method's calls. One that refuses what it does not know
+    /// takes only the names that it spells a part of, or that something registers as a string.
     fn has_catch_all(&self, shift: &Shift) -> bool {
-        let step = super::names::plain(&shift.name);
-        self.classes_of(shift).any(|class| {
-            matches!(
-                self.after.bounded(|| self.after.class_member(&class, step, true)),
-                Answer::Untyped
-            )
-        })
+        let name = bare(&shift.name).to_lowercase();
+        let may_take_it = |catch_all: &Symbol| {
+            let code = catch_all.file.code(&catch_all.definition().range);
+            let mut literals = code.split(['\'', '"']).skip(1).step_by(2).map(str::to_lowercase);
+            !REFUSALS.iter().any(|word| code.contains(word))
+                || literals.any(|part| {
+                    part.len() > 1 && (name.starts_with(&part) || name.ends_with(&part))
+                })
+        };
+        let classes = self.classes_of(shift).flat_map(|class| self.after.ancestry(&class).classes);
+        let (mut is_dynamic, mut catch_alls) = (false, Vec::new());
+        for class in classes {
+            is_dynamic |= class.definition().is_dynamic;
+            let own = shift.dialect.catch_alls.iter().flat_map(|name| class.file.named(name));
+            catch_alls.extend(own.filter(|it| it.definition().parent == Some(class.index)));
+        }
+        // The change may register it, or add a method such as `scopeName` for it.
+        let is_mentioned =
+            || self.changed.iter().any(|change| change.added_text().to_lowercase().contains(&name));
+        is_dynamic
+            || catch_alls.iter().any(may_take_it)
+            || (!catch_alls.is_empty() && is_mentioned())
     }
 
     fn classes_of(&self, shift: &Shift) -> impl Iterator<Item = Symbol> {
@@ -284,25 +302,23 @@ impl<'a> Judge<'a> {
     }
 }
 
-/// Whether a method's name is unlikely to be some library's too. One that passes a call on under
-/// its own name shows that it is.
-fn is_ours_alone(quarry: &Quarry) -> bool {
-    let shift = &quarry.shift;
-    let body = &shift.old_text.as_str()[shift.was.range.clone()];
-    let passes_on = occurrences(body, &shift.name).any(|at| {
-        let receiver = body[..at].trim_end_matches(['.', '-', '>', ':']);
-        receiver.len() < at
-            && !shift
-                .dialect
+impl Shift {
+    /// Whether a member's name is unlikely to be some library's too. One that passes a call on
+    /// under its own name shows that it is.
+    pub(super) fn is_ours_alone(&self) -> bool {
+        let (body, dialect) = (&self.old_text.as_str()[self.was.range.clone()], self.dialect);
+        let passes_on = occurrences(body, &self.name).any(|at| {
+            let receiver = body[..at].trim_end_matches(['.', '-', '>', ':']);
+            let is_own = dialect
                 .own_object
                 .iter()
-                .chain(shift.dialect.own_class)
-                .any(|own| receiver.ends_with(own))
-            && shift.was.range.start + at != shift.was.name_range.start
-    });
-    quarry.is_complete
-        && shift.has_distinctive_name()
-        && !shift.dialect.is_built_in(&shift.name)
-        && !shift.was.is_override
-        && !passes_on
+                .chain(dialect.own_class)
+                .any(|own| receiver.ends_with(own));
+            receiver.len() < at && !is_own && self.was.range.start + at != self.was.name_range.start
+        });
+        self.has_distinctive_name()
+            && !dialect.is_built_in(&self.name)
+            && !self.was.is_override
+            && !passes_on
+    }
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::file::Symbol;
 use super::names::{Answer, Value};
-use super::search::{bare, scan};
+use super::scanning::{bare, scan};
 use super::world::World;
 use crate::base::finding::Site;
 use crate::base::path::RepoPath;

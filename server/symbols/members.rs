@@ -175,6 +175,13 @@ impl World<'_> {
                 Value::Named(it) if it.kind() == Kind::Namespace => {
                     self.declared_in(&it.file, Some(it.index), step)
                 }
+                // A namespace may have the same name as a class.
+                Value::Named(class)
+                    if class.kind().is_class() && class.file.dialect().has_namespaces() =>
+                {
+                    self.class_member(class, step, false)
+                        .or(|| self.global(&class.file, &class.qualified_name(), step.name))
+                }
                 Value::Named(class) if class.kind().is_class() => {
                     self.class_member(class, step, false)
                 }

@@ -9,8 +9,10 @@ mod members;
 mod modules;
 mod names;
 mod renames;
+mod scanning;
 mod search;
 mod shifts;
+mod sides;
 mod uses;
 mod world;
 
@@ -23,12 +25,13 @@ use tokio::task::spawn_blocking;
 pub use self::file::Outlines;
 pub use self::lookup::Lookup;
 use self::search::Quarry;
-pub use self::shifts::{Fate, Shift, Sides, shifts};
+pub use self::shifts::{Fate, Shift, shifts};
+pub use self::sides::Sides;
 use self::uses::Judge;
 pub use self::uses::{Breakage, Standing, Use};
 use self::world::{Shelf, World, old_path};
 use crate::base::path::RepoPath;
-use crate::workspace::{Change, FileChange, Snapshot};
+use crate::workspace::{Change, FileChange, SkipReason, Snapshot};
 
 /// Untouched files to parse for one change, which bounds the time and memory of a vast one.
 pub const MOST_FILES: usize = 2_000;
@@ -45,8 +48,10 @@ pub async fn uses_of(
     }
     let (shelf, shifts) =
         tokio::try_join!(shelf(&change.new, outlines), still_tracked(change, shifts))?;
-    let changed = change.files.clone();
-    spawn_blocking(move || trace(&shelf, &changed, shifts, most_files)).await?
+    let changed = change.with_generated_files();
+    let empty = change.skipped.iter().filter(|it| it.reason == SkipReason::Empty);
+    let empty: Vec<_> = empty.map(|it| it.path.clone()).collect();
+    spawn_blocking(move || trace(&shelf, &changed, &empty, shifts, most_files)).await?
 }
 
 pub async fn look_up(snapshot: &Snapshot, name: String, folder: RepoPath) -> Result<Lookup> {
@@ -79,6 +84,7 @@ async fn still_tracked(change: &Change, mut shifts: Vec<Shift>) -> Result<Vec<Sh
 fn trace(
     shelf: &Shelf,
     changed: &[FileChange],
+    empty: &[RepoPath],
     mut shifts: Vec<Shift>,
     most_files: usize,
 ) -> Result<Vec<Use>> {
@@ -106,7 +112,7 @@ fn trace(
         let mut paths: Vec<_> = paths.iter().map(earlier).chain(homes.cloned()).collect();
         paths.sort();
         paths.dedup();
-        let mut world = World::before(shelf, changed);
+        let mut world = World::before(shelf, changed, empty);
         world.set_searched(&paths);
         world
     };
@@ -137,12 +143,7 @@ fn follow_unstaged_move(shift: &mut Shift, changed: &[FileChange]) {
 fn is_left_behind(after: &World, changed: &[FileChange], member: &Shift) -> bool {
     let Some(class) = &member.class else { return false };
     let gains_class = |file: &&FileChange| {
-        let added = file
-            .new
-            .iter()
-            .flat_map(|text| file.hunks.iter().map(|it| &text.as_str()[text.span(it.new.clone())]));
-        file.path != member.site.path
-            && added.into_iter().any(|lines| lines.contains(class.as_str()))
+        file.path != member.site.path && file.added_text().contains(class.as_str())
     };
     let homes: Vec<_> = changed.iter().filter(gains_class).map(|file| file.path.clone()).collect();
     after.files(&homes).iter().any(|home| {

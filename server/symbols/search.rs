@@ -1,23 +1,23 @@
 //! Picks the files worth parsing: those that hold a name under study, or an alias of one.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::Result;
-use regex::bytes::{Regex, RegexBuilder};
 
 use super::file::{File, module_name};
+use super::scanning::{Holders, as_method, bare, holds, scan};
 use super::shifts::{Fate, Shift};
-use super::world::{Shelf, World};
+use super::world::World;
 use crate::base::path::RepoPath;
-use crate::services::syntax::{Definition, Dialect, Kind, Language, Naming, chain};
+use crate::services::syntax::{Definition, Habit, Kind, Language, Naming, chain};
 
 /// Each further round follows one more renaming re-export or subclass.
 const MOST_ROUNDS: usize = 3;
 /// A name in more files than this is followed only where its class or module is named too.
 const MANY_FILES: usize = 30;
-const MANY_FILES_IF_DISTINCTIVE: usize = 150;
+const MANY_FILES_IF_RARE: usize = 150;
 const MOST_FILES_PER_NAME: usize = 300;
 /// An alias is a name or two; anything longer is a computation.
 const LONGEST_ALIAS: usize = 100;
@@ -61,13 +61,55 @@ impl Quarry {
     /// A word that stands in nearly every file that uses the definition.
     fn context(&self) -> &str {
         let shift = &self.shift;
-        match (&shift.class, &shift.fate, shift.dialect.naming) {
-            (Some(class), ..) => class,
-            (None, Fate::ModuleGone(_), _) | (None, _, Naming::Folders) => {
-                shift.old_path.folders().next().unwrap_or_default()
-            }
-            (None, ..) => module_name(shift.old_path.as_str()),
+        let is_in_folder =
+            matches!(shift.fate, Fate::ModuleGone(_)) || shift.dialect.has_namespaces();
+        match &shift.class {
+            Some(class) if !shift.is_constructor() => class,
+            _ if is_in_folder => shift.old_path.folders().next().unwrap_or_default(),
+            _ => module_name(shift.old_path.as_str()),
         }
+    }
+
+    fn holders<'a>(&self, holders: &'a Holders) -> BTreeSet<&'a RepoPath> {
+        let is_ours = |path: &&RepoPath| {
+            Language::of(path).is_some_and(|it| it.dialect == self.shift.dialect)
+        };
+        self.words.iter().flat_map(|word| &holders[bare(word)]).filter(is_ours).collect()
+    }
+
+    /// Those of `paths` in which a use could be proven, the likeliest first.
+    fn likely_users<'a>(&self, mut paths: Vec<&'a RepoPath>, hits: &Holders) -> Vec<&'a RepoPath> {
+        let shift = &self.shift;
+        let is_member = shift.class.is_some() && !shift.is_constructor();
+        let is_rare = if is_member { shift.is_ours_alone() } else { shift.has_distinctive_name() };
+        if is_member
+            && !is_rare
+            && shift.was.kind.is_function()
+            && !shift.dialect.has(Habit::BareCalls)
+        {
+            paths.retain(|path| holds(hits, &as_method(bare(&shift.name)), path));
+        }
+        let is_near = |path: &RepoPath| {
+            let shares_namespace = !is_member
+                && shift.dialect.has_namespaces()
+                && path.folders().eq(shift.old_path.folders());
+            shares_namespace || holds(hits, bare(self.context()), path)
+        };
+        paths.sort_by_key(|path| !is_near(path));
+        let many = match shift.was.kind {
+            Kind::Import => 0,
+            _ if is_rare => MANY_FILES_IF_RARE,
+            _ => MANY_FILES,
+        };
+        if paths.len() > many {
+            // A module's name is a weaker sign than a class's, so some others are looked at too.
+            paths.truncate(paths.partition_point(|path| is_near(path)).max(if is_member {
+                0
+            } else {
+                many
+            }));
+        }
+        paths
     }
 
     fn can_have_aliases(&self) -> bool {
@@ -132,7 +174,7 @@ pub fn files_to_parse(
     most: usize,
 ) -> Result<Vec<RepoPath>> {
     let mut chosen = BTreeSet::new();
-    let mut holders = HashMap::<String, Vec<RepoPath>>::new();
+    let mut holders = Holders::new();
     for round in 0..=MOST_ROUNDS {
         for quarry in quarries.iter_mut().filter(|it| it.can_have_aliases()) {
             let home = (quarry.shift.dialect.naming == Naming::Exports)
@@ -163,88 +205,17 @@ pub fn files_to_parse(
             it.words.iter().map(|word| holders[bare(word)].len()).sum::<usize>()
         });
         for quarry in quarries.iter_mut() {
-            let is_ours = |path: &&RepoPath| {
-                Language::of(path).is_some_and(|it| it.dialect == quarry.shift.dialect)
-            };
-            let all: BTreeSet<_> =
-                quarry.words.iter().flat_map(|word| &holders[bare(word)]).filter(is_ours).collect();
-            let many = match quarry.shift.was.kind {
-                Kind::Import => 0,
-                _ if quarry.shift.has_distinctive_name() || quarry.shift.class.is_none() => {
-                    MANY_FILES_IF_DISTINCTIVE
-                }
-                _ => MANY_FILES,
-            };
-            let is_near = |path: &RepoPath| {
-                holds(&hits, quarry.context(), path)
-                    || path.folders().eq(quarry.shift.old_path.folders())
-            };
+            let all = quarry.holders(&holders);
+            tracing::trace!("{} is in {} files", quarry.shift.label(), all.len());
             let (edited, others): (Vec<_>, Vec<_>) =
                 all.iter().copied().partition(|path| changed.contains(path));
-            let others = others.into_iter().filter(|path| all.len() <= many || is_near(path));
             let room = (most + changed.len()).saturating_sub(chosen.len()).min(MOST_FILES_PER_NAME);
-            let picked = edited.into_iter().chain(others.take(room));
-            chosen.extend(picked.cloned());
+            let likely = quarry.likely_users(others, &hits).into_iter().take(room);
+            chosen.extend(edited.into_iter().chain(likely).cloned());
             quarry.is_complete = all.iter().all(|path| chosen.contains(*path));
         }
         // All at once, they are parsed in parallel.
         world.files(&chosen.iter().cloned().collect::<Vec<_>>());
     }
     Ok(chosen.into_iter().collect())
-}
-
-fn holds(holders: &HashMap<String, Vec<RepoPath>>, word: &str, path: &RepoPath) -> bool {
-    holders.get(bare(word)).is_some_and(|paths| paths.binary_search(path).is_ok())
-}
-
-/// The files that hold each of `words`, in order, and which of those hold each of `extras`.
-pub fn scan(
-    shelf: &Shelf,
-    dialects: &[&Dialect],
-    words: &[&str],
-    extras: &[&str],
-) -> Result<HashMap<String, Vec<RepoPath>>> {
-    let (wanted, extra) = (any_of(words)?, any_of(extras)?);
-    let look = move |bytes: &[u8]| {
-        let mut found: BTreeSet<_> = whole_words(&wanted, bytes).collect();
-        found.first()?;
-        found.extend(whole_words(&extra, bytes));
-        Some(
-            found
-                .into_iter()
-                .map(|word| String::from_utf8_lossy(word).into_owned())
-                .collect::<Vec<_>>(),
-        )
-    };
-    let is_ours =
-        |path: &&RepoPath| Language::of(path).is_some_and(|it| dialects.contains(&it.dialect));
-    let paths = shelf.paths.iter().filter(is_ours).cloned().collect();
-    let mut holders = HashMap::<_, Vec<_>>::new();
-    for (path, words) in shelf.runtime.block_on(shelf.snapshot.scan(paths, look))? {
-        words.into_iter().for_each(|word| holders.entry(word).or_default().push(path.clone()));
-    }
-    Ok(holders)
-}
-
-/// Longer words come first, so that one which starts another does not hide it.
-fn any_of(words: &[&str]) -> Result<Regex> {
-    let words: BTreeSet<_> =
-        words.iter().map(|word| bare(word)).filter(|word| !word.is_empty()).collect();
-    let choices: Vec<_> = words.into_iter().rev().map(regex::escape).collect();
-    let pattern = if choices.is_empty() { "[a&&b]".to_owned() } else { choices.join("|") };
-    Ok(RegexBuilder::new(&pattern).size_limit(usize::MAX).build()?)
-}
-
-fn whole_words<'a>(pattern: &Regex, bytes: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
-    let in_word =
-        |at: usize| bytes.get(at).is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
-    let whole = pattern
-        .find_iter(bytes)
-        .filter(move |it| !in_word(it.start().wrapping_sub(1)) && !in_word(it.end()));
-    whole.map(|it| it.as_bytes())
-}
-
-/// Without the marks that some languages allow around a name, as in `empty?` and `#secret`.
-pub fn bare(name: &str) -> &str {
-    name.trim_matches(|c: char| !c.is_alphanumeric() && c != '_')
 }

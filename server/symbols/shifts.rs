@@ -5,29 +5,17 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::file::{Symbol, class_name, module_name, occurrences, qualified};
+use super::sides::{Side, Sides};
 use super::world::old_path;
 use crate::base::finding::Site;
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
 use crate::services::diff;
-use crate::services::syntax::{
-    Definition, Dialect, ECMASCRIPT, Habit, Kind, Language, Naming, Outline, Parsed,
-};
+use crate::services::syntax::{Definition, Dialect, ECMASCRIPT, Habit, Kind, Language, Naming};
 use crate::workspace::FileChange;
 
 /// What scripts import besides code.
 const ASSETS: &[&str] = &["css", "scss", "less", "json", "svg", "vue", "svelte"];
-
-/// A changed file's trees, and outlines of the parts that differ.
-pub struct Sides {
-    pub old: Option<Side>,
-    pub new: Option<Side>,
-}
-
-pub struct Side {
-    pub parsed: Parsed,
-    pub outline: Outline,
-}
 
 /// A definition or module that was there before the change, and what became of it.
 #[derive(Clone)]
@@ -92,41 +80,6 @@ impl Shift {
     }
 }
 
-impl Sides {
-    pub fn of(file: &FileChange) -> Self {
-        let parse = |path, text: &Option<Arc<Text>>| Language::of(path)?.parse(text.as_ref()?);
-        let new = parse(&file.path, &file.new);
-        let old = match (&new, &file.old) {
-            (Some(new), Some(old)) if file.renamed_from.is_none() => new.before(old, &file.hunks),
-            _ => parse(old_path(file), &file.old),
-        };
-        let around = |text: &Text, lines: &Range<usize>| {
-            text.span(lines.start.saturating_sub(1)..lines.end + 1)
-        };
-        let side = |parsed: Parsed, lines: Vec<&Range<usize>>| {
-            let ranges: Vec<_> = lines.into_iter().map(|it| around(&parsed.text, it)).collect();
-            let mut outline = parsed.outline_of(&ranges);
-            // A class or namespace of another name changes the full name of all that it holds.
-            let is_touched = |it: &Definition| {
-                it.kind >= Kind::Class
-                    && it.kind.is_scope()
-                    && !ranges
-                        .iter()
-                        .any(|range| range.start <= it.range.start && it.range.end <= range.end)
-                    && ranges.iter().any(|range| range.contains(&it.name_range.start))
-            };
-            if outline.definitions.iter().any(is_touched) {
-                outline = parsed.outline();
-            }
-            Side { parsed, outline }
-        };
-        Self {
-            old: old.map(|parsed| side(parsed, file.hunks.iter().map(|hunk| &hunk.old).collect())),
-            new: new.map(|parsed| side(parsed, file.hunks.iter().map(|hunk| &hunk.new).collect())),
-        }
-    }
-}
-
 /// Half-typed code hides definitions, so a file that has gained errors yields nothing.
 pub fn shifts(file: &FileChange, sides: &Sides) -> Vec<Shift> {
     let mut shifts = Vec::from_iter(module_shift(file));
@@ -174,7 +127,7 @@ fn module_shift(file: &FileChange) -> Option<Shift> {
 
 /// The definitions that other code can name.
 fn identities(side: &Side) -> HashMap<Identity, Vec<usize>> {
-    let Side { outline, parsed } = side;
+    let Side { outline, parsed, .. } = side;
     let mut identities = HashMap::<_, Vec<_>>::new();
     for (index, definition) in outline.definitions.iter().enumerate() {
         if !matches!(definition.name.as_str(), "" | "*")
@@ -199,7 +152,7 @@ struct Comparison<'a> {
 
 impl Comparison<'_> {
     fn shift(&self, identity: &Identity, were: &[usize]) -> Option<Shift> {
-        let Side { outline, parsed } = self.old;
+        let Side { outline, parsed, .. } = self.old;
         let index = *were
             .iter()
             .filter(|&&it| self.matters(it))
@@ -287,7 +240,7 @@ impl Comparison<'_> {
 
     /// Functions, classes, constants and what a module offers; not fields or namespaces.
     fn matters(&self, index: usize) -> bool {
-        let Side { outline, parsed } = self.old;
+        let Side { outline, parsed, .. } = self.old;
         let (definition, dialect) = (&outline.definitions[index], parsed.language.dialect);
         match definition.kind {
             Kind::Import => dialect.naming == Naming::Files && !definition.is_private,
@@ -325,6 +278,8 @@ impl Comparison<'_> {
         };
         (is_rewritten(was) || was.kind == Kind::Export || around.any(is_rewritten))
             && was.kind != Kind::Constructor
+            && !was.is_override
+            && !(was.kind.is_function() && was.parent.is_some() && dialect.is_built_in(&was.name))
             && !(dialect.has(Habit::IgnoresCase) && was.kind != Kind::Constant && is_recased())
     }
 

@@ -68,11 +68,18 @@ impl<'a> Judge<'a> {
             for import in (0..file.outline.definitions.len()).map(|index| file.symbol(index)) {
                 let Some(source) = &import.definition().source else { continue };
                 verdicts.push((source.module_range.clone(), self.module(&import)));
-                let quarries = source.path.last().and_then(|name| concerned(name));
-                verdicts.push((
-                    source.path_range.clone(),
-                    quarries.and_then(|it| self.import(&import, &it)),
-                ));
+                let mut quarries =
+                    source.path.last().and_then(|name| concerned(name)).unwrap_or_default();
+                // A module's name may live on, as a package, without what the module held.
+                let module = source.module.as_deref().and_then(|it| it.rsplit(['.', '/']).next());
+                quarries.extend(
+                    module
+                        .and_then(concerned)
+                        .into_iter()
+                        .flatten()
+                        .filter(|it| matches!(it.shift.fate, Fate::ModuleGone(_))),
+                );
+                verdicts.push((source.path_range.clone(), self.import(&import, &quarries)));
             }
             let mut broken: Vec<Range<usize>> = Vec::new();
             for reference in &file.outline.references {
@@ -134,7 +141,7 @@ impl<'a> Judge<'a> {
 
     fn import(&self, import: &Symbol, quarries: &[&'a Quarry]) -> Verdict<'a> {
         let name = import.definition().source.as_ref()?.path.last()?;
-        if !matches!(self.after.import(import, name), Answer::Missing) {
+        if quarries.is_empty() || !matches!(self.after.import(import, name), Answer::Missing) {
             return None;
         }
         let quarry = lost(quarries, name, &self.before.import(import, name))?;
@@ -164,6 +171,8 @@ impl<'a> Judge<'a> {
             Answer::Unknown => None,
             Answer::Missing => {
                 let is_open = self.has_open_receiver(file, reference);
+                let may_mean_another = is_open
+                    || (reference.receiver.is_empty() && file.dialect().has(Habit::HiddenImports));
                 let may_be_lost = quarries
                     .iter()
                     .any(|it| !matches!(it.shift.fate, Fate::Edited | Fate::Reshaped));
@@ -173,7 +182,7 @@ impl<'a> Judge<'a> {
                 match lost(quarries, name, &was) {
                     Some(quarry)
                         if self.may_still_exist(quarry)
-                            || (is_open && self.has_namesake(quarry)) =>
+                            || (may_mean_another && self.has_namesake(quarry)) =>
                     {
                         Some((quarry, Standing::Unsure))
                     }
@@ -245,6 +254,10 @@ fn lost<'a>(quarries: &[&'a Quarry], name: &str, was: &Answer) -> Option<&'a Qua
     let is_target = |quarry: &&&Quarry| {
         was.values().iter().any(|value| match (value, &quarry.shift.fate) {
             (Value::Module(path), Fate::ModuleGone(_)) => *path == quarry.shift.old_path,
+            (_, Fate::ModuleGone(moved_to)) => {
+                moved_to.is_some()
+                    && value.symbol().is_some_and(|it| it.file.path == quarry.shift.old_path)
+            }
             _ => quarry.shift.is_gone() && value.symbol().is_some_and(|it| quarry.shift.is(it)),
         })
     };
@@ -259,6 +272,6 @@ fn lost<'a>(quarries: &[&'a Quarry], name: &str, was: &Answer) -> Option<&'a Qua
     let quarry = quarries
         .iter()
         .filter(is_target)
-        .max_by_key(|it| matches!(it.shift.fate, Fate::Renamed(_)));
+        .max_by_key(|it| (matches!(it.shift.fate, Fate::Renamed(_)), it.shift.is_gone()));
     quarry.or_else(|| quarries.iter().find(is_link)).copied()
 }

@@ -61,9 +61,14 @@ impl<'a> World<'a> {
         }
     }
 
-    pub fn before(shelf: &'a Shelf, changed: &[FileChange]) -> Self {
+    /// `empty` are the empty files that came or went, which can make or unmake a package.
+    pub fn before(shelf: &'a Shelf, changed: &[FileChange], empty: &[RepoPath]) -> Self {
         let mut overlay: HashMap<_, _> = changed.iter().map(|it| (it.path.clone(), None)).collect();
         overlay.extend(changed.iter().map(|file| (old_path(file).clone(), file.old.clone())));
+        for path in empty {
+            let is_gone = shelf.paths.binary_search(path).is_err();
+            overlay.insert(path.clone(), is_gone.then(|| Arc::new(Text::new(""))));
+        }
         Self { overlay, ..Self::after(shelf) }
     }
 

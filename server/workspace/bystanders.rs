@@ -1,14 +1,22 @@
-//! Which files outside a change deserve a finding.
+//! The part that files which are not reviewed play in checks across files.
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{Base, Change, provenance};
+use super::{Base, Change, FileChange, SkipReason, provenance};
 use crate::base::finding::Site;
 use crate::base::path::RepoPath;
 
 impl Change {
+    /// Generated code is not reviewed, but what it stops defining is missed all the same.
+    pub fn with_generated_files(&self) -> Vec<FileChange> {
+        let is_generated = |file: &&FileChange| {
+            self.skipped.iter().any(|it| it.path == file.path && it.reason == SkipReason::Generated)
+        };
+        self.files.iter().chain(self.machine_made.iter().filter(is_generated)).cloned().collect()
+    }
+
     /// The sites' files that would have been skipped as excluded, generated or vendored if the
     /// change had touched them.
     pub async fn would_skip(&self, mut sites: Vec<&Site>) -> Result<BTreeSet<RepoPath>> {

@@ -202,6 +202,11 @@ fn is_lfs_pointer(text: &Text) -> bool {
 }
 
 impl FileChange {
+    pub fn added_text(&self) -> String {
+        let Some(text) = &self.new else { return String::new() };
+        self.hunks.iter().map(|hunk| &text.as_str()[text.span(hunk.new.clone())]).collect()
+    }
+
     pub fn is_added(&self, line: usize) -> bool {
         let after = self.hunks.partition_point(|hunk| hunk.new.end <= line);
         self.hunks.get(after).is_some_and(|hunk| hunk.new.contains(&line))

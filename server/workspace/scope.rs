@@ -39,7 +39,8 @@ impl Scope {
             Self::Uncommitted => (tip()?, Base::WorkingTree, "the uncommitted changes".into()),
             Self::Staged => {
                 // A pre-commit hook has to work for the first commit too.
-                let first = head.commit.is_none() && !repository.index_entries().await?.is_empty();
+                let first =
+                    head.commit.is_none() && !repository.index_entries(&[]).await?.is_empty();
                 let old = if first { repository.empty_tree().await? } else { tip()? };
                 (old, Base::Index, "the staged changes".into())
             }

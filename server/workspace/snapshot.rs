@@ -1,5 +1,6 @@
 //! One view of the code: a base, the editor's unsaved buffers, and an agent's pending edits.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
@@ -19,6 +20,7 @@ use crate::base::text::Text;
 use crate::services::git::{Blob, Differences, Entry, EntryKind, Repository};
 
 pub type Buffers = BTreeMap<RepoPath, Arc<Text>>;
+type Entries = BTreeMap<RepoPath, Entry>;
 
 /// What all snapshots of one repository share.
 pub struct Workspace {
@@ -48,7 +50,7 @@ struct Pinned {
     base: Base,
     buffers: Buffers,
     contents: Mutex<HashMap<RepoPath, Content>>,
-    entries: OnceCell<BTreeMap<RepoPath, Entry>>,
+    entries: OnceCell<Entries>,
     on_disk: OnceCell<BTreeSet<RepoPath>>,
 }
 
@@ -250,10 +252,13 @@ impl Snapshot {
             contents =
                 spawn_blocking(move || paths.iter().map(|it| pinned.live(it)).collect()).await?;
         }
+        let absent = paths.iter().zip(&contents).filter(|(_, it)| matches!(it, Content::Missing));
+        let entries =
+            self.entries_for(&absent.map(|(path, _)| path.as_str()).collect::<Vec<_>>()).await?;
         let (mut places, mut ids) = (Vec::new(), Vec::new());
         for (place, path) in paths.iter().enumerate() {
             if matches!(contents[place], Content::Missing)
-                && let Some(entry) = self.entries().await?.get(path)
+                && let Some(entry) = entries.get(path)
                 && (entry.sparse || !in_working_tree)
             {
                 match entry.kind {
@@ -276,13 +281,30 @@ impl Snapshot {
         Ok(contents)
     }
 
-    async fn entries(&self) -> Result<&BTreeMap<RepoPath, Entry>> {
+    async fn entries(&self) -> Result<&Entries> {
+        self.pinned.entries.get_or_try_init(|| self.list(&[])).await
+    }
+
+    /// At least those of `paths`. Listing a few of a commit's is far quicker than listing all; the
+    /// index is listed whole and once, because it may change meanwhile.
+    async fn entries_for(&self, paths: &[&str]) -> Result<Cow<'_, Entries>> {
+        const FEW: usize = 100;
+        let is_few = paths.len() <= FEW && !paths.contains(&"") && *self.base() != Base::Index;
+        Ok(match paths {
+            [] => Cow::default(),
+            _ if is_few && !self.pinned.entries.initialized() => {
+                Cow::Owned(self.list(paths).await?)
+            }
+            _ => Cow::Borrowed(self.entries().await?),
+        })
+    }
+
+    async fn list(&self, paths: &[&str]) -> Result<Entries> {
         let repository = &self.workspace().repository;
-        let list = async || match self.base() {
-            Base::Tree(tree) => repository.tree_entries(tree).await,
-            Base::Index | Base::WorkingTree => repository.index_entries().await,
-        };
-        self.pinned.entries.get_or_try_init(list).await
+        match self.base() {
+            Base::Tree(tree) => repository.tree_entries(tree, paths).await,
+            Base::Index | Base::WorkingTree => repository.index_entries(paths).await,
+        }
     }
 
     async fn files_on_disk(&self) -> Result<&BTreeSet<RepoPath>> {
@@ -294,14 +316,23 @@ impl Snapshot {
         let walk = move || {
             let mut walker = ignore::WalkBuilder::new(&root);
             walker.hidden(false).ignore(false).filter_entry(|entry| entry.file_name() != ".git");
-            let files =
-                walker.build().flatten().filter(|it| it.file_type().is_some_and(|it| it.is_file()));
-            files.filter_map(|entry| RepoPath::within(&root, entry.path()).ok()).collect()
+            let files = Mutex::new(Vec::new());
+            walker.build_parallel().run(|| {
+                Box::new(|entry| {
+                    let file =
+                        entry.ok().filter(|it| it.file_type().is_some_and(|it| it.is_file()));
+                    let path = file.and_then(|it| RepoPath::within(&root, it.path()).ok());
+                    files.lock().extend(path);
+                    ignore::WalkState::Continue
+                })
+            });
+            BTreeSet::from_iter(files.into_inner())
         };
-        let mut files: BTreeSet<_> = spawn_blocking(walk).await?;
+        let (files, entries) = tokio::join!(spawn_blocking(walk), self.entries());
+        let mut files = files?;
         // Git does not ignore a file that it tracks, whatever .gitignore says.
         let root = &self.workspace().repository.root;
-        for path in self.entries().await?.keys() {
+        for path in entries?.keys() {
             if !files.contains(path)
                 && path.under(root).symlink_metadata().is_ok_and(|it| it.is_file())
             {

@@ -6,8 +6,9 @@ use anyhow::{Context, Result, ensure};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::Command;
 
-use super::{Repository, TIME_LIMIT, command, records, trimmed};
+use super::{Repository, TIME_LIMIT, command, records, succeeded, trimmed};
 use crate::base::path::RepoPath;
+use crate::base::process;
 
 #[derive(Clone, Debug)]
 pub struct Entry {
@@ -38,20 +39,31 @@ impl Blob {
 }
 
 impl Repository {
-    pub async fn tree_entries(&self, tree: &str) -> Result<BTreeMap<RepoPath, Entry>> {
-        let output = self.run(&["ls-tree", "-r", "-z", "--full-tree", tree], b"").await?;
+    /// With no `paths`, all of them.
+    pub async fn tree_entries(
+        &self,
+        tree: &str,
+        paths: &[&str],
+    ) -> Result<BTreeMap<RepoPath, Entry>> {
+        let output = self.list(&["ls-tree", "-r", "-z", "--full-tree", tree], paths).await?;
         Ok(entries(&output, |fields| match fields {
             [mode, _, id] => Some((mode, id, false)),
             _ => None,
         }))
     }
 
-    pub async fn index_entries(&self) -> Result<BTreeMap<RepoPath, Entry>> {
-        let output = self.run(&["ls-files", "-z", "--stage", "-t"], b"").await?;
+    pub async fn index_entries(&self, paths: &[&str]) -> Result<BTreeMap<RepoPath, Entry>> {
+        let output = self.list(&["ls-files", "-z", "--stage", "-t"], paths).await?;
         Ok(entries(&output, |fields| match fields {
             [tag, mode, id, "0" | "2"] => Some((mode, id, *tag == "S")),
             _ => None,
         }))
+    }
+
+    async fn list(&self, arguments: &[&str], paths: &[&str]) -> Result<Vec<u8>> {
+        let mut command = command(&self.root, arguments);
+        command.arg("--").args(paths).env("GIT_LITERAL_PATHSPECS", "1");
+        succeeded(process::output(command, b"", TIME_LIMIT).await?, arguments)
     }
 
     /// Hands each blob to `take` in order; `None` for one that cannot be had.

@@ -77,6 +77,8 @@ pub enum Habit {
     IgnoresCase,
     /// An import that nothing uses is never looked for.
     LazyImports,
+    /// Another file can bring a namespace into view for this one.
+    HiddenImports,
     /// A field and a method may share a name.
     FieldsApart,
 }
@@ -191,11 +193,16 @@ static RUST: Dialect = Dialect {
 static JAVA: Dialect =
     Dialect { built_ins: "toString hashCode equals compareTo isEmpty getName getMessage", ..PLAIN };
 static C_SHARP: Dialect = Dialect {
-    habits: &[Habit::ImplicitSelf, Habit::Overloads, Habit::NamedArguments],
+    habits: &[Habit::ImplicitSelf, Habit::Overloads, Habit::NamedArguments, Habit::HiddenImports],
     built_ins: "ToString GetHashCode Equals GetType",
     ..PLAIN
 };
-static C: Dialect = Dialect { superclass: &[], built_ins: "push_back c_str", ..PLAIN };
+static C: Dialect = Dialect {
+    habits: &[Habit::ImplicitSelf, Habit::Overloads, Habit::HiddenImports],
+    superclass: &[],
+    built_ins: "push_back c_str",
+    ..PLAIN
+};
 
 macro_rules! language {
     ($name:literal, $dialect:ident, $grammar:expr, $extensions:expr, [$($query:literal),+], $gaps:expr $(, $habit:ident)*) => {

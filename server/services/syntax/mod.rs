@@ -14,13 +14,12 @@ use std::borrow::Cow;
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
-use tree_sitter::{InputEdit, ParseOptions, ParseState, Parser, Point, Query, Tree};
+use tree_sitter::{ParseOptions, ParseState, Parser, Point, Query, Tree};
 
 pub use self::errors::SyntaxError;
 pub use self::languages::{Dialect, ECMASCRIPT, Habit, Language, Modules, Naming};
 pub use self::outline::{Definition, Kind, Leftover, Outline, Reference, Source};
 pub use self::signature::{Call, Misfit, Signature};
-use super::diff::Hunk;
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
 
@@ -43,12 +42,7 @@ impl Language {
     }
 
     pub fn parse(&'static self, text: &Arc<Text>) -> Option<Parsed> {
-        self.parse_like(text, None)
-    }
-
-    /// Compiling the query takes as long as parsing many files, so it is worth starting early.
-    pub fn prepare(&self) {
-        self.query();
+        self.parse_without(text, &[])
     }
 
     fn query(&self) -> &Query {
@@ -57,9 +51,24 @@ impl Language {
         })
     }
 
-    fn parse_like(&'static self, text: &Arc<Text>, edited: Option<&Tree>) -> Option<Parsed> {
+    /// As if these sorted runs of lines were not there. Offsets stay those of the whole text.
+    pub fn parse_without(
+        &'static self,
+        text: &Arc<Text>,
+        left_out: &[Range<usize>],
+    ) -> Option<Parsed> {
         let mut parser = Parser::new();
         parser.set_language(&(self.grammar)()).ok()?;
+        let starts = std::iter::once(0).chain(left_out.iter().map(|lines| lines.end));
+        let ends = left_out.iter().map(|lines| lines.start).chain([text.line_count() + 1]);
+        let kept = starts.zip(ends).map(|(start, end)| {
+            let Range { start: start_byte, end: end_byte } = text.span(start..end);
+            let (start_point, end_point) = (Point::new(start, 0), Point::new(end, 0));
+            tree_sitter::Range { start_byte, end_byte, start_point, end_point }
+        });
+        if !left_out.is_empty() {
+            parser.set_included_ranges(&kept.collect::<Vec<_>>()).ok()?;
+        }
         let mut reports = 0;
         let mut give_up = |_: &ParseState| {
             reports += 1;
@@ -76,42 +85,12 @@ impl Language {
         let bytes = source.as_bytes();
         let options = ParseOptions::new().progress_callback(&mut give_up);
         let mut read = |offset: usize, _| bytes.get(offset..).unwrap_or_default();
-        let tree = parser.parse_with_options(&mut read, edited, Some(options))?;
+        let tree = parser.parse_with_options(&mut read, None, Some(options))?;
         Some(Parsed { language: self, text: Arc::clone(text), tree })
     }
 }
 
 impl Parsed {
-    /// The tree of the text before the change, reusing all that the hunks leave alone.
-    pub fn before(&self, old: &Arc<Text>, hunks: &[Hunk]) -> Option<Self> {
-        let new = &self.text;
-        let spans = || hunks.iter().map(|it| (new.span(it.new.clone()), old.span(it.old.clone())));
-        // Hunks ignore line endings, so the rest is not always the same byte for byte.
-        let restored = new.edited(spans().map(|(added, removed)| (added, &old.as_str()[removed])));
-        if restored != **old || self.tree.root_node().has_error() {
-            return self.language.parse(old);
-        }
-        let point = |text: &Text, offset: usize| {
-            let row = text.line_of(offset);
-            Point { row, column: offset - text.span(row..row).start }
-        };
-        let mut tree = self.tree.clone();
-        for (added, removed) in spans() {
-            // What lies before this hunk already reads as in the old text.
-            let (start_position, end) = (point(old, removed.start), point(new, added.end));
-            let row = start_position.row + end.row - new.line_of(added.start);
-            tree.edit(&InputEdit {
-                start_byte: removed.start,
-                old_end_byte: removed.start + added.len(),
-                new_end_byte: removed.end,
-                start_position,
-                old_end_position: Point { row, column: end.column },
-                new_end_position: point(old, removed.end),
-            });
-        }
-        self.language.parse_like(old, Some(&tree))
-    }
-
     pub fn outline(&self) -> Outline {
         self.outline_of(std::slice::from_ref(&(0..self.text.as_str().len())))
     }
@@ -133,21 +112,6 @@ mod tests {
                 let is_known = name.starts_with('_') || marks::Capture::named(name).is_some();
                 assert!(is_known, "@{name} in {}", language.name);
             }
-        }
-    }
-
-    #[test]
-    fn a_reused_tree_equals_a_fresh_one() {
-        let python = Language::of(&RepoPath::new("a.py").unwrap()).unwrap();
-        let old = Arc::new(Text::new("import a\n\ndef f(x):\n    if x:\n        g(x)\n    h()\n"));
-        for new in
-            ["def f():\n    g(x)\n    h()\n    i()", "import a\r\n\r\ndef f(x):\r\n    h()\r\n", ""]
-        {
-            let new = Arc::new(Text::new(new));
-            let hunks = crate::services::diff::changed_lines(&old, &new);
-            let reused = python.parse(&new).unwrap().before(&old, &hunks).unwrap();
-            let fresh = python.parse(&old).unwrap();
-            assert_eq!(reused.tree.root_node().to_sexp(), fresh.tree.root_node().to_sexp());
         }
     }
 }

@@ -132,6 +132,10 @@ fn signature(marks: &Marks<'_>, source: &str, marked: &Marked<'_>) -> Option<Sig
     let Some(list) = marked.parameters.filter(|_| !marked.is_wrapped) else {
         return (marked.definition.kind.is_function() && !marked.is_wrapped).then_some(signature);
     };
+    // A preprocessor can put anything between parameters.
+    if list.has_error() || source[list.byte_range()].contains("#if") {
+        return None;
+    }
     let mut keywords_only = false;
     for (node, roles) in members(marks, list) {
         let inside = (node.start_byte() + 1, None)..(node.end_byte() + 1, None);
@@ -172,7 +176,8 @@ fn signature(marks: &Marks<'_>, source: &str, marked: &Marked<'_>) -> Option<Sig
 }
 
 fn call(marks: &Marks<'_>, source: &str, list: Node<'_>) -> Call {
-    let mut call = Call { spreads: list.has_error(), ..Call::default() };
+    let mut call = Call { range: list.byte_range(), ..Call::default() };
+    call.spreads = list.has_error() || source[list.byte_range()].contains("#if");
     for (node, roles) in members(marks, list) {
         match marks.labels.get(&node.id()) {
             Some(label) => {

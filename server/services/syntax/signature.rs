@@ -1,5 +1,7 @@
 //! What a function takes, what a call passes, and whether the two fit.
 
+use std::ops::Range;
+
 use super::{Habit, Language};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -20,6 +22,8 @@ pub struct Parameter {
 
 #[derive(Clone, Debug, Default)]
 pub struct Call {
+    /// Of its arguments.
+    pub range: Range<usize>,
     pub positional: usize,
     pub keywords: Vec<String>,
     /// Some arguments come from a collection, so their number is unknown.

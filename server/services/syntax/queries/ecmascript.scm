@@ -50,7 +50,7 @@
 (import_statement . source: (string (_) @module @name) @import (#set! name ""))
 (call_expression
   function: [(identifier) (import)] @_load
-  arguments: (arguments . (string . (_) @module @name .)) @import
+  arguments: (arguments (string . (_) @module @name .)) @import
   (#any-of? @_load "require" "import")
   (#set! name ""))
 (variable_declarator
@@ -60,14 +60,14 @@
     (object_pattern (pair_pattern key: (property_identifier) @path value: (identifier) @name) @import)
   ]
   value: [
-    (call_expression function: (identifier) @_load arguments: (arguments . (string . (_) @module .)))
-    (await_expression (call_expression function: (import) @_load arguments: (arguments . (string . (_) @module .))))
+    (call_expression function: (identifier) @_load arguments: (arguments (string . (_) @module .)))
+    (await_expression (call_expression function: (import) @_load arguments: (arguments (string . (_) @module .))))
   ]
   (#any-of? @_load "require" "import"))
 (variable_declarator
   name: (identifier) @name
   value: (member_expression
-    object: (call_expression function: (identifier) @_load arguments: (arguments . (string . (_) @module .)))
+    object: (call_expression function: (identifier) @_load arguments: (arguments (string . (_) @module .)))
     property: (_) @path)
   (#eq? @_load "require")) @import
 ; `const { a } = b` reads `b.a`.

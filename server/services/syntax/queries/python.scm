@@ -24,8 +24,13 @@
 (typed_parameter (dictionary_splat_pattern)) @keyword.rest
 (keyword_separator) @keywords.follow
 (positional_separator) @ignored
-(parameters . (_) @self (#match? @self "^self\\b"))
-(parameters . (_) @ignored (#match? @ignored "^(cls|mcs)\\b"))
+(parameters (_) @self (#match? @self "^self\\b"))
+(parameters . (_) @self (#match? @self "^(cls|mcs)\\b"))
+(decorated_definition
+  (decorator) @_decorator
+  definition: (function_definition parameters: (parameters (_) @ignored))
+  (#eq? @_decorator "@classmethod")
+  (#match? @ignored "^(cls|mcs|klass|self)\\b"))
 
 (assignment left: (identifier) @name type: (_)? @type right: (_)? @value) @variable
 (assignment
