@@ -21,6 +21,13 @@ cat >cart.py <<'PY'
 def total(items):
     return sum(item.price * item.quantity for item in items)
 PY
+cat >checkout.py <<'PY'
+from cart import total
+
+
+def amount_due(order):
+    return total(order.items) + order.shipping
+PY
 cat >payments.ts <<'TS'
 export function charge(cents: number): Promise<Response> {
   return fetch("/charge", { method: "POST", body: String(cents) });
@@ -30,12 +37,10 @@ isolated git init -q -b main
 isolated git add .
 isolated git -c user.name=Demo -c user.email=demo@example.com commit -q -m "Start the shop"
 
-# The change: a lost bracket, a conflict left in, and a made-up key.
-cat >>cart.py <<'PY'
-
-
-def discounted(items, percent):
-    return round(total(items) * (1 - percent / 100, 2)
+# The change: a new parameter that checkout.py does not pass, a conflict left in, and a made-up key.
+cat >cart.py <<'PY'
+def total(items, tax_rate):
+    return sum(item.price * item.quantity for item in items) * (1 + tax_rate)
 PY
 sed 's/^| //' >payments.ts <<'TS'
 | export function charge(cents: number): Promise<Response> {

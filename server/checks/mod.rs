@@ -115,7 +115,8 @@ fn check_file(file: &FileChange, sides: &Sides) -> Vec<Finding> {
     let Some(text) = file.new.as_ref().filter(|_| !file.hunks.is_empty()) else {
         return Vec::new();
     };
-    let conflicts = conflict_markers::check(file, text);
+    let conflicts =
+        if is_test_data(&file.path) { Vec::new() } else { conflict_markers::check(file, text) };
     // A conflict breaks the syntax too, and one report is enough.
     let syntax = conflicts
         .is_empty()

@@ -134,7 +134,7 @@ async fn keep_surveying(editor: Arc<Editor>) {
                     state.watch_findings(&editor);
                 }
                 Ok(Err(error)) => {
-                    editor.warn_once(&format!("cannot run the checks: {}", describe(&error)))
+                    editor.warn_once(&format!("cannot run the checks: {}", describe(&error)));
                 }
                 Err(_) => editor.warn_once(BUG),
             }

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 
 use super::Session;
 use crate::base::config::Settings;
-use crate::base::finding;
+use crate::base::finding::{self, Finding, Severity};
 use crate::base::outcome::describe;
 use crate::base::path::{Globs, RepoPath};
 use crate::base::task::{Event, Job};
@@ -77,7 +77,8 @@ impl Analysis {
 
     /// A gate fails here if an analyzer broke, since that might have had something to say.
     pub fn add_to(self, report: &mut Report, is_gate: bool) -> Result<()> {
-        let Results { findings, broken, without_base, .. } = self.results;
+        let Results { mut findings, broken, without_base, .. } = self.results;
+        findings.retain(|finding| !report.findings.iter().any(|known| repeats(finding, known)));
         report.findings.extend(findings);
         finding::identify(&mut report.findings);
         if !self.refused.is_empty() {
@@ -106,6 +107,15 @@ impl Analysis {
         ));
         Ok(())
     }
+}
+
+/// A compiler reports what the checks for syntax and broken uses do, if not on the same columns.
+fn repeats(finding: &Finding, known: &Finding) -> bool {
+    let line = |it: &Finding| it.site.text.line_of(it.site.range.start);
+    ["check/syntax", "check/dangling-reference", "check/stale-call"]
+        .contains(&known.source.as_str())
+        && (finding.severity, known.severity) == (Severity::Critical, Severity::Critical)
+        && (&finding.site.path, line(finding)) == (&known.site.path, line(known))
 }
 
 /// "a", "a and b", "a, b and c".

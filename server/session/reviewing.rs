@@ -45,6 +45,9 @@ impl Session {
         let settings = &setup.config.settings;
 
         let snapshot = self.snapshot(&setup.workspace, new.clone());
+        // Most reviews come to need the list of files, and a core is idle while git works.
+        let lister = snapshot.clone();
+        tokio::spawn(async move { drop(lister.files().await) });
         let exclude = Globs::new(&settings.review.exclude)?;
         let mut change = Change::since(&old, snapshot, &request.paths, &exclude).await?;
         for skipped in &mut change.skipped {

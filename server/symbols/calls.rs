@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use regex::Regex;
 
+use super::answer::{Answer, Place, Value, is_constant, plain};
 use super::file::{File, Symbol};
-use super::names::{Answer, Place, Value, plain};
 use super::search::Quarry;
 use super::shifts::Shift;
 use super::uses::{Breakage, Judge, Standing, Verdict};
@@ -34,8 +34,8 @@ pub fn common_misfit<'a>(callees: &'a [Callee], call: &Call) -> Option<(&'a Call
 }
 
 pub fn call_of(file: &File, reference: &Reference) -> Option<Call> {
-    let is_bare_call = file.dialect().has(Habit::BareCalls)
-        && !super::names::is_constant(file.code(&reference.range));
+    let is_bare_call =
+        file.dialect().has(Habit::BareCalls) && !is_constant(file.code(&reference.range));
     reference.call.as_deref().cloned().or_else(|| is_bare_call.then(Call::default))
 }
 

@@ -1,17 +1,13 @@
-//! Reasons to believe that a name works although its definition is gone or has changed, and what
-//! can be said of a use on an object of unknown class.
+//! Reasons to believe that a name works although its definition is gone.
 
-use std::sync::Arc;
-
-use super::calls::{Callee, call_of, common_misfit};
-use super::file::{File, Symbol, occurrences};
-use super::names::{Answer, Place};
+use super::answer::Place;
+use super::file::{Symbol, occurrences};
 use super::scanning::{bare, is_in_comment};
 use super::search::Quarry;
 use super::shifts::{Fate, Shift};
-use super::uses::{Breakage, Judge, Standing, Verdict};
+use super::uses::Judge;
 use crate::base::text::Text;
-use crate::services::syntax::{Kind, Reference};
+use crate::services::syntax::{Habit, Kind};
 use crate::workspace::FileChange;
 
 const MANIFESTS: &[&str] = &[
@@ -31,106 +27,20 @@ const MANIFESTS: &[&str] = &[
 ];
 const COMMON_FOLDERS: &[&str] =
     &["src", "lib", "app", "main", "java", "test", "tests", "packages", "utils"];
-const REFUSALS: &[&str] = &["throw", "raise", "super"];
 
-impl<'a> Judge<'a> {
-    /// Judges a member of an object whose class is not known, by its name alone.
-    pub(super) fn by_name(
-        &self,
-        file: &Arc<File>,
-        reference: &Reference,
-        quarries: &[&'a Quarry],
-    ) -> Verdict<'a> {
-        let name = file.code(&reference.range);
-        let is_method = |it: &&Quarry| {
-            it.shift.name == name && it.shift.class.is_some() && it.shift.was.kind == Kind::Function
-        };
-        let quarry = quarries
-            .iter()
-            .copied()
-            .filter(is_method)
-            .min_by_key(|it| it.shift.fate == Fate::Edited)?;
-        let (shift, call) = (&quarry.shift, call_of(file, reference)?);
-        let breakage = if !quarry.is_complete || !shift.is_ours_alone() {
-            None
-        } else if self.has_namesake(quarry) {
-            let callees =
-                self.namesakes(quarry).into_iter().map(|symbol| Callee { symbol, is_bound: true });
-            let callees: Vec<_> = callees.collect();
-            let misfit = common_misfit(&callees, &call).filter(|(callee, _)| {
-                shift.took(callee, &call) && !self.has_foreign_calls(quarry, callee)
-            });
-            misfit.and_then(|(callee, misfit)| self.weigh(file, shift, callee, &call, misfit))
-        } else {
-            let is_lost = shift.is_gone()
-                && !self.may_still_exist(quarry)
-                && !self.is_newly_used(shift)
-                && !self.has_catch_all(shift);
-            let fix = || self.renamed(file, &reference.range, shift).into_iter().collect();
-            is_lost.then(|| Breakage { fix: fix(), ..Breakage::default() })
-        };
-        Some((
-            quarry,
-            breakage.map_or(Standing::Unsure, |it| {
-                Standing::Broken(Breakage { by_name_only: true, ..it })
-            }),
-        ))
-    }
-
+impl Judge<'_> {
     pub(super) fn has_namesake(&self, quarry: &Quarry) -> bool {
         !self.namesakes(quarry).is_empty()
     }
 
     /// Whatever could still answer to the name after a dot.
-    fn namesakes(&self, quarry: &Quarry) -> Vec<Symbol> {
+    pub(super) fn namesakes(&self, quarry: &Quarry) -> Vec<Symbol> {
         let mut all = self.after.definitions(quarry.shift.dialect, &quarry.shift.name, &[]);
         all.retain(|it| {
             it.class_name().is_some() || !matches!(it.kind(), Kind::Variable | Kind::Import)
         });
-        all.retain(|it| {
-            it.kind() != Kind::Field
-                || !quarry.shift.dialect.has(crate::services::syntax::Habit::FieldsApart)
-        });
+        all.retain(|it| it.kind() != Kind::Field || !quarry.shift.dialect.has(Habit::FieldsApart));
         all
-    }
-
-    /// An untouched call that fitted no better before shows that something else has this name.
-    fn has_foreign_calls(&self, quarry: &Quarry, callee: &Callee) -> bool {
-        self.references_to(&quarry.shift).any(|(_, reference)| {
-            let call = reference
-                .call
-                .as_deref()
-                .filter(|call| !quarry.shift.took(callee, call) && callee.misfit(call).is_some());
-            call.is_some() && !reference.receiver.is_empty()
-        })
-    }
-
-    /// An author who writes a new use of a name that they removed knows where else it comes from.
-    fn is_newly_used(&self, shift: &Shift) -> bool {
-        self.references_to(shift).any(|(file, reference)| {
-            let change = self
-                .change_of(file)
-                .filter(|it| it.is_added(file.text.line_of(reference.range.start)));
-            change.is_some()
-                && matches!(
-                    self.after.reference(file, reference, &shift.name),
-                    Answer::Untyped | Answer::Unknown
-                )
-        })
-    }
-
-    fn references_to<'b>(
-        &'b self,
-        shift: &'b Shift,
-    ) -> impl Iterator<Item = (&'b Arc<File>, &'b Reference)> {
-        let files = self.after.searched().iter().filter(|file| file.dialect() == shift.dialect);
-        files.flat_map(|file| {
-            file.outline
-                .references
-                .iter()
-                .filter(|it| file.code(&it.range) == shift.name)
-                .map(move |it| (file, it))
-        })
     }
 
     /// Whether something that cannot be seen may supply a lost name.
@@ -233,34 +143,7 @@ impl<'a> Judge<'a> {
                 && self.classes_of(shift).any(|it| it.kind() == Kind::Mixin || has_outsider))
     }
 
-    /// Whether a catch-all may take a lost method's calls. One that refuses what it does not know
-    /// takes only the names that it spells a part of, or that something registers as a string.
-    fn has_catch_all(&self, shift: &Shift) -> bool {
-        let name = bare(&shift.name).to_lowercase();
-        let may_take_it = |catch_all: &Symbol| {
-            let code = catch_all.file.code(&catch_all.definition().range);
-            let mut literals = code.split(['\'', '"']).skip(1).step_by(2).map(str::to_lowercase);
-            !REFUSALS.iter().any(|word| code.contains(word))
-                || literals.any(|part| {
-                    part.len() > 1 && (name.starts_with(&part) || name.ends_with(&part))
-                })
-        };
-        let classes = self.classes_of(shift).flat_map(|class| self.after.ancestry(&class).classes);
-        let (mut is_dynamic, mut catch_alls) = (false, Vec::new());
-        for class in classes {
-            is_dynamic |= class.definition().is_dynamic;
-            let own = shift.dialect.catch_alls.iter().flat_map(|name| class.file.named(name));
-            catch_alls.extend(own.filter(|it| it.definition().parent == Some(class.index)));
-        }
-        // The change may register it, or add a method such as `scopeName` for it.
-        let is_mentioned =
-            || self.changed.iter().any(|change| change.added_text().to_lowercase().contains(&name));
-        is_dynamic
-            || catch_alls.iter().any(may_take_it)
-            || (!catch_alls.is_empty() && is_mentioned())
-    }
-
-    fn classes_of(&self, shift: &Shift) -> impl Iterator<Item = Symbol> {
+    pub(super) fn classes_of(&self, shift: &Shift) -> impl Iterator<Item = Symbol> {
         let home = Vec::from_iter(self.after.file(&shift.site.path));
         let classes = self.after.definitions(
             shift.dialect,
@@ -299,26 +182,5 @@ impl<'a> Judge<'a> {
                     .iter()
                     .any(|name| occurrences(&new, name).count() > occurrences(&old, name).count())
             })
-    }
-}
-
-impl Shift {
-    /// Whether a member's name is unlikely to be some library's too. One that passes a call on
-    /// under its own name shows that it is.
-    pub(super) fn is_ours_alone(&self) -> bool {
-        let (body, dialect) = (&self.old_text.as_str()[self.was.range.clone()], self.dialect);
-        let passes_on = occurrences(body, &self.name).any(|at| {
-            let receiver = body[..at].trim_end_matches(['.', '-', '>', ':']);
-            let is_own = dialect
-                .own_object
-                .iter()
-                .chain(dialect.own_class)
-                .any(|own| receiver.ends_with(own));
-            receiver.len() < at && !is_own && self.was.range.start + at != self.was.name_range.start
-        });
-        self.has_distinctive_name()
-            && !dialect.is_built_in(&self.name)
-            && !self.was.is_override
-            && !passes_on
     }
 }

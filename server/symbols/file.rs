@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::focus::Focus;
 use crate::base::finding::Site;
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
@@ -30,21 +31,28 @@ pub struct Outlines(Arc<Mutex<HashMap<RepoPath, Vec<Remembered>>>>);
 
 struct Remembered {
     file: Arc<File>,
+    left_out: Vec<Range<usize>>,
     is_used: bool,
 }
 
 impl Outlines {
-    pub(super) fn of(&self, path: &RepoPath, text: &Arc<Text>) -> Option<Arc<File>> {
+    pub(super) fn of(&self, path: &RepoPath, text: &Arc<Text>, focus: &Focus) -> Option<Arc<File>> {
         let language = Language::of(path)?;
+        let left_out = focus.idle_bodies(text, language.dialect);
         if let Some(known) = self.0.lock().get_mut(path)
-            && let Some(same) = known.iter_mut().find(|it| it.file.text == *text)
+            && let Some(same) =
+                known.iter_mut().find(|it| it.left_out == left_out && it.file.text == *text)
         {
             same.is_used = true;
             return Some(Arc::clone(&same.file));
         }
-        let outline = language.parse(text)?.outline();
+        let mut parsed = language.parse_without(text, &left_out)?;
+        if !left_out.is_empty() && !parsed.errors().is_empty() {
+            parsed = language.parse(text)?;
+        }
+        let outline = parsed.outline();
         let file = Arc::new(File { path: path.clone(), text: Arc::clone(text), language, outline });
-        let remembered = Remembered { file: Arc::clone(&file), is_used: true };
+        let remembered = Remembered { file: Arc::clone(&file), left_out, is_used: true };
         self.0.lock().entry(path.clone()).or_default().push(remembered);
         Some(file)
     }

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
+use super::answer::{Answer, Value};
 use super::file::Symbol;
-use super::names::{Answer, Value};
+use super::focus::Focus;
 use super::scanning::{bare, scan};
 use super::world::World;
 use crate::base::finding::Site;
@@ -45,6 +46,7 @@ pub fn look_up(mut world: World, written: &str, folder: &RepoPath) -> Result<Loo
     let files_left_out = paths.len().saturating_sub(MOST_FILES);
     paths.truncate(MOST_FILES);
     paths.sort();
+    world.focus_on(Focus::on(&[name])?);
     world.set_searched(&paths);
 
     let is_wanted = |it: &Symbol| {

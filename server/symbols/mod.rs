@@ -1,13 +1,18 @@
 //! Which definition a name stands for, and who uses a definition. There is no index: a search finds
 //! the files that hold a name, and only those are parsed.
 
+mod answer;
+mod by_name;
 mod calls;
+mod comparison;
 mod doubts;
 mod file;
+mod focus;
 mod lookup;
 mod members;
 mod modules;
 mod names;
+mod receivers;
 mod renames;
 mod scanning;
 mod search;
@@ -22,10 +27,11 @@ use anyhow::Result;
 use tokio::runtime::Handle;
 use tokio::task::spawn_blocking;
 
+pub use self::comparison::shifts;
 pub use self::file::Outlines;
 pub use self::lookup::Lookup;
 use self::search::Quarry;
-pub use self::shifts::{Fate, Shift, shifts};
+pub use self::shifts::{Fate, Shift};
 pub use self::sides::Sides;
 use self::uses::Judge;
 pub use self::uses::{Breakage, Standing, Use};
@@ -95,13 +101,15 @@ fn trace(
     shifts.retain(|shift| !shift.lost_its_class || is_left_behind(&after, changed, shift));
     let mut quarries: Vec<_> = shifts.into_iter().map(Quarry::new).collect();
     let changed_paths: Vec<_> = changed.iter().map(|file| file.path.clone()).collect();
-    let mut paths = search::files_to_parse(&after, &mut quarries, &changed_paths, most_files)?;
+    let mut paths = search::files_to_parse(&mut after, &mut quarries, &changed_paths, most_files)?;
     // A file that has moved may have left its own imports behind.
     let moved = quarries.iter().filter(|it| matches!(it.shift.fate, Fate::ModuleGone(Some(_))));
     paths.extend(moved.map(|it| it.shift.site.path.clone()));
     paths.sort();
     paths.dedup();
     tracing::debug!("following {} definitions through {} files", quarries.len(), paths.len());
+    let focus = search::focus(&quarries)?;
+    after.focus_on(focus.clone());
     after.set_searched(&paths);
 
     let before = || {
@@ -113,6 +121,7 @@ fn trace(
         paths.sort();
         paths.dedup();
         let mut world = World::before(shelf, changed, empty);
+        world.focus_on(focus);
         world.set_searched(&paths);
         world
     };

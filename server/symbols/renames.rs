@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::answer::{Answer, Value};
 use super::file::{File, Symbol, folder_of, module_name, occurrences};
 use super::modules::respelled;
-use super::names::{Answer, Value};
 use super::shifts::{Fate, Shift};
 use super::uses::Judge;
 use crate::base::finding::Edit;
@@ -13,10 +13,6 @@ use crate::base::path::RepoPath;
 use crate::services::syntax::Reference;
 
 impl Judge<'_> {
-    pub(super) fn renamed(&self, file: &File, range: &Range<usize>, shift: &Shift) -> Option<Edit> {
-        edit(file, range, new_name(shift)?)
-    }
-
     pub(super) fn renamed_reference(
         &self,
         file: &Arc<File>,
@@ -24,7 +20,7 @@ impl Judge<'_> {
         shift: &Shift,
     ) -> Option<Edit> {
         let answer = self.after.reference(file, reference, new_name(shift)?);
-        self.renamed(file, &reference.range, shift)
+        renamed(file, &reference.range, shift)
             .filter(|_| leads_to(&answer, shift) && !reference.is_shorthand)
     }
 
@@ -82,6 +78,10 @@ impl Judge<'_> {
         let root = if specifier != written && written.starts_with('/') { "/" } else { "" };
         edit(file, &source.module_range, &format!("{root}{new}")).filter(|_| is_spelled_once)
     }
+}
+
+pub fn renamed(file: &File, range: &Range<usize>, shift: &Shift) -> Option<Edit> {
+    edit(file, range, new_name(shift)?)
 }
 
 fn new_name(shift: &Shift) -> Option<&str> {

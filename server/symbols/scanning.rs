@@ -45,13 +45,15 @@ pub fn scan(
     let paths = shelf.paths.iter().filter(is_ours).cloned().collect();
     let mut holders = HashMap::<_, Vec<_>>::new();
     for (path, words) in shelf.runtime.block_on(shelf.snapshot.scan(paths, look))? {
-        words.into_iter().for_each(|word| holders.entry(word).or_default().push(path.clone()));
+        for word in words {
+            holders.entry(word).or_default().push(path.clone());
+        }
     }
     Ok(holders)
 }
 
 /// Longer words come first, so that one which starts another does not hide it.
-fn any_of(words: &[&str]) -> Result<Regex> {
+pub fn any_of(words: &[&str]) -> Result<Regex> {
     let words: BTreeSet<_> =
         words.iter().map(|word| bare(word)).filter(|word| !word.is_empty()).collect();
     let choices: Vec<_> = words.into_iter().rev().map(regex::escape).collect();
@@ -59,7 +61,7 @@ fn any_of(words: &[&str]) -> Result<Regex> {
     Ok(RegexBuilder::new(&pattern).size_limit(usize::MAX).build()?)
 }
 
-fn whole_words(pattern: &Regex, bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
+pub fn whole_words(pattern: &Regex, bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let in_word =
         |at: usize| bytes.get(at).is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
     let whole = pattern.find_iter(bytes).filter(move |it| {

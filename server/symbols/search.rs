@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::file::{File, module_name};
+use super::focus::Focus;
 use super::scanning::{Holders, as_method, bare, holds, scan};
 use super::shifts::{Fate, Shift};
 use super::world::World;
@@ -44,10 +45,12 @@ impl Quarry {
             (_, name) => name,
         };
         names.insert(word.to_owned());
-        if shift.fate == Fate::Reshaped && shift.class.is_some() {
+        if shift.is_constructor() {
             names.extend(
                 dialect.superclass.iter().chain(dialect.own_class).map(|it| (*it).to_owned()),
             );
+        } else if shift.fate == Fate::Reshaped && dialect.has(Habit::BareCalls) {
+            names.extend(dialect.superclass.iter().map(|it| (*it).to_owned()));
         }
         Self {
             words: BTreeSet::from([word.to_owned()]),
@@ -61,13 +64,17 @@ impl Quarry {
     /// A word that stands in nearly every file that uses the definition.
     fn context(&self) -> &str {
         let shift = &self.shift;
-        let is_in_folder =
-            matches!(shift.fate, Fate::ModuleGone(_)) || shift.dialect.has_namespaces();
+
         match &shift.class {
             Some(class) if !shift.is_constructor() => class,
-            _ if is_in_folder => shift.old_path.folders().next().unwrap_or_default(),
+            _ if self.is_known_by_folder() => shift.old_path.folders().next().unwrap_or_default(),
             _ => module_name(shift.old_path.as_str()),
         }
+    }
+
+    /// Whether users outside its folder name that folder, as those inside need not.
+    fn is_known_by_folder(&self) -> bool {
+        matches!(self.shift.fate, Fate::ModuleGone(_)) || self.shift.dialect.has_namespaces()
     }
 
     fn holders<'a>(&self, holders: &'a Holders) -> BTreeSet<&'a RepoPath> {
@@ -90,10 +97,9 @@ impl Quarry {
             paths.retain(|path| holds(hits, &as_method(bare(&shift.name)), path));
         }
         let is_near = |path: &RepoPath| {
-            let shares_namespace = !is_member
-                && shift.dialect.has_namespaces()
-                && path.folders().eq(shift.old_path.folders());
-            shares_namespace || holds(hits, bare(self.context()), path)
+            let is_neighbour = path.folders().eq(shift.old_path.folders());
+            (is_neighbour && !is_member && self.is_known_by_folder())
+                || holds(hits, bare(self.context()), path)
         };
         paths.sort_by_key(|path| !is_near(path));
         let many = match shift.was.kind {
@@ -132,7 +138,7 @@ impl Quarry {
             };
             match definition.name.as_str() {
                 "default" | "=" => {
-                    _ = self.words.insert(module_name(file.path.as_str()).to_owned())
+                    _ = self.words.insert(module_name(file.path.as_str()).to_owned());
                 }
                 name if is_shared => _ = self.words.insert(name.to_owned()),
                 _ => {}
@@ -168,7 +174,7 @@ impl Quarry {
 
 /// The files to parse, at most `most` of them besides the changed ones, which come first.
 pub fn files_to_parse(
-    world: &World,
+    world: &mut World,
     quarries: &mut [Quarry],
     changed: &[RepoPath],
     most: usize,
@@ -176,6 +182,9 @@ pub fn files_to_parse(
     let mut chosen = BTreeSet::new();
     let mut holders = Holders::new();
     for round in 0..=MOST_ROUNDS {
+        world.focus_on(focus(quarries)?);
+        // All at once, they are parsed in parallel.
+        world.files(&chosen.iter().cloned().collect::<Vec<_>>());
         for quarry in quarries.iter_mut().filter(|it| it.can_have_aliases()) {
             let home = (quarry.shift.dialect.naming == Naming::Exports)
                 .then(|| quarry.shift.site.path.clone());
@@ -214,8 +223,10 @@ pub fn files_to_parse(
             chosen.extend(edited.into_iter().chain(likely).cloned());
             quarry.is_complete = all.iter().all(|path| chosen.contains(*path));
         }
-        // All at once, they are parsed in parallel.
-        world.files(&chosen.iter().cloned().collect::<Vec<_>>());
     }
     Ok(chosen.into_iter().collect())
+}
+
+pub fn focus(quarries: &[Quarry]) -> Result<Focus> {
+    Focus::on(&quarries.iter().flat_map(|it| &it.names).map(String::as_str).collect::<Vec<_>>())
 }

@@ -6,14 +6,14 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::answer::{Answer, Place, Value, is_constant};
 use super::file::{File, Symbol, folder_of};
-use super::names::{Answer, Place, Value};
 use super::search::Quarry;
 use super::shifts::{Fate, Shift};
 use super::world::{World, old_path};
 use crate::base::finding::{Edit, Site};
 use crate::services::diff::{self, Hunk};
-use crate::services::syntax::{Habit, Kind, Misfit, Reference};
+use crate::services::syntax::{Habit, Kind, Misfit, Reference, chain};
 use crate::workspace::FileChange;
 
 pub struct Use {
@@ -101,8 +101,7 @@ impl<'a> Judge<'a> {
             verdicts.dedup_by_key(|(range, _)| range.start);
             uses.extend(verdicts.into_iter().filter_map(|(range, verdict)| {
                 let (quarry, standing) = verdict?;
-                let standing =
-                    if file.outline.is_excused(&range) { Standing::Unsure } else { standing };
+                let standing = if is_expected(file, &range) { Standing::Unsure } else { standing };
                 Some(Use { shift: Arc::clone(&quarry.shift), site: file.site(&range), standing })
             }));
         }
@@ -176,9 +175,11 @@ impl<'a> Judge<'a> {
                 let may_be_lost = quarries
                     .iter()
                     .any(|it| !matches!(it.shift.fate, Fate::Edited | Fate::Reshaped));
-                let was = may_be_lost
-                    .then(|| self.before_the_change(file, reference))
-                    .unwrap_or_default();
+                let was = if may_be_lost {
+                    self.before_the_change(file, reference)
+                } else {
+                    Answer::Unknown
+                };
                 match lost(quarries, name, &was) {
                     Some(quarry)
                         if self.may_still_exist(quarry)
@@ -203,14 +204,13 @@ impl<'a> Judge<'a> {
     fn has_open_receiver(&self, file: &Arc<File>, reference: &Reference) -> bool {
         let place = Place::at(file, reference.range.start);
         if reference.receiver.is_empty() {
-            let is_method = !super::names::is_constant(file.code(&reference.range));
+            let is_method = !is_constant(file.code(&reference.range));
             let class = self.after.bounded(|| self.after.class_around(place));
             return is_method
                 && file.dialect().has(Habit::BareCalls)
                 && class.is_none_or(|it| it.kind() == Kind::Mixin);
         }
-        let steps = crate::services::syntax::chain::of_expression(file.code(&reference.receiver))
-            .unwrap_or_default();
+        let steps = chain::of_expression(file.code(&reference.receiver)).unwrap_or_default();
         let receiver = self.after.bounded(|| self.after.receiver(place, &steps));
         matches!(receiver.values(), [Value::Instance(class)] if class.kind() == Kind::Mixin)
     }
@@ -247,6 +247,18 @@ impl<'a> Judge<'a> {
         let old = self.change_of(file).and_then(|change| self.before.file(old_path(change)));
         old.unwrap_or_else(|| Arc::clone(file))
     }
+}
+
+/// Whether the code allows for the failure, or a comment tells a type checker that it is meant.
+fn is_expected(file: &File, range: &Range<usize>) -> bool {
+    const ON_THE_LINE: &[&str] =
+        &["type: ignore[call-arg", "type: ignore[attr-defined", "@phpstan-ignore"];
+    const ABOVE: &[&str] = &["@ts-expect-error", "@ts-ignore", "@phpstan-ignore"];
+    let line = file.text.line_of(range.start);
+    let has = |line: usize, comments: &[&str]| {
+        comments.iter().any(|it| file.text.line(line).contains(it))
+    };
+    file.outline.is_excused(range) || has(line, ON_THE_LINE) || has(line.saturating_sub(1), ABOVE)
 }
 
 /// The lost definition that a name stood for. It may be an import or export that led elsewhere.

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use tokio::runtime::Handle;
 
 use super::file::{File, Outlines, Symbol};
+use super::focus::Focus;
 use super::members::Bases;
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
@@ -32,6 +33,7 @@ pub struct World<'a> {
     /// What differs from the snapshot. `None` is a file that does not exist.
     overlay: HashMap<RepoPath, Option<Arc<Text>>>,
     by_stem: OnceCell<HashMap<String, Vec<RepoPath>>>,
+    focus: Focus,
     files: RefCell<HashMap<RepoPath, Option<Arc<File>>>>,
     /// The files that hold a name under study. With no index, they stand for the whole repository.
     searched: Vec<Arc<File>>,
@@ -50,6 +52,7 @@ impl<'a> World<'a> {
             shelf,
             overlay: HashMap::new(),
             by_stem: OnceCell::new(),
+            focus: Focus::default(),
             files: RefCell::default(),
             searched: Vec::new(),
             documents: RefCell::default(),
@@ -95,7 +98,9 @@ impl<'a> World<'a> {
             for path in listed.chain(self.overlay.keys().filter(|path| self.has(path))) {
                 by_stem.entry(stem(path.file_name())).or_default().push(path.clone());
             }
-            by_stem.values_mut().for_each(|paths| paths.sort());
+            for paths in by_stem.values_mut() {
+                paths.sort();
+            }
             by_stem
         });
         by_stem.get(&stem(name)).map_or(&[], Vec::as_slice)
@@ -129,14 +134,23 @@ impl<'a> World<'a> {
         };
         let unread: Vec<_> = paths.iter().filter(is_new).cloned().collect();
         if !unread.is_empty() {
-            let outlines = &self.shelf.outlines;
+            let (outlines, focus) = (&self.shelf.outlines, &self.focus);
             let texts = self.texts(&unread);
-            let parsed = unread.par_iter().zip(texts).map(|(path, text)| outlines.of(path, &text?));
+            let parsed = unread
+                .par_iter()
+                .zip(texts)
+                .with_max_len(1)
+                .map(|(path, text)| outlines.of(path, &text?, focus));
             let parsed: Vec<_> = parsed.collect();
             self.files.borrow_mut().extend(unread.into_iter().zip(parsed));
         }
         let files = self.files.borrow();
         paths.iter().filter_map(|path| files.get(path)?.clone()).collect()
+    }
+
+    pub fn focus_on(&mut self, focus: Focus) {
+        self.focus = focus;
+        self.files.get_mut().clear();
     }
 
     pub fn set_searched(&mut self, paths: &[RepoPath]) {

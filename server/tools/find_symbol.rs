@@ -52,10 +52,10 @@ impl Tool for FindSymbol {
         }
         match lookup.definitions.len() {
             0 => {
-                output += "No definition was found; search_text also finds names in other languages, strings and macros.\n"
+                output += "No definition was found; search_text also finds names in other languages, strings and macros.\n";
             }
             count if count > MOST_DEFINITIONS => {
-                output += &format!("[{count} definitions in all; name a class]\n")
+                output += &format!("[{count} definitions in all; name a class]\n");
             }
             _ => {}
         }

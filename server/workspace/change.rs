@@ -1,5 +1,6 @@
 //! The difference between two snapshots. Every changed path ends up in `files` or in `skipped`.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -8,6 +9,7 @@ use super::{Base, Buffers, Content, SkipReason, Skipped, Snapshot, Touched};
 use crate::base::path::{Globs, RepoPath};
 use crate::base::text::Text;
 use crate::services::diff::{self, Hunk};
+use crate::services::syntax::Language;
 
 pub struct Change {
     pub new: Snapshot,
@@ -49,6 +51,12 @@ impl Change {
             "{count} files changed, and `limits.changed_files` is {limit}; name some paths, \
              ignore generated files, or raise the limit"
         );
+        let languages: BTreeMap<_, _> = touched
+            .iter()
+            .filter_map(|file| Language::of(&file.path))
+            .map(|it| (it.name, it))
+            .collect();
+        languages.into_values().for_each(Language::prepare_in_background);
         let old = Snapshot::new(new.workspace(), Base::Tree(old.to_owned()), Buffers::new());
         let mut change = Self::of(&old, new, touched, exclude).await?;
         change.skipped.extend(unusable);

@@ -163,7 +163,9 @@ impl Snapshot {
     pub(super) async fn holds_only_certificates(&self, path: &RepoPath) -> Result<bool> {
         let loaded = self.load(std::slice::from_ref(path)).await?;
         Ok(loaded[0].text().map(|text| text.as_str()).is_some_and(|text| {
-            let public = text.contains("BEGIN CERTIFICATE") || text.contains("PUBLIC KEY-----");
+            let public = ["BEGIN CERTIFICATE", "PUBLIC KEY-----", "PARAMETERS-----"]
+                .iter()
+                .any(|it| text.contains(it));
             path.extension() == "pem" && public && !text.contains("PRIVATE")
         }))
     }

@@ -3,7 +3,7 @@
 use crate::support::project::{BINARY, Project, Run};
 
 #[test]
-fn the_demo_shows_a_finding_from_each_check() {
+fn the_demo_shows_a_broken_caller_in_an_untouched_file() {
     let mut project = Project::without_git();
     project.set_env("SECONDLOOK", BINARY);
     let run =
@@ -14,6 +14,8 @@ fn the_demo_shows_a_finding_from_each_check() {
         "{}",
         run.stdout
     );
+
+    assert!(run.stdout.contains("checkout.py:5"), "{}", run.stdout);
 
     let readme = include_str!("../../README.md").replace("\r\n", "\n");
     let sample = readme.split("```text\n").nth(1).unwrap().split("```").next().unwrap();

@@ -163,7 +163,17 @@ fn is_name(value: &str) -> bool {
 
 fn is_placeholder(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
-    let words = ["example", "xxxxx", "your", "dummy", "placeholder", "changeme", "sample"];
+    let words = [
+        "example",
+        "xxxxx",
+        "your",
+        "dummy",
+        "placeholder",
+        "changeme",
+        "sample",
+        "abcdefgh",
+        "12345678",
+    ];
     let tail = &value.as_bytes()[value.len().saturating_sub(16)..];
     let variety = tail.iter().collect::<std::collections::HashSet<_>>().len();
     words.iter().any(|word| lower.contains(word)) || variety < 5
@@ -171,8 +181,13 @@ fn is_placeholder(value: &str) -> bool {
 
 /// Random text keeps switching between digits, lower case and upper case; words do not.
 fn looks_random(value: &str) -> bool {
-    let classes: Vec<_> = value
-        .chars()
+    // A percent-encoded character switches too, and says nothing.
+    let parts = value
+        .split('%')
+        .enumerate()
+        .map(|(index, part)| part.get(2 * index.min(1)..).unwrap_or_default());
+    let classes: Vec<_> = parts
+        .flat_map(str::chars)
         .filter(char::is_ascii_alphanumeric)
         .map(|c| (c.is_ascii_digit(), c.is_ascii_uppercase()))
         .collect();
@@ -204,6 +219,7 @@ mod tests {
         check(&format!("API_KEY: str = \"{random}\""), &[(&random, Certainty::Likely)]);
         check(&format!("db_password: {random}\r\n"), &[(&random, Certainty::Likely)]);
         check("password = 'hunter2hunter2'", &[("hunter2hunter2", Certainty::Possible)]);
+        check("http://me:p%40ssw%24rd@proxy", &[("p%40ssw%24rd", Certainty::Possible)]);
         check("postgres://app:letmein@db/app", &[("letmein", Certainty::Possible)]);
     }
 

@@ -72,7 +72,7 @@ fn read(code: &str, nesting: usize) -> Option<Vec<Step<'_>>> {
             ("new", Some(class)) => class.is_called = true,
             ("", Some(last)) => last.is_called |= is_called,
             _ if name.starts_with(|c: char| !c.is_ascii_digit()) => {
-                steps.push(Step { name, is_called })
+                steps.push(Step { name, is_called });
             }
             _ => return None,
         }

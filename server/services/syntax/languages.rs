@@ -26,6 +26,8 @@ pub struct Dialect {
     pub own_object: &'static [&'static str],
     pub own_class: &'static [&'static str],
     pub superclass: &'static [&'static str],
+    /// What starts a function, where a word does.
+    pub function_keyword: Option<&'static str>,
     /// Members that let a class or module answer to any name.
     pub catch_alls: &'static [&'static str],
     /// Names that still mean something once the repository stops defining them.
@@ -117,6 +119,7 @@ const PLAIN: Dialect = Dialect {
     own_object: &["this"],
     own_class: &[],
     superclass: &["super", "base"],
+    function_keyword: None,
     catch_alls: &[],
     built_ins: "",
 };
@@ -128,6 +131,7 @@ static PYTHON: Dialect = Dialect {
     own_object: &["self"],
     own_class: &["cls"],
     superclass: &["super"],
+    function_keyword: Some("def "),
     catch_alls: &["__getattr__", "__getattribute__"],
     built_ins: include_str!("built_ins/python.txt"),
 };
@@ -137,6 +141,7 @@ pub static ECMASCRIPT: Dialect = Dialect {
     modules: Modules::Node,
     habits: &[],
     superclass: &["super"],
+    function_keyword: Some("function "),
     built_ins: include_str!("built_ins/ecmascript.txt"),
     ..PLAIN
 };
@@ -152,6 +157,7 @@ static PHP: Dialect = Dialect {
     own_object: &["$this"],
     own_class: &["self", "static"],
     superclass: &["parent"],
+    function_keyword: Some("function "),
     catch_alls: &["__call", "__callStatic"],
     built_ins: include_str!("built_ins/php.txt"),
     ..PLAIN
@@ -163,6 +169,7 @@ static RUBY: Dialect = Dialect {
     own_object: &["self"],
     own_class: &["new"],
     superclass: &["super"],
+    function_keyword: Some("def "),
     catch_alls: &["method_missing", "const_missing"],
     built_ins: include_str!("built_ins/ruby.txt"),
     ..PLAIN
@@ -174,6 +181,7 @@ static GO: Dialect = Dialect {
     habits: &[],
     own_object: &[],
     superclass: &[],
+    function_keyword: Some("func "),
     built_ins: "any clear comparable max min",
     ..PLAIN
 };
@@ -185,6 +193,7 @@ static RUST: Dialect = Dialect {
     own_object: &["self"],
     own_class: &["Self"],
     superclass: &[],
+    function_keyword: Some("fn "),
     built_ins: "Result Option Box String Vec drop default clone from into to_string to_owned as_ref \
                 as_str as_slice as_bytes is_empty into_iter iter_mut is_some is_none starts_with",
     ..PLAIN

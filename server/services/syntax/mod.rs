@@ -45,6 +45,13 @@ impl Language {
         self.parse_without(text, &[])
     }
 
+    /// Compiling a query takes as long as parsing many files, so it is worth starting early.
+    pub fn prepare_in_background(&'static self) {
+        if self.compiled.get().is_none() {
+            rayon::spawn(|| _ = self.query());
+        }
+    }
+
     fn query(&self) -> &Query {
         self.compiled.get_or_init(|| {
             Query::new(&(self.grammar)(), &self.queries.concat()).expect("a test compiles it")

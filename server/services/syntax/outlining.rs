@@ -181,7 +181,7 @@ fn call(marks: &Marks<'_>, source: &str, list: Node<'_>) -> Call {
     for (node, roles) in members(marks, list) {
         match marks.labels.get(&node.id()) {
             Some(label) => {
-                call.keywords.push(source[label.clone()].trim_start_matches(':').to_owned())
+                call.keywords.push(source[label.clone()].trim_start_matches(':').to_owned());
             }
             None if roles.contains(&Role::Spread) => call.spreads = true,
             None => call.positional += 1,

@@ -3,8 +3,8 @@
 use super::{join, upwards};
 use crate::base::path::RepoPath;
 use crate::services::syntax::Kind;
+use crate::symbols::answer::{Place, Value};
 use crate::symbols::file::folder_of;
-use crate::symbols::names::{Place, Value};
 use crate::symbols::world::World;
 
 const ROOTS: &[&str] = &["/lib.rs", "/main.rs"];

@@ -5,8 +5,8 @@ mod node;
 
 use std::sync::Arc;
 
+use super::answer::{Answer, Value};
 use super::file::{File, folder_of};
-use super::names::{Answer, Value};
 use super::world::World;
 use crate::base::path::RepoPath;
 use crate::services::syntax::Modules;

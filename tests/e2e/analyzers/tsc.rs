@@ -77,3 +77,16 @@ fn a_project_beside_the_changed_one_is_checked_and_a_fixture_is_not() {
     project.write("src/shared/lib.ts", CHANGED_LIBRARY);
     assert_eq!(spots(&analyze(&project, &[])), ["src/server/main.ts:2:3-2:6 TS2345"]);
 }
+
+#[test]
+fn what_a_built_in_check_has_found_is_not_said_twice() {
+    let project = Project::with(&[
+        ("tsconfig.json", OPTIONS),
+        ("a.ts", "export function f() {}\nexport function g(a: string) {}\n"),
+        ("b.ts", "import {f, g} from './a';\nf();\ng('a');\n"),
+    ]);
+    project.write("a.ts", "export function f(a: string) {}\nexport function g(a: number) {}\n");
+    let findings = project.review(&["--yes"]).json(0)["findings"].take();
+    let sources: Vec<_> = findings.as_array().unwrap().iter().map(|it| &it["source"]).collect();
+    assert_eq!(sources, ["check/stale-call", "analyzer/tsc"]);
+}

@@ -1,10 +1,13 @@
 //! The built-in checks, with no model.
 
+mod data_files;
+mod leftovers;
 mod references;
 
 use serde_json::Value;
 
 use crate::support::project::Project;
+use crate::support::scripts::places;
 
 /// Each finding as `check line:column-column severity`.
 fn alarms(path: &str, before: &str, after: &str) -> Vec<String> {
@@ -52,6 +55,13 @@ fn a_credential_that_was_there_is_not_blamed_on_the_change() {
 }
 
 #[test]
+fn in_a_test_a_token_counts_only_with_its_checksum() {
+    assert_eq!(alarms("test_ci.py", "", &format!("'{}'\n", token())), NONE);
+    let checked = format!("'{}4SjWqd'\n", &token()[..34]);
+    assert_eq!(alarms("test_ci.py", "", &checked), ["credentials 1:2-42 critical"]);
+}
+
+#[test]
 fn a_random_secret_is_a_warning_outside_tests() {
     let line = format!("api_key = '{}'\n", "q8Zr2LmX0vTy".repeat(2));
     assert_eq!(alarms("app.py", "", &line), ["credentials 1:12-36 warning"]);
@@ -66,6 +76,7 @@ fn a_random_secret_is_a_warning_outside_tests() {
 fn a_protected_file_is_a_finding_once_git_tracks_it() {
     let project = Project::with(&[]);
     project.write(".env", "PLAIN=value\n");
+    project.write("dh.pem", "-----BEGIN DH PARAMETERS-----\nMIIB\n-----END DH PARAMETERS-----\n");
     project.write("ca.pem", "-----BEGIN CERTIFICATE-----\nMIIB\n-----END CERTIFICATE-----\n");
     assert_eq!(summarise(&project.review(&[]).json(0)), NONE);
     project.git(&["add", "-A"]);
@@ -98,6 +109,10 @@ fn a_syntax_error_is_put_on_the_changed_line_in_each_language() {
         ("a.tsx", "function f() {\n  return g(1) && <b>x</b>;\n}\n", "return g(1"),
         ("a.rs", "fn f() -> u8 {\n    return g(1);\n}\nfn h() {}\n", "return g(1"),
         ("a.php", "<?php function f() {\n    return g(1);\n}\n", "return g(1"),
+        ("a.jsx", "function f() {\n  return g(1) && <b>x</b>;\n}\n", "return g(1"),
+        ("a.go", "package a; func f() int {\n\treturn g(1)\n}\n", "return g(1"),
+        ("a.rb", "def f\n  return g(1)\nend\n", "return g(1"),
+        ("A.java", "class A { int f() {\n  return g(1);\n} }\n", "return g(1"),
     ] {
         assert_eq!(alarms(path, "", sound), NONE, "{path}");
         let found = alarms(path, sound, &sound.replace("return g(1)", broken));
@@ -153,6 +168,9 @@ fn valid_code_that_a_grammar_does_not_know_raises_no_alarm() {
         ("rs", "fn f() { let A { #[cfg(unix)] mode, .. } = a; }"),
         ("rs", "fn f() { match a { ..5 => 1, _ => 2 }; }"),
         ("rs", "extern \"C\" { pub type Window; }"),
+        ("js", "// @flow\nconst a: number = 1;"),
+        ("js", "export const <%= name %> = 1;"),
+        ("h", "API_EXPORT(int) f(void) NOEXCEPT DEPRECATED(\"why\");"),
         ("php", "<?php $b = clone($a, ['x' => 1]);"),
     ];
     for (number, (extension, code)) in samples.iter().enumerate() {
@@ -194,4 +212,25 @@ fn a_check_is_turned_off_by_name_or_by_path() {
 #[test]
 fn test_data_may_be_broken_on_purpose() {
     assert_eq!(alarms("tests/fixtures/bad.py", "", "def (\n"), NONE);
+    assert_eq!(alarms("tests/fixtures/merge.txt", "", "<<<<<<< ours\n"), NONE);
+    let project = Project::with(&[]);
+    project.write("test/hot/module.js", "a();\n---\nexport const a = 1;\n");
+    project.write("test/cart.test.js", "it(1;\n");
+    assert_eq!(places(&project.review(&[]).json(0)), ["test/cart.test.js:1"]);
+}
+
+#[test]
+fn a_lock_file_is_skipped_but_a_token_or_a_conflict_in_it_is_found() {
+    let hash = format!("token = \"{}\"\n", "q8Zr2LmX0vTy".repeat(2));
+    let found = alarms("uv.lock", "a\n", &format!("{hash}{}\n>>>>>>> b\n", token()));
+    assert_eq!(found, ["credentials 2:1-41 critical", "conflict-markers 3:1-10 critical"]);
+}
+
+#[test]
+fn a_syntax_error_is_found_in_the_middle_of_a_large_file() {
+    let functions = "fn f() {\n    a();\n\n    b();\n}\n\n".repeat(40);
+    let sound = format!("{functions}fn g() {{\n    c();\n}}\n\n{functions}");
+    assert_eq!(alarms("a.rs", &sound, &sound.replace("c()", "d()")), NONE);
+    let found = alarms("a.rs", &sound, &sound.replace("c()", "if c() {"));
+    assert!(matches!(&found[..], [only] if only.starts_with("syntax 242:")), "{found:?}");
 }

@@ -16,7 +16,9 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::support::project::Project;
-use crate::support::scripts::{all_sent, assert_has, assert_lacks, calling, results, reviewed_by};
+use crate::support::scripts::{
+    all_sent, assert_has, assert_lacks, calling, places, results, reviewed_by,
+};
 
 fn run_cases(cases: &str) {
     let failures = cases.split("=== ").skip(1).filter_map(|case| {
@@ -155,6 +157,14 @@ fn a_file_moved_without_git_is_still_followed() {
 }
 
 #[test]
+fn an_empty_file_can_turn_a_module_into_a_package() {
+    let project = Project::with(&[("cart.py", OLD), ("page.py", CALLER)]);
+    std::fs::remove_file(project.root.join("cart.py")).unwrap();
+    project.write("cart/__init__.py", "");
+    assert_eq!(places(&project.review(&[]).json(0)), ["page.py:1"]);
+}
+
+#[test]
 fn files_that_a_review_would_skip_get_no_finding() {
     let users = [
         "vendor/a.py",
@@ -174,7 +184,7 @@ fn files_that_a_review_would_skip_get_no_finding() {
     files.extend(users.map(|path| (path, CALLER)));
     let project = Project::with(&files);
     project.write("cart.py", NEW);
-    assert_eq!(crate::support::scripts::places(&project.review(&[]).json(0)), ["page.py:3"]);
+    assert_eq!(places(&project.review(&[]).json(0)), ["page.py:3"]);
 }
 
 #[test]

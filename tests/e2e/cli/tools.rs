@@ -142,7 +142,10 @@ fn the_finder_cannot_write() {
     let project = faulty_cart(&server);
     project.review(&[]).json(0);
     let offered = &server.requests()[0].tools;
-    assert_eq!(offered, &["read_file", "list_files", "search_text", "git_diff", "submit_review"]);
+    assert_eq!(
+        offered,
+        &["read_file", "list_files", "search_text", "find_symbol", "git_diff", "submit_review"]
+    );
     for result in &results(&server) {
         assert_has(result, &["there is no tool"]);
     }

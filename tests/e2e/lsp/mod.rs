@@ -4,6 +4,7 @@ mod client;
 mod diagnostics;
 mod fixes;
 mod lifecycle;
+mod references;
 mod settings;
 
 use std::sync::{Arc, Condvar, Mutex};

@@ -1,0 +1,261 @@
+//! Works out what a change did to the definitions of one file.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::file::{class_name, module_name, occurrences, qualified};
+use super::shifts::{Fate, Shift};
+use super::sides::{Side, Sides};
+use super::world::old_path;
+use crate::base::finding::Site;
+use crate::base::text::Text;
+use crate::services::diff;
+use crate::services::syntax::{Definition, Dialect, ECMASCRIPT, Habit, Kind, Language, Naming};
+use crate::workspace::FileChange;
+
+/// What scripts import besides code.
+const ASSETS: &[&str] = &["css", "scss", "less", "json", "svg", "vue", "svelte"];
+
+type Identity = (Vec<String>, bool);
+
+/// Half-typed code hides definitions, so a file that has gained errors yields nothing.
+pub fn shifts(file: &FileChange, sides: &Sides) -> Vec<Shift> {
+    let mut shifts = Vec::from_iter(module_shift(file));
+    let Some(old) = &sides.old else { return shifts };
+    match &sides.new {
+        Some(new) if new.outline.errors.len() > old.outline.errors.len() => return shifts,
+        None if file.new.is_some() => return shifts,
+        _ => {}
+    }
+    let before = identities(old);
+    let after = sides.new.as_ref().map(identities).unwrap_or_default();
+    let comparison =
+        Comparison { file, old, new: sides.new.as_ref(), before: &before, after: &after };
+    shifts.extend(before.iter().filter_map(|(identity, was)| comparison.shift(identity, was)));
+    shifts.extend(
+        after.iter().filter_map(|(identity, now)| comparison.first_constructor(identity, now[0])),
+    );
+    shifts.sort_by_key(|it| (it.was.name_range.start, it.was.kind, it.site.range.start));
+    shifts
+}
+
+fn module_shift(file: &FileChange) -> Option<Shift> {
+    let path = old_path(file);
+    let is_asset = ASSETS.contains(&path.extension().as_str());
+    let dialect = Language::of(path).map(|it| it.dialect).or(is_asset.then_some(&ECMASCRIPT))?;
+    let text = file.new.clone().unwrap_or_else(|| Arc::new(Text::new("")));
+    // In Go it is the folder that others import.
+    let name = if dialect.naming == Naming::Folders {
+        path.folders().next()?
+    } else {
+        module_name(path.as_str())
+    };
+    (file.new.is_none() || file.renamed_from.is_some()).then_some(Shift {
+        name: name.to_owned(),
+        class: None,
+        fate: Fate::ModuleGone(file.new.as_ref().map(|_| file.path.clone())),
+        site: Site::whole_file(file.path.clone(), text),
+        dialect,
+        old_path: path.clone(),
+        old_text: file.old.clone()?,
+        was: Definition::default(),
+        lost_its_class: false,
+    })
+}
+
+/// The definitions that other code can name.
+fn identities(side: &Side) -> HashMap<Identity, Vec<usize>> {
+    let Side { outline, parsed, .. } = side;
+    let mut identities = HashMap::<_, Vec<_>>::new();
+    for (index, definition) in outline.definitions.iter().enumerate() {
+        if !matches!(definition.name.as_str(), "" | "*")
+            && definition.kind != Kind::Key
+            && !outline.is_local(index)
+        {
+            let identity =
+                (qualified(outline, &parsed.text, Some(index)), definition.kind == Kind::Export);
+            identities.entry(identity).or_default().push(index);
+        }
+    }
+    identities
+}
+
+struct Comparison<'a> {
+    file: &'a FileChange,
+    old: &'a Side,
+    new: Option<&'a Side>,
+    before: &'a HashMap<Identity, Vec<usize>>,
+    after: &'a HashMap<Identity, Vec<usize>>,
+}
+
+impl Comparison<'_> {
+    fn shift(&self, identity: &Identity, were: &[usize]) -> Option<Shift> {
+        let Side { outline, parsed, .. } = self.old;
+        let index = *were
+            .iter()
+            .filter(|&&it| self.matters(it))
+            .max_by_key(|&&it| outline.definitions[it].kind)?;
+        let was = &outline.definitions[index];
+        let dialect = parsed.language.dialect;
+        let mut now: Vec<_> =
+            self.after.get(identity).into_iter().flatten().map(|&it| self.definition(it)).collect();
+        now.retain(|it| it.kind != Kind::Field || !dialect.has(Habit::FieldsApart));
+        let lines = parsed.text.lines_of(&was.range);
+        let holder = (identity.0[..identity.0.len() - 1].to_vec(), false);
+        let class = class_name(outline, &parsed.text, index)
+            .filter(|_| !was.kind.is_class())
+            .map(str::to_owned);
+        let lost_its_class = self.before.get(&holder).is_some_and(|it| self.matters(it[0]))
+            && class.is_some()
+            && !self.after.contains_key(&holder);
+
+        let (fate, range) = if let Some(first) = now.first() {
+            let signatures =
+                were.iter().filter_map(|&it| outline.definitions[it].signature.as_ref());
+            let has_keywords = dialect.has(Habit::NamedArguments);
+            let is_kept = |old| {
+                now.iter()
+                    .filter_map(|it| it.signature.as_ref())
+                    .any(|new| new.takes_the_same(old, has_keywords))
+            };
+            let is_edited = self
+                .file
+                .hunks
+                .iter()
+                .any(|it| it.old.start < lines.end && lines.start < it.old.end);
+            let fate = match was.signature {
+                _ if !is_edited => return None,
+                Some(_) if !signatures.into_iter().all(is_kept) => Fate::Reshaped,
+                _ if was.kind.is_function() => Fate::Edited,
+                _ => return None,
+            };
+            (fate, first.name_range.clone())
+        } else if self.is_lost(identity, was, dialect) {
+            match self.successor(identity, was) {
+                Some(heir) => (Fate::Renamed(heir.name.clone()), heir.name_range.clone()),
+                None => (Fate::Removed, self.place_of(was)),
+            }
+        } else {
+            return None;
+        };
+        Some(Shift { class, lost_its_class, ..self.shift_of(was.clone(), fate, range) })
+    }
+
+    /// A class that gains a constructor may no longer take the calls that it took.
+    fn first_constructor(&self, identity: &Identity, index: usize) -> Option<Shift> {
+        let (now, (_, holder)) = (self.definition(index), identity.0.split_last()?);
+        let is_first = !self.before.contains_key(identity)
+            && self.before.contains_key(&(holder.to_vec(), false));
+        let is_added = self.file.is_added(self.new?.parsed.text.line_of(now.name_range.start));
+        (now.kind == Kind::Constructor && is_first && is_added).then(|| {
+            let was =
+                Definition { name: now.name.clone(), kind: now.kind, ..Definition::default() };
+            Shift {
+                class: holder.last().cloned(),
+                ..self.shift_of(was, Fate::Reshaped, now.name_range.clone())
+            }
+        })
+    }
+
+    fn shift_of(&self, was: Definition, fate: Fate, range: Range<usize>) -> Shift {
+        let text = self.file.new.clone().unwrap_or_else(|| Arc::new(Text::new("")));
+        Shift {
+            name: was.name.clone(),
+            class: None,
+            fate,
+            site: Site { path: self.file.path.clone(), text, range },
+            dialect: self.old.parsed.language.dialect,
+            old_path: old_path(self.file).clone(),
+            old_text: Arc::clone(&self.old.parsed.text),
+            was,
+            lost_its_class: false,
+        }
+    }
+
+    fn definition(&self, index: usize) -> &Definition {
+        &self.new.unwrap_or(self.old).outline.definitions[index]
+    }
+
+    /// Functions, classes, constants and what a module offers; not fields or namespaces.
+    fn matters(&self, index: usize) -> bool {
+        let Side { outline, parsed, .. } = self.old;
+        let (definition, dialect) = (&outline.definitions[index], parsed.language.dialect);
+        match definition.kind {
+            Kind::Import => dialect.naming == Naming::Files && !definition.is_private,
+            Kind::Variable if class_name(outline, &parsed.text, index).is_some() => {
+                !definition.name.contains(char::is_lowercase)
+            }
+            Kind::Variable => !dialect.has(Habit::BareCalls) && !definition.name.starts_with('$'),
+            Kind::Field | Kind::Namespace => false,
+            // A module that only wraps a file's class is defined in many more files.
+            Kind::Class | Kind::Mixin if dialect.has(Habit::BareCalls) => {
+                let stem = module_name(old_path(self.file).as_str()).replace('_', "");
+                let wraps = outline
+                    .definitions
+                    .iter()
+                    .any(|it| it.parent == Some(index) && it.kind.is_class());
+                !wraps || stem.eq_ignore_ascii_case(&definition.name)
+            }
+            _ => true,
+        }
+    }
+
+    /// The new outline covers only what changed, so a name that it lacks may just lie outside it.
+    fn is_lost(&self, identity: &Identity, was: &Definition, dialect: &Dialect) -> bool {
+        let (outline, text) = (&self.old.outline, &self.old.parsed.text);
+        let is_rewritten = |it: &Definition| {
+            [it.name_range.start, it.range.start]
+                .iter()
+                .any(|&at| diff::follow_line(&self.file.hunks, text.line_of(at)).is_err())
+        };
+        let mut around = outline.outwards(was.parent).map(|it| &outline.definitions[it]);
+        let is_recased = || {
+            self.after
+                .keys()
+                .any(|(names, _)| names.join(".").eq_ignore_ascii_case(&identity.0.join(".")))
+        };
+        (is_rewritten(was) || was.kind == Kind::Export || around.any(is_rewritten))
+            && was.kind != Kind::Constructor
+            && !was.is_override
+            && !(was.kind.is_function() && was.parent.is_some() && dialect.is_built_in(&was.name))
+            && !(dialect.has(Habit::IgnoresCase) && was.kind != Kind::Constant && is_recased())
+    }
+
+    /// The one new definition that is the old one under another name.
+    fn successor(&self, identity: &Identity, was: &Definition) -> Option<&Definition> {
+        let (old_text, new_text) = (&self.old.parsed.text, &self.new?.parsed.text);
+        let is_sibling = |(names, is_export): &Identity| {
+            *is_export == identity.1
+                && names[..names.len() - 1] == identity.0[..identity.0.len() - 1]
+        };
+        let added =
+            self.after.iter().filter(|(it, _)| is_sibling(it) && !self.before.contains_key(it));
+        let body = nameless(old_text, was);
+        let mut heirs = added.map(|(_, all)| self.definition(all[0])).filter(|it| {
+            it.kind == was.kind
+                && self.file.is_added(new_text.line_of(it.name_range.start))
+                && nameless(new_text, it) == body
+        });
+        let heir = heirs.next().filter(|_| heirs.next().is_none())?;
+        // Of two removed twins, neither is known to be the one that was renamed.
+        let removed =
+            self.before.iter().filter(|(it, _)| is_sibling(it) && !self.after.contains_key(it));
+        let twins = removed
+            .filter(|(_, all)| nameless(old_text, &self.old.outline.definitions[all[0]]) == body);
+        (twins.count() == 1).then_some(heir)
+    }
+
+    fn place_of(&self, was: &Definition) -> Range<usize> {
+        let line = self.old.parsed.text.line_of(was.name_range.start);
+        let line = diff::follow_lines(&self.file.hunks, &(line..line)).start;
+        self.file.new.as_ref().and_then(|text| text.code_near(line)).unwrap_or_default()
+    }
+}
+
+/// A definition's code without its own name and its spacing.
+fn nameless(text: &Text, definition: &Definition) -> String {
+    let code = &text.as_str()[definition.range.clone()];
+    let names = occurrences(code, &definition.name).map(|at| (at..at + definition.name.len(), ""));
+    Text::new(code).edited(names).as_str().split_whitespace().collect()
+}

@@ -1,0 +1,37 @@
+//! JSON, TOML and YAML files that stopped parsing.
+
+use super::{NONE, alarms};
+
+#[test]
+fn the_line_that_no_longer_parses_is_found_however_the_file_is_saved() {
+    for (path, sound, broken) in [
+        ("a.json", "{\n  \"a\": 1\n}\n", "{\n  \"a\": 1 2\n}\n"),
+        ("A.JSON", "{\n  \"a\": 1\n}\n", "{\n  \"a\": 1 // why\n}\n"),
+        ("tsconfig.json", "{\n  \"a\": 1\n}\n", "{\n  \"a\": ,\n}\n"),
+        ("a.toml", "a = 1\nb = 2\n", "a = 1\na = 2\n"),
+        ("a.yml", "a: 1\nb: ${{ c }}\n", "a: 1\nb: ${{ c }}: d\n"),
+    ] {
+        for saved in [str::to_owned, |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"))]
+        {
+            assert_eq!(alarms(path, "", &saved(sound)), NONE, "{path}");
+            let found = alarms(path, &saved(sound), &saved(broken));
+            assert!(
+                matches!(&found[..], [only] if only.starts_with("syntax 2:")),
+                "{path}: {found:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn dialects_templates_and_files_that_never_parsed_are_left_alone() {
+    for (path, before, after) in [
+        ("tsconfig.json", "{}", "{ // why\n\"a\": 1, }"),
+        ("a.json", "{ /* why */ }", "{ /* why */ \"a\": 1, }"),
+        ("a.json", "{}\n{}\n", "{}\n{}\n{}\n"),
+        ("chart.yaml", "a: 1\n", "a: 1\n{{- if .b }}\nb: 2\n{{- end }}\n"),
+        ("a.yml", "a: 1\n", "a: !Ref b\n---\nc: &x 1\nd: *x\n"),
+    ] {
+        assert_eq!(alarms(path, before, after), NONE, "{path}: {after}");
+    }
+}
