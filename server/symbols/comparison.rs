@@ -224,26 +224,38 @@ impl Comparison<'_> {
 
     /// The one new definition that is the old one under another name.
     fn successor(&self, identity: &Identity, was: &Definition) -> Option<&Definition> {
-        let (old_text, new_text) = (&self.old.parsed.text, &self.new?.parsed.text);
+        let (old, new) = (self.old, self.new?);
         let is_sibling = |(names, is_export): &Identity| {
             *is_export == identity.1
                 && names[..names.len() - 1] == identity.0[..identity.0.len() - 1]
         };
+        let body = nameless(old, &self.before[identity]);
+        let is_heir = |all: &&Vec<usize>| {
+            let heir = self.definition(all[0]);
+            heir.kind == was.kind
+                && self.file.is_added(new.parsed.text.line_of(heir.name_range.start))
+                && (nameless(new, all) == body || self.lives_on_in(was, heir))
+        };
         let added =
             self.after.iter().filter(|(it, _)| is_sibling(it) && !self.before.contains_key(it));
-        let body = nameless(old_text, was);
-        let mut heirs = added.map(|(_, all)| self.definition(all[0])).filter(|it| {
-            it.kind == was.kind
-                && self.file.is_added(new_text.line_of(it.name_range.start))
-                && nameless(new_text, it) == body
-        });
+        let mut heirs = added.map(|(_, all)| all).filter(is_heir);
         let heir = heirs.next().filter(|_| heirs.next().is_none())?;
         // Of two removed twins, neither is known to be the one that was renamed.
         let removed =
             self.before.iter().filter(|(it, _)| is_sibling(it) && !self.after.contains_key(it));
-        let twins = removed
-            .filter(|(_, all)| nameless(old_text, &self.old.outline.definitions[all[0]]) == body);
-        (twins.count() == 1).then_some(heir)
+        (removed.filter(|(_, all)| nameless(old, all) == body).count() == 1)
+            .then(|| self.definition(heir[0]))
+    }
+
+    /// Whether a definition takes the same calls and has kept three quarters of another's lines.
+    fn lives_on_in(&self, was: &Definition, heir: &Definition) -> bool {
+        let lines = self.old.parsed.text.lines_of(&was.range);
+        let heirs =
+            self.file.new.as_ref().map(|text| text.lines_of(&heir.range)).unwrap_or_default();
+        let kept = lines.clone().filter(|&it| {
+            diff::follow_line(&self.file.hunks, it).is_ok_and(|it| heirs.contains(&it))
+        });
+        was.signature == heir.signature && kept.count() * 4 >= lines.len().max(heirs.len()) * 3
     }
 
     fn place_of(&self, was: &Definition) -> Range<usize> {
@@ -253,9 +265,13 @@ impl Comparison<'_> {
     }
 }
 
-/// A definition's code without its own name and its spacing.
-fn nameless(text: &Text, definition: &Definition) -> String {
-    let code = &text.as_str()[definition.range.clone()];
-    let names = occurrences(code, &definition.name).map(|at| (at..at + definition.name.len(), ""));
-    Text::new(code).edited(names).as_str().split_whitespace().collect()
+/// The code of a definition and its overloads, without their name and spacing.
+fn nameless(side: &Side, indices: &[usize]) -> String {
+    let parts = indices.iter().map(|&index| {
+        let Definition { name, range, .. } = &side.outline.definitions[index];
+        let code = &side.parsed.text.as_str()[range.clone()];
+        let names = occurrences(code, name).map(|at| (at..at + name.len(), ""));
+        Text::new(code).edited(names).as_str().split_whitespace().collect::<String>()
+    });
+    parts.collect()
 }
