@@ -23,9 +23,11 @@ const RELAXED_JSON: &[&str] = &[
     "turbo.",
     "biome.",
     ".zed/",
+    "rc.json",
+    "nx.json",
 ];
 /// A file with these is a template until some program has filled it in.
-const TEMPLATE_MARKS: &[&str] = &["{{", "{%", "<%"];
+const TEMPLATE_MARKS: &[&str] = &["{{", "{%", "<%", ": @"];
 
 /// A line from 0, and what is wrong there.
 type Fault = (usize, String);
@@ -88,7 +90,12 @@ fn toml(text: &Text) -> Option<Fault> {
     Some((text.line_of(error.span().unwrap_or_default().start), error.message().to_owned()))
 }
 
+/// As libyaml reads it, which most tools follow where it is laxer than the standard.
 fn yaml(text: &Text) -> Option<Fault> {
-    let error = saphyr_parser::Parser::new_from_str(text.as_str()).find_map(Result::err)?;
-    Some((error.marker().line().saturating_sub(1), error.info().to_owned()))
+    let mut input = text.as_str().as_bytes();
+    let mut parser = libyaml_safer::Parser::new();
+    parser.set_input_string(&mut input);
+    let error = parser.find_map(Result::err)?;
+    let line = error.problem_mark().and_then(|mark| usize::try_from(mark.line).ok());
+    Some((line.unwrap_or_default(), error.problem().to_owned()))
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Alarm;
 use crate::base::finding::{Edit, Severity, Site};
 use crate::base::text::Text;
-use crate::services::syntax::{Kind, Leftover, Outline};
+use crate::services::syntax::{Kind, Leftover, Outline, Parsed};
 use crate::symbols::Sides;
 use crate::workspace::FileChange;
 
@@ -14,11 +14,17 @@ const SUPPRESSIONS: &[&str] =
     &["eslint-disable", "noqa", "rubocop:disable", "nolint", "-ignore", "allow("];
 /// A function or a condition with such a word exists in order to stop or to dump.
 const ON_PURPOSE: &[&str] = &["debug", "breakpoint", "pdb", "dump", "inspect"];
+/// Elsewhere, `fit` is an ordinary function.
+const TEST_SIGNS: &[&str] = &["test", "spec", "e2e", ".cy.", ".bench."];
 
 pub fn check(file: &FileChange, sides: &Sides, wanted: Leftover) -> Vec<Alarm> {
     let Some(side) = sides.new.as_ref().filter(|_| !super::is_test_data(&file.path)) else {
         return Vec::new();
     };
+    let name = file.path.as_str().to_lowercase();
+    if wanted == Leftover::FocusedTest && !TEST_SIGNS.iter().any(|sign| name.contains(sign)) {
+        return Vec::new();
+    }
     let text = &side.parsed.text;
     let is_new = |range: &Range<usize>| {
         let line = text.line_of(range.start);
@@ -36,7 +42,7 @@ pub fn check(file: &FileChange, sides: &Sides, wanted: Leftover) -> Vec<Alarm> {
             Leftover::Debugger => (
                 "A debugging statement was left in",
                 "It will stop the program or print when it runs.",
-                whole_statement(text, range),
+                whole_statement(&side.parsed, range),
             ),
             Leftover::FocusedTest => (
                 "A focused test was left in",
@@ -44,14 +50,7 @@ pub fn check(file: &FileChange, sides: &Sides, wanted: Leftover) -> Vec<Alarm> {
                 unfocused(text, range),
             ),
         };
-        // Removing the only statement of a block is not allowed everywhere.
-        let keeps_syntax = |(range, new): &(Range<usize>, String)| {
-            let edited =
-                side.parsed.language.parse(&text.edited([(range.clone(), new.as_str())]).into());
-            text.is_utf8()
-                && edited.is_some_and(|it| it.errors().len() <= side.outline.errors.len())
-        };
-        let fix = edit.filter(keeps_syntax).map(|(range, replacement)| Edit {
+        let fix = edit.filter(|_| text.is_utf8()).map(|(range, replacement)| Edit {
             site: Site { path: file.path.clone(), text: text.clone(), range },
             replacement,
         });
@@ -82,20 +81,13 @@ fn is_meant(text: &Text, outline: &Outline, kind: Leftover, range: &Range<usize>
             }))
 }
 
-/// Its line, if it has that to itself and is not all that the line above governs.
-fn whole_statement(text: &Text, range: &Range<usize>) -> Option<(Range<usize>, String)> {
-    let line = text.line_of(range.start);
+/// Its line, if it has that to itself and the code around it does not depend on it.
+fn whole_statement(parsed: &Parsed, range: &Range<usize>) -> Option<(Range<usize>, String)> {
+    let (text, line) = (&parsed.text, parsed.text.line_of(range.start));
     let code = &text.as_str()[range.clone()];
     let is_alone = text.line(line).trim().trim_end_matches(';') == code.trim_end_matches(';');
-    let above = text.line(line.saturating_sub(1)).trim();
-    let indentation = |line: usize| text.code_span(line).start - text.span(line..line).start;
-    let next = (line + 1..text.line_count()).find(|&it| !text.code_span(it).is_empty());
-    let is_sole_body = line > 0
-        && indentation(line - 1) < indentation(line)
-        && (above.ends_with(':') || above.ends_with(')') || above == "else")
-        && next.is_none_or(|next| indentation(next) < indentation(line));
     // `dbg!` hands on its value, so the code in it must stay.
-    (is_alone && !is_sole_body && !code.starts_with("dbg!"))
+    (is_alone && parsed.is_one_of_several_statements(range) && !code.starts_with("dbg!"))
         .then(|| (text.span(line..line + 1), String::new()))
 }
 

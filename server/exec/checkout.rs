@@ -1,8 +1,9 @@
 //! A snapshot as real files, for programs to read.
 //!
-//! It is always a copy, so a program that writes cannot touch the user's files. Each repository
-//! has one, which is brought up to date file by file and outlives the process. Paths and
-//! timestamps therefore stay put, and tools with a cache redo only what changed.
+//! It is always a copy, so a program that writes cannot touch the user's sources; only ignored
+//! folders are linked. Each repository has one, which is brought up to date file by file and
+//! outlives the process. Paths and timestamps therefore stay put, and tools with a cache redo only
+//! what changed.
 
 use std::ffi::OsStr;
 use std::fs::{self, File, TryLockError};

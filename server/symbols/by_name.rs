@@ -10,7 +10,7 @@ use super::scanning::bare;
 use super::search::Quarry;
 use super::shifts::{Fate, Shift};
 use super::uses::{Breakage, Judge, Standing, Verdict};
-use crate::services::syntax::{Kind, Reference};
+use crate::services::syntax::{Habit, Kind, Reference};
 
 const REFUSALS: &[&str] = &["throw", "raise", "super"];
 
@@ -24,7 +24,9 @@ impl<'a> Judge<'a> {
     ) -> Verdict<'a> {
         let name = file.code(&reference.range);
         let is_method = |it: &&Quarry| {
-            it.shift.name == name && it.shift.class.is_some() && it.shift.was.kind == Kind::Function
+            it.shift.name == name
+                && it.shift.class.is_some()
+                && (it.shift.was.kind == Kind::Function || it.shift.dialect.has(Habit::BareCalls))
         };
         let quarry = quarries
             .iter()

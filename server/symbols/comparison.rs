@@ -1,10 +1,11 @@
 //! Works out what a change did to the definitions of one file.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::file::{class_name, module_name, occurrences, qualified};
+use super::file::{class_name, module_name, qualified};
+use super::heirs::Heirs;
 use super::shifts::{Fate, Shift};
 use super::sides::{Side, Sides};
 use super::world::old_path;
@@ -17,7 +18,8 @@ use crate::workspace::FileChange;
 /// What scripts import besides code.
 const ASSETS: &[&str] = &["css", "scss", "less", "json", "svg", "vue", "svelte"];
 
-type Identity = (Vec<String>, bool);
+/// A full name, and whether it is apart from its namesake: an export, or a class's own method.
+pub type Identity = (Vec<String>, bool);
 
 /// Half-typed code hides definitions, so a file that has gained errors yields nothing.
 pub fn shifts(file: &FileChange, sides: &Sides) -> Vec<Shift> {
@@ -30,8 +32,17 @@ pub fn shifts(file: &FileChange, sides: &Sides) -> Vec<Shift> {
     }
     let before = identities(old);
     let after = sides.new.as_ref().map(identities).unwrap_or_default();
-    let comparison =
-        Comparison { file, old, new: sides.new.as_ref(), before: &before, after: &after };
+    let heirs = sides.new.as_ref().map(|new| Heirs::new(file, (old, &before), (new, &after)));
+    let lower_case = after.keys().map(|(names, _)| names.join(".").to_lowercase()).collect();
+    let comparison = Comparison {
+        file,
+        old,
+        new: sides.new.as_ref(),
+        before: &before,
+        after: &after,
+        heirs,
+        lower_case,
+    };
     shifts.extend(before.iter().filter_map(|(identity, was)| comparison.shift(identity, was)));
     shifts.extend(
         after.iter().filter_map(|(identity, now)| comparison.first_constructor(identity, now[0])),
@@ -73,8 +84,10 @@ fn identities(side: &Side) -> HashMap<Identity, Vec<usize>> {
             && definition.kind != Kind::Key
             && !outline.is_local(index)
         {
-            let identity =
-                (qualified(outline, &parsed.text, Some(index)), definition.kind == Kind::Export);
+            let identity = (
+                qualified(outline, &parsed.text, Some(index)),
+                definition.kind == Kind::Export || definition.is_static,
+            );
             identities.entry(identity).or_default().push(index);
         }
     }
@@ -87,6 +100,9 @@ struct Comparison<'a> {
     new: Option<&'a Side>,
     before: &'a HashMap<Identity, Vec<usize>>,
     after: &'a HashMap<Identity, Vec<usize>>,
+    heirs: Option<Heirs<'a>>,
+    /// The full names in `after`.
+    lower_case: HashSet<String>,
 }
 
 impl Comparison<'_> {
@@ -132,7 +148,7 @@ impl Comparison<'_> {
             };
             (fate, first.name_range.clone())
         } else if self.is_lost(identity, was, dialect) {
-            match self.successor(identity, was) {
+            match self.heirs.as_ref().and_then(|heirs| heirs.of(identity, was)) {
                 Some(heir) => (Fate::Renamed(heir.name.clone()), heir.name_range.clone()),
                 None => (Fate::Removed, self.place_of(was)),
             }
@@ -210,11 +226,7 @@ impl Comparison<'_> {
                 .any(|&at| diff::follow_line(&self.file.hunks, text.line_of(at)).is_err())
         };
         let mut around = outline.outwards(was.parent).map(|it| &outline.definitions[it]);
-        let is_recased = || {
-            self.after
-                .keys()
-                .any(|(names, _)| names.join(".").eq_ignore_ascii_case(&identity.0.join(".")))
-        };
+        let is_recased = || self.lower_case.contains(&identity.0.join(".").to_lowercase());
         (is_rewritten(was) || was.kind == Kind::Export || around.any(is_rewritten))
             && was.kind != Kind::Constructor
             && !was.is_override
@@ -222,56 +234,9 @@ impl Comparison<'_> {
             && !(dialect.has(Habit::IgnoresCase) && was.kind != Kind::Constant && is_recased())
     }
 
-    /// The one new definition that is the old one under another name.
-    fn successor(&self, identity: &Identity, was: &Definition) -> Option<&Definition> {
-        let (old, new) = (self.old, self.new?);
-        let is_sibling = |(names, is_export): &Identity| {
-            *is_export == identity.1
-                && names[..names.len() - 1] == identity.0[..identity.0.len() - 1]
-        };
-        let body = nameless(old, &self.before[identity]);
-        let is_heir = |all: &&Vec<usize>| {
-            let heir = self.definition(all[0]);
-            heir.kind == was.kind
-                && self.file.is_added(new.parsed.text.line_of(heir.name_range.start))
-                && (nameless(new, all) == body || self.lives_on_in(was, heir))
-        };
-        let added =
-            self.after.iter().filter(|(it, _)| is_sibling(it) && !self.before.contains_key(it));
-        let mut heirs = added.map(|(_, all)| all).filter(is_heir);
-        let heir = heirs.next().filter(|_| heirs.next().is_none())?;
-        // Of two removed twins, neither is known to be the one that was renamed.
-        let removed =
-            self.before.iter().filter(|(it, _)| is_sibling(it) && !self.after.contains_key(it));
-        (removed.filter(|(_, all)| nameless(old, all) == body).count() == 1)
-            .then(|| self.definition(heir[0]))
-    }
-
-    /// Whether a definition takes the same calls and has kept three quarters of another's lines.
-    fn lives_on_in(&self, was: &Definition, heir: &Definition) -> bool {
-        let lines = self.old.parsed.text.lines_of(&was.range);
-        let heirs =
-            self.file.new.as_ref().map(|text| text.lines_of(&heir.range)).unwrap_or_default();
-        let kept = lines.clone().filter(|&it| {
-            diff::follow_line(&self.file.hunks, it).is_ok_and(|it| heirs.contains(&it))
-        });
-        was.signature == heir.signature && kept.count() * 4 >= lines.len().max(heirs.len()) * 3
-    }
-
     fn place_of(&self, was: &Definition) -> Range<usize> {
         let line = self.old.parsed.text.line_of(was.name_range.start);
         let line = diff::follow_lines(&self.file.hunks, &(line..line)).start;
         self.file.new.as_ref().and_then(|text| text.code_near(line)).unwrap_or_default()
     }
-}
-
-/// The code of a definition and its overloads, without their name and spacing.
-fn nameless(side: &Side, indices: &[usize]) -> String {
-    let parts = indices.iter().map(|&index| {
-        let Definition { name, range, .. } = &side.outline.definitions[index];
-        let code = &side.parsed.text.as_str()[range.clone()];
-        let names = occurrences(code, name).map(|at| (at..at + name.len(), ""));
-        Text::new(code).edited(names).as_str().split_whitespace().collect::<String>()
-    });
-    parts.collect()
 }

@@ -7,7 +7,7 @@ use super::search::Quarry;
 use super::shifts::{Fate, Shift};
 use super::uses::Judge;
 use crate::base::text::Text;
-use crate::services::syntax::{Habit, Kind};
+use crate::services::syntax::{Habit, Kind, Modules, Naming};
 use crate::workspace::FileChange;
 
 const MANIFESTS: &[&str] = &[
@@ -55,10 +55,50 @@ impl Judge<'_> {
                 .file(&shift.old_path)
                 .is_some_and(|old| old.outline.is_excused(&shift.was.name_range));
             was_conditional
+                || self.may_come_from_a_header(shift)
+                || self.gains_a_definer(shift)
                 || self.has_become_a_dependency(shift)
                 || self.changed.iter().any(|change| self.may_define(change, shift))
                 || (shift.class.is_some() && self.may_be_inherited(quarry))
         })
+    }
+
+    /// C projects often carry their own version of what some systems lack, and later drop it. Only
+    /// a change that renames a name, or drops uses of it too, shows that it was the project's own.
+    fn may_come_from_a_header(&self, shift: &Shift) -> bool {
+        let is_free = shift.dialect.has(Habit::SystemHeaders) && shift.class.is_none();
+        let includes_more = || self.changed.iter().any(|it| it.added_text().contains("include <"));
+        is_free
+            && shift.fate == Fate::Removed
+            && (!self.after.has(&shift.site.path) || includes_more() || !self.has_lost_uses(shift))
+    }
+
+    fn gains_a_definer(&self, shift: &Shift) -> bool {
+        let home = self.changed.iter().find(|it| it.path == shift.site.path);
+        let added = home.map(FileChange::added_text).unwrap_or_default();
+        let defines =
+            |line: &str| {
+                shift.dialect.definers.iter().any(|it| {
+                    line.find(it).is_some_and(|at| !is_in_comment(&line.as_bytes()[..at]))
+                })
+            };
+        let is_global = home
+            .and_then(|it| it.new.as_ref())
+            .is_some_and(|it| it.as_str().contains(&format!("global {}", shift.name)));
+        shift.fate == Fate::Removed && (is_global || added.lines().any(defines))
+    }
+
+    /// Whether a script or a declaration file defines the name for all files.
+    pub(super) fn has_global_namesake(&self, quarry: &Quarry) -> bool {
+        let shift = &quarry.shift;
+        shift.dialect.naming == Naming::Exports
+            && self.after.definitions(shift.dialect, &shift.name, &[]).iter().any(|it| {
+                let is_module =
+                    it.file.outline.definitions.iter().any(|it| it.kind >= Kind::Import);
+                it.kind() < Kind::Import
+                    && ((!is_module && !it.is_local())
+                        || it.file.text.as_str().contains("declare global"))
+            })
     }
 
     /// Whether the change brings the name in somewhere that no query understands: in a macro, a
@@ -83,8 +123,7 @@ impl Judge<'_> {
                 .definitions
                 .iter()
                 .filter(|it| it.name_range.contains(&at))
-                .map(|it| it.kind)
-                .max();
+                .max_by_key(|it| it.kind);
             let is_read = file.outline.references.iter().any(|it| it.range.contains(&at))
                 || file
                     .outline
@@ -94,8 +133,24 @@ impl Judge<'_> {
                 || is_in_comment(&file.text.as_str().as_bytes()[..at]);
             match defined {
                 _ if file.outline.errors.iter().any(|error| error.contains(&at)) => true,
-                Some(kind) => kind == Kind::Key && (is_home || shift.class.is_some()),
-                None => is_home && !is_read,
+                Some(key) if key.kind == Kind::Key => is_home || shift.class.is_some(),
+                // A mixin can extend the class that includes it.
+                Some(other) => {
+                    shift.was.is_static
+                        && other
+                            .parent
+                            .is_some_and(|it| file.outline.definitions[it].kind == Kind::Mixin)
+                }
+                // Outside Rust's macros, a name that follows a word or a backtick is in a sentence.
+                None => {
+                    let before = &file.text.as_str()[..at];
+                    let follows_word = before
+                        .strip_suffix(' ')
+                        .is_some_and(|it| it.ends_with(char::is_alphabetic));
+                    let is_prose = (follows_word || before.ends_with('`'))
+                        && shift.dialect.modules != Modules::Cargo;
+                    is_home && !is_read && !is_prose
+                }
             }
         })
     }
@@ -120,13 +175,32 @@ impl Judge<'_> {
                     .any(|it| Some(&it.definition().name) == shift.class.as_ref())
             })
         };
-        let is_in_heir = self
-            .namesakes(quarry)
-            .iter()
-            .any(|it| it.class_name().is_some() && !it.kind().is_class() && is_heir(it));
+        let is_in_heir = self.namesakes(quarry).iter().any(|it| {
+            it.class_name().is_some()
+                && !it.kind().is_class()
+                && (it.definition().is_static || !shift.was.is_static)
+                && is_heir(it)
+        });
         let has_outsider = self
             .classes_of(shift)
             .any(|class| class.kind() == Kind::Class && self.after.ancestry(&class).has_outsider);
+        // A base that the class has only now may be what replaces the method.
+        let bases = |class: Symbol| {
+            class
+                .definition()
+                .bases
+                .iter()
+                .map(|it| class.file.code(it).to_owned())
+                .collect::<Vec<_>>()
+        };
+        let old_home = self.before.file(&shift.old_path);
+        let old_bases: Vec<_> = old_home
+            .iter()
+            .flat_map(|file| file.named(shift.class.as_deref().unwrap_or_default()))
+            .flat_map(bases)
+            .collect();
+        let gains_base =
+            self.classes_of(shift).flat_map(bases).any(|base| !old_bases.contains(&base));
         let old_body = &shift.old_text.as_str()[shift.was.range.clone()];
         let calls_up = shift
             .dialect
@@ -139,6 +213,8 @@ impl Judge<'_> {
             || self.has_lost_uses(shift);
         is_in_heir
             || (has_outsider && !was_own)
+            || (gains_base
+                && self.classes_of(shift).any(|it| self.after.ancestry(&it).has_outsider))
             || (calls_up
                 && self.classes_of(shift).any(|it| it.kind() == Kind::Mixin || has_outsider))
     }

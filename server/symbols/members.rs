@@ -9,7 +9,8 @@ use crate::services::syntax::chain::{self, Step};
 use crate::services::syntax::{Habit, Kind};
 
 /// Bases that bring no members worth the name.
-const EMPTY_BASES: &[&str] = &["object", "ABC", "Generic", "Protocol"];
+const EMPTY_BASES: &[&str] =
+    &["object", "ABC", "Generic", "Protocol", "Enum", "IntEnum", "StrEnum"];
 
 #[derive(Clone, Default)]
 pub struct Bases {
@@ -55,7 +56,13 @@ impl World<'_> {
         own.retain(|member| {
             let is_other_sort =
                 step.is_called && member.kind() == Kind::Field && dialect.has(Habit::FieldsApart);
-            !is_other_sort && step.name != class.definition().name
+            // A class does not answer to its objects' methods.
+            let is_for_objects = !is_bound
+                && dialect.has(Habit::BareCalls)
+                && class.kind() == Kind::Class
+                && member.kind() == Kind::Function
+                && !member.definition().is_static;
+            !is_other_sort && !is_for_objects && step.name != class.definition().name
         });
         let is_dynamic = || {
             class.definition().is_dynamic

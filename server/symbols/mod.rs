@@ -8,6 +8,7 @@ mod comparison;
 mod doubts;
 mod file;
 mod focus;
+mod heirs;
 mod lookup;
 mod members;
 mod modules;

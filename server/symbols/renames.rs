@@ -10,7 +10,7 @@ use super::shifts::{Fate, Shift};
 use super::uses::Judge;
 use crate::base::finding::Edit;
 use crate::base::path::RepoPath;
-use crate::services::syntax::Reference;
+use crate::services::syntax::{Kind, Reference};
 
 impl Judge<'_> {
     pub(super) fn renamed_reference(
@@ -31,10 +31,27 @@ impl Judge<'_> {
             .source
             .as_ref()
             .filter(|_| leads_to(&self.after.import(import, name), shift))?;
+        // Other files know a re-export by the old name, so it keeps that.
+        let is_shared =
+            definition.kind == Kind::Export || file.path.file_name().starts_with("__init__.");
+        if is_shared && definition.name_range == source.path_range {
+            return Some(vec![edit(
+                file,
+                &source.path_range,
+                &format!("{name} as {}", definition.name),
+            )?]);
+        }
         let mut ranges = vec![source.path_range.clone()];
         if definition.name_range == source.path_range {
             let is_quoted = |at: usize| file.text.as_str()[..at].ends_with(['"', '\'']);
-            if file.named(name).next().is_some()
+            // The new name must not hide a global or a built-in that the file uses.
+            let is_used = file
+                .outline
+                .references
+                .iter()
+                .any(|it| it.receiver.is_empty() && file.code(&it.range) == name);
+            if is_used
+                || file.named(name).next().is_some()
                 || occurrences(file.text.as_str(), &definition.name).any(is_quoted)
             {
                 return None;
@@ -72,8 +89,7 @@ impl Judge<'_> {
         // After `import a.b`, the file goes on to use the module by that same name.
         let is_spelled_once = occurrences(file.text.as_str(), written).count() == 1
             || !source.path.is_empty()
-            || definition.name_range != source.module_range
-            || definition.name.is_empty();
+            || !(definition.name_range == source.module_range || definition.name.is_empty());
         let new = if specifier == written { &new } else { new.strip_prefix("./").unwrap_or(&new) };
         let root = if specifier != written && written.starts_with('/') { "/" } else { "" };
         edit(file, &source.module_range, &format!("{root}{new}")).filter(|_| is_spelled_once)
@@ -97,7 +113,10 @@ fn new_name(shift: &Shift) -> Option<&str> {
 fn leads_to(answer: &Answer, shift: &Shift) -> bool {
     answer.values().iter().any(|value| match value {
         Value::Module(path) => *path == shift.site.path,
-        value => value.symbol().is_some_and(|symbol| symbol.file.path == shift.site.path),
+        value => value.symbol().is_some_and(|symbol| {
+            symbol.file.path == shift.site.path
+                && (symbol.kind() == shift.was.kind || shift.was.kind >= Kind::Import)
+        }),
     })
 }
 

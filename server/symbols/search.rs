@@ -149,8 +149,9 @@ impl Quarry {
 
     fn leads_here(&self, file: &File, definition: &Definition) -> bool {
         let is_ours = |range: &std::ops::Range<usize>| {
-            let steps =
-                (range.len() <= LONGEST_ALIAS).then(|| chain::of_type(file.code(range))).flatten();
+            let may_be = range.len() <= LONGEST_ALIAS
+                && self.names.iter().any(|it| file.code(range).contains(it));
+            let steps = may_be.then(|| chain::of_type(file.code(range))).flatten();
             steps
                 .and_then(|it| it.last().copied())
                 .is_some_and(|it| !it.is_called && self.names.contains(it.name))

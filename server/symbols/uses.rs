@@ -170,8 +170,7 @@ impl<'a> Judge<'a> {
             Answer::Unknown => None,
             Answer::Missing => {
                 let is_open = self.has_open_receiver(file, reference);
-                let may_mean_another = is_open
-                    || (reference.receiver.is_empty() && file.dialect().has(Habit::HiddenImports));
+                let may_mean_another = is_open || file.dialect().has(Habit::HiddenImports);
                 let may_be_lost = quarries
                     .iter()
                     .any(|it| !matches!(it.shift.fate, Fate::Edited | Fate::Reshaped));
@@ -183,7 +182,9 @@ impl<'a> Judge<'a> {
                 match lost(quarries, name, &was) {
                     Some(quarry)
                         if self.may_still_exist(quarry)
-                            || (may_mean_another && self.has_namesake(quarry)) =>
+                            || (may_mean_another && self.has_namesake(quarry))
+                            || (reference.receiver.is_empty()
+                                && self.has_global_namesake(quarry)) =>
                     {
                         Some((quarry, Standing::Unsure))
                     }

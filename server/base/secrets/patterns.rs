@@ -129,6 +129,7 @@ pub fn find(text: &str) -> Vec<Credential> {
         [(&EMBEDDED_VALUE, Certainty::Likely), (&NEARBY_VALUE, Certainty::Possible)]
     {
         first_groups(pattern, text)
+            .filter(|value| !text[..value.start()].ends_with("PublicKeyToken="))
             .filter(|value| looks_random(value.as_str()) && !is_placeholder(value.as_str()))
             .for_each(|value| add(value.range(), "a secret", certainty));
     }
@@ -243,6 +244,7 @@ mod tests {
 
     #[test]
     fn code_about_secrets_is_left_alone() {
+        check("Culture=neutral, PublicKeyToken=b77a5c561934e089;", &[]);
         check("max_token = 10000000\ntoken = sha256_token\nsecret = derive_v2\n", &[]);
         check("token = lexer.next_token()\npassword = form_password\n", &[]);
         check("secret: '${{ secrets.KEY }}'\ntoken = 'access_token'", &[]);

@@ -4,7 +4,7 @@ pub const PYTHON: &[&str] =
     &[r"\b(def|class|type) \w+\[(.*[^=!<>]=[^=].*\] ?[(:=]|$)", r"^\s*lazy (import|from) "];
 
 pub const TYPESCRIPT: &[&str] = &[
-    r"\bexport type \*",
+    r"\bexport type \*|>`",
     r"\btypeof import\(|\bimport\([^()]*\)\.[A-Z]",
     r"\bfrom .* with \{",
     r"\bimport (defer|source) ",

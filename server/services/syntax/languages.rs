@@ -30,6 +30,8 @@ pub struct Dialect {
     pub function_keyword: Option<&'static str>,
     /// Members that let a class or module answer to any name.
     pub catch_alls: &'static [&'static str],
+    /// Code that makes names which no query can see.
+    pub definers: &'static [&'static str],
     /// Names that still mean something once the repository stops defining them.
     built_ins: &'static str,
 }
@@ -81,6 +83,8 @@ pub enum Habit {
     LazyImports,
     /// Another file can bring a namespace into view for this one.
     HiddenImports,
+    /// Any name may come from a header outside the repository.
+    SystemHeaders,
     /// A field and a method may share a name.
     FieldsApart,
 }
@@ -121,6 +125,7 @@ const PLAIN: Dialect = Dialect {
     superclass: &["super", "base"],
     function_keyword: None,
     catch_alls: &[],
+    definers: &[],
     built_ins: "",
 };
 
@@ -133,6 +138,7 @@ static PYTHON: Dialect = Dialect {
     superclass: &["super"],
     function_keyword: Some("def "),
     catch_alls: &["__getattr__", "__getattribute__"],
+    definers: &["setattr(", "globals()", "metaclass="],
     built_ins: include_str!("built_ins/python.txt"),
 };
 
@@ -142,6 +148,7 @@ pub static ECMASCRIPT: Dialect = Dialect {
     habits: &[],
     superclass: &["super"],
     function_keyword: Some("function "),
+    definers: &["Object.assign(", "defineProperty(", "new Proxy("],
     built_ins: include_str!("built_ins/ecmascript.txt"),
     ..PLAIN
 };
@@ -159,6 +166,7 @@ static PHP: Dialect = Dialect {
     superclass: &["parent"],
     function_keyword: Some("function "),
     catch_alls: &["__call", "__callStatic"],
+    definers: &["enum ", "class_alias("],
     built_ins: include_str!("built_ins/php.txt"),
     ..PLAIN
 };
@@ -171,6 +179,7 @@ static RUBY: Dialect = Dialect {
     superclass: &["super"],
     function_keyword: Some("def "),
     catch_alls: &["method_missing", "const_missing"],
+    definers: &["define_", "delegate", "class_eval", "const_set", "included", "class_methods"],
     built_ins: include_str!("built_ins/ruby.txt"),
     ..PLAIN
 };
@@ -195,7 +204,8 @@ static RUST: Dialect = Dialect {
     superclass: &[],
     function_keyword: Some("fn "),
     built_ins: "Result Option Box String Vec drop default clone from into to_string to_owned as_ref \
-                as_str as_slice as_bytes is_empty into_iter iter_mut is_some is_none starts_with",
+                as_str as_slice as_bytes is_empty into_iter iter_mut is_some is_none starts_with \
+                get_ref get_mut into_inner contains_key push_str to_vec as_mut as_path",
     ..PLAIN
 };
 
@@ -207,7 +217,7 @@ static C_SHARP: Dialect = Dialect {
     ..PLAIN
 };
 static C: Dialect = Dialect {
-    habits: &[Habit::ImplicitSelf, Habit::Overloads, Habit::HiddenImports],
+    habits: &[Habit::ImplicitSelf, Habit::Overloads, Habit::HiddenImports, Habit::SystemHeaders],
     superclass: &[],
     built_ins: "push_back c_str",
     ..PLAIN

@@ -37,7 +37,7 @@ pub enum Role {
 
 const DETAILS: &str = "name parameters type value owner module path private hidden override \
     wrapped to_end base dynamic prefix prefixed excused reference receiver qualified arguments call \
-    shorthand label labelled unread reads_rest";
+    shorthand label labelled unread reads_rest exported static";
 
 #[derive(Default)]
 pub struct Marks<'tree> {
@@ -54,6 +54,8 @@ pub struct Marks<'tree> {
     /// Where a body reads arguments that its parameters do not name.
     pub rest_readers: BTreeSet<usize>,
     pub hidden: Vec<Range<usize>>,
+    /// Patterns whose variables are all exported.
+    pub exported: Vec<Range<usize>>,
     /// A path that all imports in a range start with.
     pub prefixes: Vec<(Range<usize>, Range<usize>)>,
     pub excused: Vec<Range<usize>>,
@@ -194,6 +196,7 @@ impl<'tree> Marks<'tree> {
                 Capture::Detail("base") => self.bases.push(node.byte_range()),
                 Capture::Detail("dynamic") => self.dynamic.push(node.start_byte()),
                 Capture::Detail("reads_rest") => _ = self.rest_readers.insert(node.start_byte()),
+                Capture::Detail("exported") => self.exported.push(node.byte_range()),
                 Capture::Detail("hidden") => self.hidden.push(node.byte_range()),
                 Capture::Detail("excused") => self.excused.push(node.byte_range()),
                 Capture::Detail("prefixed") => {
@@ -241,6 +244,7 @@ impl<'tree> Marks<'tree> {
         definition.declared_type = definition.declared_type.take().or(found.range("type"));
         definition.source = definition.source.take().or_else(|| found.import_source());
         definition.is_private |= found.node("private").is_some();
+        definition.is_static |= found.node("static").is_some();
         definition.is_override |= found.node("override").is_some();
     }
 

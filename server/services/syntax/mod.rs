@@ -98,6 +98,28 @@ impl Language {
 }
 
 impl Parsed {
+    /// Whether these bytes are a statement that its block can do without.
+    pub fn is_one_of_several_statements(&self, range: &Range<usize>) -> bool {
+        const BLOCKS: &[&str] = &[
+            "block",
+            "statement_block",
+            "compound_statement",
+            "body_statement",
+            "statement_list",
+            "then",
+            "program",
+            "module",
+        ];
+        let node = self.tree.root_node().descendant_for_byte_range(range.start, range.end);
+        // A statement is at most a semicolon longer than its expression.
+        let mut around = std::iter::successors(node, tree_sitter::Node::parent);
+        around.find(|it| it.byte_range().len() > range.len() + 1).is_some_and(|block| {
+            let statements =
+                block.named_children(&mut block.walk()).filter(|it| !it.is_extra()).count();
+            BLOCKS.contains(&block.kind()) && statements > 1
+        })
+    }
+
     pub fn outline(&self) -> Outline {
         self.outline_of(std::slice::from_ref(&(0..self.text.as_str().len())))
     }

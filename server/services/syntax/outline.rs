@@ -43,6 +43,7 @@ pub enum Kind {
 }
 
 #[derive(Clone, Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "the flags are independent")]
 pub struct Definition {
     /// `*` for a wildcard, and empty for what binds no name.
     pub name: String,
@@ -60,6 +61,8 @@ pub struct Definition {
     pub signature: Option<Signature>,
     pub source: Option<Box<Source>>,
     pub is_private: bool,
+    /// Set only where a class and its objects may each have a method of one name.
+    pub is_static: bool,
     /// Something else supplies the name when this is gone.
     pub is_override: bool,
     /// A class with members that its source does not show.

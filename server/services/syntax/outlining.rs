@@ -45,6 +45,13 @@ pub fn build(parsed: &Parsed, mut marks: Marks<'_>) -> Outline {
     let named = std::mem::take(&mut marks.definitions).into_values().zip(signatures);
     let named = named.map(|(marked, signature)| Definition { signature, ..marked.definition });
     outline.definitions = named.chain(std::mem::take(&mut marks.closures).into_values()).collect();
+    let is_exported =
+        |it: &&Definition| marks.exported.iter().any(|range| range.contains(&it.name_range.start));
+    let exported =
+        outline.definitions.iter().filter(|it| it.kind == Kind::Variable).filter(is_exported);
+    let exports: Vec<_> =
+        exported.map(|it| Definition { kind: Kind::Export, ..it.clone() }).collect();
+    outline.definitions.extend(exports);
     nest(&mut outline);
     add_to_classes(&mut outline, &marks);
     complete_imports(&mut outline, &mut marks, source);

@@ -12,6 +12,7 @@ use crate::base::path::RepoPath;
 use crate::services::syntax::Modules;
 use crate::services::syntax::chain::Step;
 
+const STANDARD_LIBRARY: &str = include_str!("python_standard_library.txt");
 const PYTHON_FORMS: &[&str] = &["/__init__.py", ".py", "/__init__.pyi", ".pyi", ".pyx"];
 
 impl World<'_> {
@@ -69,6 +70,9 @@ impl World<'_> {
         if let Some(levels) = (specifier.len() - name.len()).checked_sub(1) {
             return self.python_path(&join(folder, &format!("{}{path}", "../".repeat(levels)))?);
         }
+        if STANDARD_LIBRARY.split_whitespace().any(|it| name.split('.').next() == Some(it)) {
+            return None;
+        }
         // Python looks in the folders that are no packages: those above the importer come first,
         // then any other that holds such a package, as `src` does.
         let is_root = |root: &&str| {
@@ -79,10 +83,11 @@ impl World<'_> {
         let others: Vec<_> =
             packages.filter_map(|path| path.strip_suffix(&top)).filter(is_root).collect();
         let others = others.iter().copied().filter(|_| others.len() == 1);
-        let mut roots = upwards(folder).filter(is_root).chain(["src"]).chain(others);
+        let roots = upwards(folder).filter(is_root).chain(["src"]).chain(others);
         let first = |root: &str| self.python_path(&join(root, name.split('.').next()?)?);
-        let root =
-            roots.find(|root| first(root).is_some_and(|it| self.has(&it) || path.contains('/')))?;
+        // A folder without `__init__.py` counts only if nothing else has the name.
+        let found = roots.filter_map(|root| Some((root, first(root)?)));
+        let (root, _) = found.min_by_key(|(_, top)| !self.has(top))?;
         self.python_path(&join(root, &path)?)
     }
 

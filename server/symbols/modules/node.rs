@@ -11,8 +11,29 @@ use crate::base::path::RepoPath;
 use crate::symbols::file::folder_of;
 use crate::symbols::world::World;
 
-const EXTENSIONS: &[&str] =
-    &["", ".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".d.ts", ".json", ".vue"];
+const EXTENSIONS: &[&str] = &[
+    "",
+    ".ts",
+    ".tsx",
+    ".js",
+    ".jsx",
+    ".mts",
+    ".mjs",
+    ".cts",
+    ".cjs",
+    ".d.ts",
+    ".json",
+    ".vue",
+    ".native.tsx",
+    ".native.ts",
+    ".native.js",
+    ".ios.tsx",
+    ".ios.ts",
+    ".ios.js",
+    ".web.tsx",
+    ".web.ts",
+    ".web.js",
+];
 /// TypeScript imports a file by the name that it will be compiled to.
 const COMPILED: &[(&str, &[&str])] = &[
     (".js", &[".ts", ".tsx", ".d.ts"]),

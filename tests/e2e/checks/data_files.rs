@@ -29,6 +29,8 @@ fn dialects_templates_and_files_that_never_parsed_are_left_alone() {
         ("tsconfig.json", "{}", "{ // why\n\"a\": 1, }"),
         ("a.json", "{ /* why */ }", "{ /* why */ \"a\": 1, }"),
         ("a.json", "{}\n{}\n", "{}\n{}\n{}\n"),
+        ("a.yml", "a: 1\n", "a:\n  b: [\n    1,\n  ]\n  c: \"d\n  e\"\n"),
+        ("a.yml", "a: 1\n", "a: @project.version@\n"),
         ("chart.yaml", "a: 1\n", "a: 1\n{{- if .b }}\nb: 2\n{{- end }}\n"),
         ("a.yml", "a: 1\n", "a: !Ref b\n---\nc: &x 1\nd: *x\n"),
     ] {

@@ -31,7 +31,11 @@ fn each_language_s_leftover_is_found_only_when_it_is_new() {
 #[test]
 fn what_is_meant_or_only_looks_alike_is_left_alone() {
     for (path, code) in [
-        ("a.js", "// debugger;\nconst a = 'it.only(1)'; model.fit(a); fit(a, b); list.only(1);"),
+        ("model.rb", "fit(1) { |error| puts error }"),
+        (
+            "a.test.js",
+            "// debugger;\nconst a = 'it.only(1)'; model.fit(a); fit(a, b); list.only(1);",
+        ),
         ("a.js", "// eslint-disable-next-line no-debugger\ndebugger;"),
         ("a.js", "if (options.debug) debugger;"),
         ("a.py", "def start_debugger():\n    breakpoint()"),
@@ -44,8 +48,10 @@ fn what_is_meant_or_only_looks_alike_is_left_alone() {
 #[test]
 fn a_fix_is_offered_where_it_changes_nothing_else() {
     let project = Project::with(&[]);
-    let alone =
-        ["def f(a):\n    if a:\n        breakpoint()\n    g()\n", "if (a)\n  debugger;\ng();\n"];
+    let alone = [
+        "def f(a):\n    if a:  # odd\n        breakpoint()\n    g()\n",
+        "if (a &&\n    b)\n  debugger;\ng();\n",
+    ];
     project.write("a.py", "def f():\r\n    breakpoint()\r\n    g()\r\n");
     project.write("a.test.js", "it.only('a', () => {});\nfdescribe('b', () => {});\n");
     project.write("b.py", alone[0]);

@@ -168,6 +168,7 @@ fn valid_code_that_a_grammar_does_not_know_raises_no_alarm() {
         ("rs", "fn f() { let A { #[cfg(unix)] mode, .. } = a; }"),
         ("rs", "fn f() { match a { ..5 => 1, _ => 2 }; }"),
         ("rs", "extern \"C\" { pub type Window; }"),
+        ("ts", "const Box = styled.div<{ a: boolean }>`color: red`;"),
         ("js", "// @flow\nconst a: number = 1;"),
         ("js", "export const <%= name %> = 1;"),
         ("h", "API_EXPORT(int) f(void) NOEXCEPT DEPRECATED(\"why\");"),

@@ -31,4 +31,4 @@
 (field_expression argument: (_) @receiver field: (field_identifier) @reference)
 (call_expression function: [(identifier) @reference (field_expression field: (field_identifier) @reference)] arguments: (_) @arguments)
 [(preproc_ifdef name: (_) @unread) (preproc_defined (_) @unread) (preproc_params (_) @unread)]
-(preproc_if condition: (_) @excused)
+[(preproc_if condition: (_) @excused) (preproc_elif condition: (_) @excused)]

@@ -78,11 +78,7 @@
 ((export_statement declaration: (_ name: (_) @name @value) @export) @_statement
   (#not-match? @_statement "^export\\s+default"))
 (export_statement declaration: (_ (variable_declarator name: (identifier) @name @value) @export))
-(export_statement
-  declaration: (_ (variable_declarator name: (object_pattern [
-    (shorthand_property_identifier_pattern) @name
-    (pair_pattern value: (identifier) @name)
-  ] @export))))
+(export_statement declaration: (_ (variable_declarator name: [(object_pattern) (array_pattern)] @exported)))
 (export_statement "default" @name declaration: (_ name: (_) @value)) @export
 (export_statement "default" @name value: (_) @value) @export
 (export_statement "default" @name value: (_ parameters: (_) @parameters)) @export

@@ -25,12 +25,12 @@
 (keyword_separator) @keywords.follow
 (positional_separator) @ignored
 (parameters (_) @self (#match? @self "^self\\b"))
-(parameters . (_) @self (#match? @self "^(cls|mcs)\\b"))
+(parameters . (_) @self (#match? @self "^_?(cls|mcs|self)\\b"))
 (decorated_definition
   (decorator) @_decorator
   definition: (function_definition parameters: (parameters (_) @ignored))
   (#eq? @_decorator "@classmethod")
-  (#match? @ignored "^(cls|mcs|klass|self)\\b"))
+  (#match? @ignored "^_?(cls|mcs|klass|self)\\b"))
 
 (assignment left: (identifier) @name type: (_)? @type right: (_)? @value) @variable
 (assignment

@@ -8,7 +8,8 @@
   (#any-of? @_include "include" "extend" "prepend"))
 
 (method name: (_) @name parameters: (_)? @parameters) @function
-(singleton_method name: (_) @name parameters: (_)? @parameters) @function
+(singleton_method name: (_) @name parameters: (_)? @parameters) @function @static
+(singleton_class body: (_ (method name: (_) @name) @function @static))
 ((method name: (_) @name) @constructor (#eq? @name "initialize"))
 (alias name: (_) @name) @variable
 (call
@@ -25,6 +26,8 @@
 (call receiver: (_) @_class arguments: (argument_list (simple_symbol) @name @key) (#any-of? @_class "Struct" "Data"))
 [(block) (do_block) (lambda)] @closure
 (assignment left: [(constant) (scope_resolution)] @name right: (_) @value) @constant
+(operator_assignment left: (constant) @name) @constant
+(left_assignment_list (constant) @name @constant)
 
 (method_parameters (identifier) @name @variable)
 (block_parameters (identifier) @name @variable)

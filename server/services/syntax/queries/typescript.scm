@@ -35,6 +35,7 @@
 (required_parameter pattern: (rest_pattern)) @rest
 (required_parameter pattern: (this)) @ignored
 (optional_parameter) @optional
+((required_parameter type: (_) @_type) @optional (#match? @_type "[:|] void$"))
 (optional_parameter pattern: (identifier) @name type: (_)? @type) @variable
 (required_parameter [(accessibility_modifier) "readonly"] pattern: (identifier) @name type: (_)? @type) @field
 
