@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::answer::{Answer, Place, Value};
+use super::answer::{Answer, Place, Value, is_constant};
 use super::file::Symbol;
 use super::world::World;
 use crate::services::syntax::chain::{self, Step};
@@ -35,7 +35,9 @@ impl World<'_> {
                 }
                 // A namespace may have the same name as a class.
                 Value::Named(class)
-                    if class.kind().is_class() && class.file.dialect().has_namespaces() =>
+                    if class.kind().is_class()
+                        && class.file.dialect().has_namespaces()
+                        && is_constant(step.name) =>
                 {
                     self.class_member(class, step, false)
                         .or(|| self.global(&class.file, &class.qualified_name(), step.name))
