@@ -34,7 +34,9 @@ fn ollama_serves_a_review_and_does_not_hide_an_overflow() {
 
     // This line seems to fit the model's 8,192 tokens, but each of its letters takes one.
     configure(&mut project, "ollama", &format!("http://{}", ollama.address));
-    project.write("cart.py", format!("# {}\n", "q j ".repeat(4_100)));
+    // It is all of the change, so that no smaller part is left for the model to answer.
+    project.commit("Accept the cart");
+    project.write("long.py", format!("# {}\n", "q j ".repeat(4_100)));
     let report = project.review(&["--fail-on", "critical"]).json(2);
     assert_eq!(report["skipped"][0]["reason"], "too_large", "{report}");
     assert!(report["usage"]["requests"].as_u64() > Some(0), "{report}");

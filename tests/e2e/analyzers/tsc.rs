@@ -68,13 +68,13 @@ fn generated_code_that_git_ignores_is_read_but_not_reported_on() {
 #[test]
 fn a_project_beside_the_changed_one_is_checked_and_a_fixture_is_not() {
     let project = Project::with(&[
-        ("src/shared/tsconfig.json", OPTIONS),
-        ("src/shared/lib.ts", LIBRARY),
+        ("src/common/tsconfig.json", OPTIONS),
+        ("src/common/lib.ts", LIBRARY),
         ("src/server/tsconfig.json", r#"{"compilerOptions": {"lib": ["es5"]}}"#),
-        ("src/server/main.ts", "import {f} from '../shared/lib';\nf('a');\n"),
+        ("src/server/main.ts", "import {f} from '../common/lib';\nf('a');\n"),
         ("src/server/fixture/tsconfig.json", r#"{"extends": "@not/installed"}"#),
     ]);
-    project.write("src/shared/lib.ts", CHANGED_LIBRARY);
+    project.write("src/common/lib.ts", CHANGED_LIBRARY);
     assert_eq!(spots(&analyze(&project, &[])), ["src/server/main.ts:2:3-2:6 TS2345"]);
 }
 
