@@ -9,6 +9,8 @@ use super::path::{Globs, RepoPath};
 pub struct Policy {
     protected: Globs,
     confirm_edits: Globs,
+    /// Empty when every tool is allowed.
+    tools: Vec<String>,
     profile: Profile,
 }
 
@@ -60,12 +62,19 @@ impl Policy {
         Ok(Self {
             protected: Globs::new(&settings.paths.protected)?,
             confirm_edits: Globs::new(configured.chain(SELF_RUNNING_FILES.iter().copied()))?,
+            tools: settings.tools.allow.clone(),
             profile: Profile::Editing,
         })
     }
 
     pub fn with_profile(&self, profile: Profile) -> Self {
         Self { profile, ..self.clone() }
+    }
+
+    pub fn offers(&self, tool: &str, writes: bool) -> bool {
+        (!writes || self.profile == Profile::Editing)
+            && (self.tools.is_empty()
+                || self.tools.iter().any(|name| name.trim().eq_ignore_ascii_case(tool)))
     }
 
     pub fn decide(&self, access: &Access) -> Decision {

@@ -30,7 +30,7 @@ pub struct Gate {
 impl Gate {
     pub fn new(registry: &Registry, context: ToolContext, profile: Profile) -> Self {
         let policy = context.snapshot.workspace().policy.with_profile(profile);
-        Self { registry: registry.within(profile), context, policy, answers: Mutex::default() }
+        Self { registry: registry.within(&policy), context, policy, answers: Mutex::default() }
     }
 
     pub fn snapshot(&self) -> &Snapshot {

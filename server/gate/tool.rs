@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::base::path::RepoPath;
-use crate::base::policy::{Access, Profile};
+use crate::base::policy::{Access, Policy};
 use crate::services::model::ToolSpec;
 use crate::workspace::Snapshot;
 
@@ -84,14 +84,19 @@ impl Registry {
         self
     }
 
-    pub(super) fn within(&self, profile: Profile) -> Self {
-        Self(
-            self.0
-                .iter()
-                .filter(|tool| !tool.writes || profile == Profile::Editing)
-                .cloned()
-                .collect(),
-        )
+    /// A mistyped name in `tools.allow` must not quietly take a tool away.
+    pub fn check_names(&self, allowed: &[String]) -> Result<()> {
+        let names: Vec<_> = self.0.iter().map(|tool| tool.spec.name).collect();
+        for name in allowed.iter().map(|name| name.trim().to_lowercase()) {
+            let is_known = name == "none" || names.contains(&name.as_str());
+            ensure!(is_known, "there is no tool `{name}` to allow; there are {}", names.join(", "));
+        }
+        Ok(())
+    }
+
+    pub(super) fn within(&self, policy: &Policy) -> Self {
+        let offered = self.0.iter().filter(|tool| policy.offers(tool.spec.name, tool.writes));
+        Self(offered.cloned().collect())
     }
 
     pub(super) fn specs(&self) -> Vec<ToolSpec> {

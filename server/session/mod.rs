@@ -26,6 +26,7 @@ use crate::base::store;
 use crate::exec::Permissions;
 use crate::services::git::Repository;
 use crate::services::model::Model;
+use crate::tools;
 use crate::workspace::{Base, Buffers, Snapshot, Workspace};
 
 pub const MODEL_SET_UP: &str = "set ANTHROPIC_API_KEY, or name a `provider` and a `name` under \
@@ -80,6 +81,7 @@ impl Session {
         let plain = Snapshot::new(&self.workspace(&Settings::default())?, base, Buffers::new());
         let file = plain.read(&path).await?.into_text(&path)?;
         let config = Config::for_repository(self.root(), file.as_deref(), overrides)?;
+        tools::registry().check_names(&config.settings.tools.allow)?;
         Ok(Setup { workspace: self.workspace(&config.settings)?, config })
     }
 

@@ -13,6 +13,7 @@ pub struct Settings {
     pub review: ReviewSettings,
     pub checks: CheckSettings,
     pub analyzers: AnalyzerSettings,
+    pub tools: ToolSettings,
     pub paths: PathSettings,
     pub limits: Limits,
 }
@@ -70,6 +71,13 @@ pub struct CheckSettings {
 pub struct AnalyzerSettings {
     /// Further [analyzers](analyzers.md#other-tools), each with a `name`, `command`, `format` and `files`.
     pub custom: Vec<CustomAnalyzer>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ToolSettings {
+    /// The only tools that agents are offered, by name; `["none"]` for no tools. Empty means all.
+    pub allow: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
