@@ -1,0 +1,3 @@
+module example.com/buildlogs
+
+go 1.22

@@ -1,0 +1,3 @@
+module example.com/configloader
+
+go 1.22

@@ -1,0 +1,3 @@
+module example.com/healthchecks
+
+go 1.22

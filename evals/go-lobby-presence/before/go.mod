@@ -1,0 +1,3 @@
+module example.com/lobbypresence
+
+go 1.22

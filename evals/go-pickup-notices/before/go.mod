@@ -1,0 +1,3 @@
+module example.com/pickupnotices
+
+go 1.22

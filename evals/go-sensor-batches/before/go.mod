@@ -1,0 +1,3 @@
+module example.com/sensorbatches
+
+go 1.22

@@ -1,0 +1,3 @@
+module example.com/shardrouter
+
+go 1.22

@@ -1,0 +1,3 @@
+module example.com/usagesummary
+
+go 1.22

@@ -1,0 +1,43 @@
+package meters;
+
+import java.io.IOException;
+import java.io.Writer;
+import java.math.BigDecimal;
+import java.util.List;
+
+public enum Format {
+    TEXT("txt") {
+        @Override
+        void write(List<Exporter.Reading> readings, Writer out) throws IOException {
+            for (Exporter.Reading reading : readings) {
+                out.write(reading.meter() + " used " + reading.wattHours() + " Wh on " + reading.day());
+                out.write('\n');
+            }
+            out.flush();
+        }
+    },
+
+    TSV("tsv") {
+        @Override
+        void write(List<Exporter.Reading> readings, Writer out) throws IOException {
+            out.write("meter\tday\tkwh\n");
+            for (Exporter.Reading reading : readings) {
+                String kwh = BigDecimal.valueOf(reading.wattHours(), 3).toPlainString();
+                out.write(String.join("\t", reading.meter(), reading.day().toString(), kwh));
+                out.write('\n');
+            }
+        }
+    };
+
+    private final String extension;
+
+    Format(String extension) {
+        this.extension = extension;
+    }
+
+    String extension() {
+        return extension;
+    }
+
+    abstract void write(List<Exporter.Reading> readings, Writer out) throws IOException;
+}
