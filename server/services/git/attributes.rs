@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use super::{Repository, TIME_LIMIT, command, succeeded};
+use super::{Repository, TIME_LIMIT, succeeded};
 use crate::base::path::RepoPath;
 use crate::base::process;
 
@@ -47,7 +47,7 @@ impl Repository {
         let scratch = tempfile::tempdir()?;
         let in_scratch = async |arguments: &[&str], input: &[u8]| {
             // A split index would leave its shared half in the repository.
-            let mut command = command(&self.root, &["-c", "core.splitIndex=false"]);
+            let mut command = self.command(&["-c", "core.splitIndex=false"]);
             command.args(arguments).env("GIT_INDEX_FILE", scratch.path().join("index"));
             succeeded(process::output(command, input, TIME_LIMIT).await?, arguments)
         };

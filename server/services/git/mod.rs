@@ -4,6 +4,7 @@
 mod attributes;
 mod objects;
 mod revisions;
+mod scratch;
 mod status;
 
 use std::path::{Path, PathBuf};
@@ -16,6 +17,7 @@ use tokio::process::Command;
 pub use self::attributes::Attributes;
 pub use self::objects::{Blob, Entry, EntryKind};
 pub use self::revisions::Head;
+pub use self::scratch::isolate;
 pub use self::status::{Difference, Differences};
 use crate::base::path::canonical;
 use crate::base::process;
@@ -27,6 +29,8 @@ const TIME_LIMIT: Duration = Duration::from_mins(5);
 pub struct Repository {
     pub root: PathBuf,
     pub git_dir: PathBuf,
+    /// One that we made, where the user's git settings do not apply.
+    is_scratch: bool,
 }
 
 impl Repository {
@@ -49,15 +53,23 @@ impl Repository {
         let mut paths = answer.lines().map(|path| canonical(Path::new(path)));
         let (root, git_dir) =
             paths.next().zip(paths.next()).context("git named no working tree")?;
-        Ok(Self { root, git_dir })
+        Ok(Self { root, git_dir, is_scratch: false })
     }
 
     pub async fn version(&self) -> Result<String> {
         self.line(&["--version"]).await
     }
 
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = command(&self.root, arguments);
+        if self.is_scratch {
+            isolate(&mut command);
+        }
+        command
+    }
+
     async fn attempt(&self, arguments: &[&str], input: &[u8]) -> Result<Output> {
-        process::output(command(&self.root, arguments), input, TIME_LIMIT).await
+        process::output(self.command(arguments), input, TIME_LIMIT).await
     }
 
     async fn run(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {

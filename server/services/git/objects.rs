@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::Command;
 
-use super::{Repository, TIME_LIMIT, command, records, succeeded, trimmed};
+use super::{Repository, TIME_LIMIT, records, succeeded, trimmed};
 use crate::base::path::RepoPath;
 use crate::base::process;
 
@@ -61,7 +61,7 @@ impl Repository {
     }
 
     async fn list(&self, arguments: &[&str], paths: &[&str]) -> Result<Vec<u8>> {
-        let mut command = command(&self.root, arguments);
+        let mut command = self.command(arguments);
         command.arg("--").args(paths).env("GIT_LITERAL_PATHSPECS", "1");
         succeeded(process::output(command, b"", TIME_LIMIT).await?, arguments)
     }
@@ -73,7 +73,7 @@ impl Repository {
         limit: usize,
         take: impl FnMut(usize, Option<Blob>),
     ) -> Result<()> {
-        stream(command(&self.root, &["cat-file", "--batch"]), ids, limit, take).await
+        stream(self.command(&["cat-file", "--batch"]), ids, limit, take).await
     }
 
     /// Like [`Self::read_blobs`], but a partial clone downloads nothing.
@@ -83,7 +83,7 @@ impl Repository {
         limit: usize,
         take: impl FnMut(usize, Option<Blob>),
     ) -> Result<()> {
-        let mut command = command(&self.root, &["cat-file", "--batch", "--buffer"]);
+        let mut command = self.command(&["cat-file", "--batch", "--buffer"]);
         command.env("GIT_NO_LAZY_FETCH", "1");
         stream(command, ids, limit, take).await
     }

@@ -82,7 +82,7 @@ impl Repository {
     pub async fn clean(&self, path: &RepoPath, content: &[u8]) -> Result<Vec<u8>> {
         let scratch = tempfile::tempdir()?;
         let in_scratch = async |arguments: &[&str], input: &[u8]| {
-            let mut command = super::command(&self.root, arguments);
+            let mut command = self.command(arguments);
             command.env("GIT_OBJECT_DIRECTORY", scratch.path());
             succeeded(
                 crate::base::process::output(command, input, super::TIME_LIMIT).await?,
