@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 use serde_json::json;
 
+use super::eval::EvalArguments;
 use crate::base::config::Flag;
 use crate::base::finding::Severity;
 use crate::workspace::Scope;
@@ -26,8 +27,8 @@ pub struct Arguments {
     pub command: Command,
 }
 
-const EXIT_CODES: &str = "Exit codes: 0 done, 1 --fail-on was reached, 2 error, 3 over budget, \
-                          4 out of steps, 5 approval denied.";
+const EXIT_CODES: &str = "Exit codes: 0 done, 1 --fail-on was reached or eval saw a regression, \
+                          2 error, 3 over budget, 4 out of steps, 5 approval denied.";
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -35,6 +36,8 @@ pub enum Command {
     Review(ReviewArguments),
     /// Fix findings of the last review, or an error
     Fix(FixArguments),
+    /// Measure a model's reviews and fixes on cases with known answers
+    Eval(EvalArguments),
     /// Show what is configured, what works and what to do next
     Doctor(DoctorArguments),
     /// Show the repository's privileged settings and analyzers, and trust them
@@ -135,7 +138,7 @@ pub struct ModelArguments {
     model: Option<String>,
     /// The most to spend on the model
     #[arg(long, value_name = "USD", value_parser = dollars)]
-    budget: Option<f64>,
+    pub budget: Option<f64>,
     /// The most model requests for one agent
     #[arg(long, value_name = "N")]
     max_steps: Option<u64>,

@@ -2,6 +2,8 @@
 
 mod arguments;
 mod doctor;
+mod eval;
+mod eval_text;
 mod fix;
 mod render;
 mod review;
@@ -46,6 +48,7 @@ pub async fn run() -> Next {
     let outcome = match command {
         Command::Review(arguments) => review::run(&invocation, arguments).await,
         Command::Fix(arguments) => fix::run(&invocation, arguments).await,
+        Command::Eval(arguments) => eval::run(&invocation, &arguments).await,
         Command::Doctor(arguments) => doctor::run(&invocation, &arguments).await,
         Command::Trust { revoke } => {
             trust::run(&invocation, revoke).await.unwrap_or_else(|error| {

@@ -1,3 +1,4 @@
 //! Work that goes beyond a review.
 
+pub mod eval;
 pub mod fix;

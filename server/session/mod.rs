@@ -3,6 +3,7 @@
 mod analyzing;
 mod buffers;
 mod checking;
+mod evaluating;
 mod fixing;
 mod live;
 mod records;
@@ -16,6 +17,7 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
 pub use self::buffers::OpenBuffers;
+pub use self::evaluating::{EvalRequest, evaluate};
 pub use self::fixing::{FixReport, FixRequest, Target};
 use self::live::Live;
 pub use self::reviewing::ReviewRequest;

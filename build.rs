@@ -1,0 +1,5 @@
+//! `include_dir!` does not tell cargo which files it embeds.
+
+fn main() {
+    println!("cargo::rerun-if-changed=evals");
+}

@@ -1,0 +1,104 @@
+//! A case, wherever it came from.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::files::Files;
+use crate::base::path::RepoPath;
+
+pub struct Case {
+    pub id: String,
+    pub title: String,
+    pub language: String,
+    pub task: Task,
+}
+
+pub enum Task {
+    Review(ReviewTask),
+    Fix(FixTask),
+}
+
+pub struct ReviewTask {
+    pub subject: Subject,
+    /// Empty for a clean change.
+    pub expected: Vec<Fault>,
+}
+
+/// The change to review.
+pub enum Subject {
+    Files { before: Files, after: Files },
+    PullRequest(PullRequest),
+}
+
+pub struct PullRequest {
+    pub owner: String,
+    pub name: String,
+    pub source_commit: String,
+    pub target_commit: String,
+    /// The folder in which to look for the repository.
+    pub clones: PathBuf,
+}
+
+pub struct FixTask {
+    pub before: Files,
+    pub tests: Files,
+    pub problem: String,
+    /// A command that passes once the bug is fixed.
+    pub fixed: Vec<String>,
+    /// A command that passes before the fix, and must pass after it.
+    pub kept: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Fault {
+    #[serde(flatten)]
+    pub place: Place,
+    pub why: String,
+    /// Other right places for a finding about it.
+    pub also: Vec<Place>,
+    /// Its lines are those of the old text, where no finding points.
+    pub in_old_code: bool,
+}
+
+/// Lines start at 1, and the last is included.
+#[derive(Clone, Debug, Serialize)]
+pub struct Place {
+    pub path: RepoPath,
+    pub line: usize,
+    pub end_line: usize,
+}
+
+impl Case {
+    pub fn kind(&self) -> &'static str {
+        match self.task {
+            Task::Review(_) => "review",
+            Task::Fix(_) => "fix",
+        }
+    }
+
+    /// How many faults a review should find. `None` for a fix case.
+    pub fn faults(&self) -> Option<usize> {
+        match &self.task {
+            Task::Review(review) => Some(review.expected.len()),
+            Task::Fix(_) => None,
+        }
+    }
+
+    pub fn to_json(&self) -> Value {
+        json!({
+            "case": self.id,
+            "title": self.title,
+            "language": self.language,
+            "kind": self.kind(),
+            "expected": self.faults(),
+        })
+    }
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{}:{}", self.path, self.line)
+    }
+}

@@ -1,0 +1,249 @@
+//! Runs cases, each with a session of its own in a temporary repository.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use async_trait::async_trait;
+use futures::{StreamExt, stream};
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use super::{FixReport, FixRequest, MODEL_SET_UP, OpenBuffers, ReviewRequest, Session, connect};
+use crate::base::budget::Allowance;
+use crate::base::config::{Config, Flag, Overrides};
+use crate::base::outcome::{Outcome, describe};
+use crate::base::secrets::Redacted;
+use crate::base::task::{Event, Host, Job, Stop};
+use crate::jobs::eval::{
+    Attempt, Case, Ending, Evaluation, FixTask, ReviewTask, Run, Score, Stage, Task, Unavailable,
+};
+use crate::tools;
+
+/// The account of the whole evaluation. A budget's refusal names the account that ran out.
+const ACCOUNT: &str = "evaluation";
+const UNLIMITED: Allowance = Allowance { name: ACCOUNT, usd: f64::INFINITY, tokens: u64::MAX };
+
+pub struct EvalRequest {
+    pub flags: Vec<Flag>,
+    pub repeat: usize,
+    /// Runs at once.
+    pub jobs: usize,
+    /// For all runs together.
+    pub budget_usd: Option<f64>,
+    /// For one test command.
+    pub test_limit: Duration,
+    pub keep: bool,
+}
+
+struct Runner<'a> {
+    request: &'a EvalRequest,
+    overrides: Overrides,
+    /// Set once the budget is spent, after which no run starts.
+    stop: Mutex<Option<Stop>>,
+}
+
+/// Answers no to every question, so that no analyzer runs and no result depends on who is watching.
+struct Unattended(Job);
+
+pub async fn evaluate<'a>(job: &Job, cases: &'a [Case], request: &EvalRequest) -> Evaluation<'a> {
+    let mut evaluation = Evaluation::default();
+    let started = Instant::now();
+    // Each run has time limits of its own, so only cancellation is watched for here.
+    let work = job.supervise(u64::MAX, fill(job, cases, request, &mut evaluation));
+    evaluation.failure = Box::pin(work).await.err();
+    evaluation.time = started.elapsed();
+    evaluation
+}
+
+async fn fill<'a>(
+    job: &Job,
+    cases: &'a [Case],
+    request: &EvalRequest,
+    evaluation: &mut Evaluation<'a>,
+) -> Result<()> {
+    let mut overrides = Overrides { flags: request.flags.clone(), ..Overrides::default() };
+    let config = Config::for_user(&overrides)?;
+    tools::registry().check_names(&config.settings.tools.allow)?;
+    let model = connect(&config, None).await?;
+    let model = model.with_context(|| format!("eval needs a model; {MODEL_SET_UP}"))?;
+    // An untrusted repository may choose the model, but a case must not swap the one being measured.
+    overrides.flags.retain(|flag| flag.key != "model.name");
+    overrides.flags.push(Flag { name: "--model", key: "model.name", value: model.name().into() });
+    evaluation.model = Some(model.name().to_owned());
+    evaluation.tools.clone_from(&config.settings.tools.allow);
+
+    // Every case has its first run before any has its second, in case the budget ends early.
+    let rounds =
+        (1..=request.repeat).flat_map(|it| cases.iter().map(move |case| Run::new(case, it)));
+    evaluation.runs = rounds.collect();
+    let patience = Duration::from_secs(config.settings.limits.approval_seconds);
+    let refusal = admit_fix_cases(job, &mut evaluation.runs, patience).await.err();
+    let runner = Runner { request, overrides, stop: Mutex::default() };
+    runner.run_all(job, &mut evaluation.runs).await?;
+    evaluation.shortfall(refusal).map_or(Ok(()), Err)
+}
+
+/// Skips the fix cases whose commands cannot or may not run. Asks at most one question.
+async fn admit_fix_cases(job: &Job, runs: &mut [Run<'_>], patience: Duration) -> Result<()> {
+    let (mut waiting, mut commands) = (Vec::new(), BTreeSet::new());
+    for run in runs {
+        let Task::Fix(task) = &run.case.task else { continue };
+        if let Some(program) = task.missing_program() {
+            run.ending = Ending::Skipped(format!("`{program}` is not installed; put it on PATH"));
+        } else {
+            commands.extend(task.command_lines().map(|line| format!("  {line}\n")));
+            waiting.push(run);
+        }
+    }
+    let question = format!(
+        "Fix cases run these commands, with no sandbox, on code that the model edited:\n{}Run them?",
+        String::from_iter(commands)
+    );
+    if waiting.is_empty() || job.confirm(&question, patience).await {
+        return Ok(());
+    }
+    for run in waiting {
+        run.ending = Ending::Skipped("its commands were not approved".to_owned());
+    }
+    let advice = "fix cases run commands on code that the model edited, with no sandbox, and \
+                  nobody approved that; approve it when asked, or add --yes";
+    bail!(Stop::InteractionDenied(advice.to_owned()))
+}
+
+impl Runner<'_> {
+    async fn run_all(&self, job: &Job, runs: &mut [Run<'_>]) -> Result<()> {
+        let usd = self.request.budget_usd.unwrap_or(f64::INFINITY);
+        let whole = Job::new(Arc::new(Unattended(job.clone())), CancellationToken::new())
+            .part(Allowance { usd, ..UNLIMITED });
+        let due: Vec<_> =
+            runs.iter_mut().filter(|run| matches!(run.ending, Ending::Unfinished)).collect();
+        let (total, done) = (due.len(), Mutex::new(0));
+        stream::iter(due)
+            .for_each_concurrent(self.request.jobs, async |run| {
+                if self.stop.lock().is_some() {
+                    return;
+                }
+                job.emit(Event::Progress { done: *done.lock(), total });
+                job.emit(Event::Activity(run.case.id.clone()));
+                self.run(&whole.part(UNLIMITED), run).await;
+                *done.lock() += 1;
+            })
+            .await;
+        self.stop.lock().take().map_or(Ok(()), |stop| Err(stop.into()))
+    }
+
+    async fn run(&self, job: &Job, run: &mut Run<'_>) {
+        let case = run.case;
+        let mut meter = Meter { job, run };
+        let ending = match &case.task {
+            Task::Review(task) => self.review(&mut meter, task).await,
+            Task::Fix(task) => self.fix(&mut meter, task).await,
+        };
+        meter.run.ending = ending.unwrap_or_else(|error| self.ending_of(&error));
+        let spent = job.budget().spent();
+        if self.request.budget_usd.is_some()
+            && spent.tokens() > 0
+            && spent.estimated_cost_usd.is_none()
+        {
+            job.warn(
+                "--budget cannot stop a model whose price is unknown; set `model.input_price` and \
+                 `model.output_price`",
+            );
+        }
+    }
+
+    async fn review(&self, meter: &mut Meter<'_, '_>, task: &ReviewTask) -> Result<Ending> {
+        let mut stage = Stage::new().await?;
+        let change = stage.set_for_review(&task.subject).await?;
+        meter.run.folder = self.request.keep.then(|| stage.keep());
+        let request = ReviewRequest { scope: Some(change), ..ReviewRequest::default() };
+        let report = meter.time(Box::pin(self.session(&stage).review(meter.job, &request))).await;
+        if let Some(failure) = report.failure {
+            return Err(failure);
+        }
+        ensure!(report.reviewed > 0, "mend the case: {}", report.headline());
+        let score = Score::of(&report.findings, &task.expected);
+        Ok(Ending::Reviewed { score, not_reviewed: report.skipped })
+    }
+
+    async fn fix(&self, meter: &mut Meter<'_, '_>, task: &FixTask) -> Result<Ending> {
+        task.validate(self.request.test_limit).await?;
+        let mut stage = Stage::new().await?;
+        stage.set_for_fix(task).await?;
+        meter.run.folder = self.request.keep.then(|| stage.keep());
+        let error = Some(task.problem.clone());
+        let request = FixRequest { ids: Vec::new(), all: false, error, dry_run: false };
+        let FixReport { changes, notes, failure, .. } =
+            meter.time(Box::pin(self.session(&stage).fix_on_disk(meter.job, request))).await;
+        let account = match failure {
+            None => notes.join("\n"),
+            Some(failure) if left_the_code_alone(&failure) => describe(&failure),
+            Some(failure) => return Err(failure),
+        };
+        let patch = changes.map_texts(|text| Redacted::of(text).text).patch()?;
+        let tests = task.test(&stage.repository.root, self.request.test_limit).await?;
+        Ok(Ending::Tested(Attempt { account, patch, tests }))
+    }
+
+    fn session(&self, stage: &Stage) -> Session {
+        Session::new(stage.repository.clone(), self.overrides.clone(), OpenBuffers::default())
+    }
+
+    fn ending_of(&self, error: &anyhow::Error) -> Ending {
+        if error.is::<Unavailable>() {
+            return Ending::Skipped(describe(error));
+        }
+        match (error.downcast_ref(), self.request.budget_usd) {
+            (Some(Stop::BudgetExceeded(refusal)), Some(usd)) if refusal.contains(ACCOUNT) => {
+                *self.stop.lock() = Some(Stop::BudgetExceeded(format!(
+                    "the next model request would pass the budget of ${usd} for all runs; raise \
+                     --budget, or choose fewer cases with --case"
+                )));
+                Ending::Unfinished
+            }
+            _ => Ending::Failed(describe(error)),
+        }
+    }
+}
+
+/// Writes down what a run cost when it is dropped, so that an interrupted run counts too.
+struct Meter<'a, 'case> {
+    job: &'a Job,
+    run: &'a mut Run<'case>,
+}
+
+impl Meter<'_, '_> {
+    async fn time<T>(&mut self, work: impl Future<Output = T>) -> T {
+        let started = Instant::now();
+        let result = work.await;
+        self.run.time = started.elapsed();
+        result
+    }
+}
+
+impl Drop for Meter<'_, '_> {
+    fn drop(&mut self) {
+        self.run.usage = self.job.budget().spent();
+    }
+}
+
+/// `fix` calls it a failure when the model makes no edit that is allowed. Here that is a result.
+fn left_the_code_alone(failure: &anyhow::Error) -> bool {
+    Outcome::of_error(failure) == Outcome::InteractionDenied
+        || failure.root_cause().to_string().contains(" made no edit; ")
+}
+
+#[async_trait]
+impl Host for Unattended {
+    fn emit(&self, event: Event) {
+        if let Event::Warning(_) = event {
+            self.0.emit(event);
+        }
+    }
+
+    async fn confirm(&self, _question: &str) -> bool {
+        false
+    }
+}
