@@ -3,10 +3,13 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 
 use super::task::Stop;
+
+/// The name of the one allowance that no flag sets.
+pub const DAILY: &str = "daily";
 
 /// A chain of accounts, outermost first. Whatever is spent is charged to all of them.
 #[derive(Clone)]
@@ -23,7 +26,7 @@ pub struct Allowance {
     pub tokens: u64,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
     pub requests: u64,
     /// Without the tokens read from or written to the provider's cache.
@@ -54,7 +57,12 @@ impl Budget {
     }
 
     pub fn nested(&self, allowance: Allowance) -> Self {
-        let account = Account { allowance, spent: Usage::default(), reserved: Vec::new() };
+        self.resumed(allowance, Usage::default())
+    }
+
+    /// A nested account on which earlier jobs have spent already.
+    pub fn resumed(&self, allowance: Allowance, spent: Usage) -> Self {
+        let account = Account { allowance, spent, reserved: Vec::new() };
         let mut nested = self.clone();
         nested.accounts.push(Arc::new(Mutex::new(account)));
         nested
@@ -118,15 +126,17 @@ impl Allowance {
     fn admit(&self, total: Usage) -> Result<(), Stop> {
         let Self { name, usd, tokens } = *self;
         let (limit, remedy) = if total.estimated_cost_usd.is_some_and(|cost| cost > usd) {
-            (format!("${usd}"), format!("--budget or `limits.{name}_usd`"))
+            let flag = if name == DAILY { "" } else { "--budget or " };
+            (format!("${usd}"), format!("{flag}`limits.{name}_usd`"))
         } else if total.tokens() > tokens {
             (format!("{tokens} tokens"), format!("`limits.{name}_tokens`"))
         } else {
             return Ok(());
         };
-        Err(Stop::BudgetExceeded(format!(
+        let message = format!(
             "the next model request would pass the {name} budget of {limit}; raise {remedy}"
-        )))
+        );
+        Err(Stop::BudgetExceeded { account: name, message })
     }
 }
 
@@ -174,7 +184,7 @@ mod tests {
         held.settle(costing(0.25));
         waiting.await.unwrap().settle(costing(0.5));
         assert_eq!(review.spent().estimated_cost_usd, Some(0.75));
-        assert!(matches!(first.reserve(costing(0.5)).await, Err(Stop::BudgetExceeded(_))));
+        assert!(matches!(first.reserve(costing(0.5)).await, Err(Stop::BudgetExceeded { .. })));
     }
 
     #[tokio::test]

@@ -8,11 +8,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::path::RepoPath;
-use super::text::{Text, clip, one_line};
+use super::text::{Position, Text, clip, one_line};
 use super::{secrets, store};
 
 /// The `source` of a finding that no built-in check made.
 pub const MODEL_SOURCE: &str = "model";
+pub const ID_LENGTH: usize = 10;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Finding {
@@ -28,6 +29,25 @@ pub struct Finding {
     pub related: Vec<Related>,
     /// Disjoint edits that mend the fault; empty when there is no suggestion.
     pub fix: Vec<Edit>,
+    #[serde(default)]
+    pub backing: Backing,
+}
+
+/// What a model's finding rests on.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Backing {
+    /// The changed file whose review led to it, which need not be the file that it is in.
+    pub cause: Option<RepoPath>,
+    pub rule: Option<Citation>,
+    pub is_verified: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Citation {
+    /// `None` for a rule from the settings, and so is `line`.
+    pub path: Option<RepoPath>,
+    pub line: Option<usize>,
+    pub text: String,
 }
 
 /// A piece of a file. It keeps the text it points into, so it can be found again after edits.
@@ -83,6 +103,33 @@ impl std::str::FromStr for Severity {
 }
 
 impl Finding {
+    pub fn is_from_model(&self) -> bool {
+        self.source == MODEL_SOURCE
+    }
+
+    /// The kind of finding, for formats that group by one name.
+    pub fn rule_id(&self) -> String {
+        if self.is_from_model() {
+            format!("{MODEL_SOURCE}/{}", self.category)
+        } else {
+            self.source.clone()
+        }
+    }
+
+    /// The message, and the rule that it rests on.
+    pub fn explanation(&self) -> String {
+        let Some(Citation { path, line, text }) = &self.backing.rule else {
+            return self.message.clone();
+        };
+        let place = path.as_ref().map_or("the settings".to_owned(), RepoPath::to_string);
+        let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+        format!("{}\nRule in {place}{line}: {text}", self.message)
+    }
+
+    pub fn sites(&self) -> impl Iterator<Item = &Site> {
+        std::iter::once(&self.site).chain(self.related.iter().map(|related| &related.site))
+    }
+
     pub fn sites_mut(&mut self) -> impl Iterator<Item = &mut Site> {
         let related = self.related.iter_mut().map(|related| &mut related.site);
         let edited = self.fix.iter_mut().map(|edit| &mut edit.site);
@@ -101,6 +148,21 @@ impl Site {
 
     pub fn code(&self) -> &str {
         &self.text.as_str()[self.range.clone()]
+    }
+
+    pub fn positions(&self) -> (Position, Position) {
+        (self.text.position(self.range.start), self.text.position(self.range.end))
+    }
+
+    pub fn lines(&self) -> Range<usize> {
+        if self.is_whole_file() { 0..0 } else { self.text.lines_of(&self.range) }
+    }
+
+    /// Whether they share a line, or are both the whole of one file.
+    pub fn meets(&self, other: &Self) -> bool {
+        let (own, others) = (self.lines(), other.lines());
+        self.path == other.path
+            && (own == others || (own.start < others.end && others.start < own.end))
     }
 
     /// The same place in the text with its credentials hidden.
@@ -137,7 +199,7 @@ pub fn identify(findings: &mut [Finding]) {
         let mut ranks = HashMap::<String, usize>::new();
         for finding in file {
             let site = &finding.site;
-            let lines = if site.is_whole_file() { 0..0 } else { site.text.lines_of(&site.range) };
+            let lines = site.lines();
             for line in counted..lines.start {
                 *above.entry(text.line(line).trim()).or_default() += 1;
             }
@@ -148,22 +210,28 @@ pub fn identify(findings: &mut [Finding]) {
                 store::digest([site.path.as_str(), &finding.source, &code, &twins.to_string()]);
             let rank = ranks.entry(place.clone()).or_default();
             finding.id = store::digest([place.as_str(), &rank.to_string()]);
-            finding.id.truncate(10);
+            finding.id.truncate(ID_LENGTH);
             *rank += 1;
         }
     }
 }
 
-/// The findings of one review, pointing into texts whose credentials are hidden.
-pub fn redacted(findings: &[Finding]) -> Vec<Finding> {
-    let mut findings = findings.to_vec();
-    let mut views = HashMap::new();
-    for site in findings.iter_mut().flat_map(Finding::sites_mut) {
-        let view =
-            views.entry(site.path.clone()).or_insert_with(|| secrets::Redacted::of(&site.text));
-        (site.range, site.text) = (view.to_redacted(&site.range), Arc::clone(&view.text));
+/// Points the findings of one review into texts whose credentials are hidden.
+#[derive(Default)]
+pub struct Redactor(HashMap<RepoPath, secrets::Redacted>);
+
+impl Redactor {
+    pub fn finding(&mut self, finding: &Finding) -> Finding {
+        let mut finding = finding.clone();
+        for site in finding.sites_mut() {
+            let view = self
+                .0
+                .entry(site.path.clone())
+                .or_insert_with(|| secrets::Redacted::of(&site.text));
+            (site.range, site.text) = (view.to_redacted(&site.range), Arc::clone(&view.text));
+        }
+        finding
     }
-    findings
 }
 
 pub fn sort(findings: &mut [Finding]) {

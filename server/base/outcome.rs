@@ -22,7 +22,7 @@ pub enum Outcome {
 impl Outcome {
     pub fn of_error(error: &anyhow::Error) -> Self {
         match error.downcast_ref() {
-            Some(Stop::BudgetExceeded(_)) => Self::BudgetExceeded,
+            Some(Stop::BudgetExceeded { .. }) => Self::BudgetExceeded,
             Some(Stop::MaxStepsReached(_)) => Self::MaxStepsReached,
             Some(Stop::InteractionDenied(_)) => Self::InteractionDenied,
             Some(Stop::Cancelled) | None => Self::Error,

@@ -84,6 +84,12 @@ impl RepoPath {
         EXTENSIONS.split(' ').any(|known| known == extension)
     }
 
+    /// `None` for the root.
+    pub fn parent(&self) -> Option<Self> {
+        let folder = self.0.rsplit_once('/').map_or("", |(folder, _)| folder);
+        (!self.0.is_empty()).then(|| Self(folder.to_owned()))
+    }
+
     pub fn folders(&self) -> impl Iterator<Item = &str> {
         self.0.rsplit('/').skip(1)
     }

@@ -1,5 +1,6 @@
 //! Small files that secondlook keeps between runs.
 
+use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
@@ -15,17 +16,32 @@ struct Versioned<T> {
     content: T,
 }
 
-/// Replaces the file in one step, readable by its owner alone.
 pub fn save(path: &Path, version: u32, content: &impl Serialize) -> Result<()> {
+    replace(path, &serde_json::to_vec(&Versioned { version, content })?)
+}
+
+/// Replaces the file in one step, readable by its owner alone.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || -> Result<()> {
         let folder = path.parent().context("no parent folder")?;
         std::fs::create_dir_all(folder)?;
         let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        draft.write_all(&serde_json::to_vec(&Versioned { version, content })?)?;
+        draft.write_all(bytes)?;
         draft.persist(path)?;
         Ok(())
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Waits until no other process or thread holds this lock. Dropping the file, or dying, frees it.
+pub fn lock(path: &Path) -> Result<File> {
+    let take = || -> Result<File> {
+        std::fs::create_dir_all(path.parent().context("no parent folder")?)?;
+        let file = File::create(path)?;
+        file.lock()?;
+        Ok(file)
+    };
+    take().with_context(|| format!("cannot lock {}", path.display()))
 }
 
 pub fn load<T: DeserializeOwned>(path: &Path, version: u32) -> Result<Option<T>> {

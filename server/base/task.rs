@@ -7,7 +7,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
-use super::budget::{Allowance, Budget};
+use super::budget::{Allowance, Budget, Usage};
 use super::finding::Finding;
 
 #[derive(Clone)]
@@ -35,6 +35,7 @@ pub enum Event {
         total: usize,
     },
     Warning(String),
+    /// It comes again, with the same id, if another finding is merged into it.
     Finding(Box<Finding>),
 }
 
@@ -43,8 +44,8 @@ pub enum Event {
 pub enum Stop {
     #[error("cancelled")]
     Cancelled,
-    #[error("{0}")]
-    BudgetExceeded(String),
+    #[error("{message}")]
+    BudgetExceeded { account: &'static str, message: String },
     #[error("the agent took all of its {0} steps; raise --max-steps or `limits.agent_steps`")]
     MaxStepsReached(u64),
     #[error("{0}")]
@@ -59,6 +60,11 @@ impl Job {
     /// A part of this job, whose spending counts against both budgets.
     pub fn part(&self, allowance: Allowance) -> Self {
         Self { budget: self.budget.nested(allowance), ..self.clone() }
+    }
+
+    /// The same, under an allowance of which `spent` is gone already.
+    pub fn part_of_rest(&self, allowance: Allowance, spent: Usage) -> Self {
+        Self { budget: self.budget.resumed(allowance, spent), ..self.clone() }
     }
 
     pub fn budget(&self) -> &Budget {

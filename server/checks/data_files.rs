@@ -59,6 +59,11 @@ pub fn check(file: &FileChange, text: &Text) -> Option<Alarm> {
     })
 }
 
+pub fn is_broken_by(path: &RepoPath, before: &Text, after: &Text) -> bool {
+    let readers = format_of(path).map(|(_, readers)| readers).unwrap_or_default();
+    readers.iter().any(|read| read(before).is_none() && read(after).is_some())
+}
+
 fn format_of(path: &RepoPath) -> Option<(&'static str, &'static [Reader])> {
     let name = path.as_str().to_lowercase();
     Some(match path.extension().as_str() {

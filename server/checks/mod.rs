@@ -15,10 +15,10 @@ use anyhow::Result;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use crate::base::finding::{self, Edit, Finding, Severity, Site};
+use crate::base::finding::{self, Backing, Edit, Finding, Severity, Site};
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
-use crate::services::syntax::Leftover;
+use crate::services::syntax::{Language, Leftover};
 use crate::symbols::{self, Outlines, Shift, Sides};
 use crate::workspace::{Change, FileChange};
 
@@ -111,6 +111,13 @@ impl Examined {
     }
 }
 
+/// Whether an edit leaves a file with more syntax errors than it had. Unlike the check, this gives
+/// the edit no benefit of the doubt.
+pub fn breaks_syntax(path: &RepoPath, before: &Arc<Text>, after: &Arc<Text>) -> bool {
+    let errors = |text| Some(Language::of(path)?.parse(text)?.errors().len());
+    errors(after) > errors(before) || data_files::is_broken_by(path, before, after)
+}
+
 fn check_file(file: &FileChange, sides: &Sides) -> Vec<Finding> {
     let Some(text) = file.new.as_ref().filter(|_| !file.hunks.is_empty()) else {
         return Vec::new();
@@ -171,6 +178,7 @@ impl Alarm {
             message: self.message,
             related: Vec::new(),
             fix: self.fix,
+            backing: Backing::default(),
         }
     }
 }

@@ -36,6 +36,8 @@ pub enum Command {
     Review(ReviewArguments),
     /// Fix findings of the last review, or an error
     Fix(FixArguments),
+    /// Stop showing a finding, and remember why
+    Dismiss(DismissArguments),
     /// Measure a model's reviews and fixes on cases with known answers
     Eval(EvalArguments),
     /// Show what is configured, what works and what to do next
@@ -86,11 +88,11 @@ pub struct ReviewArguments {
     /// Run the project's analyzers without asking
     #[arg(long)]
     pub yes: bool,
-    /// Reuse no earlier result, which is the default
+    /// Ask the model again, even about files that have not changed
     #[arg(long)]
-    no_cache: bool,
+    pub no_cache: bool,
     #[command(flatten)]
-    pub model: ModelArguments,
+    pub model: ModelArguments<ReviewFormat>,
 }
 
 #[derive(Args)]
@@ -120,6 +122,24 @@ pub struct FixArguments {
 }
 
 #[derive(Args)]
+pub struct DismissArguments {
+    /// The id that `review` printed
+    pub id: String,
+    /// Why; the verifier reads it when it meets similar findings
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub reason: Option<String>,
+    /// For you only: keep it out of the team's file
+    #[arg(long)]
+    pub private: bool,
+    /// Show the finding again
+    #[arg(long, conflicts_with = "reason")]
+    pub undo: bool,
+    /// How to print the result
+    #[arg(long, value_name = "FORMAT", default_value = "text", ignore_case = true)]
+    pub output: Format,
+}
+
+#[derive(Args)]
 pub struct DoctorArguments {
     /// Send no test request to the model
     #[arg(long)]
@@ -129,13 +149,16 @@ pub struct DoctorArguments {
 }
 
 #[derive(Args)]
-pub struct ModelArguments {
+pub struct ModelArguments<F: ValueEnum + Send + Sync + 'static = Format> {
     /// anthropic, openai, ollama or openai-compatible
     #[arg(long, value_name = "NAME")]
     provider: Option<String>,
     /// The model's name at the provider
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
+    /// Another model, for verifying findings
+    #[arg(long, value_name = "NAME")]
+    verifier_model: Option<String>,
     /// The most to spend on the model
     #[arg(long, value_name = "USD", value_parser = dollars)]
     pub budget: Option<f64>,
@@ -143,8 +166,17 @@ pub struct ModelArguments {
     #[arg(long, value_name = "N")]
     max_steps: Option<u64>,
     /// How to print the result
-    #[arg(long, value_name = "FORMAT", default_value = "text", ignore_case = true)]
-    pub output: Format,
+    #[arg(long, value_name = "FORMAT", value_enum, default_value = "text", ignore_case = true)]
+    pub output: F,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum ReviewFormat {
+    Text,
+    Json,
+    Sarif,
+    Github,
+    Gitlab,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -165,11 +197,12 @@ impl ReviewArguments {
     }
 }
 
-impl ModelArguments {
+impl<F: ValueEnum + Send + Sync + 'static> ModelArguments<F> {
     pub fn flags(&self) -> Vec<Flag> {
         let flags = [
             ("--provider", "model.provider", json!(self.provider)),
             ("--model", "model.name", json!(self.model)),
+            ("--verifier-model", "verifier.name", json!(self.verifier_model)),
             ("--budget", "limits.review_usd", json!(self.budget)),
             ("--budget", "limits.agent_usd", json!(self.budget)),
             ("--max-steps", "limits.agent_steps", json!(self.max_steps)),

@@ -49,12 +49,20 @@ pub async fn run(invocation: &Invocation, arguments: &DoctorArguments) -> Outcom
         if let Some(session) = &session {
             items.analyzers(session).await;
         }
-        let model = session::connect(&config, session.as_ref().map(Session::root)).await;
+        let root = session.as_ref().map(Session::root);
+        let model = session::connect(&config, root).await;
         match items.attempt("model", model) {
             Some(Some(model)) => {
                 items.add("model", Status::Ok, &model.describe());
                 if !arguments.no_model {
                     items.connection(&job, &model, &config).await;
+                }
+                let verifier = session::connect_verifier(&config, root).await;
+                if let Some(verifier) = items.attempt("verifier", verifier).flatten() {
+                    items.add("verifier", Status::Ok, &verifier.describe());
+                    if !arguments.no_model {
+                        items.connection(&job, &verifier, &config).await;
+                    }
                 }
             }
             Some(None) => {

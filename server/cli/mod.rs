@@ -1,12 +1,15 @@
 //! The command line.
 
+mod annotations;
 mod arguments;
+mod dismiss;
 mod doctor;
 mod eval;
 mod eval_text;
 mod fix;
 mod render;
 mod review;
+mod sarif;
 mod terminal;
 mod trust;
 
@@ -48,6 +51,7 @@ pub async fn run() -> Next {
     let outcome = match command {
         Command::Review(arguments) => review::run(&invocation, arguments).await,
         Command::Fix(arguments) => fix::run(&invocation, arguments).await,
+        Command::Dismiss(arguments) => dismiss::run(&invocation, &arguments).await,
         Command::Eval(arguments) => eval::run(&invocation, &arguments).await,
         Command::Doctor(arguments) => doctor::run(&invocation, &arguments).await,
         Command::Trust { revoke } => {

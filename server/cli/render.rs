@@ -1,5 +1,6 @@
 //! A review as text, in the manner of rustc.
 
+use std::collections::HashMap;
 use std::io::IsTerminal;
 use std::ops::Range;
 
@@ -7,22 +8,53 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Patch, Renderer, S
 
 use super::terminal::{BOLD, GREEN, RED, YELLOW, safe};
 use crate::base::budget::Usage;
-use crate::base::finding::{self, Finding, Severity, Site};
+use crate::base::finding::{Finding, Redactor, Severity, Site};
 use crate::base::path::RepoPath;
-use crate::base::text::{count, printable};
+use crate::base::text::{count, one_line, printable};
 use crate::review::{Report, Verdict};
 use crate::workspace::SkipReason;
 
 const SKIPPED_SHOWN: usize = 20;
 
-pub fn report(report: &Report) -> String {
-    let mut output = String::new();
-    let findings = finding::redacted(&report.findings);
-    for file in findings.chunk_by(|a, b| a.site.path == b.site.path) {
-        let (path, number) = (path_of(&file[0].site), count(file.len(), "finding"));
-        output += &format!("{BOLD}{path}{BOLD:#} ({number})\n\n");
-        output.extend(file.iter().map(|it| finding(it) + "\n\n"));
+/// Findings, one at a time as they come.
+#[derive(Default)]
+pub struct Stream {
+    redactor: Redactor,
+    last_file: Option<RepoPath>,
+    /// By id, the related places that were shown with each.
+    shown: HashMap<String, usize>,
+}
+
+impl Stream {
+    pub fn in_full(&mut self, found: &Finding) -> String {
+        let found = self.redactor.finding(found);
+        let path = &found.site.path;
+        let is_new_file = self.last_file.replace(path.clone()).as_ref() != Some(path);
+        let heading = if is_new_file {
+            format!("{BOLD}{}{BOLD:#}\n\n", path_of(&found.site))
+        } else {
+            String::new()
+        };
+        let Some(shown) = self.shown.insert(found.id.clone(), found.related.len()) else {
+            return format!("{heading}{}\n\n", finding(&found));
+        };
+        let added = found.related.iter().skip(shown);
+        let added = added.map(|it| format!("  also at {}: {}\n", it.site.location(), it.message));
+        let added = printable(&added.collect::<Vec<_>>().concat());
+        format!("{heading}{}\n{added}\n", brief(&found))
     }
+}
+
+/// One line.
+pub fn brief(finding: &Finding) -> String {
+    let Finding { severity, id, title, site, .. } = finding;
+    safe(&one_line(&format!("{}[{id}]: {title} ({})", severity.name(), site.location())))
+}
+
+/// What follows the findings.
+pub fn conclusion(report: &Report) -> String {
+    let mut output = String::new();
+    let findings = &report.findings;
     for paragraph in report.summaries.iter().filter(|summary| !summary.is_empty()) {
         output += &format!("{}\n\n", wrap(&safe(paragraph), 0));
     }
@@ -38,18 +70,26 @@ pub fn report(report: &Report) -> String {
         output.push('\n');
     }
     output.extend(report.notes.iter().map(|note| wrap(note, 0) + "\n"));
-    if let Some(model) = report.model.as_ref().filter(|_| report.usage.requests > 0) {
-        output += &format!("{}: {}\n", safe(model), usage(&report.usage));
+    output.extend(report.withheld().map(|note| note + "\n"));
+    let cached =
+        (report.reused > 0).then(|| format!("{} from the cache", count(report.reused, "file")));
+    let spent = (report.usage.requests > 0).then(|| usage(&report.usage));
+    let work: Vec<_> = spent.into_iter().chain(cached).collect();
+    if let Some(model) = report.model.as_ref().filter(|_| !work.is_empty()) {
+        output += &format!("{}: {}\n", safe(model), work.join("; "));
     }
     // No fix may touch a file that was skipped for being protected.
     let is_protected = |path: &RepoPath| {
         report.skipped.iter().any(|it| it.reason == SkipReason::Protected && it.path == *path)
     };
     if let Some(first) = findings.iter().find(|it| !is_protected(&it.site.path)) {
-        output += &format!("To fix: `secondlook fix {}` or `secondlook fix --all`.\n", first.id);
+        output += &format!(
+            "Next: `secondlook fix {0}`, `secondlook fix --all` or `secondlook dismiss {0}`.\n",
+            first.id
+        );
     }
     // A review that never began has only its error to show.
-    if report.failure.is_none() || !output.is_empty() {
+    if report.failure.is_none() || !output.is_empty() || !findings.is_empty() {
         let style = match report.verdict() {
             Some(Verdict::Lgtm | Verdict::LgtmWithNotes) => GREEN,
             Some(Verdict::NeedsChanges) => RED,
@@ -77,7 +117,8 @@ fn finding(finding: &Finding) -> String {
     };
     let title = level.with_name(finding.severity.name()).primary_title(printable(&finding.title));
     let message = Level::NOTE.with_name(printable(&finding.category));
-    let message = message.message(wrap(&printable(&finding.message), finding.category.len() + 10));
+    let message =
+        message.message(wrap(&printable(&finding.explanation()), finding.category.len() + 10));
     let mut groups =
         vec![underlined(Group::with_title(title.id(&finding.id)), &finding.site).element(message)];
     for related in &finding.related {

@@ -1,10 +1,11 @@
 //! `secondlook review`.
 
 use anyhow::Result;
+use parking_lot::Mutex;
 
-use super::arguments::{Format, ReviewArguments};
-use super::terminal::{Terminal, note, print, print_error, print_json, safe};
-use super::{Invocation, render};
+use super::arguments::{ReviewArguments, ReviewFormat};
+use super::terminal::{Terminal, note, print, print_error, print_json, print_raw, safe};
+use super::{Invocation, annotations, render, sarif};
 use crate::base::outcome::Outcome;
 use crate::base::path::{RepoPath, canonical_parent};
 use crate::base::task::Job;
@@ -13,15 +14,24 @@ use crate::session::ReviewRequest;
 
 pub async fn run(invocation: &Invocation, arguments: ReviewArguments) -> Outcome {
     let terminal = Terminal::new("files reviewed", arguments.yes);
+    let format = arguments.model.output;
+    let stream = Mutex::new(render::Stream::default());
+    terminal.show_findings(move |finding| match format {
+        ReviewFormat::Text => print(&stream.lock().in_full(finding)),
+        _ => note(&render::brief(finding)),
+    });
     let report =
         review(invocation, &terminal.job(), &arguments).await.unwrap_or_else(Report::failed);
     terminal.finish();
-    match arguments.model.output {
-        Format::Text => print(&render::report(&report)),
-        Format::Json => {
-            note(&safe(&report.text()));
-            print_json(&report.to_json());
-        }
+    if format != ReviewFormat::Text {
+        note(&safe(&report.text()));
+    }
+    match format {
+        ReviewFormat::Text => print(&render::conclusion(&report)),
+        ReviewFormat::Json => print_json(&report.to_json()),
+        ReviewFormat::Sarif => print_json(&sarif::log(&report)),
+        ReviewFormat::Github => print_raw(&annotations::github(&report)),
+        ReviewFormat::Gitlab => print_json(&annotations::gitlab(&report)),
     }
     report.failure.iter().for_each(print_error);
     report.outcome()
@@ -40,13 +50,15 @@ async fn review(invocation: &Invocation, job: &Job, arguments: &ReviewArguments)
         paths: paths.collect::<Result<_>>()?,
         focus: arguments.focus.clone(),
         checks_only: arguments.no_model,
+        no_cache: arguments.no_cache,
         fail_on: arguments.fail_on,
+        is_automatic: false,
     };
     let report = session.review(job, &request).await;
     if (report.failure.is_none() || !report.findings.is_empty())
-        && let Err(error) = session.remember(&report.findings)
+        && let Err(error) = session.remember(&report).await
     {
-        job.warn(format!("`fix` will not know these findings: {error:#}"));
+        job.warn(format!("`fix` and editors will not know these findings: {error:#}"));
     }
     Ok(report)
 }

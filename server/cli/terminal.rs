@@ -1,20 +1,23 @@
 //! Results go to stdout; progress, warnings and questions go to stderr.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::io::{IsTerminal, Write};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use clap::builder::styling::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
+use regex::Regex;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
+use crate::base::finding::Finding;
 use crate::base::outcome::describe;
 use crate::base::process;
 use crate::base::secrets::redact;
@@ -28,6 +31,8 @@ pub const GREEN: Style = AnsiColor::Green.on_default().bold();
 
 const TICK: Duration = Duration::from_millis(120);
 
+type Show = dyn Fn(&Finding) + Send + Sync;
+
 pub struct Terminal {
     /// What progress is counted in, such as "files reviewed".
     unit: &'static str,
@@ -37,12 +42,21 @@ pub struct Terminal {
     is_asking: AtomicBool,
     /// Each warning and each line of progress is said once.
     said: Mutex<HashSet<String>>,
+    /// Prints a finding. Commands other than `review` have none.
+    show: OnceLock<Box<Show>>,
+    /// Those that came during a question.
+    held: Mutex<Vec<Finding>>,
 }
 
 impl Terminal {
     pub fn new(unit: &'static str, assume_yes: bool) -> Arc<Self> {
         let bar = ProgressBar::no_length().with_style(bar_style(""));
-        Arc::new(Self { unit, assume_yes, bar, is_asking: false.into(), said: Mutex::default() })
+        let (is_asking, said, show, held) = Default::default();
+        Arc::new(Self { unit, assume_yes, bar, is_asking, said, show, held })
+    }
+
+    pub fn show_findings(&self, show: impl Fn(&Finding) + Send + Sync + 'static) {
+        self.show.get_or_init(|| Box::new(show));
     }
 
     /// Ctrl-C cancels the job, so that what it found is still shown. A second one ends us.
@@ -62,6 +76,14 @@ impl Terminal {
 
     pub fn finish(&self) {
         self.bar.finish_and_clear();
+        self.show_held();
+    }
+
+    fn show_held(&self) {
+        let held = std::mem::take(&mut *self.held.lock());
+        if let Some(show) = self.show.get() {
+            self.bar.suspend(|| held.iter().for_each(show));
+        }
     }
 
     fn say_once(&self, line: &str) {
@@ -94,7 +116,12 @@ impl Host for Terminal {
                 self.bar.set_message(safe(&text));
                 self.bar.enable_steady_tick(TICK);
             }
-            Event::Finding(_) => {}
+            Event::Finding(finding) => {
+                self.held.lock().push(*finding);
+                if !self.is_asking.load(Ordering::Relaxed) {
+                    self.show_held();
+                }
+            }
         }
     }
 
@@ -109,6 +136,7 @@ impl Host for Terminal {
         let answer = tokio::task::spawn_blocking(read).await.unwrap_or_default();
         self.bar.set_draw_target(indicatif::ProgressDrawTarget::stderr());
         self.is_asking.store(false, Ordering::Relaxed);
+        self.show_held();
         matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
     }
 }
@@ -126,7 +154,17 @@ pub fn safe(text: &str) -> String {
 
 /// Colours are dropped where they do not belong. A reader that has gone is not an error.
 pub fn print(text: &str) {
-    drop(anstream::stdout().write_all(text.as_bytes()));
+    drop(anstream::stdout().write_all(defused(text).as_bytes()));
+}
+
+/// GitHub Actions obeys commands that it finds in a step's output, whoever wrote them.
+fn defused(text: &str) -> Cow<'_, str> {
+    static COMMAND: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?m)^(\s*:)(:)|(##)(\[)").expect("it is valid"));
+    match std::env::var_os("GITHUB_ACTIONS") {
+        Some(_) => COMMAND.replace_all(text, "$1$3 $2$4"),
+        None => text.into(),
+    }
 }
 
 /// For output that another program reads byte for byte.
@@ -136,7 +174,7 @@ pub fn print_raw(text: &str) {
 }
 
 pub fn print_json(document: &Value) {
-    // JSON lets some characters that a terminal obeys stand for themselves.
+    // JSON lets some things that a terminal or GitHub Actions obeys stand for themselves.
     let mut text = String::new();
     for character in format!("{document:#}\n").chars() {
         if is_obeyed(character) {
@@ -145,11 +183,11 @@ pub fn print_json(document: &Value) {
             text.push(character);
         }
     }
-    print_raw(&text);
+    print_raw(&text.replace("##[", "##\\u005b"));
 }
 
 pub fn note(line: &str) {
-    drop(writeln!(anstream::stderr(), "{line}"));
+    drop(writeln!(anstream::stderr(), "{}", defused(line)));
 }
 
 pub fn print_error(error: &anyhow::Error) {

@@ -55,7 +55,7 @@ impl Layout {
         let look =
             move || paths.filter_map(|it| Some((it.clone(), on_disk(&workspace, &it)?))).collect();
         let mut sources: Sources = spawn_blocking(look).await?;
-        for (path, content) in in_memory.iter().zip(snapshot.fork().read_all(in_memory).await?) {
+        for (path, content) in in_memory.iter().zip(snapshot.read_all(in_memory).await?) {
             if let Some(bytes) = content.text().and_then(|text| text.encode())
                 && (sources.contains_key(path) || !repository.is_ignored(path).await?)
             {

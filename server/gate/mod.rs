@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::tool::{Registry, Tool, ToolContext, schema_for};
@@ -17,7 +18,6 @@ use crate::base::secrets;
 use crate::base::task::{Event, Job};
 use crate::base::text::{clip, one_line};
 use crate::services::model::ToolSpec;
-use crate::workspace::Snapshot;
 
 pub struct Gate {
     registry: Registry,
@@ -25,16 +25,27 @@ pub struct Gate {
     policy: Policy,
     /// Nobody is asked the same question twice in one run.
     answers: Mutex<HashMap<String, bool>>,
+    history: Mutex<Vec<(Request, String)>>,
+}
+
+/// One call, with all that its result depends on besides the code.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Request {
+    pub name: String,
+    pub arguments: Value,
+    pub max_bytes: usize,
 }
 
 impl Gate {
     pub fn new(registry: &Registry, context: ToolContext, profile: Profile) -> Self {
         let policy = context.snapshot.workspace().policy.with_profile(profile);
-        Self { registry: registry.within(&policy), context, policy, answers: Mutex::default() }
+        let (answers, history) = Default::default();
+        Self { registry: registry.within(&policy), context, policy, answers, history }
     }
 
-    pub fn snapshot(&self) -> &Snapshot {
-        &self.context.snapshot
+    /// Every call so far, with the text that answered it.
+    pub fn history(&self) -> Vec<(Request, String)> {
+        self.history.lock().clone()
     }
 
     pub fn specs(&self) -> Vec<ToolSpec> {
@@ -59,13 +70,22 @@ impl Gate {
         let activity =
             secrets::redact(&one_line(&format!("{name} {}", subject.unwrap_or_default())));
         job.emit(Event::Activity(clip(&activity, 100).into_owned()));
-        let max_bytes = max_bytes.min(self.context.snapshot.workspace().limits.read_bytes);
-        match self.dispatch(job, name, arguments, max_bytes).await {
+        let request = Request { name: name.to_owned(), arguments, max_bytes };
+        let result = self.call_quietly(job, &request).await;
+        if let Err(error) = &result {
+            tracing::debug!("{activity}: {error}");
+        }
+        let (Ok(text) | Err(text)) = &result;
+        self.history.lock().push((request, text.clone()));
+        result
+    }
+
+    /// With no event and no record, to see whether an earlier call would give the same result.
+    pub async fn call_quietly(&self, job: &Job, request: &Request) -> Result<String, String> {
+        let max_bytes = request.max_bytes.min(self.context.snapshot.workspace().limits.read_bytes);
+        match self.dispatch(job, &request.name, request.arguments.clone(), max_bytes).await {
             Ok(output) => Ok(capped(secrets::redact(&output), max_bytes)),
-            Err(error) => {
-                tracing::debug!("{activity}: {error:#}");
-                Err(capped(describe(&error), max_bytes.max(1_000)))
-            }
+            Err(error) => Err(capped(describe(&error), max_bytes.max(1_000))),
         }
     }
 

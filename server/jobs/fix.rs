@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::Problem;
 use crate::agent::Agent;
 use crate::base::finding::{Finding, Site};
 use crate::base::policy::{Access, Decision, Profile};
@@ -15,51 +16,15 @@ use crate::gate::{Gate, ToolContext};
 use crate::services::model::Model;
 use crate::tools;
 use crate::workspace::tracking::Tracker;
-use crate::workspace::{Content, Snapshot, Workspace, listing};
+use crate::workspace::{Snapshot, Workspace};
 
 const SYSTEM: &str = include_str!("fixer.md");
-const LINES_AROUND: usize = 40;
-const LINE_CHARACTERS: usize = 500;
-const REPORT_CHARACTERS: usize = 20_000;
 
-/// A finding, another tool's diagnostic, or an error message.
-pub struct Problem {
-    pub report: String,
-    pub site: Option<Site>,
-}
-
-impl Problem {
-    pub fn of_finding(finding: &Finding) -> Self {
-        let mut report = format!("{}\n{}", finding.title, finding.message);
-        for related in &finding.related {
-            report += &format!("\nSee {}: {}", related.site.location(), related.message);
-        }
-        Self { report, site: Some(finding.site.clone()) }
-    }
-
-    fn task(&self, model: &Model) -> String {
-        let report = redact(&self.report);
-        let mut task = format!(
-            "Fix this problem.\n\n<report>\n{}\n</report>\n",
-            clip(&report, REPORT_CHARACTERS)
-        );
-        if let Some(site) = self.site.as_ref().map(Site::redacted) {
-            task += &format!("\nIt was reported at {}", site.location());
-            if !site.is_whole_file() {
-                task += &format!(", on this code:\n\n{}", clip(site.code(), LINE_CHARACTERS));
-            }
-            let lines = site.text.lines_of(&site.range);
-            let around = if model.input_tokens_limit() < 8_000 { 5 } else { LINES_AROUND };
-            let shown =
-                lines.start.saturating_sub(around)..lines.end.min(lines.start + around) + around;
-            let rows = listing::numbered(&site.text, shown);
-            let rows: Vec<_> =
-                rows.map(|row| clip(row.trim_end(), LINE_CHARACTERS).into_owned()).collect();
-            let total = site.text.line_count();
-            task += &format!("\n\nFrom that file's {total} lines:\n\n{}\n", rows.join("\n"));
-        }
-        task
-    }
+#[derive(Debug, thiserror::Error)]
+#[error("{model} made no edit; mend it by hand or try again. It said: {account}")]
+pub struct NoEdit {
+    model: String,
+    account: String,
 }
 
 /// The finding as it stands in the snapshot, unless its code is gone.
@@ -113,19 +78,12 @@ pub async fn with_agent(
     problem: &Problem,
 ) -> Result<String> {
     let workspace = snapshot.workspace();
-    snapshot.protect_renamed_since(old).await?;
-    if let Some(Site { path, .. }) = &problem.site {
-        ensure!(
-            !matches!(snapshot.read(path).await?, Content::Protected),
-            "{path} is a protected path, so no model may see it; mend it by hand"
-        );
-    }
+    let task = format!("Fix this problem.\n{}", problem.describe(model, snapshot, old).await?);
     let earlier = snapshot.pending();
     let context = ToolContext { snapshot: snapshot.clone(), old: old.to_owned() };
     let gate = Gate::new(&tools::registry(), context, Profile::Editing);
     let agent = Agent { model, gate: &gate, limits: &workspace.limits, system: SYSTEM };
-    let account =
-        job.supervise(workspace.limits.job_seconds, agent.work(job, &problem.task(model))).await?;
+    let account = job.supervise(workspace.limits.job_seconds, agent.work(job, &task)).await?;
     let account = redact(account.trim());
     if snapshot.pending() != earlier {
         if gate.denials() > 0 {
@@ -136,11 +94,7 @@ pub async fn with_agent(
     if gate.denials() > 0 {
         return Err(unapproved());
     }
-    bail!(
-        "{} made no edit; mend it by hand or try again. It said: {}",
-        model.name(),
-        clip(&account, 600)
-    )
+    bail!(NoEdit { model: model.name().to_owned(), account: clip(&account, 600).into_owned() })
 }
 
 fn unapproved() -> anyhow::Error {

@@ -16,6 +16,7 @@ pub struct Abilities {
     pub deletes_files: bool,
     pub progress: bool,
     pub pulls_settings: bool,
+    pub shows_documents: bool,
 }
 
 impl Abilities {
@@ -47,6 +48,7 @@ impl Abilities {
             deletes_files: can("delete"),
             progress: offered["window"]["workDoneProgress"] == true,
             pulls_settings: offered["workspace"]["configuration"] == true,
+            shows_documents: offered["window"]["showDocument"]["support"] == true,
         }
     }
 }

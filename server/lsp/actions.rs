@@ -30,7 +30,7 @@ pub fn offer(editor: &Editor, params: &lsp::CodeActionParams) -> Option<lsp::Cod
     let findings = session.findings_in(&path);
     let content = findings.first().map_or("", |finding| finding.site.text.as_str());
     let positions = editor.abilities().counting.within(content);
-    let mut for_agent = Vec::new();
+    let (mut for_agent, mut last) = (Vec::new(), Vec::new());
     for finding in &findings {
         let range = positions.range(&finding.site.range);
         if range.start.line > params.range.end.line || params.range.start.line > range.end.line {
@@ -44,6 +44,15 @@ pub fn offer(editor: &Editor, params: &lsp::CodeActionParams) -> Option<lsp::Cod
                 quick_fix(title, commands::APPLY_FIX, argument.clone(), diagnostic.clone());
             actions.push(CodeAction { is_preferred: Some(true), ..action });
         }
+        let other = |verb, command, argument| {
+            quick_fix(titled(verb, &finding.title), command, argument, diagnostic.clone())
+        };
+        if standing.has_model && !standing.is_protected(&path) {
+            last.push(other("Explain", commands::EXPLAIN, argument.clone()));
+        }
+        last.push(other("Dismiss", commands::DISMISS, argument.clone()));
+        let private = json!({"id": finding.id, "uri": uri, "private": true});
+        last.push(other("Dismiss for me only", commands::DISMISS, private));
         for_agent.push((finding.title.as_str(), argument, diagnostic));
     }
     let foreign = params
@@ -71,7 +80,8 @@ pub fn offer(editor: &Editor, params: &lsp::CodeActionParams) -> Option<lsp::Cod
         actions.push(quick_fix(titled("Fix this", subject), commands::FIX, argument, diagnostic));
     }
 
-    actions.extend(source_actions(editor, &session, uri, &path));
+    actions.extend(last);
+    actions.extend(source_actions(editor, &session, params, &path));
     actions.retain(|action| is_wanted(action, params.context.only.as_deref()));
     let as_literal = editor.abilities().action_literals;
     let translate = |action: CodeAction| {
@@ -88,17 +98,22 @@ pub fn offer(editor: &Editor, params: &lsp::CodeActionParams) -> Option<lsp::Cod
 fn source_actions(
     editor: &Editor,
     session: &Session,
-    uri: &lsp::Url,
+    params: &lsp::CodeActionParams,
     path: &RepoPath,
 ) -> Vec<CodeAction> {
-    use commands::{CANCEL, REVIEW, SET_UP, TRUST, UNDO_FIX};
+    use commands::{CANCEL, EXPLAIN, REVIEW, SET_UP, TRUST, UNDO_FIX};
+    let (uri, range) = (&params.text_document.uri, params.range);
+    let selection = json!({"uri": uri, "range": range});
     let (here, standing) = (json!({"uri": uri}), session.standing());
     let (file, nothing) = (json!({"path": uri}), json!({}));
     let is_busy = editor.jobs.any(|job| job.root == session.root());
     let can_trust = standing.awaits_trust || session.analyzer_awaits_trust(path);
+    let can_explain =
+        range.start != range.end && standing.has_model && !standing.is_protected(path);
     let all = [
         (true, "review", "Review the changes on this branch", REVIEW, &here),
         (true, "reviewFile", "Review the changes in this file", REVIEW, &file),
+        (can_explain, "explain", "Explain the selected code", EXPLAIN, &selection),
         (session.has_fixes(), "undoFix", "Undo the last secondlook fix", UNDO_FIX, &here),
         (is_busy, "cancel", "Cancel the running review or fix", CANCEL, &here),
         (

@@ -15,8 +15,9 @@ use tower_lsp::lsp_types::{ExecuteCommandParams, MessageType, Url};
 use super::editor::Editor;
 use super::jobs::{Kind, shielded};
 use super::publisher::{self, Wake};
-use super::{fixes, reviews, uri};
+use super::{dismissals, explanations, fixes, reviews, uri};
 use crate::base::config;
+use crate::base::finding::Finding;
 use crate::base::outcome::describe;
 use crate::base::path::canonical;
 use crate::base::task::Stop;
@@ -25,12 +26,15 @@ use crate::session::{MODEL_SET_UP, Session};
 pub const REVIEW: &str = "secondlook.review";
 pub const APPLY_FIX: &str = "secondlook.applyFix";
 pub const FIX: &str = "secondlook.fix";
+pub const EXPLAIN: &str = "secondlook.explain";
+pub const DISMISS: &str = "secondlook.dismiss";
 pub const UNDO_FIX: &str = "secondlook.undoFix";
 pub const TRUST: &str = "secondlook.trust";
 pub const CANCEL: &str = "secondlook.cancel";
 pub const CLEAR: &str = "secondlook.clear";
 pub const SET_UP: &str = "secondlook.setUp";
-pub const ALL: [&str; 8] = [REVIEW, APPLY_FIX, FIX, UNDO_FIX, TRUST, CANCEL, CLEAR, SET_UP];
+pub const ALL: [&str; 10] =
+    [REVIEW, APPLY_FIX, FIX, EXPLAIN, DISMISS, UNDO_FIX, TRUST, CANCEL, CLEAR, SET_UP];
 
 /// Any command may name a file, which limits it to that file's repository.
 #[derive(Default, Deserialize)]
@@ -63,6 +67,16 @@ pub async fn execute(editor: &Arc<Editor>, params: ExecuteCommandParams) -> Resu
                 .map_err(invalid)?;
             start(editor, async move { fixes::fix(&own, order).await });
         }
+        EXPLAIN => {
+            let arguments: explanations::Arguments = parse(&argument)?;
+            let order = arguments.into_order(editor, &within).map_err(invalid)?;
+            start(editor, async move { explanations::explain(&own, order).await });
+        }
+        DISMISS => {
+            let arguments: dismissals::Arguments = parse(&argument)?;
+            let order = arguments.into_order(editor, &within).map_err(invalid)?;
+            start(editor, async move { dismissals::carry_out(&own, order).await });
+        }
         UNDO_FIX => start(editor, async move { fixes::undo(&own, &within).await }),
         TRUST => start(editor, async move { offer_trust(&own, &within).await }),
         SET_UP => start(editor, async move { explain_set_up(&own).await }),
@@ -75,7 +89,9 @@ pub async fn execute(editor: &Arc<Editor>, params: ExecuteCommandParams) -> Resu
         CLEAR => {
             for session in within.known(editor) {
                 editor.jobs.cancel(|job| job.kind == Kind::Review && job.root == session.root());
-                session.clear_reviews();
+                if let Err(error) = session.clear_reviews().await {
+                    editor.warn_once(&format!("the findings may return: {}", describe(&error)));
+                }
             }
             editor.publisher.wake(Wake::Everything);
         }
@@ -96,6 +112,12 @@ impl Within {
             }
             None => editor.roots.sessions(),
         }
+    }
+
+    pub fn finding(&self, editor: &Editor, id: &str) -> anyhow::Result<(Arc<Session>, Finding)> {
+        let mut sessions = self.known(editor).into_iter();
+        let found = sessions.find_map(|session| session.finding(id).map(|it| (session, it)));
+        found.with_context(|| format!("finding `{id}` is gone, or its code has changed"))
     }
 
     pub async fn sessions(&self, editor: &Editor) -> anyhow::Result<Vec<Arc<Session>>> {

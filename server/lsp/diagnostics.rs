@@ -19,12 +19,12 @@ pub fn of(
     positions: &Positions<'_>,
     finding: &Finding,
 ) -> Diagnostic {
-    let related: Vec<_> =
-        finding.related.iter().filter_map(|it| locate(editor, session, it)).collect();
+    let related = finding.related.iter().filter_map(|it| locate(editor, session, it));
+    let related: Vec<_> = related.chain(rule(editor, session, finding)).collect();
     let message = if finding.message.starts_with(finding.title.trim_end_matches('…')) {
-        finding.message.clone()
+        finding.explanation()
     } else {
-        format!("{}\n{}", finding.title, finding.message)
+        format!("{}\n{}", finding.title, finding.explanation())
     };
     Diagnostic {
         range: positions.range(&finding.site.range),
@@ -44,6 +44,18 @@ pub fn of(
         data: Some(json!({"id": finding.id})),
         ..Diagnostic::default()
     }
+}
+
+fn rule(
+    editor: &Editor,
+    session: &Session,
+    finding: &Finding,
+) -> Option<lsp::DiagnosticRelatedInformation> {
+    let rule = finding.backing.rule.as_ref()?;
+    let start = lsp::Position::new(u32::try_from(rule.line?.checked_sub(1)?).ok()?, 0);
+    let uri = editor.uri_of(&rule.path.as_ref()?.under(session.root()))?;
+    let location = lsp::Location::new(uri, lsp::Range::new(start, start));
+    Some(lsp::DiagnosticRelatedInformation { location, message: "the rule".to_owned() })
 }
 
 fn locate(

@@ -1,13 +1,15 @@
 //! Everything that the server knows about its one client.
 
 use std::collections::HashSet;
-use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use futures::FutureExt;
 use parking_lot::Mutex;
+use regex::{Captures, Regex};
+use tokio::sync::mpsc::{self, UnboundedSender};
 use tower_lsp::Client;
-use tower_lsp::lsp_types::{MessageActionItem, MessageType, Url};
+use tower_lsp::lsp_types::{MessageActionItem, MessageType, Range, Url};
 
 use super::abilities::Abilities;
 use super::delivery::Courier;
@@ -15,9 +17,12 @@ use super::documents::Documents;
 use super::jobs::Jobs;
 use super::publisher::{self, Publisher};
 use super::roots::Roots;
+use super::saves;
 use crate::base::config::Overrides;
+use crate::base::finding::Site;
+use crate::base::path::RepoPath;
 use crate::base::secrets::redact;
-use crate::base::text::printable;
+use crate::base::text::{Text, printable};
 use crate::session::OpenBuffers;
 
 pub struct Editor {
@@ -28,6 +33,8 @@ pub struct Editor {
     pub jobs: Jobs,
     pub publisher: Publisher,
     pub courier: Courier,
+    /// Each file that is saved.
+    pub saves: UnboundedSender<PathBuf>,
     warned: Mutex<HashSet<String>>,
 }
 
@@ -35,6 +42,7 @@ impl Editor {
     pub fn start(client: Client, overrides: Overrides) -> Arc<Self> {
         let buffers = OpenBuffers::default();
         let (publisher, wakes) = Publisher::new();
+        let (saves, received) = mpsc::unbounded_channel();
         let editor = Arc::new(Self {
             client,
             abilities: OnceLock::new(),
@@ -43,9 +51,11 @@ impl Editor {
             jobs: Jobs::default(),
             publisher,
             courier: Courier::default(),
+            saves,
             warned: Mutex::default(),
         });
         tokio::spawn(publisher::keep_current(Arc::clone(&editor), wakes));
+        tokio::spawn(saves::keep_reviewing(Arc::clone(&editor), received));
         editor
     }
 
@@ -55,6 +65,15 @@ impl Editor {
 
     pub fn uri_of(&self, file: &Path) -> Option<Url> {
         self.documents.get(file).map(|document| document.uri).or_else(|| self.roots.uri_of(file))
+    }
+
+    /// An empty range, such as a cursor, stands for the nearest line of code.
+    pub fn site(&self, path: RepoPath, text: Arc<Text>, range: Range) -> Site {
+        let mut range = self.abilities().counting.within(text.as_str()).bytes(range);
+        if range.is_empty() {
+            range = text.code_near(text.line_of(range.start)).unwrap_or_default();
+        }
+        Site { path, text, range }
     }
 
     pub async fn say(&self, kind: MessageType, text: &str) {
@@ -90,7 +109,19 @@ pub fn detached<T: Send + 'static>(
     tokio::spawn(request).map(Result::ok)
 }
 
-/// VS Code makes `[text](command:…)` in a message clickable, and a model may have written it.
 fn message(text: &str) -> String {
-    format!("secondlook: {}", printable(&redact(text)).replace("](", "] ("))
+    format!("secondlook: {}", inert(text))
+}
+
+/// A model may have written the text. VS Code makes `[text](command:…)` clickable, and a Markdown
+/// preview would fetch an image, whose address can carry code away.
+pub fn inert(text: &str) -> String {
+    static MEDIA: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)<(img|image|video|audio|source|iframe|link|style|svg)[\s/]|\B!\[")
+            .expect("it is valid")
+    });
+    let text = printable(&redact(text)).replace("](", "] (");
+    MEDIA
+        .replace_all(&text, |tag: &Captures<'_>| format!("{} {}", &tag[0][..1], &tag[0][1..]))
+        .into_owned()
 }

@@ -13,9 +13,9 @@ use super::delivery::{self, Delivered};
 use super::editor::Editor;
 use super::jobs::{Kind, Ticket};
 use super::publisher::{self, Wake};
-use crate::base::finding::{Finding, Site};
+use crate::base::finding::Finding;
 use crate::base::text::{Text, clip};
-use crate::jobs::fix::Problem;
+use crate::jobs::Problem;
 use crate::session::{Session, Target};
 use crate::workspace::ChangeSet;
 
@@ -42,10 +42,7 @@ impl Arguments {
             .filter(|it| it.source.as_deref() == Some(super::diagnostics::SOURCE));
         let id = self.id.as_deref().or_else(|| ours?.data.as_ref()?["id"].as_str());
         if let Some(id) = id {
-            let mut sessions = within.known(editor).into_iter();
-            let found = sessions.find_map(|session| Some((session.finding(id)?, session)));
-            let (finding, session) = found
-                .with_context(|| format!("finding `{id}` is gone, or its code has changed"))?;
+            let (session, finding) = within.finding(editor, id)?;
             return Ok(if suggested {
                 Order::Suggestion(session, finding)
             } else {
@@ -73,12 +70,7 @@ pub async fn fix(editor: &Arc<Editor>, order: Order) -> Result<()> {
             let (session, path) = editor.roots.find(&file).await?;
             let text = text.map_or_else(|| session.current_text(&path), |text| Ok(Some(text)))?;
             let text = text.with_context(|| format!("{path} does not exist"))?;
-            let mut range =
-                editor.abilities().counting.within(text.as_str()).bytes(diagnostic.range);
-            if range.is_empty() {
-                range = text.code_near(text.line_of(range.start)).unwrap_or_default();
-            }
-            let site = Some(Site { path, text, range });
+            let site = Some(editor.site(path, text, diagnostic.range));
             (session, None, Target::Problem(Problem { report: wording(&diagnostic), site }))
         }
     };
@@ -94,6 +86,11 @@ pub async fn fix(editor: &Arc<Editor>, order: Order) -> Result<()> {
     let delivered = delivered.context("the fix was not applied")?;
     session.record_fix(delivered.changes.clone(), finding.as_ref());
     drop(turn);
+    if let Some(Finding { id, .. }) = &finding
+        && let Err(error) = session.post_fix(std::slice::from_ref(id), &delivered.changes).await
+    {
+        tracing::warn!("the fixed finding may return after a restart: {error:#}");
+    }
     let done =
         format!("changed {}. {}", delivered.changes.names(), clip(&account, ACCOUNT_CHARACTERS));
     conclude(editor, &session, &delivered, finding.as_ref(), &done).await;

@@ -33,6 +33,10 @@ impl LanguageServer for Handlers {
     }
 
     async fn initialized(&self, _: lsp::InitializedParams) {
+        // Earlier findings are shown before any file is opened.
+        for folder in self.0.roots.folders() {
+            self.0.publisher.wake(Wake::Repository(folder));
+        }
         self.pull_settings().await;
     }
 
@@ -63,7 +67,10 @@ impl LanguageServer for Handlers {
         if let Some(text) = params.text {
             self.0.documents.save(&params.text_document.uri, text);
         }
-        self.wake(file_of(&params.text_document.uri), Wake::Repository);
+        if let Some(file) = file_of(&params.text_document.uri) {
+            self.0.publisher.wake(Wake::Repository(file.clone()));
+            drop(self.0.saves.send(file));
+        }
     }
 
     async fn did_close(&self, params: lsp::DidCloseTextDocumentParams) {

@@ -38,6 +38,7 @@ pub struct Running {
 pub enum Kind {
     Review,
     Fix,
+    Explanation,
 }
 
 /// A job in progress. Dropping it ends the progress display.

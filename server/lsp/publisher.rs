@@ -188,8 +188,7 @@ pub async fn refresh(editor: &Editor, wakes: Vec<Wake>) {
                 own.filter(|(owner, _)| Arc::ptr_eq(owner, &session)).map(|(_, path)| path),
             );
         }
-        let paths: Vec<_> = paths.into_iter().collect();
-        if let Err(error) = recheck(editor, &session, &paths, resync).await {
+        if let Err(error) = recheck(editor, &session, &mut paths, resync).await {
             editor.warn_once(&format!("cannot run the checks: {}", describe(&error)));
         }
         for path in &paths {
@@ -204,7 +203,7 @@ pub async fn refresh(editor: &Editor, wakes: Vec<Wake>) {
 async fn recheck(
     editor: &Editor,
     session: &Session,
-    paths: &[RepoPath],
+    paths: &mut BTreeSet<RepoPath>,
     resync: bool,
 ) -> anyhow::Result<()> {
     if resync {
@@ -213,8 +212,10 @@ async fn recheck(
         if resync.switched_branch {
             editor.jobs.cancel(|job| job.root == session.root() && job.started);
         }
+        // Another program's review may have brought findings.
+        paths.extend(session.reviewed_paths());
     }
-    session.recheck(paths).await
+    session.recheck(&Vec::from_iter(paths.clone())).await
 }
 
 impl State {

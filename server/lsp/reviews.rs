@@ -79,7 +79,8 @@ pub async fn run(
         Ok(reports) => combine(reports),
         Err(error) => (Report::failed(error), Vec::new()),
     };
-    let text = report.notes.iter().fold(report.headline(), |text, note| format!("{text} {note}"));
+    let notes = report.notes.iter().cloned().chain(report.withheld());
+    let text = notes.fold(report.headline(), |text, note| format!("{text} {note}"));
     match &report.failure {
         Some(error) if !matches!(error.downcast_ref(), Some(Stop::Cancelled)) => {
             editor.say(MessageType::ERROR, &format!("{text} Cause: {}", describe(error))).await;
@@ -122,7 +123,7 @@ async fn targets(
     Ok(vec![(session, vec![path])])
 }
 
-async fn review(
+pub async fn review(
     editor: &Arc<Editor>,
     session: &Arc<Session>,
     request: &ReviewRequest,
@@ -141,7 +142,13 @@ async fn review(
         return report;
     }
     let mut paths = session.reviewed_paths();
-    session.show_report(&report, &request.paths);
+    session.show_report(&report);
+    if let Err(error) = session.post(&report).await {
+        editor.warn_once(&format!(
+            "these findings will not outlast the editor: {}",
+            describe(&error)
+        ));
+    }
     paths.extend(session.reviewed_paths());
     let wakes = paths.iter().map(|path| Wake::Edited(path.under(session.root()))).collect();
     publisher::refresh(editor, wakes).await;
@@ -157,6 +164,9 @@ fn combine(reports: Vec<(Report, Arc<Session>)>) -> (Report, Vec<PathBuf>) {
         all.findings.extend(report.findings);
         all.skipped.extend(report.skipped);
         all.reviewed += report.reviewed;
+        all.reused += report.reused;
+        all.dropped += report.dropped;
+        all.dismissed += report.dismissed;
         all.summaries.extend(report.summaries);
         all.notes.extend(report.notes);
         all.notes.dedup();

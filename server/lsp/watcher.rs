@@ -1,8 +1,9 @@
-//! Notices branch switches and changes to files with findings. Not every client watches files
-//! for its servers, and polling would keep an idle server busy.
+//! Notices branch switches, other programs' reviews and dismissals, and changes to files with
+//! findings. Not every client watches files for its servers, and polling would keep an idle server
+//! busy.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use notify::{RecommendedWatcher, RecursiveMode, Watcher as _};
@@ -12,56 +13,83 @@ use tokio::sync::mpsc::UnboundedSender;
 use super::publisher::Wake;
 use crate::session::Session;
 
+/// Other tools take the index lock on every status; moving HEAD shows in these.
+const GIT_SIGNALS: [&str; 6] =
+    ["HEAD", "MERGE_HEAD", "FETCH_HEAD", "index", "logs/HEAD", "reftable/tables.list"];
+
 pub struct Watcher {
     /// `None` where the system refuses one; opening and saving files still cause a fresh look.
     inner: Option<RecommendedWatcher>,
-    /// Each watched folder and, for one of git's, the root of its repository.
-    folders: Arc<Mutex<BTreeMap<PathBuf, Option<PathBuf>>>>,
+    wakes: UnboundedSender<Wake>,
+    interests: Arc<Mutex<Interests>>,
+}
+
+#[derive(Default)]
+struct Interests {
+    /// Files that concern a whole repository, and the folders on the way to them, with its root.
+    signals: BTreeMap<PathBuf, PathBuf>,
+    with_findings: BTreeSet<PathBuf>,
+    watched: BTreeSet<PathBuf>,
 }
 
 impl Watcher {
     pub fn new(wakes: UnboundedSender<Wake>) -> Self {
-        let folders = Arc::<Mutex<BTreeMap<PathBuf, Option<PathBuf>>>>::default();
-        let watched = Arc::clone(&folders);
+        let interests = Arc::<Mutex<Interests>>::default();
+        let (shared, sender) = (Arc::clone(&interests), wakes.clone());
         let on_event = move |event: notify::Result<notify::Event>| {
             // Our own reads are events too.
             let Some(event) = event.ok().filter(|event| !event.kind.is_access()) else { return };
+            let mut interests = shared.lock();
             for path in event.paths {
-                let root = path.parent().and_then(|folder| watched.lock().get(folder).cloned()?);
-                // Other tools take the index lock on every status; moving HEAD shows in these.
-                let moves_head = ["HEAD", "MERGE_HEAD", "FETCH_HEAD", "index", "tables.list"];
-                match root {
-                    None => drop(wakes.send(Wake::OnDisk(path))),
-                    Some(root) if moves_head.iter().any(|name| path.ends_with(name)) => {
-                        drop(wakes.send(Wake::Repository(root)));
-                    }
-                    Some(_) => {}
+                // A watch ends with its folder, even if that is made again at once.
+                if event.kind.is_remove() {
+                    interests.watched.remove(&path);
+                }
+                if let Some(root) = interests.signals.get(&path) {
+                    drop(sender.send(Wake::Repository(root.clone())));
+                } else if path.ancestors().take(2).any(|it| interests.with_findings.contains(it)) {
+                    drop(sender.send(Wake::OnDisk(path)));
                 }
             }
         };
         let inner = notify::recommended_watcher(on_event);
         let inner = inner.inspect_err(|error| tracing::warn!("cannot watch files: {error}")).ok();
-        Self { inner, folders }
+        Self { inner, wakes, interests }
     }
 
-    /// Watches just these folders and the sessions' git folders, none of them recursively.
-    pub fn watch(&mut self, folders: BTreeSet<PathBuf>, sessions: &[Arc<Session>]) {
+    /// Watches just these folders and those of the sessions' signals, none of them recursively.
+    pub fn watch(&mut self, with_findings: BTreeSet<PathBuf>, sessions: &[Arc<Session>]) {
         let Some(inner) = &mut self.inner else { return };
-        let mut wanted: BTreeMap<_, _> = folders.into_iter().map(|folder| (folder, None)).collect();
-        for session in sessions {
-            let git_dir = &session.repository.git_dir;
-            let places = [git_dir.clone(), git_dir.join("logs"), git_dir.join("reftable")];
-            wanted.extend(places.map(|place| (place, Some(session.root().to_owned()))));
-        }
-        wanted.retain(|folder, _| folder.is_dir());
-        let earlier = std::mem::replace(&mut *self.folders.lock(), wanted.clone());
-        for folder in earlier.keys().filter(|folder| !wanted.contains_key(*folder)) {
+        let signals: BTreeMap<_, _> = sessions.iter().flat_map(|it| signals_of(it)).collect();
+        let folders = signals.keys().filter_map(|signal| signal.parent()).map(Path::to_owned);
+        let watched: BTreeSet<_> =
+            folders.chain(with_findings.iter().cloned()).filter(|it| it.is_dir()).collect();
+        let now = Interests { signals: signals.clone(), with_findings, watched: watched.clone() };
+        let earlier = std::mem::replace(&mut *self.interests.lock(), now);
+        for folder in earlier.watched.difference(&watched) {
             drop(inner.unwatch(folder));
         }
-        for folder in wanted.keys().filter(|folder| !earlier.contains_key(*folder)) {
+        for folder in watched.difference(&earlier.watched) {
             if let Err(error) = inner.watch(folder, RecursiveMode::NonRecursive) {
                 tracing::warn!("cannot watch {}: {error}", folder.display());
             }
+            // A new folder may have been filled before it was watched.
+            if let Some(root) = signals.get(folder).filter(|_| earlier.signals.contains_key(folder))
+            {
+                drop(self.wakes.send(Wake::Repository(root.clone())));
+            }
         }
     }
+}
+
+fn signals_of(session: &Session) -> Vec<(PathBuf, PathBuf)> {
+    let (root, git_dir) = (session.root(), &session.repository.git_dir);
+    let files =
+        session.shared_files().into_iter().chain(GIT_SIGNALS.map(|name| git_dir.join(name)));
+    let mut signals = Vec::new();
+    for file in files {
+        let on_the_way = file.ancestors().take_while(|it| *it != root && it != git_dir);
+        signals.extend(on_the_way.map(|path| (path.to_owned(), root.to_owned())));
+    }
+    signals
 }

@@ -6,12 +6,13 @@ use std::sync::{Arc, LazyLock};
 use anyhow::Result;
 use regex::Regex;
 
-use super::finder::{Claim, Place};
-use crate::base::finding::{Edit, Finding, MODEL_SOURCE, Related, Site};
+use super::claim::{Claim, Place};
+use crate::base::finding::{Backing, Edit, Finding, MODEL_SOURCE, Related, Site};
 use crate::base::path::RepoPath;
 use crate::base::policy::{Access, Decision};
 use crate::base::secrets::{self, redact};
 use crate::base::text::{Text, clip, one_line};
+use crate::checks::breaks_syntax;
 use crate::workspace::{Change, FileChange, quote};
 
 /// Among equal pieces of code, a hint this close is believed enough to offer an edit.
@@ -28,8 +29,13 @@ struct Anchor {
     exact: bool,
 }
 
-/// A claim is never lost: at worst it is about the first of `shown` as a whole.
-pub async fn place(change: &Change, shown: &[&RepoPath], claim: Claim) -> Result<Finding> {
+/// A claim is never lost: at worst it is about the first of `shown` as a whole. Its
+/// suggested fix can be, and then the reason is returned too.
+pub async fn place(
+    change: &Change,
+    shown: &[&RepoPath],
+    claim: Claim,
+) -> Result<(Finding, Option<&'static str>)> {
     let mut message = redact(claim.message.trim());
     let anchor = if let Some(anchor) = find(change, shown, &claim.place).await? {
         anchor
@@ -45,12 +51,12 @@ pub async fn place(change: &Change, shown: &[&RepoPath], claim: Claim) -> Result
             related.push(Related { site, message: redact(&one_line(&evidence.message)) });
         }
     }
-    let replacement = claim.replacement.filter(|_| anchor.exact);
-    let fix = replacement.and_then(|it| suggestion(change, &anchor.site, &claim.place.quote, &it));
+    let fix = claim.replacement.map(|it| suggestion(change, &anchor, &claim.place.quote, &it));
+    let objection = fix.as_ref().and_then(|fix| fix.as_ref().err().copied());
     let title =
         redact(&one_line(if claim.title.trim().is_empty() { &message } else { &claim.title }));
     let category = redact(&one_line(&claim.category)).to_lowercase();
-    Ok(Finding {
+    let finding = Finding {
         id: String::new(),
         site: anchor.site,
         severity: claim.severity,
@@ -59,8 +65,10 @@ pub async fn place(change: &Change, shown: &[&RepoPath], claim: Claim) -> Result
         title: clip(&title, TITLE_CHARACTERS).into_owned(),
         message,
         related,
-        fix: fix.into_iter().collect(),
-    })
+        fix: fix.into_iter().flatten().collect(),
+        backing: Backing::default(),
+    };
+    Ok((finding, objection))
 }
 
 async fn find(change: &Change, shown: &[&RepoPath], place: &Place) -> Result<Option<Anchor>> {
@@ -159,15 +167,29 @@ fn loose_match(text: &Arc<Text>, file: Option<&FileChange>, place: &Place) -> Op
     find(&bare).map(|(range, _)| range).or_else(where_removed).or_else(by_one_line)
 }
 
-/// `None` for an edit that changes nothing, or that must not be made or shown.
-fn suggestion(change: &Change, site: &Site, quote: &str, replacement: &str) -> Option<Edit> {
+/// The edit, or why it is not offered.
+fn suggestion(
+    change: &Change,
+    Anchor { site, exact }: &Anchor,
+    quote: &str,
+    replacement: &str,
+) -> Result<Edit, &'static str> {
+    if !exact {
+        return Err("its quote is not in the code exactly once");
+    }
     let (range, replacement) = quote::substitute(&site.text, &site.range, quote, replacement);
     let site = Site { range, ..site.clone() };
     let allowed = change.new.workspace().policy.decide(&Access::Write(site.path.clone()));
-    let is_sound = replacement != site.code()
-        && !replacement.contains('\0')
-        && !secrets::adds_placeholder("", &redact(&replacement))
-        && site.text.is_utf8()
-        && !matches!(allowed, Decision::Deny(_));
-    is_sound.then_some(Edit { site, replacement })
+    let edited = Arc::new(site.text.edited([(site.range.clone(), replacement.as_str())]));
+    if replacement == site.code() {
+        Err("it changes nothing")
+    } else if replacement.contains('\0') || secrets::adds_placeholder("", &redact(&replacement)) {
+        Err("it holds a credential or a NUL byte")
+    } else if !site.text.is_utf8() || matches!(allowed, Decision::Deny(_)) {
+        Err("the file may not be rewritten")
+    } else if breaks_syntax(&site.path, &site.text, &edited) {
+        Err("the file would no longer parse")
+    } else {
+        Ok(Edit { site, replacement })
+    }
 }

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
+use crate::services::diff::Hunk;
 use crate::services::model::estimate_tokens;
 use crate::services::syntax::Language;
 use crate::workspace::listing::{self, Row};
@@ -19,7 +20,7 @@ pub const SMALLEST_CAPACITY: u64 = 200;
 const BUNDLE_TOKENS: u64 = 16_000;
 const PIECE_TOKENS: u64 = 32_000;
 const BUNDLE_FILES: usize = 10;
-const SMALL_FILE_LINES: usize = 250;
+pub const SMALL_FILE_LINES: usize = 250;
 const DEFINITION_LINES: usize = 200;
 const LINES_WITHOUT_DEFINITION: usize = 15;
 const NEAR_LINES: usize = 3;
@@ -32,7 +33,11 @@ pub struct Plan {
     pub too_large: Vec<Skipped>,
 }
 
-pub struct Bundle(Vec<Piece>);
+pub struct Bundle {
+    pieces: Vec<Piece>,
+    /// The tokens of code that it was allowed.
+    pub capacity: u64,
+}
 
 /// A file's listing, or a part of one.
 struct Piece {
@@ -54,12 +59,12 @@ fn pack(pieces: Vec<Piece>, capacity: u64) -> Plan {
         for part in piece.fit(capacity, &mut plan.too_large) {
             match plan.bundles.last_mut() {
                 Some(bundle)
-                    if bundle.0.len() < BUNDLE_FILES
+                    if bundle.pieces.len() < BUNDLE_FILES
                         && bundle.tokens() + part.tokens <= capacity.min(BUNDLE_TOKENS) =>
                 {
-                    bundle.0.push(part);
+                    bundle.pieces.push(part);
                 }
-                _ => plan.bundles.push(Bundle(vec![part])),
+                _ => plan.bundles.push(Bundle { pieces: vec![part], capacity }),
             }
         }
     }
@@ -68,20 +73,20 @@ fn pack(pieces: Vec<Piece>, capacity: u64) -> Plan {
 
 impl Bundle {
     pub fn paths(&self) -> impl Iterator<Item = &RepoPath> {
-        self.0.iter().map(|piece| &piece.path)
+        self.pieces.iter().map(|piece| &piece.path)
     }
 
     pub fn tokens(&self) -> u64 {
-        self.0.iter().map(|piece| piece.tokens).sum()
+        self.pieces.iter().map(|piece| piece.tokens).sum()
     }
 
     pub fn listing(&self) -> String {
-        let listings = self.0.iter().map(|piece| listing::render(&piece.heading, &piece.rows));
+        let listings = self.pieces.iter().map(|piece| listing::render(&piece.heading, &piece.rows));
         listings.collect::<Vec<_>>().join("\n")
     }
 
     pub fn split(self, capacity: u64) -> Plan {
-        pack(self.0, capacity)
+        pack(self.pieces, capacity)
     }
 }
 
@@ -137,7 +142,7 @@ impl Piece {
     }
 }
 
-fn row_tokens(row: &Row) -> u64 {
+pub fn row_tokens(row: &Row) -> u64 {
     estimate_tokens(&row.text) + 1
 }
 
@@ -149,23 +154,28 @@ fn windows(file: &FileChange, text: &Arc<Text>) -> Vec<Range<usize>> {
     if text.line_count() <= SMALL_FILE_LINES {
         return listing::surroundings(file, SMALL_FILE_LINES);
     }
-    let parsed = Language::of(&file.path).and_then(|language| language.parse(text));
-    let changed: Vec<_> =
-        listing::surroundings(file, 1).into_iter().map(|it| text.span(it)).collect();
-    let outline = parsed.map(|parsed| parsed.outline_of(&changed)).unwrap_or_default();
     let mut windows = listing::surroundings(file, NEAR_LINES);
-    for hunk in &file.hunks {
-        for line in [hunk.new.start, hunk.new.end.max(hunk.new.start + 1) - 1] {
-            let around = outline.outwards(outline.scope_at(text.code_span(line).start));
-            let around: Vec<_> =
-                around.map(|it| text.lines_of(&outline.definitions[it].range)).collect();
-            // The first line of each tells the model where it is.
-            windows.extend(around.iter().map(|lines| lines.start..lines.start + 1));
-            let whole = around.into_iter().rfind(|lines| lines.len() <= DEFINITION_LINES);
-            let nearby =
-                line.saturating_sub(LINES_WITHOUT_DEFINITION)..line + LINES_WITHOUT_DEFINITION;
-            windows.push(whole.unwrap_or(nearby));
-        }
+    let ends = |hunk: &Hunk| [hunk.new.start, hunk.new.end.max(hunk.new.start + 1) - 1];
+    windows.extend(definitions(&file.path, text, file.hunks.iter().flat_map(ends).collect()));
+    windows
+}
+
+/// The lines of the definitions that hold these lines, or else of their neighbourhoods.
+pub fn definitions(path: &RepoPath, text: &Arc<Text>, lines: Vec<usize>) -> Vec<Range<usize>> {
+    let parsed = Language::of(path).and_then(|language| language.parse(text));
+    let spans: Vec<_> =
+        lines.iter().map(|line| text.span(line.saturating_sub(1)..line + 2)).collect();
+    let outline = parsed.map(|parsed| parsed.outline_of(&spans)).unwrap_or_default();
+    let mut windows = Vec::new();
+    for line in lines {
+        let around = outline.outwards(outline.scope_at(text.code_span(line).start));
+        let around: Vec<_> =
+            around.map(|it| text.lines_of(&outline.definitions[it].range)).collect();
+        // The first line of each tells the model where it is.
+        windows.extend(around.iter().map(|lines| lines.start..lines.start + 1));
+        let whole = around.into_iter().rfind(|lines| lines.len() <= DEFINITION_LINES);
+        let nearby = line.saturating_sub(LINES_WITHOUT_DEFINITION)..line + LINES_WITHOUT_DEFINITION;
+        windows.push(whole.unwrap_or(nearby));
     }
     windows
 }

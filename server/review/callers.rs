@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use crate::base::finding::Site;
 use crate::base::path::RepoPath;
 use crate::base::secrets::redact;
 use crate::checks::Checker;
@@ -17,60 +18,78 @@ const MOST_FILES: usize = 60;
 const USES_SHOWN: usize = 4;
 const USES_SHOWN_IF_IT_CAN_BREAK: usize = 8;
 
-/// One list for each changed definition that has users, those that can break them first.
+/// The uses of each changed definition that has some, those that can break them first.
 #[derive(Default)]
-pub struct Callers(Vec<(RepoPath, String)>);
+pub struct Callers(Vec<Vec<Lead>>);
+
+struct Lead {
+    used: Use,
+    /// It is sound, and on an added line, which the finder of its own file sees.
+    is_listed: bool,
+}
 
 impl Callers {
-    pub async fn of(change: &Change, checker: &Checker) -> Result<Self> {
+    /// Of the definitions in the files that `is_wanted` picks.
+    pub async fn of(
+        change: &Change,
+        checker: &Checker,
+        is_wanted: impl Fn(&RepoPath) -> bool,
+    ) -> Result<Self> {
+        let mut shifts = checker.shifts(change).await?;
+        shifts.retain(|shift| is_wanted(&shift.site.path));
         let (edited, others): (Vec<_>, Vec<_>) =
-            checker.shifts(change).await?.into_iter().partition(|it| it.fate == Fate::Edited);
+            shifts.into_iter().partition(|it| it.fate == Fate::Edited);
         let mut lists = Vec::new();
         // The first search repeats the checks', so its files are parsed already.
         for (shifts, most_files) in [(others, symbols::MOST_FILES), (edited, MOST_FILES)] {
             let mut by_definition = BTreeMap::<_, Vec<_>>::new();
-            for one in symbols::uses_of(change, shifts, &checker.outlines, most_files).await? {
-                if is_news(change, &one) {
-                    let key = (
-                        one.shift.site.path.clone(),
-                        one.shift.site.range.start,
-                        one.shift.label(),
-                    );
-                    by_definition.entry(key).or_default().push(one);
+            for used in symbols::uses_of(change, shifts, &checker.outlines, most_files).await? {
+                let Use { shift, site, standing } = &used;
+                // A common name proves nothing.
+                if matches!(standing, Standing::Unsure)
+                    && shift.fate == Fate::Edited
+                    && !shift.has_distinctive_name()
+                {
+                    continue;
                 }
+                let line = site.text.line_of(site.range.start);
+                let is_listed = matches!(standing, Standing::Sound)
+                    && change.files.iter().any(|it| it.path == site.path && it.is_added(line));
+                let key = (shift.site.path.clone(), shift.site.range.start, shift.label());
+                by_definition.entry(key).or_default().push(Lead { used, is_listed });
             }
-            lists.extend(by_definition.into_iter().map(|((path, ..), uses)| (path, list(uses))));
+            lists.extend(by_definition.into_values());
         }
         Ok(Self(lists))
     }
 
-    /// The lists for definitions in these files, as far as they fit.
-    pub fn within(&self, paths: &[&RepoPath], mut tokens: u64) -> String {
-        let own =
-            self.0.iter().filter(|(path, _)| paths.contains(&path)).map(|(_, list)| list.as_str());
-        let fits = |list: &&str| {
-            tokens.checked_sub(estimate_tokens(list)).map(|left| tokens = left).is_some()
-        };
-        own.filter(fits).collect()
+    /// The lists for definitions in these files, as far as they fit, and each use that they show
+    /// with the file of its definition.
+    pub fn within(
+        &self,
+        paths: &[&RepoPath],
+        mut tokens: u64,
+    ) -> (String, Vec<(&RepoPath, &Site)>) {
+        let (mut text, mut shown) = (String::new(), Vec::new());
+        for leads in self.0.iter().filter(|it| paths.contains(&&it[0].used.shift.site.path)) {
+            let is_news = |lead: &&Lead| !lead.is_listed || !paths.contains(&&lead.used.site.path);
+            let mut uses: Vec<_> = leads.iter().filter(is_news).map(|lead| &lead.used).collect();
+            if uses.is_empty() {
+                continue;
+            }
+            let list = list(&mut uses);
+            if let Some(left) = tokens.checked_sub(estimate_tokens(&list)) {
+                tokens = left;
+                text += &list;
+                shown.extend(uses.into_iter().map(|it| (&it.shift.site.path, &it.site)));
+            }
+        }
+        (text, shown)
     }
 }
 
-/// A sound use on an added line is in some listing already, and a common name proves nothing.
-fn is_news(change: &Change, Use { shift, site, standing }: &Use) -> bool {
-    let is_added = || {
-        change
-            .files
-            .iter()
-            .any(|it| it.path == site.path && it.is_added(site.text.line_of(site.range.start)))
-    };
-    match standing {
-        Standing::Broken(_) => true,
-        Standing::Sound => !is_added(),
-        Standing::Unsure => shift.fate != Fate::Edited || shift.has_distinctive_name(),
-    }
-}
-
-fn list(mut uses: Vec<Use>) -> String {
+/// Leaves in `uses` those that it shows.
+fn list(uses: &mut Vec<&Use>) -> String {
     let shift = Arc::clone(&uses[0].shift);
     let (change, most) = match &shift.fate {
         Fate::Edited => ("edited".to_owned(), USES_SHOWN),
@@ -98,6 +117,7 @@ fn list(mut uses: Vec<Use>) -> String {
     }
     if uses.len() > most {
         list += &format!("… and {} more\n", uses.len() - most);
+        uses.truncate(most);
     }
     list + "</users>\n"
 }

@@ -1,22 +1,26 @@
-//! The read-only agent that looks for faults in one bundle.
+//! The read-only agent that looks for faults in one bundle, and its results file by file.
+
+use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Serialize};
 
 use super::anchor;
+use super::bench::{Bench, Role};
 use super::bundle::{Bundle, SMALLEST_CAPACITY};
+use super::cache::text_digest;
 use super::callers::Callers;
-use crate::agent::{Agent, preamble_tokens};
-use crate::base::finding::{Finding, Severity};
-use crate::base::policy::Profile;
+use super::claim::{Claim, Submission};
+use super::grounds::Grounds;
+use crate::base::finding::Finding;
+use crate::base::path::RepoPath;
 use crate::base::secrets::redact;
+use crate::base::store;
 use crate::base::task::Job;
 use crate::base::text::clip;
-use crate::gate::{Gate, Registry, ToolContext, schema_for};
+use crate::gate::{Request, schema_for};
 use crate::services::model::{Model, ToolSpec, estimate_tokens};
-use crate::tools;
-use crate::workspace::Change;
+use crate::workspace::FileChange;
 
 const SYSTEM: &str = include_str!("finder.md");
 const OTHER_FILES_NAMED: usize = 30;
@@ -24,167 +28,208 @@ const OTHER_FILES_NAMED: usize = 30;
 const OTHER_FILES_TOKENS: u64 = 300;
 const CALLERS_TOKENS: u64 = 1_500;
 
-/// What the finder is told besides the code.
-pub struct Brief {
-    /// The commit or tree that the change starts from.
-    pub old: String,
-    pub focus: Option<String>,
-    pub commit_subjects: Vec<String>,
-}
-
 pub struct Finder<'a> {
-    change: &'a Change,
-    model: &'a Model,
-    brief: &'a Brief,
-    callers: Callers,
-    registry: Registry,
-    ending: ToolSpec,
+    bench: &'a Bench<'a>,
+    role: Role<'a>,
 }
 
-#[derive(Deserialize, JsonSchema)]
-struct Submission {
-    /// One or two sentences on what the change does.
-    #[serde(default, deserialize_with = "or_empty")]
-    #[schemars(!default, with = "String")]
-    summary: String,
-    findings: Vec<Claim>,
+/// The part of the finder's work that concerns one changed file. This is what is cached.
+#[derive(Default, Serialize, Deserialize)]
+pub struct FileResult {
+    claims: Vec<Stated>,
+    pub summaries: Vec<Summary>,
+    grounds: Grounds,
 }
 
-// A finding as the model words it, before it is placed.
-#[derive(Deserialize, JsonSchema)]
-pub struct Claim {
-    #[serde(flatten)]
-    pub place: Place,
-    #[serde(deserialize_with = "in_any_case")]
-    #[schemars(with = "String", extend("enum" = ["critical", "warning", "suggestion"]))]
-    pub severity: Severity,
-    /// Such as bug, security, performance or compatibility.
-    #[serde(default, deserialize_with = "or_empty")]
-    #[schemars(!default, with = "String")]
-    pub category: String,
-    #[serde(default, deserialize_with = "or_empty")]
-    #[schemars(!default, with = "String")]
-    pub title: String,
-    pub message: String,
-    pub replacement: Option<String>,
-    pub related: Option<Vec<Evidence>>,
+#[derive(Clone, Serialize, Deserialize)]
+struct Stated {
+    claim: Claim,
+    /// The files that it may be placed in, should it name the wrong one.
+    shown: Vec<RepoPath>,
 }
 
-#[derive(Deserialize, JsonSchema)]
-pub struct Evidence {
-    #[serde(flatten)]
-    pub place: Place,
-    pub message: String,
-}
-
-#[derive(Deserialize, JsonSchema)]
-pub struct Place {
-    pub path: String,
-    /// Where the quote starts.
-    #[serde(default, deserialize_with = "as_hint")]
-    #[schemars(!default, with = "usize")]
-    pub line: usize,
-    #[serde(default, deserialize_with = "or_empty")]
-    #[schemars(!default, with = "String")]
-    pub quote: String,
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Summary {
+    /// It is true only of all of these together.
+    pub files: Vec<RepoPath>,
+    pub text: String,
 }
 
 impl<'a> Finder<'a> {
-    pub fn new(change: &'a Change, model: &'a Model, brief: &'a Brief, callers: Callers) -> Self {
+    pub fn new(bench: &'a Bench<'a>, model: &'a Model) -> Self {
         let ending = ToolSpec {
             name: "submit_review",
             description: "Ends the review. Pass an empty list if nothing is wrong.",
             parameters: schema_for::<Submission>(),
         };
-        Self { change, model, brief, callers, registry: tools::registry(), ending }
+        Self { bench, role: bench.role(model, SYSTEM, ending) }
     }
 
     /// The tokens of code that one bundle may hold.
     pub fn capacity(&self) -> Result<u64> {
-        let capacity = self.capacity_within(self.model.input_tokens_limit());
+        let capacity = self.capacity_within(self.role.model.input_tokens_limit());
         ensure!(
             capacity >= SMALLEST_CAPACITY,
             "the context of {} is too small for a review; raise `model.context_tokens`, or use \
              another model",
-            self.model.name()
+            self.role.model.name()
         );
         Ok(capacity)
     }
 
-    /// The rest of the context is for what the finder reads.
+    /// The rest of the context is for the rules and for what the finder reads.
     pub fn capacity_within(&self, input_tokens: u64) -> u64 {
-        let tools = [self.gate().specs(), vec![self.ending.clone()]].concat();
-        let fixed = preamble_tokens(SYSTEM, &tools) + estimate_tokens(&self.introduction());
+        let focus = self.bench.brief.focus.as_deref().unwrap_or_default();
+        let fixed =
+            self.role.preamble_tokens + estimate_tokens(&self.commits()) + estimate_tokens(focus);
         input_tokens.saturating_sub(fixed + OTHER_FILES_TOKENS) * 3 / 5
     }
 
-    /// A summary, and the findings in their places.
-    pub async fn review(&self, job: &Job, bundle: &Bundle) -> Result<(String, Vec<Finding>)> {
-        let gate = self.gate();
-        let limits = &self.change.new.workspace().limits;
-        let agent = Agent { model: self.model, gate: &gate, limits, system: SYSTEM };
+    /// Commits and the rest of the change are left out of this, so that a result outlives them.
+    pub fn key(&self, file: &FileChange) -> String {
+        let rules = &self.bench.brief.rules;
+        store::digest([
+            self.role.digest.as_str(),
+            &rules.render(&rules.for_file(&file.path), u64::MAX).0,
+            file.path.as_str(),
+            file.renamed_from.as_ref().map_or("", RepoPath::as_str),
+            &text_digest(file.old.as_ref()),
+            &text_digest(file.new.as_ref()),
+        ])
+    }
+
+    pub async fn recall(&self, job: &Job, key: &str) -> Option<FileResult> {
+        let result: FileResult = self.bench.cache.get(key)?;
+        self.bench.witness.confirms(job, &result.grounds).await.then_some(result)
+    }
+
+    /// A result for each of the bundle's files.
+    pub async fn review(
+        &self,
+        job: &Job,
+        bundle: &Bundle,
+        callers: &Callers,
+    ) -> Result<BTreeMap<RepoPath, FileResult>> {
+        let bench = self.bench;
         let paths: Vec<_> = bundle.paths().collect();
-        // The lists stand in for reads, and take a part of the room that is kept for those.
-        let callers = self.callers.within(&paths, CALLERS_TOKENS.min(self.capacity()? / 6));
-        let task =
-            [self.introduction(), self.other_files(bundle), bundle.listing(), callers].concat();
-        let submission: Submission = agent.submit(job, &task, &self.ending).await?;
-        tracing::debug!("the finder read {:?}", gate.snapshot().reads());
-        let mut findings = Vec::new();
+        // Rules and callers take a part of the room that is kept for reads.
+        let rules = bench.brief.rules.for_file(paths[0]);
+        let guidance = bench.guidance(job, &rules, bundle.capacity / 3);
+        let (users, shown) = callers.within(&paths, CALLERS_TOKENS.min(bundle.capacity / 6));
+        let task = format!(
+            "Review the change to the files below.\n\n{guidance}{}{}{}{users}",
+            self.commits(),
+            self.other_files(&paths),
+            bundle.listing()
+        );
+        let (submission, calls): (Submission, _) = bench.ask(job, &self.role, &task).await?;
+
+        let mut files: Vec<_> = paths.into_iter().cloned().collect();
+        files.dedup();
+        let summary = Summary { files: files.clone(), text: redact(submission.summary.trim()) };
+        let mut results = BTreeMap::new();
+        for file in &files {
+            let own = calls.iter().filter(|(request, _)| concerns(request, file, &files));
+            let mut grounds = Grounds::of_calls(own);
+            for (_, user) in shown.iter().filter(|(defined, _)| *defined == file) {
+                grounds.add_line(user);
+            }
+            let result =
+                FileResult { claims: Vec::new(), summaries: vec![summary.clone()], grounds };
+            results.insert(file.clone(), result);
+        }
         for claim in submission.findings {
-            findings.push(anchor::place(self.change, &paths, claim).await?);
+            self.attribute(Stated { claim, shown: files.clone() }, &mut results).await?;
         }
-        Ok((redact(submission.summary.trim()), findings))
+        Ok(results)
     }
 
-    fn gate(&self) -> Gate {
-        let context = ToolContext { snapshot: self.change.new.fork(), old: self.brief.old.clone() };
-        Gate::new(&self.registry, context, Profile::ReadOnly)
+    /// The result's findings in their places.
+    pub async fn findings(&self, file: &RepoPath, result: &FileResult) -> Result<Vec<Finding>> {
+        let rules = &self.bench.brief.rules;
+        let mut findings = Vec::new();
+        for stated in &result.claims {
+            let (mut finding, objection) = self.place(stated).await?;
+            if let Some(objection) = objection {
+                let (title, place) = (&finding.title, finding.site.location());
+                tracing::debug!("dropped the suggested fix for \"{title}\" ({place}): {objection}");
+            }
+            let cited = stated.claim.rule.as_deref();
+            finding.backing.rule = cited.and_then(|it| rules.cite(&rules.for_file(file), it));
+            finding.backing.cause = Some(file.clone());
+            findings.push(finding);
+        }
+        Ok(findings)
     }
 
-    fn introduction(&self) -> String {
-        let mut text = "Review the change to the files below.\n\n".to_owned();
-        if let Some(focus) = &self.brief.focus {
-            text += &format!("The author asks you to look most closely at: {focus}\n\n");
+    /// Gives a claim to the first of the bundle's files that it points at. One that points at none
+    /// may come from any, so all of them then stand or fall together.
+    async fn attribute(
+        &self,
+        stated: Stated,
+        results: &mut BTreeMap<RepoPath, FileResult>,
+    ) -> Result<()> {
+        let (finding, _) = self.place(&stated).await?;
+        let mut relied_on: Vec<_> = finding.sites().map(|site| &site.path).collect();
+        let pointed_at = relied_on.iter().copied().find(|path| results.contains_key(path));
+        if pointed_at.is_none() {
+            relied_on.extend(&stated.shown);
         }
-        if !self.brief.commit_subjects.is_empty() {
-            let subjects = self
-                .brief
-                .commit_subjects
-                .iter()
-                .map(|it| format!("- {}\n", clip(&redact(it), 120)));
-            text += &format!("<commits>\n{}</commits>\n\n", subjects.collect::<Vec<_>>().concat());
+        for (file, result) in results {
+            if pointed_at.is_none_or(|it| it == file) {
+                result.claims.push(stated.clone());
+                for path in relied_on.iter().filter(|path| **path != file) {
+                    self.bench.witness.add_file(&mut result.grounds, path).await;
+                }
+            }
         }
-        text
+        Ok(())
     }
 
-    fn other_files(&self, bundle: &Bundle) -> String {
-        let all = self.change.files.iter().map(|file| &file.path);
-        let others: Vec<_> = all.filter(|path| !bundle.paths().any(|own| own == *path)).collect();
+    async fn place(&self, stated: &Stated) -> Result<(Finding, Option<&'static str>)> {
+        let shown: Vec<_> = stated.shown.iter().collect();
+        anchor::place(self.bench.change, &shown, stated.claim.clone()).await
+    }
+
+    fn commits(&self) -> String {
+        let subjects = self.bench.brief.commit_subjects.iter();
+        let rows = subjects.map(|it| format!("- {}\n", clip(&redact(it), 120)));
+        let list: String = rows.collect();
+        if list.is_empty() { list } else { format!("<commits>\n{list}</commits>\n\n") }
+    }
+
+    fn other_files(&self, own: &[&RepoPath]) -> String {
+        let all = self.bench.change.files.iter().map(|file| &file.path);
+        let others: Vec<_> = all.filter(|path| !own.contains(path)).collect();
         if others.is_empty() {
             return String::new();
         }
-        let named: Vec<_> =
-            others.iter().take(OTHER_FILES_NAMED).map(|path| path.as_str()).collect();
-        let named = named.join(", ");
-        let named = clip(&named, usize::try_from(OTHER_FILES_TOKENS).unwrap_or_default() * 3);
         format!(
-            "Other reviewers have the change's other files ({}), which git_diff shows: {named}\n\n",
-            others.len()
+            "Other reviewers have the change's other files ({}), which git_diff shows: {}\n\n",
+            others.len(),
+            names(&others)
         )
     }
 }
 
-fn in_any_case<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Severity, D::Error> {
-    String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+impl FileResult {
+    /// For a file that is reviewed in pieces.
+    pub fn add(&mut self, other: Self) {
+        self.claims.extend(other.claims);
+        self.summaries.extend(other.summaries);
+        self.grounds.add(other.grounds);
+    }
 }
 
-/// A line is only a hint, so one that cannot be read is no reason to ask again.
-fn as_hint<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
-    let written = serde_json::Value::deserialize(deserializer)?.to_string();
-    Ok(written.trim_matches('"').parse().unwrap_or_default())
+/// As many as a prompt has room for.
+pub fn names(paths: &[&RepoPath]) -> String {
+    let named: Vec<_> = paths.iter().take(OTHER_FILES_NAMED).map(|path| path.as_str()).collect();
+    let characters = usize::try_from(OTHER_FILES_TOKENS).unwrap_or_default() * 3;
+    clip(&named.join(", "), characters).into_owned()
 }
 
-fn or_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+/// Reading more of one of the bundle's files is part of reviewing that file, and of no other.
+fn concerns(request: &Request, file: &RepoPath, bundle: &[RepoPath]) -> bool {
+    let named = request.arguments["path"].as_str().and_then(|path| RepoPath::new(path).ok());
+    named.is_none_or(|named| named == *file || !bundle.contains(&named))
 }

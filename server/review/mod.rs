@@ -1,167 +1,111 @@
-//! A review: built-in checks, then bundles, the finder and anchoring.
+//! A review: built-in checks, then bundles, the finder, anchoring, the verifier and dismissals.
 
 mod anchor;
+mod bench;
 mod bundle;
+mod cache;
 mod callers;
+mod claim;
+mod coverage;
+pub mod dismissals;
+mod excerpt;
 mod finder;
+mod grounds;
+mod ledger;
 mod report;
-
-use std::collections::{BTreeMap, VecDeque};
+mod rules;
+mod sweep;
+mod verifier;
+mod wording;
 
 use anyhow::Result;
-use futures::stream::{FuturesUnordered, StreamExt};
 
-use self::bundle::Bundle;
-use self::callers::Callers;
-pub use self::finder::Brief;
+use self::bench::Bench;
+pub use self::bench::Brief;
+pub use self::cache::{Cache, text_digest};
+use self::coverage::Coverage;
+use self::dismissals::Dismissals;
 use self::finder::Finder;
-pub use self::report::{Report, Verdict};
+use self::ledger::Ledger;
+pub use self::report::{Extent, Report, Verdict};
+pub use self::rules::Rules;
+use self::sweep::Sweep;
+use self::verifier::Verifier;
 use crate::base::finding::{self, Finding};
-use crate::base::outcome::Outcome;
-use crate::base::path::RepoPath;
-use crate::base::task::{Event, Job, Stop};
+use crate::base::task::Job;
 use crate::checks::Checker;
-use crate::services::model::{Model, ModelError};
-use crate::workspace::{Change, SkipReason, Skipped};
+use crate::services::model::Model;
+use crate::workspace::Change;
 
-/// Fills in `report` as it goes, so that what was found survives a failure.
-pub async fn run(
-    job: &Job,
-    change: &Change,
-    model: Option<&Model>,
-    brief: &Brief,
-    report: &mut Report,
-) -> Result<()> {
-    report.skipped.clone_from(&change.skipped);
-    let checker = Checker::default();
-    report.findings = checker.within_files(change).await?;
-    report.findings.extend(checker.across_files(change).await?);
-    let mut progress = Progress::default();
-    let mut result = Ok(());
-    if let Some(model) = model.filter(|_| !change.files.is_empty()) {
-        let finder = Finder::new(change, model, brief, Callers::of(change, &checker).await?);
-        let seconds = change.new.workspace().limits.job_seconds;
-        progress.unfinished = change.files.iter().map(|file| (file.path.clone(), 0)).collect();
-        result = job.supervise(seconds, find_all(job, change, &finder, &mut progress)).await;
-    }
-
-    let Progress { findings, mut summaries, too_large, mut unfinished } = progress;
-    unfinished.retain(|path, _| !too_large.contains_key(path));
-    report.reviewed = change.files.len() - unfinished.len() - too_large.len();
-    report.skipped.extend(too_large.into_values());
-    report
-        .skipped
-        .extend(unfinished.into_keys().map(|it| Skipped::new(it, SkipReason::ReviewFailed)));
-    summaries.sort();
-    report.summaries = summaries.into_iter().map(|(_, summary)| summary).collect();
-    report.summaries.dedup();
-    report.findings.extend(findings);
-    finding::identify(&mut report.findings);
-    result
+pub struct Review<'a> {
+    job: &'a Job,
+    change: &'a Change,
+    dismissals: &'a Dismissals,
+    checker: Checker,
+    ledger: Ledger<'a>,
+    /// What the built-in checks found, dismissed or not.
+    pub checked: Vec<Finding>,
 }
 
-#[derive(Default)]
-struct Progress {
-    findings: Vec<Finding>,
-    /// By the first file of their bundle, so that their order does not depend on timing.
-    summaries: Vec<(RepoPath, String)>,
-    too_large: BTreeMap<RepoPath, Skipped>,
-    /// With the number of their pieces that are in bundles still to be reviewed.
-    unfinished: BTreeMap<RepoPath, usize>,
+#[derive(Clone, Copy)]
+pub struct Models<'a> {
+    pub finder: &'a Model,
+    /// `None` when findings are not to be verified.
+    pub verifier: Option<&'a Model>,
 }
 
-/// Failures in a row after which the endpoint, not the bundle, is taken to be at fault.
-const FAILURES_BEFORE_GIVING_UP: usize = 3;
-
-async fn find_all(
-    job: &Job,
-    change: &Change,
-    finder: &Finder<'_>,
-    progress: &mut Progress,
-) -> Result<()> {
-    let (files, capacity) = (change.files.clone(), finder.capacity()?);
-    let plan = tokio::task::spawn_blocking(move || bundle::plan(&files, capacity)).await?;
-    let mut waiting = VecDeque::from(progress.accept(plan));
-    let mut running = FuturesUnordered::new();
-    let (mut failure, mut failures) = (None, 0);
-    loop {
-        let total = change.files.len();
-        job.emit(Event::Progress { done: total - progress.unfinished.len(), total });
-        while running.len() < change.new.workspace().limits.parallel_agents
-            && failures < FAILURES_BEFORE_GIVING_UP
-            && let Some(bundle) = waiting.pop_front()
-        {
-            running.push(async move { (finder.review(job, &bundle).await, bundle) });
-        }
-        let Some((result, bundle)) = running.next().await else { break };
-        let done: Vec<_> = bundle.paths().cloned().collect();
-        match result {
-            Ok((summary, findings)) => {
-                failures = 0;
-                progress.summaries.push((done[0].clone(), summary));
-                progress.add(job, findings);
-            }
-            Err(error) => {
-                let Some(plan) = smaller_plan(finder, bundle, &error) else {
-                    failures += usize::from(!error.is::<Stop>() && !error.is::<ModelError>());
-                    // A broken review matters more than one that only ran into a limit.
-                    if failure.as_ref().is_none_or(|it| Outcome::of_error(it) != Outcome::Error) {
-                        failure = Some(error);
-                    }
-                    continue;
-                };
-                waiting.extend(progress.accept(plan));
-            }
-        }
-        for path in &done {
-            progress.close_piece(path);
-        }
-    }
-    failure.map_or(Ok(()), Err)
-}
-
-/// A server's context may be smaller than the settings say; it tells only by refusing.
-fn smaller_plan(
-    finder: &Finder<'_>,
-    bundle: Bundle,
-    error: &anyhow::Error,
-) -> Option<bundle::Plan> {
-    let Some(ModelError::ContextOverflow { context_tokens, .. }) = error.downcast_ref() else {
-        return None;
-    };
-    let stated = context_tokens.map_or(u64::MAX, |tokens| finder.capacity_within(tokens * 3 / 4));
-    let capacity = (bundle.tokens() * 2 / 3).min(stated);
-    (capacity >= bundle::SMALLEST_CAPACITY).then(|| bundle.split(capacity))
-}
-
-impl Progress {
-    fn accept(&mut self, plan: bundle::Plan) -> Vec<Bundle> {
-        self.too_large.extend(plan.too_large.into_iter().map(|it| (it.path.clone(), it)));
-        for path in plan.bundles.iter().flat_map(Bundle::paths) {
-            *self.unfinished.entry(path.clone()).or_default() += 1;
-        }
-        plan.bundles
+impl<'a> Review<'a> {
+    /// Runs the built-in checks.
+    pub async fn start(
+        job: &'a Job,
+        change: &'a Change,
+        dismissals: &'a Dismissals,
+    ) -> Result<Self> {
+        let checker = Checker::default();
+        let mut findings = checker.within_files(change).await?;
+        findings.extend(checker.across_files(change).await?);
+        finding::sort(&mut findings);
+        let mut ledger = Ledger::new(job, dismissals);
+        ledger.add_certain(findings.clone());
+        Ok(Self { job, change, dismissals, checker, ledger, checked: findings })
     }
 
-    fn close_piece(&mut self, path: &RepoPath) {
-        match self.unfinished.get_mut(path) {
-            Some(pieces) if *pieces > 1 => *pieces -= 1,
-            _ => _ = self.unfinished.remove(path),
-        }
-    }
-
-    /// Two bundles can lead to the same broken caller.
-    fn add(&mut self, job: &Job, mut findings: Vec<Finding>) {
-        finding::identify(&mut findings);
-        for finding in findings {
-            let repeats = |known: &Finding| {
-                (&known.site.path, &known.site.range, &known.title)
-                    == (&finding.site.path, &finding.site.range, &finding.title)
+    /// Fills in `report` whatever happens, so that what was found survives a failure.
+    pub async fn finish(
+        self,
+        models: Option<Models<'_>>,
+        brief: &Brief,
+        cache: &Cache,
+        report: &mut Report,
+    ) -> Result<()> {
+        let Self { job, change, dismissals, checker, mut ledger, .. } = self;
+        report.skipped.clone_from(&change.skipped);
+        report.reviewed = change.files.len();
+        let mut result = Ok(());
+        if let Some(models) = models.filter(|_| !change.files.is_empty()) {
+            let (bench, mut coverage) =
+                (Bench::new(change, brief, dismissals, cache), Coverage::of(change));
+            let finder = Finder::new(&bench, models.finder);
+            let verifier = models.verifier.map(|model| Verifier::new(&bench, model));
+            let sweep = Sweep {
+                job,
+                bench: &bench,
+                finder: &finder,
+                verifier: verifier.as_ref(),
+                ledger: &mut ledger,
+                coverage: &mut coverage,
             };
-            if !self.findings.iter().any(repeats) {
-                job.emit(Event::Finding(Box::new(finding.clone())));
-                self.findings.push(finding);
-            }
+            result = job.supervise(bench.limits().job_seconds, sweep.run(&checker)).await;
+            coverage.finish(report);
+            cache.trim(bench.limits().cache_bytes);
         }
+        ledger.finish(report);
+        let is_unverified = |it: &&Finding| it.is_from_model() && !it.backing.is_verified;
+        let ids: Vec<_> =
+            report.findings.iter().filter(is_unverified).map(|it| it.id.as_str()).collect();
+        if !ids.is_empty() && models.is_some_and(|models| models.verifier.is_some()) {
+            report.notes.push(format!("Not verified: {}.", ids.join(", ")));
+        }
+        result
     }
 }

@@ -1,5 +1,7 @@
 //! The result of a review, finished or not.
 
+use std::collections::BTreeSet;
+
 use anyhow::anyhow;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -7,6 +9,7 @@ use serde_json::{Value, json};
 use crate::base::budget::Usage;
 use crate::base::finding::{Finding, Severity, Site};
 use crate::base::outcome::Outcome;
+use crate::base::path::RepoPath;
 use crate::base::text::count;
 use crate::workspace::Skipped;
 
@@ -17,6 +20,12 @@ pub struct Report {
     pub findings: Vec<Finding>,
     pub skipped: Vec<Skipped>,
     pub reviewed: usize,
+    /// Those of `reviewed` whose results came from the cache.
+    pub reused: usize,
+    /// Findings that the verifier refuted.
+    pub dropped: usize,
+    pub dismissed: usize,
+    pub extent: Extent,
     pub summaries: Vec<String>,
     /// Sentences for the reader, such as what to try next.
     pub notes: Vec<String>,
@@ -25,6 +34,19 @@ pub struct Report {
     /// Why the review is unfinished.
     pub failure: Option<anyhow::Error>,
     pub fail_on: Option<Severity>,
+}
+
+/// What a review looked at, and with what.
+#[derive(Debug, Default)]
+pub struct Extent {
+    /// The paths that were asked for; empty for all.
+    pub selection: Vec<RepoPath>,
+    /// The changed files, unless the scope is all the work on the branch.
+    pub files: Option<BTreeSet<RepoPath>>,
+    /// The sources of the analyzers that ran, such as `analyzer/ruff`.
+    pub analyzers: Vec<String>,
+    /// A review on save runs none, and says nothing about those that did not run.
+    pub is_automatic: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -52,6 +74,20 @@ impl Report {
                 unseen.join(", ")
             ));
         }
+    }
+
+    /// Whether this review would have made an earlier one's finding again if it still held.
+    pub fn supersedes(&self, earlier: &Finding) -> bool {
+        let Extent { selection, files, analyzers, is_automatic } = &self.extent;
+        let cause = earlier.backing.cause.as_ref().unwrap_or(&earlier.site.path);
+        let was_sought = if earlier.is_from_model() {
+            self.model.is_some() && files.as_ref().is_none_or(|files| files.contains(cause))
+        } else {
+            earlier.source.starts_with("check/")
+                || analyzers.contains(&earlier.source)
+                || (files.is_none() && !is_automatic)
+        };
+        self.failure.is_none() && was_sought && cause.is_selected_by(selection)
     }
 
     pub fn outcome(&self) -> Outcome {
@@ -107,8 +143,19 @@ impl Report {
         }
     }
 
+    /// What was found and is not shown.
+    pub fn withheld(&self) -> Option<String> {
+        let parts =
+            [(self.dropped, "dropped by the verifier"), (self.dismissed, "dismissed earlier")];
+        let parts = parts.into_iter().filter(|(number, _)| *number > 0);
+        let parts: Vec<_> =
+            parts.map(|(number, fate)| format!("{} {fate}", count(number, "finding"))).collect();
+        (!parts.is_empty()).then(|| format!("Not shown: {}.", parts.join(", ")))
+    }
+
     pub fn text(&self) -> String {
-        let parts = self.summaries.iter().chain(&self.notes).cloned().chain([self.headline()]);
+        let parts = self.summaries.iter().chain(&self.notes).cloned();
+        let parts = parts.chain(self.withheld()).chain([self.headline()]);
         parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
     }
 
@@ -120,6 +167,9 @@ impl Report {
             "pr_number": null,
             "findings": self.findings.iter().map(finding_json).collect::<Vec<_>>(),
             "skipped": self.skipped,
+            "dropped": self.dropped,
+            "dismissed": self.dismissed,
+            "cached_files": self.reused,
         });
         self.outcome().document(self.failure.as_ref(), &self.text(), self.usage, own)
     }
@@ -142,7 +192,9 @@ fn finding_json(finding: &Finding) -> Value {
             "category": finding.category,
             "source": finding.source,
             "title": finding.title,
-            "message": finding.message,
+            "message": finding.explanation(),
+            "rule": finding.backing.rule,
+            "verified": finding.is_from_model().then_some(finding.backing.is_verified),
             "related": related.collect::<Vec<_>>(),
             "fix": (!edits.is_empty()).then(|| json!({"edits": edits})),
         }),
@@ -150,7 +202,7 @@ fn finding_json(finding: &Finding) -> Value {
 }
 
 fn located(site: &Site, rest: Value) -> Value {
-    let (start, end) = (site.text.position(site.range.start), site.text.position(site.range.end));
+    let (start, end) = site.positions();
     let mut object = json!({
         "path": site.path,
         "line": start.line,

@@ -13,6 +13,7 @@ use crate::base::path::{Globs, RepoPath};
 use crate::base::task::{Event, Job};
 use crate::project::analyzers::{self, Results, Run, Subject};
 use crate::review::Report;
+use crate::review::dismissals::Dismissals;
 use crate::workspace::Change;
 
 #[derive(Default)]
@@ -20,6 +21,13 @@ pub(super) struct Analysis {
     results: Results,
     /// Those that were asked about just now, and not allowed.
     refused: BTreeSet<String>,
+    dismissed: usize,
+}
+
+/// What an analyzer need not say.
+pub(super) struct Known<'a> {
+    pub checked: &'a [Finding],
+    pub dismissals: &'a Dismissals,
 }
 
 impl Session {
@@ -31,6 +39,7 @@ impl Session {
         change: &Change,
         old: &str,
         selection: &[RepoPath],
+        known: Known<'_>,
     ) -> Result<Analysis> {
         let changed = change.files.iter().flat_map(|it| it.renamed_from.iter().chain([&it.path]));
         let changed: Vec<_> = changed.cloned().collect();
@@ -59,12 +68,15 @@ impl Session {
             for (name, cause) in &results.broken {
                 job.warn(format!("{name} did not finish: {}", describe(cause)));
             }
-            // An editor can show these while the model is still at work.
-            finding::identify(&mut results.findings);
+            let findings = &mut results.findings;
+            findings.retain(|finding| !known.checked.iter().any(|it| repeats(finding, it)));
+            finding::identify(findings);
+            let dismissed = findings.extract_if(.., |it| known.dismissals.of(it).is_some()).count();
+            // These can be shown while the model is still at work.
             for finding in &results.findings {
                 job.emit(Event::Finding(Box::new(finding.clone())));
             }
-            Ok(Analysis { results, refused })
+            Ok(Analysis { results, refused, dismissed })
         };
         job.supervise(settings.limits.job_seconds, work).await
     }
@@ -77,10 +89,11 @@ impl Analysis {
 
     /// A gate fails here if an analyzer broke, since that might have had something to say.
     pub fn add_to(self, report: &mut Report, is_gate: bool) -> Result<()> {
-        let Results { mut findings, broken, without_base, .. } = self.results;
-        findings.retain(|finding| !report.findings.iter().any(|known| repeats(finding, known)));
+        let Results { findings, broken, without_base, ran } = self.results;
         report.findings.extend(findings);
-        finding::identify(&mut report.findings);
+        finding::sort(&mut report.findings);
+        report.dismissed += self.dismissed;
+        report.extent.analyzers = ran.iter().map(|name| format!("analyzer/{name}")).collect();
         if !self.refused.is_empty() {
             report.notes.push(format!(
                 "Did not run {}; allow that with `secondlook trust`, or once with `review --yes`.",

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use tokio::sync::OnceCell;
@@ -31,12 +32,12 @@ pub struct Resync {
 }
 
 impl Session {
-    /// Reads HEAD, the base and the settings again. Findings do not outlive their branch.
+    /// Reads HEAD, the base, the settings, the dismissals and the branch's findings again.
     pub async fn resync(&self) -> Result<Resync> {
         let mut baseline = self.live.baseline.lock().await;
         let (head, endpoints) =
             tokio::try_join!(self.repository.head(), Endpoints::of_current_work(&self.repository))?;
-        let (settings, awaits_trust, warnings) = match self.setup().await {
+        let (settings, awaits_trust, mut warnings) = match self.setup().await {
             Ok(setup) => {
                 let awaits_trust = setup.config.withheld().next().is_some();
                 (setup.config.settings.clone(), awaits_trust, setup.config.warnings())
@@ -54,6 +55,10 @@ impl Session {
             saved: Arc::default(),
         });
 
+        let code = self.snapshot(&workspace, Base::WorkingTree);
+        let (dismissals, faults) = self.dismissals(None, &code).await?;
+        warnings.extend(faults);
+
         let mut state = self.live.state.lock();
         let switched_branch = state.head.as_ref().is_some_and(|was| {
             was.branch != head.branch || (head.branch.is_none() && was.commit != head.commit)
@@ -61,12 +66,17 @@ impl Session {
         if switched_branch {
             *state = State::default();
         }
-        state.head = Some(head);
+        state.head = Some(head.clone());
+        state.dismissals = Arc::new(dismissals);
+        let review = &settings.review;
         state.standing = Standing {
             workspace: Some(workspace),
             has_model: Model::is_configured(&settings.model),
             awaits_trust,
+            on_save: review.on_save.then(|| Duration::from_millis(review.on_save_delay_ms)),
         };
+        drop(state);
+        self.follow_board(&head);
         Ok(Resync { switched_branch, warnings })
     }
 
@@ -94,7 +104,7 @@ impl Session {
             touched.extend(found.into_iter().map(|file| (file.path.clone(), Some(file))));
         }
         let files = wanted.iter().filter_map(|path| touched.get(path)?.clone()).collect();
-        let change = Change::of(&old.fork(), snapshot, files, exclude).await?;
+        let change = Change::of(old, snapshot, files, exclude).await?;
         let findings = self.live.checker.within_files(&change).await?;
 
         let mut state = self.live.state.lock();
@@ -113,7 +123,7 @@ impl Session {
         let (commit, old, exclude, saved, open) = match &*self.live.baseline.lock().await {
             Some(Baseline { commit, old, exclude, touched, saved }) => {
                 let open: Vec<_> = touched.values().flatten().cloned().collect();
-                (commit.clone(), old.fork(), exclude.clone(), Arc::clone(saved), open)
+                (commit.clone(), old.clone(), exclude.clone(), Arc::clone(saved), open)
             }
             None => return Ok(Vec::new()),
         };

@@ -19,9 +19,10 @@ use crate::base::task::{Event, Host, Job, Stop};
 use crate::jobs::eval::{
     Attempt, Case, Ending, Evaluation, FixTask, ReviewTask, Run, Score, Stage, Task, Unavailable,
 };
+use crate::jobs::fix::NoEdit;
 use crate::tools;
 
-/// The account of the whole evaluation. A budget's refusal names the account that ran out.
+/// The account of the whole evaluation.
 const ACCOUNT: &str = "evaluation";
 const UNLIMITED: Allowance = Allowance { name: ACCOUNT, usd: f64::INFINITY, tokens: u64::MAX };
 
@@ -196,11 +197,12 @@ impl Runner<'_> {
             return Ending::Skipped(describe(error));
         }
         match (error.downcast_ref(), self.request.budget_usd) {
-            (Some(Stop::BudgetExceeded(refusal)), Some(usd)) if refusal.contains(ACCOUNT) => {
-                *self.stop.lock() = Some(Stop::BudgetExceeded(format!(
+            (Some(Stop::BudgetExceeded { account: ACCOUNT, .. }), Some(usd)) => {
+                let message = format!(
                     "the next model request would pass the budget of ${usd} for all runs; raise \
                      --budget, or choose fewer cases with --case"
-                )));
+                );
+                *self.stop.lock() = Some(Stop::BudgetExceeded { account: ACCOUNT, message });
                 Ending::Unfinished
             }
             _ => Ending::Failed(describe(error)),
@@ -231,8 +233,7 @@ impl Drop for Meter<'_, '_> {
 
 /// `fix` calls it a failure when the model makes no edit that is allowed. Here that is a result.
 fn left_the_code_alone(failure: &anyhow::Error) -> bool {
-    Outcome::of_error(failure) == Outcome::InteractionDenied
-        || failure.root_cause().to_string().contains(" made no edit; ")
+    Outcome::of_error(failure) == Outcome::InteractionDenied || failure.is::<NoEdit>()
 }
 
 #[async_trait]

@@ -9,7 +9,7 @@ use crate::base::budget::Usage;
 use crate::base::finding::Finding;
 use crate::base::outcome::{Outcome, describe};
 use crate::base::task::{Event, Job, Stop};
-use crate::jobs::fix::{self, Problem};
+use crate::jobs::{Problem, fix};
 use crate::services::model::Model;
 use crate::workspace::{self, Base, ChangeSet, Endpoints, Scope, Snapshot};
 
@@ -66,11 +66,12 @@ impl Session {
 
     pub async fn undo_on_disk(&self) -> Result<ChangeSet> {
         let last = self.last_fix()?;
-        let undone = workspace::land(&self.setup().await?.workspace, &last.changes.inverse())?;
+        let undone = workspace::land(self.root(), &last.changes.inverse())?;
         self.save_last_fix(None)?;
         let mut review = self.last_review();
         review.fixed.retain(|id| !last.findings.contains(id));
         self.save_last_review(&review)?;
+        self.post_fix(&last.findings, &last.changes).await?;
         Ok(undone)
     }
 
@@ -101,13 +102,15 @@ impl Session {
 
         report.changes = fixer.snapshot.pending();
         if !request.dry_run && !report.changes.is_empty() {
-            report.changes = workspace::land(&fixer.setup.workspace, &report.changes)?;
+            report.changes = workspace::land(self.root(), &report.changes)?;
             review.fixed.extend(report.fixed.iter().cloned());
             let last = LastFix { changes: report.changes.clone(), findings: report.fixed.clone() };
             if let Err(error) =
                 self.save_last_fix(Some(&last)).and_then(|()| self.save_last_review(&review))
             {
                 job.warn(format!("this fix cannot be undone with --undo: {error:#}"));
+            } else if let Err(error) = self.post_fix(&report.fixed, &report.changes).await {
+                job.warn(format!("editors may still show the fixed findings: {error:#}"));
             }
         }
         Ok(())
@@ -121,12 +124,14 @@ impl Session {
     ) -> Result<(LastReview, Vec<Finding>)> {
         let review = self.last_review();
         let mut open = review.still_open(snapshot).await?;
-        if !request.all {
+        if request.all {
+            open = self.undismissed(snapshot, open).await?;
+        } else {
             let ids: Vec<_> = request.ids.iter().map(|id| id.trim().to_lowercase()).collect();
             for id in &ids {
                 let is_among = |findings: &[Finding]| findings.iter().any(|it| it.id == *id);
                 ensure!(
-                    is_among(&review.findings),
+                    is_among(&review.stored.findings),
                     "the last review has no finding `{id}`; run `secondlook review` for the ids"
                 );
                 ensure!(

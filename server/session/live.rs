@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use parking_lot::Mutex;
@@ -13,6 +14,7 @@ use crate::base::path::RepoPath;
 use crate::base::text::Text;
 use crate::checks::Checker;
 use crate::review::Report;
+use crate::review::dismissals::Dismissals;
 use crate::services::diff::changed_lines;
 use crate::services::git::Head;
 use crate::workspace::tracking::Tracker;
@@ -37,6 +39,9 @@ pub(super) struct State {
     pub checked: BTreeMap<RepoPath, Vec<Finding>>,
     /// From the last run of the checks that look across files.
     pub broken: BTreeMap<RepoPath, Vec<Finding>>,
+    pub dismissals: Arc<Dismissals>,
+    /// Of the board as it was when `reviewed` last agreed with it.
+    pub board_stamp: u64,
     /// Tells a deleted file from one that was never saved.
     seen_on_disk: BTreeSet<RepoPath>,
     fixes: Vec<AppliedFix>,
@@ -49,6 +54,8 @@ pub struct Standing {
     pub(super) workspace: Option<Arc<Workspace>>,
     pub has_model: bool,
     pub awaits_trust: bool,
+    /// How long after a save a review starts, if one does.
+    pub on_save: Option<Duration>,
 }
 
 struct AppliedFix {
@@ -84,6 +91,7 @@ impl Session {
             return Vec::new();
         }
         let fixed = self.fixed_ids(&mut state.fixes, path);
+        let dismissals = Arc::clone(&state.dismissals);
         drop(state);
 
         let now = self.current_text(path).ok().flatten().unwrap_or_else(|| Arc::new(Text::new("")));
@@ -103,6 +111,7 @@ impl Session {
         let mut tracker = Tracker::new(Arc::clone(&now));
         let all = checked.iter().chain(reviewed.iter().filter(still_counts));
         let mut findings: Vec<_> = all.filter_map(|finding| tracker.finding(finding)).collect();
+        findings.retain(|finding| dismissals.of(finding).is_none());
         finding::sort(&mut findings);
         findings
     }
@@ -162,16 +171,39 @@ impl Session {
         findings.push(finding);
     }
 
-    /// A finished review replaces what was said about its selection; an unfinished one only adds.
-    pub fn show_report(&self, report: &Report, selection: &[RepoPath]) {
-        if report.failure.is_none() {
-            self.live.state.lock().reviewed.retain(|path, _| !path.is_selected_by(selection));
-        }
+    /// A finished review replaces what was said about the files it covered; any other only adds.
+    pub fn show_report(&self, report: &Report) {
+        self.live.state.lock().reviewed.retain(|_, findings| {
+            findings.retain(|earlier| !report.supersedes(earlier));
+            !findings.is_empty()
+        });
         report.findings.iter().cloned().for_each(|finding| self.show(finding));
     }
 
-    pub fn clear_reviews(&self) {
-        self.live.state.lock().reviewed.clear();
+    pub(super) fn show_only(&self, findings: Vec<Finding>, board_stamp: u64) {
+        let mut state = self.live.state.lock();
+        state.board_stamp = board_stamp;
+        state.reviewed.clear();
+        for finding in findings {
+            if !finding.site.text.as_str().is_empty() {
+                state.seen_on_disk.insert(finding.site.path.clone());
+            }
+            state.reviewed.entry(finding.site.path.clone()).or_default().push(finding);
+        }
+    }
+
+    /// The changed files whose findings point at this one, and may no longer hold.
+    pub fn causes_relying_on(&self, path: &RepoPath) -> Vec<RepoPath> {
+        let state = self.live.state.lock();
+        let findings = state.reviewed.values().flatten();
+        let relying = findings.filter(|finding| finding.sites().any(|site| site.path == *path));
+        let causes = relying.filter_map(|finding| finding.backing.cause.clone());
+        causes.filter(|cause| cause.under(self.root()).exists()).collect()
+    }
+
+    pub(super) fn has_fix_for(&self, finding: &Finding) -> bool {
+        let state = self.live.state.lock();
+        state.fixes.iter().filter_map(|fix| fix.finding.as_ref()).any(|(_, id)| *id == finding.id)
     }
 
     pub fn record_fix(&self, changes: ChangeSet, finding: Option<&Finding>) {

@@ -1,38 +1,40 @@
 //! One repository's engine. It wires settings, snapshots and models together for the doors.
 
 mod analyzing;
+mod board;
 mod buffers;
 mod checking;
+mod dismissing;
 mod evaluating;
+mod explaining;
 mod fixing;
 mod live;
+mod models;
 mod records;
 mod reviewing;
+mod spending;
 mod trusting;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use parking_lot::Mutex;
 
 pub use self::buffers::OpenBuffers;
+pub use self::dismissing::Audience;
 pub use self::evaluating::{EvalRequest, evaluate};
 pub use self::fixing::{FixReport, FixRequest, Target};
 use self::live::Live;
+pub use self::models::{MODEL_SET_UP, connect, connect_verifier};
 pub use self::reviewing::ReviewRequest;
-use crate::base::config::{Config, Origin, Overrides, REPOSITORY_FILE, Settings, Switches};
+use crate::base::config::{Config, Overrides, REPOSITORY_FILE, Settings, Switches};
 use crate::base::path::RepoPath;
 use crate::base::policy::Policy;
-use crate::base::store;
 use crate::exec::Permissions;
 use crate::services::git::Repository;
-use crate::services::model::Model;
 use crate::tools;
 use crate::workspace::{Base, Buffers, Snapshot, Workspace};
-
-pub const MODEL_SET_UP: &str = "set ANTHROPIC_API_KEY, or name a `provider` and a `name` under \
-                                [model] in your settings; `secondlook doctor` checks the result";
 
 pub struct Session {
     pub repository: Repository,
@@ -100,20 +102,4 @@ impl Session {
     fn own_file(&self, name: &str) -> PathBuf {
         self.repository.git_dir.join("secondlook").join(name)
     }
-}
-
-impl Setup {
-    pub async fn model(&self) -> Result<Option<Model>> {
-        connect(&self.config, Some(&self.workspace.repository.root)).await
-    }
-}
-
-/// `None` when no model is configured.
-pub async fn connect(config: &Config, root: Option<&Path>) -> Result<Option<Model>> {
-    // The user's own key command must not find a repository's files, such as its `keyring.py`.
-    let folder = match config.given.get("model.api_key_command") {
-        Some((_, Origin::Repository | Origin::Editor)) => root.context("no repository")?.to_owned(),
-        _ => store::home_dir()?,
-    };
-    Model::connect(&config.settings.model, &config.settings.limits, &folder).await
 }

@@ -1,17 +1,18 @@
 //! What one command leaves for the next: the last review's findings, and the last fix.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Session;
-use crate::base::finding::{self, Finding};
+use crate::base::finding::{Finding, Redactor};
 use crate::base::path::RepoPath;
 use crate::base::secrets::Redacted;
 use crate::base::store;
 use crate::base::text::Text;
+use crate::review::Report;
 use crate::workspace::tracking::Tracker;
 use crate::workspace::{ChangeSet, Snapshot};
 
@@ -19,13 +20,19 @@ const LAST_REVIEW: &str = "cache/last-review.json";
 const LAST_FIX: &str = "state/last-fix.json";
 const VERSION: u32 = 1;
 
-/// Holds no credential: its ranges point into the redacted texts.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct LastReview {
+    #[serde(flatten)]
+    pub stored: StoredFindings,
+    pub fixed: Vec<String>,
+}
+
+/// One review's findings. They hold no credential: their ranges point into the redacted texts.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct StoredFindings {
     texts: BTreeMap<RepoPath, Arc<Text>>,
     /// Their sites have empty texts, since many may share one of `texts`.
     pub findings: Vec<Finding>,
-    pub fixed: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -35,9 +42,10 @@ pub(super) struct LastFix {
 }
 
 impl Session {
-    /// Keeps the findings, so that `fix` can take their ids.
-    pub fn remember(&self, findings: &[Finding]) -> Result<()> {
-        self.save_last_review(&LastReview::of(findings))
+    /// Keeps the findings, so that `fix` and `dismiss` can take their ids and editors can show them.
+    pub async fn remember(&self, report: &Report) -> Result<()> {
+        self.save_last_review(&LastReview::of(&report.findings))?;
+        self.post(report).await
     }
 
     pub(super) fn save_last_review(&self, review: &LastReview) -> Result<()> {
@@ -59,28 +67,48 @@ impl Session {
     }
 }
 
+impl StoredFindings {
+    pub fn of(findings: &[Finding]) -> Self {
+        let mut redactor = Redactor::default();
+        let findings = findings.iter().map(|finding| redactor.finding(finding)).collect();
+        let mut stored = Self { findings, ..Self::default() };
+        for site in stored.findings.iter_mut().flat_map(Finding::sites_mut) {
+            let text = std::mem::replace(&mut site.text, Arc::new(Text::new("")));
+            stored.texts.insert(site.path.clone(), text);
+        }
+        stored
+    }
+
+    /// The findings in their redacted texts, unless the record is damaged.
+    pub fn restore(&self) -> Option<Vec<Finding>> {
+        let mut findings = self.findings.clone();
+        for site in findings.iter_mut().flat_map(Finding::sites_mut) {
+            let text = self.texts.get(&site.path)?;
+            text.as_str().get(site.range.clone())?;
+            site.text = Arc::clone(text);
+        }
+        Some(findings)
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(&Finding) -> bool) {
+        self.findings.retain(keep);
+        let sites = self.findings.iter_mut().flat_map(Finding::sites_mut);
+        let used: BTreeSet<_> = sites.map(|site| site.path.clone()).collect();
+        self.texts.retain(|path, _| used.contains(path));
+    }
+}
+
 impl LastReview {
     pub fn of(findings: &[Finding]) -> Self {
-        let mut review = Self { findings: finding::redacted(findings), ..Self::default() };
-        for site in review.findings.iter_mut().flat_map(Finding::sites_mut) {
-            let text = std::mem::replace(&mut site.text, Arc::new(Text::new("")));
-            review.texts.insert(site.path.clone(), text);
-        }
-        review
+        Self { stored: StoredFindings::of(findings), fixed: Vec::new() }
     }
 
     /// The findings as they stand in the snapshot, without those that are fixed or have lost their
     /// code.
     pub async fn still_open(&self, snapshot: &Snapshot) -> Result<Vec<Finding>> {
-        let mut unfixed = self.findings.clone();
+        let mut unfixed =
+            self.stored.restore().context("the last review is damaged; review again")?;
         unfixed.retain(|finding| !self.fixed.contains(&finding.id));
-        for site in unfixed.iter_mut().flat_map(Finding::sites_mut) {
-            let text = self
-                .texts
-                .get(&site.path)
-                .filter(|it| it.as_str().get(site.range.clone()).is_some());
-            site.text = Arc::clone(text.context("the last review is damaged; review again")?);
-        }
         let mut open = Vec::new();
         for file in unfixed.chunk_by(|a, b| a.site.path == b.site.path) {
             match snapshot.read(&file[0].site.path).await?.text() {

@@ -1,13 +1,15 @@
 //! From a request to a report.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
-use super::analyzing::{Analysis, in_words};
-use super::{MODEL_SET_UP, Session, Setup};
+use super::analyzing::{Analysis, Known, in_words};
+use super::models::Crew;
+use super::{MODEL_SET_UP, Session, Setup, spending};
+use crate::base::config::Settings;
 use crate::base::finding::Severity;
 use crate::base::path::{Globs, RepoPath};
 use crate::base::task::Job;
-use crate::review::{self, Brief, Report};
+use crate::review::{Brief, Cache, Extent, Report, Review, Rules};
 use crate::workspace::{Base, Change, Content, Endpoints, Scope, SkipReason, Skipped};
 
 #[derive(Clone, Debug, Default)]
@@ -17,14 +19,20 @@ pub struct ReviewRequest {
     pub paths: Vec<RepoPath>,
     pub focus: Option<String>,
     pub checks_only: bool,
+    pub no_cache: bool,
     pub fail_on: Option<Severity>,
+    /// A save started it, not a person. It counts against the daily limit, and runs no analyzer.
+    pub is_automatic: bool,
 }
 
 impl Session {
     pub async fn review(&self, job: &Job, request: &ReviewRequest) -> Report {
         let mut report = Report::default();
-        report.failure = self.fill(job, request, &mut report).await.err();
+        report.failure = Box::pin(self.fill(job, request, &mut report)).await.err();
         report.usage = job.budget().spent();
+        if request.is_automatic && report.usage.requests > 0 {
+            report.failure = report.failure.or(spending::add(report.usage).err());
+        }
         if let Some(level) = request.fail_on {
             report.enforce(level);
         }
@@ -43,13 +51,67 @@ impl Session {
         };
         setup.config.warnings().into_iter().for_each(|warning| job.warn(warning));
         let settings = &setup.config.settings;
+        let job = &within_budget(job, settings, request)?;
+        let change = self.change(&setup, &old, new, &request.paths, &newly_protected).await?;
+        report.extent = request.extent(&change);
 
-        let snapshot = self.snapshot(&setup.workspace, new.clone());
+        let base =
+            request.fail_on.map(|_| self.snapshot(&setup.workspace, Base::Tree(old.clone())));
+        let (dismissals, warnings) = self.dismissals(base.as_ref(), &change.new).await?;
+        for warning in warnings {
+            job.warn(warning);
+        }
+        let mut review = Review::start(job, &change, &dismissals).await?;
+        let checked = std::mem::take(&mut review.checked);
+
+        // What the checks found is reported even if the model cannot be used.
+        let crew = if request.checks_only { Ok(None) } else { setup.crew().await };
+        let models = crew.as_ref().ok().and_then(Option::as_ref).map(Crew::models);
+        report.model = models.map(|models| models.finder.name().to_owned());
+        let focus = request.focus.clone().or_else(|| settings.review.focus.clone());
+        let mut brief = Brief { old, focus, commit_subjects: Vec::new(), rules: Rules::default() };
+        if models.is_some() && !change.files.is_empty() {
+            brief.commit_subjects = self.commit_subjects(&brief.old, change.new.base()).await?;
+            let source = base.as_ref().unwrap_or(&change.new);
+            brief.rules = Rules::load(job, source, &settings.review.rules, &change.files).await?;
+        }
+        let cache = Cache::new(self.own_file("cache"), !request.no_cache);
+        let analyze = async {
+            if request.is_automatic {
+                return Ok(Analysis::default());
+            }
+            let known = Known { checked: &checked, dismissals: &dismissals };
+            self.analyze(job, settings, &change, &brief.old, &request.paths, known).await
+        };
+        let (reviewed, analysis) =
+            tokio::join!(review.finish(models, &brief, &cache, report), Box::pin(analyze));
+        let analyzers_ran = analysis.as_ref().map(Analysis::ran).unwrap_or_default();
+        let analyzed = analysis.and_then(|it| it.add_to(report, request.fail_on.is_some()));
+        reviewed.and(analyzed)?;
+
+        if crew?.is_none() && !request.checks_only && request.fail_on.is_some() {
+            bail!(
+                "--fail-on needs a model; {MODEL_SET_UP}; or add --no-model to gate on the built-in checks alone"
+            );
+        }
+        report.notes.extend(request.closing_note(report, analyzers_ran));
+        Ok(())
+    }
+
+    async fn change(
+        &self,
+        setup: &Setup,
+        old: &str,
+        new: Base,
+        paths: &[RepoPath],
+        newly_protected: &Globs,
+    ) -> Result<Change> {
+        let snapshot = self.snapshot(&setup.workspace, new);
         // Most reviews come to need the list of files, and a core is idle while git works.
         let lister = snapshot.clone();
         tokio::spawn(async move { drop(lister.files().await) });
-        let exclude = Globs::new(&settings.review.exclude)?;
-        let mut change = Change::since(&old, snapshot, &request.paths, &exclude).await?;
+        let exclude = Globs::new(&setup.config.settings.review.exclude)?;
+        let mut change = Change::since(old, snapshot, paths, &exclude).await?;
         for skipped in &mut change.skipped {
             if skipped.reason == SkipReason::Protected
                 && newly_protected.matches(skipped.path.as_str())
@@ -58,51 +120,19 @@ impl Session {
                     .because("the change itself adds it to `paths.protected`");
             }
         }
-        reject_unknown_paths(&change, &request.paths).await?;
+        reject_unknown_paths(&change, paths).await?;
+        Ok(change)
+    }
 
-        let model = if request.checks_only { Ok(None) } else { setup.model().await };
-        let connected = model.as_ref().ok().and_then(Option::as_ref);
-        report.model = connected.map(|model| model.name().to_owned());
-        let tip = match &new {
+    async fn commit_subjects(&self, old: &str, new: &Base) -> Result<Vec<String>> {
+        let tip = match new {
             Base::Tree(commit) => Some(commit.clone()),
             Base::WorkingTree | Base::Index => self.repository.commit_if_any("HEAD").await?,
         };
-        let commit_subjects = match tip.filter(|tip| connected.is_some() && *tip != old) {
-            Some(tip) => self.repository.subjects(&old, &tip).await?,
-            None => Vec::new(),
-        };
-        let focus = request.focus.clone().or_else(|| settings.review.focus.clone());
-        let brief = Brief { old, focus, commit_subjects };
-        let job = job.part(settings.limits.review_allowance());
-        let (reviewed, analysis) = tokio::join!(
-            review::run(&job, &change, connected, &brief, report),
-            Box::pin(self.analyze(&job, settings, &change, &brief.old, &request.paths)),
-        );
-        let analyzers_ran = analysis.as_ref().map(Analysis::ran).unwrap_or_default();
-        let analyzed = analysis.and_then(|it| it.add_to(report, request.fail_on.is_some()));
-        reviewed.and(analyzed)?;
-
-        let lacks_model = model?.is_none() && !request.checks_only;
-        if lacks_model && request.fail_on.is_some() {
-            bail!(
-                "--fail-on needs a model; {MODEL_SET_UP}; or add --no-model to gate on the built-in checks alone"
-            );
+        match tip.filter(|tip| tip != old) {
+            Some(tip) => self.repository.subjects(old, &tip).await,
+            None => Ok(Vec::new()),
         }
-        if report.reviewed == 0 {
-            let is_clean =
-                report.findings.is_empty() && report.skipped.is_empty() && request.paths.is_empty();
-            if is_clean && request.scope == Some(Scope::Uncommitted) {
-                report.notes.push("For committed work, use --branch or --commit REV.".into());
-            }
-        } else if lacks_model || request.checks_only {
-            let ran = in_words(["the built-in checks".to_owned()].into_iter().chain(analyzers_ran));
-            let advice =
-                if lacks_model { format!(" To add one, {MODEL_SET_UP}.") } else { String::new() };
-            report.notes.push(format!("No model looked at this change; only {ran} ran.{advice}"));
-        } else if !analyzers_ran.is_empty() {
-            report.notes.push(format!("Also ran {}.", in_words(analyzers_ran)));
-        }
-        Ok(())
     }
 
     /// A gate must not be weakened by the change that it judges, so its settings are the base's.
@@ -115,6 +145,52 @@ impl Session {
         protected.extend_from_slice(&added);
         Ok((Setup { workspace: self.workspace(&config.settings)?, config }, Globs::new(added)?))
     }
+}
+
+impl ReviewRequest {
+    fn extent(&self, change: &Change) -> Extent {
+        let is_whole_branch = matches!(self.scope, None | Some(Scope::Branch(_)));
+        let names = change.files.iter().flat_map(|it| it.renamed_from.iter().chain([&it.path]));
+        Extent {
+            selection: self.paths.clone(),
+            files: (!is_whole_branch).then(|| names.cloned().collect()),
+            analyzers: Vec::new(),
+            is_automatic: self.is_automatic,
+        }
+    }
+
+    fn closing_note(&self, report: &Report, analyzers_ran: Vec<String>) -> Option<String> {
+        if report.reviewed == 0 {
+            let is_clean =
+                report.findings.is_empty() && report.skipped.is_empty() && self.paths.is_empty();
+            (is_clean && self.scope == Some(Scope::Uncommitted))
+                .then(|| "For committed work, use --branch or --commit REV.".to_owned())
+        } else if report.model.is_none() {
+            let ran = in_words(["the built-in checks".to_owned()].into_iter().chain(analyzers_ran));
+            let advice = if self.checks_only {
+                String::new()
+            } else {
+                format!(" To add one, {MODEL_SET_UP}.")
+            };
+            Some(format!("No model looked at this change; only {ran} ran.{advice}"))
+        } else {
+            (!analyzers_ran.is_empty()).then(|| format!("Also ran {}.", in_words(analyzers_ran)))
+        }
+    }
+}
+
+/// A key that happens to be in the environment is no consent to spending on every save.
+fn within_budget(job: &Job, settings: &Settings, request: &ReviewRequest) -> Result<Job> {
+    let limits = &settings.limits;
+    if !request.is_automatic {
+        return Ok(job.part(limits.review_allowance()));
+    }
+    ensure!(
+        settings.model.provider.is_some(),
+        "`review.on_save` needs a named provider; set `model.provider` in your settings"
+    );
+    let today = job.part_of_rest(limits.daily_allowance(), spending::today()?);
+    Ok(today.part(limits.review_allowance()))
 }
 
 /// A mistyped path must not look like a clean one.

@@ -69,7 +69,7 @@ pub async fn look_up(snapshot: &Snapshot, name: String, folder: RepoPath) -> Res
 async fn shelf(snapshot: &Snapshot, outlines: &Outlines) -> Result<Shelf> {
     let paths = snapshot.files().await?;
     Ok(Shelf {
-        snapshot: snapshot.fork(),
+        snapshot: snapshot.clone(),
         runtime: Handle::current(),
         outlines: outlines.clone(),
         paths,

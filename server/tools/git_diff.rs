@@ -6,7 +6,7 @@ use serde::Deserialize;
 use crate::base::path::{Globs, RepoPath};
 use crate::base::policy::Access;
 use crate::gate::{Tool, ToolContext};
-use crate::workspace::{Change, SkipReason, listing};
+use crate::workspace::{Change, SkipReason, Skipped, listing};
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -40,7 +40,11 @@ impl Tool for GitDiff {
                 break;
             }
         }
-        for skipped in change.skipped.iter().filter(|it| it.reason != SkipReason::Protected) {
+        let is_news = |skipped: &&Skipped| {
+            skipped.reason != SkipReason::Protected
+                && !skipped.path.as_str().starts_with(".secondlook/")
+        };
+        for skipped in change.skipped.iter().filter(is_news) {
             output += &format!("Not shown: {skipped}\n");
         }
         Ok(if output.is_empty() { "Nothing changed there.".to_owned() } else { output })

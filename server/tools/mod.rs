@@ -10,6 +10,7 @@ mod write_file;
 
 use anyhow::Result;
 
+use crate::base::config::DISMISSED_FILE;
 use crate::base::path::{Globs, RepoPath};
 use crate::gate::{Registry, ToolContext};
 
@@ -35,7 +36,8 @@ async fn matching_files(
     let (include, exclude) = (Globs::new(include)?, Globs::new(exclude)?);
     let folder = context.target(folder)?;
     let mut files = context.snapshot.files().await?;
-    files.retain(|file| file.below(&folder).is_some());
+    // Dismissals quote code, which would pass for uses of it.
+    files.retain(|file| file.below(&folder).is_some() && file.as_str() != DISMISSED_FILE);
     anyhow::ensure!(!files.is_empty(), "there are no files at {folder} that git does not ignore");
     files.retain(|file| {
         let names = [file.as_str(), file.below(&folder).unwrap_or_default()];

@@ -33,7 +33,7 @@ impl ChangeSet {
     }
 
     /// Edits to one file add up: the first `before` and the last `after` count.
-    pub(super) fn record(
+    pub fn record(
         &mut self,
         path: &RepoPath,
         before: Option<Arc<Text>>,

@@ -7,15 +7,16 @@ use anyhow::{Context, Result, bail, ensure};
 use parking_lot::Mutex;
 use tempfile::NamedTempFile;
 
-use super::{ChangeSet, Content, Workspace};
+use super::{ChangeSet, Content};
 use crate::base::text::Text;
+
+const DRAFT_PREFIX: &str = ".secondlook-";
 
 static WRITER: Mutex<()> = Mutex::new(());
 
 /// Merges the edits with whatever is on disk now, and returns them as they were written.
-pub fn land(workspace: &Workspace, changes: &ChangeSet) -> Result<ChangeSet> {
+pub fn land(root: &Path, changes: &ChangeSet) -> Result<ChangeSet> {
     let _writer = WRITER.lock();
-    let root = &workspace.repository.root;
     // An edit may have grown a file past the review limit, and must still be undoable.
     let on_disk = |path: &_| Content::on_disk(root, path, usize::MAX).into_text(path);
     let changes = changes.rebase(on_disk).context("nothing was changed")?;
@@ -49,6 +50,16 @@ pub fn land(workspace: &Workspace, changes: &ChangeSet) -> Result<ChangeSet> {
     Ok(changes)
 }
 
+/// What a killed process left. Only for a folder in which no other process can be landing edits.
+pub fn remove_drafts_beside(file: &Path) {
+    let folder = file.parent().filter(|folder| !folder.is_symlink());
+    for entry in folder.and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(DRAFT_PREFIX) {
+            drop(std::fs::remove_file(entry.path()));
+        }
+    }
+}
+
 /// The new content in a file beside the target, with the target's mode and owner.
 fn draft(target: &Path, text: Option<&Text>) -> Result<Option<NamedTempFile>> {
     let Some(text) = text else { return Ok(None) };
@@ -60,7 +71,7 @@ fn draft(target: &Path, text: Option<&Text>) -> Result<Option<NamedTempFile>> {
         // The umask then decides, as for any new file.
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     }
-    let mut draft = builder.prefix(".secondlook-").tempfile_in(folder)?;
+    let mut draft = builder.prefix(DRAFT_PREFIX).tempfile_in(folder)?;
     draft.write_all(&text.encode().context("it is not UTF-8")?)?;
     if let Some(metadata) = existing {
         ensure!(!metadata.permissions().readonly(), "it is read-only");

@@ -24,6 +24,7 @@ pub fn heading(file: &FileChange) -> String {
         (Some(from), _, _) => format!("renamed from {from}"),
         (_, None, _) => "added".to_owned(),
         (_, _, None) => "deleted".to_owned(),
+        _ if file.hunks.is_empty() => "unchanged".to_owned(),
         _ => "modified".to_owned(),
     };
     let lines = file.new.as_ref().map_or(0, |text| text.line_count());

@@ -18,7 +18,7 @@ pub mod tracking;
 pub use self::change::{Change, FileChange};
 pub use self::change_set::{ChangeSet, FileEdit};
 pub use self::content::Content;
-pub use self::landing::land;
+pub use self::landing::{land, remove_drafts_beside};
 pub use self::scope::{Endpoints, Scope};
 pub use self::skipped::{SkipReason, Skipped};
 pub use self::snapshot::{Base, Buffers, Snapshot, Workspace};

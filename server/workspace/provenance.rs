@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::SkipReason;
+use crate::base::config::{ATTRIBUTES_FILE, DISMISSED_FILE};
 use crate::base::path::RepoPath;
 use crate::services::git::Attributes;
 
@@ -61,6 +62,7 @@ fn made_by_a_tool(path: &RepoPath, text: &str) -> Option<SkipReason> {
         Some(SkipReason::Minified)
     } else {
         let is_generated = name.contains(".generated.")
+            || [DISMISSED_FILE, ATTRIBUTES_FILE].contains(&path.as_str())
             || GENERATED_ENDINGS.split(' ').any(|ending| name.ends_with(ending))
             || path.folders().any(is_output)
             || has_marker(&header(text));

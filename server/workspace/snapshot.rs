@@ -42,7 +42,7 @@ pub enum Base {
 #[derive(Clone)]
 pub struct Snapshot {
     pinned: Arc<Pinned>,
-    draft: Arc<Mutex<Draft>>,
+    pending: Arc<Mutex<ChangeSet>>,
 }
 
 struct Pinned {
@@ -52,12 +52,6 @@ struct Pinned {
     contents: Mutex<HashMap<RepoPath, Content>>,
     entries: OnceCell<Entries>,
     on_disk: OnceCell<BTreeSet<RepoPath>>,
-}
-
-#[derive(Clone, Default)]
-struct Draft {
-    pending: ChangeSet,
-    reads: BTreeSet<RepoPath>,
 }
 
 impl Snapshot {
@@ -71,13 +65,12 @@ impl Snapshot {
             entries: OnceCell::new(),
             on_disk: OnceCell::new(),
         };
-        Self { pinned: Arc::new(pinned), draft: Arc::default() }
+        Self { pinned: Arc::new(pinned), pending: Arc::default() }
     }
 
-    /// The same view for one agent, whose further edits and reads are its own.
+    /// The same view for one agent, whose further edits are its own.
     pub fn fork(&self) -> Self {
-        let draft = Draft { pending: self.pending(), reads: BTreeSet::new() };
-        Self { pinned: Arc::clone(&self.pinned), draft: Arc::new(Mutex::new(draft)) }
+        Self { pinned: Arc::clone(&self.pinned), pending: Arc::new(Mutex::new(self.pending())) }
     }
 
     pub fn workspace(&self) -> &Arc<Workspace> {
@@ -89,11 +82,7 @@ impl Snapshot {
     }
 
     pub fn pending(&self) -> ChangeSet {
-        self.draft.lock().pending.clone()
-    }
-
-    pub fn reads(&self) -> BTreeSet<RepoPath> {
-        self.draft.lock().reads.clone()
+        self.pending.lock().clone()
     }
 
     /// The files that may differ from the base with no sign of it on disk.
@@ -111,11 +100,11 @@ impl Snapshot {
             secrets::PLACEHOLDER
         );
         ensure!(!after.as_str().contains('\0'), "a text file cannot hold a NUL byte");
-        let mut draft = self.draft.lock();
-        let mut pending = draft.pending.clone();
-        pending.record(path, before, Some(after))?;
-        pending.check_size(self.workspace().limits.patch_bytes)?;
-        draft.pending = pending;
+        let mut pending = self.pending.lock();
+        let mut grown = pending.clone();
+        grown.record(path, before, Some(after))?;
+        grown.check_size(self.workspace().limits.patch_bytes)?;
+        *pending = grown;
         Ok(())
     }
 
@@ -135,9 +124,8 @@ impl Snapshot {
         for (path, content) in unread.into_iter().zip(loaded) {
             contents.entry(path).or_insert(content);
         }
-        let mut draft = self.draft.lock();
-        draft.reads.extend(paths.iter().cloned());
-        let view = |path| match draft.pending.files().get(path) {
+        let pending = self.pending.lock();
+        let view = |path| match pending.files().get(path) {
             Some(edit) => edit.after.clone().map_or(Content::Missing, Content::Text),
             None => contents.get(path).cloned().unwrap_or(Content::Protected),
         };
@@ -210,7 +198,7 @@ impl Snapshot {
                 .into_iter()
                 .partition(|path| unsaved.contains(path) || contents.contains_key(path))
         };
-        let contents = self.fork().read_all(&held).await?;
+        let contents = self.read_all(&held).await?;
         let held = held.into_iter().zip(contents);
         let mut hits: Vec<_> = held
             .filter_map(|(path, it)| Some((path, look(it.text()?.as_str().as_bytes())?)))

@@ -36,10 +36,11 @@ pub struct Flag {
     pub value: Value,
 }
 
-const VARIABLES: [(&str, &str); 3] = [
+const VARIABLES: [(&str, &str); 4] = [
     ("SECONDLOOK_PROVIDER", "model.provider"),
     ("SECONDLOOK_MODEL", "model.name"),
     ("SECONDLOOK_BASE_URL", "model.base_url"),
+    ("SECONDLOOK_VERIFIER_MODEL", "verifier.name"),
 ];
 
 impl Origin {
@@ -108,8 +109,12 @@ impl Layer {
 fn check(key: &str, value: &Value) -> Result<()> {
     let settings = to_settings(&Entries::from([(key.to_owned(), value.clone())]))?;
     settings.analyzers.custom.iter().try_for_each(CustomAnalyzer::check)?;
+    for rule in &settings.review.rules {
+        ensure!(!rule.text.trim().is_empty(), "a rule's `text` is empty");
+        Globs::new(&rule.paths)?;
+    }
     if let Some(number) = value.as_f64() {
-        let free = key.ends_with("_price") || key.ends_with("_usd");
+        let free = ["_price", "_usd", "_ms"].iter().any(|unit| key.ends_with(unit));
         ensure!(number > 0.0 || (free && number >= 0.0), "it must be more than zero");
     }
     if let Some(patterns) = value.as_array() {

@@ -29,6 +29,7 @@ fn rows() -> String {
             let key = format!("{section}.{name}");
             let privileged = |number| is_privileged(&key, &json!(number), &defaults);
             let untrusted = match (privileged(0), privileged(u64::MAX)) {
+                _ if defaults[&key].is_boolean() => "turn off",
                 (true, _) => "no",
                 (false, true) => "lower",
                 (false, false) => "yes",
@@ -37,7 +38,12 @@ fn rows() -> String {
                 Value::Null => String::new(),
                 value => format!("`{value}`"),
             };
-            let meaning = one_line(setting["description"].as_str().unwrap());
+            let meaning = match section.as_str() {
+                "verifier" => {
+                    format!("As `model.{name}`, for [the verifier](models.md#the-verifiers-model).")
+                }
+                _ => one_line(setting["description"].as_str().unwrap()),
+            };
             rows += &format!("| `{key}` | {default} | {untrusted} | {meaning} |\n");
         }
     }

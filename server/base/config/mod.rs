@@ -18,13 +18,16 @@ use serde_json::Value;
 pub use self::custom_analyzer::{CustomAnalyzer, ReportFormat};
 use self::layer::{Entries, Layer};
 pub use self::layer::{Flag, Origin};
-pub use self::settings::{Limits, ModelSettings, Provider, Settings};
+pub use self::settings::{Limits, ModelSettings, Provider, RuleSetting, Settings};
 pub use self::switches::Switches;
 use self::trust::Privileged;
 use super::store;
 use super::text::Text;
 
 pub const REPOSITORY_FILE: &str = ".secondlook/config.toml";
+pub const DISMISSED_FILE: &str = ".secondlook/dismissed.toml";
+/// Tells git how to merge [`DISMISSED_FILE`].
+pub const ATTRIBUTES_FILE: &str = ".secondlook/.gitattributes";
 
 #[derive(Debug, Default)]
 pub struct Config {
@@ -82,9 +85,9 @@ impl Config {
             }
             for (key, mut value) in entries {
                 // No layer may lift the protection that another gave, wake what it silenced, or
-                // drop its analyzers.
+                // drop its analyzers or rules.
                 if (key.starts_with("paths.")
-                    || ["checks.off", "analyzers.custom"].contains(&&*key))
+                    || ["checks.off", "analyzers.custom", "review.rules"].contains(&&*key))
                     && let (Value::Array(added), Value::Array(earlier)) =
                         (&mut value, &values[&key])
                 {
@@ -122,10 +125,15 @@ fn is_privileged(key: &str, value: &Value, weaker: &Entries) -> bool {
     match key {
         "review.focus"
         | "review.exclude"
+        | "review.rules"
+        | "review.on_save_delay_ms"
         | "checks.off"
         | "model.name"
+        | "verifier.name"
         | "paths.protected"
         | "paths.confirm_edits" => false,
+        // Turned off, these spend less and hide nothing.
+        "review.on_save" | "review.verify" => *value != false && *value != weaker[key],
         _ if key.starts_with("limits.") => value.as_f64() > weaker[key].as_f64(),
         _ => true,
     }

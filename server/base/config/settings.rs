@@ -4,12 +4,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::custom_analyzer::CustomAnalyzer;
-use crate::base::budget::Allowance;
+use crate::base::budget::{Allowance, DAILY};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Settings {
     pub model: ModelSettings,
+    pub verifier: ModelSettings,
     pub review: ReviewSettings,
     pub checks: CheckSettings,
     pub analyzers: AnalyzerSettings,
@@ -18,7 +19,7 @@ pub struct Settings {
     pub limits: Limits,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ModelSettings {
     /// `anthropic`, `openai`, `ollama` or `openai-compatible`.
@@ -39,6 +40,9 @@ pub struct ModelSettings {
     pub output_price: Option<f64>,
     /// USD per million tokens read from the provider's cache.
     pub cache_read_price: Option<f64>,
+    /// True of a verifier that is served elsewhere, and so must not be sent the main model's key.
+    #[serde(skip)]
+    pub has_own_endpoint: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -50,13 +54,31 @@ pub enum Provider {
     OpenaiCompatible,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ReviewSettings {
     /// What the model should look at most closely, as with `--focus`.
     pub focus: Option<String>,
     /// Globs of files to leave out of reviews.
     pub exclude: Vec<String>,
+    /// [Rules](reviews.md#rules) for the model, each with a `text` and optional `paths`.
+    pub rules: Vec<RuleSetting>,
+    /// Whether a second agent checks each of the model's findings.
+    pub verify: bool,
+    /// Whether [saving a file](editors.md#review-on-save) has the model review it.
+    pub on_save: bool,
+    /// How long after the last save that review starts.
+    pub on_save_delay_ms: u64,
+}
+
+/// An unknown field is an error, since a misspelt `paths` would widen the rule.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RuleSetting {
+    pub text: String,
+    /// Globs; with none, the rule is for every file.
+    #[serde(default)]
+    pub paths: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -112,6 +134,12 @@ pub struct Limits {
     pub review_usd: f64,
     /// Tokens of one review, or of one `fix` command.
     pub review_tokens: u64,
+    /// Cost of one day's reviews on save, in all repositories together.
+    pub daily_usd: f64,
+    /// Tokens of one day's reviews on save.
+    pub daily_tokens: u64,
+    /// Size of one repository's cache.
+    pub cache_bytes: u64,
     /// Agents that one review runs at once.
     pub parallel_agents: usize,
     /// Time for one model request.
@@ -124,6 +152,40 @@ pub struct Limits {
     pub job_seconds: u64,
     /// Time that a question waits for its answer.
     pub approval_seconds: u64,
+}
+
+impl Settings {
+    /// `None` when the main model verifies too. Sizes and prices are never inherited, since they
+    /// belong to one model.
+    pub fn verifier_model(&self) -> Option<ModelSettings> {
+        let (main, own) = (&self.model, self.verifier.clone());
+        if own == ModelSettings::default() {
+            return None;
+        }
+        let provider = own.provider.or(main.provider);
+        let is_elsewhere = own.api_key_command.is_some()
+            || provider != main.provider
+            || (own.base_url.is_some() && own.base_url != main.base_url);
+        let inherited =
+            |setting: &Option<String>| setting.clone().filter(|_| provider == main.provider);
+        Some(ModelSettings {
+            provider,
+            name: own.name.or(inherited(&main.name)),
+            base_url: own.base_url.or(inherited(&main.base_url)),
+            api_key_command: own
+                .api_key_command
+                .or(main.api_key_command.clone().filter(|_| !is_elsewhere)),
+            has_own_endpoint: is_elsewhere,
+            ..own
+        })
+    }
+}
+
+impl Default for ReviewSettings {
+    fn default() -> Self {
+        let (focus, exclude, rules) = Default::default();
+        Self { focus, exclude, rules, verify: true, on_save: false, on_save_delay_ms: 2_000 }
+    }
 }
 
 impl Default for Limits {
@@ -140,6 +202,9 @@ impl Default for Limits {
             agent_steps: 40,
             review_usd: 5.0,
             review_tokens: 10_000_000,
+            daily_usd: 2.0,
+            daily_tokens: 4_000_000,
+            cache_bytes: 32 << 20,
             parallel_agents: 8,
             model_request_seconds: 600,
             model_idle_seconds: 180,
@@ -153,6 +218,10 @@ impl Default for Limits {
 impl Limits {
     pub fn agent_allowance(&self) -> Allowance {
         Allowance { name: "agent", usd: self.agent_usd, tokens: self.agent_tokens }
+    }
+
+    pub fn daily_allowance(&self) -> Allowance {
+        Allowance { name: DAILY, usd: self.daily_usd, tokens: self.daily_tokens }
     }
 
     pub fn review_allowance(&self) -> Allowance {

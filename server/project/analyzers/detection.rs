@@ -35,7 +35,7 @@ pub async fn plan(
     custom: &[CustomAnalyzer],
     changed: &[RepoPath],
 ) -> Result<Vec<Run>> {
-    let (snapshot, mut runs) = (snapshot.fork(), Vec::new());
+    let (snapshot, mut runs) = (snapshot.clone(), Vec::new());
     let workspace = snapshot.workspace();
     for analyzer in table::with_custom(custom)? {
         let source = analyzer.source();

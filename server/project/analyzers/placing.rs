@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use super::formats::{Diagnostic, Point, Unit};
 use super::invocation::Run;
 use super::table::Analyzer;
-use crate::base::finding::{Edit, Finding, Severity, Site};
+use crate::base::finding::{Backing, Edit, Finding, Severity, Site};
 use crate::base::path::{RepoPath, canonical};
 use crate::base::secrets::{self, PLACEHOLDER};
 use crate::base::text::{Text, clip};
@@ -45,7 +45,7 @@ pub async fn place(
     };
     let (names, paths): (Vec<_>, Vec<_>) =
         names.into_iter().filter_map(|it| Some((it.to_owned(), inside(it)?))).unzip();
-    let contents = snapshot.fork().read_all(&paths).await?;
+    let contents = snapshot.read_all(&paths).await?;
     let files: BTreeMap<_, _> = names.into_iter().zip(paths.into_iter().zip(contents)).collect();
 
     let was_blocked = run.target.is_whole && diagnostics.iter().any(|it| it.is_blocking);
@@ -103,6 +103,7 @@ impl Placed {
             message: parts.join("\n"),
             related: Vec::new(),
             fix: self.fix().unwrap_or_default(),
+            backing: Backing::default(),
         }
     }
 

@@ -65,6 +65,11 @@ impl Model {
         &self.endpoint.model
     }
 
+    /// What a cached result must share with this model.
+    pub fn identity(&self) -> String {
+        format!("{} {}", self.endpoint.provider.name(), self.name())
+    }
+
     /// One line, with no credential in it.
     pub fn describe(&self) -> String {
         let Endpoint { provider, model, key, .. } = &self.endpoint;

@@ -17,6 +17,8 @@ pub struct Endpoint {
     /// Where a turn is posted.
     pub url: Url,
     pub key: Option<Key>,
+    /// Where a key can be given.
+    pub key_variable: &'static str,
     client: Client,
 }
 
@@ -42,7 +44,14 @@ impl Endpoint {
         let url = turn_url(provider, filled(settings.base_url.as_deref()))?;
         url.password().inspect(|password| secrets::remember(password));
         let key = key::find(provider, settings, key_command_folder).await?;
-        Ok(Self { provider, model: model.to_owned(), client: http::client(&url)?, url, key })
+        Ok(Self {
+            provider,
+            model: model.to_owned(),
+            client: http::client(&url)?,
+            url,
+            key,
+            key_variable: key::own_variable(settings),
+        })
     }
 
     pub fn post(&self, url: Url) -> RequestBuilder {

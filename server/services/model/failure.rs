@@ -161,7 +161,7 @@ impl Rejection {
                                      `model.base_url` to the final address"
                 .into(),
             (Some(401 | 403), Some(key), _) => format!("check the key from {}", key.source),
-            (Some(401 | 403), None, _) => format!("set {}", key::VARIABLE),
+            (Some(401 | 403), None, _) => format!("set {}", endpoint.key_variable),
             (Some(404), ..) if endpoint.provider == Provider::Ollama => {
                 format!("run `ollama pull {model}`, or check the base URL")
             }

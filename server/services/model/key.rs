@@ -9,7 +9,8 @@ use super::failure::excerpt;
 use crate::base::config::{ModelSettings, Provider};
 use crate::base::{process, secrets};
 
-pub const VARIABLE: &str = "SECONDLOOK_API_KEY";
+const VARIABLE: &str = "SECONDLOOK_API_KEY";
+const VERIFIER_VARIABLE: &str = "SECONDLOOK_VERIFIER_API_KEY";
 const COMMAND: &str = "`model.api_key_command`";
 
 /// Long enough to unlock a password manager.
@@ -27,13 +28,14 @@ pub async fn find(
     settings: &ModelSettings,
     folder: &Path,
 ) -> Result<Option<Key>> {
-    let key = if let Some(key) = from_variable(VARIABLE) {
+    let variable = own_variable(settings);
+    let key = if let Some(key) = from_variable(variable) {
         key
     } else if let Some(line) = filled(settings.api_key_command.as_deref()) {
         from_command(line, folder).await?
     } else if let Some(name) = vendor_variable(provider) {
         from_variable(name).with_context(|| {
-            format!("no API key for {}; set {name}, {VARIABLE} or {COMMAND}", provider.name())
+            format!("no API key for {}; set {name}, {variable} or {COMMAND}", provider.name())
         })?
     } else {
         return Ok(None);
@@ -49,7 +51,8 @@ pub async fn find(
 
 /// Whether a key is given in a way that does not say whose it is.
 pub fn is_given_directly(settings: &ModelSettings) -> bool {
-    from_variable(VARIABLE).is_some() || filled(settings.api_key_command.as_deref()).is_some()
+    from_variable(own_variable(settings)).is_some()
+        || filled(settings.api_key_command.as_deref()).is_some()
 }
 
 pub fn vendor_key_is_set(provider: Provider) -> bool {
@@ -59,6 +62,10 @@ pub fn vendor_key_is_set(provider: Provider) -> bool {
 /// A blank value counts as unset, because CI systems expand a missing secret to nothing.
 pub fn filled(value: Option<&str>) -> Option<&str> {
     value.map(str::trim).filter(|value| !value.is_empty())
+}
+
+pub fn own_variable(settings: &ModelSettings) -> &'static str {
+    if settings.has_own_endpoint { VERIFIER_VARIABLE } else { VARIABLE }
 }
 
 fn vendor_variable(provider: Provider) -> Option<&'static str> {

@@ -39,11 +39,15 @@ pub struct ModelServer {
     state: Arc<State>,
 }
 
+type Script = dyn Fn(&Seen) -> Answer + Send + Sync;
+
 struct State {
     wire: Wire,
-    script: Box<dyn Fn(&Seen) -> Answer + Send + Sync>,
+    script: Arc<Script>,
+    verifier: Mutex<Arc<Script>>,
     model: Mutex<String>,
     requests: Mutex<Vec<Seen>>,
+    verifications: Mutex<Vec<Seen>>,
     stopped: AtomicBool,
     script_panicked: AtomicBool,
 }
@@ -76,7 +80,9 @@ impl ModelServer {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let state = Arc::new(State {
             wire,
-            script: Box::new(script),
+            script: Arc::new(script),
+            verifier: Mutex::new(Arc::new(keep)),
+            verifications: Mutex::default(),
             model: Mutex::new(MODEL.into()),
             requests: Mutex::default(),
             stopped: AtomicBool::default(),
@@ -100,6 +106,12 @@ impl ModelServer {
         Self::start(Wire::Chat, script)
     }
 
+    /// Answers the verifier with this script, in place of one that keeps every finding.
+    pub fn verifying(self, script: impl Fn(&Seen) -> Answer + Send + Sync + 'static) -> Self {
+        *self.state.verifier.lock() = Arc::new(script);
+        self
+    }
+
     /// Serves this model instead of [`MODEL`].
     pub fn serving(self, model: &str) -> Self {
         *self.state.model.lock() = model.into();
@@ -121,9 +133,22 @@ impl ModelServer {
         }
     }
 
-    /// Every request for a turn, rejected ones included, in order of arrival.
+    pub fn verifications(&self) -> Vec<Seen> {
+        self.state.verifications.lock().clone()
+    }
+
+    /// Every request for a turn but the verifier's, rejected ones included, in order of arrival.
     pub fn requests(&self) -> Vec<Seen> {
         self.state.requests.lock().clone()
+    }
+}
+
+fn keep(seen: &Seen) -> Answer {
+    let verdict = serde_json::json!({"keep": true, "reason": "It holds."});
+    if seen.wants_schema {
+        Answer::text(&verdict.to_string())
+    } else {
+        Answer::call("submit_verdict", verdict)
     }
 }
 
@@ -144,16 +169,21 @@ impl State {
         if self.wire == Wire::Ollama && request.path == "/api/show" {
             return http::send_json(&mut connection, 200, &[], &ollama::show());
         }
-        let seen = {
-            let mut requests = self.requests.lock();
-            let seen = Seen::of(format, &request, requests.len());
-            requests.push(seen.clone());
-            seen
+        let mut seen = Seen::of(format, &request);
+        let (log, script) = if seen.prompt.starts_with("Check this finding.") {
+            (&self.verifications, Arc::clone(&self.verifier.lock()))
+        } else {
+            (&self.requests, Arc::clone(&self.script))
         };
+        {
+            let mut log = log.lock();
+            seen.number = log.len();
+            log.push(seen.clone());
+        }
         if let Err(Rejection { status, message }) = self.check(&request) {
             return http::send_json(&mut connection, status, &[], &format.error(status, &message));
         }
-        let Ok(mut answer) = catch_unwind(AssertUnwindSafe(|| (self.script)(&seen))) else {
+        let Ok(mut answer) = catch_unwind(AssertUnwindSafe(|| script(&seen))) else {
             self.script_panicked.store(true, Ordering::SeqCst);
             return http::send_json(&mut connection, 400, &[], &format.error(400, "no answer"));
         };

@@ -9,7 +9,7 @@ use super::http::Request;
 
 #[derive(Clone, Debug)]
 pub struct Seen {
-    /// How many requests arrived before this one.
+    /// How many requests arrived before this one; the verifier's are counted apart.
     pub number: usize,
     /// Names are in lower case.
     pub headers: BTreeMap<String, String>,
@@ -28,14 +28,14 @@ pub struct Seen {
 }
 
 impl Seen {
-    pub(super) fn of(format: &dyn Format, request: &Request, number: usize) -> Self {
+    pub(super) fn of(format: &dyn Format, request: &Request) -> Self {
         let body = &request.body;
         let parts = format.transcript(body);
         let of_kind = |kind| parts.iter().filter(move |part| part.0 == kind).map(|part| &part.1);
         let name = |tool: &Value| text(&tool.get("function").unwrap_or(tool)["name"]).to_owned();
         let speakers = parts.chunk_by(|one, next| one.0 == next.0);
         Self {
-            number,
+            number: 0,
             headers: request.headers.clone(),
             body: body.clone(),
             prompt: of_kind(Part::User).next().cloned().unwrap_or_default(),

@@ -1,0 +1,59 @@
+//! `secondlook dismiss`.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Invocation;
+use super::arguments::{DismissArguments, Format};
+use super::terminal::{print, print_error, print_json, safe};
+use crate::base::budget::Usage;
+use crate::base::config::DISMISSED_FILE;
+use crate::base::outcome::Outcome;
+use crate::session::Audience;
+
+pub async fn run(invocation: &Invocation, arguments: &DismissArguments) -> Outcome {
+    let id = arguments.id.trim().to_lowercase();
+    let result = dismiss(invocation, &id, arguments).await;
+    let (text, error) = (result.as_deref().unwrap_or_default(), result.as_ref().err());
+    let outcome = error.map_or(Outcome::Completed, Outcome::of_error);
+    match arguments.output {
+        Format::Text => print(&safe(text)),
+        Format::Json => {
+            print_json(&outcome.document(
+                error,
+                text.trim_end(),
+                Usage::default(),
+                json!({"id": id}),
+            ));
+        }
+    }
+    error.into_iter().for_each(print_error);
+    outcome
+}
+
+async fn dismiss(
+    invocation: &Invocation,
+    id: &str,
+    arguments: &DismissArguments,
+) -> Result<String> {
+    let session = invocation.session(Vec::new()).await?;
+    if arguments.undo {
+        let titles = session.undo_dismissal(id)?.into_iter();
+        return Ok(titles
+            .map(|title| format!("No longer dismissed: {title}\n"))
+            .collect::<Vec<_>>()
+            .concat());
+    }
+    let finding = session.reported_finding(id).await?;
+    let (audience, next) = if arguments.private {
+        (Audience::Private, "It is hidden from you only".to_owned())
+    } else {
+        (Audience::Team, format!("Commit {DISMISSED_FILE} to share that"))
+    };
+    session.dismiss(&finding, arguments.reason.as_deref().unwrap_or_default(), audience)?;
+    Ok(format!(
+        "Dismissed: {} ({})\n{next}; `secondlook dismiss --undo {id}` takes it back.\n",
+        finding.title,
+        finding.site.location()
+    ))
+}

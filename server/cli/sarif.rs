@@ -1,0 +1,97 @@
+//! A review as a SARIF 2.1.0 log.
+
+use std::collections::BTreeSet;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use crate::base::finding::{Finding, Severity, Site};
+use crate::base::outcome::describe;
+use crate::base::path::RepoPath;
+use crate::review::Report;
+
+const SCHEMA: &str =
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+const NOT_IN_URI: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+pub fn log(report: &Report) -> Value {
+    let rules: BTreeSet<_> = report.findings.iter().map(Finding::rule_id).collect();
+    let failure = report
+        .failure
+        .iter()
+        .map(|error| json!({"level": "error", "message": message(&describe(error))}));
+    let skipped = report.skipped.iter().map(|skipped| {
+        json!({
+            "level": if skipped.leaves_source_unreviewed() { "warning" } else { "note" },
+            "message": message(&format!("Not reviewed: {skipped}")),
+            "locations": [{"physicalLocation": {"artifactLocation": artifact(&skipped.path)}}],
+        })
+    });
+    json!({
+        "$schema": SCHEMA,
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {
+                "name": "secondlook",
+                "version": env!("CARGO_PKG_VERSION"),
+                "rules": rules.iter().map(|id| json!({"id": id})).collect::<Vec<_>>(),
+            }},
+            "invocations": [{
+                "executionSuccessful": report.failure.is_none(),
+                "exitCode": report.outcome().exit_code(),
+                "toolExecutionNotifications": failure.chain(skipped).collect::<Vec<_>>(),
+            }],
+            "columnKind": "unicodeCodePoints",
+            "results": report.findings.iter().map(result).collect::<Vec<_>>(),
+        }],
+    })
+}
+
+fn result(finding: &Finding) -> Value {
+    // The ids also keep two equal places apart, which the schema requires.
+    let related = finding.related.iter().enumerate().map(|(id, related)| {
+        json!({"id": id, "physicalLocation": location(&related.site), "message": message(&related.message)})
+    });
+    let changes = finding.fix.chunk_by(|a, b| a.site.path == b.site.path).map(|edits| {
+        let replacements = edits.iter().map(|edit| {
+            json!({"deletedRegion": region(&edit.site), "insertedContent": {"text": edit.replacement}})
+        });
+        json!({"artifactLocation": artifact(&edits[0].site.path), "replacements": replacements.collect::<Vec<_>>()})
+    });
+    let mut result = json!({
+        "ruleId": finding.rule_id(),
+        "level": match finding.severity {
+            Severity::Critical => "error",
+            Severity::Warning => "warning",
+            Severity::Suggestion => "note",
+        },
+        "message": message(&format!("{}\n{}", finding.title, finding.explanation())),
+        "locations": [{"physicalLocation": location(&finding.site)}],
+        "relatedLocations": related.collect::<Vec<_>>(),
+        "partialFingerprints": {"secondlook/v1": finding.id},
+    });
+    if !finding.fix.is_empty() {
+        result["fixes"] = json!([{"artifactChanges": changes.collect::<Vec<_>>()}]);
+    }
+    result
+}
+
+/// A whole file's region is its first position, since GitHub takes no result without one.
+fn location(site: &Site) -> Value {
+    json!({"artifactLocation": artifact(&site.path), "region": region(site)})
+}
+
+fn artifact(path: &RepoPath) -> Value {
+    json!({"uri": utf8_percent_encode(path.as_str(), NOT_IN_URI).to_string(), "uriBaseId": "%SRCROOT%"})
+}
+
+fn region(site: &Site) -> Value {
+    let (start, end) = site.positions();
+    json!({"startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column})
+}
+
+/// In a SARIF message, `[text](address)` is a link and `{0}` a placeholder.
+fn message(text: &str) -> Value {
+    json!({"text": text.replace("](", "] (").replace('{', "{{").replace('}', "}}")})
+}

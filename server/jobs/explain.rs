@@ -1,0 +1,48 @@
+//! A read-only agent that explains a finding, or a piece of code.
+
+use anyhow::{Result, ensure};
+
+use super::Problem;
+use crate::agent::Agent;
+use crate::base::finding::{Finding, Site};
+use crate::base::policy::Profile;
+use crate::base::secrets::redact;
+use crate::base::task::Job;
+use crate::gate::{Gate, ToolContext};
+use crate::services::model::Model;
+use crate::tools;
+use crate::workspace::Snapshot;
+
+const SYSTEM: &str = include_str!("explainer.md");
+
+pub enum Subject {
+    Finding(Box<Finding>),
+    Code(Site),
+}
+
+/// The answer, in Markdown. `old` is where the change starts.
+pub async fn run(
+    job: &Job,
+    model: &Model,
+    snapshot: Snapshot,
+    old: String,
+    subject: &Subject,
+) -> Result<String> {
+    let (task, problem) = match subject {
+        Subject::Finding(finding) => ("Explain this finding.", Problem::of_finding(finding)),
+        Subject::Code(site) => {
+            let lines = site.lines();
+            let report = format!("The author selected lines {} to {}.", lines.start + 1, lines.end);
+            ("Explain this code.", Problem { report, site: Some(site.clone()) })
+        }
+    };
+    let task = format!("{task}\n{}", problem.describe(model, &snapshot, &old).await?);
+    let limits = snapshot.workspace().limits.clone();
+    let gate = Gate::new(&tools::registry(), ToolContext { snapshot, old }, Profile::ReadOnly);
+    let agent = Agent { model, gate: &gate, limits: &limits, system: SYSTEM };
+    let answer = job.supervise(limits.job_seconds, agent.work(job, &task)).await?;
+    // Some local models think aloud first.
+    let answer = answer.rsplit("</think>").next().unwrap_or_default().trim();
+    ensure!(!answer.is_empty(), "{} gave no answer; try again", model.name());
+    Ok(redact(answer))
+}

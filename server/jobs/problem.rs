@@ -1,0 +1,63 @@
+//! What an agent is asked to fix or explain.
+
+use anyhow::{Result, ensure};
+
+use crate::base::finding::{Finding, Site};
+use crate::base::secrets::redact;
+use crate::base::text::clip;
+use crate::services::model::Model;
+use crate::workspace::{Content, Snapshot, listing};
+
+const LINES_AROUND: usize = 40;
+const LINE_CHARACTERS: usize = 500;
+const REPORT_CHARACTERS: usize = 20_000;
+
+/// A finding, another tool's diagnostic, or an error message.
+pub struct Problem {
+    pub report: String,
+    pub site: Option<Site>,
+}
+
+impl Problem {
+    pub fn of_finding(finding: &Finding) -> Self {
+        let mut report = format!("{}\n{}", finding.title, finding.explanation());
+        for related in &finding.related {
+            report += &format!("\nSee {}: {}", related.site.location(), related.message);
+        }
+        Self { report, site: Some(finding.site.clone()) }
+    }
+
+    /// The report and the code around it, for a task. `old` is where the change starts.
+    pub(super) async fn describe(
+        &self,
+        model: &Model,
+        snapshot: &Snapshot,
+        old: &str,
+    ) -> Result<String> {
+        snapshot.protect_renamed_since(old).await?;
+        if let Some(Site { path, .. }) = &self.site {
+            ensure!(
+                !matches!(snapshot.read(path).await?, Content::Protected),
+                "{path} is a protected path, so no model may see it; deal with it by hand"
+            );
+        }
+        let report = redact(&self.report);
+        let mut task = format!("\n<report>\n{}\n</report>\n", clip(&report, REPORT_CHARACTERS));
+        if let Some(site) = self.site.as_ref().map(Site::redacted) {
+            task += &format!("\nIt was reported at {}", site.location());
+            if !site.is_whole_file() {
+                task += &format!(", on this code:\n\n{}", clip(site.code(), LINE_CHARACTERS));
+            }
+            let lines = site.text.lines_of(&site.range);
+            let around = if model.input_tokens_limit() < 8_000 { 5 } else { LINES_AROUND };
+            let shown =
+                lines.start.saturating_sub(around)..lines.end.min(lines.start + around) + around;
+            let rows = listing::numbered(&site.text, shown);
+            let rows: Vec<_> =
+                rows.map(|row| clip(row.trim_end(), LINE_CHARACTERS).into_owned()).collect();
+            let total = site.text.line_count();
+            task += &format!("\n\nFrom that file's {total} lines:\n\n{}\n", rows.join("\n"));
+        }
+        Ok(task)
+    }
+}

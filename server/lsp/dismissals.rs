@@ -1,0 +1,76 @@
+//! `secondlook.dismiss`.
+
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use serde::Deserialize;
+use tower_lsp::lsp_types::MessageType;
+
+use super::commands::Within;
+use super::editor::Editor;
+use super::publisher::{self, Wake};
+use crate::base::config::DISMISSED_FILE;
+use crate::base::finding::Finding;
+use crate::session::{Audience, Session};
+
+#[derive(Deserialize)]
+pub struct Arguments {
+    id: String,
+    reason: Option<String>,
+    private: Option<bool>,
+    undo: Option<bool>,
+}
+
+pub enum Order {
+    Dismiss { session: Arc<Session>, finding: Box<Finding>, reason: String, audience: Audience },
+    Undo { sessions: Vec<Arc<Session>>, id: String },
+}
+
+impl Arguments {
+    pub fn into_order(self, editor: &Editor, within: &Within) -> Result<Order> {
+        if self.undo == Some(true) {
+            return Ok(Order::Undo { sessions: within.known(editor), id: self.id });
+        }
+        let (session, finding) = within.finding(editor, &self.id)?;
+        let audience = if self.private == Some(true) { Audience::Private } else { Audience::Team };
+        let reason = self.reason.unwrap_or_default();
+        Ok(Order::Dismiss { session, finding: Box::new(finding), reason, audience })
+    }
+}
+
+pub async fn carry_out(editor: &Editor, order: Order) -> Result<()> {
+    let (session, message) = tokio::task::spawn_blocking(|| write(order)).await??;
+    publisher::refresh(editor, vec![Wake::Repository(session.root().to_owned())]).await;
+    editor.say(MessageType::INFO, &message).await;
+    Ok(())
+}
+
+/// It may have to wait for another writer.
+fn write(order: Order) -> Result<(Arc<Session>, String)> {
+    match order {
+        Order::Dismiss { session, finding, reason, audience } => {
+            session.dismiss(&finding, &reason, audience)?;
+            let place = match audience {
+                Audience::Team => format!("in {DISMISSED_FILE}"),
+                Audience::Private => "for you only".to_owned(),
+            };
+            let undo = format!("`secondlook dismiss --undo {}` takes it back", finding.id);
+            Ok((session, format!("dismissed {place}; {undo}")))
+        }
+        Order::Undo { sessions, id } => {
+            let mut failure = anyhow!("no repository is open; open a file in one");
+            for session in sessions {
+                match session.undo_dismissal(&id) {
+                    Ok(titles) => {
+                        return Ok((
+                            session,
+                            format!("no longer dismissed: {}", titles.join("; ")),
+                        ));
+                    }
+                    Err(error) => failure = error,
+                }
+            }
+            Err(failure)
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! `secondlook.explain`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use serde::Deserialize;
+use tokio_util::sync::CancellationToken;
+use tower_lsp::lsp_types::{MessageType, Range, ShowDocumentParams, Url};
+
+use super::commands::Within;
+use super::editor::{Editor, detached, inert};
+use super::jobs::{Kind, Ticket};
+use crate::base::finding::Finding;
+use crate::jobs::explain::Subject;
+use crate::session::Session;
+
+/// What fits in a notification.
+const MESSAGE_CHARACTERS: usize = 200;
+
+#[derive(Deserialize)]
+pub struct Arguments {
+    id: Option<String>,
+    range: Option<Range>,
+}
+
+pub enum Order {
+    Finding(Arc<Session>, Box<Finding>),
+    Code(PathBuf, Range),
+}
+
+impl Arguments {
+    pub fn into_order(self, editor: &Editor, within: &Within) -> Result<Order> {
+        match (self.id, within.file().zip(self.range)) {
+            (Some(id), _) => {
+                let (session, finding) = within.finding(editor, &id)?;
+                Ok(Order::Finding(session, Box::new(finding)))
+            }
+            (None, Some((file, range))) => Ok(Order::Code(file, range)),
+            (None, None) => bail!("give the `id` of a finding, or a `uri` and a `range`"),
+        }
+    }
+}
+
+pub async fn explain(editor: &Arc<Editor>, order: Order) -> Result<()> {
+    let (session, heading, subject) = match order {
+        Order::Finding(session, finding) => {
+            let heading = format!("{}\n\n`{}`", finding.title, finding.site.location());
+            (session, heading, Subject::Finding(finding))
+        }
+        Order::Code(file, range) => {
+            let (session, path) = editor.roots.find(&file).await?;
+            let text =
+                session.current_text(&path)?.with_context(|| format!("{path} does not exist"))?;
+            let site = editor.site(path, text, range);
+            (session, format!("`{}`", site.location()), Subject::Code(site))
+        }
+    };
+    let ticket =
+        Ticket::start(editor, &session, Kind::Explanation, "Explaining", &CancellationToken::new())
+            .await;
+    let answer = session.explain(&ticket.job, &subject).await.context("not explained")?;
+    drop(ticket);
+    let is_long = answer.contains('\n') || answer.chars().count() > MESSAGE_CHARACTERS;
+    let document = inert(&format!("# {heading}\n\n{answer}\n"));
+    if !(is_long && editor.abilities().shows_documents && show(editor, &session, &document).await) {
+        editor.say(MessageType::INFO, &answer).await;
+    }
+    Ok(())
+}
+
+async fn show(editor: &Editor, session: &Session, document: &str) -> bool {
+    let file = session.save_document(document).inspect_err(|error| tracing::warn!("{error:#}"));
+    let Some(uri) = file.ok().and_then(|file| Url::from_file_path(file).ok()) else { return false };
+    let params =
+        ShowDocumentParams { uri, external: None, take_focus: Some(true), selection: None };
+    let client = editor.client.clone();
+    detached(async move { client.show_document(params).await }).await == Some(Ok(true))
+}

@@ -1,0 +1,116 @@
+//! `review.on_save`. One such review runs at a time, so that they cannot pass the daily limit
+//! together.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::time::{Instant, sleep_until};
+use tokio_util::sync::CancellationToken;
+use tower_lsp::lsp_types::MessageType;
+
+use super::editor::Editor;
+use super::jobs::shielded;
+use super::reviews;
+use crate::base::outcome::describe;
+use crate::base::task::Stop;
+use crate::base::text::Text;
+use crate::session::ReviewRequest;
+
+struct Running {
+    /// As they were when it began.
+    files: BTreeMap<PathBuf, Option<Arc<Text>>>,
+    cancel: CancellationToken,
+    /// Gives the number of model requests that it made.
+    task: BoxFuture<'static, anyhow::Result<u64>>,
+}
+
+pub async fn keep_reviewing(editor: Arc<Editor>, mut saves: UnboundedReceiver<PathBuf>) {
+    let (mut waiting, mut due) = (BTreeSet::new(), Instant::now());
+    let mut running: Option<Running> = None;
+    // The same trouble is told once, and not with every save.
+    let mut told = None;
+    loop {
+        let is_idle = running.is_none();
+        tokio::select! {
+            file = saves.recv() => {
+                let Some(file) = file else { return };
+                editor.publisher.wait_for_first_looks().await;
+                let known = editor.roots.known(&file);
+                let Some(delay) = known.and_then(|(session, _)| session.standing().on_save) else {
+                    continue;
+                };
+                match running.as_ref().and_then(|it| Some((it, it.files.get(&file)?))) {
+                    Some((it, text)) if *text == text_of(&editor, &file) && !it.cancel.is_cancelled() => continue,
+                    Some((superseded, _)) => {
+                        superseded.cancel.cancel();
+                        waiting.extend(superseded.files.keys().cloned());
+                    }
+                    None => {}
+                }
+                waiting.insert(file);
+                due = Instant::now().checked_add(delay).unwrap_or(due);
+            }
+            () = sleep_until(due), if is_idle && !waiting.is_empty() => {
+                running = Some(Running::start(&editor, std::mem::take(&mut waiting)));
+            }
+            Some(result) = async { Some(running.as_mut()?.task.as_mut().await) } => {
+                running = None;
+                match result {
+                    Ok(0) => {}
+                    Ok(_) => told = None,
+                    Err(error) if matches!(error.downcast_ref(), Some(Stop::Cancelled)) => {}
+                    Err(error) => {
+                        let trouble = format!("review on save stopped: {}", describe(&error));
+                        if told.replace(trouble.clone()).as_ref() != Some(&trouble) {
+                            editor.say(MessageType::WARNING, &trouble).await;
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl Running {
+    fn start(editor: &Arc<Editor>, files: BTreeSet<PathBuf>) -> Self {
+        let cancel = CancellationToken::new();
+        let task =
+            tokio::spawn(shielded(review(Arc::clone(editor), files.clone(), cancel.clone())));
+        let files = files.into_iter().map(|file| (file.clone(), text_of(editor, &file)));
+        Self { files: files.collect(), cancel, task: task.map(|ended| ended?).boxed() }
+    }
+}
+
+async fn review(
+    editor: Arc<Editor>,
+    files: BTreeSet<PathBuf>,
+    cancel: CancellationToken,
+) -> anyhow::Result<u64> {
+    let mut by_root = BTreeMap::new();
+    for (session, path) in
+        files.iter().filter(|it| it.exists()).filter_map(|it| editor.roots.known(it))
+    {
+        let relying = session.causes_relying_on(&path);
+        let entry = by_root.entry(session.root().to_owned()).or_insert((session, Vec::new()));
+        entry.1.extend(relying.into_iter().chain([path]));
+    }
+    let mut requests = 0;
+    for (session, paths) in by_root.into_values() {
+        // It may have been turned off since the save.
+        if session.standing().on_save.is_some() {
+            let request = ReviewRequest { paths, is_automatic: true, ..ReviewRequest::default() };
+            let report = reviews::review(&editor, &session, &request, &cancel).await;
+            report.failure.map_or(Ok(()), Err)?;
+            requests += report.usage.requests;
+        }
+    }
+    Ok(requests)
+}
+
+fn text_of(editor: &Editor, file: &std::path::Path) -> Option<Arc<Text>> {
+    editor.documents.get(file).and_then(|document| document.text)
+}

@@ -1,0 +1,109 @@
+//! What the finder and the verifier of one review share.
+
+use anyhow::Result;
+use serde::de::DeserializeOwned;
+
+use super::cache::Cache;
+use super::dismissals::Dismissals;
+use super::grounds::Witness;
+use super::rules::{RuleSet, Rules};
+use crate::agent::{Agent, preamble_tokens};
+use crate::base::config::Limits;
+use crate::base::policy::Profile;
+use crate::base::store;
+use crate::base::task::Job;
+use crate::gate::{Gate, Request, ToolContext};
+use crate::services::model::{Model, ToolSpec};
+use crate::tools;
+use crate::workspace::Change;
+
+/// What the agents are told besides the code.
+pub struct Brief {
+    /// The commit or tree that the change starts from.
+    pub old: String,
+    pub focus: Option<String>,
+    pub commit_subjects: Vec<String>,
+    pub rules: Rules,
+}
+
+pub struct Bench<'a> {
+    pub change: &'a Change,
+    pub brief: &'a Brief,
+    pub dismissals: &'a Dismissals,
+    pub cache: &'a Cache,
+    pub witness: Witness,
+}
+
+/// A kind of read-only agent, which ends by handing in a result.
+pub struct Role<'a> {
+    pub model: &'a Model,
+    system: &'static str,
+    ending: ToolSpec,
+    /// Of all that every agent of this kind is given, for the keys of its results.
+    pub digest: String,
+    /// What each of its requests costs before the task.
+    pub preamble_tokens: u64,
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(
+        change: &'a Change,
+        brief: &'a Brief,
+        dismissals: &'a Dismissals,
+        cache: &'a Cache,
+    ) -> Self {
+        let witness = Witness::new(change.new.clone(), gate(change, brief));
+        Self { change, brief, dismissals, cache, witness }
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.change.new.workspace().limits
+    }
+
+    pub fn role(&self, model: &'a Model, system: &'static str, ending: ToolSpec) -> Role<'a> {
+        let tools = [gate(self.change, self.brief).specs(), vec![ending.clone()]].concat();
+        let specs: String = tools
+            .iter()
+            .map(|it| [it.name, it.description, &it.parameters.to_string()].concat())
+            .collect();
+        // The version stands for the wording that is in code and not in a prompt's file.
+        let digest = store::digest([
+            env!("CARGO_PKG_VERSION"),
+            &model.identity(),
+            system,
+            &specs,
+            self.brief.focus.as_deref().unwrap_or_default(),
+        ]);
+        Role { model, system, ending, digest, preamble_tokens: preamble_tokens(system, &tools) }
+    }
+
+    /// A fresh agent's result, and the tool calls that it made.
+    pub async fn ask<T: DeserializeOwned>(
+        &self,
+        job: &Job,
+        role: &Role<'_>,
+        task: &str,
+    ) -> Result<(T, Vec<(Request, String)>)> {
+        let gate = gate(self.change, self.brief);
+        let agent =
+            Agent { model: role.model, gate: &gate, limits: self.limits(), system: role.system };
+        Ok((agent.submit(job, task, &role.ending).await?, gate.history()))
+    }
+
+    /// The author's focus, and as much of the rules as fits in `tokens`.
+    pub fn guidance(&self, job: &Job, rules: &RuleSet, tokens: u64) -> String {
+        let (rules, cut) = self.brief.rules.render(rules, tokens);
+        for name in cut {
+            job.warn(format!("the rules in {name} are too long; the model sees only their start"));
+        }
+        let focus = self.brief.focus.iter();
+        let focus =
+            focus.map(|it| format!("The author asks you to look most closely at: {it}\n\n"));
+        focus.chain([rules]).collect()
+    }
+}
+
+fn gate(change: &Change, brief: &Brief) -> Gate {
+    let context = ToolContext { snapshot: change.new.fork(), old: brief.old.clone() };
+    Gate::new(&tools::registry(), context, Profile::ReadOnly)
+}

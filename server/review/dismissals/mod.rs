@@ -1,0 +1,135 @@
+//! Findings that a person has rejected, and how they are known again.
+
+mod file;
+mod spot;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+pub use self::file::{add, parse, remove};
+use self::spot::Spot;
+use super::wording::Wording;
+use crate::base::finding::Finding;
+use crate::base::path::RepoPath;
+use crate::base::secrets::{PLACEHOLDER, redact};
+use crate::base::store;
+use crate::base::text::{clip, one_line};
+use crate::workspace::{Content, Snapshot};
+
+const MESSAGE_CHARACTERS: usize = 400;
+const SIMILAR_SHOWN: usize = 5;
+const LEAST_LIKENESS: f64 = 0.2;
+
+/// The fields are those of the stored format, in the order that suits a reader of its diff.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Dismissal {
+    pub id: String,
+    pub path: RepoPath,
+    pub title: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub reason: String,
+    source: String,
+    #[serde(default)]
+    category: String,
+    #[serde(default)]
+    pub message: String,
+    #[serde(flatten)]
+    spot: Spot,
+    /// Sixteen bits of a digest of a flagged credential: enough to tell when a made-up one has been
+    /// replaced by a real one, and far too few to find it from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    checksum: Option<String>,
+    /// Its code has left `path`, so it may be in another file.
+    #[serde(skip)]
+    is_adrift: bool,
+}
+
+#[derive(Default)]
+pub struct Dismissals(Vec<Dismissal>);
+
+impl Dismissals {
+    /// `code` is the code that the findings will be about.
+    pub async fn within(mut all: Vec<Dismissal>, code: &Snapshot) -> Result<Self> {
+        let paths: Vec<_> = all.iter().map(|it| it.path.clone()).collect();
+        for (dismissal, content) in all.iter_mut().zip(code.read_all(&paths).await?) {
+            dismissal.is_adrift = match content {
+                Content::Text(text) => dismissal.spot.find(&text, true).is_none(),
+                other => matches!(other, Content::Missing),
+            };
+        }
+        Ok(Self(all))
+    }
+
+    /// The one that surely is of this finding. A reworded finding takes the verifier to tell.
+    pub fn of(&self, finding: &Finding) -> Option<&Dismissal> {
+        self.0.iter().find(|dismissal| {
+            dismissal.source == finding.source
+                && dismissal.wording().repeats(Wording::of(finding))
+                && dismissal.is_on_code_of(finding)
+                && (dismissal.checksum.is_none() || dismissal.checksum == checksum(finding))
+        })
+    }
+
+    pub(super) fn on_code_of(&self, finding: &Finding) -> Vec<&Dismissal> {
+        self.0.iter().filter(|dismissal| dismissal.is_on_code_of(finding)).collect()
+    }
+
+    /// Those that give a reason, the most alike first.
+    pub(super) fn similar_to(&self, finding: &Finding) -> Vec<&Dismissal> {
+        let scored = self.0.iter().filter(|it| !it.reason.is_empty()).map(|dismissal| {
+            // Nearly every finding is a bug, but any other category says something.
+            let shares_kind = dismissal.category == finding.category && finding.category != "bug";
+            let bonus = if shares_kind { LEAST_LIKENESS } else { 0.0 };
+            (dismissal.wording().likeness(Wording::of(finding)) + bonus, dismissal)
+        });
+        let mut scored: Vec<_> = scored.filter(|(score, _)| *score >= LEAST_LIKENESS).collect();
+        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+        scored.into_iter().take(SIMILAR_SHOWN).map(|(_, dismissal)| dismissal).collect()
+    }
+
+    pub(super) fn with_digest(&self, digest: &str) -> Option<&Dismissal> {
+        self.0.iter().find(|dismissal| dismissal.digest() == digest)
+    }
+}
+
+impl Dismissal {
+    pub fn new(finding: &Finding, reason: &str) -> Self {
+        let plain = |text: &str| one_line(&redact(text));
+        Self {
+            id: finding.id.clone(),
+            path: finding.site.path.clone(),
+            title: plain(&finding.title),
+            reason: plain(reason),
+            source: finding.source.clone(),
+            category: finding.category.clone(),
+            message: clip(&plain(&finding.message), MESSAGE_CHARACTERS).into_owned(),
+            spot: Spot::of(&finding.site),
+            checksum: checksum(finding),
+            is_adrift: false,
+        }
+    }
+
+    pub(super) fn wording(&self) -> Wording<'_> {
+        Wording { category: &self.category, title: &self.title, message: &self.message }
+    }
+
+    /// Of all that the verifier is told about it.
+    pub(super) fn digest(&self) -> String {
+        store::digest([self.path.as_str(), &self.id, &self.title, &self.message, &self.reason])
+    }
+
+    fn is_on_code_of(&self, finding: &Finding) -> bool {
+        let is_home = self.path == finding.site.path;
+        let own = finding.site.lines();
+        (is_home || self.is_adrift)
+            && self.spot.find(&finding.site.text, is_home).is_some_and(|lines| {
+                lines == own || (lines.start < own.end && own.start < lines.end)
+            })
+    }
+}
+
+fn checksum(finding: &Finding) -> Option<String> {
+    let code = finding.site.code();
+    (finding.source == "check/credentials" && !code.contains(PLACEHOLDER))
+        .then(|| store::digest([one_line(code).as_str()])[..4].to_owned())
+}

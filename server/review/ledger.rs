@@ -1,0 +1,262 @@
+//! Every finding of one review and what became of it. Each is announced as soon as it is settled.
+
+use std::collections::{HashSet, VecDeque};
+
+use super::dismissals::Dismissals;
+use super::report::Report;
+use super::verifier::{Case, Ruling, Twin, digest};
+use super::wording::Wording;
+use crate::base::finding::{self, Finding, ID_LENGTH, Related};
+use crate::base::store;
+use crate::base::task::{Event, Job};
+
+const NEIGHBOURS_SHOWN: usize = 5;
+/// Findings in unconnected places that read this much alike may still have one cause.
+const LEAST_LIKENESS: f64 = 0.4;
+
+pub struct Ledger<'a> {
+    job: &'a Job,
+    dismissals: &'a Dismissals,
+    entries: Vec<Entry>,
+    ids: HashSet<String>,
+    /// Places in `entries`, each with whether it is a retrial.
+    unjudged: VecDeque<(usize, bool)>,
+}
+
+struct Entry {
+    finding: Finding,
+    digest: String,
+    state: State,
+}
+
+enum State {
+    Open,
+    /// It has the same cause as the finding with this digest, and shares its fate.
+    Follows {
+        digest: String,
+        keep: bool,
+    },
+    Kept,
+    Merged(usize),
+    Dropped,
+    Dismissed,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(job: &'a Job, dismissals: &'a Dismissals) -> Self {
+        let (entries, ids, unjudged) = Default::default();
+        Self { job, dismissals, entries, ids, unjudged }
+    }
+
+    /// Findings that have their ids, and need no verifier.
+    pub fn add_certain(&mut self, findings: Vec<Finding>) {
+        for finding in findings {
+            let place = self.push(finding, State::Open);
+            if !self.hide_if_dismissed(place) {
+                self.keep(place);
+            }
+        }
+    }
+
+    /// What the finder said of one file.
+    pub fn add_claimed(&mut self, mut findings: Vec<Finding>) {
+        finding::identify(&mut findings);
+        // Of two with one cause, the graver is the one to show.
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        for mut finding in findings {
+            let original = self.entries.iter().find(|entry| repeats(&finding, &entry.finding));
+            if let Some(original) = original {
+                let state = State::Follows { digest: original.digest.clone(), keep: false };
+                self.push(finding, state);
+                continue;
+            }
+            while !self.ids.insert(finding.id.clone()) {
+                finding.id = store::digest([finding.id.as_str()]);
+                finding.id.truncate(ID_LENGTH);
+            }
+            let place = self.push(finding, State::Open);
+            if !self.hide_if_dismissed(place) {
+                self.unjudged.push_back((place, false));
+            }
+        }
+        self.settle();
+    }
+
+    /// The next finding for a verifier, with its place.
+    pub fn next_case(&mut self) -> Option<(usize, Case<'a>)> {
+        let (place, is_retrial) = self.unjudged.pop_front()?;
+        let finding = self.entries[place].finding.clone();
+        // Only earlier ones, so that two findings never wait for each other.
+        let earlier = self.entries[..place].iter();
+        let alive = earlier.filter(|entry| matches!(entry.state, State::Open | State::Kept));
+        let mut neighbours: Vec<_> =
+            alive.filter_map(|it| Some((nearness(&finding, &it.finding)?, &it.finding))).collect();
+        neighbours.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let neighbours = neighbours.into_iter().take(NEIGHBOURS_SHOWN).map(|(_, it)| it.clone());
+        let dismissed = self.dismissals.on_code_of(&finding);
+        Some((place, Case { neighbours: neighbours.collect(), dismissed, finding, is_retrial }))
+    }
+
+    pub fn rule(&mut self, place: usize, ruling: Ruling, is_verified: bool) {
+        let finding = &mut self.entries[place].finding;
+        finding.backing.is_verified = is_verified;
+        finding.severity = ruling.severity.unwrap_or(finding.severity);
+        if ruling.bad_fix && !std::mem::take(&mut finding.fix).is_empty() {
+            tracing::debug!("dropped the suggested fix for {}: {}", label(finding), ruling.reason);
+        }
+        match ruling.same_as {
+            Some(Twin::Dismissal(digest)) if self.dismissals.with_digest(&digest).is_some() => {
+                self.close(place, State::Dismissed, "hid", "it was dismissed in other words");
+            }
+            Some(Twin::Finding(digest)) => {
+                self.entries[place].state = State::Follows { digest, keep: ruling.keep };
+            }
+            _ if ruling.keep => self.keep(place),
+            _ => self.close(place, State::Dropped, "dropped", &ruling.reason),
+        }
+        self.settle();
+    }
+
+    /// A finding stays when its verifier fails.
+    pub fn keep_unverified(&mut self, place: usize) {
+        self.keep(place);
+        self.settle();
+    }
+
+    /// Once nothing more will come: a cached ruling may name a twin that this review does not have.
+    /// Returns whether there is then more to judge.
+    pub fn release_followers(&mut self) -> bool {
+        let is_follower = |entry: &Entry| matches!(entry.state, State::Follows { .. });
+        while let Some(place) = self.entries.iter().position(is_follower) {
+            if let State::Follows { keep: false, .. } = self.entries[place].state {
+                self.entries[place].state = State::Open;
+                self.unjudged.push_back((place, true));
+                return true;
+            }
+            self.keep_unverified(place);
+        }
+        false
+    }
+
+    /// What no verifier got to is shown all the same.
+    pub fn finish(mut self, report: &mut Report) {
+        for place in 0..self.entries.len() {
+            if matches!(self.entries[place].state, State::Open | State::Follows { .. }) {
+                self.keep_unverified(place);
+            }
+        }
+        for Entry { finding, state, .. } in self.entries {
+            match state {
+                State::Kept => report.findings.push(finding),
+                State::Dropped => report.dropped += 1,
+                State::Dismissed => report.dismissed += 1,
+                State::Open | State::Follows { .. } | State::Merged(_) => {}
+            }
+        }
+        finding::sort(&mut report.findings);
+    }
+
+    fn push(&mut self, finding: Finding, state: State) -> usize {
+        self.entries.push(Entry { digest: digest(&finding), finding, state });
+        self.entries.len() - 1
+    }
+
+    fn hide_if_dismissed(&mut self, place: usize) -> bool {
+        let Some(dismissal) = self.dismissals.of(&self.entries[place].finding) else {
+            return false;
+        };
+        self.close(
+            place,
+            State::Dismissed,
+            "hid",
+            &format!("it was dismissed as {}", dismissal.id),
+        );
+        true
+    }
+
+    fn keep(&mut self, place: usize) {
+        self.entries[place].state = State::Kept;
+        self.job.emit(Event::Finding(Box::new(self.entries[place].finding.clone())));
+    }
+
+    fn close(&mut self, place: usize, state: State, verb: &str, reason: &str) {
+        tracing::debug!("{verb} {}: {reason}", label(&self.entries[place].finding));
+        self.entries[place].state = state;
+    }
+
+    /// Gives followers the fate of those they follow, as far as that is known.
+    fn settle(&mut self) {
+        while let Some((place, leader, keep)) = self.ready_follower() {
+            let leader = match self.entries[leader].state {
+                State::Merged(into) => into,
+                _ => leader,
+            };
+            let reason =
+                format!("it has the same cause as {}", label(&self.entries[leader].finding));
+            match self.entries[leader].state {
+                State::Dropped if keep => self.keep(place),
+                State::Kept => {
+                    self.close(place, State::Merged(leader), "merged", &reason);
+                    self.merge(place, leader);
+                }
+                _ => self.close(place, State::Merged(leader), "dropped", &reason),
+            }
+        }
+    }
+
+    fn ready_follower(&self) -> Option<(usize, usize, bool)> {
+        self.entries.iter().enumerate().find_map(|(place, entry)| {
+            let State::Follows { digest, keep } = &entry.state else { return None };
+            let is_settled = |it: &Entry| !matches!(it.state, State::Open | State::Follows { .. });
+            let leader =
+                self.entries.iter().position(|it| it.digest == *digest && is_settled(it))?;
+            Some((place, leader, *keep))
+        })
+    }
+
+    /// The leader gains the other's place, and its severity if that is graver. A check's finding
+    /// stays as the check made it, since an editor makes it anew with each keystroke.
+    fn merge(&mut self, place: usize, leader: usize) {
+        let Finding { site, severity, title, .. } = self.entries[place].finding.clone();
+        let finding = &mut self.entries[leader].finding;
+        let is_elsewhere = !finding.sites().any(|known| known.meets(&site));
+        if finding.is_from_model() && (is_elsewhere || severity > finding.severity) {
+            finding.severity = finding.severity.max(severity);
+            finding.related.extend(is_elsewhere.then_some(Related { site, message: title }));
+            self.keep(leader);
+        }
+    }
+}
+
+fn repeats(finding: &Finding, other: &Finding) -> bool {
+    other.is_from_model()
+        && is_connected(finding, other)
+        // Equal words on two parts of one line are about two pieces of code.
+        && (!finding.site.meets(&other.site) || overlaps(finding, other))
+        && Wording::of(finding).repeats(Wording::of(other))
+}
+
+fn overlaps(finding: &Finding, other: &Finding) -> bool {
+    let (own, others) = (&finding.site.range, &other.site.range);
+    own == others || (own.start < others.end && others.start < own.end)
+}
+
+/// One is on the other's code, or on the code that the other points at.
+fn is_connected(finding: &Finding, other: &Finding) -> bool {
+    finding.sites().any(|site| site.meets(&other.site))
+        || other.sites().any(|site| site.meets(&finding.site))
+}
+
+/// `None` if the two cannot have one cause. A check must not swallow a graver finding.
+fn nearness(finding: &Finding, other: &Finding) -> Option<f64> {
+    if !other.is_from_model() && other.severity < finding.severity {
+        return None;
+    }
+    let touches = finding.sites().any(|site| other.sites().any(|it| it.meets(site)));
+    let nearness = f64::from(u8::from(touches)) + Wording::of(finding).likeness(Wording::of(other));
+    (nearness >= LEAST_LIKENESS).then_some(nearness)
+}
+
+fn label(finding: &Finding) -> String {
+    format!("\"{}\" ({})", finding.title, finding.site.location())
+}

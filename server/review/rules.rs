@@ -1,0 +1,175 @@
+//! The project's own rules for a review, from Markdown files in its folders and from the settings.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::base::config::RuleSetting;
+use crate::base::finding::Citation;
+use crate::base::outcome::describe;
+use crate::base::path::{Globs, RepoPath};
+use crate::base::secrets::Redacted;
+use crate::base::task::Job;
+use crate::base::text::{Text, clip, one_line};
+use crate::services::model::estimate_tokens;
+use crate::workspace::{Content, FileChange, Snapshot, quote};
+
+/// The first is written for reviews. The others are for any agent, so they give way to it.
+const FILE_NAMES: [&str; 3] = ["REVIEW.md", "AGENTS.md", "CLAUDE.md"];
+const CITED_CHARACTERS: usize = 240;
+
+/// Those that matter most come first.
+#[derive(Default)]
+pub struct Rules(Vec<Rule>);
+
+/// The rules that apply to one file, by their places in [`Rules`].
+pub type RuleSet = Vec<usize>;
+
+struct Rule {
+    source: Source,
+    text: Arc<Text>,
+}
+
+enum Source {
+    File { path: RepoPath, folder: RepoPath },
+    Settings(Globs),
+}
+
+impl Rules {
+    pub async fn load(
+        job: &Job,
+        snapshot: &Snapshot,
+        settings: &[RuleSetting],
+        changed: &[FileChange],
+    ) -> Result<Self> {
+        let mut rules = Vec::new();
+        for RuleSetting { text, paths } in settings {
+            let text = Redacted::of(&Arc::new(Text::new(text.trim()))).text;
+            rules.push(Rule { source: Source::Settings(Globs::new(paths)?), text });
+        }
+        let paths = candidates(snapshot, changed).await?;
+        // `CLAUDE.md` is often a link to `AGENTS.md`, or the reverse.
+        let targets: Vec<_> =
+            paths.iter().map(|path| snapshot.resolve(path).unwrap_or(path.clone())).collect();
+        let mut links = Vec::new();
+        for (path, content) in paths.into_iter().zip(snapshot.read_all(&targets).await?) {
+            match content {
+                Content::Missing | Content::Folder | Content::Protected => {}
+                Content::Symlink => links.push(path),
+                content => match content.into_text(&path) {
+                    Ok(text) => rules.extend(text.map(|text| Rule::of_file(path, &text))),
+                    Err(error) => job.warn(format!("rules are not used: {}", describe(&error))),
+                },
+            }
+        }
+        for link in links {
+            if !rules.iter().any(|rule| rule.path().is_some_and(|it| it.parent() == link.parent()))
+            {
+                job.warn(format!("rules are not used: {link} is a link that is not followed"));
+            }
+        }
+        Ok(Self(rules))
+    }
+
+    pub(super) fn for_file(&self, file: &RepoPath) -> RuleSet {
+        let mut set = RuleSet::new();
+        for (place, rule) in self.0.iter().enumerate() {
+            let applies = match &rule.source {
+                Source::File { folder, .. } => file.below(folder).is_some(),
+                Source::Settings(globs) => globs.is_empty() || globs.matches(file.as_str()),
+            };
+            let is_copy = || set.iter().any(|&it| self.0[it].text.lines().eq(rule.text.lines()));
+            if applies && !rule.text.as_str().trim().is_empty() && !is_copy() {
+                set.push(place);
+            }
+        }
+        set
+    }
+
+    /// The rules for a prompt, and the names of those that did not fit whole.
+    pub(super) fn render(&self, set: &RuleSet, mut tokens: u64) -> (String, Vec<&str>) {
+        let (mut text, mut cut) = (String::new(), Vec::new());
+        for rule in set.iter().map(|&place| &self.0[place]) {
+            let name = rule.path().map_or("the settings", RepoPath::as_str);
+            let fits = |line: &&str| {
+                tokens.checked_sub(estimate_tokens(line) + 1).map(|left| tokens = left).is_some()
+            };
+            let lines: Vec<_> = rule.text.lines().take_while(fits).collect();
+            if lines.len() < rule.text.line_count() {
+                cut.push(name);
+            }
+            if !lines.is_empty() {
+                let (name, lines) = (serde_json::json!(name), lines.join("\n"));
+                text += &format!("<rules from={name}>\n{}\n</rules>\n\n", lines.trim());
+            }
+        }
+        (text, cut)
+    }
+
+    /// `None` unless the words are in a rule of the set, since a model can make one up.
+    pub(super) fn cite(&self, set: &RuleSet, words: &str) -> Option<Citation> {
+        let mut rules = set.iter().map(|&place| &self.0[place]);
+        let citation = |rule: &Rule, line: usize, text: &str| Citation {
+            path: rule.path().cloned(),
+            line: rule.path().map(|_| line + 1),
+            text: clip(&one_line(text), CITED_CHARACTERS).into_owned(),
+        };
+        let quoted = rules.clone().find_map(|rule| {
+            let range = quote::occurrences(&rule.text, words).into_iter().next()?;
+            Some(citation(rule, rule.text.line_of(range.start), &rule.text.as_str()[range]))
+        });
+        // Models drop Markdown's marks, or put the file's name in front.
+        let words = letters(words);
+        quoted.or_else(|| {
+            rules.find_map(|rule| {
+                let is_meant = |line: String| {
+                    (words.len() >= 12 && line.contains(&words))
+                        || (line.len() >= 20 && words.contains(&line))
+                };
+                let line = rule.text.lines().position(|line| is_meant(letters(line)))?;
+                Some(citation(rule, line, rule.text.line(line).trim_start_matches(['-', '*', ' '])))
+            })
+        })
+    }
+}
+
+impl Rule {
+    fn of_file(path: RepoPath, text: &Arc<Text>) -> Self {
+        let source = Source::File { folder: path.parent().unwrap_or_default(), path };
+        Self { source, text: Redacted::of(text).text }
+    }
+
+    fn path(&self) -> Option<&RepoPath> {
+        match &self.source {
+            Source::File { path, .. } => Some(path),
+            Source::Settings(_) => None,
+        }
+    }
+}
+
+/// The rule files that could lie above the changed files: by name, and then the nearest first.
+async fn candidates(snapshot: &Snapshot, changed: &[FileChange]) -> Result<Vec<RepoPath>> {
+    let above = |file: &FileChange| std::iter::successors(file.path.parent(), RepoPath::parent);
+    let folders: BTreeSet<_> = changed.iter().flat_map(above).collect();
+    let listed = snapshot.files().await?;
+    let mut paths = Vec::new();
+    for name in FILE_NAMES {
+        let is_named = |file: &&RepoPath| {
+            file.file_name().eq_ignore_ascii_case(name)
+                && file.parent().is_some_and(|folder| folders.contains(&folder))
+        };
+        let found: Vec<_> = listed.iter().filter(is_named).collect();
+        for folder in folders.iter().rev() {
+            // A link or a file that git ignores is not listed, so the usual spelling is tried too.
+            let spelled = found.iter().find(|file| file.parent().as_ref() == Some(folder));
+            let usual = || RepoPath::new(std::path::Path::new(folder.as_str()).join(name));
+            paths.push(spelled.map_or_else(usual, |&file| Ok(file.clone()))?);
+        }
+    }
+    Ok(paths)
+}
+
+fn letters(text: &str) -> String {
+    text.to_lowercase().chars().filter(|it| it.is_alphanumeric()).collect()
+}

@@ -1,0 +1,143 @@
+//! Where dismissals are kept: the team's in the repository, and private ones in its git folder.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+
+use super::Session;
+use crate::base::config::{ATTRIBUTES_FILE, DISMISSED_FILE};
+use crate::base::finding::Finding;
+use crate::base::outcome::describe;
+use crate::base::path::RepoPath;
+use crate::base::store;
+use crate::base::text::Text;
+use crate::review::dismissals::{self, Dismissal, Dismissals};
+use crate::workspace::{self, ChangeSet, Content, Snapshot};
+
+pub(super) const PRIVATE_FILE: &str = "state/dismissed.toml";
+const LOCK_FILE: &str = "state/dismissed.lock";
+const MERGE_RULE: &str = "dismissed.toml merge=union";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Audience {
+    Team,
+    Private,
+}
+
+impl Session {
+    pub fn dismiss(&self, finding: &Finding, reason: &str, audience: Audience) -> Result<()> {
+        let _lock = store::lock(&self.own_file(LOCK_FILE))?;
+        let before = self.read_dismissals(audience)?;
+        let after = dismissals::add(before.as_deref(), &Dismissal::new(finding, reason));
+        let after = after.with_context(|| self.advice(audience))?;
+        self.write_dismissals(audience, before, after)
+    }
+
+    /// Returns the titles of the findings that will be shown again.
+    pub fn undo_dismissal(&self, id: &str) -> Result<Vec<String>> {
+        let _lock = store::lock(&self.own_file(LOCK_FILE))?;
+        let mut titles = Vec::new();
+        for audience in [Audience::Team, Audience::Private] {
+            let Some(before) = self.read_dismissals(audience)? else { continue };
+            let (after, removed) =
+                dismissals::remove(&before, id).with_context(|| self.advice(audience))?;
+            if !removed.is_empty() {
+                self.write_dismissals(audience, Some(before), after)?;
+                titles.extend(removed.into_iter().map(|dismissal| dismissal.title));
+            }
+        }
+        ensure!(!titles.is_empty(), "no finding `{id}` is dismissed; see {DISMISSED_FILE} for ids");
+        titles.dedup();
+        Ok(titles)
+    }
+
+    /// A finding that the terminal or an editor has shown, on the code as it is now if it can be.
+    pub async fn reported_finding(&self, id: &str) -> Result<Finding> {
+        let stored = self.last_review().stored.restore().into_iter().flatten();
+        let mut reported = stored.chain(self.posted_findings().await?);
+        let finding = reported.find(|finding| finding.id == id).with_context(|| {
+            format!("no recent review has a finding `{id}`; run `secondlook review` for the ids")
+        })?;
+        Ok(self.unredacted(finding))
+    }
+
+    /// Those that apply to findings in `code`, and warnings. A file that cannot be read hides
+    /// nothing. The team's come from `team` if that is given, and else from the disk.
+    pub(super) async fn dismissals(
+        &self,
+        team: Option<&Snapshot>,
+        code: &Snapshot,
+    ) -> Result<(Dismissals, Vec<String>)> {
+        let path = RepoPath::new(DISMISSED_FILE)?;
+        let teams = match team {
+            Some(snapshot) => snapshot.read(&path).await?.into_text(&path),
+            None => self.read_dismissals(Audience::Team),
+        };
+        let (mut all, mut warnings) = (Vec::new(), Vec::new());
+        let private = self.read_dismissals(Audience::Private);
+        for (audience, text) in [(Audience::Team, teams), (Audience::Private, private)] {
+            match text.and_then(|text| text.map_or(Ok(Vec::new()), |it| dismissals::parse(&it))) {
+                Ok(found) => all.extend(found),
+                Err(error) => warnings.push(format!(
+                    "dismissed findings are shown again; {}",
+                    describe(&error.context(self.advice(audience)))
+                )),
+            }
+        }
+        Ok((Dismissals::within(all, code).await?, warnings))
+    }
+
+    /// The findings that nobody has dismissed since their review.
+    pub(super) async fn undismissed(
+        &self,
+        code: &Snapshot,
+        mut findings: Vec<Finding>,
+    ) -> Result<Vec<Finding>> {
+        let (dismissals, _) = self.dismissals(None, code).await?;
+        findings.retain(|finding| dismissals.of(finding).is_none());
+        Ok(findings)
+    }
+
+    fn read_dismissals(&self, audience: Audience) -> Result<Option<Arc<Text>>> {
+        let (root, path) = match audience {
+            Audience::Team => (self.root().to_owned(), RepoPath::new(DISMISSED_FILE)?),
+            Audience::Private => (self.own_file(""), RepoPath::new(PRIVATE_FILE)?),
+        };
+        Content::on_disk(&root, &path, usize::MAX).into_text(&path)
+    }
+
+    fn write_dismissals(
+        &self,
+        audience: Audience,
+        before: Option<Arc<Text>>,
+        after: Text,
+    ) -> Result<()> {
+        if audience == Audience::Private {
+            let bytes = after.encode().with_context(|| self.advice(audience))?;
+            return store::replace(&self.own_file(PRIVATE_FILE), &bytes);
+        }
+        let mut changes = ChangeSet::default();
+        let attributes = RepoPath::new(ATTRIBUTES_FILE)?;
+        // Whoever has the file without this rule has chosen so.
+        if before.is_none()
+            && matches!(Content::on_disk(self.root(), &attributes, 0), Content::Missing)
+        {
+            changes.record(
+                &attributes,
+                None,
+                Some(Arc::new(Text::new(format!("{MERGE_RULE}\n")))),
+            )?;
+        }
+        let path = RepoPath::new(DISMISSED_FILE)?;
+        workspace::remove_drafts_beside(&path.under(self.root()));
+        changes.record(&path, before, Some(Arc::new(after)))?;
+        workspace::land(self.root(), &changes).map(drop)
+    }
+
+    fn advice(&self, audience: Audience) -> String {
+        match audience {
+            Audience::Team => format!("mend {DISMISSED_FILE}"),
+            Audience::Private => format!("mend {}", self.own_file(PRIVATE_FILE).display()),
+        }
+    }
+}
