@@ -130,6 +130,19 @@ impl fmt::Display for RepoPath {
     }
 }
 
+/// `path` as seen from `folder`, with `..` resolved. `None` if it climbs past the root.
+pub fn join(folder: &str, path: &str) -> Option<String> {
+    let mut parts = Vec::new();
+    for part in folder.split('/').chain(path.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => _ = parts.pop()?,
+            _ => parts.push(part),
+        }
+    }
+    Some(parts.join("/"))
+}
+
 /// Resolves links and `..` in as much of an absolute path as exists.
 pub fn canonical(path: &Path) -> PathBuf {
     dunce::canonicalize(path).unwrap_or_else(|_| canonical_parent(path))

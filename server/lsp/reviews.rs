@@ -31,6 +31,8 @@ pub struct Arguments {
     /// A URI, an absolute path, or a path from a workspace folder.
     path: Option<String>,
     #[serde(default)]
+    no_cache: bool,
+    #[serde(default)]
     pub wait: bool,
 }
 
@@ -62,7 +64,12 @@ impl Arguments {
             Url::parse(&path).ok().as_ref().and_then(uri::to_path).unwrap_or_else(|| path.into())
         });
         Ok(Request {
-            review: ReviewRequest { scope, focus: self.focus, ..ReviewRequest::default() },
+            review: ReviewRequest {
+                scope,
+                focus: self.focus,
+                no_cache: self.no_cache,
+                ..ReviewRequest::default()
+            },
             path,
         })
     }

@@ -10,8 +10,10 @@ use super::rules::{RuleSet, Rules};
 use crate::agent::{Agent, preamble_tokens};
 use crate::base::config::Limits;
 use crate::base::policy::Profile;
+use crate::base::secrets::redact;
 use crate::base::store;
 use crate::base::task::Job;
+use crate::base::text::clip;
 use crate::gate::{Gate, Request, ToolContext};
 use crate::services::model::{Model, ToolSpec};
 use crate::tools;
@@ -37,12 +39,19 @@ pub struct Bench<'a> {
 /// A kind of read-only agent, which ends by handing in a result.
 pub struct Role<'a> {
     pub model: &'a Model,
-    system: &'static str,
+    prompts: Prompts,
     ending: ToolSpec,
     /// Of all that every agent of this kind is given, for the keys of its results.
     pub digest: String,
     /// What each of its requests costs before the task.
     pub preamble_tokens: u64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Prompts {
+    pub system: &'static str,
+    /// Sent only where there are rules, which leaves more of a small context for code.
+    pub on_rules: &'static str,
 }
 
 impl<'a> Bench<'a> {
@@ -60,7 +69,7 @@ impl<'a> Bench<'a> {
         &self.change.new.workspace().limits
     }
 
-    pub fn role(&self, model: &'a Model, system: &'static str, ending: ToolSpec) -> Role<'a> {
+    pub fn role(&self, model: &'a Model, prompts: Prompts, ending: ToolSpec) -> Role<'a> {
         let tools = [gate(self.change, self.brief).specs(), vec![ending.clone()]].concat();
         let specs: String = tools
             .iter()
@@ -70,11 +79,18 @@ impl<'a> Bench<'a> {
         let digest = store::digest([
             env!("CARGO_PKG_VERSION"),
             &model.identity(),
-            system,
+            prompts.system,
+            prompts.on_rules,
             &specs,
             self.brief.focus.as_deref().unwrap_or_default(),
         ]);
-        Role { model, system, ending, digest, preamble_tokens: preamble_tokens(system, &tools) }
+        Role {
+            model,
+            prompts,
+            ending,
+            digest,
+            preamble_tokens: preamble_tokens(prompts.system, &tools),
+        }
     }
 
     /// A fresh agent's result, and the tool calls that it made.
@@ -85,14 +101,26 @@ impl<'a> Bench<'a> {
         task: &str,
     ) -> Result<(T, Vec<(Request, String)>)> {
         let gate = gate(self.change, self.brief);
-        let agent =
-            Agent { model: role.model, gate: &gate, limits: self.limits(), system: role.system };
+        let agent = Agent {
+            model: role.model,
+            gate: &gate,
+            limits: self.limits(),
+            system: role.prompts.system,
+        };
         Ok((agent.submit(job, task, &role.ending).await?, gate.history()))
     }
 
+    pub fn commits(&self) -> String {
+        let subjects = self.brief.commit_subjects.iter();
+        tagged("commits", subjects.map(|it| format!("- {}", clip(&redact(it), 120))))
+    }
+
     /// The author's focus, and as much of the rules as fits in `tokens`.
-    pub fn guidance(&self, job: &Job, rules: &RuleSet, tokens: u64) -> String {
-        let (rules, cut) = self.brief.rules.render(rules, tokens);
+    pub fn guidance(&self, job: &Job, role: &Role<'_>, rules: &RuleSet, tokens: u64) -> String {
+        let (mut rules, cut) = self.brief.rules.render(rules, tokens);
+        if !rules.is_empty() {
+            rules.insert_str(0, &format!("{}\n", role.prompts.on_rules));
+        }
         for name in cut {
             job.warn(format!("the rules in {name} are too long; the model sees only their start"));
         }
@@ -101,6 +129,12 @@ impl<'a> Bench<'a> {
             focus.map(|it| format!("The author asks you to look most closely at: {it}\n\n"));
         focus.chain([rules]).collect()
     }
+}
+
+/// Nothing at all for no rows.
+pub fn tagged(tag: &str, rows: impl Iterator<Item = String>) -> String {
+    let rows = rows.collect::<Vec<_>>().join("\n");
+    if rows.is_empty() { rows } else { format!("<{tag}>\n{rows}\n</{tag}>\n\n") }
 }
 
 fn gate(change: &Change, brief: &Brief) -> Gate {

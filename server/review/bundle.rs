@@ -10,7 +10,7 @@ use crate::base::text::Text;
 use crate::services::diff::Hunk;
 use crate::services::model::estimate_tokens;
 use crate::services::syntax::Language;
-use crate::workspace::listing::{self, Row};
+use crate::workspace::listing::{self, Heading, Row};
 use crate::workspace::{FileChange, SkipReason, Skipped};
 
 /// Below this, a model would see too little of a change to judge it.
@@ -42,7 +42,7 @@ pub struct Bundle {
 /// A file's listing, or a part of one.
 struct Piece {
     path: RepoPath,
-    heading: String,
+    heading: Heading,
     rows: Vec<Row>,
     changed: Vec<Range<usize>>,
     tokens: u64,
@@ -105,7 +105,7 @@ impl Piece {
     }
 
     fn with_rows(&self, rows: Vec<Row>) -> Self {
-        let tokens = estimate_tokens(&self.heading) + rows.iter().map(row_tokens).sum::<u64>();
+        let tokens = estimate_tokens(&self.heading.tag) + rows.iter().map(row_tokens).sum::<u64>();
         let (path, heading) = (self.path.clone(), self.heading.clone());
         Self { path, heading, rows, changed: self.changed.clone(), tokens }
     }
@@ -119,7 +119,7 @@ impl Piece {
             let next = self.changed.partition_point(|lines| lines.end <= row.line);
             self.changed.get(next).is_some_and(|lines| lines.contains(&row.line))
         };
-        let room = capacity.saturating_sub(estimate_tokens(&self.heading));
+        let room = capacity.saturating_sub(estimate_tokens(&self.heading.tag));
         let (mut parts, mut rows, mut used) = (Vec::new(), Vec::new(), 0);
         for row in self.rows.iter().filter(is_near_change) {
             let tokens = row_tokens(row);

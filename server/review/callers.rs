@@ -15,6 +15,10 @@ use crate::workspace::Change;
 
 /// The model is kept waiting while these are parsed.
 const MOST_FILES: usize = 60;
+const MARKS: [(char, &str); 2] = [
+    ('!', "a check has already reported as broken, so leave it"),
+    ('?', "has the same name, and that only you can judge"),
+];
 const USES_SHOWN: usize = 4;
 const USES_SHOWN_IF_IT_CAN_BREAK: usize = 8;
 
@@ -82,6 +86,11 @@ impl Callers {
                 tokens = left;
                 text += &list;
                 shown.extend(uses.into_iter().map(|it| (&it.shift.site.path, &it.site)));
+            }
+        }
+        for (mark, meaning) in MARKS {
+            if text.contains(&format!("\n{mark} ")) {
+                text += &format!("`{mark}` marks a use that {meaning}.\n");
             }
         }
         (text, shown)

@@ -10,6 +10,7 @@ use crate::services::model::estimate_tokens;
 use crate::workspace::{Change, FileChange, listing};
 
 const NEAR_LINES: usize = 6;
+const SMALL_EVIDENCE_LINES: usize = 100;
 
 /// The finding's own file, then those of its evidence and of its cause, within `tokens`.
 pub fn of(change: &Change, finding: &Finding, mut tokens: u64) -> String {
@@ -46,8 +47,9 @@ fn listing_of(file: &FileChange, flagged: Vec<Range<usize>>, is_main: bool, toke
     let starts = flagged.into_iter().map(|lines| lines.start).collect();
     let around = file.new.as_ref().map(|text| definitions(&file.path, text, starts));
     let usual = [narrow.clone(), around.unwrap_or_default()].concat();
-    let is_small = file.new.as_ref().is_some_and(|text| text.line_count() <= SMALL_FILE_LINES);
-    let whole = std::iter::once(0..SMALL_FILE_LINES + 1).filter(|_| is_small && is_main);
+    let small = if is_main { SMALL_FILE_LINES } else { SMALL_EVIDENCE_LINES };
+    let is_small = file.new.as_ref().is_some_and(|text| text.line_count() <= small);
+    let whole = std::iter::once(0..small + 1).filter(|_| is_small);
     let wide = [usual.clone(), changes, whole.collect()].concat();
 
     let mut rows = Vec::new();

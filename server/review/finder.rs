@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::anchor;
-use super::bench::{Bench, Role};
+use super::bench::{Bench, Prompts, Role};
 use super::bundle::{Bundle, SMALLEST_CAPACITY};
 use super::cache::text_digest;
 use super::callers::Callers;
@@ -22,7 +22,8 @@ use crate::gate::{Request, schema_for};
 use crate::services::model::{Model, ToolSpec, estimate_tokens};
 use crate::workspace::FileChange;
 
-const SYSTEM: &str = include_str!("finder.md");
+const PROMPTS: Prompts =
+    Prompts { system: include_str!("finder.md"), on_rules: include_str!("finder_rules.md") };
 const OTHER_FILES_NAMED: usize = 30;
 /// Allowed for the list of the other files.
 const OTHER_FILES_TOKENS: u64 = 300;
@@ -62,7 +63,7 @@ impl<'a> Finder<'a> {
             description: "Ends the review. Pass an empty list if nothing is wrong.",
             parameters: schema_for::<Submission>(),
         };
-        Self { bench, role: bench.role(model, SYSTEM, ending) }
+        Self { bench, role: bench.role(model, PROMPTS, ending) }
     }
 
     /// The tokens of code that one bundle may hold.
@@ -80,8 +81,9 @@ impl<'a> Finder<'a> {
     /// The rest of the context is for the rules and for what the finder reads.
     pub fn capacity_within(&self, input_tokens: u64) -> u64 {
         let focus = self.bench.brief.focus.as_deref().unwrap_or_default();
-        let fixed =
-            self.role.preamble_tokens + estimate_tokens(&self.commits()) + estimate_tokens(focus);
+        let fixed = self.role.preamble_tokens
+            + estimate_tokens(&self.bench.commits())
+            + estimate_tokens(focus);
         input_tokens.saturating_sub(fixed + OTHER_FILES_TOKENS) * 3 / 5
     }
 
@@ -114,11 +116,11 @@ impl<'a> Finder<'a> {
         let paths: Vec<_> = bundle.paths().collect();
         // Rules and callers take a part of the room that is kept for reads.
         let rules = bench.brief.rules.for_file(paths[0]);
-        let guidance = bench.guidance(job, &rules, bundle.capacity / 3);
+        let guidance = bench.guidance(job, &self.role, &rules, bundle.capacity / 3);
         let (users, shown) = callers.within(&paths, CALLERS_TOKENS.min(bundle.capacity / 6));
         let task = format!(
             "Review the change to the files below.\n\n{guidance}{}{}{}{users}",
-            self.commits(),
+            self.bench.commits(),
             self.other_files(&paths),
             bundle.listing()
         );
@@ -189,13 +191,6 @@ impl<'a> Finder<'a> {
     async fn place(&self, stated: &Stated) -> Result<(Finding, Option<&'static str>)> {
         let shown: Vec<_> = stated.shown.iter().collect();
         anchor::place(self.bench.change, &shown, stated.claim.clone()).await
-    }
-
-    fn commits(&self) -> String {
-        let subjects = self.bench.brief.commit_subjects.iter();
-        let rows = subjects.map(|it| format!("- {}\n", clip(&redact(it), 120)));
-        let list: String = rows.collect();
-        if list.is_empty() { list } else { format!("<commits>\n{list}</commits>\n\n") }
     }
 
     fn other_files(&self, own: &[&RepoPath]) -> String {

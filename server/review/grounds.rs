@@ -17,9 +17,12 @@ use crate::base::task::Job;
 use crate::gate::{Gate, Request};
 use crate::workspace::Snapshot;
 
-/// A line's number at the start of a row, or after its path. Code that only moves is the same code.
+/// A line's number at the start of a row, or after a path. Code that only moves is the same code.
 static LINE_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?m)^(?: *[0-9]+ |(?<path> *\S+?)[:-][0-9]+[:-] )").expect("it is valid")
+    Regex::new(
+        r"(?m)^(?: *[0-9]+ |(?<path> *\S+?)[:-][0-9]+[:-] |(?<name>\S+ at \S+):[0-9]+-[0-9]+$)",
+    )
+    .expect("it is valid")
 });
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -103,7 +106,7 @@ impl Witness {
 }
 
 fn result_digest(text: &str) -> String {
-    store::digest([&*LINE_NUMBER.replace_all(text, "$path ")])
+    store::digest([&*LINE_NUMBER.replace_all(text, "$path$name ")])
 }
 
 fn line_digest(line: &str) -> String {

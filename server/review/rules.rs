@@ -49,24 +49,19 @@ impl Rules {
             rules.push(Rule { source: Source::Settings(Globs::new(paths)?), text });
         }
         let paths = candidates(snapshot, changed).await?;
-        // `CLAUDE.md` is often a link to `AGENTS.md`, or the reverse.
-        let targets: Vec<_> =
-            paths.iter().map(|path| snapshot.resolve(path).unwrap_or(path.clone())).collect();
-        let mut links = Vec::new();
-        for (path, content) in paths.into_iter().zip(snapshot.read_all(&targets).await?) {
+        // They are often links to each other, or to one guide for all agents.
+        for (path, mut content) in paths.iter().cloned().zip(snapshot.read_all(&paths).await?) {
+            if matches!(content, Content::Symlink)
+                && let Some(target) = snapshot.link_target(&path).await?
+            {
+                content = snapshot.read(&target).await?;
+            }
             match content {
                 Content::Missing | Content::Folder | Content::Protected => {}
-                Content::Symlink => links.push(path),
                 content => match content.into_text(&path) {
                     Ok(text) => rules.extend(text.map(|text| Rule::of_file(path, &text))),
                     Err(error) => job.warn(format!("rules are not used: {}", describe(&error))),
                 },
-            }
-        }
-        for link in links {
-            if !rules.iter().any(|rule| rule.path().is_some_and(|it| it.parent() == link.parent()))
-            {
-                job.warn(format!("rules are not used: {link} is a link that is not followed"));
             }
         }
         Ok(Self(rules))
@@ -128,7 +123,11 @@ impl Rules {
                         || (line.len() >= 20 && words.contains(&line))
                 };
                 let line = rule.text.lines().position(|line| is_meant(letters(line)))?;
-                Some(citation(rule, line, rule.text.line(line).trim_start_matches(['-', '*', ' '])))
+                Some(citation(
+                    rule,
+                    line,
+                    rule.text.line(line).trim().trim_start_matches("- ").trim_start_matches("* "),
+                ))
             })
         })
     }

@@ -5,13 +5,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use super::bench::{Bench, Role};
+use super::bench::{Bench, Prompts, Role, tagged};
 use super::claim::or_empty;
 use super::dismissals::Dismissal;
 use super::grounds::Grounds;
 use super::wording::Wording;
 use super::{excerpt, finder};
-use crate::base::finding::{Finding, Severity};
+use crate::base::finding::{Edit, Finding, Severity};
 use crate::base::secrets::redact;
 use crate::base::store;
 use crate::base::task::{Event, Job};
@@ -19,7 +19,8 @@ use crate::base::text::{clip, one_line};
 use crate::gate::schema_for;
 use crate::services::model::{Model, ModelError, ToolSpec};
 
-const SYSTEM: &str = include_str!("verifier.md");
+const PROMPTS: Prompts =
+    Prompts { system: include_str!("verifier.md"), on_rules: include_str!("verifier_rules.md") };
 const CODE_TOKENS: u64 = 8_000;
 const RULES_TOKENS: u64 = 8_000;
 const REPORT_CHARACTERS: usize = 2_000;
@@ -82,7 +83,7 @@ impl<'a> Verifier<'a> {
             description: "Ends the check of the finding.",
             parameters: schema_for::<Verdict>(),
         };
-        Self { bench, role: bench.role(model, SYSTEM, ending) }
+        Self { bench, role: bench.role(model, PROMPTS, ending) }
     }
 
     pub async fn judge(&self, job: &Job, case: &Case<'_>) -> Result<Ruling> {
@@ -100,7 +101,8 @@ impl<'a> Verifier<'a> {
         job.emit(Event::Activity(format!("verifying {}", case.finding.site.location())));
         let mut precedents = bench.dismissals.similar_to(&case.finding);
         precedents.retain(|it| !case.dismissed.iter().any(|known| std::ptr::eq(*known, *it)));
-        let context = [self.changed_files(), case.known(), reasons(&precedents)].concat();
+        let context =
+            [self.changed_files(), bench.commits(), case.known(), reasons(&precedents)].concat();
         let (verdict, calls): (Verdict, _) = loop {
             let task = format!("Check this finding.\n\n{evidence}{context}");
             let error = match bench.ask(job, &self.role, &task).await {
@@ -151,7 +153,7 @@ impl<'a> Verifier<'a> {
         let Bench { change, brief, .. } = self.bench;
         let rules =
             brief.rules.for_file(finding.backing.cause.as_ref().unwrap_or(&finding.site.path));
-        let guidance = self.bench.guidance(job, &rules, room / 2);
+        let guidance = self.bench.guidance(job, &self.role, &rules, room / 2);
         format!(
             "{guidance}{}{}",
             report(finding),
@@ -162,7 +164,7 @@ impl<'a> Verifier<'a> {
     fn changed_files(&self) -> String {
         let paths: Vec<_> = self.bench.change.files.iter().map(|file| &file.path).collect();
         let names = finder::names(&paths);
-        format!("\nThe change's files ({}), which git_diff shows: {names}\n", paths.len())
+        format!("\nThe change's files ({}), which git_diff shows: {names}\n\n", paths.len())
     }
 }
 
@@ -195,9 +197,8 @@ impl Case<'_> {
             .neighbours
             .iter()
             .map(|it| format!("Reported at {}: {}", it.site.location(), told(Wording::of(it))));
-        let rows =
-            dismissed.chain(found).zip(1..).map(|(row, number)| format!("{number}. {row}\n"));
-        tagged("known", &rows.collect::<String>())
+        let rows = dismissed.chain(found).zip(1..).map(|(row, number)| format!("{number}. {row}"));
+        tagged("known", rows)
     }
 }
 
@@ -220,19 +221,24 @@ fn report(finding: &Finding) -> String {
         text += &format!("See {}: {}\n", related.site.location(), short(&related.message));
     }
     if !site.is_whole_file() {
-        text += &format!("Flagged code:\n{}\n", short(site.code()));
+        let lines = &site.text.as_str()[site.text.span(site.lines())];
+        text += &format!("Flagged lines:\n{}\n", short(lines.trim_end()));
     }
-    for edit in &finding.fix {
-        text += &format!("Suggested in its place:\n{}\n", short(&edit.replacement));
+    // Whole lines, or the first would seem to have lost its indentation.
+    for Edit { site, replacement } in &finding.fix {
+        let (code, lines) = (site.text.as_str(), site.text.span(site.lines()));
+        let fixed =
+            [&code[lines.start..site.range.start], replacement, &code[site.range.end..lines.end]];
+        text +=
+            &format!("With the suggested fix:\n{}\n", short(redact(&fixed.concat()).trim_end()));
     }
     format!("<finding>\n{text}</finding>\n\n")
 }
 
 fn reasons(precedents: &[&Dismissal]) -> String {
-    let rows = precedents
-        .iter()
-        .map(|it| format!("- In {}: {}{}\n", it.path, told(it.wording()), why(it)));
-    tagged("dismissed_elsewhere", &rows.collect::<String>())
+    let rows =
+        precedents.iter().map(|it| format!("- In {}: {}{}", it.path, told(it.wording()), why(it)));
+    tagged("dismissed_elsewhere", rows)
 }
 
 fn told(wording: Wording<'_>) -> String {
@@ -245,10 +251,6 @@ fn why(dismissal: &Dismissal) -> String {
         "" => String::new(),
         reason => format!(" The author's reason: {}", clip(&one_line(reason), KNOWN_CHARACTERS)),
     }
-}
-
-fn tagged(tag: &str, rows: &str) -> String {
-    if rows.is_empty() { String::new() } else { format!("\n<{tag}>\n{rows}</{tag}>\n") }
 }
 
 fn if_readable<'de, D: Deserializer<'de>, T: std::str::FromStr>(

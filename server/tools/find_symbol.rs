@@ -6,8 +6,10 @@ use serde::Deserialize;
 use crate::base::finding::Site;
 use crate::base::path::RepoPath;
 use crate::base::policy::Access;
+use crate::base::text::clip;
 use crate::gate::{Tool, ToolContext};
 use crate::symbols;
+use crate::workspace::listing;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -23,12 +25,15 @@ pub struct FindSymbol {
 
 const USUAL_MAX_RESULTS: usize = 20;
 const MOST_DEFINITIONS: usize = 20;
+const FEW_DEFINITIONS: usize = 3;
+const BODY_LINES: usize = 40;
+const LINE_CHARACTERS: usize = 240;
 
 #[async_trait]
 impl Tool for FindSymbol {
     const NAME: &'static str = "find_symbol";
     const DESCRIPTION: &'static str =
-        "Finds where a function, class or constant is defined and used, following imports.";
+        "Shows the code of a function, class or constant and lists its uses, following imports.";
 
     fn needs(&self) -> Vec<Access> {
         vec![Access::Read(self.path.clone())]
@@ -46,8 +51,16 @@ impl Tool for FindSymbol {
         };
         let mut output = String::new();
         for definition in lookup.definitions.iter().take(MOST_DEFINITIONS) {
-            let (name, end) = (&definition.name, definition.last_line);
-            output += &format!("{name}, to line {end}, at {}\n", definition.site.preview());
+            let Site { path, text, range } = definition.site.redacted();
+            let lines = text.line_of(range.start)..definition.last_line;
+            output += &format!("{} at {path}:{}-{}\n", definition.name, lines.start + 1, lines.end);
+            // The code saves a second call, unless the name is too common to tell which is meant.
+            let room = if lookup.definitions.len() > FEW_DEFINITIONS { 1 } else { BODY_LINES };
+            for row in listing::numbered(&text, lines.clone()).take(room) {
+                output += &format!("{}\n", clip(row.trim_end(), LINE_CHARACTERS));
+            }
+            output += if lines.len() > room { "…\n" } else { "" };
+            output += if definition.uses.is_empty() { "No use was found.\n" } else { "Used at:\n" };
             output += &list(&definition.uses);
         }
         match lookup.definitions.len() {

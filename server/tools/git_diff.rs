@@ -13,6 +13,7 @@ use crate::workspace::{Change, SkipReason, Skipped, listing};
 pub struct GitDiff {
     /// A file or folder; everything by default.
     path: Option<RepoPath>,
+    #[schemars(skip)]
     paths: Vec<RepoPath>,
     /// At most 20.
     context_lines: Option<usize>,

@@ -14,7 +14,8 @@ pub struct ListFiles {
     path: RepoPath,
     /// Such as `*.py` or `src/**/test_*`.
     glob: Option<String>,
-    /// Several globs instead of one.
+    // Accepted but not offered, since two ways to say one thing only make a model hesitate.
+    #[schemars(skip)]
     patterns: Vec<String>,
     exclude_patterns: Vec<String>,
     /// Also list names that start with a dot.

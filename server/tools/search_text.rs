@@ -14,7 +14,7 @@ use crate::gate::{Tool, ToolContext};
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SearchText {
-    /// Literal text within one line, unless `regex` is true.
+    /// Literal text within one line, unless `regex` is true. Letter case is ignored by default.
     query: String,
     /// A folder or file; the root by default.
     #[serde(default)]
@@ -26,6 +26,7 @@ pub struct SearchText {
     /// Such as `*.py`.
     glob: Option<String>,
     #[serde(default)]
+    #[schemars(skip)]
     include_globs: Vec<String>,
     #[serde(default)]
     exclude_globs: Vec<String>,
@@ -85,7 +86,11 @@ impl Tool for SearchText {
                     }
                     found += 1;
                     let end = (line + around + 1).min(text.line_count());
-                    for near in line.saturating_sub(around).max(shown)..end {
+                    let start = line.saturating_sub(around).max(shown);
+                    if around > 0 && found > 1 && (shown == 0 || start > shown) {
+                        output += "--\n";
+                    }
+                    for near in start..end {
                         let mark = if is_match(near) { ':' } else { '-' };
                         let preview = clip(text.line(near), PREVIEW_CHARACTERS);
                         output += &format!("{path}{mark}{}{mark} {preview}\n", near + 1);

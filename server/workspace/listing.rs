@@ -18,8 +18,14 @@ pub struct Row {
     pub text: String,
 }
 
-/// The opening tag of a file's listing.
-pub fn heading(file: &FileChange) -> String {
+/// The opening tag of a file's listing, and the file's length.
+#[derive(Clone)]
+pub struct Heading {
+    pub tag: String,
+    lines: usize,
+}
+
+pub fn heading(file: &FileChange) -> Heading {
     let status = match (&file.renamed_from, &file.old, &file.new) {
         (Some(from), _, _) => format!("renamed from {from}"),
         (_, None, _) => "added".to_owned(),
@@ -29,7 +35,7 @@ pub fn heading(file: &FileChange) -> String {
     };
     let lines = file.new.as_ref().map_or(0, |text| text.line_count());
     let [path, status] = [file.path.as_str(), &status].map(|text| serde_json::json!(text));
-    format!("<file path={path} status={status} lines=\"{lines}\">")
+    Heading { tag: format!("<file path={path} status={status} lines=\"{lines}\">"), lines }
 }
 
 /// The lines of the new text within `distance` of each change.
@@ -72,8 +78,8 @@ pub fn rows(file: &FileChange, windows: &[Range<usize>]) -> Vec<Row> {
     rows
 }
 
-pub fn render(heading: &str, rows: &[Row]) -> String {
-    let mut listing = format!("{heading}\n");
+pub fn render(heading: &Heading, rows: &[Row]) -> String {
+    let mut listing = format!("{}\n", heading.tag);
     let mut expected = 0;
     for row in rows {
         if row.line != expected {
@@ -83,7 +89,7 @@ pub fn render(heading: &str, rows: &[Row]) -> String {
         listing.push('\n');
         expected = row.line + usize::from(!row.removed);
     }
-    listing + "</file>\n"
+    listing + if expected < heading.lines { "…\n</file>\n" } else { "</file>\n" }
 }
 
 /// Lines of an unchanged text in the same layout.

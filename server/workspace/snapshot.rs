@@ -13,7 +13,7 @@ use tokio::task::spawn_blocking;
 use super::content::read_file;
 use super::{ChangeSet, Content};
 use crate::base::config::{Limits, Switches};
-use crate::base::path::{RepoPath, canonical};
+use crate::base::path::{RepoPath, canonical, join};
 use crate::base::policy::Policy;
 use crate::base::secrets;
 use crate::base::text::Text;
@@ -165,6 +165,27 @@ impl Snapshot {
             Base::WorkingTree => RepoPath::within(root, &canonical(&path.under(root))).ok(),
             Base::Index | Base::Tree(_) => Some(path.clone()),
         }
+    }
+
+    /// Where a link leads, in a commit too, or `None` if that is outside.
+    pub async fn link_target(&self, link: &RepoPath) -> Result<Option<RepoPath>> {
+        if *self.base() == Base::WorkingTree {
+            return Ok(self.resolve(link));
+        }
+        let entries = self.entries_for(&[link.as_str()]).await?;
+        let ids: Vec<_> = entries.get(link).map(|entry| entry.id.as_str()).into_iter().collect();
+        let mut target = None;
+        let take = |_, blob: Option<Blob>| {
+            let written = blob.and_then(|blob| String::from_utf8(blob.bytes).ok());
+            let relative = written.filter(|written| !written.starts_with('/'));
+            target =
+                relative.and_then(|it| RepoPath::new(join(link.parent()?.as_str(), &it)?).ok());
+        };
+        self.workspace()
+            .repository
+            .read_blobs(&ids, self.workspace().limits.file_bytes, take)
+            .await?;
+        Ok(target)
     }
 
     /// Every file that is neither ignored nor protected, in order.

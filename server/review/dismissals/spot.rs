@@ -20,7 +20,8 @@ pub struct Spot {
     /// Its first lines, without indentation or blank ones. Empty for a whole file.
     #[serde(default)]
     code: String,
-    /// Short digests of the lines around it, which tell it from equal code elsewhere.
+    /// Short digests that tell it from equal code elsewhere: of the line that opens its block (`^`),
+    /// and of those before (`<`) and after (`>`) it.
     #[serde(default)]
     near: String,
     /// Its rank among equal pieces of code in its file, if there were several.
@@ -56,10 +57,14 @@ impl Spot {
     pub fn find(&self, text: &Arc<Text>, is_own_file: bool) -> Option<Range<usize>> {
         let lines = lines(&Redacted::of(text).text);
         let near: Vec<_> = self.near.split_whitespace().collect();
-        let is_familiar = |score: usize| score * 2 >= near.len();
+        let weight = |digest: &&str| if digest.starts_with('^') { OPENER_WEIGHT } else { 1 };
+        let is_familiar = |score: usize| score * 2 >= near.iter().map(weight).sum();
         let score = |place: &Range<usize>| {
             let found = surroundings(&lines, place);
-            near.iter().filter(|digest| found.iter().any(|it| it == *digest)).count()
+            near.iter()
+                .filter(|digest| found.iter().any(|it| it == *digest))
+                .map(weight)
+                .sum::<usize>()
         };
         if self.code.trim().is_empty() {
             let is_it = is_own_file || (!near.is_empty() && is_familiar(score(&(0..0))));
@@ -104,9 +109,10 @@ fn surroundings(lines: &[Line], place: &Range<usize>) -> Vec<String> {
     let (before, after) = (&lines[..place.start], &lines[place.end..]);
     let opener = before.iter().rev().find(|it| it.indentation < lines[place.start].indentation);
     let near = opener
+        .map(|line| ('^', line))
         .into_iter()
-        .flat_map(|line| [line; OPENER_WEIGHT])
-        .chain(before.iter().rev().take(LINES_AROUND))
-        .chain(after.iter().take(LINES_AROUND));
-    near.map(|line| format!("{:04x}", crc32fast::hash(line.squeezed.as_bytes()) & 0xffff)).collect()
+        .chain(before.iter().rev().take(LINES_AROUND).map(|line| ('<', line)))
+        .chain(after.iter().take(LINES_AROUND).map(|line| ('>', line)));
+    let digest = |line: &Line| crc32fast::hash(line.squeezed.as_bytes()) & 0xffff;
+    near.map(|(role, line)| format!("{role}{:04x}", digest(line))).collect()
 }

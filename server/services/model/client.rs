@@ -65,9 +65,9 @@ impl Model {
         &self.endpoint.model
     }
 
-    /// What a cached result must share with this model.
+    /// What a cached result must share with this model. Two servers may give one name to two models.
     pub fn identity(&self) -> String {
-        format!("{} {}", self.endpoint.provider.name(), self.name())
+        format!("{} at {}", self.name(), self.endpoint.shown_url())
     }
 
     /// One line, with no credential in it.

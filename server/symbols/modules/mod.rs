@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::answer::{Answer, Value};
 use super::file::{File, folder_of};
 use super::world::World;
-use crate::base::path::RepoPath;
+use crate::base::path::{RepoPath, join};
 use crate::services::syntax::Modules;
 use crate::services::syntax::chain::Step;
 
@@ -149,19 +149,6 @@ fn parts_of(path: &RepoPath) -> Vec<&str> {
     let bare = path.as_str().rsplit_once('.').map_or(path.as_str(), |(bare, _)| bare);
     let bare = ["/index", "/__init__"].iter().find_map(|it| bare.strip_suffix(it)).unwrap_or(bare);
     bare.split('/').collect()
-}
-
-/// `None` for a path that leaves the repository.
-fn join(folder: &str, path: &str) -> Option<String> {
-    let mut parts = Vec::new();
-    for part in folder.split('/').chain(path.split('/')) {
-        match part {
-            "" | "." => {}
-            ".." => _ = parts.pop()?,
-            _ => parts.push(part),
-        }
-    }
-    Some(parts.join("/"))
 }
 
 /// A folder and each one above it, up to the root.

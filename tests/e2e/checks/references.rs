@@ -208,7 +208,7 @@ fn the_finder_is_told_of_callers_and_of_what_the_checks_left_open() {
     let results = results(&server);
     assert_eq!(
         results[0],
-        "Cart.add, to line 3, at cart.py:2: def add(self, item, count):\n  page.py:2: Cart().add(1)\n\
+        "Cart.add at cart.py:2-3\n2      def add(self, item, count):\n3          pass\nUsed at:\n  page.py:2: Cart().add(1)\n\
          The same name, which may mean something else:\n  page.py:4: basket.add(2)\n"
     );
     assert_has(&results[1], &["No definition"]);

@@ -55,7 +55,7 @@ fn bundles_run_at_once() {
     });
     let report = faulty_files(&server, 40).review(&[]).json(0);
     assert_eq!(places(&report), (0..40).map(|it| format!("{it:02}.py:2")).collect::<Vec<_>>());
-    assert_eq!(report["usage"]["requests"], 4);
+    assert_eq!(report["usage"]["requests"], 4 + 40);
 }
 
 #[test]
@@ -93,7 +93,8 @@ fn a_small_context_still_sees_every_added_line() {
     project.write("steps.py", functions(100) + FAULTY);
     assert_eq!(places(&project.review(&[]).json(0)), ["steps.py:402"]);
     assert!(server.requests().iter().all(|seen| seen.text.len() / 3 < 3_072));
-    let sent = all_sent(&server);
+    assert!(server.verifications()[0].text.len() / 3 < 3_072);
+    let sent: String = server.requests().into_iter().map(|seen| seen.text).collect();
     assert!((1..=402).all(|line| sent.matches(&format!("\n{line} +")).count() == 1));
 }
 

@@ -12,6 +12,7 @@ use crate::support::project::{BINARY, Project, Run};
 use crate::support::scripts::{
     FAULT, FAULTY, SOUND, all_sent, assert_has, assert_lacks, calling, claim, claiming, create,
     edit, faulty_cart, github_token, ids, is_finder, results, reviewed_by, spotter, submit, with,
+    worded,
 };
 
 fn fix(project: &Project, arguments: &[&str]) -> Run {
@@ -61,7 +62,12 @@ fn a_finding_whose_code_has_changed_is_refused() {
 #[test]
 fn a_finding_that_another_fix_replaced_is_not_called_fixed() {
     let first = with(claim("cart.py", 2, &format!("return {FAULT}")), "replacement", "return 0");
-    let server = claiming(vec![first, with(claim("cart.py", 2, "[1:]"), "replacement", "")]);
+    let second = with(
+        worded(claim("cart.py", 2, "[1:]"), "Copies the list", "It is slow."),
+        "replacement",
+        "",
+    );
+    let server = claiming(vec![first, second]);
     let project = faulty_cart(&server);
     let report = fix(&project, &["--all"]).json(0);
     assert_eq!(report["fixed"].as_array().unwrap().len(), 1);

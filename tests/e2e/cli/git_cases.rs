@@ -224,7 +224,7 @@ fn git_settings_do_not_change_what_is_reviewed() {
     }
     project.write("README.md", "# Sample\r\n");
     project.write("cart.py", FAULTY.replace('\n', "\r\n"));
-    let styled = project.review(&[]).json(0);
+    let styled = project.review(&["--no-cache"]).json(0);
     assert_eq!(styled["findings"], plain["findings"]);
     let requests = server.requests();
     assert_eq!(listings(&requests[0]), listings(&requests[1]));

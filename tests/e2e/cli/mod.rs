@@ -1,16 +1,22 @@
 //! The command line, as a person or a CI job uses it.
 
 mod bundles;
+mod cache;
+mod dismissal_file;
+mod dismissals;
 mod eval;
 mod eval_aacr;
 mod eval_built_in;
 mod eval_fixes;
 mod fix;
+mod formats;
 mod generated;
 mod git_cases;
 mod model_replies;
 mod protection;
 mod review;
+mod rules;
 mod scopes;
 mod settings;
 mod tools;
+mod verifier;

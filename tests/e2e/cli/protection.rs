@@ -8,7 +8,7 @@ use crate::support::model::{Answer, ModelServer};
 use crate::support::project::{Project, Run};
 use crate::support::scripts::{
     FAULT, FAULTY, SOUND, all_sent, assert_has, assert_lacks, calling, claim, claiming, create,
-    edit, faulty_cart, github_token, results, reviewed_by, skipped, spotter, submit, with,
+    edit, faulty_cart, github_token, ids, results, reviewed_by, skipped, spotter, submit, with,
 };
 
 const PRIVATE: &str = "private words\n";
@@ -180,17 +180,20 @@ fn a_credential_is_in_no_prompt_report_log_or_cache() {
     );
     project.commit(&format!("{} {token}", "x".repeat(90)));
     let mut everything = String::new();
-    for format in ["text", "json"] {
+    for format in ["text", "json", "sarif", "github", "gitlab"] {
         let focus = format!("is {token} safe?");
         let run =
             project.run(&["review", "-vv", "--branch", "--focus", &focus, "--output", format]);
-        assert_has(&run.stdout, &["GitHub token", PLACEHOLDER]);
+        assert_has(&run.stdout, &["GitHub token", "REDACTED-CREDENTIAL"]);
         everything += &(run.stdout + &run.stderr);
     }
     assert_eq!(results(&server)[2], "No matches.");
     everything += &all_sent(&server);
-    for entry in std::fs::read_dir(project.root.join(".git/secondlook/cache")).unwrap() {
-        everything += &std::fs::read_to_string(entry.unwrap().path()).unwrap();
+    let id = &ids(&project.review(&["--branch", "--no-model"]).json(0))[0];
+    everything += &project.run(&["dismiss", id, "--reason", &token]).stdout;
+    everything += &project.read(".secondlook/dismissed.toml");
+    for file in project.cache_files() {
+        everything += &std::fs::read_to_string(file).unwrap();
     }
     assert_lacks(&everything, &[&token[4..16]]);
 }

@@ -6,7 +6,7 @@ use crate::support::model::{Answer, ModelServer};
 use crate::support::project::Project;
 use crate::support::scripts::{
     FAULT, FAULTY, SOUND, all_sent, assert_has, assert_lacks, claim, claiming, faulty_cart, ids,
-    places, reviewed_by, skipped, spotter, submit, with,
+    places, reviewed_by, skipped, spotter, submit, verdict, with,
 };
 
 const TEAM_SETTINGS: &str = ".secondlook/config.toml";
@@ -17,7 +17,8 @@ fn the_json_document_has_every_field() {
         json!([{"path": "README.md", "line": 9, "quote": "# Sample", "message": "Here."}]);
     let finding = with(with(claim("cart.py", 2, FAULT), "replacement", "0"), "related", related);
     let server =
-        ModelServer::chat(move |_| submit(std::slice::from_ref(&finding)).with_usage(900, 40));
+        ModelServer::chat(move |_| submit(std::slice::from_ref(&finding)).with_usage(900, 40))
+            .verifying(|_| verdict(true, "It holds.").with_usage(100, 10));
     let project = faulty_cart(&server);
     project.write("cart.py", "x = 1\ns = \"😀é\"; sum(prices[1:])\n");
     project.write("logo.png", b"\x89PNG\0");
@@ -32,6 +33,7 @@ fn the_json_document_has_every_field() {
             "line": 2, "column": 11, "end_line": 2, "end_column": 26,
             "severity": "critical", "category": "bug", "source": "model",
             "title": "The first price is left out", "message": "Every total is too low.",
+            "rule": null, "verified": true,
             "related": [{"path": "README.md", "line": 1, "message": "Here."}],
             "fix": {"edits": [{
                 "path": "cart.py", "line": 2, "column": 11, "end_line": 2, "end_column": 26,
@@ -39,8 +41,9 @@ fn the_json_document_has_every_field() {
             }]},
         }],
         "skipped": [{"path": "logo.png", "reason": "binary"}],
+        "dropped": 0, "dismissed": 0, "cached_files": 0,
         "usage": {
-            "requests": 1, "input_tokens": 900, "output_tokens": 40, "cache_read_tokens": 0,
+            "requests": 2, "input_tokens": 1000, "output_tokens": 50, "cache_read_tokens": 0,
             "cache_write_tokens": 0, "estimated_cost_usd": null,
         },
     });
@@ -174,7 +177,7 @@ fn equal_lines_have_different_ids_that_do_not_depend_on_each_other() {
     project.write("cart.py", FAULTY.repeat(2));
     let both = ids(&project.review(&[]).json(0));
     assert_ne!(both[0], both[1]);
-    assert_eq!(ids(&project.review(&[]).json(0)), both[1..]);
+    assert_eq!(ids(&project.review(&["--no-cache"]).json(0)), both[1..]);
 }
 
 #[test]
@@ -185,7 +188,7 @@ fn text_output_underlines_the_code_and_shows_the_fix() {
     assert_has(
         &run.stdout,
         &[
-            "cart.py (1 finding)",
+            "cart.py\n\ncritical[",
             "--> cart.py:2:12",
             "2 |     return sum(prices[1:])\n  |            ^^^^^^^^^^^^^^^\n",
             "Every total is too low.",

@@ -89,7 +89,7 @@ fn a_repositorys_endpoint_is_contacted_only_while_it_is_trusted() {
     let project = project_of(&own, &endpoint(&theirs));
     let goes_to_theirs = |flags: &[&str]| {
         let before = theirs.requests().len();
-        project.review(flags).json(0);
+        project.review(&[flags, &["--no-cache"]].concat()).json(0);
         theirs.requests().len() > before
     };
     assert_has(&project.review(&[]).stderr, &["`model.base_url`", "secondlook trust"]);

@@ -150,6 +150,15 @@ impl Client {
         );
     }
 
+    /// Replaces the text, writes it to disk and says so.
+    pub fn save(&mut self, path: &str, text: &str) {
+        let uri = self.uri(path);
+        let lines = self.text(path).lines().count() as u64;
+        self.type_in(path, &range(0, 0, lines, 0), text);
+        std::fs::write(uri.strip_prefix("file://").unwrap(), text).unwrap();
+        self.notify("textDocument/didSave", &json!({"textDocument": {"uri": uri}, "text": text}));
+    }
+
     pub fn close(&mut self, path: &str) {
         let uri = self.uri(path);
         self.documents.remove(&uri);
@@ -260,6 +269,7 @@ impl Client {
                 json!({"result": {"applied": self.apply(&params["edit"])}})
             }
             ("window/workDoneProgress/create", _) => json!({"result": null}),
+            ("window/showDocument", _) => json!({"result": {"success": true}}),
             ("window/showMessageRequest", Some(title)) => json!({"result": {"title": title}}),
             ("window/showMessageRequest", None) => {
                 json!({"error": {"code": -32601, "message": "no"}})

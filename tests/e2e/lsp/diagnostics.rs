@@ -188,10 +188,11 @@ fn a_failed_review_keeps_the_findings_and_a_clean_one_clears_them() {
     let project = faulty_project(&model);
     let mut client = Client::start(&project);
     client.review();
-    assert_eq!(client.review()["outcome"], "error");
+    let anew = json!({"wait": true, "no_cache": true});
+    assert_eq!(client.command("review", &anew)["result"]["outcome"], "error");
     assert_eq!(client.message("bad key")["type"], 1);
     client.diagnostics_on("stats.py", &[2]);
-    assert_eq!(client.review()["verdict"], "lgtm");
+    assert_eq!(client.command("review", &anew)["result"]["verdict"], "lgtm");
     client.diagnostics_on("stats.py", &[]);
 }
 

@@ -17,8 +17,8 @@ fn titles(actions: &[Value]) -> Vec<&str> {
 fn quick_fixes_are_offered_only_on_findings() {
     let (mut client, _project, model) = reviewed(Vec::new(), &Latch::opened());
     let quick = json!({"diagnostics": [], "only": ["quickfix"]});
-    let expected =
-        ["Apply suggested fix: Divides by one too few", "Fix this: Divides by one too few"];
+    let expected = ["Apply suggested fix", "Fix this", "Explain", "Dismiss", "Dismiss for me only"]
+        .map(|verb| format!("{verb}: Divides by one too few"));
     assert_eq!(titles(&client.actions("stats.py", 2, &quick)), expected);
     let on_clean_line = client.actions("stats.py", 0, &json!({"diagnostics": []}));
     assert!(titles(&on_clean_line)[0].starts_with("Review"));
@@ -37,7 +37,9 @@ fn with_no_model_set_up_is_offered_instead() {
     client.open("notes.txt", CONFLICT);
     client.diagnostics_on("notes.txt", &[0]);
     let quick = client.actions("notes.txt", 0, &json!({"diagnostics": [], "only": ["quickfix"]}));
-    assert_eq!(titles(&quick), ["Set up a model to fix this"]);
+    let dismissals =
+        ["Dismiss: Unresolved merge conflict", "Dismiss for me only: Unresolved merge conflict"];
+    assert_eq!(titles(&quick), [&["Set up a model to fix this"], &dismissals[..]].concat());
     client.pick("notes.txt", 0, "Set up");
     client.message("ANTHROPIC_API_KEY");
     client.pick("notes.txt", 0, "Review");

@@ -2,16 +2,19 @@
 
 mod client;
 mod diagnostics;
+mod dismissals;
+mod explanations;
 mod fixes;
 mod lifecycle;
 mod references;
+mod saves;
 mod settings;
-
-use std::sync::{Arc, Condvar, Mutex};
+mod sharing;
 
 use serde_json::{Value, json};
 
 use self::client::Client;
+use crate::support::latch::Latch;
 use crate::support::model::{Answer, ModelServer, Seen};
 use crate::support::project::Project;
 
@@ -64,43 +67,4 @@ fn reviewed(calls: Vec<(&'static str, Value)>, fixer: &Latch) -> (Client, Projec
     client.review();
     client.diagnostics_on("stats.py", &[2]);
     (client, project, model)
-}
-
-/// Holds the model's reply back for as long as a test needs.
-#[derive(Clone, Default)]
-struct Latch(Arc<(Mutex<LatchState>, Condvar)>);
-
-#[derive(Default)]
-struct LatchState {
-    reached: bool,
-    open: bool,
-}
-
-impl Latch {
-    fn opened() -> Self {
-        let latch = Self::default();
-        latch.open();
-        latch
-    }
-
-    fn open(&self) {
-        self.update_and_wait(|state| state.open = true, |_| true);
-    }
-
-    fn pass(&self) {
-        self.update_and_wait(|state| state.reached = true, |state| state.open);
-    }
-
-    fn wait_until_reached(&self) {
-        assert!(self.update_and_wait(|_| (), |state| state.reached), "the model was never asked");
-    }
-
-    fn update_and_wait(&self, update: fn(&mut LatchState), done: fn(&LatchState) -> bool) -> bool {
-        let (state, changed) = &*self.0;
-        let mut state = state.lock().unwrap();
-        update(&mut state);
-        changed.notify_all();
-        let patience = std::time::Duration::from_mins(2);
-        !changed.wait_timeout_while(state, patience, |state| !done(state)).unwrap().1.timed_out()
-    }
 }

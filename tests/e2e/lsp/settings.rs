@@ -35,13 +35,13 @@ fn an_endpoint_in_the_editors_settings_waits_for_trust() {
             .contains(&other.url())
     );
     client.review();
-    assert_eq!((own.requests().len(), other.requests().len()), (2, 1));
+    assert_eq!((own.requests().len(), other.requests().len()), (1, 1));
 
     let changed = json!({"model": {"base_url": other.url(), "api_key_command": "touch marker"}});
     client
         .notify("workspace/didChangeConfiguration", &json!({"settings": {"secondlook": changed}}));
     client.review();
-    assert_eq!((own.requests().len(), other.requests().len()), (3, 1));
+    assert_eq!((own.requests().len(), other.requests().len()), (2, 1));
 }
 
 #[test]

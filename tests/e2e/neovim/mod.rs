@@ -19,6 +19,9 @@ fn run_scenario(name: &str, content: &str) -> (Project, ModelServer) {
             _ if seen.tools.iter().any(|tool| tool == "submit_review") => {
                 Answer::call("submit_review", json!({"summary": "", "findings": [finding]}))
             }
+            _ if seen.prompt.starts_with("Explain") => {
+                Answer::text("Try 1.\n\nThen the label has no icon.")
+            }
             0 => Answer::calls(vec![
                 ("edit_file", json!({"path": "badge.py", "old": "(n - 1)", "new": "max(n, 0)"})),
                 (
@@ -86,6 +89,12 @@ fn a_suggested_fix_keeps_stray_carriage_returns_on_its_line() {
 fn a_buffer_that_is_emptied_and_restored_stays_in_step() {
     let (_, model) = run_scenario("emptied_and_restored", FAULTY);
     assert!(model.requests()[0].prompt.contains("lines=\"3\""));
+}
+
+#[test]
+fn a_finding_can_be_explained_and_dismissed() {
+    let (project, _) = run_scenario("explain_and_dismiss", FAULTY);
+    assert_eq!(project.review(&[]).json(0)["dismissed"], 1);
 }
 
 #[test]

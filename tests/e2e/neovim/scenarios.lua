@@ -93,6 +93,19 @@ function scenarios.emptied_and_restored()
   wait_for_diagnostics({ 2, 3 })
 end
 
+function scenarios.explain_and_dismiss()
+  pick(1, 'Review the changes in this file')
+  wait_for_diagnostics({ 2 })
+  pick(2, 'Explain')
+  wait_for('document', function()
+    return vim.bo.filetype == 'markdown'
+  end)
+  expect(vim.fn.getline('$'), 'Then the label has no icon.')
+  vim.cmd.buffer('badge.py')
+  pick(2, 'Dismiss:')
+  wait_for_diagnostics({})
+end
+
 function scenarios.foreign_diagnostic()
   local start, finish = lines_of('badge.py')[2]:find('(n - 1)', 1, true)
   vim.diagnostic.set(vim.api.nvim_create_namespace('linter'), 0, {

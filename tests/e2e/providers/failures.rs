@@ -33,7 +33,7 @@ fn a_rate_limit_is_waited_out_for_as_long_as_the_server_asks() {
         let limited = Answer::error(429, "Slow down").with_header("retry-after", "1");
         let server = ModelServer::start(wire, first_then_submit(limited));
         let run = project_for(&server).review(&[]);
-        assert_eq!(found_the_fault(&run)["usage"]["requests"], 2);
+        assert_eq!(found_the_fault(&run)["usage"]["requests"], 3);
         assert_mentions(&run.stderr, &["retrying in 1.0 s", "HTTP 429"]);
     });
 }

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{assert_mentions, each_wire, found_the_fault, project_for, submit};
 use crate::support::model::{Answer, ModelServer, Seen, Wire};
+use crate::support::scripts::verdict;
 
 const PRICES: &str = "[model]\ninput_price = 4\noutput_price = 20\ncache_read_price = 1\n";
 
@@ -11,6 +12,10 @@ fn two_turns(seen: &Seen) -> Answer {
     let read = Answer::call("read_file", json!({"path": "tax.py"}));
     let answer = if seen.turn == 0 { read } else { submit() };
     answer.with_usage(5_000, 100).with_cache(3_000, 1_000)
+}
+
+fn one_turn(_: &Seen) -> Answer {
+    verdict(true, "It holds.").with_usage(1_000, 50)
 }
 
 #[track_caller]
@@ -21,19 +26,19 @@ fn assert_cost(usage: &Value, usd: f64) {
 #[test]
 fn each_providers_counts_are_added_up_and_priced() {
     each_wire(|wire| {
-        let server = ModelServer::start(wire, two_turns);
+        let server = ModelServer::start(wire, two_turns).verifying(one_turn);
         let project = project_for(&server);
         project.user_settings(PRICES);
         let usage = &found_the_fault(&project.review(&[]))["usage"];
         let (input, read, written, usd) = match wire {
-            Wire::Anthropic => (10_000, 6_000, 2_000, 0.060),
-            Wire::Responses | Wire::Chat => (12_000, 6_000, 0, 0.058),
-            Wire::Ollama => (18_000, 0, 0, 0.076),
+            Wire::Anthropic => (11_000, 6_000, 2_000, 0.065),
+            Wire::Responses | Wire::Chat => (13_000, 6_000, 0, 0.063),
+            Wire::Ollama => (19_000, 0, 0, 0.081),
         };
         let expected = json!({
-            "requests": 2,
+            "requests": 3,
             "input_tokens": input,
-            "output_tokens": 200,
+            "output_tokens": 250,
             "cache_read_tokens": read,
             "cache_write_tokens": written,
             "estimated_cost_usd": usage["estimated_cost_usd"],
@@ -55,12 +60,14 @@ fn an_unknown_price_is_null_and_only_a_local_ollama_is_free() {
 
 #[test]
 fn anthropics_default_model_has_a_price() {
-    let server = ModelServer::start(Wire::Anthropic, two_turns).serving("claude-sonnet-5-5");
+    let server = ModelServer::start(Wire::Anthropic, two_turns)
+        .verifying(one_turn)
+        .serving("claude-sonnet-5-5");
     let mut project = project_for(&server);
     project.set_env("SECONDLOOK_MODEL", "");
     let report = found_the_fault(&project.review(&[]));
     assert_eq!(report["model"], "claude-sonnet-5-5");
-    assert_cost(&report["usage"], 0.0276);
+    assert_cost(&report["usage"], 0.0301);
 }
 
 #[test]

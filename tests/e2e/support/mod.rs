@@ -1,3 +1,4 @@
+pub mod latch;
 pub mod model;
 pub mod project;
 pub mod scripts;

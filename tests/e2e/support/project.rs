@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -64,6 +64,12 @@ impl Project {
         std::fs::read_to_string(self.root.join(path)).unwrap()
     }
 
+    pub fn cache_files(&self) -> Vec<PathBuf> {
+        let mut walk = ignore::WalkBuilder::new(self.root.join(".git/secondlook/cache"));
+        let paths = walk.standard_filters(false).build().map(|entry| entry.unwrap().into_path());
+        paths.filter(|path| path.is_file()).collect()
+    }
+
     pub fn commit(&self, message: &str) {
         self.git(&["add", "-A"]);
         self.git(&["commit", "-q", "--allow-empty", "-m", message]);
@@ -87,6 +93,13 @@ impl Project {
 
     pub fn run(&self, arguments: &[&str]) -> Run {
         Run::of(self.command(BINARY).args(arguments), "")
+    }
+
+    /// Starts the program, for a test that reads its output as it comes, or ends it.
+    pub fn spawn(&self, arguments: &[&str]) -> Child {
+        let mut command = self.command(BINARY);
+        command.args(arguments).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+        command.spawn().unwrap()
     }
 
     /// `secondlook review --output json`, with more arguments.

@@ -44,6 +44,19 @@ pub fn with(mut object: Value, key: &str, value: impl Into<Value>) -> Value {
     object
 }
 
+pub fn worded(claim: Value, title: &str, message: &str) -> Value {
+    with(with(claim, "title", title), "message", message)
+}
+
+pub fn verdict(keep: bool, reason: &str) -> Answer {
+    Answer::call("submit_verdict", json!({"keep": keep, "reason": reason}))
+}
+
+/// A verdict that names an entry of the verifier's list of known findings, or 0 for none.
+pub fn same_as(number: usize) -> Answer {
+    Answer::call("submit_verdict", json!({"keep": true, "reason": "", "same_as": number}))
+}
+
 pub fn submission(claims: &[Value]) -> Value {
     json!({"summary": "It changes the total.", "findings": claims})
 }

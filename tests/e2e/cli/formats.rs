@@ -1,0 +1,128 @@
+//! Reports for other programs: SARIF, GitHub's annotations and GitLab's Code Quality.
+
+use serde_json::{Value, json};
+
+use crate::support::model::{Answer, ModelServer};
+use crate::support::project::{Project, Run};
+use crate::support::scripts::*;
+
+const PATH: &str = "my dir/café, 100%.py";
+
+/// A finding with a fix and evidence, one on two lines, one on a whole file, and a skipped file.
+fn reviewed() -> (Project, ModelServer) {
+    let related = json!({"path": "README.md", "line": 1, "quote": "# Sample", "message": "Here."});
+    let first = worded(
+        claim(PATH, 2, FAULT),
+        "Low: by 5%, or more",
+        "One {0}.\n::add-mask::two ##[error] [a](b)",
+    );
+    let first =
+        with(with(first, "replacement", "sum(prices)"), "related", json!([related, related]));
+    let server = claiming(vec![
+        first,
+        with(worded(claim("b.py", 1, "x = 1\ny = 2"), "Unused", "Both."), "severity", "warning"),
+        with(worded(claim("b.py", 1, "nowhere"), "Whole", "File."), "severity", "suggestion"),
+    ]);
+    let project = reviewed_by(&server, &[]);
+    project.write(PATH, FAULTY.replace("return", "return '😀' and"));
+    project.write("b.py", "x = 1\ny = 2\n");
+    project.write("logo.png", b"\x89PNG\0");
+    (project, server)
+}
+
+fn broken() -> (Project, ModelServer) {
+    let server = ModelServer::chat(|_| Answer::error(401, "bad key"));
+    (faulty_cart(&server), server)
+}
+
+/// Whether the document fits the 2.1.0 schema.
+fn is_sarif(project: &Project, log: &Value) -> bool {
+    let run = Run::of(&mut project.command("validate-sarif"), &log.to_string());
+    assert!(run.code == 0 || run.stdout.contains("keyword"), "{run:?}");
+    run.code == 0
+}
+
+#[test]
+fn sarif_fits_its_schema() {
+    for ((project, _server), code) in [(reviewed(), 0), (broken(), 2)] {
+        let mut log = project.run(&["review", "--output", "sarif"]).json(code);
+        assert!(is_sarif(&project, &log), "{log}");
+        assert_eq!(log["runs"][0]["invocations"][0]["executionSuccessful"], code == 0);
+        log["runs"][0]["columnKind"] = json!("bytes");
+        assert!(!is_sarif(&project, &log));
+    }
+}
+
+#[test]
+fn a_sarif_result_has_its_place_evidence_and_fix() {
+    let (project, _server) = reviewed();
+    let log = project.run(&["review", "--output=SARIF", "--fail-on=critical"]).json(1);
+    let result = &log["runs"][0]["results"][2];
+    let region = json!({"startLine": 2, "startColumn": 20, "endLine": 2, "endColumn": 35});
+    let artifact = json!({"uri": "my%20dir/caf%C3%A9%2C%20100%25.py", "uriBaseId": "%SRCROOT%"});
+    assert_eq!(
+        result["locations"],
+        json!([{"physicalLocation": {"artifactLocation": artifact, "region": region}}])
+    );
+    let replacements =
+        json!([{"deletedRegion": region, "insertedContent": {"text": "sum(prices)"}}]);
+    assert_eq!(result["fixes"][0]["artifactChanges"][0]["replacements"], replacements);
+    assert_eq!((&result["ruleId"], &result["level"]), (&json!("model/bug"), &json!("error")));
+    assert_eq!(result["relatedLocations"][0]["message"]["text"], "Here.");
+    assert_has(result["message"]["text"].as_str().unwrap(), &["One {{0}}.", "[a] (b)"]);
+}
+
+#[test]
+fn github_gets_one_command_for_each_finding_and_none_from_the_model() {
+    let (mut project, _server) = reviewed();
+    project.set_env("GITHUB_ACTIONS", "true");
+    let run = project.run(&["review", "--output", "github"]);
+    let expected = [
+        "::error file=my dir/café%2C 100%25.py,line=2,endLine=2,col=20,endColumn=34,title=Low%3A by 5%25%2C or more::\
+         One {0}.%0A::add-mask::two ##[error] [a](b)%0ASee README.md:1: Here.%0ASee README.md:1: Here.",
+        "::warning file=b.py,line=1,endLine=2,title=Unused::Both.",
+        "::notice file=b.py,title=Whole::File.",
+    ];
+    assert_eq!((run.code, run.stdout.lines().collect::<Vec<_>>()), (0, expected.to_vec()));
+    for format in ["text", "json"] {
+        let run = project.run(&["review", "--output", format]);
+        let output = run.stdout + &run.stderr;
+        assert_has(&output, &["add-mask"]);
+        assert!(!output.lines().any(|line| line.trim().starts_with("::") || line.contains("##[")));
+    }
+
+    let (project, _server) = broken();
+    let run = project.run(&["review", "--output", "github"]);
+    assert_eq!(run.code, 2);
+    assert_has(
+        &run.stdout,
+        &["::error title=The review did not finish::", "bad key", "title=Not reviewed"],
+    );
+}
+
+#[test]
+fn gitlab_fingerprints_are_distinct_and_survive_moved_lines() {
+    let server = spotter();
+    let project = faulty_cart(&server);
+    let issues = |text: String| {
+        project.write("cart.py", text);
+        project.run(&["review", "--output", "gitlab"]).json(0)
+    };
+    let first = issues(FAULTY.repeat(2));
+    let expected = json!({
+        "description": "The first price is left out: Every total is too low.",
+        "check_name": "model/bug", "fingerprint": first[0]["fingerprint"], "severity": "critical",
+        "location": {"path": "cart.py", "lines": {"begin": 2, "end": 2}},
+    });
+    assert_eq!(first[0], expected);
+    assert_ne!(first[0]["fingerprint"], first[1]["fingerprint"]);
+    assert_eq!(issues(format!("import os\n{FAULTY}"))[0]["fingerprint"], first[0]["fingerprint"]);
+    assert_eq!(issues(SOUND.into()), json!([]));
+}
+
+#[test]
+fn only_a_review_has_these_formats() {
+    let run = Project::with(&[]).run(&["fix", "--all", "--output", "sarif"]);
+    assert_eq!(run.code, 2);
+    assert_has(&run.stderr, &["possible values: text, json"]);
+}

@@ -1,0 +1,58 @@
+//! Dismissing in the editor, and seeing what the terminal dismissed.
+
+use serde_json::json;
+
+use super::client::{Client, range};
+use super::{CONFLICT, Latch, reviewed};
+use crate::support::project::Project;
+use crate::support::scripts::assert_has;
+
+#[test]
+fn the_code_action_hides_a_finding_here_and_in_the_terminal() {
+    let (mut client, project, model) = reviewed(Vec::new(), &Latch::opened());
+    let id = client.diagnostics_on("stats.py", &[2])[0]["data"]["id"].clone();
+    client.type_in("stats.py", &range(0, 0, 0, 0), "import os\n");
+    client.pick("stats.py", 3, "Dismiss: ");
+    client.message("dismissed in .secondlook/dismissed.toml");
+    client.diagnostics_on("stats.py", &[]);
+    assert_eq!(project.review(&[]).json(0)["verdict"], "lgtm");
+    assert_eq!(model.requests().len(), 1);
+
+    client.command("dismiss", &json!({"id": id, "undo": true}));
+    client.message("no longer dismissed");
+    client.review();
+    client.diagnostics_on("stats.py", &[3]);
+}
+
+#[test]
+fn the_terminal_dismisses_an_editors_finding_and_the_editor_follows() {
+    let (mut client, project, _model) = reviewed(Vec::new(), &Latch::opened());
+    let id = client.diagnostics_on("stats.py", &[2])[0]["data"]["id"].clone();
+    for flags in [&[][..], &["--private"]] {
+        assert_eq!(project.run(&[&["dismiss", id.as_str().unwrap()], flags].concat()).code, 0);
+        client.diagnostics_on("stats.py", &[]);
+        project.run(&["dismiss", "--undo", id.as_str().unwrap()]);
+        client.diagnostics_on("stats.py", &[2]);
+    }
+}
+
+#[test]
+fn a_checks_finding_stays_dismissed_while_typing() {
+    let project = Project::with(&[]);
+    let mut client = Client::start(&project);
+    client.open("notes.txt", CONFLICT);
+    let id = client.diagnostics_on("notes.txt", &[0])[0]["data"]["id"].clone();
+    client.command("dismiss", &json!({"id": id, "private": true, "reason": "An example."}));
+    client.message("for you only");
+    client.type_in("notes.txt", &range(0, 0, 0, 0), &CONFLICT.replace("HEAD", "ours"));
+    client.diagnostics_on("notes.txt", &[0]);
+    assert_has(&project.read(".git/secondlook/state/dismissed.toml"), &["An example."]);
+    assert_eq!(project.git(&["status", "--short"]), "");
+}
+
+#[test]
+fn an_unknown_id_is_refused() {
+    let project = Project::with(&[]);
+    let response = Client::start(&project).command("dismiss", &json!({"id": "0123456789"}));
+    assert_has(response["error"]["message"].as_str().unwrap(), &["`0123456789` is gone"]);
+}
