@@ -1,8 +1,9 @@
-//! Measures the checks that need no model, by running the real program on a real repository.
+//! Measures what needs no real model, by running the real program on a real repository.
 //! Each subcommand's module states its method.
 
 #![expect(clippy::print_stdout, reason = "the figures are this program's output")]
 
+mod cache;
 mod noise;
 mod product;
 mod recall;
@@ -18,7 +19,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use self::product::Product;
 use self::scratch::Scratch;
 
-/// Measures secondlook's checks on a git repository.
+/// Measures secondlook's checks and cache on a git repository.
 ///
 /// The repository is only read: all work happens in a temporary clone. The program runs with an
 /// empty home folder, and with nothing of the environment but PATH.
@@ -46,6 +47,8 @@ enum Figure {
     Recall(recall::Options),
     /// Time a 30-file review and a keystroke in the editor against one pass of rg
     Speed(speed::Options),
+    /// Count the request bytes that a review sends again after one of 30 files is edited
+    Cache(cache::Options),
 }
 
 fn main() -> Result<()> {
@@ -58,6 +61,7 @@ fn main() -> Result<()> {
         Figure::Noise(options) => &options.repository,
         Figure::Recall(options) => &options.repository,
         Figure::Speed(options) => &options.repository,
+        Figure::Cache(options) => &options.repository,
     };
     let scratch = Scratch::clone_of(repository, arguments.keep.as_deref())?;
     let binary = arguments.binary.unwrap_or_else(|| env!("CARGO_BIN_EXE_secondlook").into());
@@ -66,5 +70,6 @@ fn main() -> Result<()> {
         Figure::Noise(options) => noise::run(&scratch, &product, options),
         Figure::Recall(options) => recall::run(&scratch, &product, options),
         Figure::Speed(options) => speed::run(&scratch, &product, options),
+        Figure::Cache(options) => cache::run(&scratch, &product, options),
     }
 }

@@ -54,6 +54,12 @@ impl Scratch {
         command
     }
 
+    pub fn user_settings(&self, toml: &str) -> Result<()> {
+        let folder = self.temporary.path().join("home/.config/secondlook");
+        std::fs::create_dir_all(&folder)?;
+        Ok(std::fs::write(folder.join("config.toml"), toml)?)
+    }
+
     pub fn git(&self, arguments: &[&str]) -> Result<String> {
         stdout_of(self.command("git").args(arguments))
     }

@@ -43,9 +43,8 @@ struct Timing {
 }
 
 pub fn run(scratch: &Scratch, product: &Product<'_>, options: &Options) -> Result<()> {
-    let history = scratch.history(0, COMMITS_SEARCHED)?;
     let mut ratios = Vec::new();
-    for commit in history.iter().filter(|commit| is_typical(commit)).take(options.commits) {
+    for commit in typical_commits(scratch, options.commits)? {
         scratch.check_out(&commit.id, &commit.parent)?;
         let timing = Timing::of(scratch, options.runs, || timed(|| product.review(&[]).map(drop)))?;
         let memory = peak_mebibytes(scratch, product)
@@ -64,6 +63,10 @@ pub fn run(scratch: &Scratch, product: &Product<'_>, options: &Options) -> Resul
     scratch.check_out(&scratch.tip, &scratch.tip)?;
     println!("\n{} files at {:.12}", scratch.git(&["ls-files"])?.lines().count(), scratch.tip);
     keystroke::run(scratch, product, options)
+}
+
+pub fn typical_commits(scratch: &Scratch, count: usize) -> Result<Vec<Commit>> {
+    Ok(scratch.history(0, COMMITS_SEARCHED)?.into_iter().filter(is_typical).take(count).collect())
 }
 
 /// Mostly source, since a commit of snapshots or documents would give the checks little to do.
