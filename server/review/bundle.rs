@@ -1,6 +1,6 @@
 //! Groups changed files into portions that one agent can take in.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -19,7 +19,7 @@ pub const SMALLEST_CAPACITY: u64 = 200;
 /// Attention thins out long before a large context is full.
 const BUNDLE_TOKENS: u64 = 16_000;
 const PIECE_TOKENS: u64 = 32_000;
-const BUNDLE_FILES: usize = 10;
+const BUNDLE_FILES: RangeInclusive<usize> = 4..=10;
 pub const SMALL_FILE_LINES: usize = 250;
 const DEFINITION_LINES: usize = 200;
 const LINES_WITHOUT_DEFINITION: usize = 15;
@@ -48,18 +48,23 @@ struct Piece {
     tokens: u64,
 }
 
-/// Files come sorted by path, so neighbours in a folder are reviewed together.
-pub fn plan(files: &[FileChange], capacity: u64) -> Plan {
-    pack(files.par_iter().map(Piece::of).collect(), capacity.min(PIECE_TOKENS))
+/// Files come sorted by path, so neighbours in a folder are reviewed together. Those that are too
+/// many for one bundle are spread over `agents`: small bundles finish sooner, and their files share
+/// fewer reads, so that a later edit outdates less.
+pub fn plan(files: &[FileChange], capacity: u64, agents: usize) -> Plan {
+    let (least, most) = BUNDLE_FILES.into_inner();
+    let share =
+        if files.len() <= most { most } else { files.len().div_ceil(agents).clamp(least, most) };
+    pack(files.par_iter().map(Piece::of).collect(), capacity.min(PIECE_TOKENS), share)
 }
 
-fn pack(pieces: Vec<Piece>, capacity: u64) -> Plan {
+fn pack(pieces: Vec<Piece>, capacity: u64, most_files: usize) -> Plan {
     let mut plan = Plan::default();
     for piece in pieces {
         for part in piece.fit(capacity, &mut plan.too_large) {
             match plan.bundles.last_mut() {
                 Some(bundle)
-                    if bundle.pieces.len() < BUNDLE_FILES
+                    if bundle.pieces.len() < most_files
                         && bundle.tokens() + part.tokens <= capacity.min(BUNDLE_TOKENS) =>
                 {
                     bundle.pieces.push(part);
@@ -86,7 +91,7 @@ impl Bundle {
     }
 
     pub fn split(self, capacity: u64) -> Plan {
-        pack(self.pieces, capacity)
+        pack(self.pieces, capacity, usize::MAX)
     }
 }
 

@@ -17,10 +17,11 @@ use crate::base::outcome::Outcome;
 use crate::base::path::RepoPath;
 use crate::base::task::{Event, Job, Stop};
 use crate::checks::Checker;
-use crate::services::model::ModelError;
+use crate::services::model::{ModelError, estimate_tokens};
 
 /// Failures in a row after which the endpoint, not the task, is taken to be at fault.
 const FAILURES_BEFORE_GIVING_UP: usize = 3;
+const LONG_RULES_TOKENS: u64 = 2_000;
 
 /// `ledger` and `coverage` outlive it, so that what was found survives a failure.
 pub struct Sweep<'a, 'b> {
@@ -136,9 +137,14 @@ impl Sweep<'_, '_> {
                 .push(file.clone());
         }
         let mut bundles = VecDeque::new();
-        for files in groups.into_values() {
+        for (rules, files) in groups {
+            // Every bundle repeats the rules, so long ones make few bundles the better bargain.
+            let rules = estimate_tokens(&self.bench.brief.rules.render(&rules, u64::MAX).0);
+            let agents =
+                if rules > LONG_RULES_TOKENS { 1 } else { self.bench.limits().parallel_agents };
             let capacity = self.finder.capacity()?;
-            let plan = tokio::task::spawn_blocking(move || bundle::plan(&files, capacity)).await?;
+            let plan =
+                tokio::task::spawn_blocking(move || bundle::plan(&files, capacity, agents)).await?;
             bundles.extend(self.coverage.accept(plan));
         }
         Ok(bundles)

@@ -49,28 +49,31 @@ fn bundles_run_at_once() {
         *arrived += 1;
         barrier.1.notify_all();
         let wait =
-            barrier.1.wait_while_for(&mut arrived, |count| *count < 4, Duration::from_mins(1));
+            barrier.1.wait_while_for(&mut arrived, |count| *count < 8, Duration::from_mins(1));
         assert!(!wait.timed_out(), "the bundles ran one after another");
         spot(seen)
     });
     let report = faulty_files(&server, 40).review(&[]).json(0);
     assert_eq!(places(&report), (0..40).map(|it| format!("{it:02}.py:2")).collect::<Vec<_>>());
-    assert_eq!(report["usage"]["requests"], 4 + 40);
+    assert_eq!(report["usage"]["requests"], 8 + 40);
 }
 
 #[test]
 fn a_failing_bundle_names_its_files_and_keeps_the_others_findings() {
     let server = ModelServer::chat(|seen| {
-        if listings(seen)[0].0 == "10.py" { Answer::text("Fine by me.") } else { spot(seen) }
+        if listings(seen)[0].0 == "08.py" { Answer::text("Fine by me.") } else { spot(seen) }
     });
     let project = faulty_files(&server, 12);
     let run = project.review(&["--fail-on=critical"]);
     assert_has(&run.error(), &["unusable"]);
-    assert_eq!(places(&run.json(2)).len(), 10);
-    assert_eq!(skipped(&run.json(2)), ["10.py: review_failed", "11.py: review_failed"]);
+    assert_eq!(places(&run.json(2)).len(), 8);
+    assert_eq!(
+        skipped(&run.json(2)),
+        ["08", "09", "10", "11"].map(|it| format!("{it}.py: review_failed"))
+    );
     assert_has(
         &project.run(&["review"]).stdout,
-        &["09.py:2:12", "10.py (review failed)", "did not finish"],
+        &["07.py:2:12", "08.py (review failed)", "did not finish"],
     );
 }
 

@@ -15,7 +15,7 @@ fn module(number: usize, version: usize) -> String {
     let function = |it| {
         format!("def step_{number}_{it}(order):\n    return order.amount * {}\n\n\n", it + version)
     };
-    (0..20).map(function).collect()
+    (0..2).map(function).collect()
 }
 
 /// A model that makes this call before it reviews.
@@ -77,7 +77,7 @@ fn editing_one_file_of_thirty_sends_at_most_15_percent_again() {
     let report = project.review(&[]).json(0);
     assert_eq!(
         (places(&report), &report["cached_files"]),
-        (vec!["03.py:82".to_owned()], &json!(29))
+        (vec!["03.py:10".to_owned()], &json!(29))
     );
     assert_eq!(listings(&server.requests().pop().unwrap()).len(), 1);
     assert!((sent() - first) * 100 <= first * 15, "{} after {first}", sent() - first);
