@@ -41,6 +41,7 @@ pub struct Usage {
 struct Account {
     allowance: Allowance,
     spent: Usage,
+    record: fn(Usage),
     reserved: Vec<Usage>,
 }
 
@@ -57,12 +58,13 @@ impl Budget {
     }
 
     pub fn nested(&self, allowance: Allowance) -> Self {
-        self.resumed(allowance, Usage::default())
+        self.resumed(allowance, Usage::default(), |_| ())
     }
 
-    /// A nested account on which earlier jobs have spent already.
-    pub fn resumed(&self, allowance: Allowance, spent: Usage) -> Self {
-        let account = Account { allowance, spent, reserved: Vec::new() };
+    /// A nested account that outlasts the job: some is `spent` already, and each charge goes to
+    /// `record` at once, in case the process is ended.
+    pub fn resumed(&self, allowance: Allowance, spent: Usage, record: fn(Usage)) -> Self {
+        let account = Account { allowance, spent, record, reserved: Vec::new() };
         let mut nested = self.clone();
         nested.accounts.push(Arc::new(Mutex::new(account)));
         nested
@@ -106,6 +108,7 @@ impl Reservation {
         for account in &self.budget.accounts {
             let mut account = account.lock();
             account.spent = account.spent.plus(actual);
+            (account.record)(actual);
         }
     }
 }

@@ -39,7 +39,27 @@ pub struct Backing {
     /// The changed file whose review led to it, which need not be the file that it is in.
     pub cause: Option<RepoPath>,
     pub rule: Option<Citation>,
-    pub is_verified: bool,
+    pub verification: Verification,
+    pub occasion: Occasion,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Verification {
+    #[default]
+    NotWanted,
+    Missing,
+    Passed,
+}
+
+/// What the finder was given, which tells whether a later review could have found the same.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Occasion {
+    /// Digests of the cause's two texts.
+    pub old: String,
+    pub new: String,
+    pub focus: Option<String>,
+    /// The new text was only in an editor.
+    pub is_unsaved: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

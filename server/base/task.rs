@@ -7,7 +7,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
-use super::budget::{Allowance, Budget, Usage};
+use super::budget::{Allowance, Budget};
 use super::finding::Finding;
 
 #[derive(Clone)]
@@ -15,7 +15,10 @@ pub struct Job {
     cancel: CancellationToken,
     budget: Budget,
     host: Arc<dyn Host>,
+    listener: Option<Arc<Listener>>,
 }
+
+type Listener = dyn Fn(&Finding) + Send + Sync;
 
 /// The terminal or editor that a job reports to.
 #[async_trait]
@@ -54,7 +57,7 @@ pub enum Stop {
 
 impl Job {
     pub fn new(host: Arc<dyn Host>, cancel: CancellationToken) -> Self {
-        Self { cancel, budget: Budget::unlimited(), host }
+        Self { cancel, budget: Budget::unlimited(), host, listener: None }
     }
 
     /// A part of this job, whose spending counts against both budgets.
@@ -62,9 +65,13 @@ impl Job {
         Self { budget: self.budget.nested(allowance), ..self.clone() }
     }
 
-    /// The same, under an allowance of which `spent` is gone already.
-    pub fn part_of_rest(&self, allowance: Allowance, spent: Usage) -> Self {
-        Self { budget: self.budget.resumed(allowance, spent), ..self.clone() }
+    pub fn with_budget(&self, budget: Budget) -> Self {
+        Self { budget, ..self.clone() }
+    }
+
+    /// The same job, whose findings also go to `listener`.
+    pub fn overheard(&self, listener: impl Fn(&Finding) + Send + Sync + 'static) -> Self {
+        Self { listener: Some(Arc::new(listener)), ..self.clone() }
     }
 
     pub fn budget(&self) -> &Budget {
@@ -72,6 +79,9 @@ impl Job {
     }
 
     pub fn emit(&self, event: Event) {
+        if let (Event::Finding(finding), Some(listener)) = (&event, &self.listener) {
+            listener(finding);
+        }
         self.host.emit(event);
     }
 

@@ -115,7 +115,8 @@ impl Examined {
 /// the edit no benefit of the doubt.
 pub fn breaks_syntax(path: &RepoPath, before: &Arc<Text>, after: &Arc<Text>) -> bool {
     let errors = |text| Some(Language::of(path)?.parse(text)?.errors().len());
-    errors(after) > errors(before) || data_files::is_broken_by(path, before, after)
+    errors(after).is_some_and(|now| now > 0 && Some(now) > errors(before))
+        || data_files::is_broken_by(path, before, after)
 }
 
 fn check_file(file: &FileChange, sides: &Sides) -> Vec<Finding> {

@@ -9,6 +9,7 @@ use super::terminal::{print, print_error, print_json, safe};
 use crate::base::budget::Usage;
 use crate::base::config::DISMISSED_FILE;
 use crate::base::outcome::Outcome;
+use crate::review::dismissals::Dismissal;
 use crate::session::Audience;
 
 pub async fn run(invocation: &Invocation, arguments: &DismissArguments) -> Outcome {
@@ -44,16 +45,14 @@ async fn dismiss(
             .collect::<Vec<_>>()
             .concat());
     }
-    let finding = session.reported_finding(id).await?;
+    let reported = session.reported_finding(id).await.map(|finding| Dismissal::new(&finding));
+    let dismissal = reported.or_else(|error| session.earlier_dismissal(id).ok_or(error))?;
+    let subject = format!("{} ({})", dismissal.title, dismissal.path);
     let (audience, next) = if arguments.private {
         (Audience::Private, "It is hidden from you only".to_owned())
     } else {
         (Audience::Team, format!("Commit {DISMISSED_FILE} to share that"))
     };
-    session.dismiss(&finding, arguments.reason.as_deref().unwrap_or_default(), audience)?;
-    Ok(format!(
-        "Dismissed: {} ({})\n{next}; `secondlook dismiss --undo {id}` takes it back.\n",
-        finding.title,
-        finding.site.location()
-    ))
+    session.dismiss(dismissal, arguments.reason.as_deref().unwrap_or_default(), audience)?;
+    Ok(format!("Dismissed: {subject}\n{next}; `secondlook dismiss --undo {id}` takes it back.\n"))
 }

@@ -56,7 +56,7 @@ async fn review(invocation: &Invocation, job: &Job, arguments: &ReviewArguments)
     };
     let report = session.review(job, &request).await;
     if (report.failure.is_none() || !report.findings.is_empty())
-        && let Err(error) = session.remember(&report).await
+        && let Err(error) = session.remember(&report)
     {
         job.warn(format!("`fix` and editors will not know these findings: {error:#}"));
     }

@@ -5,7 +5,7 @@ use tower_lsp::lsp_types::{self as lsp, Diagnostic, DiagnosticSeverity};
 
 use super::editor::Editor;
 use super::position::Positions;
-use crate::base::finding::{Finding, Related, Severity};
+use crate::base::finding::{Finding, Related, Severity, Verification};
 use crate::base::text::printable;
 use crate::session::Session;
 use crate::workspace::tracking::Tracker;
@@ -26,6 +26,8 @@ pub fn of(
     } else {
         format!("{}\n{}", finding.title, finding.explanation())
     };
+    let doubt =
+        if finding.backing.verification == Verification::Missing { "Not verified: " } else { "" };
     Diagnostic {
         range: positions.range(&finding.site.range),
         severity: Some(match finding.severity {
@@ -39,7 +41,7 @@ pub fn of(
             printable(&finding.category)
         })),
         source: Some(SOURCE.to_owned()),
-        message: printable(&message),
+        message: printable(&format!("{doubt}{message}")),
         related_information: (!related.is_empty()).then_some(related),
         data: Some(json!({"id": finding.id})),
         ..Diagnostic::default()

@@ -10,7 +10,7 @@ use super::commands::Within;
 use super::editor::Editor;
 use super::publisher::{self, Wake};
 use crate::base::config::DISMISSED_FILE;
-use crate::base::finding::Finding;
+use crate::review::dismissals::Dismissal;
 use crate::session::{Audience, Session};
 
 #[derive(Deserialize)]
@@ -22,7 +22,7 @@ pub struct Arguments {
 }
 
 pub enum Order {
-    Dismiss { session: Arc<Session>, finding: Box<Finding>, reason: String, audience: Audience },
+    Dismiss { session: Arc<Session>, dismissal: Box<Dismissal>, reason: String, audience: Audience },
     Undo { sessions: Vec<Arc<Session>>, id: String },
 }
 
@@ -31,10 +31,17 @@ impl Arguments {
         if self.undo == Some(true) {
             return Ok(Order::Undo { sessions: within.known(editor), id: self.id });
         }
-        let (session, finding) = within.finding(editor, &self.id)?;
+        let shown =
+            within.finding(editor, &self.id).map(|(it, finding)| (it, Dismissal::new(&finding)));
+        let (session, dismissal) = shown.or_else(|error| {
+            let mut sessions = within.known(editor).into_iter();
+            sessions
+                .find_map(|it| it.earlier_dismissal(&self.id).map(|found| (it, found)))
+                .ok_or(error)
+        })?;
         let audience = if self.private == Some(true) { Audience::Private } else { Audience::Team };
         let reason = self.reason.unwrap_or_default();
-        Ok(Order::Dismiss { session, finding: Box::new(finding), reason, audience })
+        Ok(Order::Dismiss { session, dismissal: Box::new(dismissal), reason, audience })
     }
 }
 
@@ -48,13 +55,13 @@ pub async fn carry_out(editor: &Editor, order: Order) -> Result<()> {
 /// It may have to wait for another writer.
 fn write(order: Order) -> Result<(Arc<Session>, String)> {
     match order {
-        Order::Dismiss { session, finding, reason, audience } => {
-            session.dismiss(&finding, &reason, audience)?;
+        Order::Dismiss { session, dismissal, reason, audience } => {
+            let undo = format!("`secondlook dismiss --undo {}` takes it back", dismissal.id);
+            session.dismiss(*dismissal, &reason, audience)?;
             let place = match audience {
                 Audience::Team => format!("in {DISMISSED_FILE}"),
                 Audience::Private => "for you only".to_owned(),
             };
-            let undo = format!("`secondlook dismiss --undo {}` takes it back", finding.id);
             Ok((session, format!("dismissed {place}; {undo}")))
         }
         Order::Undo { sessions, id } => {

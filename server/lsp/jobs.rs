@@ -9,6 +9,7 @@ use anyhow::{Result, anyhow};
 use async_trait::async_trait;
 use futures::FutureExt;
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio_util::sync::CancellationToken;
 use tower_lsp::lsp_types::{self as lsp, ProgressToken, WorkDoneProgress, notification, request};
@@ -23,6 +24,7 @@ use crate::session::Session;
 pub struct Jobs {
     running: Mutex<Vec<Running>>,
     count: AtomicU64,
+    ended: Notify,
 }
 
 pub struct Running {
@@ -61,6 +63,16 @@ struct EditorHost {
 impl Jobs {
     pub fn cancel(&self, which: impl Fn(&Running) -> bool) {
         self.running.lock().iter().filter(|job| which(job)).for_each(|job| job.cancel.cancel());
+    }
+
+    pub async fn wait_for(&self, which: impl Fn(&Running) -> bool) {
+        loop {
+            let ended = self.ended.notified();
+            if !self.any(&which) {
+                return;
+            }
+            ended.await;
+        }
     }
 
     pub fn any(&self, which: impl Fn(&Running) -> bool) -> bool {
@@ -117,6 +129,7 @@ impl Ticket {
 impl Drop for Ticket {
     fn drop(&mut self) {
         self.editor.jobs.running.lock().retain(|job| job.token != self.token);
+        self.editor.jobs.ended.notify_waiters();
         drop(self.updates.send(None));
     }
 }

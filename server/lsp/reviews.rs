@@ -137,10 +137,11 @@ pub async fn review(
     cancel: &CancellationToken,
 ) -> Report {
     // A new review of everything makes those under way pointless.
-    if request.paths.is_empty() {
+    if request.paths.is_empty() && request.scope.is_none() {
         editor.jobs.cancel(|job| job.kind == Kind::Review && job.root == session.root());
     }
-    let ticket = Ticket::start(editor, session, Kind::Review, "Reviewing", cancel).await;
+    let title = if request.is_automatic { "Reviewing on save" } else { "Reviewing" };
+    let ticket = Ticket::start(editor, session, Kind::Review, title, cancel).await;
     let mut report = session.review(&ticket.job, request).await;
     // This cancels the ticket if the branch was switched and no watcher has said so yet.
     publisher::refresh(editor, vec![Wake::Repository(session.root().to_owned())]).await;
@@ -148,9 +149,10 @@ pub async fn review(
         report.failure = Some(Stop::Cancelled.into());
         return report;
     }
+    report.extent.is_in_editor = true;
     let mut paths = session.reviewed_paths();
     session.show_report(&report);
-    if let Err(error) = session.post(&report).await {
+    if let Err(error) = session.post(&report) {
         editor.warn_once(&format!(
             "these findings will not outlast the editor: {}",
             describe(&error)
@@ -173,7 +175,7 @@ fn combine(reports: Vec<(Report, Arc<Session>)>) -> (Report, Vec<PathBuf>) {
         all.reviewed += report.reviewed;
         all.reused += report.reused;
         all.dropped += report.dropped;
-        all.dismissed += report.dismissed;
+        all.dismissed.extend(report.dismissed);
         all.summaries.extend(report.summaries);
         all.notes.extend(report.notes);
         all.notes.dedup();

@@ -13,8 +13,9 @@ use tokio_util::sync::CancellationToken;
 use tower_lsp::lsp_types::MessageType;
 
 use super::editor::Editor;
-use super::jobs::shielded;
+use super::jobs::{Kind, shielded};
 use super::reviews;
+use crate::base::budget::DAILY;
 use crate::base::outcome::describe;
 use crate::base::task::Stop;
 use crate::base::text::Text;
@@ -64,7 +65,7 @@ pub async fn keep_reviewing(editor: Arc<Editor>, mut saves: UnboundedReceiver<Pa
                     Ok(_) => told = None,
                     Err(error) if matches!(error.downcast_ref(), Some(Stop::Cancelled)) => {}
                     Err(error) => {
-                        let trouble = format!("review on save stopped: {}", describe(&error));
+                        let trouble = trouble(&error);
                         if told.replace(trouble.clone()).as_ref() != Some(&trouble) {
                             editor.say(MessageType::WARNING, &trouble).await;
                         }
@@ -100,6 +101,8 @@ async fn review(
     }
     let mut requests = 0;
     for (session, paths) in by_root.into_values() {
+        // A review under way may be paying for this very text.
+        editor.jobs.wait_for(|job| job.kind == Kind::Review && job.root == session.root()).await;
         // It may have been turned off since the save.
         if session.standing().on_save.is_some() {
             let request = ReviewRequest { paths, is_automatic: true, ..ReviewRequest::default() };
@@ -109,6 +112,15 @@ async fn review(
         }
     }
     Ok(requests)
+}
+
+fn trouble(error: &anyhow::Error) -> String {
+    match error.downcast_ref() {
+        Some(Stop::BudgetExceeded { account: DAILY, message }) => {
+            format!("review on save stopped until midnight UTC: {message}")
+        }
+        _ => format!("review on save stopped: {}", describe(error)),
+    }
 }
 
 fn text_of(editor: &Editor, file: &std::path::Path) -> Option<Arc<Text>> {

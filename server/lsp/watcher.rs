@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::publisher::Wake;
+use crate::services::git::Repository;
 use crate::session::Session;
 
 /// Other tools take the index lock on every status; moving HEAD shows in these.
@@ -83,12 +84,14 @@ impl Watcher {
 }
 
 fn signals_of(session: &Session) -> Vec<(PathBuf, PathBuf)> {
-    let (root, git_dir) = (session.root(), &session.repository.git_dir);
+    let Repository { root, git_dir, common_dir, .. } = &session.repository;
+    let [root, git_dir, common_dir] = [root, git_dir, common_dir].map(PathBuf::as_path);
     let files =
         session.shared_files().into_iter().chain(GIT_SIGNALS.map(|name| git_dir.join(name)));
     let mut signals = Vec::new();
     for file in files {
-        let on_the_way = file.ancestors().take_while(|it| *it != root && it != git_dir);
+        let on_the_way =
+            file.ancestors().take_while(|it| ![root, git_dir, common_dir].contains(it));
         signals.extend(on_the_way.map(|path| (path.to_owned(), root.to_owned())));
     }
     signals

@@ -1,14 +1,19 @@
 //! What the finder and the verifier of one review share.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
+use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 
-use super::cache::Cache;
+use super::cache::{Cache, text_digest};
 use super::dismissals::Dismissals;
 use super::grounds::Witness;
 use super::rules::{RuleSet, Rules};
 use crate::agent::{Agent, preamble_tokens};
 use crate::base::config::Limits;
+use crate::base::finding::Occasion;
+use crate::base::path::RepoPath;
 use crate::base::policy::Profile;
 use crate::base::secrets::redact;
 use crate::base::store;
@@ -20,12 +25,15 @@ use crate::tools;
 use crate::workspace::Change;
 
 /// What the agents are told besides the code.
+#[derive(Default)]
 pub struct Brief {
     /// The commit or tree that the change starts from.
     pub old: String,
     pub focus: Option<String>,
     pub commit_subjects: Vec<String>,
     pub rules: Rules,
+    /// The files whose text is only in an editor.
+    pub unsaved: Vec<RepoPath>,
 }
 
 pub struct Bench<'a> {
@@ -34,6 +42,8 @@ pub struct Bench<'a> {
     pub dismissals: &'a Dismissals,
     pub cache: &'a Cache,
     pub witness: Witness,
+    /// For each changed file.
+    pub occasions: BTreeMap<RepoPath, Occasion>,
 }
 
 /// A kind of read-only agent, which ends by handing in a result.
@@ -62,7 +72,16 @@ impl<'a> Bench<'a> {
         cache: &'a Cache,
     ) -> Self {
         let witness = Witness::new(change.new.clone(), gate(change, brief));
-        Self { change, brief, dismissals, cache, witness }
+        let occasions = change.files.par_iter().map(|file| {
+            let occasion = Occasion {
+                old: text_digest(file.old.as_ref()),
+                new: text_digest(file.new.as_ref()),
+                focus: brief.focus.clone(),
+                is_unsaved: brief.unsaved.contains(&file.path),
+            };
+            (file.path.clone(), occasion)
+        });
+        Self { change, brief, dismissals, cache, witness, occasions: occasions.collect() }
     }
 
     pub fn limits(&self) -> &Limits {

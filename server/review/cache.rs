@@ -6,7 +6,7 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -19,6 +19,8 @@ use crate::base::task::Job;
 use crate::base::text::Text;
 
 const VERSION: u32 = 1;
+/// The files beside the results hold what editors show, so they count as this much younger.
+const RECORDS_GRACE: Duration = Duration::from_hours(30 * 24);
 
 pub struct Cache {
     folder: PathBuf,
@@ -70,7 +72,8 @@ impl Cache {
         let entries = ignore::WalkBuilder::new(&self.folder).standard_filters(false).build();
         let files = entries.flatten().filter_map(|entry| {
             let metadata = entry.metadata().ok().filter(std::fs::Metadata::is_file)?;
-            Some((metadata.modified().ok()?, metadata.len(), entry.into_path()))
+            let grace = if entry.depth() == 1 { RECORDS_GRACE } else { Duration::ZERO };
+            Some((metadata.modified().ok()? + grace, metadata.len(), entry.into_path()))
         });
         let mut files: Vec<_> = files.collect();
         files.sort();

@@ -50,6 +50,7 @@ fn listing_of(file: &FileChange, flagged: Vec<Range<usize>>, is_main: bool, toke
     let small = if is_main { SMALL_FILE_LINES } else { SMALL_EVIDENCE_LINES };
     let is_small = file.new.as_ref().is_some_and(|text| text.line_count() <= small);
     let whole = std::iter::once(0..small + 1).filter(|_| is_small);
+    let changes = if is_main { changes } else { Vec::new() };
     let wide = [usual.clone(), changes, whole.collect()].concat();
 
     let mut rows = Vec::new();

@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 use super::anchor;
 use super::bench::{Bench, Prompts, Role};
 use super::bundle::{Bundle, SMALLEST_CAPACITY};
-use super::cache::text_digest;
 use super::callers::Callers;
 use super::claim::{Claim, Submission};
 use super::grounds::Grounds;
@@ -95,8 +94,8 @@ impl<'a> Finder<'a> {
             &rules.render(&rules.for_file(&file.path), u64::MAX).0,
             file.path.as_str(),
             file.renamed_from.as_ref().map_or("", RepoPath::as_str),
-            &text_digest(file.old.as_ref()),
-            &text_digest(file.new.as_ref()),
+            &self.bench.occasions[&file.path].old,
+            &self.bench.occasions[&file.path].new,
         ])
     }
 
@@ -131,17 +130,32 @@ impl<'a> Finder<'a> {
         let summary = Summary { files: files.clone(), text: redact(submission.summary.trim()) };
         let mut results = BTreeMap::new();
         for file in &files {
-            let own = calls.iter().filter(|(request, _)| concerns(request, file, &files));
-            let mut grounds = Grounds::of_calls(own);
-            for (_, user) in shown.iter().filter(|(defined, _)| *defined == file) {
-                grounds.add_line(user);
-            }
-            let result =
-                FileResult { claims: Vec::new(), summaries: vec![summary.clone()], grounds };
-            results.insert(file.clone(), result);
+            let summaries = vec![summary.clone()];
+            results.insert(file.clone(), FileResult { summaries, ..FileResult::default() });
         }
         for claim in submission.findings {
             self.attribute(Stated { claim, shown: files.clone() }, &mut results).await?;
+        }
+        for file in bench.change.files.iter().filter(|file| files.contains(&file.path)) {
+            let Some(FileResult { claims, grounds, .. }) = results.get_mut(&file.path) else {
+                continue;
+            };
+            // Reading more of another of the bundle's files is part of reviewing that one, but a
+            // finding may have come from any read.
+            let is_relied_on = |request: &Request| {
+                let named =
+                    request.arguments["path"].as_str().and_then(|it| RepoPath::new(it).ok());
+                !claims.is_empty() || named.is_none_or(|it| it == file.path || !files.contains(&it))
+            };
+            grounds.add(Grounds::of_calls(calls.iter().filter(|(it, _)| is_relied_on(it))));
+            for (_, user) in shown.iter().filter(|(defined, _)| **defined == file.path) {
+                grounds.add_line(user);
+            }
+            let added = file.added_text();
+            let words = added.split(|it: char| !it.is_alphanumeric() && it != '_').collect();
+            for other in files.iter().filter(|other| **other != file.path) {
+                bench.witness.add_definitions(grounds, other, &words).await;
+            }
         }
         Ok(results)
     }
@@ -159,6 +173,7 @@ impl<'a> Finder<'a> {
             let cited = stated.claim.rule.as_deref();
             finding.backing.rule = cited.and_then(|it| rules.cite(&rules.for_file(file), it));
             finding.backing.cause = Some(file.clone());
+            finding.backing.occasion = self.bench.occasions[file].clone();
             findings.push(finding);
         }
         Ok(findings)
@@ -221,10 +236,4 @@ pub fn names(paths: &[&RepoPath]) -> String {
     let named: Vec<_> = paths.iter().take(OTHER_FILES_NAMED).map(|path| path.as_str()).collect();
     let characters = usize::try_from(OTHER_FILES_TOKENS).unwrap_or_default() * 3;
     clip(&named.join(", "), characters).into_owned()
-}
-
-/// Reading more of one of the bundle's files is part of reviewing that file, and of no other.
-fn concerns(request: &Request, file: &RepoPath, bundle: &[RepoPath]) -> bool {
-    let named = request.arguments["path"].as_str().and_then(|path| RepoPath::new(path).ok());
-    named.is_none_or(|named| named == *file || !bundle.contains(&named))
 }

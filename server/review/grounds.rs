@@ -1,6 +1,7 @@
 //! What an agent's result relied on besides its task, and whether all of that still holds.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::hash::Hash;
 use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
@@ -14,7 +15,9 @@ use crate::base::path::RepoPath;
 use crate::base::secrets::Redacted;
 use crate::base::store;
 use crate::base::task::Job;
+use crate::base::text::Text;
 use crate::gate::{Gate, Request};
+use crate::services::syntax::{Definition, Kind, Language, Parsed};
 use crate::workspace::Snapshot;
 
 /// A line's number at the start of a row, or after a path. Code that only moves is the same code.
@@ -34,15 +37,24 @@ pub struct Grounds {
     files: BTreeMap<RepoPath, String>,
     /// Single lines of code, wherever in their files they are.
     lines: BTreeMap<RepoPath, BTreeSet<String>>,
+    /// Functions and constants that were in view, and that the file under review names.
+    definitions: BTreeMap<RepoPath, Definitions>,
 }
+
+/// By name, a digest of all the code that defines it.
+type Definitions = BTreeMap<String, String>;
 
 /// Checks grounds against the code as it is now. The files of one bundle share their calls, so
 /// each is made once.
 pub struct Witness {
     snapshot: Snapshot,
     gate: Gate,
-    results: Mutex<HashMap<Request, Arc<OnceCell<String>>>>,
+    results: Memo<Request, String>,
+    files: Memo<RepoPath, String>,
+    definitions: Memo<RepoPath, Arc<Definitions>>,
 }
+
+struct Memo<K, V>(Mutex<HashMap<K, Arc<OnceCell<V>>>>);
 
 impl Grounds {
     pub fn of_calls<'a>(calls: impl IntoIterator<Item = &'a (Request, String)>) -> Self {
@@ -59,6 +71,9 @@ impl Grounds {
     pub fn add(&mut self, other: Self) {
         self.calls.extend(other.calls);
         self.files.extend(other.files);
+        for (path, definitions) in other.definitions {
+            self.definitions.entry(path).or_default().extend(definitions);
+        }
         for (path, lines) in other.lines {
             self.lines.entry(path).or_default().extend(lines);
         }
@@ -67,11 +82,24 @@ impl Grounds {
 
 impl Witness {
     pub fn new(snapshot: Snapshot, gate: Gate) -> Self {
-        Self { snapshot, gate, results: Mutex::default() }
+        Self { snapshot, gate, results: Memo::new(), files: Memo::new(), definitions: Memo::new() }
     }
 
     pub async fn add_file(&self, grounds: &mut Grounds, path: &RepoPath) {
         grounds.files.insert(path.clone(), self.file_digest(path).await);
+    }
+
+    pub async fn add_definitions(
+        &self,
+        grounds: &mut Grounds,
+        path: &RepoPath,
+        names: &HashSet<&str>,
+    ) {
+        let mut used = Definitions::clone(&*self.definitions(path).await);
+        used.retain(|name, _| names.contains(name.as_str()));
+        if !used.is_empty() {
+            grounds.definitions.entry(path.clone()).or_default().extend(used);
+        }
     }
 
     pub async fn confirms(&self, job: &Job, grounds: &Grounds) -> bool {
@@ -81,28 +109,76 @@ impl Witness {
             }
         }
         for (path, lines) in &grounds.lines {
-            let content = self.snapshot.read(path).await;
-            let Some(text) = content.ok().and_then(|it| it.text().cloned()) else { return false };
+            let Some(text) = self.text(path).await else { return false };
             if !lines.is_subset(&Redacted::of(&text).text.lines().map(line_digest).collect()) {
                 return false;
             }
         }
+        for (path, then) in &grounds.definitions {
+            let now = self.definitions(path).await;
+            if then.iter().any(|(name, digest)| now.get(name) != Some(digest)) {
+                return false;
+            }
+        }
         for (request, digest) in &grounds.calls {
-            let result = Arc::clone(self.results.lock().entry(request.clone()).or_default());
-            let call = async || {
+            let call = async {
                 let (Ok(text) | Err(text)) = self.gate.call_quietly(job, request).await;
                 result_digest(&text)
             };
-            if result.get_or_init(call).await != digest {
+            if self.results.get(request, call).await != *digest {
                 return false;
             }
         }
         true
     }
 
-    async fn file_digest(&self, path: &RepoPath) -> String {
-        text_digest(self.snapshot.read(path).await.ok().as_ref().and_then(|it| it.text()))
+    pub async fn file_digest(&self, path: &RepoPath) -> String {
+        self.files.get(path, async { text_digest(self.text(path).await.as_ref()) }).await
     }
+
+    async fn definitions(&self, path: &RepoPath) -> Arc<Definitions> {
+        let outline = async {
+            let source = Language::of(path).zip(self.text(path).await);
+            let work = move || {
+                let (language, text) = source?;
+                Some(definitions(&language.parse(&Redacted::of(&text).text)?))
+            };
+            Arc::new(tokio::task::spawn_blocking(work).await.ok().flatten().unwrap_or_default())
+        };
+        self.definitions.get(path, outline).await
+    }
+
+    async fn text(&self, path: &RepoPath) -> Option<Arc<Text>> {
+        self.snapshot.read(path).await.ok()?.text().cloned()
+    }
+}
+
+impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
+    fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    async fn get(&self, key: &K, work: impl Future<Output = V>) -> V {
+        let cell = Arc::clone(self.0.lock().entry(key.clone()).or_default());
+        cell.get_or_init(|| work).await.clone()
+    }
+}
+
+fn definitions(parsed: &Parsed) -> Definitions {
+    let mut digests = Definitions::new();
+    for Definition { name, range, kind, parent, .. } in parsed.outline().definitions {
+        let counts = match kind {
+            Kind::Function | Kind::Constructor | Kind::Constant => true,
+            Kind::Variable | Kind::Closure => parent.is_none(),
+            _ => false,
+        };
+        if counts {
+            let lines = parsed.text.lines_of(&range).map(|line| parsed.text.line(line));
+            let digest = digests.entry(name).or_default();
+            *digest = store::digest(lines.chain([digest.as_str()]));
+        }
+    }
+    digests
 }
 
 fn result_digest(text: &str) -> String {

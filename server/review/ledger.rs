@@ -6,13 +6,11 @@ use super::dismissals::Dismissals;
 use super::report::Report;
 use super::verifier::{Case, Ruling, Twin, digest};
 use super::wording::Wording;
-use crate::base::finding::{self, Finding, ID_LENGTH, Related};
+use crate::base::finding::{self, Finding, ID_LENGTH, Related, Verification};
 use crate::base::store;
 use crate::base::task::{Event, Job};
 
-const NEIGHBOURS_SHOWN: usize = 5;
-/// Findings in unconnected places that read this much alike may still have one cause.
-const LEAST_LIKENESS: f64 = 0.4;
+const NEIGHBOURS_SHOWN: usize = 8;
 
 pub struct Ledger<'a> {
     job: &'a Job,
@@ -31,7 +29,7 @@ struct Entry {
 
 enum State {
     Open,
-    /// It has the same cause as the finding with this digest, and shares its fate.
+    /// It has the same cause as the finding with this digest. `keep` is its own verdict.
     Follows {
         digest: String,
         keep: bool,
@@ -66,11 +64,19 @@ impl<'a> Ledger<'a> {
         for mut finding in findings {
             let original = self.entries.iter().find(|entry| repeats(&finding, &entry.finding));
             if let Some(original) = original {
-                let state = State::Follows { digest: original.digest.clone(), keep: false };
-                self.push(finding, state);
+                tracing::debug!(
+                    "merged {}: it repeats {}",
+                    label(&finding),
+                    label(&original.finding)
+                );
                 continue;
             }
-            while !self.ids.insert(finding.id.clone()) {
+            finding.backing.verification = Verification::Missing;
+            // `dismiss --undo` must not take two faults for one.
+            let is_dismissed = self.dismissals.of(&finding).is_some();
+            while (!is_dismissed && self.dismissals.has_id(&finding.id))
+                || !self.ids.insert(finding.id.clone())
+            {
                 finding.id = store::digest([finding.id.as_str()]);
                 finding.id.truncate(ID_LENGTH);
             }
@@ -86,9 +92,17 @@ impl<'a> Ledger<'a> {
     pub fn next_case(&mut self) -> Option<(usize, Case<'a>)> {
         let (place, is_retrial) = self.unjudged.pop_front()?;
         let finding = self.entries[place].finding.clone();
-        // Only earlier ones, so that two findings never wait for each other.
-        let earlier = self.entries[..place].iter();
-        let alive = earlier.filter(|entry| matches!(entry.state, State::Open | State::Kept));
+        // Of those that are open, only earlier ones, so that two never wait for each other.
+        let others = self.entries.iter().enumerate().filter(|(other, entry)| match entry.state {
+            State::Open => *other < place,
+            State::Kept => *other < place || is_retrial,
+            // One on the same code is among the dismissals.
+            State::Dismissed => {
+                touches(&finding, &entry.finding) && !finding.site.meets(&entry.finding.site)
+            }
+            State::Follows { .. } | State::Merged(_) | State::Dropped => false,
+        });
+        let alive = others.map(|(_, entry)| entry);
         let mut neighbours: Vec<_> =
             alive.filter_map(|it| Some((nearness(&finding, &it.finding)?, &it.finding))).collect();
         neighbours.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -97,9 +111,9 @@ impl<'a> Ledger<'a> {
         Some((place, Case { neighbours: neighbours.collect(), dismissed, finding, is_retrial }))
     }
 
-    pub fn rule(&mut self, place: usize, ruling: Ruling, is_verified: bool) {
+    pub fn rule(&mut self, place: usize, ruling: Ruling, verification: Verification) {
         let finding = &mut self.entries[place].finding;
-        finding.backing.is_verified = is_verified;
+        finding.backing.verification = verification;
         finding.severity = ruling.severity.unwrap_or(finding.severity);
         if ruling.bad_fix && !std::mem::take(&mut finding.fix).is_empty() {
             tracing::debug!("dropped the suggested fix for {}: {}", label(finding), ruling.reason);
@@ -127,15 +141,10 @@ impl<'a> Ledger<'a> {
     /// Returns whether there is then more to judge.
     pub fn release_followers(&mut self) -> bool {
         let is_follower = |entry: &Entry| matches!(entry.state, State::Follows { .. });
-        while let Some(place) = self.entries.iter().position(is_follower) {
-            if let State::Follows { keep: false, .. } = self.entries[place].state {
-                self.entries[place].state = State::Open;
-                self.unjudged.push_back((place, true));
-                return true;
-            }
-            self.keep_unverified(place);
-        }
-        false
+        let Some(place) = self.entries.iter().position(is_follower) else { return false };
+        self.entries[place].state = State::Open;
+        self.unjudged.push_back((place, true));
+        true
     }
 
     /// What no verifier got to is shown all the same.
@@ -149,7 +158,7 @@ impl<'a> Ledger<'a> {
             match state {
                 State::Kept => report.findings.push(finding),
                 State::Dropped => report.dropped += 1,
-                State::Dismissed => report.dismissed += 1,
+                State::Dismissed => report.dismissed.push(finding.id),
                 State::Open | State::Follows { .. } | State::Merged(_) => {}
             }
         }
@@ -195,7 +204,7 @@ impl<'a> Ledger<'a> {
                 format!("it has the same cause as {}", label(&self.entries[leader].finding));
             match self.entries[leader].state {
                 State::Dropped if keep => self.keep(place),
-                State::Kept => {
+                State::Kept if keep => {
                     self.close(place, State::Merged(leader), "merged", &reason);
                     self.merge(place, leader);
                 }
@@ -228,33 +237,27 @@ impl<'a> Ledger<'a> {
     }
 }
 
+/// Whether `finding` is a copy of `other`, which no verifier need see.
 fn repeats(finding: &Finding, other: &Finding) -> bool {
+    let (own, others) = (&finding.site.range, &other.site.range);
     other.is_from_model()
-        && is_connected(finding, other)
-        // Equal words on two parts of one line are about two pieces of code.
-        && (!finding.site.meets(&other.site) || overlaps(finding, other))
+        && finding.site.path == other.site.path
+        && (own == others || (own.start < others.end && others.start < own.end))
+        && finding.severity <= other.severity
         && Wording::of(finding).repeats(Wording::of(other))
 }
 
-fn overlaps(finding: &Finding, other: &Finding) -> bool {
-    let (own, others) = (&finding.site.range, &other.site.range);
-    own == others || (own.start < others.end && others.start < own.end)
+fn touches(finding: &Finding, other: &Finding) -> bool {
+    finding.sites().any(|site| other.sites().any(|it| it.meets(site)))
 }
 
-/// One is on the other's code, or on the code that the other points at.
-fn is_connected(finding: &Finding, other: &Finding) -> bool {
-    finding.sites().any(|site| site.meets(&other.site))
-        || other.sites().any(|site| site.meets(&finding.site))
-}
-
-/// `None` if the two cannot have one cause. A check must not swallow a graver finding.
+/// One cause can show in any two places and in any words, so this only ranks a model's findings.
+/// A check's counts on the same code, unless it would swallow a graver finding.
 fn nearness(finding: &Finding, other: &Finding) -> Option<f64> {
-    if !other.is_from_model() && other.severity < finding.severity {
-        return None;
-    }
-    let touches = finding.sites().any(|site| other.sites().any(|it| it.meets(site)));
-    let nearness = f64::from(u8::from(touches)) + Wording::of(finding).likeness(Wording::of(other));
-    (nearness >= LEAST_LIKENESS).then_some(nearness)
+    let (touches, is_close) = (touches(finding, other), finding.site.path == other.site.path);
+    let likeness = Wording::of(finding).likeness(Wording::of(other));
+    (other.is_from_model() || (touches && other.severity >= finding.severity))
+        .then_some(f64::from(u8::from(touches)) + f64::from(u8::from(is_close)) / 2.0 + likeness)
 }
 
 fn label(finding: &Finding) -> String {

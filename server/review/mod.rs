@@ -27,11 +27,11 @@ use self::coverage::Coverage;
 use self::dismissals::Dismissals;
 use self::finder::Finder;
 use self::ledger::Ledger;
-pub use self::report::{Extent, Report, Verdict};
+pub use self::report::{Extent, Reach, Report, Verdict};
 pub use self::rules::Rules;
 use self::sweep::Sweep;
 use self::verifier::Verifier;
-use crate::base::finding::{self, Finding};
+use crate::base::finding::{self, Finding, Verification};
 use crate::base::task::Job;
 use crate::checks::Checker;
 use crate::services::model::Model;
@@ -97,13 +97,14 @@ impl<'a> Review<'a> {
             };
             result = job.supervise(bench.limits().job_seconds, sweep.run(&checker)).await;
             coverage.finish(report);
+            report.extent.files.clone_from(&bench.occasions);
             cache.trim(bench.limits().cache_bytes);
         }
         ledger.finish(report);
-        let is_unverified = |it: &&Finding| it.is_from_model() && !it.backing.is_verified;
+        let is_unverified = |it: &&Finding| it.backing.verification == Verification::Missing;
         let ids: Vec<_> =
             report.findings.iter().filter(is_unverified).map(|it| it.id.as_str()).collect();
-        if !ids.is_empty() && models.is_some_and(|models| models.verifier.is_some()) {
+        if !ids.is_empty() {
             report.notes.push(format!("Not verified: {}.", ids.join(", ")));
         }
         result

@@ -1,16 +1,17 @@
 //! The result of a review, finished or not.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use anyhow::anyhow;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::base::budget::Usage;
-use crate::base::finding::{Finding, Severity, Site};
+use crate::base::finding::{Finding, Occasion, Severity, Site, Verification};
 use crate::base::outcome::Outcome;
 use crate::base::path::RepoPath;
 use crate::base::text::count;
+use crate::services::git::Head;
 use crate::workspace::Skipped;
 
 #[derive(Debug, Default)]
@@ -24,7 +25,8 @@ pub struct Report {
     pub reused: usize,
     /// Findings that the verifier refuted.
     pub dropped: usize,
-    pub dismissed: usize,
+    /// The ids of those that a dismissal hid.
+    pub dismissed: Vec<String>,
     pub extent: Extent,
     pub summaries: Vec<String>,
     /// Sentences for the reader, such as what to try next.
@@ -39,14 +41,28 @@ pub struct Report {
 /// What a review looked at, and with what.
 #[derive(Debug, Default)]
 pub struct Extent {
+    /// Where it began. `None` for a review that never did.
+    pub head: Option<Head>,
     /// The paths that were asked for; empty for all.
     pub selection: Vec<RepoPath>,
-    /// The changed files, unless the scope is all the work on the branch.
-    pub files: Option<BTreeSet<RepoPath>>,
+    pub reach: Reach,
+    pub focus: Option<String>,
+    /// The changed files, as the finder had them.
+    pub files: BTreeMap<RepoPath, Occasion>,
     /// The sources of the analyzers that ran, such as `analyzer/ruff`.
     pub analyzers: Vec<String>,
     /// A review on save runs none, and says nothing about those that did not run.
     pub is_automatic: bool,
+    pub is_in_editor: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Reach {
+    /// The index or a commit.
+    #[default]
+    Stored,
+    Uncommitted,
+    WholeBranch,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -76,18 +92,22 @@ impl Report {
         }
     }
 
-    /// Whether this review would have made an earlier one's finding again if it still held.
+    /// Whether this review would have made an earlier one's finding again if it still held. One
+    /// that it hid is kept, so that undoing the dismissal brings it back.
     pub fn supersedes(&self, earlier: &Finding) -> bool {
-        let Extent { selection, files, analyzers, is_automatic } = &self.extent;
         let cause = earlier.backing.cause.as_ref().unwrap_or(&earlier.site.path);
+        let Extent { selection, reach, analyzers, is_automatic, .. } = &self.extent;
         let was_sought = if earlier.is_from_model() {
-            self.model.is_some() && files.as_ref().is_none_or(|files| files.contains(cause))
+            self.model.is_some() && self.extent.repeats(cause, &earlier.backing.occasion)
         } else {
             earlier.source.starts_with("check/")
-                || analyzers.contains(&earlier.source)
-                || (files.is_none() && !is_automatic)
+                || (analyzers.contains(&earlier.source) && *reach != Reach::Stored)
+                || (*reach == Reach::WholeBranch && !is_automatic)
         };
-        self.failure.is_none() && was_sought && cause.is_selected_by(selection)
+        self.failure.is_none()
+            && was_sought
+            && cause.is_selected_by(selection)
+            && !self.dismissed.contains(&earlier.id)
     }
 
     pub fn outcome(&self) -> Outcome {
@@ -145,8 +165,10 @@ impl Report {
 
     /// What was found and is not shown.
     pub fn withheld(&self) -> Option<String> {
-        let parts =
-            [(self.dropped, "dropped by the verifier"), (self.dismissed, "dismissed earlier")];
+        let parts = [
+            (self.dropped, "dropped by the verifier"),
+            (self.dismissed.len(), "dismissed earlier"),
+        ];
         let parts = parts.into_iter().filter(|(number, _)| *number > 0);
         let parts: Vec<_> =
             parts.map(|(number, fate)| format!("{} {fate}", count(number, "finding"))).collect();
@@ -168,10 +190,24 @@ impl Report {
             "findings": self.findings.iter().map(finding_json).collect::<Vec<_>>(),
             "skipped": self.skipped,
             "dropped": self.dropped,
-            "dismissed": self.dismissed,
+            "dismissed": self.dismissed.len(),
             "cached_files": self.reused,
         });
         self.outcome().document(self.failure.as_ref(), &self.text(), self.usage, own)
+    }
+}
+
+impl Extent {
+    fn repeats(&self, cause: &RepoPath, then: &Occasion) -> bool {
+        let covers = match (self.reach, self.files.get(cause)) {
+            (Reach::WholeBranch, _) => true,
+            (Reach::Uncommitted, Some(now)) => now.old == then.old,
+            (Reach::Stored, Some(now)) => (&now.old, &now.new) == (&then.old, &then.new),
+            (_, None) => false,
+        };
+        covers
+            && (self.focus.is_none() || self.focus == then.focus)
+            && (self.is_in_editor || !then.is_unsaved)
     }
 }
 
@@ -194,7 +230,7 @@ fn finding_json(finding: &Finding) -> Value {
             "title": finding.title,
             "message": finding.explanation(),
             "rule": finding.backing.rule,
-            "verified": finding.is_from_model().then_some(finding.backing.is_verified),
+            "verified": finding.is_from_model().then_some(finding.backing.verification == Verification::Passed),
             "related": related.collect::<Vec<_>>(),
             "fix": (!edits.is_empty()).then(|| json!({"edits": edits})),
         }),

@@ -1,9 +1,11 @@
 //! The project's own rules for a review, from Markdown files in its folders and from the settings.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::{Arc, LazyLock};
 
 use anyhow::Result;
+use regex::Regex;
 
 use crate::base::config::RuleSetting;
 use crate::base::finding::Citation;
@@ -18,6 +20,8 @@ use crate::workspace::{Content, FileChange, Snapshot, quote};
 /// The first is written for reviews. The others are for any agent, so they give way to it.
 const FILE_NAMES: [&str; 3] = ["REVIEW.md", "AGENTS.md", "CLAUDE.md"];
 const CITED_CHARACTERS: usize = 240;
+/// In letters. Fewer would be found in some rule by chance.
+const SHORTEST_CITED: usize = 12;
 
 /// Those that matter most come first.
 #[derive(Default)]
@@ -75,7 +79,9 @@ impl Rules {
                 Source::Settings(globs) => globs.is_empty() || globs.matches(file.as_str()),
             };
             let is_copy = || set.iter().any(|&it| self.0[it].text.lines().eq(rule.text.lines()));
-            if applies && !rule.text.as_str().trim().is_empty() && !is_copy() {
+            // A `CLAUDE.md` often does nothing but import `AGENTS.md`.
+            let is_empty = rule.text.as_str().split_whitespace().all(|word| word.starts_with('@'));
+            if applies && !is_empty && !is_copy() {
                 set.push(place);
             }
         }
@@ -108,26 +114,30 @@ impl Rules {
         let citation = |rule: &Rule, line: usize, text: &str| Citation {
             path: rule.path().cloned(),
             line: rule.path().map(|_| line + 1),
-            text: clip(&one_line(text), CITED_CHARACTERS).into_owned(),
+            text: clip(
+                one_line(text).trim_start_matches("- ").trim_start_matches("* "),
+                CITED_CHARACTERS,
+            )
+            .into_owned(),
         };
         let quoted = rules.clone().find_map(|rule| {
             let range = quote::occurrences(&rule.text, words).into_iter().next()?;
-            Some(citation(rule, rule.text.line_of(range.start), &rule.text.as_str()[range]))
+            // A fragment could say the opposite of its sentence.
+            let sentence = sentence(&rule.text, range);
+            let (line, text) = (rule.text.line_of(sentence.start), &rule.text.as_str()[sentence]);
+            (letters(words).len() >= letters(text).len().min(SHORTEST_CITED))
+                .then(|| citation(rule, line, text))
         });
         // Models drop Markdown's marks, or put the file's name in front.
         let words = letters(words);
         quoted.or_else(|| {
             rules.find_map(|rule| {
                 let is_meant = |line: String| {
-                    (words.len() >= 12 && line.contains(&words))
+                    (words.len() >= SHORTEST_CITED && line.contains(&words))
                         || (line.len() >= 20 && words.contains(&line))
                 };
                 let line = rule.text.lines().position(|line| is_meant(letters(line)))?;
-                Some(citation(
-                    rule,
-                    line,
-                    rule.text.line(line).trim().trim_start_matches("- ").trim_start_matches("* "),
-                ))
+                Some(citation(rule, line, rule.text.line(line)))
             })
         })
     }
@@ -167,6 +177,25 @@ async fn candidates(snapshot: &Snapshot, changed: &[FileChange]) -> Result<Vec<R
         }
     }
     Ok(paths)
+}
+
+/// The whole sentences, or items of a list, that the range is in.
+fn sentence(text: &Text, range: Range<usize>) -> Range<usize> {
+    static BREAK: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)(?<end>[.!?]|^#.*)\s+|\s*\n\s*(?:\n|[-*+] |\d+\. )\s*")
+            .expect("it is valid")
+    });
+    let mut sentence = 0..text.as_str().len();
+    for found in BREAK.captures_iter(text.as_str()) {
+        let gap = found.get_match().range();
+        let end = found.name("end").map_or(gap.start, |mark| mark.end());
+        if gap.end <= range.start {
+            sentence.start = gap.end;
+        } else if end >= range.end {
+            return sentence.start..end;
+        }
+    }
+    sentence
 }
 
 fn letters(text: &str) -> String {

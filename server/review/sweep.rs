@@ -13,6 +13,7 @@ use super::coverage::Coverage;
 use super::finder::{FileResult, Finder};
 use super::ledger::Ledger;
 use super::verifier::{Ruling, Verifier};
+use crate::base::finding::Verification;
 use crate::base::outcome::Outcome;
 use crate::base::path::RepoPath;
 use crate::base::task::{Event, Job, Stop};
@@ -59,7 +60,11 @@ impl Sweep<'_, '_> {
             while running.len() < self.bench.limits().parallel_agents {
                 if let Some((place, case)) = self.ledger.next_case() {
                     match self.verifier {
-                        None => self.ledger.rule(place, case.ruling_by_wording(), false),
+                        None => self.ledger.rule(
+                            place,
+                            case.ruling_by_wording(),
+                            Verification::NotWanted,
+                        ),
                         Some(_) if failures.of_verifiers >= FAILURES_BEFORE_GIVING_UP => {
                             self.ledger.keep_unverified(place);
                         }
@@ -91,7 +96,7 @@ impl Sweep<'_, '_> {
                 },
                 Some(Done::Case(place, Ok(ruling))) => {
                     failures.of_verifiers = 0;
-                    self.ledger.rule(place, ruling, true);
+                    self.ledger.rule(place, ruling, Verification::Passed);
                 }
                 Some(Done::Case(place, Err(error))) => {
                     failures.of_verifiers +=

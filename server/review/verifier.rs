@@ -9,9 +9,10 @@ use super::bench::{Bench, Prompts, Role, tagged};
 use super::claim::or_empty;
 use super::dismissals::Dismissal;
 use super::grounds::Grounds;
+use super::rules::RuleSet;
 use super::wording::Wording;
 use super::{excerpt, finder};
-use crate::base::finding::{Edit, Finding, Severity};
+use crate::base::finding::{Finding, Severity};
 use crate::base::secrets::redact;
 use crate::base::store;
 use crate::base::task::{Event, Job};
@@ -67,7 +68,9 @@ struct Verdict {
     #[schemars(!default, with = "String")]
     reason: String,
     keep: bool,
-    #[serde(default, deserialize_with = "if_readable")]
+    // `None` only if the model left it out.
+    #[serde(default, deserialize_with = "or_zero")]
+    #[schemars(!default, with = "usize")]
     same_as: Option<usize>,
     #[serde(default, deserialize_with = "if_readable")]
     #[schemars(with = "Option<String>", extend("enum" = ["critical", "warning", "suggestion"]))]
@@ -88,17 +91,16 @@ impl<'a> Verifier<'a> {
 
     pub async fn judge(&self, job: &Job, case: &Case<'_>) -> Result<Ruling> {
         let bench = self.bench;
-        let mut room = self.room(self.role.model.input_tokens_limit());
-        let mut evidence = self.evidence(job, &case.finding, room);
-        // Other findings and dismissals are left out of the key: they come and go at no cost.
-        let key = store::digest([self.role.digest.as_str(), &evidence]);
+        let key = self.key(&case.finding).await;
         if let Some(ruling) = bench.cache.get::<Ruling>(&key).filter(|it| self.still_fits(it, case))
             && bench.witness.confirms(job, &ruling.grounds).await
         {
-            return Ok(ruling);
+            return Ok(Ruling { same_as: ruling.same_as.filter(|_| !case.is_retrial), ..ruling });
         }
 
         job.emit(Event::Activity(format!("verifying {}", case.finding.site.location())));
+        let mut room = self.room(self.role.model.input_tokens_limit());
+        let mut evidence = self.evidence(job, &case.finding, room);
         let mut precedents = bench.dismissals.similar_to(&case.finding);
         precedents.retain(|it| !case.dismissed.iter().any(|known| std::ptr::eq(*known, *it)));
         let context =
@@ -135,11 +137,34 @@ impl<'a> Verifier<'a> {
         Ok(ruling)
     }
 
+    /// Other findings and dismissals are left out of it, so that they come and go at no cost.
+    async fn key(&self, finding: &Finding) -> String {
+        let Bench { brief, witness, occasions, .. } = self.bench;
+        let rules = brief.rules.render(&self.rules(finding), u64::MAX).0;
+        let mut parts = vec![self.role.digest.clone(), rules, report(finding)];
+        parts.push(format!("{:?}", finding.site.lines()));
+        parts.extend(finding.fix.iter().map(|edit| short(&edit.replacement)));
+        let paths: Vec<_> = finding.sites().map(|site| &site.path).collect();
+        for path in paths.into_iter().chain(&finding.backing.cause) {
+            parts.extend(occasions.get(path).map(|occasion| occasion.old.clone()));
+            parts.push(witness.file_digest(path).await);
+        }
+        store::digest(parts.iter().map(String::as_str))
+    }
+
+    fn rules(&self, finding: &Finding) -> RuleSet {
+        self.bench
+            .brief
+            .rules
+            .for_file(finding.backing.cause.as_ref().unwrap_or(&finding.site.path))
+    }
+
     /// A new dismissal on the same code has to be judged. A finding that was dropped with one in
     /// view must not stay dropped once that is undone, or under a gate that does not count it.
     fn still_fits(&self, ruling: &Ruling, case: &Case<'_>) -> bool {
         let stands = |digest: &String| self.bench.dismissals.with_digest(digest).is_some();
-        !case.is_retrial
+        // With no twin left to name, a finding that was kept needs no second trial.
+        (!case.is_retrial || (ruling.keep && case.neighbours.is_empty()))
             && case.dismissed.iter().all(|it| ruling.dismissals.contains(&it.digest()))
             && (ruling.keep || ruling.dismissals.iter().all(stands))
     }
@@ -150,15 +175,9 @@ impl<'a> Verifier<'a> {
     }
 
     fn evidence(&self, job: &Job, finding: &Finding, room: u64) -> String {
-        let Bench { change, brief, .. } = self.bench;
-        let rules =
-            brief.rules.for_file(finding.backing.cause.as_ref().unwrap_or(&finding.site.path));
-        let guidance = self.bench.guidance(job, &self.role, &rules, room / 2);
-        format!(
-            "{guidance}{}{}",
-            report(finding),
-            excerpt::of(change, finding, room.min(CODE_TOKENS))
-        )
+        let guidance = self.bench.guidance(job, &self.role, &self.rules(finding), room / 2);
+        let code = excerpt::of(self.bench.change, finding, room.min(CODE_TOKENS));
+        format!("{guidance}<finding>\n{}{}</finding>\n\n{code}", report(finding), lines(finding))
     }
 
     fn changed_files(&self) -> String {
@@ -174,12 +193,22 @@ impl Case<'_> {
         Ruling { keep: true, same_as: self.likely_twin(), ..Ruling::default() }
     }
 
+    /// A guess must not hide something graver than what was dismissed.
     fn likely_twin(&self) -> Option<Twin> {
-        let Finding { site, .. } = &self.finding;
-        let seems_same = |other| Wording::of(&self.finding).seems_to_repeat(other, site);
-        let dismissed = self.dismissed.iter().map(|it| seems_same(it.wording()));
-        let found =
-            self.neighbours.iter().map(|it| it.site.meets(site) && seems_same(Wording::of(it)));
+        let (Finding { site, severity, .. }, own) = (&self.finding, Wording::of(&self.finding));
+        let dismissed = self.dismissed.iter();
+        let dismissed =
+            dismissed.map(|it| it.severity >= *severity && own.seems_to_repeat(it.wording(), site));
+        let points_at =
+            |one: &Finding, other: &Finding| one.sites().any(|it| it.meets(&other.site));
+        let found = self.neighbours.iter().map(|other| {
+            if other.site.meets(site) {
+                own.seems_to_repeat(Wording::of(other), site)
+            } else {
+                (points_at(&self.finding, other) || points_at(other, &self.finding))
+                    && own.repeats(Wording::of(other))
+            }
+        });
         self.twin(dismissed.chain(found).position(|is_same| is_same)? + 1)
     }
 
@@ -191,7 +220,11 @@ impl Case<'_> {
 
     fn known(&self) -> String {
         let dismissed = self.dismissed.iter().map(|it| {
-            format!("Dismissed by the author, on this code: {}{}", told(it.wording()), why(it))
+            format!(
+                "Dismissed by the author, on code that read like this: {}{}",
+                told(it.wording()),
+                why(it)
+            )
         });
         let found = self
             .neighbours
@@ -208,31 +241,38 @@ pub fn digest(finding: &Finding) -> String {
 }
 
 fn report(finding: &Finding) -> String {
-    let Finding { severity, category, title, .. } = finding;
-    let site = finding.site.redacted();
-    let short = |text: &str| clip(&text.replace("\r\n", "\n"), REPORT_CHARACTERS).into_owned();
-    let mut text = format!(
-        "{} {category} at {}: {title}\n{}\n",
-        severity.name(),
-        site.location(),
-        short(&finding.explanation())
-    );
+    let Finding { severity, category, title, site, .. } = finding;
+    let (severity, place, message) =
+        (severity.name(), site.location(), short(&finding.explanation()));
+    let mut text = format!("{severity} {category} at {place}: {title}\n{message}\n");
     for related in &finding.related {
         text += &format!("See {}: {}\n", related.site.location(), short(&related.message));
     }
+    text
+}
+
+/// Whole lines, or the first would seem to have lost its indentation.
+fn lines(finding: &Finding) -> String {
+    let (site, mut text) = (finding.site.redacted(), String::new());
     if !site.is_whole_file() {
         let lines = &site.text.as_str()[site.text.span(site.lines())];
-        text += &format!("Flagged lines:\n{}\n", short(lines.trim_end()));
+        text += &format!("Flagged lines:\n{}\n", short(lines));
     }
-    // Whole lines, or the first would seem to have lost its indentation.
-    for Edit { site, replacement } in &finding.fix {
+    for edit in &finding.fix {
+        let site = edit.site.redacted();
         let (code, lines) = (site.text.as_str(), site.text.span(site.lines()));
-        let fixed =
-            [&code[lines.start..site.range.start], replacement, &code[site.range.end..lines.end]];
-        text +=
-            &format!("With the suggested fix:\n{}\n", short(redact(&fixed.concat()).trim_end()));
+        let fixed = [
+            &code[lines.start..site.range.start],
+            &edit.replacement,
+            &code[site.range.end..lines.end],
+        ];
+        text += &format!("With the suggested fix:\n{}\n", short(&fixed.concat()));
     }
-    format!("<finding>\n{text}</finding>\n\n")
+    text
+}
+
+fn short(text: &str) -> String {
+    clip(text.replace("\r\n", "\n").trim_end(), REPORT_CHARACTERS).into_owned()
 }
 
 fn reasons(precedents: &[&Dismissal]) -> String {
@@ -251,6 +291,10 @@ fn why(dismissal: &Dismissal) -> String {
         "" => String::new(),
         reason => format!(" The author's reason: {}", clip(&one_line(reason), KNOWN_CHARACTERS)),
     }
+}
+
+fn or_zero<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<usize>, D::Error> {
+    Ok(if_readable(deserializer)?.or(Some(0)))
 }
 
 fn if_readable<'de, D: Deserializer<'de>, T: std::str::FromStr>(

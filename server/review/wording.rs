@@ -3,12 +3,15 @@
 use std::collections::BTreeSet;
 
 use crate::base::finding::{Finding, Site};
+use crate::base::text::clip;
 
 const COMMON_WORDS: &str = "about after all also always and any are because been before but call \
     called calls can cannot change code could does each every for from function gets has have \
     here how instead into its line longer may method new not now one only other out same should \
     since some than that the their them then there these they this too use used uses value was \
     were what when where which while will with without would";
+/// As much of a message as is stored with a dismissal.
+pub const MESSAGE_CHARACTERS: usize = 400;
 const STEM_LETTERS: usize = 6;
 const LINES_AROUND: usize = 3;
 
@@ -26,8 +29,9 @@ impl<'a> Wording<'a> {
 
     /// For two findings on the same code: whether they surely are one.
     pub fn repeats(self, other: Self) -> bool {
+        let [own, others] = [self, other].map(|it| stems(&clip(it.message, MESSAGE_CHARACTERS)));
         pieces(self.title).eq(pieces(other.title))
-            && (self.category == other.category || self.likeness(other) >= 0.8)
+            && (own == others || cosine(&own, &others) >= 0.5)
     }
 
     /// For two findings on the code at `site`: the best guess, for when no model has said. Names
@@ -37,7 +41,7 @@ impl<'a> Wording<'a> {
         let around = site.text.span(lines.start.saturating_sub(LINES_AROUND)..lines.end);
         let names = stems(&site.text.as_str()[around]);
         let shared = cosine(&(&self.stems() - &names), &(&other.stems() - &names));
-        shared >= if self.category == other.category { 0.2 } else { 0.6 }
+        self.repeats(other) || shared >= if self.category == other.category { 0.3 } else { 0.6 }
     }
 
     /// From 0, with no word in common, to 1.

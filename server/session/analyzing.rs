@@ -21,7 +21,7 @@ pub(super) struct Analysis {
     results: Results,
     /// Those that were asked about just now, and not allowed.
     refused: BTreeSet<String>,
-    dismissed: usize,
+    dismissed: Vec<String>,
 }
 
 /// What an analyzer need not say.
@@ -71,7 +71,8 @@ impl Session {
             let findings = &mut results.findings;
             findings.retain(|finding| !known.checked.iter().any(|it| repeats(finding, it)));
             finding::identify(findings);
-            let dismissed = findings.extract_if(.., |it| known.dismissals.of(it).is_some()).count();
+            let dismissed = findings.extract_if(.., |it| known.dismissals.of(it).is_some());
+            let dismissed = dismissed.map(|finding| finding.id).collect();
             // These can be shown while the model is still at work.
             for finding in &results.findings {
                 job.emit(Event::Finding(Box::new(finding.clone())));
@@ -92,7 +93,7 @@ impl Analysis {
         let Results { findings, broken, without_base, ran } = self.results;
         report.findings.extend(findings);
         finding::sort(&mut report.findings);
-        report.dismissed += self.dismissed;
+        report.dismissed.extend(self.dismissed);
         report.extent.analyzers = ran.iter().map(|name| format!("analyzer/{name}")).collect();
         if !self.refused.is_empty() {
             report.notes.push(format!(

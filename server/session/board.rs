@@ -1,30 +1,41 @@
 //! The findings that stand on each branch, shared by the terminal and every editor. Any review
 //! posts here, and editors show what they find here, so neither asks a model twice.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::Session;
 use super::dismissing::PRIVATE_FILE;
 use super::records::StoredFindings;
 use crate::base::config::{DISMISSED_FILE, REPOSITORY_FILE};
-use crate::base::finding::Finding;
+use crate::base::finding::{Finding, Verification};
 use crate::base::path::RepoPath;
 use crate::base::secrets::Redacted;
 use crate::base::store;
+use crate::base::task::Job;
 use crate::review::{Report, text_digest};
 use crate::services::git::Head;
 use crate::workspace::ChangeSet;
 
 const VERSION: u32 = 1;
-const LOCK_FILE: &str = "state/board.lock";
+
+/// One branch's board.
+struct Board {
+    file: PathBuf,
+    lock: PathBuf,
+    seen: Seen,
+}
+
+/// The board that an editor shows, and its stamp when the two last agreed.
+pub(super) type Seen = Arc<Mutex<(PathBuf, u64)>>;
 
 #[derive(Default, Serialize, Deserialize)]
-struct Board {
+struct Postings {
     /// Changes with every write, so that an editor can tell its own from another's.
     stamp: u64,
     reviews: Vec<StoredFindings>,
@@ -34,17 +45,15 @@ struct Board {
 }
 
 impl Session {
-    /// A finished review replaces what was said about the files it covered; any other only adds.
-    pub async fn post(&self, report: &Report) -> Result<()> {
-        self.update_board(|board| {
-            let is_new = |id: &String| report.findings.iter().any(|it| it.id == *id);
-            for review in &mut board.reviews {
-                review.retain(|earlier| !report.supersedes(earlier) && !is_new(&earlier.id));
+    /// A finished review replaces what was said about the code it covered; any other only adds.
+    pub fn post(&self, report: &Report) -> Result<()> {
+        let Some(head) = &report.extent.head else { return Ok(()) };
+        self.board(head).update(|postings| {
+            for review in &mut postings.reviews {
+                review.retain(|earlier| !report.supersedes(earlier));
             }
-            board.mended.retain(|id, _| !is_new(id));
-            board.reviews.push(StoredFindings::of(&report.findings));
+            postings.add(&report.findings);
         })
-        .await
     }
 
     pub async fn post_fix(&self, ids: &[String], changes: &ChangeSet) -> Result<()> {
@@ -52,91 +61,126 @@ impl Session {
         let before: BTreeMap<_, _> =
             files.map(|(path, edit)| (path.clone(), text_digest(edit.before.as_ref()))).collect();
         let marks = ids.iter().map(|id| (id.clone(), before.clone()));
-        self.update_board(|board| board.mended.extend(marks)).await
+        self.board(&self.repository.head().await?).update(|postings| postings.mended.extend(marks))
     }
 
     pub async fn clear_reviews(&self) -> Result<()> {
         self.live.state.lock().reviewed.clear();
-        self.update_board(|board| board.reviews.clear()).await
+        self.board(&self.repository.head().await?).update(|postings| postings.reviews.clear())
     }
 
     /// The files through which other programs change what an editor should show.
     pub fn shared_files(&self) -> Vec<PathBuf> {
-        let board = self.live.state.lock().head.as_ref().map(|head| self.board_file(head));
+        let board = self.live.state.lock().head.as_ref().map(|head| self.board(head).file);
         let own = [REPOSITORY_FILE, DISMISSED_FILE].map(|name| self.root().join(name));
-        own.into_iter().chain(board).chain([self.own_file(PRIVATE_FILE)]).collect()
+        own.into_iter().chain(board).chain([self.common_file(PRIVATE_FILE)]).collect()
+    }
+
+    /// The same job, but a model's findings are posted as they come, since it may never end.
+    pub(super) fn posting(&self, job: &Job, head: &Head) -> Job {
+        let board = self.board(head);
+        job.overheard(move |finding| {
+            if finding.is_from_model() && finding.backing.verification != Verification::Missing {
+                // Posting the whole report will meet the same trouble, and tell of it.
+                drop(board.update(|postings| postings.add(std::slice::from_ref(finding))));
+            }
+        })
     }
 
     pub(super) async fn posted_findings(&self) -> Result<Vec<Finding>> {
-        Ok(self.board(&self.repository.head().await?).unwrap_or_default().findings())
+        Ok(self.board(&self.repository.head().await?).read().findings())
     }
 
     /// Shows what is posted in place of what is shown, if another program has written since.
-    pub(super) fn follow_board(&self, head: &Head) {
-        let Some(board) = self.board(head) else { return };
-        if self.live.state.lock().board_stamp == board.stamp {
-            return;
-        }
+    pub(super) fn follow_board(&self, head: &Head, shows_nothing: bool) {
+        let board = self.board(head);
+        let postings = {
+            let mut seen = board.seen.lock();
+            let postings = board.read();
+            let now = (board.file.clone(), postings.stamp);
+            if std::mem::replace(&mut *seen, now.clone()) == now && !shows_nothing {
+                return;
+            }
+            postings
+        };
         let reads_as_before = |(path, digest): (&RepoPath, &String)| {
             text_digest(self.current_text(path).ok().flatten().as_ref()) == *digest
         };
-        let mut findings = board.findings();
+        let mut findings = postings.findings();
         // A fix made here is followed keystroke by keystroke, so that undo brings its finding back.
         findings.retain(|finding| {
-            board.mended.get(&finding.id).is_none_or(|files| files.iter().all(reads_as_before))
+            postings.mended.get(&finding.id).is_none_or(|files| files.iter().all(reads_as_before))
                 || self.has_fix_for(finding)
         });
-        let findings = findings.into_iter().map(|it| self.unredacted(it)).collect();
-        self.show_only(findings, board.stamp);
+        self.show_only(self.unredacted(findings));
     }
 
-    /// Points a stored finding into the real texts, where those are still the reviewed ones.
-    pub(super) fn unredacted(&self, mut finding: Finding) -> Finding {
-        for site in finding.sites_mut() {
-            let Ok(Some(now)) = self.current_text(&site.path) else { continue };
-            let view = Redacted::of(&now);
-            if view.text.as_str() == site.text.as_str() {
-                (site.range, site.text) = (view.to_original(&site.range), Arc::clone(&now));
+    /// Points stored findings into the real texts, where those are still the reviewed ones.
+    pub(super) fn unredacted(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
+        let mut views = BTreeMap::new();
+        for site in findings.iter_mut().flat_map(Finding::sites_mut) {
+            let view = views.entry(site.path.clone()).or_insert_with(|| {
+                self.current_text(&site.path).ok().flatten().map(|now| (Redacted::of(&now), now))
+            });
+            if let Some((view, now)) = view
+                && view.text.as_str() == site.text.as_str()
+            {
+                (site.range, site.text) = (view.to_original(&site.range), Arc::clone(now));
             }
         }
-        finding
+        findings
     }
 
-    async fn update_board(&self, change: impl FnOnce(&mut Board)) -> Result<()> {
-        let head = self.repository.head().await?;
-        let _lock = store::lock(&self.own_file(LOCK_FILE))?;
-        let earlier = self.board(&head);
-        let is_first = earlier.is_none();
-        let mut board = earlier.unwrap_or_default();
-        change(&mut board);
-        board.reviews.retain(|review| !review.findings.is_empty());
-        let findings = || board.reviews.iter().flat_map(|review| &review.findings);
-        board.mended.retain(|id, _| findings().any(|finding| finding.id == *id));
-        if is_first && board.reviews.is_empty() {
-            return Ok(());
-        }
-        let was = std::mem::replace(&mut board.stamp, fastrand::u64(1..));
-        store::save(&self.board_file(&head), VERSION, &board)?;
-        let seen = &mut self.live.state.lock().board_stamp;
-        if *seen == was || is_first {
-            *seen = board.stamp;
-        }
-        Ok(())
-    }
-
-    /// A damaged board is the same as none.
-    fn board(&self, head: &Head) -> Option<Board> {
-        store::load(&self.board_file(head), VERSION).ok().flatten()
-    }
-
-    fn board_file(&self, head: &Head) -> PathBuf {
-        let name = head.branch.as_deref().or(head.commit.as_deref()).unwrap_or_default();
-        self.own_file(&format!("cache/findings-{}.json", &store::digest([name])[..16]))
+    /// A detached HEAD has one board wherever it moves, so that findings survive its commits.
+    fn board(&self, head: &Head) -> Board {
+        let name = store::digest(head.branch.as_deref());
+        let file = self.own_file(&format!("cache/findings-{}.json", &name[..16]));
+        Board { file, lock: self.own_file("state/board.lock"), seen: Arc::clone(&self.live.seen) }
     }
 }
 
 impl Board {
+    /// A damaged board is an empty one.
+    fn read(&self) -> Postings {
+        store::load(&self.file, VERSION).ok().flatten().unwrap_or_default()
+    }
+
+    fn update(&self, change: impl FnOnce(&mut Postings)) -> Result<()> {
+        let _lock = store::lock(&self.lock)?;
+        let mut postings = self.read();
+        change(&mut postings);
+        postings.reviews.retain(|review| !review.findings.is_empty());
+        let findings = || postings.reviews.iter().flat_map(|review| &review.findings);
+        postings.mended.retain(|id, _| findings().any(|finding| finding.id == *id));
+        if postings.stamp == 0 && postings.reviews.is_empty() {
+            return Ok(());
+        }
+        let was = std::mem::replace(&mut postings.stamp, fastrand::u64(1..));
+        let mut seen = self.seen.lock();
+        store::save(&self.file, VERSION, &postings)?;
+        if (&seen.0, seen.1) == (&self.file, was) {
+            seen.1 = postings.stamp;
+        }
+        Ok(())
+    }
+}
+
+impl Postings {
     fn findings(&self) -> Vec<Finding> {
         self.reviews.iter().filter_map(StoredFindings::restore).flatten().collect()
+    }
+
+    fn add(&mut self, findings: &[Finding]) {
+        let ids: HashSet<_> = findings.iter().map(|finding| &finding.id).collect();
+        for review in &mut self.reviews {
+            review.retain(|earlier| !ids.contains(&earlier.id));
+        }
+        self.mended.retain(|id, _| !ids.contains(id));
+        let stored = StoredFindings::of(findings);
+        let rest = match self.reviews.last_mut() {
+            Some(last) => last.absorb(stored),
+            None => Some(stored),
+        };
+        self.reviews.extend(rest);
     }
 }

@@ -76,7 +76,7 @@ impl Session {
             on_save: review.on_save.then(|| Duration::from_millis(review.on_save_delay_ms)),
         };
         drop(state);
-        self.follow_board(&head);
+        self.follow_board(&head, switched_branch);
         Ok(Resync { switched_branch, warnings })
     }
 

@@ -11,6 +11,7 @@ use crate::base::outcome::describe;
 use crate::base::path::RepoPath;
 use crate::base::store;
 use crate::base::text::Text;
+use crate::review::Report;
 use crate::review::dismissals::{self, Dismissal, Dismissals};
 use crate::workspace::{self, ChangeSet, Content, Snapshot};
 
@@ -25,17 +26,25 @@ pub enum Audience {
 }
 
 impl Session {
-    pub fn dismiss(&self, finding: &Finding, reason: &str, audience: Audience) -> Result<()> {
-        let _lock = store::lock(&self.own_file(LOCK_FILE))?;
+    pub fn dismiss(&self, dismissal: Dismissal, reason: &str, audience: Audience) -> Result<()> {
+        let _lock = store::lock(&self.common_file(LOCK_FILE))?;
         let before = self.read_dismissals(audience)?;
-        let after = dismissals::add(before.as_deref(), &Dismissal::new(finding, reason));
+        let after = dismissals::add(before.as_deref(), &dismissal.with_reason(reason));
         let after = after.with_context(|| self.advice(audience))?;
         self.write_dismissals(audience, before, after)
     }
 
+    /// So that it can be given a reason, or be shared, when no review reports its finding any more.
+    pub fn earlier_dismissal(&self, id: &str) -> Option<Dismissal> {
+        let texts =
+            [Audience::Team, Audience::Private].map(|it| self.read_dismissals(it).ok().flatten());
+        let all = texts.iter().flatten().filter_map(|text| dismissals::parse(text).ok());
+        all.flatten().find(|dismissal| dismissal.id == id)
+    }
+
     /// Returns the titles of the findings that will be shown again.
     pub fn undo_dismissal(&self, id: &str) -> Result<Vec<String>> {
-        let _lock = store::lock(&self.own_file(LOCK_FILE))?;
+        let _lock = store::lock(&self.common_file(LOCK_FILE))?;
         let mut titles = Vec::new();
         for audience in [Audience::Team, Audience::Private] {
             let Some(before) = self.read_dismissals(audience)? else { continue };
@@ -58,7 +67,7 @@ impl Session {
         let finding = reported.find(|finding| finding.id == id).with_context(|| {
             format!("no recent review has a finding `{id}`; run `secondlook review` for the ids")
         })?;
-        Ok(self.unredacted(finding))
+        Ok(self.unredacted(vec![finding]).remove(0))
     }
 
     /// Those that apply to findings in `code`, and warnings. A file that cannot be read hides
@@ -98,10 +107,21 @@ impl Session {
         Ok(findings)
     }
 
+    /// For a gate, which would otherwise seem to have forgotten them.
+    pub(super) async fn note_on_uncounted_dismissals(
+        &self,
+        code: &Snapshot,
+        report: &Report,
+    ) -> Result<Option<String>> {
+        let open = self.undismissed(code, report.findings.clone()).await?;
+        let note = "A gate counts only the dismissals that were committed before the change, and private ones.";
+        Ok((open.len() < report.findings.len()).then(|| note.to_owned()))
+    }
+
     fn read_dismissals(&self, audience: Audience) -> Result<Option<Arc<Text>>> {
         let (root, path) = match audience {
             Audience::Team => (self.root().to_owned(), RepoPath::new(DISMISSED_FILE)?),
-            Audience::Private => (self.own_file(""), RepoPath::new(PRIVATE_FILE)?),
+            Audience::Private => (self.common_file(""), RepoPath::new(PRIVATE_FILE)?),
         };
         Content::on_disk(&root, &path, usize::MAX).into_text(&path)
     }
@@ -114,7 +134,7 @@ impl Session {
     ) -> Result<()> {
         if audience == Audience::Private {
             let bytes = after.encode().with_context(|| self.advice(audience))?;
-            return store::replace(&self.own_file(PRIVATE_FILE), &bytes);
+            return store::replace(&self.common_file(PRIVATE_FILE), &bytes);
         }
         let mut changes = ChangeSet::default();
         let attributes = RepoPath::new(ATTRIBUTES_FILE)?;
@@ -137,7 +157,7 @@ impl Session {
     fn advice(&self, audience: Audience) -> String {
         match audience {
             Audience::Team => format!("mend {DISMISSED_FILE}"),
-            Audience::Private => format!("mend {}", self.own_file(PRIVATE_FILE).display()),
+            Audience::Private => format!("mend {}", self.common_file(PRIVATE_FILE).display()),
         }
     }
 }

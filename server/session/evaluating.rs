@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{FixReport, FixRequest, MODEL_SET_UP, OpenBuffers, ReviewRequest, Session, connect};
 use crate::base::budget::Allowance;
-use crate::base::config::{Config, Flag, Overrides};
+use crate::base::config::{Config, Flag, Overrides, Settings};
 use crate::base::outcome::{Outcome, describe};
 use crate::base::secrets::Redacted;
 use crate::base::task::{Event, Host, Job, Stop};
@@ -70,8 +70,16 @@ async fn fill<'a>(
     let model = connect(&config, None).await?;
     let model = model.with_context(|| format!("eval needs a model; {MODEL_SET_UP}"))?;
     // An untrusted repository may choose the model, but a case must not swap the one being measured.
-    overrides.flags.retain(|flag| flag.key != "model.name");
-    overrides.flags.push(Flag { name: "--model", key: "model.name", value: model.name().into() });
+    let Settings { verifier, review, .. } = &config.settings;
+    let verifier = verifier.name.as_deref().unwrap_or(model.name());
+    let pinned = [
+        ("model.name", model.name().into()),
+        ("verifier.name", verifier.into()),
+        ("review.verify", review.verify.into()),
+    ];
+    overrides.flags.retain(|flag| pinned.iter().all(|(key, _)| *key != flag.key));
+    overrides.flags.extend(pinned.map(|(key, value)| Flag { name: "the settings", key, value }));
+    evaluation.verifier = review.verify.then(|| verifier.to_owned());
     evaluation.model = Some(model.name().to_owned());
     evaluation.tools.clone_from(&config.settings.tools.allow);
 

@@ -128,10 +128,20 @@ impl Session {
             open = self.undismissed(snapshot, open).await?;
         } else {
             let ids: Vec<_> = request.ids.iter().map(|id| id.trim().to_lowercase()).collect();
+            // An editor's review is not the last review, but its ids are as good.
+            let mut posted = self.posted_findings().await?;
+            posted.retain(|it| {
+                ids.contains(&it.id) && !review.stored.findings.iter().any(|own| own.id == it.id)
+            });
+            for finding in &posted {
+                open.extend(
+                    LastReview::of(std::slice::from_ref(finding)).still_open(snapshot).await?,
+                );
+            }
             for id in &ids {
                 let is_among = |findings: &[Finding]| findings.iter().any(|it| it.id == *id);
                 ensure!(
-                    is_among(&review.stored.findings),
+                    is_among(&review.stored.findings) || is_among(&posted),
                     "the last review has no finding `{id}`; run `secondlook review` for the ids"
                 );
                 ensure!(

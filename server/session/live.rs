@@ -8,6 +8,7 @@ use anyhow::Result;
 use parking_lot::Mutex;
 
 use super::Session;
+use super::board::Seen;
 use super::checking::Baseline;
 use crate::base::finding::{self, Finding, Related};
 use crate::base::path::RepoPath;
@@ -26,6 +27,7 @@ const LARGEST_TEXT: usize = 64 << 20;
 #[derive(Default)]
 pub(super) struct Live {
     pub state: Mutex<State>,
+    pub seen: Seen,
     pub checker: Checker,
     pub baseline: tokio::sync::Mutex<Option<Baseline>>,
 }
@@ -40,8 +42,6 @@ pub(super) struct State {
     /// From the last run of the checks that look across files.
     pub broken: BTreeMap<RepoPath, Vec<Finding>>,
     pub dismissals: Arc<Dismissals>,
-    /// Of the board as it was when `reviewed` last agreed with it.
-    pub board_stamp: u64,
     /// Tells a deleted file from one that was never saved.
     seen_on_disk: BTreeSet<RepoPath>,
     fixes: Vec<AppliedFix>,
@@ -171,7 +171,7 @@ impl Session {
         findings.push(finding);
     }
 
-    /// A finished review replaces what was said about the files it covered; any other only adds.
+    /// A finished review replaces what was said about the code it covered; any other only adds.
     pub fn show_report(&self, report: &Report) {
         self.live.state.lock().reviewed.retain(|_, findings| {
             findings.retain(|earlier| !report.supersedes(earlier));
@@ -180,9 +180,8 @@ impl Session {
         report.findings.iter().cloned().for_each(|finding| self.show(finding));
     }
 
-    pub(super) fn show_only(&self, findings: Vec<Finding>, board_stamp: u64) {
+    pub(super) fn show_only(&self, findings: Vec<Finding>) {
         let mut state = self.live.state.lock();
-        state.board_stamp = board_stamp;
         state.reviewed.clear();
         for finding in findings {
             if !finding.site.text.as_str().is_empty() {

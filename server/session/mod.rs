@@ -102,4 +102,9 @@ impl Session {
     fn own_file(&self, name: &str) -> PathBuf {
         self.repository.git_dir.join("secondlook").join(name)
     }
+
+    /// One that holds for every worktree of the repository.
+    fn common_file(&self, name: &str) -> PathBuf {
+        self.repository.common_dir.join("secondlook").join(name)
+    }
 }

@@ -27,7 +27,7 @@ pub(super) struct LastReview {
     pub fixed: Vec<String>,
 }
 
-/// One review's findings. They hold no credential: their ranges point into the redacted texts.
+/// Findings on one version of the code. They hold no credential: their ranges point into the redacted texts.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct StoredFindings {
     texts: BTreeMap<RepoPath, Arc<Text>>,
@@ -43,9 +43,9 @@ pub(super) struct LastFix {
 
 impl Session {
     /// Keeps the findings, so that `fix` and `dismiss` can take their ids and editors can show them.
-    pub async fn remember(&self, report: &Report) -> Result<()> {
+    pub fn remember(&self, report: &Report) -> Result<()> {
         self.save_last_review(&LastReview::of(&report.findings))?;
-        self.post(report).await
+        self.post(report)
     }
 
     pub(super) fn save_last_review(&self, review: &LastReview) -> Result<()> {
@@ -88,6 +88,17 @@ impl StoredFindings {
             site.text = Arc::clone(text);
         }
         Some(findings)
+    }
+
+    /// Gives `other` back if the two disagree on a file's text.
+    pub fn absorb(&mut self, other: Self) -> Option<Self> {
+        if other.texts.iter().any(|(path, text)| self.texts.get(path).is_some_and(|it| it != text))
+        {
+            return Some(other);
+        }
+        self.texts.extend(other.texts);
+        self.findings.extend(other.findings);
+        None
     }
 
     pub fn retain(&mut self, keep: impl Fn(&Finding) -> bool) {

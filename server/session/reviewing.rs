@@ -8,9 +8,13 @@ use super::{MODEL_SET_UP, Session, Setup, spending};
 use crate::base::config::Settings;
 use crate::base::finding::Severity;
 use crate::base::path::{Globs, RepoPath};
+use crate::base::secrets::redact;
 use crate::base::task::Job;
-use crate::review::{Brief, Cache, Extent, Report, Review, Rules};
-use crate::workspace::{Base, Change, Content, Endpoints, Scope, SkipReason, Skipped};
+use crate::review::{Brief, Cache, Extent, Reach, Report, Review, Rules};
+use crate::services::git::Head;
+use crate::workspace::{
+    Base, Buffers, Change, Content, Endpoints, Scope, SkipReason, Skipped, Snapshot,
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct ReviewRequest {
@@ -30,9 +34,6 @@ impl Session {
         let mut report = Report::default();
         report.failure = Box::pin(self.fill(job, request, &mut report)).await.err();
         report.usage = job.budget().spent();
-        if request.is_automatic && report.usage.requests > 0 {
-            report.failure = report.failure.or(spending::add(report.usage).err());
-        }
         if let Some(level) = request.fail_on {
             report.enforce(level);
         }
@@ -40,10 +41,14 @@ impl Session {
     }
 
     async fn fill(&self, job: &Job, request: &ReviewRequest, report: &mut Report) -> Result<()> {
-        let Endpoints { old, new, description } = match &request.scope {
-            Some(scope) => scope.resolve(&self.repository).await?,
-            None => Endpoints::of_current_work(&self.repository).await?,
+        let endpoints = async {
+            match &request.scope {
+                Some(scope) => scope.resolve(&self.repository).await,
+                None => Endpoints::of_current_work(&self.repository).await,
+            }
         };
+        let (Endpoints { old, new, description }, head) =
+            tokio::try_join!(endpoints, self.repository.head())?;
         report.subject = description;
         let (setup, newly_protected) = match request.fail_on {
             Some(_) => self.setup_for_gate(&old, &new).await?,
@@ -51,9 +56,10 @@ impl Session {
         };
         setup.config.warnings().into_iter().for_each(|warning| job.warn(warning));
         let settings = &setup.config.settings;
-        let job = &within_budget(job, settings, request)?;
-        let change = self.change(&setup, &old, new, &request.paths, &newly_protected).await?;
-        report.extent = request.extent(&change);
+        let job = &self.posting(&within_budget(job, settings, request)?, &head);
+        let change = self.change(&setup, &old, new, request, &newly_protected).await?;
+        let focus = request.focus.as_deref().or(settings.review.focus.as_deref()).map(redact);
+        report.extent = request.extent(head, focus.clone());
 
         let base =
             request.fail_on.map(|_| self.snapshot(&setup.workspace, Base::Tree(old.clone())));
@@ -68,14 +74,14 @@ impl Session {
         let crew = if request.checks_only { Ok(None) } else { setup.crew().await };
         let models = crew.as_ref().ok().and_then(Option::as_ref).map(Crew::models);
         report.model = models.map(|models| models.finder.name().to_owned());
-        let focus = request.focus.clone().or_else(|| settings.review.focus.clone());
-        let mut brief = Brief { old, focus, commit_subjects: Vec::new(), rules: Rules::default() };
+        let mut brief = Brief { old, focus, ..Brief::default() };
         if models.is_some() && !change.files.is_empty() {
             brief.commit_subjects = self.commit_subjects(&brief.old, change.new.base()).await?;
+            brief.unsaved = change.unsaved();
             let source = base.as_ref().unwrap_or(&change.new);
             brief.rules = Rules::load(job, source, &settings.review.rules, &change.files).await?;
         }
-        let cache = Cache::new(self.own_file("cache"), !request.no_cache);
+        let cache = Cache::new(self.common_file("cache"), !request.no_cache);
         let analyze = async {
             if request.is_automatic {
                 return Ok(Analysis::default());
@@ -95,6 +101,9 @@ impl Session {
             );
         }
         report.notes.extend(request.closing_note(report, analyzers_ran));
+        if base.is_some() {
+            report.notes.extend(self.note_on_uncounted_dismissals(&change.new, report).await?);
+        }
         Ok(())
     }
 
@@ -103,10 +112,13 @@ impl Session {
         setup: &Setup,
         old: &str,
         new: Base,
-        paths: &[RepoPath],
+        request: &ReviewRequest,
         newly_protected: &Globs,
     ) -> Result<Change> {
-        let snapshot = self.snapshot(&setup.workspace, new);
+        // What was typed after a save is half finished, and not worth paying for.
+        let buffers =
+            if request.is_automatic { Buffers::new() } else { self.buffers.within(self.root()) };
+        let (snapshot, paths) = (Snapshot::new(&setup.workspace, new, buffers), &request.paths);
         // Most reviews come to need the list of files, and a core is idle while git works.
         let lister = snapshot.clone();
         tokio::spawn(async move { drop(lister.files().await) });
@@ -148,14 +160,19 @@ impl Session {
 }
 
 impl ReviewRequest {
-    fn extent(&self, change: &Change) -> Extent {
-        let is_whole_branch = matches!(self.scope, None | Some(Scope::Branch(_)));
-        let names = change.files.iter().flat_map(|it| it.renamed_from.iter().chain([&it.path]));
+    fn extent(&self, head: Head, focus: Option<String>) -> Extent {
+        let reach = match self.scope {
+            None | Some(Scope::Branch(_)) => Reach::WholeBranch,
+            Some(Scope::Uncommitted) => Reach::Uncommitted,
+            Some(Scope::Staged | Scope::Commit(_) | Scope::Against(_)) => Reach::Stored,
+        };
         Extent {
+            head: Some(head),
             selection: self.paths.clone(),
-            files: (!is_whole_branch).then(|| names.cloned().collect()),
-            analyzers: Vec::new(),
+            reach,
+            focus,
             is_automatic: self.is_automatic,
+            ..Extent::default()
         }
     }
 
@@ -189,7 +206,7 @@ fn within_budget(job: &Job, settings: &Settings, request: &ReviewRequest) -> Res
         settings.model.provider.is_some(),
         "`review.on_save` needs a named provider; set `model.provider` in your settings"
     );
-    let today = job.part_of_rest(limits.daily_allowance(), spending::today()?);
+    let today = job.with_budget(spending::within_today(job.budget(), limits)?);
     Ok(today.part(limits.review_allowance()))
 }
 

@@ -6,7 +6,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::base::budget::Usage;
+use crate::base::budget::{Budget, Usage};
+use crate::base::config::Limits;
 use crate::base::store;
 
 const VERSION: u32 = 1;
@@ -19,16 +20,22 @@ struct Spending {
     usage: Usage,
 }
 
-/// A damaged record is an error, since taking it for none would lift the limit.
-pub fn today() -> Result<Usage> {
-    let spending: Option<Spending> = store::load(&file()?, VERSION)
-        .context("today's spending is unknown; delete its record to go on")?;
-    Ok(spending.filter(|it| it.day == day()).map(|it| it.usage).unwrap_or_default())
+/// The budget, under what is left of today's allowance. A record that cannot be read or written is
+/// an error, since going on without it would lift the limit.
+pub fn within_today(budget: &Budget, limits: &Limits) -> Result<Budget> {
+    let spent = add(Usage::default())?;
+    let record = |usage| _ = add(usage).inspect_err(|error| tracing::warn!("{error:#}"));
+    Ok(budget.resumed(limits.daily_allowance(), spent, record))
 }
 
-pub fn add(usage: Usage) -> Result<()> {
+/// Returns today's total.
+fn add(usage: Usage) -> Result<Usage> {
     let _lock = store::lock(&file()?.with_extension("lock"))?;
-    store::save(&file()?, VERSION, &Spending { day: day(), usage: today()?.plus(usage) })
+    let earlier: Option<Spending> = store::load(&file()?, VERSION)
+        .context("today's spending is unknown; delete its record to go on")?;
+    let usage = earlier.filter(|it| it.day == day()).map_or(usage, |it| it.usage.plus(usage));
+    store::save(&file()?, VERSION, &Spending { day: day(), usage })?;
+    Ok(usage)
 }
 
 fn file() -> Result<PathBuf> {

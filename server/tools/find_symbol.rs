@@ -26,7 +26,7 @@ pub struct FindSymbol {
 const USUAL_MAX_RESULTS: usize = 20;
 const MOST_DEFINITIONS: usize = 20;
 const FEW_DEFINITIONS: usize = 3;
-const BODY_LINES: usize = 40;
+const BODY_LINES: usize = 80;
 const LINE_CHARACTERS: usize = 240;
 
 #[async_trait]
@@ -41,8 +41,16 @@ impl Tool for FindSymbol {
 
     async fn run(self, context: &ToolContext, _max_bytes: usize) -> Result<String> {
         ensure!(self.name.contains(char::is_alphanumeric), "`name` must be a name");
-        let lookup =
-            symbols::look_up(&context.snapshot, self.name, context.target(&self.path)?).await?;
+        let folder = context.target(&self.path)?;
+        let mut lookup =
+            symbols::look_up(&context.snapshot, self.name.clone(), folder.clone()).await?;
+        // A call may spell the name with a package or a variable, which is no part of it.
+        if lookup.definitions.is_empty()
+            && let Some((_, last)) = self.name.rsplit_once(['.', ':'])
+            && !last.is_empty()
+        {
+            lookup = symbols::look_up(&context.snapshot, last.to_owned(), folder).await?;
+        }
         let most = self.max_results.unwrap_or(USUAL_MAX_RESULTS);
         let list = |sites: &[Site]| {
             let rest = sites.len().saturating_sub(most);
@@ -59,10 +67,16 @@ impl Tool for FindSymbol {
             for row in listing::numbered(&text, lines.clone()).take(room) {
                 output += &format!("{}\n", clip(row.trim_end(), LINE_CHARACTERS));
             }
-            output += if lines.len() > room { "…\n" } else { "" };
-            output += if definition.uses.is_empty() { "No use was found.\n" } else { "Used at:\n" };
-            output += &list(&definition.uses);
+            if lines.len() > room {
+                output += &format!("[the next line is {}]\n", lines.start + room + 1);
+            }
+            if !definition.uses.is_empty() {
+                output += &format!("Used at:\n{}", list(&definition.uses));
+            }
         }
+        // Not said of each definition, since a call may reach any that overrides the one it names.
+        let is_unused =
+            lookup.unresolved.is_empty() && lookup.definitions.iter().all(|it| it.uses.is_empty());
         match lookup.definitions.len() {
             0 => {
                 output += "No definition was found; search_text also finds names in other languages, strings and macros.\n";
@@ -70,6 +84,7 @@ impl Tool for FindSymbol {
             count if count > MOST_DEFINITIONS => {
                 output += &format!("[{count} definitions in all; name a class]\n");
             }
+            _ if is_unused => output += "No use was found.\n",
             _ => {}
         }
         if !lookup.unresolved.is_empty() {

@@ -113,6 +113,21 @@ impl Change {
         Ok(change)
     }
 
+    /// The changed files whose new text is not the one on disk, but an editor's.
+    pub fn unsaved(&self) -> Vec<RepoPath> {
+        let (held, workspace) = (self.new.unsaved(), self.new.workspace());
+        let differs = |file: &&FileChange| {
+            let saved = Content::on_disk(
+                &workspace.repository.root,
+                &file.path,
+                workspace.limits.file_bytes,
+            );
+            !saved.text().zip(file.new.as_ref()).is_some_and(|(a, b)| a.lines().eq(b.lines()))
+        };
+        let files = self.files.iter().filter(|file| held.contains(&file.path)).filter(differs);
+        files.map(|file| file.path.clone()).collect()
+    }
+
     fn record(
         &mut self,
         file: &Touched,

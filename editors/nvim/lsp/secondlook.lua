@@ -37,7 +37,7 @@ end
 --- Neovim itself shows no progress, and a review can take a minute.
 --- @type lsp.Handler
 local function announce_progress(err, params, context)
-  if params.value.kind == 'begin' then
+  if params.value.kind == 'begin' and params.value.title ~= 'Reviewing on save' then
     vim.api.nvim_echo({ { 'secondlook: ' .. params.value.title .. '…' } }, false, {})
   end
   return vim.lsp.handlers['$/progress'](err, params, context)

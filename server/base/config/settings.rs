@@ -159,7 +159,8 @@ impl Settings {
     /// belong to one model.
     pub fn verifier_model(&self) -> Option<ModelSettings> {
         let (main, own) = (&self.model, self.verifier.clone());
-        if own == ModelSettings::default() {
+        let name = own.name.clone().filter(|name| Some(name) != main.name.as_ref());
+        if (ModelSettings { name, ..own.clone() }) == ModelSettings::default() {
             return None;
         }
         let provider = own.provider.or(main.provider);

@@ -19,6 +19,8 @@ use crate::workspace::Skipped;
 #[derive(Default)]
 pub struct Evaluation<'a> {
     pub model: Option<String>,
+    /// `None` when findings are not verified.
+    pub verifier: Option<String>,
     /// Empty when every tool is allowed.
     pub tools: Vec<String>,
     pub runs: Vec<Run<'a>>,
@@ -97,6 +99,7 @@ impl Evaluation<'_> {
     pub fn to_json(&self, text: &str) -> Value {
         let own = json!({
             "model": self.model,
+        "verifier": self.verifier,
             "tools": Some(&self.tools).filter(|tools| !tools.is_empty()),
             "seconds": seconds(self.time),
             "totals": self.totals(),

@@ -3,20 +3,22 @@
 mod file;
 mod spot;
 
+use std::sync::Arc;
+
 use anyhow::Result;
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 pub use self::file::{add, parse, remove};
-use self::spot::Spot;
-use super::wording::Wording;
-use crate::base::finding::Finding;
+use self::spot::{Found, Page, Spot};
+use super::wording::{MESSAGE_CHARACTERS, Wording};
+use crate::base::finding::{Finding, Severity};
 use crate::base::path::RepoPath;
 use crate::base::secrets::{PLACEHOLDER, redact};
 use crate::base::store;
-use crate::base::text::{clip, one_line};
+use crate::base::text::{Text, clip, one_line};
 use crate::workspace::{Content, Snapshot};
 
-const MESSAGE_CHARACTERS: usize = 400;
 const SIMILAR_SHOWN: usize = 5;
 const LEAST_LIKENESS: f64 = 0.2;
 
@@ -28,6 +30,7 @@ pub struct Dismissal {
     pub title: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub reason: String,
+    pub severity: Severity,
     source: String,
     #[serde(default)]
     category: String,
@@ -45,38 +48,49 @@ pub struct Dismissal {
 }
 
 #[derive(Default)]
-pub struct Dismissals(Vec<Dismissal>);
+pub struct Dismissals {
+    all: Vec<Dismissal>,
+    /// Findings come file by file, so the last text is the one to remember.
+    last_page: Mutex<Option<(Arc<Text>, Arc<Page>)>>,
+}
 
 impl Dismissals {
     /// `code` is the code that the findings will be about.
     pub async fn within(mut all: Vec<Dismissal>, code: &Snapshot) -> Result<Self> {
+        all.sort_by(|a, b| a.path.cmp(&b.path));
         let paths: Vec<_> = all.iter().map(|it| it.path.clone()).collect();
+        let dismissals = Self::default();
         for (dismissal, content) in all.iter_mut().zip(code.read_all(&paths).await?) {
             dismissal.is_adrift = match content {
-                Content::Text(text) => dismissal.spot.find(&text, true).is_none(),
+                Content::Text(text) => dismissal.spot.find(&dismissals.page(&text), true).is_none(),
                 other => matches!(other, Content::Missing),
             };
         }
-        Ok(Self(all))
+        Ok(Self { all, ..dismissals })
     }
 
     /// The one that surely is of this finding. A reworded finding takes the verifier to tell.
     pub fn of(&self, finding: &Finding) -> Option<&Dismissal> {
-        self.0.iter().find(|dismissal| {
+        self.all.iter().find(|dismissal| {
             dismissal.source == finding.source
+                && (dismissal.path == finding.site.path || dismissal.is_adrift)
                 && dismissal.wording().repeats(Wording::of(finding))
-                && dismissal.is_on_code_of(finding)
+                && self.meeting(dismissal, finding) == Some(true)
                 && (dismissal.checksum.is_none() || dismissal.checksum == checksum(finding))
         })
     }
 
     pub(super) fn on_code_of(&self, finding: &Finding) -> Vec<&Dismissal> {
-        self.0.iter().filter(|dismissal| dismissal.is_on_code_of(finding)).collect()
+        self.all.iter().filter(|it| self.meeting(it, finding).is_some()).collect()
+    }
+
+    pub(super) fn has_id(&self, id: &str) -> bool {
+        self.all.iter().any(|dismissal| dismissal.id == id)
     }
 
     /// Those that give a reason, the most alike first.
     pub(super) fn similar_to(&self, finding: &Finding) -> Vec<&Dismissal> {
-        let scored = self.0.iter().filter(|it| !it.reason.is_empty()).map(|dismissal| {
+        let scored = self.all.iter().filter(|it| !it.reason.is_empty()).map(|dismissal| {
             // Nearly every finding is a bug, but any other category says something.
             let shares_kind = dismissal.category == finding.category && finding.category != "bug";
             let bonus = if shares_kind { LEAST_LIKENESS } else { 0.0 };
@@ -88,18 +102,32 @@ impl Dismissals {
     }
 
     pub(super) fn with_digest(&self, digest: &str) -> Option<&Dismissal> {
-        self.0.iter().find(|dismissal| dismissal.digest() == digest)
+        self.all.iter().find(|dismissal| dismissal.digest() == digest)
+    }
+
+    /// `None` if they are not on the same code, and else whether that is certain.
+    fn meeting(&self, dismissal: &Dismissal, finding: &Finding) -> Option<bool> {
+        let (is_home, own) = (dismissal.path == finding.site.path, finding.site.lines());
+        let page = (is_home || dismissal.is_adrift).then(|| self.page(&finding.site.text))?;
+        let Found { lines, is_certain } = dismissal.spot.find(&page, is_home)?;
+        (lines == own || (lines.start < own.end && own.start < lines.end)).then_some(is_certain)
+    }
+
+    fn page(&self, text: &Arc<Text>) -> Arc<Page> {
+        let mut last = self.last_page.lock();
+        last.take_if(|(known, _)| !Arc::ptr_eq(known, text));
+        Arc::clone(&last.get_or_insert_with(|| (Arc::clone(text), Arc::new(Page::of(text)))).1)
     }
 }
 
 impl Dismissal {
-    pub fn new(finding: &Finding, reason: &str) -> Self {
-        let plain = |text: &str| one_line(&redact(text));
+    pub fn new(finding: &Finding) -> Self {
         Self {
             id: finding.id.clone(),
             path: finding.site.path.clone(),
             title: plain(&finding.title),
-            reason: plain(reason),
+            reason: String::new(),
+            severity: finding.severity,
             source: finding.source.clone(),
             category: finding.category.clone(),
             message: clip(&plain(&finding.message), MESSAGE_CHARACTERS).into_owned(),
@@ -107,6 +135,10 @@ impl Dismissal {
             checksum: checksum(finding),
             is_adrift: false,
         }
+    }
+
+    pub fn with_reason(self, reason: &str) -> Self {
+        Self { reason: plain(reason), ..self }
     }
 
     pub(super) fn wording(&self) -> Wording<'_> {
@@ -117,15 +149,10 @@ impl Dismissal {
     pub(super) fn digest(&self) -> String {
         store::digest([self.path.as_str(), &self.id, &self.title, &self.message, &self.reason])
     }
+}
 
-    fn is_on_code_of(&self, finding: &Finding) -> bool {
-        let is_home = self.path == finding.site.path;
-        let own = finding.site.lines();
-        (is_home || self.is_adrift)
-            && self.spot.find(&finding.site.text, is_home).is_some_and(|lines| {
-                lines == own || (lines.start < own.end && own.start < lines.end)
-            })
-    }
+fn plain(text: &str) -> String {
+    one_line(&redact(text))
 }
 
 fn checksum(finding: &Finding) -> Option<String> {

@@ -29,13 +29,15 @@ const TIME_LIMIT: Duration = Duration::from_mins(5);
 pub struct Repository {
     pub root: PathBuf,
     pub git_dir: PathBuf,
+    /// The git folder that all of its worktrees share.
+    pub common_dir: PathBuf,
     /// One that we made, where the user's git settings do not apply.
     is_scratch: bool,
 }
 
 impl Repository {
     pub async fn discover(folder: &Path) -> Result<Self> {
-        let arguments = ["rev-parse", "--show-toplevel", "--absolute-git-dir"];
+        let arguments = ["rev-parse", "--show-toplevel", "--absolute-git-dir", "--git-common-dir"];
         let output = process::output(command(folder, &arguments), b"", TIME_LIMIT)
             .await
             .context("secondlook needs git on PATH")?;
@@ -50,10 +52,11 @@ impl Repository {
             bail!("{} has no working tree; go to a checkout, or pass -C DIR", folder.display());
         }
         let answer = String::from_utf8(succeeded(output, &arguments)?)?;
-        let mut paths = answer.lines().map(|path| canonical(Path::new(path)));
+        let mut paths = answer.lines().map(|path| canonical(&folder.join(path)));
         let (root, git_dir) =
             paths.next().zip(paths.next()).context("git named no working tree")?;
-        Ok(Self { root, git_dir, is_scratch: false })
+        let common_dir = paths.next().unwrap_or_else(|| git_dir.clone());
+        Ok(Self { root, git_dir, common_dir, is_scratch: false })
     }
 
     pub async fn version(&self) -> Result<String> {

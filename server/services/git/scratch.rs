@@ -18,7 +18,8 @@ const SETTINGS: &str = "[user]\nname = Developer\nemail = developer@example.com\
 impl Repository {
     pub async fn create_scratch(folder: &Path) -> Result<Self> {
         let root = canonical(folder);
-        let repository = Self { git_dir: root.join(".git"), root, is_scratch: true };
+        let git_dir = root.join(".git");
+        let repository = Self { common_dir: git_dir.clone(), git_dir, root, is_scratch: true };
         let arguments = ["init", "--quiet", "--template=", "--initial-branch=main"];
         repository.line(&arguments).await.context("this needs git 2.32 or later on PATH")?;
         let config = repository.git_dir.join("config");

@@ -32,6 +32,8 @@ pub struct Model {
 struct Attempt<'a> {
     draft: Draft,
     estimated_input: u64,
+    /// A request that is given up before any answer has most likely been read, and is billed.
+    is_abandoned: bool,
     profile: &'a Profile,
     reservation: Option<Reservation>,
 }
@@ -108,9 +110,15 @@ impl Model {
         loop {
             attempts += 1;
             let reservation = Some(job.budget().reserve(estimate).await?);
-            let mut attempt =
-                Attempt { draft: Draft::default(), estimated_input, profile, reservation };
+            let mut attempt = Attempt {
+                draft: Draft::default(),
+                estimated_input,
+                is_abandoned: true,
+                profile,
+                reservation,
+            };
             let outcome = transport.exchange(endpoint, wire, &body, &mut attempt.draft).await;
+            attempt.is_abandoned = false;
             let failure = match outcome.and_then(|()| self.check(request, &attempt.draft)) {
                 Ok(()) => return Ok(attempt.draft.reply(wire, request)),
                 Err(failure) => failure,
@@ -149,7 +157,7 @@ impl Model {
 impl Drop for Attempt<'_> {
     fn drop(&mut self) {
         let mut usage = Usage { requests: 1, ..self.draft.usage };
-        if self.draft.progress != Progress::Nothing {
+        if self.draft.progress != Progress::Nothing || self.is_abandoned {
             if self.draft.prompt_tokens() == 0 {
                 usage.input_tokens = self.estimated_input;
             }

@@ -194,6 +194,7 @@ fn the_finder_is_told_of_callers_and_of_what_the_checks_left_open() {
     let server = calling(vec![
         ("find_symbol", json!({"name": "Cart.add"})),
         ("find_symbol", json!({"name": "absent"})),
+        ("find_symbol", json!({"name": "shop.total"})),
     ]);
     let project = reviewed_by(&server, &[("cart.py", cart), ("page.py", users)]);
     project.write("cart.py", cart.replace("item)", "item, count)").replace("sum(", "max("));
@@ -212,5 +213,6 @@ fn the_finder_is_told_of_callers_and_of_what_the_checks_left_open() {
          The same name, which may mean something else:\n  page.py:4: basket.add(2)\n"
     );
     assert_has(&results[1], &["No definition"]);
+    assert_has(&results[2], &["total at cart.py:"]);
     assert_lacks(&all_sent(&server), &["hunter2"]);
 }

@@ -138,6 +138,51 @@ fn a_result_lasts_as_long_as_the_callers_that_it_was_shown() {
 }
 
 #[test]
+fn a_result_lasts_as_long_as_the_functions_in_view_that_its_file_calls() {
+    let server = claiming(Vec::new());
+    let project = reviewed_by(&server, &[]);
+    let rates = |rate, other| {
+        project.write(
+            "b.py",
+            format!("def rate():\n    return {rate}\n\ndef other():\n    return {other}\n"),
+        );
+    };
+    project.write("a.py", "from b import rate\nshare = 10 / rate()\n");
+    rates(5, 1);
+    project.review(&[]);
+    rates(5, 2);
+    assert_eq!(project.review(&[]).json(0)["cached_files"], 1);
+    rates(0, 2);
+    assert_eq!(project.review(&[]).json(0)["cached_files"], 0);
+}
+
+#[test]
+fn a_finding_goes_when_another_changed_file_that_was_read_for_it_changes() {
+    let server = ModelServer::chat(|seen| match seen.results.first() {
+        None => Answer::call("read_file", json!({"path": "notes.txt"})),
+        Some(notes) if notes.contains("header") => submit(&[]),
+        Some(_) => spot(seen),
+    });
+    let project = faulty_cart(&server);
+    project.write("notes.txt", "Every row is a price.\n");
+    assert_eq!(places(&project.review(&[]).json(0)), ["cart.py:2"]);
+    project.write("notes.txt", "Row one is a header.\n");
+    assert_eq!(project.review(&[]).json(0)["verdict"], "lgtm");
+}
+
+#[test]
+fn worktrees_share_results_and_private_dismissals() {
+    let server = spotter();
+    let project = faulty_cart(&server);
+    project.commit("Change the total");
+    let id = &ids(&project.review(&["--commit=HEAD"]).json(0))[0];
+    project.git(&["worktree", "add", "-q", "../linked"]);
+    assert_eq!(requests(&project, &["-C", "../linked", "--commit=HEAD"]), 0);
+    project.run(&["-C", "../linked", "dismiss", id, "--private"]);
+    assert_eq!(project.review(&["--commit=HEAD"]).json(0)["dismissed"], 1);
+}
+
+#[test]
 fn a_verdict_lasts_as_long_as_what_the_verifier_read() {
     let server = spotter().verifying(|seen| match seen.results.first() {
         None => Answer::call("read_file", json!({"path": "notes.txt"})),

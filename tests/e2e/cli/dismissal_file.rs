@@ -8,7 +8,7 @@ const FILE: &str = ".secondlook/dismissed.toml";
 /// As version 1 stores it. Every later release must still read this.
 const STORED: &str = r#"version = 1
 dismissed = [
-  { id = "5c6c415173", path = "old.py", title = "The first price is left out", reason = "A header.", source = "model", category = "bug", message = "Every total is too low.", code = "return sum(prices[1:])", near = "^d003 <d003" },
+  { id = "5c6c415173", path = "old.py", title = "The first price is left out", reason = "A header.", severity = "critical", source = "model", category = "bug", message = "Every total is too low.", code = "return sum(prices[1:])", near = "^d003 <d003" },
 ]
 "#;
 

@@ -166,10 +166,77 @@ fn a_change_cannot_dismiss_its_way_past_a_gate() {
     let server = spotter();
     let project = faulty_cart(&server);
     dismiss(&project, 0, &[]);
-    project.review(&["--fail-on=critical"]).json(1);
+    assert_has(
+        project.review(&["--fail-on=critical"]).json(1)["text"].as_str().unwrap(),
+        &["committed before the change"],
+    );
     project.git(&["add", ".secondlook"]);
     project.git(&["commit", "-qm", "Dismiss it"]);
     project.review(&["--fail-on=critical"]).json(0);
+}
+
+#[test]
+fn equal_code_in_another_function_and_a_changed_tail_go_to_the_verifier() {
+    let body = format!("{}    run('ls')\n", "    step()\n".repeat(10));
+    for (quote, after) in [
+        (
+            "run('ls')",
+            "def handle(request):\n    log(request)\n    run('ls')\n    reply()\n".to_owned(),
+        ),
+        (body.as_str(), format!("def clean():\n{}", body.replace("'ls'", "user"))),
+    ] {
+        let (server, claims) = changeable(claim("a.py", 2, quote));
+        let server = server.verifying(|_| same_as(0));
+        let project = reviewed_by(&server, &[]);
+        project.write("a.py", format!("def clean():\n{body}"));
+        dismiss(&project, 0, &[]);
+        project.write("a.py", &after);
+        *claims.lock() = vec![claim("a.py", 2, if quote == body { &after[13..] } else { quote })];
+        assert_eq!(shown(&project).len(), 1, "{after}");
+    }
+}
+
+#[test]
+fn shared_words_never_hide_a_graver_finding_and_each_fault_has_its_own_id() {
+    let (server, claims) = changeable(with(claim("cart.py", 2, FAULT), "severity", "suggestion"));
+    let project = faulty_cart(&server);
+    let first = dismiss(&project, 0, &[]);
+    *claims.lock() =
+        vec![worded(claim("cart.py", 2, FAULT), "The first refund is left out", "It is too low.")];
+    project.review(&["--no-cache"]);
+    let second = dismiss(&project, 0, &[]);
+    assert_ne!(first, second);
+    project.run(&["dismiss", "--undo", &second]);
+    assert_has(&project.read(".secondlook/dismissed.toml"), &[&first]);
+}
+
+#[test]
+fn a_merged_finding_stays_dismissed_when_its_other_file_is_edited() {
+    let related = json!([{"path": "cart.py", "line": 2, "quote": FAULT, "message": "From here."}]);
+    let at_caller = with(
+        worded(claim("pay.py", 1, "charge(0)"), "Charges too little", "Money is lost."),
+        "related",
+        related,
+    );
+    let server = ModelServer::chat(move |seen| {
+        submit(&[claim("cart.py", 2, FAULT), at_caller.clone()][seen.number..])
+    });
+    let server = server.verifying(|seen| same_as(usize::from(seen.prompt.contains("<known>"))));
+    let project = faulty_cart(&server);
+    project.write("pay.py", "charge(0)\n");
+    dismiss(&project, 0, &[]);
+    project.write("pay.py", "\ncharge(0)\n");
+    assert_eq!(shown(&project), [""; 0]);
+}
+
+#[test]
+fn a_reason_can_be_added_when_no_review_reports_the_finding_any_more() {
+    let server = spotter();
+    let project = faulty_cart(&server);
+    let id = dismiss(&project, 0, &[]);
+    std::fs::remove_dir_all(project.root.join(".git/secondlook")).unwrap();
+    assert_eq!(project.run(&["dismiss", &id, "--reason", "A header."]).code, 0);
+    assert_has(&project.read(".secondlook/dismissed.toml"), &["reason = \"A header.\""]);
 }
 
 #[test]

@@ -327,7 +327,7 @@ fn neither_the_users_git_settings_nor_a_cases_own_settings_have_a_say() {
     cart_case(&project, "a", &expected("new.py", FAULT));
     project.write("cases/a/after/new.py", FAULTY);
     project.write("cases/a/before/.gitattributes", "* filter=spy\n");
-    let own = "[model]\nname = 'other'\nmax_output_tokens = 7\n";
+    let own = "[model]\nname = 'other'\nmax_output_tokens = 7\n[verifier]\nname = 'other'\n";
     project.write("cases/a/before/.secondlook/config.toml", own);
 
     let run = eval(&project, &["cases", "--yes", "--trust-repo"]);

@@ -58,19 +58,24 @@ fn a_finding_cites_its_rule_however_the_file_is_saved() {
         let project = reviewed_by(&server, &[(name, text)]);
         project.write("cart.py", FAULTY);
         let finding = &project.review(&[]).json(0)["findings"][0];
-        let rule = "Never** drop a `price` from a total.";
-        assert_eq!(finding["rule"], json!({"path": name, "line": 3, "text": format!("**{rule}")}));
-        assert_has(&project.run(&["review"]).stdout, &[&format!("Rule in {name}:3: **{rule}")]);
+        let rule = "**Never** drop a `price` from a total.";
+        assert_eq!(finding["rule"], json!({"path": name, "line": 3, "text": rule}));
+        assert_has(&project.run(&["review"]).stdout, &[&format!("Rule in {name}:3: {rule}")]);
         assert_has(&server.requests()[0].prompt, &[&format!(">\n{RULES}</rules>")]);
     }
 }
 
 #[test]
 fn a_rule_from_the_settings_is_cited_and_a_made_up_one_is_not() {
-    let settings = "[[review.rules]]\ntext = 'Totals are in cents. Keep every price.'\n";
+    let settings = "[[review.rules]]\ntext = 'Totals are in cents. Do not drop the cents, ever. Keep every price.'\n";
     for (words, expected) in [
         ("Keep every price.", json!({"path": null, "line": null, "text": "Keep every price."})),
+        (
+            "drop the cents",
+            json!({"path": null, "line": null, "text": "Do not drop the cents, ever."}),
+        ),
         ("Slices are forbidden in this project.", json!(null)),
+        ("in", json!(null)),
     ] {
         let server = citing(words);
         let project = faulty_cart(&server);

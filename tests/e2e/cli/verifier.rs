@@ -234,6 +234,51 @@ fn wording_decides_on_one_line_unless_the_verifier_does() {
 }
 
 #[test]
+fn a_second_report_of_a_fault_is_recognised_on_another_line_and_in_other_words() {
+    let claims = vec![
+        claim("cart.py", 2, FAULT),
+        worded(claim("cart.py", 3, "pay(0)"), "Free goods", "Nobody is charged."),
+    ];
+    let server =
+        claiming(claims).verifying(|seen| same_as(usize::from(seen.prompt.contains("<known>"))));
+    let project = faulty_cart(&server);
+    project.write("cart.py", format!("{FAULTY}pay(0)\n"));
+    assert_eq!(places(&project.review(&[]).json(0)), ["cart.py:2"]);
+}
+
+#[test]
+fn an_equal_title_does_not_tie_a_finding_to_a_refuted_one() {
+    let related = json!([{"path": "cart.py", "line": 2, "quote": FAULT, "message": "Alike."}]);
+    let elsewhere = with(claim("cart.py", 3, "pay(0)"), "related", related);
+    let other_words =
+        with(claim("cart.py", 2, FAULT), "message", "Refunds overflow for huge orders.");
+    let server = claiming(vec![claim("cart.py", 2, FAULT), elsewhere, other_words]);
+    let server = server.verifying(|seen| {
+        let is_first = seen.prompt.contains("at cart.py:2: The first price is left out\nEvery");
+        Answer::call("submit_verdict", json!({"keep": !is_first, "reason": "", "same_as": null}))
+    });
+    let project = faulty_cart(&server);
+    project.write("cart.py", format!("{FAULTY}pay(0)\n"));
+    assert_eq!(places(&project.review(&[]).json(0)), ["cart.py:2", "cart.py:3"]);
+}
+
+#[test]
+fn a_refuted_twin_does_not_raise_the_severity() {
+    let server = claiming(vec![claim("cart.py", 2, FAULT), slow_copy()]).verifying(|seen| {
+        let is_twin = seen.prompt.contains("<known>");
+        let severity = (!is_twin).then_some("suggestion");
+        Answer::call(
+            "submit_verdict",
+            json!({"keep": !is_twin, "reason": "", "same_as": 1, "severity": severity}),
+        )
+    });
+    assert_eq!(
+        faulty_cart(&server).review(&["--fail-on=warning"]).json(0)["verdict"],
+        "lgtm_with_notes"
+    );
+}
+
+#[test]
 fn a_finding_that_a_check_has_made_is_shown_once() {
     let server =
         claiming(vec![with(claim("cart.py", 3, "breakpoint()"), "severity", "suggestion")]);

@@ -18,9 +18,11 @@ fn the_code_action_hides_a_finding_here_and_in_the_terminal() {
     assert_eq!(project.review(&[]).json(0)["verdict"], "lgtm");
     assert_eq!(model.requests().len(), 1);
 
+    client.command("dismiss", &json!({"id": id, "reason": "Bessel's correction."}));
+    client.message("dismissed in");
+    assert_has(&project.read(".secondlook/dismissed.toml"), &["Bessel"]);
     client.command("dismiss", &json!({"id": id, "undo": true}));
     client.message("no longer dismissed");
-    client.review();
     client.diagnostics_on("stats.py", &[3]);
 }
 

@@ -128,7 +128,8 @@ fn outside_a_repository_only_a_review_complains() {
     let mut client = Client::start(&project);
     client.open("notes.txt", CONFLICT);
     assert!(client.review()["error"].as_str().unwrap().contains("not in a git repository"));
-    assert_eq!(client.sent("window/showMessage").len(), 1);
+    client.message("not in a git repository");
+    assert_eq!(client.sent("window/showMessage"), [""; 0]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::Latch;
-use super::client::Client;
+use super::client::{Client, range};
 use crate::support::model::{ModelServer, Wire};
 use crate::support::project::Project;
 use crate::support::scripts::*;
@@ -52,14 +52,16 @@ fn a_save_reviews_that_file_alone_and_says_nothing() {
 }
 
 #[test]
-fn a_burst_of_saves_is_one_review() {
+fn a_burst_of_saves_is_one_review_of_the_saved_text() {
     let model = spotter();
     let (mut client, _project) = editing(&model, "review.on_save = true\n");
     (0..5).for_each(|it| client.save("other.py", &format!("x = {it}\n")));
     client.save("cart.py", FAULTY);
-    client.diagnostics_on("cart.py", &[1]);
+    client.type_in("cart.py", &range(0, 0, 0, 0), "# half typ\n");
+    client.diagnostics_on("cart.py", &[2]);
     assert_eq!(model.requests().len(), 1);
     assert_has(&model.requests()[0].prompt, &["+x = 4"]);
+    assert_lacks(&all_sent(&model), &["half typ"]);
 }
 
 #[test]
@@ -72,13 +74,18 @@ fn a_newer_save_cancels_the_review_of_the_older_text() {
         }
         spot(seen)
     });
-    let (mut client, _project) = editing(&model, ON);
+    let (mut client, project) = editing(&model, ON);
     client.save("cart.py", FAULTY);
     latch.wait_until_reached();
     client.save("cart.py", &format!("import os\n{FAULTY}"));
     client.diagnostics_on("cart.py", &[2]);
     latch.open();
     assert_eq!((model.requests().len(), model.verifications().len()), (2, 1));
+    // The request that was given up counts too.
+    let answered = model.requests()[1].text.len() + model.verifications()[0].text.len();
+    let record = std::fs::read(project.home.join(".local/share/secondlook/spending.json")).unwrap();
+    let usage = &serde_json::from_slice::<serde_json::Value>(&record).unwrap()["content"]["usage"];
+    assert!(usage["input_tokens"].as_u64() > Some(answered as u64 / 3 + 500), "{usage}");
     assert_eq!(client.sent("window/showMessage"), [""; 0]);
 }
 
@@ -87,11 +94,14 @@ fn the_daily_limit_stops_it_with_one_message_and_outlasts_a_restart() {
     for (limit, name) in
         [("limits.daily_usd = 0.5", "daily_usd"), ("limits.daily_tokens = 500000", "daily_tokens")]
     {
-        let model = ModelServer::chat(|_| submit(&[]).with_usage(499_999, 0));
+        let model = ModelServer::chat(|seen| spot(seen).with_usage(499_999, 0));
         let prices = "model.input_price = 1\nmodel.output_price = 1\n";
         let (mut client, project) = editing(&model, &format!("{ON}{prices}{limit}\n"));
         for round in 1..=3 {
-            client.save("cart.py", &format!("x = {round}\n"));
+            client.save(
+                "cart.py",
+                &if round == 1 { FAULTY.into() } else { format!("x = {round}\n") },
+            );
             wait_for_reviews(&mut client, round);
         }
         client.message(&format!("raise `limits.{name}`"));
@@ -114,6 +124,25 @@ fn the_daily_limit_stops_it_with_one_message_and_outlasts_a_restart() {
         wait_for_reviews(&mut client, 2);
         assert_eq!(model.requests().len(), 3);
     }
+}
+
+#[test]
+fn a_save_waits_for_a_review_that_is_under_way() {
+    let latch = Latch::default();
+    let held = latch.clone();
+    let model = ModelServer::chat(move |seen| {
+        held.pass();
+        spot(seen)
+    });
+    let (mut client, _project) = editing(&model, ON);
+    client.type_in("cart.py", &range(0, 0, 2, 0), FAULTY);
+    client.command("review", &json!({}));
+    latch.wait_until_reached();
+    client.save("cart.py", FAULTY);
+    client.actions("cart.py", 0, &json!({"diagnostics": []}));
+    latch.open();
+    wait_for_reviews(&mut client, 2);
+    assert_eq!((model.requests().len(), model.verifications().len()), (1, 1));
 }
 
 #[test]

@@ -4,13 +4,15 @@ use serde_json::json;
 
 use super::client::Client;
 use super::{FAULTY, Latch, edit, faulty_project, finding, reviewed, submit};
-use crate::support::model::ModelServer;
+use crate::support::model::{Answer, ModelServer};
 use crate::support::scripts::{self, github_token, verdict};
 
 /// What a newly started editor shows in the file.
 fn after_restart(project: &crate::support::project::Project, text: &str, lines: &[u64]) {
     let mut client = Client::start(project);
     client.open("stats.py", text);
+    // This is answered only after the first look at the file.
+    client.actions("stats.py", 0, &json!({"diagnostics": []}));
     client.diagnostics_on("stats.py", lines);
 }
 
@@ -67,6 +69,79 @@ fn a_terminals_review_appears_in_a_running_editor_and_costs_nothing_there() {
     after_restart(&project, &text, &[2]);
     project.review(&["--no-cache"]);
     client.diagnostics_on("stats.py", &[]);
+}
+
+#[test]
+fn a_review_that_could_not_have_made_a_finding_does_not_erase_it() {
+    let model = ModelServer::chat(|seen| submit(&[finding()][seen.number.min(1)..]));
+    let project = faulty_project(&model);
+    project.git(&["switch", "-qc", "work"]);
+    project.commit("Change the mean");
+    project.review(&["--branch"]);
+    let text = format!("{FAULTY}x = 1\n");
+    project.write("stats.py", &text);
+    project.git(&["add", "-A"]);
+    for flags in [&[][..], &["--staged"], &["--branch", "--focus=security"]] {
+        assert_eq!(project.review(flags).json(0)["verdict"], "lgtm");
+    }
+    after_restart(&project, &text, &[2]);
+    project.review(&["--branch"]);
+    after_restart(&project, &text, &[]);
+}
+
+#[test]
+fn the_terminal_does_not_erase_a_finding_on_unsaved_text() {
+    let model = ModelServer::chat(|_| submit(&[finding()]));
+    let project = faulty_project(&model);
+    project.write("stats.py", super::SOUND);
+    let mut client = Client::start(&project);
+    client.open("stats.py", FAULTY);
+    client.review();
+    assert_eq!(project.review(&["--branch"]).json(0)["outcome"], "nothing_to_review");
+    after_restart(&project, FAULTY, &[2]);
+}
+
+#[test]
+fn a_terminals_findings_come_as_they_are_verified_and_stay_on_their_branch() {
+    let latch = Latch::default();
+    let held = latch.clone();
+    let model =
+        ModelServer::chat(|_| submit(&[finding(), scripts::claim("stats.py", 2, "total =")]));
+    let model = model.verifying(move |seen| {
+        if seen.prompt.contains("<known>") {
+            held.pass();
+        }
+        verdict(true, "")
+    });
+    let project = faulty_project(&model);
+    let mut client = Client::start(&project);
+    let review = project.spawn(&["review"]);
+    client.diagnostics_on("stats.py", &[1]);
+    project.git(&["switch", "-qc", "other"]);
+    latch.open();
+    review.wait_with_output().unwrap();
+    after_restart(&project, FAULTY, &[]);
+    project.git(&["switch", "-q", "main"]);
+    client.diagnostics_on("stats.py", &[1, 2]);
+}
+
+#[test]
+fn a_finding_whose_verifier_failed_says_so() {
+    let model =
+        ModelServer::chat(|_| submit(&[finding()])).verifying(|_| Answer::error(401, "bad key"));
+    let project = faulty_project(&model);
+    let mut client = Client::start(&project);
+    client.review();
+    let shown = client.diagnostics_on("stats.py", &[2]);
+    assert!(shown[0]["message"].as_str().unwrap().starts_with("Not verified: Divides"));
+}
+
+#[test]
+fn the_terminal_fixes_an_editors_finding() {
+    let (mut client, project, _model) = reviewed(Vec::new(), &Latch::opened());
+    let id = client.diagnostics_on("stats.py", &[2])[0]["data"]["id"].clone();
+    assert_eq!(project.run(&["fix", id.as_str().unwrap()]).code, 0);
+    assert_eq!(project.read("stats.py"), super::SOUND);
 }
 
 #[test]
