@@ -2,9 +2,10 @@
 
 use std::collections::{HashSet, VecDeque};
 
+use super::case::{Case, Twin, digest};
 use super::dismissals::Dismissals;
 use super::report::Report;
-use super::verifier::{Case, Ruling, Twin, digest};
+use super::verifier::Ruling;
 use super::wording::Wording;
 use crate::base::finding::{self, Finding, ID_LENGTH, Related, Verification};
 use crate::base::store;

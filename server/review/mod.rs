@@ -5,6 +5,7 @@ mod bench;
 mod bundle;
 mod cache;
 mod callers;
+mod case;
 mod claim;
 mod coverage;
 pub mod dismissals;

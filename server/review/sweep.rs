@@ -62,7 +62,7 @@ impl Sweep<'_, '_> {
                     match self.verifier {
                         None => self.ledger.rule(
                             place,
-                            case.ruling_by_wording(),
+                            Ruling::by_wording(&case),
                             Verification::NotWanted,
                         ),
                         Some(_) if failures.of_verifiers >= FAILURES_BEFORE_GIVING_UP => {

@@ -5,12 +5,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use super::bench::{Bench, Prompts, Role, tagged};
+use super::bench::{Bench, Prompts, Role};
+use super::case::{Case, Twin, reasons};
 use super::claim::or_empty;
-use super::dismissals::Dismissal;
 use super::grounds::Grounds;
 use super::rules::RuleSet;
-use super::wording::Wording;
 use super::{excerpt, finder};
 use crate::base::finding::{Finding, Severity};
 use crate::base::secrets::redact;
@@ -25,21 +24,10 @@ const PROMPTS: Prompts =
 const CODE_TOKENS: u64 = 8_000;
 const RULES_TOKENS: u64 = 8_000;
 const REPORT_CHARACTERS: usize = 2_000;
-const KNOWN_CHARACTERS: usize = 400;
 
 pub struct Verifier<'a> {
     bench: &'a Bench<'a>,
     role: Role<'a>,
-}
-
-/// One finding, and the others that it may be the same as.
-pub struct Case<'a> {
-    pub finding: Finding,
-    pub neighbours: Vec<Finding>,
-    /// Dismissals on the same code.
-    pub dismissed: Vec<&'a Dismissal>,
-    /// A cached ruling has proved useless.
-    pub is_retrial: bool,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -52,13 +40,6 @@ pub struct Ruling {
     /// Digests of the dismissals that the verifier was shown.
     dismissals: Vec<String>,
     grounds: Grounds,
-}
-
-/// By its digest.
-#[derive(Clone, Serialize, Deserialize)]
-pub enum Twin {
-    Finding(String),
-    Dismissal(String),
 }
 
 // Only `keep` is needed, so the rest is no reason to ask again.
@@ -77,6 +58,13 @@ struct Verdict {
     severity: Option<Severity>,
     #[serde(default, deserialize_with = "if_readable")]
     bad_fix: Option<bool>,
+}
+
+impl Ruling {
+    /// For when no verifier runs.
+    pub fn by_wording(case: &Case<'_>) -> Self {
+        Self { keep: true, same_as: case.likely_twin(), ..Self::default() }
+    }
 }
 
 impl<'a> Verifier<'a> {
@@ -187,59 +175,6 @@ impl<'a> Verifier<'a> {
     }
 }
 
-impl Case<'_> {
-    /// For when no verifier runs.
-    pub fn ruling_by_wording(&self) -> Ruling {
-        Ruling { keep: true, same_as: self.likely_twin(), ..Ruling::default() }
-    }
-
-    /// A guess must not hide something graver than what was dismissed.
-    fn likely_twin(&self) -> Option<Twin> {
-        let (Finding { site, severity, .. }, own) = (&self.finding, Wording::of(&self.finding));
-        let dismissed = self.dismissed.iter();
-        let dismissed =
-            dismissed.map(|it| it.severity >= *severity && own.seems_to_repeat(it.wording(), site));
-        let points_at =
-            |one: &Finding, other: &Finding| one.sites().any(|it| it.meets(&other.site));
-        let found = self.neighbours.iter().map(|other| {
-            if other.site.meets(site) {
-                own.seems_to_repeat(Wording::of(other), site)
-            } else {
-                (points_at(&self.finding, other) || points_at(other, &self.finding))
-                    && own.repeats(Wording::of(other))
-            }
-        });
-        self.twin(dismissed.chain(found).position(|is_same| is_same)? + 1)
-    }
-
-    fn twin(&self, number: usize) -> Option<Twin> {
-        let dismissed = self.dismissed.iter().map(|it| Twin::Dismissal(it.digest()));
-        let found = self.neighbours.iter().map(|it| Twin::Finding(digest(it)));
-        dismissed.chain(found).nth(number.checked_sub(1)?)
-    }
-
-    fn known(&self) -> String {
-        let dismissed = self.dismissed.iter().map(|it| {
-            format!(
-                "Dismissed by the author, on code that read like this: {}{}",
-                told(it.wording()),
-                why(it)
-            )
-        });
-        let found = self
-            .neighbours
-            .iter()
-            .map(|it| format!("Reported at {}: {}", it.site.location(), told(Wording::of(it))));
-        let rows = dismissed.chain(found).zip(1..).map(|(row, number)| format!("{number}. {row}"));
-        tagged("known", rows)
-    }
-}
-
-/// Tells one finding from the others of this review and of the next.
-pub fn digest(finding: &Finding) -> String {
-    store::digest([finding.site.location().as_str(), &finding.source, &finding.title])
-}
-
 fn report(finding: &Finding) -> String {
     let Finding { severity, category, title, site, .. } = finding;
     let (severity, place, message) =
@@ -273,24 +208,6 @@ fn lines(finding: &Finding) -> String {
 
 fn short(text: &str) -> String {
     clip(text.replace("\r\n", "\n").trim_end(), REPORT_CHARACTERS).into_owned()
-}
-
-fn reasons(precedents: &[&Dismissal]) -> String {
-    let rows =
-        precedents.iter().map(|it| format!("- In {}: {}{}", it.path, told(it.wording()), why(it)));
-    tagged("dismissed_elsewhere", rows)
-}
-
-fn told(wording: Wording<'_>) -> String {
-    clip(&one_line(&format!("{}. {}", wording.title, wording.message)), KNOWN_CHARACTERS)
-        .into_owned()
-}
-
-fn why(dismissal: &Dismissal) -> String {
-    match dismissal.reason.as_str() {
-        "" => String::new(),
-        reason => format!(" The author's reason: {}", clip(&one_line(reason), KNOWN_CHARACTERS)),
-    }
 }
 
 fn or_zero<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<usize>, D::Error> {
