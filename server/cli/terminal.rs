@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use clap::builder::styling::{AnsiColor, Style};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use parking_lot::Mutex;
 use regex::Regex;
 use serde_json::Value;
@@ -50,7 +50,7 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn new(unit: &'static str, assume_yes: bool) -> Arc<Self> {
-        let bar = ProgressBar::no_length().with_style(bar_style(""));
+        let bar = ProgressBar::with_draw_target(None, bar_target()).with_style(bar_style(""));
         let (is_asking, said, show, held) = Default::default();
         Arc::new(Self { unit, assume_yes, bar, is_asking, said, show, held })
     }
@@ -130,14 +130,23 @@ impl Host for Terminal {
             return self.assume_yes;
         }
         self.is_asking.store(true, Ordering::Relaxed);
-        self.bar.set_draw_target(indicatif::ProgressDrawTarget::hidden());
+        self.bar.set_draw_target(ProgressDrawTarget::hidden());
         drop(write!(anstream::stderr(), "\r\x1b[2K{} [y/N] ", safe(question)));
         let read = || std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
         let answer = tokio::task::spawn_blocking(read).await.unwrap_or_default();
-        self.bar.set_draw_target(indicatif::ProgressDrawTarget::stderr());
+        self.bar.set_draw_target(bar_target());
         self.is_asking.store(false, Ordering::Relaxed);
         self.show_held();
         matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+    }
+}
+
+/// The log of `-v` would tear the bar, so plain lines take its place.
+fn bar_target() -> ProgressDrawTarget {
+    if tracing::enabled!(tracing::Level::DEBUG) {
+        ProgressDrawTarget::hidden()
+    } else {
+        ProgressDrawTarget::stderr()
     }
 }
 

@@ -146,7 +146,8 @@ impl Rules {
 impl Rule {
     fn of_file(path: RepoPath, text: &Arc<Text>) -> Self {
         let source = Source::File { folder: path.parent().unwrap_or_default(), path };
-        Self { source, text: Redacted::of(text).text }
+        let lines = Redacted::of(text).text.lines().collect::<Vec<_>>().join("\n");
+        Self { source, text: Arc::new(Text::new(lines)) }
     }
 
     fn path(&self) -> Option<&RepoPath> {

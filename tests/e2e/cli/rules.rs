@@ -53,7 +53,8 @@ fn each_file_is_reviewed_by_the_rules_of_its_folders_and_globs() {
 #[test]
 fn a_finding_cites_its_rule_however_the_file_is_saved() {
     let saved = format!("\u{feff}{}", RULES.replace('\n', "\r\n"));
-    for (name, text) in [("REVIEW.md", RULES), ("Review.MD", saved.as_str())] {
+    let old_mac = RULES.replace('\n', "\r");
+    for (name, text) in [("REVIEW.md", RULES), ("Review.MD", &saved), ("AGENTS.md", &old_mac)] {
         let server = citing("Never drop a price from a total");
         let project = reviewed_by(&server, &[(name, text)]);
         project.write("cart.py", FAULTY);
