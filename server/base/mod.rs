@@ -2,6 +2,7 @@
 
 pub mod budget;
 pub mod config;
+pub mod fault;
 pub mod finding;
 pub mod http;
 pub mod outcome;

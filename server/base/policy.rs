@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::config::Settings;
+use super::fault::{Code, Fault};
 use super::path::{Globs, RepoPath};
 
 #[derive(Clone, Debug)]
@@ -18,6 +19,18 @@ pub struct Policy {
 pub enum Profile {
     ReadOnly,
     Editing,
+    /// Commands, questions and subagents too.
+    Full,
+}
+
+/// The most that a tool does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Reads,
+    Edits,
+    Runs,
+    /// It asks a person, and changes nothing.
+    Asks,
 }
 
 #[derive(Clone, Debug)]
@@ -26,13 +39,12 @@ pub enum Access {
     Write(RepoPath),
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq)]
 pub enum Decision {
     Allow,
     /// The question for a person.
     Ask(String),
-    /// The reason.
-    Deny(String),
+    Deny(Fault),
 }
 
 const CREDENTIAL_FILES: &[&str] = &[".netrc", "_netrc", ".pgpass", ".pypirc", ".git-credentials"];
@@ -71,10 +83,12 @@ impl Policy {
         Self { profile, ..self.clone() }
     }
 
-    pub fn offers(&self, tool: &str, writes: bool) -> bool {
-        (!writes || self.profile == Profile::Editing)
-            && (self.tools.is_empty()
-                || self.tools.iter().any(|name| name.trim().eq_ignore_ascii_case(tool)))
+    pub fn offers(&self, tool: &str, effect: Effect) -> bool {
+        matches!(
+            (self.profile, effect),
+            (Profile::Full, _) | (_, Effect::Reads) | (Profile::Editing, Effect::Edits)
+        ) && (self.tools.is_empty()
+            || self.tools.iter().any(|name| name.trim().eq_ignore_ascii_case(tool)))
     }
 
     pub fn decide(&self, access: &Access) -> Decision {
@@ -83,17 +97,16 @@ impl Policy {
             path.folders()
                 .any(|folder| folders.iter().any(|name| name.eq_ignore_ascii_case(folder)))
         };
+        let deny = |reason: String| Decision::Deny(Fault::new(Code::ProtectedPath, reason));
         match access {
-            _ if self.is_protected(path) => Decision::Deny(format!("{path} is a protected path")),
+            _ if self.is_protected(path) => deny(format!("{path} is a protected path")),
             Access::Read(_) => Decision::Allow,
-            _ if self.profile == Profile::ReadOnly => {
-                Decision::Deny("this agent only reads".into())
-            }
+            _ if self.profile == Profile::ReadOnly => deny("this agent only reads".into()),
             _ if within(DEPENDENCY_FOLDERS) => {
-                Decision::Deny(format!("{path} is in a dependency folder, which is never written"))
+                deny(format!("{path} is in a dependency folder, which is never written"))
             }
             _ if within(&[".secondlook"]) => {
-                Decision::Deny(format!("{path} configures the reviewer; only a person may edit it"))
+                deny(format!("{path} configures the reviewer; only a person may edit it"))
             }
             _ if self.confirm_edits.matches(path.as_str()) => {
                 Decision::Ask(format!("Let the fix edit {path}?"))

@@ -4,6 +4,8 @@ mod checkout;
 mod layout;
 mod mirror;
 mod permission;
+mod runtime;
 
 pub use self::checkout::Checkout;
 pub use self::permission::{Permissions, Proposal, command_line};
+pub use self::runtime::{Finished, Runtime, Task};

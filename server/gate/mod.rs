@@ -1,31 +1,43 @@
 //! The one place that every tool call passes: arguments, permission, execution, redaction, size
 //! cap and event.
 
+mod context;
+mod permission;
+mod registry;
 mod tool;
 
-use std::collections::HashMap;
-use std::time::Duration;
+use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::tool::{Registry, Tool, ToolContext, schema_for};
-use crate::base::outcome::describe;
-use crate::base::policy::{Access, Decision, Policy, Profile};
+pub use self::context::{Caller, Desk, ToolContext};
+use self::permission::Keeper;
+pub use self::registry::{Registered, Registry};
+pub use self::tool::{Call, Output, Tool, full_schema_for, schema_for};
+use crate::base::fault::{Code, Fault};
+use crate::base::policy::Profile;
 use crate::base::secrets;
 use crate::base::task::{Event, Job};
 use crate::base::text::{clip, one_line};
 use crate::services::model::ToolSpec;
+use crate::workspace::{self, Base, Buffers, Snapshot};
 
 pub struct Gate {
     registry: Registry,
-    context: ToolContext,
-    policy: Policy,
-    /// Nobody is asked the same question twice in one run.
-    answers: Mutex<HashMap<String, bool>>,
+    place: Place,
+    /// The commit or tree that the change under discussion starts from.
+    old: String,
+    keeper: Keeper,
     history: Mutex<Vec<(Request, String)>>,
+}
+
+enum Place {
+    /// Edits stay pending in it.
+    Snapshot(Snapshot),
+    Desk(Arc<Desk>),
 }
 
 /// One call, with all that its result depends on besides the code.
@@ -37,27 +49,39 @@ pub struct Request {
 }
 
 impl Gate {
-    pub fn new(registry: &Registry, context: ToolContext, profile: Profile) -> Self {
-        let policy = context.snapshot.workspace().policy.with_profile(profile);
-        let (answers, history) = Default::default();
-        Self { registry: registry.within(&policy), context, policy, answers, history }
+    pub fn new(registry: &Registry, snapshot: Snapshot, old: String, profile: Profile) -> Self {
+        let policy = snapshot.workspace().policy.with_profile(profile);
+        let (registry, place) = (registry.within(&policy, None), Place::Snapshot(snapshot));
+        Self { registry, place, old, keeper: Keeper::new(policy), history: Mutex::default() }
     }
 
-    /// Every call so far, with the text that answered it.
+    pub fn at_desk(registry: &Registry, desk: &Arc<Desk>, old: String, profile: Profile) -> Self {
+        let policy = desk.workspace.policy.with_profile(profile);
+        let (registry, place) =
+            (registry.within(&policy, Some(desk)), Place::Desk(Arc::clone(desk)));
+        Self { registry, place, old, keeper: Keeper::new(policy), history: Mutex::default() }
+    }
+
+    /// The tools on offer.
+    pub fn registry(&self) -> &Registry {
+        &self.registry
+    }
+
+    /// An agent's calls so far, each with the text that answered it.
     pub fn history(&self) -> Vec<(Request, String)> {
         self.history.lock().clone()
     }
 
     pub fn specs(&self) -> Vec<ToolSpec> {
-        self.registry.specs()
+        self.registry.tools().map(|tool| tool.spec.clone()).collect()
     }
 
     /// How many questions were answered with no, or not at all.
     pub fn denials(&self) -> usize {
-        self.answers.lock().values().filter(|allowed| !**allowed).count()
+        self.keeper.denials()
     }
 
-    /// Either text is for the caller to read; the result has at most about `max_bytes`.
+    /// An agent's call. Either text is for it to read; the result has at most about `max_bytes`.
     pub async fn call(
         &self,
         job: &Job,
@@ -66,7 +90,7 @@ impl Gate {
         max_bytes: usize,
     ) -> Result<String, String> {
         let subject =
-            ["query", "name", "path", "glob"].iter().find_map(|key| arguments[key].as_str());
+            ["cmd", "query", "name", "path", "glob"].iter().find_map(|key| arguments[key].as_str());
         let activity =
             secrets::redact(&one_line(&format!("{name} {}", subject.unwrap_or_default())));
         job.emit(Event::Activity(clip(&activity, 100).into_owned()));
@@ -82,49 +106,54 @@ impl Gate {
 
     /// With no event and no record, to see whether an earlier call would give the same result.
     pub async fn call_quietly(&self, job: &Job, request: &Request) -> Result<String, String> {
-        let max_bytes = request.max_bytes.min(self.context.snapshot.workspace().limits.read_bytes);
-        match self.dispatch(job, &request.name, request.arguments.clone(), max_bytes).await {
-            Ok(output) => Ok(capped(secrets::redact(&output), max_bytes)),
-            Err(error) => Err(capped(describe(&error), max_bytes.max(1_000))),
+        let context = self.context(job, Caller::Agent, request.max_bytes);
+        match self.dispatch(&context, &request.name, request.arguments.clone()).await {
+            Ok(output) => Ok(capped(secrets::redact(&output.text), context.max_bytes)),
+            Err(error) => Err(capped(Fault::of(&error).message, context.max_bytes.max(1_000))),
         }
+    }
+
+    /// Another program's call. Each tool bounds its own data.
+    pub async fn serve(&self, job: &Job, name: &str, arguments: Value) -> Result<Output, Fault> {
+        let context = self.context(job, Caller::Client, usize::MAX);
+        let mut result =
+            self.dispatch(&context, name, arguments).await.map_err(|it| Fault::of(&it));
+        let (Ok(Output { data, .. }) | Err(Fault { details: data, .. })) = &mut result;
+        secrets::redact_strings(data);
+        result
+    }
+
+    fn context(&self, job: &Job, caller: Caller, max_bytes: usize) -> ToolContext {
+        let (snapshot, desk) = match &self.place {
+            Place::Snapshot(snapshot) => (snapshot.clone(), None),
+            Place::Desk(desk) => (
+                Snapshot::new(&desk.workspace, Base::WorkingTree, Buffers::new()),
+                Some(Arc::clone(desk)),
+            ),
+        };
+        let max_bytes = max_bytes.min(snapshot.workspace().limits.read_bytes);
+        ToolContext { job: job.clone(), snapshot, old: self.old.clone(), max_bytes, caller, desk }
     }
 
     async fn dispatch(
         &self,
-        job: &Job,
+        context: &ToolContext,
         name: &str,
         arguments: Value,
-        max_bytes: usize,
-    ) -> Result<String> {
-        let call = self.registry.prepare(name, arguments)?;
-        for access in call.needs() {
-            // A link needs permission under both of its names.
-            let target = match &access {
-                Access::Read(path) => Access::Read(self.context.target(path)?),
-                Access::Write(path) => Access::Write(self.context.target(path)?),
-            };
-            self.permit(job, &access).await?;
-            self.permit(job, &target).await?;
+    ) -> Result<Output> {
+        let call = self.registry.find(name)?.prepare(arguments, context.caller)?;
+        self.keeper.permit(context, call.needs(context).await?).await?;
+        let output = call.run(context).await.with_context(|| format!("{name} failed"))?;
+        let edits = context.snapshot.pending();
+        if let Place::Desk(desk) = &self.place
+            && !edits.is_empty()
+        {
+            let root = desk.workspace.repository.root.clone();
+            let landed =
+                tokio::task::spawn_blocking(move || workspace::land(&root, &edits)).await?;
+            landed.map_err(|error| Fault::new(Code::PatchFailed, format!("{error:#}")))?;
         }
-        call.run(&self.context, max_bytes).await.with_context(|| format!("{name} failed"))
-    }
-
-    async fn permit(&self, job: &Job, access: &Access) -> Result<()> {
-        let question = match self.policy.decide(access) {
-            Decision::Allow => return Ok(()),
-            Decision::Deny(reason) => bail!("refused: {reason}"),
-            Decision::Ask(question) => question,
-        };
-        let earlier = self.answers.lock().get(&question).copied();
-        let patience =
-            Duration::from_secs(self.context.snapshot.workspace().limits.approval_seconds);
-        let allowed = match earlier {
-            Some(allowed) => allowed,
-            None => job.confirm(&question, patience).await,
-        };
-        self.answers.lock().insert(question, allowed);
-        anyhow::ensure!(allowed, "refused: this needs a person's approval, which was not given");
-        Ok(())
+        Ok(output)
     }
 }
 

@@ -8,7 +8,7 @@ use crate::base::finding::{Finding, Site};
 use crate::base::policy::Profile;
 use crate::base::secrets::redact;
 use crate::base::task::Job;
-use crate::gate::{Gate, ToolContext};
+use crate::gate::Gate;
 use crate::services::model::Model;
 use crate::tools;
 use crate::workspace::Snapshot;
@@ -38,7 +38,7 @@ pub async fn run(
     };
     let task = format!("{task}\n{}", problem.describe(model, &snapshot, &old).await?);
     let limits = snapshot.workspace().limits.clone();
-    let gate = Gate::new(&tools::registry(), ToolContext { snapshot, old }, Profile::ReadOnly);
+    let gate = Gate::new(&tools::registry(), snapshot, old, Profile::ReadOnly);
     let agent = Agent { model, gate: &gate, limits: &limits, system: SYSTEM };
     let answer = job.supervise(limits.job_seconds, agent.work(job, &task)).await?;
     // Some local models think aloud first.

@@ -12,7 +12,7 @@ use crate::base::policy::{Access, Decision, Profile};
 use crate::base::secrets::redact;
 use crate::base::task::{Job, Stop};
 use crate::base::text::clip;
-use crate::gate::{Gate, ToolContext};
+use crate::gate::Gate;
 use crate::services::model::Model;
 use crate::tools;
 use crate::workspace::tracking::Tracker;
@@ -80,8 +80,7 @@ pub async fn with_agent(
     let workspace = snapshot.workspace();
     let task = format!("Fix this problem.\n{}", problem.describe(model, snapshot, old).await?);
     let earlier = snapshot.pending();
-    let context = ToolContext { snapshot: snapshot.clone(), old: old.to_owned() };
-    let gate = Gate::new(&tools::registry(), context, Profile::Editing);
+    let gate = Gate::new(&tools::registry(), snapshot.clone(), old.to_owned(), Profile::Editing);
     let agent = Agent { model, gate: &gate, limits: &workspace.limits, system: SYSTEM };
     let account = job.supervise(workspace.limits.job_seconds, agent.work(job, &task)).await?;
     let account = redact(account.trim());

@@ -19,7 +19,7 @@ use crate::base::secrets::redact;
 use crate::base::store;
 use crate::base::task::Job;
 use crate::base::text::clip;
-use crate::gate::{Gate, Request, ToolContext};
+use crate::gate::{Gate, Request};
 use crate::services::model::{Model, ToolSpec};
 use crate::tools;
 use crate::workspace::Change;
@@ -157,6 +157,5 @@ pub fn tagged(tag: &str, rows: impl Iterator<Item = String>) -> String {
 }
 
 fn gate(change: &Change, brief: &Brief) -> Gate {
-    let context = ToolContext { snapshot: change.new.fork(), old: brief.old.clone() };
-    Gate::new(&tools::registry(), context, Profile::ReadOnly)
+    Gate::new(&tools::registry(), change.new.fork(), brief.old.clone(), Profile::ReadOnly)
 }

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::base::outcome::describe;
-use crate::base::secrets::{Redacted, redact};
+use crate::base::secrets::{Redacted, redact_strings};
 use crate::base::store;
 use crate::base::task::Job;
 use crate::base::text::Text;
@@ -98,13 +98,4 @@ pub fn text_digest(text: Option<&Arc<Text>>) -> String {
 
 fn seal(key: &str, value: &Value) -> String {
     store::digest([key, &value.to_string()])
-}
-
-fn redact_strings(value: &mut Value) {
-    match value {
-        Value::String(text) => *text = redact(text),
-        Value::Array(items) => items.iter_mut().for_each(redact_strings),
-        Value::Object(fields) => fields.values_mut().for_each(redact_strings),
-        Value::Null | Value::Bool(_) | Value::Number(_) => {}
-    }
 }

@@ -85,7 +85,7 @@ impl Session {
         let plain = Snapshot::new(&self.workspace(&Settings::default())?, base, Buffers::new());
         let file = plain.read(&path).await?.into_text(&path)?;
         let config = Config::for_repository(self.root(), file.as_deref(), overrides)?;
-        tools::registry().check_names(&config.settings.tools.allow)?;
+        tools::all().check_names(&config.settings.tools.allow)?;
         Ok(Setup { workspace: self.workspace(&config.settings)?, config })
     }
 

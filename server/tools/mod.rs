@@ -1,48 +1,27 @@
-//! The tools that agents call, one to a file.
+//! The tools that agents and clients call, one to a file.
 
-mod edit_file;
-mod find_symbol;
-mod git_diff;
-mod list_files;
-mod read_file;
-mod search_text;
-mod write_file;
+mod commands;
+mod files;
 
-use anyhow::Result;
+use crate::gate::Registry;
 
-use crate::base::config::DISMISSED_FILE;
-use crate::base::path::{Globs, RepoPath};
-use crate::gate::{Registry, ToolContext};
+/// Each of a reviewer's requests repeats these, and a small context must still hold code.
+const FOR_SNAPSHOTS: [&str; 7] = [
+    "read_file",
+    "list_files",
+    "search_text",
+    "find_symbol",
+    "git_diff",
+    "edit_file",
+    "write_file",
+];
 
 /// The order is fixed, because providers cache a prompt by its exact start.
-pub fn registry() -> Registry {
-    Registry::default()
-        .with::<read_file::ReadFile>()
-        .with::<list_files::ListFiles>()
-        .with::<search_text::SearchText>()
-        .with::<find_symbol::FindSymbol>()
-        .with::<git_diff::GitDiff>()
-        .with::<edit_file::EditFile>()
-        .with::<write_file::WriteFile>()
+pub fn all() -> Registry {
+    commands::add(files::add(Registry::default()))
 }
 
-/// The files below `folder`. A glob may be written from that folder or from the root.
-async fn matching_files(
-    context: &ToolContext,
-    folder: &RepoPath,
-    include: impl IntoIterator<Item = &String>,
-    exclude: &[String],
-) -> Result<Vec<RepoPath>> {
-    let (include, exclude) = (Globs::new(include)?, Globs::new(exclude)?);
-    let folder = context.target(folder)?;
-    let mut files = context.snapshot.files().await?;
-    // Dismissals quote code, which would pass for uses of it.
-    files.retain(|file| file.below(&folder).is_some() && file.as_str() != DISMISSED_FILE);
-    anyhow::ensure!(!files.is_empty(), "there are no files at {folder} that git does not ignore");
-    files.retain(|file| {
-        let names = [file.as_str(), file.below(&folder).unwrap_or_default()];
-        let matched = |globs: &Globs| names.iter().any(|name| globs.matches(name));
-        (include.is_empty() || matched(&include)) && !matched(&exclude)
-    });
-    Ok(files)
+/// For the agents that review, fix and explain.
+pub fn registry() -> Registry {
+    files::add(Registry::default()).only(|tool| FOR_SNAPSHOTS.contains(&tool.spec.name))
 }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use parking_lot::RwLock;
+use serde_json::Value;
 
 pub use self::patterns::{Certainty, find};
 use super::text::Text;
@@ -35,6 +36,15 @@ pub fn remember(secret: &str) {
 
 pub fn redact(text: &str) -> String {
     Text::new(text).edited(hidden(text).into_iter().map(|at| (at, PLACEHOLDER))).as_str().to_owned()
+}
+
+pub fn redact_strings(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = redact(text),
+        Value::Array(items) => items.iter_mut().for_each(redact_strings),
+        Value::Object(fields) => fields.values_mut().for_each(redact_strings),
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+    }
 }
 
 pub fn is_credential_variable(name: &str) -> bool {

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::base::path::{Globs, RepoPath};
 use crate::base::policy::Access;
-use crate::gate::{Tool, ToolContext};
+use crate::gate::{Output, Tool, ToolContext};
 use crate::workspace::{Change, SkipReason, Skipped, listing};
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -24,11 +24,11 @@ impl Tool for GitDiff {
     const NAME: &'static str = "git_diff";
     const DESCRIPTION: &'static str = "Shows what the author's change added (+) and removed (-).";
 
-    fn needs(&self) -> Vec<Access> {
-        self.paths.iter().chain(&self.path).cloned().map(Access::Read).collect()
+    async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {
+        Ok(self.paths.iter().chain(&self.path).cloned().map(Access::Read).collect())
     }
 
-    async fn run(mut self, context: &ToolContext, max_bytes: usize) -> Result<String> {
+    async fn run(mut self, context: &ToolContext) -> Result<Output> {
         self.paths.extend(self.path);
         let snapshot = context.snapshot.clone();
         let change = Change::since(&context.old, snapshot, &self.paths, &Globs::default()).await?;
@@ -37,7 +37,7 @@ impl Tool for GitDiff {
         for file in &change.files {
             let rows = listing::rows(file, &listing::surroundings(file, distance));
             output += &listing::render(&listing::heading(file), &rows);
-            if output.len() > max_bytes {
+            if output.len() > context.max_bytes {
                 break;
             }
         }
@@ -48,6 +48,10 @@ impl Tool for GitDiff {
         for skipped in change.skipped.iter().filter(is_news) {
             output += &format!("Not shown: {skipped}\n");
         }
-        Ok(if output.is_empty() { "Nothing changed there.".to_owned() } else { output })
+        Ok(Output::text(if output.is_empty() {
+            "Nothing changed there.".to_owned()
+        } else {
+            output
+        }))
     }
 }

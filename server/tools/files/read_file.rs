@@ -7,7 +7,7 @@ use crate::base::path::RepoPath;
 use crate::base::policy::Access;
 use crate::base::secrets::Redacted;
 use crate::base::text::clip;
-use crate::gate::{Tool, ToolContext};
+use crate::gate::{Output, Tool, ToolContext};
 use crate::workspace::listing;
 
 #[derive(Deserialize, JsonSchema)]
@@ -30,11 +30,11 @@ impl Tool for ReadFile {
     const DESCRIPTION: &'static str =
         "Reads a text file, or some of its lines. Each line follows its number and two spaces.";
 
-    fn needs(&self) -> Vec<Access> {
-        vec![Access::Read(self.path.clone())]
+    async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {
+        Ok(vec![Access::Read(self.path.clone())])
     }
 
-    async fn run(self, context: &ToolContext, max_bytes: usize) -> Result<String> {
+    async fn run(self, context: &ToolContext) -> Result<Output> {
         let path = context.target(&self.path)?;
         let text = context.snapshot.read(&path).await?.into_text(&path)?;
         let text = text.with_context(|| format!("{path} does not exist; try list_files"))?;
@@ -42,13 +42,13 @@ impl Tool for ReadFile {
         let text = Redacted::of(&text).text;
         let (total, first) = (text.line_count(), self.start_line.unwrap_or(1).max(1));
         if total == 0 {
-            return Ok(format!("{path} is empty."));
+            return Ok(Output::text(format!("{path} is empty.")));
         }
         ensure!(first <= total, "{path} has only {total} lines");
         let end = self.end_line.unwrap_or(total);
         ensure!(first <= end, "end_line is before start_line");
 
-        let room = max_bytes.saturating_sub(FOOTER_BYTES);
+        let room = context.max_bytes.saturating_sub(FOOTER_BYTES);
         let (mut output, mut next) = (String::new(), first);
         for row in listing::numbered(&text, first - 1..end) {
             if output.len() + row.len() > room {
@@ -64,6 +64,6 @@ impl Tool for ReadFile {
         if next <= total {
             output += &format!("[{total} lines in all; the next is {next}]");
         }
-        Ok(output)
+        Ok(Output::text(output))
     }
 }

@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::base::path::RepoPath;
-use crate::base::policy::Access;
+use crate::base::policy::{Access, Effect};
 use crate::base::text::Text;
-use crate::gate::{Tool, ToolContext};
+use crate::gate::{Output, Tool, ToolContext};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -19,17 +19,17 @@ pub struct WriteFile {
 impl Tool for WriteFile {
     const NAME: &'static str = "write_file";
     const DESCRIPTION: &'static str = "Creates a new file. It never replaces an existing one.";
-    const WRITES: bool = true;
+    const EFFECT: Effect = Effect::Edits;
 
-    fn needs(&self) -> Vec<Access> {
-        vec![Access::Write(self.path.clone())]
+    async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {
+        Ok(vec![Access::Write(self.path.clone())])
     }
 
-    async fn run(self, context: &ToolContext, _max_bytes: usize) -> Result<String> {
+    async fn run(self, context: &ToolContext) -> Result<Output> {
         let path = context.target(&self.path)?;
         let existing = context.snapshot.read(&path).await?.into_text(&path)?;
         ensure!(existing.is_none(), "{path} exists; change it with edit_file");
         context.snapshot.edit(&path, Text::new(self.content).into()).await?;
-        Ok(format!("Created {path}."))
+        Ok(Output::text(format!("Created {path}.")))
     }
 }

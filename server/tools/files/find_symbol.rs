@@ -7,7 +7,7 @@ use crate::base::finding::Site;
 use crate::base::path::RepoPath;
 use crate::base::policy::Access;
 use crate::base::text::clip;
-use crate::gate::{Tool, ToolContext};
+use crate::gate::{Output, Tool, ToolContext};
 use crate::symbols;
 use crate::workspace::listing;
 
@@ -35,11 +35,11 @@ impl Tool for FindSymbol {
     const DESCRIPTION: &'static str =
         "Shows the code of a function, class or constant and lists its uses, following imports.";
 
-    fn needs(&self) -> Vec<Access> {
-        vec![Access::Read(self.path.clone())]
+    async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {
+        Ok(vec![Access::Read(self.path.clone())])
     }
 
-    async fn run(self, context: &ToolContext, _max_bytes: usize) -> Result<String> {
+    async fn run(self, context: &ToolContext) -> Result<Output> {
         ensure!(self.name.contains(char::is_alphanumeric), "`name` must be a name");
         let folder = context.target(&self.path)?;
         let mut lookup =
@@ -97,6 +97,6 @@ impl Tool for FindSymbol {
             output +=
                 &format!("[{} more files hold the name; narrow the path]\n", lookup.files_left_out);
         }
-        Ok(output)
+        Ok(Output::text(output))
     }
 }

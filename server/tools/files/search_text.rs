@@ -9,7 +9,7 @@ use crate::base::path::RepoPath;
 use crate::base::policy::Access;
 use crate::base::secrets::Redacted;
 use crate::base::text::clip;
-use crate::gate::{Tool, ToolContext};
+use crate::gate::{Output, Tool, ToolContext};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -45,11 +45,11 @@ impl Tool for SearchText {
     const DESCRIPTION: &'static str =
         "Searches the files that git does not ignore. Gives `path:line: text` for each match.";
 
-    fn needs(&self) -> Vec<Access> {
-        vec![Access::Read(self.path.clone())]
+    async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {
+        Ok(vec![Access::Read(self.path.clone())])
     }
 
-    async fn run(self, context: &ToolContext, max_bytes: usize) -> Result<String> {
+    async fn run(self, context: &ToolContext) -> Result<Output> {
         ensure!(!self.query.is_empty(), "the query is empty");
         let matcher = RegexMatcherBuilder::new()
             .fixed_strings(!self.regex)
@@ -81,8 +81,10 @@ impl Tool for SearchText {
                     |line: usize| matcher.is_match(text.line(line).as_bytes()) == Ok(true);
                 let mut shown = 0;
                 for line in (0..text.line_count()).filter(|&line| is_match(line)) {
-                    if found == most || output.len() > max_bytes {
-                        return Ok(output + "[there are more matches; narrow the search]");
+                    if found == most || output.len() > context.max_bytes {
+                        return Ok(Output::text(
+                            output + "[there are more matches; narrow the search]",
+                        ));
                     }
                     found += 1;
                     let end = (line + around + 1).min(text.line_count());
@@ -99,6 +101,6 @@ impl Tool for SearchText {
                 }
             }
         }
-        Ok(if found == 0 { "No matches.".to_owned() } else { output })
+        Ok(Output::text(if found == 0 { "No matches.".to_owned() } else { output }))
     }
 }

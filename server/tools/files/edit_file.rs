@@ -6,10 +6,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::base::path::RepoPath;
-use crate::base::policy::Access;
+use crate::base::policy::{Access, Effect};
 use crate::base::secrets::{self, Redacted};
 use crate::base::text::Text;
-use crate::gate::{Tool, ToolContext};
+use crate::gate::{Output, Tool, ToolContext};
 use crate::workspace::{listing, quote};
 
 #[derive(Deserialize, JsonSchema)]
@@ -25,13 +25,13 @@ pub struct EditFile {
 impl Tool for EditFile {
     const NAME: &'static str = "edit_file";
     const DESCRIPTION: &'static str = "Replaces one piece of an existing file.";
-    const WRITES: bool = true;
+    const EFFECT: Effect = Effect::Edits;
 
-    fn needs(&self) -> Vec<Access> {
-        vec![Access::Write(self.path.clone())]
+    async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {
+        Ok(vec![Access::Write(self.path.clone())])
     }
 
-    async fn run(self, context: &ToolContext, _max_bytes: usize) -> Result<String> {
+    async fn run(self, context: &ToolContext) -> Result<Output> {
         let path = context.target(&self.path)?;
         let text = context.snapshot.read(&path).await?.into_text(&path)?;
         let text = text.with_context(|| format!("{path} does not exist; use write_file"))?;
@@ -63,7 +63,7 @@ impl Tool for EditFile {
         context.snapshot.edit(&path, edited).await?;
         let result: String =
             listing::numbered(&view, lines.start.saturating_sub(2)..lines.end + 2).collect();
-        Ok(format!("Edited {path}. It now reads:\n{result}"))
+        Ok(Output::text(format!("Edited {path}. It now reads:\n{result}")))
     }
 }
 

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::base::path::RepoPath;
 use crate::base::policy::Access;
-use crate::gate::{Tool, ToolContext};
+use crate::gate::{Output, Tool, ToolContext};
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -30,11 +30,11 @@ impl Tool for ListFiles {
     const NAME: &'static str = "list_files";
     const DESCRIPTION: &'static str = "Lists the files at any depth that git does not ignore.";
 
-    fn needs(&self) -> Vec<Access> {
-        vec![Access::Read(self.path.clone())]
+    async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {
+        Ok(vec![Access::Read(self.path.clone())])
     }
 
-    async fn run(self, context: &ToolContext, _max_bytes: usize) -> Result<String> {
+    async fn run(self, context: &ToolContext) -> Result<Output> {
         let globs = if self.patterns.is_empty() { self.glob.as_slice() } else { &self.patterns };
         let mut files =
             super::matching_files(context, &self.path, globs, &self.exclude_patterns).await?;
@@ -51,6 +51,6 @@ impl Tool for ListFiles {
         } else if files.len() > shown {
             lines.push(format!("[{} more; narrow the path or the glob]", files.len() - shown));
         }
-        Ok(lines.join("\n"))
+        Ok(Output::text(lines.join("\n")))
     }
 }

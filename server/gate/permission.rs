@@ -1,0 +1,63 @@
+//! Turns the policy's decisions into a yes or a no, asking where it says to.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use parking_lot::Mutex;
+
+use super::context::ToolContext;
+use crate::base::fault::{Code, Fault};
+use crate::base::policy::{Access, Decision, Policy};
+
+pub struct Keeper {
+    policy: Policy,
+    /// Nobody is asked the same question twice in one run.
+    answers: Mutex<HashMap<String, bool>>,
+}
+
+impl Keeper {
+    pub fn new(policy: Policy) -> Self {
+        Self { policy, answers: Mutex::default() }
+    }
+
+    /// How many questions were answered with no, or not at all.
+    pub fn denials(&self) -> usize {
+        self.answers.lock().values().filter(|allowed| !**allowed).count()
+    }
+
+    pub async fn permit(&self, context: &ToolContext, needs: Vec<Access>) -> Result<()> {
+        for access in needs {
+            // A link needs permission under both of its names.
+            let target = match &access {
+                Access::Read(path) => Access::Read(context.target(path)?),
+                Access::Write(path) => Access::Write(context.target(path)?),
+            };
+            self.permit_one(context, &access).await?;
+            self.permit_one(context, &target).await?;
+        }
+        Ok(())
+    }
+
+    async fn permit_one(&self, context: &ToolContext, access: &Access) -> Result<()> {
+        let question = match self.policy.decide(access) {
+            Decision::Allow => return Ok(()),
+            Decision::Deny(fault) => return Err(anyhow::Error::from(fault).context("refused")),
+            Decision::Ask(question) => question,
+        };
+        let earlier = self.answers.lock().get(&question).copied();
+        let patience = Duration::from_secs(context.snapshot.workspace().limits.approval_seconds);
+        let allowed = match earlier {
+            Some(allowed) => allowed,
+            None => context.job.confirm(&question, patience).await,
+        };
+        self.answers.lock().insert(question, allowed);
+        if !allowed {
+            bail!(Fault::new(
+                Code::PermissionRequired,
+                "refused: this needs a person's approval, which was not given"
+            ));
+        }
+        Ok(())
+    }
+}
