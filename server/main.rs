@@ -8,6 +8,7 @@ mod exec;
 mod gate;
 mod jobs;
 mod lsp;
+mod mcp;
 mod project;
 mod review;
 mod services;
@@ -28,6 +29,9 @@ fn main() -> anyhow::Result<ExitCode> {
         match cli::run().await {
             Next::Exit(code) => code,
             Next::ServeLsp(overrides) => lsp::serve(overrides).await,
+            Next::ServeMcp(serving) => mcp::serve(serving)
+                .await
+                .map_or_else(|error| cli::fail(&error), |()| ExitCode::SUCCESS),
         }
     });
     // A read of stdin cannot be interrupted, so waiting for every thread could take for ever.

@@ -40,6 +40,7 @@ pub enum Code {
     GitError,
     SessionClosed,
     RuntimeDirUnwritable,
+    ReviewUnfinished,
     Cancelled,
     InternalError,
 }
@@ -99,15 +100,17 @@ impl Code {
             | Self::Blocked => "security",
             Self::NotFound | Self::SessionNotFound | Self::UnknownTool => "not_found",
             Self::PermissionRequired | Self::ElicitationUnsupported => "permission",
-            Self::GitError | Self::SessionClosed | Self::RuntimeDirUnwritable | Self::Cancelled => {
-                "runtime"
-            }
+            Self::GitError
+            | Self::SessionClosed
+            | Self::RuntimeDirUnwritable
+            | Self::ReviewUnfinished
+            | Self::Cancelled => "runtime",
             Self::InternalError => "internal",
         }
     }
 
     /// Whether the very same call may succeed later.
     fn is_retryable(self) -> bool {
-        matches!(self, Self::PermissionRequired | Self::Cancelled)
+        matches!(self, Self::PermissionRequired | Self::ReviewUnfinished | Self::Cancelled)
     }
 }

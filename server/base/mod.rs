@@ -10,6 +10,7 @@ pub mod path;
 pub mod policy;
 pub mod process;
 pub mod secrets;
+pub mod serving;
 pub mod store;
 pub mod task;
 pub mod text;

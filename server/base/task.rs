@@ -16,6 +16,7 @@ pub struct Job {
     budget: Budget,
     host: Arc<dyn Host>,
     listener: Option<Arc<Listener>>,
+    may_ask: bool,
 }
 
 type Listener = dyn Fn(&Finding) + Send + Sync;
@@ -27,6 +28,11 @@ pub trait Host: Send + Sync {
 
     /// Puts a yes-or-no question to a person. With nobody to ask, the answer is no.
     async fn confirm(&self, question: &str) -> bool;
+
+    /// Whether `confirm` can reach a person.
+    fn can_ask(&self) -> bool {
+        true
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -57,7 +63,7 @@ pub enum Stop {
 
 impl Job {
     pub fn new(host: Arc<dyn Host>, cancel: CancellationToken) -> Self {
-        Self { cancel, budget: Budget::unlimited(), host, listener: None }
+        Self { cancel, budget: Budget::unlimited(), host, listener: None, may_ask: true }
     }
 
     /// A part of this job, whose spending counts against both budgets.
@@ -72,6 +78,11 @@ impl Job {
     /// The same job, whose findings also go to `listener`.
     pub fn overheard(&self, listener: impl Fn(&Finding) + Send + Sync + 'static) -> Self {
         Self { listener: Some(Arc::new(listener)), ..self.clone() }
+    }
+
+    /// The same job, in which every question is answered with no.
+    pub fn unattended(&self) -> Self {
+        Self { may_ask: false, ..self.clone() }
     }
 
     pub fn budget(&self) -> &Budget {
@@ -89,8 +100,13 @@ impl Job {
         self.emit(Event::Warning(message.into()));
     }
 
+    pub fn can_ask(&self) -> bool {
+        self.may_ask && self.host.can_ask()
+    }
+
     pub async fn confirm(&self, question: &str, patience: Duration) -> bool {
-        tokio::time::timeout(patience, self.host.confirm(question)).await.unwrap_or(false)
+        self.may_ask
+            && tokio::time::timeout(patience, self.host.confirm(question)).await.unwrap_or(false)
     }
 
     /// Runs `work` until it ends, the job is cancelled, or `limits.job_seconds` have passed.

@@ -6,6 +6,7 @@ use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 use serde_json::json;
 
 use super::eval::EvalArguments;
+use super::mcp::McpArguments;
 use crate::base::config::Flag;
 use crate::base::finding::Severity;
 use crate::workspace::Scope;
@@ -54,6 +55,8 @@ pub enum Command {
         #[arg(long)]
         stdio: bool,
     },
+    /// Serve the tools to other agents over the Model Context Protocol
+    Mcp(McpArguments),
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
 }
@@ -208,6 +211,29 @@ impl<F: ValueEnum + Send + Sync + 'static> ModelArguments<F> {
             ("--max-steps", "limits.agent_steps", json!(self.max_steps)),
         ];
         flags.into_iter().map(|(name, key, value)| Flag { name, key, value }).collect()
+    }
+}
+
+#[derive(Args)]
+pub struct ExecArguments {
+    /// Whether a command may start: off, allowlist, approve or yolo
+    #[arg(long, value_name = "MODE")]
+    shell: Option<String>,
+    /// What a command may do: safe, trusted or dangerous
+    #[arg(long, value_name = "MODE")]
+    permission_mode: Option<String>,
+}
+
+impl ExecArguments {
+    pub fn flags(&self) -> Vec<Flag> {
+        vec![
+            Flag { name: "--shell", key: "exec.shell", value: json!(self.shell) },
+            Flag {
+                name: "--permission-mode",
+                key: "exec.permission_mode",
+                value: json!(self.permission_mode),
+            },
+        ]
     }
 }
 

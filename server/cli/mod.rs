@@ -7,6 +7,7 @@ mod doctor;
 mod eval;
 mod eval_text;
 mod fix;
+mod mcp;
 mod render;
 mod review;
 mod sarif;
@@ -25,6 +26,7 @@ use self::terminal::{print, print_error, print_json};
 use crate::base::budget::Usage;
 use crate::base::config::{Flag, Overrides};
 use crate::base::outcome::Outcome;
+use crate::base::serving::Serving;
 use crate::review::Report;
 use crate::services::git::Repository;
 use crate::session::{OpenBuffers, Session};
@@ -33,6 +35,7 @@ use crate::session::{OpenBuffers, Session};
 pub enum Next {
     Exit(ExitCode),
     ServeLsp(Overrides),
+    ServeMcp(Serving),
 }
 
 /// The global options.
@@ -66,9 +69,19 @@ pub async fn run() -> Next {
             print(&String::from_utf8_lossy(&script));
             Outcome::Completed
         }
+        Command::Mcp(arguments) => {
+            return arguments
+                .into_serving(&invocation)
+                .map_or_else(|it| Next::Exit(fail(&it)), Next::ServeMcp);
+        }
         Command::Lsp { stdio: _ } => return Next::ServeLsp(invocation.overrides(Vec::new())),
     };
     Next::Exit(outcome.exit_code().into())
+}
+
+pub fn fail(error: &anyhow::Error) -> ExitCode {
+    print_error(error);
+    Outcome::Error.exit_code().into()
 }
 
 impl Invocation {

@@ -125,8 +125,12 @@ impl Host for Terminal {
         }
     }
 
+    fn can_ask(&self) -> bool {
+        self.assume_yes || has_person()
+    }
+
     async fn confirm(&self, question: &str) -> bool {
-        if self.assume_yes || !(std::io::stdin().is_terminal() && std::io::stderr().is_terminal()) {
+        if self.assume_yes || !has_person() {
             return self.assume_yes;
         }
         self.is_asking.store(true, Ordering::Relaxed);
@@ -139,6 +143,10 @@ impl Host for Terminal {
         self.show_held();
         matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
     }
+}
+
+pub fn has_person() -> bool {
+    std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
 }
 
 /// The log of `-v` would tear the bar, so plain lines take its place.

@@ -8,4 +8,4 @@ mod runtime;
 
 pub use self::checkout::Checkout;
 pub use self::permission::{Permissions, Proposal, command_line};
-pub use self::runtime::{Finished, Runtime, Task};
+pub use self::runtime::{Approver, Finished, Runtime, Task};

@@ -14,6 +14,12 @@ pub struct Runtime {
     workspace: Arc<Workspace>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Approver {
+    Client,
+    Person,
+}
+
 /// A program to run to its end.
 pub struct Task {
     /// The program and its arguments, which no shell sees.
@@ -31,7 +37,11 @@ pub struct Finished {
 }
 
 impl Runtime {
-    pub async fn new(workspace: &Arc<Workspace>, _settings: &Settings) -> Result<Self> {
+    pub async fn new(
+        workspace: &Arc<Workspace>,
+        _settings: &Settings,
+        _approver: Approver,
+    ) -> Result<Self> {
         Ok(Self { workspace: Arc::clone(workspace) })
     }
 

@@ -45,7 +45,13 @@ impl Keeper {
             Decision::Deny(fault) => return Err(anyhow::Error::from(fault).context("refused")),
             Decision::Ask(question) => question,
         };
-        let earlier = self.answers.lock().get(&question).copied();
+        // At a desk a refusal may be only the first round of a client's question.
+        let earlier = self
+            .answers
+            .lock()
+            .get(&question)
+            .copied()
+            .filter(|yes| *yes || context.desk.is_none());
         let patience = Duration::from_secs(context.snapshot.workspace().limits.approval_seconds);
         let allowed = match earlier {
             Some(allowed) => allowed,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
@@ -44,22 +44,9 @@ pub struct Request {
 impl Arguments {
     pub fn into_request(self) -> Result<Request> {
         anyhow::ensure!(self.pr.is_none(), "this version does not review pull requests");
-        let scope =
-            match (self.scope.map(|scope| scope.trim().to_lowercase()).as_deref(), self.revision) {
-                (None | Some("branch"), None) => None,
-                (None | Some("branch"), revision) => Some(Scope::Branch(revision)),
-                (Some("uncommitted"), _) => Some(Scope::Uncommitted),
-                (Some("staged"), _) => Some(Scope::Staged),
-                (Some("commit"), revision) => {
-                    Some(Scope::Commit(revision.unwrap_or_else(|| "HEAD".into())))
-                }
-                (Some("against"), revision) => {
-                    Some(Scope::Against(revision.context("`against` needs a `ref`")?))
-                }
-                (Some(other), _) => {
-                    bail!("scope `{other}` is not branch, uncommitted, staged, commit or against")
-                }
-            };
+        let scope = Scope::named(self.scope.as_deref().unwrap_or("branch"), self.revision)?;
+        // With no default branch to start from, an editor reviews what it can.
+        let scope = (scope != Scope::Branch(None)).then_some(scope);
         let path = self.path.map(|path| {
             Url::parse(&path).ok().as_ref().and_then(uri::to_path).unwrap_or_else(|| path.into())
         });

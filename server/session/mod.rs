@@ -11,8 +11,10 @@ mod fixing;
 mod live;
 mod models;
 mod records;
+mod review_tool;
 mod reviewing;
 mod spending;
+mod toolbox;
 mod trusting;
 
 use std::path::{Path, PathBuf};
@@ -28,6 +30,7 @@ pub use self::fixing::{FixReport, FixRequest, Target};
 use self::live::Live;
 pub use self::models::{MODEL_SET_UP, connect, connect_verifier};
 pub use self::reviewing::ReviewRequest;
+pub use self::toolbox::Toolbox;
 use crate::base::config::{Config, Overrides, REPOSITORY_FILE, Settings, Switches};
 use crate::base::path::RepoPath;
 use crate::base::policy::Policy;

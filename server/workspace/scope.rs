@@ -32,6 +32,18 @@ const NO_COMMITS: &str = "this repository has no commits yet; make the first com
                           the files and run `secondlook review --staged`";
 
 impl Scope {
+    /// As a protocol's arguments give it.
+    pub fn named(name: &str, revision: Option<String>) -> Result<Self> {
+        Ok(match name.trim().to_lowercase().as_str() {
+            "branch" => Self::Branch(revision),
+            "uncommitted" => Self::Uncommitted,
+            "staged" => Self::Staged,
+            "commit" => Self::Commit(revision.unwrap_or_else(|| "HEAD".into())),
+            "against" => Self::Against(revision.context("`against` needs a `ref`")?),
+            other => bail!("scope `{other}` is not branch, uncommitted, staged, commit or against"),
+        })
+    }
+
     pub async fn resolve(&self, repository: &Repository) -> Result<Endpoints> {
         let head = repository.head().await?;
         let tip = || head.commit.clone().context(NO_COMMITS);

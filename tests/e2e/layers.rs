@@ -20,7 +20,7 @@ const ROWS: &[&[&str]] = &[
 
 /// Crates that one module keeps to itself.
 const CONFINED: &[(&str, &str)] =
-    &[("tower_lsp", "lsp"), ("git2", "services"), ("tree_sitter", "services")];
+    &[("tower_lsp", "lsp"), ("rmcp", "mcp"), ("git2", "services"), ("tree_sitter", "services")];
 
 /// `file` is relative to `server/`.
 fn violations(file: &str, source: &str) -> Vec<String> {

@@ -9,6 +9,7 @@ mod demo;
 mod layers;
 mod local_models;
 mod lsp;
+mod mcp;
 mod neovim;
 mod providers;
 mod support;

@@ -14,8 +14,13 @@ use super::text::Text;
 pub const PLACEHOLDER: &str = "[REDACTED-CREDENTIAL]";
 
 /// The variables from which secondlook takes its own credentials.
-pub const OWN_VARIABLES: &[&str] =
-    &["SECONDLOOK_API_KEY", "SECONDLOOK_VERIFIER_API_KEY", "ANTHROPIC_API_KEY", "OPENAI_API_KEY"];
+pub const OWN_VARIABLES: &[&str] = &[
+    "SECONDLOOK_API_KEY",
+    "SECONDLOOK_VERIFIER_API_KEY",
+    "SECONDLOOK_MCP_TOKEN",
+    "ANTHROPIC_API_KEY",
+    "OPENAI_API_KEY",
+];
 
 /// Shorter values, like the `none` given to a local server, would match ordinary code.
 const SHORTEST_KNOWN: usize = 12;

@@ -59,6 +59,10 @@ impl Repository {
         Ok(Self { root, git_dir, common_dir, is_scratch: false })
     }
 
+    pub async fn for_workspace(folder: &Path) -> Result<Self> {
+        Self::discover(folder).await
+    }
+
     pub async fn version(&self) -> Result<String> {
         self.line(&["--version"]).await
     }

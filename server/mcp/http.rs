@@ -1,0 +1,71 @@
+//! Streamable HTTP, for this machine alone and only with a token.
+
+use std::io::Write;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use axum::extract::{Request, State};
+use axum::http::{StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use tokio::net::TcpListener;
+
+use super::server::Server;
+use crate::base::serving::Listening;
+use crate::base::{http, secrets, store};
+
+pub const PATH: &str = "/mcp";
+
+pub async fn serve(server: Arc<Server>, listening: Listening, message_bytes: usize) -> Result<()> {
+    let Listening { host, port, token } = listening;
+    let address = if host.eq_ignore_ascii_case("localhost") { "127.0.0.1" } else { &host };
+    let address = address.parse().ok().filter(IpAddr::is_loopback).with_context(|| {
+        format!("`{host}` is not a loopback address; to serve another machine, forward the port, such as with ssh")
+    })?;
+    let made_up = token.is_none().then(random_token).transpose()?;
+    let token = token.or(made_up.clone()).unwrap_or_default();
+    ensure!(!token.trim().is_empty(), "the token is empty; give one, or none to have one made up");
+    secrets::remember(token.trim());
+    let listener = TcpListener::bind((address, port)).await;
+    let listener = listener
+        .with_context(|| format!("cannot listen on port {port}; choose another with --port"))?;
+    let mut notice = format!("listening on http://{}{PATH}\n", listener.local_addr()?);
+    notice.extend(made_up.map(|token| format!("Authorization: Bearer {token}\n")));
+    drop(std::io::stderr().write_all(notice.as_bytes()));
+
+    let config = StreamableHttpServerConfig::default()
+        .with_allowed_hosts(["localhost".to_owned(), address.to_string()])
+        .with_max_request_body_bytes(message_bytes);
+    let sessions = Arc::new(LocalSessionManager::default());
+    let service = StreamableHttpService::new(move || Ok(Arc::clone(&server)), sessions, config);
+    let guard = middleware::from_fn_with_state(store::digest([token.trim()]), admit);
+    Ok(axum::serve(listener, axum::Router::new().route_service(PATH, service).layer(guard)).await?)
+}
+
+/// Digests are compared, so that the time taken says nothing of the token.
+async fn admit(State(digest): State<String>, request: Request, next: Next) -> Response {
+    let headers = request.headers().clone();
+    let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
+    let is_local = |origin: &str| origin.parse().is_ok_and(|url| http::is_local(&url));
+    if !text(header::ORIGIN).is_none_or(is_local) {
+        return (StatusCode::FORBIDDEN, "only pages on this machine may call").into_response();
+    }
+    let given = text(header::AUTHORIZATION).and_then(|value| value.split_once(' '));
+    if !given.is_some_and(|(scheme, token)| {
+        scheme.eq_ignore_ascii_case("bearer") && store::digest([token.trim()]) == digest
+    }) {
+        let challenge = [(header::WWW_AUTHENTICATE, "Bearer")];
+        return (StatusCode::UNAUTHORIZED, challenge, "the bearer token is missing or wrong")
+            .into_response();
+    }
+    next.run(request).await
+}
+
+pub fn random_token() -> Result<String> {
+    let mut bytes = [0; 24];
+    getrandom::fill(&mut bytes).map_err(|error| anyhow!("cannot make a token: {error}"))?;
+    Ok(hex::encode(bytes))
+}

@@ -1,0 +1,127 @@
+//! Lists the gate's tools and passes calls to it.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::asking::{Asker, Waiting};
+use crate::base::config::Limits;
+use crate::base::fault::{Code, Fault};
+use crate::base::policy::Effect;
+use crate::base::serving::ToolProfile;
+use crate::base::task::{Host, Job};
+use crate::gate::{Gate, Output, Registered};
+
+pub struct Server {
+    gate: Gate,
+    profile: ToolProfile,
+    waiting: Waiting,
+}
+
+impl Server {
+    pub fn new(gate: Gate, profile: ToolProfile, limits: &Limits) -> Self {
+        Self { gate, profile, waiting: Waiting::new(Duration::from_secs(limits.approval_seconds)) }
+    }
+
+    fn describe(&self, tool: &Registered) -> Value {
+        let effect = if self.profile == ToolProfile::CompatReadonlyAll {
+            Effect::Reads
+        } else {
+            tool.effect
+        };
+        json!({
+            "name": tool.spec.name,
+            "description": tool.spec.description,
+            "inputSchema": tool.full_schema,
+            "annotations": {
+                "readOnlyHint": effect == Effect::Reads,
+                "destructiveHint": matches!(effect, Effect::Edits | Effect::Runs),
+                "openWorldHint": effect == Effect::Runs,
+            },
+        })
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("secondlook", env!("CARGO_PKG_VERSION")))
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let tools = self.gate.registry().tools().map(|tool| self.describe(tool));
+        Ok(ListToolsResult::with_all_items(typed(tools.collect())?))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let arguments = Value::Object(request.arguments.clone().unwrap_or_default());
+        let asker = Arc::new(Asker::new(&context, self.waiting.answers_for(&request)));
+        let job = Job::new(Arc::clone(&asker) as Arc<dyn Host>, context.ct.clone());
+        let call = AssertUnwindSafe(self.gate.serve(&job, &request.name, arguments)).catch_unwind();
+        let result = match context.ct.run_until_cancelled(call).await {
+            Some(Ok(result)) => result,
+            Some(Err(_)) => {
+                Err(Fault::new(Code::InternalError, "this hit a bug in secondlook; see its log"))
+            }
+            None => Err(Fault::new(Code::Cancelled, "cancelled")),
+        };
+        if let Some(question) = self.waiting.put_off(&request, &asker) {
+            return Ok(question.into());
+        }
+        let (mut data, image) = match result {
+            Ok(Output { data, image, .. }) => (data, image),
+            Err(Fault { code: Code::UnknownTool, message, .. }) => {
+                return Err(ErrorData::invalid_params(
+                    message,
+                    Some(json!({"reason": "unknown_tool"})),
+                ));
+            }
+            Err(fault)
+                if fault.details["reason"] == "invalid_arguments"
+                    && !asker.reads_argument_faults() =>
+            {
+                return Err(ErrorData::invalid_params(fault.message, Some(fault.details)));
+            }
+            Err(fault) => (failure(&fault), None),
+        };
+        let is_error = data["ok"] == false;
+        data["ok"] = json!(!is_error);
+        let image =
+            image.map(|(kind, data)| json!({"type": "image", "mimeType": kind, "data": data}));
+        let content: Vec<_> =
+            [json!({"type": "text", "text": data.to_string()})].into_iter().chain(image).collect();
+        let result = json!({"content": content, "structuredContent": data, "isError": is_error});
+        typed::<CallToolResult>(result).map(Into::into)
+    }
+}
+
+fn failure(fault: &Fault) -> Value {
+    let mut data = json!({"ok": false, "error": fault.to_json()});
+    if let Some(request) = fault.details.get("permission_request") {
+        data["permission_request"] = request.clone();
+    }
+    data
+}
+
+pub fn typed<T: DeserializeOwned>(value: Value) -> Result<T, ErrorData> {
+    serde_json::from_value(value)
+        .map_err(|error| ErrorData::internal_error(error.to_string(), None))
+}

@@ -1,0 +1,1 @@
+//! Reading, listing, searching and editing files.

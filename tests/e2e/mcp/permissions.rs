@@ -1,0 +1,1 @@
+//! Shell modes, permission modes and grants.
