@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use self::transcript::Transcript;
 pub use self::transcript::preamble_tokens;
 use crate::base::config::Limits;
-use crate::base::task::{Job, Stop};
+use crate::base::task::{Event, Job, Stop};
 use crate::gate::Gate;
 use crate::services::model::{Model, ModelError, Offer, Reply, ToolCall, ToolResult, ToolSpec};
 
@@ -20,6 +20,9 @@ const PATIENCE_WITH_TOOLS: usize = 2;
 /// A result is sent again with every later request, so a large one costs many times its size.
 const RESULT_BYTES: usize = 48_000;
 const BE_BRIEF: &str = "Your reply was cut off at the output limit and was discarded. Be briefer.";
+
+const HAND_OVER: &str = "Your context is nearly full and will be replaced by your notes. Call no tool. \
+                         Write what you have learnt, what you have changed, and what is left to do.";
 
 pub struct Agent<'a> {
     pub model: &'a Model,
@@ -34,7 +37,7 @@ impl Agent<'_> {
         let job = &job.part(self.limits.agent_allowance());
         let tools = self.gate.specs();
         let mut transcript = Transcript::new(self.system, &tools, task);
-        let mut cut_offs = 0;
+        let (mut cut_offs, mut limit) = (0, self.model.input_tokens_limit());
         for step in 1..=self.limits.agent_steps {
             match self.model.complete(job, &transcript.request(Offer::Tools(&tools))).await {
                 Ok(reply) if reply.calls.is_empty() => return Ok(reply.text),
@@ -43,7 +46,24 @@ impl Agent<'_> {
                     cut_offs += 1;
                     transcript.say(BE_BRIEF);
                 }
+                // A server's context may be smaller than the settings say; it tells only by refusing.
+                Err(error) if overflows(&error) && transcript.has_turns() => {
+                    limit = limit.min(transcript.tokens() * 3 / 4);
+                    transcript = transcript.continued(&tools, task, "", limit);
+                }
                 Err(error) => return Err(error),
+            }
+            if transcript.is_nearly_full(limit) {
+                job.emit(Event::Activity("making notes, to free the context".to_owned()));
+                transcript.say(HAND_OVER);
+                let notes =
+                    match self.model.complete(job, &transcript.request(Offer::Tools(&tools))).await
+                    {
+                        Ok(reply) => reply.text,
+                        Err(error) if overflows(&error) || is_cut_off(&error) => String::new(),
+                        Err(error) => return Err(error),
+                    };
+                transcript = transcript.continued(&tools, task, &notes, limit);
             }
         }
         Err(Stop::MaxStepsReached(self.limits.agent_steps).into())
@@ -153,6 +173,10 @@ impl Agent<'_> {
 
 fn is_cut_off(error: &anyhow::Error) -> bool {
     matches!(error.downcast_ref(), Some(ModelError::CutOff(_)))
+}
+
+fn overflows(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(ModelError::ContextOverflow { .. }))
 }
 
 fn lacks_tools(error: &anyhow::Error) -> bool {

@@ -2,6 +2,7 @@
 //! cache by prefix. To shorten one, start another.
 
 use crate::base::secrets;
+use crate::base::text::clip;
 use crate::services::model::{
     Message, Offer, Reply, Request, ToolResult, ToolSpec, estimate_tokens,
 };
@@ -10,13 +11,23 @@ pub struct Transcript {
     system: &'static str,
     messages: Vec<Message>,
     tokens: u64,
+    /// Those that it began with.
+    first_tokens: u64,
+    /// What the conversations before it did, oldest first.
+    earlier: Vec<String>,
 }
 
 impl Transcript {
     pub fn new(system: &'static str, tools: &[ToolSpec], task: &str) -> Self {
-        let mut transcript =
-            Self { system, messages: Vec::new(), tokens: preamble_tokens(system, tools) };
+        let mut transcript = Self {
+            system,
+            messages: Vec::new(),
+            tokens: preamble_tokens(system, tools),
+            first_tokens: 0,
+            earlier: Vec::new(),
+        };
         transcript.say(task);
+        transcript.first_tokens = transcript.tokens;
         transcript
     }
 
@@ -39,6 +50,50 @@ impl Transcript {
     pub fn report(&mut self, results: Vec<ToolResult>) {
         self.tokens += results.iter().map(|result| estimate_tokens(&result.content)).sum::<u64>();
         self.messages.push(Message::ToolResults(results));
+    }
+
+    pub fn tokens(&self) -> u64 {
+        self.tokens
+    }
+
+    pub fn has_turns(&self) -> bool {
+        self.messages.iter().any(|message| matches!(message, Message::Assistant(_)))
+    }
+
+    /// Whether three quarters of the room that it began with are used.
+    pub fn is_nearly_full(&self, token_limit: u64) -> bool {
+        let room = token_limit.saturating_sub(self.first_tokens);
+        self.has_turns() && (self.tokens - self.first_tokens) * 4 > room * 3
+    }
+
+    /// A new conversation with the task, and as much of the latest calls and notes as takes a third
+    /// of the room.
+    pub fn continued(&self, tools: &[ToolSpec], task: &str, notes: &str, token_limit: u64) -> Self {
+        let mut earlier = self.earlier.clone();
+        for message in &self.messages {
+            let Message::Assistant(reply) = message else { continue };
+            earlier.extend(reply.calls.iter().map(|call| {
+                let arguments =
+                    call.arguments.as_ref().map(ToString::to_string).unwrap_or_default();
+                format!("Called {} {}", call.name, clip(&secrets::redact(&arguments), 120))
+            }));
+        }
+        let mut room = token_limit.saturating_sub(Self::new(self.system, tools, task).tokens) / 3;
+        if !notes.trim().is_empty() {
+            earlier.push(format!(
+                "Your notes: {}",
+                clip(notes.trim(), usize::try_from(room).unwrap_or(usize::MAX))
+            ));
+        }
+        let fits = |line: &&String| {
+            room.checked_sub(estimate_tokens(line) + 2).map(|left| room = left).is_some()
+        };
+        earlier.drain(..earlier.len() - earlier.iter().rev().take_while(fits).count());
+        let task = format!(
+            "{task}\n\nYou have begun this already. Go on from here.\n<so_far>\n{}\n</so_far>",
+            earlier.join("\n")
+        );
+        Self { earlier, ..Self::new(self.system, tools, &task) }
     }
 
     /// How much more text surely fits.

@@ -12,6 +12,9 @@ use tokio::process::Command;
 
 use super::secrets;
 
+/// What a shell line follows.
+pub const SHELL: [&str; 2] = if cfg!(windows) { ["cmd", "/C"] } else { ["sh", "-c"] };
+
 const LARGEST_OUTPUT: usize = 256 << 20;
 
 /// The leaders of the process groups that are running.
@@ -28,9 +31,14 @@ pub fn command(program: impl AsRef<OsStr>, folder: &Path) -> Command {
 /// A shell line that fetches a key. It keeps a password manager's session token, but none of the
 /// keys that secondlook itself uses.
 pub fn credential_helper(line: &str, folder: &Path) -> Command {
-    let (shell, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
-    let mut command = inheriting(shell, folder, |name| !secrets::OWN_VARIABLES.contains(&name));
-    command.args([flag, line]);
+    let mut command = inheriting(SHELL[0], folder, |name| !secrets::OWN_VARIABLES.contains(&name));
+    command.args([SHELL[1], line]);
+    command
+}
+
+pub fn shell(line: &str, folder: &Path) -> Command {
+    let mut command = command(SHELL[0], folder);
+    command.args([SHELL[1], line]);
     command
 }
 
@@ -60,14 +68,20 @@ pub async fn output(mut command: Command, input: &[u8], limit: Duration) -> Resu
 }
 
 /// Runs a program that may start others. All of them end when it does, or when this is dropped.
-pub async fn group_output(mut command: Command) -> Result<Output> {
+pub async fn group_output(command: Command) -> Result<Output> {
+    group_output_for(command, Vec::new()).await
+}
+
+pub async fn group_output_for(mut command: Command, input: Vec<u8>) -> Result<Output> {
     #[cfg(unix)]
     command.process_group(0);
     let program = command.as_std().get_program().display().to_string();
-    let spawned = command.stdin(Stdio::null()).spawn();
+    let spawned = command.spawn();
     let mut child = spawned.with_context(|| format!("cannot start `{program}`"))?;
     let group = child.id().map(Group::led_by);
     let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).context("no pipes")?;
+    let mut stdin = child.stdin.take().context("the child has no stdin")?;
+    tokio::spawn(async move { drop(stdin.write_all(&input).await) });
     let exit = async {
         let status = child.wait().await;
         // What it left running would otherwise hold the pipes open.

@@ -1,6 +1,7 @@
 //! What travels with every piece of work: cancellation, a budget, events and a way to ask.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -17,6 +18,7 @@ pub struct Job {
     host: Arc<dyn Host>,
     listener: Option<Arc<Listener>>,
     may_ask: bool,
+    denials: Arc<AtomicUsize>,
 }
 
 type Listener = dyn Fn(&Finding) + Send + Sync;
@@ -28,6 +30,16 @@ pub trait Host: Send + Sync {
 
     /// Puts a yes-or-no question to a person. With nobody to ask, the answer is no.
     async fn confirm(&self, question: &str) -> bool;
+
+    /// Lets a person pick among the options or answer in their own words. `None` if nobody did.
+    async fn choose(
+        &self,
+        _question: &str,
+        _options: &[String],
+        _several: bool,
+    ) -> Option<Vec<String>> {
+        None
+    }
 
     /// Whether `confirm` can reach a person.
     fn can_ask(&self) -> bool {
@@ -63,7 +75,14 @@ pub enum Stop {
 
 impl Job {
     pub fn new(host: Arc<dyn Host>, cancel: CancellationToken) -> Self {
-        Self { cancel, budget: Budget::unlimited(), host, listener: None, may_ask: true }
+        Self {
+            cancel,
+            budget: Budget::unlimited(),
+            host,
+            listener: None,
+            may_ask: true,
+            denials: Arc::default(),
+        }
     }
 
     /// A part of this job, whose spending counts against both budgets.
@@ -105,8 +124,28 @@ impl Job {
     }
 
     pub async fn confirm(&self, question: &str, patience: Duration) -> bool {
-        self.may_ask
-            && tokio::time::timeout(patience, self.host.confirm(question)).await.unwrap_or(false)
+        if !self.may_ask {
+            return false;
+        }
+        let is_allowed =
+            tokio::time::timeout(patience, self.host.confirm(question)).await == Ok(true);
+        self.denials.fetch_add(usize::from(!is_allowed), Ordering::Relaxed);
+        is_allowed
+    }
+
+    pub async fn choose(
+        &self,
+        question: &str,
+        options: &[String],
+        several: bool,
+        patience: Duration,
+    ) -> Option<Vec<String>> {
+        tokio::time::timeout(patience, self.host.choose(question, options, several)).await.ok()?
+    }
+
+    /// How many questions were answered with no or not at all, in the whole job.
+    pub fn denials(&self) -> usize {
+        self.denials.load(Ordering::Relaxed)
     }
 
     /// Runs `work` until it ends, the job is cancelled, or `limits.job_seconds` have passed.

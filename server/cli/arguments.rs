@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::eval::EvalArguments;
 use super::mcp::McpArguments;
+use super::run::RunArguments;
 use crate::base::config::Flag;
 use crate::base::finding::Severity;
 use crate::workspace::Scope;
@@ -37,6 +38,8 @@ pub enum Command {
     Review(ReviewArguments),
     /// Fix findings of the last review, or an error
     Fix(FixArguments),
+    /// Have the coding agent carry out a task
+    Run(RunArguments),
     /// Stop showing a finding, and remember why
     Dismiss(DismissArguments),
     /// Measure a model's reviews and fixes on cases with known answers

@@ -1,12 +1,14 @@
 //! `secondlook fix`.
 
-use std::io::{IsTerminal, Read};
+use std::io::IsTerminal;
 
 use anyhow::{Result, ensure};
 use clap::builder::styling::{AnsiColor, Style};
 
 use super::arguments::{FixArguments, Format};
-use super::terminal::{BOLD, Terminal, note, print, print_error, print_json, print_raw, safe};
+use super::terminal::{
+    BOLD, Terminal, note, print, print_error, print_json, print_raw, safe, text_or_stdin,
+};
 use super::{Invocation, render};
 use crate::base::outcome::Outcome;
 use crate::base::secrets::Redacted;
@@ -59,12 +61,7 @@ async fn fix(invocation: &Invocation, job: &Job, arguments: &FixArguments) -> Re
     if arguments.undo {
         return Ok(FixReport { changes: session.undo_on_disk().await?, ..FixReport::default() });
     }
-    let mut error = arguments.error.clone();
-    if error.as_deref() == Some("-") {
-        let mut bytes = Vec::new();
-        std::io::stdin().read_to_end(&mut bytes)?;
-        error = Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned());
-    }
+    let error = arguments.error.as_deref().map(text_or_stdin).transpose()?;
     ensure!(
         error.as_ref().is_none_or(|it| !it.trim().is_empty()),
         "--error is empty; give the message to fix"

@@ -10,6 +10,7 @@ mod fix;
 mod mcp;
 mod render;
 mod review;
+mod run;
 mod sarif;
 mod terminal;
 mod trust;
@@ -54,6 +55,7 @@ pub async fn run() -> Next {
     let outcome = match command {
         Command::Review(arguments) => review::run(&invocation, arguments).await,
         Command::Fix(arguments) => fix::run(&invocation, arguments).await,
+        Command::Run(arguments) => run::run(&invocation, &arguments).await,
         Command::Dismiss(arguments) => dismiss::run(&invocation, &arguments).await,
         Command::Eval(arguments) => eval::run(&invocation, &arguments).await,
         Command::Doctor(arguments) => doctor::run(&invocation, &arguments).await,

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
-use std::io::{IsTerminal, Write};
+use std::io::{IsTerminal, Read, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
@@ -22,7 +22,7 @@ use crate::base::outcome::describe;
 use crate::base::process;
 use crate::base::secrets::redact;
 use crate::base::task::{Event, Host, Job};
-use crate::base::text::{is_obeyed, printable};
+use crate::base::text::{is_obeyed, one_line, printable};
 
 pub const BOLD: Style = Style::new().bold();
 pub const RED: Style = AnsiColor::BrightRed.on_default().bold();
@@ -79,6 +79,18 @@ impl Terminal {
         self.show_held();
     }
 
+    async fn ask(&self, prompt: &str) -> String {
+        self.is_asking.store(true, Ordering::Relaxed);
+        self.bar.set_draw_target(ProgressDrawTarget::hidden());
+        drop(write!(anstream::stderr(), "\r\x1b[2K{prompt}"));
+        let read = || std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
+        let answer = tokio::task::spawn_blocking(read).await.unwrap_or_default();
+        self.bar.set_draw_target(bar_target());
+        self.is_asking.store(false, Ordering::Relaxed);
+        self.show_held();
+        answer.trim().to_owned()
+    }
+
     fn show_held(&self) {
         let held = std::mem::take(&mut *self.held.lock());
         if let Some(show) = self.show.get() {
@@ -133,16 +145,39 @@ impl Host for Terminal {
         if self.assume_yes || !has_person() {
             return self.assume_yes;
         }
-        self.is_asking.store(true, Ordering::Relaxed);
-        self.bar.set_draw_target(ProgressDrawTarget::hidden());
-        drop(write!(anstream::stderr(), "\r\x1b[2K{} [y/N] ", safe(question)));
-        let read = || std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
-        let answer = tokio::task::spawn_blocking(read).await.unwrap_or_default();
-        self.bar.set_draw_target(bar_target());
-        self.is_asking.store(false, Ordering::Relaxed);
-        self.show_held();
-        matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+        let answer = self.ask(&format!("{} [y/N] ", safe(question))).await;
+        matches!(answer.to_lowercase().as_str(), "y" | "yes")
     }
+
+    async fn choose(
+        &self,
+        question: &str,
+        options: &[String],
+        several: bool,
+    ) -> Option<Vec<String>> {
+        let rows = options
+            .iter()
+            .zip(1..)
+            .map(|(option, number)| format!("  {number}. {}\n", one_line(option)));
+        let how = if several { "Numbers" } else { "A number" };
+        let prompt = format!("{question}\n{}{how}, or your own words: ", rows.collect::<String>());
+        let answer = self.ask(&safe(&prompt)).await;
+        let option = |word: &str| options.get(word.parse::<usize>().ok()?.checked_sub(1)?).cloned();
+        let picked: Option<Vec<_>> =
+            answer.split([',', ' ']).filter(|it| !it.is_empty()).map(option).collect();
+        (!answer.is_empty())
+            .then(|| picked.filter(|it| several || it.len() == 1).unwrap_or(vec![answer]))
+    }
+}
+
+/// `-` stands for all of stdin.
+pub fn text_or_stdin(argument: &str) -> std::io::Result<String> {
+    if argument != "-" {
+        return Ok(argument.to_owned());
+    }
+    let mut bytes = Vec::new();
+    std::io::stdin().read_to_end(&mut bytes)?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
 pub fn has_person() -> bool {

@@ -1,6 +1,7 @@
 //! What a tool is given besides its arguments.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
@@ -51,6 +52,11 @@ pub struct Desk {
 impl ToolContext {
     pub fn desk(&self) -> Result<&Arc<Desk>> {
         self.desk.as_ref().context("this tool works only on the files on disk")
+    }
+
+    /// How long a question waits.
+    pub fn patience(&self) -> Duration {
+        Duration::from_secs(self.snapshot.workspace().limits.approval_seconds)
     }
 
     /// A path as the caller wrote it, from the default folder.

@@ -1,29 +1,34 @@
-//! The one place that every tool call passes: arguments, permission, execution, redaction, size
-//! cap and event.
+//! The one place that every tool call passes: arguments, hooks, guards, permission, execution,
+//! redaction, size cap and event.
 
 mod context;
+mod events;
+mod guards;
+mod hooks;
 mod permission;
 mod registry;
 mod tool;
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub use self::context::{Caller, Desk, ToolContext};
 use self::permission::Keeper;
 pub use self::registry::{Registered, Registry};
-pub use self::tool::{Call, Output, Tool, full_schema_for, schema_for};
+pub use self::tool::{Call, Output, Tool, schema_for};
+use crate::base::config::HookEvent;
 use crate::base::fault::{Code, Fault};
 use crate::base::policy::Profile;
 use crate::base::secrets;
 use crate::base::task::{Event, Job};
 use crate::base::text::{clip, one_line};
 use crate::services::model::ToolSpec;
-use crate::workspace::{self, Base, Buffers, Snapshot};
+use crate::workspace::{self, Base, Buffers, Snapshot, Workspace};
 
 pub struct Gate {
     registry: Registry,
@@ -95,7 +100,9 @@ impl Gate {
             secrets::redact(&one_line(&format!("{name} {}", subject.unwrap_or_default())));
         job.emit(Event::Activity(clip(&activity, 100).into_owned()));
         let request = Request { name: name.to_owned(), arguments, max_bytes };
-        let result = self.call_quietly(job, &request).await;
+        let context = self.context(job, Caller::Agent, max_bytes);
+        let result =
+            as_text(&context, self.observed(&context, name, request.arguments.clone()).await);
         if let Err(error) = &result {
             tracing::debug!("{activity}: {error}");
         }
@@ -107,17 +114,18 @@ impl Gate {
     /// With no event and no record, to see whether an earlier call would give the same result.
     pub async fn call_quietly(&self, job: &Job, request: &Request) -> Result<String, String> {
         let context = self.context(job, Caller::Agent, request.max_bytes);
-        match self.dispatch(&context, &request.name, request.arguments.clone()).await {
-            Ok(output) => Ok(capped(secrets::redact(&output.text), context.max_bytes)),
-            Err(error) => Err(capped(Fault::of(&error).message, context.max_bytes.max(1_000))),
-        }
+        as_text(
+            &context,
+            self.dispatch(&context, &request.name, request.arguments.clone())
+                .await
+                .map_err(|it| Fault::of(&it)),
+        )
     }
 
     /// Another program's call. Each tool bounds its own data.
     pub async fn serve(&self, job: &Job, name: &str, arguments: Value) -> Result<Output, Fault> {
         let context = self.context(job, Caller::Client, usize::MAX);
-        let mut result =
-            self.dispatch(&context, name, arguments).await.map_err(|it| Fault::of(&it));
+        let mut result = self.observed(&context, name, arguments).await;
         let (Ok(Output { data, .. }) | Err(Fault { details: data, .. })) = &mut result;
         secrets::redact_strings(data);
         result
@@ -135,13 +143,40 @@ impl Gate {
         ToolContext { job: job.clone(), snapshot, old: self.old.clone(), max_bytes, caller, desk }
     }
 
+    async fn observed(
+        &self,
+        context: &ToolContext,
+        name: &str,
+        arguments: Value,
+    ) -> Result<Output, Fault> {
+        let started = Instant::now();
+        let mut event = json!({"event": "tool", "tool": name, "arguments": arguments});
+        let result = self.dispatch(context, name, arguments).await.map_err(|it| Fault::of(&it));
+        event["error"] = json!(result.as_ref().err().map(Fault::to_json));
+        event["duration_ms"] = json!(started.elapsed().as_millis());
+        let workspace = context.snapshot.workspace();
+        events::record(workspace, event.clone());
+        if let (Ok(output), false) = (&result, workspace.hooks.is_empty()) {
+            event["result"] = if context.caller == Caller::Agent {
+                json!(output.text)
+            } else {
+                output.data.clone()
+            };
+        }
+        hooks::announce(&context.job, workspace, HookEvent::PostTool, &event).await;
+        result
+    }
+
     async fn dispatch(
         &self,
         context: &ToolContext,
         name: &str,
         arguments: Value,
     ) -> Result<Output> {
-        let call = self.registry.find(name)?.prepare(arguments, context.caller)?;
+        let tool = self.registry.find(name)?;
+        let arguments = hooks::before(context.snapshot.workspace(), name, arguments).await?;
+        let call = tool.prepare(arguments.clone(), context.caller)?;
+        guards::inspect(context, name, &arguments).await?;
         self.keeper.permit(context, call.needs(context).await?).await?;
         let output = call.run(context).await.with_context(|| format!("{name} failed"))?;
         let edits = context.snapshot.pending();
@@ -154,6 +189,20 @@ impl Gate {
             landed.map_err(|error| Fault::new(Code::PatchFailed, format!("{error:#}")))?;
         }
         Ok(output)
+    }
+}
+
+/// Tells the log and the hooks that a run or a server has begun or ended. `facts` is an object.
+pub async fn announce(job: &Job, workspace: &Workspace, event: HookEvent, mut facts: Value) {
+    facts["event"] = json!(event);
+    events::record(workspace, facts.clone());
+    hooks::announce(job, workspace, event, &facts).await;
+}
+
+fn as_text(context: &ToolContext, result: Result<Output, Fault>) -> Result<String, String> {
+    match result {
+        Ok(output) => Ok(capped(secrets::redact(&output.text), context.max_bytes)),
+        Err(fault) => Err(capped(fault.message, context.max_bytes.max(1_000))),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::Value;
 
 use super::context::{Caller, Desk};
@@ -63,16 +63,6 @@ impl Registry {
 
     pub fn names(&self) -> Vec<&'static str> {
         self.tools().map(|tool| tool.spec.name).collect()
-    }
-
-    /// A mistyped name in `tools.allow` must not quietly take a tool away.
-    pub fn check_names(&self, allowed: &[String]) -> Result<()> {
-        let names = self.names();
-        for name in allowed.iter().map(|name| name.trim().to_lowercase()) {
-            let is_known = name == "none" || names.contains(&name.as_str());
-            ensure!(is_known, "there is no tool `{name}` to allow; there are {}", names.join(", "));
-        }
-        Ok(())
     }
 
     pub(super) fn within(&self, policy: &Policy, desk: Option<&Desk>) -> Self {

@@ -26,7 +26,9 @@ pub trait Tool: DeserializeOwned + JsonSchema + Send + Sync + 'static {
     }
 
     /// The gate decides on these, and asks where it must. A tool never does either.
-    async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>>;
+    async fn needs(&self, _context: &ToolContext) -> Result<Vec<Access>> {
+        Ok(Vec::new())
+    }
 
     /// An error should be a `Fault`, or have one among its causes.
     async fn run(self, context: &ToolContext) -> Result<Output>;

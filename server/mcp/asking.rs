@@ -21,6 +21,9 @@ const ANSWER: &str = "approval";
 
 type Answers = HashMap<String, bool>;
 
+/// For what happens outside any call.
+pub struct Log;
+
 /// For one call.
 pub struct Asker {
     peer: Peer<RoleServer>,
@@ -67,11 +70,22 @@ impl Asker {
 }
 
 #[async_trait]
-impl Host for Asker {
+impl Host for Log {
     fn emit(&self, event: Event) {
         if let Event::Warning(text) = event {
             tracing::warn!("{text}");
         }
+    }
+
+    async fn confirm(&self, _question: &str) -> bool {
+        false
+    }
+}
+
+#[async_trait]
+impl Host for Asker {
+    fn emit(&self, event: Event) {
+        Log.emit(event);
     }
 
     fn can_ask(&self) -> bool {

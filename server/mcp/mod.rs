@@ -11,14 +11,18 @@ use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use serde_json::json;
+use tokio_util::sync::CancellationToken;
 
+use self::asking::Log;
 use self::server::Server;
+use crate::base::config::HookEvent;
 use crate::base::path::canonical;
 use crate::base::policy::Profile;
 use crate::base::serving::{Serving, ToolProfile};
 use crate::base::store;
+use crate::base::task::Job;
 use crate::exec::Approver;
-use crate::gate::Gate;
+use crate::gate::{self, Gate};
 use crate::services::git::Repository;
 use crate::session::{OpenBuffers, Session, Toolbox};
 
@@ -39,7 +43,7 @@ pub async fn serve(Serving { workspace, overrides, profile, http }: Serving) -> 
     // A client that is told that every tool only reads will not ask before any call.
     let approver =
         if profile == ToolProfile::CompatReadonlyAll { Approver::Person } else { Approver::Client };
-    let Toolbox { desk, registry, old } = session.toolbox(&setup, approver, false).await?;
+    let Toolbox { desk, registry, old } = session.toolbox(&setup, approver, false, None).await?;
     let reach = if profile == ToolProfile::ReadOnly { Profile::ReadOnly } else { Profile::Full };
     let gate = Gate::at_desk(&registry, &desk, old, reach);
     let tools = gate.registry().names();
@@ -53,11 +57,25 @@ pub async fn serve(Serving { workspace, overrides, profile, http }: Serving) -> 
     });
     let limits = &desk.settings.limits;
     let server = Arc::new(Server::new(gate, profile, limits));
-    if let Some(listening) = http {
-        return http::serve(server, listening, limits.message_bytes).await;
-    }
+    let job = Job::new(Arc::new(Log), CancellationToken::new());
+    gate::announce(&job, &desk.workspace, HookEvent::SessionStart, json!({"command": "mcp"})).await;
+    let served = async {
+        match http {
+            Some(listening) => http::serve(server, listening, limits.message_bytes).await,
+            None => serve_stdio(server, limits.message_bytes).await,
+        }
+    };
+    let result = tokio::select! {
+        result = served => result,
+        Ok(()) = tokio::signal::ctrl_c() => Ok(()),
+    };
+    gate::announce(&job, &desk.workspace, HookEvent::SessionEnd, json!({"command": "mcp"})).await;
+    result
+}
+
+async fn serve_stdio(server: Arc<Server>, message_bytes: usize) -> Result<()> {
     let transport = AsyncRwTransport::new_server(tokio::io::stdin(), tokio::io::stdout());
-    match server.serve(transport.with_max_line_length(limits.message_bytes)).await {
+    match server.serve(transport.with_max_line_length(message_bytes)).await {
         Ok(running) => Ok(running.waiting().await.map(drop)?),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(error.into()),

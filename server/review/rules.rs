@@ -15,7 +15,7 @@ use crate::base::secrets::Redacted;
 use crate::base::task::Job;
 use crate::base::text::{Text, clip, one_line};
 use crate::services::model::estimate_tokens;
-use crate::workspace::{Content, FileChange, Snapshot, quote};
+use crate::workspace::{Content, Snapshot, quote};
 
 /// The first is written for reviews. The others are for any agent, so they give way to it.
 const FILE_NAMES: [&str; 3] = ["REVIEW.md", "AGENTS.md", "CLAUDE.md"];
@@ -45,7 +45,7 @@ impl Rules {
         job: &Job,
         snapshot: &Snapshot,
         settings: &[RuleSetting],
-        changed: &[FileChange],
+        changed: &[RepoPath],
     ) -> Result<Self> {
         let mut rules = Vec::new();
         for RuleSetting { text, paths } in settings {
@@ -69,6 +69,11 @@ impl Rules {
             }
         }
         Ok(Self(rules))
+    }
+
+    /// Those that hold everywhere, for a prompt.
+    pub fn for_repository(&self, tokens: u64) -> String {
+        self.render(&self.for_file(&RepoPath::default()), tokens).0
     }
 
     pub(super) fn for_file(&self, file: &RepoPath) -> RuleSet {
@@ -159,9 +164,10 @@ impl Rule {
 }
 
 /// The rule files that could lie above the changed files: by name, and then the nearest first.
-async fn candidates(snapshot: &Snapshot, changed: &[FileChange]) -> Result<Vec<RepoPath>> {
-    let above = |file: &FileChange| std::iter::successors(file.path.parent(), RepoPath::parent);
-    let folders: BTreeSet<_> = changed.iter().flat_map(above).collect();
+async fn candidates(snapshot: &Snapshot, changed: &[RepoPath]) -> Result<Vec<RepoPath>> {
+    let above = |file: &RepoPath| std::iter::successors(file.parent(), RepoPath::parent);
+    let folders: BTreeSet<_> =
+        changed.iter().flat_map(above).chain([RepoPath::default()]).collect();
     let listed = snapshot.files().await?;
     let mut paths = Vec::new();
     for name in FILE_NAMES {

@@ -20,7 +20,6 @@ use crate::jobs::eval::{
     Attempt, Case, Ending, Evaluation, FixTask, ReviewTask, Run, Score, Stage, Task, Unavailable,
 };
 use crate::jobs::fix::NoEdit;
-use crate::tools;
 
 /// The account of the whole evaluation.
 const ACCOUNT: &str = "evaluation";
@@ -66,7 +65,7 @@ async fn fill<'a>(
 ) -> Result<()> {
     let mut overrides = Overrides { flags: request.flags.clone(), ..Overrides::default() };
     let config = Config::for_user(&overrides)?;
-    tools::registry().check_names(&config.settings.tools.allow)?;
+    super::toolbox::check_names(&config.settings)?;
     let model = connect(&config, None).await?;
     let model = model.with_context(|| format!("eval needs a model; {MODEL_SET_UP}"))?;
     // An untrusted repository may choose the model, but a case must not swap the one being measured.

@@ -13,6 +13,7 @@ mod models;
 mod records;
 mod review_tool;
 mod reviewing;
+mod running;
 mod spending;
 mod toolbox;
 mod trusting;
@@ -30,13 +31,13 @@ pub use self::fixing::{FixReport, FixRequest, Target};
 use self::live::Live;
 pub use self::models::{MODEL_SET_UP, connect, connect_verifier};
 pub use self::reviewing::ReviewRequest;
+pub use self::running::{RunReport, RunRequest};
 pub use self::toolbox::Toolbox;
 use crate::base::config::{Config, Overrides, REPOSITORY_FILE, Settings, Switches};
 use crate::base::path::RepoPath;
 use crate::base::policy::Policy;
 use crate::exec::Permissions;
 use crate::services::git::Repository;
-use crate::tools;
 use crate::workspace::{Base, Buffers, Snapshot, Workspace};
 
 pub struct Session {
@@ -88,14 +89,15 @@ impl Session {
         let plain = Snapshot::new(&self.workspace(&Settings::default())?, base, Buffers::new());
         let file = plain.read(&path).await?.into_text(&path)?;
         let config = Config::for_repository(self.root(), file.as_deref(), overrides)?;
-        tools::all().check_names(&config.settings.tools.allow)?;
+        toolbox::check_names(&config.settings)?;
         Ok(Setup { workspace: self.workspace(&config.settings)?, config })
     }
 
     fn workspace(&self, settings: &Settings) -> Result<Arc<Workspace>> {
         let (repository, limits) = (self.repository.clone(), settings.limits.clone());
         let (policy, switches) = (Policy::new(settings)?, Switches::new(&settings.checks.off)?);
-        Ok(Arc::new(Workspace { repository, policy, limits, switches }))
+        let (guards, hooks) = (settings.guards.clone(), settings.tools.hooks.clone());
+        Ok(Arc::new(Workspace { repository, policy, limits, switches, guards, hooks }))
     }
 
     fn snapshot(&self, workspace: &Arc<Workspace>, base: Base) -> Snapshot {

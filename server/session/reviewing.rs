@@ -79,7 +79,8 @@ impl Session {
             brief.commit_subjects = self.commit_subjects(&brief.old, change.new.base()).await?;
             brief.unsaved = change.unsaved();
             let source = base.as_ref().unwrap_or(&change.new);
-            brief.rules = Rules::load(job, source, &settings.review.rules, &change.files).await?;
+            let paths: Vec<_> = change.files.iter().map(|file| file.path.clone()).collect();
+            brief.rules = Rules::load(job, source, &settings.review.rules, &paths).await?;
         }
         let cache = Cache::new(self.common_file("cache"), !request.no_cache);
         let analyze = async {

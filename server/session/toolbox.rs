@@ -2,13 +2,17 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
+use futures::FutureExt;
 use parking_lot::Mutex;
 use serde_json::json;
 
-use super::{Session, Setup, review_tool};
+use super::{OpenBuffers, Session, Setup, review_tool};
+use crate::base::config::{CustomTool, Overrides, Settings};
 use crate::exec::{Approver, Runtime};
 use crate::gate::{Desk, Registry};
+use crate::jobs::delegate;
+use crate::services::model::Model;
 use crate::tools;
 use crate::workspace::Endpoints;
 
@@ -26,6 +30,7 @@ impl Session {
         setup: &Setup,
         approver: Approver,
         has_person: bool,
+        model: Option<Arc<Model>>,
     ) -> Result<Toolbox> {
         let (workspace, settings) = (Arc::clone(&setup.workspace), setup.config.settings.clone());
         let runtime = Runtime::new(&workspace, &settings, approver).await?;
@@ -34,9 +39,58 @@ impl Session {
             .await
             .map(|it| it.old)
             .unwrap_or_default();
-        let registry = review_tool::add(tools::all(), self.overrides.lock().clone());
+        let mut registry = tools::all();
+        let overrides = self.overrides.lock().clone();
+        if Model::is_configured(&settings.model) {
+            let session = Arc::new(Self::new(
+                self.repository.clone(),
+                overrides.clone(),
+                OpenBuffers::default(),
+            ));
+            registry = delegate::add(
+                registry,
+                Arc::new(move || connect(Arc::clone(&session), model.clone()).boxed()),
+            );
+        }
+        let registry = review_tool::add(registry, overrides);
         let (folder, about) = (Mutex::default(), Mutex::new(json!({})));
         let desk = Desk { workspace, settings, runtime, folder, has_person, about };
         Ok(Toolbox { desk: Arc::new(desk), registry, old })
+    }
+}
+
+/// A mistyped name in `tools.allow` must not quietly take a tool away, nor a tool of the user's
+/// take the place of one of ours.
+pub fn check_names(settings: &Settings) -> Result<()> {
+    if settings.tools.allow.is_empty() && settings.tools.custom.is_empty() {
+        return Ok(());
+    }
+    let mut names = review_tool::add(tools::all(), Overrides::default()).names();
+    names.push(delegate::NAME);
+    let mut names: Vec<&str> = names;
+    for CustomTool { name, .. } in &settings.tools.custom {
+        ensure!(
+            !names.contains(&name.as_str()),
+            "there is a tool `{name}` already; rename yours in `tools.custom`"
+        );
+        names.push(name);
+    }
+    for name in settings.tools.allow.iter().map(|name| name.trim().to_lowercase()) {
+        let is_known = name == "none" || names.contains(&name.as_str());
+        ensure!(is_known, "there is no tool `{name}` to allow; there are {}", names.join(", "));
+    }
+    Ok(())
+}
+
+async fn connect(session: Arc<Session>, connected: Option<Arc<Model>>) -> Result<Arc<Model>> {
+    match connected {
+        Some(model) => Ok(model),
+        None => session
+            .setup()
+            .await?
+            .model()
+            .await?
+            .map(Arc::new)
+            .context("no model is set up any more"),
     }
 }

@@ -2,6 +2,7 @@
 
 mod commands;
 mod files;
+mod interaction;
 
 use crate::gate::Registry;
 
@@ -18,7 +19,9 @@ const FOR_SNAPSHOTS: [&str; 7] = [
 
 /// The order is fixed, because providers cache a prompt by its exact start.
 pub fn all() -> Registry {
-    commands::add(files::add(Registry::default()))
+    [files::add, commands::add, interaction::add]
+        .into_iter()
+        .fold(Registry::default(), |registry, add| add(registry))
 }
 
 /// For the agents that review, fix and explain.

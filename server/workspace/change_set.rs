@@ -24,6 +24,12 @@ pub struct FileEdit {
 }
 
 impl ChangeSet {
+    /// For edits that have happened already.
+    pub fn observed(mut files: BTreeMap<RepoPath, FileEdit>) -> Self {
+        files.retain(|_, edit| edit.before != edit.after);
+        Self { files }
+    }
+
     pub fn files(&self) -> &BTreeMap<RepoPath, FileEdit> {
         &self.files
     }

@@ -12,7 +12,7 @@ use tokio::task::spawn_blocking;
 
 use super::content::read_file;
 use super::{ChangeSet, Content};
-use crate::base::config::{Limits, Switches};
+use crate::base::config::{GuardSettings, Hook, Limits, Switches};
 use crate::base::path::{RepoPath, canonical, join};
 use crate::base::policy::Policy;
 use crate::base::secrets;
@@ -28,6 +28,8 @@ pub struct Workspace {
     pub policy: Policy,
     pub limits: Limits,
     pub switches: Switches,
+    pub guards: GuardSettings,
+    pub hooks: Vec<Hook>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

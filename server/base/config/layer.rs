@@ -36,6 +36,8 @@ pub struct Flag {
     pub value: Value,
 }
 
+const GLOB_LISTS: [&str; 3] = ["paths.", "review.exclude", "checks.off"];
+
 const VARIABLES: [(&str, &str); 4] = [
     ("SECONDLOOK_PROVIDER", "model.provider"),
     ("SECONDLOOK_MODEL", "model.name"),
@@ -109,6 +111,8 @@ impl Layer {
 fn check(key: &str, value: &Value) -> Result<()> {
     let settings = to_settings(&Entries::from([(key.to_owned(), value.clone())]))?;
     settings.analyzers.custom.iter().try_for_each(CustomAnalyzer::check)?;
+    settings.tools.check()?;
+    settings.guards.check()?;
     for rule in &settings.review.rules {
         ensure!(!rule.text.trim().is_empty(), "a rule's `text` is empty");
         Globs::new(&rule.paths)?;
@@ -117,7 +121,9 @@ fn check(key: &str, value: &Value) -> Result<()> {
         let free = ["_price", "_usd", "_ms"].iter().any(|unit| key.ends_with(unit));
         ensure!(number > 0.0 || (free && number >= 0.0), "it must be more than zero");
     }
-    if let Some(patterns) = value.as_array() {
+    if let Some(patterns) =
+        value.as_array().filter(|_| GLOB_LISTS.iter().any(|it| key.starts_with(it)))
+    {
         Globs::new(patterns.iter().filter_map(Value::as_str))?;
     }
     Ok(())

@@ -2,6 +2,7 @@
 //! policy; whatever else it says is withheld.
 
 mod custom_analyzer;
+mod extensions;
 mod layer;
 #[cfg(test)]
 mod manual;
@@ -16,6 +17,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 pub use self::custom_analyzer::{CustomAnalyzer, ReportFormat};
+pub use self::extensions::{CustomTool, GuardSettings, Hook, HookEvent, Strictness};
 use self::layer::{Entries, Layer};
 pub use self::layer::{Flag, Origin};
 pub use self::settings::{Limits, ModelSettings, Provider, RuleSetting, Settings};
@@ -85,9 +87,17 @@ impl Config {
             }
             for (key, mut value) in entries {
                 // No layer may lift the protection that another gave, wake what it silenced, or
-                // drop its analyzers or rules.
+                // drop what it added.
                 if (key.starts_with("paths.")
-                    || ["checks.off", "analyzers.custom", "review.rules"].contains(&&*key))
+                    || [
+                        "checks.off",
+                        "analyzers.custom",
+                        "review.rules",
+                        "tools.custom",
+                        "tools.hooks",
+                        "guards.secret_patterns",
+                    ]
+                    .contains(&&*key))
                     && let (Value::Array(added), Value::Array(earlier)) =
                         (&mut value, &values[&key])
                 {

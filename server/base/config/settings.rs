@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::custom_analyzer::CustomAnalyzer;
+use super::extensions::{GuardSettings, ToolSettings};
 use crate::base::budget::{Allowance, DAILY};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -14,7 +15,9 @@ pub struct Settings {
     pub review: ReviewSettings,
     pub checks: CheckSettings,
     pub analyzers: AnalyzerSettings,
+    pub tests: TestSettings,
     pub tools: ToolSettings,
+    pub guards: GuardSettings,
     pub paths: PathSettings,
     pub limits: Limits,
 }
@@ -97,9 +100,9 @@ pub struct AnalyzerSettings {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct ToolSettings {
-    /// The only tools that agents are offered, by name; `["none"]` for no tools. Empty means all.
-    pub allow: Vec<String>,
+pub struct TestSettings {
+    /// The program and arguments for `run_tests`, in place of a known runner. `{junit}` stands for the report that it must write.
+    pub command: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -146,7 +149,7 @@ pub struct Limits {
     pub model_request_seconds: u64,
     /// Time that a model's reply may stay silent.
     pub model_idle_seconds: u64,
-    /// Time for one run of an analyzer.
+    /// Time for one run of an analyzer, the tests, a formatter or a tool of your own.
     pub analyzer_seconds: u64,
     /// Time for the model's part of a review or fix, and for all of a review's analyzers.
     pub job_seconds: u64,

@@ -6,6 +6,7 @@ mod objects;
 mod revisions;
 mod scratch;
 mod status;
+mod worktree;
 
 use std::path::{Path, PathBuf};
 use std::process::Output;

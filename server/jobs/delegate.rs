@@ -1,0 +1,77 @@
+//! `delegate`: a subagent with a fresh context and fewer tools, on its parent's budget.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use futures::future::BoxFuture;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::agent::Agent;
+use crate::base::policy::{Access, Effect, Profile};
+use crate::gate::{Call, Gate, Output, Registry, ToolContext, schema_for};
+use crate::services::model::{Model, ToolSpec};
+
+pub const NAME: &str = "delegate";
+
+/// Called only when a subagent is wanted, since a key may take a password to get.
+pub type Connect = Arc<dyn Fn() -> BoxFuture<'static, Result<Arc<Model>>> + Send + Sync>;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Arguments {
+    agent: Subagent,
+    /// All that it needs to know, since it sees nothing of your conversation.
+    task: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Subagent {
+    Explorer,
+    #[serde(alias = "test-writer")]
+    TestWriter,
+}
+
+struct Delegation {
+    arguments: Arguments,
+    registry: Registry,
+    connect: Connect,
+}
+
+/// A subagent has the tools that are in `registry` so far, but cannot turn to the user.
+pub fn add(registry: Registry, connect: Connect) -> Registry {
+    let own = registry.only(|tool| tool.effect != Effect::Asks);
+    let spec = ToolSpec {
+        name: NAME,
+        description: "Hands a task to a fresh agent and gives its report. The explorer only reads; the test writer adds and runs tests.",
+        parameters: schema_for::<Arguments>(),
+    };
+    registry.with_dynamic(spec, Effect::Runs, move |arguments| {
+        let (registry, connect) = (own.clone(), Arc::clone(&connect));
+        Ok(Box::new(Delegation {
+            arguments: serde_json::from_value(arguments)?,
+            registry,
+            connect,
+        }))
+    })
+}
+
+#[async_trait]
+impl Call for Delegation {
+    async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {
+        Ok(Vec::new())
+    }
+
+    async fn run(self: Box<Self>, context: &ToolContext) -> Result<Output> {
+        let (system, profile) = match self.arguments.agent {
+            Subagent::Explorer => (include_str!("explorer.md"), Profile::ReadOnly),
+            Subagent::TestWriter => (include_str!("test_writer.md"), Profile::Full),
+        };
+        let (desk, model) = (context.desk()?, (self.connect)().await?);
+        let gate = Gate::at_desk(&self.registry, desk, context.old.clone(), profile);
+        let agent = Agent { model: &model, gate: &gate, limits: &desk.settings.limits, system };
+        Ok(Output::text(agent.work(&context.job, &self.arguments.task).await?))
+    }
+}

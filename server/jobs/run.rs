@@ -1,0 +1,71 @@
+//! The coding agent, and an account of what changed on disk while it worked.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::agent::Agent;
+use crate::base::path::{Globs, RepoPath};
+use crate::base::secrets::redact;
+use crate::base::task::Job;
+use crate::gate::Gate;
+use crate::review::Rules;
+use crate::services::model::Model;
+use crate::workspace::{
+    Base, Buffers, Change, ChangeSet, FileChange, FileEdit, Snapshot, Workspace,
+};
+
+const SYSTEM: &str = include_str!("coder.md");
+
+/// The files that differ from a commit.
+pub struct Mark {
+    commit: String,
+    files: BTreeMap<RepoPath, FileEdit>,
+}
+
+/// Returns the agent's last reply.
+pub async fn work(
+    job: &Job,
+    model: &Model,
+    gate: &Gate,
+    rules: &Rules,
+    workspace: &Workspace,
+    task: &str,
+) -> Result<String> {
+    let rules = rules.for_repository(model.input_tokens_limit() / 8);
+    let agent = Agent { model, gate, limits: &workspace.limits, system: SYSTEM };
+    let task = format!("{rules}{task}");
+    Ok(redact(job.supervise(workspace.limits.job_seconds, agent.work(job, &task)).await?.trim()))
+}
+
+impl Mark {
+    pub async fn now(workspace: &Arc<Workspace>, commit: &str) -> Result<Self> {
+        let snapshot = Snapshot::new(workspace, Base::WorkingTree, Buffers::new());
+        let change = Change::since(commit, snapshot, &[], &Globs::default()).await?;
+        let mut files = BTreeMap::new();
+        for FileChange { path, renamed_from, mut old, new, .. } in
+            change.files.into_iter().chain(change.machine_made)
+        {
+            files.extend(
+                renamed_from.map(|from| (from, FileEdit { before: old.take(), after: None })),
+            );
+            files.insert(path, FileEdit { before: old, after: new });
+        }
+        Ok(Self { commit: commit.to_owned(), files })
+    }
+
+    /// What has changed since, by edits and by commands, without what the user had changed before.
+    pub async fn changes(mut self, workspace: &Arc<Workspace>) -> Result<ChangeSet> {
+        let mut changes = BTreeMap::new();
+        for (path, now) in Self::now(workspace, &self.commit).await?.files {
+            let before = self.files.remove(&path).map_or(now.before, |then| then.after);
+            changes.insert(path, FileEdit { before, after: now.after });
+        }
+        let reverted = self.files.into_iter();
+        changes.extend(
+            reverted.map(|(path, it)| (path, FileEdit { before: it.after, after: it.before })),
+        );
+        Ok(ChangeSet::observed(changes))
+    }
+}

@@ -1,0 +1,150 @@
+//! From a task to the coding agent's report.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use super::{MODEL_SET_UP, OpenBuffers, Session, Setup, Toolbox};
+use crate::base::budget::Usage;
+use crate::base::config::HookEvent;
+use crate::base::outcome::Outcome;
+use crate::base::policy::Profile;
+use crate::base::store;
+use crate::base::task::{Job, Stop};
+use crate::base::text::count;
+use crate::exec::Approver;
+use crate::gate::{self, Gate};
+use crate::jobs::run::{self, Mark};
+use crate::review::Rules;
+use crate::services::model::Model;
+use crate::workspace::{Base, ChangeSet};
+
+pub struct RunRequest {
+    pub task: String,
+    pub in_worktree: bool,
+    pub fails_on_denial: bool,
+    pub has_person: bool,
+}
+
+#[derive(Default)]
+pub struct RunReport {
+    pub text: String,
+    pub changes: ChangeSet,
+    pub denials: usize,
+    pub budget_usd: Option<f64>,
+    /// Its folder and its branch.
+    pub worktree: Option<(String, String)>,
+    pub usage: Usage,
+    pub failure: Option<anyhow::Error>,
+}
+
+impl Session {
+    pub async fn run(&self, job: &Job, request: &RunRequest) -> RunReport {
+        let mut report = RunReport::default();
+        report.failure = Box::pin(self.start_run(job, request, &mut report)).await.err();
+        (report.usage, report.denials) = (job.budget().spent(), job.denials());
+        if request.fails_on_denial && report.denials > 0 {
+            let message = format!(
+                "{} went unapproved; approve when asked, or add --yes",
+                count(report.denials, "request")
+            );
+            report.failure.get_or_insert(Stop::InteractionDenied(message).into());
+        }
+        report
+    }
+
+    async fn start_run(
+        &self,
+        job: &Job,
+        request: &RunRequest,
+        report: &mut RunReport,
+    ) -> Result<()> {
+        ensure!(!request.task.trim().is_empty(), "the task is empty; say what to do");
+        let setup = self.setup().await?;
+        setup.config.warnings().into_iter().for_each(|warning| job.warn(warning));
+        report.budget_usd = Some(setup.config.settings.limits.agent_usd);
+        let model = Arc::new(
+            setup.model().await?.with_context(|| format!("this needs a model; {MODEL_SET_UP}"))?,
+        );
+        if !request.in_worktree {
+            return self.run_here(job, &setup, model, request, report).await;
+        }
+        self.repository.commit("HEAD").await.context("--worktree needs a commit to start from")?;
+        let name = format!("run-{:08x}", fastrand::u32(..));
+        let (folder, branch) =
+            (store::user_data_dir()?.join("worktrees").join(&name), format!("secondlook/{name}"));
+        let repository = self.repository.add_worktree(&folder, &branch).await?;
+        report.worktree = Some((repository.root.to_string_lossy().into_owned(), branch.clone()));
+        // Trust is for a folder, so the settings stay those of the one that the user is in.
+        let there = Self::new(repository, self.overrides.lock().clone(), OpenBuffers::default());
+        let setup =
+            Setup { workspace: there.workspace(&setup.config.settings)?, config: setup.config };
+        let result = there.run_here(job, &setup, model, request, report).await;
+        if report.changes.is_empty()
+            && self.repository.remove_worktree(&there.repository, &branch).await.is_ok()
+        {
+            report.worktree = None;
+        }
+        result
+    }
+
+    async fn run_here(
+        &self,
+        job: &Job,
+        setup: &Setup,
+        model: Arc<Model>,
+        request: &RunRequest,
+        report: &mut RunReport,
+    ) -> Result<()> {
+        let workspace = &setup.workspace;
+        let Toolbox { desk, registry, old } = self
+            .toolbox(setup, Approver::Person, request.has_person, Some(Arc::clone(&model)))
+            .await?;
+        let snapshot = self.snapshot(workspace, Base::WorkingTree);
+        let rules = Rules::load(job, &snapshot, &setup.config.settings.review.rules, &[]).await?;
+        let mark = Mark::now(workspace, &old).await?;
+        let gate = Gate::at_desk(&registry, &desk, old, Profile::Full);
+
+        gate::announce(
+            job,
+            workspace,
+            HookEvent::SessionStart,
+            json!({"command": "run", "model": model.name()}),
+        )
+        .await;
+        let result = run::work(job, &model, &gate, &rules, workspace, &request.task).await;
+        // Commands that are still running end here, before their changes are counted.
+        drop((gate, registry, desk));
+        gate::announce(
+            job,
+            workspace,
+            HookEvent::SessionEnd,
+            json!({"command": "run", "usage": job.budget().spent()}),
+        )
+        .await;
+        report.changes = mark.changes(workspace).await?;
+        report.text = result?;
+        Ok(())
+    }
+}
+
+impl RunReport {
+    pub fn outcome(&self) -> Outcome {
+        self.failure.as_ref().map_or(Outcome::Completed, Outcome::of_error)
+    }
+
+    pub fn to_json(&self) -> Value {
+        let (added, removed) = self.changes.line_counts();
+        let own = json!({
+            "steps": self.usage.requests,
+            "files_changed": self.changes.files().keys().collect::<Vec<_>>(),
+            "diff_stat": format!("+{added} -{removed}"),
+            "interactions_denied": self.denials,
+            "budget_usd": self.budget_usd,
+            "worktree": self.worktree.as_ref().map(|(folder, _)| folder),
+            "branch": self.worktree.as_ref().map(|(_, branch)| branch),
+        });
+        self.outcome().document(self.failure.as_ref(), &self.text, self.usage, own)
+    }
+}
