@@ -22,6 +22,9 @@ use std::process::ExitCode;
 use crate::cli::Next;
 
 fn main() -> anyhow::Result<ExitCode> {
+    if let Some(code) = exec::run_helper_if_asked() {
+        return Ok(code);
+    }
     let runtime = tokio::runtime::Runtime::new()?;
     #[cfg(unix)]
     runtime.spawn(base::process::exit_on_termination());

@@ -1,7 +1,7 @@
 //! The only way to start another program.
 
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
 use std::time::Duration;
 
@@ -19,6 +19,11 @@ const LARGEST_OUTPUT: usize = 256 << 20;
 
 /// The leaders of the process groups that are running.
 static GROUPS: Mutex<Vec<u32>> = Mutex::new(Vec::new());
+
+static PRIVATE_FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// A temporary folder for other programs, removed when it is dropped and by [`exit`].
+pub struct PrivateFolder(PathBuf);
 
 /// Ends a process group when it is dropped.
 struct Group(u32);
@@ -95,6 +100,7 @@ pub async fn group_output_for(mut command: Command, input: Vec<u8>) -> Result<Ou
 /// Exits at once. A signal to us does not reach other process groups, so they are ended first.
 pub fn exit(code: i32) -> ! {
     GROUPS.lock().iter().copied().for_each(end_group);
+    PRIVATE_FOLDERS.lock().iter().for_each(|path| _ = std::fs::remove_dir_all(path));
     std::process::exit(code)
 }
 
@@ -120,6 +126,28 @@ async fn read_all(pipe: impl AsyncRead + Unpin) -> Result<Vec<u8>> {
     pipe.take(LARGEST_OUTPUT as u64).read_to_end(&mut bytes).await?;
     ensure!(bytes.len() < LARGEST_OUTPUT, "it printed over {} MiB", LARGEST_OUTPUT >> 20);
     Ok(bytes)
+}
+
+impl PrivateFolder {
+    pub fn new() -> std::io::Result<Self> {
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let path = super::path::canonical(&builder.prefix("secondlook-").tempdir()?.keep());
+        PRIVATE_FOLDERS.lock().push(path.clone());
+        Ok(Self(path))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for PrivateFolder {
+    fn drop(&mut self) {
+        PRIVATE_FOLDERS.lock().retain(|path| *path != self.0);
+        _ = std::fs::remove_dir_all(&self.0);
+    }
 }
 
 impl Group {

@@ -1,11 +1,26 @@
 //! Running programs on a repository's code: the permission to, and a place to do it in.
 
 mod checkout;
+mod classify;
+mod environment;
+mod grants;
+mod helper;
 mod layout;
 mod mirror;
 mod permission;
 mod runtime;
+mod sandbox;
+mod session;
+mod sessions;
+mod stream;
+mod task;
 
 pub use self::checkout::Checkout;
+pub use self::grants::Grant;
+pub use self::helper::run_if_asked as run_helper_if_asked;
+pub use self::helper::wire::Signal;
 pub use self::permission::{Permissions, Proposal, command_line};
-pub use self::runtime::{Approver, Finished, Runtime, Task};
+pub use self::runtime::{Approver, Runtime};
+pub use self::session::{Poll, Session};
+pub use self::stream::Excerpt;
+pub use self::task::{Finished, ShellCommand, Task};

@@ -1,66 +1,152 @@
 //! Where the commands of agents and clients run.
 
+use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use crate::base::config::Settings;
-use crate::base::path::RepoPath;
-use crate::base::process;
+use super::classify::Classifier;
+use super::environment::Environment;
+use super::grants::Grants;
+use super::helper::wire::Plan;
+use super::sandbox::Sandbox;
+use super::session::{GRACE, Session};
+use super::sessions::Sessions;
+use super::task::{Finished, ShellCommand, Task};
+use crate::base::config::{Settings, ShellMode};
+use crate::base::fault::{Code, Fault};
+use crate::base::policy::{CommandRules, Permission, Run};
+use crate::services::shell::Script;
 use crate::workspace::Workspace;
 
+/// Of each stream. A test runner's report must fit.
+const TASK_OUTPUT_BYTES: usize = 32 << 20;
+const UNREAD_OUTPUT_BYTES: usize = 1 << 20;
+
+/// Dropping it ends its commands.
 pub struct Runtime {
+    pub rules: CommandRules,
+    pub sessions: Sessions,
+    pub grants: Grants,
+    pub sandbox: Sandbox,
+    pub environment: Environment,
     workspace: Arc<Workspace>,
 }
 
+/// Who agrees to each command, unless the settings name a shell mode.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Approver {
+    /// Another program, which has asked its own user.
     Client,
     Person,
-}
-
-/// A program to run to its end.
-pub struct Task {
-    /// The program and its arguments, which no shell sees.
-    pub words: Vec<String>,
-    pub folder: RepoPath,
-    pub limit: Duration,
-}
-
-pub struct Finished {
-    /// `None` if a signal or the time limit ended it.
-    pub exit_code: Option<i32>,
-    pub timed_out: bool,
-    pub stdout: String,
-    pub stderr: String,
 }
 
 impl Runtime {
     pub async fn new(
         workspace: &Arc<Workspace>,
-        _settings: &Settings,
-        _approver: Approver,
+        settings: &Settings,
+        approver: Approver,
     ) -> Result<Self> {
-        Ok(Self { workspace: Arc::clone(workspace) })
+        let settings = &settings.exec;
+        let environment = Environment::new(settings).map_err(|error| {
+            let message = format!("cannot make a folder for commands: {error}; check TMPDIR");
+            Fault::new(Code::RuntimeDirUnwritable, message)
+        })?;
+        let sandbox = Sandbox::find(workspace, settings, &environment).await?;
+        let has_sandbox = sandbox.is_enforced();
+        let shell = settings.shell.unwrap_or(match approver {
+            Approver::Client if has_sandbox => ShellMode::Yolo,
+            _ => ShellMode::Approve,
+        });
+        let allowlist = settings.allowlist.iter().map(|entry| {
+            let words = shlex::split(entry).filter(|words| !words.is_empty());
+            words.with_context(|| format!("mend `exec.allowlist`: `{entry}` is not a command"))
+        });
+        let (mode, allowlist) = (settings.permission_mode, allowlist.collect::<Result<_>>()?);
+        Ok(Self {
+            rules: CommandRules { shell, mode, allowlist, has_sandbox },
+            sessions: Sessions::default(),
+            grants: Grants::default(),
+            sandbox,
+            environment,
+            workspace: Arc::clone(workspace),
+        })
     }
 
+    pub fn runs_commands(&self) -> bool {
+        self.rules.shell != ShellMode::Off
+    }
+
+    /// The same path inside the sandbox and outside it. Commands can put anything there, links too.
+    pub fn temp_folder(&self) -> &Path {
+        &self.environment.temp
+    }
+
+    /// The gate must have allowed `task.access()`. Dropping the future ends the program.
     pub async fn run(&self, task: &Task) -> Result<Finished> {
-        let mut command =
-            process::command(&task.words[0], &task.folder.under(&self.workspace.repository.root));
-        command.args(&task.words[1..]);
-        let output = tokio::time::timeout(task.limit, process::group_output(command))
-            .await
-            .ok()
-            .transpose()?;
-        let text = |bytes: Option<&Vec<u8>>| {
-            bytes.map(|it| String::from_utf8_lossy(it).into_owned()).unwrap_or_default()
-        };
-        Ok(Finished {
-            exit_code: output.as_ref().and_then(|it| it.status.code()),
-            timed_out: output.is_none(),
-            stdout: text(output.as_ref().map(|it| &it.stdout)),
-            stderr: text(output.as_ref().map(|it| &it.stderr)),
+        let plan = self.plan(task, self.rules.allows(Permission::Network));
+        Ok(self.launch(task, plan, TASK_OUTPUT_BYTES).await?.finish().await)
+    }
+
+    /// What the gate decides on.
+    pub fn assess(&self, command: &ShellCommand) -> Run {
+        let (root, script) = (&self.workspace.repository.root, Script::parse(&command.line));
+        let own = [root, self.environment.folder.path()];
+        let mut classifier = Classifier::new(own, command.folder.under(root));
+        classifier.script(&script, 0);
+        command.env.iter().for_each(|(name, value)| classifier.variable(name, value));
+        Run {
+            line: command.line.clone(),
+            folder: command.folder.clone(),
+            circumstances: command.circumstances(),
+            // A variable such as `PATH` or `GIT_PAGER` changes what a program's name runs.
+            programs: (script.is_plain && command.env.is_empty()).then_some(script.commands),
+            needed: classifier.needed,
+            granted: self.grants.held_by(command),
+        }
+    }
+
+    /// Waits until the command ends or `patience` does. Dropping the future ends the command, since
+    /// nobody would know its session.
+    pub async fn start(
+        &self,
+        command: &ShellCommand,
+        limit: Duration,
+        patience: Duration,
+    ) -> Result<Arc<Session>> {
+        self.sessions.check_room()?;
+        let granted = self.spend_grants(command)?;
+        let has_network =
+            self.rules.allows(Permission::Network) || granted.contains(&Permission::Network);
+        let task = command.task(limit);
+        let plan = Plan { has_terminal: command.has_terminal, ..self.plan(&task, has_network) };
+        let session = self.launch(&task, plan, UNREAD_OUTPUT_BYTES).await?;
+        // A caller that waits out the limit wants to hear how the command ended.
+        session.wait(if limit <= patience { limit + 2 * GRACE } else { patience }).await;
+        Ok(self.sessions.keep(session))
+    }
+
+    /// Since the gate decided, a grant may have expired, or another call may have used it.
+    fn spend_grants(&self, command: &ShellCommand) -> Result<BTreeSet<Permission>, Fault> {
+        let run = self.assess(command);
+        self.grants.spend(command, |granted| {
+            let run = Run { granted, ..run };
+            self.rules.check_permissions(&run).map(|()| run.granted)
         })
+    }
+
+    fn plan(&self, task: &Task, has_network: bool) -> Plan {
+        let mut env = self.environment.variables.clone();
+        env.extend(task.env.clone());
+        let folder = task.folder.under(&self.workspace.repository.root);
+        Plan { folder, env, has_terminal: false, limits: self.sandbox.limits(has_network) }
+    }
+
+    async fn launch(&self, task: &Task, plan: Plan, capacity: usize) -> Result<Session> {
+        let has_network = plan.limits.as_ref().is_none_or(|limits| limits.has_network);
+        let watcher = self.sandbox.watcher(&self.workspace, has_network).await?;
+        Session::start(watcher, task, plan, capacity)
     }
 }

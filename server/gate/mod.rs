@@ -62,6 +62,7 @@ impl Gate {
 
     pub fn at_desk(registry: &Registry, desk: &Arc<Desk>, old: String, profile: Profile) -> Self {
         let policy = desk.workspace.policy.with_profile(profile);
+        let policy = policy.with_commands(desk.runtime.rules.clone());
         let (registry, place) =
             (registry.within(&policy, Some(desk)), Place::Desk(Arc::clone(desk)));
         Self { registry, place, old, keeper: Keeper::new(policy), history: Mutex::default() }

@@ -8,11 +8,11 @@ use parking_lot::Mutex;
 
 use super::context::ToolContext;
 use crate::base::fault::{Code, Fault};
-use crate::base::policy::{Access, Decision, Policy};
+use crate::base::policy::{Access, Decision, Policy, refusal};
 
 pub struct Keeper {
     policy: Policy,
-    /// Nobody is asked the same question twice in one run.
+    /// Nobody is asked twice about the same file in one run.
     answers: Mutex<HashMap<String, bool>>,
 }
 
@@ -32,6 +32,11 @@ impl Keeper {
             let target = match &access {
                 Access::Read(path) => Access::Read(context.target(path)?),
                 Access::Write(path) => Access::Write(context.target(path)?),
+                Access::Run(run) => {
+                    self.permit_one(context, &Access::Read(context.target(&run.folder)?)).await?;
+                    self.permit_one(context, &access).await?;
+                    continue;
+                }
             };
             self.permit_one(context, &access).await?;
             self.permit_one(context, &target).await?;
@@ -45,25 +50,25 @@ impl Keeper {
             Decision::Deny(fault) => return Err(anyhow::Error::from(fault).context("refused")),
             Decision::Ask(question) => question,
         };
-        // At a desk a refusal may be only the first round of a client's question.
-        let earlier = self
-            .answers
-            .lock()
-            .get(&question)
-            .copied()
-            .filter(|yes| *yes || context.desk.is_none());
+        // The same line does something else once its files have changed. And at a desk a refusal
+        // may be only the first round of a client's question.
+        let is_command = matches!(access, Access::Run(_));
+        let earlier = self.answers.lock().get(&question).copied();
+        let earlier = earlier.filter(|yes| !is_command && (*yes || context.desk.is_none()));
         let patience = Duration::from_secs(context.snapshot.workspace().limits.approval_seconds);
         let allowed = match earlier {
             Some(allowed) => allowed,
             None => context.job.confirm(&question, patience).await,
         };
         self.answers.lock().insert(question, allowed);
-        if !allowed {
-            bail!(Fault::new(
-                Code::PermissionRequired,
-                "refused: this needs a person's approval, which was not given"
-            ));
+        let message = "refused: this needs a person's approval, which was not given";
+        match (allowed, is_command) {
+            (true, _) => Ok(()),
+            (false, true) if !context.job.can_ask() => {
+                bail!(refusal("shell", &format!("{message}; nobody can be asked, so see --shell")))
+            }
+            (false, true) => bail!(refusal("shell", message)),
+            (false, false) => bail!(Fault::new(Code::PermissionRequired, message)),
         }
-        Ok(())
     }
 }

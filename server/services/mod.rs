@@ -3,4 +3,5 @@
 pub mod diff;
 pub mod git;
 pub mod model;
+pub mod shell;
 pub mod syntax;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Settings, is_privileged, layer};
+use super::{Settings, exec, is_privileged, layer};
 use crate::base::text::one_line;
 
 const HEADER: &str = "| setting | default | untrusted | meaning |\n|---|---|---|---|\n";
@@ -30,6 +30,7 @@ fn rows() -> String {
             let privileged = |number| is_privileged(&key, &json!(number), &defaults);
             let untrusted = match (privileged(0), privileged(u64::MAX)) {
                 _ if defaults[&key].is_boolean() => "turn off",
+                _ if exec::strictest_first(&key).len() > 1 => "tighten",
                 (true, _) => "no",
                 (false, true) => "lower",
                 (false, false) => "yes",

@@ -2,6 +2,7 @@
 //! policy; whatever else it says is withheld.
 
 mod custom_analyzer;
+mod exec;
 mod extensions;
 mod layer;
 #[cfg(test)]
@@ -17,6 +18,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 pub use self::custom_analyzer::{CustomAnalyzer, ReportFormat};
+pub use self::exec::{ExecSettings, PermissionMode, SandboxChoice, ShellMode};
 pub use self::extensions::{CustomTool, GuardSettings, Hook, HookEvent, Strictness};
 use self::layer::{Entries, Layer};
 pub use self::layer::{Flag, Origin};
@@ -144,6 +146,7 @@ fn is_privileged(key: &str, value: &Value, weaker: &Entries) -> bool {
         | "paths.confirm_edits" => false,
         // Turned off, these spend less and hide nothing.
         "review.on_save" | "review.verify" => *value != false && *value != weaker[key],
+        _ if key.starts_with("exec.") => !exec::tightens(key, value, &weaker[key]),
         _ if key.starts_with("limits.") => value.as_f64() > weaker[key].as_f64(),
         _ => true,
     }

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::custom_analyzer::CustomAnalyzer;
+use super::exec::ExecSettings;
 use super::extensions::{GuardSettings, ToolSettings};
 use crate::base::budget::{Allowance, DAILY};
 
@@ -19,6 +20,7 @@ pub struct Settings {
     pub tools: ToolSettings,
     pub guards: GuardSettings,
     pub paths: PathSettings,
+    pub exec: ExecSettings,
     pub limits: Limits,
 }
 

@@ -1,7 +1,10 @@
-//! What may be read and written. Deciding is pure; asking is the gate's business.
+//! What may be read, written and run. Deciding is pure; asking is the gate's business.
+
+mod commands;
 
 use anyhow::Result;
 
+pub use self::commands::{CommandRules, Permission, Run, refusal};
 use super::config::Settings;
 use super::fault::{Code, Fault};
 use super::path::{Globs, RepoPath};
@@ -13,6 +16,7 @@ pub struct Policy {
     /// Empty when every tool is allowed.
     tools: Vec<String>,
     profile: Profile,
+    commands: CommandRules,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,12 +35,15 @@ pub enum Effect {
     Runs,
     /// It asks a person, and changes nothing.
     Asks,
+    /// It changes what later calls do, and no file.
+    Steers,
 }
 
 #[derive(Clone, Debug)]
 pub enum Access {
     Read(RepoPath),
     Write(RepoPath),
+    Run(Run),
 }
 
 #[derive(Debug, PartialEq)]
@@ -51,7 +58,7 @@ const CREDENTIAL_FILES: &[&str] = &[".netrc", "_netrc", ".pgpass", ".pypirc", ".
 const KEY_EXTENSIONS: &[&str] = &["pem", "key", "p8", "p12", "pfx", "jks", "keystore", "ppk"];
 const SSH_KEYS: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
 const EXAMPLE_WORDS: &[&str] = &["example", "sample", "template", "dist", "tpl"];
-const DEPENDENCY_FOLDERS: &[&str] =
+pub const DEPENDENCY_FOLDERS: &[&str] =
     &["node_modules", "bower_components", "vendor", ".venv", "venv", "site-packages"];
 
 /// Editing these runs code later, in CI, in a hook or in the editor, where nobody is watching.
@@ -76,7 +83,12 @@ impl Policy {
             confirm_edits: Globs::new(configured.chain(SELF_RUNNING_FILES.iter().copied()))?,
             tools: settings.tools.allow.clone(),
             profile: Profile::Editing,
+            commands: CommandRules::default(),
         })
+    }
+
+    pub fn with_commands(self, commands: CommandRules) -> Self {
+        Self { commands, ..self }
     }
 
     pub fn with_profile(&self, profile: Profile) -> Self {
@@ -92,7 +104,11 @@ impl Policy {
     }
 
     pub fn decide(&self, access: &Access) -> Decision {
-        let (Access::Read(path) | Access::Write(path)) = access;
+        let path = match access {
+            Access::Read(path) | Access::Write(path) => path,
+            Access::Run(run) if self.profile == Profile::Full => return self.commands.decide(run),
+            Access::Run(_) => return Decision::Deny(refusal("shell", "this agent runs nothing")),
+        };
         let within = |folders: &[&str]| {
             path.folders()
                 .any(|folder| folders.iter().any(|name| name.eq_ignore_ascii_case(folder)))
@@ -111,7 +127,7 @@ impl Policy {
             _ if self.confirm_edits.matches(path.as_str()) => {
                 Decision::Ask(format!("Let the fix edit {path}?"))
             }
-            Access::Write(_) => Decision::Allow,
+            _ => Decision::Allow,
         }
     }
 

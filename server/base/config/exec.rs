@@ -1,0 +1,69 @@
+//! The settings for the commands of agents and clients.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ExecSettings {
+    /// Whether a [command](commands.md) may start: `off`, `allowlist`, `approve` or `yolo`.
+    pub shell: Option<ShellMode>,
+    /// What a command may do: `safe`, `trusted` or `dangerous`.
+    pub permission_mode: PermissionMode,
+    /// The first words of each command that the `allowlist` mode runs, such as `cargo test`.
+    pub allowlist: Vec<String>,
+    /// `auto`, `landlock` to do without bubblewrap, or `off`.
+    pub sandbox: SandboxChoice,
+    /// Further folders that commands may read, as absolute paths or from `~/`.
+    pub readable: Vec<String>,
+    /// The names of further environment variables that commands inherit.
+    pub pass_env: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ShellMode {
+    #[default]
+    Off,
+    Allowlist,
+    Approve,
+    Yolo,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum PermissionMode {
+    #[default]
+    Safe,
+    Trusted,
+    Dangerous,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum SandboxChoice {
+    #[default]
+    Auto,
+    Landlock,
+    Off,
+}
+
+/// Whether `value` allows nothing that `weaker` refuses.
+pub fn tightens(key: &str, value: &Value, weaker: &Value) -> bool {
+    let choices = strictest_first(key);
+    let rank = |value: &Value| choices.iter().position(|choice| value == choice);
+    // The shell mode has no fixed default, and is `approve` at its strictest.
+    let weaker = if weaker.is_null() { rank(&"approve".into()) } else { rank(weaker) };
+    rank(value).is_some_and(|given| given <= weaker.unwrap_or(0))
+}
+
+/// `allowlist` is left out: it runs some commands unasked, and refuses others that `approve` offers.
+pub fn strictest_first(key: &str) -> &'static [&'static str] {
+    match key {
+        "exec.shell" => &["off", "approve", "yolo"],
+        "exec.permission_mode" => &["safe", "trusted", "dangerous"],
+        "exec.sandbox" => &["auto", "landlock", "off"],
+        _ => &[],
+    }
+}

@@ -1,0 +1,165 @@
+//! Whether a command may start.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::Decision;
+use crate::base::config::{PermissionMode, ShellMode};
+use crate::base::fault::{Code, Fault};
+use crate::base::path::RepoPath;
+use crate::base::text::is_obeyed;
+
+/// By default nothing runs.
+#[derive(Clone, Debug, Default)]
+pub struct CommandRules {
+    pub shell: ShellMode,
+    pub mode: PermissionMode,
+    /// The first words of each allowed command.
+    pub allowlist: Vec<Vec<String>>,
+    pub has_sandbox: bool,
+}
+
+/// A command that is about to start.
+#[derive(Clone, Debug, Default)]
+pub struct Run {
+    /// For a person to read.
+    pub line: String,
+    pub folder: RepoPath,
+    /// Whatever else decides what it does, such as its input, a line for each.
+    pub circumstances: Vec<String>,
+    /// The words of each program that it starts, if the text alone settles that.
+    pub programs: Option<Vec<Vec<String>>>,
+    pub needed: BTreeSet<Permission>,
+    pub granted: BTreeSet<Permission>,
+}
+
+/// What a permission mode may withhold. A refusal names the first that is missing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Permission {
+    SensitiveEnv,
+    DestructiveCommand,
+    PrivilegedExecutable,
+    FilesystemEscape,
+    ShellExpansion,
+    InlineScript,
+    Network,
+}
+
+impl CommandRules {
+    pub(super) fn decide(&self, run: &Run) -> Decision {
+        if self.shell == ShellMode::Off {
+            let message = "commands are turned off; choose another mode with --shell";
+            return Decision::Deny(refusal("shell", message));
+        }
+        if let Err(fault) = self.check_permissions(run) {
+            return Decision::Deny(fault);
+        }
+        match self.shell {
+            ShellMode::Approve => Decision::Ask(self.question("Run this command?", run)),
+            ShellMode::Allowlist if !self.lists(run) => Decision::Deny(self.unlisted()),
+            _ => Decision::Allow,
+        }
+    }
+
+    pub fn allows(&self, permission: Permission) -> bool {
+        use Permission::{InlineScript, Network, ShellExpansion};
+        match self.mode {
+            PermissionMode::Safe => false,
+            PermissionMode::Trusted => {
+                matches!(permission, Network | ShellExpansion | InlineScript)
+            }
+            PermissionMode::Dangerous => true,
+        }
+    }
+
+    pub fn check_permissions(&self, run: &Run) -> Result<(), Fault> {
+        let missing: Vec<_> =
+            run.needed.difference(&run.granted).filter(|it| !self.allows(**it)).collect();
+        let Some(first) = missing.first() else { return Ok(()) };
+        let remedy = match first {
+            Permission::FilesystemEscape => "name only paths in the workspace, or under $TMPDIR",
+            _ => "do without, or ask for it with request_permissions",
+        };
+        let name = json!(first);
+        let name = name.as_str().unwrap_or_default();
+        let message = format!("this command may not {} ({name}); {remedy}", first.action());
+        let mut fault = refusal(name, &message);
+        fault.details["missing"] = json!(missing);
+        if let Some(code) = first.hint() {
+            fault.details["diagnostics"] = json!([{"code": code, "message": message}]);
+        }
+        Err(fault)
+    }
+
+    /// Shows all of the command, indented, so that no part of it can pass for our own words.
+    pub fn question(&self, opening: &str, run: &Run) -> String {
+        let mut lines = vec![opening.to_owned()];
+        lines.extend(run.line.split_terminator('\n').map(|line| format!("    {line}")));
+        if !run.folder.as_str().is_empty() {
+            lines.push(format!("Folder: {:?}", run.folder.as_str()));
+        }
+        lines.extend(run.circumstances.iter().cloned());
+        lines.extend(run.granted.iter().map(|it| format!("It is allowed to {}.", it.action())));
+        if !self.has_sandbox {
+            lines.push("There is no sandbox: it can do whatever you can.".to_owned());
+        }
+        let shown = |it: char| {
+            if is_obeyed(it) { it.escape_default().to_string() } else { it.to_string() }
+        };
+        lines.join("\n").chars().map(shown).collect()
+    }
+
+    fn lists(&self, run: &Run) -> bool {
+        let is_listed =
+            |words: &Vec<String>| self.allowlist.iter().any(|first| words.starts_with(first));
+        run.programs.as_ref().is_some_and(|programs| programs.iter().all(is_listed))
+    }
+
+    fn unlisted(&self) -> Fault {
+        let listed: Vec<_> = self.allowlist.iter().map(|words| words.join(" ")).collect();
+        let message = format!(
+            "only commands in `exec.allowlist` run, with no variables, substitutions or \
+             redirection to files; it holds {listed:?}"
+        );
+        refusal("shell", &message)
+    }
+}
+
+impl Permission {
+    pub fn action(self) -> &'static str {
+        match self {
+            Self::SensitiveEnv => "set credentials or variables that load code",
+            Self::DestructiveCommand => "destroy data or change its user",
+            Self::PrivilegedExecutable => "start a setuid or setgid program",
+            Self::FilesystemEscape => "name a path outside the workspace",
+            Self::ShellExpansion => "use shell expansion",
+            Self::InlineScript => "run a script that is in no file",
+            Self::Network => "use the network",
+        }
+    }
+
+    fn hint(self) -> Option<&'static str> {
+        match self {
+            Self::SensitiveEnv => Some("SECRET_ENV_REJECTED"),
+            Self::ShellExpansion => Some("SHELL_EXPANSION_PERMISSION_REQUIRED"),
+            Self::InlineScript => Some("INLINE_SCRIPT_PERMISSION_REQUIRED"),
+            Self::Network => Some("NETWORK_PERMISSION_REQUIRED"),
+            _ => None,
+        }
+    }
+}
+
+pub fn refusal(permission: &str, message: &str) -> Fault {
+    Fault::new(Code::PermissionRequired, message).with(json!({
+        "permission": permission,
+        "permission_request": {
+            "tool_name": "exec_command",
+            "permission": permission,
+            "status": "required",
+            "retryable": true,
+        },
+    }))
+}

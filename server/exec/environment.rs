@@ -1,0 +1,112 @@
+//! The variables and private folders that a command starts with.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use crate::base::config::{ExecSettings, PermissionMode};
+use crate::base::path::canonical;
+use crate::base::process::PrivateFolder;
+use crate::base::secrets;
+
+const INHERITED: &[&str] = &[
+    "PATH",
+    "LANG",
+    "TERM",
+    "TZ",
+    "USER",
+    "LOGNAME",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+    "RUSTUP_TOOLCHAIN",
+    "PYENV_VERSION",
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+    "JAVA_HOME",
+    "GOROOT",
+    "SYSTEMROOT",
+    "PATHEXT",
+    "COMSPEC",
+];
+
+/// Where toolchains are by default. They must be told, since commands get another home folder.
+const TOOLCHAIN_HOMES: &[(&str, &str)] = &[
+    ("CARGO_HOME", ".cargo"),
+    ("RUSTUP_HOME", ".rustup"),
+    ("PYENV_ROOT", ".pyenv"),
+    ("PYTHONUSERBASE", ".local"),
+    ("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python"),
+    ("NVM_DIR", ".nvm"),
+    ("VOLTA_HOME", ".volta"),
+    ("RBENV_ROOT", ".rbenv"),
+    ("ASDF_DATA_DIR", ".asdf"),
+    ("MISE_DATA_DIR", ".local/share/mise"),
+    ("GOMODCACHE", "go/pkg/mod"),
+];
+
+pub struct Environment {
+    pub folder: PrivateFolder,
+    pub home: PathBuf,
+    pub temp: PathBuf,
+    pub cache: PathBuf,
+    pub(super) variables: BTreeMap<String, String>,
+}
+
+impl Environment {
+    pub(super) fn new(settings: &ExecSettings) -> std::io::Result<Self> {
+        let folder = PrivateFolder::new()?;
+        let [mut home, temp, cache] = ["home", "tmp", "cache"].map(|it| folder.path().join(it));
+        [&home, &temp, &cache].into_iter().try_for_each(std::fs::create_dir)?;
+        if settings.permission_mode == PermissionMode::Dangerous {
+            home = std::env::home_dir().unwrap_or(home);
+        }
+        // Nobody is there to page.
+        let mut variables = BTreeMap::from(
+            [("TERM", "dumb"), ("PAGER", "cat"), ("GIT_TERMINAL_PROMPT", "0")]
+                .map(|(name, value)| (name.to_owned(), value.to_owned())),
+        );
+        for (name, value) in std::env::vars_os() {
+            let (Ok(name), Ok(value)) = (name.into_string(), value.into_string()) else { continue };
+            let is_usual =
+                INHERITED.contains(&name.to_ascii_uppercase().as_str()) || name.starts_with("LC_");
+            let is_credential = || secrets::is_credential_variable(&name);
+            if settings.pass_env.contains(&name) {
+                if is_credential() {
+                    secrets::remember(&value);
+                }
+                variables.insert(name, value);
+            } else if is_usual && !is_credential() && !has_password(&value) {
+                variables.insert(name, value);
+            }
+        }
+        let own = [("HOME", &home), ("TMPDIR", &temp), ("XDG_CACHE_HOME", &cache)];
+        let own = own.map(|(name, path)| (name, path.clone()));
+        for (name, path) in toolchain_homes().chain(own) {
+            variables.insert(name.to_owned(), path.display().to_string());
+        }
+        Ok(Self { folder, home, temp, cache, variables })
+    }
+
+    pub fn variable_names(&self) -> Vec<&str> {
+        self.variables.keys().map(String::as_str).collect()
+    }
+
+    pub(super) fn writable(&self) -> [&Path; 3] {
+        [&self.home, &self.temp, &self.cache]
+    }
+}
+
+/// Those that exist, each with its variable.
+pub fn toolchain_homes() -> impl Iterator<Item = (&'static str, PathBuf)> {
+    TOOLCHAIN_HOMES.iter().filter_map(|(name, usual)| {
+        let given = std::env::var_os(name).map(PathBuf::from);
+        let path = given.or_else(|| Some(std::env::home_dir()?.join(usual)))?;
+        (path.is_absolute() && path.is_dir()).then(|| (*name, canonical(&path)))
+    })
+}
+
+fn has_password(value: &str) -> bool {
+    value.contains('@') && !secrets::find(value).is_empty()
+}

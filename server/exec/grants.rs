@@ -1,0 +1,60 @@
+//! The permissions that a person gave to commands.
+
+use std::collections::BTreeSet;
+use std::time::SystemTime;
+
+use parking_lot::Mutex;
+
+use super::task::ShellCommand;
+use crate::base::policy::Permission;
+
+#[derive(Default)]
+pub struct Grants(Mutex<Vec<Grant>>);
+
+pub struct Grant {
+    /// `None` for any command.
+    pub command: Option<ShellCommand>,
+    pub permission: Permission,
+    pub is_single_use: bool,
+    /// By the wall clock, which goes on while the machine sleeps.
+    pub expires: SystemTime,
+}
+
+impl Grants {
+    pub fn add(&self, grant: Grant) {
+        let mut grants = self.0.lock();
+        grants.retain(Grant::is_current);
+        grants.push(grant);
+    }
+
+    pub(super) fn held_by(&self, command: &ShellCommand) -> BTreeSet<Permission> {
+        held_by(&self.0.lock(), command)
+    }
+
+    /// Uses up the grants for one run, unless `check` refuses that run.
+    pub(super) fn spend<T, E>(
+        &self,
+        command: &ShellCommand,
+        check: impl FnOnce(BTreeSet<Permission>) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let mut grants = self.0.lock();
+        let checked = check(held_by(&grants, command))?;
+        grants.retain(|grant| !grant.is_single_use || !grant.covers(command));
+        Ok(checked)
+    }
+}
+
+impl Grant {
+    fn covers(&self, command: &ShellCommand) -> bool {
+        self.command.as_ref().is_none_or(|only| only == command)
+    }
+
+    fn is_current(&self) -> bool {
+        SystemTime::now() < self.expires
+    }
+}
+
+fn held_by(grants: &[Grant], command: &ShellCommand) -> BTreeSet<Permission> {
+    let held = grants.iter().filter(|grant| grant.covers(command) && grant.is_current());
+    held.map(|grant| grant.permission).collect()
+}

@@ -1,0 +1,113 @@
+//! Has the kernel restrict this process and all that it starts: Landlock for files and signals,
+//! seccomp for sockets.
+
+use std::collections::BTreeMap;
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use landlock::{
+    ABI, Access, AccessFs, LandlockStatus, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus,
+    Scope, path_beneath_rules,
+};
+use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
+use seccompiler::{
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+    SeccompRule,
+};
+
+use super::wire::Confinement;
+
+/// An older kernel enforces the part that it knows.
+const WANTED: ABI = ABI::V6;
+const DEVICES: &[&str] =
+    &["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
+
+/// Returns the version of Landlock in force, or 0 if there is none.
+pub fn apply(limits: &Confinement) -> Result<i32> {
+    let version = restrict_files(limits)?;
+    restrict_calls(limits)?;
+    // Root would otherwise keep powers that no file rule covers.
+    let none = CapabilitySet::empty();
+    set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
+    Ok(version)
+}
+
+fn restrict_files(limits: &Confinement) -> Result<i32> {
+    let (mut readable, mut listable) = (vec![PathBuf::from("/proc")], Vec::new());
+    for path in &limits.readable {
+        carve(path, &limits.hidden, &mut readable, &mut listable);
+    }
+    let mut devices = if limits.has_namespaces { vec!["/dev"] } else { DEVICES.to_vec() };
+    // Its own terminal, but none of the user's.
+    devices.extend(std::io::stdin().is_terminal().then_some("/proc/self/fd/0"));
+    let all = AccessFs::from_all(WANTED);
+    let status = Ruleset::default()
+        .handle_access(all)?
+        .scope(Scope::from_all(WANTED))?
+        .create()?
+        .add_rules(path_beneath_rules(readable, AccessFs::from_read(WANTED)))?
+        .add_rules(path_beneath_rules(listable, AccessFs::ReadDir))?
+        .add_rules(path_beneath_rules(devices, all))?
+        .add_rules(path_beneath_rules(&limits.writable, all))?
+        .restrict_self()?;
+    Ok(match status.landlock {
+        LandlockStatus::Available { effective_abi, kernel_abi }
+            if status.ruleset != RulesetStatus::NotEnforced =>
+        {
+            kernel_abi.unwrap_or(effective_abi as i32)
+        }
+        _ => 0,
+    })
+}
+
+/// Landlock has no exceptions, so a folder that holds a secret is allowed entry by entry.
+fn carve(path: &Path, hidden: &[PathBuf], whole: &mut Vec<PathBuf>, listable: &mut Vec<PathBuf>) {
+    if hidden.iter().any(|secret| secret == path) {
+        return;
+    }
+    if !hidden.iter().any(|secret| secret.starts_with(path)) {
+        return whole.push(path.to_owned());
+    }
+    listable.push(path.to_owned());
+    for entry in std::fs::read_dir(path).into_iter().flatten().flatten() {
+        // A rule on a link would allow whatever it points to.
+        if entry.file_type().is_ok_and(|kind| !kind.is_symlink()) {
+            carve(&entry.path(), hidden, whole, listable);
+        }
+    }
+}
+
+fn restrict_calls(limits: &Confinement) -> Result<()> {
+    let condition = |index, operator, value: i32| {
+        let value = value.cast_unsigned().into();
+        SeccompCondition::new(index, SeccompCmpArgLen::Dword, operator, value)
+    };
+    // io_uring can open sockets by itself, and the kernel's key rings hold credentials.
+    let mut refused: BTreeMap<_, Vec<SeccompRule>> =
+        [libc::SYS_io_uring_setup, libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key]
+            .map(|call| (call, Vec::new()))
+            .into();
+    // Through a Unix socket, a daemon such as Docker's would do what the command may not.
+    if !(limits.has_network && limits.has_namespaces) {
+        let mut sockets = Vec::new();
+        if limits.has_network || limits.has_namespaces {
+            let families = [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
+            let others = families.map(|family| condition(0, SeccompCmpOp::Ne, family));
+            sockets.push(SeccompRule::new(others.into_iter().collect::<Result<_, _>>()?)?);
+        }
+        refused.insert(libc::SYS_socket, sockets);
+        // Unlike the other kinds, one of a pair of these can send to any address.
+        let pairs = [libc::SOCK_DGRAM, libc::SOCK_RAW]
+            .map(|kind| SeccompRule::new(vec![condition(1, SeccompCmpOp::MaskedEq(0xf), kind)?]));
+        refused.insert(libc::SYS_socketpair, pairs.into_iter().collect::<Result<_, _>>()?);
+    }
+    if cfg!(target_arch = "x86_64") {
+        // The x32 interface has the same calls under other numbers.
+        refused.extend(refused.clone().into_iter().map(|(call, it)| (call | 0x4000_0000, it)));
+    }
+    let refusal = SeccompAction::Errno(libc::EPERM.cast_unsigned());
+    let architecture = std::env::consts::ARCH.try_into()?;
+    let filter = SeccompFilter::new(refused, SeccompAction::Allow, refusal, architecture)?;
+    Ok(seccompiler::apply_filter(&BpfProgram::try_from(filter)?)?)
+}

@@ -1,0 +1,27 @@
+//! Running a command where there are no sessions, signals or terminals.
+
+use std::process::{Child, Stdio};
+use std::sync::atomic::AtomicBool;
+
+use anyhow::{Context, Result, ensure};
+
+use super::watcher::Started;
+use super::wire::{Ending, Plan, Signal};
+use crate::base::process;
+
+pub fn start(words: &[String], plan: &Plan) -> Result<Started> {
+    ensure!(!plan.has_terminal, "there are no terminals on this system; leave `tty` out");
+    let (program, arguments) = words.split_first().context("no program was given")?;
+    let mut command = process::command(program, &plan.folder).into_std();
+    command.args(arguments).env_clear().envs(&plan.env);
+    Started::piped(command.spawn().with_context(|| format!("cannot start `{program}`"))?)
+}
+
+pub fn signal(leader: u32, _signal: Signal) {
+    let mut command = process::command("taskkill", &std::env::temp_dir()).into_std();
+    _ = command.args(["/F", "/T", "/PID", &leader.to_string()]).stdin(Stdio::null()).output();
+}
+
+pub fn wait(mut child: Child, _was_signalled: &AtomicBool) -> Result<Ending> {
+    Ok(Ending { exit_code: child.wait()?.code(), signal: None })
+}

@@ -1,0 +1,151 @@
+//! Running a command in a session of its own, and leaving nothing of it behind.
+
+use std::fs::File;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use rustix::fs::{Mode, OFlags};
+use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::process::{self as os, Pid, WaitOptions};
+use rustix::pty::{self, OpenptFlags};
+use rustix::termios::{Winsize, tcsetwinsize};
+
+use super::watcher::Started;
+use super::wire::{self, Ending, Plan, Signal};
+use crate::base::process;
+
+/// Holds the plan, which any user could read if it were an argument.
+const PLAN_VARIABLE: &str = "SECONDLOOK_INTERNAL_PLAN";
+
+pub fn start(words: &[String], plan: &Plan) -> Result<Started> {
+    // A process that leaves the group then still comes to us when its parent ends.
+    #[cfg(target_os = "linux")]
+    os::set_child_subreaper(Some(os::getpid()))?;
+    let mut command = process::command(super::program()?, &plan.folder).into_std();
+    command.arg(super::ENTER).args(words).env(PLAN_VARIABLE, serde_json::to_string(plan)?);
+    let failure = || format!("cannot start a command in {}", plan.folder.display());
+    if !plan.has_terminal {
+        return Started::piped(command.spawn().with_context(failure)?);
+    }
+    let (ours, theirs) = open_terminal().context("cannot open a terminal")?;
+    command.stdin(theirs.try_clone()?).stdout(theirs.try_clone()?).stderr(theirs);
+    Ok(Started {
+        child: command.spawn().with_context(failure)?,
+        input: Box::new(ours.try_clone()?),
+        outputs: vec![(wire::STDOUT, Box::new(ours))],
+    })
+}
+
+/// Becomes the command, and so returns only to fail.
+pub fn enter() -> Result<()> {
+    let plan: Plan = serde_json::from_str(&std::env::var(PLAN_VARIABLE)?)?;
+    os::setsid()?;
+    if plan.has_terminal {
+        os::ioctl_tiocsctty(std::io::stdin())?;
+    }
+    #[cfg(target_os = "linux")]
+    {
+        if let Some(limits) = &plan.limits {
+            let version = super::confine::apply(limits).context("cannot enter the sandbox")?;
+            anyhow::ensure!(version > 0 || limits.has_namespaces, "Landlock took no effect");
+        }
+        os::set_parent_process_death_signal(Some(os::Signal::KILL))?;
+    }
+    let mut words = std::env::args_os().skip(2);
+    let program = words.next().context("no program was given")?;
+    let mut command = process::command(&program, &plan.folder).into_std();
+    command.stdin(Stdio::inherit()).stdout(Stdio::inherit()).stderr(Stdio::inherit());
+    let error = command.args(words).env_clear().envs(&plan.env).exec();
+    Err(error).with_context(|| format!("cannot start `{}`", program.display()))
+}
+
+pub fn signal(leader: u32, signal: Signal) {
+    let signal = match signal {
+        Signal::Term => os::Signal::TERM,
+        Signal::Kill => os::Signal::KILL,
+        Signal::Int => os::Signal::INT,
+    };
+    if let Some(leader) = Pid::from_raw(leader.cast_signed()) {
+        // In its first moments it has no group yet.
+        _ = os::kill_process_group(leader, signal).or_else(|_| os::kill_process(leader, signal));
+    }
+}
+
+#[expect(clippy::needless_pass_by_value, reason = "nobody can wait for the child afterwards")]
+pub fn wait(child: Child, was_signalled: &AtomicBool) -> Result<Ending> {
+    let leader = Pid::from_child(&child);
+    let status = loop {
+        match os::wait(WaitOptions::empty())? {
+            Some((ended, status)) if ended == leader => break status,
+            _ => {}
+        }
+    };
+    // A shell ends at a signal, while the programs that it started may still be tidying up.
+    while was_signalled.load(Ordering::SeqCst) && os::test_kill_process_group(leader).is_ok() {
+        if !matches!(os::wait(WaitOptions::NOHANG), Ok(Some(_))) {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+    _ = os::kill_process_group(leader, os::Signal::KILL);
+    #[cfg(target_os = "linux")]
+    end_orphans();
+    let signal = status.terminating_signal().map(signal_name);
+    Ok(Ending { exit_code: status.exit_status(), signal })
+}
+
+/// Each that ends hands its own children to us.
+#[cfg(target_os = "linux")]
+fn end_orphans() {
+    let us = std::process::id().to_string();
+    let our_child = |entry: std::fs::DirEntry| {
+        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
+        let stat = std::fs::read(entry.path().join("stat")).ok()?;
+        let stat = String::from_utf8_lossy(&stat);
+        (stat.rsplit_once(") ")?.1.split(' ').nth(1)? == us).then_some(pid)
+    };
+    while os::wait(WaitOptions::NOHANG).is_ok() {
+        let children = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+        let is_killed = |child: &Pid| os::kill_process(*child, os::Signal::KILL).is_ok();
+        let killed: Vec<_> = children.filter_map(our_child).filter(is_killed).collect();
+        if killed.is_empty() {
+            return;
+        }
+        for child in killed {
+            _ = os::waitpid(Some(child), WaitOptions::empty());
+        }
+    }
+}
+
+fn open_terminal() -> Result<(File, File)> {
+    let ours = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
+    fcntl_setfd(&ours, FdFlags::CLOEXEC)?;
+    pty::grantpt(&ours)?;
+    pty::unlockpt(&ours)?;
+    let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let theirs = rustix::fs::open(pty::ptsname(&ours, Vec::new())?, flags, Mode::empty())?;
+    // Wide, because a credential that a program wraps over two lines is not recognised.
+    tcsetwinsize(&theirs, Winsize { ws_row: 50, ws_col: 200, ws_xpixel: 0, ws_ypixel: 0 })?;
+    Ok((ours.into(), theirs.into()))
+}
+
+/// Only these have the same number on every system.
+fn signal_name(number: i32) -> String {
+    let name = match number {
+        1 => "HUP",
+        2 => "INT",
+        3 => "QUIT",
+        4 => "ILL",
+        6 => "ABRT",
+        8 => "FPE",
+        9 => "KILL",
+        11 => "SEGV",
+        13 => "PIPE",
+        14 => "ALRM",
+        15 => "TERM",
+        _ => return format!("SIG{number}"),
+    };
+    format!("SIG{name}")
+}

@@ -1,0 +1,183 @@
+//! What a command may read outside the workspace: the system and the toolchains.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use crate::base::path::canonical;
+use crate::base::secrets;
+use crate::exec::environment::toolchain_homes;
+
+const SYSTEM: &[&str] = &[
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/etc",
+    "/etc/resolv.conf",
+    "/opt",
+    "/snap",
+    "/nix/store",
+    "/sys/devices/system/cpu",
+    "/sys/fs/cgroup",
+];
+/// These matter when the server runs as root.
+const SYSTEM_SECRETS: &[&str] =
+    &["shadow", "shadow-", "gshadow", "gshadow-", "ssl/private", "krb5.keytab"];
+const CREDENTIALS: &[&str] =
+    &["credentials", "credentials.toml", "auth.json", ".netrc", ".pypirc", ".env"];
+/// A toolchain may need these, so they are hidden only if they hold a credential.
+const SETTINGS: &[&str] =
+    &["config", "config.toml", ".npmrc", "npmrc", "etc/npmrc", "pip.conf", ".condarc"];
+/// A folder with one of these is an installation, and holds nothing else.
+const INSTALLATION_MARKS: &[&str] = &[
+    "pyvenv.cfg",
+    "conda-meta",
+    "shims",
+    "lib/rustlib",
+    "include/node",
+    "pkg/tool",
+    "lib/modules",
+    "Cellar",
+];
+
+#[derive(Default)]
+pub struct Reach {
+    /// Canonical, and none inside another unless something hidden lies between them.
+    pub readable: Vec<PathBuf>,
+    pub hidden: Vec<PathBuf>,
+    /// Other names of what is readable.
+    pub aliases: Vec<PathBuf>,
+}
+
+struct Search<'a> {
+    root: &'a Path,
+    home: Option<PathBuf>,
+    found: BTreeSet<PathBuf>,
+}
+
+impl Reach {
+    /// `extra` is readable as a whole, whatever it holds.
+    pub fn find(root: &Path, extra: &[PathBuf]) -> Self {
+        let home = std::env::home_dir().map(|home| canonical(&home));
+        let mut search = Search { root, home: home.clone(), found: BTreeSet::new() };
+        SYSTEM.iter().for_each(|path| search.add(Path::new(path)));
+        for (name, folder) in toolchain_homes() {
+            match name {
+                "PYTHONUSERBASE" => search.add(&folder.join("lib")),
+                _ => search.add(&folder),
+            }
+        }
+        for folder in std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()) {
+            search.add_path_entry(&folder);
+        }
+
+        let system = SYSTEM_SECRETS.iter().map(|name| Path::new("/etc").join(name));
+        let host_keys = entries(Path::new("/etc/ssh")).filter(|it| has_ending(it, "_key"));
+        let inside = search.found.iter().flat_map(|folder| secrets_in(folder));
+        let secret = system.chain(host_keys).chain(inside).chain(home);
+        let mut hidden: BTreeSet<_> = secret.filter_map(|it| it.canonicalize().ok()).collect();
+        let extra = extra.iter().filter(|path| path.exists());
+        hidden.retain(|secret| !extra.clone().any(|path| canonical(path) == *secret));
+
+        let names: BTreeSet<_> = search.found.iter().chain(extra).collect();
+        let mut reach = Self::default();
+        for path in names.iter().map(|name| canonical(name)).collect::<BTreeSet<_>>() {
+            let is_cut_off = |outer: &PathBuf| {
+                hidden.iter().any(|it| path.starts_with(it) && it.starts_with(outer))
+            };
+            if !hidden.contains(&path)
+                && !reach.readable.iter().any(|it| path.starts_with(it) && !is_cut_off(it))
+            {
+                reach.readable.push(path);
+            }
+        }
+        let is_within = |path: &Path, all: &[PathBuf]| all.iter().any(|it| path.starts_with(it));
+        reach.hidden = hidden.into_iter().filter(|it| is_within(it, &reach.readable)).collect();
+        // Where a name leads through a link, that link must exist in the sandbox too.
+        let links =
+            names.iter().filter_map(|it| it.ancestors().filter(|it| it.is_symlink()).last());
+        let links = links.filter(|link| !is_within(link, &reach.readable)).map(Path::to_owned);
+        reach.aliases = links.collect::<BTreeSet<_>>().into_iter().collect();
+        reach
+    }
+}
+
+impl Search<'_> {
+    /// A command can write in the workspace, so no link there may widen what the next one reads.
+    fn is_usable(&self, path: &Path) -> bool {
+        let real = canonical(path);
+        path.is_absolute()
+            && path.exists()
+            && !path.ancestors().any(|part| canonical(part).starts_with(self.root))
+            && !self.home.as_ref().is_some_and(|home| home.starts_with(&real))
+            && !self.home.as_ref().is_some_and(|home| home.join(".local") == real)
+    }
+
+    fn add(&mut self, path: &Path) {
+        if !self.found.contains(path) && self.is_usable(path) {
+            self.found.insert(path.to_owned());
+        }
+    }
+
+    fn add_path_entry(&mut self, folder: &Path) {
+        if !self.is_usable(folder) {
+            return;
+        }
+        self.add_programs(folder);
+        let targets = entries(folder).filter(|it| it.is_symlink()).map(|it| canonical(&it));
+        for target in targets.filter(|it| !it.starts_with("/usr") && it.is_file()) {
+            let packages = target.ancestors().filter(|it| it.ends_with("node_modules")).last();
+            if let Some(packages) = packages {
+                self.add(packages);
+            } else if let Some(folder) = target.parent().filter(|it| it.ends_with("bin")) {
+                self.add_programs(folder);
+            } else if crate::exec::mirror::is_executable(&target) {
+                self.add(&target);
+            }
+        }
+    }
+
+    /// With the libraries that they load.
+    fn add_programs(&mut self, folder: &Path) {
+        if self.found.contains(folder) {
+            return;
+        }
+        self.add(folder);
+        let Some(prefix) = folder.parent() else { return };
+        if folder.ends_with("node_modules/.bin")
+            || INSTALLATION_MARKS.iter().any(|mark| prefix.join(mark).exists())
+        {
+            self.add(prefix);
+        }
+        if folder.ends_with("bin") && self.home.as_ref() != Some(&canonical(prefix)) {
+            ["lib", "lib64", "libexec"].iter().for_each(|name| self.add(&prefix.join(name)));
+        }
+        // A virtual environment needs the Python that it was made from.
+        let settings = std::fs::read_to_string(prefix.join("pyvenv.cfg")).unwrap_or_default();
+        let base = settings.lines().find_map(|line| line.strip_prefix("home = ")).map(Path::new);
+        if let Some(base) = base.filter(|base| self.is_usable(base)) {
+            self.add_programs(base);
+        }
+    }
+}
+
+fn secrets_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let holds_credential = |file: &PathBuf| {
+        std::fs::read_to_string(file).is_ok_and(|text| {
+            let is_login = |line: &str| line.starts_with("token") || line.contains("_auth");
+            text.lines().any(is_login) || !secrets::find(&text).is_empty()
+        })
+    };
+    let credentials = CREDENTIALS.iter().map(|name| folder.join(name));
+    credentials.chain(SETTINGS.iter().map(|name| folder.join(name)).filter(holds_credential))
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+fn has_ending(path: &Path, ending: &str) -> bool {
+    path.to_string_lossy().ends_with(ending)
+}

@@ -1,0 +1,56 @@
+//! The commands that a caller can come back to.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde_json::json;
+
+use super::session::Session;
+use crate::base::fault::{Code, Fault};
+
+const MOST_RUNNING: usize = 16;
+/// Beyond this, the oldest that has ended is forgotten.
+const MOST_KEPT: usize = 64;
+
+/// Oldest first.
+#[derive(Default)]
+pub struct Sessions(Mutex<Vec<Arc<Session>>>);
+
+impl Sessions {
+    pub fn find(&self, id: &str) -> Result<Arc<Session>, Fault> {
+        self.0.lock().iter().find(|session| session.id == id).cloned().ok_or_else(|| {
+            let message = format!("there is no session `{id}`; start one with exec_command");
+            Fault::new(Code::SessionNotFound, message)
+        })
+    }
+
+    /// Ends the command too, if it still runs.
+    pub fn forget(&self, id: &str) {
+        self.0.lock().retain(|session| session.id != id);
+    }
+
+    pub(super) fn check_room(&self) -> Result<(), Fault> {
+        let sessions = self.0.lock();
+        let running: Vec<_> =
+            sessions.iter().filter(|it| !it.has_ended()).map(|it| it.id.as_str()).collect();
+        if running.len() < MOST_RUNNING {
+            return Ok(());
+        }
+        let message = format!(
+            "{MOST_RUNNING} commands are running already; end one with kill_session: {}",
+            running.join(", ")
+        );
+        Err(Fault::new(Code::Blocked, message).with(json!({"session_ids": running})))
+    }
+
+    pub(super) fn keep(&self, session: Session) -> Arc<Session> {
+        let (mut sessions, session) = (self.0.lock(), Arc::new(session));
+        if sessions.len() >= MOST_KEPT
+            && let Some(oldest) = sessions.iter().position(|it| it.has_ended())
+        {
+            sessions.remove(oldest);
+        }
+        sessions.push(Arc::clone(&session));
+        session
+    }
+}

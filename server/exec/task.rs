@@ -1,0 +1,83 @@
+//! The two kinds of thing that run: a fixed program, and a line for the shell.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::permission::command_line;
+use crate::base::path::RepoPath;
+use crate::base::policy::{Access, Run};
+
+/// A program to run to its end.
+#[derive(Clone, Debug)]
+pub struct Task {
+    /// The program and its arguments, which no shell sees.
+    pub words: Vec<String>,
+    pub folder: RepoPath,
+    pub limit: Duration,
+    /// Added to the scrubbed environment.
+    pub env: BTreeMap<String, String>,
+    pub stdin: String,
+}
+
+/// Each stream is the end of what was printed, and is not redacted yet.
+pub struct Finished {
+    /// `None` if a signal or the time limit ended it.
+    pub exit_code: Option<i32>,
+    pub timed_out: bool,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// A line for the shell, with all else that decides what it does. A grant is for one of these.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ShellCommand {
+    pub line: String,
+    pub folder: RepoPath,
+    pub env: BTreeMap<String, String>,
+    pub stdin: String,
+    pub has_terminal: bool,
+}
+
+impl Task {
+    /// The shell mode applies. The text is not searched for permissions, since we composed it.
+    pub fn access(&self) -> Access {
+        Access::Run(Run {
+            line: command_line(self.words.iter().map(String::as_str)),
+            folder: self.folder.clone(),
+            circumstances: circumstances(&self.env, &self.stdin),
+            programs: Some(vec![self.words.clone()]),
+            ..Run::default()
+        })
+    }
+}
+
+impl Default for Task {
+    fn default() -> Self {
+        let (words, folder, env, stdin) = Default::default();
+        Self { words, folder, limit: Duration::from_mins(10), env, stdin }
+    }
+}
+
+impl ShellCommand {
+    pub(super) fn task(&self, limit: Duration) -> Task {
+        let shell = match () {
+            () if cfg!(windows) => ["cmd", "/C"],
+            () if std::path::Path::new("/bin/bash").exists() => ["/bin/bash", "-c"],
+            () => ["/bin/sh", "-c"],
+        };
+        let words = shell.into_iter().chain([self.line.as_str()]).map(str::to_owned).collect();
+        let Self { folder, env, stdin, .. } = self.clone();
+        Task { words, folder, limit, env, stdin }
+    }
+
+    pub(super) fn circumstances(&self) -> Vec<String> {
+        let mut lines = circumstances(&self.env, &self.stdin);
+        lines.extend(self.has_terminal.then(|| "It can be typed into while it runs.".to_owned()));
+        lines
+    }
+}
+
+fn circumstances(env: &BTreeMap<String, String>, stdin: &str) -> Vec<String> {
+    let variables = (!env.is_empty()).then(|| format!("Variables: {env:?}"));
+    variables.into_iter().chain((!stdin.is_empty()).then(|| format!("Input: {stdin:?}"))).collect()
+}

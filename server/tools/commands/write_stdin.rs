@@ -1,0 +1,56 @@
+use anyhow::{Result, bail};
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::report::{Report, patience};
+use crate::base::fault::{Code, Fault};
+use crate::base::policy::{Access, Effect};
+use crate::gate::{Desk, Output, Tool, ToolContext};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WriteStdin {
+    session_id: String,
+    /// What to type. Leave it out to only read.
+    #[serde(default)]
+    chars: String,
+    /// How long to wait for the command to end.
+    #[schemars(range(min = 0, max = 30_000), extend("default" = 1_000))]
+    yield_time_ms: Option<u64>,
+    /// Of each stream. The end is kept.
+    #[schemars(range(min = 1, max = 1_048_576), extend("default" = 65_536))]
+    max_output_bytes: Option<usize>,
+}
+
+#[async_trait]
+impl Tool for WriteStdin {
+    const NAME: &'static str = "write_stdin";
+    const DESCRIPTION: &'static str =
+        "Gives a command's new output, and can first type into one that was started with tty.";
+    const EFFECT: Effect = Effect::Runs;
+    const FOR_CLIENTS: &'static [&'static str] = &["max_output_bytes"];
+
+    fn can_work(desk: &Desk) -> bool {
+        desk.runtime.runs_commands()
+    }
+
+    async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {
+        Ok(Vec::new())
+    }
+
+    async fn run(self, context: &ToolContext) -> Result<Output> {
+        let runtime = &context.desk()?.runtime;
+        let session = runtime.sessions.find(&self.session_id)?;
+        let types = !self.chars.is_empty();
+        if types && session.has_ended() {
+            let message = "the command has ended; leave `chars` out to read its last output";
+            bail!(Fault::new(Code::SessionClosed, message));
+        } else if types && !session.has_terminal {
+            bail!(Fault::new(Code::SessionClosed, "its input is closed; start it with `tty`"));
+        }
+        session.write(&self.chars);
+        session.wait(patience(context, self.yield_time_ms, types)).await;
+        Ok(Report::of(context, &session, self.max_output_bytes).output(runtime))
+    }
+}
