@@ -93,10 +93,10 @@ impl<'a> Classifier<'a> {
             arguments.iter().any(|word| marks.iter().any(|mark| word.contains(mark)))
         };
         let is_inline = is_inline(program, arguments);
-        let is_online = NETWORK_PROGRAMS.contains(&program)
+        let uses_network = NETWORK_PROGRAMS.contains(&program)
             || (mentions(NETWORK_MARKS) && !TEXT_PROGRAMS.contains(&program))
             || (is_inline && program.starts_with("python") && mentions(NETWORK_MODULES));
-        self.need(Permission::Network, is_online);
+        self.need(Permission::Network, uses_network);
         self.need(Permission::InlineScript, is_inline);
         self.need(Permission::DestructiveCommand, is_destructive(program, arguments));
         self.need(Permission::FilesystemEscape, arguments.iter().any(|word| self.escapes(word)));

@@ -83,7 +83,9 @@ impl Session {
                 sleep(limit).await;
                 state.lock().timed_out = true;
                 for signal in [Signal::Term, Signal::Kill] {
-                    _ = orders.upgrade().map(|orders| orders.send(Order::Signal(signal)));
+                    if let Some(orders) = orders.upgrade() {
+                        _ = orders.send(Order::Signal(signal));
+                    }
                     sleep(GRACE).await;
                 }
             };

@@ -88,20 +88,24 @@ fn restrict_calls(limits: &Confinement) -> Result<()> {
         [libc::SYS_io_uring_setup, libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key]
             .map(|call| (call, Vec::new()))
             .into();
-    // Through a Unix socket, a daemon such as Docker's would do what the command may not.
-    if !(limits.has_network && limits.has_namespaces) {
-        let mut sockets = Vec::new();
-        if limits.has_network || limits.has_namespaces {
-            let families = [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
-            let others = families.map(|family| condition(0, SeccompCmpOp::Ne, family));
-            sockets.push(SeccompRule::new(others.into_iter().collect::<Result<_, _>>()?)?);
-        }
-        refused.insert(libc::SYS_socket, sockets);
+    let mut families = Vec::new();
+    if limits.has_network || limits.has_namespaces {
+        families.extend([libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK]);
+    }
+    // Only mounts can hide the socket of a daemon, such as Docker's, that would act for a command.
+    if limits.has_namespaces {
+        families.push(libc::AF_UNIX);
+    } else {
         // Unlike the other kinds, one of a pair of these can send to any address.
         let pairs = [libc::SOCK_DGRAM, libc::SOCK_RAW]
             .map(|kind| SeccompRule::new(vec![condition(1, SeccompCmpOp::MaskedEq(0xf), kind)?]));
         refused.insert(libc::SYS_socketpair, pairs.into_iter().collect::<Result<_, _>>()?);
     }
+    let others = families.into_iter().map(|family| condition(0, SeccompCmpOp::Ne, family));
+    let others = others.collect::<Result<Vec<_>, _>>()?;
+    // A call with no rules is refused whatever its arguments.
+    let rules = if others.is_empty() { Vec::new() } else { vec![SeccompRule::new(others)?] };
+    refused.insert(libc::SYS_socket, rules);
     if cfg!(target_arch = "x86_64") {
         // The x32 interface has the same calls under other numbers.
         refused.extend(refused.clone().into_iter().map(|(call, it)| (call | 0x4000_0000, it)));

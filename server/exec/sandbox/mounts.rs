@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::reach::Reach;
@@ -17,8 +18,8 @@ pub struct Mounts(BTreeMap<PathBuf, Mount>);
 pub enum Mount {
     ReadOnly,
     Writable,
-    /// It looks empty.
-    Hidden,
+    EmptyFile,
+    EmptyFolder,
     Link,
 }
 
@@ -27,7 +28,8 @@ impl Mounts {
         let mut mounts = Self::default();
         mounts.add(&reach.aliases, Mount::Link);
         mounts.add(&reach.readable, Mount::ReadOnly);
-        mounts.add(&reach.hidden, Mount::Hidden);
+        mounts.add(reach.hidden.iter().filter(|path| path.is_file()), Mount::EmptyFile);
+        mounts.add(reach.hidden.iter().filter(|path| path.is_dir()), Mount::EmptyFolder);
         mounts
     }
 
@@ -35,31 +37,33 @@ impl Mounts {
         self.0.extend(paths.into_iter().map(|path| (path.as_ref().to_owned(), mount)));
     }
 
-    /// Hides the protected paths that exist now, ignored or not.
+    /// Covers the protected paths that exist now, ignored or not.
     pub fn protecting(mut self, workspace: &Workspace) -> Self {
         let root = &workspace.repository.root;
         let is_protected = |path: &Path| {
-            RepoPath::new(path).is_ok_and(|path| workspace.policy.is_protected(&path))
+            RepoPath::within(root, path).is_ok_and(|path| workspace.policy.is_protected(&path))
         };
         let mut open = vec![root.clone()];
         while let Some(folder) = open.pop() {
-            for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+            let entries = std::fs::read_dir(&folder);
+            // A command could make it readable again.
+            if entries.as_ref().is_err_and(|error| error.kind() == ErrorKind::PermissionDenied) {
+                self.pin(root, folder, Mount::EmptyFolder);
+            }
+            for entry in entries.into_iter().flatten().flatten() {
                 let (path, name) = (entry.path(), entry.file_name());
                 let Some(kind) = entry.file_type().ok().filter(|it| !it.is_symlink()) else {
                     continue;
                 };
                 if name == ".git" || name == ".secondlook" {
-                    self.add([path], Mount::ReadOnly);
-                } else if is_protected(path.strip_prefix(root).unwrap_or(&path)) {
-                    // A mount point cannot be renamed, which would take the file out of its glob.
-                    if !is_protected(Path::new(&name)) {
-                        for folder in path.ancestors().skip(1).take_while(|it| it != root) {
-                            self.0.entry(folder.to_owned()).or_insert(Mount::Writable);
-                        }
-                    }
-                    self.add([path], Mount::Hidden);
-                } else if kind.is_dir() && !is_generated(&path) {
-                    open.push(path);
+                    self.pin(root, path, Mount::ReadOnly);
+                } else if kind.is_dir() && is_protected(&path) {
+                    self.pin(root, path, Mount::EmptyFolder);
+                } else if kind.is_dir() {
+                    open.extend((!is_generated(&path)).then_some(path));
+                } else if !kind.is_file() || is_protected(&path) {
+                    // A socket or a pipe leads to a process outside.
+                    self.pin(root, path, Mount::EmptyFile);
                 }
             }
         }
@@ -74,12 +78,11 @@ impl Mounts {
                 Mount::ReadOnly => ("--ro-bind-try", Some(path.clone())),
                 Mount::Writable => ("--bind", Some(path.clone())),
                 Mount::Link => ("--symlink", Some(canonical(path))),
-                Mount::Hidden if path.is_file() => ("--ro-bind", Some(blank.to_owned())),
-                Mount::Hidden if path.is_dir() => {
+                Mount::EmptyFile => ("--ro-bind", Some(blank.to_owned())),
+                Mount::EmptyFolder => {
                     sealed.push(path);
                     ("--tmpfs", None)
                 }
-                Mount::Hidden => continue,
             };
             arguments.push(option.into());
             arguments.extend(source.into_iter().chain([path.clone()]).map(OsString::from));
@@ -87,6 +90,15 @@ impl Mounts {
         // Last, since the places of later mounts are made in them.
         arguments.extend(sealed.into_iter().flat_map(|it| ["--remount-ro".into(), it.into()]));
         arguments
+    }
+
+    /// The folders above it become mount points, which cannot be renamed. A command could otherwise
+    /// move the path to where the next one finds it uncovered.
+    fn pin(&mut self, root: &Path, path: PathBuf, mount: Mount) {
+        for folder in path.ancestors().skip(1).take_while(|it| it.starts_with(root)) {
+            self.0.entry(folder.to_owned()).or_insert(Mount::Writable);
+        }
+        self.0.insert(path, mount);
     }
 }
 

@@ -62,7 +62,9 @@ impl Reach {
     pub fn find(root: &Path, extra: &[PathBuf]) -> Self {
         let home = std::env::home_dir().map(|home| canonical(&home));
         let mut search = Search { root, home: home.clone(), found: BTreeSet::new() };
-        SYSTEM.iter().for_each(|path| search.add(Path::new(path)));
+        for path in SYSTEM {
+            search.add(Path::new(path));
+        }
         for (name, folder) in toolchain_homes() {
             match name {
                 "PYTHONUSERBASE" => search.add(&folder.join("lib")),
@@ -111,8 +113,7 @@ impl Search<'_> {
         path.is_absolute()
             && path.exists()
             && !path.ancestors().any(|part| canonical(part).starts_with(self.root))
-            && !self.home.as_ref().is_some_and(|home| home.starts_with(&real))
-            && !self.home.as_ref().is_some_and(|home| home.join(".local") == real)
+            && !self.home.as_ref().is_some_and(|home| home.join(".local").starts_with(&real))
     }
 
     fn add(&mut self, path: &Path) {
@@ -152,7 +153,9 @@ impl Search<'_> {
             self.add(prefix);
         }
         if folder.ends_with("bin") && self.home.as_ref() != Some(&canonical(prefix)) {
-            ["lib", "lib64", "libexec"].iter().for_each(|name| self.add(&prefix.join(name)));
+            for name in ["lib", "lib64", "libexec"] {
+                self.add(&prefix.join(name));
+            }
         }
         // A virtual environment needs the Python that it was made from.
         let settings = std::fs::read_to_string(prefix.join("pyvenv.cfg")).unwrap_or_default();

@@ -49,6 +49,8 @@ impl Mcp {
 
     pub fn spawn(project: &Project, flags: &[&str]) -> Self {
         let mut command = project.command(BINARY);
+        // A server that is killed cannot remove its private folder.
+        command.env("TMPDIR", project.home.parent().unwrap());
         let mut child = command
             .arg("mcp")
             .args(flags)

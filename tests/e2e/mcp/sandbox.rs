@@ -25,7 +25,7 @@ fn attempt(project: &Project, mcp: &mut Mcp, script: &str) -> bool {
 
 /// `scripts` prepares a project, and gives the attempts to make in it.
 #[track_caller]
-fn assert_stopped_by(sandboxes: &[&str], scripts: impl Fn(&mut Project) -> Vec<String>) {
+fn assert_stopped_by(sandboxes: &[&str], mut scripts: impl FnMut(&mut Project) -> Vec<String>) {
     for sandbox in sandboxes.iter().chain(&["off"]) {
         let mut project = with_sandbox(sandbox, &[]);
         let scripts = scripts(&mut project);
@@ -109,9 +109,9 @@ fn no_socket_reaches_out_in_safe_mode() {
     let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
     let udp = UdpSocket::bind("127.0.0.1:0").unwrap();
     let port = udp.local_addr().unwrap().port();
-    let unix = std::sync::Mutex::new(Vec::new());
+    let mut unix = Vec::new();
     assert_stopped_by(&SANDBOXES, |project| {
-        unix.lock().unwrap().push(UnixListener::bind(project.root.join("daemon")).unwrap());
+        unix.push(UnixListener::bind(project.root.join("daemon")).unwrap());
         // A datagram that finds no listener makes the next one fail.
         let send = format!("s = socket(type=SOCK_DGRAM); s.connect((\"127.0.0.1\", {port}))");
         vec![
@@ -120,6 +120,17 @@ fn no_socket_reaches_out_in_safe_mode() {
             python("socket(AF_UNIX).connect(\"daemon\")"),
         ]
     });
+}
+
+#[test]
+fn under_bubblewrap_a_command_can_talk_to_itself() {
+    let project = with_sandbox("auto", &[]);
+    let mut mcp = Mcp::start(&project, &[]);
+    for (family, address) in [("AF_INET", "(\"127.0.0.1\", 0)"), ("AF_UNIX", "\"own\"")] {
+        let listen = format!("s = socket({family}); s.bind({address}); s.listen()");
+        let script = python(&format!("{listen}; socket({family}).connect(s.getsockname())"));
+        assert!(attempt(&project, &mut mcp, &script), "{family}");
+    }
 }
 
 #[test]
@@ -166,6 +177,7 @@ fn bubblewrap_hides_protected_paths_and_keeps_git_and_the_settings_as_they_are()
             "grep private tls/server.key",
             "grep private data/people.csv",
             "mv data moved",
+            "mv tls vendor",
             "echo a >.env",
             "touch .git/hooks/pre-commit",
             "echo >>.secondlook/config.toml",
@@ -173,6 +185,18 @@ fn bubblewrap_hides_protected_paths_and_keeps_git_and_the_settings_as_they_are()
         ];
         scripts.map(str::to_owned).into()
     });
+}
+
+#[test]
+fn a_folder_that_one_command_makes_unlistable_stays_covered_for_the_next() {
+    for mode in ["300", "600"] {
+        let project = with_sandbox("auto", &[("tls/server.key", "private")]);
+        let mut mcp = Mcp::start(&project, &[]);
+        assert!(attempt(&project, &mut mcp, &format!("chmod {mode} tls")));
+        assert!(!attempt(&project, &mut mcp, "chmod 700 tls; grep private tls/server.key"));
+        std::fs::set_permissions(project.root.join("tls"), PermissionsExt::from_mode(0o700))
+            .unwrap();
+    }
 }
 
 #[test]
