@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::base::policy::{Access, Permission};
+use crate::base::policy::Permission;
 use crate::gate::{Desk, Output, Tool, ToolContext};
 
 #[derive(Deserialize, JsonSchema)]
@@ -16,10 +16,6 @@ impl Tool for CheckExecEnvironment {
     const NAME: &'static str = "check_exec_environment";
     const DESCRIPTION: &'static str =
         "Tells where commands run, and what the kernel keeps them from doing.";
-
-    async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {
-        Ok(Vec::new())
-    }
 
     async fn run(self, context: &ToolContext) -> Result<Output> {
         let desk = context.desk()?;

@@ -67,6 +67,10 @@ impl Tool for ExecCommand {
         let usual = if context.caller == Caller::Agent { LONGEST_MS } else { 30_000 };
         let limit = Duration::from_millis(self.timeout_ms.unwrap_or(usual).clamp(1, LONGEST_MS));
         let patience = patience(context, self.yield_time_ms, self.tty);
+        // A client finds these in each result.
+        if context.caller == Caller::Agent {
+            runtime.sandbox.warnings().into_iter().for_each(|warning| context.job.warn(warning));
+        }
         let session = runtime.start(&self.command(context)?, limit, patience).await?;
         let mut output = Report::of(context, &session, self.max_output_bytes).output(runtime);
         output.data["elapsed_ms"] = json!(started.elapsed().as_millis());

@@ -4,7 +4,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::base::policy::Access;
 use crate::gate::{Desk, Output, Tool, ToolContext};
 
 #[derive(Deserialize, JsonSchema)]
@@ -15,10 +14,6 @@ pub struct GetDefaultCwd {}
 impl Tool for GetDefaultCwd {
     const NAME: &'static str = "get_default_cwd";
     const DESCRIPTION: &'static str = "Gives the folder that relative paths start from.";
-
-    async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {
-        Ok(Vec::new())
-    }
 
     async fn run(self, context: &ToolContext) -> Result<Output> {
         Ok(describe(context.desk()?))

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::report::{LONGEST_WAIT_MS, Report};
-use crate::base::policy::{Access, Effect};
+use crate::base::policy::Effect;
 use crate::exec::Signal;
 use crate::gate::{Desk, Output, Tool, ToolContext};
 
@@ -35,10 +35,6 @@ impl Tool for KillSession {
 
     fn can_work(desk: &Desk) -> bool {
         desk.runtime.runs_commands()
-    }
-
-    async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {
-        Ok(Vec::new())
     }
 
     async fn run(self, context: &ToolContext) -> Result<Output> {

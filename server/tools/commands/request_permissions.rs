@@ -8,10 +8,10 @@ use serde_json::{Map, Value, json};
 
 use super::exec_command::ExecCommand;
 use crate::base::fault::{Code, Fault};
-use crate::base::policy::{Access, Effect, Permission, Run};
+use crate::base::policy::{Effect, Permission, Run};
 use crate::base::text::{clip, one_line};
 use crate::exec::{Grant, Runtime, ShellCommand};
-use crate::gate::{Desk, Output, Tool, ToolContext};
+use crate::gate::{Caller, Desk, Output, Tool, ToolContext};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -69,24 +69,20 @@ impl Tool for RequestPermissions {
         desk.runtime.runs_commands()
     }
 
-    async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {
-        Ok(Vec::new())
-    }
-
     async fn run(self, context: &ToolContext) -> Result<Output> {
         let desk = context.desk()?;
         let runtime = &desk.runtime;
         let Some(permission) = self.withheld(runtime) else { return Ok(needless()) };
         let command = self.command(context)?;
-        if !context.job.can_ask() {
+        // `--yes` lets commands start, and must not let an agent widen what they may do.
+        if !context.job.can_ask() || (context.caller == Caller::Agent && !desk.has_person) {
             let message = "nobody can be asked here; do without, or have the user choose another \
                 --permission-mode";
             bail!(Fault::new(Code::ElicitationUnsupported, message));
         }
         let seconds = self.ttl_seconds.unwrap_or(300).clamp(1, 3_600);
         let question = self.question(runtime, permission, command.as_ref(), seconds);
-        let patience = Duration::from_secs(desk.settings.limits.approval_seconds);
-        if !context.job.confirm(&question, patience).await {
+        if !context.job.confirm(&question, context.patience()).await {
             let data = json!({"status": "denied", "grant_id": null, "expires_at": null});
             return Ok(Output::new("Denied. Do without it.", data));
         }

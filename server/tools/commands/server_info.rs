@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::check_exec_environment::surroundings;
 use super::get_default_cwd::default_folder;
 use crate::base::config::PermissionMode;
-use crate::base::policy::{Access, Permission};
+use crate::base::policy::Permission;
 use crate::gate::{Output, Tool, ToolContext};
 
 #[derive(Deserialize, JsonSchema)]
@@ -18,10 +18,6 @@ pub struct ServerInfo {}
 impl Tool for ServerInfo {
     const NAME: &'static str = "server_info";
     const DESCRIPTION: &'static str = "Describes this server: its version, modes and tools.";
-
-    async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {
-        Ok(Vec::new())
-    }
 
     async fn run(self, context: &ToolContext) -> Result<Output> {
         let desk = context.desk()?;

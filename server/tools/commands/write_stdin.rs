@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::report::{Report, patience};
 use crate::base::fault::{Code, Fault};
-use crate::base::policy::{Access, Effect};
+use crate::base::policy::Effect;
 use crate::gate::{Desk, Output, Tool, ToolContext};
 
 #[derive(Deserialize, JsonSchema)]
@@ -33,10 +33,6 @@ impl Tool for WriteStdin {
 
     fn can_work(desk: &Desk) -> bool {
         desk.runtime.runs_commands()
-    }
-
-    async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {
-        Ok(Vec::new())
     }
 
     async fn run(self, context: &ToolContext) -> Result<Output> {

@@ -196,3 +196,21 @@ fn an_untrusted_repository_can_tighten_the_modes_and_loosen_nothing() {
     team("shell = 'yolo'");
     assert_eq!(modes(&project, &["--tool-profile=compat-readonly-all"])[0], "approve");
 }
+
+#[test]
+fn for_our_own_agent_yes_starts_commands_and_grants_nothing() {
+    let server = calling(vec![
+        ("exec_command", json!({"cmd": "echo a | tee made; echo b >&2; exit 3"})),
+        ("request_permissions", request("shell_expansion", EXPANDING)),
+    ]);
+    let project = reviewed_by(&server, &[]);
+    project.run(&["run", "Greet."]);
+    assert_has(&results(&server)[0], &["approval"]);
+    assert!(!project.root.join("made").exists());
+
+    project.user_settings("[exec]\nsandbox = 'off'\n");
+    assert_has(&project.run(&["run", "Greet.", "--yes"]).stderr, &["There is no sandbox"]);
+    let results = results(&server);
+    assert_eq!(results[0], "exit code 3\n[stdout]\na\n[stderr]\nb\n");
+    assert_has(&results[1], &["nobody can be asked"]);
+}
