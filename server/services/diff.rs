@@ -6,6 +6,7 @@ use anyhow::Result;
 use git2::{DiffOptions, Patch};
 
 use crate::base::path::RepoPath;
+use crate::base::secrets;
 use crate::base::text::Text;
 
 /// Lines, from 0, that were replaced. An empty range is the place of an insertion or deletion.
@@ -63,10 +64,7 @@ pub fn unified(path: &RepoPath, old: Option<&[u8]>, new: Option<&[u8]>) -> Resul
     let printed = String::from_utf8_lossy(&printed);
     // libgit2 sees two buffers, so its header knows nothing of creation or deletion.
     let hunks = printed.find("\n@@").map_or("", |start| &printed[start + 1..]);
-    let name = |prefix: &str| match format!("{prefix}/{path}") {
-        name if name.contains(['"', '\\', '\t', '\n']) => serde_json::json!(name).to_string(),
-        name => name,
-    };
+    let name = |prefix: &str| quoted(&format!("{prefix}/{path}"));
     let mode = match (old, new) {
         (None, _) => "new file mode 100644\n",
         (_, None) => "deleted file mode 100644\n",
@@ -77,13 +75,59 @@ pub fn unified(path: &RepoPath, old: Option<&[u8]>, new: Option<&[u8]>) -> Resul
     if hunks.is_empty() {
         return Ok(header);
     }
-    let label = |prefix: &str, side: Option<&[u8]>| match side {
+    Ok(format!("{header}{}{hunks}", labels(old.map(|_| path), new.map(|_| path))))
+}
+
+/// A name as the header of a patch spells it.
+pub fn quoted(name: &str) -> String {
+    let is_plain = !name.contains(['"', '\\', '\t', '\n']);
+    if is_plain { name.to_owned() } else { serde_json::json!(name).to_string() }
+}
+
+/// The two lines above a file's hunks.
+pub fn labels(old: Option<&RepoPath>, new: Option<&RepoPath>) -> String {
+    let label = |prefix: &str, path: Option<&RepoPath>| match path {
         // The tab tells `patch` where a name with spaces ends.
-        Some(_) if path.as_str().contains(' ') => name(prefix) + "\t",
-        Some(_) => name(prefix),
+        Some(path) if path.as_str().contains(' ') => quoted(&format!("{prefix}/{path}")) + "\t",
+        Some(path) => quoted(&format!("{prefix}/{path}")),
         None => "/dev/null".to_owned(),
     };
-    Ok(format!("{header}--- {}\n+++ {}\n{hunks}", label("a", old), label("b", new)))
+    format!("--- {}\n+++ {}\n", label("a", old), label("b", new))
+}
+
+/// The hunks between two files, with each line taken from its whole file, redacted: a hunk alone
+/// may start in the middle of a key.
+pub fn redacted_hunks(old: &[u8], new: &[u8], context_lines: u32) -> Result<String> {
+    let patch = Patch::from_buffers(old, None, new, None, Some(&mut options(context_lines)))?;
+    let shown = [old, new].map(|bytes| secrets::redact(&String::from_utf8_lossy(bytes)));
+    let [old, new] = shown.each_ref().map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let (mut output, mut heading, mut passed) = (String::new(), "", 0);
+    for index in 0..patch.num_hunks() {
+        let (hunk, count) = patch.hunk(index)?;
+        let header = String::from_utf8_lossy(hunk.header());
+        let ranges = header.split("@@").nth(1).unwrap_or_default();
+        let start = (hunk.old_start() - hunk.old_lines().min(1)) as usize;
+        let is_heading = |line: &&&str| line.starts_with(|c: char| c.is_alphabetic() || c == '_');
+        let above = old.get(passed..start).unwrap_or_default();
+        heading = above.iter().rfind(is_heading).unwrap_or(&heading);
+        passed = start;
+        output += format!("@@{ranges}@@ {heading:.80}").trim_end();
+        output.push('\n');
+        for place in 0..count {
+            let line = patch.line_in_hunk(index, place)?;
+            let before = line.old_lineno().and_then(|number| old.get(number as usize - 1));
+            let after = line.new_lineno().and_then(|number| new.get(number as usize - 1));
+            // An unchanged line may count as a credential on one side only.
+            let sides = before.into_iter().chain(after);
+            let text = sides.max_by_key(|text| text.matches(secrets::PLACEHOLDER).count());
+            if let (mark @ (' ' | '+' | '-'), Some(text)) = (line.origin(), text) {
+                let note =
+                    if text.ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" };
+                output += &format!("{mark}{text}{note}");
+            }
+        }
+    }
+    Ok(output)
 }
 
 fn options(context_lines: u32) -> DiffOptions {

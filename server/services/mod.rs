@@ -2,5 +2,6 @@
 
 pub mod diff;
 pub mod git;
+pub mod image;
 pub mod model;
 pub mod syntax;

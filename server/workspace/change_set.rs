@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::base::fault::{Code, Fault};
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
 use crate::services::diff::{self, Hunk};
@@ -14,6 +15,9 @@ use crate::services::diff::{self, Hunk};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ChangeSet {
     files: BTreeMap<RepoPath, FileEdit>,
+    /// Permission bits for files that cannot take them from a file of the same name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) modes: BTreeMap<RepoPath, u32>,
 }
 
 /// `None` before is a creation and `None` after a deletion; a rename is one of each.
@@ -47,7 +51,13 @@ impl ChangeSet {
     ) -> Result<()> {
         ensure!(
             before.iter().chain(&after).all(|text| text.is_utf8()),
-            "{path} is not UTF-8, and rewriting it would damage it; convert it or edit it by hand"
+            Fault::new(
+                Code::UnsupportedEncoding,
+                format!(
+                    "{path} is not UTF-8, and rewriting it would damage it; convert it or edit it \
+                     by hand"
+                )
+            )
         );
         let before = self.files.remove(path).map_or(before, |earlier| earlier.before);
         if before != after {
@@ -57,9 +67,14 @@ impl ChangeSet {
     }
 
     pub(super) fn check_size(&self, limit: usize) -> Result<()> {
+        let texts = self.files.values().filter_map(|edit| edit.after.as_ref());
+        if texts.map(|text| text.as_str().len()).sum::<usize>() <= limit {
+            return Ok(());
+        }
         let edits = self.files.values().flat_map(FileEdit::replacements);
         let size: usize = edits.map(|(_, text)| text.len()).sum();
-        ensure!(size <= limit, "the edits have {size} bytes, and `limits.patch_bytes` is {limit}");
+        let message = format!("the edits have {size} bytes, and `limits.patch_bytes` is {limit}");
+        ensure!(size <= limit, Fault::new(Code::OutputTooLarge, message));
         Ok(())
     }
 
@@ -67,7 +82,7 @@ impl ChangeSet {
         let files = self.files.iter().map(|(path, FileEdit { before, after })| {
             (path.clone(), FileEdit { before: after.clone(), after: before.clone() })
         });
-        Self { files: files.collect() }
+        Self { files: files.collect(), modes: self.modes.clone() }
     }
 
     pub fn map_texts(&self, map: impl Fn(&Arc<Text>) -> Arc<Text>) -> Self {
@@ -77,7 +92,7 @@ impl ChangeSet {
                 FileEdit { before: before.as_ref().map(&map), after: after.as_ref().map(&map) },
             )
         });
-        Self { files: files.collect() }
+        Self { files: files.collect(), modes: self.modes.clone() }
     }
 
     /// The same edits against today's texts. If one overlaps a newer edit, all are refused.
@@ -85,7 +100,7 @@ impl ChangeSet {
         &self,
         mut current: impl FnMut(&RepoPath) -> Result<Option<Arc<Text>>>,
     ) -> Result<Self> {
-        let mut rebased = Self::default();
+        let mut rebased = Self { modes: self.modes.clone(), ..Self::default() };
         for (path, edit) in &self.files {
             let now = current(path)?;
             let after = match (&edit.before, &edit.after, &now) {

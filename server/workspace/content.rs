@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
+use crate::base::fault::{Code, Fault};
 use crate::base::path::RepoPath;
 use crate::base::store;
 use crate::base::text::Text;
@@ -66,18 +67,25 @@ impl Content {
 
     /// The text, `None` where there is no file, or the reason why there is no text.
     pub fn into_text(self, path: &RepoPath) -> Result<Option<Arc<Text>>> {
-        match self {
-            Self::Text(text) => Ok(Some(text)),
-            Self::Missing => Ok(None),
-            Self::Binary => bail!("{path} is a binary file"),
-            Self::TooLarge { size, limit } => {
-                bail!("{path} has {size} bytes, and `limits.file_bytes` is {limit}")
+        let (code, message) = match self {
+            Self::Text(text) => return Ok(Some(text)),
+            Self::Missing => return Ok(None),
+            Self::Binary => (Code::BinaryFile, format!("{path} is a binary file")),
+            Self::TooLarge { size, limit } => (
+                Code::OutputTooLarge,
+                format!("{path} has {size} bytes, and `limits.file_bytes` is {limit}"),
+            ),
+            Self::Symlink => (
+                Code::SymlinkEscape,
+                format!("{path} is behind a symbolic link, which is not followed"),
+            ),
+            Self::Folder => (Code::IsDirectory, format!("{path} is a folder")),
+            Self::Protected => (Code::ProtectedPath, format!("{path} is a protected path")),
+            Self::Unreadable(cause) => {
+                (Code::InvalidArgument, format!("cannot read {path}: {cause}"))
             }
-            Self::Symlink => bail!("{path} is behind a symbolic link, which is not followed"),
-            Self::Folder => bail!("{path} is a folder"),
-            Self::Protected => bail!("{path} is a protected path"),
-            Self::Unreadable(cause) => bail!("cannot read {path}: {cause}"),
-        }
+        };
+        bail!(Fault::new(code, message))
     }
 }
 

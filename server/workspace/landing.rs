@@ -23,11 +23,12 @@ pub fn land(root: &Path, changes: &ChangeSet) -> Result<ChangeSet> {
 
     // Everything that is likely to fail, a full disk included, happens before the first rename.
     let mut new_folders = NewFolders::default();
-    let mut drafts = Vec::new();
+    let (mut drafts, mut old_modes) = (Vec::new(), Vec::new());
     for (path, edit) in changes.files() {
         let target = path.under(root);
-        let draft =
-            new_folders.create_for(&target).and_then(|()| draft(&target, edit.after.as_deref()));
+        old_modes.push(mode_of(&target));
+        let (text, mode) = (edit.after.as_deref(), changes.modes.get(path).copied());
+        let draft = new_folders.create_for(&target).and_then(|()| draft(&target, text, mode));
         drafts.push((
             target,
             draft.with_context(|| format!("nothing was changed: cannot write {path}"))?,
@@ -36,9 +37,9 @@ pub fn land(root: &Path, changes: &ChangeSet) -> Result<ChangeSet> {
     for (done, (target, draft)) in drafts.into_iter().enumerate() {
         if let Err(error) = replace(&target, draft) {
             let cause = format!("cannot write {}: {error:#}", target.display());
-            for (path, edit) in changes.files().iter().take(done) {
+            for ((path, edit), mode) in changes.files().iter().zip(old_modes).take(done) {
                 let target = path.under(root);
-                self::draft(&target, edit.before.as_deref())
+                self::draft(&target, edit.before.as_deref(), mode)
                     .and_then(|draft| replace(&target, draft))
                     .with_context(|| {
                         format!("{cause}; {path} was changed and cannot be put back")
@@ -60,8 +61,16 @@ pub fn remove_drafts_beside(file: &Path) {
     }
 }
 
-/// The new content in a file beside the target, with the target's mode and owner.
-fn draft(target: &Path, text: Option<&Text>) -> Result<Option<NamedTempFile>> {
+/// A file's permission bits, where the system has them.
+pub(super) fn mode_of(file: &Path) -> Option<u32> {
+    #[cfg(unix)]
+    return Some(std::os::unix::fs::MetadataExt::mode(&file.metadata().ok()?) & 0o777);
+    #[cfg(not(unix))]
+    None
+}
+
+/// The new content in a file beside the target, with the target's owner and, failing `mode`, its mode.
+fn draft(target: &Path, text: Option<&Text>, mode: Option<u32>) -> Result<Option<NamedTempFile>> {
     let Some(text) = text else { return Ok(None) };
     let folder = target.parent().context("it has no folder")?;
     let existing = target.metadata().ok();
@@ -82,6 +91,10 @@ fn draft(target: &Path, text: Option<&Text>) -> Result<Option<NamedTempFile>> {
             drop(fchown(draft.as_file(), Some(metadata.uid()), Some(metadata.gid())));
         }
         draft.as_file().set_permissions(metadata.permissions())?;
+    }
+    #[cfg(unix)]
+    if let Some(mode) = mode {
+        draft.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode))?;
     }
     draft.as_file().sync_all()?;
     Ok(Some(draft))

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use tokio::sync::OnceCell;
@@ -15,7 +15,6 @@ use super::{ChangeSet, Content};
 use crate::base::config::{GuardSettings, Hook, Limits, Switches};
 use crate::base::path::{RepoPath, canonical, join};
 use crate::base::policy::Policy;
-use crate::base::secrets;
 use crate::base::text::Text;
 use crate::services::git::{Blob, Differences, Entry, EntryKind, Repository};
 
@@ -44,7 +43,7 @@ pub enum Base {
 #[derive(Clone)]
 pub struct Snapshot {
     pinned: Arc<Pinned>,
-    pending: Arc<Mutex<ChangeSet>>,
+    pub(super) pending: Arc<Mutex<ChangeSet>>,
 }
 
 struct Pinned {
@@ -93,23 +92,6 @@ impl Snapshot {
         self.pinned.buffers.keys().chain(pending.files().keys()).cloned().collect()
     }
 
-    /// Adds to the pending edits. Nothing is written anywhere.
-    pub async fn edit(&self, path: &RepoPath, after: Arc<Text>) -> Result<()> {
-        let before = self.read(path).await?.into_text(path)?;
-        ensure!(
-            !secrets::adds_placeholder(before.as_deref().map_or("", Text::as_str), after.as_str()),
-            "{} stands for a hidden credential and must not be written; edit around it",
-            secrets::PLACEHOLDER
-        );
-        ensure!(!after.as_str().contains('\0'), "a text file cannot hold a NUL byte");
-        let mut pending = self.pending.lock();
-        let mut grown = pending.clone();
-        grown.record(path, before, Some(after))?;
-        grown.check_size(self.workspace().limits.patch_bytes)?;
-        *pending = grown;
-        Ok(())
-    }
-
     pub async fn read(&self, path: &RepoPath) -> Result<Content> {
         Ok(self.read_all(std::slice::from_ref(path)).await?.remove(0))
     }
@@ -146,7 +128,28 @@ impl Snapshot {
             let from = path(difference.renamed_from.as_ref()?)?;
             path(name).filter(|_| self.workspace().policy.is_protected(&from))
         });
-        self.pinned.contents.lock().extend(renamed.map(|path| (path, Content::Protected)));
+        self.protect(renamed);
+    }
+
+    pub(super) fn protect(&self, paths: impl Iterator<Item = RepoPath>) {
+        self.pinned.contents.lock().extend(paths.map(|path| (path, Content::Protected)));
+    }
+
+    /// By its name, or by one that it had.
+    pub fn is_protected(&self, path: &RepoPath) -> bool {
+        self.workspace().policy.is_protected(path)
+            || matches!(self.pinned.contents.lock().get(path), Some(Content::Protected))
+    }
+
+    /// A file of any kind, as it is on disk. Over `limit`, only its start.
+    pub async fn bytes_on_disk(&self, path: &RepoPath, limit: usize) -> Result<Option<Blob>> {
+        match self.read(path).await? {
+            Content::Text(_) | Content::Binary | Content::TooLarge { .. } => {
+                let file = path.under(&self.workspace().repository.root);
+                Ok(Some(spawn_blocking(move || read_file(&file, limit)).await??))
+            }
+            other => other.into_text(path).map(|_| None),
+        }
     }
 
     /// Looks into a protected file, but lets nothing except the answer out.
@@ -204,7 +207,7 @@ impl Snapshot {
                 files.insert(path);
             }
         }
-        Ok(files.into_iter().filter(|path| !self.workspace().policy.is_protected(path)).collect())
+        Ok(files.into_iter().filter(|path| !self.is_protected(path)).collect())
     }
 
     /// Those of `paths` in whose bytes `look` finds something, in order. It pins nothing, so a
@@ -294,7 +297,7 @@ impl Snapshot {
         Ok(contents)
     }
 
-    async fn entries(&self) -> Result<&Entries> {
+    pub(super) async fn entries(&self) -> Result<&Entries> {
         self.pinned.entries.get_or_try_init(|| self.list(&[])).await
     }
 

@@ -2,7 +2,12 @@
 //! used for anything that needs a repository.
 
 mod attributes;
+mod blame;
+mod deltas;
+mod folder;
+mod history;
 mod objects;
+mod overview;
 mod revisions;
 mod scratch;
 mod status;
@@ -10,16 +15,19 @@ mod worktree;
 
 use std::path::{Path, PathBuf};
 use std::process::Output;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use tokio::process::Command;
 
 pub use self::attributes::Attributes;
+pub use self::deltas::{Delta, Side, unquote};
 pub use self::objects::{Blob, Entry, EntryKind};
 pub use self::revisions::Head;
 pub use self::scratch::isolate;
 pub use self::status::{Difference, Differences};
+use crate::base::fault::{Code, Fault};
 use crate::base::path::canonical;
 use crate::base::process;
 
@@ -34,20 +42,41 @@ pub struct Repository {
     pub common_dir: PathBuf,
     /// One that we made, where the user's git settings do not apply.
     is_scratch: bool,
+    /// Where `root` is in the working tree, ending in `/` unless it is the top. `None` for a folder
+    /// that is in no repository.
+    prefix: Option<String>,
+    deletions: Arc<history::Deletions>,
 }
 
 impl Repository {
+    fn new(root: PathBuf, git_dir: PathBuf, common_dir: PathBuf) -> Self {
+        Self {
+            root,
+            git_dir,
+            common_dir,
+            is_scratch: false,
+            prefix: Some(String::new()),
+            deletions: Arc::default(),
+        }
+    }
+
     pub async fn discover(folder: &Path) -> Result<Self> {
+        Self::around(folder).await?.with_context(|| {
+            format!(
+                "{} is not in a git repository; go to one, pass -C DIR, or run `git init`",
+                folder.display()
+            )
+        })
+    }
+
+    async fn around(folder: &Path) -> Result<Option<Self>> {
         let arguments = ["rev-parse", "--show-toplevel", "--absolute-git-dir", "--git-common-dir"];
         let output = process::output(command(folder, &arguments), b"", TIME_LIMIT)
             .await
             .context("secondlook needs git on PATH")?;
         let complaint = String::from_utf8_lossy(&output.stderr);
         if complaint.contains("not a git repository") {
-            bail!(
-                "{} is not in a git repository; go to one, pass -C DIR, or run `git init`",
-                folder.display()
-            );
+            return Ok(None);
         }
         if complaint.contains("must be run in a work tree") {
             bail!("{} has no working tree; go to a checkout, or pass -C DIR", folder.display());
@@ -57,11 +86,7 @@ impl Repository {
         let (root, git_dir) =
             paths.next().zip(paths.next()).context("git named no working tree")?;
         let common_dir = paths.next().unwrap_or_else(|| git_dir.clone());
-        Ok(Self { root, git_dir, common_dir, is_scratch: false })
-    }
-
-    pub async fn for_workspace(folder: &Path) -> Result<Self> {
-        Self::discover(folder).await
+        Ok(Some(Self::new(root, git_dir, common_dir)))
     }
 
     pub async fn version(&self) -> Result<String> {
@@ -106,9 +131,13 @@ fn command(folder: &Path, arguments: &[&str]) -> Command {
 
 fn succeeded(output: Output, arguments: &[&str]) -> Result<Vec<u8>> {
     if !output.status.success() {
-        bail!("`git {}` failed: {}", arguments[0], trimmed(&output.stderr));
+        bail!(failure(format!("`git {}` failed: {}", arguments[0], trimmed(&output.stderr))));
     }
     Ok(output.stdout)
+}
+
+fn failure(message: String) -> Fault {
+    Fault::new(Code::GitError, message)
 }
 
 fn trimmed(bytes: &[u8]) -> String {

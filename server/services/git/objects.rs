@@ -45,7 +45,7 @@ impl Repository {
         tree: &str,
         paths: &[&str],
     ) -> Result<BTreeMap<RepoPath, Entry>> {
-        let output = self.list(&["ls-tree", "-r", "-z", "--full-tree", tree], paths).await?;
+        let output = self.list(&["ls-tree", "-r", "-z", tree], paths).await?;
         Ok(entries(&output, |fields| match fields {
             [mode, _, id] => Some((mode, id, false)),
             _ => None,
@@ -53,6 +53,9 @@ impl Repository {
     }
 
     pub async fn index_entries(&self, paths: &[&str]) -> Result<BTreeMap<RepoPath, Entry>> {
+        if !self.is_repo() {
+            return Ok(BTreeMap::new());
+        }
         let output = self.list(&["ls-files", "-z", "--stage", "-t"], paths).await?;
         Ok(entries(&output, |fields| match fields {
             [tag, mode, id, "0" | "2"] => Some((mode, id, *tag == "S")),
@@ -60,7 +63,7 @@ impl Repository {
         }))
     }
 
-    async fn list(&self, arguments: &[&str], paths: &[&str]) -> Result<Vec<u8>> {
+    pub(super) async fn list(&self, arguments: &[&str], paths: &[&str]) -> Result<Vec<u8>> {
         let mut command = self.command(arguments);
         command.arg("--").args(paths).env("GIT_LITERAL_PATHSPECS", "1");
         succeeded(process::output(command, b"", TIME_LIMIT).await?, arguments)

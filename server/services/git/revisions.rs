@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::{Result, bail};
 
-use super::{Repository, records};
+use super::{Repository, failure, records};
 use crate::base::path::RepoPath;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,13 +41,15 @@ impl Repository {
             }
         }
         if self.is_shallow().await? {
-            bail!(
+            bail!(failure(format!(
                 "unknown revision `{revision}` in this shallow clone; fetch it with its history: \
                  `git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'`, or check \
                  out with `fetch-depth: 0` in CI"
-            );
+            )));
         }
-        bail!("unknown revision `{revision}`; check it with `git log`, or run `git fetch`")
+        bail!(failure(format!(
+            "unknown revision `{revision}`; check it with `git log`, or run `git fetch`"
+        )))
     }
 
     /// The first parent, or the empty tree for a root commit.
@@ -59,7 +61,9 @@ impl Repository {
             None => self.empty_tree().await,
             Some(parent) => match self.commit_if_any(parent).await? {
                 Some(parent) => Ok(parent),
-                None => bail!("this shallow clone lacks the parent of {commit:.12}; {DEEPEN}"),
+                None => bail!(failure(format!(
+                    "this shallow clone lacks the parent of {commit:.12}; {DEEPEN}"
+                ))),
             },
         }
     }
@@ -114,7 +118,7 @@ impl Repository {
     /// The executable files of a tree, or else of the index.
     pub async fn executables(&self, tree: Option<&str>) -> Result<HashSet<RepoPath>> {
         let listing = match tree {
-            Some(tree) => self.run(&["ls-tree", "-r", "-z", "--full-tree", tree], b"").await?,
+            Some(tree) => self.run(&["ls-tree", "-r", "-z", tree], b"").await?,
             None => self.run(&["ls-files", "-z", "--stage"], b"").await?,
         };
         let executable = records(&listing).filter(|record| record.starts_with(b"100755"));
@@ -132,6 +136,9 @@ impl Repository {
     }
 
     async fn other_paths(&self, options: &[&str]) -> Result<Vec<RepoPath>> {
+        if !self.is_repo() {
+            return Ok(Vec::new());
+        }
         let arguments = [&["ls-files", "-z", "--others", "--exclude-standard"], options].concat();
         Ok(records(&self.run(&arguments, b"").await?).filter_map(path).collect())
     }

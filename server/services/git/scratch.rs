@@ -19,7 +19,7 @@ impl Repository {
     pub async fn create_scratch(folder: &Path) -> Result<Self> {
         let root = canonical(folder);
         let git_dir = root.join(".git");
-        let repository = Self { common_dir: git_dir.clone(), git_dir, root, is_scratch: true };
+        let repository = Self { is_scratch: true, ..Self::new(root, git_dir.clone(), git_dir) };
         let arguments = ["init", "--quiet", "--template=", "--initial-branch=main"];
         repository.line(&arguments).await.context("this needs git 2.32 or later on PATH")?;
         let config = repository.git_dir.join("config");

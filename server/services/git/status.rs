@@ -26,8 +26,8 @@ impl Difference {
     }
 }
 
-const RAW: [&str; 5] =
-    ["--raw", "-z", "--find-renames", "--no-ext-diff", "--ignore-submodules=dirty"];
+const RAW: [&str; 6] =
+    ["--raw", "-z", "--relative", "--find-renames", "--no-ext-diff", "--ignore-submodules=dirty"];
 
 impl Repository {
     pub async fn diff_trees(&self, old: &str, new: &str) -> Result<Differences> {
@@ -36,6 +36,9 @@ impl Repository {
     }
 
     pub async fn diff_index(&self, old: &str) -> Result<Differences> {
+        if !self.is_repo() {
+            return Ok(Differences::new());
+        }
         let command = ["diff-index", "--cached", "--ita-invisible-in-index"];
         parse_raw(&self.run(&[&command, &RAW[..], &[old, "--"]].concat(), b"").await?)
     }
@@ -50,7 +53,12 @@ impl Repository {
             "-uall",
             "--no-renames",
             "--ignore-submodules=dirty",
+            "--",
+            ".",
         ];
+        // Git names these paths from the top of the working tree.
+        let own =
+            |name: &[u8]| name.strip_prefix(self.prefix().as_bytes()).unwrap_or(name).to_vec();
         let (mut differences, status) =
             tokio::try_join!(self.diff_index(old), self.run(&arguments, b""))?;
         for record in records(&status) {
@@ -59,9 +67,9 @@ impl Repository {
                 (b'1', [_, [_, state], _, _, staged_mode, mode, _, _, path]) if *state != b'.' => {
                     let unstaged =
                         Difference { old_mode: staged_mode.to_vec(), ..Difference::default() };
-                    differences.entry(path.to_vec()).or_insert(unstaged).new_mode = mode.to_vec();
+                    differences.entry(own(path)).or_insert(unstaged).new_mode = mode.to_vec();
                 }
-                (b'?', _) => _ = differences.insert(record[2..].to_vec(), Difference::default()),
+                (b'?', _) => _ = differences.insert(own(&record[2..]), Difference::default()),
                 _ => {}
             }
         }

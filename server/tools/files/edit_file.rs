@@ -1,21 +1,22 @@
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::json;
 
-use crate::base::path::RepoPath;
+use super::{invalid, paths};
+use crate::base::fault::{Code, Fault};
 use crate::base::policy::{Access, Effect};
-use crate::base::secrets::{self, Redacted};
-use crate::base::text::Text;
+use crate::base::secrets::Redacted;
 use crate::gate::{Output, Tool, ToolContext};
-use crate::workspace::{listing, quote};
+use crate::workspace::{keep_credentials_covered, listing, quote};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EditFile {
-    path: RepoPath,
+    path: String,
     /// Code that occurs exactly once in the file, without line numbers.
     old: String,
     new: String,
@@ -27,51 +28,38 @@ impl Tool for EditFile {
     const DESCRIPTION: &'static str = "Replaces one piece of an existing file.";
     const EFFECT: Effect = Effect::Edits;
 
-    async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {
-        Ok(vec![Access::Write(self.path.clone())])
+    async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
+        Ok(vec![Access::Write(context.path(&self.path)?)])
     }
 
     async fn run(self, context: &ToolContext) -> Result<Output> {
-        let path = context.target(&self.path)?;
-        let text = context.snapshot.read(&path).await?.into_text(&path)?;
-        let text = text.with_context(|| format!("{path} does not exist; use write_file"))?;
+        let path = paths::locate(context, &self.path).await?;
+        let text = paths::text(&context.snapshot, &path, "use write_file").await?;
+        let failure = |message: String| Fault::new(Code::PatchFailed, message);
         let (range, new) = if text.as_str().trim().is_empty() && self.old.trim().is_empty() {
             (0..text.as_str().len(), self.new)
         } else {
-            ensure!(!self.old.trim().is_empty(), "`old` must hold some code");
+            ensure!(!self.old.trim().is_empty(), invalid("`old` must hold some code"));
             match &quote::locate(&text, &self.old)[..] {
                 [found] => quote::substitute(&text, found, &self.old, &self.new),
-                [] => {
-                    bail!("`old` is not in {path}; read the file again and copy the code exactly")
-                }
-                several => {
-                    bail!(
-                        "`old` is in {path} {} times; include more lines around it",
-                        several.len()
-                    )
-                }
+                [] => bail!(failure(format!(
+                    "`old` is not in {path}; read the file again and copy the code exactly"
+                ))),
+                several => bail!(failure(format!(
+                    "`old` is in {path} {} times; include more lines around it",
+                    several.len()
+                ))),
             }
         };
         let edited = Arc::new(text.edited([(range.clone(), new.as_str())]));
-        ensure!(edited != text, "that would change nothing");
+        ensure!(edited != text, invalid("that would change nothing"));
+        keep_credentials_covered(&text, &edited)?;
         let lines = edited.lines_of(&(range.start..range.start + new.len()));
         let view = Redacted::of(&edited).text;
-        ensure!(
-            !uncovers_credential(&text, &view),
-            "that would uncover a hidden credential; remove the value, or leave its line alone"
-        );
         context.snapshot.edit(&path, edited).await?;
         let result: String =
             listing::numbered(&view, lines.start.saturating_sub(2)..lines.end + 2).collect();
-        Ok(Output::text(format!("Edited {path}. It now reads:\n{result}")))
+        let data = json!({"path": path, "start_line": lines.start + 1, "end_line": lines.end});
+        Ok(Output::new(format!("Edited {path}. It now reads:\n{result}"), data))
     }
-}
-
-/// A password is known by the name beside it, so renaming that would show it to the model.
-fn uncovers_credential(before: &Arc<Text>, shown_after: &Text) -> bool {
-    let shown_before = Redacted::of(before).text;
-    secrets::find(before.as_str()).into_iter().any(|credential| {
-        let value = &before.as_str()[credential.range];
-        shown_after.as_str().contains(value) && !shown_before.as_str().contains(value)
-    })
 }

@@ -2,13 +2,14 @@ use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::{Value, json};
 
+use super::{invalid, paths};
 use crate::base::finding::Site;
-use crate::base::path::RepoPath;
 use crate::base::policy::Access;
 use crate::base::text::clip;
-use crate::gate::{Output, Tool, ToolContext};
-use crate::symbols;
+use crate::gate::{Caller, Output, Tool, ToolContext};
+use crate::symbols::{self, Lookup};
 use crate::workspace::listing;
 
 #[derive(Deserialize, JsonSchema)]
@@ -18,8 +19,9 @@ pub struct FindSymbol {
     name: String,
     /// A folder or file to list uses from; the root by default.
     #[serde(default)]
-    path: RepoPath,
+    path: String,
     /// Uses to list for each definition.
+    #[schemars(range(min = 1, max = 1_000))]
     max_results: Option<usize>,
 }
 
@@ -35,13 +37,13 @@ impl Tool for FindSymbol {
     const DESCRIPTION: &'static str =
         "Shows the code of a function, class or constant and lists its uses, following imports.";
 
-    async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {
-        Ok(vec![Access::Read(self.path.clone())])
+    async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
+        paths::reading(context, [&self.path])
     }
 
     async fn run(self, context: &ToolContext) -> Result<Output> {
-        ensure!(self.name.contains(char::is_alphanumeric), "`name` must be a name");
-        let folder = context.target(&self.path)?;
+        ensure!(self.name.contains(char::is_alphanumeric), invalid("`name` must be a name"));
+        let folder = paths::locate(context, &self.path).await?;
         let mut lookup =
             symbols::look_up(&context.snapshot, self.name.clone(), folder.clone()).await?;
         // A call may spell the name with a package or a variable, which is no part of it.
@@ -52,51 +54,90 @@ impl Tool for FindSymbol {
             lookup = symbols::look_up(&context.snapshot, last.to_owned(), folder).await?;
         }
         let most = self.max_results.unwrap_or(USUAL_MAX_RESULTS);
-        let list = |sites: &[Site]| {
-            let rest = sites.len().saturating_sub(most);
-            let shown = sites.iter().take(most).map(|site| format!("  {}\n", site.preview()));
-            shown.chain((rest > 0).then(|| format!("  [{rest} more]\n"))).collect::<String>()
-        };
-        let mut output = String::new();
-        for definition in lookup.definitions.iter().take(MOST_DEFINITIONS) {
-            let Site { path, text, range } = definition.site.redacted();
-            let lines = text.line_of(range.start)..definition.last_line;
-            output += &format!("{} at {path}:{}-{}\n", definition.name, lines.start + 1, lines.end);
-            // The code saves a second call, unless the name is too common to tell which is meant.
-            let room = if lookup.definitions.len() > FEW_DEFINITIONS { 1 } else { BODY_LINES };
-            for row in listing::numbered(&text, lines.clone()).take(room) {
-                output += &format!("{}\n", clip(row.trim_end(), LINE_CHARACTERS));
-            }
-            if lines.len() > room {
-                output += &format!("[the next line is {}]\n", lines.start + room + 1);
-            }
-            if !definition.uses.is_empty() {
-                output += &format!("Used at:\n{}", list(&definition.uses));
-            }
-        }
-        // Not said of each definition, since a call may reach any that overrides the one it names.
-        let is_unused =
-            lookup.unresolved.is_empty() && lookup.definitions.iter().all(|it| it.uses.is_empty());
-        match lookup.definitions.len() {
-            0 => {
-                output += "No definition was found; search_text also finds names in other languages, strings and macros.\n";
-            }
-            count if count > MOST_DEFINITIONS => {
-                output += &format!("[{count} definitions in all; name a class]\n");
-            }
-            _ if is_unused => output += "No use was found.\n",
-            _ => {}
-        }
-        if !lookup.unresolved.is_empty() {
-            output += &format!(
-                "The same name, which may mean something else:\n{}",
-                list(&lookup.unresolved)
-            );
-        }
-        if lookup.files_left_out > 0 {
-            output +=
-                &format!("[{} more files hold the name; narrow the path]\n", lookup.files_left_out);
-        }
-        Ok(Output::text(output))
+        Ok(match context.caller {
+            Caller::Agent => Output::text(text(&lookup, most)),
+            Caller::Client => Output::new("", data(&lookup, most)),
+        })
     }
+}
+
+fn text(lookup: &Lookup, most: usize) -> String {
+    let list = |sites: &[Site]| {
+        let rest = sites.len().saturating_sub(most);
+        let shown = sites.iter().take(most).map(|site| format!("  {}\n", site.preview()));
+        shown.chain((rest > 0).then(|| format!("  [{rest} more]\n"))).collect::<String>()
+    };
+    let mut output = String::new();
+    for definition in lookup.definitions.iter().take(MOST_DEFINITIONS) {
+        let Site { path, text, range } = definition.site.redacted();
+        let lines = text.line_of(range.start)..definition.last_line;
+        output += &format!("{} at {path}:{}-{}\n", definition.name, lines.start + 1, lines.end);
+        // The code saves a second call, unless the name is too common to tell which is meant.
+        let room = if lookup.definitions.len() > FEW_DEFINITIONS { 1 } else { BODY_LINES };
+        for row in listing::numbered(&text, lines.clone()).take(room) {
+            output += &format!("{}\n", clip(row.trim_end(), LINE_CHARACTERS));
+        }
+        if lines.len() > room {
+            output += &format!("[the next line is {}]\n", lines.start + room + 1);
+        }
+        if !definition.uses.is_empty() {
+            output += &format!("Used at:\n{}", list(&definition.uses));
+        }
+    }
+    // Not said of each definition, since a call may reach any that overrides the one it names.
+    let is_unused =
+        lookup.unresolved.is_empty() && lookup.definitions.iter().all(|it| it.uses.is_empty());
+    match lookup.definitions.len() {
+        0 => {
+            output += "No definition was found; search_text also finds names in other languages, strings and macros.\n";
+        }
+        count if count > MOST_DEFINITIONS => {
+            output += &format!("[{count} definitions in all; name a class]\n");
+        }
+        _ if is_unused => output += "No use was found.\n",
+        _ => {}
+    }
+    if !lookup.unresolved.is_empty() {
+        output +=
+            &format!("The same name, which may mean something else:\n{}", list(&lookup.unresolved));
+    }
+    if lookup.files_left_out > 0 {
+        output +=
+            &format!("[{} more files hold the name; narrow the path]\n", lookup.files_left_out);
+    }
+    output
+}
+
+fn data(lookup: &Lookup, most: usize) -> Value {
+    let list = |sites: &[Site]| {
+        let described = sites.iter().take(most).map(|site| {
+            let Site { path, text, range } = site.redacted();
+            let place = text.position(range.start);
+            let preview = clip(text.line(place.line - 1), LINE_CHARACTERS);
+            json!({"path": path, "line": place.line, "column": place.column, "preview": preview})
+        });
+        described.collect::<Vec<_>>()
+    };
+    let definitions = lookup.definitions.iter().take(MOST_DEFINITIONS).map(|definition| {
+        let Site { path, text, range } = definition.site.redacted();
+        let lines = text.line_of(range.start)..definition.last_line;
+        let code = lines.clone().take(BODY_LINES).map(|it| clip(text.line(it), LINE_CHARACTERS));
+        json!({
+            "name": definition.name,
+            "path": path,
+            "line": lines.start + 1,
+            "end_line": lines.end,
+            "code": code.collect::<Vec<_>>().join("\n"),
+            "uses": list(&definition.uses),
+        })
+    });
+    let mut lists = lookup.definitions.iter().map(|it| &it.uses).chain([&lookup.unresolved]);
+    let truncated = lookup.definitions.len() > MOST_DEFINITIONS
+        || lookup.files_left_out > 0
+        || lists.any(|sites| sites.len() > most);
+    json!({
+        "definitions": definitions.collect::<Vec<_>>(),
+        "unresolved": list(&lookup.unresolved),
+        "truncated": truncated,
+    })
 }

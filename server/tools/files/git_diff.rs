@@ -2,56 +2,103 @@ use anyhow::Result;
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::json;
 
+use super::cut::Cut;
+use super::{paths, revision};
 use crate::base::path::{Globs, RepoPath};
 use crate::base::policy::Access;
-use crate::gate::{Output, Tool, ToolContext};
-use crate::workspace::{Change, SkipReason, Skipped, listing};
+use crate::gate::{Caller, Output, Tool, ToolContext};
+use crate::workspace::unified::{self, Options};
+use crate::workspace::{Change, Hidden, SkipReason, Skipped, listing};
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct GitDiff {
     /// A file or folder; everything by default.
-    path: Option<RepoPath>,
-    #[schemars(skip)]
-    paths: Vec<RepoPath>,
+    path: Option<String>,
+    /// Several of them.
+    paths: Vec<String>,
+    /// Also show the staged changes, before the others.
+    staged: bool,
+    /// Show the changes that are not staged; true by default.
+    unstaged: Option<bool>,
+    /// Count untracked files among those; true by default.
+    include_untracked: Option<bool>,
     /// At most 20.
-    context_lines: Option<usize>,
+    #[schemars(range(max = 20))]
+    context_lines: Option<u32>,
+    /// 262144 by default. A result also ends after 2000 lines.
+    #[schemars(range(min = 1, max = 1_048_576))]
+    max_bytes: Option<usize>,
 }
 
 #[async_trait]
 impl Tool for GitDiff {
     const NAME: &'static str = "git_diff";
     const DESCRIPTION: &'static str = "Shows what the author's change added (+) and removed (-).";
+    const FOR_CLIENTS: &'static [&'static str] =
+        &["paths", "staged", "unstaged", "include_untracked", "max_bytes"];
 
-    async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {
-        Ok(self.paths.iter().chain(&self.path).cloned().map(Access::Read).collect())
+    async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
+        paths::reading(context, self.paths.iter().chain(&self.path))
     }
 
-    async fn run(mut self, context: &ToolContext) -> Result<Output> {
-        self.paths.extend(self.path);
-        let snapshot = context.snapshot.clone();
-        let change = Change::since(&context.old, snapshot, &self.paths, &Globs::default()).await?;
-        let distance = self.context_lines.unwrap_or(3).min(20);
-        let mut output = String::new();
-        for file in &change.files {
-            let rows = listing::rows(file, &listing::surroundings(file, distance));
-            output += &listing::render(&listing::heading(file), &rows);
-            if output.len() > context.max_bytes {
-                break;
-            }
+    async fn run(self, context: &ToolContext) -> Result<Output> {
+        if !context.snapshot.workspace().repository.is_repo() {
+            let data =
+                Cut::of(context, "", 0).output(json!({"diff": "", "files": []}), Vec::new()).data;
+            return Ok(revision::no_repository(data));
         }
-        let is_news = |skipped: &&Skipped| {
-            skipped.reason != SkipReason::Protected
-                && !skipped.path.as_str().starts_with(".secondlook/")
-        };
-        for skipped in change.skipped.iter().filter(is_news) {
-            output += &format!("Not shown: {skipped}\n");
+        let selection = paths::all(context, self.paths.iter().chain(&self.path))?;
+        let options = Options::new(&selection, self.context_lines, self.max_bytes);
+        match context.caller {
+            Caller::Agent => change(context, &selection, options.context_lines as usize).await,
+            Caller::Client => self.uncommitted(context, &options).await,
         }
-        Ok(Output::text(if output.is_empty() {
-            "Nothing changed there.".to_owned()
-        } else {
-            output
-        }))
     }
+}
+
+impl GitDiff {
+    async fn uncommitted(&self, context: &ToolContext, options: &Options<'_>) -> Result<Output> {
+        let workspace = context.snapshot.workspace();
+        let repository = &workspace.repository;
+        let (mut hidden, mut deltas) = (Hidden::now(workspace).await?, Vec::new());
+        if self.staged {
+            let head = repository.commit_if_any("HEAD").await?;
+            deltas = repository.staged_deltas(head.as_deref()).await?;
+        }
+        if self.unstaged.unwrap_or(true) {
+            deltas
+                .extend(repository.unstaged_deltas(self.include_untracked.unwrap_or(true)).await?);
+        }
+        hidden.follow(&deltas);
+        let unified = unified::render(workspace, &hidden, deltas, options).await?;
+        let cut = Cut::of(context, &unified.text, options.max_bytes);
+        let data = json!({"is_repo": true, "diff": cut.kept, "files": unified.files});
+        Ok(cut.output(data, unified.warnings))
+    }
+}
+
+/// The whole change under discussion, committed or not.
+async fn change(context: &ToolContext, selection: &[RepoPath], distance: usize) -> Result<Output> {
+    paths::hide_renamed(context).await?;
+    let snapshot = context.snapshot.clone();
+    let change = Change::since(&context.old, snapshot, selection, &Globs::default()).await?;
+    let mut output = String::new();
+    for file in &change.files {
+        let rows = listing::rows(file, &listing::surroundings(file, distance));
+        output += &listing::render(&listing::heading(file), &rows);
+        if output.len() > context.max_bytes {
+            break;
+        }
+    }
+    let is_news = |skipped: &&Skipped| {
+        skipped.reason != SkipReason::Protected
+            && !skipped.path.as_str().starts_with(".secondlook/")
+    };
+    for skipped in change.skipped.iter().filter(is_news) {
+        output += &format!("Not shown: {skipped}\n");
+    }
+    Ok(Output::text(if output.is_empty() { "Nothing changed there.".to_owned() } else { output }))
 }

@@ -1,47 +1,45 @@
 //! Tools that read and edit files, and look into git.
 
+mod apply_patch;
+mod cut;
 mod edit_file;
 mod find_symbol;
+mod git_blame;
 mod git_diff;
+mod git_log;
+mod git_show;
+mod git_status;
+mod list_dir;
 mod list_files;
+mod paths;
 mod read_file;
+mod revision;
 mod search_text;
+mod selection;
+mod view_image;
 mod write_file;
 
-use anyhow::Result;
-
-use crate::base::config::DISMISSED_FILE;
-use crate::base::path::{Globs, RepoPath};
-use crate::gate::{Registry, ToolContext};
+use crate::base::fault::{Code, Fault};
+use crate::gate::Registry;
 
 pub fn add(registry: Registry) -> Registry {
     registry
         .with::<read_file::ReadFile>()
+        .with::<list_dir::ListDir>()
         .with::<list_files::ListFiles>()
         .with::<search_text::SearchText>()
         .with::<find_symbol::FindSymbol>()
+        .with::<view_image::ViewImage>()
+        .with::<git_status::GitStatus>()
         .with::<git_diff::GitDiff>()
+        .with::<git_log::GitLog>()
+        .with::<git_show::GitShow>()
+        .with::<git_blame::GitBlame>()
         .with::<edit_file::EditFile>()
         .with::<write_file::WriteFile>()
+        .with::<apply_patch::ApplyPatch>()
 }
 
-/// The files below `folder`. A glob may be written from that folder or from the root.
-async fn matching_files(
-    context: &ToolContext,
-    folder: &RepoPath,
-    include: impl IntoIterator<Item = &String>,
-    exclude: &[String],
-) -> Result<Vec<RepoPath>> {
-    let (include, exclude) = (Globs::new(include)?, Globs::new(exclude)?);
-    let folder = context.target(folder)?;
-    let mut files = context.snapshot.files().await?;
-    // Dismissals quote code, which would pass for uses of it.
-    files.retain(|file| file.below(&folder).is_some() && file.as_str() != DISMISSED_FILE);
-    anyhow::ensure!(!files.is_empty(), "there are no files at {folder} that git does not ignore");
-    files.retain(|file| {
-        let names = [file.as_str(), file.below(&folder).unwrap_or_default()];
-        let matched = |globs: &Globs| names.iter().any(|name| globs.matches(name));
-        (include.is_empty() || matched(&include)) && !matched(&exclude)
-    });
-    Ok(files)
+fn invalid(message: impl Into<String>) -> Fault {
+    Fault::new(Code::InvalidArgument, message)
 }

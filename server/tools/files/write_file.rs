@@ -2,8 +2,10 @@ use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::json;
 
-use crate::base::path::RepoPath;
+use super::paths;
+use crate::base::fault::{Code, Fault};
 use crate::base::policy::{Access, Effect};
 use crate::base::text::Text;
 use crate::gate::{Output, Tool, ToolContext};
@@ -11,7 +13,7 @@ use crate::gate::{Output, Tool, ToolContext};
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WriteFile {
-    path: RepoPath,
+    path: String,
     content: String,
 }
 
@@ -21,15 +23,18 @@ impl Tool for WriteFile {
     const DESCRIPTION: &'static str = "Creates a new file. It never replaces an existing one.";
     const EFFECT: Effect = Effect::Edits;
 
-    async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {
-        Ok(vec![Access::Write(self.path.clone())])
+    async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
+        Ok(vec![Access::Write(context.path(&self.path)?)])
     }
 
     async fn run(self, context: &ToolContext) -> Result<Output> {
-        let path = context.target(&self.path)?;
+        let path = paths::locate(context, &self.path).await?;
         let existing = context.snapshot.read(&path).await?.into_text(&path)?;
-        ensure!(existing.is_none(), "{path} exists; change it with edit_file");
+        let taken =
+            Fault::new(Code::PatchFailed, format!("{path} exists; change it with edit_file"));
+        ensure!(existing.is_none(), taken);
+        let data = json!({"path": path, "bytes": self.content.len()});
         context.snapshot.edit(&path, Text::new(self.content).into()).await?;
-        Ok(Output::text(format!("Created {path}.")))
+        Ok(Output::new(format!("Created {path}."), data))
     }
 }

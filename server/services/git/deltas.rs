@@ -1,0 +1,97 @@
+//! Both sides of each changed file, anywhere in the repository, so that no rename is missed.
+
+use anyhow::{Context, Result, bail};
+
+use super::{Repository, records};
+
+/// `None` where the file does not exist.
+#[derive(Clone, Debug)]
+pub struct Delta {
+    pub old: Option<Side>,
+    pub new: Option<Side>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Side {
+    /// From the top of the working tree.
+    pub name: String,
+    pub mode: String,
+    /// `None` for the file on disk.
+    pub id: Option<String>,
+}
+
+impl Side {
+    pub const SYMLINK: &str = "120000";
+    pub const SUBMODULE: &str = "160000";
+
+    pub(super) fn new(name: &str, mode: &str, id: Option<&str>) -> Option<Self> {
+        let (name, id) = (name.to_owned(), id.map(str::to_owned));
+        (mode != "000000").then(|| Self { name, mode: mode.to_owned(), id })
+    }
+}
+
+/// The rename limit is given, since the user's own could turn the search off.
+const RAW: [&str; 5] = ["--raw", "-z", "--find-renames", "-l2000", "--ignore-submodules=dirty"];
+
+impl Repository {
+    /// Against the first parent, also for a merge.
+    pub async fn deltas_of(&self, commit: &str) -> Result<Vec<Delta>> {
+        let parent = self.parent(commit).await?;
+        let arguments = [&["diff-tree", "-r"], &RAW[..], &[&parent, commit, "--"]].concat();
+        parse(&self.run(&arguments, b"").await?)
+    }
+
+    pub async fn staged_deltas(&self, head: Option<&str>) -> Result<Vec<Delta>> {
+        let base = match head {
+            Some(head) => head.to_owned(),
+            None => self.empty_tree().await?,
+        };
+        let command = ["diff-index", "--cached", "--ita-invisible-in-index"];
+        parse(&self.run(&[&command, &RAW[..], &[&base, "--"]].concat(), b"").await?)
+    }
+}
+
+fn parse(output: &[u8]) -> Result<Vec<Delta>> {
+    let mut records = records(output).map(String::from_utf8_lossy);
+    let mut deltas = Vec::new();
+    while let Some(header) = records.next() {
+        let fields: Vec<_> = header.trim_start_matches(':').split(' ').collect();
+        let [old_mode, new_mode, old_id, new_id, status] = fields[..] else {
+            bail!("git printed a diff that cannot be read");
+        };
+        let mut name = || records.next().context("git's diff ended early");
+        let old_name = name()?;
+        let new_name = if status.starts_with('R') { name()? } else { old_name.clone() };
+        // A conflict has no staged content.
+        if status != "U" {
+            deltas.push(Delta {
+                old: Side::new(&old_name, old_mode, Some(old_id)),
+                new: Side::new(&new_name, new_mode, Some(new_id)),
+            });
+        }
+    }
+    Ok(deltas)
+}
+
+/// A name that git may have written as a C string.
+pub fn unquote(name: &str) -> String {
+    let Some(inner) = name.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else {
+        return name.to_owned();
+    };
+    let (mut rest, mut bytes) = (inner.as_bytes(), Vec::new());
+    loop {
+        let (byte, length) = match *rest {
+            [] => return String::from_utf8_lossy(&bytes).into_owned(),
+            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => {
+                ((a - b'0') * 64 + (b - b'0') * 8 + (c - b'0'), 4)
+            }
+            [b'\\', b't', ..] => (b'\t', 2),
+            [b'\\', b'n', ..] => (b'\n', 2),
+            [b'\\', b'r', ..] => (b'\r', 2),
+            [b'\\', byte, ..] => (byte, 2),
+            [byte, ..] => (byte, 1),
+        };
+        bytes.push(byte);
+        rest = &rest[length..];
+    }
+}

@@ -1,0 +1,85 @@
+//! A snapshot's pending edits. Nothing here writes anywhere.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+
+use super::Snapshot;
+use super::landing::mode_of;
+use crate::base::fault::{Code, Fault};
+use crate::base::path::RepoPath;
+use crate::base::secrets::{self, PLACEHOLDER, Redacted};
+use crate::base::text::Text;
+
+impl Snapshot {
+    pub async fn edit(&self, path: &RepoPath, after: Arc<Text>) -> Result<()> {
+        let before = self.read(path).await?.into_text(path)?;
+        let (old, new) = (before.as_deref().map_or("", Text::as_str), after.as_str());
+        let hidden = format!(
+            "{PLACEHOLDER} stands for a hidden credential and must not be written; edit around it"
+        );
+        ensure!(!secrets::adds_placeholder(old, new), Fault::new(Code::Blocked, hidden));
+        let binary = Fault::new(Code::BinaryFile, "a text file cannot hold a NUL byte");
+        ensure!(!new.contains('\0'), binary);
+        self.record(path, before, Some(after))
+    }
+
+    pub async fn delete(&self, path: &RepoPath) -> Result<()> {
+        self.record(path, self.read(path).await?.into_text(path)?, None)
+    }
+
+    /// The file keeps its mode, and replaces whatever is at `to`.
+    pub async fn rename(&self, from: &RepoPath, to: &RepoPath) -> Result<()> {
+        let text = self.read(from).await?.into_text(from)?;
+        self.record(to, self.read(to).await?.into_text(to)?, text)?;
+        let given = self.pending.lock().modes.get(from).copied();
+        let on_disk = || mode_of(&from.under(&self.workspace().repository.root));
+        if let Some(mode) = given.or_else(on_disk) {
+            self.set_mode(to, mode);
+        }
+        self.delete(from).await
+    }
+
+    /// For a file that has a pending edit.
+    pub(super) fn set_mode(&self, path: &RepoPath, mode: u32) {
+        self.pending.lock().modes.insert(path.clone(), mode);
+    }
+
+    /// Takes over the edits of a fork.
+    pub fn adopt(&self, fork: &Self) {
+        *self.pending.lock() = fork.pending();
+    }
+
+    fn record(
+        &self,
+        path: &RepoPath,
+        before: Option<Arc<Text>>,
+        after: Option<Arc<Text>>,
+    ) -> Result<()> {
+        let file = path.under(&self.workspace().repository.root);
+        ensure!(
+            before.is_some() || !file.ancestors().skip(1).any(Path::is_file),
+            Fault::new(Code::NotADirectory, format!("{path} would be inside a file"))
+        );
+        let mut pending = self.pending.lock();
+        let mut grown = pending.clone();
+        grown.record(path, before, after)?;
+        grown.check_size(self.workspace().limits.patch_bytes)?;
+        *pending = grown;
+        Ok(())
+    }
+}
+
+/// A password is known by the name beside it, so renaming that would show it to the model.
+pub fn keep_credentials_covered(before: &Arc<Text>, after: &Arc<Text>) -> Result<()> {
+    let [shown_before, shown_after] = [before, after].map(|text| Redacted::of(text).text);
+    let uncovers = secrets::find(before.as_str()).into_iter().any(|credential| {
+        let value = &before.as_str()[credential.range];
+        shown_after.as_str().contains(value) && !shown_before.as_str().contains(value)
+    });
+    let advice =
+        "that would uncover a hidden credential; remove the value, or leave its line alone";
+    ensure!(!uncovers, Fault::new(Code::Blocked, advice));
+    Ok(())
+}

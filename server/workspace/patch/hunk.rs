@@ -1,0 +1,83 @@
+//! One hunk, in either format.
+
+#[derive(Default)]
+pub struct Hunk {
+    /// Each with its mark: a space, `-` or `+`.
+    pub lines: Vec<(char, String)>,
+    /// Where the header says that the old lines start, from 1.
+    pub start: Option<usize>,
+    /// Lines that it comes below, outermost first.
+    pub anchors: Vec<String>,
+    pub at_end: bool,
+    /// Whether the file ends in a newline afterwards, if the hunk says.
+    pub final_newline: Option<bool>,
+    /// The old and the new lines that the header promises and that have not come yet.
+    pub owed: Option<(usize, usize)>,
+    /// Empty lines, which are context that lost its space only if more of the hunk follows.
+    blanks: usize,
+}
+
+impl Hunk {
+    /// From a line such as `@@ -3,2 +3,4 @@`, `@@ def total():` or `@@`.
+    pub fn new(header: &str) -> Self {
+        let rest = header.trim_start_matches('@').trim();
+        let mut words = rest.split(' ');
+        let mut range = |sign: char| {
+            let range = words.next()?.strip_prefix(sign)?;
+            let (start, count) = range.split_once(',').unwrap_or((range, "1"));
+            start.parse::<usize>().ok().zip(count.parse::<usize>().ok())
+        };
+        if let Some(((start, old), (_, new))) = range('-').zip(range('+')) {
+            return Self { start: Some(start), owed: Some((old, new)), ..Self::default() };
+        }
+        let anchor = rest.trim_end_matches('@').trim();
+        let anchors = if anchor.is_empty() { Vec::new() } else { vec![anchor.to_owned()] };
+        Self { anchors, ..Self::default() }
+    }
+
+    /// Whether `line` can be a hunk's.
+    pub fn take(&mut self, line: &str) -> bool {
+        match line.chars().next() {
+            None | Some('\r') => self.blanks += 1,
+            Some(mark @ (' ' | '-' | '+')) => {
+                for _ in 0..std::mem::take(&mut self.blanks) {
+                    self.push(' ', "");
+                }
+                self.push(mark, &line[1..]);
+            }
+            Some('\\') if line.starts_with("\\ ") => {
+                self.at_end = true;
+                self.final_newline = self.lines.last().map(|(mark, _)| *mark == '-');
+            }
+            Some(_) => return false,
+        }
+        true
+    }
+
+    fn push(&mut self, mark: char, text: &str) {
+        self.lines.push((mark, text.to_owned()));
+        if let Some((old, new)) = &mut self.owed {
+            *old = old.saturating_sub(usize::from(mark != '+'));
+            *new = new.saturating_sub(usize::from(mark != '-'));
+        }
+    }
+
+    pub fn old_lines(&self) -> impl Iterator<Item = &str> {
+        self.lines.iter().filter(|(mark, _)| *mark != '+').map(|(_, text)| bare(text))
+    }
+
+    /// As the content of a new file.
+    pub fn new_text(&self) -> String {
+        let lines = self.lines.iter().filter(|(mark, _)| *mark != '-');
+        let mut text: String = lines.flat_map(|(_, text)| [text, "\n"]).collect();
+        if self.final_newline == Some(false) {
+            text.pop();
+        }
+        text
+    }
+}
+
+/// Without the byte order mark and line ending, which are the file's business.
+pub fn bare(line: &str) -> &str {
+    line.trim_start_matches('\u{feff}').trim_end_matches('\r')
+}

@@ -1,0 +1,164 @@
+//! Finds the one place where each hunk belongs, and applies it there.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::failure;
+use super::hunk::{Hunk, bare};
+use crate::base::fault::Fault;
+use crate::base::secrets::Redacted;
+use crate::base::text::Text;
+
+/// Lines that no hunk changes keep their bytes, and new ones end as their neighbours do.
+pub fn apply(text: &Arc<Text>, hunks: &[Hunk]) -> Result<Text, Fault> {
+    let length = text.as_str().len();
+    let was_ended = length == 0 || text.as_str().ends_with(['\n', '\r']);
+    // With every line ended, the last needs no special care until the end.
+    let padding = if was_ended { "" } else { text.line_ending(0) };
+    let text = Arc::new(text.edited([(length..length, padding)]));
+    let shown = Redacted::of(&text).text;
+    let file = File::new(&text, &shown);
+    let mut edits = Vec::new();
+    for (index, hunk) in hunks.iter().enumerate().filter(|(_, hunk)| !hunk.lines.is_empty()) {
+        let start = file.place(hunk).map_err(|cause| {
+            failure(format!("hunk {} {cause}", index + 1)).with(json!({"hunk": index + 1}))
+        })?;
+        edits.extend(replacements(&text, hunk, start));
+    }
+    edits.sort_by_key(|(lines, _)| (lines.start, lines.end));
+    let collide = |a: &Range<usize>, b: &Range<usize>| a == b || b.start < a.end;
+    if let Some(pair) = edits.windows(2).find(|pair| collide(&pair[0].0, &pair[1].0)) {
+        let line = pair[1].0.start + 1;
+        return Err(failure(format!("two hunks change line {line}; make them one")));
+    }
+    let edited = text.edited(edits.iter().map(|(lines, new)| (text.span(lines.clone()), &**new)));
+    let is_ended = hunks.iter().find_map(|hunk| hunk.final_newline).unwrap_or(was_ended);
+    let last = edited.line_count().saturating_sub(1);
+    let ending = edited.span(last..last).start + edited.line(last).len()..edited.as_str().len();
+    Ok(if is_ended { edited } else { edited.edited([(ending, "")]) })
+}
+
+/// Each run of removed and added lines, with the lines of the file that it replaces.
+fn replacements(text: &Text, hunk: &Hunk, start: usize) -> Vec<(Range<usize>, String)> {
+    let (mut line, mut edits) = (start, Vec::new());
+    for run in hunk.lines.chunk_by(|a, b| (a.0 == ' ') == (b.0 == ' ')) {
+        let end = line + run.iter().filter(|(mark, _)| *mark != '+').count();
+        if run[0].0 != ' ' {
+            let added = run.iter().filter(|(mark, _)| *mark == '+');
+            let added = added.flat_map(|(_, new)| [bare(new), text.line_ending(line)]);
+            edits.push((line..end, added.collect()));
+        }
+        line = end;
+    }
+    edits
+}
+
+/// A line matches as it is, or as the tools show it, with a placeholder for each credential.
+struct File<'a> {
+    text: &'a Text,
+    shown: &'a Text,
+    /// Where each line occurs, without trailing white space.
+    places: HashMap<&'a str, Vec<usize>>,
+}
+
+impl<'a> File<'a> {
+    fn new(text: &'a Text, shown: &'a Text) -> Self {
+        let mut places: HashMap<_, Vec<_>> = HashMap::new();
+        for (number, (real, shown)) in text.lines().zip(shown.lines()).enumerate() {
+            for line in std::iter::once(real).chain((shown != real).then_some(shown)) {
+                places.entry(line.trim_end()).or_default().push(number);
+            }
+        }
+        Self { text, shown, places }
+    }
+
+    /// The line, from 0, where the hunk starts, or the rest of a sentence about it.
+    fn place(&self, hunk: &Hunk) -> Result<usize, String> {
+        let old: Vec<_> = hunk.old_lines().collect();
+        let (count, scopes) = (self.text.line_count(), self.scopes(&hunk.anchors));
+        if old.is_empty() {
+            return match (hunk.start, &scopes[..]) {
+                (Some(after), _) if after <= count => Ok(after),
+                (_, [scope]) if !hunk.at_end => Ok(scope.start + 1),
+                (_, [_, _, ..]) if !hunk.at_end => {
+                    Err("is ambiguous: its `@@` line occurs several times; add context".to_owned())
+                }
+                _ => Ok(count),
+            };
+        }
+        let mut found = self.occurrences(&old);
+        found.retain(|start| !hunk.at_end || start + old.len() == count);
+        if let Some(first) = scopes.first() {
+            found.retain(|start| start + old.len() > first.start);
+            prefer(&mut found, |start| scopes.iter().any(|scope| scope.contains(&start)));
+        }
+        prefer(&mut found, |start| self.holds(start, &old, |line| line));
+        prefer(&mut found, |start| hunk.start == Some(start + 1));
+        match found[..] {
+            [only] => Ok(only),
+            [] => Err(match old.iter().find(|line| !self.places.contains_key(line.trim_end())) {
+                Some(line) => {
+                    format!("does not match: no line reads `{line:.80}`; read the file again")
+                }
+                None => {
+                    "does not match: its lines are not together there; read the file again".into()
+                }
+            }),
+            [first, second, ..] => Err(format!(
+                "is ambiguous: it matches {} places, first at lines {} and {}; add context",
+                found.len(),
+                first + 1,
+                second + 1
+            )),
+        }
+    }
+
+    /// Trailing white space is ignored. The search starts from the rarest of the lines.
+    fn occurrences(&self, old: &[&str]) -> Vec<usize> {
+        let places =
+            old.iter().map(|it| self.places.get(it.trim_end()).map_or(&[][..], Vec::as_slice));
+        let (offset, rarest) =
+            places.enumerate().min_by_key(|(_, it)| it.len()).unwrap_or_default();
+        let starts = rarest.iter().filter_map(|line| line.checked_sub(offset));
+        let fits = |start: &usize| start + old.len() <= self.text.line_count();
+        starts.filter(fits).filter(|&start| self.holds(start, old, str::trim_end)).collect()
+    }
+
+    fn holds(&self, start: usize, old: &[&str], form: fn(&str) -> &str) -> bool {
+        old.iter().zip(start..).all(|(wanted, line)| {
+            [self.text, self.shown].iter().any(|text| form(text.line(line)) == form(wanted))
+        })
+    }
+
+    /// The indented blocks that the anchors open. An anchor that is nowhere says nothing.
+    fn scopes(&self, anchors: &[String]) -> Vec<Range<usize>> {
+        let (count, mut scopes) = (self.shown.line_count(), Vec::<Range<usize>>::new());
+        let code = |line: usize| self.shown.line(line).trim();
+        let depth =
+            |line: usize| self.shown.code_span(line).start - self.shown.span(line..line).start;
+        for anchor in anchors {
+            let mut heads: Vec<_> = (0..count).filter(|&it| code(it).contains(anchor)).collect();
+            prefer(&mut heads, |head| scopes.iter().any(|scope| scope.contains(&head)));
+            prefer(&mut heads, |head| code(head) == anchor);
+            let block = |head: usize| {
+                let is_outside =
+                    |&line: &usize| !code(line).is_empty() && depth(line) <= depth(head);
+                head..(head + 1..count).find(is_outside).unwrap_or(count)
+            };
+            if !heads.is_empty() {
+                scopes = heads.into_iter().map(block).collect();
+            }
+        }
+        scopes
+    }
+}
+
+/// Keeps the lines that pass, if any does.
+fn prefer(lines: &mut Vec<usize>, passes: impl Fn(usize) -> bool) {
+    if lines.iter().any(|&line| passes(line)) {
+        lines.retain(|&line| passes(line));
+    }
+}
