@@ -132,6 +132,10 @@ impl Repository {
 
     /// A folder that is ignored as a whole stands for its contents.
     pub async fn ignored_paths(&self) -> Result<Vec<RepoPath>> {
+        // Git fails to list them from inside an ignored folder.
+        if !self.prefix().is_empty() && self.is_ignored(&RepoPath::default()).await? {
+            return Ok(Vec::new());
+        }
         self.other_paths(&["--ignored", "--directory"]).await
     }
 

@@ -40,9 +40,10 @@ pub fn parse(lines: &[&str]) -> Result<Patch> {
         } else if line.starts_with("@@") {
             sections.last_mut().ok_or_else(|| stray(line))?.hunks.push(Hunk::new(line));
             in_hunk = true;
-        } else if *line == "-- " && owed == Some((0, 0)) {
-            // The signature of `git format-patch`.
-            in_hunk = false;
+        } else if is_signature(line, following) && owed.is_none_or(|owed| owed == (0, 0)) {
+            // The next mail's message may hold anything.
+            let next = following.iter().position(|line| line.starts_with("diff --git "));
+            (rest, in_hunk) = (&following[next.unwrap_or(following.len())..], false);
         } else if !hunk.is_some_and(|hunk| hunk.take(line)) {
             // Prose around a patch is passed over, but never a line that was meant as a change.
             let is_closing = ["```", "diff ", "Index: "].iter().any(|it| line.starts_with(it));
@@ -63,6 +64,11 @@ pub fn parse(lines: &[&str]) -> Result<Patch> {
         patch.files.push(file);
     }
     Ok(patch)
+}
+
+/// `git format-patch` ends each mail with this line and its own version.
+fn is_signature(line: &str, following: &[&str]) -> bool {
+    line == "-- " && following.first().is_some_and(|next| next.starts_with(char::is_numeric))
 }
 
 /// The names in a `---` and a `+++` line, unless those remove `-- a` and add `++ b` within a hunk.
