@@ -2,6 +2,7 @@
 
 pub mod diff;
 pub mod git;
+pub mod image;
 pub mod model;
 pub mod shell;
 pub mod syntax;
