@@ -32,7 +32,7 @@ fn main() -> anyhow::Result<ExitCode> {
         match cli::run().await {
             Next::Exit(code) => code,
             Next::ServeLsp(overrides) => lsp::serve(overrides).await,
-            Next::ServeMcp(serving) => mcp::serve(serving)
+            Next::ServeMcp(serving) => Box::pin(mcp::serve(serving))
                 .await
                 .map_or_else(|error| cli::fail(&error), |()| ExitCode::SUCCESS),
         }

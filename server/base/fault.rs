@@ -38,6 +38,7 @@ pub enum Code {
     PermissionRequired,
     ElicitationUnsupported,
     GitError,
+    CommandFailed,
     SessionClosed,
     RuntimeDirUnwritable,
     ReviewUnfinished,
@@ -101,6 +102,7 @@ impl Code {
             Self::NotFound | Self::SessionNotFound | Self::UnknownTool => "not_found",
             Self::PermissionRequired | Self::ElicitationUnsupported => "permission",
             Self::GitError
+            | Self::CommandFailed
             | Self::SessionClosed
             | Self::RuntimeDirUnwritable
             | Self::ReviewUnfinished

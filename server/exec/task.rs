@@ -1,6 +1,7 @@
 //! The two kinds of thing that run: a fixed program, and a line for the shell.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::Duration;
 
 use super::permission::command_line;
@@ -42,12 +43,43 @@ impl Task {
     /// The shell mode applies. The text is not searched for permissions, since we composed it.
     pub fn access(&self) -> Access {
         Access::Run(Run {
-            line: command_line(self.words.iter().map(String::as_str)),
+            line: self.line(),
             folder: self.folder.clone(),
             circumstances: circumstances(&self.env, &self.stdin),
-            programs: Some(vec![self.words.clone()]),
+            programs: Some(vec![self.by_name()]),
             ..Run::default()
         })
+    }
+
+    /// One question for all of them.
+    pub fn joint_access(tasks: impl IntoIterator<Item = Self>) -> Option<Access> {
+        let tasks = Vec::from_iter(tasks);
+        let placed = |task: &Self| {
+            format!("cd {} && {}", command_line([&*task.folder.to_string()]), task.line())
+        };
+        match &tasks[..] {
+            [] => None,
+            [only] => Some(only.access()),
+            _ => Some(Access::Run(Run {
+                line: tasks.iter().map(placed).collect::<Vec<_>>().join("\n"),
+                programs: Some(tasks.iter().map(Self::by_name).collect()),
+                ..Run::default()
+            })),
+        }
+    }
+
+    fn line(&self) -> String {
+        command_line(self.words.iter().map(String::as_str))
+    }
+
+    /// `pytest` in an allowlist also means the one in the project's virtual environment.
+    fn by_name(&self) -> Vec<String> {
+        let mut words = self.words.clone();
+        let program = Path::new(&words[0]);
+        if let Some(name) = program.file_name().filter(|_| program.is_absolute()) {
+            words[0] = name.to_string_lossy().into_owned();
+        }
+        words
     }
 }
 
@@ -62,7 +94,7 @@ impl ShellCommand {
     pub(super) fn task(&self, limit: Duration) -> Task {
         let shell = match () {
             () if cfg!(windows) => ["cmd", "/C"],
-            () if std::path::Path::new("/bin/bash").exists() => ["/bin/bash", "-c"],
+            () if Path::new("/bin/bash").exists() => ["/bin/bash", "-c"],
             () => ["/bin/sh", "-c"],
         };
         let words = shell.into_iter().chain([self.line.as_str()]).map(str::to_owned).collect();

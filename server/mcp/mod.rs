@@ -59,14 +59,14 @@ pub async fn serve(Serving { workspace, overrides, profile, http }: Serving) -> 
     let server = Arc::new(Server::new(gate, profile, limits));
     let job = Job::new(Arc::new(Log), CancellationToken::new());
     gate::announce(&job, &desk.workspace, HookEvent::SessionStart, json!({"command": "mcp"})).await;
-    let served = async {
+    let serving = async {
         match http {
             Some(listening) => http::serve(server, listening, limits.message_bytes).await,
             None => serve_stdio(server, limits.message_bytes).await,
         }
     };
     let result = tokio::select! {
-        result = served => result,
+        result = serving => result,
         Ok(()) = tokio::signal::ctrl_c() => Ok(()),
     };
     gate::announce(&job, &desk.workspace, HookEvent::SessionEnd, json!({"command": "mcp"})).await;

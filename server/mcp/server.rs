@@ -106,9 +106,9 @@ impl ServerHandler for Server {
         data["ok"] = json!(!is_error);
         let image =
             image.map(|(kind, data)| json!({"type": "image", "mimeType": kind, "data": data}));
-        let content: Vec<_> =
+        let items: Vec<_> =
             [json!({"type": "text", "text": data.to_string()})].into_iter().chain(image).collect();
-        let result = json!({"content": content, "structuredContent": data, "isError": is_error});
+        let result = json!({"content": items, "structuredContent": data, "isError": is_error});
         typed::<CallToolResult>(result).map(Into::into)
     }
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::base::budget::Usage;
-use crate::base::finding::{Finding, Occasion, Severity, Site, Verification};
+use crate::base::finding::{Finding, Occasion, Severity};
 use crate::base::outcome::Outcome;
 use crate::base::path::RepoPath;
 use crate::base::text::count;
@@ -187,7 +187,7 @@ impl Report {
             "model": self.model,
             "head_sha": null,
             "pr_number": null,
-            "findings": self.findings.iter().map(finding_json).collect::<Vec<_>>(),
+            "findings": self.findings.iter().map(Finding::to_json).collect::<Vec<_>>(),
             "skipped": self.skipped,
             "dropped": self.dropped,
             "dismissed": self.dismissed.len(),
@@ -209,45 +209,4 @@ impl Extent {
             && (self.focus.is_none() || self.focus == then.focus)
             && (self.is_in_editor || !then.is_unsaved)
     }
-}
-
-fn finding_json(finding: &Finding) -> Value {
-    let related = finding.related.iter().map(|related| {
-        let line = related.site.text.position(related.site.range.start).line;
-        json!({"path": related.site.path, "line": line, "message": related.message})
-    });
-    let edits =
-        finding.fix.iter().map(|edit| located(&edit.site, json!({"text": edit.replacement})));
-    let edits: Vec<_> = edits.collect();
-    located(
-        &finding.site,
-        json!({
-            "id": finding.id,
-            "file_level": finding.site.is_whole_file(),
-            "severity": finding.severity,
-            "category": finding.category,
-            "source": finding.source,
-            "title": finding.title,
-            "message": finding.explanation(),
-            "rule": finding.backing.rule,
-            "verified": finding.is_from_model().then_some(finding.backing.verification == Verification::Passed),
-            "related": related.collect::<Vec<_>>(),
-            "fix": (!edits.is_empty()).then(|| json!({"edits": edits})),
-        }),
-    )
-}
-
-fn located(site: &Site, rest: Value) -> Value {
-    let (start, end) = site.positions();
-    let mut object = json!({
-        "path": site.path,
-        "line": start.line,
-        "column": start.column,
-        "end_line": end.line,
-        "end_column": end.column,
-    });
-    if let (Value::Object(fields), Value::Object(rest)) = (&mut object, rest) {
-        fields.extend(rest);
-    }
-    object
 }

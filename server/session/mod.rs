@@ -9,6 +9,8 @@ mod evaluating;
 mod explaining;
 mod fixing;
 mod live;
+#[cfg(test)]
+mod manual;
 mod models;
 mod records;
 mod review_tool;

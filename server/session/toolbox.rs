@@ -39,7 +39,7 @@ impl Session {
             .await
             .map(|it| it.old)
             .unwrap_or_default();
-        let mut registry = tools::all();
+        let mut registry = tools::custom::add(tools::all(), &settings);
         let overrides = self.overrides.lock().clone();
         if Model::is_configured(&settings.model) {
             let session = Arc::new(Self::new(

@@ -1,8 +1,10 @@
 //! The tools that agents and clients call, one to a file.
 
 mod commands;
+pub mod custom;
 mod files;
 mod interaction;
+mod project;
 
 use crate::gate::Registry;
 
@@ -19,7 +21,7 @@ const FOR_SNAPSHOTS: [&str; 7] = [
 
 /// The order is fixed, because providers cache a prompt by its exact start.
 pub fn all() -> Registry {
-    [files::add, commands::add, interaction::add]
+    [files::add, commands::add, project::add, interaction::add]
         .into_iter()
         .fold(Registry::default(), |registry, add| add(registry))
 }

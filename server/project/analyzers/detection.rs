@@ -1,22 +1,20 @@
 //! Which analyzers a project uses, and where. It reads files and runs nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::invocation::Run;
 use super::table::{self, Analyzer, BUILT_IN, FILES};
-use super::targets::{Manifests, Target, folders_above, joined};
+use super::targets::Target;
 use crate::base::config::CustomAnalyzer;
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
-use crate::workspace::{Content, Snapshot};
+use crate::project::markers::{self, folders_above, joined, read};
+use crate::project::programs;
+use crate::workspace::Snapshot;
 
-/// Where package managers put a project's own programs.
-const PROGRAM_FOLDERS: [&str; 5] =
-    ["node_modules/.bin", "vendor/bin", ".venv/bin", "venv/bin", ".venv/Scripts"];
 const PLACES_SHOWN: usize = 3;
 
 /// An analyzer that some part of the project uses.
@@ -46,7 +44,7 @@ pub async fn plan(
         let targets = targets(&snapshot, &analyzer, &files).await?;
         let analyzer = Arc::new(analyzer);
         for target in targets {
-            let program = find_program(&snapshot, &target.folder, &analyzer.command[0]).await?;
+            let program = programs::find(&snapshot, &target.folder, &analyzer.command[0]).await?;
             runs.push(Run { analyzer: Arc::clone(&analyzer), target, program });
         }
     }
@@ -68,8 +66,10 @@ pub async fn survey(snapshot: &Snapshot, custom: &[CustomAnalyzer]) -> Result<Ve
 
 /// The identities of the built-in analyzers that are set up for this file.
 pub fn built_in_for(path: &RepoPath, read: impl Fn(&RepoPath) -> Option<Arc<Text>>) -> Vec<String> {
+    let folder = path.parent().unwrap_or_default();
     let of_its_kind = BUILT_IN.iter().filter(|analyzer| analyzer.files.matches(path.as_str()));
-    let in_use = of_its_kind.filter(|analyzer| nearest_marker(analyzer, path, &read).is_some());
+    let in_use =
+        of_its_kind.filter(|analyzer| markers::nearest(analyzer.markers, &folder, &read).is_some());
     in_use.map(|analyzer| analyzer.identity.clone()).collect()
 }
 
@@ -102,7 +102,9 @@ async fn targets(
     for &file in files {
         let marker = match analyzer.markers {
             [] => Some(RepoPath::default()),
-            _ => nearest_marker(analyzer, file, |path| manifests.get(path).cloned()),
+            _ => markers::nearest(analyzer.markers, &file.parent().unwrap_or_default(), |path| {
+                manifests.get(path).cloned()
+            }),
         };
         if let Some(marker) = marker {
             nearest.entry(marker).or_default().push(file.clone());
@@ -126,56 +128,4 @@ async fn targets(
         }
     }
     Ok(targets.into_values().filter(|target| target.is_whole || !target.files.is_empty()).collect())
-}
-
-fn nearest_marker(
-    analyzer: &Analyzer,
-    file: &RepoPath,
-    read: impl Fn(&RepoPath) -> Option<Arc<Text>>,
-) -> Option<RepoPath> {
-    let mentions = |text: &Text, word: &str| {
-        let code = text.lines().filter(|line| !line.trim_start().starts_with('#'));
-        word.is_empty()
-            || code
-                .flat_map(|line| line.split(|it: char| !it.is_alphanumeric()))
-                .any(|it| it == word)
-    };
-    folders_above(file).find_map(|folder| {
-        analyzer.markers.iter().find_map(|(name, word)| {
-            joined(&folder, name)
-                .filter(|path| read(path).is_some_and(|text| mentions(&text, word)))
-        })
-    })
-}
-
-async fn read(snapshot: &Snapshot, paths: Vec<RepoPath>) -> Result<Manifests> {
-    let contents = snapshot.read_all(&paths).await?;
-    let present = paths.into_iter().zip(contents).filter_map(|(path, content)| match content {
-        Content::Text(text) => Some((path, text)),
-        // The tool follows a link to a shared configuration, although a snapshot does not.
-        Content::Symlink => Some((path, Arc::new(Text::new("")))),
-        _ => None,
-    });
-    Ok(present.collect())
-}
-
-/// A relative result is a file of the repository, to be run from the checkout.
-async fn find_program(
-    snapshot: &Snapshot,
-    folder: &RepoPath,
-    name: &str,
-) -> Result<Option<PathBuf>> {
-    let root = &snapshot.workspace().repository.root;
-    if Path::new(name).components().count() > 1
-        && let Ok(path) = RepoPath::new(name)
-    {
-        let is_there =
-            path.under(root).is_file() || !matches!(snapshot.read(&path).await?, Content::Missing);
-        return Ok(is_there.then(|| name.into()));
-    }
-    let folder = folder.under(root);
-    let above = folder.ancestors().take_while(|it| it.starts_with(root));
-    let mut own = above.flat_map(|it| PROGRAM_FOLDERS.map(|programs| it.join(programs).join(name)));
-    let found = own.find_map(|candidate| which::which(candidate).ok());
-    Ok(found.or_else(|| which::which_in(name, std::env::var_os("PATH"), root).ok()))
 }

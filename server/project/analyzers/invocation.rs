@@ -1,7 +1,6 @@
 //! One run of one analyzer: its command line, and what its exit and output amount to.
 
-use std::path::PathBuf;
-use std::process::Output;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,10 +9,13 @@ use anyhow::{Context, Result, anyhow, bail};
 use super::formats::Diagnostic;
 use super::table::{Analyzer, CONFIG, FILES, SCRATCH};
 use super::targets::Target;
+use crate::base::finding::Finding;
 use crate::base::path::RepoPath;
 use crate::base::text::{clip, one_line};
 use crate::base::{process, secrets, store};
-use crate::exec::{Checkout, Proposal, command_line};
+use crate::exec::{Checkout, Finished, Proposal, Task, command_line};
+use crate::project::{markers, programs};
+use crate::workspace::Snapshot;
 
 /// Keeps a command line within what the system takes.
 const FILES_AT_ONCE: usize = 500;
@@ -105,8 +107,7 @@ impl Run {
         files: &[&RepoPath],
     ) -> Result<Vec<Diagnostic>> {
         let program = checkout.root().join(self.program.as_ref().ok_or(NotInstalled)?);
-        let name = format!("{}-{:.12}", self.name(), store::digest([self.target.config.as_str()]));
-        let scratch = checkout.scratch().join(name).to_string_lossy().into_owned();
+        let scratch = self.scratch(checkout.scratch());
         let mut command = checkout.command(&program, &self.target.folder);
         let arguments = self.arguments(files, &scratch);
         tracing::debug!("{}", self.shown(&arguments));
@@ -115,9 +116,66 @@ impl Run {
             command.env(name, value.replace(SCRATCH, &scratch));
         }
         let output = process::group_output(command).await?;
-        // The copy's place would mean nothing to the reader.
-        let prefix = format!("{}{}", checkout.root().display(), std::path::MAIN_SEPARATOR);
-        let mut diagnostics = self.read(&output).map_err(|error| {
+        let [stdout, stderr] = [&output.stdout, &output.stderr]
+            .map(|bytes| encoding_rs::UTF_8.decode(bytes).0.into_owned());
+        self.read_in(
+            checkout.root(),
+            &Finished { exit_code: output.status.code(), timed_out: false, stdout, stderr },
+        )
+    }
+
+    /// The same run on the files where they are. It may keep what it likes under `scratch`.
+    pub fn tasks(&self, scratch: &Path, limit: Duration) -> Vec<Task> {
+        let (scratch, files) = (self.scratch(scratch), Vec::from_iter(&self.target.files));
+        let at_once = if self.target.is_whole { usize::MAX } else { FILES_AT_ONCE };
+        let variables = self.analyzer.environment.iter();
+        let task = |files: &[&RepoPath]| Task {
+            words: self
+                .program
+                .as_deref()
+                .map(programs::first_word)
+                .into_iter()
+                .chain(self.arguments(files, &scratch))
+                .collect(),
+            folder: self.target.folder.clone(),
+            limit,
+            env: variables
+                .clone()
+                .map(|(name, value)| ((*name).to_owned(), value.replace(SCRATCH, &scratch)))
+                .collect(),
+            ..Task::default()
+        };
+        if files.is_empty() { vec![task(&[])] } else { files.chunks(at_once).map(task).collect() }
+    }
+
+    /// All that one of its tasks reported, old or new, about `files`.
+    pub async fn findings(
+        &self,
+        snapshot: &Snapshot,
+        root: &Path,
+        finished: &Finished,
+        is_wanted: impl Fn(&RepoPath) -> bool,
+    ) -> Result<Vec<Finding>> {
+        if finished.timed_out {
+            bail!(OutOfTime(snapshot.workspace().limits.analyzer_seconds));
+        }
+        let placed =
+            super::placing::place(self, root, |_| true, snapshot, self.read_in(root, finished)?)
+                .await?;
+        let wanted =
+            placed.iter().filter(|it| it.diagnostic.is_blocking || is_wanted(&it.site.path));
+        Ok(wanted.map(|it| it.to_finding(&self.analyzer)).collect())
+    }
+
+    fn scratch(&self, within: &Path) -> String {
+        let name = format!("{}-{:.12}", self.name(), store::digest([self.target.config.as_str()]));
+        within.join(name).to_string_lossy().into_owned()
+    }
+
+    fn read_in(&self, root: &Path, finished: &Finished) -> Result<Vec<Diagnostic>> {
+        // A copy's place would mean nothing to the reader.
+        let prefix = format!("{}{}", root.display(), std::path::MAIN_SEPARATOR);
+        let mut diagnostics = self.read(finished).map_err(|error| {
             if error.is::<NotInstalled>() {
                 error
             } else {
@@ -131,12 +189,13 @@ impl Run {
     }
 
     /// Linters exit with a failure when they find something, so the report decides.
-    fn read(&self, output: &Output) -> Result<Vec<Diagnostic>> {
-        let Output { status, stdout, stderr } = output;
-        let [stdout, stderr] = [stdout, stderr].map(|bytes| encoding_rs::UTF_8.decode(bytes).0);
-        let parsed = (self.analyzer.parse)(&stdout);
+    fn read(&self, finished: &Finished) -> Result<Vec<Diagnostic>> {
+        let Finished { exit_code, stdout, stderr, .. } = finished;
+        let has_succeeded = *exit_code == Some(0);
+        let status = exit_code.map_or("a signal".to_owned(), |code| format!("exit status: {code}"));
+        let parsed = (self.analyzer.parse)(stdout);
         let explains_exit =
-            |found: &Vec<_>| status.success() || (status.code().is_some() && !found.is_empty());
+            |found: &Vec<_>| has_succeeded || (exit_code.is_some() && !found.is_empty());
         if parsed.as_ref().is_ok_and(explains_exit) {
             return parsed;
         }
@@ -151,19 +210,18 @@ impl Run {
             Err(error) if error.is::<super::formats::Failure>() => {
                 bail!("{}", complaint(&error.to_string()))
             }
-            _ if !status.success() && !stderr.trim().is_empty() => {
-                bail!("it ended with {status}: {}", complaint(&stderr))
+            _ if !has_succeeded && !stderr.trim().is_empty() => {
+                bail!("it ended with {status}: {}", complaint(stderr))
             }
             _ if stdout.trim().is_empty() => bail!("it ended with {status} and printed no report"),
             Ok(_) => bail!("it ended with {status}, which its report does not explain"),
             Err(error) => Err(error)
-                .with_context(|| format!("cannot read what it printed, `{}`", complaint(&stdout))),
+                .with_context(|| format!("cannot read what it printed, `{}`", complaint(stdout))),
         }
     }
 
     fn arguments(&self, files: &[&RepoPath], scratch: &str) -> Vec<String> {
-        // The leading dot keeps a name from being taken for an option.
-        let relative = |path: &RepoPath| Some(format!("./{}", path.below(&self.target.folder)?));
+        let relative = |path: &RepoPath| markers::argument(path, &self.target.folder);
         let words = self.analyzer.command[1..].iter().flat_map(|word| match word.as_str() {
             FILES if self.target.is_whole => Vec::new(),
             FILES => files.iter().copied().filter_map(relative).collect(),

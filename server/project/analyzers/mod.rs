@@ -20,6 +20,7 @@ use futures::{StreamExt, stream};
 pub use self::detection::{InUse, built_in_for, plan, survey};
 pub use self::invocation::Run;
 use self::placing::Placed;
+pub(super) use self::table::{PHPCS, RUFF};
 use crate::base::finding::Finding;
 use crate::base::outcome::describe;
 use crate::base::path::{Globs, RepoPath};
@@ -150,7 +151,9 @@ async fn run_all(
         work.push(async move {
             job.emit(Event::Activity(format!("running {}{side}", run.label())));
             let seconds = snapshot.workspace().limits.analyzer_seconds;
-            placing::place(run, checkout, snapshot, run.execute(checkout, seconds).await?).await
+            let diagnostics = run.execute(checkout, seconds).await?;
+            placing::place(run, checkout.root(), |path| checkout.holds(path), snapshot, diagnostics)
+                .await
         });
     }
     stream::iter(work).buffered(RUNS_AT_ONCE).collect().await

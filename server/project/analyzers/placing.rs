@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -13,7 +14,6 @@ use crate::base::finding::{Backing, Edit, Finding, Severity, Site};
 use crate::base::path::{RepoPath, canonical};
 use crate::base::secrets::{self, PLACEHOLDER};
 use crate::base::text::{Text, clip};
-use crate::exec::Checkout;
 use crate::workspace::Snapshot;
 
 const TITLE_CHARACTERS: usize = 160;
@@ -28,11 +28,12 @@ pub struct Placed {
 /// Leaves out what is not about the repository's own text: dependencies, ignored and protected files.
 pub async fn place(
     run: &Run,
-    checkout: &Checkout,
+    root: &Path,
+    is_own: impl Fn(&RepoPath) -> bool,
     snapshot: &Snapshot,
     diagnostics: Vec<Diagnostic>,
 ) -> Result<Vec<Placed>> {
-    let folder = run.target.folder.under(checkout.root());
+    let folder = run.target.folder.under(root);
     let names: BTreeSet<_> = diagnostics.iter().map(|it| it.file.as_str()).collect();
     ensure!(
         names.is_empty() || names.iter().any(|name| folder.join(name).exists()),
@@ -40,8 +41,8 @@ pub async fn place(
         diagnostics[0].file
     );
     let inside = |name: &str| {
-        let path = RepoPath::within(checkout.root(), &canonical(&folder.join(name))).ok();
-        path.filter(|path| checkout.holds(path))
+        let path = RepoPath::within(root, &canonical(&folder.join(name))).ok();
+        path.filter(&is_own)
     };
     let (names, paths): (Vec<_>, Vec<_>) =
         names.into_iter().filter_map(|it| Some((it.to_owned(), inside(it)?))).unzip();

@@ -5,14 +5,27 @@ use std::sync::LazyLock;
 use anyhow::Result;
 
 use super::formats::{self, Diagnostic, Unit};
-use super::targets::{self, Manifests, Target};
+use super::targets::{self, Target};
 use crate::base::config::{CustomAnalyzer, ReportFormat};
 use crate::base::path::Globs;
+use crate::project::markers::{Manifests, Markers};
 
 /// Arguments that are filled in for each run. `SCRATCH` works in the environment too.
 pub const FILES: &str = CustomAnalyzer::FILES;
 pub const CONFIG: &str = "{config}";
 pub const SCRATCH: &str = "{scratch}";
+
+/// These two format as well.
+pub const RUFF: Markers = &[
+    ("ruff.toml", ""),
+    (".ruff.toml", ""),
+    ("pyproject.toml", "ruff"),
+    ("requirements.txt", "ruff"),
+    ("requirements-dev.txt", "ruff"),
+    (".pre-commit-config.yaml", "ruff"),
+];
+pub const PHPCS: Markers =
+    &[(".phpcs.xml", ""), ("phpcs.xml", ""), (".phpcs.xml.dist", ""), ("phpcs.xml.dist", "")];
 
 #[derive(Clone)]
 pub struct Analyzer {
@@ -21,9 +34,8 @@ pub struct Analyzer {
     pub identity: String,
     /// The files whose change makes it run.
     pub files: Globs,
-    /// Each file whose presence shows that a folder uses it, and a word that the file must hold,
-    /// if any. With none, it runs at the root.
-    pub markers: &'static [(&'static str, &'static str)],
+    /// With none, it runs at the root.
+    pub markers: Markers,
     /// Further files that `widen` reads, wherever they are.
     pub manifests: Globs,
     /// From the nearest folder that uses it to everything that has to be analyzed.
@@ -59,14 +71,7 @@ pub static BUILT_IN: LazyLock<[Analyzer; 6]> = LazyLock::new(|| {
             )
         },
         Analyzer {
-            markers: &[
-                ("ruff.toml", ""),
-                (".ruff.toml", ""),
-                ("pyproject.toml", "ruff"),
-                ("requirements.txt", "ruff"),
-                ("requirements-dev.txt", "ruff"),
-                (".pre-commit-config.yaml", "ruff"),
-            ],
+            markers: RUFF,
             ..row(
                 "ruff",
                 "*.py *.pyi",
@@ -129,12 +134,7 @@ pub static BUILT_IN: LazyLock<[Analyzer; 6]> = LazyLock::new(|| {
             )
         },
         Analyzer {
-            markers: &[
-                (".phpcs.xml", ""),
-                ("phpcs.xml", ""),
-                (".phpcs.xml.dist", ""),
-                ("phpcs.xml.dist", ""),
-            ],
+            markers: PHPCS,
             widen: targets::phpcs_files,
             unit: Unit::Cells,
             ..row(

@@ -1,16 +1,9 @@
 //! What one run covers, for the tools where that is not just the changed files.
 
-use std::collections::BTreeMap;
-use std::path::Path;
-use std::sync::Arc;
-
 use serde::Deserialize;
 
 use crate::base::path::RepoPath;
-use crate::base::text::Text;
-
-/// The configuration files that were found.
-pub type Manifests = BTreeMap<RepoPath, Arc<Text>>;
+use crate::project::markers::{Manifests, folders_above, joined};
 
 #[derive(Clone, Debug)]
 pub struct Target {
@@ -74,19 +67,12 @@ pub fn phpcs_files(manifests: &Manifests, mut target: Target) -> Vec<Target> {
     vec![target]
 }
 
-/// Nearest first, down to the root.
-pub fn folders_above(path: &RepoPath) -> impl Iterator<Item = RepoPath> {
-    Path::new(path.as_str()).ancestors().skip(1).filter_map(|folder| RepoPath::new(folder).ok())
-}
-
-/// `None` for a path that is absolute or goes up.
-pub fn joined(folder: &RepoPath, path: &str) -> Option<RepoPath> {
-    RepoPath::new(Path::new(folder.as_str()).join(path)).ok()
-}
-
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use super::*;
+    use crate::base::text::Text;
 
     #[test]
     fn phpstan_is_given_files_only_if_it_has_no_paths() {

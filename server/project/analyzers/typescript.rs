@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::targets::{Manifests, Target, folders_above, joined};
+use super::targets::Target;
 use crate::base::path::{Globs, RepoPath};
+use crate::project::markers::{Manifests, folders_above, joined};
 
 /// The nearest project and those that are likely to import from it, each with its parts.
 pub fn projects(manifests: &Manifests, target: Target) -> Vec<Target> {

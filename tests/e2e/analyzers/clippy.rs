@@ -1,5 +1,3 @@
-use std::path::Path;
-
 use super::{analyze, apply_fixes, spots};
 use crate::support::project::Project;
 use crate::support::scripts::assert_has;
@@ -20,9 +18,7 @@ fn workspace(util: &str) -> Project {
         ("rust/app/Cargo.toml", &manifest("app", "[dependencies]\nutil.path = '../util'\n")),
         ("rust/app/src/main.rs", "fn main() {\n    println!(\"{}\", util::one());\n}\n"),
     ]);
-    // rustup finds no toolchain from an empty home folder.
-    let toolchain = Path::new(env!("CARGO")).parent().unwrap().display();
-    project.set_env("PATH", &format!("{toolchain}:{}", std::env::var("PATH").unwrap()));
+    project.use_rust();
     project
 }
 

@@ -67,9 +67,7 @@ fn each_fix_cases_solution_passes_both_commands() {
     for id in ids_of("fix") {
         let server = calling(solution(&Path::new(FOLDER).join(&id)));
         let mut project = evaluator(&server);
-        // rustup finds no toolchain from an empty home folder.
-        let toolchain = Path::new(env!("CARGO")).parent().unwrap().display();
-        project.set_env("PATH", &format!("{toolchain}:{}", std::env::var("PATH").unwrap()));
+        project.use_rust();
         let run = &eval(&project, &["--case", &id, "--yes"]).json(0)["runs"][0];
         assert_eq!(run["status"], "fixed", "{run:#}");
     }

@@ -16,6 +16,7 @@ mod model_replies;
 mod protection;
 mod review;
 mod rules;
+mod run;
 mod scopes;
 mod settings;
 mod tools;

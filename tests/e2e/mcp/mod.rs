@@ -1,10 +1,13 @@
 //! The tool server, driven over its stdin and stdout and over HTTP.
 
-mod client;
+pub mod client;
 mod commands;
+mod extensions;
 mod files;
 mod git;
+mod http;
 mod patches;
 mod permissions;
 mod protocol;
 mod sandbox;
+mod sdk;

@@ -52,6 +52,12 @@ impl Project {
         self.env.insert(name.into(), value.into());
     }
 
+    /// rustup finds no toolchain from an empty home folder.
+    pub fn use_rust(&mut self) {
+        let toolchain = Path::new(env!("CARGO")).parent().unwrap().display();
+        self.set_env("PATH", &format!("{toolchain}:{}", std::env::var("PATH").unwrap()));
+    }
+
     pub fn user_settings(&self, toml: &str) {
         write(&self.home.join(".config/secondlook/config.toml"), toml);
     }

@@ -1,5 +1,7 @@
 //! What a review reports.
 
+mod json;
+
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;

@@ -1,0 +1,191 @@
+//! One parser for each kind of test report.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::Regex;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Status;
+
+pub type Parser = fn(&str) -> Result<Vec<Case>>;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Case {
+    pub name: String,
+    pub status: Status,
+    /// As the runner names it, if it does.
+    pub file: Option<String>,
+    pub message: String,
+    /// Text that names the places which a failure passed through.
+    pub trace: String,
+}
+
+#[derive(Deserialize)]
+struct Suite {
+    #[serde(default)]
+    testsuite: Vec<Suite>,
+    #[serde(default)]
+    testcase: Vec<JunitCase>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct JunitCase {
+    #[serde(rename = "@name")]
+    name: String,
+    #[serde(rename = "@classname")]
+    class: String,
+    #[serde(rename = "@file")]
+    file: Option<String>,
+    failure: Vec<Remark>,
+    error: Vec<Remark>,
+    skipped: Vec<Remark>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Remark {
+    #[serde(rename = "@message")]
+    message: String,
+    #[serde(rename = "$text")]
+    text: String,
+}
+
+pub fn junit(xml: &str) -> Result<Vec<Case>> {
+    let (mut suites, mut cases) = (vec![quick_xml::de::from_str::<Suite>(xml)?], Vec::new());
+    while let Some(Suite { testsuite, testcase }) = suites.pop() {
+        suites.extend(testsuite.into_iter().rev());
+        for JunitCase { name, class, file, failure, error, skipped } in testcase {
+            let remark = failure.into_iter().chain(error).next();
+            let status = Status::of(remark.is_some(), !skipped.is_empty());
+            let Remark { message, text } = remark.unwrap_or_default();
+            // pytest's own word for a file that cannot be imported says nothing of why.
+            let raised: Vec<_> =
+                text.lines().filter_map(|line| line.strip_prefix("E   ")).collect();
+            let message = [raised.join("\n"), message, text.clone()]
+                .into_iter()
+                .find(|it| !it.trim().is_empty());
+            let name = if class.is_empty() { name } else { format!("{class}.{name}") };
+            cases.push(Case {
+                name,
+                status,
+                file,
+                message: message.unwrap_or_default(),
+                trace: text,
+            });
+        }
+    }
+    Ok(cases)
+}
+
+/// Vitest writes the same JSON.
+pub fn jest(json: &str) -> Result<Vec<Case>> {
+    let report: Value = serde_json::from_str(json)?;
+    let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
+    let text = |value: &Value| {
+        anstream::adapter::strip_str(value.as_str().unwrap_or_default()).to_string()
+    };
+    let mut cases = Vec::new();
+    for suite in list(&report["testResults"]) {
+        let case = |name: String, status, trace: String| {
+            let said: Vec<_> =
+                trace.lines().take_while(|line| !line.trim_start().starts_with("at ")).collect();
+            Case { name, status, file: Some(text(&suite["name"])), message: said.join("\n"), trace }
+        };
+        let first = cases.len();
+        for test in list(&suite["assertionResults"]) {
+            let status = Status::of(test["status"] == "failed", test["status"] != "passed");
+            cases.push(case(
+                text(&test["fullName"]).trim().to_owned(),
+                status,
+                text(&test["failureMessages"][0]),
+            ));
+        }
+        if suite["status"] == "failed"
+            && cases[first..].iter().all(|it| it.status != Status::Failed)
+        {
+            cases.push(case(
+                "(the file itself)".to_owned(),
+                Status::Failed,
+                text(&suite["message"]),
+            ));
+        }
+    }
+    Ok(cases)
+}
+
+#[expect(clippy::unnecessary_wraps, reason = "it is a `Parser`")]
+pub fn go(events: &str) -> Result<Vec<Case>> {
+    let (mut cases, mut printed) = (Vec::<Case>::new(), HashMap::<String, String>::new());
+    for event in events.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
+        let field = |key: &str| event[key].as_str().unwrap_or_default();
+        let (package, test, action) = (field("Package"), field("Test"), field("Action"));
+        let name = if test.is_empty() {
+            [package, field("ImportPath")].concat()
+        } else {
+            format!("{package}.{test}")
+        };
+        if action.ends_with("output")
+            && !["=== ", "--- "].iter().any(|it| field("Output").trim_start().starts_with(it))
+        {
+            printed.entry(name).or_default().push_str(field("Output"));
+        } else if action == "fail" || (!test.is_empty() && ["pass", "skip"].contains(&action)) {
+            let output = [field("FailedBuild"), &name]
+                .map(|key| printed.get(key).map_or("", String::as_str))
+                .concat();
+            // A package or a test fails along with what it holds.
+            let prefix = format!("{name}{}", if test.is_empty() { '.' } else { '/' });
+            if action != "fail"
+                || !cases
+                    .iter()
+                    .any(|it| it.status == Status::Failed && it.name.starts_with(&prefix))
+            {
+                let status = Status::of(action == "fail", action == "skip");
+                cases.push(Case {
+                    name,
+                    status,
+                    file: None,
+                    message: output.clone(),
+                    trace: output,
+                });
+            }
+        }
+    }
+    Ok(cases)
+}
+
+/// Rust's test harness has no stable report but its text.
+#[expect(clippy::unnecessary_wraps, reason = "it is a `Parser`")]
+pub fn libtest(output: &str) -> Result<Vec<Case>> {
+    static RESULT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(
+            r"(?m)^test (.+?)(?: - should panic| - compile(?: fail)?)? \.\.\. (ok|FAILED|ignored)",
+        )
+        .expect("the pattern is valid")
+    });
+    let mut cases = Vec::new();
+    // Two test programs may each have a test of the same name.
+    for program in output.split("\ntest result: ") {
+        let (results, details) = program.split_once("\nfailures:").unwrap_or((program, ""));
+        for (_, [name, result]) in RESULT.captures_iter(results).map(|it| it.extract()) {
+            let after = details
+                .split_once(&format!("---- {name} stdout ----"))
+                .map_or("", |(_, after)| after);
+            let lines =
+                after.lines().take_while(|line| !line.starts_with("---- ") && *line != "failures:");
+            let lines: Vec<_> = lines.filter(|line| !line.starts_with("note: run with")).collect();
+            let panic = lines.iter().rposition(|line| line.contains(" panicked at "));
+            cases.push(Case {
+                name: name.to_owned(),
+                status: Status::of(result == "FAILED", result == "ignored"),
+                file: None,
+                message: lines[panic.map_or(0, |it| it + 1)..].join("\n"),
+                trace: lines[panic.unwrap_or(0)..].join("\n"),
+            });
+        }
+    }
+    Ok(cases)
+}

@@ -1,0 +1,71 @@
+//! Where in the repository a test failed.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use percent_encoding::percent_decode_str;
+use regex::Regex;
+
+use super::Status;
+use super::formats::Case;
+use super::report::Test;
+use crate::base::path::{RepoPath, canonical};
+use crate::base::policy::{Access, Decision};
+use crate::base::secrets::redact;
+use crate::base::text::clip;
+use crate::workspace::Snapshot;
+
+const MESSAGE_CHARACTERS: usize = 1_500;
+const PLACES_TRIED: usize = 50;
+
+static PLACE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?m)([^:"\n]*\.\w+)(?::|", line )(\d+)"#).expect("the pattern is valid")
+});
+
+/// The first place of the trace in the test's own file, or else the first in the project's code.
+pub fn place(snapshot: &Snapshot, root: &Path, folder: &RepoPath, case: Case) -> Test {
+    let Case { name, status, file, message, trace } = case;
+    let mut test =
+        Test { name: redact(&name), status, file: None, line: None, message: String::new() };
+    let pending = snapshot.pending();
+    // Cargo names files from its workspace, which may be above the package.
+    let resolve = |written: &str| {
+        let folder = folder.under(root);
+        let mut above = folder.ancestors().take_while(|it| it.starts_with(root));
+        above.find_map(|it| {
+            let path = RepoPath::within(root, &canonical(&it.join(written))).ok()?;
+            let is_dependency = matches!(
+                snapshot.workspace().policy.decide(&Access::Write(path.clone())),
+                Decision::Deny(_)
+            );
+            (!is_dependency && (path.under(root).is_file() || pending.files().contains_key(&path)))
+                .then_some(path)
+        })
+    };
+    test.file = file.and_then(|file| resolve(file.split("::").next().unwrap_or_default()));
+    if status != Status::Failed {
+        return test;
+    }
+    let places = PLACE.captures_iter(&trace).take(PLACES_TRIED).filter_map(|found| {
+        let (_, [before, line]) = found.extract();
+        // A path may hold spaces, so each word before the line number may be its first.
+        let starts =
+            std::iter::once(0).chain(before.match_indices([' ', '\t', '(']).map(|(at, _)| at + 1));
+        let mut paths = starts.filter_map(|at| {
+            resolve(&before[at..])
+                .or_else(|| resolve(&percent_decode_str(&before[at..]).decode_utf8_lossy()))
+        });
+        Some((paths.next()?, line.parse().ok()?))
+    });
+    let places: Vec<(RepoPath, usize)> = places.collect();
+    if let Some((path, line)) =
+        places.iter().find(|(path, _)| Some(path) == test.file.as_ref()).or(places.first())
+    {
+        (test.file, test.line) = (Some(path.clone()), Some(*line));
+    }
+    let message = anstream::adapter::strip_str(&message)
+        .to_string()
+        .replace(&format!("{}/", root.display()), "");
+    test.message = clip(redact(&message).trim(), MESSAGE_CHARACTERS).into_owned();
+    test
+}

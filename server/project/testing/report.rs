@@ -1,0 +1,148 @@
+//! What one run of the tests showed.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::base::path::RepoPath;
+use crate::base::secrets::redact;
+use crate::exec::Finished;
+
+const FAILURES_SHOWN: usize = 50;
+const OUTPUT_BYTES: usize = 4_000;
+
+pub struct Report {
+    pub runner: &'static str,
+    pub folder: RepoPath,
+    pub tests: Vec<Test>,
+    pub ending: Ending,
+    exit_code: Option<i32>,
+    /// The end of what it printed, where the tests do not explain how it ended.
+    pub output: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Test {
+    pub name: String,
+    #[serde(skip)]
+    pub status: Status,
+    pub file: Option<RepoPath>,
+    pub line: Option<usize>,
+    #[serde(rename = "assertion")]
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Status {
+    #[default]
+    Passed,
+    Failed,
+    Skipped,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Passed,
+    Failed,
+    NoTests,
+    /// It failed, and no test did: the code does not build, for one.
+    Error,
+    Timeout,
+}
+
+impl Status {
+    pub(super) fn of(has_failed: bool, is_skipped: bool) -> Self {
+        match (has_failed, is_skipped) {
+            (true, _) => Self::Failed,
+            (_, true) => Self::Skipped,
+            _ => Self::Passed,
+        }
+    }
+}
+
+impl Report {
+    pub(super) fn new(
+        runner: &'static str,
+        folder: RepoPath,
+        tests: Vec<Test>,
+        finished: &Finished,
+        wants_report: bool,
+    ) -> Self {
+        let any = |status| tests.iter().any(|test| test.status == status);
+        let found_none = tests.is_empty()
+            && match runner {
+                "pytest" => finished.exit_code == Some(5),
+                _ => ["No tests found", "No test files found"]
+                    .iter()
+                    .any(|it| finished.stdout.contains(it) || finished.stderr.contains(it)),
+            };
+        let ending = match finished.exit_code {
+            _ if finished.timed_out => Ending::Timeout,
+            _ if any(Status::Failed) => Ending::Failed,
+            _ if found_none => Ending::NoTests,
+            Some(0) if any(Status::Passed) || !wants_report => Ending::Passed,
+            Some(0) => Ending::NoTests,
+            _ if !wants_report => Ending::Failed,
+            _ => Ending::Error,
+        };
+        let is_explained = ending == Ending::Passed || (ending == Ending::Failed && wants_report);
+        let ends = [&finished.stdout, &finished.stderr].map(|stream| {
+            let plain = redact(&anstream::adapter::strip_str(stream).to_string());
+            plain[plain.ceil_char_boundary(plain.len().saturating_sub(OUTPUT_BYTES))..]
+                .trim()
+                .to_owned()
+        });
+        let output = if is_explained { String::new() } else { ends.join("\n").trim().to_owned() };
+        Self { runner, folder, tests, ending, exit_code: finished.exit_code, output }
+    }
+
+    pub fn with(&self, status: Status) -> impl Iterator<Item = &Test> {
+        self.tests.iter().filter(move |test| test.status == status)
+    }
+
+    pub fn text(&self) -> String {
+        let [passed, failed, skipped] = self.counts();
+        let counts = format!("{passed} passed, {failed} failed, {skipped} skipped");
+        let verdict = match self.ending {
+            Ending::Passed if self.tests.is_empty() => "passed".to_owned(),
+            Ending::Failed if self.tests.is_empty() => "failed".to_owned(),
+            Ending::Passed | Ending::Failed => counts,
+            Ending::NoTests => "no test ran".to_owned(),
+            Ending::Error => format!("it broke off after {counts}"),
+            Ending::Timeout => "it ran out of time".to_owned(),
+        };
+        let mut parts = vec![format!("{} in {}: {verdict}.", self.runner, self.folder)];
+        parts.extend(self.with(Status::Failed).take(FAILURES_SHOWN).map(Test::text));
+        parts.extend((!self.output.is_empty()).then(|| self.output.clone()));
+        parts.join("\n\n")
+    }
+
+    pub fn to_json(&self) -> Value {
+        let [passed, failed, skipped] = self.counts();
+        json!({
+            "runner": self.runner,
+            "folder": self.folder.to_string(),
+            "status": self.ending,
+            "exit_code": self.exit_code,
+            "passed": passed,
+            "failed": failed,
+            "skipped": skipped,
+            "failures": self.with(Status::Failed).take(FAILURES_SHOWN).collect::<Vec<_>>(),
+            "truncated": failed > FAILURES_SHOWN,
+            "output": self.output,
+        })
+    }
+
+    fn counts(&self) -> [usize; 3] {
+        [Status::Passed, Status::Failed, Status::Skipped].map(|status| self.with(status).count())
+    }
+}
+
+impl Test {
+    pub fn text(&self) -> String {
+        let place = self.file.as_ref().map(|file| {
+            format!(" at {file}{}", self.line.map(|it| format!(":{it}")).unwrap_or_default())
+        });
+        format!("FAILED {}{}\n{}", self.name, place.unwrap_or_default(), self.message)
+    }
+}

@@ -1,0 +1,84 @@
+//! Tools that the settings declare as commands.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use regex::{Captures, Regex};
+use serde::de::Error;
+use serde_json::{Map, Value, json};
+
+use crate::base::config::{CustomTool, Settings};
+use crate::base::policy::{Access, Effect};
+use crate::base::secrets::redact;
+use crate::exec::{Finished, Task};
+use crate::gate::{Call, Output, Registry, ToolContext};
+use crate::services::model::ToolSpec;
+
+const OUTPUT_BYTES: usize = 64 << 10;
+
+struct CustomCall(Task);
+
+pub fn add(registry: Registry, settings: &Settings) -> Registry {
+    let limit = Duration::from_secs(settings.limits.analyzer_seconds);
+    settings.tools.custom.iter().cloned().fold(registry, |registry, tool| {
+        let schemas = tool.parameters.iter().map(|(name, about)| (name.clone(), json!({"type": "string", "description": about})));
+        let required = tool.parameters.keys().collect::<Vec<_>>();
+        let parameters = json!({"type": "object", "properties": schemas.collect::<Map<_, _>>(), "required": required, "additionalProperties": false});
+        // A process builds its toolbox once or twice, and these live as long as it does.
+        let spec = ToolSpec { name: tool.name.clone().leak(), description: tool.description.clone().leak(), parameters };
+        registry.with_dynamic(spec, Effect::Runs, move |arguments| {
+            Ok(Box::new(CustomCall(Task { words: words(&tool, arguments)?, limit, ..Task::default() })))
+        })
+    })
+}
+
+fn words(tool: &CustomTool, arguments: Value) -> serde_json::Result<Vec<String>> {
+    let values: BTreeMap<String, String> = serde_json::from_value(arguments)?;
+    if !values.keys().eq(tool.parameters.keys()) {
+        return Err(Error::custom(format!(
+            "it takes exactly {}",
+            json!(tool.parameters.keys().collect::<Vec<_>>())
+        )));
+    }
+    let placeholder = Regex::new(r"\{(\w+)\}").map_err(Error::custom)?;
+    let fill = |word: &String| {
+        let filled = placeholder.replace_all(word, |found: &Captures| {
+            values.get(&found[1]).map_or(&found[0], String::as_str).to_owned()
+        });
+        if filled.starts_with('-') && !word.starts_with('-') {
+            return Err(Error::custom(format!("`{filled}` would be taken for an option")));
+        }
+        Ok(filled.into_owned())
+    };
+    tool.command.iter().map(fill).collect()
+}
+
+#[async_trait]
+impl Call for CustomCall {
+    async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {
+        Ok(vec![self.0.access()])
+    }
+
+    async fn run(self: Box<Self>, context: &ToolContext) -> Result<Output> {
+        let Finished { exit_code, timed_out, stdout, stderr } =
+            context.desk()?.runtime.run(&self.0).await?;
+        let truncated = stdout.len().max(stderr.len()) > OUTPUT_BYTES;
+        let [stdout, stderr] = [stdout, stderr].map(|stream| {
+            let stream = redact(&stream);
+            stream[stream.ceil_char_boundary(stream.len().saturating_sub(OUTPUT_BYTES))..]
+                .to_owned()
+        });
+        let ending = match exit_code {
+            Some(code) => format!("exit code {code}"),
+            None if timed_out => "it ran out of time".to_owned(),
+            None => "a signal ended it".to_owned(),
+        };
+        let text = format!("[{ending}]\n{stdout}{stderr}");
+        Ok(Output::new(
+            text,
+            json!({"exit_code": exit_code, "timed_out": timed_out, "stdout": stdout, "stderr": stderr, "truncated": truncated}),
+        ))
+    }
+}

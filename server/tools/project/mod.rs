@@ -1,0 +1,51 @@
+//! Tools that run a project's own tests, analyzers and formatters.
+
+mod run_analysis;
+mod run_formatter;
+mod run_tests;
+
+use anyhow::{Result, bail};
+
+use crate::base::fault::{Code, Fault};
+use crate::base::path::{Globs, RepoPath};
+use crate::gate::{Registry, ToolContext};
+use crate::workspace::{Change, Content};
+
+pub fn add(registry: Registry) -> Registry {
+    registry
+        .with::<run_tests::RunTests>()
+        .with::<run_analysis::RunAnalysis>()
+        .with::<run_formatter::RunFormatter>()
+}
+
+/// The files at `path` or, with none, those that the current work has changed.
+async fn chosen_files(context: &ToolContext, path: Option<&str>) -> Result<Vec<RepoPath>> {
+    let Some(path) = path else {
+        if context.old.is_empty() {
+            bail!(Fault::new(
+                Code::InvalidArgument,
+                "give a `path`; outside a repository no file counts as changed"
+            ));
+        }
+        let change =
+            Change::since(&context.old, context.snapshot.clone(), &[], &Globs::default()).await?;
+        return Ok(change
+            .files
+            .into_iter()
+            .filter(|it| it.new.is_some())
+            .map(|it| it.path)
+            .collect());
+    };
+    let path = context.target(&context.path(path)?)?;
+    match context.snapshot.read(&path).await? {
+        Content::Folder => Ok(context
+            .snapshot
+            .files()
+            .await?
+            .into_iter()
+            .filter(|it| it.below(&path).is_some())
+            .collect()),
+        Content::Missing => bail!(Fault::new(Code::NotFound, format!("{path} does not exist"))),
+        other => other.into_text(&path).map(|_| vec![path]),
+    }
+}
