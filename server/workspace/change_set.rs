@@ -31,7 +31,7 @@ impl ChangeSet {
     /// For edits that have happened already.
     pub fn observed(mut files: BTreeMap<RepoPath, FileEdit>) -> Self {
         files.retain(|_, edit| edit.before != edit.after);
-        Self { files }
+        Self { files, ..Self::default() }
     }
 
     pub fn files(&self) -> &BTreeMap<RepoPath, FileEdit> {

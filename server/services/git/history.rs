@@ -50,31 +50,21 @@ impl Repository {
             path.map(RepoPath::to_string).filter(|it| it != "." || !self.prefix().is_empty());
         let output = self.list(&arguments, path.as_deref().as_slice()).await?;
         let output = String::from_utf8_lossy(&output);
-        let fields: Vec<_> = output.split('\0').map(str::to_owned).collect();
-        let commits = fields.as_chunks().0.iter().cloned().map(
-            |[
-                _,
+        let fields: Vec<_> = output.split('\0').collect();
+        let commits = fields.as_chunks().0.iter().map(|row| {
+            let [_, hash, short_hash, name, email, date, subject, parents, message] =
+                row.map(str::to_owned);
+            Commit {
                 hash,
                 short_hash,
-                author_name,
-                author_email,
-                author_date,
+                author_name: name,
+                author_email: email,
+                author_date: date,
                 subject,
                 parents,
                 message,
-            ]| {
-                Commit {
-                    hash,
-                    short_hash,
-                    author_name,
-                    author_email,
-                    author_date,
-                    subject,
-                    parents,
-                    message,
-                }
-            },
-        );
+            }
+        });
         Ok(commits.collect())
     }
 

@@ -39,6 +39,7 @@ impl Hunk {
     pub fn take(&mut self, line: &str) -> bool {
         match line.chars().next() {
             None | Some('\r') => self.blanks += 1,
+            _ if self.owed == Some((0, 0)) && line.trim().is_empty() => self.blanks += 1,
             Some(mark @ (' ' | '-' | '+')) => {
                 for _ in 0..std::mem::take(&mut self.blanks) {
                     self.push(' ', "");

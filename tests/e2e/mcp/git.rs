@@ -5,7 +5,9 @@ use serde_json::{Value, json};
 use super::client::Mcp;
 use super::files::{PRIVATE, assert_fields, each};
 use crate::support::project::Project;
-use crate::support::scripts::{FAULTY, SOUND, assert_has, assert_lacks};
+use crate::support::scripts::{
+    FAULTY, SOUND, assert_has, assert_lacks, calling, results, reviewed_by,
+};
 
 fn text<'a>(result: &'a Value, field: &str) -> &'a str {
     result[field].as_str().unwrap()
@@ -280,4 +282,28 @@ fn no_repository_is_no_error() {
         assert_eq!(mcp.ok(tool, json!({"path": "a.txt"}))["is_repo"], false);
     }
     assert_eq!(project.root.read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn our_own_agent_gets_the_same_as_compact_text() {
+    let patch = "--- a/cart.py\n+++ b/cart.py\n@@\n+# End\n";
+    let server = calling(vec![
+        ("apply_patch", json!({"patch": patch})),
+        ("list_dir", json!({})),
+        ("git_status", json!({})),
+        ("git_log", json!({})),
+        ("git_show", json!({"path": "cart.py"})),
+        ("git_blame", json!({"path": "cart.py", "start_line": 2, "end_line": 2})),
+    ]);
+    let project = reviewed_by(&server, &[("cart.py", SOUND), ("src/a.py", "")]);
+    assert_eq!(project.run(&["run", "Look around"]).code, 0);
+    let results = results(&server);
+    assert_eq!(
+        results[..3],
+        ["Applied:\nM cart.py", "README.md\ncart.py\nsrc/", "On main\n M cart.py"]
+    );
+    let commit = project.git(&["rev-parse", "HEAD"]);
+    assert_has(&results[3], &[&commit[..7], " Test: Start"]);
+    assert_has(&results[4], &["    Start\n", "+def total(prices):\n"]);
+    assert_eq!(results[5], format!("{commit:.8} Test 2      return sum(prices)"));
 }

@@ -151,6 +151,7 @@ fn a_models_slips_are_forgiven() {
         ),
         (TWINS, update(&format!("@@ def b():\n{change}")), second),
         (TWINS, update(&format!("@@\n{change}*** End of File\n")), second),
+        ("a\nb\n", unified("@@ -1 +1 @@\n-a\n+A\n   \n"), "A\nb\n"),
         ("a\n", update("@@\n+b\n"), "a\nb\n"),
         ("a\nb\nc\n", update("@@\n-c\n+C\n@@\n-a\n+A\n"), "A\nb\nC\n"),
     ]);
