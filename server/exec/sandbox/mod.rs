@@ -56,8 +56,11 @@ impl Sandbox {
         }
         let repository = &workspace.repository;
         let mut extra: Vec<_> = settings.readable.iter().map(expand).collect::<Result<_>>()?;
-        // A linked worktree keeps its history elsewhere.
-        extra.extend([repository.git_dir.clone(), repository.common_dir.clone()]);
+        // A linked worktree keeps its history elsewhere. So does a subfolder, but that history
+        // holds the files outside it too.
+        if repository.root.join(".git").exists() {
+            extra.extend([repository.git_dir.clone(), repository.common_dir.clone()]);
+        }
         let root = repository.root.clone();
         let reach = spawn_blocking(move || Reach::find(&root, &extra)).await?;
         let writable = environment.writable().into_iter().chain([&*repository.root]);

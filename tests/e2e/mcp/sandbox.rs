@@ -264,6 +264,16 @@ fn git_reads_the_history_of_a_linked_worktree_and_cannot_change_it() {
 }
 
 #[test]
+fn a_subfolder_as_the_workspace_does_not_open_the_history_of_the_rest() {
+    for sandbox in ["auto", "landlock", "off"] {
+        let project = with_sandbox(sandbox, &[("app/show.sh", "git show HEAD:README.md")]);
+        let result = run(&mut Mcp::start(&project, &["--workspace=app"]), "sh show.sh");
+        assert_eq!(result["exit_code"] == 0, sandbox == "off", "{result}");
+        assert!(sandbox == "off" || text(&result["stderr"]).starts_with("fatal"), "{result}");
+    }
+}
+
+#[test]
 fn cargo_test_works_through_rustup() {
     let manifest = "[package]\nname = 'cart'\nversion = '0.1.0'\nedition = '2021'\n";
     let library = "#[test]\nfn adds() { assert_eq!(1 + 1, 2) }\n";
