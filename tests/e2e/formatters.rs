@@ -52,6 +52,7 @@ fn prettier_gofmt_and_phpcbf_are_asked_about_once() {
         ("src/b.php", "<?php\n$a = true;\n"),
         ("src/vendor/a.ts", "let a=1;\n"),
     ]);
+    project.use_php();
     let mut mcp = Mcp::asking(&project, &["--shell=approve"]);
     mcp.answer = true;
     mcp.ok("run_formatter", json!({"path": "src"}));

@@ -242,6 +242,7 @@ fn phpunit_names_the_failing_assertion() {
         ),
         ("tests/CartTest.php", tests),
     ]);
+    project.use_php();
     check(
         &mut Mcp::start(&project, &[]),
         json!({}),

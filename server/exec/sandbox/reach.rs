@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::base::path::canonical;
+use crate::base::path::{canonical, canonical_parent};
 use crate::base::secrets;
 use crate::exec::environment::toolchain_homes;
 
@@ -41,6 +41,8 @@ const INSTALLATION_MARKS: &[&str] = &[
     "lib/modules",
     "Cellar",
 ];
+
+const LONGEST_CHAIN: usize = 8;
 
 #[derive(Default)]
 pub struct Reach {
@@ -127,7 +129,11 @@ impl Search<'_> {
             return;
         }
         self.add_programs(folder);
-        let targets = entries(folder).filter(|it| it.is_symlink()).map(|it| canonical(&it));
+        // A link may lead to another, and each must be there to follow.
+        let next =
+            |link: &PathBuf| Some(canonical_parent(&link.parent()?.join(link.read_link().ok()?)));
+        let targets = entries(folder)
+            .flat_map(|it| std::iter::successors(next(&it), next).take(LONGEST_CHAIN));
         for target in targets.filter(|it| !it.starts_with("/usr") && it.is_file()) {
             let packages = target.ancestors().filter(|it| it.ends_with("node_modules")).last();
             if let Some(packages) = packages {

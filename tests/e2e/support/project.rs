@@ -58,6 +58,15 @@ impl Project {
         self.set_env("PATH", &format!("{toolchain}:{}", std::env::var("PATH").unwrap()));
     }
 
+    /// The PHP programs that `tests/run` unpacks lie where the sandbox would not look.
+    pub fn use_php(&self) {
+        self.user_settings(concat!(
+            "[exec]\nreadable = ['",
+            env!("CARGO_MANIFEST_DIR"),
+            "/target/tools']\n"
+        ));
+    }
+
     pub fn user_settings(&self, toml: &str) {
         write(&self.home.join(".config/secondlook/config.toml"), toml);
     }
