@@ -1,5 +1,6 @@
 //! What a tool is given besides its arguments.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ use crate::base::config::Settings;
 use crate::base::fault::{Code, Fault};
 use crate::base::path::RepoPath;
 use crate::base::task::Job;
+use crate::base::text::Text;
 use crate::exec::Runtime;
 use crate::workspace::{Snapshot, Workspace};
 
@@ -45,6 +47,8 @@ pub struct Desk {
     pub folder: Mutex<RepoPath>,
     /// Whether a person can be asked to choose.
     pub has_person: bool,
+    /// Each file that a tool has written, as it was before.
+    pub written: Mutex<BTreeMap<RepoPath, Option<Arc<Text>>>>,
     /// An object with what the door says of itself in `server_info`.
     pub about: Mutex<Value>,
 }

@@ -187,7 +187,11 @@ impl Gate {
             let root = desk.workspace.repository.root.clone();
             let landed =
                 tokio::task::spawn_blocking(move || workspace::land(&root, &edits)).await?;
-            landed.map_err(|error| Fault::new(Code::PatchFailed, format!("{error:#}")))?;
+            let landed =
+                landed.map_err(|error| Fault::new(Code::PatchFailed, format!("{error:#}")))?;
+            for (path, edit) in landed.files() {
+                desk.written.lock().entry(path.clone()).or_insert_with(|| edit.before.clone());
+            }
         }
         Ok(output)
     }

@@ -60,7 +60,7 @@ impl Keeper {
             Some(allowed) => allowed,
             None => context.job.confirm(&question, patience).await,
         };
-        self.answers.lock().insert(question, allowed);
+        self.answers.lock().insert(question.clone(), allowed);
         let message = "refused: this needs a person's approval, which was not given";
         match (allowed, is_command) {
             (true, _) => Ok(()),
@@ -68,7 +68,9 @@ impl Keeper {
                 bail!(refusal("shell", &format!("{message}; nobody can be asked, so see --shell")))
             }
             (false, true) => bail!(refusal("shell", message)),
-            (false, false) => bail!(Fault::new(Code::PermissionRequired, message)),
+            (false, false) => {
+                bail!(Fault::new(Code::PermissionRequired, format!("{message}: {question}")))
+            }
         }
     }
 }

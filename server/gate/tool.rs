@@ -50,11 +50,13 @@ pub struct Output {
     pub data: Value,
     /// For clients: a MIME type, and the image in base64.
     pub image: Option<(&'static str, String)>,
+    /// For clients: fields of `data` that hold encoded bytes, which are neither redacted nor shown as text.
+    pub encoded: serde_json::Map<String, Value>,
 }
 
 impl Output {
     pub fn new(text: impl Into<String>, data: Value) -> Self {
-        Self { text: text.into(), data, image: None }
+        Self { text: text.into(), data, ..Self::default() }
     }
 
     /// For a result that has no more structure than its text.

@@ -9,6 +9,7 @@ use crate::agent::Agent;
 use crate::base::path::{Globs, RepoPath};
 use crate::base::secrets::redact;
 use crate::base::task::Job;
+use crate::base::text::Text;
 use crate::gate::Gate;
 use crate::review::Rules;
 use crate::services::model::Model;
@@ -56,7 +57,12 @@ impl Mark {
     }
 
     /// What has changed since, by edits and by commands, without what the user had changed before.
-    pub async fn changes(mut self, workspace: &Arc<Workspace>) -> Result<ChangeSet> {
+    /// `written` are the edited files as they were, since git may ignore some.
+    pub async fn changes(
+        mut self,
+        workspace: &Arc<Workspace>,
+        written: BTreeMap<RepoPath, Option<Arc<Text>>>,
+    ) -> Result<ChangeSet> {
         let mut changes = BTreeMap::new();
         for (path, now) in Self::now(workspace, &self.commit).await?.files {
             let before = self.files.remove(&path).map_or(now.before, |then| then.after);
@@ -66,6 +72,11 @@ impl Mark {
         changes.extend(
             reverted.map(|(path, it)| (path, FileEdit { before: it.after, after: it.before })),
         );
+        let disk = Snapshot::new(workspace, Base::WorkingTree, Buffers::new());
+        for (path, before) in written {
+            let after = disk.read(&path).await?.text().cloned();
+            changes.entry(path).or_insert(FileEdit { before, after });
+        }
         Ok(ChangeSet::observed(changes))
     }
 }

@@ -86,8 +86,8 @@ impl ServerHandler for Server {
         if let Some(question) = self.waiting.put_off(&request, &asker) {
             return Ok(question.into());
         }
-        let (mut data, image) = match result {
-            Ok(Output { data, image, .. }) => (data, image),
+        let Output { mut data, image, encoded, .. } = match result {
+            Ok(output) => output,
             Err(Fault { code: Code::UnknownTool, message, .. }) => {
                 return Err(ErrorData::invalid_params(
                     message,
@@ -100,7 +100,7 @@ impl ServerHandler for Server {
             {
                 return Err(ErrorData::invalid_params(fault.message, Some(fault.details)));
             }
-            Err(fault) => (failure(&fault), None),
+            Err(fault) => Output::new("", failure(&fault)),
         };
         let is_error = data["ok"] == false;
         data["ok"] = json!(!is_error);
@@ -108,6 +108,9 @@ impl ServerHandler for Server {
             image.map(|(kind, data)| json!({"type": "image", "mimeType": kind, "data": data}));
         let items: Vec<_> =
             [json!({"type": "text", "text": data.to_string()})].into_iter().chain(image).collect();
+        for (name, value) in encoded {
+            data[name] = value;
+        }
         let result = json!({"content": items, "structuredContent": data, "isError": is_error});
         typed::<CallToolResult>(result).map(Into::into)
     }

@@ -11,7 +11,7 @@ use crate::base::config::HookEvent;
 use crate::base::outcome::Outcome;
 use crate::base::policy::Profile;
 use crate::base::store;
-use crate::base::task::{Job, Stop};
+use crate::base::task::{Event, Job, Stop};
 use crate::base::text::count;
 use crate::exec::Approver;
 use crate::gate::{self, Gate};
@@ -76,6 +76,7 @@ impl Session {
             (store::user_data_dir()?.join("worktrees").join(&name), format!("secondlook/{name}"));
         let repository = self.repository.add_worktree(&folder, &branch).await?;
         report.worktree = Some((repository.root.to_string_lossy().into_owned(), branch.clone()));
+        job.emit(Event::Activity(format!("working in {}", repository.root.display())));
         // Trust is for a folder, so the settings stay those of the one that the user is in.
         let there = Self::new(repository, self.overrides.lock().clone(), OpenBuffers::default());
         let setup =
@@ -114,6 +115,7 @@ impl Session {
         )
         .await;
         let result = run::work(job, &model, &gate, &rules, workspace, &request.task).await;
+        let written = desk.written.lock().clone();
         // Commands that are still running end here, before their changes are counted.
         drop((gate, registry, desk));
         gate::announce(
@@ -123,7 +125,7 @@ impl Session {
             json!({"command": "run", "usage": job.budget().spent()}),
         )
         .await;
-        report.changes = mark.changes(workspace).await?;
+        report.changes = mark.changes(workspace, written).await?;
         report.text = result?;
         Ok(())
     }

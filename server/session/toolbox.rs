@@ -54,7 +54,15 @@ impl Session {
         }
         let registry = review_tool::add(registry, overrides);
         let (folder, about) = (Mutex::default(), Mutex::new(json!({})));
-        let desk = Desk { workspace, settings, runtime, folder, has_person, about };
+        let desk = Desk {
+            workspace,
+            settings,
+            runtime,
+            folder,
+            has_person,
+            written: Mutex::default(),
+            about,
+        };
         Ok(Toolbox { desk: Arc::new(desk), registry, old })
     }
 }

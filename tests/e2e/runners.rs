@@ -32,6 +32,9 @@ fn check(mcp: &mut Mcp, arguments: Value, name: &str, place: &str, assertion: &[
         (name, place.to_owned())
     );
     assert_has(failure["assertion"].as_str().unwrap(), assertion);
+    if report["runner"] != "tests.command" {
+        assert_eq!(mcp.ok("run_tests", with(arguments.clone(), "filter", name))["failed"], 1);
+    }
     let report = mcp.ok("run_tests", with(arguments, "filter", "mpty"));
     assert_eq!(
         (&report["status"], &report["passed"], &report["failed"]),
@@ -165,7 +168,7 @@ fn cargo_tests_a_member_of_a_workspace() {
 #[test]
 fn go_names_the_failing_subtest() {
     let tests = "package cart\n\nimport \"testing\"\n\nfunc TestEmpty(t *testing.T) {}\n\
-        func TestTotal(t *testing.T) {\n\tt.Run(\"two\", func(t *testing.T) {\n\t\tt.Errorf(\"got %d, want 3\", 2)\n\t})\n}\n\
+        func TestTotal(t *testing.T) {\n\tt.Run(\"two\", func(t *testing.T) { t.Log(1)\n\t\tt.Errorf(\"got %d, want 3\", 2)\n\t})\n}\n\
         func TestLater(t *testing.T) { t.Skip() }\n";
     let project =
         Project::with(&[("go.mod", "module shop\n\ngo 1.21\n"), ("cart/cart_test.go", tests)]);
@@ -250,4 +253,47 @@ fn phpunit_names_the_failing_assertion() {
         "tests/CartTest.php:5",
         &["2 is identical to 3"],
     );
+}
+
+#[test]
+fn pytest_and_jest_name_what_they_leave_out() {
+    let project = Project::with(&[
+        ("pyproject.toml", "[tool.ruff]\n"),
+        ("app/testing.py", ""),
+        ("test_a.py", "def test_a():\n    pass\n"),
+        ("package.json", r#"{"scripts": {"test": "jest --config web/own.json"}}"#),
+        ("web/own.json", r#"{"testMatch": ["**/*.it.js"]}"#),
+        ("web/a.it.js", "test('a', () => expect(1).toBe(2));\n"),
+    ]);
+    let mut mcp = Mcp::start(&project, &[]);
+    let report = mcp.ok("run_tests", json!({}));
+    assert_eq!(summary(&report), "passed 1 0 0");
+    assert_has(&report["warnings"].to_string(), &["jest's tests were not run", "`npm test` is"]);
+    let report = mcp.ok("run_tests", json!({"path": "web"}));
+    assert_eq!((summary(&report).as_str(), &report["warnings"]), ("failed 0 1 0", &json!([])));
+    assert_eq!(summary(&mcp.ok("run_tests", json!({"path": "app/testing.py"}))), "passed 1 0 0");
+}
+
+#[test]
+fn pytest_and_cargo_do_not_pass_when_they_are_broken_off() {
+    let mut project = Project::with(&[
+        (
+            "test_a.py",
+            "import pytest\ndef test_a():\n    pass\ndef test_b():\n    pytest.exit('no db', returncode=0)\n",
+        ),
+        ("Cargo.toml", "[package]\nname = 'top'\n[workspace]\nmembers = ['part']\n"),
+        ("src/lib.rs", "#[test]\nfn a() {}\n"),
+        ("part/Cargo.toml", "[package]\nname = 'part'\n"),
+        ("part/src/lib.rs", "#[test]\nfn b() { std::process::exit(0) }\n"),
+    ]);
+    project.use_rust();
+    let mut mcp = Mcp::start(&project, &[]);
+    for runner in ["pytest", "cargo"] {
+        let report = mcp.ok("run_tests", json!({"runner": runner}));
+        assert_eq!(
+            (summary(&report).as_str(), &report["failures"][0]["name"]),
+            ("failed 1 1 0", &json!("(the test program)")),
+            "{report}"
+        );
+    }
 }

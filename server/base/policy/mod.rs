@@ -125,7 +125,7 @@ impl Policy {
                 deny(format!("{path} configures the reviewer; only a person may edit it"))
             }
             _ if self.confirm_edits.matches(path.as_str()) => {
-                Decision::Ask(format!("Let the fix edit {path}?"))
+                Decision::Ask(format!("Allow an edit to {path}?"))
             }
             _ => Decision::Allow,
         }

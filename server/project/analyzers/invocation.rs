@@ -121,6 +121,7 @@ impl Run {
         self.read_in(
             checkout.root(),
             &Finished { exit_code: output.status.code(), timed_out: false, stdout, stderr },
+            &output.status.to_string(),
         )
     }
 
@@ -159,9 +160,16 @@ impl Run {
         if finished.timed_out {
             bail!(OutOfTime(snapshot.workspace().limits.analyzer_seconds));
         }
-        let placed =
-            super::placing::place(self, root, |_| true, snapshot, self.read_in(root, finished)?)
-                .await?;
+        let status =
+            finished.exit_code.map_or("a signal".to_owned(), |code| format!("exit status: {code}"));
+        let placed = super::placing::place(
+            self,
+            root,
+            |_| true,
+            snapshot,
+            self.read_in(root, finished, &status)?,
+        )
+        .await?;
         let wanted =
             placed.iter().filter(|it| it.diagnostic.is_blocking || is_wanted(&it.site.path));
         Ok(wanted.map(|it| it.to_finding(&self.analyzer)).collect())
@@ -172,10 +180,10 @@ impl Run {
         within.join(name).to_string_lossy().into_owned()
     }
 
-    fn read_in(&self, root: &Path, finished: &Finished) -> Result<Vec<Diagnostic>> {
+    fn read_in(&self, root: &Path, finished: &Finished, status: &str) -> Result<Vec<Diagnostic>> {
         // A copy's place would mean nothing to the reader.
         let prefix = format!("{}{}", root.display(), std::path::MAIN_SEPARATOR);
-        let mut diagnostics = self.read(finished).map_err(|error| {
+        let mut diagnostics = self.read(finished, status).map_err(|error| {
             if error.is::<NotInstalled>() {
                 error
             } else {
@@ -189,10 +197,9 @@ impl Run {
     }
 
     /// Linters exit with a failure when they find something, so the report decides.
-    fn read(&self, finished: &Finished) -> Result<Vec<Diagnostic>> {
+    fn read(&self, finished: &Finished, status: &str) -> Result<Vec<Diagnostic>> {
         let Finished { exit_code, stdout, stderr, .. } = finished;
         let has_succeeded = *exit_code == Some(0);
-        let status = exit_code.map_or("a signal".to_owned(), |code| format!("exit status: {code}"));
         let parsed = (self.analyzer.parse)(stdout);
         let explains_exit =
             |found: &Vec<_>| has_succeeded || (exit_code.is_some() && !found.is_empty());

@@ -54,11 +54,29 @@ struct Remark {
     text: String,
 }
 
+impl Case {
+    fn broken_off() -> Self {
+        let message =
+            "It crashed or exited during a test, so the later ones did not run.".to_owned();
+        Self {
+            name: "(the test program)".to_owned(),
+            status: Status::Failed,
+            message,
+            ..Self::default()
+        }
+    }
+}
+
 pub fn junit(xml: &str) -> Result<Vec<Case>> {
     let (mut suites, mut cases) = (vec![quick_xml::de::from_str::<Suite>(xml)?], Vec::new());
     while let Some(Suite { testsuite, testcase }) = suites.pop() {
         suites.extend(testsuite.into_iter().rev());
         for JunitCase { name, class, file, failure, error, skipped } in testcase {
+            // pytest leaves a nameless one for a test that ends the whole run.
+            if name.is_empty() {
+                cases.push(Case::broken_off());
+                continue;
+            }
             let remark = failure.into_iter().chain(error).next();
             let status = Status::of(remark.is_some(), !skipped.is_empty());
             let Remark { message, text } = remark.unwrap_or_default();
@@ -144,13 +162,14 @@ pub fn go(events: &str) -> Result<Vec<Case>> {
                     .any(|it| it.status == Status::Failed && it.name.starts_with(&prefix))
             {
                 let status = Status::of(action == "fail", action == "skip");
-                cases.push(Case {
-                    name,
-                    status,
-                    file: None,
-                    message: output.clone(),
-                    trace: output,
-                });
+                // What a test logs comes before its complaint, but a stack starts at the fault.
+                let is_stack = test.is_empty() || output.contains("panic: ");
+                let trace = if is_stack {
+                    output.clone()
+                } else {
+                    output.lines().rev().collect::<Vec<_>>().join("\n")
+                };
+                cases.push(Case { name, status, file: None, message: output, trace });
             }
         }
     }
@@ -160,6 +179,8 @@ pub fn go(events: &str) -> Result<Vec<Case>> {
 /// Rust's test harness has no stable report but its text.
 #[expect(clippy::unnecessary_wraps, reason = "it is a `Parser`")]
 pub fn libtest(output: &str) -> Result<Vec<Case>> {
+    static PROGRAM: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?m)^running \d+ tests?\r?$").expect("the pattern is valid"));
     static RESULT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(
             r"(?m)^test (.+?)(?: - should panic| - compile(?: fail)?)? \.\.\. (ok|FAILED|ignored)",
@@ -168,7 +189,10 @@ pub fn libtest(output: &str) -> Result<Vec<Case>> {
     });
     let mut cases = Vec::new();
     // Two test programs may each have a test of the same name.
-    for program in output.split("\ntest result: ") {
+    for program in PROGRAM.split(output).skip(1) {
+        if !program.contains("\ntest result: ") {
+            cases.push(Case::broken_off());
+        }
         let (results, details) = program.split_once("\nfailures:").unwrap_or((program, ""));
         for (_, [name, result]) in RESULT.captures_iter(results).map(|it| it.extract()) {
             let after = details

@@ -18,6 +18,7 @@ pub struct Report {
     exit_code: Option<i32>,
     /// The end of what it printed, where the tests do not explain how it ended.
     pub output: String,
+    pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -85,7 +86,9 @@ impl Report {
             _ if !wants_report => Ending::Failed,
             _ => Ending::Error,
         };
-        let is_explained = ending == Ending::Passed || (ending == Ending::Failed && wants_report);
+        let is_placed = |test: &Test| test.status != Status::Failed || test.file.is_some();
+        let is_explained = ending == Ending::Passed
+            || (ending == Ending::Failed && wants_report && tests.iter().all(is_placed));
         let ends = [&finished.stdout, &finished.stderr].map(|stream| {
             let plain = redact(&anstream::adapter::strip_str(stream).to_string());
             plain[plain.ceil_char_boundary(plain.len().saturating_sub(OUTPUT_BYTES))..]
@@ -93,7 +96,15 @@ impl Report {
                 .to_owned()
         });
         let output = if is_explained { String::new() } else { ends.join("\n").trim().to_owned() };
-        Self { runner, folder, tests, ending, exit_code: finished.exit_code, output }
+        Self {
+            runner,
+            folder,
+            tests,
+            ending,
+            exit_code: finished.exit_code,
+            output,
+            warnings: Vec::new(),
+        }
     }
 
     pub fn with(&self, status: Status) -> impl Iterator<Item = &Test> {
@@ -112,6 +123,7 @@ impl Report {
             Ending::Timeout => "it ran out of time".to_owned(),
         };
         let mut parts = vec![format!("{} in {}: {verdict}.", self.runner, self.folder)];
+        parts.extend(self.warnings.iter().cloned());
         parts.extend(self.with(Status::Failed).take(FAILURES_SHOWN).map(Test::text));
         parts.extend((!self.output.is_empty()).then(|| self.output.clone()));
         parts.join("\n\n")
@@ -130,6 +142,7 @@ impl Report {
             "failures": self.with(Status::Failed).take(FAILURES_SHOWN).collect::<Vec<_>>(),
             "truncated": failed > FAILURES_SHOWN,
             "output": self.output,
+            "warnings": self.warnings,
         })
     }
 

@@ -27,6 +27,7 @@ pub struct Selection<'a> {
     pub path: &'a str,
     pub is_file: bool,
     pub filter: Option<&'a str>,
+    pub options: Vec<String>,
 }
 
 /// Of two in one folder, the first is taken.
@@ -138,12 +139,15 @@ pub fn configured(
 }
 
 pub fn is_python_test(name: &str) -> bool {
-    name.strip_suffix(".py").is_some_and(|stem| stem.starts_with("test") || stem.ends_with("_test"))
+    name.strip_suffix(".py").is_some_and(|stem| {
+        ["test", "tests"].contains(&stem) || stem.starts_with("test_") || stem.ends_with("_test")
+    })
 }
 
 /// Tests of a source file may be anywhere in its crate, so only a test target narrows the run.
 fn cargo(selection: &Selection) -> Vec<String> {
-    let mut words = words("test --no-fail-fast --color=never");
+    let mut words =
+        [words("test --no-fail-fast --color=never"), selection.options.clone()].concat();
     let target = selection
         .path
         .strip_prefix("tests/")
@@ -155,7 +159,8 @@ fn cargo(selection: &Selection) -> Vec<String> {
 
 fn go(selection: &Selection) -> Vec<String> {
     let mut words = words("test -json -fullpath");
-    words.extend(selection.pattern("-run"));
+    let test = selection.filter.map(|name| name.find(".Test").map_or(name, |at| &name[at + 1..]));
+    words.extend(pattern("-run", test));
     words.push(match (selection.is_file, selection.path) {
         (true, path) => format!("./{}", path.rsplit_once('/').map_or("", |(folder, _)| folder)),
         (false, "") => "./...".to_owned(),
@@ -169,7 +174,8 @@ fn pytest(selection: &Selection) -> Vec<String> {
     let mut words = words(
         "-q --color=no -p no:cacheprovider --continue-on-collection-errors -o junit_family=xunit1 --junitxml={junit}",
     );
-    words.extend(selection.filter.into_iter().flat_map(|it| ["-k", it].map(str::to_owned)));
+    words
+        .extend(selection.without_class().into_iter().flat_map(|it| ["-k", it].map(str::to_owned)));
     let name = selection.path.rsplit('/').next().unwrap_or_default();
     words.extend(selection.argument().filter(|_| !selection.is_file || is_python_test(name)));
     words
@@ -177,22 +183,26 @@ fn pytest(selection: &Selection) -> Vec<String> {
 
 fn phpunit(selection: &Selection) -> Vec<String> {
     let mut words = words("--colors=never --do-not-cache-result --log-junit={junit}");
-    words.extend(selection.pattern("--filter"));
+    words.extend(pattern("--filter", selection.without_class()));
     words.extend(selection.argument().filter(|it| !selection.is_file || it.ends_with("Test.php")));
     words
 }
 
 fn vitest(selection: &Selection) -> Vec<String> {
     let mut words = words(if selection.is_file { "related --run" } else { "run" });
-    words.extend(self::words("--reporter=json --outputFile={junit}"));
-    words.extend(selection.pattern("--testNamePattern"));
+    words.extend(self::words("--reporter=dot --reporter=json --outputFile.json={junit}"));
+    words.extend(
+        selection.options.iter().cloned().chain(pattern("--testNamePattern", selection.filter)),
+    );
     words.extend(selection.argument());
     words
 }
 
 fn jest(selection: &Selection) -> Vec<String> {
     let mut words = words("--ci --coverage=false --watchman=false --json --outputFile={junit}");
-    words.extend(selection.pattern("--testNamePattern"));
+    words.extend(
+        selection.options.iter().cloned().chain(pattern("--testNamePattern", selection.filter)),
+    );
     if selection.is_file {
         words.extend(["--findRelatedTests".to_owned()].into_iter().chain(selection.argument()));
     } else if !selection.path.is_empty() {
@@ -206,9 +216,23 @@ impl Selection<'_> {
         (!self.path.is_empty()).then(|| format!("./{}", self.path))
     }
 
-    fn pattern(&self, option: &str) -> Option<String> {
-        self.filter.map(|filter| format!("{option}={}", literally(filter)))
+    /// A JUnit report puts the class before a test's name.
+    fn without_class(&self) -> Option<&str> {
+        self.filter.map(|name| {
+            name.split('[').next().and_then(|it| it.rfind('.')).map_or(name, |at| &name[at + 1..])
+        })
     }
+}
+
+impl Runner {
+    pub fn takes(&self, file: &RepoPath) -> bool {
+        let extension = file.extension();
+        self.extensions.split(' ').any(|it| it == extension)
+    }
+}
+
+fn pattern(option: &str, text: Option<&str>) -> Option<String> {
+    text.map(|text| format!("{option}={}", literally(text)))
 }
 
 /// A pattern that Go, PHP and JavaScript all read as this text.

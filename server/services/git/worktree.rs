@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::Repository;
 
@@ -13,8 +13,9 @@ impl Repository {
         Self::discover(folder).await
     }
 
-    /// Git refuses if the worktree or its branch holds any work.
+    /// Fails if the worktree or its branch holds any work.
     pub async fn remove_worktree(&self, worktree: &Self, branch: &str) -> Result<()> {
+        ensure!(worktree.ignored_paths().await?.is_empty(), "git would delete the ignored files");
         self.run(&["worktree", "remove", "--", &worktree.root.to_string_lossy()], b"").await?;
         self.run(&["branch", "--delete", "--", branch], b"").await.map(drop)
     }

@@ -81,15 +81,16 @@ impl ViewImage {
         }
         ensure!(image.bytes.len() <= max_bytes, too_large(path, max_bytes));
 
-        let (mut data, encoded) = (describe(&image), BASE64_STANDARD.encode(&image.bytes));
+        let (mut data, base64) = (describe(&image), BASE64_STANDARD.encode(&image.bytes));
         data["path"] = json!(path);
         data["resized"] = json!(resized);
         data["original"] = original;
         data["warnings"] = json!([]);
-        data["base64"] = json!(encoded);
-        data["data_url"] = json!(format!("data:{};base64,{encoded}", image.mime_type()));
-        let image = (self.output != Some(Form::DataUrl)).then(|| (image.mime_type(), encoded));
-        Ok(Output { text, data, image })
+        let data_url = format!("data:{};base64,{base64}", image.mime_type());
+        let encoded =
+            [("base64".to_owned(), json!(base64)), ("data_url".to_owned(), json!(data_url))];
+        let image = (self.output != Some(Form::DataUrl)).then(|| (image.mime_type(), base64));
+        Ok(Output { text, data, image, encoded: encoded.into_iter().collect() })
     }
 }
 

@@ -64,12 +64,10 @@ impl Tool for RunFormatter {
 impl RunFormatter {
     async fn plan(&self, context: &ToolContext) -> Result<Vec<(RepoPath, Formatting)>> {
         let mut files = super::chosen_files(context, self.path.as_deref()).await?;
-        // A folder may hold dependencies, which are left alone; one file that is named is refused.
+        // Of several, those that an agent may not freely edit are left alone.
         if files.len() > 1 {
             let policy = &context.snapshot.workspace().policy;
-            files.retain(|path| {
-                !matches!(policy.decide(&Access::Write(path.clone())), Decision::Deny(_))
-            });
+            files.retain(|path| policy.decide(&Access::Write(path.clone())) == Decision::Allow);
         }
         let mut plan = Vec::new();
         for path in files {

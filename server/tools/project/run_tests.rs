@@ -14,7 +14,7 @@ use crate::project::testing::{self, Plan, Request};
 pub struct RunTests {
     /// A test file, a folder, or a source file whose tests are wanted. It picks the package.
     path: Option<String>,
-    /// Only tests whose name holds this.
+    /// Only the tests with this name, or part of one. For a Go subtest, `Parent/part`.
     filter: Option<String>,
     /// For a package with several: cargo, go, pytest, pest, phpunit, vitest or jest.
     runner: Option<String>,

@@ -14,7 +14,7 @@ pub struct Hunk {
     /// The old and the new lines that the header promises and that have not come yet.
     pub owed: Option<(usize, usize)>,
     /// Empty lines, which are context that lost its space only if more of the hunk follows.
-    blanks: usize,
+    pub blanks: usize,
 }
 
 impl Hunk {

@@ -86,6 +86,9 @@ impl<'a> File<'a> {
                 (_, [_, _, ..]) if !hunk.at_end => {
                     Err("is ambiguous: its `@@` line occurs several times; add context".to_owned())
                 }
+                (_, []) if !hunk.at_end && !hunk.anchors.is_empty() => {
+                    Err("does not match: its `@@` line is not in the file".to_owned())
+                }
                 _ => Ok(count),
             };
         }
@@ -94,6 +97,12 @@ impl<'a> File<'a> {
         if let Some(first) = scopes.first() {
             found.retain(|start| start + old.len() > first.start);
             prefer(&mut found, |start| scopes.iter().any(|scope| scope.contains(&start)));
+            // An anchor that opens no block only says where to start looking.
+            let has_body = |scope: &Range<usize>| {
+                scope.clone().skip(1).any(|it| !self.text.line(it).trim().is_empty())
+            };
+            found
+                .retain(|start| scopes.iter().any(|scope| !has_body(scope) || *start <= scope.end));
         }
         prefer(&mut found, |start| self.holds(start, &old, |line| line));
         prefer(&mut found, |start| hunk.start == Some(start + 1));

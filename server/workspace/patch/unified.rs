@@ -24,7 +24,7 @@ struct Section {
 
 pub fn parse(lines: &[&str]) -> Result<Patch> {
     let mut sections: Vec<Section> = Vec::new();
-    let (mut rest, mut in_hunk) = (lines, false);
+    let (mut rest, mut in_hunk, mut warnings) = (lines, false, Vec::new());
     while let [line, following @ ..] = rest {
         rest = following;
         let hunk = sections.last_mut().and_then(|it| it.hunks.last_mut()).filter(|_| in_hunk);
@@ -44,17 +44,27 @@ pub fn parse(lines: &[&str]) -> Result<Patch> {
             // The next mail's message may hold anything.
             let next = following.iter().position(|line| line.starts_with("diff --git "));
             (rest, in_hunk) = (&following[next.unwrap_or(following.len())..], false);
-        } else if !hunk.is_some_and(|hunk| hunk.take(line)) {
+        } else if let (false, follows) =
+            hunk.map_or((false, None), |it| (it.take(line), Some(it.blanks)))
+        {
             // Prose around a patch is passed over, but never a line that was meant as a change.
-            let is_closing = ["```", "diff ", "Index: "].iter().any(|it| line.starts_with(it));
-            ensure!(is_closing || owed.is_none_or(|owed| owed == (0, 0)), stray(line));
+            let closings =
+                ["```", "diff ", "Index: ", "Only in ", "Binary files ", "Common subdirectories"];
+            if let Some(blanks) =
+                follows.filter(|_| !closings.iter().any(|it| line.starts_with(it)))
+            {
+                ensure!(blanks > 0 && owed.is_none_or(|owed| owed == (0, 0)), stray(line));
+                warnings.push(format!(
+                    "the text from `{line:.80}` on is no part of a hunk, and was passed over"
+                ));
+            }
             in_hunk = false;
             if let Some(section) = sections.last_mut() {
                 section.note(line)?;
             }
         }
     }
-    let mut patch = Patch { files: Vec::new(), warnings: Vec::new() };
+    let mut patch = Patch { files: Vec::new(), warnings };
     for section in sections {
         let changes_mode = section.changes_mode;
         let file = section.finish()?;

@@ -130,3 +130,16 @@ fn a_long_run_stays_inside_the_context_and_keeps_its_notes() {
         &["Mend the total.", "The fault is in cart.py.", "Called read_file"],
     );
 }
+
+#[test]
+fn work_that_git_ignores_is_named_and_kept() {
+    for (call, changed) in
+        [(create("a.out", "a\n"), json!(["a.out"])), (shell("touch a.out"), json!([]))]
+    {
+        let server = calling(vec![call]);
+        let project = reviewed_by(&server, &[(".gitignore", "*.out\n")]);
+        let report = run(&project, &["--worktree", "--yes"]).json(0);
+        assert!(Path::new(report["worktree"].as_str().unwrap()).join("a.out").exists());
+        assert_eq!(report["files_changed"], changed);
+    }
+}

@@ -313,6 +313,7 @@ fn view_image_shrinks_only_what_passes_a_limit() {
         &whole["structuredContent"],
         &json!({"width": 80, "height": 40, "resized": false}),
     );
+    assert!(!whole["content"][0].to_string().contains(&encoded));
     let url = &mcp.call("view_image", json!({"path": "a.png", "output": "data_url"}))["result"];
     assert_eq!(url["structuredContent"]["data_url"], format!("data:image/png;base64,{encoded}"));
     assert_eq!(url["content"].as_array().unwrap().len(), 1);

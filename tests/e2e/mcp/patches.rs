@@ -234,3 +234,20 @@ fn what_is_no_whole_patch_is_refused() {
     }
     assert_eq!(project.git(&["status", "--short"]), "");
 }
+
+#[test]
+fn no_line_is_dropped_unseen_and_no_hunk_strays_from_its_anchor() {
+    let project = Project::with(&[("a.py", "def a():\n    return 0\ndef b():\n    return 1\n")]);
+    let mut mcp = Mcp::start(&project, &[]);
+    let added = "--- /dev/null\n+++ b/n.py\n@@ -0,0 +1 @@\n+x = 1\n";
+    let update = |hunk| format!("*** Begin Patch\n*** Update File: a.py\n{hunk}*** End Patch\n");
+    for patch in [
+        format!("{added}y = 2\n"),
+        update("@@ def a():\n-    return 1\n+    return 2\n"),
+        update("@@ def c():\n+    log()\n"),
+    ] {
+        mcp.fails("apply_patch", json!({"patch": patch}), "PATCH_FAILED");
+    }
+    let result = mcp.ok("apply_patch", json!({"patch": format!("{added}\nThat is all.\n")}));
+    assert_has(&result["warnings"].to_string(), &["That is all."]);
+}
