@@ -17,12 +17,16 @@ pub struct Abilities {
     pub progress: bool,
     pub pulls_settings: bool,
     pub shows_documents: bool,
+    pub previews: bool,
+    pub asks: bool,
+    pub shows_status: bool,
 }
 
 impl Abilities {
     pub fn of(params: &InitializeParams) -> Self {
         let offered = json!(params.capabilities);
         let edits = &offered["workspace"]["workspaceEdit"];
+        let own = &offered["experimental"]["secondlook"];
         let operations = &edits["resourceOperations"];
         let can = |operation: &str| {
             operations.as_array().is_some_and(|all| all.contains(&json!(operation)))
@@ -49,6 +53,9 @@ impl Abilities {
             progress: offered["window"]["workDoneProgress"] == true,
             pulls_settings: offered["workspace"]["configuration"] == true,
             shows_documents: offered["window"]["showDocument"]["support"] == true,
+            previews: own["preview"] == true,
+            asks: own["ask"] == true,
+            shows_status: own["status"] == true,
         }
     }
 }

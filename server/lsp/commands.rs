@@ -15,7 +15,7 @@ use tower_lsp::lsp_types::{ExecuteCommandParams, MessageType, Url};
 use super::editor::Editor;
 use super::jobs::{Kind, shielded};
 use super::publisher::{self, Wake};
-use super::{dismissals, explanations, fixes, reviews, uri};
+use super::{dismissals, explanations, fixes, questions, reviews, uri};
 use crate::base::config;
 use crate::base::finding::Finding;
 use crate::base::outcome::describe;
@@ -164,7 +164,7 @@ async fn offer_trust(editor: &Editor, within: &Within) -> anyhow::Result<()> {
         );
         message =
             "not trusted. If your editor showed no question, run `secondlook trust` in a terminal";
-        if editor.ask(&question, "Trust").await {
+        if questions::pick(editor, &question, &["Trust"]).await == Some(0) {
             offer.grant(session.root())?;
             publisher::refresh(editor, vec![Wake::Repository(session.root().to_owned())]).await;
             message = "trusted, until a setting changes or you run `secondlook trust --revoke`";

@@ -9,9 +9,13 @@ use tower_lsp::lsp_types::MessageType;
 use super::commands::Within;
 use super::editor::Editor;
 use super::publisher::{self, Wake};
+use super::questions;
 use crate::base::config::DISMISSED_FILE;
+use crate::base::task::Stop;
 use crate::review::dismissals::Dismissal;
 use crate::session::{Audience, Session};
+
+const WHY: &str = "Why is this no problem? Later reviews learn from it. You may leave it empty.";
 
 #[derive(Deserialize)]
 pub struct Arguments {
@@ -22,8 +26,16 @@ pub struct Arguments {
 }
 
 pub enum Order {
-    Dismiss { session: Arc<Session>, dismissal: Box<Dismissal>, reason: String, audience: Audience },
-    Undo { sessions: Vec<Arc<Session>>, id: String },
+    Dismiss {
+        session: Arc<Session>,
+        dismissal: Box<Dismissal>,
+        reason: Option<String>,
+        audience: Audience,
+    },
+    Undo {
+        sessions: Vec<Arc<Session>>,
+        id: String,
+    },
 }
 
 impl Arguments {
@@ -40,12 +52,21 @@ impl Arguments {
                 .ok_or(error)
         })?;
         let audience = if self.private == Some(true) { Audience::Private } else { Audience::Team };
-        let reason = self.reason.unwrap_or_default();
-        Ok(Order::Dismiss { session, dismissal: Box::new(dismissal), reason, audience })
+        Ok(Order::Dismiss {
+            session,
+            dismissal: Box::new(dismissal),
+            reason: self.reason,
+            audience,
+        })
     }
 }
 
-pub async fn carry_out(editor: &Editor, order: Order) -> Result<()> {
+pub async fn carry_out(editor: &Editor, mut order: Order) -> Result<()> {
+    if let Order::Dismiss { reason: reason @ None, .. } = &mut order
+        && let Some(answers) = questions::text(editor, WHY).await
+    {
+        *reason = Some(answers.into_iter().next().ok_or(Stop::Cancelled)?);
+    }
     let (session, message) = tokio::task::spawn_blocking(|| write(order)).await??;
     publisher::refresh(editor, vec![Wake::Repository(session.root().to_owned())]).await;
     editor.say(MessageType::INFO, &message).await;
@@ -57,7 +78,7 @@ fn write(order: Order) -> Result<(Arc<Session>, String)> {
     match order {
         Order::Dismiss { session, dismissal, reason, audience } => {
             let undo = format!("`secondlook dismiss --undo {}` takes it back", dismissal.id);
-            session.dismiss(*dismissal, &reason, audience)?;
+            session.dismiss(*dismissal, &reason.unwrap_or_default(), audience)?;
             let place = match audience {
                 Audience::Team => format!("in {DISMISSED_FILE}"),
                 Audience::Private => "for you only".to_owned(),

@@ -9,15 +9,17 @@ use parking_lot::Mutex;
 use regex::{Captures, Regex};
 use tokio::sync::mpsc::{self, UnboundedSender};
 use tower_lsp::Client;
-use tower_lsp::lsp_types::{MessageActionItem, MessageType, Range, Url};
+use tower_lsp::lsp_types::{MessageType, Range, Url};
 
 use super::abilities::Abilities;
 use super::delivery::Courier;
 use super::documents::Documents;
 use super::jobs::Jobs;
+use super::preview::Previews;
 use super::publisher::{self, Publisher};
 use super::roots::Roots;
 use super::saves;
+use super::status::StatusLine;
 use crate::base::config::Overrides;
 use crate::base::finding::Site;
 use crate::base::path::RepoPath;
@@ -33,6 +35,8 @@ pub struct Editor {
     pub jobs: Jobs,
     pub publisher: Publisher,
     pub courier: Courier,
+    pub previews: Previews,
+    pub status: StatusLine,
     /// Each file that is saved.
     pub saves: UnboundedSender<PathBuf>,
     warned: Mutex<HashSet<String>>,
@@ -51,6 +55,8 @@ impl Editor {
             jobs: Jobs::default(),
             publisher,
             courier: Courier::default(),
+            previews: Previews::default(),
+            status: StatusLine::default(),
             saves,
             warned: Mutex::default(),
         });
@@ -87,18 +93,6 @@ impl Editor {
             tokio::spawn(async move { client.show_message(MessageType::WARNING, text).await });
         }
     }
-
-    /// A client that cannot ask answers with an error, which is a no.
-    pub async fn ask(&self, question: &str, yes: &str) -> bool {
-        let item =
-            |title: &str| MessageActionItem { title: title.to_owned(), properties: [].into() };
-        let (client, text, items) =
-            (self.client.clone(), message(question), vec![item(yes), item("Cancel")]);
-        let answer = detached(async move {
-            client.show_message_request(MessageType::WARNING, text, Some(items)).await
-        });
-        answer.await.and_then(Result::ok).flatten().is_some_and(|item| item.title == yes)
-    }
 }
 
 /// tower-lsp panics if a reply arrives for a request whose future was dropped, so every request
@@ -109,7 +103,7 @@ pub fn detached<T: Send + 'static>(
     tokio::spawn(request).map(Result::ok)
 }
 
-fn message(text: &str) -> String {
+pub fn message(text: &str) -> String {
     format!("secondlook: {}", inert(text))
 }
 

@@ -57,8 +57,7 @@ pub async fn explain(editor: &Arc<Editor>, order: Order) -> Result<()> {
         }
     };
     let ticket =
-        Ticket::start(editor, &session, Kind::Explanation, "Explaining", &CancellationToken::new())
-            .await;
+        Ticket::start(editor, &session, Kind::Other, "Explaining", &CancellationToken::new()).await;
     let answer = session.explain(&ticket.job, &subject).await.context("not explained")?;
     drop(ticket);
     let is_long = answer.contains('\n') || answer.chars().count() > MESSAGE_CHARACTERS;

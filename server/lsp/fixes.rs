@@ -12,6 +12,7 @@ use super::commands::Within;
 use super::delivery::{self, Delivered};
 use super::editor::Editor;
 use super::jobs::{Kind, Ticket};
+use super::preview;
 use super::publisher::{self, Wake};
 use crate::base::finding::Finding;
 use crate::base::text::{Text, clip};
@@ -76,10 +77,20 @@ pub async fn fix(editor: &Arc<Editor>, order: Order) -> Result<()> {
     };
     let ticket =
         Ticket::start(editor, &session, Kind::Fix, "Fixing", &CancellationToken::new()).await;
+    let is_suggestion = matches!(target, Target::Suggestion(_));
     let (changes, account) = session.propose(&ticket.job, target).await.context("not fixed")?;
     // This cancels the ticket if the branch was switched and no watcher has said so yet.
     publisher::refresh(editor, vec![Wake::Repository(session.root().to_owned())]).await;
 
+    let (title, summary) = ("Fix", format!("{account}\nNothing was run."));
+    if !is_suggestion
+        && !preview::is_accepted(editor, &session, &changes, title, &summary, &ticket.cancel)
+            .await
+            .context("the fix was not applied")?
+    {
+        editor.say(MessageType::INFO, "rejected; nothing was changed").await;
+        return Ok(());
+    }
     let turn = editor.courier.take_turn().await;
     let delivered =
         delivery::deliver(editor, &session, &changes, "secondlook fix", &ticket.cancel).await;

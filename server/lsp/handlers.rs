@@ -12,7 +12,7 @@ use super::abilities::Abilities;
 use super::editor::{Editor, detached};
 use super::position::Units;
 use super::publisher::Wake;
-use super::{actions, commands, uri};
+use super::{actions, commands, hover, uri};
 use crate::base::path::canonical;
 
 pub struct Handlers(pub Arc<Editor>);
@@ -33,6 +33,9 @@ impl LanguageServer for Handlers {
     }
 
     async fn initialized(&self, _: lsp::InitializedParams) {
+        if self.0.abilities().shows_status {
+            self.0.status.keep_sending(self.0.client.clone());
+        }
         // Earlier findings are shown before any file is opened.
         for folder in self.0.roots.folders() {
             self.0.publisher.wake(Wake::Repository(folder));
@@ -111,6 +114,10 @@ impl LanguageServer for Handlers {
     ) -> Result<Option<lsp::CodeActionResponse>> {
         self.0.publisher.wait_for_first_looks().await;
         Ok(Some(actions::offer(&self.0, &params).unwrap_or_default()))
+    }
+
+    async fn hover(&self, params: lsp::HoverParams) -> Result<Option<lsp::Hover>> {
+        Ok(hover::at(&self.0, &params.text_document_position_params))
     }
 
     async fn execute_command(&self, params: lsp::ExecuteCommandParams) -> Result<Option<Value>> {
@@ -201,6 +208,7 @@ fn capabilities(abilities: Abilities) -> lsp::ServerCapabilities {
         } else {
             true.into()
         }),
+        hover_provider: Some(true.into()),
         execute_command_provider: Some(lsp::ExecuteCommandOptions {
             commands: commands::ALL.map(str::to_owned).into(),
             ..Default::default()

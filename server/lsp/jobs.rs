@@ -15,7 +15,10 @@ use tokio_util::sync::CancellationToken;
 use tower_lsp::lsp_types::{self as lsp, ProgressToken, WorkDoneProgress, notification, request};
 
 use super::editor::Editor;
+use super::extensions::Ask;
 use super::publisher::{self, Wake};
+use super::questions;
+use crate::base::budget::Usage;
 use crate::base::task::{Event, Host, Job};
 use crate::base::text::printable;
 use crate::session::Session;
@@ -40,7 +43,7 @@ pub struct Running {
 pub enum Kind {
     Review,
     Fix,
-    Explanation,
+    Other,
 }
 
 /// A job in progress. Dropping it ends the progress display.
@@ -78,6 +81,12 @@ impl Jobs {
     pub fn any(&self, which: impl Fn(&Running) -> bool) -> bool {
         self.running.lock().iter().any(which)
     }
+
+    fn change(&self, editor: &Editor, spent: Usage, change: impl FnOnce(&mut Vec<Running>)) {
+        let mut running = self.running.lock();
+        change(&mut running);
+        editor.status.update(running.last().map(|job| job.kind), spent);
+    }
 }
 
 impl Ticket {
@@ -99,7 +108,7 @@ impl Ticket {
             started: false,
             cancel: cancel.clone(),
         };
-        editor.jobs.running.lock().push(running);
+        editor.jobs.change(editor, Usage::default(), |all| all.push(running));
         let (updates, received) = mpsc::unbounded_channel();
         if editor.abilities().progress {
             tokio::spawn(show_progress(
@@ -128,7 +137,8 @@ impl Ticket {
 
 impl Drop for Ticket {
     fn drop(&mut self) {
-        self.editor.jobs.running.lock().retain(|job| job.token != self.token);
+        let remove = |all: &mut Vec<Running>| all.retain(|job| job.token != self.token);
+        self.editor.jobs.change(&self.editor, self.job.budget().spent(), remove);
         self.editor.jobs.ended.notify_waiters();
         drop(self.updates.send(None));
     }
@@ -150,7 +160,19 @@ impl Host for EditorHost {
     }
 
     async fn confirm(&self, question: &str) -> bool {
-        self.editor.ask(question, "Allow").await
+        questions::pick(&self.editor, question, &["Allow"]).await == Some(0)
+    }
+
+    async fn choose(
+        &self,
+        question: &str,
+        options: &[String],
+        several: bool,
+    ) -> Option<Vec<String>> {
+        // The words are the model's, and must not pass for one of our own questions.
+        let (question, options) = (format!("The agent asks: {question}"), options.to_vec());
+        let ask = Ask { question, options, several, free_text: true };
+        questions::ask(&self.editor, ask).await.filter(|answers| !answers.is_empty())
     }
 }
 

@@ -1,0 +1,55 @@
+//! `textDocument/hover`: all that is known of the findings under the cursor.
+
+use tower_lsp::lsp_types::{self as lsp, Hover, HoverContents, MarkupContent, MarkupKind};
+
+use super::editor::{Editor, inert};
+use super::uri;
+use crate::base::finding::{Edit, Finding, Verification};
+use crate::base::path::canonical;
+use crate::base::secrets::redact;
+use crate::base::text::{one_line, printable};
+
+pub fn at(editor: &Editor, place: &lsp::TextDocumentPositionParams) -> Option<Hover> {
+    let file = canonical(&uri::to_path(&place.text_document.uri)?);
+    let (session, path) = editor.roots.known(&file)?;
+    let findings = session.findings_in(&path);
+    let positions = editor.abilities().counting.within(findings.first()?.site.text.as_str());
+    let ranges = findings.iter().map(|finding| (positions.range(&finding.site.range), finding));
+    let under: Vec<_> =
+        ranges.filter(|(range, _)| (range.start..=range.end).contains(&place.position)).collect();
+    let parts: Vec<_> = under.iter().map(|(_, finding)| describe(finding)).collect();
+    let content = MarkupContent { kind: MarkupKind::Markdown, value: parts.join("\n\n---\n\n") };
+    Some(Hover { contents: HoverContents::Markup(content), range: Some(under.first()?.0) })
+}
+
+fn describe(finding: &Finding) -> String {
+    let Finding { id, title, severity, category, source, .. } = finding;
+    let doubt = match finding.backing.verification {
+        Verification::Passed => ", verified",
+        Verification::Missing => ", not verified",
+        Verification::NotWanted => "",
+    };
+    let mut prose = vec![finding.explanation().replace('\n', "  \n")];
+    let related = finding.related.iter();
+    prose.extend(related.map(|it| format!("- `{}`: {}", it.site.location(), it.message)));
+    let facts = format!("{} · {category} · {source}{doubt} · {id}", severity.name());
+    let fix = (!finding.fix.is_empty()).then(|| suggestion(&finding.fix));
+    let heading = inert(&format!("**{}**  \n*{}*", one_line(title), one_line(&facts)));
+    let parts = [heading].into_iter().chain(fix).chain([inert(&prose.join("\n\n"))]);
+    parts.collect::<Vec<_>>().join("\n\n")
+}
+
+/// It comes before the prose, where no fence that a model left open can turn it into Markdown.
+fn suggestion(edits: &[Edit]) -> String {
+    let marked = |sign: char, text: &str| -> Vec<String> {
+        printable(&redact(text)).lines().map(|line| format!("{sign}{line}")).collect()
+    };
+    let lines = edits.iter().flat_map(|Edit { site, replacement }| {
+        let (whole, text) = (site.text.span(site.text.lines_of(&site.range)), site.text.as_str());
+        let before = &text[whole.start.min(site.range.start)..site.range.start];
+        let after = &text[site.range.end..whole.end.max(site.range.end)];
+        let [old, new] = [site.code(), replacement].map(|it| format!("{before}{it}{after}"));
+        [marked('-', &old), marked('+', &new)].concat()
+    });
+    format!("```diff\n{}\n```", lines.collect::<Vec<_>>().join("\n"))
+}

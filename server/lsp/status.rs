@@ -1,0 +1,53 @@
+//! What the server is doing and has spent, for a client's status line.
+
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use tower_lsp::Client;
+
+use super::extensions::Status;
+use super::jobs::Kind;
+use crate::base::budget::Usage;
+
+pub struct StatusLine {
+    spent: Mutex<Usage>,
+    latest: watch::Sender<Status>,
+}
+
+impl Default for StatusLine {
+    fn default() -> Self {
+        let status = Status { state: "idle".to_owned(), tokens: 0, cost_usd: Some(0.0) };
+        Self { spent: Mutex::default(), latest: watch::Sender::new(status) }
+    }
+}
+
+impl StatusLine {
+    /// `running` is the newest job's kind, and `usage` that of a job that has just ended.
+    pub fn update(&self, running: Option<Kind>, usage: Usage) {
+        let mut spent = self.spent.lock();
+        *spent = spent.plus(usage);
+        let state = match running {
+            None => "idle",
+            Some(Kind::Review) => "reviewing",
+            Some(Kind::Fix) => "fixing",
+            Some(Kind::Other) => "working",
+        };
+        let is_priced = usage.tokens() == 0 || usage.estimated_cost_usd.is_some();
+        self.latest.send_modify(|status| {
+            let is_known = is_priced && status.cost_usd.is_some();
+            status.cost_usd = is_known.then(|| spent.estimated_cost_usd.unwrap_or_default());
+            (status.state, status.tokens) = (state.to_owned(), spent.tokens());
+        });
+    }
+
+    /// One task sends them all, so that an older one cannot arrive last.
+    pub fn keep_sending(&self, client: Client) {
+        let mut updates = self.latest.subscribe();
+        updates.mark_changed();
+        tokio::spawn(async move {
+            while updates.changed().await.is_ok() {
+                let status = updates.borrow_and_update().clone();
+                client.send_notification::<Status>(status).await;
+            }
+        });
+    }
+}
