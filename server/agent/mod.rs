@@ -3,6 +3,8 @@
 mod recovery;
 mod transcript;
 
+use std::ops::RangeInclusive;
+
 use anyhow::{Result, bail};
 use serde::de::DeserializeOwned;
 
@@ -31,42 +33,81 @@ pub struct Agent<'a> {
     pub system: &'static str,
 }
 
-impl Agent<'_> {
+/// A task in progress. Its steps and its budget are for all of its replies together.
+pub struct Work<'a> {
+    agent: &'a Agent<'a>,
+    job: Job,
+    task: String,
+    tools: Vec<ToolSpec>,
+    transcript: Transcript,
+    steps: RangeInclusive<u64>,
+    token_limit: u64,
+}
+
+impl Work<'_> {
     /// Works until the model replies without calling a tool, and returns that reply.
-    pub async fn work(&self, job: &Job, task: &str) -> Result<String> {
-        let job = &job.part(self.limits.agent_allowance());
-        let tools = self.gate.specs();
-        let mut transcript = Transcript::new(self.system, &tools, task);
-        let (mut cut_offs, mut limit) = (0, self.model.input_tokens_limit());
-        for step in 1..=self.limits.agent_steps {
-            match self.model.complete(job, &transcript.request(Offer::Tools(&tools))).await {
-                Ok(reply) if reply.calls.is_empty() => return Ok(reply.text),
-                Ok(reply) => self.answer(job, &mut transcript, reply, step, |_| None).await,
+    pub async fn until_reply(&mut self) -> Result<String> {
+        let Self { agent, job, task, tools, transcript, steps, token_limit: limit } = self;
+        let mut cut_offs = 0;
+        for step in steps {
+            match agent.model.complete(job, &transcript.request(Offer::Tools(tools))).await {
+                Ok(reply) if reply.calls.is_empty() => {
+                    let text = reply.text.clone();
+                    // Providers refuse a message with nothing in it.
+                    if !text.trim().is_empty() {
+                        transcript.hear(reply);
+                    }
+                    return Ok(text);
+                }
+                Ok(reply) => agent.answer(job, transcript, reply, step, |_| None).await,
                 Err(error) if is_cut_off(&error) && cut_offs + 1 < PATIENCE => {
                     cut_offs += 1;
                     transcript.say(BE_BRIEF);
                 }
                 // A server's context may be smaller than the settings say; it tells only by refusing.
                 Err(error) if overflows(&error) && transcript.has_turns() => {
-                    limit = limit.min(transcript.tokens() * 3 / 4);
-                    transcript = transcript.continued(&tools, task, "", limit);
+                    *limit = (*limit).min(transcript.tokens() * 3 / 4);
+                    *transcript = transcript.continued(tools, task, "", *limit);
                 }
                 Err(error) => return Err(error),
             }
-            if transcript.is_nearly_full(limit) {
+            if transcript.is_nearly_full(*limit) {
                 job.emit(Event::Activity("making notes, to free the context".to_owned()));
                 transcript.say(HAND_OVER);
-                let notes =
-                    match self.model.complete(job, &transcript.request(Offer::Tools(&tools))).await
-                    {
-                        Ok(reply) => reply.text,
-                        Err(error) if overflows(&error) || is_cut_off(&error) => String::new(),
-                        Err(error) => return Err(error),
-                    };
-                transcript = transcript.continued(&tools, task, &notes, limit);
+                let request = transcript.request(Offer::Tools(tools));
+                let notes = match agent.model.complete(job, &request).await {
+                    Ok(reply) => reply.text,
+                    Err(error) if overflows(&error) || is_cut_off(&error) => String::new(),
+                    Err(error) => return Err(error),
+                };
+                *transcript = transcript.continued(tools, task, &notes, *limit);
             }
         }
-        Err(Stop::MaxStepsReached(self.limits.agent_steps).into())
+        Err(Stop::MaxStepsReached(agent.limits.agent_steps).into())
+    }
+
+    /// Says why the last reply does not end the task.
+    pub fn object(&mut self, objection: &str) {
+        self.transcript.say(objection);
+    }
+}
+
+impl Agent<'_> {
+    pub async fn work(&self, job: &Job, task: &str) -> Result<String> {
+        self.begin(job, task).until_reply().await
+    }
+
+    pub fn begin(&self, job: &Job, task: &str) -> Work<'_> {
+        let tools = self.gate.specs();
+        Work {
+            agent: self,
+            job: job.part(self.limits.agent_allowance()),
+            task: task.to_owned(),
+            transcript: Transcript::new(self.system, &tools, task),
+            tools,
+            steps: 1..=self.limits.agent_steps,
+            token_limit: self.model.input_tokens_limit(),
+        }
     }
 
     /// Works until the model hands in a valid result through `ending`.

@@ -31,6 +31,13 @@ pub trait Host: Send + Sync {
     /// Puts a yes-or-no question to a person. With nobody to ask, the answer is no.
     async fn confirm(&self, question: &str) -> bool;
 
+    /// The same, where a yes may also be for good, and then covers `scope`. `None` if nobody can be
+    /// asked.
+    async fn approve(&self, question: &str, _scope: &str) -> Option<Approval> {
+        self.can_ask().then_some(())?;
+        Some(if self.confirm(question).await { Approval::Once } else { Approval::No })
+    }
+
     /// Lets a person pick among the options or answer in their own words. `None` if nobody did.
     async fn choose(
         &self,
@@ -45,6 +52,13 @@ pub trait Host: Send + Sync {
     fn can_ask(&self) -> bool {
         true
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Approval {
+    No,
+    Once,
+    Always,
 }
 
 #[derive(Clone, Debug)]
@@ -131,6 +145,17 @@ impl Job {
             tokio::time::timeout(patience, self.host.confirm(question)).await == Ok(true);
         self.denials.fetch_add(usize::from(!is_allowed), Ordering::Relaxed);
         is_allowed
+    }
+
+    pub async fn approve(
+        &self,
+        question: &str,
+        scope: &str,
+        patience: Duration,
+    ) -> Option<Approval> {
+        self.may_ask.then_some(())?;
+        let answer = tokio::time::timeout(patience, self.host.approve(question, scope)).await;
+        answer.unwrap_or(Some(Approval::No))
     }
 
     pub async fn choose(

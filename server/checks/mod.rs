@@ -184,7 +184,7 @@ impl Alarm {
     }
 }
 
-fn is_test(path: &RepoPath) -> bool {
+pub fn is_test(path: &RepoPath) -> bool {
     let name = path.as_str().to_lowercase();
     let mut words = name.split(['/', '.', '_', '-']);
     is_test_data(path) || words.any(|word| matches!(word, "test" | "tests" | "spec"))

@@ -46,7 +46,7 @@ pub enum Command {
     Eval(EvalArguments),
     /// Show what is configured, what works and what to do next
     Doctor(DoctorArguments),
-    /// Show the repository's privileged settings and analyzers, and trust them
+    /// Show the repository's privileged settings and tools, and trust them
     Trust {
         /// Take the trust back
         #[arg(long)]

@@ -7,7 +7,8 @@ use clap::builder::styling::{AnsiColor, Style};
 
 use super::arguments::{FixArguments, Format};
 use super::terminal::{
-    BOLD, Terminal, note, print, print_error, print_json, print_raw, safe, text_or_stdin,
+    BOLD, Terminal, has_person, note, print, print_error, print_json, print_raw, safe,
+    text_or_stdin,
 };
 use super::{Invocation, render};
 use crate::base::outcome::Outcome;
@@ -29,13 +30,12 @@ pub async fn run(invocation: &Invocation, arguments: FixArguments) -> Outcome {
         String::new()
     });
     let names = report.changes.names();
+    report.notes.extend((!report.evidence.is_empty()).then(|| report.evidence.join(" ")));
     report.notes.extend(match () {
         () if names.is_empty() => report.failure.is_none().then(|| "Nothing to fix.".to_owned()),
         () if arguments.undo => Some(format!("Undid the last fix in {names}.")),
         () if arguments.dry_run => Some(format!("Would change {names}.")),
-        () => Some(format!(
-            "Changed {names}. Nothing was run; `secondlook fix --undo` takes it back."
-        )),
+        () => Some(format!("Changed {names}. `secondlook fix --undo` takes it back.")),
     });
     let notes: String = report.notes.iter().map(|line| safe(line) + "\n").collect();
     match arguments.model.output {
@@ -67,9 +67,9 @@ async fn fix(invocation: &Invocation, job: &Job, arguments: &FixArguments) -> Re
         "--error is empty; give the message to fix"
     );
     let FixArguments { ids, all, dry_run, .. } = arguments;
-    Ok(session
-        .fix_on_disk(job, FixRequest { ids: ids.clone(), all: *all, error, dry_run: *dry_run })
-        .await)
+    let has_person = has_person() && !arguments.yes;
+    let request = FixRequest { ids: ids.clone(), all: *all, error, dry_run: *dry_run, has_person };
+    Ok(Box::pin(session.fix_on_disk(job, request)).await)
 }
 
 fn patch(job: &Job, changes: &ChangeSet, is_for_applying: bool) -> Result<String> {

@@ -16,7 +16,9 @@ pub async fn run(invocation: &Invocation, revoke: bool) -> Result<Outcome> {
     } else {
         let offer = session.trust_offer().await?;
         if offer.is_empty() {
-            format!("{REPOSITORY_FILE} has no setting that needs trust, and no analyzer is in use.")
+            format!(
+                "{REPOSITORY_FILE} has no setting that needs trust, and no analyzer, test runner or formatter is in use."
+            )
         } else {
             offer.grant(root)?;
             format!(

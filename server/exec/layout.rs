@@ -10,7 +10,7 @@ use tokio::task::spawn_blocking;
 
 use crate::base::path::{RepoPath, canonical};
 use crate::services::git::{EntryKind, Repository};
-use crate::workspace::{Base, Snapshot, Workspace};
+use crate::workspace::{Base, Content, Snapshot, Workspace};
 
 /// Each manifest, and the folder beside it that its dependencies are installed in.
 const DEPENDENCIES: [(&str, &str); 2] =
@@ -56,7 +56,9 @@ impl Layout {
             move || paths.filter_map(|it| Some((it.clone(), on_disk(&workspace, &it)?))).collect();
         let mut sources: Sources = spawn_blocking(look).await?;
         for (path, content) in in_memory.iter().zip(snapshot.read_all(in_memory).await?) {
-            if let Some(bytes) = content.text().and_then(|text| text.encode())
+            if matches!(content, Content::Missing) {
+                sources.remove(path);
+            } else if let Some(bytes) = content.text().and_then(|text| text.encode())
                 && (sources.contains_key(path) || !repository.is_ignored(path).await?)
             {
                 let is_executable = super::mirror::is_executable(&path.under(&repository.root));

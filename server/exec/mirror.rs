@@ -141,25 +141,23 @@ impl Mirror {
         store::save(&self.stamps_file, VERSION, &stamps.collect::<Stamps>())
     }
 
-    /// Equal content keeps its timestamp, and other content gets a new one, which cargo relies on.
     fn write(&self, path: &RepoPath, bytes: &[u8], executable: bool) -> Result<()> {
-        let file = path.under(&self.folder);
-        if is_executable(&file) == executable && fs::read(&file).is_ok_and(|it| it == bytes) {
-            return Ok(());
-        }
-        let mut options = File::options();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(
-            &mut options,
-            if executable { 0o700 } else { 0o600 },
-        );
-        drop(fs::remove_file(&file));
-        let created =
-            create_parent(&file).and_then(|()| options.write(true).create_new(true).open(&file));
-        created
-            .and_then(|mut it| io::Write::write_all(&mut it, bytes))
+        write_if_different(&path.under(&self.folder), bytes, executable)
             .with_context(|| format!("cannot write {path}"))
     }
+}
+
+/// Equal content keeps its timestamp, and other content gets a new one, which cargo relies on.
+pub fn write_if_different(file: &Path, bytes: &[u8], executable: bool) -> io::Result<()> {
+    if is_executable(file) == executable && fs::read(file).is_ok_and(|it| it == bytes) {
+        return Ok(());
+    }
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, if executable { 0o700 } else { 0o600 });
+    drop(fs::remove_file(file));
+    create_parent(file)?;
+    io::Write::write_all(&mut options.write(true).create_new(true).open(file)?, bytes)
 }
 
 /// Removes every link, and whatever else is not wanted.

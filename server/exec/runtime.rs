@@ -11,9 +11,11 @@ use super::classify::Classifier;
 use super::environment::Environment;
 use super::grants::Grants;
 use super::helper::wire::Plan;
-use super::sandbox::Sandbox;
+use super::overlay::Overlay;
+use super::sandbox::{Place, Sandbox};
 use super::session::{GRACE, Session};
 use super::sessions::Sessions;
+use super::stage;
 use super::task::{Finished, ShellCommand, Task};
 use crate::base::config::{Settings, ShellMode};
 use crate::base::fault::{Code, Fault};
@@ -85,9 +87,21 @@ impl Runtime {
     }
 
     /// The gate must have allowed `task.access()`. Dropping the future ends the program.
-    pub async fn run(&self, task: &Task) -> Result<Finished> {
-        let plan = self.plan(task, self.rules.allows(Permission::Network));
-        Ok(self.launch(task, plan, TASK_OUTPUT_BYTES).await?.finish().await)
+    pub async fn run(&self, task: &Task, place: Place<'_>) -> Result<Finished> {
+        let plan = self.plan(task, place, self.rules.allows(Permission::Network));
+        Ok(self.launch(task, place, plan, TASK_OUTPUT_BYTES).await?.finish().await)
+    }
+
+    /// Where the repository is for a command in this place.
+    pub fn root_in<'a>(&'a self, place: Place<'a>) -> &'a Path {
+        match place {
+            Place::Copy { code, .. } => code,
+            Place::Disk | Place::Overlay(_) => &self.workspace.repository.root,
+        }
+    }
+
+    pub(super) async fn can_mount(&self, overlay: &Overlay) -> bool {
+        self.sandbox.can_mount(overlay, &self.workspace.repository.root).await
     }
 
     /// What the gate decides on.
@@ -105,6 +119,7 @@ impl Runtime {
             programs: (script.is_plain && command.env.is_empty()).then_some(script.commands),
             needed: classifier.needed,
             granted: self.grants.held_by(command),
+            identities: Vec::new(),
         }
     }
 
@@ -113,6 +128,7 @@ impl Runtime {
     pub async fn start(
         &self,
         command: &ShellCommand,
+        place: Place<'_>,
         limit: Duration,
         patience: Duration,
     ) -> Result<Arc<Session>> {
@@ -121,8 +137,9 @@ impl Runtime {
         let has_network =
             self.rules.allows(Permission::Network) || granted.contains(&Permission::Network);
         let task = command.task(limit);
-        let plan = Plan { has_terminal: command.has_terminal, ..self.plan(&task, has_network) };
-        let session = self.launch(&task, plan, UNREAD_OUTPUT_BYTES).await?;
+        let plan =
+            Plan { has_terminal: command.has_terminal, ..self.plan(&task, place, has_network) };
+        let session = self.launch(&task, place, plan, UNREAD_OUTPUT_BYTES).await?;
         // A caller that waits out the limit wants to hear how the command ended.
         session.wait(if limit <= patience { limit + 2 * GRACE } else { patience }).await;
         Ok(self.sessions.keep(session))
@@ -137,16 +154,26 @@ impl Runtime {
         })
     }
 
-    fn plan(&self, task: &Task, has_network: bool) -> Plan {
-        let mut env = self.environment.variables.clone();
+    fn plan(&self, task: &Task, place: Place<'_>, has_network: bool) -> Plan {
+        let (mut env, folder) =
+            (self.environment.variables.clone(), task.folder.under(self.root_in(place)));
         env.extend(task.env.clone());
-        let folder = task.folder.under(&self.workspace.repository.root);
-        Plan { folder, env, has_terminal: false, limits: self.sandbox.limits(has_network) }
+        if let Place::Copy { output, .. } = place {
+            env.extend(stage::variables_for_copy(&folder, output));
+        }
+        let limits = self.sandbox.limits(&self.workspace.repository.root, place, has_network);
+        Plan { folder, env, has_terminal: false, limits }
     }
 
-    async fn launch(&self, task: &Task, plan: Plan, capacity: usize) -> Result<Session> {
+    async fn launch(
+        &self,
+        task: &Task,
+        place: Place<'_>,
+        plan: Plan,
+        capacity: usize,
+    ) -> Result<Session> {
         let has_network = plan.limits.as_ref().is_none_or(|limits| limits.has_network);
-        let watcher = self.sandbox.watcher(&self.workspace, has_network).await?;
+        let watcher = self.sandbox.watcher(&self.workspace, place, has_network).await?;
         Session::start(watcher, task, plan, capacity)
     }
 }

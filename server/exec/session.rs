@@ -93,6 +93,8 @@ impl Session {
                 ending = listen(stdout, stderr, &state) => ending,
                 ((), ()) = async { tokio::join!(send(stdin, queue), expire) } => Ending::default(),
             };
+            // What the command started lives until the watcher is gone, and could still write.
+            _ = timeout(GRACE, child.wait()).await;
             state.lock().ending = Some(ending);
             ended.cancel();
             _ = child.wait().await;

@@ -18,6 +18,8 @@ pub struct Task {
     /// Added to the scrubbed environment.
     pub env: BTreeMap<String, String>,
     pub stdin: String,
+    /// For one of the project's own tools, what trust in it is kept by.
+    pub identity: Option<String>,
 }
 
 /// Each stream is the end of what was printed, and is not redacted yet.
@@ -47,6 +49,7 @@ impl Task {
             folder: self.folder.clone(),
             circumstances: circumstances(&self.env, &self.stdin),
             programs: Some(vec![self.by_name()]),
+            identities: Vec::from_iter(self.identity.clone()),
             ..Run::default()
         })
     }
@@ -54,8 +57,9 @@ impl Task {
     /// One question for all of them.
     pub fn joint_access(tasks: impl IntoIterator<Item = Self>) -> Option<Access> {
         let tasks = Vec::from_iter(tasks);
-        let placed = |task: &Self| {
-            format!("cd {} && {}", command_line([&*task.folder.to_string()]), task.line())
+        let placed = |task: &Self| match task.folder.as_str() {
+            "" => task.line(),
+            folder => format!("(cd {} && {})", command_line([folder]), task.line()),
         };
         match &tasks[..] {
             [] => None,
@@ -63,6 +67,11 @@ impl Task {
             _ => Some(Access::Run(Run {
                 line: tasks.iter().map(placed).collect::<Vec<_>>().join("\n"),
                 programs: Some(tasks.iter().map(Self::by_name).collect()),
+                identities: tasks
+                    .iter()
+                    .map(|it| it.identity.clone())
+                    .collect::<Option<_>>()
+                    .unwrap_or_default(),
                 ..Run::default()
             })),
         }
@@ -85,8 +94,8 @@ impl Task {
 
 impl Default for Task {
     fn default() -> Self {
-        let (words, folder, env, stdin) = Default::default();
-        Self { words, folder, limit: Duration::from_mins(10), env, stdin }
+        let (words, folder, env, stdin, identity) = Default::default();
+        Self { words, folder, limit: Duration::from_mins(10), env, stdin, identity }
     }
 }
 
@@ -99,7 +108,7 @@ impl ShellCommand {
         };
         let words = shell.into_iter().chain([self.line.as_str()]).map(str::to_owned).collect();
         let Self { folder, env, stdin, .. } = self.clone();
-        Task { words, folder, limit, env, stdin }
+        Task { words, folder, limit, env, stdin, identity: None }
     }
 
     pub(super) fn circumstances(&self) -> Vec<String> {

@@ -1,6 +1,7 @@
 //! What a tool is given besides its arguments.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use crate::base::fault::{Code, Fault};
 use crate::base::path::RepoPath;
 use crate::base::task::Job;
 use crate::base::text::Text;
-use crate::exec::Runtime;
+use crate::exec::{Approvals, Finished, Place, Runtime, Scene, Stage, Task, Written};
 use crate::workspace::{Snapshot, Workspace};
 
 /// For one call.
@@ -27,6 +28,8 @@ pub struct ToolContext {
     pub max_bytes: usize,
     pub caller: Caller,
     pub(super) desk: Option<Arc<Desk>>,
+    /// What its commands wrote on a stage, which the gate has yet to permit as edits.
+    pub(super) written: Mutex<Written>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,12 +40,13 @@ pub enum Caller {
     Client,
 }
 
-/// What lasts from call to call for those who work on the files as they are on disk. Each call there
-/// sees a new snapshot, since commands change files, and its edits land when it returns.
+/// What lasts from call to call for those who can run commands. With no `staging`, they work on the
+/// files on disk: each call sees a new snapshot, and its edits land when it returns.
 pub struct Desk {
     pub workspace: Arc<Workspace>,
     pub settings: Settings,
     pub runtime: Runtime,
+    pub staging: Option<Staging>,
     /// What relative paths start from.
     pub folder: Mutex<RepoPath>,
     /// Whether a person can be asked to choose.
@@ -53,9 +57,42 @@ pub struct Desk {
     pub about: Mutex<Value>,
 }
 
+/// For work on a snapshot, in which edits stay pending and commands see them.
+pub struct Staging {
+    pub stage: Stage,
+    pub approvals: Approvals,
+}
+
+impl Desk {
+    /// `None` at a desk whose commands run on the disk.
+    pub async fn scene(&self, snapshot: &Snapshot) -> Result<Option<Scene<'_>>> {
+        match &self.staging {
+            Some(staging) => staging.stage.set(&self.runtime, snapshot).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    /// Runs a task that has been permitted, and gives where the repository was for it. On a stage,
+    /// what it does to source files is discarded.
+    pub async fn run(&self, snapshot: &Snapshot, task: &Task) -> Result<(Finished, PathBuf)> {
+        let scene = self.scene(snapshot).await?;
+        let place = scene.as_ref().map_or(Place::Disk, Scene::place);
+        Ok((self.runtime.run(task, place).await?, self.runtime.root_in(place).to_owned()))
+    }
+}
+
 impl ToolContext {
+    /// Asks the gate to make edits of what a command wrote in this scene.
+    pub async fn keep_written(&self, scene: Option<Scene<'_>>) -> Result<()> {
+        if let Some(scene) = scene {
+            let written = scene.written(&self.snapshot).await?;
+            self.written.lock().extend(written);
+        }
+        Ok(())
+    }
+
     pub fn desk(&self) -> Result<&Arc<Desk>> {
-        self.desk.as_ref().context("this tool works only on the files on disk")
+        self.desk.as_ref().context("this agent cannot run commands")
     }
 
     /// How long a question waits.
@@ -66,9 +103,7 @@ impl ToolContext {
     /// A path as the caller wrote it, from the default folder.
     pub fn path(&self, written: &str) -> Result<RepoPath> {
         let folder = self.desk.as_ref().map(|desk| desk.folder.lock().clone()).unwrap_or_default();
-        Ok(RepoPath::new(
-            std::path::Path::new(folder.as_str()).join(RepoPath::new(written)?.as_str()),
-        )?)
+        Ok(RepoPath::new(Path::new(folder.as_str()).join(RepoPath::new(written)?.as_str()))?)
     }
 
     /// The file that `path` really names.

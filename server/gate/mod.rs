@@ -8,6 +8,7 @@ mod hooks;
 mod permission;
 mod registry;
 mod tool;
+mod written;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -17,13 +18,13 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-pub use self::context::{Caller, Desk, ToolContext};
+pub use self::context::{Caller, Desk, Staging, ToolContext};
 use self::permission::Keeper;
 pub use self::registry::{Registered, Registry};
 pub use self::tool::{Call, Output, Tool, schema_for};
 use crate::base::config::HookEvent;
 use crate::base::fault::{Code, Fault};
-use crate::base::policy::Profile;
+use crate::base::policy::{Access, Profile};
 use crate::base::secrets;
 use crate::base::task::{Event, Job};
 use crate::base::text::{clip, one_line};
@@ -40,9 +41,9 @@ pub struct Gate {
 }
 
 enum Place {
-    /// Edits stay pending in it.
-    Snapshot(Snapshot),
-    Desk(Arc<Desk>),
+    /// Edits stay pending in it. Only with a desk can commands run.
+    Snapshot(Snapshot, Option<Arc<Desk>>),
+    Disk(Arc<Desk>),
 }
 
 /// One call, with all that its result depends on besides the code.
@@ -56,7 +57,7 @@ pub struct Request {
 impl Gate {
     pub fn new(registry: &Registry, snapshot: Snapshot, old: String, profile: Profile) -> Self {
         let policy = snapshot.workspace().policy.with_profile(profile);
-        let (registry, place) = (registry.within(&policy, None), Place::Snapshot(snapshot));
+        let (registry, place) = (registry.within(&policy, None), Place::Snapshot(snapshot, None));
         Self { registry, place, old, keeper: Keeper::new(policy), history: Mutex::default() }
     }
 
@@ -64,8 +65,18 @@ impl Gate {
         let policy = desk.workspace.policy.with_profile(profile);
         let policy = policy.with_commands(desk.runtime.rules.clone());
         let (registry, place) =
-            (registry.within(&policy, Some(desk)), Place::Desk(Arc::clone(desk)));
+            (registry.within(&policy, Some(desk)), Place::Disk(Arc::clone(desk)));
         Self { registry, place, old, keeper: Keeper::new(policy), history: Mutex::default() }
+    }
+
+    /// At a desk with a stage, edits stay pending in `snapshot`. Any other desk has no use for it.
+    pub fn on(mut self, snapshot: &Snapshot) -> Self {
+        if let Place::Disk(desk) = &self.place
+            && desk.staging.is_some()
+        {
+            self.place = Place::Snapshot(snapshot.clone(), Some(Arc::clone(desk)));
+        }
+        self
     }
 
     /// The tools on offer.
@@ -95,11 +106,7 @@ impl Gate {
         arguments: Value,
         max_bytes: usize,
     ) -> Result<String, String> {
-        let subject =
-            ["cmd", "query", "name", "path", "glob"].iter().find_map(|key| arguments[key].as_str());
-        let activity =
-            secrets::redact(&one_line(&format!("{name} {}", subject.unwrap_or_default())));
-        job.emit(Event::Activity(clip(&activity, 100).into_owned()));
+        let activity = announce_call(job, name, &arguments);
         let request = Request { name: name.to_owned(), arguments, max_bytes };
         let context = self.context(job, Caller::Agent, max_bytes);
         let result =
@@ -110,6 +117,20 @@ impl Gate {
         let (Ok(text) | Err(text)) = &result;
         self.history.lock().push((request, text.clone()));
         result
+    }
+
+    /// A call that a person asked for, whose text is for them to read.
+    pub async fn perform(&self, job: &Job, name: &str, arguments: Value) -> Result<Output, Fault> {
+        announce_call(job, name, &arguments);
+        let context = self.context(job, Caller::Agent, usize::MAX);
+        let output = self.observed(&context, name, arguments).await?;
+        let text = secrets::redact(output.gist.as_ref().unwrap_or(&output.text));
+        Ok(Output { text: capped(text, context.max_bytes), ..output })
+    }
+
+    /// For a command that is no tool call.
+    pub async fn permit(&self, job: &Job, access: Access) -> Result<()> {
+        self.keeper.permit(&self.context(job, Caller::Agent, 0), vec![access]).await
     }
 
     /// With no event and no record, to see whether an earlier call would give the same result.
@@ -134,14 +155,15 @@ impl Gate {
 
     fn context(&self, job: &Job, caller: Caller, max_bytes: usize) -> ToolContext {
         let (snapshot, desk) = match &self.place {
-            Place::Snapshot(snapshot) => (snapshot.clone(), None),
-            Place::Desk(desk) => (
+            Place::Snapshot(snapshot, desk) => (snapshot.clone(), desk.clone()),
+            Place::Disk(desk) => (
                 Snapshot::new(&desk.workspace, Base::WorkingTree, Buffers::new()),
                 Some(Arc::clone(desk)),
             ),
         };
         let max_bytes = max_bytes.min(snapshot.workspace().limits.read_bytes);
-        ToolContext { job: job.clone(), snapshot, old: self.old.clone(), max_bytes, caller, desk }
+        let (job, old, written) = (job.clone(), self.old.clone(), Mutex::default());
+        ToolContext { job, snapshot, old, max_bytes, caller, desk, written }
     }
 
     async fn observed(
@@ -179,9 +201,10 @@ impl Gate {
         let call = tool.prepare(arguments.clone(), context.caller)?;
         guards::inspect(context, name, &arguments).await?;
         self.keeper.permit(context, call.needs(context).await?).await?;
-        let output = call.run(context).await.with_context(|| format!("{name} failed"))?;
+        let mut output = call.run(context).await.with_context(|| format!("{name} failed"))?;
+        output.text += &written::into_edits(context, &self.keeper).await;
         let edits = context.snapshot.pending();
-        if let Place::Desk(desk) = &self.place
+        if let Place::Disk(desk) = &self.place
             && !edits.is_empty()
         {
             let root = desk.workspace.repository.root.clone();
@@ -202,6 +225,14 @@ pub async fn announce(job: &Job, workspace: &Workspace, event: HookEvent, mut fa
     facts["event"] = json!(event);
     events::record(workspace, facts.clone());
     hooks::announce(job, workspace, event, &facts).await;
+}
+
+fn announce_call(job: &Job, name: &str, arguments: &Value) -> String {
+    let subject =
+        ["cmd", "query", "name", "path", "glob"].iter().find_map(|key| arguments[key].as_str());
+    let activity = secrets::redact(&one_line(&format!("{name} {}", subject.unwrap_or_default())));
+    job.emit(Event::Activity(clip(&activity, 100).into_owned()));
+    activity
 }
 
 fn as_text(context: &ToolContext, result: Result<Output, Fault>) -> Result<String, String> {

@@ -1,7 +1,6 @@
 //! Turns the policy's decisions into a yes or a no, asking where it says to.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
 use anyhow::{Result, bail};
 use parking_lot::Mutex;
@@ -50,15 +49,22 @@ impl Keeper {
             Decision::Deny(fault) => return Err(anyhow::Error::from(fault).context("refused")),
             Decision::Ask(question) => question,
         };
-        // The same line does something else once its files have changed. And at a desk a refusal
+        let staging = context.desk.as_ref().and_then(|desk| desk.staging.as_ref());
+        if let (Access::Run(run), Some(staging)) = (access, staging) {
+            return staging
+                .approvals
+                .request(&context.job, run, &question, context.patience())
+                .await;
+        }
+        // The same line does something else once its files have changed. And on disk a refusal
         // may be only the first round of a client's question.
         let is_command = matches!(access, Access::Run(_));
         let earlier = self.answers.lock().get(&question).copied();
-        let earlier = earlier.filter(|yes| !is_command && (*yes || context.desk.is_none()));
-        let patience = Duration::from_secs(context.snapshot.workspace().limits.approval_seconds);
+        let is_final = context.desk.is_none() || staging.is_some();
+        let earlier = earlier.filter(|yes| !is_command && (*yes || is_final));
         let allowed = match earlier {
             Some(allowed) => allowed,
-            None => context.job.confirm(&question, patience).await,
+            None => context.job.confirm(&question, context.patience()).await,
         };
         self.answers.lock().insert(question.clone(), allowed);
         let message = "refused: this needs a person's approval, which was not given";

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::context::{Desk, ToolContext};
+use crate::base::finding::Finding;
 use crate::base::policy::{Access, Effect};
 
 /// A tool is its arguments: the type gives the schema, and a value is one call.
@@ -48,6 +49,10 @@ pub struct Output {
     pub text: String,
     /// For clients: an object, to which `ok` is added.
     pub data: Value,
+    /// For an editor to show, in place of those from this tool's last run.
+    pub findings: Option<Vec<Finding>>,
+    /// What `text` says besides, for a person who sees the findings.
+    pub gist: Option<String>,
     /// For clients: a MIME type, and the image in base64.
     pub image: Option<(&'static str, String)>,
     /// For clients: fields of `data` that hold encoded bytes, which are neither redacted nor shown as text.

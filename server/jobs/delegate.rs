@@ -70,7 +70,8 @@ impl Call for Delegation {
             Subagent::TestWriter => (include_str!("test_writer.md"), Profile::Full),
         };
         let (desk, model) = (context.desk()?, (self.connect)().await?);
-        let gate = Gate::at_desk(&self.registry, desk, context.old.clone(), profile);
+        let gate =
+            Gate::at_desk(&self.registry, desk, context.old.clone(), profile).on(&context.snapshot);
         let agent = Agent { model: &model, gate: &gate, limits: &desk.settings.limits, system };
         Ok(Output::text(agent.work(&context.job, &self.arguments.task).await?))
     }

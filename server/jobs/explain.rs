@@ -30,11 +30,7 @@ pub async fn run(
 ) -> Result<String> {
     let (task, problem) = match subject {
         Subject::Finding(finding) => ("Explain this finding.", Problem::of_finding(finding)),
-        Subject::Code(site) => {
-            let lines = site.lines();
-            let report = format!("The author selected lines {} to {}.", lines.start + 1, lines.end);
-            ("Explain this code.", Problem { report, site: Some(site.clone()) })
-        }
+        Subject::Code(site) => ("Explain this code.", Problem::of_selection(site.clone())),
     };
     let task = format!("{task}\n{}", problem.describe(model, &snapshot, &old).await?);
     let limits = snapshot.workspace().limits.clone();

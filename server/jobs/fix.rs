@@ -1,31 +1,15 @@
-//! Turns a problem into edits. They stay pending in the snapshot; a door decides where they land.
+//! A finding's own edits. They stay pending in the snapshot.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Problem;
-use crate::agent::Agent;
 use crate::base::finding::{Finding, Site};
-use crate::base::policy::{Access, Decision, Profile};
-use crate::base::secrets::redact;
+use crate::base::policy::{Access, Decision};
 use crate::base::task::{Job, Stop};
-use crate::base::text::clip;
-use crate::gate::Gate;
-use crate::services::model::Model;
-use crate::tools;
 use crate::workspace::tracking::Tracker;
 use crate::workspace::{Snapshot, Workspace};
-
-const SYSTEM: &str = include_str!("fixer.md");
-
-#[derive(Debug, thiserror::Error)]
-#[error("{model} made no edit; mend it by hand or try again. It said: {account}")]
-pub struct NoEdit {
-    model: String,
-    account: String,
-}
 
 /// The finding as it stands in the snapshot, unless its code is gone.
 pub async fn follow(snapshot: &Snapshot, finding: &Finding) -> Result<Option<Finding>> {
@@ -69,34 +53,7 @@ pub async fn apply_suggestion(snapshot: &Snapshot, finding: &Finding) -> Result<
     Ok(())
 }
 
-/// Lets an agent edit the snapshot, and returns its account. `old` is where the change starts.
-pub async fn with_agent(
-    job: &Job,
-    model: &Model,
-    snapshot: &Snapshot,
-    old: &str,
-    problem: &Problem,
-) -> Result<String> {
-    let workspace = snapshot.workspace();
-    let task = format!("Fix this problem.\n{}", problem.describe(model, snapshot, old).await?);
-    let earlier = snapshot.pending();
-    let gate = Gate::new(&tools::registry(), snapshot.clone(), old.to_owned(), Profile::Editing);
-    let agent = Agent { model, gate: &gate, limits: &workspace.limits, system: SYSTEM };
-    let account = job.supervise(workspace.limits.job_seconds, agent.work(job, &task)).await?;
-    let account = redact(account.trim());
-    if snapshot.pending() != earlier {
-        if gate.denials() > 0 {
-            job.warn("an edit was not approved, so the fix may be incomplete");
-        }
-        return Ok(account);
-    }
-    if gate.denials() > 0 {
-        return Err(unapproved());
-    }
-    bail!(NoEdit { model: model.name().to_owned(), account: clip(&account, 600).into_owned() })
-}
-
-fn unapproved() -> anyhow::Error {
+pub(super) fn unapproved() -> anyhow::Error {
     let advice = "the fix needs an edit that nobody approved; approve it when asked, or run \
                   `secondlook fix --yes`";
     Stop::InteractionDenied(advice.to_owned()).into()

@@ -6,5 +6,9 @@ pub mod explain;
 pub mod fix;
 mod problem;
 pub mod run;
+mod trial;
+mod workshop;
 
 pub use self::problem::Problem;
+pub use self::trial::Aim;
+pub use self::workshop::{Account, Assignment, NoEdit, Workshop};

@@ -27,6 +27,12 @@ impl Problem {
         Self { report, site: Some(finding.site.clone()) }
     }
 
+    pub fn of_selection(site: Site) -> Self {
+        let lines = site.lines();
+        let report = format!("The author selected lines {} to {}.", lines.start + 1, lines.end);
+        Self { report, site: Some(site) }
+    }
+
     /// The report and the code around it, for a task. `old` is where the change starts.
     pub(super) async fn describe(
         &self,

@@ -7,6 +7,7 @@ use tower_lsp::lsp_types::{
 
 use super::editor::Editor;
 use super::{commands, diagnostics, uri};
+use crate::base::finding::Finding;
 use crate::base::path::{RepoPath, canonical};
 use crate::base::secrets::redact;
 use crate::base::text::{clip, one_line, printable};
@@ -49,6 +50,9 @@ pub fn offer(editor: &Editor, params: &lsp::CodeActionParams) -> Option<lsp::Cod
         };
         if standing.has_model && !standing.is_protected(&path) {
             last.push(other("Explain", commands::EXPLAIN, argument.clone()));
+            if finding.is_from_model() {
+                last.push(other("Write a test for this", commands::WRITE_TEST, argument.clone()));
+            }
         }
         last.push(other("Dismiss", commands::DISMISS, argument.clone()));
         let private = json!({"id": finding.id, "uri": uri, "private": true});
@@ -80,6 +84,19 @@ pub fn offer(editor: &Editor, params: &lsp::CodeActionParams) -> Option<lsp::Cod
         actions.push(quick_fix(titled("Fix this", subject), commands::FIX, argument, diagnostic));
     }
 
+    let can_fix = |it: &Finding| standing.has_model || !it.fix.is_empty();
+    if !last.is_empty()
+        && !standing.is_protected(&path)
+        && findings.iter().filter(|it| can_fix(it)).count() > 1
+    {
+        let title = "Fix all findings in this file".to_owned();
+        actions.push(action(
+            title,
+            CodeActionKind::QUICKFIX,
+            commands::FIX_ALL,
+            json!({"uri": uri}),
+        ));
+    }
     actions.extend(last);
     actions.extend(source_actions(editor, &session, params, &path));
     actions.retain(|action| is_wanted(action, params.context.only.as_deref()));
@@ -101,28 +118,31 @@ fn source_actions(
     params: &lsp::CodeActionParams,
     path: &RepoPath,
 ) -> Vec<CodeAction> {
-    use commands::{CANCEL, EXPLAIN, REVIEW, SET_UP, TRUST, UNDO_FIX};
+    use commands::{CANCEL, EXPLAIN, REVIEW, RUN, SET_UP, TOOL, TRUST, UNDO_FIX, WRITE_TEST};
     let (uri, range) = (&params.text_document.uri, params.range);
     let selection = json!({"uri": uri, "range": range});
     let (here, standing) = (json!({"uri": uri}), session.standing());
     let (file, nothing) = (json!({"path": uri}), json!({}));
     let is_busy = editor.jobs.any(|job| job.root == session.root());
     let can_trust = standing.awaits_trust || session.analyzer_awaits_trust(path);
-    let can_explain =
-        range.start != range.end && standing.has_model && !standing.is_protected(path);
+    let is_usable = !standing.is_protected(path);
+    let has_selection = range.start != range.end && standing.has_model && is_usable;
+    let is_code = is_usable && path.is_source();
+    let [tests, analysis, formatter] = ["run_tests", "run_analysis", "run_formatter"]
+        .map(|name| json!({"name": name, "uri": uri}));
+    let can_instruct = has_selection && editor.abilities().asks;
     let all = [
         (true, "review", "Review the changes on this branch", REVIEW, &here),
         (true, "reviewFile", "Review the changes in this file", REVIEW, &file),
-        (can_explain, "explain", "Explain the selected code", EXPLAIN, &selection),
+        (has_selection, "explain", "Explain the selected code", EXPLAIN, &selection),
+        (has_selection, "writeTest", "Write a test for the selected code", WRITE_TEST, &selection),
+        (can_instruct, "run", "Run an instruction on the selection…", RUN, &selection),
+        (is_code, "runTests", "Run this file's tests", TOOL, &tests),
+        (is_code, "analyze", "Analyze this file", TOOL, &analysis),
+        (is_usable, "format", "Format this file", TOOL, &formatter),
         (session.has_fixes(), "undoFix", "Undo the last secondlook fix", UNDO_FIX, &here),
         (is_busy, "cancel", "Cancel the running review or fix", CANCEL, &here),
-        (
-            can_trust,
-            "trust",
-            "Trust this repository's secondlook settings and analyzers",
-            TRUST,
-            &here,
-        ),
+        (can_trust, "trust", "Trust this repository's secondlook settings and tools", TRUST, &here),
         (!standing.has_model, "setUp", "Set up a model for secondlook", SET_UP, &nothing),
     ];
     let offered = all.into_iter().filter(|(offered, ..)| *offered);

@@ -15,7 +15,7 @@ use tower_lsp::lsp_types::{ExecuteCommandParams, MessageType, Url};
 use super::editor::Editor;
 use super::jobs::{Kind, shielded};
 use super::publisher::{self, Wake};
-use super::{dismissals, explanations, fixes, questions, reviews, uri};
+use super::{dismissals, explanations, fixes, questions, reviews, tools, uri};
 use crate::base::config;
 use crate::base::finding::Finding;
 use crate::base::outcome::describe;
@@ -26,6 +26,10 @@ use crate::session::{MODEL_SET_UP, Session};
 pub const REVIEW: &str = "secondlook.review";
 pub const APPLY_FIX: &str = "secondlook.applyFix";
 pub const FIX: &str = "secondlook.fix";
+pub const FIX_ALL: &str = "secondlook.fixAll";
+pub const WRITE_TEST: &str = "secondlook.writeTest";
+pub const RUN: &str = "secondlook.run";
+pub const TOOL: &str = "secondlook.tool";
 pub const EXPLAIN: &str = "secondlook.explain";
 pub const DISMISS: &str = "secondlook.dismiss";
 pub const UNDO_FIX: &str = "secondlook.undoFix";
@@ -33,8 +37,10 @@ pub const TRUST: &str = "secondlook.trust";
 pub const CANCEL: &str = "secondlook.cancel";
 pub const CLEAR: &str = "secondlook.clear";
 pub const SET_UP: &str = "secondlook.setUp";
-pub const ALL: [&str; 10] =
-    [REVIEW, APPLY_FIX, FIX, EXPLAIN, DISMISS, UNDO_FIX, TRUST, CANCEL, CLEAR, SET_UP];
+pub const ALL: [&str; 14] = [
+    REVIEW, APPLY_FIX, FIX, FIX_ALL, WRITE_TEST, RUN, TOOL, EXPLAIN, DISMISS, UNDO_FIX, TRUST,
+    CANCEL, CLEAR, SET_UP,
+];
 
 /// Any command may name a file, which limits it to that file's repository.
 #[derive(Default, Deserialize)]
@@ -60,12 +66,14 @@ pub async fn execute(editor: &Arc<Editor>, params: ExecuteCommandParams) -> Resu
                 return review.await.map(Some).map_err(|_| Error::internal_error());
             }
         }
-        APPLY_FIX | FIX => {
+        command @ (APPLY_FIX | FIX | FIX_ALL | WRITE_TEST | RUN) => {
             let arguments: fixes::Arguments = parse(&argument)?;
-            let order = arguments
-                .into_order(editor, &within, params.command == APPLY_FIX)
-                .map_err(invalid)?;
-            start(editor, async move { fixes::fix(&own, order).await });
+            let order = arguments.into_order(editor, &within, command).map_err(invalid)?;
+            start(editor, async move { fixes::carry_out(&own, order).await });
+        }
+        TOOL => {
+            let arguments: tools::Arguments = parse(&argument)?;
+            start(editor, async move { tools::call(&own, &within, arguments).await });
         }
         EXPLAIN => {
             let arguments: explanations::Arguments = parse(&argument)?;

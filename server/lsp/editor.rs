@@ -15,6 +15,7 @@ use super::abilities::Abilities;
 use super::delivery::Courier;
 use super::documents::Documents;
 use super::jobs::Jobs;
+use super::offers::Queues;
 use super::preview::Previews;
 use super::publisher::{self, Publisher};
 use super::roots::Roots;
@@ -35,6 +36,7 @@ pub struct Editor {
     pub jobs: Jobs,
     pub publisher: Publisher,
     pub courier: Courier,
+    pub queues: Queues,
     pub previews: Previews,
     pub status: StatusLine,
     /// Each file that is saved.
@@ -55,6 +57,7 @@ impl Editor {
             jobs: Jobs::default(),
             publisher,
             courier: Courier::default(),
+            queues: Queues::default(),
             previews: Previews::default(),
             status: StatusLine::default(),
             saves,

@@ -12,6 +12,7 @@ use super::commands::Within;
 use super::editor::{Editor, detached, inert};
 use super::jobs::{Kind, Ticket};
 use crate::base::finding::Finding;
+use crate::base::text::printable;
 use crate::jobs::explain::Subject;
 use crate::session::Session;
 
@@ -60,15 +61,31 @@ pub async fn explain(editor: &Arc<Editor>, order: Order) -> Result<()> {
         Ticket::start(editor, &session, Kind::Other, "Explaining", &CancellationToken::new()).await;
     let answer = session.explain(&ticket.job, &subject).await.context("not explained")?;
     drop(ticket);
-    let is_long = answer.contains('\n') || answer.chars().count() > MESSAGE_CHARACTERS;
-    let document = inert(&format!("# {heading}\n\n{answer}\n"));
-    if !(is_long && editor.abilities().shows_documents && show(editor, &session, &document).await) {
-        editor.say(MessageType::INFO, &answer).await;
-    }
+    tell(editor, &session, &heading, &answer).await;
     Ok(())
 }
 
+/// A long answer opens as a Markdown document, in an editor that can open one.
+pub async fn tell(editor: &Editor, session: &Session, heading: &str, answer: &str) {
+    let is_long = answer.contains('\n') || answer.chars().count() > MESSAGE_CHARACTERS;
+    let document = inert(&format!("# {heading}\n\n{answer}\n"));
+    if !(is_long && show(editor, session, &document).await) {
+        editor.say(MessageType::INFO, answer).await;
+    }
+}
+
+/// The same for a program's output, which is indented so that nothing in it is Markdown.
+pub async fn tell_verbatim(editor: &Editor, session: &Session, heading: &str, output: &str) {
+    let indented = printable(output).replace('\n', "\n    ");
+    if !show(editor, session, &format!("# {}\n\n    {indented}\n", inert(heading))).await {
+        editor.say(MessageType::INFO, output).await;
+    }
+}
+
 async fn show(editor: &Editor, session: &Session, document: &str) -> bool {
+    if !editor.abilities().shows_documents {
+        return false;
+    }
     let file = session.save_document(document).inspect_err(|error| tracing::warn!("{error:#}"));
     let Some(uri) = file.ok().and_then(|file| Url::from_file_path(file).ok()) else { return false };
     let params =

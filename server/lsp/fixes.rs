@@ -1,4 +1,4 @@
-//! `secondlook.applyFix`, `secondlook.fix` and `secondlook.undoFix`.
+//! The commands that edit: `applyFix`, `fix`, `fixAll`, `writeTest`, `run` and `undoFix`.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -6,106 +6,166 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
-use tower_lsp::lsp_types::{Diagnostic, MessageType, NumberOrString};
+use tower_lsp::lsp_types::{Diagnostic, MessageType, NumberOrString, Range};
 
-use super::commands::Within;
-use super::delivery::{self, Delivered};
+use super::commands::{APPLY_FIX, FIX, FIX_ALL, RUN, WRITE_TEST, Within};
 use super::editor::Editor;
 use super::jobs::{Kind, Ticket};
-use super::preview;
-use super::publisher::{self, Wake};
-use crate::base::finding::Finding;
-use crate::base::text::{Text, clip};
-use crate::jobs::Problem;
+use super::publisher::Wake;
+use super::{delivery, explanations, offers, questions};
+use crate::base::finding::{Finding, Site};
+use crate::base::path::RepoPath;
+use crate::base::task::Stop;
+use crate::base::text::{Text, clip, one_line};
+use crate::jobs::{Assignment, Problem};
 use crate::session::{Session, Target};
 use crate::workspace::ChangeSet;
-
-const ACCOUNT_CHARACTERS: usize = 400;
+use crate::workspace::tracking::Tracker;
 
 #[derive(Deserialize)]
 pub struct Arguments {
     id: Option<String>,
     diagnostic: Option<Diagnostic>,
+    range: Option<Range>,
+    task: Option<String>,
 }
 
-/// What to fix, taken from the text as it was when the command came.
-pub enum Order {
-    Suggestion(Arc<Session>, Finding),
-    Finding(Arc<Session>, Finding),
-    Diagnostic { file: PathBuf, text: Option<Arc<Text>>, diagnostic: Diagnostic },
+/// What to do, taken from the text as it was when the command came.
+pub struct Order {
+    file: Option<PathBuf>,
+    text: Option<Arc<Text>>,
+    range: Option<Range>,
+    wish: Wish,
+}
+
+enum Wish {
+    Suggestion(Finding),
+    Finding(Finding),
+    Diagnostic(Diagnostic),
+    AllInFile,
+    TestForFinding(Finding),
+    TestForCode,
+    Instruction(Option<String>),
 }
 
 impl Arguments {
-    pub fn into_order(self, editor: &Editor, within: &Within, suggested: bool) -> Result<Order> {
-        let ours = self
-            .diagnostic
+    pub fn into_order(self, editor: &Editor, within: &Within, command: &str) -> Result<Order> {
+        let Self { id, diagnostic, range, task } = self;
+        let ours = diagnostic
             .as_ref()
             .filter(|it| it.source.as_deref() == Some(super::diagnostics::SOURCE));
-        let id = self.id.as_deref().or_else(|| ours?.data.as_ref()?["id"].as_str());
-        if let Some(id) = id {
-            let (session, finding) = within.finding(editor, id)?;
-            return Ok(if suggested {
-                Order::Suggestion(session, finding)
-            } else {
-                Order::Finding(session, finding)
-            });
-        }
-        let (false, Some(file), Some(diagnostic)) = (suggested, within.file(), self.diagnostic)
-        else {
-            bail!("give the `id` of a finding or, to secondlook.fix, a `uri` and a `diagnostic`");
+        let id = id.as_deref().or_else(|| ours?.data.as_ref()?["id"].as_str());
+        let found = id.map(|id| within.finding(editor, id)).transpose()?;
+        let file = found.as_ref().map(|(session, it)| it.site.path.under(session.root()));
+        let file = file.or_else(|| within.file());
+        let range = diagnostic.as_ref().map(|it| it.range).or(range);
+        let wish = match (command, found.map(|(_, finding)| finding), diagnostic) {
+            (RUN, ..) => Wish::Instruction(task.filter(|it| !it.trim().is_empty())),
+            (APPLY_FIX, Some(finding), _) => Wish::Suggestion(finding),
+            (FIX, Some(finding), _) => Wish::Finding(finding),
+            (FIX, None, Some(diagnostic)) if file.is_some() => Wish::Diagnostic(diagnostic),
+            (WRITE_TEST, Some(finding), _) => Wish::TestForFinding(finding),
+            (WRITE_TEST, ..) if file.is_some() && range.is_some() => Wish::TestForCode,
+            (WRITE_TEST, ..) => bail!("give the `id` of a finding, or a `uri` and a `range`"),
+            (FIX_ALL, ..) if file.is_some() => Wish::AllInFile,
+            (FIX_ALL, ..) => bail!("give the file's `uri`"),
+            _ => bail!(
+                "give the `id` of a finding or, to secondlook.fix, a `uri` and a `diagnostic`"
+            ),
         };
-        let text = editor.documents.get(&file).and_then(|document| document.text);
-        Ok(Order::Diagnostic { file, text, diagnostic })
+        let text = file.as_ref().and_then(|file| editor.documents.get(file)?.text);
+        Ok(Order { file, text, range, wish })
     }
 }
 
-pub async fn fix(editor: &Arc<Editor>, order: Order) -> Result<()> {
-    let (session, finding, target) = match order {
-        Order::Suggestion(session, finding) => {
-            (session, Some(finding.clone()), Target::Suggestion(finding))
+pub async fn carry_out(editor: &Arc<Editor>, order: Order) -> Result<()> {
+    let Order { file, text, range, mut wish } = order;
+    let (session, path) = editor.roots.pick(file.as_deref()).await?;
+    let mut site = None;
+    if let (Some(path), Some(range)) = (&path, range) {
+        let text = text.map_or_else(|| session.current_text(path), |text| Ok(Some(text)))?;
+        let text = text.with_context(|| format!("{path} does not exist"))?;
+        site = Some(editor.site(path.clone(), text, range));
+    }
+    if let Wish::Instruction(task @ None) = &mut wish {
+        let answers = questions::text(editor, "What should be done?").await.context(
+            "this editor cannot ask for an instruction; give secondlook.run a `task`, or use `secondlook run`",
+        )?;
+        *task = Some(answers.into_iter().find(|it| !it.trim().is_empty()).ok_or(Stop::Cancelled)?);
+    }
+    let (kind, activity, failure) = match wish {
+        Wish::TestForFinding(_) | Wish::TestForCode => {
+            (Kind::Other, "Writing a test", "no test was added")
         }
-        Order::Finding(session, finding) => {
-            (session, Some(finding.clone()), Target::Finding(finding))
-        }
-        Order::Diagnostic { file, text, diagnostic } => {
-            let (session, path) = editor.roots.find(&file).await?;
-            let text = text.map_or_else(|| session.current_text(&path), |text| Ok(Some(text)))?;
-            let text = text.with_context(|| format!("{path} does not exist"))?;
-            let site = Some(editor.site(path, text, diagnostic.range));
-            (session, None, Target::Problem(Problem { report: wording(&diagnostic), site }))
-        }
+        Wish::Instruction(_) => (Kind::Other, "Working", "not done"),
+        _ => (Kind::Fix, "Fixing", "not fixed"),
     };
-    let ticket =
-        Ticket::start(editor, &session, Kind::Fix, "Fixing", &CancellationToken::new()).await;
-    let is_suggestion = matches!(target, Target::Suggestion(_));
-    let (changes, account) = session.propose(&ticket.job, target).await.context("not fixed")?;
-    // This cancels the ticket if the branch was switched and no watcher has said so yet.
-    publisher::refresh(editor, vec![Wake::Repository(session.root().to_owned())]).await;
-
-    let (title, summary) = ("Fix", format!("{account}\nNothing was run."));
-    if !is_suggestion
-        && !preview::is_accepted(editor, &session, &changes, title, &summary, &ticket.cancel)
-            .await
-            .context("the fix was not applied")?
-    {
-        editor.say(MessageType::INFO, "rejected; nothing was changed").await;
+    let ticket = Ticket::start(editor, &session, kind, activity, &CancellationToken::new()).await;
+    // A suggested fix is instant, and merges with a running one as typing does.
+    let _turn = match file.filter(|_| !matches!(wish, Wish::Suggestion(_))) {
+        Some(file) => Some(editor.queues.wait(file, &ticket).await?),
+        None => None,
+    };
+    let (title, target) = wish.into_target(&session, path.as_ref(), site).context(failure)?;
+    let proposal = Box::pin(session.propose(&ticket.job, target)).await.context(failure)?;
+    if proposal.changes.is_empty() {
+        drop(ticket);
+        explanations::tell(editor, &session, &title.unwrap_or_default(), &proposal.account).await;
         return Ok(());
     }
-    let turn = editor.courier.take_turn().await;
-    let delivered =
-        delivery::deliver(editor, &session, &changes, "secondlook fix", &ticket.cancel).await;
-    let delivered = delivered.context("the fix was not applied")?;
-    session.record_fix(delivered.changes.clone(), finding.as_ref());
-    drop(turn);
-    if let Some(Finding { id, .. }) = &finding
-        && let Err(error) = session.post_fix(std::slice::from_ref(id), &delivered.changes).await
-    {
-        tracing::warn!("the fixed finding may return after a restart: {error:#}");
+    offers::make(editor, &session, &ticket, proposal, title.as_deref()).await
+}
+
+impl Wish {
+    /// With the title of its preview. An earlier fix may have moved or mended the code meanwhile.
+    fn into_target(
+        self,
+        session: &Session,
+        path: Option<&RepoPath>,
+        site: Option<Site>,
+    ) -> Result<(Option<String>, Target)> {
+        let moved = |site: &Site| Tracker::new(session.current_text(&site.path).ok()??).site(site);
+        let site = site.map(|site| moved(&site).unwrap_or(site));
+        let place = site.as_ref().map(Site::location).unwrap_or_default();
+        let (title, target) = match self {
+            Self::Suggestion(finding) => return Ok((None, Target::Suggestion(finding))),
+            Self::Finding(finding) => {
+                ensure!(!session.is_fixed(&finding), "an earlier fix has dealt with it");
+                (format!("Fix: {}", finding.title), Target::Finding(finding))
+            }
+            Self::Diagnostic(diagnostic) => {
+                let problem = Problem { report: wording(&diagnostic), site };
+                (
+                    format!("Fix: {}", diagnostic.message),
+                    Target::Assignment(Assignment::Fix(problem)),
+                )
+            }
+            Self::AllInFile => {
+                let path = path.context("no file was given")?;
+                let findings = session.findings_in(path);
+                ensure!(!findings.is_empty(), "{path} has no finding");
+                (format!("Fix all findings in {path}"), Target::Findings(findings))
+            }
+            Self::TestForFinding(finding) => {
+                let assignment = Assignment::Test(Problem::of_finding(&finding));
+                (format!("Test: {}", finding.title), Target::Assignment(assignment))
+            }
+            Self::TestForCode => {
+                let problem = Problem::of_selection(site.context("no code was selected")?);
+                (format!("Test for {place}"), Target::Assignment(Assignment::Test(problem)))
+            }
+            Self::Instruction(task) => {
+                let task = task.unwrap_or_default();
+                let open_file = path.map(|path| Problem {
+                    report: format!("The author has {path} open."),
+                    site: None,
+                });
+                let subject = site.map(Problem::of_selection).or(open_file);
+                (task.clone(), Target::Assignment(Assignment::Instruction(task, subject)))
+            }
+        };
+        Ok((Some(clip(&one_line(&title), 100).into_owned()), target))
     }
-    let done =
-        format!("changed {}. {}", delivered.changes.names(), clip(&account, ACCOUNT_CHARACTERS));
-    conclude(editor, &session, &delivered, finding.as_ref(), &done).await;
-    Ok(())
 }
 
 pub async fn undo(editor: &Arc<Editor>, within: &Within) -> Result<()> {
@@ -127,30 +187,15 @@ pub async fn undo(editor: &Arc<Editor>, within: &Within) -> Result<()> {
         session.forget_fix(&changes);
     }
     editor.publisher.wake(Wake::Repository(session.root().to_owned()));
-    conclude(editor, &session, &delivered, None, &format!("undid the fix in {}", changes.names()))
-        .await;
+    offers::conclude(
+        editor,
+        &session,
+        &delivered,
+        &[],
+        &format!("undid the fix in {}", changes.names()),
+    )
+    .await;
     Ok(())
-}
-
-async fn conclude(
-    editor: &Editor,
-    session: &Session,
-    delivered: &Delivered,
-    finding: Option<&Finding>,
-    done: &str,
-) {
-    let paths = delivered.changes.files().keys().chain(finding.map(|finding| &finding.site.path));
-    let wakes: Vec<_> = paths.map(|path| Wake::Edited(path.under(session.root()))).collect();
-    publisher::refresh(editor, wakes).await;
-    if delivered.differing.is_empty() {
-        editor.say(MessageType::INFO, done).await;
-    } else {
-        let warning = format!(
-            "the editor's text of {} is not what the edit should have made; look it over",
-            delivered.differing.join(", ")
-        );
-        editor.say(MessageType::WARNING, &warning).await;
-    }
 }
 
 fn wording(diagnostic: &Diagnostic) -> String {

@@ -19,7 +19,7 @@ use super::extensions::Ask;
 use super::publisher::{self, Wake};
 use super::questions;
 use crate::base::budget::Usage;
-use crate::base::task::{Event, Host, Job};
+use crate::base::task::{Approval, Event, Host, Job};
 use crate::base::text::printable;
 use crate::session::Session;
 
@@ -115,6 +115,7 @@ impl Ticket {
                 Arc::clone(editor),
                 token.clone(),
                 printable(title),
+                if kind == Kind::Review { "files" } else { "findings" },
                 received,
             ));
         }
@@ -163,6 +164,12 @@ impl Host for EditorHost {
         questions::pick(&self.editor, question, &["Allow"]).await == Some(0)
     }
 
+    async fn approve(&self, question: &str, scope: &str) -> Option<Approval> {
+        let question = format!("{question}\n\"Always\" is for {scope}, in this repository.");
+        let picked = questions::pick(&self.editor, &question, &["Allow once", "Always allow here"]);
+        Some([Approval::Once, Approval::Always, Approval::No][picked.await?])
+    }
+
     async fn choose(
         &self,
         question: &str,
@@ -188,6 +195,7 @@ async fn show_progress(
     editor: Arc<Editor>,
     token: ProgressToken,
     title: String,
+    unit: &str,
     mut updates: UnboundedReceiver<Option<Event>>,
 ) {
     let create = lsp::WorkDoneProgressCreateParams { token: token.clone() };
@@ -208,7 +216,7 @@ async fn show_progress(
         let message = match event {
             Event::Progress { done, total } => {
                 percentage = u32::try_from(done * 100 / total.max(1)).ok();
-                format!("{done}/{total} files")
+                format!("{done}/{total} {unit}")
             }
             Event::Activity(text) => printable(&text),
             Event::Warning(_) | Event::Finding(_) => continue,

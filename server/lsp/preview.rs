@@ -16,18 +16,15 @@ use crate::workspace::ChangeSet;
 #[derive(Default)]
 pub struct Previews(tokio::sync::Mutex<u64>);
 
-/// Other editors have only their undo, so there the answer is yes.
+/// `summary` is given the edits as merged with what has been typed meanwhile.
 pub async fn is_accepted(
     editor: &Editor,
     session: &Session,
     changes: &ChangeSet,
     title: &str,
-    summary: &str,
+    summary: impl Fn(&ChangeSet) -> String,
     cancel: &CancellationToken,
 ) -> Result<bool> {
-    if !editor.abilities().previews {
-        return Ok(true);
-    }
     let turn = cancel.run_until_cancelled(editor.previews.0.lock()).await;
     let mut id = turn.ok_or(Stop::Cancelled)?;
     *id += 1;
@@ -43,7 +40,7 @@ pub async fn is_accepted(
             after: plain(&edit.after),
         });
     }
-    let (title, summary) = (printable(title), printable(summary));
+    let (title, summary) = (printable(title), printable(&summary(&changes)));
     let preview = Preview { id: *id, title, summary, patch: changes.patch()?, files };
     let client = editor.client.clone();
     let response = detached(async move { client.send_request::<Preview>(preview).await });

@@ -89,6 +89,16 @@ impl Roots {
         Ok((Arc::clone(sessions.entry(folder.to_owned()).or_insert_with(new)), path))
     }
 
+    /// The file's repository or, with no file, the only one.
+    pub async fn pick(&self, file: Option<&Path>) -> Result<(Arc<Session>, Option<RepoPath>)> {
+        if let Some(file) = file {
+            return self.find(file).await.map(|(session, path)| (session, Some(path)));
+        }
+        let mut all = self.all().await?;
+        ensure!(all.len() == 1, "several repositories are open; give the `uri` of a file in one");
+        Ok((all.remove(0), None))
+    }
+
     pub fn sessions(&self) -> Vec<Arc<Session>> {
         self.state.lock().sessions.values().cloned().collect()
     }

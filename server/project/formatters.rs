@@ -80,9 +80,7 @@ const FORMATTERS: [Formatter; 6] = [
 /// `None` if the project has no formatter for this file.
 pub async fn plan(snapshot: &Snapshot, path: &RepoPath) -> Result<Option<Formatting>> {
     let (parent, extension) = (path.parent().unwrap_or_default(), path.extension());
-    for formatter in
-        FORMATTERS.iter().filter(|it| it.extensions.split(' ').any(|it| it == extension))
-    {
+    for formatter in FORMATTERS.iter().filter(|it| it.takes(path)) {
         let Some(marker) = markers::find(snapshot, formatter.markers, &parent).await? else {
             continue;
         };
@@ -100,15 +98,50 @@ pub async fn plan(snapshot: &Snapshot, path: &RepoPath) -> Result<Option<Formatt
         let limit = Duration::from_secs(snapshot.workspace().limits.analyzer_seconds);
         return Ok(Some(Formatting {
             formatter,
-            task: Task { words, folder, limit, ..Task::default() },
+            task: Task {
+                words,
+                folder,
+                limit,
+                identity: Some(identity(formatter.name())),
+                ..Task::default()
+            },
         }));
     }
     Ok(None)
 }
 
+/// The names of the formatters that the project uses for any file.
+pub async fn survey(snapshot: &Snapshot) -> Result<Vec<&'static str>> {
+    let (files, mut names) = (snapshot.files().await?, Vec::new());
+    for formatter in &FORMATTERS {
+        if files.iter().any(|file| formatter.takes(file))
+            && markers::is_any_among(snapshot, formatter.markers, &files).await?
+        {
+            names.push(formatter.name());
+        }
+    }
+    Ok(names)
+}
+
+/// What trust in a formatter is kept by.
+pub fn identity(name: &str) -> String {
+    format!("formatter/{name}")
+}
+
+impl Formatter {
+    fn name(&self) -> &'static str {
+        self.command.split(' ').next().unwrap_or_default()
+    }
+
+    fn takes(&self, file: &RepoPath) -> bool {
+        let extension = file.extension();
+        self.extensions.split(' ').any(|it| it == extension)
+    }
+}
+
 impl Formatting {
     pub fn name(&self) -> &'static str {
-        self.formatter.command.split(' ').next().unwrap_or_default()
+        self.formatter.name()
     }
 
     pub fn task_for(&self, text: &Text) -> Task {

@@ -29,6 +29,17 @@ pub async fn find(
     Ok(nearest(markers, folder, |path| manifests.get(path).cloned()))
 }
 
+pub async fn is_any_among(
+    snapshot: &Snapshot,
+    markers: Markers,
+    files: &[RepoPath],
+) -> Result<bool> {
+    let named = files.iter().filter(|it| markers.iter().any(|(name, _)| *name == it.file_name()));
+    let manifests = read(snapshot, named.cloned().collect()).await?;
+    let mut folders = manifests.keys().filter_map(RepoPath::parent);
+    Ok(folders.any(|it| nearest(markers, &it, |path| manifests.get(path).cloned()).is_some()))
+}
+
 pub fn nearest(
     markers: Markers,
     folder: &RepoPath,

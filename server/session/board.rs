@@ -66,6 +66,7 @@ impl Session {
 
     pub async fn clear_reviews(&self) -> Result<()> {
         self.live.state.lock().reviewed.clear();
+        self.live.state.lock().from_tools.clear();
         self.board(&self.repository.head().await?).update(|postings| postings.reviews.clear())
     }
 

@@ -16,10 +16,10 @@ use crate::base::config::{Config, Flag, Overrides, Settings};
 use crate::base::outcome::{Outcome, describe};
 use crate::base::secrets::Redacted;
 use crate::base::task::{Event, Host, Job, Stop};
+use crate::jobs::NoEdit;
 use crate::jobs::eval::{
     Attempt, Case, Ending, Evaluation, FixTask, ReviewTask, Run, Score, Stage, Task, Unavailable,
 };
-use crate::jobs::fix::NoEdit;
 
 /// The account of the whole evaluation.
 const ACCOUNT: &str = "evaluation";
@@ -182,7 +182,8 @@ impl Runner<'_> {
         stage.set_for_fix(task).await?;
         meter.run.folder = self.request.keep.then(|| stage.keep());
         let error = Some(task.problem.clone());
-        let request = FixRequest { ids: Vec::new(), all: false, error, dry_run: false };
+        let request =
+            FixRequest { ids: Vec::new(), all: false, error, dry_run: false, has_person: false };
         let FixReport { changes, notes, failure, .. } =
             meter.time(Box::pin(self.session(&stage).fix_on_disk(meter.job, request))).await;
         let account = match failure {

@@ -1,32 +1,24 @@
-//! From findings and errors to edits, and from edits to the disk.
+//! From findings and errors to edits on the disk.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
+use super::fixer::Fixer;
 use super::records::{LastFix, LastReview};
-use super::{MODEL_SET_UP, ReviewRequest, Session, Setup};
+use super::{ReviewRequest, Session};
 use crate::base::budget::Usage;
 use crate::base::finding::Finding;
 use crate::base::outcome::{Outcome, describe};
 use crate::base::task::{Event, Job, Stop};
-use crate::jobs::{Problem, fix};
-use crate::services::model::Model;
-use crate::workspace::{self, Base, ChangeSet, Endpoints, Scope, Snapshot};
-
-pub enum Target {
-    /// The finding's own edit.
-    Suggestion(Finding),
-    /// An agent's edit for a finding.
-    Finding(Finding),
-    /// An agent's edit for anything else.
-    Problem(Problem),
-}
+use crate::jobs::{Assignment, Problem};
+use crate::workspace::{self, ChangeSet, Scope, Snapshot};
 
 pub struct FixRequest {
     pub ids: Vec<String>,
     pub all: bool,
     pub error: Option<String>,
     pub dry_run: bool,
+    pub has_person: bool,
 }
 
 #[derive(Default)]
@@ -35,26 +27,14 @@ pub struct FixReport {
     /// The ids of the findings that `changes` mends.
     pub fixed: Vec<String>,
     pub notes: Vec<String>,
+    /// What was run on `changes`, and what that showed.
+    pub evidence: Vec<String>,
     pub usage: Usage,
     /// The first thing that could not be fixed. The rest may have been.
     pub failure: Option<anyhow::Error>,
 }
 
-/// Fixes that build on each other in one snapshot.
-struct Fixer {
-    setup: Setup,
-    snapshot: Snapshot,
-    model: Option<Model>,
-}
-
 impl Session {
-    /// The edits for one target and a sentence about them. Nothing is written.
-    pub async fn propose(&self, job: &Job, target: Target) -> Result<(ChangeSet, String)> {
-        let mut fixer = self.fixer().await?;
-        let account = fixer.fix(job, target).await?.context("the flagged code is gone")?;
-        Ok((fixer.snapshot.pending(), account))
-    }
-
     /// Uses a finding's suggested fix where it has one. All edits are written together at the end.
     pub async fn fix_on_disk(&self, job: &Job, request: FixRequest) -> FixReport {
         let mut report = FixReport::default();
@@ -76,30 +56,21 @@ impl Session {
     }
 
     async fn fix_each(&self, job: &Job, request: FixRequest, report: &mut FixReport) -> Result<()> {
-        let mut fixer = self.fixer().await?;
+        let mut fixer = Fixer::new(self, request.has_person).await?;
         fixer.setup.config.warnings().into_iter().for_each(|warning| job.warn(warning));
         let job = &job.part(fixer.setup.config.settings.limits.review_allowance());
         let (mut review, findings) = self.chosen(job, &request, &fixer.snapshot).await?;
         let total = findings.len() + usize::from(request.error.is_some());
-        for (done, finding) in findings.into_iter().enumerate() {
-            job.emit(Event::Progress { done, total });
-            let label = format!("{} ({})", finding.title, finding.site.location());
-            let id = finding.id.clone();
-            let result = fixer.fix_finding(job, finding).await;
-            if matches!(result, Ok(Some(_))) {
-                report.fixed.push(id);
-            }
-            report.add(&label, result)?;
-        }
+        report.fix_all(job, &mut fixer, &findings, total).await?;
         if let Some(error) = request.error {
             job.emit(Event::Progress { done: total - 1, total });
-            let problem = Target::Problem(Problem { report: error, site: None });
-            match fixer.fix(job, problem).await {
-                Ok(account) => report.notes.extend(account),
-                failed => report.add("The error", failed)?,
+            match fixer.assign(job, &Assignment::Fix(Problem { report: error, site: None })).await {
+                Ok(account) => report.notes.push(account),
+                Err(failure) => report.add("The error", Err(failure))?,
             }
         }
 
+        report.evidence = fixer.conclude(job).await?;
         report.changes = fixer.snapshot.pending();
         if !request.dry_run && !report.changes.is_empty() {
             report.changes = workspace::land(self.root(), &report.changes)?;
@@ -161,58 +132,28 @@ impl Session {
         }
         report.failure.map_or(Ok((LastReview::of(&report.findings), report.findings)), Err)
     }
-
-    async fn fixer(&self) -> Result<Fixer> {
-        let setup = self.setup().await?;
-        Ok(Fixer {
-            snapshot: self.snapshot(&setup.workspace, Base::WorkingTree),
-            setup,
-            model: None,
-        })
-    }
-}
-
-impl Fixer {
-    /// By its suggested fix while that fits. A model wrote it, so it is asked about as an agent's
-    /// edit would be.
-    async fn fix_finding(&mut self, job: &Job, finding: Finding) -> Result<Option<String>> {
-        let Some(finding) = fix::follow(&self.snapshot, &finding).await? else { return Ok(None) };
-        if finding.fix.is_empty() {
-            return self.fix(job, Target::Finding(finding)).await;
-        }
-        fix::approve_suggestion(job, &self.setup.workspace, &finding).await?;
-        self.fix(job, Target::Suggestion(finding)).await
-    }
-
-    /// `None` if a finding's code is gone. A fix that fails leaves none of its edits behind.
-    async fn fix(&mut self, job: &Job, target: Target) -> Result<Option<String>> {
-        let draft = self.snapshot.fork();
-        let problem = match target {
-            Target::Suggestion(finding) => {
-                let Some(finding) = fix::follow(&draft, &finding).await? else { return Ok(None) };
-                fix::apply_suggestion(&draft, &finding).await?;
-                self.snapshot = draft;
-                return Ok(Some("Applied the suggested fix.".to_owned()));
-            }
-            Target::Finding(finding) => match fix::follow(&draft, &finding).await? {
-                Some(finding) => Problem::of_finding(&finding),
-                None => return Ok(None),
-            },
-            Target::Problem(problem) => problem,
-        };
-        if self.model.is_none() {
-            self.model = self.setup.model().await?;
-        }
-        let model =
-            self.model.as_ref().with_context(|| format!("this needs a model; {MODEL_SET_UP}"))?;
-        let old = Endpoints::of_current_work(&self.setup.workspace.repository).await?.old;
-        let account = fix::with_agent(job, model, &draft, &old, &problem).await?;
-        self.snapshot = draft;
-        Ok(Some(account))
-    }
 }
 
 impl FixReport {
+    /// `total` is for the progress display.
+    pub(super) async fn fix_all(
+        &mut self,
+        job: &Job,
+        fixer: &mut Fixer<'_>,
+        findings: &[Finding],
+        total: usize,
+    ) -> Result<()> {
+        for (done, finding) in findings.iter().enumerate() {
+            job.emit(Event::Progress { done, total });
+            let result = fixer.fix_finding(job, finding).await;
+            if matches!(result, Ok(Some(_))) {
+                self.fixed.push(finding.id.clone());
+            }
+            self.add(&format!("{} ({})", finding.title, finding.site.location()), result)?;
+        }
+        Ok(())
+    }
+
     /// Notes how one fix went. Only cancellation stops the others.
     fn add(&mut self, label: &str, result: Result<Option<String>>) -> Result<()> {
         match result {
@@ -243,6 +184,7 @@ impl FixReport {
             "files_changed": self.changes.files().keys().collect::<Vec<_>>(),
             "diff_stat": format!("+{added} -{removed}"),
             "patch": patch,
+            "verification": self.evidence,
         });
         self.outcome().document(self.failure.as_ref(), &self.notes.join("\n"), self.usage, own)
     }

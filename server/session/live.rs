@@ -41,6 +41,8 @@ pub(super) struct State {
     pub checked: BTreeMap<RepoPath, Vec<Finding>>,
     /// From the last run of the checks that look across files.
     pub broken: BTreeMap<RepoPath, Vec<Finding>>,
+    /// From the last run of each tool that the user called.
+    pub from_tools: BTreeMap<String, Vec<Finding>>,
     pub dismissals: Arc<Dismissals>,
     /// Tells a deleted file from one that was never saved.
     seen_on_disk: BTreeSet<RepoPath>,
@@ -61,7 +63,7 @@ pub struct Standing {
 struct AppliedFix {
     changes: ChangeSet,
     /// Hidden while the fix is in place, since a fix need not touch the flagged code.
-    finding: Option<(RepoPath, String)>,
+    findings: Vec<(RepoPath, String)>,
     in_place: bool,
 }
 
@@ -84,9 +86,14 @@ impl Session {
         } else if state.seen_on_disk.contains(path) {
             return Vec::new();
         }
-        let [mut checked, broken, reviewed] = [&state.checked, &state.broken, &state.reviewed]
+        let [mut checked, broken, mut reviewed] = [&state.checked, &state.broken, &state.reviewed]
             .map(|it| it.get(path).cloned().unwrap_or_default());
         checked.extend(broken);
+        for finding in state.from_tools.values().flatten().filter(|it| it.site.path == *path) {
+            if reviewed.iter().all(|known| known.id != finding.id) {
+                reviewed.push(finding.clone());
+            }
+        }
         if checked.is_empty() && reviewed.is_empty() {
             return Vec::new();
         }
@@ -122,6 +129,7 @@ impl Session {
             let mut all = [&state.checked, &state.broken, &state.reviewed]
                 .into_iter()
                 .flat_map(BTreeMap::values)
+                .chain(state.from_tools.values())
                 .flatten();
             all.find(|finding| finding.id == id)?.site.path.clone()
         };
@@ -136,16 +144,18 @@ impl Session {
         }
     }
 
-    /// The files that a review has said something about.
+    /// The files that a review or a tool has said something about.
     pub fn reviewed_paths(&self) -> Vec<RepoPath> {
-        self.live.state.lock().reviewed.keys().cloned().collect()
+        let state = self.live.state.lock();
+        let from_tools = state.from_tools.values().flatten().map(|finding| &finding.site.path);
+        Vec::from_iter(BTreeSet::from_iter(state.reviewed.keys().chain(from_tools).cloned()))
     }
 
     /// The files whose findings may come or go when this one changes.
     pub fn affected_by(&self, path: &RepoPath) -> Vec<RepoPath> {
         let state = self.live.state.lock();
         let fixes = state.fixes.iter().filter(|fix| fix.changes.files().contains_key(path));
-        let mended = fixes.filter_map(|fix| Some(fix.finding.as_ref()?.0.clone()));
+        let mended = fixes.flat_map(|fix| &fix.findings).map(|(path, _)| path.clone());
         let relies_on_it =
             |finding: &&Finding| finding.related.iter().any(|it| it.site.path == *path);
         let dependent = state.reviewed.values().flatten().filter(relies_on_it);
@@ -155,20 +165,31 @@ impl Session {
     /// Adds a finding, in place of an earlier one on the same code.
     pub fn show(&self, finding: Finding) {
         let mut state = self.live.state.lock();
-        if finding.site.path.under(self.root()).exists() {
-            state.seen_on_disk.insert(finding.site.path.clone());
-        }
-        for fix in &mut state.fixes {
-            // It was made after the fix, so it stands although the fix is in place.
-            let mends = |(path, id): &mut (RepoPath, String)| {
-                let before = fix.changes.files().get(path).and_then(|edit| edit.before.as_ref());
-                *id == finding.id && before != Some(&finding.site.text)
-            };
-            fix.finding.take_if(mends);
-        }
+        self.take_note(&mut state, &finding);
         let findings = state.reviewed.entry(finding.site.path.clone()).or_default();
         findings.retain(|known| known.id != finding.id);
         findings.push(finding);
+    }
+
+    pub(super) fn show_from_tool(&self, tool: &str, findings: Vec<Finding>) {
+        let mut state = self.live.state.lock();
+        for finding in &findings {
+            self.take_note(&mut state, finding);
+        }
+        state.from_tools.insert(tool.to_owned(), findings);
+    }
+
+    fn take_note(&self, state: &mut State, finding: &Finding) {
+        if finding.site.path.under(self.root()).exists() {
+            state.seen_on_disk.insert(finding.site.path.clone());
+        }
+        for AppliedFix { changes, findings, .. } in &mut state.fixes {
+            // It was made after the fix, so it stands although the fix is in place.
+            findings.retain(|(path, id)| {
+                let before = changes.files().get(path).and_then(|edit| edit.before.as_ref());
+                *id != finding.id || before == Some(&finding.site.text)
+            });
+        }
     }
 
     /// A finished review replaces what was said about the code it covered; any other only adds.
@@ -200,16 +221,21 @@ impl Session {
         causes.filter(|cause| cause.under(self.root()).exists()).collect()
     }
 
-    pub(super) fn has_fix_for(&self, finding: &Finding) -> bool {
-        let state = self.live.state.lock();
-        state.fixes.iter().filter_map(|fix| fix.finding.as_ref()).any(|(_, id)| *id == finding.id)
+    pub fn is_fixed(&self, finding: &Finding) -> bool {
+        let fixed = self.fixed_ids(&mut self.live.state.lock().fixes, &finding.site.path);
+        fixed.contains(&finding.id) && self.finding(&finding.id).is_none()
     }
 
-    pub fn record_fix(&self, changes: ChangeSet, finding: Option<&Finding>) {
+    pub(super) fn has_fix_for(&self, finding: &Finding) -> bool {
+        let state = self.live.state.lock();
+        state.fixes.iter().flat_map(|fix| &fix.findings).any(|(_, id)| *id == finding.id)
+    }
+
+    pub fn record_fix(&self, changes: ChangeSet, fixed: &[Finding]) {
         const UNDO_DEPTH: usize = 20;
-        let finding = finding.map(|it| (it.site.path.clone(), it.id.clone()));
+        let findings = fixed.iter().map(|it| (it.site.path.clone(), it.id.clone())).collect();
         let fixes = &mut self.live.state.lock().fixes;
-        fixes.push(AppliedFix { changes, finding, in_place: true });
+        fixes.push(AppliedFix { changes, findings, in_place: true });
         fixes.drain(..fixes.len().saturating_sub(UNDO_DEPTH));
     }
 
@@ -229,11 +255,13 @@ impl Session {
     }
 
     fn fixed_ids(&self, fixes: &mut [AppliedFix], path: &RepoPath) -> Vec<String> {
-        let ids = fixes.iter_mut().filter_map(|fix| {
-            let (_, id) = fix.finding.clone().filter(|(mended, _)| mended == path)?;
-            self.is_in_place(fix).then_some(id)
-        });
-        ids.collect()
+        let mut ids = Vec::new();
+        for fix in fixes {
+            if fix.findings.iter().any(|(mended, _)| mended == path) && self.is_in_place(fix) {
+                ids.extend(fix.findings.iter().map(|(_, id)| id.clone()));
+            }
+        }
+        ids
     }
 
     /// Text that is neither the old nor the new leaves the answer as it was.

@@ -9,8 +9,8 @@ use serde_json::json;
 
 use super::{OpenBuffers, Session, Setup, review_tool};
 use crate::base::config::{CustomTool, Overrides, Settings};
-use crate::exec::{Approver, Runtime};
-use crate::gate::{Desk, Registry};
+use crate::exec::{Approvals, Approver, Runtime, Stage};
+use crate::gate::{Desk, Registry, Staging};
 use crate::jobs::delegate;
 use crate::services::model::Model;
 use crate::tools;
@@ -29,6 +29,29 @@ impl Session {
         &self,
         setup: &Setup,
         approver: Approver,
+        has_person: bool,
+        model: Option<Arc<Model>>,
+    ) -> Result<Toolbox> {
+        self.equip(setup, approver, None, has_person, model).await
+    }
+
+    /// For work whose edits stay pending until a person takes them.
+    pub(super) async fn staged_toolbox(
+        &self,
+        setup: &Setup,
+        has_person: bool,
+        model: Option<Arc<Model>>,
+    ) -> Result<Toolbox> {
+        let approvals = Approvals::new(self.root(), self.overrides.lock().trust_repo);
+        let staging = Staging { stage: Stage::default(), approvals };
+        self.equip(setup, Approver::Person, Some(staging), has_person, model).await
+    }
+
+    async fn equip(
+        &self,
+        setup: &Setup,
+        approver: Approver,
+        staging: Option<Staging>,
         has_person: bool,
         model: Option<Arc<Model>>,
     ) -> Result<Toolbox> {
@@ -58,6 +81,7 @@ impl Session {
             workspace,
             settings,
             runtime,
+            staging,
             folder,
             has_person,
             written: Mutex::default(),

@@ -9,6 +9,7 @@ use crate::base::config::Overrides;
 use crate::base::config::trust::{self, Privileged};
 use crate::base::path::RepoPath;
 use crate::project::analyzers::{self, InUse};
+use crate::project::{formatters, testing};
 use crate::workspace::Base;
 
 /// What a person is shown, which is also all that their yes grants.
@@ -16,15 +17,26 @@ pub struct TrustOffer {
     settings: Vec<Privileged>,
     /// With whether each is trusted already.
     analyzers: Vec<(InUse, bool)>,
+    /// Test runners and formatters: each one's name and identity, and whether it is trusted already.
+    tools: Vec<(&'static str, String, bool)>,
 }
 
 impl Session {
     pub async fn trust_offer(&self) -> Result<TrustOffer> {
         // The settings that wait for trust may name analyzers of their own.
         let trusting = Overrides { trust_repo: true, ..self.overrides.lock().clone() };
-        let analyzers =
-            self.analyzers_of(&self.setup_with(Base::WorkingTree, &trusting).await?).await?;
-        Ok(TrustOffer { settings: self.setup().await?.config.privileged, analyzers })
+        let setup = self.setup_with(Base::WorkingTree, &trusting).await?;
+        let snapshot = self.snapshot(&setup.workspace, Base::WorkingTree);
+        let runners = testing::survey(&snapshot, &setup.config.settings.tests.command).await?;
+        let runners = runners.into_iter().map(|name| (name, testing::identity(name)));
+        let formatters = formatters::survey(&snapshot).await?.into_iter();
+        let mut tools = Vec::new();
+        for (name, identity) in runners.chain(formatters.map(|it| (it, formatters::identity(it)))) {
+            let is_trusted = self.permissions.is_trusted(&identity)?;
+            tools.push((name, identity, is_trusted));
+        }
+        let analyzers = self.analyzers_of(&setup).await?;
+        Ok(TrustOffer { settings: self.setup().await?.config.privileged, analyzers, tools })
     }
 
     /// The analyzers that the project uses, and whether each may run unasked.
@@ -53,12 +65,13 @@ impl Session {
 
 impl TrustOffer {
     pub fn is_empty(&self) -> bool {
-        self.settings.is_empty() && self.analyzers.is_empty()
+        self.settings.is_empty() && self.analyzers.is_empty() && self.tools.is_empty()
     }
 
     pub fn without_trusted(mut self) -> Self {
         self.settings.retain(|layer| !layer.trusted);
         self.analyzers.retain(|(_, is_trusted)| !is_trusted);
+        self.tools.retain(|(.., is_trusted)| !is_trusted);
         self
     }
 
@@ -72,11 +85,19 @@ impl TrustOffer {
             let state = if analyzer.is_installed { "" } else { ", once it is installed" };
             format!("  {}, in {}{state}: {}", analyzer.name, analyzer.places(), analyzer.command)
         }));
+        if !self.tools.is_empty() {
+            let names: Vec<_> = self.tools.iter().map(|(name, ..)| *name).collect();
+            lines.push(format!(
+                "Test runners and formatters, which run the repository's code and an agent's edits to it:\n  {}",
+                names.join(", ")
+            ));
+        }
         lines.join("\n")
     }
 
     pub fn grant(&self, root: &Path) -> Result<()> {
         let programs = self.analyzers.iter().map(|(analyzer, _)| analyzer.identity.clone());
-        trust::grant(root, &self.settings, programs)
+        let tools = self.tools.iter().map(|(_, identity, _)| identity.clone());
+        trust::grant(root, &self.settings, programs.chain(tools))
     }
 }

@@ -1,10 +1,11 @@
 //! Tools that the settings declare as commands.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::Result;
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use regex::{Captures, Regex};
 use serde::de::Error;
 use serde_json::{Map, Value, json};
@@ -12,7 +13,7 @@ use serde_json::{Map, Value, json};
 use crate::base::config::{CustomTool, Settings};
 use crate::base::policy::{Access, Effect};
 use crate::base::secrets::redact;
-use crate::exec::{Finished, Task};
+use crate::exec::{Finished, Place, Scene, Task};
 use crate::gate::{Call, Output, Registry, ToolContext};
 use crate::services::model::ToolSpec;
 
@@ -26,12 +27,20 @@ pub fn add(registry: Registry, settings: &Settings) -> Registry {
         let schemas = tool.parameters.iter().map(|(name, about)| (name.clone(), json!({"type": "string", "description": about})));
         let required = tool.parameters.keys().collect::<Vec<_>>();
         let parameters = json!({"type": "object", "properties": schemas.collect::<Map<_, _>>(), "required": required, "additionalProperties": false});
-        // A process builds its toolbox once or twice, and these live as long as it does.
-        let spec = ToolSpec { name: tool.name.clone().leak(), description: tool.description.clone().leak(), parameters };
+        let spec = ToolSpec { name: lasting(&tool.name), description: lasting(&tool.description), parameters };
         registry.with_dynamic(spec, Effect::Runs, move |arguments| {
             Ok(Box::new(CustomCall(Task { words: words(&tool, arguments)?, limit, ..Task::default() })))
         })
     })
+}
+
+/// An editor builds a toolbox for each fix, so each text is kept only once.
+fn lasting(text: &str) -> &'static str {
+    static KEPT: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
+    let mut kept = KEPT.lock();
+    let text = kept.get(text).copied().unwrap_or_else(|| text.to_owned().leak());
+    kept.insert(text);
+    text
 }
 
 fn words(tool: &CustomTool, arguments: Value) -> serde_json::Result<Vec<String>> {
@@ -62,8 +71,11 @@ impl Call for CustomCall {
     }
 
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<Output> {
+        let scene = context.desk()?.scene(&context.snapshot).await?;
+        let place = scene.as_ref().map_or(Place::Disk, Scene::place);
         let Finished { exit_code, timed_out, stdout, stderr } =
-            context.desk()?.runtime.run(&self.0).await?;
+            context.desk()?.runtime.run(&self.0, place).await?;
+        context.keep_written(scene).await?;
         let truncated = stdout.len().max(stderr.len()) > OUTPUT_BYTES;
         let [stdout, stderr] = [stdout, stderr].map(|stream| {
             let stream = redact(&stream);

@@ -6,6 +6,7 @@ mod files;
 mod interaction;
 mod project;
 
+pub use self::project::run_plan as run_tests;
 use crate::gate::Registry;
 
 /// Each of a reviewer's requests repeats these, and a small context must still hold code.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use super::{Base, Buffers, Content, SkipReason, Skipped, Snapshot, Touched};
+use super::{Base, Buffers, Content, FileEdit, SkipReason, Skipped, Snapshot, Touched};
 use crate::base::path::{Globs, RepoPath};
 use crate::base::text::Text;
 use crate::services::diff::{self, Hunk};
@@ -61,6 +61,19 @@ impl Change {
         let mut change = Self::of(&old, new, touched, exclude).await?;
         change.skipped.extend(unusable);
         Ok(change)
+    }
+
+    /// What the snapshot's pending edits change. `old` is where the branch's change starts.
+    pub fn pending_in(new: &Snapshot, old: &str) -> Self {
+        let (edits, nothing) = (new.pending(), Text::new(""));
+        let files = edits.files().iter().map(|(path, FileEdit { before, after })| {
+            let [from, to] = [before, after].map(|text| text.as_deref().unwrap_or(&nothing));
+            let (old, new, hunks) = (before.clone(), after.clone(), diff::changed_lines(from, to));
+            FileChange { path: path.clone(), renamed_from: None, old, new, hunks }
+        });
+        let (skipped, machine_made, exposed, exclude) = Default::default();
+        let (new, start) = (new.clone(), Base::Tree(old.to_owned()));
+        Self { new, files: files.collect(), skipped, machine_made, exposed, exclude, start }
     }
 
     /// Starts no process for a buffer whose old text `old` has pinned, unless git filters it.

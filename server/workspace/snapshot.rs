@@ -74,6 +74,14 @@ impl Snapshot {
         Self { pinned: Arc::clone(&self.pinned), pending: Arc::new(Mutex::new(self.pending())) }
     }
 
+    /// The same view with only those of its pending edits that `keep` picks.
+    pub fn keeping(&self, keep: impl Fn(&RepoPath) -> bool) -> Self {
+        let mut edits = self.pending().files().clone();
+        edits.retain(|path, _| keep(path));
+        let pending = Arc::new(Mutex::new(ChangeSet::observed(edits)));
+        Self { pinned: Arc::clone(&self.pinned), pending }
+    }
+
     pub fn workspace(&self) -> &Arc<Workspace> {
         &self.pinned.workspace
     }
@@ -87,7 +95,7 @@ impl Snapshot {
     }
 
     /// The files that may differ from the base with no sign of it on disk.
-    pub(super) fn unsaved(&self) -> BTreeSet<RepoPath> {
+    pub fn unsaved(&self) -> BTreeSet<RepoPath> {
         let pending = self.pending();
         self.pinned.buffers.keys().chain(pending.files().keys()).cloned().collect()
     }

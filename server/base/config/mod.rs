@@ -22,7 +22,7 @@ pub use self::exec::{ExecSettings, PermissionMode, SandboxChoice, ShellMode};
 pub use self::extensions::{CustomTool, GuardSettings, Hook, HookEvent, Strictness};
 use self::layer::{Entries, Layer};
 pub use self::layer::{Flag, Origin};
-pub use self::settings::{Limits, ModelSettings, Provider, RuleSetting, Settings};
+pub use self::settings::{Limits, ModelSettings, Provider, RuleSetting, Settings, Thoroughness};
 pub use self::switches::Switches;
 use self::trust::Privileged;
 use super::store;
@@ -139,6 +139,8 @@ fn is_privileged(key: &str, value: &Value, weaker: &Entries) -> bool {
         | "review.exclude"
         | "review.rules"
         | "review.on_save_delay_ms"
+        | "fix.verify"
+        | "fix.verify_seconds"
         | "checks.off"
         | "model.name"
         | "verifier.name"

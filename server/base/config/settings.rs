@@ -14,6 +14,7 @@ pub struct Settings {
     pub model: ModelSettings,
     pub verifier: ModelSettings,
     pub review: ReviewSettings,
+    pub fix: FixSettings,
     pub checks: CheckSettings,
     pub analyzers: AnalyzerSettings,
     pub tests: TestSettings,
@@ -84,6 +85,22 @@ pub struct RuleSetting {
     /// Globs; with none, the rule is for every file.
     #[serde(default)]
     pub paths: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct FixSettings {
+    /// How an edit is [tested](fixes.md) before it is offered: `checks`, or `tests` for the formatter and the related tests too.
+    pub verify: Thoroughness,
+    /// How long the formatter and the tests may take for one edit.
+    pub verify_seconds: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Thoroughness {
+    Checks,
+    Tests,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -191,6 +208,12 @@ impl Default for ReviewSettings {
     fn default() -> Self {
         let (focus, exclude, rules) = Default::default();
         Self { focus, exclude, rules, verify: true, on_save: false, on_save_delay_ms: 2_000 }
+    }
+}
+
+impl Default for FixSettings {
+    fn default() -> Self {
+        Self { verify: Thoroughness::Tests, verify_seconds: 60 }
     }
 }
 

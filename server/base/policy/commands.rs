@@ -33,6 +33,8 @@ pub struct Run {
     pub programs: Option<Vec<Vec<String>>>,
     pub needed: BTreeSet<Permission>,
     pub granted: BTreeSet<Permission>,
+    /// What trust in it is kept by, if it starts only the project's own tools.
+    pub identities: Vec<String>,
 }
 
 /// What a permission mode may withhold. A refusal names the first that is missing.

@@ -15,6 +15,7 @@ use self::mounts::{Mount, Mounts};
 use self::reach::Reach;
 use super::environment::Environment;
 use super::helper::{self, wire::Confinement};
+use super::overlay::Overlay;
 use crate::base::config::{ExecSettings, PermissionMode, SandboxChoice};
 use crate::base::path::canonical;
 use crate::base::process;
@@ -30,6 +31,19 @@ pub struct Sandbox {
     limits: Confinement,
     /// Why it is not stronger.
     shortfall: String,
+}
+
+/// Where a command finds the code.
+#[derive(Clone, Copy)]
+pub enum Place<'a> {
+    Disk,
+    /// At the same path as on disk.
+    Overlay(&'a Overlay),
+    /// It may write to these two, and only read the user's folder.
+    Copy {
+        code: &'a Path,
+        output: &'a Path,
+    },
 }
 
 struct Bubblewrap {
@@ -122,30 +136,41 @@ impl Sandbox {
     }
 
     /// What a command imposes on itself as it starts.
-    pub(super) fn limits(&self, has_network: bool) -> Option<Confinement> {
+    pub(super) fn limits(
+        &self,
+        root: &Path,
+        place: Place<'_>,
+        has_network: bool,
+    ) -> Option<Confinement> {
         let has_namespaces = self.has_bubblewrap();
-        self.is_enforced().then(|| Confinement {
-            has_network,
-            has_namespaces,
-            ..self.limits.clone()
-        })
+        let mut limits = Confinement { has_network, has_namespaces, ..self.limits.clone() };
+        if let Place::Copy { code, output } = place {
+            limits.writable.retain(|folder| folder != root);
+            limits.writable.extend([code, output].map(Path::to_owned));
+            limits.readable.push(root.to_owned());
+        }
+        self.is_enforced().then_some(limits)
     }
 
     pub(super) async fn watcher(
         &self,
         workspace: &Arc<Workspace>,
+        place: Place<'_>,
         has_network: bool,
     ) -> Result<Command> {
         let mut command = match &self.bubblewrap {
             None => bare(helper::program()?),
-            Some(bubblewrap) => {
-                let (mounts, workspace) = (bubblewrap.mounts.clone(), Arc::clone(workspace));
-                let mounts = spawn_blocking(move || mounts.protecting(&workspace)).await?;
-                bubblewrap.command(&mounts, has_network)
-            }
+            Some(bubblewrap) => bubblewrap.command_in(workspace, place, has_network).await?,
         };
         command.arg(helper::WATCH);
         Ok(command)
+    }
+
+    /// It takes bubblewrap 0.11, Linux 5.11 and a file system that can hold the upper layer.
+    pub(super) async fn can_mount(&self, overlay: &Overlay, root: &Path) -> bool {
+        let Some(bubblewrap) = &self.bubblewrap else { return false };
+        let tried = probe(bubblewrap.command(&bubblewrap.mounts, Some((overlay, root)), false));
+        tried.await.inspect_err(|error| tracing::debug!("no overlay: {error:#}")).is_ok()
     }
 }
 
@@ -165,16 +190,49 @@ impl Bubblewrap {
         // In the workspace it is there already, and a mount would keep it from being rebuilt.
         mounts.add((!helper.starts_with(root)).then_some(&helper), Mount::ReadOnly);
         let bubblewrap = Self { program, helper, blank, mounts };
-        let landlock = probe(bubblewrap.command(&bubblewrap.mounts, false)).await;
+        let landlock = probe(bubblewrap.command(&bubblewrap.mounts, None, false)).await;
         Ok((bubblewrap, landlock.context("bubblewrap does not start")?))
     }
 
-    fn command(&self, mounts: &Mounts, has_network: bool) -> Command {
+    async fn command_in(
+        &self,
+        workspace: &Arc<Workspace>,
+        place: Place<'_>,
+        has_network: bool,
+    ) -> Result<Command> {
+        let protect = |mounts: Mounts, root: &Path| {
+            let (workspace, root) = (Arc::clone(workspace), root.to_owned());
+            spawn_blocking(move || mounts.protecting(&workspace, &root))
+        };
+        let root = &*workspace.repository.root;
+        let mounts = protect(self.mounts.clone(), root).await?;
+        Ok(match place {
+            Place::Disk => self.command(&mounts, None, has_network),
+            Place::Overlay(overlay) => {
+                self.command(&mounts.unpinned(), Some((overlay, root)), has_network)
+            }
+            Place::Copy { code, output } => {
+                let mut mounts = mounts.unpinned();
+                mounts.add([root], Mount::ReadOnly);
+                mounts.add([code, output], Mount::Writable);
+                self.command(&protect(mounts, code).await?, None, has_network)
+            }
+        })
+    }
+
+    fn command(
+        &self,
+        mounts: &Mounts,
+        overlay: Option<(&Overlay, &Path)>,
+        has_network: bool,
+    ) -> Command {
         let mut command = bare(&self.program);
         // With the watcher as the first process, all the others end when it does.
         command.args(["--unshare-all", "--as-pid-1", "--new-session", "--cap-drop", "ALL"]);
         command.args(has_network.then_some("--share-net"));
-        command.args(["--proc", "/proc", "--dev", "/dev"]).args(mounts.arguments(&self.blank));
+        command
+            .args(["--proc", "/proc", "--dev", "/dev"])
+            .args(mounts.arguments(&self.blank, overlay));
         command.arg("--").arg(&self.helper);
         command
     }

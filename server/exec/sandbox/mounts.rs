@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::reach::Reach;
 use crate::base::path::{RepoPath, canonical};
 use crate::base::policy::DEPENDENCY_FOLDERS;
+use crate::exec::overlay::Overlay;
 use crate::workspace::Workspace;
 
 /// In the order of their paths, which puts each after the one that it lies in.
@@ -18,6 +19,8 @@ pub struct Mounts(BTreeMap<PathBuf, Mount>);
 pub enum Mount {
     ReadOnly,
     Writable,
+    /// Writable, and a mount only so that it cannot be renamed.
+    Pinned,
     EmptyFile,
     EmptyFolder,
     Link,
@@ -38,12 +41,11 @@ impl Mounts {
     }
 
     /// Covers the protected paths that exist now, ignored or not.
-    pub fn protecting(mut self, workspace: &Workspace) -> Self {
-        let root = &workspace.repository.root;
+    pub fn protecting(mut self, workspace: &Workspace, root: &Path) -> Self {
         let is_protected = |path: &Path| {
             RepoPath::within(root, path).is_ok_and(|path| workspace.policy.is_protected(&path))
         };
-        let mut open = vec![root.clone()];
+        let mut open = vec![root.to_owned()];
         while let Some(folder) = open.pop() {
             let entries = std::fs::read_dir(&folder);
             // A command could make it readable again.
@@ -70,13 +72,24 @@ impl Mounts {
         self
     }
 
-    /// `blank` is an empty file.
-    pub fn arguments(&self, blank: &Path) -> Vec<OsString> {
+    /// For an overlay, whose folders cannot be renamed, and for a folder that is only read. A pin
+    /// would bring the user's own folder back, writable.
+    pub fn unpinned(mut self) -> Self {
+        self.0.retain(|_, mount| *mount != Mount::Pinned);
+        self
+    }
+
+    /// `blank` is an empty file. `overlay` goes over the folder beside it.
+    pub fn arguments(&self, blank: &Path, overlay: Option<(&Overlay, &Path)>) -> Vec<OsString> {
         let (mut arguments, mut sealed) = (Vec::<OsString>::new(), vec![Path::new("/")]);
         for (path, mount) in &self.0 {
+            if let Some((overlay, root)) = overlay.filter(|(_, root)| path == root) {
+                arguments.extend(overlay.arguments(root));
+                continue;
+            }
             let (option, source) = match mount {
                 Mount::ReadOnly => ("--ro-bind-try", Some(path.clone())),
-                Mount::Writable => ("--bind", Some(path.clone())),
+                Mount::Writable | Mount::Pinned => ("--bind", Some(path.clone())),
                 Mount::Link => ("--symlink", Some(canonical(path))),
                 Mount::EmptyFile => ("--ro-bind", Some(blank.to_owned())),
                 Mount::EmptyFolder => {
@@ -96,7 +109,7 @@ impl Mounts {
     /// move the path to where the next one finds it uncovered.
     fn pin(&mut self, root: &Path, path: PathBuf, mount: Mount) {
         for folder in path.ancestors().skip(1).take_while(|it| it.starts_with(root)) {
-            self.0.entry(folder.to_owned()).or_insert(Mount::Writable);
+            self.0.entry(folder.to_owned()).or_insert(Mount::Pinned);
         }
         self.0.insert(path, mount);
     }

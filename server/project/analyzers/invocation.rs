@@ -140,6 +140,7 @@ impl Run {
                 .collect(),
             folder: self.target.folder.clone(),
             limit,
+            identity: Some(self.identity().to_owned()),
             env: variables
                 .clone()
                 .map(|(name, value)| ((*name).to_owned(), value.replace(SCRATCH, &scratch)))

@@ -21,6 +21,8 @@ pub struct Case {
     pub message: String,
     /// Text that names the places which a failure passed through.
     pub trace: String,
+    /// It stands for a file or package whose tests could not be loaded.
+    pub is_whole_file: bool,
 }
 
 #[derive(Deserialize)]
@@ -80,6 +82,7 @@ pub fn junit(xml: &str) -> Result<Vec<Case>> {
             let remark = failure.into_iter().chain(error).next();
             let status = Status::of(remark.is_some(), !skipped.is_empty());
             let Remark { message, text } = remark.unwrap_or_default();
+            let is_whole_file = message == "collection failure";
             // pytest's own word for a file that cannot be imported says nothing of why.
             let raised: Vec<_> =
                 text.lines().filter_map(|line| line.strip_prefix("E   ")).collect();
@@ -93,6 +96,7 @@ pub fn junit(xml: &str) -> Result<Vec<Case>> {
                 file,
                 message: message.unwrap_or_default(),
                 trace: text,
+                is_whole_file,
             });
         }
     }
@@ -111,7 +115,8 @@ pub fn jest(json: &str) -> Result<Vec<Case>> {
         let case = |name: String, status, trace: String| {
             let said: Vec<_> =
                 trace.lines().take_while(|line| !line.trim_start().starts_with("at ")).collect();
-            Case { name, status, file: Some(text(&suite["name"])), message: said.join("\n"), trace }
+            let (file, message) = (Some(text(&suite["name"])), said.join("\n"));
+            Case { name, status, file, message, trace, is_whole_file: false }
         };
         let first = cases.len();
         for test in list(&suite["assertionResults"]) {
@@ -125,11 +130,9 @@ pub fn jest(json: &str) -> Result<Vec<Case>> {
         if suite["status"] == "failed"
             && cases[first..].iter().all(|it| it.status != Status::Failed)
         {
-            cases.push(case(
-                "(the file itself)".to_owned(),
-                Status::Failed,
-                text(&suite["message"]),
-            ));
+            let whole =
+                case("(the file itself)".to_owned(), Status::Failed, text(&suite["message"]));
+            cases.push(Case { is_whole_file: true, ..whole });
         }
     }
     Ok(cases)
@@ -169,7 +172,15 @@ pub fn go(events: &str) -> Result<Vec<Case>> {
                 } else {
                     output.lines().rev().collect::<Vec<_>>().join("\n")
                 };
-                cases.push(Case { name, status, file: None, message: output, trace });
+                let is_whole_file = test.is_empty();
+                cases.push(Case {
+                    name,
+                    status,
+                    file: None,
+                    message: output,
+                    trace,
+                    is_whole_file,
+                });
             }
         }
     }
@@ -205,9 +216,9 @@ pub fn libtest(output: &str) -> Result<Vec<Case>> {
             cases.push(Case {
                 name: name.to_owned(),
                 status: Status::of(result == "FAILED", result == "ignored"),
-                file: None,
                 message: lines[panic.map_or(0, |it| it + 1)..].join("\n"),
                 trace: lines[panic.unwrap_or(0)..].join("\n"),
+                ..Case::default()
             });
         }
     }

@@ -3,6 +3,7 @@
 mod choice;
 mod formats;
 mod places;
+mod related;
 mod report;
 mod runners;
 
@@ -12,9 +13,9 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use self::choice::Choice;
-pub use self::report::{Report, Status};
-use self::runners::{REPORT, RUNNERS, Selection};
-use super::programs;
+pub use self::report::{Ending, Report, Status, Test};
+use self::runners::{REPORT, RUNNERS, Selection, is_python_test};
+use super::{markers, programs};
 use crate::base::fault::{Code, Fault};
 use crate::base::path::RepoPath;
 use crate::exec::{Finished, Task};
@@ -36,6 +37,8 @@ pub struct Plan {
     runner: &'static str,
     /// Its words still hold [`REPORT`].
     task: Task,
+    /// It runs all of its package's tests.
+    is_whole: bool,
     warnings: Vec<String>,
 }
 
@@ -55,11 +58,17 @@ pub async fn plan(
         let words = runners::configured(configured, path, *filter)?;
         return Ok(Plan {
             runner: runners::CONFIGURED,
-            task: Task { words, limit, ..Task::default() },
+            task: Task {
+                words,
+                limit,
+                identity: Some(identity(runners::CONFIGURED)),
+                ..Task::default()
+            },
+            is_whole: false,
             warnings: Vec::new(),
         });
     }
-    let Choice { runner, folder, options, warnings } =
+    let Choice { runner, folder, options, mut warnings } =
         choice::make(snapshot, request, is_file).await?;
     let selection = Selection {
         path: path.below(&folder).unwrap_or_default(),
@@ -67,8 +76,20 @@ pub async fn plan(
         filter: *filter,
         options,
     };
-    let mut words = vec![programs::require(snapshot, &folder, runner.name).await?];
-    words.extend((runner.arguments)(&selection));
+    let mut arguments = (runner.arguments)(&selection);
+    let related = if is_file && filter.is_none() {
+        related::find(snapshot, runner.name, &folder, path).await?
+    } else {
+        Vec::new()
+    };
+    arguments.extend(related.iter().filter_map(|file| markers::argument(file, &folder)));
+    if !related.is_empty() {
+        warnings.push(format!("Only tests that name {path} were run; give a folder for all."));
+    }
+    let whole = Selection { path: "", is_file: false, filter: None, ..selection };
+    let is_whole = arguments == (runner.arguments)(&whole);
+    let words =
+        [vec![programs::require(snapshot, &folder, runner.name).await?], arguments].concat();
     let env = runner
         .environment
         .iter()
@@ -76,12 +97,52 @@ pub async fn plan(
         .collect();
     Ok(Plan {
         runner: runner.name,
-        task: Task { words, folder, limit, env, ..Task::default() },
+        task: Task {
+            words,
+            folder,
+            limit,
+            env,
+            identity: Some(identity(runner.name)),
+            ..Task::default()
+        },
+        is_whole,
         warnings,
     })
 }
 
+/// The names of the runners that the project uses anywhere.
+pub async fn survey(snapshot: &Snapshot, configured: &[String]) -> Result<Vec<&'static str>> {
+    if !configured.is_empty() {
+        return Ok(vec![runners::CONFIGURED]);
+    }
+    let (files, mut names) = (snapshot.files().await?, Vec::new());
+    for runner in &RUNNERS {
+        let is_used = match runner.name {
+            "pytest" => files.iter().any(|file| is_python_test(file.file_name())),
+            _ => markers::is_any_among(snapshot, runner.markers, &files).await?,
+        };
+        names.extend(is_used.then_some(runner.name));
+    }
+    Ok(names)
+}
+
+/// What trust in a runner is kept by.
+pub fn identity(runner: &str) -> String {
+    format!("tests/{runner}")
+}
+
 impl Plan {
+    /// As a person is asked about it.
+    pub fn shown(&self) -> Task {
+        self.task(Path::new("REPORT"))
+    }
+
+    /// Whether it runs every test that `other` does.
+    pub fn covers(&self, other: &Self) -> bool {
+        (self.runner, &self.task.folder) == (other.runner, &other.task.folder)
+            && (self.is_whole || self.task.words == other.task.words)
+    }
+
     /// `report` is where the runner is to write one.
     pub fn task(&self, report: &Path) -> Task {
         let words =

@@ -24,10 +24,16 @@ static PLACE: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The first place of the trace in the test's own file, or else the first in the project's code.
 pub fn place(snapshot: &Snapshot, root: &Path, folder: &RepoPath, case: Case) -> Test {
-    let Case { name, status, file, message, trace } = case;
-    let mut test =
-        Test { name: redact(&name), status, file: None, line: None, message: String::new() };
-    let pending = snapshot.pending();
+    let Case { name, status, file, message, trace, is_whole_file } = case;
+    let mut test = Test {
+        name: redact(&name),
+        status,
+        file: None,
+        line: None,
+        message: String::new(),
+        is_whole_file,
+    };
+    let unsaved = snapshot.unsaved();
     // Cargo names files from its workspace, which may be above the package.
     let resolve = |written: &str| {
         let folder = folder.under(root);
@@ -38,7 +44,7 @@ pub fn place(snapshot: &Snapshot, root: &Path, folder: &RepoPath, case: Case) ->
                 snapshot.workspace().policy.decide(&Access::Write(path.clone())),
                 Decision::Deny(_)
             );
-            (!is_dependency && (path.under(root).is_file() || pending.files().contains_key(&path)))
+            (!is_dependency && (path.under(root).is_file() || unsaved.contains(&path)))
                 .then_some(path)
         })
     };

@@ -1,13 +1,19 @@
 //! What one run of the tests showed.
 
+use std::collections::BTreeSet;
+
+use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::base::finding::{self, Backing, Finding, Severity, Site};
 use crate::base::path::RepoPath;
 use crate::base::secrets::redact;
 use crate::exec::Finished;
+use crate::workspace::Snapshot;
 
 const FAILURES_SHOWN: usize = 50;
+const FAILED: &str = " failed";
 const OUTPUT_BYTES: usize = 4_000;
 
 pub struct Report {
@@ -30,6 +36,9 @@ pub struct Test {
     pub line: Option<usize>,
     #[serde(rename = "assertion")]
     pub message: String,
+    /// It stands for a file or package whose tests could not be loaded.
+    #[serde(skip)]
+    pub is_whole_file: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -112,6 +121,22 @@ impl Report {
     }
 
     pub fn text(&self) -> String {
+        let mut parts = self.heading();
+        parts.extend(self.with(Status::Failed).take(FAILURES_SHOWN).map(Test::text));
+        parts.extend((!self.output.is_empty()).then(|| self.output.clone()));
+        parts.join("\n\n")
+    }
+
+    /// One line, if the findings say all the rest.
+    pub fn gist(&self) -> Option<String> {
+        let places = self.with(Status::Failed).filter_map(|test| test.file.as_ref());
+        let files = Vec::from_iter(BTreeSet::from_iter(places.map(RepoPath::as_str)));
+        let pointer = (!files.is_empty()).then(|| format!("See {}.", files.join(", ")));
+        let is_enough = self.output.is_empty() || self.ending == Ending::NoTests;
+        is_enough.then(|| Vec::from_iter(self.heading().into_iter().chain(pointer)).join(" "))
+    }
+
+    fn heading(&self) -> Vec<String> {
         let [passed, failed, skipped] = self.counts();
         let counts = format!("{passed} passed, {failed} failed, {skipped} skipped");
         let verdict = match self.ending {
@@ -122,11 +147,37 @@ impl Report {
             Ending::Error => format!("it broke off after {counts}"),
             Ending::Timeout => "it ran out of time".to_owned(),
         };
-        let mut parts = vec![format!("{} in {}: {verdict}.", self.runner, self.folder)];
-        parts.extend(self.warnings.iter().cloned());
-        parts.extend(self.with(Status::Failed).take(FAILURES_SHOWN).map(Test::text));
-        parts.extend((!self.output.is_empty()).then(|| self.output.clone()));
-        parts.join("\n\n")
+        let place = if self.folder.as_str().is_empty() {
+            String::new()
+        } else {
+            format!(" in {}", self.folder)
+        };
+        [vec![format!("{}{place}: {verdict}.", self.runner)], self.warnings.clone()].concat()
+    }
+
+    /// Each failure that has a place, at its assertion.
+    pub async fn findings(&self, snapshot: &Snapshot) -> Result<Vec<Finding>> {
+        let mut findings = Vec::new();
+        for test in self.with(Status::Failed).take(FAILURES_SHOWN) {
+            let Some(path) = test.file.clone() else { continue };
+            let Some(text) = snapshot.read(&path).await?.text().cloned() else { continue };
+            let line = test.line.filter(|line| (1..=text.line_count()).contains(line));
+            let range = line.and_then(|line| text.code_near(line - 1)).unwrap_or_default();
+            findings.push(Finding {
+                id: String::new(),
+                site: Site { path, text, range },
+                severity: Severity::Critical,
+                category: "test".to_owned(),
+                source: super::identity(self.runner),
+                title: format!("{}{FAILED}", test.name),
+                message: test.message.clone(),
+                related: Vec::new(),
+                fix: Vec::new(),
+                backing: Backing::default(),
+            });
+        }
+        finding::identify(&mut findings);
+        Ok(findings)
     }
 
     pub fn to_json(&self) -> Value {
@@ -152,6 +203,11 @@ impl Report {
 }
 
 impl Test {
+    /// The test whose failure this finding is, if it is one.
+    pub fn name_in(finding: &Finding) -> Option<&str> {
+        finding.title.strip_suffix(FAILED).filter(|_| finding.source.starts_with("tests/"))
+    }
+
     pub fn text(&self) -> String {
         let place = self.file.as_ref().map(|file| {
             format!(" at {file}{}", self.line.map(|it| format!(":{it}")).unwrap_or_default())

@@ -11,10 +11,11 @@ use super::existing_folder;
 use super::report::{Report, patience};
 use crate::base::fault::{Code, Fault};
 use crate::base::policy::{Access, Effect};
-use crate::exec::ShellCommand;
+use crate::exec::{Place, Scene, ShellCommand};
 use crate::gate::{Caller, Desk, Output, Tool, ToolContext};
 
 const LONGEST_MS: u64 = 600_000;
+const STAGED_MS: u64 = 120_000;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -63,17 +64,29 @@ impl Tool for ExecCommand {
     }
 
     async fn run(self, context: &ToolContext) -> Result<Output> {
-        let (runtime, started) = (&context.desk()?.runtime, Instant::now());
-        let usual = if context.caller == Caller::Agent { LONGEST_MS } else { 30_000 };
+        let (desk, started) = (context.desk()?, Instant::now());
+        let (runtime, scene) = (&desk.runtime, desk.scene(&context.snapshot).await?);
+        let usual = match context.caller {
+            Caller::Agent if scene.is_some() => STAGED_MS,
+            Caller::Agent => LONGEST_MS,
+            Caller::Client => 30_000,
+        };
         let limit = Duration::from_millis(self.timeout_ms.unwrap_or(usual).clamp(1, LONGEST_MS));
-        let patience = patience(context, self.yield_time_ms, self.tty);
+        // A stage is set anew for each command, so none may outlast its call.
+        let patience =
+            if scene.is_some() { limit } else { patience(context, self.yield_time_ms, self.tty) };
         // A client finds these in each result.
         if context.caller == Caller::Agent {
             runtime.sandbox.warnings().into_iter().for_each(|warning| context.job.warn(warning));
         }
-        let session = runtime.start(&self.command(context)?, limit, patience).await?;
+        let place = scene.as_ref().map_or(Place::Disk, Scene::place);
+        let session = runtime.start(&self.command(context)?, place, limit, patience).await?;
         let mut output = Report::of(context, &session, self.max_output_bytes).output(runtime);
         output.data["elapsed_ms"] = json!(started.elapsed().as_millis());
+        if matches!(place, Place::Copy { .. }) {
+            output.text += "[It ran in a copy, and whatever it wrote there is discarded.]";
+        }
+        context.keep_written(scene).await?;
         Ok(output)
     }
 }
@@ -89,6 +102,11 @@ impl ExecCommand {
             bail!(Fault::new(
                 Code::InvalidArgument,
                 "`env` has an empty name, a = in one, or a NUL"
+            ));
+        } else if self.tty && context.desk()?.staging.is_some() {
+            bail!(Fault::new(
+                Code::InvalidArgument,
+                "nobody can type here; use `stdin`, not `tty`"
             ));
         }
         Ok(ShellCommand {

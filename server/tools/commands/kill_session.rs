@@ -34,7 +34,7 @@ impl Tool for KillSession {
     const FOR_CLIENTS: &'static [&'static str] = &["signal", "wait_ms", "max_output_bytes"];
 
     fn can_work(desk: &Desk) -> bool {
-        desk.runtime.runs_commands()
+        desk.runtime.runs_commands() && desk.staging.is_none()
     }
 
     async fn run(self, context: &ToolContext) -> Result<Output> {

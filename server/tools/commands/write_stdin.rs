@@ -32,7 +32,7 @@ impl Tool for WriteStdin {
     const FOR_CLIENTS: &'static [&'static str] = &["max_output_bytes"];
 
     fn can_work(desk: &Desk) -> bool {
-        desk.runtime.runs_commands()
+        desk.runtime.runs_commands() && desk.staging.is_none()
     }
 
     async fn run(self, context: &ToolContext) -> Result<Output> {

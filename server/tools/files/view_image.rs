@@ -90,7 +90,7 @@ impl ViewImage {
         let encoded =
             [("base64".to_owned(), json!(base64)), ("data_url".to_owned(), json!(data_url))];
         let image = (self.output != Some(Form::DataUrl)).then(|| (image.mime_type(), base64));
-        Ok(Output { text, data, image, encoded: encoded.into_iter().collect() })
+        Ok(Output { image, encoded: encoded.into_iter().collect(), ..Output::new(text, data) })
     }
 }
 

@@ -6,6 +6,7 @@ mod run_tests;
 
 use anyhow::{Result, bail};
 
+pub use self::run_tests::run_plan;
 use crate::base::fault::{Code, Fault};
 use crate::base::path::{Globs, RepoPath};
 use crate::gate::{Registry, ToolContext};

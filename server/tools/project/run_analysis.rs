@@ -51,18 +51,17 @@ impl Tool for RunAnalysis {
 
     async fn run(self, context: &ToolContext) -> Result<Output> {
         let files = super::chosen_files(context, self.path.as_deref()).await?;
-        let (runtime, root) =
-            (&context.desk()?.runtime, &context.snapshot.workspace().repository.root);
+        let desk = context.desk()?;
         let (mut findings, mut ran, mut notes) = (Vec::new(), Vec::new(), Vec::new());
         for run in plan(context, &files).await? {
             if !run.is_installed() {
                 notes.push(format!("{} is not installed.", run.name()));
                 continue;
             }
-            for task in self.tasks(context, &run, runtime.temp_folder()) {
-                let finished = runtime.run(&task).await?;
+            for task in self.tasks(context, &run, desk.runtime.temp_folder()) {
+                let (finished, root) = desk.run(&context.snapshot, &task).await?;
                 match run
-                    .findings(&context.snapshot, root, &finished, |path| files.contains(path))
+                    .findings(&context.snapshot, &root, &finished, |path| files.contains(path))
                     .await
                 {
                     Ok(found) => {
@@ -85,13 +84,12 @@ impl Tool for RunAnalysis {
         } else {
             format!("{}: {}.", ran.join(", "), count(total, "finding"))
         };
+        let gist = Some([vec![heading.clone()], notes.clone()].concat().join(" "));
         let rows = findings.iter().map(|it| format!("{}: {}", it.site.location(), it.title));
         let text: Vec<_> = [heading].into_iter().chain(notes.clone()).chain(rows).collect();
-        let findings: Vec<_> = findings.iter().map(Finding::to_json).collect();
-        Ok(Output::new(
-            text.join("\n"),
-            json!({"analyzers": ran, "findings": findings, "total": total, "truncated": total > FINDINGS_SHOWN, "warnings": notes}),
-        ))
+        let listed: Vec<_> = findings.iter().map(Finding::to_json).collect();
+        let data = json!({"analyzers": ran, "findings": listed, "total": total, "truncated": total > FINDINGS_SHOWN, "warnings": notes});
+        Ok(Output { findings: Some(findings), gist, ..Output::new(text.join("\n"), data) })
     }
 }
 

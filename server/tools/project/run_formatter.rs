@@ -45,7 +45,8 @@ impl Tool for RunFormatter {
             else {
                 continue;
             };
-            let finished = context.desk()?.runtime.run(&formatting.task_for(&text)).await?;
+            let (finished, _) =
+                context.desk()?.run(&context.snapshot, &formatting.task_for(&text)).await?;
             let formatted = formatting.result(&text, &finished).with_context(|| path.clone())?;
             if formatted != *text {
                 context.snapshot.edit(path, Arc::new(formatted)).await?;

@@ -1,4 +1,4 @@
-use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -7,7 +7,8 @@ use serde::Deserialize;
 
 use crate::base::policy::{Access, Effect};
 use crate::gate::{Desk, Output, Tool, ToolContext};
-use crate::project::testing::{self, Plan, Request};
+use crate::project::testing::{self, Plan, Report, Request};
+use crate::workspace::Snapshot;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -32,17 +33,14 @@ impl Tool for RunTests {
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
         let path = context.path(self.path.as_deref().unwrap_or_default())?;
-        Ok(vec![Access::Read(path), self.plan(context).await?.task(Path::new("REPORT")).access()])
+        Ok(vec![Access::Read(path), self.plan(context).await?.shown().access()])
     }
 
     async fn run(self, context: &ToolContext) -> Result<Output> {
-        let (plan, runtime) = (self.plan(context).await?, &context.desk()?.runtime);
-        let folder = tempfile::tempdir_in(runtime.temp_folder())?;
-        let (file, root) =
-            (folder.path().join("report"), &context.snapshot.workspace().repository.root);
-        let report =
-            plan.read(&context.snapshot, root, &file, &runtime.run(&plan.task(&file)).await?)?;
-        Ok(Output::new(report.text(), report.to_json()))
+        let plan = self.plan(context).await?;
+        let report = run_plan(context.desk()?, &context.snapshot, &plan, Duration::MAX).await?;
+        let findings = Some(report.findings(&context.snapshot).await?);
+        Ok(Output { findings, gist: report.gist(), ..Output::new(report.text(), report.to_json()) })
     }
 }
 
@@ -53,4 +51,19 @@ impl RunTests {
         let request = Request { path, filter, runner: self.runner.as_deref() };
         testing::plan(&context.snapshot, &context.desk()?.settings.tests.command, &request).await
     }
+}
+
+/// The gate must have permitted it. It ends at `limit`, or at the plan's own if that comes first.
+pub async fn run_plan(
+    desk: &Desk,
+    snapshot: &Snapshot,
+    plan: &Plan,
+    limit: Duration,
+) -> Result<Report> {
+    let folder = tempfile::tempdir_in(desk.runtime.temp_folder())?;
+    let file = folder.path().join("report");
+    let mut task = plan.task(&file);
+    task.limit = task.limit.min(limit);
+    let (finished, root) = desk.run(snapshot, &task).await?;
+    plan.read(snapshot, &root, &file, &finished)
 }

@@ -52,6 +52,15 @@ impl Client {
         Self::start_with(project, json!({}))
     }
 
+    /// One that has what our own clients add to the protocol.
+    pub fn start_rich(project: &Project) -> Self {
+        let mut offered = capabilities();
+        offered["experimental"] =
+            json!({"secondlook": {"preview": true, "ask": true, "status": true}});
+        offered["window"]["showDocument"] = json!({"support": true});
+        Self::start_with(project, json!({"capabilities": offered}))
+    }
+
     /// `more` replaces fields of the usual `initialize` parameters.
     pub fn start_with(project: &Project, more: Value) -> Self {
         let mut command = project.command(BINARY);
@@ -222,6 +231,40 @@ impl Client {
         };
         let index = self.until(|client| client.received.iter().position(matches));
         self.received.remove(index)["params"].take()
+    }
+
+    /// Waits for a request that nothing answers by itself, and takes it.
+    #[track_caller]
+    pub fn asked(&mut self, method: &str) -> Value {
+        let index =
+            self.until(|client| client.received.iter().position(|it| it["method"] == method));
+        self.received.remove(index)
+    }
+
+    pub fn reply(&mut self, request: &Value, result: &Value) {
+        self.write(&[json!({"jsonrpc": "2.0", "id": request["id"], "result": result}).to_string()]);
+    }
+
+    /// Answers the next question, and gives its text.
+    #[track_caller]
+    pub fn answer(&mut self, answers: &[&str]) -> String {
+        let request = self.asked("secondlook/ask");
+        self.reply(&request, &json!({"answers": answers}));
+        request["params"]["question"].as_str().unwrap().to_owned()
+    }
+
+    /// Answers the next preview, and gives it.
+    #[track_caller]
+    pub fn decide(&mut self, accepted: bool) -> Value {
+        let mut request = self.asked("secondlook/preview");
+        self.reply(&request, &json!({"accepted": accepted}));
+        request["params"].take()
+    }
+
+    /// The whole of the next message with these words.
+    #[track_caller]
+    pub fn told(&mut self, words: &str) -> String {
+        self.message(words)["message"].as_str().unwrap().to_owned()
     }
 
     #[track_caller]

@@ -17,8 +17,15 @@ fn titles(actions: &[Value]) -> Vec<&str> {
 fn quick_fixes_are_offered_only_on_findings() {
     let (mut client, _project, model) = reviewed(Vec::new(), &Latch::opened());
     let quick = json!({"diagnostics": [], "only": ["quickfix"]});
-    let expected = ["Apply suggested fix", "Fix this", "Explain", "Dismiss", "Dismiss for me only"]
-        .map(|verb| format!("{verb}: Divides by one too few"));
+    let expected = [
+        "Apply suggested fix",
+        "Fix this",
+        "Explain",
+        "Write a test for this",
+        "Dismiss",
+        "Dismiss for me only",
+    ]
+    .map(|verb| format!("{verb}: Divides by one too few"));
     assert_eq!(titles(&client.actions("stats.py", 2, &quick)), expected);
     let on_clean_line = client.actions("stats.py", 0, &json!({"diagnostics": []}));
     assert!(titles(&on_clean_line)[0].starts_with("Review"));
@@ -66,7 +73,9 @@ fn a_fix_across_files_is_one_edit_and_one_undo() {
     ];
     let (mut client, project, _model) = reviewed(calls, &Latch::opened());
     client.pick("stats.py", 2, "Fix this");
-    client.message("changed guards.py, report.py, stats.py. Divided by the count.");
+    assert!(
+        client.told("changed guards.py, report.py, stats.py.").ends_with("Divided by the count.")
+    );
     assert_eq!(client.sent("workspace/applyEdit").len(), 1);
     assert_eq!(client.text("report.py"), "print(mean(scores or [0, 0]))\n");
     assert_eq!(client.text("guards.py"), "def require_two(values): ...\n");

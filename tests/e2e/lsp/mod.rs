@@ -6,10 +6,14 @@ mod dismissals;
 mod explanations;
 mod fixes;
 mod lifecycle;
+mod offers;
 mod references;
 mod saves;
 mod settings;
 mod sharing;
+mod stage;
+mod tools;
+mod trials;
 
 use serde_json::{Value, json};
 
@@ -67,4 +71,20 @@ fn reviewed(calls: Vec<(&'static str, Value)>, fixer: &Latch) -> (Client, Projec
     client.review();
     client.diagnostics_on("stats.py", &[2]);
     (client, project, model)
+}
+
+type Calls = Vec<(&'static str, Value)>;
+
+/// An agent that makes each round's calls and then replies, as often as it is sent back.
+fn in_rounds(rounds: Vec<Calls>) -> ModelServer {
+    ModelServer::chat(move |seen| match rounds.get(seen.turn / 2) {
+        Some(calls) if seen.turn % 2 == 0 => Answer::calls(calls.clone()),
+        _ => Answer::text(&format!("Attempt {}.", seen.turn / 2 + 1)),
+    })
+}
+
+/// "Fix this" on another tool's diagnostic.
+fn fix_line(client: &mut Client, path: &str, line: u64) {
+    let diagnostic = json!({"range": client::range(line, 0, line, 0), "message": "It is wrong."});
+    client.command("fix", &json!({"uri": client.uri(path), "diagnostic": diagnostic}));
 }

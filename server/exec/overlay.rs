@@ -1,0 +1,170 @@
+//! The layers that bubblewrap mounts over the user's folder: a snapshot's edits, and above them
+//! what commands write. Commands never write to the first, so it holds no link of their making.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::mirror::{is_executable, write_if_different};
+use crate::base::path::RepoPath;
+use crate::base::policy::DEPENDENCY_FOLDERS;
+use crate::base::process::PrivateFolder;
+use crate::base::text::Text;
+use crate::workspace::{Content, Snapshot};
+
+/// Each file's new text, or `None` if it was deleted.
+pub type Written = BTreeMap<RepoPath, Option<Arc<Text>>>;
+
+/// A folder with one of these is a tool's own, whether or not git is told to ignore it.
+const CACHE_MARKS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
+
+/// Build output stays from one command to the next.
+pub struct Overlay {
+    edits: PathBuf,
+    upper: PathBuf,
+    work: PathBuf,
+    /// Once shown, a file stays in `edits`. Uncovering the original would turn its time back, and
+    /// a build tool would take its output for current.
+    shown: BTreeSet<RepoPath>,
+    _folder: PrivateFolder,
+}
+
+impl Overlay {
+    pub(super) fn new() -> io::Result<Self> {
+        let folder = PrivateFolder::new()?;
+        let [edits, upper, work] = ["edits", "upper", "work"].map(|it| folder.path().join(it));
+        [&edits, &upper, &work].into_iter().try_for_each(fs::create_dir)?;
+        Ok(Self { edits, upper, work, shown: BTreeSet::new(), _folder: folder })
+    }
+
+    pub(super) fn arguments(&self, root: &Path) -> [OsString; 8] {
+        let (source, edits) = (Path::new("--overlay-src"), &*self.edits);
+        [source, root, source, edits, Path::new("--overlay"), &self.upper, &self.work, root]
+            .map(OsString::from)
+    }
+
+    pub(super) async fn show(&mut self, snapshot: &Snapshot) -> Result<()> {
+        self.take_written(snapshot).await?;
+        let (root, limits) = (&snapshot.workspace().repository.root, &snapshot.workspace().limits);
+        let paths = Vec::from_iter(snapshot.unsaved().union(&self.shown).cloned());
+        for (path, content) in paths.iter().zip(snapshot.read_all(&paths).await?) {
+            let (original, place) = (path.under(root), path.under(&self.edits));
+            // An editor's text has lost the byte order mark, and any other encoding.
+            let is_saved = |text: &Text| {
+                let saved = Content::on_disk(root, path, limits.file_bytes);
+                saved.text().is_some_and(|it| !it.is_utf8() || it.as_str() == text.as_str())
+            };
+            let result = match content {
+                Content::Text(text) if !self.shown.contains(path) && is_saved(&text) => continue,
+                Content::Text(text) => {
+                    let bytes = text.encode().unwrap_or_default();
+                    write_if_different(&place, &bytes, is_executable(&original))
+                }
+                Content::Missing => {
+                    drop(fs::remove_file(&place));
+                    if original.is_file() { system::hide(&place) } else { Ok(()) }
+                }
+                _ => continue,
+            };
+            result.with_context(|| format!("cannot show {path} to commands"))?;
+            self.shown.insert(path.clone());
+        }
+        Ok(())
+    }
+
+    /// Takes all but the ignored files out of the upper layer, where they would cover later edits.
+    pub(super) async fn take_written(&self, snapshot: &Snapshot) -> Result<Written> {
+        let workspace = snapshot.workspace();
+        let (mut written, mut replaced) = (Written::new(), Vec::new());
+        let mut folders = vec![self.upper.clone()];
+        while !folders.is_empty() {
+            let entries = folders.drain(..).filter_map(|it| it.read_dir().ok()).flatten().flatten();
+            let mut entries: Vec<_> = entries
+                .filter_map(|entry| {
+                    let path = RepoPath::within(&self.upper, &entry.path()).ok()?;
+                    Some((path, entry.file_type().ok()?.is_dir()))
+                })
+                .collect();
+            entries.retain(|(path, is_folder)| !is_folder || !is_cache(&path.under(&self.upper)));
+            let ignored = workspace.repository.ignored_among(&entries).await?;
+            for (path, is_folder) in entries.into_iter().filter(|it| !ignored.contains(&it.0)) {
+                let place = path.under(&self.upper);
+                if system::hides_lower(&place) {
+                    replaced.push(path.clone());
+                }
+                if is_folder {
+                    folders.push(place);
+                    continue;
+                }
+                let content = Content::on_disk(&self.upper, &path, workspace.limits.file_bytes);
+                written.extend(content.text().map(|text| (path, Some(Arc::clone(text)))));
+                fs::remove_file(place)?;
+            }
+        }
+        if !replaced.is_empty() {
+            for path in
+                snapshot.files().await?.into_iter().filter(|it| it.is_selected_by(&replaced))
+            {
+                written.entry(path).or_default();
+            }
+        }
+        for path in replaced {
+            drop(fs::remove_dir_all(path.under(&self.upper)));
+        }
+        Ok(written)
+    }
+}
+
+impl Drop for Overlay {
+    /// The kernel leaves a folder that nobody may open, which would stop the removal of ours.
+    fn drop(&mut self) {
+        if let Ok(open) = self.work.metadata() {
+            drop(fs::set_permissions(self.work.join("work"), open.permissions()));
+        }
+    }
+}
+
+fn is_cache(folder: &Path) -> bool {
+    let mut names = DEPENDENCY_FOLDERS.iter().chain(&["__pycache__"]);
+    names.any(|name| folder.ends_with(name))
+        || CACHE_MARKS.iter().any(|mark| folder.join(mark).symlink_metadata().is_ok())
+}
+
+#[cfg(target_os = "linux")]
+mod system {
+    use std::io;
+    use std::os::unix::fs::FileTypeExt;
+    use std::path::Path;
+
+    use rustix::fs::{CWD, FileType, Mode, lgetxattr, mknodat};
+
+    /// The kernel reads a character device numbered 0 as a deleted file.
+    pub fn hide(place: &Path) -> io::Result<()> {
+        place.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        Ok(mknodat(CWD, place, FileType::CharacterDevice, Mode::RUSR, 0)?)
+    }
+
+    /// A deleted file or folder, or a folder that was deleted and made anew.
+    pub fn hides_lower(place: &Path) -> bool {
+        let mut mark = [0];
+        place.symlink_metadata().is_ok_and(|it| it.file_type().is_char_device())
+            || lgetxattr(place, "user.overlay.opaque", &mut mark).is_ok_and(|_| mark == *b"y")
+    }
+}
+
+/// There is no bubblewrap here, so no overlay passes its trial.
+#[cfg(not(target_os = "linux"))]
+mod system {
+    pub fn hide(_: &std::path::Path) -> std::io::Result<()> {
+        Err(std::io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn hides_lower(_: &std::path::Path) -> bool {
+        false
+    }
+}

@@ -1,0 +1,126 @@
+//! From a proposal to the editor's text: its turn, its preview, its delivery and the last word.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use tokio::sync::OwnedMutexGuard;
+use tower_lsp::lsp_types::MessageType;
+
+use super::delivery::{self, Delivered};
+use super::editor::Editor;
+use super::jobs::Ticket;
+use super::preview;
+use super::publisher::{self, Wake};
+use crate::base::finding::Finding;
+use crate::base::task::{Event, Stop};
+use crate::base::text::{Text, clip};
+use crate::session::{Proposal, Session};
+use crate::workspace::ChangeSet;
+
+const ACCOUNT_CHARACTERS: usize = 400;
+const SUMMARY_CHARACTERS: usize = 4_000;
+
+/// Agents take turns at a file, so that each starts from what the one before has left.
+#[derive(Default)]
+pub struct Queues(Mutex<HashMap<PathBuf, Weak<tokio::sync::Mutex<()>>>>);
+
+impl Queues {
+    /// The place in the queue is taken when this is first polled.
+    pub async fn wait(&self, file: PathBuf, ticket: &Ticket) -> Result<OwnedMutexGuard<()>> {
+        let queue = {
+            let mut queues = self.0.lock();
+            queues.retain(|_, queue| queue.strong_count() > 0);
+            let queue = queues.get(&file).and_then(Weak::upgrade).unwrap_or_default();
+            queues.insert(file, Arc::downgrade(&queue));
+            queue
+        };
+        if queue.try_lock().is_err() {
+            ticket.job.emit(Event::Activity("waiting for an earlier fix in this file".to_owned()));
+        }
+        Ok(ticket.cancel.run_until_cancelled(queue.lock_owned()).await.ok_or(Stop::Cancelled)?)
+    }
+}
+
+/// With a `title`, an editor that can shows the edit first.
+pub async fn make(
+    editor: &Editor,
+    session: &Session,
+    ticket: &Ticket,
+    proposal: Proposal,
+    title: Option<&str>,
+) -> Result<()> {
+    let Proposal { changes, account, evidence, fixed } = proposal;
+    // This cancels the ticket if the branch was switched and no watcher has said so yet.
+    publisher::refresh(editor, vec![Wake::Repository(session.root().to_owned())]).await;
+    let evidence = |now: &ChangeSet| {
+        let is_outdated = !evidence.is_empty() && title.is_some() && has_moved_on(&changes, now);
+        let caveat = is_outdated.then(|| "That was before your latest edits.".to_owned());
+        Vec::from_iter(evidence.iter().cloned().chain(caveat)).join(" ")
+    };
+    if let Some(title) = title.filter(|_| editor.abilities().previews) {
+        ticket.job.emit(Event::Activity("waiting for you to accept or reject it".to_owned()));
+        let summary = |now: &ChangeSet| {
+            format!("{}\n{}", clip(&account, SUMMARY_CHARACTERS), evidence(now)).trim().to_owned()
+        };
+        let accepted =
+            preview::is_accepted(editor, session, &changes, title, summary, &ticket.cancel);
+        if !accepted.await.context("the fix was not applied")? {
+            editor.say(MessageType::INFO, "rejected; nothing was changed").await;
+            return Ok(());
+        }
+    }
+
+    let turn = editor.courier.take_turn().await;
+    let delivered =
+        delivery::deliver(editor, session, &changes, "secondlook fix", &ticket.cancel).await;
+    let delivered = delivered.context("the fix was not applied")?;
+    session.record_fix(delivered.changes.clone(), &fixed);
+    drop(turn);
+    let ids: Vec<_> = fixed.iter().map(|finding| finding.id.clone()).collect();
+    if !ids.is_empty()
+        && let Err(error) = session.post_fix(&ids, &delivered.changes).await
+    {
+        tracing::warn!("the fixed finding may return after a restart: {error:#}");
+    }
+    // A status line cuts the message short, so what we know comes before what a model says.
+    let parts = [
+        format!("changed {}.", delivered.changes.names()),
+        evidence(&delivered.changes),
+        clip(&account, ACCOUNT_CHARACTERS).into_owned(),
+    ];
+    let done = Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join(" ");
+    conclude(editor, session, &delivered, &fixed, &done).await;
+    Ok(())
+}
+
+pub async fn conclude(
+    editor: &Editor,
+    session: &Session,
+    delivered: &Delivered,
+    fixed: &[Finding],
+    done: &str,
+) {
+    let paths = delivered.changes.files().keys().chain(fixed.iter().map(|it| &it.site.path));
+    let wakes: Vec<_> = paths.map(|path| Wake::Edited(path.under(session.root()))).collect();
+    publisher::refresh(editor, wakes).await;
+    if delivered.differing.is_empty() {
+        editor.say(MessageType::INFO, done).await;
+    } else {
+        let warning = format!(
+            "the editor's text of {} is not what the edit should have made; look it over",
+            delivered.differing.join(", ")
+        );
+        editor.say(MessageType::WARNING, &warning).await;
+    }
+}
+
+fn has_moved_on(tested: &ChangeSet, now: &ChangeSet) -> bool {
+    let lines = |changes: &ChangeSet| -> Vec<String> {
+        let texts = changes.files().values().filter_map(|edit| edit.after.as_deref());
+        texts.flat_map(Text::lines).map(str::to_owned).collect()
+    };
+    lines(tested) != lines(now)
+}

@@ -1,0 +1,58 @@
+//! The test files for a source file, where the runner cannot find them itself.
+
+use anyhow::{Result, bail};
+
+use super::runners::is_python_test;
+use crate::base::fault::{Code, Fault};
+use crate::base::path::RepoPath;
+use crate::workspace::Snapshot;
+
+/// A suite of this many files is run whole, which also catches what breaks indirectly.
+const SMALL_SUITE: usize = 10;
+const MOST_FILES: usize = 20;
+
+/// Empty when the whole suite of the package in `folder` is to run.
+pub async fn find(
+    snapshot: &Snapshot,
+    runner: &str,
+    folder: &RepoPath,
+    source: &RepoPath,
+) -> Result<Vec<RepoPath>> {
+    let is_test: fn(&str) -> bool = match (runner, source.extension().as_str()) {
+        ("pytest", "py") => is_python_test,
+        ("pest" | "phpunit", "php") => |name| name.ends_with("Test.php"),
+        _ => return Ok(Vec::new()),
+    };
+    if is_test(source.file_name()) {
+        return Ok(Vec::new());
+    }
+    let mut tests = snapshot.files().await?;
+    tests.retain(|file| file.below(folder).is_some() && is_test(file.file_name()));
+    if tests.is_empty() && runner == "pytest" {
+        bail!(Fault::new(Code::NotFound, format!("there is no test file for {source}")));
+    }
+    if tests.len() <= SMALL_SUITE {
+        return Ok(Vec::new());
+    }
+    let module = match stem(source) {
+        "__init__" => source.folders().next().unwrap_or_default(),
+        stem => stem,
+    };
+    let own = [format!("test_{module}"), format!("{module}_test"), format!("{module}Test")];
+    let (mut related, others): (Vec<_>, Vec<_>) =
+        tests.into_iter().partition(|test| own.iter().any(|name| name == stem(test)));
+    // PHPUnit 9 takes one path.
+    if runner != "pytest" {
+        return Ok(if related.len() == 1 { related } else { Vec::new() });
+    }
+    let import = format!(r"(?m)^[ \t]*(from|import) [^#\n]*\b{}\b", regex::escape(module));
+    let import = regex::bytes::Regex::new(&import)?;
+    let users = snapshot.scan(others, move |code| import.is_match(code).then_some(())).await?;
+    related.extend(users.into_iter().map(|(path, ())| path));
+    related.truncate(MOST_FILES);
+    Ok(related)
+}
+
+fn stem(file: &RepoPath) -> &str {
+    file.file_name().split('.').next().unwrap_or_default()
+}

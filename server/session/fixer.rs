@@ -1,0 +1,124 @@
+//! Edits that build on each other in one snapshot, each tested before it counts.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+
+use super::{MODEL_SET_UP, Session, Setup, Toolbox};
+use crate::base::finding::Finding;
+use crate::base::task::Job;
+use crate::jobs::{Account, Aim, Assignment, NoEdit, Problem, Workshop, fix};
+use crate::project::testing::Test;
+use crate::services::model::Model;
+use crate::workspace::{Base, Snapshot};
+
+pub(super) struct Fixer<'a> {
+    session: &'a Session,
+    pub setup: Setup,
+    pub snapshot: Snapshot,
+    has_person: bool,
+    model: Option<Arc<Model>>,
+    toolbox: Option<Toolbox>,
+    aim: Aim,
+    /// What a trial showed of the snapshot's edits, unless they have changed since.
+    evidence: Option<Vec<String>>,
+}
+
+impl<'a> Fixer<'a> {
+    pub async fn new(session: &'a Session, has_person: bool) -> Result<Self> {
+        let setup = session.setup().await?;
+        let snapshot = session.snapshot(&setup.workspace, Base::WorkingTree);
+        let (model, toolbox, aim, evidence) = Default::default();
+        Ok(Self { session, setup, snapshot, has_person, model, toolbox, aim, evidence })
+    }
+
+    /// By its suggested fix while that fits. A model wrote it, so it is asked about as an agent's
+    /// edit would be. `None` if the finding's code is gone.
+    pub async fn fix_finding(&mut self, job: &Job, finding: &Finding) -> Result<Option<String>> {
+        let Some(finding) = fix::follow(&self.snapshot, finding).await? else { return Ok(None) };
+        if finding.fix.is_empty() {
+            return self.fix_by_agent(job, &finding).await.map(Some);
+        }
+        fix::approve_suggestion(job, &self.setup.workspace, &finding).await?;
+        self.apply_suggestion(&finding).await?;
+        Ok(Some("Applied the suggested fix.".to_owned()))
+    }
+
+    pub async fn follow(&self, finding: &Finding) -> Result<Finding> {
+        fix::follow(&self.snapshot, finding).await?.context("the flagged code is gone")
+    }
+
+    pub async fn apply_suggestion(&mut self, finding: &Finding) -> Result<()> {
+        let draft = self.snapshot.fork();
+        fix::apply_suggestion(&draft, finding).await?;
+        (self.snapshot, self.evidence) = (draft, None);
+        Ok(())
+    }
+
+    pub async fn fix_by_agent(&mut self, job: &Job, finding: &Finding) -> Result<String> {
+        let known = self.aim.mends.len();
+        let test = Test::name_in(finding).map(|name| (finding.site.path.clone(), name.to_owned()));
+        self.aim.mends.extend(test);
+        let result = self.assign(job, &Assignment::Fix(Problem::of_finding(finding))).await;
+        result.inspect_err(|_| self.aim.mends.truncate(known))
+    }
+
+    /// Returns the agent's words. Work that fails leaves none of its edits behind.
+    pub async fn assign(&mut self, job: &Job, assignment: &Assignment) -> Result<String> {
+        let model =
+            self.model().await?.with_context(|| format!("this needs a model; {MODEL_SET_UP}"))?;
+        self.aim.adds_tests = matches!(assignment, Assignment::Test(_));
+        let draft = self.snapshot.fork();
+        let Account { text, evidence } =
+            self.workshop(job).await?.carry_out(&model, &draft, assignment).await?;
+        (self.snapshot, self.evidence) = (draft, Some(evidence));
+        Ok(text)
+    }
+
+    /// What is known of all the edits. Suggested fixes get their trial here, and an agent's help if
+    /// they fail it.
+    pub async fn conclude(&mut self, job: &Job) -> Result<Vec<String>> {
+        if self.evidence.is_none() && !self.snapshot.pending().is_empty() {
+            let draft = self.snapshot.clone();
+            let outcome = self.workshop(job).await?.try_out(&draft).await?;
+            let Some(first) = outcome.faults.first() else { return Ok(outcome.evidence) };
+            let has_model = self.model().await?.is_some();
+            if !has_model {
+                bail!(NoEdit::failing(first));
+            }
+            let report = format!(
+                "Edits were just made to {}, and they did not pass:\n\n{}",
+                draft.pending().names(),
+                outcome.faults.join("\n\n")
+            );
+            let mended = self.assign(job, &Assignment::Fix(Problem { report, site: None })).await;
+            let words = mended.map_err(|error| match error.downcast_ref() {
+                Some(NoEdit::Declined { .. }) => NoEdit::failing(first).into(),
+                _ => error,
+            })?;
+            let evidence = self.evidence.get_or_insert_default();
+            evidence.push(format!("A suggested fix did not pass, and was mended: {words}"));
+        }
+        Ok(self.evidence.clone().unwrap_or_default())
+    }
+
+    async fn model(&mut self) -> Result<Option<Arc<Model>>> {
+        if self.model.is_none() {
+            self.model = self.setup.model().await?.map(Arc::new);
+        }
+        Ok(self.model.clone())
+    }
+
+    async fn workshop<'b>(&'b mut self, job: &'b Job) -> Result<Workshop<'b>> {
+        let toolbox = match self.toolbox.take() {
+            Some(toolbox) => toolbox,
+            None => {
+                self.session
+                    .staged_toolbox(&self.setup, self.has_person, self.model.clone())
+                    .await?
+            }
+        };
+        let Toolbox { desk, registry, old } = self.toolbox.insert(toolbox);
+        Ok(Workshop { job, desk, registry, old, aim: &self.aim })
+    }
+}

@@ -1,0 +1,81 @@
+//! Edits and tool calls for an editor. Nothing is written.
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::fixer::Fixer;
+use super::{FixReport, Session, Toolbox};
+use crate::base::finding::Finding;
+use crate::base::outcome::describe;
+use crate::base::policy::Profile;
+use crate::base::task::Job;
+use crate::gate::Gate;
+use crate::jobs::Assignment;
+use crate::workspace::{Base, ChangeSet};
+
+pub enum Target {
+    /// The finding's own edit, at once.
+    Suggestion(Finding),
+    /// An agent's edit for a finding.
+    Finding(Finding),
+    Findings(Vec<Finding>),
+    Assignment(Assignment),
+}
+
+#[derive(Default)]
+pub struct Proposal {
+    pub changes: ChangeSet,
+    /// What was done, mostly in a model's words.
+    pub account: String,
+    /// What was run on the edits, and what that showed.
+    pub evidence: Vec<String>,
+    pub fixed: Vec<Finding>,
+}
+
+impl Session {
+    pub async fn propose(&self, job: &Job, target: Target) -> Result<Proposal> {
+        let mut fixer = Fixer::new(self, true).await?;
+        let job = &job.part(fixer.setup.config.settings.limits.review_allowance());
+        let (account, fixed) = match target {
+            Target::Suggestion(finding) => {
+                let followed = fixer.follow(&finding).await?;
+                fixer.apply_suggestion(&followed).await?;
+                let account = "Applied the suggested fix.".to_owned();
+                let (changes, evidence) =
+                    (fixer.snapshot.pending(), vec!["Nothing was run.".into()]);
+                return Ok(Proposal { changes, account, evidence, fixed: vec![finding] });
+            }
+            Target::Finding(finding) => {
+                let followed = fixer.follow(&finding).await?;
+                (fixer.fix_by_agent(job, &followed).await?, vec![finding])
+            }
+            Target::Findings(mut findings) => {
+                let mut report = FixReport::default();
+                report.fix_all(job, &mut fixer, &findings, findings.len()).await?;
+                if let Some(failure) = report.failure.take_if(|_| report.fixed.is_empty()) {
+                    return Err(failure);
+                }
+                findings.retain(|finding| report.fixed.contains(&finding.id));
+                let failure = report.failure.as_ref().map(describe);
+                (Vec::from_iter(failure.into_iter().chain(report.notes)).join("\n"), findings)
+            }
+            Target::Assignment(assignment) => (fixer.assign(job, &assignment).await?, Vec::new()),
+        };
+        let evidence = fixer.conclude(job).await?;
+        Ok(Proposal { changes: fixer.snapshot.pending(), account, evidence, fixed })
+    }
+
+    /// One call on the editor's view of the code. What it finds is shown from now on.
+    pub async fn use_tool(&self, job: &Job, name: &str, arguments: Value) -> Result<Proposal> {
+        let setup = self.setup().await?;
+        let snapshot = self.snapshot(&setup.workspace, Base::WorkingTree);
+        let Toolbox { desk, registry, old } = self.staged_toolbox(&setup, true, None).await?;
+        let gate = Gate::at_desk(&registry, &desk, old, Profile::Full).on(&snapshot);
+        let call = async { Ok(gate.perform(job, name, arguments).await?) };
+        let output = job.supervise(desk.settings.limits.job_seconds, Box::pin(call)).await?;
+        if let Some(findings) = output.findings {
+            self.show_from_tool(name, findings);
+        }
+        Ok(Proposal { changes: snapshot.pending(), account: output.text, ..Proposal::default() })
+    }
+}
