@@ -51,7 +51,7 @@ impl Overlay {
     pub(super) async fn show(&mut self, snapshot: &Snapshot) -> Result<()> {
         self.take_written(snapshot).await?;
         let (root, limits) = (&snapshot.workspace().repository.root, &snapshot.workspace().limits);
-        let paths = Vec::from_iter(snapshot.unsaved().union(&self.shown).cloned());
+        let paths = snapshot.unsaved().union(&self.shown).cloned().collect::<Vec<_>>();
         for (path, content) in paths.iter().zip(snapshot.read_all(&paths).await?) {
             let (original, place) = (path.under(root), path.under(&self.edits));
             // An editor's text has lost the byte order mark, and any other encoding.

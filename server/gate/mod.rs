@@ -200,9 +200,9 @@ impl Gate {
         let arguments = hooks::before(context.snapshot.workspace(), name, arguments).await?;
         let call = tool.prepare(arguments.clone(), context.caller)?;
         guards::inspect(context, name, &arguments).await?;
-        self.keeper.permit(context, call.needs(context).await?).await?;
+        Box::pin(self.keeper.permit(context, call.needs(context).await?)).await?;
         let mut output = call.run(context).await.with_context(|| format!("{name} failed"))?;
-        output.text += &written::into_edits(context, &self.keeper).await;
+        output.text += &Box::pin(written::into_edits(context, &self.keeper)).await;
         let edits = context.snapshot.pending();
         if let Place::Disk(desk) = &self.place
             && !edits.is_empty()

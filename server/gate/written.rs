@@ -24,7 +24,7 @@ pub async fn into_edits(context: &ToolContext, keeper: &Keeper) -> String {
     for (path, after) in written {
         match take(context, keeper, &path, after).await {
             Ok(Some(verb)) => {
-                note += &format!("\n[It {verb} {path}, which is now one of your edits.]")
+                note += &format!("\n[It {verb} {path}, which is now one of your edits.]");
             }
             Ok(None) => {}
             Err(error) => note += &format!("\n[Its change was not kept: {}]", describe(&error)),

@@ -58,7 +58,7 @@ pub async fn make(
     let evidence = |now: &ChangeSet| {
         let is_outdated = !evidence.is_empty() && title.is_some() && has_moved_on(&changes, now);
         let caveat = is_outdated.then(|| "That was before your latest edits.".to_owned());
-        Vec::from_iter(evidence.iter().cloned().chain(caveat)).join(" ")
+        evidence.iter().cloned().chain(caveat).collect::<Vec<_>>().join(" ")
     };
     if let Some(title) = title.filter(|_| editor.abilities().previews) {
         ticket.job.emit(Event::Activity("waiting for you to accept or reject it".to_owned()));
@@ -91,7 +91,7 @@ pub async fn make(
         evidence(&delivered.changes),
         clip(&account, ACCOUNT_CHARACTERS).into_owned(),
     ];
-    let done = Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join(" ");
+    let done = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ");
     conclude(editor, session, &delivered, &fixed, &done).await;
     Ok(())
 }

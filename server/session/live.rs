@@ -148,7 +148,7 @@ impl Session {
     pub fn reviewed_paths(&self) -> Vec<RepoPath> {
         let state = self.live.state.lock();
         let from_tools = state.from_tools.values().flatten().map(|finding| &finding.site.path);
-        Vec::from_iter(BTreeSet::from_iter(state.reviewed.keys().chain(from_tools).cloned()))
+        Vec::from_iter(state.reviewed.keys().chain(from_tools).cloned().collect::<BTreeSet<_>>())
     }
 
     /// The files whose findings may come or go when this one changes.
@@ -231,9 +231,9 @@ impl Session {
         state.fixes.iter().flat_map(|fix| &fix.findings).any(|(_, id)| *id == finding.id)
     }
 
-    pub fn record_fix(&self, changes: ChangeSet, fixed: &[Finding]) {
+    pub fn record_fix(&self, changes: ChangeSet, mended: &[Finding]) {
         const UNDO_DEPTH: usize = 20;
-        let findings = fixed.iter().map(|it| (it.site.path.clone(), it.id.clone())).collect();
+        let findings = mended.iter().map(|it| (it.site.path.clone(), it.id.clone())).collect();
         let fixes = &mut self.live.state.lock().fixes;
         fixes.push(AppliedFix { changes, findings, in_place: true });
         fixes.drain(..fixes.len().saturating_sub(UNDO_DEPTH));

@@ -36,7 +36,7 @@ impl Session {
     pub async fn propose(&self, job: &Job, target: Target) -> Result<Proposal> {
         let mut fixer = Fixer::new(self, true).await?;
         let job = &job.part(fixer.setup.config.settings.limits.review_allowance());
-        let (account, fixed) = match target {
+        let (account, mended) = match target {
             Target::Suggestion(finding) => {
                 let followed = fixer.follow(&finding).await?;
                 fixer.apply_suggestion(&followed).await?;
@@ -57,12 +57,12 @@ impl Session {
                 }
                 findings.retain(|finding| report.fixed.contains(&finding.id));
                 let failure = report.failure.as_ref().map(describe);
-                (Vec::from_iter(failure.into_iter().chain(report.notes)).join("\n"), findings)
+                (failure.into_iter().chain(report.notes).collect::<Vec<_>>().join("\n"), findings)
             }
             Target::Assignment(assignment) => (fixer.assign(job, &assignment).await?, Vec::new()),
         };
         let evidence = fixer.conclude(job).await?;
-        Ok(Proposal { changes: fixer.snapshot.pending(), account, evidence, fixed })
+        Ok(Proposal { changes: fixer.snapshot.pending(), account, evidence, fixed: mended })
     }
 
     /// One call on the editor's view of the code. What it finds is shown from now on.

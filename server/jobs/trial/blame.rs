@@ -40,7 +40,7 @@ pub fn assign(
             _ if is_edited => faults.push(test.text()),
             _ if without.ran_out_of_time() => unknown.push(test.name.as_str()),
             _ if without.is_broken() || now_loads(test, with, without) => {
-                earlier.push(test.name.as_str())
+                earlier.push(test.name.as_str());
             }
             _ => faults.push(test.text()),
         }
@@ -145,7 +145,7 @@ fn passes(with: &Results) -> Option<String> {
     let passed: Vec<_> = with.tests(Status::Passed).collect();
     let is_passing =
         |it: &&Report| it.ending == Ending::Passed || it.with(Status::Passed).next().is_some();
-    let runners = BTreeSet::from_iter(with.0.iter().filter(is_passing).map(|it| it.runner));
+    let runners = with.0.iter().filter(is_passing).map(|it| it.runner).collect::<BTreeSet<_>>();
     let runners = listed(&Vec::from_iter(runners));
     let files: BTreeSet<_> =
         passed.iter().filter_map(|it| it.file.as_ref().map(RepoPath::as_str)).collect();

@@ -92,7 +92,7 @@ impl Trial<'_> {
     }
 
     async fn run(&self, outcome: &mut Outcome) -> Result<()> {
-        let mut paths = Vec::from_iter(self.draft.pending().files().keys().cloned());
+        let mut paths = self.draft.pending().files().keys().cloned().collect::<Vec<_>>();
         let formatters = Formatters::plan(self, &paths).await;
         paths.extend(self.aim.mends.iter().map(|(file, _)| file.clone()));
         let suite = Suite::plan(self, self.draft, &paths).await?;
@@ -105,7 +105,7 @@ impl Trial<'_> {
         let formatted = formatters.run(self, clock).await?;
         match suite.judge(self, &paths, clock, outcome).await? {
             Err(reason) if formatted.is_none() => {
-                outcome.evidence.push(format!("Nothing was run: {reason}."))
+                outcome.evidence.push(format!("Nothing was run: {reason}."));
             }
             Err(reason) => outcome.evidence.push(format!("No test was run: {reason}.")),
             Ok(()) if self.desk.staging.as_ref().is_some_and(|it| it.stage.is_copy()) => {

@@ -1,11 +1,16 @@
 //! The test files for a source file, where the runner cannot find them itself.
 
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
 use anyhow::{Result, bail};
+use regex::Regex;
 
 use super::runners::is_python_test;
 use crate::base::fault::{Code, Fault};
 use crate::base::path::RepoPath;
-use crate::workspace::Snapshot;
+use crate::services::diff::changed_lines;
+use crate::workspace::{FileEdit, Snapshot};
 
 /// A suite of this many files is run whole, which also catches what breaks indirectly.
 const SMALL_SUITE: usize = 10;
@@ -46,11 +51,27 @@ pub async fn find(
         return Ok(if related.len() == 1 { related } else { Vec::new() });
     }
     let import = format!(r"(?m)^[ \t]*(from|import) [^#\n]*\b{}\b", regex::escape(module));
-    let import = regex::bytes::Regex::new(&import)?;
-    let users = snapshot.scan(others, move |code| import.is_match(code).then_some(())).await?;
+    // A package often hands a module's names on, and its tests import only the package.
+    let names = edited_definitions(snapshot, source).into_iter().map(|it| format!(r"\b{it}\b"));
+    let usage =
+        regex::bytes::Regex::new(&[import].into_iter().chain(names).collect::<Vec<_>>().join("|"))?;
+    let users = snapshot.scan(others, move |code| usage.is_match(code).then_some(())).await?;
     related.extend(users.into_iter().map(|(path, ())| path));
     related.truncate(MOST_FILES);
     Ok(related)
+}
+
+/// The top-level Python functions and classes that pending edits lie in.
+fn edited_definitions(snapshot: &Snapshot, source: &RepoPath) -> BTreeSet<String> {
+    static DEFINITION: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^(?:class|def|async def) (\w+)").expect("it is valid"));
+    let edit = snapshot.pending().files().get(source).cloned();
+    let Some(FileEdit { before: Some(before), after: Some(after) }) = edit else {
+        return BTreeSet::new();
+    };
+    let name_at = |line| Some(DEFINITION.captures(after.line(line))?[1].to_owned());
+    let hunks = changed_lines(&before, &after).into_iter();
+    hunks.filter_map(|hunk| (0..hunk.new.end).rev().find_map(name_at)).collect()
 }
 
 fn stem(file: &RepoPath) -> &str {

@@ -130,10 +130,10 @@ impl Report {
     /// One line, if the findings say all the rest.
     pub fn gist(&self) -> Option<String> {
         let places = self.with(Status::Failed).filter_map(|test| test.file.as_ref());
-        let files = Vec::from_iter(BTreeSet::from_iter(places.map(RepoPath::as_str)));
+        let files = Vec::from_iter(places.map(RepoPath::as_str).collect::<BTreeSet<_>>());
         let pointer = (!files.is_empty()).then(|| format!("See {}.", files.join(", ")));
         let is_enough = self.output.is_empty() || self.ending == Ending::NoTests;
-        is_enough.then(|| Vec::from_iter(self.heading().into_iter().chain(pointer)).join(" "))
+        is_enough.then(|| self.heading().into_iter().chain(pointer).collect::<Vec<_>>().join(" "))
     }
 
     fn heading(&self) -> Vec<String> {

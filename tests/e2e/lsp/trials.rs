@@ -120,8 +120,13 @@ fn pytest_sees_unsaved_buffers() {
 fn pytest_runs_only_the_related_files_of_a_large_suite() {
     let names: Vec<_> = (0..11).map(|n| format!("tests/test_other{n}.py")).collect();
     let others = names.iter().map(|name| (name.as_str(), "def test_other():\n    pass\n"));
-    let (project, _model) = trusted(&Vec::from_iter(others.chain(CART)), vec![mend()]);
-    fixing(&project).message("1 test passed in tests/test_empty.py (pytest).");
+    let indirect = [
+        ("shop.py", "from cart import *\n"),
+        ("tests/test_shop.py", "import shop\n\ndef test_one():\n    assert shop.total([1]) == 1\n"),
+    ];
+    let files: Vec<_> = others.chain(CART).chain(indirect).collect();
+    let (project, _model) = trusted(&files, vec![mend()]);
+    fixing(&project).message("2 tests passed in tests/test_empty.py, tests/test_shop.py (pytest).");
 }
 
 #[test]
