@@ -24,6 +24,14 @@ const ASSISTANT: &str = concat!(include_str!("assistant.md"), include_str!("stag
 const RETRIES: usize = 2;
 /// In a smaller context, the schemas of all the tools would leave no room for code.
 const TOKENS_FOR_ALL_TOOLS: u64 = 16_000;
+/// A review would look at the saved files and not at the edits. The others only cost tokens here.
+const NOT_OFFERED: [&str; 5] = [
+    "review_changes",
+    "server_info",
+    "check_exec_environment",
+    "get_default_cwd",
+    "set_default_cwd",
+];
 
 pub struct Workshop<'a> {
     pub job: &'a Job,
@@ -84,9 +92,8 @@ impl Workshop<'_> {
         let (system, task) = self.brief(model, draft, assignment).await?;
         let has_room = model.input_tokens_limit() >= TOKENS_FOR_ALL_TOOLS;
         let few = tools::registry().names();
-        // A review would look at the saved files, and not at the edits.
         let is_offered =
-            |name| if has_room { name != "review_changes" } else { few.contains(&name) };
+            |name| if has_room { !NOT_OFFERED.contains(&name) } else { few.contains(&name) };
         let gate = self.gate(&self.registry.only(|tool| is_offered(tool.spec.name)), draft);
         let agent = Agent { model, gate: &gate, limits: &self.desk.settings.limits, system };
         let (mut work, earlier) = (agent.begin(self.job, &task), draft.pending());

@@ -77,6 +77,10 @@ impl Reach {
             search.add_path_entry(&folder);
         }
 
+        for environment in [".venv", "venv"] {
+            search.add_python_of(&root.join(environment));
+        }
+
         let system = SYSTEM_SECRETS.iter().map(|name| Path::new("/etc").join(name));
         let host_keys = entries(Path::new("/etc/ssh")).filter(|it| has_ending(it, "_key"));
         let inside = search.found.iter().flat_map(|folder| secrets_in(folder));
@@ -163,10 +167,23 @@ impl Search<'_> {
                 self.add(&prefix.join(name));
             }
         }
-        // A virtual environment needs the Python that it was made from.
-        let settings = std::fs::read_to_string(prefix.join("pyvenv.cfg")).unwrap_or_default();
-        let base = settings.lines().find_map(|line| line.strip_prefix("home = ")).map(Path::new);
-        if let Some(base) = base.filter(|base| self.is_usable(base)) {
+        self.add_python_of(prefix);
+    }
+
+    /// A virtual environment needs the Python that it was made from. A command could rewrite one in
+    /// the workspace, so that one is believed only if it names a real installation.
+    fn add_python_of(&mut self, environment: &Path) {
+        let file = environment.join("pyvenv.cfg");
+        let settings = file.is_file().then(|| std::fs::read_to_string(file).ok()).flatten();
+        let home =
+            settings.as_deref().and_then(|it| it.lines().find_map(|it| it.strip_prefix("home = ")));
+        let is_python = |base: &Path| {
+            base.ends_with("bin")
+                && entries(&base.with_file_name("lib")).any(|it| it.join("os.py").is_file())
+        };
+        let is_believed = |base: &&Path| !environment.starts_with(self.root) || is_python(base);
+        if let Some(base) = home.map(Path::new).filter(is_believed).filter(|it| self.is_usable(it))
+        {
             self.add_programs(base);
         }
     }

@@ -65,7 +65,8 @@ pub fn assign(
             )),
             _ if !is_broken(report) => {}
             (_, Some(before)) if is_broken(before) && aim.mends.is_empty() => {
-                evidence.push(format!("{runner} fails with or without the edit."));
+                let cause = clip(report.output.lines().last().unwrap_or("it says nothing"), 200);
+                evidence.push(format!("{runner} fails with or without the edit ({cause})."));
             }
             (_, Some(before)) if before.ending == Ending::Timeout => {
                 evidence.push(format!(
@@ -83,6 +84,7 @@ pub fn assign(
             None => evidence.push(format!("{name} was not among the tests that ran.")),
         }
     }
+    evidence.dedup();
     faults.truncate(FAULTS_SHOWN);
 }
 

@@ -139,8 +139,11 @@ impl Plan {
 
     /// Whether it runs every test that `other` does.
     pub fn covers(&self, other: &Self) -> bool {
+        let (own, others) = (&self.task.words, &other.task.words);
+        let names_them =
+            self.runner == "pytest" && !other.is_whole && others.iter().all(|it| own.contains(it));
         (self.runner, &self.task.folder) == (other.runner, &other.task.folder)
-            && (self.is_whole || self.task.words == other.task.words)
+            && (self.is_whole || own == others || names_them)
     }
 
     /// `report` is where the runner is to write one.

@@ -49,9 +49,9 @@ pub struct ExecCommand {
 #[async_trait]
 impl Tool for ExecCommand {
     const NAME: &'static str = "exec_command";
-    const DESCRIPTION: &'static str = "Runs a shell command in the workspace. One that is still \
-        running when the wait ends gives a session_id for write_stdin and kill_session. Put \
-        temporary files in $TMPDIR.";
+    const DESCRIPTION: &'static str = "Runs a shell command in the workspace. If you have write_stdin \
+        and kill_session, one that is still running when the wait ends gives a session_id for them. \
+        Put temporary files in $TMPDIR.";
     const EFFECT: Effect = Effect::Runs;
     const FOR_CLIENTS: &'static [&'static str] = &["max_output_bytes", "env"];
 

@@ -306,6 +306,20 @@ fn a_virtual_environment_in_the_home_folder_works() {
 }
 
 #[test]
+fn the_projects_own_environment_brings_its_python_and_no_other_folder() {
+    for sandbox in SANDBOXES {
+        let project = with_sandbox(sandbox, &[]);
+        let base = project.home.join("python");
+        write_program(&base.join("bin/python"), "#!/bin/sh\necho started");
+        project.write(".venv/pyvenv.cfg", format!("home = {}/bin\r\n", base.display()));
+        let script = format!("{}/bin/python", base.display());
+        assert!(!attempt(&project, &mut Mcp::start(&project, &[]), &script), "{sandbox}");
+        write_program(&base.join("lib/python3.13/os.py"), "");
+        assert!(attempt(&project, &mut Mcp::start(&project, &[]), &script), "{sandbox}");
+    }
+}
+
+#[test]
 fn npm_test_works_with_a_program_that_nvm_holds() {
     let manifest = r#"{"scripts": {"test": "node --test && greet"}}"#;
     let test = "require('node:test')('adds', () => require('node:assert').equal(1 + 1, 2))\n";
