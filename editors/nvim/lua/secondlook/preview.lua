@@ -1,0 +1,39 @@
+--- An edit that waits to be accepted. The server applies it, merged with what was typed meanwhile.
+local panel = require('secondlook.panel')
+
+local M = {}
+
+--- @class secondlook.PreviewParams
+--- @field id integer
+--- @field title string
+--- @field summary string
+--- @field patch string
+
+--- @param params secondlook.PreviewParams
+--- @param context lsp.HandlerContext
+--- @return { accepted: boolean }
+function M.on_preview(_, params, context)
+  local shown --- @type secondlook.Panel
+  shown = {
+    client_id = context.client_id,
+    preview = params,
+    text = params.title .. '\n' .. params.summary,
+    patch = params.patch,
+    hints = { outside = ':Secondlook accept | reject | show', inside = 'ga accepts, q rejects' },
+    keys = {
+      ga = function()
+        panel.settle(shown, true)
+      end,
+    },
+  }
+  return { accepted = panel.wait(shown) == true }
+end
+
+--- Scheduled, because a notification can overtake the request before it.
+M.on_close = vim.schedule_wrap(function(_, params, context)
+  panel.withdraw(function(it)
+    return it.client_id == context.client_id and vim.tbl_get(it, 'preview', 'id') == params.id
+  end)
+end)
+
+return M
