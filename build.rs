@@ -2,4 +2,5 @@
 
 fn main() {
     println!("cargo::rerun-if-changed=evals");
+    println!("cargo::rerun-if-changed=editors/nvim");
 }

@@ -6,6 +6,7 @@ use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 use serde_json::json;
 
 use super::eval::EvalArguments;
+use super::install::Target;
 use super::mcp::McpArguments;
 use super::run::RunArguments;
 use crate::base::config::Flag;
@@ -60,6 +61,11 @@ pub enum Command {
     },
     /// Serve the tools to other agents over the Model Context Protocol
     Mcp(McpArguments),
+    /// Set secondlook up in another program
+    Install {
+        #[command(subcommand)]
+        target: Target,
+    },
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
 }

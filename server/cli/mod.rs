@@ -7,6 +7,7 @@ mod doctor;
 mod eval;
 mod eval_text;
 mod fix;
+mod install;
 mod mcp;
 mod render;
 mod review;
@@ -65,6 +66,7 @@ pub async fn run() -> Next {
                 Outcome::Error
             })
         }
+        Command::Install { target } => install::run(&target),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "secondlook", &mut script);
