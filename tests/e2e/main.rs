@@ -7,6 +7,7 @@ mod checks;
 mod cli;
 mod demo;
 mod formatters;
+mod helix;
 mod layers;
 mod local_models;
 mod lsp;

@@ -1,12 +1,15 @@
-//! Real Neovim, headless, with the configuration that users install.
+//! Real Neovim with the plugin. The scenarios here run headless and look at buffers.
 
-use std::path::Path;
+mod install;
+mod screens;
 
 use serde_json::json;
 
 use crate::support::model::{Answer, ModelServer};
-use crate::support::project::{BINARY, Project, Run};
+use crate::support::project::{Project, Run};
+use crate::support::scripts::assert_has;
 
+const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
 const FAULTY: &str = "def label(n):\n    icon = \"😀\"; return icon * (n - 1)\n";
 
 fn run_scenario(name: &str, content: &str) -> (Project, ModelServer) {
@@ -20,7 +23,7 @@ fn run_scenario(name: &str, content: &str) -> (Project, ModelServer) {
                 Answer::call("submit_review", json!({"summary": "", "findings": [finding]}))
             }
             _ if seen.prompt.starts_with("Explain") => {
-                Answer::text("Try 1.\n\nThen the label has no icon.")
+                Answer::text("Try 1.\n\nThen the label has no icon.\n\nvim: set tabstop=3 :")
             }
             0 => Answer::calls(vec![
                 ("edit_file", json!({"path": "badge.py", "old": "(n - 1)", "new": "max(n, 0)"})),
@@ -46,19 +49,12 @@ fn run_scenario(name: &str, content: &str) -> (Project, ModelServer) {
     ]);
     project.write("badge.py", content);
     model.configure(&mut project);
-    let programs = Path::new(BINARY).parent().unwrap().display();
-    project.set_env("PATH", &format!("{programs}:{}", std::env::var("PATH").unwrap()));
+    project.put_binary_on_path();
 
-    let checkout = env!("CARGO_MANIFEST_DIR");
     let mut nvim = project.command("nvim");
-    nvim.args([
-        "--headless",
-        "--clean",
-        "--cmd",
-        &format!("set runtimepath+={checkout}/editors/nvim"),
-    ]);
+    nvim.args(["--clean", "--cmd", &format!("set runtimepath+={CHECKOUT}/editors/nvim")]);
     let run =
-        Run::of(nvim.args(["-l", &format!("{checkout}/tests/e2e/neovim/scenarios.lua"), name]), "");
+        Run::of(nvim.args(["-l", &format!("{CHECKOUT}/tests/e2e/neovim/scenarios.lua"), name]), "");
     assert_eq!((run.code, run.stdout.as_str()), (0, "done"), "{}", run.stderr);
     (project, model)
 }
@@ -95,6 +91,7 @@ fn a_buffer_that_is_emptied_and_restored_stays_in_step() {
 fn a_finding_can_be_explained_and_dismissed() {
     let (project, _) = run_scenario("explain_and_dismiss", FAULTY);
     assert_eq!(project.review(&[]).json(0)["dismissed"], 1);
+    assert_has(&project.read(".secondlook/dismissed.toml"), &["It counts from two."]);
 }
 
 #[test]
@@ -105,4 +102,33 @@ fn another_tools_diagnostic_can_be_fixed() {
         prompt.contains("linter (L1) reports: too few") && prompt.contains("code:\n\n(n - 1)\n"),
         "{prompt}"
     );
+}
+
+#[test]
+fn completion_offers_only_what_fits() {
+    run_scenario("completion", FAULTY);
+}
+
+#[test]
+fn each_scope_and_the_focus_reach_the_server() {
+    let (_, model) = run_scenario("scopes", FAULTY);
+    assert_has(&model.requests()[0].text, &["emoji and widths"]);
+}
+
+#[test]
+fn an_instruction_and_a_test_are_about_the_selected_lines() {
+    let (_, model) = run_scenario("ranges", FAULTY);
+    let prompts: Vec<_> = model.requests().into_iter().filter(|seen| seen.turn == 0).collect();
+    assert_has(&prompts[0].prompt, &["Never go below zero", "badge.py:2"]);
+    assert_has(&prompts[1].prompt, &["test", "badge.py:1"]);
+}
+
+#[test]
+fn a_preview_that_is_closed_or_out_of_sight_is_not_accepted() {
+    run_scenario("unseen_preview", FAULTY);
+}
+
+#[test]
+fn health_reports_the_server_and_a_missing_binary() {
+    run_scenario("health", FAULTY);
 }

@@ -1,17 +1,35 @@
 -- Each scenario does what a user would, through Neovim's own commands.
 
-local messages = {}
-vim.lsp.handlers['window/showMessage'] = function(_, params)
-  table.insert(messages, params.message)
+local function lines_of(name)
+  return vim.api.nvim_buf_get_lines(vim.fn.bufnr(name), 0, -1, true)
+end
+
+local function text()
+  return table.concat(vim.api.nvim_buf_get_lines(0, 0, -1, true), '\n')
+end
+
+local function log()
+  vim.cmd('Secondlook log')
+  local logged = text()
+  vim.cmd.normal('q')
+  return logged
 end
 
 local function wait_for(what, condition)
-  assert(vim.wait(60000, condition, 10), ('no %s; messages: %s'):format(what, vim.inspect(messages)))
+  if not vim.wait(120000, condition, 20) then
+    error(('no %s; the log has:\n%s'):format(what, log()))
+  end
 end
 
 local function wait_for_message(words)
   wait_for(words, function()
-    return table.concat(messages, '\n'):find(words, 1, true)
+    return log():find(words, 1, true)
+  end)
+end
+
+local function wait_for_window(name)
+  wait_for(name, function()
+    return vim.fn.bufwinid('secondlook://' .. name) ~= -1
   end)
 end
 
@@ -28,8 +46,13 @@ local function expect(actual, expected)
   assert(vim.deep_equal(actual, expected), vim.inspect(actual) .. ' is not ' .. vim.inspect(expected))
 end
 
-local function lines_of(name)
-  return vim.fn.getbufline(vim.fn.bufnr(name), 1, '$')
+local function expect_in(whole, words)
+  assert(whole:find(words, 1, true), ('%q is not in:\n%s'):format(words, whole))
+end
+
+local function accept()
+  wait_for_window('patch')
+  vim.cmd('Secondlook accept')
 end
 
 local function pick(line, title)
@@ -40,6 +63,13 @@ local function pick(line, title)
       return vim.startswith(action.title, title)
     end,
   })
+end
+
+local function will_type(answer)
+  --- @diagnostic disable-next-line: duplicate-set-field
+  vim.ui.input = function(_, on_confirm)
+    on_confirm(answer)
+  end
 end
 
 local scenarios = {}
@@ -53,6 +83,7 @@ function scenarios.review_fix_and_undo()
   expect({ shown.source, shown.severity }, { 'secondlook', vim.diagnostic.severity.WARN })
 
   pick(2, 'Fix this')
+  accept()
   wait_for_message('changed README.md, badge.py, page.py, tests/test_badge.py')
   expect(lines_of('badge.py')[2], '    icon = "😀"; return icon * max(n, 0)')
   expect(lines_of('page.py'), { 'print(label(stars))' })
@@ -60,7 +91,7 @@ function scenarios.review_fix_and_undo()
   expect(lines_of('test_badge.py'), { 'assert label(1)' })
   wait_for_diagnostics({})
 
-  pick(1, 'Undo the last')
+  vim.cmd('Secondlook undo')
   wait_for_message('undid the fix')
   expect(lines_of('badge.py'), before)
   expect(lines_of('page.py'), { 'print(label(stars + 1))' })
@@ -68,7 +99,7 @@ function scenarios.review_fix_and_undo()
   expect(vim.uv.fs_stat('tests/test_badge.py'), nil)
   wait_for_diagnostics({ 2 })
 
-  pick(2, 'Apply suggested fix')
+  vim.cmd('2Secondlook fix suggested')
   wait_for_diagnostics({})
   vim.cmd.undo()
   wait_for_diagnostics({ 2 })
@@ -96,12 +127,15 @@ end
 function scenarios.explain_and_dismiss()
   pick(1, 'Review the changes in this file')
   wait_for_diagnostics({ 2 })
+  vim.go.modeline = true
   pick(2, 'Explain')
-  wait_for('document', function()
-    return vim.bo.filetype == 'markdown'
-  end)
-  expect(vim.fn.getline('$'), 'Then the label has no icon.')
-  vim.cmd.buffer('badge.py')
+  wait_for_window('explanation')
+  expect(vim.fn.bufname(), 'badge.py')
+  local explanation = vim.fn.bufnr('secondlook://explanation')
+  expect_in(table.concat(lines_of(explanation), '\n'), 'Then the label has no icon.')
+  expect({ vim.bo[explanation].filetype, vim.bo[explanation].tabstop == 3 }, { 'markdown', false })
+
+  will_type('It counts from two.')
   pick(2, 'Dismiss:')
   wait_for_diagnostics({})
 end
@@ -112,12 +146,107 @@ function scenarios.foreign_diagnostic()
     { lnum = 1, col = start - 1, end_col = finish, message = 'too few', source = 'linter', code = 'L1' },
   })
   pick(2, 'Fix this: too few')
+  accept()
   wait_for_message('changed README.md, badge.py')
   expect(lines_of('badge.py')[2], '    icon = "😀"; return icon * max(n, 0)')
 end
 
+function scenarios.completion()
+  local function offered(line)
+    return table.concat(vim.fn.getcompletion(line, 'cmdline'), ' ')
+  end
+  vim.fn.system({ 'git', 'tag', 'v1' })
+  expect(offered('Secondlook re'), 'reject review')
+  expect(offered('1,2Secondlook! review '), 'branch uncommitted staged commit against file focus')
+  expect(offered('Secondlook review against '), 'HEAD main v1')
+  expect(offered('Secondlook review commit v1 '), 'file focus')
+  expect(offered('Secondlook review staged file focus se'), 'security')
+  expect(offered('Secondlook review nonsense '), '')
+  expect(offered('Secondlook fix '), 'all suggested')
+  expect(offered('Secondlook cancel '), '')
+
+  local help = table.concat(vim.fn.readfile(vim.api.nvim_get_runtime_file('doc/secondlook.txt', false)[1]), '\n')
+  for _, name in ipairs(vim.fn.getcompletion('Secondlook ', 'cmdline')) do
+    expect_in(help:gsub('%[!%]', ''), 'Secondlook ' .. name)
+  end
+end
+
+function scenarios.scopes()
+  for words, message in pairs({
+    ['review staged'] = 'staged changes',
+    ['review against v9'] = 'v9',
+    ['review against'] = 'needs a `ref`',
+    ['review stagde'] = 'unexpected `stagde`',
+    ['cancel now'] = 'takes no argument',
+    ['fix'] = 'no finding on this line',
+    ['accept'] = 'nothing is waiting',
+  }) do
+    vim.cmd('Secondlook ' .. words)
+    wait_for_message(message)
+  end
+  vim.cmd.enew()
+  vim.cmd('Secondlook review uncommitted focus emoji and widths')
+  vim.cmd.buffer('badge.py')
+  wait_for_diagnostics({ 2 })
+  vim.cmd('Secondlook clear')
+  wait_for_diagnostics({})
+end
+
+function scenarios.ranges()
+  will_type('Never go below zero')
+  vim.cmd('2Secondlook run')
+  wait_for_window('patch')
+  vim.cmd('Secondlook reject')
+  wait_for_message('rejected')
+  vim.cmd('1,2Secondlook write-test')
+  accept()
+  wait_for_message('changed README.md')
+end
+
+function scenarios.unseen_preview()
+  local before = lines_of('badge.py')
+  vim.cmd('Secondlook review file')
+  wait_for_diagnostics({ 2 })
+  vim.cmd('Secondlook fix all')
+  wait_for_window('patch')
+  vim.cmd.tabnew()
+  vim.cmd('Secondlook accept')
+  expect(vim.fn.bufname(), 'secondlook://patch')
+  vim.cmd.quit()
+  wait_for_message('rejected; nothing was changed')
+  expect({ vim.fn.bufname(), vim.fn.bufnr('secondlook://summary'), lines_of('badge.py') }, { 'badge.py', -1, before })
+
+  vim.cmd('2Secondlook fix')
+  wait_for_window('patch')
+  vim.lsp.get_clients()[1]:stop(true)
+  wait_for('end of the preview', function()
+    return vim.fn.bufnr('secondlook://patch') == -1
+  end)
+end
+
+function scenarios.health()
+  local function report(words)
+    vim.cmd('checkhealth secondlook')
+    wait_for(words, function()
+      return text():find(words, 1, true)
+    end)
+    local whole = text()
+    vim.cmd.bwipeout()
+    return whole
+  end
+  local healthy = report('OK model: ')
+  expect_in(healthy, 'serves ' .. vim.fn.getcwd())
+  expect(healthy:find('ERROR'), nil)
+
+  vim.lsp.config('secondlook', { cmd = { 'moved-away', 'lsp' } })
+  report('ERROR `moved-away` was not found')
+  vim.cmd.enew()
+  vim.cmd('Secondlook review')
+  wait_for_message('`moved-away` is not installed')
+end
+
 vim.o.swapfile = false
-vim.lsp.enable('secondlook')
+vim.o.lines = 40
 vim.cmd.edit('badge.py')
 wait_for('client', function()
   return #vim.lsp.get_clients({ bufnr = 0 }) == 1

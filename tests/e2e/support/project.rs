@@ -52,6 +52,12 @@ impl Project {
         self.env.insert(name.into(), value.into());
     }
 
+    /// Lets an editor start `secondlook` by name.
+    pub fn put_binary_on_path(&mut self) {
+        let programs = Path::new(BINARY).parent().unwrap().display();
+        self.set_env("PATH", &format!("{programs}:{}", std::env::var("PATH").unwrap()));
+    }
+
     /// rustup finds no toolchain from an empty home folder.
     pub fn use_rust(&mut self) {
         let toolchain = Path::new(env!("CARGO")).parent().unwrap().display();
