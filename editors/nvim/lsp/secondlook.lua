@@ -30,11 +30,7 @@ return {
     ['secondlook/status'] = status.on_status,
     ['window/showDocument'] = messages.on_document,
     ['window/showMessage'] = messages.on_message,
-    ['workspace/applyEdit'] = function(err, params, context)
-      -- Neovim would print the label, and the server's own message follows.
-      params.label = nil
-      return vim.lsp.handlers['workspace/applyEdit'](err, params, context)
-    end,
+    ['workspace/applyEdit'] = preview.on_edit,
   },
   on_init = require('secondlook.diagnostics').share_with,
   on_exit = vim.schedule_wrap(function(_, _, client_id)

@@ -82,6 +82,12 @@ fn a_suggested_fix_keeps_stray_carriage_returns_on_its_line() {
 }
 
 #[test]
+fn an_edit_that_a_keystroke_overtakes_is_sent_again() {
+    let (project, _) = run_scenario("overtaken_edit", FAULTY);
+    assert_eq!(project.read("badge.py"), format!("import os\n{}", FAULTY.replace("(n - 1)", "n")));
+}
+
+#[test]
 fn a_buffer_that_is_emptied_and_restored_stays_in_step() {
     let (_, model) = run_scenario("emptied_and_restored", FAULTY);
     assert!(model.requests()[0].prompt.contains("lines=\"3\""));
@@ -126,6 +132,11 @@ fn an_instruction_and_a_test_are_about_the_selected_lines() {
 #[test]
 fn a_preview_that_is_closed_or_out_of_sight_is_not_accepted() {
     run_scenario("unseen_preview", FAULTY);
+}
+
+#[test]
+fn pytest_runs_once_it_is_approved_and_its_failure_shows() {
+    run_scenario("failing_test", FAULTY);
 }
 
 #[test]

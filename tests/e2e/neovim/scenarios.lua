@@ -16,7 +16,7 @@ local function log()
 end
 
 local function wait_for(what, condition)
-  if not vim.wait(120000, condition, 20) then
+  if not vim.wait(120000, condition, 50) then
     error(('no %s; the log has:\n%s'):format(what, log()))
   end
 end
@@ -110,6 +110,21 @@ function scenarios.suggested_fix_after_typing()
   wait_for_diagnostics({ 2 })
   vim.cmd.normal('ggOimport os')
   pick(3, 'Apply suggested fix')
+  wait_for_message('changed badge.py')
+  vim.cmd.write()
+end
+
+function scenarios.overtaken_edit()
+  pick(1, 'Review the changes in this file')
+  wait_for_diagnostics({ 2 })
+  local handlers = vim.lsp.get_clients()[1].handlers
+  local apply = handlers['workspace/applyEdit']
+  handlers['workspace/applyEdit'] = function(...)
+    handlers['workspace/applyEdit'] = apply
+    vim.cmd.normal('ggOimport os')
+    return apply(...)
+  end
+  pick(2, 'Apply suggested fix')
   wait_for_message('changed badge.py')
   vim.cmd.write()
 end
@@ -224,6 +239,16 @@ function scenarios.unseen_preview()
   end)
 end
 
+function scenarios.failing_test()
+  vim.fn.writefile({ 'def test_label():', '    stars = 1', '    assert stars == 2' }, 'test_badge.py')
+  vim.cmd.edit('test_badge.py')
+  vim.cmd('Secondlook tests')
+  wait_for_window('question')
+  expect_in(table.concat(lines_of('secondlook://question'), '\n'), 'pytest')
+  vim.cmd('Secondlook answer 1')
+  wait_for_diagnostics({ 3 })
+end
+
 function scenarios.health()
   local function report(words)
     vim.cmd('checkhealth secondlook')
@@ -246,7 +271,6 @@ function scenarios.health()
 end
 
 vim.o.swapfile = false
-vim.o.lines = 40
 vim.cmd.edit('badge.py')
 wait_for('client', function()
   return #vim.lsp.get_clients({ bufnr = 0 }) == 1

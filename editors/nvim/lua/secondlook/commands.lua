@@ -14,8 +14,7 @@ local M = {}
 
 --- @return string
 local function file_uri()
-  local is_file = vim.bo.buftype == '' and vim.api.nvim_buf_get_name(0) ~= ''
-  return is_file and vim.uri_from_bufnr(0) or error('this buffer is not a file', 0)
+  return server.is_in_file() and vim.uri_from_bufnr(0) or error('this buffer is not a file', 0)
 end
 
 --- @param name string
@@ -159,6 +158,7 @@ local takes_words = { answer = true, dismiss = true, fix = true, review = true, 
 function M.run(call)
   local name, text = call.args:match('^%s*(%S*)%s*(.-)%s*$')
   local worked, problem = pcall(function()
+    messages.close_notice()
     local subcommand = subcommands[name] or error(('there is no `%s`; see :help :Secondlook'):format(name), 0)
     if text ~= '' and not takes_words[name] then
       error(('`%s` takes no argument'):format(name), 0)

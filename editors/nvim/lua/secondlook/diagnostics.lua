@@ -1,4 +1,6 @@
 --- Between Neovim's diagnostics and the server's.
+local messages = require('secondlook.messages')
+
 local M = {}
 
 --- @param client vim.lsp.Client
@@ -71,7 +73,7 @@ function M.to_quickfix(client)
     vim.cmd('botright cwindow')
   end
   if #items == 0 then
-    require('secondlook.messages').say('there are no findings')
+    messages.say('there are no findings')
   end
 end
 

@@ -25,26 +25,24 @@ local function record(text)
   end
 end
 
+--- Over the user's own window, so that it hides no question, and at the end that the cursor is not at.
+--- @return vim.api.keyset.win_config
+local function corner()
+  local top, height = vim.fn.win_screenpos(0)[1] - 1, vim.fn.winheight(0)
+  local is_low = vim.fn.winline() <= height / 2
+  local row = is_low and top + height or top
+  return { relative = 'editor', anchor = is_low and 'SE' or 'NE', row = row, col = vim.o.columns }
+end
+
 --- @param text string
 --- @param level integer
 local function float(text, level)
   -- One that comes just after another must not wipe it out.
   local shown = vim.api.nvim_buf_is_valid(notice.buf) and notice.text .. '\n\n' .. text or text
   window.close(notice.buf)
-  -- Over the user's own window, so that it hides no question, and at the end that the cursor is not at.
-  local top, height = vim.fn.win_screenpos(0)[1] - 1, vim.fn.winheight(0)
-  local is_low = vim.fn.winline() <= height / 2
-  local win, buf = window.open(shown, {
-    relative = 'editor',
-    anchor = is_low and 'SE' or 'NE',
-    row = is_low and top + height or top,
-    col = vim.o.columns,
-    width = math.min(vim.fn.strdisplaywidth(shown) + 1, 78, vim.o.columns - 2),
-    height = 1,
-    border = 'rounded',
-    title = ' secondlook ',
-    focusable = false,
-  })
+  local width = math.min(math.max(vim.fn.strdisplaywidth(shown), 20), 78, vim.o.columns - 2)
+  local frame = { width = width, height = 1, border = 'rounded', title = ' secondlook ', focusable = false }
+  local win, buf = window.open(shown, vim.tbl_extend('error', corner(), frame))
   vim.wo[win][0].winhighlight = 'FloatBorder:' .. (borders[level] or 'FloatBorder')
   window.fit(win, vim.o.lines - 6)
   notice = { buf = buf, text = text }
@@ -96,8 +94,19 @@ function M.activity(text)
   shows_activity = text ~= nil
 end
 
-function M.open_log()
+--- For when a window has opened that the user must be able to read.
+function M.make_way()
+  M.activity(nil)
+  for _, win in ipairs(vim.fn.win_findbuf(notice.buf)) do
+    vim.api.nvim_win_set_config(win, corner())
+  end
+end
+
+function M.close_notice()
   window.close(notice.buf)
+end
+
+function M.open_log()
   vim.api.nvim_set_current_win((window.split('log', table.concat(log, '\n'))))
   vim.cmd('normal! G')
 end

@@ -39,6 +39,7 @@ local function open(panel)
     panel.wins[2], panel.bufs[2] = window.split('patch', panel.patch, 'diff')
   end
   window.fit(top, vim.o.lines - (panel.patch and 14 or 8))
+  messages.make_way()
 
   for index, buf in ipairs(panel.bufs) do
     -- Opening a file here by mistake would count as a rejection.
@@ -117,12 +118,9 @@ end
 --- Whether the user can have read all that the decision rests on.
 --- @param panel secondlook.Panel
 function M.is_in_view(panel)
-  local win = panel.wins and panel.wins[1]
+  local win = panel.wins and panel.wins[1] or -1
   return vim.list_contains(vim.api.nvim_tabpage_list_wins(0), win)
-    and (
-      has_focus(panel)
-      or vim.api.nvim_win_text_height(win --[[@as integer]], {}).all <= vim.fn.winheight(win --[[@as integer]])
-    )
+    and (has_focus(panel) or vim.api.nvim_win_text_height(win, {}).all <= vim.fn.winheight(win))
 end
 
 --- @param panel secondlook.Panel

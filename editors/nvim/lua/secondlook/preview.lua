@@ -36,4 +36,19 @@ M.on_close = vim.schedule_wrap(function(_, params, context)
   end)
 end)
 
+--- Neovim drops an edit that a keystroke has overtaken, yet says that it applied it. Told the truth, the server
+--- merges and sends it again.
+--- @type lsp.Handler
+function M.on_edit(err, params, context)
+  for _, change in ipairs(params.edit.documentChanges or {}) do
+    local file = change.textDocument or {}
+    if type(file.version) == 'number' and vim.lsp.util.buf_versions[vim.uri_to_bufnr(file.uri)] > file.version then
+      return { applied = false, failureReason = 'the text has changed' }
+    end
+  end
+  -- Neovim would print the label, and the server's own message follows.
+  params.label = nil
+  return vim.lsp.handlers['workspace/applyEdit'](err, params, context)
+end
+
 return M

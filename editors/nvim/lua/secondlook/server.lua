@@ -6,11 +6,15 @@ local M = {}
 
 local START_MILLISECONDS = 30000
 
+--- @return boolean
+function M.is_in_file()
+  return vim.bo.buftype == '' and vim.api.nvim_buf_get_name(0) ~= ''
+end
+
 --- The repository of the current file, or else of the working directory.
 --- @return string?
 function M.root()
-  local is_file = vim.bo.buftype == '' and vim.api.nvim_buf_get_name(0) ~= ''
-  return vim.fs.root(is_file and 0 or vim.fn.getcwd(), '.git')
+  return vim.fs.root(M.is_in_file() and 0 or vim.fn.getcwd(), '.git')
 end
 
 --- @return string?
@@ -32,14 +36,12 @@ function M.client()
     error(('`%s` is not installed; see :checkhealth secondlook'):format(program), 0)
   end
   local config = vim.tbl_extend('force', vim.deepcopy(vim.lsp.config.secondlook), { root_dir = root })
-  local id = vim.lsp.start(config, { attach = vim.bo.buftype == '' and vim.api.nvim_buf_get_name(0) ~= '' })
-  local client = id and vim.lsp.get_client_by_id(id)
-  local is_ready = client
-    and vim.wait(START_MILLISECONDS, function()
-      return client.initialized or client:is_stopped()
-    end, 10)
-  return is_ready and client and client.initialized and client
-    or error('the server did not start; see :checkhealth secondlook', 0)
+  local id = vim.lsp.start(config, { attach = M.is_in_file() }) or -1
+  vim.wait(START_MILLISECONDS, function()
+    local starting = vim.lsp.get_client_by_id(id)
+    return not starting or starting.initialized or starting:is_stopped()
+  end, 10)
+  return vim.lsp.get_clients({ id = id })[1] or error('the server did not start; see :checkhealth secondlook', 0)
 end
 
 --- @param command lsp.Command

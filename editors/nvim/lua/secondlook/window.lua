@@ -74,6 +74,7 @@ function M.split(name, text, filetype)
   vim.bo[buf].filetype = filetype or ''
   vim.wo[win][0].winfixheight = true
   vim.keymap.set('n', 'q', function()
+    vim.cmd.wincmd('p')
     M.close(buf)
   end, { buffer = buf, nowait = true, desc = 'Close' })
   M.fit(win, math.floor(vim.o.lines * 0.4))
