@@ -50,8 +50,15 @@ local function expect_in(whole, words)
   assert(whole:find(words, 1, true), ('%q is not in:\n%s'):format(words, whole))
 end
 
-local function accept()
+--- The scripted fix adds a test, so the server first asks whether it may run it.
+local function wait_for_preview()
+  wait_for_window('question')
+  vim.cmd('Secondlook reject')
   wait_for_window('patch')
+end
+
+local function accept()
+  wait_for_preview()
   vim.cmd('Secondlook accept')
 end
 
@@ -210,7 +217,7 @@ end
 function scenarios.ranges()
   will_type('Never go below zero')
   vim.cmd('2Secondlook run')
-  wait_for_window('patch')
+  wait_for_preview()
   vim.cmd('Secondlook reject')
   wait_for_message('rejected')
   vim.cmd('1,2Secondlook write-test')
@@ -232,7 +239,7 @@ function scenarios.unseen_preview()
   expect({ vim.fn.bufname(), vim.fn.bufnr('secondlook://summary'), lines_of('badge.py') }, { 'badge.py', -1, before })
 
   vim.cmd('2Secondlook fix')
-  wait_for_window('patch')
+  wait_for_preview()
   vim.lsp.get_clients()[1]:stop(true)
   wait_for('end of the preview', function()
     return vim.fn.bufnr('secondlook://patch') == -1
