@@ -100,7 +100,7 @@ fn typing_goes_on_through_a_slow_fix_and_its_preview() {
         screen.type_in(&format!("\x1c\x0e:Secondlook {decision}\n"));
 
         screen.wait_for(&[message]);
-        screen.wait_until_gone(PREVIEW[0]);
+        screen.wait_until_gone("secondlook://patch");
         assert_eq!(saved(&screen, &project), format!("one = 1\ngaq = 2\n{code}"), "{decision}");
     }
 }
