@@ -100,7 +100,7 @@ pub async fn group_output_for(mut command: Command, input: Vec<u8>) -> Result<Ou
 /// Exits at once. A signal to us does not reach other process groups, so they are ended first.
 pub fn exit(code: i32) -> ! {
     GROUPS.lock().iter().copied().for_each(end_group);
-    PRIVATE_FOLDERS.lock().iter().for_each(|path| _ = std::fs::remove_dir_all(path));
+    PRIVATE_FOLDERS.lock().iter().for_each(|path| _ = remove_folder(path));
     std::process::exit(code)
 }
 
@@ -146,8 +146,29 @@ impl PrivateFolder {
 impl Drop for PrivateFolder {
     fn drop(&mut self) {
         PRIVATE_FOLDERS.lock().retain(|path| *path != self.0);
-        _ = std::fs::remove_dir_all(&self.0);
+        _ = remove_folder(&self.0);
     }
+}
+
+/// Also where a program has left folders that may not be opened or written.
+pub fn remove_folder(folder: &Path) -> std::io::Result<()> {
+    std::fs::remove_dir_all(folder).or_else(|_| {
+        let mut folders = vec![folder.to_owned()];
+        while let Some(folder) = folders.pop() {
+            folders.extend(unlocked_entries(&folder).map(|entry| entry.path()));
+        }
+        std::fs::remove_dir_all(folder)
+    })
+}
+
+/// Lets the owner do anything in the folder first. A link has no entries.
+pub fn unlocked_entries(folder: &Path) -> impl Iterator<Item = std::fs::DirEntry> + use<> {
+    let is_folder = folder.symlink_metadata().is_ok_and(|it| it.is_dir());
+    #[cfg(unix)]
+    if is_folder {
+        _ = std::fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    }
+    is_folder.then(|| folder.read_dir().ok()).flatten().into_iter().flatten().flatten()
 }
 
 impl Group {

@@ -33,7 +33,7 @@ impl Approvals {
         patience: Duration,
     ) -> Result<()> {
         if !run.identities.is_empty() {
-            return self.request_tools(job, &run.identities, question, patience).await;
+            return self.request_tools(job, run, question, patience).await;
         }
         let identity = format!("command/{}", store::digest([question]));
         if trust::programs(&self.root)?.contains(&identity) {
@@ -54,13 +54,13 @@ impl Approvals {
     async fn request_tools(
         &self,
         job: &Job,
-        identities: &[String],
+        run: &Run,
         question: &str,
         patience: Duration,
     ) -> Result<()> {
         let trusted = trust::programs(&self.root)?;
         let untrusted = |it: &&String| !self.trusts_repository && !trusted.contains(*it);
-        let mut open: Vec<_> = identities.iter().filter(untrusted).cloned().collect();
+        let mut open: Vec<_> = run.identities.iter().filter(untrusted).cloned().collect();
         open.retain(|identity| self.answers.lock().get(identity) != Some(&true));
         open.sort();
         open.dedup();
@@ -78,6 +78,7 @@ impl Approvals {
                 Approval::No => {}
             }
         }
-        bail!(refusal("shell", "it was not approved; `secondlook trust` in a terminal allows it"))
+        let program = run.programs.iter().flatten().flatten().next().map_or("it", String::as_str);
+        bail!(refusal("shell", &format!("{program} needs a yes, or `secondlook trust`")))
     }
 }

@@ -55,6 +55,16 @@ impl Checkout {
         Ok(checkout)
     }
 
+    /// Apart from the analyzers' output, since they run with no sandbox and must not use what a
+    /// command has built.
+    pub(super) async fn output_for_commands(root: &Path) -> Result<PathBuf> {
+        let root = root.to_owned();
+        let output =
+            tokio::task::spawn_blocking(move || prepare_home(&root)).await??.join("commands");
+        fs::create_dir_all(&output)?;
+        Ok(output)
+    }
+
     /// The same folder, holding the commit `old` instead.
     pub async fn rewind(mut self, old: &str) -> Result<Self> {
         self.layout = self.layout.rewound(&self.snapshot, old).await?;

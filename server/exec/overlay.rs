@@ -13,12 +13,18 @@ use anyhow::{Context, Result};
 use super::mirror::{is_executable, write_if_different};
 use crate::base::path::RepoPath;
 use crate::base::policy::DEPENDENCY_FOLDERS;
-use crate::base::process::PrivateFolder;
+use crate::base::process::{PrivateFolder, remove_folder, unlocked_entries};
 use crate::base::text::Text;
 use crate::workspace::{Content, Snapshot};
 
-/// Each file's new text, or `None` if it was deleted.
-pub type Written = BTreeMap<RepoPath, Option<Arc<Text>>>;
+/// What a command did.
+#[derive(Default)]
+pub struct Written {
+    /// Each source file's new text, or `None` if it was deleted.
+    pub files: BTreeMap<RepoPath, Option<Arc<Text>>>,
+    /// It, or one before it, also wrote files that cannot be edits.
+    pub has_more: bool,
+}
 
 /// A folder with one of these is a tool's own, whether or not git is told to ignore it.
 const CACHE_MARKS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
@@ -31,6 +37,8 @@ pub struct Overlay {
     /// Once shown, a file stays in `edits`. Uncovering the original would turn its time back, and
     /// a build tool would take its output for current.
     shown: BTreeSet<RepoPath>,
+    /// An agent's own command has left something in `upper`.
+    is_tainted: bool,
     _folder: PrivateFolder,
 }
 
@@ -39,7 +47,7 @@ impl Overlay {
         let folder = PrivateFolder::new()?;
         let [edits, upper, work] = ["edits", "upper", "work"].map(|it| folder.path().join(it));
         [&edits, &upper, &work].into_iter().try_for_each(fs::create_dir)?;
-        Ok(Self { edits, upper, work, shown: BTreeSet::new(), _folder: folder })
+        Ok(Self { edits, upper, work, shown: BTreeSet::new(), is_tainted: false, _folder: folder })
     }
 
     pub(super) fn arguments(&self, root: &Path) -> [OsString; 8] {
@@ -49,21 +57,30 @@ impl Overlay {
     }
 
     pub(super) async fn show(&mut self, snapshot: &Snapshot) -> Result<()> {
-        self.take_written(snapshot).await?;
+        self.sweep(snapshot).await?;
         let (root, limits) = (&snapshot.workspace().repository.root, &snapshot.workspace().limits);
+        let edits = snapshot.pending();
         let paths = snapshot.unsaved().union(&self.shown).cloned().collect::<Vec<_>>();
         for (path, content) in paths.iter().zip(snapshot.read_all(&paths).await?) {
             let (original, place) = (path.under(root), path.under(&self.edits));
-            // An editor's text has lost the byte order mark, and any other encoding.
             let is_saved = |text: &Text| {
                 let saved = Content::on_disk(root, path, limits.file_bytes);
-                saved.text().is_some_and(|it| !it.is_utf8() || it.as_str() == text.as_str())
+                // Of another encoding, only the ASCII can be compared with an editor's text.
+                let ascii = |text: &Text| text.as_str().replace(|it: char| !it.is_ascii(), "");
+                saved.text().is_some_and(|it| {
+                    it.as_str() == text.as_str() || (!it.is_utf8() && ascii(it) == ascii(text))
+                })
             };
             let result = match content {
                 Content::Text(text) if !self.shown.contains(path) && is_saved(&text) => continue,
                 Content::Text(text) => {
                     let bytes = text.encode().unwrap_or_default();
-                    write_if_different(&place, &bytes, is_executable(&original))
+                    let mode = edits.mode_of(path).map(|mode| mode & 0o100 != 0);
+                    write_if_different(
+                        &place,
+                        &bytes,
+                        mode.unwrap_or_else(|| is_executable(&original)),
+                    )
                 }
                 Content::Missing => {
                     drop(fs::remove_file(&place));
@@ -73,25 +90,47 @@ impl Overlay {
             };
             result.with_context(|| format!("cannot show {path} to commands"))?;
             self.shown.insert(path.clone());
+            // A command's copy of an ignored file would cover it.
+            let cover = path.under(&self.upper);
+            if !cover.ancestors().skip(1).any(Path::is_symlink) {
+                drop(fs::remove_file(cover));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn take_written(&mut self, snapshot: &Snapshot) -> Result<Written> {
+        let written = self.sweep(snapshot).await?;
+        self.is_tainted |= written.has_more;
+        Ok(written)
+    }
+
+    /// Afterwards commands see only what the user would get.
+    pub(super) fn forget_leftovers(&mut self) -> io::Result<()> {
+        if std::mem::take(&mut self.is_tainted) {
+            remove_folder(&self.upper)?;
+            fs::create_dir(&self.upper)?;
         }
         Ok(())
     }
 
     /// Takes all but the ignored files out of the upper layer, where they would cover later edits.
-    pub(super) async fn take_written(&self, snapshot: &Snapshot) -> Result<Written> {
+    async fn sweep(&self, snapshot: &Snapshot) -> Result<Written> {
         let workspace = snapshot.workspace();
-        let (mut written, mut replaced) = (Written::new(), Vec::new());
+        let (mut written, mut replaced) = (Written::default(), Vec::new());
         let mut folders = vec![self.upper.clone()];
         while !folders.is_empty() {
-            let entries = folders.drain(..).filter_map(|it| it.read_dir().ok()).flatten().flatten();
+            let entries = folders.drain(..).flat_map(|it| unlocked_entries(&it));
             let mut entries: Vec<_> = entries
                 .filter_map(|entry| {
                     let path = RepoPath::within(&self.upper, &entry.path()).ok()?;
                     Some((path, entry.file_type().ok()?.is_dir()))
                 })
                 .collect();
+            let all = entries.len();
             entries.retain(|(path, is_folder)| !is_folder || !is_cache(&path.under(&self.upper)));
             let ignored = workspace.repository.ignored_among(&entries).await?;
+            written.has_more |= all > entries.len() || !ignored.is_empty();
             for (path, is_folder) in entries.into_iter().filter(|it| !ignored.contains(&it.0)) {
                 let place = path.under(&self.upper);
                 if system::hides_lower(&place) {
@@ -102,7 +141,7 @@ impl Overlay {
                     continue;
                 }
                 let content = Content::on_disk(&self.upper, &path, workspace.limits.file_bytes);
-                written.extend(content.text().map(|text| (path, Some(Arc::clone(text)))));
+                written.files.extend(content.text().map(|text| (path, Some(Arc::clone(text)))));
                 fs::remove_file(place)?;
             }
         }
@@ -110,22 +149,13 @@ impl Overlay {
             for path in
                 snapshot.files().await?.into_iter().filter(|it| it.is_selected_by(&replaced))
             {
-                written.entry(path).or_default();
+                written.files.entry(path).or_default();
             }
         }
         for path in replaced {
-            drop(fs::remove_dir_all(path.under(&self.upper)));
+            drop(remove_folder(&path.under(&self.upper)));
         }
         Ok(written)
-    }
-}
-
-impl Drop for Overlay {
-    /// The kernel leaves a folder that nobody may open, which would stop the removal of ours.
-    fn drop(&mut self) {
-        if let Ok(open) = self.work.metadata() {
-            drop(fs::set_permissions(self.work.join("work"), open.permissions()));
-        }
     }
 }
 

@@ -96,7 +96,7 @@ impl Runtime {
     pub fn root_in<'a>(&'a self, place: Place<'a>) -> &'a Path {
         match place {
             Place::Copy { code, .. } => code,
-            Place::Disk | Place::Overlay(_) => &self.workspace.repository.root,
+            Place::Disk | Place::Overlay { .. } => &self.workspace.repository.root,
         }
     }
 
@@ -158,6 +158,10 @@ impl Runtime {
         let (mut env, folder) =
             (self.environment.variables.clone(), task.folder.under(self.root_in(place)));
         env.extend(task.env.clone());
+        // From a cold cache, Go builds its standard library first.
+        env.extend(
+            place.output().map(|it| ("GOCACHE".into(), it.join("go").display().to_string())),
+        );
         if let Place::Copy { output, .. } = place {
             env.extend(stage::variables_for_copy(&folder, output));
         }

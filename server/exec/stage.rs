@@ -19,29 +19,37 @@ pub struct Stage {
     overlay: OnceCell<Option<Mutex<Overlay>>>,
 }
 
-/// The stage as set for one command. No other can use it meanwhile.
-pub enum Scene<'a> {
+/// The stage as set for one command, which no other can use meanwhile, and a folder for build
+/// output that outlasts the job.
+pub struct Scene<'a>(Code<'a>, PathBuf);
+
+enum Code<'a> {
     Overlay(MutexGuard<'a, Overlay>),
-    /// With a folder for build output.
-    Copy(Box<Checkout>, PathBuf),
+    Copy(Box<Checkout>),
 }
 
 impl Stage {
     pub async fn set(&self, runtime: &Runtime, snapshot: &Snapshot) -> Result<Scene<'_>> {
+        let output = Checkout::output_for_commands(&snapshot.workspace().repository.root).await?;
         let tried = async {
             let overlay = Overlay::new()?;
             anyhow::Ok(runtime.can_mount(&overlay).await.then(|| Mutex::new(overlay)))
         };
         let Some(overlay) = self.overlay.get_or_try_init(|| tried).await? else {
             let checkout = Checkout::of(snapshot, &Vec::from_iter(snapshot.unsaved())).await?;
-            // Analyzers run with no sandbox, so they must not use what a command has built.
-            let output = checkout.scratch().join("commands");
-            std::fs::create_dir_all(&output)?;
-            return Ok(Scene::Copy(Box::new(checkout), output));
+            return Ok(Scene(Code::Copy(Box::new(checkout)), output));
         };
         let mut overlay = overlay.lock().await;
         overlay.show(snapshot).await?;
-        Ok(Scene::Overlay(overlay))
+        Ok(Scene(Code::Overlay(overlay), output))
+    }
+
+    /// Removes what an agent's commands wrote that is no edit, and so must not make a test pass.
+    pub async fn forget_leftovers(&self) -> Result<()> {
+        if let Some(Some(overlay)) = self.overlay.get() {
+            overlay.lock().await.forget_leftovers()?;
+        }
+        Ok(())
     }
 
     /// Whether a command has had to run in a copy.
@@ -52,17 +60,18 @@ impl Stage {
 
 impl Scene<'_> {
     pub fn place(&self) -> Place<'_> {
-        match self {
-            Self::Overlay(overlay) => Place::Overlay(overlay),
-            Self::Copy(checkout, output) => Place::Copy { code: checkout.root(), output },
+        let output = &self.1;
+        match &self.0 {
+            Code::Overlay(overlay) => Place::Overlay { overlay, output },
+            Code::Copy(checkout) => Place::Copy { code: checkout.root(), output },
         }
     }
 
-    /// What the command did to source files. A copy does not tell.
+    /// A copy does not tell.
     pub async fn written(self, snapshot: &Snapshot) -> Result<Written> {
-        match self {
-            Self::Overlay(overlay) => overlay.take_written(snapshot).await,
-            Self::Copy(..) => Ok(Written::new()),
+        match self.0 {
+            Code::Overlay(mut overlay) => overlay.take_written(snapshot).await,
+            Code::Copy(_) => Ok(Written::default()),
         }
     }
 }

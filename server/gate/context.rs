@@ -86,7 +86,7 @@ impl ToolContext {
     pub async fn keep_written(&self, scene: Option<Scene<'_>>) -> Result<()> {
         if let Some(scene) = scene {
             let written = scene.written(&self.snapshot).await?;
-            self.written.lock().extend(written);
+            *self.written.lock() = written;
         }
         Ok(())
     }

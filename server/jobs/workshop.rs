@@ -13,6 +13,7 @@ use crate::base::secrets::redact;
 use crate::base::task::{Event, Job};
 use crate::base::text::clip;
 use crate::gate::{Desk, Gate, Registry};
+use crate::project::testing::Test;
 use crate::review::Rules;
 use crate::services::model::Model;
 use crate::tools;
@@ -56,6 +57,7 @@ pub struct Account {
     pub text: String,
     /// What the trial of all the snapshot's edits showed, unless the agent made none.
     pub evidence: Vec<String>,
+    pub passed: Vec<Test>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -128,7 +130,11 @@ impl Workshop<'_> {
         } else if gate.denials() > 0 {
             self.job.warn("an edit was not approved, so the fix may be incomplete");
         }
-        Ok(Account { text: redact(text.trim()), evidence: outcome.evidence })
+        Ok(Account {
+            text: redact(text.trim()),
+            evidence: outcome.evidence,
+            passed: outcome.passed,
+        })
     }
 
     async fn brief(
@@ -178,7 +184,7 @@ fn unedited(model: &Model, gate: &Gate, assignment: &Assignment, reply: &str) ->
     if gate.denials() > 0 {
         return Err(unapproved());
     } else if matches!(assignment, Assignment::Instruction(..)) && !text.is_empty() {
-        return Ok(Account { text, evidence: Vec::new() });
+        return Ok(Account { text, ..Account::default() });
     }
     bail!(NoEdit::Declined {
         model: model.name().to_owned(),

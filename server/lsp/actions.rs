@@ -126,7 +126,10 @@ fn source_actions(
     let is_busy = editor.jobs.any(|job| job.root == session.root());
     let can_trust = standing.awaits_trust || session.analyzer_awaits_trust(path);
     let is_usable = !standing.is_protected(path);
-    let has_selection = range.start != range.end && standing.has_model && is_usable;
+    // Helix's cursor is a selection of one character.
+    let is_cursor =
+        range.start.line == range.end.line && range.end.character <= range.start.character + 1;
+    let has_selection = !is_cursor && standing.has_model && is_usable;
     let is_code = is_usable && path.is_source();
     let [tests, analysis, formatter] = ["run_tests", "run_analysis", "run_formatter"]
         .map(|name| json!({"name": name, "uri": uri}));

@@ -166,7 +166,7 @@ async fn offer_trust(editor: &Editor, within: &Within) -> anyhow::Result<()> {
             continue;
         }
         let question = format!(
-            "these can send your code elsewhere, run commands or spend more. Trust them in {}?\n{}",
+            "These can send your code elsewhere, run commands or spend more. Trust them in {}?\n{}",
             session.root().display(),
             offer.listing()
         );

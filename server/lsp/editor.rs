@@ -86,6 +86,7 @@ impl Editor {
     }
 
     pub async fn say(&self, kind: MessageType, text: &str) {
+        self.jobs.let_displays_close().await;
         self.client.show_message(kind, message(text)).await;
     }
 

@@ -113,7 +113,7 @@ pub async fn carry_out(editor: &Arc<Editor>, order: Order) -> Result<()> {
         explanations::tell(editor, &session, &title.unwrap_or_default(), &proposal.account).await;
         return Ok(());
     }
-    offers::make(editor, &session, &ticket, proposal, title.as_deref()).await
+    offers::make(editor, &session, ticket, proposal, title.as_deref()).await
 }
 
 impl Wish {

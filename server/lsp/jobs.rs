@@ -4,17 +4,19 @@ use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use async_trait::async_trait;
 use futures::FutureExt;
+use futures::future::{BoxFuture, Shared, join_all};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio_util::sync::CancellationToken;
 use tower_lsp::lsp_types::{self as lsp, ProgressToken, WorkDoneProgress, notification, request};
 
-use super::editor::Editor;
+use super::editor::{Editor, detached};
 use super::extensions::Ask;
 use super::publisher::{self, Wake};
 use super::questions;
@@ -28,7 +30,11 @@ pub struct Jobs {
     running: Mutex<Vec<Running>>,
     count: AtomicU64,
     ended: Notify,
+    /// The displays of jobs that have ended, until they have said so.
+    closing: Mutex<Vec<Display>>,
 }
+
+type Display = Shared<BoxFuture<'static, ()>>;
 
 pub struct Running {
     pub token: ProgressToken,
@@ -53,6 +59,7 @@ pub struct Ticket {
     editor: Arc<Editor>,
     token: ProgressToken,
     updates: UnboundedSender<Option<Event>>,
+    display: Option<Display>,
 }
 
 struct EditorHost {
@@ -80,6 +87,14 @@ impl Jobs {
 
     pub fn any(&self, which: impl Fn(&Running) -> bool) -> bool {
         self.running.lock().iter().any(which)
+    }
+
+    /// Helix clears its one line for messages when progress ends, so a message waits for that.
+    pub async fn let_displays_close(&self) {
+        const PATIENCE: Duration = Duration::from_secs(2);
+        let closing = self.closing.lock().clone();
+        _ = tokio::time::timeout(PATIENCE, join_all(closing.clone())).await;
+        self.closing.lock().retain(|it| !closing.iter().any(|done| done.ptr_eq(it)));
     }
 
     fn change(&self, editor: &Editor, spent: Usage, change: impl FnOnce(&mut Vec<Running>)) {
@@ -110,15 +125,12 @@ impl Ticket {
         };
         editor.jobs.change(editor, Usage::default(), |all| all.push(running));
         let (updates, received) = mpsc::unbounded_channel();
-        if editor.abilities().progress {
-            tokio::spawn(show_progress(
-                Arc::clone(editor),
-                token.clone(),
-                printable(title),
-                if kind == Kind::Review { "files" } else { "findings" },
-                received,
-            ));
-        }
+        let display = editor.abilities().progress.then(|| {
+            let unit = if kind == Kind::Review { "files" } else { "findings" };
+            let show =
+                show_progress(Arc::clone(editor), token.clone(), printable(title), unit, received);
+            detached(show).map(drop).boxed().shared()
+        });
         let host = EditorHost {
             editor: Arc::clone(editor),
             session: Arc::clone(session),
@@ -126,7 +138,7 @@ impl Ticket {
             updates: updates.clone(),
         };
         let job = Job::new(Arc::new(host), cancel.clone());
-        let ticket = Self { job, cancel, editor: Arc::clone(editor), token, updates };
+        let ticket = Self { job, cancel, editor: Arc::clone(editor), token, updates, display };
 
         publisher::refresh(editor, vec![Wake::Repository(root)]).await;
         for job in editor.jobs.running.lock().iter_mut().filter(|job| job.token == ticket.token) {
@@ -142,6 +154,9 @@ impl Drop for Ticket {
         self.editor.jobs.change(&self.editor, self.job.budget().spent(), remove);
         self.editor.jobs.ended.notify_waiters();
         drop(self.updates.send(None));
+        let mut closing = self.editor.jobs.closing.lock();
+        closing.retain(|display| display.clone().now_or_never().is_none());
+        closing.extend(self.display.take());
     }
 }
 

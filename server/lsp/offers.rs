@@ -16,9 +16,8 @@ use super::preview;
 use super::publisher::{self, Wake};
 use crate::base::finding::Finding;
 use crate::base::task::{Event, Stop};
-use crate::base::text::{Text, clip};
+use crate::base::text::clip;
 use crate::session::{Proposal, Session};
-use crate::workspace::ChangeSet;
 
 const ACCOUNT_CHARACTERS: usize = 400;
 const SUMMARY_CHARACTERS: usize = 4_000;
@@ -48,32 +47,33 @@ impl Queues {
 pub async fn make(
     editor: &Editor,
     session: &Session,
-    ticket: &Ticket,
+    ticket: Ticket,
     proposal: Proposal,
     title: Option<&str>,
 ) -> Result<()> {
-    let Proposal { changes, account, evidence, fixed } = proposal;
+    let Proposal { changes, account, evidence, fixed, seen } = proposal;
     // This cancels the ticket if the branch was switched and no watcher has said so yet.
     publisher::refresh(editor, vec![Wake::Repository(session.root().to_owned())]).await;
-    let evidence = |now: &ChangeSet| {
-        let is_outdated = !evidence.is_empty() && title.is_some() && has_moved_on(&changes, now);
+    let evidence = || {
+        let is_outdated = !evidence.is_empty() && title.is_some() && session.has_moved_on(&seen);
         let caveat = is_outdated.then(|| "That was before your latest edits.".to_owned());
         evidence.iter().cloned().chain(caveat).collect::<Vec<_>>().join(" ")
     };
     if let Some(title) = title.filter(|_| editor.abilities().previews) {
         ticket.job.emit(Event::Activity("waiting for you to accept or reject it".to_owned()));
-        let summary = |now: &ChangeSet| {
-            format!("{}\n{}", clip(&account, SUMMARY_CHARACTERS), evidence(now)).trim().to_owned()
-        };
+        let summary =
+            || format!("{}\n{}", clip(&account, SUMMARY_CHARACTERS), evidence()).trim().to_owned();
         let accepted =
             preview::is_accepted(editor, session, &changes, title, summary, &ticket.cancel);
         if !accepted.await.context("the fix was not applied")? {
+            drop(ticket);
             editor.say(MessageType::INFO, "rejected; nothing was changed").await;
             return Ok(());
         }
     }
 
     let turn = editor.courier.take_turn().await;
+    let evidence = evidence();
     let delivered =
         delivery::deliver(editor, session, &changes, "secondlook fix", &ticket.cancel).await;
     let delivered = delivered.context("the fix was not applied")?;
@@ -88,10 +88,11 @@ pub async fn make(
     // A status line cuts the message short, so what we know comes before what a model says.
     let parts = [
         format!("changed {}.", delivered.changes.names()),
-        evidence(&delivered.changes),
+        evidence,
         clip(&account, ACCOUNT_CHARACTERS).into_owned(),
     ];
     let done = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ");
+    drop(ticket);
     conclude(editor, session, &delivered, &fixed, &done).await;
     Ok(())
 }
@@ -115,12 +116,4 @@ pub async fn conclude(
         );
         editor.say(MessageType::WARNING, &warning).await;
     }
-}
-
-fn has_moved_on(tested: &ChangeSet, now: &ChangeSet) -> bool {
-    let lines = |changes: &ChangeSet| -> Vec<String> {
-        let texts = changes.files().values().filter_map(|edit| edit.after.as_deref());
-        texts.flat_map(Text::lines).map(str::to_owned).collect()
-    };
-    lines(tested) != lines(now)
 }

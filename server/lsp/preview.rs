@@ -16,13 +16,13 @@ use crate::workspace::ChangeSet;
 #[derive(Default)]
 pub struct Previews(tokio::sync::Mutex<u64>);
 
-/// `summary` is given the edits as merged with what has been typed meanwhile.
+/// The edits and `summary` are taken as they are when their turn comes.
 pub async fn is_accepted(
     editor: &Editor,
     session: &Session,
     changes: &ChangeSet,
     title: &str,
-    summary: impl Fn(&ChangeSet) -> String,
+    summary: impl Fn() -> String,
     cancel: &CancellationToken,
 ) -> Result<bool> {
     let turn = cancel.run_until_cancelled(editor.previews.0.lock()).await;
@@ -40,7 +40,7 @@ pub async fn is_accepted(
             after: plain(&edit.after),
         });
     }
-    let (title, summary) = (printable(title), printable(&summary(&changes)));
+    let (title, summary) = (printable(title), printable(&summary()));
     let preview = Preview { id: *id, title, summary, patch: changes.patch()?, files };
     let client = editor.client.clone();
     let response = detached(async move { client.send_request::<Preview>(preview).await });

@@ -51,7 +51,7 @@ pub async fn call(editor: &Arc<Editor>, within: &Within, call: Arguments) -> Res
         if title.is_none() {
             result.account.clear();
         }
-        return offers::make(editor, &session, &ticket, result, title).await;
+        return offers::make(editor, &session, ticket, result, title).await;
     }
     drop(ticket);
     let text = result.account.trim();

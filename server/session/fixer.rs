@@ -22,21 +22,26 @@ pub(super) struct Fixer<'a> {
     aim: Aim,
     /// What a trial showed of the snapshot's edits, unless they have changed since.
     evidence: Option<Vec<String>>,
+    /// In the last trial.
+    passed: Vec<Test>,
 }
 
 impl<'a> Fixer<'a> {
     pub async fn new(session: &'a Session, has_person: bool) -> Result<Self> {
         let setup = session.setup().await?;
         let snapshot = session.snapshot(&setup.workspace, Base::WorkingTree);
-        let (model, toolbox, aim, evidence) = Default::default();
-        Ok(Self { session, setup, snapshot, has_person, model, toolbox, aim, evidence })
+        let (model, toolbox, aim, evidence, passed) = Default::default();
+        Ok(Self { session, setup, snapshot, has_person, model, toolbox, aim, evidence, passed })
     }
 
     /// By its suggested fix while that fits. A model wrote it, so it is asked about as an agent's
     /// edit would be. `None` if the finding's code is gone.
     pub async fn fix_finding(&mut self, job: &Job, finding: &Finding) -> Result<Option<String>> {
         let Some(finding) = fix::follow(&self.snapshot, finding).await? else { return Ok(None) };
-        if finding.fix.is_empty() {
+        if Test::of_finding(&finding).is_some_and(|test| self.passed.iter().any(|it| it.is(&test)))
+        {
+            return Ok(Some("An earlier fix made it pass.".to_owned()));
+        } else if finding.fix.is_empty() {
             return self.fix_by_agent(job, &finding).await.map(Some);
         }
         fix::approve_suggestion(job, &self.setup.workspace, &finding).await?;
@@ -57,8 +62,7 @@ impl<'a> Fixer<'a> {
 
     pub async fn fix_by_agent(&mut self, job: &Job, finding: &Finding) -> Result<String> {
         let known = self.aim.mends.len();
-        let test = Test::name_in(finding).map(|name| (finding.site.path.clone(), name.to_owned()));
-        self.aim.mends.extend(test);
+        self.aim.mends.extend(Test::of_finding(finding));
         let result = self.assign(job, &Assignment::Fix(Problem::of_finding(finding))).await;
         result.inspect_err(|_| self.aim.mends.truncate(known))
     }
@@ -69,9 +73,9 @@ impl<'a> Fixer<'a> {
             self.model().await?.with_context(|| format!("this needs a model; {MODEL_SET_UP}"))?;
         self.aim.adds_tests = matches!(assignment, Assignment::Test(_));
         let draft = self.snapshot.fork();
-        let Account { text, evidence } =
+        let Account { text, evidence, passed } =
             self.workshop(job).await?.carry_out(&model, &draft, assignment).await?;
-        (self.snapshot, self.evidence) = (draft, Some(evidence));
+        (self.snapshot, self.evidence, self.passed) = (draft, Some(evidence), passed);
         Ok(text)
     }
 

@@ -22,7 +22,7 @@ use crate::workspace::tracking::Tracker;
 use crate::workspace::{ChangeSet, Content, Workspace};
 
 /// Far above any file that is reviewed; it only keeps a replaced file from filling the memory.
-const LARGEST_TEXT: usize = 64 << 20;
+pub(super) const LARGEST_TEXT: usize = 64 << 20;
 
 #[derive(Default)]
 pub(super) struct Live {

@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::fixer::Fixer;
+use super::live::LARGEST_TEXT;
 use super::{FixReport, Session, Toolbox};
 use crate::base::finding::Finding;
 use crate::base::outcome::describe;
@@ -11,7 +12,7 @@ use crate::base::policy::Profile;
 use crate::base::task::Job;
 use crate::gate::Gate;
 use crate::jobs::Assignment;
-use crate::workspace::{Base, ChangeSet};
+use crate::workspace::{Base, Buffers, ChangeSet, Content};
 
 pub enum Target {
     /// The finding's own edit, at once.
@@ -30,10 +31,13 @@ pub struct Proposal {
     /// What was run on the edits, and what that showed.
     pub evidence: Vec<String>,
     pub fixed: Vec<Finding>,
+    /// The editor's texts when the work began.
+    pub seen: Buffers,
 }
 
 impl Session {
     pub async fn propose(&self, job: &Job, target: Target) -> Result<Proposal> {
+        let seen = self.buffers.within(self.root());
         let mut fixer = Fixer::new(self, true).await?;
         let job = &job.part(fixer.setup.config.settings.limits.review_allowance());
         let (account, mended) = match target {
@@ -43,7 +47,7 @@ impl Session {
                 let account = "Applied the suggested fix.".to_owned();
                 let (changes, evidence) =
                     (fixer.snapshot.pending(), vec!["Nothing was run.".into()]);
-                return Ok(Proposal { changes, account, evidence, fixed: vec![finding] });
+                return Ok(Proposal { changes, account, evidence, fixed: vec![finding], seen });
             }
             Target::Finding(finding) => {
                 let followed = fixer.follow(&finding).await?;
@@ -62,7 +66,17 @@ impl Session {
             Target::Assignment(assignment) => (fixer.assign(job, &assignment).await?, Vec::new()),
         };
         let evidence = fixer.conclude(job).await?;
-        Ok(Proposal { changes: fixer.snapshot.pending(), account, evidence, fixed: mended })
+        Ok(Proposal { changes: fixer.snapshot.pending(), account, evidence, fixed: mended, seen })
+    }
+
+    /// Whether the user has typed since `seen`, in any file.
+    pub fn has_moved_on(&self, seen: &Buffers) -> bool {
+        let open = self.buffers.within(self.root());
+        seen.keys().chain(open.keys()).any(|path| {
+            let saved = || Content::on_disk(self.root(), path, LARGEST_TEXT).text().cloned();
+            let [then, now] = [seen, &open].map(|texts| texts.get(path).cloned().or_else(saved));
+            then.zip(now).is_some_and(|(then, now)| !then.lines().eq(now.lines()))
+        })
     }
 
     /// One call on the editor's view of the code. What it finds is shown from now on.

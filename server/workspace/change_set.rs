@@ -38,6 +38,10 @@ impl ChangeSet {
         &self.files
     }
 
+    pub fn mode_of(&self, path: &RepoPath) -> Option<u32> {
+        self.modes.get(path).copied()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.files.is_empty()
     }

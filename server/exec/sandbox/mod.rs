@@ -33,13 +33,16 @@ pub struct Sandbox {
     shortfall: String,
 }
 
-/// Where a command finds the code.
+/// Where a command finds the code. It may also write to `output`.
 #[derive(Clone, Copy)]
 pub enum Place<'a> {
     Disk,
     /// At the same path as on disk.
-    Overlay(&'a Overlay),
-    /// It may write to these two, and only read the user's folder.
+    Overlay {
+        overlay: &'a Overlay,
+        output: &'a Path,
+    },
+    /// It may only read the user's folder.
     Copy {
         code: &'a Path,
         output: &'a Path,
@@ -144,9 +147,10 @@ impl Sandbox {
     ) -> Option<Confinement> {
         let has_namespaces = self.has_bubblewrap();
         let mut limits = Confinement { has_network, has_namespaces, ..self.limits.clone() };
-        if let Place::Copy { code, output } = place {
+        limits.writable.extend(place.output().map(Path::to_owned));
+        if let Place::Copy { code, .. } = place {
             limits.writable.retain(|folder| folder != root);
-            limits.writable.extend([code, output].map(Path::to_owned));
+            limits.writable.push(code.to_owned());
             limits.readable.push(root.to_owned());
         }
         self.is_enforced().then_some(limits)
@@ -171,6 +175,15 @@ impl Sandbox {
         let Some(bubblewrap) = &self.bubblewrap else { return false };
         let tried = probe(bubblewrap.command(&bubblewrap.mounts, Some((overlay, root)), false));
         tried.await.inspect_err(|error| tracing::debug!("no overlay: {error:#}")).is_ok()
+    }
+}
+
+impl<'a> Place<'a> {
+    pub(super) fn output(self) -> Option<&'a Path> {
+        match self {
+            Self::Disk => None,
+            Self::Overlay { output, .. } | Self::Copy { output, .. } => Some(output),
+        }
     }
 }
 
@@ -205,16 +218,17 @@ impl Bubblewrap {
             spawn_blocking(move || mounts.protecting(&workspace, &root))
         };
         let root = &*workspace.repository.root;
-        let mounts = protect(self.mounts.clone(), root).await?;
+        let mut mounts = protect(self.mounts.clone(), root).await?;
+        mounts.add(place.output(), Mount::Writable);
         Ok(match place {
             Place::Disk => self.command(&mounts, None, has_network),
-            Place::Overlay(overlay) => {
+            Place::Overlay { overlay, .. } => {
                 self.command(&mounts.unpinned(), Some((overlay, root)), has_network)
             }
-            Place::Copy { code, output } => {
+            Place::Copy { code, .. } => {
                 let mut mounts = mounts.unpinned();
                 mounts.add([root], Mount::ReadOnly);
-                mounts.add([code, output], Mount::Writable);
+                mounts.add([code], Mount::Writable);
                 self.command(&protect(mounts, code).await?, None, has_network)
             }
         })

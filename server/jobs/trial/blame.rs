@@ -1,11 +1,13 @@
 //! What two runs of the tests, with and without an edit, show about it.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Aim, Outcome};
 use crate::base::path::RepoPath;
-use crate::base::text::{clip, count};
+use crate::base::text::{Text, clip, count};
+use crate::checks::is_test;
 use crate::project::testing::{Ending, Report, Status, Test};
 use crate::workspace::ChangeSet;
 
@@ -15,7 +17,15 @@ const FAULTS_SHOWN: usize = 10;
 #[derive(Default)]
 pub struct Results(pub Vec<Report>);
 
-/// `without` is empty if nothing went wrong with the edit, or if there was no test before it.
+/// What the two runs are compared for.
+struct Comparison<'a> {
+    with: &'a Results,
+    /// Empty if nothing called for it, or if there was no test before the edit.
+    without: &'a Results,
+    edits: &'a ChangeSet,
+    aim: &'a Aim,
+}
+
 pub fn assign(
     with: &Results,
     without: &Results,
@@ -24,68 +34,118 @@ pub fn assign(
     limit: Duration,
     outcome: &mut Outcome,
 ) {
-    let Outcome { faults, evidence, .. } = outcome;
-    evidence.extend(passes(with));
-    let (mut earlier, mut unknown) = (Vec::new(), Vec::new());
-    for test in with.tests(Status::Failed) {
-        let is_edited = test.file.as_ref().is_some_and(|file| edits.files().contains_key(file));
-        match without.status_of(test) {
-            _ if aim.mends.iter().any(|(_, name)| *name == test.name) => faults.push(test.text()),
-            Some(Status::Failed) => earlier.push(test.name.as_str()),
-            Some(Status::Passed) => faults.push(test.text()),
-            _ if is_edited && aim.adds_tests && !test.is_whole_file => {
-                let cause = clip(test.message.lines().next().unwrap_or_default(), 200);
-                evidence.push(format!("The new {} fails on the code as it is: {cause}", test.name));
+    let comparison = Comparison { with, without, edits, aim };
+    outcome.evidence.extend(passes(with));
+    comparison.failures(outcome);
+    comparison.endings(limit, outcome);
+    if !with.ran_out_of_time() {
+        comparison.absences(outcome);
+    }
+    outcome.evidence.dedup();
+    outcome.faults.truncate(FAULTS_SHOWN);
+}
+
+impl Comparison<'_> {
+    fn failures(&self, Outcome { faults, evidence, .. }: &mut Outcome) {
+        let Self { with, without, edits, aim } = self;
+        let (mut earlier, mut hidden) = (Vec::new(), Vec::new());
+        let only_tests = edits.files().keys().all(is_test);
+        for test in with.tests(Status::Failed) {
+            // A run that broke off says nothing of the tests that it did not reach.
+            let was_hidden = without.ran_out_of_time()
+                || without.is_broken()
+                || (!test.is_whole_file
+                    && without
+                        .tests(Status::Failed)
+                        .any(|it| it.is_whole_file || it.origin.is_none()));
+            match without.status_of(test) {
+                _ if aim.mends.iter().any(|it| it.is(test)) => faults.push(test.text()),
+                Some(Status::Failed) => earlier.push(test.name.as_str()),
+                Some(Status::Passed) => faults.push(test.text()),
+                _ if aim.adds_tests && self.is_new(test) && !test.is_whole_file => {
+                    let cause = clip(test.message.lines().next().unwrap_or_default(), 200);
+                    let code = if only_tests { "on the code as it is" } else { "with these edits" };
+                    evidence.push(format!("The new {} fails {code} ({cause}).", test.name));
+                }
+                _ if was_hidden && !self.is_new(test) => hidden.push(test.name.as_str()),
+                _ => faults.push(test.text()),
             }
-            _ if is_edited => faults.push(test.text()),
-            _ if without.ran_out_of_time() => unknown.push(test.name.as_str()),
-            _ if without.is_broken() || now_loads(test, with, without) => {
-                earlier.push(test.name.as_str());
-            }
-            _ => faults.push(test.text()),
+        }
+        if !earlier.is_empty() {
+            evidence.push(format!("{} did not pass before either.", listed(&earlier)));
+        }
+        if !hidden.is_empty() {
+            evidence.push(format!(
+                "{} failed, and could not be run without the edit.",
+                listed(&hidden)
+            ));
         }
     }
-    if !earlier.is_empty() {
-        evidence.push(format!("{} did not pass before either.", listed(&earlier)));
-    }
-    if !unknown.is_empty() {
-        evidence.push(format!(
-            "{} failed, and there was no time to try without the edit.",
-            listed(&unknown)
-        ));
-    }
-    for report in &with.0 {
-        let Report { runner, folder, .. } = report;
-        let before = without.0.iter().find(|it| (it.runner, &it.folder) == (runner, folder));
-        match (report.ending, before) {
-            (Ending::NoTests, _) => evidence.push(format!("{runner} found no test to run.")),
-            (Ending::Timeout, _) => evidence.push(format!(
-                "{runner} did not finish in {} s; see `fix.verify_seconds`.",
-                limit.as_secs()
-            )),
-            _ if !is_broken(report) => {}
-            (_, Some(before)) if is_broken(before) && aim.mends.is_empty() => {
-                let cause = clip(report.output.lines().last().unwrap_or("it says nothing"), 200);
-                evidence.push(format!("{runner} fails with or without the edit ({cause})."));
+
+    fn endings(&self, limit: Duration, Outcome { faults, evidence, .. }: &mut Outcome) {
+        for report in &self.with.0 {
+            let Report { runner, folder, .. } = report;
+            let before =
+                self.without.0.iter().find(|it| (it.runner, &it.folder) == (runner, folder));
+            let has_passes = |it: &Report| it.with(Status::Passed).next().is_some();
+            match (report.ending, before) {
+                (Ending::NoTests, Some(before)) if has_passes(before) && self.with.0.len() == 1 && !self.edits.files().keys().any(is_test) => {
+                    faults.push(format!("With the edit, {runner} runs no test, and without it some pass.\n{}", report.output));
+                }
+                (Ending::NoTests, _) => evidence.push(format!("{runner} found no test to run.")),
+                (Ending::Timeout, _) => evidence.push(format!(
+                    "{runner} did not finish in {} s: the edit hangs, or `fix.verify_seconds` is too low.",
+                    limit.as_secs()
+                )),
+                _ if !is_broken(report) => {}
+                (_, Some(before)) if is_broken(before) && self.aim.mends.is_empty() => {
+                    let cause = clip(report.output.lines().last().unwrap_or("it says nothing"), 200);
+                    evidence.push(format!("{runner} fails with or without the edit ({cause})."));
+                }
+                (_, Some(before)) if before.ending == Ending::Timeout => {
+                    evidence.push(format!("{runner} failed, and there was no time to try without the edit."));
+                }
+                _ => faults.push(report.text()),
             }
-            (_, Some(before)) if before.ending == Ending::Timeout => {
-                evidence.push(format!(
-                    "{runner} failed, and there was no time to try without the edit."
-                ));
-            }
-            _ => faults.push(report.text()),
         }
     }
-    for (_, name) in &aim.mends {
-        match with.status(name) {
-            Some(Status::Passed) => evidence.push(format!("{name} now passes.")),
-            Some(Status::Skipped) => faults.push(format!("{name} is skipped, and has to pass.")),
-            Some(Status::Failed) => {}
-            None => evidence.push(format!("{name} was not among the tests that ran.")),
+
+    /// Removing a test is the easiest way to make a run pass.
+    fn absences(&self, Outcome { faults, evidence, .. }: &mut Outcome) {
+        for test @ Test { name, .. } in &self.aim.mends {
+            match self.with.status_of(test) {
+                Some(Status::Passed) => evidence.push(format!("{name} now passes.")),
+                Some(Status::Failed) => {}
+                None if test.is_whole_file => evidence.push(format!("{name} now runs.")),
+                _ => faults.push(format!("{name} has to pass, and was skipped or not found.")),
+            }
+        }
+        let is_edited =
+            |it: &&Test| it.origin.as_ref().is_none_or(|it| self.edits.files().contains_key(it));
+        let is_lost = |it: &&Test| matches!(self.with.status_of(it), None | Some(Status::Skipped));
+        let lost = self.without.tests(Status::Passed).filter(is_edited).filter(is_lost);
+        let lost: Vec<_> = lost.map(|test| test.name.as_str()).collect();
+        if !lost.is_empty() {
+            evidence
+                .push(format!("{} passed before, and did not run with the edit.", listed(&lost)));
         }
     }
-    evidence.dedup();
-    faults.truncate(FAULTS_SHOWN);
+
+    /// For a test that the run without the edit did not have.
+    fn is_new(&self, test: &Test) -> bool {
+        if let Some(origin) = &test.origin {
+            return self.edits.files().contains_key(origin);
+        }
+        // Go names it `path/package.Test/part`, and Rust `module::test`.
+        let name = test.name.rfind(".Test").map_or(test.name.as_str(), |at| &test.name[at + 1..]);
+        let name = name.split('/').next().and_then(|it| it.rsplit("::").next()).unwrap_or_default();
+        let has_it =
+            |text: &Option<Arc<Text>>| text.as_ref().is_some_and(|it| it.as_str().contains(name));
+        let is_at_fault = test.is_whole_file
+            && test.file.as_ref().is_some_and(|it| self.edits.files().contains_key(it));
+        is_at_fault
+            || self.edits.files().values().any(|edit| has_it(&edit.after) && !has_it(&edit.before))
+    }
 }
 
 /// "a, b, c and 4 more".
@@ -100,26 +160,19 @@ impl Results {
     pub fn tests(&self, status: Status) -> impl Iterator<Item = &Test> {
         let mut seen = BTreeSet::new();
         let all = self.0.iter().flat_map(move |report| report.with(status));
-        all.filter(move |test| seen.insert((&test.name, &test.file)))
+        all.filter(move |test| seen.insert((&test.name, &test.origin)))
     }
 
-    /// How a test from another run did in this one. Names repeat between files, but a failure's file
-    /// may also be where it failed.
+    /// How a test from another run did in this one. Of two that cannot be told apart, a failure counts.
     pub fn status_of(&self, test: &Test) -> Option<Status> {
-        let mut all = self.0.iter().flat_map(|report| &report.tests);
-        let same = all.find(|it| (&it.name, &it.file) == (&test.name, &test.file));
-        same.map(|it| it.status).or_else(|| self.status(&test.name).filter(|_| !test.is_whole_file))
-    }
-
-    /// Of two with one name, a failure counts.
-    fn status(&self, name: &str) -> Option<Status> {
-        let has =
-            |status: &Status| self.0.iter().any(|it| it.with(*status).any(|it| it.name == name));
+        let has = |status: &Status| self.0.iter().any(|it| it.with(*status).any(|it| it.is(test)));
         [Status::Failed, Status::Passed, Status::Skipped].into_iter().find(has)
     }
 
     pub fn has_trouble(&self) -> bool {
-        self.is_broken() || self.tests(Status::Failed).next().is_some()
+        self.0
+            .iter()
+            .any(|it| matches!(it.ending, Ending::Failed | Ending::Error | Ending::NoTests))
     }
 
     pub fn is_broken(&self) -> bool {
@@ -135,12 +188,6 @@ impl Results {
 fn is_broken(report: &Report) -> bool {
     report.ending == Ending::Error
         || (report.ending == Ending::Failed && report.with(Status::Failed).next().is_none())
-}
-
-/// Its file failed as a whole before, which hid the tests in it.
-fn now_loads(test: &Test, with: &Results, without: &Results) -> bool {
-    let is_its_file = |it: &Test| it.is_whole_file && it.file == test.file;
-    without.tests(Status::Failed).any(is_its_file) && !with.tests(Status::Failed).any(is_its_file)
 }
 
 fn passes(with: &Results) -> Option<String> {

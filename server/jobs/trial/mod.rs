@@ -12,11 +12,11 @@ use self::formatting::Formatters;
 use self::testing::Suite;
 use crate::base::config::Thoroughness;
 use crate::base::finding::Severity;
-use crate::base::path::RepoPath;
 use crate::base::task::{Event, Job};
 use crate::checks::{Checker, breaks_syntax};
 use crate::exec::Task;
 use crate::gate::{Desk, Gate};
+use crate::project::testing::Test;
 use crate::workspace::{Change, FileEdit, Snapshot};
 
 const IN_A_COPY: &str =
@@ -35,8 +35,8 @@ pub struct Trial<'a> {
 
 #[derive(Default)]
 pub struct Aim {
-    /// Failed tests that have to pass now, each with its file.
-    pub mends: Vec<(RepoPath, String)>,
+    /// Failed tests that have to pass now.
+    pub mends: Vec<Test>,
     /// A new test may then fail, since that is how it shows a fault.
     pub adds_tests: bool,
 }
@@ -49,6 +49,7 @@ pub struct Outcome {
     pub doubts: Vec<String>,
     /// What was shown, in sentences for a person.
     pub evidence: Vec<String>,
+    pub passed: Vec<Test>,
 }
 
 /// What is left of `fix.verify_seconds`.
@@ -93,8 +94,11 @@ impl Trial<'_> {
 
     async fn run(&self, outcome: &mut Outcome) -> Result<()> {
         let mut paths = self.draft.pending().files().keys().cloned().collect::<Vec<_>>();
+        if let Some(staging) = &self.desk.staging {
+            staging.stage.forget_leftovers().await?;
+        }
         let formatters = Formatters::plan(self, &paths).await;
-        paths.extend(self.aim.mends.iter().map(|(file, _)| file.clone()));
+        paths.extend(self.aim.mends.iter().filter_map(|test| test.file.clone()));
         let suite = Suite::plan(self, self.draft, &paths).await?;
         // One question covers both, and each then goes by the answer.
         if let Some(both) = Task::joint_access(formatters.tasks().chain(suite.tasks())) {

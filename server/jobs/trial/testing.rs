@@ -1,5 +1,7 @@
 //! The tests' part in a trial: which to run, with and without the edits.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 
 use super::blame::{self, Results, listed};
@@ -10,7 +12,8 @@ use crate::base::task::Event;
 use crate::base::text::Text;
 use crate::checks::is_test;
 use crate::exec::Task;
-use crate::project::testing::{self, Plan, Request, Status};
+use crate::project::testing::{self, Plan, Request, Status, Test};
+use crate::services::diff::changed_lines;
 use crate::tools;
 use crate::workspace::{ChangeSet, Content, FileEdit, Snapshot};
 
@@ -30,10 +33,7 @@ impl Suite {
             return Ok(suite);
         }
         for path in paths.iter().filter(|it| !PROSE.contains(&it.extension().as_str())) {
-            let is_gone = matches!(snapshot.read(path).await?, Content::Missing);
-            let path = if is_gone { path.parent().unwrap_or_default() } else { path.clone() };
-            let request = Request { path, ..Request::default() };
-            match testing::plan(snapshot, &trial.desk.settings.tests.command, &request).await {
+            match plan_for(trial, snapshot, path).await {
                 Ok(plan) if suite.plans.iter().any(|known| known.covers(&plan)) => {}
                 Ok(plan) => {
                     suite.plans.retain(|known| !plan.covers(known));
@@ -62,13 +62,15 @@ impl Suite {
             let reason = self.gaps.pop().unwrap_or("the edit has no code to test".to_owned());
             return Ok(Err(reason));
         }
-        let mut without = Results::default();
-        if with.has_trouble() {
+        let (mut without, edits) = (Results::default(), trial.draft.pending());
+        if with.has_trouble() || may_lose_tests(&with, &edits) {
             let before = trial.draft.keeping(|_| false);
-            let failing = with.tests(Status::Failed).filter_map(|test| test.file.clone());
+            let failing =
+                with.tests(Status::Failed).filter_map(|it| it.origin.clone().or(it.file.clone()));
             let mut known = Vec::new();
             for path in paths.iter().cloned().chain(failing) {
-                if !matches!(before.read(&path).await?, Content::Missing) {
+                if !matches!(before.read(&path).await?, Content::Missing) && !known.contains(&path)
+                {
                     known.push(path);
                 }
             }
@@ -76,7 +78,7 @@ impl Suite {
             without =
                 suite.run(trial, &before, clock, "running the tests without the edit").await?;
         }
-        let edits = trial.draft.pending();
+        outcome.passed = with.tests(Status::Passed).cloned().collect();
         blame::assign(&with, &without, &edits, trial.aim, clock.limit, outcome);
         outcome
             .evidence
@@ -107,6 +109,41 @@ impl Suite {
     }
 }
 
+/// No runner can tell which tests need a file that is gone, or one that is not code, so those get
+/// the whole of the nearest package that has tests.
+async fn plan_for(trial: &Trial<'_>, snapshot: &Snapshot, path: &RepoPath) -> Result<Plan> {
+    let plan = |path: RepoPath| async move {
+        let request = Request { path, ..Request::default() };
+        testing::plan(snapshot, &trial.desk.settings.tests.command, &request).await
+    };
+    let is_there = !matches!(snapshot.read(path).await?, Content::Missing);
+    let mut result = plan(path.clone()).await;
+    if result.is_ok() || (is_there && path.is_source()) {
+        return result;
+    }
+    for folder in std::iter::successors(path.parent(), RepoPath::parent) {
+        result = plan(folder).await;
+        if let Ok(nearest) = &result {
+            return plan(nearest.package().clone()).await;
+        }
+    }
+    result
+}
+
+/// Whether the edits may have taken a test away, or switched one off.
+fn may_lose_tests(with: &Results, edits: &ChangeSet) -> bool {
+    let is_edited =
+        |test: &Test| test.origin.as_ref().is_none_or(|it| edits.files().contains_key(it));
+    edits.files().iter().any(|(path, FileEdit { before, after })| {
+        let (Some(before), true) = (before, is_test(path)) else {
+            return inline_tests(after.as_deref()) < inline_tests(before.as_deref());
+        };
+        let cuts =
+            |after: &Arc<Text>| changed_lines(before, after).iter().any(|it| !it.old.is_empty());
+        after.as_ref().is_none_or(cuts) || with.tests(Status::Skipped).any(is_edited)
+    })
+}
+
 /// A test that passes without the fix shows nothing about it.
 async fn prove_new_tests(
     trial: &Trial<'_>,
@@ -117,7 +154,9 @@ async fn prove_new_tests(
     let (tests, code): (Vec<_>, Vec<_>) = edits.files().iter().partition(|(path, _)| is_test(path));
     let written = tests.into_iter().filter(|(_, edit)| edit.after.is_some());
     let tests: Vec<_> = written.map(|(path, _)| path.clone()).collect();
-    if tests.is_empty() && code.iter().any(|(_, edit)| adds_inline_test(edit)) {
+    let adds_inline =
+        |it: &FileEdit| inline_tests(it.after.as_deref()) > inline_tests(it.before.as_deref());
+    if tests.is_empty() && code.iter().any(|(_, edit)| adds_inline(edit)) {
         return Ok(Some(
             "The added test shares a file with the fix, so it was not run without it.".into(),
         ));
@@ -144,7 +183,7 @@ async fn prove_new_tests(
     }))
 }
 
-fn adds_inline_test(edit: &FileEdit) -> bool {
-    let tests = |text: Option<&Text>| text.map_or(0, |it| it.as_str().matches("test]").count());
-    tests(edit.after.as_deref()) > tests(edit.before.as_deref())
+/// Rust's, as in `#[test]` and `#[tokio::test]`.
+fn inline_tests(text: Option<&Text>) -> usize {
+    text.map_or(0, |it| it.as_str().matches("test]").count())
 }

@@ -64,6 +64,7 @@ impl Case {
             name: "(the test program)".to_owned(),
             status: Status::Failed,
             message,
+            is_whole_file: true,
             ..Self::default()
         }
     }
@@ -130,8 +131,7 @@ pub fn jest(json: &str) -> Result<Vec<Case>> {
         if suite["status"] == "failed"
             && cases[first..].iter().all(|it| it.status != Status::Failed)
         {
-            let whole =
-                case("(the file itself)".to_owned(), Status::Failed, text(&suite["message"]));
+            let whole = case(String::new(), Status::Failed, text(&suite["message"]));
             cases.push(Case { is_whole_file: true, ..whole });
         }
     }

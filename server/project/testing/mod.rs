@@ -137,6 +137,10 @@ impl Plan {
         self.task(Path::new("REPORT"))
     }
 
+    pub fn package(&self) -> &RepoPath {
+        &self.task.folder
+    }
+
     /// Whether it runs every test that `other` does.
     pub fn covers(&self, other: &Self) -> bool {
         let (own, others) = (&self.task.words, &other.task.words);

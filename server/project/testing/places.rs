@@ -28,6 +28,7 @@ pub fn place(snapshot: &Snapshot, root: &Path, folder: &RepoPath, case: Case) ->
     let mut test = Test {
         name: redact(&name),
         status,
+        origin: None,
         file: None,
         line: None,
         message: String::new(),
@@ -49,6 +50,10 @@ pub fn place(snapshot: &Snapshot, root: &Path, folder: &RepoPath, case: Case) ->
         })
     };
     test.file = file.and_then(|file| resolve(file.split("::").next().unwrap_or_default()));
+    test.origin.clone_from(&test.file);
+    if let Some(file) = test.file.as_ref().filter(|_| name.is_empty()) {
+        test.name = file.to_string();
+    }
     if status != Status::Failed {
         return test;
     }

@@ -14,6 +14,7 @@ use crate::workspace::Snapshot;
 
 const FAILURES_SHOWN: usize = 50;
 const FAILED: &str = " failed";
+const NOT_RUN: &str = " could not run";
 const OUTPUT_BYTES: usize = 4_000;
 
 pub struct Report {
@@ -32,6 +33,10 @@ pub struct Test {
     pub name: String,
     #[serde(skip)]
     pub status: Status,
+    /// The file that declares it, if the runner tells.
+    #[serde(skip)]
+    pub origin: Option<RepoPath>,
+    /// For a failure, where it happened.
     pub file: Option<RepoPath>,
     pub line: Option<usize>,
     #[serde(rename = "assertion")]
@@ -163,14 +168,17 @@ impl Report {
             let Some(text) = snapshot.read(&path).await?.text().cloned() else { continue };
             let line = test.line.filter(|line| (1..=text.line_count()).contains(line));
             let range = line.and_then(|line| text.code_near(line - 1)).unwrap_or_default();
+            let title =
+                format!("{}{}", test.name, if test.is_whole_file { NOT_RUN } else { FAILED });
             findings.push(Finding {
                 id: String::new(),
                 site: Site { path, text, range },
                 severity: Severity::Critical,
                 category: "test".to_owned(),
                 source: super::identity(self.runner),
-                title: format!("{}{FAILED}", test.name),
-                message: test.message.clone(),
+                // A list of diagnostics shows only first lines.
+                message: format!("{title}: {}", test.message),
+                title,
                 related: Vec::new(),
                 fix: Vec::new(),
                 backing: Backing::default(),
@@ -203,9 +211,31 @@ impl Report {
 }
 
 impl Test {
-    /// The test whose failure this finding is, if it is one.
-    pub fn name_in(finding: &Finding) -> Option<&str> {
-        finding.title.strip_suffix(FAILED).filter(|_| finding.source.starts_with("tests/"))
+    /// The failure that this finding shows, if it shows one.
+    pub fn of_finding(finding: &Finding) -> Option<Self> {
+        finding.source.starts_with("tests/").then_some(())?;
+        let whole = finding.title.strip_suffix(NOT_RUN);
+        Some(Self {
+            name: whole.or(finding.title.strip_suffix(FAILED))?.to_owned(),
+            status: Status::Failed,
+            origin: None,
+            file: Some(finding.site.path.clone()),
+            line: None,
+            message: String::new(),
+            is_whole_file: whole.is_some(),
+        })
+    }
+
+    /// Names repeat between files.
+    pub fn is(&self, other: &Self) -> bool {
+        let is_same_file = match (&self.origin, &other.origin) {
+            (Some(own), Some(others)) => own == others,
+            (Some(_), None) | (None, Some(_)) if self.status == other.status => {
+                self.file == other.file
+            }
+            _ => true,
+        };
+        self.name == other.name && is_same_file
     }
 
     pub fn text(&self) -> String {

@@ -172,7 +172,7 @@ fn go(selection: &Selection) -> Vec<String> {
 fn pytest(selection: &Selection) -> Vec<String> {
     // The older kind of report names each test's file.
     let mut words = words(
-        "-q --color=no -p no:cacheprovider --continue-on-collection-errors -o junit_family=xunit1 --junitxml={junit}",
+        "-q --color=no -p no:cacheprovider --maxfail=0 --continue-on-collection-errors -o junit_family=xunit1 --junitxml={junit}",
     );
     words
         .extend(selection.without_class().into_iter().flat_map(|it| ["-k", it].map(str::to_owned)));

@@ -86,7 +86,8 @@ impl Repository {
         Ok(output.status.success())
     }
 
-    /// Each path comes with whether it is a folder, since it need not exist.
+    /// By the patterns alone, tracked or not. Each path comes with whether it is a folder, since it
+    /// need not exist. If git gives up, all of them count as ignored.
     pub async fn ignored_among(&self, paths: &[(RepoPath, bool)]) -> Result<BTreeSet<RepoPath>> {
         if paths.is_empty() {
             return Ok(BTreeSet::new());
@@ -95,7 +96,12 @@ impl Repository {
             format!("./{path}{}\0", if *is_folder { "/" } else { "" })
         };
         let names: String = paths.iter().map(name).collect();
-        let output = self.attempt(&["check-ignore", "-z", "--stdin"], names.as_bytes()).await?;
+        let output = self
+            .attempt(&["check-ignore", "--no-index", "-z", "--stdin"], names.as_bytes())
+            .await?;
+        if output.status.code().is_none_or(|code| code > 1) {
+            return Ok(paths.iter().map(|(path, _)| path.clone()).collect());
+        }
         let names = records(&output.stdout).filter_map(|name| str::from_utf8(name).ok());
         Ok(names.filter_map(|name| RepoPath::new(name).ok()).collect())
     }

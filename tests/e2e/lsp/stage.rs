@@ -74,7 +74,7 @@ fn what_a_command_writes_comes_back_as_edits_and_stays_off_the_disk() {
     let results = results(&model);
     assert_has(
         &results[0],
-        &["It created d.txt", "It changed lib/b.txt", "It deleted lib/c.txt", "was not kept"],
+        &["It moved lib/c.txt to d.txt", "It changed lib/b.txt", "was not kept"],
     );
     assert_has(&results[2], &["B2\nbuilt\n"]);
     assert_lacks(&results[2], &["HIDDEN", "c.txt", "tasks.json"]);
@@ -84,16 +84,35 @@ fn what_a_command_writes_comes_back_as_edits_and_stays_off_the_disk() {
 }
 
 #[test]
-fn a_folder_that_a_command_replaces_loses_only_its_own_files() {
+fn a_file_that_a_command_deletes_or_moves_out_of_sight_comes_back() {
     let calls = vec![
         create("docs/old.txt", "old\n"),
-        create("docs.txt", "kept\n"),
-        shell("rm docs/old.txt; rmdir docs; mkdir docs; echo new > docs/new.txt"),
-        shell("ls docs"),
+        shell(
+            "rm docs/old.txt; rmdir docs; mkdir docs; echo new > docs/new.txt; mv lib/b.txt build",
+        ),
+        shell("ls docs lib"),
     ];
     let (mut client, _project, model) = staged(calls, UNASKED);
-    assert_eq!(paths(&client.decide(false)), ["docs.txt", "docs/new.txt"]);
-    assert_eq!(results(&model)[3], "exit code 0\n[stdout]\nnew.txt\n");
+    assert_eq!(paths(&client.decide(false)), ["docs/new.txt", "docs/old.txt"]);
+    assert_has(
+        &results(&model)[1],
+        &["docs/old.txt is back", "lib/b.txt is back", "Ignored files"],
+    );
+    assert_has(&results(&model)[2], &["new.txt\nold.txt\n", "b.txt\nc.txt"]);
+}
+
+#[test]
+fn pytest_does_not_pass_on_what_a_command_wrote_to_an_ignored_file() {
+    let test = "import made\n\ndef test_made():\n    assert made.VALUE == 2\n";
+    let calls = vec![shell("sed -i s/1/2/ made.py"), edit("cart.py", FAULT, "sum(prices)")];
+    let model = in_rounds(vec![calls]);
+    let project = reviewed_by(
+        &model,
+        &[("cart.py", FAULTY), ("test_made.py", test), (".gitignore", "made.py\n")],
+    );
+    project.write("made.py", "VALUE = 1\n");
+    let report = project.run(&["fix", "--error", "too low", "--yes", "--output", "json"]).json(0);
+    assert_eq!(report["verification"][0], "test_made.test_made did not pass before either.");
 }
 
 #[test]

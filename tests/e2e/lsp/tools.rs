@@ -13,14 +13,14 @@ fn pytest_failures_are_diagnostics_until_the_unsaved_text_passes() {
     let mut client = Client::start(&project);
     client.open("cart.py", FAULTY);
     client.pick("cart.py", 0, "Run this file's tests");
-    client.message("`secondlook trust` in a terminal allows it");
+    client.message("pytest needs a yes, or `secondlook trust`");
 
     client.button = Some("Always allow here");
     client.pick("cart.py", 0, "Run this file's tests");
     client.message("pytest: 1 passed, 1 failed, 1 skipped. See tests/test_cart.py.");
     let failure = client.diagnostics_on("tests/test_cart.py", &[8]).remove(0);
     assert_eq!(failure["range"], range(8, 4, 8, 29));
-    assert_has(failure["message"].as_str().unwrap(), &["test_two failed\nassert 2 == 3"]);
+    assert_has(failure["message"].as_str().unwrap(), &["test_two failed: assert 2 == 3"]);
     assert!(
         client.sent("$/progress").iter().any(|it| it["value"]["message"] == "run_tests cart.py")
     );

@@ -146,7 +146,7 @@ fn pytest_is_not_run_without_a_yes_or_when_only_checks_are_wanted() {
     let project = reviewed_by(&model, &CART);
     assert_has(
         &fixing(&project).told("changed cart.py"),
-        &["Nothing was run: it was not approved; `secondlook trust`"],
+        &["Nothing was run: pytest needs a yes, or `secondlook trust`"],
     );
 
     project.run(&["trust"]);
@@ -203,7 +203,7 @@ fn pytest_may_fail_a_test_that_was_asked_for_but_must_load_it() {
     let said = client.told("changed tests/test_two.py");
     assert_has(
         &said,
-        &["The new tests.test_two.test_two fails on the code as it is: assert 2 == 3"],
+        &["The new tests.test_two.test_two fails on the code as it is (assert 2 == 3)."],
     );
     assert_has(
         &all_sent(&model),
@@ -283,4 +283,86 @@ fn cargo_rebuilds_for_each_attempt_and_leaves_no_output() {
     client.message("changed src/lib.rs. 1 test passed (cargo).");
     assert_has(&all_sent(&model), &["no method named `total`"]);
     assert_eq!(project.git(&["status", "--porcelain", "--ignored"]), "");
+}
+
+/// What `secondlook fix` says of these rounds.
+fn said_of(files: &[(&str, &str)], rounds: Vec<Calls>) -> String {
+    let model = in_rounds(rounds);
+    let run =
+        reviewed_by(&model, files).run(&["fix", "--error", "It is wrong.", "--yes", "--dry-run"]);
+    run.stderr
+}
+
+#[test]
+fn pytest_notices_a_deleted_module_an_early_exit_and_a_removed_test() {
+    let delete = (
+        "apply_patch",
+        json!({"patch": "*** Begin Patch\n*** Delete File: data/rate.json\n*** End Patch"}),
+    );
+    let reader = ("tests/test_rate.py", "def test_rate():\n    open('data/rate.json')\n");
+    assert_has(
+        &said_of(&[("data/rate.json", "1\n"), reader], vec![vec![delete]]),
+        &["did not pass", "test_rate"],
+    );
+
+    let exit = edit("cart.py", "def total", "import os\nos._exit(0)\ndef total");
+    assert_has(&said_of(&CART, vec![vec![exit]]), &["did not pass", "runs no test"]);
+
+    let files = [CART[0], CART[1], ("tests/test_two.py", TWO_TEST)];
+    let removal = vec![edit("tests/test_empty.py", "test_empty", "check_empty")];
+    let said = said_of(&files, vec![mend_wrongly(), removal]);
+    assert_has(&said, &["test_empty passed before, and did not run with the edit."]);
+}
+
+#[test]
+fn pytest_failure_cannot_be_fixed_by_renaming_and_one_fix_can_mend_two() {
+    let both = format!("{TWO_TEST}\n\ndef test_one():\n    assert total([1]) == 1\n");
+    let failing = |rounds| {
+        let (project, model) = trusted(&[CART[0], ("test_two.py", &both)], rounds);
+        let mut client = Client::start(&project);
+        client.open("test_two.py", &both);
+        client.pick("test_two.py", 0, "Run this file's tests");
+        client.diagnostics_on("test_two.py", &[4, 8]);
+        (client, project, model)
+    };
+    let (mut client, _project, _model) =
+        failing(vec![vec![edit("test_two.py", "test_one", "check_one")]]);
+    client.pick("test_two.py", 8, "Fix this");
+    client.message("test_two.test_one has to pass");
+
+    let (mut client, _project, model) = failing(vec![mend()]);
+    client.pick("test_two.py", 8, "Fix all");
+    client.message("An earlier fix made it pass.");
+    client.diagnostics_on("test_two.py", &[]);
+    assert_eq!(model.requests().len(), 2);
+}
+
+#[test]
+fn go_test_that_a_broken_build_hid_is_not_blamed_on_the_fix() {
+    let files = [
+        ("go.mod", "module cart\n\ngo 1.21\n"),
+        ("cart.go", "package cart\n\nfunc One() int {\n\treturn missing\n}\n"),
+        (
+            "cart_test.go",
+            "package cart\n\nimport \"testing\"\n\nfunc TestOld(t *testing.T) {\n\tt.Fatal(One())\n}\n",
+        ),
+    ];
+    let model = in_rounds(vec![vec![edit("cart.go", "missing", "1")]]);
+    let project = reviewed_by(&model, &files);
+    project.user_settings("[fix]\nverify_seconds = 600\n");
+    let report =
+        project.run(&["fix", "--error", "It is wrong.", "--yes", "--output", "json"]).json(0);
+    assert_eq!(
+        report["verification"][0],
+        "cart.TestOld failed, and could not be run without the edit."
+    );
+}
+
+#[test]
+fn jest_does_not_excuse_a_new_failure_by_an_old_one_of_the_same_name() {
+    let failing = "require('./a');\ntest('works', () => expect(1).toBe(2));\n";
+    let files =
+        [("package.json", r#"{"jest": {}}"#), ("a.js", "exports.a = 1;\n"), ("a.test.js", failing)];
+    let said = said_of(&files, vec![vec![edit("a.js", "1", "2"), create("b.test.js", failing)]]);
+    assert_has(&said, &["did not pass", "FAILED works at b.test.js"]);
 }
