@@ -15,3 +15,4 @@ mod neovim;
 mod providers;
 mod runners;
 mod support;
+mod vscode;

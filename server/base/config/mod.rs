@@ -10,6 +10,8 @@ mod manual;
 mod settings;
 mod switches;
 pub mod trust;
+#[cfg(test)]
+mod vscode;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

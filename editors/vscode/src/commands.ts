@@ -1,0 +1,74 @@
+// The palette's and the menus' commands. Their names have two parts, because the language client
+// registers the server's own, such as `secondlook.review`, and only while the server runs.
+import * as vscode from 'vscode';
+import type { Row } from './findings';
+import type { Server } from './server';
+import { setKey, setUpModel } from './setup';
+
+const SCOPES = [
+  { label: 'This Branch', scope: 'branch' },
+  { label: 'Uncommitted Changes', scope: 'uncommitted' },
+  { label: 'Staged Changes', scope: 'staged' },
+];
+
+/** What a menu was opened on: a repository in Source Control, or a row of the findings view. */
+type Target = Partial<Row> & { rootUri?: vscode.Uri };
+type Handler = (target?: Target) => unknown;
+
+export function registerCommands(context: vscode.ExtensionContext, server: Server): void {
+  const review = (target: Target | undefined, argument: object) =>
+    server.execute('review', { uri: target?.rootUri?.toString(), ...argument });
+  const reviewRef = (scope: string, prompt: string, value: string): Handler => async (target) => {
+    const ref = await vscode.window.showInputBox({ prompt, value });
+    if (ref?.trim()) await review(target, { scope, ref: ref.trim() });
+  };
+  const onFile = (name: string, argument: (uri: string) => object): Handler => (target) => {
+    const uri = target?.uri?.toString() ?? selection()?.uri;
+    return uri ? server.execute(name, argument(uri)) : vscode.window.showInformationMessage('secondlook: open a file first');
+  };
+  const tool = (name: string) => onFile('tool', (uri) => ({ name, uri }));
+  const onFinding = (name: string): Handler => (row) =>
+    server.execute(name, { id: row?.diagnostic?.data?.id, uri: row?.uri?.toString() });
+
+  const handlers: Record<string, Handler> = {
+    ...Object.fromEntries(SCOPES.map(({ scope }) => [`review.${scope}`, (target?: Target) => review(target, { scope })])),
+    'review.commit': reviewRef('commit', 'The commit to review', 'HEAD'),
+    'review.against': reviewRef('against', 'The branch, tag or commit to compare with', ''),
+    'review.focus': async (target) => {
+      const focus = await vscode.window.showInputBox({ prompt: 'What to look at most closely', placeHolder: 'security' });
+      const picked = focus?.trim() && (await vscode.window.showQuickPick(SCOPES, { placeHolder: 'What to review' }));
+      if (picked) await review(target, { scope: picked.scope, focus });
+    },
+    'review.file': onFile('review', (path) => ({ path })),
+    'file.fixAll': onFile('fixAll', (uri) => ({ uri })),
+    'file.test': tool('run_tests'),
+    'file.analyze': tool('run_analysis'),
+    'file.format': tool('run_formatter'),
+    'selection.explain': () => server.execute('explain', selection()),
+    'selection.writeTest': () => server.execute('writeTest', selection()),
+    'selection.run': () => server.execute('run', selection()),
+    'finding.fix': onFinding('fix'),
+    'finding.explain': onFinding('explain'),
+    'finding.writeTest': onFinding('writeTest'),
+    'finding.dismiss': onFinding('dismiss'),
+    'findings.clear': () => server.execute('clear'),
+    'fixes.undo': () => server.execute('undoFix'),
+    'jobs.cancel': () => server.execute('cancel'),
+    'repository.trust': () => server.execute('trust'),
+    'model.setUp': () => setUpModel(context.secrets, server),
+    'model.setKey': () => setKey(context.secrets),
+    'server.restart': () => server.restart(),
+    'server.showLog': () => server.log.show(),
+  };
+  for (const [name, handler] of Object.entries(handlers)) {
+    context.subscriptions.push(vscode.commands.registerCommand(`secondlook.${name}`, handler));
+  }
+}
+
+function selection(): { uri: string; range: object } | undefined {
+  const editor = vscode.window.activeTextEditor;
+  if (editor?.document.uri.scheme !== 'file') return undefined;
+  // A `Range` would be sent as an array.
+  const { start, end } = editor.selection;
+  return { uri: editor.document.uri.toString(), range: { start, end } };
+}

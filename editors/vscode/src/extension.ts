@@ -1,0 +1,54 @@
+// Joins the server to the views. VS Code activates this only in a trusted workspace.
+import * as vscode from 'vscode';
+import { State } from 'vscode-languageclient/node';
+import { registerCommands } from './commands';
+import { Decisions } from './decisions';
+import { showFindings } from './findings';
+import { Previews } from './previews';
+import * as protocol from './protocol';
+import { ask } from './questions';
+import { Server } from './server';
+import { StatusItem } from './status';
+
+let running: Server | undefined;
+
+export function activate(context: vscode.ExtensionContext): void {
+  const statusItem = new StatusItem(context);
+  const decisions = new Decisions(context);
+  const previews = new Previews(context, decisions);
+  let questions = new vscode.CancellationTokenSource();
+  const withdrawQuestions = () => {
+    questions.cancel();
+    questions = new vscode.CancellationTokenSource();
+  };
+
+  const server = new Server(context, (client) => {
+    client.onNotification(protocol.status, (status) => {
+      statusItem.show(status);
+      if (status.state === 'idle') withdrawQuestions();
+    });
+    client.onRequest(protocol.preview, async (preview) => ({ accepted: await previews.show(preview) }));
+    client.onNotification(protocol.closePreview, ({ id }) => previews.close(id));
+    client.onRequest(protocol.ask, async (question) => ({ answers: await ask(decisions, question, questions.token) }));
+    client.onDidChangeState(({ newState }) => {
+      statusItem.show(newState === State.Running ? { state: 'idle', tokens: 0, costUsd: 0 } : undefined);
+      previews.close();
+      withdrawQuestions();
+    });
+  });
+  running = server;
+
+  showFindings(context);
+  registerCommands(context, server);
+  context.subscriptions.push(
+    server.log,
+    context.secrets.onDidChange(() => server.sync()),
+    vscode.workspace.onDidChangeConfiguration((change) => change.affectsConfiguration('secondlook') && server.sync()),
+  );
+  statusItem.show();
+  void server.sync();
+}
+
+export async function deactivate(): Promise<void> {
+  await running?.stop();
+}

@@ -1,0 +1,119 @@
+// The server's life: one process for the window, started again when its binary or environment changes.
+import * as fs from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { isDeepStrictEqual } from 'node:util';
+import * as vscode from 'vscode';
+import * as lsp from 'vscode-languageclient/node';
+import * as protocol from './protocol';
+import { type Launch, launch, serverSettings } from './settings';
+import { inert } from './text';
+
+export class Server {
+  readonly log = vscode.window.createOutputChannel('secondlook', { log: true });
+  private client?: lsp.LanguageClient;
+  private launched?: Launch;
+  private turn = Promise.resolve();
+
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    private readonly listen: (client: lsp.LanguageClient) => void,
+  ) {}
+
+  /** Brings the server in line with the settings and the key. */
+  sync(): Promise<void> {
+    return this.inTurn(async () => {
+      const wanted = await launch(this.context);
+      if (!isDeepStrictEqual(wanted, this.launched)) {
+        await this.start(wanted);
+      } else if (this.client?.isRunning()) {
+        const settings = serverSettings(this.context);
+        await this.client.sendNotification(lsp.DidChangeConfigurationNotification.type, { settings });
+      }
+    });
+  }
+
+  restart(): Promise<void> {
+    return this.inTurn(async () => this.start(await launch(this.context)));
+  }
+
+  async execute(name: string, argument: object = {}): Promise<void> {
+    await this.turn;
+    // Trying again either mends it or says once more what is wrong.
+    if (!this.client?.isRunning()) await this.restart();
+    if (!this.client?.isRunning()) return;
+    const request = { command: `secondlook.${name}`, arguments: [argument] };
+    await this.client.sendRequest(lsp.ExecuteCommandRequest.type, request).catch(showError);
+  }
+
+  async stop(): Promise<void> {
+    const client = this.client;
+    this.client = undefined;
+    await client?.dispose().catch((error: unknown) => this.log.warn(String(error)));
+  }
+
+  /** No start overlaps `work`. */
+  inTurn(work: () => Promise<void>): Promise<void> {
+    this.turn = this.turn.then(work).catch(showError);
+    return this.turn;
+  }
+
+  private async start(wanted: Launch): Promise<void> {
+    await this.stop();
+    this.launched = wanted;
+    const { command, env } = wanted;
+    if (!(await isProgram(command))) {
+      void this.reportMissing(command);
+      return;
+    }
+    const program = { command, args: ['lsp'], options: { env, cwd: homedir() } };
+    this.client = new lsp.LanguageClient('secondlook', program, {
+      documentSelector: [{ scheme: 'file' }],
+      diagnosticCollectionName: 'secondlook',
+      outputChannel: this.log,
+      revealOutputChannelOn: lsp.RevealOutputChannelOn.Never,
+      initializationOptions: () => serverSettings(this.context),
+      middleware: this.middleware(),
+    });
+    this.client.registerFeature(protocol.feature);
+    this.listen(this.client);
+    await this.client.start();
+  }
+
+  private middleware(): lsp.Middleware {
+    return {
+      workspace: { configuration: ({ items }) => items.map(() => serverSettings(this.context)) },
+      executeCommand: (command, parameters, next): unknown =>
+        command === 'secondlook.setUp' ? vscode.commands.executeCommand('secondlook.model.setUp') : next(command, parameters),
+      handleWorkDoneProgress(token, progress, next) {
+        // In place, since `next` ignores its arguments.
+        progress.message &&= inert(progress.message);
+        if (progress.kind === 'begin') progress.title = inert(progress.title);
+        next(token, progress);
+      },
+      async provideHover(document, position, cancel, next) {
+        const hover = await next(document, position, cancel);
+        for (const part of hover?.contents ?? []) {
+          if (part instanceof vscode.MarkdownString) part.value = inert(part.value);
+        }
+        return hover;
+      },
+    };
+  }
+
+  private async reportMissing(command: string): Promise<void> {
+    const problem = `secondlook cannot start: there is no program at ${command}.`;
+    const remedy = 'Set secondlook.server.path to a secondlook binary, or leave it empty and install the .vsix for this platform.';
+    this.log.error(problem);
+    if (await vscode.window.showErrorMessage(`${problem} ${remedy}`, 'Open Settings')) {
+      await vscode.commands.executeCommand('workbench.action.openSettings', 'secondlook.server.path');
+    }
+  }
+}
+
+function isProgram(file: string): Promise<boolean> {
+  return fs.access(file, fs.constants.X_OK).then(async () => (await fs.stat(file)).isFile(), () => false);
+}
+
+function showError(error: unknown): void {
+  void vscode.window.showErrorMessage(`secondlook: ${inert(error instanceof Error ? error.message : String(error))}`);
+}

@@ -1,0 +1,55 @@
+// Choosing a model, and keeping its key.
+import * as vscode from 'vscode';
+import type { Server } from './server';
+import { API_KEY, usersText } from './settings';
+
+const TITLE = 'Set Up a Model';
+const PROVIDERS = [
+  { label: 'Anthropic', id: 'anthropic' },
+  { label: 'OpenAI', id: 'openai' },
+  { label: 'Ollama', id: 'ollama' },
+  { label: 'OpenAI-compatible', id: 'openai-compatible', description: 'such as llama-server or vLLM' },
+];
+
+/** Nothing is stored until every step is answered. */
+export async function setUpModel(secrets: vscode.SecretStorage, server: Server): Promise<void> {
+  const provider = await vscode.window.showQuickPick(PROVIDERS, { title: TITLE, placeHolder: 'Who serves the model?' });
+  if (!provider) return;
+  const input = (key: string, prompt: string, isNeeded: boolean) =>
+    vscode.window.showInputBox({
+      title: TITLE,
+      prompt: isNeeded ? prompt : `${prompt} Leave it empty for the default.`,
+      value: usersText('model.provider') === provider.id ? usersText(key) : '',
+      validateInput: (text) => (isNeeded && !text.trim() ? `${provider.label} has no default for this.` : undefined),
+      ignoreFocusOut: true,
+    });
+  const baseUrl = await input('model.baseUrl', 'The base URL.', provider.id === 'openai-compatible');
+  if (baseUrl === undefined) return;
+  const name = await input('model.name', "The model's name.", provider.id !== 'anthropic');
+  if (name === undefined) return;
+  const key = await askForKey(TITLE);
+  if (key === undefined) return;
+
+  // No server may start halfway, with the old key and the new endpoint.
+  await server.inTurn(async () => {
+    const settings = vscode.workspace.getConfiguration('secondlook.model');
+    for (const [setting, value] of Object.entries({ provider: provider.id, baseUrl, name })) {
+      await settings.update(setting, value.trim() || undefined, vscode.ConfigurationTarget.Global);
+    }
+    await keep(secrets, key);
+  });
+}
+
+export async function setKey(secrets: vscode.SecretStorage): Promise<void> {
+  const key = await askForKey('Set or Remove the API Key');
+  if (key !== undefined) await keep(secrets, key);
+}
+
+function askForKey(title: string): Thenable<string | undefined> {
+  const prompt = "The API key, for VS Code's secret storage. Leave it empty to store none.";
+  return vscode.window.showInputBox({ title, prompt, password: true, ignoreFocusOut: true });
+}
+
+function keep(secrets: vscode.SecretStorage, key: string): Thenable<void> {
+  return key.trim() ? secrets.store(API_KEY, key.trim()) : secrets.delete(API_KEY);
+}
