@@ -105,7 +105,9 @@ export class Server {
     const remedy = 'Set secondlook.server.path to a secondlook binary, or leave it empty and install the .vsix for this platform.';
     this.log.error(problem);
     if (await vscode.window.showErrorMessage(`${problem} ${remedy}`, 'Open Settings')) {
-      await vscode.commands.executeCommand('workbench.action.openSettings', 'secondlook.server.path');
+      // A remote window lists the settings of `machine` scope apart from the user's.
+      const open = vscode.env.remoteName ? 'workbench.action.openRemoteSettings' : 'workbench.action.openSettings';
+      await vscode.commands.executeCommand(open, { query: 'secondlook.server.path' });
     }
   }
 }

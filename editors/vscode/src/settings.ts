@@ -39,7 +39,9 @@ export function serverSettings(context: vscode.ExtensionContext): Record<string,
     const key = name.replace('secondlook.', '');
     if (key === BINARY || key in VARIABLES) continue;
     const layers = vscode.workspace.getConfiguration('secondlook').inspect(key);
-    const value = (scope === 'machine' ? undefined : layers?.workspaceValue) ?? layers?.globalValue;
+    const values = [layers?.globalValue, scope === 'machine' ? undefined : layers?.workspaceValue].filter((it) => it != null);
+    // Lists add up, so that a workspace cannot drop a path that the user protects.
+    const value = values.some(Array.isArray) ? values.flat() : values.at(-1);
     if (value !== undefined) given[key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)] = value;
   }
   return given;

@@ -1,9 +1,10 @@
 //! Keeps the settings in the VS Code extension's `package.json` equal to the types.
 
 use regex::{Captures, Regex};
+use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-use super::{Settings, exec, is_privileged, layer};
+use super::{Provider, Settings, exec, is_privileged, layer};
 use crate::base::text::one_line;
 
 /// The extension passes these as environment variables, which need no trust.
@@ -22,9 +23,13 @@ fn the_extension_offers_every_setting_in_the_manual() {
 }
 
 fn sections() -> Value {
-    let inline =
-        schemars::generate::SchemaSettings::draft07().with(|it| it.inline_subschemas = true);
-    let schema = json!(inline.into_generator().into_root_schema_for::<Settings>());
+    let inline = SchemaSettings::draft07().with(|it| it.inline_subschemas = true);
+    let mut schema = json!(inline.clone().into_generator().into_root_schema_for::<Settings>());
+    // A provider is read from any spelling, so only the schema for writing lists them.
+    let written = json!(inline.for_serialize().into_generator().into_root_schema_for::<Provider>());
+    for model in ["model", "verifier"] {
+        schema["properties"][model]["properties"]["provider"]["enum"] = written["enum"].clone();
+    }
     let sections = schema["properties"].as_object().unwrap().iter().map(|(section, table)| {
         let settings = table["properties"].as_object().unwrap().iter().enumerate();
         let properties = settings.map(|(order, (name, schema))| {
@@ -74,7 +79,9 @@ fn property(key: &str, schema: &Value, order: usize) -> Value {
         (true, true) => " A value that allows more needs **secondlook: Trust** in each repository.",
         (true, false) => " It needs **secondlook: Trust** in each repository.",
     };
-    property["scope"] = json!(if may_be_tightened { "window" } else { "machine" });
+    // A workspace's value replaces the user's, so it could undo a limit that the user had set.
+    let is_for_workspaces = defaults[key].is_boolean() || !needs_trust(json!(u64::MAX));
+    property["scope"] = json!(if is_for_workspaces { "window" } else { "machine" });
     property["order"] = json!(order);
     property["markdownDescription"] = json!(meaning(key, schema) + trust);
     property

@@ -1,0 +1,204 @@
+// What the user does and must see at each step of mod.rs.
+const assert = require('node:assert/strict');
+const { screen } = require('./screen.cjs');
+
+const FINDING = 'An order of 50 pays shipping';
+const OTHER_FINDING = 'The cents are dropped';
+
+module.exports = ({ page, foreignRequests, setMachineSettings }) => {
+  const { side, picker, editor, status, card, row, tab, statusIs, ...hands } = screen(page);
+  const { pick, command, enter, press, notification, message } = hands;
+  const cart = editor('cart.py');
+  const proposed = tab('(Proposed)');
+
+  async function rowAction(text, action) {
+    await row(text).hover();
+    await row(text).getByRole('button', { name: action }).click();
+  }
+
+  async function endsUnchanged(closing) {
+    await message(closing);
+    await proposed.first().waitFor({ state: 'detached' });
+    await side.getByText('Waiting for You').waitFor({ state: 'detached' });
+    await statusIs('secondlook');
+    assert.equal(await page.locator('.tab.dirty').count(), 0);
+    await row(FINDING).waitFor();
+  }
+
+  return {
+    async trustTheFolder() {
+      const trust = page.getByRole('button', { name: /Yes, I trust/ });
+      await trust.click();
+      await status.locator('.codicon-eye').waitFor();
+      await status.click();
+      await side.getByText('No findings.').waitFor();
+    },
+
+    async setUpAModel(url, name, key) {
+      await side.getByText('set up a model').click();
+      await pick('OpenAI-compatible');
+      await enter('The base URL', url);
+      await enter("The model's name", name);
+      await enter('The API key', key);
+      await picker.waitFor({ state: 'hidden' });
+    },
+
+    async review() {
+      await page.getByRole('tab', { name: /^Source Control/ }).click();
+      await side.getByText('receipt.py').first().hover();
+      await side.getByRole('button', { name: 'Review Uncommitted Changes' }).click();
+      await statusIs(/secondlook\s+1\s+1 · \$0\.0\d/);
+      await status.click();
+      await row(OTHER_FINDING).waitFor();
+      const rows = await side.getByRole('treeitem').allTextContents();
+      assert.deepEqual(rows, ['cart.py', `${FINDING}Ln 6`, 'receipt.pyprint', `${OTHER_FINDING}Ln 2`]);
+      await message('1 critical');
+    },
+
+    async hover() {
+      await row(OTHER_FINDING).click();
+      await editor('print/receipt.py').locator('.squiggly-warning').waitFor({ state: 'attached' });
+      await command('Show or Focus Hover');
+      const hover = page.locator('.monaco-hover', { hasText: 'verified' });
+      await hover.waitFor();
+      assert.equal(await hover.locator('img, a[data-href^="command:"]').count(), 0);
+    },
+
+    async fixFromTheView() {
+      await row(FINDING).click();
+      await cart.locator('.squiggly-error').waitFor({ state: 'attached' });
+      await rowAction(FINDING, 'Fix This');
+      await statusIs('Fixing');
+    },
+
+    async cancel() {
+      await side.getByRole('button', { name: 'Cancel Running Work' }).click();
+      await endsUnchanged('cancelled');
+    },
+
+    async allowTests() {
+      await card.getByText('pytest').waitFor();
+      await press('Always allow here');
+    },
+
+    async reject() {
+      await press('Reject');
+      await endsUnchanged('rejected; nothing was changed');
+    },
+
+    async closeThePreview() {
+      await card.getByRole('button', { name: 'Accept' }).waitFor();
+      for (const name of [/^\s*test_cart/, /^\s*cart/]) await proposed.filter({ hasText: name }).click({ button: 'middle' });
+      await endsUnchanged('rejected; nothing was changed');
+    },
+
+    async cancelThePreview() {
+      await card.getByRole('button', { name: 'Accept' }).waitFor();
+      await command('secondlook: Cancel Running Work');
+      await endsUnchanged('cancelled');
+    },
+
+    async fixFromTheLightBulb() {
+      await row(FINDING).dblclick();
+      await cart.locator('.lightBulbWidget, .codicon-gutter-lightbulb').first().waitFor();
+      await page.keyboard.press('Control+.');
+      await page.locator('.action-widget .monaco-list-row.focused', { hasText: `Fix this: ${FINDING}` }).waitFor();
+      await page.keyboard.press('Enter');
+      await statusIs('Fixing');
+      await page.keyboard.press('Control+Home');
+      await page.keyboard.press('Enter');
+      await page.keyboard.press('Control+Home');
+    },
+
+    // Nothing is clicked, so the text goes to whatever has the focus.
+    async type(text) {
+      await page.keyboard.type(text);
+      await cart.locator('.view-line', { hasText: text.trim() }).waitFor();
+    },
+
+    async preview() {
+      await card.getByText(/Passed: 2 tests/).waitFor();
+      assert.deepEqual(await card.getByRole('link').allTextContents(), ['cart.py', 'test_cart.py']);
+      await page.locator('.monaco-diff-editor .modified .view-line', { hasText: 'amount >= FREE_FROM' }).waitFor();
+      await page.locator('.monaco-diff-editor .line-insert').first().waitFor({ state: 'attached' });
+    },
+
+    async accept() {
+      await page.getByRole('button', { name: 'Accept the Proposed Change' }).click();
+      await message('changed cart.py');
+      await row(FINDING).waitFor({ state: 'detached' });
+      await proposed.first().waitFor({ state: 'detached' });
+    },
+
+    async save() {
+      const before = await status.textContent();
+      await command('File: Save All Files');
+      await page.locator('.tab.dirty').first().waitFor({ state: 'detached' });
+      // The user's own file asks for a review on save, which adds to the cost.
+      await status.filter({ hasText: 'secondlook', hasNotText: before.match(/\$[\d.]+/)[0] }).waitFor();
+    },
+
+    async instruct(question) {
+      await command('secondlook: Run an Instruction...');
+      await enter('', 'Name the currency');
+      assert.ok((await card.locator('p').textContent()).endsWith(question));
+    },
+
+    async answerSeveral() {
+      await press('Choose...');
+      await pick('Euro');
+      await pick('Yen');
+      await picker.getByRole('button', { name: 'OK' }).click();
+    },
+
+    async approve(line) {
+      await card.getByText(line).waitFor();
+    },
+
+    async decline() {
+      await press('Allow once');
+      await card.getByText('printf declined').waitFor();
+      await press('Decline');
+    },
+
+    async rejectMarkup(markup) {
+      await card.getByRole('button', { name: 'Accept' }).waitFor();
+      assert.ok((await card.locator('p').textContent()).includes(markup.split('\n')[0]));
+      await press('Reject');
+      await message('rejected');
+    },
+
+    async dismiss(reason) {
+      await rowAction(OTHER_FINDING, 'Dismiss');
+      await enter('Why', reason);
+      await message('dismissed');
+      await side.getByText('No findings.').waitFor();
+    },
+
+    async loseTheBinary() {
+      setMachineSettings({ 'secondlook.server.path': '/nowhere/secondlook' });
+      await message('there is no program at /nowhere/secondlook', { isFailure: true });
+      await status.locator('.codicon-eye-closed').waitFor();
+      await side.getByText('The secondlook server is not running.').waitFor();
+      await command('secondlook: Review Staged Changes');
+      await notification('there is no program');
+    },
+
+    async findTheBinary() {
+      await page.locator('.notifications-center').getByRole('button', { name: 'Open Settings' }).click();
+      await page.locator('.settings-editor').getByText('in place of the bundled one').waitFor();
+      setMachineSettings({});
+      await status.locator('.codicon-eye').waitFor();
+    },
+
+    async walkthrough() {
+      await command('Welcome: Open Walkthrough...');
+      await pick('Get Started with secondlook');
+      await page.locator('.getting-started-step', { hasText: 'Fix a finding' }).waitFor();
+    },
+
+    nothingLeftTheMachine() {
+      assert.deepEqual(foreignRequests(), []);
+    },
+  };
+};
