@@ -47,6 +47,12 @@ export function activate(context: vscode.ExtensionContext): void {
   );
   statusItem.show();
   void server.sync();
+
+  // VS Code would open it by itself only if the extension was installed from a running window.
+  if (!context.globalState.get('welcomed')) {
+    void context.globalState.update('welcomed', true);
+    void vscode.commands.executeCommand('workbench.action.openWalkthrough', `${context.extension.id}#start`);
+  }
 }
 
 export async function deactivate(): Promise<void> {

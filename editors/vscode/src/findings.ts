@@ -30,8 +30,13 @@ export function showFindings(context: vscode.ExtensionContext): void {
       getTreeItem: ({ uri, diagnostic }) => (diagnostic ? findingItem(uri, diagnostic) : fileItem(uri)),
     },
   });
+  let shown: vscode.Diagnostic[] = [];
   const watching = vscode.languages.onDidChangeDiagnostics(() => {
-    const value = allFindings().length;
+    // Other extensions' diagnostics change with every keystroke.
+    const found = allFindings();
+    if (found.length === shown.length && found.every((finding, place) => finding === shown[place])) return;
+    shown = found;
+    const value = found.length;
     view.badge = { value, tooltip: value === 1 ? '1 finding' : `${value} findings` };
     changed.fire(undefined);
   });

@@ -37,20 +37,18 @@ export class Previews {
       vscode.window.tabGroups.all
         .flatMap((group) => group.tabs)
         .filter(({ input }) => input instanceof vscode.TabInputTextDiff && queries.includes(input.modified.query));
-    const open = ({ path, sides }: (typeof diffs)[number]) =>
-      // Beside the user's editor and without the focus, since they may be typing.
-      vscode.commands.executeCommand('vscode.diff', ...sides, `${path.replace(/.*\//, '')} (Proposed)`, {
-        viewColumn: tabs()[0]?.group.viewColumn ?? vscode.ViewColumn.Beside,
-        preserveFocus: true,
-        preview: false,
-      });
+    // Naming any column but `Beside` would make it the active one, and the user may be typing.
+    const open = ({ path, sides }: (typeof diffs)[number], viewColumn = vscode.ViewColumn.Beside) => {
+      const options = { viewColumn, preserveFocus: true, preview: false };
+      return vscode.commands.executeCommand('vscode.diff', ...sides, `${path.replace(/.*\//, '')} (Proposed)`, options);
+    };
     const closing = vscode.window.tabGroups.onDidChangeTabs(({ closed }) => {
       if (closed.length > 0 && tabs().length === 0) decide(false);
     });
     try {
       for (const diff of [...diffs.slice(0, FILES_OPENED), ...diffs.slice(0, 1)]) await open(diff);
       void vscode.commands.executeCommand('setContext', 'secondlook.previewing', true);
-      const links = diffs.map((diff) => ({ label: diff.label, run: () => open(diff) }));
+      const links = diffs.map((diff) => ({ label: diff.label, run: () => open(diff, tabs()[0]?.group.viewColumn) }));
       const buttons = [
         { label: 'Accept', run: () => decide(true) },
         { label: 'Reject', run: () => decide(false) },

@@ -65,7 +65,7 @@ export class Server {
       void this.reportMissing(command);
       return;
     }
-    const program = { command, args: ['lsp'], options: { env, cwd: homedir() } };
+    const program = { command, args: ['lsp'], options: { env: { ...process.env, ...env }, cwd: homedir() } };
     this.client = new lsp.LanguageClient('secondlook', program, {
       documentSelector: [{ scheme: 'file' }],
       diagnosticCollectionName: 'secondlook',

@@ -11,7 +11,9 @@ use self::window::Window;
 use crate::support::latch::Latch;
 use crate::support::model::{Answer, KEY, MODEL, ModelServer, Seen};
 use crate::support::project::Project;
-use crate::support::scripts::{assert_has, claim, edit, is_finder, submit, with, worded};
+use crate::support::scripts::{
+    assert_has, assert_lacks, claim, edit, is_finder, listings, results, submit, with, worded,
+};
 
 const CART: &str = "\
 SHIPPING = 5
@@ -36,21 +38,38 @@ const RECEIPT: &str = "def line(name, price):\n    return f\"{name}: {price:.2f}
 const MARKUP: &str = "[Press](command:workbench.action.closeFolder) ![a](http://images.invalid/a) \
                       <img src=\"http://images.invalid/b\"> x![c]\n\n[c]: http://images.invalid/c";
 
+/// Where the model's replies wait for the test.
+#[derive(Default)]
+struct Latches {
+    fixer: Mutex<Latch>,
+    review_on_save: Latch,
+}
+
 #[test]
 fn in_a_browser() {
-    let fixer = Arc::new(Mutex::new(Latch::opened()));
-    let hold = || {
-        *fixer.lock() = Latch::default();
-        fixer.lock().clone()
-    };
+    let latches = Arc::new(Latches::default());
     let model = ModelServer::chat({
-        let fixer = Arc::clone(&fixer);
-        move |seen| answer(seen, &fixer).with_usage(4_000, 200)
+        let latches = Arc::clone(&latches);
+        move |seen| answer(seen, &latches).with_usage(4_000, 200)
     });
     let elsewhere = ModelServer::chat(|_| submit(&[]));
     let project = shop(&elsewhere);
-    let mut window = Window::open(&project);
+    let window = &mut Window::open(&project);
 
+    first_run(window, &model);
+    fixes_that_are_not_taken(window, &latches);
+    a_fix_while_typing(window, &latches, &project);
+    questions_and_approvals(window, &model);
+    the_other_commands(window, &model, &project);
+    window.step("loseTheBinary", &[]);
+    window.step("findTheBinary", &[]);
+
+    window.step("nothingLeftTheMachine", &[]);
+    assert_eq!(elsewhere.requests().len(), 0);
+    assert!(!project.home.join("ran").exists());
+}
+
+fn first_run(window: &mut Window, model: &ModelServer) {
     window.step("trustTheFolder", &[]);
     window.step("setUpAModel", &[&model.url(), MODEL, KEY]);
     window.step("review", &[]);
@@ -58,8 +77,10 @@ fn in_a_browser() {
     assert_eq!(request.headers["authorization"], format!("Bearer {KEY}"));
     assert_has(&request.text, &["the workspace's focus"]);
     window.step("hover", &[]);
+}
 
-    let slow = hold();
+fn fixes_that_are_not_taken(window: &mut Window, latches: &Latches) {
+    let slow = latches.fixer.lock().clone();
     window.step("fixFromTheView", &[]);
     slow.wait_until_reached();
     window.step("cancel", &[]);
@@ -72,38 +93,56 @@ fn in_a_browser() {
     window.step("closeThePreview", &[]);
     window.step("fixFromTheView", &[]);
     window.step("cancelThePreview", &[]);
+}
 
-    let slow = hold();
+fn a_fix_while_typing(window: &mut Window, latches: &Latches, project: &Project) {
+    let slow = Latch::default();
+    *latches.fixer.lock() = slow.clone();
     window.step("fixFromTheLightBulb", &[]);
     slow.wait_until_reached();
-    window.step("type", &["# Prices are"]);
+    window.step("type", &["# Prices are in euros."]);
     slow.open();
     window.step("preview", &[]);
-    window.step("type", &[" in euros.\n"]);
+    window.step("type", &[" Tax is included."]);
     window.step("accept", &[]);
     assert_eq!(project.read("cart.py"), CART.replace(">=", ">"));
-    window.step("save", &[]);
-    assert_eq!(project.read("cart.py"), format!("# Prices are in euros.\n{CART}"));
-    assert_eq!(project.read("test_cart.py"), TESTS.replace("== 15\n", NEW_TEST));
 
+    window.step("save", &[]);
+    assert_eq!(project.read("cart.py"), format!("# Prices are in euros. Tax is included.\n{CART}"));
+    assert_eq!(project.read("test_cart.py"), TESTS.replace("== 15\n", NEW_TEST));
+    latches.review_on_save.wait_until_reached();
+    window.step("statusIs", &["Reviewing"]);
+    latches.review_on_save.open();
+    window.step("statusIs", &["secondlook"]);
+}
+
+fn questions_and_approvals(window: &mut Window, model: &ModelServer) {
     window.step("instruct", &[MARKUP]);
     window.step("answerSeveral", &[]);
-    window.step("approve", &[&long_command()]);
-    window.step("decline", &[]);
+    window.step("seeApproval", &[&long_command()]);
+    window.step("press", &["Allow once"]);
+    window.step("seeApproval", &["printf declined"]);
+    window.step("press", &["Decline"]);
     window.step("rejectMarkup", &[MARKUP]);
-    let results = model.requests().into_iter().rfind(|it| !is_finder(it)).unwrap().results;
+    let results = results(model);
     assert_has(&results[0], &["Euro", "Yen"]);
     assert_has(&results[1], &["word60 <b>end</b>"]);
-    assert!(!results[2].contains("declined-42"), "{}", results[2]);
+    assert_lacks(&results[2], &["declined-42"]);
+}
 
+fn the_other_commands(window: &mut Window, model: &ModelServer, project: &Project) {
+    window.step("explainTheSelection", &[]);
+    assert_has(&model.requests().pop().unwrap().prompt, &["receipt.py:2", "{price:.0f}"]);
     window.step("dismiss", &["Receipts are rounded on purpose."]);
     assert_has(&project.read(".secondlook/dismissed.toml"), &["rounded on purpose"]);
-    window.step("loseTheBinary", &[]);
-    window.step("findTheBinary", &[]);
-    window.step("walkthrough", &[]);
-    window.step("nothingLeftTheMachine", &[]);
-    assert_eq!(elsewhere.requests().len(), 0);
-    assert!(!project.home.join("ran").exists());
+    window.step("runTheTests", &[]);
+    project.git(&["add", "cart.py"]);
+    window.step("reviewWithAFocus", &["rounding errors"]);
+    let request = model.requests().pop().unwrap();
+    assert_has(&request.text, &["rounding errors"]);
+    assert_eq!(listings(&request).len(), 1);
+    window.step("reviewACommit", &[]);
+    assert_has(&model.requests().pop().unwrap().prompt, &["touch ~/ran"]);
 }
 
 /// A faulty change, in a workspace whose settings name another endpoint and another binary.
@@ -131,8 +170,8 @@ fn shop(elsewhere: &ModelServer) -> Project {
     project
 }
 
-fn answer(seen: &Seen, fixer: &Mutex<Latch>) -> Answer {
-    if is_finder(seen) {
+fn answer(seen: &Seen, latches: &Latches) -> Answer {
+    if seen.number == 0 {
         let shipping = claim("cart.py", 6, "amount > FREE_FROM");
         let cents = with(claim("print/receipt.py", 2, "{price:.0f}"), "severity", "warning");
         return submit(&[
@@ -140,13 +179,20 @@ fn answer(seen: &Seen, fixer: &Mutex<Latch>) -> Answer {
             worded(cents, "The cents are dropped", &format!("9.50 prints as 10. {MARKUP}")),
         ]);
     }
+    if is_finder(seen) {
+        latches.review_on_save.pass();
+        return submit(&[]);
+    }
+    if seen.prompt.starts_with("Explain") {
+        return Answer::text("It rounds to whole euros.");
+    }
     if seen.prompt.contains("Name the currency") {
         return instructed(seen.turn);
     }
     if seen.turn > 0 {
         return Answer::text("Shipping is free from 50 again, and a new test says so.");
     }
-    let latch = fixer.lock().clone();
+    let latch = latches.fixer.lock().clone();
     latch.pass();
     Answer::calls(vec![edit("cart.py", " > ", " >= "), edit("test_cart.py", "== 15\n", NEW_TEST)])
 }

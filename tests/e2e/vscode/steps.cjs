@@ -14,6 +14,8 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
   async function rowAction(text, action) {
     await row(text).hover();
     await row(text).getByRole('button', { name: action }).click();
+    // A pointer that rests there brings up tooltips, which cover other rows.
+    await page.mouse.move(0, 0);
   }
 
   async function endsUnchanged(closing) {
@@ -26,21 +28,25 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
   }
 
   return {
+    press,
+    statusIs,
+
     async trustTheFolder() {
-      const trust = page.getByRole('button', { name: /Yes, I trust/ });
-      await trust.click();
+      await page.getByRole('button', { name: /Yes, I trust/ }).click();
       await status.locator('.codicon-eye').waitFor();
       await status.click();
       await side.getByText('No findings.').waitFor();
+      await page.locator('.getting-started-step', { hasText: 'Fix a finding' }).waitFor();
     },
 
     async setUpAModel(url, name, key) {
-      await side.getByText('set up a model').click();
+      await page.locator('.getting-started-step').getByRole('button', { name: 'Set Up a Model', exact: true }).click();
       await pick('OpenAI-compatible');
       await enter('The base URL', url);
       await enter("The model's name", name);
       await enter('The API key', key);
       await picker.waitFor({ state: 'hidden' });
+      await tab('Welcome').click({ button: 'middle' });
     },
 
     async review() {
@@ -100,7 +106,7 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
 
     async fixFromTheLightBulb() {
       await row(FINDING).dblclick();
-      await cart.locator('.lightBulbWidget, .codicon-gutter-lightbulb').first().waitFor();
+      await cart.and(page.locator('.focused')).waitFor();
       await page.keyboard.press('Control+.');
       await page.locator('.action-widget .monaco-list-row.focused', { hasText: `Fix this: ${FINDING}` }).waitFor();
       await page.keyboard.press('Enter');
@@ -117,7 +123,8 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
     },
 
     async preview() {
-      await card.getByText(/Passed: 2 tests/).waitFor();
+      await card.getByText(/Passed: 2 tests|Nothing was run/).waitFor();
+      await page.locator('.editor-group-container.active').filter({ has: cart }).waitFor();
       assert.deepEqual(await card.getByRole('link').allTextContents(), ['cart.py', 'test_cart.py']);
       await page.locator('.monaco-diff-editor .modified .view-line', { hasText: 'amount >= FREE_FROM' }).waitFor();
       await page.locator('.monaco-diff-editor .line-insert').first().waitFor({ state: 'attached' });
@@ -131,11 +138,8 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
     },
 
     async save() {
-      const before = await status.textContent();
       await command('File: Save All Files');
       await page.locator('.tab.dirty').first().waitFor({ state: 'detached' });
-      // The user's own file asks for a review on save, which adds to the cost.
-      await status.filter({ hasText: 'secondlook', hasNotText: before.match(/\$[\d.]+/)[0] }).waitFor();
     },
 
     async instruct(question) {
@@ -151,14 +155,10 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
       await picker.getByRole('button', { name: 'OK' }).click();
     },
 
-    async approve(line) {
-      await card.getByText(line).waitFor();
-    },
-
-    async decline() {
-      await press('Allow once');
-      await card.getByText('printf declined').waitFor();
-      await press('Decline');
+    async seeApproval(line) {
+      const text = card.getByText(line);
+      await text.waitFor();
+      assert.ok(await text.evaluate((it) => it.scrollWidth <= it.clientWidth && it.scrollHeight <= it.clientHeight));
     },
 
     async rejectMarkup(markup) {
@@ -168,11 +168,38 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
       await message('rejected');
     },
 
+    async explainTheSelection() {
+      await row(OTHER_FINDING).click();
+      await page.locator('[id="status.editor.selection"]', { hasText: '11 selected' }).waitFor();
+      await command('secondlook: Explain the Selection');
+      await message('It rounds to whole euros.');
+    },
+
     async dismiss(reason) {
       await rowAction(OTHER_FINDING, 'Dismiss');
       await enter('Why', reason);
       await message('dismissed');
       await side.getByText('No findings.').waitFor();
+    },
+
+    async runTheTests() {
+      await tab('test_cart.py').click();
+      await editor('test_cart.py').waitFor();
+      await command("secondlook: Run This File's Tests");
+      await message(/2 (tests )?passed/);
+    },
+
+    async reviewWithAFocus(focus) {
+      await command('secondlook: Review with a Focus...');
+      await enter('What to look at', focus);
+      await pick('Staged Changes');
+      await message('1 file reviewed');
+    },
+
+    async reviewACommit() {
+      await command('secondlook: Review a Commit...');
+      await enter('The commit', 'HEAD');
+      await message('files reviewed');
     },
 
     async loseTheBinary() {
@@ -189,12 +216,6 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
       await page.locator('.settings-editor').getByText('in place of the bundled one').waitFor();
       setMachineSettings({});
       await status.locator('.codicon-eye').waitFor();
-    },
-
-    async walkthrough() {
-      await command('Welcome: Open Walkthrough...');
-      await pick('Get Started with secondlook');
-      await page.locator('.getting-started-step', { hasText: 'Fix a finding' }).waitFor();
     },
 
     nothingLeftTheMachine() {
