@@ -8,6 +8,7 @@ import { Previews } from './previews';
 import * as protocol from './protocol';
 import { ask } from './questions';
 import { Server } from './server';
+import { welcome } from './setup';
 import { StatusItem } from './status';
 
 let running: Server | undefined;
@@ -47,12 +48,7 @@ export function activate(context: vscode.ExtensionContext): void {
   );
   statusItem.show();
   void server.sync();
-
-  // VS Code would open it by itself only if the extension was installed from a running window.
-  if (!context.globalState.get('welcomed')) {
-    void context.globalState.update('welcomed', true);
-    void vscode.commands.executeCommand('workbench.action.openWalkthrough', `${context.extension.id}#start`);
-  }
+  void welcome(context);
 }
 
 export async function deactivate(): Promise<void> {

@@ -1,4 +1,4 @@
-// Choosing a model, and keeping its key.
+// The first run: choosing a model, and keeping its key.
 import * as vscode from 'vscode';
 import type { Server } from './server';
 import { API_KEY, usersText } from './settings';
@@ -10,6 +10,15 @@ const PROVIDERS = [
   { label: 'Ollama', id: 'ollama' },
   { label: 'OpenAI-compatible', id: 'openai-compatible', description: 'such as llama-server or vLLM' },
 ];
+
+/** VS Code opens the walkthrough by itself only in the window that installed the extension. */
+export async function welcome(context: vscode.ExtensionContext): Promise<void> {
+  if (context.globalState.get('welcomed')) return;
+  await context.globalState.update('welcomed', true);
+  if (await vscode.window.showInformationMessage('secondlook is ready to review your changes.', 'Get Started')) {
+    await vscode.commands.executeCommand('workbench.action.openWalkthrough', `${context.extension.id}#start`);
+  }
+}
 
 /** Nothing is stored until every step is answered. */
 export async function setUpModel(secrets: vscode.SecretStorage, server: Server): Promise<void> {

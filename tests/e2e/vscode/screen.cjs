@@ -36,6 +36,11 @@ function screen(page) {
     }
   }
 
+  async function answer(text, button) {
+    await notification(text);
+    await centre.getByRole('button', { name: button }).click();
+  }
+
   /** Clears them all, so that a later step cannot take this one for its own. */
   async function message(text, { isFailure = false } = {}) {
     await notification(text);
@@ -53,7 +58,7 @@ function screen(page) {
     pick,
     command,
     enter,
-    notification,
+    answer,
     message,
     row: (text) => side.getByRole('treeitem').filter({ hasText: text }),
     tab: (text) => page.locator('.tabs-container .tab').filter({ hasText: text }),

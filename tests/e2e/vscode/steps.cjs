@@ -7,7 +7,7 @@ const OTHER_FINDING = 'The cents are dropped';
 
 module.exports = ({ page, foreignRequests, setMachineSettings }) => {
   const { side, picker, editor, status, card, row, tab, statusIs, ...hands } = screen(page);
-  const { pick, command, enter, press, notification, message } = hands;
+  const { pick, command, enter, press, answer, message } = hands;
   const cart = editor('cart.py');
   const proposed = tab('(Proposed)');
 
@@ -36,6 +36,11 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
       await status.locator('.codicon-eye').waitFor();
       await status.click();
       await side.getByText('No findings.').waitFor();
+      // VS Code registers walkthroughs some time after it starts their extensions.
+      await command('Welcome: Open Walkthrough...');
+      await picker.getByText('Get Started with secondlook').waitFor();
+      await page.keyboard.press('Escape');
+      await answer('ready to review', 'Get Started');
       await page.locator('.getting-started-step', { hasText: 'Fix a finding' }).waitFor();
     },
 
@@ -46,7 +51,7 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
       await enter("The model's name", name);
       await enter('The API key', key);
       await picker.waitFor({ state: 'hidden' });
-      await tab('Welcome').click({ button: 'middle' });
+      await tab(/Welcome|Walkthrough/).click({ button: 'middle' });
     },
 
     async review() {
@@ -123,7 +128,7 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
     },
 
     async preview() {
-      await card.getByText(/Passed: 2 tests|Nothing was run/).waitFor();
+      await card.getByText(/Passed: 2 tests/).waitFor();
       await page.locator('.editor-group-container.active').filter({ has: cart }).waitFor();
       assert.deepEqual(await card.getByRole('link').allTextContents(), ['cart.py', 'test_cart.py']);
       await page.locator('.monaco-diff-editor .modified .view-line', { hasText: 'amount >= FREE_FROM' }).waitFor();
@@ -208,11 +213,10 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
       await status.locator('.codicon-eye-closed').waitFor();
       await side.getByText('The secondlook server is not running.').waitFor();
       await command('secondlook: Review Staged Changes');
-      await notification('there is no program');
     },
 
     async findTheBinary() {
-      await page.locator('.notifications-center').getByRole('button', { name: 'Open Settings' }).click();
+      await answer('there is no program', 'Open Settings');
       await page.locator('.settings-editor').getByText('in place of the bundled one').waitFor();
       setMachineSettings({});
       await status.locator('.codicon-eye').waitFor();
