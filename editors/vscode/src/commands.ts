@@ -46,7 +46,7 @@ export function registerCommands(context: vscode.ExtensionContext, server: Serve
     'file.format': tool('run_formatter'),
     'selection.explain': () => server.execute('explain', selection()),
     'selection.writeTest': () => server.execute('writeTest', selection()),
-    'selection.run': () => server.execute('run', selection()),
+    'selection.run': () => server.execute('run', vscode.window.activeTextEditor?.selection.isEmpty ? { uri: selection()?.uri } : selection()),
     'finding.fix': onFinding('fix'),
     'finding.explain': onFinding('explain'),
     'finding.writeTest': onFinding('writeTest'),

@@ -1,7 +1,7 @@
 // The side bar's view of what waits for an answer. A dialog would take the keyboard, and a space
 // typed a moment later would approve a command; a notification would cut the command short.
 import * as vscode from 'vscode';
-import { html } from './text';
+import { html, paragraphs } from './text';
 
 const VIEW = 'secondlook.decisions';
 const PRESS = 'secondlook.decisions.press';
@@ -66,7 +66,7 @@ export class Decisions {
     const sections = [...this.cards].map(
       ({ title, text, links = [], buttons }) => `<section>
         <h2>${html(title)}</h2>
-        <p>${html(text)}</p>
+        <p>${paragraphs(text)}</p>
         <ul>${links.map((link) => `<li>${anchor(link, 'link')}</li>`).join('')}</ul>
         <nav>${buttons.map((button) => anchor(button, 'button')).join('')}</nav>
       </section>`,

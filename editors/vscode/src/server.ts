@@ -12,6 +12,7 @@ export class Server {
   readonly log = vscode.window.createOutputChannel('secondlook', { log: true });
   private client?: lsp.LanguageClient;
   private launched?: Launch;
+  private sent?: object;
   private turn = Promise.resolve();
 
   constructor(
@@ -23,10 +24,11 @@ export class Server {
   sync(): Promise<void> {
     return this.inTurn(async () => {
       const wanted = await launch(this.context);
+      const settings = serverSettings(this.context);
       if (!isDeepStrictEqual(wanted, this.launched)) {
         await this.start(wanted);
-      } else if (this.client?.isRunning()) {
-        const settings = serverSettings(this.context);
+      } else if (this.client?.isRunning() && !isDeepStrictEqual(settings, this.sent)) {
+        this.sent = settings;
         await this.client.sendNotification(lsp.DidChangeConfigurationNotification.type, { settings });
       }
     });
@@ -37,7 +39,8 @@ export class Server {
   }
 
   async execute(name: string, argument: object = {}): Promise<void> {
-    await this.turn;
+    // Otherwise a change that was just made would restart the server under this command.
+    await this.sync();
     // Trying again either mends it or says once more what is wrong.
     if (!this.client?.isRunning()) await this.restart();
     if (!this.client?.isRunning()) return;
@@ -71,7 +74,7 @@ export class Server {
       diagnosticCollectionName: 'secondlook',
       outputChannel: this.log,
       revealOutputChannelOn: lsp.RevealOutputChannelOn.Never,
-      initializationOptions: () => serverSettings(this.context),
+      initializationOptions: () => (this.sent = serverSettings(this.context)),
       middleware: this.middleware(),
     });
     this.client.registerFeature(protocol.feature);

@@ -10,3 +10,9 @@ export function inert(text: string): string {
 export function html(text: string): string {
   return text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }
+
+/** HTML with a block for each line. Indented lines, which is how the server sets off a command, make one block of code. */
+export function paragraphs(text: string): string {
+  const parts = text.match(/(?: {2}[^\n]*\n?)+|[^\n]+\n*|\n+/g) ?? [];
+  return parts.map((part) => (part.startsWith('  ') ? `<code>${html(part)}</code>` : `<span>${html(part)}</span>`)).join('');
+}

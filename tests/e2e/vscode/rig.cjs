@@ -40,8 +40,10 @@ function writeJson(file, value) {
 async function start(vsix, cleanups) {
   writeJson(path.join(data, 'User/settings.json'), SETTINGS);
   writeJson(machineSettings, {});
+  // Extensions get a login shell's environment, and Debian's sets PATH anew.
+  fs.writeFileSync(path.join(process.env.HOME, '.profile'), 'export PATH="$TEST_PATH"\n');
   const password = randomUUID();
-  const env = { ...process.env, EXTENSIONS_GALLERY: '{}', PASSWORD: password };
+  const env = { ...process.env, EXTENSIONS_GALLERY: '{}', PASSWORD: password, TEST_PATH: process.env.PATH };
   const common = ['--user-data-dir', data, '--disable-telemetry', '--disable-update-check'];
   execFileSync('code-server', [...common, '--install-extension', vsix], { env });
 
@@ -56,7 +58,7 @@ async function start(vsix, cleanups) {
   cleanups.push(() => browser.close());
   const origin = await address(server);
 
-  const context = await browser.newContext({ viewport: { width: 1360, height: 720 }, reducedMotion: 'reduce' });
+  const context = await browser.newContext({ viewport: { width: 1360, height: 640 }, reducedMotion: 'reduce' });
   context.setDefaultTimeout(PATIENCE_MS);
   const requests = [];
   context.on('request', (request) => requests.push(request.url()));

@@ -88,7 +88,7 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
     },
 
     async allowTests() {
-      await card.getByText('pytest').waitFor();
+      await card.locator('p', { hasText: 'pytest' }).waitFor();
       await press('Always allow here');
     },
 
@@ -110,8 +110,10 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
     },
 
     async fixFromTheLightBulb() {
-      await row(FINDING).dblclick();
+      await row(FINDING).click();
+      await command('View: Focus Active Editor Group');
       await cart.and(page.locator('.focused')).waitFor();
+      await page.mouse.move(0, 0);
       await page.keyboard.press('Control+.');
       await page.locator('.action-widget .monaco-list-row.focused', { hasText: `Fix this: ${FINDING}` }).waitFor();
       await page.keyboard.press('Enter');
@@ -128,7 +130,7 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
     },
 
     async preview() {
-      await card.getByText(/Passed: 2 tests/).waitFor();
+      await card.getByText(/2 tests passed.*Without the fix.*test_free_from_50 failed/).waitFor();
       await page.locator('.editor-group-container.active').filter({ has: cart }).waitFor();
       assert.deepEqual(await card.getByRole('link').allTextContents(), ['cart.py', 'test_cart.py']);
       await page.locator('.monaco-diff-editor .modified .view-line', { hasText: 'amount >= FREE_FROM' }).waitFor();
@@ -136,7 +138,7 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
     },
 
     async accept() {
-      await page.getByRole('button', { name: 'Accept the Proposed Change' }).click();
+      await press('Accept');
       await message('changed cart.py');
       await row(FINDING).waitFor({ state: 'detached' });
       await proposed.first().waitFor({ state: 'detached' });
@@ -161,15 +163,16 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
     },
 
     async seeApproval(line) {
-      const text = card.getByText(line);
+      const text = card.locator('code', { hasText: line });
       await text.waitFor();
-      assert.ok(await text.evaluate((it) => it.scrollWidth <= it.clientWidth && it.scrollHeight <= it.clientHeight));
+      assert.ok(await text.evaluate((it) => it.scrollWidth <= it.clientWidth), 'the command is cut off');
     },
 
     async rejectMarkup(markup) {
       await card.getByRole('button', { name: 'Accept' }).waitFor();
       assert.ok((await card.locator('p').textContent()).includes(markup.split('\n')[0]));
-      await press('Reject');
+      await proposed.click();
+      await page.getByRole('button', { name: 'Reject the Proposed Change' }).click();
       await message('rejected');
     },
 
