@@ -1,5 +1,6 @@
 // The side bar's view of what waits for an answer. A dialog would take the keyboard, and a space
 // typed a moment later would approve a command; a notification would cut the command short.
+import { readFileSync } from 'node:fs';
 import * as vscode from 'vscode';
 import { html, paragraphs } from './text';
 
@@ -22,10 +23,12 @@ export class Decisions {
   private readonly cards = new Set<Card>();
   /** No number is used twice, so a click on a card that has just gone does nothing. */
   private readonly actions = new Map<number, Action>();
+  private readonly style: string;
   private count = 0;
   private view?: vscode.WebviewView;
 
-  constructor(private readonly context: vscode.ExtensionContext) {
+  constructor(context: vscode.ExtensionContext) {
+    this.style = readFileSync(context.asAbsolutePath('decisions.css'), 'utf8');
     context.subscriptions.push(
       vscode.commands.registerCommand(PRESS, (number: number) => this.actions.get(number)?.run()),
       vscode.window.registerWebviewViewProvider(VIEW, {
@@ -34,7 +37,7 @@ export class Decisions {
           view.onDidDispose(() => {
             if (this.view === view) this.view = undefined;
           });
-          view.webview.options = { enableCommandUris: [PRESS], localResourceRoots: [context.extensionUri] };
+          view.webview.options = { enableCommandUris: [PRESS], localResourceRoots: [] };
           this.render();
         },
       }),
@@ -71,11 +74,9 @@ export class Decisions {
         <nav>${buttons.map((button) => anchor(button, 'button')).join('')}</nav>
       </section>`,
     );
-    const { webview } = this.view;
-    const style = webview.asWebviewUri(vscode.Uri.joinPath(this.context.extensionUri, 'decisions.css'));
-    webview.html = `<!DOCTYPE html>
-      <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src ${webview.cspSource}">
-      <link rel="stylesheet" href="${style.toString()}">
+    this.view.webview.html = `<!DOCTYPE html>
+      <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+      <style>${this.style}</style>
       ${sections.join('')}`;
   }
 }
