@@ -40,7 +40,7 @@ pub fn assign(
             _ if is_edited => faults.push(test.text()),
             _ if without.ran_out_of_time() => unknown.push(test.name.as_str()),
             _ if without.is_broken() || now_loads(test, with, without) => {
-                earlier.push(test.name.as_str())
+                earlier.push(test.name.as_str());
             }
             _ => faults.push(test.text()),
         }
@@ -65,7 +65,8 @@ pub fn assign(
             )),
             _ if !is_broken(report) => {}
             (_, Some(before)) if is_broken(before) && aim.mends.is_empty() => {
-                evidence.push(format!("{runner} fails with or without the edit."));
+                let cause = clip(report.output.lines().last().unwrap_or("it says nothing"), 200);
+                evidence.push(format!("{runner} fails with or without the edit ({cause})."));
             }
             (_, Some(before)) if before.ending == Ending::Timeout => {
                 evidence.push(format!(
@@ -83,6 +84,7 @@ pub fn assign(
             None => evidence.push(format!("{name} was not among the tests that ran.")),
         }
     }
+    evidence.dedup();
     faults.truncate(FAULTS_SHOWN);
 }
 
@@ -145,7 +147,7 @@ fn passes(with: &Results) -> Option<String> {
     let passed: Vec<_> = with.tests(Status::Passed).collect();
     let is_passing =
         |it: &&Report| it.ending == Ending::Passed || it.with(Status::Passed).next().is_some();
-    let runners = BTreeSet::from_iter(with.0.iter().filter(is_passing).map(|it| it.runner));
+    let runners = with.0.iter().filter(is_passing).map(|it| it.runner).collect::<BTreeSet<_>>();
     let runners = listed(&Vec::from_iter(runners));
     let files: BTreeSet<_> =
         passed.iter().filter_map(|it| it.file.as_ref().map(RepoPath::as_str)).collect();
