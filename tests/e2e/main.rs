@@ -16,3 +16,4 @@ mod neovim;
 mod providers;
 mod runners;
 mod support;
+mod vscode;
