@@ -20,6 +20,8 @@ pub struct Abilities {
     pub previews: bool,
     pub asks: bool,
     pub shows_status: bool,
+    /// Its hover shows the diagnostic already.
+    pub wants_brief_hover: bool,
 }
 
 impl Abilities {
@@ -56,6 +58,7 @@ impl Abilities {
             previews: own["preview"] == true,
             asks: own["ask"] == true,
             shows_status: own["status"] == true,
+            wants_brief_hover: own["briefHover"] == true,
         }
     }
 }

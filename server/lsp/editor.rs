@@ -118,7 +118,12 @@ pub fn inert(text: &str) -> String {
         Regex::new(r"(?i)<(img|image|video|audio|source|iframe|link|style|svg)[\s/]|\B!\[")
             .expect("it is valid")
     });
+    // With `[name]: address`, even `vec![name]` would be an image.
+    static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?ms)^([\s>*+\d.)-]*\[(?:[^\]\\]|\\.)*\]):").expect("it is valid")
+    });
     let text = printable(&redact(text)).replace("](", "] (");
+    let text = DEFINITION.replace_all(&text, "$1 :");
     MEDIA
         .replace_all(&text, |tag: &Captures<'_>| format!("{} {}", &tag[0][..1], &tag[0][1..]))
         .into_owned()

@@ -1,13 +1,19 @@
 //! The messages that our own clients add to the protocol. `docs/editors.md` describes them.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use serde::{Deserialize, Serialize};
+use tower_lsp::Client;
 use tower_lsp::lsp_types::Url;
 use tower_lsp::lsp_types::notification::Notification;
 use tower_lsp::lsp_types::request::Request;
 
+use super::editor::detached;
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Ask {
+    pub id: u64,
     pub question: String,
     pub options: Vec<String>,
     pub several: bool,
@@ -42,7 +48,7 @@ pub struct PreviewResponse {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct ClosePreview {
+pub struct Withdraw {
     pub id: u64,
 }
 
@@ -52,6 +58,34 @@ pub struct Status {
     pub state: String,
     pub tokens: u64,
     pub cost_usd: Option<f64>,
+}
+
+/// Withdraws a question or a preview when it is dropped unanswered.
+struct Outstanding(Option<Client>, u64);
+
+/// Sends what `with_id` makes. `None` if the editor fails to show it.
+pub async fn put<R>(client: &Client, with_id: impl FnOnce(u64) -> R) -> Option<R::Result>
+where
+    R: Request<Params = R> + Send + 'static,
+    R::Result: Send,
+{
+    static COUNT: AtomicU64 = AtomicU64::new(1);
+    let id = COUNT.fetch_add(1, Ordering::Relaxed);
+    let (mut outstanding, client, params) =
+        (Outstanding(Some(client.clone()), id), client.clone(), with_id(id));
+    let response = detached(async move { client.send_request::<R>(params).await }).await;
+    outstanding.0.take();
+    response?.ok()
+}
+
+impl Drop for Outstanding {
+    fn drop(&mut self) {
+        if let (Some(client), id) = (self.0.take(), self.1) {
+            tokio::spawn(
+                async move { client.send_notification::<Withdraw>(Withdraw { id }).await },
+            );
+        }
+    }
 }
 
 impl Request for Ask {
@@ -66,9 +100,9 @@ impl Request for Preview {
     const METHOD: &'static str = "secondlook/preview";
 }
 
-impl Notification for ClosePreview {
+impl Notification for Withdraw {
     type Params = Self;
-    const METHOD: &'static str = "secondlook/closePreview";
+    const METHOD: &'static str = "secondlook/withdraw";
 }
 
 impl Notification for Status {

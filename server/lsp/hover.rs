@@ -17,12 +17,13 @@ pub fn at(editor: &Editor, place: &lsp::TextDocumentPositionParams) -> Option<Ho
     let ranges = findings.iter().map(|finding| (positions.range(&finding.site.range), finding));
     let under: Vec<_> =
         ranges.filter(|(range, _)| (range.start..=range.end).contains(&place.position)).collect();
-    let parts: Vec<_> = under.iter().map(|(_, finding)| describe(finding)).collect();
+    let is_brief = editor.abilities().wants_brief_hover;
+    let parts: Vec<_> = under.iter().map(|(_, finding)| describe(finding, is_brief)).collect();
     let content = MarkupContent { kind: MarkupKind::Markdown, value: parts.join("\n\n---\n\n") };
     Some(Hover { contents: HoverContents::Markup(content), range: Some(under.first()?.0) })
 }
 
-fn describe(finding: &Finding) -> String {
+fn describe(finding: &Finding, is_brief: bool) -> String {
     let Finding { id, title, severity, category, source, .. } = finding;
     let doubt = match finding.backing.verification {
         Verification::Passed => ", verified",
@@ -34,8 +35,10 @@ fn describe(finding: &Finding) -> String {
     prose.extend(related.map(|it| format!("- `{}`: {}", it.site.location(), it.message)));
     let facts = format!("{} · {category} · {source}{doubt} · {id}", severity.name());
     let fix = (!finding.fix.is_empty()).then(|| suggestion(&finding.fix));
-    let heading = inert(&format!("**{}**  \n*{}*", one_line(title), one_line(&facts)));
-    let parts = [heading].into_iter().chain(fix).chain([inert(&prose.join("\n\n"))]);
+    let title = if is_brief { String::new() } else { format!("**{}**  \n", one_line(title)) };
+    let heading = inert(&format!("{title}*{}*", one_line(&facts)));
+    let parts =
+        [heading].into_iter().chain(fix).chain((!is_brief).then(|| inert(&prose.join("\n\n"))));
     parts.collect::<Vec<_>>().join("\n\n")
 }
 

@@ -16,13 +16,12 @@ use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio_util::sync::CancellationToken;
 use tower_lsp::lsp_types::{self as lsp, ProgressToken, WorkDoneProgress, notification, request};
 
-use super::editor::{Editor, detached};
+use super::editor::{Editor, detached, inert};
 use super::extensions::Ask;
 use super::publisher::{self, Wake};
 use super::questions;
 use crate::base::budget::Usage;
 use crate::base::task::{Approval, Event, Host, Job};
-use crate::base::text::printable;
 use crate::session::Session;
 
 #[derive(Default)]
@@ -128,7 +127,7 @@ impl Ticket {
         let display = editor.abilities().progress.then(|| {
             let unit = if kind == Kind::Review { "files" } else { "findings" };
             let show =
-                show_progress(Arc::clone(editor), token.clone(), printable(title), unit, received);
+                show_progress(Arc::clone(editor), token.clone(), inert(title), unit, received);
             detached(show).map(drop).boxed().shared()
         });
         let host = EditorHost {
@@ -193,7 +192,7 @@ impl Host for EditorHost {
     ) -> Option<Vec<String>> {
         // The words are the model's, and must not pass for one of our own questions.
         let (question, options) = (format!("The agent asks: {question}"), options.to_vec());
-        let ask = Ask { question, options, several, free_text: true };
+        let ask = Ask { question, options, several, free_text: true, ..Ask::default() };
         questions::ask(&self.editor, ask).await.filter(|answers| !answers.is_empty())
     }
 }
@@ -233,7 +232,7 @@ async fn show_progress(
                 percentage = u32::try_from(done * 100 / total.max(1)).ok();
                 format!("{done}/{total} {unit}")
             }
-            Event::Activity(text) => printable(&text),
+            Event::Activity(text) => inert(&text),
             Event::Warning(_) | Event::Finding(_) => continue,
         };
         let report =

@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use tokio_util::sync::CancellationToken;
 
-use super::editor::{Editor, detached};
-use super::extensions::{ClosePreview, Preview, PreviewFile};
+use super::editor::Editor;
+use super::extensions::{Preview, PreviewFile, put};
 use crate::base::task::Stop;
 use crate::base::text::{Text, printable};
 use crate::session::Session;
 use crate::workspace::ChangeSet;
 
-/// The number of the latest, locked while it is on the screen.
+/// Locked while one is on the screen.
 #[derive(Default)]
-pub struct Previews(tokio::sync::Mutex<u64>);
+pub struct Previews(tokio::sync::Mutex<()>);
 
 /// The edits and `summary` are taken as they are when their turn comes.
 pub async fn is_accepted(
@@ -26,8 +26,7 @@ pub async fn is_accepted(
     cancel: &CancellationToken,
 ) -> Result<bool> {
     let turn = cancel.run_until_cancelled(editor.previews.0.lock()).await;
-    let mut id = turn.ok_or(Stop::Cancelled)?;
-    *id += 1;
+    let _turn = turn.ok_or(Stop::Cancelled)?;
     let changes = changes.rebase(|path| session.current_text(path))?;
     let mut files = Vec::new();
     for (path, edit) in changes.files() {
@@ -41,12 +40,8 @@ pub async fn is_accepted(
         });
     }
     let (title, summary) = (printable(title), printable(&summary()));
-    let preview = Preview { id: *id, title, summary, patch: changes.patch()?, files };
-    let client = editor.client.clone();
-    let response = detached(async move { client.send_request::<Preview>(preview).await });
-    let Some(response) = cancel.run_until_cancelled(response).await else {
-        editor.client.send_notification::<ClosePreview>(ClosePreview { id: *id }).await;
-        bail!(Stop::Cancelled);
-    };
-    Ok(response.and_then(Result::ok).context("the editor could not show it")?.accepted)
+    let patch = changes.patch()?;
+    let shown = put(&editor.client, |id| Preview { id, title, summary, patch, files });
+    let response = cancel.run_until_cancelled(shown).await.ok_or(Stop::Cancelled)?;
+    Ok(response.context("the editor could not show it")?.accepted)
 }

@@ -3,7 +3,7 @@
 use tower_lsp::lsp_types::{MessageActionItem, MessageType};
 
 use super::editor::{Editor, detached, message};
-use super::extensions::Ask;
+use super::extensions::{Ask, put};
 use crate::base::secrets::redact;
 use crate::base::text::printable;
 
@@ -12,9 +12,8 @@ pub async fn ask(editor: &Editor, ask: Ask) -> Option<Vec<String>> {
     let client = editor.client.clone();
     let options: Vec<_> = ask.options.iter().map(|it| printable(&redact(it))).collect();
     if editor.abilities().asks {
-        let ask = Ask { question: printable(&redact(&ask.question)), options, ..ask };
-        let response = detached(async move { client.send_request::<Ask>(ask).await });
-        return Some(response.await?.ok()?.answers);
+        let question = printable(&redact(&ask.question));
+        return Some(put(&client, |id| Ask { id, question, options, ..ask }).await?.answers);
     }
     if options.is_empty() {
         return None;

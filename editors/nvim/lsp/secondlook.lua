@@ -18,16 +18,20 @@ return {
   flags = { allow_incremental_sync = false },
   capabilities = { experimental = { secondlook = { preview = true, ask = true, status = true } } },
   commands = {
-    ['secondlook.cancel'] = server.cancel,
     ['secondlook.dismiss'] = server.prompting('reason', 'Why dismiss it (optional): '),
     ['secondlook.run'] = server.prompting('task', 'Instruction: '),
   },
   handlers = {
     ['$/progress'] = status.on_progress,
     ['secondlook/ask'] = require('secondlook.question').on_ask,
-    ['secondlook/closePreview'] = preview.on_close,
     ['secondlook/preview'] = preview.on_preview,
     ['secondlook/status'] = status.on_status,
+    -- Scheduled, because a notification can overtake the request before it.
+    ['secondlook/withdraw'] = vim.schedule_wrap(function(_, params, context)
+      panel.withdraw(function(it)
+        return it.client_id == context.client_id and (it.preview or it.question).id == params.id
+      end)
+    end),
     ['window/showDocument'] = messages.on_document,
     ['window/showMessage'] = messages.on_message,
     ['workspace/applyEdit'] = preview.on_edit,

@@ -17,24 +17,24 @@ export function activate(context: vscode.ExtensionContext): void {
   const statusItem = new StatusItem(context);
   const decisions = new Decisions(context);
   const previews = new Previews(context, decisions);
-  let questions = new vscode.CancellationTokenSource();
-  const withdrawQuestions = () => {
-    questions.cancel();
-    questions = new vscode.CancellationTokenSource();
-  };
+  const questions = new Map<number, vscode.CancellationTokenSource>();
 
   const server = new Server(context, (client) => {
-    client.onNotification(protocol.status, (status) => {
-      statusItem.show(status);
-      if (status.state === 'idle') withdrawQuestions();
-    });
+    client.onNotification(protocol.status, (status) => statusItem.show(status));
     client.onRequest(protocol.preview, async (preview) => ({ accepted: await previews.show(preview) }));
-    client.onNotification(protocol.closePreview, ({ id }) => previews.close(id));
-    client.onRequest(protocol.ask, async (question) => ({ answers: await ask(decisions, question, questions.token) }));
+    client.onRequest(protocol.ask, async (question) => {
+      const withdrawal = new vscode.CancellationTokenSource();
+      questions.set(question.id, withdrawal);
+      return { answers: await ask(decisions, question, withdrawal.token).finally(() => questions.delete(question.id)) };
+    });
+    client.onNotification(protocol.withdraw, ({ id }) => {
+      previews.close(id);
+      questions.get(id)?.cancel();
+    });
     client.onDidChangeState(({ newState }) => {
       statusItem.show(newState === State.Running ? { state: 'idle', tokens: 0, costUsd: 0 } : undefined);
       previews.close();
-      withdrawQuestions();
+      for (const withdrawal of questions.values()) withdrawal.cancel();
     });
   });
   running = server;

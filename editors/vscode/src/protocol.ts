@@ -15,6 +15,7 @@ export interface Preview {
 }
 
 export interface Question {
+  id: number;
   question: string;
   options: string[];
   several: boolean;
@@ -23,12 +24,12 @@ export interface Question {
 
 export const status = new NotificationType<Status>('secondlook/status');
 export const preview = new RequestType<Preview, { accepted: boolean }, void>('secondlook/preview');
-export const closePreview = new NotificationType<{ id: number }>('secondlook/closePreview');
+export const withdraw = new NotificationType<{ id: number }>('secondlook/withdraw');
 export const ask = new RequestType<Question, { answers: string[] }, void>('secondlook/ask');
 
 export const feature: StaticFeature = {
   fillClientCapabilities(capabilities) {
-    capabilities.experimental = { secondlook: { preview: true, ask: true, status: true } };
+    capabilities.experimental = { secondlook: { preview: true, ask: true, status: true, briefHover: true } };
   },
   initialize() {},
   getState: () => ({ kind: 'static' }),

@@ -11,7 +11,7 @@ const PROMPT_CHARACTERS = 200;
 export async function ask(decisions: Decisions, asked: Question, withdrawn: vscode.CancellationToken): Promise<string[]> {
   const { question, options, several, freeText } = asked;
   const type = async (prompt?: string) => {
-    const text = await vscode.window.showInputBox({ title: 'secondlook', prompt, ignoreFocusOut: true });
+    const text = await vscode.window.showInputBox({ title: 'secondlook', prompt, ignoreFocusOut: true }, withdrawn);
     return text === undefined ? undefined : [text];
   };
   if (options.length === 0 && question.length <= PROMPT_CHARACTERS && !question.includes('\n')) {

@@ -87,19 +87,6 @@ export class Server {
       workspace: { configuration: ({ items }) => items.map(() => serverSettings(this.context)) },
       executeCommand: (command, parameters, next): unknown =>
         command === 'secondlook.setUp' ? vscode.commands.executeCommand('secondlook.model.setUp') : next(command, parameters),
-      handleWorkDoneProgress(token, progress, next) {
-        // In place, since `next` ignores its arguments.
-        progress.message &&= inert(progress.message);
-        if (progress.kind === 'begin') progress.title = inert(progress.title);
-        next(token, progress);
-      },
-      async provideHover(document, position, cancel, next) {
-        const hover = await next(document, position, cancel);
-        for (const part of hover?.contents ?? []) {
-          if (part instanceof vscode.MarkdownString) part.value = inert(part.value);
-        }
-        return hover;
-      },
     };
   }
 

@@ -75,7 +75,7 @@ fn cancelling_closes_the_preview_and_a_late_yes_does_nothing() {
     client.pick("stats.py", 2, "Fix this");
     let preview = client.asked("secondlook/preview");
     client.command("cancel", &json!({}));
-    assert_eq!(client.asked("secondlook/closePreview")["params"]["id"], preview["params"]["id"]);
+    assert_eq!(client.asked("secondlook/withdraw")["params"]["id"], preview["params"]["id"]);
     client.reply(&preview, &json!({"accepted": true}));
     client.message("cancelled; nothing was changed");
     client.review();
@@ -156,6 +156,17 @@ fn an_instruction_is_asked_for_and_the_agent_can_ask_back() {
 }
 
 #[test]
+fn a_question_is_withdrawn_when_its_time_is_up() {
+    let model = in_rounds(vec![vec![("ask_user", json!({"question": "Which?"}))]]);
+    let project = faulty_project(&model);
+    project.user_settings("[limits]\napproval_seconds = 1\n");
+    let mut client = Client::start_rich(&project);
+    client.command("run", &json!({"task": "Ask me."}));
+    let id = client.asked("secondlook/ask")["params"]["id"].take();
+    assert_eq!(client.asked("secondlook/withdraw")["params"]["id"], id);
+}
+
+#[test]
 fn an_instruction_that_is_a_question_gets_an_answer_and_none_gets_advice() {
     let model = ModelServer::chat(|_| Answer::text("It is the mean."));
     let project = faulty_project(&model);
@@ -220,7 +231,7 @@ fn hover_shows_the_whole_finding_as_inert_text() {
     let claim = with(
         finding(),
         "message",
-        "mean([2]) fails. [Click](command:evil) ![x](http://example.test/x)",
+        "mean([2]) fails. [Click](command:evil) ![x](http://example.test/x) y![z]\n\n> [z]: http://example.test/z",
     );
     let (mut client, _project, _model) = reviewed_with(vec![claim], mender);
     let mut hover = |line, character| {
@@ -240,5 +251,5 @@ fn hover_shows_the_whole_finding_as_inert_text() {
             "mean([2]) fails.",
         ],
     );
-    assert_lacks(shown.as_str().unwrap(), &["](", "!["]);
+    assert_lacks(shown.as_str().unwrap(), &["](", " ![", "]:"]);
 }

@@ -29,13 +29,6 @@ function M.on_preview(_, params, context)
   return { accepted = panel.wait(shown) == true }
 end
 
---- Scheduled, because a notification can overtake the request before it.
-M.on_close = vim.schedule_wrap(function(_, params, context)
-  panel.withdraw(function(it)
-    return it.client_id == context.client_id and vim.tbl_get(it, 'preview', 'id') == params.id
-  end)
-end)
-
 --- Neovim drops an edit that a keystroke has overtaken, yet says that it applied it. Told the truth, the server
 --- merges and sends it again.
 --- @type lsp.Handler

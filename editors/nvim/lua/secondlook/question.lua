@@ -4,6 +4,7 @@ local panel = require('secondlook.panel')
 local M = {}
 
 --- @class secondlook.AskParams
+--- @field id integer
 --- @field question string
 --- @field options string[]
 --- @field several boolean

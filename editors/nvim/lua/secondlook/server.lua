@@ -1,6 +1,5 @@
 --- Finds the running server and sends it commands.
 local messages = require('secondlook.messages')
-local panel = require('secondlook.panel')
 
 local M = {}
 
@@ -82,16 +81,6 @@ function M.prompting(field, prompt)
       end
     end)
   end
-end
-
---- @param command lsp.Command
---- @param context table
-function M.cancel(command, context)
-  send(command, context)
-  -- The server withdraws a cancelled job's preview, but not its questions.
-  panel.withdraw(function(it)
-    return it.client_id == context.client_id and it.question ~= nil
-  end)
 end
 
 return M
