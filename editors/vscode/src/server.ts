@@ -13,6 +13,8 @@ export class Server {
   private client?: lsp.LanguageClient;
   private launched?: Launch;
   private sent?: object;
+  /** The missing program whose message is still open. */
+  private reported?: string;
   private turn = Promise.resolve();
 
   constructor(
@@ -94,7 +96,11 @@ export class Server {
     const problem = `secondlook cannot start: there is no program at ${command}.`;
     const remedy = 'Set secondlook.server.path to a secondlook binary, or leave it empty and install the .vsix for this platform.';
     this.log.error(problem);
-    if (await vscode.window.showErrorMessage(`${problem} ${remedy}`, 'Open Settings')) {
+    if (this.reported === command) return;
+    this.reported = command;
+    const button = await vscode.window.showErrorMessage(`${problem} ${remedy}`, 'Open Settings');
+    this.reported = undefined;
+    if (button) {
       // A remote window lists the settings of `machine` scope apart from the user's.
       const open = vscode.env.remoteName ? 'workbench.action.openRemoteSettings' : 'workbench.action.openSettings';
       await vscode.commands.executeCommand(open, { query: 'secondlook.server.path' });
