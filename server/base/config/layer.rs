@@ -38,11 +38,16 @@ pub struct Flag {
 
 const GLOB_LISTS: [&str; 3] = ["paths.", "review.exclude", "checks.off"];
 
-const VARIABLES: [(&str, &str); 4] = [
+const VARIABLES: [(&str, &str); 9] = [
     ("SECONDLOOK_PROVIDER", "model.provider"),
     ("SECONDLOOK_MODEL", "model.name"),
     ("SECONDLOOK_BASE_URL", "model.base_url"),
     ("SECONDLOOK_VERIFIER_MODEL", "verifier.name"),
+    ("SECONDLOOK_FORGE", "forge.kind"),
+    ("SECONDLOOK_FORGE_URL", "forge.url"),
+    ("SECONDLOOK_REPO", "forge.repo"),
+    ("SECONDLOOK_REDMINE_URL", "redmine.url"),
+    ("SECONDLOOK_REDMINE_PROJECT", "redmine.project"),
 ];
 
 impl Origin {

@@ -4,6 +4,7 @@
 mod custom_analyzer;
 mod exec;
 mod extensions;
+mod hosting;
 mod layer;
 #[cfg(test)]
 mod manual;
@@ -22,6 +23,7 @@ use serde_json::Value;
 pub use self::custom_analyzer::{CustomAnalyzer, ReportFormat};
 pub use self::exec::{ExecSettings, PermissionMode, SandboxChoice, ShellMode};
 pub use self::extensions::{CustomTool, GuardSettings, Hook, HookEvent, Strictness};
+pub use self::hosting::{ForgeKind, ForgeSettings, RedmineSettings};
 use self::layer::{Entries, Layer};
 pub use self::layer::{Flag, Origin};
 pub use self::settings::{Limits, ModelSettings, Provider, RuleSetting, Settings, Thoroughness};
@@ -143,6 +145,7 @@ fn is_privileged(key: &str, value: &Value, weaker: &Entries) -> bool {
         | "review.on_save_delay_ms"
         | "fix.verify"
         | "fix.verify_seconds"
+        | "forge.resolve_threads"
         | "checks.off"
         | "model.name"
         | "verifier.name"

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::custom_analyzer::CustomAnalyzer;
 use super::exec::ExecSettings;
 use super::extensions::{GuardSettings, ToolSettings};
+use super::hosting::{ForgeSettings, RedmineSettings};
 use crate::base::budget::{Allowance, DAILY};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -15,6 +16,8 @@ pub struct Settings {
     pub verifier: ModelSettings,
     pub review: ReviewSettings,
     pub fix: FixSettings,
+    pub forge: ForgeSettings,
+    pub redmine: RedmineSettings,
     pub checks: CheckSettings,
     pub analyzers: AnalyzerSettings,
     pub tests: TestSettings,

@@ -20,6 +20,10 @@ pub const OWN_VARIABLES: &[&str] = &[
     "SECONDLOOK_MCP_TOKEN",
     "ANTHROPIC_API_KEY",
     "OPENAI_API_KEY",
+    "GITHUB_TOKEN",
+    "GITLAB_TOKEN",
+    "GITEA_TOKEN",
+    "REDMINE_API_KEY",
 ];
 
 /// Shorter values, like the `none` given to a local server, would match ordinary code.

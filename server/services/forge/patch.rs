@@ -1,0 +1,109 @@
+//! One file's hunks, as a forge shows them.
+
+#[derive(Clone, Debug, Default)]
+pub struct Patch {
+    hunks: Vec<Hunk>,
+}
+
+#[derive(Clone, Debug)]
+struct Hunk {
+    /// How many lines of each side come before it.
+    old_before: usize,
+    new_before: usize,
+    /// Each line's mark, and its text with its ending.
+    lines: Vec<(char, String)>,
+}
+
+/// Where a line of the new file is in a patch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Row {
+    pub hunk: usize,
+    /// `None` for an added line.
+    pub old_line: Option<usize>,
+}
+
+impl Patch {
+    /// Whatever precedes the first hunk is ignored.
+    pub fn parse(text: &str) -> Self {
+        let mut hunks: Vec<Hunk> = Vec::new();
+        for line in text.split('\n') {
+            match (Hunk::opened_by(line), hunks.last_mut(), line.chars().next()) {
+                (Some(hunk), ..) => hunks.push(hunk),
+                (_, Some(hunk), Some(mark @ (' ' | '+' | '-'))) => {
+                    hunk.lines.push((mark, format!("{}\n", &line[1..])));
+                }
+                (_, Some(hunk), Some('\\')) => _ = hunk.lines.last_mut().map(|it| it.1.pop()),
+                _ => {}
+            }
+        }
+        Self { hunks }
+    }
+
+    /// Lines start at 1.
+    pub fn row(&self, new_line: usize) -> Option<Row> {
+        let hunk = self.hunks.iter().rposition(|it| it.new_before < new_line)?;
+        let Hunk { old_before: mut old, new_before: mut new, ref lines } = self.hunks[hunk];
+        lines.iter().find_map(|(mark, _)| {
+            old += usize::from(*mark != '+');
+            new += usize::from(*mark != '-');
+            (new == new_line).then_some(Row { hunk, old_line: (*mark == ' ').then_some(old) })
+        })
+    }
+
+    /// `None` unless it was made from exactly this text.
+    pub fn apply(&self, old: &str) -> Option<String> {
+        let old: Vec<_> = old.split_inclusive('\n').collect();
+        let (mut new, mut next) = (String::new(), 0);
+        for hunk in &self.hunks {
+            new += &old.get(next..hunk.old_before)?.concat();
+            next = hunk.old_before;
+            for (mark, text) in &hunk.lines {
+                if *mark != '+' {
+                    old.get(next).filter(|line| *line == text)?;
+                    next += 1;
+                }
+                if *mark != '-' {
+                    new += text;
+                }
+            }
+        }
+        Some(new + &old[next..].concat())
+    }
+}
+
+impl Hunk {
+    fn opened_by(line: &str) -> Option<Self> {
+        let before = |range: &str| {
+            let (start, count) = range.split_once(',').unwrap_or((range, "1"));
+            start.parse::<usize>().ok()?.checked_sub(usize::from(count != "0"))
+        };
+        let (old, new) = line.strip_prefix("@@ -")?.split_once(" @@")?.0.split_once(" +")?;
+        Some(Self { old_before: before(old)?, new_before: before(new)?, lines: Vec::new() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PATCH: &str = "--- a/x\n+++ b/x\n@@ -1,2 +1,3 @@ f\n a\n+x\r\n b\n@@ -4,2 +5,2 @@\n d\n-e\n\\ No newline at end of file\n+E";
+
+    #[test]
+    fn only_lines_in_a_hunk_have_a_row() {
+        let patch = Patch::parse(PATCH);
+        let rows =
+            [0, 1, 2, 3, 4, 5, 6, 7].map(|it| patch.row(it).map(|it| (it.hunk, it.old_line)));
+        let (first, second) = ([Some(1), None, Some(2)], [Some(4), None]);
+        assert_eq!(rows[1..4], first.map(|old| Some((0, old))));
+        assert_eq!(rows[5..7], second.map(|old| Some((1, old))));
+        assert_eq!([rows[0], rows[4], rows[7]], [None; 3]);
+    }
+
+    #[test]
+    fn a_patch_applies_only_to_its_own_text() {
+        let patch = Patch::parse(PATCH);
+        assert_eq!(patch.apply("a\nb\nc\nd\ne").unwrap(), "a\nx\r\nb\nc\nd\nE\n");
+        assert_eq!(patch.apply("a\nb\nc\nd\ne\n"), None);
+        assert_eq!(Patch::parse("@@ -0,0 +1 @@\n+a\n").apply("").unwrap(), "a\n");
+    }
+}
