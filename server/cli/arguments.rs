@@ -11,6 +11,7 @@ use super::mcp::McpArguments;
 use super::run::RunArguments;
 use crate::base::config::Flag;
 use crate::base::finding::Severity;
+use crate::session::PullOptions;
 use crate::workspace::Scope;
 
 /// Reviews a change before anyone else has to, and fixes what it finds.
@@ -32,6 +33,9 @@ pub struct Arguments {
 
 const EXIT_CODES: &str = "Exit codes: 0 done, 1 --fail-on was reached or eval saw a regression, \
                           2 error, 3 over budget, 4 out of steps, 5 approval denied.";
+
+/// Clap drops a requirement when something that conflicts with it is given.
+const LOCAL_SCOPES: [&str; 4] = ["staged", "commit", "against", "branch"];
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -85,9 +89,21 @@ pub struct ReviewArguments {
     /// Review the commits from the merge base with REF to HEAD
     #[arg(long, value_name = "REF", group = "scope")]
     against: Option<String>,
+    /// With --against: review up to this commit, in place of HEAD
+    #[arg(long, value_name = "REV", requires = "against", conflicts_with_all = ["staged", "commit", "branch", "pr"])]
+    head: Option<String>,
     /// Review everything since this branch left the default branch, committed or not
     #[arg(long, group = "scope")]
     branch: bool,
+    /// Review a pull request: what was pushed since its last posted review, or all of it
+    #[arg(long, value_name = "N", group = "scope", value_parser = number)]
+    pr: Option<u64>,
+    /// Post the review on the pull request
+    #[arg(long, requires = "pr", conflicts_with_all = LOCAL_SCOPES)]
+    comment: bool,
+    /// Review all of the pull request again
+    #[arg(long, requires = "pr", conflicts_with_all = LOCAL_SCOPES)]
+    full: bool,
     /// What to look at most closely, such as "security, performance"
     #[arg(long, value_name = "TEXT")]
     pub focus: Option<String>,
@@ -201,11 +217,18 @@ impl ReviewArguments {
     pub fn scope(&self) -> Scope {
         match (&self.commit, &self.against) {
             (Some(revision), _) => Scope::Commit(revision.clone()),
-            (_, Some(revision)) => Scope::Against(revision.clone()),
+            (_, Some(base)) => match self.head.clone() {
+                Some(head) => Scope::Between { base: base.clone(), head },
+                None => Scope::Against(base.clone()),
+            },
             _ if self.staged => Scope::Staged,
             _ if self.branch => Scope::Branch(None),
             _ => Scope::Uncommitted,
         }
+    }
+
+    pub fn pull(&self) -> Option<PullOptions> {
+        self.pr.map(|number| PullOptions { number, posts: self.comment, is_full: self.full })
     }
 }
 
@@ -249,4 +272,10 @@ impl ExecArguments {
 fn dollars(text: &str) -> Result<f64, &'static str> {
     let amount = text.trim().parse().ok().filter(|amount: &f64| amount.is_finite());
     amount.ok_or("give an amount such as 0.50")
+}
+
+/// Of a pull request, an issue or a comment.
+pub fn number(text: &str) -> Result<u64, &'static str> {
+    let number = text.trim().trim_start_matches(['#', '!']).parse().ok();
+    number.filter(|number| *number > 0).ok_or("give a number such as 42")
 }

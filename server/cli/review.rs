@@ -47,6 +47,7 @@ async fn review(invocation: &Invocation, job: &Job, arguments: &ReviewArguments)
     });
     let request = ReviewRequest {
         scope: Some(arguments.scope()),
+        pull: arguments.pull(),
         paths: paths.collect::<Result<_>>()?,
         focus: arguments.focus.clone(),
         checks_only: arguments.no_model,

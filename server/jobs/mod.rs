@@ -5,6 +5,7 @@ pub mod eval;
 pub mod explain;
 pub mod fix;
 mod problem;
+pub mod pull;
 pub mod run;
 mod trial;
 mod workshop;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
@@ -18,7 +18,7 @@ use crate::base::outcome::describe;
 use crate::base::path::{RepoPath, canonical};
 use crate::base::task::Stop;
 use crate::review::Report;
-use crate::session::{ReviewRequest, Session};
+use crate::session::{PullOptions, ReviewRequest, Session};
 use crate::workspace::Scope;
 
 #[derive(Deserialize)]
@@ -43,7 +43,10 @@ pub struct Request {
 
 impl Arguments {
     pub fn into_request(self) -> Result<Request> {
-        anyhow::ensure!(self.pr.is_none(), "this version does not review pull requests");
+        let number = self.pr.map(|it| it.to_string().trim_matches(['"', '#', '!', ' ']).parse());
+        let number = number.transpose().context("`pr` must be the number of a pull request")?;
+        // An editor wants every finding with its fix, and the cache makes that cheap.
+        let pull = number.map(|number| PullOptions { number, posts: false, is_full: true });
         let scope = Scope::named(self.scope.as_deref().unwrap_or("branch"), self.revision)?;
         // With no default branch to start from, an editor reviews what it can.
         let scope = (scope != Scope::Branch(None)).then_some(scope);
@@ -53,6 +56,7 @@ impl Arguments {
         Ok(Request {
             review: ReviewRequest {
                 scope,
+                pull,
                 focus: self.focus,
                 no_cache: self.no_cache,
                 ..ReviewRequest::default()
@@ -96,7 +100,12 @@ async fn review_all(
     cancel: &CancellationToken,
 ) -> Result<Vec<(Report, Arc<Session>)>> {
     let mut reviews = Vec::new();
-    for (session, paths) in targets(editor, within, request.path).await? {
+    let targets = targets(editor, within, request.path).await?;
+    ensure!(
+        request.review.pull.is_none() || targets.len() == 1,
+        "several repositories are open; ask from a file in the one that has the pull request"
+    );
+    for (session, paths) in targets {
         let request = ReviewRequest { paths, ..request.review.clone() };
         reviews.push(async move { (review(editor, &session, &request, cancel).await, session) });
     }
@@ -124,7 +133,7 @@ pub async fn review(
     cancel: &CancellationToken,
 ) -> Report {
     // A new review of everything makes those under way pointless.
-    if request.paths.is_empty() && request.scope.is_none() {
+    if request.paths.is_empty() && request.scope.is_none() && request.pull.is_none() {
         editor.jobs.cancel(|job| job.kind == Kind::Review && job.root == session.root());
     }
     let title = if request.is_automatic { "Reviewing on save" } else { "Reviewing" };
@@ -137,6 +146,15 @@ pub async fn review(
         return report;
     }
     report.extent.is_in_editor = true;
+    let checked_out = report.extent.head.as_ref().and_then(|head| head.commit.as_ref());
+    if !report.findings.is_empty()
+        && report.pull.as_ref().is_some_and(|it| Some(&it.head) != checked_out)
+    {
+        report.notes.push(
+            "Its head is not checked out, so a finding shows only where your code is the same."
+                .to_owned(),
+        );
+    }
     let mut paths = session.reviewed_paths();
     session.show_report(&report);
     if let Err(error) = session.post(&report) {
@@ -167,6 +185,7 @@ fn combine(reports: Vec<(Report, Arc<Session>)>) -> (Report, Vec<PathBuf>) {
         all.notes.extend(report.notes);
         all.notes.dedup();
         all.model = all.model.or(report.model);
+        all.pull = all.pull.or(report.pull);
         all.usage = all.usage.plus(report.usage);
         all.failure = all.failure.or(report.failure);
     }

@@ -10,6 +10,7 @@ use super::cache::{Cache, text_digest};
 use super::dismissals::Dismissals;
 use super::grounds::Witness;
 use super::rules::{RuleSet, Rules};
+use super::sequel::Recap;
 use crate::agent::{Agent, preamble_tokens};
 use crate::base::config::Limits;
 use crate::base::finding::Occasion;
@@ -27,10 +28,10 @@ use crate::workspace::Change;
 /// What the agents are told besides the code.
 #[derive(Default)]
 pub struct Brief {
-    /// The commit or tree that the change starts from.
-    pub old: String,
     pub focus: Option<String>,
     pub commit_subjects: Vec<String>,
+    /// A pull request's title and description.
+    pub pitch: Option<(String, String)>,
     pub rules: Rules,
     /// The files whose text is only in an editor.
     pub unsaved: Vec<RepoPath>,
@@ -44,6 +45,8 @@ pub struct Bench<'a> {
     pub witness: Witness,
     /// For each changed file.
     pub occasions: BTreeMap<RepoPath, Occasion>,
+    /// Empty unless `change` is only what was pushed since an earlier review.
+    pub recap: Recap,
 }
 
 /// A kind of read-only agent, which ends by handing in a result.
@@ -71,7 +74,7 @@ impl<'a> Bench<'a> {
         dismissals: &'a Dismissals,
         cache: &'a Cache,
     ) -> Self {
-        let witness = Witness::new(change.new.clone(), gate(change, brief));
+        let witness = Witness::new(change.new.clone(), gate(change));
         let occasions = change.files.par_iter().map(|file| {
             let occasion = Occasion {
                 old: text_digest(file.old.as_ref()),
@@ -81,7 +84,8 @@ impl<'a> Bench<'a> {
             };
             (file.path.clone(), occasion)
         });
-        Self { change, brief, dismissals, cache, witness, occasions: occasions.collect() }
+        let (occasions, recap) = (occasions.collect(), Recap::default());
+        Self { change, brief, dismissals, cache, witness, occasions, recap }
     }
 
     pub fn limits(&self) -> &Limits {
@@ -89,7 +93,7 @@ impl<'a> Bench<'a> {
     }
 
     pub fn role(&self, model: &'a Model, prompts: Prompts, ending: ToolSpec) -> Role<'a> {
-        let tools = [gate(self.change, self.brief).specs(), vec![ending.clone()]].concat();
+        let tools = [gate(self.change).specs(), vec![ending.clone()]].concat();
         let specs: String = tools
             .iter()
             .map(|it| [it.name, it.description, &it.parameters.to_string()].concat())
@@ -119,7 +123,7 @@ impl<'a> Bench<'a> {
         role: &Role<'_>,
         task: &str,
     ) -> Result<(T, Vec<(Request, String)>)> {
-        let gate = gate(self.change, self.brief);
+        let gate = gate(self.change);
         let agent = Agent {
             model: role.model,
             gate: &gate,
@@ -156,6 +160,6 @@ pub fn tagged(tag: &str, rows: impl Iterator<Item = String>) -> String {
     if rows.is_empty() { rows } else { format!("<{tag}>\n{rows}\n</{tag}>\n\n") }
 }
 
-fn gate(change: &Change, brief: &Brief) -> Gate {
-    Gate::new(&tools::registry(), change.new.fork(), brief.old.clone(), Profile::ReadOnly)
+fn gate(change: &Change) -> Gate {
+    Gate::new(&tools::registry(), change.new.fork(), change.old().to_owned(), Profile::ReadOnly)
 }

@@ -38,7 +38,8 @@ impl Case<'_> {
             |one: &Finding, other: &Finding| one.sites().any(|it| it.meets(&other.site));
         let found = self.neighbours.iter().map(|other| {
             if other.site.meets(site) {
-                own.seems_to_repeat(Wording::of(other), site)
+                // Its thread is open on these very lines, so a guess hides little.
+                other.backing.is_carried_over || own.seems_to_repeat(Wording::of(other), site)
             } else {
                 (points_at(&self.finding, other) || points_at(other, &self.finding))
                     && own.repeats(Wording::of(other))

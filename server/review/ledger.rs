@@ -50,6 +50,7 @@ impl<'a> Ledger<'a> {
     /// Findings that have their ids, and need no verifier.
     pub fn add_certain(&mut self, findings: Vec<Finding>) {
         for finding in findings {
+            self.ids.insert(finding.id.clone());
             let place = self.push(finding, State::Open);
             if !self.hide_if_dismissed(place) {
                 self.keep(place);

@@ -15,6 +15,7 @@ mod grounds;
 mod ledger;
 mod report;
 mod rules;
+mod sequel;
 mod sweep;
 mod verifier;
 mod wording;
@@ -28,8 +29,9 @@ use self::coverage::Coverage;
 use self::dismissals::Dismissals;
 use self::finder::Finder;
 use self::ledger::Ledger;
-pub use self::report::{Extent, Reach, Report, Verdict};
+pub use self::report::{Extent, PullFacts, Reach, Report, Verdict};
 pub use self::rules::Rules;
+pub use self::sequel::Sequel;
 use self::sweep::Sweep;
 use self::verifier::Verifier;
 use crate::base::finding::{self, Finding, Verification};
@@ -77,15 +79,26 @@ impl<'a> Review<'a> {
         models: Option<Models<'_>>,
         brief: &Brief,
         cache: &Cache,
+        mut sequel: Sequel,
         report: &mut Report,
     ) -> Result<()> {
         let Self { job, change, dismissals, checker, mut ledger, .. } = self;
-        report.skipped.clone_from(&change.skipped);
-        report.reviewed = change.files.len();
         let mut result = Ok(());
+        if let Some(model) =
+            models.and_then(|it| it.verifier).filter(|_| !sequel.doubtful.is_empty())
+        {
+            let bench = Bench::new(change, brief, dismissals, cache);
+            result =
+                job.supervise(bench.limits().job_seconds, sequel.retry(job, &bench, model)).await;
+        }
+        let recap = sequel.recap();
+        ledger.add_certain([sequel.standing, sequel.doubtful].concat());
+        report.skipped.clone_from(&change.skipped);
+        let change = sequel.pushed.as_ref().unwrap_or(change);
+        report.reviewed = change.files.len();
         if let Some(models) = models.filter(|_| !change.files.is_empty()) {
-            let (bench, mut coverage) =
-                (Bench::new(change, brief, dismissals, cache), Coverage::of(change));
+            let bench = Bench { recap, ..Bench::new(change, brief, dismissals, cache) };
+            let mut coverage = Coverage::of(change);
             let finder = Finder::new(&bench, models.finder);
             let verifier = models.verifier.map(|model| Verifier::new(&bench, model));
             let sweep = Sweep {
@@ -96,7 +109,8 @@ impl<'a> Review<'a> {
                 ledger: &mut ledger,
                 coverage: &mut coverage,
             };
-            result = job.supervise(bench.limits().job_seconds, sweep.run(&checker)).await;
+            let swept = job.supervise(bench.limits().job_seconds, sweep.run(&checker)).await;
+            result = result.and(swept);
             coverage.finish(report);
             report.extent.files.clone_from(&bench.occasions);
             cache.trim(bench.limits().cache_bytes);

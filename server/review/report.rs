@@ -36,6 +36,16 @@ pub struct Report {
     /// Why the review is unfinished.
     pub failure: Option<anyhow::Error>,
     pub fail_on: Option<Severity>,
+    pub pull: Option<PullFacts>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct PullFacts {
+    pub number: u64,
+    pub head: String,
+    /// For a follow-up, the head that was reviewed before.
+    pub since: Option<String>,
+    pub is_posted: bool,
 }
 
 /// What a review looked at, and with what.
@@ -116,7 +126,7 @@ impl Report {
             None if self.fail_on.is_some_and(|level| self.worst() >= Some(level)) => {
                 Outcome::FindingsGateFailed
             }
-            None if self.is_empty() => Outcome::NothingToReview,
+            None if self.is_empty() || self.has_nothing_new() => Outcome::NothingToReview,
             None => Outcome::Completed,
         }
     }
@@ -134,7 +144,13 @@ impl Report {
     }
 
     fn is_empty(&self) -> bool {
-        self.reviewed == 0 && self.findings.is_empty()
+        let is_follow_up = self.pull.as_ref().is_some_and(|pull| pull.since.is_some());
+        self.reviewed == 0 && self.findings.is_empty() && !is_follow_up
+    }
+
+    /// The pull request's head is the one that was reviewed before.
+    pub fn has_nothing_new(&self) -> bool {
+        self.pull.as_ref().is_some_and(|pull| pull.since.as_ref() == Some(&pull.head))
     }
 
     /// One line with the verdict and the counts.
@@ -149,6 +165,10 @@ impl Report {
         let tally = tally.into_iter().flatten().collect::<Vec<_>>().join(", ");
         let files = count(self.reviewed, "file");
         match self.verdict() {
+            Some(_) if self.has_nothing_new() => {
+                let open = if tally.is_empty() { tally } else { format!(" Still open: {tally}.") };
+                format!("Nothing new to review in {}.{open}", self.subject)
+            }
             Some(Verdict::NeedsChanges) => format!("Needs changes: {tally} ({files} reviewed)."),
             Some(Verdict::LgtmWithNotes) => {
                 format!("LGTM with minor notes: {tally} ({files} reviewed).")
@@ -185,8 +205,10 @@ impl Report {
         let own = json!({
             "verdict": self.verdict(),
             "model": self.model,
-            "head_sha": null,
-            "pr_number": null,
+            "head_sha": self.pull.as_ref().map(|pull| &pull.head),
+            "pr_number": self.pull.as_ref().map(|pull| pull.number),
+            "follow_up_to": self.pull.as_ref().and_then(|pull| pull.since.as_ref()),
+            "posted": self.pull.as_ref().is_some_and(|pull| pull.is_posted),
             "findings": self.findings.iter().map(Finding::to_json).collect::<Vec<_>>(),
             "skipped": self.skipped,
             "dropped": self.dropped,

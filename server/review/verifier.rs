@@ -91,8 +91,14 @@ impl<'a> Verifier<'a> {
         let mut evidence = self.evidence(job, &case.finding, room);
         let mut precedents = bench.dismissals.similar_to(&case.finding);
         precedents.retain(|it| !case.dismissed.iter().any(|known| std::ptr::eq(*known, *it)));
-        let context =
-            [self.changed_files(), bench.commits(), case.known(), reasons(&precedents)].concat();
+        let context = [
+            self.changed_files(),
+            bench.commits(),
+            bench.recap.for_verifier(),
+            case.known(),
+            reasons(&precedents),
+        ]
+        .concat();
         let (verdict, calls): (Verdict, _) = loop {
             let task = format!("Check this finding.\n\n{evidence}{context}");
             let error = match bench.ask(job, &self.role, &task).await {
@@ -136,6 +142,7 @@ impl<'a> Verifier<'a> {
         for path in paths.into_iter().chain(&finding.backing.cause) {
             parts.extend(occasions.get(path).map(|occasion| occasion.old.clone()));
             parts.push(witness.file_digest(path).await);
+            parts.push(self.bench.recap.about(path));
         }
         store::digest(parts.iter().map(String::as_str))
     }

@@ -77,12 +77,21 @@ impl Session {
         team: Option<&Snapshot>,
         code: &Snapshot,
     ) -> Result<(Dismissals, Vec<String>)> {
+        self.dismissals_with(Vec::new(), team, code).await
+    }
+
+    pub(super) async fn dismissals_with(
+        &self,
+        mut all: Vec<Dismissal>,
+        team: Option<&Snapshot>,
+        code: &Snapshot,
+    ) -> Result<(Dismissals, Vec<String>)> {
         let path = RepoPath::new(DISMISSED_FILE)?;
         let teams = match team {
             Some(snapshot) => snapshot.read(&path).await?.into_text(&path),
             None => self.read_dismissals(Audience::Team),
         };
-        let (mut all, mut warnings) = (Vec::new(), Vec::new());
+        let mut warnings = Vec::new();
         let private = self.read_dismissals(Audience::Private);
         for (audience, text) in [(Audience::Team, teams), (Audience::Private, private)] {
             match text.and_then(|text| text.map_or(Ok(Vec::new()), |it| dismissals::parse(&it))) {

@@ -4,13 +4,15 @@ use anyhow::{Result, bail, ensure};
 
 use super::analyzing::{Analysis, Known, in_words};
 use super::models::Crew;
+use super::pulls::{self, PullOptions};
 use super::{MODEL_SET_UP, Session, Setup, spending};
 use crate::base::config::Settings;
 use crate::base::finding::Severity;
 use crate::base::path::{Globs, RepoPath};
 use crate::base::secrets::redact;
 use crate::base::task::Job;
-use crate::review::{Brief, Cache, Extent, Reach, Report, Review, Rules};
+use crate::jobs::pull::Rereview;
+use crate::review::{Brief, Cache, Extent, Reach, Report, Review, Rules, Sequel};
 use crate::services::git::Head;
 use crate::workspace::{
     Base, Buffers, Change, Content, Endpoints, Scope, SkipReason, Skipped, Snapshot,
@@ -20,6 +22,8 @@ use crate::workspace::{
 pub struct ReviewRequest {
     /// `None` is the work on this branch or, where that cannot be told, the nearest thing to it.
     pub scope: Option<Scope>,
+    /// It takes the place of `scope`.
+    pub pull: Option<PullOptions>,
     pub paths: Vec<RepoPath>,
     pub focus: Option<String>,
     pub checks_only: bool,
@@ -32,7 +36,12 @@ pub struct ReviewRequest {
 impl Session {
     pub async fn review(&self, job: &Job, request: &ReviewRequest) -> Report {
         let mut report = Report::default();
-        report.failure = Box::pin(self.fill(job, request, &mut report)).await.err();
+        report.failure = match request.pull {
+            Some(options) => {
+                Box::pin(self.review_pull(job, request, options, &mut report)).await.err()
+            }
+            None => Box::pin(self.fill(job, request, None, &mut report)).await.err(),
+        };
         report.usage = job.budget().spent();
         if let Some(level) = request.fail_on {
             report.enforce(level);
@@ -40,19 +49,29 @@ impl Session {
         report
     }
 
-    async fn fill(&self, job: &Job, request: &ReviewRequest, report: &mut Report) -> Result<()> {
+    pub(super) async fn fill(
+        &self,
+        job: &Job,
+        request: &ReviewRequest,
+        mut pull: Option<&mut Rereview>,
+        report: &mut Report,
+    ) -> Result<()> {
         let endpoints = async {
-            match &request.scope {
-                Some(scope) => scope.resolve(&self.repository).await,
-                None => Endpoints::of_current_work(&self.repository).await,
+            match (&pull, &request.scope) {
+                (Some(pull), _) => Ok(pull.endpoints()),
+                (None, Some(scope)) => scope.resolve(&self.repository).await,
+                (None, None) => Endpoints::of_current_work(&self.repository).await,
             }
         };
         let (Endpoints { old, new, description }, head) =
             tokio::try_join!(endpoints, self.repository.head())?;
         report.subject = description;
-        let (setup, newly_protected) = match request.fail_on {
-            Some(_) => self.setup_for_gate(&old, &new).await?,
-            None => (self.setup().await?, Globs::default()),
+        let is_judged = request.fail_on.is_some() || pull.is_some();
+        let is_foreign = pull.as_ref().is_some_and(|it| it.pull.request.is_fork);
+        let (setup, newly_protected) = if is_judged {
+            self.setup_for_gate(&old, &new, is_foreign).await?
+        } else {
+            (self.setup().await?, Globs::default())
         };
         setup.config.warnings().into_iter().for_each(|warning| job.warn(warning));
         let settings = &setup.config.settings;
@@ -61,9 +80,10 @@ impl Session {
         let focus = request.focus.as_deref().or(settings.review.focus.as_deref()).map(redact);
         report.extent = request.extent(head, focus.clone());
 
-        let base =
-            request.fail_on.map(|_| self.snapshot(&setup.workspace, Base::Tree(old.clone())));
-        let (dismissals, warnings) = self.dismissals(base.as_ref(), &change.new).await?;
+        let base = is_judged.then(|| self.snapshot(&setup.workspace, Base::Tree(old.clone())));
+        let replied = pull.iter().flat_map(|it| it.dismissals()).collect();
+        let (dismissals, warnings) =
+            self.dismissals_with(replied, base.as_ref(), &change.new).await?;
         for warning in warnings {
             job.warn(warning);
         }
@@ -74,9 +94,18 @@ impl Session {
         let crew = if request.checks_only { Ok(None) } else { setup.crew().await };
         let models = crew.as_ref().ok().and_then(Option::as_ref).map(Crew::models);
         report.model = models.map(|models| models.finder.name().to_owned());
-        let mut brief = Brief { old, focus, ..Brief::default() };
+        let (mut brief, mut sequel) = (Brief { focus, ..Brief::default() }, Sequel::default());
+        if let Some(pull) = pull.as_deref_mut() {
+            sequel = pulls::inherit(pull, request, settings, models, &change, report).await?;
+            brief.pitch = Some((pull.pull.request.title.clone(), pull.pull.request.body.clone()));
+        }
+        // A fork's code is never run, and a stand-in for the head is not the real thing.
+        let may_analyze = !request.is_automatic
+            && !is_foreign
+            && pull.as_ref().is_none_or(|it| it.fetch_failure().is_none());
         if models.is_some() && !change.files.is_empty() {
-            brief.commit_subjects = self.commit_subjects(&brief.old, change.new.base()).await?;
+            let seen = sequel.pushed.as_ref().unwrap_or(&change);
+            brief.commit_subjects = self.commit_subjects(seen.old(), change.new.base()).await?;
             brief.unsaved = change.unsaved();
             let source = base.as_ref().unwrap_or(&change.new);
             let paths: Vec<_> = change.files.iter().map(|file| file.path.clone()).collect();
@@ -84,16 +113,19 @@ impl Session {
         }
         let cache = Cache::new(self.common_file("cache"), !request.no_cache);
         let analyze = async {
-            if request.is_automatic {
+            if !may_analyze {
                 return Ok(Analysis::default());
             }
             let known = Known { checked: &checked, dismissals: &dismissals };
-            self.analyze(job, settings, &change, &brief.old, &request.paths, known).await
+            self.analyze(job, settings, &change, &old, &request.paths, known).await
         };
         let (reviewed, analysis) =
-            tokio::join!(review.finish(models, &brief, &cache, report), Box::pin(analyze));
+            tokio::join!(review.finish(models, &brief, &cache, sequel, report), Box::pin(analyze));
         let analyzers_ran = analysis.as_ref().map(Analysis::ran).unwrap_or_default();
         let analyzed = analysis.and_then(|it| it.add_to(report, request.fail_on.is_some()));
+        if let Some(pull) = pull {
+            pull.carry_over(job, &change, &dismissals, report).await?;
+        }
         reviewed.and(analyzed)?;
 
         if crew?.is_none() && !request.checks_only && request.fail_on.is_some() {
@@ -150,8 +182,16 @@ impl Session {
 
     /// A gate must not be weakened by the change that it judges, so its settings are the base's.
     /// What the change adds to `paths.protected` is hidden all the same, and is returned too.
-    async fn setup_for_gate(&self, old: &str, new: &Base) -> Result<(Setup, Globs)> {
-        let mut config = self.setup_from(Base::Tree(old.to_owned())).await?.config;
+    pub(super) async fn setup_for_gate(
+        &self,
+        old: &str,
+        new: &Base,
+        is_foreign: bool,
+    ) -> Result<(Setup, Globs)> {
+        let mut overrides = self.overrides.lock().clone();
+        // A command in the settings could run a file of the fork's, if that is checked out.
+        overrides.trust_repo &= !is_foreign;
+        let mut config = self.setup_with(Base::Tree(old.to_owned()), &overrides).await?.config;
         let protected = &mut config.settings.paths.protected;
         let mut added = self.setup_from(new.clone()).await?.config.settings.paths.protected;
         added.retain(|glob| !protected.contains(glob));
@@ -163,9 +203,10 @@ impl Session {
 impl ReviewRequest {
     fn extent(&self, head: Head, focus: Option<String>) -> Extent {
         let reach = match self.scope {
+            _ if self.pull.is_some() => Reach::Stored,
             None | Some(Scope::Branch(_)) => Reach::WholeBranch,
             Some(Scope::Uncommitted) => Reach::Uncommitted,
-            Some(Scope::Staged | Scope::Commit(_) | Scope::Against(_)) => Reach::Stored,
+            Some(_) => Reach::Stored,
         };
         Extent {
             head: Some(head),
@@ -181,7 +222,7 @@ impl ReviewRequest {
         if report.reviewed == 0 {
             let is_clean =
                 report.findings.is_empty() && report.skipped.is_empty() && self.paths.is_empty();
-            (is_clean && self.scope == Some(Scope::Uncommitted))
+            (is_clean && self.pull.is_none() && self.scope == Some(Scope::Uncommitted))
                 .then(|| "For committed work, use --branch or --commit REV.".to_owned())
         } else if report.model.is_none() {
             let ran = in_words(["the built-in checks".to_owned()].into_iter().chain(analyzers_ran));

@@ -76,6 +76,36 @@ impl Change {
         Self { new, files: files.collect(), skipped, machine_made, exposed, exclude, start }
     }
 
+    /// What this change's files have gained since `commit`, which lies within it. Which files count
+    /// stays decided by its start, so that an earlier push cannot hide a later one.
+    pub async fn after(&self, commit: &str) -> Result<Self> {
+        let start = Base::Tree(commit.to_owned());
+        let then = Snapshot::new(self.new.workspace(), start.clone(), Buffers::new());
+        let paths: Vec<_> = self.files.iter().map(|file| file.path.clone()).collect();
+        let (mut files, nothing) = (Vec::new(), Text::new(""));
+        for (file, content) in self.files.iter().zip(then.read_all(&paths).await?) {
+            let mut file = file.clone();
+            if let Content::Text(old) = content {
+                file.hunks = diff::changed_lines(&old, file.new.as_deref().unwrap_or(&nothing));
+                (file.old, file.renamed_from) = (Some(old), None);
+                files.extend((!file.hunks.is_empty()).then_some(file));
+            } else if file.new.is_some() {
+                files.push(file);
+            }
+        }
+        let (skipped, machine_made, exposed) = Default::default();
+        let (new, exclude) = (self.new.clone(), self.exclude.clone());
+        Ok(Self { new, files, skipped, machine_made, exposed, exclude, start })
+    }
+
+    /// The commit or tree that it starts from.
+    pub fn old(&self) -> &str {
+        match &self.start {
+            Base::Tree(tree) => tree,
+            Base::WorkingTree | Base::Index => "HEAD",
+        }
+    }
+
     /// Starts no process for a buffer whose old text `old` has pinned, unless git filters it.
     pub async fn of(
         old: &Snapshot,

@@ -15,6 +15,8 @@ pub enum Scope {
     Commit(String),
     /// The merge base with a revision, to HEAD.
     Against(String),
+    /// The same, to another revision than HEAD.
+    Between { base: String, head: String },
     /// The merge base with a revision, or with the default branch, to the working tree.
     Branch(Option<String>),
 }
@@ -66,6 +68,11 @@ impl Scope {
                 let (tip, other) = (tip()?, repository.commit(revision).await?);
                 let old = repository.merge_base(&tip, &[other], &format!("`{revision}`")).await?;
                 (old, Base::Tree(tip), format!("the commits since {revision}"))
+            }
+            Self::Between { base, head } => {
+                let (tip, other) = (repository.commit(head).await?, repository.commit(base).await?);
+                let old = repository.merge_base(&tip, &[other], &format!("`{base}`")).await?;
+                (old, Base::Tree(tip), format!("the commits from {base} to {head}"))
             }
             Self::Branch(revision) => {
                 let old = branch_point(repository, &head, &tip()?, revision.as_deref()).await?;

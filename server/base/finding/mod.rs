@@ -43,6 +43,9 @@ pub struct Backing {
     pub rule: Option<Citation>,
     pub verification: Verification,
     pub occasion: Occasion,
+    /// An earlier review of the same pull request made it.
+    #[serde(default)]
+    pub is_carried_over: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -12,17 +12,18 @@ use serde::{Deserialize, Serialize};
 pub use self::file::{add, parse, remove};
 use self::spot::{Found, Page, Spot};
 use super::wording::{MESSAGE_CHARACTERS, Wording};
-use crate::base::finding::{Finding, Severity};
+use crate::base::finding::{Backing, Finding, Severity, Site};
 use crate::base::path::RepoPath;
 use crate::base::secrets::{PLACEHOLDER, redact};
 use crate::base::store;
 use crate::base::text::{Text, clip, one_line};
-use crate::workspace::{Content, Snapshot};
+use crate::workspace::{Change, Content, FileChange, Snapshot};
 
 const SIMILAR_SHOWN: usize = 5;
 const LEAST_LIKENESS: f64 = 0.2;
 
-/// The fields are those of the stored format, in the order that suits a reader of its diff.
+/// The fields are those of the stored format, in the order that suits a reader of its diff. A pull
+/// request's marker keeps its open findings in the same form.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Dismissal {
     pub id: String,
@@ -31,7 +32,7 @@ pub struct Dismissal {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub reason: String,
     pub severity: Severity,
-    source: String,
+    pub source: String,
     #[serde(default)]
     category: String,
     #[serde(default)]
@@ -74,7 +75,8 @@ impl Dismissals {
         self.all.iter().find(|dismissal| {
             dismissal.source == finding.source
                 && (dismissal.path == finding.site.path || dismissal.is_adrift)
-                && dismissal.wording().repeats(Wording::of(finding))
+                && (dismissal.wording().repeats(Wording::of(finding))
+                    || (dismissal.message.is_empty() && dismissal.id == finding.id))
                 && self.meeting(dismissal, finding) == Some(true)
                 && (dismissal.checksum.is_none() || dismissal.checksum == checksum(finding))
         })
@@ -139,6 +141,44 @@ impl Dismissal {
 
     pub fn with_reason(self, reason: &str) -> Self {
         Self { reason: plain(reason), ..self }
+    }
+
+    /// For where room is short. Its id then stands for its words.
+    pub fn shorten(&mut self, title_characters: usize) {
+        self.message.clear();
+        self.title = clip(&self.title, title_characters).into_owned();
+    }
+
+    /// The finding on its code, wherever the change has put that. `None` if the code is gone.
+    pub async fn revive(&self, change: &Change) -> Result<Option<Finding>> {
+        let is_heir = |file: &&FileChange| file.renamed_from.as_ref() == Some(&self.path);
+        let home = change.files.iter().find(is_heir).map_or(&self.path, |file| &file.path);
+        let is_about_absence = change.files.iter().any(|it| it.path == *home && it.new.is_none());
+        let text = change.new.read(home).await?.text().cloned();
+        let text = text.or_else(|| is_about_absence.then(|| Arc::new(Text::new(""))));
+        let others = change.files.iter().filter(|file| file.path != *home);
+        let others = others.filter_map(|file| Some((&file.path, file.new.clone()?)));
+        let site =
+            text.map(|text| (home, text)).into_iter().chain(others).find_map(|(path, text)| {
+                let Found { lines, .. } = self.spot.find(&Page::of(&text), path == home)?;
+                let range = match lines.clone().last() {
+                    Some(last) => text.code_span(lines.start).start..text.code_span(last).end,
+                    None => 0..0,
+                };
+                Some(Site { path: path.clone(), text, range })
+            });
+        Ok(site.map(|site| Finding {
+            id: self.id.clone(),
+            site,
+            severity: self.severity,
+            category: self.category.clone(),
+            source: self.source.clone(),
+            title: self.title.clone(),
+            message: self.message.clone(),
+            related: Vec::new(),
+            fix: Vec::new(),
+            backing: Backing { is_carried_over: true, ..Backing::default() },
+        }))
     }
 
     pub(super) fn wording(&self) -> Wording<'_> {

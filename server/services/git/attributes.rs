@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use super::{Repository, TIME_LIMIT, succeeded};
+use super::commits::listed;
+use super::{Repository, succeeded};
 use crate::base::path::RepoPath;
-use crate::base::process;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Attributes {
@@ -26,11 +26,11 @@ const BAD_USAGE: i32 = 129;
 
 impl Repository {
     pub async fn attributes_on_disk(&self, paths: &[&RepoPath]) -> Result<AttributesByPath> {
-        parse(&self.run(&QUERY, &request(paths)).await?)
+        parse(&self.run(&QUERY, &listed(paths.iter().copied())).await?)
     }
 
     pub async fn attributes_in_index(&self, paths: &[&RepoPath]) -> Result<AttributesByPath> {
-        parse(&self.run(&query_with("--cached"), &request(paths)).await?)
+        parse(&self.run(&query_with("--cached"), &listed(paths.iter().copied())).await?)
     }
 
     pub async fn attributes_in_tree(
@@ -38,30 +38,18 @@ impl Repository {
         tree: &str,
         paths: &[&RepoPath],
     ) -> Result<AttributesByPath> {
-        let (source, request) = (format!("--source={tree}"), request(paths));
+        let (source, request) = (format!("--source={tree}"), listed(paths.iter().copied()));
         let output = self.attempt(&query_with(&source), &request).await?;
         if output.status.code() != Some(BAD_USAGE) {
             return parse(&succeeded(output, &QUERY)?);
         }
         // Git before 2.40 lacks `--source`, but can read the tree into an index of our own.
-        let scratch = tempfile::tempdir()?;
-        let in_scratch = async |arguments: &[&str], input: &[u8]| {
-            // A split index would leave its shared half in the repository.
-            let mut command = self.command(&["-c", "core.splitIndex=false"]);
-            command.args(arguments).env("GIT_INDEX_FILE", scratch.path().join("index"));
-            succeeded(process::output(command, input, TIME_LIMIT).await?, arguments)
-        };
-        in_scratch(&["read-tree", tree], b"").await?;
-        parse(&in_scratch(&query_with("--cached"), &request).await?)
+        parse(self.index_of(tree).await?.run(&query_with("--cached"), &request).await?.as_bytes())
     }
 }
 
 fn query_with(option: &str) -> Vec<&str> {
     QUERY.into_iter().chain([option]).collect()
-}
-
-fn request(paths: &[&RepoPath]) -> Vec<u8> {
-    paths.iter().flat_map(|path| path.as_str().bytes().chain([0])).collect()
 }
 
 fn parse(output: &[u8]) -> Result<AttributesByPath> {

@@ -3,6 +3,7 @@
 
 mod attributes;
 mod blame;
+mod commits;
 mod deltas;
 mod folder;
 mod history;
@@ -23,6 +24,7 @@ use anyhow::{Context, Result, bail};
 use tokio::process::Command;
 
 pub use self::attributes::Attributes;
+pub use self::commits::StoredFile;
 pub use self::deltas::{Delta, Side, unquote};
 pub use self::objects::{Blob, Entry, EntryKind};
 pub use self::remotes::Remote;

@@ -69,6 +69,10 @@ impl Repository {
         succeeded(process::output(command, b"", TIME_LIMIT).await?, arguments)
     }
 
+    pub async fn file_at(&self, commit: &str, path: &str) -> Result<Vec<u8>> {
+        self.run(&["cat-file", "blob", &format!("{commit}:{path}")], b"").await
+    }
+
     /// Hands each blob to `take` in order; `None` for one that cannot be had.
     pub async fn read_blobs(
         &self,

@@ -147,7 +147,7 @@ impl Repository {
         Ok(records(&self.run(&arguments, b"").await?).filter_map(path).collect())
     }
 
-    pub(super) async fn is_shallow(&self) -> Result<bool> {
+    pub async fn is_shallow(&self) -> Result<bool> {
         Ok(self.line(&["rev-parse", "--is-shallow-repository"]).await? == "true")
     }
 }

@@ -1,0 +1,124 @@
+//! What the comments on a pull request hold for us. Anyone can paste a marker, so only those from
+//! our own account count.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::{Result, bail, ensure};
+
+use super::Pull;
+use super::marker::{self, Marker};
+use crate::base::config::ForgeKind;
+use crate::services::forge::{Comment, CommentKind, markdown};
+
+/// Ends an inline comment of ours, before its finding's id.
+pub const FINDING_TAG: &str = "finding v1 ";
+const PREFIX: &str = "/secondlook";
+
+/// What a comment asks of us.
+pub enum Command<'a> {
+    /// With the words after `dismiss`.
+    Dismiss(&'a str),
+    Other(&'a str),
+}
+
+impl<'a> Command<'a> {
+    pub fn of(comment: &'a Comment) -> Self {
+        let after = |text: &'a str, word: &str| {
+            let (first, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+            first.trim_end_matches([':', ',']).eq_ignore_ascii_case(word).then(|| rest.trim())
+        };
+        let body = comment.body.trim();
+        match after(body, PREFIX) {
+            Some(rest) => after(rest, "dismiss").map_or(Self::Other(rest), Self::Dismiss),
+            None => Self::Other(body),
+        }
+    }
+}
+
+impl Pull {
+    /// The newest, with the place of its comment. One that cannot be read is an error, since an
+    /// older one would not know all that is open.
+    pub(super) fn marker(&self) -> Result<Option<(usize, Marker)>> {
+        // In CI the account is shared with other jobs, which may echo a stranger in a comment.
+        let home = match self.location.kind {
+            ForgeKind::Gitlab => CommentKind::Conversation,
+            _ => CommentKind::Review,
+        };
+        let mut summaries = self.comments.iter().enumerate().filter(|(_, it)| it.kind == home);
+        let newest =
+            summaries.by_ref().rev().find_map(|(at, it)| Some((at, self.tag(it, marker::TAG)?)));
+        newest
+            .map(|(at, content)| Ok((at, Marker::read(content, self.request.number)?)))
+            .transpose()
+    }
+
+    /// The id of the finding that this comment of ours reports.
+    pub(super) fn finding_in<'a>(&self, comment: &'a Comment) -> Option<&'a str> {
+        self.tag(comment, FINDING_TAG).filter(|_| comment.kind == CommentKind::Inline)
+    }
+
+    /// Whether secondlook wrote it, and not a person with the same account.
+    pub fn is_ours(&self, comment: &Comment) -> bool {
+        self.tag(comment, "").is_some()
+    }
+
+    /// The comments before this one in its thread.
+    pub fn thread_before<'a>(&'a self, comment: &'a Comment) -> impl Iterator<Item = &'a Comment> {
+        let earlier = self.comments.iter().take_while(move |it| !std::ptr::eq(*it, comment));
+        earlier.filter(|it| it.thread.is_some() && it.thread == comment.thread)
+    }
+
+    /// The reason for each finding that someone with write access has dismissed, by id.
+    pub(super) async fn dismissals(&self, marker: &Marker) -> Result<BTreeMap<String, String>> {
+        let (mut reasons, mut writers) = (BTreeMap::new(), HashMap::new());
+        for comment in &self.comments {
+            let Command::Dismiss(words) = Command::of(comment) else { continue };
+            let Ok((id, reason)) = self.dismissal(marker, comment, words) else { continue };
+            if !writers.contains_key(&comment.author.login) {
+                writers.insert(&comment.author.login, self.forge.can_write(&comment.author).await?);
+            }
+            if writers[&comment.author.login] {
+                reasons.insert(id, reason.to_owned());
+            }
+        }
+        Ok(reasons)
+    }
+
+    /// The id of the finding that a `dismiss` command is about, as a review will read it.
+    pub fn dismissed_by(&self, comment: &Comment, words: &str) -> Result<String> {
+        let marker = self.marker()?.map(|(_, marker)| marker).unwrap_or_default();
+        Ok(self.dismissal(&marker, comment, words)?.0)
+    }
+
+    fn dismissal<'a>(
+        &self,
+        marker: &Marker,
+        comment: &Comment,
+        words: &'a str,
+    ) -> Result<(String, &'a str)> {
+        let is_known = |id: &str| marker.findings.iter().any(|it| it.finding.id == id);
+        let (first, rest) = words.split_once(char::is_whitespace).unwrap_or((words, ""));
+        let named = first.trim_matches(['`', ':', ',']).to_lowercase();
+        let (id, reason) = if is_known(&named) {
+            (named, rest.trim())
+        } else {
+            // Gitea has one thread for each line, whatever is on it.
+            let ids = self.thread_before(comment).filter_map(|it| self.finding_in(it));
+            let mut ids: Vec<_> = ids.filter(|id| is_known(id)).collect();
+            ids.dedup();
+            let [id] = ids[..] else {
+                bail!(
+                    "cannot tell which open finding is meant; write `{PREFIX} dismiss ID REASON`"
+                );
+            };
+            (id.to_owned(), words)
+        };
+        ensure!(!reason.is_empty(), "a dismissal needs a reason; write `{PREFIX} dismiss REASON`");
+        Ok((id, reason))
+    }
+
+    fn tag<'a>(&self, comment: &'a Comment, tag: &str) -> Option<&'a str> {
+        self.account.as_ref().filter(|it| it.eq_ignore_ascii_case(&comment.author.login))?;
+        markdown::hidden_in(&comment.body)?.strip_prefix(tag)
+    }
+}

@@ -1,0 +1,43 @@
+//! Work on a pull request: its code, what was said on it, and what we post there.
+
+mod code;
+mod history;
+mod marker;
+mod posting;
+mod rereview;
+mod summary;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+pub use self::history::Command;
+pub use self::rereview::Rereview;
+use crate::base::config::ForgeKind;
+use crate::services::forge::{Comment, Forge, Location, PullRequest};
+
+pub struct Pull {
+    pub location: Location,
+    pub forge: Arc<dyn Forge>,
+    pub request: PullRequest,
+    pub comments: Vec<Comment>,
+    /// The name that we post under.
+    account: Option<String>,
+}
+
+impl Pull {
+    pub async fn open(location: Location, number: u64) -> Result<Self> {
+        let forge = location.connect()?;
+        let request = forge.pull_request(number).await?;
+        let (comments, account) = tokio::try_join!(forge.comments(&request), forge.account())?;
+        Ok(Self { location, forge, request, comments, account })
+    }
+
+    /// Such as "pull request #7".
+    pub fn name(&self) -> String {
+        match self.location.kind {
+            ForgeKind::Gitlab => format!("merge request !{}", self.request.number),
+            _ => format!("pull request #{}", self.request.number),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! What a review takes over from earlier ones of the same pull request.
+
+use anyhow::Result;
+use futures::StreamExt;
+
+use super::bench::{Bench, tagged};
+use super::case::Case;
+use super::dismissals::Dismissal;
+use super::verifier::Verifier;
+use crate::base::finding::Finding;
+use crate::base::path::RepoPath;
+use crate::base::task::Job;
+use crate::base::text::clip;
+use crate::services::model::Model;
+use crate::workspace::Change;
+
+const ROWS_SHOWN: usize = 20;
+const ROW_CHARACTERS: usize = 240;
+
+#[derive(Default)]
+pub struct Sequel {
+    /// What was pushed since, if that is all that the model is to see.
+    pub pushed: Option<Change>,
+    /// A model's findings whose files are as they were.
+    pub standing: Vec<Finding>,
+    /// Their code is still there, but a fix need not touch the flagged lines.
+    pub doubtful: Vec<Finding>,
+    /// Their code is gone, but a rewritten line need not be a mended one.
+    pub rewritten: Vec<Dismissal>,
+}
+
+/// The earlier findings, for a prompt. Each row has its file.
+#[derive(Default)]
+pub struct Recap {
+    open: Vec<(RepoPath, String)>,
+    rewritten: Vec<(RepoPath, String)>,
+}
+
+impl Sequel {
+    /// Leaves in `standing` what a verifier does not find mended. `bench` has the whole change,
+    /// since to the last push alone every earlier fault was there before.
+    pub(super) async fn retry(
+        &mut self,
+        job: &Job,
+        bench: &Bench<'_>,
+        model: &Model,
+    ) -> Result<()> {
+        let verifier = &Verifier::new(bench, model);
+        let trials = self.doubtful.clone().into_iter().map(|finding| async move {
+            let (neighbours, dismissed) = Default::default();
+            let case = Case { finding, neighbours, dismissed, is_retrial: false };
+            (verifier.judge(job, &case).await, case.finding)
+        });
+        let mut trials = futures::stream::iter(trials).buffered(bench.limits().parallel_agents);
+        while let Some((ruling, finding)) = trials.next().await {
+            let ruling = ruling.map_err(|it| it.context("an earlier finding was not checked"))?;
+            self.doubtful.retain(|other| other.id != finding.id);
+            if ruling.keep {
+                self.standing.push(finding);
+            } else {
+                tracing::debug!("closed \"{}\": {}", finding.title, ruling.reason);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn recap(&self) -> Recap {
+        if self.pushed.is_none() {
+            return Recap::default();
+        }
+        let row = |path: &RepoPath, place: &str, title: &str, message: &str| {
+            let row = clip(&format!("- {place}: {title}. {message}"), ROW_CHARACTERS).into_owned();
+            (path.clone(), row)
+        };
+        let open = self.standing.iter().chain(&self.doubtful);
+        let open = open.map(|it| row(&it.site.path, &it.site.location(), &it.title, &it.message));
+        let rewritten = self.rewritten.iter();
+        let rewritten = rewritten.map(|it| row(&it.path, it.path.as_str(), &it.title, &it.message));
+        Recap { open: open.collect(), rewritten: rewritten.collect() }
+    }
+}
+
+impl Recap {
+    pub fn for_finder(&self) -> String {
+        let order = "The change is what was pushed since an earlier review. These findings of that \
+                     review stand; do not report them again.";
+        section(order, "reported", &self.open) + &self.for_verifier()
+    }
+
+    pub fn for_verifier(&self) -> String {
+        let order = "An earlier review reported these on code that this change rewrites. If such a \
+                     fault remains, it counts as caused by this change.";
+        section(order, "rewritten", &self.rewritten)
+    }
+
+    /// For the key of a result.
+    pub fn about(&self, path: &RepoPath) -> String {
+        let rows = self.open.iter().chain(&self.rewritten);
+        rows.filter(|(file, _)| file == path).map(|(_, row)| row.as_str()).collect()
+    }
+}
+
+fn section(order: &str, tag: &str, rows: &[(RepoPath, String)]) -> String {
+    let list = tagged(tag, rows.iter().take(ROWS_SHOWN).map(|(_, row)| row.clone()));
+    if list.is_empty() { list } else { format!("{order}\n{list}") }
+}

@@ -1,0 +1,133 @@
+//! Commits that are made in an index of our own, so that the user's index and files play no part.
+
+use anyhow::Result;
+use tempfile::TempDir;
+
+use super::{Repository, TIME_LIMIT, failure, succeeded, trimmed};
+use crate::base::path::RepoPath;
+use crate::base::process;
+
+/// For a machine on which nobody has told git who they are, as in CI.
+const OWN_IDENTITY: [&str; 4] =
+    ["-c", "user.name=secondlook", "-c", "user.email=secondlook@noreply.invalid"];
+
+pub struct Index<'a> {
+    repository: &'a Repository,
+    folder: TempDir,
+}
+
+/// `bytes` is `None` for a file that is to go.
+pub struct StoredFile {
+    pub path: RepoPath,
+    pub bytes: Option<Vec<u8>>,
+    pub is_executable: bool,
+}
+
+impl Repository {
+    pub async fn index_of(&self, tree: &str) -> Result<Index<'_>> {
+        let index = Index { repository: self, folder: tempfile::tempdir()? };
+        index.run(&["read-tree", tree], b"").await?;
+        Ok(index)
+    }
+
+    /// As the user, and signed if theirs are. It moves no ref.
+    pub async fn commit_tree(&self, tree: &str, parent: &str, message: &str) -> Result<String> {
+        let who = ["-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"];
+        let mut arguments = vec!["commit-tree", tree, "-p", parent];
+        if self.line_if_any(&who).await?.is_none() {
+            arguments.splice(0..0, OWN_IDENTITY);
+        } else if self.line_if_any(&["config", "--bool", "commit.gpgSign"]).await?.as_deref()
+            == Some("true")
+        {
+            arguments.push("-S");
+        }
+        let output = self.attempt(&arguments, format!("{}\n", message.trim()).as_bytes()).await?;
+        Ok(trimmed(&succeeded(output, &["commit-tree"])?))
+    }
+
+    /// The tree of `onto` with what `commit` did to its parent.
+    pub async fn replay(&self, commit: &str, onto: &str) -> Result<String> {
+        let base = format!("--merge-base={commit}^");
+        let arguments =
+            ["merge-tree", "--write-tree", "--name-only", "--no-messages", &base, onto, commit];
+        let output = self.attempt(&arguments, b"").await?;
+        if output.status.code() == Some(1) {
+            let listing = trimmed(&output.stdout);
+            let files = listing.lines().skip(1).collect::<Vec<_>>().join(", ");
+            return Err(failure(format!("the branch has other changes to {files}")).into());
+        }
+        Ok(trimmed(&succeeded(output, &arguments)?))
+    }
+
+    pub async fn is_ancestor(&self, commit: &str, of: &str) -> Result<bool> {
+        Ok(self.line_if_any(&["merge-base", "--is-ancestor", commit, of]).await?.is_some())
+    }
+
+    /// Brings the checkout to `commit`, unless that would touch a file with uncommitted changes.
+    pub async fn move_checkout(&self, commit: &str) -> Result<()> {
+        self.line_if_any(&["update-index", "-q", "--refresh"]).await?;
+        self.line(&["read-tree", "-m", "-u", "HEAD", commit]).await?;
+        self.line(&["update-ref", "-m", "secondlook: pushed", "HEAD", commit]).await.map(drop)
+    }
+
+    /// Makes `commit`, which holds these files as they are on disk, the current one.
+    pub async fn adopt(&self, commit: &str, paths: &[RepoPath]) -> Result<()> {
+        self.line(&["update-ref", "-m", "secondlook: commit", "HEAD", commit]).await?;
+        self.run(
+            &["update-index", "--add", "--remove", "--replace", "-z", "--stdin"],
+            &listed(paths),
+        )
+        .await
+        .map(drop)
+    }
+
+    /// Starts a branch at HEAD, and switches to it.
+    pub async fn start_branch(&self, branch: &str) -> Result<()> {
+        let name = self.branch_ref(branch).await?;
+        self.line(&["update-ref", &name, "HEAD", ""]).await?;
+        self.line(&["symbolic-ref", "HEAD", &name]).await.map(drop)
+    }
+}
+
+impl Index<'_> {
+    /// The bytes are stored as they are, with no filter.
+    pub async fn put(&self, files: &[StoredFile]) -> Result<()> {
+        let (mut gone, mut entries) = (Vec::new(), String::new());
+        for StoredFile { path, bytes, is_executable } in files {
+            let Some(bytes) = bytes else {
+                gone.push(path.clone());
+                continue;
+            };
+            let id = self.run(&["hash-object", "-w", "--no-filters", "--stdin"], bytes).await?;
+            entries +=
+                &format!("{} {id}\t{path}\0", if *is_executable { 100_755 } else { 100_644 });
+        }
+        self.run(&["update-index", "--force-remove", "-z", "--stdin"], &listed(&gone)).await?;
+        self.run(&["update-index", "-z", "--index-info"], entries.as_bytes()).await.map(drop)
+    }
+
+    /// Takes these files from the disk, as `git add` would.
+    pub async fn add(&self, paths: &[RepoPath]) -> Result<()> {
+        self.run(
+            &["update-index", "--add", "--remove", "--replace", "-z", "--stdin"],
+            &listed(paths),
+        )
+        .await
+        .map(drop)
+    }
+
+    pub async fn tree(&self) -> Result<String> {
+        self.run(&["write-tree"], b"").await
+    }
+
+    pub(super) async fn run(&self, arguments: &[&str], input: &[u8]) -> Result<String> {
+        // A split index would leave its shared half in the repository.
+        let mut command = self.repository.command(&["-c", "core.splitIndex=false"]);
+        command.args(arguments).env("GIT_INDEX_FILE", self.folder.path().join("index"));
+        Ok(trimmed(&succeeded(process::output(command, input, TIME_LIMIT).await?, arguments)?))
+    }
+}
+
+pub(super) fn listed<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> Vec<u8> {
+    paths.into_iter().flat_map(|path| path.as_str().bytes().chain([0])).collect()
+}
