@@ -179,12 +179,21 @@ impl Job {
         seconds: u64,
         work: impl Future<Output = Result<T>>,
     ) -> Result<T> {
+        let timed = async {
+            let done = tokio::time::timeout(Duration::from_secs(seconds), work).await;
+            done.unwrap_or_else(|_| {
+                anyhow::bail!("the job took over {seconds} s; raise `limits.job_seconds`")
+            })
+        };
+        self.cancellable(timed).await
+    }
+
+    /// For work that has its own time limits.
+    pub async fn cancellable<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         tokio::select! {
             biased;
             () = self.cancel.cancelled() => Err(Stop::Cancelled.into()),
-            done = tokio::time::timeout(Duration::from_secs(seconds), work) => done.unwrap_or_else(|_| {
-                anyhow::bail!("the job took over {seconds} s; raise `limits.job_seconds`")
-            }),
+            done = work => done,
         }
     }
 }

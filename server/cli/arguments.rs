@@ -8,6 +8,7 @@ use serde_json::json;
 use super::eval::EvalArguments;
 use super::install::Target;
 use super::mcp::McpArguments;
+use super::respond::RespondArguments;
 use super::run::RunArguments;
 use crate::base::config::Flag;
 use crate::base::finding::Severity;
@@ -41,10 +42,12 @@ const LOCAL_SCOPES: [&str; 4] = ["staged", "commit", "against", "branch"];
 pub enum Command {
     /// Review a change; by default, everything that is not committed
     Review(ReviewArguments),
-    /// Fix findings of the last review, or an error
+    /// Fix findings of the last review, an error or an issue
     Fix(FixArguments),
     /// Have the coding agent carry out a task
     Run(RunArguments),
+    /// Answer a comment on a pull request, with a commit if it asks for a change
+    Respond(RespondArguments),
     /// Stop showing a finding, and remember why
     Dismiss(DismissArguments),
     /// Measure a model's reviews and fixes on cases with known answers
@@ -136,6 +139,9 @@ pub struct FixArguments {
     /// Fix an error message or stack trace; - reads it from stdin
     #[arg(long, value_name = "TEXT", group = "what", allow_hyphen_values = true)]
     pub error: Option<String>,
+    /// Fix what an issue describes
+    #[arg(long, value_name = "N", group = "what", value_parser = number)]
+    pub issue: Option<u64>,
     /// Take back the last fix, keeping other edits made since
     #[arg(long, group = "what", conflicts_with = "dry_run")]
     pub undo: bool,

@@ -66,9 +66,16 @@ async fn fix(invocation: &Invocation, job: &Job, arguments: &FixArguments) -> Re
         error.as_ref().is_none_or(|it| !it.trim().is_empty()),
         "--error is empty; give the message to fix"
     );
-    let FixArguments { ids, all, dry_run, .. } = arguments;
+    let FixArguments { ids, all, issue, dry_run, .. } = arguments;
     let has_person = has_person() && !arguments.yes;
-    let request = FixRequest { ids: ids.clone(), all: *all, error, dry_run: *dry_run, has_person };
+    let request = FixRequest {
+        ids: ids.clone(),
+        all: *all,
+        error,
+        issue: *issue,
+        dry_run: *dry_run,
+        has_person,
+    };
     Ok(Box::pin(session.fix_on_disk(job, request)).await)
 }
 

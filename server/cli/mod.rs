@@ -10,6 +10,7 @@ mod fix;
 mod install;
 mod mcp;
 mod render;
+mod respond;
 mod review;
 mod run;
 mod sarif;
@@ -57,6 +58,7 @@ pub async fn run() -> Next {
         Command::Review(arguments) => review::run(&invocation, arguments).await,
         Command::Fix(arguments) => fix::run(&invocation, arguments).await,
         Command::Run(arguments) => run::run(&invocation, &arguments).await,
+        Command::Respond(arguments) => respond::run(&invocation, &arguments).await,
         Command::Dismiss(arguments) => dismiss::run(&invocation, &arguments).await,
         Command::Eval(arguments) => eval::run(&invocation, &arguments).await,
         Command::Doctor(arguments) => doctor::run(&invocation, &arguments).await,

@@ -22,6 +22,7 @@ use crate::workspace::Snapshot;
 const FIXER: &str = concat!(include_str!("fixer.md"), include_str!("staging.md"));
 const TESTER: &str = concat!(include_str!("tester.md"), include_str!("staging.md"));
 const ASSISTANT: &str = concat!(include_str!("assistant.md"), include_str!("staging.md"));
+const RESPONDER: &str = concat!(include_str!("responder.md"), include_str!("staging.md"));
 const RETRIES: usize = 2;
 /// In a smaller context, the schemas of all the tools would leave no room for code.
 const TOKENS_FOR_ALL_TOOLS: u64 = 16_000;
@@ -49,6 +50,8 @@ pub enum Assignment {
     Test(Problem),
     /// With the code that was selected.
     Instruction(String, Option<Problem>),
+    /// A comment on a pull request, with all that goes with it.
+    Comment(String),
 }
 
 #[derive(Default)]
@@ -151,6 +154,7 @@ impl Workshop<'_> {
             Assignment::Instruction(words, selection) => {
                 (ASSISTANT, format!("The author's instruction: {words}"), selection.as_ref())
             }
+            Assignment::Comment(task) => (RESPONDER, task.clone(), None),
         };
         let rules = Rules::load(self.job, draft, &self.desk.settings.review.rules, &[]).await?;
         let mut task = format!("{}{order}\n", rules.for_repository(model.input_tokens_limit() / 8));
@@ -183,7 +187,9 @@ fn unedited(model: &Model, gate: &Gate, assignment: &Assignment, reply: &str) ->
     let text = redact(reply.trim());
     if gate.denials() > 0 {
         return Err(unapproved());
-    } else if matches!(assignment, Assignment::Instruction(..)) && !text.is_empty() {
+    } else if matches!(assignment, Assignment::Instruction(..) | Assignment::Comment(_))
+        && !text.is_empty()
+    {
         return Ok(Account { text, ..Account::default() });
     }
     bail!(NoEdit::Declined {

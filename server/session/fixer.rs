@@ -16,6 +16,8 @@ pub(super) struct Fixer<'a> {
     session: &'a Session,
     pub setup: Setup,
     pub snapshot: Snapshot,
+    /// Where the change under discussion starts, if not where the branch seems to.
+    pub old: Option<String>,
     has_person: bool,
     model: Option<Arc<Model>>,
     toolbox: Option<Toolbox>,
@@ -28,10 +30,13 @@ pub(super) struct Fixer<'a> {
 
 impl<'a> Fixer<'a> {
     pub async fn new(session: &'a Session, has_person: bool) -> Result<Self> {
-        let setup = session.setup().await?;
+        Ok(Self::with(session, session.setup().await?, has_person))
+    }
+
+    pub fn with(session: &'a Session, setup: Setup, has_person: bool) -> Self {
         let snapshot = session.snapshot(&setup.workspace, Base::WorkingTree);
-        let (model, toolbox, aim, evidence, passed) = Default::default();
-        Ok(Self { session, setup, snapshot, has_person, model, toolbox, aim, evidence, passed })
+        let (old, model, toolbox, aim, evidence, passed) = Default::default();
+        Self { session, setup, snapshot, old, has_person, model, toolbox, aim, evidence, passed }
     }
 
     /// By its suggested fix while that fits. A model wrote it, so it is asked about as an agent's
@@ -123,6 +128,7 @@ impl<'a> Fixer<'a> {
             }
         };
         let Toolbox { desk, registry, old } = self.toolbox.insert(toolbox);
+        let old = self.old.as_ref().unwrap_or(old);
         Ok(Workshop { job, desk, registry, old, aim: &self.aim })
     }
 }

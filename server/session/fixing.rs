@@ -11,12 +11,14 @@ use crate::base::finding::Finding;
 use crate::base::outcome::{Outcome, describe};
 use crate::base::task::{Event, Job, Stop};
 use crate::jobs::{Assignment, Problem};
+use crate::services::forge;
 use crate::workspace::{self, ChangeSet, Scope, Snapshot};
 
 pub struct FixRequest {
     pub ids: Vec<String>,
     pub all: bool,
     pub error: Option<String>,
+    pub issue: Option<u64>,
     pub dry_run: bool,
     pub has_person: bool,
 }
@@ -60,13 +62,22 @@ impl Session {
         fixer.setup.config.warnings().into_iter().for_each(|warning| job.warn(warning));
         let job = &job.part(fixer.setup.config.settings.limits.review_allowance());
         let (mut review, findings) = self.chosen(job, &request, &fixer.snapshot).await?;
-        let total = findings.len() + usize::from(request.error.is_some());
+        let problem = match (request.issue, request.error) {
+            (Some(number), _) => {
+                let tracker =
+                    forge::tracker(&self.repository, &fixer.setup.config.settings).await?;
+                let issue = job.cancellable(tracker.issue(number)).await?;
+                Some(("The issue", Problem::of_issue(&issue)))
+            }
+            (None, error) => error.map(|report| ("The error", Problem { report, site: None })),
+        };
+        let total = findings.len() + usize::from(problem.is_some());
         report.fix_all(job, &mut fixer, &findings, total).await?;
-        if let Some(error) = request.error {
+        if let Some((label, problem)) = problem {
             job.emit(Event::Progress { done: total - 1, total });
-            match fixer.assign(job, &Assignment::Fix(Problem { report: error, site: None })).await {
+            match fixer.assign(job, &Assignment::Fix(problem)).await {
                 Ok(account) => report.notes.push(account),
-                Err(failure) => report.add("The error", Err(failure))?,
+                Err(failure) => report.add(label, Err(failure))?,
             }
         }
 

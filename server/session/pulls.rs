@@ -37,7 +37,7 @@ impl Session {
         let begin = async {
             Rereview::begin(Pull::open(location, options.number).await?, &self.repository).await
         };
-        let mut pull = job.supervise(u64::from(u32::MAX), begin).await?;
+        let mut pull = job.cancellable(begin).await?;
         report.pull = Some(pull.facts());
         if let Some(cause) = pull.fetch_failure() {
             job.warn(format!("the head cannot be fetched: {cause}"));

@@ -34,6 +34,10 @@ export function registerCommands(context: vscode.ExtensionContext, server: Serve
     ...Object.fromEntries(SCOPES.map(({ scope }) => [`review.${scope}`, (target?: Target) => review(target, { scope })])),
     'review.commit': reviewRef('commit', 'The commit to review', 'HEAD'),
     'review.against': reviewRef('against', 'The branch, tag or commit to compare with', ''),
+    'review.pullRequest': async (target) => {
+      const pr = await vscode.window.showInputBox({ prompt: "The pull request's number" });
+      if (pr?.trim()) await review(target, { pr });
+    },
     'review.focus': async (target) => {
       const focus = await vscode.window.showInputBox({ prompt: 'What to look at most closely', placeHolder: 'security' });
       const picked = focus?.trim() && (await vscode.window.showQuickPick(SCOPES, { placeHolder: 'What to review' }));

@@ -13,6 +13,7 @@ use crate::services::forge::{Comment, CommentKind, markdown};
 /// Ends an inline comment of ours, before its finding's id.
 pub const FINDING_TAG: &str = "finding v1 ";
 const PREFIX: &str = "/secondlook";
+const FINDINGS_SHOWN: usize = 20;
 
 /// What a comment asks of us.
 pub enum Command<'a> {
@@ -50,6 +51,13 @@ impl Pull {
         newest
             .map(|(at, content)| Ok((at, Marker::read(content, self.request.number)?)))
             .transpose()
+    }
+
+    /// A line for each in the marker, dismissed ones too.
+    pub(super) fn reported_findings(&self) -> Vec<String> {
+        let findings = self.marker().ok().flatten().into_iter().flat_map(|(_, it)| it.findings);
+        let rows = findings.map(|it| it.finding).take(FINDINGS_SHOWN);
+        rows.map(|it| format!("{} in {}: {}. {}", it.id, it.path, it.title, it.message)).collect()
     }
 
     /// The id of the finding that this comment of ours reports.

@@ -5,6 +5,7 @@ mod history;
 mod marker;
 mod posting;
 mod rereview;
+mod response;
 mod summary;
 
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use anyhow::Result;
 
 pub use self::history::Command;
 pub use self::rereview::Rereview;
+pub use self::response::reply_body;
 use crate::base::config::ForgeKind;
 use crate::services::forge::{Comment, Forge, Location, PullRequest};
 

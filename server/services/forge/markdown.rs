@@ -79,6 +79,12 @@ pub fn hidden_in(body: &str) -> Option<&str> {
     body.trim_end().lines().last()?.strip_prefix("<!-- secondlook ")?.strip_suffix(" -->")
 }
 
+/// The body without what [`hidden_in`] finds.
+pub fn visible(body: &str) -> &str {
+    let end = hidden_in(body).and_then(|_| body.rfind("<!-- secondlook "));
+    body[..end.unwrap_or(body.len())].trim()
+}
+
 fn block(info: &str, code: &str) -> String {
     let (fence, end) = (backticks(code, 3), if code.is_empty() { "" } else { "\n" });
     format!("{fence}{info}\n{code}{end}{fence}\n")

@@ -179,7 +179,7 @@ function scenarios.completion()
   end
   vim.fn.system({ 'git', 'tag', 'v1' })
   expect(offered('Secondlook re'), 'reject review')
-  expect(offered('1,2Secondlook! review '), 'branch uncommitted staged commit against file focus')
+  expect(offered('1,2Secondlook! review '), 'branch uncommitted staged commit against pr file focus')
   expect(offered('Secondlook review against '), 'HEAD main v1')
   expect(offered('Secondlook review commit v1 '), 'file focus')
   expect(offered('Secondlook review staged file focus se'), 'security')
@@ -197,6 +197,8 @@ function scenarios.scopes()
   for words, message in pairs({
     ['review staged'] = 'staged changes',
     ['review against v9'] = 'v9',
+    ['review pr'] = 'needs a number',
+    ['review pr seven'] = 'the number of a pull request',
     ['review against'] = 'needs a `ref`',
     ['review stagde'] = 'unexpected `stagde`',
     ['cancel now'] = 'takes no argument',

@@ -145,6 +145,8 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
     },
 
     async save() {
+      // VS Code opens a tab for an edited file only after a moment, and saves no file without one.
+      await tab('test_cart.py').and(page.locator('.dirty')).waitFor();
       await command('File: Save All Files');
       await page.locator('.tab.dirty').first().waitFor({ state: 'detached' });
     },

@@ -108,6 +108,7 @@ function subcommands.review(call)
   execute('review', {
     scope = parsed.scope,
     ref = parsed.ref,
+    pr = parsed.pr,
     path = parsed.file and file_uri(),
     focus = parsed.focus and table.concat(parsed.focus, ' '),
     no_cache = call.bang,

@@ -3,25 +3,27 @@ local server = require('secondlook.server')
 
 local M = {}
 
-local scopes = { 'branch', 'uncommitted', 'staged', 'commit', 'against' }
+local scopes = { 'branch', 'uncommitted', 'staged', 'commit', 'against', 'pr' }
 local takes_ref = { branch = true, commit = true, against = true }
 local focuses = { 'security', 'performance', 'concurrency', 'compatibility', 'errors' }
 
 --- @param words string[]
---- @return { scope?: string, ref?: string, file?: boolean, focus?: string[] }
+--- @return { scope?: string, ref?: string, pr?: string, file?: boolean, focus?: string[] }
 function M.parse(words)
   local parsed = {}
   for index, word in ipairs(words) do
     if word == 'focus' then
       parsed.focus = vim.list_slice(words, index + 1)
       break
+    elseif index == 1 and word == 'pr' then
+      parsed.pr = words[2] or error('`pr` needs a number', 0)
     elseif index == 1 and vim.list_contains(scopes, word) then
       parsed.scope = word
     elseif word == 'file' and not (index == 2 and parsed.scope == 'against') then
       parsed.file = true
     elseif index == 2 and takes_ref[parsed.scope] then
       parsed.ref = word
-    else
+    elseif not (index == 2 and parsed.pr) then
       error(('unexpected `%s`; see :help :Secondlook-review'):format(word), 0)
     end
   end

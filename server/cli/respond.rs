@@ -1,0 +1,93 @@
+//! `secondlook respond`.
+
+use anyhow::{Result, ensure};
+use clap::{Args, ValueEnum};
+
+use super::arguments::{ExecArguments, Format, ModelArguments, number};
+use super::terminal::{Terminal, note, print, print_error, print_json, safe};
+use super::{Invocation, render};
+use crate::base::outcome::Outcome;
+use crate::base::task::Job;
+use crate::services::forge::CommentKind;
+use crate::session::{RespondReport, RespondRequest};
+
+#[derive(Args)]
+pub struct RespondArguments {
+    /// The pull request, whose head must be checked out
+    #[arg(long, value_name = "N", value_parser = number)]
+    pr: u64,
+    /// The comment to answer
+    #[arg(long, value_name = "ID", value_parser = number)]
+    comment_id: u64,
+    /// Where the comment is
+    #[arg(long, value_name = "TYPE", ignore_case = true)]
+    comment_type: Option<CommentType>,
+    /// Give the reply in the JSON, and do not post it
+    #[arg(long)]
+    defer_reply: bool,
+    /// Approve whatever would be asked about
+    #[arg(long)]
+    yes: bool,
+    #[command(flatten)]
+    exec: ExecArguments,
+    #[command(flatten)]
+    model: ModelArguments,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum CommentType {
+    /// On a line of the diff
+    Review,
+    /// In the conversation
+    Issue,
+}
+
+pub async fn run(invocation: &Invocation, arguments: &RespondArguments) -> Outcome {
+    let terminal = Terminal::new("steps", arguments.yes);
+    let request = RespondRequest {
+        number: arguments.pr,
+        comment_id: arguments.comment_id,
+        kind: arguments.comment_type.map(|it| match it {
+            CommentType::Review => CommentKind::Inline,
+            CommentType::Issue => CommentKind::Conversation,
+        }),
+        defers_reply: arguments.defer_reply,
+    };
+    let failed = |error| RespondReport { failure: Some(error), ..RespondReport::default() };
+    let report =
+        respond(invocation, &terminal.job(), arguments, &request).await.unwrap_or_else(failed);
+    terminal.finish();
+    match arguments.model.output {
+        Format::Text => print(&safe(&account(&report))),
+        Format::Json => print_json(&report.to_json(&request)),
+    }
+    if report.usage.requests > 0 {
+        note(&render::usage(&report.usage));
+    }
+    report.failure.iter().for_each(print_error);
+    report.outcome()
+}
+
+async fn respond(
+    invocation: &Invocation,
+    job: &Job,
+    arguments: &RespondArguments,
+    request: &RespondRequest,
+) -> Result<RespondReport> {
+    ensure!(
+        !arguments.defer_reply || arguments.model.output == Format::Json,
+        "--defer-reply gives the reply as JSON; add --output json"
+    );
+    let session =
+        invocation.session([arguments.model.flags(), arguments.exec.flags()].concat()).await?;
+    Ok(session.respond(job, request).await)
+}
+
+fn account(report: &RespondReport) -> String {
+    let lines = [Some(report.text.clone()), report.delivery(), Some(report.evidence.join(" "))];
+    let lines = lines
+        .into_iter()
+        .flatten()
+        .chain(report.is_posted.then(|| "The reply is posted.".to_owned()));
+    lines.filter(|line| !line.is_empty()).map(|line| line + "\n").collect()
+}

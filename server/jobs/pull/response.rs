@@ -1,0 +1,147 @@
+//! A comment that asks for something: who may ask, what the agent is told, and what is pushed.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::json;
+
+use super::Pull;
+use crate::base::secrets::redact;
+use crate::base::text::clip;
+use crate::services::forge::{Comment, CommentKind, markdown};
+use crate::services::git::{Repository, StoredFile};
+use crate::workspace::{Base, Buffers, ChangeSet, Snapshot};
+
+const REQUEST_CHARACTERS: usize = 10_000;
+const BACKGROUND_CHARACTERS: usize = 3_000;
+const COMMENTS_SHOWN: usize = 12;
+/// Escaping can make a character six bytes long.
+const REPLY_CHARACTERS: usize = markdown::BODY_BYTES / 8;
+
+impl Pull {
+    /// On GitHub the two kinds are numbered apart, so one id can name both.
+    pub fn comment(&self, id: u64, kind: Option<CommentKind>) -> Result<&Comment> {
+        let is_kind =
+            |it: &Comment| kind.map_or(it.kind != CommentKind::Review, |kind| it.kind == kind);
+        let mut found = self.comments.iter().filter(|it| it.id == id && is_kind(it));
+        match (found.next(), found.next()) {
+            (Some(comment), None) => Ok(comment),
+            (Some(_), Some(_)) => bail!("two comments have the id {id}; add --comment-type"),
+            (None, _) => bail!(
+                "{} has no such comment {id}; check --comment-id and --comment-type",
+                self.name()
+            ),
+        }
+    }
+
+    pub async fn require_writer(&self, comment: &Comment) -> Result<()> {
+        let may_write = self.forge.can_write(&comment.author).await?;
+        ensure!(may_write, "only someone with write access to the repository can ask for this");
+        Ok(())
+    }
+
+    pub async fn require_own_checkout(&self, repository: &Repository) -> Result<()> {
+        let request = &self.request;
+        ensure!(
+            !request.is_fork,
+            "its branch is in a fork, and secondlook neither runs a fork's code nor pushes to one"
+        );
+        ensure!(request.state == "open", "{} is {}", self.name(), request.state);
+        let checked_out = repository.head().await?.commit.unwrap_or("nothing".to_owned());
+        ensure!(
+            checked_out == request.head,
+            "the checkout is at {checked_out:.10}, and the head of {} is {:.10}; check that out and ask again",
+            self.name(),
+            request.head
+        );
+        Ok(())
+    }
+
+    /// `words` are those of the comment after any command.
+    pub fn task(&self, comment: &Comment, words: &str) -> String {
+        let short = |text: &str| clip(&redact(text), BACKGROUND_CHARACTERS).into_owned();
+        let is_talk = |it: &&Comment| it.kind != CommentKind::Inline && !it.body.trim().is_empty();
+        let earlier: Vec<_> = match comment.thread {
+            Some(_) => self.thread_before(comment).collect(),
+            None => self
+                .comments
+                .iter()
+                .take_while(|it| !std::ptr::eq(*it, comment))
+                .filter(is_talk)
+                .collect(),
+        };
+        // The first says what a thread is about.
+        let recent = earlier.iter().skip(earlier.len().saturating_sub(COMMENTS_SHOWN).max(1));
+        let comments = earlier.first().into_iter().chain(recent).map(|it| {
+            let author = if self.is_ours(it) { "secondlook" } else { &it.author.login };
+            json!({"author": author, "text": short(markdown::visible(&it.body))})
+        });
+        let mut background = json!({
+            "title": short(&self.request.title),
+            "description": short(&self.request.body),
+            "earlier_comments": comments.collect::<Vec<_>>(),
+        });
+        if let Some(path) = &comment.path {
+            background["commented_on"] = json!({"path": path, "line": comment.line});
+        } else {
+            background["reported_findings"] = json!(self.reported_findings());
+        }
+        let words = if words.is_empty() { "Fix what this thread is about." } else { words };
+        format!(
+            "<background>\n{}\n</background>\n\n<request>\n{}\n</request>\n",
+            format!("{background:#}").replace('<', "\\u003c"),
+            clip(&redact(words), REQUEST_CHARACTERS)
+        )
+    }
+
+    /// Commits the pending edits alone, whatever else the checkout holds, and pushes them.
+    pub async fn deliver(&self, draft: &Snapshot, message: &str) -> Result<(String, ChangeSet)> {
+        let (request, repository) = (&self.request, &draft.workspace().repository);
+        let head =
+            Snapshot::new(draft.workspace(), Base::Tree(request.head.clone()), Buffers::new());
+        let (edits, mut committed) = (draft.pending(), BTreeMap::new());
+        for path in edits.files().keys() {
+            let text = head.read(path).await?.into_text(path)?;
+            ensure!(
+                text.is_some() || !repository.is_ignored(path).await?,
+                "the edit needs {path}, which git ignores"
+            );
+            committed.insert(path, text);
+        }
+        let edits = edits.rebase(|path| Ok(committed[path].clone()));
+        let edits =
+            edits.context("the edit cannot be told from uncommitted work in the checkout")?;
+        ensure!(!edits.is_empty(), "the edit only undoes uncommitted work in the checkout");
+
+        let executables = repository.executables(Some(&request.head)).await?;
+        let files = edits.files().iter().map(|(path, edit)| StoredFile {
+            path: path.clone(),
+            bytes: edit.after.as_ref().and_then(|text| text.encode()),
+            is_executable: edits
+                .mode_of(path)
+                .map_or(executables.contains(path), |mode| mode & 0o100 != 0),
+        });
+        let index = repository.index_of(&request.head).await?;
+        index.put(&files.collect::<Vec<_>>()).await?;
+        let commit = repository.commit_tree(&index.tree().await?, &request.head, message).await?;
+
+        let remote =
+            self.location.remote.as_ref().context("the repository has no remote to push to")?;
+        // A plain push would bring back a branch or commits that were removed meanwhile.
+        let tip = repository.remote_tip(remote, &request.branch).await?;
+        ensure!(tip.as_ref() == Some(&request.head), "the branch has moved meanwhile; ask again");
+        repository.push(remote, &commit, &request.branch).await?;
+        Ok((commit, edits))
+    }
+}
+
+/// `account` is foreign text, and `facts` are our own Markdown.
+pub fn reply_body(to: &Comment, account: &str, facts: &[String]) -> String {
+    // Outside a thread, nothing else shows what it answers.
+    let asked =
+        to.thread.is_none().then(|| format!("> {}", markdown::inert_line(&clip(&to.body, 200))));
+    let account = markdown::inert(&clip(account, REPLY_CHARACTERS));
+    let tag = markdown::hidden(&format!("reply v1 {}", to.id));
+    let paragraphs = asked.into_iter().chain([account]).chain(facts.iter().cloned()).chain([tag]);
+    paragraphs.filter(|it| !it.is_empty()).collect::<Vec<_>>().join("\n\n")
+}

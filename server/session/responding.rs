@@ -1,0 +1,165 @@
+//! From a comment on a pull request to a commit and a reply.
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use super::Session;
+use super::fixer::Fixer;
+use crate::base::budget::Usage;
+use crate::base::outcome::{Outcome, describe};
+use crate::base::task::{Event, Job};
+use crate::base::text::{clip, count};
+use crate::jobs::Assignment;
+use crate::jobs::pull::{Command, Pull, reply_body};
+use crate::services::forge::{Comment, CommentKind, markdown};
+use crate::workspace::{Base, ChangeSet};
+
+pub struct RespondRequest {
+    pub number: u64,
+    pub comment_id: u64,
+    pub kind: Option<CommentKind>,
+    /// The caller posts the reply.
+    pub defers_reply: bool,
+}
+
+#[derive(Default)]
+pub struct RespondReport {
+    /// The agent's words, or ours.
+    pub text: String,
+    pub reply: Option<String>,
+    pub is_posted: bool,
+    /// What was pushed.
+    pub commit: Option<String>,
+    pub changes: ChangeSet,
+    pub evidence: Vec<String>,
+    pub usage: Usage,
+    pub failure: Option<anyhow::Error>,
+}
+
+impl Session {
+    pub async fn respond(&self, job: &Job, request: &RespondRequest) -> RespondReport {
+        let mut report = RespondReport::default();
+        if let Err(error) = Box::pin(self.answer(job, request, &mut report)).await
+            && let Some(first) = report.failure.replace(error)
+        {
+            job.warn(describe(&first));
+        }
+        RespondReport { usage: job.budget().spent(), ..report }
+    }
+
+    /// Once the comment is known, it gets a reply whatever else fails.
+    async fn answer(
+        &self,
+        job: &Job,
+        request: &RespondRequest,
+        report: &mut RespondReport,
+    ) -> Result<()> {
+        let location = self.locate_forge().await?;
+        location.require_token()?;
+        let pull = job.cancellable(Pull::open(location, request.number)).await?;
+        let comment = pull.comment(request.comment_id, request.kind)?;
+        ensure!(
+            !pull.is_ours(comment),
+            "secondlook wrote that comment, and does not answer itself"
+        );
+        report.failure = self.act(job, &pull, comment, report).await.err();
+        let reply = match &report.failure {
+            Some(error) => {
+                reply_body(comment, &format!("Nothing was changed: {}", describe(error)), &[])
+            }
+            None => reply_body(comment, &report.text, &report.facts()),
+        };
+        let reply = report.reply.insert(reply);
+        if !request.defers_reply {
+            pull.forge
+                .reply(&pull.request, comment, reply)
+                .await
+                .context("the reply could not be posted")?;
+            report.is_posted = true;
+        }
+        Ok(())
+    }
+
+    async fn act(
+        &self,
+        job: &Job,
+        pull: &Pull,
+        comment: &Comment,
+        report: &mut RespondReport,
+    ) -> Result<()> {
+        pull.require_writer(comment).await?;
+        let words = match Command::of(comment) {
+            Command::Other(words) => words,
+            Command::Dismiss(words) => {
+                let id = pull.dismissed_by(comment, words)?;
+                report.text =
+                    format!("Dismissed `{id}`. Run the review again to update its check.");
+                return Ok(());
+            }
+        };
+        pull.require_own_checkout(&self.repository).await?;
+        let base = pull.merge_base(&self.repository).await?;
+        pull.obtain(&self.repository, &base, &pull.base_ref()).await?;
+        let (setup, _) = self.setup_for_gate(&base, &Base::WorkingTree, false).await?;
+        setup.config.warnings().into_iter().for_each(|warning| job.warn(warning));
+        let mut fixer = Fixer::with(self, setup, false);
+        fixer.old = Some(base);
+        report.text = fixer.assign(job, &Assignment::Comment(pull.task(comment, words))).await?;
+        if fixer.snapshot.pending().is_empty() {
+            return Ok(());
+        }
+        report.evidence = fixer.conclude(job).await?;
+
+        job.emit(Event::Activity(format!("pushing to {}", pull.request.branch)));
+        let place = comment.path.as_ref().map(|path| format!(" on {path}")).unwrap_or_default();
+        let subject =
+            markdown::plain(&format!("Address {}'s comment{place}", comment.author.login));
+        let message = format!(
+            "{subject}\n\n{}",
+            textwrap::fill(&markdown::plain(&clip(&report.text, 1_000)), 72)
+        );
+        let (commit, changes) = pull.deliver(&fixer.snapshot, &message).await?;
+        if let Err(error) = self.repository.move_checkout(&commit).await {
+            job.warn(format!("the checkout stays behind what was pushed: {}", describe(&error)));
+        }
+        (report.commit, report.changes) = (Some(commit), changes);
+        Ok(())
+    }
+}
+
+impl RespondReport {
+    pub fn outcome(&self) -> Outcome {
+        self.failure.as_ref().map_or(Outcome::Completed, Outcome::of_error)
+    }
+
+    /// Such as "Pushed 1a2b3c: 1 file changed, +2 -1."
+    pub fn delivery(&self) -> Option<String> {
+        let ((added, removed), files) =
+            (self.changes.line_counts(), count(self.changes.files().len(), "file"));
+        self.commit
+            .as_ref()
+            .map(|commit| format!("Pushed {commit}: {files} changed, +{added} -{removed}."))
+    }
+
+    fn facts(&self) -> Vec<String> {
+        let evidence = markdown::inert_line(&clip(&self.evidence.join(" "), 1_000));
+        self.delivery().into_iter().chain([evidence]).collect()
+    }
+
+    pub fn to_json(&self, request: &RespondRequest) -> Value {
+        let (added, removed) = self.changes.line_counts();
+        let own = json!({
+            "pr_number": request.number,
+            "comment_id": request.comment_id,
+            "reply_body": self.reply,
+            "reply_posted": self.is_posted,
+            "reply_deferred": request.defers_reply && self.reply.is_some(),
+            "pushed": self.commit.is_some(),
+            "commit_sha": self.commit,
+            "files_changed": self.changes.files().keys().collect::<Vec<_>>(),
+            "diff_stat": format!("+{added} -{removed}"),
+            "verification": self.evidence,
+        });
+        self.outcome().document(self.failure.as_ref(), &self.text, self.usage, own)
+    }
+}
