@@ -38,6 +38,7 @@ pub enum Code {
     PermissionRequired,
     ElicitationUnsupported,
     GitError,
+    ServiceError,
     CommandFailed,
     SessionClosed,
     RuntimeDirUnwritable,
@@ -102,6 +103,7 @@ impl Code {
             Self::NotFound | Self::SessionNotFound | Self::UnknownTool => "not_found",
             Self::PermissionRequired | Self::ElicitationUnsupported => "permission",
             Self::GitError
+            | Self::ServiceError
             | Self::CommandFailed
             | Self::SessionClosed
             | Self::RuntimeDirUnwritable

@@ -1,9 +1,22 @@
 //! The sites that hold pull requests and issues. All the text that they return is untrusted.
 
+mod answer;
+mod api;
+mod fields;
+mod gitea;
+mod github;
+mod gitlab;
+mod hub;
 mod locate;
 pub mod markdown;
 mod patch;
 mod records;
+mod redmine;
+mod site;
+mod token;
+mod whole_diff;
+
+use std::sync::Arc;
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -13,6 +26,9 @@ pub use self::patch::{Patch, Row};
 pub use self::records::{
     ChangedFile, Comment, CommentKind, Inline, Issue, NewPullRequest, PullRequest, Remark, User,
 };
+pub use self::redmine::Redmine;
+use super::git::Repository;
+use crate::base::config::Settings;
 
 /// The body of a review, given the places in its list of the inline comments that were refused.
 pub type Summary<'a> = dyn Fn(&[usize]) -> String + Send + Sync + 'a;
@@ -74,4 +90,12 @@ pub trait Tracker: Send + Sync {
     async fn create_issue(&self, title: &str, body: &str) -> Result<Issue>;
 
     async fn comment_on_issue(&self, number: u64, body: &str) -> Result<()>;
+}
+
+/// Redmine if the settings name one, and otherwise the forge.
+pub async fn tracker(repository: &Repository, settings: &Settings) -> Result<Arc<dyn Tracker>> {
+    if let Some(redmine) = Redmine::find(&settings.redmine)? {
+        return Ok(Arc::new(redmine));
+    }
+    Ok(Location::find(repository, &settings.forge).await?.connect()?)
 }

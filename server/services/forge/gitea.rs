@@ -1,0 +1,212 @@
+//! Gitea.
+
+use anyhow::{Context, Result, bail};
+use async_trait::async_trait;
+use futures::{StreamExt, TryStreamExt};
+use reqwest::{Method, StatusCode};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::answer::{failure, status_of};
+use super::api::{if_found, segment, segments};
+use super::fields::{self, Account, Moment, comment, oldest_first};
+use super::hub::{Hub, OnHub, Review};
+use super::{
+    ChangedFile, Comment, CommentKind, Forge, Inline, Location, NewPullRequest, PullRequest,
+    Summary, Tracker, User, whole_diff,
+};
+
+const REQUESTS_AT_ONCE: usize = 4;
+
+pub struct Gitea(Hub);
+
+#[derive(Deserialize)]
+struct LineComment {
+    id: u64,
+    user: Option<Account>,
+    body: String,
+    created_at: Moment,
+    path: String,
+    /// The line in the new file, or 0.
+    position: usize,
+    /// The line in the old file, or 0.
+    original_position: usize,
+    diff_hunk: Option<String>,
+}
+
+impl Gitea {
+    pub fn new(location: &Location) -> Result<Self> {
+        Hub::new(location).map(Self)
+    }
+
+    /// Anyone may list who can be assigned: those who can write, and the repository's teams.
+    async fn infer_can_write(&self, user: &User) -> Result<bool> {
+        let api = &self.0.api;
+        let assignees: Vec<Value> = api.get("assignees").await?;
+        if !assignees.iter().any(|it| it["id"] == user.id) {
+            return Ok(false);
+        }
+        let teams: Vec<Value> = match api.get("teams").await {
+            // Its owner is a person.
+            Err(error) if status_of(&error) == Some(StatusCode::METHOD_NOT_ALLOWED) => Vec::new(),
+            teams => teams?,
+        };
+        let writes = |team: &&Value| {
+            matches!(team["permission"].as_str(), Some("admin" | "owner"))
+                || matches!(
+                    team["units_map"]["repo.code"].as_str(),
+                    Some("write" | "admin" | "owner")
+                )
+        };
+        let (writing, reading): (Vec<_>, Vec<_>) = teams.iter().partition(writes);
+        if reading.is_empty() {
+            return Ok(true);
+        }
+        for id in writing.iter().filter_map(|team| team["id"].as_u64()) {
+            let path = format!("/teams/{id}/members/{}", segment(&user.login)?);
+            if api.get::<Value>(&path).await.is_ok_and(|member| member["id"] == user.id) {
+                return Ok(true);
+            }
+        }
+        bail!(failure("a team of this repository may only read".to_owned()))
+    }
+
+    async fn with_comments(&self, pull: u64, review: Review) -> Result<Vec<(Moment, Comment)>> {
+        let mut inline: Vec<LineComment> = Vec::new();
+        if !review.is_pending() && review.comments_count != Some(0) {
+            inline =
+                self.0.api.get(&format!("pulls/{pull}/reviews/{}/comments", review.id)).await?;
+        }
+        inline.sort_by_key(|it| it.id);
+        let inline = inline.into_iter().map(LineComment::into_comment);
+        Ok(review.into_comment().into_iter().chain(inline).collect())
+    }
+}
+
+impl OnHub for Gitea {
+    fn hub(&self) -> &Hub {
+        &self.0
+    }
+}
+
+#[async_trait]
+impl Forge for Gitea {
+    async fn account(&self) -> Result<Option<String>> {
+        self.0.account().await
+    }
+
+    async fn can_write(&self, user: &User) -> Result<bool> {
+        match self.0.can_write(user).await {
+            Err(error) if status_of(&error) == Some(StatusCode::FORBIDDEN) => {
+                self.infer_can_write(user).await.with_context(|| {
+                    format!(
+                        "Gitea tells only an administrator of the repository whether {} can \
+                         write to it, so give GITEA_TOKEN such a token",
+                        user.login
+                    )
+                })
+            }
+            known => known,
+        }
+    }
+
+    async fn default_branch(&self) -> Result<String> {
+        fields::default_branch(&self.0.api).await
+    }
+
+    async fn pull_request(&self, number: u64) -> Result<PullRequest> {
+        self.0.pull_request(number).await
+    }
+
+    async fn merge_base(&self, pull: &PullRequest) -> Result<String> {
+        pull.merge_base.clone().context("Gitea knows of no commit that both branches have")
+    }
+
+    async fn commits(&self, pull: &PullRequest) -> Result<Vec<String>> {
+        let path = format!("pulls/{}/commits?verification=false&files=false", pull.number);
+        self.0.commits(&path).await
+    }
+
+    async fn changed_files(&self, pull: &PullRequest) -> Result<(Vec<ChangedFile>, bool)> {
+        let diff = self.0.api.bytes(&format!("pulls/{}.diff", pull.number), "*/*").await?;
+        Ok((whole_diff::files(&String::from_utf8_lossy(&diff))?, true))
+    }
+
+    async fn file(&self, commit: &str, path: &str) -> Result<Option<Vec<u8>>> {
+        let path = format!("raw/{}?ref={}", segments(path)?, segment(commit)?);
+        if_found(self.0.api.bytes(&path, "*/*").await)
+    }
+
+    async fn comments(&self, pull: &PullRequest) -> Result<Vec<Comment>> {
+        let reviews = futures::stream::iter(self.0.reviews(pull).await?);
+        let reviews = reviews.map(|it| self.with_comments(pull.number, it));
+        let mut all = reviews.buffered(REQUESTS_AT_ONCE).try_concat().await?;
+        all.extend(self.0.conversation(pull.number).await?);
+        Ok(oldest_first(all))
+    }
+
+    async fn post_review(
+        &self,
+        pull: &PullRequest,
+        inline: &[Inline],
+        summary: &Summary<'_>,
+    ) -> Result<()> {
+        let anchored =
+            |it: &Inline| json!({"path": it.path, "body": it.body, "new_position": it.last_line});
+        let comments: Vec<_> = inline.iter().map(anchored).collect();
+        self.0.post_review(pull, &summary(&[]), &comments).await
+    }
+
+    /// There is no reply, but comments on the same line are shown as one thread.
+    async fn reply(&self, pull: &PullRequest, to: &Comment, body: &str) -> Result<()> {
+        let place = to.thread.as_ref().and_then(|thread| {
+            let (side, rest) = thread.split_once(' ')?;
+            let (line, path) = rest.split_once(' ')?;
+            Some(json!({"path": path, "body": body, side: line.parse::<usize>().ok()?}))
+        });
+        match place {
+            Some(comment) => self.0.post_review(pull, "", &[comment]).await,
+            None => self.comment_on_issue(pull.number, body).await,
+        }
+    }
+
+    async fn resolve(&self, _: &PullRequest, openers: &[&Comment]) -> Result<()> {
+        for opener in openers {
+            let path = format!("pulls/comments/{}/resolve", opener.id);
+            match self.0.api.write(Method::POST, &path, &json!({})).await {
+                Err(error)
+                    if status_of(&error).is_some_and(|it| matches!(it.as_u16(), 404 | 405)) =>
+                {
+                    bail!(failure(
+                        "Gitea's API cannot resolve threads before version 1.26".to_owned()
+                    ))
+                }
+                result => result?,
+            }
+        }
+        Ok(())
+    }
+
+    async fn create_pull_request(&self, new: &NewPullRequest) -> Result<PullRequest> {
+        self.0.create_pull_request(new).await
+    }
+}
+
+impl LineComment {
+    fn into_comment(self) -> (Moment, Comment) {
+        let line = Some(self.position).filter(|it| *it > 0);
+        let side = if line.is_some() { "new_position" } else { "old_position" };
+        let comment = Comment {
+            thread: Some(format!(
+                "{side} {} {}",
+                line.unwrap_or(self.original_position),
+                self.path
+            )),
+            path: Some(self.path),
+            line,
+            hunk: self.diff_hunk.filter(|it| !it.is_empty()),
+            ..comment(self.id, CommentKind::Inline, self.user, self.body)
+        };
+        (self.created_at, comment)
+    }
+}
