@@ -67,8 +67,9 @@ impl Runtime {
             words.with_context(|| format!("mend `exec.allowlist`: `{entry}` is not a command"))
         });
         let (mode, allowlist) = (settings.permission_mode, allowlist.collect::<Result<_>>()?);
+        let client_approves = approver == Approver::Client;
         Ok(Self {
-            rules: CommandRules { shell, mode, allowlist, has_sandbox },
+            rules: CommandRules { shell, mode, allowlist, has_sandbox, client_approves },
             sessions: Sessions::default(),
             grants: Grants::default(),
             sandbox,

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use serde_json::Value;
 
+use super::Hosting;
 use crate::base::config::Settings;
 use crate::base::fault::{Code, Fault};
 use crate::base::path::RepoPath;
@@ -47,6 +48,7 @@ pub struct Desk {
     pub settings: Settings,
     pub runtime: Runtime,
     pub staging: Option<Staging>,
+    pub hosting: Hosting,
     /// What relative paths start from.
     pub folder: Mutex<RepoPath>,
     /// Whether a person can be asked to choose.

@@ -5,6 +5,7 @@ mod context;
 mod events;
 mod guards;
 mod hooks;
+mod hosting;
 mod permission;
 mod registry;
 mod tool;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 pub use self::context::{Caller, Desk, Staging, ToolContext};
+pub use self::hosting::Hosting;
 use self::permission::Keeper;
 pub use self::registry::{Registered, Registry};
 pub use self::tool::{Call, Output, Tool, schema_for};

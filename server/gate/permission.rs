@@ -36,6 +36,10 @@ impl Keeper {
                     self.permit_one(context, &access).await?;
                     continue;
                 }
+                Access::Publish(_) => {
+                    self.permit_one(context, &access).await?;
+                    continue;
+                }
             };
             self.permit_one(context, &access).await?;
             self.permit_one(context, &target).await?;
@@ -56,12 +60,13 @@ impl Keeper {
                 .request(&context.job, run, &question, context.patience())
                 .await;
         }
-        // The same line does something else once its files have changed. And on disk a refusal
-        // may be only the first round of a client's question.
+        // The same line does something else once its files have changed, and the same text sent twice
+        // is two posts. And on disk a refusal may be only the first round of a client's question.
         let is_command = matches!(access, Access::Run(_));
         let earlier = self.answers.lock().get(&question).copied();
         let is_final = context.desk.is_none() || staging.is_some();
-        let earlier = earlier.filter(|yes| !is_command && (*yes || is_final));
+        let is_lasting = matches!(access, Access::Read(_) | Access::Write(_));
+        let earlier = earlier.filter(|yes| is_lasting && (*yes || is_final));
         let allowed = match earlier {
             Some(allowed) => allowed,
             None => context.job.confirm(&question, context.patience()).await,
@@ -74,6 +79,11 @@ impl Keeper {
                 bail!(refusal("shell", &format!("{message}; nobody can be asked, so see --shell")))
             }
             (false, true) => bail!(refusal("shell", message)),
+            (false, false) if !is_lasting => {
+                let remedy =
+                    if context.job.can_ask() { "" } else { "; nobody can be asked, so see --yes" };
+                bail!(Fault::new(Code::PermissionRequired, format!("{message}{remedy}")))
+            }
             (false, false) => {
                 bail!(Fault::new(Code::PermissionRequired, format!("{message}: {question}")))
             }

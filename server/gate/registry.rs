@@ -67,7 +67,12 @@ impl Registry {
 
     pub(super) fn within(&self, policy: &Policy, desk: Option<&Desk>) -> Self {
         self.only(|tool| {
-            policy.offers(tool.spec.name, tool.effect) && desk.is_none_or(tool.can_work)
+            // Work on a stage is only a proposal, and what is published cannot be taken back.
+            let is_premature =
+                tool.effect == Effect::Publishes && desk.is_none_or(|it| it.staging.is_some());
+            policy.offers(tool.spec.name, tool.effect)
+                && desk.is_none_or(tool.can_work)
+                && !is_premature
         })
     }
 

@@ -40,9 +40,9 @@ struct Delegation {
     connect: Connect,
 }
 
-/// A subagent has the tools that are in `registry` so far, but cannot turn to the user.
+/// A subagent has the tools that are in `registry` so far, but cannot turn to the user or publish.
 pub fn add(registry: Registry, connect: Connect) -> Registry {
-    let own = registry.only(|tool| tool.effect != Effect::Asks);
+    let own = registry.only(|tool| !matches!(tool.effect, Effect::Asks | Effect::Publishes));
     let spec = ToolSpec {
         name: NAME,
         description: "Hands a task to a fresh agent and gives its report. The explorer only reads; the test writer adds and runs tests.",

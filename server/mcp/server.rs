@@ -46,7 +46,7 @@ impl Server {
             "annotations": {
                 "readOnlyHint": effect == Effect::Reads,
                 "destructiveHint": matches!(effect, Effect::Edits | Effect::Runs),
-                "openWorldHint": effect == Effect::Runs,
+                "openWorldHint": matches!(effect, Effect::Runs | Effect::Publishes),
             },
         })
     }

@@ -35,6 +35,7 @@ fn section(tool: &Registered) -> String {
         Effect::Edits => "edits",
         Effect::Runs => "runs",
         Effect::Steers => "steers",
+        Effect::Publishes => "publishes",
         Effect::Asks => "asks",
     };
     let mut text =

@@ -10,7 +10,7 @@ use serde_json::json;
 use super::{OpenBuffers, Session, Setup, review_tool};
 use crate::base::config::{CustomTool, Overrides, Settings};
 use crate::exec::{Approvals, Approver, Runtime, Stage};
-use crate::gate::{Desk, Registry, Staging};
+use crate::gate::{Desk, Hosting, Registry, Staging};
 use crate::jobs::delegate;
 use crate::services::model::Model;
 use crate::tools;
@@ -77,11 +77,13 @@ impl Session {
         }
         let registry = review_tool::add(registry, overrides);
         let (folder, about) = (Mutex::default(), Mutex::new(json!({})));
+        let hosting = Hosting::find(&workspace.repository, &settings).await;
         let desk = Desk {
             workspace,
             settings,
             runtime,
             staging,
+            hosting,
             folder,
             has_person,
             written: Mutex::default(),

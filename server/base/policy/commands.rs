@@ -19,6 +19,8 @@ pub struct CommandRules {
     /// The first words of each allowed command.
     pub allowlist: Vec<Vec<String>>,
     pub has_sandbox: bool,
+    /// A client asks its own user before each call that is not read-only.
+    pub client_approves: bool,
 }
 
 /// A command that is about to start.
@@ -66,6 +68,10 @@ impl CommandRules {
         }
     }
 
+    pub(super) fn decide_publishing(&self, question: &str) -> Decision {
+        if self.client_approves { Decision::Allow } else { Decision::Ask(escaped(question)) }
+    }
+
     pub fn allows(&self, permission: Permission) -> bool {
         use Permission::{InlineScript, Network, ShellExpansion};
         match self.mode {
@@ -108,10 +114,7 @@ impl CommandRules {
         if !self.has_sandbox {
             lines.push("There is no sandbox: it can do whatever you can.".to_owned());
         }
-        let shown = |it: char| {
-            if is_obeyed(it) { it.escape_default().to_string() } else { it.to_string() }
-        };
-        lines.join("\n").chars().map(shown).collect()
+        escaped(&lines.join("\n"))
     }
 
     fn lists(&self, run: &Run) -> bool {
@@ -152,6 +155,12 @@ impl Permission {
             _ => None,
         }
     }
+}
+
+fn escaped(question: &str) -> String {
+    let shown =
+        |it: char| if is_obeyed(it) { it.escape_default().to_string() } else { it.to_string() };
+    question.chars().map(shown).collect()
 }
 
 pub fn refusal(permission: &str, message: &str) -> Fault {

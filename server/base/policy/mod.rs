@@ -37,6 +37,8 @@ pub enum Effect {
     Asks,
     /// It changes what later calls do, and no file.
     Steers,
+    /// It sends something to a forge or a tracker, where others see it.
+    Publishes,
 }
 
 #[derive(Clone, Debug)]
@@ -44,6 +46,8 @@ pub enum Access {
     Read(RepoPath),
     Write(RepoPath),
     Run(Run),
+    /// The question for a person, which shows exactly what will be sent, and where.
+    Publish(String),
 }
 
 #[derive(Debug, PartialEq)]
@@ -74,6 +78,14 @@ const SELF_RUNNING_FILES: &[&str] = &[
     ".helix",
     ".nvim.lua",
 ];
+
+impl Access {
+    /// `content` is indented, so that no part of it can pass for our own words.
+    pub fn publish(opening: &str, content: &str) -> Self {
+        let lines = content.split_terminator('\n').map(|line| format!("\n    {line}"));
+        Self::Publish(opening.to_owned() + &lines.collect::<String>())
+    }
+}
 
 impl Policy {
     pub fn new(settings: &Settings) -> Result<Self> {
@@ -108,6 +120,12 @@ impl Policy {
             Access::Read(path) | Access::Write(path) => path,
             Access::Run(run) if self.profile == Profile::Full => return self.commands.decide(run),
             Access::Run(_) => return Decision::Deny(refusal("shell", "this agent runs nothing")),
+            Access::Publish(question) if self.profile == Profile::Full => {
+                return self.commands.decide_publishing(question);
+            }
+            Access::Publish(_) => {
+                return Decision::Deny(Fault::new(Code::Blocked, "this agent publishes nothing"));
+            }
         };
         let within = |folders: &[&str]| {
             path.folders()
