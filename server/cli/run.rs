@@ -74,6 +74,7 @@ fn account(report: &RunReport) -> String {
             .iter()
             .map(|(folder, branch)| format!("The work is in {folder}, on the branch {branch}.")),
     );
+    lines.extend(report.pr_url.iter().map(|url| format!("Opened {url}")));
     if report.denials > 0 {
         lines.push(format!("{} for approval got none.", count(report.denials, "request")));
     }

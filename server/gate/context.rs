@@ -77,7 +77,20 @@ impl Desk {
     /// Runs a task that has been permitted, and gives where the repository was for it. On a stage,
     /// what it does to source files is discarded.
     pub async fn run(&self, snapshot: &Snapshot, task: &Task) -> Result<(Finished, PathBuf)> {
-        let scene = self.scene(snapshot).await?;
+        self.run_on(None, snapshot, task).await
+    }
+
+    /// The same on `stage`, if one is given.
+    pub async fn run_on(
+        &self,
+        stage: Option<&Stage>,
+        snapshot: &Snapshot,
+        task: &Task,
+    ) -> Result<(Finished, PathBuf)> {
+        let scene = match stage {
+            Some(stage) => Some(stage.set(&self.runtime, snapshot).await?),
+            None => self.scene(snapshot).await?,
+        };
         let place = scene.as_ref().map_or(Place::Disk, Scene::place);
         Ok((self.runtime.run(task, place).await?, self.runtime.root_in(place).to_owned()))
     }

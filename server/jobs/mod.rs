@@ -7,6 +7,7 @@ pub mod fix;
 mod problem;
 pub mod pull;
 pub mod run;
+pub mod shipping;
 mod trial;
 mod workshop;
 

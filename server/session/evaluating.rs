@@ -182,8 +182,14 @@ impl Runner<'_> {
         stage.set_for_fix(task).await?;
         meter.run.folder = self.request.keep.then(|| stage.keep());
         let error = Some(task.problem.clone());
-        let request =
-            FixRequest { ids: Vec::new(), all: false, error, dry_run: false, has_person: false };
+        let request = FixRequest {
+            ids: Vec::new(),
+            all: false,
+            error,
+            issue: None,
+            dry_run: false,
+            has_person: false,
+        };
         let FixReport { changes, notes, failure, .. } =
             meter.time(Box::pin(self.session(&stage).fix_on_disk(meter.job, request))).await;
         let account = match failure {

@@ -10,14 +10,15 @@ use crate::base::config::Overrides;
 use crate::base::policy::Effect;
 use crate::base::text::one_line;
 use crate::gate::Registered;
-use crate::jobs::delegate;
+use crate::jobs::{delegate, shipping};
 use crate::tools;
 
 const HEADING: &str = "## Reference\n";
 
 #[test]
 fn the_manual_lists_every_tool() {
-    let registry = delegate::add(tools::all(), Arc::new(|| futures::future::pending().boxed()));
+    let registry =
+        delegate::add(shipping::add(tools::all()), Arc::new(|| futures::future::pending().boxed()));
     let sections: String =
         review_tool::add(registry, Overrides::default()).tools().map(section).collect();
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/tools.md");

@@ -16,7 +16,9 @@ use crate::base::text::count;
 use crate::exec::Approver;
 use crate::gate::{self, Gate};
 use crate::jobs::run::{self, Mark};
+use crate::jobs::shipping;
 use crate::review::Rules;
+use crate::services::git::Head;
 use crate::services::model::Model;
 use crate::workspace::{Base, ChangeSet};
 
@@ -35,6 +37,7 @@ pub struct RunReport {
     pub budget_usd: Option<f64>,
     /// Its folder and its branch.
     pub worktree: Option<(String, String)>,
+    pub pr_url: Option<String>,
     pub usage: Usage,
     pub failure: Option<anyhow::Error>,
 }
@@ -82,6 +85,12 @@ impl Session {
         let setup =
             Setup { workspace: there.workspace(&setup.config.settings)?, config: setup.config };
         let result = there.run_here(job, &setup, model, request, report).await;
+        // Opening a pull request moves the worktree to its branch.
+        if let (Some((_, shown)), Ok(Head { branch: Some(now), .. })) =
+            (&mut report.worktree, there.repository.head().await)
+        {
+            now.trim_start_matches("refs/heads/").clone_into(shown);
+        }
         if report.changes.is_empty()
             && self.repository.remove_worktree(&there.repository, &branch).await.is_ok()
         {
@@ -116,6 +125,7 @@ impl Session {
         .await;
         let result = run::work(job, &model, &gate, &rules, workspace, &request.task).await;
         let written = desk.written.lock().clone();
+        report.pr_url = shipping::opened_in(&gate);
         // Commands that are still running end here, before their changes are counted.
         drop((gate, registry, desk));
         gate::announce(
@@ -146,6 +156,7 @@ impl RunReport {
             "budget_usd": self.budget_usd,
             "worktree": self.worktree.as_ref().map(|(folder, _)| folder),
             "branch": self.worktree.as_ref().map(|(_, branch)| branch),
+            "pr_url": self.pr_url,
         });
         self.outcome().document(self.failure.as_ref(), &self.text, self.usage, own)
     }

@@ -11,7 +11,7 @@ use super::{OpenBuffers, Session, Setup, review_tool};
 use crate::base::config::{CustomTool, Overrides, Settings};
 use crate::exec::{Approvals, Approver, Runtime, Stage};
 use crate::gate::{Desk, Hosting, Registry, Staging};
-use crate::jobs::delegate;
+use crate::jobs::{delegate, shipping};
 use crate::services::model::Model;
 use crate::tools;
 use crate::workspace::Endpoints;
@@ -62,7 +62,7 @@ impl Session {
             .await
             .map(|it| it.old)
             .unwrap_or_default();
-        let mut registry = tools::custom::add(tools::all(), &settings);
+        let mut registry = tools::custom::add(shipping::add(tools::all()), &settings);
         let overrides = self.overrides.lock().clone();
         if Model::is_configured(&settings.model) {
             let session = Arc::new(Self::new(
@@ -99,7 +99,7 @@ pub fn check_names(settings: &Settings) -> Result<()> {
     if settings.tools.allow.is_empty() && settings.tools.custom.is_empty() {
         return Ok(());
     }
-    let mut names = review_tool::add(tools::all(), Overrides::default()).names();
+    let mut names = review_tool::add(shipping::add(tools::all()), Overrides::default()).names();
     names.push(delegate::NAME);
     let mut names: Vec<&str> = names;
     for CustomTool { name, .. } in &settings.tools.custom {

@@ -32,18 +32,17 @@ impl Rereview {
         let is_whole = self.claim.is_some()
             && report.failure.is_none()
             && !report.skipped.iter().any(is_unseen);
-        let is_known = |id: &str| self.marker.findings.iter().any(|it| it.finding.id == id);
+        // A run that failed before its summary has left inline comments that no marker knows.
+        let strays = pull.comments[self.marker_at.map_or(0, |at| at + 1)..].iter();
+        let known = self.marker.findings.iter().map(|it| it.finding.id.as_str());
+        let known: BTreeSet<_> = known.chain(strays.filter_map(|it| pull.finding_in(it))).collect();
         let (earlier, mut new): (Vec<_>, Vec<_>) =
-            report.findings.iter().partition(|it| is_known(&it.id));
+            report.findings.iter().partition(|it| known.contains(it.id.as_str()));
         let is_first = self.marker_at.is_none() && report.failure.is_none();
         if new.is_empty() && !is_first && (!is_whole || report.has_nothing_new()) {
             return Ok(false);
         }
         new.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
-        // A run that failed before its summary has left these.
-        let strays = pull.comments[self.marker_at.map_or(0, |at| at + 1)..].iter();
-        let strays: BTreeSet<_> = strays.filter_map(|it| pull.finding_in(it)).collect();
-        new.retain(|finding| !strays.contains(finding.id.as_str()));
 
         let files = if new.is_empty() {
             Vec::new()

@@ -82,7 +82,7 @@ impl Pull {
             "earlier_comments": comments.collect::<Vec<_>>(),
         });
         if let Some(path) = &comment.path {
-            background["commented_on"] = json!({"path": path, "line": comment.line});
+            background["commented_on"] = json!({"path": path, "line": comment.line, "diff": comment.hunk.as_deref().map(last_lines)});
         } else {
             background["reported_findings"] = json!(self.reported_findings());
         }
@@ -133,6 +133,12 @@ impl Pull {
         repository.push(remote, &commit, &request.branch).await?;
         Ok((commit, edits))
     }
+}
+
+/// A comment's hunk ends at its line.
+fn last_lines(hunk: &str) -> String {
+    let hunk = redact(hunk);
+    hunk[hunk.ceil_char_boundary(hunk.len().saturating_sub(BACKGROUND_CHARACTERS))..].to_owned()
 }
 
 /// `account` is foreign text, and `facts` are our own Markdown.

@@ -2,6 +2,7 @@
 
 mod blame;
 mod formatting;
+mod proof;
 mod testing;
 
 use std::time::{Duration, Instant};
@@ -9,6 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use self::formatting::Formatters;
+pub use self::proof::Proof;
 use self::testing::Suite;
 use crate::base::config::Thoroughness;
 use crate::base::finding::Severity;

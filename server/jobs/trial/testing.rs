@@ -103,7 +103,7 @@ impl Suite {
                 continue;
             }
             trial.job.emit(Event::Activity(activity.to_owned()));
-            reports.push(tools::run_tests(trial.desk, snapshot, plan, clock.left()).await?);
+            reports.push(tools::run_tests(trial.desk, None, snapshot, plan, clock.left()).await?);
         }
         Ok(Results(reports))
     }

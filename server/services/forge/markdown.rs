@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::base::secrets::redact;
-use crate::base::text::{is_obeyed, one_line};
+use crate::base::text::{is_obeyed, one_line, printable};
 
 /// GitHub's limit is 65,536 characters, and the lowest.
 pub const BODY_BYTES: usize = 65_000;
@@ -52,6 +52,11 @@ pub fn inert_line(text: &str) -> String {
 /// For a field that is shown as it is written, such as a title.
 pub fn plain(text: &str) -> String {
     quiet(&one_line(&redact(text)).replace(is_obeyed, "\u{fffd}"))
+}
+
+/// For a commit's message, from which a forge takes mentions too.
+pub fn message(text: &str) -> String {
+    quiet(&printable(&redact(text)))
 }
 
 /// A name or a path, as code.

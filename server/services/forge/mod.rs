@@ -22,7 +22,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 
 pub use self::locate::Location;
-pub use self::patch::{Patch, Row};
+pub use self::patch::Patch;
 pub use self::records::{
     ChangedFile, Comment, CommentKind, Inline, Issue, NewPullRequest, PullRequest, Remark, User,
 };

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::base::policy::{Access, Effect};
+use crate::exec::Stage;
 use crate::gate::{Desk, Output, Tool, ToolContext};
 use crate::project::testing::{self, Plan, Report, Request};
 use crate::workspace::Snapshot;
@@ -38,7 +39,8 @@ impl Tool for RunTests {
 
     async fn run(self, context: &ToolContext) -> Result<Output> {
         let plan = self.plan(context).await?;
-        let report = run_plan(context.desk()?, &context.snapshot, &plan, Duration::MAX).await?;
+        let report =
+            run_plan(context.desk()?, None, &context.snapshot, &plan, Duration::MAX).await?;
         let findings = Some(report.findings(&context.snapshot).await?);
         Ok(Output { findings, gist: report.gist(), ..Output::new(report.text(), report.to_json()) })
     }
@@ -54,8 +56,10 @@ impl RunTests {
 }
 
 /// The gate must have permitted it. It ends at `limit`, or at the plan's own if that comes first.
+/// `stage` takes the place of the desk's own.
 pub async fn run_plan(
     desk: &Desk,
+    stage: Option<&Stage>,
     snapshot: &Snapshot,
     plan: &Plan,
     limit: Duration,
@@ -64,6 +68,6 @@ pub async fn run_plan(
     let file = folder.path().join("report");
     let mut task = plan.task(&file);
     task.limit = task.limit.min(limit);
-    let (finished, root) = desk.run(snapshot, &task).await?;
+    let (finished, root) = desk.run_on(stage, snapshot, &task).await?;
     plan.read(snapshot, &root, &file, &finished)
 }

@@ -1,0 +1,22 @@
+//! Tools that commit the working tree and push it.
+
+mod commit_and_push;
+mod create_pull_request;
+mod parcel;
+
+use anyhow::{Context, Result};
+
+pub use self::create_pull_request::opened_in;
+use crate::gate::{Desk, Registry};
+use crate::services::git::Remote;
+
+pub fn add(registry: Registry) -> Registry {
+    registry
+        .with::<commit_and_push::CommitAndPush>()
+        .with::<create_pull_request::CreatePullRequest>()
+}
+
+fn remote(desk: &Desk) -> Result<&Remote> {
+    let remote = desk.hosting.location.as_ref().and_then(|location| location.remote.as_ref());
+    remote.context("the repository has no remote to push to")
+}
