@@ -14,6 +14,7 @@ mod lsp;
 mod mcp;
 mod neovim;
 mod providers;
+mod rigs;
 mod runners;
 mod support;
 mod vscode;

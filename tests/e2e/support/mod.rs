@@ -1,3 +1,5 @@
+pub mod forge;
+pub mod http;
 pub mod latch;
 pub mod model;
 pub mod project;

@@ -8,7 +8,7 @@ use super::format::{
     Format, OpenCalls, Part, Rejection, THOUGHT, Verdict, check_function, check_key, check_schema,
     list, named_event, only_fields, pieces, plain, require, signature, text,
 };
-use super::http::Request;
+use crate::support::http::Request;
 
 /// Sampling and thinking fields are missing on purpose.
 const FIELDS: &[&str] = &[

@@ -8,7 +8,7 @@ use super::format::{
     Format, OpenCalls, Part, THOUGHT, Verdict, check_function, check_schema, list, only_fields,
     pieces, plain, require, text,
 };
-use super::http::Request;
+use crate::support::http::Request;
 
 const FIELDS: &[&str] =
     &["model", "messages", "stream", "stream_options", "max_tokens", "tools", "response_format"];

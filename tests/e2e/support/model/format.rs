@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::answer::{Answer, Tokens, Turn};
-use super::http::Request;
 use super::{KEY, Seen};
+use crate::support::http::Request;
 
 pub(super) trait Format {
     fn route(&self) -> &'static str;

@@ -1,53 +1,12 @@
 //! Just enough HTTP to control every byte of an answer.
 
-use std::collections::BTreeMap;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, Write};
 use std::net::TcpStream;
 use std::time::Duration;
 
 use serde_json::Value;
 
 use super::answer::{Answer, Delivery};
-
-pub struct Request {
-    pub method: String,
-    pub path: String,
-    pub headers: BTreeMap<String, String>,
-    /// Null if it is not JSON.
-    pub body: Value,
-}
-
-impl Request {
-    pub fn header(&self, name: &str) -> &str {
-        self.headers.get(name).map_or("", String::as_str)
-    }
-}
-
-pub fn read(connection: &mut TcpStream) -> io::Result<Request> {
-    let mut reader = BufReader::new(connection);
-    let mut head = Vec::new();
-    while !head.ends_with(b"\r\n\r\n") {
-        if reader.read_until(b'\n', &mut head)? == 0 {
-            return Err(io::ErrorKind::UnexpectedEof.into());
-        }
-    }
-    let mut headers = [httparse::EMPTY_HEADER; 32];
-    let mut parsed = httparse::Request::new(&mut headers);
-    parsed.parse(&head).map_err(io::Error::other)?;
-    let headers = parsed.headers.iter().map(|header| {
-        (header.name.to_lowercase(), String::from_utf8_lossy(header.value).into_owned())
-    });
-    let mut request = Request {
-        method: parsed.method.unwrap_or_default().into(),
-        path: parsed.path.unwrap_or_default().into(),
-        headers: headers.collect(),
-        body: Value::Null,
-    };
-    let mut body = vec![0; request.header("content-length").parse().unwrap_or(0)];
-    reader.read_exact(&mut body)?;
-    request.body = serde_json::from_slice(&body).unwrap_or_default();
-    Ok(request)
-}
 
 pub fn send_json(
     connection: &mut TcpStream,

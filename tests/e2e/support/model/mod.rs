@@ -9,7 +9,7 @@ mod ollama;
 mod responses;
 mod seen;
 
-use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -21,6 +21,7 @@ use self::answer::Content;
 pub use self::answer::{Answer, Delivery};
 use self::format::{Format, Rejection};
 pub use self::seen::Seen;
+use super::http::{Listener, Request};
 use super::project::Project;
 
 pub const MODEL: &str = "scripted";
@@ -35,7 +36,7 @@ pub enum Wire {
 }
 
 pub struct ModelServer {
-    address: SocketAddr,
+    listener: Listener,
     state: Arc<State>,
 }
 
@@ -48,7 +49,6 @@ struct State {
     model: Mutex<String>,
     requests: Mutex<Vec<Seen>>,
     verifications: Mutex<Vec<Seen>>,
-    stopped: AtomicBool,
     script_panicked: AtomicBool,
 }
 
@@ -77,7 +77,6 @@ impl Wire {
 impl ModelServer {
     /// Each request has its own thread, so the script may block.
     pub fn start(wire: Wire, script: impl Fn(&Seen) -> Answer + Send + Sync + 'static) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let state = Arc::new(State {
             wire,
             script: Arc::new(script),
@@ -85,21 +84,12 @@ impl ModelServer {
             verifications: Mutex::default(),
             model: Mutex::new(MODEL.into()),
             requests: Mutex::default(),
-            stopped: AtomicBool::default(),
             script_panicked: AtomicBool::default(),
         });
-        let server = Self { address: listener.local_addr().unwrap(), state: Arc::clone(&state) };
-        thread::spawn(move || {
-            for connection in listener.incoming().flatten() {
-                if state.stopped.load(Ordering::SeqCst) {
-                    break;
-                }
-                let state = Arc::clone(&state);
-                // A client that hangs up is no fault of the server's.
-                thread::spawn(move || drop(state.serve(connection)));
-            }
-        });
-        server
+        let served = Arc::clone(&state);
+        let listener =
+            Listener::start(move |request, connection| served.serve(request, connection));
+        Self { listener, state }
     }
 
     pub fn chat(script: impl Fn(&Seen) -> Answer + Send + Sync + 'static) -> Self {
@@ -128,8 +118,8 @@ impl ModelServer {
     /// The base URL, as the provider's own documentation would give it.
     pub fn url(&self) -> String {
         match self.state.wire {
-            Wire::Anthropic | Wire::Ollama => format!("http://{}", self.address),
-            Wire::Responses | Wire::Chat => format!("http://{}/v1", self.address),
+            Wire::Anthropic | Wire::Ollama => self.listener.url(),
+            Wire::Responses | Wire::Chat => self.listener.url() + "/v1",
         }
     }
 
@@ -154,22 +144,18 @@ fn keep(seen: &Seen) -> Answer {
 
 impl Drop for ModelServer {
     fn drop(&mut self) {
-        self.state.stopped.store(true, Ordering::SeqCst);
-        // Wakes the listening thread.
-        drop(TcpStream::connect(self.address));
         let panicked = self.state.script_panicked.load(Ordering::SeqCst);
         assert!(!panicked || thread::panicking(), "the model's script panicked");
     }
 }
 
 impl State {
-    fn serve(&self, mut connection: TcpStream) -> std::io::Result<()> {
-        let request = http::read(&mut connection)?;
+    fn serve(&self, request: &Request, connection: &mut TcpStream) -> std::io::Result<()> {
         let format = self.wire.format();
         if self.wire == Wire::Ollama && request.path == "/api/show" {
-            return http::send_json(&mut connection, 200, &[], &ollama::show());
+            return http::send_json(connection, 200, &[], &ollama::show());
         }
-        let mut seen = Seen::of(format, &request);
+        let mut seen = Seen::of(format, request);
         let (log, script) = if seen.prompt.starts_with("Check this finding.") {
             (&self.verifications, Arc::clone(&self.verifier.lock()))
         } else {
@@ -180,35 +166,33 @@ impl State {
             seen.number = log.len();
             log.push(seen.clone());
         }
-        if let Err(Rejection { status, message }) = self.check(&request) {
-            return http::send_json(&mut connection, status, &[], &format.error(status, &message));
+        if let Err(Rejection { status, message }) = self.check(request) {
+            return http::send_json(connection, status, &[], &format.error(status, &message));
         }
         let Ok(mut answer) = catch_unwind(AssertUnwindSafe(|| script(&seen))) else {
             self.script_panicked.store(true, Ordering::SeqCst);
-            return http::send_json(&mut connection, 400, &[], &format.error(400, "no answer"));
+            return http::send_json(connection, 400, &[], &format.error(400, "no answer"));
         };
         format.fit_context(&seen, &mut answer);
         let headers = &answer.headers;
         match &answer.content {
-            Content::Status(status, body) => {
-                http::send_json(&mut connection, *status, headers, body)
-            }
+            Content::Status(status, body) => http::send_json(connection, *status, headers, body),
             Content::Error(status, message) => {
-                http::send_json(&mut connection, *status, headers, &format.error(*status, message))
+                http::send_json(connection, *status, headers, &format.error(*status, message))
             }
-            Content::Overflow => http::send_json(&mut connection, 400, headers, &format.overflow()),
+            Content::Overflow => http::send_json(connection, 400, headers, &format.overflow()),
             Content::Verbatim(content_type, body) => {
-                http::stream(&mut connection, content_type, vec![body.clone()], "", &answer)
+                http::stream(connection, content_type, vec![body.clone()], "", &answer)
             }
             Content::Turn(turn) => {
                 let frames = format.frames(&seen, turn, answer.tokens(&seen));
                 let (content_type, error) = (format.content_type(), format.error_frame());
-                http::stream(&mut connection, content_type, frames, &error, &answer)
+                http::stream(connection, content_type, frames, &error, &answer)
             }
         }
     }
 
-    fn check(&self, request: &http::Request) -> Result<(), Rejection> {
+    fn check(&self, request: &Request) -> Result<(), Rejection> {
         let format = self.wire.format();
         let reject = |status, message: String| Err(Rejection { status, message });
         if request.method != "POST" || request.path != format.route() {

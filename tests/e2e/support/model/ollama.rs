@@ -6,7 +6,7 @@ use super::Seen;
 use super::answer::{Answer, Content, Ending, Tokens, Turn};
 use super::chat::{Chat, check_messages, check_tools};
 use super::format::{Format, Part, Rejection, THOUGHT, Verdict, list, pieces, require};
-use super::http::Request;
+use crate::support::http::Request;
 
 const DEFAULT_CONTEXT: u64 = 4_096;
 const TRAINED_CONTEXT: u64 = 16_384;

@@ -8,7 +8,7 @@ use super::format::{
     Format, OpenCalls, Part, Verdict, check_function, check_schema, list, named_event, only_fields,
     pieces, plain, require, signature, text,
 };
-use super::http::Request;
+use crate::support::http::Request;
 
 const FIELDS: &[&str] = &[
     "model",

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::format::{Format, Part, list, text};
-use super::http::Request;
+use crate::support::http::Request;
 
 #[derive(Clone, Debug)]
 pub struct Seen {
