@@ -11,6 +11,7 @@ use crate::base::config::{self, Config, REPOSITORY_FILE};
 use crate::base::outcome::{Outcome, describe};
 use crate::base::secrets::redact;
 use crate::base::task::Job;
+use crate::services::forge::{Location, Redmine, Tracker};
 use crate::services::model::{Message, Model, ModelError, Offer, Request, ToolSpec};
 use crate::session::{self, MODEL_SET_UP, Session};
 use crate::workspace::Scope;
@@ -48,6 +49,7 @@ pub async fn run(invocation: &Invocation, arguments: &DoctorArguments) -> Outcom
         items.settings(&config);
         if let Some(session) = &session {
             items.analyzers(session).await;
+            items.hosting(session, &config).await;
         }
         let root = session.as_ref().map(Session::root);
         let model = session::connect(&config, root).await;
@@ -126,7 +128,7 @@ impl Items {
             // A command line or a URL's query may hold the key itself.
             let value = match value.as_str().and_then(|text| text.split_once('?')) {
                 _ if key.ends_with("_command") => "(set)".to_owned(),
-                Some((address, _)) if key.ends_with("_url") => format!("\"{address}?…\""),
+                Some((address, _)) if key.ends_with("url") => format!("\"{address}?…\""),
                 _ => value.to_string(),
             };
             self.add(
@@ -158,6 +160,31 @@ impl Items {
                 status,
                 &format!("{}, in {}, {state}", analyzer.name, analyzer.places()),
             );
+        }
+    }
+
+    /// Neither is contacted. Reviewing needs no forge, so having none is no problem.
+    async fn hosting(&mut self, session: &Session, config: &Config) {
+        match Location::find(&session.repository, &config.settings.forge).await {
+            Ok(forge) => {
+                let place = format!("{}, named by {}", forge.name(), forge.source);
+                self.credential("forge", &place, forge.missing_token());
+            }
+            Err(error) => self.add("forge", Status::Note, &describe(&error)),
+        }
+        if let Some(Some(redmine)) =
+            self.attempt("tracker", Redmine::find(&config.settings.redmine))
+        {
+            self.credential("tracker", &redmine.name(), redmine.missing_token());
+        }
+    }
+
+    fn credential(&mut self, name: &'static str, place: &str, remedy: Option<String>) {
+        match remedy {
+            None => self.add(name, Status::Ok, &format!("{place}, with a token")),
+            Some(remedy) => {
+                self.add(name, Status::Note, &format!("{place}, with no token; {remedy}"));
+            }
         }
     }
 

@@ -26,7 +26,7 @@ impl Hosting {
         let forge = location.as_ref().and_then(|it| usable(it.connect()));
         let tracker: Option<Arc<dyn Tracker>> = match Redmine::find(&settings.redmine).transpose() {
             Some(found) => {
-                usable(found.and_then(|it| it.require_token().map(|()| Arc::new(it) as _)))
+                usable(found).filter(|it| it.missing_token().is_none()).map(|it| Arc::new(it) as _)
             }
             None => forge.clone().map(|forge| forge as _),
         };

@@ -3,6 +3,7 @@
 mod commands;
 pub mod custom;
 mod files;
+mod hosting;
 mod interaction;
 mod project;
 
@@ -22,7 +23,7 @@ const FOR_SNAPSHOTS: [&str; 7] = [
 
 /// The order is fixed, because providers cache a prompt by its exact start.
 pub fn all() -> Registry {
-    [files::add, commands::add, project::add, interaction::add]
+    [files::add, commands::add, project::add, hosting::add, interaction::add]
         .into_iter()
         .fold(Registry::default(), |registry, add| add(registry))
 }

@@ -95,7 +95,7 @@ impl Answer {
     pub fn refusal(&self, token: &Token, is_repeatable: bool) -> Fault {
         let variable = token.variable;
         let remedy = match (self.status.as_u16(), token.remedy()) {
-            (300..400, _) => "; it has moved, so mend the remote or the settings".to_owned(),
+            (300..=399, _) => "; it has moved, so mend the remote or the settings".to_owned(),
             (401 | 403, Some(remedy)) => format!("; this needs a token, so {remedy}"),
             (404, Some(remedy)) => format!("; it does not exist or, if it is private, {remedy}"),
             (401, None) => format!("; {variable} is wrong, or has expired"),

@@ -43,9 +43,17 @@ impl Location {
         ForgeKind::ALL.iter().any(|kind| variable(kind.token_variable()).is_some())
     }
 
-    /// With no token, an error that says how to give one.
+    /// With no token, how to give one.
+    pub fn missing_token(&self) -> Option<String> {
+        self.token.remedy()
+    }
+
+    /// The same as an error.
     pub fn require_token(&self) -> Result<()> {
-        self.token.require(&self.name())
+        match self.missing_token() {
+            Some(remedy) => bail!("this needs a token for {}; {remedy}", self.name()),
+            None => Ok(()),
+        }
     }
 
     /// Sends nothing yet.

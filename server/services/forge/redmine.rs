@@ -67,9 +67,9 @@ impl Redmine {
         Ok(Some(Self { api, url, project: settings.project.clone() }))
     }
 
-    /// With no key, an error that says how to give one.
-    pub fn require_token(&self) -> Result<()> {
-        self.api.token.require(&self.name())
+    /// With no key, how to give one.
+    pub fn missing_token(&self) -> Option<String> {
+        self.api.token.remedy()
     }
 
     fn record(&self, found: Found) -> Issue {

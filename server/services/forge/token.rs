@@ -1,7 +1,5 @@
 //! The credential for one site, or the reason why there is none.
 
-use anyhow::{Result, bail};
-
 /// Looks up a variable of the environment.
 pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 
@@ -42,12 +40,5 @@ impl Token {
     pub fn remedy(&self) -> Option<String> {
         let remedy = self.vouching.clone().unwrap_or_else(|| format!("set {}", self.variable));
         self.secret.is_none().then_some(remedy)
-    }
-
-    pub fn require(&self, site: &str) -> Result<()> {
-        match self.remedy() {
-            Some(remedy) => bail!("this needs a token for {site}; {remedy}"),
-            None => Ok(()),
-        }
     }
 }
