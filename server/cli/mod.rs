@@ -68,7 +68,7 @@ pub async fn run() -> Next {
                 Outcome::Error
             })
         }
-        Command::Install { target } => install::run(&target),
+        Command::Install { target } => install::run(&invocation, &target).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "secondlook", &mut script);

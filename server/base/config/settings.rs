@@ -270,6 +270,15 @@ impl Provider {
             Self::OpenaiCompatible => "openai-compatible",
         }
     }
+
+    /// Where the company's own tools look for its key.
+    pub fn vendor_variable(self) -> Option<&'static str> {
+        match self {
+            Self::Anthropic => Some("ANTHROPIC_API_KEY"),
+            Self::Openai => Some("OPENAI_API_KEY"),
+            Self::Ollama | Self::OpenaiCompatible => None,
+        }
+    }
 }
 
 impl TryFrom<String> for Provider {

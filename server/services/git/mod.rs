@@ -7,6 +7,7 @@ mod commits;
 mod deltas;
 mod folder;
 mod history;
+mod hooks;
 mod objects;
 mod overview;
 mod remotes;

@@ -33,7 +33,7 @@ pub async fn find(
         key
     } else if let Some(line) = filled(settings.api_key_command.as_deref()) {
         from_command(line, folder).await?
-    } else if let Some(name) = vendor_variable(provider) {
+    } else if let Some(name) = provider.vendor_variable() {
         from_variable(name).with_context(|| {
             format!("no API key for {}; set {name}, {variable} or {COMMAND}", provider.name())
         })?
@@ -56,7 +56,7 @@ pub fn is_given_directly(settings: &ModelSettings) -> bool {
 }
 
 pub fn vendor_key_is_set(provider: Provider) -> bool {
-    vendor_variable(provider).and_then(from_variable).is_some()
+    provider.vendor_variable().and_then(from_variable).is_some()
 }
 
 /// A blank value counts as unset, because CI systems expand a missing secret to nothing.
@@ -66,14 +66,6 @@ pub fn filled(value: Option<&str>) -> Option<&str> {
 
 pub fn own_variable(settings: &ModelSettings) -> &'static str {
     if settings.has_own_endpoint { VERIFIER_VARIABLE } else { VARIABLE }
-}
-
-fn vendor_variable(provider: Provider) -> Option<&'static str> {
-    match provider {
-        Provider::Anthropic => Some("ANTHROPIC_API_KEY"),
-        Provider::Openai => Some("OPENAI_API_KEY"),
-        Provider::Ollama | Provider::OpenaiCompatible => None,
-    }
 }
 
 fn from_variable(name: &'static str) -> Option<Key> {

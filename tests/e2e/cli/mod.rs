@@ -12,6 +12,7 @@ mod fix;
 mod formats;
 mod generated;
 mod git_cases;
+mod install;
 mod model_replies;
 mod protection;
 mod review;

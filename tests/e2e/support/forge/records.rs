@@ -94,15 +94,15 @@ impl Person {
         }
     }
 
-    pub(super) fn named(login: &str) -> Option<Self> {
+    pub fn named(login: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|person| person.login() == login)
     }
 
-    pub(super) fn id(self) -> u64 {
+    pub fn id(self) -> u64 {
         self as u64 + 101
     }
 
-    pub(super) fn can_write(self) -> bool {
+    pub fn can_write(self) -> bool {
         self != Self::Visitor
     }
 }

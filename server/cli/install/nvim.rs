@@ -1,16 +1,13 @@
-//! `secondlook install`.
+//! `secondlook install nvim`.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use clap::Subcommand;
 use include_dir::{Dir, DirEntry, include_dir};
 use sha2::{Digest, Sha256};
 
-use super::terminal::{print, print_error, safe};
-use crate::base::outcome::Outcome;
 use crate::base::store;
 
 static NVIM_PLUGIN: Dir = include_dir!("$CARGO_MANIFEST_DIR/editors/nvim");
@@ -19,29 +16,7 @@ static NVIM_PLUGIN: Dir = include_dir!("$CARGO_MANIFEST_DIR/editors/nvim");
 const RECEIPT: &str = ".installed.json";
 const RECEIPT_VERSION: u32 = 1;
 
-#[derive(Subcommand)]
-pub enum Target {
-    /// Install or update the Neovim plugin
-    Nvim,
-}
-
-pub fn run(target: &Target) -> Outcome {
-    let installed = match target {
-        Target::Nvim => nvim(),
-    };
-    match installed {
-        Ok(message) => {
-            print(&format!("{}\n", safe(&message)));
-            Outcome::Completed
-        }
-        Err(error) => {
-            print_error(&error);
-            Outcome::Error
-        }
-    }
-}
-
-fn nvim() -> Result<String> {
+pub fn install() -> Result<String> {
     let folder = nvim_data_folder()?.join("site/pack/secondlook/start/secondlook");
     unpack(&NVIM_PLUGIN, &folder)?;
     Ok(format!(

@@ -1,0 +1,50 @@
+//! `secondlook install hook`.
+
+use anyhow::Result;
+use clap::Args;
+
+use super::create;
+use crate::base::finding::Severity;
+use crate::cli::Invocation;
+use crate::services::git::Repository;
+
+#[derive(Args)]
+pub struct HookArguments {
+    /// Stop a push on a finding this serious: critical, warning or suggestion
+    #[arg(long, value_name = "SEVERITY", default_value = "critical")]
+    fail_on: Severity,
+    /// Have the hook run only the checks
+    #[arg(long)]
+    no_model: bool,
+    /// Print the hook, and write nothing
+    #[arg(long)]
+    print: bool,
+}
+
+pub async fn install(invocation: &Invocation, arguments: &HookArguments) -> Result<String> {
+    let (extra, needs) = if arguments.no_model {
+        (" --no-model", "secondlook on PATH")
+    } else {
+        ("", "secondlook on PATH and a model, which `secondlook doctor` checks")
+    };
+    let flags = format!("--fail-on {}{extra}", arguments.fail_on.name());
+    // A checkout on Windows may have given the template line endings that a shell cannot read.
+    let script = include_str!("templates/pre-push").replace('\r', "").replace("@flags@", &flags);
+    if arguments.print {
+        return Ok(script.trim_end().to_owned());
+    }
+    let hooks = Repository::discover(&invocation.folder()?).await?.hooks().await?;
+    let path = hooks.folder.join("pre-push");
+    let created = create(&path, &script)?;
+    #[cfg(unix)]
+    std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+    let reach = if hooks.is_global {
+        "\nYour global core.hooksPath names that folder, so the hook runs in all of your repositories."
+    } else {
+        ""
+    };
+    Ok(format!(
+        "{created}{reach}\nIt runs `secondlook review {flags}` on what you push, and needs {needs}.\n\
+         `git push --no-verify` skips it."
+    ))
+}

@@ -1,0 +1,73 @@
+//! `secondlook install`.
+
+mod hook;
+mod nvim;
+mod template;
+mod workflows;
+
+use std::fs;
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use clap::Subcommand;
+
+use self::hook::HookArguments;
+use self::workflows::{Purpose, WorkflowArguments};
+use super::Invocation;
+use super::terminal::{print, print_error, safe};
+use crate::base::outcome::Outcome;
+
+#[derive(Subcommand)]
+pub enum Target {
+    /// Write a CI workflow that reviews every pull request
+    Review(WorkflowArguments),
+    /// Write a CI workflow that answers comments that start with /secondlook
+    Respond(WorkflowArguments),
+    /// Write a git hook that reviews what is about to be pushed
+    Hook(HookArguments),
+    /// Install or update the Neovim plugin
+    Nvim,
+}
+
+pub async fn run(invocation: &Invocation, target: &Target) -> Outcome {
+    let installed = match target {
+        Target::Review(arguments) => {
+            workflows::install(invocation, Purpose::Review, arguments).await
+        }
+        Target::Respond(arguments) => {
+            workflows::install(invocation, Purpose::Respond, arguments).await
+        }
+        Target::Hook(arguments) => hook::install(invocation, arguments).await,
+        Target::Nvim => nvim::install(),
+    };
+    match installed {
+        Ok(message) => {
+            print(&format!("{}\n", safe(&message)));
+            Outcome::Completed
+        }
+        Err(error) => {
+            print_error(&error);
+            Outcome::Error
+        }
+    }
+}
+
+/// Creates a file and says so. One that is there is left alone, and is an error unless it is the same.
+fn create(path: &Path, content: &str) -> Result<String> {
+    let shown = path.display();
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)
+            .with_context(|| format!("cannot create {}", folder.display()))?;
+    }
+    match fs::File::create_new(path).and_then(|mut file| file.write_all(content.as_bytes())) {
+        Ok(()) => Ok(format!("Wrote {shown}.")),
+        Err(error) if error.kind() != ErrorKind::AlreadyExists => {
+            Err(error).with_context(|| format!("cannot write {shown}"))
+        }
+        Err(_) if path.is_file() && fs::read(path).is_ok_and(|it| it == content.as_bytes()) => {
+            Ok(format!("{shown} is already in place."))
+        }
+        Err(_) => bail!("{shown} exists; move it away, or pass --print and merge the two by hand"),
+    }
+}

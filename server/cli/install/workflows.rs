@@ -1,0 +1,238 @@
+//! `secondlook install review` and `secondlook install respond`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use serde_json::json;
+use url::Url;
+
+use super::create;
+use super::template::fill;
+use crate::base::config::{ForgeKind, ModelSettings, Provider};
+use crate::base::http;
+use crate::cli::Invocation;
+use crate::services::forge::Location;
+use crate::services::git::Repository;
+
+#[derive(Args)]
+pub struct WorkflowArguments {
+    /// The git repository that CI builds secondlook from
+    #[arg(long, value_name = "URL")]
+    source: Option<String>,
+    /// The tag, branch or full commit id to build
+    #[arg(long, value_name = "REV", default_value = "HEAD")]
+    revision: String,
+    /// github, gitlab or gitea; by default, the remote's
+    #[arg(long, value_name = "NAME", value_parser = |name: &str| ForgeKind::try_from(name.to_owned()))]
+    forge: Option<ForgeKind>,
+    /// anthropic, openai, ollama or openai-compatible; by default, yours or anthropic
+    #[arg(long, value_name = "NAME", value_parser = |name: &str| Provider::try_from(name.to_owned()))]
+    provider: Option<Provider>,
+    /// The model's name at the provider
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// The model's endpoint
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+    /// Print the workflow, and write nothing
+    #[arg(long)]
+    print: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Review,
+    Respond,
+}
+
+struct Workflow<'a> {
+    purpose: Purpose,
+    forge: ForgeKind,
+    provider: Provider,
+    model: Option<&'a str>,
+    base_url: Option<&'a str>,
+    source: Option<&'a str>,
+    revision: &'a str,
+}
+
+pub async fn install(
+    invocation: &Invocation,
+    purpose: Purpose,
+    arguments: &WorkflowArguments,
+) -> Result<String> {
+    let repository = Repository::discover(&invocation.folder()?).await?;
+    let settings = invocation.session(Vec::new()).await?.setup().await?.config.settings;
+    let forge = match arguments.forge.or(settings.forge.kind) {
+        Some(forge) => forge,
+        None => {
+            let location = Location::find(&repository, &settings.forge).await;
+            location.context("pass --forge github, gitlab or gitea")?.kind
+        }
+    };
+    let workflow = Workflow::new(purpose, forge, arguments, &settings.model)?;
+    let content = workflow.content()?;
+    if arguments.print {
+        return Ok(content.trim_end().to_owned());
+    }
+    let path = workflow.path(&repository.root);
+    // A repository's link must not decide where a file is written.
+    for part in path.ancestors().filter(|part| part.file_name().is_some()) {
+        ensure!(
+            !repository.root.join(part).is_symlink(),
+            "{} is a link; remove it to install",
+            part.display()
+        );
+    }
+    let created = create(&repository.root.join(&path), &content)?;
+    let steps = workflow.next_steps(&path).into_iter().map(|step| format!("\n- {step}"));
+    Ok(format!("{created} To finish:{}", steps.collect::<String>()))
+}
+
+impl<'a> Workflow<'a> {
+    fn new(
+        purpose: Purpose,
+        forge: ForgeKind,
+        arguments: &'a WorkflowArguments,
+        own: &'a ModelSettings,
+    ) -> Result<Self> {
+        let provider = arguments.provider.or(own.provider).unwrap_or(Provider::Anthropic);
+        // The user's model and endpoint mean nothing to another provider.
+        let choose = |flag: &'a Option<String>, setting: &'a Option<String>| {
+            let setting = setting.as_deref().filter(|_| own.provider == Some(provider));
+            flag.as_deref().or(setting).map(str::trim).filter(|it| !it.is_empty())
+        };
+        let model = choose(&arguments.model, &own.name);
+        let base_url = choose(&arguments.base_url, &own.base_url);
+        let name = provider.name();
+        ensure!(
+            model.is_some() || provider == Provider::Anthropic,
+            "{name} has no default model; pass --model"
+        );
+        ensure!(
+            base_url.is_some() || provider != Provider::OpenaiCompatible,
+            "{name} has no default endpoint; pass --base-url"
+        );
+        let source = arguments.source.as_deref();
+        source.map(|url| check_url("--source", url)).transpose()?;
+        base_url.map(|url| check_url("the model's base URL", url)).transpose()?;
+        Ok(Self {
+            purpose,
+            forge,
+            provider,
+            model,
+            base_url,
+            source,
+            revision: &arguments.revision,
+        })
+    }
+
+    fn content(&self) -> Result<String> {
+        let template = match (self.forge, self.purpose) {
+            (ForgeKind::Gitlab, Purpose::Review) => include_str!("templates/gitlab-review.yml.in"),
+            (ForgeKind::Gitlab, Purpose::Respond) => {
+                include_str!("templates/gitlab-respond.yml.in")
+            }
+            (_, Purpose::Review) => include_str!("templates/actions-review.yml.in"),
+            (_, Purpose::Respond) => include_str!("templates/actions-respond.yml.in"),
+        };
+        let variables = self.variables()?;
+        let mut values = vec![
+            ("variables", variables.as_str()),
+            ("key", self.key()),
+            ("token", self.forge.token_variable()),
+            ("resolve", include_str!("templates/resolve.sh")),
+            ("build", include_str!("templates/build.sh")),
+        ];
+        let install = match self.forge {
+            ForgeKind::Gitlab => include_str!("templates/gitlab-install.sh"),
+            _ => include_str!("templates/actions-install.yml.in"),
+        };
+        let install = fill(install, self.forge, &values);
+        values.push(("install", &install));
+        Ok(fill(template, self.forge, &values))
+    }
+
+    /// As lines of YAML.
+    fn variables(&self) -> Result<String> {
+        let variables = [
+            ("SECONDLOOK_PROVIDER", Some(self.provider.name())),
+            ("SECONDLOOK_MODEL", self.model),
+            ("SECONDLOOK_BASE_URL", self.base_url),
+            ("SECONDLOOK_SOURCE", self.source),
+            ("SECONDLOOK_REVISION", Some(self.revision)),
+        ];
+        let mut lines = String::new();
+        for (name, value) in variables.into_iter().filter_map(|(name, it)| Some((name, it?))) {
+            ensure!(!value.contains('$'), "the value for {name} has a `$`, which CI would expand");
+            lines += &format!("{name}: {}\n", json!(value));
+        }
+        // GitLab hands every variable to every job by itself.
+        if self.source.is_none() && self.forge != ForgeKind::Gitlab {
+            lines += "SECONDLOOK_SOURCE: ${{ vars.SECONDLOOK_SOURCE }}\n";
+        }
+        Ok(lines)
+    }
+
+    fn key(&self) -> &'static str {
+        self.provider.vendor_variable().unwrap_or("SECONDLOOK_API_KEY")
+    }
+
+    fn path(&self, root: &Path) -> PathBuf {
+        let folder = match self.forge {
+            ForgeKind::Github => ".github/workflows",
+            ForgeKind::Gitlab => ".gitlab",
+            // Gitea reads only the first that exists, so a new one would turn the others' workflows off.
+            ForgeKind::Gitea => [".gitea/workflows", ".github/workflows"]
+                .into_iter()
+                .find(|folder| root.join(folder).is_dir())
+                .unwrap_or(".gitea/workflows"),
+        };
+        let name = if self.purpose == Purpose::Review { "review" } else { "respond" };
+        format!("{folder}/secondlook-{name}.yml").into()
+    }
+
+    fn next_steps(&self, path: &Path) -> Vec<String> {
+        let (key, provider) = (self.key(), self.provider.name());
+        let is_gitlab = self.forge == ForgeKind::Gitlab;
+        let store = if is_gitlab { "masked CI/CD variable" } else { "Actions secret" };
+        let is_hosted = self.provider.vendor_variable().is_some();
+        let condition = if is_hosted { "" } else { ", if it needs one" };
+        let mut steps =
+            vec![format!("Put the key for {provider} in the {store} {key}{condition}.")];
+        let is_local = |url| Url::parse(url).is_ok_and(|url| http::is_local(&url));
+        if self.base_url.map_or(!is_hosted, is_local) {
+            steps.push(
+                "Serve the model on the runner itself, or name its address with --base-url.".into(),
+            );
+        }
+        if self.source.is_none() {
+            steps.push(
+                "secondlook has no published release, so CI builds it. Set the repository variable \
+                 SECONDLOOK_SOURCE to the URL of its git repository. Forks do not see variables; \
+                 --source puts the URL in the file."
+                    .into(),
+            );
+        }
+        let notes = match self.purpose {
+            Purpose::Review => include_str!("templates/review-steps.txt"),
+            Purpose::Respond => include_str!("templates/respond-steps.txt"),
+        };
+        let notes = fill(notes, self.forge, &[("path", &path.to_string_lossy())]);
+        steps.extend(notes.lines().map(str::to_owned));
+        steps
+    }
+}
+
+/// The URL is not repeated in an error, since it may hold a credential.
+fn check_url(name: &str, text: &str) -> Result<()> {
+    let url = Url::parse(text).ok().filter(|url| !url.cannot_be_a_base());
+    let url =
+        url.with_context(|| format!("{name} must be a whole URL, such as https://HOST/PATH"))?;
+    let has_user = !url.username().is_empty() && url.scheme() != "ssh";
+    ensure!(
+        !has_user && url.password().is_none() && url.query().is_none(),
+        "{name} may hold a credential, and the workflow will be committed; give it with no user, password or query"
+    );
+    Ok(())
+}

@@ -1,0 +1,31 @@
+//! Where git looks for hooks when the user runs it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+use super::Repository;
+
+pub struct Hooks {
+    pub folder: PathBuf,
+    /// The user's other repositories use the same folder.
+    pub is_global: bool,
+}
+
+impl Repository {
+    pub async fn hooks(&self) -> Result<Hooks> {
+        let query =
+            ["config", "--null", "--show-scope", "--type=path", "--get-all", "core.hooksPath"];
+        let listing = self.line(&query).await?;
+        let fields: Vec<_> = listing.split_terminator('\0').collect();
+        // The last value is the one with which we turn hooks off for our own commands.
+        Ok(match fields[..] {
+            [.., "" | "/dev/null", _, _] => bail!("core.hooksPath turns git's hooks off; unset it"),
+            [.., scope, path, _, _] => Hooks {
+                folder: self.root.join(path),
+                is_global: matches!(scope, "global" | "system") && Path::new(path).is_absolute(),
+            },
+            _ => Hooks { folder: self.common_dir.join("hooks"), is_global: false },
+        })
+    }
+}

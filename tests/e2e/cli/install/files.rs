@@ -1,0 +1,111 @@
+//! What is written, and where.
+
+use super::{install, refusal};
+use crate::support::project::{Project, Run};
+use crate::support::scripts::{assert_has, assert_lacks};
+
+const REVIEW: &str = ".github/workflows/secondlook-review.yml";
+
+#[test]
+fn the_workflows_pass_actionlint_and_the_hook_passes_shellcheck() {
+    let local =
+        ["--provider=ollama", "--model=a \"b\": #c", "--source=https://forge.test/tools/it"];
+    for (forge, options) in [("github", &[][..]), ("github", &local), ("gitea", &[])] {
+        let project = Project::with(&[]);
+        for purpose in ["review", "respond"] {
+            install(&project, &[&[purpose, "--forge", forge], options].concat());
+            let path = format!(".{forge}/workflows/secondlook-{purpose}.yml");
+            let run = Run::of(project.command("actionlint").arg(&path), "");
+            assert_eq!(run.code, 0, "{}{}", run.stdout, run.stderr);
+            assert_eq!(project.read(&path).contains("contents: write"), purpose == "respond");
+        }
+    }
+    let project = Project::with(&[]);
+    let run =
+        Run::of(project.command("shellcheck").arg("-"), &install(&project, &["hook", "--print"]));
+    assert_eq!(run.code, 0, "{}", run.stdout);
+}
+
+#[test]
+fn the_remote_decides_the_forge() {
+    for (host, path) in [
+        ("github.test", REVIEW),
+        ("gitea.test", ".gitea/workflows/secondlook-review.yml"),
+        ("gitlab.test", ".gitlab/secondlook-review.yml"),
+    ] {
+        let project = Project::with(&[]);
+        assert_has(&refusal(&project, &["review"]), &["pass --forge"]);
+        project.git(&["remote", "add", "origin", &format!("git@{host}:acme/shop.git")]);
+        let said = install(&project, &["review"]);
+        assert_has(&said, &[path, "ANTHROPIC_API_KEY", "SECONDLOOK_SOURCE"]);
+        assert_eq!(said.contains("include:"), host == "gitlab.test");
+        assert_has(&project.read(path), &["SECONDLOOK_PROVIDER: \"anthropic\""]);
+    }
+}
+
+#[test]
+fn a_new_folder_does_not_hide_the_workflows_that_there_are() {
+    let project = Project::with(&[(".github/workflows/test.yml", "")]);
+    install(&project, &["review", "--forge=gitea"]);
+    assert_has(&project.read(REVIEW), &["GITEA_TOKEN"]);
+}
+
+#[test]
+fn the_users_model_is_named_unless_another_provider_is() {
+    let project = Project::with(&[]);
+    project.user_settings("[model]\nprovider = 'openai'\nname = 'mine'\n");
+    let print = |more: &[&str]| {
+        install(&project, &[&["respond", "--forge=github", "--print"], more].concat())
+    };
+    assert_has(
+        &print(&[]),
+        &["\"openai\"", "\"mine\"", "OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}"],
+    );
+    assert_lacks(&print(&["--provider=anthropic"]), &["mine", "OPENAI"]);
+    assert_eq!(project.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+fn a_workflow_that_could_not_work_or_would_leak_is_not_written() {
+    let project = Project::with(&[]);
+    for (options, cause) in [
+        (&["--provider=openai"][..], "pass --model"),
+        (&["--provider=openai-compatible", "--model=m"], "pass --base-url"),
+        (&["--model=${{ secrets.OTHER }}"], "has a `$`"),
+        (&["--source=git@forge.test:tools/it"], "must be a whole URL"),
+        (&["--source=https://hunter2@forge.test/it"], "may hold a credential"),
+        (&["--base-url=https://model.test/v1?key=hunter2"], "may hold a credential"),
+    ] {
+        let said = refusal(&project, &[&["review", "--forge=github"], options].concat());
+        assert_has(&said, &[cause]);
+        assert_lacks(&said, &["hunter2"]);
+    }
+    assert_eq!(project.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+fn nothing_is_overwritten() {
+    for (arguments, path) in
+        [(&["review", "--forge=github"][..], REVIEW), (&["hook"], ".git/hooks/pre-push")]
+    {
+        let project = Project::with(&[]);
+        install(&project, arguments);
+        assert_has(&install(&project, arguments), &["already in place"]);
+        project.write(path, "mine");
+        assert_has(&refusal(&project, arguments), &[path, "exists", "--print"]);
+        assert_eq!(project.read(path), "mine");
+    }
+}
+
+#[test]
+fn no_link_is_written_through() {
+    let project = Project::with(&[]);
+    let link = |target: &str, path| {
+        std::os::unix::fs::symlink(project.home.join(target), project.root.join(path)).unwrap()
+    };
+    link("", ".github");
+    link("absent", ".git/hooks/pre-push");
+    assert_has(&refusal(&project, &["review", "--forge=github"]), &[".github is a link"]);
+    assert_has(&refusal(&project, &["hook"]), &["exists"]);
+    assert!(!project.home.join("workflows").exists() && !project.home.join("absent").exists());
+}
