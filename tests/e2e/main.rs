@@ -14,6 +14,7 @@ mod lsp;
 mod mcp;
 mod neovim;
 mod providers;
+mod pulls;
 mod rigs;
 mod runners;
 mod support;

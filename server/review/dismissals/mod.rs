@@ -156,7 +156,10 @@ impl Dismissal {
         let is_about_absence = change.files.iter().any(|it| it.path == *home && it.new.is_none());
         let text = change.new.read(home).await?.text().cloned();
         let text = text.or_else(|| is_about_absence.then(|| Arc::new(Text::new(""))));
-        let others = change.files.iter().filter(|file| file.path != *home);
+        // The change does not know a name that the file had only in between. While the file is
+        // there, the same code elsewhere is another finding's.
+        let is_lost = text.is_none();
+        let others = change.files.iter().filter(|_| is_lost);
         let others = others.filter_map(|file| Some((&file.path, file.new.clone()?)));
         let site =
             text.map(|text| (home, text)).into_iter().chain(others).find_map(|(path, text)| {

@@ -30,8 +30,7 @@ impl Tool for CreateIssue {
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
         let opening = format!("Open this issue in {}?", context.desk()?.hosting.tracker()?.name());
-        let issue =
-            format!("{}\n\n{}", outgoing::title(&self.title)?, outgoing::body(&self.body)?);
+        let issue = format!("{}\n\n{}", outgoing::title(&self.title)?, outgoing::body(&self.body)?);
         Ok(vec![Access::publish(&opening, issue.trim_end())])
     }
 

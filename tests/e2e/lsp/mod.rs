@@ -1,6 +1,6 @@
 //! The language server, driven over its stdin and stdout.
 
-mod client;
+pub mod client;
 mod diagnostics;
 mod dismissals;
 mod explanations;
