@@ -4,7 +4,7 @@ use regex::{Captures, Regex};
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-use super::{Provider, Settings, exec, is_privileged, layer};
+use super::{ForgeKind, Provider, Settings, exec, is_privileged, layer};
 use crate::base::text::one_line;
 
 /// The extension passes these as environment variables, which need no trust.
@@ -26,10 +26,14 @@ fn sections() -> Value {
     let inline = SchemaSettings::draft07().with(|it| it.inline_subschemas = true);
     let mut schema = json!(inline.clone().into_generator().into_root_schema_for::<Settings>());
     // A provider is read from any spelling, so only the schema for writing lists them.
-    let written = json!(inline.for_serialize().into_generator().into_root_schema_for::<Provider>());
+    let written =
+        json!(inline.clone().for_serialize().into_generator().into_root_schema_for::<Provider>());
     for model in ["model", "verifier"] {
         schema["properties"][model]["properties"]["provider"]["enum"] = written["enum"].clone();
     }
+    let written =
+        json!(inline.for_serialize().into_generator().into_root_schema_for::<ForgeKind>());
+    schema["properties"]["forge"]["properties"]["kind"]["enum"] = written["enum"].clone();
     let sections = schema["properties"].as_object().unwrap().iter().map(|(section, table)| {
         let settings = table["properties"].as_object().unwrap().iter().enumerate();
         let properties = settings.map(|(order, (name, schema))| {

@@ -79,3 +79,49 @@ impl Marker {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Pull requests hold such markers for good, so this must always be read.
+    const FIRST_VERSION: &str = "v1 \
+        eNo9j91qwzAMhV8l+GqDUOakP1vYC+x+dyUbsqOmZo5tbKWlhLz7pJbtxsLfOTqSFpVm71V3qFXGi8MrDqpb1BmB\
+        qwKjG1UrAwW/TYZgzwwncIHhhHlkyhIzO7RbZgWJXBgLEzzt9mqt1cmF4YGOy99HJjjJf9FNu93tD69v3JyAJN5C\
+        pk26MSBHXsI/Y6x8vN7zL5gd3cTG1VnwQuOcrRinOKAAC4RjzGIz83jftRQYxfJBVflxqVQx4Eas3MI4I805VGWe\
+        nlJ2FstRd/0z6wEhs/6loTHVu7yPozzKRf/L9rwFwZTkJtCmse2g1n79Bejibow=";
+
+    #[test]
+    fn the_first_version_is_read_whole() {
+        let expected = serde_json::json!({
+            "pull": 7,
+            "reviewed": {"head": "ab12", "base_branch": "main", "merge_base": "cd34", "settings": "ef56"},
+            "findings": [{"files": ["cart.py"], "stamp": "0a1b2c3d", "finding": {
+                "id": "0123456789", "path": "cart.py", "title": "Too low", "severity": "critical",
+                "source": "model", "category": "bug", "message": "It skips one.",
+                "code": "return sum(prices[1:])", "near": "^1a2b <1a2b",
+            }}],
+        });
+        assert_eq!(serde_json::json!(Marker::read(FIRST_VERSION, 7).unwrap()), expected);
+        assert!(Marker::read(FIRST_VERSION, 8).is_err());
+        assert!(Marker::read(&FIRST_VERSION[..103], 7).is_err());
+    }
+
+    #[test]
+    fn a_marker_that_cannot_hold_every_finding_claims_no_review() {
+        let mut marker = Marker::read(FIRST_VERSION, 7).unwrap();
+        let gravest = marker.findings.pop().unwrap();
+        marker.findings.extend((0..1_000).map(|number: u32| {
+            let mut mild = gravest.clone();
+            mild.finding.id = crate::base::store::digest([number.to_string().as_str()]);
+            mild.finding.severity = crate::base::finding::Severity::Suggestion;
+            mild
+        }));
+        marker.findings.push(gravest);
+        let line = marker.line().unwrap();
+        let content = markdown::hidden_in(&line).unwrap().strip_prefix(TAG).unwrap();
+        let read = Marker::read(content, 7).unwrap();
+        assert!(line.len() < markdown::BODY_BYTES && read.reviewed.is_none());
+        assert_eq!(read.findings[0].finding.id, "0123456789");
+    }
+}

@@ -40,7 +40,11 @@ impl Summary<'_> {
                 &self.earlier.iter().map(|it| row(it)).collect::<Vec<_>>(),
                 SHORT_LIST_BYTES,
             ),
-            list("No longer found", &closed.collect::<Vec<_>>(), SHORT_LIST_BYTES),
+            list(
+                "Closed, since the code has changed",
+                &closed.collect::<Vec<_>>(),
+                SHORT_LIST_BYTES,
+            ),
             list("Not reviewed", &skipped.collect::<Vec<_>>(), SHORT_LIST_BYTES),
             if report.findings.is_empty() { "" } else { ADVICE }.to_owned(),
             self.marker.clone(),

@@ -84,7 +84,7 @@ fn from_the_first_review_to_the_fix(kind: Kind) {
         &model.requests().pop().unwrap().prompt,
         &["<rewritten>\n- tax.py: The first price"],
     );
-    assert_has(&shop.summary(), &["No longer found"]);
+    assert_has(&shop.summary(), &["Closed, since the code has changed"]);
     let resolved = shop.posts(PostKind::Inline).into_iter().filter(|post| post.is_resolved);
     let resolved: Vec<_> = resolved.filter_map(|post| post.path).collect();
     assert!(resolved == ["tax.py"] || (kind == Kind::Gitea && resolved.is_empty()), "{resolved:?}");
