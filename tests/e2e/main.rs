@@ -8,6 +8,7 @@ mod cli;
 mod demo;
 mod formatters;
 mod helix;
+mod hosting;
 mod layers;
 mod local_models;
 mod lsp;

@@ -139,10 +139,16 @@ impl Tracker for Redmine {
     }
 }
 
-/// Redmine gives no reason, and its API is off until someone turns it on.
+/// Redmine gives no reason for the first, and "Project cannot be blank" for the second.
 fn explained(error: anyhow::Error) -> anyhow::Error {
-    if status_of(&error) != Some(StatusCode::FORBIDDEN) {
-        return error;
+    match status_of(&error) {
+        Some(StatusCode::FORBIDDEN) => {
+            error.context("Redmine refused, as it also does while its REST API is turned off")
+        }
+        Some(StatusCode::UNPROCESSABLE_ENTITY) => error.context(
+            "check `redmine.project`, that the key may add issues there, and that no other field \
+             is required",
+        ),
+        _ => error,
     }
-    error.context("Redmine refused, as it also does while its REST API is turned off")
 }
