@@ -15,6 +15,7 @@ mod lsp;
 mod mcp;
 mod neovim;
 mod providers;
+mod pulls;
 mod rigs;
 mod runners;
 mod support;
