@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
-use super::answer::{Answer, RESPONSE_BYTES, failure, status_of};
+use super::answer::{Answer, MAYBE_POSTED, RESPONSE_BYTES, failure, status_of};
 use super::token::Token;
 use crate::base::http;
 
@@ -206,7 +206,7 @@ impl Api {
                     // Someone is waiting, and a server that is slow stays slow.
                     if !(may_retry && is_safe) || cause.is_timeout() {
                         let (site, url) = (self.site, http::shown(&request.url));
-                        let doubt = if is_safe { "" } else { super::answer::MAYBE_POSTED };
+                        let doubt = if is_safe { "" } else { MAYBE_POSTED };
                         let cause = anyhow::Error::from(cause.without_url());
                         let cause = cause.root_cause();
                         bail!(failure(format!("no answer from {site} at {url}: {cause}{doubt}")));

@@ -1,6 +1,6 @@
 //! Gitea.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt};
 use reqwest::{Method, StatusCode};
@@ -39,16 +39,19 @@ impl Gitea {
         Hub::new(location).map(Self)
     }
 
-    /// Anyone may list who can be assigned: those who can write, and the repository's teams.
-    async fn infer_can_write(&self, user: &User) -> Result<bool> {
+    /// Anyone may list who can be assigned: those who can write, and all members of the teams.
+    /// With `needs_team`, the user is known not to write as a collaborator.
+    async fn infer_can_write(&self, user: &User, needs_team: bool) -> Result<bool> {
         let api = &self.0.api;
-        let assignees: Vec<Value> = api.get("assignees").await?;
-        if !assignees.iter().any(|it| it["id"] == user.id) {
+        let has_user = |users: Vec<Value>| users.iter().any(|it| it["id"] == user.id);
+        if !has_user(api.get("assignees").await?) {
             return Ok(false);
         }
         let teams: Vec<Value> = match api.get("teams").await {
             // Its owner is a person.
-            Err(error) if status_of(&error) == Some(StatusCode::METHOD_NOT_ALLOWED) => Vec::new(),
+            Err(error) if status_of(&error) == Some(StatusCode::METHOD_NOT_ALLOWED) => {
+                return Ok(!needs_team);
+            }
             teams => teams?,
         };
         let writes = |team: &&Value| {
@@ -58,17 +61,27 @@ impl Gitea {
                     Some("write" | "admin" | "owner")
                 )
         };
-        let (writing, reading): (Vec<_>, Vec<_>) = teams.iter().partition(writes);
-        if reading.is_empty() {
+        if teams.iter().all(|team| writes(&team)) {
             return Ok(true);
         }
-        for id in writing.iter().filter_map(|team| team["id"].as_u64()) {
-            let path = format!("/teams/{id}/members/{}", segment(&user.login)?);
-            if api.get::<Value>(&path).await.is_ok_and(|member| member["id"] == user.id) {
-                return Ok(true);
+        let mut is_sure = needs_team;
+        for id in teams.iter().filter(writes).filter_map(|team| team["id"].as_u64()) {
+            match api.list(&format!("/teams/{id}/members")).await.map(has_user) {
+                Ok(true) => return Ok(true),
+                Ok(false) => {}
+                Err(error) if status_of(&error).is_some_and(|it| it.is_client_error()) => {
+                    is_sure = false;
+                }
+                Err(error) => return Err(error),
             }
         }
-        bail!(failure("a team of this repository may only read".to_owned()))
+        let unknown = format!(
+            "cannot tell whether {} can write, since some teams of this repository cannot; that \
+             takes a GITEA_TOKEN of an owner of the organisation, with the scope read:organization",
+            user.login
+        );
+        ensure!(is_sure, failure(unknown));
+        Ok(false)
     }
 
     async fn with_comments(&self, pull: u64, review: Review) -> Result<Vec<(Moment, Comment)>> {
@@ -97,14 +110,11 @@ impl Forge for Gitea {
 
     async fn can_write(&self, user: &User) -> Result<bool> {
         match self.0.can_write(user).await {
+            // The answer leaves out what a team grants for the code alone.
+            Ok(false) if !user.login.is_empty() => self.infer_can_write(user, true).await,
+            // Only an administrator may ask about others.
             Err(error) if status_of(&error) == Some(StatusCode::FORBIDDEN) => {
-                self.infer_can_write(user).await.with_context(|| {
-                    format!(
-                        "Gitea tells only an administrator of the repository whether {} can \
-                         write to it, so give GITEA_TOKEN such a token",
-                        user.login
-                    )
-                })
+                self.infer_can_write(user, false).await
             }
             known => known,
         }

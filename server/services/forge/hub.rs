@@ -210,6 +210,7 @@ impl Pull {
         let merge_base = self.merge_base.filter(|it| !it.is_empty());
         // Gitea gives no commit for a base branch that is gone, and its own ref for such a head.
         let base = Some(self.base.sha).filter(|it| !it.is_empty()).or(merge_base.clone());
+        // An open one with no branch, as AGit makes, has nowhere to be pushed to.
         let has_no_branch = self.head.branch == head_ref;
         Ok(PullRequest {
             number,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::{columns, comment, hosted};
@@ -121,25 +122,24 @@ fn a_redirect_or_a_link_is_followed_only_within_the_site() {
 
 #[test]
 fn a_repository_cannot_say_where_a_token_goes() {
-    let (_owner, site) = hosted(Kind::Gitlab);
-    let settings =
-        format!("[forge]\nkind = 'gitlab'\nurl = '{0}'\n[redmine]\nurl = '{0}'\n", site.api);
+    let sent = Arc::new(Mutex::new(Vec::new()));
+    let kept = Arc::clone(&sent);
+    let proxy = Listener::start(move |request, connection| {
+        kept.lock().push(request.header("private-token").to_owned());
+        saying(404, "No.").send(connection)
+    });
+    let api = "http://gitlab.example.test/api/v4";
+    let settings = format!("[forge]\nurl = '{api}'\n[redmine]\nurl = '{api}'\n");
     let mut project = Project::with(&[(".secondlook/config.toml", &settings)]);
-    // The name is loopback too, and tells the kind.
-    project.git(&[
-        "remote",
-        "add",
-        "origin",
-        &site.remote.replace("127.0.0.1", "gitlab.localhost"),
-    ]);
-    project.set_env("GITLAB_TOKEN", &site.token(Person::Reviewer));
-    project.set_env("REDMINE_API_KEY", "a-key-for-another-site");
-    let is_offered = |project: &Project| {
-        Mcp::start(project, &[]).tools().iter().any(|tool| tool["name"] == "read_issue")
-    };
-    assert!(!is_offered(&project));
-    let remedy = "no token; set SECONDLOOK_FORGE_URL=http://gitlab.localhost:";
-    assert_has(&project.run(&["doctor"]).stdout, &[remedy]);
-    project.set_env("SECONDLOOK_FORGE_URL", &site.api);
-    assert!(is_offered(&project));
+    project.git(&["remote", "add", "origin", "http://gitlab.example.test/acme/shop.git"]);
+    project.set_env("http_proxy", &proxy.url());
+    project.set_env("GITLAB_TOKEN", " the-token\n");
+    project.set_env("REDMINE_API_KEY", "the-key");
+    let review = |project: &Project| project.review(&["--pr=1", "--no-model"]).error();
+
+    assert!(Mcp::start(&project, &[]).tools().iter().all(|tool| tool["name"] != "read_issue"));
+    assert_has(&review(&project), &[&format!("set SECONDLOOK_FORGE_URL={api} if GITLAB_TOKEN")]);
+    project.set_env("SECONDLOOK_FORGE_URL", api);
+    assert_has(&review(&project), &["GITLAB_TOKEN may not see it"]);
+    assert_eq!(*sent.lock(), ["", "the-token"]);
 }
