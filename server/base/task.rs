@@ -179,6 +179,7 @@ impl Job {
         seconds: u64,
         work: impl Future<Output = Result<T>>,
     ) -> Result<T> {
+        let work = Box::pin(work);
         let timed = async {
             let done = tokio::time::timeout(Duration::from_secs(seconds), work).await;
             done.unwrap_or_else(|_| {

@@ -7,8 +7,7 @@ use clap::builder::styling::{AnsiColor, Style};
 
 use super::arguments::{FixArguments, Format};
 use super::terminal::{
-    BOLD, Terminal, has_person, note, print, print_error, print_json, print_raw, safe,
-    text_or_stdin,
+    BOLD, Terminal, has_person, note, print, print_json, print_raw, safe, text_or_stdin,
 };
 use super::{Invocation, render};
 use crate::base::outcome::Outcome;
@@ -49,10 +48,7 @@ pub async fn run(invocation: &Invocation, arguments: FixArguments) -> Outcome {
     } else {
         print(&notes);
     }
-    if report.usage.requests > 0 {
-        note(&render::usage(&report.usage));
-    }
-    report.failure.iter().for_each(print_error);
+    render::close(&report.usage, report.failure.as_ref());
     report.outcome()
 }
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Patch, Renderer, Snippet};
 
-use super::terminal::{BOLD, GREEN, RED, YELLOW, safe};
+use super::terminal::{BOLD, GREEN, RED, YELLOW, note, print_error, safe};
 use crate::base::budget::Usage;
 use crate::base::finding::{Finding, Redactor, Severity, Site};
 use crate::base::path::RepoPath;
@@ -99,6 +99,14 @@ pub fn conclusion(report: &Report) -> String {
         output += &format!("{style}{}{style:#}\n", safe(&report.headline()));
     }
     output
+}
+
+/// The last words of a command that may have used a model.
+pub fn close(spent: &Usage, failure: Option<&anyhow::Error>) {
+    if spent.requests > 0 {
+        note(&usage(spent));
+    }
+    failure.into_iter().for_each(print_error);
 }
 
 pub fn usage(usage: &Usage) -> String {

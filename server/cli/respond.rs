@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 
 use super::arguments::{ExecArguments, Format, ModelArguments, number};
-use super::terminal::{Terminal, note, print, print_error, print_json, safe};
+use super::terminal::{Terminal, print, print_json, safe};
 use super::{Invocation, render};
 use crate::base::outcome::Outcome;
 use crate::base::task::Job;
@@ -61,10 +61,7 @@ pub async fn run(invocation: &Invocation, arguments: &RespondArguments) -> Outco
         Format::Text => print(&safe(&account(&report))),
         Format::Json => print_json(&report.to_json(&request)),
     }
-    if report.usage.requests > 0 {
-        note(&render::usage(&report.usage));
-    }
-    report.failure.iter().for_each(print_error);
+    render::close(&report.usage, report.failure.as_ref());
     report.outcome()
 }
 

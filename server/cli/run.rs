@@ -4,9 +4,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::arguments::{ExecArguments, Format, ModelArguments};
-use super::terminal::{
-    Terminal, has_person, note, print, print_error, print_json, safe, text_or_stdin,
-};
+use super::terminal::{Terminal, has_person, print, print_json, safe, text_or_stdin};
 use super::{Invocation, render};
 use crate::base::outcome::Outcome;
 use crate::base::task::Job;
@@ -41,10 +39,7 @@ pub async fn run(invocation: &Invocation, arguments: &RunArguments) -> Outcome {
         Format::Text => print(&safe(&account(&report))),
         Format::Json => print_json(&report.to_json()),
     }
-    if report.usage.requests > 0 {
-        note(&render::usage(&report.usage));
-    }
-    report.failure.iter().for_each(print_error);
+    render::close(&report.usage, report.failure.as_ref());
     report.outcome()
 }
 

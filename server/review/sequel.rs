@@ -32,6 +32,7 @@ pub struct Sequel {
 /// The earlier findings, for a prompt. Each row has its file.
 #[derive(Default)]
 pub struct Recap {
+    is_follow_up: bool,
     open: Vec<(RepoPath, String)>,
     rewritten: Vec<(RepoPath, String)>,
 }
@@ -65,32 +66,34 @@ impl Sequel {
     }
 
     pub(super) fn recap(&self) -> Recap {
-        if self.pushed.is_none() {
-            return Recap::default();
-        }
+        let Some(pushed) = &self.pushed else { return Recap::default() };
         let row = |path: &RepoPath, place: &str, title: &str, message: &str| {
             let row = clip(&format!("- {place}: {title}. {message}"), ROW_CHARACTERS).into_owned();
             (path.clone(), row)
         };
         let open = self.standing.iter().chain(&self.doubtful);
         let open = open.map(|it| row(&it.site.path, &it.site.location(), &it.title, &it.message));
-        let rewritten = self.rewritten.iter();
+        // A file that is as in the base again has lost its faults, and is not shown.
+        let is_shown = |it: &&Dismissal| pushed.files.iter().any(|file| file.path == it.path);
+        let rewritten = self.rewritten.iter().filter(is_shown);
         let rewritten = rewritten.map(|it| row(&it.path, it.path.as_str(), &it.title, &it.message));
-        Recap { open: open.collect(), rewritten: rewritten.collect() }
+        Recap { is_follow_up: true, open: open.collect(), rewritten: rewritten.collect() }
     }
 }
 
 impl Recap {
     pub fn for_finder(&self) -> String {
-        let order = "The change is what was pushed since an earlier review. These findings of that \
-                     review stand; do not report them again.";
-        section(order, "reported", &self.open) + &self.for_verifier()
+        let order = "These findings of an earlier review stand; do not report them again.";
+        self.for_verifier() + &section(order, "reported", &self.open)
     }
 
     pub fn for_verifier(&self) -> String {
         let order = "An earlier review reported these on code that this change rewrites. If such a \
                      fault remains, it counts as caused by this change.";
-        section(order, "rewritten", &self.rewritten)
+        let scope =
+            "The change is only what was pushed to a pull request since its last review.\n\n";
+        let scope = if self.is_follow_up { scope } else { "" };
+        scope.to_owned() + &section(order, "rewritten", &self.rewritten)
     }
 
     /// For the key of a result.

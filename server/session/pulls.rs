@@ -55,7 +55,7 @@ impl Session {
                     report.pull.iter_mut().for_each(|facts| facts.is_posted = true);
                 }
                 Ok(false) => {
-                    report.notes.push("Nothing was posted, since nothing is new.".to_owned())
+                    report.notes.push("Nothing was posted, since nothing is new.".to_owned());
                 }
                 Err(error) if report.failure.is_some() => job.warn(format!("{error:#}")),
                 Err(error) => report.failure = Some(error),

@@ -8,6 +8,7 @@ use anyhow::{Result, bail, ensure};
 use super::Pull;
 use super::marker::{self, Marker};
 use crate::base::config::ForgeKind;
+use crate::base::outcome::describe;
 use crate::services::forge::{Comment, CommentKind, markdown};
 
 /// Ends an inline comment of ours, before its finding's id.
@@ -76,20 +77,29 @@ impl Pull {
         earlier.filter(|it| it.thread.is_some() && it.thread == comment.thread)
     }
 
-    /// The reason for each finding that someone with write access has dismissed, by id.
-    pub(super) async fn dismissals(&self, marker: &Marker) -> Result<BTreeMap<String, String>> {
+    /// The reason for each finding that someone with write access has dismissed, by id. A stranger's
+    /// comment must not stop the review, so access that cannot be told is only a remark.
+    pub(super) async fn dismissals(
+        &self,
+        marker: &Marker,
+        remarks: &mut Vec<String>,
+    ) -> BTreeMap<String, String> {
         let (mut reasons, mut writers) = (BTreeMap::new(), HashMap::new());
-        for comment in &self.comments {
+        for comment @ Comment { author, .. } in &self.comments {
             let Command::Dismiss(words) = Command::of(comment) else { continue };
             let Ok((id, reason)) = self.dismissal(marker, comment, words) else { continue };
-            if !writers.contains_key(&comment.author.login) {
-                writers.insert(&comment.author.login, self.forge.can_write(&comment.author).await?);
+            if !writers.contains_key(&author.login) {
+                let may_write = self.forge.can_write(author).await.unwrap_or_else(|error| {
+                    remarks.push(format!("A dismissal does not count: {}.", describe(&error)));
+                    false
+                });
+                writers.insert(&author.login, may_write);
             }
-            if writers[&comment.author.login] {
+            if writers[&author.login] {
                 reasons.insert(id, reason.to_owned());
             }
         }
-        Ok(reasons)
+        reasons
     }
 
     /// The id of the finding that a `dismiss` command is about, as a review will read it.

@@ -96,8 +96,8 @@ impl Rereview {
 
 /// `None` for a finding that the forge's diff does not show.
 fn place(kind: ForgeKind, files: &[ChangedFile], finding: &Finding) -> Option<Inline> {
-    let path = finding.site.path.as_str();
-    let file = files.iter().find(|file| file.new_path.as_deref() == Some(path))?;
+    let name = finding.site.path.as_str();
+    let file = files.iter().find(|file| file.new_path.as_deref() == Some(name))?;
     let patch = file.patch.as_ref()?;
     // A suggestion replaces the lines of its comment, so it decides them.
     let suggested = suggestion(finding).and_then(|(lines, code)| {
@@ -117,8 +117,8 @@ fn place(kind: ForgeKind, files: &[ChangedFile], finding: &Finding) -> Option<In
     };
     let tag = markdown::hidden(&format!("{FINDING_TAG}{}", finding.id));
     Some(Inline {
-        path: path.to_owned(),
-        old_path: file.old_path.as_deref().unwrap_or(path).to_owned(),
+        path: name.to_owned(),
+        old_path: file.old_path.as_deref().unwrap_or(name).to_owned(),
         first_line: lines.start,
         last_line: lines.end - 1,
         old_line: patch.row(lines.end - 1)?.old_line,

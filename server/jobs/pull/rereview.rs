@@ -46,7 +46,8 @@ impl Rereview {
         });
         let (marker_at, marker) = found.unzip();
         let marker = marker.unwrap_or(Marker { pull: pull.request.number, ..Marker::default() });
-        let (reasons, repository) = (pull.dismissals(&marker).await?, repository.clone());
+        let (reasons, repository) =
+            (pull.dismissals(&marker, &mut remarks).await, repository.clone());
         Ok(Self { pull, code, repository, marker, marker_at, reasons, claim: None, remarks })
     }
 

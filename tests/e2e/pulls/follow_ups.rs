@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{BRANCH, Shop, shown};
 use crate::support::forge::{Kind, Person, PostKind};
+use crate::support::http::Response;
 use crate::support::model::{Answer, ModelServer};
 use crate::support::scripts::{
     FAULT, FAULTY, SOUND, assert_has, assert_lacks, claim, ids, places, spot, spotter, submit,
@@ -196,4 +197,16 @@ fn one_push_cannot_hide_the_next_from_the_gate() {
     shop.push("cart.py", FAULTY);
     assert_eq!(places(&shop.review(&[]).json(0)), ["cart.py:2"]);
     assert_lacks(&model.requests().pop().unwrap().prompt, &["always right"]);
+}
+
+#[test]
+fn a_dismissal_whose_right_cannot_be_told_only_does_not_count() {
+    let model = spotter();
+    let shop = Shop::faulty(Kind::Github, &model);
+    let words = format!("/secondlook dismiss {} fine", ids(&shop.gate().json(1))[0]);
+    shop.site.say(Person::Maintainer, shop.number, &words);
+    shop.site.intercept(|request| {
+        request.route().ends_with("/permission").then(|| Response::json(403, &json!({})))
+    });
+    assert_has(shop.gate().json(1)["text"].as_str().unwrap(), &["A dismissal does not count"]);
 }

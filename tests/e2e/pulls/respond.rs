@@ -31,8 +31,9 @@ impl Shop {
     /// Posts in the same second are in no certain order.
     fn reply_to(&self, comment: u64) -> String {
         let tag = format!("reply v1 {comment} ");
-        let replies = self.site.posts(self.number).into_iter().filter(|it| it.body.contains(&tag));
-        replies.last().expect("there is no reply").body
+        let mut replies =
+            self.site.posts(self.number).into_iter().filter(|it| it.body.contains(&tag));
+        replies.next_back().expect("there is no reply").body
     }
 }
 
