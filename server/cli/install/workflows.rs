@@ -63,12 +63,11 @@ pub async fn install(
 ) -> Result<String> {
     let repository = Repository::discover(&invocation.folder()?).await?;
     let settings = invocation.session(Vec::new()).await?.setup().await?.config.settings;
-    let forge = match arguments.forge.or(settings.forge.kind) {
-        Some(forge) => forge,
-        None => {
-            let location = Location::find(&repository, &settings.forge).await;
-            location.context("pass --forge github, gitlab or gitea")?.kind
-        }
+    let forge = if let Some(forge) = arguments.forge.or(settings.forge.kind) {
+        forge
+    } else {
+        let location = Location::find(&repository, &settings.forge).await;
+        location.context("pass --forge github, gitlab or gitea")?.kind
     };
     let workflow = Workflow::new(purpose, forge, arguments, &settings.model)?;
     let content = workflow.content()?;
@@ -209,7 +208,7 @@ impl<'a> Workflow<'a> {
         if self.source.is_none() {
             steps.push(
                 "secondlook has no published release, so CI builds it. Set the repository variable \
-                 SECONDLOOK_SOURCE to the URL of its git repository. Forks do not see variables; \
+                 SECONDLOOK_SOURCE to the URL of its git repository. Forks may not see variables; \
                  --source puts the URL in the file."
                     .into(),
             );

@@ -101,7 +101,7 @@ fn nothing_is_overwritten() {
 fn no_link_is_written_through() {
     let project = Project::with(&[]);
     let link = |target: &str, path| {
-        std::os::unix::fs::symlink(project.home.join(target), project.root.join(path)).unwrap()
+        std::os::unix::fs::symlink(project.home.join(target), project.root.join(path)).unwrap();
     };
     link("", ".github");
     link("absent", ".git/hooks/pre-push");

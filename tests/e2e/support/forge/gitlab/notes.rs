@@ -23,10 +23,10 @@ pub fn add(
     let (topic, mut note) = (&state.topics[index], Note::saying(login, &body));
     match route {
         ["discussions"] if !fields["position"].is_null() => {
-            note = place(state, topic, note, &fields["position"])?
+            note = place(state, topic, note, &fields["position"])?;
         }
         ["discussions" | "notes"] if body.contains("<!-- secondlook") => {
-            note.post.kind = PostKind::Summary
+            note.post.kind = PostKind::Summary;
         }
         ["discussions" | "notes"] => {}
         ["discussions", id, "notes"] => {
