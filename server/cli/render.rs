@@ -83,10 +83,16 @@ pub fn conclusion(report: &Report) -> String {
         report.skipped.iter().any(|it| it.reason == SkipReason::Protected && it.path == *path)
     };
     if let Some(first) = findings.iter().find(|it| !is_protected(&it.site.path)) {
-        output += &format!(
-            "Next: `secondlook fix {0}`, `secondlook fix --all` or `secondlook dismiss {0}`.\n",
-            first.id
-        );
+        let id = &first.id;
+        let fix = if report.is_on_checkout() {
+            format!("`secondlook fix {id}`, `secondlook fix --all`")
+        } else {
+            "check out its branch to fix it,".to_owned()
+        };
+        output += &match report.pull {
+            Some(_) => format!("Next: {fix} or comment `/secondlook dismiss {id} REASON`.\n"),
+            None => format!("Next: {fix} or `secondlook dismiss {id}`.\n"),
+        };
     }
     // A review that never began has only its error to show.
     if report.failure.is_none() || !output.is_empty() || !findings.is_empty() {

@@ -146,10 +146,7 @@ pub async fn review(
         return report;
     }
     report.extent.is_in_editor = true;
-    let checked_out = report.extent.head.as_ref().and_then(|head| head.commit.as_ref());
-    if !report.findings.is_empty()
-        && report.pull.as_ref().is_some_and(|it| Some(&it.head) != checked_out)
-    {
+    if !report.findings.is_empty() && !report.is_on_checkout() {
         report.notes.push(
             "Its head is not checked out, so a finding shows only where your code is the same."
                 .to_owned(),

@@ -45,7 +45,6 @@ pub struct Bench<'a> {
     pub witness: Witness,
     /// For each changed file.
     pub occasions: BTreeMap<RepoPath, Occasion>,
-    /// Empty unless `change` is only what was pushed since an earlier review.
     pub recap: Recap,
 }
 

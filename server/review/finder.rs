@@ -37,8 +37,7 @@ pub struct Finder<'a> {
     role: Role<'a>,
     /// What a pull request says of itself.
     pitch: String,
-    /// What was reported on it before.
-    recap: String,
+    has_room: bool,
 }
 
 /// The part of the finder's work that concerns one changed file. This is what is cached.
@@ -74,8 +73,7 @@ impl<'a> Finder<'a> {
         let pitch = bench.brief.pitch.iter();
         let pitch =
             pitch.map(|(title, body)| quoted_pitch(title, if has_room { body } else { "" }));
-        let recap = if has_room { bench.recap.for_finder() } else { String::new() };
-        Self { bench, role: bench.role(model, PROMPTS, ending), pitch: pitch.collect(), recap }
+        Self { bench, role: bench.role(model, PROMPTS, ending), pitch: pitch.collect(), has_room }
     }
 
     /// The tokens of code that one bundle may hold.
@@ -95,7 +93,7 @@ impl<'a> Finder<'a> {
         let focus = self.bench.brief.focus.as_deref().unwrap_or_default();
         let fixed = self.role.preamble_tokens
             + estimate_tokens(&self.bench.commits())
-            + estimate_tokens(&[focus, &self.pitch, &self.recap].concat());
+            + estimate_tokens(&[focus, &self.pitch, &self.recap(&[])].concat());
         input_tokens.saturating_sub(fixed + OTHER_FILES_TOKENS) * 3 / 5
     }
 
@@ -135,7 +133,7 @@ impl<'a> Finder<'a> {
         let task = format!(
             "Review the change to the files below.\n\n{guidance}{}{}{}{}{}{users}",
             self.pitch,
-            self.recap,
+            self.recap(&paths),
             self.bench.commits(),
             self.other_files(&paths),
             bundle.listing()
@@ -223,6 +221,10 @@ impl<'a> Finder<'a> {
     async fn place(&self, stated: &Stated) -> Result<(Finding, Option<&'static str>)> {
         let shown: Vec<_> = stated.shown.iter().collect();
         anchor::place(self.bench.change, &shown, stated.claim.clone()).await
+    }
+
+    fn recap(&self, paths: &[&RepoPath]) -> String {
+        if self.has_room { self.bench.recap.for_finder(paths) } else { String::new() }
     }
 
     fn other_files(&self, own: &[&RepoPath]) -> String {

@@ -58,6 +58,11 @@ impl<'a> Ledger<'a> {
         }
     }
 
+    /// A new finding must not pass for an earlier one that was on the same line.
+    pub fn reserve(&mut self, ids: impl Iterator<Item = String>) {
+        self.ids.extend(ids);
+    }
+
     /// What the finder said of one file.
     pub fn add_claimed(&mut self, mut findings: Vec<Finding>) {
         finding::identify(&mut findings);

@@ -84,14 +84,14 @@ impl<'a> Review<'a> {
     ) -> Result<()> {
         let Self { job, change, dismissals, checker, mut ledger, .. } = self;
         let mut result = Ok(());
-        if let Some(model) =
-            models.and_then(|it| it.verifier).filter(|_| !sequel.doubtful.is_empty())
-        {
+        ledger.reserve(sequel.ids());
+        if let Some(Models { finder, verifier }) = models.filter(|_| !sequel.doubtful.is_empty()) {
+            let model = verifier.unwrap_or(finder);
             let bench = Bench::new(change, brief, dismissals, cache);
             result =
                 job.supervise(bench.limits().job_seconds, sequel.retry(job, &bench, model)).await;
         }
-        let recap = sequel.recap();
+        let recap = sequel.recap(sequel.pushed.as_ref().unwrap_or(change));
         ledger.add_certain([sequel.standing, sequel.doubtful].concat());
         report.skipped.clone_from(&change.skipped);
         let change = sequel.pushed.as_ref().unwrap_or(change);

@@ -148,6 +148,12 @@ impl Report {
         self.reviewed == 0 && self.findings.is_empty() && !is_follow_up
     }
 
+    /// False for a pull request whose head is not checked out.
+    pub fn is_on_checkout(&self) -> bool {
+        let checked_out = self.extent.head.as_ref().and_then(|head| head.commit.as_ref());
+        self.pull.as_ref().is_none_or(|pull| Some(&pull.head) == checked_out)
+    }
+
     /// The pull request's head is the one that was reviewed before.
     pub fn has_nothing_new(&self) -> bool {
         self.pull.as_ref().is_some_and(|pull| pull.since.as_ref() == Some(&pull.head))

@@ -14,7 +14,7 @@ use crate::base::text::clip;
 use crate::services::model::Model;
 use crate::workspace::Change;
 
-const ROWS_SHOWN: usize = 20;
+const OPEN_SHOWN: usize = 20;
 const ROW_CHARACTERS: usize = 240;
 
 #[derive(Default)]
@@ -65,35 +65,51 @@ impl Sequel {
         Ok(())
     }
 
-    pub(super) fn recap(&self) -> Recap {
-        let Some(pushed) = &self.pushed else { return Recap::default() };
+    /// `seen` is what the model is shown.
+    pub(super) fn recap(&self, seen: &Change) -> Recap {
         let row = |path: &RepoPath, place: &str, title: &str, message: &str| {
             let row = clip(&format!("- {place}: {title}. {message}"), ROW_CHARACTERS).into_owned();
             (path.clone(), row)
         };
-        let open = self.standing.iter().chain(&self.doubtful);
+        // A whole review does without these, so that its results can come from the cache.
+        let open = self.standing.iter().chain(&self.doubtful).filter(|_| self.pushed.is_some());
         let open = open.map(|it| row(&it.site.path, &it.site.location(), &it.title, &it.message));
-        // A file that is as in the base again has lost its faults, and is not shown.
-        let is_shown = |it: &&Dismissal| pushed.files.iter().any(|file| file.path == it.path);
-        let rewritten = self.rewritten.iter().filter(is_shown);
-        let rewritten = rewritten.map(|it| row(&it.path, it.path.as_str(), &it.title, &it.message));
-        Recap { is_follow_up: true, open: open.collect(), rewritten: rewritten.collect() }
+        let rewritten = self.rewritten.iter().map(|it| {
+            let heir = seen.files.iter().find(|file| file.renamed_from.as_ref() == Some(&it.path));
+            let path = heir.map_or(&it.path, |file| &file.path);
+            row(path, path.as_str(), &it.title, &it.message)
+        });
+        Recap {
+            is_follow_up: self.pushed.is_some(),
+            open: open.collect(),
+            rewritten: rewritten.collect(),
+        }
+    }
+
+    pub(super) fn ids(&self) -> impl Iterator<Item = String> {
+        let rewritten = self.rewritten.iter().map(|it| it.id.clone());
+        self.doubtful.iter().map(|it| it.id.clone()).chain(rewritten)
     }
 }
 
 impl Recap {
-    pub fn for_finder(&self) -> String {
+    pub fn for_finder(&self, paths: &[&RepoPath]) -> String {
         let order = "These findings of an earlier review stand; do not report them again.";
-        self.for_verifier() + &section(order, "reported", &self.open)
+        let (own, others): (Vec<_>, Vec<_>) =
+            self.open.iter().partition(|it| paths.contains(&&it.0));
+        let open = own.into_iter().chain(others).take(OPEN_SHOWN);
+        self.for_verifier(paths) + &section(order, "reported", open)
     }
 
-    pub fn for_verifier(&self) -> String {
-        let order = "An earlier review reported these on code that this change rewrites. If such a \
+    /// All that were rewritten in these files, since each closes unless it is found again.
+    pub fn for_verifier(&self, paths: &[&RepoPath]) -> String {
+        let scope = "The change is only what was pushed to a pull request since its last review. Taking \
+                     back an earlier push is no fault, unless the rest still relies on it.\n\n";
+        let order = "An earlier review reported these on code that has been rewritten since. If such a \
                      fault remains, it counts as caused by this change.";
-        let scope =
-            "The change is only what was pushed to a pull request since its last review.\n\n";
-        let scope = if self.is_follow_up { scope } else { "" };
-        scope.to_owned() + &section(order, "rewritten", &self.rewritten)
+        let rewritten = self.rewritten.iter().filter(|it| paths.contains(&&it.0));
+        String::from(if self.is_follow_up { scope } else { "" })
+            + &section(order, "rewritten", rewritten)
     }
 
     /// For the key of a result.
@@ -103,7 +119,11 @@ impl Recap {
     }
 }
 
-fn section(order: &str, tag: &str, rows: &[(RepoPath, String)]) -> String {
-    let list = tagged(tag, rows.iter().take(ROWS_SHOWN).map(|(_, row)| row.clone()));
+fn section<'a>(
+    order: &str,
+    tag: &str,
+    rows: impl Iterator<Item = &'a (RepoPath, String)>,
+) -> String {
+    let list = tagged(tag, rows.map(|(_, row)| row.clone()));
     if list.is_empty() { list } else { format!("{order}\n{list}") }
 }

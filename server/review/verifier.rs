@@ -94,7 +94,7 @@ impl<'a> Verifier<'a> {
         let context = [
             self.changed_files(),
             bench.commits(),
-            bench.recap.for_verifier(),
+            bench.recap.for_verifier(&[&case.finding.site.path]),
             case.known(),
             reasons(&precedents),
         ]

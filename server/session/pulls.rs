@@ -50,13 +50,11 @@ impl Session {
         let is_cancelled = |it: &anyhow::Error| matches!(it.downcast_ref(), Some(Stop::Cancelled));
         if options.posts && !report.failure.as_ref().is_some_and(is_cancelled) {
             match self.post_review(job, &pull, report).await {
-                Ok(true) => {
+                Ok(None) => {
                     report.notes.push(format!("Posted to {}.", pull.pull.request.url));
                     report.pull.iter_mut().for_each(|facts| facts.is_posted = true);
                 }
-                Ok(false) => {
-                    report.notes.push("Nothing was posted, since nothing is new.".to_owned());
-                }
+                Ok(Some(cause)) => report.notes.push(format!("Nothing was posted, since {cause}.")),
                 Err(error) if report.failure.is_some() => job.warn(format!("{error:#}")),
                 Err(error) => report.failure = Some(error),
             }
@@ -64,7 +62,12 @@ impl Session {
         report.failure.take().map_or(Ok(()), Err)
     }
 
-    async fn post_review(&self, job: &Job, pull: &Rereview, report: &Report) -> Result<bool> {
+    async fn post_review(
+        &self,
+        job: &Job,
+        pull: &Rereview,
+        report: &Report,
+    ) -> Result<Option<&'static str>> {
         job.emit(Event::Activity("posting the review".to_owned()));
         let base = self.setup_from(Base::Tree(pull.endpoints().old)).await;
         pull.post(job, report, base.is_ok_and(|it| it.config.settings.forge.resolve_threads)).await

@@ -62,6 +62,11 @@ impl Session {
             !pull.is_ours(comment),
             "secondlook wrote that comment, and does not answer itself"
         );
+        if pull.has_served(comment) {
+            "A commit was pushed for that comment already; write another to ask again."
+                .clone_into(&mut report.text);
+            return Ok(());
+        }
         report.failure = self.act(job, &pull, comment, report).await.err();
         let reply = match &report.failure {
             Some(error) => {
@@ -97,7 +102,7 @@ impl Session {
                 return Ok(());
             }
         };
-        pull.require_own_checkout(&self.repository).await?;
+        let checkout = pull.require_own_checkout(&self.repository).await?;
         let base = pull.merge_base(&self.repository).await?;
         pull.obtain(&self.repository, &base, &pull.base_ref()).await?;
         let (setup, _) = self.setup_for_gate(&base, &Base::WorkingTree, false).await?;
@@ -114,12 +119,10 @@ impl Session {
         let place = comment.path.as_ref().map(|path| format!(" on {path}")).unwrap_or_default();
         let subject =
             markdown::plain(&format!("Address {}'s comment{place}", comment.author.login));
-        let message = format!(
-            "{subject}\n\n{}",
-            textwrap::fill(&markdown::plain(&clip(&report.text, 1_000)), 72)
-        );
+        // A forge obeys words such as "fix #2" or "[skip ci]" there, so the agent's stay out.
+        let message = format!("{subject}\n\nAsked for in {}", pull.request.url);
         let (commit, changes) = pull.deliver(&fixer.snapshot, &message).await?;
-        if let Err(error) = self.repository.move_checkout(&commit).await {
+        if let Err(error) = self.repository.move_checkout(&checkout, &commit).await {
             job.warn(format!("the checkout stays behind what was pushed: {}", describe(&error)));
         }
         (report.commit, report.changes) = (Some(commit), changes);
@@ -143,7 +146,7 @@ impl RespondReport {
 
     fn facts(&self) -> Vec<String> {
         let evidence = markdown::inert_line(&clip(&self.evidence.join(" "), 1_000));
-        self.delivery().into_iter().chain([evidence]).collect()
+        self.delivery().map(|delivery| vec![delivery, evidence]).unwrap_or_default()
     }
 
     pub fn to_json(&self, request: &RespondRequest) -> Value {

@@ -1,6 +1,6 @@
 //! From a request to a report.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::analyzing::{Analysis, Known, in_words};
 use super::models::Crew;
@@ -103,12 +103,13 @@ impl Session {
         let may_analyze = !request.is_automatic
             && !is_foreign
             && pull.as_ref().is_none_or(|it| it.fetch_failure().is_none());
-        if models.is_some() && !change.files.is_empty() {
-            let seen = sequel.pushed.as_ref().unwrap_or(&change);
+        let seen = sequel.pushed.as_ref().unwrap_or(&change);
+        let paths: Vec<_> =
+            change.files.iter().chain(&seen.files).map(|it| it.path.clone()).collect();
+        if models.is_some() && !paths.is_empty() {
             brief.commit_subjects = self.commit_subjects(seen.old(), change.new.base()).await?;
             brief.unsaved = change.unsaved();
             let source = base.as_ref().unwrap_or(&change.new);
-            let paths: Vec<_> = change.files.iter().map(|file| file.path.clone()).collect();
             brief.rules = Rules::load(job, source, &settings.review.rules, &paths).await?;
         }
         let cache = Cache::new(self.common_file("cache"), !request.no_cache);
@@ -191,7 +192,12 @@ impl Session {
         let mut overrides = self.overrides.lock().clone();
         // A command in the settings could run a file of the fork's, if that is checked out.
         overrides.trust_repo &= !is_foreign;
-        let mut config = self.setup_with(Base::Tree(old.to_owned()), &overrides).await?.config;
+        let base = self.setup_with(Base::Tree(old.to_owned()), &overrides).await;
+        let mut config = base
+            .with_context(|| {
+                format!("the settings are read as of {old:.12}, where the change starts")
+            })?
+            .config;
         let protected = &mut config.settings.paths.protected;
         let mut added = self.setup_from(new.clone()).await?.config.settings.paths.protected;
         added.retain(|glob| !protected.contains(glob));

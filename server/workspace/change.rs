@@ -1,6 +1,6 @@
 //! The difference between two snapshots. Every changed path ends up in `files` or in `skipped`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -76,7 +76,7 @@ impl Change {
         Self { new, files: files.collect(), skipped, machine_made, exposed, exclude, start }
     }
 
-    /// What this change's files have gained since `commit`, which lies within it. Which files count
+    /// What has happened since `commit`, which lies within this change. Which of its files count
     /// stays decided by its start, so that an earlier push cannot hide a later one.
     pub async fn after(&self, commit: &str) -> Result<Self> {
         let start = Base::Tree(commit.to_owned());
@@ -93,6 +93,12 @@ impl Change {
                 files.push(file);
             }
         }
+        // The others have been put back as they were, which can break what still relies on them.
+        let mut own: BTreeSet<_> = self.skipped.iter().map(|skipped| &skipped.path).collect();
+        own.extend(self.files.iter().flat_map(|it| it.renamed_from.iter().chain([&it.path])));
+        let all = Self::since(commit, self.new.clone(), &[], &self.exclude).await?;
+        files.extend(all.files.into_iter().filter(|file| !own.contains(&file.path)));
+        files.sort_by(|a, b| a.path.cmp(&b.path));
         let (skipped, machine_made, exposed) = Default::default();
         let (new, exclude) = (self.new.clone(), self.exclude.clone());
         Ok(Self { new, files, skipped, machine_made, exposed, exclude, start })

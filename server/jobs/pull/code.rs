@@ -75,7 +75,8 @@ impl Pull {
 
     pub async fn obtain(&self, repository: &Repository, commit: &str, holder: &str) -> Result<()> {
         if let Some(remote) = &self.location.remote {
-            return repository.obtain(remote, commit, holder).await;
+            repository.rely_on(remote);
+            return repository.obtain_files(remote, commit, holder).await;
         }
         ensure!(repository.has_commit(commit).await?, "the repository has no remote");
         Ok(())
@@ -106,6 +107,7 @@ impl Pull {
                 let path = path.as_ref().map(RepoPath::new).transpose()?;
                 Ok(path.map(|path| StoredFile {
                     is_executable: executables.contains(&path),
+                    is_raw: false,
                     path,
                     bytes,
                 }))

@@ -8,6 +8,7 @@ use anyhow::{Result, bail, ensure};
 use super::Pull;
 use super::marker::{self, Marker};
 use crate::base::config::ForgeKind;
+use crate::base::finding::ID_LENGTH;
 use crate::base::outcome::describe;
 use crate::services::forge::{Comment, CommentKind, markdown};
 
@@ -41,17 +42,32 @@ impl Pull {
     /// The newest, with the place of its comment. One that cannot be read is an error, since an
     /// older one would not know all that is open.
     pub(super) fn marker(&self) -> Result<Option<(usize, Marker)>> {
+        let read = |(at, content)| Ok((at, Marker::read(content, self.request.number)?));
+        self.summaries().next_back().map(read).transpose()
+    }
+
+    /// Why a review that began with this must not be posted now: it would repeat another's findings,
+    /// and take that one's marker back.
+    pub(super) async fn overtaken(&self) -> Result<Option<&'static str>> {
+        let now = Self::open(self.location.clone(), self.request.number).await?;
+        Ok(match () {
+            () if now.request.head != self.request.head => Some("more was pushed meanwhile"),
+            () if now.summaries().count() > self.summaries().count() => {
+                Some("another review was posted meanwhile")
+            }
+            () => None,
+        })
+    }
+
+    /// The place and the marker of each of ours.
+    fn summaries(&self) -> impl DoubleEndedIterator<Item = (usize, &str)> {
         // In CI the account is shared with other jobs, which may echo a stranger in a comment.
         let home = match self.location.kind {
             ForgeKind::Gitlab => CommentKind::Conversation,
             _ => CommentKind::Review,
         };
-        let mut summaries = self.comments.iter().enumerate().filter(|(_, it)| it.kind == home);
-        let newest =
-            summaries.by_ref().rev().find_map(|(at, it)| Some((at, self.tag(it, marker::TAG)?)));
-        newest
-            .map(|(at, content)| Ok((at, Marker::read(content, self.request.number)?)))
-            .transpose()
+        let comments = self.comments.iter().enumerate().filter(move |(_, it)| it.kind == home);
+        comments.filter_map(|(at, it)| Some((at, self.tag(it, marker::TAG)?)))
     }
 
     /// A line for each in the marker, dismissed ones too.
@@ -85,9 +101,14 @@ impl Pull {
         remarks: &mut Vec<String>,
     ) -> BTreeMap<String, String> {
         let (mut reasons, mut writers) = (BTreeMap::new(), HashMap::new());
-        for comment @ Comment { author, .. } in &self.comments {
+        let last_review = self.summaries().next_back().map(|(at, _)| at);
+        for (at, comment @ Comment { author, .. }) in self.comments.iter().enumerate() {
             let Command::Dismiss(words) = Command::of(comment) else { continue };
-            let Ok((id, reason)) = self.dismissal(marker, comment, words) else { continue };
+            let meaning = self.dismissal(marker, comment, words);
+            // An older one may be about a finding that has closed since.
+            if meaning.is_err() && last_review.is_none_or(|it| at < it) {
+                continue;
+            }
             if !writers.contains_key(&author.login) {
                 let may_write = self.forge.can_write(author).await.unwrap_or_else(|error| {
                     remarks.push(format!("A dismissal does not count: {}.", describe(&error)));
@@ -95,8 +116,10 @@ impl Pull {
                 });
                 writers.insert(&author.login, may_write);
             }
-            if writers[&author.login] {
-                reasons.insert(id, reason.to_owned());
+            match meaning {
+                _ if !writers[&author.login] => {}
+                Ok((id, reason)) => drop(reasons.insert(id, reason.to_owned())),
+                Err(error) => remarks.push(format!("A dismissal does not count: {error}.")),
             }
         }
         reasons
@@ -120,6 +143,8 @@ impl Pull {
         let (id, reason) = if is_known(&named) {
             (named, rest.trim())
         } else {
+            let is_id = named.len() == ID_LENGTH && named.bytes().all(|it| it.is_ascii_hexdigit());
+            ensure!(!is_id, "there is no open finding `{named}`");
             // Gitea has one thread for each line, whatever is on it.
             let ids = self.thread_before(comment).filter_map(|it| self.finding_in(it));
             let mut ids: Vec<_> = ids.filter(|id| is_known(id)).collect();
@@ -135,7 +160,7 @@ impl Pull {
         Ok((id, reason))
     }
 
-    fn tag<'a>(&self, comment: &'a Comment, tag: &str) -> Option<&'a str> {
+    pub(super) fn tag<'a>(&self, comment: &'a Comment, tag: &str) -> Option<&'a str> {
         self.account.as_ref().filter(|it| it.eq_ignore_ascii_case(&comment.author.login))?;
         markdown::hidden_in(&comment.body)?.strip_prefix(tag)
     }

@@ -25,8 +25,13 @@ const SUGGESTED_LINES: usize = 100;
 const SUGGESTED_BYTES: usize = 20_000;
 
 impl Rereview {
-    /// Returns whether there was anything to post.
-    pub async fn post(&self, job: &Job, report: &Report, resolves: bool) -> Result<bool> {
+    /// Returns why nothing was posted, if so.
+    pub async fn post(
+        &self,
+        job: &Job,
+        report: &Report,
+        resolves: bool,
+    ) -> Result<Option<&'static str>> {
         let pull = &self.pull;
         let is_unseen = |it: &Skipped| it.reason == SkipReason::ReviewFailed;
         let is_whole = self.claim.is_some()
@@ -40,7 +45,14 @@ impl Rereview {
             report.findings.iter().partition(|it| known.contains(it.id.as_str()));
         let is_first = self.marker_at.is_none() && report.failure.is_none();
         if new.is_empty() && !is_first && (!is_whole || report.has_nothing_new()) {
-            return Ok(false);
+            return Ok(Some(if report.failure.is_some() {
+                "the review did not finish"
+            } else {
+                "nothing is new"
+            }));
+        }
+        if let Some(cause) = pull.overtaken().await? {
+            return Ok(Some(cause));
         }
         new.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
 
@@ -90,7 +102,7 @@ impl Rereview {
         {
             job.warn(format!("the threads of fixed findings stay open: {error:#}"));
         }
-        Ok(true)
+        Ok(None)
     }
 }
 

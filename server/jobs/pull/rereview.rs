@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Pull;
 use super::code::Code;
 use super::marker::{Marker, Reported, Reviewed};
-use crate::base::finding::{self, MODEL_SOURCE};
+use crate::base::finding::{self, Finding, MODEL_SOURCE, Verification};
 use crate::base::outcome::describe;
 use crate::base::path::RepoPath;
 use crate::base::store;
@@ -129,7 +129,8 @@ impl Rereview {
         Ok(sequel)
     }
 
-    /// Adds the open findings of analyzers that did not run this time. The checks always do.
+    /// The checks and analyzers make their findings anew, and an id depends on the file's name. This
+    /// gives them their earlier ids, and adds the open findings of analyzers that did not run.
     pub async fn carry_over(
         &self,
         job: &Job,
@@ -137,12 +138,23 @@ impl Rereview {
         dismissals: &Dismissals,
         report: &mut Report,
     ) -> Result<()> {
+        let is_known = |id: &str| self.marker.findings.iter().any(|it| it.finding.id == id);
         for Reported { finding, .. } in &self.marker.findings {
-            if finding.source.starts_with("analyzer/")
-                && !report.extent.analyzers.contains(&finding.source)
-                && finding.path.is_selected_by(&report.extent.selection)
-                && let Some(open) =
-                    finding.revive(change).await?.filter(|it| dismissals.of(it).is_none())
+            if finding.source == MODEL_SOURCE
+                || report.findings.iter().any(|it| it.id == finding.id)
+            {
+                continue;
+            }
+            let Some(open) = finding.revive(change).await? else { continue };
+            let is_heir = |it: &&mut Finding| {
+                it.source == open.source && it.site.meets(&open.site) && !is_known(&it.id)
+            };
+            if let Some(heir) = report.findings.iter_mut().find(is_heir) {
+                heir.id = open.id;
+            } else if open.source.starts_with("analyzer/")
+                && !report.extent.analyzers.contains(&open.source)
+                && open.site.path.is_selected_by(&report.extent.selection)
+                && dismissals.of(&open).is_none()
             {
                 job.emit(Event::Finding(Box::new(open.clone())));
                 report.findings.push(open);
@@ -166,7 +178,15 @@ impl Rereview {
         });
         let mut findings: Vec<_> = written.collect();
         let stamps = self.stamps(&findings).await?;
-        findings.iter_mut().zip(stamps).for_each(|(reported, stamp)| reported.stamp = stamp);
+        for (reported, stamp) in findings.iter_mut().zip(stamps) {
+            // With no stamp, the next review has it judged.
+            let is_unverified = |it: &Finding| {
+                it.id == reported.finding.id && it.backing.verification == Verification::Missing
+            };
+            if !report.findings.iter().any(is_unverified) {
+                reported.stamp = stamp;
+            }
+        }
         let is_kept = |it: &&Reported| {
             let id = &it.finding.id;
             (!is_whole || self.reasons.contains_key(id) || report.dismissed.contains(id))

@@ -6,14 +6,16 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
 use super::Pull;
+use crate::base::path::RepoPath;
 use crate::base::secrets::redact;
 use crate::base::text::clip;
 use crate::services::forge::{Comment, CommentKind, markdown};
-use crate::services::git::{Repository, StoredFile};
-use crate::workspace::{Base, Buffers, ChangeSet, Snapshot};
+use crate::services::git::{Head, Repository, StoredFile};
+use crate::workspace::{Base, Buffers, ChangeSet, Content, Snapshot};
 
 const REQUEST_CHARACTERS: usize = 10_000;
 const BACKGROUND_CHARACTERS: usize = 3_000;
+const PUSHED: &str = " pushed";
 const COMMENTS_SHOWN: usize = 12;
 /// Escaping can make a character six bytes long.
 const REPLY_CHARACTERS: usize = markdown::BODY_BYTES / 8;
@@ -40,21 +42,28 @@ impl Pull {
         Ok(())
     }
 
-    pub async fn require_own_checkout(&self, repository: &Repository) -> Result<()> {
+    pub async fn require_own_checkout(&self, repository: &Repository) -> Result<Head> {
         let request = &self.request;
         ensure!(
             !request.is_fork,
             "its branch is in a fork, and secondlook neither runs a fork's code nor pushes to one"
         );
         ensure!(request.state == "open", "{} is {}", self.name(), request.state);
-        let checked_out = repository.head().await?.commit.unwrap_or("nothing".to_owned());
+        let head = repository.head().await?;
+        let checked_out = head.commit.as_deref().unwrap_or("nothing");
         ensure!(
             checked_out == request.head,
             "the checkout is at {checked_out:.10}, and the head of {} is {:.10}; check that out and ask again",
             self.name(),
             request.head
         );
-        Ok(())
+        Ok(head)
+    }
+
+    /// Whether a reply of ours says that a commit was pushed for this comment.
+    pub fn has_served(&self, comment: &Comment) -> bool {
+        let is_served = |it: &Comment| self.tag(it, &reply_tag(comment)) == Some(PUSHED);
+        self.comments.iter().any(is_served)
     }
 
     /// `words` are those of the comment after any command.
@@ -97,26 +106,14 @@ impl Pull {
     /// Commits the pending edits alone, whatever else the checkout holds, and pushes them.
     pub async fn deliver(&self, draft: &Snapshot, message: &str) -> Result<(String, ChangeSet)> {
         let (request, repository) = (&self.request, &draft.workspace().repository);
-        let head =
-            Snapshot::new(draft.workspace(), Base::Tree(request.head.clone()), Buffers::new());
-        let (edits, mut committed) = (draft.pending(), BTreeMap::new());
-        for path in edits.files().keys() {
-            let text = head.read(path).await?.into_text(path)?;
-            ensure!(
-                text.is_some() || !repository.is_ignored(path).await?,
-                "the edit needs {path}, which git ignores"
-            );
-            committed.insert(path, text);
-        }
-        let edits = edits.rebase(|path| Ok(committed[path].clone()));
-        let edits =
-            edits.context("the edit cannot be told from uncommitted work in the checkout")?;
-        ensure!(!edits.is_empty(), "the edit only undoes uncommitted work in the checkout");
-
+        let is_default = self.forge.default_branch().await? == request.branch;
+        ensure!(!is_default, "secondlook does not push to the default branch");
+        let edits = committable(draft, &request.head).await?;
         let executables = repository.executables(Some(&request.head)).await?;
         let files = edits.files().iter().map(|(path, edit)| StoredFile {
             path: path.clone(),
             bytes: edit.after.as_ref().and_then(|text| text.encode()),
+            is_raw: edit.before.is_none(),
             is_executable: edits
                 .mode_of(path)
                 .map_or(executables.contains(path), |mode| mode & 0o100 != 0),
@@ -135,19 +132,51 @@ impl Pull {
     }
 }
 
+/// The pending edits, against the files of `head`.
+async fn committable(draft: &Snapshot, head: &str) -> Result<ChangeSet> {
+    let repository = &draft.workspace().repository;
+    let head = Snapshot::new(draft.workspace(), Base::Tree(head.to_owned()), Buffers::new());
+    let (edits, mut committed) = (draft.pending(), BTreeMap::new());
+    let attributes = repository.attributes_on_disk(&Vec::from_iter(edits.files().keys())).await?;
+    for path in edits.files().keys() {
+        let is_filtered = attributes.get(path.as_str()).is_some_and(|it| it.filtered);
+        ensure!(!is_filtered, "git stores {path} through a filter, so a person has to commit it");
+        let folders: Vec<_> = std::iter::successors(path.parent(), RepoPath::parent).collect();
+        let is_foreign = |it: &Content| matches!(it, Content::Folder | Content::Symlink);
+        ensure!(
+            !head.read_all(&folders).await?.iter().any(is_foreign),
+            "{path} is in a submodule, or behind a link"
+        );
+        let text = head.read(path).await?.into_text(path)?;
+        ensure!(
+            text.is_some() || !repository.is_ignored(path).await?,
+            "the edit needs {path}, which git ignores"
+        );
+        committed.insert(path, text);
+    }
+    let edits = edits.rebase(|path| Ok(committed[path].clone()));
+    let edits = edits.context("the edit cannot be told from uncommitted work in the checkout")?;
+    ensure!(!edits.is_empty(), "the edit only undoes uncommitted work in the checkout");
+    Ok(edits)
+}
+
+fn reply_tag(to: &Comment) -> String {
+    format!("reply v1 {}", to.id)
+}
+
 /// A comment's hunk ends at its line.
 fn last_lines(hunk: &str) -> String {
     let hunk = redact(hunk);
     hunk[hunk.ceil_char_boundary(hunk.len().saturating_sub(BACKGROUND_CHARACTERS))..].to_owned()
 }
 
-/// `account` is foreign text, and `facts` are our own Markdown.
+/// `account` is foreign text, and `facts`, which tell of a push, are our own Markdown.
 pub fn reply_body(to: &Comment, account: &str, facts: &[String]) -> String {
     // Outside a thread, nothing else shows what it answers.
     let asked =
         to.thread.is_none().then(|| format!("> {}", markdown::inert_line(&clip(&to.body, 200))));
     let account = markdown::inert(&clip(account, REPLY_CHARACTERS));
-    let tag = markdown::hidden(&format!("reply v1 {}", to.id));
+    let tag = markdown::hidden(&(reply_tag(to) + if facts.is_empty() { "" } else { PUSHED }));
     let paragraphs = asked.into_iter().chain([account]).chain(facts.iter().cloned()).chain([tag]);
     paragraphs.filter(|it| !it.is_empty()).collect::<Vec<_>>().join("\n\n")
 }

@@ -41,7 +41,7 @@ impl Summary<'_> {
                 SHORT_LIST_BYTES,
             ),
             list(
-                "Closed, since the code has changed",
+                "Closed: rewritten, or no longer true",
                 &closed.collect::<Vec<_>>(),
                 SHORT_LIST_BYTES,
             ),

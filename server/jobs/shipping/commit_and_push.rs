@@ -4,13 +4,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::parcel::{Parcel, invalid};
+use super::parcel::{Parcel, inspect, invalid};
 use super::remote;
 use crate::base::outcome::describe;
 use crate::base::policy::{Access, Effect};
 use crate::base::text::count;
 use crate::gate::{Desk, Output, Tool, ToolContext};
 use crate::services::forge::markdown;
+use crate::services::git::Head;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -71,9 +72,7 @@ impl Tool for CommitAndPush {
             tip.clone()
         } else {
             ensure!(
-                !is_current
-                    || repository.is_shallow().await?
-                    || repository.is_ancestor(&parcel.head, &tip).await?,
+                !is_current || repository.is_ancestor(&parcel.head, &tip).await?,
                 invalid(format!(
                     "{branch} has diverged from {}; a person has to rebase it",
                     remote.name
@@ -82,6 +81,7 @@ impl Tool for CommitAndPush {
             repository.commit_tree(&repository.replay(&local, &tip).await?, &tip, &message).await?
         };
         ensure!(pushed != tip, invalid(format!("there is nothing to push.{}", parcel.remark())));
+        inspect(context, &pushed, &tip).await?;
         repository.push(remote, &pushed, branch).await?;
 
         let mut text =
@@ -93,9 +93,10 @@ impl Tool for CommitAndPush {
                 is_current || is_ours,
                 "it is on another branch, so the changes stay uncommitted there"
             );
-            repository.adopt(&local, &parcel.paths).await?;
+            repository.adopt(&parcel.checkout, &local, &parcel.paths, None).await?;
             if is_current && pushed != local {
-                repository.move_checkout(&pushed).await
+                let adopted = Head { commit: Some(local.clone()), ..parcel.checkout.clone() };
+                repository.move_checkout(&adopted, &pushed).await
             } else {
                 Ok(())
             }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::parcel::{Parcel, invalid};
+use super::parcel::{Parcel, inspect, invalid};
 use super::remote;
 use crate::base::policy::{Access, Effect};
 use crate::gate::{Desk, Gate, Output, Tool, ToolContext};
@@ -41,7 +41,7 @@ impl Tool for CreatePullRequest {
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
         let (new, parcel) = self.prepare(context).await?;
         let opening = format!(
-            "Push HEAD and these files to {:?}, and open a pull request into {:?} in {}?",
+            "Push HEAD, with its unpushed commits, and these files to {:?}, and open a pull request into {:?} in {}?",
             new.branch,
             new.base_branch,
             context.desk()?.hosting.forge()?.name()
@@ -56,7 +56,9 @@ impl Tool for CreatePullRequest {
         let absent = || invalid(format!("{} has no branch {}", remote.name, new.base_branch));
         let target = repository.remote_tip(remote, &new.base_branch).await?.with_context(absent)?;
         repository.obtain(remote, &target, &repository.branch_ref(&new.base_branch).await?).await?;
-        let start = repository.merge_base(&parcel.head, &[target], &new.base_branch).await;
+        let start = repository
+            .merge_base(&parcel.head, std::slice::from_ref(&target), &new.base_branch)
+            .await;
         let start = start.unwrap_or_else(|_| context.old.clone());
         let commit = parcel.commit(repository, &new.title).await?;
         ensure!(
@@ -64,16 +66,20 @@ impl Tool for CreatePullRequest {
             invalid(format!("there is no change to propose.{}", parcel.remark()))
         );
 
+        inspect(context, &commit, &target).await?;
         let proof = Proof::of(context, &start).await?;
         if let Some(lines) = proof.lines() {
             let lines = lines.map(|line| format!("\n- {}", markdown::inert_line(&line)));
             new.body += &format!("\n\n### Red-green proof\n{}", lines.concat());
         }
         repository.push(remote, &commit, &new.branch).await?;
-        if parcel.branch.as_ref() != Some(&new.branch) {
-            repository.start_branch(&new.branch).await?;
+        let new_branch =
+            Some(new.branch.as_str()).filter(|it| parcel.branch.as_deref() != Some(it));
+        if let Err(error) =
+            repository.adopt(&parcel.checkout, &commit, &parcel.paths, new_branch).await
+        {
+            context.job.warn(format!("the checkout does not follow what was pushed: {error:#}"));
         }
-        repository.adopt(&commit, &parcel.paths).await?;
         let opened = desk.hosting.forge()?.create_pull_request(&new).await;
         let opened = opened.with_context(|| {
             format!("{} was pushed, but no pull request was opened", new.branch)

@@ -1,6 +1,6 @@
 //! The uncommitted changes that an agent may send.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 
 use crate::base::fault::{Code, Fault};
 use crate::base::path::{Globs, RepoPath};
@@ -8,14 +8,17 @@ use crate::base::policy::{Access, Decision};
 use crate::base::secrets::{self, Certainty};
 use crate::base::text::count;
 use crate::gate::ToolContext;
-use crate::services::git::Repository;
-use crate::workspace::Change;
+use crate::services::git::{Head, Repository};
+use crate::workspace::{Base, Buffers, Change, SkipReason, Snapshot};
 
 pub struct Parcel {
-    /// The commit that is checked out, and its branch.
+    pub checkout: Head,
+    /// Its commit, and its branch's short name.
     pub head: String,
     pub branch: Option<String>,
     pub paths: Vec<RepoPath>,
+    /// Those of `paths` that git is to forget, although one may still be on disk.
+    removed: Vec<RepoPath>,
     /// Changes to what no agent may write, and to submodules.
     left_out: usize,
 }
@@ -24,39 +27,35 @@ impl Parcel {
     pub async fn of(context: &ToolContext) -> Result<Self> {
         let (snapshot, workspace) = (&context.snapshot, context.snapshot.workspace());
         let repository = &workspace.repository;
-        let checked_out = repository.head().await?;
-        let head = checked_out.commit.context(invalid("the repository has no commit yet"))?;
-        let is_merging = repository.commit_if_any("MERGE_HEAD").await?.is_some();
-        ensure!(!is_merging, invalid("a merge is in progress; a person has to finish it"));
-        let change = Change::since(&head, snapshot.clone(), &[], &Globs::default()).await?;
-        for file in change.files.iter().chain(&change.machine_made) {
-            let found = secrets::find(&file.added_text());
-            if let Some(credential) = found.iter().find(|it| it.certainty == Certainty::Issued) {
-                bail!(Fault::new(
-                    Code::Blocked,
-                    format!("{} would publish {}", file.path, credential.kind)
-                ));
-            }
+        let checkout = repository.head().await?;
+        let head = checkout.commit.clone().context(invalid("the repository has no commit yet"))?;
+        if let Some(operation) = repository.unfinished_operation().await? {
+            bail!(invalid(format!(
+                "the checkout is in the middle of {operation}; a person has to finish it"
+            )));
         }
-        let (mut paths, mut left_out) = (Vec::new(), 0);
+        snapshot.protect_renamed_since(&head).await?;
+        let may_send = |path: &RepoPath| {
+            let decision = workspace.policy.decide(&Access::Write(path.clone()));
+            !snapshot.is_protected(path)
+                && !matches!(decision, Decision::Deny(_))
+                && !path.under(&repository.root).join(".git").exists()
+        };
+        let (mut paths, mut removed, mut left_out) = (Vec::new(), Vec::new(), 0);
         for (name, difference) in repository.diff_working_tree(&head).await? {
-            let names = std::iter::once(name).chain(difference.renamed_from);
-            let names = names.map(|name| RepoPath::new(String::from_utf8(name).ok()?).ok());
-            let may_send = |path: &RepoPath| {
-                !snapshot.is_protected(path)
-                    && !matches!(
-                        workspace.policy.decide(&Access::Write(path.clone())),
-                        Decision::Deny(_)
-                    )
-                    && !path.under(&repository.root).join(".git").exists()
+            let names = std::iter::once(&name).chain(&difference.renamed_from);
+            let names =
+                names.map(|it| RepoPath::new(str::from_utf8(it).ok()?).ok().filter(may_send));
+            let Some(names) = names.collect::<Option<Vec<_>>>() else {
+                left_out += 1;
+                continue;
             };
-            match names.map(|path| path.filter(may_send)).collect::<Option<Vec<_>>>() {
-                Some(names) => paths.extend(names),
-                None => left_out += 1,
-            }
+            removed.extend_from_slice(&names[usize::from(!difference.is_removed())..]);
+            paths.extend(names);
         }
-        let branch = checked_out.branch.map(|it| it.trim_start_matches("refs/heads/").to_owned());
-        Ok(Self { head, branch, paths, left_out })
+        let branch =
+            checkout.branch.as_ref().map(|it| it.trim_start_matches("refs/heads/").to_owned());
+        Ok(Self { checkout, head, branch, paths, removed, left_out })
     }
 
     /// `words` are the message, or the title and the description. A command may have written a file
@@ -74,7 +73,13 @@ impl Parcel {
             return Ok(self.head.clone());
         }
         let index = repository.index_of(&self.head).await?;
-        index.add(&self.paths).await?;
+        let mut present = self.paths.clone();
+        // One that was renamed and then written anew is listed twice.
+        for path in &self.removed {
+            present.iter().position(|it| it == path).map(|place| present.remove(place));
+        }
+        index.remove(&self.removed).await?;
+        index.add(&present).await?;
         repository.commit_tree(&index.tree().await?, &self.head, message).await
     }
 
@@ -86,6 +91,32 @@ impl Parcel {
             }
         }
     }
+}
+
+/// Refuses commits that must not leave the machine. `known` is one that the remote has.
+pub async fn inspect(context: &ToolContext, commit: &str, known: &str) -> Result<()> {
+    let workspace = context.snapshot.workspace();
+    for commit in workspace.repository.unpushed(commit, known).await? {
+        let new = Snapshot::new(workspace, Base::Tree(commit.clone()), Buffers::new());
+        let parent = workspace.repository.parent(&commit).await?;
+        let change = Change::since(&parent, new, &[], &Globs::default()).await?;
+        let tokens = change.files.iter().chain(&change.machine_made).filter_map(|file| {
+            let mut found = secrets::find(&file.added_text()).into_iter();
+            Some(format!(
+                "{} in {}",
+                found.find(|it| it.certainty == Certainty::Issued)?.kind,
+                file.path
+            ))
+        });
+        let protected = change.exposed.iter().map(|path| format!("the protected file {path}"));
+        // Only a hook would upload its content, and we run none.
+        let large = change.skipped.iter().filter(|it| it.reason == SkipReason::Lfs);
+        let large = large.map(|it| format!("the LFS file {} without its content", it.path));
+        if let Some(what) = tokens.chain(protected).chain(large).next() {
+            bail!(Fault::new(Code::Blocked, format!("that would publish {what}")));
+        }
+    }
+    Ok(())
 }
 
 pub fn invalid(message: impl Into<String>) -> Fault {

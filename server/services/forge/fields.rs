@@ -24,7 +24,7 @@ pub struct Moment(i64);
 pub struct Account {
     id: i64,
     /// Gitea gives both.
-    login: Option<String>,
+    pub login: Option<String>,
     username: Option<String>,
 }
 

@@ -84,6 +84,13 @@ impl Gitea {
         Ok(false)
     }
 
+    /// Any review that the account posts would publish its draft too.
+    async fn has_draft(&self, pull: &PullRequest) -> Result<bool> {
+        let (reviews, account) = tokio::try_join!(self.0.reviews(pull), self.0.account())?;
+        let mut drafts = reviews.into_iter().filter(Review::is_pending);
+        Ok(drafts.any(|it| it.user.is_some_and(|user| Some(user.login) == account)))
+    }
+
     async fn with_comments(&self, pull: u64, review: Review) -> Result<Vec<(Moment, Comment)>> {
         let mut inline: Vec<LineComment> = Vec::new();
         if !review.is_pending() && review.comments_count != Some(0) {
@@ -161,6 +168,11 @@ impl Forge for Gitea {
         inline: &[Inline],
         summary: &Summary<'_>,
     ) -> Result<()> {
+        if self.has_draft(pull).await? {
+            bail!(failure(
+                "the token's account has a draft review here; submit or delete it".to_owned()
+            ));
+        }
         let anchored =
             |it: &Inline| json!({"path": it.path, "body": it.body, "new_position": it.last_line});
         let comments: Vec<_> = inline.iter().map(anchored).collect();
@@ -175,8 +187,10 @@ impl Forge for Gitea {
             Some(json!({"path": path, "body": body, side: line.parse::<usize>().ok()?}))
         });
         match place {
-            Some(comment) => self.0.post_review(pull, "", &[comment]).await,
-            None => self.comment_on_issue(pull.number, body).await,
+            Some(comment) if !self.has_draft(pull).await? => {
+                self.0.post_review(pull, "", &[comment]).await
+            }
+            _ => self.comment_on_issue(pull.number, body).await,
         }
     }
 

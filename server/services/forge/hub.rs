@@ -33,7 +33,7 @@ pub struct Commit {
 pub struct Review {
     pub id: u64,
     pub state: String,
-    user: Option<Account>,
+    pub user: Option<Account>,
     body: Option<String>,
     pub submitted_at: Option<Moment>,
     /// Only Gitea tells it.

@@ -21,6 +21,8 @@ pub struct StoredFile {
     pub path: RepoPath,
     pub bytes: Option<Vec<u8>>,
     pub is_executable: bool,
+    /// The bytes are as on disk, so git converts their line endings.
+    pub is_raw: bool,
 }
 
 impl Repository {
@@ -63,47 +65,36 @@ impl Repository {
         Ok(self.line_if_any(&["merge-base", "--is-ancestor", commit, of]).await?.is_some())
     }
 
-    /// Brings the checkout to `commit`, unless that would touch a file with uncommitted changes.
-    pub async fn move_checkout(&self, commit: &str) -> Result<()> {
-        self.line_if_any(&["update-index", "-q", "--refresh"]).await?;
-        self.line(&["read-tree", "-m", "-u", "HEAD", commit]).await?;
-        self.line(&["update-ref", "-m", "secondlook: pushed", "HEAD", commit]).await.map(drop)
-    }
-
-    /// Makes `commit`, which holds these files as they are on disk, the current one.
-    pub async fn adopt(&self, commit: &str, paths: &[RepoPath]) -> Result<()> {
-        self.line(&["update-ref", "-m", "secondlook: commit", "HEAD", commit]).await?;
-        self.run(
-            &["update-index", "--add", "--remove", "--replace", "-z", "--stdin"],
-            &listed(paths),
-        )
-        .await
-        .map(drop)
-    }
-
-    /// Starts a branch at HEAD, and switches to it.
-    pub async fn start_branch(&self, branch: &str) -> Result<()> {
-        let name = self.branch_ref(branch).await?;
-        self.line(&["update-ref", &name, "HEAD", ""]).await?;
-        self.line(&["symbolic-ref", "HEAD", &name]).await.map(drop)
+    /// Those of `commit`'s history that neither `known` nor any remote is known to have, but merges.
+    pub async fn unpushed(&self, commit: &str, known: &str) -> Result<Vec<String>> {
+        let listing = self
+            .line(&["rev-list", "--no-merges", commit, "--not", known, "--remotes", "--"])
+            .await?;
+        Ok(listing.lines().map(str::to_owned).collect())
     }
 }
 
 impl Index<'_> {
-    /// The bytes are stored as they are, with no filter.
     pub async fn put(&self, files: &[StoredFile]) -> Result<()> {
         let (mut gone, mut entries) = (Vec::new(), String::new());
-        for StoredFile { path, bytes, is_executable } in files {
+        for StoredFile { path, bytes, is_executable, is_raw } in files {
             let Some(bytes) = bytes else {
                 gone.push(path.clone());
                 continue;
             };
-            let id = self.run(&["hash-object", "-w", "--no-filters", "--stdin"], bytes).await?;
+            let form = if *is_raw { format!("--path={path}") } else { "--no-filters".to_owned() };
+            let id = self.run(&["hash-object", "-w", &form, "--stdin"], bytes).await?;
             entries +=
                 &format!("{} {id}\t{path}\0", if *is_executable { 100_755 } else { 100_644 });
         }
-        self.run(&["update-index", "--force-remove", "-z", "--stdin"], &listed(&gone)).await?;
+        self.remove(&gone).await?;
         self.run(&["update-index", "-z", "--index-info"], entries.as_bytes()).await.map(drop)
+    }
+
+    pub async fn remove(&self, paths: &[RepoPath]) -> Result<()> {
+        self.run(&["update-index", "--force-remove", "-z", "--stdin"], &listed(paths))
+            .await
+            .map(drop)
     }
 
     /// Takes these files from the disk, as `git add` would.

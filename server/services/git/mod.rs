@@ -3,6 +3,7 @@
 
 mod attributes;
 mod blame;
+mod checkout;
 mod commits;
 mod deltas;
 mod folder;
@@ -18,7 +19,7 @@ mod worktree;
 
 use std::path::{Path, PathBuf};
 use std::process::Output;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -51,6 +52,8 @@ pub struct Repository {
     /// that is in no repository.
     prefix: Option<String>,
     deletions: Arc<history::Deletions>,
+    /// Where a partial clone gets the files that it lacks, once we have a token for that.
+    promisor: Arc<OnceLock<Remote>>,
 }
 
 impl Repository {
@@ -62,6 +65,7 @@ impl Repository {
             is_scratch: false,
             prefix: Some(String::new()),
             deletions: Arc::default(),
+            promisor: Arc::default(),
         }
     }
 
@@ -99,7 +103,14 @@ impl Repository {
     }
 
     fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = command(&self.root, arguments);
+        // None of these starts a filter, which would inherit the token.
+        let reads_objects = ["cat-file", "diff-tree", "check-attr"].contains(&arguments[0]);
+        let authorized = self
+            .promisor
+            .get()
+            .filter(|_| reads_objects)
+            .and_then(|it| it.authorized(&self.root, arguments));
+        let mut command = authorized.unwrap_or_else(|| command(&self.root, arguments));
         if self.is_scratch {
             isolate(&mut command);
         }

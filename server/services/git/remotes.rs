@@ -1,6 +1,11 @@
 //! Fetching and pushing. Neither moves a ref of the user's, and nothing is ever forced.
 
-use anyhow::{Result, ensure};
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use tokio::process::Command;
 
 use super::{Repository, TIME_LIMIT, failure, succeeded, trimmed};
 use crate::base::process;
@@ -23,22 +28,58 @@ impl Repository {
         Ok(remotes.collect())
     }
 
-    /// Makes sure that a commit is here. `holder` is a ref that leads to it, for a server that
-    /// gives out nothing by id.
+    /// Lets a partial clone download the files that it lacks with the remote's token.
+    pub fn rely_on(&self, remote: &Remote) {
+        self.promisor.get_or_init(|| remote.clone());
+    }
+
+    /// Makes sure that a commit is here with its history, as far back as the clone goes. `holder`
+    /// is a ref that leads to it, for a server that gives out nothing by id.
     pub async fn obtain(&self, remote: &Remote, commit: &str, holder: &str) -> Result<()> {
-        if self.has_commit(commit).await? {
+        let walk = ["rev-list", "--quiet", commit, "--not", "--all", "--"];
+        if self.has_commit(commit).await? && self.line_if_any(&walk).await?.is_some() {
             return Ok(());
         }
-        let mut fetch = vec!["fetch", "--quiet", "--no-tags", "--no-write-fetch-head"];
-        fetch.extend(["--no-recurse-submodules", "--no-auto-maintenance", "--refmap="]);
-        let depth: &[&str] = if self.is_shallow().await? { &["--depth=1"] } else { &[] };
-        let by_id = [&fetch, depth, &["--", &remote.name, commit]].concat();
-        if self.contact(remote, &by_id).await.is_err() {
-            self.contact(remote, &[&fetch[..], &["--", &remote.name, holder]].concat()).await?;
+        if self.fetch(remote, &[], commit).await.is_err() {
+            self.fetch(remote, &[], holder).await?;
         }
         let absent = format!("the remote `{}` does not have commit {commit:.12}", remote.name);
         ensure!(self.has_commit(commit).await?, failure(absent));
         Ok(())
+    }
+
+    /// The same, but a shallow clone gets none of its history, which could be all there is.
+    pub async fn obtain_files(&self, remote: &Remote, commit: &str, holder: &str) -> Result<()> {
+        if self.is_shallow().await? {
+            if self.has_commit(commit).await? {
+                return Ok(());
+            } else if self.fetch(remote, &["--depth=1"], commit).await.is_ok() {
+                return self.forget_boundary(commit).context("cannot restore git's `shallow` file");
+            }
+        }
+        self.obtain(remote, commit, holder).await
+    }
+
+    async fn fetch(&self, remote: &Remote, options: &[&str], wanted: &str) -> Result<()> {
+        let quiet = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--refmap="];
+        let alone = ["--no-recurse-submodules", "--no-auto-maintenance"];
+        let arguments = [&quiet[..], &alone, options, &["--", &remote.name, wanted]].concat();
+        self.contact(remote, &arguments).await.map(drop)
+    }
+
+    /// Git has noted that history ends at the commit, which would make a later `git pull` find no
+    /// common ancestor. No ref leads to it, so git does not mind that its parents are missing.
+    fn forget_boundary(&self, commit: &str) -> std::io::Result<()> {
+        let [file, lock] = ["shallow", "shallow.lock"].map(|name| self.common_dir.join(name));
+        let mut draft = File::create_new(&lock)?;
+        let written = fs::read_to_string(&file).and_then(|listing| {
+            listing
+                .lines()
+                .filter(|it| *it != commit)
+                .try_for_each(|it| writeln!(draft, "{it}"))?;
+            fs::rename(&lock, &file)
+        });
+        written.inspect_err(|_| drop(fs::remove_file(&lock)))
     }
 
     /// A partial clone would try to download one that it lacks, without our token.
@@ -77,19 +118,32 @@ impl Repository {
     /// With our token if there is one, and then with whatever the user has set up for git.
     async fn contact(&self, remote: &Remote, arguments: &[&str]) -> Result<String> {
         let mut with_token = None;
-        if let Some((origin, header)) = &remote.authorization {
-            let key = format!("http.{origin}/.extraHeader");
-            // The empty value drops a header that a CI checkout has left, since two are refused.
-            let (reset, ours) =
-                (format!("{key}="), format!("--config-env={key}=SECONDLOOK_HEADER"));
-            let options = ["-c", &reset, &ours, "-c", "http.followRedirects=false"];
-            let mut command = self.command(&[&options[..], arguments].concat());
-            command.env("SECONDLOOK_HEADER", format!("Authorization: {header}"));
+        if let Some(command) = remote.authorized(&self.root, arguments) {
             match succeeded(process::output(command, b"", TIME_LIMIT).await?, arguments) {
                 Ok(output) => return Ok(trimmed(&output)),
                 Err(error) => with_token = Some(error),
             }
         }
         self.line(arguments).await.map_err(|error| with_token.unwrap_or(error))
+    }
+}
+
+impl Remote {
+    /// `None` with no token.
+    pub(super) fn authorized(&self, folder: &Path, arguments: &[&str]) -> Option<Command> {
+        let (origin, header) = self.authorization.as_ref()?;
+        let key = format!("http.{origin}/.extraHeader");
+        // The empty value drops a header that a CI checkout has left, since two are refused.
+        let (reset, ours) = (format!("{key}="), format!("--config-env={key}=SECONDLOOK_HEADER"));
+        let options = ["-c", &reset, &ours, "-c", "http.followRedirects=false"];
+        let mut command = super::command(folder, &[&options[..], arguments].concat());
+        command.env("SECONDLOOK_HEADER", format!("Authorization: {header}"));
+        Some(command)
+    }
+}
+
+impl std::fmt::Debug for Remote {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.name)
     }
 }

@@ -111,7 +111,8 @@ impl Repository {
     pub async fn subjects(&self, base: &str, head: &str) -> Result<Vec<String>> {
         let base = format!("^{base}");
         let arguments = ["rev-list", "--max-count=10", "--format=- %s", head, &base, "--"];
-        let listing = self.line(&arguments).await?;
+        // A pull request's head may have been fetched without its parents.
+        let listing = self.line_if_any(&arguments).await?.unwrap_or_default();
         Ok(listing.lines().filter_map(|line| line.strip_prefix("- ")).map(str::to_owned).collect())
     }
 

@@ -21,6 +21,11 @@ pub struct Difference {
 }
 
 impl Difference {
+    /// Git no longer tracks it, whatever is on disk.
+    pub fn is_removed(&self) -> bool {
+        self.new_mode == b"000000"
+    }
+
     pub fn mode_changed(&self) -> bool {
         self.old_mode != self.new_mode
     }

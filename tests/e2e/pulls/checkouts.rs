@@ -52,6 +52,20 @@ fn in_a_shallow_clone(kind: Kind) {
     assert_has(&results(&model).concat(), &["prices[1:]", "RATE = 'old'"]);
     assert_eq!(state(), before);
 
+    // The head that was fetched alone can still be pulled with its history.
+    clone.git(&["checkout", "-q", "cart.py"]);
+    shop.project.git(&["switch", "-qc", "ahead", "main"]);
+    shop.project.commit("One");
+    shop.site.push(&shop.project, "main");
+    shop.project.write("ahead.py", FAULTY);
+    shop.project.commit("Two");
+    shop.site.push(&shop.project, "ahead");
+    clone.review(&["--pr", &shop.site.open("ahead", "Ahead", "").to_string()]).json(0);
+    clone.git(&["fsck", "--no-dangling"]);
+    shop.site.git(&clone, &["pull", "-q", "--ff-only", "origin", "ahead"]);
+    clone.git(&["gc", "-q"]);
+
+    shop.project.git(&["switch", "-q", BRANCH]);
     shop.push("tax.py", FAULTY);
     shop.push("notes.py", "x = 2\n");
     let clone = shop.clone_with(&model, &["--depth", "1", "--branch", BRANCH]);
@@ -121,4 +135,13 @@ fn an_editor_shows_its_findings() {
     client.command("review", &request);
     client.message("not checked out");
     assert_eq!((model.requests().len(), shop.site.posts(shop.number).len()), (1, 0));
+}
+
+#[test]
+fn a_partial_clone_from_gitea_gets_its_files_with_the_token() {
+    let model = reader();
+    let shop = outrun(Kind::Gitea, &model);
+    let clone = shop.clone_with(&model, &["--filter=blob:none"]);
+    assert_eq!(places(&shop.review_in(&clone, &[]).json(0)), ["cart.py:2"]);
+    assert_has(&results(&model).concat(), &["RATE = 'old'"]);
 }

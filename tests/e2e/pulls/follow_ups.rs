@@ -5,6 +5,7 @@ use serde_json::json;
 use super::{BRANCH, Shop, shown};
 use crate::support::forge::{Kind, Person, PostKind};
 use crate::support::http::Response;
+use crate::support::latch::Latch;
 use crate::support::model::{Answer, ModelServer};
 use crate::support::scripts::{
     FAULT, FAULTY, SOUND, assert_has, assert_lacks, claim, ids, places, spot, spotter, submit,
@@ -85,7 +86,7 @@ fn from_the_first_review_to_the_fix(kind: Kind) {
         &model.requests().pop().unwrap().prompt,
         &["<rewritten>\n- tax.py: The first price"],
     );
-    assert_has(&shop.summary(), &["Closed, since the code has changed"]);
+    assert_has(&shop.summary(), &["Closed: rewritten"]);
     let resolved = shop.posts(PostKind::Inline).into_iter().filter(|post| post.is_resolved);
     let resolved: Vec<_> = resolved.filter_map(|post| post.path).collect();
     assert!(resolved == ["tax.py"] || (kind == Kind::Gitea && resolved.is_empty()), "{resolved:?}");
@@ -180,8 +181,9 @@ fn an_open_finding_follows_its_file_and_a_check_is_not_repeated() {
         });
     shop.gate().json(1);
     shop.project.git(&["mv", "cart.py", "basket.py"]);
-    shop.push("debug.py", "import os\nbreakpoint()\n");
-    assert_eq!(places(&shop.gate().json(1)), ["basket.py:7", "debug.py:2"]);
+    shop.project.git(&["mv", "debug.py", "probe.py"]);
+    shop.push("probe.py", "breakpoint()\n\n");
+    assert_eq!(places(&shop.gate().json(1)), ["basket.py:7", "probe.py:1"]);
     assert_eq!(shop.posts(PostKind::Inline).len(), 2);
 }
 
@@ -209,4 +211,95 @@ fn a_dismissal_whose_right_cannot_be_told_only_does_not_count() {
         request.route().ends_with("/permission").then(|| Response::json(403, &json!({})))
     });
     assert_has(shop.gate().json(1)["text"].as_str().unwrap(), &["A dismissal does not count"]);
+}
+
+#[test]
+fn a_push_that_only_takes_something_back_is_reviewed() {
+    let model = spotter();
+    let shop = Shop::open(Kind::Github, &model, &[("cart.py", SOUND)], |project| {
+        project.write("cart.py", format!("# Guarded\n{SOUND}"));
+        project.write("guard.py", "x = 1\n");
+        project.write("user.py", "y = 1\n");
+    });
+    shop.gate().json(0);
+    shop.project.git(&["rm", "-q", "guard.py"]);
+    shop.push("cart.py", SOUND);
+    shop.gate().json(0);
+    assert_eq!(shown(&model), ["cart.py", "guard.py"]);
+}
+
+#[test]
+fn the_finder_hears_of_a_rewritten_finding_after_a_force_push_too() {
+    let model = spotter();
+    let shop = Shop::faulty(Kind::Github, &model);
+    shop.gate().json(1);
+    shop.project.git(&["reset", "-q", "--hard", "main"]);
+    shop.push("cart.py", &FAULTY.replace("1:", "1:None"));
+    shop.gate().json(0);
+    assert_has(&model.requests()[1].prompt, &["<rewritten>\n- cart.py: The first price"]);
+}
+
+#[test]
+fn a_new_finding_does_not_pass_for_the_one_that_closed_on_its_line() {
+    let model = ModelServer::chat(|seen| match seen.number {
+        0 => spot(seen),
+        _ => submit(&[worded(claim("cart.py", 3, FAULT), "It copies the list", "That is slow.")]),
+    });
+    let model = model.verifying(|_| verdict(false, "It is padded now."));
+    let shop = Shop::faulty(Kind::Github, &model);
+    shop.project.user_settings("[review]\nverify = false");
+    let first = ids(&shop.gate().json(1));
+    shop.push("cart.py", &format!("# Padded\n{FAULTY}"));
+    let second = ids(&shop.gate().json(1));
+    assert!(second.len() == 1 && second != first);
+    assert_has(&shop.posts(PostKind::Inline)[1].body, &["That is slow."]);
+}
+
+#[test]
+fn a_finding_that_was_posted_unverified_is_verified_next_time() {
+    let model = spotter().verifying(|seen| match seen.number {
+        0 => Answer::error(400, "no"),
+        _ => verdict(false, "It is meant."),
+    });
+    let shop = Shop::faulty(Kind::Github, &model);
+    shop.gate().error();
+    assert_eq!(shop.posts(PostKind::Inline).len(), 1);
+    shop.gate().json(0);
+}
+
+#[test]
+fn a_dismissal_with_a_wrong_id_hits_nothing_and_is_named() {
+    let model = spotter();
+    let shop = Shop::faulty(Kind::Github, &model);
+    shop.gate().json(1);
+    let thread = shop.posts(PostKind::Inline)[0].id;
+    shop.site.reply(Person::Maintainer, shop.number, thread, "/secondlook dismiss 0123456789 old");
+    assert_has(shop.gate().json(1)["text"].as_str().unwrap(), &["no open finding `0123456789`"]);
+}
+
+#[test]
+fn a_review_that_was_overtaken_is_not_posted() {
+    for is_pushed in [true, false] {
+        let latch = Latch::default();
+        let slow = latch.clone();
+        let model = ModelServer::chat(move |seen| {
+            if seen.number == 0 {
+                slow.pass();
+            }
+            spot(seen)
+        });
+        let shop = Shop::faulty(Kind::Github, &model);
+        std::thread::scope(|scope| {
+            let first = scope.spawn(|| shop.gate());
+            latch.wait_until_reached();
+            if is_pushed {
+                shop.push("tax.py", SOUND);
+            } else {
+                shop.gate().json(1);
+            }
+            latch.open();
+            assert_eq!(first.join().unwrap().json(1)["posted"], false);
+        });
+        assert_eq!(shop.posts(PostKind::Inline).len(), usize::from(!is_pushed));
+    }
 }

@@ -156,3 +156,14 @@ fn a_review_that_was_half_posted_is_not_repeated() {
     shop.gate().json(1);
     assert_eq!((shop.posts(PostKind::Inline).len(), shop.posts(PostKind::Summary).len()), (1, 1));
 }
+
+#[test]
+fn a_draft_on_gitea_is_not_published() {
+    let model = spotter();
+    let shop = Shop::faulty(Kind::Gitea, &model);
+    let comments = json!([{"path": "cart.py", "body": "Unsure.", "new_position": 2}]);
+    let draft = json!({"event": "PENDING", "body": "Mine.", "comments": comments});
+    assert_eq!(shop.site.call("POST", "pulls/1/reviews", &draft).status, 200);
+    assert_has(&shop.gate().error(), &["draft review"]);
+    assert!(shop.site.posts(1).iter().all(|post| post.event.as_deref() == Some("PENDING")));
+}

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{BRANCH, Shop};
 use crate::support::forge::{Kind, Person, PostKind};
+use crate::support::latch::Latch;
 use crate::support::model::{Answer, ModelServer, Seen};
 use crate::support::project::{Project, Run};
 use crate::support::scripts::{
@@ -87,6 +88,9 @@ fn a_request_is_pushed_and_a_question_only_answered(kind: Kind) {
     let reply = shop.posts(PostKind::Inline).pop().unwrap();
     assert_eq!((reply.author.as_str(), &reply.thread), ("reviewer", &thread.thread));
 
+    assert_lacks(&clone.git(&["log", "-1"]), &["first price again"]);
+    let again = shop.respond_in(&clone, request, &[]).json(0);
+    assert_eq!((&again["pushed"], &again["reply_posted"]), (&json!(false), &json!(false)));
     assert_has(&shop.respond(reply.id, &[]).error(), &["does not answer itself"]);
     assert_eq!(shop.gate().json(0)["follow_up_to"], head);
 }
@@ -167,28 +171,77 @@ fn only_its_own_edits_are_committed_and_no_hook_runs() {
     assert_has(&run.stderr, &["--output json"]);
 }
 
-#[test]
-fn a_branch_that_moves_meanwhile_is_left_alone() {
-    let latch = crate::support::latch::Latch::default();
-    let model = ModelServer::chat({
-        let latch = latch.clone();
-        move |seen| {
-            latch.pass();
-            responder(seen)
-        }
+/// Does `meanwhile` while the agent works on a request, and returns the comment's id and the run.
+fn interrupted(meanwhile: impl FnOnce(&Shop)) -> (Shop, u64, Run) {
+    let latch = Latch::default();
+    let slow = latch.clone();
+    let model = ModelServer::chat(move |seen| {
+        slow.pass();
+        responder(seen)
     });
     let shop = Shop::faulty(Kind::Gitlab, &model);
-    let earlier = shop.head();
     shop.push("oops.py", "x = 1\n");
-    let (comment, other) = (shop.ask("/secondlook fix it"), shop.clone_with(&model, &[]));
-    std::thread::scope(|scope| {
+    let comment = shop.ask("/secondlook fix it");
+    let run = std::thread::scope(|scope| {
         let run = scope.spawn(|| shop.respond(comment, &[]));
         latch.wait_until_reached();
-        other.git(&["switch", "-q", "--detach", &earlier]);
-        shop.site.push(&other, BRANCH);
+        meanwhile(&shop);
         latch.open();
-        run.join().unwrap().error();
+        run.join().unwrap()
     });
+    (shop, comment, run)
+}
+
+#[test]
+fn a_commit_that_the_user_makes_meanwhile_stays() {
+    let (shop, _, run) = interrupted(|shop| {
+        shop.project.write("mine.txt", "mine\n");
+        shop.project.commit("Mine");
+    });
+    assert_eq!(run.json(0)["pushed"], true);
+    assert_has(&run.stderr, &["HEAD has moved"]);
+    assert_eq!(
+        [shop.project.git(&["log", "-1", "--format=%s"]), shop.project.read("mine.txt")],
+        ["Mine", "mine\n"]
+    );
+}
+
+#[test]
+fn what_git_would_store_differently_is_not_pushed_as_it_is() {
+    let model = ModelServer::chat(|seen| {
+        match seen.prompt.rsplit("<request>\n").next().unwrap().lines().next() {
+            Some(path) if seen.turn == 0 => Answer::calls(vec![create(path, "a\r\n")]),
+            _ => Answer::text("Done."),
+        }
+    });
+    let shop = Shop::open(Kind::Github, &model, &[], |project| {
+        project.write(".gitattributes", "vault/* filter=crypt\n*.txt text\n");
+        std::fs::create_dir(project.root.join("lib")).unwrap();
+        let link = format!("160000,{},lib", project.git(&["rev-parse", "HEAD"]));
+        project.git(&["update-index", "--add", "--cacheinfo", &link]);
+    });
+    assert_has(&shop.respond(shop.ask("vault/a.txt"), &[]).error(), &["through a filter"]);
+    assert_has(&shop.respond(shop.ask("lib/a.txt"), &[]).error(), &["submodule"]);
+    shop.respond(shop.ask("a.txt"), &[]).json(0);
+    assert_eq!(shop.project.git(&["cat-file", "-s", "HEAD:a.txt"]), "2");
+
+    shop.site.push(&shop.project, "main");
+    shop.project.git(&["switch", "-q", "--detach", "main"]);
+    shop.site.push(&shop.project, "release");
+    shop.project.git(&["switch", "-q", BRANCH]);
+    let number = shop.site.open("main", "Release", "");
+    shop.site.retarget(number, "release");
+    let shop = Shop { number, ..shop };
+    assert_has(&shop.respond(shop.ask("b.txt"), &[]).error(), &["default branch"]);
+}
+
+#[test]
+fn a_branch_that_moves_meanwhile_is_left_alone() {
+    let (shop, comment, run) = interrupted(|shop| {
+        shop.site.git(&shop.project, &["push", "-qf", "origin", &format!("HEAD^:{BRANCH}")]);
+    });
+    run.error();
+    let earlier = shop.project.git(&["rev-parse", "HEAD^"]);
     assert_has(&shop.reply_to(comment), &["the branch has moved"]);
     assert_eq!(shop.site.tip(BRANCH), Some(earlier));
 }

@@ -144,3 +144,45 @@ fn a_gitea_issue_is_fixed() {
         &["create_", "commit_and_push", "add_issue"],
     );
 }
+
+#[test]
+fn a_push_loses_and_leaks_nothing_of_the_users() {
+    let model = spotter();
+    let shop =
+        Shop::open(Kind::Github, &model, &[("local.ini", "pw=\n")], |it| it.write("a.txt", "1\n"));
+    let clone = shop.clone_with(&model, &["--depth", "1", "--branch", BRANCH]);
+    let mut client = Mcp::start(&clone, &[]);
+    let arguments = || json!({"branch": BRANCH, "message": "Tidy"});
+    let mut refused = |code: &str, cause: &str| {
+        assert_has(&client.fails("commit_and_push", arguments(), code).to_string(), &[cause]);
+        clone.git(&["reset", "-q", "--hard", "@{upstream}"]);
+    };
+
+    clone.write(".env", "A=1\n");
+    clone.commit("Add settings");
+    clone.git(&["rm", "-q", ".env"]);
+    clone.commit("Remove them");
+    refused("BLOCKED", "the protected file .env");
+
+    clone.write("a.txt", "2\n");
+    clone.git(&["stash", "-q"]);
+    clone.write("a.txt", "3\n");
+    clone.commit("Three");
+    assert!(!clone.command("git").args(["stash", "pop"]).output().unwrap().status.success());
+    refused("INVALID_ARGUMENT", "a conflict");
+
+    clone.commit("Not pushed");
+    shop.push("theirs.txt", "1\n");
+    clone.write("a.txt", "4\n");
+    refused("INVALID_ARGUMENT", "diverged");
+
+    clone.git(&["rm", "-q", "--cached", "local.ini"]);
+    clone.write(".gitignore", "local.ini\n");
+    clone.write("local.ini", "pw=mine\n");
+    client.ok("commit_and_push", arguments());
+    assert_eq!(clone.git(&["ls-files"]), ".gitignore\nREADME.md\na.txt\ntheirs.txt");
+    assert_eq!(
+        (Some(clone.git(&["rev-parse", "HEAD"])), clone.read("local.ini")),
+        (shop.site.tip(BRANCH), "pw=mine\n".to_owned())
+    );
+}
