@@ -1,6 +1,7 @@
 //! What is written, and where.
 
 use super::{install, refusal};
+use crate::support::forge::Kind;
 use crate::support::project::{Project, Run};
 use crate::support::scripts::{assert_has, assert_lacks};
 
@@ -28,17 +29,19 @@ fn the_workflows_pass_actionlint_and_the_hook_passes_shellcheck() {
 
 #[test]
 fn the_remote_decides_the_forge() {
-    for (host, path) in [
-        ("github.test", REVIEW),
-        ("gitea.test", ".gitea/workflows/secondlook-review.yml"),
-        ("gitlab.test", ".gitlab/secondlook-review.yml"),
-    ] {
+    let paths = [".gitea/workflows/secondlook-review.yml", REVIEW, ".gitlab/secondlook-review.yml"];
+    for (kind, path) in Kind::ALL.into_iter().zip(paths) {
         let project = Project::with(&[]);
         assert_has(&refusal(&project, &["review"]), &["pass --forge"]);
-        project.git(&["remote", "add", "origin", &format!("git@{host}:acme/shop.git")]);
+        project.git(&[
+            "remote",
+            "add",
+            "origin",
+            &format!("git@{}.test:acme/shop.git", kind.name()),
+        ]);
         let said = install(&project, &["review"]);
         assert_has(&said, &[path, "ANTHROPIC_API_KEY", "SECONDLOOK_SOURCE"]);
-        assert_eq!(said.contains("include:"), host == "gitlab.test");
+        assert_eq!(said.contains("include:"), kind == Kind::Gitlab);
         assert_has(&project.read(path), &["SECONDLOOK_PROVIDER: \"anthropic\""]);
     }
 }

@@ -213,11 +213,6 @@ impl Site {
         self.host.stand_in().service.intercept(script);
     }
 
-    /// Changes the forge's answers, after the requests have had their effect.
-    pub fn rewrite(&self, script: impl Fn(&Request, &mut Response) + Send + Sync + 'static) {
-        self.host.stand_in().service.rewrite(script);
-    }
-
     /// The requests that the API does not allow. Any that are not taken fail the test.
     pub fn take_violations(&self) -> Vec<String> {
         self.host.stand_in().service.take_violations()

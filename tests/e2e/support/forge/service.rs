@@ -30,12 +30,10 @@ pub enum Refusal {
 pub type Outcome<T = Response> = Result<T, Refusal>;
 
 type Interceptor = dyn Fn(&Request) -> Option<Response> + Send + Sync;
-type Rewriter = dyn Fn(&Request, &mut Response) + Send + Sync;
 
 #[derive(Default)]
 struct Shared {
     interceptor: Mutex<Option<Arc<Interceptor>>>,
-    rewriter: Mutex<Option<Arc<Rewriter>>>,
     exchanges: Mutex<Vec<Exchange>>,
     violations: Mutex<Vec<String>>,
 }
@@ -70,10 +68,6 @@ impl Service {
         *self.shared.interceptor.lock() = Some(Arc::new(script));
     }
 
-    pub fn rewrite(&self, script: impl Fn(&Request, &mut Response) + Send + Sync + 'static) {
-        *self.shared.rewriter.lock() = Some(Arc::new(script));
-    }
-
     pub fn take_violations(&self) -> Vec<String> {
         std::mem::take(&mut self.shared.violations.lock())
     }
@@ -91,14 +85,10 @@ impl Shared {
         // A script may block or use the site, so no lock is held while it runs.
         let interceptor = self.interceptor.lock().clone();
         let intercepted = interceptor.and_then(|script| script(request));
-        let mut response = match intercepted.map_or_else(|| api(request), Ok) {
+        let response = match intercepted.map_or_else(|| api(request), Ok) {
             Ok(response) | Err(Refusal::Answer(response)) => response,
             Err(Refusal::Violation(reason)) => self.violated(request, &reason),
         };
-        let rewriter = self.rewriter.lock().clone();
-        if let Some(script) = rewriter {
-            script(request, &mut response);
-        }
         self.exchanges.lock().push(Exchange { request: request.clone(), status: response.status });
         response
     }
