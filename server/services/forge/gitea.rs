@@ -88,7 +88,7 @@ impl Gitea {
     async fn has_draft(&self, pull: &PullRequest) -> Result<bool> {
         let (reviews, account) = tokio::try_join!(self.0.reviews(pull), self.0.account())?;
         let mut drafts = reviews.into_iter().filter(Review::is_pending);
-        Ok(drafts.any(|it| it.user.is_some_and(|user| Some(user.login) == account)))
+        Ok(drafts.any(|it| it.user.is_some_and(|user| user.login == account)))
     }
 
     async fn with_comments(&self, pull: u64, review: Review) -> Result<Vec<(Moment, Comment)>> {
