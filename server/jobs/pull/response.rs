@@ -137,8 +137,9 @@ async fn committable(draft: &Snapshot, head: &str) -> Result<ChangeSet> {
     let repository = &draft.workspace().repository;
     let head = Snapshot::new(draft.workspace(), Base::Tree(head.to_owned()), Buffers::new());
     let (edits, mut committed) = (draft.pending(), BTreeMap::new());
-    let attributes = repository.attributes_on_disk(&Vec::from_iter(edits.files().keys())).await?;
-    for path in edits.files().keys() {
+    let paths: Vec<_> = edits.files().keys().collect();
+    let attributes = repository.attributes_on_disk(&paths).await?;
+    for path in paths {
         let is_filtered = attributes.get(path.as_str()).is_some_and(|it| it.filtered);
         ensure!(!is_filtered, "git stores {path} through a filter, so a person has to commit it");
         let folders: Vec<_> = std::iter::successors(path.parent(), RepoPath::parent).collect();
