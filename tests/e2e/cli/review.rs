@@ -27,6 +27,7 @@ fn the_json_document_has_every_field() {
     let expected = json!({
         "schema_version": 1, "ok": true, "outcome": "completed", "error": null,
         "verdict": "needs_changes", "model": "scripted", "head_sha": null, "pr_number": null,
+        "follow_up_to": null, "posted": false,
         "text": "It changes the total.\nNeeds changes: 1 critical (1 file reviewed).",
         "findings": [{
             "id": ids(&report)[0], "path": "cart.py", "file_level": false,

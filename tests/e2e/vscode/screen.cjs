@@ -28,11 +28,13 @@ function screen(page) {
   /** A toast goes after a while, and the notification centre keeps it. */
   async function notification(text) {
     const item = centre.locator('.notification-list-item', { hasText: text });
-    const closed = page.locator('.monaco-workbench:not(:has(.notifications-center.visible))');
+    // If it is opened while empty, it goes on showing what is later cleared from it.
+    const bell = page.locator('.monaco-workbench:not(:has(.notifications-center.visible)) [id="status.notifications"]');
+    const unread = bell.filter({ has: page.locator('.codicon-bell-dot') });
     // The centre also closes by itself, when a job's progress was all that it held.
     while (!(await item.first().isVisible())) {
-      if (await closed.isVisible()) await page.locator('[id="status.notifications"]').click();
-      await item.or(closed).first().waitFor();
+      if (await unread.isVisible()) await page.locator('[id="status.notifications"]').click();
+      await item.or(unread).first().waitFor();
     }
   }
 
