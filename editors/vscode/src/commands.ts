@@ -28,7 +28,9 @@ export function registerCommands(context: vscode.ExtensionContext, server: Serve
   };
   const tool = (name: string) => onFile('tool', (uri) => ({ name, uri }));
   const onFinding = (name: string): Handler => (row) =>
-    server.execute(name, { id: row?.diagnostic?.data?.id, uri: row?.uri?.toString() });
+    row?.uri
+      ? server.execute(name, { id: row.diagnostic?.data?.id, uri: row.uri.toString() })
+      : vscode.window.showInformationMessage('secondlook: the findings have just changed; pick it again');
 
   const handlers: Record<string, Handler> = {
     ...Object.fromEntries(SCOPES.map(({ scope }) => [`review.${scope}`, (target?: Target) => review(target, { scope })])),

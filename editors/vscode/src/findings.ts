@@ -30,13 +30,14 @@ export function showFindings(context: vscode.ExtensionContext): void {
       getTreeItem: ({ uri, diagnostic }) => (diagnostic ? findingItem(uri, diagnostic) : fileItem(uri)),
     },
   });
-  let shown: vscode.Diagnostic[] = [];
+  let shown = '';
   const watching = vscode.languages.onDidChangeDiagnostics(() => {
-    // Other extensions' diagnostics change with every keystroke.
-    const found = allFindings();
-    if (found.length === shown.length && found.every((finding, place) => finding === shown[place])) return;
-    shown = found;
-    const value = found.length;
+    // The same findings come again when their file is opened, and a row loses a click while it is drawn anew.
+    const rows = files().flatMap(({ uri }) => findingsIn(uri));
+    const listing = JSON.stringify(rows.map(({ uri, diagnostic: it }) => [uri.path, it?.range, it?.severity, it?.message, it?.data]));
+    if (listing === shown) return;
+    shown = listing;
+    const value = rows.length;
     view.badge = { value, tooltip: value === 1 ? '1 finding' : `${value} findings` };
     changed.fire(undefined);
   });

@@ -29,8 +29,8 @@ function screen(page) {
   async function notification(text) {
     const item = centre.locator('.notification-list-item', { hasText: text });
     // If it is opened while empty, it goes on showing what is later cleared from it.
-    const bell = page.locator('.monaco-workbench:not(:has(.notifications-center.visible)) [id="status.notifications"]');
-    const unread = bell.filter({ has: page.locator('.codicon-bell-dot') });
+    const closed = page.locator('.monaco-workbench:not(:has(.notifications-center.visible))');
+    const unread = closed.filter({ has: page.locator('.codicon-bell-dot, .notification-toast .notification-list-item') });
     // The centre also closes by itself, when a job's progress was all that it held.
     while (!(await item.first().isVisible())) {
       if (await unread.isVisible()) await page.locator('[id="status.notifications"]').click();
