@@ -31,6 +31,11 @@ pub trait Host: Send + Sync {
     /// Puts a yes-or-no question to a person. With nobody to ask, the answer is no.
     async fn confirm(&self, question: &str) -> bool;
 
+    /// The same, where no flag may answer for the person.
+    async fn consent(&self, question: &str) -> bool {
+        self.confirm(question).await
+    }
+
     /// The same, where a yes may also be for good, and then covers `scope`. `None` if nobody can be
     /// asked.
     async fn approve(&self, question: &str, _scope: &str) -> Option<Approval> {
@@ -138,11 +143,19 @@ impl Job {
     }
 
     pub async fn confirm(&self, question: &str, patience: Duration) -> bool {
+        self.await_yes(self.host.confirm(question), patience).await
+    }
+
+    /// No flag can give this yes.
+    pub async fn consent(&self, question: &str, patience: Duration) -> bool {
+        self.await_yes(self.host.consent(question), patience).await
+    }
+
+    async fn await_yes(&self, answer: impl Future<Output = bool>, patience: Duration) -> bool {
         if !self.may_ask {
             return false;
         }
-        let is_allowed =
-            tokio::time::timeout(patience, self.host.confirm(question)).await == Ok(true);
+        let is_allowed = tokio::time::timeout(patience, answer).await == Ok(true);
         self.denials.fetch_add(usize::from(!is_allowed), Ordering::Relaxed);
         is_allowed
     }

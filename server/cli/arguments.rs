@@ -10,6 +10,7 @@ use super::install::Target;
 use super::mcp::McpArguments;
 use super::respond::RespondArguments;
 use super::run::RunArguments;
+use super::upgrade::UpgradeArguments;
 use crate::base::config::Flag;
 use crate::base::finding::Severity;
 use crate::session::PullOptions;
@@ -48,6 +49,8 @@ pub enum Command {
     Run(RunArguments),
     /// Answer a comment on a pull request, with a commit if it asks for a change
     Respond(RespondArguments),
+    /// List outdated packages, or upgrade some and mend what that breaks
+    Upgrade(UpgradeArguments),
     /// Stop showing a finding, and remember why
     Dismiss(DismissArguments),
     /// Measure a model's reviews and fixes on cases with known answers

@@ -16,6 +16,7 @@ mod run;
 mod sarif;
 mod terminal;
 mod trust;
+mod upgrade;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -59,6 +60,7 @@ pub async fn run() -> Next {
         Command::Fix(arguments) => fix::run(&invocation, arguments).await,
         Command::Run(arguments) => run::run(&invocation, &arguments).await,
         Command::Respond(arguments) => respond::run(&invocation, &arguments).await,
+        Command::Upgrade(arguments) => Box::pin(upgrade::run(&invocation, &arguments)).await,
         Command::Dismiss(arguments) => dismiss::run(&invocation, &arguments).await,
         Command::Eval(arguments) => eval::run(&invocation, &arguments).await,
         Command::Doctor(arguments) => doctor::run(&invocation, &arguments).await,

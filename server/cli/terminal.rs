@@ -142,8 +142,12 @@ impl Host for Terminal {
     }
 
     async fn confirm(&self, question: &str) -> bool {
-        if self.assume_yes || !has_person() {
-            return self.assume_yes;
+        self.assume_yes || self.consent(question).await
+    }
+
+    async fn consent(&self, question: &str) -> bool {
+        if !has_person() {
+            return false;
         }
         let answer = self.ask(&format!("{} [y/N] ", safe(question))).await;
         matches!(answer.to_lowercase().as_str(), "y" | "yes")

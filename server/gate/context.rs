@@ -49,6 +49,8 @@ pub struct Desk {
     pub runtime: Runtime,
     pub staging: Option<Staging>,
     pub hosting: Hosting,
+    /// The folder of the web application, if its framework is known.
+    pub application: Option<RepoPath>,
     /// What relative paths start from.
     pub folder: Mutex<RepoPath>,
     /// Whether a person can be asked to choose.

@@ -36,7 +36,7 @@ impl Keeper {
                     self.permit_one(context, &access).await?;
                     continue;
                 }
-                Access::Publish(_) => {
+                Access::Publish(_) | Access::Destroy(_) | Access::Consent(_) => {
                     self.permit_one(context, &access).await?;
                     continue;
                 }
@@ -63,12 +63,14 @@ impl Keeper {
         // The same line does something else once its files have changed, and the same text sent twice
         // is two posts. And on disk a refusal may be only the first round of a client's question.
         let is_command = matches!(access, Access::Run(_));
+        let is_personal = matches!(access, Access::Consent(_));
         let earlier = self.answers.lock().get(&question).copied();
         let is_final = context.desk.is_none() || staging.is_some();
         let is_lasting = matches!(access, Access::Read(_) | Access::Write(_));
         let earlier = earlier.filter(|yes| is_lasting && (*yes || is_final));
         let allowed = match earlier {
             Some(allowed) => allowed,
+            None if is_personal => context.job.consent(&question, context.patience()).await,
             None => context.job.confirm(&question, context.patience()).await,
         };
         self.answers.lock().insert(question.clone(), allowed);
@@ -79,6 +81,12 @@ impl Keeper {
                 bail!(refusal("shell", &format!("{message}; nobody can be asked, so see --shell")))
             }
             (false, true) => bail!(refusal("shell", message)),
+            (false, false) if is_personal => {
+                bail!(Fault::new(
+                    Code::PermissionRequired,
+                    format!("{message}; --yes does not count")
+                ))
+            }
             (false, false) if !is_lasting => {
                 let remedy =
                     if context.job.can_ask() { "" } else { "; nobody can be asked, so see --yes" };

@@ -9,6 +9,7 @@ pub mod pull;
 pub mod run;
 pub mod shipping;
 mod trial;
+pub mod upgrade;
 mod workshop;
 
 pub use self::problem::Problem;

@@ -23,6 +23,7 @@ mod running;
 mod spending;
 mod toolbox;
 mod trusting;
+pub mod upgrading;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

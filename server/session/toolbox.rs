@@ -12,6 +12,7 @@ use crate::base::config::{CustomTool, Overrides, Settings};
 use crate::exec::{Approvals, Approver, Runtime, Stage};
 use crate::gate::{Desk, Hosting, Registry, Staging};
 use crate::jobs::{delegate, shipping};
+use crate::project::frameworks::Application;
 use crate::services::model::Model;
 use crate::tools;
 use crate::workspace::Endpoints;
@@ -78,12 +79,14 @@ impl Session {
         let registry = review_tool::add(registry, overrides);
         let (folder, about) = (Mutex::default(), Mutex::new(json!({})));
         let hosting = Hosting::find(&workspace.repository, &settings).await;
+        let application = Application::find(self.root(), &settings.app).map(|it| it.folder);
         let desk = Desk {
             workspace,
             settings,
             runtime,
             staging,
             hosting,
+            application,
             folder,
             has_person,
             written: Mutex::default(),

@@ -1,10 +1,12 @@
 //! The tools that agents and clients call, one to a file.
 
+pub mod application;
 mod commands;
 pub mod custom;
 mod files;
 mod hosting;
 mod interaction;
+pub mod packages;
 mod project;
 
 pub use self::project::run_plan as run_tests;
@@ -23,9 +25,17 @@ const FOR_SNAPSHOTS: [&str; 7] = [
 
 /// The order is fixed, because providers cache a prompt by its exact start.
 pub fn all() -> Registry {
-    [files::add, commands::add, project::add, hosting::add, interaction::add]
-        .into_iter()
-        .fold(Registry::default(), |registry, add| add(registry))
+    [
+        files::add,
+        commands::add,
+        project::add,
+        application::add,
+        packages::add,
+        hosting::add,
+        interaction::add,
+    ]
+    .into_iter()
+    .fold(Registry::default(), |registry, add| add(registry))
 }
 
 /// For the agents that review, fix and explain.

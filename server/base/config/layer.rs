@@ -38,7 +38,7 @@ pub struct Flag {
 
 const GLOB_LISTS: [&str; 3] = ["paths.", "review.exclude", "checks.off"];
 
-const VARIABLES: [(&str, &str); 9] = [
+const VARIABLES: [(&str, &str); 14] = [
     ("SECONDLOOK_PROVIDER", "model.provider"),
     ("SECONDLOOK_MODEL", "model.name"),
     ("SECONDLOOK_BASE_URL", "model.base_url"),
@@ -48,6 +48,11 @@ const VARIABLES: [(&str, &str); 9] = [
     ("SECONDLOOK_REPO", "forge.repo"),
     ("SECONDLOOK_REDMINE_URL", "redmine.url"),
     ("SECONDLOOK_REDMINE_PROJECT", "redmine.project"),
+    ("SECONDLOOK_ENVIRONMENT", "app.environment"),
+    ("SECONDLOOK_DATABASE_URL", "database.url"),
+    ("SENTRY_URL", "sentry.url"),
+    ("SENTRY_ORG", "sentry.org"),
+    ("SENTRY_PROJECT", "sentry.project"),
 ];
 
 impl Origin {

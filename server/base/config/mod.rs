@@ -1,7 +1,9 @@
 //! Settings, merged from their layers. An untrusted layer may say what to review and may tighten
 //! policy; whatever else it says is withheld.
 
+mod app;
 mod custom_analyzer;
+mod data;
 mod exec;
 mod extensions;
 mod hosting;
@@ -20,6 +22,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::Value;
 
+pub use self::app::AppSettings;
 pub use self::custom_analyzer::{CustomAnalyzer, ReportFormat};
 pub use self::exec::{ExecSettings, PermissionMode, SandboxChoice, ShellMode};
 pub use self::extensions::{CustomTool, GuardSettings, Hook, HookEvent, Strictness};
@@ -152,7 +155,9 @@ fn is_privileged(key: &str, value: &Value, weaker: &Entries) -> bool {
         | "paths.protected"
         | "paths.confirm_edits" => false,
         // Turned off, these spend less and hide nothing.
-        "review.on_save" | "review.verify" => *value != false && *value != weaker[key],
+        "review.on_save" | "review.verify" | "database.mutations" => {
+            *value != false && *value != weaker[key]
+        }
         _ if key.starts_with("exec.") => !exec::tightens(key, value, &weaker[key]),
         _ if key.starts_with("limits.") => value.as_f64() > weaker[key].as_f64(),
         _ => true,

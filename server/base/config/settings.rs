@@ -3,7 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::app::AppSettings;
 use super::custom_analyzer::CustomAnalyzer;
+use super::data::{DatabaseSettings, SentrySettings};
 use super::exec::ExecSettings;
 use super::extensions::{GuardSettings, ToolSettings};
 use super::hosting::{ForgeSettings, RedmineSettings};
@@ -18,6 +20,9 @@ pub struct Settings {
     pub fix: FixSettings,
     pub forge: ForgeSettings,
     pub redmine: RedmineSettings,
+    pub app: AppSettings,
+    pub database: DatabaseSettings,
+    pub sentry: SentrySettings,
     pub checks: CheckSettings,
     pub analyzers: AnalyzerSettings,
     pub tests: TestSettings,
@@ -173,6 +178,8 @@ pub struct Limits {
     pub model_idle_seconds: u64,
     /// Time for one run of an analyzer, the tests, a formatter or a tool of your own.
     pub analyzer_seconds: u64,
+    /// Time for one database statement.
+    pub query_seconds: u64,
     /// Time for the model's part of a review or fix, and for all of a review's analyzers.
     pub job_seconds: u64,
     /// Time that a question waits for its answer.
@@ -241,6 +248,7 @@ impl Default for Limits {
             model_request_seconds: 600,
             model_idle_seconds: 180,
             analyzer_seconds: 600,
+            query_seconds: 10,
             job_seconds: 1_800,
             approval_seconds: 300,
         }

@@ -157,7 +157,7 @@ impl Permission {
     }
 }
 
-fn escaped(question: &str) -> String {
+pub(super) fn escaped(question: &str) -> String {
     let shown =
         |it: char| if is_obeyed(it) { it.escape_default().to_string() } else { it.to_string() };
     question.chars().map(shown).collect()

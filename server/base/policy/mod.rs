@@ -48,6 +48,10 @@ pub enum Access {
     Run(Run),
     /// The question for a person, which shows exactly what will be sent, and where.
     Publish(String),
+    /// The question before something that destroys or changes data, asked in every shell mode.
+    Destroy(String),
+    /// A question that only a person can answer, and `--yes` cannot.
+    Consent(String),
 }
 
 #[derive(Debug, PartialEq)]
@@ -80,11 +84,23 @@ const SELF_RUNNING_FILES: &[&str] = &[
 ];
 
 impl Access {
-    /// `content` is indented, so that no part of it can pass for our own words.
     pub fn publish(opening: &str, content: &str) -> Self {
-        let lines = content.split_terminator('\n').map(|line| format!("\n    {line}"));
-        Self::Publish(opening.to_owned() + &lines.collect::<String>())
+        Self::Publish(quoting(opening, content))
     }
+
+    pub fn destroy(opening: &str, content: &str) -> Self {
+        Self::Destroy(quoting(opening, content))
+    }
+
+    pub fn consent(opening: &str, content: &str) -> Self {
+        Self::Consent(quoting(opening, content))
+    }
+}
+
+/// `content` is indented, so that no part of it can pass for our own words.
+fn quoting(opening: &str, content: &str) -> String {
+    let lines = content.split_terminator('\n').map(|line| format!("\n    {line}"));
+    opening.to_owned() + &lines.collect::<String>()
 }
 
 impl Policy {
@@ -125,6 +141,12 @@ impl Policy {
             }
             Access::Publish(_) => {
                 return Decision::Deny(Fault::new(Code::Blocked, "this agent publishes nothing"));
+            }
+            Access::Destroy(question) | Access::Consent(question) => {
+                return match self.profile {
+                    Profile::Full => Decision::Ask(commands::escaped(question)),
+                    _ => Decision::Deny(Fault::new(Code::Blocked, "this agent may not do that")),
+                };
             }
         };
         let within = |folders: &[&str]| {

@@ -24,6 +24,7 @@ pub const OWN_VARIABLES: &[&str] = &[
     "GITLAB_TOKEN",
     "GITEA_TOKEN",
     "REDMINE_API_KEY",
+    "SENTRY_AUTH_TOKEN",
 ];
 
 /// Shorter values, like the `none` given to a local server, would match ordinary code.

@@ -1,0 +1,24 @@
+//! Where the application's data and its recorded errors are.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct DatabaseSettings {
+    /// The [database](database.md), such as `postgres://app@localhost/app` or `sqlite:db.sqlite3`.
+    pub url: Option<String>,
+    /// Whether `mutate_database` is offered, in a local environment.
+    pub mutations: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct SentrySettings {
+    /// The [Sentry](errors.md#sentry) site, if it is not `https://sentry.io`.
+    pub url: Option<String>,
+    /// The organization's slug.
+    pub org: Option<String>,
+    /// The project's slug, for lists of issues.
+    pub project: Option<String>,
+}

@@ -1,0 +1,1 @@
+//! Moves a package to a newer version.

@@ -1,0 +1,1 @@
+//! Package managers, and the packages that they have installed.

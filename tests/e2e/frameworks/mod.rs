@@ -1,0 +1,1 @@
+//! Real applications, started by their real frameworks.

@@ -1,0 +1,1 @@
+//! Real package managers, with registries on this machine.

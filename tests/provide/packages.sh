@@ -1,0 +1,1 @@
+# Part of tests/run: the package managers.
