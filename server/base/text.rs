@@ -214,6 +214,18 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// The one name that `typed` is a slip for.
+pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let (typed, most) = (typed.to_lowercase(), if typed.len() > 5 { 2 } else { 1 });
+    let distance = |name: &str| strsim::osa_distance(&typed, &name.to_lowercase());
+    let mut close: Vec<_> = names.into_iter().map(|name| (distance(name), name)).collect();
+    close.retain(|(distance, _)| *distance <= most);
+    close.sort_unstable();
+    close.dedup();
+    let (least, name) = *close.first()?;
+    close.get(1).is_none_or(|(next, _)| *next > least).then_some(name)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,6 +6,7 @@ mod data_files;
 mod leftovers;
 mod references;
 mod syntax;
+mod unknown_column;
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -60,11 +61,11 @@ impl Checker {
         Ok(switched_on(change, findings))
     }
 
-    /// What the change breaks in any file.
+    /// What the change breaks in any file, and where it does not fit the database.
     pub async fn across_files(&self, change: &Change) -> Result<Vec<Finding>> {
-        let findings =
-            references::check(change, self.shifts(change).await?, &self.outlines).await?;
-        Ok(switched_on(change, findings))
+        let references = references::check(change, self.shifts(change).await?, &self.outlines);
+        let (broken, unknown) = tokio::try_join!(references, unknown_column::check(change))?;
+        Ok(switched_on(change, [broken, unknown].concat()))
     }
 
     /// What the change did to definitions.

@@ -145,6 +145,9 @@ pub struct FixArguments {
     /// Fix what an issue describes
     #[arg(long, value_name = "N", group = "what", value_parser = number)]
     pub issue: Option<u64>,
+    /// Fix the error of a Sentry issue, by its number, short id or address
+    #[arg(long, value_name = "ID", group = "what")]
+    pub sentry: Option<String>,
     /// Take back the last fix, keeping other edits made since
     #[arg(long, group = "what", conflicts_with = "dry_run")]
     pub undo: bool,

@@ -11,7 +11,9 @@ use crate::base::config::{self, Config, REPOSITORY_FILE};
 use crate::base::outcome::{Outcome, describe};
 use crate::base::secrets::redact;
 use crate::base::task::Job;
-use crate::services::forge::{Location, Redmine, Tracker};
+use crate::base::text::count;
+use crate::services::database::Database;
+use crate::services::forge::{Location, Redmine, Sentry, Tracker};
 use crate::services::model::{Message, Model, ModelError, Offer, Request, ToolSpec};
 use crate::session::{self, MODEL_SET_UP, Session};
 use crate::workspace::Scope;
@@ -50,6 +52,7 @@ pub async fn run(invocation: &Invocation, arguments: &DoctorArguments) -> Outcom
         if let Some(session) = &session {
             items.analyzers(session).await;
             items.hosting(session, &config).await;
+            items.data(session, &config).await;
         }
         let root = session.as_ref().map(Session::root);
         let model = session::connect(&config, root).await;
@@ -127,7 +130,7 @@ impl Items {
         for (key, (value, origin)) in &config.given {
             // A command line or a URL's query may hold the key itself.
             let value = match value.as_str().and_then(|text| text.split_once('?')) {
-                _ if key.ends_with("_command") => "(set)".to_owned(),
+                _ if key.ends_with("_command") || key == "database.url" => "(set)".to_owned(),
                 Some((address, _)) if key.ends_with("url") => format!("\"{address}?…\""),
                 _ => value.to_string(),
             };
@@ -176,6 +179,23 @@ impl Items {
             self.attempt("tracker", Redmine::find(&config.settings.redmine))
         {
             self.credential("tracker", &redmine.name(), redmine.missing_token());
+        }
+    }
+
+    /// Only the database is contacted.
+    async fn data(&mut self, session: &Session, config: &Config) {
+        let settings = &config.settings;
+        if let Some(database) = Database::find(session.root(), settings)
+            && let Some(schema) = self.attempt("database", database.schema().await)
+        {
+            let (name, tables) = (database.name().unwrap_or_default(), schema.tables.len());
+            self.add("database", Status::Ok, &format!("{name}, with {}", count(tables, "table")));
+        }
+        if settings.sentry.org.is_some() {
+            match Sentry::find(&settings.sentry).and_then(|sentry| sentry.name()) {
+                Ok(name) => self.credential("sentry", &name, None),
+                Err(error) => self.add("sentry", Status::Note, &describe(&error)),
+            }
         }
     }
 

@@ -69,6 +69,7 @@ async fn fix(invocation: &Invocation, job: &Job, arguments: &FixArguments) -> Re
         all: *all,
         error,
         issue: *issue,
+        sentry: arguments.sentry.clone(),
         dry_run: *dry_run,
         has_person,
     };

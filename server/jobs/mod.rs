@@ -8,6 +8,7 @@ mod problem;
 pub mod pull;
 pub mod run;
 pub mod shipping;
+mod trace;
 mod trial;
 pub mod upgrade;
 mod workshop;

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 
+use super::trace;
 use crate::base::finding::{Finding, Site};
 use crate::base::secrets::redact;
 use crate::base::text::clip;
@@ -40,6 +41,22 @@ impl Problem {
             words.replace("</report", "<\\/report")
         );
         Self { report, site: None }
+    }
+
+    /// A message, with or without a stack trace.
+    pub async fn of_error(snapshot: &Snapshot, error: &str) -> Result<Self> {
+        let error = anstream::adapter::strip_str(error).to_string();
+        let sites = trace::places(snapshot, &error).await?;
+        // It must not end the tag that it is put in.
+        let mut report = ends_of(&redact(&error)).replace("</report", "<\\/report");
+        if !sites.is_empty() {
+            let places: Vec<_> = sites.iter().map(Site::location).collect();
+            report += &format!(
+                "\n\nIts places in this repository, innermost first, unless lines have moved since: {}",
+                places.join(", ")
+            );
+        }
+        Ok(Self { report, site: sites.into_iter().next() })
     }
 
     pub fn of_selection(site: Site) -> Self {
@@ -81,4 +98,15 @@ impl Problem {
         }
         Ok(task)
     }
+}
+
+/// Some languages print the exception first, and some last.
+fn ends_of(error: &str) -> String {
+    let kept = REPORT_CHARACTERS * 9 / 20;
+    if error.len() <= 2 * kept {
+        return error.to_owned();
+    }
+    let (head, tail) =
+        (error.floor_char_boundary(kept), error.ceil_char_boundary(error.len() - kept));
+    format!("{}\n…\n{}", &error[..head], &error[tail..])
 }

@@ -187,6 +187,7 @@ impl Runner<'_> {
             all: false,
             error,
             issue: None,
+            sentry: None,
             dry_run: false,
             has_person: false,
         };

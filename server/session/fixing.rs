@@ -11,7 +11,7 @@ use crate::base::finding::Finding;
 use crate::base::outcome::{Outcome, describe};
 use crate::base::task::{Event, Job, Stop};
 use crate::jobs::{Assignment, Problem};
-use crate::services::forge;
+use crate::services::forge::{self, Sentry};
 use crate::workspace::{self, ChangeSet, Scope, Snapshot};
 
 pub struct FixRequest {
@@ -19,6 +19,7 @@ pub struct FixRequest {
     pub all: bool,
     pub error: Option<String>,
     pub issue: Option<u64>,
+    pub sentry: Option<String>,
     pub dry_run: bool,
     pub has_person: bool,
 }
@@ -62,15 +63,7 @@ impl Session {
         fixer.setup.config.warnings().into_iter().for_each(|warning| job.warn(warning));
         let job = &job.part(fixer.setup.config.settings.limits.review_allowance());
         let (mut review, findings) = self.chosen(job, &request, &fixer.snapshot).await?;
-        let problem = match (request.issue, request.error) {
-            (Some(number), _) => {
-                let tracker =
-                    forge::tracker(&self.repository, &fixer.setup.config.settings).await?;
-                let issue = job.cancellable(tracker.issue(number)).await?;
-                Some(("The issue", Problem::of_issue(&issue)))
-            }
-            (None, error) => error.map(|report| ("The error", Problem { report, site: None })),
-        };
+        let problem = job.cancellable(self.reported(&request, &fixer)).await?;
         let total = findings.len() + usize::from(problem.is_some());
         report.fix_all(job, &mut fixer, &findings, total).await?;
         if let Some((label, problem)) = problem {
@@ -96,6 +89,25 @@ impl Session {
             }
         }
         Ok(())
+    }
+
+    /// What there is to fix besides findings, and what to call it.
+    async fn reported(
+        &self,
+        request: &FixRequest,
+        fixer: &Fixer<'_>,
+    ) -> Result<Option<(&'static str, Problem)>> {
+        let settings = &fixer.setup.config.settings;
+        if let Some(number) = request.issue {
+            let issue = forge::tracker(&self.repository, settings).await?.issue(number).await?;
+            return Ok(Some(("The issue", Problem::of_issue(&issue))));
+        }
+        let error = match (&request.sentry, &request.error) {
+            (Some(id), _) => Sentry::find(&settings.sentry)?.issue(id).await?.text(),
+            (None, Some(error)) => error.clone(),
+            (None, None) => return Ok(None),
+        };
+        Ok(Some(("The error", Problem::of_error(&fixer.snapshot, &error).await?)))
     }
 
     async fn chosen(

@@ -47,6 +47,7 @@ use crate::base::config::{Config, Overrides, REPOSITORY_FILE, Settings, Switches
 use crate::base::path::RepoPath;
 use crate::base::policy::Policy;
 use crate::exec::Permissions;
+use crate::services::database::Database;
 use crate::services::git::Repository;
 use crate::workspace::{Base, Buffers, Snapshot, Workspace};
 
@@ -107,7 +108,8 @@ impl Session {
         let (repository, limits) = (self.repository.clone(), settings.limits.clone());
         let (policy, switches) = (Policy::new(settings)?, Switches::new(&settings.checks.off)?);
         let (guards, hooks) = (settings.guards.clone(), settings.tools.hooks.clone());
-        Ok(Arc::new(Workspace { repository, policy, limits, switches, guards, hooks }))
+        let database = Database::find(self.root(), settings);
+        Ok(Arc::new(Workspace { repository, policy, limits, switches, guards, hooks, database }))
     }
 
     fn snapshot(&self, workspace: &Arc<Workspace>, base: Base) -> Snapshot {

@@ -134,6 +134,10 @@ impl Session {
                 "--fail-on needs a model; {MODEL_SET_UP}; or add --no-model to gate on the built-in checks alone"
             );
         }
+        if let Some(database) = &setup.workspace.database {
+            let failure = database.recent_failure().await;
+            report.notes.extend(failure.map(|it| format!("The schema was not used: {it}.")));
+        }
         report.notes.extend(request.closing_note(report, analyzers_ran));
         if base.is_some() {
             report.notes.extend(self.note_on_uncounted_dismissals(&change.new, report).await?);

@@ -3,6 +3,8 @@
 pub mod application;
 mod commands;
 pub mod custom;
+mod database;
+mod errors;
 mod files;
 mod hosting;
 mod interaction;
@@ -30,8 +32,10 @@ pub fn all() -> Registry {
         commands::add,
         project::add,
         application::add,
+        database::add,
         packages::add,
         hosting::add,
+        errors::add,
         interaction::add,
     ]
     .into_iter()

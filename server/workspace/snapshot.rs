@@ -16,6 +16,7 @@ use crate::base::config::{GuardSettings, Hook, Limits, Switches};
 use crate::base::path::{RepoPath, canonical, join};
 use crate::base::policy::Policy;
 use crate::base::text::Text;
+use crate::services::database::Database;
 use crate::services::git::{Blob, Differences, Entry, EntryKind, Repository};
 
 pub type Buffers = BTreeMap<RepoPath, Arc<Text>>;
@@ -29,6 +30,7 @@ pub struct Workspace {
     pub switches: Switches,
     pub guards: GuardSettings,
     pub hooks: Vec<Hook>,
+    pub database: Option<Database>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,7 +5,9 @@
 mod analyzers;
 mod checks;
 mod cli;
+mod database;
 mod demo;
+mod errors;
 mod formatters;
 mod frameworks;
 mod helix;

@@ -24,6 +24,7 @@ use serde_json::Value;
 
 pub use self::app::AppSettings;
 pub use self::custom_analyzer::{CustomAnalyzer, ReportFormat};
+pub use self::data::SentrySettings;
 pub use self::exec::{ExecSettings, PermissionMode, SandboxChoice, ShellMode};
 pub use self::extensions::{CustomTool, GuardSettings, Hook, HookEvent, Strictness};
 pub use self::hosting::{ForgeKind, ForgeSettings, RedmineSettings};

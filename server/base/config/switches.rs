@@ -13,6 +13,7 @@ const CHECKS: &[&str] = &[
     "protected-file",
     "stale-call",
     "syntax",
+    "unknown-column",
 ];
 
 /// The entries of `checks.off`, each `NAME` or `NAME:GLOB`.

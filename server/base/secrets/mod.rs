@@ -1,5 +1,6 @@
 //! Keeps credentials out of prompts, reports, logs and child processes.
 
+mod fields;
 mod patterns;
 
 use std::ops::Range;
@@ -8,6 +9,7 @@ use std::sync::{Arc, LazyLock};
 use parking_lot::RwLock;
 use serde_json::Value;
 
+pub use self::fields::{redact_field, redact_pairs};
 pub use self::patterns::{Certainty, find};
 use super::text::Text;
 

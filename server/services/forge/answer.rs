@@ -117,8 +117,8 @@ impl Answer {
     /// A proxy's page of HTML has none.
     fn message(&self) -> String {
         let body: Value = serde_json::from_slice(&self.body).unwrap_or_default();
-        let parts =
-            ["message", "error", "error_description", "errors"].map(|key| words(&body[key]));
+        let parts = ["message", "detail", "error", "error_description", "errors"]
+            .map(|key| words(&body[key]));
         joined(parts.into_iter(), ": ")
     }
 }

@@ -12,6 +12,7 @@ pub mod markdown;
 mod patch;
 mod records;
 mod redmine;
+mod sentry;
 mod site;
 mod token;
 mod whole_diff;
@@ -27,6 +28,7 @@ pub use self::records::{
     ChangedFile, Comment, CommentKind, Inline, Issue, NewPullRequest, PullRequest, Remark, User,
 };
 pub use self::redmine::Redmine;
+pub use self::sentry::Sentry;
 use super::git::Repository;
 use crate::base::config::Settings;
 

@@ -9,6 +9,7 @@ mod marks;
 mod outline;
 mod outlining;
 mod signature;
+mod strings;
 
 use std::borrow::Cow;
 use std::ops::{ControlFlow, Range};
@@ -20,6 +21,7 @@ pub use self::errors::SyntaxError;
 pub use self::languages::{Dialect, ECMASCRIPT, Habit, Language, Modules, Naming};
 pub use self::outline::{Definition, Kind, Leftover, Outline, Reference, Source};
 pub use self::signature::{Call, Misfit, Signature};
+pub use self::strings::Literal;
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
 

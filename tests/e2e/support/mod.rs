@@ -1,3 +1,4 @@
+pub mod database;
 pub mod forge;
 pub mod http;
 pub mod latch;

@@ -1,0 +1,117 @@
+//! The columns that a change migrates in. Every framework spells that differently, so a migration
+//! counts if it names the column, unless it is plainly about other tables.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::queries::{is_script, literals};
+use crate::base::path::RepoPath;
+use crate::checks::is_test;
+use crate::services::database::{Schema, Table};
+use crate::workspace::FileChange;
+
+/// A migration's word, and the columns that it stands for.
+const SHORTHANDS: [(&str, &[&str]); 3] = [
+    ("timestamp", &["createdat", "updatedat", "created", "modified"]),
+    ("nullabletimestamp", &["createdat", "updatedat"]),
+    ("softdelete", &["deletedat"]),
+];
+
+static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i-u)\b(alter|create)\s+(\w+\s+){0,3}(table|view)\s").expect("it is valid")
+});
+static REMOVAL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(
+        r"(?ix) \b drop \s+ column \s+ (if \s+ exists \s+)? \S+
+        | \b (drop|remove) _? (column|field) s? (\s* \( [^)]* \) | .*)",
+    )
+    .expect("it is valid")
+});
+
+pub struct Migrations(Vec<Step>);
+
+/// One migration, or one statement of SQL.
+struct Step {
+    words: HashSet<String>,
+    /// The schema's tables that it names.
+    tables: Vec<String>,
+}
+
+impl Migrations {
+    pub fn among(files: &[FileChange], schema: &Schema) -> Self {
+        let mut steps = Vec::new();
+        for file in files {
+            let (Some(text), added) = (&file.new, file.added_text()) else { continue };
+            if is_migration(&file.path) && !is_script(&file.path) {
+                steps.push(Step::new(&added, text.as_str(), schema));
+            } else if DEFINITION.is_match(text.as_str()) && !is_test(&file.path) {
+                for literal in literals(&file.path, text) {
+                    let is_changed = text.lines_of(&literal.range).any(|line| file.is_added(line));
+                    if is_changed && DEFINITION.is_match(&literal.text) {
+                        steps.push(Step::new(&literal.text, &literal.text, schema));
+                    }
+                }
+            }
+        }
+        Self(steps)
+    }
+
+    pub fn add(&self, table: &Table, column: &str) -> bool {
+        let column = squashed(column);
+        // A foreign key is often declared by its relation's name.
+        let stems = ["", "id", "type"].map(|ending| column.strip_suffix(ending).unwrap_or(&column));
+        let implying = SHORTHANDS.iter().filter(|(_, columns)| columns.contains(&column.as_str()));
+        let words: Vec<_> = implying.map(|(word, _)| *word).chain(stems).map(singular).collect();
+        self.0.iter().any(|step| {
+            words.iter().any(|word| step.words.contains(*word))
+                && (step.tables.is_empty() || step.tables.contains(&table.name))
+        })
+    }
+}
+
+impl Step {
+    /// Only what is `added` adds a column, but all of the `whole` tells which table is meant.
+    fn new(added: &str, whole: &str, schema: &Schema) -> Self {
+        let named = words(whole);
+        // Django's `shop_order` is `order` in a migration.
+        let is_named = |table: &&Table| {
+            let tails = table.name.match_indices(['_', '.']).map(|(at, _)| &table.name[at..]);
+            tails.chain([table.name.as_str()]).any(|it| named.contains(singular(&squashed(it))))
+        };
+        let tables = schema.tables.iter().filter(is_named).map(|it| it.name.clone()).collect();
+        Self { words: words(&REMOVAL.replace_all(added, " ")), tables }
+    }
+}
+
+pub fn is_migration(path: &RepoPath) -> bool {
+    let is_home = |folder: &str| {
+        ["migration", "migrations", "migrate", "alembic", "changelog"]
+            .contains(&&*folder.to_lowercase())
+    };
+    path.folders().any(is_home) || ["schema.rb", "schema.prisma"].contains(&path.file_name())
+}
+
+/// A file that makes a table of this name, as tests do, is not about the database's.
+pub fn creates(source: &str, table: &Table) -> bool {
+    let pattern = format!(
+        r#"(?i)\bcreate\s+(\w+\s+)?table\s+(if\s+not\s+exists\s+)?[\\"`]*{}\b"#,
+        regex::escape(&table.name)
+    );
+    Regex::new(&pattern).is_ok_and(|it| it.is_match(source))
+}
+
+fn words(text: &str) -> HashSet<String> {
+    let all = text.split(|it: char| !it.is_alphanumeric() && it != '_').map(squashed);
+    all.map(|word| singular(&word).to_owned()).collect()
+}
+
+/// `rememberToken` and `remember_token` are one word.
+fn squashed(word: &str) -> String {
+    word.chars().filter(|it| it.is_alphanumeric()).collect::<String>().to_lowercase()
+}
+
+fn singular(word: &str) -> &str {
+    word.strip_suffix('s').unwrap_or(word)
+}

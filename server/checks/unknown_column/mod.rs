@@ -1,0 +1,127 @@
+//! Changed SQL that names a column which the database lacks.
+
+mod migrations;
+mod queries;
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use anyhow::Result;
+use tokio::task::spawn_blocking;
+
+use self::migrations::Migrations;
+use self::queries::Query;
+use super::{Alarm, is_test_data};
+use crate::base::finding::{Edit, Finding, Severity, Site};
+use crate::base::text::nearest;
+use crate::services::database::{Schema, Table, UnknownColumn, unknown_columns};
+use crate::workspace::{Change, FileChange};
+
+const NAME: &str = "unknown-column";
+
+/// The database is asked only if the change touches SQL. If it cannot be, nothing is found.
+pub async fn check(change: &Change) -> Result<Vec<Finding>> {
+    let workspace = change.new.workspace();
+    let is_on = workspace.switches.allows_somewhere(&format!("check/{NAME}"));
+    let Some(database) = workspace.database.as_ref().filter(|_| is_on) else {
+        return Ok(Vec::new());
+    };
+    let files = change.files.clone();
+    let with_queries = move || {
+        // A migration's own SQL is written for the schema as it is at that step.
+        let files = files
+            .into_iter()
+            .filter(|it| !is_test_data(&it.path) && !migrations::is_migration(&it.path));
+        let found = files.map(|file| (changed_queries(&file), file));
+        found.filter(|(queries, _)| !queries.is_empty()).collect::<Vec<_>>()
+    };
+    let found = spawn_blocking(with_queries).await?;
+    if found.is_empty() {
+        return Ok(Vec::new());
+    }
+    let Ok(schema) = database.recent_schema().await else { return Ok(Vec::new()) };
+    let files = change.with_generated_files();
+    let judge = move || {
+        let migrations = Migrations::among(&files, &schema);
+        found
+            .iter()
+            .flat_map(|(queries, file)| findings(file, queries, &schema, &migrations))
+            .collect()
+    };
+    Ok(spawn_blocking(judge).await?)
+}
+
+fn changed_queries(file: &FileChange) -> Vec<Query> {
+    let Some(text) = &file.new else { return Vec::new() };
+    let mut queries = queries::of(&file.path, text);
+    queries.retain(|query| {
+        let lines = text.lines_of(&query.literal.range);
+        file.hunks.iter().any(|hunk| hunk.new.start < lines.end && hunk.new.end > lines.start)
+    });
+    queries
+}
+
+fn findings(
+    file: &FileChange,
+    queries: &[Query],
+    schema: &Schema,
+    migrations: &Migrations,
+) -> Vec<Finding> {
+    let Some(text) = &file.new else { return Vec::new() };
+    let identity = |it: &UnknownColumn<'_>| (table_names(&it.tables), it.name.to_lowercase());
+    let old = file.old.iter().flat_map(|old| queries::of(&file.path, old));
+    let known: HashSet<_> =
+        old.flat_map(|it| unknown_in(&it, schema)).map(|(it, _)| identity(&it)).collect();
+    let mut findings = Vec::new();
+    for query in queries {
+        let mut named = HashSet::new();
+        for (column, range) in unknown_in(query, schema) {
+            let is_provided = |table: &&Table| {
+                migrations.add(table, &column.name) || migrations::creates(text.as_str(), table)
+            };
+            if !known.contains(&identity(&column))
+                && !column.tables.iter().any(is_provided)
+                && named.insert(identity(&column))
+            {
+                let site = Site { path: file.path.clone(), text: text.clone(), range };
+                findings.push(alarm(&column, site).into_finding(&file.path, text, NAME, "bug"));
+            }
+        }
+    }
+    findings
+}
+
+/// Each with its place in the file.
+fn unknown_in<'a>(query: &Query, schema: &'a Schema) -> Vec<(UnknownColumn<'a>, Range<usize>)> {
+    let may_be_joined_later = |column: &UnknownColumn<'_>| {
+        query.may_gain_tables
+            && !column.is_qualified
+            && schema.tables.iter().any(|table| table.has_column(&column.name))
+    };
+    let columns = unknown_columns(schema, &query.literal.text).into_iter();
+    let certain = columns.filter(|column| !may_be_joined_later(column));
+    certain.filter_map(|it| query.literal.origin(&it.range).map(|range| (it, range))).collect()
+}
+
+fn alarm(column: &UnknownColumn<'_>, site: Site) -> Alarm {
+    let (name, tables) = (&column.name, table_names(&column.tables));
+    let present = column.tables.iter().flat_map(|table| &table.columns).map(|it| it.name.as_str());
+    let meant = nearest(name, present);
+    let advice = match meant {
+        Some(meant) => format!("Did you mean `{meant}`?"),
+        None => "If an earlier migration does, run it.".to_owned(),
+    };
+    Alarm {
+        range: site.range.clone(),
+        severity: Severity::Warning,
+        title: format!("There is no column `{name}` in {tables}"),
+        message: format!(
+            "The database lacks it, and no migration in this change adds it. {advice}"
+        ),
+        fix: meant.map(|it| Edit { site, replacement: it.to_owned() }).into_iter().collect(),
+    }
+}
+
+fn table_names(tables: &[&Table]) -> String {
+    tables.iter().map(|table| format!("`{}`", table.name)).collect::<Vec<_>>().join(" or ")
+}

@@ -1,0 +1,74 @@
+//! The places of a stack trace that are in this repository, wherever the code was deployed.
+
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::Regex;
+
+use crate::base::finding::Site;
+use crate::base::path::RepoPath;
+use crate::base::policy::DEPENDENCY_FOLDERS;
+use crate::workspace::Snapshot;
+
+const MOST_PLACES: usize = 8;
+/// The runtime's own files are there, and may be named like the project's.
+const RUNTIME_FOLDERS: [&str; 6] =
+    ["dist-packages", "gems", "lib/python", "lib/ruby", "rustc", "pkg/mod"];
+
+/// `a.py", line 3`, `a.php(3)`, `a.php on line 3`, `a.cs:line 3` and `a.js:3:7`.
+static FRAME: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"([^\s:"'()]+(?: [^\s:"'()]+)*?\.\w+)(?:", line | on line |:line |[:(])(\d+)"#)
+        .expect("it is valid")
+});
+
+/// Innermost first.
+pub async fn places(snapshot: &Snapshot, trace: &str) -> Result<Vec<Site>> {
+    let mut frames: Vec<_> = FRAME.captures_iter(trace).map(|found| found.extract().1).collect();
+    if frames.is_empty() {
+        return Ok(Vec::new());
+    } else if trace.contains("most recent call last") {
+        frames.reverse();
+    }
+    let (files, mut sites) = (snapshot.files().await?, Vec::<Site>::new());
+    for [written, line] in frames {
+        let Some(path) = file_for(&written.replace('\\', "/"), &files) else { continue };
+        let Some(text) = snapshot.read(path).await?.text().cloned() else { continue };
+        // The file may have changed since it was deployed.
+        let line = line.parse().ok().filter(|line| (1..=text.line_count()).contains(line));
+        let site = match line {
+            Some(line) => Site { path: path.clone(), range: text.code_span(line - 1), text },
+            None => Site::whole_file(path.clone(), text),
+        };
+        if !sites.iter().any(|known| known.location() == site.location()) {
+            sites.push(site);
+        }
+        if sites.len() == MOST_PLACES {
+            break;
+        }
+    }
+    Ok(sites)
+}
+
+/// The one file that ends most like it. Either may have folders in front that the other lacks.
+fn file_for<'a>(written: &str, files: &'a [RepoPath]) -> Option<&'a RepoPath> {
+    let is_foreign = DEPENDENCY_FOLDERS.iter().any(|it| written.split('/').any(|part| part == *it))
+        || RUNTIME_FOLDERS.iter().any(|it| written.contains(&format!("/{it}")));
+    if is_foreign {
+        return None;
+    }
+    let likeness = |file: &RepoPath| {
+        let pairs = written.rsplit('/').zip(file.as_str().rsplit('/'));
+        // Words such as `at` come before a relative path.
+        let is_same = |(it, own): &(&str, &str)| {
+            it.strip_suffix(own).is_some_and(|it| it.is_empty() || it.ends_with(' '))
+        };
+        let shared = pairs.take_while(is_same).count();
+        let is_whole = shared == file.as_str().split('/').count();
+        (shared > 1 || is_whole || (shared == 1 && !written.contains('/')))
+            .then_some((shared, is_whole))
+    };
+    let mut alike: Vec<_> = files.iter().filter_map(|file| Some((likeness(file)?, file))).collect();
+    alike.sort_unstable();
+    let (best, file) = alike.pop()?;
+    alike.last().is_none_or(|(next, _)| *next < best).then_some(file)
+}

@@ -1,0 +1,26 @@
+//! Tools for the application's database.
+
+mod describe_schema;
+mod mutate_database;
+mod query_database;
+
+use anyhow::{Context, Result};
+
+use crate::gate::{Desk, Registry, ToolContext};
+use crate::services::database::Database;
+
+pub fn add(registry: Registry) -> Registry {
+    registry
+        .with::<describe_schema::DescribeSchema>()
+        .with::<query_database::QueryDatabase>()
+        .with::<mutate_database::MutateDatabase>()
+}
+
+pub(super) fn is_set_up(desk: &Desk) -> bool {
+    desk.workspace.database.is_some()
+}
+
+pub(super) fn of(context: &ToolContext) -> Result<&Database> {
+    let database = context.snapshot.workspace().database.as_ref();
+    database.context("no database is named; set SECONDLOOK_DATABASE_URL")
+}
