@@ -5,7 +5,9 @@ use std::path::Path;
 use crate::base::config::AppSettings;
 use crate::base::text::Text;
 
-const VARIABLES: [&str; 5] = ["APP_ENV", "RAILS_ENV", "RACK_ENV", "DJANGO_ENV", "CAKE_ENV"];
+const SETTINGS_MODULE: &str = "DJANGO_SETTINGS_MODULE";
+const VARIABLES: [&str; 6] =
+    ["APP_ENV", "RAILS_ENV", "RACK_ENV", "DJANGO_ENV", "CAKE_ENV", SETTINGS_MODULE];
 /// CakePHP keeps its file under `config`.
 const FILES: [&str; 2] = [".env", "config/.env"];
 
@@ -22,12 +24,12 @@ impl Environment {
     /// The strictest that the settings, our variables or the `.env` files in `folders` name. Nothing
     /// else is taken from those files.
     pub fn find(settings: &AppSettings, folders: &[&Path]) -> Self {
-        let paths = folders.iter().flat_map(|folder| FILES.map(|name| folder.join(name)));
-        let files = paths.filter(|path| path.is_file());
-        let texts = files.filter_map(|path| Text::decode(&std::fs::read(path).ok()?));
-        let written = texts.flat_map(|it| it.lines().filter_map(assigned).collect::<Vec<_>>());
-        let inherited = VARIABLES.iter().filter_map(|name| std::env::var(name).ok());
-        let names = written.chain(inherited).chain(settings.environment.clone());
+        let values = folders.iter().flat_map(|folder| written_in(folder)).chain(inherited());
+        let names = values.filter_map(|(variable, value)| match variable {
+            SETTINGS_MODULE => named_by_module(&value),
+            _ => Some(value),
+        });
+        let names = names.chain(settings.environment.clone());
         names.map(|name| Self::named(&name)).max().unwrap_or_default()
     }
 
@@ -49,9 +51,38 @@ impl Environment {
     }
 }
 
-fn assigned(line: &str) -> Option<String> {
+/// What `variable` is for us or else in the folder's `.env`, if that is a plain name.
+pub fn name_in(variable: &str, folder: &Path) -> Option<String> {
+    let values = written_in(folder).into_iter().chain(inherited());
+    let (_, name) = values.filter(|(it, _)| *it == variable).last()?;
+    let is_plain = name.chars().all(|it| it.is_ascii_alphanumeric() || "-_".contains(it));
+    (is_plain && (1..=32).contains(&name.len())).then_some(name)
+}
+
+fn inherited() -> impl Iterator<Item = (&'static str, String)> {
+    VARIABLES.into_iter().filter_map(|name| Some((name, std::env::var(name).ok()?)))
+}
+
+fn written_in(folder: &Path) -> Vec<(&'static str, String)> {
+    let files = FILES.into_iter().map(|name| folder.join(name)).filter(|path| path.is_file());
+    let texts = files.filter_map(|path| Text::decode(&std::fs::read(path).ok()?));
+    texts
+        .flat_map(|it| it.as_str().split(['\n', '\r']).filter_map(assigned).collect::<Vec<_>>())
+        .collect()
+}
+
+fn assigned(line: &str) -> Option<(&'static str, String)> {
     let (name, value) = line.split_once('=')?;
     let name = name.split_whitespace().last().filter(|_| !name.contains('#'))?;
     let value = value.split('#').next()?.trim().trim_matches(['"', '\'']);
-    VARIABLES.iter().any(|it| it.eq_ignore_ascii_case(name)).then(|| value.to_owned())
+    let variable = VARIABLES.into_iter().find(|it| it.eq_ignore_ascii_case(name))?;
+    Some((variable, value.to_owned()))
+}
+
+/// Most settings modules are named after no environment, so only a telling word counts.
+fn named_by_module(module: &str) -> Option<String> {
+    let (_package, rest) = module.split_once('.').unwrap_or(("", module));
+    let telling = ["production", "prod", "live", "staging", "stage"];
+    let has = |word: &&str| rest.split(['.', '_']).any(|it| it.eq_ignore_ascii_case(word));
+    telling.into_iter().find(has).map(str::to_owned)
 }

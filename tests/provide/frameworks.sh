@@ -1,1 +1,49 @@
-# Part of tests/run: the web frameworks.
+# Part of tests/run: the web frameworks. Each gets a folder whose `bin` its tests put on PATH.
+
+provide_django() {
+    local home=$tools/django
+    [[ -e $home/ready ]] && return
+    command -v python3 >/dev/null || return 1
+    echo "installing Django under target/tools" >&2
+    rm -rf "$home"
+    # The real program, since a version manager's stand-in needs the home folder.
+    "$(python3 -c 'import sys; print(sys.executable)')" -m venv --without-pip "$home" &&
+        python3 -m pip --python "$home/bin/python3" install --quiet --disable-pip-version-check \
+            'django==5.2.*' 'djangorestframework==3.*' >&2 &&
+        touch "$home/ready"
+}
+
+# Laravel needs extensions that conda-forge's PHP lacks, so Debian's PHP is unpacked with it, and
+# so are the libraries that are not installed.
+provide_laravel() {
+    local home=$tools/laravel package extension
+    [[ -e $home/ready ]] && return
+    command -v apt-get >/dev/null || return 1
+    echo "installing Laravel under target/tools" >&2
+    local places=(-o "Dir::State::Lists=$home/lists" -o "Dir::Cache=$home/cache" -o "APT::Sandbox::User=$(id -un)")
+    local wanted=(php-laravel-framework php-cli php-sqlite3)
+    rm -rf "$home"
+    mkdir -p "$home/lists/partial" "$home/cache" "$home/bin"
+    (
+        cd "$home" && apt-get -qq "${places[@]}" update &&
+            # With no record of what is installed, it names every package that is needed.
+            apt-get "${places[@]}" -o Dir::State::status=/dev/null --simulate --no-install-recommends install "${wanted[@]}" |
+            awk '$1 == "Inst" { print $2 }' >needed &&
+            dpkg-query --show --showformat '${db:Status-Status} ${Package}\n' | awk '$1 == "installed" && $2 !~ /^php/ { print $2 }' >present &&
+            grep -E '^(php|lib)' needed | grep -vxFf present | xargs apt-get -qq "${places[@]}" download &&
+            for package in ./*.deb; do dpkg -x "$package" .; done
+    ) >&2 || return 1
+    rm -rf "$home"/{lists,cache,needed,present} "$home"/*.deb
+    {
+        echo "include_path=\"$home/usr/share/php\""
+        echo "extension_dir=\"$(dirname "$home"/usr/lib/php/*/pdo.so)\""
+        for extension in ctype fileinfo iconv intl mbstring pdo pdo_sqlite tokenizer; do echo "extension=$extension"; done
+    } >"$home/php.ini"
+    printf '#!/usr/bin/env bash\nLD_LIBRARY_PATH=%q PHP_INI_SCAN_DIR= exec %q -c %q "$@"\n' \
+        "$(echo "$home"/usr/lib/*-linux-*)" "$(echo "$home"/usr/bin/php[0-9]*)" "$home/php.ini" >"$home/bin/php"
+    chmod +x "$home/bin/php"
+    "$home/bin/php" -r 'require "Illuminate/autoload.php"; mb_strlen("");' >&2 && touch "$home/ready"
+}
+
+provide_django || skip django 'Django (install python3 with pip)'
+provide_laravel || skip laravel "Laravel (it is unpacked from Debian's packages, with apt-get)"

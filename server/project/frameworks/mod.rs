@@ -1,17 +1,143 @@
 //! Web frameworks, each behind one adapter.
 
+mod adapters;
+mod console;
+mod detection;
+mod logs;
+mod plan;
+mod routes;
+mod survey;
+
 use std::path::Path;
+use std::time::Duration;
 
+use anyhow::{Result, bail};
+use sha2::{Digest, Sha256};
+
+use self::adapters::Framework;
+pub use self::logs::newest_log;
+pub use self::plan::{SurveyPlan, end_of};
+pub use self::routes::is_method;
+pub use self::survey::{Association, Model, Route, Survey};
+use super::environment::{self, Environment};
+use super::programs;
 use crate::base::config::AppSettings;
-use crate::base::path::RepoPath;
+use crate::base::fault::{Code, Fault};
+use crate::base::path::{Globs, RepoPath};
+use crate::base::policy::DEPENDENCY_FOLDERS;
+use crate::base::store;
+use crate::exec::Task;
+use crate::workspace::Snapshot;
 
+#[derive(Clone)]
 pub struct Application {
     pub folder: RepoPath,
+    framework: &'static Framework,
 }
 
 impl Application {
     /// It looks at a few files on disk, and starts nothing.
-    pub fn find(_root: &Path, _settings: &AppSettings) -> Option<Self> {
-        None
+    pub fn find(root: &Path, settings: &AppSettings) -> Option<Self> {
+        let (folder, framework) = detection::find(root, settings.folder.as_ref())?;
+        Some(Self { folder, framework })
     }
+
+    /// The framework's, such as "Django".
+    pub fn name(&self) -> &'static str {
+        self.framework.name
+    }
+
+    /// What trust in its survey is kept by.
+    pub fn identity(&self) -> String {
+        format!("application/{}", self.name().to_lowercase())
+    }
+
+    /// Whether this is a file of the application, in its language.
+    pub fn is_source(&self, path: &RepoPath) -> bool {
+        path.below(&self.folder).is_some() && self.is_in_its_language(path) && !is_installed(path)
+    }
+
+    pub fn environment(&self, root: &Path, settings: &AppSettings) -> Environment {
+        Environment::find(settings, &[root, &self.folder.under(root)])
+    }
+
+    /// Changes whenever the survey could. Any module may define a model or a route, even one outside
+    /// the application's folder, so all of them count.
+    pub async fn fingerprint(&self, snapshot: &Snapshot) -> Result<String> {
+        let manifests = Globs::new(self.framework.manifests)?;
+        let mut files = snapshot.files().await?;
+        files.retain(|it| {
+            !is_installed(it) && (self.is_in_its_language(it) || manifests.matches(it.as_str()))
+        });
+        // The disk keeps a byte order mark, and a file that has been read does not.
+        let hash = |bytes: &[u8]| {
+            Some(hex::encode(Sha256::digest(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes))))
+        };
+        let hashes = snapshot.scan(files, hash).await?;
+        let environment = self.environment_name(snapshot).unwrap_or_default();
+        let own = [self.framework.survey_script, self.folder.as_str(), &environment];
+        let contents = hashes.iter().flat_map(|(path, hash)| [path.as_str(), hash]);
+        Ok(store::digest(own.into_iter().chain(contents)))
+    }
+
+    fn is_in_its_language(&self, path: &RepoPath) -> bool {
+        self.framework.extensions.contains(&path.extension().as_str())
+    }
+
+    /// The application's interpreter with these arguments.
+    async fn task(
+        &self,
+        snapshot: &Snapshot,
+        settings: &AppSettings,
+        arguments: Vec<String>,
+    ) -> Result<Task> {
+        let fixed = self.framework.variables.iter().map(|&(name, value)| (name, value.to_owned()));
+        // Commands see neither `.env` nor our variables, and would start in another environment.
+        let named = self.framework.environment_variable.zip(self.environment_name(snapshot));
+        Ok(Task {
+            words: [self.interpreter(snapshot, settings).await?, arguments].concat(),
+            folder: self.folder.clone(),
+            limit: Duration::from_secs(snapshot.workspace().limits.analyzer_seconds),
+            env: fixed.chain(named).map(|(name, value)| (name.to_owned(), value)).collect(),
+            ..Task::default()
+        })
+    }
+
+    fn environment_name(&self, snapshot: &Snapshot) -> Option<String> {
+        let folder = self.folder.under(&snapshot.workspace().repository.root);
+        environment::name_in(self.framework.environment_variable?, &folder)
+    }
+
+    async fn interpreter(
+        &self,
+        snapshot: &Snapshot,
+        settings: &AppSettings,
+    ) -> Result<Vec<String>> {
+        if !settings.interpreter.is_empty() {
+            return Ok(settings.interpreter.clone());
+        }
+        let mut found = Vec::new();
+        for name in self.framework.interpreters {
+            found.extend(programs::find(snapshot, &self.folder, name).await?);
+        }
+        let own = found.iter().find(|it| it.starts_with(&snapshot.workspace().repository.root));
+        let Some(program) = own.or(found.first()) else {
+            let message = format!(
+                "{} needs {}, which is not in the project or on PATH; install it, or set \
+                 `app.interpreter`",
+                self.name(),
+                self.framework.interpreters[0]
+            );
+            bail!(Fault::new(Code::NotFound, message));
+        };
+        Ok(vec![programs::first_word(program)])
+    }
+}
+
+fn is_installed(path: &RepoPath) -> bool {
+    path.folders().any(|folder| DEPENDENCY_FOLDERS.contains(&folder))
+}
+
+fn owned(words: &[&str]) -> Vec<String> {
+    words.iter().map(|&word| word.to_owned()).collect()
 }

@@ -1,7 +1,69 @@
 //! Tools that start the web application, or read its log.
 
-use crate::gate::Registry;
+mod app_info;
+mod describe_route;
+mod list_routes;
+
+use anyhow::Result;
+
+use crate::base::fault::{Code, Fault};
+use crate::base::policy::{Access, Permission};
+use crate::gate::{Desk, Registry, ToolContext};
+use crate::project::frameworks::{Application, Survey, SurveyPlan};
+use crate::workspace::Snapshot;
 
 pub fn add(registry: Registry) -> Registry {
     registry
+        .with::<app_info::AppInfo>()
+        .with::<list_routes::ListRoutes>()
+        .with::<describe_route::DescribeRoute>()
+}
+
+/// Starts the application in a new process. The gate must have permitted `plan.shown()`.
+pub async fn survey(desk: &Desk, snapshot: &Snapshot, plan: &SurveyPlan) -> Result<Survey> {
+    let (finished, root) = desk.run(snapshot, plan.task()).await?;
+    plan.read(&root, &finished, &sandbox_hint(desk))
+}
+
+fn can_start(desk: &Desk) -> bool {
+    desk.application.is_some() && desk.runtime.runs_commands()
+}
+
+/// The one that was found when the desk was set up.
+fn application(desk: &Desk) -> Result<Application, Fault> {
+    let mut settings = desk.settings.app.clone();
+    settings.folder.clone_from(&desk.application);
+    Application::find(&desk.workspace.repository.root, &settings)
+        .ok_or_else(|| Fault::new(Code::NotFound, "the application's files are no longer there"))
+}
+
+async fn survey_plan(context: &ToolContext) -> Result<SurveyPlan> {
+    let desk = context.desk()?;
+    application(desk)?.survey_plan(&context.snapshot, &desk.settings).await
+}
+
+async fn survey_needs(context: &ToolContext) -> Result<Vec<Access>> {
+    Ok(vec![survey_plan(context).await?.shown().access()])
+}
+
+async fn fresh_survey(context: &ToolContext) -> Result<Survey> {
+    survey(context.desk()?, &context.snapshot, &survey_plan(context).await?).await
+}
+
+/// What the sandbox withholds that an application often needs.
+fn sandbox_hint(desk: &Desk) -> String {
+    let mut hint = String::new();
+    if desk.runtime.rules.has_sandbox {
+        hint += "If it lacks a setting: the sandbox hides `.env` and key files, and passes on only \
+            the variables in `exec.pass_env`.";
+        if !desk.runtime.rules.allows(Permission::Network) {
+            hint +=
+                " If it lacks a service: there is no network without `--permission-mode trusted`.";
+        }
+    }
+    hint
+}
+
+fn notes(warnings: &[String]) -> String {
+    warnings.iter().map(|warning| format!("\n[{warning}]")).collect::<Vec<_>>().concat()
 }

@@ -1,1 +1,35 @@
 //! Real applications, started by their real frameworks.
+
+mod django;
+pub mod samples;
+
+use serde_json::Value;
+
+/// Each listed route on a line.
+fn headings(listing: &Value) -> Vec<String> {
+    let heading = |route: &Value| {
+        let methods: Vec<_> = route["methods"].as_array().unwrap().iter().map(word).collect();
+        [&methods.join("|"), word(&route["uri"]), word(&route["name"]), word(&route["action"])]
+            .join(" ")
+    };
+    listing["routes"].as_array().unwrap().iter().map(heading).collect()
+}
+
+#[track_caller]
+fn model<'a>(survey: &'a Value, name: &str) -> &'a Value {
+    let found = survey["models"].as_array().unwrap().iter().find(|it| it["name"] == name);
+    found.unwrap_or_else(|| panic!("{name} is missing from {survey}"))
+}
+
+/// Each of a model's on a line.
+fn associations(model: &Value) -> Vec<String> {
+    let line = |it: &Value| {
+        let facts = ["name", "kind", "target", "foreign_key"].map(|key| word(&it[key]));
+        facts.join(" ") + if it["is_eager"] == true { " eager" } else { "" }
+    };
+    model["associations"].as_array().unwrap().iter().map(line).collect()
+}
+
+fn word(value: &Value) -> &str {
+    value.as_str().unwrap_or("-")
+}

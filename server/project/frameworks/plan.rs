@@ -1,0 +1,131 @@
+//! The command that surveys an application, and what its output means.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use serde_json::{Value, json};
+
+use super::{Application, Survey, is_installed, owned};
+use crate::base::config::Settings;
+use crate::base::fault::{Code, Fault};
+use crate::base::path::{RepoPath, canonical};
+use crate::base::secrets;
+use crate::base::text::{clip, one_line, printable};
+use crate::exec::{Finished, Task};
+use crate::workspace::Snapshot;
+
+/// Begins the line with the report, which sets it apart from whatever the application prints.
+const MARK: &str = "secondlook-survey:";
+const MOST_WARNINGS: usize = 20;
+const LAST_BYTES: usize = 2_000;
+
+pub struct SurveyPlan {
+    framework: &'static str,
+    task: Task,
+}
+
+impl Application {
+    pub async fn survey_plan(
+        &self,
+        snapshot: &Snapshot,
+        settings: &Settings,
+    ) -> Result<SurveyPlan> {
+        let arguments = owned(self.framework.survey_arguments);
+        // As input, the script needs no file that another command could replace.
+        let task = Task {
+            stdin: self.framework.survey_script.to_owned(),
+            identity: Some(self.identity()),
+            ..self.task(snapshot, &settings.app, arguments).await?
+        };
+        Ok(SurveyPlan { framework: self.name(), task })
+    }
+}
+
+impl SurveyPlan {
+    /// As a person is asked about it.
+    pub fn shown(&self) -> Task {
+        let stdin = format!(
+            "(secondlook's script, which starts the {} application to list its models and routes)",
+            self.framework
+        );
+        Task { stdin, ..self.task.clone() }
+    }
+
+    pub fn task(&self) -> &Task {
+        &self.task
+    }
+
+    /// `root` is where the code was when it ran. `hint` follows the output of a failed start.
+    pub fn read(&self, root: &Path, finished: &Finished, hint: &str) -> Result<Survey> {
+        let Some(line) = finished.stdout.lines().rev().find_map(|it| it.strip_prefix(MARK)) else {
+            bail!(self.failure(finished, hint));
+        };
+        let parsed = serde_json::from_str(line).and_then(|mut report: Value| {
+            secrets::redact_strings(&mut report);
+            serde_json::from_value(report)
+        });
+        let mut survey: Survey = parsed.map_err(|error| {
+            let message = format!("the survey of the application cannot be read: {error}");
+            Fault::new(Code::CommandFailed, message)
+        })?;
+        self.framework.clone_into(&mut survey.framework);
+        let folder = self.task.folder.under(root);
+        let in_repository = |file: String| {
+            let path = RepoPath::within(root, &canonical(&folder.join(file))).ok()?;
+            (!is_installed(&path)).then(|| path.as_str().to_owned())
+        };
+        for model in &mut survey.models {
+            model.file = model.file.take().and_then(in_repository);
+        }
+        for route in &mut survey.routes {
+            route.file = route.file.take().and_then(in_repository);
+            route.line = route.line.filter(|_| route.file.is_some());
+        }
+        survey.models.sort_by(|a, b| a.name.cmp(&b.name));
+        survey.warnings = shortened(&survey.warnings);
+        Ok(survey)
+    }
+
+    fn failure(&self, finished: &Finished, hint: &str) -> Fault {
+        let ending = match finished.exit_code {
+            _ if finished.timed_out => {
+                format!("`limits.analyzer_seconds` is {}", self.task.limit.as_secs())
+            }
+            Some(code) => format!("exit code {code}"),
+            None => "a signal ended it".to_owned(),
+        };
+        let mut message = format!("the {} application did not start ({ending})", self.framework);
+        for (name, stream) in [("stdout", &finished.stdout), ("stderr", &finished.stderr)] {
+            let end = end_of(stream, LAST_BYTES);
+            if !end.is_empty() {
+                message += &format!("\n{name}:\n{end}");
+            }
+        }
+        if !hint.is_empty() {
+            message += &format!("\n{hint}");
+        }
+        Fault::new(Code::CommandFailed, message).with(json!({"exit_code": finished.exit_code}))
+    }
+}
+
+/// About the last `bytes` of a program's output. It is redacted first, since half of a credential
+/// would no longer be recognised.
+pub fn end_of(stream: &str, bytes: usize) -> String {
+    let text = printable(&secrets::redact(&stream.trim_end().replace("\r\n", "\n")));
+    match text.ceil_char_boundary(text.len().saturating_sub(bytes)) {
+        0 => text,
+        cut => {
+            let start = text[cut..].find('\n').map_or(cut, |at| cut + at + 1);
+            format!("[{start} earlier bytes are left out]\n{}", &text[start..])
+        }
+    }
+}
+
+fn shortened(warnings: &[String]) -> Vec<String> {
+    let shown = warnings.iter().take(MOST_WARNINGS);
+    let rest = warnings.len().saturating_sub(MOST_WARNINGS);
+    shown
+        .map(|warning| clip(&printable(&one_line(warning)), 400).into_owned())
+        .chain((rest > 0).then(|| format!("{rest} more could not be read")))
+        .collect()
+}
