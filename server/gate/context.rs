@@ -108,6 +108,11 @@ impl ToolContext {
         Ok(())
     }
 
+    /// The files that `keep_written` found, each with its new text, or `None` if it was deleted.
+    pub fn kept_files(&self) -> BTreeMap<RepoPath, Option<Arc<Text>>> {
+        self.written.lock().files.clone()
+    }
+
     pub fn desk(&self) -> Result<&Arc<Desk>> {
         self.desk.as_ref().context("this agent cannot run commands")
     }
