@@ -34,8 +34,9 @@ impl Application {
         let environment = self.environment(&snapshot.workspace().repository.root, settings);
         let danger = console.judge(settings, environment, words)?;
         let mut arguments = [&[console.script.to_owned()], words].concat();
-        // Right after the name, where a `--` cannot turn them into arguments.
-        arguments.splice(2..2, owned((console.unattended)(words)));
+        // After a `--` they would be arguments.
+        let end = arguments.iter().position(|word| word == "--").unwrap_or(arguments.len());
+        arguments.splice(end..end, owned((console.unattended)(words)));
         Ok(ConsolePlan {
             task: self.task(snapshot, settings, arguments).await?,
             danger,

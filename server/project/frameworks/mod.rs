@@ -15,6 +15,7 @@ use anyhow::{Result, bail};
 use sha2::{Digest, Sha256};
 
 use self::adapters::Framework;
+pub use self::console::ConsolePlan;
 pub use self::logs::newest_log;
 pub use self::plan::{SurveyPlan, end_of};
 pub use self::routes::is_method;

@@ -2,7 +2,12 @@
 
 mod app_info;
 mod describe_route;
+mod generated;
 mod list_routes;
+mod log_redaction;
+mod log_tail;
+mod read_log;
+mod run_console;
 
 use anyhow::Result;
 
@@ -17,6 +22,8 @@ pub fn add(registry: Registry) -> Registry {
         .with::<app_info::AppInfo>()
         .with::<list_routes::ListRoutes>()
         .with::<describe_route::DescribeRoute>()
+        .with::<run_console::RunConsole>()
+        .with::<read_log::ReadLog>()
 }
 
 /// Starts the application in a new process. The gate must have permitted `plan.shown()`.

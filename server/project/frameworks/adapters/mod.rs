@@ -1,9 +1,13 @@
 //! All that differs from one framework to the next.
 
+mod cakephp;
 mod django;
+mod laravel;
+mod rails;
 
 /// Of two in one folder, the first is taken.
-pub static FRAMEWORKS: &[&Framework] = &[&django::DJANGO];
+pub static FRAMEWORKS: &[&Framework] =
+    &[&cakephp::CAKEPHP, &django::DJANGO, &laravel::LARAVEL, &rails::RAILS];
 
 pub struct Framework {
     pub name: &'static str,

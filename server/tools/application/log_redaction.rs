@@ -1,0 +1,77 @@
+//! Hides what requests leave in a log. Unlike in code, whatever follows a telling name is a secret.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::base::secrets::{self, PLACEHOLDER};
+use crate::base::text::printable;
+
+const HEADER: &str = r"authorization|cookies?";
+const PARAMETER: &str = r"pass(?:w(?:or)?d|phrase)|\bpass\b|pwd|secret|token|csrf|xsrf|\bjwt|signature|credentials?|(?:api|access|private)[_-]?key|session[_-]?(?:id|key)|[_-]session|sessid|\bsid\b";
+
+static COLOUR: LazyLock<Regex> = LazyLock::new(|| compiled(r"\x1b\[[0-9;]*[A-Za-z]"));
+/// The first group of each is kept, and the rest of the match is hidden.
+static SECRETS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
+    // As in JSON, a hash, a query, a header, PHP's dumps and the bound values of Rails.
+    let given = r#"(?:s|[0-9]|confirm\w*|[_-][\w-]*)?(?:(?:\]|%5D)?(?:\\*["'])?\]?\s*(?:=>|[=:]|%3D)|["'],)\s*"#;
+    // A value that does not close was cut, and takes the rest of the line.
+    let quoted = r#"\\+".*?(?:\\+"(?:[,}\]]|$)|$)|"(?:[^"\\]|\\.?)*"?|b?'(?:[^'\\]|\\.?)*'?"#;
+    let listed = format!(r#"[\[{{(](?:{quoted}|[^\]}})])*[\]}})]?"#);
+    [
+        format!(r"((?:{HEADER}){given})(?:{quoted}|{listed}|[^\s:].*)"),
+        format!(r"((?:{PARAMETER})[\w-]*(?:\]|%5D)?=)[^\s&;>'\x22]+"),
+        format!(r"((?:{PARAMETER}){given})(?:{quoted}|{listed}|[^\s:>][^\s&;,]*)"),
+        // One line of a private key, whose first line may be out of sight.
+        r"(^\s*)[A-Za-z0-9+/]{60,}={0,2}$".to_owned(),
+    ]
+    .map(|pattern| compiled(&format!("(?i){pattern}")))
+});
+
+fn compiled(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the patterns above are valid")
+}
+
+/// One line, fit to show.
+pub fn redacted(line: &str) -> String {
+    let replacement = format!("${{1}}{PLACEHOLDER}");
+    let plain = COLOUR.replace_all(line.trim_start_matches(['\u{feff}', '\0']), "").into_owned();
+    let hidden = SECRETS.iter().fold(plain, |line, it| it.replace_all(&line, &replacement).into());
+    printable(&secrets::redact(&hidden))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_follows_a_telling_name_is_hidden_and_the_rest_is_kept() {
+        for (line, expected) in [
+            ("Cookie: theme=dark; sid=abc", "Cookie: #"),
+            ("HTTP_AUTHORIZATION = Token abc", "HTTP_AUTHORIZATION = #"),
+            (r#"{"cookie":["a=b; c=d"],"url":"/x"}"#, r#"{"cookie":#,"url":"/x"}"#),
+            ("COOKIES: {'sessionid': 'abc'} GET /", "COOKIES: # GET /"),
+            ("GET /in?user=ann&password=abc,d&next=/", "GET /in?user=ann&password=#&next=/"),
+            ("user%5Bpassword%5D=abc&x=1", "user%5Bpassword%5D=#&x=1"),
+            (
+                r#"{"password_confirmation"=>"a \" b", "id"=>"7"}"#,
+                r#"{"password_confirmation"=>#, "id"=>"7"}"#,
+            ),
+            (r#"[["api_key", "abc"], ["id", 7]]"#, r#"[["api_key", #], ["id", 7]]"#),
+            (r#""{\"token\":\"a b\",\"id\":7}""#, r#""{\"token\":#\"id\":7}""#),
+            ("    [password] => abc", "    [password] => #"),
+            ("\x1b[1msecret\x1b[0m: 'cut in ha", "secret: #"),
+            (
+                "TokenGuard::user() in AuthorizationError::render",
+                "TokenGuard::user() in AuthorizationError::render",
+            ),
+            (
+                "TokenMismatchException: The page expired",
+                "TokenMismatchException: The page expired",
+            ),
+            ("AuthorizationException: Not yours", "AuthorizationException: Not yours"),
+        ] {
+            assert_eq!(redacted(line).replace(PLACEHOLDER, "#"), expected);
+        }
+    }
+}

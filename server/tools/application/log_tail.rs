@@ -1,0 +1,83 @@
+//! A file's lines from the last to the first, in memory that does not grow with it.
+
+use std::io::{Read, Result, Seek, SeekFrom};
+
+const BLOCK_BYTES: u64 = 64 << 10;
+/// Of one line, from its start.
+const LINE_BYTES: u64 = 64 << 10;
+
+pub struct Backwards<R> {
+    file: R,
+    /// The bytes from `start` on in which no line has begun yet.
+    block: Vec<u8>,
+    start: u64,
+    /// Where the next line to be given ends; `None` after the file's first.
+    end: Option<u64>,
+}
+
+pub struct Line {
+    /// With no line ending.
+    pub bytes: Vec<u8>,
+    pub is_cut: bool,
+}
+
+impl<R: Read + Seek> Backwards<R> {
+    /// What is appended later is not seen.
+    pub fn new(mut file: R) -> Result<Self> {
+        let size = file.seek(SeekFrom::End(0))?;
+        Ok(Self { file, block: Vec::new(), start: size, end: Some(size) })
+    }
+
+    pub fn previous(&mut self) -> Result<Option<Line>> {
+        let Some(end) = self.end else { return Ok(None) };
+        let mut is_in_block = true;
+        let offset = loop {
+            match self.block.iter().rposition(|byte| *byte == b'\n') {
+                Some(at) => break at + 1,
+                None if self.start == 0 => break 0,
+                None => {
+                    let size = self.start.min(BLOCK_BYTES);
+                    self.start -= size;
+                    self.block = self.read(self.start, size)?;
+                    is_in_block = false;
+                }
+            }
+        };
+        let begin = self.start + offset as u64;
+        let mut bytes = self.block.split_off(offset);
+        if !is_in_block {
+            bytes = self.read(begin, (end - begin).min(LINE_BYTES))?;
+        }
+        self.block.pop();
+        self.end = begin.checked_sub(1);
+        bytes.pop_if(|byte| *byte == b'\r');
+        Ok(Some(Line { bytes, is_cut: end - begin > LINE_BYTES }))
+    }
+
+    /// Less than `size` if the log has been emptied meanwhile.
+    fn read(&mut self, from: u64, size: u64) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.file.seek(SeekFrom::Start(from))?;
+        self.file.by_ref().take(size).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_come_back_whole_wherever_a_block_ends() {
+        let block = usize::try_from(BLOCK_BYTES).unwrap();
+        for length in [0, 1, block - 4, block - 3, block - 2, block - 1, block, 3 * block] {
+            let long = "x".repeat(length);
+            let file = std::io::Cursor::new(format!("\na\r\n{long}\nb\n"));
+            let mut reader = Backwards::new(file).unwrap();
+            let lines = std::iter::from_fn(|| reader.previous().unwrap());
+            let lines: Vec<_> = lines.map(|it| (it.bytes.len(), it.is_cut)).collect();
+            let long = (length.min(block), length > block);
+            assert_eq!(lines, [(0, false), (1, false), long, (1, false), (0, false)], "{length}");
+        }
+    }
+}
