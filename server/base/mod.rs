@@ -11,6 +11,7 @@ pub mod policy;
 pub mod process;
 pub mod secrets;
 pub mod serving;
+pub mod stems;
 pub mod store;
 pub mod task;
 pub mod text;

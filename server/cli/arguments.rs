@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::eval::EvalArguments;
 use super::install::Target;
+use super::map::MapArguments;
 use super::mcp::McpArguments;
 use super::respond::RespondArguments;
 use super::run::RunArguments;
@@ -51,6 +52,8 @@ pub enum Command {
     Respond(RespondArguments),
     /// List outdated packages, or upgrade some and mend what that breaks
     Upgrade(UpgradeArguments),
+    /// Show the application's tables and models, or one table or route
+    Map(MapArguments),
     /// Stop showing a finding, and remember why
     Dismiss(DismissArguments),
     /// Measure a model's reviews and fixes on cases with known answers
@@ -119,7 +122,7 @@ pub struct ReviewArguments {
     /// Run only the built-in checks and the project's analyzers
     #[arg(long)]
     pub no_model: bool,
-    /// Run the project's analyzers without asking
+    /// Run the project's analyzers and start its application without asking
     #[arg(long)]
     pub yes: bool,
     /// Ask the model again, even about files that have not changed

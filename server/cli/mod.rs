@@ -8,6 +8,7 @@ mod eval;
 mod eval_text;
 mod fix;
 mod install;
+mod map;
 mod mcp;
 mod render;
 mod respond;
@@ -61,6 +62,7 @@ pub async fn run() -> Next {
         Command::Run(arguments) => run::run(&invocation, &arguments).await,
         Command::Respond(arguments) => respond::run(&invocation, &arguments).await,
         Command::Upgrade(arguments) => Box::pin(upgrade::run(&invocation, &arguments)).await,
+        Command::Map(arguments) => map::run(&invocation, &arguments).await,
         Command::Dismiss(arguments) => dismiss::run(&invocation, &arguments).await,
         Command::Eval(arguments) => eval::run(&invocation, &arguments).await,
         Command::Doctor(arguments) => doctor::run(&invocation, &arguments).await,

@@ -11,7 +11,7 @@ use super::checkout::Checkout;
 use super::overlay::{Overlay, Written};
 use super::runtime::Runtime;
 use super::sandbox::Place;
-use crate::workspace::Snapshot;
+use crate::workspace::{Base, Snapshot};
 
 #[derive(Default)]
 pub struct Stage {
@@ -35,7 +35,9 @@ impl Stage {
             let overlay = Overlay::new()?;
             anyhow::Ok(runtime.can_mount(&overlay).await.then(|| Mutex::new(overlay)))
         };
-        let Some(overlay) = self.overlay.get_or_try_init(|| tried).await? else {
+        // An overlay shows the files on disk, so it cannot stand for the index or a commit.
+        let overlay = self.overlay.get_or_try_init(|| tried).await?.as_ref();
+        let Some(overlay) = overlay.filter(|_| matches!(snapshot.base(), Base::WorkingTree)) else {
             let checkout = Checkout::of(snapshot, &Vec::from_iter(snapshot.unsaved())).await?;
             return Ok(Scene(Code::Copy(Box::new(checkout)), output));
         };

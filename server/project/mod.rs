@@ -4,6 +4,7 @@ pub mod analyzers;
 pub mod environment;
 pub mod formatters;
 pub mod frameworks;
+pub mod map;
 mod markers;
 pub mod packages;
 mod programs;

@@ -21,9 +21,14 @@ use crate::base::store;
 use crate::base::task::Job;
 use crate::base::text::clip;
 use crate::gate::{Gate, Request};
+use crate::project::map::Map;
 use crate::services::model::{Model, ToolSpec};
 use crate::tools;
 use crate::workspace::Change;
+
+/// A smaller context needs its room for code.
+const TOKENS_FOR_BACKGROUND: u64 = 12_000;
+const MAP_TOKENS: u64 = 2_000;
 
 /// What the agents are told besides the code.
 #[derive(Default)]
@@ -33,6 +38,7 @@ pub struct Brief {
     /// A pull request's title and description.
     pub pitch: Option<(String, String)>,
     pub rules: Rules,
+    pub map: Map,
     /// The files whose text is only in an editor.
     pub unsaved: Vec<RepoPath>,
 }
@@ -46,6 +52,8 @@ pub struct Bench<'a> {
     /// For each changed file.
     pub occasions: BTreeMap<RepoPath, Occasion>,
     pub recap: Recap,
+    /// The lines of the application map for each changed file.
+    pub mapped: BTreeMap<RepoPath, Vec<String>>,
 }
 
 /// A kind of read-only agent, which ends by handing in a result.
@@ -84,7 +92,9 @@ impl<'a> Bench<'a> {
             (file.path.clone(), occasion)
         });
         let (occasions, recap) = (occasions.collect(), Recap::default());
-        Self { change, brief, dismissals, cache, witness, occasions, recap }
+        let mapped =
+            change.files.par_iter().map(|it| (it.path.clone(), brief.map.about(it))).collect();
+        Self { change, brief, dismissals, cache, witness, occasions, recap, mapped }
     }
 
     pub fn limits(&self) -> &Limits {
@@ -132,6 +142,18 @@ impl<'a> Bench<'a> {
         Ok((agent.submit(job, task, &role.ending).await?, gate.history()))
     }
 
+    /// As much of the application map as bears on these files and has room.
+    pub fn map(&self, role: &Role<'_>, paths: &[&RepoPath]) -> String {
+        let tokens = if role.has_room() { role.model.input_tokens_limit() / 20 } else { 0 };
+        let characters = usize::try_from(tokens.min(MAP_TOKENS) * 3).unwrap_or_default();
+        self.brief.map.excerpt(paths.iter().filter_map(|path| self.mapped.get(*path)), characters)
+    }
+
+    /// For the key of a result about this file.
+    pub fn map_digest(&self, path: &RepoPath) -> String {
+        self.mapped.get(path).map(|lines| lines.concat()).unwrap_or_default()
+    }
+
     pub fn commits(&self) -> String {
         let subjects = self.brief.commit_subjects.iter();
         tagged("commits", subjects.map(|it| format!("- {}", clip(&redact(it), 120))))
@@ -150,6 +172,13 @@ impl<'a> Bench<'a> {
         let focus =
             focus.map(|it| format!("The author asks you to look most closely at: {it}\n\n"));
         focus.chain([rules]).collect()
+    }
+}
+
+impl Role<'_> {
+    /// Whether it can be told more than the code.
+    pub fn has_room(&self) -> bool {
+        self.model.input_tokens_limit() >= TOKENS_FOR_BACKGROUND
     }
 }
 

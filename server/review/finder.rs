@@ -29,15 +29,12 @@ const OTHER_FILES_TOKENS: u64 = 300;
 const CALLERS_TOKENS: u64 = 1_500;
 const TITLE_CHARACTERS: usize = 200;
 const DESCRIPTION_CHARACTERS: usize = 3_000;
-/// A smaller context needs its room for code.
-const TOKENS_FOR_BACKGROUND: u64 = 12_000;
 
 pub struct Finder<'a> {
     bench: &'a Bench<'a>,
     role: Role<'a>,
     /// What a pull request says of itself.
     pitch: String,
-    has_room: bool,
 }
 
 /// The part of the finder's work that concerns one changed file. This is what is cached.
@@ -69,11 +66,12 @@ impl<'a> Finder<'a> {
             description: "Ends the review. Pass an empty list if nothing is wrong.",
             parameters: schema_for::<Submission>(),
         };
-        let has_room = model.input_tokens_limit() >= TOKENS_FOR_BACKGROUND;
+        let role = bench.role(model, PROMPTS, ending);
+        let has_room = role.has_room();
         let pitch = bench.brief.pitch.iter();
         let pitch =
             pitch.map(|(title, body)| quoted_pitch(title, if has_room { body } else { "" }));
-        Self { bench, role: bench.role(model, PROMPTS, ending), pitch: pitch.collect(), has_room }
+        Self { bench, role, pitch: pitch.collect() }
     }
 
     /// The tokens of code that one bundle may hold.
@@ -109,6 +107,7 @@ impl<'a> Finder<'a> {
             &self.bench.occasions[&file.path].new,
             &self.pitch,
             &self.bench.recap.about(&file.path),
+            &self.bench.map_digest(&file.path),
         ])
     }
 
@@ -131,11 +130,12 @@ impl<'a> Finder<'a> {
         let guidance = bench.guidance(job, &self.role, &rules, bundle.capacity / 3);
         let (users, shown) = callers.within(&paths, CALLERS_TOKENS.min(bundle.capacity / 6));
         let task = format!(
-            "Review the change to the files below.\n\n{guidance}{}{}{}{}{}{users}",
+            "Review the change to the files below.\n\n{guidance}{}{}{}{}{}{}{users}",
             self.pitch,
             self.recap(&paths),
             self.bench.commits(),
             self.other_files(&paths),
+            bench.map(&self.role, &paths),
             bundle.listing()
         );
         let (submission, calls): (Submission, _) = bench.ask(job, &self.role, &task).await?;
@@ -224,7 +224,7 @@ impl<'a> Finder<'a> {
     }
 
     fn recap(&self, paths: &[&RepoPath]) -> String {
-        if self.has_room { self.bench.recap.for_finder(paths) } else { String::new() }
+        if self.role.has_room() { self.bench.recap.for_finder(paths) } else { String::new() }
     }
 
     fn other_files(&self, own: &[&RepoPath]) -> String {

@@ -95,6 +95,7 @@ impl<'a> Verifier<'a> {
             self.changed_files(),
             bench.commits(),
             bench.recap.for_verifier(&[&case.finding.site.path]),
+            bench.map(&self.role, &[&case.finding.site.path]),
             case.known(),
             reasons(&precedents),
         ]
@@ -142,7 +143,7 @@ impl<'a> Verifier<'a> {
         for path in paths.into_iter().chain(&finding.backing.cause) {
             parts.extend(occasions.get(path).map(|occasion| occasion.old.clone()));
             parts.push(witness.file_digest(path).await);
-            parts.push(self.bench.recap.about(path));
+            parts.extend([self.bench.recap.about(path), self.bench.map_digest(path)]);
         }
         store::digest(parts.iter().map(String::as_str))
     }

@@ -12,6 +12,7 @@ mod fixing;
 mod live;
 #[cfg(test)]
 mod manual;
+mod mapping;
 mod models;
 mod proposing;
 mod pulls;
@@ -27,6 +28,7 @@ pub mod upgrading;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
 use parking_lot::Mutex;
@@ -36,6 +38,7 @@ pub use self::dismissing::Audience;
 pub use self::evaluating::{EvalRequest, evaluate};
 pub use self::fixing::{FixReport, FixRequest};
 use self::live::Live;
+pub use self::mapping::{Mapped, Start};
 pub use self::models::{MODEL_SET_UP, connect, connect_verifier};
 pub use self::proposing::{Proposal, Target};
 pub use self::pulls::PullOptions;
@@ -57,6 +60,8 @@ pub struct Session {
     buffers: OpenBuffers,
     live: Live,
     permissions: Permissions,
+    /// Whether a person has refused to let a review start the application.
+    declined_start: AtomicBool,
 }
 
 /// The settings in force for one job. They are read anew for each, so they are never stale.
@@ -74,6 +79,7 @@ impl Session {
             buffers,
             live: Live::default(),
             permissions,
+            declined_start: AtomicBool::default(),
         }
     }
 

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::analyzing::{Analysis, Known, in_words};
 use super::models::Crew;
 use super::pulls::{self, PullOptions};
-use super::{MODEL_SET_UP, Session, Setup, spending};
+use super::{MODEL_SET_UP, Session, Setup, Start, spending};
 use crate::base::config::Settings;
 use crate::base::finding::Severity;
 use crate::base::path::{Globs, RepoPath};
@@ -100,9 +100,8 @@ impl Session {
             brief.pitch = Some((pull.pull.request.title.clone(), pull.pull.request.body.clone()));
         }
         // A fork's code is never run, and a stand-in for the head is not the real thing.
-        let may_analyze = !request.is_automatic
-            && !is_foreign
-            && pull.as_ref().is_none_or(|it| it.fetch_failure().is_none());
+        let may_run = !is_foreign && pull.as_ref().is_none_or(|it| it.fetch_failure().is_none());
+        let may_analyze = may_run && !request.is_automatic;
         let seen = sequel.pushed.as_ref().unwrap_or(&change);
         let paths: Vec<_> =
             change.files.iter().chain(&seen.files).map(|it| it.path.clone()).collect();
@@ -111,6 +110,10 @@ impl Session {
             brief.unsaved = change.unsaved();
             let source = base.as_ref().unwrap_or(&change.new);
             brief.rules = Rules::load(job, source, &settings.review.rules, &paths).await?;
+            let start = if may_run { request.start() } else { Start::Never };
+            let mapped = Box::pin(self.map_for_review(job, &setup, &change, start)).await?;
+            brief.map = mapped.map;
+            report.notes.extend(mapped.notes);
         }
         let cache = Cache::new(self.common_file("cache"), !request.no_cache);
         let analyze = async {
@@ -134,10 +137,7 @@ impl Session {
                 "--fail-on needs a model; {MODEL_SET_UP}; or add --no-model to gate on the built-in checks alone"
             );
         }
-        if let Some(database) = &setup.workspace.database {
-            let failure = database.recent_failure().await;
-            report.notes.extend(failure.map(|it| format!("The schema was not used: {it}.")));
-        }
+        report.notes.extend(note_on_database(&setup).await);
         report.notes.extend(request.closing_note(report, analyzers_ran));
         if base.is_some() {
             report.notes.extend(self.note_on_uncounted_dismissals(&change.new, report).await?);
@@ -211,6 +211,14 @@ impl Session {
 }
 
 impl ReviewRequest {
+    fn start(&self) -> Start {
+        match self {
+            Self { is_automatic: true, .. } => Start::Unasked,
+            Self { no_cache: true, .. } => Start::Always,
+            _ => Start::IfChanged,
+        }
+    }
+
     fn extent(&self, head: Head, focus: Option<String>) -> Extent {
         let reach = match self.scope {
             _ if self.pull.is_some() => Reach::Stored,
@@ -246,6 +254,11 @@ impl ReviewRequest {
             (!analyzers_ran.is_empty()).then(|| format!("Also ran {}.", in_words(analyzers_ran)))
         }
     }
+}
+
+async fn note_on_database(setup: &Setup) -> Option<String> {
+    let failure = setup.workspace.database.as_ref()?.recent_failure().await?;
+    Some(format!("The schema was not used: {failure}."))
 }
 
 /// A key that happens to be in the environment is no consent to spending on every save.

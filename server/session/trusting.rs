@@ -9,6 +9,7 @@ use crate::base::config::Overrides;
 use crate::base::config::trust::{self, Privileged};
 use crate::base::path::RepoPath;
 use crate::project::analyzers::{self, InUse};
+use crate::project::frameworks::Application;
 use crate::project::{formatters, testing};
 use crate::workspace::Base;
 
@@ -19,6 +20,7 @@ pub struct TrustOffer {
     analyzers: Vec<(InUse, bool)>,
     /// Test runners and formatters: each one's name and identity, and whether it is trusted already.
     tools: Vec<(&'static str, String, bool)>,
+    application: Option<(Application, bool)>,
 }
 
 impl Session {
@@ -35,8 +37,14 @@ impl Session {
             let is_trusted = self.permissions.is_trusted(&identity)?;
             tools.push((name, identity, is_trusted));
         }
-        let analyzers = self.analyzers_of(&setup).await?;
-        Ok(TrustOffer { settings: self.setup().await?.config.privileged, analyzers, tools })
+        let mut application =
+            Application::find(self.root(), &setup.config.settings.app).map(|it| (it, false));
+        if let Some((application, is_trusted)) = &mut application {
+            *is_trusted = self.permissions.is_trusted(&application.identity())?;
+        }
+        let (analyzers, settings) =
+            (self.analyzers_of(&setup).await?, self.setup().await?.config.privileged);
+        Ok(TrustOffer { settings, analyzers, tools, application })
     }
 
     /// The analyzers that the project uses, and whether each may run unasked.
@@ -65,13 +73,17 @@ impl Session {
 
 impl TrustOffer {
     pub fn is_empty(&self) -> bool {
-        self.settings.is_empty() && self.analyzers.is_empty() && self.tools.is_empty()
+        self.settings.is_empty()
+            && self.analyzers.is_empty()
+            && self.tools.is_empty()
+            && self.application.is_none()
     }
 
     pub fn without_trusted(mut self) -> Self {
         self.settings.retain(|layer| !layer.trusted);
         self.analyzers.retain(|(_, is_trusted)| !is_trusted);
         self.tools.retain(|(.., is_trusted)| !is_trusted);
+        self.application.take_if(|(_, is_trusted)| *is_trusted);
         self
     }
 
@@ -92,12 +104,17 @@ impl TrustOffer {
                 names.join(", ")
             ));
         }
+        lines.extend(self.application.iter().map(|(application, _)| {
+            let name = application.name();
+            format!("The {name} application, which is started as it is at each review, to list its models and routes.")
+        }));
         lines.join("\n")
     }
 
     pub fn grant(&self, root: &Path) -> Result<()> {
         let programs = self.analyzers.iter().map(|(analyzer, _)| analyzer.identity.clone());
         let tools = self.tools.iter().map(|(_, identity, _)| identity.clone());
-        trust::grant(root, &self.settings, programs.chain(tools))
+        let application = self.application.iter().map(|(application, _)| application.identity());
+        trust::grant(root, &self.settings, programs.chain(tools).chain(application))
     }
 }

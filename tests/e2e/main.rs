@@ -15,6 +15,7 @@ mod hosting;
 mod layers;
 mod local_models;
 mod lsp;
+mod map;
 mod mcp;
 mod neovim;
 mod packages;

@@ -8,15 +8,16 @@ use regex::Regex;
 
 use super::queries::{is_script, literals};
 use crate::base::path::RepoPath;
+use crate::base::stems::{stem, stems_in};
 use crate::checks::is_test;
 use crate::services::database::{Schema, Table};
 use crate::workspace::FileChange;
 
 /// A migration's word, and the columns that it stands for.
 const SHORTHANDS: [(&str, &[&str]); 3] = [
-    ("timestamp", &["createdat", "updatedat", "created", "modified"]),
-    ("nullabletimestamp", &["createdat", "updatedat"]),
-    ("softdelete", &["deletedat"]),
+    ("timestamps", &["created_at", "updated_at"]),
+    ("addTimestamps", &["created_at", "updated_at", "created", "modified"]),
+    ("softDeletes", &["deleted_at"]),
 ];
 
 static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
@@ -59,13 +60,13 @@ impl Migrations {
     }
 
     pub fn add(&self, table: &Table, column: &str) -> bool {
-        let column = squashed(column);
+        let column = column.to_lowercase();
         // A foreign key is often declared by its relation's name.
-        let stems = ["", "id", "type"].map(|ending| column.strip_suffix(ending).unwrap_or(&column));
+        let names = ["", "_id", "_type"].map(|it| column.strip_suffix(it).unwrap_or(&column));
         let implying = SHORTHANDS.iter().filter(|(_, columns)| columns.contains(&column.as_str()));
-        let words: Vec<_> = implying.map(|(word, _)| *word).chain(stems).map(singular).collect();
+        let words: Vec<_> = implying.map(|(word, _)| *word).chain(names).map(stem).collect();
         self.0.iter().any(|step| {
-            words.iter().any(|word| step.words.contains(*word))
+            words.iter().any(|word| step.words.contains(word))
                 && (step.tables.is_empty() || step.tables.contains(&table.name))
         })
     }
@@ -74,14 +75,14 @@ impl Migrations {
 impl Step {
     /// Only what is `added` adds a column, but all of the `whole` tells which table is meant.
     fn new(added: &str, whole: &str, schema: &Schema) -> Self {
-        let named = words(whole);
+        let named = stems_in(whole);
         // Django's `shop_order` is `order` in a migration.
         let is_named = |table: &&Table| {
             let tails = table.name.match_indices(['_', '.']).map(|(at, _)| &table.name[at..]);
-            tails.chain([table.name.as_str()]).any(|it| named.contains(singular(&squashed(it))))
+            tails.chain([table.name.as_str()]).any(|it| named.contains(&stem(it)))
         };
         let tables = schema.tables.iter().filter(is_named).map(|it| it.name.clone()).collect();
-        Self { words: words(&REMOVAL.replace_all(added, " ")), tables }
+        Self { words: stems_in(&REMOVAL.replace_all(added, " ")), tables }
     }
 }
 
@@ -100,18 +101,4 @@ pub fn creates(source: &str, table: &Table) -> bool {
         regex::escape(&table.name)
     );
     Regex::new(&pattern).is_ok_and(|it| it.is_match(source))
-}
-
-fn words(text: &str) -> HashSet<String> {
-    let all = text.split(|it: char| !it.is_alphanumeric() && it != '_').map(squashed);
-    all.map(|word| singular(&word).to_owned()).collect()
-}
-
-/// `rememberToken` and `remember_token` are one word.
-fn squashed(word: &str) -> String {
-    word.chars().filter(|it| it.is_alphanumeric()).collect::<String>().to_lowercase()
-}
-
-fn singular(word: &str) -> &str {
-    word.strip_suffix('s').unwrap_or(word)
 }

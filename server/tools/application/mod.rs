@@ -32,7 +32,7 @@ pub async fn survey(desk: &Desk, snapshot: &Snapshot, plan: &SurveyPlan) -> Resu
     plan.read(&root, &finished, &sandbox_hint(desk))
 }
 
-fn can_start(desk: &Desk) -> bool {
+pub(super) fn can_start(desk: &Desk) -> bool {
     desk.application.is_some() && desk.runtime.runs_commands()
 }
 
@@ -49,11 +49,11 @@ async fn survey_plan(context: &ToolContext) -> Result<SurveyPlan> {
     application(desk)?.survey_plan(&context.snapshot, &desk.settings).await
 }
 
-async fn survey_needs(context: &ToolContext) -> Result<Vec<Access>> {
+pub(super) async fn survey_needs(context: &ToolContext) -> Result<Vec<Access>> {
     Ok(vec![survey_plan(context).await?.shown().access()])
 }
 
-async fn fresh_survey(context: &ToolContext) -> Result<Survey> {
+pub(super) async fn fresh_survey(context: &ToolContext) -> Result<Survey> {
     survey(context.desk()?, &context.snapshot, &survey_plan(context).await?).await
 }
 
@@ -71,6 +71,6 @@ fn sandbox_hint(desk: &Desk) -> String {
     hint
 }
 
-fn notes(warnings: &[String]) -> String {
+pub(super) fn notes(warnings: &[String]) -> String {
     warnings.iter().map(|warning| format!("\n[{warning}]")).collect::<Vec<_>>().concat()
 }

@@ -1,6 +1,7 @@
 //! Tools for the application's database.
 
 mod describe_schema;
+mod describe_tables;
 mod mutate_database;
 mod query_database;
 
@@ -12,6 +13,7 @@ use crate::services::database::Database;
 pub fn add(registry: Registry) -> Registry {
     registry
         .with::<describe_schema::DescribeSchema>()
+        .with::<describe_tables::DescribeTables>()
         .with::<query_database::QueryDatabase>()
         .with::<mutate_database::MutateDatabase>()
 }

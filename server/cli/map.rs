@@ -1,0 +1,86 @@
+//! `secondlook map`.
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use serde_json::{Value, json};
+
+use super::Invocation;
+use super::arguments::{ExecArguments, Format};
+use super::terminal::{Terminal, note, print, print_error, print_json, safe};
+use crate::base::budget::Usage;
+use crate::base::outcome::Outcome;
+use crate::base::secrets::{redact, redact_strings};
+use crate::base::task::Job;
+use crate::session::{Mapped, Start};
+
+#[derive(Args)]
+pub struct MapArguments {
+    /// Show all of one table, by its name or its model's
+    table: Option<String>,
+    /// Show all of one route, by its name, its pattern or a path such as "POST /orders/7"
+    #[arg(long, conflicts_with = "table")]
+    route: Option<String>,
+    /// Start the application even if its files have not changed
+    #[arg(long)]
+    no_cache: bool,
+    /// Start the application without asking
+    #[arg(long)]
+    yes: bool,
+    /// How to print the result
+    #[arg(long, value_name = "FORMAT", default_value = "text", ignore_case = true)]
+    output: Format,
+    #[command(flatten)]
+    exec: ExecArguments,
+}
+
+pub async fn run(invocation: &Invocation, arguments: &MapArguments) -> Outcome {
+    let (terminal, mut notes) = (Terminal::new("steps", arguments.yes), Vec::new());
+    let result = draw(invocation, &terminal.job(), arguments, &mut notes).await;
+    terminal.finish();
+    let ((text, mut data), error) = match result {
+        Ok(drawn) => (drawn, None),
+        Err(error) => ((String::new(), json!({})), Some(error)),
+    };
+    let outcome = error.as_ref().map_or(Outcome::Completed, Outcome::of_error);
+    match arguments.output {
+        Format::Text => print(&safe(&text)),
+        Format::Json => {
+            data["warnings"] = json!(notes);
+            redact_strings(&mut data);
+            print_json(&outcome.document(
+                error.as_ref(),
+                redact(&text).trim_end(),
+                Usage::default(),
+                data,
+            ));
+        }
+    }
+    for line in notes {
+        note(&safe(&line));
+    }
+    error.iter().for_each(print_error);
+    outcome
+}
+
+async fn draw(
+    invocation: &Invocation,
+    job: &Job,
+    arguments: &MapArguments,
+    notes: &mut Vec<String>,
+) -> Result<(String, Value)> {
+    let session = invocation.session(arguments.exec.flags()).await?;
+    let start = if arguments.no_cache { Start::Always } else { Start::IfChanged };
+    let Mapped { map, notes: lacking } =
+        Box::pin(session.map(job, start, arguments.route.is_some())).await?;
+    *notes = lacking;
+    if let Some(wanted) = &arguments.route {
+        let routes: Vec<_> = map.survey.iter().flat_map(|it| it.routes_matching(wanted)).collect();
+        ensure!(!routes.is_empty(), "no route has the name, pattern or path `{wanted}`");
+        let descriptions: Vec<_> = routes.iter().map(|route| route.description() + "\n").collect();
+        return Ok((descriptions.join("\n"), json!({"routes": routes})));
+    }
+    match &arguments.table {
+        Some(name) => map.detail(name).map(|(text, data)| (text + "\n", data)),
+        None => Ok((map.index(), map.to_json())),
+    }
+}

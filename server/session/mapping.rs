@@ -1,0 +1,181 @@
+//! Draws the application map, for a review and for `map`.
+
+use std::sync::atomic::Ordering;
+
+use anyhow::{Context, Result, bail};
+
+use super::{Session, Setup, Toolbox};
+use crate::base::fault::{Code, Fault};
+use crate::base::outcome::describe;
+use crate::base::policy::Profile;
+use crate::base::store;
+use crate::base::task::{Event, Job, Stop};
+use crate::base::text::{clip, one_line};
+use crate::gate::{Gate, Registry};
+use crate::project::frameworks::{Application, Survey};
+use crate::project::map::Map;
+use crate::tools;
+use crate::workspace::{Base, Change, Snapshot};
+
+const SURVEY_FILE: &str = "cache/survey.json";
+const VERSION: u32 = 1;
+/// These loop over records too.
+const TEMPLATES: [&str; 8] = ["html", "erb", "haml", "slim", "jbuilder", "twig", "jinja", "j2"];
+
+/// When the application may be started.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    Never,
+    /// Only if that takes no question.
+    Unasked,
+    IfChanged,
+    Always,
+}
+
+/// What could not be had is in `notes`.
+#[derive(Default)]
+pub struct Mapped {
+    pub map: Map,
+    pub notes: Vec<String>,
+}
+
+impl Session {
+    /// Fails only if there is nothing at all to show, or no routes where `needs_routes`.
+    pub async fn map(&self, job: &Job, start: Start, needs_routes: bool) -> Result<Mapped> {
+        let setup = self.setup().await?;
+        setup.config.warnings().into_iter().for_each(|warning| job.warn(warning));
+        let (snapshot, mut mapped) =
+            (self.snapshot(&setup.workspace, Base::WorkingTree), Mapped::default());
+        let mut failures = Vec::new();
+        if let Some(application) = Application::find(self.root(), &setup.config.settings.app) {
+            match self.survey(job, &setup, &snapshot, &application, start).await {
+                Ok(survey) => mapped.map.survey = survey,
+                Err(error) if needs_routes || is_cancellation(&error) => return Err(error),
+                Err(error) => failures.push(("models", error)),
+            }
+        }
+        match &setup.workspace.database {
+            _ if needs_routes => {}
+            Some(database) => match database.recent_schema().await {
+                Ok(schema) => mapped.map.schema = Some(schema),
+                Err(fault) => failures.push(("columns", fault.into())),
+            },
+            None => mapped.notes.push("For columns, set SECONDLOOK_DATABASE_URL.".to_owned()),
+        }
+        if mapped.map.is_empty() {
+            let remedy = if needs_routes {
+                ""
+            } else {
+                "; for a database alone, set SECONDLOOK_DATABASE_URL"
+            };
+            let absent =
+                format!("no application of a known framework was found; set `app.folder`{remedy}");
+            return Err(failures.into_iter().next().context(absent)?.1);
+        }
+        let lacking =
+            failures.iter().map(|(part, it)| format!("There are no {part}: {}", describe(it)));
+        mapped.notes.extend(lacking);
+        mapped.notes.extend(mapped.map.survey.iter().flat_map(|it| it.warnings.clone()));
+        Ok(mapped)
+    }
+
+    /// Whatever is amiss, the review goes on with less of the map.
+    pub(super) async fn map_for_review(
+        &self,
+        job: &Job,
+        setup: &Setup,
+        change: &Change,
+        start: Start,
+    ) -> Result<Mapped> {
+        let mut mapped = Mapped::default();
+        if let Some(database) = &setup.workspace.database {
+            mapped.map.schema =
+                job.cancellable(async { Ok(database.recent_schema().await.ok()) }).await?;
+        }
+        let is_touched = |application: &Application| {
+            let mut paths = change.files.iter().map(|file| &file.path);
+            paths.any(|path| {
+                let is_template = TEMPLATES.contains(&path.extension().as_str());
+                application.is_source(path)
+                    || (is_template && path.below(&application.folder).is_some())
+            })
+        };
+        let application = Application::find(self.root(), &setup.config.settings.app);
+        let Some(application) = application.filter(is_touched) else { return Ok(mapped) };
+        // One no holds for as long as an editor stays open.
+        let was_declined = self.declined_start.load(Ordering::Relaxed);
+        let start = if was_declined && start != Start::Never { Start::Unasked } else { start };
+        match self.survey(job, setup, &change.new, &application, start).await {
+            Ok(survey) => mapped.map.survey = survey,
+            Err(error) if is_cancellation(&error) => return Err(error),
+            Err(error) if error.is::<Stop>() && start == Start::Unasked => {}
+            Err(error) => {
+                self.declined_start.fetch_or(error.is::<Stop>(), Ordering::Relaxed);
+                let cause = describe(&error);
+                let (first, _) = cause.split_once('\n').unwrap_or((&cause, ""));
+                let more = if first == cause { "" } else { "; `secondlook map` shows why" };
+                let first = one_line(first);
+                mapped.notes.push(format!(
+                    "The model was not shown associations: {}{more}.",
+                    clip(&first, 300)
+                ));
+            }
+        }
+        Ok(mapped)
+    }
+
+    /// The last one, while the application's files are as they were then.
+    async fn survey(
+        &self,
+        job: &Job,
+        setup: &Setup,
+        snapshot: &Snapshot,
+        application: &Application,
+        start: Start,
+    ) -> Result<Option<Survey>> {
+        let (file, fingerprint) =
+            (self.own_file(SURVEY_FILE), application.fingerprint(snapshot).await?);
+        let last: Option<(String, Survey)> = store::load(&file, VERSION).unwrap_or_default();
+        match last {
+            Some((known, survey)) if known == fingerprint && start != Start::Always => {
+                return Ok(Some(survey));
+            }
+            _ if start == Start::Never => return Ok(None),
+            _ => {}
+        }
+        let job = &if start == Start::Unasked { job.unattended() } else { job.clone() };
+        let work = async {
+            let Toolbox { desk, old, .. } = self.staged_toolbox(setup, false, None).await?;
+            let plan = application.survey_plan(snapshot, &desk.settings).await?;
+            let gate = Gate::at_desk(&Registry::default(), &desk, old, Profile::Full).on(snapshot);
+            if let Err(error) = gate.permit(job, plan.shown().access()).await {
+                bail!(not_started(application, &error));
+            }
+            job.emit(Event::Activity(format!("starting the {} application", application.name())));
+            tools::application::survey(&desk, snapshot, &plan).await
+        };
+        let survey = job.supervise(setup.config.settings.limits.job_seconds, work).await?;
+        if let Err(error) = store::save(&file, VERSION, &(fingerprint, &survey)) {
+            job.warn(format!("the map is not being cached: {}", describe(&error)));
+        }
+        Ok(Some(survey))
+    }
+}
+
+fn not_started(application: &Application, refusal: &anyhow::Error) -> anyhow::Error {
+    let Fault { code, message, .. } = Fault::of(refusal);
+    let remedy = match message.strip_prefix("refused: ") {
+        _ if code != Code::PermissionRequired => return anyhow::anyhow!(message),
+        Some(rule) => rule,
+        None => "allow that with `secondlook trust`, or once with --yes",
+    };
+    Stop::InteractionDenied(format!(
+        "the {} application was not started; {remedy}",
+        application.name()
+    ))
+    .into()
+}
+
+fn is_cancellation(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(Stop::Cancelled))
+}
