@@ -7,9 +7,7 @@ pub fn stem(name: &str) -> String {
     match letters.strip_suffix("ies") {
         Some(start) => format!("{start}y"),
         // The same is cut from the singular, so that `address` meets `addresses`.
-        None => {
-            letters.trim_end_matches('s').trim_end_matches('e').trim_end_matches('s').to_owned()
-        }
+        None => letters.trim_end_matches(['e', 's']).to_owned(),
     }
 }
 

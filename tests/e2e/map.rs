@@ -28,7 +28,7 @@ fn last_prompt(model: &ModelServer) -> String {
 fn django_is_mapped_once_it_may_start_and_again_when_it_changes() {
     let project = shop();
     let refused = project.run(&["map"]);
-    assert_has(&refused.stdout, &["shop_line: id*, product, quantity, order_id*->shop_order\n"]);
+    assert_has(&refused.stdout, &["shop_line: id*, order_id*->shop_order, product, quantity\n"]);
     assert_has(&refused.stderr, &["no models: the Django application was not started", "--yes"]);
     assert_eq!((refused.code, project.run(&["map", "--route", "shop:order"]).code), (0, 5));
     assert_eq!(project.run(&["map", "--yes", "--shell", "off", "--route", "shop:order"]).code, 5);
