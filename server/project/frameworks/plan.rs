@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
-use super::{Application, Survey, is_installed, owned};
+use super::{Application, Survey, end_of, is_installed, owned};
 use crate::base::config::Settings;
 use crate::base::fault::{Code, Fault};
 use crate::base::path::{RepoPath, canonical};
@@ -105,19 +105,6 @@ impl SurveyPlan {
             message += &format!("\n{hint}");
         }
         Fault::new(Code::CommandFailed, message).with(json!({"exit_code": finished.exit_code}))
-    }
-}
-
-/// About the last `bytes` of a program's output. It is redacted first, since half of a credential
-/// would no longer be recognised.
-pub fn end_of(stream: &str, bytes: usize) -> String {
-    let text = printable(&secrets::redact(&stream.trim_end().replace("\r\n", "\n")));
-    match text.ceil_char_boundary(text.len().saturating_sub(bytes)) {
-        0 => text,
-        cut => {
-            let start = text[cut..].find('\n').map_or(cut, |at| cut + at + 1);
-            format!("[{start} earlier bytes are left out]\n{}", &text[start..])
-        }
     }
 }
 

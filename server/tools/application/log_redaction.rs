@@ -6,11 +6,11 @@ use regex::Regex;
 
 use crate::base::secrets::{self, PLACEHOLDER};
 use crate::base::text::printable;
+use crate::project::frameworks::without_colours;
 
 const HEADER: &str = r"authorization|cookies?";
 const PARAMETER: &str = r"pass(?:w(?:or)?d|phrase)|\bpass\b|pwd|secret|token|csrf|xsrf|\bjwt|signature|credentials?|(?:api|access|private)[_-]?key|session[_-]?(?:id|key)|[_-]session|sessid|\bsid\b";
 
-static COLOUR: LazyLock<Regex> = LazyLock::new(|| compiled(r"\x1b\[[0-9;]*[A-Za-z]"));
 /// The first group of each is kept, and the rest of the match is hidden.
 static SECRETS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
     // As in JSON, a hash, a query, a header, PHP's dumps and the bound values of Rails.
@@ -25,17 +25,13 @@ static SECRETS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
         // One line of a private key, whose first line may be out of sight.
         r"(^\s*)[A-Za-z0-9+/]{60,}={0,2}$".to_owned(),
     ]
-    .map(|pattern| compiled(&format!("(?i){pattern}")))
+    .map(|pattern| Regex::new(&format!("(?i){pattern}")).expect("the patterns are valid"))
 });
-
-fn compiled(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the patterns above are valid")
-}
 
 /// One line, fit to show.
 pub fn redacted(line: &str) -> String {
     let replacement = format!("${{1}}{PLACEHOLDER}");
-    let plain = COLOUR.replace_all(line.trim_start_matches(['\u{feff}', '\0']), "").into_owned();
+    let plain = without_colours(line.trim_start_matches(['\u{feff}', '\0'])).into_owned();
     let hidden = SECRETS.iter().fold(plain, |line, it| it.replace_all(&line, &replacement).into());
     printable(&secrets::redact(&hidden))
 }

@@ -2,9 +2,10 @@
 
 use serde_json::json;
 
-use super::samples::{django, django_in, surveyed};
-use super::{associations, headings, model};
+use super::samples::{django, django_in, migrate, surveyed};
+use super::{associations, headings, model, word, words, written};
 use crate::mcp::client::Mcp;
+use crate::support::model::{Answer, ModelServer};
 use crate::support::scripts::*;
 
 #[test]
@@ -138,4 +139,69 @@ fn a_person_is_asked_briefly_before_the_application_starts() {
     assert_has(&mcp.questions[0], &["python3 - survey", "starts the Django application"]);
     assert_lacks(&mcp.questions[0], &["import"]);
     assert!(!project.root.join("started").exists());
+}
+
+#[test]
+fn the_console_returns_what_it_generates_and_never_waits_for_an_answer() {
+    let project = django_in("backend");
+    let models = project.read("backend/shop/models.py");
+    project.write("backend/shop/models.py", models.clone() + "    price = models.IntegerField()\n");
+    let mut mcp = Mcp::start(&project, &[]);
+    // Django would ask what the rows that exist are to get.
+    let stuck = mcp.ok("run_console", words("makemigrations"));
+    assert_eq!(stuck["exit_code"], 3);
+    assert_has(word(&stuck["stdout"]), &["Field 'price' on model 'line' not migrated"]);
+
+    project
+        .write("backend/shop/models.py", models + "    price = models.IntegerField(default=0)\n");
+    let made = mcp.ok("run_console", words("makemigrations shop --name price"));
+    assert_eq!(written(&made), ["backend/shop/migrations/0002_price.py"]);
+    assert_eq!(made["files"][0]["content"], project.read(written(&made)[0]));
+
+    let hostile =
+        mcp.ok("run_console", json!({"words": ["showmigrations", "$(touch a); touch b"]}));
+    assert_has(word(&hostile["stderr"]), &["No installed app with label '$(touch a); touch b'"]);
+}
+
+#[test]
+fn migrating_back_needs_a_yes_even_where_commands_need_none() {
+    let project = django();
+    migrate(&project);
+    let mut mcp = Mcp::asking(&project, &["--shell=yolo"]);
+    let applied = |mcp: &mut Mcp| {
+        word(&mcp.ok("run_console", words("showmigrations shop"))["stdout"]).contains("[X] 0001")
+    };
+    mcp.fails("run_console", words("migrate shop zero"), "PERMISSION_REQUIRED");
+    assert_has(&mcp.questions[0], &["can destroy data", "local", "manage.py migrate shop zero"]);
+    assert!(applied(&mut mcp));
+    mcp.answer = true;
+    assert_eq!(mcp.ok("run_console", words("migrate shop zero"))["exit_code"], 0);
+    assert!(!applied(&mut mcp));
+}
+
+#[test]
+fn on_a_stage_pending_edits_are_seen_and_generated_files_stay_off_the_disk() {
+    for (sandbox, note) in [("auto", "now one of your edits"), ("landlock", "not kept")] {
+        let calls = vec![
+            edit("shop/urls.py", "*api.urls,", "path('pending/', views.archive),"),
+            edit("shop/models.py", "max_length=30", "max_length=31"),
+            ("list_routes", json!({"filter": "pending"})),
+            ("run_console", words("makemigrations --name longer")),
+        ];
+        let server = ModelServer::chat(move |seen| {
+            calls.get(seen.turn).map_or(Answer::text("Done."), |it| Answer::calls(vec![it.clone()]))
+        });
+        let mut project = django();
+        server.configure(&mut project);
+        project.user_settings(&format!("[exec]\nsandbox = '{sandbox}'\n"));
+        let patch = project.run(&["fix", "--error", "a label is cut", "--yes", "--dry-run"]).stdout;
+        let results = results(&server);
+        assert_has(&results[2], &["ANY /shop/pending/ -> shop.views.archive"]);
+        assert_has(
+            &results[3],
+            &["It wrote shop/migrations/0002_longer.py:", "max_length=31", note],
+        );
+        assert_eq!(patch.contains("0002_longer.py"), sandbox == "auto", "{patch}");
+        assert_eq!(project.git(&["status", "--porcelain", "--ignored"]), "");
+    }
 }

@@ -1,6 +1,10 @@
 //! Real applications, started by their real frameworks.
 
+mod console;
+mod detection;
 mod django;
+mod laravel;
+mod logs;
 pub mod samples;
 
 use serde_json::Value;
@@ -28,6 +32,16 @@ fn associations(model: &Value) -> Vec<String> {
         facts.join(" ") + if it["is_eager"] == true { " eager" } else { "" }
     };
     model["associations"].as_array().unwrap().iter().map(line).collect()
+}
+
+/// The paths of the files that a console command wrote.
+fn written(result: &Value) -> Vec<&str> {
+    result["files"].as_array().unwrap().iter().map(|file| word(&file["path"])).collect()
+}
+
+/// The arguments of `run_console`.
+fn words(line: &str) -> Value {
+    serde_json::json!({"words": line.split(' ').collect::<Vec<_>>()})
 }
 
 fn word(value: &Value) -> &str {

@@ -25,8 +25,42 @@ pub fn migrate(project: &Project) {
     output_of(project, "python3", &["manage.py", "migrate"], "");
 }
 
-/// The files alone, committed.
-pub fn sample(name: &str, folder: &str) -> Project {
+/// A committed shop with customers and orders, whose SQLite database is still empty.
+pub fn laravel() -> Project {
+    let mut project = sample("laravel", "");
+    put_on_path(&mut project, "laravel");
+    project.use_php();
+    project.write(".env", "APP_ENV=local\n");
+    project.write("database/shop.sqlite", "");
+    // What Composer would write, for a framework that is on PHP's include path.
+    let loader = "<?php\nrequire 'Illuminate/autoload.php';\n\
+        spl_autoload_register(function (string $class): void {\n    \
+        $file = dirname(__DIR__) . '/' . lcfirst(strtr($class, '\\\\', '/')) . '.php';\n    \
+        is_file($file) && require $file;\n});\n";
+    project.write("vendor/autoload.php", loader);
+    project
+}
+
+/// Only the files by which a framework is known, which are enough for what starts no application.
+pub fn outline(framework: &str) -> Project {
+    Project::with(match framework {
+        "CakePHP" => {
+            &[("bin/cake.php", "<?php new CommandRunner($app);"), ("config/bootstrap.php", "<?php")]
+        }
+        "Django" => &[("manage.py", "import django")],
+        "Laravel" => &[
+            ("artisan", "<?php require 'bootstrap/app.php';"),
+            ("bootstrap/app.php", "<?php new Application();"),
+        ],
+        "Rails" => &[
+            ("config/application.rb", "class Shop < Rails::Application; end"),
+            ("config/environment.rb", ""),
+        ],
+        _ => panic!("there is no outline of {framework}"),
+    })
+}
+
+fn sample(name: &str, folder: &str) -> Project {
     let source =
         Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/e2e/frameworks/samples").join(name);
     let project = Project::with(&[]);

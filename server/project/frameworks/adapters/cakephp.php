@@ -9,6 +9,8 @@ use Cake\Core\Configure;
 use Cake\Core\Plugin;
 use Cake\Database\Connection;
 use Cake\Database\Driver\Sqlite;
+use Cake\Database\Schema\Collection;
+use Cake\Database\Schema\TableSchema;
 use Cake\Datasource\ConnectionManager;
 use Cake\Http\BaseApplication;
 use Cake\Http\MiddlewareQueue;
@@ -16,26 +18,51 @@ use Cake\Log\Log;
 use Cake\ORM\Association;
 use Cake\ORM\Table;
 use Cake\ORM\TableRegistry;
+use Cake\Routing\Route\DashedRoute;
+use Cake\Routing\Route\InflectedRoute;
 use Cake\Routing\Route\Route;
 use Cake\Routing\Router;
+use Cake\Utility\Inflector;
 use ReflectionClass;
 use ReflectionMethod;
 use Secondlook\Survey;
 
 use function Secondlook\{callsIn, codeOf, declaredIn, nameOf, placeOf, sourcesIn, withoutDelimiters};
 
-const KINDS = ['manyToOne' => 'belongs_to', 'oneToOne' => 'has_one', 'oneToMany' => 'has_many', 'manyToMany' => 'many_to_many'];
+const ACTION = '/^\s*public\s+function\s+(?!_|initialize\b|before[A-Z]|afterFilter\b)(\w+)/m';
+const KINDS = [
+    'manyToOne' => 'belongs_to',
+    'oneToOne' => 'has_one',
+    'oneToMany' => 'has_many',
+    'manyToMany' => 'many_to_many',
+];
 
-function start(): BaseApplication
+/** A table cannot be made without a connection. This one has an empty database, where any table exists. */
+function emptyConnection(): Connection
 {
-    // A table cannot be made without a connection, so each gets one to an empty database in memory.
     $driver = new class (['database' => ':memory:']) extends Sqlite {
         public function enabled(): bool
         {
             return true;
         }
     };
-    ConnectionManager::setConfig('survey', new Connection(['driver' => $driver, 'name' => 'survey']));
+    $connection = new Connection(['driver' => $driver, 'name' => 'survey']);
+    return $connection->setSchemaCollection(new class ($connection) extends Collection {
+        public function describe(string $name, array $options = []): TableSchema
+        {
+            return new class ($name) extends TableSchema {
+                public function setColumnType(string $name, string $type): static
+                {
+                    return $this->addColumn($name, $type);
+                }
+            };
+        }
+    });
+}
+
+function start(): BaseApplication
+{
+    ConnectionManager::setConfig('survey', emptyConnection());
     ConnectionManager::alias('survey', 'default');
     Cache::disable();
     $class = declaredIn(file_get_contents('src/Application.php'))[0] ?? 'App\Application';
@@ -59,8 +86,9 @@ function rules(Table $table): array
             $fields[$field][] = 'notEmpty';
         }
         foreach ($set as $name => $rule) {
-            $arguments = array_filter($rule->get('pass') ?? [], fn (mixed $it): bool => $it !== null && $it !== false && $it !== []);
-            $fields[$field][] = $name . ($arguments ? '(' . implode(', ', array_map('Secondlook\nameOf', $arguments)) . ')' : '');
+            $given = array_filter($rule->get('pass') ?? [], fn (mixed $it): bool => $it || $it === 0);
+            $arguments = implode(', ', array_map('Secondlook\nameOf', $given));
+            $fields[$field][] = $given ? "$name($arguments)" : (string) $name;
         }
     }
     // These are checked on saving, and building them asks the database.
@@ -91,16 +119,14 @@ function addModel(Survey $survey, string $name): void
     }
     $alias = App::shortName($name, 'Model/Table', 'Table');
     $table = TableRegistry::getTableLocator()->get($alias);
-    $own = array_filter($class->getMethods(ReflectionMethod::IS_PUBLIC), fn (ReflectionMethod $it): bool => $it->class !== Table::class);
-    $finders = array_map(fn (string $it): string => lcfirst(substr($it, 4)), preg_grep('/^find[A-Z]/', array_column($own, 'name')));
-    // The other columns' types come from the database.
-    preg_match_all('/setColumnType\(\s*[\'"](\w+)[\'"]\s*,\s*([^;]+)\)\s*;/', file_get_contents($class->getFileName()), $types);
+    $own = array_diff(get_class_methods($name), get_class_methods(Table::class));
+    $finders = array_map(fn (string $it): string => lcfirst(substr($it, 4)), preg_grep('/^find[A-Z]/', $own));
     $survey->report['models'][] = [
         'name' => $alias,
         'table' => $table->getTable(),
         'file' => $class->getFileName(),
-        'associations' => array_values(array_map(fn (Association $it): array => association($it), iterator_to_array($table->associations()))),
-        'casts' => (object) array_combine($types[1], array_map(fn (string $it): string => trim($it, '\'" '), $types[2])),
+        'associations' => array_map(__NAMESPACE__ . '\association', iterator_to_array($table->associations(), false)),
+        'casts' => (object) $table->getSchema()->typeMap(),
         'validation' => (object) $survey->attempt("the validation of $alias", fn (): array => rules($table)),
         'scopes' => array_values($finders),
         'behaviors' => $table->behaviors()->loaded(),
@@ -113,36 +139,81 @@ function noteAction(string $controller, string $method, string $table, array &$r
     $action = new ReflectionMethod($controller, $method);
     $code = codeOf($action);
     $route = placeOf($action) + $route;
-    $setUp = codeOf(new ReflectionMethod($controller, 'initialize')) . codeOf(new ReflectionMethod($controller, 'beforeFilter'));
-    array_push($route['authorization'], ...callsIn($setUp . $code, '\$this->Auth(?:orization|entication)?->(?!get)\w+'));
+    $narrowing = callsIn($code, '->allowMethod')[0] ?? '';
+    if ($route['methods'] === ['ANY'] && preg_match_all('/[\'"](\w+)/', $narrowing, $allowed)) {
+        $route['methods'] = array_map('strtoupper', $allowed[1]);
+    }
+    $setUp = codeOf(new ReflectionMethod($controller, 'initialize'))
+        . codeOf(new ReflectionMethod($controller, 'beforeFilter'));
+    $checks = callsIn($setUp . $code, '\$this->Auth(?:orization|entication)?->(?!get)\w+');
+    array_push($route['authorization'], ...$checks);
     if (callsIn($code, '->(?:new|patch)Entit(?:y|ies)') && App::className($table, 'Model/Table', 'Table')) {
         $route['validation'] = (object) rules(TableRegistry::getTableLocator()->get($table));
     }
 }
 
-function addRoute(Survey $survey, Route $source, array $global): void
+/** The controllers and actions that a route's `{controller}` and `{action}` stand for. */
+function targetsOf(Route $source): iterable
+{
+    $to = $source->defaults + ['plugin' => null, 'prefix' => null];
+    $folder = ($to['plugin'] ? Plugin::classPath($to['plugin']) : APP) . "Controller/{$to['prefix']}";
+    $has = fn (string $key): bool => in_array($key, $source->keys, true);
+    foreach (glob("$folder/" . ($has('controller') ? '*' : $to['controller'] ?? '') . 'Controller.php') as $file) {
+        $controller = basename($file, 'Controller.php');
+        // They are read from the text, so that a controller is loaded only for its own routes.
+        preg_match_all(ACTION, file_get_contents($file), $found);
+        $actions = $has('action') ? $found[1] : array_intersect($found[1], [$to['action'] ?? 'index']);
+        foreach (in_array($controller, ['App', 'Error'], true) ? [] : $actions as $action) {
+            yield ['controller' => $controller, 'action' => $action];
+        }
+    }
+}
+
+/** Most applications route by convention, so a route for any controller is listed once for each. */
+function addRoutes(Survey $survey, Route $source, array $global): void
 {
     $pattern = withoutDelimiters($source->compile());
-    $to = $source->defaults + ['controller' => '{controller}', 'action' => 'index', 'plugin' => null, 'prefix' => null];
-    $method = in_array('action', $source->keys, true) ? '{action}' : $to['action'];
+    $open = array_intersect($source->keys, ['controller', 'action']);
+    $fill = fn (string $name): string => match (true) {
+        $source instanceof DashedRoute => Inflector::dasherize($name),
+        $source instanceof InflectedRoute => Inflector::underscore($name),
+        default => $name,
+    };
+    foreach ($open ? targetsOf($source) : [] as $target) {
+        [$uri, $narrowed] = [$source->template, $pattern];
+        foreach ($open as $key) {
+            $uri = str_replace('{' . $key . '}', $fill($target[$key]), $uri);
+            $narrowed = preg_replace("/\(\?P<$key>[^()]*\)/", $fill($target[$key]), $narrowed);
+        }
+        $facts = ['uri' => $uri, 'pattern' => $narrowed, 'name' => strtolower(implode(':', $target))];
+        $survey->step("the route $uri", fn () => addRoute($survey, $source, $global, $target, $facts));
+    }
+    $target = array_combine($open, array_map(fn (string $key): string => '{' . $key . '}', $open));
+    $facts = ['uri' => $source->template, 'pattern' => $pattern, 'name' => $source->getName()];
+    $survey->step("the route $source->template", fn () => addRoute($survey, $source, $global, $target, $facts));
+}
+
+function addRoute(Survey $survey, Route $source, array $global, array $target, array $route): void
+{
+    $to = $target + $source->defaults + ['controller' => '', 'action' => 'index', 'plugin' => null, 'prefix' => null];
     $plugin = $to['plugin'] ? "{$to['plugin']}." : '';
     $name = $plugin . ($to['prefix'] ? "{$to['prefix']}/" : '') . $to['controller'];
     $own = Router::getRouteCollection()->getMiddleware($source->getMiddleware());
     $middleware = array_map('Secondlook\nameOf', [...$global, ...$own]);
-    $bound = fn (string $key): string => isset($source->options[$key]) ? "text, matching {$source->options[$key]}" : 'text';
-    $route = [
+    $keys = array_diff($source->keys, array_keys($target));
+    $patterns = $source->options;
+    $bound = fn (string $key): string => isset($patterns[$key]) ? "text, matching $patterns[$key]" : 'text';
+    $route += [
         'methods' => (array) ($to['_method'] ?? 'ANY'),
-        'uri' => $source->template,
-        'name' => $source->getName(),
-        'action' => isset($source->redirect) ? 'a redirect' : "$name::$method",
+        'action' => isset($source->redirect) ? 'a redirect' : "$name::{$to['action']}",
         'middleware' => $middleware,
-        'bindings' => (object) array_combine($source->keys, array_map($bound, $source->keys)),
+        'bindings' => (object) array_combine($keys, array_map($bound, $keys)),
         'authorization' => array_values(preg_grep('/Auth[^\\\\]*$/', $middleware)),
-        'pattern' => $pattern,
     ];
-    $survey->attempt("the action of $source->template", function () use ($name, $method, $plugin, $to, &$route): void {
-        if (($controller = App::className($name, 'Controller', 'Controller')) && method_exists($controller, $method)) {
-            noteAction($controller, $method, $plugin . $to['controller'], $route);
+    $survey->attempt("the action of {$route['uri']}", function () use ($name, $plugin, $to, &$route): void {
+        $controller = App::className($name, 'Controller', 'Controller');
+        if ($controller && method_exists($controller, $to['action'])) {
+            noteAction($controller, $to['action'], $plugin . $to['controller'], $route);
         }
     });
     $survey->report['routes'][] = $route;
@@ -153,13 +224,14 @@ Survey::of(function (Survey $survey): void {
     $survey->report['version'] = Configure::version();
     $global = $survey->attempt('the middleware', function () use ($app): array {
         // Going through the queue would make each middleware that is given by name.
-        return (fn (): array => $this->queue)->call($app->pluginMiddleware($app->middleware(new MiddlewareQueue())));
+        $queue = $app->pluginMiddleware($app->middleware(new MiddlewareQueue()));
+        return array_values((fn (): array => $this->queue)->call($queue));
     });
     $builder = Router::createRouteBuilder('/');
     $survey->attempt('the routes', fn () => $app->routes($builder));
     $survey->attempt('the routes of plugins', fn () => $app->pluginRoutes($builder));
     foreach (Router::routes() as $route) {
-        $survey->step("the route $route->template", fn () => addRoute($survey, $route, array_values($global ?? [])));
+        $survey->attempt("the route $route->template", fn () => addRoutes($survey, $route, $global ?? []));
     }
     foreach ([APP, ...array_map([Plugin::class, 'classPath'], Plugin::loaded())] as $folder) {
         foreach (sourcesIn("{$folder}Model/Table") as $source) {

@@ -20,8 +20,8 @@ pub static CAKEPHP: Framework = Framework {
         destructive: &[],
         is_destructive,
         takes_abbreviations: true,
-        // The last names a configuration file to run.
-        refused_options: &["--environment", "--configuration"],
+        // The migrations plugin takes these from Phinx, whose configuration is a PHP file.
+        refused_options: &["--environment", "-e", "--configuration"],
         database_options: &["--connection", "-c"],
         commands_in: |words| Ok(vec![words]),
         unattended: |_| &[],

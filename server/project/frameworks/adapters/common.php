@@ -26,7 +26,10 @@ final class Survey
         $survey = new self();
         register_shutdown_function(fn () => $survey->resume());
         try {
-            is_file('vendor/autoload.php') || throw new \RuntimeException('vendor/autoload.php is missing; run `composer install`');
+            if (!is_file('vendor/autoload.php')) {
+                fwrite(STDERR, "vendor/autoload.php is missing; run `composer install`\n");
+                exit(1);
+            }
             require getcwd() . '/vendor/autoload.php';
             $start($survey);
         } catch (Throwable $error) {
@@ -76,8 +79,9 @@ final class Survey
 
     private function print(array $warnings): void
     {
-        $report = ['warnings' => array_values(array_unique([...$warnings, ...$this->report['warnings']]))] + $this->report;
-        fwrite(STDOUT, "\nsecondlook-survey:" . json_encode($report, JSON_INVALID_UTF8_SUBSTITUTE | JSON_PARTIAL_OUTPUT_ON_ERROR) . "\n");
+        $warnings = array_values(array_unique([...$warnings, ...$this->report['warnings']]));
+        $json = json_encode(['warnings' => $warnings] + $this->report, JSON_INVALID_UTF8_SUBSTITUTE);
+        fwrite(STDOUT, "\nsecondlook-survey:$json\n");
     }
 
     private static function describe(Throwable $error): string
@@ -115,8 +119,8 @@ function sourcesIn(string $folder): iterable
 function declaredIn(string $source): ?array
 {
     $namespace = preg_match('/(?:^|<\?php)\s*namespace\s+([\w\\\\]+)/mi', $source, $found) ? "$found[1]\\" : '';
-    $declares = preg_match('/^\s*(?:(?:abstract|final)\s+)?class\s+(\w+)\s+extends\s+(?:[\w\\\\]*\\\\)?(\w+)/mi', $source, $found);
-    return $declares ? [$namespace . $found[1], $found[2]] : null;
+    $declaration = '/^\s*(?:(?:abstract|final)\s+)?class\s+(\w+)\s+extends\s+(?:[\w\\\\]*\\\\)?(\w+)/mi';
+    return preg_match($declaration, $source, $found) ? [$namespace . $found[1], $found[2]] : null;
 }
 
 function placeOf(?ReflectionFunctionAbstract $function): array
@@ -130,15 +134,15 @@ function codeOf(?ReflectionFunctionAbstract $function): string
     if (!$function || !is_file((string) $function->getFileName())) {
         return '';
     }
-    $first = $function->getStartLine() - 1;
-    $lines = array_slice(preg_split('/\r\n?|\n/', file_get_contents($function->getFileName())), $first, $function->getEndLine() - $first);
+    $lines = preg_split('/\r\n?|\n/', file_get_contents($function->getFileName()));
+    $lines = array_slice(array_slice($lines, 0, $function->getEndLine()), $function->getStartLine() - 1);
     $code = '';
     foreach (@token_get_all('<?php ' . implode("\n", $lines)) as $token) {
         $isBlank = in_array($token[0], [T_OPEN_TAG, T_WHITESPACE, T_COMMENT, T_DOC_COMMENT], true);
         $code = $isBlank ? rtrim($code) . ' ' : $code . (is_array($token) ? $token[1] : $token);
     }
-    $name = $function instanceof \ReflectionMethod ? '/function &?' . preg_quote($function->name) . ' ?\(.*/si' : '/.*/s';
-    return preg_match($name, $code, $found) ? $found[0] : '';
+    $start = $function instanceof \ReflectionMethod ? 'function &?' . preg_quote($function->name) . ' ?\(' : '';
+    return preg_match("/$start.*/si", $code, $found) ? $found[0] : '';
 }
 
 const QUOTED = '\'(?:[^\'\\\\]|\\\\.)*+\'|"(?:[^"\\\\]|\\\\.)*+"';
@@ -163,11 +167,16 @@ function entriesIn(string $code): array
 
 function nameOf(mixed $thing): string
 {
-    return is_object($thing) ? explode("\0", get_class($thing))[0] : (is_scalar($thing) ? (string) $thing : json_encode($thing));
+    return match (true) {
+        is_object($thing) => get_debug_type($thing),
+        is_scalar($thing) => (string) $thing,
+        default => (string) json_encode($thing),
+    };
 }
 
 /** PHP's patterns have delimiters and flags, and ours have neither. */
 function withoutDelimiters(string $pattern): string
 {
-    return substr(rtrim($pattern, 'a..zA..Z'), 1, -1);
+    $bare = rtrim($pattern, 'a..zA..Z');
+    return (str_contains(substr($pattern, strlen($bare)), 'i') ? '(?i)' : '') . substr($bare, 1, -1);
 }

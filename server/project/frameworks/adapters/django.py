@@ -12,7 +12,8 @@ import re
 import runpy
 import sys
 import types
-from typing import Any, Dict, Iterator
+from collections.abc import Iterator
+from typing import Any
 
 import django
 import django.core.management
@@ -23,7 +24,7 @@ from django.conf import settings
 from django.db import OperationalError, models
 from django.db.backends.base.base import BaseDatabaseWrapper
 
-Record = Dict[str, Any]
+Record = dict[str, Any]
 PLAIN_FIELDS = (models.CharField, models.TextField, models.IntegerField)
 GUARDS = ("login_required", "permission_required", "staff_member_required", "user_passes_test")
 warnings: list[str] = []
@@ -83,9 +84,10 @@ def association(field: Any, joined: Any, prefetched: set[str]) -> Record:
     else:
         kind, key = "belongs_to", getattr(field, "column", None)
     # With no names, select_related follows every foreign key that cannot be null.
-    is_joined = (field.concrete and kind == "belongs_to" and not field.null) if joined is True else field.name in joined
+    is_joined = field.concrete and kind == "belongs_to" and not field.null if joined is True else field.name in joined
+    is_eager = is_joined or name in prefetched
     target = field.related_model._meta.label if field.related_model else ""
-    return {"name": name, "kind": kind, "target": target, "foreign_key": key, "is_eager": is_joined or name in prefetched}
+    return {"name": name, "kind": kind, "target": target, "foreign_key": key, "is_eager": is_eager}
 
 
 def describe_model(model: Any) -> Record:
@@ -131,6 +133,10 @@ def closure(function: Any) -> Record:
     return values
 
 
+def requiring(guard: str, permissions: Any) -> str:
+    return " ".join([guard, *([permissions] if isinstance(permissions, str) else permissions)])
+
+
 def note_decorator(values: Record, route: Record) -> None:
     """Django's decorators leave no mark but the variables that they close over."""
     if "request_method_list" in values:
@@ -140,7 +146,7 @@ def note_decorator(values: Record, route: Record) -> None:
         asked = closure(test)
         wanted = asked.get("perms", asked.get("perm", ()))
         guard = name if name in GUARDS else f"user_passes_test({dotted(test)})"
-        route["authorization"].append(" ".join([guard, *([wanted] if isinstance(wanted, str) else wanted)]))
+        route["authorization"].append(requiring(guard, wanted))
     if "middleware" in values and "view_func" in values:
         route["middleware"].append(dotted(values["middleware"]))
     # These are method_decorator's, which applies them only when a request comes.
@@ -176,9 +182,10 @@ def note_class(view: Any, callback: Any, route: Record) -> None:
     for mixin in (base.__name__ for base in view.__mro__[1:]):
         if mixin in ("LoginRequiredMixin", "PermissionRequiredMixin", "UserPassesTestMixin"):
             wanted = (option("permission_required") or ()) if mixin.startswith("Permission") else ()
-            route["authorization"].append(" ".join([mixin, *([wanted] if isinstance(wanted, str) else wanted)]))
+            route["authorization"].append(requiring(mixin, wanted))
     route["authorization"] += map(permission_name, option("permission_classes") or ())
-    route["middleware"] += map(dotted, [*(option("authentication_classes") or ()), *(option("throttle_classes") or ())])
+    for kind in ("authentication_classes", "throttle_classes"):
+        route["middleware"] += map(dotted, option(kind) or ())
     model = option("model") or getattr(option("queryset"), "model", None)
     keys = [option("pk_url_kwarg"), option("slug_url_kwarg"), option("lookup_url_kwarg") or option("lookup_field")]
     for key in route["bindings"].keys() & keys if model else ():
@@ -212,7 +219,8 @@ def note_view(callback: Any, route: Record) -> None:
     note_decorators(callback, route)
     if hasattr(callback, "admin_site") or hasattr(callback, "model_admin"):
         route["authorization"].append("staff of the admin site")
-    if any(it.endswith(".LoginRequiredMiddleware") for it in route["middleware"]) and getattr(callback, "login_required", True):
+    guards_all = any(it.endswith(".LoginRequiredMiddleware") for it in route["middleware"])
+    if guards_all and getattr(callback, "login_required", True):
         route["authorization"].append("LoginRequiredMiddleware")
     if getattr(callback, "csrf_exempt", False):
         route["middleware"] = [it + " (exempt)" * it.endswith(".CsrfViewMiddleware") for it in route["middleware"]]
@@ -223,7 +231,8 @@ def routes_in(entries: Any, parents: list[Any], namespace: str) -> Iterator[Reco
         with surviving(f"the route {getattr(entry, 'pattern', entry)}"):
             parts = [*parents, entry.pattern]
             if hasattr(entry, "url_patterns"):
-                yield from routes_in(entry.url_patterns, parts, namespace + (f"{entry.namespace}:" if entry.namespace else ""))
+                inner = f"{namespace}{entry.namespace}:" if entry.namespace else namespace
+                yield from routes_in(entry.url_patterns, parts, inner)
                 continue
             kinds = {name: type(it).__name__ for part in parts for name, it in part.converters.items()}
             route = {
@@ -254,13 +263,14 @@ def packages() -> dict[str, str]:
     """Those that provide an installed app, a middleware or a usual service."""
     used = {name.split(".")[0] for name in [*settings.INSTALLED_APPS, *(settings.MIDDLEWARE or ())]}
     used |= {"celery", "MySQLdb", "psycopg", "psycopg2", "pytest", "redis", "sentry_sdk"}
-    installed = importlib.metadata.distributions()
-    return {it.metadata["Name"]: it.version for it in installed if any(file.parts[0] in used for file in it.files or ())}
+    installed = (it for it in importlib.metadata.distributions() if any(f.parts[0] in used for f in it.files or ()))
+    return {it.metadata["Name"]: it.version for it in installed}
 
 
 def survey(_: object) -> None:
     django.setup()
-    report = {"version": django.get_version(), "runtime": f"Python {platform.python_version()}", "models": [], "routes": []}
+    runtime = f"Python {platform.python_version()}"
+    report = {"version": django.get_version(), "runtime": runtime, "models": [], "routes": []}
     for model in apps.get_models():
         with surviving(model._meta.label):
             report["models"].append(describe_model(model))

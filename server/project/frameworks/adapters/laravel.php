@@ -6,12 +6,14 @@ namespace Secondlook\Laravel;
 use Closure;
 use Illuminate\Contracts;
 use Illuminate\Database\Connectors\ConnectionFactory;
+use Illuminate\Database\Eloquent\Attributes\Scope;
 use Illuminate\Database\Eloquent\Model;
 use Illuminate\Database\Eloquent\Relations;
 use Illuminate\Foundation\Application;
 use Illuminate\Foundation\Bootstrap\LoadConfiguration;
 use Illuminate\Foundation\Http\FormRequest;
 use Illuminate\Routing\Route;
+use Illuminate\Support\Arr;
 use Illuminate\Support\Str;
 use ReflectionClass;
 use ReflectionMethod;
@@ -26,6 +28,9 @@ const RELATIONS = 'belongsTo|belongsToMany|has(?:One|Many)(?:Through)?|morph(?:T
 /** These narrow a relation and run nothing. */
 const NARROWING = '(?:or)?where\w*|orderBy\w*|with\w*|select\w*|(?:latest|oldest)(?:OfMany)?|ofMany|one|as|using|'
     . 'limit|take|distinct|groupBy|(?:left)?join|has|onlyTrashed|chaperone';
+const CHECKS = '\$this->authorize\w*|Gate::\w+|\babort_(?:if|unless)|\bcan(?:not)?';
+/** The short names of middleware that decides who may pass. */
+const GUARDS = '/^(?:[\w\\\\]*\\\\)?\w*(?:Auth|Verified|Password|Signature|Role|Permission|Abilit|Admin)\w*(?::|$)/';
 
 function start(): Application
 {
@@ -38,7 +43,8 @@ function start(): Application
     $app->afterBootstrapping(LoadConfiguration::class, function () use ($app): void {
         $silent = ['driver' => 'monolog', 'handler' => \Monolog\Handler\NullHandler::class];
         $channels = array_map(fn (): array => $silent, $app['config']['logging.channels'] ?? []);
-        $app['config']->set(['logging.channels' => ['survey' => $silent] + $channels, 'logging.default' => 'survey', 'cache.default' => 'array']);
+        $app['config']->set(['logging.channels' => ['survey' => $silent] + $channels, 'logging.default' => 'survey']);
+        $app['config']->set(['cache.stores.survey' => ['driver' => 'array'], 'cache.default' => 'survey']);
     });
     $app->extend('db.factory', fn (): ConnectionFactory => new class ($app) extends ConnectionFactory {
         /** A connection that pretends finds no rows, so a provider that looks for some still starts. */
@@ -61,7 +67,7 @@ function start(): Application
 /** The classes that look like models, since loading any other could do anything; and all their scopes. */
 function candidates(): array
 {
-    $folders = array_merge(['app'], ...array_map(fn (mixed $it): array => (array) $it, array_values(jsonIn('composer.json')['autoload']['psr-4'] ?? [])));
+    $folders = Arr::flatten(['app', jsonIn('composer.json')['autoload']['psr-4'] ?? []]);
     [$parents, $classes, $scopes] = [[], [], []];
     foreach (array_unique(array_map(fn (string $it): string => rtrim($it, '/'), $folders)) as $folder) {
         foreach (sourcesIn($folder) as $path => $source) {
@@ -84,7 +90,8 @@ function candidates(): array
 /** By its return type, or because all that it does is to return one. No other method may be called. */
 function isRelation(ReflectionMethod $method, array $scopes): bool
 {
-    if ($method->isStatic() || $method->getNumberOfRequiredParameters() > 0 || str_contains((string) $method->getFileName(), 'Illuminate')) {
+    $isEloquents = method_exists(Model::class, $method->name);
+    if ($isEloquents || !$method->isPublic() || $method->isStatic() || $method->getNumberOfRequiredParameters() > 0) {
         return false;
     }
     if ($type = $method->getReturnType()) {
@@ -98,8 +105,10 @@ function isRelation(ReflectionMethod $method, array $scopes): bool
 function association(Model $model, string $name): array
 {
     $relation = Relations\Relation::noConstraints(fn (): Relations\Relation => $model->$name());
-    $eager = (fn (): array => $this->with)->call($model);
-    $eager = array_map(fn (mixed $key, mixed $value): string => strtok(is_string($key) ? $key : $value, '.:'), array_keys($eager), $eager);
+    $eager = [];
+    foreach ((fn (): array => $this->with)->call($model) as $key => $value) {
+        $eager[] = strtok(is_string($key) ? $key : $value, '.:');
+    }
     $kind = Str::snake(class_basename($relation));
     return [
         'name' => $name,
@@ -126,44 +135,51 @@ function addModel(Survey $survey, string $name, array $allScopes): void
     }
     [$model, $associations, $scopes] = [new $name(), [], []];
     foreach ($class->getMethods() as $method) {
-        if (preg_match('/^scope([A-Z]\w*)/', $method->name, $found) || $method->getAttributes('Illuminate\Database\Eloquent\Attributes\Scope')) {
+        if (preg_match('/^scope([A-Z]\w*)/', $method->name, $found) || $method->getAttributes(Scope::class)) {
             $scopes[] = lcfirst($found[1] ?? $method->name);
-        } elseif ($method->isPublic() && isRelation($method, $allScopes)) {
-            $associations[] = $survey->attempt("$name::$method->name", fn (): array => association($model, $method->name));
+        } elseif (isRelation($method, $allScopes)) {
+            $read = fn (): array => association($model, $method->name);
+            $associations[] = $survey->attempt("$name::$method->name", $read);
         }
     }
-    $traits = array_diff(class_uses_recursive($name), class_uses_recursive(Model::class));
+    $traits = array_values(array_diff(class_uses_recursive($name), class_uses_recursive(Model::class)));
     // A closure's scope is named by a hash, which differs in each run.
     $global = preg_replace('/^[0-9a-f]{32}$/', 'closure', array_keys($model->getGlobalScopes()));
+    $global = array_map(fn (string $it): string => 'global scope ' . class_basename($it), $global);
     $survey->report['models'][] = [
         'name' => $name,
         'table' => $model->getConnection()->getTablePrefix() . $model->getTable(),
         'file' => $class->getFileName(),
         'associations' => array_values(array_filter($associations)),
         'casts' => (object) array_map('Secondlook\nameOf', $model->getCasts()),
-        'validation' => (object) rules($class->getDefaultProperties()['rules'] ?? []),
+        'validation' => (object) rules((array) ($class->getDefaultProperties()['rules'] ?? [])),
         'scopes' => $scopes,
-        'behaviors' => [...array_values(array_map('class_basename', $traits)), ...array_map(fn (string $it): string => 'global scope ' . class_basename($it), $global)],
+        'behaviors' => [...array_map('class_basename', $traits), ...$global],
     ];
 }
 
 function rules(array $fields): array
 {
     $named = fn (mixed $rule): string => $rule instanceof \Stringable ? (string) $rule : nameOf($rule);
-    $listed = fn (mixed $rules): array => is_string($rules) ? explode('|', $rules) : (is_array($rules) ? $rules : [$rules]);
+    $listed = fn (mixed $rules): array => is_string($rules) ? explode('|', $rules) : Arr::wrap($rules);
     return array_map(fn (mixed $rules): array => array_values(array_map($named, $listed($rules))), $fields);
 }
 
 function rulesWrittenIn(string $code): array
 {
-    $listed = fn (string $rules): array => preg_match('/^([\'"])([^\'"]*)\1$/', $rules, $text) ? explode('|', $text[2]) : [$rules];
+    $listed = fn (string $rules): array => match (1) {
+        preg_match('/^([\'"])([^\'"]*)\1$/', $rules, $text) => explode('|', $text[2]),
+        preg_match('/^\[ ?(.*?)[ ,]*\]$/', $rules, $list) => [$list[1]],
+        default => [$rules],
+    };
     return array_map($listed, entriesIn($code));
 }
 
 function noteRequest(Application $app, string $class, array &$route): void
 {
     if (method_exists($class, 'authorize')) {
-        $route['authorization'][] = "$class::authorize " . strstr(codeOf(new ReflectionMethod($class, 'authorize')), '{');
+        $body = strstr(codeOf(new ReflectionMethod($class, 'authorize')), '{');
+        $route['authorization'][] = "$class::authorize $body";
     }
     if (method_exists($class, 'rules')) {
         try {
@@ -178,7 +194,9 @@ function noteRequest(Application $app, string $class, array &$route): void
 function noteAction(Application $app, Route $source, array &$route): void
 {
     $uses = $source->getAction('uses');
-    $action = $uses instanceof Closure ? new \ReflectionFunction($uses) : new ReflectionMethod(...Str::parseCallback($uses));
+    $action = $uses instanceof Closure
+        ? new \ReflectionFunction($uses)
+        : new ReflectionMethod(...Str::parseCallback($uses));
     $route = placeOf($action) + $route;
     foreach ($action->getParameters() as $parameter) {
         $type = $parameter->getType();
@@ -186,30 +204,31 @@ function noteAction(Application $app, Route $source, array &$route): void
         $name = current(array_intersect([$parameter->name, Str::snake($parameter->name)], $source->parameterNames()));
         if (is_subclass_of($class, FormRequest::class)) {
             noteRequest($app, $class, $route);
+        } elseif ($name && is_subclass_of($class, Model::class)) {
+            $key = $source->bindingFieldFor($name) ?? (new $class())->getRouteKeyName();
+            $route['bindings'][$name] = "$class by $key";
         } elseif ($name && $class) {
-            $key = is_subclass_of($class, Model::class) ? ' by ' . ($source->bindingFieldFor($name) ?? (new $class())->getRouteKeyName()) : '';
-            $route['bindings'][$name] = $class . $key;
+            $route['bindings'][$name] = $class;
         }
     }
     $code = codeOf($action);
     foreach (callsIn($code, '->validate(?:WithBag)?|Validator::make|\bvalidator') as $call) {
         $route['validation'] += rulesWrittenIn($call);
     }
-    array_push($route['authorization'], ...callsIn($code, '\$this->authorize\w*|Gate::\w+|\babort_(?:if|unless)|\bcan(?:not)?'));
+    array_push($route['authorization'], ...callsIn($code, CHECKS));
 }
 
 function addRoute(Survey $survey, Application $app, Route $source, array $global): void
 {
     $uri = '/' . ltrim($source->uri(), '/');
-    $route = ['methods' => $source->methods(), 'uri' => $uri, 'name' => $source->getName(), 'action' => ltrim($source->getActionName(), '\\')];
-    $route += ['bindings' => [], 'validation' => [], 'authorization' => []];
+    $route = ['methods' => $source->methods(), 'uri' => $uri, 'name' => $source->getName()];
+    $route += ['action' => ltrim($source->getActionName(), '\\'), 'bindings' => [], 'validation' => []];
     $router = $app['router'];
     // A controller is asked for its own middleware. Where it is broken, the route's is still known.
     $own = $survey->attempt("the controller of $uri", fn (): array => $router->gatherRouteMiddleware($source))
         ?? $router->gatherRouteMiddleware((new Route('GET', $uri, fn () => null))->middleware($source->middleware()));
     $route['middleware'] = array_map('Secondlook\nameOf', [...$global, ...array_values($own)]);
-    $guards = '/Auth(?!enticateSession)|Verified|Password|Signature|Role|Permission|Abilit|Admin/';
-    $route['authorization'] = array_values(array_filter($route['middleware'], fn (string $it): bool => (bool) preg_match($guards, class_basename(strtok($it, ':')))));
+    $route['authorization'] = array_values(preg_grep(GUARDS, $route['middleware']));
     foreach ($source->parameterNames() as $name) {
         $route['bindings'][$name] = $router->getBindingCallback($name) ? 'an explicit binding' : 'text';
     }
@@ -220,16 +239,18 @@ function addRoute(Survey $survey, Application $app, Route $source, array $global
         $route['bindings'][$name] .= ", matching $pattern";
     }
     $route['pattern'] = withoutDelimiters($source->toSymfonyRoute()->compile()->getRegex());
-    $survey->report['routes'][] = ['bindings' => (object) $route['bindings'], 'validation' => (object) $route['validation']] + $route;
+    [$route['bindings'], $route['validation']] = [(object) $route['bindings'], (object) $route['validation']];
+    $survey->report['routes'][] = $route;
 }
 
 Survey::of(function (Survey $survey): void {
     $app = start();
     $survey->report['version'] = $app->version();
     // Making the kernel is what tells the router of groups and aliases.
-    $global = $survey->attempt('the middleware', fn (): array => (fn (): array => $this->middleware)->call($app->make(Contracts\Http\Kernel::class)));
+    $kernel = $survey->attempt('the middleware', fn (): object => $app->make(Contracts\Http\Kernel::class));
+    $global = $kernel ? array_values((fn (): array => $this->middleware)->call($kernel)) : [];
     foreach ($app['router']->getRoutes() as $route) {
-        $survey->step("the route {$route->uri()}", fn () => addRoute($survey, $app, $route, array_values($global ?? [])));
+        $survey->step("the route {$route->uri()}", fn () => addRoute($survey, $app, $route, $global));
     }
     [$classes, $scopes] = candidates();
     foreach ($classes as $class) {

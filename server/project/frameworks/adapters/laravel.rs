@@ -16,7 +16,7 @@ pub static LARAVEL: Framework = Framework {
         production: "about, help, list, migrate:status, route:list",
         staging: "db:seed, migrate, migrate:rollback",
         local: "cache:clear, config:clear, db:wipe, event:list, make:*, migrate:*, route:clear, \
-            schedule:list, test, view:clear",
+            schedule:list, view:clear",
         // A new key makes all that the old one encrypted unreadable.
         destructive: &["key:generate", "queue:clear", "auth:clear-resets"],
         is_destructive: |_| false,

@@ -4,6 +4,8 @@
 module SecondlookSurvey
   KINDS = { has_and_belongs_to_many: "many_to_many" }.freeze
   GUARD = /authori[sz]e|authenticate|log_?in|sign(ed)?_?in|admin|permission|require_(user|sudo)|policy/
+  CHECK = /^[^#]*\b(authorize!?|policy_scope|allowed_to\?)[ (]/
+  INTERNAL = /\A(ActiveRecord::|\z)|HABTM_/
   Request = Struct.new(:action_name)
 
   # Rails keeps no list of these that can be read without a database.
@@ -91,7 +93,9 @@ module SecondlookSurvey
     # The routes before a line that fails are kept.
     def forgiving_routes
       survive = method(:surviving)
-      Module.new { define_method(:load) { |path| survive.call(path.delete_prefix("#{Dir.pwd}/")) { super(path) } } }
+      Module.new do
+        define_method(:load) { |path| survive.call(path.to_s.delete_prefix("#{Dir.pwd}/")) { super(path) } }
+      end
     end
 
     def packages
@@ -105,7 +109,7 @@ module SecondlookSurvey
           surviving("app/models/#{file}") { file.delete_suffix(".rb").camelize.constantize }
         end
       end
-      all = ActiveRecord::Base.descendants.reject { |model| model.abstract_class? || model.name.to_s.match?(/\A(ActiveRecord::|\z)|HABTM_/) }
+      all = ActiveRecord::Base.descendants.reject { |model| model.abstract_class? || model.name.to_s.match?(INTERNAL) }
       all.filter_map { |model| surviving(model.name) { describe_model(model) } }
     end
 
@@ -114,11 +118,12 @@ module SecondlookSurvey
       noted = model.ancestors.grep(Class).reverse.map { |ancestor| Declarations::NOTED[ancestor] }
       enums = model.defined_enums.transform_values { |values| "enum(#{values.keys.join(', ')})" }
       mixed_in = (model.ancestors - ActiveRecord::Base.ancestors - [model]).filter_map(&:name)
+      links = model.reflect_on_all_associations
       {
         name: model.name,
         table: model.table_name.to_s,
         file: file_of(model),
-        associations: model.reflect_on_all_associations.filter_map { |link| surviving("#{model}##{link.name}") { association(link, eager) } },
+        associations: links.filter_map { |link| surviving("#{model}##{link.name}") { association(link, eager) } },
         casts: noted.map { |notes| notes[:casts] }.reduce(:merge).merge(enums),
         validation: validation(model),
         scopes: noted.flat_map { |notes| notes[:scopes] }.uniq,
@@ -150,7 +155,9 @@ module SecondlookSurvey
 
     def validation(model)
       model.validators.grep(ActiveModel::EachValidator).each_with_object({}) do |validator, fields|
-        options = validator.options.except(:message, :class).map { |key, value| "#{key}: #{value.is_a?(Proc) ? 'a block' : value.inspect.truncate(60)}" }
+        options = validator.options.except(:message, :class).map do |key, value|
+          "#{key}: #{value.is_a?(Proc) ? 'a block' : value.inspect.truncate(60)}"
+        end
         rule = "#{validator.kind}#{"(#{options.join(', ')})" if options.any?}"
         validator.attributes.each { |field| (fields[field.to_s] ||= []) << rule }
       end
@@ -173,19 +180,30 @@ module SecondlookSurvey
 
     def describe_route(route, uri, prefix)
       controller, action = route.defaults.values_at(:controller, :action)
-      target = route.app.rack_app
+      target = route.dispatcher? ? "#{controller || ':controller'}##{action || ':action'}" : route.app.rack_app
       described = {
         methods: route.verb.empty? ? ["ANY"] : route.verb.split("|"),
         uri: uri,
         name: route.name,
-        action: route.dispatcher? ? "#{controller || ':controller'}##{action || ':action'}" : (target.is_a?(Module) ? target : target.class).name.to_s,
+        action: name_of(target),
         middleware: @middleware,
-        bindings: (route.parts - [:format]).to_h { |part| [part, route.requirements[part].is_a?(Regexp) ? "text, matching #{route.requirements[part].source}" : "text"] },
+        bindings: (route.parts - [:format]).to_h { |part| [part, bound(route.requirements[part])] },
         pattern: route.path.to_regexp.source.sub("\\A") { "^#{Regexp.escape(prefix)}" }.gsub("\\Z", "$")
       }
       return described unless route.dispatcher? && controller && action
 
-      described.merge(surviving("the controller #{controller}") { describe_action("#{controller}_controller".camelize.constantize, action.to_s) } || {})
+      name = "#{controller}_controller".camelize
+      described.merge(surviving(name) { describe_action(name.constantize, action.to_s) } || {})
+    end
+
+    def bound(requirement)
+      requirement.is_a?(Regexp) ? "text, matching #{requirement.source}" : "text"
+    end
+
+    def name_of(thing)
+      return "a block in #{File.basename(thing.source_location&.first.to_s)}" if thing.is_a?(Proc)
+
+      [Symbol, String, Module].any? { |kind| thing.is_a?(kind) } ? thing.to_s : thing.class.to_s
     end
 
     def describe_action(controller, action)
@@ -199,18 +217,18 @@ module SecondlookSurvey
         line: line,
         middleware: @middleware + filters,
         validation: permits.empty? ? {} : { params: permits.map { |list| "permit#{list.squish}" } },
-        authorization: filters.grep(GUARD).grep_v(/authenticity/) + code.lines.grep(/^[^#]*\b(authorize!?|policy_scope|allowed_to\?)[ (]/).map(&:strip)
+        authorization: filters.grep(GUARD).grep_v(/authenticity/) + code.lines.grep(CHECK).map(&:strip)
       }
     end
 
     # Nil for one that does not apply to this action. The application's own conditions are not run.
     def filter(callback, action)
-      required, forbidden = %i[@if @unless].map { |list| callback.instance_variable_get(list).map { |condition| holds(condition, action) } }
+      required, forbidden = %i[@if @unless].map do |list|
+        callback.instance_variable_get(list).map { |condition| holds(condition, action) }
+      end
       return if required.include?(false) || forbidden.include?(true)
 
-      name = callback.try(:raw_filter) || callback.filter
-      name = "a block in #{File.basename(name.source_location&.first.to_s)}" if name.is_a?(Proc)
-      name = name.class unless [Symbol, String, Module].any? { |kind| name.is_a?(kind) }
+      name = name_of(callback.try(:raw_filter) || callback.filter)
       "#{callback.kind}_action #{name}#{' (conditional)' if (required + forbidden).include?(nil)}"
     end
 
