@@ -13,7 +13,7 @@ impl Application {
     }
 }
 
-/// The `.log` file in `folder` that was written last, and the names of the others, newest first.
+/// The `.log` file in `folder` that was written last, and the others, newest first.
 pub fn newest_log(root: &Path, folder: &RepoPath) -> Option<(RepoPath, Vec<RepoPath>)> {
     let entries = folder.under(root).read_dir().ok()?.flatten();
     let mut logs: Vec<_> = entries

@@ -101,9 +101,7 @@ impl SurveyPlan {
                 message += &format!("\n{name}:\n{end}");
             }
         }
-        if !hint.is_empty() {
-            message += &format!("\n{hint}");
-        }
+        message += &format!("\n{hint}");
         Fault::new(Code::CommandFailed, message).with(json!({"exit_code": finished.exit_code}))
     }
 }

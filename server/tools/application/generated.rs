@@ -85,9 +85,9 @@ pub async fn shown(
     written.retain(|path, _| !context.snapshot.is_protected(path));
     let rest = written.len().saturating_sub(MOST_FILES);
     let files = written.into_iter().take(MOST_FILES).map(|(path, text)| {
-        let content = text.as_ref().map(|it| redact(it.as_str())).filter(|it| it.len() <= room);
-        room -= content.as_ref().map_or(0, String::len);
-        File { path, is_deleted: text.is_none(), content }
+        let whole = text.as_ref().map(|it| redact(it.as_str())).filter(|it| it.len() <= room);
+        room -= whole.as_ref().map_or(0, String::len);
+        File { path, is_deleted: text.is_none(), content: whole }
     });
     let note = (rest > 0).then(|| format!("It wrote {rest} more files."));
     Ok((files.collect(), Vec::from_iter(note)))

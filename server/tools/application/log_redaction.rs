@@ -17,7 +17,7 @@ static SECRETS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
     let given = r#"(?:s|[0-9]|confirm\w*|[_-][\w-]*)?(?:(?:\]|%5D)?(?:\\*["'])?\]?\s*(?:=>|[=:]|%3D)|["'],)\s*"#;
     // A value that does not close was cut, and takes the rest of the line.
     let quoted = r#"\\+".*?(?:\\+"(?:[,}\]]|$)|$)|"(?:[^"\\]|\\.?)*"?|b?'(?:[^'\\]|\\.?)*'?"#;
-    let listed = format!(r#"[\[{{(](?:{quoted}|[^\]}})])*[\]}})]?"#);
+    let listed = format!(r"[\[{{(](?:{quoted}|[^\]}})])*[\]}})]?");
     [
         format!(r"((?:{HEADER}){given})(?:{quoted}|{listed}|[^\s:].*)"),
         format!(r"((?:{PARAMETER})[\w-]*(?:\]|%5D)?=)[^\s&;>'\x22]+"),

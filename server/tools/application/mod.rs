@@ -13,6 +13,7 @@ use anyhow::Result;
 
 use crate::base::fault::{Code, Fault};
 use crate::base::policy::{Access, Permission};
+use crate::exec::Runtime;
 use crate::gate::{Desk, Registry, ToolContext};
 use crate::project::frameworks::{Application, Survey, SurveyPlan};
 use crate::workspace::Snapshot;
@@ -57,16 +58,18 @@ async fn fresh_survey(context: &ToolContext) -> Result<Survey> {
     survey(context.desk()?, &context.snapshot, &survey_plan(context).await?).await
 }
 
-/// What the sandbox withholds that an application often needs.
+/// What commands go without that an application often needs.
 fn sandbox_hint(desk: &Desk) -> String {
-    let mut hint = String::new();
-    if desk.runtime.rules.has_sandbox {
-        hint += "If it lacks a setting: the sandbox hides `.env` and key files, and passes on only \
-            the variables in `exec.pass_env`.";
-        if !desk.runtime.rules.allows(Permission::Network) {
-            hint +=
-                " If it lacks a service: there is no network without `--permission-mode trusted`.";
-        }
+    let Runtime { rules, sandbox, .. } = &desk.runtime;
+    let mut hint =
+        "If it lacks a setting: only the variables in `exec.pass_env` reach it".to_owned();
+    hint += if sandbox.has_bubblewrap() {
+        ", and the sandbox hides `.env` and key files."
+    } else {
+        "."
+    };
+    if rules.has_sandbox && !rules.allows(Permission::Network) {
+        hint += " If it lacks a service: there is no network without `--permission-mode trusted`.";
     }
     hint
 }

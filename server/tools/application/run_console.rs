@@ -16,7 +16,7 @@ const MOST_BYTES: usize = 32_000;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RunConsole {
-    /// The command's name, then its arguments, such as ["make:model", "Order"].
+    /// The command's name, then each of its arguments.
     words: Vec<String>,
 }
 
@@ -69,7 +69,7 @@ impl Tool for RunConsole {
                 .push("It ran in a copy, so these files are not kept; write them yourself.".into());
         }
         if finished.exit_code != Some(0) {
-            warnings.extend(Some(super::sandbox_hint(desk)).filter(|hint| !hint.is_empty()));
+            warnings.push(super::sandbox_hint(desk));
         }
         let mut text = ending(&finished) + &super::notes(&warnings);
         for (name, stream) in [("stdout", &stdout), ("stderr", &stderr)] {

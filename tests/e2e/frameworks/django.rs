@@ -182,7 +182,7 @@ fn migrating_back_needs_a_yes_even_where_commands_need_none() {
 #[test]
 fn on_a_stage_pending_edits_are_seen_and_generated_files_stay_off_the_disk() {
     for (sandbox, note) in [("auto", "now one of your edits"), ("landlock", "not kept")] {
-        let calls = vec![
+        let calls = [
             edit("shop/urls.py", "*api.urls,", "path('pending/', views.archive),"),
             edit("shop/models.py", "max_length=30", "max_length=31"),
             ("list_routes", json!({"filter": "pending"})),
