@@ -16,7 +16,7 @@ provide_django() {
 # Laravel needs extensions that conda-forge's PHP lacks, so Debian's PHP is unpacked with it, and
 # so are the libraries that are not installed.
 provide_laravel() {
-    local home=$tools/laravel package extension
+    local home=$tools/laravel libraries=lib/$HOSTTYPE-linux-gnu package extension
     [[ -e $home/ready ]] && return
     command -v apt-get >/dev/null || return 1
     echo "installing Laravel under target/tools" >&2
@@ -40,7 +40,7 @@ provide_laravel() {
         for extension in ctype fileinfo iconv intl mbstring pdo pdo_sqlite tokenizer; do echo "extension=$extension"; done
     } >"$home/php.ini"
     printf '#!/usr/bin/env bash\nLD_LIBRARY_PATH=%q PHP_INI_SCAN_DIR= exec %q -c %q "$@"\n' \
-        "$(echo "$home"/usr/lib/*-linux-*)" "$(echo "$home"/usr/bin/php[0-9]*)" "$home/php.ini" >"$home/bin/php"
+        "$home/usr/$libraries:$home/$libraries" "$(echo "$home"/usr/bin/php[0-9]*)" "$home/php.ini" >"$home/bin/php"
     chmod +x "$home/bin/php"
     "$home/bin/php" -r 'require "Illuminate/autoload.php"; mb_strlen("");' >&2 && touch "$home/ready"
 }

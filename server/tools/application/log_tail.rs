@@ -16,7 +16,7 @@ pub struct Backwards<R> {
 }
 
 pub struct Line {
-    /// With no line ending.
+    /// With no line ending. Both bytes of a CRLF end a line, so an empty one lies between them.
     pub bytes: Vec<u8>,
     pub is_cut: bool,
 }
@@ -32,7 +32,7 @@ impl<R: Read + Seek> Backwards<R> {
         let Some(end) = self.end else { return Ok(None) };
         let mut is_in_block = true;
         let offset = loop {
-            match self.block.iter().rposition(|byte| *byte == b'\n') {
+            match self.block.iter().rposition(|byte| matches!(byte, b'\n' | b'\r')) {
                 Some(at) => break at + 1,
                 None if self.start == 0 => break 0,
                 None => {
@@ -50,7 +50,6 @@ impl<R: Read + Seek> Backwards<R> {
         }
         self.block.pop();
         self.end = begin.checked_sub(1);
-        bytes.pop_if(|byte| *byte == b'\r');
         Ok(Some(Line { bytes, is_cut: end - begin > LINE_BYTES }))
     }
 
@@ -72,7 +71,7 @@ mod tests {
         let block = usize::try_from(BLOCK_BYTES).unwrap();
         for length in [0, 1, block - 4, block - 3, block - 2, block - 1, block, 3 * block] {
             let long = "x".repeat(length);
-            let file = std::io::Cursor::new(format!("\na\r\n{long}\nb\n"));
+            let file = std::io::Cursor::new(format!("\na\r{long}\nb\n"));
             let mut reader = Backwards::new(file).unwrap();
             let lines = std::iter::from_fn(|| reader.previous().unwrap());
             let lines: Vec<_> = lines.map(|it| (it.bytes.len(), it.is_cut)).collect();

@@ -145,7 +145,7 @@ impl Search {
             }
             // The word that was cut may be half of a credential, which would not be recognised.
             let shown = match whole.trim_end_matches(|it: char| !" \t\"',&".contains(it)) {
-                _ if !line.is_cut => redacted(&whole),
+                _ if !line.is_cut => redacted(whole.trim_end()),
                 words => redacted(words) + "…",
             };
             // Or else a filter could try out guesses at what is hidden.

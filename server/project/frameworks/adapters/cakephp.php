@@ -29,7 +29,7 @@ use Secondlook\Survey;
 
 use function Secondlook\{callsIn, codeOf, declaredIn, nameOf, placeOf, sourcesIn, withoutDelimiters};
 
-const ACTION = '/^\s*public\s+function\s+(?!_|initialize\b|before[A-Z]|afterFilter\b)(\w+)/m';
+const ACTION = '/(*ANYCRLF)^\s*public\s+function\s+(?!_|initialize\b|before[A-Z]|afterFilter\b)(\w+)/m';
 const KINDS = [
     'manyToOne' => 'belongs_to',
     'oneToOne' => 'has_one',

@@ -118,6 +118,7 @@ function sourcesIn(string $folder): iterable
 /** The full name of the class that a file declares, and the short name of its parent. */
 function declaredIn(string $source): ?array
 {
+    $source = strtr($source, "\r", "\n");
     $namespace = preg_match('/(?:^|<\?php)\s*namespace\s+([\w\\\\]+)/mi', $source, $found) ? "$found[1]\\" : '';
     $declaration = '/^\s*(?:(?:abstract|final)\s+)?class\s+(\w+)\s+extends\s+(?:[\w\\\\]*\\\\)?(\w+)/mi';
     return preg_match($declaration, $source, $found) ? [$namespace . $found[1], $found[2]] : null;
