@@ -37,7 +37,7 @@ provide_laravel() {
     {
         echo "include_path=\"$home/usr/share/php\""
         echo "extension_dir=\"$(dirname "$home"/usr/lib/php/*/pdo.so)\""
-        for extension in ctype fileinfo iconv intl mbstring pdo pdo_sqlite tokenizer; do echo "extension=$extension"; done
+        for extension in ctype dom fileinfo iconv intl mbstring pdo pdo_sqlite tokenizer; do echo "extension=$extension"; done
     } >"$home/php.ini"
     printf '#!/usr/bin/env bash\nLD_LIBRARY_PATH=%q PHP_INI_SCAN_DIR= exec %q -c %q "$@"\n' \
         "$home/usr/$libraries:$home/$libraries" "$(echo "$home"/usr/bin/php[0-9]*)" "$home/php.ini" >"$home/bin/php"
