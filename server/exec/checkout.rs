@@ -58,11 +58,12 @@ impl Checkout {
     /// Apart from the analyzers' output, since they run with no sandbox and must not use what a
     /// command has built.
     pub(super) async fn output_for_commands(root: &Path) -> Result<PathBuf> {
-        let root = root.to_owned();
-        let output =
-            tokio::task::spawn_blocking(move || prepare_home(&root)).await??.join("commands");
-        fs::create_dir_all(&output)?;
-        Ok(output)
+        lasting_folder(root, "commands").await
+    }
+
+    /// Apart from that too, so that no other command can change what gets installed.
+    pub(super) async fn cache_for_packages(root: &Path) -> Result<PathBuf> {
+        lasting_folder(root, "packages").await
     }
 
     /// The same folder, holding the commit `old` instead.
@@ -102,6 +103,13 @@ impl Checkout {
         let filled = self.mirror.update(&workspace.repository, sources).await;
         filled.with_context(|| format!("cannot copy the code to {}", self.root().display()))
     }
+}
+
+async fn lasting_folder(root: &Path, name: &str) -> Result<PathBuf> {
+    let root = root.to_owned();
+    let folder = tokio::task::spawn_blocking(move || prepare_home(&root)).await??.join(name);
+    fs::create_dir_all(&folder)?;
+    Ok(folder)
 }
 
 /// The repository's folder in the user's cache.

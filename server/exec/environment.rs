@@ -93,6 +93,10 @@ impl Environment {
         self.variables.keys().map(String::as_str).collect()
     }
 
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.variables.get(name).map(String::as_str)
+    }
+
     pub(super) fn writable(&self) -> [&Path; 3] {
         [&self.home, &self.temp, &self.cache]
     }

@@ -16,6 +16,7 @@ mod session;
 mod sessions;
 mod stage;
 mod stream;
+mod supplies;
 mod task;
 
 pub use self::approvals::Approvals;
@@ -30,4 +31,5 @@ pub use self::sandbox::Place;
 pub use self::session::{Poll, Session};
 pub use self::stage::{Scene, Stage};
 pub use self::stream::Excerpt;
+pub use self::supplies::Supplies;
 pub use self::task::{Finished, ShellCommand, Task};

@@ -50,6 +50,11 @@ impl Overlay {
         Ok(Self { edits, upper, work, shown: BTreeSet::new(), is_tainted: false, _folder: folder })
     }
 
+    /// Holds what the commands of this scene have written.
+    pub fn written_layer(&self) -> &Path {
+        &self.upper
+    }
+
     pub(super) fn arguments(&self, root: &Path) -> [OsString; 8] {
         let (source, edits) = (Path::new("--overlay-src"), &*self.edits);
         [source, root, source, edits, Path::new("--overlay"), &self.upper, &self.work, root]

@@ -1,7 +1,7 @@
 //! Where the commands of agents and clients run.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -69,7 +69,14 @@ impl Runtime {
         let (mode, allowlist) = (settings.permission_mode, allowlist.collect::<Result<_>>()?);
         let client_approves = approver == Approver::Client;
         Ok(Self {
-            rules: CommandRules { shell, mode, allowlist, has_sandbox, client_approves },
+            rules: CommandRules {
+                shell,
+                mode,
+                allowlist,
+                has_sandbox,
+                client_approves,
+                opens_registry: false,
+            },
             sessions: Sessions::default(),
             grants: Grants::default(),
             sandbox,
@@ -89,8 +96,21 @@ impl Runtime {
 
     /// The gate must have allowed `task.access()`. Dropping the future ends the program.
     pub async fn run(&self, task: &Task, place: Place<'_>) -> Result<Finished> {
-        let plan = self.plan(task, place, self.rules.allows(Permission::Network));
-        Ok(self.launch(task, place, plan, TASK_OUTPUT_BYTES).await?.finish().await)
+        let Some(supplies) = &task.supplies else {
+            let plan = self.plan(task, place, self.rules.allows(Permission::Network));
+            return Ok(self
+                .launch(task, place, plan, &[], TASK_OUTPUT_BYTES)
+                .await?
+                .finish()
+                .await);
+        };
+        let has_network = supplies.uses_network && self.rules.allows_registry();
+        let mut plan = self.plan(task, place, has_network);
+        let depot =
+            supplies.lay_out(&self.workspace.repository.root, &task.words, &mut plan).await?;
+        let task = Task { words: depot.words.clone(), ..task.clone() };
+        let session = self.launch(&task, place, plan, &depot.writable, TASK_OUTPUT_BYTES).await?;
+        Ok(session.finish().await)
     }
 
     /// Where the repository is for a command in this place.
@@ -120,7 +140,7 @@ impl Runtime {
             programs: (script.is_plain && command.env.is_empty()).then_some(script.commands),
             needed: classifier.needed,
             granted: self.grants.held_by(command),
-            identities: Vec::new(),
+            ..Run::default()
         }
     }
 
@@ -140,7 +160,7 @@ impl Runtime {
         let task = command.task(limit);
         let plan =
             Plan { has_terminal: command.has_terminal, ..self.plan(&task, place, has_network) };
-        let session = self.launch(&task, place, plan, UNREAD_OUTPUT_BYTES).await?;
+        let session = self.launch(&task, place, plan, &[], UNREAD_OUTPUT_BYTES).await?;
         // A caller that waits out the limit wants to hear how the command ended.
         session.wait(if limit <= patience { limit + 2 * GRACE } else { patience }).await;
         Ok(self.sessions.keep(session))
@@ -175,10 +195,11 @@ impl Runtime {
         task: &Task,
         place: Place<'_>,
         plan: Plan,
+        writable: &[PathBuf],
         capacity: usize,
     ) -> Result<Session> {
         let has_network = plan.limits.as_ref().is_none_or(|limits| limits.has_network);
-        let watcher = self.sandbox.watcher(&self.workspace, place, has_network).await?;
+        let watcher = self.sandbox.watcher(&self.workspace, place, has_network, writable).await?;
         Session::start(watcher, task, plan, capacity)
     }
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::permission::command_line;
+use super::supplies::Supplies;
 use crate::base::path::RepoPath;
 use crate::base::policy::{Access, Run};
 
@@ -20,9 +21,12 @@ pub struct Task {
     pub stdin: String,
     /// For one of the project's own tools, what trust in it is kept by.
     pub identity: Option<String>,
+    /// For a package manager.
+    pub supplies: Option<Supplies>,
 }
 
 /// Each stream is the end of what was printed, and is not redacted yet.
+#[derive(Clone)]
 pub struct Finished {
     /// `None` if a signal or the time limit ended it.
     pub exit_code: Option<i32>,
@@ -50,6 +54,7 @@ impl Task {
             circumstances: circumstances(&self.env, &self.stdin),
             programs: Some(vec![self.by_name()]),
             identities: Vec::from_iter(self.identity.clone()),
+            reaches_registry: self.reaches_registry(),
             ..Run::default()
         })
     }
@@ -72,12 +77,17 @@ impl Task {
                     .map(|it| it.identity.clone())
                     .collect::<Option<_>>()
                     .unwrap_or_default(),
+                reaches_registry: tasks.iter().any(Self::reaches_registry),
                 ..Run::default()
             })),
         }
     }
 
-    fn line(&self) -> String {
+    pub(super) fn reaches_registry(&self) -> bool {
+        self.supplies.as_ref().is_some_and(|supplies| supplies.uses_network)
+    }
+
+    pub fn line(&self) -> String {
         command_line(self.words.iter().map(String::as_str))
     }
 
@@ -94,8 +104,8 @@ impl Task {
 
 impl Default for Task {
     fn default() -> Self {
-        let (words, folder, env, stdin, identity) = Default::default();
-        Self { words, folder, limit: Duration::from_mins(10), env, stdin, identity }
+        let (words, folder, env, stdin, identity, supplies) = Default::default();
+        Self { words, folder, limit: Duration::from_mins(10), env, stdin, identity, supplies }
     }
 }
 
@@ -108,7 +118,7 @@ impl ShellCommand {
         };
         let words = shell.into_iter().chain([self.line.as_str()]).map(str::to_owned).collect();
         let Self { folder, env, stdin, .. } = self.clone();
-        Task { words, folder, limit, env, stdin, identity: None }
+        Task { words, folder, limit, env, stdin, ..Task::default() }
     }
 
     pub(super) fn circumstances(&self) -> Vec<String> {

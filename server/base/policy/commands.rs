@@ -21,6 +21,8 @@ pub struct CommandRules {
     pub has_sandbox: bool,
     /// A client asks its own user before each call that is not read-only.
     pub client_approves: bool,
+    /// The user asked for an upgrade, so package managers have the network in every mode.
+    pub opens_registry: bool,
 }
 
 /// A command that is about to start.
@@ -37,6 +39,8 @@ pub struct Run {
     pub granted: BTreeSet<Permission>,
     /// What trust in it is kept by, if it starts only the project's own tools.
     pub identities: Vec<String>,
+    /// It is a package manager, with a fixed command that needs the network.
+    pub reaches_registry: bool,
 }
 
 /// What a permission mode may withhold. A refusal names the first that is missing.
@@ -61,6 +65,13 @@ impl CommandRules {
         if let Err(fault) = self.check_permissions(run) {
             return Decision::Deny(fault);
         }
+        if run.reaches_registry && !self.allows_registry() {
+            let message = "a package manager needs the network for this, which the `safe` mode \
+                           withholds; a person can start secondlook with `--permission-mode \
+                           trusted`, or run `secondlook upgrade`";
+            let details = json!({"permission": Permission::Network});
+            return Decision::Deny(Fault::new(Code::PermissionRequired, message).with(details));
+        }
         match self.shell {
             ShellMode::Approve => Decision::Ask(self.question("Run this command?", run)),
             ShellMode::Allowlist if !self.lists(run) => Decision::Deny(self.unlisted()),
@@ -81,6 +92,10 @@ impl CommandRules {
             }
             PermissionMode::Dangerous => true,
         }
+    }
+
+    pub fn allows_registry(&self) -> bool {
+        self.opens_registry || self.allows(Permission::Network)
     }
 
     pub fn check_permissions(&self, run: &Run) -> Result<(), Fault> {
@@ -111,6 +126,7 @@ impl CommandRules {
         }
         lines.extend(run.circumstances.iter().cloned());
         lines.extend(run.granted.iter().map(|it| format!("It is allowed to {}.", it.action())));
+        lines.extend(run.reaches_registry.then(|| "It uses the network.".to_owned()));
         if !self.has_sandbox {
             lines.push("There is no sandbox: it can do whatever you can.".to_owned());
         }

@@ -161,10 +161,13 @@ impl Sandbox {
         workspace: &Arc<Workspace>,
         place: Place<'_>,
         has_network: bool,
+        writable: &[PathBuf],
     ) -> Result<Command> {
         let mut command = match &self.bubblewrap {
             None => bare(helper::program()?),
-            Some(bubblewrap) => bubblewrap.command_in(workspace, place, has_network).await?,
+            Some(bubblewrap) => {
+                bubblewrap.command_in(workspace, place, has_network, writable).await?
+            }
         };
         command.arg(helper::WATCH);
         Ok(command)
@@ -212,6 +215,7 @@ impl Bubblewrap {
         workspace: &Arc<Workspace>,
         place: Place<'_>,
         has_network: bool,
+        writable: &[PathBuf],
     ) -> Result<Command> {
         let protect = |mounts: Mounts, root: &Path| {
             let (workspace, root) = (Arc::clone(workspace), root.to_owned());
@@ -220,6 +224,7 @@ impl Bubblewrap {
         let root = &*workspace.repository.root;
         let mut mounts = protect(self.mounts.clone(), root).await?;
         mounts.add(place.output(), Mount::Writable);
+        mounts.add(writable, Mount::Writable);
         Ok(match place {
             Place::Disk => self.command(&mounts, None, has_network),
             Place::Overlay { overlay, .. } => {
