@@ -1,1 +1,118 @@
 //! Package managers, and the packages that they have installed.
+
+mod blockers;
+mod cargo;
+pub mod changelog;
+mod commands;
+mod declared;
+mod discovery;
+mod docs;
+mod installed;
+mod locked;
+mod outdated;
+mod requirements;
+mod settings;
+mod spec;
+mod version;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use self::commands::{Action, Commands, Order, Steps, printed};
+pub use self::declared::Dependency;
+pub use self::discovery::{around, nearest};
+pub use self::installed::Installed;
+pub use self::outdated::{Outdated, Query};
+pub use self::spec::Spec;
+pub use self::version::Version;
+use crate::base::fault::{Code, Fault};
+use crate::base::path::RepoPath;
+use crate::base::text::Text;
+use crate::workspace::Content;
+
+/// Lock files and changelogs outgrow the limit for source files.
+const LARGEST_FILE: usize = 64 << 20;
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Manager {
+    Composer,
+    Npm,
+    Pnpm,
+    Cargo,
+    Uv,
+    Pip,
+}
+
+/// A folder whose dependencies one manager looks after.
+#[derive(Clone, Debug)]
+pub struct Project {
+    pub manager: Manager,
+    pub folder: RepoPath,
+    /// The root of its workspace, which has the lock file. It is `folder`, or lies above that.
+    pub top: RepoPath,
+    /// Only pip has several.
+    pub manifests: Vec<(RepoPath, Arc<Text>)>,
+    /// It may not exist yet.
+    pub lock: Option<RepoPath>,
+}
+
+impl Manager {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Composer => "composer",
+            Self::Npm => "npm",
+            Self::Pnpm => "pnpm",
+            Self::Cargo => "cargo",
+            Self::Uv => "uv",
+            Self::Pip => "pip",
+        }
+    }
+
+    pub fn is_python(self) -> bool {
+        matches!(self, Self::Uv | Self::Pip)
+    }
+
+    /// Whether its registry takes the two names for one package.
+    pub fn equates(self, one: &str, other: &str) -> bool {
+        let plain = |name: &str| match self {
+            Self::Uv | Self::Pip | Self::Cargo => name.to_lowercase().replace(['_', '.'], "-"),
+            _ => name.to_lowercase(),
+        };
+        plain(one) == plain(other)
+    }
+}
+
+impl Project {
+    /// Its manifests and its lock file.
+    pub fn files(&self) -> Vec<RepoPath> {
+        self.manifests.iter().map(|(path, _)| path.clone()).chain(self.lock.clone()).collect()
+    }
+
+    /// Such as "npm in web".
+    pub fn title(&self) -> String {
+        match self.folder.as_str() {
+            "" => self.manager.name().to_owned(),
+            folder => format!("{} in {folder}", self.manager.name()),
+        }
+    }
+}
+
+/// No link is followed.
+pub fn read_text(folder: &Path, path: &str) -> Option<Arc<Text>> {
+    Content::on_disk(folder, &RepoPath::new(path).ok()?, LARGEST_FILE).text().cloned()
+}
+
+/// `name` is one of our own, and so is a valid path.
+fn file_in(folder: &RepoPath, name: &str) -> RepoPath {
+    super::markers::joined(folder, name).unwrap_or_default()
+}
+
+fn invalid(message: impl Into<String>) -> Fault {
+    Fault::new(Code::InvalidArgument, message)
+}

@@ -1,7 +1,58 @@
 //! Tools for the project's dependencies.
 
-use crate::gate::Registry;
+mod read_package_docs;
+mod run_package_manager;
+
+use anyhow::Result;
+use futures::{StreamExt, TryStreamExt};
+
+use crate::base::policy::Access;
+use crate::exec::{Finished, Task};
+use crate::gate::{Desk, Registry, ToolContext};
+use crate::project::packages::{self, Commands, Manager, Project, Steps};
+use crate::workspace::{Content, Snapshot};
+
+/// Each is a process that mostly waits for a registry.
+const QUERIES_AT_ONCE: usize = 6;
 
 pub fn add(registry: Registry) -> Registry {
     registry
+        .with::<run_package_manager::RunPackageManager>()
+        .with::<read_package_docs::ReadPackageDocs>()
+}
+
+/// What the gate must permit before these steps run.
+pub fn needs(commands: &Commands<'_>, steps: &Steps) -> Vec<Access> {
+    let mut needs = Vec::from_iter(Task::joint_access(steps.tasks.clone()));
+    if commands.runs_scripts() {
+        let opening = format!(
+            "Let {} run install scripts, plugins and builds? They are code from the project and \
+             from its packages, and have the network.",
+            commands.project.title()
+        );
+        let lines: Vec<_> = steps.tasks.iter().map(Task::line).collect();
+        needs.push(Access::consent(&opening, &lines.join("\n")));
+    }
+    needs
+}
+
+/// The gate must have permitted them.
+pub async fn ask(desk: &Desk, snapshot: &Snapshot, tasks: &[Task]) -> Result<Vec<Finished>> {
+    let runs: Vec<_> = tasks.iter().map(|task| desk.run(snapshot, task)).collect();
+    let answers = futures::stream::iter(runs).buffered(QUERIES_AT_ONCE);
+    Ok(answers.try_collect::<Vec<_>>().await?.into_iter().map(|(answer, _)| answer).collect())
+}
+
+/// Those nearest to `path`, which is a folder or a file in one.
+async fn projects_at(
+    context: &ToolContext,
+    path: Option<&str>,
+    manager: Option<Manager>,
+) -> Result<Vec<Project>> {
+    let path = context.target(&context.path(path.unwrap_or_default())?)?;
+    let folder = match context.snapshot.read(&path).await? {
+        Content::Folder | Content::Missing => path,
+        _ => path.parent().unwrap_or_default(),
+    };
+    packages::nearest(&context.snapshot, &folder, manager).await
 }

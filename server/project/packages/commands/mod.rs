@@ -1,0 +1,287 @@
+//! The fixed commands of each manager.
+
+mod pip;
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Manager, Project, Spec, invalid, read_text, settings};
+use crate::base::fault::{Code, Fault};
+use crate::base::path::canonical_parent;
+use crate::base::secrets::redact;
+use crate::base::text::printable;
+use crate::exec::{Finished, Runtime, Supplies, Task};
+use crate::project::programs::first_word;
+use crate::workspace::Snapshot;
+
+/// A flag outranks the repository's settings. Those could also name the `git` to run, or make the
+/// Node.js that prepares a git dependency load a file; and npm 10 runs `prepare` regardless.
+const NPM_WITHOUT_SCRIPTS: &str =
+    "--ignore-scripts --git=git --script-shell=false --node-options=--no-deprecation";
+const PNPM_WITHOUT_SCRIPTS: &str = "--config.ignore-scripts=true --config.ignore-pnpmfile=true";
+/// Otherwise it would fetch and run whichever pnpm the repository names.
+const PNPM: &str =
+    "--config.manage-package-manager-versions=false --config.store-dir={cache}/pnpm-store";
+const PNPM_CHANGING: &str = "--reporter=append-only --config.confirm-modules-purge=false \
+                             --config.ignore-workspace-root-check=true";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    List,
+    Outdated,
+    Why,
+    Audit,
+    Install,
+    Add,
+    Update,
+    Remove,
+}
+
+pub struct Order<'a> {
+    pub action: Action,
+    pub packages: &'a [Spec],
+    /// The packages that are added or removed are for development only.
+    pub is_dev: bool,
+    /// Manifests and lock files change, and nothing is installed.
+    pub is_on_paper: bool,
+}
+
+/// Makes the commands for one project.
+pub struct Commands<'a> {
+    pub project: &'a Project,
+    pub(super) snapshot: &'a Snapshot,
+    pub(super) runtime: &'a Runtime,
+    supplies: Supplies,
+    runs_scripts: bool,
+}
+
+/// Commands to run in order, until one fails.
+#[derive(Default)]
+pub struct Steps {
+    pub tasks: Vec<Task>,
+    /// What they leave undone.
+    pub notes: Vec<String>,
+}
+
+impl Action {
+    pub fn is_change(self) -> bool {
+        matches!(self, Self::Install | Self::Add | Self::Update | Self::Remove)
+    }
+}
+
+impl<'a> Order<'a> {
+    pub fn to(action: Action, packages: &'a [Spec]) -> Self {
+        Self { action, packages, is_dev: false, is_on_paper: false }
+    }
+
+    fn check(&self, manager: Manager) -> Result<(), Fault> {
+        self.packages.iter().try_for_each(|it| it.check(manager))?;
+        let has_version = self.packages.iter().any(|it| it.version.is_some());
+        Err(invalid(match (self.action, self.packages.len()) {
+            (Action::Add | Action::Remove, 0) => "name the `packages`",
+            (Action::Why, 0 | 2..) => "`why` takes one package",
+            (Action::Install, 1..) => "`install` takes no packages; use `add`",
+            (Action::List | Action::Audit, 1..) => "this action takes no packages",
+            (action, _) if has_version && action != Action::Add => "only `add` takes versions",
+            _ => return Ok(()),
+        }))
+    }
+}
+
+impl<'a> Commands<'a> {
+    /// `runs_scripts` lets the project's and the packages' own code run.
+    pub async fn new(
+        snapshot: &'a Snapshot,
+        runtime: &'a Runtime,
+        project: &'a Project,
+        runs_scripts: bool,
+    ) -> Result<Self> {
+        let runs_scripts = runs_scripts && project.manager != Manager::Cargo;
+        let supplies = settings::supplies(snapshot, runtime, project, runs_scripts).await?;
+        Ok(Self { project, snapshot, runtime, supplies, runs_scripts })
+    }
+
+    pub fn runs_scripts(&self) -> bool {
+        self.runs_scripts
+    }
+
+    pub async fn steps(&self, order: &Order<'_>) -> Result<Steps> {
+        let manager = self.project.manager;
+        order.check(manager)?;
+        let names: Vec<_> = order.packages.iter().map(|it| it.word(manager)).collect();
+        if manager.is_python() {
+            self.check_environment()?;
+        }
+        let lines = match manager {
+            Manager::Pip => return self.pip(order, &names).await,
+            Manager::Npm | Manager::Pnpm => self.node(order),
+            Manager::Composer => self.composer(order),
+            Manager::Cargo => cargo(order),
+            Manager::Uv => self.uv(order),
+        };
+        if lines.is_empty() {
+            bail!(invalid(format!("{} has no such command of its own", manager.name())));
+        }
+        let uses_network = !matches!(order.action, Action::List | Action::Why);
+        let tasks = lines.iter().map(|line| self.task(line, &names, uses_network));
+        Ok(Steps { tasks: tasks.collect::<Result<_>>()?, notes: Vec::new() })
+    }
+
+    /// `line` is our own words. One that holds `NAME` is repeated for each of `names`.
+    pub(super) fn task(&self, line: &str, names: &[String], uses_network: bool) -> Result<Task> {
+        let manager = self.project.manager;
+        let (program, options) = match (manager, self.runs_scripts) {
+            (Manager::Npm, false) => ("npm", NPM_WITHOUT_SCRIPTS.to_owned()),
+            (Manager::Npm, true) => {
+                ("npm", "--ignore-scripts=false --foreground-scripts".to_owned())
+            }
+            (Manager::Pnpm, false) => ("pnpm", format!("{PNPM_WITHOUT_SCRIPTS} {PNPM}")),
+            (Manager::Pnpm, true) => ("pnpm", format!("--config.ignore-scripts=false {PNPM}")),
+            (Manager::Composer, false) => ("composer", "-n --no-scripts --no-plugins".to_owned()),
+            (Manager::Composer, true) => ("composer", "-n".to_owned()),
+            (Manager::Cargo, _) => ("cargo", "--manifest-path={folder}/Cargo.toml".to_owned()),
+            (Manager::Uv, _) => ("uv", String::new()),
+            (Manager::Pip, _) => (if cfg!(windows) { "python" } else { "python3" }, String::new()),
+        };
+        let mut words = vec![self.program(program)?];
+        for word in line.split_whitespace().chain(options.split_whitespace()) {
+            if word.contains("NAME") {
+                words.extend(names.iter().map(|name| word.replace("NAME", name)));
+            } else {
+                words.push(word.to_owned());
+            }
+        }
+        let supplies = Some(Supplies { uses_network, ..self.supplies.clone() });
+        Ok(Task { words, folder: self.project.folder.clone(), supplies, ..Task::default() })
+    }
+
+    pub(super) fn root(&self) -> &Path {
+        &self.snapshot.workspace().repository.root
+    }
+
+    /// From PATH, and never the repository's own.
+    fn program(&self, name: &str) -> Result<String> {
+        let mut all = which::which_all(name).into_iter().flatten();
+        let found = all.find(|it| !canonical_parent(it).starts_with(self.root()));
+        let absent = || Fault::new(Code::NotFound, format!("{name} is not on PATH; install it"));
+        Ok(first_word(&found.ok_or_else(absent)?))
+    }
+
+    fn node(&self, order: &Order<'_>) -> Vec<String> {
+        let is_pnpm = self.project.manager == Manager::Pnpm;
+        let line = match order.action {
+            Action::List => "list --depth=0",
+            Action::Why => "why NAME",
+            Action::Audit => "audit",
+            Action::Install => "install",
+            Action::Add if order.is_dev => "add --save-dev NAME",
+            Action::Add => "add NAME",
+            Action::Update => "update NAME",
+            Action::Remove => "remove NAME",
+            Action::Outdated => return Vec::new(),
+        };
+        let options = match (order.action.is_change(), is_pnpm, order.is_on_paper) {
+            (true, true, true) => format!("--lockfile-only {PNPM_CHANGING}"),
+            (true, true, false) => PNPM_CHANGING.to_owned(),
+            (true, false, true) => "--package-lock-only".to_owned(),
+            _ => String::new(),
+        };
+        let mut lines = vec![format!("{line} {options}")];
+        let modules = self.project.top.under(self.root()).join("node_modules");
+        if !order.action.is_change() || order.is_on_paper || !modules.exists() {
+            return lines;
+        }
+        let state = read_text(&modules, ".modules.yaml");
+        // pnpm adds nothing to a folder that it filled from another store, such as the user's.
+        if is_pnpm
+            && order.action != Action::Install
+            && state.is_some_and(|it| !it.as_str().contains("pnpm-store"))
+        {
+            lines.insert(0, format!("install {options}"));
+        }
+        // What is installed already had its scripts skipped.
+        lines.extend(
+            (self.runs_scripts && order.action == Action::Install).then(|| "rebuild".into()),
+        );
+        lines
+    }
+
+    fn composer(&self, order: &Order<'_>) -> Vec<String> {
+        let has_lock = self.project.lock.as_ref().is_some_and(|it| it.under(self.root()).exists());
+        let line = match order.action {
+            Action::List if has_lock => "show --direct --locked",
+            Action::List => "show --direct",
+            Action::Why => "why NAME",
+            Action::Audit => "audit --locked",
+            Action::Install if order.is_on_paper && has_lock => "update --lock --no-audit",
+            Action::Install if order.is_on_paper => "update --no-audit",
+            Action::Install => "install",
+            Action::Add if order.is_dev => "require --dev NAME -W --no-audit",
+            Action::Add => "require NAME -W --no-audit",
+            Action::Update => "update NAME -W --no-audit",
+            Action::Remove if order.is_dev => "remove --dev NAME --no-audit",
+            Action::Remove => "remove NAME --no-audit",
+            Action::Outdated => return Vec::new(),
+        };
+        vec![match (order.action.is_change(), order.is_on_paper) {
+            (true, true) => format!("{line} --no-install"),
+            (true, false) => format!("{line} --no-progress"),
+            _ => line.to_owned(),
+        }]
+    }
+
+    fn uv(&self, order: &Order<'_>) -> Vec<String> {
+        let builds = if self.runs_scripts { "" } else { "--no-build" };
+        let line = match order.action {
+            Action::List => return vec!["tree --frozen --universal --depth=1".into()],
+            Action::Why => return vec!["tree --frozen --universal --invert --package=NAME".into()],
+            Action::Audit | Action::Outdated => return Vec::new(),
+            Action::Install => "lock",
+            Action::Add if order.is_dev => "add --no-sync --dev NAME",
+            Action::Add => "add --no-sync NAME",
+            Action::Update if order.packages.is_empty() => "lock --upgrade",
+            Action::Update => "lock --upgrade-package=NAME",
+            Action::Remove if order.is_dev => "remove --no-sync --dev NAME",
+            Action::Remove => "remove --no-sync NAME",
+        };
+        let mut lines = vec![format!("{line} {builds}")];
+        if !order.is_on_paper {
+            // Installing the project itself runs its build, and an exact sync would take it out.
+            let own = if self.runs_scripts { "" } else { "--no-install-local" };
+            let exact = if order.action == Action::Remove { "" } else { "--inexact" };
+            lines.push(format!("sync --frozen {exact} {builds} {own}"));
+        }
+        lines
+    }
+}
+
+/// None of them builds. `fetch` makes the crates available to commands that have no network.
+fn cargo(order: &Order<'_>) -> Vec<String> {
+    let lines: &[&str] = match order.action {
+        Action::List => &["tree --frozen --depth=1"],
+        Action::Why => &["tree --frozen --invert=NAME"],
+        Action::Install => &["fetch"],
+        Action::Add if order.is_dev => &["add --dev NAME", "fetch"],
+        Action::Add => &["add NAME", "fetch"],
+        Action::Update => &["update NAME", "fetch"],
+        Action::Remove if order.is_dev => &["remove --dev NAME", "fetch"],
+        Action::Remove => &["remove NAME", "fetch"],
+        Action::Audit | Action::Outdated => &[],
+    };
+    lines.iter().map(|&line| line.to_owned()).collect()
+}
+
+/// The end of what a command printed, fit to show.
+pub fn printed(finished: &Finished, bytes: usize) -> String {
+    let ending = if finished.timed_out { "It ran out of time." } else { "" };
+    let all = [finished.stdout.trim(), finished.stderr.trim(), ending].join("\n");
+    let plain = printable(&redact(&anstream::adapter::strip_str(all.trim()).to_string()));
+    match plain.ceil_char_boundary(plain.len().saturating_sub(bytes)) {
+        0 => plain,
+        start => format!("[{start} bytes cut]\n{}", &plain[start..]),
+    }
+}

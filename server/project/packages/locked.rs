@@ -1,0 +1,127 @@
+//! What a lock file pins.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::{Dependency, Manager, Project, Version, read_text};
+
+#[derive(Default)]
+pub struct Lock {
+    pub packages: Vec<Locked>,
+    /// The versions that pnpm chose for the project's own dependencies, by name.
+    direct: Vec<(String, String)>,
+}
+
+#[derive(Default)]
+pub struct Locked {
+    pub name: String,
+    pub version: String,
+    /// Each package that it needs beside itself, with the range that it accepts.
+    pub peers: Vec<(String, String)>,
+    /// Where npm puts it.
+    place: String,
+}
+
+impl Lock {
+    /// Empty if there is none that can be read.
+    pub fn of(project: &Project, root: &Path) -> Self {
+        let text = project.lock.as_ref().and_then(|lock| read_text(root, lock.as_str()));
+        let text = text.as_ref().map_or("", |text| text.as_str());
+        let json = || serde_json::from_str::<Value>(text).unwrap_or_default();
+        let packages = match project.manager {
+            Manager::Pnpm => return Self::of_pnpm(text, member(project)),
+            Manager::Npm => of_npm(&json()),
+            Manager::Composer => listed(&json(), &["packages", "packages-dev"]),
+            _ => listed(&toml::from_str(text).unwrap_or_default(), &["package"]),
+        };
+        Self { packages, direct: Vec::new() }
+    }
+
+    pub fn version_of(&self, project: &Project, dependency: &Dependency) -> Option<String> {
+        let Dependency { name, requirement, .. } = dependency;
+        let mut named = self.packages.iter().filter(|it| project.manager.equates(&it.name, name));
+        let found = match project.manager {
+            Manager::Pnpm => {
+                return self.direct.iter().find(|it| it.0 == *name).map(|it| it.1.clone());
+            }
+            Manager::Npm => {
+                let own = format!("{}/node_modules/{name}", member(project));
+                let nested = named.clone().find(|it| it.place == own);
+                nested.or_else(|| named.find(|it| it.place == format!("node_modules/{name}")))
+            }
+            Manager::Cargo => {
+                let allowed = semver::VersionReq::parse(requirement).ok()?;
+                let fits = |it: &&Locked| it.version.parse().is_ok_and(|it| allowed.matches(&it));
+                named.filter(fits).max_by_key(|it| Version::parse(&it.version))
+            }
+            _ => named.max_by_key(|it| Version::parse(&it.version)),
+        };
+        found.map(|it| it.version.trim_start_matches('v').to_owned())
+    }
+
+    /// pnpm writes one key to a line, two spaces deeper than its parent.
+    fn of_pnpm(text: &str, member: &str) -> Self {
+        let (mut lock, mut keys) = (Self::default(), Vec::new());
+        for line in text.lines() {
+            let entry = line.trim();
+            let pair = entry.split_once(": ").or(entry.strip_suffix(':').map(|key| (key, "")));
+            let Some((key, value)) = pair else { continue };
+            let [key, value] = [key, value].map(|it| it.trim_matches(['\'', '"']));
+            keys.truncate((line.len() - line.trim_start().len()) / 2);
+            keys.push(key);
+            let plain = |version: &str| version.split('(').next().unwrap_or_default().to_owned();
+            match keys[..] {
+                ["importers", folder, _, name, "version"] if folder == member => {
+                    lock.direct.push((name.to_owned(), plain(value)));
+                }
+                ["packages", package] => {
+                    let package = plain(package.trim_start_matches('/'));
+                    let (name, version) = package.rsplit_once('@').unwrap_or_default();
+                    let (name, version) = (name.to_owned(), version.to_owned());
+                    lock.packages.push(Locked { name, version, ..Locked::default() });
+                }
+                ["packages", _, "peerDependencies", peer] => {
+                    if let Some(package) = lock.packages.last_mut() {
+                        package.peers.push((peer.to_owned(), value.to_owned()));
+                    }
+                }
+                _ => {}
+            }
+        }
+        lock
+    }
+}
+
+/// The project's folder, as its workspace's lock file names it.
+fn member(project: &Project) -> &str {
+    project.folder.below(&project.top).filter(|it| !it.is_empty()).unwrap_or(".")
+}
+
+fn of_npm(lock: &Value) -> Vec<Locked> {
+    let packages = lock["packages"].as_object().into_iter().flatten();
+    let packages = packages.filter_map(|(place, entry)| {
+        Some(Locked {
+            name: place.rsplit_once("node_modules/")?.1.to_owned(),
+            version: entry["version"].as_str()?.to_owned(),
+            peers: pairs(&entry["peerDependencies"]),
+            place: place.clone(),
+        })
+    });
+    packages.collect()
+}
+
+fn listed(lock: &Value, lists: &[&str]) -> Vec<Locked> {
+    let entries = lists.iter().filter_map(|list| lock[list].as_array()).flatten();
+    let packages = entries.filter_map(|entry| {
+        let (name, version) = (entry["name"].as_str()?.into(), entry["version"].as_str()?.into());
+        Some(Locked { name, version, ..Locked::default() })
+    });
+    packages.collect()
+}
+
+/// Of an object whose values are strings.
+pub fn pairs(object: &Value) -> Vec<(String, String)> {
+    let entries = object.as_object().into_iter().flatten();
+    entries.filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned()))).collect()
+}
