@@ -20,7 +20,7 @@ use crate::jobs::shipping;
 use crate::review::Rules;
 use crate::services::git::Head;
 use crate::services::model::Model;
-use crate::workspace::{Base, ChangeSet};
+use crate::workspace::{Base, ChangeSet, Workspace};
 
 pub struct RunRequest {
     pub task: String,
@@ -40,6 +40,12 @@ pub struct RunReport {
     pub pr_url: Option<String>,
     pub usage: Usage,
     pub failure: Option<anyhow::Error>,
+}
+
+pub(super) struct Worktree {
+    pub session: Session,
+    pub setup: Setup,
+    pub branch: String,
 }
 
 impl Session {
@@ -73,17 +79,9 @@ impl Session {
         if !request.in_worktree {
             return self.run_here(job, &setup, model, request, report).await;
         }
-        self.repository.commit("HEAD").await.context("--worktree needs a commit to start from")?;
-        let name = format!("run-{:08x}", fastrand::u32(..));
-        let (folder, branch) =
-            (store::user_data_dir()?.join("worktrees").join(&name), format!("secondlook/{name}"));
-        let repository = self.repository.add_worktree(&folder, &branch).await?;
-        report.worktree = Some((repository.root.to_string_lossy().into_owned(), branch.clone()));
-        job.emit(Event::Activity(format!("working in {}", repository.root.display())));
-        // Trust is for a folder, so the settings stay those of the one that the user is in.
-        let there = Self::new(repository, self.overrides.lock().clone(), OpenBuffers::default());
-        let setup =
-            Setup { workspace: there.workspace(&setup.config.settings)?, config: setup.config };
+        let worktree = self.open_worktree(job, "run").await?;
+        report.worktree = Some(worktree.place());
+        let Worktree { session: there, setup, branch } = worktree;
         let result = there.run_here(job, &setup, model, request, report).await;
         // Opening a pull request moves the worktree to its branch.
         if let (Some((_, shown)), Ok(Head { branch: Some(now), .. })) =
@@ -97,6 +95,21 @@ impl Session {
             report.worktree = None;
         }
         result
+    }
+
+    /// From HEAD. Its name begins with `purpose`.
+    pub(super) async fn open_worktree(&self, job: &Job, purpose: &str) -> Result<Worktree> {
+        self.repository.commit("HEAD").await.context("a worktree needs a commit to start from")?;
+        // Trust is for a folder, so the settings stay those of the one that the user is in.
+        let config = self.setup().await?.config;
+        let name = format!("{purpose}-{:08x}", fastrand::u32(..));
+        let (folder, branch) =
+            (store::user_data_dir()?.join("worktrees").join(&name), format!("secondlook/{name}"));
+        let repository = self.repository.add_worktree(&folder, &branch).await?;
+        job.emit(Event::Activity(format!("working in {}", repository.root.display())));
+        let session = Self::new(repository, self.overrides.lock().clone(), OpenBuffers::default());
+        let setup = Setup { workspace: session.workspace(&config.settings)?, config };
+        Ok(Worktree { session, setup, branch })
     }
 
     async fn run_here(
@@ -116,28 +129,41 @@ impl Session {
         let mark = Mark::now(workspace, &old).await?;
         let gate = Gate::at_desk(&registry, &desk, old, Profile::Full);
 
-        gate::announce(
-            job,
-            workspace,
-            HookEvent::SessionStart,
-            json!({"command": "run", "model": model.name()}),
-        )
-        .await;
-        let result = run::work(job, &model, &gate, &rules, workspace, &request.task).await;
-        let written = desk.written.lock().clone();
-        report.pr_url = shipping::opened_in(&gate);
-        // Commands that are still running end here, before their changes are counted.
-        drop((gate, registry, desk));
-        gate::announce(
-            job,
-            workspace,
-            HookEvent::SessionEnd,
-            json!({"command": "run", "usage": job.budget().spent()}),
-        )
-        .await;
+        let work = async {
+            let result = run::work(job, &model, &gate, &rules, workspace, &request.task).await;
+            let written = desk.written.lock().clone();
+            report.pr_url = shipping::opened_in(&gate);
+            // Commands that are still running end here, before their changes are counted.
+            drop((gate, registry, desk));
+            (result, written)
+        };
+        let (result, written) = announced(job, workspace, "run", &model, Box::pin(work)).await;
         report.changes = mark.changes(workspace, written).await?;
         report.text = result?;
         Ok(())
+    }
+}
+
+/// Tells the log and the hooks when `work` begins and ends.
+pub(super) async fn announced<T>(
+    job: &Job,
+    workspace: &Workspace,
+    command: &str,
+    model: &Model,
+    work: impl Future<Output = T>,
+) -> T {
+    let facts = json!({"command": command, "model": model.name()});
+    gate::announce(job, workspace, HookEvent::SessionStart, facts).await;
+    let result = work.await;
+    let facts = json!({"command": command, "usage": job.budget().spent()});
+    gate::announce(job, workspace, HookEvent::SessionEnd, facts).await;
+    result
+}
+
+impl Worktree {
+    /// Its folder and its branch.
+    pub fn place(&self) -> (String, String) {
+        (self.session.root().to_string_lossy().into_owned(), self.branch.clone())
     }
 }
 
