@@ -136,7 +136,10 @@ impl Session {
     /// For one that holds nothing but what an install and the tests left.
     async fn discard(&self, worktree: &Worktree) -> Result<()> {
         let repository = &worktree.session.repository;
-        for path in repository.ignored_paths().await? {
+        let tracked = repository.index_entries(&[]).await?;
+        let mut paths = repository.unignored_paths().await?;
+        paths.retain(|path| !tracked.contains_key(path));
+        for path in repository.ignored_paths().await?.into_iter().chain(paths) {
             let path = path.under(&repository.root);
             drop(std::fs::remove_file(&path).or_else(|_| remove_folder(&path)));
         }

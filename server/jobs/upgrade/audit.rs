@@ -61,7 +61,7 @@ impl Audit {
             new.retain(|task| !known.contains_key(&key(task)));
             bench.say(format!("checking {}", project.title()));
             permit(bench, &new).await?;
-            let answers = tools::packages::ask(bench.desk, &snapshot, &new).await?;
+            let answers = tools::packages::ask(bench.desk, &commands, &new).await?;
             known.extend(new.iter().map(key).zip(answers));
 
             let answers: Vec<_> = queries.iter().map(|it| known[&key(&it.task)].clone()).collect();
@@ -69,8 +69,8 @@ impl Audit {
             for outdated in &mut survey.outdated {
                 let query = Vec::from_iter(commands.blocker_query(outdated)?);
                 permit(bench, &query).await?;
-                for answer in tools::packages::ask(bench.desk, &snapshot, &query).await? {
-                    outdated.add_blockers(&answer);
+                for answer in tools::packages::ask(bench.desk, &commands, &query).await? {
+                    audit.failures.extend(outdated.add_blockers(&answer).err());
                 }
             }
             audit.outdated.extend(survey.outdated);

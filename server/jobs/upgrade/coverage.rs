@@ -68,6 +68,8 @@ pub async fn gaps(
     }
     if sources.users.is_empty() {
         gaps.push(format!("No file imports {name}, so the tests may not use it."));
+    } else if report.is_tested() {
+        gaps.push("A file counts as reached if tests import it, whether or not they run the lines that matter.".to_owned());
     }
     let desk = upgrade.bench.desk;
     let installed = projects[0].installed(&desk.runtime, &desk.workspace.repository.root, name);

@@ -17,13 +17,14 @@ const OUTPUT_BYTES: usize = 4_000;
 
 impl Upgrade<'_> {
     pub(super) async fn install(&self, projects: &[Project]) -> Result<()> {
-        self.run_for_all(projects, &Order::to(Action::Install, &[])).await
+        let installed = self.run_for_all(projects, &Order::to(Action::Install, &[])).await;
+        installed.context("cannot install the project as it is")
     }
 
     /// The same once a manifest has changed, which Composer's `install` does not notice.
     pub(super) async fn settle(&self, projects: &[Project]) -> Result<()> {
         if projects[0].manager != Manager::Composer {
-            return self.install(projects).await;
+            return self.run_for_all(projects, &Order::to(Action::Install, &[])).await;
         }
         let package = [Spec::parse(&self.package.name)?];
         self.run_for_all(projects, &Order::to(Action::Update, &package)).await
@@ -33,7 +34,11 @@ impl Upgrade<'_> {
     pub(super) async fn raise(&self, projects: &[Project], target: &str) -> Result<()> {
         let (snapshot, is_limit) = (self.bench.snapshot(), self.package.version.is_some());
         let mut edits = BTreeMap::<_, BTreeMap<_, _>>::new();
-        for project in projects {
+        let is_behind = |project: &&Project| {
+            let present = self.version_in(std::slice::from_ref(*project));
+            !present.is_ok_and(|(_, version)| Some(version) >= Version::parse(target))
+        };
+        for project in projects.iter().filter(is_behind) {
             for mention in project.mentions_of(&self.package.name)? {
                 let is_elsewhere = mention.requirement.starts_with("catalog:");
                 ensure!(!is_elsewhere, "its range is in a catalog, which has yet to be edited");

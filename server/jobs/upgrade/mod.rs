@@ -98,6 +98,12 @@ impl Upgrade<'_> {
     async fn work(&self, report: &mut PackageReport) -> Result<()> {
         let projects = self.projects().await?;
         report.manager = Some(projects[0].manager);
+        // Most managers need a lock file to tell what is outdated, and an install writes one.
+        let root = &self.bench.desk.workspace.repository.root;
+        let is_locked = projects.iter().all(|it| it.lock.is_none() || it.has_lock(root));
+        if !is_locked {
+            self.install(&projects).await?;
+        }
         let outdated = self.latest(&projects).await?;
         let latest = outdated.as_ref().map(|it| &it.latest);
         let Some(target) = self.package.version.as_ref().or(latest) else { return Ok(()) };
@@ -105,7 +111,9 @@ impl Upgrade<'_> {
         let wanted = Version::parse(target).filter(|_| is_plain);
         let wanted = wanted.with_context(|| format!("{target:?} is no version"))?;
 
-        self.install(&projects).await.context("cannot install the project as it is")?;
+        if is_locked {
+            self.install(&projects).await?;
+        }
         let (from, present) = self.version_in(&projects)?;
         report.from = Some(from.clone());
         if present.is_within(&wanted) && present >= wanted {

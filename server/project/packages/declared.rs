@@ -49,6 +49,7 @@ impl Project {
                 Dependency { name, requirement, file: file.clone(), range, alias }
             }));
         }
+        all.retain(|it| !self.members.contains(&it.name));
         // The names go into commands. This also drops what Composer calls `php` and `ext-json`.
         all.retain(|it| {
             Spec::parse(&it.name)
@@ -182,7 +183,14 @@ mod tests {
     fn raised(manager: Manager, name: &str, text: &str) -> String {
         let (text, folder) = (Arc::new(Text::new(text)), RepoPath::default());
         let manifests = vec![(RepoPath::new(name).unwrap(), Arc::clone(&text))];
-        let project = Project { manager, top: folder.clone(), folder, manifests, lock: None };
+        let project = Project {
+            manager,
+            top: folder.clone(),
+            folder,
+            manifests,
+            lock: None,
+            members: Vec::new(),
+        };
         let mut all = project.dependencies().unwrap();
         all.sort_by_key(|it| it.range.start);
         let new: Vec<_> = all.iter().map(|it| it.raised(manager, "2.1.0", false)).collect();

@@ -67,11 +67,7 @@ pub async fn around(snapshot: &Snapshot, start: &RepoPath) -> Result<Found> {
 /// Without samples and test data.
 async fn all_below(snapshot: &Snapshot, start: &RepoPath) -> Result<Found> {
     let (files, mut found) = (snapshot.files().await?, Found::default());
-    let is_aside =
-        |name: &str| DEPENDENCY_FOLDERS.contains(&name) || SAMPLE_FOLDERS.contains(&name);
-    let manifests = files
-        .iter()
-        .filter(|file| file.below(start).is_some_and(|rest| !rest.split('/').any(is_aside)));
+    let manifests = files.iter().filter(|file| counts(file, start));
     let folders: BTreeSet<_> = manifests
         .filter_map(|file| {
             if MANIFESTS.contains(&file.file_name()) {
@@ -145,8 +141,24 @@ impl Folder<'_> {
                 return Ok(());
             }
         };
-        found.projects.push(self.project(manager, manifest, &top, lock));
+        let members = if own.get("workspaces").is_some() {
+            self.names_below(&top).await?
+        } else {
+            Vec::new()
+        };
+        found.projects.push(Project { members, ..self.project(manager, manifest, &top, lock) });
         Ok(())
+    }
+
+    async fn names_below(&self, top: &RepoPath) -> Result<Vec<String>> {
+        let is_member = |file: &&RepoPath| file.file_name() == "package.json" && counts(file, top);
+        let paths: Vec<_> = self.files.iter().filter(is_member).cloned().collect();
+        let names = self.snapshot.read_all(&paths).await?.into_iter().filter_map(|content| {
+            let manifest: serde_json::Value =
+                serde_json::from_str(content.text()?.as_str()).ok()?;
+            Some(manifest["name"].as_str()?.to_owned())
+        });
+        Ok(names.collect())
     }
 
     async fn python(&self, found: &mut Found) -> Result<()> {
@@ -186,6 +198,7 @@ impl Folder<'_> {
                 top,
                 manifests,
                 lock: None,
+                members: Vec::new(),
             });
         }
         Ok(())
@@ -218,7 +231,14 @@ impl Folder<'_> {
         lock: &str,
     ) -> Project {
         let (folder, lock) = (self.path.clone(), Some(file_in(top, lock)));
-        Project { manager, folder, top: top.clone(), manifests: vec![manifest], lock }
+        Project {
+            manager,
+            folder,
+            top: top.clone(),
+            manifests: vec![manifest],
+            lock,
+            members: Vec::new(),
+        }
     }
 
     async fn manifest(&self, name: &str) -> Result<Option<(RepoPath, Arc<Text>)>> {
@@ -234,6 +254,13 @@ impl Folder<'_> {
     async fn has(&self, folder: &RepoPath, name: &str) -> Result<bool> {
         Ok(!matches!(self.snapshot.read(&file_in(folder, name)).await?, Content::Missing))
     }
+}
+
+/// Whether a file lies in `start`, and is neither a sample nor installed.
+fn counts(file: &RepoPath, start: &RepoPath) -> bool {
+    let is_aside =
+        |name: &str| DEPENDENCY_FOLDERS.contains(&name) || SAMPLE_FOLDERS.contains(&name);
+    file.below(start).is_some_and(|rest| !rest.split('/').any(is_aside))
 }
 
 /// The folder itself, and then those above it.

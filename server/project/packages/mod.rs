@@ -60,6 +60,8 @@ pub struct Project {
     pub manifests: Vec<(RepoPath, Arc<Text>)>,
     /// It may not exist yet.
     pub lock: Option<RepoPath>,
+    /// The packages of its npm workspace. A manifest names them as it would the registry's.
+    members: Vec<String>,
 }
 
 impl Manager {
@@ -92,6 +94,10 @@ impl Project {
     /// Its manifests and its lock file.
     pub fn files(&self) -> Vec<RepoPath> {
         self.manifests.iter().map(|(path, _)| path.clone()).chain(self.lock.clone()).collect()
+    }
+
+    pub fn has_lock(&self, root: &Path) -> bool {
+        self.lock.as_ref().is_some_and(|lock| lock.under(root).exists())
     }
 
     /// Such as "npm in web".

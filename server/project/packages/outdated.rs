@@ -1,5 +1,6 @@
 //! Which direct dependencies have newer versions, as their managers tell.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use anyhow::Result;
@@ -66,7 +67,7 @@ impl Commands<'_> {
     /// pip's own `outdated` would pass over a package that the registry did not answer for.
     pub async fn queries(&self, mut dependencies: Vec<Dependency>) -> Result<Vec<Query>> {
         let manager = self.project.manager;
-        let mut seen = std::collections::BTreeSet::new();
+        let mut seen = BTreeSet::new();
         dependencies.retain(|it| seen.insert((it.name.to_lowercase(), it.requirement.clone())));
         let line = match manager {
             Manager::Npm => {
@@ -95,15 +96,13 @@ impl Commands<'_> {
         let (project, mut survey) = (self.project, Survey::default());
         let lock = Lock::of(project, self.root());
         let obstacles = blockers::Obstacles::of(project, self.root(), &lock);
-        for (Query { task, dependencies }, answer) in queries.iter().zip(answers) {
+        for (Query { dependencies, .. }, answer) in queries.iter().zip(answers) {
             let Some(releases) = releases(project.manager, &dependencies[0].name, answer) else {
                 let subject = match &dependencies[..] {
                     [only] => format!("{} ({})", only.name, project.title()),
                     _ => project.title(),
                 };
-                tracing::debug!("{} failed: {}", task.line(), answer.stderr);
-                let cause = one_line(&printed(answer, usize::MAX));
-                survey.failures.push(format!("{subject}: {}", clip(&cause, 600)));
+                survey.failures.push(format!("{subject}: {}", cause(answer)));
                 continue;
             };
             survey.checked += dependencies.len();
@@ -165,8 +164,13 @@ impl Commands<'_> {
 
 impl Outdated {
     /// `answer` is that to its blocker query.
-    pub fn add_blockers(&mut self, answer: &Finished) {
+    pub fn add_blockers(&mut self, answer: &Finished) -> Result<(), String> {
+        // It exits with 1 when it finds any, as it does on many an error.
+        if answer.exit_code != Some(0) && !answer.stdout.contains(&self.name) {
+            return Err(format!("what blocks {}: {}", self.name, cause(answer)));
+        }
         self.blockers.extend(blockers::of_composer(&answer.stdout));
+        Ok(())
     }
 
     pub fn text(&self) -> String {
@@ -179,6 +183,10 @@ impl Outdated {
             if self.major { " (major)" } else { "" }
         )
     }
+}
+
+fn cause(answer: &Finished) -> String {
+    clip(&one_line(&printed(answer, usize::MAX)), 600).into_owned()
 }
 
 /// Whether the step to `latest` is a major one, or `None` if there is no step to take.

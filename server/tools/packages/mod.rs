@@ -7,10 +7,10 @@ use anyhow::Result;
 use futures::{StreamExt, TryStreamExt};
 
 use crate::base::policy::Access;
-use crate::exec::{Finished, Task};
+use crate::exec::{Finished, Stage, Task};
 use crate::gate::{Desk, Registry, ToolContext};
 use crate::project::packages::{self, Commands, Manager, Project, Steps};
-use crate::workspace::{Content, Snapshot};
+use crate::workspace::Content;
 
 /// Each is a process that mostly waits for a registry.
 const QUERIES_AT_ONCE: usize = 6;
@@ -37,8 +37,14 @@ pub fn needs(commands: &Commands<'_>, steps: &Steps) -> Vec<Access> {
 }
 
 /// The gate must have permitted them.
-pub async fn ask(desk: &Desk, snapshot: &Snapshot, tasks: &[Task]) -> Result<Vec<Finished>> {
-    let runs: Vec<_> = tasks.iter().map(|task| desk.run(snapshot, task)).collect();
+pub async fn ask(desk: &Desk, commands: &Commands<'_>, tasks: &[Task]) -> Result<Vec<Finished>> {
+    let (project, snapshot) = (commands.project, commands.snapshot);
+    // Even in a dry run, Cargo writes the lock file if there is none.
+    let would_write =
+        project.manager == Manager::Cargo && !project.has_lock(&desk.workspace.repository.root);
+    let stage = would_write.then(Stage::default);
+    let runs: Vec<_> =
+        tasks.iter().map(|task| desk.run_on(stage.as_ref(), snapshot, task)).collect();
     let answers = futures::stream::iter(runs).buffered(QUERIES_AT_ONCE);
     Ok(answers.try_collect::<Vec<_>>().await?.into_iter().map(|(answer, _)| answer).collect())
 }

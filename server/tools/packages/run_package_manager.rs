@@ -94,7 +94,12 @@ impl Tool for RunPackageManager {
             "warnings": notes,
         });
         // A reading command's exit code may only mean that it found something.
-        if finished.exit_code != Some(0) && (is_change || finished.exit_code.is_none()) {
+        let has_failed = match (finished.exit_code, self.action) {
+            (Some(0), _) | (Some(_), Action::List | Action::Why) => false,
+            (Some(_), Action::Audit) => !output.contains("vulnerabilit"),
+            _ => true,
+        };
+        if has_failed {
             bail!(Fault::new(Code::CommandFailed, text).with(data));
         }
         Ok(Output::new(text, data))
@@ -150,7 +155,7 @@ impl RunPackageManager {
     async fn outdated(&self, context: &ToolContext, commands: &Commands<'_>) -> Result<Output> {
         let queries = self.queries(commands).await?;
         let tasks: Vec<_> = queries.iter().map(|query| query.task.clone()).collect();
-        let answers = super::ask(context.desk()?, &context.snapshot, &tasks).await?;
+        let answers = super::ask(context.desk()?, commands, &tasks).await?;
         let survey = commands.survey(&queries, &answers);
         let mut lines: Vec<_> = survey.outdated.iter().map(Outdated::text).collect();
         lines.push(format!(

@@ -23,10 +23,13 @@ const NPM_WITHOUT_SCRIPTS: &str =
     "--ignore-scripts --git=git --script-shell=false --node-options=--no-deprecation";
 const PNPM_WITHOUT_SCRIPTS: &str = "--config.ignore-scripts=true --config.ignore-pnpmfile=true";
 /// Otherwise it would fetch and run whichever pnpm the repository names.
-const PNPM: &str =
-    "--config.manage-package-manager-versions=false --config.store-dir={cache}/pnpm-store";
+const PNPM: &str = "--config.manage-package-manager-versions=false \
+    --config.store-dir={cache}/secondlook-store --config.cache-dir={cache}/pnpm";
 const PNPM_CHANGING: &str = "--reporter=append-only --config.confirm-modules-purge=false \
                              --config.ignore-workspace-root-check=true";
+
+const OTHER_STORE: &str = "node_modules now comes from the sandbox's store, so the user must run \
+                           `pnpm install` before their own next `pnpm add`.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -53,7 +56,7 @@ pub struct Order<'a> {
 /// Makes the commands for one project.
 pub struct Commands<'a> {
     pub project: &'a Project,
-    pub(super) snapshot: &'a Snapshot,
+    pub snapshot: &'a Snapshot,
     pub(super) runtime: &'a Runtime,
     supplies: Supplies,
     runs_scripts: bool,
@@ -128,7 +131,12 @@ impl<'a> Commands<'a> {
         }
         let uses_network = !matches!(order.action, Action::List | Action::Why);
         let tasks = lines.iter().map(|line| self.task(line, &names, uses_network));
-        Ok(Steps { tasks: tasks.collect::<Result<_>>()?, notes: Vec::new() })
+        let moves_store = manager == Manager::Pnpm
+            && order.action.is_change()
+            && !order.is_on_paper
+            && self.has_other_store();
+        let notes = Vec::from_iter(moves_store.then(|| OTHER_STORE.to_owned()));
+        Ok(Steps { tasks: tasks.collect::<Result<_>>()?, notes })
     }
 
     /// `line` is our own words. One that holds `NAME` is repeated for each of `names`.
@@ -195,12 +203,8 @@ impl<'a> Commands<'a> {
         if !order.action.is_change() || order.is_on_paper || !modules.exists() {
             return lines;
         }
-        let state = read_text(&modules, ".modules.yaml");
         // pnpm adds nothing to a folder that it filled from another store, such as the user's.
-        if is_pnpm
-            && order.action != Action::Install
-            && state.is_some_and(|it| !it.as_str().contains("pnpm-store"))
-        {
+        if is_pnpm && order.action != Action::Install && self.has_other_store() {
             lines.insert(0, format!("install {options}"));
         }
         // What is installed already had its scripts skipped.
@@ -210,8 +214,13 @@ impl<'a> Commands<'a> {
         lines
     }
 
+    fn has_other_store(&self) -> bool {
+        let state = read_text(&self.project.top.under(self.root()), "node_modules/.modules.yaml");
+        state.is_some_and(|it| !it.as_str().contains("secondlook-store"))
+    }
+
     fn composer(&self, order: &Order<'_>) -> Vec<String> {
-        let has_lock = self.project.lock.as_ref().is_some_and(|it| it.under(self.root()).exists());
+        let has_lock = self.project.has_lock(self.root());
         let line = match order.action {
             Action::List if has_lock => "show --direct --locked",
             Action::List => "show --direct",

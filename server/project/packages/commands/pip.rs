@@ -6,8 +6,8 @@ use super::{Action, Commands, Order, Steps};
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
 use crate::exec::{Supplies, Task};
-use crate::project::packages::invalid;
-use crate::project::packages::requirements::{self, Line};
+use crate::project::packages::requirements::{self, Line, Requirement};
+use crate::project::packages::{Manager, invalid};
 
 /// Without `-I`, a file named `pip.py` in the project would run in its place.
 const PIP: &str = "-I -m pip --require-virtualenv";
@@ -62,7 +62,14 @@ impl Commands<'_> {
         let mut task = self.task(&format!("{PIP} {line}"), names, fetches)?;
         task.words[0] = environment.under(self.root()).join(PYTHON).display().to_string();
         if fetches {
-            let wanted = self.wanted().await?;
+            let mut wanted = self.wanted().await?;
+            if !names.is_empty() {
+                // pip would upgrade every requirement that it is given.
+                let is_named =
+                    |it: Requirement| names.iter().any(|name| Manager::Pip.equates(name, it.name));
+                wanted.requirements.retain(|line| Requirement::parse(line).is_some_and(is_named));
+                wanted.left_out.clear();
+            }
             if action == Action::Add {
                 task.words.extend(wanted.indexes);
             } else {
