@@ -1,1 +1,31 @@
 # Part of tests/run: the package managers.
+
+# As provide_from_debian does, but with a library whose name is unlike the others'.
+provide_composer() {
+    is_usable composer && return
+    command -v apt-get >/dev/null && provide php 'php<8.5' || return 1
+    echo "installing composer under target/tools" >&2
+    local home=$tools/composer package
+    local places=(-o "Dir::State::Lists=$home/lists" -o "Dir::Cache=$home/cache" -o "APT::Sandbox::User=$(id -un)")
+    rm -rf "$home"
+    mkdir -p "$home/lists/partial" "$home/cache"
+    (
+        cd "$home" && apt-get -qq "${places[@]}" update &&
+            apt-cache "${places[@]}" depends --recurse --important composer php-symfony-polyfill-{mbstring,intl-grapheme,intl-normalizer} |
+            grep -E '^(php-|composer|jsonlint)' | xargs apt-get -qq "${places[@]}" download &&
+            for package in ./*.deb; do dpkg -x "$package" .; done
+    ) >&2 || return 1
+    rm -rf "$home/lists" "$home/cache" "$home"/*.deb
+    # conda-forge's PHP lacks these extensions.
+    printf '<?php\n' >"$home/polyfills.php"
+    printf "require 'Symfony/Polyfill/%s/autoload.php';\n" Mbstring Intl/Grapheme Intl/Normalizer >>"$home/polyfills.php"
+    printf '#!/usr/bin/env bash\nexec php -d include_path=%q -d auto_prepend_file=%q %q "$@"\n' \
+        "$home/usr/share/php" "$home/polyfills.php" "$home/usr/bin/composer" >"$tools/bin/composer"
+    chmod +x "$tools/bin/composer"
+}
+
+command -v npm >/dev/null && is_usable jest || skip ::npm_ 'npm and Jest'
+provide_from_npm pnpm pnpm@10 || skip ::pnpm_ 'pnpm (install it, or npm)'
+provide uv uv || skip ::uv_ 'uv (install it, or micromamba)'
+provide_composer || skip ::composer_ 'Composer (install it, or apt-get with php or micromamba)'
+python3 -c 'import ensurepip' 2>/dev/null || skip packages:: 'python3 with its venv module'

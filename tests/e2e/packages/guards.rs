@@ -1,0 +1,109 @@
+//! What `run_package_manager` refuses, and what it keeps to itself.
+
+use serde_json::json;
+
+use super::{Registry, TOOL, install, project, trusted};
+use crate::mcp::client::Mcp;
+use crate::support::project::Project;
+use crate::support::scripts::*;
+
+#[test]
+fn npm_is_given_no_option_url_or_path_and_no_network_in_safe_mode() {
+    let registry = Registry::start();
+    let project = project(&registry, "npm", &["greeter"]);
+    let mut mcp = trusted(&project);
+    for package in ["--global", "../a", "a/b", "a@file:b", "a.tgz", &registry.url()] {
+        let error =
+            mcp.fails(TOOL, json!({"action": "add", "packages": [package]}), "INVALID_ARGUMENT");
+        assert_has(&error.to_string(), &[package]);
+    }
+    mcp.fails(TOOL, json!({"action": "publish"}), "INVALID_ARGUMENT");
+    mcp.fails(TOOL, json!({"action": "add"}), "INVALID_ARGUMENT");
+
+    let mut safe = Mcp::start(&project, &[]);
+    let error = safe.fails(TOOL, json!({"action": "install"}), "PERMISSION_REQUIRED");
+    assert_has(&error.to_string(), &["--permission-mode trusted"]);
+    assert_has(&safe.ok(TOOL, json!({"action": "list"})).to_string(), &["greeter"]);
+    assert!(registry.take_requests().is_empty());
+}
+
+#[test]
+fn the_manager_is_found_from_the_files_or_asked_for() {
+    let project = Project::with(&[
+        ("web/package.json", "{}"),
+        ("web/composer.json", "{}"),
+        ("old/package.json", "{}"),
+        ("old/yarn.lock", ""),
+        ("broken/package.json", "{\"dependencies\": "),
+        ("api/requirements.txt", ""),
+    ]);
+    std::os::unix::fs::symlink(&project.home, project.root.join("api/.venv")).unwrap();
+    let mut mcp = trusted(&project);
+    for (action, path, code, cause) in [
+        ("list", ".", "NOT_FOUND", "pip in api"),
+        ("list", "web/package.json", "INVALID_ARGUMENT", "composer and npm"),
+        ("list", "old", "NOT_FOUND", "managed by yarn"),
+        ("list", "absent", "NOT_FOUND", "does not exist"),
+        ("outdated", "broken", "INVALID_ARGUMENT", "mend broken/package.json"),
+        ("install", "api", "INVALID_ARGUMENT", "api/.venv is a link"),
+    ] {
+        assert_has(
+            &mcp.fails(TOOL, json!({"action": action, "path": path}), code).to_string(),
+            &[cause],
+        );
+    }
+}
+
+#[test]
+fn npm_has_the_users_login_only_while_no_other_code_can_get_at_it() {
+    const LOGIN: &str = "login-of-the-test-user";
+    let registry = Registry::start();
+    let mut project = project(&registry, "npm", &["greeter"]);
+    let url = registry.url();
+    let npmrc =
+        format!("registry={url}/npm/\r\n{}/:_authToken=${{NPM_TOKEN}}\r\n", &url["http:".len()..]);
+    std::fs::write(project.home.join(".npmrc"), npmrc).unwrap();
+    project.set_env("NPM_TOKEN", LOGIN);
+    let script = r#"{"scripts": {"postinstall": "(cat ~/.npmrc; env) > seen"}, "#;
+    project.write("package.json", project.read("package.json").replacen('{', script, 1));
+    let logins = || {
+        let requests = registry.take_requests();
+        assert!(!requests.is_empty());
+        requests.iter().filter(|it| it.header("authorization").contains(LOGIN)).count()
+    };
+    let mut mcp = install(&project);
+    assert!(logins() > 0);
+
+    mcp.answer = true;
+    mcp.ok(TOOL, json!({"action": "add", "packages": ["addon"]}));
+    mcp.ok(TOOL, json!({"action": "install", "scripts": true}));
+    assert_has(&project.read("seen"), &["registry="]);
+    assert_lacks(&project.read("seen"), &[LOGIN]);
+
+    registry.take_requests();
+    project.write(".npmrc", format!("proxy={url}\n"));
+    mcp.call(TOOL, json!({"action": "outdated", "packages": ["greeter"]}));
+    assert_eq!(logins(), 0);
+}
+
+#[test]
+fn npm_changes_only_manifests_on_a_stage() {
+    let registry = Registry::start();
+    let server = calling(vec![(TOOL, json!({"action": "add", "packages": ["addon"]}))]);
+    let mut project = project(&registry, "npm", &["greeter"]);
+    server.configure(&mut project);
+    // The second has no overlay, and works in a copy.
+    for sandbox in ["auto", "landlock"] {
+        project.user_settings(&format!(
+            "[exec]\nsandbox = '{sandbox}'\npermission_mode = 'trusted'\n"
+        ));
+        let flags = ["--error=Cannot find module 'addon'", "--dry-run", "--yes"];
+        let run = project.run(&[&["fix"], &flags[..]].concat());
+        assert_has(
+            &results(&server)[0],
+            &["Changed package.json, package-lock.json.", "Nothing was installed"],
+        );
+        assert_has(&run.stdout, &["+++ b/package-lock.json", "+++ b/package.json", "\"addon\""]);
+        assert_eq!(project.git(&["status", "--porcelain", "--ignored"]), "");
+    }
+}
