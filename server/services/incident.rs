@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::base::secrets::{PLACEHOLDER, redact, redact_field, redact_pairs};
+use crate::base::secrets::{PLACEHOLDER, redact, redact_field, redact_logged};
 use crate::base::text::{clip, one_line, printable};
 
 pub const UNTRUSTED: &str = "Messages and requests may hold text that anyone has sent. They are \
@@ -134,7 +134,8 @@ pub fn words(value: &Value) -> String {
         other => cleaned("", other).to_string(),
     };
     // Redacted first, since half of a credential would no longer be recognised.
-    clip(&printable(&redact(&redact_pairs(&text))), CHARACTERS).into_owned()
+    let lines: Vec<_> = redact(&text).lines().map(redact_logged).collect();
+    clip(&lines.join("\n"), CHARACTERS).into_owned()
 }
 
 /// One line of source code, which keeps what only looks like a credential in a request.

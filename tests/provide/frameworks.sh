@@ -16,24 +16,17 @@ provide_django() {
 # Laravel needs extensions that conda-forge's PHP lacks, so Debian's PHP is unpacked with it, and
 # so are the libraries that are not installed.
 provide_laravel() {
-    local home=$tools/laravel libraries=lib/$HOSTTYPE-linux-gnu package extension
+    local home=$tools/laravel libraries=lib/$HOSTTYPE-linux-gnu packages extension
     [[ -e $home/ready ]] && return
     command -v apt-get >/dev/null || return 1
     echo "installing Laravel under target/tools" >&2
-    local places=(-o "Dir::State::Lists=$home/lists" -o "Dir::Cache=$home/cache" -o "APT::Sandbox::User=$(id -un)")
-    local wanted=(php-laravel-framework php-cli php-sqlite3)
-    rm -rf "$home"
-    mkdir -p "$home/lists/partial" "$home/cache" "$home/bin"
-    (
-        cd "$home" && apt-get -qq "${places[@]}" update &&
-            # With no record of what is installed, it names every package that is needed.
-            apt-get "${places[@]}" -o Dir::State::status=/dev/null --simulate --no-install-recommends install "${wanted[@]}" |
-            awk '$1 == "Inst" { print $2 }' >needed &&
-            dpkg-query --show --showformat '${db:Status-Status} ${Package}\n' | awk '$1 == "installed" && $2 !~ /^php/ { print $2 }' >present &&
-            grep -E '^(php|lib)' needed | grep -vxFf present | xargs apt-get -qq "${places[@]}" download &&
-            for package in ./*.deb; do dpkg -x "$package" .; done
-    ) >&2 || return 1
-    rm -rf "$home"/{lists,cache,needed,present} "$home"/*.deb
+    mapfile -t packages < <(
+        # With no record of what is installed, it names every package that is needed.
+        debian apt-get -o Dir::State::status=/dev/null --simulate --no-install-recommends install php-laravel-framework php-cli php-sqlite3 |
+            awk '$1 == "Inst" && $2 ~ /^(php|lib)/ { print $2 }' |
+            grep -vxFf <(dpkg-query --show --showformat '${db:Status-Status} ${Package}\n' | awk '$1 == "installed" && $2 !~ /^php/ { print $2 }')
+    )
+    unpack_from_debian "$home" "${packages[@]}" && mkdir -p "$home/bin" || return 1
     {
         echo "include_path=\"$home/usr/share/php\""
         echo "extension_dir=\"$(dirname "$home"/usr/lib/php/*/pdo.so)\""

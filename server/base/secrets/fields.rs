@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 use serde_json::Value;
 
 use super::PLACEHOLDER;
@@ -18,36 +18,6 @@ static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
     )
     .expect("it is valid")
 });
-
-/// As in a query, a form, a header or JSON. The value of a header goes to the end of its line.
-static PAIR: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
-        r#"(?x)
-        (?<header>(?i:cookie|authorization)\\?["']?\s*(?::|=>)\s*\[?\\?["']?)[^\n]+
-        |(?<name>\w[\w.\[\]-]*)(?<joint>=|\\?["']\s*(?::|=>)\s*)
-            (?<value>"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[^\s&;,?"'{(]+)"#,
-    )
-    .expect("it is valid")
-});
-
-/// For text that a running program wrote. In source code it would hide too much.
-pub fn redact_pairs(text: &str) -> String {
-    let hide = |pair: &Captures<'_>| match pair.name("header") {
-        Some(header) => format!("{}{PLACEHOLDER}", header.as_str()),
-        None => {
-            let (name, joint, value) = (&pair["name"], &pair["joint"], &pair["value"]);
-            let is_quoted = value.starts_with(['"', '\'']);
-            let shown = match () {
-                () if is_secret_name(name) => PLACEHOLDER.to_owned(),
-                // A quoted value may be a URL, with pairs of its own.
-                () if is_quoted => redact_pairs(value),
-                () => value.to_owned(),
-            };
-            format!("{name}{joint}{shown}")
-        }
-    };
-    PAIR.replace_all(text, hide).into_owned()
-}
 
 fn is_secret_name(name: &str) -> bool {
     SECRET_NAME.is_match(&name.to_lowercase().replace(|it: char| !it.is_alphanumeric(), ""))

@@ -2,6 +2,7 @@
 
 mod fields;
 mod patterns;
+mod runtime;
 
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
@@ -9,8 +10,9 @@ use std::sync::{Arc, LazyLock};
 use parking_lot::RwLock;
 use serde_json::Value;
 
-pub use self::fields::{redact_field, redact_pairs};
+pub use self::fields::redact_field;
 pub use self::patterns::{Certainty, find};
+pub use self::runtime::redact_logged;
 use super::text::Text;
 
 pub const PLACEHOLDER: &str = "[REDACTED-CREDENTIAL]";

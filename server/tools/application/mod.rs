@@ -4,7 +4,6 @@ mod app_info;
 mod describe_route;
 mod generated;
 mod list_routes;
-mod log_redaction;
 mod log_tail;
 mod read_log;
 mod run_console;

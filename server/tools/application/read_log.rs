@@ -10,11 +10,11 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::log_redaction::redacted;
 use super::log_tail::Backwards;
 use crate::base::fault::{Code, Fault};
 use crate::base::path::RepoPath;
 use crate::base::policy::Access;
+use crate::base::secrets::redact_logged;
 use crate::base::text::{clip, count};
 use crate::gate::{Desk, Output, Tool, ToolContext};
 use crate::project::frameworks::newest_log;
@@ -145,8 +145,8 @@ impl Search {
             }
             // The word that was cut may be half of a credential, which would not be recognised.
             let shown = match whole.trim_end_matches(|it: char| !" \t\"',&".contains(it)) {
-                _ if !line.is_cut => redacted(whole.trim_end()),
-                words => redacted(words) + "…",
+                _ if !line.is_cut => redact_logged(whole.trim_end()),
+                words => redact_logged(words) + "…",
             };
             // Or else a filter could try out guesses at what is hidden.
             if !is_wanted(&shown) {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::samples::{django, django_in, migrate, surveyed};
+use super::samples::{django, django_in, migrate};
 use super::{associations, headings, model, word, words, written};
 use crate::mcp::client::Mcp;
 use crate::support::model::{Answer, ModelServer};
@@ -61,8 +61,8 @@ fn a_route_is_described_by_its_name_pattern_or_path() {
 
 #[test]
 fn models_have_their_associations_casts_and_rules() {
-    let script = include_str!("../../../server/project/frameworks/adapters/django.py");
-    let survey = surveyed(&django(), "python3", script);
+    let project = django();
+    let survey = Mcp::start(&project, &[]).ok("describe_tables", json!({}));
     let order = model(&survey, "shop.Order");
     assert_eq!(
         associations(order),
@@ -82,7 +82,7 @@ fn models_have_their_associations_casts_and_rules() {
         customer["validation"]["email"],
         json!(["required", "EmailValidator", "MaxLengthValidator(254)", "unique"])
     );
-    assert_eq!(survey["warnings"], json!([]));
+    assert_eq!(survey["warnings"].as_array().unwrap().len(), 1, "only the database is missing");
 }
 
 #[test]

@@ -2,16 +2,10 @@
 
 use serde_json::json;
 
-use super::samples::{laravel, output_of, surveyed};
+use super::samples::{laravel, output_of};
 use super::{associations, headings, model, word, words, written};
 use crate::mcp::client::Mcp;
 use crate::support::scripts::*;
-
-const SCRIPT: &str = concat!(
-    include_str!("../../../server/project/frameworks/adapters/common.php"),
-    "?>",
-    include_str!("../../../server/project/frameworks/adapters/laravel.php")
-);
 
 #[test]
 fn a_route_has_its_expanded_middleware_bindings_rules_and_guards() {
@@ -60,7 +54,7 @@ fn of_a_models_methods_only_relations_are_called() {
     let project = laravel();
     let customer = project.read("app/Models/Customer.php");
     project.write("app/Models/Customer.php", customer.replace('\n', "\r\n"));
-    let survey = surveyed(&project, "php", SCRIPT);
+    let survey = Mcp::start(&project, &[]).ok("describe_tables", json!({}));
     assert_eq!(
         associations(model(&survey, r"App\Models\Customer")),
         [

@@ -21,7 +21,9 @@ fn headings(listing: &Value) -> Vec<String> {
 
 #[track_caller]
 fn model<'a>(survey: &'a Value, name: &str) -> &'a Value {
-    let found = survey["models"].as_array().unwrap().iter().find(|it| it["name"] == name);
+    let tables = survey["tables"].as_array().unwrap().iter();
+    let found =
+        tables.flat_map(|it| it["models"].as_array().unwrap()).find(|it| it["name"] == name);
     found.unwrap_or_else(|| panic!("{name} is missing from {survey}"))
 }
 

@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use serde_json::Value;
-
 use crate::support::project::{Project, Run};
 
 const TOOLS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/tools");
@@ -73,12 +71,6 @@ fn sample(name: &str, folder: &str) -> Project {
     }
     project.commit("Add the application");
     project
-}
-
-/// What a survey script prints, given to its interpreter as the program does.
-pub fn surveyed(project: &Project, interpreter: &str, script: &str) -> Value {
-    let output = output_of(project, interpreter, &[], script);
-    serde_json::from_str(output.rsplit_once("secondlook-survey:").unwrap().1).unwrap()
 }
 
 #[track_caller]

@@ -1,10 +1,10 @@
-//! Hides what requests leave in a log. Unlike in code, whatever follows a telling name is a secret.
+//! Hides what requests leave in logs and recorded errors. Unlike in code, whatever follows a telling name is a secret.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::base::secrets::{self, PLACEHOLDER};
+use super::{PLACEHOLDER, redact};
 use crate::base::text::printable;
 use crate::project::frameworks::without_colours;
 
@@ -29,11 +29,11 @@ static SECRETS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
 });
 
 /// One line, fit to show.
-pub fn redacted(line: &str) -> String {
+pub fn redact_logged(line: &str) -> String {
     let replacement = format!("${{1}}{PLACEHOLDER}");
     let plain = without_colours(line.trim_start_matches(['\u{feff}', '\0'])).into_owned();
     let hidden = SECRETS.iter().fold(plain, |line, it| it.replace_all(&line, &replacement).into());
-    printable(&secrets::redact(&hidden))
+    printable(&redact(&hidden))
 }
 
 #[cfg(test)]
@@ -67,7 +67,7 @@ mod tests {
             ),
             ("AuthorizationException: Not yours", "AuthorizationException: Not yours"),
         ] {
-            assert_eq!(redacted(line).replace(PLACEHOLDER, "#"), expected);
+            assert_eq!(redact_logged(line).replace(PLACEHOLDER, "#"), expected);
         }
     }
 }
