@@ -13,7 +13,7 @@ use crate::base::text::Text;
 static REQUIREMENT: LazyLock<Regex> = LazyLock::new(|| {
     let comparison = r"[<>=!~]=?=?[ \t]*[0-9][\w.*+!-]*";
     let pattern = format!(
-        r#"^[ \t]*([A-Za-z0-9][\w.-]*)(?:[ \t]*\[[\w., -]*\])?[ \t]*?(?:[ \t]*\(?((?:{comparison})(?:[ \t]*,[ \t]*{comparison})*)\)?|())[ \t]*(?:;(?:[\w.<>=!~()'" \t*]|-\w)*)?(?:[ \t]*--hash[= ]\w+:\w+)*[ \t]*\\?(?:[ \t]#.*)?$"#
+        r#"^[ \t]*([A-Za-z0-9][\w.-]*)(?:[ \t]*\[[\w., -]*\])?[ \t]*?(?:[ \t]*\(?((?:{comparison})(?:[ \t]*,[ \t]*{comparison})*)\)?|())[ \t]*(?:;(?:[\w.<>=!~()'" \t*]|\b-\b)*)?(?:[ \t]*--hash[= ]\w+:\w+)*[ \t]*\\?(?:[ \t]#.*)?$"#
     );
     Regex::new(&pattern).expect("it is valid")
 });
@@ -124,6 +124,7 @@ mod tests {
             ("six==1.16.0 --hash=sha256:ab \\", Some("==1.16.0")),
             ("six==1 --no-binary=:all:", None),
             ("six; os_name == 'a' --no-binary six", None),
+            ("six; os_name == 'a' -e .", None),
             ("six @ https://host/six.zip", None),
             ("six-1.tar.gz", None),
             ("./six", None),

@@ -128,3 +128,30 @@ fn npm_gets_no_consent_from_yes() {
     super::upgrade(&project, &["marker@2", "--yes", "--scripts"]).json(5);
     assert!(registry.take_requests().is_empty());
 }
+
+#[test]
+fn uv_runs_no_build_or_python_of_the_projects_own() {
+    let registry = Registry::start();
+    let project = project(&registry, "uv", &["greeter"]);
+    let dynamic =
+        project.read("pyproject.toml").replace("version = \"1\"", "dynamic = ['version']");
+    let backend = "[build-system]\nrequires = []\nbuild-backend = 'own'\nbackend-path = ['.']\n";
+    project.write("pyproject.toml", dynamic + backend);
+    project.write("own.py", "open('mark', 'w')");
+    let (mut mcp, install) = (trusted(&project), json!({"action": "install"}));
+    assert_has(&mcp.fails(TOOL, install.clone(), "COMMAND_FAILED").to_string(), &["needs a build"]);
+    assert!(!project.root.join(MARK).exists());
+    mcp.answer = true;
+    mcp.call(TOOL, with(install.clone(), "scripts", true));
+    assert!(project.root.join(MARK).exists());
+
+    for (file, text, cause) in [
+        ("uv.toml", "extra-build-variables.app.A = 'b'", "uv.toml sets"),
+        (".python-version", "./own", "by its path"),
+        (".venv/bin/python", "", "its own .venv"),
+    ] {
+        project.write(file, text);
+        project.git(&["add", "--force", file]);
+        assert_has(&mcp.fails(TOOL, install.clone(), "INVALID_ARGUMENT").to_string(), &[cause]);
+    }
+}

@@ -1,6 +1,8 @@
 //! The fixed commands of each manager.
 
 mod pip;
+mod python;
+mod uv;
 
 use std::path::Path;
 
@@ -117,17 +119,17 @@ impl<'a> Commands<'a> {
         order.check(manager)?;
         let names: Vec<_> = order.packages.iter().map(|it| it.word(manager)).collect();
         if manager.is_python() {
-            self.check_environment()?;
+            self.check_python().await?;
         }
         let lines = match manager {
             Manager::Pip => return self.pip(order, &names).await,
             Manager::Npm | Manager::Pnpm => self.node(order),
             Manager::Composer => self.composer(order),
             Manager::Cargo => cargo(order),
-            Manager::Uv => self.uv(order),
+            Manager::Uv => return self.uv(order, &names),
         };
         if lines.is_empty() {
-            bail!(invalid(format!("{} has no such command of its own", manager.name())));
+            bail!(invalid(format!("this action is not supported for {}", manager.name())));
         }
         let uses_network = !matches!(order.action, Action::List | Action::Why);
         let tasks = lines.iter().map(|line| self.task(line, &names, uses_network));
@@ -242,30 +244,6 @@ impl<'a> Commands<'a> {
             _ => line.to_owned(),
         }]
     }
-
-    fn uv(&self, order: &Order<'_>) -> Vec<String> {
-        let builds = if self.runs_scripts { "" } else { "--no-build" };
-        let line = match order.action {
-            Action::List => return vec!["tree --frozen --universal --depth=1".into()],
-            Action::Why => return vec!["tree --frozen --universal --invert --package=NAME".into()],
-            Action::Audit | Action::Outdated => return Vec::new(),
-            Action::Install => "lock",
-            Action::Add if order.is_dev => "add --no-sync --dev NAME",
-            Action::Add => "add --no-sync NAME",
-            Action::Update if order.packages.is_empty() => "lock --upgrade",
-            Action::Update => "lock --upgrade-package=NAME",
-            Action::Remove if order.is_dev => "remove --no-sync --dev NAME",
-            Action::Remove => "remove --no-sync NAME",
-        };
-        let mut lines = vec![format!("{line} {builds}")];
-        if !order.is_on_paper {
-            // Installing the project itself runs its build, and an exact sync would take it out.
-            let own = if self.runs_scripts { "" } else { "--no-install-local" };
-            let exact = if order.action == Action::Remove { "" } else { "--inexact" };
-            lines.push(format!("sync --frozen {exact} {builds} {own}"));
-        }
-        lines
-    }
 }
 
 /// None of them builds. `fetch` makes the crates available to commands that have no network.
@@ -286,7 +264,13 @@ fn cargo(order: &Order<'_>) -> Vec<String> {
 
 /// The end of what a command printed, fit to show.
 pub fn printed(finished: &Finished, bytes: usize) -> String {
-    let ending = if finished.timed_out { "It ran out of time." } else { "" };
+    let ending = match () {
+        () if finished.timed_out => "It ran out of time.",
+        () if finished.stderr.contains(python::STOPPED_BUILD) => {
+            "It needs a build, and so needs scripts to be allowed."
+        }
+        () => "",
+    };
     let all = [finished.stdout.trim(), finished.stderr.trim(), ending].join("\n");
     let plain = printable(&redact(&anstream::adapter::strip_str(all.trim()).to_string()));
     match plain.ceil_char_boundary(plain.len().saturating_sub(bytes)) {

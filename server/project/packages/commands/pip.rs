@@ -55,7 +55,7 @@ impl Commands<'_> {
             Action::Add | Action::Update => format!("install {builds} --upgrade NAME"),
             Action::Remove => "uninstall --yes NAME".to_owned(),
             Action::Audit | Action::Outdated => {
-                bail!(invalid("pip has no such command of its own"))
+                bail!(invalid("this action is not supported for pip"))
             }
         };
         let fetches = matches!(action, Action::Install | Action::Add | Action::Update);
@@ -79,19 +79,8 @@ impl Commands<'_> {
         if matches!(action, Action::Add | Action::Remove) {
             steps.notes.push("pip writes no manifest; edit the requirements to match.".to_owned());
         }
-        steps.tasks.push(task);
+        steps.tasks.push(self.without_builds(task));
         Ok(steps)
-    }
-
-    /// A link could lead to the system's Python, or to another project's.
-    pub(super) fn check_environment(&self) -> Result<()> {
-        let environment = self.project.dependency_folder(self.root()).unwrap_or_default();
-        if environment.under(self.root()).is_symlink() {
-            bail!(invalid(format!(
-                "{environment} is a link, and only the project's own environment is used"
-            )));
-        }
-        Ok(())
     }
 
     /// The options with which the project's files name an index.
