@@ -73,6 +73,7 @@ fn scripts_run_only_with_consent(manager: &str) {
     assert_has(why["output"].as_str().unwrap(), &["marker"]);
     std::fs::remove_file(project.root.join(MARK)).unwrap();
     mcp.ok(TOOL, json!({"action": "remove", "packages": [marker]}));
+    mcp.fails("read_package_docs", json!({"package": marker}), "NOT_FOUND");
     mcp.ok(TOOL, json!({"action": "update"}));
     let listing = mcp.ok(TOOL, json!({"action": "list"}))["output"].to_string();
     assert_has(&listing, &["greeter", "1.0.0"]);

@@ -26,10 +26,17 @@ impl Commands<'_> {
         let mut tasks =
             vec![self.without_builds(self.task(&format!("{line} {builds}"), names, is_change)?)];
         if is_change && !order.is_on_paper {
+            let environment =
+                self.project.dependency_folder(self.root()).unwrap_or_default().under(self.root());
+            // The sync brings back any that another package still needs.
+            if order.action == Action::Remove && environment.exists() {
+                let mut task = self.task("pip uninstall NAME", names, false)?;
+                task.words.push(format!("--python={}", environment.display()));
+                tasks.push(task);
+            }
             // Installing the project itself runs its build, and an exact sync would take it out.
             let own = if self.runs_scripts { "" } else { "--no-install-local" };
-            let exact = if order.action == Action::Remove { "" } else { "--inexact" };
-            let sync = format!("sync --frozen --no-compile-bytecode {exact} {builds} {own}");
+            let sync = format!("sync --frozen --no-compile-bytecode --inexact {builds} {own}");
             tasks.push(self.without_builds(self.task(&sync, names, true)?));
         }
         Ok(Steps { tasks, notes: Vec::new() })
