@@ -73,6 +73,7 @@ fn scripts_run_only_with_consent(manager: &str) {
     assert_has(why["output"].as_str().unwrap(), &["marker"]);
     std::fs::remove_file(project.root.join(MARK)).unwrap();
     mcp.ok(TOOL, json!({"action": "remove", "packages": [marker]}));
+    mcp.fails("read_package_docs", json!({"package": marker}), "NOT_FOUND");
     mcp.ok(TOOL, json!({"action": "update"}));
     let listing = mcp.ok(TOOL, json!({"action": "list"}))["output"].to_string();
     assert_has(&listing, &["greeter", "1.0.0"]);
@@ -127,4 +128,31 @@ fn npm_gets_no_consent_from_yes() {
     assert_has(&results(&server)[0], &["--yes does not count"]);
     super::upgrade(&project, &["marker@2", "--yes", "--scripts"]).json(5);
     assert!(registry.take_requests().is_empty());
+}
+
+#[test]
+fn uv_runs_no_build_or_python_of_the_projects_own() {
+    let registry = Registry::start();
+    let project = project(&registry, "uv", &["greeter"]);
+    let dynamic =
+        project.read("pyproject.toml").replace("version = \"1\"", "dynamic = ['version']");
+    let backend = "[build-system]\nrequires = []\nbuild-backend = 'own'\nbackend-path = ['.']\n";
+    project.write("pyproject.toml", dynamic + backend);
+    project.write("own.py", "open('mark', 'w')");
+    let (mut mcp, install) = (trusted(&project), json!({"action": "install"}));
+    assert_has(&mcp.fails(TOOL, install.clone(), "COMMAND_FAILED").to_string(), &["needs a build"]);
+    assert!(!project.root.join(MARK).exists());
+    mcp.answer = true;
+    mcp.call(TOOL, with(install.clone(), "scripts", true));
+    assert!(project.root.join(MARK).exists());
+
+    for (file, text, cause) in [
+        ("uv.toml", "extra-build-variables.app.A = 'b'", "uv.toml sets"),
+        (".python-version", "./own", "by its path"),
+        (".venv/bin/python", "", "its own .venv"),
+    ] {
+        project.write(file, text);
+        project.git(&["add", "--force", file]);
+        assert_has(&mcp.fails(TOOL, install.clone(), "INVALID_ARGUMENT").to_string(), &[cause]);
+    }
 }
