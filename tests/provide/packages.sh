@@ -5,17 +5,12 @@ provide_composer() {
     is_usable composer && return
     command -v apt-get >/dev/null && provide php 'php<8.5' || return 1
     echo "installing composer under target/tools" >&2
-    local home=$tools/composer package
-    local places=(-o "Dir::State::Lists=$home/lists" -o "Dir::Cache=$home/cache" -o "APT::Sandbox::User=$(id -un)")
-    rm -rf "$home"
-    mkdir -p "$home/lists/partial" "$home/cache"
-    (
-        cd "$home" && apt-get -qq "${places[@]}" update &&
-            apt-cache "${places[@]}" depends --recurse --important composer php-symfony-polyfill-{mbstring,intl-grapheme,intl-normalizer} |
-            grep -E '^(php-|composer|jsonlint)' | xargs apt-get -qq "${places[@]}" download &&
-            for package in ./*.deb; do dpkg -x "$package" .; done
-    ) >&2 || return 1
-    rm -rf "$home/lists" "$home/cache" "$home"/*.deb
+    local home=$tools/composer packages
+    mapfile -t packages < <(
+        debian apt-cache depends --recurse --important composer php-symfony-polyfill-{mbstring,intl-grapheme,intl-normalizer} |
+            grep -E '^(php-|composer|jsonlint)'
+    )
+    unpack_from_debian "$home" "${packages[@]}" || return 1
     # conda-forge's PHP lacks these extensions.
     printf '<?php\n' >"$home/polyfills.php"
     printf "require 'Symfony/Polyfill/%s/autoload.php';\n" Mbstring Intl/Grapheme Intl/Normalizer >>"$home/polyfills.php"
