@@ -15,4 +15,4 @@ mod workshop;
 
 pub use self::problem::Problem;
 pub use self::trial::Aim;
-pub use self::workshop::{Account, Assignment, NoEdit, Workshop};
+pub use self::workshop::{Account, Assignment, NOT_OFFERED, NoEdit, Workshop};

@@ -26,8 +26,9 @@ const RESPONDER: &str = concat!(include_str!("responder.md"), include_str!("stag
 const RETRIES: usize = 2;
 /// In a smaller context, the schemas of all the tools would leave no room for code.
 const TOKENS_FOR_ALL_TOOLS: u64 = 16_000;
-/// A review would look at the saved files and not at the edits. The others only cost tokens here.
-const NOT_OFFERED: [&str; 5] = [
+/// To agents whose edits are tested for them. A review would not see pending edits, and the others
+/// only cost tokens.
+pub const NOT_OFFERED: [&str; 5] = [
     "review_changes",
     "server_info",
     "check_exec_environment",

@@ -17,6 +17,7 @@ use crate::base::process::remove_folder;
 use crate::base::task::{Job, Stop};
 use crate::exec::Approver;
 use crate::gate::{Desk, Gate};
+use crate::jobs::NOT_OFFERED;
 use crate::jobs::upgrade::{Audit, Bench, PackageReport, Upgrade};
 use crate::project::packages::{Spec, Version};
 use crate::services::model::Model;
@@ -128,7 +129,9 @@ impl Session {
         let Toolbox { mut desk, registry, old } =
             self.toolbox(setup, Approver::Person, has_person, model).await?;
         Arc::get_mut(&mut desk).context("the desk is in use")?.runtime.rules.opens_registry = true;
-        let registry = registry.only(|tool| tool.effect != Effect::Publishes);
+        let registry = registry.only(|tool| {
+            tool.effect != Effect::Publishes && !NOT_OFFERED.contains(&tool.spec.name)
+        });
         let gate = Gate::at_desk(&registry, &desk, old, Profile::Full);
         Ok((desk, gate))
     }

@@ -9,7 +9,7 @@ use crate::support::project::Project;
 use crate::support::scripts::*;
 
 const REPORT: &str = "def products(orders):\n    return [line.product for order in orders for line in order.line_set.all()]\n";
-const ORDER: &str = "model shop.Order: ";
+const ORDER: &str = "model shop.Order in shop/models.py: ";
 
 fn shop() -> Project {
     let mut project = django();
@@ -59,7 +59,10 @@ fn django_is_mapped_once_it_may_start_and_again_when_it_changes() {
     project.write("shop/models.py", models + "\nclass Gift(models.Model):\n    pass\n");
     assert_lacks(&project.run(&["map"]).stdout, &[ORDER]);
     assert_has(&project.run(&["trust"]).stdout, &["The Django application"]);
-    assert_has(&project.run(&["map"]).stdout, &["shop_gift\n  model shop.Gift\n"]);
+    assert_has(
+        &project.run(&["map"]).stdout,
+        &["shop_gift\n  model shop.Gift in shop/models.py\n"],
+    );
 }
 
 #[test]

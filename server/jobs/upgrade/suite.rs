@@ -10,7 +10,7 @@ use super::{PackageReport, Upgrade};
 use crate::base::fault::Fault;
 use crate::base::text::count;
 use crate::project::packages::{Action, Manager, Order, Project, Spec};
-use crate::project::testing::{self, Ending, Plan, Report, Request, Status, Test};
+use crate::project::testing::{self, DJANGO, Ending, Plan, Report, Request, Status, Test};
 use crate::tools;
 
 const FAILURES_SHOWN: usize = 10;
@@ -88,8 +88,13 @@ impl Suite {
 /// The inner error says why there is none.
 async fn plan_for(upgrade: &Upgrade<'_>, project: &Project) -> Result<Result<Plan, String>> {
     let (bench, configured) = (upgrade.bench, &upgrade.bench.desk.settings.tests.command);
+    let usual = Request { path: project.folder.clone(), ..Request::default() };
+    let usual = testing::plan(&bench.snapshot(), configured, &usual).await;
     let runners: &[_] = match project.manager {
         _ if !configured.is_empty() => &[None],
+        Manager::Uv | Manager::Pip if usual.as_ref().is_ok_and(|it| it.runner == DJANGO) => {
+            &[Some(DJANGO)]
+        }
         Manager::Cargo => &[Some("cargo")],
         Manager::Composer => &[Some("pest"), Some("phpunit")],
         Manager::Npm | Manager::Pnpm => &[Some("vitest"), Some("jest")],

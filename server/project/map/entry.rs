@@ -46,7 +46,7 @@ impl<'a> Entry<'a> {
         for model in models.into_iter().take(MODELS_SUMMED_UP) {
             let associations: Vec<_> = model.associations.iter().map(association).collect();
             let joint = if associations.is_empty() { "" } else { ": " };
-            lines.push(format!("model {}{joint}{}", model.name, associations.join(", ")));
+            lines.push(format!("{}{joint}{}", title(model), associations.join(", ")));
         }
         let fitted = lines.iter().map(|line| clip(&one_line(line), LINE_CHARACTERS).into_owned());
         fitted.collect::<Vec<_>>().join("\n  ")
@@ -89,7 +89,6 @@ fn association(it: &Association) -> String {
 }
 
 fn describe(model: &Model) -> String {
-    let place = model.file.as_ref().map(|file| format!(" in {file}")).unwrap_or_default();
     let keyed = |it: &Association| {
         association(it)
             + &it.foreign_key.as_ref().map(|key| format!(" by {key}")).unwrap_or_default()
@@ -97,8 +96,8 @@ fn describe(model: &Model) -> String {
     let casts = model.casts.iter().map(|(name, kind)| format!("{name}: {kind}"));
     let rules =
         model.validation.iter().map(|(name, rules)| format!("{name}: {}", rules.join(", ")));
-    let mut text = format!("model {}{place}", model.name);
-    for (title, lines) in [
+    let mut text = title(model);
+    for (part, lines) in [
         ("associations", model.associations.iter().map(keyed).collect()),
         ("casts", casts.collect()),
         ("validation", rules.collect()),
@@ -106,10 +105,15 @@ fn describe(model: &Model) -> String {
         ("behaviors", model.behaviors.clone()),
     ] {
         if !lines.is_empty() {
-            text += &format!("\n  {title}:\n    {}", lines.join("\n    "));
+            text += &format!("\n  {part}:\n    {}", lines.join("\n    "));
         }
     }
     text
+}
+
+fn title(model: &Model) -> String {
+    let place = model.file.as_ref().map(|file| format!(" in {file}")).unwrap_or_default();
+    format!("model {}{place}", model.name)
 }
 
 fn short(name: &str) -> &str {

@@ -19,8 +19,9 @@ use crate::base::text::{clip, count, nearest, one_line};
 use crate::services::database::Schema;
 use crate::workspace::FileChange;
 
-const LEGEND: &str = "`*` starts an index, `?` may be null, `->` is a foreign key. An association \
-    that is not marked eager costs a query for each record, unless the query loads it.";
+const LEGEND: &str = "`*` starts an index, `?` may be null, `->` is a foreign key. An eager association \
+    is loaded by its model's own queries. Any other costs a query for each record, unless the query \
+    asks for it.";
 const FILE_CHARACTERS: usize = 4_000;
 const LINE_CHARACTERS: usize = 1_000;
 const NAMES_CHARACTERS: usize = 600;
@@ -105,8 +106,8 @@ impl Map {
             format!("{}\n{lines}\nAll tables: {}", self.heading(), clip(&names, NAMES_CHARACTERS));
         // A name must not end the tag that it is put in.
         format!(
-            "The application's map. {LEGEND} That is fair for one record, and an N+1 fault for each \
-             of a list. The database may not have this change's migrations yet.\n\
+            "The part of the application's map that these files use. {LEGEND} That is fair for one \
+             record, and an N+1 fault for each of a list. The database may not have this change's migrations yet.\n\
              <application>\n{}\n</application>\n\n",
             redact(&body).replace("</", "<\\/")
         )

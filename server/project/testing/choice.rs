@@ -4,13 +4,21 @@ use anyhow::{Result, bail};
 use serde_json::Value;
 
 use super::Request;
-use super::runners::{RUNNERS, Runner, is_python_test};
+use super::runners::{DJANGO, RUNNERS, Runner, is_python_test};
 use crate::base::fault::{Code, Fault};
 use crate::base::path::RepoPath;
 use crate::project::markers;
 use crate::workspace::Snapshot;
 
 const PACKAGES_SHOWN: usize = 20;
+/// Without one of these, a Django project uses Django's own runner.
+const SIGNS_OF_PYTEST: markers::Markers = &[
+    ("pytest.ini", ""),
+    ("conftest.py", ""),
+    ("pyproject.toml", "pytest"),
+    ("tox.ini", "pytest"),
+    ("setup.cfg", "pytest"),
+];
 
 pub struct Choice {
     pub runner: &'static Runner,
@@ -45,12 +53,17 @@ pub async fn make(snapshot: &Snapshot, request: &Request<'_>, is_file: bool) -> 
         // Python needs no manifest, and its manifests are often there only for a linter.
         let is_python = runner.name == "pytest";
         let counts = |file: &RepoPath| {
-            runner.takes(file) && (!is_python || is_code || is_python_test(file.file_name()))
+            runner.takes(file)
+                && (!runner.is_for_python() || is_code || is_python_test(file.file_name()))
         };
         let marker = markers::find(snapshot, runner.markers, &start).await?;
         if files.iter().any(counts) && (marker.is_some() || is_python) {
             found.push((runner, marker));
         }
+    }
+    if wanted.is_none() && found.iter().any(|(runner, _)| runner.name == DJANGO) {
+        let uses_pytest = markers::find(snapshot, SIGNS_OF_PYTEST, &start).await?.is_some();
+        found.retain(|(runner, _)| runner.name != if uses_pytest { DJANGO } else { "pytest" });
     }
     found.sort_by_key(|(_, marker)| {
         std::cmp::Reverse(marker.as_ref().map(|it| it.folders().count()))

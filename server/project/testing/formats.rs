@@ -57,7 +57,7 @@ struct Remark {
 }
 
 impl Case {
-    fn broken_off() -> Self {
+    pub fn broken_off() -> Self {
         let message =
             "It crashed or exited during a test, so the later ones did not run.".to_owned();
         Self {

@@ -6,6 +6,7 @@ mod places;
 mod related;
 mod report;
 mod runners;
+mod unittest;
 
 use std::path::Path;
 use std::time::Duration;
@@ -14,6 +15,7 @@ use anyhow::{Result, bail};
 
 use self::choice::Choice;
 pub use self::report::{Ending, Report, Status, Test};
+pub use self::runners::DJANGO;
 use self::runners::{REPORT, RUNNERS, Selection, is_python_test};
 use super::{markers, programs};
 use crate::base::fault::{Code, Fault};
@@ -34,7 +36,7 @@ pub struct Request<'a> {
 
 /// One run of one runner.
 pub struct Plan {
-    runner: &'static str,
+    pub runner: &'static str,
     /// Its words still hold [`REPORT`].
     task: Task,
     /// It runs all of its package's tests.
@@ -82,14 +84,15 @@ pub async fn plan(
     } else {
         Vec::new()
     };
-    arguments.extend(related.iter().filter_map(|file| markers::argument(file, &folder)));
+    let files = related.iter().filter_map(|file| markers::argument(file, &folder));
+    arguments.extend(files.map(|it| if runner.name == DJANGO { runners::label(it) } else { it }));
     if !related.is_empty() {
         warnings.push(format!("Only tests that name {path} were run; give a folder for all."));
     }
     let whole = Selection { path: "", is_file: false, filter: None, ..selection };
     let is_whole = arguments == (runner.arguments)(&whole);
-    let words =
-        [vec![programs::require(snapshot, &folder, runner.name).await?], arguments].concat();
+    let program = if runner.name == DJANGO { "python3" } else { runner.name };
+    let words = [vec![programs::require(snapshot, &folder, program).await?], arguments].concat();
     let env = runner
         .environment
         .iter()
@@ -144,8 +147,9 @@ impl Plan {
     /// Whether it runs every test that `other` does.
     pub fn covers(&self, other: &Self) -> bool {
         let (own, others) = (&self.task.words, &other.task.words);
-        let names_them =
-            self.runner == "pytest" && !other.is_whole && others.iter().all(|it| own.contains(it));
+        let names_them = ["pytest", DJANGO].contains(&self.runner)
+            && !other.is_whole
+            && others.iter().all(|it| own.contains(it));
         (self.runner, &self.task.folder) == (other.runner, &other.task.folder)
             && (self.is_whole || own == others || names_them)
     }
@@ -168,7 +172,8 @@ impl Plan {
         // The tests could have left a link there, to a file that they may not read.
         let name = RepoPath::new(report.file_name().unwrap_or_default())?;
         let written = Content::on_disk(report.parent().unwrap_or(report), &name, REPORT_BYTES);
-        let text = written.text().map_or(finished.stdout.as_str(), |text| text.as_str());
+        let printed = if self.runner == DJANGO { &finished.stderr } else { &finished.stdout };
+        let text = written.text().map_or(printed.as_str(), |text| text.as_str());
         let parse = RUNNERS
             .iter()
             .find(|it| it.name == self.runner)

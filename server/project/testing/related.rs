@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use anyhow::{Result, bail};
 use regex::Regex;
 
-use super::runners::is_python_test;
+use super::runners::{DJANGO, is_python_test};
 use crate::base::fault::{Code, Fault};
 use crate::base::path::RepoPath;
 use crate::services::diff::changed_lines;
@@ -24,16 +24,17 @@ pub async fn find(
     source: &RepoPath,
 ) -> Result<Vec<RepoPath>> {
     let is_test: fn(&str) -> bool = match (runner, source.extension().as_str()) {
-        ("pytest", "py") => is_python_test,
+        ("pytest" | DJANGO, "py") => is_python_test,
         ("pest" | "phpunit", "php") => |name| name.ends_with("Test.php"),
         _ => return Ok(Vec::new()),
     };
     if is_test(source.file_name()) {
         return Ok(Vec::new());
     }
+    let is_python = source.extension() == "py";
     let mut tests = snapshot.files().await?;
     tests.retain(|file| file.below(folder).is_some() && is_test(file.file_name()));
-    if tests.is_empty() && runner == "pytest" {
+    if tests.is_empty() && is_python {
         bail!(Fault::new(Code::NotFound, format!("there is no test file for {source}")));
     }
     if tests.len() <= SMALL_SUITE {
@@ -44,10 +45,12 @@ pub async fn find(
         stem => stem,
     };
     let own = [format!("test_{module}"), format!("{module}_test"), format!("{module}Test")];
-    let (mut related, others): (Vec<_>, Vec<_>) =
-        tests.into_iter().partition(|test| own.iter().any(|name| name == stem(test)));
+    let (mut related, others): (Vec<_>, Vec<_>) = tests.into_iter().partition(|test| {
+        own.iter().any(|name| name == stem(test))
+            || (stem(test) == "tests" && test.parent() == source.parent())
+    });
     // PHPUnit 9 takes one path.
-    if runner != "pytest" {
+    if !is_python {
         return Ok(if related.len() == 1 { related } else { Vec::new() });
     }
     let import = format!(r"(?m)^[ \t]*(from|import) [^#\n]*\b{}\b", regex::escape(module));

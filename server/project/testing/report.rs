@@ -87,7 +87,7 @@ impl Report {
         let found_none = tests.is_empty()
             && match runner {
                 "pytest" => finished.exit_code == Some(5),
-                _ => ["No tests found", "No test files found"]
+                _ => ["No tests found", "No test files found", "Found 0 test(s)"]
                     .iter()
                     .any(|it| finished.stdout.contains(it) || finished.stderr.contains(it)),
             };

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::formats;
+use super::{formats, unittest};
 use crate::base::fault::{Code, Fault};
 use crate::base::path::RepoPath;
 use crate::project::markers::{self, Markers};
@@ -10,10 +10,11 @@ use crate::project::markers::{self, Markers};
 /// Stands for the file that a runner writes its report to.
 pub const REPORT: &str = "{junit}";
 pub const CONFIGURED: &str = "tests.command";
+pub const DJANGO: &str = "django";
 const SCRIPTS: &str = "js jsx mjs cjs ts tsx mts cts vue svelte";
 
 pub struct Runner {
-    /// Also its program's.
+    /// Also its program's, unless that is Python.
     pub name: &'static str,
     pub extensions: &'static str,
     pub markers: Markers,
@@ -31,7 +32,7 @@ pub struct Selection<'a> {
 }
 
 /// Of two in one folder, the first is taken.
-pub static RUNNERS: [Runner; 7] = [
+pub static RUNNERS: [Runner; 8] = [
     Runner {
         name: "cargo",
         extensions: "rs",
@@ -62,6 +63,14 @@ pub static RUNNERS: [Runner; 7] = [
         // The path that `python -m pytest` gives. Bytecode goes stale if an edit keeps a file's size and second.
         environment: &[("PYTHONPATH", "."), ("PYTHONDONTWRITEBYTECODE", "1")],
         parse: formats::junit,
+    },
+    Runner {
+        name: DJANGO,
+        extensions: "py",
+        markers: &[("manage.py", "django")],
+        arguments: django,
+        environment: &[("PYTHONDONTWRITEBYTECODE", "1"), ("NO_COLOR", "1")],
+        parse: unittest::cases,
     },
     Runner {
         name: "pest",
@@ -181,6 +190,23 @@ fn pytest(selection: &Selection) -> Vec<String> {
     words
 }
 
+fn django(selection: &Selection) -> Vec<String> {
+    let mut words = words("manage.py test --noinput --no-color --verbosity=2 --buffer");
+    words.extend(selection.without_class().map(|name| format!("-k={name}")));
+    let name = selection.path.rsplit('/').next().unwrap_or_default();
+    words.extend(
+        selection.argument().filter(|_| !selection.is_file || is_python_test(name)).map(label),
+    );
+    words
+}
+
+/// Django takes a folder by its path, but a file only as a module.
+pub fn label(path: String) -> String {
+    let module =
+        path.strip_suffix(".py").map(|it| it.trim_start_matches(['.', '/', '-']).replace('/', "."));
+    module.unwrap_or(path)
+}
+
 fn phpunit(selection: &Selection) -> Vec<String> {
     let mut words = words("--colors=never --do-not-cache-result --log-junit={junit}");
     words.extend(pattern("--filter", selection.without_class()));
@@ -225,6 +251,10 @@ impl Selection<'_> {
 }
 
 impl Runner {
+    pub fn is_for_python(&self) -> bool {
+        self.extensions == "py"
+    }
+
     pub fn takes(&self, file: &RepoPath) -> bool {
         let extension = file.extension();
         self.extensions.split(' ').any(|it| it == extension)

@@ -18,7 +18,7 @@ pub struct RunTests {
     path: Option<String>,
     /// Only the tests with this name, or part of one. For a Go subtest, `Parent/part`.
     filter: Option<String>,
-    /// For a package with several: cargo, go, pytest, pest, phpunit, vitest or jest.
+    /// For a package with several: cargo, go, pytest, django, pest, phpunit, vitest or jest.
     runner: Option<String>,
 }
 

@@ -205,3 +205,68 @@ fn on_a_stage_pending_edits_are_seen_and_generated_files_stay_off_the_disk() {
         assert_eq!(project.git(&["status", "--porcelain", "--ignored"]), "");
     }
 }
+
+const TESTS: &str = r#"from unittest import skip
+from django.test import TestCase
+from .models import Tag
+from .totals import average
+
+class Shop(TestCase):
+    def test_tags(self):
+        """A tag (of any kind) is kept."""
+        print("noise (here)")
+        self.assertEqual(Tag.objects.create(label="a").label, "a")
+
+    def test_empty(self):
+        self.assertEqual(average([]), 0)
+
+    @skip("later")
+    def test_later(self):
+        pass
+"#;
+const TOTALS: &str = "def average(prices):\n    return sum(prices) / len(prices)\n";
+
+#[test]
+fn its_own_runner_runs_the_tests() {
+    let project = django_in("backend");
+    project.write("backend/shop/totals.py", TOTALS);
+    project.write("backend/shop/tests.py", TESTS);
+    let mut mcp = Mcp::start(&project, &[]);
+    let report = mcp.ok("run_tests", json!({"path": "backend/shop/tests.py"}));
+    assert_eq!(
+        json!([report["runner"], report["passed"], report["skipped"]]),
+        json!(["django", 1, 1])
+    );
+    assert_eq!(
+        report["failures"],
+        json!([{"name": "shop.tests.Shop.test_empty", "file": "backend/shop/tests.py", "line": 13,
+            "assertion": "ZeroDivisionError: division by zero"}])
+    );
+    let one =
+        mcp.ok("run_tests", json!({"path": "backend", "filter": "shop.tests.Shop.test_tags"}));
+    assert_eq!(json!([one["status"], one["passed"]]), json!(["passed", 1]));
+
+    project.write("backend/shop/test_torn.py", "import absent\n");
+    let torn = mcp.ok("run_tests", json!({"path": "backend/shop/test_torn.py"}));
+    assert_has(
+        &torn["failures"].to_string(),
+        &["No module named 'absent'", "backend/shop/test_torn.py"],
+    );
+}
+
+#[test]
+fn a_traceback_leads_to_a_fix_that_its_own_runner_tests() {
+    let model = calling(vec![
+        edit("shop/totals.py", "len(prices)", "len(prices) if prices else 0"),
+        create("shop/tests.py", TESTS),
+    ]);
+    let mut project = django();
+    project.write("shop/totals.py", TOTALS);
+    model.configure(&mut project);
+    let trace = "Traceback (most recent call last):\n  File \"/srv/shop/totals.py\", line 2, in average\nZeroDivisionError";
+    let report = project.run(&["fix", "--error", trace, "--yes", "--output", "json"]).json(0);
+    assert_has(
+        &report["verification"].to_string(),
+        &["2 tests passed", "Without the fix, shop.tests.Shop.test_empty failed"],
+    );
+}
