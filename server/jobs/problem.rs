@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::trace;
 use crate::base::finding::{Finding, Site};
-use crate::base::secrets::redact;
+use crate::base::secrets::{redact, redact_logged};
 use crate::base::text::clip;
 use crate::services::forge::Issue;
 use crate::services::model::Model;
@@ -48,7 +48,7 @@ impl Problem {
         let error = anstream::adapter::strip_str(error).to_string();
         let sites = trace::places(snapshot, &error).await?;
         // It must not end the tag that it is put in.
-        let mut report = ends_of(&redact(&error)).replace("</report", "<\\/report");
+        let mut report = ends_of(&redact_logged(&error)).replace("</report", "<\\/report");
         if !sites.is_empty() {
             let places: Vec<_> = sites.iter().map(Site::location).collect();
             report += &format!(

@@ -1,5 +1,6 @@
 //! The places of a stack trace that are in this repository, wherever the code was deployed.
 
+use std::path::Path;
 use std::sync::LazyLock;
 
 use anyhow::Result;
@@ -8,25 +9,28 @@ use regex::Regex;
 use crate::base::finding::Site;
 use crate::base::path::RepoPath;
 use crate::base::policy::DEPENDENCY_FOLDERS;
+use crate::services::incident::UNTRUSTED;
 use crate::workspace::Snapshot;
 
 const MOST_PLACES: usize = 8;
 /// The runtime's own files are there, and may be named like the project's.
-const RUNTIME_FOLDERS: [&str; 6] =
-    ["dist-packages", "gems", "lib/python", "lib/ruby", "rustc", "pkg/mod"];
+static RUNTIME: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^node:|/(dist-packages|gems|lib/python[\d.]*|lib/ruby|rustc|pkg/mod)/")
+        .expect("it is valid")
+});
 
 /// `a.py", line 3`, `a.php(3)`, `a.php on line 3`, `a.cs:line 3` and `a.js:3:7`.
 static FRAME: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"([^\s:"'()]+(?: [^\s:"'()]+)*?\.\w+)(?:", line | on line |:line |[:(])(\d+)"#)
+    Regex::new(r#"((?:node:)?[^\s:"'()]+(?: [^\s:"'()]+)*?\.\w+)(?:\\?", line | on line |:line |[:(])(\d+)"#)
         .expect("it is valid")
 });
 
 /// Innermost first.
 pub async fn places(snapshot: &Snapshot, trace: &str) -> Result<Vec<Site>> {
     let mut frames: Vec<_> = FRAME.captures_iter(trace).map(|found| found.extract().1).collect();
-    if frames.is_empty() {
-        return Ok(Vec::new());
-    } else if trace.contains("most recent call last") {
+    let Some([first, _]) = frames.first() else { return Ok(Vec::new()) };
+    // Python puts the innermost last. An incident has it first in every language.
+    if Path::new(first).extension().is_some_and(|it| it == "py") && !trace.starts_with(UNTRUSTED) {
         frames.reverse();
     }
     let (files, mut sites) = (snapshot.files().await?, Vec::<Site>::new());
@@ -52,7 +56,7 @@ pub async fn places(snapshot: &Snapshot, trace: &str) -> Result<Vec<Site>> {
 /// The one file that ends most like it. Either may have folders in front that the other lacks.
 fn file_for<'a>(written: &str, files: &'a [RepoPath]) -> Option<&'a RepoPath> {
     let is_foreign = DEPENDENCY_FOLDERS.iter().any(|it| written.split('/').any(|part| part == *it))
-        || RUNTIME_FOLDERS.iter().any(|it| written.contains(&format!("/{it}")));
+        || RUNTIME.is_match(written);
     if is_foreign {
         return None;
     }

@@ -109,19 +109,26 @@ impl Frame {
 }
 
 impl Request {
-    /// `headers` is an object, or a list of pairs. Cookies are never taken.
+    /// Cookies are never taken.
     pub fn new(method: &Value, url: &Value, headers: &Value, query: &Value, body: &Value) -> Self {
-        let named = headers.as_object().into_iter().flatten().map(|(name, it)| (name.as_str(), it));
-        let paired = headers.as_array().into_iter().flatten();
-        let headers = named.chain(paired.filter_map(|it| Some((it[0].as_str()?, &it[1]))));
-        let shown = headers.map(|(name, value)| {
+        let headers = as_object(headers);
+        let shown = headers.as_object().into_iter().flatten().map(|(name, value)| {
             let is_harmless = HARMLESS_HEADERS.contains(&name.to_lowercase().as_str());
             (
                 words(&json!(name)),
                 if is_harmless { cleaned(name, value) } else { json!(PLACEHOLDER) },
             )
         });
-        let (query, body) = (cleaned("", query), cleaned("", body));
+        let (mut query, body) = (cleaned("", &as_object(query)), cleaned("", &as_object(body)));
+        // In an address, these are a key to an API and its signature.
+        for (_, value) in query
+            .as_object_mut()
+            .into_iter()
+            .flatten()
+            .filter(|(it, _)| ["key", "sig"].contains(&it.as_str()))
+        {
+            *value = json!(PLACEHOLDER);
+        }
         Self { method: words(method), url: words(url), headers: shown.collect(), query, body }
     }
 }
@@ -134,8 +141,7 @@ pub fn words(value: &Value) -> String {
         other => cleaned("", other).to_string(),
     };
     // Redacted first, since half of a credential would no longer be recognised.
-    let lines: Vec<_> = redact(&text).lines().map(redact_logged).collect();
-    clip(&lines.join("\n"), CHARACTERS).into_owned()
+    clip(&redact_logged(&text), CHARACTERS).into_owned()
 }
 
 /// One line of source code, which keeps what only looks like a credential in a request.
@@ -157,4 +163,12 @@ fn cleaned(name: &str, value: &Value) -> Value {
     clean_strings(&mut value);
     let whole = value.to_string();
     if whole.len() > 4 * CHARACTERS { json!(clip(&whole, 2 * CHARACTERS)) } else { value }
+}
+
+/// Sentry gives headers, queries and forms as lists of pairs.
+fn as_object(value: &Value) -> Value {
+    let pair = |it: &Value| Some((it[0].as_str()?.to_owned(), it.get(1)?.clone()));
+    let pairs =
+        value.as_array().and_then(|all| all.iter().map(pair).collect::<Option<Map<_, _>>>());
+    pairs.map_or_else(|| value.clone(), Value::Object)
 }

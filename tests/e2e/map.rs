@@ -108,6 +108,14 @@ fn the_reviewer_of_django_code_is_shown_the_part_that_bears_on_it() {
     assert_lacks(&project.review(&[]).json(0).to_string(), &["not shown"]);
     assert_eq!(model.requests().len(), requests);
 
+    project.write("shop/report.py", "def buyer(line):\n    return line.order.customer\n");
+    project.write(
+        "shop/views.py",
+        project.read("shop/views.py").replace(".count()", ".all().count()"),
+    );
+    project.review(&["--yes"]).json(0);
+    assert_has(&last_prompt(&model), &["shop_customer: ", "shop.views.archive"]);
+
     // What is staged is mapped, and not what is on disk.
     project.git(&["add", "-A"]);
     project.write("shop/models.py", "raise SystemExit('half written')\n");

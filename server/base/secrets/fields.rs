@@ -7,44 +7,97 @@ use serde_json::Value;
 
 use super::PLACEHOLDER;
 
-/// For a name in lower case, with nothing between its words.
-static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(
-        r"(?x)(
-            passw(or)?d(hash|digest|confirmation|\d)?|passphrase|pwd|secrets?|tokens?|salt
-            |(api|access|private|secret|session|app|signing|encryption)key|credentials?|signature
-            |cookies?|authorization|session(id|data)?|csrf|xsrf|jwt|dsn|cvv|cvc|cardnumber
-        )$|^(pass|auth|otp|sid)$",
-    )
-    .expect("it is valid")
-});
-
-fn is_secret_name(name: &str) -> bool {
-    SECRET_NAME.is_match(&name.to_lowercase().replace(|it: char| !it.is_alphanumeric(), ""))
+/// Each is for a name in lower case, with a space between its words.
+struct Names {
+    /// Whose value is a secret even if it is a number.
+    code: Regex,
+    secret: Regex,
+    /// About a secret, and not one.
+    harmless: Regex,
+    word_start: Regex,
 }
 
-/// Hides what is under such a name, at any depth, in objects and in pairs of a name and a value.
-fn redact_fields(value: &mut Value) {
+static NAMES: LazyLock<Names> = LazyLock::new(|| {
+    let new = |pattern: &str| Regex::new(pattern).expect("it is valid");
+    Names {
+        code: new(r"passw(or)?d|\b(passphrase|pwd|t?otp|cv[vc]|card ?number)\b|\b(pin|pass)$"),
+        secret: new(concat!(
+            r"token|secret|\b(salt|credentials?|signature|cookies?|authorization|csrf|xsrf|jwt|dsn)\b",
+            r"|(api|access|private|session|app|signing|encryption) ?key|(recovery|backup) codes?",
+            r"|\bsession ?(id|data)?$|^(auth|sid|card)$",
+        )),
+        harmless: new(r"^(count|length|has|is) | (at|on|count|type|name|length|attempts)$"),
+        word_start: new(r"([a-z])([A-Z])"),
+    }
+});
+
+/// Hides `value` if its name tells, and else whatever is under such a name within it, in JSON that
+/// is kept as text too.
+pub fn redact_field(name: &str, value: &mut Value) {
+    let spaced = NAMES.word_start.replace_all(name, "$1 $2").to_lowercase();
+    let words: Vec<_> =
+        spaced.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty()).collect();
+    let name = words.join(" ");
+    // Sums and decimals come as text.
+    let is_number = value.is_number()
+        || value.as_str().is_some_and(|it| it.len() < 25 && it.parse::<f64>().is_ok());
+    let is_secret = NAMES.code.is_match(&name) || (!is_number && NAMES.secret.is_match(&name));
     match value {
-        Value::Object(fields) => {
-            for (name, value) in fields {
-                redact_field(name, value);
+        Value::Null | Value::Bool(_) => {}
+        _ if is_secret && *value != "" && !NAMES.harmless.is_match(&name) => {
+            *value = PLACEHOLDER.into();
+        }
+        Value::Object(fields) => fields.iter_mut().for_each(|(name, it)| redact_field(name, it)),
+        Value::Array(items) => items.iter_mut().for_each(|it| redact_field("", it)),
+        Value::String(text) if text.starts_with(['{', '[']) => {
+            let Ok(document) = serde_json::from_str::<Value>(text) else { return };
+            let mut redacted = document.clone();
+            redact_field("", &mut redacted);
+            if redacted != document {
+                *text = redacted.to_string();
             }
         }
-        Value::Array(items) => match &mut items[..] {
-            [Value::String(name), value] => redact_field(name, value),
-            items => items.iter_mut().for_each(redact_fields),
-        },
-        _ => {}
+        Value::String(_) | Value::Number(_) => {}
     }
 }
 
-/// A number, a flag or nothing at all is no credential, and may be what the reader is after.
-pub fn redact_field(name: &str, value: &mut Value) {
-    let holds_text = (value.is_string() && *value != "") || value.is_array() || value.is_object();
-    if holds_text && is_secret_name(name) {
-        *value = PLACEHOLDER.into();
-    } else {
-        redact_fields(value);
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn is_kept(name: &str, value: &Value) -> bool {
+        let mut shown = value.clone();
+        redact_field(name, &mut shown);
+        shown == *value
+    }
+
+    #[test]
+    fn a_name_and_its_value_decide() {
+        let names = "passwordConfirm new_password_repeat token_hash private_key_pem twofa_totp_key \
+            two_factor_recovery_codes X-Api-Key sessionid pin";
+        for name in names.split(' ') {
+            assert!(!is_kept(name, &json!("abc")), "{name}");
+        }
+        for (name, value) in [
+            ("password", json!(123_456)),
+            ("card_number", json!("4242424242424242")),
+            ("card", json!({"number": 4242})),
+            ("content", json!(r#"{"user": {"cvv": 737}}"#)),
+        ] {
+            assert!(!is_kept(name, &value), "{name}");
+        }
+        for (name, value) in [
+            ("total_tokens", json!("1200.50")),
+            ("session_id", json!(7)),
+            ("password_changed_at", json!("2024-02-29")),
+            ("token_type", json!("bearer")),
+            ("shipping", json!("post")),
+            ("tags", json!(["auth", "billing"])),
+            ("content", json!(r#"{"a":  1.10}"#)),
+        ] {
+            assert!(is_kept(name, &value), "{name}");
+        }
     }
 }

@@ -14,7 +14,9 @@ use crate::services::database::{Schema, Table};
 use crate::workspace::FileChange;
 
 /// A migration's word, and the columns that it stands for.
-const SHORTHANDS: [(&str, &[&str]); 3] = [
+const SHORTHANDS: [(&str, &[&str]); 5] = [
+    ("timestampsTz", &["created_at", "updated_at"]),
+    ("softDeletesTz", &["deleted_at"]),
     ("timestamps", &["created_at", "updated_at"]),
     ("addTimestamps", &["created_at", "updated_at", "created", "modified"]),
     ("softDeletes", &["deleted_at"]),

@@ -4,7 +4,6 @@ mod migrations;
 mod queries;
 
 use std::collections::HashSet;
-use std::ops::Range;
 
 use anyhow::Result;
 use tokio::task::spawn_blocking;
@@ -13,8 +12,7 @@ use self::migrations::Migrations;
 use self::queries::Query;
 use super::{Alarm, is_test_data};
 use crate::base::finding::{Edit, Finding, Severity, Site};
-use crate::base::text::nearest;
-use crate::services::database::{Schema, Table, UnknownColumn, unknown_columns};
+use crate::services::database::{Schema, Table, UnknownColumn};
 use crate::workspace::{Change, FileChange};
 
 const NAME: &str = "unknown-column";
@@ -71,11 +69,11 @@ fn findings(
     let identity = |it: &UnknownColumn<'_>| (table_names(&it.tables), it.name.to_lowercase());
     let old = file.old.iter().flat_map(|old| queries::of(&file.path, old));
     let known: HashSet<_> =
-        old.flat_map(|it| unknown_in(&it, schema)).map(|(it, _)| identity(&it)).collect();
+        old.flat_map(|it| it.unknown_columns(schema)).map(|(it, _)| identity(&it)).collect();
     let mut findings = Vec::new();
     for query in queries {
         let mut named = HashSet::new();
-        for (column, range) in unknown_in(query, schema) {
+        for (column, range) in query.unknown_columns(schema) {
             let is_provided = |table: &&Table| {
                 migrations.add(table, &column.name) || migrations::creates(text.as_str(), table)
             };
@@ -91,22 +89,9 @@ fn findings(
     findings
 }
 
-/// Each with its place in the file.
-fn unknown_in<'a>(query: &Query, schema: &'a Schema) -> Vec<(UnknownColumn<'a>, Range<usize>)> {
-    let may_be_joined_later = |column: &UnknownColumn<'_>| {
-        query.may_gain_tables
-            && !column.is_qualified
-            && schema.tables.iter().any(|table| table.has_column(&column.name))
-    };
-    let columns = unknown_columns(schema, &query.literal.text).into_iter();
-    let certain = columns.filter(|column| !may_be_joined_later(column));
-    certain.filter_map(|it| query.literal.origin(&it.range).map(|range| (it, range))).collect()
-}
-
 fn alarm(column: &UnknownColumn<'_>, site: Site) -> Alarm {
     let (name, tables) = (&column.name, table_names(&column.tables));
-    let present = column.tables.iter().flat_map(|table| &table.columns).map(|it| it.name.as_str());
-    let meant = nearest(name, present);
+    let meant = column.meant();
     let advice = match meant {
         Some(meant) => format!("Did you mean `{meant}`?"),
         None => "If an earlier migration does, run it.".to_owned(),

@@ -1,18 +1,23 @@
 //! The SQL in a file: the statements of a script, or the strings in code.
 
+use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
-use crate::services::database::statement_ranges;
+use crate::services::database::{Schema, UnknownColumn, statement_ranges, unknown_columns};
 use crate::services::syntax::{Language, Literal};
+
+const MOST_CUTS: usize = 12;
 
 pub struct Query {
     pub literal: Literal,
     /// Whether code elsewhere may add a JOIN to it.
-    pub may_gain_tables: bool,
+    has_loose_join: bool,
+    /// It has only words, and may be a sentence.
+    is_plain: bool,
 }
 
 struct Patterns {
@@ -24,18 +29,27 @@ struct Patterns {
     placeholder: Regex,
     loose_join: Regex,
     past_joins: Regex,
+    clause: Regex,
+    /// From here on, a name may be a routine's variable.
+    routine: Regex,
 }
 
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
     let new = |pattern: &str| Regex::new(pattern).expect("it is valid");
     Patterns {
         hint: new(r"(?i-u)\b(select|insert|update|delete)\s"),
-        start: new(r"^[\s(]*(SELECT|INSERT|UPDATE|DELETE|WITH|select|insert|update|delete|with)\s"),
+        start: new(
+            r"^(?:[\s(]|--.*)*(SELECT|INSERT|UPDATE|DELETE|WITH|select|insert|update|delete|with)\s",
+        ),
         placeholder: new(
             r"%\(\w+\)s|%[sdv]\b|[$#]?\{[^{}'\s]*\}|(?:^|[^:\w])(?<named>[:@$]\w+)|\?\d*",
         ),
         loose_join: new(r"(?i-u)^\s*(\w+\s+){0,2}join\s"),
         past_joins: new(r"(?i-u)\b(where|group\s+by|order\s+by)\b"),
+        clause: new(r"(?i-u)\s(where|and|or|group|order|limit|values)\b|\s0"),
+        routine: new(
+            r"(?im-u)\bcreate\s+([!-~]+\s+){0,3}(function|procedure|trigger|event)\s|^\s*(delimiter|do)\s",
+        ),
     }
 });
 
@@ -46,8 +60,10 @@ pub fn of(path: &RepoPath, text: &Arc<Text>) -> Vec<Query> {
     }
     let literals = literals(path, text);
     let has_loose_join = literals.iter().any(|it| PATTERNS.loose_join.is_match(&it.text));
-    let statements =
-        literals.into_iter().filter(|it| is_script || PATTERNS.start.is_match(&it.text));
+    let statements = literals
+        .into_iter()
+        .take_while(|it| !(is_script && PATTERNS.routine.is_match(&it.text)))
+        .filter(|it| is_script || PATTERNS.start.is_match(&it.text));
     let query = |mut literal: Literal| {
         let found = PATTERNS.placeholder.captures_iter(&literal.text);
         let holes: Vec<_> =
@@ -55,10 +71,40 @@ pub fn of(path: &RepoPath, text: &Arc<Text>) -> Vec<Query> {
         for hole in holes {
             literal.punch(hole);
         }
-        let is_open = has_loose_join || literal.goes_on;
-        Query { may_gain_tables: is_open && !PATTERNS.past_joins.is_match(&literal.text), literal }
+        let is_plain = !is_script && literal.text.chars().all(|it| it.is_lowercase() || it == ' ');
+        Query { literal, has_loose_join, is_plain }
     };
     statements.map(query).collect()
+}
+
+impl Query {
+    /// Each with its place in the file.
+    pub fn unknown_columns<'a>(
+        &self,
+        schema: &'a Schema,
+    ) -> Vec<(UnknownColumn<'a>, Range<usize>)> {
+        let whole = self.literal.text.as_str();
+        // What is put into a hole may be any syntax, but the clauses before it can still be read.
+        let cuts: Vec<_> = PATTERNS.clause.find_iter(whole).map(|it| it.start()).collect();
+        let cuts =
+            cuts.into_iter().rev().take(if self.literal.has_holes() { MOST_CUTS } else { 0 });
+        let mut readings = [whole.len()].into_iter().chain(cuts);
+        let Some((end, columns)) =
+            readings.find_map(|end| Some((end, unknown_columns(schema, &whole[..end])?)))
+        else {
+            return Vec::new();
+        };
+        let read = &whole[..whole.ceil_char_boundary(end + " group by ".len())];
+        let may_gain_tables =
+            (self.has_loose_join || end < whole.len()) && !PATTERNS.past_joins.is_match(read);
+        let is_certain = |column: &UnknownColumn<'_>| {
+            let is_elsewhere = || schema.tables.iter().any(|it| it.has_column(&column.name));
+            (!self.is_plain || column.meant().is_some())
+                && (!may_gain_tables || column.is_qualified || !is_elsewhere())
+        };
+        let certain = columns.into_iter().filter(is_certain);
+        certain.filter_map(|it| self.literal.origin(&it.range).map(|range| (it, range))).collect()
+    }
 }
 
 /// The statements of a script, or all strings in code.

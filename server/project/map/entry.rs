@@ -27,12 +27,16 @@ impl<'a> Entry<'a> {
         [self.name].into_iter().chain(models)
     }
 
-    /// How much code with these words has to do with it.
-    pub fn weight_in(&self, stems: &HashSet<String>) -> usize {
-        let is_used = |name: &str| stems.contains(&stem(name));
-        let associations = self.models.iter().flat_map(|model| &model.associations);
-        let used = associations.filter(|it| is_used(&it.name)).count();
-        2 * usize::from(self.names().any(is_used)) + used.min(1)
+    pub fn is_named_in(&self, stems: &HashSet<String>) -> bool {
+        self.names().any(|name| stems.contains(&stem(name)))
+    }
+
+    pub fn associations_in(
+        &self,
+        stems: &HashSet<String>,
+    ) -> impl Iterator<Item = &'a Association> {
+        let all = self.models.iter().flat_map(|model| &model.associations);
+        all.filter(|it| stems.contains(&stem(&it.name)))
     }
 
     /// A line for the table, and one for each model.

@@ -22,10 +22,10 @@ use crate::workspace::FileChange;
 const LEGEND: &str = "`*` starts an index, `?` may be null, `->` is a foreign key. An eager association \
     is loaded by its model's own queries. Any other costs a query for each record, unless the query \
     asks for it.";
-const FILE_CHARACTERS: usize = 4_000;
+const FILE_CHARACTERS: usize = 6_000;
 const LINE_CHARACTERS: usize = 1_000;
 const NAMES_CHARACTERS: usize = 600;
-const ROUTES_OF_A_FILE: usize = 8;
+const ROUTES_OF_A_FILE: usize = 3;
 
 #[derive(Default)]
 pub struct Map {
@@ -74,15 +74,33 @@ impl Map {
     pub fn about(&self, file: &FileChange) -> Vec<String> {
         let Some(text) = file.new.as_ref().filter(|_| !self.is_empty()) else { return Vec::new() };
         let (added, all) = (stems_in(&file.added_text()), stems_in(text.as_str()));
-        let weigh = |entry: &Entry<'_>| 3 * entry.weight_in(&added) + entry.weight_in(&all);
         let mut entries = self.entries();
+        let named = entries.iter().filter(|entry| entry.is_named_in(&all));
+        let reached: HashSet<_> =
+            named.flat_map(|it| it.associations_in(&added)).map(|it| &it.target).collect();
+        let weigh = |entry: &Entry<'_>| {
+            let signs = [
+                entry.is_named_in(&added),
+                entry.models.iter().any(|model| reached.contains(&model.name)),
+                entry.is_named_in(&all),
+                entry.associations_in(&added).next().is_some(),
+                entry.associations_in(&all).next().is_some(),
+            ];
+            signs.into_iter().fold(0, |weight, sign| 2 * weight + usize::from(sign))
+        };
         entries.retain(|entry| weigh(entry) > 0);
         entries.sort_by_cached_key(|entry| Reverse(weigh(entry)));
         let routes = self.survey.iter().flat_map(|survey| &survey.routes);
-        let routes = routes.filter(|route| route.file.as_deref() == Some(file.path.as_str()));
-        let mut lines = within(FILE_CHARACTERS, entries.iter().map(Entry::summary));
-        lines.extend(routes.take(ROUTES_OF_A_FILE).map(guarded));
-        lines
+        let mut routes: Vec<_> =
+            routes.filter(|it| it.file.as_deref() == Some(file.path.as_str())).collect();
+        // An action's changed lines come soon after its first.
+        routes.sort_by_key(|route| {
+            let distances =
+                file.hunks.iter().filter_map(|hunk| hunk.new.end.checked_sub(route.line?));
+            distances.min().unwrap_or(usize::MAX)
+        });
+        let routes = routes.into_iter().take(ROUTES_OF_A_FILE).map(guarded);
+        within(FILE_CHARACTERS, routes.chain(entries.iter().map(Entry::summary)))
     }
 
     /// For a prompt, from the lines [`Self::about`] each of its files. Nothing if there are none.
@@ -149,7 +167,7 @@ impl Map {
 fn guarded(route: &Route) -> String {
     let guards = Some(route.authorization.join(", ")).filter(|it| !it.is_empty());
     let guards = guards.map(|it| format!(", guarded by {it}")).unwrap_or_default();
-    clip(&one_line(&format!("{}{guards}", route.heading())), LINE_CHARACTERS).into_owned()
+    clip(&one_line(&format!("{}{guards}", route.heading())), LINE_CHARACTERS / 3).into_owned()
 }
 
 fn within(mut characters: usize, lines: impl Iterator<Item = String>) -> Vec<String> {

@@ -6,19 +6,23 @@ use std::ops::{ControlFlow, Range};
 
 use sqlparser::ast::{
     Assignment, AssignmentTarget, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Ident,
-    ObjectName, Query, Select, SelectItem, SetExpr, Statement, TableAlias, TableFactor,
-    TableObject, Visit, Visitor,
+    ObjectName, OnConflict, OnConflictAction, OnInsert, Query, Select, SelectItem, SetExpr,
+    Statement, TableAlias, TableFactor, TableObject, Visit, Visitor,
 };
-use sqlparser::keywords::ALL_KEYWORDS;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::Location;
 
 use super::statement::{LONGEST, dialect};
 use super::{Engine, Schema, Table};
+use crate::base::text::nearest;
 
 /// The parser takes these for columns, and the servers know them.
 const BUILT_IN: &str = "rowid oid _rowid_ _rowid ctid xmin xmax cmin cmax tableoid default \
     current_user current_role current_schema session_user user utc_date utc_time utc_timestamp";
+
+/// Functions whose arguments may be units, types or a generator's parameters.
+const TAKING_WORDS: &str = "timestampdiff timestampadd convert get_format normalize \
+    sqlc.arg sqlc.narg sqlc.slice sqlc.embed";
 
 pub struct UnknownColumn<'a> {
     pub name: String,
@@ -43,10 +47,10 @@ struct Names {
     uses: Vec<(Option<String>, Ident)>,
 }
 
-/// Nothing for what does not parse.
-pub fn unknown_columns<'a>(schema: &'a Schema, sql: &str) -> Vec<UnknownColumn<'a>> {
+/// `None` for what does not parse.
+pub fn unknown_columns<'a>(schema: &'a Schema, sql: &str) -> Option<Vec<UnknownColumn<'a>>> {
     let parsed = (sql.len() <= LONGEST).then(|| Parser::parse_sql(dialect(schema.engine), sql));
-    let statements = parsed.and_then(Result::ok).unwrap_or_default();
+    let statements = parsed?.ok()?;
     let of_statement = |statement: &Statement| {
         let mut names = Names::default();
         if matches!(
@@ -62,7 +66,15 @@ pub fn unknown_columns<'a>(schema: &'a Schema, sql: &str) -> Vec<UnknownColumn<'
         uses.filter_map(|(owner, it)| names.judge(schema, sql, owner.as_deref(), it))
             .collect::<Vec<_>>()
     };
-    statements.iter().flat_map(of_statement).collect()
+    Some(statements.iter().flat_map(of_statement).collect())
+}
+
+impl UnknownColumn<'_> {
+    /// The column that it is a slip for.
+    pub fn meant(&self) -> Option<&str> {
+        let present = self.tables.iter().flat_map(|table| &table.columns);
+        nearest(&self.name, present.map(|it| it.name.as_str()))
+    }
 }
 
 impl Names {
@@ -87,8 +99,8 @@ impl Names {
         }
         let mut tables: Vec<&Table> = Vec::new();
         for (_, table) in self.sources.iter().filter(|(it, _)| owner.is_none_or(|own| own == it)) {
-            match table.as_ref().filter(|it| !self.common_tables.contains(*it)) {
-                Some(table) => tables.push(schema.table(table)?),
+            match table.as_ref().filter(|it| !self.common_tables.contains(&it.to_lowercase())) {
+                Some(name) => tables.push(schema.table(name).filter(|it| !is_entity(name, it))?),
                 // A subquery's columns are those of its tables and its aliases.
                 None if owner.is_none() => {}
                 None => return None,
@@ -111,10 +123,11 @@ impl Names {
 
     /// Gives what the statement calls it.
     fn add_table(&mut self, name: &ObjectName, alias: Option<&Ident>) -> String {
-        let parts: Vec<_> = idents(name).map(lower).collect();
+        let parts: Vec<_> = idents(name).map(|it| it.value.clone()).collect();
         let is_default = |it: &&String| parts.len() > 1 && matches!(it.as_str(), "public" | "main");
         let own: Vec<_> = parts.iter().skip_while(is_default).cloned().collect();
-        let called = alias.map(lower).or(parts.last().cloned()).unwrap_or_default();
+        let called =
+            alias.map(lower).or(parts.last().map(|it| it.to_lowercase())).unwrap_or_default();
         self.sources.push((called.clone(), Some(own.join("."))));
         called
     }
@@ -154,6 +167,18 @@ impl Visitor for Names {
                     self.add_use(&idents(column).collect::<Vec<_>>(), Some(&owner));
                 }
                 self.add_assignments(&insert.assignments, Some(&owner));
+                match &insert.on {
+                    Some(OnInsert::DuplicateKeyUpdate(all)) => {
+                        self.add_assignments(all, Some(&owner));
+                    }
+                    Some(OnInsert::OnConflict(OnConflict {
+                        action: OnConflictAction::DoUpdate(it),
+                        ..
+                    })) => {
+                        self.add_assignments(&it.assignments, Some(&owner));
+                    }
+                    _ => {}
+                }
                 self.has_opaque_source |= insert.insert_alias.is_some();
             }
             Statement::Update(update) => self.add_assignments(&update.assignments, None),
@@ -216,7 +241,10 @@ impl Visitor for Names {
             Expr::CompoundFieldAccess { .. } => self.has_opaque_source = true,
             Expr::Function(call) => {
                 if let FunctionArguments::List(list) = &call.args {
-                    self.others.extend(list.args.iter().take(2).filter_map(unit).map(lower));
+                    let name = call.name.to_string().to_lowercase();
+                    let takes_words = TAKING_WORDS.split_whitespace().any(|it| it == name);
+                    let words = list.args.iter().filter(|_| takes_words).filter_map(bare_word);
+                    self.others.extend(words.map(lower));
                     self.others.extend(list.args.iter().filter_map(parameter).map(lower));
                 }
             }
@@ -226,12 +254,18 @@ impl Visitor for Names {
     }
 }
 
-/// As in `TIMESTAMPDIFF(DAY, …)`.
-fn unit(argument: &FunctionArg) -> Option<&Ident> {
-    let FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Identifier(word))) = argument else {
-        return None;
-    };
-    ALL_KEYWORDS.contains(&word.value.to_uppercase().as_str()).then_some(word)
+/// JPQL and its kin look like SQL, but name a class and its properties.
+fn is_entity(written: &str, table: &Table) -> bool {
+    written != table.name
+        && written.starts_with(char::is_uppercase)
+        && written.contains(char::is_lowercase)
+}
+
+fn bare_word(argument: &FunctionArg) -> Option<&Ident> {
+    match argument {
+        FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Identifier(word))) => Some(word),
+        _ => None,
+    }
 }
 
 /// As in `make_interval(days => 1)`.

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use anyhow::{Result, bail, ensure};
 use regex::Regex;
 use serde_json::Value;
-use sqlparser::ast::{OnInsert, Query, Statement, Visit, Visitor, visit_relations};
+use sqlparser::ast::{OnInsert, Query, SetExpr, Statement, Visit, Visitor, visit_relations};
 use sqlparser::dialect::{Dialect, MySqlDialect, PostgreSqlDialect, SQLiteDialect};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::Parser;
@@ -60,7 +60,7 @@ pub fn check_read(engine: Engine, sql: &str) -> Result<&str> {
         matches!(query, Statement::Query(_)),
         refusal("only a SELECT, or EXPLAIN of one, can be run here")
     );
-    check_inside(query)?;
+    check_inside(query, 1)?;
     ensure!(
         words.iter().all(|word| word.keyword != Keyword::INTO),
         refusal("SELECT … INTO writes, and only reading is allowed here")
@@ -71,8 +71,15 @@ pub fn check_read(engine: Engine, sql: &str) -> Result<&str> {
 impl<'a> Write<'a> {
     pub fn parse(engine: Engine, sql: &'a str) -> Result<Self> {
         let (sql, statement, words) = parse_one(engine, sql)?;
-        check_inside(&statement)?;
-        let verb = match &statement {
+        let after_with = match &statement {
+            Statement::Query(query) => match &*query.body {
+                SetExpr::Insert(it) | SetExpr::Update(it) | SetExpr::Delete(it) => Some(it),
+                _ => None,
+            },
+            _ => None,
+        };
+        check_inside(&statement, 1 + usize::from(after_with.is_some()))?;
+        let verb = match after_with.unwrap_or(&statement) {
             Statement::Insert(it) if it.or.is_some() || it.replace_into => bail!(uncountable()),
             Statement::Insert(it) if matches!(it.on, Some(OnInsert::DuplicateKeyUpdate(_))) => {
                 bail!(uncountable())
@@ -95,6 +102,11 @@ impl<'a> Write<'a> {
 
     pub fn names(&self, table: &Value) -> bool {
         self.tables.iter().any(|own| is_same(own, table))
+    }
+
+    /// Whether each table that the parser saw is among these.
+    pub fn names_only<'v>(&self, tables: &(impl Iterator<Item = &'v Value> + Clone)) -> bool {
+        self.tables.iter().all(|own| tables.clone().any(|table| is_same(own, table)))
     }
 
     pub fn mentions(&self, word: &Value) -> bool {
@@ -161,7 +173,8 @@ fn parse_one(engine: Engine, sql: &str) -> Result<(&str, Statement, Vec<Word>)> 
     Ok((sql, statement, words))
 }
 
-fn check_inside(statement: &Statement) -> Result<()> {
+/// `statements` is how many it may hold, itself among them.
+fn check_inside(statement: &Statement, statements: usize) -> Result<()> {
     struct Search {
         statements: usize,
     }
@@ -170,11 +183,11 @@ fn check_inside(statement: &Statement) -> Result<()> {
         type Break = &'static str;
 
         fn pre_visit_statement(&mut self, _: &Statement) -> ControlFlow<Self::Break> {
-            self.statements += 1;
-            match self.statements {
-                1 => ControlFlow::Continue(()),
-                _ => ControlFlow::Break("it holds a write inside a WITH or a subquery"),
-            }
+            let Some(left) = self.statements.checked_sub(1) else {
+                return ControlFlow::Break("it holds a write inside a WITH or a subquery");
+            };
+            self.statements = left;
+            ControlFlow::Continue(())
         }
 
         fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<Self::Break> {
@@ -185,10 +198,7 @@ fn check_inside(statement: &Statement) -> Result<()> {
         }
     }
 
-    statement
-        .visit(&mut Search { statements: 0 })
-        .break_value()
-        .map_or(Ok(()), |it| Err(refusal(it)))
+    statement.visit(&mut Search { statements }).break_value().map_or(Ok(()), |it| Err(refusal(it)))
 }
 
 fn uncountable() -> anyhow::Error {

@@ -1,5 +1,8 @@
 //! Column values as JSON. What a JSON reader would round stays a string.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::{Value, json};
 
 /// The largest that every JSON reader keeps.
@@ -19,16 +22,15 @@ pub fn bytes(bytes: &[u8]) -> Value {
 }
 
 pub fn document(text: &str) -> Value {
-    serde_json::from_str(text).ok().filter(is_exact).unwrap_or_else(|| json!(text))
-}
-
-fn is_exact(value: &Value) -> bool {
-    match value {
-        Value::Number(number) => number.as_f64().is_some_and(|it| it.abs() <= LARGEST_EXACT as f64),
-        Value::Array(items) => items.iter().all(is_exact),
-        Value::Object(fields) => fields.values().all(is_exact),
-        _ => true,
-    }
+    static STRING_OR_NUMBER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|[\d.]+"#).expect("it is valid"));
+    // A float keeps any 15 digits.
+    let is_kept = |token: &str| {
+        let is_same = |it: f64| it <= LARGEST_EXACT as f64 && it.to_string() == token;
+        token.starts_with('"') || token.len() <= 15 || token.parse().is_ok_and(is_same)
+    };
+    let is_exact = STRING_OR_NUMBER.find_iter(text).all(|it| is_kept(it.as_str()));
+    serde_json::from_str(text).ok().filter(|_| is_exact).unwrap_or_else(|| json!(text))
 }
 
 /// PostgreSQL's `{1,NULL,"a b"}`. `None` for one with bounds of its own, which JSON cannot show.

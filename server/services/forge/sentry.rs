@@ -73,14 +73,21 @@ impl Sentry {
         let mut incident = Incident::default();
         incident.note(facts(&issue));
         incident.note(["environment", "release"].map(|key| (key, tag(key))));
+        // Some platforms give the stack with the thread that crashed.
+        let crashed = items(&entry("threads")["values"])
+            .find(|it| it["crashed"] == true || it["current"] == true);
+        let spare = crashed.map_or(entry("stacktrace"), |thread| &thread["stacktrace"]);
         let raised = items(&entry("exception")["values"]).rev().take(CAUSES);
-        let exception =
-            |it: &Value| Exception::new(&it["type"], &it["value"], frames(&it["stacktrace"]));
-        incident.exceptions = raised.map(exception).collect();
+        let exception = |(place, it): (usize, &Value)| {
+            let stack =
+                if place == 0 && it["stacktrace"].is_null() { spare } else { &it["stacktrace"] };
+            Exception::new(&it["type"], &it["value"], frames(stack))
+        };
+        incident.exceptions = raised.enumerate().map(exception).collect();
         if incident.exceptions.is_empty() {
-            let (message, stack) = (&entry("message")["formatted"], frames(entry("stacktrace")));
+            let message = &entry("message")["formatted"];
             let message = if message.is_null() { &issue["title"] } else { message };
-            incident.exceptions.push(Exception::new(&json!("Message"), message, stack));
+            incident.exceptions.push(Exception::new(&json!("Message"), message, frames(spare)));
         }
         incident.request = Some(entry("request")).filter(|it| it.is_object()).map(|it| {
             Request::new(&it["method"], &it["url"], &it["headers"], &it["query"], &it["data"])

@@ -15,7 +15,7 @@ pub struct Literal {
     pub text: String,
     pub range: Range<usize>,
     /// Whether something that is no string is joined to its end.
-    pub goes_on: bool,
+    goes_on: bool,
     /// The place in the file of each byte of `text`. A hole has none.
     origins: Vec<Option<usize>>,
 }
@@ -25,16 +25,21 @@ impl Parsed {
         let (source, mut literals) = (self.text.as_str(), Vec::<Literal>::new());
         let mut open = vec![self.tree.root_node()];
         while let Some(node) = open.pop() {
+            let is_joined = literals.last().is_some_and(|last| {
+                let gap = source.get(last.range.end..node.start_byte()).unwrap_or(";");
+                gap.chars().all(|it| it.is_whitespace() || "+.\\".contains(it))
+            });
+            if let Some(last) =
+                literals.last_mut().filter(|_| is_joined && node.kind().ends_with("comment"))
+            {
+                last.range.end = node.end_byte();
+            }
             if !is_literal(node) {
                 let start = open.len();
                 open.extend(node.named_children(&mut node.walk()));
                 open[start..].reverse();
                 continue;
             }
-            let is_joined = literals.last().is_some_and(|last| {
-                let gap = source.get(last.range.end..node.start_byte()).unwrap_or(";");
-                gap.chars().all(|it| it.is_whitespace() || "+.\\".contains(it))
-            });
             if !is_joined {
                 literals.push(Literal { range: node.byte_range(), ..Literal::default() });
             }
@@ -69,6 +74,10 @@ impl Literal {
             .copied()
             .eq((start..start + range.len()).map(Some))
             .then(|| start..start + range.len())
+    }
+
+    pub fn has_holes(&self) -> bool {
+        self.text.match_indices(HOLE).any(|(at, _)| self.origins[at].is_none())
     }
 
     /// Makes a hole of this part of the text. Offsets stay as they are.

@@ -130,6 +130,8 @@ fn mariadb_refuses_what_cannot_roll_back() {
     let mut mcp = agreeing(&project);
     for (sql, reason) in [
         ("DELETE FROM `visits` WHERE id = 1", "uses MyISAM, which cannot roll back"),
+        ("UPDATE IGNORE visits SET id = 5 WHERE id = 1", "uses MyISAM"),
+        ("UPDATE LOW_PRIORITY visits SET id = 5 WHERE id = 1", "uses MyISAM"),
         ("INSERT INTO hits VALUES (1)", "uses Aria"),
         ("UPDATE orders o JOIN visits v ON v.id = o.id SET v.id = 5 WHERE o.id = 1", "uses MyISAM"),
         ("UPDATE seen SET id = 5 WHERE id = 1", "is a view"),
@@ -140,6 +142,41 @@ fn mariadb_refuses_what_cannot_roll_back() {
         assert_eq!(database.run("SELECT * FROM visits; SELECT * FROM hits"), "1", "{sql}");
     }
     mcp.ok("mutate_database", json!({"sql": CLOSE_TWO}));
+
+    // A trigger may write to any database of the server.
+    let (project, other) = writable_shop(Engine::Mariadb);
+    other.run(&format!(
+        "CREATE TRIGGER noted AFTER UPDATE ON orders FOR EACH ROW DELETE FROM {}.visits",
+        database.name
+    ));
+    assert_has(&refuse(&mut agreeing(&project), &other, CLOSE_TWO), &["runs a trigger"]);
+    assert_eq!(database.run("SELECT * FROM visits"), "1");
+}
+
+#[test]
+fn sqlite_refuses_a_table_that_replaces_rows_uncounted() {
+    let (project, database) = writable_shop(Engine::Sqlite);
+    database.run(
+        "CREATE TABLE codes (code UNIQUE ON CONFLICT REPLACE); INSERT INTO codes VALUES (1), (2);",
+    );
+    let reason =
+        refuse(&mut agreeing(&project), &database, "UPDATE codes SET code = 2 WHERE code = 1");
+    assert_has(&reason, &["cannot be counted"]);
+    assert_eq!(database.run("SELECT count(*) FROM codes"), "2");
+}
+
+#[test]
+fn postgres_refuses_a_trigger_that_truncates_and_takes_a_with() {
+    let (project, database) = writable_shop(Engine::Postgres);
+    database.run(
+        "CREATE FUNCTION tidy() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN TRUNCATE orders; RETURN NEW; END';
+         CREATE TRIGGER tidy AFTER INSERT ON customers EXECUTE FUNCTION tidy();",
+    );
+    let mut mcp = agreeing(&project);
+    assert_has(&refuse(&mut mcp, &database, "INSERT INTO customers VALUES (9, 'x')"), &["emptied"]);
+    let sql = "WITH one AS (SELECT 1 AS id) UPDATE orders SET status = 'closed' WHERE id IN (SELECT id FROM one)";
+    mcp.ok("mutate_database", json!({"sql": sql}));
+    assert_eq!(database.run(CLOSED), "1");
 }
 
 #[test]

@@ -79,6 +79,7 @@ fn values_are_faithful(engine: Engine) {
             ),
             ("jsonb", r#"'{"a": [1, null]}'"#, json!({"a": [1, null]})),
             ("json", "'[123456789012345678901]'", json!("[123456789012345678901]")),
+            ("jsonb", "'[12345678901234.567891]'", json!("[12345678901234.567891]")),
             ("integer[]", "'{{1,NULL},{3,4}}'", json!([[1, null], [3, 4]])),
             ("text[]", r#"ARRAY['a, b', 'NULL', 'c"\', '']"#, json!(["a, b", "NULL", "c\"\\", ""])),
             ("mood[]", "'{glad}'", json!(["glad"])),

@@ -23,8 +23,15 @@ fn reporting_to_sentry(project: &mut Project) -> Listener {
                 Response::json(401, &json!({"detail": "Invalid token"}))
             }
             Some("issues/") if is_wanted() => Response::json(200, &json!([issue])),
-            Some("issues/42/") => Response::json(200, &issue),
+            Some("issues/42/" | "issues/43/") => Response::json(200, &issue),
             Some("issues/42/events/latest/") => Response::new(200, include_str!("event.json")),
+            Some("issues/43/events/latest/") => Response::json(
+                200,
+                &json!({"entries": [
+                    {"type": "exception", "data": {"values": [{"type": "Crash", "stacktrace": null}]}},
+                    {"type": "threads", "data": {"values": [{"crashed": true, "stacktrace": {"frames": [{"filename": "a.c"}]}}]}},
+                ]}),
+            ),
             Some("shortids/SHOP-1A/") => Response::json(200, &json!({"groupId": "42"})),
             _ => Response::json(404, &json!({"detail": "The requested resource does not exist"})),
         };
@@ -60,6 +67,8 @@ fn an_issue_is_read_without_its_users_secrets() {
     for id in [" shop-1a", "https://acme.sentry.invalid/issues/42/?project=1"] {
         assert_eq!(mcp.ok("read_sentry_issue", json!({"id": id})), issue);
     }
+    let crash = mcp.ok("read_sentry_issue", json!({"id": "43"}));
+    assert_eq!(crash["exceptions"][0]["frames"][0]["file"], "a.c");
     mcp.fails("read_sentry_issue", json!({"id": "../../members"}), "INVALID_ARGUMENT");
     mcp.fails("read_sentry_issue", json!({"id": "7"}), "NOT_FOUND");
 }

@@ -33,6 +33,15 @@ fn a_trace_leads_to_its_innermost_place_in_the_repository() {
             "#0 /var/www/vendor/web/cart.js(1): x()\n#1 C:\\www\\app\\My Cart.php(3): pay()",
             "app/My Cart.php:3",
         ),
+        (
+            "shop/views.py:2: in show\nshop/cart.py:3: in total",
+            "api/shop/cart.py:3, api/shop/views.py:2",
+        ),
+        (r#"{"error": "File \"/srv/shop/cart.py\", line 3, in total"}"#, "api/shop/cart.py:3"),
+        (
+            "at run (node:internal/web/cart.js:1:3)\nat /srv/gemstones/web/cart.js:2:1",
+            "web/cart.js:2",
+        ),
         ("Undefined array key in /var/www/app/My Cart.php on line 2", "app/My Cart.php:2"),
         ("NoMethodError\n\tfrom app/models/cart.rb:3:in `total'", "app/models/cart.rb:3"),
         (
@@ -50,4 +59,13 @@ fn a_trace_leads_to_its_innermost_place_in_the_repository() {
         assert_eq!(found, places, "{trace:.200}");
         assert_has(&sent, &[trace.rsplit(['\n', 'm']).next().unwrap()]);
     }
+}
+
+#[test]
+fn what_a_request_left_in_a_trace_is_hidden() {
+    let model = ModelServer::chat(|_| Answer::text("It is sound."));
+    let trace = "KeyError at /pay?token=leak1&page=2\nCookie: sessionid=leak2\n";
+    assert_eq!(reviewed_by(&model, &[]).run(&["fix", "--error", trace]).code, 2);
+    assert_has(&all_sent(&model), &["KeyError at /pay", "&page=2"]);
+    assert_lacks(&all_sent(&model), &["leak"]);
 }

@@ -13,10 +13,11 @@ use super::schema::Catalog;
 use super::statement::{Verb, Write};
 use super::{refusal, values};
 
-/// Views have no engine, and are among these.
-const WITHOUT_ROLLBACK: &str = "SELECT t.table_name, t.engine FROM information_schema.tables t \
+/// Each with its engine, which a view lacks, whether it rolls back, and whether it is in our database.
+const TABLES: &str = "SELECT t.table_name, t.engine, coalesce(e.transactions, 'NO') = 'YES', \
+    t.table_schema = DATABASE() FROM information_schema.tables t \
     LEFT JOIN information_schema.engines e ON e.engine = t.engine \
-    WHERE t.table_schema = DATABASE() AND coalesce(e.transactions, 'NO') <> 'YES'";
+    WHERE t.table_schema NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys')";
 const TRIGGERS: &str = "SELECT event_object_table, event_manipulation \
     FROM information_schema.triggers WHERE trigger_schema = DATABASE()";
 const FUNCTIONS: &str = "SELECT routine_name FROM information_schema.routines \
@@ -74,17 +75,22 @@ impl Connection for MySqlConnection {
         if write.has_qualified_table {
             return Err(refusal("name tables without their database; only one may be changed"));
         }
-        let lasting = self.all(WITHOUT_ROLLBACK).await?;
-        if let Some(row) = lasting.iter().find(|row| write.names(&row[0])) {
+        let tables = self.all(TABLES).await?;
+        let own = tables.iter().filter(|row| row[3] == 1);
+        // The parser takes the IGNORE of `UPDATE IGNORE t` for a table, and then any word may be one.
+        let is_understood = write.names_only(&own.clone().map(|row| &row[0]));
+        let is_used =
+            |table: &Value| write.names(table) || (!is_understood && write.mentions(table));
+        if let Some(row) = own.clone().find(|row| row[2] == 0 && is_used(&row[0])) {
             return Err(refusal(match row[1].as_str() {
                 Some(engine) => format!("{} uses {engine}, which cannot roll back", row[0]),
                 None => format!("{} is a view, whose tables may not roll back", row[0]),
             }));
         }
-        let is_fired = |row: &Vec<Value>| write.names(&row[0]) && row[1] == write.verb.name();
+        let is_fired = |row: &Vec<Value>| is_used(&row[0]) && row[1] == write.verb.name();
         let runs_code = self.all(TRIGGERS).await?.iter().any(is_fired)
             || self.all(FUNCTIONS).await?.iter().any(|row| write.mentions(&row[0]));
-        if let Some(row) = lasting.iter().find(|row| runs_code && !row[1].is_null()) {
+        if let Some(row) = tables.iter().find(|row| runs_code && row[2] == 0 && !row[1].is_null()) {
             let name = &row[0];
             return Err(refusal(format!(
                 "it runs a trigger or a function that could change {name}, which cannot roll back"
@@ -92,7 +98,7 @@ impl Connection for MySqlConnection {
         }
         let rule = if write.verb == Verb::Delete { 1 } else { 2 };
         let is_passed_on = |row: &Vec<Value>| {
-            write.names(&row[0]) && row[rule] != "RESTRICT" && row[rule] != "NO ACTION"
+            is_used(&row[0]) && row[rule] != "RESTRICT" && row[rule] != "NO ACTION"
         };
         let cascades =
             write.verb != Verb::Insert && self.all(CASCADES).await?.iter().any(is_passed_on);

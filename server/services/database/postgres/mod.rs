@@ -15,6 +15,9 @@ use super::{refusal, values};
 
 const ROWS_CHANGED: &str =
     "SELECT sum(n_tup_ins + n_tup_upd + n_tup_del)::bigint FROM pg_stat_xact_user_tables";
+/// TRUNCATE and ALTER show only in their locks.
+const WHOLE_TABLES: &str = "SELECT count(*) FROM pg_locks \
+    WHERE pid = pg_backend_pid() AND locktype = 'relation' AND mode = 'AccessExclusiveLock'";
 /// With the tables that have a foreign one as a part.
 const FOREIGN_TABLES: &str = "SELECT relname::text FROM pg_class WHERE relkind = 'f' OR oid IN \
     (SELECT inhparent FROM pg_inherits JOIN pg_foreign_table ON ftrelid = inhrelid)";
@@ -65,6 +68,11 @@ impl Connection for PgConnection {
         let direct = self.execute(sqlx::query(AssertSqlSafe(write.sql))).await?.rows_affected();
         // Deferred triggers would otherwise run after the count.
         Connection::run(self, "SET CONSTRAINTS ALL IMMEDIATE").await?;
+        if self.number(WHOLE_TABLES).await? > Some(0) {
+            return Err(refusal(
+                "a trigger emptied or altered a table, which has no count; it was rolled back",
+            ));
+        }
         let after = self.number(ROWS_CHANGED).await?;
         Ok(Count::new(direct, after.map(|it| it.saturating_sub(before))))
     }

@@ -12,11 +12,13 @@ use tokio::sync::Mutex;
 
 use super::connection::{Connection, Count, Purpose, Rows, fetch};
 use super::schema::Catalog;
-use super::statement::Write;
-use super::values;
+use super::statement::{Verb, Write};
+use super::{refusal, values};
 
 const TABLES: &str = r"SELECT name, type = 'view' FROM sqlite_master
     WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name";
+const REPLACING: &str = "SELECT tbl_name FROM sqlite_master
+    WHERE sql LIKE '%ON%CONFLICT%REPLACE%' OR (type = 'trigger' AND sql LIKE '%REPLACE%INTO%')";
 const STEPS_BETWEEN_CHECKS: i32 = 10_000;
 
 pub struct File {
@@ -75,6 +77,12 @@ impl Connection for File {
     }
 
     async fn change(&mut self, write: &Write<'_>) -> Result<Count> {
+        let replacing = self.all(REPLACING).await?;
+        if write.verb != Verb::Delete && replacing.iter().any(|row| write.names(&row[0])) {
+            return Err(refusal(
+                "the table replaces rows on a conflict, and those cannot be counted",
+            ));
+        }
         let direct = self.run(write.sql).await?;
         Ok(Count::new(direct, self.number("SELECT total_changes()").await?))
     }
