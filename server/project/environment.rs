@@ -1,6 +1,10 @@
 //! Whether this checkout serves a developer or real users.
 
+use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::base::config::AppSettings;
 use crate::base::text::Text;
@@ -9,7 +13,14 @@ const SETTINGS_MODULE: &str = "DJANGO_SETTINGS_MODULE";
 const VARIABLES: [&str; 6] =
     ["APP_ENV", "RAILS_ENV", "RACK_ENV", "DJANGO_ENV", "CAKE_ENV", SETTINGS_MODULE];
 /// CakePHP keeps its file under `config`.
-const FILES: [&str; 2] = [".env", "config/.env"];
+pub const FILES: [&str; 2] = [".env", "config/.env"];
+
+/// How `manage.py` chooses its settings: with `setdefault`, or with `=` whatever the variable says.
+static MODULE_CHOICE: LazyLock<Regex> = LazyLock::new(|| {
+    let choice =
+        r#"(?m)^[^#\n]*DJANGO_SETTINGS_MODULE["']\s*(,|\]\s*=)[^)]*?["'](\w+\.[\w.]+)["']"#;
+    Regex::new(choice).expect("the pattern is valid")
+});
 
 /// The later ones allow less.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,10 +32,13 @@ pub enum Environment {
 }
 
 impl Environment {
-    /// The strictest that the settings, our variables or the `.env` files in `folders` name. Nothing
-    /// else is taken from those files.
+    /// The strictest that the settings, our variables, or the `.env` files and `manage.py` in
+    /// `folders` name.
     pub fn find(settings: &AppSettings, folders: &[&Path]) -> Self {
         let values = folders.iter().flat_map(|folder| written_in(folder)).chain(inherited());
+        let has_module = names_in(folders).contains_key(SETTINGS_MODULE);
+        let modules = folders.iter().flat_map(|folder| modules_of_manage_py(folder, has_module));
+        let values = values.chain(modules.map(|module| (SETTINGS_MODULE, module)));
         let names = values.filter_map(|(variable, value)| match variable {
             SETTINGS_MODULE => named_by_module(&value),
             _ => Some(value),
@@ -51,32 +65,57 @@ impl Environment {
     }
 }
 
-/// What `variable` is for us or else in the folder's `.env`, if that is a plain name.
-pub fn name_in(variable: &str, folder: &Path) -> Option<String> {
-    let values = written_in(folder).into_iter().chain(inherited());
-    let (_, name) = values.filter(|(it, _)| *it == variable).last()?;
-    let is_plain = name.chars().all(|it| it.is_ascii_alphanumeric() || "-_".contains(it));
-    (is_plain && (1..=32).contains(&name.len())).then_some(name)
+/// The variables that name an environment, where their values are plain names. Ours outrank those of
+/// the `.env` files, and a later folder an earlier one.
+pub fn names_in(folders: &[&Path]) -> BTreeMap<&'static str, String> {
+    let values = folders.iter().flat_map(|folder| written_in(folder)).chain(inherited());
+    let mut names: BTreeMap<_, _> = values.collect();
+    names.retain(|_, name| {
+        let is_plain = name.chars().all(|it| it.is_ascii_alphanumeric() || "-_.".contains(it));
+        is_plain && (1..=100).contains(&name.len())
+    });
+    names
+}
+
+/// Whether this variable names an environment.
+pub fn is_naming(variable: &str) -> bool {
+    VARIABLES.contains(&variable)
+}
+
+/// The names and values in a file such as `.env`. The values may be secrets.
+pub fn assignments(file: &Path) -> Vec<(String, String)> {
+    let text = read(file);
+    text.iter().flat_map(|it| it.as_str().split(['\n', '\r'])).filter_map(assigned).collect()
 }
 
 fn inherited() -> impl Iterator<Item = (&'static str, String)> {
     VARIABLES.into_iter().filter_map(|name| Some((name, std::env::var(name).ok()?)))
 }
 
-fn written_in(folder: &Path) -> Vec<(&'static str, String)> {
-    let files = FILES.into_iter().map(|name| folder.join(name)).filter(|path| path.is_file());
-    let texts = files.filter_map(|path| Text::decode(&std::fs::read(path).ok()?));
-    texts
-        .flat_map(|it| it.as_str().split(['\n', '\r']).filter_map(assigned).collect::<Vec<_>>())
-        .collect()
+fn written_in(folder: &Path) -> impl Iterator<Item = (&'static str, String)> {
+    let all = FILES.into_iter().flat_map(|name| assignments(&folder.join(name)));
+    all.filter_map(|(name, value)| {
+        Some((VARIABLES.into_iter().find(|it| it.eq_ignore_ascii_case(&name))?, value))
+    })
 }
 
-fn assigned(line: &str) -> Option<(&'static str, String)> {
-    let (name, value) = line.split_once('=')?;
+/// Ruby's dotenv also takes `NAME: value`.
+fn assigned(line: &str) -> Option<(String, String)> {
+    let (name, value) = line.split_once(['=', ':'])?;
     let name = name.split_whitespace().last().filter(|_| !name.contains('#'))?;
     let value = value.split('#').next()?.trim().trim_matches(['"', '\'']);
-    let variable = VARIABLES.into_iter().find(|it| it.eq_ignore_ascii_case(name))?;
-    Some((variable, value.to_owned()))
+    Some((name.to_owned(), value.to_owned()))
+}
+
+fn modules_of_manage_py(folder: &Path, has_variable: bool) -> Vec<String> {
+    let text = read(&folder.join("manage.py"));
+    let choices = text.iter().flat_map(|it| MODULE_CHOICE.captures_iter(it.as_str()));
+    choices.filter(|it| !has_variable || &it[1] != ",").map(|it| it[2].to_owned()).collect()
+}
+
+/// Opening a pipe would wait for a writer.
+fn read(file: &Path) -> Option<Text> {
+    Text::decode(&file.is_file().then(|| std::fs::read(file))?.ok()?)
 }
 
 /// Most settings modules are named after no environment, so only a telling word counts.

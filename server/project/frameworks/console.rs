@@ -23,16 +23,27 @@ pub struct ConsolePlan {
 }
 
 impl Application {
-    /// Fails for a command that is not allowed here.
+    /// Fails for a command that is not allowed here. `withheld` are the variables that choose the
+    /// database and that the command would not get.
     pub async fn console_plan(
         &self,
         snapshot: &Snapshot,
         settings: &AppSettings,
         words: &[String],
+        withheld: &[String],
     ) -> Result<ConsolePlan> {
         let console = &self.framework.console;
         let environment = self.environment(&snapshot.workspace().repository.root, settings);
         let danger = console.judge(settings, environment, words)?;
+        if !withheld.is_empty() && console.may_write_database(words) {
+            let message = format!(
+                "refused: this command cannot read `.env`, which sets {}, so it could write to \
+                 another database. The user must export each of these before starting secondlook \
+                 and list it in `exec.pass_env`, or else run the command",
+                withheld.join(", ")
+            );
+            bail!(Fault::new(Code::Blocked, message).with(json!({"variables": withheld})));
+        }
         let mut arguments = [&[console.script.to_owned()], words].concat();
         // After a `--` they would be arguments.
         let end = arguments.iter().position(|word| word == "--").unwrap_or(arguments.len());
@@ -80,11 +91,21 @@ impl Console {
             || commands.iter().any(|command| self.loses_data(settings, command));
         Ok(match () {
             () if is_destructive => Some("can destroy data"),
+            () if (self.overwrites)(words) => Some("can overwrite files"),
             () if find_option(words, self.database_options).is_some() => {
                 Some("chooses a database of its own")
             }
             () => None,
         })
+    }
+
+    /// Any command may, unless it is known not to.
+    fn may_write_database(&self, words: &[String]) -> bool {
+        let is_harmless = |command: &&[String]| {
+            let mut entries = self.production.split(',').chain(self.spare_database.split(','));
+            entries.any(|entry| begins_with(command, entry, is_like))
+        };
+        !(self.commands_in)(words).is_ok_and(|commands| commands.iter().all(is_harmless))
     }
 
     fn check_form(&self, words: &[String]) -> Result<()> {

@@ -3,12 +3,14 @@
 mod adapters;
 mod console;
 mod detection;
+mod dotenv;
 mod logs;
 mod output;
 mod plan;
 mod routes;
 mod survey;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
@@ -77,7 +79,8 @@ impl Application {
             Some(hex::encode(Sha256::digest(bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes))))
         };
         let hashes = snapshot.scan(files, hash).await?;
-        let environment = self.environment_name(snapshot).unwrap_or_default();
+        let environment =
+            format!("{:?}", self.environment_names(&snapshot.workspace().repository.root));
         let own = [self.framework.survey_script, self.folder.as_str(), &environment];
         let contents = hashes.iter().flat_map(|(path, hash)| [path.as_str(), hash]);
         Ok(store::digest(own.into_iter().chain(contents)))
@@ -96,7 +99,7 @@ impl Application {
     ) -> Result<Task> {
         let fixed = self.framework.variables.iter().map(|&(name, value)| (name, value.to_owned()));
         // Commands see neither `.env` nor our variables, and would start in another environment.
-        let named = self.framework.environment_variable.zip(self.environment_name(snapshot));
+        let named = self.environment_names(&snapshot.workspace().repository.root);
         Ok(Task {
             words: [self.interpreter(snapshot, settings).await?, arguments].concat(),
             folder: self.folder.clone(),
@@ -106,9 +109,8 @@ impl Application {
         })
     }
 
-    fn environment_name(&self, snapshot: &Snapshot) -> Option<String> {
-        let folder = self.folder.under(&snapshot.workspace().repository.root);
-        environment::name_in(self.framework.environment_variable?, &folder)
+    fn environment_names(&self, root: &Path) -> BTreeMap<&'static str, String> {
+        environment::names_in(&[root, &self.folder.under(root)])
     }
 
     async fn interpreter(

@@ -11,7 +11,7 @@ use crate::base::fault::{Code, Fault};
 use crate::base::path::{RepoPath, canonical};
 use crate::base::secrets;
 use crate::base::text::{clip, one_line, printable};
-use crate::exec::{Finished, Task};
+use crate::exec::{Finished, Runtime, Task};
 use crate::workspace::Snapshot;
 
 /// Begins the line with the report, which sets it apart from whatever the application prints.
@@ -20,7 +20,7 @@ const MOST_WARNINGS: usize = 20;
 const LAST_BYTES: usize = 2_000;
 
 pub struct SurveyPlan {
-    framework: &'static str,
+    application: Application,
     task: Task,
 }
 
@@ -37,7 +37,7 @@ impl Application {
             identity: Some(self.identity()),
             ..self.task(snapshot, &settings.app, arguments).await?
         };
-        Ok(SurveyPlan { framework: self.name(), task })
+        Ok(SurveyPlan { application: self.clone(), task })
     }
 }
 
@@ -46,13 +46,20 @@ impl SurveyPlan {
     pub fn shown(&self) -> Task {
         let stdin = format!(
             "(secondlook's script, which starts the {} application to list its models and routes)",
-            self.framework
+            self.application.name()
         );
         Task { stdin, ..self.task.clone() }
     }
 
     pub fn task(&self) -> &Task {
         &self.task
+    }
+
+    /// For a start that failed: the task with stand-ins for the variables of `.env`, if it lacks any.
+    pub fn second_try(&self, root: &Path, runtime: &Runtime) -> Option<Task> {
+        let mut task = Task { env: self.application.stand_ins(root, runtime), ..self.task.clone() };
+        task.env.extend(self.task.env.clone());
+        (task.env != self.task.env).then_some(task)
     }
 
     /// `root` is where the code was when it ran. `hint` follows the output of a failed start.
@@ -68,7 +75,7 @@ impl SurveyPlan {
             let message = format!("the survey of the application cannot be read: {error}");
             Fault::new(Code::CommandFailed, message)
         })?;
-        self.framework.clone_into(&mut survey.framework);
+        self.application.name().clone_into(&mut survey.framework);
         let folder = self.task.folder.under(root);
         let in_repository = |file: String| {
             let path = RepoPath::within(root, &canonical(&folder.join(file))).ok()?;
@@ -94,7 +101,8 @@ impl SurveyPlan {
             Some(code) => format!("exit code {code}"),
             None => "a signal ended it".to_owned(),
         };
-        let mut message = format!("the {} application did not start ({ending})", self.framework);
+        let mut message =
+            format!("the {} application did not start ({ending})", self.application.name());
         for (name, stream) in [("stdout", &finished.stdout), ("stderr", &finished.stderr)] {
             let end = end_of(stream, LAST_BYTES);
             if !end.is_empty() {

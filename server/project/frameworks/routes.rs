@@ -17,13 +17,15 @@ impl Survey {
         let path = path_of(wanted);
         // People leave out a final slash, and frameworks redirect to it.
         let other = path.strip_suffix('/').map_or_else(|| format!("{path}/"), str::to_owned);
+        let first = self.routes.iter().find(|route| route.takes(&path));
+        let is_redirected = first.is_some_and(|it| it.adds_slash) && !path.ends_with('/');
         let tests: [&dyn Fn(&Route) -> bool; 4] = [
             &|route| route.name.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(wanted)),
             &|route| {
                 route.uri.trim_matches('/') == wanted.trim_matches('/')
                     || route.action.eq_ignore_ascii_case(wanted)
             },
-            &|route| route.takes(&path),
+            &|route| !is_redirected && route.takes(&path),
             &|route| route.takes(&other),
         ];
         let routes = self.routes.iter().filter(|route| method.is_none_or(|it| route.answers(it)));

@@ -75,4 +75,7 @@ pub struct Route {
     pub authorization: Vec<String>,
     /// The framework's regular expression for the paths that it takes.
     pub pattern: Option<String>,
+    /// It catches what no other route takes, and redirects that to the path with a final slash.
+    #[serde(skip_serializing)]
+    pub adds_slash: bool,
 }

@@ -17,6 +17,9 @@ use crate::gate::{Desk, Registry, ToolContext};
 use crate::project::frameworks::{Application, Survey, SurveyPlan};
 use crate::workspace::Snapshot;
 
+const STAND_INS: &str = "It failed without the variables of `.env`, and was started again with \
+    example values and placeholders for them.";
+
 pub fn add(registry: Registry) -> Registry {
     registry
         .with::<app_info::AppInfo>()
@@ -29,7 +32,19 @@ pub fn add(registry: Registry) -> Registry {
 /// Starts the application in a new process. The gate must have permitted `plan.shown()`.
 pub async fn survey(desk: &Desk, snapshot: &Snapshot, plan: &SurveyPlan) -> Result<Survey> {
     let (finished, root) = desk.run(snapshot, plan.task()).await?;
-    plan.read(&root, &finished, &sandbox_hint(desk))
+    let first = plan.read(&root, &finished, &sandbox_hint(desk));
+    if first.is_ok() || finished.timed_out {
+        return first;
+    }
+    // Only now, since a stand-in could break an application that starts well on its defaults.
+    let Some(task) = plan.second_try(&desk.workspace.repository.root, &desk.runtime) else {
+        return first;
+    };
+    let (finished, root) = desk.run(snapshot, &task).await?;
+    let hint = format!("{STAND_INS} {}", sandbox_hint(desk));
+    let mut survey = plan.read(&root, &finished, &hint)?;
+    survey.warnings.push(format!("{STAND_INS} What depends on them may differ."));
+    Ok(survey)
 }
 
 pub(super) fn can_start(desk: &Desk) -> bool {
@@ -60,8 +75,9 @@ pub(super) async fn fresh_survey(context: &ToolContext) -> Result<Survey> {
 /// What commands go without that an application often needs.
 fn sandbox_hint(desk: &Desk) -> String {
     let Runtime { rules, sandbox, .. } = &desk.runtime;
-    let mut hint =
-        "If it lacks a setting: only the variables in `exec.pass_env` reach it".to_owned();
+    let mut hint = "If it lacks a setting: a variable reaches it only if it is both exported to \
+        secondlook and listed in `exec.pass_env`"
+        .to_owned();
     hint += if sandbox.has_bubblewrap() {
         ", and the sandbox hides `.env` and key files."
     } else {

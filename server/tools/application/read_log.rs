@@ -1,5 +1,5 @@
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
@@ -28,6 +28,9 @@ const LINE_CHARACTERS: usize = 2_000;
 const MOST_BYTES: usize = 200_000;
 /// For the notes around the lines.
 const SPARE_BYTES: usize = 800;
+const SAMPLE_BYTES: u64 = 8 << 10;
+/// Truncation or a crash leaves a run of NULs in a log. A binary file has many.
+const MOST_NUL_RUNS: usize = 3;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -140,7 +143,8 @@ impl Search {
             && let Some(line) = reader.previous()?
         {
             let whole = String::from_utf8_lossy(&line.bytes);
-            if whole.trim().is_empty() || !is_wanted(&whole) {
+            let whole = whole.trim_start_matches('\0');
+            if whole.trim().is_empty() || !is_wanted(whole) {
                 continue;
             }
             // The word that was cut may be half of a credential, which would not be recognised.
@@ -171,13 +175,30 @@ fn open(path: &Path) -> Result<File, Fault> {
     if !path.symlink_metadata().map_err(fault)?.is_file() {
         return Err(Fault::new(Code::InvalidArgument, "it is not a regular file"));
     }
-    let (file, mut start) = (File::open(path).map_err(fault)?, Vec::new());
-    (&file).take(2).read_to_end(&mut start).map_err(fault)?;
-    match start[..] {
-        [0xFF, 0xFE] | [0xFE, 0xFF] => {
-            Err(Fault::new(Code::UnsupportedEncoding, "it is in UTF-16"))
+    let mut file = File::open(path).map_err(fault)?;
+    let mut sample = read_sample(&mut file, 0).map_err(fault)?;
+    match sample[..] {
+        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => {
+            return Err(Fault::new(Code::UnsupportedEncoding, "it is in UTF-16"));
         }
-        [0x1F, 0x8B] => Err(Fault::new(Code::BinaryFile, "it is compressed")),
-        _ => Ok(file),
+        [0x1F, 0x8B, ..] => return Err(Fault::new(Code::BinaryFile, "it is compressed")),
+        // The NULs may go on for gigabytes.
+        [0, ..] => {
+            let size = file.metadata().map_err(fault)?.len();
+            let end = size.saturating_sub(SAMPLE_BYTES).max(SAMPLE_BYTES);
+            sample.extend(read_sample(&mut file, end).map_err(fault)?);
+        }
+        _ => {}
     }
+    if sample.windows(2).filter(|pair| pair[0] != 0 && pair[1] == 0).count() > MOST_NUL_RUNS {
+        return Err(Fault::new(Code::BinaryFile, "it is a binary file, and no log"));
+    }
+    Ok(file)
+}
+
+fn read_sample(file: &mut File, from: u64) -> std::io::Result<Vec<u8>> {
+    let mut sample = Vec::new();
+    file.seek(SeekFrom::Start(from))?;
+    file.take(SAMPLE_BYTES).read_to_end(&mut sample)?;
+    Ok(sample)
 }

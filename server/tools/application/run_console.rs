@@ -91,8 +91,15 @@ impl Tool for RunConsole {
 impl RunConsole {
     async fn plan(&self, context: &ToolContext) -> Result<ConsolePlan> {
         let desk = context.desk()?;
-        super::application(desk)?
-            .console_plan(&context.snapshot, &desk.settings.app, &self.words)
+        let application = super::application(desk)?;
+        // A stage's copy has no protected files either.
+        let withheld = if desk.runtime.sandbox.has_bubblewrap() || desk.staging.is_some() {
+            application.withheld_database_variables(&desk.workspace.repository.root, &desk.runtime)
+        } else {
+            Vec::new()
+        };
+        application
+            .console_plan(&context.snapshot, &desk.settings.app, &self.words, &withheld)
             .await
     }
 }

@@ -27,9 +27,10 @@ fn check(project: &Project, settings: &str, [runs, asks, refused]: [&str; 3]) {
 
 #[test]
 fn artisan_is_not_passed_by_abbreviation_case_or_environment() {
-    let runs = "migrate, migrate:status, make:migration drop_users, db:seed, help migrate:fresh";
+    let runs = "migrate, migrate:status, make:migration drop_users, db:seed, help migrate:fresh, \
+        make:model A -mf, migrate --force";
     let asks = "migrate:fresh, migrate:fre, migrate:FRESH, migrate:r, migrate:, migrate:rollback, \
-        db:wipe, migrate --database=live";
+        db:wipe, migrate --database=live, make:model A --force, make:job A -f";
     let refused = "tinker, m:fresh, Migrate, db, down, migrate --env=production, \
         migrate --env production, migrate --envy=production, migrate -- --env=production";
     check(&outline("Laravel"), "", [runs, asks, refused]);
@@ -40,7 +41,7 @@ fn manage_py_asks_before_any_target_and_takes_no_other_settings() {
     let runs =
         "migrate, migrate shop, migrate -v 2 shop, migrate --fake-initial, sqlmigrate shop 0001";
     let asks = "flush, migrate shop zero, migrate shop 0001, migrate -v 2 shop --plan zero, \
-        migrate -- shop zero, migrate --fake, migrate --datab=live";
+        migrate -- shop zero, migrate --fake, migrate --datab=live, makemigrations --update";
     let refused = "shell -c 1, dbshell, dumpdata, Flush, migrate --settings=live, check --sett live, \
         check --pythonpath=/x, startapp a --template=b";
     check(&outline("Django"), "", [runs, asks, refused]);
@@ -50,7 +51,7 @@ fn manage_py_asks_before_any_target_and_takes_no_other_settings() {
 fn each_rake_task_in_a_call_is_judged() {
     let runs = "db:migrate, db:migrate db:seed --trace, g model Drop name:string, routes -g orders";
     let asks = "db:rollback STEP=2, db:migrate db:drop, db:migrate VERSION=0, db:migrate:redo, \
-        db:schema:load, db:seed db:setup, destroy model Order";
+        db:schema:load, db:seed db:setup, destroy model Order, g model A -f, generate model A --force";
     let refused = "runner 1, r 1, console, c, db, d model Order, db:migrate db:purge, \
         db:migrate rake:db:drop, db:migrate RAILS_ENV=production, db:migrate DATABASE_URL=x, \
         db:migrate -E exit, db:migrate --execute=exit, db:migrate -r./x, test -eproduction";
@@ -61,7 +62,8 @@ fn each_rake_task_in_a_call_is_judged() {
 fn a_cake_command_is_judged_by_all_of_its_words() {
     let runs = "bake migration Drop, migrations migrate, cache clear_all, routes check /orders";
     let asks = "migrations rollback, migrations ROLL, migrations -v rollback, migrations migrate -t 0, \
-        migrations migrate --date=20200101, migrations mark_migrated, seeds reset, migrations migrate -c live";
+        migrations migrate --date=20200101, migrations mark_migrated, seeds reset, migrations migrate -c live, \
+        bake model A -f, bake all A --force";
     let refused =
         "console, server, Migrations rollback, migrations.migrations rollback, plugin load X";
     check(&outline("CakePHP"), "", [runs, asks, refused]);
@@ -79,6 +81,47 @@ fn the_strictest_environment_that_is_named_anywhere_decides() {
     check(&project, "environment = 'customer-eu'", ["route:list", "", "migrate"]);
     project.set_env("DJANGO_SETTINGS_MODULE", "shop.settings.prod");
     check(&project, "", ["migrate:status", "", "migrate, migrate:rollback"]);
+}
+
+#[test]
+fn rubys_form_of_dotenv_names_the_environment_too() {
+    let project = outline("Rails");
+    project.write(".env", "RAILS_ENV: production\n");
+    check(&project, "", ["routes", "", "db:migrate"]);
+}
+
+#[test]
+fn the_module_that_manage_py_chooses_counts_unless_a_variable_replaces_it() {
+    let mut project = outline("Django");
+    let choose = |project: &Project, how: &str| {
+        project.write("manage.py", format!("import django\nos.environ{how}\n"));
+    };
+    choose(&project, ".setdefault(\n    'DJANGO_SETTINGS_MODULE', 'shop.settings.production'\n)");
+    check(&project, "", ["check", "", "flush"]);
+    project.set_env("DJANGO_SETTINGS_MODULE", "shop.settings.dev");
+    check(&project, "", ["check", "flush", ""]);
+    choose(&project, "['DJANGO_SETTINGS_MODULE'] = 'shop.settings.production'");
+    check(&project, "", ["check", "", "flush"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn nothing_writes_to_a_database_that_a_hidden_dotenv_would_have_chosen() {
+    for (framework, file, runs, refused) in [
+        ("Laravel", ".env", "make:model A, migrate:status", "migrate, migrate:fresh, db:seed"),
+        ("Django", ".env", "makemigrations", "migrate, loaddata a, flush"),
+        ("Rails", ".env.development", "g model A", "db:version db:migrate, db:drop"),
+        ("CakePHP", "config/.env", "migrations status", "migrations migrate, seeds run"),
+    ] {
+        let mut project = outline(framework);
+        project.write(file, "DATABASE_URL=sqlite:///own\nDB_PASSWORD=\nREDIS_DB=1\n");
+        project.set_env("DATABASE_URL", "sqlite:///own");
+        check(&project, "", [runs, "", refused]);
+        let first = refused.split(", ").next().unwrap();
+        let error = Mcp::start(&project, &[]).fails("run_console", words(first), "BLOCKED");
+        assert_has(word(&error["message"]), &["sets DATABASE_URL, so", "export", "exec.pass_env"]);
+        check(&project, "[exec]\npass_env = ['DATABASE_URL']", [first, "", ""]);
+    }
 }
 
 #[test]

@@ -131,6 +131,51 @@ fn a_failed_start_shows_both_streams_and_what_the_sandbox_withholds() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn only_the_survey_gets_stand_ins_for_a_hidden_dotenv() {
+    let project = django();
+    let needy = "import os\nSECRET_KEY = os.environ['SECRET_KEY']\nint(os.environ['PORT'])\n\
+        assert (SECRET_KEY, os.environ['REGION']) == ('placeholder', 'north')\n";
+    project.write("config/settings.py", project.read("config/settings.py") + needy);
+    project.write(".env", "SECRET_KEY=sesame\nPORT=8000\nREGION=south\n");
+    project.write(".env.example", "SECRET_KEY=\nREGION=north\n");
+    let mut mcp = Mcp::start(&project, &[]);
+    assert_has(&mcp.ok("app_info", json!({}))["warnings"].to_string(), &["placeholders"]);
+    assert_has(&mcp.ok("run_console", words("check")).to_string(), &["KeyError", "exported"]);
+}
+
+#[test]
+fn the_console_runs_with_the_settings_module_that_was_judged() {
+    let mut project = django();
+    let own = "from .settings import *\nDATABASES['default']['NAME'] = BASE_DIR / 'dev.sqlite3'\n";
+    project.write("config/dev.py", own);
+    project.set_env("DJANGO_SETTINGS_MODULE", "config.dev");
+    Mcp::start(&project, &[]).ok("run_console", words("migrate"));
+    assert_eq!(
+        ["dev.sqlite3", "db.sqlite3"].map(|it| project.root.join(it).exists()),
+        [true, false]
+    );
+}
+
+#[test]
+fn a_path_finds_the_view_that_django_would_give_it_to() {
+    let project = django();
+    let admin = "INSTALLED_APPS += ['django.contrib.admin']\n";
+    project.write("config/settings.py", project.read("config/settings.py") + admin);
+    let more = "from django.contrib import admin\nfrom django.urls import re_path\n\
+        urlpatterns += [path('admin/', admin.site.urls), re_path('feed/', print, name='feed'), \
+        re_path('whole/$', print)]\n";
+    project.write("config/urls.py", project.read("config/urls.py") + more);
+    let mut mcp = Mcp::start(&project, &[]);
+    for (path, name) in
+        [("/admin/auth/user/3/change", "admin:auth_user_change"), ("/news/feed/7", "feed")]
+    {
+        assert_eq!(mcp.ok("describe_route", json!({"route": path}))["routes"][0]["name"], name);
+    }
+    mcp.fails("describe_route", json!({"route": "/news/whole/"}), "NOT_FOUND");
+}
+
+#[test]
 fn a_person_is_asked_briefly_before_the_application_starts() {
     let project = django();
     project.write("config/__init__.py", "open('started', 'w')\n");

@@ -114,3 +114,13 @@ fn protected_files_and_links_that_lead_out_stay_refused() {
         mcp.fails("read_log", json!({"path": path}), code);
     }
 }
+
+#[test]
+fn a_binary_file_is_refused_and_a_truncated_log_is_not() {
+    let project = outline("Rails");
+    project.write("db/shop.sqlite3", b"SQLite format 3\0\x10\0\x01\x01\0@  \0\0\0\x02\0\0ann\n");
+    project.write("log/development.log", "\0".repeat(20_000) + "first\nlast\n");
+    let mut mcp = Mcp::start(&project, &[]);
+    mcp.fails("read_log", json!({"path": "db/shop.sqlite3"}), "BINARY_FILE");
+    assert_eq!(mcp.ok("read_log", json!({}))["lines"], json!(["first", "last"]));
+}

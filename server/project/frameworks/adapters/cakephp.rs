@@ -8,7 +8,6 @@ pub static CAKEPHP: Framework = Framework {
     manifests: &["composer.json", "composer.lock"],
     interpreters: &["php"],
     variables: &[],
-    environment_variable: Some("APP_ENV"),
     survey_arguments: &["--", "survey"],
     survey_script: concat!(include_str!("common.php"), "?>", include_str!("cakephp.php")),
     log_folders: &["logs"],
@@ -19,6 +18,8 @@ pub static CAKEPHP: Framework = Framework {
         local: "bake, cache, schema_cache",
         destructive: &[],
         is_destructive,
+        overwrites: |words| words[0] == "bake" && find_option(words, &["--force", "-f"]).is_some(),
+        spare_database: "bake, cache, schema_cache",
         takes_abbreviations: true,
         // The migrations plugin takes these from Phinx, whose configuration is a PHP file.
         refused_options: &["--environment", "-e", "--configuration"],

@@ -226,6 +226,14 @@ def note_view(callback: Any, route: Record) -> None:
         route["middleware"] = [it + " (exempt)" * it.endswith(".CsrfViewMiddleware") for it in route["middleware"]]
 
 
+def expression(part: Any, is_last: bool) -> str:
+    """Django searches for a regular expression, but for a view's that ends in $, which must match whole."""
+    text = part.regex.pattern
+    is_anchored = text.startswith("^") or (is_last and text.endswith("$"))
+    floats = isinstance(part, django.urls.resolvers.RegexPattern) and not is_anchored
+    return ".*" * floats + "(?:" + text.lstrip("^").replace(r"\Z", "$") + ")"
+
+
 def routes_in(entries: Any, parents: list[Any], namespace: str) -> Iterator[Record]:
     for entry in entries:
         with surviving(f"the route {getattr(entry, 'pattern', entry)}"):
@@ -243,7 +251,8 @@ def routes_in(entries: Any, parents: list[Any], namespace: str) -> Iterator[Reco
                 "bindings": {name: kinds.get(name, "text") for part in parts for name in part.regex.groupindex},
                 "validation": {},
                 "authorization": [],
-                "pattern": "^/" + "".join(part.regex.pattern.lstrip("^") for part in parts).replace(r"\Z", "$"),
+                "pattern": "^/" + "".join(expression(part, part is entry.pattern) for part in parts),
+                "adds_slash": settings.APPEND_SLASH and getattr(entry.callback, "__name__", "") == "catch_all_view",
             }
             with surviving(f"the view of {route['uri']}"):
                 note_view(entry.callback, route)

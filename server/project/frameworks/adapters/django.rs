@@ -15,7 +15,6 @@ pub static DJANGO: Framework = Framework {
     ],
     interpreters: &["python3", "python"],
     variables: &[("PYTHONDONTWRITEBYTECODE", "1")],
-    environment_variable: Some("DJANGO_ENV"),
     survey_arguments: &["-", "survey"],
     survey_script: include_str!("django.py"),
     // Django has no log file by default. These are where settings usually put one.
@@ -27,6 +26,11 @@ pub static DJANGO: Framework = Framework {
         local: "compilemessages, flush, inspectdb, makemessages, makemigrations, startapp, test",
         destructive: &["clearsessions"],
         is_destructive,
+        overwrites: |words| {
+            words[0] == "makemigrations" && find_option(words, &["--update"]).is_some()
+        },
+        spare_database: "compilemessages, inspectdb, makemessages, makemigrations, sqlmigrate, \
+            startapp, test",
         takes_abbreviations: false,
         refused_options: &["--settings", "--pythonpath", "--configuration", "--template"],
         database_options: &["--database"],

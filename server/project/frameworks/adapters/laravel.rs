@@ -1,4 +1,5 @@
 use super::{Console, Framework};
+use crate::project::frameworks::console::find_option;
 
 pub static LARAVEL: Framework = Framework {
     name: "Laravel",
@@ -7,7 +8,6 @@ pub static LARAVEL: Framework = Framework {
     manifests: &["composer.json", "composer.lock"],
     interpreters: &["php"],
     variables: &[],
-    environment_variable: Some("APP_ENV"),
     survey_arguments: &["--", "survey"],
     survey_script: concat!(include_str!("common.php"), "?>", include_str!("laravel.php")),
     log_folders: &["storage/logs"],
@@ -20,6 +20,8 @@ pub static LARAVEL: Framework = Framework {
         // A new key makes all that the old one encrypted unreadable.
         destructive: &["key:generate", "queue:clear", "auth:clear-resets"],
         is_destructive: |_| false,
+        overwrites,
+        spare_database: "config:clear, event:list, make:*, route:clear, schedule:list, view:clear",
         takes_abbreviations: true,
         // Laravel takes any option that starts so for its own.
         refused_options: &["--env*"],
@@ -28,3 +30,12 @@ pub static LARAVEL: Framework = Framework {
         unattended: |_| &["--no-interaction", "--no-ansi"],
     },
 };
+
+/// To `make:model`, `-f` means a factory; to `migrate`, `--force` only skips a question.
+fn overwrites(words: &[String]) -> bool {
+    let name = words[0].to_lowercase();
+    let writes_files =
+        name.starts_with("ma") || name.contains(":pub") || name.starts_with("install");
+    let options: &[_] = if name == "make:model" { &["--force"] } else { &["--force", "-f"] };
+    writes_files && find_option(words, options).is_some()
+}

@@ -21,8 +21,6 @@ pub struct Framework {
     pub interpreters: &'static [&'static str],
     /// For the survey and the console.
     pub variables: &'static [(&'static str, &'static str)],
-    /// The variable from which it takes the name of its environment.
-    pub environment_variable: Option<&'static str>,
     /// They make the interpreter run its input.
     pub survey_arguments: &'static [&'static str],
     /// It prints `secondlook-survey:` and a `Survey` as JSON, on a line of their own.
@@ -45,6 +43,10 @@ pub struct Console {
     pub destructive: &'static [&'static str],
     /// Whether the arguments make a call destructive.
     pub is_destructive: fn(&[String]) -> bool,
+    /// Whether the arguments make a generator replace files that exist.
+    pub overwrites: fn(&[String]) -> bool,
+    /// Like `production`, these entries write to no database, or only to that of the tests.
+    pub spare_database: &'static str,
     pub takes_abbreviations: bool,
     /// They choose another environment or load other code.
     pub refused_options: &'static [&'static str],

@@ -9,7 +9,6 @@ pub static RAILS: Framework = Framework {
     interpreters: &["ruby"],
     // Spring would answer from an old process, and Bootsnap writes a cache.
     variables: &[("DISABLE_SPRING", "1"), ("DISABLE_BOOTSNAP", "1")],
-    environment_variable: Some("RAILS_ENV"),
     survey_arguments: &["-", "survey"],
     survey_script: include_str!("rails.rb"),
     log_folders: &["log"],
@@ -21,6 +20,8 @@ pub static RAILS: Framework = Framework {
             destroy, g, generate, test, tmp:clear, zeitwerk:check",
         destructive: &["d", "db:setup*", "db:test:*", "db:environment:set", "log:clear"],
         is_destructive,
+        overwrites: |words| is_generator(words) && is_forced(words),
+        spare_database: "destroy, g, generate, test, tmp:clear, zeitwerk:check",
         takes_abbreviations: false,
         refused_options: &["--environment", "-e", "--template"],
         database_options: &["--database"],
@@ -64,6 +65,13 @@ fn is_destructive(words: &[String]) -> bool {
 
 /// With no answer about a file that exists, a generator overwrites it.
 fn unattended(words: &[String]) -> &'static [&'static str] {
-    let is_generator = ["g", "generate"].contains(&words[0].as_str()) && words.len() > 1;
-    if is_generator && find_option(words, &["--force", "-f"]).is_none() { &["--skip"] } else { &[] }
+    if is_generator(words) && !is_forced(words) { &["--skip"] } else { &[] }
+}
+
+fn is_generator(words: &[String]) -> bool {
+    ["g", "generate"].contains(&words[0].as_str()) && words.len() > 1
+}
+
+fn is_forced(words: &[String]) -> bool {
+    find_option(words, &["--force", "-f"]).is_some()
 }
