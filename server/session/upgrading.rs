@@ -22,6 +22,10 @@ use crate::jobs::upgrade::{Audit, Bench, PackageReport, Upgrade};
 use crate::project::packages::{Spec, Version};
 use crate::services::model::Model;
 
+/// Through a shell, an agent could run a package manager with its install scripts on.
+const SHELL_TOOLS: [&str; 4] =
+    ["exec_command", "write_stdin", "kill_session", "request_permissions"];
+
 pub struct UpgradeRequest<'a> {
     /// Each a name, or a name and a version.
     pub packages: &'a [String],
@@ -130,7 +134,9 @@ impl Session {
             self.toolbox(setup, Approver::Person, has_person, model).await?;
         Arc::get_mut(&mut desk).context("the desk is in use")?.runtime.rules.opens_registry = true;
         let registry = registry.only(|tool| {
-            tool.effect != Effect::Publishes && !NOT_OFFERED.contains(&tool.spec.name)
+            tool.effect != Effect::Publishes
+                && !NOT_OFFERED.contains(&tool.spec.name)
+                && !SHELL_TOOLS.contains(&tool.spec.name)
         });
         let gate = Gate::at_desk(&registry, &desk, old, Profile::Full);
         Ok((desk, gate))

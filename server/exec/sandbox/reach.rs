@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::base::path::{canonical, canonical_parent};
+use crate::base::policy::DEPENDENCY_FOLDERS;
 use crate::base::secrets;
 use crate::exec::environment::toolchain_homes;
 
@@ -43,6 +44,10 @@ const INSTALLATION_MARKS: &[&str] = &[
 ];
 
 const LONGEST_CHAIN: usize = 8;
+const ENVIRONMENTS: [&str; 2] = [".venv", "venv"];
+/// These bound the search for virtual environments, so that a large repository starts as fast.
+const DEEPEST_PROJECT: usize = 3;
+const FOLDERS_AT_EACH_DEPTH: usize = 300;
 
 #[derive(Default)]
 pub struct Reach {
@@ -77,8 +82,8 @@ impl Reach {
             search.add_path_entry(&folder);
         }
 
-        for environment in [".venv", "venv"] {
-            search.add_python_of(&root.join(environment));
+        for environment in environments_in(root) {
+            search.add_python_of(&environment);
         }
 
         let system = SYSTEM_SECRETS.iter().map(|name| Path::new("/etc").join(name));
@@ -187,6 +192,24 @@ impl Search<'_> {
             self.add_programs(base);
         }
     }
+}
+
+/// Where the workspace's projects may have virtual environments.
+fn environments_in(root: &Path) -> Vec<PathBuf> {
+    let may_be_project = |entry: &std::fs::DirEntry| {
+        let name = entry.file_name();
+        let mut skipped = DEPENDENCY_FOLDERS.iter().chain(&["target", "venv"]);
+        entry.file_type().is_ok_and(|kind| kind.is_dir())
+            && !name.as_encoded_bytes().starts_with(b".")
+            && !skipped.any(|it| name == *it)
+    };
+    let mut levels = vec![vec![root.to_owned()]];
+    for depth in 0..DEEPEST_PROJECT {
+        let inner = levels[depth].iter().filter_map(|it| it.read_dir().ok()).flatten().flatten();
+        let inner = inner.filter(may_be_project).take(FOLDERS_AT_EACH_DEPTH);
+        levels.push(inner.map(|entry| entry.path()).collect());
+    }
+    levels.iter().flatten().flat_map(|folder| ENVIRONMENTS.map(|name| folder.join(name))).collect()
 }
 
 fn secrets_in(folder: &Path) -> impl Iterator<Item = PathBuf> {

@@ -20,16 +20,18 @@ pub struct Audit {
     checked: usize,
     /// Why each of the others could not be checked.
     failures: Vec<String>,
-    /// A sentence for each project of a manager that is not supported.
-    skipped: Vec<String>,
+    /// A sentence for each project of a manager that is not supported, and for each package of
+    /// another platform.
+    pub(super) skipped: Vec<String>,
 }
 
 impl Audit {
     /// Of all packages, if none is named.
     pub async fn of(bench: Bench<'_>, names: &[Spec]) -> Result<Self> {
         let found = packages::around(&bench.snapshot(), bench.folder).await?;
-        let audit = Self::of_projects(bench, &found.projects, names).await?;
-        Ok(Self { skipped: found.foreign, ..audit })
+        let mut audit = Self::of_projects(bench, &found.projects, names).await?;
+        audit.skipped.extend(found.foreign);
+        Ok(audit)
     }
 
     pub(super) async fn of_projects(
@@ -75,6 +77,7 @@ impl Audit {
             }
             audit.outdated.extend(survey.outdated);
             audit.failures.extend(survey.failures);
+            audit.skipped.extend(survey.skipped);
             audit.checked += survey.checked;
         }
         let unseen: Vec<_> = unseen.iter().map(|it| it.name.as_str()).collect();

@@ -77,7 +77,9 @@ pub async fn gaps(
         gaps.push(format!("{name} ships no changelog or upgrade guide, so changes that break no test may have been missed."));
     }
     if !upgrade.runs_scripts && projects[0].manager != Manager::Cargo {
-        gaps.push("Install scripts and builds were off.".to_owned());
+        gaps.push(
+            "Install scripts and builds were off, unless you allowed them when asked.".to_owned(),
+        );
     }
     Ok(gaps)
 }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::Upgrade;
 use crate::base::path::{RepoPath, canonical};
 use crate::base::store::digest;
-use crate::project::packages::{Action, Commands, Manager, Order, Project, Spec, Version, printed};
+use crate::project::packages::{Action, Commands, Manager, Order, Project, Spec, Version};
 use crate::tools;
 use crate::workspace::land;
 
@@ -90,7 +90,7 @@ impl Upgrade<'_> {
             let (finished, _) = bench.desk.run(&snapshot, task).await?;
             self.tidy(project).await?;
             if finished.exit_code != Some(0) {
-                bail!("{} failed:\n{}", project.title(), printed(&finished, OUTPUT_BYTES));
+                bail!("{} failed:\n{}", project.title(), commands.printed(&finished, OUTPUT_BYTES));
             }
         }
         Ok(())

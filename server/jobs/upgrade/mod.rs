@@ -63,12 +63,16 @@ impl Bench<'_> {
 
     async fn permit(&self, access: Access) -> Result<()> {
         let denials = self.job.denials();
+        let remedy = if matches!(access, Access::Consent(_)) {
+            "install scripts need a person at a terminal to agree; run it in one, or leave out --scripts"
+        } else {
+            "a command went unapproved; approve when asked, or add --yes"
+        };
         self.gate.permit(self.job, access).await.map_err(|error| {
             if self.job.denials() == denials {
                 return error;
             }
-            let remedy = "approve when asked, or add --yes for all but install scripts";
-            Stop::InteractionDenied(format!("a command went unapproved; {remedy}")).into()
+            Stop::InteractionDenied(remedy.to_owned()).into()
         })
     }
 }
@@ -219,6 +223,7 @@ impl Upgrade<'_> {
         if let Some(failure) = audit.failure() {
             return Err(failure);
         }
+        ensure!(audit.skipped.is_empty(), "{}", audit.skipped.join(" "));
         Ok(audit.outdated.into_iter().next())
     }
 

@@ -2,11 +2,14 @@
 
 use std::path::Path;
 
+use percent_encoding::percent_decode_str;
+
 use super::locked::Lock;
 use super::outdated::Release;
 use super::requirements::Requirement;
 use super::version::range_excludes;
-use super::{Manager, Project, Version, read_text};
+use super::{Installed, Manager, Project, Version, read_text};
+use crate::base::path::canonical;
 use crate::base::text::one_line;
 
 /// What a project's packages demand of each other.
@@ -33,6 +36,9 @@ impl<'a> Obstacles<'a> {
         }
         // uv's lock file keeps no ranges, so for Python only what is installed can tell.
         for (name, package) in project.distributions(root) {
+            if is_own(project, root, &package) {
+                continue;
+            }
             let Some(metadata) = read_text(&package.folder, &package.manifest) else { continue };
             let headers = metadata.lines().take_while(|line| !line.is_empty());
             let lines = headers.filter_map(|line| line.strip_prefix("Requires-Dist:"));
@@ -74,6 +80,18 @@ impl<'a> Obstacles<'a> {
         all.dedup();
         all
     }
+}
+
+/// Whether it was installed from the project's own folder.
+fn is_own(project: &Project, root: &Path, package: &Installed) -> bool {
+    let origin = || {
+        let file = package.manifest.replace("/METADATA", "/direct_url.json");
+        let record = read_text(&package.folder, &file)?;
+        let record: serde_json::Value = serde_json::from_str(record.as_str()).ok()?;
+        let path = record["url"].as_str()?.strip_prefix("file://")?;
+        Some(canonical(Path::new(&*percent_decode_str(path).decode_utf8_lossy())))
+    };
+    origin().is_some_and(|it| it == project.folder.under(root))
 }
 
 /// From the table that `composer why-not` prints. The project's own row has no real version.

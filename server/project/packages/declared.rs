@@ -58,6 +58,14 @@ impl Project {
         Ok(all)
     }
 
+    /// Whether a Python requirement has a marker, such as `; sys_platform == "win32"`.
+    pub(super) fn is_conditional(&self, dependency: &Dependency) -> bool {
+        self.manifests.iter().filter(|(file, _)| *file == dependency.file).any(|(_, text)| {
+            let rest = &text.as_str()[dependency.range.end..];
+            rest.trim_start_matches([' ', '\t', ')']).starts_with(';')
+        })
+    }
+
     pub fn mentions_of(&self, name: &str) -> Result<Vec<Dependency>> {
         let mut all = self.dependencies()?;
         all.retain(|it| self.manager.equates(&it.name, name));
@@ -95,7 +103,7 @@ impl Dependency {
 
 fn in_json(text: &Text, sections: &[&str]) -> Result<Mentions> {
     let manifest: Value = serde_json::from_str(text.as_str())?;
-    let mut mentions = Mentions::new();
+    let (mut mentions, spans) = (Mentions::new(), spans_of(text.as_str(), sections)?);
     for (name, requirement) in sections.iter().filter_map(|it| manifest[it].as_object()).flatten() {
         // A colon or a slash makes it a path, a repository or an alias. A catalog is pnpm's list of
         // ordinary requirements.
@@ -104,12 +112,31 @@ fn in_json(text: &Text, sections: &[&str]) -> Result<Mentions> {
         let key = regex::escape(name).replace('/', r"\\?/");
         let entry = Regex::new(&format!(r#""{key}"\s*:\s*"({})""#, regex::escape(requirement)))?;
         for found in entry.captures_iter(text.as_str()).filter_map(|it| it.get(1)) {
-            if !mentions.iter().any(|(_, _, known)| *known == found.range()) {
+            if spans.iter().any(|span| span.contains(&found.start()))
+                && !mentions.iter().any(|(_, _, known)| *known == found.range())
+            {
                 mentions.push((name.clone(), name.clone(), found.range()));
             }
         }
     }
     Ok(mentions)
+}
+
+/// Where these top-level objects are. `peerDependencies` or `overrides` may repeat their entries.
+fn spans_of(json: &str, sections: &[&str]) -> Result<Vec<Range<usize>>> {
+    let (mut spans, mut depth, mut key, mut start) = (Vec::new(), 0_usize, "", 0);
+    for token in Regex::new(r#""(?:[^"\\]|\\.)*"|[{}]"#)?.find_iter(json) {
+        match token.as_str() {
+            "{" => depth += 1,
+            "}" => {
+                depth = depth.saturating_sub(1);
+                spans.extend((depth == 1 && sections.contains(&key)).then(|| start..token.end()));
+            }
+            string if depth == 1 => (key, start) = (string.trim_matches('"'), token.end()),
+            _ => {}
+        }
+    }
+    Ok(spans)
 }
 
 fn in_cargo(text: &Text) -> Result<Mentions> {
@@ -206,6 +233,12 @@ mod tests {
                 "package.json",
                 r#"{"dependencies": {"a": "~1.0.0", "b" : "1.0.0", "c": "file:c", "d": "1.x"}}"#,
                 r#"{"dependencies": {"a": "~2.1.0", "b" : "2.1.0", "c": "file:c", "d": "^2.1.0"}}"#,
+            ),
+            (
+                Manager::Npm,
+                "package.json",
+                r#"{"x": {"dependencies": {"a": "^1"}, "y": "\"}"}, "devDependencies": {"a": "^1"}, "peerDependencies": {"a": "^1"}}"#,
+                r#"{"x": {"dependencies": {"a": "^1"}, "y": "\"}"}, "devDependencies": {"a": "^2.1.0"}, "peerDependencies": {"a": "^1"}}"#,
             ),
             (
                 Manager::Composer,

@@ -44,6 +44,8 @@ pub struct Survey {
     pub checked: usize,
     /// Why each of the others could not be checked.
     pub failures: Vec<String>,
+    /// A sentence for each that is meant for another platform.
+    pub skipped: Vec<String>,
 }
 
 /// A command that asks the registry about some dependencies.
@@ -102,7 +104,13 @@ impl Commands<'_> {
                     [only] => format!("{} ({})", only.name, project.title()),
                     _ => project.title(),
                 };
-                survey.failures.push(format!("{subject}: {}", cause(answer)));
+                if has_no_release(answer) && project.is_conditional(&dependencies[0]) {
+                    survey.skipped.push(format!(
+                        "Skipped {subject}: it has a marker, and no release for this platform."
+                    ));
+                } else {
+                    survey.failures.push(format!("{subject}: {}", cause(answer)));
+                }
                 continue;
             };
             survey.checked += dependencies.len();
@@ -183,6 +191,11 @@ impl Outdated {
             if self.major { " (major)" } else { "" }
         )
     }
+}
+
+/// pip says the same of an index that is down, but only after it has tried again.
+fn has_no_release(answer: &Finished) -> bool {
+    answer.stderr.contains("No matching distribution") && !answer.stderr.contains("Retry(")
 }
 
 fn cause(answer: &Finished) -> String {

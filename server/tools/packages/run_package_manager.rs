@@ -11,7 +11,7 @@ use crate::base::text::{count, printable};
 use crate::exec::{Finished, Place, Scene, Task};
 use crate::gate::{Desk, Output, Tool, ToolContext};
 use crate::project::packages::{
-    Action, Commands, Manager, Order, Outdated, Project, Query, Spec, Steps, printed, read_text,
+    Action, Commands, Manager, Order, Outdated, Project, Query, Spec, Steps, read_text,
 };
 
 /// Of each command. An install's last lines tell how it went.
@@ -68,7 +68,7 @@ impl Tool for RunPackageManager {
             return self.outdated(context, &commands).await;
         }
         let Steps { tasks, mut notes } = self.steps(context, &commands).await?;
-        let (finished, output, changed) = self.carry_out(context, &project, &tasks).await?;
+        let (finished, output, changed) = self.carry_out(context, &commands, &tasks).await?;
         let is_change = self.action.is_change();
         if is_change {
             let names: Vec<_> = changed.iter().map(RepoPath::as_str).collect();
@@ -93,10 +93,15 @@ impl Tool for RunPackageManager {
             "changed": changed,
             "warnings": notes,
         });
-        // A reading command's exit code may only mean that it found something.
+        // A reading command's exit code may only mean that it found something. From 126 on,
+        // the program did not start.
         let has_failed = match (finished.exit_code, self.action) {
-            (Some(0), _) | (Some(_), Action::List | Action::Why) => false,
-            (Some(_), Action::Audit) => !output.contains("vulnerabilit"),
+            (Some(0), _) => false,
+            (Some(1..126), Action::List | Action::Why) => {
+                project.manager.is_python()
+                    && (self.action == Action::List || output.contains("No module named"))
+            }
+            (Some(1..126), Action::Audit) => !output.contains("vulnerabilit"),
             _ => true,
         };
         if has_failed {
@@ -163,9 +168,10 @@ impl RunPackageManager {
             lines.len(),
             count(survey.checked, "direct package")
         ));
+        lines.extend(survey.skipped.iter().cloned());
         lines.extend(survey.failures.iter().take(5).map(|it| format!("Could not check {it}")));
         let text = printable(&lines.join("\n"));
-        let data = json!({"outdated": survey.outdated, "checked": survey.checked});
+        let data = json!({"outdated": survey.outdated, "checked": survey.checked, "skipped": survey.skipped});
         if !survey.failures.is_empty() {
             bail!(Fault::new(Code::CommandFailed, text).with(data));
         }
@@ -176,10 +182,10 @@ impl RunPackageManager {
     async fn carry_out(
         &self,
         context: &ToolContext,
-        project: &Project,
+        commands: &Commands<'_>,
         tasks: &[Task],
     ) -> Result<(Finished, String, Vec<RepoPath>)> {
-        let (desk, snapshot) = (context.desk()?, &context.snapshot);
+        let (desk, snapshot, project) = (context.desk()?, &context.snapshot, commands.project);
         let mut before = Vec::new();
         for path in project.files() {
             let on_disk = || read_text(&desk.workspace.repository.root, path.as_str());
@@ -192,7 +198,7 @@ impl RunPackageManager {
         let (mut output, mut last) = (String::new(), None);
         for task in tasks {
             let finished = last.insert(desk.runtime.run(task, place).await?);
-            output += &format!("{}\n", printed(finished, room.min(context.max_bytes / 2)));
+            output += &format!("{}\n", commands.printed(finished, room.min(context.max_bytes / 2)));
             if finished.exit_code != Some(0) {
                 output +=
                     &format!("`{}` exited with {}.\n", task.line(), json!(finished.exit_code));

@@ -85,3 +85,17 @@ fn npm_is_not_asked_about_a_workspaces_own_packages() {
     assert_eq!(upgrade(&project, &["--audit"]).json(0)["checked"], 0);
     assert!(registry.take_requests().is_empty());
 }
+
+#[test]
+fn pip_skips_another_platforms_package_and_is_not_blocked_by_the_project_itself() {
+    let registry = Registry::start();
+    let project = project(&registry, "pip", &["greeter"]);
+    project.write("requirements.txt", "greeter==1.0.0\nwinonly==1; sys_platform == 'win32'\n");
+    let own = ".venv/lib/python3/site-packages/app-1.dist-info";
+    project.write(&format!("{own}/METADATA"), "Requires-Dist: greeter<2\n");
+    let origin = json!({"url": format!("file://{}", project.root.display())});
+    project.write(&format!("{own}/direct_url.json"), origin.to_string());
+    let report = upgrade(&project, &["--audit"]).json(0);
+    assert_eq!(fields(&report["outdated"][0], &["name", "blockers"]), json!(["greeter", []]));
+    assert_has(&report["skipped"].to_string(), &["winonly", "this platform"]);
+}

@@ -107,3 +107,45 @@ fn npm_changes_only_manifests_on_a_stage() {
         assert_eq!(project.git(&["status", "--porcelain", "--ignored"]), "");
     }
 }
+
+#[test]
+fn uv_never_replaces_an_environment() {
+    let registry = Registry::start();
+    let project = project(&registry, "uv", &["greeter"]);
+    let mut mcp = install(&project);
+    project.write(".venv/own", "");
+    let settings = project.read(".venv/pyvenv.cfg");
+    project.write(".venv/pyvenv.cfg", settings.replace("version_info = 3.", "version_info = 3.9"));
+    let error = mcp.fails(TOOL, json!({"action": "install"}), "COMMAND_FAILED");
+    assert_has(&error.to_string(), &["whose Python has changed"]);
+
+    project.write(".venv/pyvenv.cfg", settings);
+    let python = project.root.join(".venv/bin/python");
+    std::fs::remove_file(&python).unwrap();
+    std::os::unix::fs::symlink("/absent/python", python).unwrap();
+    mcp.fails(TOOL, json!({"action": "install"}), "COMMAND_FAILED");
+    assert!(project.root.join(".venv/own").exists());
+}
+
+#[test]
+fn pip_starts_a_subfolders_python_only_if_that_is_a_real_installation() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let project = Project::with(&[("services/api/requirements.txt", "")]);
+    let (base, environment) =
+        (project.home.join("python"), project.root.join("services/api/.venv"));
+    for folder in [base.join("bin"), base.join("lib/python3"), environment.join("bin")] {
+        std::fs::create_dir_all(folder).unwrap();
+    }
+    let python = base.join("bin/python");
+    std::fs::write(&python, "#!/bin/sh\necho started\n").unwrap();
+    std::fs::set_permissions(&python, std::fs::Permissions::from_mode(0o755)).unwrap();
+    std::os::unix::fs::symlink(python, environment.join("bin/python")).unwrap();
+    project.write("services/api/.venv/pyvenv.cfg", format!("home = {}/bin\n", base.display()));
+
+    let list = json!({"action": "list", "path": "services/api"});
+    let error = trusted(&project).fails(TOOL, list.clone(), "COMMAND_FAILED");
+    assert_has(&error.to_string(), &["exec.readable"]);
+    std::fs::write(base.join("lib/python3/os.py"), "").unwrap();
+    assert_eq!(trusted(&project).ok(TOOL, list)["output"], "started");
+}

@@ -111,7 +111,7 @@ fn pip_lets_no_line_of_the_requirements_turn_builds_back_on() {
     let error = trusted(&project).fails(TOOL, json!({"action": "install"}), "COMMAND_FAILED");
     assert_has(
         &error.to_string(),
-        &["distribution found for marker", "`--no-binary :all:`, `-e .`"],
+        &["distribution found for marker", "--scripts", "`--no-binary :all:`, `-e .`"],
     );
     assert!(!project.root.join(MARK).exists());
 }
@@ -126,7 +126,8 @@ fn npm_gets_no_consent_from_yes() {
         .run(&["run", "Install.", "--yes", "--permission-mode=trusted", "--output=json"])
         .json(0);
     assert_has(&results(&server)[0], &["--yes does not count"]);
-    super::upgrade(&project, &["marker@2", "--yes", "--scripts"]).json(5);
+    let report = super::upgrade(&project, &["marker@2", "--yes", "--scripts"]).json(5);
+    assert_has(&report["packages"][0]["error"].to_string(), &["a person at a terminal"]);
     assert!(registry.take_requests().is_empty());
 }
 

@@ -122,10 +122,9 @@ fn cargo_tests_that_newly_fail_or_vanish_fail_the_upgrade_whatever_the_agent_say
 }
 
 #[test]
-fn uv_leaves_a_conflict_to_the_agent_whose_other_commands_have_no_network() {
+fn uv_leaves_a_conflict_to_the_agent_who_has_no_shell() {
     let registry = Registry::start();
     let server = calling(vec![
-        ("exec_command", json!({"cmd": format!("curl {}", registry.url())})),
         edit("pyproject.toml", ", \"addon>=1.0.0,<2\"", ""),
         (super::TOOL, json!({"action": "install"})),
     ]);
@@ -138,9 +137,8 @@ fn uv_leaves_a_conflict_to_the_agent_whose_other_commands_have_no_network() {
         &["Upgraded greeter from 1.0.0 to 2.0.0, untested.", "there is no test file"],
     );
     assert_has(&server.requests()[0].prompt, &["could not be installed", "addon"]);
-    assert_has(&results(&server)[0], &["may not use the network"]);
-    assert_has(&results(&server)[2], &["greeter==2.0.0", "Changed uv.lock."]);
-    assert_lacks(&server.requests()[0].tools.join(" "), &["commit_and_push"]);
+    assert_has(&results(&server)[1], &["greeter==2.0.0", "Changed uv.lock."]);
+    assert_lacks(&server.requests()[0].tools.join(" "), &["commit_and_push", "exec_command"]);
 }
 
 #[test]

@@ -33,6 +33,9 @@ const PNPM_CHANGING: &str = "--reporter=append-only --config.confirm-modules-pur
 const OTHER_STORE: &str = "node_modules now comes from the sandbox's store, so the user must run \
                            `pnpm install` before their own next `pnpm add`.";
 
+const BUILDS_ARE_OFF: &str = "\nBuilds are off, so a release with no wheel is not found. A person \
+    can allow them: with `upgrade --scripts`, or the tool's `scripts`.";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Action {
@@ -169,6 +172,15 @@ impl<'a> Commands<'a> {
         Ok(Task { words, folder: self.project.folder.clone(), supplies, ..Task::default() })
     }
 
+    /// As [`printed`], for a command that may have been kept from building.
+    pub fn printed(&self, finished: &Finished, bytes: usize) -> String {
+        let lacks_wheel = self.project.manager.is_python()
+            && !self.runs_scripts
+            && finished.exit_code != Some(0)
+            && python::NO_WHEEL.iter().any(|it| finished.stderr.contains(it));
+        printed(finished, bytes) + if lacks_wheel { BUILDS_ARE_OFF } else { "" }
+    }
+
     pub(super) fn root(&self) -> &Path {
         &self.snapshot.workspace().repository.root
     }
@@ -268,6 +280,12 @@ pub fn printed(finished: &Finished, bytes: usize) -> String {
         () if finished.timed_out => "It ran out of time.",
         () if finished.stderr.contains(python::STOPPED_BUILD) => {
             "It needs a build, and so needs scripts to be allowed."
+        }
+        () if finished.stderr.contains("No module named pip") => {
+            "That Python has no pip; the user can add it with its `-m ensurepip`."
+        }
+        () if finished.exit_code == Some(127) => {
+            "A program is missing, or lies where the sandbox cannot read it; see `exec.readable`."
         }
         () => "",
     };

@@ -9,6 +9,8 @@ use crate::project::packages::{Manager, file_in, invalid};
 
 /// What Python prints when [`Commands::without_builds`] stops it.
 pub const STOPPED_BUILD: &str = "PYTHONHASHSEED must be";
+/// What pip and uv print when a package may exist only as source.
+pub const NO_WHEEL: [&str; 3] = ["No matching distribution", "no usable wheels", "--no-build"];
 
 impl Commands<'_> {
     /// Their flags still let uv build the project to learn its version, and pip a dependency that a

@@ -5,6 +5,12 @@ use anyhow::{Result, bail};
 use super::{Action, Commands, Order, Steps};
 use crate::project::packages::invalid;
 
+/// uv replaces an environment whose Python has another version than it was made with.
+const SAME_VERSION: &str = r"import re, sys
+made = re.search(r'(?m)^version\w* *= *(\d+(\.\d+){,2})', open(sys.argv[1]).read())
+if made and not ('%d.%d.%d.' % sys.version_info[:3]).startswith(made[1] + '.'):
+    sys.exit('uv would replace this environment, whose Python has changed; the user must run `uv sync`')";
+
 impl Commands<'_> {
     pub(super) fn uv(&self, order: &Order<'_>, names: &[String]) -> Result<Steps> {
         let line = match order.action {
@@ -28,6 +34,16 @@ impl Commands<'_> {
         if is_change && !order.is_on_paper {
             let environment =
                 self.project.dependency_folder(self.root()).unwrap_or_default().under(self.root());
+            // Unless it is told to use this very Python, uv replaces an environment that it cannot
+            // start or that does not suit the project.
+            let settings = environment.join("pyvenv.cfg");
+            let python = settings.is_file().then(|| format!("--python={}", environment.display()));
+            if let Some(python) = &python {
+                let words =
+                    [python, "python", "-I", "-S", "-c", SAME_VERSION, &settings.to_string_lossy()];
+                let words = words.map(str::to_owned);
+                tasks.insert(0, self.task("run --no-project NAME", &words, false)?);
+            }
             // The sync brings back any that another package still needs.
             if order.action == Action::Remove && environment.exists() {
                 let mut task = self.task("pip uninstall NAME", names, false)?;
@@ -36,8 +52,8 @@ impl Commands<'_> {
             }
             // Installing the project itself runs its build, and an exact sync would take it out.
             let own = if self.runs_scripts { "" } else { "--no-install-local" };
-            let sync = format!("sync --frozen --no-compile-bytecode --inexact {builds} {own}");
-            tasks.push(self.without_builds(self.task(&sync, names, true)?));
+            let sync = format!("sync --frozen --no-compile-bytecode --inexact {builds} {own} NAME");
+            tasks.push(self.without_builds(self.task(&sync, python.as_slice(), true)?));
         }
         Ok(Steps { tasks, notes: Vec::new() })
     }
