@@ -53,7 +53,7 @@ impl Application {
 
     /// With the files that dotenv libraries add for one machine or one environment.
     fn dotenv(&self, root: &Path) -> BTreeMap<String, String> {
-        let mut stages = BTreeSet::from_iter(self.environment_names(root).into_values());
+        let mut stages: BTreeSet<_> = self.environment_names(root).into_values().collect();
         stages.extend(["development", "local"].map(str::to_owned));
         let own = stages.iter().flat_map(|it| [format!(".env.{it}"), format!(".env.{it}.local")]);
         let names: Vec<_> = environment::FILES.map(str::to_owned).into_iter().chain(own).collect();

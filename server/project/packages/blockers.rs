@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use percent_encoding::percent_decode_str;
+use serde_json::Value;
 
 use super::locked::Lock;
 use super::outdated::Release;
@@ -36,7 +37,7 @@ impl<'a> Obstacles<'a> {
         }
         // uv's lock file keeps no ranges, so for Python only what is installed can tell.
         for (name, package) in project.distributions(root) {
-            if is_own(project, root, &package) {
+            if is_own(project, root, &name, &package) {
                 continue;
             }
             let Some(metadata) = read_text(&package.folder, &package.manifest) else { continue };
@@ -82,16 +83,21 @@ impl<'a> Obstacles<'a> {
     }
 }
 
-/// Whether it was installed from the project's own folder.
-fn is_own(project: &Project, root: &Path, package: &Installed) -> bool {
+/// Whether it has the project's name, or was installed from the project's own folder.
+fn is_own(project: &Project, root: &Path, name: &str, package: &Installed) -> bool {
+    let folder = project.folder.under(root);
+    let manifest = read_text(&folder, "pyproject.toml");
+    let manifest: Value =
+        manifest.and_then(|it| toml::from_str(it.as_str()).ok()).unwrap_or_default();
     let origin = || {
         let file = package.manifest.replace("/METADATA", "/direct_url.json");
         let record = read_text(&package.folder, &file)?;
-        let record: serde_json::Value = serde_json::from_str(record.as_str()).ok()?;
+        let record: Value = serde_json::from_str(record.as_str()).ok()?;
         let path = record["url"].as_str()?.strip_prefix("file://")?;
         Some(canonical(Path::new(&*percent_decode_str(path).decode_utf8_lossy())))
     };
-    origin().is_some_and(|it| it == project.folder.under(root))
+    manifest["project"]["name"].as_str().is_some_and(|own| project.manager.equates(own, name))
+        || origin().is_some_and(|it| it == folder)
 }
 
 /// From the table that `composer why-not` prints. The project's own row has no real version.
