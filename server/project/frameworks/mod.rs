@@ -20,7 +20,7 @@ use sha2::{Digest, Sha256};
 use self::adapters::Framework;
 pub use self::console::ConsolePlan;
 pub use self::logs::newest_log;
-pub use self::output::{end_of, without_colours};
+pub use self::output::end_of;
 pub use self::plan::SurveyPlan;
 pub use self::routes::is_method;
 pub use self::survey::{Association, Model, Route, Survey};
