@@ -209,9 +209,9 @@ impl Gate {
         if let Place::Disk(desk) = &self.place
             && !edits.is_empty()
         {
-            let root = desk.workspace.repository.root.clone();
+            let repository = desk.workspace.repository.clone();
             let landed =
-                tokio::task::spawn_blocking(move || workspace::land(&root, &edits)).await?;
+                tokio::task::spawn_blocking(move || workspace::land(&repository, &edits)).await?;
             let landed =
                 landed.map_err(|error| Fault::new(Code::PatchFailed, format!("{error:#}")))?;
             for (path, edit) in landed.files() {

@@ -158,9 +158,8 @@ impl Session {
             )?;
         }
         let path = RepoPath::new(DISMISSED_FILE)?;
-        workspace::remove_drafts_beside(&path.under(self.root()));
         changes.record(&path, before, Some(Arc::new(after)))?;
-        workspace::land(self.root(), &changes).map(drop)
+        workspace::land(&self.repository, &changes).map(drop)
     }
 
     fn advice(&self, audience: Audience) -> String {

@@ -49,7 +49,7 @@ impl Session {
 
     pub async fn undo_on_disk(&self) -> Result<ChangeSet> {
         let last = self.last_fix()?;
-        let undone = workspace::land(self.root(), &last.changes.inverse())?;
+        let undone = workspace::land(&self.repository, &last.changes.inverse())?;
         self.save_last_fix(None)?;
         let mut review = self.last_review();
         review.fixed.retain(|id| !last.findings.contains(id));
@@ -77,7 +77,7 @@ impl Session {
         report.evidence = fixer.conclude(job).await?;
         report.changes = fixer.snapshot.pending();
         if !request.dry_run && !report.changes.is_empty() {
-            report.changes = workspace::land(self.root(), &report.changes)?;
+            report.changes = workspace::land(&self.repository, &report.changes)?;
             review.fixed.extend(report.fixed.iter().cloned());
             let last = LastFix { changes: report.changes.clone(), findings: report.fixed.clone() };
             if let Err(error) =

@@ -52,7 +52,7 @@ use crate::base::policy::Policy;
 use crate::exec::Permissions;
 use crate::services::database::Database;
 use crate::services::git::Repository;
-use crate::workspace::{Base, Buffers, Snapshot, Workspace};
+use crate::workspace::{self, Base, Buffers, Snapshot, Workspace};
 
 pub struct Session {
     pub repository: Repository,
@@ -72,6 +72,7 @@ pub struct Setup {
 
 impl Session {
     pub fn new(repository: Repository, overrides: Overrides, buffers: OpenBuffers) -> Self {
+        workspace::recover(&repository);
         let permissions = Permissions::new(&repository.root, overrides.trust_repo);
         Self {
             repository,

@@ -1,5 +1,6 @@
 //! The one writer of the user's files: all of a change set, or none of it.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -7,20 +8,77 @@ use anyhow::{Context, Result, bail, ensure};
 use parking_lot::Mutex;
 use tempfile::NamedTempFile;
 
+use super::journal::{Journal, Progress};
 use super::{ChangeSet, Content};
+use crate::base::path::RepoPath;
 use crate::base::text::Text;
+use crate::services::git::Repository;
 
-const DRAFT_PREFIX: &str = ".secondlook-";
+const DRAFT_PREFIX: &str = ".secondlook-draft-";
+const DRAFT_LETTERS: usize = 6;
 
 static WRITER: Mutex<()> = Mutex::new(());
 
 /// Merges the edits with whatever is on disk now, and returns them as they were written.
-pub fn land(root: &Path, changes: &ChangeSet) -> Result<ChangeSet> {
-    let _writer = WRITER.lock();
+pub fn land(repository: &Repository, changes: &ChangeSet) -> Result<ChangeSet> {
+    let (_writer, root) = (WRITER.lock(), &repository.root);
+    // Where the git directory cannot be written, edits are still worth making.
+    let unrecorded = |error| tracing::warn!("a crash could leave this edit half made: {error:#}");
+    let journal = Journal::open(repository).map_err(unrecorded).ok();
+    journal.iter().for_each(|journal| end_interrupted(root, journal));
     // An edit may have grown a file past the review limit, and must still be undoable.
     let on_disk = |path: &_| Content::on_disk(root, path, usize::MAX).into_text(path);
     let changes = changes.rebase(on_disk).context("nothing was changed")?;
+    if let Some(journal) = &journal {
+        journal.begin(root, &changes).unwrap_or_else(unrecorded);
+    }
+    let written = write(root, &changes);
+    journal.iter().for_each(Journal::end);
+    written.map(|()| changes)
+}
 
+/// Ends the edit that a killed process began, if there is one.
+pub fn recover(repository: &Repository) {
+    if Journal::has_entry(repository) {
+        let _writer = WRITER.lock();
+        match Journal::open(repository) {
+            Ok(journal) => end_interrupted(&repository.root, &journal),
+            Err(error) => tracing::warn!("an interrupted edit may be half made: {error:#}"),
+        }
+    }
+}
+
+/// It is completed if none of its files has changed since. Otherwise the others are put back.
+fn end_interrupted(root: &Path, journal: &Journal) {
+    let end = || -> Result<()> {
+        let Some(entry) = journal.entry()? else { return Ok(()) };
+        let folders: BTreeSet<_> =
+            entry.changes.files().keys().filter_map(RepoPath::parent).collect();
+        for folder in folders {
+            remove_drafts_in(&folder.under(root));
+        }
+        let Progress { waiting, landed, changed_since } = entry.progress(root)?;
+        if waiting.is_empty() || landed.is_empty() {
+            return Ok(());
+        } else if let Some(path) = changed_since.first() {
+            write(root, &landed.inverse())?;
+            tracing::warn!(
+                "an interrupted edit was undone in {}, since {path} has changed",
+                landed.names()
+            );
+        } else {
+            write(root, &waiting)?;
+            tracing::warn!("an interrupted edit was completed in {}", waiting.names());
+        }
+        Ok(())
+    };
+    if let Err(error) = end() {
+        tracing::warn!("an interrupted edit may be half made: {error:#}");
+    }
+    journal.end();
+}
+
+fn write(root: &Path, changes: &ChangeSet) -> Result<()> {
     // Everything that is likely to fail, a full disk included, happens before the first rename.
     let mut new_folders = NewFolders::default();
     let (mut drafts, mut old_modes) = (Vec::new(), Vec::new());
@@ -48,14 +106,16 @@ pub fn land(root: &Path, changes: &ChangeSet) -> Result<ChangeSet> {
             bail!("nothing was changed: {cause}");
         }
     }
-    Ok(changes)
+    Ok(())
 }
 
-/// What a killed process left. Only for a folder in which no other process can be landing edits.
-pub fn remove_drafts_beside(file: &Path) {
-    let folder = file.parent().filter(|folder| !folder.is_symlink());
-    for entry in folder.and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten() {
-        if entry.file_name().to_string_lossy().starts_with(DRAFT_PREFIX) {
+fn remove_drafts_in(folder: &Path) {
+    let entries = folder.read_dir().ok().filter(|_| !folder.is_symlink());
+    for entry in entries.into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        if name.to_string_lossy().starts_with(DRAFT_PREFIX)
+            && name.len() == DRAFT_PREFIX.len() + DRAFT_LETTERS
+        {
             drop(std::fs::remove_file(entry.path()));
         }
     }
@@ -80,7 +140,7 @@ fn draft(target: &Path, text: Option<&Text>, mode: Option<u32>) -> Result<Option
         // The umask then decides, as for any new file.
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     }
-    let mut draft = builder.prefix(DRAFT_PREFIX).tempfile_in(folder)?;
+    let mut draft = builder.prefix(DRAFT_PREFIX).rand_bytes(DRAFT_LETTERS).tempfile_in(folder)?;
     draft.write_all(&text.encode().context("it is not UTF-8")?)?;
     if let Some(metadata) = existing {
         ensure!(!metadata.permissions().readonly(), "it is read-only");

@@ -5,6 +5,7 @@
 mod analyzers;
 mod checks;
 mod cli;
+mod crashes;
 mod database;
 mod demo;
 mod errors;

@@ -52,7 +52,7 @@ impl Upgrade<'_> {
             let edits = edits.iter().map(|((start, end), raised)| (*start..*end, raised.as_str()));
             snapshot.edit(&file, Arc::new(text.edited(edits))).await?;
         }
-        land(&self.bench.desk.workspace.repository.root, &snapshot.pending())?;
+        land(&self.bench.desk.workspace.repository, &snapshot.pending())?;
         self.settle(&self.projects().await?).await
     }
 

@@ -57,7 +57,6 @@ fn a_killed_writer_loses_nothing_and_blocks_nobody() {
         writer.kill().unwrap();
         finished.extend(writer.wait().unwrap().success().then_some(id.as_str()));
     }
-    project.write(".secondlook/.secondlook-left", "half of a dra");
     assert_eq!(project.run(&["dismiss", &ids[0]]).code, 0);
     assert_has(&project.read(FILE), &finished);
     assert!(dismissed(&project) > finished.len() as u64);

@@ -1,0 +1,94 @@
+//! A record of the edits that are being landed, from which the next process can end what a killed
+//! one began.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{ChangeSet, Content};
+use crate::base::path::RepoPath;
+use crate::base::store;
+use crate::services::git::Repository;
+
+const VERSION: u32 = 1;
+
+/// No other process lands edits in this repository while it is held.
+pub struct Journal {
+    file: PathBuf,
+    _lock: File,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Entry {
+    pub changes: ChangeSet,
+    /// A file that was written and then put back has the old text, but not the old time.
+    modified: BTreeMap<RepoPath, Option<SystemTime>>,
+}
+
+/// Each file of an entry is in one of these.
+#[derive(Default)]
+pub struct Progress {
+    pub waiting: ChangeSet,
+    pub landed: ChangeSet,
+    pub changed_since: Vec<RepoPath>,
+}
+
+impl Journal {
+    pub fn has_entry(repository: &Repository) -> bool {
+        file(repository).exists()
+    }
+
+    /// Waits for any other writer.
+    pub fn open(repository: &Repository) -> Result<Self> {
+        let file = file(repository);
+        Ok(Self { _lock: store::lock(&file.with_file_name("landing.lock"))?, file })
+    }
+
+    pub fn entry(&self) -> Result<Option<Entry>> {
+        store::load(&self.file, VERSION)
+    }
+
+    pub fn begin(&self, root: &Path, changes: &ChangeSet) -> Result<()> {
+        let modified = changes.files().keys().map(|it| (it.clone(), modified(root, it))).collect();
+        store::save(&self.file, VERSION, &Entry { changes: changes.clone(), modified })
+    }
+
+    pub fn end(&self) {
+        drop(std::fs::remove_file(&self.file));
+    }
+}
+
+impl Entry {
+    pub fn progress(&self, root: &Path) -> Result<Progress> {
+        let mut progress = Progress::default();
+        for (path, edit) in self.changes.files() {
+            let now = Content::on_disk(root, path, usize::MAX).into_text(path).ok();
+            let is_untouched = self.modified.get(path) == Some(&modified(root, path));
+            let part = if now.as_ref() == Some(&edit.before) && is_untouched {
+                &mut progress.waiting
+            } else if now.as_ref() == Some(&edit.after) {
+                &mut progress.landed
+            } else {
+                progress.changed_since.push(path.clone());
+                continue;
+            };
+            part.record(path, edit.before.clone(), edit.after.clone())?;
+            part.modes.extend(self.changes.mode_of(path).map(|mode| (path.clone(), mode)));
+        }
+        Ok(progress)
+    }
+}
+
+/// Named after the root, since a subfolder can be one, and a copy of the repository is another.
+fn file(repository: &Repository) -> PathBuf {
+    let root = store::digest([&*repository.root.to_string_lossy()]);
+    repository.git_dir.join(format!("secondlook/state/landing-{root:.16}.json"))
+}
+
+fn modified(root: &Path, path: &RepoPath) -> Option<SystemTime> {
+    path.under(root).symlink_metadata().ok()?.modified().ok()
+}
