@@ -10,6 +10,8 @@ mod hosting;
 mod layer;
 #[cfg(test)]
 mod manual;
+#[cfg(test)]
+mod schema;
 mod settings;
 mod switches;
 pub mod trust;

@@ -1,11 +1,9 @@
 //! Keeps the settings in the VS Code extension's `package.json` equal to the types.
 
 use regex::{Captures, Regex};
-use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-use super::{ForgeKind, Provider, Settings, exec, is_privileged, layer};
-use crate::base::text::one_line;
+use super::{exec, is_privileged, layer, schema};
 
 /// The extension passes these as environment variables, which need no trust.
 const FROM_ENVIRONMENT: [&str; 2] = ["model.provider", "model.base_url"];
@@ -23,17 +21,7 @@ fn the_extension_offers_every_setting_in_the_manual() {
 }
 
 fn sections() -> Value {
-    let inline = SchemaSettings::draft07().with(|it| it.inline_subschemas = true);
-    let mut schema = json!(inline.clone().into_generator().into_root_schema_for::<Settings>());
-    // A provider is read from any spelling, so only the schema for writing lists them.
-    let written =
-        json!(inline.clone().for_serialize().into_generator().into_root_schema_for::<Provider>());
-    for model in ["model", "verifier"] {
-        schema["properties"][model]["properties"]["provider"]["enum"] = written["enum"].clone();
-    }
-    let written =
-        json!(inline.for_serialize().into_generator().into_root_schema_for::<ForgeKind>());
-    schema["properties"]["forge"]["properties"]["kind"]["enum"] = written["enum"].clone();
+    let schema = schema::of_settings();
     let sections = schema["properties"].as_object().unwrap().iter().map(|(section, table)| {
         let settings = table["properties"].as_object().unwrap().iter().enumerate();
         let properties = settings.map(|(order, (name, schema))| {
@@ -95,9 +83,7 @@ fn meaning(key: &str, schema: &Value) -> String {
     if let Some(name) = key.strip_prefix("verifier.") {
         return format!("As `#{}#`, for the verifier.", vscode_name(&format!("model.{name}")));
     }
-    // The links lead to pages that the extension does not carry.
-    let link = Regex::new(r"\[([^\]]+)\]\([^)]+\)").unwrap();
-    link.replace_all(&one_line(schema["description"].as_str().unwrap()), "$1").into_owned()
+    schema::plain(schema["description"].as_str().unwrap())
 }
 
 /// The settings editor makes its headings from camel case.
