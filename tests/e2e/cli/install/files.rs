@@ -28,6 +28,13 @@ fn the_workflows_pass_actionlint_and_the_hook_passes_shellcheck() {
 }
 
 #[test]
+fn our_own_release_workflow_passes_actionlint() {
+    let workflow = concat!(env!("CARGO_MANIFEST_DIR"), "/.github/workflows/release.yml");
+    let run = Run::of(Project::without_git().command("actionlint").arg(workflow), "");
+    assert_eq!(run.code, 0, "{}{}", run.stdout, run.stderr);
+}
+
+#[test]
 fn the_remote_decides_the_forge() {
     let paths = [".gitea/workflows/secondlook-review.yml", REVIEW, ".gitlab/secondlook-review.yml"];
     for (kind, path) in Kind::ALL.into_iter().zip(paths) {
