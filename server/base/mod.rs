@@ -9,6 +9,8 @@ pub mod outcome;
 pub mod path;
 pub mod policy;
 pub mod process;
+#[cfg(test)]
+pub mod samples;
 pub mod secrets;
 pub mod serving;
 pub mod stems;

@@ -116,7 +116,7 @@ impl Text {
 
     /// One line without its ending; empty past the end of the text.
     pub fn line(&self, line: usize) -> &str {
-        without_ending(&self.content[self.span(line..line + 1)])
+        self.index().line(&self.content, line)
     }
 
     pub fn lines(&self) -> impl Iterator<Item = &str> {
@@ -177,6 +177,12 @@ impl Lines {
         self.starts.partition_point(|&start| start <= offset) - 1
     }
 
+    /// A line of the indexed string, without its ending. A CR on the last line ends nothing.
+    pub fn line<'a>(&self, content: &'a str, line: usize) -> &'a str {
+        let whole = &content[self.start(line)..self.start(line + 1)];
+        if line < self.last() { without_ending(whole) } else { whole }
+    }
+
     fn last(&self) -> usize {
         self.starts.len() - 1
     }
@@ -225,6 +231,9 @@ pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Opt
     let (least, name) = *close.first()?;
     close.get(1).is_none_or(|(next, _)| *next > least).then_some(name)
 }
+
+#[cfg(test)]
+mod properties;
 
 #[cfg(test)]
 mod tests {

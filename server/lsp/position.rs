@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use tower_lsp::lsp_types::{self as lsp, Position};
 
-use crate::base::text::{LineBreaks, Lines, without_ending};
+use crate::base::text::{LineBreaks, Lines};
 
 /// How the client counts columns and lines.
 #[derive(Clone, Copy, Debug)]
@@ -59,7 +59,7 @@ impl Positions<'_> {
     fn offset(&self, position: Position) -> usize {
         let line = position.line as usize;
         let start = self.lines.start(line);
-        let text = without_ending(&self.content[start..self.lines.start(line + 1)]);
+        let text = self.lines.line(self.content, line);
         let mut column = 0;
         let reached = text.char_indices().find(|(_, character)| {
             column += self.width(*character);
@@ -75,6 +75,9 @@ impl Positions<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod properties;
 
 #[cfg(test)]
 mod tests {

@@ -138,7 +138,8 @@ fn best_match(
         ((distance > 0, !added, distance), range)
     });
     let mut ranked: Vec<_> = ranked.collect();
-    ranked.sort_by_key(|(rank, range)| (*rank, range.start));
+    // Of quotes that overlap, the hint names the first line of one.
+    ranked.sort_by_key(|(rank, range)| (*rank, text.line_of(range.start) + 1 != hint, range.start));
     let ((rank @ (_, unchanged, distance), range), rest) = ranked.split_first()?;
     let stands_out = rest
         .first()
@@ -193,3 +194,6 @@ fn suggestion(
         Ok(Edit { site, replacement })
     }
 }
+
+#[cfg(test)]
+mod properties;

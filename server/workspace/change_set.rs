@@ -205,6 +205,9 @@ fn overlap(a: &Hunk, b: &Hunk) -> bool {
 }
 
 #[cfg(test)]
+mod properties;
+
+#[cfg(test)]
 mod tests {
     use super::*;
 

@@ -23,13 +23,20 @@ pub fn locate(text: &Arc<Text>, quote: &str) -> Vec<Range<usize>> {
 
 /// Like [`locate`], for a quote that is taken from the file itself.
 pub fn occurrences(text: &Text, quote: &str) -> Vec<Range<usize>> {
-    let quote = with_ending(quote, text.line_ending(0));
+    let quote = match text.line_ending(0) {
+        "\r" => with_ending(quote, "\r"),
+        _ => without_crs(quote).0,
+    };
     let (lead, core) = (quote.len() - quote.trim_start().len(), quote.trim());
     if core.is_empty() {
         return Vec::new();
     }
-    let exact: Vec<_> =
-        starts(text.as_str(), &quote).map(|at| at + lead..at + lead + core.len()).collect();
+    // A model cannot see line endings, so they must not choose among equal pieces of code.
+    let (plain, dropped) = without_crs(text.as_str());
+    let origin = |at: usize| at + dropped.partition_point(|&place| place < at);
+    let exact: Vec<_> = starts(&plain, &quote)
+        .map(|at| origin(at + lead)..origin(at + lead + core.len()))
+        .collect();
     if !exact.is_empty() {
         return exact;
     }
@@ -41,6 +48,19 @@ pub fn occurrences(text: &Text, quote: &str) -> Vec<Range<usize>> {
     }
     let core: String = core.split_whitespace().collect();
     starts(&squeezed, &core).map(|at| origins[at]..origins[at + core.len() - 1] + 1).collect()
+}
+
+/// The text with no CR before an LF, and the place in it of each CR that was dropped.
+fn without_crs(text: &str) -> (String, Vec<usize>) {
+    let (mut plain, mut dropped) = (String::with_capacity(text.len()), Vec::new());
+    for line in text.split_inclusive('\n') {
+        let Some(line) = line.strip_suffix('\n') else { return (plain + line, dropped) };
+        let code = line.trim_end_matches('\r');
+        plain += code;
+        dropped.extend(std::iter::repeat_n(plain.len(), line.len() - code.len()));
+        plain.push('\n');
+    }
+    (plain, dropped)
 }
 
 /// Overlapping ones too: two of three equal lines are an ambiguous quote.
@@ -118,6 +138,9 @@ pub fn substitute(
 fn with_ending(text: &str, ending: &str) -> String {
     text.replace("\r\n", "\n").replace('\n', ending)
 }
+
+#[cfg(test)]
+mod properties;
 
 #[cfg(test)]
 mod tests {

@@ -127,6 +127,9 @@ fn is_whole_words(text: &Text, range: &Range<usize>) -> bool {
 }
 
 #[cfg(test)]
+mod properties;
+
+#[cfg(test)]
 mod tests {
     use super::*;
     use crate::base::path::RepoPath;

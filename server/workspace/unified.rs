@@ -195,3 +195,6 @@ impl Unified {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod properties;

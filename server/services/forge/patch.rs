@@ -32,7 +32,12 @@ impl Patch {
                 (_, Some(hunk), Some(mark @ (' ' | '+' | '-'))) => {
                     hunk.lines.push((mark, format!("{}\n", &line[1..])));
                 }
-                (_, Some(hunk), Some('\\')) => _ = hunk.lines.last_mut().map(|it| it.1.pop()),
+                (_, Some(hunk), Some('\\')) => {
+                    if let Some((_, text)) = hunk.lines.last_mut().filter(|it| it.1.ends_with('\n'))
+                    {
+                        text.pop();
+                    }
+                }
                 _ => {}
             }
         }
@@ -75,12 +80,16 @@ impl Hunk {
     fn opened_by(line: &str) -> Option<Self> {
         let before = |range: &str| {
             let (start, count) = range.split_once(',').unwrap_or((range, "1"));
-            start.parse::<usize>().ok()?.checked_sub(usize::from(count != "0"))
+            // Narrow, so that counting on from it cannot overflow.
+            (start.parse::<u32>().ok()? as usize).checked_sub(usize::from(count != "0"))
         };
         let (old, new) = line.strip_prefix("@@ -")?.split_once(" @@")?.0.split_once(" +")?;
         Some(Self { old_before: before(old)?, new_before: before(new)?, lines: Vec::new() })
     }
 }
+
+#[cfg(test)]
+mod properties;
 
 #[cfg(test)]
 mod tests {

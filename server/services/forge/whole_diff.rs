@@ -42,6 +42,9 @@ fn file(section: &str) -> Option<ChangedFile> {
 }
 
 #[cfg(test)]
+mod properties;
+
+#[cfg(test)]
 mod tests {
     use super::*;
 

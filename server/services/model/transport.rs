@@ -55,7 +55,7 @@ impl Transport {
             let content_type = response.headers().get(CONTENT_TYPE);
             let is_stream =
                 content_type.is_some_and(|it| it.as_bytes().starts_with(b"text/event-stream"));
-            let outcome = self.receive(response, wire, draft).await;
+            let outcome = read_body(self.chunks(response), wire, draft).await;
             match draft.progress {
                 // Only the token counts can be missing.
                 Progress::Whole | Progress::Closed => Ok(()),
@@ -90,37 +90,6 @@ impl Transport {
         Err(Failure::status(status, headers, &body))
     }
 
-    /// The first character tells the framing, since servers mislabel it or ignore `stream`.
-    async fn receive(
-        &self,
-        response: Response,
-        wire: &dyn Wire,
-        draft: &mut Draft,
-    ) -> Result<(), Failure> {
-        let mut chunks = pin!(self.chunks(response));
-        let first = loop {
-            match chunks.next().await.transpose()? {
-                Some(chunk) if chunk.trim_ascii().is_empty() => {}
-                Some(chunk) => break chunk,
-                None => return Err(Failure::Broken("it was empty".into())),
-            }
-        };
-        if first.trim_ascii_start().starts_with(b"{") {
-            let mut body = first.to_vec();
-            let rest = read_rest(chunks, &mut body).await;
-            for event in serde_json::Deserializer::from_slice(&body).into_iter() {
-                match event {
-                    Ok(event) => draft.take(wire, &event)?,
-                    Err(error) => return rest.and(Err(Failure::Broken(error.to_string()))),
-                }
-            }
-            return rest;
-        }
-        // Some servers leave out the blank line that ends the last event.
-        let ending = stream::iter([Ok(Bytes::from_static(b"\n\n"))]);
-        read_events(stream::iter([Ok(first)]).chain(chunks).chain(ending), wire, draft).await
-    }
-
     /// The body, bounded in size and in the silence between its parts.
     fn chunks(&self, response: Response) -> impl Stream<Item = Result<Bytes, BodyError>> {
         let idle = self.idle_timeout;
@@ -135,6 +104,36 @@ impl Transport {
             Ok(Some((chunk, (response, received))))
         })
     }
+}
+
+/// The first character tells the framing, since servers mislabel it or ignore `stream`.
+async fn read_body(
+    chunks: impl Stream<Item = Result<Bytes, BodyError>>,
+    wire: &dyn Wire,
+    draft: &mut Draft,
+) -> Result<(), Failure> {
+    let mut chunks = pin!(chunks);
+    let first = loop {
+        match chunks.next().await.transpose()? {
+            Some(chunk) if chunk.trim_ascii().is_empty() => {}
+            Some(chunk) => break chunk.slice_ref(chunk.trim_ascii_start()),
+            None => return Err(Failure::Broken("it was empty".into())),
+        }
+    };
+    if first.starts_with(b"{") {
+        let mut body = first.to_vec();
+        let rest = read_rest(chunks, &mut body).await;
+        for event in serde_json::Deserializer::from_slice(&body).into_iter() {
+            match event {
+                Ok(event) => draft.take(wire, &event)?,
+                Err(error) => return rest.and(Err(Failure::Broken(error.to_string()))),
+            }
+        }
+        return rest;
+    }
+    // Some servers leave out the blank line that ends the last event.
+    let ending = stream::iter([Ok(Bytes::from_static(b"\n\n"))]);
+    read_events(stream::iter([Ok(first)]).chain(chunks).chain(ending), wire, draft).await
 }
 
 async fn read_rest(
@@ -192,3 +191,6 @@ impl From<sse_stream::Error> for Failure {
         }
     }
 }
+
+#[cfg(test)]
+mod properties;

@@ -76,9 +76,25 @@ impl Hunk {
         }
         text
     }
+
+    /// To git, a file with no LF is at most one line, whatever CRs it holds. Whether this hunk
+    /// replaces that line.
+    pub fn rewrites(&self, content: &str) -> bool {
+        let mut old = self.lines.iter().filter(|(mark, _)| *mark != '+');
+        match (old.next(), old.next()) {
+            (None, _) => content.is_empty() && self.start.is_some(),
+            (Some((_, line)), None) => self.final_newline.is_some() && unmarked(line) == content,
+            (Some(_), Some(_)) => false,
+        }
+    }
 }
 
 /// Without the byte order mark and line ending, which are the file's business.
 pub fn bare(line: &str) -> &str {
-    line.trim_start_matches('\u{feff}').trim_end_matches('\r')
+    unmarked(line).trim_end_matches('\r')
+}
+
+/// Without a byte order mark.
+pub fn unmarked(text: &str) -> &str {
+    text.strip_prefix('\u{feff}').unwrap_or(text)
 }

@@ -7,17 +7,22 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::failure;
-use super::hunk::{Hunk, bare};
+use super::hunk::{Hunk, bare, unmarked};
 use crate::base::fault::Fault;
 use crate::base::secrets::Redacted;
-use crate::base::text::Text;
+use crate::base::text::{Text, without_ending};
 
 /// Lines that no hunk changes keep their bytes, and new ones end as their neighbours do.
 pub fn apply(text: &Arc<Text>, hunks: &[Hunk]) -> Result<Text, Fault> {
     let length = text.as_str().len();
-    let was_ended = length == 0 || text.as_str().ends_with(['\n', '\r']);
+    if let [hunk] = hunks
+        && hunk.rewrites(text.as_str())
+    {
+        return Ok(text.edited([(0..length, unmarked(&hunk.new_text()))]));
+    }
+    let was_ended = text.line_of(length) == text.line_count();
     // With every line ended, the last needs no special care until the end.
-    let padding = if was_ended { "" } else { text.line_ending(0) };
+    let padding = if was_ended { "" } else { usual_ending(text, hunks) };
     let text = Arc::new(text.edited([(length..length, padding)]));
     let shown = Redacted::of(&text).text;
     let file = File::new(&text, &shown);
@@ -36,9 +41,26 @@ pub fn apply(text: &Arc<Text>, hunks: &[Hunk]) -> Result<Text, Fault> {
     }
     let edited = text.edited(edits.iter().map(|(lines, new)| (text.span(lines.clone()), &**new)));
     let is_ended = hunks.iter().find_map(|hunk| hunk.final_newline).unwrap_or(was_ended);
-    let last = edited.line_count().saturating_sub(1);
-    let ending = edited.span(last..last).start + edited.line(last).len()..edited.as_str().len();
-    Ok(if is_ended { edited } else { edited.edited([(ending, "")]) })
+    if is_ended {
+        return Ok(edited);
+    }
+    let (last, length) = (edited.line_count().saturating_sub(1), edited.as_str().len());
+    // Padding makes an ending of a CR before it, which the last line has to keep.
+    let is_padded =
+        !was_ended && edits.last().is_none_or(|(lines, _)| lines.end < text.line_count());
+    let end = if is_padded {
+        length - padding.len()
+    } else {
+        edited.span(last..last).start + edited.line(last).len()
+    };
+    Ok(edited.edited([(end..length, "")]))
+}
+
+/// A file of one unended line has no habit yet, so the patch's own counts.
+fn usual_ending<'a>(text: &'a Text, hunks: &[Hunk]) -> &'a str {
+    let mut lines = hunks.iter().flat_map(|hunk| &hunk.lines);
+    let is_crlf = text.line_count() == 1 && lines.any(|(_, line)| line.ends_with('\r'));
+    if is_crlf { "\r\n" } else { text.line_ending(0) }
 }
 
 /// Each run of removed and added lines, with the lines of the file that it replaces.
@@ -48,8 +70,10 @@ fn replacements(text: &Text, hunk: &Hunk, start: usize) -> Vec<(Range<usize>, St
         let end = line + run.iter().filter(|(mark, _)| *mark != '+').count();
         if run[0].0 != ' ' {
             let added = run.iter().filter(|(mark, _)| *mark == '+');
-            let added = added.flat_map(|(_, new)| [bare(new), text.line_ending(line)]);
-            edits.push((line..end, added.collect()));
+            let added: String =
+                added.flat_map(|(_, new)| [without_ending(new), text.line_ending(line)]).collect();
+            // Only at the start is a byte order mark the file's own.
+            edits.push((line..end, if line == 0 { unmarked(&added).to_owned() } else { added }));
         }
         line = end;
     }
@@ -69,7 +93,7 @@ impl<'a> File<'a> {
         let mut places: HashMap<_, Vec<_>> = HashMap::new();
         for (number, (real, shown)) in text.lines().zip(shown.lines()).enumerate() {
             for line in std::iter::once(real).chain((shown != real).then_some(shown)) {
-                places.entry(line.trim_end()).or_default().push(number);
+                places.entry(bare(line).trim_end()).or_default().push(number);
             }
         }
         Self { text, shown, places }
@@ -138,7 +162,7 @@ impl<'a> File<'a> {
 
     fn holds(&self, start: usize, old: &[&str], form: fn(&str) -> &str) -> bool {
         old.iter().zip(start..).all(|(wanted, line)| {
-            [self.text, self.shown].iter().any(|text| form(text.line(line)) == form(wanted))
+            [self.text, self.shown].iter().any(|text| form(bare(text.line(line))) == form(wanted))
         })
     }
 

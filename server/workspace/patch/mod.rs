@@ -3,6 +3,8 @@
 mod envelope;
 mod hunk;
 mod matcher;
+#[cfg(test)]
+pub(super) mod properties;
 mod unified;
 
 use std::sync::Arc;

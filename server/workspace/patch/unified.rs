@@ -91,7 +91,7 @@ fn labels(
     let opens_hunk = following.get(1).is_some_and(|next| next.starts_with("@@"));
     let is_prefixed = (old.starts_with("a/") || old == NO_FILE) && new.starts_with("b/");
     let is_content = match owed {
-        Some((1, 1)) => !is_prefixed,
+        Some((1, 1)) => !(is_prefixed && opens_hunk),
         Some(_) => !opens_hunk,
         None => false,
     };

@@ -1,0 +1,51 @@
+use super::Text;
+use crate::base::samples::{self, check};
+
+#[test]
+fn lines_are_those_that_the_standard_library_finds() {
+    check(2_000, samples::text, |content| {
+        let text = Text::new(content);
+        let expected: Vec<_> = if content.contains('\n') {
+            content.lines().collect()
+        } else {
+            content.split_terminator('\r').collect()
+        };
+        assert_eq!(text.lines().collect::<Vec<_>>(), expected);
+        assert_eq!(text.span(0..text.line_count()), 0..content.len());
+        for (number, line) in expected.iter().enumerate() {
+            assert_eq!(&content[text.code_span(number)], line.trim());
+        }
+    });
+}
+
+#[test]
+fn positions_are_those_of_a_cursor_that_walks_the_text() {
+    check(1_000, samples::text, |content| {
+        let text = Text::new(content);
+        let ending = if content.contains('\n') { '\n' } else { '\r' };
+        let (mut line, mut column) = (1, 1);
+        for (offset, character) in content.char_indices().chain([(content.len(), ' ')]) {
+            assert_eq!(text.position(offset), super::Position { line, column });
+            (line, column) = if character == ending { (line + 1, 1) } else { (line, column + 1) };
+        }
+    });
+}
+
+#[test]
+fn a_file_is_written_back_as_it_was_read_or_not_at_all() {
+    let make = |rng: &mut fastrand::Rng| {
+        let [one, other] = samples::files(rng).map(String::into_bytes);
+        if rng.bool() { one } else { samples::damaged(rng, &one, &other) }
+    };
+    check(2_000, make, |bytes| {
+        let is_text = str::from_utf8(bytes).is_ok() && !bytes.contains(&0);
+        let written = Text::decode(bytes).and_then(|text| text.encode());
+        assert_eq!(written.as_ref(), is_text.then_some(bytes));
+    });
+}
+
+#[test]
+fn a_last_cr_in_a_file_with_lf_is_no_ending() {
+    assert_eq!(Text::new("a\n\r").line_count(), 2);
+    assert_eq!(Text::new("a\nb\r").line_ending(1), "\n");
+}
