@@ -29,8 +29,8 @@ fn file(section: &str) -> Option<ChangedFile> {
     let header: Vec<_> = section.split('\n').take_while(|it| !it.starts_with("@@ ")).collect();
     let field = |name: &str| header.iter().find_map(|line| line.strip_prefix(name)).map(unquote);
     // The two names may hold spaces, but are the same unless other lines give them.
-    let name =
-        || Some(unquote(header[0].get(header[0].len() / 2 + 1..)?).strip_prefix("b/")?.to_owned());
+    let names = header.first()?;
+    let name = || Some(unquote(names.get(names.len() / 2 + 1..)?).strip_prefix("b/")?.to_owned());
     let new = field("rename to ").or_else(|| field("copy to ")).or_else(name)?;
     let (is_copy, is_added) = (field("copy to ").is_some(), field("new file ").is_some());
     Some(ChangedFile {

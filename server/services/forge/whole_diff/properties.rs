@@ -56,3 +56,8 @@ fn a_damaged_diff_leaves_the_file_before_it_alone() {
         assert_eq!(files[0].patch.as_ref().unwrap().apply("a\n").unwrap(), "b\n");
     });
 }
+
+#[test]
+fn a_hunk_in_place_of_the_names_is_refused() {
+    assert!(files("diff --git @@ ").is_err());
+}
