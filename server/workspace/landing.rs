@@ -25,7 +25,9 @@ pub fn land(repository: &Repository, changes: &ChangeSet) -> Result<ChangeSet> {
     // Where the git directory cannot be written, edits are still worth making.
     let unrecorded = |error| tracing::warn!("a crash could leave this edit half made: {error:#}");
     let journal = Journal::open(repository).map_err(unrecorded).ok();
-    journal.iter().for_each(|journal| end_interrupted(root, journal));
+    if let Some(journal) = &journal {
+        end_interrupted(root, journal);
+    }
     // An edit may have grown a file past the review limit, and must still be undoable.
     let on_disk = |path: &_| Content::on_disk(root, path, usize::MAX).into_text(path);
     let changes = changes.rebase(on_disk).context("nothing was changed")?;
