@@ -11,8 +11,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::client::Client;
 use super::{Options, Timing, timed};
+use crate::editor::Client;
 use crate::product::{CROSS_FILE_CHECKS, Product};
 use crate::scratch::Scratch;
 use crate::source::{Definition, Kind, Outline};

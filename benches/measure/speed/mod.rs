@@ -5,7 +5,6 @@
 //! of medians after one round of warming up. Reviews are of real commits of 25 to 35 files, put in
 //! the working tree as uncommitted changes. `keystroke` has the method for the editor.
 
-mod client;
 mod keystroke;
 
 use std::path::PathBuf;

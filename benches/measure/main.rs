@@ -4,6 +4,8 @@
 #![expect(clippy::print_stdout, reason = "the figures are this program's output")]
 
 mod cache;
+mod editor;
+mod model;
 mod noise;
 mod product;
 mod recall;
@@ -24,7 +26,7 @@ use self::scratch::Scratch;
 /// The repository is only read: all work happens in a temporary clone. The program runs with an
 /// empty home folder, and with nothing of the environment but PATH.
 #[derive(Parser)]
-#[command(bin_name = "cargo bench --bench checks --")]
+#[command(bin_name = "cargo bench --bench measure --")]
 struct Arguments {
     #[command(subcommand)]
     figure: Option<Figure>,
