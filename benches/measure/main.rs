@@ -7,11 +7,13 @@ mod cache;
 mod editor;
 mod model;
 mod noise;
+mod peers;
 mod product;
 mod recall;
 mod scratch;
 mod source;
 mod speed;
+mod timing;
 
 use std::path::PathBuf;
 
@@ -21,7 +23,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use self::product::Product;
 use self::scratch::Scratch;
 
-/// Measures secondlook's checks and cache on a git repository.
+/// Measures secondlook on a git repository.
 ///
 /// The repository is only read: all work happens in a temporary clone. The program runs with an
 /// empty home folder, and with nothing of the environment but PATH.
@@ -43,6 +45,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Figure {
+    /// Compare speed and memory with other programs, side by side; `benches/compare` installs them
+    Peers(peers::Options),
     /// Review the latest commits and print every alarm, for a reader to judge
     Noise(noise::Options),
     /// Break real commits by leaving one user of a definition behind, and count the breaks caught
@@ -60,6 +64,7 @@ fn main() -> Result<()> {
         return Ok(Arguments::command().print_long_help()?);
     };
     let repository = match &figure {
+        Figure::Peers(options) => &options.repository,
         Figure::Noise(options) => &options.repository,
         Figure::Recall(options) => &options.repository,
         Figure::Speed(options) => &options.repository,
@@ -69,6 +74,7 @@ fn main() -> Result<()> {
     let binary = arguments.binary.unwrap_or_else(|| env!("CARGO_BIN_EXE_secondlook").into());
     let product = Product::new(&scratch, &binary)?;
     match &figure {
+        Figure::Peers(options) => peers::run(&scratch, &product, options),
         Figure::Noise(options) => noise::run(&scratch, &product, options),
         Figure::Recall(options) => recall::run(&scratch, &product, options),
         Figure::Speed(options) => speed::run(&scratch, &product, options),

@@ -67,9 +67,17 @@ impl Scratch {
     /// The latest commits that are not merges, newest first.
     pub fn history(&self, skip: usize, count: usize) -> Result<Vec<Commit>> {
         let (skip, count) = (format!("--skip={skip}"), format!("--max-count={count}"));
-        let selection = ["log", "--no-merges", "--min-parents=1", &skip, &count, &self.tip];
+        self.log(&["--no-merges", "--min-parents=1", &skip, &count, &self.tip])
+    }
+
+    pub fn commit(&self, revision: &str) -> Result<Commit> {
+        let found = self.log(&["--no-walk", "--no-merges", "--min-parents=1", revision])?.pop();
+        found.with_context(|| format!("{revision} is not a commit with one parent"))
+    }
+
+    fn log(&self, selection: &[&str]) -> Result<Vec<Commit>> {
         let format = ["--raw", "-z", "--no-renames", "--no-abbrev", "--format=%x01%H %P"];
-        let log = self.git(&[selection.as_slice(), &format, &["--"]].concat())?;
+        let log = self.git(&[&["log"], selection, &format, &["--"]].concat())?;
         log.split('\x01').skip(1).map(|it| parse_commit(it).context("odd git log")).collect()
     }
 

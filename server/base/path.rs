@@ -1,5 +1,7 @@
 //! Paths inside a repository, checked once so that no later code can step outside it.
 
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
 
@@ -57,6 +59,12 @@ impl RepoPath {
         Self::new(absolute.strip_prefix(root).map_err(outside)?)
     }
 
+    /// `name` is one that the folder's listing gave. `None` unless it is UTF-8.
+    pub fn child(&self, name: &OsStr) -> Option<Self> {
+        let slash = if self.0.is_empty() { "" } else { "/" };
+        Some(Self([&self.0, slash, name.to_str()?].concat()))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -98,6 +106,12 @@ impl RepoPath {
     pub fn below(&self, folder: &Self) -> Option<&str> {
         let rest = self.0.strip_prefix(&folder.0)?;
         if folder.0.is_empty() || rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+    }
+
+    /// Whether the map has a path below this one.
+    pub fn holds_any_of<T>(&self, paths: &BTreeMap<Self, T>) -> bool {
+        let first = if self.0.is_empty() { Self::default() } else { Self(format!("{self}/")) };
+        paths.range(first..).next().is_some_and(|(next, _)| next.below(self).is_some())
     }
 
     /// An empty selection means every path.

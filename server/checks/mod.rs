@@ -19,7 +19,7 @@ use rayon::prelude::*;
 use crate::base::finding::{self, Backing, Edit, Finding, Severity, Site};
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
-use crate::services::syntax::{Language, Leftover};
+use crate::services::syntax::{Language, Leftover, Outline};
 use crate::symbols::{self, Outlines, Shift, Sides};
 use crate::workspace::{Change, FileChange};
 
@@ -43,6 +43,7 @@ struct Examined {
     file: FileChange,
     findings: Vec<Finding>,
     shifts: Vec<Shift>,
+    outline: Arc<Outline>,
 }
 
 impl Checker {
@@ -78,6 +79,12 @@ impl Checker {
             .collect())
     }
 
+    /// For each file, the outline of its changed lines and the definitions around them.
+    pub async fn outline(&self, files: Vec<FileChange>) -> Result<Vec<(FileChange, Arc<Outline>)>> {
+        let examined = self.examine(files.clone()).await?;
+        Ok(files.into_iter().zip(examined.iter().map(|it| Arc::clone(&it.outline))).collect())
+    }
+
     /// Lets go of what this change, the whole of the current one, has no use for.
     pub fn forget_all_but(&self, change: &Change) {
         let paths: HashSet<_> =
@@ -108,7 +115,9 @@ impl Checker {
 impl Examined {
     fn of(file: FileChange) -> Self {
         let sides = Sides::of(&file);
-        Self { findings: check_file(&file, &sides), shifts: symbols::shifts(&file, &sides), file }
+        let (findings, shifts) = (check_file(&file, &sides), symbols::shifts(&file, &sides));
+        let outline = Arc::new(sides.new.map(|side| side.outline).unwrap_or_default());
+        Self { file, findings, shifts, outline }
     }
 }
 

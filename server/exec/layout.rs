@@ -1,7 +1,6 @@
 //! What belongs at each path of a checkout.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -180,9 +179,5 @@ fn borrow(workspace: &Workspace, checkout: &Path, path: RepoPath, sources: &mut 
 /// Whether nothing is at this path, above it or below it.
 fn is_free(sources: &Sources, path: &RepoPath) -> bool {
     let mut above = Path::new(path.as_str()).ancestors().filter_map(|it| RepoPath::new(it).ok());
-    let later = sources.range((Bound::Excluded(path), Bound::Unbounded)).map(|(it, _)| it);
-    !above.any(|it| sources.contains_key(&it))
-        && !later
-            .take_while(|it| it.as_str().starts_with(path.as_str()))
-            .any(|it| it.below(path).is_some())
+    !above.any(|it| sources.contains_key(&it)) && !path.holds_any_of(sources)
 }

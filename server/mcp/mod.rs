@@ -22,9 +22,10 @@ use crate::base::serving::{Serving, ToolProfile};
 use crate::base::store;
 use crate::base::task::Job;
 use crate::exec::Approver;
-use crate::gate::{self, Gate};
+use crate::gate::{self, Desk, Gate};
 use crate::services::git::Repository;
-use crate::session::{OpenBuffers, Session, Toolbox};
+use crate::session::{OpenBuffers, Session, Setup, Toolbox};
+use crate::workspace::Hidden;
 
 pub async fn serve(Serving { workspace, overrides, profile, http }: Serving) -> Result<()> {
     ensure!(
@@ -40,37 +41,61 @@ pub async fn serve(Serving { workspace, overrides, profile, http }: Serving) -> 
     );
     let setup = session.setup().await?;
     setup.config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+    let limits = &setup.config.settings.limits;
+    let (server, is_http) = (Arc::new(Server::new(profile, limits)), http.is_some());
+    let job = Job::new(Arc::new(Log), CancellationToken::new());
+    let announce = async |desk: &Desk, event| {
+        gate::announce(&job, &desk.workspace, event, json!({"command": "mcp"})).await;
+    };
+    let equipping = async {
+        let (gate, desk) = equip(&session, &setup, profile, is_http).await?;
+        announce(&desk, HookEvent::SessionStart).await;
+        drop(server.gate.set(gate));
+        // Nearly every tool needs this, and the first time it takes a walk through the history.
+        let workspace = Arc::clone(&desk.workspace);
+        tokio::spawn(async move { drop(Hidden::now(&workspace).await) });
+        anyhow::Ok(desk)
+    };
+    let serving = async {
+        let server = Arc::clone(&server);
+        match http {
+            Some(listening) => http::serve(server, listening, limits.message_bytes).await,
+            None => serve_stdio(server, limits.message_bytes).await,
+        }
+    };
+    let serving = async {
+        Ok(tokio::select! {
+            result = serving => result,
+            Ok(()) = tokio::signal::ctrl_c() => Ok(()),
+        })
+    };
+    let (result, desk) = tokio::try_join!(serving, equipping)?;
+    announce(&desk, HookEvent::SessionEnd).await;
+    result
+}
+
+async fn equip(
+    session: &Session,
+    setup: &Setup,
+    profile: ToolProfile,
+    is_http: bool,
+) -> Result<(Gate, Arc<Desk>)> {
     // A client that is told that every tool only reads will not ask before any call.
     let approver =
         if profile == ToolProfile::CompatReadonlyAll { Approver::Person } else { Approver::Client };
-    let Toolbox { desk, registry, old } = session.toolbox(&setup, approver, false, None).await?;
+    let Toolbox { desk, registry, old } = session.toolbox(setup, approver, false, None).await?;
     let reach = if profile == ToolProfile::ReadOnly { Profile::ReadOnly } else { Profile::Full };
     let gate = Gate::at_desk(&registry, &desk, old, reach);
     let tools = gate.registry().names();
     *desk.about.lock() = json!({
         "protocol_version": rmcp::model::ProtocolVersion::V_2026_07_28,
         "tool_profile": profile,
-        "auth_enabled": http.is_some(),
-        "endpoint_path": http.as_ref().map(|_| http::PATH),
+        "auth_enabled": is_http,
+        "endpoint_path": is_http.then_some(http::PATH),
         "tool_count": tools.len(),
         "tools": tools,
     });
-    let limits = &desk.settings.limits;
-    let server = Arc::new(Server::new(gate, profile, limits));
-    let job = Job::new(Arc::new(Log), CancellationToken::new());
-    gate::announce(&job, &desk.workspace, HookEvent::SessionStart, json!({"command": "mcp"})).await;
-    let serving = async {
-        match http {
-            Some(listening) => http::serve(server, listening, limits.message_bytes).await,
-            None => serve_stdio(server, limits.message_bytes).await,
-        }
-    };
-    let result = tokio::select! {
-        result = serving => result,
-        Ok(()) = tokio::signal::ctrl_c() => Ok(()),
-    };
-    gate::announce(&job, &desk.workspace, HookEvent::SessionEnd, json!({"command": "mcp"})).await;
-    result
+    Ok((gate, desk))
 }
 
 async fn serve_stdio(server: Arc<Server>, message_bytes: usize) -> Result<()> {

@@ -13,6 +13,7 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use tokio::sync::SetOnce;
 
 use super::asking::{Asker, Waiting};
 use crate::base::config::Limits;
@@ -23,14 +24,16 @@ use crate::base::task::{Host, Job};
 use crate::gate::{Gate, Output, Registered};
 
 pub struct Server {
-    gate: Gate,
+    /// It is made while the client and the server greet each other.
+    pub gate: SetOnce<Gate>,
     profile: ToolProfile,
     waiting: Waiting,
 }
 
 impl Server {
-    pub fn new(gate: Gate, profile: ToolProfile, limits: &Limits) -> Self {
-        Self { gate, profile, waiting: Waiting::new(Duration::from_secs(limits.approval_seconds)) }
+    pub fn new(profile: ToolProfile, limits: &Limits) -> Self {
+        let waiting = Waiting::new(Duration::from_secs(limits.approval_seconds));
+        Self { gate: SetOnce::new(), profile, waiting }
     }
 
     fn describe(&self, tool: &Registered) -> Value {
@@ -63,7 +66,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = self.gate.registry().tools().map(|tool| self.describe(tool));
+        let tools = self.gate.wait().await.registry().tools().map(|tool| self.describe(tool));
         Ok(ListToolsResult::with_all_items(typed(tools.collect())?))
     }
 
@@ -75,7 +78,8 @@ impl ServerHandler for Server {
         let arguments = Value::Object(request.arguments.clone().unwrap_or_default());
         let asker = Arc::new(Asker::new(&context, self.waiting.answers_for(&request)));
         let job = Job::new(Arc::clone(&asker) as Arc<dyn Host>, context.ct.clone());
-        let call = AssertUnwindSafe(self.gate.serve(&job, &request.name, arguments)).catch_unwind();
+        let gate = self.gate.wait().await;
+        let call = AssertUnwindSafe(gate.serve(&job, &request.name, arguments)).catch_unwind();
         let result = match context.ct.run_until_cancelled(call).await {
             Some(Ok(result)) => result,
             Some(Err(_)) => {

@@ -9,7 +9,7 @@ use crate::base::path::RepoPath;
 use crate::base::text::Text;
 use crate::services::diff::Hunk;
 use crate::services::model::estimate_tokens;
-use crate::services::syntax::Language;
+use crate::services::syntax::{Definition, Kind, Outline};
 use crate::workspace::listing::{self, Heading, Row};
 use crate::workspace::{FileChange, SkipReason, Skipped};
 
@@ -20,12 +20,22 @@ pub const SMALLEST_CAPACITY: u64 = 200;
 const BUNDLE_TOKENS: u64 = 16_000;
 const PIECE_TOKENS: u64 = 32_000;
 const BUNDLE_FILES: RangeInclusive<usize> = 4..=10;
-pub const SMALL_FILE_LINES: usize = 250;
+const SMALL_FILE_LINES: usize = 120;
 const DEFINITION_LINES: usize = 200;
 const LINES_WITHOUT_DEFINITION: usize = 15;
 const NEAR_LINES: usize = 3;
 /// What matters about a deleted file is who used it, which its start is enough to find out.
 const DELETED_FILE_LINES: usize = 120;
+
+/// What to do with more files than one bundle takes.
+#[derive(Clone, Copy)]
+pub enum Spread {
+    /// This many agents. Small bundles finish sooner, and their files share fewer reads, so that a
+    /// later edit outdates less.
+    Over(usize),
+    /// Make few and large bundles, because each repeats something long.
+    Least,
+}
 
 #[derive(Default)]
 pub struct Plan {
@@ -48,24 +58,26 @@ struct Piece {
     tokens: u64,
 }
 
-/// Files come sorted by path, so neighbours in a folder are reviewed together. Those that are too
-/// many for one bundle are spread over `agents`: small bundles finish sooner, and their files share
-/// fewer reads, so that a later edit outdates less.
-pub fn plan(files: &[FileChange], capacity: u64, agents: usize) -> Plan {
+/// Files come sorted by path, so neighbours in a folder are reviewed together.
+pub fn plan(files: &[(FileChange, Arc<Outline>)], capacity: u64, spread: Spread) -> Plan {
+    let pieces: Vec<_> = files.par_iter().map(|(file, outline)| Piece::of(file, outline)).collect();
     let (least, most) = BUNDLE_FILES.into_inner();
-    let share =
-        if files.len() <= most { most } else { files.len().div_ceil(agents).clamp(least, most) };
-    pack(files.par_iter().map(Piece::of).collect(), capacity.min(PIECE_TOKENS), share)
+    let (most_files, most_tokens) = match spread {
+        Spread::Over(_) if files.len() <= most => (most, BUNDLE_TOKENS),
+        Spread::Over(agents) => (files.len().div_ceil(agents).clamp(least, most), BUNDLE_TOKENS),
+        Spread::Least => (most * 3 / 2, BUNDLE_TOKENS * 3 / 2),
+    };
+    pack(pieces, capacity.min(PIECE_TOKENS), most_files, most_tokens)
 }
 
-fn pack(pieces: Vec<Piece>, capacity: u64, most_files: usize) -> Plan {
+fn pack(pieces: Vec<Piece>, capacity: u64, most_files: usize, most_tokens: u64) -> Plan {
     let mut plan = Plan::default();
     for piece in pieces {
         for part in piece.fit(capacity, &mut plan.too_large) {
             match plan.bundles.last_mut() {
                 Some(bundle)
                     if bundle.pieces.len() < most_files
-                        && bundle.tokens() + part.tokens <= capacity.min(BUNDLE_TOKENS) =>
+                        && bundle.tokens() + part.tokens <= capacity.min(most_tokens) =>
                 {
                     bundle.pieces.push(part);
                 }
@@ -91,13 +103,14 @@ impl Bundle {
     }
 
     pub fn split(self, capacity: u64) -> Plan {
-        pack(self.pieces, capacity, usize::MAX)
+        pack(self.pieces, capacity, usize::MAX, capacity)
     }
 }
 
 impl Piece {
-    fn of(file: &FileChange) -> Self {
-        let windows = file.new.as_ref().map(|text| windows(file, text)).unwrap_or_default();
+    fn of(file: &FileChange, outline: &Outline) -> Self {
+        let windows =
+            file.new.as_ref().map(|text| windows(file, text, outline)).unwrap_or_default();
         let mut rows = listing::rows(file, &windows);
         if file.new.is_none() && rows.len() > DELETED_FILE_LINES {
             let text = format!("… and {} more removed lines", rows.len() - DELETED_FILE_LINES);
@@ -152,7 +165,7 @@ pub fn row_tokens(row: &Row) -> u64 {
 }
 
 /// A small file whole; of a large one, the definitions that changed.
-fn windows(file: &FileChange, text: &Arc<Text>) -> Vec<Range<usize>> {
+fn windows(file: &FileChange, text: &Text, outline: &Outline) -> Vec<Range<usize>> {
     if file.hunks.is_empty() {
         return Vec::new();
     }
@@ -161,26 +174,28 @@ fn windows(file: &FileChange, text: &Arc<Text>) -> Vec<Range<usize>> {
     }
     let mut windows = listing::surroundings(file, NEAR_LINES);
     let ends = |hunk: &Hunk| [hunk.new.start, hunk.new.end.max(hunk.new.start + 1) - 1];
-    windows.extend(definitions(&file.path, text, file.hunks.iter().flat_map(ends).collect()));
+    let lines = file.hunks.iter().flat_map(ends);
+    windows.extend(lines.flat_map(|line| definition_at(text, outline, line)));
     windows
 }
 
-/// The lines of the definitions that hold these lines, or else of their neighbourhoods.
-pub fn definitions(path: &RepoPath, text: &Arc<Text>, lines: Vec<usize>) -> Vec<Range<usize>> {
-    let parsed = Language::of(path).and_then(|language| language.parse(text));
-    let spans: Vec<_> =
-        lines.iter().map(|line| text.span(line.saturating_sub(1)..line + 2)).collect();
-    let outline = parsed.map(|parsed| parsed.outline_of(&spans)).unwrap_or_default();
-    let mut windows = Vec::new();
-    for line in lines {
-        let around = outline.outwards(outline.scope_at(text.code_span(line).start));
-        let around: Vec<_> =
-            around.map(|it| text.lines_of(&outline.definitions[it].range)).collect();
-        // The first line of each tells the model where it is.
-        windows.extend(around.iter().map(|lines| lines.start..lines.start + 1));
-        let whole = around.into_iter().rfind(|lines| lines.len() <= DEFINITION_LINES);
-        let nearby = line.saturating_sub(LINES_WITHOUT_DEFINITION)..line + LINES_WITHOUT_DEFINITION;
-        windows.push(whole.unwrap_or(nearby));
-    }
-    windows
+/// The lines of the function that holds a line, or else of its class or its neighbourhood.
+pub fn definition_at(text: &Text, outline: &Outline, line: usize) -> Vec<Range<usize>> {
+    let code = text.code_span(line);
+    let around = outline.outwards(outline.scope_at(code.start));
+    let around: Vec<_> = around.map(|it| &outline.definitions[it]).collect();
+    let lines_of = |it: &&Definition| text.lines_of(&it.range);
+    let fitting = || around.iter().filter(|it| lines_of(it).len() <= DEFINITION_LINES);
+    let is_imported =
+        |it: &Definition| it.kind == Kind::Import && code.contains(&it.name_range.start);
+    let is_plain = code.is_empty() || outline.definitions.iter().any(is_imported);
+    // The outermost, since a closure is seldom understood without the code around it.
+    let whole = fitting()
+        .rfind(|it| it.kind.is_function())
+        .or_else(|| fitting().rfind(|it| it.kind < Kind::Class && it.owner.is_none()))
+        .or_else(|| fitting().find(|it| it.kind != Kind::Namespace && !is_plain));
+    let reach = if is_plain { NEAR_LINES } else { LINES_WITHOUT_DEFINITION };
+    let shown = whole.map_or(line.saturating_sub(reach)..line + reach, lines_of);
+    // The first line of each tells the model where it is.
+    around.iter().map(lines_of).map(|lines| lines.start..lines.start + 1).chain([shown]).collect()
 }

@@ -3,13 +3,16 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::bundle::{SMALL_FILE_LINES, definitions, row_tokens};
+use super::bundle::{definition_at, row_tokens};
 use crate::base::finding::Finding;
 use crate::base::path::RepoPath;
+use crate::base::text::Text;
 use crate::services::model::estimate_tokens;
+use crate::services::syntax::Language;
 use crate::workspace::{Change, FileChange, listing};
 
 const NEAR_LINES: usize = 6;
+const SMALL_FILE_LINES: usize = 250;
 const SMALL_EVIDENCE_LINES: usize = 100;
 
 /// The finding's own file, then those of its evidence and of its cause, within `tokens`.
@@ -44,8 +47,7 @@ fn listing_of(file: &FileChange, flagged: Vec<Range<usize>>, is_main: bool, toke
         |lines: &Range<usize>| lines.start.saturating_sub(NEAR_LINES)..lines.end + NEAR_LINES;
     let narrow =
         if flagged.is_empty() { changes.clone() } else { flagged.iter().map(widened).collect() };
-    let starts = flagged.into_iter().map(|lines| lines.start).collect();
-    let around = file.new.as_ref().map(|text| definitions(&file.path, text, starts));
+    let around = file.new.as_ref().map(|text| definitions(&file.path, text, &flagged));
     let usual = [narrow.clone(), around.unwrap_or_default()].concat();
     let small = if is_main { SMALL_FILE_LINES } else { SMALL_EVIDENCE_LINES };
     let is_small = file.new.as_ref().is_some_and(|text| text.line_count() <= small);
@@ -67,4 +69,12 @@ fn listing_of(file: &FileChange, flagged: Vec<Range<usize>>, is_main: bool, toke
         room.is_some()
     });
     if rows.is_empty() { String::new() } else { listing::render(&listing::heading(file), &rows) }
+}
+
+fn definitions(path: &RepoPath, text: &Arc<Text>, flagged: &[Range<usize>]) -> Vec<Range<usize>> {
+    let lines = flagged.iter().map(|lines| lines.start);
+    let spans: Vec<_> = lines.clone().map(|it| text.span(it.saturating_sub(1)..it + 2)).collect();
+    let parsed = Language::of(path).and_then(|language| language.parse(text));
+    let outline = parsed.map(|parsed| parsed.outline_of(&spans)).unwrap_or_default();
+    lines.flat_map(|line| definition_at(text, &outline, line)).collect()
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
+use futures::FutureExt;
 use serde::{Deserialize, Serialize};
 
 use super::anchor;
@@ -138,10 +139,12 @@ impl<'a> Finder<'a> {
             bench.map(&self.role, &paths),
             bundle.listing()
         );
-        let (submission, calls): (Submission, _) = bench.ask(job, &self.role, &task).await?;
-
         let mut files: Vec<_> = paths.into_iter().cloned().collect();
         files.dedup();
+        let study = bench.witness.study(if files.len() > 1 { &files } else { &[] }).map(Ok);
+        let ((submission, calls), ()): ((Submission, _), _) =
+            tokio::try_join!(bench.ask(job, &self.role, &task), study)?;
+
         let summary = Summary { files: files.clone(), text: redact(submission.summary.trim()) };
         let mut results = BTreeMap::new();
         for file in &files {

@@ -102,6 +102,13 @@ impl Witness {
         }
     }
 
+    /// Does the slow part of `add_definitions` ahead of it.
+    pub async fn study(&self, paths: &[RepoPath]) {
+        for path in paths {
+            self.definitions(path).await;
+        }
+    }
+
     pub async fn confirms(&self, job: &Job, grounds: &Grounds) -> bool {
         for (path, digest) in &grounds.files {
             if self.file_digest(path).await != *digest {

@@ -7,7 +7,7 @@ use futures::FutureExt;
 use futures::stream::{FuturesUnordered, StreamExt};
 
 use super::bench::Bench;
-use super::bundle::{self, Bundle};
+use super::bundle::{self, Bundle, Spread};
 use super::callers::Callers;
 use super::coverage::Coverage;
 use super::finder::{FileResult, Finder};
@@ -50,7 +50,7 @@ impl Sweep<'_, '_> {
     pub async fn run(mut self, checker: &Checker) -> Result<()> {
         let (job, finder) = (self.job, self.finder);
         let keys = self.reuse_cached().await?;
-        let mut waiting = self.plan(&keys).await?;
+        let mut waiting = self.plan(&keys, checker).await?;
         let callers = &Callers::of(self.bench.change, checker, |it| keys.contains_key(it)).await?;
         let (mut running, mut failures) = (FuturesUnordered::new(), Failures::default());
         loop {
@@ -133,7 +133,11 @@ impl Sweep<'_, '_> {
     }
 
     /// Files share a bundle only if they have the same rules.
-    async fn plan(&mut self, wanted: &HashMap<RepoPath, String>) -> Result<VecDeque<Bundle>> {
+    async fn plan(
+        &mut self,
+        wanted: &HashMap<RepoPath, String>,
+        checker: &Checker,
+    ) -> Result<VecDeque<Bundle>> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for file in self.bench.change.files.iter().filter(|it| wanted.contains_key(&it.path)) {
             groups
@@ -143,13 +147,13 @@ impl Sweep<'_, '_> {
         }
         let mut bundles = VecDeque::new();
         for (rules, files) in groups {
-            // Every bundle repeats the rules, so long ones make few bundles the better bargain.
             let rules = estimate_tokens(&self.bench.brief.rules.render(&rules, u64::MAX).0);
-            let agents =
-                if rules > LONG_RULES_TOKENS { 1 } else { self.bench.limits().parallel_agents };
-            let capacity = self.finder.capacity()?;
+            let agents = self.bench.limits().parallel_agents;
+            let spread =
+                if rules > LONG_RULES_TOKENS { Spread::Least } else { Spread::Over(agents) };
+            let (capacity, files) = (self.finder.capacity()?, checker.outline(files).await?);
             let plan =
-                tokio::task::spawn_blocking(move || bundle::plan(&files, capacity, agents)).await?;
+                tokio::task::spawn_blocking(move || bundle::plan(&files, capacity, spread)).await?;
             bundles.extend(self.coverage.accept(plan));
         }
         Ok(bundles)

@@ -51,7 +51,7 @@ use crate::base::path::RepoPath;
 use crate::base::policy::Policy;
 use crate::exec::Permissions;
 use crate::services::database::Database;
-use crate::services::git::Repository;
+use crate::services::git::{Memory, Repository};
 use crate::workspace::{self, Base, Buffers, Snapshot, Workspace};
 
 pub struct Session {
@@ -116,7 +116,17 @@ impl Session {
         let (policy, switches) = (Policy::new(settings)?, Switches::new(&settings.checks.off)?);
         let (guards, hooks) = (settings.guards.clone(), settings.tools.hooks.clone());
         let database = Database::find(self.root(), settings);
-        Ok(Arc::new(Workspace { repository, policy, limits, switches, guards, hooks, database }))
+        let renamed = Memory::default();
+        Ok(Arc::new(Workspace {
+            repository,
+            policy,
+            limits,
+            switches,
+            guards,
+            hooks,
+            database,
+            renamed,
+        }))
     }
 
     fn snapshot(&self, workspace: &Arc<Workspace>, base: Base) -> Snapshot {

@@ -57,12 +57,13 @@ impl Session {
         model: Option<Arc<Model>>,
     ) -> Result<Toolbox> {
         let (workspace, settings) = (Arc::clone(&setup.workspace), setup.config.settings.clone());
-        let runtime = Runtime::new(&workspace, &settings, approver).await?;
+        let (runtime, endpoints, hosting) = tokio::join!(
+            Runtime::new(&workspace, &settings, approver),
+            Endpoints::of_current_work(&workspace.repository),
+            Hosting::find(&workspace.repository, &settings)
+        );
         // Outside a repository there is nothing to start from, and no tool that would need it.
-        let old = Endpoints::of_current_work(&workspace.repository)
-            .await
-            .map(|it| it.old)
-            .unwrap_or_default();
+        let (runtime, old) = (runtime?, endpoints.map(|it| it.old).unwrap_or_default());
         let mut registry = tools::custom::add(shipping::add(tools::all()), &settings);
         let overrides = self.overrides.lock().clone();
         if Model::is_configured(&settings.model) {
@@ -78,7 +79,6 @@ impl Session {
         }
         let registry = review_tool::add(registry, overrides);
         let (folder, about) = (Mutex::default(), Mutex::new(json!({})));
-        let hosting = Hosting::find(&workspace.repository, &settings).await;
         let application = Application::find(self.root(), &settings.app).map(|it| it.folder);
         let desk = Desk {
             workspace,

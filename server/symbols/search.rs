@@ -11,6 +11,7 @@ use super::focus::Focus;
 use super::scanning::{Holders, as_method, bare, holds, scan};
 use super::shifts::{Fate, Shift};
 use super::world::World;
+use crate::base::finding::Site;
 use crate::base::path::RepoPath;
 use crate::services::syntax::{Definition, Habit, Kind, Language, Naming, chain};
 
@@ -20,6 +21,8 @@ const MOST_ROUNDS: usize = 3;
 const MANY_FILES: usize = 30;
 const MANY_FILES_IF_RARE: usize = 150;
 const MOST_FILES_PER_NAME: usize = 300;
+/// The uses of a function that was only edited are examples, so a few will do.
+const FILES_FOR_EXAMPLES: usize = 4;
 /// An alias is a name or two; anything longer is a computation.
 const LONGEST_ALIAS: usize = 100;
 
@@ -114,6 +117,20 @@ impl Quarry {
             } else {
                 many
             }));
+        }
+        paths
+    }
+
+    /// Files that may show a use, its own first. With none worth parsing, it is followed no further.
+    fn examples<'a>(&mut self, all: BTreeSet<&'a RepoPath>, hits: &Holders) -> Vec<&'a RepoPath> {
+        self.is_complete = false;
+        let Site { path: home, text, .. } = &self.shift.site;
+        let is_common = all.len() > MANY_FILES_IF_RARE;
+        let (mut paths, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|path| *path == home);
+        paths.retain(|_| self.names.iter().any(|it| text.as_str().matches(it).nth(1).is_some()));
+        paths.extend(self.likely_users(others, hits));
+        if is_common || paths.is_empty() {
+            (self.names, self.words, paths) = Default::default();
         }
         paths
     }
@@ -217,6 +234,11 @@ pub fn files_to_parse(
         for quarry in quarries.iter_mut() {
             let all = quarry.holders(&holders);
             tracing::trace!("{} is in {} files", quarry.shift.label(), all.len());
+            if quarry.shift.fate == Fate::Edited {
+                let room = most.saturating_sub(chosen.len()).min(FILES_FOR_EXAMPLES);
+                chosen.extend(quarry.examples(all, &hits).into_iter().take(room).cloned());
+                continue;
+            }
             let (edited, others): (Vec<_>, Vec<_>) =
                 all.iter().copied().partition(|path| changed.contains(path));
             let room = (most + changed.len()).saturating_sub(chosen.len()).min(MOST_FILES_PER_NAME);

@@ -97,3 +97,10 @@ pub(super) fn read_file(path: &Path, limit: usize) -> std::io::Result<Blob> {
     file.take(wanted).read_to_end(&mut bytes)?;
     Ok(Blob { bytes, size })
 }
+
+/// The file on disk, if it is the object with this id. Hashing it is several times quicker than
+/// having git unpack the object.
+pub(super) fn read_twin(path: &Path, id: &str, limit: usize) -> Option<Blob> {
+    let is_file = path.symlink_metadata().is_ok_and(|it| it.is_file());
+    is_file.then(|| read_file(path, limit).ok())?.filter(|blob| blob.has_id(id))
+}

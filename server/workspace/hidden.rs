@@ -18,23 +18,39 @@ pub struct Hidden {
 impl Hidden {
     /// Follows the renames in HEAD's recent history and in the index.
     pub async fn now(workspace: &Arc<Workspace>) -> Result<Self> {
-        let mut hidden = Self { workspace: Arc::clone(workspace), renamed: HashSet::new() };
         let repository = &workspace.repository;
-        if repository.is_repo()
-            && let Some(head) = repository.commit_if_any("HEAD").await?
-        {
-            hidden.follow_history(&head).await?;
-            hidden.follow(&repository.staged_deltas(Some(&head)).await?);
-        }
-        Ok(hidden)
+        let find = async {
+            let mut hidden = Self { workspace: Arc::clone(workspace), renamed: HashSet::new() };
+            if repository.is_repo()
+                && let Some(head) = repository.commit_if_any("HEAD").await?
+            {
+                hidden.follow_history(&head).await?;
+                hidden.follow(&repository.staged_deltas(Some(&head)).await?);
+            }
+            Ok(hidden.renamed)
+        };
+        let renamed = workspace.renamed.recall(repository.stamp(), "", find).await?;
+        Ok(Self { workspace: Arc::clone(workspace), renamed })
     }
 
-    pub async fn follow_history(&mut self, tip: &str) -> Result<()> {
+    /// Also follows those in the recent history of `commit`.
+    pub async fn with_history(workspace: &Arc<Workspace>, commit: &str) -> Result<Self> {
+        let stamp = workspace.repository.stamp();
+        let mut hidden = Self::now(workspace).await?;
+        let find = async {
+            hidden.follow_history(commit).await?;
+            Ok(hidden.renamed)
+        };
+        let renamed = workspace.renamed.recall(stamp, commit, find).await?;
+        Ok(Self { workspace: Arc::clone(workspace), renamed })
+    }
+
+    async fn follow_history(&mut self, tip: &str) -> Result<()> {
         let workspace = Arc::clone(&self.workspace);
         // Looking for renames reads files, so it is done only where a protected name vanished.
-        for (commit, names) in workspace.repository.recent_deletions(tip).await?.iter() {
+        for (commit, names) in workspace.repository.recent_deletions(tip).await? {
             if names.iter().any(|name| self.covers(name)) {
-                self.follow(&workspace.repository.deltas_of(commit).await?);
+                self.follow(&workspace.repository.deltas_of(&commit).await?);
             }
         }
         Ok(())

@@ -14,6 +14,7 @@ mod provenance;
 pub mod quote;
 mod reindent;
 mod scope;
+mod searching;
 mod skipped;
 mod snapshot;
 mod touched;

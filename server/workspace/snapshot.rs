@@ -1,26 +1,23 @@
 //! One view of the code: a base, the editor's unsaved buffers, and an agent's pending edits.
 
-use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
 use parking_lot::Mutex;
-use rayon::prelude::*;
 use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
-use super::content::read_file;
-use super::{ChangeSet, Content};
+use super::content::{read_file, read_twin};
+use super::{ChangeSet, Content, walk};
 use crate::base::config::{GuardSettings, Hook, Limits, Switches};
 use crate::base::path::{RepoPath, canonical, join};
 use crate::base::policy::Policy;
 use crate::base::text::Text;
 use crate::services::database::Database;
-use crate::services::git::{Blob, Differences, Entry, EntryKind, Repository};
+use crate::services::git::{Blob, Differences, Entries, EntryKind, Memory, Repository};
 
 pub type Buffers = BTreeMap<RepoPath, Arc<Text>>;
-type Entries = BTreeMap<RepoPath, Entry>;
 
 /// What all snapshots of one repository share.
 pub struct Workspace {
@@ -31,6 +28,8 @@ pub struct Workspace {
     pub guards: GuardSettings,
     pub hooks: Vec<Hook>,
     pub database: Option<Database>,
+    /// The names that protected files have been given, for [`super::Hidden`].
+    pub renamed: Memory<HashSet<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,8 +52,8 @@ struct Pinned {
     base: Base,
     buffers: Buffers,
     contents: Mutex<HashMap<RepoPath, Content>>,
-    entries: OnceCell<Entries>,
-    on_disk: OnceCell<BTreeSet<RepoPath>>,
+    entries: OnceCell<Arc<Entries>>,
+    on_disk: OnceCell<Vec<RepoPath>>,
 }
 
 impl Snapshot {
@@ -203,70 +202,8 @@ impl Snapshot {
         Ok(target)
     }
 
-    /// Every file that is neither ignored nor protected, in order.
-    pub async fn files(&self) -> Result<Vec<RepoPath>> {
-        let mut files = if *self.base() == Base::WorkingTree {
-            self.files_on_disk().await?.clone()
-        } else {
-            let entries = self.entries().await?.iter();
-            let files = entries.filter(|(_, entry)| entry.kind == EntryKind::File);
-            files.map(|(path, _)| path.clone()).collect()
-        };
-        for path in self.unsaved() {
-            if !files.contains(&path) && !self.workspace().repository.is_ignored(&path).await? {
-                files.insert(path);
-            }
-        }
-        Ok(files.into_iter().filter(|path| !self.is_protected(path)).collect())
-    }
-
-    /// Those of `paths` in whose bytes `look` finds something, in order. It pins nothing, so a
-    /// search stays small.
-    pub async fn scan<T: Send + 'static>(
-        &self,
-        paths: Vec<RepoPath>,
-        look: impl Fn(&[u8]) -> Option<T> + Send + Sync + 'static,
-    ) -> Result<Vec<(RepoPath, T)>> {
-        let unsaved = self.unsaved();
-        let (held, stored): (Vec<_>, Vec<_>) = {
-            let contents = self.pinned.contents.lock();
-            paths
-                .into_iter()
-                .partition(|path| unsaved.contains(path) || contents.contains_key(path))
-        };
-        let contents = self.read_all(&held).await?;
-        let held = held.into_iter().zip(contents);
-        let mut hits: Vec<_> = held
-            .filter_map(|(path, it)| Some((path, look(it.text()?.as_str().as_bytes())?)))
-            .collect();
-
-        let Workspace { repository, limits, .. } = &**self.workspace();
-        let limit = limits.file_bytes;
-        if *self.base() == Base::WorkingTree {
-            let root = repository.root.clone();
-            let hit = move |path: RepoPath| {
-                let found = look(&read_file(&path.under(&root), limit).ok()?.bytes)?;
-                Some((path, found))
-            };
-            hits.extend(
-                spawn_blocking(|| stored.into_par_iter().filter_map(hit).collect::<Vec<_>>())
-                    .await?,
-            );
-        } else {
-            let entries = self.entries().await?;
-            let (stored, ids): (Vec<_>, Vec<_>) = stored
-                .iter()
-                .filter_map(|path| Some((path, entries.get(path)?.id.as_str())))
-                .unzip();
-            let take = |index: usize, blob: Option<Blob>| {
-                hits.extend(
-                    blob.and_then(|blob| Some((stored[index].clone(), look(&blob.bytes)?))),
-                );
-            };
-            repository.read_local_blobs(&ids, limit, take).await?;
-        }
-        hits.sort_by(|a, b| a.0.cmp(&b.0));
-        Ok(hits)
+    pub(super) fn is_pinned(&self, path: &RepoPath) -> bool {
+        self.pinned.contents.lock().contains_key(path)
     }
 
     async fn load(&self, paths: &[RepoPath]) -> Result<Vec<Content>> {
@@ -277,11 +214,15 @@ impl Snapshot {
             let (pinned, paths) = (Arc::clone(&self.pinned), paths.to_vec());
             contents =
                 spawn_blocking(move || paths.iter().map(|it| pinned.live(it)).collect()).await?;
+            if !self.workspace().repository.is_sparse() {
+                return Ok(contents);
+            }
         }
         let absent = paths.iter().zip(&contents).filter(|(_, it)| matches!(it, Content::Missing));
         let entries =
             self.entries_for(&absent.map(|(path, _)| path.as_str()).collect::<Vec<_>>()).await?;
-        let (mut places, mut ids) = (Vec::new(), Vec::new());
+        let (root, mut places, mut ids) =
+            (&self.workspace().repository.root, Vec::new(), Vec::new());
         for (place, path) in paths.iter().enumerate() {
             if matches!(contents[place], Content::Missing)
                 && let Some(entry) = entries.get(path)
@@ -291,8 +232,12 @@ impl Snapshot {
                     EntryKind::Symlink => contents[place] = Content::Symlink,
                     EntryKind::Submodule => contents[place] = Content::Folder,
                     EntryKind::File => {
-                        places.push(place);
-                        ids.push(entry.id.as_str());
+                        if let Some(twin) = read_twin(&path.under(root), &entry.id, limit) {
+                            contents[place] = Content::of_blob(&twin, limit);
+                        } else {
+                            places.push(place);
+                            ids.push(entry.id.as_str());
+                        }
                     }
                 }
             }
@@ -307,65 +252,33 @@ impl Snapshot {
         Ok(contents)
     }
 
-    pub(super) async fn entries(&self) -> Result<&Entries> {
+    pub(super) async fn entries(&self) -> Result<&Arc<Entries>> {
         self.pinned.entries.get_or_try_init(|| self.list(&[])).await
     }
 
     /// At least those of `paths`. Listing a few of a commit's is far quicker than listing all; the
     /// index is listed whole and once, because it may change meanwhile.
-    async fn entries_for(&self, paths: &[&str]) -> Result<Cow<'_, Entries>> {
+    async fn entries_for(&self, paths: &[&str]) -> Result<Arc<Entries>> {
         const FEW: usize = 100;
         let is_few = paths.len() <= FEW && !paths.contains(&"") && *self.base() != Base::Index;
-        Ok(match paths {
-            [] => Cow::default(),
-            _ if is_few && !self.pinned.entries.initialized() => {
-                Cow::Owned(self.list(paths).await?)
-            }
-            _ => Cow::Borrowed(self.entries().await?),
-        })
+        match paths {
+            [] => Ok(Arc::default()),
+            _ if is_few && !self.pinned.entries.initialized() => self.list(paths).await,
+            _ => self.entries().await.cloned(),
+        }
     }
 
-    async fn list(&self, paths: &[&str]) -> Result<Entries> {
+    async fn list(&self, paths: &[&str]) -> Result<Arc<Entries>> {
         let repository = &self.workspace().repository;
         match self.base() {
-            Base::Tree(tree) => repository.tree_entries(tree, paths).await,
-            Base::Index | Base::WorkingTree => repository.index_entries(paths).await,
+            Base::Tree(tree) => repository.tree_entries(tree, paths).await.map(Arc::new),
+            _ if paths.is_empty() => repository.whole_index().await,
+            _ => repository.index_entries(paths).await.map(Arc::new),
         }
     }
 
-    async fn files_on_disk(&self) -> Result<&BTreeSet<RepoPath>> {
-        self.pinned.on_disk.get_or_try_init(|| self.walk()).await
-    }
-
-    async fn walk(&self) -> Result<BTreeSet<RepoPath>> {
-        let root = self.workspace().repository.root.clone();
-        let walk = move || {
-            let mut walker = ignore::WalkBuilder::new(&root);
-            walker.hidden(false).ignore(false).filter_entry(|entry| entry.file_name() != ".git");
-            let files = Mutex::new(Vec::new());
-            walker.build_parallel().run(|| {
-                Box::new(|entry| {
-                    let file =
-                        entry.ok().filter(|it| it.file_type().is_some_and(|it| it.is_file()));
-                    let path = file.and_then(|it| RepoPath::within(&root, it.path()).ok());
-                    files.lock().extend(path);
-                    ignore::WalkState::Continue
-                })
-            });
-            BTreeSet::from_iter(files.into_inner())
-        };
-        let (files, entries) = tokio::join!(spawn_blocking(walk), self.entries());
-        let mut files = files?;
-        // Git does not ignore a file that it tracks, whatever .gitignore says.
-        let root = &self.workspace().repository.root;
-        for path in entries?.keys() {
-            if !files.contains(path)
-                && path.under(root).symlink_metadata().is_ok_and(|it| it.is_file())
-            {
-                files.insert(path.clone());
-            }
-        }
-        Ok(files)
+    pub(super) async fn files_on_disk(&self) -> Result<&Vec<RepoPath>> {
+        self.pinned.on_disk.get_or_try_init(|| walk::unignored_files(self)).await
     }
 }
 

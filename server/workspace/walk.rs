@@ -1,39 +1,36 @@
 //! What is in a folder on disk, links and ignored files included. No link is followed.
+//!
+//! Git decides what is ignored, but is asked only about what it does not track, which is little.
 
-use std::collections::{HashSet, VecDeque};
-use std::fs::Metadata;
-use std::path::Path;
+use std::fs::{FileType, Metadata};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, bail};
+use rayon::prelude::*;
 use tokio::task::spawn_blocking;
 
 use super::Snapshot;
 use crate::base::fault::{Code, Fault};
 use crate::base::path::RepoPath;
+use crate::services::git::Entries;
 
+#[derive(Clone)]
 pub struct Entry {
     pub path: RepoPath,
-    pub metadata: Metadata,
+    pub kind: FileType,
+    /// Itself, or as part of a folder.
     pub is_ignored: bool,
+    depth: usize,
 }
 
-impl Entry {
-    pub fn kind(&self) -> &'static str {
-        match self.metadata.file_type() {
-            kind if kind.is_file() => "file",
-            kind if kind.is_dir() => "directory",
-            kind if kind.is_symlink() => "symlink",
-            _ => "other",
-        }
-    }
-
+/// An entry with the facts that cost a call to the system each.
+pub struct Measured {
+    pub entry: Entry,
+    pub bytes: u64,
     /// Between the years 1970 and 9999, which is what can be printed.
-    pub fn modified(&self) -> SystemTime {
-        let first = SystemTime::UNIX_EPOCH;
-        let last = first + Duration::from_secs(253_402_300_799);
-        self.metadata.modified().unwrap_or(first).clamp(first, last)
-    }
+    pub modified: SystemTime,
 }
 
 #[derive(Clone, Copy)]
@@ -44,89 +41,169 @@ pub struct Options {
     pub ignored: bool,
 }
 
-/// A walk ends here, having seen the shallowest entries.
+/// A walk for a tool ends here, having seen the shallowest entries.
 const MOST_ENTRIES: usize = 500_000;
 
-/// These count as ignored even where nothing tells git so.
+/// For tools, these count as ignored even where nothing tells git so.
 const TOOL_FOLDERS: &str =
     ".reference node_modules .venv venv .tox .mypy_cache .pytest_cache .ruff_cache __pycache__";
 /// So do these, unless git tracks something in them: they are names for source folders too.
 const OUTPUT_FOLDERS: [&str; 3] = ["target", "dist", "build"];
 
-/// Sorted by path, with a warning if there were too many.
+/// In no order, with a warning if there were too many.
 /// A `start` that is ignored is walked all the same, and a file yields itself.
 pub async fn entries(
     snapshot: &Snapshot,
     start: &RepoPath,
     options: Options,
 ) -> Result<(Vec<Entry>, Option<String>)> {
-    let repository = &snapshot.workspace().repository;
-    let (ignored, tracked) = tokio::try_join!(repository.ignored_paths(), snapshot.entries())?;
-    let outputs = tracked.keys().filter(|it| it.folders().any(|it| OUTPUT_FOLDERS.contains(&it)));
-    let walk = Walk {
-        snapshot: snapshot.clone(),
-        options,
-        ignored: ignored.into_iter().collect(),
-        tracked_folders: outputs.flat_map(with_ancestors).collect(),
-    };
-    let start = start.clone();
-    let entries = spawn_blocking(move || walk.from(start)).await??;
-    let warning = (entries.len() == MOST_ENTRIES)
+    let walk = Arc::new(Walk { is_for_tool: true, ..Walk::new(snapshot, options).await? });
+    let entries = Arc::clone(&walk).from(start).await?;
+    let warning = (walk.seen.load(Ordering::Relaxed) > MOST_ENTRIES)
         .then(|| format!("only {MOST_ENTRIES} entries were looked at; narrow the path"));
     Ok((entries, warning))
 }
 
-fn with_ancestors(path: &RepoPath) -> impl Iterator<Item = RepoPath> + use<> {
-    std::iter::successors(Some(path.clone()), RepoPath::parent)
+/// In order.
+pub(super) async fn unignored_files(snapshot: &Snapshot) -> Result<Vec<RepoPath>> {
+    let options = Options { depth: usize::MAX, hidden: true, ignored: false };
+    let entries = Arc::new(Walk::new(snapshot, options).await?).from(&RepoPath::default()).await?;
+    let files = entries.into_iter().filter(|entry| entry.kind.is_file());
+    let mut files: Vec<_> = files.map(|entry| entry.path).collect();
+    files.sort_unstable();
+    Ok(files)
+}
+
+/// Sorted by path, without those that have gone meanwhile.
+pub async fn measure(snapshot: &Snapshot, entries: Vec<Entry>) -> Result<Vec<Measured>> {
+    let root = snapshot.workspace().repository.root.clone();
+    let measure = move |entry: Entry| {
+        entry.path.under(&root).symlink_metadata().ok().map(|it| Measured::of(entry, &it))
+    };
+    let mut all: Vec<_> =
+        spawn_blocking(|| entries.into_par_iter().filter_map(measure).collect()).await?;
+    all.sort_unstable_by(|a, b| a.entry.path.cmp(&b.entry.path));
+    Ok(all)
+}
+
+impl Measured {
+    fn of(entry: Entry, metadata: &Metadata) -> Self {
+        let first = SystemTime::UNIX_EPOCH;
+        let last = first + Duration::from_secs(253_402_300_799);
+        let modified = metadata.modified().unwrap_or(first).clamp(first, last);
+        Self { entry, bytes: metadata.len(), modified }
+    }
+
+    pub fn kind(&self) -> &'static str {
+        match self.entry.kind {
+            kind if kind.is_file() => "file",
+            kind if kind.is_dir() => "directory",
+            kind if kind.is_symlink() => "symlink",
+            _ => "other",
+        }
+    }
 }
 
 struct Walk {
     snapshot: Snapshot,
+    tracked: Arc<Entries>,
     options: Options,
-    ignored: HashSet<RepoPath>,
-    tracked_folders: HashSet<RepoPath>,
+    is_for_tool: bool,
+    seen: AtomicUsize,
 }
 
 impl Walk {
-    fn from(&self, start: RepoPath) -> Result<Vec<Entry>> {
-        let root = &self.snapshot.workspace().repository.root;
-        let Ok(metadata) = start.under(root).symlink_metadata() else {
+    async fn new(snapshot: &Snapshot, options: Options) -> Result<Self> {
+        let (tracked, seen) = (Arc::clone(snapshot.entries().await?), AtomicUsize::new(0));
+        Ok(Self { snapshot: snapshot.clone(), tracked, options, is_for_tool: false, seen })
+    }
+
+    async fn from(self: Arc<Self>, start: &RepoPath) -> Result<Vec<Entry>> {
+        let repository = &self.snapshot.workspace().repository;
+        let Ok(metadata) = start.under(&repository.root).symlink_metadata() else {
             bail!(Fault::new(Code::NotFound, format!("{start} does not exist; try list_dir")));
         };
-        let is_ignored = with_ancestors(&start).any(|path| self.ignores(&path, true));
+        // Inside a folder that git ignores, it would call everything ignored.
+        let is_outside_git = !repository.is_repo()
+            || (!self.is_tracked(start) && repository.is_ignored(start).await?);
+        let is_ignored = (is_outside_git && *start != RepoPath::default() && repository.is_repo())
+            || std::iter::successors(Some(start.clone()), RepoPath::parent)
+                .any(|path| self.is_ignored_by_name(&path));
+        let start = Entry { path: start.clone(), kind: metadata.file_type(), is_ignored, depth: 0 };
         if !metadata.is_dir() {
-            return Ok(vec![Entry { path: start, metadata, is_ignored }]);
+            return Ok(vec![start]);
         }
-        let (mut entries, mut folders) = (Vec::new(), VecDeque::from([(start, 1, is_ignored)]));
-        while let Some((folder, depth, in_ignored)) = folders.pop_front() {
-            let children = folder.under(root).read_dir().into_iter().flatten().flatten();
-            for child in children.take(MOST_ENTRIES - entries.len()) {
-                let path = RepoPath::new(Path::new(folder.as_str()).join(child.file_name()));
-                let (Ok(path), Ok(metadata)) = (path, child.metadata()) else { continue };
-                let is_ignored = self.ignores(&path, metadata.is_dir());
-                if (is_ignored && !self.options.ignored) || !self.shows(&path, &metadata) {
-                    continue;
-                }
-                let is_ignored = is_ignored || in_ignored;
-                if metadata.is_dir() && depth < self.options.depth {
-                    folders.push_back((path.clone(), depth + 1, is_ignored));
-                }
-                entries.push(Entry { path, metadata, is_ignored });
+        let (mut entries, mut folders) = (Vec::new(), vec![start]);
+        while !folders.is_empty() {
+            let walk = Arc::clone(&self);
+            let (sure, mut doubtful) = spawn_blocking(move || walk.descend(folders)).await?;
+            entries.extend(sure);
+            if !is_outside_git {
+                // The paths exist, so git sees for itself which are folders.
+                let paths: Vec<_> = doubtful.iter().map(|it| (it.path.clone(), false)).collect();
+                let ignored = repository.ignored_among(&paths).await?;
+                doubtful.retain_mut(|entry| self.admits(entry, ignored.contains(&entry.path)));
             }
+            folders = self.to_enter(&doubtful);
+            entries.extend(doubtful);
         }
-        entries.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(entries)
     }
 
-    fn ignores(&self, path: &RepoPath, is_folder: bool) -> bool {
-        let name = path.file_name();
-        let is_output = || OUTPUT_FOLDERS.contains(&name) && !self.tracked_folders.contains(path);
-        self.ignored.contains(path)
-            || (is_folder && (TOOL_FOLDERS.split(' ').any(|it| it == name) || is_output()))
+    /// Goes as deep as it can without git. Gives what it is sure of, and what git may ignore.
+    fn descend(&self, mut folders: Vec<Entry>) -> (Vec<Entry>, Vec<Entry>) {
+        let (mut all_sure, mut all_doubtful) = (Vec::new(), Vec::new());
+        while !folders.is_empty() {
+            let children = folders.par_iter().flat_map_iter(|folder| self.children(folder));
+            let (sure, doubtful): (Vec<_>, Vec<_>) = children.partition(|entry| {
+                (entry.is_ignored && self.options.ignored) || self.is_tracked(&entry.path)
+            });
+            folders = self.to_enter(&sure);
+            all_sure.extend(sure);
+            all_doubtful.extend(doubtful);
+        }
+        (all_sure, all_doubtful)
     }
 
-    fn shows(&self, path: &RepoPath, metadata: &Metadata) -> bool {
-        let target = metadata.is_symlink().then(|| self.snapshot.resolve(path)).flatten();
+    fn children(&self, folder: &Entry) -> impl Iterator<Item = Entry> {
+        let place = folder.path.under(&self.snapshot.workspace().repository.root);
+        let has_room =
+            |_: &_| !self.is_for_tool || self.seen.fetch_add(1, Ordering::Relaxed) < MOST_ENTRIES;
+        place.read_dir().into_iter().flatten().flatten().take_while(has_room).filter_map(|child| {
+            let (path, kind) = (folder.path.child(&child.file_name())?, child.file_type().ok()?);
+            let is_ignored = kind.is_dir() && self.is_ignored_by_name(&path);
+            let mut entry = Entry { path, kind, depth: folder.depth + 1, ..*folder };
+            (self.shows(&entry) && self.admits(&mut entry, is_ignored)).then_some(entry)
+        })
+    }
+
+    fn to_enter(&self, entries: &[Entry]) -> Vec<Entry> {
+        let folders = entries.iter().filter(|it| it.kind.is_dir() && it.depth < self.options.depth);
+        folders.cloned().collect()
+    }
+
+    fn admits(&self, entry: &mut Entry, is_ignored: bool) -> bool {
+        entry.is_ignored |= is_ignored;
+        !is_ignored || self.options.ignored
+    }
+
+    /// For a folder, whether anything in it is.
+    fn is_tracked(&self, path: &RepoPath) -> bool {
+        self.tracked.contains_key(path) || path.holds_any_of(&self.tracked)
+    }
+
+    fn is_ignored_by_name(&self, folder: &RepoPath) -> bool {
+        let name = folder.file_name();
+        self.is_for_tool
+            && (TOOL_FOLDERS.split(' ').any(|it| it == name)
+                || (OUTPUT_FOLDERS.contains(&name) && !self.is_tracked(folder)))
+    }
+
+    fn shows(&self, Entry { path, kind, .. }: &Entry) -> bool {
+        if !self.is_for_tool {
+            return path.file_name() != ".git";
+        }
+        let target = kind.is_symlink().then(|| self.snapshot.resolve(path)).flatten();
         (self.options.hidden || !path.file_name().starts_with('.'))
             && !target.iter().chain([path]).any(|name| self.snapshot.is_protected(name))
     }

@@ -11,11 +11,12 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::{Options, Timing, timed};
+use super::{Options, Timing};
 use crate::editor::Client;
 use crate::product::{CROSS_FILE_CHECKS, Product};
 use crate::scratch::Scratch;
 use crate::source::{Definition, Kind, Outline};
+use crate::timing::timed;
 
 /// Lets the server finish with one edit before the next is timed.
 const SETTLE: Duration = Duration::from_millis(300);

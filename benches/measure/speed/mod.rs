@@ -8,13 +8,14 @@
 mod keystroke;
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
 use crate::product::{Product, REVIEW};
 use crate::scratch::{Commit, Scratch};
 use crate::source::Language;
+use crate::timing::{milliseconds, peak_mebibytes, side_by_side, timed};
 
 const COMMITS_SEARCHED: usize = 5000;
 
@@ -46,7 +47,7 @@ pub fn run(scratch: &Scratch, product: &Product<'_>, options: &Options) -> Resul
     for commit in typical_commits(scratch, options.commits)? {
         scratch.check_out(&commit.id, &commit.parent)?;
         let timing = Timing::of(scratch, options.runs, || timed(|| product.review(&[]).map(drop)))?;
-        let memory = peak_mebibytes(scratch, product)
+        let memory = peak_mebibytes(scratch.command("time"), product.command().args(REVIEW))
             .map_or("unknown without GNU time".to_owned(), |peak| format!("{peak:.0} MiB"));
         let files = commit.files.len();
         println!("review of {:.12}, {files} files: {timing}; peak memory {memory}", commit.id);
@@ -74,19 +75,6 @@ fn is_typical(commit: &Commit) -> bool {
     (25..=35).contains(&commit.files.len()) && sources * 2 > commit.files.len()
 }
 
-/// Of the largest process, be it the program or a git that it started.
-fn peak_mebibytes(scratch: &Scratch, product: &Product<'_>) -> Option<f64> {
-    let mut time = scratch.command("time");
-    let output = time.args(["-f", "%M"]).arg(&product.binary).args(REVIEW).output().ok()?;
-    let kibibytes: f64 = String::from_utf8_lossy(&output.stderr).lines().last()?.parse().ok()?;
-    Some(kibibytes / 1024.0)
-}
-
-fn timed(work: impl FnOnce() -> Result<()>) -> Result<Duration> {
-    let start = Instant::now();
-    work().map(|()| start.elapsed())
-}
-
 fn ripgrep_pass(scratch: &Scratch) -> Result<()> {
     let mut ripgrep = scratch.command("rg");
     let output = ripgrep.args(["-lwF", "a_name_that_is_nowhere", "."]).output();
@@ -96,15 +84,9 @@ fn ripgrep_pass(scratch: &Scratch) -> Result<()> {
 }
 
 impl Timing {
-    fn of(scratch: &Scratch, runs: u16, mut run: impl FnMut() -> Result<Duration>) -> Result<Self> {
-        let rounds = (0..=runs).map(|_| Ok((timed(|| ripgrep_pass(scratch))?, run()?)));
-        let (ripgrep, product) = rounds.collect::<Result<(Vec<_>, Vec<_>)>>()?;
-        let median_when_warm = |mut times: Vec<Duration>| {
-            times.remove(0);
-            times.sort();
-            times[times.len() / 2]
-        };
-        Ok(Self { product: median_when_warm(product), ripgrep: median_when_warm(ripgrep) })
+    fn of(scratch: &Scratch, runs: u16, run: impl FnMut() -> Result<Duration>) -> Result<Self> {
+        let [ripgrep, product] = side_by_side(runs, || timed(|| ripgrep_pass(scratch)), run)?;
+        Ok(Self { product, ripgrep })
     }
 
     fn ratio(&self) -> f64 {
@@ -114,7 +96,7 @@ impl Timing {
 
 impl std::fmt::Display for Timing {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let [product, ripgrep] = [self.product, self.ripgrep].map(|it| it.as_secs_f64() * 1000.0);
+        let [product, ripgrep] = [self.product, self.ripgrep].map(milliseconds);
         write!(formatter, "{product:.0} ms against {ripgrep:.0} ms, {:.2} times rg", self.ratio())
     }
 }

@@ -173,12 +173,14 @@ impl Policy {
 
     pub fn is_protected(&self, path: &RepoPath) -> bool {
         // Windows ignores trailing dots and spaces in a name.
-        let plain = |name: &str| name.trim_end_matches(['.', ' ']).to_ascii_lowercase();
-        let name = plain(path.file_name());
+        let is_named = |part: &str, name: &str| {
+            part.starts_with('.') && part.trim_end_matches(['.', ' ']).eq_ignore_ascii_case(name)
+        };
+        let name = path.file_name().trim_end_matches(['.', ' ']).to_ascii_lowercase();
         let is_example = || name.split(['.', '-', '_']).any(|word| EXAMPLE_WORDS.contains(&word));
         let extension = name.rsplit_once('.').map(|(_, extension)| extension);
-        path.as_str().split('/').any(|part| plain(part) == ".git")
-            || path.folders().any(|folder| plain(folder) == ".env")
+        name == ".git"
+            || path.folders().any(|folder| is_named(folder, ".git") || is_named(folder, ".env"))
             || (name.starts_with(".env") && !is_example())
             || extension.is_some_and(|extension| KEY_EXTENSIONS.contains(&extension))
             || (SSH_KEYS.iter().any(|key| name.starts_with(key))

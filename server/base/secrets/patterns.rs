@@ -44,6 +44,11 @@ const SECRET_NAME: &str =
 
 const LOOSE_VALUE: &str = r"([\w+/!@#%^~$.*-]{16,}=*)";
 
+/// Every pattern below needs one of these. Most texts have none, and are spared a dozen passes.
+static CLUE: LazyLock<Regex> = LazyLock::new(|| {
+    let formats: Vec<_> = TOKENS.iter().map(|(_, format)| *format).collect();
+    ascii(&format!("{SECRET_NAME}|://[^/@]*@|Bearer |Basic |eyJ|-----BEGIN |{}", formats.join("|")))
+});
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     let formats: Vec<_> = TOKENS.iter().map(|(_, format)| format!("({format})")).collect();
     ascii(&format!(r"\b(?:{})", formats.join("|")))
@@ -89,6 +94,9 @@ fn ascii(pattern: &str) -> Regex {
 /// Sorted and disjoint. No credential spans lines: a private key is one for each of its lines.
 pub fn find(text: &str) -> Vec<Credential> {
     let mut found = Vec::new();
+    if !CLUE.is_match(text) {
+        return found;
+    }
     let mut add = |range, kind, certainty| found.push(Credential { range, kind, certainty });
 
     for captures in TOKEN.captures_iter(text) {

@@ -26,6 +26,9 @@ const BAD_USAGE: i32 = 129;
 
 impl Repository {
     pub async fn attributes_on_disk(&self, paths: &[&RepoPath]) -> Result<AttributesByPath> {
+        if paths.is_empty() {
+            return Ok(AttributesByPath::new());
+        }
         parse(&self.run(&QUERY, &listed(paths.iter().copied())).await?)
     }
 

@@ -1,7 +1,6 @@
 //! Commits as people read them. `rev-list` prints them, since settings restyle `log` and `show`.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use anyhow::Result;
 use parking_lot::Mutex;
@@ -25,14 +24,12 @@ pub struct Commit {
     pub message: String,
 }
 
-/// Commits, oldest first, each with the names that it deleted.
-type Deleted = Arc<Vec<(String, Vec<String>)>>;
-/// By the newest commit.
-pub(super) type Deletions = Mutex<HashMap<String, Deleted>>;
+/// The names that each commit deleted.
+pub(super) type Deletions = Mutex<HashMap<String, Vec<String>>>;
 
 const FORMAT: &str = "--format=%x00%H%x00%h%x00%an%x00%ae%x00%aI%x00%s%x00%P%x00%B%x00";
 const RECENT: &str = "--max-count=2000";
-const REMEMBERED_TIPS: usize = 16;
+const REMEMBERED_COMMITS: usize = 20_000;
 
 impl Repository {
     /// Newest first. With a path, only those that changed something there.
@@ -68,29 +65,46 @@ impl Repository {
         Ok(commits.collect())
     }
 
-    /// What the recent commits up to `tip` deleted or renamed, named from the top of the working tree.
-    pub async fn recent_deletions(&self, tip: &str) -> Result<Deleted> {
-        if let Some(known) = self.deletions.lock().get(tip) {
-            return Ok(Arc::clone(known));
+    /// The recent commits up to `tip`, oldest first, each with what it deleted or renamed, named from
+    /// the top of the working tree.
+    pub async fn recent_deletions(&self, tip: &str) -> Result<Vec<(String, Vec<String>)>> {
+        let commits =
+            self.line(&["rev-list", RECENT, "--topo-order", "--reverse", tip, "--"]).await?;
+        let mut deleted: Vec<_> = {
+            let known = self.known.deletions.lock();
+            commits.lines().map(|commit| (commit, known.get(commit).cloned())).collect()
+        };
+        let unknown = deleted.iter().filter(|(_, names)| names.is_none());
+        let found = self.deleted_by(&unknown.map(|(it, _)| *it).collect::<Vec<_>>()).await?;
+        let mut known = self.known.deletions.lock();
+        if known.len() > REMEMBERED_COMMITS {
+            known.clear();
         }
-        let commits = ["rev-list", RECENT, "--topo-order", "--reverse", tip, "--"];
-        let commits = self.run(&commits, b"").await?;
+        for (commit, names) in deleted.iter_mut().filter(|(_, names)| names.is_none()) {
+            let own = names.insert(found.get(*commit).cloned().unwrap_or_default());
+            known.insert((*commit).to_owned(), own.clone());
+        }
+        Ok(deleted.into_iter().filter_map(|(it, names)| Some((it.to_owned(), names?))).collect())
+    }
+
+    async fn deleted_by(&self, commits: &[&str]) -> Result<HashMap<String, Vec<String>>> {
+        let (mut deleted, mut commit) = (HashMap::<_, Vec<_>>::new(), String::new());
+        if commits.is_empty() {
+            return Ok(deleted);
+        }
         let mut command = self.command(&["diff-tree", "--stdin", "-r", "-z", "--no-renames"]);
         // A partial clone answers for what it has, and downloads nothing.
         command.args(["--name-status", "--diff-filter=D"]).env("GIT_NO_LAZY_FETCH", "1");
-        let output = process::output(command, &commits, TIME_LIMIT).await?.stdout;
+        let request = commits.join("\n") + "\n";
+        let output = process::output(command, request.as_bytes(), TIME_LIMIT).await?.stdout;
         let mut records = records(&output).map(|it| String::from_utf8_lossy(it).into_owned());
-        let mut deleted: Vec<(String, Vec<String>)> = Vec::new();
         while let Some(record) = records.next() {
-            match deleted.last_mut() {
-                Some((_, names)) if record == "D" => names.extend(records.next()),
-                _ => deleted.push((record, Vec::new())),
+            if record == "D" {
+                deleted.entry(commit.clone()).or_default().extend(records.next());
+            } else {
+                commit = record;
             }
         }
-        let mut known = self.deletions.lock();
-        if known.len() >= REMEMBERED_TIPS {
-            known.clear();
-        }
-        Ok(Arc::clone(known.entry(tip.to_owned()).or_insert(Arc::new(deleted))))
+        Ok(deleted)
     }
 }

@@ -9,6 +9,7 @@ mod deltas;
 mod folder;
 mod history;
 mod hooks;
+mod memory;
 mod objects;
 mod overview;
 mod remotes;
@@ -28,7 +29,8 @@ use tokio::process::Command;
 pub use self::attributes::Attributes;
 pub use self::commits::StoredFile;
 pub use self::deltas::{Delta, Side, unquote};
-pub use self::objects::{Blob, Entry, EntryKind};
+pub use self::memory::Memory;
+pub use self::objects::{Blob, Entries, EntryKind};
 pub use self::remotes::Remote;
 pub use self::revisions::Head;
 pub use self::scratch::isolate;
@@ -51,9 +53,16 @@ pub struct Repository {
     /// Where `root` is in the working tree, ending in `/` unless it is the top. `None` for a folder
     /// that is in no repository.
     prefix: Option<String>,
-    deletions: Arc<history::Deletions>,
+    known: Arc<Known>,
     /// Where a partial clone gets the files that it lacks, once we have a token for that.
     promisor: Arc<OnceLock<Remote>>,
+}
+
+#[derive(Debug, Default)]
+struct Known {
+    head: Memory<Option<String>>,
+    index: Memory<Arc<Entries>>,
+    deletions: history::Deletions,
 }
 
 impl Repository {
@@ -64,7 +73,7 @@ impl Repository {
             common_dir,
             is_scratch: false,
             prefix: Some(String::new()),
-            deletions: Arc::default(),
+            known: Arc::default(),
             promisor: Arc::default(),
         }
     }

@@ -1,14 +1,19 @@
 //! The files of a tree or of the index.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use sha1::Sha1;
+use sha2::{Digest, Sha256};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::Command;
 
 use super::{Repository, TIME_LIMIT, records, succeeded, trimmed};
 use crate::base::path::RepoPath;
 use crate::base::process;
+
+pub type Entries = BTreeMap<RepoPath, Entry>;
 
 #[derive(Clone, Debug)]
 pub struct Entry {
@@ -36,15 +41,20 @@ impl Blob {
     pub fn bytes_to_read(size: u64, limit: usize) -> u64 {
         if size > limit as u64 { size.min(8_000) } else { size }
     }
+
+    /// Whether git would give these bytes that id.
+    pub fn has_id(&self, id: &str) -> bool {
+        fn hash<D: Digest>(bytes: &[u8]) -> String {
+            let heading = format!("blob {}\0", bytes.len());
+            hex::encode(D::new().chain_update(heading).chain_update(bytes).finalize())
+        }
+        id == if id.len() == 40 { hash::<Sha1>(&self.bytes) } else { hash::<Sha256>(&self.bytes) }
+    }
 }
 
 impl Repository {
     /// With no `paths`, all of them.
-    pub async fn tree_entries(
-        &self,
-        tree: &str,
-        paths: &[&str],
-    ) -> Result<BTreeMap<RepoPath, Entry>> {
+    pub async fn tree_entries(&self, tree: &str, paths: &[&str]) -> Result<Entries> {
         let output = self.list(&["ls-tree", "-r", "-z", tree], paths).await?;
         Ok(entries(&output, |fields| match fields {
             [mode, _, id] => Some((mode, id, false)),
@@ -52,7 +62,17 @@ impl Repository {
         }))
     }
 
-    pub async fn index_entries(&self, paths: &[&str]) -> Result<BTreeMap<RepoPath, Entry>> {
+    pub async fn whole_index(&self) -> Result<Arc<Entries>> {
+        let list = async { self.index_entries(&[]).await.map(Arc::new) };
+        self.known.index.recall(self.index_stamp(), "", list).await
+    }
+
+    /// Whether tracked files may have been left off the disk.
+    pub fn is_sparse(&self) -> bool {
+        self.git_dir.join("info/sparse-checkout").exists()
+    }
+
+    pub async fn index_entries(&self, paths: &[&str]) -> Result<Entries> {
         if !self.is_repo() {
             return Ok(BTreeMap::new());
         }
@@ -100,7 +120,7 @@ impl Repository {
 fn entries(
     output: &[u8],
     pick: impl for<'a> Fn(&[&'a str]) -> Option<(&'a str, &'a str, bool)>,
-) -> BTreeMap<RepoPath, Entry> {
+) -> Entries {
     let entries = records(output).filter_map(|record| {
         let (fields, path) = str::from_utf8(record).ok()?.split_once('\t')?;
         let (mode, id, sparse) = pick(&fields.split(' ').collect::<Vec<_>>())?;

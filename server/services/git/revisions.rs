@@ -28,7 +28,8 @@ impl Repository {
     pub async fn commit_if_any(&self, revision: &str) -> Result<Option<String>> {
         let commit = format!("{revision}^{{commit}}");
         let arguments = ["rev-parse", "-q", "--verify", "--end-of-options", &commit];
-        let id = self.line_if_any(&arguments);
+        let stamp = if revision == "HEAD" { self.head_stamp() } else { None };
+        let id = self.known.head.recall(stamp, "", self.line_if_any(&arguments));
         // `^main` verifies too, as the negation of a commit.
         Ok(id.await?.filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit())))
     }

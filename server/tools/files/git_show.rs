@@ -89,13 +89,17 @@ impl GitShow {
         options: &Options<'_>,
     ) -> Result<Unified> {
         let (Revision { commit, mut hidden, .. }, repository) = (revision, &workspace.repository);
-        let mut shown = Unified::default();
-        if self.include_diff.unwrap_or(true) {
+        let diff = async {
+            if !self.include_diff.unwrap_or(true) {
+                return Ok(Unified::default());
+            }
             let deltas = repository.deltas_of(&commit).await?;
             hidden.follow(&deltas);
-            shown = unified::render(workspace, &hidden, deltas, options).await?;
-        }
-        let about = repository.commits(&commit, None, 0, 1).await?.pop().context("no commit")?;
+            unified::render(workspace, &hidden, deltas, options).await
+        };
+        let (mut shown, mut about) =
+            tokio::try_join!(diff, repository.commits(&commit, None, 0, 1))?;
+        let about = about.pop().context("no commit")?;
         let mut heading = format!("commit {commit}\n");
         if about.parents.contains(' ') {
             heading += &format!("Merge: {}\n", about.parents);

@@ -10,7 +10,7 @@ use super::{cut, paths, selection};
 use crate::base::fault::{Code, Fault};
 use crate::base::policy::Access;
 use crate::gate::{Output, Tool, ToolContext};
-use crate::workspace::walk::{self, Entry, Options};
+use crate::workspace::walk::{self, Measured, Options};
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -54,22 +54,23 @@ impl Tool for ListDir {
         let folder = paths::locate(context, &self.path).await?;
         let depth = if self.recursive { self.max_depth.unwrap_or(20) } else { 1 };
         let options = Options { depth, hidden: self.include_hidden, ignored: self.include_ignored };
-        let (mut entries, mut warning) = walk::entries(&context.snapshot, &folder, options).await?;
+        let (entries, mut warning) = walk::entries(&context.snapshot, &folder, options).await?;
         let is_folder = entries.first().is_none_or(|entry| entry.path != folder);
         ensure!(is_folder, Fault::new(Code::NotADirectory, format!("{folder} is not a folder")));
+        let mut entries = walk::measure(&context.snapshot, entries).await?;
         match self.sort {
             None | Some(Order::Name) => {}
-            Some(Order::Type) => entries.sort_by_key(Entry::kind),
-            Some(Order::Modified) => entries.sort_by_key(|entry| Reverse(entry.modified())),
+            Some(Order::Type) => entries.sort_by_key(Measured::kind),
+            Some(Order::Modified) => entries.sort_by_key(|entry| Reverse(entry.modified)),
         }
         let most = self.max_entries.unwrap_or(1_000);
         warning = cut::shorten(&mut entries, most, "max_entries").or(warning);
-        let rows = entries.iter().map(|entry| {
-            format!("{}{}", entry.path, if entry.metadata.is_dir() { "/" } else { "" })
+        let rows = entries.iter().map(|Measured { entry, .. }| {
+            format!("{}{}", entry.path, if entry.kind.is_dir() { "/" } else { "" })
         });
         let root = &context.snapshot.workspace().repository.root;
-        let described = entries.iter().map(|entry| {
-            let mut data = selection::describe(entry);
+        let described = entries.iter().map(|measured| {
+            let (mut data, entry) = (selection::describe(measured), &measured.entry);
             data["name"] = json!(entry.path.file_name());
             data["is_hidden"] = json!(entry.path.file_name().starts_with('.'));
             data["is_ignored"] = json!(entry.is_ignored);

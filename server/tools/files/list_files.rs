@@ -11,7 +11,7 @@ use super::{cut, paths};
 use crate::base::path::RepoPath;
 use crate::base::policy::Access;
 use crate::gate::{Caller, Output, Tool, ToolContext};
-use crate::workspace::Snapshot;
+use crate::workspace::{Snapshot, walk};
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -78,10 +78,11 @@ impl ListFiles {
     }
 
     async fn details(&self, snapshot: &Snapshot, selection: &Selection) -> Result<Value> {
-        let (mut files, mut warnings) =
+        let (files, mut warnings) =
             selection.on_disk(snapshot, self.include_hidden, self.include_ignored).await?;
+        let mut files = walk::measure(snapshot, files).await?;
         if self.sort == Some(Order::Modified) {
-            files.sort_by_key(|file| Reverse(file.modified()));
+            files.sort_by_key(|file| Reverse(file.modified));
         }
         let most = self.max_results.unwrap_or(RESULTS_FOR_CLIENTS);
         warnings.extend(cut::shorten(&mut files, most, "max_results"));

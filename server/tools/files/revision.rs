@@ -20,8 +20,7 @@ impl Revision {
         let is_plain = !written.starts_with('-') && !written.contains(char::is_control);
         ensure!(is_plain, invalid(format!("{written:?} is not a revision")));
         let commit = workspace.repository.commit(written).await?;
-        let mut hidden = Hidden::now(workspace).await?;
-        hidden.follow_history(&commit).await?;
+        let hidden = Hidden::with_history(workspace, &commit).await?;
         let snapshot = Snapshot::new(workspace, Base::Tree(commit.clone()), Buffers::new());
         hidden.apply_to(&snapshot);
         Ok(Self { commit, snapshot, hidden })

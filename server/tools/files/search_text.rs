@@ -130,15 +130,17 @@ impl SearchText {
     ) -> Result<Value> {
         let (entries, mut warnings) = selection.on_disk(&context.snapshot, false, false).await?;
         let limit = context.snapshot.workspace().limits.file_bytes as u64;
-        let files = entries.into_iter().filter(|entry| entry.metadata.is_file());
-        let (small, large): (Vec<_>, Vec<_>) = files.partition(|it| it.metadata.len() <= limit);
-        if let Some(first) = large.first() {
-            let (files, path) = (count(large.len(), "file"), &first.path);
+        let files = entries.into_iter().filter(|entry| entry.kind.is_file()).map(|it| it.path);
+        let own = query.clone();
+        // No count stands for a file that is too large.
+        let look = move |bytes: &[u8], size| if size > limit { Some(0) } else { own.count(bytes) };
+        let found = context.snapshot.scan_with_sizes(files.collect(), look).await?;
+        let (hits, large): (Vec<_>, Vec<_>) = found.into_iter().partition(|(_, count)| *count > 0);
+        if let Some((path, _)) = large.first() {
+            let files = count(large.len(), "file");
             warnings
                 .push(format!("not searched: {files} over `limits.file_bytes`, such as {path}"));
         }
-        let (files, own) = (small.into_iter().map(|entry| entry.path).collect(), query.clone());
-        let hits = context.snapshot.scan(files, move |bytes| own.count(bytes)).await?;
         let total: usize = hits.iter().map(|(_, count)| count).sum();
 
         let most = self.max_results.unwrap_or(RESULTS_FOR_CLIENTS);

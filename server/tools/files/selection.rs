@@ -8,7 +8,7 @@ use crate::base::config::DISMISSED_FILE;
 use crate::base::fault::{Code, Fault};
 use crate::base::path::{Globs, RepoPath};
 use crate::workspace::Snapshot;
-use crate::workspace::walk::{self, Entry, Options};
+use crate::workspace::walk::{self, Entry, Measured, Options};
 
 pub struct Selection {
     pub folder: RepoPath,
@@ -36,7 +36,7 @@ impl Selection {
         Ok(files)
     }
 
-    /// With links, and with warnings.
+    /// In no order, with links, and with warnings.
     pub async fn on_disk(
         &self,
         snapshot: &Snapshot,
@@ -45,7 +45,7 @@ impl Selection {
     ) -> Result<(Vec<Entry>, Vec<String>)> {
         let options = Options { depth: usize::MAX, hidden: hidden || self.names_hidden, ignored };
         let (mut entries, warning) = walk::entries(snapshot, &self.folder, options).await?;
-        entries.retain(|entry| !entry.metadata.is_dir() && self.picks(&entry.path));
+        entries.retain(|entry| !entry.kind.is_dir() && self.picks(&entry.path));
         Ok((entries, Vec::from_iter(warning)))
     }
 
@@ -62,11 +62,11 @@ pub fn is_hidden(name: &str) -> bool {
 }
 
 /// What both listings tell a client of an entry.
-pub fn describe(entry: &Entry) -> Value {
+pub fn describe(measured: &Measured) -> Value {
     json!({
-        "path": entry.path,
-        "type": entry.kind(),
-        "size_bytes": entry.metadata.len(),
-        "modified": humantime::format_rfc3339_seconds(entry.modified()).to_string(),
+        "path": measured.entry.path,
+        "type": measured.kind(),
+        "size_bytes": measured.bytes,
+        "modified": humantime::format_rfc3339_seconds(measured.modified).to_string(),
     })
 }
