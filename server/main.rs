@@ -17,6 +17,7 @@ mod symbols;
 mod tools;
 mod workspace;
 
+use std::mem::ManuallyDrop;
 use std::process::ExitCode;
 
 use crate::cli::Next;
@@ -25,7 +26,8 @@ fn main() -> anyhow::Result<ExitCode> {
     if let Some(code) = exec::run_helper_if_asked() {
         return Ok(code);
     }
-    let runtime = tokio::runtime::Runtime::new()?;
+    // A read of stdin cannot be interrupted, so not even a panic may wait for every thread.
+    let runtime = ManuallyDrop::new(tokio::runtime::Runtime::new()?);
     #[cfg(unix)]
     runtime.spawn(base::process::exit_on_termination());
     let code = runtime.block_on(async {
@@ -37,7 +39,6 @@ fn main() -> anyhow::Result<ExitCode> {
                 .map_or_else(|error| cli::fail(&error), |()| ExitCode::SUCCESS),
         }
     });
-    // A read of stdin cannot be interrupted, so waiting for every thread could take for ever.
-    runtime.shutdown_timeout(std::time::Duration::from_millis(100));
+    ManuallyDrop::into_inner(runtime).shutdown_timeout(std::time::Duration::from_millis(100));
     Ok(code)
 }
