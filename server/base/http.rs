@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use reqwest::header::HeaderMap;
-use reqwest::{Client, Url, redirect};
+use reqwest::{Client, Response, Url, redirect};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -23,6 +23,21 @@ pub fn client(url: &Url) -> Result<Client> {
         builder = builder.tls_certs_only([]);
     }
     builder.build().context("cannot set up HTTPS; install CA certificates or set SSL_CERT_FILE")
+}
+
+/// `None` as soon as it is known to be over `limit`.
+pub async fn body(response: &mut Response, limit: usize) -> reqwest::Result<Option<Vec<u8>>> {
+    if response.content_length().is_some_and(|length| length > limit as u64) {
+        return Ok(None);
+    }
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        if body.len() + chunk.len() > limit {
+            return Ok(None);
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(Some(body))
 }
 
 pub fn is_local(url: &Url) -> bool {

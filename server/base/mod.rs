@@ -9,6 +9,7 @@ pub mod outcome;
 pub mod path;
 pub mod policy;
 pub mod process;
+pub mod rpc;
 #[cfg(test)]
 pub mod samples;
 pub mod secrets;

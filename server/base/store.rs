@@ -10,6 +10,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+/// Of a file that people write, such as their settings. A larger one is there by mistake.
+pub const LARGEST_TEXT: usize = 64 << 20;
+
 #[derive(Serialize, Deserialize)]
 struct Versioned<T> {
     version: u32,
@@ -58,6 +61,16 @@ pub fn read_if_present(path: &Path) -> std::io::Result<Option<Vec<u8>>> {
     match std::fs::read(path) {
         Err(error) if is_absent(&error) => Ok(None),
         read => read.map(Some),
+    }
+}
+
+/// For a file that people write.
+pub fn read_small(path: &Path) -> std::io::Result<Option<Vec<u8>>> {
+    match path.metadata().map(|it| it.len()) {
+        Ok(size) if size > LARGEST_TEXT as u64 => {
+            Err(std::io::Error::other(format!("it has {size} bytes, too many to read")))
+        }
+        _ => read_if_present(path),
     }
 }
 

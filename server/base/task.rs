@@ -155,9 +155,22 @@ impl Job {
         if !self.may_ask {
             return false;
         }
-        let is_allowed = tokio::time::timeout(patience, answer).await == Ok(true);
+        let is_allowed = self.await_answer(answer, patience).await == Some(true);
         self.denials.fetch_add(usize::from(!is_allowed), Ordering::Relaxed);
         is_allowed
+    }
+
+    async fn await_answer<T>(
+        &self,
+        answer: impl Future<Output = T>,
+        patience: Duration,
+    ) -> Option<T> {
+        let answer = tokio::time::timeout(patience, answer).await.ok();
+        if answer.is_none() {
+            let seconds = patience.as_secs();
+            self.warn(format!("no answer came in {seconds} s, which is `limits.approval_seconds`"));
+        }
+        answer
     }
 
     pub async fn approve(
@@ -167,7 +180,7 @@ impl Job {
         patience: Duration,
     ) -> Option<Approval> {
         self.may_ask.then_some(())?;
-        let answer = tokio::time::timeout(patience, self.host.approve(question, scope)).await;
+        let answer = self.await_answer(self.host.approve(question, scope), patience).await;
         answer.unwrap_or(Some(Approval::No))
     }
 
@@ -178,7 +191,7 @@ impl Job {
         several: bool,
         patience: Duration,
     ) -> Option<Vec<String>> {
-        tokio::time::timeout(patience, self.host.choose(question, options, several)).await.ok()?
+        self.await_answer(self.host.choose(question, options, several), patience).await?
     }
 
     /// How many questions were answered with no or not at all, in the whole job.

@@ -168,16 +168,14 @@ impl Items {
 
     /// Neither is contacted. Reviewing needs no forge, so having none is no problem.
     async fn hosting(&mut self, session: &Session, config: &Config) {
-        match Location::find(&session.repository, &config.settings.forge).await {
+        match Location::find(&session.repository, &config.settings).await {
             Ok(forge) => {
                 let place = format!("{}, named by {}", forge.name(), forge.source);
                 self.credential("forge", &place, forge.missing_token());
             }
             Err(error) => self.add("forge", Status::Note, &describe(&error)),
         }
-        if let Some(Some(redmine)) =
-            self.attempt("tracker", Redmine::find(&config.settings.redmine))
-        {
+        if let Some(Some(redmine)) = self.attempt("tracker", Redmine::find(&config.settings)) {
             self.credential("tracker", &redmine.name(), redmine.missing_token());
         }
     }
@@ -192,7 +190,7 @@ impl Items {
             self.add("database", Status::Ok, &format!("{name}, with {}", count(tables, "table")));
         }
         if settings.sentry.org.is_some() {
-            match Sentry::find(&settings.sentry).and_then(|sentry| sentry.name()) {
+            match Sentry::find(settings).and_then(|sentry| sentry.name()) {
                 Ok(name) => self.credential("sentry", &name, None),
                 Err(error) => self.add("sentry", Status::Note, &describe(&error)),
             }

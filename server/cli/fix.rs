@@ -57,7 +57,10 @@ async fn fix(invocation: &Invocation, job: &Job, arguments: &FixArguments) -> Re
     if arguments.undo {
         return Ok(FixReport { changes: session.undo_on_disk().await?, ..FixReport::default() });
     }
-    let error = arguments.error.as_deref().map(text_or_stdin).transpose()?;
+    let error = match &arguments.error {
+        Some(argument) => Some(text_or_stdin(argument, &session).await?),
+        None => None,
+    };
     ensure!(
         error.as_ref().is_none_or(|it| !it.trim().is_empty()),
         "--error is empty; give the message to fix"

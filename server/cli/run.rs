@@ -47,7 +47,7 @@ async fn work(invocation: &Invocation, job: &Job, arguments: &RunArguments) -> R
     let session =
         invocation.session([arguments.model.flags(), arguments.exec.flags()].concat()).await?;
     let request = RunRequest {
-        task: text_or_stdin(&arguments.task)?,
+        task: text_or_stdin(&arguments.task, &session).await?,
         in_worktree: arguments.worktree,
         fails_on_denial: arguments.fail_on_denied,
         has_person: has_person() && !arguments.yes,

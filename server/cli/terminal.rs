@@ -23,6 +23,7 @@ use crate::base::process;
 use crate::base::secrets::redact;
 use crate::base::task::{Event, Host, Job};
 use crate::base::text::{is_obeyed, one_line, printable};
+use crate::session::Session;
 
 pub const BOLD: Style = Style::new().bold();
 pub const RED: Style = AnsiColor::BrightRed.on_default().bold();
@@ -175,12 +176,18 @@ impl Host for Terminal {
 }
 
 /// `-` stands for all of stdin.
-pub fn text_or_stdin(argument: &str) -> std::io::Result<String> {
+pub async fn text_or_stdin(argument: &str, session: &Session) -> anyhow::Result<String> {
     if argument != "-" {
         return Ok(argument.to_owned());
     }
+    let limit = session.setup().await?.config.settings.limits.message_bytes;
     let mut bytes = Vec::new();
-    std::io::stdin().read_to_end(&mut bytes)?;
+    std::io::stdin().take((limit as u64).saturating_add(1)).read_to_end(&mut bytes)?;
+    anyhow::ensure!(
+        bytes.len() <= limit,
+        "stdin has over {limit} bytes, which is `limits.message_bytes`; give only the part that \
+         matters"
+    );
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 

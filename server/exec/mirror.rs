@@ -15,6 +15,8 @@ use crate::base::store;
 use crate::services::git::{Blob, Repository};
 
 const VERSION: u32 = 1;
+/// A larger file is copied without passing through memory whole.
+const HELD_BYTES: usize = 16 << 20;
 
 /// For each file, what it was made from and how it looked then. A program may have changed it since.
 type Stamps = BTreeMap<RepoPath, (String, String)>;
@@ -52,26 +54,36 @@ impl Mirror {
         let mut update = spawn_blocking(move || mirror.begin(&root, sources)).await??;
 
         let ids: Vec<_> = update.from_git.iter().map(|(_, id, _)| id.as_str()).collect();
-        let mut written = Ok(());
+        let (mut written, mut large) = (Ok(()), Vec::new());
         let take = |index: usize, blob: Option<Blob>| {
-            let (path, _, is_executable) = &update.from_git[index];
+            let (path, id, is_executable) = &update.from_git[index];
             let blob =
                 blob.with_context(|| format!("git lacks the content of {path}; try `git fetch`"));
-            let result = blob.and_then(|Blob { bytes, .. }| {
+            let result = blob.and_then(|Blob { bytes, size }| {
                 let Some(is_executable) = is_executable else {
                     update
                         .links
                         .push((path.clone(), String::from_utf8_lossy(&bytes).as_ref().into()));
                     return Ok(());
                 };
+                if size > HELD_BYTES as u64 {
+                    large.push((path.clone(), id.clone(), *is_executable));
+                    return Ok(());
+                }
                 self.write(path, &bytes, *is_executable)
             });
             if written.is_ok() {
                 written = result;
             }
         };
-        repository.read_blobs(&ids, usize::MAX, take).await?;
+        repository.read_blobs(&ids, HELD_BYTES, take).await?;
         written?;
+        for (path, id, is_executable) in large {
+            let target = create_anew(&path.under(&self.folder), is_executable);
+            repository
+                .copy_blob(&id, target.with_context(|| format!("cannot write {path}"))?)
+                .await?;
+        }
 
         let mirror = Arc::clone(self);
         spawn_blocking(move || mirror.finish(update)).await?
@@ -113,9 +125,10 @@ impl Mirror {
                     let file = path.under(root);
                     // A program could not have read an unreadable file in its own place either.
                     if is_stale(stamp(&file))
-                        && let Ok(bytes) = fs::read(&file)
+                        && let Ok(source) = File::open(&file)
                     {
-                        self.write(&path, &bytes, is_executable(&file))?;
+                        copy(source, &path.under(&self.folder), is_executable(&file))
+                            .with_context(|| format!("cannot write {path}"))?;
                     }
                 }
             }
@@ -149,15 +162,34 @@ impl Mirror {
 
 /// Equal content keeps its timestamp, and other content gets a new one, which cargo relies on.
 pub fn write_if_different(file: &Path, bytes: &[u8], executable: bool) -> io::Result<()> {
-    if is_executable(file) == executable && fs::read(file).is_ok_and(|it| it == bytes) {
+    if is_executable(file) == executable
+        && file.metadata().is_ok_and(|it| it.len() == bytes.len() as u64)
+        && fs::read(file).is_ok_and(|it| it == bytes)
+    {
         return Ok(());
     }
+    io::Write::write_all(&mut create_anew(file, executable)?, bytes)
+}
+
+fn copy(mut source: File, target: &Path, executable: bool) -> io::Result<()> {
+    if source.metadata()?.len() > HELD_BYTES as u64 {
+        return io::copy(&mut source, &mut create_anew(target, executable)?).map(drop);
+    }
+    let mut bytes = Vec::new();
+    // A folder can be opened, but not read.
+    match io::Read::read_to_end(&mut source, &mut bytes) {
+        Ok(_) => write_if_different(target, &bytes, executable),
+        Err(_) => Ok(()),
+    }
+}
+
+fn create_anew(file: &Path, executable: bool) -> io::Result<File> {
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, if executable { 0o700 } else { 0o600 });
     drop(fs::remove_file(file));
     create_parent(file)?;
-    io::Write::write_all(&mut options.write(true).create_new(true).open(file)?, bytes)
+    options.write(true).create_new(true).open(file)
 }
 
 /// Removes every link, and whatever else is not wanted.

@@ -117,6 +117,13 @@ impl ToolContext {
         self.desk.as_ref().context("this agent cannot run commands")
     }
 
+    /// For a result that was cut at this size.
+    pub fn cut_notice(&self, bytes: usize) -> String {
+        let is_setting = bytes == self.snapshot.workspace().limits.read_bytes;
+        let setting = if is_setting { ", which is `limits.read_bytes`" } else { "" };
+        format!("cut at {bytes} bytes{setting}; ask for less at a time")
+    }
+
     /// How long a question waits.
     pub fn patience(&self) -> Duration {
         Duration::from_secs(self.snapshot.workspace().limits.approval_seconds)

@@ -20,11 +20,11 @@ impl Hosting {
     pub async fn find(repository: &Repository, settings: &Settings) -> Self {
         let mut location = None;
         if Location::may_have_token() {
-            let found = Location::find(repository, &settings.forge).await;
+            let found = Location::find(repository, settings).await;
             location = usable(found.and_then(|it| it.require_token().map(|()| it)));
         }
         let forge = location.as_ref().and_then(|it| usable(it.connect()));
-        let tracker: Option<Arc<dyn Tracker>> = match Redmine::find(&settings.redmine).transpose() {
+        let tracker: Option<Arc<dyn Tracker>> = match Redmine::find(settings).transpose() {
             Some(found) => {
                 usable(found).filter(|it| it.missing_token().is_none()).map(|it| Arc::new(it) as _)
             }

@@ -26,7 +26,7 @@ pub use self::registry::{Registered, Registry};
 pub use self::tool::{Call, Output, Tool, schema_for};
 use crate::base::config::HookEvent;
 use crate::base::fault::{Code, Fault};
-use crate::base::policy::{Access, Profile};
+use crate::base::policy::{Access, Effect, Profile};
 use crate::base::secrets;
 use crate::base::task::{Event, Job};
 use crate::base::text::{clip, one_line};
@@ -127,7 +127,7 @@ impl Gate {
         let context = self.context(job, Caller::Agent, usize::MAX);
         let output = self.observed(&context, name, arguments).await?;
         let text = secrets::redact(output.gist.as_ref().unwrap_or(&output.text));
-        Ok(Output { text: capped(text, context.max_bytes), ..output })
+        Ok(Output { text: capped(&context, text, context.max_bytes), ..output })
     }
 
     /// For a command that is no tool call.
@@ -175,8 +175,13 @@ impl Gate {
         arguments: Value,
     ) -> Result<Output, Fault> {
         let started = Instant::now();
+        let fits = self.check_edit_size(context, name, &arguments);
+        let arguments = if fits.is_ok() { arguments } else { json!({}) };
         let mut event = json!({"event": "tool", "tool": name, "arguments": arguments});
-        let result = self.dispatch(context, name, arguments).await.map_err(|it| Fault::of(&it));
+        let result = match fits {
+            Ok(()) => self.dispatch(context, name, arguments).await.map_err(|it| Fault::of(&it)),
+            Err(fault) => Err(fault),
+        };
         event["error"] = json!(result.as_ref().err().map(Fault::to_json));
         event["duration_ms"] = json!(started.elapsed().as_millis());
         let workspace = context.snapshot.workspace();
@@ -190,6 +195,23 @@ impl Gate {
         }
         hooks::announce(&context.job, workspace, HookEvent::PostTool, &event).await;
         result
+    }
+
+    /// Comes first, because the log, the hooks and the guards each copy and search the arguments.
+    fn check_edit_size(
+        &self,
+        context: &ToolContext,
+        name: &str,
+        arguments: &Value,
+    ) -> Result<(), Fault> {
+        let limit = context.snapshot.workspace().limits.patch_bytes;
+        let texts = arguments.as_object().into_iter().flatten().filter_map(|(_, it)| it.as_str());
+        let size = texts.map(str::len).max().unwrap_or_default();
+        if size > limit && self.registry.find(name).is_ok_and(|it| it.effect == Effect::Edits) {
+            let message = format!("the edit has {size} bytes, and `limits.patch_bytes` is {limit}");
+            return Err(Fault::new(Code::OutputTooLarge, message));
+        }
+        Ok(())
     }
 
     async fn dispatch(
@@ -239,16 +261,16 @@ fn announce_call(job: &Job, name: &str, arguments: &Value) -> String {
 
 fn as_text(context: &ToolContext, result: Result<Output, Fault>) -> Result<String, String> {
     match result {
-        Ok(output) => Ok(capped(secrets::redact(&output.text), context.max_bytes)),
-        Err(fault) => Err(capped(fault.message, context.max_bytes.max(1_000))),
+        Ok(output) => Ok(capped(context, secrets::redact(&output.text), context.max_bytes)),
+        Err(fault) => Err(capped(context, fault.message, context.max_bytes.max(1_000))),
     }
 }
 
-fn capped(mut output: String, max_bytes: usize) -> String {
+fn capped(context: &ToolContext, mut output: String, max_bytes: usize) -> String {
     if output.len() > max_bytes {
         let cut = output.floor_char_boundary(max_bytes);
         output.truncate(output[..cut].rfind('\n').unwrap_or(cut));
-        output += &format!("\n[cut at {max_bytes} bytes; ask for less at a time]");
+        output += &format!("\n[{}]", context.cut_notice(max_bytes));
     }
     output
 }

@@ -15,10 +15,9 @@ use tower_lsp::jsonrpc::{Error, Id, Request, Response};
 use tower_lsp::{ClientSocket, LspService};
 
 use super::handlers::Handlers;
+use crate::base::rpc::{EDGE_BYTES, Envelope};
 
 const HEADER_BYTES: u64 = 1_024;
-/// Clients put the method and id before the parameters or after them.
-const EDGE_BYTES: usize = 256;
 const LAST_WRITE: Duration = Duration::from_millis(300);
 
 /// `None` tells the writer to finish.
@@ -58,7 +57,14 @@ pub async fn run(
             Incoming::Unreadable(reason, glimpse) => {
                 service.inner().unreadable(&reason, &glimpse);
                 let error = Error { message: reason.into(), ..Error::parse_error() };
-                drop(outbox.send(Some(json!(Response::from_error(Id::Null, error)))));
+                let failure = |id: Value| {
+                    Response::from_error(serde_json::from_value(id).unwrap_or(Id::Null), error)
+                };
+                match Envelope::of(&glimpse) {
+                    Envelope::Response(id) => drop(from_client.send(failure(id)).await),
+                    Envelope::Request(id) => drop(outbox.send(Some(json!(failure(id))))),
+                    Envelope::Unknown => drop(outbox.send(Some(json!(failure(Value::Null))))),
+                }
             }
         }
     }

@@ -12,6 +12,7 @@ use rmcp::{Peer, RoleServer};
 use serde_json::{Value, json};
 
 use super::server::typed;
+use crate::base::fault::Fault;
 use crate::base::secrets::redact;
 use crate::base::store;
 use crate::base::task::{Event, Host};
@@ -32,6 +33,7 @@ pub struct Asker {
     /// From earlier rounds of this call.
     answers: Answers,
     unanswered: Mutex<Option<String>>,
+    warnings: Mutex<Vec<String>>,
 }
 
 /// Questions that clients have been sent. They stay here, so that a client can neither make up an
@@ -60,7 +62,14 @@ impl Asker {
             can_ask: *elicitation == json!({}) || elicitation["form"].is_object(),
             answers,
             unanswered: Mutex::default(),
+            warnings: Mutex::default(),
         }
+    }
+
+    /// A client seldom shows the log, and a warning may be why the call failed.
+    pub fn with_warnings(&self, mut fault: Fault) -> Fault {
+        fault.message.extend(self.warnings.lock().iter().map(|it| format!("; {}", redact(it))));
+        fault
     }
 
     /// Earlier protocols made bad arguments a JSON-RPC error, which a model never gets to see.
@@ -85,6 +94,9 @@ impl Host for Log {
 #[async_trait]
 impl Host for Asker {
     fn emit(&self, event: Event) {
+        if let Event::Warning(text) = &event {
+            self.warnings.lock().push(text.clone());
+        }
         Log.emit(event);
     }
 

@@ -5,14 +5,17 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::{StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
+use futures::{StreamExt, stream};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::net::TcpListener;
 
+use super::intake::{Intake, Refusal};
 use super::server::Server;
 use crate::base::serving::Listening;
 use crate::base::{http, secrets, store};
@@ -42,7 +45,30 @@ pub async fn serve(server: Arc<Server>, listening: Listening, message_bytes: usi
     let sessions = Arc::new(LocalSessionManager::default());
     let service = StreamableHttpService::new(move || Ok(Arc::clone(&server)), sessions, config);
     let guard = middleware::from_fn_with_state(store::digest([token.trim()]), admit);
-    Ok(axum::serve(listener, axum::Router::new().route_service(PATH, service).layer(guard)).await?)
+    let bound = middleware::from_fn_with_state(message_bytes, measure);
+    let router = axum::Router::new().route_service(PATH, service).layer(bound).layer(guard);
+    Ok(axum::serve(listener, router).await?)
+}
+
+/// A body over the limit is still received to its end, since a client that is cut off while it
+/// sends sees a broken pipe and no answer.
+async fn measure(State(limit): State<usize>, request: Request, next: Next) -> Response {
+    let (head, body) = request.into_parts();
+    let (mut chunks, mut message) = (body.into_data_stream(), Intake::new(limit));
+    while let Some(chunk) = chunks.next().await {
+        let Ok(chunk) = chunk else { return StatusCode::BAD_REQUEST.into_response() };
+        message.push(chunk);
+    }
+    match message.finish() {
+        Ok(parts) => {
+            let body = Body::from_stream(stream::iter(parts).map(Ok::<_, std::io::Error>));
+            next.run(Request::from_parts(head, body)).await
+        }
+        Err(Refusal { response, .. }) => {
+            let json = [(header::CONTENT_TYPE, "application/json")];
+            (StatusCode::PAYLOAD_TOO_LARGE, json, response.to_string()).into_response()
+        }
+    }
 }
 
 /// Digests are compared, so that the time taken says nothing of the token.

@@ -2,14 +2,13 @@
 
 mod asking;
 mod http;
+mod intake;
 mod server;
+mod stdio;
 
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use rmcp::ServiceExt;
-use rmcp::service::ServerInitializeError;
-use rmcp::transport::async_rw::AsyncRwTransport;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
@@ -62,7 +61,7 @@ pub async fn serve(Serving { workspace, overrides, profile, http }: Serving) -> 
     let serving = async {
         match http {
             Some(listening) => http::serve(server, listening, limits.message_bytes).await,
-            None => serve_stdio(server, limits.message_bytes).await,
+            None => stdio::serve(server, limits.message_bytes).await,
         }
     };
     let result = tokio::select! {
@@ -71,13 +70,4 @@ pub async fn serve(Serving { workspace, overrides, profile, http }: Serving) -> 
     };
     gate::announce(&job, &desk.workspace, HookEvent::SessionEnd, json!({"command": "mcp"})).await;
     result
-}
-
-async fn serve_stdio(server: Arc<Server>, message_bytes: usize) -> Result<()> {
-    let transport = AsyncRwTransport::new_server(tokio::io::stdin(), tokio::io::stdout());
-    match server.serve(transport.with_max_line_length(message_bytes)).await {
-        Ok(running) => Ok(running.waiting().await.map(drop)?),
-        Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-        Err(error) => Err(error.into()),
-    }
 }

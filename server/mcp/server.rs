@@ -100,7 +100,7 @@ impl ServerHandler for Server {
             {
                 return Err(ErrorData::invalid_params(fault.message, Some(fault.details)));
             }
-            Err(fault) => Output::new("", failure(&fault)),
+            Err(fault) => Output::new("", failure(&asker.with_warnings(fault))),
         };
         let is_error = data["ok"] == false;
         data["ok"] = json!(!is_error);

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::base::config::AppSettings;
+use crate::base::store;
 use crate::base::text::Text;
 
 const SETTINGS_MODULE: &str = "DJANGO_SETTINGS_MODULE";
@@ -115,7 +116,7 @@ fn modules_of_manage_py(folder: &Path, has_variable: bool) -> Vec<String> {
 
 /// Opening a pipe would wait for a writer.
 fn read(file: &Path) -> Option<Text> {
-    Text::decode(&file.is_file().then(|| std::fs::read(file))?.ok()?)
+    Text::decode(&file.is_file().then(|| store::read_small(file))?.ok()??)
 }
 
 /// Most settings modules are named after no environment, so only a telling word counts.

@@ -132,7 +132,7 @@ impl Session {
             Audience::Team => (self.root().to_owned(), RepoPath::new(DISMISSED_FILE)?),
             Audience::Private => (self.common_file(""), RepoPath::new(PRIVATE_FILE)?),
         };
-        Content::on_disk(&root, &path, usize::MAX).into_text(&path)
+        Content::whole_on_disk(&root, &path, 0)
     }
 
     fn write_dismissals(

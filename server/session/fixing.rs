@@ -103,7 +103,7 @@ impl Session {
             return Ok(Some(("The issue", Problem::of_issue(&issue))));
         }
         let error = match (&request.sentry, &request.error) {
-            (Some(id), _) => Sentry::find(&settings.sentry)?.issue(id).await?.text(),
+            (Some(id), _) => Sentry::find(settings)?.issue(id).await?.text(),
             (None, Some(error)) => error.clone(),
             (None, None) => return Ok(None),
         };

@@ -81,7 +81,7 @@ impl Session {
             Ok(setup) => setup.config,
             Err(_) => Config::for_repository(self.root(), None, &overrides)?,
         };
-        Location::find(&self.repository, &config.settings.forge).await
+        Location::find(&self.repository, &config.settings).await
     }
 }
 

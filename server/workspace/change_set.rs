@@ -70,7 +70,23 @@ impl ChangeSet {
         Ok(())
     }
 
-    pub(super) fn check_size(&self, limit: usize) -> Result<()> {
+    /// Changes nothing if all the new text would then be over `limit`.
+    pub(super) fn record_within(
+        &mut self,
+        limit: usize,
+        path: &RepoPath,
+        before: Option<Arc<Text>>,
+        after: Option<Arc<Text>>,
+    ) -> Result<()> {
+        let earlier = self.files.get(path).cloned();
+        self.record(path, before, after)?;
+        self.check_size(limit).inspect_err(|_| {
+            self.files.remove(path);
+            self.files.extend(earlier.map(|edit| (path.clone(), edit)));
+        })
+    }
+
+    fn check_size(&self, limit: usize) -> Result<()> {
         let texts = self.files.values().filter_map(|edit| edit.after.as_ref());
         if texts.map(|text| text.as_str().len()).sum::<usize>() <= limit {
             return Ok(());
@@ -155,6 +171,11 @@ impl ChangeSet {
 }
 
 impl FileEdit {
+    /// Of the larger of its texts.
+    pub(super) fn size(&self) -> usize {
+        self.before.iter().chain(&self.after).map(|it| it.as_str().len()).max().unwrap_or_default()
+    }
+
     /// The whole-line replacements, in order, that turn `before` into `after`.
     pub fn replacements(&self) -> Vec<(Range<usize>, &str)> {
         match (&self.before, &self.after) {

@@ -58,6 +58,24 @@ impl Content {
         }
     }
 
+    /// The text of a file that `limits.file_bytes` does not bind, such as one that is about to be
+    /// rewritten. It is refused only if it is far larger than `expected`.
+    pub fn whole_on_disk(
+        root: &Path,
+        path: &RepoPath,
+        expected: usize,
+    ) -> Result<Option<Arc<Text>>> {
+        match Self::on_disk(root, path, expected + store::LARGEST_TEXT) {
+            Self::TooLarge { size, .. } => {
+                bail!(Fault::new(
+                    Code::OutputTooLarge,
+                    format!("{path} has {size} bytes, too many to read")
+                ))
+            }
+            content => content.into_text(path),
+        }
+    }
+
     pub fn text(&self) -> Option<&Arc<Text>> {
         match self {
             Self::Text(text) => Some(text),

@@ -62,12 +62,7 @@ impl Snapshot {
             before.is_some() || !file.ancestors().skip(1).any(Path::is_file),
             Fault::new(Code::NotADirectory, format!("{path} would be inside a file"))
         );
-        let mut pending = self.pending.lock();
-        let mut grown = pending.clone();
-        grown.record(path, before, after)?;
-        grown.check_size(self.workspace().limits.patch_bytes)?;
-        *pending = grown;
-        Ok(())
+        self.pending.lock().record_within(self.workspace().limits.patch_bytes, path, before, after)
     }
 }
 

@@ -66,7 +66,7 @@ impl Entry {
     pub fn progress(&self, root: &Path) -> Result<Progress> {
         let mut progress = Progress::default();
         for (path, edit) in self.changes.files() {
-            let now = Content::on_disk(root, path, usize::MAX).into_text(path).ok();
+            let now = Content::whole_on_disk(root, path, edit.size()).ok();
             let is_untouched = self.modified.get(path) == Some(&modified(root, path));
             let part = if now.as_ref() == Some(&edit.before) && is_untouched {
                 &mut progress.waiting

@@ -29,7 +29,8 @@ pub fn land(repository: &Repository, changes: &ChangeSet) -> Result<ChangeSet> {
         end_interrupted(root, journal);
     }
     // An edit may have grown a file past the review limit, and must still be undoable.
-    let on_disk = |path: &_| Content::on_disk(root, path, usize::MAX).into_text(path);
+    let on_disk =
+        |path: &RepoPath| Content::whole_on_disk(root, path, changes.files()[path].size());
     let changes = changes.rebase(on_disk).context("nothing was changed")?;
     if let Some(journal) = &journal {
         journal.begin(root, &changes).unwrap_or_else(unrecorded);

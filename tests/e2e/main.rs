@@ -14,6 +14,7 @@ mod frameworks;
 mod helix;
 mod hosting;
 mod layers;
+mod limits;
 mod local_models;
 mod lsp;
 mod map;

@@ -26,10 +26,9 @@ use serde_json::Value;
 
 pub use self::app::AppSettings;
 pub use self::custom_analyzer::{CustomAnalyzer, ReportFormat};
-pub use self::data::SentrySettings;
 pub use self::exec::{ExecSettings, PermissionMode, SandboxChoice, ShellMode};
 pub use self::extensions::{CustomTool, GuardSettings, Hook, HookEvent, Strictness};
-pub use self::hosting::{ForgeKind, ForgeSettings, RedmineSettings};
+pub use self::hosting::ForgeKind;
 use self::layer::{Entries, Layer};
 pub use self::layer::{Flag, Origin};
 pub use self::settings::{Limits, ModelSettings, Provider, RuleSetting, Settings, Thoroughness};
@@ -137,7 +136,7 @@ impl Config {
 fn user_layer() -> Result<Layer> {
     let path = user_file()?;
     let name = path.display().to_string();
-    let bytes = store::read_if_present(&path).with_context(|| format!("cannot read {name}"))?;
+    let bytes = store::read_small(&path).with_context(|| format!("cannot read {name}"))?;
     let text = Text::decode(&bytes.unwrap_or_default());
     Layer::toml(Origin::User, &name, text.with_context(|| format!("{name} is not text"))?.as_str())
 }

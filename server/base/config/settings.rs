@@ -152,7 +152,7 @@ pub struct Limits {
     pub read_bytes: usize,
     /// Size of all the new text in one fix.
     pub patch_bytes: usize,
-    /// Size of one message from the editor. Read once, when the server starts.
+    /// Size of one message from an editor, an MCP client, a model or a forge, or of the text on stdin. A server reads it once, when it starts.
     pub message_bytes: usize,
     /// Cost of one agent run.
     pub agent_usd: f64,

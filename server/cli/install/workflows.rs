@@ -66,7 +66,7 @@ pub async fn install(
     let forge = if let Some(forge) = arguments.forge.or(settings.forge.kind) {
         forge
     } else {
-        let location = Location::find(&repository, &settings.forge).await;
+        let location = Location::find(&repository, &settings).await;
         location.context("pass --forge github, gitlab or gitea")?.kind
     };
     let workflow = Workflow::new(purpose, forge, arguments, &settings.model)?;

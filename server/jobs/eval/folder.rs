@@ -135,7 +135,7 @@ impl Folder {
 
     fn manifest(&self) -> Result<String> {
         let bytes = match self {
-            Self::OnDisk(path) => store::read_if_present(&path.join(MANIFEST))?,
+            Self::OnDisk(path) => store::read_small(&path.join(MANIFEST))?,
             Self::Embedded(folder) => {
                 folder.get_file(folder.path().join(MANIFEST)).map(|file| file.contents().to_vec())
             }

@@ -6,6 +6,7 @@ use futures::{StreamExt, TryStreamExt};
 use super::Pull;
 use crate::base::outcome::describe;
 use crate::base::path::RepoPath;
+use crate::base::store;
 use crate::services::forge::ChangedFile;
 use crate::services::git::{Repository, StoredFile};
 
@@ -143,7 +144,12 @@ impl Pull {
         };
         let before = match (&file.old_path, local) {
             (None, _) => None,
-            (Some(path), Some(repository)) => Some(repository.file_at(merge_base, path).await?),
+            (Some(path), Some(repository)) => {
+                match repository.file_at(merge_base, path, store::LARGEST_TEXT).await? {
+                    Some(bytes) => Some(bytes),
+                    None => Some(download(merge_base, path).await?),
+                }
+            }
             (Some(path), None) => Some(download(merge_base, path).await?),
         };
         let Some(path) = &file.new_path else { return Ok((before, None)) };

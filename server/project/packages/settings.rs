@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 
 use super::discovery::upwards;
 use super::{Manager, Project, cargo, file_in};
-use crate::base::secrets;
 use crate::base::text::Text;
+use crate::base::{secrets, store};
 use crate::exec::{Runtime, Supplies};
 use crate::workspace::{Content, Snapshot};
 
@@ -103,7 +103,7 @@ pub async fn supplies(
 
 /// One of the user's own files.
 pub fn read_own(file: &Path) -> Option<String> {
-    Some(Text::decode(&std::fs::read(file).ok()?)?.as_str().to_owned())
+    Some(Text::decode(&store::read_small(file).ok()??)?.as_str().to_owned())
 }
 
 type Files = Vec<(&'static str, Option<String>)>;

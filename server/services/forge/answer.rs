@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use reqwest::header::HeaderMap;
 use reqwest::{Method, Response, StatusCode, Url};
 use serde::de::DeserializeOwned;
@@ -13,9 +13,6 @@ use crate::base::fault::{Code, Fault};
 use crate::base::http;
 use crate::base::secrets::redact;
 use crate::base::text::{clip, one_line, printable};
-
-/// Of one answer, and of all pages of a list.
-pub const RESPONSE_BYTES: usize = 64 << 20;
 
 pub const MAYBE_POSTED: &str = "; it may have been posted, so look before you try again";
 
@@ -32,15 +29,14 @@ pub struct Answer {
 }
 
 impl Answer {
-    pub async fn read(site: &'static str, method: Method, mut response: Response) -> Result<Self> {
-        let (url, mut body) = (response.url().clone(), Vec::new());
-        while let Some(chunk) = response.chunk().await? {
-            body.extend(chunk);
-            ensure!(
-                body.len() <= RESPONSE_BYTES,
-                failure(format!("{} gave over {} MiB", http::shown(&url), RESPONSE_BYTES >> 20))
-            );
-        }
+    pub async fn read(
+        site: &'static str,
+        method: Method,
+        mut response: Response,
+        limit: usize,
+    ) -> Result<Self> {
+        let url = response.url().clone();
+        let body = http::body(&mut response, limit).await?.ok_or_else(|| too_large(&url, limit))?;
         let (status, headers) = (response.status(), response.headers().clone());
         Ok(Self { site, method, url, status, headers, body })
     }
@@ -131,6 +127,11 @@ pub fn status_of(error: &anyhow::Error) -> Option<StatusCode> {
 
 pub fn failure(message: String) -> Fault {
     Fault::new(Code::ServiceError, message)
+}
+
+pub fn too_large(url: &Url, limit: usize) -> Fault {
+    let url = http::shown(url);
+    failure(format!("{url} gave over {limit} bytes, which is `limits.message_bytes`"))
 }
 
 /// A site's words, fit to be part of ours.

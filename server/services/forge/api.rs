@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
-use super::answer::{Answer, MAYBE_POSTED, RESPONSE_BYTES, failure, status_of};
+use super::answer::{Answer, MAYBE_POSTED, failure, status_of, too_large};
 use super::token::Token;
 use crate::base::http;
 
@@ -32,6 +32,8 @@ pub struct Api {
     headers: HeaderMap,
     /// The query parameter that asks for large pages.
     page_size: &'static str,
+    /// Of one answer, and of all pages of a list.
+    answer_bytes: usize,
     /// Made on first use, since loading certificates would slow every start.
     client: OnceCell<Client>,
 }
@@ -46,7 +48,13 @@ struct Request<'a> {
 }
 
 impl Api {
-    pub fn new(site: &'static str, root: &Url, home: String, token: &Token) -> Self {
+    pub fn new(
+        site: &'static str,
+        root: &Url,
+        home: String,
+        token: &Token,
+        answer_bytes: usize,
+    ) -> Self {
         let (root, token, headers) = (root.clone(), token.clone(), HeaderMap::new());
         Self {
             site,
@@ -55,6 +63,7 @@ impl Api {
             home,
             headers,
             page_size: "per_page=100",
+            answer_bytes,
             client: OnceCell::new(),
         }
     }
@@ -110,7 +119,7 @@ impl Api {
             // Numbers are preferred, since behind a proxy a link may have the site's other name.
             url = match (answer.number("x-next-page"), answer.number("x-total-count")) {
                 _ if items.len() == limit => return Ok(items),
-                _ if bytes > RESPONSE_BYTES => break,
+                _ if bytes > self.answer_bytes => bail!(too_large(&answer.url, self.answer_bytes)),
                 (Some(_), _) => page(number + 1)?,
                 (_, Some(total)) if is_empty || seen as u64 >= total => return Ok(items),
                 (_, Some(_)) => page(number + 1)?,
@@ -228,7 +237,7 @@ impl Api {
             builder = builder.json(body);
         }
         let response = builder.headers(headers).timeout(TIME_LIMIT).send().await?;
-        Answer::read(self.site, request.method.clone(), response).await
+        Answer::read(self.site, request.method.clone(), response, self.answer_bytes).await
     }
 }
 

@@ -89,7 +89,8 @@ struct Note {
 impl Hub {
     pub fn new(location: &Location) -> Result<Self> {
         let (kind, home) = (location.kind, format!("/repos/{}", segments(&location.repo)?));
-        let api = Api::new(kind.name(), &location.api, home, &location.token);
+        let api =
+            Api::new(kind.name(), &location.api, home, &location.token, location.answer_bytes);
         let api = match kind {
             ForgeKind::Gitea => api.with_page_size("limit=50"),
             _ => api

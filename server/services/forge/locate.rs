@@ -13,7 +13,7 @@ use super::github::Github;
 use super::gitlab::Gitlab;
 use super::site::{Address, Site, kind_of_host, web_url};
 use super::token::{Environment, Token, variable};
-use crate::base::config::{ForgeKind, ForgeSettings};
+use crate::base::config::{ForgeKind, Settings};
 use crate::base::{http, secrets};
 use crate::services::git::{Remote, Repository};
 
@@ -28,13 +28,14 @@ pub struct Location {
     /// What named the site, such as "the git remote".
     pub source: &'static str,
     pub(super) token: Token,
+    pub(super) answer_bytes: usize,
 }
 
 /// Each remote's name, and its address unless it is a folder.
 type Remotes<'a> = Vec<(&'a str, Option<Address>)>;
 
 impl Location {
-    pub async fn find(repository: &Repository, settings: &ForgeSettings) -> Result<Self> {
+    pub async fn find(repository: &Repository, settings: &Settings) -> Result<Self> {
         Self::deduce(settings, &repository.remotes().await?, &variable)
     }
 
@@ -75,7 +76,7 @@ impl Location {
     }
 
     fn deduce(
-        settings: &ForgeSettings,
+        Settings { forge: settings, limits, .. }: &Settings,
         remotes: &[(String, String)],
         environment: Environment,
     ) -> Result<Self> {
@@ -111,7 +112,15 @@ impl Location {
             token = token.withheld(&format!("SECONDLOOK_FORGE_URL={}", site.api));
         }
         let remote = remote_for(&site, &repo, &remotes, &token);
-        Ok(Self { kind: site.kind, api: site.api, repo, remote, source, token })
+        Ok(Self {
+            kind: site.kind,
+            api: site.api,
+            repo,
+            remote,
+            source,
+            token,
+            answer_bytes: limits.message_bytes,
+        })
     }
 }
 
@@ -206,12 +215,10 @@ mod tests {
             let value = pairs.iter().find(|it| it.0 == name).map(|it| it.1.to_owned());
             value.or_else(|| name.ends_with("_TOKEN").then(|| name.to_owned()))
         };
-        let settings = ForgeSettings {
-            kind: environment("KIND").map(|it| it.try_into().unwrap()),
-            url: environment("URL"),
-            repo: environment("REPO"),
-            resolve_threads: false,
-        };
+        let mut settings = Settings::default();
+        settings.forge.kind = environment("KIND").map(|it| it.try_into().unwrap());
+        settings.forge.url = environment("URL");
+        settings.forge.repo = environment("REPO");
         let remotes = pairs.iter().filter(|it| it.0.starts_with(char::is_lowercase));
         let remotes: Vec<_> = remotes.map(|it| (it.0.to_owned(), it.1.to_owned())).collect();
         Location::deduce(&settings, &remotes, &environment)

@@ -96,8 +96,8 @@ pub trait Tracker: Send + Sync {
 
 /// Redmine if the settings name one, and otherwise the forge.
 pub async fn tracker(repository: &Repository, settings: &Settings) -> Result<Arc<dyn Tracker>> {
-    if let Some(redmine) = Redmine::find(&settings.redmine)? {
+    if let Some(redmine) = Redmine::find(settings)? {
         return Ok(Arc::new(redmine));
     }
-    Ok(Location::find(repository, &settings.forge).await?.connect()?)
+    Ok(Location::find(repository, settings).await?.connect()?)
 }

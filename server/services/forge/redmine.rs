@@ -11,7 +11,7 @@ use super::api::{Api, segment};
 use super::site::web_url;
 use super::token::{Token, variable};
 use super::{Issue, Remark, Tracker};
-use crate::base::config::RedmineSettings;
+use crate::base::config::Settings;
 use crate::base::text::one_line;
 
 pub struct Redmine {
@@ -58,11 +58,11 @@ struct Named {
 
 impl Redmine {
     /// `None` unless the settings name a site. Sends nothing yet.
-    pub fn find(settings: &RedmineSettings) -> Result<Option<Self>> {
+    pub fn find(Settings { redmine: settings, limits, .. }: &Settings) -> Result<Option<Self>> {
         let Some(url) = &settings.url else { return Ok(None) };
         let url = web_url(url).context("mend `redmine.url` (SECONDLOOK_REDMINE_URL)")?;
-        let api =
-            Api::new("Redmine", &url, String::new(), &Token::new("REDMINE_API_KEY", &variable));
+        let token = Token::new("REDMINE_API_KEY", &variable);
+        let api = Api::new("Redmine", &url, String::new(), &token, limits.message_bytes);
         let api = api.with_token_in("x-redmine-api-key", "")?;
         Ok(Some(Self { api, url, project: settings.project.clone() }))
     }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::api::{Api, segment};
 use super::site::web_url;
 use super::token::{Token, variable};
-use crate::base::config::SentrySettings;
+use crate::base::config::Settings;
 use crate::base::fault::{Code, Fault};
 use crate::base::http;
 use crate::services::incident::{Exception, Frame, Incident, Request, code, words};
@@ -22,7 +22,7 @@ pub struct Sentry {
 
 impl Sentry {
     /// Sends nothing yet.
-    pub fn find(settings: &SentrySettings) -> Result<Self> {
+    pub fn find(Settings { sentry: settings, limits, .. }: &Settings) -> Result<Self> {
         let token = Token::new("SENTRY_AUTH_TOKEN", &variable);
         ensure!(token.secret().is_some(), "Sentry needs a token; set SENTRY_AUTH_TOKEN");
         let org = settings
@@ -32,8 +32,8 @@ impl Sentry {
         let url = web_url(settings.url.as_deref().unwrap_or("https://sentry.io"));
         let url = url.context("mend `sentry.url` (SENTRY_URL)")?;
         let home = format!("/api/0/organizations/{}", segment(&org.to_lowercase())?);
-        let api =
-            Api::new("Sentry", &url, home, &token).with_token_in("authorization", "Bearer ")?;
+        let api = Api::new("Sentry", &url, home, &token, limits.message_bytes)
+            .with_token_in("authorization", "Bearer ")?;
         Ok(Self { api, project: settings.project.clone() })
     }
 

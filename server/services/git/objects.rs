@@ -69,8 +69,21 @@ impl Repository {
         succeeded(process::output(command, b"", TIME_LIMIT).await?, arguments)
     }
 
-    pub async fn file_at(&self, commit: &str, path: &str) -> Result<Vec<u8>> {
-        self.run(&["cat-file", "blob", &format!("{commit}:{path}")], b"").await
+    /// `None` if it is not there, or is over `limit`.
+    pub async fn file_at(&self, commit: &str, path: &str, limit: usize) -> Result<Option<Vec<u8>>> {
+        let entries = self.tree_entries(commit, &[path]).await?;
+        let Some(entry) = entries.get(&RepoPath::new(path)?) else { return Ok(None) };
+        let mut found = None;
+        self.read_blobs(&[&entry.id], limit, |_, blob| found = blob).await?;
+        Ok(found.filter(|blob| blob.size <= limit as u64).map(|blob| blob.bytes))
+    }
+
+    /// For one that is too large to hold.
+    pub async fn copy_blob(&self, id: &str, target: std::fs::File) -> Result<()> {
+        let arguments = ["cat-file", "blob", id];
+        let mut command = self.command(&arguments);
+        command.stdout(target);
+        succeeded(process::output(command, b"", TIME_LIMIT).await?, &arguments).map(drop)
     }
 
     /// Hands each blob to `take` in order; `None` for one that cannot be had.

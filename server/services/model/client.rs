@@ -55,7 +55,7 @@ impl Model {
         }
         let endpoint = Endpoint::resolve(settings, key_command_folder).await?;
         let served_context = match endpoint.provider {
-            Provider::Ollama => ollama::longest_context(&endpoint).await,
+            Provider::Ollama => ollama::longest_context(&endpoint, limits.message_bytes).await,
             _ => None,
         };
         let profile = Profile::of(&endpoint, settings, served_context)?;

@@ -100,7 +100,7 @@ impl Failure {
             }
             Self::Silent(time) => format!("{url} was silent for {} s", time.as_secs()),
             Self::TooSlow(time) => format!("the request to {url} took over {} s", time.as_secs()),
-            Self::TooLarge(bytes) => format!("the reply from {url} passed {} MiB", bytes >> 20),
+            Self::TooLarge(bytes) => format!("the reply from {url} has over {bytes} bytes"),
             Self::Rejected(rejection) => format!("{url} {}", rejection.summary()),
             Self::Unusable(error) => error.to_string(),
         })
@@ -116,7 +116,7 @@ impl Failure {
             Self::Broken(_) => "check the connection and the server's log, then try again",
             Self::Silent(_) => "try again, or raise `limits.model_idle_seconds`",
             Self::TooSlow(_) => "raise `limits.model_request_seconds`",
-            Self::TooLarge(_) => "set `model.max_output_tokens`",
+            Self::TooLarge(_) => "set `model.max_output_tokens`, or raise `limits.message_bytes`",
             Self::Rejected(rejection) => return rejection.into_error(endpoint, &cause),
             Self::Unusable(error) => return error.into(),
         };

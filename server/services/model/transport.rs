@@ -16,12 +16,13 @@ use super::failure::{Failure, root_cause};
 use super::wire::{Draft, Progress, Wire};
 use crate::base::config::{Limits, Provider};
 
-/// Every token arrives in an event of its own, so the longest real reply takes about half of this.
-const LONGEST_REPLY_BYTES: usize = 64 << 20;
+/// Of the body that comes with an error's status. No explanation is longer.
+const EXPLANATION_BYTES: usize = 64 << 10;
 
 pub struct Transport {
     request_timeout: Duration,
     idle_timeout: Duration,
+    reply_bytes: usize,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -29,7 +30,7 @@ enum BodyError {
     #[error("silent")]
     Silent(Duration),
     #[error("too large")]
-    TooLarge,
+    TooLarge(usize),
     #[error(transparent)]
     Network(reqwest::Error),
 }
@@ -39,6 +40,7 @@ impl Transport {
         Self {
             request_timeout: Duration::from_secs(limits.model_request_seconds),
             idle_timeout: Duration::from_secs(limits.model_idle_seconds),
+            reply_bytes: limits.message_bytes,
         }
     }
 
@@ -55,7 +57,7 @@ impl Transport {
             let content_type = response.headers().get(CONTENT_TYPE);
             let is_stream =
                 content_type.is_some_and(|it| it.as_bytes().starts_with(b"text/event-stream"));
-            let outcome = read_body(self.chunks(response), wire, draft).await;
+            let outcome = read_body(self.chunks(response, self.reply_bytes), wire, draft).await;
             match draft.progress {
                 // Only the token counts can be missing.
                 Progress::Whole | Progress::Closed => Ok(()),
@@ -86,20 +88,24 @@ impl Transport {
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         let mut body = Vec::new();
         // The status is worth reporting even if its explanation breaks off.
-        drop(read_rest(pin!(self.chunks(response)), &mut body).await);
+        drop(read_rest(pin!(self.chunks(response, EXPLANATION_BYTES)), &mut body).await);
         Err(Failure::status(status, headers, &body))
     }
 
     /// The body, bounded in size and in the silence between its parts.
-    fn chunks(&self, response: Response) -> impl Stream<Item = Result<Bytes, BodyError>> {
+    fn chunks(
+        &self,
+        response: Response,
+        limit: usize,
+    ) -> impl Stream<Item = Result<Bytes, BodyError>> {
         let idle = self.idle_timeout;
         stream::try_unfold((response, 0), move |(mut response, received)| async move {
             let chunk =
                 timeout(idle, response.chunk()).await.map_err(|_| BodyError::Silent(idle))?;
             let Some(chunk) = chunk.map_err(BodyError::Network)? else { return Ok(None) };
             let received = received + chunk.len();
-            if received > LONGEST_REPLY_BYTES {
-                return Err(BodyError::TooLarge);
+            if received > limit {
+                return Err(BodyError::TooLarge(limit));
             }
             Ok(Some((chunk, (response, received))))
         })
@@ -123,6 +129,10 @@ async fn read_body(
     if first.starts_with(b"{") {
         let mut body = first.to_vec();
         let rest = read_rest(chunks, &mut body).await;
+        // Parsed, it would take many times its size.
+        if matches!(rest, Err(Failure::TooLarge(_))) {
+            return rest;
+        }
         for event in serde_json::Deserializer::from_slice(&body).into_iter() {
             match event {
                 Ok(event) => draft.take(wire, &event)?,
@@ -174,7 +184,7 @@ impl From<BodyError> for Failure {
     fn from(error: BodyError) -> Self {
         match error {
             BodyError::Silent(time) => Self::Silent(time),
-            BodyError::TooLarge => Self::TooLarge(LONGEST_REPLY_BYTES),
+            BodyError::TooLarge(limit) => Self::TooLarge(limit),
             BodyError::Network(error) => Self::Broken(root_cause(&error.without_url())),
         }
     }

@@ -20,11 +20,11 @@ impl Tool for ReadSentryIssue {
         "Reads a Sentry issue: the exception, stack, request and breadcrumbs of its latest event.";
 
     fn can_work(desk: &Desk) -> bool {
-        Sentry::find(&desk.settings.sentry).is_ok()
+        Sentry::find(&desk.settings).is_ok()
     }
 
     async fn run(self, context: &ToolContext) -> Result<Output> {
-        let sentry = Sentry::find(&context.desk()?.settings.sentry)?;
+        let sentry = Sentry::find(&context.desk()?.settings)?;
         Ok(match self.id.filter(|id| !id.is_empty()) {
             Some(id) => super::one(&sentry.issue(&id).await?),
             None => super::several("issues", &sentry.unresolved().await?),

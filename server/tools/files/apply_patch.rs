@@ -1,11 +1,10 @@
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{cut, paths};
-use crate::base::fault::{Code, Fault};
 use crate::base::policy::{Access, Effect};
 use crate::gate::{Output, Tool, ToolContext};
 use crate::workspace::patch::{Action, FilePatch, Patch};
@@ -28,10 +27,7 @@ impl Tool for ApplyPatch {
     const EFFECT: Effect = Effect::Edits;
 
     /// A dry run needs the same, so that it fails where the real one would.
-    async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
-        let (size, limit) = (self.patch.len(), context.snapshot.workspace().limits.patch_bytes);
-        let message = format!("the patch has {size} bytes, and `limits.patch_bytes` is {limit}");
-        ensure!(size <= limit, Fault::new(Code::OutputTooLarge, message));
+    async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {
         Ok(Patch::parse(&self.patch)?.paths().cloned().map(Access::Write).collect())
     }
 

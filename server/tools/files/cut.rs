@@ -8,30 +8,31 @@ const MOST_LINES: usize = 2_000;
 
 pub struct Cut<'a> {
     pub kept: &'a str,
-    /// The limit that was passed.
-    by: Option<&'static str>,
+    /// The unit of the limit that was passed, and the warning about it.
+    by: Option<(&'static str, String)>,
 }
 
 impl<'a> Cut<'a> {
     /// It ends with a whole line, unless the first alone is too long.
     pub fn of(context: &ToolContext, text: &'a str, max_bytes: usize) -> Self {
         let lines = text.split_inclusive('\n').take(MOST_LINES).map(str::len).sum();
-        let room = text.floor_char_boundary(max_bytes.min(context.max_bytes));
+        let max_bytes = max_bytes.min(context.max_bytes);
+        let room = text.floor_char_boundary(max_bytes);
         if lines <= room {
-            return Self { kept: &text[..lines], by: (lines < text.len()).then_some("lines") };
+            let by = ("lines", format!("cut at {MOST_LINES} lines; ask for less at a time"));
+            return Self { kept: &text[..lines], by: (lines < text.len()).then_some(by) };
         }
         let end = text[..room].rfind('\n').map_or(room, |at| at + 1);
-        Self { kept: &text[..end], by: Some("bytes") }
+        Self { kept: &text[..end], by: Some(("bytes", context.cut_notice(max_bytes))) }
     }
 
     /// `data` is an object. An agent gets the kept text, and then the warnings.
     pub fn output(&self, mut data: Value, mut warnings: Vec<String>) -> Output {
-        warnings
-            .extend(self.by.map(|by| format!("cut at the limit on {by}; ask for less at a time")));
+        warnings.extend(self.by.as_ref().map(|(_, warning)| warning.clone()));
         let notes = warnings.iter().map(|warning| format!("[{warning}]\n"));
         let text: String = std::iter::once(self.kept.to_owned()).chain(notes).collect();
         data["truncated"] = json!(self.by.is_some());
-        data["truncated_by"] = json!(self.by);
+        data["truncated_by"] = json!(self.by.as_ref().map(|(unit, _)| unit));
         data["output_lines"] = json!(self.kept.lines().count());
         data["output_bytes"] = json!(self.kept.len());
         data["warnings"] = json!(warnings);

@@ -66,6 +66,8 @@ impl Patch {
     /// A fork of `snapshot` with the whole patch among its pending edits.
     pub async fn applied_to(&self, snapshot: &Snapshot) -> Result<Snapshot> {
         let fork = snapshot.fork();
+        // Read one by one, each new file would cost a question to git.
+        fork.read_all(&self.paths().cloned().collect::<Vec<_>>()).await?;
         for file in &self.files {
             file.apply(&fork).await?;
         }

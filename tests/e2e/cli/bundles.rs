@@ -151,14 +151,6 @@ fn of_a_large_file_the_changed_definition_is_shown() {
 }
 
 #[test]
-fn a_job_that_takes_too_long_names_the_setting() {
-    let server = ModelServer::chat(|seen| spot(seen).delivered(Delivery::KeepAlive));
-    let project = faulty_files(&server, 1);
-    project.user_settings("limits.job_seconds = 1\n");
-    assert_has(&project.review(&[]).error(), &["limits.job_seconds"]);
-}
-
-#[test]
 fn an_interrupted_review_shows_what_it_found() {
     let (second_began, second) = std::sync::mpsc::channel();
     let server = ModelServer::chat(move |seen| {

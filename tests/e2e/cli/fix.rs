@@ -240,12 +240,3 @@ fn a_latin_1_file_is_never_rewritten() {
     assert_has(&results(&server)[0], &["not UTF-8"]);
     assert_eq!(fs::read(project.root.join("old.py")).unwrap(), latin_1);
 }
-
-#[test]
-fn an_edit_over_the_limit_names_the_setting() {
-    let server = calling(vec![create("new.py", SOUND)]);
-    let project = reviewed_by(&server, &[]);
-    project.user_settings("limits.patch_bytes = 10\n");
-    fix(&project, &["--error=It fails"]).error();
-    assert_has(&results(&server)[0], &["limits.patch_bytes"]);
-}

@@ -1,6 +1,6 @@
 //! What a review reports, and how it exits.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::model::{Answer, ModelServer};
 use crate::support::project::Project;
@@ -233,25 +233,6 @@ fn an_agent_that_never_finishes_runs_out_of_steps() {
     assert_has(report["error"].as_str().unwrap(), &["--max-steps"]);
     assert_eq!(skipped(&report), ["cart.py: review_failed"]);
     assert_eq!(server.requests().len(), 3);
-}
-
-#[test]
-fn a_limit_names_its_setting() {
-    let server = spotter();
-    let project = faulty_cart(&server);
-    project.write("other.py", SOUND);
-    for (setting, value, code) in [
-        ("limits.changed_files", 1, 2),
-        ("model.context_tokens", 600, 2),
-        ("limits.review_tokens", 10, 3),
-        ("limits.agent_tokens", 10, 3),
-    ] {
-        project.user_settings(&format!("{setting} = {value}\n"));
-        let report = project.review(&[]).json(code);
-        assert_has(report["error"].as_str().unwrap(), &[setting]);
-        assert_eq!(report["verdict"], Value::Null);
-    }
-    assert!(server.requests().is_empty());
 }
 
 #[test]

@@ -90,11 +90,11 @@ fn bad_messages_are_answered_and_the_server_goes_on() {
 #[test]
 fn after_an_oversized_change_no_text_is_trusted_until_it_is_reopened() {
     let (_, project, _model) = reviewed(Vec::new(), &Latch::opened());
-    project.user_settings("[limits]\nmessage_bytes = 2000\n");
+    project.user_settings("[limits]\nmessage_bytes = 20000\n");
     let mut client = Client::start(&project);
     client.open("stats.py", super::FAULTY);
     let id = client.review()["findings"][0]["id"].take();
-    client.type_in("stats.py", &range(0, 0, 0, 0), &"# padding\n".repeat(300));
+    client.type_in("stats.py", &range(0, 0, 0, 0), &"# padding\n".repeat(3000));
     client.message("limits.message_bytes");
     client.diagnostics_on("stats.py", &[]);
     client.command("applyFix", &json!({"id": id}));

@@ -77,6 +77,11 @@ impl Mcp {
     }
 
     #[track_caller]
+    pub fn receive(&self) -> Value {
+        self.incoming.recv_timeout(PATIENCE).expect("the server did not answer")
+    }
+
+    #[track_caller]
     pub fn request(&mut self, method: &str, params: &Value) -> Value {
         self.last_id += 1;
         self.send(
@@ -84,7 +89,7 @@ impl Mcp {
                 .to_string(),
         );
         loop {
-            let message = self.incoming.recv_timeout(PATIENCE).expect("the server did not answer");
+            let message = self.receive();
             if message["method"] == "elicitation/create" {
                 self.questions.push(message["params"]["message"].as_str().unwrap().to_owned());
                 let result = if self.answer {

@@ -5,7 +5,7 @@ mod commands;
 mod extensions;
 mod files;
 mod git;
-mod http;
+pub mod http;
 mod patches;
 mod permissions;
 mod protocol;

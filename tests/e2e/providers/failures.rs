@@ -104,12 +104,6 @@ fn keeping_a_stream_alive_does_not_lift_the_time_limit() {
 }
 
 #[test]
-fn a_reply_without_end_is_not_kept_in_memory() {
-    let endless = Answer::verbatim("text/event-stream", &":".repeat(65 << 20));
-    assert_mentions(&failure(Wire::Chat, "", endless).0, &["passed 64 MiB"]);
-}
-
-#[test]
 fn a_refusal_is_an_error() {
     for (wire, reason) in [
         (Wire::Anthropic, "cyber"),

@@ -14,6 +14,7 @@ pub struct Project {
     pub root: PathBuf,
     pub home: PathBuf,
     env: BTreeMap<String, String>,
+    memory_bytes: Option<usize>,
     _folder: TempDir,
 }
 
@@ -45,11 +46,19 @@ impl Project {
         std::fs::create_dir(&home).unwrap();
         let identity = "[user]\nname = Test\nemail = test@example.com\n";
         std::fs::write(home.join(".gitconfig"), identity).unwrap();
-        Self { root, home, env: BTreeMap::new(), _folder: folder }
+        Self { root, home, env: BTreeMap::new(), memory_bytes: None, _folder: folder }
     }
 
     pub fn set_env(&mut self, name: &str, value: &str) {
         self.env.insert(name.into(), value.into());
+    }
+
+    /// For the program and for each one that it starts.
+    pub fn cap_memory(&mut self, bytes: usize) {
+        self.memory_bytes = Some(bytes);
+        // Each thread's stack counts, so the cap would otherwise depend on the number of cores.
+        self.set_env("TOKIO_WORKER_THREADS", "2");
+        self.set_env("RAYON_NUM_THREADS", "2");
     }
 
     /// Lets an editor start `secondlook` by name.
@@ -105,7 +114,15 @@ impl Project {
 
     /// Starts in the repository and sees nothing of the caller's environment but PATH.
     pub fn command(&self, program: &str) -> Command {
-        let mut command = Command::new(program);
+        let cap = self.memory_bytes.filter(|_| program == BINARY);
+        let mut command = Command::new(if cap.is_some() { "sh" } else { program });
+        if let Some(bytes) = cap {
+            command.args([
+                "-c",
+                &format!(r#"ulimit -d {} && exec "$0" "$@""#, bytes >> 10),
+                program,
+            ]);
+        }
         command.current_dir(&self.root).env_clear();
         command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", &self.home);
         command.env("GIT_CONFIG_NOSYSTEM", "1").env("LANG", "C.UTF-8").envs(&self.env);

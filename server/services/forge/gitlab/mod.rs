@@ -68,7 +68,7 @@ struct Diff {
 impl Gitlab {
     pub fn new(location: &Location) -> Result<Self> {
         let home = format!("/projects/{}", segment(&location.repo)?);
-        let api = Api::new("GitLab", &location.api, home, &location.token);
+        let api = Api::new("GitLab", &location.api, home, &location.token, location.answer_bytes);
         Ok(Self { api: api.with_token_in("private-token", "")?, name: location.name() })
     }
 

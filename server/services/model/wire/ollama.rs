@@ -8,6 +8,7 @@ use super::draft::{DraftCall, append};
 use super::{
     Draft, Ending, Progress, Turn, Wire, chat, count, list, replayed_arguments, result_text, text,
 };
+use crate::base::http;
 use crate::services::model::conversation::{ModelError, Offer, Request, ToolCall, ToolResult};
 use crate::services::model::endpoint::Endpoint;
 use crate::services::model::failure::{self, Failure};
@@ -72,10 +73,11 @@ impl Wire for NativeChat {
 }
 
 /// The context that the model was trained for. Ollama quietly lowers a larger `num_ctx` to it.
-pub async fn longest_context(endpoint: &Endpoint) -> Option<u64> {
+pub async fn longest_context(endpoint: &Endpoint, reply_bytes: usize) -> Option<u64> {
     let request = endpoint.post(endpoint.url.join("show").ok()?).timeout(SHOW_TIMEOUT);
-    let response = request.json(&json!({"model": endpoint.model})).send().await.ok()?;
-    let facts = &response.json::<Value>().await.ok()?["model_info"];
+    let mut response = request.json(&json!({"model": endpoint.model})).send().await.ok()?;
+    let body = http::body(&mut response, reply_bytes).await.ok()??;
+    let facts = &serde_json::from_slice::<Value>(&body).ok()?["model_info"];
     let architecture = text(&facts["general.architecture"]);
     facts[format!("{architecture}.context_length")].as_u64().filter(|tokens| *tokens > 0)
 }

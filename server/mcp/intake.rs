@@ -1,0 +1,58 @@
+//! One message as it arrives. Past `limits.message_bytes`, only its two ends are kept.
+
+use rmcp::ErrorData;
+use serde_json::{Value, json};
+use tokio_util::bytes::Bytes;
+
+use crate::base::rpc::{EDGE_BYTES, Envelope};
+
+#[derive(Default)]
+pub struct Intake {
+    limit: usize,
+    size: usize,
+    parts: Vec<Bytes>,
+    start: Vec<u8>,
+    end: Vec<u8>,
+}
+
+pub struct Refusal {
+    /// The error response, under the message's id if that could be seen.
+    pub response: Value,
+    /// It answered a request of ours, so the one who waits for the error is here.
+    pub is_for_us: bool,
+}
+
+impl Intake {
+    pub fn new(limit: usize) -> Self {
+        Self { limit, ..Self::default() }
+    }
+
+    pub fn push(&mut self, part: Bytes) {
+        self.size = self.size.saturating_add(part.len());
+        self.start.extend(part.iter().take(EDGE_BYTES - self.start.len()));
+        self.end.extend_from_slice(&part[part.len().saturating_sub(EDGE_BYTES)..]);
+        self.end.drain(..self.end.len().saturating_sub(EDGE_BYTES));
+        if self.size <= self.limit {
+            self.parts.push(part);
+        } else {
+            self.parts.clear();
+        }
+    }
+
+    pub fn finish(self) -> Result<Vec<Bytes>, Refusal> {
+        let Self { limit, size, parts, start, end } = self;
+        if size <= limit {
+            return Ok(parts);
+        }
+        let reason = format!("the message has {size} bytes, and `limits.message_bytes` is {limit}");
+        tracing::warn!("{reason}");
+        let error = ErrorData::invalid_request(reason, None);
+        let mut response = json!({"jsonrpc": "2.0", "error": error});
+        let envelope = Envelope::of(&String::from_utf8_lossy(&[start, end].concat()));
+        let is_for_us = matches!(envelope, Envelope::Response(_));
+        if let Envelope::Request(id) | Envelope::Response(id) = envelope {
+            response["id"] = id;
+        }
+        Err(Refusal { response, is_for_us })
+    }
+}

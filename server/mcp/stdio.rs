@@ -1,0 +1,104 @@
+//! Messages over stdin and stdout. Lines are measured before rmcp gets them, because its own bound
+//! names no cause and leaves some requests unanswered.
+
+use std::io;
+use std::sync::Arc;
+
+use anyhow::Result;
+use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::service::ServerInitializeError;
+use rmcp::transport::Transport;
+use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::{RoleServer, ServiceExt};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream, Stdout};
+use tokio::sync::{mpsc, oneshot};
+
+use super::intake::{Intake, Refusal};
+use super::server::Server;
+
+const PART_BYTES: usize = 1 << 20;
+
+/// An error for the client, and what to drop once it has been written.
+type Outgoing = (ServerJsonRpcMessage, oneshot::Sender<()>);
+
+struct Measured {
+    lines: AsyncRwTransport<RoleServer, DuplexStream, Stdout>,
+    refusals: mpsc::Receiver<Outgoing>,
+}
+
+pub async fn serve(server: Arc<Server>, message_bytes: usize) -> Result<()> {
+    let (admitted, input) = tokio::io::duplex(PART_BYTES);
+    let (refuse, refusals) = mpsc::channel(1);
+    tokio::spawn(measure(message_bytes, admitted, refuse));
+    let lines =
+        AsyncRwTransport::new_server(input, tokio::io::stdout()).with_max_line_length(usize::MAX);
+    match server.serve(Measured { lines, refusals }).await {
+        Ok(running) => Ok(running.waiting().await.map(drop)?),
+        Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// Passes on or refuses each line of stdin, until that ends.
+async fn measure(
+    limit: usize,
+    mut admitted: DuplexStream,
+    refuse: mpsc::Sender<Outgoing>,
+) -> Result<()> {
+    let mut stdin = BufReader::with_capacity(1 << 16, tokio::io::stdin());
+    while !stdin.fill_buf().await?.is_empty() {
+        let (mut line, mut is_whole) = (Intake::new(limit), false);
+        while !is_whole {
+            let mut part = Vec::new();
+            (&mut stdin).take(PART_BYTES as u64).read_until(b'\n', &mut part).await?;
+            is_whole = part.last().is_none_or(|last| *last == b'\n');
+            line.push(part.into());
+        }
+        match line.finish() {
+            Ok(parts) => {
+                for part in parts {
+                    admitted.write_all(&part).await?;
+                }
+            }
+            Err(Refusal { response, is_for_us: true }) => {
+                admitted.write_all(format!("{response}\n").as_bytes()).await?;
+            }
+            Err(Refusal { response, is_for_us: false }) => {
+                let Ok(response) = serde_json::from_value(response) else { continue };
+                // The end of stdin ends the server, so it must not be seen before this is out.
+                let (writing, written) = oneshot::channel();
+                refuse.send((response, writing)).await?;
+                _ = written.await;
+            }
+        }
+    }
+    Ok(())
+}
+
+impl Transport<RoleServer> for Measured {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        self.lines.send(message)
+    }
+
+    /// rmcp drops this future whenever it has other work, so a refusal is written by a task.
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        loop {
+            tokio::select! {
+                message = self.lines.receive() => return message,
+                Some((response, writing)) = self.refusals.recv() => {
+                    let sending = self.lines.send(response);
+                    tokio::spawn(async move { drop((sending.await, writing)) });
+                }
+            }
+        }
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        self.lines.close().await
+    }
+}
