@@ -1,11 +1,13 @@
 //! Paths inside a repository, checked once so that no later code can step outside it.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 /// A path below the repository root, with `/` between its parts. The root itself is empty.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Default)]
@@ -115,7 +117,7 @@ impl TryFrom<String> for RepoPath {
 }
 
 impl schemars::JsonSchema for RepoPath {
-    fn schema_name() -> std::borrow::Cow<'static, str> {
+    fn schema_name() -> Cow<'static, str> {
         String::schema_name()
     }
 
@@ -157,7 +159,7 @@ pub fn canonical_parent(path: &Path) -> PathBuf {
 }
 
 /// Patterns as in `.gitignore`: one without a slash matches at any depth, and a folder covers its
-/// contents. Letter case is ignored, since many file systems ignore it too.
+/// contents. Letter case and the way an accent is encoded are ignored, as by many file systems.
 #[derive(Clone, Debug, Default)]
 pub struct Globs(GlobSet);
 
@@ -166,13 +168,19 @@ impl Globs {
         let mut set = GlobSetBuilder::new();
         for written in patterns {
             let written = written.as_ref();
-            let pattern = written.trim().trim_end_matches('/');
+            let pattern = folded(written);
+            let pattern = pattern.trim().trim_end_matches('/');
             if pattern.is_empty() {
                 continue;
             }
             ensure!(
                 !pattern.starts_with('!'),
                 "`{written}` is a negation, which globs here cannot be"
+            );
+            let starts_name = |next: char| next.is_alphanumeric() || "*._".contains(next);
+            ensure!(
+                cfg!(windows) || !pattern.split('\\').skip(1).any(|it| it.starts_with(starts_name)),
+                "`{written}` has a backslash, which parts no folders in a glob; write `/`"
             );
             let depth = if pattern.contains('/') { "" } else { "**/" };
             let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
@@ -192,8 +200,16 @@ impl Globs {
     }
 
     pub fn matches(&self, path: &str) -> bool {
-        self.0.is_match(path)
+        self.0.is_match(&*folded(path))
     }
+}
+
+/// globset compares bytes, so it ignores only the case of ASCII letters.
+fn folded(name: &str) -> Cow<'_, str> {
+    if name.is_ascii() {
+        return name.into();
+    }
+    name.chars().flat_map(char::to_lowercase).nfc().collect()
 }
 
 #[cfg(test)]

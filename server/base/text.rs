@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 /// The text of one file, without its byte order mark. Offsets into it are in bytes.
 #[derive(Debug, Serialize, Deserialize)]
@@ -213,6 +214,18 @@ pub fn is_obeyed(character: char) -> bool {
 
 pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// For a piece that is not in `content`. Reading the file again would not show this cause.
+pub fn accent_mismatch(content: &str, piece: &str) -> Option<&'static str> {
+    let is_there = |form: String| form != piece && content.contains(&form);
+    if is_there(piece.nfd().collect()) {
+        Some("the file has each accent as a character of its own (Unicode NFD), so do the same")
+    } else if is_there(piece.nfc().collect()) {
+        Some("the file has each accented letter as one character (Unicode NFC), so do the same")
+    } else {
+        None
+    }
 }
 
 /// "1 file", "2 files".

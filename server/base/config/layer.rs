@@ -69,7 +69,10 @@ impl Origin {
 
 impl Layer {
     pub fn toml(origin: Origin, name: &str, text: &str) -> Result<Self> {
-        let tree: toml::Value = toml::from_str(text).with_context(|| format!("mend {name}"))?;
+        // The parser keeps CRLF in a string of several lines, where it would break a script and
+        // make trust depend on how git checked the file out.
+        let text = text.replace("\r\n", "\n");
+        let tree: toml::Value = toml::from_str(&text).with_context(|| format!("mend {name}"))?;
         Self::json(origin, name, &to_json(tree))
     }
 
@@ -119,6 +122,11 @@ impl Layer {
 }
 
 fn check(key: &str, value: &Value) -> Result<()> {
+    // What could not be decoded would silently match no path and name no program.
+    ensure!(
+        !value.to_string().contains(char::REPLACEMENT_CHARACTER),
+        "it has a character that is not UTF-8; type that again, and save the file as UTF-8"
+    );
     let settings = to_settings(&Entries::from([(key.to_owned(), value.clone())]))?;
     settings.analyzers.custom.iter().try_for_each(CustomAnalyzer::check)?;
     settings.tools.check()?;

@@ -10,6 +10,7 @@ use super::{invalid, paths};
 use crate::base::fault::{Code, Fault};
 use crate::base::policy::{Access, Effect};
 use crate::base::secrets::Redacted;
+use crate::base::text::accent_mismatch;
 use crate::gate::{Output, Tool, ToolContext};
 use crate::workspace::{keep_credentials_covered, listing, quote};
 
@@ -42,9 +43,13 @@ impl Tool for EditFile {
             ensure!(!self.old.trim().is_empty(), invalid("`old` must hold some code"));
             match &quote::locate(&text, &self.old)[..] {
                 [found] => quote::substitute(&text, found, &self.old, &self.new),
-                [] => bail!(failure(format!(
-                    "`old` is not in {path}; read the file again and copy the code exactly"
-                ))),
+                [] => {
+                    let shown = Redacted::of(&text).text;
+                    let mut lines = self.old.lines().map(str::trim);
+                    let advice = lines.find_map(|line| accent_mismatch(shown.as_str(), line));
+                    let advice = advice.unwrap_or("read the file again and copy the code exactly");
+                    bail!(failure(format!("`old` is not in {path}; {advice}")))
+                }
                 several => bail!(failure(format!(
                     "`old` is in {path} {} times; include more lines around it",
                     several.len()

@@ -10,7 +10,11 @@ use super::failure;
 use super::hunk::{Hunk, bare, unmarked};
 use crate::base::fault::Fault;
 use crate::base::secrets::Redacted;
-use crate::base::text::{Text, without_ending};
+use crate::base::text::{Text, accent_mismatch, without_ending};
+
+/// The lines that the search for one hunk may compare, beyond one pass over the file. Only a long
+/// hunk in a file that repeats itself needs more, and then the work grows with both their sizes.
+const MOST_COMPARISONS: usize = 200_000;
 
 /// Lines that no hunk changes keep their bytes, and new ones end as their neighbours do.
 pub fn apply(text: &Arc<Text>, hunks: &[Hunk]) -> Result<Text, Fault> {
@@ -86,17 +90,20 @@ struct File<'a> {
     shown: &'a Text,
     /// Where each line occurs, without trailing white space.
     places: HashMap<&'a str, Vec<usize>>,
+    /// Where each line is shown, without the white space around it.
+    by_code: HashMap<&'a str, Vec<usize>>,
 }
 
 impl<'a> File<'a> {
     fn new(text: &'a Text, shown: &'a Text) -> Self {
-        let mut places: HashMap<_, Vec<_>> = HashMap::new();
+        let [mut places, mut by_code]: [HashMap<_, Vec<_>>; 2] = Default::default();
         for (number, (real, shown)) in text.lines().zip(shown.lines()).enumerate() {
+            by_code.entry(shown.trim()).or_default().push(number);
             for line in std::iter::once(real).chain((shown != real).then_some(shown)) {
                 places.entry(bare(line).trim_end()).or_default().push(number);
             }
         }
-        Self { text, shown, places }
+        Self { text, shown, places, by_code }
     }
 
     /// The line, from 0, where the hunk starts, or the rest of a sentence about it.
@@ -116,25 +123,40 @@ impl<'a> File<'a> {
                 _ => Ok(count),
             };
         }
-        let mut found = self.occurrences(&old);
-        found.retain(|start| !hunk.at_end || start + old.len() == count);
+        let fits = |start: usize| {
+            start + old.len() == count || (!hunk.at_end && start + old.len() < count)
+        };
+        let is_exact = |start| self.equal_lines(start, &old, |line| line) == old.len();
+        if let Some(start) = hunk.start.and_then(|line| line.checked_sub(1))
+            && start < count
+            && scopes.is_empty()
+            && fits(start)
+            && is_exact(start)
+        {
+            return Ok(start);
+        }
+        let mut found = self.occurrences(&old)?;
+        found.retain(|&start| fits(start));
         if let Some(first) = scopes.first() {
             found.retain(|start| start + old.len() > first.start);
-            prefer(&mut found, |start| scopes.iter().any(|scope| scope.contains(&start)));
+            prefer(&mut found, within(&scopes));
             // An anchor that opens no block only says where to start looking.
             let has_body = |scope: &Range<usize>| {
                 scope.clone().skip(1).any(|it| !self.text.line(it).trim().is_empty())
             };
-            found
-                .retain(|start| scopes.iter().any(|scope| !has_body(scope) || *start <= scope.end));
+            let reach = scopes.iter().map(|scope| if has_body(scope) { scope.end } else { count });
+            let reach = reach.max().unwrap_or(count);
+            found.retain(|start| *start <= reach);
         }
-        prefer(&mut found, |start| self.holds(start, &old, |line| line));
+        prefer(&mut found, is_exact);
         prefer(&mut found, |start| hunk.start == Some(start + 1));
         match found[..] {
             [only] => Ok(only),
             [] => Err(match old.iter().find(|line| !self.places.contains_key(line.trim_end())) {
                 Some(line) => {
-                    format!("does not match: no line reads `{line:.80}`; read the file again")
+                    let advice = accent_mismatch(self.shown.as_str(), line.trim_end());
+                    let advice = advice.unwrap_or("read the file again");
+                    format!("does not match: no line reads `{line:.80}`; {advice}")
                 }
                 None => {
                     "does not match: its lines are not together there; read the file again".into()
@@ -150,42 +172,83 @@ impl<'a> File<'a> {
     }
 
     /// Trailing white space is ignored. The search starts from the rarest of the lines.
-    fn occurrences(&self, old: &[&str]) -> Vec<usize> {
+    fn occurrences(&self, old: &[&str]) -> Result<Vec<usize>, String> {
         let places =
             old.iter().map(|it| self.places.get(it.trim_end()).map_or(&[][..], Vec::as_slice));
         let (offset, rarest) =
             places.enumerate().min_by_key(|(_, it)| it.len()).unwrap_or_default();
         let starts = rarest.iter().filter_map(|line| line.checked_sub(offset));
-        let fits = |start: &usize| start + old.len() <= self.text.line_count();
-        starts.filter(fits).filter(|&start| self.holds(start, old, str::trim_end)).collect()
+        let (mut found, mut compared) = (Vec::new(), 0);
+        for start in starts.filter(|start| start + old.len() <= self.text.line_count()) {
+            let equal = self.equal_lines(start, old, str::trim_end);
+            found.extend((equal == old.len()).then_some(start));
+            compared += equal;
+            if compared > self.text.line_count() + MOST_COMPARISONS {
+                return Err(format!(
+                    "is ambiguous: even its rarest line occurs {} times; add context",
+                    rarest.len()
+                ));
+            }
+        }
+        Ok(found)
     }
 
-    fn holds(&self, start: usize, old: &[&str], form: fn(&str) -> &str) -> bool {
-        old.iter().zip(start..).all(|(wanted, line)| {
+    /// How many of `old`, from the first on, are in the file at `start`.
+    fn equal_lines(&self, start: usize, old: &[&str], form: fn(&str) -> &str) -> usize {
+        let equal = old.iter().zip(start..).take_while(|&(wanted, line)| {
             [self.text, self.shown].iter().any(|text| form(bare(text.line(line))) == form(wanted))
-        })
+        });
+        equal.count()
     }
 
-    /// The indented blocks that the anchors open. An anchor that is nowhere says nothing.
+    /// The indented blocks that the anchors open, in order. An anchor that is nowhere says nothing.
     fn scopes(&self, anchors: &[String]) -> Vec<Range<usize>> {
-        let (count, mut scopes) = (self.shown.line_count(), Vec::<Range<usize>>::new());
-        let code = |line: usize| self.shown.line(line).trim();
+        let (count, mut scopes) = (self.shown.line_count(), Vec::new());
         let depth =
             |line: usize| self.shown.code_span(line).start - self.shown.span(line..line).start;
         for anchor in anchors {
-            let mut heads: Vec<_> = (0..count).filter(|&it| code(it).contains(anchor)).collect();
-            prefer(&mut heads, |head| scopes.iter().any(|scope| scope.contains(&head)));
-            prefer(&mut heads, |head| code(head) == anchor);
             let block = |head: usize| {
-                let is_outside =
-                    |&line: &usize| !code(line).is_empty() && depth(line) <= depth(head);
+                let own = depth(head);
+                let is_outside = |&line: &usize| !self.code(line).is_empty() && depth(line) <= own;
                 head..(head + 1..count).find(is_outside).unwrap_or(count)
             };
+            let heads = self.heads(anchor, &scopes);
             if !heads.is_empty() {
                 scopes = heads.into_iter().map(block).collect();
             }
         }
         scopes
+    }
+
+    /// The lines that hold the anchor: by preference those within `scopes`, and then those that
+    /// hold nothing else.
+    fn heads(&self, anchor: &str, scopes: &[Range<usize>]) -> Vec<usize> {
+        let is_within = within(scopes);
+        let mut heads = self.by_code.get(anchor).cloned().unwrap_or_default();
+        if heads.iter().any(|&head| scopes.is_empty() || is_within(head)) {
+            prefer(&mut heads, is_within);
+            return heads;
+        }
+        let places = self.shown.as_str().match_indices(anchor);
+        let mut heads: Vec<_> = places.map(|(at, _)| self.shown.line_of(at)).collect();
+        heads.dedup();
+        prefer(&mut heads, is_within);
+        prefer(&mut heads, |head| self.code(head) == anchor);
+        heads
+    }
+
+    fn code(&self, line: usize) -> &str {
+        self.shown.line(line).trim()
+    }
+}
+
+/// Tells whether a line is in one of these blocks, which are in order and may nest.
+fn within(scopes: &[Range<usize>]) -> impl Fn(usize) -> bool + use<> {
+    let mut outermost = scopes.to_vec();
+    outermost.dedup_by(|inner, outer| inner.start < outer.end);
+    move |line| {
+        let next = outermost.partition_point(|scope| scope.end <= line);
+        outermost.get(next).is_some_and(|scope| scope.contains(&line))
     }
 }
 

@@ -58,6 +58,7 @@ fn an_unknown_key_warns_and_a_bad_value_names_its_place() {
         ("[paths.protected]\nvault = true", "paths.protected"),
         ("review.exclude = ['[']", "not a valid glob"),
         ("paths.protected = ['!vault']", "`!vault`"),
+        (r"paths.protected = ['vault\keys']", "write `/`"),
         ("review.focus = 'a'\nreview.Focus = 'b'", "twice"),
         ("\n[review", "line 2"),
     ] {
@@ -81,6 +82,34 @@ fn a_file_from_windows_or_in_capitals_means_the_same() {
     assert_eq!(places(&run.json(0)), ["cart.py:2"]);
     assert_eq!(skipped(&run.json(0)), ["old.py: excluded"]);
     assert_lacks(&run.stderr, &["warning"]);
+}
+
+#[test]
+fn trust_and_a_script_of_several_lines_survive_a_checkout_with_crlf() {
+    let hook = "[[tools.hooks]]\nevent = 'session_start'\nrun = '''\ntouch ran\ntrue\n'''\n";
+    let project = Project::with(&[(TEAM, hook)]);
+    project.run(&["trust"]);
+    std::fs::remove_file(project.root.join(TEAM)).unwrap();
+    project.git(&["-c", "core.autocrlf=true", "checkout", "--", TEAM]);
+    assert_has(&project.read(TEAM), &["touch ran\r\n"]);
+    assert_lacks(&project.run(&["mcp"]).stderr, &["not trusted"]);
+    assert!(project.root.join("ran").exists());
+}
+
+#[test]
+fn a_glob_with_accents_protects_its_files_or_is_refused() {
+    let project = Project::with(&[(TEAM, "")]);
+    let (composed, decomposed) = ("cl\u{e9}s/a.py", "re\u{301}serve/a.py");
+    project.write(composed, FAULTY);
+    project.write(decomposed, FAULTY);
+    project.user_settings("paths.protected = ['cle\u{301}s/', 'R\u{c9}SERVE']\n");
+    let expected = [composed, decomposed].map(|path| format!("{path}: protected"));
+    assert_eq!(skipped(&project.review(&[]).json(0)), expected);
+
+    project.write(TEAM, b"paths.protected = ['cl\xe9s/']\n");
+    assert_has(&project.review(&[]).error(), &[TEAM, "`paths.protected`", "not UTF-8"]);
+    project.write(TEAM, b"# R\xe9glages\n");
+    project.review(&[]).json(0);
 }
 
 #[test]

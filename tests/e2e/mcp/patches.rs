@@ -216,6 +216,31 @@ fn one_bad_part_keeps_every_file_as_it_was() {
 }
 
 #[test]
+fn accents_that_are_encoded_another_way_are_named_as_the_cause() {
+    let project = Project::with(&[("f", "cafe\u{301}\nth\u{e9}\n")]);
+    let mut mcp = Mcp::start(&project, &[]);
+    for (old, form) in [("caf\u{e9}", "NFD"), ("the\u{301}", "NFC")] {
+        for (tool, arguments) in [
+            ("apply_patch", json!({"patch": update(&format!("-{old}\n+tea\n"))})),
+            ("edit_file", json!({"path": "f", "old": old, "new": "tea"})),
+        ] {
+            assert_has(&mcp.fails(tool, arguments, "PATCH_FAILED").to_string(), &[form]);
+        }
+    }
+}
+
+#[test]
+fn in_a_file_that_repeats_itself_a_long_hunk_needs_its_line_number() {
+    let project = Project::with(&[("f", &"a\n".repeat(5_000))]);
+    let mut mcp = Mcp::start(&project, &[]);
+    let lines = " a\n".repeat(1_000) + "+b\n";
+    let error = mcp.fails("apply_patch", json!({"patch": update(&lines)}), "PATCH_FAILED");
+    assert_has(&error.to_string(), &["its rarest line occurs 5000 times"]);
+    mcp.ok("apply_patch", json!({"patch": unified(&format!("@@ -3,1000 +3,1001 @@\n{lines}"))}));
+    assert_eq!(project.read("f").lines().position(|line| line == "b"), Some(1_002));
+}
+
+#[test]
 fn what_is_no_whole_patch_is_refused() {
     let project = Project::with(&[("f", TWINS)]);
     project.user_settings("limits.patch_bytes = 500\n");
