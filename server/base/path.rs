@@ -180,7 +180,7 @@ impl Globs {
             let starts_name = |next: char| next.is_alphanumeric() || "*._".contains(next);
             ensure!(
                 cfg!(windows) || !pattern.split('\\').skip(1).any(|it| it.starts_with(starts_name)),
-                "`{written}` has a backslash, which parts no folders in a glob; write `/`"
+                "`{written}` has a backslash; write `/` between folders"
             );
             let depth = if pattern.contains('/') { "" } else { "**/" };
             let pattern = pattern.trim_start_matches("./").trim_start_matches('/');

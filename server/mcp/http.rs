@@ -10,7 +10,7 @@ use axum::extract::{Request, State};
 use axum::http::{StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
-use futures::{StreamExt, stream};
+use futures::StreamExt;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::net::TcpListener;
@@ -57,13 +57,10 @@ async fn measure(State(limit): State<usize>, request: Request, next: Next) -> Re
     let (mut chunks, mut message) = (body.into_data_stream(), Intake::new(limit));
     while let Some(chunk) = chunks.next().await {
         let Ok(chunk) = chunk else { return StatusCode::BAD_REQUEST.into_response() };
-        message.push(chunk);
+        message.push(&chunk);
     }
     match message.finish() {
-        Ok(parts) => {
-            let body = Body::from_stream(stream::iter(parts).map(Ok::<_, std::io::Error>));
-            next.run(Request::from_parts(head, body)).await
-        }
+        Ok(body) => next.run(Request::from_parts(head, Body::from(body))).await,
         Err(Refusal { response, .. }) => {
             let json = [(header::CONTENT_TYPE, "application/json")];
             (StatusCode::PAYLOAD_TOO_LARGE, json, response.to_string()).into_response()

@@ -2,7 +2,6 @@
 
 use rmcp::ErrorData;
 use serde_json::{Value, json};
-use tokio_util::bytes::Bytes;
 
 use crate::base::rpc::{EDGE_BYTES, Envelope};
 
@@ -10,7 +9,7 @@ use crate::base::rpc::{EDGE_BYTES, Envelope};
 pub struct Intake {
     limit: usize,
     size: usize,
-    parts: Vec<Bytes>,
+    whole: Vec<u8>,
     start: Vec<u8>,
     end: Vec<u8>,
 }
@@ -27,22 +26,22 @@ impl Intake {
         Self { limit, ..Self::default() }
     }
 
-    pub fn push(&mut self, part: Bytes) {
+    pub fn push(&mut self, part: &[u8]) {
         self.size = self.size.saturating_add(part.len());
         self.start.extend(part.iter().take(EDGE_BYTES - self.start.len()));
         self.end.extend_from_slice(&part[part.len().saturating_sub(EDGE_BYTES)..]);
         self.end.drain(..self.end.len().saturating_sub(EDGE_BYTES));
         if self.size <= self.limit {
-            self.parts.push(part);
+            self.whole.extend_from_slice(part);
         } else {
-            self.parts.clear();
+            self.whole = Vec::new();
         }
     }
 
-    pub fn finish(self) -> Result<Vec<Bytes>, Refusal> {
-        let Self { limit, size, parts, start, end } = self;
+    pub fn finish(self) -> Result<Vec<u8>, Refusal> {
+        let Self { limit, size, whole, start, end } = self;
         if size <= limit {
-            return Ok(parts);
+            return Ok(whole);
         }
         let reason = format!("the message has {size} bytes, and `limits.message_bytes` is {limit}");
         tracing::warn!("{reason}");

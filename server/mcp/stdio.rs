@@ -52,14 +52,10 @@ async fn measure(
             let mut part = Vec::new();
             (&mut stdin).take(PART_BYTES as u64).read_until(b'\n', &mut part).await?;
             is_whole = part.last().is_none_or(|last| *last == b'\n');
-            line.push(part.into());
+            line.push(&part);
         }
         match line.finish() {
-            Ok(parts) => {
-                for part in parts {
-                    admitted.write_all(&part).await?;
-                }
-            }
+            Ok(line) => admitted.write_all(&line).await?,
             Err(Refusal { response, is_for_us: true }) => {
                 admitted.write_all(format!("{response}\n").as_bytes()).await?;
             }

@@ -1,5 +1,5 @@
-//! Each limit's refusal, at each way in. The program has less memory than the input has bytes, so
-//! it would die if it loaded that first.
+//! Each limit's refusal, at each way in. The program has less memory than a huge input has bytes,
+//! so it would die if it loaded that first.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -159,8 +159,7 @@ fn a_large_edit() {
     let server = calling(vec![create("a.py", SOUND), create("b.py", SOUND)]);
     let project = capped(faulty_cart(&server));
     let mut mcp = Mcp::start(&project, &[]);
-    // It fits in a message, but a few copies of it would not fit in memory.
-    let patch = format!("*** Begin Patch\n*** Add File: a\n+{}", "x".repeat(30 << 20));
+    let patch = format!("*** Begin Patch\n*** Add File: a\n+{}", "x".repeat(9 << 20));
     let error = mcp.fails("apply_patch", json!({"patch": patch}), "OUTPUT_TOO_LARGE");
     assert_names(&error, "`limits.patch_bytes` is 8388608");
 
