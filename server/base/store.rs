@@ -36,6 +36,14 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// With the folders above it. Only their owner can enter those that are new.
+pub fn create_private_folder(path: &Path) -> std::io::Result<()> {
+    let mut builder = std::fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
 /// Waits until no other process or thread holds this lock. Dropping the file, or dying, frees it.
 pub fn lock(path: &Path) -> Result<File> {
     let take = || -> Result<File> {

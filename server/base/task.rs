@@ -73,6 +73,8 @@ pub enum Event {
     Progress {
         done: usize,
         total: usize,
+        /// Such as "files reviewed".
+        unit: &'static str,
     },
     Warning(String),
     /// It comes again, with the same id, if another finding is merged into it.

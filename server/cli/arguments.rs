@@ -24,7 +24,7 @@ pub struct Arguments {
     /// Run as if started in this folder
     #[arg(short = 'C', value_name = "DIR", global = true)]
     pub folder: Option<PathBuf>,
-    /// Obey all of the repository's settings and run its analyzers, for this run
+    /// Obey all of the repository's settings and run its analyzers, tests and application, for this run
     #[arg(long, global = true)]
     pub trust_repo: bool,
     /// Log to stderr; twice for more
@@ -157,7 +157,7 @@ pub struct FixArguments {
     /// Print the patch and change nothing
     #[arg(long)]
     pub dry_run: bool,
-    /// Approve what would be asked about: edits, and the analyzers if --all reviews first
+    /// Approve what would be asked about: edits, tests, analyzers and any other command
     #[arg(long)]
     pub yes: bool,
     #[command(flatten)]

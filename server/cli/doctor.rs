@@ -37,7 +37,7 @@ enum Status {
 struct Items(Vec<Item>);
 
 pub async fn run(invocation: &Invocation, arguments: &DoctorArguments) -> Outcome {
-    let job = Terminal::new("checks", false).job();
+    let job = Terminal::new(false).job();
     let mut items = Items::default();
     let session = items.attempt("repository", invocation.session(arguments.model.flags()).await);
     let config = match &session {

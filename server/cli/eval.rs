@@ -69,7 +69,7 @@ pub async fn run(invocation: &Invocation, arguments: &EvalArguments) -> Outcome 
     if arguments.list {
         return list(&cases, format);
     }
-    let terminal = Terminal::new("runs", arguments.yes);
+    let terminal = Terminal::new(arguments.yes);
     let evaluation = evaluate(&terminal.job(), &cases, &arguments.request()).await;
     terminal.finish();
     show(&evaluation, format)

@@ -18,7 +18,7 @@ use crate::session::{FixReport, FixRequest};
 use crate::workspace::ChangeSet;
 
 pub async fn run(invocation: &Invocation, arguments: FixArguments) -> Outcome {
-    let terminal = Terminal::new("fixed", arguments.yes);
+    let terminal = Terminal::new(arguments.yes);
     let job = terminal.job();
     let failed = |error| FixReport { failure: Some(error), ..FixReport::default() };
     let mut report = fix(invocation, &job, &arguments).await.unwrap_or_else(failed);

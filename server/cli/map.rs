@@ -34,7 +34,7 @@ pub struct MapArguments {
 }
 
 pub async fn run(invocation: &Invocation, arguments: &MapArguments) -> Outcome {
-    let (terminal, mut notes) = (Terminal::new("steps", arguments.yes), Vec::new());
+    let (terminal, mut notes) = (Terminal::new(arguments.yes), Vec::new());
     let result = draw(invocation, &terminal.job(), arguments, &mut notes).await;
     terminal.finish();
     let ((text, mut data), error) = match result {

@@ -84,14 +84,17 @@ pub fn conclusion(report: &Report) -> String {
     };
     if let Some(first) = findings.iter().find(|it| !is_protected(&it.site.path)) {
         let id = &first.id;
-        let fix = if report.is_on_checkout() {
-            format!("`secondlook fix {id}`, `secondlook fix --all`")
-        } else {
-            "check out its branch to fix it,".to_owned()
+        let fix = match (report.is_on_checkout(), &report.model) {
+            (false, _) => "check out its branch to fix it, or ".to_owned(),
+            (true, Some(_)) => format!("`secondlook fix {id}`, `secondlook fix --all` or "),
+            // With no model, only a fix that is at hand can be made.
+            (true, None) => (findings.iter().find(|it| !it.fix.is_empty()))
+                .map(|it| format!("`secondlook fix {}` or ", it.id))
+                .unwrap_or_default(),
         };
         output += &match report.pull {
-            Some(_) => format!("Next: {fix} or comment `/secondlook dismiss {id} REASON`.\n"),
-            None => format!("Next: {fix} or `secondlook dismiss {id}`.\n"),
+            Some(_) => format!("Next: {fix}comment `/secondlook dismiss {id} REASON`.\n"),
+            None => format!("Next: {fix}`secondlook dismiss {id}`.\n"),
         };
     }
     // A review that never began has only its error to show.

@@ -43,7 +43,7 @@ enum CommentType {
 }
 
 pub async fn run(invocation: &Invocation, arguments: &RespondArguments) -> Outcome {
-    let terminal = Terminal::new("steps", arguments.yes);
+    let terminal = Terminal::new(arguments.yes);
     let request = RespondRequest {
         number: arguments.pr,
         comment_id: arguments.comment_id,

@@ -13,7 +13,7 @@ use crate::review::Report;
 use crate::session::ReviewRequest;
 
 pub async fn run(invocation: &Invocation, arguments: ReviewArguments) -> Outcome {
-    let terminal = Terminal::new("files reviewed", arguments.yes);
+    let terminal = Terminal::new(arguments.yes);
     let format = arguments.model.output;
     let stream = Mutex::new(render::Stream::default());
     terminal.show_findings(move |finding| match format {

@@ -31,7 +31,7 @@ pub struct RunArguments {
 }
 
 pub async fn run(invocation: &Invocation, arguments: &RunArguments) -> Outcome {
-    let terminal = Terminal::new("steps", arguments.yes);
+    let terminal = Terminal::new(arguments.yes);
     let failed = |error| RunReport { failure: Some(error), ..RunReport::default() };
     let report = work(invocation, &terminal.job(), arguments).await.unwrap_or_else(failed);
     terminal.finish();

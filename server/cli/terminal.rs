@@ -35,8 +35,6 @@ const TICK: Duration = Duration::from_millis(120);
 type Show = dyn Fn(&Finding) + Send + Sync;
 
 pub struct Terminal {
-    /// What progress is counted in, such as "files reviewed".
-    unit: &'static str,
     assume_yes: bool,
     bar: ProgressBar,
     /// Other work goes on during a question, and its progress must not bury it.
@@ -50,10 +48,10 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    pub fn new(unit: &'static str, assume_yes: bool) -> Arc<Self> {
+    pub fn new(assume_yes: bool) -> Arc<Self> {
         let bar = ProgressBar::with_draw_target(None, bar_target()).with_style(bar_style(""));
         let (is_asking, said, show, held) = Default::default();
-        Arc::new(Self { unit, assume_yes, bar, is_asking, said, show, held })
+        Arc::new(Self { assume_yes, bar, is_asking, said, show, held })
     }
 
     pub fn show_findings(&self, show: impl Fn(&Finding) + Send + Sync + 'static) {
@@ -114,12 +112,11 @@ impl Host for Terminal {
             Event::Warning(text) => {
                 self.say_once(&format!("{YELLOW}warning{YELLOW:#}: {}", safe(&text)));
             }
-            Event::Progress { done, total } if is_plain => {
-                self.say_once(&format!("{done}/{total} {}", self.unit));
+            Event::Progress { done, total, unit } if is_plain => {
+                self.say_once(&format!("{done}/{total} {unit}"));
             }
-            Event::Progress { done, total } => {
-                self.bar
-                    .set_style(bar_style(&format!("{{bar:24}} {{pos}}/{{len}} {}  ", self.unit)));
+            Event::Progress { done, total, unit } => {
+                self.bar.set_style(bar_style(&format!("{{bar:24}} {{pos}}/{{len}} {unit}  ")));
                 self.bar.set_length(total as u64);
                 self.bar.set_position(done as u64);
                 self.bar.enable_steady_tick(TICK);

@@ -32,7 +32,7 @@ pub struct UpgradeArguments {
 }
 
 pub async fn run(invocation: &Invocation, arguments: &UpgradeArguments) -> Outcome {
-    let terminal = Terminal::new("steps", arguments.yes);
+    let terminal = Terminal::new(arguments.yes);
     let report = work(invocation, &terminal.job(), arguments).await;
     let report = report.unwrap_or_else(UpgradeReport::failed);
     terminal.finish();

@@ -118,11 +118,8 @@ fn prepare_home(root: &Path) -> Result<PathBuf> {
     let name = root.to_string_lossy();
     let home = all.join(&store::digest([name.as_ref()])[..16]);
     let create = || {
-        let mut builder = fs::DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder.recursive(true).create(home.join("scratch"))?;
-        builder.create(home.join("beside"))?;
+        store::create_private_folder(&home.join("scratch"))?;
+        store::create_private_folder(&home.join("beside"))?;
         store::save(&home.join(OWNER), 1, &name)
     };
     create().with_context(|| {

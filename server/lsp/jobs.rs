@@ -228,7 +228,7 @@ async fn show_progress(
     let mut percentage = Some(0);
     while let Some(Some(event)) = updates.recv().await {
         let message = match event {
-            Event::Progress { done, total } => {
+            Event::Progress { done, total, .. } => {
                 percentage = u32::try_from(done * 100 / total.max(1)).ok();
                 format!("{done}/{total} {unit}")
             }

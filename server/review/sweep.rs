@@ -55,7 +55,7 @@ impl Sweep<'_, '_> {
         let (mut running, mut failures) = (FuturesUnordered::new(), Failures::default());
         loop {
             let (done, total) = self.coverage.progress();
-            job.emit(Event::Progress { done, total });
+            job.emit(Event::Progress { done, total, unit: "files reviewed" });
             // Verifiers go first, since each brings a finding to someone who is waiting.
             while running.len() < self.bench.limits().parallel_agents {
                 if let Some((place, case)) = self.ledger.next_case() {

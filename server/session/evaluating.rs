@@ -133,7 +133,7 @@ impl Runner<'_> {
                 if self.stop.lock().is_some() {
                     return;
                 }
-                job.emit(Event::Progress { done: *done.lock(), total });
+                job.emit(Event::Progress { done: *done.lock(), total, unit: "runs" });
                 job.emit(Event::Activity(run.case.id.clone()));
                 self.run(&whole.part(UNLIMITED), run).await;
                 *done.lock() += 1;
@@ -150,16 +150,6 @@ impl Runner<'_> {
             Task::Fix(task) => self.fix(&mut meter, task).await,
         };
         meter.run.ending = ending.unwrap_or_else(|error| self.ending_of(&error));
-        let spent = job.budget().spent();
-        if self.request.budget_usd.is_some()
-            && spent.tokens() > 0
-            && spent.estimated_cost_usd.is_none()
-        {
-            job.warn(
-                "--budget cannot stop a model whose price is unknown; set `model.input_price` and \
-                 `model.output_price`",
-            );
-        }
     }
 
     async fn review(&self, meter: &mut Meter<'_, '_>, task: &ReviewTask) -> Result<Ending> {

@@ -67,7 +67,7 @@ impl Session {
         let total = findings.len() + usize::from(problem.is_some());
         report.fix_all(job, &mut fixer, &findings, total).await?;
         if let Some((label, problem)) = problem {
-            job.emit(Event::Progress { done: total - 1, total });
+            job.emit(Event::Progress { done: total - 1, total, unit: "fixed" });
             match fixer.assign(job, &Assignment::Fix(problem)).await {
                 Ok(account) => report.notes.push(account),
                 Err(failure) => report.add(label, Err(failure))?,
@@ -167,7 +167,7 @@ impl FixReport {
         total: usize,
     ) -> Result<()> {
         for (done, finding) in findings.iter().enumerate() {
-            job.emit(Event::Progress { done, total });
+            job.emit(Event::Progress { done, total, unit: "fixed" });
             let result = fixer.fix_finding(job, finding).await;
             if matches!(result, Ok(Some(_))) {
                 self.fixed.push(finding.id.clone());

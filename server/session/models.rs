@@ -1,6 +1,7 @@
 //! Connects the models that the settings name.
 
 use std::path::Path;
+use std::sync::Once;
 
 use anyhow::{Context, Result};
 
@@ -12,6 +13,8 @@ use crate::services::model::Model;
 
 pub const MODEL_SET_UP: &str = "set ANTHROPIC_API_KEY, or name a `provider` and a `name` under \
                                 [model] in your settings; `secondlook doctor` checks the result";
+
+static WARNING_OF_NO_PRICE: Once = Once::new();
 
 /// The models of one review.
 pub(super) struct Crew {
@@ -68,5 +71,17 @@ async fn connect_with(
         Some((_, Origin::Repository | Origin::Editor)) => root.context("no repository")?.to_owned(),
         _ => store::home_dir()?,
     };
-    Model::connect(settings, &config.settings.limits, &folder).await
+    let model = Model::connect(settings, &config.settings.limits, &folder).await?;
+    if let Some(model) = model.as_ref().filter(|it| !it.has_price())
+        && matches!(config.given.get("limits.review_usd"), Some((_, Origin::Flag)))
+    {
+        WARNING_OF_NO_PRICE.call_once(|| {
+            tracing::warn!(
+                "--budget cannot stop {}, whose price is unknown; set `model.input_price` and \
+                 `model.output_price`",
+                model.name()
+            );
+        });
+    }
+    Ok(model)
 }

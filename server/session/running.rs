@@ -105,6 +105,8 @@ impl Session {
         let name = format!("{purpose}-{:08x}", fastrand::u32(..));
         let (folder, branch) =
             (store::user_data_dir()?.join("worktrees").join(&name), format!("secondlook/{name}"));
+        store::create_private_folder(&folder)
+            .with_context(|| format!("cannot create {}", folder.display()))?;
         let repository = self.repository.add_worktree(&folder, &branch).await?;
         job.emit(Event::Activity(format!("working in {}", repository.root.display())));
         let session = Self::new(repository, self.overrides.lock().clone(), OpenBuffers::default());

@@ -47,7 +47,10 @@ const LOOSE_VALUE: &str = r"([\w+/!@#%^~$.*-]{16,}=*)";
 /// Every pattern below needs one of these. Most texts have none, and are spared a dozen passes.
 static CLUE: LazyLock<Regex> = LazyLock::new(|| {
     let formats: Vec<_> = TOKENS.iter().map(|(_, format)| *format).collect();
-    ascii(&format!(r"{SECRET_NAME}|://[\w.%+-]*:|Bearer |Basic |eyJ|-----BEGIN |{}", formats.join("|")))
+    ascii(&format!(
+        r"{SECRET_NAME}|://[\w.%+-]*:|Bearer |Basic |eyJ|-----BEGIN |{}",
+        formats.join("|")
+    ))
 });
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     let formats: Vec<_> = TOKENS.iter().map(|(_, format)| format!("({format})")).collect();

@@ -24,7 +24,8 @@ pub enum Engine {
 
 pub enum Address {
     Sqlite(PathBuf),
-    Postgres(Box<PgConnectOptions>),
+    /// With `hostaddr`, which is then where it connects, whatever the host is called.
+    Postgres(Box<PgConnectOptions>, Option<String>),
     Mysql(Box<MySqlConnectOptions>),
 }
 
@@ -40,11 +41,19 @@ impl Address {
                 Self::Sqlite(root.join(&*path))
             }
             "postgres" | "postgresql" | "pgsql" => {
-                let options = PgConnectOptions::from_url(&Url::parse(url)?)?;
-                Self::Postgres(Box::new(options.application_name("secondlook")))
+                let url = with_known_tls(url, "sslmode", &["sslrootcert", "ssl-root-cert"])?;
+                let named = url.query_pairs().filter(|(name, _)| name == "hostaddr").last();
+                let address = named.map(|(_, it)| it.into()).or(std::env::var("PGHOSTADDR").ok());
+                // A pooler such as PgBouncer refuses a connection that starts with this setting.
+                let options = PgConnectOptions::from_url(&url)?.extra_float_digits(None);
+                Self::Postgres(Box::new(options.application_name("secondlook")), address)
             }
             "mysql" | "mysql2" | "mariadb" => {
-                let options = MySqlConnectOptions::from_url(&Url::parse(url)?)?;
+                let options = MySqlConnectOptions::from_url(&with_known_tls(
+                    url,
+                    "ssl-mode",
+                    &["sslca", "tls-sni-servername"],
+                )?)?;
                 ensure!(options.get_database().is_some(), "it names no database");
                 // A statement should mean what it does in the server's own client.
                 Self::Mysql(Box::new(options.pipes_as_concat(false).timezone(None)))
@@ -56,7 +65,7 @@ impl Address {
     pub fn engine(&self) -> Engine {
         match self {
             Self::Sqlite(_) => Engine::Sqlite,
-            Self::Postgres(_) => Engine::Postgres,
+            Self::Postgres(..) => Engine::Postgres,
             Self::Mysql(_) => Engine::Mysql,
         }
     }
@@ -71,7 +80,9 @@ impl Address {
     fn place(&self) -> String {
         let (socket, host, port) = match self {
             Self::Sqlite(path) => return path.display().to_string(),
-            Self::Postgres(it) => (it.get_socket(), it.get_host(), it.get_port()),
+            Self::Postgres(it, address) => {
+                (it.get_socket(), address.as_deref().unwrap_or(it.get_host()), it.get_port())
+            }
             Self::Mysql(it) => (it.get_socket(), it.get_host(), it.get_port()),
         };
         socket.map_or_else(|| format!("{host}:{port}"), |path| path.display().to_string())
@@ -82,7 +93,7 @@ impl fmt::Display for Address {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = match self {
             Self::Sqlite(_) => return write!(out, "the SQLite database {}", self.place()),
-            Self::Postgres(it) => it.get_database().unwrap_or(it.get_username()),
+            Self::Postgres(it, _) => it.get_database().unwrap_or(it.get_username()),
             Self::Mysql(it) => it.get_database().unwrap_or_default(),
         };
         write!(out, "the {} database `{name}` at {}", self.engine().name(), self.place())
@@ -97,6 +108,22 @@ impl Engine {
             Self::Mysql => "MySQL",
         }
     }
+}
+
+/// The driver passes over an option that it does not know, and would then connect in the clear.
+fn with_known_tls(url: &str, mode: &str, also_known: &[&str]) -> Result<Url> {
+    const KNOWN: [&str; 7] =
+        ["sslmode", "ssl-mode", "ssl-ca", "sslcert", "ssl-cert", "sslkey", "ssl-key"];
+    let url = Url::parse(url)?;
+    for (name, value) in url.query_pairs() {
+        let is_for_tls = ["ssl", "tls"].iter().any(|it| name.to_lowercase().contains(it))
+            || (name == "channel_binding" && value == "require");
+        ensure!(
+            !is_for_tls || KNOWN.iter().chain(also_known).any(|known| *known == name),
+            "its option `{name}` is not supported; ask for TLS with `{mode}`"
+        );
+    }
+    Ok(url)
 }
 
 pub fn remember_password(url: &str) {
@@ -126,8 +153,26 @@ mod tests {
         ] {
             assert!(is_local(url), "{url}");
         }
-        for url in ["postgres://localhost/app?host=db.example.com", "mysql://app@db/app"] {
+        for url in [
+            "postgres://localhost/app?host=db.example.com",
+            "postgres://localhost/app?hostaddr=192.0.2.1",
+            "mysql://app@db/app",
+        ] {
             assert!(!is_local(url), "{url}");
         }
+    }
+
+    #[test]
+    fn a_wish_for_tls_is_never_passed_over() {
+        let parse = |url: &str| Address::parse(url, Path::new("/app")).map(drop);
+        for (url, advice) in [
+            ("mysql://db/app?sslMode=VERIFY_IDENTITY", "`sslMode` is not supported"),
+            ("mysql://db/app?ssl=true", "with `ssl-mode`"),
+            ("postgres://db/app?channel_binding=require", "with `sslmode`"),
+        ] {
+            assert!(parse(url).unwrap_err().to_string().contains(advice), "{url}");
+        }
+        assert!(parse("mysql://db/app?ssl-mode=required&sslca=ca.pem").is_ok());
+        assert!(parse("postgres://db/app?sslmode=verify-full&sslrootcert=ca.pem").is_ok());
     }
 }

@@ -29,6 +29,10 @@ pub trait Connection: Send + Sync {
     /// Refuses, before it runs, what could not be rolled back.
     async fn change(&mut self, write: &Write<'_>) -> Result<Count>;
 
+    async fn commit(&mut self) -> Result<()> {
+        self.run("COMMIT").await.map(drop)
+    }
+
     async fn all(&mut self, sql: &str) -> Result<Vec<Vec<Value>>> {
         Ok(self.rows(sql, usize::MAX).await?.values)
     }
@@ -72,7 +76,7 @@ pub async fn open(
 ) -> Result<Box<dyn Connection>> {
     Ok(match address {
         Address::Sqlite(path) => Box::new(sqlite::open(path, purpose, limit).await?),
-        Address::Postgres(options) => Box::new(postgres::open(options, purpose, limit).await?),
+        Address::Postgres(options, _) => Box::new(postgres::open(options, purpose, limit).await?),
         Address::Mysql(options) => Box::new(mysql::open(options, purpose, limit).await?),
     })
 }

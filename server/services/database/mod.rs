@@ -117,7 +117,7 @@ impl Database {
     }
 
     pub async fn commit(&self, mut change: Uncommitted) -> Result<()> {
-        let committed = self.timed(change.connection.run("COMMIT")).await;
+        let committed = self.timed(change.connection.commit()).await;
         committed.context("the commit was not confirmed, so look before you try again")?;
         Ok(())
     }

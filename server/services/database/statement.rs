@@ -91,6 +91,16 @@ impl<'a> Write<'a> {
             Statement::Update(_) | Statement::Delete(_) => bail!(refusal("it needs a WHERE")),
             _ => bail!(refusal("only one INSERT, UPDATE or DELETE can be run here")),
         };
+        let returns_rows = match after_with.unwrap_or(&statement) {
+            Statement::Insert(it) => it.returning.is_some(),
+            Statement::Update(it) => it.returning.is_some(),
+            Statement::Delete(it) => it.returning.is_some(),
+            _ => false,
+        };
+        ensure!(
+            !(returns_rows && engine == Engine::Mysql),
+            refusal("with RETURNING this server does not count the rows; leave it out")
+        );
         let (mut tables, mut has_qualified_table) = (Vec::new(), false);
         _ = visit_relations(&statement, |name| {
             has_qualified_table |= name.0.len() > 1;
@@ -207,4 +217,17 @@ fn uncountable() -> anyhow::Error {
 
 fn is_same(name: &str, other: &Value) -> bool {
     other.as_str().is_some_and(|other| other.to_lowercase() == name.to_lowercase())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn returning_is_refused_where_it_hides_the_count() {
+        let parse =
+            |engine| Write::parse(engine, "DELETE FROM t WHERE id = 1 RETURNING id").map(drop);
+        assert!(parse(Engine::Mysql).unwrap_err().to_string().contains("RETURNING"));
+        assert!(parse(Engine::Postgres).is_ok());
+    }
 }

@@ -107,8 +107,12 @@ impl Api {
         is_wanted: fn(&T) -> bool,
     ) -> Result<Vec<T>> {
         let joint = if path.contains('?') { '&' } else { '?' };
-        let page =
-            |number: usize| self.url(&format!("{path}{joint}{}&page={number}", self.page_size));
+        let sized = if path.contains("per_page=") {
+            path.to_owned()
+        } else {
+            format!("{path}{joint}{}", self.page_size)
+        };
+        let page = |number: usize| self.url(&format!("{sized}&page={number}"));
         let (mut url, mut items, mut seen, mut bytes) = (page(1)?, Vec::new(), 0, 0);
         for number in 1..=PAGES {
             let answer = self.send(Request::get(url)).await?;

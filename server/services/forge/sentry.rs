@@ -139,11 +139,14 @@ fn facts(issue: &Value) -> [(&'static str, &Value); 9] {
 fn frames(stack: &Value) -> Vec<Frame> {
     let frame = |frame: &Value| {
         let line = items(&frame["context"]).find(|pair| pair[0] == frame["lineNo"]);
+        let mut names =
+            ["filename", "absPath", "module"].into_iter().filter_map(|it| code(&frame[it]));
+        let first = names.next().unwrap_or_default();
+        // Rust's SDK gives only the last part, which many files share.
+        let longer =
+            names.next().filter(|it| !first.contains('/') && it.ends_with(&format!("/{first}")));
         Frame {
-            file: ["filename", "absPath", "module"]
-                .iter()
-                .find_map(|key| code(&frame[key]))
-                .unwrap_or_default(),
+            file: longer.unwrap_or(first),
             line: frame["lineNo"].as_u64(),
             function: code(&frame["function"]),
             code: line.and_then(|pair| code(&pair[1])),
@@ -155,4 +158,17 @@ fn frames(stack: &Value) -> Vec<Frame> {
 
 fn items(list: &Value) -> impl DoubleEndedIterator<Item = &Value> + ExactSizeIterator {
     list.as_array().map_or(&[][..], Vec::as_slice).iter()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_bare_file_name_gives_way_to_its_path() {
+        let stack = serde_json::json!({"frames": [
+            {"filename": "mod.rs", "absPath": "/app/src/cart/mod.rs"},
+            {"filename": "shop/cart.py", "absPath": "/app/shop/cart.py"},
+        ]});
+        let files: Vec<_> = super::frames(&stack).into_iter().map(|it| it.file).collect();
+        assert_eq!(files, ["shop/cart.py", "/app/src/cart/mod.rs"]);
+    }
 }

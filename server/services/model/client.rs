@@ -87,6 +87,10 @@ impl Model {
         ))
     }
 
+    pub fn has_price(&self) -> bool {
+        self.profile.price.is_some()
+    }
+
     /// Tokens that a request may hold, leaving room for the reply.
     pub fn input_tokens_limit(&self) -> u64 {
         self.profile.input_tokens()
@@ -123,6 +127,9 @@ impl Model {
                 Ok(()) => return Ok(attempt.draft.reply(wire, request)),
                 Err(failure) => failure,
             };
+            if failure.is_rate_limit() && attempt.draft.estimated_output_tokens() == 0 {
+                attempt.draft = Draft::default();
+            }
             drop(attempt);
             let Some(delay) = failure.retry_delay(attempts) else {
                 let error = failure.into_error(endpoint, attempts);

@@ -38,12 +38,27 @@ impl Endpoint {
         )?;
         let default = (provider == Provider::Anthropic).then_some(DEFAULT_ANTHROPIC_MODEL);
         let model = filled(settings.name.as_deref()).or(default).with_context(|| {
-            let provider = provider.name();
-            format!("no model is named for {provider}; set SECONDLOOK_MODEL or `model.name`")
+            let chooser = provider.vendor_variable().filter(|_| settings.provider.is_none());
+            let why = chooser.map(|name| format!(", which {name} chose")).unwrap_or_default();
+            format!(
+                "no model is named for {}{why}; set SECONDLOOK_MODEL or `model.name`, or review \
+                 with --no-model",
+                provider.name()
+            )
         })?;
-        let url = turn_url(provider, filled(settings.base_url.as_deref()))?;
-        url.password().inspect(|password| secrets::remember(password));
+        let base_url = filled(settings.base_url.as_deref());
+        let mut url = turn_url(provider, base_url)?;
         let key = key::find(provider, settings, key_command_folder).await?;
+        // A key in the vendor's variable may be a gateway's, which the variable beside it names.
+        if base_url.is_none()
+            && let Some(key) =
+                key.as_ref().filter(|it| Some(it.source) == provider.vendor_variable())
+        {
+            let variable = key.source.replace("API_KEY", "BASE_URL");
+            url = turn_url(provider, filled(std::env::var(&variable).ok().as_deref()))
+                .with_context(|| format!("{variable} cannot be used"))?;
+        }
+        url.password().inspect(|password| secrets::remember(password));
         Ok(Self {
             provider,
             model: model.to_owned(),

@@ -38,7 +38,14 @@ const NO_TOOLS_PHRASES: &[&str] = &[
 ];
 const NO_CREDIT_PHRASES: &[&str] =
     &["insufficient_quota", "spend_limit", "credit balance", "billing_error"];
-const POLICY_PHRASES: &[&str] = &["content_filter", "content_policy", "invalid_prompt"];
+const POLICY_PHRASES: &[&str] = &[
+    "content_filter",
+    "content_policy",
+    "invalid_prompt",
+    "bio_policy",
+    "cyber_policy",
+    "policy_violation",
+];
 
 pub enum Failure {
     /// The server could not be reached, or did not answer.
@@ -82,12 +89,17 @@ impl Failure {
             // Each such attempt takes minutes.
             Self::Silent(_) => (2, None),
             Self::Rejected(rejection) if rejection.is_transient() => {
-                (MOST_ATTEMPTS, http::retry_after(&rejection.headers))
+                (MOST_ATTEMPTS, rejection.wait())
             }
             _ => return None,
         };
         let delay = asked.unwrap_or_else(|| http::backoff(attempts));
         (attempts < allowed && delay <= LONGEST_WAIT).then_some(delay)
+    }
+
+    /// Whether the server turned the request away unread, so that it costs nothing.
+    pub fn is_rate_limit(&self) -> bool {
+        matches!(self, Self::Rejected(rejection) if rejection.mentions(&["rate_limit"]))
     }
 
     pub fn cause(&self, endpoint: &Endpoint) -> String {
@@ -137,6 +149,16 @@ impl Rejection {
         }
     }
 
+    /// Inside a stream there are no headers, and only the message names it.
+    fn wait(&self) -> Option<Duration> {
+        http::retry_after(&self.headers).or_else(|| {
+            let (_, rest) = self.message()?.split_once("ry again in ")?;
+            let (number, unit) = rest.split_at(rest.find(char::is_alphabetic)?);
+            let scale = [("ms", 0.001), ("s", 1.0)].iter().find(|it| unit.starts_with(it.0))?.1;
+            Duration::try_from_secs_f64(number.trim().parse::<f64>().ok()? * scale).ok()
+        })
+    }
+
     fn into_error(self, endpoint: &Endpoint, cause: &str) -> anyhow::Error {
         if self.status == Some(413) || self.mentions(OVERFLOW_PHRASES) {
             return overflow(cause, self.context_tokens()).into();
@@ -156,7 +178,7 @@ impl Rejection {
         if self.status == Some(402) || self.mentions(NO_CREDIT_PHRASES) {
             return "add credit or raise the spending limit at the provider".into();
         }
-        match (self.status, &endpoint.key, http::retry_after(&self.headers)) {
+        match (self.status, &endpoint.key, self.wait()) {
             (Some(300..400), ..) => "redirects are not followed, so set SECONDLOOK_BASE_URL or \
                                      `model.base_url` to the final address"
                 .into(),
@@ -187,9 +209,17 @@ impl Rejection {
     }
 
     fn message(&self) -> Option<&str> {
-        ["/error/message", "/error", "/message", "/detail", "/0/error/message"]
-            .into_iter()
-            .find_map(|place| key::filled(self.body.pointer(place)?.as_str()))
+        // OpenRouter keeps the words of the model's own server in the first place.
+        [
+            "/error/metadata/raw",
+            "/error/message",
+            "/error",
+            "/message",
+            "/detail",
+            "/0/error/message",
+        ]
+        .into_iter()
+        .find_map(|place| key::filled(self.body.pointer(place)?.as_str()))
     }
 
     fn mentions(&self, phrases: &[&str]) -> bool {

@@ -57,7 +57,11 @@ impl Transport {
             let content_type = response.headers().get(CONTENT_TYPE);
             let is_stream =
                 content_type.is_some_and(|it| it.as_bytes().starts_with(b"text/event-stream"));
-            let outcome = read_body(self.chunks(response, self.reply_bytes), wire, draft).await;
+            // Ollama sends a tool call only when it is whole, which can take many minutes.
+            let may_pause = endpoint.provider == Provider::Ollama && body["tools"].is_array();
+            let idle = if may_pause { Duration::MAX } else { self.idle_timeout };
+            let outcome =
+                read_body(Self::chunks(response, self.reply_bytes, idle), wire, draft).await;
             match draft.progress {
                 // Only the token counts can be missing.
                 Progress::Whole | Progress::Closed => Ok(()),
@@ -88,17 +92,17 @@ impl Transport {
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         let mut body = Vec::new();
         // The status is worth reporting even if its explanation breaks off.
-        drop(read_rest(pin!(self.chunks(response, EXPLANATION_BYTES)), &mut body).await);
+        let chunks = Self::chunks(response, EXPLANATION_BYTES, self.idle_timeout);
+        drop(read_rest(pin!(chunks), &mut body).await);
         Err(Failure::status(status, headers, &body))
     }
 
     /// The body, bounded in size and in the silence between its parts.
     fn chunks(
-        &self,
         response: Response,
         limit: usize,
+        idle: Duration,
     ) -> impl Stream<Item = Result<Bytes, BodyError>> {
-        let idle = self.idle_timeout;
         stream::try_unfold((response, 0), move |(mut response, received)| async move {
             let chunk =
                 timeout(idle, response.chunk()).await.map_err(|_| BodyError::Silent(idle))?;

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::base::policy::Permission;
-use crate::exec::{Poll, Runtime};
+use crate::exec::{Place, Poll, Runtime};
 
 #[derive(Serialize)]
 pub struct Hint {
@@ -30,6 +30,7 @@ pub fn about(poll: &Poll, runtime: &Runtime) -> Vec<Hint> {
     let is_confined = runtime.sandbox.is_enforced();
     let is_offline = is_confined && !runtime.rules.allows(Permission::Network);
     let is_refused = is_confined && says(&["permission denied", "read-only file system"]);
+    let root = runtime.root_in(Place::Disk).to_string_lossy().to_lowercase();
     let hints = [
         (poll.timed_out, "COMMAND_TIMED_OUT", "it ran out of time; see timeout_ms"),
         (poll.is_truncated(), "OUTPUT_TRUNCATED", "only the end of its output is shown"),
@@ -45,7 +46,7 @@ pub fn about(poll: &Poll, runtime: &Runtime) -> Vec<Hint> {
             "commands have no network; ask for it with request_permissions",
         ),
         (
-            is_refused && says(&["/tmp/"]),
+            is_refused && complaint.replace(&root, "").contains("/tmp/"),
             "TMPDIR_NOT_WRITABLE",
             "put temporary files in $TMPDIR, since /tmp is closed",
         ),

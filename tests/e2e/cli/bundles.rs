@@ -151,6 +151,24 @@ fn of_a_large_file_the_changed_definition_is_shown() {
 }
 
 #[test]
+fn a_changed_method_is_shown_whole_and_without_its_siblings() {
+    let method = |name: &str, last: &str| {
+        let body = "        let _ = 0;\n".repeat(45);
+        format!("    fn {name}(&self) -> u8 {{\n{body}        {last}\n    }}\n\n")
+    };
+    let file = |last: &str| {
+        let methods = [method("before", "1"), method("total", last), method("after", "3")];
+        format!("impl Cart {{\n{}}}\n", methods.concat())
+    };
+    let server = spotter();
+    let project = reviewed_by(&server, &[("cart.rs", &file("2"))]);
+    project.write("cart.rs", file("20"));
+    project.review(&[]).json(0);
+    assert_has(&all_sent(&server), &["1  impl Cart {\n…\n51      fn total(&self) -> u8 {\n52 "]);
+    assert_lacks(&all_sent(&server), &["fn before", "fn after"]);
+}
+
+#[test]
 fn an_interrupted_review_shows_what_it_found() {
     let (second_began, second) = std::sync::mpsc::channel();
     let server = ModelServer::chat(move |seen| {

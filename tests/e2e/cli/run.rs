@@ -52,6 +52,8 @@ fn a_worktree_keeps_the_work_apart_and_goes_if_there_is_none() {
     let project = reviewed_by(&server, &[("cart.py", FAULTY)]);
     let report = run(&project, &["--worktree", "--yes"]).json(0);
     let file = Path::new(report["worktree"].as_str().unwrap()).join("cart.py");
+    let folder = file.parent().unwrap().metadata().unwrap();
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&folder) & 0o077, 0);
     assert_eq!([project.read("cart.py"), std::fs::read_to_string(file).unwrap()], [FAULTY, SOUND]);
     assert_has(&results(&server)[1], &["1 file changed"]);
 

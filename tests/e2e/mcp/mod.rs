@@ -4,6 +4,7 @@ pub mod client;
 mod commands;
 mod extensions;
 mod files;
+mod freshness;
 mod git;
 pub mod http;
 mod patches;

@@ -39,6 +39,37 @@ fn a_rate_limit_is_waited_out_for_as_long_as_the_server_asks() {
 }
 
 #[test]
+fn a_rate_limit_inside_a_stream_is_waited_out_and_costs_nothing() {
+    let error = json!({"code": "rate_limit_exceeded", "message": "Please try again in 1.2s."});
+    let events = [json!({"type": "response.created"}), json!({"type": "error", "error": error})];
+    let stream = events.map(|event| format!("data: {event}\n\n")).concat();
+    let input_tokens = |server: ModelServer, waits: &[&str]| {
+        let run = project_for(&server).review(&[]);
+        assert_mentions(&run.stderr, waits);
+        found_the_fault(&run)["usage"]["input_tokens"].clone()
+    };
+    let limited = first_then_submit(Answer::verbatim("text/event-stream", &stream));
+    assert_eq!(
+        input_tokens(ModelServer::start(Wire::Responses, limited), &["retrying in 1.2 s"]),
+        input_tokens(ModelServer::start(Wire::Responses, |_| submit()), &[])
+    );
+}
+
+#[test]
+fn a_reply_that_the_server_could_not_hold_to_its_schema_is_not_used() {
+    let block = json!({"type": "text", "text": r#"{"summary": "", "findings": []}"#});
+    let events = [
+        json!({"type": "message_start"}),
+        json!({"type": "content_block_start", "index": 0, "content_block": block}),
+        json!({"type": "message_delta", "delta": {"stop_reason": "schema_enforcement_failed"}}),
+        json!({"type": "message_stop"}),
+    ];
+    let stream = events.map(|event| format!("data: {event}\n\n")).concat();
+    let unheld = first_then_submit(Answer::verbatim("text/event-stream", &stream));
+    found_the_fault(&project_for(&ModelServer::start(Wire::Anthropic, unheld)).review(&[]));
+}
+
+#[test]
 fn what_waiting_cannot_cure_is_not_retried() {
     let no_quota = json!({"error": {"code": "insufficient_quota", "message": "No quota"}});
     let capped = json!({"error": {"details": {"error_code": "enforced_spend_limit_reached"}}});
@@ -87,8 +118,12 @@ fn a_stream_that_always_fails_reports_the_servers_reason() {
 #[test]
 fn a_stream_that_stalls_times_out() {
     each_wire(|wire| {
-        let settings = "[limits]\nmodel_idle_seconds = 1\n";
+        let settings = "[limits]\nmodel_idle_seconds = 1\nmodel_request_seconds = 4\n";
         let (error, requests) = failure(wire, settings, submit().delivered(Delivery::Stall));
+        if wire == Wire::Ollama {
+            // It is as silent while it writes a tool call.
+            return assert_mentions(&error, &["over 4 s"]);
+        }
         assert_mentions(&error, &["silent for 1 s", "limits.model_idle_seconds"]);
         assert_eq!(requests, 2);
     });

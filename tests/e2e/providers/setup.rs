@@ -19,6 +19,22 @@ fn a_vendors_key_picks_its_provider() {
 }
 
 #[test]
+fn a_vendors_key_goes_where_its_own_variable_points() {
+    for (wire, variable) in VENDORS {
+        let server = ModelServer::start(wire, |_| submit());
+        let mut project = faulty_project();
+        project.set_env(&variable.replace("API_KEY", "BASE_URL"), &server.url());
+        project.set_env(variable, KEY);
+        // This sends nothing, so a fault here cannot reach the vendor.
+        let shown = project.run(&["doctor", "--no-model", "--model", "scripted"]).stdout;
+        assert_mentions(&shown, &[&server.url()]);
+        let run = project.review(&["--model", "scripted", "--budget", "1"]);
+        found_the_fault(&run);
+        assert_mentions(&run.stderr, &["--budget cannot stop scripted"]);
+    }
+}
+
+#[test]
 fn a_vendors_key_goes_to_no_other_provider() {
     for wire in Wire::ALL {
         let server = ModelServer::start(wire, |_| submit());

@@ -32,7 +32,8 @@ pub async fn open(
     // Behind a pooler, a setting that is not LOCAL would reach the application's own queries.
     let start = format!(
         "BEGIN {mode}; SET LOCAL statement_timeout = {}; \
-         SET LOCAL standard_conforming_strings = on; SET LOCAL bytea_output = hex",
+         SET LOCAL standard_conforming_strings = on; SET LOCAL bytea_output = hex; \
+         SET LOCAL extra_float_digits = 2",
         limit.as_millis()
     );
     Connection::run(&mut connection, &start).await?;
@@ -47,6 +48,12 @@ impl Connection for PgConnection {
 
     async fn rows(&mut self, sql: &str, most: usize) -> Result<Rows> {
         fetch::<Postgres>(self, sql, most, decode).await
+    }
+
+    async fn commit(&mut self) -> Result<()> {
+        // A pooler would hand our prepared statements, and so their names, to the next client.
+        sqlx::Connection::clear_cached_statements(self).await?;
+        Connection::run(self, "COMMIT").await.map(drop)
     }
 
     async fn catalog(&mut self) -> Result<Catalog> {

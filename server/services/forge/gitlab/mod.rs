@@ -134,7 +134,8 @@ impl Forge for Gitlab {
     }
 
     async fn changed_files(&self, pull: &PullRequest) -> Result<(Vec<ChangedFile>, bool)> {
-        let diffs: Vec<Diff> = self.api.list(&path(pull.number, "/diffs")).await?;
+        // Many versions answer a larger page of these with an internal error.
+        let diffs: Vec<Diff> = self.api.list(&path(pull.number, "/diffs?per_page=30")).await?;
         let request: Value = self.api.get(&path(pull.number, "")).await?;
         let is_cut = request["changes_count"].as_str().is_some_and(|count| count.ends_with('+'));
         let files = diffs.into_iter().map(|diff| ChangedFile {

@@ -52,6 +52,9 @@ impl Wire for Messages {
             "content_block_delta" => extend_block(index, &event["delta"], draft),
             "message_delta" => {
                 read_usage(&event["usage"], draft);
+                if event["delta"]["stop_reason"] == "schema_enforcement_failed" {
+                    return Err(Failure::Broken("it could not be held to its schema".into()));
+                }
                 read_stop_reason(&event["delta"], draft);
             }
             "message_stop" => draft.progress = Progress::Closed,

@@ -47,9 +47,9 @@ impl Wire for ChatCompletions {
         }
         draft.may_truncate |= event["system_fingerprint"] == "fp_ollama";
         if let usage @ Value::Object(_) = &event["usage"] {
-            let cached = count(&usage["prompt_tokens_details"]["cached_tokens"]);
-            let output = count(&usage["completion_tokens"]);
-            draft.count_inclusive(count(&usage["prompt_tokens"]), cached, output);
+            let (prompt, output) =
+                (count(&usage["prompt_tokens"]), count(&usage["completion_tokens"]));
+            draft.count_inclusive(prompt, &usage["prompt_tokens_details"], output);
         }
         let choice = &event["choices"][0];
         if choice["delta"].is_object() {
@@ -142,6 +142,12 @@ fn read_delta(delta: &Value, draft: &mut Draft) {
     for field in ["reasoning_content", "reasoning"] {
         append(&mut draft.extras, field, &delta[field]);
     }
+    // OpenRouter carries a model's signed reasoning in these, and wants them back as they came.
+    for detail in list(&delta["reasoning_details"]) {
+        if let Value::Array(all) = draft.extras.entry("reasoning_details").or_insert(json!([])) {
+            all.push(detail.clone());
+        }
+    }
     match (text(&delta["refusal"]), &mut draft.ending) {
         ("", _) => {}
         (piece, Ending::Refused(reason)) => *reason += piece,
@@ -199,6 +205,28 @@ mod tests {
         assert_eq!(calls[0].arguments, Ok(json!({"n": 1})));
         assert!(calls[1].arguments.is_err());
         assert!(!calls[0].id.is_empty() && calls[0].id != calls[1].id);
+    }
+
+    #[test]
+    fn signed_reasoning_goes_back_as_it_came() {
+        let details = [json!({"type": "reasoning.text"}), json!({"type": "reasoning.encrypted"})];
+        let mut draft = Draft::default();
+        for detail in &details {
+            let event = json!({"choices": [{"delta": {"reasoning_details": [detail]}}]});
+            assert!(draft.take(&ChatCompletions, &event).is_ok());
+        }
+        assert_eq!(ChatCompletions.raw(&draft, &[])["reasoning_details"], json!(details));
+    }
+
+    #[test]
+    fn a_write_to_the_cache_is_not_plain_input() {
+        let details = json!({"cached_tokens": 20, "cache_write_tokens": 70});
+        let event = json!({"usage": {"prompt_tokens": 100, "prompt_tokens_details": details}});
+        let mut draft = Draft::default();
+        assert!(draft.take(&ChatCompletions, &event).is_ok());
+        let usage = draft.usage;
+        let counts = (usage.input_tokens, usage.cache_read_tokens, usage.cache_write_tokens);
+        assert_eq!(counts, (10, 20, 70));
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Map, Value, json};
 
-use super::Wire;
+use super::{Wire, count};
 use crate::base::budget::Usage;
 use crate::services::model::conversation::{Message, Reply, Request, ToolCall};
 use crate::services::model::failure::Failure;
@@ -102,9 +102,10 @@ impl Draft {
     }
 
     /// For the formats whose count of the prompt includes its cached part.
-    pub(super) fn count_inclusive(&mut self, prompt: u64, cached: u64, output: u64) {
-        self.usage.input_tokens = prompt.saturating_sub(cached);
-        self.usage.cache_read_tokens = cached;
+    pub(super) fn count_inclusive(&mut self, prompt: u64, details: &Value, output: u64) {
+        let [read, written] = ["cached_tokens", "cache_write_tokens"].map(|it| count(&details[it]));
+        self.usage.input_tokens = prompt.saturating_sub(read).saturating_sub(written);
+        (self.usage.cache_read_tokens, self.usage.cache_write_tokens) = (read, written);
         self.usage.output_tokens = output;
     }
 }

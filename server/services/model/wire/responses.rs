@@ -148,6 +148,6 @@ fn close(response: &Value, draft: &mut Draft) {
 }
 
 fn read_usage(usage: &Value, draft: &mut Draft) {
-    let cached = count(&usage["input_tokens_details"]["cached_tokens"]);
-    draft.count_inclusive(count(&usage["input_tokens"]), cached, count(&usage["output_tokens"]));
+    let (input, output) = (count(&usage["input_tokens"]), count(&usage["output_tokens"]));
+    draft.count_inclusive(input, &usage["input_tokens_details"], output);
 }

@@ -90,6 +90,7 @@ fn a_first_push_is_reviewed_as_it_ends_up() {
     commit(&project, "second.py", SOUND);
     assert_has(&push(&project, &["main"], false), &["first.py:1"]);
     commit(&project, "first.py", SOUND);
+    std::fs::write(project.home.join(".gitconfig"), "[user]\nuseConfigOnly = true\n").unwrap();
     push(&project, &["main"], true);
 }
 

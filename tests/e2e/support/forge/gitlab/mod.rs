@@ -78,6 +78,9 @@ fn get_below(state: &State, request: &Request, index: usize, route: &[&str]) -> 
     let topic = &state.topics[index];
     Ok(match route {
         [] => Response::json(200, &views::topic(state, topic)),
+        ["diffs"] if request.parameter("per_page").is_some_and(|it| it.parse() != Ok(30)) => {
+            return Err(refusal(500, "500 Internal Server Error"));
+        }
         ["diffs"] => list(request, state.files(topic.version()).iter().map(views::file)),
         ["commits"] => {
             let commits = state.git.commits(&topic.version().start, &topic.version().head);
