@@ -29,7 +29,7 @@ impl Hidden {
             }
             Ok(hidden.renamed)
         };
-        let renamed = workspace.renamed.recall(repository.stamp(), "", find).await?;
+        let renamed = workspace.renamed.recall(repository.stamp(), "", Box::pin(find)).await?;
         Ok(Self { workspace: Arc::clone(workspace), renamed })
     }
 
@@ -41,7 +41,7 @@ impl Hidden {
             hidden.follow_history(commit).await?;
             Ok(hidden.renamed)
         };
-        let renamed = workspace.renamed.recall(stamp, commit, find).await?;
+        let renamed = workspace.renamed.recall(stamp, commit, Box::pin(find)).await?;
         Ok(Self { workspace: Arc::clone(workspace), renamed })
     }
 

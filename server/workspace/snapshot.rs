@@ -278,7 +278,7 @@ impl Snapshot {
     }
 
     pub(super) async fn files_on_disk(&self) -> Result<&Vec<RepoPath>> {
-        self.pinned.on_disk.get_or_try_init(|| walk::unignored_files(self)).await
+        self.pinned.on_disk.get_or_try_init(|| Box::pin(walk::unignored_files(self))).await
     }
 }
 

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
+use futures::future::BoxFuture;
 use tokio::sync::Mutex;
 
 use super::Repository;
@@ -25,7 +26,7 @@ impl<T: Clone> Memory<T> {
         &self,
         stamp: Option<Stamp>,
         key: &str,
-        ask: impl Future<Output = Result<T>>,
+        ask: BoxFuture<'_, Result<T>>,
     ) -> Result<T> {
         let Some(stamp) = stamp else { return ask.await };
         let mut kept = self.0.lock().await;

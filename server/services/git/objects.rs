@@ -64,7 +64,7 @@ impl Repository {
 
     pub async fn whole_index(&self) -> Result<Arc<Entries>> {
         let list = async { self.index_entries(&[]).await.map(Arc::new) };
-        self.known.index.recall(self.index_stamp(), "", list).await
+        self.known.index.recall(self.index_stamp(), "", Box::pin(list)).await
     }
 
     /// Whether tracked files may have been left off the disk.

@@ -29,7 +29,7 @@ impl Repository {
         let commit = format!("{revision}^{{commit}}");
         let arguments = ["rev-parse", "-q", "--verify", "--end-of-options", &commit];
         let stamp = if revision == "HEAD" { self.head_stamp() } else { None };
-        let id = self.known.head.recall(stamp, "", self.line_if_any(&arguments));
+        let id = self.known.head.recall(stamp, "", Box::pin(self.line_if_any(&arguments)));
         // `^main` verifies too, as the negation of a commit.
         Ok(id.await?.filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit())))
     }

@@ -165,7 +165,7 @@ fn a_changed_method_is_shown_whole_and_without_its_siblings() {
     project.write("cart.rs", file("20"));
     project.review(&[]).json(0);
     assert_has(&all_sent(&server), &["1  impl Cart {\n…\n51      fn total(&self) -> u8 {\n52 "]);
-    assert_lacks(&all_sent(&server), &["fn before", "fn after"]);
+    assert_lacks(&all_sent(&server), &["fn before", "\n101 "]);
 }
 
 #[test]
