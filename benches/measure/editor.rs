@@ -1,24 +1,37 @@
-//! Just enough of an editor to change one file and watch the diagnostics.
+//! Just enough of an editor to talk to the language server and watch the diagnostics.
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 use tower_lsp::lsp_types::Url;
 
 use crate::product::Product;
 
-const PATIENCE: Duration = Duration::from_secs(15);
+pub const PATIENCE: Duration = Duration::from_secs(15);
 
+/// A running server, and the messages to and from it.
+pub struct Connection {
+    server: Child,
+    messages: Receiver<Message>,
+    last_id: u64,
+}
+
+pub struct Message {
+    pub body: Value,
+    /// Before it was parsed, which is the client's time and not the server's.
+    pub arrived: Instant,
+}
+
+/// An editor with one file.
 pub struct Client {
     pub uri: String,
-    server: Child,
-    messages: Receiver<Value>,
+    connection: Connection,
     version: i32,
     shown: Shown,
 }
@@ -27,18 +40,9 @@ pub struct Client {
 #[derive(Default)]
 pub struct Shown(HashMap<String, Vec<Value>>);
 
-impl Shown {
-    pub fn any(&self, test: impl Fn(&str, &Value) -> bool) -> bool {
-        self.0.iter().any(|(uri, diagnostics)| diagnostics.iter().any(|it| test(uri, it)))
-    }
-}
-
-impl Client {
-    /// Returns when the server has had its first look at the file.
-    pub fn open(product: &Product<'_>, root: &Path, path: &str, text: &str) -> Result<Self> {
-        let uri_of = |path: &Path| Url::from_file_path(path).ok().context("not an absolute path");
-        let (folder, uri) = (uri_of(root)?, uri_of(&root.join(path))?.to_string());
-        let mut command = product.command();
+impl Connection {
+    /// `command` is the program with its environment.
+    pub fn start(mut command: Command, root: &Path, capabilities: &Value) -> Result<Self> {
         command.arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut server = command.spawn()?;
         let mut output = BufReader::new(server.stdout.take().context("no stdout")?);
@@ -46,53 +50,61 @@ impl Client {
         std::thread::spawn(move || {
             std::iter::from_fn(|| read_message(&mut output)).try_for_each(|it| sender.send(it))
         });
-        let mut client = Self { uri, server, messages, version: 1, shown: Shown::default() };
+        let mut connection = Self { server, messages, last_id: 0 };
 
-        let params = json!({"rootUri": folder, "capabilities": {}});
-        client.send(json!({"id": 0, "method": "initialize", "params": params}))?;
-        while client.messages.recv_timeout(PATIENCE)?.get("id").is_none() {}
-        client.send(json!({"method": "initialized", "params": {}}))?;
-        let uri = client.uri.clone();
+        let params = json!({"rootUri": uri_of(root)?, "capabilities": capabilities});
+        connection.request("initialize", &params)?;
+        while connection.messages.recv_timeout(PATIENCE)?.answers().is_none() {}
+        connection.notify("initialized", &json!({}))?;
+        Ok(connection)
+    }
+
+    pub fn process_id(&self) -> u32 {
+        self.server.id()
+    }
+
+    pub fn notify(&mut self, method: &str, params: &Value) -> Result<()> {
+        self.send(json!({"method": method, "params": params}))
+    }
+
+    pub fn open(&mut self, uri: &str, text: &str) -> Result<()> {
         let document = json!({"uri": uri, "languageId": "", "version": 1, "text": text});
-        client.send(
-            json!({"method": "textDocument/didOpen", "params": {"textDocument": document}}),
-        )?;
-        client.wait_until(|shown| shown.0.contains_key(&uri)).context("the file got no answer")?;
-        Ok(client)
+        self.notify("textDocument/didOpen", &json!({"textDocument": document}))
     }
 
-    pub fn change(&mut self, text: &str) -> Result<()> {
-        self.version += 1;
-        let document = json!({"uri": self.uri, "version": self.version});
-        let params = json!({"textDocument": document, "contentChanges": [{"text": text}]});
-        self.send(json!({"method": "textDocument/didChange", "params": params}))
+    pub fn change(&mut self, uri: &str, version: i32, changes: &[Value]) -> Result<()> {
+        let document = json!({"uri": uri, "version": version});
+        let params = json!({"textDocument": document, "contentChanges": changes});
+        self.notify("textDocument/didChange", &params)
     }
 
-    pub fn wait_until(&mut self, is_done: impl Fn(&Shown) -> bool) -> Result<()> {
-        let deadline = Instant::now() + PATIENCE;
-        while !is_done(&self.shown) {
-            let left = deadline.saturating_duration_since(Instant::now());
-            let message = self.messages.recv_timeout(left).map_err(|error| match error {
-                RecvTimeoutError::Timeout => anyhow!("waited {PATIENCE:?}"),
-                RecvTimeoutError::Disconnected => anyhow!("the server ended"),
-            })?;
-            let params = &message["params"];
-            if let (Some(uri), Some(all)) =
-                (params["uri"].as_str(), params["diagnostics"].as_array())
-            {
-                self.shown.0.insert(uri.to_owned(), all.clone());
-            } else if message.get("method").is_some() && message.get("id").is_some() {
-                self.send(json!({"id": message["id"], "result": null}))?;
-            }
+    /// Returns the request's id.
+    pub fn request(&mut self, method: &str, params: &Value) -> Result<u64> {
+        self.last_id += 1;
+        self.send(json!({"id": self.last_id, "method": method, "params": params}))?;
+        Ok(self.last_id)
+    }
+
+    pub fn command(&mut self, name: &str, argument: &Value) -> Result<u64> {
+        let params = json!({"command": format!("secondlook.{name}"), "arguments": [argument]});
+        self.request("workspace/executeCommand", &params)
+    }
+
+    /// Does nothing unless `message` is a request.
+    pub fn reply(&mut self, message: &Message, result: &Value) -> Result<()> {
+        match message.body.get("method").and(message.body.get("id")) {
+            Some(id) => self.send(json!({"id": id, "result": result})),
+            None => Ok(()),
         }
-        Ok(())
     }
 
-    /// Known on Linux only.
-    pub fn peak_mebibytes(&self) -> Option<f64> {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.server.id())).ok()?;
-        let kibibytes = status.split_once("VmHWM:")?.1.split_whitespace().next()?;
-        Some(kibibytes.parse::<f64>().ok()? / 1024.0)
+    /// `None` if nothing has come by the deadline.
+    pub fn receive(&self, deadline: Instant) -> Result<Option<Message>> {
+        match self.messages.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
+            Ok(message) => Ok(Some(message)),
+            Err(RecvTimeoutError::Timeout) => Ok(None),
+            Err(RecvTimeoutError::Disconnected) => bail!("the server ended"),
+        }
     }
 
     fn send(&mut self, mut message: Value) -> Result<()> {
@@ -103,17 +115,76 @@ impl Client {
     }
 }
 
-impl Drop for Client {
+impl Drop for Connection {
     fn drop(&mut self) {
         drop(self.server.kill());
         drop(self.server.wait());
     }
 }
 
-fn read_message(output: &mut impl BufRead) -> Option<Value> {
+impl Message {
+    /// The id of our request, if this is a response.
+    pub fn answers(&self) -> Option<u64> {
+        self.body["id"].as_u64().filter(|_| self.body.get("method").is_none())
+    }
+}
+
+impl Shown {
+    pub fn any(&self, test: impl Fn(&str, &Value) -> bool) -> bool {
+        self.0.iter().any(|(uri, diagnostics)| diagnostics.iter().any(|it| test(uri, it)))
+    }
+}
+
+impl Client {
+    /// Returns when the server has had its first look at the file.
+    pub fn open(product: &Product<'_>, root: &Path, path: &str, text: &str) -> Result<Self> {
+        let uri = uri_of(&root.join(path))?;
+        let mut connection = Connection::start(product.command(), root, &json!({}))?;
+        connection.open(&uri, text)?;
+        let mut client = Self { uri: uri.clone(), connection, version: 1, shown: Shown::default() };
+        client.wait_until(|shown| shown.0.contains_key(&uri)).context("the file got no answer")?;
+        Ok(client)
+    }
+
+    pub fn change(&mut self, text: &str) -> Result<()> {
+        self.version += 1;
+        self.connection.change(&self.uri, self.version, &[json!({"text": text})])
+    }
+
+    pub fn wait_until(&mut self, is_done: impl Fn(&Shown) -> bool) -> Result<()> {
+        let deadline = Instant::now() + PATIENCE;
+        while !is_done(&self.shown) {
+            let message = self.connection.receive(deadline)?;
+            let message = message.with_context(|| format!("waited {PATIENCE:?}"))?;
+            let params = &message.body["params"];
+            if let (Some(uri), Some(all)) =
+                (params["uri"].as_str(), params["diagnostics"].as_array())
+            {
+                self.shown.0.insert(uri.to_owned(), all.clone());
+            }
+            self.connection.reply(&message, &Value::Null)?;
+        }
+        Ok(())
+    }
+
+    /// Known on Linux only.
+    pub fn peak_mebibytes(&self) -> Option<f64> {
+        let status = format!("/proc/{}/status", self.connection.process_id());
+        let status = std::fs::read_to_string(status).ok()?;
+        let kibibytes = status.split_once("VmHWM:")?.1.split_whitespace().next()?;
+        Some(kibibytes.parse::<f64>().ok()? / 1024.0)
+    }
+}
+
+pub fn uri_of(path: &Path) -> Result<String> {
+    Ok(Url::from_file_path(path).ok().context("not an absolute path")?.into())
+}
+
+fn read_message(output: &mut impl BufRead) -> Option<Message> {
     let headers = output.lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let lengths = headers.filter_map(|line| line.strip_prefix("Content-Length: ")?.parse().ok());
     let mut body = vec![0; lengths.last()?];
     output.read_exact(&mut body).ok()?;
-    serde_json::from_slice(&body).ok()
+    let arrived = Instant::now();
+    Some(Message { body: serde_json::from_slice(&body).ok()?, arrived })
 }

@@ -3,6 +3,7 @@
 
 #![expect(clippy::print_stdout, reason = "the figures are this program's output")]
 
+mod actions;
 mod cache;
 mod editor;
 mod model;
@@ -10,6 +11,7 @@ mod noise;
 mod product;
 mod recall;
 mod scratch;
+mod soak;
 mod source;
 mod speed;
 
@@ -51,6 +53,10 @@ enum Figure {
     Speed(speed::Options),
     /// Count the request bytes that a review sends again after one of 30 files is edited
     Cache(cache::Options),
+    /// Time code actions during a review and typing, against an idle server
+    Actions(actions::Options),
+    /// Edit, review, fix, cancel and switch branches at random, and watch for drift and leaks
+    Soak(soak::Options),
 }
 
 fn main() -> Result<()> {
@@ -59,19 +65,26 @@ fn main() -> Result<()> {
     let Some(figure) = arguments.figure else {
         return Ok(Arguments::command().print_long_help()?);
     };
+    let binary = arguments.binary.unwrap_or_else(|| env!("CARGO_BIN_EXE_secondlook").into());
     let repository = match &figure {
         Figure::Noise(options) => &options.repository,
         Figure::Recall(options) => &options.repository,
         Figure::Speed(options) => &options.repository,
         Figure::Cache(options) => &options.repository,
+        Figure::Actions(options) => &options.repository,
+        Figure::Soak(options) => {
+            let scratch = Scratch::empty(arguments.keep.as_deref())?;
+            return soak::run(&scratch, &Product::new(&scratch, &binary)?, options);
+        }
     };
     let scratch = Scratch::clone_of(repository, arguments.keep.as_deref())?;
-    let binary = arguments.binary.unwrap_or_else(|| env!("CARGO_BIN_EXE_secondlook").into());
     let product = Product::new(&scratch, &binary)?;
     match &figure {
         Figure::Noise(options) => noise::run(&scratch, &product, options),
         Figure::Recall(options) => recall::run(&scratch, &product, options),
         Figure::Speed(options) => speed::run(&scratch, &product, options),
         Figure::Cache(options) => cache::run(&scratch, &product, options),
+        Figure::Actions(_) => actions::run(&scratch, &product),
+        Figure::Soak(_) => unreachable!("it makes its own repository"),
     }
 }

@@ -84,7 +84,8 @@ fn answer(
     let request = serde_json::from_slice(&body)?;
     let message = script(&request);
     let reason = if message.get("tool_calls").is_some() { "tool_calls" } else { "stop" };
-    let reply = |key| json!({"choices": [{"index": 0, key: message, "finish_reason": reason}]});
+    let reply =
+        |key: &str| json!({"choices": [{"index": 0, key: message, "finish_reason": reason}]});
     let (kind, body) = if request["stream"] == true {
         ("text/event-stream", format!("data: {}\n\ndata: [DONE]\n\n", reply("delta")))
     } else {

@@ -33,15 +33,20 @@ impl Scratch {
     pub fn clone_of(repository: &Path, keep: Option<&Path>) -> Result<Self> {
         let repository = dunce::canonicalize(repository)
             .with_context(|| format!("cannot find {}", repository.display()))?;
-        let temporary = tempfile::tempdir()?;
-        std::fs::create_dir(temporary.path().join("home"))?;
-        let root = keep.map_or_else(|| temporary.path().join("clone"), Path::to_owned);
-        std::fs::create_dir_all(&root)?;
-        let mut scratch = Self { root: dunce::canonicalize(root)?, tip: String::new(), temporary };
+        let mut scratch = Self::empty(keep)?;
         let clone = ["clone", "--quiet", "--shared", "--no-checkout"];
         stdout_of(scratch.command("git").args(clone).arg(repository).arg("."))?;
         scratch.tip = scratch.git(&["rev-parse", "HEAD"])?.trim().into();
         Ok(scratch)
+    }
+
+    /// A folder that is no repository yet.
+    pub fn empty(keep: Option<&Path>) -> Result<Self> {
+        let temporary = tempfile::tempdir()?;
+        std::fs::create_dir(temporary.path().join("home"))?;
+        let root = keep.map_or_else(|| temporary.path().join("clone"), Path::to_owned);
+        std::fs::create_dir_all(&root)?;
+        Ok(Self { root: dunce::canonicalize(root)?, tip: String::new(), temporary })
     }
 
     /// Runs in the clone, out of reach of the user's settings and keys.
