@@ -22,7 +22,8 @@ use crate::scratch::Scratch;
 use crate::source::Language;
 use crate::speed;
 
-const ROUNDS: usize = 5;
+/// No round of a busy and an idle phase starts after this.
+const DURATION: Duration = Duration::from_secs(45);
 /// A busy phase goes on to the end of the review under way.
 const PHASE: Duration = Duration::from_secs(4);
 const SETTLE: Duration = Duration::from_millis(700);
@@ -70,8 +71,8 @@ pub fn run(scratch: &Scratch, product: &Product<'_>) -> Result<()> {
     let mut editor = Editor::on_a_finding(connection, scratch)?;
     let for_one = model.take_traffic().requests;
 
-    let (mut busy, mut idle) = (Vec::new(), Vec::new());
-    for _ in 0..ROUNDS {
+    let (start, mut busy, mut idle) = (Instant::now(), Vec::new(), Vec::new());
+    while start.elapsed() < DURATION {
         busy.extend(editor.phase(Editor::keep_busy)?);
         editor.listen(Instant::now() + SETTLE)?;
         idle.extend(editor.phase(|_, _, is_over| Ok(!is_over))?);

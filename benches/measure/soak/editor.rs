@@ -24,6 +24,7 @@ pub struct Editor {
     responses: HashMap<u64, Option<Value>>,
     messages: Vec<String>,
     probed: Option<String>,
+    pub jobs_begun: usize,
     pub comparisons: usize,
     pub checked_ranges: usize,
 }
@@ -48,7 +49,7 @@ impl Editor {
         });
         let connection = Connection::start(command, &root, &capabilities)?;
         let (documents, expected, responses, messages, probed) = Default::default();
-        let (comparisons, checked_ranges) = (0, 0);
+        let (jobs_begun, comparisons, checked_ranges) = (0, 0, 0);
         Ok(Self {
             connection,
             root,
@@ -57,6 +58,7 @@ impl Editor {
             responses,
             messages,
             probed,
+            jobs_begun,
             comparisons,
             checked_ranges,
         })
@@ -187,6 +189,7 @@ impl Editor {
         match message.body["method"].as_str().unwrap_or_default() {
             "textDocument/publishDiagnostics" => self.show(params)?,
             "workspace/applyEdit" => result = json!({"applied": self.apply(&params["edit"])?}),
+            "window/workDoneProgress/create" => self.jobs_begun += 1,
             "window/showMessageRequest" => result = params["actions"][0].clone(),
             "secondlook/preview" if params["title"] == PROBE => {
                 self.probed = params["files"][0]["before"].as_str().map(str::to_owned);

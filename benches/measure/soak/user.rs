@@ -13,7 +13,6 @@ use crate::scratch::Scratch;
 
 const OPEN_FILES: usize = 3;
 const BRANCHES: usize = 3;
-const DRAFT: &str = "draft";
 const CHANGED: &str = "changed ";
 const UNDONE: &str = "undid the fix";
 const CANCELLED: &str = "cancelled; nothing";
@@ -220,9 +219,10 @@ impl<'a> User<'a> {
         self.editor.command("tool", &call("sleep 600 >/dev/null 2>&1 &"))?;
         self.editor.told(&["exit code 0"])?;
         self.note("commands");
+        let earlier = self.editor.jobs_begun;
         self.editor.command("tool", &call("sleep 600"))?;
-        self.editor.listen(Duration::from_millis(100))?;
-        self.pause(200)?;
+        self.editor.wait_for("progress", |it| (it.jobs_begun > earlier).then_some(()))?;
+        self.pause(300)?;
         self.editor.command("cancel", &json!({}))?;
         self.editor.told(&[CANCELLED])?;
         self.note("cancelled commands");
@@ -269,7 +269,7 @@ impl<'a> User<'a> {
 
     /// It is never saved and its name never returns, so whatever is kept for it is a leak.
     fn write_a_draft(&mut self) -> Result<()> {
-        let path = format!("{DRAFT}_{}.py", self.new_name());
+        let path = format!("draft_{}.py", self.new_name());
         self.editor.open(&path, &repository::text_of(0))?;
         self.review()?;
         self.note("files closed and opened");
