@@ -1,6 +1,6 @@
 //! Explanations, and the files in which editors open the long ones.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -9,6 +9,9 @@ use crate::base::store;
 use crate::base::task::Job;
 use crate::jobs::explain::{self, Subject};
 use crate::workspace::{Base, Endpoints};
+
+const DOCUMENT: &str = "explanation-";
+const EARLIER_DOCUMENTS: usize = 20;
 
 impl Session {
     pub async fn explain(&self, job: &Job, subject: &Subject) -> Result<String> {
@@ -23,8 +26,23 @@ impl Session {
     /// Named by its content, so that an editor never shows an earlier one from an open buffer.
     pub fn save_document(&self, markdown: &str) -> Result<PathBuf> {
         let file =
-            self.own_file(&format!("cache/explanation-{}.md", &store::digest([markdown])[..8]));
+            self.own_file(&format!("cache/{DOCUMENT}{}.md", &store::digest([markdown])[..8]));
+        if let Some(folder) = file.parent() {
+            remove_old_documents(folder);
+        }
         store::replace(&file, markdown.as_bytes())?;
         Ok(file)
+    }
+}
+
+/// Only a model's review trims the cache, and someone who just runs tests may never start one.
+fn remove_old_documents(folder: &Path) {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let documents = entries.filter(|it| it.file_name().to_string_lossy().starts_with(DOCUMENT));
+    let dated = documents.filter_map(|it| Some((it.metadata().ok()?.modified().ok()?, it.path())));
+    let mut documents: Vec<_> = dated.collect();
+    documents.sort();
+    for (_, file) in documents.iter().rev().skip(EARLIER_DOCUMENTS) {
+        drop(std::fs::remove_file(file));
     }
 }

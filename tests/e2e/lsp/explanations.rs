@@ -30,12 +30,15 @@ fn a_long_answer_opens_as_a_document_that_runs_and_fetches_nothing() {
     let mut client = Client::start_with(&project, json!({"capabilities": capabilities}));
     client.open("stats.py", FAULTY);
     client.review();
+    let earlier = |number| format!(".git/secondlook/cache/explanation-{number}.md");
+    (0..30).for_each(|number| project.write(&earlier(number), "An earlier one."));
     client.pick("stats.py", 2, "Explain: Divides");
     let shown = client.until(|client| client.sent("window/showDocument").pop());
     let file = shown["uri"].as_str().unwrap().strip_prefix("file://").unwrap();
     let document = std::fs::read_to_string(file).unwrap();
     assert_has(&document, &["# Divides by one too few", "stats.py:3", "It is right.", "vec![1]"]);
     assert_lacks(&document, &["](", "<img"]);
+    assert_eq!((0..30).filter(|it| project.root.join(earlier(*it)).exists()).count(), 20);
 
     let seen = model.requests().pop().unwrap();
     assert_has(&seen.text, &["mean([2]) fails.", "no tool `edit_file`", "print(mean(scores))"]);
