@@ -159,12 +159,12 @@ pub enum LineBreaks {
 
 impl Lines {
     pub fn new(content: &str, breaks: LineBreaks) -> Self {
-        let lone_cr = breaks == LineBreaks::AnyCr || !content.contains('\n');
-        let bytes = content.as_bytes();
-        let ends = bytes.iter().enumerate().filter(|&(at, &byte)| {
-            byte == b'\n' || (lone_cr && byte == b'\r' && bytes.get(at + 1) != Some(&b'\n'))
-        });
-        let starts = std::iter::once(0).chain(ends.map(|(at, _)| at + 1)).collect();
+        let after = |ending: char| content.match_indices(ending).map(|(at, _)| at + 1);
+        let mut starts: Vec<_> = std::iter::once(0).chain(after('\n')).collect();
+        if breaks == LineBreaks::AnyCr || starts.len() == 1 {
+            starts.extend(after('\r').filter(|&at| !content[at..].starts_with('\n')));
+            starts.sort_unstable();
+        }
         Self { starts, length: content.len() }
     }
 

@@ -18,8 +18,40 @@ pub struct Hunk {
 
 /// The lines that read differently, whatever they end with.
 pub fn changed_lines(old: &Text, new: &Text) -> Vec<Hunk> {
-    let form = |text: &Text| text.lines().flat_map(|line| [line, "\n"]).collect::<String>();
-    hunks(&form(old), &form(new))
+    hunks(
+        &with_plain_endings(old, 0..old.line_count()),
+        &with_plain_endings(new, 0..new.line_count()),
+    )
+}
+
+/// Like [`changed_lines`], but quick for a small edit to a long text, since it leaves out what both
+/// start and end with. Among equally good answers, git may choose another.
+pub fn edited_lines(old: &Text, new: &Text) -> Vec<Hunk> {
+    /// As far as git slides a hunk to make it read well.
+    const MARGIN_LINES: usize = 100;
+    const BLOCK_BYTES: usize = 256;
+    let [a, b] = [old, new].map(|text| text.as_str().as_bytes());
+    let equal = |(a, b): &(&[u8], &[u8])| a == b;
+    let starts = a.chunks_exact(BLOCK_BYTES).zip(b.chunks_exact(BLOCK_BYTES));
+    let start = starts.take_while(equal).count() * BLOCK_BYTES;
+    let ends = a[start..].rchunks_exact(BLOCK_BYTES).zip(b[start..].rchunks_exact(BLOCK_BYTES));
+    let end = ends.take_while(equal).count() * BLOCK_BYTES;
+
+    let at_end =
+        |text: &Text| text.line_count().saturating_sub(text.line_of(text.as_str().len() - end));
+    let above = old.line_of(start).min(new.line_of(start)).saturating_sub(MARGIN_LINES);
+    let below = at_end(old).min(at_end(new)).saturating_sub(MARGIN_LINES);
+    let [old, new] =
+        [old, new].map(|text| with_plain_endings(text, above..text.line_count() - below));
+    let shift = |lines: Range<usize>| lines.start + above..lines.end + above;
+    hunks(&old, &new)
+        .into_iter()
+        .map(|it| Hunk { old: shift(it.old), new: shift(it.new) })
+        .collect()
+}
+
+fn with_plain_endings(text: &Text, lines: Range<usize>) -> String {
+    lines.flat_map(|line| [text.line(line), "\n"]).collect()
 }
 
 /// The lines whose bytes differ, endings included.
@@ -163,6 +195,25 @@ mod tests {
         let hunks = changed_lines(&Text::new("a\nb\nc\n"), &Text::new("x\r\na\r\nc"));
         assert_eq!(hunks, [Hunk { old: 0..0, new: 0..1 }, Hunk { old: 1..2, new: 2..2 }]);
         assert_eq!([0, 1, 2].map(|line| follow_line(&hunks, line).ok()), [Some(1), None, Some(2)]);
+    }
+
+    #[test]
+    fn leaving_out_the_ends_of_long_texts_changes_no_hunk() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let lines: Vec<_> = (0..600).map(|number| format!("é {number}")).collect();
+        for _ in 0..100 {
+            let mut edited = lines.clone();
+            for _ in 0..random.usize(..3) {
+                let start = random.usize(..700).saturating_sub(50).min(edited.len());
+                let end = (start + random.usize(..150)).min(edited.len());
+                edited.splice(start..end, vec!["new".to_owned(); random.usize(..3)]);
+            }
+            let [ending, last] = [(); 2].map(|()| ["\n", "\r\n", "\r"][random.usize(..3)]);
+            let (old, new) = (Text::new(lines.join(ending)), Text::new(edited.join(ending) + last));
+            assert_eq!(edited_lines(&old, &new), changed_lines(&old, &new));
+            let new = Text::new(edited.join(ending));
+            assert_eq!(edited_lines(&old, &new), changed_lines(&old, &new));
+        }
     }
 
     #[test]

@@ -16,7 +16,6 @@ use crate::base::text::Text;
 use crate::checks::Checker;
 use crate::review::Report;
 use crate::review::dismissals::Dismissals;
-use crate::services::diff::changed_lines;
 use crate::services::git::Head;
 use crate::workspace::tracking::Tracker;
 use crate::workspace::{ChangeSet, Content, Workspace};
@@ -269,8 +268,8 @@ impl Session {
         let reads_as = |path: &RepoPath, expected: &Option<Arc<Text>>| {
             let nothing = Arc::new(Text::new(""));
             let now = self.current_text(path).ok().flatten();
-            changed_lines(expected.as_ref().unwrap_or(&nothing), now.as_ref().unwrap_or(&nothing))
-                .is_empty()
+            let [expected, now] = [expected, &now].map(|it| it.as_ref().unwrap_or(&nothing));
+            expected.line_count() == now.line_count() && expected.lines().eq(now.lines())
         };
         let files = fix.changes.files();
         if files.iter().all(|(path, edit)| reads_as(path, &edit.after)) {

@@ -43,7 +43,7 @@ impl Tracker {
             let known = self.diffs.iter().position(|(text, _)| Arc::ptr_eq(text, &site.text));
             let index = known.unwrap_or_else(|| {
                 self.diffs
-                    .push((Arc::clone(&site.text), diff::changed_lines(&site.text, &self.now)));
+                    .push((Arc::clone(&site.text), diff::edited_lines(&site.text, &self.now)));
                 self.diffs.len() - 1
             });
             follow(site, &self.now, &self.diffs[index].1)?
