@@ -6,8 +6,8 @@ use tower_lsp::lsp_types::{
 };
 
 use super::editor::Editor;
+use super::shown::Marked;
 use super::{commands, diagnostics, uri};
-use crate::base::finding::Finding;
 use crate::base::path::{RepoPath, canonical};
 use crate::base::secrets::redact;
 use crate::base::text::{clip, one_line, printable};
@@ -28,16 +28,13 @@ pub fn offer(editor: &Editor, params: &lsp::CodeActionParams) -> Option<lsp::Cod
     let standing = session.standing();
     let mut actions = Vec::new();
 
-    let findings = session.findings_in(&path);
-    let content = findings.first().map_or("", |finding| finding.site.text.as_str());
-    let positions = editor.abilities().counting.within(content);
+    let shown = editor.shown.in_file(&session, &path, editor.abilities().counting);
     let (mut for_agent, mut last) = (Vec::new(), Vec::new());
-    for finding in &findings {
-        let range = positions.range(&finding.site.range);
+    for Marked { finding, diagnostic } in &shown {
+        let range = diagnostic.range;
         if range.start.line > params.range.end.line || params.range.start.line > range.end.line {
             continue;
         }
-        let diagnostic = diagnostics::of(editor, &session, &positions, finding);
         let argument = json!({"id": finding.id, "uri": uri});
         if !finding.fix.is_empty() {
             let title = titled("Apply suggested fix", &finding.title);
@@ -57,7 +54,7 @@ pub fn offer(editor: &Editor, params: &lsp::CodeActionParams) -> Option<lsp::Cod
         last.push(other("Dismiss", commands::DISMISS, argument.clone()));
         let private = json!({"id": finding.id, "uri": uri, "private": true});
         last.push(other("Dismiss for me only", commands::DISMISS, private));
-        for_agent.push((finding.title.as_str(), argument, diagnostic));
+        for_agent.push((finding.title.as_str(), argument, diagnostic.clone()));
     }
     let foreign = params
         .context
@@ -84,10 +81,8 @@ pub fn offer(editor: &Editor, params: &lsp::CodeActionParams) -> Option<lsp::Cod
         actions.push(quick_fix(titled("Fix this", subject), commands::FIX, argument, diagnostic));
     }
 
-    let can_fix = |it: &Finding| standing.has_model || !it.fix.is_empty();
-    if !last.is_empty()
-        && !standing.is_protected(&path)
-        && findings.iter().filter(|it| can_fix(it)).count() > 1
+    let can_fix = |it: &&Marked| standing.has_model || !it.finding.fix.is_empty();
+    if !last.is_empty() && !standing.is_protected(&path) && shown.iter().filter(can_fix).count() > 1
     {
         let title = "Fix all findings in this file".to_owned();
         actions.push(action(

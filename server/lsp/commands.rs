@@ -59,7 +59,7 @@ pub async fn execute(editor: &Arc<Editor>, params: ExecuteCommandParams) -> Resu
             let arguments: reviews::Arguments = parse(&argument)?;
             let (wait, cancel) = (arguments.wait, CancellationToken::new());
             let request = arguments.into_request().map_err(invalid)?;
-            let review = tokio::spawn(reviews::run(own, within, request, cancel.clone()));
+            let review = editor.workers.spawn(reviews::run(own, within, request, cancel.clone()));
             if wait {
                 // `$/cancelRequest` drops this future.
                 let _cancel_when_dropped = cancel.drop_guard();
@@ -95,13 +95,12 @@ pub async fn execute(editor: &Arc<Editor>, params: ExecuteCommandParams) -> Resu
             });
         }
         CLEAR => {
-            for session in within.known(editor) {
-                editor.jobs.cancel(|job| job.kind == Kind::Review && job.root == session.root());
-                if let Err(error) = session.clear_reviews().await {
-                    editor.warn_once(&format!("the findings may return: {}", describe(&error)));
-                }
-            }
-            editor.publisher.wake(Wake::Everything);
+            let sessions = within.known(editor);
+            editor.jobs.cancel(|job| {
+                job.kind == Kind::Review && sessions.iter().any(|it| it.root() == job.root)
+            });
+            let cleared = editor.workers.spawn(async move { clear(&own, &sessions).await });
+            cleared.await.map_err(|_| Error::internal_error())?;
         }
         unknown => return Err(Error::invalid_params(format!("there is no command `{unknown}`"))),
     }
@@ -146,8 +145,8 @@ fn invalid(error: anyhow::Error) -> Error {
 }
 
 fn start(editor: &Arc<Editor>, work: impl Future<Output = anyhow::Result<()>> + Send + 'static) {
-    let editor = Arc::clone(editor);
-    tokio::spawn(async move {
+    let (workers, editor) = (&editor.workers, Arc::clone(editor));
+    workers.spawn(async move {
         match shielded(work).await {
             Err(error) if matches!(error.downcast_ref(), Some(Stop::Cancelled)) => {
                 editor.say(MessageType::INFO, "cancelled; nothing was changed").await;
@@ -156,6 +155,15 @@ fn start(editor: &Arc<Editor>, work: impl Future<Output = anyhow::Result<()>> + 
             Ok(()) => {}
         }
     });
+}
+
+async fn clear(editor: &Editor, sessions: &[Arc<Session>]) {
+    for session in sessions {
+        if let Err(error) = session.clear_reviews().await {
+            editor.warn_once(&format!("the findings may return: {}", describe(&error)));
+        }
+    }
+    publisher::refresh(editor, vec![Wake::Everything]).await;
 }
 
 async fn offer_trust(editor: &Editor, within: &Within) -> anyhow::Result<()> {

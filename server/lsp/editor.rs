@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use futures::FutureExt;
 use parking_lot::Mutex;
 use regex::{Captures, Regex};
+use tokio::runtime::Handle;
 use tokio::sync::mpsc::{self, UnboundedSender};
 use tower_lsp::Client;
 use tower_lsp::lsp_types::{MessageType, Range, Url};
@@ -20,6 +21,7 @@ use super::preview::Previews;
 use super::publisher::{self, Publisher};
 use super::roots::Roots;
 use super::saves;
+use super::shown::Shown;
 use super::status::StatusLine;
 use crate::base::config::Overrides;
 use crate::base::finding::Site;
@@ -35,12 +37,15 @@ pub struct Editor {
     pub roots: Roots,
     pub jobs: Jobs,
     pub publisher: Publisher,
+    pub shown: Shown,
     pub courier: Courier,
     pub queues: Queues,
     pub previews: Previews,
     pub status: StatusLine,
     /// Each file that is saved.
     pub saves: UnboundedSender<PathBuf>,
+    /// Where a handler starts its work, since `tokio::spawn` would put it on the protocol's thread.
+    pub workers: Handle,
     warned: Mutex<HashSet<String>>,
 }
 
@@ -56,11 +61,13 @@ impl Editor {
             roots: Roots::new(overrides, buffers),
             jobs: Jobs::default(),
             publisher,
+            shown: Shown::default(),
             courier: Courier::default(),
             queues: Queues::default(),
             previews: Previews::default(),
             status: StatusLine::default(),
             saves,
+            workers: Handle::current(),
             warned: Mutex::default(),
         });
         tokio::spawn(publisher::keep_current(Arc::clone(&editor), wakes));

@@ -12,9 +12,8 @@ use crate::base::text::{one_line, printable};
 pub fn at(editor: &Editor, place: &lsp::TextDocumentPositionParams) -> Option<Hover> {
     let file = canonical(&uri::to_path(&place.text_document.uri)?);
     let (session, path) = editor.roots.known(&file)?;
-    let findings = session.findings_in(&path);
-    let positions = editor.abilities().counting.within(findings.first()?.site.text.as_str());
-    let ranges = findings.iter().map(|finding| (positions.range(&finding.site.range), finding));
+    let shown = editor.shown.in_file(&session, &path, editor.abilities().counting);
+    let ranges = shown.iter().map(|it| (it.diagnostic.range, &it.finding));
     let under: Vec<_> =
         ranges.filter(|(range, _)| (range.start..=range.end).contains(&place.position)).collect();
     let is_brief = editor.abilities().wants_brief_hover;

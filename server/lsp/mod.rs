@@ -22,6 +22,7 @@ mod questions;
 mod reviews;
 mod roots;
 mod saves;
+mod shown;
 mod status;
 mod tools;
 mod transport;
@@ -43,7 +44,24 @@ pub async fn serve(overrides: Overrides) -> ExitCode {
         .custom_method("window/workDoneProgress/cancel", Handlers::cancel_progress)
         .finish();
     let editor = service.inner().0.clone();
-    let code = transport::run(service, socket, limits.message_bytes).await;
+    let code = apart(transport::run(service, socket, limits.message_bytes)).await;
     editor.jobs.cancel(|_| true);
     code
+}
+
+/// Gives the protocol a thread of its own. Jobs compute and wait for locks between their awaits,
+/// and could hold every worker while an answer is due.
+async fn apart(protocol: impl Future<Output = ExitCode> + Send + 'static) -> ExitCode {
+    let run = || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let code = runtime.block_on(protocol);
+        // A read of stdin cannot be interrupted.
+        runtime.shutdown_background();
+        anyhow::Ok(code)
+    };
+    let ended = async { tokio::task::spawn_blocking(run).await? }.await;
+    ended.unwrap_or_else(|error| {
+        tracing::error!("cannot serve the editor: {error:#}");
+        ExitCode::FAILURE
+    })
 }

@@ -14,6 +14,7 @@ use tower_lsp::lsp_types::{Diagnostic, Url};
 
 use super::diagnostics;
 use super::editor::Editor;
+use super::shown::Marked;
 use super::watcher::Watcher;
 use crate::base::outcome::describe;
 use crate::base::path::RepoPath;
@@ -57,6 +58,8 @@ pub enum Wake {
     Opened(PathBuf),
     /// Anything in the repository around this path may have changed, HEAD and settings included.
     Repository(PathBuf),
+    /// The board of the repository with this root was written, perhaps by this server.
+    Posted(PathBuf),
     /// Something happened on disk to this file or folder.
     OnDisk(PathBuf),
     Everything,
@@ -161,6 +164,11 @@ pub async fn refresh(editor: &Editor, wakes: Vec<Wake>) {
                 files.push((file, true));
             }
             Wake::Repository(file) => files.push((file, true)),
+            Wake::Posted(root) => {
+                if editor.roots.known(&root).is_some_and(|(it, _)| it.has_missed_a_post()) {
+                    files.push((root, true));
+                }
+            }
             Wake::OnDisk(place) => {
                 let below = in_view.iter().filter(|file| file.starts_with(&place));
                 files.extend(below.map(|file| (file.clone(), false)));
@@ -238,9 +246,11 @@ impl State {
         }
         let content = findings.first().map_or("", |finding| finding.site.text.as_str());
         let positions = editor.abilities().counting.within(content);
-        let diagnostics =
-            findings.iter().map(|it| diagnostics::of(editor, session, &positions, it));
-        self.publish(editor, &file, document.map(|it| it.version), diagnostics.collect()).await;
+        let marked = findings.iter().map(|finding| Marked {
+            diagnostic: diagnostics::of(editor, session, &positions, finding),
+            finding: finding.clone(),
+        });
+        self.publish(editor, &file, document.map(|it| it.version), marked.collect()).await;
     }
 
     async fn publish(
@@ -248,8 +258,10 @@ impl State {
         editor: &Editor,
         file: &Path,
         version: Option<i32>,
-        diagnostics: Vec<Diagnostic>,
+        marked: Vec<Marked>,
     ) {
+        let diagnostics = marked.iter().map(|it| it.diagnostic.clone()).collect();
+        editor.shown.set(file, marked);
         let earlier = self.published.remove(file);
         let spelled =
             earlier.as_ref().filter(|_| version.is_none()).map(|earlier| earlier.uri.clone());

@@ -27,8 +27,8 @@ pub struct Watcher {
 
 #[derive(Default)]
 struct Interests {
-    /// Files that concern a whole repository, and the folders on the way to them, with its root.
-    signals: BTreeMap<PathBuf, PathBuf>,
+    /// Files that concern a whole repository, and the folders on the way to them.
+    signals: BTreeMap<PathBuf, Wake>,
     with_findings: BTreeSet<PathBuf>,
     watched: BTreeSet<PathBuf>,
 }
@@ -46,8 +46,8 @@ impl Watcher {
                 if event.kind.is_remove() {
                     interests.watched.remove(&path);
                 }
-                if let Some(root) = interests.signals.get(&path) {
-                    drop(sender.send(Wake::Repository(root.clone())));
+                if let Some(wake) = interests.signals.get(&path) {
+                    drop(sender.send(wake.clone()));
                 } else if path.ancestors().take(2).any(|it| interests.with_findings.contains(it)) {
                     drop(sender.send(Wake::OnDisk(path)));
                 }
@@ -75,24 +75,29 @@ impl Watcher {
                 tracing::warn!("cannot watch {}: {error}", folder.display());
             }
             // A new folder may have been filled before it was watched.
-            if let Some(root) = signals.get(folder).filter(|_| earlier.signals.contains_key(folder))
+            if let Some(wake) = signals.get(folder).filter(|_| earlier.signals.contains_key(folder))
             {
-                drop(self.wakes.send(Wake::Repository(root.clone())));
+                drop(self.wakes.send(wake.clone()));
             }
         }
     }
 }
 
-fn signals_of(session: &Session) -> Vec<(PathBuf, PathBuf)> {
+fn signals_of(session: &Session) -> Vec<(PathBuf, Wake)> {
     let Repository { root, git_dir, common_dir, .. } = &session.repository;
     let [root, git_dir, common_dir] = [root, git_dir, common_dir].map(PathBuf::as_path);
     let files =
         session.shared_files().into_iter().chain(GIT_SIGNALS.map(|name| git_dir.join(name)));
-    let mut signals = Vec::new();
-    for file in files {
+    let (board, mut signals) = (session.board_file(), Vec::new());
+    // A review writes the board for each finding, which must not cost a fresh look each time.
+    let wake_for = |path: &Path| {
+        let wake = if board.as_deref() == Some(path) { Wake::Posted } else { Wake::Repository };
+        (path.to_owned(), wake(root.to_owned()))
+    };
+    for file in files.chain(board.clone()) {
         let on_the_way =
             file.ancestors().take_while(|it| ![root, git_dir, common_dir].contains(it));
-        signals.extend(on_the_way.map(|path| (path.to_owned(), root.to_owned())));
+        signals.extend(on_the_way.map(wake_for));
     }
     signals
 }

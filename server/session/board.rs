@@ -2,7 +2,7 @@
 //! posts here, and editors show what they find here, so neither asks a model twice.
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -70,11 +70,21 @@ impl Session {
         self.board(&self.repository.head().await?).update(|postings| postings.reviews.clear())
     }
 
-    /// The files through which other programs change what an editor should show.
+    /// That of the branch that an editor shows.
+    pub fn board_file(&self) -> Option<PathBuf> {
+        self.live.state.lock().head.as_ref().map(|head| self.board(head).file)
+    }
+
+    /// Whether another program has written the board since it was last followed.
+    pub fn has_missed_a_post(&self) -> bool {
+        let (file, stamp) = &*self.live.seen.lock();
+        read(file).stamp != *stamp
+    }
+
+    /// The files besides the board through which other programs change what an editor should show.
     pub fn shared_files(&self) -> Vec<PathBuf> {
-        let board = self.live.state.lock().head.as_ref().map(|head| self.board(head).file);
         let own = [REPOSITORY_FILE, DISMISSED_FILE].map(|name| self.root().join(name));
-        own.into_iter().chain(board).chain([self.common_file(PRIVATE_FILE)]).collect()
+        own.into_iter().chain([self.common_file(PRIVATE_FILE)]).collect()
     }
 
     /// The same job, but a model's findings are posted as they come, since it may never end.
@@ -89,7 +99,7 @@ impl Session {
     }
 
     pub(super) async fn posted_findings(&self) -> Result<Vec<Finding>> {
-        Ok(self.board(&self.repository.head().await?).read().findings())
+        Ok(read(&self.board(&self.repository.head().await?).file).findings())
     }
 
     /// Shows what is posted in place of what is shown, if another program has written since.
@@ -97,7 +107,7 @@ impl Session {
         let board = self.board(head);
         let postings = {
             let mut seen = board.seen.lock();
-            let postings = board.read();
+            let postings = read(&board.file);
             let now = (board.file.clone(), postings.stamp);
             if std::mem::replace(&mut *seen, now.clone()) == now && !shows_nothing {
                 return;
@@ -140,15 +150,15 @@ impl Session {
     }
 }
 
-impl Board {
-    /// A damaged board is an empty one.
-    fn read(&self) -> Postings {
-        store::load(&self.file, VERSION).ok().flatten().unwrap_or_default()
-    }
+/// A damaged board is an empty one.
+fn read(file: &Path) -> Postings {
+    store::load(file, VERSION).ok().flatten().unwrap_or_default()
+}
 
+impl Board {
     fn update(&self, change: impl FnOnce(&mut Postings)) -> Result<()> {
         let _lock = store::lock(&self.lock)?;
-        let mut postings = self.read();
+        let mut postings = read(&self.file);
         change(&mut postings);
         postings.reviews.retain(|review| !review.findings.is_empty());
         let findings = || postings.reviews.iter().flat_map(|review| &review.findings);

@@ -6,6 +6,8 @@ mod dismissals;
 mod explanations;
 mod fixes;
 mod lifecycle;
+#[cfg(target_os = "linux")]
+mod load;
 mod offers;
 mod references;
 mod saves;
