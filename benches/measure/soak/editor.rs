@@ -117,8 +117,9 @@ impl Editor {
         if self.documents[path].compared == self.documents[path].version {
             return Ok(());
         }
-        let patch = format!("*** Begin Patch\n*** Delete File: {path}\n*** End Patch\n");
-        self.connection.command("tool", &json!({"name": PROBE, "arguments": {"patch": patch}}))?;
+        let deletion = format!("*** Begin Patch\n*** Delete File: {path}\n*** End Patch\n");
+        self.connection
+            .command("tool", &json!({"name": PROBE, "arguments": {"patch": deletion}}))?;
         self.told(&["rejected"])?;
         let theirs = self.probed.take().context("no preview came")?;
         let document = self.documents.get_mut(path).context("the file is not open")?;

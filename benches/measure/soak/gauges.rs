@@ -37,8 +37,8 @@ impl Process {
     /// The state of each, zombies included.
     pub fn children(&self) -> Result<Vec<String>> {
         let all = std::fs::read_dir("/proc")?.flatten();
-        let stats = all.filter_map(|entry| read_to_string(entry.path().join("stat")).ok());
-        let own = stats.filter_map(|stat| {
+        let lines = all.filter_map(|entry| read_to_string(entry.path().join("stat")).ok());
+        let own = lines.filter_map(|stat| {
             let mut fields = fields_after_name(&stat);
             let state = fields.next()?.to_owned();
             (fields.next()?.parse() == Ok(self.0)).then_some(state)

@@ -142,7 +142,7 @@ impl<'a> User<'a> {
         let mut findings = report["findings"].as_array().into_iter().flatten();
         match (report["error"].as_str(), if_cancelled) {
             (None, _) if findings.any(|it| it["source"] == "model") => {
-                self.note("reviews with findings")
+                self.note("reviews with findings");
             }
             (None, Some(_)) if report["ok"] == true => {}
             (Some("cancelled"), Some(deed)) => self.note(deed),
@@ -259,7 +259,8 @@ impl<'a> User<'a> {
     }
 
     fn change_files(&mut self) -> Result<()> {
-        let (old, mut closed) = (self.any_open_path()?, Vec::from_iter(0..repository::MODULES));
+        let (old, mut closed) =
+            (self.any_open_path()?, (0..repository::MODULES).collect::<Vec<_>>());
         closed.retain(|it| !self.editor.documents.contains_key(&repository::path_of(*it)));
         let new = repository::path_of(self.random.choice(closed).context("all are open")?);
         self.editor.close(&old)?;
