@@ -14,8 +14,8 @@ use clap::ValueEnum;
 
 use crate::product::Product;
 use crate::scratch::{Commit, Scratch};
-use crate::speed;
 use crate::timing::milliseconds;
+use crate::{actions, speed};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -37,6 +37,7 @@ enum Comparison {
     Review,
     Tools,
     Git,
+    Actions,
     Scale,
 }
 
@@ -63,6 +64,7 @@ pub fn run(scratch: &Scratch, product: &Product<'_>, options: &Options) -> Resul
             Comparison::Review => review::run(scratch, product, &commit, options.runs / 5),
             Comparison::Tools => tools::run(scratch, product, &commit, options.runs),
             Comparison::Git => git::run(scratch, product, &commit, options.runs),
+            Comparison::Actions => actions::run(scratch, product),
             Comparison::Scale => scale::run(scratch, product, options.runs / 5),
         }?;
     }
