@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use tower_lsp::lsp_types::Url;
 
 use crate::product::Product;
+use crate::timing::mebibytes_of;
 
 pub const PATIENCE: Duration = Duration::from_secs(15);
 
@@ -169,10 +170,7 @@ impl Client {
 
     /// Known on Linux only.
     pub fn peak_mebibytes(&self) -> Option<f64> {
-        let status = format!("/proc/{}/status", self.connection.process_id());
-        let status = std::fs::read_to_string(status).ok()?;
-        let kibibytes = status.split_once("VmHWM:")?.1.split_whitespace().next()?;
-        Some(kibibytes.parse::<f64>().ok()? / 1024.0)
+        mebibytes_of(self.connection.process_id(), "VmHWM").ok()
     }
 }
 

@@ -32,8 +32,9 @@ pub fn of(change: &Change, finding: &Finding, mut tokens: u64) -> String {
             let (old, new) = (text.clone(), text);
             FileChange { path: path.clone(), renamed_from: None, old, new, hunks: Vec::new() }
         });
-        let flagged = sites.iter().filter(|it| !it.is_whole_file()).map(|it| it.lines()).collect();
-        let listing = listing_of(&file, flagged, *path == finding.site.path, tokens);
+        let flagged: Vec<_> =
+            sites.iter().filter(|it| !it.is_whole_file()).map(|it| it.lines()).collect();
+        let listing = listing_of(&file, &flagged, *path == finding.site.path, tokens);
         tokens = tokens.saturating_sub(estimate_tokens(&listing));
         excerpt += &listing;
     }
@@ -41,13 +42,13 @@ pub fn of(change: &Change, finding: &Finding, mut tokens: u64) -> String {
 }
 
 /// The widest view that fits.
-fn listing_of(file: &FileChange, flagged: Vec<Range<usize>>, is_main: bool, tokens: u64) -> String {
+fn listing_of(file: &FileChange, flagged: &[Range<usize>], is_main: bool, tokens: u64) -> String {
     let changes = listing::surroundings(file, NEAR_LINES);
     let widened =
         |lines: &Range<usize>| lines.start.saturating_sub(NEAR_LINES)..lines.end + NEAR_LINES;
     let narrow =
         if flagged.is_empty() { changes.clone() } else { flagged.iter().map(widened).collect() };
-    let around = file.new.as_ref().map(|text| definitions(&file.path, text, &flagged));
+    let around = file.new.as_ref().map(|text| definitions(&file.path, text, flagged));
     let usual = [narrow.clone(), around.unwrap_or_default()].concat();
     let small = if is_main { SMALL_FILE_LINES } else { SMALL_EVIDENCE_LINES };
     let is_small = file.new.as_ref().is_some_and(|text| text.line_count() <= small);

@@ -143,7 +143,7 @@ impl<'a> Finder<'a> {
         files.dedup();
         let study = bench.witness.study(if files.len() > 1 { &files } else { &[] }).map(Ok);
         let ((submission, calls), ()): ((Submission, _), _) =
-            tokio::try_join!(bench.ask(job, &self.role, &task), study)?;
+            tokio::try_join!(Box::pin(bench.ask(job, &self.role, &task)), study)?;
 
         let summary = Summary { files: files.clone(), text: redact(submission.summary.trim()) };
         let mut results = BTreeMap::new();

@@ -23,9 +23,12 @@ struct Size {
     findings: usize,
 }
 
+/// What grows, its usual amount, and the change that has a given amount.
+type Series = (&'static str, usize, fn(usize) -> Size);
+
 pub fn run(scratch: &Scratch, product: &Product<'_>, runs: u16) -> Result<()> {
     scratch.user_settings("model.context_tokens = 200000\nlimits.review_tokens = 1000000000\n")?;
-    let series: [(&str, usize, fn(usize) -> Size); 3] = [
+    let series: [Series; 3] = [
         ("changed files", 30, |files| Size { files, functions: 30, findings: 0 }),
         ("lines in a file", 500, |lines| Size { files: 1, functions: lines / 10, findings: 0 }),
         ("findings", 10, |findings| Size { files: 125, functions: 32, findings }),

@@ -1,5 +1,6 @@
 use anyhow::{Context, Result};
 use async_trait::async_trait;
+use futures::future::try_join;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -98,7 +99,7 @@ impl GitShow {
             unified::render(workspace, &hidden, deltas, options).await
         };
         let (mut shown, mut about) =
-            tokio::try_join!(diff, repository.commits(&commit, None, 0, 1))?;
+            try_join(diff, repository.commits(&commit, None, 0, 1)).await?;
         let about = about.pop().context("no commit")?;
         let mut heading = format!("commit {commit}\n");
         if about.parents.contains(' ') {
