@@ -3,7 +3,6 @@
 
 #![expect(clippy::print_stdout, reason = "the figures are this program's output")]
 
-mod actions;
 mod cache;
 mod editor;
 mod model;
@@ -57,8 +56,6 @@ enum Figure {
     Speed(speed::Options),
     /// Count the request bytes that a review sends again after one of 30 files is edited
     Cache(cache::Options),
-    /// Time code actions during a review and typing, against an idle server
-    Actions(actions::Options),
     /// Edit, review, fix, cancel and switch branches at random, and watch for drift and leaks
     Soak(soak::Options),
 }
@@ -76,7 +73,6 @@ fn main() -> Result<()> {
         Figure::Recall(options) => &options.repository,
         Figure::Speed(options) => &options.repository,
         Figure::Cache(options) => &options.repository,
-        Figure::Actions(options) => &options.repository,
         Figure::Soak(options) => {
             let scratch = Scratch::empty(arguments.keep.as_deref())?;
             return soak::run(&scratch, &Product::new(&scratch, &binary)?, options);
@@ -90,7 +86,6 @@ fn main() -> Result<()> {
         Figure::Recall(options) => recall::run(&scratch, &product, options),
         Figure::Speed(options) => speed::run(&scratch, &product, options),
         Figure::Cache(options) => cache::run(&scratch, &product, options),
-        Figure::Actions(_) => actions::run(&scratch, &product),
         Figure::Soak(_) => unreachable!("it makes its own repository"),
     }
 }

@@ -1,5 +1,6 @@
 //! Each speed goal, against what it names, on the same clone and under the same load.
 
+mod actions;
 mod git;
 mod mcp;
 mod review;
@@ -14,8 +15,8 @@ use clap::ValueEnum;
 
 use crate::product::Product;
 use crate::scratch::{Commit, Scratch};
+use crate::speed;
 use crate::timing::milliseconds;
-use crate::{actions, speed};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -44,6 +45,7 @@ enum Comparison {
 #[derive(Clone, Copy)]
 enum Goal {
     Times(f64),
+    TimesOrMilliseconds(f64, f64),
     TimesOrMillisecondsMore(f64, f64),
     /// The figure is there to be known.
     None,
@@ -64,7 +66,7 @@ pub fn run(scratch: &Scratch, product: &Product<'_>, options: &Options) -> Resul
             Comparison::Review => review::run(scratch, product, &commit, options.runs / 5),
             Comparison::Tools => tools::run(scratch, product, &commit, options.runs),
             Comparison::Git => git::run(scratch, product, &commit, options.runs),
-            Comparison::Actions => actions::run(scratch, product),
+            Comparison::Actions => actions::run(scratch, product, &commit),
             Comparison::Scale => scale::run(scratch, product, options.runs / 5),
         }?;
     }
@@ -81,6 +83,9 @@ fn report(work: &str, against: &str, [ours, theirs]: [f64; 2], unit: &str, goal:
         |goal: String, is_met| format!("{goal} | {}", if is_met { "met" } else { "missed" });
     let goal = match goal {
         Goal::Times(most) => judged(format!("{most}×"), ratio <= most),
+        Goal::TimesOrMilliseconds(most, floor) => {
+            judged(format!("{most}× or {floor} ms"), ratio <= most || ours <= floor)
+        }
         Goal::TimesOrMillisecondsMore(most, more) => {
             judged(format!("{most}× or +{more} ms"), ratio <= most || ours <= theirs + more)
         }

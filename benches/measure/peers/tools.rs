@@ -32,8 +32,13 @@ pub fn run(scratch: &Scratch, product: &Product<'_>, commit: &Commit, runs: u16)
 
     let (mut ours, mut theirs) = (ours()?, theirs()?);
     std::thread::sleep(Duration::from_secs(2));
-    let resident = |server: &Server| mebibytes_of(server.id(), "VmRSS");
-    report("idle memory", PEER, [resident(&ours)?, resident(&theirs)?], "MiB", Goal::Times(0.5));
+    for (work, field, goal) in [
+        ("idle memory", "VmRSS", Goal::Times(0.5)),
+        ("the part of it that is not mapped from files", "RssAnon", Goal::None),
+    ] {
+        let sizes = [mebibytes_of(ours.id(), field)?, mebibytes_of(theirs.id(), field)?];
+        report(work, PEER, sizes, "MiB", goal);
+    }
 
     let name = &commit.files.first().context("the commit is empty")?.path;
     let glob = format!("**/*.{}", name.rsplit('.').next().unwrap_or_default());

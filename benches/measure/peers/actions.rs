@@ -1,6 +1,6 @@
-//! Actions: the time to answer `textDocument/codeAction` in a busy server, against an idle one.
+//! The time to answer `textDocument/codeAction` in a busy server, against an idle one.
 //!
-//! A real commit of 25 to 35 files is put in the working tree, and its longest source file with a
+//! The commit is put in the working tree, and its longest source file with a
 //! finding is opened. Actions are asked for on that finding 100 times a second, whether or not the
 //! last answer has come, so that a stall counts for as long as it lasts. Busy and idle phases
 //! alternate. In a busy one, uncached reviews of the whole change follow each other with no gap,
@@ -9,18 +9,17 @@
 //! verifier keeps them all. That is far more work a second than a real model would cause.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
+use super::{Goal, report_times};
 use crate::editor::{Connection, Message, uri_of};
 use crate::model::{self, Model};
 use crate::product::Product;
-use crate::scratch::Scratch;
+use crate::scratch::{Commit, Scratch};
 use crate::source::Language;
-use crate::speed;
 
 /// No round of a busy and an idle phase starts after this.
 const DURATION: Duration = Duration::from_secs(45);
@@ -31,15 +30,7 @@ const BETWEEN_REQUESTS: Duration = Duration::from_millis(10);
 const REQUESTS_PER_KEYSTROKE: u32 = 10;
 const MODEL_TIME: Duration = Duration::from_millis(200);
 const LONGEST_REVIEW: Duration = Duration::from_mins(2);
-const GOAL_FACTOR: u32 = 2;
-const GOAL_FLOOR: Duration = Duration::from_millis(5);
 const TYPED: &str = "total = first + second * measure(third, fourth)\n";
-
-#[derive(clap::Args)]
-pub struct Options {
-    /// The root of a git repository with its history
-    pub repository: PathBuf,
-}
 
 struct Editor {
     connection: Connection,
@@ -56,8 +47,7 @@ struct Editor {
     times: Vec<Duration>,
 }
 
-pub fn run(scratch: &Scratch, product: &Product<'_>) -> Result<()> {
-    let commit = speed::typical_commits(scratch, 1)?.pop().context("no commit has 30 files")?;
+pub fn run(scratch: &Scratch, product: &Product<'_>, commit: &Commit) -> Result<()> {
     scratch.check_out(&commit.id, &commit.parent)?;
     scratch.user_settings("model.context_tokens = 200000\n")?;
     let model = Model::serve(reply)?;
@@ -67,7 +57,6 @@ pub fn run(scratch: &Scratch, product: &Product<'_>) -> Result<()> {
     let capabilities =
         json!({"textDocument": {"codeAction": literals}, "window": {"workDoneProgress": true}});
     let connection = Connection::start(command, &scratch.root, &capabilities)?;
-    println!("reviewing {:.12}, {} files", commit.id, commit.files.len());
     let mut editor = Editor::on_a_finding(connection, scratch)?;
     let for_one = model.take_traffic().requests;
 
@@ -77,14 +66,14 @@ pub fn run(scratch: &Scratch, product: &Product<'_>) -> Result<()> {
         editor.listen(Instant::now() + SETTLE)?;
         idle.extend(editor.phase(|_, _, is_over| Ok(!is_over))?);
     }
-    let (Editor { reviews, keystrokes, .. }, requests) = (editor, model.take_traffic().requests);
+    let (reviews, requests) = (editor.reviews, model.take_traffic().requests);
     ensure!(requests * 2 > reviews * for_one, "the reviews did not all reach the model");
-    println!("{reviews} reviews, {requests} model requests, {keystrokes} keystrokes");
-    let goal = (summarize("idle", idle) * GOAL_FACTOR).max(GOAL_FLOOR);
-    let verdict = if summarize("busy", busy) <= goal { "met" } else { "missed" };
-    println!(
-        "goal: at most {GOAL_FACTOR} times the idle p99, or {GOAL_FLOOR:?}: {goal:.2?}, {verdict}"
-    );
+    let work = format!("`codeAction` p99 of {}, during {reviews} reviews and typing", busy.len());
+    let times = [busy, idle].map(|mut times| {
+        times.sort();
+        times[(times.len() * 99).div_ceil(100) - 1]
+    });
+    report_times(&work, "idle", times, Goal::TimesOrMilliseconds(2.0, 5.0));
     Ok(())
 }
 
@@ -105,7 +94,6 @@ impl Editor {
             Some((text.lines().count(), path, finding["line"].as_u64()? - 1, text))
         });
         let (lines, path, line, text) = places.max().context("no source file has a finding")?;
-        println!("typing in {path} ({lines} lines)");
         let uri = uri_of(&scratch.root.join(path))?;
         connection.open(&uri, &text)?;
         let (keystrokes, review, reviews, asked, times) = Default::default();
@@ -193,17 +181,6 @@ fn findings_of(response: &Message) -> Result<&Vec<Value>> {
     let report = &response.body["result"];
     ensure!(report["outcome"] == "completed", "the review failed: {}", report["error"]);
     report["findings"].as_array().context("the review has no findings")
-}
-
-/// Returns the p99.
-fn summarize(label: &str, mut times: Vec<Duration>) -> Duration {
-    times.sort();
-    let [median, p99, most] = [50, 99, 100].map(|it| times[(times.len() * it).div_ceil(100) - 1]);
-    println!(
-        "{label}: p99 {p99:.2?}; median {median:.2?}, most {most:.2?}; {} requests",
-        times.len()
-    );
-    p99
 }
 
 fn reply(request: &Value) -> Value {
