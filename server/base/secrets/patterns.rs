@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::{Regex, RegexBuilder};
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Credential {
     pub range: Range<usize>,
     /// A phrase such as "a GitHub token".
@@ -44,7 +44,7 @@ const SECRET_NAME: &str =
 
 const LOOSE_VALUE: &str = r"([\w+/!@#%^~$.*-]{16,}=*)";
 
-/// Every pattern below needs one of these. Most texts have none, and are spared a dozen passes.
+/// Every pattern below needs one of these. Most lines have none, and are spared a dozen passes.
 static CLUE: LazyLock<Regex> = LazyLock::new(|| {
     let formats: Vec<_> = TOKENS.iter().map(|(_, format)| *format).collect();
     ascii(&format!(
@@ -96,10 +96,24 @@ fn ascii(pattern: &str) -> Regex {
 
 /// Sorted and disjoint. No credential spans lines: a private key is one for each of its lines.
 pub fn find(text: &str) -> Vec<Credential> {
-    let mut found = Vec::new();
-    if !CLUE.is_match(text) {
-        return found;
+    let (mut found, mut done) = (Vec::new(), 0);
+    while let Some(clue) = CLUE.find_at(text, done) {
+        let start = text[done..clue.start()].rfind('\n').map_or(done, |at| done + at + 1);
+        done = text[clue.end()..].find('\n').map_or(text.len(), |at| clue.end() + at + 1);
+        // The lines of a private key have no clue of their own.
+        if text[start..done].contains("-----BEGIN ") {
+            done = text.len();
+        }
+        found.extend(find_by_every_pattern(&text[start..done]).into_iter().map(|credential| {
+            let Range { start: from, end: to } = credential.range;
+            Credential { range: start + from..start + to, ..credential }
+        }));
     }
+    found
+}
+
+fn find_by_every_pattern(text: &str) -> Vec<Credential> {
+    let mut found = Vec::new();
     let mut add = |range, kind, certainty| found.push(Credential { range, kind, certainty });
 
     for captures in TOKEN.captures_iter(text) {
@@ -261,6 +275,22 @@ mod tests {
         check("secret: '${{ secrets.KEY }}'\ntoken = 'access_token'", &[]);
         check("postgres://app:${PASSWORD}@db and http://host:8080/a@b", &[]);
         check("if line == '-----BEGIN RSA PRIVATE KEY-----': parse(line)", &[]);
+    }
+
+    #[test]
+    fn skipping_lines_without_a_clue_loses_nothing() {
+        let parts = "password|token|api_key| = |: |=|'|\"|\n|\n|\r\n|\r| |é|q8Zr2LmX0vTy7Kp3Wd9a|\
+            Bearer |http://me:|@db|AKIAQ8ZR2LMX0VTY7KP3|-----BEGIN PRIVATE KEY-----|123456789";
+        let (parts, mut random): (Vec<_>, _) =
+            (parts.split('|').collect(), fastrand::Rng::with_seed(1));
+        let mut count = 0;
+        for _ in 0..3_000 {
+            let text: String = (0..30).filter_map(|_| random.choice(&parts).copied()).collect();
+            let found = find(&text);
+            assert_eq!(found, find_by_every_pattern(&text), "{text:?}");
+            count += found.len();
+        }
+        assert!(count > 1_000, "{count}");
     }
 
     #[test]

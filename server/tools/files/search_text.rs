@@ -5,6 +5,7 @@ use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -199,8 +200,9 @@ async fn redacted<T>(
 ) -> Result<Vec<(RepoPath, Arc<Text>)>> {
     let paths: Vec<_> = hits.iter().map(|(path, _)| path.clone()).collect();
     let contents = context.snapshot.read_all(&paths).await?;
-    let files = paths.into_iter().zip(contents);
-    Ok(files.filter_map(|(path, it)| Some((path, Redacted::of(it.text()?).text))).collect())
+    let files = paths.into_par_iter().zip(contents);
+    let files = files.filter_map(|(path, it)| Some((path, Redacted::of(it.text()?).text)));
+    Ok(tokio::task::spawn_blocking(|| files.collect()).await?)
 }
 
 #[derive(Clone)]
@@ -223,6 +225,13 @@ impl Query {
 
     /// Each matching line, from 0, with its first match.
     fn matches(&self, text: &Text) -> impl Iterator<Item = (usize, Range<usize>)> {
-        text.lines().enumerate().filter_map(|(number, line)| Some((number, self.find(line)?)))
+        // No match spans lines, and one search of the rest is faster than one for each line.
+        let next = move |from: usize| {
+            let start = text.span(from..from).start;
+            let found = self.0.find_at(text.as_str().as_bytes(), start).ok()??;
+            Some(text.line_of(found.start()).max(from)).filter(|line| *line < text.line_count())
+        };
+        std::iter::successors(next(0), move |line| next(line + 1))
+            .filter_map(|line| Some((line, self.find(text.line(line))?)))
     }
 }
