@@ -2,6 +2,8 @@
 //! the files' contents, so no setting of the user's restyles it.
 
 use anyhow::Result;
+use futures::future::try_join;
+use rayon::prelude::*;
 use serde::Serialize;
 use tokio::task::spawn_blocking;
 
@@ -55,6 +57,13 @@ struct Version {
 
 type Pair = [Option<Version>; 2];
 
+/// One file's part of the diff.
+struct Section {
+    summary: Summary,
+    text: String,
+    warning: Option<String>,
+}
+
 const MOST_FILES: usize = 1_000;
 const FILES_AT_ONCE: usize = 32;
 
@@ -85,17 +94,17 @@ pub async fn render(
         let mut some: Vec<_> = pairs.drain(..FILES_AT_ONCE.min(pairs.len())).collect();
         load(repository, &mut some, limits.file_bytes).await?;
         let Options { context_lines, max_bytes, .. } = *options;
-        let add = move || {
-            some.iter().try_for_each(|pair| unified.add(pair, context_lines, max_bytes))?;
-            anyhow::Ok(unified)
-        };
-        unified = spawn_blocking(add).await??;
+        let context_lines = (unified.text.len() <= max_bytes).then_some(context_lines);
+        let sections =
+            some.into_par_iter().with_max_len(1).map(move |it| section(&it, context_lines));
+        let sections = spawn_blocking(|| sections.collect::<Result<Vec<_>>>()).await??;
+        sections.into_iter().flatten().for_each(|section| unified.add(section, max_bytes));
     }
     Ok(unified)
 }
 
 async fn load(repository: &Repository, pairs: &mut [Pair], limit: usize) -> Result<()> {
-    let (mut stored, mut ids) = (Vec::new(), Vec::new());
+    let (mut stored, mut ids, mut on_disk) = (Vec::new(), Vec::new(), Vec::new());
     for version in pairs.iter_mut().flatten().flatten() {
         let file = version.path.under(&repository.root);
         match (version.side.mode.as_str(), version.side.id.clone()) {
@@ -112,19 +121,18 @@ async fn load(repository: &Repository, pairs: &mut [Pair], limit: usize) -> Resu
             }
             (_, None) if file.symlink_metadata().is_ok_and(|it| it.is_file()) => {
                 version.blob = read_file(&file, limit).ok();
+                on_disk.push(version);
             }
             (_, None) => {}
         }
     }
     let ids: Vec<_> = ids.iter().map(String::as_str).collect();
-    repository.read_blobs(&ids, limit, |index, blob| *stored[index] = blob).await?;
-    as_git_stores(repository, pairs).await
+    let reading = repository.read_blobs(&ids, limit, |index, blob| *stored[index] = blob);
+    try_join(reading, as_git_stores(repository, on_disk)).await.map(drop)
 }
 
 /// A filter, or a setting for line endings, may stand between a file on disk and its blob.
-async fn as_git_stores(repository: &Repository, pairs: &mut [Pair]) -> Result<()> {
-    let is_on_disk = |it: &&mut Version| it.side.id.is_none() && it.side.mode != Side::SYMLINK;
-    let versions: Vec<_> = pairs.iter_mut().flatten().flatten().filter(is_on_disk).collect();
+async fn as_git_stores(repository: &Repository, versions: Vec<&mut Version>) -> Result<()> {
     let paths: Vec<_> = versions.iter().map(|version| &version.path).collect();
     let attributes = repository.attributes_on_disk(&paths).await?;
     for Version { path, blob, .. } in versions {
@@ -147,53 +155,58 @@ fn is_whole(blob: &Blob) -> bool {
 }
 
 impl Unified {
-    fn add(&mut self, pair: &Pair, context_lines: u32, max_bytes: usize) -> Result<()> {
-        let [old, new] = pair.each_ref().map(Option::as_ref);
-        let Some((first, last)) = old.or(new).zip(new.or(old)) else { return Ok(()) };
-        let mut blobs = pair.iter().flatten().filter_map(|version| version.blob.as_ref());
-        let binary = blobs.any(|blob| blob.bytes.contains(&0));
-        let (status, mut header) = match (old, new) {
-            (None, _) => ("added", format!("new file mode {}\n", last.side.mode)),
-            (_, None) => ("deleted", format!("deleted file mode {}\n", first.side.mode)),
-            _ if first.side.mode == last.side.mode => ("modified", String::new()),
-            _ => {
-                ("modified", format!("old mode {}\nnew mode {}\n", first.side.mode, last.side.mode))
-            }
-        };
-        let old_path = (first.path != last.path).then(|| first.path.clone());
-        if old_path.is_some() {
-            let [from, to] = [first, last].map(|version| quoted(version.path.as_str()));
-            header += &format!("rename from {from}\nrename to {to}\n");
-        }
+    fn add(&mut self, Section { summary, text, warning }: Section, max_bytes: usize) {
         // A file that is both staged and changed again is named once.
-        if !self.files.iter().any(|file| file.path == last.path) {
-            self.files.push(Summary { path: last.path.clone(), old_path, status, binary });
+        if !self.files.iter().any(|file| file.path == summary.path) {
+            self.files.push(summary);
         }
-        if self.text.len() > max_bytes {
-            return Ok(());
+        if self.text.len() <= max_bytes {
+            self.text += &text;
+            self.warnings.extend(warning);
         }
-        let (a, b) = (quoted(&format!("a/{}", first.path)), quoted(&format!("b/{}", last.path)));
-        self.text += &format!("diff --git {a} {b}\n{header}");
-        let contents = [old, new].map(|version| match version {
-            Some(version) => {
-                version.blob.as_ref().filter(|it| is_whole(it)).map(|it| &it.bytes[..])
-            }
-            None => Some(&[][..]),
-        });
-        match contents {
-            [Some(before), Some(after)] if before == after => {}
-            _ if binary => self.text += &format!("Binary files {a} and {b} differ\n"),
-            [Some(before), Some(after)] => {
-                self.text += &diff::labels(old.map(|it| &it.path), new.map(|it| &it.path));
-                self.text += &diff::redacted_hunks(before, after, context_lines)?;
-            }
-            _ => self.warnings.push(format!(
+    }
+}
+
+/// Without `context_lines`, only the summary is wanted.
+fn section(pair: &Pair, context_lines: Option<u32>) -> Result<Option<Section>> {
+    let [old, new] = pair.each_ref().map(Option::as_ref);
+    let Some((first, last)) = old.or(new).zip(new.or(old)) else { return Ok(None) };
+    let mut blobs = pair.iter().flatten().filter_map(|version| version.blob.as_ref());
+    let binary = blobs.any(|blob| blob.bytes.contains(&0));
+    let (status, mut header) = match (old, new) {
+        (None, _) => ("added", format!("new file mode {}\n", last.side.mode)),
+        (_, None) => ("deleted", format!("deleted file mode {}\n", first.side.mode)),
+        _ if first.side.mode == last.side.mode => ("modified", String::new()),
+        _ => ("modified", format!("old mode {}\nnew mode {}\n", first.side.mode, last.side.mode)),
+    };
+    let old_path = (first.path != last.path).then(|| first.path.clone());
+    if old_path.is_some() {
+        let [from, to] = [first, last].map(|version| quoted(version.path.as_str()));
+        header += &format!("rename from {from}\nrename to {to}\n");
+    }
+    let summary = Summary { path: last.path.clone(), old_path, status, binary };
+    let (a, b) = (quoted(&format!("a/{}", first.path)), quoted(&format!("b/{}", last.path)));
+    let (mut text, mut warning) = (format!("diff --git {a} {b}\n{header}"), None);
+    let contents = [old, new].map(|version| match version {
+        Some(version) => version.blob.as_ref().filter(|it| is_whole(it)).map(|it| &it.bytes[..]),
+        None => Some(&[][..]),
+    });
+    match (contents, context_lines) {
+        (_, None) => {}
+        ([Some(before), Some(after)], _) if before == after => {}
+        _ if binary => text += &format!("Binary files {a} and {b} differ\n"),
+        ([Some(before), Some(after)], Some(context_lines)) => {
+            text += &diff::labels(old.map(|it| &it.path), new.map(|it| &it.path));
+            text += &diff::redacted_hunks(before, after, context_lines)?;
+        }
+        _ => {
+            warning = Some(format!(
                 "{} is not shown: it is over `limits.file_bytes`, unreadable or a submodule",
                 last.path
-            )),
+            ));
         }
-        Ok(())
     }
+    Ok(Some(Section { summary, text, warning }))
 }
 
 #[cfg(test)]

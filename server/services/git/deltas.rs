@@ -36,9 +36,14 @@ const RAW: [&str; 5] = ["--raw", "-z", "--find-renames", "-l2000", "--ignore-sub
 impl Repository {
     /// Against the first parent, also for a merge.
     pub async fn deltas_of(&self, commit: &str) -> Result<Vec<Delta>> {
-        let parent = self.parent(commit).await?;
-        let arguments = [&["diff-tree", "-r"], &RAW[..], &[&parent, commit, "--"]].concat();
-        parse(&self.run(&arguments, b"").await?)
+        let since = async |parent: &str| {
+            self.run(&[&["diff-tree", "-r"], &RAW[..], &[parent, commit, "--"]].concat(), b"").await
+        };
+        // Only a root commit, or the edge of a shallow clone, needs the slower question.
+        match since(&format!("{commit}^")).await {
+            Ok(output) => parse(&output),
+            Err(_) => parse(&since(&self.parent(commit).await?).await?),
+        }
     }
 
     pub async fn staged_deltas(&self, head: Option<&str>) -> Result<Vec<Delta>> {

@@ -1,6 +1,6 @@
 use fastrand::Rng;
 
-use super::{Unified, Version, whole};
+use super::{Version, section, whole};
 use crate::base::path::RepoPath;
 use crate::base::samples::{self, check};
 use crate::services::git::Side;
@@ -27,8 +27,7 @@ fn a_printed_diff_gives_the_new_file_with_any_context() {
                 blob: Some(whole(content.into())),
             })
         });
-        let mut unified = Unified::default();
-        unified.add(&pair, *context_lines, usize::MAX).unwrap();
+        let unified = section(&pair, Some(*context_lines)).unwrap().unwrap();
         // With no context, this hunk is also how the next file starts after a miscounted hunk.
         if unified.text.replace('\r', "").contains("\n--- a/x\n+++ b/x\n@@") {
             return;
