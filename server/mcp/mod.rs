@@ -46,7 +46,12 @@ pub async fn serve(Serving { workspace, overrides, profile, http }: Serving) -> 
     let announce = async |desk: &Desk, event| {
         gate::announce(&job, &desk.workspace, event, json!({"command": "mcp"})).await;
     };
+    // Equipping would hold up the greeting, which needs none of it.
+    let greeted = CancellationToken::new();
     let equipping = async {
+        if !is_http {
+            greeted.cancelled().await;
+        }
         let (gate, desk) = equip(&session, &setup, profile, is_http).await?;
         announce(&desk, HookEvent::SessionStart).await;
         drop(server.gate.set(gate));
@@ -59,7 +64,7 @@ pub async fn serve(Serving { workspace, overrides, profile, http }: Serving) -> 
         let server = Arc::clone(&server);
         match http {
             Some(listening) => http::serve(server, listening, limits.message_bytes).await,
-            None => stdio::serve(server, limits.message_bytes).await,
+            None => stdio::serve(server, limits.message_bytes, greeted.clone().drop_guard()).await,
         }
     };
     let serving = async {

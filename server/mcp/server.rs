@@ -24,7 +24,7 @@ use crate::base::task::{Host, Job};
 use crate::gate::{Gate, Output, Registered};
 
 pub struct Server {
-    /// It is made while the client and the server greet each other.
+    /// It is made once the server has greeted the client.
     pub gate: SetOnce<Gate>,
     profile: ToolProfile,
     waiting: Waiting,

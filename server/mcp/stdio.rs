@@ -12,6 +12,7 @@ use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{RoleServer, ServiceExt};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream, Stdout};
 use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::DropGuard;
 
 use super::intake::{Intake, Refusal};
 use super::server::Server;
@@ -24,15 +25,19 @@ type Outgoing = (ServerJsonRpcMessage, oneshot::Sender<()>);
 struct Measured {
     lines: AsyncRwTransport<RoleServer, DuplexStream, Stdout>,
     refusals: mpsc::Receiver<Outgoing>,
+    has_received: bool,
+    greeting: Option<DropGuard>,
 }
 
-pub async fn serve(server: Arc<Server>, message_bytes: usize) -> Result<()> {
+/// `greeting` is dropped when the first message has been dealt with, or none will come.
+pub async fn serve(server: Arc<Server>, message_bytes: usize, greeting: DropGuard) -> Result<()> {
     let (admitted, input) = tokio::io::duplex(PART_BYTES);
     let (refuse, refusals) = mpsc::channel(1);
     tokio::spawn(measure(message_bytes, admitted, refuse));
     let lines =
         AsyncRwTransport::new_server(input, tokio::io::stdout()).with_max_line_length(usize::MAX);
-    match server.serve(Measured { lines, refusals }).await {
+    let transport = Measured { lines, refusals, has_received: false, greeting: Some(greeting) };
+    match server.serve(transport).await {
         Ok(running) => Ok(running.waiting().await.map(drop)?),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(error.into()),
@@ -83,9 +88,13 @@ impl Transport<RoleServer> for Measured {
 
     /// rmcp drops this future whenever it has other work, so a refusal is written by a task.
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        self.greeting.take_if(|_| self.has_received);
         loop {
             tokio::select! {
-                message = self.lines.receive() => return message,
+                message = self.lines.receive() => {
+                    self.has_received = true;
+                    return message;
+                }
                 Some((response, writing)) = self.refusals.recv() => {
                     let sending = self.lines.send(response);
                     tokio::spawn(async move { drop((sending.await, writing)) });
