@@ -14,7 +14,7 @@ use crate::symbols::{self, Fate, Standing, Use};
 use crate::workspace::Change;
 
 /// The model is kept waiting while these are parsed.
-const MOST_FILES: usize = 40;
+const MOST_FILES: usize = 60;
 const MARKS: [(char, &str); 2] = [
     ('!', "a check has already reported as broken, so leave it"),
     ('?', "has the same name, and that only you can judge"),

@@ -95,8 +95,9 @@ impl Witness {
         path: &RepoPath,
         names: &HashSet<&str>,
     ) {
-        let mut used = Definitions::clone(&*self.definitions(path).await);
-        used.retain(|name, _| names.contains(name.as_str()));
+        let all = self.definitions(path).await;
+        let used = all.iter().filter(|(name, _)| names.contains(name.as_str()));
+        let used: Vec<_> = used.map(|(name, digest)| (name.clone(), digest.clone())).collect();
         if !used.is_empty() {
             grounds.definitions.entry(path.clone()).or_default().extend(used);
         }

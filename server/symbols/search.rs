@@ -23,6 +23,8 @@ const MANY_FILES_IF_RARE: usize = 150;
 const MOST_FILES_PER_NAME: usize = 300;
 /// The uses of a function that was only edited are examples, so a few will do.
 const FILES_FOR_EXAMPLES: usize = 4;
+/// The model is kept waiting while they are parsed, which takes time in step with their size.
+const BYTES_FOR_EXAMPLES: usize = 1 << 20;
 /// An alias is a name or two; anything longer is a computation.
 const LONGEST_ALIAS: usize = 100;
 
@@ -198,7 +200,7 @@ pub fn files_to_parse(
     most: usize,
 ) -> Result<Vec<RepoPath>> {
     let mut chosen = BTreeSet::new();
-    let mut holders = Holders::new();
+    let (mut holders, mut bytes_left) = (Holders::new(), BYTES_FOR_EXAMPLES);
     for round in 0..=MOST_ROUNDS {
         world.focus_on(focus(quarries)?);
         // All at once, they are parsed in parallel.
@@ -231,12 +233,15 @@ pub fn files_to_parse(
         quarries.sort_by_cached_key(|it| {
             it.words.iter().map(|word| holders[bare(word)].len()).sum::<usize>()
         });
+        let mut examples = BTreeSet::new();
         for quarry in quarries.iter_mut() {
             let all = quarry.holders(&holders);
             tracing::trace!("{} is in {} files", quarry.shift.label(), all.len());
             if quarry.shift.fate == Fate::Edited {
-                let room = most.saturating_sub(chosen.len()).min(FILES_FOR_EXAMPLES);
-                chosen.extend(quarry.examples(all, &hits).into_iter().take(room).cloned());
+                let room = most.saturating_sub(chosen.len() + examples.len());
+                let some =
+                    quarry.examples(all, &hits).into_iter().take(room.min(FILES_FOR_EXAMPLES));
+                examples.extend(some.filter(|path| !chosen.contains(*path)).cloned());
                 continue;
             }
             let (edited, others): (Vec<_>, Vec<_>) =
@@ -246,8 +251,21 @@ pub fn files_to_parse(
             chosen.extend(edited.into_iter().chain(likely).cloned());
             quarry.is_complete = all.iter().all(|path| chosen.contains(*path));
         }
+        chosen.extend(smallest(world, examples.into_iter().collect(), &mut bytes_left));
     }
     Ok(chosen.into_iter().collect())
+}
+
+/// As many of `paths` as fit in what is left.
+fn smallest(world: &World, paths: Vec<RepoPath>, bytes_left: &mut usize) -> Vec<RepoPath> {
+    let sizes = world.texts(&paths).into_iter().map(|text| text.map_or(0, |it| it.as_str().len()));
+    let mut by_size: Vec<_> = sizes.zip(paths).collect();
+    by_size.sort();
+    let fitting = by_size.into_iter().map_while(|(size, path)| {
+        *bytes_left = bytes_left.checked_sub(size)?;
+        Some(path)
+    });
+    fitting.collect()
 }
 
 pub fn focus(quarries: &[Quarry]) -> Result<Focus> {
