@@ -57,6 +57,17 @@ impl Journal {
         store::save(&self.file, VERSION, &Entry { changes: changes.clone(), modified })
     }
 
+    /// For an edit that could be neither completed nor undone: it may hold a file's only copy.
+    pub fn set_aside(&self, cause: &anyhow::Error) {
+        let seconds = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+        let aside = self.file.with_extension(format!("{seconds}.json"));
+        let kept = if std::fs::rename(&self.file, &aside).is_ok() { &aside } else { &self.file };
+        tracing::warn!(
+            "an edit may be half made: {cause:#}; its files' old and new texts are in {}",
+            kept.display()
+        );
+    }
+
     pub fn end(&self) {
         drop(std::fs::remove_file(&self.file));
     }

@@ -19,6 +19,13 @@ const DRAFT_LETTERS: usize = 6;
 
 static WRITER: Mutex<()> = Mutex::new(());
 
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}; {path} was changed and cannot be put back")]
+struct HalfMade {
+    cause: String,
+    path: RepoPath,
+}
+
 /// Merges the edits with whatever is on disk now, and returns them as they were written.
 pub fn land(repository: &Repository, changes: &ChangeSet) -> Result<ChangeSet> {
     let (_writer, root) = (WRITER.lock(), &repository.root);
@@ -36,7 +43,10 @@ pub fn land(repository: &Repository, changes: &ChangeSet) -> Result<ChangeSet> {
         journal.begin(root, &changes).unwrap_or_else(unrecorded);
     }
     let written = write(root, &changes);
-    journal.iter().for_each(Journal::end);
+    match (&journal, &written) {
+        (Some(journal), Err(error)) if error.is::<HalfMade>() => journal.set_aside(error),
+        _ => journal.iter().for_each(Journal::end),
+    }
     written.map(|()| changes)
 }
 
@@ -51,7 +61,8 @@ pub fn recover(repository: &Repository) {
     }
 }
 
-/// It is completed if none of its files has changed since. Otherwise the others are put back.
+/// It is completed if that can be done and none of its files has changed since. Otherwise the
+/// others are put back.
 fn end_interrupted(root: &Path, journal: &Journal) {
     let end = || -> Result<()> {
         let Some(entry) = journal.entry()? else { return Ok(()) };
@@ -61,24 +72,31 @@ fn end_interrupted(root: &Path, journal: &Journal) {
             remove_drafts_in(&folder.under(root));
         }
         let Progress { waiting, landed, changed_since } = entry.progress(root)?;
-        if waiting.is_empty() || landed.is_empty() {
-            return Ok(());
-        } else if let Some(path) = changed_since.first() {
-            write(root, &landed.inverse())?;
-            tracing::warn!(
-                "an interrupted edit was undone in {}, since {path} has changed",
-                landed.names()
-            );
-        } else {
-            write(root, &waiting)?;
-            tracing::warn!("an interrupted edit was completed in {}", waiting.names());
-        }
+        let obstacle = match changed_since.first() {
+            _ if landed.is_empty() => return Ok(()),
+            None if waiting.is_empty() => return Ok(()),
+            // The edit may have been complete before that, and then must stay.
+            Some(path) if waiting.is_empty() => {
+                bail!("{path} has changed since it was interrupted")
+            }
+            Some(path) => format!("{path} has changed"),
+            None => match write(root, &waiting) {
+                Ok(()) => {
+                    tracing::warn!("an interrupted edit was completed in {}", waiting.names());
+                    return Ok(());
+                }
+                Err(error) if error.is::<HalfMade>() => return Err(error),
+                Err(error) => format!("the rest cannot be written: {}", error.root_cause()),
+            },
+        };
+        write(root, &landed.inverse())?;
+        tracing::warn!("an interrupted edit was undone in {}, since {obstacle}", landed.names());
         Ok(())
     };
-    if let Err(error) = end() {
-        tracing::warn!("an interrupted edit may be half made: {error:#}");
+    match end() {
+        Ok(()) => journal.end(),
+        Err(error) => journal.set_aside(&error),
     }
-    journal.end();
 }
 
 fn write(root: &Path, changes: &ChangeSet) -> Result<()> {
@@ -102,9 +120,7 @@ fn write(root: &Path, changes: &ChangeSet) -> Result<()> {
                 let target = path.under(root);
                 self::draft(&target, edit.before.as_deref(), mode)
                     .and_then(|draft| replace(&target, draft))
-                    .with_context(|| {
-                        format!("{cause}; {path} was changed and cannot be put back")
-                    })?;
+                    .with_context(|| HalfMade { cause: cause.clone(), path: path.clone() })?;
             }
             bail!("nothing was changed: {cause}");
         }

@@ -78,6 +78,24 @@ fn it_is_undone_around_a_file_that_has_changed_since() {
 }
 
 #[test]
+fn it_is_undone_if_the_rest_cannot_be_written() {
+    let project = half_edited();
+    project.command("chmod").args(["a-w", &name(FILES - 1)]).status().unwrap();
+    assert_has(&project.run(&["doctor"]).stderr, &["was undone in f000.txt", "read-only"]);
+    assert_eq!(project.git(&["status", "--porcelain"]), "");
+}
+
+#[test]
+fn its_texts_are_kept_if_it_cannot_be_undone_either() {
+    let project = half_edited();
+    project.command("chmod").args(["a-w", &name(0), &name(FILES - 1)]).status().unwrap();
+    let warning = project.run(&["doctor"]).stderr;
+    let kept = warning.trim().rsplit_once("old and new texts are in ").expect(&warning).1;
+    assert_has(&std::fs::read_to_string(kept).unwrap(), &["f000.txt", "old", "new"]);
+    assert_eq!(project.run(&["doctor"]).stderr, "");
+}
+
+#[test]
 fn what_the_user_has_put_back_stays_back() {
     let project = half_edited();
     project.git(&["checkout", &name(0)]);
