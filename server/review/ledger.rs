@@ -6,7 +6,7 @@ use super::case::{Case, Twin, digest};
 use super::dismissals::Dismissals;
 use super::report::Report;
 use super::verifier::Ruling;
-use super::wording::Wording;
+use super::wording::{Stems, Wording, cosine};
 use crate::base::finding::{self, Finding, ID_LENGTH, Related, Verification};
 use crate::base::store;
 use crate::base::task::{Event, Job};
@@ -25,6 +25,8 @@ pub struct Ledger<'a> {
 struct Entry {
     finding: Finding,
     digest: String,
+    /// Kept, since every finding is compared with every other.
+    stems: Stems,
     state: State,
 }
 
@@ -110,8 +112,9 @@ impl<'a> Ledger<'a> {
             State::Follows { .. } | State::Merged(_) | State::Dropped => false,
         });
         let alive = others.map(|(_, entry)| entry);
-        let mut neighbours: Vec<_> =
-            alive.filter_map(|it| Some((nearness(&finding, &it.finding)?, &it.finding))).collect();
+        let mut neighbours: Vec<_> = alive
+            .filter_map(|it| Some((nearness(&self.entries[place], it)?, &it.finding)))
+            .collect();
         neighbours.sort_by(|a, b| b.0.total_cmp(&a.0));
         let neighbours = neighbours.into_iter().take(NEIGHBOURS_SHOWN).map(|(_, it)| it.clone());
         let dismissed = self.dismissals.on_code_of(&finding);
@@ -173,7 +176,8 @@ impl<'a> Ledger<'a> {
     }
 
     fn push(&mut self, finding: Finding, state: State) -> usize {
-        self.entries.push(Entry { digest: digest(&finding), finding, state });
+        let (digest, stems) = (digest(&finding), Wording::of(&finding).stems());
+        self.entries.push(Entry { finding, digest, stems, state });
         self.entries.len() - 1
     }
 
@@ -260,9 +264,10 @@ fn touches(finding: &Finding, other: &Finding) -> bool {
 
 /// One cause can show in any two places and in any words, so this only ranks a model's findings.
 /// A check's counts on the same code, unless it would swallow a graver finding.
-fn nearness(finding: &Finding, other: &Finding) -> Option<f64> {
+fn nearness(own: &Entry, other: &Entry) -> Option<f64> {
+    let (likeness, finding, other) =
+        (cosine(&own.stems, &other.stems), &own.finding, &other.finding);
     let (touches, is_close) = (touches(finding, other), finding.site.path == other.site.path);
-    let likeness = Wording::of(finding).likeness(Wording::of(other));
     (other.is_from_model() || (touches && other.severity >= finding.severity))
         .then_some(f64::from(u8::from(touches)) + f64::from(u8::from(is_close)) / 2.0 + likeness)
 }

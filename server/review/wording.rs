@@ -15,6 +15,8 @@ pub const MESSAGE_CHARACTERS: usize = 400;
 const STEM_LETTERS: usize = 6;
 const LINES_AROUND: usize = 3;
 
+pub type Stems = BTreeSet<String>;
+
 #[derive(Clone, Copy)]
 pub struct Wording<'a> {
     pub category: &'a str,
@@ -44,12 +46,11 @@ impl<'a> Wording<'a> {
         self.repeats(other) || shared >= if self.category == other.category { 0.3 } else { 0.6 }
     }
 
-    /// From 0, with no word in common, to 1.
     pub fn likeness(self, other: Self) -> f64 {
         cosine(&self.stems(), &other.stems())
     }
 
-    fn stems(self) -> BTreeSet<String> {
+    pub fn stems(self) -> Stems {
         stems(&format!("{} {}", self.title, self.message))
     }
 }
@@ -58,7 +59,7 @@ fn pieces(text: &str) -> impl Iterator<Item = String> {
     text.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty()).map(str::to_lowercase)
 }
 
-fn stems(text: &str) -> BTreeSet<String> {
+fn stems(text: &str) -> Stems {
     let is_telling =
         |word: &String| word.len() > 2 && !COMMON_WORDS.split(' ').any(|it| it == word);
     let stem = |word: String| {
@@ -72,6 +73,7 @@ fn stems(text: &str) -> BTreeSet<String> {
     pieces(text).filter(is_telling).map(stem).collect()
 }
 
-fn cosine(one: &BTreeSet<String>, other: &BTreeSet<String>) -> f64 {
+/// From 0, with no word in common, to 1.
+pub fn cosine(one: &Stems, other: &Stems) -> f64 {
     one.intersection(other).count() as f64 / ((one.len() * other.len()).max(1) as f64).sqrt()
 }

@@ -44,6 +44,13 @@ struct Postings {
     mended: BTreeMap<String, BTreeMap<RepoPath, String>>,
 }
 
+/// A post rewrites the whole board, so a long review posts in ever larger batches.
+#[derive(Default)]
+struct Backlog {
+    waiting: Vec<Finding>,
+    posted: usize,
+}
+
 impl Session {
     /// A finished review replaces what was said about the code it covered; any other only adds.
     pub fn post(&self, report: &Report) -> Result<()> {
@@ -89,11 +96,14 @@ impl Session {
 
     /// The same job, but a model's findings are posted as they come, since it may never end.
     pub(super) fn posting(&self, job: &Job, head: &Head) -> Job {
-        let board = self.board(head);
+        let (board, backlog) = (self.board(head), Mutex::new(Backlog::default()));
         job.overheard(move |finding| {
-            if finding.is_from_model() && finding.backing.verification != Verification::Missing {
+            if finding.is_from_model()
+                && finding.backing.verification != Verification::Missing
+                && let Some(due) = backlog.lock().add(finding.clone())
+            {
                 // Posting the whole report will meet the same trouble, and tell of it.
-                drop(board.update(|postings| postings.add(std::slice::from_ref(finding))));
+                drop(board.update(|postings| postings.add(&due)));
             }
         })
     }
@@ -153,6 +163,19 @@ impl Session {
 /// A damaged board is an empty one.
 fn read(file: &Path) -> Postings {
     store::load(file, VERSION).ok().flatten().unwrap_or_default()
+}
+
+impl Backlog {
+    /// Returns the findings that are now due.
+    fn add(&mut self, finding: Finding) -> Option<Vec<Finding>> {
+        const POSTED_PER_WAITING: usize = 8;
+        self.waiting.retain(|earlier| earlier.id != finding.id);
+        self.waiting.push(finding);
+        (self.waiting.len() * POSTED_PER_WAITING >= self.posted).then(|| {
+            self.posted += self.waiting.len();
+            std::mem::take(&mut self.waiting)
+        })
+    }
 }
 
 impl Board {

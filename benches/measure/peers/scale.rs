@@ -67,7 +67,11 @@ fn change(scratch: &Scratch, size: Size) -> Result<()> {
     write(false)?;
     scratch.git(&["add", "generated_shop"])?;
     let author = ["-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com"];
-    scratch.git(&[&author[..], &["commit", "--quiet", "--message=Add a shop"]].concat())?;
+    // `git commit` refuses if the repository lacks the content of any file.
+    let tree = scratch.git(&["write-tree", "--missing-ok"])?;
+    let arguments = ["commit-tree", "-p", "HEAD", "-m", "Add a shop", tree.trim()];
+    let commit = scratch.git(&[&author[..], &arguments].concat())?;
+    scratch.git(&["update-ref", "HEAD", commit.trim()])?;
     Ok(write(true)?)
 }
 
