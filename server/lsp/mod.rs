@@ -30,38 +30,53 @@ mod uri;
 mod watcher;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
+use anyhow::Result;
+use tokio::runtime::{Builder, Runtime};
 use tower_lsp::LspService;
 
 use self::editor::Editor;
 use self::handlers::Handlers;
 use crate::base::config::{Config, Overrides};
 
-pub async fn serve(overrides: Overrides) -> ExitCode {
-    // A fault in the settings is reported once there is an editor to show it.
-    let limits = Config::for_user(&overrides).unwrap_or_default().settings.limits;
-    let (service, socket) = LspService::build(|client| Handlers(Editor::start(client, overrides)))
-        .custom_method("window/workDoneProgress/cancel", Handlers::cancel_progress)
-        .finish();
-    let editor = service.inner().0.clone();
-    let code = apart(transport::run(service, socket, limits.message_bytes)).await;
-    editor.jobs.cancel(|_| true);
-    code
-}
+const LAST_WORK: Duration = Duration::from_millis(100);
 
-/// Gives the protocol a thread of its own. Jobs compute and wait for locks between their awaits,
-/// and could hold every worker while an answer is due.
-async fn apart(protocol: impl Future<Output = ExitCode> + Send + 'static) -> ExitCode {
-    let run = || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let code = runtime.block_on(protocol);
-        // A read of stdin cannot be interrupted.
-        runtime.shutdown_background();
-        anyhow::Ok(code)
-    };
-    let ended = async { tokio::task::spawn_blocking(run).await? }.await;
+pub async fn serve(overrides: Overrides) -> ExitCode {
+    let ended = async { tokio::task::spawn_blocking(|| run(overrides)).await? }.await;
     ended.unwrap_or_else(|error| {
         tracing::error!("cannot serve the editor: {error:#}");
         ExitCode::FAILURE
     })
+}
+
+/// The protocol has this thread to itself. Jobs compute and wait for locks between their awaits,
+/// and could hold every worker while an answer is due.
+fn run(overrides: Overrides) -> Result<ExitCode> {
+    // A fault in the settings is reported once there is an editor to show it.
+    let limits = Config::for_user(&overrides).unwrap_or_default().settings.limits;
+    let (protocol, workers) = (Builder::new_current_thread().enable_all().build()?, workers()?);
+    let (service, socket) = LspService::build(|client| {
+        let _among_workers = workers.enter();
+        Handlers(Editor::start(client, overrides))
+    })
+    .custom_method("window/workDoneProgress/cancel", Handlers::cancel_progress)
+    .finish();
+    let editor = service.inner().0.clone();
+    let code = protocol.block_on(transport::run(service, socket, limits.message_bytes));
+    // A read of stdin cannot be interrupted.
+    protocol.shutdown_background();
+    editor.jobs.cancel(|_| true);
+    workers.shutdown_timeout(LAST_WORK);
+    Ok(code)
+}
+
+/// On Linux, where each thread has its own priority, they give way to the protocol and the editor.
+fn workers() -> Result<Runtime> {
+    let mut builder = Builder::new_multi_thread();
+    #[cfg(target_os = "linux")]
+    if let Ok(own) = rustix::process::getpriority_process(None) {
+        builder.on_thread_start(move || _ = rustix::process::setpriority_process(None, own + 5));
+    }
+    Ok(builder.enable_all().build()?)
 }
