@@ -6,9 +6,10 @@ mod intake;
 mod server;
 mod stdio;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, ensure};
+use futures::future::try_join;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
@@ -48,33 +49,34 @@ pub async fn serve(Serving { workspace, overrides, profile, http }: Serving) -> 
     };
     // Equipping would hold up the greeting, which needs none of it.
     let greeted = CancellationToken::new();
+    let equipped = OnceLock::new();
     let equipping = async {
         if !is_http {
             greeted.cancelled().await;
         }
         let (gate, desk) = equip(&session, &setup, profile, is_http).await?;
-        announce(&desk, HookEvent::SessionStart).await;
+        let desk = equipped.get_or_init(|| desk);
+        announce(desk, HookEvent::SessionStart).await;
         drop(server.gate.set(gate));
         // Nearly every tool needs this, and the first time it takes a walk through the history.
         let workspace = Arc::clone(&desk.workspace);
         tokio::spawn(async move { drop(Hidden::now(&workspace).await) });
-        anyhow::Ok(desk)
+        anyhow::Ok(())
     };
     let serving = async {
         let server = Arc::clone(&server);
-        match http {
+        anyhow::Ok(match http {
             Some(listening) => http::serve(server, listening, limits.message_bytes).await,
-            None => stdio::serve(server, limits.message_bytes, greeted.clone().drop_guard()).await,
-        }
-    };
-    let serving = async {
-        Ok(tokio::select! {
-            result = serving => result,
-            Ok(()) = tokio::signal::ctrl_c() => Ok(()),
+            None => stdio::serve(server, limits.message_bytes, greeted.clone()).await,
         })
     };
-    let (result, desk) = tokio::try_join!(serving, equipping)?;
-    announce(&desk, HookEvent::SessionEnd).await;
+    let result = tokio::select! {
+        both = try_join(serving, equipping) => both?.0,
+        Ok(()) = tokio::signal::ctrl_c() => Ok(()),
+    };
+    if let Some(desk) = equipped.get() {
+        announce(desk, HookEvent::SessionEnd).await;
+    }
     result
 }
 

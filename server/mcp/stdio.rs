@@ -12,7 +12,7 @@ use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{RoleServer, ServiceExt};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream, Stdout};
 use tokio::sync::{mpsc, oneshot};
-use tokio_util::sync::DropGuard;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::intake::{Intake, Refusal};
 use super::server::Server;
@@ -29,14 +29,24 @@ struct Measured {
     greeting: Option<DropGuard>,
 }
 
-/// `greeting` is dropped when the first message has been dealt with, or none will come.
-pub async fn serve(server: Arc<Server>, message_bytes: usize, greeting: DropGuard) -> Result<()> {
-    let (admitted, input) = tokio::io::duplex(PART_BYTES);
+/// `greeted` is cancelled when the first message has been dealt with, or none will come.
+pub async fn serve(
+    server: Arc<Server>,
+    message_bytes: usize,
+    greeted: CancellationToken,
+) -> Result<()> {
+    let (mut admitted, input) = tokio::io::duplex(PART_BYTES);
     let (refuse, refusals) = mpsc::channel(1);
-    tokio::spawn(measure(message_bytes, admitted, refuse));
+    let (greeting, own) = (Some(greeted.clone().drop_guard()), Arc::clone(&server));
+    tokio::spawn(async move {
+        drop(measure(message_bytes, &mut admitted, refuse).await);
+        // Once the input has ended, calls get only a few seconds, which equipping could use up.
+        greeted.cancel();
+        own.gate.wait().await;
+    });
     let lines =
         AsyncRwTransport::new_server(input, tokio::io::stdout()).with_max_line_length(usize::MAX);
-    let transport = Measured { lines, refusals, has_received: false, greeting: Some(greeting) };
+    let transport = Measured { lines, refusals, has_received: false, greeting };
     match server.serve(transport).await {
         Ok(running) => Ok(running.waiting().await.map(drop)?),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -47,7 +57,7 @@ pub async fn serve(server: Arc<Server>, message_bytes: usize, greeting: DropGuar
 /// Passes on or refuses each line of stdin, until that ends.
 async fn measure(
     limit: usize,
-    mut admitted: DuplexStream,
+    admitted: &mut DuplexStream,
     refuse: mpsc::Sender<Outgoing>,
 ) -> Result<()> {
     let mut stdin = BufReader::with_capacity(1 << 16, tokio::io::stdin());

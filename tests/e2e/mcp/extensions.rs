@@ -75,6 +75,16 @@ fn hooks_and_the_log_see_every_event_but_no_credential() {
 }
 
 #[test]
+fn a_slow_hook_at_the_start_loses_no_call_when_the_input_ends() {
+    let project = Project::with(&[]);
+    project.user_settings(&hook("session_start", "sleep 6"));
+    let mut mcp = Mcp::start(&project, &[]);
+    mcp.send(&json!({"jsonrpc": "2.0", "id": 9, "method": "tools/list"}).to_string());
+    mcp.stdin = None;
+    assert!(mcp.receive()["result"]["tools"].is_array());
+}
+
+#[test]
 fn an_untrusted_repository_adds_no_hook_or_tool_and_lifts_no_guard() {
     let project = Project::with(&[]);
     project.user_settings("[guards]\nnetwork = 'block'\n");
