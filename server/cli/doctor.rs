@@ -71,7 +71,8 @@ pub async fn run(invocation: &Invocation, arguments: &DoctorArguments) -> Outcom
                 }
             }
             Some(None) => {
-                let advice = format!("none, so only the built-in checks run; {MODEL_SET_UP}");
+                let advice =
+                    format!("none, so only the built-in checks and analyzers run; {MODEL_SET_UP}");
                 items.add("model", Status::Note, &advice);
             }
             None => {}

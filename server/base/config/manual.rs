@@ -29,7 +29,7 @@ fn rows() -> String {
             let key = format!("{section}.{name}");
             let privileged = |number| is_privileged(&key, &json!(number), &defaults);
             let untrusted = match (privileged(0), privileged(u64::MAX)) {
-                _ if defaults[&key].is_boolean() => "turn off",
+                (true, _) if defaults[&key].is_boolean() => "turn off",
                 _ if exec::strictest_first(&key).len() > 1 => "tighten",
                 (true, _) => "no",
                 (false, true) => "lower",

@@ -150,7 +150,7 @@ pub struct Limits {
     pub file_bytes: usize,
     /// Size of one tool result.
     pub read_bytes: usize,
-    /// Size of all the new text in one fix.
+    /// Size of all the new text in one fix, edit or patch.
     pub patch_bytes: usize,
     /// Size of one message from an editor, an MCP client, a model or a forge, or of the text on stdin. A server reads it once, when it starts.
     pub message_bytes: usize,
@@ -180,7 +180,7 @@ pub struct Limits {
     pub analyzer_seconds: u64,
     /// Time for one database statement.
     pub query_seconds: u64,
-    /// Time for the model's part of a review or fix, and for all of a review's analyzers.
+    /// Time for the model's part of a review, fix, explanation, `run` or `upgrade`, and for all of a review's analyzers.
     pub job_seconds: u64,
     /// Time that a question waits for its answer.
     pub approval_seconds: u64,
