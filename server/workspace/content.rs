@@ -120,5 +120,5 @@ pub(super) fn read_file(path: &Path, limit: usize) -> std::io::Result<Blob> {
 /// having git unpack the object.
 pub(super) fn read_twin(path: &Path, id: &str, limit: usize) -> Option<Blob> {
     let is_file = path.symlink_metadata().is_ok_and(|it| it.is_file());
-    is_file.then(|| read_file(path, limit).ok())?.filter(|blob| blob.has_id(id))
+    is_file.then(|| read_file(path, limit).ok())?.filter(|it| it.is_whole() && it.has_id(id))
 }

@@ -137,7 +137,7 @@ async fn as_git_stores(repository: &Repository, versions: Vec<&mut Version>) -> 
     let attributes = repository.attributes_on_disk(&paths).await?;
     for Version { path, blob, .. } in versions {
         let is_filtered = attributes.get(path.as_str()).is_some_and(|it| it.filtered);
-        if let Some(blob) = blob.as_mut().filter(|blob| is_whole(blob))
+        if let Some(blob) = blob.as_mut().filter(|blob| blob.is_whole())
             && (is_filtered || (blob.bytes.contains(&b'\r') && !blob.bytes.contains(&0)))
         {
             *blob = whole(repository.clean(path, &blob.bytes).await?);
@@ -148,10 +148,6 @@ async fn as_git_stores(repository: &Repository, versions: Vec<&mut Version>) -> 
 
 fn whole(bytes: Vec<u8>) -> Blob {
     Blob { size: bytes.len() as u64, bytes }
-}
-
-fn is_whole(blob: &Blob) -> bool {
-    blob.bytes.len() as u64 == blob.size
 }
 
 impl Unified {
@@ -188,7 +184,7 @@ fn section(pair: &Pair, context_lines: Option<u32>) -> Result<Option<Section>> {
     let (a, b) = (quoted(&format!("a/{}", first.path)), quoted(&format!("b/{}", last.path)));
     let (mut text, mut warning) = (format!("diff --git {a} {b}\n{header}"), None);
     let contents = [old, new].map(|version| match version {
-        Some(version) => version.blob.as_ref().filter(|it| is_whole(it)).map(|it| &it.bytes[..]),
+        Some(version) => version.blob.as_ref().filter(|it| it.is_whole()).map(|it| &it.bytes[..]),
         None => Some(&[][..]),
     });
     match (contents, context_lines) {

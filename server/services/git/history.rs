@@ -75,29 +75,36 @@ impl Repository {
             commits.lines().map(|commit| (commit, known.get(commit).cloned())).collect()
         };
         let unknown = deleted.iter().filter(|(_, names)| names.is_none());
-        let found = self.deleted_by(&unknown.map(|(it, _)| *it).collect::<Vec<_>>()).await?;
+        let unknown: Vec<_> = unknown.map(|(commit, _)| *commit).collect();
+        // The edge of a shallow clone seems to delete nothing, until its parents are fetched.
+        let edge = std::fs::read_to_string(self.common_dir.join("shallow")).unwrap_or_default();
+        let (found, is_complete) = self.deleted_by(&unknown).await?;
         let mut known = self.known.deletions.lock();
         if known.len() > REMEMBERED_COMMITS {
             known.clear();
         }
         for (commit, names) in deleted.iter_mut().filter(|(_, names)| names.is_none()) {
             let own = names.insert(found.get(*commit).cloned().unwrap_or_default());
-            known.insert((*commit).to_owned(), own.clone());
+            if is_complete && !edge.contains(*commit) {
+                known.insert((*commit).to_owned(), own.clone());
+            }
         }
         Ok(deleted.into_iter().filter_map(|(it, names)| Some((it.to_owned(), names?))).collect())
     }
 
-    async fn deleted_by(&self, commits: &[&str]) -> Result<HashMap<String, Vec<String>>> {
+    /// Also says whether git got through all of them.
+    async fn deleted_by(&self, commits: &[&str]) -> Result<(HashMap<String, Vec<String>>, bool)> {
         let (mut deleted, mut commit) = (HashMap::<_, Vec<_>>::new(), String::new());
         if commits.is_empty() {
-            return Ok(deleted);
+            return Ok((deleted, true));
         }
         let mut command = self.command(&["diff-tree", "--stdin", "-r", "-z", "--no-renames"]);
         // A partial clone answers for what it has, and downloads nothing.
         command.args(["--name-status", "--diff-filter=D"]).env("GIT_NO_LAZY_FETCH", "1");
         let request = commits.join("\n") + "\n";
-        let output = process::output(command, request.as_bytes(), TIME_LIMIT).await?.stdout;
-        let mut records = records(&output).map(|it| String::from_utf8_lossy(it).into_owned());
+        let output = process::output(command, request.as_bytes(), TIME_LIMIT).await?;
+        let mut records =
+            records(&output.stdout).map(|it| String::from_utf8_lossy(it).into_owned());
         while let Some(record) = records.next() {
             if record == "D" {
                 deleted.entry(commit.clone()).or_default().extend(records.next());
@@ -105,6 +112,6 @@ impl Repository {
                 commit = record;
             }
         }
-        Ok(deleted)
+        Ok((deleted, output.status.success()))
     }
 }

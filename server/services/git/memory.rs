@@ -43,9 +43,10 @@ impl<T: Clone> Memory<T> {
 }
 
 impl Repository {
-    /// It changes when HEAD or the index does.
+    /// It changes when HEAD, the depth of its history or the index does.
     pub fn stamp(&self) -> Option<Stamp> {
-        Stamp::of([self.head_files()?, self.index_files()].concat())
+        let edge = vec![self.common_dir.join("shallow")];
+        Stamp::of([self.head_files()?, self.index_files(), edge].concat())
     }
 
     pub(super) fn head_stamp(&self) -> Option<Stamp> {

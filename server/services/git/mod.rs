@@ -9,6 +9,7 @@ mod deltas;
 mod folder;
 mod history;
 mod hooks;
+mod ignoring;
 mod memory;
 mod objects;
 mod overview;
@@ -36,7 +37,7 @@ pub use self::revisions::Head;
 pub use self::scratch::isolate;
 pub use self::status::{Difference, Differences};
 use crate::base::fault::{Code, Fault};
-use crate::base::path::canonical;
+use crate::base::path::{RepoPath, canonical};
 use crate::base::process;
 
 /// Long enough for a partial clone to fetch what it lacks.
@@ -151,6 +152,10 @@ fn command(folder: &Path, arguments: &[&str]) -> Command {
     // Both settings name programs, which reading a repository must not start.
     command.args(["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"]).args(arguments);
     command.envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_TERMINAL_PROMPT", "0"), ("LC_ALL", "C")]);
+    // `git --literal-pathspecs` and its like hand these to hooks, and some commands refuse them.
+    for kind in ["LITERAL", "GLOB", "NOGLOB", "ICASE"] {
+        command.env_remove(format!("GIT_{kind}_PATHSPECS"));
+    }
     command
 }
 
@@ -172,4 +177,8 @@ fn trimmed(bytes: &[u8]) -> String {
 /// The records of `-z` output.
 fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|&byte| byte == 0).filter(|record| !record.is_empty())
+}
+
+fn path(name: &[u8]) -> Option<RepoPath> {
+    RepoPath::new(str::from_utf8(name).ok()?).ok()
 }

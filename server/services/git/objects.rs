@@ -1,6 +1,6 @@
 //! The files of a tree or of the index.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::Command;
 
-use super::{Repository, TIME_LIMIT, records, succeeded, trimmed};
+use super::{Repository, TIME_LIMIT, path, records, succeeded, trimmed};
 use crate::base::path::RepoPath;
 use crate::base::process;
 
@@ -40,6 +40,10 @@ impl Blob {
     /// Enough of a large file to tell text from binary data.
     pub fn bytes_to_read(size: u64, limit: usize) -> u64 {
         if size > limit as u64 { size.min(8_000) } else { size }
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.bytes.len() as u64 == self.size
     }
 
     /// Whether git would give these bytes that id.
@@ -81,6 +85,16 @@ impl Repository {
             [tag, mode, id, "0" | "2"] => Some((mode, id, *tag == "S")),
             _ => None,
         }))
+    }
+
+    /// The executable files of a tree, or else of the index.
+    pub async fn executables(&self, tree: Option<&str>) -> Result<HashSet<RepoPath>> {
+        let listing = match tree {
+            Some(tree) => self.run(&["ls-tree", "-r", "-z", tree], b"").await?,
+            None => self.run(&["ls-files", "-z", "--stage"], b"").await?,
+        };
+        let executable = records(&listing).filter(|record| record.starts_with(b"100755"));
+        Ok(executable.filter_map(|it| path(it.splitn(2, |&byte| byte == b'\t').last()?)).collect())
     }
 
     pub(super) async fn list(&self, arguments: &[&str], paths: &[&str]) -> Result<Vec<u8>> {

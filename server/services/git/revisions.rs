@@ -1,11 +1,8 @@
-//! Commits, how they relate, and the listings that a copy of one needs.
-
-use std::collections::HashSet;
+//! Commits, and how they relate.
 
 use anyhow::{Result, bail};
 
-use super::{Repository, failure, records};
-use crate::base::path::RepoPath;
+use super::{Repository, failure, succeeded, trimmed};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Head {
@@ -28,10 +25,18 @@ impl Repository {
     pub async fn commit_if_any(&self, revision: &str) -> Result<Option<String>> {
         let commit = format!("{revision}^{{commit}}");
         let arguments = ["rev-parse", "-q", "--verify", "--end-of-options", &commit];
-        let stamp = if revision == "HEAD" { self.head_stamp() } else { None };
-        let id = self.known.head.recall(stamp, "", Box::pin(self.line_if_any(&arguments)));
-        // `^main` verifies too, as the negation of a commit.
-        Ok(id.await?.filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit())))
+        if revision != "HEAD" || !self.is_repo() {
+            let id = self.line_if_any(&arguments).await?;
+            // `^main` verifies too, as the negation of a commit.
+            return Ok(id.filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit())));
+        }
+        // A passing failure must not be remembered as a repository with no commit.
+        let ask = async {
+            let output = self.attempt(&arguments, b"").await?;
+            let is_unborn = output.status.code() == Some(1);
+            (!is_unborn).then(|| Ok(trimmed(&succeeded(output, &arguments)?))).transpose()
+        };
+        self.known.head.recall(self.head_stamp(), "", Box::pin(ask)).await
     }
 
     /// A branch that exists only on `origin`, as is usual in CI, is found by its short name.
@@ -117,43 +122,7 @@ impl Repository {
         Ok(listing.lines().filter_map(|line| line.strip_prefix("- ")).map(str::to_owned).collect())
     }
 
-    /// The executable files of a tree, or else of the index.
-    pub async fn executables(&self, tree: Option<&str>) -> Result<HashSet<RepoPath>> {
-        let listing = match tree {
-            Some(tree) => self.run(&["ls-tree", "-r", "-z", tree], b"").await?,
-            None => self.run(&["ls-files", "-z", "--stage"], b"").await?,
-        };
-        let executable = records(&listing).filter(|record| record.starts_with(b"100755"));
-        Ok(executable.filter_map(|it| path(it.splitn(2, |&byte| byte == b'\t').last()?)).collect())
-    }
-
-    /// What is tracked or could be, links and submodules included.
-    pub async fn unignored_paths(&self) -> Result<Vec<RepoPath>> {
-        self.other_paths(&["--cached"]).await
-    }
-
-    /// A folder that is ignored as a whole stands for its contents.
-    pub async fn ignored_paths(&self) -> Result<Vec<RepoPath>> {
-        // Git fails to list them from inside an ignored folder.
-        if !self.prefix().is_empty() && self.is_ignored(&RepoPath::default()).await? {
-            return Ok(Vec::new());
-        }
-        self.other_paths(&["--ignored", "--directory"]).await
-    }
-
-    async fn other_paths(&self, options: &[&str]) -> Result<Vec<RepoPath>> {
-        if !self.is_repo() {
-            return Ok(Vec::new());
-        }
-        let arguments = [&["ls-files", "-z", "--others", "--exclude-standard"], options].concat();
-        Ok(records(&self.run(&arguments, b"").await?).filter_map(path).collect())
-    }
-
     pub async fn is_shallow(&self) -> Result<bool> {
         Ok(self.line(&["rev-parse", "--is-shallow-repository"]).await? == "true")
     }
-}
-
-fn path(name: &[u8]) -> Option<RepoPath> {
-    RepoPath::new(str::from_utf8(name).ok()?).ok()
 }

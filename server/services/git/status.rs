@@ -1,6 +1,6 @@
 //! Which paths differ. Only plumbing and porcelain v2 are read, which no user setting restyles.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 
@@ -83,32 +83,6 @@ impl Repository {
             *difference = Difference::default();
         }
         Ok(differences)
-    }
-
-    pub async fn is_ignored(&self, path: &RepoPath) -> Result<bool> {
-        // The leading dot keeps a name that starts with a colon from being read as pathspec magic.
-        let output = self.attempt(&["check-ignore", "-q", "--", &format!("./{path}")], b"").await?;
-        Ok(output.status.success())
-    }
-
-    /// By the patterns alone, tracked or not. Each path comes with whether it is a folder, since it
-    /// need not exist. If git gives up, all of them count as ignored.
-    pub async fn ignored_among(&self, paths: &[(RepoPath, bool)]) -> Result<BTreeSet<RepoPath>> {
-        if paths.is_empty() {
-            return Ok(BTreeSet::new());
-        }
-        let name = |(path, is_folder): &(RepoPath, bool)| {
-            format!("./{path}{}\0", if *is_folder { "/" } else { "" })
-        };
-        let names: String = paths.iter().map(name).collect();
-        let output = self
-            .attempt(&["check-ignore", "--no-index", "-z", "--stdin"], names.as_bytes())
-            .await?;
-        if output.status.code().is_none_or(|code| code > 1) {
-            return Ok(paths.iter().map(|(path, _)| path.clone()).collect());
-        }
-        let names = records(&output.stdout).filter_map(|name| str::from_utf8(name).ok());
-        Ok(names.filter_map(|name| RepoPath::new(name).ok()).collect())
     }
 
     /// What git would store for this content. The object goes to a scratch folder.

@@ -97,6 +97,15 @@ fn links_are_named_and_never_followed() {
 }
 
 #[test]
+fn a_commit_is_reviewed_although_its_file_has_since_grown_too_large() {
+    let (project, start) = (Project::with(&[]), "x = 123\n".repeat(1_000));
+    project.write("data.py", &start);
+    project.commit("Add data");
+    project.write("data.py", start.repeat(400));
+    assert_eq!(skipped(&project.review(&["--commit", "HEAD"]).json(0)), [""; 0]);
+}
+
+#[test]
 fn a_submodule_is_named_and_has_its_own_review() {
     let server = spotter();
     let (project, library) = (faulty_cart(&server), Project::with(&[("sum.py", SOUND)]));

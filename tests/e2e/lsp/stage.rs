@@ -25,7 +25,8 @@ fn staged(calls: Calls, settings: &str) -> (Client, Project, ModelServer) {
         ("a.txt", "saved\n"),
         ("lib/b.txt", "b\n"),
         ("lib/c.txt", "c\n"),
-        (".gitignore", "build/\n.env\n"),
+        // Git takes the blank line for a pattern.
+        (".gitignore", "build/\r\n\r\n.env\r\n"),
     ];
     let project = reviewed_by(&model, &files);
     project.write("lib/.env", "HIDDEN\n");

@@ -55,15 +55,29 @@ fn each_move_of_head_or_the_index_is_seen() {
 }
 
 #[test]
-fn what_is_ignored_is_gits_word_at_any_depth_of_new_folders() {
-    let project = Project::with(&[(".gitignore", "logs/*\n!logs/keep\n*.{a,b}\n*.tmp\n")]);
-    let mut mcp = Mcp::start(&project, &[]);
-    for path in ["logs/keep", "logs/drop", "x.a", "new/deep/y.tmp", "new/deep/y.py", "new/out/z"] {
-        project.write(path, "words\n");
-    }
-    project.write("new/.gitignore", "out\n");
-    let expected = ["README.md", "logs/keep", "new/deep/y.py", "x.a"];
-    assert_eq!(each(&mcp.ok("list_files", json!({}))["files"], "path"), expected);
-    let found = mcp.ok("search_text", json!({"query": "words"}));
-    assert_eq!(each(&found["matches"], "path"), expected[1..]);
+fn a_passing_failure_of_git_is_not_remembered() {
+    let project = Project::with(&[(".env", PRIVATE)]);
+    project.git(&["mv", ".env", "notes.txt"]);
+    project.commit("Rename");
+    let (mut mcp, settings) = (Mcp::start(&project, &[]), project.read(".git/config"));
+    mcp.fails("read_file", json!({"path": "notes.txt"}), "PROTECTED_PATH");
+    project.git(&["commit", "--allow-empty", "-m", "Later"]);
+    age(&project);
+    project.write(".git/config", "[typo");
+    mcp.fails("read_file", json!({"path": "notes.txt"}), "GIT_ERROR");
+    project.write(".git/config", settings);
+    mcp.fails("read_file", json!({"path": "notes.txt"}), "PROTECTED_PATH");
+}
+
+#[test]
+fn a_rename_at_the_edge_of_a_shallow_clone_is_seen_once_that_is_deepened() {
+    let (origin, clone) = (Project::with(&[(".env", PRIVATE)]), Project::without_git());
+    origin.git(&["mv", ".env", "notes.txt"]);
+    origin.commit("Rename");
+    clone.git(&["clone", "-q", "--depth=1", &format!("file://{}", origin.root.display()), "."]);
+    age(&clone);
+    let mut mcp = Mcp::start(&clone, &[]);
+    mcp.ok("read_file", json!({"path": "notes.txt"}));
+    clone.git(&["fetch", "-q", "--unshallow"]);
+    mcp.fails("read_file", json!({"path": "notes.txt"}), "PROTECTED_PATH");
 }

@@ -7,6 +7,7 @@ mod files;
 mod freshness;
 mod git;
 pub mod http;
+mod ignoring;
 mod patches;
 mod permissions;
 mod protocol;

@@ -2,15 +2,17 @@
 //!
 //! Git decides what is ignored, but is asked only about what it does not track, which is little.
 
-use std::fs::{FileType, Metadata};
+mod measuring;
+
+use std::fs::FileType;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, bail};
 use rayon::prelude::*;
 use tokio::task::spawn_blocking;
 
+pub use self::measuring::{Measured, measure};
 use super::Snapshot;
 use crate::base::fault::{Code, Fault};
 use crate::base::path::RepoPath;
@@ -23,14 +25,6 @@ pub struct Entry {
     /// Itself, or as part of a folder.
     pub is_ignored: bool,
     depth: usize,
-}
-
-/// An entry with the facts that cost a call to the system each.
-pub struct Measured {
-    pub entry: Entry,
-    pub bytes: u64,
-    /// Between the years 1970 and 9999, which is what can be printed.
-    pub modified: SystemTime,
 }
 
 #[derive(Clone, Copy)]
@@ -74,36 +68,6 @@ pub(super) async fn unignored_files(snapshot: &Snapshot) -> Result<Vec<RepoPath>
     Ok(files)
 }
 
-/// Sorted by path, without those that have gone meanwhile.
-pub async fn measure(snapshot: &Snapshot, entries: Vec<Entry>) -> Result<Vec<Measured>> {
-    let root = snapshot.workspace().repository.root.clone();
-    let measure = move |entry: Entry| {
-        entry.path.under(&root).symlink_metadata().ok().map(|it| Measured::of(entry, &it))
-    };
-    let mut all: Vec<_> =
-        spawn_blocking(|| entries.into_par_iter().filter_map(measure).collect()).await?;
-    all.sort_unstable_by(|a, b| a.entry.path.cmp(&b.entry.path));
-    Ok(all)
-}
-
-impl Measured {
-    fn of(entry: Entry, metadata: &Metadata) -> Self {
-        let first = SystemTime::UNIX_EPOCH;
-        let last = first + Duration::from_secs(253_402_300_799);
-        let modified = metadata.modified().unwrap_or(first).clamp(first, last);
-        Self { entry, bytes: metadata.len(), modified }
-    }
-
-    pub fn kind(&self) -> &'static str {
-        match self.entry.kind {
-            kind if kind.is_file() => "file",
-            kind if kind.is_dir() => "directory",
-            kind if kind.is_symlink() => "symlink",
-            _ => "other",
-        }
-    }
-}
-
 struct Walk {
     snapshot: Snapshot,
     tracked: Arc<Entries>,
@@ -139,9 +103,8 @@ impl Walk {
             let (sure, mut doubtful) = spawn_blocking(move || walk.descend(folders)).await?;
             entries.extend(sure);
             if !is_outside_git {
-                // The paths exist, so git sees for itself which are folders.
-                let paths: Vec<_> = doubtful.iter().map(|it| (it.path.clone(), false)).collect();
-                let ignored = repository.ignored_among(&paths).await?;
+                let paths: Vec<_> = doubtful.iter().map(|it| it.path.clone()).collect();
+                let ignored = repository.ignored_on_disk(&paths).await?;
                 doubtful.retain_mut(|entry| self.admits(entry, ignored.contains(&entry.path)));
             }
             folders = self.to_enter(&doubtful);
