@@ -44,6 +44,8 @@ impl Mcp {
             json!({"protocolVersion": version, "capabilities": capabilities, "clientInfo": client});
         assert_eq!(mcp.request("initialize", &params)["result"]["protocolVersion"], version);
         mcp.send(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"}).to_string());
+        // The server looks at the project after its greeting, so a test must not change that yet.
+        mcp.tools();
         mcp
     }
 

@@ -78,7 +78,10 @@ fn hooks_and_the_log_see_every_event_but_no_credential() {
 fn a_slow_hook_at_the_start_loses_no_call_when_the_input_ends() {
     let project = Project::with(&[]);
     project.user_settings(&hook("session_start", "sleep 6"));
-    let mut mcp = Mcp::start(&project, &[]);
+    let (mut mcp, client) = (Mcp::spawn(&project, &[]), json!({"name": "test", "version": "1"}));
+    let greeting =
+        json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
+    mcp.request("initialize", &greeting);
     mcp.send(&json!({"jsonrpc": "2.0", "id": 9, "method": "tools/list"}).to_string());
     mcp.stdin = None;
     assert!(mcp.receive()["result"]["tools"].is_array());
