@@ -20,6 +20,8 @@ const INDENT: &str = "\n  ";
 #[derive(Deserialize)]
 struct Header {
     version: u32,
+    #[serde(flatten)]
+    others: toml::Table,
 }
 
 #[derive(Deserialize)]
@@ -32,8 +34,12 @@ pub fn parse(text: &Text) -> Result<Vec<Dismissal>> {
     if text.as_str().trim().is_empty() {
         return Ok(Vec::new());
     }
-    let Header { version } = toml::from_str(text.as_str())?;
+    let Header { version, others } = toml::from_str(text.as_str())?;
     ensure!(version == VERSION, "it has version {version}, which needs a newer secondlook");
+    // Under a mistyped key, every dismissal would be lost without a word.
+    if let Some((key, _)) = others.iter().find(|(_, value)| value.is_array()) {
+        ensure!(others.contains_key(KEY), "its list is named `{key}`; rename it to `{KEY}`");
+    }
     Ok(toml::from_str::<Body>(text.as_str())?.dismissed)
 }
 

@@ -36,7 +36,7 @@ pub struct GitDiff {
 #[async_trait]
 impl Tool for GitDiff {
     const NAME: &'static str = "git_diff";
-    const DESCRIPTION: &'static str = "Shows what the author's change added (+) and removed (-).";
+    const DESCRIPTION: &'static str = "Shows what the current change added (+) and removed (-).";
     const FOR_CLIENTS: &'static [&'static str] =
         &["paths", "staged", "unstaged", "include_untracked", "max_bytes"];
 

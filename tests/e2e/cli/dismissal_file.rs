@@ -119,6 +119,7 @@ fn a_file_that_cannot_be_read_hides_nothing_and_is_never_overwritten() {
     for (text, cause) in [
         (STORED.replace("]\n", "<<<<<<< HEAD\n]\n"), "line 4"),
         (STORED.replace("version = 1", "version = 2"), "newer secondlook"),
+        (STORED.replace("dismissed =", "Dismissed ="), "rename it to `dismissed`"),
         (STORED.replace("title =", "titel ="), "missing field `title`"),
     ] {
         project.write(FILE, &text);
