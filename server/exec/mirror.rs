@@ -183,6 +183,7 @@ fn copy(mut source: File, target: &Path, executable: bool) -> io::Result<()> {
     }
 }
 
+#[cfg_attr(not(unix), expect(unused_variables, reason = "only Unix has modes"))]
 fn create_anew(file: &Path, executable: bool) -> io::Result<File> {
     let mut options = File::options();
     #[cfg(unix)]

@@ -141,6 +141,7 @@ fn remove_drafts_in(folder: &Path) {
 }
 
 /// A file's permission bits, where the system has them.
+#[cfg_attr(not(unix), expect(unused_variables, reason = "only Unix has modes"))]
 pub(super) fn mode_of(file: &Path) -> Option<u32> {
     #[cfg(unix)]
     return Some(std::os::unix::fs::MetadataExt::mode(&file.metadata().ok()?) & 0o777);
@@ -149,6 +150,7 @@ pub(super) fn mode_of(file: &Path) -> Option<u32> {
 }
 
 /// The new content in a file beside the target, with the target's owner and, failing `mode`, its mode.
+#[cfg_attr(not(unix), expect(unused_variables, reason = "only Unix has modes"))]
 fn draft(target: &Path, text: Option<&Text>, mode: Option<u32>) -> Result<Option<NamedTempFile>> {
     let Some(text) = text else { return Ok(None) };
     let folder = target.parent().context("it has no folder")?;
