@@ -1,6 +1,9 @@
 //! Keeps credentials out of prompts, reports, logs and child processes.
 
+mod assignments;
 mod fields;
+mod file_contents;
+mod file_names;
 mod patterns;
 mod runtime;
 
@@ -11,6 +14,8 @@ use parking_lot::RwLock;
 use serde_json::Value;
 
 pub use self::fields::redact_field;
+pub use self::file_contents::holds_secret;
+pub use self::file_names::is_credential_file;
 pub use self::patterns::{Certainty, find};
 pub use self::runtime::redact_logged;
 use super::text::Text;

@@ -5,15 +5,19 @@ use std::sync::LazyLock;
 
 use regex::{Regex, RegexBuilder};
 
+/// A value in a text that is, or may be, a credential.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Credential {
+    /// Where the value is.
     pub range: Range<usize>,
     /// A phrase such as "a GitHub token".
     pub kind: &'static str,
+    /// How sure it is.
     pub certainty: Certainty,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How sure it is that a value is a real credential, the surest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Certainty {
     /// In a format that only a real credential has.
     Issued,
@@ -187,7 +191,8 @@ fn is_name(value: &str) -> bool {
     value.chars().all(|c| c.is_ascii_alphabetic() || "_-./:".contains(c))
 }
 
-fn is_placeholder(value: &str) -> bool {
+/// Whether a value that has the form of a credential was made up for a manual or a test.
+pub(super) fn is_placeholder(value: &str) -> bool {
     let lower = value.to_ascii_lowercase();
     let words = [
         "example",
@@ -206,7 +211,7 @@ fn is_placeholder(value: &str) -> bool {
 }
 
 /// Random text keeps switching between digits, lower case and upper case; words do not.
-fn looks_random(value: &str) -> bool {
+pub(super) fn looks_random(value: &str) -> bool {
     // A percent-encoded character switches too, and says nothing.
     let parts = value
         .split('%')

@@ -1,0 +1,146 @@
+//! Named values in settings files of any syntax, and which of them are secrets.
+//!
+//! One pattern reads dotenv, INI, TOML, YAML, JSON, HCL and XML. A parser for each would give up on
+//! a damaged or half-merged file, which leaks as well as a sound one.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::patterns::{is_placeholder, looks_random};
+
+/// A value with its name, such as `PORT=80` or `"port": 80`.
+pub(super) struct Assignment<'a> {
+    /// As it is written.
+    pub name: &'a str,
+    /// Without its quotes, and without a comment after it.
+    pub value: &'a str,
+    /// Where the value is in the text.
+    pub range: Range<usize>,
+}
+
+static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
+    let named = r#"([\w.-]+)["']?[ \t]*(?:=>|[=:])[ \t]*"#;
+    let xml_setting = r#"key="([\w.-]+)"[ \t]+value="#;
+    let xml_element = r"<([\w.-]+)>";
+    let quoted = r#""((?:[^"\\\r\n]|\\.)*)"|'([^'\r\n]*)'"#;
+    let bare = r"([^\s\[{].*?)(?:[ \t]+#.*|</.*)?[ \t]*$";
+    pattern(&format!("(?mR)(?:{xml_setting}|{named}|{xml_element})(?:{quoted}|{bare})"))
+});
+static WORD_START: LazyLock<Regex> = LazyLock::new(|| pattern("([a-z])([A-Z])"));
+
+// These three are for a name in lower case, with a space between its words.
+static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"passw(or)?d|passphrase|secret|token|credential|(api|access|private)key",
+        r"|\b(pass|pwd?|pin|salt|pepper|pat|auth|authorization|auth ident|key|keys|key data)$",
+        r"|\b(api|access|private|signing|encryption|master) key\b",
+    ))
+});
+static HARMLESS_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r"\b(public|publishable|anon|site|(cache|partition|sort|primary|hash|range|tag) key)\b",
+        r"|^(use|enable|require|always|allow|has|is|max|min) |^key$",
+        r"| (at|type|names?|length|url|uri|endpoint|path|file|dir|ids?|arn|ref|ttl|timeout|expiry",
+        r"|expires|expiration|in|lifetime|seconds|minutes|hours|days|header|prefix|issuer|audience",
+        r"|algorithm|helpers?|store|provider|backend|source|process|region|host|user|username",
+        r"|version|policy|mode|method|enabled)$",
+    ))
+});
+static IDENTIFIER_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"\b(sha[0-9]*|hash|digest|checksum|commit|rev|id|lineage|etag|certificate|cert)\b")
+});
+
+/// A variable, a template, a path, an encrypted value or an entry of a secret store.
+static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r#"^(\$[A-Za-z_]+[0-9]*$|\$\(|`|%\w+%$|%env\(|<.*>$|\[.*\]$|[|>][+-]?$|!|\*[a-z_]+$)"#,
+        r"|\$\{|\{\{|<%|#\{|^(ENC[\[(]|encrypted:|vault:|ref\+|arn:|(var|local|data)\.)",
+        r"|^[a-z][a-z0-9+]*://|^(~|\.\.?)?(/[a-z0-9_.-]+)+/?$",
+    ))
+});
+
+/// One of these words says that a value is made up.
+const DUMMY_MARKS: &str = "test tests testing testonly dummy fake mock stub example sample demo \
+    placeholder changeme changeit change replace insert your todo tbd xxx xxxx dev development \
+    local insecure unused not redacted";
+/// A value made of these words alone is a default, not a choice.
+const GENERIC_WORDS: &str = "secret password passwd pass pwd token key api access app auth my the \
+    some a db user admin root guest default postgres postgresql mysql mariadb redis mongo rabbitmq \
+    minio minioadmin elastic android sail laravel django rails jwt session client foo bar baz abc \
+    value string here none null nil empty true false yes no on off";
+
+/// Every named value, in order.
+pub(super) fn find(text: &str) -> Vec<Assignment<'_>> {
+    let assignments = ASSIGNMENT.captures_iter(text).filter_map(|captures| {
+        let mut groups = captures.iter().skip(1).flatten();
+        let name = groups.next()?.as_str();
+        let value = groups.next()?;
+        Some(Assignment { name, value: value.as_str(), range: value.range() })
+    });
+    assignments.collect()
+}
+
+impl Assignment<'_> {
+    /// Whether the name says that the value is a secret.
+    pub fn has_secret_name(&self) -> bool {
+        let name = words(self.name).join(" ");
+        SECRET_NAME.is_match(&name) && !HARMLESS_NAME.is_match(&name)
+    }
+
+    /// Whether the value looks like a key, under a name that does not say it is something else.
+    pub fn has_unexplained_random_value(&self) -> bool {
+        let name = words(self.name).join(" ");
+        self.value.len() >= 20
+            && is_random(self.value)
+            && !HARMLESS_NAME.is_match(&name)
+            && !IDENTIFIER_NAME.is_match(&name)
+    }
+}
+
+/// Whether a value is long and looks generated.
+pub(super) fn is_random(value: &str) -> bool {
+    value.len() >= 16 && looks_random(value) && !is_placeholder(value)
+}
+
+/// Whether a value only says where the secret is.
+pub(super) fn is_reference(value: &str) -> bool {
+    REFERENCE.is_match(value)
+}
+
+/// Whether a value in a place for a secret could be a real one.
+pub(super) fn could_be_real(value: &str) -> bool {
+    let is_among = |list: &str, word: &str| list.split_whitespace().any(|known| known == word);
+    if is_reference(value) || value.len() < 4 {
+        return false;
+    }
+    if is_random(value) {
+        return true;
+    }
+    if value.bytes().all(|byte| byte.is_ascii_digit()) {
+        return value.len() >= 6 && !"01234567890".contains(value) && !value.ends_with("000");
+    }
+    let words = words(value);
+    let is_marked = |word: &String| {
+        is_among(DUMMY_MARKS, word)
+            || DUMMY_MARKS.split_whitespace().any(|mark| {
+                word.strip_prefix(mark).is_some_and(|rest| is_among(GENERIC_WORDS, rest))
+            })
+    };
+    let is_placeholder = value.len() >= 8 && is_placeholder(value);
+    !is_placeholder
+        && !words.iter().any(is_marked)
+        && !words.iter().all(|word| is_among(GENERIC_WORDS, word))
+}
+
+/// The runs of letters, in lower case: `npmAuthToken2` has `npm`, `auth` and `token`.
+fn words(text: &str) -> Vec<String> {
+    let spaced = WORD_START.replace_all(text, "$1 $2").to_lowercase();
+    let words = spaced.split(|character: char| !character.is_alphabetic());
+    words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
+}
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the patterns above are valid")
+}

@@ -1,0 +1,229 @@
+//! Judges a credential file by its content, since many hold only ports, hosts and dummy values.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::assignments::{self, Assignment, could_be_real, is_random};
+use super::file_names::{FileKind, kind_of};
+use super::patterns::{self, Certainty, Credential};
+use crate::base::path::RepoPath;
+use crate::base::text::Text;
+
+/// In each of these patterns, the first group is the secret.
+struct Formats {
+    netrc: Regex,
+    password_list: Regex,
+    bare_key: Regex,
+    url_password: Regex,
+    url_token: Regex,
+}
+
+static FORMATS: LazyLock<Formats> = LazyLock::new(|| {
+    let new = |pattern: &str| Regex::new(pattern).expect("the pattern is valid");
+    Formats {
+        netrc: new(r#"\bpassword\s+"?([^\s"]+)"#),
+        password_list: new(r"(?mR)^[^#\r\n].*:([^:\r\n]+)$"),
+        bare_key: new(r"(?mR)^[ \t]*([^\s#-].*?)[ \t]*$"),
+        url_password: new(r"://[^\s:/@]*:([^\s@/]+)@"),
+        url_token: new(r"https?://([\w-]{20,})@"),
+    }
+});
+static PUBLIC_KEY: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern =
+        r"-----BEGIN [A-Z0-9 ]*(CERTIFICATE|PUBLIC KEY|PARAMETERS|CRL)|^(ssh|ecdsa)-\S+ AAAA";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
+/// Whether a protected file holds something that must stay secret.
+///
+/// A file that is protected only by the user's `paths.protected`, or by an earlier name, always
+/// does: it is private for reasons that its content need not show.
+pub fn holds_secret(path: &RepoPath, content: &[u8]) -> bool {
+    match Text::decode(content) {
+        _ if kind_of(path).is_none() => true,
+        _ if is_binary_secret(path, content) => true,
+        Some(text) => !find_in_credential_file(path, &text).is_empty(),
+        None => false,
+    }
+}
+
+/// Whether a credential file that starts with these bytes is a key or a key store that is not text.
+pub fn is_binary_secret(path: &RepoPath, content: &[u8]) -> bool {
+    let text = Text::decode(content);
+    if content.starts_with(b"\0GITCRYPT") || content.starts_with(b"version https://git-lfs") {
+        return false;
+    }
+    match kind_of(path) {
+        // Android's debug key is the same for everyone.
+        Some(FileKind::KeyStore) => {
+            !content.is_empty() && !path.file_name().eq_ignore_ascii_case("debug.keystore")
+        }
+        // A Keynote presentation is a zip archive named `*.key`.
+        Some(FileKind::Key) => text.is_none() && !content.starts_with(b"PK\x03\x04"),
+        Some(_) => text.is_none(),
+        None => false,
+    }
+}
+
+/// The secrets in the text of a credential file, in order and at most one on a line.
+///
+/// Here a plain word is `Likely` if its name calls it a secret, and a random value under any other
+/// name is `Possible`.
+pub fn find_in_credential_file(path: &RepoPath, text: &Text) -> Vec<Credential> {
+    let content = text.as_str();
+    let mut found = patterns::find(content);
+    found.retain(|credential| credential.certainty != Certainty::Possible);
+    let is_armored = content.contains("PRIVATE KEY") && !found.is_empty();
+    match kind_of(path) {
+        Some(FileKind::Key) if is_armored => found.truncate(1),
+        Some(FileKind::Key) if PUBLIC_KEY.is_match(content) && !content.contains("PRIVATE") => {}
+        Some(FileKind::Key) => {
+            found.extend(real_values(&FORMATS.bare_key, content, "a key").take(1))
+        }
+        Some(FileKind::Netrc) => found.extend(real_values(&FORMATS.netrc, content, "a password")),
+        Some(FileKind::PasswordList) => {
+            found.extend(real_values(&FORMATS.password_list, content, "a password"));
+        }
+        Some(FileKind::Settings) => found.extend(in_settings(content)),
+        Some(FileKind::KeyStore) | None => {}
+    }
+    let line = |credential: &Credential| text.line_of(credential.range.start);
+    found.sort_by_key(|credential| (line(credential), credential.certainty));
+    found.dedup_by_key(|credential| line(credential));
+    found
+}
+
+fn in_settings(content: &str) -> Vec<Credential> {
+    let assignments = assignments::find(content);
+    let (secret, other): (Vec<_>, Vec<_>) =
+        assignments.iter().partition(|assignment| assignment.has_secret_name());
+    // A password that repeats the name of its user or database is a development default.
+    let repeats_a_name =
+        |value: &str| !is_random(value) && other.iter().any(|assignment| assignment.value == value);
+    let credential = |assignment: &Assignment<'_>, certainty| Credential {
+        range: assignment.range.clone(),
+        kind: "a secret",
+        certainty,
+    };
+    let mut found = Vec::new();
+    for assignment in secret {
+        if could_be_real(assignment.value) && !repeats_a_name(assignment.value) {
+            found.push(credential(assignment, Certainty::Likely));
+        }
+    }
+    for assignment in &other {
+        if assignment.has_unexplained_random_value() {
+            found.push(credential(assignment, Certainty::Possible));
+        }
+    }
+    let passwords = real_values(&FORMATS.url_password, content, "a password in a URL");
+    found.extend(passwords.filter(|password| !is_development_login(content, &password.range)));
+    found.extend(real_values(&FORMATS.url_token, content, "a token in a URL"));
+    // Some tools keep one bare token in such a file.
+    let whole = content.trim();
+    if assignments.is_empty() && !whole.contains(char::is_whitespace) {
+        found.extend(real_values(&FORMATS.bare_key, content, "a secret"));
+    }
+    found
+}
+
+/// Whether a URL's password is a plain word that is for this machine, or repeats the user's name.
+fn is_development_login(content: &str, password: &Range<usize>) -> bool {
+    let value = &content[password.clone()];
+    let host = content[password.end + 1..].split([':', '/', '"', '\'', '\r', '\n']).next();
+    !is_random(value)
+        && (matches!(host, Some("localhost" | "127.0.0.1"))
+            || content[..password.start].ends_with(&format!("//{value}:")))
+}
+
+fn real_values<'a>(
+    format: &'a Regex,
+    content: &'a str,
+    kind: &'static str,
+) -> impl Iterator<Item = Credential> + 'a {
+    let values = format.captures_iter(content).filter_map(|captures| captures.get(1));
+    values.filter(|value| could_be_real(value.as_str())).map(move |value| Credential {
+        range: value.range(),
+        kind,
+        certainty: Certainty::Likely,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Checks the text as it is, and as Windows programs save it.
+    #[track_caller]
+    fn check(path: &str, text: &str, expected: bool) {
+        let path = RepoPath::new(path).unwrap();
+        let text = text.replace("RANDOM", &"q8Zr2LmX0vTy".repeat(3));
+        let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        let utf16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for content in [text.clone().into_bytes(), windows.into_bytes(), utf16] {
+            assert_eq!(holds_secret(&path, &content), expected, "{path}: {text}");
+        }
+    }
+
+    #[test]
+    fn ports_hosts_references_and_dummy_values_are_no_secret() {
+        for text in [
+            "",
+            "PORT=3000\nHOST=localhost # the host\nDEBUG=true\n",
+            "use flake\nexport API_TOKEN=$(pass show api)\n",
+            "DB_PASSWORD=\nAPI_KEY=\"\"\nSECRET=${OTHER}\nTOKEN=$GITHUB_TOKEN\n",
+            "DB_PASSWORD=postgres\nJWT_SECRET=test-secret\nAPI_KEY='dummy'\nPASS=testpassword\n",
+            "SECRET_KEY=changeme\nADMIN_PASSWORD=password123\nSTRIPE_KEY=sk_test_123\n",
+            "DB_USER=shop\nDB_PASSWORD=shop\nURL=postgres://shop:shop@db/shop\n",
+            "DATABASE_URL=postgres://app:letmein@localhost:5432/app\n",
+            "TOKEN_TTL=3600\nTOKEN_URL=https://auth.internal/token\nSSL_KEY=./certs/dev.key\n",
+            "NEXT_PUBLIC_MAP_KEY=pk.mapview\nCLIENT_ID=RANDOM\nPASSWORD_MIN_LENGTH=12\n",
+        ] {
+            check(".env.test", text, false);
+        }
+        check(".npmrc", "always-auth=true\n//npm.internal/:_authToken=${NPM_TOKEN}\n", false);
+        check(".yarnrc.yml", "nodeLinker: node-modules\nyarnPath: .yarn/yarn-4.1.0.cjs\n", false);
+        check("prod.tfvars", "region = \"eu-west-1\"\nkey_name = \"deployer\"\n", false);
+        check("secrets.yml", "secret_key_base: <%= ENV['SECRET_KEY_BASE'] %>\n", false);
+        check("ca.pem", "-----BEGIN CERTIFICATE-----\nRANDOM\n-----END CERTIFICATE-----\n", false);
+    }
+
+    #[test]
+    fn tokens_keys_and_chosen_passwords_are_secrets() {
+        for (path, text) in [
+            (".env.test", "PORT=1\nCI=glpat-RANDOM\n"),
+            (".env.test", "export DB_PASSWORD='walnut harbour'  # staging\n"),
+            (".env.test", "# MAIL_PASS=walnut7\n"),
+            (".env", "PAYMENTS=RANDOM\n"),
+            (".env", "DATABASE_URL=postgres://app:walnut@db.internal/app\n"),
+            (".npmrc", "//npm.internal/:_authToken=walnut\n"),
+            (".aws/credentials", "[default]\naws_secret_access_key = walnut\n"),
+            ("auth.json", r#"{"http-basic":{"a.io":{"username":"me","password":"walnut"}}}"#),
+            (".docker/config.json", r#"{"auths": {"a.io": {"auth": "bWU6d2FsbnV0"}}}"#),
+            (".m2/settings.xml", "<server>\n  <password>walnut</password>\n</server>\n"),
+            (".netrc", "machine a.io login me password walnut\n"),
+            (".pgpass", "db:5432:*:app:walnut\n"),
+            (".git-credentials", "https://me:walnut@a.io\n"),
+            (".vault-token", "hvs.RANDOM\n"),
+            ("config/master.key", "RANDOM"),
+            ("tls.pem", "-----BEGIN CERTIFICATE-----\nAA\n-----BEGIN PRIVATE KEY-----\nRANDOM\n"),
+            ("customers.csv", "name\nAnn\n"),
+        ] {
+            check(path, text, true);
+        }
+    }
+
+    #[test]
+    fn a_binary_file_is_a_secret_unless_it_is_known_to_be_something_else() {
+        for (path, content, expected) in [
+            ("store.p12", &b"\x30\x82\x01\x00"[..], true),
+            ("tls.key", b"\x30\x82\x01\x00", true),
+            ("talk.key", b"PK\x03\x04\0\0", false),
+            (".env", b"\0GITCRYPT\0\x01", false),
+        ] {
+            assert_eq!(holds_secret(&RepoPath::new(path).unwrap(), content), expected, "{path}");
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! The names of files whose job is to hold credentials.
+
+use std::sync::LazyLock;
+
+use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
+use regex::Regex;
+
+use crate::base::path::RepoPath;
+
+/// What a credential file holds, as far as its name tells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum FileKind {
+    /// A binary or encrypted container of keys.
+    KeyStore,
+    /// One key, token or password, with no name in front of it.
+    Key,
+    /// Logins as `machine HOST login NAME password VALUE`.
+    Netrc,
+    /// One login a line, with the password after the last colon.
+    PasswordList,
+    /// Named values, of which some may be secret.
+    Settings,
+}
+
+// These are globs in lower case. One with a slash is matched against the end of the path.
+const KEY_STORES: &str = "*.p12 *.pfx *.pkcs12 *.jks *.jceks *.bks *.keystore *.keytab *.kdbx \
+    secring.gpg credentials.db access_tokens.db .mylogin.cnf cwallet.sso *.tfplan tfplan";
+const KEYS: &str = "*.pem *.key *.p8 *.pk8 *.ppk ssh_host_*_key .vault-token .vault_token \
+    .vault[_-]pass* vault[_-]pass{,word}.txt .erlang.cookie sops/age/keys.txt huggingface/token \
+    .huggingface/token";
+const SSH_KEYS: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
+const NETRC: &str = ".netrc _netrc .authinfo";
+const PASSWORD_LISTS: &str = ".pgpass pgpass.conf htpasswd *.htpasswd .htdigest .passwd-s3fs";
+const SETTINGS: &str = "\
+    .env* *.env .flaskenv .dev.vars .dev.vars.* .secrets.toml *.secret *.secrets \
+    *.tfvars *.tfvars.json *.pkrvars.hcl *.tfstate *.tfstate.json .terraformrc terraform.rc \
+    credentials.tfrc.json \
+    *.npmrc .npmrc.* .yarnrc .yarnrc.yml .yarnrc.yaml .pypirc pip.conf pip.ini .git-credentials \
+    .gitcookies .cargo/credentials* .gem/credentials .bundle/config .m2/settings*.xml \
+    .gradle/gradle.properties pypoetry/auth.toml key.properties keystore.properties \
+    signing.properties .dockercfg .dockerconfigjson .docker/config.json \
+    kubeconfig *[._-]kubeconfig kubeconfig{,[._-]*}.{yml,yaml,json,conf} *[._-]kubeconfig.{yml,yaml} \
+    .kube/*config* talosconfig \
+    .aws/credentials* .aws/config .aws/*/cache/*.json *accesskeys.csv *_credentials.csv \
+    .s3cfg .boto rclone.conf .rclone.conf .oci/config .azure/*token* *.publishsettings \
+    client_secret*.json *-adminsdk-*.json local.settings.json \
+    .my.cnf .pg_service.conf .databrickscfg .sentryclirc .msmtprc .fetchmailrc .smbcredentials \
+    gh/hosts.yml glab-cli/config.yml .credentials *.ovpn *.decrypt.private.php";
+/// Names that a translation, a schema, a script or a CI workflow may have as well.
+const AMBIGUOUS_SETTINGS: &str = "auth.json token.json credentials secrets \
+    {,*.}{credentials,creds,secret,secrets}.{json,yml,yaml,toml,ini,cfg,conf,properties,xml,csv,txt} \
+    secrets.*.{json,yml,yaml,toml} *[_-]credentials.json *service{,-,_}account*.json";
+const FOLDERS_WITHOUT_CREDENTIALS: &str = "locale locales _locales lang langs languages i18n l10n \
+    intl translations messages schema schemas workflows templates tasks bin";
+const EXAMPLE_WORDS: &[&str] = &["example", "sample", "template", "dist", "tpl"];
+
+/// What editors, file managers and people add to the name of a copy.
+static BACKUP_MARK: LazyLock<Regex> = LazyLock::new(|| {
+    let word = "bak|bk|bkp|backup|old|orig|original|save|saved|prev|copy|tmp|temp|new|sw[op]";
+    let mark = format!(r"[~#]|[._ -]+(?:{word})[0-9]*|[._ -][0-9][0-9tz_:-]*| ?\([0-9]+\)");
+    Regex::new(&format!(r"^(.+?)(?:{mark})(\.[a-z]+)?$")).expect("the pattern is valid")
+});
+
+static NAMES: LazyLock<[(FileKind, Patterns); 5]> = LazyLock::new(|| {
+    [
+        (FileKind::KeyStore, Patterns::new(KEY_STORES)),
+        (FileKind::Key, Patterns::new(KEYS)),
+        (FileKind::Netrc, Patterns::new(NETRC)),
+        (FileKind::PasswordList, Patterns::new(PASSWORD_LISTS)),
+        (FileKind::Settings, Patterns::new(SETTINGS)),
+    ]
+});
+static AMBIGUOUS_NAMES: LazyLock<Patterns> = LazyLock::new(|| Patterns::new(AMBIGUOUS_SETTINGS));
+
+/// Globs that match a file, and never the contents of a folder with such a name.
+struct Patterns {
+    names: GlobSet,
+    paths: GlobSet,
+}
+
+/// Whether the name says that this file holds credentials, or is a backup of one that does.
+pub fn is_credential_file(path: &RepoPath) -> bool {
+    kind_of(path).is_some()
+}
+
+/// What the file holds, or `None` if it is no credential file.
+pub(super) fn kind_of(path: &RepoPath) -> Option<FileKind> {
+    let folder = path.as_str()[..path.as_str().len() - path.file_name().len()].to_ascii_lowercase();
+    // Windows ignores trailing dots and spaces in a name.
+    let mut name = path.file_name().trim_end_matches(['.', ' ']).to_ascii_lowercase();
+    if SSH_KEYS.iter().any(|key| name.starts_with(key)) {
+        return (path.extension() != "pub" && !path.is_source()).then_some(FileKind::Key);
+    }
+    // Vim and Emacs put these in front of their copies.
+    if name.starts_with('#') || (name.starts_with('.') && name.ends_with(".swp")) {
+        let original = RepoPath::new(format!("{folder}{}", &name[1..])).ok();
+        if let Some(kind) = original.as_ref().and_then(kind_of) {
+            return Some(kind);
+        }
+    }
+    loop {
+        if let Some(kind) = kind_by_exact_name(&folder, &name) {
+            return Some(kind);
+        }
+        let parts = BACKUP_MARK.captures(&name)?;
+        name = format!("{}{}", &parts[1], parts.get(2).map_or("", |extension| extension.as_str()));
+    }
+}
+
+fn kind_by_exact_name(folder: &str, name: &str) -> Option<FileKind> {
+    let path = format!("{folder}{name}");
+    let may_hold_credentials =
+        |part: &str| !FOLDERS_WITHOUT_CREDENTIALS.split_whitespace().any(|name| name == part);
+    let kind = match NAMES.iter().find(|(_, patterns)| patterns.matches(&path, name)) {
+        Some((kind, _)) => *kind,
+        None if AMBIGUOUS_NAMES.matches(&path, name)
+            && folder.split('/').all(may_hold_credentials) =>
+        {
+            FileKind::Settings
+        }
+        None => return None,
+    };
+    let is_example = name.split(['.', '-', '_']).any(|word| EXAMPLE_WORDS.contains(&word));
+    (kind != FileKind::Settings || !is_example).then_some(kind)
+}
+
+impl Patterns {
+    fn new(list: &str) -> Self {
+        let mut names = GlobSet::builder();
+        let mut paths = GlobSet::builder();
+        for pattern in list.split_whitespace() {
+            if pattern.contains('/') {
+                paths.add(glob(GlobBuilder::new(&format!("**/{pattern}")).literal_separator(true)));
+            } else {
+                names.add(glob(&mut GlobBuilder::new(pattern)));
+            }
+        }
+        let build = |set: GlobSetBuilder| set.build().expect("the patterns above are valid");
+        Self { names: build(names), paths: build(paths) }
+    }
+
+    fn matches(&self, path: &str, name: &str) -> bool {
+        self.names.is_match(name) || self.paths.is_match(path)
+    }
+}
+
+fn glob(builder: &mut GlobBuilder<'_>) -> Glob {
+    builder.empty_alternates(true).build().expect("the patterns above are valid")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn is_listed(path: &str) -> bool {
+        is_credential_file(&RepoPath::new(path).unwrap())
+    }
+
+    #[test]
+    fn credential_files_are_known_in_any_case_and_as_backups() {
+        let names = ".env prod.env infra/prod.auto.tfvars terraform.tfstate .npmrc .dev.vars \
+            .dev.vars.staging home/.aws/credentials .yarnrc.yml .docker/config.json kubeconfig \
+            .kube/config kubeconfig-prod.yaml auth.json .cargo/credentials.toml .gem/credentials \
+            .htpasswd my-service-account.json serviceAccountKey.json config/secrets.yml .my.cnf \
+            .s3cfg .vault-token config/master.key id_ed25519_deploy terraform.tfstate.1699.backup";
+        for name in names.split_whitespace() {
+            for form in ["{}", "{}.bak", "{}~", "{}.orig", "{}.2024-01-31", "{} (1)", "{}.old.1"] {
+                let path = form.replace("{}", name);
+                assert!(is_listed(&path) && is_listed(&path.to_uppercase()), "{path}");
+            }
+        }
+        for path in ["secrets copy.yml", "auth.old.json", ".auth.json.swp", "#prod.tfvars#"] {
+            assert!(is_listed(path), "{path}");
+        }
+    }
+
+    #[test]
+    fn source_and_examples_are_not_credential_files() {
+        let names = "credentials.py credentials_old.py secrets.ts secrets/mod.rs auth.js \
+            kubeconfig.go pkg/kubeconfig/load.go id_rsa_parser.py id_rsa.pub .env.example \
+            terraform.tfvars.example example.tfvars variables.tf locales/en/auth.json config.json \
+            .github/workflows/secrets.yml chart/templates/secret.yaml external-secrets.yaml \
+            .secrets.baseline docs/secrets.md environment.yml";
+        for name in names.split_whitespace() {
+            assert!(!is_listed(name), "{name}");
+        }
+    }
+}
