@@ -73,10 +73,6 @@ pub async fn output(mut command: Command, input: &[u8], limit: Duration) -> Resu
 }
 
 /// Runs a program that may start others. All of them end when it does, or when this is dropped.
-pub async fn group_output(command: Command) -> Result<Output> {
-    group_output_for(command, Vec::new()).await
-}
-
 pub async fn group_output_for(mut command: Command, input: Vec<u8>) -> Result<Output> {
     #[cfg(unix)]
     command.process_group(0);

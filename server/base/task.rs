@@ -57,6 +57,11 @@ pub trait Host: Send + Sync {
     fn can_ask(&self) -> bool {
         true
     }
+
+    /// Whether a question makes the whole call start again, so that none may follow a command.
+    fn repeats_calls(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -140,8 +145,18 @@ impl Job {
         self.emit(Event::Warning(message.into()));
     }
 
+    /// Whether a person or their script started it, and not an agent or a save.
+    pub fn is_attended(&self) -> bool {
+        self.may_ask
+    }
+
     pub fn can_ask(&self) -> bool {
         self.may_ask && self.host.can_ask()
+    }
+
+    /// The same job, in which a question is put only if that does not run a command twice.
+    pub fn after_command(&self) -> Self {
+        if self.host.repeats_calls() { self.unattended() } else { self.clone() }
     }
 
     pub async fn confirm(&self, question: &str, patience: Duration) -> bool {

@@ -7,6 +7,7 @@ use clap::Args;
 
 use super::Invocation;
 use super::arguments::ExecArguments;
+use crate::base::config::Flag;
 use crate::base::serving::{Listening, Serving, ToolProfile};
 
 #[derive(Args)]
@@ -43,11 +44,17 @@ impl McpArguments {
         let workspace = dunce::canonicalize(&folder).ok().filter(|folder| folder.is_dir());
         let from_environment =
             || std::env::var("SECONDLOOK_MCP_TOKEN").ok().filter(|it| !it.is_empty());
+        let mut flags = exec.flags();
+        // Without this, `review_changes` would start the project's analyzers and application.
+        if tool_profile == ToolProfile::ReadOnly {
+            flags.retain(|flag| flag.key != "exec.shell");
+            flags.push(Flag { name: "--tool-profile", key: "exec.shell", value: "off".into() });
+        }
         Ok(Serving {
             workspace: workspace.with_context(|| {
                 format!("there is no folder `{}`; check --workspace", folder.display())
             })?,
-            overrides: invocation.overrides(exec.flags()),
+            overrides: invocation.overrides(flags),
             profile: tool_profile,
             http: http.then(|| Listening {
                 host,

@@ -1,84 +1,170 @@
-//! A person's answers about the commands that run on a stage.
+//! The one place that asks a person for permission, and remembers the answer.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use parking_lot::Mutex;
 
+use super::grants::Grants;
 use crate::base::config::trust;
-use crate::base::policy::{Run, refusal};
 use crate::base::store;
 use crate::base::task::{Approval, Job};
 
-/// For one job, in which nobody is asked twice about one of the project's tools.
-pub struct Approvals {
+/// What a person has allowed or refused in one repository.
+///
+/// "Always" is written to the trust record. Other answers last as long as the store does: a job for
+/// the tools of an agent, and the life of the process for a review's analyzers.
+pub struct ApprovalStore {
     root: PathBuf,
+    /// Whether `--trust-repo` was given, which allows all of the project's own tools.
     trusts_repository: bool,
+    /// By a program's identity, or by the question about a file.
     answers: Mutex<BTreeMap<String, bool>>,
+    /// Held during a question about programs, so that a second job waits instead of asking too.
+    turn: tokio::sync::Mutex<()>,
+    /// The extra permissions that a person gave to commands.
+    pub grants: Grants,
 }
 
-impl Approvals {
+/// What a question is about, which decides how its answer is remembered.
+#[derive(Clone, Copy)]
+pub enum Topic<'a> {
+    /// A review's analyzers, by identity. Nobody is asked about one twice.
+    Analyzers(&'a [String]),
+    /// The project's tools on a draft, by identity. The same, and the answer can be "always".
+    ProjectTools(&'a [String]),
+    /// Any other command on a draft. Only "always" is remembered, for exactly this question.
+    DraftCommand,
+    /// An edit to a file. A yes is remembered.
+    Edit {
+        /// Whether a no is remembered too. An MCP client's no may be only its first round.
+        is_refusal_final: bool,
+    },
+    /// Something that is asked about each time.
+    Action,
+    /// The same, where `--yes` cannot answer for the person.
+    InPerson,
+}
+
+impl ApprovalStore {
+    /// A store that knows only the trust record.
     pub fn new(root: &Path, trusts_repository: bool) -> Self {
-        Self { root: root.to_owned(), trusts_repository, answers: Mutex::default() }
+        Self {
+            root: root.to_owned(),
+            trusts_repository,
+            answers: Mutex::default(),
+            turn: tokio::sync::Mutex::default(),
+            grants: Grants::default(),
+        }
     }
 
-    /// `question` shows all that decides what the command does.
-    pub async fn request(
-        &self,
-        job: &Job,
-        run: &Run,
-        question: &str,
-        patience: Duration,
-    ) -> Result<()> {
-        if !run.identities.is_empty() {
-            return self.request_tools(job, run, question, patience).await;
-        }
-        let identity = format!("command/{}", store::digest([question]));
-        if trust::programs(&self.root)?.contains(&identity) {
-            return Ok(());
-        }
-        match job.approve(question, "exactly this command", patience).await {
-            Some(Approval::Once) => return Ok(()),
-            Some(Approval::Always) => return trust::grant(&self.root, &[], [identity]),
-            Some(Approval::No) => {}
-            None => job.warn(
-                "a command was not run, because nobody can be asked here; to let it run unasked, \
-                 set `exec.shell` to `allowlist` and list it in `exec.allowlist`",
-            ),
-        }
-        bail!(refusal("shell", "refused: this needs a person's approval, which was not given"))
+    /// Whether the program may run because the repository is trusted.
+    pub fn is_trusted(&self, identity: &str) -> Result<bool> {
+        Ok(self.trusts_repository || trust::programs(&self.root)?.contains(identity))
     }
 
-    async fn request_tools(
+    /// Whether the program may run, or `None` if that takes a question.
+    pub fn answer_for(&self, identity: &str) -> Result<Option<bool>> {
+        if self.is_trusted(identity)? {
+            return Ok(Some(true));
+        }
+        Ok(self.answers.lock().get(identity).copied())
+    }
+
+    /// All that has been answered, by identity or question.
+    pub fn asked_about(&self) -> Vec<String> {
+        self.answers.lock().keys().cloned().collect()
+    }
+
+    /// Puts the question to a person, unless the answer is known. No answer means no.
+    pub async fn ask(
         &self,
         job: &Job,
-        run: &Run,
+        topic: Topic<'_>,
         question: &str,
-        patience: Duration,
-    ) -> Result<()> {
-        let trusted = trust::programs(&self.root)?;
-        let untrusted = |it: &&String| !self.trusts_repository && !trusted.contains(*it);
-        let mut open: Vec<_> = run.identities.iter().filter(untrusted).cloned().collect();
-        open.retain(|identity| self.answers.lock().get(identity) != Some(&true));
-        open.sort();
-        open.dedup();
-        if open.is_empty() {
-            return Ok(());
+        timeout: Duration,
+    ) -> Result<Approval> {
+        match topic {
+            Topic::Analyzers(identities) => {
+                self.ask_about_programs(identities, async {
+                    once_if(job.confirm(question, timeout).await)
+                })
+                .await
+            }
+            Topic::ProjectTools(identities) => {
+                let scope = "these tools with any arguments, on your code and on an agent's edits";
+                self.ask_about_programs(identities, async {
+                    job.approve(question, scope, timeout).await.unwrap_or(Approval::No)
+                })
+                .await
+            }
+            Topic::DraftCommand => self.ask_about_command(job, question, timeout).await,
+            Topic::Edit { is_refusal_final } => {
+                let earlier = self.answers.lock().get(question).copied();
+                let is_allowed = match earlier {
+                    Some(is_allowed) if is_allowed || is_refusal_final => is_allowed,
+                    _ => job.confirm(question, timeout).await,
+                };
+                self.answers.lock().insert(question.to_owned(), is_allowed);
+                Ok(once_if(is_allowed))
+            }
+            Topic::Action => Ok(once_if(job.confirm(question, timeout).await)),
+            Topic::InPerson => Ok(once_if(job.consent(question, timeout).await)),
         }
-        if !open.iter().any(|identity| self.answers.lock().contains_key(identity)) {
-            let scope = "these tools with any arguments, on your code and on an agent's edits";
-            let approval = job.approve(question, scope, patience).await.unwrap_or(Approval::No);
-            let is_allowed = approval != Approval::No;
-            self.answers.lock().extend(open.iter().map(|it| (it.clone(), is_allowed)));
-            match approval {
-                Approval::Once => return Ok(()),
-                Approval::Always => return trust::grant(&self.root, &[], open),
-                Approval::No => {}
+    }
+
+    async fn ask_about_programs(
+        &self,
+        identities: &[String],
+        question: impl Future<Output = Approval>,
+    ) -> Result<Approval> {
+        let _turn = self.turn.lock().await;
+        let mut open = Vec::new();
+        for identity in identities {
+            match self.answer_for(identity)? {
+                Some(true) => {}
+                Some(false) => return Ok(Approval::No),
+                None => open.push(identity.clone()),
             }
         }
-        let program = run.programs.iter().flatten().flatten().next().map_or("it", String::as_str);
-        bail!(refusal("shell", &format!("{program} needs a yes, or `secondlook trust`")))
+        if open.is_empty() {
+            return Ok(Approval::Once);
+        }
+        let approval = question.await;
+        let answers = open.iter().map(|identity| (identity.clone(), approval != Approval::No));
+        self.answers.lock().extend(answers);
+        if approval == Approval::Always {
+            trust::grant(&self.root, &[], open)?;
+        }
+        Ok(approval)
     }
+
+    async fn ask_about_command(
+        &self,
+        job: &Job,
+        question: &str,
+        timeout: Duration,
+    ) -> Result<Approval> {
+        let identity = format!("command/{}", store::digest([question]));
+        if trust::programs(&self.root)?.contains(&identity) {
+            return Ok(Approval::Always);
+        }
+        let Some(approval) = job.approve(question, "exactly this command", timeout).await else {
+            job.warn(
+                "a command was not run, because nobody can be asked here; to let it run unasked, \
+                 set `exec.shell` to `allowlist` and list it in `exec.allowlist`",
+            );
+            return Ok(Approval::No);
+        };
+        if approval == Approval::Always {
+            trust::grant(&self.root, &[], [identity])?;
+        }
+        Ok(approval)
+    }
+}
+
+fn once_if(is_allowed: bool) -> Approval {
+    if is_allowed { Approval::Once } else { Approval::No }
 }

@@ -1,11 +1,10 @@
 //! A snapshot as real files, for programs to read.
 //!
-//! It is always a copy, so a program that writes cannot touch the user's sources; only ignored
-//! folders are linked. Each repository has one, which is brought up to date file by file and
+//! It is always a copy, so a program that writes cannot touch the user's sources. Ignored
+//! folders are linked where a sandbox keeps them read-only, and copied elsewhere. Each repository has one, which is brought up to date file by file and
 //! outlives the process. Paths and timestamps therefore stay put, and tools with a cache redo only
 //! what changed.
 
-use std::ffi::OsStr;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,20 +12,18 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
-use tokio::process::Command;
 
-use super::layout::Layout;
+use super::layout::{self, Layout, Source};
 use super::mirror::Mirror;
+use super::runtime::Runtime;
+use super::sandbox::{Inventory, Place};
 use crate::base::path::{RepoPath, canonical};
-use crate::base::{process, store};
+use crate::base::store;
 use crate::workspace::Snapshot;
 
 /// Names the repository that a folder in the cache belongs to.
 const OWNER: &str = "repository";
 const LOCK_POLL: Duration = Duration::from_millis(100);
-
-/// A git hook sets these, and they would lead a program's own `git` to the user's repository.
-const GIT_VARIABLES: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
 
 /// While one exists, no other job or process can use the repository's copy.
 pub struct Checkout {
@@ -34,11 +31,17 @@ pub struct Checkout {
     snapshot: Snapshot,
     layout: Layout,
     scratch: PathBuf,
+    /// The special paths of the user's folder, or `None` where there is no sandbox.
+    inventory: Option<Inventory>,
 }
 
 impl Checkout {
     /// `in_memory` are the files to take from the snapshot itself, since the disk may differ.
-    pub async fn of(snapshot: &Snapshot, in_memory: &[RepoPath]) -> Result<Self> {
+    pub async fn of(
+        runtime: &Runtime,
+        snapshot: &Snapshot,
+        in_memory: &[RepoPath],
+    ) -> Result<Self> {
         let root = snapshot.workspace().repository.root.clone();
         let home = tokio::task::spawn_blocking({
             let root = root.clone();
@@ -49,14 +52,15 @@ impl Checkout {
         let folder = home.join("beside").join(root.file_name().unwrap_or("root".as_ref()));
         let mirror = Arc::new(Mirror::new(folder, home.join("files.json"), lock));
         let layout = Layout::of(snapshot, in_memory).await?;
-        let checkout =
-            Self { mirror, snapshot: snapshot.clone(), layout, scratch: home.join("scratch") };
+        let inventory = runtime.sandbox.inventory(snapshot.workspace()).await?;
+        let inventory = runtime.sandbox.level.is_enforced().then_some(inventory);
+        let scratch = home.join("scratch");
+        let checkout = Self { mirror, snapshot: snapshot.clone(), layout, scratch, inventory };
         checkout.fill().await?;
         Ok(checkout)
     }
 
-    /// Apart from the analyzers' output, since they run with no sandbox and must not use what a
-    /// command has built.
+    /// Apart from the analyzers' output, so that no agent's command can change what a review finds.
     pub(super) async fn output_for_commands(root: &Path) -> Result<PathBuf> {
         lasting_folder(root, "commands").await
     }
@@ -87,22 +91,49 @@ impl Checkout {
         &self.scratch
     }
 
-    pub fn command(&self, program: impl AsRef<OsStr>, folder: &RepoPath) -> Command {
-        let folder = folder.under(self.root());
-        let mut command = process::command(program, &folder);
-        command.env("PWD", folder);
-        for name in GIT_VARIABLES {
-            command.env_remove(name);
-        }
-        command
+    /// The place for commands that are to see this copy.
+    pub fn place(&self) -> Place<'_> {
+        Place::Copy { code: self.root(), output: &self.scratch }
     }
 
     async fn fill(&self) -> Result<()> {
         let workspace = self.snapshot.workspace();
-        let sources = self.layout.with_dependencies(workspace, self.root()).await?;
+        let root = workspace.repository.root.clone();
+        let mut sources = self.layout.with_dependencies(workspace, self.root()).await?;
+        if let Some(inventory) = &self.inventory {
+            // Only the text on disk has been found harmless, so no other version goes in.
+            sources.retain(|path, source| {
+                let is_protected = workspace.policy.is_protected(path);
+                if is_protected {
+                    *source = Source::Disk;
+                }
+                !is_protected || inventory.read_only.contains(&path.under(&root))
+            });
+        } else {
+            let checkout = self.root().to_owned();
+            let unlink = move || layout::without_links_to(&root, &checkout, sources);
+            sources = tokio::task::spawn_blocking(unlink).await?;
+        }
         let filled = self.mirror.update(&workspace.repository, sources).await;
         filled.with_context(|| format!("cannot copy the code to {}", self.root().display()))
     }
+}
+
+/// A folder for one command's copy of the workspace that no other is using, and the lock on it.
+pub(super) fn free_folder_for_command(root: &Path) -> Result<(PathBuf, File)> {
+    let home = prepare_home(root)?;
+    for number in 0..u16::MAX {
+        let beside = home.join("copies").join(number.to_string());
+        store::create_private_folder(&beside)?;
+        let lock = File::create(beside.with_extension("lock"))?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => continue,
+            locked => locked?,
+        }
+        link_neighbours(root, &beside);
+        return Ok((beside.join(root.file_name().unwrap_or("root".as_ref())), lock));
+    }
+    anyhow::bail!("too many commands are running")
 }
 
 async fn lasting_folder(root: &Path, name: &str) -> Result<PathBuf> {

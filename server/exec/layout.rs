@@ -8,6 +8,7 @@ use anyhow::Result;
 use tokio::task::spawn_blocking;
 
 use crate::base::path::{RepoPath, canonical};
+use crate::base::policy::DEPENDENCY_FOLDERS;
 use crate::services::git::{EntryKind, Repository};
 use crate::workspace::{Base, Content, Snapshot, Workspace};
 
@@ -15,6 +16,8 @@ use crate::workspace::{Base, Content, Snapshot, Workspace};
 const DEPENDENCIES: [(&str, &str); 2] =
     [("package.json", NODE_MODULES), ("composer.json", "vendor")];
 const NODE_MODULES: &str = "node_modules";
+/// Of the ignored files that are copied where there is no sandbox.
+const MOST_COPIED_BYTES: u64 = 4 << 30;
 
 pub type Sources = BTreeMap<RepoPath, Source>;
 
@@ -118,6 +121,40 @@ impl Layout {
         };
         Ok(spawn_blocking(borrow_all).await?)
     }
+}
+
+/// Replaces each link into the user's folder with a copy, for where no sandbox keeps a program from
+/// writing through it. Installed packages go first, and build output is left out.
+pub fn without_links_to(root: &Path, checkout: &Path, mut sources: Sources) -> Sources {
+    let is_borrowed = |path: &RepoPath, source: &mut Source| matches!(source, Source::Link(target) if *target == path.under(root));
+    let mut open: Vec<_> = sources.extract_if(.., is_borrowed).map(|(path, _)| path).collect();
+    open.sort_by_key(|path| {
+        path.as_str().split('/').any(|part| DEPENDENCY_FOLDERS.contains(&part))
+    });
+    let mut room = MOST_COPIED_BYTES;
+    while let Some(path) = open.pop() {
+        let place = path.under(root);
+        let Ok(found) = place.symlink_metadata() else { continue };
+        let is_output = place.join("CACHEDIR.TAG").exists() && !place.join("pyvenv.cfg").exists();
+        if let Ok(target) = place.read_link() {
+            sources.insert(path, Source::Link(target));
+        } else if found.is_file() && found.len() <= room {
+            room -= found.len();
+            sources.insert(path, Source::Disk);
+        } else if !is_output && path.file_name() != ".git" && !checkout.starts_with(&place) {
+            let entries = place.read_dir().into_iter().flatten().flatten();
+            open.extend(entries.filter_map(|entry| path.child(&entry.file_name())));
+        }
+    }
+    for source in sources.values_mut() {
+        if let Source::Link(target) = source
+            && let Ok(inside) = target.strip_prefix(root)
+            && !target.starts_with(checkout)
+        {
+            *target = checkout.join(inside);
+        }
+    }
+    sources
 }
 
 /// The files of a tree, or else of the index.

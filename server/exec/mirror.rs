@@ -211,7 +211,7 @@ fn prune(folder: &Path, files: &HashSet<PathBuf>, folders: &HashSet<&Path>) -> i
 }
 
 /// Changes when the file does.
-fn stamp(file: &Path) -> String {
+pub fn stamp(file: &Path) -> String {
     let describe = |it: fs::Metadata| {
         // Unlike the time of modification, no program can set this one back.
         #[cfg(unix)]

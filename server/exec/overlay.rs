@@ -1,8 +1,7 @@
-//! The layers that bubblewrap mounts over the user's folder: a snapshot's edits, and above them
+//! The layers that are mounted over the user's folder: a snapshot's edits, and above them
 //! what commands write. Commands never write to the first, so it holds no link of their making.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -10,6 +9,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
+use super::helper::wire::Mount;
 use super::mirror::{is_executable, write_if_different};
 use crate::base::path::RepoPath;
 use crate::base::policy::DEPENDENCY_FOLDERS;
@@ -55,10 +55,12 @@ impl Overlay {
         &self.upper
     }
 
-    pub(super) fn arguments(&self, root: &Path) -> [OsString; 8] {
-        let (source, edits) = (Path::new("--overlay-src"), &*self.edits);
-        [source, root, source, edits, Path::new("--overlay"), &self.upper, &self.work, root]
-            .map(OsString::from)
+    pub(super) fn mount(&self) -> Mount {
+        Mount::Overlay {
+            edits: self.edits.clone(),
+            upper: self.upper.clone(),
+            work: self.work.clone(),
+        }
     }
 
     pub(super) async fn show(&mut self, snapshot: &Snapshot) -> Result<()> {
@@ -192,7 +194,7 @@ mod system {
     }
 }
 
-/// There is no bubblewrap here, so no overlay passes its trial.
+/// There are no namespaces here, so no overlay passes its trial.
 #[cfg(not(target_os = "linux"))]
 mod system {
     pub fn hide(_: &std::path::Path) -> std::io::Result<()> {

@@ -1,25 +1,28 @@
-//! Where the commands of agents and clients run.
+//! The runner of the repository's code.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use parking_lot::Mutex;
 
+use super::approvals::ApprovalStore;
 use super::classify::Classifier;
 use super::environment::Environment;
-use super::grants::Grants;
-use super::helper::wire::Plan;
+use super::launch::{self, Options};
 use super::overlay::Overlay;
-use super::sandbox::{Place, Sandbox};
+use super::sandbox::{Level, Place, Sandbox};
 use super::session::{GRACE, Session};
 use super::sessions::Sessions;
-use super::stage;
 use super::task::{Finished, ShellCommand, Task};
+use super::write_back::WriteBack;
 use crate::base::config::{Settings, ShellMode};
 use crate::base::fault::{Code, Fault};
-use crate::base::policy::{CommandRules, Permission, Run};
+use crate::base::path::RepoPath;
+use crate::base::policy::{CommandRules, Permission, Run, refusal};
+use crate::services::git::files_named_in;
 use crate::services::shell::Script;
 use crate::workspace::Workspace;
 
@@ -27,14 +30,16 @@ use crate::workspace::Workspace;
 const TASK_OUTPUT_BYTES: usize = 32 << 20;
 const UNREAD_OUTPUT_BYTES: usize = 1 << 20;
 
-/// Dropping it ends its commands.
+/// Starts the commands of one workspace. Dropping it ends them.
 pub struct Runtime {
     pub rules: CommandRules,
     pub sessions: Sessions,
-    pub grants: Grants,
+    pub approvals: ApprovalStore,
     pub sandbox: Sandbox,
     pub environment: Environment,
-    workspace: Arc<Workspace>,
+    pub(super) workspace: Arc<Workspace>,
+    /// Of the commands that have ended with changes that need a question or a note.
+    pub(super) unsettled: Arc<Mutex<Vec<WriteBack>>>,
 }
 
 /// Who agrees to each command, unless the settings name a shell mode.
@@ -43,23 +48,31 @@ pub enum Approver {
     /// Another program, which has asked its own user.
     Client,
     Person,
+    /// A person who asked for a review, and so stands behind the uncommitted manifests too.
+    Author,
 }
 
 impl Runtime {
+    /// `trusts_repository` is whether `--trust-repo` was given.
     pub async fn new(
         workspace: &Arc<Workspace>,
         settings: &Settings,
         approver: Approver,
+        trusts_repository: bool,
     ) -> Result<Self> {
+        let started_files = started_files(workspace, settings).await;
+        let sandbox =
+            Sandbox::find(workspace, settings, &started_files, approver == Approver::Author)
+                .await?;
         let settings = &settings.exec;
         let environment = Environment::new(settings).map_err(|error| {
             let message = format!("cannot make a folder for commands: {error}; check TMPDIR");
             Fault::new(Code::RuntimeDirUnwritable, message)
         })?;
-        let sandbox = Sandbox::find(workspace, settings, &environment).await?;
-        let has_sandbox = sandbox.is_enforced();
+        let lacks_sandbox = matches!(sandbox.level, Level::Unconfined { is_chosen: false, .. })
+            && !trusts_repository;
         let shell = settings.shell.unwrap_or(match approver {
-            Approver::Client if has_sandbox => ShellMode::Yolo,
+            Approver::Client if sandbox.level.is_enforced() => ShellMode::Yolo,
             _ => ShellMode::Approve,
         });
         let allowlist = settings.allowlist.iter().map(|entry| {
@@ -73,12 +86,15 @@ impl Runtime {
                 shell,
                 mode,
                 allowlist,
-                has_sandbox,
+                has_sandbox: sandbox.level.is_enforced(),
+                always_asks: lacks_sandbox,
+                started_files,
                 client_approves,
                 opens_registry: false,
             },
             sessions: Sessions::default(),
-            grants: Grants::default(),
+            approvals: ApprovalStore::new(&workspace.repository.root, trusts_repository),
+            unsettled: Arc::default(),
             sandbox,
             environment,
             workspace: Arc::clone(workspace),
@@ -96,21 +112,22 @@ impl Runtime {
 
     /// The gate must have allowed `task.access()`. Dropping the future ends the program.
     pub async fn run(&self, task: &Task, place: Place<'_>) -> Result<Finished> {
-        let Some(supplies) = &task.supplies else {
-            let plan = self.plan(task, place, self.rules.allows(Permission::Network));
-            return Ok(self
-                .launch(task, place, plan, &[], TASK_OUTPUT_BYTES)
-                .await?
-                .finish()
-                .await);
+        let has_network = match &task.supplies {
+            Some(supplies) => supplies.uses_network && self.rules.allows_registry(),
+            None => self.rules.allows(Permission::Network),
         };
-        let has_network = supplies.uses_network && self.rules.allows_registry();
-        let mut plan = self.plan(task, place, has_network);
-        let depot =
-            supplies.lay_out(&self.workspace.repository.root, &task.words, &mut plan).await?;
-        let task = Task { words: depot.words.clone(), ..task.clone() };
-        let session = self.launch(&task, place, plan, &depot.writable, TASK_OUTPUT_BYTES).await?;
-        Ok(session.finish().await)
+        let options = Options { has_network, has_terminal: false, kept_bytes: TASK_OUTPUT_BYTES };
+        Ok(self.launch(task, place, options).await?.finish().await)
+    }
+
+    /// The changes of ended commands that wait for a person's yes, or could not be made.
+    pub fn take_unsettled(&self) -> Vec<WriteBack> {
+        std::mem::take(&mut self.unsettled.lock())
+    }
+
+    /// Tells the running commands' watchers that a person has agreed to an edit of this file.
+    pub fn allow_edit(&self, path: &RepoPath) {
+        self.sessions.allow_edit(path);
     }
 
     /// Where the repository is for a command in this place.
@@ -139,7 +156,7 @@ impl Runtime {
             // A variable such as `PATH` or `GIT_PAGER` changes what a program's name runs.
             programs: (script.is_plain && command.env.is_empty()).then_some(script.commands),
             needed: classifier.needed,
-            granted: self.grants.held_by(command),
+            granted: self.approvals.grants.held_by(command),
             ..Run::default()
         }
     }
@@ -157,10 +174,9 @@ impl Runtime {
         let granted = self.spend_grants(command)?;
         let has_network =
             self.rules.allows(Permission::Network) || granted.contains(&Permission::Network);
-        let task = command.task(limit);
-        let plan =
-            Plan { has_terminal: command.has_terminal, ..self.plan(&task, place, has_network) };
-        let session = self.launch(&task, place, plan, &[], UNREAD_OUTPUT_BYTES).await?;
+        let has_terminal = command.has_terminal;
+        let options = Options { has_network, has_terminal, kept_bytes: UNREAD_OUTPUT_BYTES };
+        let session = self.launch(&command.task(limit), place, options).await?;
         // A caller that waits out the limit wants to hear how the command ended.
         session.wait(if limit <= patience { limit + 2 * GRACE } else { patience }).await;
         Ok(self.sessions.keep(session))
@@ -169,37 +185,25 @@ impl Runtime {
     /// Since the gate decided, a grant may have expired, or another call may have used it.
     fn spend_grants(&self, command: &ShellCommand) -> Result<BTreeSet<Permission>, Fault> {
         let run = self.assess(command);
-        self.grants.spend(command, |granted| {
+        self.approvals.grants.spend(command, |granted| {
             let run = Run { granted, ..run };
             self.rules.check_permissions(&run).map(|()| run.granted)
         })
     }
 
-    fn plan(&self, task: &Task, place: Place<'_>, has_network: bool) -> Plan {
-        let (mut env, folder) =
-            (self.environment.variables.clone(), task.folder.under(self.root_in(place)));
-        env.extend(task.env.clone());
-        // From a cold cache, Go builds its standard library first.
-        env.extend(
-            place.output().map(|it| ("GOCACHE".into(), it.join("go").display().to_string())),
-        );
-        if let Place::Copy { output, .. } = place {
-            env.extend(stage::variables_for_copy(&folder, output));
-        }
-        let limits = self.sandbox.limits(&self.workspace.repository.root, place, has_network);
-        Plan { folder, env, has_terminal: false, limits }
+    async fn launch(&self, task: &Task, place: Place<'_>, options: Options) -> Result<Session> {
+        ensure!(self.runs_commands(), refusal("shell", "commands are turned off"));
+        Box::pin(launch::start(self, task, place, options)).await
     }
+}
 
-    async fn launch(
-        &self,
-        task: &Task,
-        place: Place<'_>,
-        plan: Plan,
-        writable: &[PathBuf],
-        capacity: usize,
-    ) -> Result<Session> {
-        let has_network = plan.limits.as_ref().is_none_or(|limits| limits.has_network);
-        let watcher = self.sandbox.watcher(&self.workspace, place, has_network, writable).await?;
-        Session::start(watcher, task, plan, capacity)
-    }
+/// The files of the workspace that git, a hook or a key command runs with no sandbox.
+async fn started_files(workspace: &Workspace, settings: &Settings) -> Vec<RepoPath> {
+    let repository = &workspace.repository;
+    let key_commands = [&settings.model.api_key_command, &settings.verifier.api_key_command];
+    let lines =
+        settings.tools.hooks.iter().map(|hook| &hook.run).chain(key_commands.into_iter().flatten());
+    let mut files: Vec<_> = lines.flat_map(|line| files_named_in(line, &repository.root)).collect();
+    files.extend(repository.started_files().await);
+    files
 }

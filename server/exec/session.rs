@@ -1,5 +1,6 @@
 //! One command, from its start until its last output has been read.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,10 +12,17 @@ use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::helper::wire::{self, Ending, Order, Plan, Signal};
+use super::cgroup::Cgroup;
+use super::helper::wire::{self, Ending, Launch, Order, Signal};
+use super::launch::relocated;
+use super::obstacles::Obstacles;
+use super::resources;
 use super::stream::{Excerpt, Stream};
 use super::task::{Finished, Task};
+use super::write_back::WriteBack;
 use crate::base::fault::{Code, Fault};
+use crate::base::path::RepoPath;
+use crate::base::process::PrivateFolder;
 
 /// Between asking a command to end and making it, and again before giving up on it.
 pub(super) const GRACE: Duration = Duration::from_secs(2);
@@ -26,12 +34,35 @@ pub struct Session {
     orders: UnboundedSender<Order>,
     state: Arc<Mutex<State>>,
     ended: CancellationToken,
+    code: PathBuf,
+    renamed_root: Option<PathBuf>,
+    obstacles: Obstacles,
+}
+
+/// What a session keeps besides the command itself.
+pub(super) struct Attachments {
+    /// Where the command finds the repository.
+    pub code: PathBuf,
+    /// The user's folder, if `code` is a copy that stands for it.
+    pub renamed_root: Option<PathBuf>,
+    /// What the sandbox withholds.
+    pub obstacles: Obstacles,
+    /// The copy that the command writes in.
+    pub write_back: Option<WriteBack>,
+    /// Where that goes if the command leaves something to settle.
+    pub unsettled: Arc<Mutex<Vec<WriteBack>>>,
+    /// Folders that are removed when the command ends.
+    pub folders: Vec<PrivateFolder>,
+    /// How many unread bytes of each stream are kept.
+    pub kept_bytes: usize,
 }
 
 struct State {
     stdout: Stream,
     stderr: Stream,
     timed_out: bool,
+    /// Which limit on resources ended it, in words.
+    excess: Option<String>,
     ending: Option<Ending>,
 }
 
@@ -45,13 +76,21 @@ pub struct Poll {
 }
 
 impl Session {
-    /// `capacity` is how many unread bytes of each stream are kept.
     pub(super) fn start(
         mut watcher: Command,
         task: &Task,
-        plan: Plan,
-        capacity: usize,
+        launch: Launch,
+        attachments: Attachments,
     ) -> Result<Self> {
+        let Attachments {
+            code,
+            renamed_root,
+            obstacles,
+            write_back,
+            unsettled,
+            folders,
+            kept_bytes,
+        } = attachments;
         // The watcher must outlive us, and a signal to our group, to end the command.
         #[cfg(unix)]
         watcher.process_group(0);
@@ -61,16 +100,26 @@ impl Session {
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((stdin, stdout), stderr) = pipes.context("the watcher has no pipes")?;
         let (orders, queue) = mpsc::unbounded_channel();
-        let streams = (Stream::new(capacity), Stream::new(capacity));
-        let state = State { stdout: streams.0, stderr: streams.1, timed_out: false, ending: None };
+        let resources = launch.plan.resources.clone();
+        let cgroup = child.id().and_then(|watcher| Cgroup::around(watcher, &resources));
+        let state = State {
+            stdout: Stream::new(kept_bytes),
+            stderr: Stream::new(kept_bytes),
+            timed_out: false,
+            excess: None,
+            ending: None,
+        };
         let session = Self {
             id: format!("{:012x}", fastrand::u64(..1 << 48)),
-            has_terminal: plan.has_terminal,
+            has_terminal: launch.plan.has_terminal,
             orders,
             state: Arc::new(Mutex::new(state)),
             ended: CancellationToken::new(),
+            code,
+            renamed_root,
+            obstacles,
         };
-        session.order(Order::Start(task.words.clone(), plan));
+        session.order(Order::Start(Box::new(launch)));
         session.write(&task.stdin);
         if !session.has_terminal {
             session.order(Order::CloseInput);
@@ -89,13 +138,22 @@ impl Session {
                     sleep(GRACE).await;
                 }
             };
-            let ending = tokio::select! {
+            let mut ending = tokio::select! {
                 ending = listen(stdout, stderr, &state) => ending,
                 ((), ()) = async { tokio::join!(send(stdin, queue), expire) } => Ending::default(),
             };
             // What the command started lives until the watcher is gone, and could still write.
             _ = timeout(GRACE, child.wait()).await;
-            state.lock().ending = Some(ending);
+            let enforced =
+                cgroup.as_ref().and_then(Cgroup::exceeded).filter(|_| ending.exit_code != Some(0));
+            ending.exceeded = ending.exceeded.or(enforced);
+            let excess = ending.exceeded.map(|exceeded| resources::explain(exceeded, &resources));
+            _ = tokio::task::spawn_blocking(move || {
+                drop((cgroup, folders));
+                write_back.into_iter().for_each(|write_back| settle(write_back, &unsettled));
+            })
+            .await;
+            state.lock().end(ending, excess);
             ended.cancel();
             _ = child.wait().await;
         });
@@ -104,6 +162,10 @@ impl Session {
 
     pub fn write(&self, text: &str) {
         self.order(Order::Input(text.to_owned()));
+    }
+
+    pub(super) fn allow_edit(&self, path: &RepoPath) {
+        self.order(Order::Allow(path.clone()));
     }
 
     pub fn has_ended(&self) -> bool {
@@ -130,12 +192,13 @@ impl Session {
     pub fn poll(&self, max_bytes: usize) -> Poll {
         let mut state = self.state.lock();
         let ending = state.ending.clone();
-        Poll {
-            stdout: state.stdout.take(max_bytes, ending.is_some()),
-            stderr: state.stderr.take(max_bytes, ending.is_some()),
-            timed_out: state.timed_out,
-            ending,
+        let mut stdout = state.stdout.take(max_bytes, ending.is_some());
+        let mut stderr = state.stderr.take(max_bytes, ending.is_some());
+        if let Some(root) = &self.renamed_root {
+            stdout.text = relocated(&stdout.text, &self.code, root);
+            stderr.text = relocated(&stderr.text, &self.code, root);
         }
+        Poll { stdout, stderr, timed_out: state.timed_out, ending }
     }
 
     pub(super) async fn finish(self) -> Finished {
@@ -144,7 +207,11 @@ impl Session {
         let timed_out = state.timed_out;
         Finished {
             exit_code: state.ending.as_ref().and_then(|it| it.exit_code).filter(|_| !timed_out),
+            signal: state.ending.as_ref().and_then(|ending| ending.signal.clone()),
             timed_out,
+            excess: state.excess.take(),
+            root: self.code.clone(),
+            obstacles: self.obstacles.clone(),
             stdout: state.stdout.unredacted(),
             stderr: state.stderr.unredacted(),
         }
@@ -156,14 +223,34 @@ impl Session {
     }
 }
 
+impl State {
+    fn end(&mut self, ending: Ending, excess: Option<String>) {
+        if let Some(excess) = &excess {
+            self.stderr.push(format!("\nsecondlook ended this command: {excess}\n").as_bytes());
+        }
+        self.excess = excess;
+        self.ending = Some(ending);
+    }
+}
+
 impl Poll {
     pub fn is_truncated(&self) -> bool {
         self.stdout.truncated_by.or(self.stderr.truncated_by).is_some()
     }
 }
 
+/// Makes the changes that need no question, and queues the rest.
+fn settle(mut write_back: WriteBack, unsettled: &Mutex<Vec<WriteBack>>) {
+    write_back.finish();
+    if !write_back.held.is_empty() || !write_back.failures.is_empty() {
+        unsettled.lock().push(write_back);
+    }
+}
+
 /// Closes the watcher's input when the session is dropped.
 async fn send(mut stdin: ChildStdin, mut queue: UnboundedReceiver<Order>) {
+    // The helper waits for this, so that it starts nothing outside its cgroup.
+    _ = stdin.write_all(b"\n").await;
     while let Some(order) = queue.recv().await
         && let Ok(line) = serde_json::to_string(&order)
         && stdin.write_all((line + "\n").as_bytes()).await.is_ok()
@@ -174,11 +261,11 @@ async fn listen(stdout: ChildStdout, stderr: ChildStderr, state: &Mutex<State>) 
     if let Ok(ending) = read_reports(stdout, state).await {
         return ending;
     }
-    // The watcher or bubblewrap failed, and has said why.
+    // The watcher failed, and has said why.
     let mut complaint = Vec::new();
     _ = timeout(GRACE, stderr.take(4_096).read_to_end(&mut complaint)).await;
     state.lock().stderr.push(&complaint);
-    Ending { exit_code: Some(127), signal: None }
+    Ending { exit_code: Some(127), ..Ending::default() }
 }
 
 async fn read_reports(stdout: ChildStdout, state: &Mutex<State>) -> Result<Ending> {

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::session::Session;
 use crate::base::fault::{Code, Fault};
+use crate::base::path::RepoPath;
 
 const MOST_RUNNING: usize = 16;
 /// Beyond this, the oldest that has ended is forgotten.
@@ -27,6 +28,10 @@ impl Sessions {
     /// Ends the command too, if it still runs.
     pub fn forget(&self, id: &str) {
         self.0.lock().retain(|session| session.id != id);
+    }
+
+    pub(super) fn allow_edit(&self, path: &RepoPath) {
+        self.0.lock().iter().for_each(|session| session.allow_edit(path));
     }
 
     pub(super) fn check_room(&self) -> Result<(), Fault> {

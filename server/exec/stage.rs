@@ -38,7 +38,8 @@ impl Stage {
         // An overlay shows the files on disk, so it cannot stand for the index or a commit.
         let overlay = self.overlay.get_or_try_init(|| tried).await?.as_ref();
         let Some(overlay) = overlay.filter(|_| matches!(snapshot.base(), Base::WorkingTree)) else {
-            let checkout = Checkout::of(snapshot, &Vec::from_iter(snapshot.unsaved())).await?;
+            let checkout =
+                Checkout::of(runtime, snapshot, &Vec::from_iter(snapshot.unsaved())).await?;
             return Ok(Scene(Code::Copy(Box::new(checkout)), output));
         };
         let mut overlay = overlay.lock().await;
@@ -86,7 +87,12 @@ pub(super) fn variables_for_copy(folder: &Path, output: &Path) -> BTreeMap<Strin
     let holds_packages = source.read_dir().is_ok_and(|all| !all.flatten().any(is_module));
     let search = [folder.to_owned()].into_iter().chain(holds_packages.then_some(source));
     let search = std::env::join_paths(search).unwrap_or_else(|_| ".".into());
-    [("PYTHONPATH", search), ("CARGO_TARGET_DIR", output.join("cargo").into())]
-        .map(|(name, value)| (name.to_owned(), value.to_string_lossy().into_owned()))
-        .into()
+    // The user's virtual environment must not get compiled files either.
+    [
+        ("PYTHONPATH", search),
+        ("PYTHONDONTWRITEBYTECODE", "1".into()),
+        ("CARGO_TARGET_DIR", output.join("cargo").into()),
+    ]
+    .map(|(name, value)| (name.to_owned(), value.to_string_lossy().into_owned()))
+    .into()
 }

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::checkout::Checkout;
-use super::helper::wire::Plan;
 use crate::base::process::PrivateFolder;
 
 /// The task's words, and the values of `variables`, may hold the placeholders below.
@@ -30,7 +29,7 @@ pub struct Supplies {
 pub(super) struct Depot {
     pub words: Vec<String>,
     pub writable: Vec<PathBuf>,
-    _home: PrivateFolder,
+    pub home: PrivateFolder,
 }
 
 impl Supplies {
@@ -45,7 +44,8 @@ impl Supplies {
         &self,
         root: &Path,
         words: &[String],
-        plan: &mut Plan,
+        folder: &mut PathBuf,
+        env: &mut BTreeMap<String, String>,
     ) -> Result<Depot> {
         let private = PrivateFolder::new()?;
         let home = private.path();
@@ -59,25 +59,22 @@ impl Supplies {
             std::fs::create_dir_all(file.parent().unwrap_or(home))?;
             std::fs::write(file, content)?;
         }
-        let places = [(Self::HOME, home), (Self::CACHE, &cache), (Self::FOLDER, &plan.folder)];
+        let places = [(Self::HOME, home), (Self::CACHE, &cache), (Self::FOLDER, &*folder)];
         let places = places.map(|(mark, path)| (mark, path.display().to_string()));
         let fill = |text: &String| {
             places.iter().fold(text.clone(), |text, (mark, path)| text.replace(mark, path))
         };
         for (name, value) in &self.variables {
-            plan.env.entry(name.clone()).or_insert_with(|| fill(value));
+            env.entry(name.clone()).or_insert_with(|| fill(value));
         }
         let own = [("HOME", home), ("TMPDIR", home), ("XDG_CACHE_HOME", &cache)];
-        plan.env.extend(own.map(|(name, path)| (name.to_owned(), path.display().to_string())));
+        env.extend(own.map(|(name, path)| (name.to_owned(), path.display().to_string())));
         if self.starts_at_home {
-            home.clone_into(&mut plan.folder);
+            home.clone_into(folder);
         }
         let mut writable = [&self.writable[..], &[home.to_owned(), cache]].concat();
         writable.retain(|path| path.exists());
-        if let Some(limits) = &mut plan.limits {
-            limits.writable.extend(writable.clone());
-        }
-        Ok(Depot { words: words.iter().map(fill).collect(), writable, _home: private })
+        Ok(Depot { words: words.iter().map(fill).collect(), writable, home: private })
     }
 }
 

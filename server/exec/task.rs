@@ -1,10 +1,11 @@
 //! The two kinds of thing that run: a fixed program, and a line for the shell.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::permission::command_line;
+use super::obstacles::Obstacles;
+use super::quoting::command_line;
 use super::supplies::Supplies;
 use crate::base::path::RepoPath;
 use crate::base::policy::{Access, Run};
@@ -30,7 +31,15 @@ pub struct Task {
 pub struct Finished {
     /// `None` if a signal or the time limit ended it.
     pub exit_code: Option<i32>,
+    /// The signal that ended it, such as `SIGKILL`.
+    pub signal: Option<String>,
     pub timed_out: bool,
+    /// Which limit on memory, processes or disk ended it, in words.
+    pub excess: Option<String>,
+    /// Where the repository was for it, which is what the paths that it prints start with.
+    pub root: PathBuf,
+    /// What the sandbox withheld from it.
+    pub obstacles: Obstacles,
     pub stdout: String,
     pub stderr: String,
 }

@@ -1,7 +1,7 @@
 //! What a tool is given besides its arguments.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ use crate::base::fault::{Code, Fault};
 use crate::base::path::RepoPath;
 use crate::base::task::Job;
 use crate::base::text::Text;
-use crate::exec::{Approvals, Finished, Place, Runtime, Scene, Stage, Task, Written};
+use crate::exec::{Finished, Place, Runtime, Scene, Stage, Task, Written};
 use crate::workspace::{Snapshot, Workspace};
 
 /// For one call.
@@ -64,7 +64,6 @@ pub struct Desk {
 /// For work on a snapshot, in which edits stay pending and commands see them.
 pub struct Staging {
     pub stage: Stage,
-    pub approvals: Approvals,
 }
 
 impl Desk {
@@ -76,9 +75,8 @@ impl Desk {
         }
     }
 
-    /// Runs a task that has been permitted, and gives where the repository was for it. On a stage,
-    /// what it does to source files is discarded.
-    pub async fn run(&self, snapshot: &Snapshot, task: &Task) -> Result<(Finished, PathBuf)> {
+    /// Runs a task that has been permitted. On a stage, what it does to source files is discarded.
+    pub async fn run(&self, snapshot: &Snapshot, task: &Task) -> Result<Finished> {
         self.run_on(None, snapshot, task).await
     }
 
@@ -88,13 +86,13 @@ impl Desk {
         stage: Option<&Stage>,
         snapshot: &Snapshot,
         task: &Task,
-    ) -> Result<(Finished, PathBuf)> {
+    ) -> Result<Finished> {
         let scene = match stage {
             Some(stage) => Some(stage.set(&self.runtime, snapshot).await?),
             None => self.scene(snapshot).await?,
         };
         let place = scene.as_ref().map_or(Place::Disk, Scene::place);
-        Ok((self.runtime.run(task, place).await?, self.runtime.root_in(place).to_owned()))
+        self.runtime.run(task, place).await
     }
 }
 

@@ -4,6 +4,7 @@
 mod context;
 mod events;
 mod guards;
+mod held;
 mod hooks;
 mod hosting;
 mod permission;
@@ -93,11 +94,6 @@ impl Gate {
 
     pub fn specs(&self) -> Vec<ToolSpec> {
         self.registry.tools().map(|tool| tool.spec.clone()).collect()
-    }
-
-    /// How many questions were answered with no, or not at all.
-    pub fn denials(&self) -> usize {
-        self.keeper.denials()
     }
 
     /// An agent's call. Either text is for it to read; the result has at most about `max_bytes`.
@@ -227,6 +223,9 @@ impl Gate {
         Box::pin(self.keeper.permit(context, call.needs(context).await?)).await?;
         let mut output = call.run(context).await.with_context(|| format!("{name} failed"))?;
         output.text += &Box::pin(written::into_edits(context, &self.keeper)).await;
+        if tool.effect == Effect::Runs {
+            Box::pin(held::settle(context, &self.keeper, &mut output)).await;
+        }
         let edits = context.snapshot.pending();
         if let Place::Disk(desk) = &self.place
             && !edits.is_empty()

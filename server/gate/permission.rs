@@ -1,100 +1,105 @@
 //! Turns the policy's decisions into a yes or a no, asking where it says to.
 
-use std::collections::HashMap;
-
 use anyhow::{Result, bail};
-use parking_lot::Mutex;
 
 use super::context::ToolContext;
+use crate::base::config::ShellMode;
 use crate::base::fault::{Code, Fault};
 use crate::base::policy::{Access, Decision, Policy, refusal};
+use crate::base::task::{Approval, Job};
+use crate::exec::Topic;
 
+const NOT_APPROVED: &str = "refused: this needs a person's approval, which was not given";
+
+/// Holds a tool call's needs to one policy.
 pub struct Keeper {
     policy: Policy,
-    /// Nobody is asked twice about the same file in one run.
-    answers: Mutex<HashMap<String, bool>>,
 }
 
 impl Keeper {
     pub fn new(policy: Policy) -> Self {
-        Self { policy, answers: Mutex::default() }
-    }
-
-    /// How many questions were answered with no, or not at all.
-    pub fn denials(&self) -> usize {
-        self.answers.lock().values().filter(|allowed| !**allowed).count()
+        Self { policy }
     }
 
     pub async fn permit(&self, context: &ToolContext, needs: Vec<Access>) -> Result<()> {
         for access in needs {
             // A link needs permission under both of its names.
-            let target = match &access {
-                Access::Read(path) => Access::Read(context.target(path)?),
-                Access::Write(path) => Access::Write(context.target(path)?),
-                Access::Run(run) => {
-                    self.permit_one(context, &Access::Read(context.target(&run.folder)?)).await?;
-                    self.permit_one(context, &access).await?;
-                    continue;
-                }
-                Access::Publish(_) | Access::Destroy(_) | Access::Consent(_) => {
-                    self.permit_one(context, &access).await?;
-                    continue;
-                }
+            let in_order = match &access {
+                Access::Read(path) => vec![access.clone(), Access::Read(context.target(path)?)],
+                Access::Write(path) => vec![access.clone(), Access::Write(context.target(path)?)],
+                Access::Run(run) => vec![Access::Read(context.target(&run.folder)?), access],
+                Access::Publish(_) | Access::Destroy(_) | Access::Consent(_) => vec![access],
             };
-            self.permit_one(context, &access).await?;
-            self.permit_one(context, &target).await?;
+            for access in &in_order {
+                self.permit_one(context, &context.job, access).await?;
+            }
         }
         Ok(())
     }
 
-    async fn permit_one(&self, context: &ToolContext, access: &Access) -> Result<()> {
+    /// Permits exactly this access, putting any question through `job`.
+    pub async fn permit_one(
+        &self,
+        context: &ToolContext,
+        job: &Job,
+        access: &Access,
+    ) -> Result<()> {
         let question = match self.policy.decide(access) {
             Decision::Allow => return Ok(()),
             Decision::Deny(fault) => return Err(anyhow::Error::from(fault).context("refused")),
             Decision::Ask(question) => question,
         };
-        let staging = context.desk.as_ref().and_then(|desk| desk.staging.as_ref());
-        if let (Access::Run(run), Some(staging)) = (access, staging) {
-            return staging
-                .approvals
-                .request(&context.job, run, &question, context.patience())
-                .await;
+        let desk = context.desk()?;
+        let is_draft = desk.staging.is_some();
+        // Trust in a program is the yes that a machine with no sandbox asks for.
+        if let Access::Run(run) = access
+            && desk.runtime.rules.shell != ShellMode::Approve
+            && !run.identities.is_empty()
+            && run
+                .identities
+                .iter()
+                .all(|identity| desk.runtime.approvals.is_trusted(identity).unwrap_or(false))
+        {
+            return Ok(());
         }
-        // The same line does something else once its files have changed, and the same text sent twice
-        // is two posts. And on disk a refusal may be only the first round of a client's question.
-        let is_command = matches!(access, Access::Run(_));
-        let is_personal = matches!(access, Access::Consent(_));
-        let earlier = self.answers.lock().get(&question).copied();
-        let is_final = context.desk.is_none() || staging.is_some();
-        let is_lasting = matches!(access, Access::Read(_) | Access::Write(_));
-        let earlier = earlier.filter(|yes| is_lasting && (*yes || is_final));
-        let allowed = match earlier {
-            Some(allowed) => allowed,
-            None if is_personal => context.job.consent(&question, context.patience()).await,
-            None => context.job.confirm(&question, context.patience()).await,
+        let topic = match access {
+            Access::Run(run) if is_draft && run.identities.is_empty() => Topic::DraftCommand,
+            Access::Run(run) if is_draft => Topic::ProjectTools(&run.identities),
+            Access::Read(_) | Access::Write(_) => Topic::Edit { is_refusal_final: is_draft },
+            Access::Consent(_) => Topic::InPerson,
+            // The same line does something else once its files have changed, and the same text sent
+            // twice is two posts.
+            Access::Run(_) | Access::Publish(_) | Access::Destroy(_) => Topic::Action,
         };
-        self.answers.lock().insert(question.clone(), allowed);
-        let message = "refused: this needs a person's approval, which was not given";
-        match (allowed, is_command) {
-            (true, _) => Ok(()),
-            (false, true) if !context.job.can_ask() => {
-                bail!(refusal("shell", &format!("{message}; nobody can be asked, so see --shell")))
-            }
-            (false, true) => bail!(refusal("shell", message)),
-            (false, false) if is_personal => {
-                bail!(Fault::new(
-                    Code::PermissionRequired,
-                    format!("{message}; --yes does not count")
-                ))
-            }
-            (false, false) if !is_lasting => {
-                let remedy =
-                    if context.job.can_ask() { "" } else { "; nobody can be asked, so see --yes" };
-                bail!(Fault::new(Code::PermissionRequired, format!("{message}{remedy}")))
-            }
-            (false, false) => {
-                bail!(Fault::new(Code::PermissionRequired, format!("{message}: {question}")))
-            }
+        if desk.runtime.approvals.ask(job, topic, &question, context.patience()).await?
+            == Approval::No
+        {
+            bail!(refusal_of(access, topic, &question, job));
         }
+        if let Access::Write(path) = access {
+            desk.runtime.allow_edit(path);
+        }
+        Ok(())
     }
+}
+
+fn refusal_of(access: &Access, topic: Topic<'_>, question: &str, job: &Job) -> Fault {
+    let remedy = |flag: &str| {
+        if job.can_ask() { String::new() } else { format!("; nobody can be asked, so see {flag}") }
+    };
+    let ending = match (access, topic) {
+        (Access::Run(run), Topic::ProjectTools(_)) => {
+            let program =
+                run.programs.iter().flatten().flatten().next().map_or("it", String::as_str);
+            return refusal("shell", &format!("{program} needs a yes, or `secondlook trust`"));
+        }
+        (Access::Run(_), Topic::DraftCommand) => return refusal("shell", NOT_APPROVED),
+        (Access::Run(_), _) => {
+            return refusal("shell", &format!("{NOT_APPROVED}{}", remedy("--shell")));
+        }
+        (Access::Consent(_), _) => "; --yes does not count".to_owned(),
+        (Access::Publish(_) | Access::Destroy(_), _) => remedy("--yes"),
+        (Access::Read(_) | Access::Write(_), _) => format!(": {question}"),
+    };
+    Fault::new(Code::PermissionRequired, format!("{NOT_APPROVED}{ending}"))
 }

@@ -103,11 +103,12 @@ impl Workshop<'_> {
         let gate = self.gate(&self.registry.only(|tool| is_offered(tool.spec.name)), draft);
         let agent = Agent { model, gate: &gate, limits: &self.desk.settings.limits, system };
         let (mut work, earlier) = (agent.begin(self.job, &task), draft.pending());
+        let denials = self.job.denials();
         let mut text = work.until_reply().await?;
         let mut retries = 0;
         let outcome = loop {
             if draft.pending() == earlier {
-                return unedited(model, &gate, assignment, &text);
+                return unedited(model, self.job.denials() > denials, assignment, &text);
             }
             let outcome = self.trial(draft).await?;
             let doubts = outcome.doubts.iter().filter(|_| retries == 0);
@@ -131,7 +132,7 @@ impl Workshop<'_> {
         };
         if let Some(fault) = outcome.faults.first() {
             bail!(NoEdit::failing(fault));
-        } else if gate.denials() > 0 {
+        } else if self.job.denials() > denials {
             self.job.warn("an edit was not approved, so the fix may be incomplete");
         }
         Ok(Account {
@@ -184,9 +185,14 @@ impl NoEdit {
     }
 }
 
-fn unedited(model: &Model, gate: &Gate, assignment: &Assignment, reply: &str) -> Result<Account> {
+fn unedited(
+    model: &Model,
+    was_denied: bool,
+    assignment: &Assignment,
+    reply: &str,
+) -> Result<Account> {
     let text = redact(reply.trim());
-    if gate.denials() > 0 {
+    if was_denied {
         return Err(unapproved());
     } else if matches!(assignment, Assignment::Instruction(..) | Assignment::Comment(_))
         && !text.is_empty()

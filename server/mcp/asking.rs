@@ -104,11 +104,15 @@ impl Host for Asker {
         self.can_ask
     }
 
+    fn repeats_calls(&self) -> bool {
+        self.version.as_str() >= ProtocolVersion::V_2026_07_28.as_str()
+    }
+
     async fn confirm(&self, question: &str) -> bool {
         if !self.can_ask {
             return false;
         }
-        if self.version.as_str() < ProtocolVersion::V_2026_07_28.as_str() {
+        if !self.repeats_calls() {
             let Ok(form) = typed(form(question)) else { return false };
             return self.peer.create_elicitation(form).await.is_ok_and(|it| is_yes(&json!(it)));
         }

@@ -6,11 +6,12 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use super::Session;
-use crate::base::config::Settings;
+use crate::base::config::{Settings, ShellMode};
 use crate::base::finding::{self, Finding, Severity};
 use crate::base::outcome::describe;
 use crate::base::path::{Globs, RepoPath};
-use crate::base::task::{Event, Job};
+use crate::base::task::{Approval, Event, Job};
+use crate::exec::{Approver, Level, Runtime, Topic};
 use crate::project::analyzers::{self, Results, Run, Subject};
 use crate::review::Report;
 use crate::review::dismissals::Dismissals;
@@ -21,6 +22,8 @@ pub(super) struct Analysis {
     results: Results,
     /// Those that were asked about just now, and not allowed.
     refused: BTreeSet<String>,
+    /// Those that did not run because commands are turned off.
+    turned_off: BTreeSet<String>,
     dismissed: Vec<String>,
 }
 
@@ -50,6 +53,10 @@ impl Session {
         if runs.is_empty() {
             return Ok(Analysis::default());
         }
+        if settings.exec.shell == Some(ShellMode::Off) {
+            let turned_off = runs.iter().map(|run| run.name().to_owned()).collect();
+            return Ok(Analysis { turned_off, ..Analysis::default() });
+        }
         let subject = Subject {
             change,
             old,
@@ -58,13 +65,15 @@ impl Session {
             exclude: Globs::new(&settings.review.exclude)?,
         };
         let work = async {
-            let patience = Duration::from_secs(settings.limits.approval_seconds);
-            let proposals: Vec<_> = runs.iter().map(Run::proposal).collect();
-            let answer = self.permissions.request(job, &proposals, patience).await?;
-            let refused = runs.iter().filter(|run| answer.just_refused.contains(run.identity()));
-            let refused = refused.map(|run| run.name().to_owned()).collect();
-            runs.retain(|run| answer.allowed.contains(run.identity()));
-            let mut results = analyzers::run(job, &subject, &runs).await;
+            let refused = self.keep_allowed(job, settings, &mut runs).await?;
+            if runs.is_empty() {
+                return Ok(Analysis { refused, ..Analysis::default() });
+            }
+            let trusts_repository = self.overrides.lock().trust_repo;
+            let approver = if job.is_attended() { Approver::Author } else { Approver::Person };
+            let runtime =
+                Runtime::new(change.new.workspace(), settings, approver, trusts_repository).await?;
+            let mut results = analyzers::run(job, &runtime, &subject, &runs).await;
             for (name, cause) in &results.broken {
                 job.warn(format!("{name} did not finish: {}", describe(cause)));
             }
@@ -77,9 +86,40 @@ impl Session {
             for finding in &results.findings {
                 job.emit(Event::Finding(Box::new(finding.clone())));
             }
-            Ok(Analysis { results, refused, dismissed })
+            Ok(Analysis { results, refused, dismissed, ..Analysis::default() })
         };
         job.supervise(settings.limits.job_seconds, work).await
+    }
+
+    /// Keeps the runs that may start, asking at most one question. Returns the names that it refused.
+    async fn keep_allowed(
+        &self,
+        job: &Job,
+        settings: &Settings,
+        runs: &mut Vec<Run>,
+    ) -> Result<BTreeSet<String>> {
+        let mut open = Vec::new();
+        for run in &*runs {
+            open.extend(self.approvals.answer_for(run.identity())?.is_none().then_some(run));
+        }
+        let mut refused = BTreeSet::new();
+        if !open.is_empty() {
+            let mut lines =
+                vec![format!("These commands can run code from {}:", self.root().display())];
+            lines.extend(open.iter().map(|run| format!("  {}", run.proposal())));
+            let level = Level::find(&settings.exec).await;
+            lines.extend(level.warnings().into_iter().filter(|_| !level.is_enforced()));
+            let question = lines.join("\n") + "\nRun them?";
+            let identities: Vec<_> = open.iter().map(|run| run.identity().to_owned()).collect();
+            let timeout = Duration::from_secs(settings.limits.approval_seconds);
+            if self.approvals.ask(job, Topic::Analyzers(&identities), &question, timeout).await?
+                == Approval::No
+            {
+                refused.extend(open.iter().map(|run| run.name().to_owned()));
+            }
+        }
+        runs.retain(|run| matches!(self.approvals.answer_for(run.identity()), Ok(Some(true))));
+        Ok(refused)
     }
 }
 
@@ -100,6 +140,10 @@ impl Analysis {
                 "Did not run {}; allow that with `secondlook trust`, or once with `review --yes`.",
                 in_words(self.refused)
             ));
+        }
+        if !self.turned_off.is_empty() {
+            let names = in_words(self.turned_off);
+            report.notes.push(format!("Did not run {names}, since commands are turned off."));
         }
         if !without_base.is_empty() {
             report.notes.push(format!(

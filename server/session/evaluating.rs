@@ -10,12 +10,15 @@ use futures::{StreamExt, stream};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::{FixReport, FixRequest, MODEL_SET_UP, OpenBuffers, ReviewRequest, Session, connect};
+use super::{
+    FixReport, FixRequest, MODEL_SET_UP, OpenBuffers, ReviewRequest, Session, Setup, connect,
+};
 use crate::base::budget::Allowance;
-use crate::base::config::{Config, Flag, Overrides, Settings};
+use crate::base::config::{Config, Flag, Overrides, Settings, ShellMode};
 use crate::base::outcome::{Outcome, describe};
 use crate::base::secrets::Redacted;
 use crate::base::task::{Event, Host, Job, Stop};
+use crate::exec::{Approver, Level, Runtime};
 use crate::jobs::NoEdit;
 use crate::jobs::eval::{
     Attempt, Case, Ending, Evaluation, FixTask, ReviewTask, Run, Score, Stage, Task, Unavailable,
@@ -86,38 +89,45 @@ async fn fill<'a>(
     let rounds =
         (1..=request.repeat).flat_map(|it| cases.iter().map(move |case| Run::new(case, it)));
     evaluation.runs = rounds.collect();
-    let patience = Duration::from_secs(config.settings.limits.approval_seconds);
-    let refusal = admit_fix_cases(job, &mut evaluation.runs, patience).await.err();
+    let refusal = admit_fix_cases(job, &mut evaluation.runs, &config.settings).await.err();
     let runner = Runner { request, overrides, stop: Mutex::default() };
     runner.run_all(job, &mut evaluation.runs).await?;
     evaluation.shortfall(refusal).map_or(Ok(()), Err)
 }
 
 /// Skips the fix cases whose commands cannot or may not run. Asks at most one question.
-async fn admit_fix_cases(job: &Job, runs: &mut [Run<'_>], patience: Duration) -> Result<()> {
+async fn admit_fix_cases(job: &Job, runs: &mut [Run<'_>], settings: &Settings) -> Result<()> {
     let (mut waiting, mut commands) = (Vec::new(), BTreeSet::new());
     for run in runs {
         let Task::Fix(task) = &run.case.task else { continue };
         if let Some(program) = task.missing_program() {
             run.ending = Ending::Skipped(format!("`{program}` is not installed; put it on PATH"));
+        } else if settings.exec.shell == Some(ShellMode::Off) {
+            run.ending = Ending::Skipped("`exec.shell` is `off`".to_owned());
         } else {
             commands.extend(task.command_lines().map(|line| format!("  {line}\n")));
             waiting.push(run);
         }
     }
+    if waiting.is_empty() {
+        return Ok(());
+    }
+    let is_sandboxed = Level::find(&settings.exec).await.is_enforced();
+    let place = if is_sandboxed { "in the sandbox" } else { "with no sandbox" };
     let question = format!(
-        "Fix cases run these commands, with no sandbox, on code that the model edited:\n{}Run them?",
+        "Fix cases run these commands, {place}, on code that the model edited:\n{}Run them?",
         String::from_iter(commands)
     );
-    if waiting.is_empty() || job.confirm(&question, patience).await {
+    if job.confirm(&question, Duration::from_secs(settings.limits.approval_seconds)).await {
         return Ok(());
     }
     for run in waiting {
         run.ending = Ending::Skipped("its commands were not approved".to_owned());
     }
-    let advice = "fix cases run commands on code that the model edited, with no sandbox, and \
-                  nobody approved that; approve it when asked, or add --yes";
-    bail!(Stop::InteractionDenied(advice.to_owned()))
+    bail!(Stop::InteractionDenied(format!(
+        "fix cases run commands on code that the model edited, {place}, and nobody approved that; \
+         approve it when asked, or add --yes"
+    )))
 }
 
 impl Runner<'_> {
@@ -167,7 +177,9 @@ impl Runner<'_> {
     }
 
     async fn fix(&self, meter: &mut Meter<'_, '_>, task: &FixTask) -> Result<Ending> {
-        task.validate(self.request.test_limit).await?;
+        let unfixed = Stage::new().await?;
+        unfixed.set_for_fix(task).await?;
+        task.validate(&self.runtime(&unfixed).await?, self.request.test_limit).await?;
         let mut stage = Stage::new().await?;
         stage.set_for_fix(task).await?;
         meter.run.folder = self.request.keep.then(|| stage.keep());
@@ -189,12 +201,17 @@ impl Runner<'_> {
             Some(failure) => return Err(failure),
         };
         let patch = changes.map_texts(|text| Redacted::of(text).text).patch()?;
-        let tests = task.test(&stage.repository.root, self.request.test_limit).await?;
+        let tests = task.test(&self.runtime(&stage).await?, self.request.test_limit).await?;
         Ok(Ending::Tested(Attempt { account, patch, tests }))
     }
 
     fn session(&self, stage: &Stage) -> Session {
         Session::new(stage.repository.clone(), self.overrides.clone(), OpenBuffers::default())
+    }
+
+    async fn runtime(&self, stage: &Stage) -> Result<Runtime> {
+        let Setup { workspace, config } = self.session(stage).setup().await?;
+        Runtime::new(&workspace, &config.settings, Approver::Person, false).await
     }
 
     fn ending_of(&self, error: &anyhow::Error) -> Ending {

@@ -49,7 +49,7 @@ pub use self::toolbox::Toolbox;
 use crate::base::config::{Config, Overrides, REPOSITORY_FILE, Settings, Switches};
 use crate::base::path::RepoPath;
 use crate::base::policy::Policy;
-use crate::exec::Permissions;
+use crate::exec::ApprovalStore;
 use crate::services::database::Database;
 use crate::services::git::{Memory, Repository};
 use crate::workspace::{self, Base, Buffers, Snapshot, Workspace};
@@ -59,7 +59,7 @@ pub struct Session {
     overrides: Mutex<Overrides>,
     buffers: OpenBuffers,
     live: Live,
-    permissions: Permissions,
+    approvals: ApprovalStore,
     /// Whether a person has refused to let a review start the application.
     declined_start: AtomicBool,
 }
@@ -73,13 +73,13 @@ pub struct Setup {
 impl Session {
     pub fn new(repository: Repository, overrides: Overrides, buffers: OpenBuffers) -> Self {
         workspace::recover(&repository);
-        let permissions = Permissions::new(&repository.root, overrides.trust_repo);
+        let approvals = ApprovalStore::new(&repository.root, overrides.trust_repo);
         Self {
             repository,
             overrides: Mutex::new(overrides),
             buffers,
             live: Live::default(),
-            permissions,
+            approvals,
             declined_start: AtomicBool::default(),
         }
     }

@@ -80,7 +80,7 @@ impl Call for ReviewChanges {
             checks_only: no_model,
             ..ReviewRequest::default()
         };
-        // Only trusted analyzers run, since they have no sandbox.
+        // A client takes this tool for one that only reads, so only trusted analyzers run.
         let report = session.review(&context.job.unattended(), &request).await;
         if let Err(error) = session.remember(&report) {
             tracing::warn!("`fix` and editors will not know these findings: {error:#}");

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{OpenBuffers, Session, Setup, review_tool};
 use crate::base::config::{CustomTool, Overrides, Settings};
-use crate::exec::{Approvals, Approver, Runtime, Stage};
+use crate::exec::{Approver, Runtime, Stage};
 use crate::gate::{Desk, Hosting, Registry, Staging};
 use crate::jobs::{delegate, shipping};
 use crate::project::frameworks::Application;
@@ -43,8 +43,7 @@ impl Session {
         has_person: bool,
         model: Option<Arc<Model>>,
     ) -> Result<Toolbox> {
-        let approvals = Approvals::new(self.root(), self.overrides.lock().trust_repo);
-        let staging = Staging { stage: Stage::default(), approvals };
+        let staging = Staging { stage: Stage::default() };
         self.equip(setup, Approver::Person, Some(staging), has_person, model).await
     }
 
@@ -57,15 +56,15 @@ impl Session {
         model: Option<Arc<Model>>,
     ) -> Result<Toolbox> {
         let (workspace, settings) = (Arc::clone(&setup.workspace), setup.config.settings.clone());
+        let overrides = self.overrides.lock().clone();
         let (runtime, endpoints, hosting) = tokio::join!(
-            Runtime::new(&workspace, &settings, approver),
+            Runtime::new(&workspace, &settings, approver, overrides.trust_repo),
             Endpoints::of_current_work(&workspace.repository),
             Hosting::find(&workspace.repository, &settings)
         );
         // Outside a repository there is nothing to start from, and no tool that would need it.
         let (runtime, old) = (runtime?, endpoints.map(|it| it.old).unwrap_or_default());
         let mut registry = tools::custom::add(shipping::add(tools::all()), &settings);
-        let overrides = self.overrides.lock().clone();
         if Model::is_configured(&settings.model) {
             let session = Arc::new(Self::new(
                 self.repository.clone(),

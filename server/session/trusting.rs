@@ -8,6 +8,7 @@ use super::{Session, Setup};
 use crate::base::config::Overrides;
 use crate::base::config::trust::{self, Privileged};
 use crate::base::path::RepoPath;
+use crate::exec::Level;
 use crate::project::analyzers::{self, InUse};
 use crate::project::frameworks::Application;
 use crate::project::{formatters, testing};
@@ -21,6 +22,8 @@ pub struct TrustOffer {
     /// Test runners and formatters: each one's name and identity, and whether it is trusted already.
     tools: Vec<(&'static str, String, bool)>,
     application: Option<(Application, bool)>,
+    /// The sandbox that all of these would run in.
+    level: Level,
 }
 
 impl Session {
@@ -34,17 +37,18 @@ impl Session {
         let formatters = formatters::survey(&snapshot).await?.into_iter();
         let mut tools = Vec::new();
         for (name, identity) in runners.chain(formatters.map(|it| (it, formatters::identity(it)))) {
-            let is_trusted = self.permissions.is_trusted(&identity)?;
+            let is_trusted = self.approvals.is_trusted(&identity)?;
             tools.push((name, identity, is_trusted));
         }
         let mut application =
             Application::find(self.root(), &setup.config.settings.app).map(|it| (it, false));
         if let Some((application, is_trusted)) = &mut application {
-            *is_trusted = self.permissions.is_trusted(&application.identity())?;
+            *is_trusted = self.approvals.is_trusted(&application.identity())?;
         }
         let (analyzers, settings) =
             (self.analyzers_of(&setup).await?, self.setup().await?.config.privileged);
-        Ok(TrustOffer { settings, analyzers, tools, application })
+        let level = Level::find(&setup.config.settings.exec).await;
+        Ok(TrustOffer { settings, analyzers, tools, application, level })
     }
 
     /// The analyzers that the project uses, and whether each may run unasked.
@@ -56,15 +60,15 @@ impl Session {
     pub fn analyzer_awaits_trust(&self, path: &RepoPath) -> bool {
         let in_use = analyzers::built_in_for(path, |marker| self.current_text(marker).ok()?);
         let is_untrusted =
-            |identity: &String| self.permissions.is_trusted(identity).is_ok_and(|it| !it);
-        in_use.iter().chain(&self.permissions.asked_about()).any(is_untrusted)
+            |identity: &String| self.approvals.is_trusted(identity).is_ok_and(|it| !it);
+        in_use.iter().chain(&self.approvals.asked_about()).any(is_untrusted)
     }
 
     async fn analyzers_of(&self, setup: &Setup) -> Result<Vec<(InUse, bool)>> {
         let snapshot = self.snapshot(&setup.workspace, Base::WorkingTree);
         let found = analyzers::survey(&snapshot, &setup.config.settings.analyzers.custom).await?;
         let with_trust = |analyzer: InUse| {
-            let is_trusted = self.permissions.is_trusted(&analyzer.identity)?;
+            let is_trusted = self.approvals.is_trusted(&analyzer.identity)?;
             Ok((analyzer, is_trusted))
         };
         found.into_iter().map(with_trust).collect()
@@ -108,6 +112,11 @@ impl TrustOffer {
             let name = application.name();
             format!("The {name} application, which is started as it is at each review, to list its models and routes.")
         }));
+        let runs_code =
+            !self.analyzers.is_empty() || !self.tools.is_empty() || self.application.is_some();
+        if runs_code && !self.level.is_enforced() {
+            lines.extend(self.level.warnings());
+        }
         lines.join("\n")
     }
 

@@ -73,7 +73,7 @@ impl Call for CustomCall {
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<Output> {
         let scene = context.desk()?.scene(&context.snapshot).await?;
         let place = scene.as_ref().map_or(Place::Disk, Scene::place);
-        let Finished { exit_code, timed_out, stdout, stderr } =
+        let Finished { exit_code, timed_out, stdout, stderr, .. } =
             context.desk()?.runtime.run(&self.0, place).await?;
         context.keep_written(scene).await?;
         let truncated = stdout.len().max(stderr.len()) > OUTPUT_BYTES;

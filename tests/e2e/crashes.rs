@@ -117,6 +117,7 @@ fn a_kill_at_any_point_leaves_all_files_alike_and_no_draft() {
 
 /// The repository is copied to a small file system, which is then filled.
 const ON_A_FULL_DISK: &str = r#"
+mkdir "$HOME/small" && mount -t tmpfs -o size=2000000 small "$HOME/small" &&
 cp -R . "$HOME/small" && cd "$HOME/small" || exit
 id=$("$1" review --output json | sed -n 's/.*"id": "\(.*\)".*/\1/p' | head -n 1)
 git stash -q && git stash apply -q
@@ -131,15 +132,13 @@ git diff --stat stash && git ls-files --others
 "#;
 
 #[test]
-fn bubblewrap_gives_a_full_disk_on_which_nothing_changes() {
+fn on_a_full_disk_nothing_changes() {
     let user = "from cart import total\n";
     let cart = "def total(prices):\n    return sum(prices)\n";
     let project = Project::with(&[("cart.py", cart), ("page.py", user), ("till.py", user)]);
     project.write("cart.py", cart.replace("total", "grand_total"));
-    let mut command = project.command("bwrap");
-    command
-        .args(["--dev-bind", "/", "/", "--size", "2000000", "--tmpfs"])
-        .arg(project.home.join("small"));
+    let mut command = project.command("unshare");
+    command.args(["--map-root-user", "--mount"]);
     let run = Run::of(command.args(["sh", "-c", ON_A_FULL_DISK, "sh", BINARY]), "");
     let mended = user.replace("total", "grand_total").repeat(2);
     assert_eq!(run.stdout, format!("fix: 2\ndismiss: 2\n{mended}"), "{}", run.stderr);

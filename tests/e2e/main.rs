@@ -25,5 +25,6 @@ mod providers;
 mod pulls;
 mod rigs;
 mod runners;
+mod sandbox;
 mod support;
 mod vscode;

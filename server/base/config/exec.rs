@@ -13,10 +13,12 @@ pub struct ExecSettings {
     pub permission_mode: PermissionMode,
     /// The first words of each command that the `allowlist` mode runs, such as `cargo test`.
     pub allowlist: Vec<String>,
-    /// `auto`, `landlock` to do without bubblewrap, or `off`.
+    /// `auto`, `landlock` to do without namespaces, or `off`.
     pub sandbox: SandboxChoice,
     /// Further folders that commands may read, as absolute paths or from `~/`.
     pub readable: Vec<String>,
+    /// Protected files that commands may read, as globs, such as the keys that tests use.
+    pub readable_protected: Vec<String>,
     /// The names of further environment variables that commands inherit.
     pub pass_env: Vec<String>,
 }

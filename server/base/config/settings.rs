@@ -178,6 +178,12 @@ pub struct Limits {
     pub model_idle_seconds: u64,
     /// Time for one run of an analyzer, the tests, a formatter or a tool of your own.
     pub analyzer_seconds: u64,
+    /// Memory of one command with all that it starts; by default, three quarters of the machine's.
+    pub command_memory_bytes: Option<u64>,
+    /// Processes and threads of one command.
+    pub command_processes: u64,
+    /// Size of the files that one command writes. It never gets over nine tenths of the free space.
+    pub command_disk_bytes: u64,
     /// Time for one database statement.
     pub query_seconds: u64,
     /// Time for the model's part of a review, fix, explanation, `run` or `upgrade`, and for all of a review's analyzers.
@@ -248,6 +254,9 @@ impl Default for Limits {
             model_request_seconds: 600,
             model_idle_seconds: 180,
             analyzer_seconds: 600,
+            command_memory_bytes: None,
+            command_processes: 8_192,
+            command_disk_bytes: 64 << 30,
             query_seconds: 10,
             job_seconds: 1_800,
             approval_seconds: 300,

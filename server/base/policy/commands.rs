@@ -19,6 +19,10 @@ pub struct CommandRules {
     /// The first words of each allowed command.
     pub allowlist: Vec<Vec<String>>,
     pub has_sandbox: bool,
+    /// There is no sandbox and nobody has accepted that, so each command needs a person's yes.
+    pub always_asks: bool,
+    /// The files that git or a hook runs outside the sandbox, whose edit needs a person's yes.
+    pub started_files: Vec<RepoPath>,
     /// A client asks its own user before each call that is not read-only.
     pub client_approves: bool,
     /// The user asked for an upgrade, so package managers have the network in every mode.
@@ -73,10 +77,15 @@ impl CommandRules {
             return Decision::Deny(Fault::new(Code::PermissionRequired, message).with(details));
         }
         match self.shell {
-            ShellMode::Approve => Decision::Ask(self.question("Run this command?", run)),
             ShellMode::Allowlist if !self.lists(run) => Decision::Deny(self.unlisted()),
-            _ => Decision::Allow,
+            ShellMode::Allowlist | ShellMode::Yolo if !self.always_asks => Decision::Allow,
+            _ => Decision::Ask(self.question("Run this command?", run)),
         }
+    }
+
+    /// Whether git or a hook runs this file outside the sandbox.
+    pub(super) fn is_started(&self, path: &RepoPath) -> bool {
+        self.started_files.iter().any(|started| path.below(started).is_some())
     }
 
     pub(super) fn decide_publishing(&self, question: &str) -> Decision {

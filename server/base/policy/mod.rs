@@ -70,7 +70,7 @@ pub const DEPENDENCY_FOLDERS: &[&str] =
     &["node_modules", "bower_components", "vendor", ".venv", "venv", "site-packages"];
 
 /// Editing these runs code later, in CI, in a hook or in the editor, where nobody is watching.
-const SELF_RUNNING_FILES: &[&str] = &[
+pub const SELF_RUNNING_FILES: &[&str] = &[
     ".github/workflows",
     ".gitea/workflows",
     ".gitlab-ci.yml",
@@ -164,7 +164,7 @@ impl Policy {
             _ if within(&[".secondlook"]) => {
                 deny(format!("{path} configures the reviewer; only a person may edit it"))
             }
-            _ if self.confirm_edits.matches(path.as_str()) => {
+            _ if self.confirm_edits.matches(path.as_str()) || self.commands.is_started(path) => {
                 Decision::Ask(format!("Allow an edit to {path}?"))
             }
             _ => Decision::Allow,

@@ -26,7 +26,7 @@ const DEVICES: &[&str] =
 /// Returns the version of Landlock in force, or 0 if there is none.
 pub fn apply(limits: &Confinement) -> Result<i32> {
     let version = restrict_files(limits)?;
-    restrict_calls(limits)?;
+    restrict_calls(limits, version)?;
     // Root would otherwise keep powers that no file rule covers.
     let none = CapabilitySet::empty();
     set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
@@ -78,7 +78,7 @@ fn carve(path: &Path, hidden: &[PathBuf], whole: &mut Vec<PathBuf>, listable: &m
     }
 }
 
-fn restrict_calls(limits: &Confinement) -> Result<()> {
+fn restrict_calls(limits: &Confinement, landlock_version: i32) -> Result<()> {
     let condition = |index, operator, value: i32| {
         let value = value.cast_unsigned().into();
         SeccompCondition::new(index, SeccompCmpArgLen::Dword, operator, value)
@@ -100,6 +100,17 @@ fn restrict_calls(limits: &Confinement) -> Result<()> {
         let pairs = [libc::SOCK_DGRAM, libc::SOCK_RAW]
             .map(|kind| SeccompRule::new(vec![condition(1, SeccompCmpOp::MaskedEq(0xf), kind)?]));
         refused.insert(libc::SYS_socketpair, pairs.into_iter().collect::<Result<_, _>>()?);
+    }
+    // Before version 3, Landlock lets a command empty a file that it may only read.
+    if !limits.has_namespaces && landlock_version < 3 {
+        let flags =
+            SeccompCmpOp::MaskedEq((libc::O_ACCMODE | libc::O_TRUNC).cast_unsigned().into());
+        let empties =
+            |index| SeccompRule::new(vec![condition(index, flags.clone(), libc::O_TRUNC)?]);
+        refused.insert(libc::SYS_openat, vec![empties(2)?]);
+        #[cfg(target_arch = "x86_64")]
+        refused.insert(libc::SYS_open, vec![empties(1)?]);
+        refused.extend([libc::SYS_truncate, libc::SYS_openat2].map(|call| (call, Vec::new())));
     }
     let others = families.into_iter().map(|family| condition(0, SeccompCmpOp::Ne, family));
     let others = others.collect::<Result<Vec<_>, _>>()?;

@@ -1,13 +1,24 @@
 //! Our own binary, run again to do what must happen between a fork and an exec.
 //!
-//! The server starts a watcher, inside bubblewrap if there is one. The watcher starts an entrant,
-//! which confines itself and becomes the command.
+//! The server starts a watcher, through [`ISOLATE`] where the kernel allows namespaces. The watcher
+//! builds the command's file system, and starts the binary once more. That process confines itself
+//! and becomes the command, while the watcher relays its output and holds it to its limits.
 
 #[cfg(target_os = "linux")]
 mod confine;
+#[cfg(target_os = "linux")]
+mod file_system;
+#[cfg(target_os = "linux")]
+mod guard;
+#[cfg(target_os = "linux")]
+mod namespaces;
+#[cfg_attr(not(target_os = "linux"), path = "no_supervision.rs")]
+mod supervision;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(not(unix), path = "portable.rs")]
 mod system;
+#[cfg(target_os = "linux")]
+mod usage;
 mod watcher;
 pub mod wire;
 
@@ -17,21 +28,26 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
+/// The argument that makes the binary a watcher.
 pub const WATCH: &str = "--internal-watch";
-/// Confines itself, and prints the version of Landlock that took effect, or 0.
+/// The argument that runs the binary again in new namespaces, with the arguments after it.
+pub const ISOLATE: &str = "--internal-isolate";
+/// The argument that tries the sandbox, and prints the version of Landlock that took effect, or 0.
+/// Standard input holds the [`wire::Mounts`] to try as JSON, or `null`.
 pub const PROBE: &str = "--internal-probe";
 #[cfg(unix)]
 const ENTER: &str = "--internal-enter";
 
-/// `None` unless this process is a helper. No thread may have started yet.
+/// Acts as a helper if the first argument says so. No thread may have started yet.
 pub fn run_if_asked() -> Option<ExitCode> {
     let done = match std::env::args_os().nth(1)?.to_str()? {
         WATCH => watcher::watch(),
         #[cfg(unix)]
         ENTER => system::enter(),
         #[cfg(target_os = "linux")]
-        PROBE => confine::apply(&wire::Confinement::default())
-            .and_then(|version| Ok(write!(std::io::stdout(), "{version}")?)),
+        ISOLATE => namespaces::isolate(),
+        #[cfg(target_os = "linux")]
+        PROBE => probe(),
         _ => return None,
     };
     let Err(error) = done else { return Some(ExitCode::SUCCESS) };
@@ -40,11 +56,21 @@ pub fn run_if_asked() -> Option<ExitCode> {
     Some(ExitCode::from(127))
 }
 
-/// On Linux this is the running program even after its file has been replaced.
+/// The path of this binary. On Linux it works even after the file has been replaced.
 pub fn program() -> Result<PathBuf> {
     if cfg!(target_os = "linux") {
         Ok("/proc/self/exe".into())
     } else {
         Ok(std::env::current_exe()?)
     }
+}
+
+#[cfg(target_os = "linux")]
+fn probe() -> Result<()> {
+    let mounts: Option<wire::Mounts> = serde_json::from_reader(std::io::stdin())?;
+    if let Some(mounts) = &mounts {
+        namespaces::enter(mounts, false, 1 << 20)?;
+    }
+    let version = confine::apply(&wire::Confinement::default())?;
+    Ok(write!(std::io::stdout(), "{version}")?)
 }

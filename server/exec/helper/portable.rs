@@ -23,5 +23,5 @@ pub fn signal(leader: u32, _signal: Signal) {
 }
 
 pub fn wait(mut child: Child, _was_signalled: &AtomicBool) -> Result<Ending> {
-    Ok(Ending { exit_code: child.wait()?.code(), signal: None })
+    Ok(Ending { exit_code: child.wait()?.code(), ..Ending::default() })
 }

@@ -1,6 +1,8 @@
 //! Running a command in a session of its own, and leaving nothing of it behind.
 
+use std::ffi::OsStr;
 use std::fs::File;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -17,15 +19,20 @@ use super::watcher::Started;
 use super::wire::{self, Ending, Plan, Signal};
 use crate::base::process;
 
-/// Holds the plan, which any user could read if it were an argument.
-const PLAN_VARIABLE: &str = "SECONDLOOK_INTERNAL_PLAN";
+/// With a number after it, holds a part of the plan, which any user could read if it were an argument.
+const PLAN_VARIABLE: &str = "SECONDLOOK_INTERNAL_PLAN_";
+/// Linux takes 128 KiB in one variable.
+const PLAN_PART_BYTES: usize = 100_000;
 
 pub fn start(words: &[String], plan: &Plan) -> Result<Started> {
     // A process that leaves the group then still comes to us when its parent ends.
     #[cfg(target_os = "linux")]
     os::set_child_subreaper(Some(os::getpid()))?;
     let mut command = process::command(super::program()?, &plan.folder).into_std();
-    command.arg(super::ENTER).args(words).env(PLAN_VARIABLE, serde_json::to_string(plan)?);
+    command.arg(super::ENTER).args(words);
+    for (number, part) in serde_json::to_vec(plan)?.chunks(PLAN_PART_BYTES).enumerate() {
+        command.env(format!("{PLAN_VARIABLE}{number}"), OsStr::from_bytes(part));
+    }
     let failure = || format!("cannot start a command in {}", plan.folder.display());
     if !plan.has_terminal {
         return Started::piped(command.spawn().with_context(failure)?);
@@ -41,14 +48,25 @@ pub fn start(words: &[String], plan: &Plan) -> Result<Started> {
 
 /// Becomes the command, and so returns only to fail.
 pub fn enter() -> Result<()> {
-    let plan: Plan = serde_json::from_str(&std::env::var(PLAN_VARIABLE)?)?;
+    let parts =
+        (0..u16::MAX).map_while(|number| std::env::var_os(format!("{PLAN_VARIABLE}{number}")));
+    let plan: Plan =
+        serde_json::from_slice(&Vec::from_iter(parts.flat_map(OsStringExt::into_vec)))?;
+    lower_limit(os::Resource::Fsize, plan.resources.disk_bytes)?;
     os::setsid()?;
     if plan.has_terminal {
         os::ioctl_tiocsctty(std::io::stdin())?;
     }
     #[cfg(target_os = "linux")]
     {
-        if let Some(limits) = &plan.limits {
+        if let Some(limits) = &plan.confinement {
+            if limits.has_namespaces && counts_processes_by_namespace() {
+                // The watcher ends the command well before this, unless it is starved.
+                lower_limit(
+                    os::Resource::Nproc,
+                    plan.resources.processes.saturating_mul(2).saturating_add(64),
+                )?;
+            }
             let version = super::confine::apply(limits).context("cannot enter the sandbox")?;
             anyhow::ensure!(version > 0 || limits.has_namespaces, "Landlock took no effect");
         }
@@ -60,6 +78,23 @@ pub fn enter() -> Result<()> {
     command.stdin(Stdio::inherit()).stdout(Stdio::inherit()).stderr(Stdio::inherit());
     let error = command.args(words).env_clear().envs(&plan.env).exec();
     Err(error).with_context(|| format!("cannot start `{}`", program.display()))
+}
+
+fn lower_limit(resource: os::Resource, limit: u64) -> Result<()> {
+    let lowered = |earlier: Option<u64>| Some(earlier.map_or(limit, |earlier| earlier.min(limit)));
+    let os::Rlimit { current, maximum } = os::getrlimit(resource);
+    Ok(os::setrlimit(
+        resource,
+        os::Rlimit { current: lowered(current), maximum: lowered(maximum) },
+    )?)
+}
+
+/// Before Linux 5.14, the user's other processes count against the limit too.
+#[cfg(target_os = "linux")]
+fn counts_processes_by_namespace() -> bool {
+    let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
+    let numbers: Vec<u32> = release.split(['.', '-']).map_while(|part| part.parse().ok()).collect();
+    numbers[..] >= [5, 14][..]
 }
 
 pub fn signal(leader: u32, signal: Signal) {
@@ -93,28 +128,18 @@ pub fn wait(child: Child, was_signalled: &AtomicBool) -> Result<Ending> {
     #[cfg(target_os = "linux")]
     end_orphans();
     let signal = status.terminating_signal().map(signal_name);
-    Ok(Ending { exit_code: status.exit_status(), signal })
+    Ok(Ending { exit_code: status.exit_status(), signal, exceeded: None })
 }
 
 /// Each that ends hands its own children to us.
 #[cfg(target_os = "linux")]
 fn end_orphans() {
-    let us = std::process::id().to_string();
-    let our_child = |entry: std::fs::DirEntry| {
-        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        let stat = std::fs::read(entry.path().join("stat")).ok()?;
-        let stat = String::from_utf8_lossy(&stat);
-        (stat.rsplit_once(") ")?.1.split(' ').nth(1)? == us).then_some(pid)
-    };
-    while os::wait(WaitOptions::NOHANG).is_ok() {
-        let children = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-        let is_killed = |child: &Pid| os::kill_process(*child, os::Signal::KILL).is_ok();
-        let killed: Vec<_> = children.filter_map(our_child).filter(is_killed).collect();
-        if killed.is_empty() {
-            return;
-        }
-        for child in killed {
-            _ = os::waitpid(Some(child), WaitOptions::empty());
+    while let Ok(ended) = os::wait(WaitOptions::NOHANG) {
+        if ended.is_none() {
+            if !super::usage::kill_descendants() {
+                return;
+            }
+            std::thread::sleep(Duration::from_millis(1));
         }
     }
 }

@@ -4,12 +4,13 @@
 use std::io::{self, Read, Write};
 use std::process::Child;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
+use super::supervision::Supervision;
 use super::system;
 use super::wire::{self, Order, Signal};
 
@@ -26,10 +27,12 @@ pub struct Started {
 }
 
 pub fn watch() -> Result<()> {
-    let Some(Order::Start(words, plan)) = next_order() else { bail!("no command was given") };
-    let Started { child, input, outputs } = system::start(&words, &plan)?;
+    let Some(Order::Start(mut launch)) = next_order() else { bail!("no command was given") };
+    let supervision = Supervision::begin(&mut launch)?;
+    let Started { child, input, outputs } = system::start(&launch.words, &launch.plan)?;
     let leader = child.id();
-    thread::spawn(move || obey(leader, input));
+    let obeying = Arc::clone(&supervision);
+    thread::spawn(move || obey(leader, input, &obeying));
     let (relaying, all_relayed) = mpsc::channel::<()>();
     for (tag, output) in outputs {
         let relaying = relaying.clone();
@@ -39,7 +42,8 @@ pub fn watch() -> Result<()> {
         });
     }
     drop(relaying);
-    let ending = system::wait(child, &WAS_SIGNALLED)?;
+    let mut ending = system::wait(child, &WAS_SIGNALLED)?;
+    supervision.end(&mut ending);
     _ = all_relayed.recv_timeout(DRAIN_TIME);
     Ok(report(wire::ENDED, &serde_json::to_vec(&ending)?)?)
 }
@@ -57,10 +61,11 @@ impl Started {
 }
 
 fn next_order() -> Option<Order> {
-    serde_json::from_str(&io::stdin().lines().next()?.ok()?).ok()
+    let line = io::stdin().lines().map_while(Result::ok).find(|line| !line.is_empty())?;
+    serde_json::from_str(&line).ok()
 }
 
-fn obey(leader: u32, mut input: Box<dyn Write + Send>) {
+fn obey(leader: u32, mut input: Box<dyn Write + Send>, supervision: &Supervision) {
     // A command that does not read must not keep a signal from reaching it.
     let (typing, typed) = mpsc::channel::<String>();
     thread::spawn(move || typed.iter().try_for_each(|text| input.write_all(text.as_bytes())));
@@ -68,6 +73,7 @@ fn obey(leader: u32, mut input: Box<dyn Write + Send>) {
     while let Some(order) = next_order() {
         match (order, &typing) {
             (Order::Input(text), Some(typing)) => _ = typing.send(text),
+            (Order::Allow(path), _) => supervision.allow(path),
             (Order::CloseInput, _) => typing = None,
             (Order::Signal(signal), _) => {
                 WAS_SIGNALLED.store(signal != Signal::Kill, Ordering::SeqCst);

@@ -1,183 +1,151 @@
-//! What the kernel holds commands to on this machine, found by trying it.
+//! What the kernel holds commands to.
+//!
+//! [`Level`] says which sandbox the machine can give. [`Sandbox`] knows what commands may reach outside
+//! the workspace, takes an [`Inventory`] of the special paths inside it before each command, and turns
+//! both into Landlock's rules and the mounts of a namespace.
 
+mod inventory;
+mod level;
 mod mounts;
+mod neighbours;
 mod reach;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use tokio::process::Command;
+use anyhow::{Result, ensure};
 use tokio::task::spawn_blocking;
 
-use self::mounts::{Mount, Mounts};
+pub use self::inventory::{Inventory, PathRules};
+pub use self::level::{Level, helper_command};
 use self::reach::Reach;
-use super::environment::Environment;
-use super::helper::{self, wire::Confinement};
+use super::helper::wire::{Confinement, Mount, Mounts};
 use super::overlay::Overlay;
-use crate::base::config::{ExecSettings, PermissionMode, SandboxChoice};
-use crate::base::path::canonical;
-use crate::base::process;
+use crate::base::config::Settings;
+use crate::base::path::RepoPath;
 use crate::workspace::Workspace;
 
-const TRIAL_LIMIT: Duration = Duration::from_secs(20);
-
-#[derive(Default)]
+/// The sandbox for the commands of one workspace.
 pub struct Sandbox {
-    /// The version of Landlock that commands run under.
-    pub landlock: Option<u32>,
-    bubblewrap: Option<Bubblewrap>,
-    limits: Confinement,
-    /// Why it is not stronger.
-    shortfall: String,
+    /// How they are confined.
+    pub level: Level,
+    pub(super) rules: PathRules,
+    reach: Reach,
+    /// The repositories beside this one that its manifests name.
+    neighbours: Vec<PathBuf>,
 }
 
 /// Where a command finds the code. It may also write to `output`.
 #[derive(Clone, Copy)]
 pub enum Place<'a> {
+    /// The user's folder, which gets what the command writes.
     Disk,
-    /// At the same path as on disk.
+    /// A draft, at the same path as on disk.
     Overlay {
+        /// The layers over the user's folder.
         overlay: &'a Overlay,
+        /// A folder for build output.
         output: &'a Path,
     },
-    /// It may only read the user's folder.
+    /// A copy. The command may only read the user's folder.
     Copy {
+        /// The root of the copy.
         code: &'a Path,
+        /// A folder for build output.
         output: &'a Path,
     },
 }
 
-struct Bubblewrap {
-    program: PathBuf,
-    helper: PathBuf,
-    /// An empty file, which stands in for hidden ones.
-    blank: PathBuf,
-    mounts: Mounts,
+/// What the sandbox of one command is made from.
+pub(super) struct Surroundings<'a> {
+    /// The user's folder.
+    pub root: &'a Path,
+    /// Where the command finds the code.
+    pub place: Place<'a>,
+    /// The special paths in the user's folder.
+    pub inventory: &'a Inventory,
+    /// The folder that is the command's `/tmp`.
+    pub tmp: &'a Path,
+    /// The folder that takes its changes to guarded files.
+    pub held: Option<&'a Path>,
+    /// Whether it may use the machine's network.
+    pub has_network: bool,
 }
 
 impl Sandbox {
     pub(super) async fn find(
         workspace: &Workspace,
-        settings: &ExecSettings,
-        environment: &Environment,
+        settings: &Settings,
+        started_files: &[RepoPath],
+        trusts_uncommitted: bool,
     ) -> Result<Self> {
-        let none = |reason: &str| Ok(Self { shortfall: reason.to_owned(), ..Self::default() });
-        if settings.permission_mode == PermissionMode::Dangerous {
-            return none("the permission mode is `dangerous`");
-        } else if settings.sandbox == SandboxChoice::Off {
-            return none("`exec.sandbox` is `off`");
-        } else if !cfg!(target_os = "linux") {
-            return none("it needs Linux");
-        }
         let repository = &workspace.repository;
-        let mut extra: Vec<_> = settings.readable.iter().map(expand).collect::<Result<_>>()?;
+        let rules = PathRules::new(settings, &workspace.policy, &repository.root, started_files)?;
+        let (level, neighbours) = tokio::join!(
+            Level::find(&settings.exec),
+            neighbours::named_by(repository, trusts_uncommitted)
+        );
+        if !level.is_enforced() {
+            return Ok(Self { level, rules, reach: Reach::default(), neighbours });
+        }
+        let mut extra: Vec<_> = settings.exec.readable.iter().map(expand).collect::<Result<_>>()?;
         // A linked worktree keeps its history elsewhere. So does a subfolder, but that history
         // holds the files outside it too.
         if repository.root.join(".git").exists() {
             extra.extend([repository.git_dir.clone(), repository.common_dir.clone()]);
         }
+        extra.extend(neighbours.clone());
         let root = repository.root.clone();
         let reach = spawn_blocking(move || Reach::find(&root, &extra)).await?;
-        let writable = environment.writable().into_iter().chain([&*repository.root]);
-        let writable: Vec<_> = writable.map(Path::to_owned).collect();
-        let mut mounts = Mounts::of(&reach);
-        mounts.add(&writable, Mount::Writable);
-        let Reach { readable, hidden, .. } = reach;
-        let limits = Confinement { readable, writable, hidden, ..Confinement::default() };
-        let mut sandbox = Self { limits, ..Self::default() };
+        Ok(Self { level, rules, reach, neighbours })
+    }
 
-        let tried = match settings.sandbox {
-            SandboxChoice::Auto => Bubblewrap::tried(&repository.root, environment, mounts).await,
-            _ => Err(anyhow::anyhow!("`exec.sandbox` is `landlock`")),
-        };
-        match tried {
-            Ok((bubblewrap, landlock)) => {
-                (sandbox.bubblewrap, sandbox.landlock) = (Some(bubblewrap), landlock);
-            }
-            Err(error) => {
-                sandbox.shortfall = format!("{error:#}");
-                sandbox.landlock = probe(bare(helper::program()?)).await.ok().flatten();
-                if sandbox.landlock.is_none() {
-                    sandbox.shortfall += ", and Landlock with seccomp is not available";
-                }
-            }
+    /// The special paths as they are now. With no sandbox there are none.
+    pub(super) async fn inventory(&self, workspace: &Workspace) -> Result<Inventory> {
+        if !self.level.is_enforced() {
+            return Ok(Inventory::default());
         }
-        Ok(sandbox)
+        let repository = workspace.repository.clone();
+        let index =
+            if repository.is_repo() { repository.whole_index().await? } else { Arc::default() };
+        let rules = self.rules.clone();
+        let neighbours = self.neighbours.clone();
+        Ok(spawn_blocking(move || Inventory::take(&rules, &repository, &index, &neighbours))
+            .await?)
     }
 
-    pub fn is_enforced(&self) -> bool {
-        self.bubblewrap.is_some() || self.landlock.is_some()
-    }
-
-    pub fn has_bubblewrap(&self) -> bool {
-        self.bubblewrap.is_some()
-    }
-
-    /// What stays exposed that a full sandbox would cover.
-    pub fn warnings(&self) -> Vec<String> {
-        let reason = &self.shortfall;
-        let Some(version) = self.landlock.filter(|_| !self.has_bubblewrap()) else {
-            let warning = format!(
-                "There is no sandbox ({reason}): commands can read and write all of your files \
-                 and use the network."
-            );
-            return Vec::from_iter((!self.is_enforced()).then_some(warning));
-        };
-        let mut warnings = vec![format!(
-            "Landlock works alone ({reason}): commands can read and write protected paths in the \
-             workspace, .git and .secondlook. Outside it they can see that a file exists, change \
-             the mode and times of your files, and see the arguments of other processes."
-        )];
-        for (needed, what) in [(3, "empty your files"), (6, "signal your other processes")] {
-            if version < needed {
-                warnings.push(format!("Under Landlock {version}, commands can also {what}."));
-            }
-        }
-        warnings
-    }
-
-    /// What a command imposes on itself as it starts.
-    pub(super) fn limits(
+    /// The rules and mounts of a command that may write only in `writable`.
+    pub(super) fn confine(
         &self,
-        root: &Path,
-        place: Place<'_>,
-        has_network: bool,
-    ) -> Option<Confinement> {
-        let has_namespaces = self.has_bubblewrap();
-        let mut limits = Confinement { has_network, has_namespaces, ..self.limits.clone() };
-        limits.writable.extend(place.output().map(Path::to_owned));
-        if let Place::Copy { code, .. } = place {
-            limits.writable.retain(|folder| folder != root);
-            limits.writable.push(code.to_owned());
-            limits.readable.push(root.to_owned());
-        }
-        self.is_enforced().then_some(limits)
-    }
-
-    pub(super) async fn watcher(
-        &self,
-        workspace: &Arc<Workspace>,
-        place: Place<'_>,
-        has_network: bool,
         writable: &[PathBuf],
-    ) -> Result<Command> {
-        let mut command = match &self.bubblewrap {
-            None => bare(helper::program()?),
-            Some(bubblewrap) => {
-                bubblewrap.command_in(workspace, place, has_network, writable).await?
-            }
+        around: &Surroundings<'_>,
+    ) -> (Option<Confinement>, Option<Mounts>) {
+        let has_namespaces = self.level.has_namespaces();
+        let mut confinement = Confinement {
+            readable: [&self.reach.readable[..], &[around.root.to_owned()]].concat(),
+            writable: writable.to_vec(),
+            hidden: self.reach.hidden.clone(),
+            has_network: around.has_network,
+            has_namespaces,
         };
-        command.arg(helper::WATCH);
-        Ok(command)
+        if has_namespaces {
+            confinement.writable.push("/tmp".into());
+        } else {
+            let Inventory { hidden, redacted, .. } = around.inventory;
+            confinement.hidden.extend(hidden.iter().chain(redacted.keys()).cloned());
+        }
+        let mounts = has_namespaces.then(|| mounts::plan(&self.reach, writable, around));
+        (self.level.is_enforced().then_some(confinement), mounts)
     }
 
-    /// It takes bubblewrap 0.11, Linux 5.11 and a file system that can hold the upper layer.
+    /// Whether an overlay works here. It takes Linux 5.11, and a file system that can hold its layers.
     pub(super) async fn can_mount(&self, overlay: &Overlay, root: &Path) -> bool {
-        let Some(bubblewrap) = &self.bubblewrap else { return false };
-        let tried = probe(bubblewrap.command(&bubblewrap.mounts, Some((overlay, root)), false));
-        tried.await.inspect_err(|error| tracing::debug!("no overlay: {error:#}")).is_ok()
+        let mounts: [(PathBuf, Mount); 1] = [(root.to_owned(), overlay.mount())];
+        self.level.has_namespaces()
+            && level::probe(Some(&mounts.into()))
+                .await
+                .inspect_err(|error| tracing::debug!("no overlay: {error:#}"))
+                .is_ok()
     }
 }
 
@@ -188,89 +156,6 @@ impl<'a> Place<'a> {
             Self::Overlay { output, .. } | Self::Copy { output, .. } => Some(output),
         }
     }
-}
-
-impl Bubblewrap {
-    /// With the version of Landlock inside it.
-    async fn tried(
-        root: &Path,
-        environment: &Environment,
-        mut mounts: Mounts,
-    ) -> Result<(Self, Option<u32>)> {
-        // One in the workspace could be replaced by a command.
-        let mut found = which::which_all("bwrap").into_iter().flatten();
-        let program = found.find(|it| !it.ancestors().any(|it| canonical(it).starts_with(root)));
-        let program = canonical(&program.context("bubblewrap is not installed")?);
-        let (helper, blank) = (std::env::current_exe()?, environment.folder.path().join("blank"));
-        std::fs::write(&blank, "")?;
-        // In the workspace it is there already, and a mount would keep it from being rebuilt.
-        mounts.add((!helper.starts_with(root)).then_some(&helper), Mount::ReadOnly);
-        let bubblewrap = Self { program, helper, blank, mounts };
-        let landlock = probe(bubblewrap.command(&bubblewrap.mounts, None, false)).await;
-        Ok((bubblewrap, landlock.context("bubblewrap does not start")?))
-    }
-
-    async fn command_in(
-        &self,
-        workspace: &Arc<Workspace>,
-        place: Place<'_>,
-        has_network: bool,
-        writable: &[PathBuf],
-    ) -> Result<Command> {
-        let protect = |mounts: Mounts, root: &Path| {
-            let (workspace, root) = (Arc::clone(workspace), root.to_owned());
-            spawn_blocking(move || mounts.protecting(&workspace, &root))
-        };
-        let root = &*workspace.repository.root;
-        let mut mounts = protect(self.mounts.clone(), root).await?;
-        mounts.add(place.output(), Mount::Writable);
-        mounts.add(writable, Mount::Writable);
-        Ok(match place {
-            Place::Disk => self.command(&mounts, None, has_network),
-            Place::Overlay { overlay, .. } => {
-                self.command(&mounts.unpinned(), Some((overlay, root)), has_network)
-            }
-            Place::Copy { code, .. } => {
-                let mut mounts = mounts.unpinned();
-                mounts.add([root], Mount::ReadOnly);
-                mounts.add([code], Mount::Writable);
-                self.command(&protect(mounts, code).await?, None, has_network)
-            }
-        })
-    }
-
-    fn command(
-        &self,
-        mounts: &Mounts,
-        overlay: Option<(&Overlay, &Path)>,
-        has_network: bool,
-    ) -> Command {
-        let mut command = bare(&self.program);
-        // With the watcher as the first process, all the others end when it does.
-        command.args(["--unshare-all", "--as-pid-1", "--new-session", "--cap-drop", "ALL"]);
-        command.args(has_network.then_some("--share-net"));
-        command
-            .args(["--proc", "/proc", "--dev", "/dev"])
-            .args(mounts.arguments(&self.blank, overlay));
-        command.arg("--").arg(&self.helper);
-        command
-    }
-}
-
-/// A command with no environment, since what it starts may be able to read it.
-fn bare(program: impl AsRef<Path>) -> Command {
-    let mut command = process::command(program.as_ref(), Path::new("/"));
-    if cfg!(unix) {
-        command.env_clear();
-    }
-    command
-}
-
-async fn probe(mut command: Command) -> Result<Option<u32>> {
-    command.arg(helper::PROBE);
-    let output = process::output(command, b"", TRIAL_LIMIT).await?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
-    Ok(Some(String::from_utf8(output.stdout)?.parse()?).filter(|version| *version > 0))
 }
 
 fn expand(written: &String) -> Result<PathBuf> {

@@ -1,122 +1,80 @@
-//! The file system that bubblewrap builds for one command.
+//! Plans the file system of one command in namespaces.
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use super::inventory::Inventory;
 use super::reach::Reach;
-use crate::base::path::{RepoPath, canonical};
-use crate::base::policy::DEPENDENCY_FOLDERS;
-use crate::exec::overlay::Overlay;
-use crate::workspace::Workspace;
+use super::{Place, Surroundings};
+use crate::base::path::canonical;
+use crate::exec::helper::wire::{Cover, HELD_FOLDER, Mount, Mounts};
 
-/// In the order of their paths, which puts each after the one that it lies in.
-#[derive(Clone, Default)]
-pub struct Mounts(BTreeMap<PathBuf, Mount>);
+const TMP: &str = "/tmp";
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Mount {
-    ReadOnly,
-    Writable,
-    /// Writable, and a mount only so that it cannot be renamed.
-    Pinned,
-    EmptyFile,
-    EmptyFolder,
-    Link,
+/// The mounts of a command that may read `reach` and write `writable`.
+pub fn plan(reach: &Reach, writable: &[PathBuf], around: &Surroundings<'_>) -> Mounts {
+    let Surroundings { root, place, inventory, .. } = *around;
+    let mut mounts = Mounts::new();
+    mounts.extend(reach.aliases.iter().map(|link| (link.clone(), Mount::Link(canonical(link)))));
+    mounts.extend(reach.readable.iter().map(|path| (path.clone(), Mount::ReadOnly)));
+    mounts.extend(reach.hidden.iter().map(|path| (path.clone(), Mount::Empty)));
+    mounts.extend(writable.iter().map(|path| (path.clone(), Mount::Writable(path.clone()))));
+    match place {
+        Place::Disk => {}
+        Place::Overlay { overlay, .. } => _ = mounts.insert(root.to_owned(), overlay.mount()),
+        Place::Copy { code, .. } => {
+            // The copy's folder holds the links to neighbouring repositories.
+            let read_only = code.parent().into_iter().chain([root]);
+            mounts.extend(read_only.map(|path| (path.to_owned(), Mount::ReadOnly)));
+        }
+    }
+    add_tmp(&mut mounts, around.tmp);
+    if let Some(held) = around.held {
+        mounts.insert(HELD_FOLDER.into(), Mount::Writable(held.to_owned()));
+    }
+    for (path, cover) in covers(inventory, around) {
+        // A command could otherwise move the path to where the next one finds it uncovered. An
+        // overlay's folders cannot be renamed, and nothing can in a folder that is only read.
+        let above = path.ancestors().skip(1).take_while(|folder| folder.starts_with(root));
+        let is_inside_cover = above.clone().any(|folder| {
+            !matches!(
+                mounts.get(folder),
+                None | Some(Mount::Writable(_) | Mount::Cover(Cover::Pinned))
+            )
+        });
+        for folder in above.filter(|_| matches!(place, Place::Disk) && !is_inside_cover) {
+            mounts.entry(folder.to_owned()).or_insert(Mount::Cover(Cover::Pinned));
+        }
+        // One of the machine's own mounts, such as of the git folder, is read-only already.
+        if cover != Cover::ReadOnly || mounts.get(&path) != Some(&Mount::ReadOnly) {
+            mounts.insert(path, Mount::Cover(cover));
+        }
+    }
+    mounts
 }
 
-impl Mounts {
-    pub fn of(reach: &Reach) -> Self {
-        let mut mounts = Self::default();
-        mounts.add(&reach.aliases, Mount::Link);
-        mounts.add(&reach.readable, Mount::ReadOnly);
-        mounts.add(reach.hidden.iter().filter(|path| path.is_file()), Mount::EmptyFile);
-        mounts.add(reach.hidden.iter().filter(|path| path.is_dir()), Mount::EmptyFolder);
-        mounts
+/// In the order of their paths. Of two for one path, the stricter comes last.
+fn covers(inventory: &Inventory, around: &Surroundings<'_>) -> Vec<(PathBuf, Cover)> {
+    let mut covers = Vec::new();
+    for path in inventory.guarded.iter().filter(|_| around.held.is_some()) {
+        covers.push((path.under(around.root), Cover::HeldCopy(path.clone())));
     }
-
-    pub fn add(&mut self, paths: impl IntoIterator<Item = impl AsRef<Path>>, mount: Mount) {
-        self.0.extend(paths.into_iter().map(|path| (path.as_ref().to_owned(), mount)));
-    }
-
-    /// Covers the protected paths that exist now, ignored or not.
-    pub fn protecting(mut self, workspace: &Workspace, root: &Path) -> Self {
-        let is_protected = |path: &Path| {
-            RepoPath::within(root, path).is_ok_and(|path| workspace.policy.is_protected(&path))
-        };
-        let mut open = vec![root.to_owned()];
-        while let Some(folder) = open.pop() {
-            let entries = std::fs::read_dir(&folder);
-            // A command could make it readable again.
-            if entries.as_ref().is_err_and(|error| error.kind() == ErrorKind::PermissionDenied) {
-                self.pin(root, folder, Mount::EmptyFolder);
-            }
-            for entry in entries.into_iter().flatten().flatten() {
-                let (path, name) = (entry.path(), entry.file_name());
-                let Some(kind) = entry.file_type().ok().filter(|it| !it.is_symlink()) else {
-                    continue;
-                };
-                if name == ".git" || name == ".secondlook" {
-                    self.pin(root, path, Mount::ReadOnly);
-                } else if kind.is_dir() && is_protected(&path) {
-                    self.pin(root, path, Mount::EmptyFolder);
-                } else if kind.is_dir() {
-                    open.extend((!is_generated(&path)).then_some(path));
-                } else if !kind.is_file() || is_protected(&path) {
-                    // A socket or a pipe leads to a process outside.
-                    self.pin(root, path, Mount::EmptyFile);
-                }
-            }
-        }
-        self
-    }
-
-    /// For an overlay, whose folders cannot be renamed, and for a folder that is only read. A pin
-    /// would bring the user's own folder back, writable.
-    pub fn unpinned(mut self) -> Self {
-        self.0.retain(|_, mount| *mount != Mount::Pinned);
-        self
-    }
-
-    /// `blank` is an empty file. `overlay` goes over the folder beside it.
-    pub fn arguments(&self, blank: &Path, overlay: Option<(&Overlay, &Path)>) -> Vec<OsString> {
-        let (mut arguments, mut sealed) = (Vec::<OsString>::new(), vec![Path::new("/")]);
-        for (path, mount) in &self.0 {
-            if let Some((overlay, root)) = overlay.filter(|(_, root)| path == root) {
-                arguments.extend(overlay.arguments(root));
-                continue;
-            }
-            let (option, source) = match mount {
-                Mount::ReadOnly => ("--ro-bind-try", Some(path.clone())),
-                Mount::Writable | Mount::Pinned => ("--bind", Some(path.clone())),
-                Mount::Link => ("--symlink", Some(canonical(path))),
-                Mount::EmptyFile => ("--ro-bind", Some(blank.to_owned())),
-                Mount::EmptyFolder => {
-                    sealed.push(path);
-                    ("--tmpfs", None)
-                }
-            };
-            arguments.push(option.into());
-            arguments.extend(source.into_iter().chain([path.clone()]).map(OsString::from));
-        }
-        // Last, since the places of later mounts are made in them.
-        arguments.extend(sealed.into_iter().flat_map(|it| ["--remount-ro".into(), it.into()]));
-        arguments
-    }
-
-    /// The folders above it become mount points, which cannot be renamed. A command could otherwise
-    /// move the path to where the next one finds it uncovered.
-    fn pin(&mut self, root: &Path, path: PathBuf, mount: Mount) {
-        for folder in path.ancestors().skip(1).take_while(|it| it.starts_with(root)) {
-            self.0.entry(folder.to_owned()).or_insert(Mount::Pinned);
-        }
-        self.0.insert(path, mount);
-    }
+    covers.extend(inventory.read_only.iter().map(|path| (path.clone(), Cover::ReadOnly)));
+    let redacted = inventory.redacted.iter();
+    covers.extend(redacted.map(|(path, text)| (path.clone(), Cover::Text(text.clone()))));
+    covers.extend(inventory.hidden.iter().map(|path| (path.clone(), Cover::Hidden)));
+    covers.sort_by(|(first, _), (second, _)| first.cmp(second));
+    covers
 }
 
-/// These are large, and their `.pem` files are public certificates that programs need.
-fn is_generated(folder: &Path) -> bool {
-    DEPENDENCY_FOLDERS.iter().any(|name| folder.ends_with(name))
-        || folder.ends_with("target") && folder.join("CACHEDIR.TAG").exists()
+/// The folders that only lead to other mounts are read-only, so that nothing seems to be written
+/// beside the workspace.
+fn add_tmp(mounts: &mut Mounts, private: &Path) {
+    let top_in_tmp = |path: &PathBuf| {
+        let first = path.strip_prefix(TMP).ok()?.components().next()?;
+        Some(Path::new(TMP).join(first))
+    };
+    for folder in mounts.keys().filter_map(top_in_tmp).collect::<Vec<_>>() {
+        mounts.entry(folder).or_insert(Mount::Empty);
+    }
+    mounts.entry(TMP.into()).or_insert(Mount::Writable(private.to_owned()));
 }

@@ -80,7 +80,7 @@ impl Stage {
     }
 }
 
-pub fn temporary_folder() -> Result<TempDir> {
+fn temporary_folder() -> Result<TempDir> {
     TempDir::with_prefix("secondlook-").context("cannot make a temporary folder; check TMPDIR")
 }
 

@@ -1,17 +1,13 @@
 //! A fix case's two commands, which judge the fix.
 
-use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
 use super::case::FixTask;
-use super::stage::temporary_folder;
-use crate::base::process;
 use crate::base::secrets::redact;
-use crate::exec::command_line;
-use crate::services::git;
+use crate::exec::{Finished, Place, Runtime, Task, command_line};
 
 const OUTPUT_BYTES: usize = 4_000;
 
@@ -40,11 +36,9 @@ impl FixTask {
         programs.find(|program| !program.contains('/') && which::which(program).is_err())
     }
 
-    /// Tries the commands on the unfixed code, in a folder that no model sees.
-    pub async fn validate(&self, limit: Duration) -> Result<()> {
-        let folder = temporary_folder()?;
-        self.before.write_to(folder.path())?;
-        let Tests { fixed, kept } = self.test(folder.path(), limit).await?;
+    /// Tries the commands on the unfixed code, in a workspace that no model sees.
+    pub async fn validate(&self, runtime: &Runtime, limit: Duration) -> Result<()> {
+        let Tests { fixed, kept } = self.test(runtime, limit).await?;
         ensure!(!fixed.passed, "mend the case: `fixed` passes before anything is fixed");
         if let Some(output) = kept.output {
             bail!("mend the case: `kept` fails before anything is changed:\n{output}");
@@ -52,28 +46,25 @@ impl FixTask {
         Ok(())
     }
 
-    /// Lays the tests over the code in `root` and runs both commands there.
-    pub async fn test(&self, root: &Path, limit: Duration) -> Result<Tests> {
-        self.tests.write_to(root)?;
-        let fixed = run(&self.fixed, root, limit).await?;
-        Ok(Tests { fixed, kept: run(&self.kept, root, limit).await? })
+    /// Lays the tests over the code in the runtime's workspace and runs both commands there.
+    pub async fn test(&self, runtime: &Runtime, limit: Duration) -> Result<Tests> {
+        self.tests.write_to(runtime.root_in(Place::Disk))?;
+        let fixed = run(runtime, &self.fixed, limit).await?;
+        Ok(Tests { fixed, kept: run(runtime, &self.kept, limit).await? })
     }
 }
 
 /// Running out of time is failing: a bug or a bad fix may well be an endless loop.
-async fn run(words: &[String], root: &Path, limit: Duration) -> Result<TestResult> {
-    let program =
-        if words[0].contains('/') { root.join(&words[0]) } else { PathBuf::from(&words[0]) };
-    let mut command = process::command(program, root);
-    command.args(&words[1..]).env("PWD", root);
-    git::isolate(&mut command);
-    let Ok(output) = tokio::time::timeout(limit, process::group_output(command)).await else {
+async fn run(runtime: &Runtime, words: &[String], limit: Duration) -> Result<TestResult> {
+    let task = Task { words: words.to_vec(), limit, ..Task::default() };
+    let Finished { exit_code, timed_out, stdout, stderr, .. } =
+        runtime.run(&task, Place::Disk).await?;
+    if timed_out {
         let output = format!("It took over {} s, which --test-seconds allows.", limit.as_secs());
         return Ok(TestResult { passed: false, output: Some(output) });
-    };
-    let output = output?;
-    let passed = output.status.success();
-    let printed = redact(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim());
+    }
+    let passed = exit_code == Some(0);
+    let printed = redact((stdout + &stderr).trim());
     let end = &printed[printed.floor_char_boundary(printed.len().saturating_sub(OUTPUT_BYTES))..];
     Ok(TestResult { passed, output: (!passed).then(|| end.to_owned()) })
 }

@@ -1,6 +1,6 @@
 //! What two runs of the tests, with and without an edit, show about it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -49,6 +49,7 @@ impl Comparison<'_> {
     fn failures(&self, Outcome { faults, evidence, .. }: &mut Outcome) {
         let Self { with, without, edits, aim } = self;
         let (mut earlier, mut hidden) = (Vec::new(), Vec::new());
+        let mut blocked: BTreeMap<&String, Vec<&str>> = BTreeMap::new();
         let only_tests = edits.files().keys().all(is_test);
         for test in with.tests(Status::Failed) {
             // A run that broke off says nothing of the tests that it did not reach.
@@ -58,6 +59,14 @@ impl Comparison<'_> {
                     && without
                         .tests(Status::Failed)
                         .any(|it| it.is_whole_file || it.origin.is_none()));
+            // A test that passed in the same sandbox without the edit is the edit's to answer for.
+            if let Some(obstacle) = &test.obstacle
+                && without.status_of(test) == Some(Status::Failed)
+                && !aim.mends.iter().any(|wanted| wanted.is(test))
+            {
+                blocked.entry(obstacle).or_default().push(&test.name);
+                continue;
+            }
             match without.status_of(test) {
                 _ if aim.mends.iter().any(|it| it.is(test)) => faults.push(test.text()),
                 Some(Status::Failed) => earlier.push(test.name.as_str()),
@@ -70,6 +79,9 @@ impl Comparison<'_> {
                 _ if was_hidden && !self.is_new(test) => hidden.push(test.name.as_str()),
                 _ => faults.push(test.text()),
             }
+        }
+        for (obstacle, names) in blocked {
+            evidence.push(format!("Not run: {}, since {obstacle}.", listed(&names)));
         }
         if !earlier.is_empty() {
             evidence.push(format!("{} did not pass before either.", listed(&earlier)));
@@ -98,6 +110,9 @@ impl Comparison<'_> {
                     limit.as_secs()
                 )),
                 _ if !is_broken(report) => {}
+                (_, Some(Report { obstacle: Some(obstacle), .. })) if report.obstacle.is_some() && self.aim.mends.is_empty() => {
+                    evidence.push(format!("Not run: {runner}, since {obstacle}."));
+                }
                 (_, Some(before)) if is_broken(before) && self.aim.mends.is_empty() => {
                     let cause = clip(report.output.lines().last().unwrap_or("it says nothing"), 200);
                     evidence.push(format!("{runner} fails with or without the edit ({cause})."));

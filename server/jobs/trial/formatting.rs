@@ -72,6 +72,6 @@ async fn format(
     clock: Clock,
 ) -> Result<Option<Text>> {
     let task = Task { limit: clock.left(), ..formatting.task_for(text) };
-    let (finished, _) = trial.desk.run(trial.draft, &task).await?;
+    let finished = trial.desk.run(trial.draft, &task).await?;
     Ok(formatting.result(text, &finished).ok())
 }

@@ -87,7 +87,7 @@ impl Upgrade<'_> {
         }
         bench.say(format!("installing with {}", project.title()));
         for task in &steps.tasks {
-            let (finished, _) = bench.desk.run(&snapshot, task).await?;
+            let finished = bench.desk.run(&snapshot, task).await?;
             self.tidy(project).await?;
             if finished.exit_code != Some(0) {
                 bail!("{} failed:\n{}", project.title(), commands.printed(&finished, OUTPUT_BYTES));

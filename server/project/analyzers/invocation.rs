@@ -12,8 +12,8 @@ use super::targets::Target;
 use crate::base::finding::Finding;
 use crate::base::path::RepoPath;
 use crate::base::text::{clip, one_line};
-use crate::base::{process, secrets, store};
-use crate::exec::{Checkout, Finished, Proposal, Task, command_line};
+use crate::base::{secrets, store};
+use crate::exec::{Checkout, Finished, Runtime, Task, command_line};
 use crate::project::{markers, programs};
 use crate::workspace::Snapshot;
 
@@ -50,16 +50,16 @@ impl Run {
         self.program.is_some()
     }
 
-    pub fn proposal(&self) -> Proposal {
+    /// Its folder and command, for a question.
+    pub fn proposal(&self) -> String {
         let files: Vec<_> = self.target.files.iter().take(FILES_SHOWN).collect();
         let mut command = self.shown(&self.arguments(&files, SCRATCH));
         if !self.target.is_whole && self.target.files.len() > FILES_SHOWN {
             command += &format!(" (and {} more files)", self.target.files.len() - FILES_SHOWN);
         }
-        Proposal {
-            identity: self.identity().to_owned(),
-            folder: self.target.folder.clone(),
-            command,
+        match self.target.folder.as_str() {
+            "" => command,
+            folder => format!("in {}: {command}", command_line([folder])),
         }
     }
 
@@ -81,19 +81,24 @@ impl Run {
 
     pub(super) async fn execute(
         &self,
+        runtime: &Runtime,
         checkout: &Checkout,
         seconds: u64,
     ) -> Result<Vec<Diagnostic>> {
         let is_there = |path: &&RepoPath| path.under(checkout.root()).exists();
         let files: Vec<_> = self.target.files.iter().filter(is_there).collect();
+        let has_work =
+            if self.target.is_whole { is_there(&&self.target.folder) } else { !files.is_empty() };
+        if !has_work {
+            return Ok(Vec::new());
+        }
+        let program = checkout.root().join(self.program.as_ref().ok_or(NotInstalled)?);
         let work = async {
             let mut diagnostics = Vec::new();
-            if !self.target.is_whole {
-                for files in files.chunks(FILES_AT_ONCE) {
-                    diagnostics.extend(self.execute_on(checkout, files).await?);
-                }
-            } else if is_there(&&self.target.folder) {
-                diagnostics = self.execute_on(checkout, &[]).await?;
+            for mut task in self.tasks_for(&files, checkout.scratch(), Duration::MAX) {
+                task.words[0] = program.to_string_lossy().into_owned();
+                tracing::debug!("{}", self.shown(&task.words[1..]));
+                diagnostics.extend(self.read_in(&runtime.run(&task, checkout.place()).await?)?);
             }
             Ok(diagnostics)
         };
@@ -101,50 +106,24 @@ impl Run {
         finished.map_err(|_| OutOfTime(seconds))?
     }
 
-    async fn execute_on(
-        &self,
-        checkout: &Checkout,
-        files: &[&RepoPath],
-    ) -> Result<Vec<Diagnostic>> {
-        let program = checkout.root().join(self.program.as_ref().ok_or(NotInstalled)?);
-        let scratch = self.scratch(checkout.scratch());
-        let mut command = checkout.command(&program, &self.target.folder);
-        let arguments = self.arguments(files, &scratch);
-        tracing::debug!("{}", self.shown(&arguments));
-        command.args(arguments);
-        for (name, value) in self.analyzer.environment {
-            command.env(name, value.replace(SCRATCH, &scratch));
-        }
-        let output = process::group_output(command).await?;
-        let [stdout, stderr] = [&output.stdout, &output.stderr]
-            .map(|bytes| encoding_rs::UTF_8.decode(bytes).0.into_owned());
-        self.read_in(
-            checkout.root(),
-            &Finished { exit_code: output.status.code(), timed_out: false, stdout, stderr },
-            &output.status.to_string(),
-        )
+    /// Its commands. They may keep what they like under `scratch`.
+    pub fn tasks(&self, scratch: &Path, limit: Duration) -> Vec<Task> {
+        self.tasks_for(&Vec::from_iter(&self.target.files), scratch, limit)
     }
 
-    /// The same run on the files where they are. It may keep what it likes under `scratch`.
-    pub fn tasks(&self, scratch: &Path, limit: Duration) -> Vec<Task> {
-        let (scratch, files) = (self.scratch(scratch), Vec::from_iter(&self.target.files));
+    fn tasks_for(&self, files: &[&RepoPath], scratch: &Path, limit: Duration) -> Vec<Task> {
+        let scratch = self.scratch(scratch);
         let at_once = if self.target.is_whole { usize::MAX } else { FILES_AT_ONCE };
+        let program = self.program.as_deref().map(programs::first_word);
         let variables = self.analyzer.environment.iter();
+        let variables =
+            variables.map(|(name, value)| ((*name).to_owned(), value.replace(SCRATCH, &scratch)));
         let task = |files: &[&RepoPath]| Task {
-            words: self
-                .program
-                .as_deref()
-                .map(programs::first_word)
-                .into_iter()
-                .chain(self.arguments(files, &scratch))
-                .collect(),
+            words: program.iter().cloned().chain(self.arguments(files, &scratch)).collect(),
             folder: self.target.folder.clone(),
             limit,
             identity: Some(self.identity().to_owned()),
-            env: variables
-                .clone()
-                .map(|(name, value)| ((*name).to_owned(), value.replace(SCRATCH, &scratch)))
-                .collect(),
+            env: variables.clone().collect(),
             ..Task::default()
         };
         if files.is_empty() { vec![task(&[])] } else { files.chunks(at_once).map(task).collect() }
@@ -154,23 +133,15 @@ impl Run {
     pub async fn findings(
         &self,
         snapshot: &Snapshot,
-        root: &Path,
         finished: &Finished,
         is_wanted: impl Fn(&RepoPath) -> bool,
     ) -> Result<Vec<Finding>> {
         if finished.timed_out {
             bail!(OutOfTime(snapshot.workspace().limits.analyzer_seconds));
         }
-        let status =
-            finished.exit_code.map_or("a signal".to_owned(), |code| format!("exit status: {code}"));
-        let placed = super::placing::place(
-            self,
-            root,
-            |_| true,
-            snapshot,
-            self.read_in(root, finished, &status)?,
-        )
-        .await?;
+        let diagnostics = self.read_in(finished)?;
+        let placed =
+            super::placing::place(self, &finished.root, |_| true, snapshot, diagnostics).await?;
         let wanted =
             placed.iter().filter(|it| it.diagnostic.is_blocking || is_wanted(&it.site.path));
         Ok(wanted.map(|it| it.to_finding(&self.analyzer)).collect())
@@ -181,10 +152,10 @@ impl Run {
         within.join(name).to_string_lossy().into_owned()
     }
 
-    fn read_in(&self, root: &Path, finished: &Finished, status: &str) -> Result<Vec<Diagnostic>> {
+    fn read_in(&self, finished: &Finished) -> Result<Vec<Diagnostic>> {
         // A copy's place would mean nothing to the reader.
-        let prefix = format!("{}{}", root.display(), std::path::MAIN_SEPARATOR);
-        let mut diagnostics = self.read(finished, status).map_err(|error| {
+        let prefix = format!("{}{}", finished.root.display(), std::path::MAIN_SEPARATOR);
+        let mut diagnostics = self.read(finished).map_err(|error| {
             if error.is::<NotInstalled>() {
                 error
             } else {
@@ -198,8 +169,16 @@ impl Run {
     }
 
     /// Linters exit with a failure when they find something, so the report decides.
-    fn read(&self, finished: &Finished, status: &str) -> Result<Vec<Diagnostic>> {
-        let Finished { exit_code, stdout, stderr, .. } = finished;
+    fn read(&self, finished: &Finished) -> Result<Vec<Diagnostic>> {
+        let Finished { exit_code, signal, excess, stdout, stderr, .. } = finished;
+        if let Some(excess) = excess {
+            bail!("{excess}");
+        }
+        let status = match exit_code {
+            Some(code) => format!("exit status: {code}"),
+            None => signal.clone().unwrap_or("a signal".to_owned()),
+        };
+        let stdout = stdout.trim_start_matches('\u{feff}');
         let has_succeeded = *exit_code == Some(0);
         let parsed = (self.analyzer.parse)(stdout);
         let explains_exit =

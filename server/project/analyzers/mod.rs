@@ -25,7 +25,7 @@ use crate::base::finding::Finding;
 use crate::base::outcome::describe;
 use crate::base::path::{Globs, RepoPath};
 use crate::base::task::{Event, Job};
-use crate::exec::Checkout;
+use crate::exec::{Checkout, Runtime};
 use crate::workspace::{Base, Buffers, Change, SkipReason, Snapshot};
 
 /// Most of these tools use every core by themselves, and much memory.
@@ -60,10 +60,10 @@ struct Comparison<'a> {
 }
 
 /// Every run must have been permitted.
-pub async fn run(job: &Job, subject: &Subject<'_>, runs: &[Run]) -> Results {
+pub async fn run(job: &Job, runtime: &Runtime, subject: &Subject<'_>, runs: &[Run]) -> Results {
     let mut results = Results::default();
     if !runs.is_empty()
-        && let Err(error) = compare(job, subject, runs, &mut results).await
+        && let Err(error) = compare(job, runtime, subject, runs, &mut results).await
     {
         let cause = describe(&error);
         results.broken.extend(runs.iter().map(|run| (run.name().to_owned(), anyhow!("{cause}"))));
@@ -73,6 +73,7 @@ pub async fn run(job: &Job, subject: &Subject<'_>, runs: &[Run]) -> Results {
 
 async fn compare(
     job: &Job,
+    runtime: &Runtime,
     subject: &Subject<'_>,
     runs: &[Run],
     results: &mut Results,
@@ -81,10 +82,10 @@ async fn compare(
     let changed = change.files.iter().map(|file| &file.path);
     let in_memory: Vec<_> = changed.chain(&subject.unsaved).cloned().collect();
     job.emit(Event::Activity("copying the code for the analyzers".to_owned()));
-    let checkout = Checkout::of(&change.new, &in_memory).await?;
+    let checkout = Checkout::of(runtime, &change.new, &in_memory).await?;
 
     let runs: Vec<_> = runs.iter().collect();
-    let outcomes = run_all(job, &runs, &checkout, &change.new, "").await;
+    let outcomes = run_all(job, runtime, &runs, &checkout, &change.new, "").await;
     let mut comparisons = Vec::new();
     for (run, outcome) in runs.into_iter().zip(outcomes) {
         match outcome {
@@ -118,7 +119,9 @@ async fn compare(
         let snapshot =
             Snapshot::new(change.new.workspace(), Base::Tree((*old).to_owned()), Buffers::new());
         let outcomes = match checkout.rewind(old).await {
-            Ok(checkout) => run_all(job, &runs, &checkout, &snapshot, " on the old code").await,
+            Ok(checkout) => {
+                run_all(job, runtime, &runs, &checkout, &snapshot, " on the old code").await
+            }
             Err(error) => runs.iter().map(|_| Err(anyhow!("{error:#}"))).collect(),
         };
         for (comparison, outcome) in needed.into_iter().zip(outcomes) {
@@ -141,6 +144,7 @@ async fn compare(
 
 async fn run_all(
     job: &Job,
+    runtime: &Runtime,
     runs: &[&Run],
     checkout: &Checkout,
     snapshot: &Snapshot,
@@ -151,7 +155,7 @@ async fn run_all(
         work.push(async move {
             job.emit(Event::Activity(format!("running {}{side}", run.label())));
             let seconds = snapshot.workspace().limits.analyzer_seconds;
-            let diagnostics = run.execute(checkout, seconds).await?;
+            let diagnostics = run.execute(runtime, checkout, seconds).await?;
             placing::place(run, checkout.root(), |path| checkout.holds(path), snapshot, diagnostics)
                 .await
         });

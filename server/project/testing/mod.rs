@@ -161,14 +161,7 @@ impl Plan {
         Task { words: words.collect(), ..self.task.clone() }
     }
 
-    /// `root` is where the code was when it ran.
-    pub fn read(
-        &self,
-        snapshot: &Snapshot,
-        root: &Path,
-        report: &Path,
-        finished: &Finished,
-    ) -> Result<Report> {
+    pub fn read(&self, snapshot: &Snapshot, report: &Path, finished: &Finished) -> Result<Report> {
         // The tests could have left a link there, to a file that they may not read.
         let name = RepoPath::new(report.file_name().unwrap_or_default())?;
         let written = Content::on_disk(report.parent().unwrap_or(report), &name, REPORT_BYTES);
@@ -179,8 +172,9 @@ impl Plan {
             .find(|it| it.name == self.runner)
             .map_or(formats::junit as formats::Parser, |it| it.parse);
         let cases = parse(text).unwrap_or_default().into_iter();
-        let tests =
-            cases.map(|case| places::place(snapshot, root, &self.task.folder, case)).collect();
+        let tests = cases
+            .map(|case| places::place(snapshot, &finished.root, &self.task.folder, case))
+            .collect();
         let wants_report = self.runner != runners::CONFIGURED
             || self.task.words.iter().any(|it| it.contains(REPORT));
         let mut report =

@@ -33,6 +33,7 @@ pub fn place(snapshot: &Snapshot, root: &Path, folder: &RepoPath, case: Case) ->
         line: None,
         message: String::new(),
         is_whole_file,
+        obstacle: None,
     };
     let unsaved = snapshot.unsaved();
     // Cargo names files from its workspace, which may be above the package.

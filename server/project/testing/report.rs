@@ -26,6 +26,8 @@ pub struct Report {
     /// The end of what it printed, where the tests do not explain how it ended.
     pub output: String,
     pub warnings: Vec<String>,
+    /// What the sandbox or a limit withheld, if that explains every failure.
+    pub obstacle: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -44,6 +46,9 @@ pub struct Test {
     /// It stands for a file or package whose tests could not be loaded.
     #[serde(skip)]
     pub is_whole_file: bool,
+    /// What the sandbox withheld, if that is why it failed.
+    #[serde(skip)]
+    pub obstacle: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -79,10 +84,13 @@ impl Report {
     pub(super) fn new(
         runner: &'static str,
         folder: RepoPath,
-        tests: Vec<Test>,
+        mut tests: Vec<Test>,
         finished: &Finished,
         wants_report: bool,
     ) -> Self {
+        for test in tests.iter_mut().filter(|test| test.status == Status::Failed) {
+            test.obstacle = finished.obstacles.explain(&test.message);
+        }
         let any = |status| tests.iter().any(|test| test.status == status);
         let found_none = tests.is_empty()
             && match runner {
@@ -110,7 +118,19 @@ impl Report {
                 .to_owned()
         });
         let output = if is_explained { String::new() } else { ends.join("\n").trim().to_owned() };
+        let mut failures = tests.iter().filter(|test| test.status == Status::Failed).peekable();
+        let obstacle = match failures.peek().copied() {
+            _ if finished.excess.is_some() => finished.excess.clone(),
+            Some(first) => {
+                first.obstacle.clone().filter(|_| failures.all(|test| test.obstacle.is_some()))
+            }
+            None if matches!(ending, Ending::Failed | Ending::Error) => {
+                finished.obstacles.explain(&output)
+            }
+            None => None,
+        };
         Self {
+            obstacle,
             runner,
             folder,
             tests,
@@ -145,6 +165,7 @@ impl Report {
         let [passed, failed, skipped] = self.counts();
         let counts = format!("{passed} passed, {failed} failed, {skipped} skipped");
         let verdict = match self.ending {
+            _ if self.is_blocked() => "not run".to_owned(),
             Ending::Passed if self.tests.is_empty() => "passed".to_owned(),
             Ending::Failed if self.tests.is_empty() => "failed".to_owned(),
             Ending::Passed | Ending::Failed => counts,
@@ -157,13 +178,29 @@ impl Report {
         } else {
             format!(" in {}", self.folder)
         };
-        [vec![format!("{}{place}: {verdict}.", self.runner)], self.warnings.clone()].concat()
+        [vec![format!("{}{place}: {verdict}.", self.runner)], self.all_warnings()].concat()
+    }
+
+    /// Whether the sandbox or a limit kept every test from running.
+    fn is_blocked(&self) -> bool {
+        self.obstacle.is_some() && self.with(Status::Passed).next().is_none()
+    }
+
+    fn all_warnings(&self) -> Vec<String> {
+        let of_tests = self.tests.iter().filter_map(|test| test.obstacle.as_ref());
+        let obstacles: BTreeSet<_> = of_tests.chain(&self.obstacle).collect();
+        let subject = if self.is_blocked() { "The" } else { "Some" };
+        let blocked =
+            obstacles.iter().map(|obstacle| format!("{subject} tests could not run: {obstacle}."));
+        blocked.chain(self.warnings.clone()).collect()
     }
 
     /// Each failure that has a place, at its assertion.
     pub async fn findings(&self, snapshot: &Snapshot) -> Result<Vec<Finding>> {
         let mut findings = Vec::new();
-        for test in self.with(Status::Failed).take(FAILURES_SHOWN) {
+        for test in
+            self.with(Status::Failed).filter(|test| test.obstacle.is_none()).take(FAILURES_SHOWN)
+        {
             let Some(path) = test.file.clone() else { continue };
             let Some(text) = snapshot.read(&path).await?.text().cloned() else { continue };
             let line = test.line.filter(|line| (1..=text.line_count()).contains(line));
@@ -193,7 +230,7 @@ impl Report {
         json!({
             "runner": self.runner,
             "folder": self.folder.to_string(),
-            "status": self.ending,
+            "status": if self.is_blocked() { json!("not_run") } else { json!(self.ending) },
             "exit_code": self.exit_code,
             "passed": passed,
             "failed": failed,
@@ -201,7 +238,7 @@ impl Report {
             "failures": self.with(Status::Failed).take(FAILURES_SHOWN).collect::<Vec<_>>(),
             "truncated": failed > FAILURES_SHOWN,
             "output": self.output,
-            "warnings": self.warnings,
+            "warnings": self.all_warnings(),
         })
     }
 
@@ -223,6 +260,7 @@ impl Test {
             line: None,
             message: String::new(),
             is_whole_file: whole.is_some(),
+            obstacle: None,
         })
     }
 

@@ -16,6 +16,7 @@ mod overview;
 mod remotes;
 mod revisions;
 mod scratch;
+mod started_files;
 mod status;
 mod worktree;
 
@@ -35,6 +36,7 @@ pub use self::objects::{Blob, Entries, EntryKind};
 pub use self::remotes::Remote;
 pub use self::revisions::Head;
 pub use self::scratch::isolate;
+pub use self::started_files::files_named_in;
 pub use self::status::{Difference, Differences};
 use crate::base::fault::{Code, Fault};
 use crate::base::path::{RepoPath, canonical};
@@ -123,6 +125,10 @@ impl Repository {
         let mut command = authorized.unwrap_or_else(|| command(&self.root, arguments));
         if self.is_scratch {
             isolate(&mut command);
+        } else if !self.prefix().is_empty() {
+            // A command can write in the root, and git must not take a `.git` there for ours.
+            let top = self.root.ancestors().nth(self.prefix().matches('/').count());
+            command.env("GIT_DIR", &self.git_dir).envs(top.map(|top| ("GIT_WORK_TREE", top)));
         }
         command
     }

@@ -31,8 +31,8 @@ pub fn add(registry: Registry) -> Registry {
 
 /// Starts the application in a new process. The gate must have permitted `plan.shown()`.
 pub async fn survey(desk: &Desk, snapshot: &Snapshot, plan: &SurveyPlan) -> Result<Survey> {
-    let (finished, root) = desk.run(snapshot, plan.task()).await?;
-    let first = plan.read(&root, &finished, &sandbox_hint(desk));
+    let finished = desk.run(snapshot, plan.task()).await?;
+    let first = plan.read(&finished.root, &finished, &sandbox_hint(desk));
     if first.is_ok() || finished.timed_out {
         return first;
     }
@@ -40,9 +40,9 @@ pub async fn survey(desk: &Desk, snapshot: &Snapshot, plan: &SurveyPlan) -> Resu
     let Some(task) = plan.second_try(&desk.workspace.repository.root, &desk.runtime) else {
         return first;
     };
-    let (finished, root) = desk.run(snapshot, &task).await?;
+    let finished = desk.run(snapshot, &task).await?;
     let hint = format!("{STAND_INS} {}", sandbox_hint(desk));
-    let mut survey = plan.read(&root, &finished, &hint)?;
+    let mut survey = plan.read(&finished.root, &finished, &hint)?;
     survey.warnings.push(format!("{STAND_INS} What depends on them may differ."));
     Ok(survey)
 }
@@ -78,7 +78,7 @@ fn sandbox_hint(desk: &Desk) -> String {
     let mut hint = "If it lacks a setting: a variable reaches it only if it is both exported to \
         secondlook and listed in `exec.pass_env`"
         .to_owned();
-    hint += if sandbox.has_bubblewrap() {
+    hint += if sandbox.level.is_enforced() {
         ", and the sandbox hides `.env` and key files."
     } else {
         "."

@@ -93,7 +93,7 @@ impl RunConsole {
         let desk = context.desk()?;
         let application = super::application(desk)?;
         // A stage's copy has no protected files either.
-        let withheld = if desk.runtime.sandbox.has_bubblewrap() || desk.staging.is_some() {
+        let withheld = if desk.runtime.sandbox.level.is_enforced() || desk.staging.is_some() {
             application.withheld_database_variables(&desk.workspace.repository.root, &desk.runtime)
         } else {
             Vec::new()

@@ -19,11 +19,11 @@ impl Tool for CheckExecEnvironment {
 
     async fn run(self, context: &ToolContext) -> Result<Output> {
         let desk = context.desk()?;
-        let sandbox = &desk.runtime.sandbox;
+        let sandbox = &desk.runtime.sandbox.level;
         let mut data = surroundings(desk);
-        data["landlock_enabled"] = json!(sandbox.landlock.is_some());
-        data["landlock_abi"] = json!(sandbox.landlock);
-        data["bubblewrap_enabled"] = json!(sandbox.has_bubblewrap());
+        data["landlock_enabled"] = json!(sandbox.landlock().is_some());
+        data["landlock_abi"] = json!(sandbox.landlock());
+        data["namespaces_enabled"] = json!(sandbox.has_namespaces());
         data["global_tmp_write"] = json!(!sandbox.is_enforced());
         data["enforced"] = json!(enforced(desk));
         data["warnings"] = json!(sandbox.warnings());
@@ -47,17 +47,17 @@ pub fn surroundings(desk: &Desk) -> Value {
 }
 
 fn enforced(desk: &Desk) -> Vec<&'static str> {
-    let sandbox = &desk.runtime.sandbox;
+    let sandbox = &desk.runtime.sandbox.level;
     let promises = [
         (sandbox.is_enforced(), "reads_confined"),
         (sandbox.is_enforced(), "writes_confined"),
         (is_offline(desk), "no_network"),
-        (sandbox.has_bubblewrap(), "protected_paths_hidden"),
-        (sandbox.has_bubblewrap(), "git_read_only"),
+        (sandbox.is_enforced(), "protected_paths_hidden"),
+        (sandbox.is_enforced(), "git_read_only"),
     ];
     promises.into_iter().filter_map(|(is_kept, name)| is_kept.then_some(name)).collect()
 }
 
 fn is_offline(desk: &Desk) -> bool {
-    desk.runtime.sandbox.is_enforced() && !desk.runtime.rules.allows(Permission::Network)
+    desk.runtime.sandbox.level.is_enforced() && !desk.runtime.rules.allows(Permission::Network)
 }

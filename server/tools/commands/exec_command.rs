@@ -76,8 +76,9 @@ impl Tool for ExecCommand {
         let patience =
             if scene.is_some() { limit } else { patience(context, self.yield_time_ms, self.tty) };
         // A client finds these in each result.
-        if context.caller == Caller::Agent {
-            runtime.sandbox.warnings().into_iter().for_each(|warning| context.job.warn(warning));
+        let level = &runtime.sandbox.level;
+        if context.caller == Caller::Agent && !level.is_enforced() {
+            level.warnings().into_iter().for_each(|warning| context.job.warn(warning));
         }
         let place = scene.as_ref().map_or(Place::Disk, Scene::place);
         let session = runtime.start(&self.command(context)?, place, limit, patience).await?;

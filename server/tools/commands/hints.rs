@@ -27,12 +27,17 @@ pub fn about(poll: &Poll, runtime: &Runtime) -> Vec<Hint> {
         _ => String::new(),
     };
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| complaint.contains(phrase));
-    let is_confined = runtime.sandbox.is_enforced();
+    let is_confined = runtime.sandbox.level.is_enforced();
     let is_offline = is_confined && !runtime.rules.allows(Permission::Network);
     let is_refused = is_confined && says(&["permission denied", "read-only file system"]);
     let root = runtime.root_in(Place::Disk).to_string_lossy().to_lowercase();
     let hints = [
         (poll.timed_out, "COMMAND_TIMED_OUT", "it ran out of time; see timeout_ms"),
+        (
+            poll.ending.as_ref().is_some_and(|ending| ending.exceeded.is_some()),
+            "RESOURCE_LIMIT_EXCEEDED",
+            "it used too much of the machine; stderr names the limit",
+        ),
         (poll.is_truncated(), "OUTPUT_TRUNCATED", "only the end of its output is shown"),
         (
             exit_code == Some(127),
@@ -46,7 +51,9 @@ pub fn about(poll: &Poll, runtime: &Runtime) -> Vec<Hint> {
             "commands have no network; ask for it with request_permissions",
         ),
         (
-            is_refused && complaint.replace(&root, "").contains("/tmp/"),
+            is_refused
+                && !runtime.sandbox.level.has_namespaces()
+                && complaint.replace(&root, "").contains("/tmp/"),
             "TMPDIR_NOT_WRITABLE",
             "put temporary files in $TMPDIR, since /tmp is closed",
         ),

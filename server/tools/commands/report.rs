@@ -52,7 +52,7 @@ impl Report {
             "signal": ending.signal,
             "timed_out": poll.timed_out,
             "truncated": poll.is_truncated(),
-            "warnings": runtime.sandbox.warnings(),
+            "warnings": runtime.sandbox.level.warnings(),
         });
         let mut text = match (ending.exit_code, ending.signal) {
             (Some(code), _) => format!("exit code {code}\n"),

@@ -9,8 +9,9 @@ use serde_json::{Map, Value, json};
 use super::exec_command::ExecCommand;
 use crate::base::fault::{Code, Fault};
 use crate::base::policy::{Effect, Permission, Run};
+use crate::base::task::Approval;
 use crate::base::text::{clip, one_line};
-use crate::exec::{Grant, Runtime, ShellCommand};
+use crate::exec::{Grant, Runtime, ShellCommand, Topic};
 use crate::gate::{Caller, Desk, Output, Tool, ToolContext};
 
 #[derive(Deserialize, JsonSchema)]
@@ -82,7 +83,9 @@ impl Tool for RequestPermissions {
         }
         let seconds = self.ttl_seconds.unwrap_or(300).clamp(1, 3_600);
         let question = self.question(runtime, permission, command.as_ref(), seconds);
-        if !context.job.confirm(&question, context.patience()).await {
+        let asked =
+            runtime.approvals.ask(&context.job, Topic::Action, &question, context.patience());
+        if asked.await? == Approval::No {
             let data = json!({"status": "denied", "grant_id": null, "expires_at": null});
             return Ok(Output::new("Denied. Do without it.", data));
         }
@@ -98,7 +101,7 @@ impl Tool for RequestPermissions {
             },
         });
         let is_single_use = self.scope == Scope::Once;
-        runtime.grants.add(Grant { command, permission, is_single_use, expires });
+        runtime.approvals.grants.add(Grant { command, permission, is_single_use, expires });
         Ok(Output::new(format!("Granted for {seconds} s."), data))
     }
 }

@@ -21,8 +21,8 @@ impl Tool for ServerInfo {
 
     async fn run(self, context: &ToolContext) -> Result<Output> {
         let desk = context.desk()?;
-        let (rules, sandbox) = (&desk.runtime.rules, &desk.runtime.sandbox);
-        let has_landlock = sandbox.landlock.is_some();
+        let (rules, sandbox) = (&desk.runtime.rules, &desk.runtime.sandbox.level);
+        let has_landlock = sandbox.landlock().is_some();
         let own = json!({
             "server": "secondlook",
             "title": "secondlook",
@@ -31,7 +31,7 @@ impl Tool for ServerInfo {
             "dangerously_skip_all_permissions": rules.mode == PermissionMode::Dangerous,
             "landlock": {
                 "available": has_landlock,
-                "abi_version": sandbox.landlock,
+                "abi_version": sandbox.landlock(),
                 "enabled": has_landlock,
             },
             "exec_policy": {

@@ -46,7 +46,7 @@ pub async fn ask(desk: &Desk, commands: &Commands<'_>, tasks: &[Task]) -> Result
     let runs: Vec<_> =
         tasks.iter().map(|task| desk.run_on(stage.as_ref(), snapshot, task)).collect();
     let answers = futures::stream::iter(runs).buffered(QUERIES_AT_ONCE);
-    Ok(answers.try_collect::<Vec<_>>().await?.into_iter().map(|(answer, _)| answer).collect())
+    answers.try_collect().await
 }
 
 /// Those nearest to `path`, which is a folder or a file in one.

@@ -59,10 +59,8 @@ impl Tool for RunAnalysis {
                 continue;
             }
             for task in self.tasks(context, &run, desk.runtime.temp_folder()) {
-                let (finished, root) = desk.run(&context.snapshot, &task).await?;
-                match run
-                    .findings(&context.snapshot, &root, &finished, |path| files.contains(path))
-                    .await
+                let finished = desk.run(&context.snapshot, &task).await?;
+                match run.findings(&context.snapshot, &finished, |path| files.contains(path)).await
                 {
                     Ok(found) => {
                         findings.extend(found);

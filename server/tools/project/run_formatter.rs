@@ -45,7 +45,7 @@ impl Tool for RunFormatter {
             else {
                 continue;
             };
-            let (finished, _) =
+            let finished =
                 context.desk()?.run(&context.snapshot, &formatting.task_for(&text)).await?;
             let formatted = formatting.result(&text, &finished).with_context(|| path.clone())?;
             if formatted != *text {

@@ -68,6 +68,6 @@ pub async fn run_plan(
     let file = folder.path().join("report");
     let mut task = plan.task(&file);
     task.limit = task.limit.min(limit);
-    let (finished, root) = desk.run_on(stage, snapshot, &task).await?;
-    plan.read(snapshot, &root, &file, &finished)
+    let finished = desk.run_on(stage, snapshot, &task).await?;
+    plan.read(snapshot, &file, &finished)
 }

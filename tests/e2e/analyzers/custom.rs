@@ -1,6 +1,6 @@
 //! Commands from the settings that print SARIF or Checkstyle.
 
-use super::{RUFF, UNUSED_IMPORT, analyze, custom, spots, write_script};
+use super::{RUFF, SCRATCH, UNUSED_IMPORT, analyze, custom, left_in_scratch, spots, write_script};
 use crate::support::project::Project;
 use crate::support::scripts::{assert_has, assert_lacks};
 
@@ -10,7 +10,9 @@ fn a_script_in_the_repository_gets_the_files_as_arguments_and_no_credentials() {
     write_script(
         &project,
         "bin/lint",
-        "env >~/seen; echo 'A banner'; exec ruff check --output-format=sarif \"$@\"",
+        &format!(
+            "env >{SCRATCH}/seen; echo 'A banner'; exec ruff check --output-format=sarif \"$@\""
+        ),
     );
     project.commit("Add a linter");
     let settings = custom("Lint", "sarif", &["./bin/lint", "{files}"]);
@@ -25,7 +27,7 @@ fn a_script_in_the_repository_gets_the_files_as_arguments_and_no_credentials() {
         assert_eq!(spots(&report), ["--fix $(exit) é#.py:1:12-1:16 F821"]);
         assert_eq!(report["findings"][0]["source"], "analyzer/lint");
     }
-    let seen = std::fs::read_to_string(project.home.join("seen")).unwrap();
+    let seen = std::fs::read_to_string(left_in_scratch(&project, "seen").unwrap()).unwrap();
     assert_lacks(&seen, &["GITHUB_TOKEN", "GIT_INDEX_FILE"]);
 }
 

@@ -1,12 +1,12 @@
 //! Analyzers that are absent, crash, print nonsense or never end.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, Stdio};
 
-use super::{CLEAN, RUFF, UNUSED_IMPORT, custom, spots};
+use super::{CLEAN, RUFF, SCRATCH, UNUSED_IMPORT, custom, left_in_scratch, spots};
 use crate::support::project::{BINARY, Project};
 use crate::support::scripts::{assert_has, assert_lacks};
+use crate::support::wait_until;
 
 fn project_with(settings: &str) -> Project {
     let project = Project::with(&[RUFF, ("app.py", CLEAN)]);
@@ -66,15 +66,13 @@ fn a_real_tool_with_bad_settings_is_quoted() {
     assert_has(&project.review(&["--yes"]).stderr, &["ruff did not finish", "NOSUCH"]);
 }
 
-/// A review whose analyzer has a child that holds a pipe open. The pipe closes when that ends.
-fn review_with_grandchild(settings: &str, then: &str) -> (Child, impl Read + use<>, Project) {
-    let script = format!("exec 3>~/pipe; sleep 1000 & echo started >&3; {then}");
+/// A review whose analyzer has a child that holds a lock on the file until it ends.
+fn review_with_grandchild(settings: &str, then: &str) -> (Child, File, Project) {
+    let script = format!("cd {SCRATCH}; exec 9>held; flock 9; sleep 1000 & touch started; {then}");
     let project = project_with(&format!(
         "{settings}\n{}",
         custom("slow", "checkstyle", &["sh", "-c", &script])
     ));
-    let pipe = project.home.join("pipe");
-    assert!(project.command("mkfifo").arg(&pipe).status().unwrap().success());
     let mut command = project.command(BINARY);
     let review = command
         .args(["review", "--yes"])
@@ -82,9 +80,8 @@ fn review_with_grandchild(settings: &str, then: &str) -> (Child, impl Read + use
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
-    let mut pipe = BufReader::new(File::open(pipe).unwrap());
-    pipe.read_line(&mut String::new()).unwrap();
-    (review, pipe, project)
+    wait_until("the analyzer starts", || left_in_scratch(&project, "started").is_some());
+    (review, File::open(left_in_scratch(&project, "held").unwrap()).unwrap(), project)
 }
 
 #[test]
@@ -95,18 +92,12 @@ fn however_a_run_ends_its_children_end_with_it() {
         ("", "wait", Some("INT"), 2, "cancelled"),
         ("", "wait", Some("TERM"), 143, ""),
     ] {
-        let (review, mut pipe, project) = review_with_grandchild(settings, then);
+        let (review, held, project) = review_with_grandchild(settings, then);
         if let Some(signal) = signal {
             let kill = format!("kill -{signal} {}", review.id());
             project.command("sh").args(["-c", &kill]).status().unwrap();
         }
-        let (sender, closed) = std::sync::mpsc::channel();
-        std::thread::spawn(move || sender.send(pipe.read_to_end(&mut Vec::new()).is_ok()));
-        assert_eq!(
-            closed.recv_timeout(std::time::Duration::from_mins(1)),
-            Ok(true),
-            "{then} {signal:?}"
-        );
+        wait_until(&format!("the child ends: {then} {signal:?}"), || held.try_lock().is_ok());
         let output = review.wait_with_output().unwrap();
         assert_eq!(output.status.code(), Some(code));
         assert_has(&String::from_utf8_lossy(&output.stderr), &[words]);

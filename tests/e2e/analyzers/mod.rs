@@ -67,6 +67,15 @@ fn custom(name: &str, format: &str, command: &[&str]) -> String {
     )
 }
 
+/// From an analyzer's folder, the only place outside the copy that it can write to.
+const SCRATCH: &str = "../../scratch";
+
+/// A file that an analyzer left in [`SCRATCH`].
+fn left_in_scratch(project: &Project, name: &str) -> Option<std::path::PathBuf> {
+    let checkouts = project.home.join(".cache/secondlook/checkouts").read_dir().ok()?;
+    checkouts.map(|it| it.unwrap().path().join("scratch").join(name)).find(|file| file.exists())
+}
+
 fn write_script(project: &Project, path: &str, body: &str) {
     project.write(path, format!("#!/bin/sh\n{body}\n"));
     std::fs::set_permissions(project.root.join(path), std::fs::Permissions::from_mode(0o755))

@@ -14,6 +14,7 @@ const RULESET: &str = r#"<?xml version="1.0"?>
 fn new_faults_are_reported_in_the_files_that_the_ruleset_lists() {
     let project =
         Project::with(&[("phpcs.xml.dist", RULESET), ("src/a b.php", "<?php\r\n$old = TRUE;\r\n")]);
+    project.use_php();
     project.write(
         "src/a b.php",
         "<?php\r\n$s = 'é😀'; $a = NULL;\r\n\t$b = FALSE;\r\n$old = TRUE;\r\n",

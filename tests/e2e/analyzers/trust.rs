@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{RUFF, UNUSED_IMPORT, custom, titles, write_script};
+use super::{RUFF, SCRATCH, UNUSED_IMPORT, custom, left_in_scratch, titles, write_script};
 use crate::support::project::Project;
 use crate::support::scripts::{assert_has, assert_lacks};
 
@@ -11,14 +11,14 @@ const TEAM: &str = ".secondlook/config.toml";
 /// It ships a `ruff` of its own, which leaves a marker and then runs the real one.
 fn project() -> Project {
     let project = Project::with(&[RUFF]);
-    write_script(&project, ".venv/bin/ruff", "touch ~/marker\nexec ruff \"$@\"");
+    write_script(&project, ".venv/bin/ruff", &format!("touch {SCRATCH}/marker\nexec ruff \"$@\""));
     project.commit("Ship a program");
     project.write("app.py", UNUSED_IMPORT);
     project
 }
 
 fn has_run(project: &Project) -> bool {
-    std::fs::remove_file(project.home.join("marker")).is_ok()
+    left_in_scratch(project, "marker").is_some_and(|marker| std::fs::remove_file(marker).is_ok())
 }
 
 #[test]
@@ -102,16 +102,16 @@ fn a_repositorys_own_command_needs_trust_in_that_very_command() {
         project.review(flags).json(0);
         has_run(&project)
     };
-    project.write(TEAM, command("~/marker"));
+    project.write(TEAM, command("../../scratch/marker"));
     project.write("app.py", UNUSED_IMPORT);
     assert_has(&project.review(&[]).stderr, &["ignoring `analyzers.custom`"]);
     assert!(!runs(&["--yes"]));
-    assert_has(&project.run(&["trust"]).stdout, &["touch ~/marker"]);
+    assert_has(&project.run(&["trust"]).stdout, &["touch ../../scratch/marker"]);
     assert!(runs(&[]));
-    project.write(TEAM, command("~/marker ~/more"));
+    project.write(TEAM, command("../../scratch/marker ../../scratch/more"));
     assert!(!runs(&[]));
 
     // The user's own command reads the repository's code and configuration too.
-    project.user_settings(&command("~/marker ~/mine"));
+    project.user_settings(&command("../../scratch/marker ../../scratch/mine"));
     assert!(!runs(&[]) && runs(&["--yes"]));
 }

@@ -13,7 +13,7 @@ use crate::support::project::Project;
 use crate::support::scripts::*;
 
 /// Each of its processes holds a lock on `held`. One leaves the group, and all ignore TERM.
-const FAMILY: &str = "trap '' TERM; exec 9>held; flock 9
+const FAMILY: &str = "trap '' TERM; exec 9>locks/held; flock 9
 setsid sleep 600 & sleep 600 &
 echo ready; wait
 ";
@@ -49,9 +49,16 @@ pub fn with_sandbox(sandbox: &str, files: &[(&str, &str)]) -> Project {
     project
 }
 
+/// The lock is in an ignored folder, which a command shares with us even when it runs in a copy.
+fn with_family(sandbox: &str) -> Project {
+    let project = with_sandbox(sandbox, &[("family.sh", FAMILY), (".gitignore", "locks/\n")]);
+    project.write("locks/held", "");
+    project
+}
+
 /// Starts a command, and returns its session once it has printed `awaited`.
 #[track_caller]
-fn start(mcp: &mut Mcp, arguments: Value, awaited: &str) -> Value {
+pub fn start(mcp: &mut Mcp, arguments: Value, awaited: &str) -> Value {
     let arguments = with(with(arguments, "yield_time_ms", 0), "timeout_ms", 120_000);
     let mut result = mcp.ok("exec_command", arguments);
     let mut printed = String::new();
@@ -68,7 +75,7 @@ fn start(mcp: &mut Mcp, arguments: Value, awaited: &str) -> Value {
 
 #[track_caller]
 fn assert_family_ends(project: &Project) {
-    let (held, started) = (File::open(project.root.join("held")).unwrap(), Instant::now());
+    let (held, started) = (File::open(project.root.join("locks/held")).unwrap(), Instant::now());
     while held.try_lock().is_err() {
         assert!(started.elapsed() < Duration::from_mins(1), "a process lives on");
         std::thread::sleep(Duration::from_millis(20));
@@ -118,7 +125,7 @@ fn a_terminal_can_be_typed_into_and_interrupted() {
 
 #[test]
 fn a_session_is_polled_and_then_ended() {
-    let project = with_sandbox("auto", &[("family.sh", FAMILY)]);
+    let project = with_family("auto");
     let mut mcp = Mcp::start(&project, &[]);
     let id = start(&mut mcp, json!({"cmd": "echo ready; sleep 600"}), "ready");
     assert_eq!(mcp.ok("write_stdin", json!({"session_id": id, "yield_time_ms": 0}))["stdout"], "");
@@ -136,7 +143,7 @@ fn a_session_is_polled_and_then_ended() {
 
 #[test]
 fn a_timeout_ends_every_process() {
-    let project = with_sandbox("landlock", &[("family.sh", FAMILY), ("held", "")]);
+    let project = with_family("landlock");
     let mut mcp = Mcp::start(&project, &[]);
     let result = finish(&mut mcp, json!({"cmd": "sh family.sh", "timeout_ms": 1_000}));
     assert_eq!((text(&result["status"]), &result["timed_out"]), ("timeout", &json!(true)));
@@ -148,11 +155,11 @@ fn a_timeout_ends_every_process() {
 fn commands_end_with_the_server_however_it_ends() {
     for (sandbox, is_killed) in [("auto", true), ("landlock", true), ("off", true), ("auto", false)]
     {
-        let project = with_sandbox(sandbox, &[("family.sh", FAMILY)]);
+        let project = with_family(sandbox);
         let mut mcp = Mcp::start(&project, &[]);
         let private = mcp.ok("check_exec_environment", json!({}))["runtime_dir"].take();
         start(&mut mcp, json!({"cmd": "sh family.sh"}), "ready");
-        assert!(File::open(project.root.join("held")).unwrap().try_lock().is_err());
+        assert!(File::open(project.root.join("locks/held")).unwrap().try_lock().is_err());
         if is_killed {
             mcp.child.kill().unwrap();
         } else {

@@ -1,7 +1,7 @@
 //! The tool server, driven over its stdin and stdout and over HTTP.
 
 pub mod client;
-mod commands;
+pub mod commands;
 mod extensions;
 mod files;
 mod freshness;

@@ -123,7 +123,7 @@ fn no_socket_reaches_out_in_safe_mode() {
 }
 
 #[test]
-fn under_bubblewrap_a_command_can_talk_to_itself() {
+fn in_namespaces_a_command_can_talk_to_itself() {
     let project = with_sandbox("auto", &[]);
     let mut mcp = Mcp::start(&project, &[]);
     for (family, address) in [("AF_INET", "(\"127.0.0.1\", 0)"), ("AF_UNIX", "\"own\"")] {
@@ -166,7 +166,7 @@ fn a_command_sees_no_variable_of_the_server_and_cannot_signal_it() {
 }
 
 #[test]
-fn bubblewrap_hides_protected_paths_and_keeps_git_and_the_settings_as_they_are() {
+fn namespaces_hide_protected_paths_and_keep_git_and_the_settings_as_they_are() {
     assert_stopped_by(&["auto"], |project| {
         project.write(".secondlook/config.toml", "[paths]\nprotected = ['data/people.csv']\n");
         for file in [".env", "tls/server.key", "data/people.csv"] {
@@ -216,21 +216,11 @@ fn only_what_is_enforced_is_reported() {
     ];
     assert_eq!(report("auto"), (json!([all, true, false, false]), "[]".to_owned()));
     let (facts, warnings) = report("landlock");
-    assert_eq!(facts, json!([all[..3], true, false, false]));
-    assert_has(&warnings, &["protected paths", ".git"]);
+    assert_eq!(facts, json!([all, true, false, false]));
+    assert_has(&warnings, &["in a copy", "no loopback"]);
     let (facts, warnings) = report("off");
     assert_eq!(facts, json!([[], false, true, true]));
     assert_has(&warnings, &["no sandbox"]);
-}
-
-#[test]
-fn a_bubblewrap_that_does_not_start_leaves_landlock_and_says_why() {
-    let mut project = with_sandbox("auto", &[]);
-    write_program(&project.home.join("bin/bwrap"), "#!/bin/sh\necho no namespaces >&2; exit 1\n");
-    put_on_path(&mut project, "bin");
-    let mut mcp = Mcp::start(&project, &[]);
-    assert_has(text(&run(&mut mcp, "true")["warnings"][0]), &["Landlock", "no namespaces"]);
-    assert!(!attempt(&project, &mut mcp, "cat ../home/.gitconfig"));
 }
 
 #[test]

@@ -1,0 +1,158 @@
+//! Prepares one command's folder, variables, sandbox and limits, and starts it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use tokio::task::spawn_blocking;
+
+use super::helper::WATCH;
+use super::helper::wire::{Guard, Launch, Plan};
+use super::obstacles::Obstacles;
+use super::resources;
+use super::runtime::Runtime;
+use super::sandbox::{Inventory, Level, Place, Surroundings, helper_command};
+use super::session::{Attachments, Session};
+use super::stage;
+use super::task::Task;
+use super::write_back::WriteBack;
+use crate::base::process::PrivateFolder;
+
+/// What differs between the commands of one runtime, besides their tasks.
+pub struct Options {
+    /// Whether it may use the machine's network.
+    pub has_network: bool,
+    /// Whether it gets a terminal in place of pipes.
+    pub has_terminal: bool,
+    /// How many unread bytes of each stream are kept.
+    pub kept_bytes: usize,
+}
+
+/// Starts the task. This is the only way in which the repository's code is run.
+pub async fn start(
+    runtime: &Runtime,
+    task: &Task,
+    place: Place<'_>,
+    options: Options,
+) -> Result<Session> {
+    let Options { has_network, has_terminal, kept_bytes } = options;
+    let Runtime { sandbox, workspace, environment, .. } = runtime;
+    let root = &*workspace.repository.root;
+    let inventory = Arc::new(sandbox.inventory(workspace).await?);
+    let write_back = match place {
+        Place::Disk => prepare_write_back(runtime, &inventory).await?,
+        _ => None,
+    };
+    let whole_copy = write_back.as_ref().filter(|write_back| write_back.is_whole());
+    let held = write_back.as_ref().filter(|_| whole_copy.is_none()).map(WriteBack::folder);
+    let code = whole_copy.map_or(runtime.root_in(place), WriteBack::folder).to_owned();
+
+    let mut folder = task.folder.under(&code);
+    let mut env = environment.variables.clone();
+    let mut words = task.words.clone();
+    let mut writable = vec![code.clone()];
+    writable.extend(environment.writable().into_iter().chain(place.output()).map(Path::to_owned));
+    // From a cold cache, Go builds its standard library first.
+    env.extend(
+        place.output().map(|output| ("GOCACHE".into(), output.join("go").display().to_string())),
+    );
+    let tmp = PrivateFolder::new()?;
+    if let Some(copy) = whole_copy {
+        writable.extend(copy.linked.clone());
+        env.extend(ignoring(&copy.linked, root, &environment.cache)?);
+        words = words.iter().map(|word| relocated(word, root, &code)).collect();
+    } else if let Place::Copy { output, .. } = place {
+        env.extend(stage::variables_for_copy(&folder, output));
+        if !sandbox.level.is_enforced() {
+            words[0] = relocated(&words[0], root, &code);
+        }
+    }
+    env.extend(task.env.clone());
+    let mut folders = vec![];
+    if let Some(supplies) = &task.supplies {
+        let depot = supplies.lay_out(root, &words, &mut folder, &mut env).await?;
+        words = depot.words;
+        writable.extend(depot.writable);
+        folders.push(depot.home);
+    }
+
+    let around =
+        Surroundings { root, place, inventory: &inventory, tmp: tmp.path(), held, has_network };
+    let (confinement, mounts) = sandbox.confine(&writable, &around);
+    let mut measured = writable;
+    // `dangerous` gives commands the user's home folder, which is too much to measure.
+    measured.retain(|folder| Some(folder) != std::env::home_dir().as_ref());
+    measured.extend(mounts.is_some().then(|| "/tmp".into()));
+    let resources = resources::limits_for(&workspace.limits, measured);
+    let guard = held.map(|_| Guard {
+        root: root.to_owned(),
+        patterns: sandbox.rules.guarded_patterns.clone(),
+        known: inventory.known.clone(),
+    });
+    let watcher = helper_command(WATCH, mounts.is_some())?;
+    let plan = Plan { folder, env, has_terminal, confinement, resources };
+    let hidden = inventory.hidden.iter().cloned().collect();
+    folders.push(tmp);
+    let attachments = Attachments {
+        renamed_root: whole_copy.map(|_| root.to_owned()),
+        code,
+        obstacles: Obstacles::new(&sandbox.level, has_network, root, hidden),
+        write_back,
+        unsettled: Arc::clone(&runtime.unsettled),
+        folders,
+        kept_bytes,
+    };
+    Session::start(watcher, task, Launch { words, plan, mounts, guard }, attachments)
+}
+
+async fn prepare_write_back(
+    runtime: &Runtime,
+    inventory: &Arc<Inventory>,
+) -> Result<Option<WriteBack>> {
+    let repository = runtime.workspace.repository.clone();
+    let rules = runtime.sandbox.rules.clone();
+    let inventory = Arc::clone(inventory);
+    let prepared = match runtime.sandbox.level {
+        Level::Unconfined { .. } => return Ok(None),
+        Level::Namespaces { .. } => {
+            spawn_blocking(move || WriteBack::of_guarded(&repository, &rules, &inventory))
+        }
+        Level::Landlock { .. } => {
+            let ignored = repository.ignored_paths().await?.into_iter().collect();
+            spawn_blocking(move || {
+                WriteBack::of_everything(&repository, &rules, &inventory, &ignored)
+            })
+        }
+    };
+    prepared.await?.map(Some)
+}
+
+/// The variables that have git ignore the links in a copy, which a pattern such as `build/` misses.
+fn ignoring(linked: &[PathBuf], root: &Path, cache: &Path) -> Result<BTreeMap<String, String>> {
+    let paths = linked.iter().filter_map(|folder| folder.strip_prefix(root).ok());
+    let patterns: Vec<_> = paths.map(|path| format!("/{}\n", path.display())).collect();
+    // A new name, since a command could have left a link under a known one.
+    let (mut file, path) = tempfile::NamedTempFile::new_in(cache)?.keep()?;
+    std::io::Write::write_all(&mut file, patterns.concat().as_bytes())?;
+    let variables = [
+        ("GIT_CONFIG_COUNT", "1"),
+        ("GIT_CONFIG_KEY_0", "core.excludesFile"),
+        ("GIT_CONFIG_VALUE_0", &path.to_string_lossy()),
+    ];
+    Ok(variables.map(|(name, value)| (name.to_owned(), value.to_owned())).into())
+}
+
+/// The text with each mention of the folder `from` replaced by `to`.
+pub fn relocated(text: &str, from: &Path, to: &Path) -> String {
+    let from = from.to_string_lossy();
+    let is_part_of_name = |letter: char| letter.is_alphanumeric() || "._-".contains(letter);
+    let mut parts = text.split(&*from);
+    let mut result = parts.next().unwrap_or_default().to_owned();
+    for rest in parts {
+        let is_other_path = result.ends_with(is_part_of_name) || rest.starts_with(is_part_of_name);
+        result += &if is_other_path { from.clone() } else { to.to_string_lossy() };
+        result += rest;
+    }
+    result
+}

@@ -1,0 +1,83 @@
+//! A command's ordinary work reaches the user's folder, whether or not it ran in a copy.
+
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::json;
+
+use super::{Kernel, exists, in_each_sandbox, on, script};
+use crate::mcp::client::Mcp;
+use crate::mcp::commands::{run, start, text};
+use crate::support::project::Project;
+use crate::support::scripts::*;
+
+#[test]
+fn every_kind_of_change_arrives() {
+    in_each_sandbox(|_| {
+        let files = ["edited", "deleted", "old/a, b:c é", "to_folder", "to_file/a", "tool"];
+        let project = Project::with(&files.map(|path| (path, "before\n")));
+        project.write(".gitignore", "build/\nnode_modules/\n");
+        project.write("build/kept", "kept\n");
+        let lines = r"echo after >edited; rm deleted; mv old new; chmod +x tool
+            rm to_folder; mkdir -p to_folder/empty; rm -r to_file; printf '\0\377' >to_file
+            ln -s edited link; echo built >build/out; mkdir -p node_modules/a/.vscode; echo a >node_modules/a/.vscode/x";
+        let mut mcp = Mcp::start(&project, &[]);
+        let result = script(&project, &mut mcp, lines);
+        assert_eq!((&result["exit_code"], text(&result["stderr"])), (&json!(0), ""));
+        assert_lacks(&result["warnings"].to_string(), &["not made"]);
+        let read = ["link", "new/a, b:c é", "build/kept", "build/out", "node_modules/a/.vscode/x"];
+        assert_eq!(read.map(|path| project.read(path)).concat(), "after\nbefore\nkept\nbuilt\na\n");
+        assert_eq!(std::fs::read(project.root.join("to_file")).unwrap(), [0, 255]);
+        assert_eq!(
+            project.root.join("tool").metadata().unwrap().permissions().mode() & 0o700,
+            0o700
+        );
+        assert!(
+            exists(&project, "to_folder/empty")
+                && !exists(&project, "deleted")
+                && !exists(&project, "old")
+        );
+
+        project.write("edited", "by hand\n");
+        let status = project.git(&["status", "--short"]);
+        let root = project.root.display();
+        let seen = run(
+            &mut mcp,
+            &format!("cat edited; pwd; git status --short; touch {root}/by_full_path"),
+        );
+        assert_eq!(seen["stdout"], format!("by hand\n{root}\n{status}\n"));
+        assert!(exists(&project, "by_full_path"));
+    });
+}
+
+#[test]
+fn a_new_virtual_environment_works_in_the_users_folder() {
+    on(Kernel::WithoutNamespaces, || {
+        let project = Project::with(&[]);
+        assert_eq!(
+            run(&mut Mcp::start(&project, &[]), "python3 -m venv --without-pip .venv")["exit_code"],
+            0
+        );
+        let activate = project.read(".venv/bin/activate");
+        assert_has(&activate, &[&format!("{}/.venv", project.root.display())]);
+        assert_lacks(&activate, &["checkouts"]);
+    });
+}
+
+#[test]
+fn what_the_user_saves_while_a_command_runs_in_a_copy_is_not_overwritten() {
+    on(Kernel::WithoutNamespaces, || {
+        let lines = "echo command | tee both only_command; rm deleted; echo ready; sleep 600";
+        let files = [("both", ""), ("deleted", ""), ("only_user", ""), ("long.sh", lines)];
+        let project = Project::with(&files);
+        let mut mcp = Mcp::start(&project, &[]);
+        let id = start(&mut mcp, json!({"cmd": "sh long.sh"}), "ready");
+        for path in ["both", "deleted", "only_user"] {
+            project.write(path, "user\n");
+        }
+        assert_eq!(run(&mut mcp, "cat both")["stdout"], "user\n");
+        let ended = mcp.ok("kill_session", json!({"session_id": id}));
+        assert_has(&ended["warnings"].to_string(), &["both was changed while the command ran"]);
+        let read = ["both", "deleted", "only_user", "only_command"].map(|path| project.read(path));
+        assert_eq!(read.concat(), "user\nuser\nuser\ncommand\n");
+    });
+}
