@@ -22,7 +22,11 @@ pub struct Budget {
 pub struct Allowance {
     /// The stem of the two settings behind this allowance, such as `review` in `review_usd`.
     pub name: &'static str,
+    /// The most that may be spent, in USD.
     pub usd: f64,
+    /// Whether `usd` is the default, which leaves out [`Usage::waived_usd`].
+    pub is_default: bool,
+    /// The most tokens that may be used.
     pub tokens: u64,
 }
 
@@ -36,6 +40,9 @@ pub struct Usage {
     pub cache_write_tokens: u64,
     /// `None` when no price is known.
     pub estimated_cost_usd: Option<f64>,
+    /// The part of that cost which is only assumed of a server on this machine.
+    #[serde(skip)]
+    pub waived_usd: f64,
 }
 
 struct Account {
@@ -49,12 +56,18 @@ struct Account {
 pub struct Reservation {
     budget: Budget,
     estimate: Usage,
+    share: f64,
 }
 
 impl Budget {
     pub fn unlimited() -> Self {
         let root = Self { accounts: Vec::new(), released: Arc::default() };
-        root.nested(Allowance { name: "job", usd: f64::INFINITY, tokens: u64::MAX })
+        root.nested(Allowance {
+            name: "job",
+            usd: f64::INFINITY,
+            is_default: true,
+            tokens: u64::MAX,
+        })
     }
 
     pub fn nested(&self, allowance: Allowance) -> Self {
@@ -74,36 +87,59 @@ impl Budget {
         self.accounts.last().map(|account| account.lock().spent).unwrap_or_default()
     }
 
-    /// Waits while other requests hold the room, since they usually spend less than they reserve.
-    pub async fn reserve(&self, estimate: Usage) -> Result<Reservation, Stop> {
+    /// Holds room for a request that needs `least`, and for as much as is left of the further cost of
+    /// `most`. Waits while other requests hold the room, since they usually spend less than they reserve.
+    pub async fn reserve(&self, least: Usage, most: Usage) -> Result<Reservation, Stop> {
         loop {
             let released = self.released.notified();
-            if self.try_reserve(estimate)? {
-                return Ok(Reservation { budget: self.clone(), estimate });
+            if let Some(reservation) = self.try_reserve(least, most)? {
+                return Ok(reservation);
             }
             released.await;
         }
     }
 
-    fn try_reserve(&self, estimate: Usage) -> Result<bool, Stop> {
+    fn try_reserve(&self, least: Usage, most: Usage) -> Result<Option<Reservation>, Stop> {
         let mut accounts: Vec<_> = self.accounts.iter().map(|account| account.lock()).collect();
+        let mut share = 1.0_f64;
         for account in &accounts {
-            account.allowance.admit(account.spent.plus(estimate))?;
-        }
-        let free = accounts.iter().all(|account| {
-            let held = account.reserved.iter().copied().fold(account.spent, Usage::plus);
-            account.allowance.admit(held.plus(estimate)).is_ok()
-        });
-        if free {
-            for account in &mut accounts {
-                account.reserved.push(estimate);
+            let allowance = account.allowance;
+            let total = account.spent.plus(least);
+            allowance.admit(total)?;
+            let further = allowance.charge(most) - allowance.charge(least);
+            if further > 0.0 {
+                share = share.min((allowance.usd - allowance.charge(total)) / further);
             }
         }
-        Ok(free)
+        let between = |low: f64, high: f64| low + (high - low) * share;
+        let costs = least.estimated_cost_usd.zip(most.estimated_cost_usd);
+        let estimate = Usage {
+            estimated_cost_usd: costs.map(|(low, high)| between(low, high)),
+            waived_usd: between(least.waived_usd, most.waived_usd),
+            ..least
+        };
+        let is_free = accounts.iter().all(|account| {
+            let held = account.reserved.iter().copied().fold(account.spent, Usage::plus);
+            // Alone, it fits by construction, though rounding may say otherwise.
+            account.reserved.is_empty() || account.allowance.admit(held.plus(estimate)).is_ok()
+        });
+        if !is_free {
+            return Ok(None);
+        }
+        for account in &mut accounts {
+            account.reserved.push(estimate);
+        }
+        Ok(Some(Reservation { budget: self.clone(), estimate, share }))
     }
 }
 
 impl Reservation {
+    /// How much of the way from the least cost to the most it has room for, from 0 to 1.
+    pub fn share(&self) -> f64 {
+        self.share
+    }
+
+    /// Charges what the request really used, and gives the room back.
     pub fn settle(self, actual: Usage) {
         for account in &self.budget.accounts {
             let mut account = account.lock();
@@ -126,9 +162,15 @@ impl Drop for Reservation {
 }
 
 impl Allowance {
+    /// What this usage costs against the dollar limit.
+    fn charge(&self, usage: Usage) -> f64 {
+        let waived = if self.is_default { usage.waived_usd } else { 0.0 };
+        usage.estimated_cost_usd.unwrap_or_default() - waived
+    }
+
     fn admit(&self, total: Usage) -> Result<(), Stop> {
-        let Self { name, usd, tokens } = *self;
-        let (limit, remedy) = if total.estimated_cost_usd.is_some_and(|cost| cost > usd) {
+        let Self { name, usd, tokens, .. } = *self;
+        let (limit, remedy) = if self.charge(total) > usd {
             let flag = if name == DAILY { "" } else { "--budget or " };
             (format!("${usd}"), format!("{flag}`limits.{name}_usd`"))
         } else if total.tokens() > tokens {
@@ -159,6 +201,7 @@ impl Usage {
             cache_read_tokens: self.cache_read_tokens.saturating_add(other.cache_read_tokens),
             cache_write_tokens: self.cache_write_tokens.saturating_add(other.cache_write_tokens),
             estimated_cost_usd: costs.into_iter().flatten().reduce(|a, b| a + b),
+            waived_usd: self.waived_usd + other.waived_usd,
         }
     }
 }
@@ -174,26 +217,30 @@ mod tests {
     }
 
     fn allowing(usd: f64) -> Allowance {
-        Allowance { name: "review", usd, tokens: 100 }
+        Allowance { name: "review", usd, is_default: true, tokens: 100 }
     }
 
     #[tokio::test]
     async fn a_second_agent_waits_for_room_and_stops_when_none_is_left() {
         let review = Budget::unlimited().nested(allowing(1.0));
         let (first, second) = (review.nested(allowing(5.0)), review.nested(allowing(5.0)));
-        let held = first.reserve(costing(0.75)).await.unwrap();
-        let mut waiting = Box::pin(second.reserve(costing(0.5)));
+        let held = first.reserve(costing(0.75), costing(0.75)).await.unwrap();
+        let mut waiting = Box::pin(second.reserve(costing(0.5), costing(0.5)));
         assert!((&mut waiting).now_or_never().is_none());
         held.settle(costing(0.25));
         waiting.await.unwrap().settle(costing(0.5));
         assert_eq!(review.spent().estimated_cost_usd, Some(0.75));
-        assert!(matches!(first.reserve(costing(0.5)).await, Err(Stop::BudgetExceeded { .. })));
+        assert!(matches!(
+            first.reserve(costing(0.5), costing(0.5)).await,
+            Err(Stop::BudgetExceeded { .. })
+        ));
     }
 
     #[tokio::test]
     async fn tokens_bound_a_model_with_no_price() {
         let budget = Budget::unlimited().nested(allowing(1.0));
-        let refusal = budget.reserve(Usage { input_tokens: 101, ..Usage::default() }).await;
+        let usage = Usage { input_tokens: 101, ..Usage::default() };
+        let refusal = budget.reserve(usage, usage).await;
         assert!(refusal.err().unwrap().to_string().contains("limits.review_tokens"));
     }
 }

@@ -43,6 +43,8 @@ pub enum Code {
     SessionClosed,
     RuntimeDirUnwritable,
     ReviewUnfinished,
+    BudgetExceeded,
+    MaxStepsReached,
     Cancelled,
     InternalError,
 }
@@ -67,7 +69,10 @@ impl Fault {
             (Some(PathError::Outside(_)), _) => Code::PathOutsideWorkspace,
             (Some(PathError::Unusable(_)), _) => Code::InvalidArgument,
             (None, Some(Stop::Cancelled)) => Code::Cancelled,
-            (None, _) => Code::InternalError,
+            (None, Some(Stop::BudgetExceeded { .. })) => Code::BudgetExceeded,
+            (None, Some(Stop::MaxStepsReached(_))) => Code::MaxStepsReached,
+            (None, Some(Stop::InteractionDenied(_))) => Code::PermissionRequired,
+            (None, None) => Code::InternalError,
         };
         Self::new(code, message)
     }
@@ -108,6 +113,8 @@ impl Code {
             | Self::SessionClosed
             | Self::RuntimeDirUnwritable
             | Self::ReviewUnfinished
+            | Self::BudgetExceeded
+            | Self::MaxStepsReached
             | Self::Cancelled => "runtime",
             Self::InternalError => "internal",
         }

@@ -1,42 +1,72 @@
 //! Credentials that are about to enter the history.
 
-use super::Alarm;
+use std::ops::Range;
+
+use super::{Alarm, is_test};
 use crate::base::finding::Severity;
-use crate::base::secrets::{self, Certainty};
+use crate::base::path::RepoPath;
+use crate::base::secrets::{self, Certainty, Credential};
 use crate::base::text::Text;
 use crate::workspace::FileChange;
 
-const REVOKE: &str = "If it is real and was ever pushed or shared, revoke it.";
+/// Why a credential in a file matters, and where it belongs.
+pub const ADVICE: &str = "Anyone who can read the repository could use this credential. Load it \
+                          from the environment or a secret store.";
+/// The closing words of every finding about a credential.
+pub const REVOKE: &str = "If it is real and was ever pushed or shared, revoke it.";
 
+/// A credential that is worth a finding.
+pub struct Secret {
+    /// Where it is in its file.
+    pub range: Range<usize>,
+    /// Its line, from 0.
+    pub line: usize,
+    /// The credential itself, to tell it from others. It is never shown.
+    pub value: String,
+    /// A phrase such as "a GitHub token".
+    pub kind: &'static str,
+    /// That of its finding.
+    pub severity: Severity,
+}
+
+impl Secret {
+    /// `credential` was found in `text`.
+    pub fn new(text: &Text, credential: &Credential, severity: Severity) -> Self {
+        let range = credential.range.clone();
+        let value = text.as_str()[range.clone()].to_owned();
+        Self { line: text.line_of(range.start), range, value, kind: credential.kind, severity }
+    }
+}
+
+/// The credentials that the change introduces to this file.
 pub fn check(file: &FileChange, text: &Text) -> Vec<Alarm> {
-    let mut found = secrets::find(text.as_str());
+    let mut found = secrets_in(&file.path, text);
     // Reformatting or moving a line does not introduce the credential on it.
-    found.retain(|credential| {
-        let value = &text.as_str()[credential.range.clone()];
-        file.is_added(text.line_of(credential.range.start))
-            && !file.old.as_ref().is_some_and(|old| old.as_str().contains(value))
+    found.retain(|secret| {
+        file.is_added(secret.line)
+            && !file.old.as_ref().is_some_and(|old| old.as_str().contains(&secret.value))
     });
-    let alarms = found.into_iter().filter_map(|credential| {
-        let (severity, title) = match credential.certainty {
-            Certainty::Issued
-                if super::is_test(&file.path)
-                    && is_made_up(&text.as_str()[credential.range.clone()]) =>
-            {
-                return None;
-            }
-            Certainty::Issued => (Severity::Critical, format!("This is {}", credential.kind)),
-            Certainty::Likely if !super::is_test(&file.path) => {
-                (Severity::Warning, format!("This looks like {}", credential.kind))
-            }
-            Certainty::Likely | Certainty::Possible => return None,
-        };
-        let message = format!(
-            "Anyone who can read the repository could use this credential. Load it from the \
-             environment or a secret store. {REVOKE}"
-        );
-        Some(Alarm { range: credential.range, severity, title, message, fix: Vec::new() })
+    let alarms = found.into_iter().map(|Secret { range, kind, severity, .. }| {
+        let verb = if severity == Severity::Critical { "is" } else { "looks like" };
+        let title = format!("This {verb} {kind}");
+        Alarm { range, severity, title, message: format!("{ADVICE} {REVOKE}"), fix: Vec::new() }
     });
     alarms.collect()
+}
+
+/// The credentials in the text of an ordinary file that are worth a finding.
+pub fn secrets_in(path: &RepoPath, text: &Text) -> Vec<Secret> {
+    let secrets = secrets::find(text.as_str()).into_iter().filter_map(|credential| {
+        let value = &text.as_str()[credential.range.clone()];
+        let severity = match credential.certainty {
+            Certainty::Issued if is_test(path) && is_made_up(value) => return None,
+            Certainty::Issued => Severity::Critical,
+            Certainty::Likely if !is_test(path) => Severity::Warning,
+            Certainty::Likely | Certainty::Possible => return None,
+        };
+        Some(Secret::new(text, &credential, severity))
+    });
+    secrets.collect()
 }
 
 /// A GitHub token ends in a CRC-32 of its body, in base 62, which one written for a test lacks.
@@ -56,17 +86,4 @@ fn is_made_up(token: &str) -> bool {
         digits.fold(0, |number, digit| number * 62 + digit as u64)
             != u64::from(crc32fast::hash(body.as_bytes()))
     })
-}
-
-pub fn exposed_file() -> Alarm {
-    Alarm {
-        range: 0..0,
-        severity: Severity::Critical,
-        title: "A protected file is now tracked by git".to_owned(),
-        message: format!(
-            "A file of this name usually holds a credential. Take it out with `git rm --cached` \
-             and add it to .gitignore. {REVOKE}"
-        ),
-        fix: Vec::new(),
-    }
 }

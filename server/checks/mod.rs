@@ -3,7 +3,9 @@
 mod conflict_markers;
 mod credentials;
 mod data_files;
+mod history;
 mod leftovers;
+mod protected_files;
 mod references;
 mod syntax;
 mod unknown_column;
@@ -21,7 +23,7 @@ use crate::base::path::RepoPath;
 use crate::base::text::Text;
 use crate::services::syntax::{Language, Leftover, Outline};
 use crate::symbols::{self, Outlines, Shift, Sides};
-use crate::workspace::{Change, FileChange};
+use crate::workspace::{Change, FileChange, ProtectedChange};
 
 /// What a check says about one place.
 struct Alarm {
@@ -55,10 +57,7 @@ impl Checker {
         let leaks =
             move || machine_made.par_iter().flat_map_iter(check_machine_made).collect::<Vec<_>>();
         findings.extend(tokio::task::spawn_blocking(leaks).await?);
-        findings.extend(change.exposed.iter().map(|path| {
-            let unread = Arc::new(Text::new(""));
-            credentials::exposed_file().into_finding(path, &unread, "protected-file", "security")
-        }));
+        findings.extend(change.protected.iter().flat_map(protected_files::check));
         Ok(switched_on(change, findings))
     }
 
@@ -119,6 +118,21 @@ impl Examined {
         let outline = Arc::new(sides.new.map(|side| side.outline).unwrap_or_default());
         Self { file, findings, shifts, outline }
     }
+}
+
+/// Adds the credentials that only the change's earlier commits hold to the findings of the other checks.
+pub async fn add_removed_credentials(change: &Change, findings: &mut Vec<Finding>) -> Result<()> {
+    if change.new.workspace().switches.allows_somewhere("check/credentials") {
+        let removed = history::check(change, findings).await?;
+        findings.extend(switched_on(change, removed));
+        finding::identify(findings);
+    }
+    Ok(())
+}
+
+/// Whether a change puts a secret into this protected file.
+pub fn adds_secret(file: &ProtectedChange) -> bool {
+    !protected_files::check(file).is_empty()
 }
 
 /// Whether an edit leaves a file with more syntax errors than it had. Unlike the check, this gives

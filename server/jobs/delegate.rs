@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use crate::agent::Agent;
 use crate::base::policy::{Access, Effect, Profile};
+use crate::base::task::Stop;
 use crate::gate::{Call, Gate, Output, Registry, ToolContext, schema_for};
 use crate::services::model::{Model, ToolSpec};
 
@@ -73,6 +74,11 @@ impl Call for Delegation {
         let gate =
             Gate::at_desk(&self.registry, desk, context.old.clone(), profile).on(&context.snapshot);
         let agent = Agent { model: &model, gate: &gate, limits: &desk.settings.limits, system };
-        Ok(Output::text(agent.work(&context.job, &self.arguments.task).await?))
+        let report = agent.work(&context.job, &self.arguments.task).await;
+        report.map(Output::text).map_err(|error| match error.downcast_ref() {
+            Some(Stop::BudgetExceeded { .. }) => error.context("the subagent ran out of budget"),
+            Some(Stop::MaxStepsReached(_)) => error.context("the subagent ran out of steps"),
+            _ => error,
+        })
     }
 }

@@ -11,7 +11,7 @@ use crate::base::task::Job;
 use crate::gate::Gate;
 use crate::services::model::Model;
 use crate::tools;
-use crate::workspace::Snapshot;
+use crate::workspace::{Content, Snapshot};
 
 const SYSTEM: &str = include_str!("explainer.md");
 
@@ -32,6 +32,11 @@ pub async fn run(
         Subject::Finding(finding) => ("Explain this finding.", Problem::of_finding(finding)),
         Subject::Code(site) => ("Explain this code.", Problem::of_selection(site.clone())),
     };
+    let snapshot = snapshot.without_ignored();
+    if let Some(Site { path, .. }) = &problem.site {
+        let is_ignored = matches!(snapshot.read(path).await?, Content::Ignored);
+        ensure!(!is_ignored, "git ignores {path}, so it is not sent to a model to be explained");
+    }
     let task = format!("{task}\n{}", problem.describe(model, &snapshot, &old).await?);
     let limits = snapshot.workspace().limits.clone();
     let gate = Gate::new(&tools::registry(), snapshot, old, Profile::ReadOnly);

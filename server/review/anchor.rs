@@ -77,7 +77,9 @@ async fn find(change: &Change, shown: &[&RepoPath], place: &Place) -> Result<Opt
     others.retain(|path| Some(*path) != named.as_ref());
     let mut elsewhere = Vec::new();
     for path in [Vec::from_iter(&named), others].concat() {
-        let Some(text) = change.new.read(path).await?.text().cloned() else { continue };
+        let Some(text) = change.new.without_ignored().read(path).await?.text().cloned() else {
+            continue;
+        };
         let file = change.files.iter().find(|file| file.path == *path);
         let site = |range| Site { path: path.clone(), text: Arc::clone(&text), range };
         let found = best_match(&text, file, &place.quote, place.line);
@@ -105,7 +107,7 @@ async fn named_file(change: &Change, written: &str) -> Result<Option<RepoPath>> 
     let written = written.trim().replace('\\', "/");
     if let Ok(path) = RepoPath::new(&written)
         && (change.files.iter().any(|file| file.path == path)
-            || change.new.read(&path).await?.text().is_some())
+            || change.new.without_ignored().read(&path).await?.text().is_some())
     {
         return Ok(Some(path));
     }
@@ -120,7 +122,7 @@ async fn named_file(change: &Change, written: &str) -> Result<Option<RepoPath>> 
 }
 
 async fn whole_file(change: &Change, path: &RepoPath) -> Result<Site> {
-    let text = change.new.read(path).await?.text().cloned();
+    let text = change.new.without_ignored().read(path).await?.text().cloned();
     Ok(Site::whole_file(path.clone(), text.unwrap_or_else(|| Arc::new(Text::new("")))))
 }
 

@@ -81,7 +81,7 @@ impl<'a> Bench<'a> {
         dismissals: &'a Dismissals,
         cache: &'a Cache,
     ) -> Self {
-        let witness = Witness::new(change.new.clone(), gate(change));
+        let witness = Witness::new(change.new.without_ignored(), gate(change));
         let occasions = change.files.par_iter().map(|file| {
             let occasion = Occasion {
                 old: text_digest(file.old.as_ref()),
@@ -189,5 +189,6 @@ pub fn tagged(tag: &str, rows: impl Iterator<Item = String>) -> String {
 }
 
 fn gate(change: &Change) -> Gate {
-    Gate::new(&tools::registry(), change.new.fork(), change.old().to_owned(), Profile::ReadOnly)
+    let snapshot = change.new.without_ignored().fork();
+    Gate::new(&tools::registry(), snapshot, change.old().to_owned(), Profile::ReadOnly)
 }

@@ -36,7 +36,7 @@ use self::sweep::Sweep;
 use self::verifier::Verifier;
 use crate::base::finding::{self, Finding, Verification};
 use crate::base::task::Job;
-use crate::checks::Checker;
+use crate::checks::{self, Checker};
 use crate::services::model::Model;
 use crate::workspace::Change;
 
@@ -67,6 +67,7 @@ impl<'a> Review<'a> {
         let checker = Checker::default();
         let mut findings = checker.within_files(change).await?;
         findings.extend(checker.across_files(change).await?);
+        checks::add_removed_credentials(change, &mut findings).await?;
         finding::sort(&mut findings);
         let mut ledger = Ledger::new(job, dismissals);
         ledger.add_certain(findings.clone());

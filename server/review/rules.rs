@@ -15,10 +15,8 @@ use crate::base::secrets::Redacted;
 use crate::base::task::Job;
 use crate::base::text::{Text, clip, one_line};
 use crate::services::model::estimate_tokens;
-use crate::workspace::{Content, Snapshot, quote};
+use crate::workspace::{Content, RULE_FILES, Snapshot, quote};
 
-/// The first is written for reviews. The others are for any agent, so they give way to it.
-const FILE_NAMES: [&str; 3] = ["REVIEW.md", "AGENTS.md", "CLAUDE.md"];
 const CITED_CHARACTERS: usize = 240;
 /// In letters. Fewer would be found in some rule by chance.
 const SHORTEST_CITED: usize = 12;
@@ -58,7 +56,10 @@ impl Rules {
             if matches!(content, Content::Symlink)
                 && let Some(target) = snapshot.link_target(&path).await?
             {
-                content = snapshot.read(&target).await?;
+                // An ignored link is the user's own. Any other could lead to their local settings.
+                let is_own = snapshot.workspace().repository.is_ignored(&path).await?;
+                let view = if is_own { snapshot.clone() } else { snapshot.without_ignored() };
+                content = view.read(&target).await?;
             }
             match content {
                 Content::Missing | Content::Folder | Content::Protected => {}
@@ -170,7 +171,7 @@ async fn candidates(snapshot: &Snapshot, changed: &[RepoPath]) -> Result<Vec<Rep
         changed.iter().flat_map(above).chain([RepoPath::default()]).collect();
     let listed = snapshot.files().await?;
     let mut paths = Vec::new();
-    for name in FILE_NAMES {
+    for name in RULE_FILES {
         let is_named = |file: &&RepoPath| {
             file.file_name().eq_ignore_ascii_case(name)
                 && file.parent().is_some_and(|folder| folders.contains(&folder))

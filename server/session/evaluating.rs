@@ -26,7 +26,8 @@ use crate::jobs::eval::{
 
 /// The account of the whole evaluation.
 const ACCOUNT: &str = "evaluation";
-const UNLIMITED: Allowance = Allowance { name: ACCOUNT, usd: f64::INFINITY, tokens: u64::MAX };
+const UNLIMITED: Allowance =
+    Allowance { name: ACCOUNT, usd: f64::INFINITY, is_default: false, tokens: u64::MAX };
 
 pub struct EvalRequest {
     pub flags: Vec<Flag>,

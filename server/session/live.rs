@@ -98,9 +98,16 @@ impl Session {
         }
         let fixed = self.fixed_ids(&mut state.fixes, path);
         let dismissals = Arc::clone(&state.dismissals);
+        let is_protected = state.standing.is_protected(path);
         drop(state);
 
-        let now = self.current_text(path).ok().flatten().unwrap_or_else(|| Arc::new(Text::new("")));
+        // A finding's text is stored and shared, so one in a protected file keeps its masked text.
+        let now = if is_protected {
+            checked.first().map(|finding| Arc::clone(&finding.site.text))
+        } else {
+            self.current_text(path).ok().flatten()
+        };
+        let now = now.unwrap_or_else(|| Arc::new(Text::new("")));
         // A check's finding from a review of other text says nothing about this text.
         let is_unchanged = |Related { site, .. }: &Related| {
             let now = self.current_text(&site.path).ok().flatten();

@@ -113,7 +113,8 @@ impl Session {
 
     fn workspace(&self, settings: &Settings) -> Result<Arc<Workspace>> {
         let (repository, limits) = (self.repository.clone(), settings.limits.clone());
-        let (policy, switches) = (Policy::new(settings)?, Switches::new(&settings.checks.off)?);
+        let policy = Policy::new(settings)?.with_root(self.root());
+        let switches = Switches::new(&settings.checks.off)?;
         let (guards, hooks) = (settings.guards.clone(), settings.tools.hooks.clone());
         let database = Database::find(self.root(), settings);
         let renamed = Memory::default();

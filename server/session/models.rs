@@ -1,9 +1,10 @@
 //! Connects the models that the settings name.
 
+use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::Once;
 
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 
 use super::Setup;
 use crate::base::config::{Config, ModelSettings, Origin};
@@ -14,7 +15,8 @@ use crate::services::model::Model;
 pub const MODEL_SET_UP: &str = "set ANTHROPIC_API_KEY, or name a `provider` and a `name` under \
                                 [model] in your settings; `secondlook doctor` checks the result";
 
-static WARNING_OF_NO_PRICE: Once = Once::new();
+/// The warnings about assumed prices that have been given, since a server connects for each job.
+static WARNED_OF_PRICE: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 /// The models of one review.
 pub(super) struct Crew {
@@ -72,16 +74,10 @@ async fn connect_with(
         _ => store::home_dir()?,
     };
     let model = Model::connect(settings, &config.settings.limits, &folder).await?;
-    if let Some(model) = model.as_ref().filter(|it| !it.has_price())
-        && matches!(config.given.get("limits.review_usd"), Some((_, Origin::Flag)))
+    if let Some(warning) = model.as_ref().and_then(Model::price_warning)
+        && WARNED_OF_PRICE.lock().insert(warning.clone())
     {
-        WARNING_OF_NO_PRICE.call_once(|| {
-            tracing::warn!(
-                "--budget cannot stop {}, whose price is unknown; set `model.input_price` and \
-                 `model.output_price`",
-                model.name()
-            );
-        });
+        tracing::warn!("{warning}");
     }
     Ok(model)
 }

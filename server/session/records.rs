@@ -126,6 +126,7 @@ impl LastReview {
                 Some(now) => open.extend(follow(file, now)),
                 // A finding about a deleted or protected file never had any code.
                 None if file[0].site.text.as_str().is_empty() => open.extend_from_slice(file),
+                None if snapshot.is_protected(&file[0].site.path) => open.extend_from_slice(file),
                 None => {}
             }
         }

@@ -107,9 +107,10 @@ impl Session {
         pull.obtain(&self.repository, &base, &pull.base_ref()).await?;
         let (setup, _) = self.setup_for_gate(&base, &Base::WorkingTree, false).await?;
         setup.config.warnings().into_iter().for_each(|warning| job.warn(warning));
+        let task = pull.task(comment, words, &setup.workspace.policy);
         let mut fixer = Fixer::with(self, setup, false);
         fixer.old = Some(base);
-        report.text = fixer.assign(job, &Assignment::Comment(pull.task(comment, words))).await?;
+        report.text = fixer.assign(job, &Assignment::Comment(task)).await?;
         if fixer.snapshot.pending().is_empty() {
             return Ok(());
         }

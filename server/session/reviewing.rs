@@ -1,13 +1,14 @@
 //! From a request to a report.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::analyzing::{Analysis, Known, in_words};
 use super::models::Crew;
 use super::pulls::{self, PullOptions};
 use super::{MODEL_SET_UP, Session, Setup, Start, spending};
-use crate::base::config::Settings;
+use crate::base::config::{Config, REPOSITORY_FILE, Settings};
 use crate::base::finding::Severity;
+use crate::base::outcome::describe;
 use crate::base::path::{Globs, RepoPath};
 use crate::base::secrets::redact;
 use crate::base::task::Job;
@@ -197,13 +198,27 @@ impl Session {
         // A command in the settings could run a file of the fork's, if that is checked out.
         overrides.trust_repo &= !is_foreign;
         let base = self.setup_with(Base::Tree(old.to_owned()), &overrides).await;
-        let mut config = base
-            .with_context(|| {
-                format!("the settings are read as of {old:.12}, where the change starts")
-            })?
-            .config;
+        let own = self.setup_from(new.clone()).await;
+        let mut config = match base {
+            Ok(base) => base.config,
+            // The change mends the file. It is judged without it, since its own could be weaker.
+            Err(error) if own.is_ok() => {
+                let mut config = Config::for_repository(self.root(), None, &overrides)?;
+                config.warn(format!(
+                    "{REPOSITORY_FILE} cannot be used as of {old:.12}, where the change starts, so \
+                     the change is judged without it: {}",
+                    describe(&error)
+                ));
+                config
+            }
+            Err(error) => {
+                return Err(error.context(format!(
+                    "the settings are read as of {old:.12}, where the change starts"
+                )));
+            }
+        };
         let protected = &mut config.settings.paths.protected;
-        let mut added = self.setup_from(new.clone()).await?.config.settings.paths.protected;
+        let mut added = own?.config.settings.paths.protected;
         added.retain(|glob| !protected.contains(glob));
         protected.extend_from_slice(&added);
         Ok((Setup { workspace: self.workspace(&config.settings)?, config }, Globs::new(added)?))

@@ -18,6 +18,9 @@ struct Spending {
     /// Days since 1970, in UTC.
     day: u64,
     usage: Usage,
+    /// [`Usage::waived_usd`], which `usage` does not store.
+    #[serde(default)]
+    waived_usd: f64,
 }
 
 /// The budget, under what is left of today's allowance. A record that cannot be read or written is
@@ -33,8 +36,11 @@ fn add(usage: Usage) -> Result<Usage> {
     let _lock = store::lock(&file()?.with_extension("lock"))?;
     let earlier: Option<Spending> = store::load(&file()?, VERSION)
         .context("today's spending is unknown; delete its record to go on")?;
-    let usage = earlier.filter(|it| it.day == day()).map_or(usage, |it| it.usage.plus(usage));
-    store::save(&file()?, VERSION, &Spending { day: day(), usage })?;
+    let usage = match earlier.filter(|earlier| earlier.day == day()) {
+        Some(earlier) => Usage { waived_usd: earlier.waived_usd, ..earlier.usage }.plus(usage),
+        None => usage,
+    };
+    store::save(&file()?, VERSION, &Spending { day: day(), usage, waived_usd: usage.waived_usd })?;
     Ok(usage)
 }
 

@@ -5,8 +5,11 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use super::{Base, Buffers, Content, FileEdit, SkipReason, Skipped, Snapshot, Touched};
+use super::{
+    Base, Buffers, Content, FileEdit, ProtectedChange, SkipReason, Skipped, Snapshot, Touched,
+};
 use crate::base::path::{Globs, RepoPath};
+use crate::base::secrets;
 use crate::base::text::Text;
 use crate::services::diff::{self, Hunk};
 use crate::services::syntax::Language;
@@ -17,8 +20,10 @@ pub struct Change {
     pub skipped: Vec<Skipped>,
     /// The generated, minified and lock files among `skipped`, which can still leak a credential.
     pub machine_made: Vec<FileChange>,
-    /// Protected files that git has begun to track.
-    pub exposed: Vec<RepoPath>,
+    /// The protected files among `skipped` that are there after the change.
+    pub protected: Vec<ProtectedChange>,
+    /// The files and folders that the change is limited to; empty for all.
+    selection: Vec<RepoPath>,
     pub(super) exclude: Globs,
     /// The base of `old`, whose attributes a change cannot alter.
     pub(super) start: Base,
@@ -60,6 +65,7 @@ impl Change {
         let old = Snapshot::new(new.workspace(), Base::Tree(old.to_owned()), Buffers::new());
         let mut change = Self::of(&old, new, touched, exclude).await?;
         change.skipped.extend(unusable);
+        change.selection = selection.to_vec();
         Ok(change)
     }
 
@@ -71,9 +77,26 @@ impl Change {
             let (old, new, hunks) = (before.clone(), after.clone(), diff::changed_lines(from, to));
             FileChange { path: path.clone(), renamed_from: None, old, new, hunks }
         });
-        let (skipped, machine_made, exposed, exclude) = Default::default();
-        let (new, start) = (new.clone(), Base::Tree(old.to_owned()));
-        Self { new, files: files.collect(), skipped, machine_made, exposed, exclude, start }
+        let start = Base::Tree(old.to_owned());
+        Self { files: files.collect(), ..Self::empty(start, new.clone(), Globs::default()) }
+    }
+
+    fn empty(start: Base, new: Snapshot, exclude: Globs) -> Self {
+        Self {
+            new,
+            files: Vec::new(),
+            skipped: Vec::new(),
+            machine_made: Vec::new(),
+            protected: Vec::new(),
+            selection: Vec::new(),
+            exclude,
+            start,
+        }
+    }
+
+    /// Whether this path is among those that were asked for, and is not excluded.
+    pub fn covers(&self, path: &RepoPath) -> bool {
+        path.is_selected_by(&self.selection) && !self.exclude.matches(path.as_str())
     }
 
     /// What has happened since `commit`, which lies within this change. Which of its files count
@@ -99,9 +122,7 @@ impl Change {
         let all = Self::since(commit, self.new.clone(), &[], &self.exclude).await?;
         files.extend(all.files.into_iter().filter(|file| !own.contains(&file.path)));
         files.sort_by(|a, b| a.path.cmp(&b.path));
-        let (skipped, machine_made, exposed) = Default::default();
-        let (new, exclude) = (self.new.clone(), self.exclude.clone());
-        Ok(Self { new, files, skipped, machine_made, exposed, exclude, start })
+        Ok(Self { files, ..Self::empty(start, self.new.clone(), self.exclude.clone()) })
     }
 
     /// The commit or tree that it starts from.
@@ -119,15 +140,7 @@ impl Change {
         touched: Vec<Touched>,
         exclude: &Globs,
     ) -> Result<Self> {
-        let mut change = Self {
-            new,
-            files: Vec::new(),
-            skipped: Vec::new(),
-            machine_made: Vec::new(),
-            exposed: Vec::new(),
-            exclude: exclude.clone(),
-            start: old.base().clone(),
-        };
+        let mut change = Self::empty(old.base().clone(), new, exclude.clone());
         let (excluded, touched): (Vec<_>, Vec<_>) =
             touched.into_iter().partition(|file| exclude.matches(file.path.as_str()));
         let excluded = excluded.into_iter().filter(|file| !file.unsaved_only);
@@ -148,12 +161,17 @@ impl Change {
             touched.iter().map(|file| (file.old_path().clone(), file.path.clone())).unzip();
         let (before, after) =
             tokio::try_join!(old.read_all(&old_paths), change.new.read_all(&new_paths))?;
-        for ((file, before), after) in touched.into_iter().zip(before).zip(after) {
-            if change.new.workspace().policy.is_protected(&file.path)
-                && file.difference.newly_tracked
-                && !change.new.holds_only_certificates(&file.path).await?
-            {
-                change.exposed.push(file.path.clone());
+        for ((file, before), mut after) in touched.into_iter().zip(before).zip(after) {
+            if is_now_ignored(&change.new, &file, &after).await? {
+                after = Content::Missing;
+            } else if matches!(after, Content::Protected) || matches!(before, Content::Protected) {
+                // A virtual environment named `.env` has thousands of files, none of them the user's.
+                let is_vendored = file.provenance_by_name() == Some(SkipReason::Vendored);
+                if !is_vendored
+                    || secrets::is_credential_file(&RepoPath::new(file.path.file_name())?)
+                {
+                    change.protected.extend(ProtectedChange::read(old, &change.new, &file).await?);
+                }
             }
             let compared = compare(&change.new, &file, &before, &after).await;
             change.record(&file, compared, file.provenance(&before, &after));
@@ -200,6 +218,14 @@ impl Change {
         };
         self.skipped.push(skipped);
     }
+}
+
+/// Whether the file was taken out of git and left on disk as an ignored one, whose content is no part
+/// of the change.
+async fn is_now_ignored(snapshot: &Snapshot, file: &Touched, after: &Content) -> Result<bool> {
+    Ok(file.difference.is_removed()
+        && !matches!(after, Content::Missing)
+        && snapshot.workspace().repository.is_ignored(&file.path).await?)
 }
 
 /// `None` when nothing changed after all.

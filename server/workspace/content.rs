@@ -25,6 +25,8 @@ pub enum Content {
     /// A submodule too.
     Folder,
     Protected,
+    /// A file that git ignores, in a reviewer's view.
+    Ignored,
     Unreadable(String),
 }
 
@@ -99,6 +101,10 @@ impl Content {
             ),
             Self::Folder => (Code::IsDirectory, format!("{path} is a folder")),
             Self::Protected => (Code::ProtectedPath, format!("{path} is a protected path")),
+            Self::Ignored => (
+                Code::ProtectedPath,
+                format!("refused: git ignores {path}, so a reviewer may not read it"),
+            ),
             Self::Unreadable(cause) => {
                 (Code::InvalidArgument, format!("cannot read {path}: {cause}"))
             }

@@ -68,10 +68,11 @@ impl Snapshot {
 
 /// A password is known by the name beside it, so renaming that would show it to the model.
 pub fn keep_credentials_covered(before: &Arc<Text>, after: &Arc<Text>) -> Result<()> {
-    let [shown_before, shown_after] = [before, after].map(|text| Redacted::of(text).text);
-    let uncovers = secrets::find(before.as_str()).into_iter().any(|credential| {
-        let value = &before.as_str()[credential.range];
-        shown_after.as_str().contains(value) && !shown_before.as_str().contains(value)
+    let shown_before = Redacted::of(before);
+    let shown_after = Redacted::of(after).text;
+    let uncovers = shown_before.hidden_ranges().any(|range| {
+        let value = &before.as_str()[range];
+        shown_after.as_str().contains(value) && !shown_before.text.as_str().contains(value)
     });
     let advice =
         "that would uncover a hidden credential; remove the value, or leave its line alone";

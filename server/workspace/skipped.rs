@@ -59,7 +59,7 @@ impl Skipped {
                 .because(format!("{size} bytes, and `limits.file_bytes` is {limit}")),
             Content::Symlink => skip(SkipReason::Symlink),
             Content::Folder => skip(SkipReason::Submodule),
-            Content::Protected => skip(SkipReason::Protected),
+            Content::Protected | Content::Ignored => skip(SkipReason::Protected),
             Content::Unreadable(cause) => skip(SkipReason::Unreadable).because(cause),
         })
     }

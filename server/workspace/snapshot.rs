@@ -17,6 +17,9 @@ use crate::base::text::Text;
 use crate::services::database::Database;
 use crate::services::git::{Blob, Differences, Entries, EntryKind, Memory, Repository};
 
+/// A protected file up to this size is read whole for a check. Terraform's state can be large.
+const LARGEST_PROTECTED_FILE: usize = 16 << 20;
+
 pub type Buffers = BTreeMap<RepoPath, Arc<Text>>;
 
 /// What all snapshots of one repository share.
@@ -45,6 +48,7 @@ pub enum Base {
 pub struct Snapshot {
     pinned: Arc<Pinned>,
     pub(super) pending: Arc<Mutex<ChangeSet>>,
+    hides_ignored: bool,
 }
 
 struct Pinned {
@@ -67,12 +71,18 @@ impl Snapshot {
             entries: OnceCell::new(),
             on_disk: OnceCell::new(),
         };
-        Self { pinned: Arc::new(pinned), pending: Arc::default() }
+        Self { pinned: Arc::new(pinned), pending: Arc::default(), hides_ignored: false }
     }
 
     /// The same view for one agent, whose further edits are its own.
     pub fn fork(&self) -> Self {
-        Self { pinned: Arc::clone(&self.pinned), pending: Arc::new(Mutex::new(self.pending())) }
+        Self { pending: Arc::new(Mutex::new(self.pending())), ..self.clone() }
+    }
+
+    /// The same view for a reviewer, who reads no git-ignored file except rule files and the source
+    /// of dependencies.
+    pub fn without_ignored(&self) -> Self {
+        Self { hides_ignored: true, ..self.clone() }
     }
 
     /// The same view with only those of its pending edits that `keep` picks.
@@ -80,7 +90,7 @@ impl Snapshot {
         let mut edits = self.pending().files().clone();
         edits.retain(|path, _| keep(path));
         let pending = Arc::new(Mutex::new(ChangeSet::observed(edits)));
-        Self { pinned: Arc::clone(&self.pinned), pending }
+        Self { pending, ..self.clone() }
     }
 
     pub fn workspace(&self) -> &Arc<Workspace> {
@@ -105,7 +115,16 @@ impl Snapshot {
         Ok(self.read_all(std::slice::from_ref(path)).await?.remove(0))
     }
 
+    /// What is at each path, in order.
     pub async fn read_all(&self, paths: &[RepoPath]) -> Result<Vec<Content>> {
+        let mut contents = self.pin_all(paths).await?;
+        if self.hides_ignored {
+            Box::pin(self.hide_ignored(paths, &mut contents)).await?;
+        }
+        Ok(contents)
+    }
+
+    async fn pin_all(&self, paths: &[RepoPath]) -> Result<Vec<Content>> {
         let is_protected = |path: &RepoPath| self.workspace().policy.is_protected(path);
         let unread: Vec<_> = {
             let contents = self.pinned.contents.lock();
@@ -161,15 +180,27 @@ impl Snapshot {
         }
     }
 
-    /// Looks into a protected file, but lets nothing except the answer out.
-    pub(super) async fn holds_only_certificates(&self, path: &RepoPath) -> Result<bool> {
-        let loaded = self.load(std::slice::from_ref(path)).await?;
-        Ok(loaded[0].text().map(|text| text.as_str()).is_some_and(|text| {
-            let public = ["BEGIN CERTIFICATE", "PUBLIC KEY-----", "PARAMETERS-----"]
-                .iter()
-                .any(|it| text.contains(it));
-            path.extension() == "pem" && public && !text.contains("PRIVATE")
-        }))
+    /// The bytes of a file even if it is protected, for a judgement that is made on this machine.
+    /// They must reach no model, report or log. `None` unless it is a regular file.
+    pub async fn read_ignoring_protection(&self, path: &RepoPath) -> Result<Option<Blob>> {
+        let repository = &self.workspace().repository;
+        if let Some(text) = self.pinned.buffers.get(path) {
+            let bytes = text.as_str().as_bytes().to_vec();
+            return Ok(Some(Blob { size: bytes.len() as u64, bytes }));
+        }
+        if *self.base() == Base::WorkingTree {
+            let file = path.under(&repository.root);
+            let is_regular = file.is_file() && self.resolve(path).as_ref() == Some(path);
+            let read = move || is_regular.then(|| read_file(&file, LARGEST_PROTECTED_FILE).ok())?;
+            return Ok(spawn_blocking(read).await?);
+        }
+        let entries = self.entries_for(&[path.as_str()]).await?;
+        let mut content = None;
+        if let Some(entry) = entries.get(path).filter(|entry| entry.kind == EntryKind::File) {
+            let take = |_, blob| content = blob;
+            repository.read_blobs(&[&entry.id], LARGEST_PROTECTED_FILE, take).await?;
+        }
+        Ok(content)
     }
 
     /// The real name of a path that goes through links, or `None` if that is outside.

@@ -48,7 +48,7 @@ pub struct Config {
     /// Each setting that some layer gave, and the strongest layer that gave it.
     pub given: BTreeMap<String, (Value, Origin)>,
     pub privileged: Vec<Privileged>,
-    unknown_keys: Vec<String>,
+    warnings: Vec<String>,
 }
 
 /// The layers that a door supplies.
@@ -84,15 +84,13 @@ impl Config {
         let mut config = Self::default();
         let mut values = layer::defaults();
         for Layer { origin, mut entries, unknown_keys } in layers {
-            config.unknown_keys.extend(unknown_keys);
+            config.warnings.extend(unknown_keys);
             if matches!(origin, Origin::Repository | Origin::Editor) {
                 let mut asked = entries.clone();
                 asked.retain(|key, value| is_privileged(key, value, &values));
                 if !asked.is_empty() {
                     let privileged = Privileged::new(origin, asked, needs_trust)?;
-                    if !privileged.trusted {
-                        entries.retain(|key, _| !privileged.entries.contains_key(key));
-                    }
+                    entries.retain(|key, _| !privileged.withheld.contains(key));
                     config.privileged.push(privileged);
                 }
             }
@@ -119,7 +117,10 @@ impl Config {
             }
         }
         config.settings = layer::to_settings(&values)?;
-        config.unknown_keys.extend(Switches::new(&config.settings.checks.off)?.warnings());
+        let chosen =
+            config.given.keys().filter_map(|key| key.strip_prefix("limits.")?.strip_suffix("_usd"));
+        config.settings.limits.chosen_usd = chosen.map(str::to_owned).collect();
+        config.warnings.extend(Switches::new(&config.settings.checks.off)?.warnings());
         Ok(config)
     }
 
@@ -127,9 +128,14 @@ impl Config {
         self.privileged.iter().filter(|privileged| !privileged.trusted)
     }
 
+    /// Adds something to tell the user about these settings.
+    pub fn warn(&mut self, warning: String) {
+        self.warnings.push(warning);
+    }
+
     pub fn warnings(&self) -> Vec<String> {
         let withheld = self.withheld().map(Privileged::warning);
-        self.unknown_keys.iter().cloned().chain(withheld).collect()
+        self.warnings.iter().cloned().chain(withheld).collect()
     }
 }
 
@@ -149,11 +155,8 @@ fn is_privileged(key: &str, value: &Value, weaker: &Entries) -> bool {
         | "review.rules"
         | "review.on_save_delay_ms"
         | "fix.verify"
-        | "fix.verify_seconds"
         | "forge.resolve_threads"
         | "checks.off"
-        | "model.name"
-        | "verifier.name"
         | "paths.protected"
         | "paths.confirm_edits" => false,
         // Turned off, these spend less and hide nothing.
@@ -161,7 +164,9 @@ fn is_privileged(key: &str, value: &Value, weaker: &Entries) -> bool {
             *value != false && *value != weaker[key]
         }
         _ if key.starts_with("exec.") => !exec::tightens(key, value, &weaker[key]),
-        _ if key.starts_with("limits.") => value.as_f64() > weaker[key].as_f64(),
+        _ if key.starts_with("limits.") || key == "fix.verify_seconds" => {
+            value.as_f64() > weaker[key].as_f64()
+        }
         _ => true,
     }
 }

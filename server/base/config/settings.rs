@@ -156,7 +156,7 @@ pub struct Limits {
     pub message_bytes: usize,
     /// Cost of one agent run.
     pub agent_usd: f64,
-    /// Tokens of one agent run, since a price may be unknown.
+    /// Tokens of one agent run.
     pub agent_tokens: u64,
     /// Model requests in one agent run.
     pub agent_steps: u64,
@@ -190,6 +190,9 @@ pub struct Limits {
     pub job_seconds: u64,
     /// Time that a question waits for its answer.
     pub approval_seconds: u64,
+    /// The allowances whose dollar limit some layer has set, such as `review`.
+    #[serde(skip)]
+    pub chosen_usd: Vec<String>,
 }
 
 impl Settings {
@@ -260,21 +263,30 @@ impl Default for Limits {
             query_seconds: 10,
             job_seconds: 1_800,
             approval_seconds: 300,
+            chosen_usd: Vec::new(),
         }
     }
 }
 
 impl Limits {
+    /// What one agent run may spend.
     pub fn agent_allowance(&self) -> Allowance {
-        Allowance { name: "agent", usd: self.agent_usd, tokens: self.agent_tokens }
+        self.allowance("agent", self.agent_usd, self.agent_tokens)
     }
 
+    /// What one day's reviews on save may spend.
     pub fn daily_allowance(&self) -> Allowance {
-        Allowance { name: DAILY, usd: self.daily_usd, tokens: self.daily_tokens }
+        self.allowance(DAILY, self.daily_usd, self.daily_tokens)
     }
 
+    /// What one review or one `fix` command may spend.
     pub fn review_allowance(&self) -> Allowance {
-        Allowance { name: "review", usd: self.review_usd, tokens: self.review_tokens }
+        self.allowance("review", self.review_usd, self.review_tokens)
+    }
+
+    fn allowance(&self, name: &'static str, usd: f64, tokens: u64) -> Allowance {
+        let is_default = !self.chosen_usd.iter().any(|chosen| chosen == name);
+        Allowance { name, usd, is_default, tokens }
     }
 }
 

@@ -13,6 +13,8 @@ use super::layer::{Entries, Origin};
 use crate::base::store;
 
 const VERSION: u32 = 1;
+/// Records may hold a digest of the first kind, made when these settings needed no trust.
+const NOT_IN_FIRST_DIGEST: [&str; 3] = ["model.name", "verifier.name", "fix.verify_seconds"];
 
 /// The settings of one layer that take effect only with trust.
 #[derive(Clone, Debug)]
@@ -20,6 +22,8 @@ pub struct Privileged {
     pub origin: Origin,
     pub entries: Entries,
     pub trusted: bool,
+    /// The keys among `entries` that take no effect, for want of trust.
+    pub withheld: BTreeSet<String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -37,11 +41,11 @@ impl Privileged {
         entries: Entries,
         needs_trust: Option<&Path>,
     ) -> Result<Self> {
-        let trusted = match needs_trust {
-            Some(root) => load(root)?.digests.get(&origin) == Some(&digest(&entries)),
-            None => true,
+        let withheld = match needs_trust {
+            Some(root) => withheld_keys(&entries, load(root)?.digests.get(&origin)),
+            None => BTreeSet::new(),
         };
-        Ok(Self { origin, entries, trusted })
+        Ok(Self { origin, entries, trusted: withheld.is_empty(), withheld })
     }
 
     /// One `key = value` line for each setting, under the name of its source.
@@ -51,7 +55,7 @@ impl Privileged {
     }
 
     pub(super) fn warning(&self) -> String {
-        let keys: Vec<_> = self.entries.keys().map(|key| format!("`{key}`")).collect();
+        let keys: Vec<_> = self.withheld.iter().map(|key| format!("`{key}`")).collect();
         let remedy = match self.origin {
             Origin::Editor => "pick the Trust code action, or move it to your settings file",
             _ => "read the file, then run `secondlook trust`",
@@ -101,6 +105,27 @@ fn location(root: &Path) -> Result<PathBuf> {
     Ok(store::user_data_dir()?.join("trust").join(format!("{name}.json")))
 }
 
+/// The keys that the recorded digest does not cover.
+fn withheld_keys(entries: &Entries, recorded: Option<&String>) -> BTreeSet<String> {
+    if recorded == Some(&digest(entries)) {
+        return BTreeSet::new();
+    }
+    let mut covered = entries.clone();
+    covered.retain(|key, _| !NOT_IN_FIRST_DIGEST.contains(&key.as_str()));
+    if recorded != Some(&store::digest([json!(covered).to_string().as_str()])) {
+        return entries.keys().cloned().collect();
+    }
+    // Whoever let the repository choose a provider or a server also let it name the model there.
+    let is_covered = |key: &str| match key.strip_suffix(".name") {
+        Some(table) if table == "model" || table == "verifier" => ["provider", "base_url"]
+            .iter()
+            .any(|name| covered.contains_key(&format!("{table}.{name}"))),
+        _ => covered.contains_key(key),
+    };
+    entries.keys().filter(|key| !is_covered(key)).cloned().collect()
+}
+
+/// The label keeps it from passing for a digest of the first kind, which had none.
 fn digest(entries: &Entries) -> String {
-    store::digest([json!(entries).to_string().as_str()])
+    store::digest(["settings", json!(entries).to_string().as_str()])
 }

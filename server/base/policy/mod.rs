@@ -2,15 +2,20 @@
 
 mod commands;
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 
 pub use self::commands::{CommandRules, Permission, Run, refusal};
 use super::config::Settings;
 use super::fault::{Code, Fault};
 use super::path::{Globs, RepoPath};
+use super::secrets;
 
 #[derive(Clone, Debug)]
 pub struct Policy {
+    /// The repository, if there is one in which to tell a folder from a file.
+    root: Option<PathBuf>,
     protected: Globs,
     confirm_edits: Globs,
     /// Empty when every tool is allowed.
@@ -62,10 +67,6 @@ pub enum Decision {
     Deny(Fault),
 }
 
-const CREDENTIAL_FILES: &[&str] = &[".netrc", "_netrc", ".pgpass", ".pypirc", ".git-credentials"];
-const KEY_EXTENSIONS: &[&str] = &["pem", "key", "p8", "p12", "pfx", "jks", "keystore", "ppk"];
-const SSH_KEYS: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
-const EXAMPLE_WORDS: &[&str] = &["example", "sample", "template", "dist", "tpl"];
 pub const DEPENDENCY_FOLDERS: &[&str] =
     &["node_modules", "bower_components", "vendor", ".venv", "venv", "site-packages"];
 
@@ -107,12 +108,18 @@ impl Policy {
     pub fn new(settings: &Settings) -> Result<Self> {
         let configured = settings.paths.confirm_edits.iter().map(String::as_str);
         Ok(Self {
+            root: None,
             protected: Globs::new(&settings.paths.protected)?,
             confirm_edits: Globs::new(configured.chain(SELF_RUNNING_FILES.iter().copied()))?,
             tools: settings.tools.allow.clone(),
             profile: Profile::Editing,
             commands: CommandRules::default(),
         })
+    }
+
+    /// The same policy for the repository at `root`.
+    pub fn with_root(self, root: &Path) -> Self {
+        Self { root: Some(root.to_owned()), ..self }
     }
 
     pub fn with_commands(self, commands: CommandRules) -> Self {
@@ -171,22 +178,15 @@ impl Policy {
         }
     }
 
+    /// Whether no model may see this path: git's own folder, a credential file, or what the user's
+    /// settings name.
     pub fn is_protected(&self, path: &RepoPath) -> bool {
         // Windows ignores trailing dots and spaces in a name.
-        let is_named = |part: &str, name: &str| {
-            part.starts_with('.') && part.trim_end_matches(['.', ' ']).eq_ignore_ascii_case(name)
-        };
-        let name = path.file_name().trim_end_matches(['.', ' ']).to_ascii_lowercase();
-        let is_example = || name.split(['.', '-', '_']).any(|word| EXAMPLE_WORDS.contains(&word));
-        let extension = name.rsplit_once('.').map(|(_, extension)| extension);
-        name == ".git"
-            || path.folders().any(|folder| is_named(folder, ".git") || is_named(folder, ".env"))
-            || (name.starts_with(".env") && !is_example())
-            || extension.is_some_and(|extension| KEY_EXTENSIONS.contains(&extension))
-            || (SSH_KEYS.iter().any(|key| name.starts_with(key))
-                && extension != Some("pub")
-                && !path.is_source())
-            || CREDENTIAL_FILES.contains(&name.as_str())
+        let is_git = |name: &str| name.trim_end_matches(['.', ' ']).eq_ignore_ascii_case(".git");
+        // `kubeconfig` and `credentials` are names for folders of source code too.
+        let is_folder = || self.root.as_ref().is_some_and(|root| path.under(root).is_dir());
+        path.as_str().split('/').any(|name| is_git(name) || secrets::is_credential_folder(name))
+            || (secrets::is_credential_file(path) && !is_folder())
             || self.protected.matches(path.as_str())
     }
 }

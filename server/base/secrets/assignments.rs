@@ -100,7 +100,7 @@ impl Assignment<'_> {
 }
 
 /// Whether a value is long and looks generated.
-pub(super) fn is_random(value: &str) -> bool {
+pub fn is_random(value: &str) -> bool {
     value.len() >= 16 && looks_random(value) && !is_placeholder(value)
 }
 

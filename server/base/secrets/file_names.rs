@@ -52,6 +52,8 @@ const AMBIGUOUS_SETTINGS: &str = "auth.json token.json credentials secrets \
     secrets.*.{json,yml,yaml,toml} *[_-]credentials.json *service{,-,_}account*.json";
 const FOLDERS_WITHOUT_CREDENTIALS: &str = "locale locales _locales lang langs languages i18n l10n \
     intl translations messages schema schemas workflows templates tasks bin";
+/// Everything in these is a credential file.
+const CREDENTIAL_FOLDERS: &[&str] = &[".env", ".envs", ".env.d", ".secrets"];
 const EXAMPLE_WORDS: &[&str] = &["example", "sample", "template", "dist", "tpl"];
 
 /// What editors, file managers and people add to the name of a copy.
@@ -81,6 +83,12 @@ struct Patterns {
 /// Whether the name says that this file holds credentials, or is a backup of one that does.
 pub fn is_credential_file(path: &RepoPath) -> bool {
     kind_of(path).is_some()
+}
+
+/// Whether a folder of this name holds nothing but credential files.
+pub fn is_credential_folder(name: &str) -> bool {
+    let name = name.trim_end_matches(['.', ' ']);
+    CREDENTIAL_FOLDERS.iter().any(|known| known.eq_ignore_ascii_case(name))
 }
 
 /// What the file holds, or `None` if it is no credential file.
@@ -118,6 +126,7 @@ fn kind_by_exact_name(folder: &str, name: &str) -> Option<FileKind> {
         {
             FileKind::Settings
         }
+        None if folder.split('/').any(is_credential_folder) => FileKind::Settings,
         None => return None,
     };
     let is_example = name.split(['.', '-', '_']).any(|word| EXAMPLE_WORDS.contains(&word));

@@ -1,6 +1,7 @@
 //! Keeps credentials out of prompts, reports, logs and child processes.
 
 mod assignments;
+mod documents;
 mod fields;
 mod file_contents;
 mod file_names;
@@ -13,10 +14,11 @@ use std::sync::{Arc, LazyLock};
 use parking_lot::RwLock;
 use serde_json::Value;
 
+pub use self::assignments::is_random;
 pub use self::fields::redact_field;
-pub use self::file_contents::holds_secret;
-pub use self::file_names::is_credential_file;
-pub use self::patterns::{Certainty, find};
+pub use self::file_contents::{find_in_credential_file, holds_secret, is_binary_secret};
+pub use self::file_names::{is_credential_file, is_credential_folder};
+pub use self::patterns::{Certainty, Credential, find};
 pub use self::runtime::redact_logged;
 use super::text::Text;
 
@@ -89,6 +91,7 @@ pub fn adds_placeholder(before: &str, after: &str) -> bool {
 
 fn hidden(text: &str) -> Vec<Range<usize>> {
     let mut ranges: Vec<_> = find(text).into_iter().map(|credential| credential.range).collect();
+    ranges.extend(documents::secret_values(text));
     for value in KNOWN.read().iter().filter(|value| value.len() >= SHORTEST_KNOWN) {
         ranges.extend(text.match_indices(value).map(|(at, _)| at..at + value.len()));
     }
@@ -125,6 +128,11 @@ impl Redacted {
             (range, start..start + PLACEHOLDER.len())
         });
         Self { text: Arc::new(text), pairs: pairs.collect() }
+    }
+
+    /// Where the hidden values are in the original.
+    pub fn hidden_ranges(&self) -> impl Iterator<Item = Range<usize>> {
+        self.pairs.iter().map(|(original, _)| original.clone())
     }
 
     pub fn to_original(&self, range: &Range<usize>) -> Range<usize> {

@@ -63,8 +63,12 @@ impl Rereview {
         };
         let (mut inline, mut placed, mut unplaced) = (Vec::new(), Vec::new(), Vec::new());
         for finding in new {
-            match place(pull.location.kind, &files, finding).filter(|_| inline.len() < MOST_INLINE)
-            {
+            // A forge quotes the commented line, also in mail.
+            let is_protected = report.skipped.iter().any(|skipped| {
+                skipped.reason == SkipReason::Protected && skipped.path == finding.site.path
+            });
+            let may_be_inline = inline.len() < MOST_INLINE && !is_protected;
+            match place(pull.location.kind, &files, finding).filter(|_| may_be_inline) {
                 Some(comment) => {
                     inline.push(comment);
                     placed.push(finding);

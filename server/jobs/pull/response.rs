@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::Pull;
 use crate::base::path::RepoPath;
+use crate::base::policy::Policy;
 use crate::base::secrets::redact;
 use crate::base::text::clip;
 use crate::services::forge::{Comment, CommentKind, markdown};
@@ -67,7 +68,7 @@ impl Pull {
     }
 
     /// `words` are those of the comment after any command.
-    pub fn task(&self, comment: &Comment, words: &str) -> String {
+    pub fn task(&self, comment: &Comment, words: &str, policy: &Policy) -> String {
         let short = |text: &str| clip(&redact(text), BACKGROUND_CHARACTERS).into_owned();
         let is_talk = |it: &&Comment| it.kind != CommentKind::Inline && !it.body.trim().is_empty();
         let earlier: Vec<_> = match comment.thread {
@@ -91,7 +92,9 @@ impl Pull {
             "earlier_comments": comments.collect::<Vec<_>>(),
         });
         if let Some(path) = &comment.path {
-            background["commented_on"] = json!({"path": path, "line": comment.line, "diff": comment.hunk.as_deref().map(last_lines)});
+            let may_be_seen = RepoPath::new(path).is_ok_and(|path| !policy.is_protected(&path));
+            let diff = comment.hunk.as_deref().filter(|_| may_be_seen).map(last_lines);
+            background["commented_on"] = json!({"path": path, "line": comment.line, "diff": diff});
         } else {
             background["reported_findings"] = json!(self.reported_findings());
         }

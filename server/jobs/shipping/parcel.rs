@@ -7,6 +7,7 @@ use crate::base::path::{Globs, RepoPath};
 use crate::base::policy::{Access, Decision};
 use crate::base::secrets::{self, Certainty};
 use crate::base::text::count;
+use crate::checks;
 use crate::gate::ToolContext;
 use crate::services::git::{Head, Repository};
 use crate::workspace::{Base, Buffers, Change, SkipReason, Snapshot};
@@ -108,7 +109,12 @@ pub async fn inspect(context: &ToolContext, commit: &str, known: &str) -> Result
                 file.path
             ))
         });
-        let protected = change.exposed.iter().map(|path| format!("the protected file {path}"));
+        // Nobody reads the findings before this push, so a new file gets no benefit of the doubt
+        // unless it may be a certificate.
+        let protected = change.protected.iter().filter(|file| {
+            (file.is_newly_tracked && file.path.extension() != "pem") || checks::adds_secret(file)
+        });
+        let protected = protected.map(|file| format!("the protected file {}", file.path));
         // Only a hook would upload its content, and we run none.
         let large = change.skipped.iter().filter(|it| it.reason == SkipReason::Lfs);
         let large = large.map(|it| format!("the LFS file {} without its content", it.path));

@@ -152,11 +152,26 @@ async fn has_detour(snapshot: &Snapshot, project: &Project) -> Result<bool> {
     let files = folders
         .iter()
         .flat_map(|it| [".npmrc", "pnpm-workspace.yaml"].map(|name| file_in(it, name)));
-    Ok(snapshot.read_all(&files.collect::<Vec<_>>()).await?.iter().any(|content| match content {
-        Content::Missing => false,
-        Content::Text(text) => DETOUR.is_match(text.as_str()),
-        _ => true,
-    }))
+    for file in files {
+        let has_detour = match snapshot.read(&file).await? {
+            Content::Missing => false,
+            Content::Text(text) => DETOUR.is_match(text.as_str()),
+            Content::Protected => match snapshot.read_ignoring_protection(&file).await? {
+                Some(blob) if blob.is_whole() => {
+                    DETOUR.is_match(&String::from_utf8_lossy(&blob.bytes))
+                }
+                Some(_) => true,
+                None => {
+                    file.under(&snapshot.workspace().repository.root).symlink_metadata().is_ok()
+                }
+            },
+            _ => true,
+        };
+        if has_detour {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// An address keeps its host, so that a private name is never asked of a public registry.

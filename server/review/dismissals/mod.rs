@@ -154,7 +154,7 @@ impl Dismissal {
         let is_heir = |file: &&FileChange| file.renamed_from.as_ref() == Some(&self.path);
         let home = change.files.iter().find(is_heir).map_or(&self.path, |file| &file.path);
         let is_about_absence = change.files.iter().any(|it| it.path == *home && it.new.is_none());
-        let text = change.new.read(home).await?.text().cloned();
+        let text = change.new.without_ignored().read(home).await?.text().cloned();
         let text = text.or_else(|| is_about_absence.then(|| Arc::new(Text::new(""))));
         // The change does not know a name that the file had only in between. While the file is
         // there, the same code elsewhere is another finding's.

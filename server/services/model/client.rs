@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::conversation::{ModelError, Offer, Reply, Request};
 use super::endpoint::Endpoint;
 use super::failure::{self, Failure};
+use super::price::Price;
 use super::profile::Profile;
 use super::tokens;
 use super::transport::Transport;
@@ -17,12 +18,14 @@ use crate::base::config::{Limits, ModelSettings, Provider};
 use crate::base::secrets;
 use crate::base::task::{Event, Job};
 
-/// Reserving the longest possible reply would stop a job far short of its budget.
+/// A request is sent only if the budget has room for a reply of this length. Asking for room for the
+/// longest possible reply would stop a job far short of its budget.
 const EXPECTED_OUTPUT_TOKENS: u64 = 2_000;
 
 pub struct Model {
     endpoint: Endpoint,
     profile: Profile,
+    price: Price,
     transport: Transport,
     /// Kept, so that each later agent does not send its whole prompt to hear it again.
     refusal_of_tools: OnceLock<ModelError>,
@@ -34,7 +37,7 @@ struct Attempt<'a> {
     estimated_input: u64,
     /// A request that is given up before any answer has most likely been read, and is billed.
     is_abandoned: bool,
-    profile: &'a Profile,
+    price: &'a Price,
     reservation: Option<Reservation>,
 }
 
@@ -59,8 +62,9 @@ impl Model {
             _ => None,
         };
         let profile = Profile::of(&endpoint, settings, served_context)?;
+        let price = Price::of(&endpoint, settings, limits)?;
         let transport = Transport::new(limits);
-        Ok(Some(Self { endpoint, profile, transport, refusal_of_tools: OnceLock::new() }))
+        Ok(Some(Self { endpoint, profile, price, transport, refusal_of_tools: OnceLock::new() }))
     }
 
     pub fn name(&self) -> &str {
@@ -76,9 +80,7 @@ impl Model {
     pub fn describe(&self) -> String {
         let Endpoint { provider, model, key, .. } = &self.endpoint;
         let key = key.as_ref().map_or("no key".into(), |key| format!("key from {}", key.source));
-        let price = self.profile.price.map_or("price unknown".into(), |price| {
-            format!("${} in and ${} out per million tokens", price.input, price.output)
-        });
+        let price = self.price.describe();
         secrets::redact(&format!(
             "{} {model} at {}, {key}, context of {} tokens, {price}",
             provider.name(),
@@ -87,8 +89,16 @@ impl Model {
         ))
     }
 
-    pub fn has_price(&self) -> bool {
-        self.profile.price.is_some()
+    /// What to tell the user if this model's requests count at an assumed price.
+    pub fn price_warning(&self) -> Option<String> {
+        self.price.is_assumed().then(|| {
+            format!(
+                "{}: {}, unless its replies state their cost; set `model.input_price` and \
+                 `model.output_price`",
+                self.name(),
+                self.price.describe()
+            )
+        })
     }
 
     /// Tokens that a request may hold, leaving room for the reply.
@@ -98,28 +108,23 @@ impl Model {
 
     /// One turn. An error may be a [`ModelError`] or a `Stop`. Dropping the future cancels it.
     pub async fn complete(&self, job: &Job, request: &Request<'_>) -> Result<Reply> {
-        let Self { endpoint, profile, transport, refusal_of_tools } = self;
+        let Self { endpoint, price, transport, refusal_of_tools, .. } = self;
         if let (Offer::Tools(_), Some(refusal)) = (request.offer, refusal_of_tools.get()) {
             return Err(refusal.clone().into());
         }
         let wire = wire::of(endpoint.provider);
-        let body = wire.write(&Turn { model: &endpoint.model, profile, request });
         let estimated_input = tokens::estimate_request(request);
-        let estimate = profile.priced(Usage {
-            input_tokens: estimated_input,
-            output_tokens: EXPECTED_OUTPUT_TOKENS.min(profile.output_tokens),
-            ..Usage::default()
-        });
         let mut attempts = 0;
         loop {
             attempts += 1;
-            let reservation = Some(job.budget().reserve(estimate).await?);
+            let (reservation, profile) = self.reserve(job, estimated_input).await?;
+            let body = wire.write(&Turn { model: &endpoint.model, profile: &profile, request });
             let mut attempt = Attempt {
                 draft: Draft::default(),
                 estimated_input,
                 is_abandoned: true,
-                profile,
-                reservation,
+                price,
+                reservation: Some(reservation),
             };
             let outcome = transport.exchange(endpoint, wire, &body, &mut attempt.draft).await;
             attempt.is_abandoned = false;
@@ -142,6 +147,23 @@ impl Model {
             job.emit(Event::Activity(format!("retrying in {seconds:.1} s: {cause}")));
             tokio::time::sleep(delay).await;
         }
+    }
+
+    /// Holds room in the budget for one request, and limits the reply to what that room pays for.
+    async fn reserve(&self, job: &Job, input_tokens: u64) -> Result<(Reservation, Profile)> {
+        let longest = self.profile.output_tokens;
+        let expected = EXPECTED_OUTPUT_TOKENS.min(longest);
+        let estimate = |output_tokens| {
+            self.price.estimate(Usage { input_tokens, output_tokens, ..Usage::default() })
+        };
+        let reservation = job.budget().reserve(estimate(expected), estimate(longest)).await?;
+        #[expect(
+            clippy::cast_possible_truncation,
+            clippy::cast_sign_loss,
+            reason = "a share of a u64"
+        )]
+        let further = ((longest - expected) as f64 * reservation.share()) as u64;
+        Ok((reservation, self.profile.with_output_limit(expected + further)))
     }
 
     /// A reply can arrive whole and still be worthless.
@@ -174,7 +196,7 @@ impl Drop for Attempt<'_> {
             }
         }
         if let Some(reservation) = self.reservation.take() {
-            reservation.settle(self.profile.priced(usage));
+            reservation.settle(self.price.settle(usage, self.draft.stated_usd));
         }
     }
 }

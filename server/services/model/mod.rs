@@ -1,6 +1,6 @@
 //! Talks to a language model, whoever serves it.
 //!
-//! `endpoint`, `key` and `profile` turn settings into a [`Model`]. For each turn, a format in
+//! `endpoint`, `key`, `profile` and `price` turn settings into a [`Model`]. For each turn, a format in
 //! `wire` writes the request and reads the events that `transport` receives, `failure` explains
 //! what went wrong, and `client` retries and keeps the accounts.
 
@@ -9,6 +9,7 @@ mod conversation;
 mod endpoint;
 mod failure;
 mod key;
+mod price;
 mod profile;
 mod schema;
 mod tokens;

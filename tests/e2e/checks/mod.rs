@@ -73,22 +73,6 @@ fn a_random_secret_is_a_warning_outside_tests() {
 }
 
 #[test]
-fn a_protected_file_is_a_finding_once_git_tracks_it() {
-    let project = Project::with(&[]);
-    project.write(".env", "PLAIN=value\n");
-    project.write("dh.pem", "-----BEGIN DH PARAMETERS-----\nMIIB\n-----END DH PARAMETERS-----\n");
-    project.write("ca.pem", "-----BEGIN CERTIFICATE-----\nMIIB\n-----END CERTIFICATE-----\n");
-    assert_eq!(summarise(&project.review(&[]).json(0)), NONE);
-    project.git(&["add", "-A"]);
-    let report = project.review(&["--no-model", "--fail-on", "critical"]).json(1);
-    assert_eq!(summarise(&report), ["protected-file 1:1-1 critical"]);
-    assert_eq!(
-        (&report["findings"][0]["path"], &report["findings"][0]["file_level"]),
-        (&".env".into(), &true.into())
-    );
-}
-
-#[test]
 fn a_conflict_is_one_finding_and_a_heading_is_none() {
     let conflict = "x = 0\n<<<<<<< HEAD\nx = 1\n=======\nx = 2\n>>>>>>> topic\n";
     assert_eq!(alarms("a.py", "x = 0\nx = 1\n", conflict), ["conflict-markers 2:1-14 critical"]);

@@ -187,7 +187,9 @@ fn the_budget_bounds_all_runs_together() {
     let project = evaluator(&server);
     cart_case(&project, "a", "");
     let arguments = ["cases", "--repeat", "4", "--budget", "1.5"];
-    assert_has(&eval(&project, &arguments).stderr, &["price is unknown"]);
+    let run = eval(&project, &arguments);
+    assert_eq!(run.json(3)["usage"]["requests"], 1);
+    assert_has(&run.stderr, &["price unknown, so counted as"]);
 
     project.user_settings("[model]\ninput_price = 0\noutput_price = 1\n");
     let report = eval(&project, &arguments).json(3);

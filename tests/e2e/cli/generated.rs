@@ -187,7 +187,7 @@ fn their_number_and_size_pass_the_limits() {
 #[test]
 fn a_protected_file_in_a_vendored_folder_is_still_reported() {
     let project = Project::with(&[]);
-    project.write("vendor/.env", "A=1\n");
+    project.write("vendor/.env", "DB_PASSWORD=walnut-harbour\n");
     project.git(&["add", "-A"]);
     let report = gate(&project, &["--staged"], 1);
     assert_eq!(skipped(&report), ["vendor/.env: protected"]);

@@ -2,6 +2,7 @@
 
 mod bundles;
 mod cache;
+mod credential_files;
 mod dismissal_file;
 mod dismissals;
 mod eval;

@@ -79,7 +79,7 @@ fn the_gate_is_judged_even_when_no_file_could_be_reviewed() {
     let server = spotter();
     let project = reviewed_by(&server, &[]);
     assert_eq!(project.review(&["--fail-on=critical"]).json(0)["outcome"], "nothing_to_review");
-    project.write(".env", "MODE=live\n");
+    project.write(".env", "DB_PASSWORD=walnut-harbour\n");
     project.git(&["add", ".env"]);
     let report = project.review(&["--fail-on=critical"]).json(1);
     assert_eq!(report["findings"][0]["source"], "check/protected-file");

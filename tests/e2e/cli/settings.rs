@@ -1,6 +1,7 @@
 //! Layers of settings, trust, and `doctor`.
 
 use serde_json::json;
+use sha2::{Digest, Sha256};
 
 use crate::support::model::{Answer, KEY, ModelServer};
 use crate::support::project::Project;
@@ -34,10 +35,76 @@ fn a_stronger_layer_wins() {
     };
     assert_eq!(model(&project, &[]), "scripted");
     project.write(TEAM, "model.name = 'team'\n");
-    assert_eq!(model(&project, &[]), "team");
+    assert_eq!(model(&project, &["--trust-repo"]), "team");
     project.set_env("SECONDLOOK_MODEL", "environment");
     assert_eq!(model(&project, &[]), "environment");
     assert_eq!(model(&project, &["--model=flag"]), "flag");
+}
+
+#[test]
+fn the_repository_chooses_no_model_and_raises_no_limit_without_trust() {
+    let server = spotter();
+    let team = "model.name = 'dear'\nmodel.input_price = 0\nverifier.name = 'dear'\nfix.verify_seconds = 9999\n";
+    let project = project_of(&server, team);
+    for flags in [&[][..], &["--fail-on=critical"]] {
+        let run = project.review(&[&["--no-cache"], flags].concat());
+        let report = run.json(i32::from(!flags.is_empty()));
+        assert_eq!(
+            (&report["model"], &report["findings"][0]["verified"]),
+            (&json!("scripted"), &json!(true))
+        );
+        let keys = "`fix.verify_seconds`, `model.input_price`, `model.name`, `verifier.name`";
+        assert_has(&run.stderr, &["not trusted", keys]);
+    }
+}
+
+/// Writes a trust record as it was written while a model's name needed no trust.
+fn trust_without_names(project: &Project, settings: &serde_json::Value) {
+    let digest = |text: &str| hex::encode(Sha256::digest(format!("{text}\0")));
+    let root = project.root.to_str().unwrap();
+    let digests = json!({"repository": digest(&settings.to_string())});
+    let record =
+        json!({"version": 1, "content": {"root": root, "digests": digests, "programs": []}});
+    let path = format!("../home/.local/share/secondlook/trust/{}.json", digest(root));
+    project.write(&path, record.to_string());
+}
+
+#[test]
+fn a_trust_record_that_covers_no_names_keeps_what_it_granted() {
+    let server = spotter();
+    let project = project_of(&server, "model.name = 'team'\nmodel.max_output_tokens = 700\n");
+    trust_without_names(&project, &json!({"model.max_output_tokens": 700}));
+    let run = project.review(&[]);
+    assert_eq!(run.json(0)["model"], "scripted");
+    assert_eq!(server.requests()[0].body["max_tokens"], 700);
+    assert_has(&run.stderr, &["ignoring `model.name` in"]);
+
+    // A repository that was trusted to choose the server goes on naming the model there.
+    let settings = format!("model.base_url = '{}'\n", server.url());
+    project.write(TEAM, format!("{settings}model.name = 'team'\n"));
+    trust_without_names(&project, &json!({"model.base_url": server.url()}));
+    assert_eq!(project.review(&["README.md"]).json(0)["model"], "team");
+
+    // New trust is exact, so a name that is added later is not covered.
+    project.write(TEAM, &settings);
+    project.run(&["trust", "--revoke"]);
+    project.run(&["trust"]);
+    project.write(TEAM, format!("{settings}model.name = 'team'\n"));
+    assert_eq!(project.review(&["README.md"]).json(0)["model"], "scripted");
+}
+
+#[test]
+fn a_change_that_mends_the_bases_settings_can_pass_a_gate_but_not_weaken_it() {
+    let project = Project::with(&[(TEAM, "[review\n")]);
+    let gate = || project.review(&["--no-model", "--fail-on=warning"]);
+    project.write("cart.py", "print(1)\n");
+    assert_has(&gate().error(), &[TEAM]);
+    project.write(TEAM, "checks.off = ['debugger']\n");
+    let run = gate();
+    run.json(0);
+    assert_has(&run.stderr, &[TEAM, "cannot be used"]);
+    project.write("cart.py", "breakpoint()\n");
+    assert_eq!(places(&gate().json(1)), ["cart.py:1"]);
 }
 
 #[test]

@@ -58,3 +58,16 @@ fn an_unknown_id_is_refused() {
     let response = Client::start(&project).command("dismiss", &json!({"id": "0123456789"}));
     assert_has(response["error"]["message"].as_str().unwrap(), &["`0123456789` is gone"]);
 }
+
+#[test]
+fn a_secret_in_a_protected_file_is_shown_and_dismissed_without_its_value() {
+    let project = Project::with(&[(".env", "PORT=1\n")]);
+    let mut client = Client::start(&project);
+    client.open(".env", "PORT=1\nMAIL_PASSWORD=walnut\n");
+    let id = client.diagnostics_on(".env", &[1])[0]["data"]["id"].clone();
+    client.command("dismiss", &json!({"id": id, "reason": "A demo account."}));
+    client.message("dismissed in");
+    client.diagnostics_on(".env", &[]);
+    let stored = project.read(".secondlook/dismissed.toml");
+    assert!(stored.contains("MAIL_PASSWORD") && !stored.contains("walnut"), "{stored}");
+}

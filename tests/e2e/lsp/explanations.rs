@@ -75,3 +75,17 @@ fn a_protected_file_and_an_empty_answer_are_errors() {
     client.command("explain", &json!({"uri": client.uri("stats.py"), "range": range(0, 0, 0, 0)}));
     assert_eq!(client.message("not explained")["type"], 1);
 }
+
+#[test]
+fn an_ignored_file_is_not_explained() {
+    let model = explaining(LONG);
+    let project = faulty_project(&model);
+    project.write(".gitignore", "local_settings.py\n");
+    project.write("local_settings.py", "MAIL = 'walnut'\n");
+    let mut client = Client::start(&project);
+    client.open("local_settings.py", "MAIL = 'walnut'\n");
+    let uri = client.uri("local_settings.py");
+    client.command("explain", &json!({"uri": uri, "range": range(0, 0, 0, 3)}));
+    client.message("git ignores local_settings.py");
+    assert!(model.requests().is_empty());
+}

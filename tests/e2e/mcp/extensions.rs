@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::client::Mcp;
+use crate::support::model::{Answer, ModelServer};
 use crate::support::project::Project;
 use crate::support::scripts::*;
 
@@ -131,6 +132,42 @@ fn each_guard_judges_only_what_a_call_adds() {
     mcp.ok("edit_file", json!({"path": "a.py", "old": "key = os.environ['A']\nb = 1", "new": "key = os.environ['A']\nb = 2"}));
     mcp.answer = true;
     mcp.ok("write_file", json!({"path": "b.py", "content": "requests.get(url)"}));
+}
+
+#[test]
+fn a_guard_judges_the_text_that_is_really_written() {
+    let project = Project::with(&[("a.js", "let n = 0;\nlog(url);\n"), ("b.js", "fetch(url);\n")]);
+    project.user_settings("[guards]\nnetwork = 'block'\n");
+    let mut mcp = Mcp::start(&project, &[]);
+    for patch in [
+        "--- a/a.js\n+++ b/a.js\n@@ -1,2 +1,3 @@\n let n = 0;\n+++n; fetch(url)\n log(url);\n",
+        "--- a/a.js\r\n+++ b/a.js\r\n@@ -1 +1,2 @@\r\n let n = 0;\r\n+++ n; fetch(url)\r\n",
+        "*** Begin Patch\n*** Update File: a.js\n let n = 0;\n+++n; fetch(url)\n*** End Patch",
+        "*** Begin Patch\n*** Add File: c.js\n+++n; fetch(url)\n*** End Patch",
+        "--- /dev/null\n+++ b/c.js\n@@ -0,0 +1,2 @@\n+let n;\n fetch(url)\n",
+        "*** Begin Patch\n*** Update File: b.js\n fetch(url);\n+fetch(url);\n*** End Patch",
+    ] {
+        mcp.fails("apply_patch", json!({"patch": patch}), "BLOCKED");
+    }
+    mcp.fails("edit_file", json!({"path": "a.js", "old": "log", "new": "fetch"}), "BLOCKED");
+    assert_eq!(project.git(&["status", "--porcelain"]), "");
+    let rename = "diff --git a/b.js b/c.js\nrename from b.js\nrename to c.js\n";
+    mcp.ok("apply_patch", json!({"patch": rename}));
+}
+
+#[test]
+fn a_subagent_that_runs_out_of_budget_or_steps_says_so() {
+    let server = ModelServer::chat(|_| Answer::call("list_files", json!({})));
+    let project = reviewed_by(&server, &[]);
+    for (limit, code, words) in [
+        ("agent_usd = 0.000001", "BUDGET_EXCEEDED", ["ran out of budget", "`limits.agent_usd`"]),
+        ("agent_steps = 2", "MAX_STEPS_REACHED", ["ran out of steps", "`limits.agent_steps`"]),
+    ] {
+        project.user_settings(&format!("[limits]\n{limit}\n"));
+        let task = json!({"agent": "explorer", "task": "Look around."});
+        let error = Mcp::start(&project, &[]).fails("delegate", task, code);
+        assert_has(error["message"].as_str().unwrap(), &words);
+    }
 }
 
 #[test]

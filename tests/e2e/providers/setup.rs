@@ -30,7 +30,10 @@ fn a_vendors_key_goes_where_its_own_variable_points() {
         assert_mentions(&shown, &[&server.url()]);
         let run = project.review(&["--model", "scripted", "--budget", "1"]);
         found_the_fault(&run);
-        assert_mentions(&run.stderr, &["--budget cannot stop scripted"]);
+        assert_mentions(
+            &run.stderr,
+            &["scripted: price unknown, so counted as $15 in and $75 out"],
+        );
     }
 }
 

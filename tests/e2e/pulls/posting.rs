@@ -167,3 +167,15 @@ fn a_draft_on_gitea_is_not_published() {
     assert_has(&shop.gate().error(), &["draft review"]);
     assert!(shop.site.posts(1).iter().all(|post| post.event.as_deref() == Some("PENDING")));
 }
+
+#[test]
+fn a_secret_in_a_protected_file_is_posted_without_its_line() {
+    let model = spotter();
+    let shop = Shop::open(Kind::Github, &model, &[(".env", "PORT=1\n")], |project| {
+        project.write(".env", "PORT=1\nMAIL_PASSWORD=walnut\n");
+    });
+    assert_eq!(places(&shop.gate().json(1)), [".env:2"]);
+    assert!(shop.posts(PostKind::Inline).is_empty());
+    assert_has(&shop.summary(), &[".env:2", "holds a secret"]);
+    assert_lacks(&shop.summary(), &["walnut"]);
+}

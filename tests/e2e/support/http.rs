@@ -75,6 +75,9 @@ impl Request {
         reader.read_line(&mut line)?;
         let mut words = line.split(' ').map(str::to_owned);
         let (method, path) = words.next().zip(words.next()).ok_or(io::ErrorKind::InvalidData)?;
+        // A client that takes the server for a proxy sends the whole URL.
+        let path =
+            url::Url::parse(&path).map_or(path, |url| url[url::Position::BeforePath..].to_owned());
         let headers = read_headers(&mut reader)?;
         let mut bytes = vec![0; headers.get("content-length").map_or(0, |it| it.parse().unwrap())];
         reader.read_exact(&mut bytes)?;

@@ -16,6 +16,8 @@ pub struct Draft {
     pub ending: Ending,
     /// As the server reported it; zero where it has not.
     pub usage: Usage,
+    /// What the server says that the request cost, if it does.
+    pub stated_usd: Option<f64>,
     /// The server is one that may shorten a prompt without saying so.
     pub may_truncate: bool,
     pub(super) text: String,
@@ -60,6 +62,8 @@ impl Draft {
         if !event["error"].is_null() || event["type"] == "error" || event["object"] == "error" {
             return Err(Failure::in_stream(event));
         }
+        let usage = [&event["usage"], &event["response"]["usage"], &event["message"]["usage"]];
+        self.stated_usd = usage.into_iter().find_map(stated_usd).or(self.stated_usd);
         wire.read(event, self)
     }
 
@@ -119,6 +123,19 @@ impl DraftCall {
             whole => self.arguments = whole.to_string(),
         }
     }
+}
+
+/// The cost in a reply's `usage`, under any of the names that gateways give it.
+fn stated_usd(usage: &Value) -> Option<f64> {
+    const TICKS_PER_USD: f64 = 1e10;
+    let named = [&usage["cost"], &usage["cost"]["total_cost"], &usage["estimated_cost"]];
+    let in_ticks = || Some(usage["cost_in_usd_ticks"].as_f64()? / TICKS_PER_USD);
+    let mut cost = named.into_iter().find_map(Value::as_f64).or_else(in_ticks)?;
+    // With the user's own key for the vendor, OpenRouter's `cost` is only its fee.
+    if usage["is_byok"] == true {
+        cost += usage["cost_details"]["upstream_inference_cost"].as_f64()?;
+    }
+    (cost >= 0.0).then_some(cost)
 }
 
 /// Adds a streamed piece to a text field.

@@ -1,0 +1,105 @@
+//! Secrets that a change puts into a protected file. A finding has a line and a setting's name, and
+//! nothing else of the file.
+
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
+
+use super::credentials::{ADVICE, REVOKE, Secret};
+use super::{Alarm, is_test};
+use crate::base::finding::{Finding, Severity};
+use crate::base::path::RepoPath;
+use crate::base::secrets::{self, Certainty, PLACEHOLDER};
+use crate::base::text::Text;
+use crate::workspace::ProtectedChange;
+
+static SETTING_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"^\s*(?:export )?["']?([A-Za-z_][\w.-]{0,63})["']?\s*[=:]"#).expect("it is valid")
+});
+
+/// One finding for a file that git has begun to track, and otherwise one for each new secret.
+pub fn check(file: &ProtectedChange) -> Vec<Finding> {
+    let old = file.old.as_ref().map(|blob| blob.bytes.as_slice());
+    if old == Some(&file.new.bytes) && file.new.is_whole() {
+        return Vec::new();
+    }
+    let text = Text::decode(&file.new.bytes).unwrap_or_else(|| Text::new(""));
+    let old_text = old.and_then(Text::decode).unwrap_or_else(|| Text::new(""));
+    let known = secrets::find_in_credential_file(&file.path, &old_text);
+    let mut added = secrets_in(&file.path, &text);
+    added.retain(|secret| {
+        known.iter().all(|old| old_text.as_str()[old.range.clone()] != secret.value)
+    });
+
+    let cause = if secrets::is_binary_secret(&file.path, &file.new.bytes) {
+        "It is a key or a key store.".to_owned()
+    } else if !secrets::is_credential_file(&file.path) && file.is_newly_tracked && old.is_none() {
+        "`paths.protected` says that it is private.".to_owned()
+    } else if !file.new.is_whole() && secrets::is_credential_file(&file.path) {
+        "It is too large to check, and a file of this name usually holds credentials.".to_owned()
+    } else if file.is_newly_tracked
+        && let Some(secret) = added.iter().find(|secret| secret.severity == Severity::Critical)
+    {
+        format!("Line {} holds {}.", secret.line + 1, secret.kind)
+    } else {
+        return on_lines(&file.path, &text, &added);
+    };
+    vec![on_whole_file(file, &cause)]
+}
+
+/// The secrets in the text of a protected file that are worth a finding.
+pub(super) fn secrets_in(path: &RepoPath, text: &Text) -> Vec<Secret> {
+    let found = secrets::find_in_credential_file(path, text).into_iter();
+    let found = found.filter(|credential| credential.certainty != Certainty::Possible);
+    let secrets = found.map(|credential| {
+        // A plain word in the settings of tests may well be made up.
+        let is_doubtful = is_test(path)
+            && credential.certainty == Certainty::Likely
+            && !secrets::is_random(&text.as_str()[credential.range.clone()]);
+        let severity = if is_doubtful { Severity::Warning } else { Severity::Critical };
+        Secret::new(text, &credential, severity)
+    });
+    secrets.collect()
+}
+
+fn on_whole_file(file: &ProtectedChange, cause: &str) -> Finding {
+    let (title, remedy) = if file.old.is_some() || file.is_newly_tracked {
+        (
+            "A protected file with a secret is tracked by git",
+            "Take it out with `git rm --cached` and add",
+        )
+    } else {
+        ("A protected file with a secret is not ignored by git", "Add")
+    };
+    let alarm = Alarm {
+        range: 0..0,
+        severity: Severity::Critical,
+        title: title.to_owned(),
+        message: format!("{cause} {remedy} it to .gitignore. {REVOKE}"),
+        fix: Vec::new(),
+    };
+    alarm.into_finding(&file.path, &Arc::new(Text::new("")), "protected-file", "security")
+}
+
+/// The findings point into a text that is blank, but for a name and a placeholder on their lines.
+fn on_lines(path: &RepoPath, text: &Text, secrets: &[Secret]) -> Vec<Finding> {
+    let mut lines = vec![String::new(); secrets.last().map_or(0, |secret| secret.line + 1)];
+    for secret in secrets {
+        let line_start = text.span(secret.line..secret.line).start;
+        let name = SETTING_NAME.captures(&text.as_str()[line_start..secret.range.start]);
+        let label = name.map(|name| format!("{}=", &name[1])).unwrap_or_default();
+        lines[secret.line] = format!("{label}{PLACEHOLDER}");
+    }
+    let masked = Arc::new(Text::new(lines.join("\n") + "\n"));
+    let findings = secrets.iter().map(|secret| {
+        let alarm = Alarm {
+            range: masked.code_span(secret.line),
+            severity: secret.severity,
+            title: format!("This line of a protected file holds {}", secret.kind),
+            message: format!("{ADVICE} {REVOKE}"),
+            fix: Vec::new(),
+        };
+        alarm.into_finding(path, &masked, "credentials", "security")
+    });
+    findings.collect()
+}
