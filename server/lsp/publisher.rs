@@ -241,7 +241,12 @@ impl State {
         match (document.as_ref().map(|document| &document.text), findings.first()) {
             (Some(None), _) => findings.clear(),
             // It was edited just now, and that edit's own wake is on its way.
-            (Some(Some(text)), Some(finding)) if finding.site.text != *text => return,
+            // The findings of a protected file have a masked text.
+            (Some(Some(text)), Some(finding))
+                if finding.site.text != *text && !session.standing().is_protected(path) =>
+            {
+                return;
+            }
             _ => {}
         }
         let content = findings.first().map_or("", |finding| finding.site.text.as_str());

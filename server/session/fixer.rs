@@ -42,6 +42,11 @@ impl<'a> Fixer<'a> {
     /// By its suggested fix while that fits. A model wrote it, so it is asked about as an agent's
     /// edit would be. `None` if the finding's code is gone.
     pub async fn fix_finding(&mut self, job: &Job, finding: &Finding) -> Result<Option<String>> {
+        let path = &finding.site.path;
+        anyhow::ensure!(
+            !self.snapshot.is_protected(path),
+            "{path} is a protected path, so no model may see it; deal with it by hand"
+        );
         let Some(finding) = fix::follow(&self.snapshot, finding).await? else { return Ok(None) };
         if Test::of_finding(&finding).is_some_and(|test| self.passed.iter().any(|it| it.is(&test)))
         {

@@ -36,6 +36,8 @@ static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
         r"passw(or)?d|passphrase|secret|token|credential|(api|access|private)key",
         r"|\b(pass|pwd?|pin|salt|pepper|pat|auth|authorization|auth ident|key|keys|key data)$",
         r"|\b(api|access|private|signing|encryption|master) key\b",
+        // Bundler names a login after its host.
+        r"|^bundle .* (com|org|net|io|dev)$",
     ))
 });
 static HARMLESS_NAME: LazyLock<Regex> = LazyLock::new(|| {

@@ -35,7 +35,7 @@ const SETTINGS: &str = "\
     .env* *.env .flaskenv .dev.vars .dev.vars.* .secrets.toml *.secret *.secrets \
     *.tfvars *.tfvars.json *.pkrvars.hcl *.tfstate *.tfstate.json .terraformrc terraform.rc \
     credentials.tfrc.json \
-    *.npmrc .npmrc.* .yarnrc .yarnrc.yml .yarnrc.yaml .pypirc pip.conf pip.ini .git-credentials \
+    *.npmrc .npmrc.* .yarnrc .yarnrc.yml .yarnrc.yaml .pypirc .git-credentials \
     .gitcookies .cargo/credentials* .gem/credentials .bundle/config .m2/settings*.xml \
     .gradle/gradle.properties pypoetry/auth.toml key.properties keystore.properties \
     signing.properties .dockercfg .dockerconfigjson .docker/config.json \
@@ -83,6 +83,12 @@ struct Patterns {
 /// Whether the name says that this file holds credentials, or is a backup of one that does.
 pub fn is_credential_file(path: &RepoPath) -> bool {
     kind_of(path).is_some()
+}
+
+/// Whether this is a package manager's settings file, which a build needs even if git does not track it.
+pub fn is_package_manager_file(path: &RepoPath) -> bool {
+    matches!(path.file_name(), ".npmrc" | ".yarnrc" | ".yarnrc.yml")
+        || (path.file_name() == "config" && path.folders().next() == Some(".bundle"))
 }
 
 /// Whether a folder of this name holds nothing but credential files.

@@ -17,7 +17,7 @@ use serde_json::Value;
 pub use self::assignments::is_random;
 pub use self::fields::redact_field;
 pub use self::file_contents::{find_in_credential_file, holds_secret, is_binary_secret};
-pub use self::file_names::{is_credential_file, is_credential_folder};
+pub use self::file_names::{is_credential_file, is_credential_folder, is_package_manager_file};
 pub use self::patterns::{Certainty, Credential, find};
 pub use self::runtime::redact_logged;
 use super::text::Text;

@@ -197,7 +197,7 @@ impl Walk<'_> {
     fn protect(&mut self, path: &RepoPath, place: PathBuf) {
         let is_harmless = || {
             let content = place.is_file().then(|| store::read_small(&place).ok()).flatten();
-            self.index.contains_key(path)
+            (self.index.contains_key(path) || secrets::is_package_manager_file(path))
                 && !self.rules.declared.matches(path.as_str())
                 && content.flatten().is_some_and(|content| !secrets::holds_secret(path, &content))
         };

@@ -1,6 +1,7 @@
 //! The user's registries and mirrors, which the sandbox would otherwise hide from a manager.
 //! Logins go along only where no code but the manager's own can run.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -30,6 +31,11 @@ static LOGIN_LINE: LazyLock<Regex> =
 /// With a proxy of its own, a repository could read the logins on their way. An escape or a variable
 /// in a key could spell one.
 static DETOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?im)proxy|\\|^[^=\n]*\$\{"));
+/// A line whose key has no quote, escape or variable with which to spell another key.
+static PLAIN_SETTING: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^\s*[\w@/:.~%-]+(\[\])?\s*=[^\r]*$"));
+static USER_ONLY_SETTING: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)^([^=]*helper|\s*(prefix|userconfig|globalconfig))\s*="));
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\{(\w+)\??\}"));
 
 /// A registry that is down should be reported in seconds, where the defaults take minutes.
@@ -83,9 +89,15 @@ pub async fn supplies(
             Vec::new()
         }
         Manager::Npm | Manager::Pnpm => {
-            for_node(!runs_scripts && !has_detour(snapshot, project).await?)
+            let own = hidden_file(snapshot, project, ".npmrc").await?.map(|text| {
+                let settings = project_settings(&text);
+                if runs_scripts { without_logins(&settings) } else { settings }
+            });
+            for_node(!runs_scripts && !has_detour(snapshot, project).await?, own)
         }
-        Manager::Composer => for_composer(!runs_scripts),
+        Manager::Composer => {
+            for_composer(!runs_scripts, hidden_file(snapshot, project, "auth.json").await?)
+        }
         // Python runs code from the project's environment whenever it starts, so these get no logins.
         Manager::Uv => {
             let text = first_of(&["UV_CONFIG_FILE"], &[config("uv/uv.toml")]);
@@ -108,23 +120,59 @@ pub fn read_own(file: &Path) -> Option<String> {
 
 type Files = Vec<(&'static str, Option<String>)>;
 
-fn for_node(has_logins: bool) -> Files {
+/// The text of the project's nearest file of this name, if the sandbox hides it for holding a secret.
+/// The manager then gets its settings through its home folder.
+async fn hidden_file(snapshot: &Snapshot, project: &Project, name: &str) -> Result<Option<String>> {
+    for folder in upwards(&project.folder) {
+        let path = file_in(&folder, name);
+        if let Some(blob) = snapshot.read_ignoring_protection(&path).await? {
+            // Composer's file is hidden unless it is tracked, and a second copy of it does no harm.
+            let is_hidden = !secrets::is_package_manager_file(&path)
+                || secrets::holds_secret(&path, &blob.bytes);
+            return Ok(Text::decode(&blob.bytes)
+                .filter(|_| is_hidden)
+                .map(|text| text.as_str().to_owned()));
+        }
+    }
+    Ok(None)
+}
+
+/// The lines of a project's `.npmrc`, without those that count only in the user's own file.
+fn project_settings(text: &str) -> String {
+    let lines = text
+        .lines()
+        .filter(|line| PLAIN_SETTING.is_match(line) && !USER_ONLY_SETTING.is_match(line));
+    let settings: String = lines.flat_map(|line| [line, "\n"]).collect();
+    remember_logins(&settings);
+    settings
+}
+
+fn remember_logins(npmrc: &str) {
+    for line in npmrc.lines().filter(|line| LOGIN_LINE.is_match(line)) {
+        if let Some((_, value)) = line.split_once('=') {
+            secrets::remember(value.trim());
+        }
+    }
+}
+
+/// `own` holds the project's settings, which override the user's.
+fn for_node(has_logins: bool, own: Option<String>) -> Files {
     let prepare = |text: String| {
         // Filled in here, since the repository's `.npmrc` could send a variable anywhere.
         let filled =
             VARIABLE.replace_all(&text, |it: &Captures| std::env::var(&it[1]).unwrap_or_default());
-        let logins = filled.lines().filter(|line| LOGIN_LINE.is_match(line));
-        logins
-            .filter_map(|line| line.split_once('='))
-            .for_each(|it| secrets::remember(it.1.trim()));
+        remember_logins(&filled);
         if has_logins { filled.into_owned() } else { without_logins(&filled) }
     };
     let npmrc = first_of(&["npm_config_userconfig", "NPM_CONFIG_USERCONFIG"], &[home(".npmrc")]);
     let pnpmrc = first_of(&[], &[config("pnpm/rc")]);
-    vec![(".npmrc", npmrc.map(prepare)), (".config/pnpm/rc", pnpmrc.map(prepare))]
+    let npmrc =
+        [npmrc.map(prepare), own].into_iter().flatten().reduce(|user, own| user + "\n" + &own);
+    vec![(".npmrc", npmrc), (".config/pnpm/rc", pnpmrc.map(prepare))]
 }
 
-fn for_composer(has_logins: bool) -> Files {
+/// `own` holds the project's logins, which override the user's.
+fn for_composer(has_logins: bool, own: Option<String>) -> Files {
     let named = std::env::var_os("COMPOSER_HOME").map(PathBuf::from);
     let folder = named
         .or_else(|| [config("composer"), home(".composer")].into_iter().find(|it| it.is_dir()));
@@ -141,10 +189,21 @@ fn for_composer(has_logins: bool) -> Files {
     let kept = kept.to_string();
     let kept = if has_logins { kept } else { LOGIN_IN_URL.replace_all(&kept, "://").into_owned() };
     let logins = std::env::var("COMPOSER_AUTH").ok().or_else(|| read("auth.json"));
+    let logins = [logins, own].into_iter().flatten().reduce(|user, own| merged_logins(&user, &own));
     vec![
         (".composer/config.json", Some(kept)),
         (".composer/auth.json", logins.filter(|_| has_logins)),
     ]
+}
+
+/// Two of Composer's `auth.json` files as one. For one host and kind of login, `own` wins.
+fn merged_logins(user: &str, own: &str) -> String {
+    type Logins = BTreeMap<String, serde_json::Map<String, Value>>;
+    let mut logins: Logins = serde_json::from_str(user).unwrap_or_default();
+    for (kind, hosts) in serde_json::from_str::<Logins>(own).unwrap_or_default() {
+        logins.entry(kind).or_default().extend(hosts);
+    }
+    json!(logins).to_string()
 }
 
 async fn has_detour(snapshot: &Snapshot, project: &Project) -> Result<bool> {

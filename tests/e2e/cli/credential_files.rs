@@ -168,7 +168,7 @@ fn a_token_added_to_a_tracked_file_is_critical_and_is_shown_nowhere() {
     assert_eq!(places(&report), [".env.test:3"]);
     let id = &ids(&report)[0];
     let fix = project.run(&["fix", id]);
-    assert_has(&fix.stdout, &["by hand"]);
+    assert_has(&fix.stderr, &["by hand"]);
     assert_eq!(project.run(&["dismiss", id, "--reason", "Revoked"]).code, 0);
     assert_eq!(project.review(&["--no-model"]).json(0)["findings"], json!([]));
     shown += &(fix.stdout

@@ -87,6 +87,36 @@ fn npm_has_the_users_login_only_while_no_other_code_can_get_at_it() {
 }
 
 #[test]
+fn npm_uses_the_projects_own_registry_and_login_although_no_model_sees_them() {
+    const LOGIN: &str = "walnut-harbour";
+    let registry = Registry::start();
+    let project = project(&registry, "npm", &["greeter"]);
+    let url = registry.url();
+    // Nothing answers at the user's registry, so only the project's settings can succeed.
+    std::fs::write(project.home.join(".npmrc"), format!("registry={url}/absent/\n")).unwrap();
+    let script = r#"{"scripts": {"postinstall": "cat .npmrc ~/.npmrc > seen; true"}, "#;
+    project.write("package.json", project.read("package.json").replacen('{', script, 1));
+    project.write(".npmrc", format!("registry={url}/npm/\n"));
+    let mut mcp = install(&project);
+
+    let login = format!("{}/:_authToken={LOGIN}\r\n", &url["http:".len()..]);
+    project.write(".npmrc", format!("\u{feff}registry={url}/npm/\r\n{login}"));
+    registry.take_requests();
+    mcp.answer = true;
+    mcp.ok(TOOL, json!({"action": "add", "packages": ["addon"]}));
+    assert!(
+        registry
+            .take_requests()
+            .iter()
+            .any(|request| request.header("authorization").contains(LOGIN))
+    );
+    mcp.ok(TOOL, json!({"action": "install", "scripts": true}));
+    assert_has(&project.read("seen"), &["/npm/"]);
+    assert_lacks(&project.read("seen"), &[LOGIN]);
+    mcp.fails("read_file", json!({"path": ".npmrc"}), "PROTECTED_PATH");
+}
+
+#[test]
 fn npm_changes_only_manifests_on_a_stage() {
     let registry = Registry::start();
     let server = calling(vec![(TOOL, json!({"action": "add", "packages": ["addon"]}))]);
