@@ -5,6 +5,7 @@
 //! outlives the process. Paths and timestamps therefore stay put, and tools with a cache redo only
 //! what changed.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -68,6 +69,23 @@ impl Checkout {
     /// Apart from that too, so that no other command can change what gets installed.
     pub(super) async fn cache_for_packages(root: &Path) -> Result<PathBuf> {
         lasting_folder(root, "packages").await
+    }
+
+    /// The same folder with these files rewritten, or removed where they have no content. A file is
+    /// executable if it is so in the commit `modes`.
+    pub async fn with_contents(
+        mut self,
+        contents: &BTreeMap<RepoPath, Option<Vec<u8>>>,
+        modes: &str,
+    ) -> Result<Self> {
+        if !contents.is_empty() {
+            let executables = self.snapshot.workspace().repository.executables(Some(modes)).await?;
+            for (path, bytes) in contents {
+                self.layout.set(path, bytes.as_deref(), executables.contains(path));
+            }
+            self.fill().await?;
+        }
+        Ok(self)
     }
 
     /// The same folder, holding the commit `old` instead.

@@ -93,6 +93,16 @@ impl Layout {
         Ok(Self(sources))
     }
 
+    /// Puts a file with these bytes at `path`, or with none takes away what is there.
+    pub fn set(&mut self, path: &RepoPath, bytes: Option<&[u8]>, is_executable: bool) {
+        match bytes {
+            Some(bytes) => {
+                self.0.insert(path.clone(), Source::Memory { bytes: bytes.into(), is_executable })
+            }
+            None => self.0.remove(path),
+        };
+    }
+
     pub fn holds(&self, path: &RepoPath) -> bool {
         self.0.contains_key(path)
     }

@@ -25,7 +25,18 @@ pub async fn find(snapshot: &Snapshot, folder: &RepoPath, name: &str) -> Result<
     let folder = folder.under(root);
     let above = folder.ancestors().take_while(|it| it.starts_with(root));
     let mut own = above.flat_map(|it| PROGRAM_FOLDERS.map(|programs| it.join(programs).join(name)));
-    let found = own.find_map(|candidate| which::which(candidate).ok());
+    let pending = snapshot.pending();
+    let found = own.find_map(|candidate| {
+        let program = which::which(candidate).ok()?;
+        // Where the snapshot deletes or replaces the program, the one on disk is not to be run.
+        match RepoPath::within(root, &program)
+            .ok()
+            .and_then(|path| pending.files().get_key_value(&path))
+        {
+            Some((path, edit)) => edit.after.is_some().then(|| path.as_str().into()),
+            None => Some(program),
+        }
+    });
     Ok(found.or_else(|| which::which_in(name, std::env::var_os("PATH"), root).ok()))
 }
 

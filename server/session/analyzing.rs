@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::Session;
+use super::{ReviewRequest, Session};
 use crate::base::config::{Settings, ShellMode};
 use crate::base::finding::{self, Finding, Severity};
 use crate::base::outcome::describe;
-use crate::base::path::{Globs, RepoPath};
+use crate::base::path::Globs;
 use crate::base::task::{Approval, Event, Job};
 use crate::exec::{Approver, Level, Runtime, Topic};
-use crate::project::analyzers::{self, Results, Run, Subject};
+use crate::project::analyzers::{self, Reconfigured, Results, Run, Subject};
 use crate::review::Report;
 use crate::review::dismissals::Dismissals;
 use crate::workspace::Change;
@@ -41,7 +41,7 @@ impl Session {
         settings: &Settings,
         change: &Change,
         old: &str,
-        selection: &[RepoPath],
+        request: &ReviewRequest,
         known: Known<'_>,
     ) -> Result<Analysis> {
         let changed = change.files.iter().flat_map(|it| it.renamed_from.iter().chain([&it.path]));
@@ -50,23 +50,34 @@ impl Session {
         for absent in runs.extract_if(.., |run| !run.is_installed()) {
             tracing::debug!("{} is not installed", absent.name());
         }
-        if runs.is_empty() {
+        let mut reconfigured = Vec::new();
+        if request.fail_on.is_some() {
+            reconfigured =
+                analyzers::reconfigured(change, &settings.analyzers.custom, &changed).await?;
+        }
+        if runs.is_empty() && reconfigured.is_empty() {
             return Ok(Analysis::default());
         }
         if settings.exec.shell == Some(ShellMode::Off) {
-            let turned_off = runs.iter().map(|run| run.name().to_owned()).collect();
+            let turned_off =
+                all_runs(&runs, &reconfigured).map(|run| run.name().to_owned()).collect();
             return Ok(Analysis { turned_off, ..Analysis::default() });
         }
         let subject = Subject {
             change,
             old,
             unsaved: self.buffers.within(self.root()).into_keys().collect(),
-            selection,
+            selection: &request.paths,
             exclude: Globs::new(&settings.review.exclude)?,
         };
         let work = async {
-            let refused = self.keep_allowed(job, settings, &mut runs).await?;
-            if runs.is_empty() {
+            let proposed: Vec<_> = all_runs(&runs, &reconfigured).collect();
+            let refused = self.ask_about(job, settings, &proposed).await?;
+            let is_allowed =
+                |run: &Run| matches!(self.approvals.answer_for(run.identity()), Ok(Some(true)));
+            runs.retain(is_allowed);
+            reconfigured.retain(|analyzer| analyzer.runs.iter().all(is_allowed));
+            if runs.is_empty() && reconfigured.is_empty() {
                 return Ok(Analysis { refused, ..Analysis::default() });
             }
             let trusts_repository = self.overrides.lock().trust_repo;
@@ -74,6 +85,9 @@ impl Session {
             let runtime =
                 Runtime::new(change.new.workspace(), settings, approver, trusts_repository).await?;
             let mut results = analyzers::run(job, &runtime, &subject, &runs).await;
+            for analyzer in reconfigured {
+                Box::pin(analyzer.judge(job, &runtime, &subject, &mut results)).await;
+            }
             for (name, cause) in &results.broken {
                 job.warn(format!("{name} did not finish: {}", describe(cause)));
             }
@@ -91,16 +105,18 @@ impl Session {
         job.supervise(settings.limits.job_seconds, work).await
     }
 
-    /// Keeps the runs that may start, asking at most one question. Returns the names that it refused.
-    async fn keep_allowed(
+    /// Asks one question about the runs that have no answer yet. Returns the names that it refused.
+    async fn ask_about(
         &self,
         job: &Job,
         settings: &Settings,
-        runs: &mut Vec<Run>,
+        runs: &[&Run],
     ) -> Result<BTreeSet<String>> {
         let mut open = Vec::new();
-        for run in &*runs {
-            open.extend(self.approvals.answer_for(run.identity())?.is_none().then_some(run));
+        for &run in runs {
+            if self.approvals.answer_for(run.identity())?.is_none() {
+                open.push(run);
+            }
         }
         let mut refused = BTreeSet::new();
         if !open.is_empty() {
@@ -118,7 +134,6 @@ impl Session {
                 refused.extend(open.iter().map(|run| run.name().to_owned()));
             }
         }
-        runs.retain(|run| matches!(self.approvals.answer_for(run.identity()), Ok(Some(true))));
         Ok(refused)
     }
 }
@@ -130,7 +145,8 @@ impl Analysis {
 
     /// A gate fails here if an analyzer broke, since that might have had something to say.
     pub fn add_to(self, report: &mut Report, is_gate: bool) -> Result<()> {
-        let Results { findings, broken, without_base, ran } = self.results;
+        let Results { findings, broken, without_base, ran, notes } = self.results;
+        report.notes.extend(notes);
         report.findings.extend(findings);
         finding::sort(&mut report.findings);
         report.dismissed.extend(self.dismissed);
@@ -165,6 +181,15 @@ impl Analysis {
         ));
         Ok(())
     }
+}
+
+/// The planned runs, and those that only the base's configuration calls for.
+fn all_runs<'a>(
+    runs: &'a [Run],
+    reconfigured: &'a [Reconfigured],
+) -> impl Iterator<Item = &'a Run> {
+    let further = reconfigured.iter().flat_map(|analyzer| &analyzer.runs);
+    runs.iter().chain(further.filter(|run| runs.iter().all(|own| own.proposal() != run.proposal())))
 }
 
 /// A compiler reports what the checks for syntax and broken uses do, if not on the same columns.

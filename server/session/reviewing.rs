@@ -122,7 +122,7 @@ impl Session {
                 return Ok(Analysis::default());
             }
             let known = Known { checked: &checked, dismissals: &dismissals };
-            self.analyze(job, settings, &change, &old, &request.paths, known).await
+            self.analyze(job, settings, &change, &old, request, known).await
         };
         let (reviewed, analysis) =
             tokio::join!(review.finish(models, &brief, &cache, sequel, report), Box::pin(analyze));

@@ -1,5 +1,6 @@
 //! Listing a snapshot's files, and looking through many of them.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -31,6 +32,11 @@ impl Snapshot {
         }
         files.retain(|path| !self.is_protected(path));
         Ok(files)
+    }
+
+    /// Every path that git has in this commit or index, links and protected files included.
+    pub async fn tracked_paths(&self) -> Result<BTreeSet<RepoPath>> {
+        Ok(self.entries().await?.keys().cloned().collect())
     }
 
     /// Those of `paths` in whose bytes `look` finds something, in order. It pins nothing, so a

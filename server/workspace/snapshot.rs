@@ -9,7 +9,7 @@ use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
 use super::content::{read_file, read_twin};
-use super::{ChangeSet, Content, walk};
+use super::{ChangeSet, Content, FileEdit, walk};
 use crate::base::config::{GuardSettings, Hook, Limits, Switches};
 use crate::base::path::{RepoPath, canonical, join};
 use crate::base::policy::Policy;
@@ -83,6 +83,19 @@ impl Snapshot {
     /// of dependencies.
     pub fn without_ignored(&self) -> Self {
         Self { hides_ignored: true, ..self.clone() }
+    }
+
+    /// The same view with these files rewritten, or removed where they have no content. It is only
+    /// for reading: its pending edits do not know what they replace.
+    pub fn with_contents(&self, contents: &BTreeMap<RepoPath, Option<Vec<u8>>>) -> Self {
+        let nothing = || Arc::new(Text::new(""));
+        let mut edits = self.pending().files().clone();
+        for (path, bytes) in contents {
+            let after =
+                bytes.as_ref().map(|bytes| Text::decode(bytes).map_or_else(nothing, Arc::new));
+            edits.insert(path.clone(), FileEdit { before: after.is_none().then(nothing), after });
+        }
+        Self { pending: Arc::new(Mutex::new(ChangeSet::observed(edits))), ..self.clone() }
     }
 
     /// The same view with only those of its pending edits that `keep` picks.

@@ -128,11 +128,13 @@ impl Touched {
         Self { path, renamed_from, difference, unsaved_only: false, attributes, old_attributes }
     }
 
-    pub(super) fn names(&self) -> impl Iterator<Item = &RepoPath> {
+    /// Its name, and its earlier name if it was renamed.
+    pub fn names(&self) -> impl Iterator<Item = &RepoPath> {
         std::iter::once(&self.path).chain(&self.renamed_from)
     }
 
-    pub(super) fn old_path(&self) -> &RepoPath {
+    /// Its name before the change.
+    pub fn old_path(&self) -> &RepoPath {
         self.renamed_from.as_ref().unwrap_or(&self.path)
     }
 }

@@ -33,20 +33,30 @@ pub async fn plan(
     custom: &[CustomAnalyzer],
     changed: &[RepoPath],
 ) -> Result<Vec<Run>> {
-    let (snapshot, mut runs) = (snapshot.clone(), Vec::new());
-    let workspace = snapshot.workspace();
+    let mut runs = Vec::new();
     for analyzer in table::with_custom(custom)? {
-        let source = analyzer.source();
-        let is_wanted = |path: &&RepoPath| {
-            analyzer.files.matches(path.as_str()) && workspace.switches.allows(&source, path)
-        };
-        let files: Vec<_> = changed.iter().filter(is_wanted).collect();
-        let targets = targets(&snapshot, &analyzer, &files).await?;
-        let analyzer = Arc::new(analyzer);
-        for target in targets {
-            let program = programs::find(&snapshot, &target.folder, &analyzer.command[0]).await?;
-            runs.push(Run { analyzer: Arc::clone(&analyzer), target, program });
-        }
+        runs.extend(plan_one(snapshot, analyzer, changed).await?);
+    }
+    Ok(runs)
+}
+
+/// The runs of one analyzer that a change to these files calls for.
+pub async fn plan_one(
+    snapshot: &Snapshot,
+    analyzer: Analyzer,
+    changed: &[RepoPath],
+) -> Result<Vec<Run>> {
+    let source = analyzer.source();
+    let is_wanted = |path: &&RepoPath| {
+        analyzer.files.matches(path.as_str()) && snapshot.workspace().switches.allows(&source, path)
+    };
+    let files: Vec<_> = changed.iter().filter(is_wanted).collect();
+    let targets = targets(snapshot, &analyzer, &files).await?;
+    let analyzer = Arc::new(analyzer);
+    let mut runs = Vec::new();
+    for target in targets {
+        let program = programs::find(snapshot, &target.folder, &analyzer.command[0]).await?;
+        runs.push(Run { analyzer: Arc::clone(&analyzer), target, program });
     }
     Ok(runs)
 }

@@ -22,6 +22,8 @@ const FILES_AT_ONCE: usize = 500;
 const FILES_SHOWN: usize = 10;
 const COMPLAINT_CHARACTERS: usize = 400;
 
+/// One analyzer on one folder or project.
+#[derive(Clone)]
 pub struct Run {
     pub(super) analyzer: Arc<Analyzer>,
     pub(super) target: Target,

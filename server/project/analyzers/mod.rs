@@ -1,10 +1,14 @@
 //! The project's own linters and type checkers, reduced to what a change introduced.
 //!
 //! [`plan`] turns changed files into runs. [`run`] makes them on the new code and, where they
-//! report anything, on the old code too.
+//! report anything, on the old code too. For a gate, [`reconfigured`] finds the analyzers that have to
+//! run again with the base's configuration.
 
+mod base_config;
+mod config_files;
 mod detection;
 mod formats;
+mod gating;
 mod invocation;
 mod novelty;
 mod placing;
@@ -17,7 +21,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, anyhow};
 use futures::{StreamExt, stream};
 
+use self::base_config::Replacements;
 pub use self::detection::{InUse, built_in_for, plan, survey};
+pub use self::gating::{Reconfigured, reconfigured};
 pub use self::invocation::Run;
 use self::placing::Placed;
 pub(super) use self::table::{PHPCS, RUFF};
@@ -49,6 +55,8 @@ pub struct Results {
     pub broken: BTreeMap<String, anyhow::Error>,
     /// Those that had findings outside the added lines, and no run on the old code to compare.
     pub without_base: BTreeSet<String>,
+    /// What to tell the user about the configuration that was used.
+    pub notes: Vec<String>,
 }
 
 /// What one run said about each side of the change.
@@ -61,9 +69,20 @@ struct Comparison<'a> {
 
 /// Every run must have been permitted.
 pub async fn run(job: &Job, runtime: &Runtime, subject: &Subject<'_>, runs: &[Run]) -> Results {
+    run_with(job, runtime, subject, runs, &Replacements::new()).await
+}
+
+/// The same, with some files of the new code replaced.
+async fn run_with(
+    job: &Job,
+    runtime: &Runtime,
+    subject: &Subject<'_>,
+    runs: &[Run],
+    replacements: &Replacements,
+) -> Results {
     let mut results = Results::default();
     if !runs.is_empty()
-        && let Err(error) = compare(job, runtime, subject, runs, &mut results).await
+        && let Err(error) = compare(job, runtime, subject, runs, replacements, &mut results).await
     {
         let cause = describe(&error);
         results.broken.extend(runs.iter().map(|run| (run.name().to_owned(), anyhow!("{cause}"))));
@@ -76,6 +95,7 @@ async fn compare(
     runtime: &Runtime,
     subject: &Subject<'_>,
     runs: &[Run],
+    replacements: &Replacements,
     results: &mut Results,
 ) -> Result<()> {
     let Subject { change, old, .. } = subject;
@@ -83,9 +103,11 @@ async fn compare(
     let in_memory: Vec<_> = changed.chain(&subject.unsaved).cloned().collect();
     job.emit(Event::Activity("copying the code for the analyzers".to_owned()));
     let checkout = Checkout::of(runtime, &change.new, &in_memory).await?;
+    let checkout = checkout.with_contents(replacements, old).await?;
+    let code = change.new.with_contents(replacements);
 
     let runs: Vec<_> = runs.iter().collect();
-    let outcomes = run_all(job, runtime, &runs, &checkout, &change.new, "").await;
+    let outcomes = run_all(job, runtime, &runs, &checkout, &code, "").await;
     let mut comparisons = Vec::new();
     for (run, outcome) in runs.into_iter().zip(outcomes) {
         match outcome {

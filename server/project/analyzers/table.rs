@@ -36,6 +36,8 @@ pub struct Analyzer {
     pub files: Globs,
     /// With none, it runs at the root.
     pub markers: Markers,
+    /// The files that configure it, besides its markers and what those load.
+    pub configuration: Globs,
     /// Further files that `widen` reads, wherever they are.
     pub manifests: Globs,
     /// From the nearest folder that uses it to everything that has to be analyzed.
@@ -53,6 +55,9 @@ pub static BUILT_IN: LazyLock<[Analyzer; 6]> = LazyLock::new(|| {
     [
         Analyzer {
             markers: &[("Cargo.toml", "")],
+            configuration: globs(
+                "clippy.toml .clippy.toml .cargo rust-toolchain rust-toolchain.toml",
+            ),
             widen: targets::cargo_workspace,
             // Its own build folder leaves the user's alone, which other flags would invalidate.
             environment: &[
@@ -95,6 +100,11 @@ pub static BUILT_IN: LazyLock<[Analyzer; 6]> = LazyLock::new(|| {
                 (".eslintrc.yaml", ""),
                 ("package.json", "eslintConfig"),
             ],
+            // A workspace's own packages of rules are loaded by name, not by path.
+            configuration: globs(
+                ".eslintignore eslint-suppressions.json *eslint-config* *eslint-plugin* config-eslint \
+                 .prettierrc* prettier.config.* .editorconfig",
+            ),
             unit: Unit::Utf16,
             ..row(
                 "eslint",
@@ -105,6 +115,9 @@ pub static BUILT_IN: LazyLock<[Analyzer; 6]> = LazyLock::new(|| {
         },
         Analyzer {
             markers: &[("tsconfig.json", "")],
+            configuration: globs(
+                "*tsconfig*.json **/{tsconfig,typescript-config,config-typescript}/*.json",
+            ),
             manifests: globs("tsconfig*.json package.json"),
             widen: super::typescript::projects,
             unit: Unit::Utf16,
@@ -125,6 +138,7 @@ pub static BUILT_IN: LazyLock<[Analyzer; 6]> = LazyLock::new(|| {
                 (".phpstan.dist.neon", ""),
                 ("phpstan.dist.neon", ""),
             ],
+            configuration: globs("phpstan*.neon* phpstan-baseline.php"),
             widen: targets::phpstan_paths,
             ..row(
                 "phpstan",
@@ -135,6 +149,7 @@ pub static BUILT_IN: LazyLock<[Analyzer; 6]> = LazyLock::new(|| {
         },
         Analyzer {
             markers: PHPCS,
+            configuration: globs("ruleset.xml CodeSniffer.conf"),
             widen: targets::phpcs_files,
             unit: Unit::Cells,
             ..row(
@@ -188,6 +203,7 @@ fn row(
         identity: name.to_owned(),
         files: globs(files),
         markers: &[],
+        configuration: Globs::default(),
         manifests: Globs::default(),
         widen: |_, target| vec![target],
         command: command.split_whitespace().map(str::to_owned).collect(),

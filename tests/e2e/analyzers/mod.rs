@@ -4,6 +4,7 @@ mod clippy;
 mod custom;
 mod eslint;
 mod failures;
+mod gate;
 mod phpcs;
 mod ruff;
 mod scopes;
