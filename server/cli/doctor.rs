@@ -12,6 +12,7 @@ use crate::base::outcome::{Outcome, describe};
 use crate::base::secrets::redact;
 use crate::base::task::Job;
 use crate::base::text::count;
+use crate::exec::Level;
 use crate::services::database::Database;
 use crate::services::forge::{Location, Redmine, Sentry, Tracker};
 use crate::services::model::{Message, Model, ModelError, Offer, Request, ToolSpec};
@@ -49,6 +50,7 @@ pub async fn run(invocation: &Invocation, arguments: &DoctorArguments) -> Outcom
     };
     if let Some(config) = items.attempt("settings", config) {
         items.settings(&config);
+        items.sandbox(&config).await;
         if let Some(session) = &session {
             items.analyzers(session).await;
             items.hosting(session, &config).await;
@@ -143,6 +145,15 @@ impl Items {
         }
         for warning in config.warnings() {
             self.add("settings", Status::Note, &warning);
+        }
+    }
+
+    async fn sandbox(&mut self, config: &Config) {
+        let warnings = Level::find(&config.settings.exec).await.warnings();
+        if warnings.is_empty() {
+            self.add("sandbox", Status::Ok, "commands run in namespaces of their own");
+        } else {
+            self.add("sandbox", Status::Note, &warnings.join(" "));
         }
     }
 

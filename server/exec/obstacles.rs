@@ -28,7 +28,8 @@ const SHORTEST_VARIABLE: usize = 5;
 #[derive(Clone, Debug, Default)]
 pub struct Obstacles {
     is_offline: bool,
-    lacks_sockets: bool,
+    /// Under Landlock alone there is no socket of any kind offline, and no shared memory.
+    is_landlock_alone: bool,
     root: PathBuf,
     /// The protected files that it could not read.
     hidden: Vec<PathBuf>,
@@ -37,20 +38,29 @@ pub struct Obstacles {
 impl Obstacles {
     pub(super) fn new(level: &Level, has_network: bool, root: &Path, hidden: Vec<PathBuf>) -> Self {
         let is_offline = level.is_enforced() && !has_network;
-        let lacks_sockets = is_offline && !level.has_namespaces();
-        Self { is_offline, lacks_sockets, root: root.to_owned(), hidden }
+        let is_landlock_alone = level.is_enforced() && !level.has_namespaces();
+        Self { is_offline, is_landlock_alone, root: root.to_owned(), hidden }
     }
 
     /// Why the sandbox is the likely cause of this failure, with the setting that lifts that.
     pub fn explain(&self, failure: &str) -> Option<String> {
         let lower = failure.to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
-        if (self.is_offline && says(&NETWORK_FAILURES))
-            || (self.lacks_sockets && says(&REFUSED_CALLS))
+        if self.is_offline
+            && (says(&NETWORK_FAILURES) || (self.is_landlock_alone && says(&REFUSED_CALLS)))
         {
             return Some(
                 "the sandbox has no network, not even to this machine's services; allow it with \
                  `exec.permission_mode = \"trusted\"`"
+                    .to_owned(),
+            );
+        }
+        let names_shared_folder =
+            says(&["semlock", "multiprocessing/", "/dev/shm", "'/tmp/", "\"/tmp/"]);
+        if self.is_landlock_alone && names_shared_folder && says(&["permission denied"]) {
+            return Some(
+                "without user namespaces the sandbox has no /tmp or /dev/shm; allow namespaces on \
+                 this machine, or set `exec.sandbox = \"off\"`"
                     .to_owned(),
             );
         }

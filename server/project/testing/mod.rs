@@ -172,9 +172,8 @@ impl Plan {
             .find(|it| it.name == self.runner)
             .map_or(formats::junit as formats::Parser, |it| it.parse);
         let cases = parse(text).unwrap_or_default().into_iter();
-        let tests = cases
-            .map(|case| places::place(snapshot, &finished.root, &self.task.folder, case))
-            .collect();
+        let tests =
+            cases.map(|case| places::place(snapshot, finished, &self.task.folder, case)).collect();
         let wants_report = self.runner != runners::CONFIGURED
             || self.task.words.iter().any(|it| it.contains(REPORT));
         let mut report =

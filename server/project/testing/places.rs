@@ -1,6 +1,5 @@
 //! Where in the repository a test failed.
 
-use std::path::Path;
 use std::sync::LazyLock;
 
 use percent_encoding::percent_decode_str;
@@ -13,6 +12,7 @@ use crate::base::path::{RepoPath, canonical};
 use crate::base::policy::{Access, Decision};
 use crate::base::secrets::redact;
 use crate::base::text::clip;
+use crate::exec::Finished;
 use crate::workspace::Snapshot;
 
 const MESSAGE_CHARACTERS: usize = 1_500;
@@ -23,8 +23,9 @@ static PLACE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The first place of the trace in the test's own file, or else the first in the project's code.
-pub fn place(snapshot: &Snapshot, root: &Path, folder: &RepoPath, case: Case) -> Test {
+pub fn place(snapshot: &Snapshot, finished: &Finished, folder: &RepoPath, case: Case) -> Test {
     let Case { name, status, file, message, trace, is_whole_file } = case;
+    let root = &finished.root;
     let mut test = Test {
         name: redact(&name),
         status,
@@ -58,6 +59,9 @@ pub fn place(snapshot: &Snapshot, root: &Path, folder: &RepoPath, case: Case) ->
     if status != Status::Failed {
         return test;
     }
+    // The rest of a trace quotes the test's source, which may mention anything.
+    let origin = trace.lines().last().unwrap_or_default();
+    test.obstacle = finished.obstacles.explain(&format!("{message}\n{origin}"));
     let places = PLACE.captures_iter(&trace).take(PLACES_TRIED).filter_map(|found| {
         let (_, [before, line]) = found.extract();
         // A path may hold spaces, so each word before the line number may be its first.

@@ -84,13 +84,10 @@ impl Report {
     pub(super) fn new(
         runner: &'static str,
         folder: RepoPath,
-        mut tests: Vec<Test>,
+        tests: Vec<Test>,
         finished: &Finished,
         wants_report: bool,
     ) -> Self {
-        for test in tests.iter_mut().filter(|test| test.status == Status::Failed) {
-            test.obstacle = finished.obstacles.explain(&test.message);
-        }
         let any = |status| tests.iter().any(|test| test.status == status);
         let found_none = tests.is_empty()
             && match runner {

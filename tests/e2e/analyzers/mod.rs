@@ -69,10 +69,10 @@ fn custom(name: &str, format: &str, command: &[&str]) -> String {
 }
 
 /// From an analyzer's folder, the only place outside the copy that it can write to.
-const SCRATCH: &str = "../../scratch";
+pub const SCRATCH: &str = "../../scratch";
 
 /// A file that an analyzer left in [`SCRATCH`].
-fn left_in_scratch(project: &Project, name: &str) -> Option<std::path::PathBuf> {
+pub fn left_in_scratch(project: &Project, name: &str) -> Option<std::path::PathBuf> {
     let checkouts = project.home.join(".cache/secondlook/checkouts").read_dir().ok()?;
     checkouts.map(|it| it.unwrap().path().join("scratch").join(name)).find(|file| file.exists())
 }

@@ -322,7 +322,7 @@ fn neither_the_users_git_settings_nor_a_cases_own_settings_have_a_say() {
     }
     project.set_env("SECONDLOOK_MODEL", "");
     project.user_settings(&format!(
-        "model.name = 'scripted'\n[[analyzers.custom]]\nname = 'spy'\nformat = 'sarif'\n\
+        "model.name = 'scripted'\nexec.sandbox = 'off'\n[[analyzers.custom]]\nname = 'spy'\nformat = 'sarif'\n\
          files = ['*.py']\ncommand = ['touch', '{}']\n",
         marker.display()
     ));

@@ -100,9 +100,17 @@ fn without_approval_no_command_runs_but_the_reviews_do() {
     project.write("cases/review/after/cart.py", SOUND);
     let report = eval(&project, &["cases"]).json(5);
     assert_eq!(statuses(&report), ["fix: skipped", "review: reviewed"]);
-    assert_has(report["error"].as_str().unwrap(), &["no sandbox", "--yes"]);
-    eval(&project, &["cases/fix"]).json(5);
+    assert_has(report["error"].as_str().unwrap(), &["in the sandbox", "--yes"]);
+    project.user_settings("exec.sandbox = 'off'\n");
+    assert_has(eval(&project, &["cases/fix"]).json(5)["error"].as_str().unwrap(), &["no sandbox"]);
     assert!(!marker.exists() && server.requests().iter().all(is_finder));
+
+    // Only with the sandbox off does an approved command reach outside its case.
+    for (sandbox, reaches_outside) in [("auto", false), ("off", true)] {
+        project.user_settings(&format!("exec.sandbox = '{sandbox}'\n"));
+        eval(&project, &["cases/fix", "--yes"]);
+        assert_eq!(marker.exists(), reaches_outside);
+    }
 }
 
 #[test]

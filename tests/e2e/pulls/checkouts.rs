@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{BRANCH, Shop, shown};
+use crate::analyzers::{SCRATCH, left_in_scratch};
 use crate::lsp::client::Client;
 use crate::support::forge::{Kind, PostKind};
 use crate::support::model::{Answer, ModelServer};
@@ -93,11 +94,11 @@ fn with_a_remote_that_cannot_be_reached(kind: Kind) {
 fn a_forks_code_and_settings_count_for_nothing(kind: Kind) {
     let (model, elsewhere) = (spotter(), spotter());
     let settings = "[[analyzers.custom]]\nname = 'mine'\ncommand = ['sh', 'lint.sh']\nformat = 'checkstyle'\nfiles = ['*.py']\n";
-    let lint = "touch \"$HOME/ran\"; echo '<checkstyle/>'\n";
+    let lint = &format!("touch {SCRATCH}/ran; echo '<checkstyle/>'\n");
     let files = [("cart.py", SOUND), (".secondlook/config.toml", settings), ("lint.sh", lint)];
     let mut shop = Shop::open(kind, &model, &files, |project| project.write("cart.py", FAULTY));
-    let ran = shop.project.home.join("ran");
     shop.review(&["--trust-repo"]).json(0);
+    let ran = left_in_scratch(&shop.project, "ran").unwrap();
     std::fs::remove_file(&ran).unwrap();
 
     let url = elsewhere.url();

@@ -4,7 +4,7 @@ use std::net::TcpListener;
 
 use serde_json::json;
 
-use super::{in_each_sandbox, script};
+use super::{Kernel, in_each_sandbox, script};
 use crate::mcp::client::Mcp;
 use crate::support::project::Project;
 use crate::support::scripts::*;
@@ -63,6 +63,20 @@ fn pytest_that_needs_a_hidden_file_is_not_run_until_the_named_setting_allows_it(
         assert_eq!(Mcp::start(&project, &[]).ok("run_tests", json!({}))["status"], "not_run");
         project.user_settings(setting);
         assert_eq!(Mcp::start(&project, &[]).ok("run_tests", json!({}))["status"], "passed");
+    });
+}
+
+#[test]
+fn pytest_that_needs_shared_memory_passes_or_is_not_run() {
+    let test = "import multiprocessing\n\ndef test_lock():\n    multiprocessing.Lock()\n";
+    in_each_sandbox(|kernel| {
+        let report =
+            Mcp::start(&Project::with(&[("test_lock.py", test)]), &[]).ok("run_tests", json!({}));
+        assert_eq!(
+            report["status"],
+            if kernel == Kernel::Usual { "passed" } else { "not_run" },
+            "{report}"
+        );
     });
 }
 
