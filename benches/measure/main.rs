@@ -10,6 +10,7 @@ mod noise;
 mod peers;
 mod product;
 mod recall;
+mod saving;
 mod scratch;
 mod soak;
 mod source;
@@ -56,6 +57,8 @@ enum Figure {
     Speed(speed::Options),
     /// Count the request bytes that a review sends again after one of 30 files is edited
     Cache(cache::Options),
+    /// Time what saving uncommitted work adds to a command, against one `git status`
+    Saving(saving::Options),
     /// Edit, review, fix, cancel and switch branches at random, and watch for drift and leaks
     Soak(soak::Options),
 }
@@ -73,6 +76,7 @@ fn main() -> Result<()> {
         Figure::Recall(options) => &options.repository,
         Figure::Speed(options) => &options.repository,
         Figure::Cache(options) => &options.repository,
+        Figure::Saving(options) => &options.repository,
         Figure::Soak(options) => {
             let scratch = Scratch::empty(arguments.keep.as_deref())?;
             return soak::run(&scratch, &Product::new(&scratch, &binary)?, options);
@@ -86,6 +90,7 @@ fn main() -> Result<()> {
         Figure::Recall(options) => recall::run(&scratch, &product, options),
         Figure::Speed(options) => speed::run(&scratch, &product, options),
         Figure::Cache(options) => cache::run(&scratch, &product, options),
+        Figure::Saving(options) => saving::run(&scratch, &product, options),
         Figure::Soak(_) => unreachable!("it makes its own repository"),
     }
 }

@@ -23,17 +23,38 @@ pub fn save(path: &Path, version: u32, content: &impl Serialize) -> Result<()> {
     replace(path, &serde_json::to_vec(&Versioned { version, content })?)
 }
 
+/// Like [`save`], but returns only once the file and its name would survive a loss of power.
+pub fn save_synced(path: &Path, version: u32, content: &impl Serialize) -> Result<()> {
+    replace_after(path, &serde_json::to_vec(&Versioned { version, content })?, File::sync_all)?;
+    path.parent().into_iter().for_each(sync_folder);
+    Ok(())
+}
+
 /// Replaces the file in one step, readable by its owner alone.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace_after(path, bytes, |_| Ok(()))
+}
+
+fn replace_after(
+    path: &Path,
+    bytes: &[u8],
+    finish: fn(&File) -> std::io::Result<()>,
+) -> Result<()> {
     let write = || -> Result<()> {
         let folder = path.parent().context("no parent folder")?;
         std::fs::create_dir_all(folder)?;
         let mut draft = tempfile::NamedTempFile::new_in(folder)?;
         draft.write_all(bytes)?;
+        finish(draft.as_file())?;
         draft.persist(path)?;
         Ok(())
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Writes the names in a folder to the disk. Windows and some file systems cannot, which is no error.
+pub fn sync_folder(folder: &Path) {
+    drop(File::open(folder).and_then(|folder| folder.sync_all()));
 }
 
 /// With the folders above it. Only their owner can enter those that are new.
@@ -48,7 +69,10 @@ pub fn create_private_folder(path: &Path) -> std::io::Result<()> {
 pub fn lock(path: &Path) -> Result<File> {
     let take = || -> Result<File> {
         std::fs::create_dir_all(path.parent().context("no parent folder")?)?;
-        let file = File::create(path)?;
+        let mut options = File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let file = options.write(true).create(true).truncate(true).open(path)?;
         file.lock()?;
         Ok(file)
     };

@@ -11,6 +11,7 @@ use super::map::MapArguments;
 use super::mcp::McpArguments;
 use super::respond::RespondArguments;
 use super::run::RunArguments;
+use super::undo::UndoArguments;
 use super::upgrade::UpgradeArguments;
 use crate::base::config::Flag;
 use crate::base::finding::Severity;
@@ -48,6 +49,8 @@ pub enum Command {
     Fix(FixArguments),
     /// Have the coding agent carry out a task
     Run(RunArguments),
+    /// Take back the last fix, run or MCP change, keeping edits made since
+    Undo(UndoArguments),
     /// Answer a comment on a pull request, with a commit if it asks for a change
     Respond(RespondArguments),
     /// List outdated packages, or upgrade some and mend what that breaks

@@ -9,13 +9,14 @@ use super::arguments::{FixArguments, Format};
 use super::terminal::{
     BOLD, Terminal, has_person, note, print, print_json, print_raw, safe, text_or_stdin,
 };
-use super::{Invocation, render};
+use super::{Invocation, render, undo};
 use crate::base::outcome::Outcome;
 use crate::base::secrets::Redacted;
 use crate::base::task::Job;
 use crate::base::text::printable;
-use crate::session::{FixReport, FixRequest};
+use crate::session::{FixReport, FixRequest, UndoTarget};
 use crate::workspace::ChangeSet;
+use crate::workspace::history::Conflicts;
 
 pub async fn run(invocation: &Invocation, arguments: FixArguments) -> Outcome {
     let terminal = Terminal::new(arguments.yes);
@@ -31,8 +32,8 @@ pub async fn run(invocation: &Invocation, arguments: FixArguments) -> Outcome {
     let names = report.changes.names();
     report.notes.extend((!report.evidence.is_empty()).then(|| report.evidence.join(" ")));
     report.notes.extend(match () {
+        () if arguments.undo => None,
         () if names.is_empty() => report.failure.is_none().then(|| "Nothing to fix.".to_owned()),
-        () if arguments.undo => Some(format!("Undid the last fix in {names}.")),
         () if arguments.dry_run => Some(format!("Would change {names}.")),
         () => Some(format!("Changed {names}. `secondlook fix --undo` takes it back.")),
     });
@@ -55,7 +56,9 @@ pub async fn run(invocation: &Invocation, arguments: FixArguments) -> Outcome {
 async fn fix(invocation: &Invocation, job: &Job, arguments: &FixArguments) -> Result<FixReport> {
     let session = invocation.session(arguments.model.flags()).await?;
     if arguments.undo {
-        return Ok(FixReport { changes: session.undo_on_disk().await?, ..FixReport::default() });
+        let report = session.undo_on_disk(UndoTarget::LastFix, Conflicts::Refuse).await?;
+        let notes = vec![undo::account(&report, "the last fix")];
+        return Ok(FixReport { changes: report.undone.edits, notes, ..FixReport::default() });
     }
     let error = match &arguments.error {
         Some(argument) => Some(text_or_stdin(argument, &session).await?),

@@ -17,6 +17,7 @@ mod run;
 mod sarif;
 mod terminal;
 mod trust;
+mod undo;
 mod upgrade;
 
 use std::path::PathBuf;
@@ -60,6 +61,7 @@ pub async fn run() -> Next {
         Command::Review(arguments) => review::run(&invocation, arguments).await,
         Command::Fix(arguments) => fix::run(&invocation, arguments).await,
         Command::Run(arguments) => run::run(&invocation, &arguments).await,
+        Command::Undo(arguments) => undo::run(&invocation, &arguments).await,
         Command::Respond(arguments) => respond::run(&invocation, &arguments).await,
         Command::Upgrade(arguments) => Box::pin(upgrade::run(&invocation, &arguments)).await,
         Command::Map(arguments) => map::run(&invocation, &arguments).await,
@@ -86,7 +88,12 @@ pub async fn run() -> Next {
         }
         Command::Lsp { stdio: _ } => return Next::ServeLsp(invocation.overrides(Vec::new())),
     };
-    Next::Exit(outcome.exit_code().into())
+    Next::Exit(exit_code(outcome))
+}
+
+/// The outcome's exit code, unless the result could not be written.
+fn exit_code(outcome: Outcome) -> ExitCode {
+    terminal::output_error().map_or_else(|| outcome.exit_code().into(), |error| fail(&error))
 }
 
 pub fn fail(error: &anyhow::Error) -> ExitCode {
@@ -113,9 +120,10 @@ impl Invocation {
 
 /// A program that asked for JSON gets it even when its arguments cannot be parsed.
 fn bad_usage(error: &clap::Error) -> ExitCode {
-    drop(error.print());
+    let printed = error.print();
     if !error.use_stderr() {
-        return ExitCode::SUCCESS;
+        terminal::finish_write(printed);
+        return exit_code(Outcome::Completed);
     }
     let words: Vec<_> =
         std::env::args_os().map(|word| word.to_string_lossy().to_lowercase()).collect();

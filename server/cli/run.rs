@@ -63,6 +63,9 @@ fn account(report: &RunReport) -> String {
     } else if report.usage.requests > 0 {
         lines.push("No text file was changed.".to_owned());
     }
+    if report.undo_id.is_some() && report.worktree.is_none() {
+        lines.push("`secondlook undo` takes the run back.".to_owned());
+    }
     lines.extend(
         report
             .worktree

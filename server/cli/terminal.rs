@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
-use std::io::{IsTerminal, Read, Write};
+use std::io::{ErrorKind, IsTerminal, Read, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
@@ -31,6 +31,9 @@ pub const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
 pub const GREEN: Style = AnsiColor::Green.on_default().bold();
 
 const TICK: Duration = Duration::from_millis(120);
+
+/// Why a result could not be written, the first time that happened.
+static OUTPUT_ERROR: OnceLock<String> = OnceLock::new();
 
 type Show = dyn Fn(&Finding) + Send + Sync;
 
@@ -212,9 +215,23 @@ pub fn safe(text: &str) -> String {
     printable(&redact(text))
 }
 
-/// Colours are dropped where they do not belong. A reader that has gone is not an error.
+/// Colours are dropped where they do not belong.
 pub fn print(text: &str) {
-    drop(anstream::stdout().write_all(defused(text).as_bytes()));
+    finish_write(anstream::stdout().write_all(defused(text).as_bytes()));
+}
+
+/// Flushes stdout after a write, and remembers a failure. A reader that has gone is no failure.
+pub fn finish_write(written: std::io::Result<()>) {
+    if let Err(error) = written.and_then(|()| std::io::stdout().flush())
+        && error.kind() != ErrorKind::BrokenPipe
+    {
+        OUTPUT_ERROR.get_or_init(|| error.to_string());
+    }
+}
+
+/// The error for output that could not be written, if any could not.
+pub fn output_error() -> Option<anyhow::Error> {
+    OUTPUT_ERROR.get().map(|cause| anyhow::anyhow!("cannot write to stdout: {cause}"))
 }
 
 /// GitHub Actions obeys commands that it finds in a step's output, whoever wrote them.
@@ -229,8 +246,7 @@ fn defused(text: &str) -> Cow<'_, str> {
 
 /// For output that another program reads byte for byte.
 pub fn print_raw(text: &str) {
-    let mut stdout = std::io::stdout();
-    drop(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()));
+    finish_write(std::io::stdout().write_all(text.as_bytes()));
 }
 
 pub fn print_json(document: &Value) {

@@ -1,10 +1,13 @@
 //! The commands that a caller can come back to.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use futures::future::join_all;
 use parking_lot::Mutex;
 use serde_json::json;
 
+use super::Signal;
 use super::session::Session;
 use crate::base::fault::{Code, Fault};
 use crate::base::path::RepoPath;
@@ -23,6 +26,19 @@ impl Sessions {
             let message = format!("there is no session `{id}`; start one with exec_command");
             Fault::new(Code::SessionNotFound, message)
         })
+    }
+
+    /// Whether any of the commands is still running.
+    pub fn any_running(&self) -> bool {
+        self.0.lock().iter().any(|session| !session.has_ended())
+    }
+
+    /// Kills the commands that are still running, and waits until their changes are on the disk.
+    pub async fn kill_all(&self) {
+        const PATIENCE: Duration = Duration::from_mins(1);
+        let mut running = self.0.lock().clone();
+        running.retain(|session| !session.has_ended());
+        join_all(running.iter().map(|session| session.stop(Signal::Kill, PATIENCE))).await;
     }
 
     /// Ends the command too, if it still runs.

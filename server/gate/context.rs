@@ -16,6 +16,7 @@ use crate::base::path::RepoPath;
 use crate::base::task::Job;
 use crate::base::text::Text;
 use crate::exec::{Finished, Place, Runtime, Scene, Stage, Task, Written};
+use crate::workspace::history::Recorder;
 use crate::workspace::{Snapshot, Workspace};
 
 /// For one call.
@@ -57,6 +58,8 @@ pub struct Desk {
     pub has_person: bool,
     /// Each file that a tool has written, as it was before.
     pub written: Mutex<BTreeMap<RepoPath, Option<Arc<Text>>>>,
+    /// Saves uncommitted work before tools change the files on disk.
+    pub recorder: Arc<Recorder>,
     /// An object with what the door says of itself in `server_info`.
     pub about: Mutex<Value>,
 }

@@ -20,8 +20,8 @@ const USUAL_SECONDS: u64 = 10;
 /// The exit code with which a hook means to block.
 const BLOCKS: i32 = 2;
 
-/// The arguments as the hooks leave them. One that fails blocks, since it might have objected.
-pub async fn before(workspace: &Workspace, tool: &str, mut arguments: Value) -> Result<Value> {
+/// Lets the hooks rewrite the arguments. One that fails blocks, since it might have objected.
+pub async fn before(workspace: &Workspace, tool: &str, arguments: &mut Value) -> Result<()> {
     for hook in matching(workspace, HookEvent::PreTool, tool) {
         let asked = async {
             let output =
@@ -42,10 +42,10 @@ pub async fn before(workspace: &Workspace, tool: &str, mut arguments: Value) -> 
         let blocked =
             |error| Fault::new(Code::Blocked, format!("refused by a hook: {}", describe(&error)));
         if let Some(rewritten) = asked.await.map_err(blocked)? {
-            arguments = rewritten;
+            *arguments = rewritten;
         }
     }
-    Ok(arguments)
+    Ok(())
 }
 
 /// For the hooks that only watch, whose failure is a warning. `facts` is an object.

@@ -9,6 +9,7 @@ mod hooks;
 mod hosting;
 mod permission;
 mod registry;
+mod saving;
 mod tool;
 mod written;
 
@@ -24,6 +25,7 @@ pub use self::context::{Caller, Desk, Staging, ToolContext};
 pub use self::hosting::Hosting;
 use self::permission::Keeper;
 pub use self::registry::{Registered, Registry};
+pub use self::saving::end_commands;
 pub use self::tool::{Call, Output, Tool, schema_for};
 use crate::base::config::HookEvent;
 use crate::base::fault::{Code, Fault};
@@ -32,7 +34,7 @@ use crate::base::secrets;
 use crate::base::task::{Event, Job};
 use crate::base::text::{clip, one_line};
 use crate::services::model::ToolSpec;
-use crate::workspace::{self, Base, Buffers, Snapshot, Workspace};
+use crate::workspace::{Base, Buffers, Snapshot, Workspace};
 
 pub struct Gate {
     registry: Registry,
@@ -134,12 +136,8 @@ impl Gate {
     /// With no event and no record, to see whether an earlier call would give the same result.
     pub async fn call_quietly(&self, job: &Job, request: &Request) -> Result<String, String> {
         let context = self.context(job, Caller::Agent, request.max_bytes);
-        as_text(
-            &context,
-            self.dispatch(&context, &request.name, request.arguments.clone())
-                .await
-                .map_err(|it| Fault::of(&it)),
-        )
+        let result = self.dispatch(&context, &request.name, &mut request.arguments.clone()).await;
+        as_text(&context, result.map_err(|error| Fault::of(&error)))
     }
 
     /// Another program's call. Each tool bounds its own data.
@@ -168,16 +166,12 @@ impl Gate {
         &self,
         context: &ToolContext,
         name: &str,
-        arguments: Value,
+        mut arguments: Value,
     ) -> Result<Output, Fault> {
         let started = Instant::now();
-        let fits = self.check_edit_size(context, name, &arguments);
-        let arguments = if fits.is_ok() { arguments } else { json!({}) };
+        let result = self.dispatch(context, name, &mut arguments).await;
+        let result = result.map_err(|error| Fault::of(&error));
         let mut event = json!({"event": "tool", "tool": name, "arguments": arguments});
-        let result = match fits {
-            Ok(()) => self.dispatch(context, name, arguments).await.map_err(|it| Fault::of(&it)),
-            Err(fault) => Err(fault),
-        };
         event["error"] = json!(result.as_ref().err().map(Fault::to_json));
         event["duration_ms"] = json!(started.elapsed().as_millis());
         let workspace = context.snapshot.workspace();
@@ -194,52 +188,52 @@ impl Gate {
     }
 
     /// Comes first, because the log, the hooks and the guards each copy and search the arguments.
+    /// Those that are too large are dropped.
     fn check_edit_size(
         &self,
         context: &ToolContext,
         name: &str,
-        arguments: &Value,
+        arguments: &mut Value,
     ) -> Result<(), Fault> {
         let limit = context.snapshot.workspace().limits.patch_bytes;
         let texts = arguments.as_object().into_iter().flatten().filter_map(|(_, it)| it.as_str());
         let size = texts.map(str::len).max().unwrap_or_default();
         if size > limit && self.registry.find(name).is_ok_and(|it| it.effect == Effect::Edits) {
             let message = format!("the edit has {size} bytes, and `limits.patch_bytes` is {limit}");
+            *arguments = json!({});
             return Err(Fault::new(Code::OutputTooLarge, message));
         }
         Ok(())
     }
 
+    /// Leaves `arguments` as the hooks have rewritten them, which is what ran.
     async fn dispatch(
         &self,
         context: &ToolContext,
         name: &str,
-        arguments: Value,
+        arguments: &mut Value,
     ) -> Result<Output> {
+        self.check_edit_size(context, name, arguments)?;
         let tool = self.registry.find(name)?;
-        let arguments = hooks::before(context.snapshot.workspace(), name, arguments).await?;
+        hooks::before(context.snapshot.workspace(), name, arguments).await?;
         let call = tool.prepare(arguments.clone(), context.caller)?;
-        guards::inspect(context, name, &arguments).await?;
+        guards::inspect(context, name, arguments).await?;
         Box::pin(self.keeper.permit(context, call.needs(context).await?)).await?;
-        let mut output = call.run(context).await.with_context(|| format!("{name} failed"))?;
-        output.text += &Box::pin(written::into_edits(context, &self.keeper)).await;
-        if tool.effect == Effect::Runs {
-            Box::pin(held::settle(context, &self.keeper, &mut output)).await;
-        }
-        let edits = context.snapshot.pending();
-        if let Place::Disk(desk) = &self.place
-            && !edits.is_empty()
-        {
-            let repository = desk.workspace.repository.clone();
-            let landed =
-                tokio::task::spawn_blocking(move || workspace::land(&repository, &edits)).await?;
-            let landed =
-                landed.map_err(|error| Fault::new(Code::PatchFailed, format!("{error:#}")))?;
-            for (path, edit) in landed.files() {
-                desk.written.lock().entry(path.clone()).or_insert_with(|| edit.before.clone());
+        let run = Box::pin(async {
+            let mut output = call.run(context).await.with_context(|| format!("{name} failed"))?;
+            output.text += &Box::pin(written::into_edits(context, &self.keeper)).await;
+            if tool.effect == Effect::Runs {
+                Box::pin(held::settle(context, &self.keeper, &mut output)).await;
+            }
+            Ok(output)
+        });
+        match &self.place {
+            Place::Snapshot(..) => run.await,
+            Place::Disk(desk) => {
+                let description = describe_call(name, arguments);
+                Box::pin(self.run_on_disk(context, desk, tool.effect, &description, run)).await
             }
         }
-        Ok(output)
     }
 }
 
@@ -250,10 +244,15 @@ pub async fn announce(job: &Job, workspace: &Workspace, event: HookEvent, mut fa
     hooks::announce(job, workspace, event, &facts).await;
 }
 
-fn announce_call(job: &Job, name: &str, arguments: &Value) -> String {
+/// The tool's name and its main argument, on one line and redacted.
+fn describe_call(name: &str, arguments: &Value) -> String {
     let subject =
         ["cmd", "query", "name", "path", "glob"].iter().find_map(|key| arguments[key].as_str());
-    let activity = secrets::redact(&one_line(&format!("{name} {}", subject.unwrap_or_default())));
+    secrets::redact(&one_line(&format!("{name} {}", subject.unwrap_or_default())))
+}
+
+fn announce_call(job: &Job, name: &str, arguments: &Value) -> String {
+    let activity = describe_call(name, arguments);
     job.emit(Event::Activity(clip(&activity, 100).into_owned()));
     activity
 }

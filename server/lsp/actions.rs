@@ -138,7 +138,7 @@ fn source_actions(
         (is_code, "runTests", "Run this file's tests", TOOL, &tests),
         (is_code, "analyze", "Analyze this file", TOOL, &analysis),
         (is_usable, "format", "Format this file", TOOL, &formatter),
-        (session.has_fixes(), "undoFix", "Undo the last secondlook fix", UNDO_FIX, &here),
+        (session.has_undo_history(), "undoFix", "Undo the last secondlook fix", UNDO_FIX, &here),
         (is_busy, "cancel", "Cancel the running review or fix", CANCEL, &here),
         (can_trust, "trust", "Trust this repository's secondlook settings and tools", TRUST, &here),
         (!standing.has_model, "setUp", "Set up a model for secondlook", SET_UP, &nothing),

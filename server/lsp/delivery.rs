@@ -34,7 +34,6 @@ const ATTEMPTS: usize = 3;
 #[derive(Default)]
 pub struct Courier {
     turn: tokio::sync::Mutex<()>,
-    last_root: Mutex<PathBuf>,
     /// Files that the editor has edited out of our sight, with the text still on disk.
     unseen: Mutex<HashMap<PathBuf, Option<Arc<Text>>>>,
 }
@@ -56,10 +55,6 @@ impl Courier {
 
     pub fn has_seen(&self, file: &Path) {
         self.unseen.lock().remove(file);
-    }
-
-    pub fn was_last_for(&self, root: &Path) -> bool {
-        *self.last_root.lock() == root
     }
 }
 
@@ -104,7 +99,6 @@ pub async fn deliver(
             .context("the editor has not answered, and may still apply it")?;
         let answer = answer.context("the editor cannot apply edits")?;
         if answer.applied {
-            session.root().clone_into(&mut editor.courier.last_root.lock());
             let differing = confirm(editor, session, &changes, updates).await;
             return Ok(Delivered { changes, differing });
         }

@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 use tower_lsp::lsp_types::{Diagnostic, MessageType, NumberOrString, Range};
 
 use super::commands::{APPLY_FIX, FIX, FIX_ALL, RUN, WRITE_TEST, Within};
+use super::delivery::Delivered;
 use super::editor::Editor;
 use super::jobs::{Kind, Ticket};
 use super::publisher::Wake;
@@ -18,8 +19,8 @@ use crate::base::path::RepoPath;
 use crate::base::task::Stop;
 use crate::base::text::{Text, clip, one_line};
 use crate::jobs::{Assignment, Problem};
-use crate::session::{Session, Target};
-use crate::workspace::ChangeSet;
+use crate::session::{EditorUndo, Session, Target, UndoTarget};
+use crate::workspace::history::{Conflicts, summarize};
 use crate::workspace::tracking::Tracker;
 
 #[derive(Deserialize)]
@@ -168,33 +169,37 @@ impl Wish {
     }
 }
 
+/// Takes back the newest change in the undo history, of whichever folder has the newest.
 pub async fn undo(editor: &Arc<Editor>, within: &Within) -> Result<()> {
     let _turn = editor.courier.take_turn().await;
-    let mut sessions = within.known(editor);
-    sessions.sort_by_key(|session| !editor.courier.was_last_for(session.root()));
-    let mut fixes =
-        sessions.into_iter().filter_map(|session| Some((session.fix_to_undo()?, session)));
-    let Some((changes, session)): Option<(ChangeSet, _)> = fixes.next() else {
+    let mut candidates = Vec::new();
+    for session in within.known(editor) {
+        candidates.extend(session.change_to_undo().await?.map(|change| (change, session)));
+    }
+    let newest = candidates.into_iter().max_by_key(|(change, _)| change.entry.time);
+    let Some((EditorUndo { entry, edits }, session)) = newest else {
         editor.say(MessageType::INFO, "there is no fix to undo").await;
         return Ok(());
     };
-    let cancel = CancellationToken::new();
-    let delivered =
-        delivery::deliver(editor, &session, &changes.inverse(), "secondlook undo", &cancel).await;
-    let delivered = delivered.context("the fix was not undone")?;
-    ensure!(!delivered.changes.is_empty(), "there is no fix to undo");
-    if delivered.differing.is_empty() {
-        session.forget_fix(&changes);
-    }
+    let noun = entry.label.origin.noun();
+    let done = format!("undid the {noun} in {}", summarize(&entry.paths()));
+    let failure = format!("the {noun} was not undone");
+    let delivered = if let Some(edits) = edits {
+        let cancel = CancellationToken::new();
+        let delivered = delivery::deliver(editor, &session, &edits, "secondlook undo", &cancel);
+        let delivered = delivered.await.context(failure)?;
+        ensure!(!delivered.changes.is_empty(), "there is no fix to undo");
+        if delivered.differing.is_empty() {
+            session.record_editor_undo(entry, &delivered.changes).await?;
+        }
+        delivered
+    } else {
+        session.require_saved(&entry).context(failure.clone())?;
+        let report = session.undo_on_disk(UndoTarget::Id(entry.label.id), Conflicts::Refuse);
+        Delivered { changes: report.await.context(failure)?.undone.edits, differing: Vec::new() }
+    };
     editor.publisher.wake(Wake::Repository(session.root().to_owned()));
-    offers::conclude(
-        editor,
-        &session,
-        &delivered,
-        &[],
-        &format!("undid the fix in {}", changes.names()),
-    )
-    .await;
+    offers::conclude(editor, &session, &delivered, &[], &done).await;
     Ok(())
 }
 

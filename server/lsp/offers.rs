@@ -77,7 +77,12 @@ pub async fn make(
     let delivered =
         delivery::deliver(editor, session, &changes, "secondlook fix", &ticket.cancel).await;
     let delivered = delivered.context("the fix was not applied")?;
-    session.record_fix(delivered.changes.clone(), &fixed);
+    let description = title.or(fixed.first().map(|finding| finding.title.as_str()));
+    let recorded =
+        session.record_editor_fix(description.unwrap_or_default(), &delivered.changes, &fixed);
+    if let Err(error) = recorded.await {
+        ticket.job.warn(format!("only the editor's own undo can take this back: {error:#}"));
+    }
     drop(turn);
     let ids: Vec<_> = fixed.iter().map(|finding| finding.id.clone()).collect();
     if !ids.is_empty()

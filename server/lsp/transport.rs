@@ -15,6 +15,7 @@ use tower_lsp::jsonrpc::{Error, Id, Request, Response};
 use tower_lsp::{ClientSocket, LspService};
 
 use super::handlers::Handlers;
+use crate::base::outcome::Outcome;
 use crate::base::rpc::{EDGE_BYTES, Envelope};
 
 const HEADER_BYTES: u64 = 1_024;
@@ -69,7 +70,12 @@ pub async fn run(
         }
     }
     drop(outbox.send(None));
-    drop(tokio::time::timeout(LAST_WRITE, writer).await);
+    if let Ok(Ok(Err(error))) = tokio::time::timeout(LAST_WRITE, writer).await
+        && error.kind() != std::io::ErrorKind::BrokenPipe
+    {
+        tracing::error!("cannot write to stdout: {error}");
+        return Outcome::Error.exit_code().into();
+    }
     if shut_down { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 

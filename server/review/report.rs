@@ -53,6 +53,8 @@ pub struct PullFacts {
 pub struct Extent {
     /// Where it began. `None` for a review that never did.
     pub head: Option<Head>,
+    /// The commit or tree that the change starts from.
+    pub base: Option<String>,
     /// The paths that were asked for; empty for all.
     pub selection: Vec<RepoPath>,
     pub reach: Reach,

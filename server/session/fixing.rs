@@ -1,10 +1,11 @@
 //! From findings and errors to edits on the disk.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::{Value, json};
 
 use super::fixer::Fixer;
-use super::records::{LastFix, LastReview};
+use super::rechecking::Rechecked;
+use super::records::{LastReview, branch_name};
 use super::{ReviewRequest, Session};
 use crate::base::budget::Usage;
 use crate::base::finding::Finding;
@@ -12,7 +13,8 @@ use crate::base::outcome::{Outcome, describe};
 use crate::base::task::{Event, Job, Stop};
 use crate::jobs::{Assignment, Problem};
 use crate::services::forge::{self, Sentry};
-use crate::workspace::{self, ChangeSet, Scope, Snapshot};
+use crate::workspace::history::{Label, Origin};
+use crate::workspace::{ChangeSet, Scope};
 
 pub struct FixRequest {
     pub ids: Vec<String>,
@@ -47,22 +49,11 @@ impl Session {
         FixReport { usage: job.budget().spent(), ..report }
     }
 
-    pub async fn undo_on_disk(&self) -> Result<ChangeSet> {
-        let last = self.last_fix()?;
-        let undone = workspace::land(&self.repository, &last.changes.inverse())?;
-        self.save_last_fix(None)?;
-        let mut review = self.last_review();
-        review.fixed.retain(|id| !last.findings.contains(id));
-        self.save_last_review(&review)?;
-        self.post_fix(&last.findings, &last.changes).await?;
-        Ok(undone)
-    }
-
     async fn fix_each(&self, job: &Job, request: FixRequest, report: &mut FixReport) -> Result<()> {
         let mut fixer = Fixer::new(self, request.has_person).await?;
         fixer.setup.config.warnings().into_iter().for_each(|warning| job.warn(warning));
         let job = &job.part(fixer.setup.config.settings.limits.review_allowance());
-        let (mut review, findings) = self.chosen(job, &request, &fixer.snapshot).await?;
+        let (mut review, findings) = self.chosen(job, &request, &fixer, report).await?;
         let problem = job.cancellable(self.reported(&request, &fixer)).await?;
         let total = findings.len() + usize::from(problem.is_some());
         report.fix_all(job, &mut fixer, &findings, total).await?;
@@ -77,13 +68,13 @@ impl Session {
         report.evidence = fixer.conclude(job).await?;
         report.changes = fixer.snapshot.pending();
         if !request.dry_run && !report.changes.is_empty() {
-            report.changes = workspace::land(&self.repository, &report.changes)?;
+            let label = Label::new(Origin::Fix, &request.description(&findings, &report.fixed));
+            let label = Label { findings: report.fixed.clone(), ..label };
+            let limits = &fixer.setup.config.settings.limits;
+            report.changes = self.land_fix(job, limits, &label, &report.changes).await?;
             review.fixed.extend(report.fixed.iter().cloned());
-            let last = LastFix { changes: report.changes.clone(), findings: report.fixed.clone() };
-            if let Err(error) =
-                self.save_last_fix(Some(&last)).and_then(|()| self.save_last_review(&review))
-            {
-                job.warn(format!("this fix cannot be undone with --undo: {error:#}"));
+            if let Err(error) = self.save_last_review(&review) {
+                job.warn(format!("`fix` may take these findings for still open: {error:#}"));
             } else if let Err(error) = self.post_fix(&report.fixed, &report.changes).await {
                 job.warn(format!("editors may still show the fixed findings: {error:#}"));
             }
@@ -110,42 +101,29 @@ impl Session {
         Ok(Some(("The error", Problem::of_error(&fixer.snapshot, &error).await?)))
     }
 
+    /// The findings to fix, and the review to note that in. Those that no longer hold are named in
+    /// the report.
     async fn chosen(
         &self,
         job: &Job,
         request: &FixRequest,
-        snapshot: &Snapshot,
+        fixer: &Fixer<'_>,
+        report: &mut FixReport,
     ) -> Result<(LastReview, Vec<Finding>)> {
         let review = self.last_review();
-        let mut open = review.still_open(snapshot).await?;
-        if request.all {
-            open = self.undismissed(snapshot, open).await?;
-        } else {
-            let ids: Vec<_> = request.ids.iter().map(|id| id.trim().to_lowercase()).collect();
-            // An editor's review is not the last review, but its ids are as good.
-            let mut posted = self.posted_findings().await?;
-            posted.retain(|it| {
-                ids.contains(&it.id) && !review.stored.findings.iter().any(|own| own.id == it.id)
-            });
-            for finding in &posted {
-                open.extend(
-                    LastReview::of(std::slice::from_ref(finding)).still_open(snapshot).await?,
-                );
-            }
-            for id in &ids {
-                let is_among = |findings: &[Finding]| findings.iter().any(|it| it.id == *id);
-                ensure!(
-                    is_among(&review.stored.findings) || is_among(&posted),
-                    "the last review has no finding `{id}`; run `secondlook review` for the ids"
-                );
-                ensure!(
-                    is_among(&open),
-                    "finding `{id}` is fixed, or its code has changed; run `secondlook review` again"
-                );
-            }
-            open.retain(|finding| ids.contains(&finding.id));
+        if !request.all {
+            let findings = self.named(job, &request.ids, fixer, &review, report).await?;
+            return Ok((review, findings));
         }
-        if !request.all || !open.is_empty() {
+        let mut stored =
+            review.stored.restore().context("the last review is damaged; review again")?;
+        stored.retain(|finding| !review.fixed.contains(&finding.id));
+        let stored = self.undismissed(&fixer.snapshot, stored).await?;
+        let Rechecked { holding, skipped } =
+            self.recheck_stored(job, fixer, &review, stored).await?;
+        report.notes.extend(skipped.iter().map(|(finding, reason)| skip_note(finding, reason)));
+        let open = self.undismissed(&fixer.snapshot, holding).await?;
+        if !open.is_empty() {
             return Ok((review, open));
         }
         let request = ReviewRequest { scope: Some(Scope::Uncommitted), ..ReviewRequest::default() };
@@ -153,8 +131,74 @@ impl Session {
         if report.model.is_none() && report.reviewed > 0 {
             report.notes.iter().for_each(|note| job.warn(note));
         }
-        report.failure.map_or(Ok((LastReview::of(&report.findings), report.findings)), Err)
+        let review = LastReview::of_report(&report);
+        report.failure.map_or(Ok((review, report.findings)), Err)
     }
+
+    /// The findings with these ids. One that no longer holds is a failure, which spares the others.
+    async fn named(
+        &self,
+        job: &Job,
+        ids: &[String],
+        fixer: &Fixer<'_>,
+        review: &LastReview,
+        report: &mut FixReport,
+    ) -> Result<Vec<Finding>> {
+        let ids: Vec<_> = ids.iter().map(|id| id.trim().to_lowercase()).collect();
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut stored =
+            review.stored.restore().context("the last review is damaged; review again")?;
+        // An editor's review is not the last review, but its ids are as good. They are this branch's.
+        let mut posted = self.posted_findings().await?;
+        posted.retain(|finding| ids.contains(&finding.id));
+        let here = branch_name(&self.repository.head().await?);
+        if review.branch.as_ref().is_some_and(|branch| *branch != here) {
+            stored.retain(|finding| posted.iter().all(|own| own.id != finding.id));
+        }
+        stored.retain(|finding| ids.contains(&finding.id));
+        posted.retain(|finding| stored.iter().all(|own| own.id != finding.id));
+        for id in &ids {
+            ensure!(
+                stored.iter().chain(&posted).any(|finding| finding.id == *id),
+                "the last review has no finding `{id}`; run `secondlook review` for the ids"
+            );
+            ensure!(
+                !review.fixed.contains(id) || stored.iter().all(|finding| finding.id != *id),
+                "finding `{id}` is fixed; run `secondlook review` again"
+            );
+        }
+        let mut all = self.recheck_stored(job, fixer, review, stored).await?;
+        for finding in posted {
+            let review = LastReview::of(std::slice::from_ref(&finding));
+            let one = self.recheck_stored(job, fixer, &review, vec![finding]).await?;
+            all.holding.extend(one.holding);
+            all.skipped.extend(one.skipped);
+        }
+        if !all.skipped.is_empty() {
+            let notes = all.skipped.iter().map(|(finding, reason)| skip_note(finding, reason));
+            let notes = notes.collect::<Vec<_>>().join(" ");
+            report.failure = Some(anyhow!("{notes} Run `secondlook review` again."));
+        }
+        Ok(all.holding)
+    }
+}
+
+impl FixRequest {
+    /// What the undo history calls this fix.
+    fn description(&self, findings: &[Finding], fixed: &[String]) -> String {
+        let fixed = findings.iter().filter(|finding| fixed.contains(&finding.id));
+        let subjects = (fixed.map(|finding| finding.title.clone()))
+            .chain(self.issue.map(|number| format!("issue {number}")))
+            .chain(self.sentry.iter().chain(&self.error).cloned());
+        subjects.collect::<Vec<_>>().join("; ")
+    }
+}
+
+/// The sentence that names a finding that was not fixed because it no longer holds.
+pub(super) fn skip_note(finding: &Finding, reason: &str) -> String {
+    format!("Skipped `{}`, {} ({}): {reason}.", finding.id, finding.title, finding.site.location())
 }
 
 impl FixReport {

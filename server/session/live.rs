@@ -60,6 +60,8 @@ pub struct Standing {
 }
 
 struct AppliedFix {
+    /// The id of its entry in the undo history.
+    id: String,
     changes: ChangeSet,
     /// Hidden while the fix is in place, since a fix need not touch the flagged code.
     findings: Vec<(RepoPath, String)>,
@@ -237,27 +239,18 @@ impl Session {
         state.fixes.iter().flat_map(|fix| &fix.findings).any(|(_, id)| *id == finding.id)
     }
 
-    pub fn record_fix(&self, changes: ChangeSet, mended: &[Finding]) {
-        const UNDO_DEPTH: usize = 20;
+    /// Hides the findings that an editor's fix has mended, for as long as the fix is in place.
+    pub(super) fn hide_fixed(&self, id: &str, changes: ChangeSet, mended: &[Finding]) {
+        const MOST_FOLLOWED: usize = 20;
         let findings = mended.iter().map(|it| (it.site.path.clone(), it.id.clone())).collect();
         let fixes = &mut self.live.state.lock().fixes;
-        fixes.push(AppliedFix { changes, findings, in_place: true });
-        fixes.drain(..fixes.len().saturating_sub(UNDO_DEPTH));
+        fixes.push(AppliedFix { id: id.to_owned(), changes, findings, in_place: true });
+        fixes.drain(..fixes.len().saturating_sub(MOST_FOLLOWED));
     }
 
-    /// The newest fix that the editor's own undo has not taken back.
-    pub fn fix_to_undo(&self) -> Option<ChangeSet> {
-        let fixes = &mut self.live.state.lock().fixes;
-        let mut newest_first = fixes.iter_mut().rev();
-        newest_first.find_map(|fix| self.is_in_place(fix).then(|| fix.changes.clone()))
-    }
-
-    pub fn has_fixes(&self) -> bool {
-        !self.live.state.lock().fixes.is_empty()
-    }
-
-    pub fn forget_fix(&self, undone: &ChangeSet) {
-        self.live.state.lock().fixes.retain(|fix| fix.changes != *undone);
+    /// Stops following a fix that has been undone.
+    pub(super) fn forget_fix(&self, id: &str) {
+        self.live.state.lock().fixes.retain(|fix| fix.id != id);
     }
 
     fn fixed_ids(&self, fixes: &mut [AppliedFix], path: &RepoPath) -> Vec<String> {

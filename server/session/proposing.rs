@@ -1,10 +1,12 @@
 //! Edits and tool calls for an editor. Nothing is written.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde_json::Value;
 
 use super::fixer::Fixer;
+use super::fixing::skip_note;
 use super::live::LARGEST_TEXT;
+use super::rechecking::reason_outdated;
 use super::{FixReport, Session, Toolbox};
 use crate::base::finding::Finding;
 use crate::base::outcome::describe;
@@ -43,6 +45,9 @@ impl Session {
         let (account, mended) = match target {
             Target::Suggestion(finding) => {
                 let followed = fixer.follow(&finding).await?;
+                if let Some(reason) = reason_outdated(&fixer.snapshot, &followed).await? {
+                    bail!("{reason}; review again");
+                }
                 fixer.apply_suggestion(&followed).await?;
                 let account = "Applied the suggested fix.".to_owned();
                 let (changes, evidence) =
@@ -55,7 +60,14 @@ impl Session {
             }
             Target::Findings(mut findings) => {
                 let mut report = FixReport::default();
-                report.fix_all(job, &mut fixer, &findings, findings.len()).await?;
+                let mut holding = Vec::new();
+                for finding in &findings {
+                    match reason_outdated(&fixer.snapshot, finding).await? {
+                        Some(reason) => report.notes.push(skip_note(finding, &reason)),
+                        None => holding.push(finding.clone()),
+                    }
+                }
+                report.fix_all(job, &mut fixer, &holding, holding.len()).await?;
                 if let Some(failure) = report.failure.take_if(|_| report.fixed.is_empty()) {
                     return Err(failure);
                 }

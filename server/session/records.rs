@@ -1,4 +1,4 @@
-//! What one command leaves for the next: the last review's findings, and the last fix.
+//! What one command leaves for the next: the last review's findings.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -13,11 +13,11 @@ use crate::base::secrets::Redacted;
 use crate::base::store;
 use crate::base::text::Text;
 use crate::review::Report;
+use crate::services::git::Head;
+use crate::workspace::Snapshot;
 use crate::workspace::tracking::Tracker;
-use crate::workspace::{ChangeSet, Snapshot};
 
 const LAST_REVIEW: &str = "cache/last-review.json";
-const LAST_FIX: &str = "state/last-fix.json";
 const VERSION: u32 = 1;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -25,6 +25,10 @@ pub(super) struct LastReview {
     #[serde(flatten)]
     pub stored: StoredFindings,
     pub fixed: Vec<String>,
+    /// The name of the branch that was reviewed, if that is known.
+    pub branch: Option<String>,
+    /// The commit or tree that the reviewed change starts from, if that is known.
+    pub base: Option<String>,
 }
 
 /// Findings on one version of the code. They hold no credential: their ranges point into the redacted texts.
@@ -35,16 +39,10 @@ pub(super) struct StoredFindings {
     pub findings: Vec<Finding>,
 }
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct LastFix {
-    pub changes: ChangeSet,
-    pub findings: Vec<String>,
-}
-
 impl Session {
     /// Keeps the findings, so that `fix` and `dismiss` can take their ids and editors can show them.
     pub fn remember(&self, report: &Report) -> Result<()> {
-        self.save_last_review(&LastReview::of(&report.findings))?;
+        self.save_last_review(&LastReview::of_report(report))?;
         self.post(report)
     }
 
@@ -55,15 +53,6 @@ impl Session {
     /// A damaged record is the same as none.
     pub(super) fn last_review(&self) -> LastReview {
         store::load(&self.own_file(LAST_REVIEW), VERSION).ok().flatten().unwrap_or_default()
-    }
-
-    pub(super) fn save_last_fix(&self, fix: Option<&LastFix>) -> Result<()> {
-        store::save(&self.own_file(LAST_FIX), VERSION, &fix)
-    }
-
-    pub(super) fn last_fix(&self) -> Result<LastFix> {
-        let stored: Option<Option<LastFix>> = store::load(&self.own_file(LAST_FIX), VERSION)?;
-        stored.flatten().context("there is no fix to undo")
     }
 }
 
@@ -111,7 +100,13 @@ impl StoredFindings {
 
 impl LastReview {
     pub fn of(findings: &[Finding]) -> Self {
-        Self { stored: StoredFindings::of(findings), fixed: Vec::new() }
+        Self { stored: StoredFindings::of(findings), ..Self::default() }
+    }
+
+    /// The report's findings, with where they were made.
+    pub fn of_report(report: &Report) -> Self {
+        let branch = report.extent.head.as_ref().map(branch_name);
+        Self { branch, base: report.extent.base.clone(), ..Self::of(&report.findings) }
     }
 
     /// The findings as they stand in the snapshot, without those that are fixed or have lost their
@@ -132,6 +127,11 @@ impl LastReview {
         }
         Ok(open)
     }
+}
+
+/// The name of the branch that is checked out, or `HEAD` if none is.
+pub(super) fn branch_name(head: &Head) -> String {
+    head.branch.as_deref().unwrap_or("HEAD").trim_start_matches("refs/heads/").to_owned()
 }
 
 /// From a file's earlier redacted text to its real text now.

@@ -12,6 +12,7 @@ use crate::base::text::{clip, count};
 use crate::jobs::Assignment;
 use crate::jobs::pull::{Command, Pull, reply_body};
 use crate::services::forge::{Comment, CommentKind, markdown};
+use crate::workspace::history::{Label, Origin};
 use crate::workspace::{Base, ChangeSet};
 
 pub struct RespondRequest {
@@ -123,7 +124,13 @@ impl Session {
         // A forge obeys words such as "fix #2" or "[skip ci]" there, so the agent's stay out.
         let message = format!("{subject}\n\nAsked for in {}", pull.request.url);
         let (commit, changes) = pull.deliver(&fixer.snapshot, &message).await?;
-        if let Err(error) = self.repository.move_checkout(&checkout, &commit).await {
+        let moved = async {
+            // Git overwrites an ignored file without a word, so the edits are saved first.
+            let label = Label::new(Origin::Run, &subject);
+            self.record_edits(label, fixer.snapshot.pending()).await?;
+            self.repository.move_checkout(&checkout, &commit).await
+        };
+        if let Err(error) = moved.await {
             job.warn(format!("the checkout stays behind what was pushed: {}", describe(&error)));
         }
         (report.commit, report.changes) = (Some(commit), changes);

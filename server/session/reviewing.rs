@@ -79,7 +79,7 @@ impl Session {
         let job = &self.posting(&within_budget(job, settings, request)?, &head);
         let change = self.change(&setup, &old, new, request, &newly_protected).await?;
         let focus = request.focus.as_deref().or(settings.review.focus.as_deref()).map(redact);
-        report.extent = request.extent(head, focus.clone());
+        report.extent = Extent { base: Some(old.clone()), ..request.extent(head, focus.clone()) };
 
         let base = is_judged.then(|| self.snapshot(&setup.workspace, Base::Tree(old.clone())));
         let replied = pull.iter().flat_map(|it| it.dismissals()).collect();

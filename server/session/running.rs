@@ -20,6 +20,7 @@ use crate::jobs::shipping;
 use crate::review::Rules;
 use crate::services::git::Head;
 use crate::services::model::Model;
+use crate::workspace::history::{Label, Origin};
 use crate::workspace::{Base, ChangeSet, Workspace};
 
 pub struct RunRequest {
@@ -38,6 +39,8 @@ pub struct RunReport {
     /// Its folder and its branch.
     pub worktree: Option<(String, String)>,
     pub pr_url: Option<String>,
+    /// The id under which `secondlook undo` takes the run back, if it changed anything.
+    pub undo_id: Option<String>,
     pub usage: Usage,
     pub failure: Option<anyhow::Error>,
 }
@@ -93,6 +96,7 @@ impl Session {
             && self.repository.remove_worktree(&there.repository, &branch).await.is_ok()
         {
             report.worktree = None;
+            report.undo_id = None;
         }
         result
     }
@@ -130,16 +134,21 @@ impl Session {
         let rules = Rules::load(job, &snapshot, &setup.config.settings.review.rules, &[]).await?;
         let mark = Mark::now(workspace, &old).await?;
         let gate = Gate::at_desk(&registry, &desk, old, Profile::Full);
+        let label = Label::new(Origin::Run, &request.task);
+        desk.recorder.use_one_entry(label.clone());
 
         let work = async {
             let result = run::work(job, &model, &gate, &rules, workspace, &request.task).await;
             let written = desk.written.lock().clone();
             report.pr_url = shipping::opened_in(&gate);
             // Commands that are still running end here, before their changes are counted.
+            gate::end_commands(&desk).await;
             drop((gate, registry, desk));
             (result, written)
         };
         let (result, written) = announced(job, workspace, "run", &model, Box::pin(work)).await;
+        let entry = self.with_history(move |history| history.entry(&label.id)).await;
+        report.undo_id = entry.ok().flatten().map(|entry| entry.label.id);
         report.changes = mark.changes(workspace, written).await?;
         report.text = result?;
         Ok(())
@@ -185,6 +194,7 @@ impl RunReport {
             "worktree": self.worktree.as_ref().map(|(folder, _)| folder),
             "branch": self.worktree.as_ref().map(|(_, branch)| branch),
             "pr_url": self.pr_url,
+            "undo_id": self.undo_id,
         });
         self.outcome().document(self.failure.as_ref(), &self.text, self.usage, own)
     }

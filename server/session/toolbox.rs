@@ -16,6 +16,7 @@ use crate::project::frameworks::Application;
 use crate::services::model::Model;
 use crate::tools;
 use crate::workspace::Endpoints;
+use crate::workspace::history::Recorder;
 
 pub struct Toolbox {
     pub desk: Arc<Desk>,
@@ -80,6 +81,7 @@ impl Session {
         let (folder, about) = (Mutex::default(), Mutex::new(json!({})));
         let application = Application::find(self.root(), &settings.app).map(|it| it.folder);
         let desk = Desk {
+            recorder: Recorder::new(&self.repository, settings.limits.undo_bytes),
             workspace,
             settings,
             runtime,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::base::fault::{Code, Fault};
@@ -18,6 +18,9 @@ pub struct ChangeSet {
     /// Permission bits for files that cannot take them from a file of the same name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(super) modes: BTreeMap<RepoPath, u32>,
+    /// The old name of each renamed file, whose extended attributes it keeps.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) old_names: BTreeMap<RepoPath, RepoPath>,
 }
 
 /// `None` before is a creation and `None` after a deletion; a rename is one of each.
@@ -98,11 +101,17 @@ impl ChangeSet {
         Ok(())
     }
 
+    fn without_files(&self) -> Self {
+        Self {
+            files: BTreeMap::new(),
+            modes: self.modes.clone(),
+            old_names: self.old_names.clone(),
+        }
+    }
+
     pub fn inverse(&self) -> Self {
-        let files = self.files.iter().map(|(path, FileEdit { before, after })| {
-            (path.clone(), FileEdit { before: after.clone(), after: before.clone() })
-        });
-        Self { files: files.collect(), modes: self.modes.clone() }
+        let files = self.files.iter().map(|(path, edit)| (path.clone(), edit.inverse()));
+        Self { files: files.collect(), ..self.without_files() }
     }
 
     pub fn map_texts(&self, map: impl Fn(&Arc<Text>) -> Arc<Text>) -> Self {
@@ -112,7 +121,7 @@ impl ChangeSet {
                 FileEdit { before: before.as_ref().map(&map), after: after.as_ref().map(&map) },
             )
         });
-        Self { files: files.collect(), modes: self.modes.clone() }
+        Self { files: files.collect(), ..self.without_files() }
     }
 
     /// The same edits against today's texts. If one overlaps a newer edit, all are refused.
@@ -120,23 +129,10 @@ impl ChangeSet {
         &self,
         mut current: impl FnMut(&RepoPath) -> Result<Option<Arc<Text>>>,
     ) -> Result<Self> {
-        let mut rebased = Self { modes: self.modes.clone(), ..Self::default() };
+        let mut rebased = self.without_files();
         for (path, edit) in &self.files {
             let now = current(path)?;
-            let after = match (&edit.before, &edit.after, &now) {
-                (None, after, None) => after.clone(),
-                (Some(before), None, Some(now)) if diff::changed_lines(before, now).is_empty() => {
-                    None
-                }
-                (Some(_), None, None) => None,
-                (Some(before), Some(after), Some(now)) => match merge(before, after, now) {
-                    Some(merged) => Some(Arc::new(merged)),
-                    None => bail!("{path} has changed on the same lines meanwhile"),
-                },
-                (None, _, Some(_)) => bail!("{path} has been created meanwhile"),
-                (Some(_), None, Some(_)) => bail!("{path} has changed meanwhile"),
-                (Some(_), Some(_), None) => bail!("{path} has been deleted meanwhile"),
-            };
+            let after = edit.applied_to(now.as_ref()).map_err(|cause| anyhow!("{path} {cause}"))?;
             rebased.record(path, now, after)?;
         }
         Ok(rebased)
@@ -171,6 +167,27 @@ impl ChangeSet {
 }
 
 impl FileEdit {
+    /// The edit that takes this one back.
+    pub(super) fn inverse(&self) -> Self {
+        Self { before: self.after.clone(), after: self.before.clone() }
+    }
+
+    /// The text `now` with this edit merged in. The error is worded to follow the file's name.
+    pub(super) fn applied_to(&self, now: Option<&Arc<Text>>) -> Result<Option<Arc<Text>>> {
+        Ok(match (&self.before, &self.after, now) {
+            (None, after, None) => after.clone(),
+            (Some(before), None, Some(now)) if diff::changed_lines(before, now).is_empty() => None,
+            (Some(_), None, None) => None,
+            (Some(before), Some(after), Some(now)) => match merge(before, after, now) {
+                Some(merged) => Some(Arc::new(merged)),
+                None => bail!("has changed on the same lines meanwhile"),
+            },
+            (None, _, Some(_)) => bail!("has been created meanwhile"),
+            (Some(_), None, Some(_)) => bail!("has changed meanwhile"),
+            (Some(_), Some(_), None) => bail!("has been deleted meanwhile"),
+        })
+    }
+
     /// Of the larger of its texts.
     pub(super) fn size(&self) -> usize {
         self.before.iter().chain(&self.after).map(|it| it.as_str().len()).max().unwrap_or_default()

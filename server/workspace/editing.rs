@@ -38,6 +38,7 @@ impl Snapshot {
         if let Some(mode) = given.or_else(on_disk) {
             self.set_mode(to, mode);
         }
+        self.pending.lock().old_names.insert(to.clone(), from.clone());
         self.delete(from).await
     }
 
@@ -62,6 +63,11 @@ impl Snapshot {
             before.is_some() || !file.ancestors().skip(1).any(Path::is_file),
             Fault::new(Code::NotADirectory, format!("{path} would be inside a file"))
         );
+        let limit = self.workspace().limits.file_bytes;
+        let size = after.as_ref().and_then(|text| text.encode()).map_or(0, |bytes| bytes.len());
+        let too_large =
+            format!("{path} would have {size} bytes, and `limits.file_bytes` is {limit}");
+        ensure!(size <= limit, Fault::new(Code::OutputTooLarge, too_large));
         self.pending.lock().record_within(self.workspace().limits.patch_bytes, path, before, after)
     }
 }

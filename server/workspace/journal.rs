@@ -14,7 +14,9 @@ use crate::base::path::RepoPath;
 use crate::base::store;
 use crate::services::git::Repository;
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
+/// It has the same fields, but its edit is in no undo history.
+const VERSION_1: u32 = 1;
 
 /// No other process lands edits in this repository while it is held.
 pub struct Journal {
@@ -49,12 +51,19 @@ impl Journal {
     }
 
     pub fn entry(&self) -> Result<Option<Entry>> {
-        store::load(&self.file, VERSION)
+        store::load(&self.file, VERSION_1).or_else(|_| store::load(&self.file, VERSION))
+    }
+
+    /// The journal's file and its edit, if it has one of version 1.
+    pub fn version_1_edit(repository: &Repository) -> Option<(PathBuf, ChangeSet)> {
+        let file = file(repository);
+        let entry: Entry = store::load(&file, VERSION_1).ok()??;
+        Some((file, entry.changes))
     }
 
     pub fn begin(&self, root: &Path, changes: &ChangeSet) -> Result<()> {
         let modified = changes.files().keys().map(|it| (it.clone(), modified(root, it))).collect();
-        store::save(&self.file, VERSION, &Entry { changes: changes.clone(), modified })
+        store::save_synced(&self.file, VERSION, &Entry { changes: changes.clone(), modified })
     }
 
     /// For an edit that could be neither completed nor undone: it may hold a file's only copy.
@@ -69,7 +78,9 @@ impl Journal {
     }
 
     pub fn end(&self) {
-        drop(std::fs::remove_file(&self.file));
+        if std::fs::remove_file(&self.file).is_ok() {
+            self.file.parent().into_iter().for_each(store::sync_folder);
+        }
     }
 }
 

@@ -1,21 +1,19 @@
 //! The one writer of the user's files: all of a change set, or none of it.
 
 use std::collections::BTreeSet;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use parking_lot::Mutex;
-use tempfile::NamedTempFile;
 
+use super::draft::{Draft, remove_drafts_in};
+use super::history::import_version_1;
 use super::journal::{Journal, Progress};
 use super::{ChangeSet, Content};
 use crate::base::path::RepoPath;
+use crate::base::store;
 use crate::base::text::Text;
 use crate::services::git::Repository;
-
-const DRAFT_PREFIX: &str = ".secondlook-draft-";
-const DRAFT_LETTERS: usize = 6;
 
 static WRITER: Mutex<()> = Mutex::new(());
 
@@ -28,6 +26,15 @@ struct HalfMade {
 
 /// Merges the edits with whatever is on disk now, and returns them as they were written.
 pub fn land(repository: &Repository, changes: &ChangeSet) -> Result<ChangeSet> {
+    land_after(repository, changes, |_| Ok(()))
+}
+
+/// Like [`land`], but first shows the merged edits to `prepare`, whose error stops them.
+pub(super) fn land_after(
+    repository: &Repository,
+    changes: &ChangeSet,
+    prepare: impl FnOnce(&ChangeSet) -> Result<()>,
+) -> Result<ChangeSet> {
     let (_writer, root) = (WRITER.lock(), &repository.root);
     // Where the git directory cannot be written, edits are still worth making.
     let unrecorded = |error| tracing::warn!("a crash could leave this edit half made: {error:#}");
@@ -39,6 +46,7 @@ pub fn land(repository: &Repository, changes: &ChangeSet) -> Result<ChangeSet> {
     let on_disk =
         |path: &RepoPath| Content::whole_on_disk(root, path, changes.files()[path].size());
     let changes = changes.rebase(on_disk).context("nothing was changed")?;
+    prepare(&changes)?;
     if let Some(journal) = &journal {
         journal.begin(root, &changes).unwrap_or_else(unrecorded);
     }
@@ -50,8 +58,16 @@ pub fn land(repository: &Repository, changes: &ChangeSet) -> Result<ChangeSet> {
     written.map(|()| changes)
 }
 
+/// Whether a landing failed with some of its files written.
+pub(super) fn is_half_made(error: &anyhow::Error) -> bool {
+    error.is::<HalfMade>()
+}
+
 /// Ends the edit that a killed process began, if there is one.
 pub fn recover(repository: &Repository) {
+    if let Err(error) = import_version_1(repository) {
+        tracing::warn!("the last fix cannot be added to the undo history: {error:#}");
+    }
     if Journal::has_entry(repository) {
         let _writer = WRITER.lock();
         match Journal::open(repository) {
@@ -107,7 +123,9 @@ fn write(root: &Path, changes: &ChangeSet) -> Result<()> {
         let target = path.under(root);
         old_modes.push(mode_of(&target));
         let (text, mode) = (edit.after.as_deref(), changes.modes.get(path).copied());
-        let draft = new_folders.create_for(&target).and_then(|()| draft(&target, text, mode));
+        let original = changes.old_names.get(path).unwrap_or(path).under(root);
+        let draft =
+            new_folders.create_for(&target).and_then(|()| draft(&target, &original, text, mode));
         drafts.push((
             target,
             draft.with_context(|| format!("nothing was changed: cannot write {path}"))?,
@@ -118,26 +136,19 @@ fn write(root: &Path, changes: &ChangeSet) -> Result<()> {
             let cause = format!("cannot write {}: {error:#}", target.display());
             for ((path, edit), mode) in changes.files().iter().zip(old_modes).take(done) {
                 let target = path.under(root);
-                self::draft(&target, edit.before.as_deref(), mode)
+                self::draft(&target, &target, edit.before.as_deref(), mode)
                     .and_then(|draft| replace(&target, draft))
                     .with_context(|| HalfMade { cause: cause.clone(), path: path.clone() })?;
             }
             bail!("nothing was changed: {cause}");
         }
     }
-    Ok(())
-}
-
-fn remove_drafts_in(folder: &Path) {
-    let entries = folder.read_dir().ok().filter(|_| !folder.is_symlink());
-    for entry in entries.into_iter().flatten().flatten() {
-        let name = entry.file_name();
-        if name.to_string_lossy().starts_with(DRAFT_PREFIX)
-            && name.len() == DRAFT_PREFIX.len() + DRAFT_LETTERS
-        {
-            drop(std::fs::remove_file(entry.path()));
-        }
+    // The journal is removed next, so the renames must be on the disk by then.
+    let folders: BTreeSet<_> = changes.files().keys().filter_map(RepoPath::parent).collect();
+    for folder in folders {
+        store::sync_folder(&folder.under(root));
     }
+    Ok(())
 }
 
 /// A file's permission bits, where the system has them.
@@ -149,44 +160,27 @@ pub(super) fn mode_of(file: &Path) -> Option<u32> {
     None
 }
 
-/// The new content in a file beside the target, with the target's owner and, failing `mode`, its mode.
-#[cfg_attr(not(unix), expect(unused_variables, reason = "only Unix has modes"))]
-fn draft(target: &Path, text: Option<&Text>, mode: Option<u32>) -> Result<Option<NamedTempFile>> {
+/// The new content in a file beside the target, with the metadata of `original` if that exists.
+fn draft(
+    target: &Path,
+    original: &Path,
+    text: Option<&Text>,
+    mode: Option<u32>,
+) -> Result<Option<Draft>> {
     let Some(text) = text else { return Ok(None) };
+    let is_read_only = target.metadata().is_ok_and(|metadata| metadata.permissions().readonly());
+    ensure!(!is_read_only, "it is read-only");
     let folder = target.parent().context("it has no folder")?;
-    let existing = target.metadata().ok();
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    if existing.is_none() {
-        // The umask then decides, as for any new file.
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    }
-    let mut draft = builder.prefix(DRAFT_PREFIX).rand_bytes(DRAFT_LETTERS).tempfile_in(folder)?;
-    draft.write_all(&text.encode().context("it is not UTF-8")?)?;
-    if let Some(metadata) = existing {
-        ensure!(!metadata.permissions().readonly(), "it is read-only");
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::{MetadataExt, fchown};
-            // Only root can give a file away, and only root usually needs to.
-            drop(fchown(draft.as_file(), Some(metadata.uid()), Some(metadata.gid())));
-        }
-        draft.as_file().set_permissions(metadata.permissions())?;
-    }
-    #[cfg(unix)]
-    if let Some(mode) = mode {
-        draft.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(mode))?;
-    }
-    draft.as_file().sync_all()?;
-    Ok(Some(draft))
+    let bytes = text.encode().context("it is not UTF-8")?;
+    Draft::file(folder, &mut bytes.as_slice(), original.exists().then_some(original), mode)
+        .map(Some)
 }
 
-fn replace(target: &Path, draft: Option<NamedTempFile>) -> Result<()> {
+fn replace(target: &Path, draft: Option<Draft>) -> Result<()> {
     match draft {
-        Some(draft) => drop(draft.persist(target)?),
-        None => std::fs::remove_file(target)?,
+        Some(draft) => draft.replace(target),
+        None => Ok(std::fs::remove_file(target)?),
     }
-    Ok(())
 }
 
 /// Folders made for new files. Those that stay empty are removed again.

@@ -27,4 +27,5 @@ mod rigs;
 mod runners;
 mod sandbox;
 mod support;
+mod undo;
 mod vscode;

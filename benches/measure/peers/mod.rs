@@ -2,7 +2,7 @@
 
 mod actions;
 mod git;
-mod mcp;
+pub mod mcp;
 mod review;
 mod scale;
 mod tools;

@@ -164,6 +164,8 @@ fn is_privileged(key: &str, value: &Value, weaker: &Entries) -> bool {
             *value != false && *value != weaker[key]
         }
         _ if key.starts_with("exec.") => !exec::tightens(key, value, &weaker[key]),
+        // A lower limit would delete saved work.
+        "limits.undo_bytes" => true,
         _ if key.starts_with("limits.") || key == "fix.verify_seconds" => {
             value.as_f64() > weaker[key].as_f64()
         }

@@ -170,6 +170,8 @@ pub struct Limits {
     pub daily_tokens: u64,
     /// Size of one repository's cache.
     pub cache_bytes: u64,
+    /// Size of one repository's undo history. Uncommitted work can be saved up to half of this.
+    pub undo_bytes: u64,
     /// Agents that one review runs at once.
     pub parallel_agents: usize,
     /// Time for one model request.
@@ -253,6 +255,7 @@ impl Default for Limits {
             daily_usd: 2.0,
             daily_tokens: 4_000_000,
             cache_bytes: 32 << 20,
+            undo_bytes: 2 << 30,
             parallel_agents: 8,
             model_request_seconds: 600,
             model_idle_seconds: 180,

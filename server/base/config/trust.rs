@@ -70,11 +70,12 @@ pub fn grant(
     shown: &[Privileged],
     programs: impl IntoIterator<Item = String>,
 ) -> Result<()> {
+    let _lock = lock()?;
     let mut record = load(root)?;
     record.root = root.display().to_string();
     record.digests.extend(shown.iter().map(|layer| (layer.origin, digest(&layer.entries))));
     record.programs.extend(programs);
-    store::save(&location(root)?, VERSION, &record)
+    store::save_synced(&location(root)?, VERSION, &record)
 }
 
 /// The programs that may run on this repository's code unasked.
@@ -85,12 +86,18 @@ pub fn programs(root: &Path) -> Result<BTreeSet<String>> {
 /// Returns whether there was any trust to take back.
 pub fn revoke(root: &Path) -> Result<bool> {
     let path = location(root)?;
+    let _lock = lock()?;
     match std::fs::remove_file(&path) {
         Err(error) if store::is_absent(&error) => Ok(false),
         removed => {
             removed.map(|()| true).with_context(|| format!("cannot remove {}", path.display()))
         }
     }
+}
+
+/// Without it, a grant could write back a record that was read before another grant or a revoking.
+fn lock() -> Result<std::fs::File> {
+    store::lock(&store::user_data_dir()?.join("trust.lock"))
 }
 
 fn load(root: &Path) -> Result<Record> {

@@ -3,6 +3,7 @@
 
 mod attributes;
 mod blame;
+mod blocking;
 mod checkout;
 mod commits;
 mod deltas;
@@ -30,6 +31,7 @@ use anyhow::{Context, Result, bail};
 use tokio::process::Command;
 
 pub use self::attributes::Attributes;
+pub use self::blocking::{BlockingGit, TrackedFile};
 pub use self::commits::StoredFile;
 pub use self::deltas::{Delta, Side, unquote};
 pub use self::memory::Memory;
