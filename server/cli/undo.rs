@@ -40,7 +40,7 @@ pub async fn run(invocation: &Invocation, arguments: &UndoArguments) -> Outcome 
     let outcome = error.as_ref().map_or(Outcome::Completed, Outcome::of_error);
     match arguments.output {
         Format::Json => {
-            print_json(&outcome.document(error.as_ref(), &text, Usage::default(), fields))
+            print_json(&outcome.document(error.as_ref(), &text, Usage::default(), fields));
         }
         Format::Text if error.is_none() => print(&(safe(&text) + "\n")),
         Format::Text => {}

@@ -136,7 +136,8 @@ impl Gate {
     /// With no event and no record, to see whether an earlier call would give the same result.
     pub async fn call_quietly(&self, job: &Job, request: &Request) -> Result<String, String> {
         let context = self.context(job, Caller::Agent, request.max_bytes);
-        let result = self.dispatch(&context, &request.name, &mut request.arguments.clone()).await;
+        let mut arguments = request.arguments.clone();
+        let result = Box::pin(self.dispatch(&context, &request.name, &mut arguments)).await;
         as_text(&context, result.map_err(|error| Fault::of(&error)))
     }
 
@@ -169,7 +170,7 @@ impl Gate {
         mut arguments: Value,
     ) -> Result<Output, Fault> {
         let started = Instant::now();
-        let result = self.dispatch(context, name, &mut arguments).await;
+        let result = Box::pin(self.dispatch(context, name, &mut arguments)).await;
         let result = result.map_err(|error| Fault::of(&error));
         let mut event = json!({"event": "tool", "tool": name, "arguments": arguments});
         event["error"] = json!(result.as_ref().err().map(Fault::to_json));

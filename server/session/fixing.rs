@@ -43,7 +43,7 @@ impl Session {
     /// Uses a finding's suggested fix where it has one. All edits are written together at the end.
     pub async fn fix_on_disk(&self, job: &Job, request: FixRequest) -> FixReport {
         let mut report = FixReport::default();
-        if let Err(error) = self.fix_each(job, request, &mut report).await {
+        if let Err(error) = Box::pin(self.fix_each(job, request, &mut report)).await {
             report = FixReport { failure: Some(error), ..FixReport::default() };
         }
         FixReport { usage: job.budget().spent(), ..report }

@@ -68,7 +68,7 @@ impl Session {
                 .clone_into(&mut report.text);
             return Ok(());
         }
-        report.failure = self.act(job, &pull, comment, report).await.err();
+        report.failure = Box::pin(self.act(job, &pull, comment, report)).await.err();
         let reply = match &report.failure {
             Some(error) => {
                 reply_body(comment, &format!("Nothing was changed: {}", describe(error)), &[])

@@ -43,7 +43,8 @@ fn import(
     changes: &ChangeSet,
 ) -> Result<()> {
     let time = file.metadata()?.modified()?;
-    label.id = store::digest([format!("{} {time:?}", file.display()).as_str()])[..8].to_owned();
+    label.id = store::digest([format!("{} {time:?}", file.display()).as_str()]);
+    label.id.truncate(8);
     let history = History::new(repository, u64::MAX)?;
     let _lock = history.lock()?;
     if history.entry(&label.id)?.is_none() {

@@ -19,7 +19,7 @@ use crate::mcp::commands::run;
 use crate::support::project::Project;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Kernel {
+pub enum Kernel {
     Usual,
     /// As in a container with the default seccomp profile.
     WithoutNamespaces,
@@ -47,7 +47,7 @@ fn on(kernel: Kernel, test: impl FnOnce() + Send) {
     });
 }
 
-fn in_each_sandbox(test: impl Fn(Kernel) + Sync) {
+pub fn in_each_sandbox(test: impl Fn(Kernel) + Sync) {
     for kernel in [Kernel::Usual, Kernel::WithoutNamespaces] {
         on(kernel, || test(kernel));
     }

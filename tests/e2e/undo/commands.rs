@@ -39,6 +39,21 @@ fn an_edit_that_a_command_overwrites_comes_back_with_default_settings() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn it_makes_no_difference_which_sandbox_ran_the_command() {
+    crate::sandbox::in_each_sandbox(|kernel| {
+        let project = edited_project();
+        project.write("notes/own.bin", b"\0mine");
+        let before = files_below(&project.root);
+        let mut mcp = Mcp::start(&project, &["--shell=yolo"]);
+        shell(&mut mcp, "git show HEAD:a.py > a.py; rm notes/own.bin README.md; echo x >b.py");
+        let restored = undo(&project, &[])["files_changed"].take();
+        assert_eq!(restored, json!(["README.md", "a.py", "b.py", "notes/own.bin"]), "{kernel:?}");
+        assert_eq!(files_below(&project.root), before, "{kernel:?}");
+    });
+}
+
+#[test]
 fn edits_the_index_and_untracked_files_of_every_kind_come_back() {
     let project = edited_project();
     project.write("lib/clean.py", "x = 1\r\n");
