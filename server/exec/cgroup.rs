@@ -9,7 +9,7 @@ use super::helper::wire::{Resource, ResourceLimits};
 const TREE: &str = "/sys/fs/cgroup";
 const PREFIX: &str = "secondlook-";
 /// For the helpers, which are in the group too.
-const HELPER_THREADS: u64 = 12;
+const HELPER_THREADS: u64 = 14;
 const HELPER_BYTES: u64 = 16 << 20;
 
 /// One command's group. Dropping it kills what is left there, and removes it.

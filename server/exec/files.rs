@@ -1,18 +1,68 @@
 //! Copying and moving what a command left on disk. Nothing here follows a link.
 
+use std::ffi::OsStr;
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::Path;
 
 use super::mirror::link;
-use crate::base::policy::DEPENDENCY_FOLDERS;
+use crate::base::path::RepoPath;
 use crate::base::process::remove_folder;
 
 /// Whether a folder holds installed packages or Cargo's output. These are too large to search, and
 /// their `.pem` files are public certificates that programs need.
 pub fn is_generated(folder: &Path) -> bool {
-    DEPENDENCY_FOLDERS.iter().any(|name| folder.ends_with(name))
-        || folder.ends_with("target") && folder.join("CACHEDIR.TAG").exists()
+    let has = |mark: &str| folder.join(mark).exists();
+    match folder.file_name().and_then(OsStr::to_str) {
+        Some("node_modules" | "bower_components" | "site-packages") => true,
+        Some(".venv" | "venv") => has("pyvenv.cfg"),
+        Some("vendor") => has("autoload.php") || has("bundle"),
+        Some("target") => has("CACHEDIR.TAG"),
+        _ => false,
+    }
+}
+
+/// The name by which the rules know a path below the root, which need not be UTF-8.
+pub fn name_of(relative: &Path) -> RepoPath {
+    RepoPath::new(&*relative.to_string_lossy()).unwrap_or_default()
+}
+
+/// Whether a `.git` is as `git init` or `git clone` leave it, with nothing that starts a program.
+pub fn is_plain_repository(git: &Path) -> bool {
+    const PLAIN_LINES: [&str; 18] = [
+        "[core]",
+        "[extensions]",
+        "[remote \"",
+        "[branch \"",
+        "repositoryformatversion =",
+        "filemode =",
+        "bare = false",
+        "logallrefupdates =",
+        "ignorecase =",
+        "symlinks =",
+        "precomposeunicode =",
+        "objectformat =",
+        "refstorage =",
+        "url =",
+        "fetch =",
+        "remote =",
+        "merge =",
+        "tagopt =",
+    ];
+    let is_plain = |line: &str| {
+        let line = line.trim().to_lowercase();
+        // A setting may follow a heading on the same line.
+        let is_whole = line.find(']').is_none_or(|end| end + 1 == line.len());
+        is_whole && PLAIN_LINES.iter().any(|start| line.starts_with(start))
+    };
+    let config = git.join("config");
+    let mut hooks = git.join("hooks").read_dir().into_iter().flatten().flatten();
+    is_folder(git)
+        && !git.join("commondir").exists()
+        && !git.join("modules").exists()
+        && hooks.all(|hook| hook.path().extension() == Some("sample".as_ref()))
+        && config.symlink_metadata().is_ok_and(|found| found.is_file())
+        && fs::read_to_string(config).is_ok_and(|text| text.lines().all(is_plain))
 }
 
 /// Whether the path is a folder, and not a link to one.

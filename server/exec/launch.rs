@@ -61,6 +61,9 @@ pub async fn start(
     if let Some(copy) = whole_copy {
         writable.extend(copy.linked.clone());
         env.extend(ignoring(&copy.linked, root, &environment.cache)?);
+        if ["pyproject.toml", "setup.py"].iter().any(|manifest| folder.join(manifest).exists()) {
+            env.insert("PYTHONPATH".to_owned(), stage::python_path(&folder));
+        }
         words = words.iter().map(|word| relocated(word, root, &code)).collect();
     } else if let Place::Copy { output, .. } = place {
         env.extend(stage::variables_for_copy(&folder, output));
@@ -87,6 +90,7 @@ pub async fn start(
     let resources = resources::limits_for(&workspace.limits, measured);
     let guard = held.map(|_| Guard {
         root: root.to_owned(),
+        worktrees: workspace.repository.common_dir.join("worktrees"),
         patterns: sandbox.rules.guarded_patterns.clone(),
         known: inventory.known.clone(),
     });

@@ -1,25 +1,23 @@
 //! A copy of the user's files for one command to write in, and the changes that it made there.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, Metadata};
+use std::fs::{self, DirEntry, Metadata, Permissions};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
-use super::files::{copy_file, is_folder, is_generated, move_tree, remove_any};
+use super::files::{copy_file, is_folder, is_generated, move_tree, name_of, remove_any};
 use super::mirror::{link, stamp};
 use crate::base::path::RepoPath;
 use crate::base::process::unlocked_entries;
-
-/// A larger file is linked to, since copying it for each command would cost too much.
-const LARGEST_COPY: u64 = 256 << 20;
 
 /// Some of the user's files in another folder, with how each looked before the command.
 pub struct PrivateCopy {
     root: PathBuf,
     folder: PathBuf,
-    entries: BTreeMap<RepoPath, Entry>,
+    /// By their paths below the root.
+    entries: BTreeMap<PathBuf, Entry>,
 }
 
 /// What the copy has in place of one of the user's paths.
@@ -33,6 +31,7 @@ pub enum Treatment {
     Omit,
 }
 
+/// One path as it was before the command.
 struct Entry {
     kind: Kind,
     /// The stamp of the copy.
@@ -45,23 +44,33 @@ struct Entry {
 enum Kind {
     File,
     Folder,
-    LinkedFolder,
+    /// A link that stands for the user's file or folder.
+    Linked,
 }
 
 /// One thing that a command did in a copy.
+#[derive(Clone)]
 pub struct FileChange {
-    /// The path that it changed.
+    /// The path that it changed, for the rules and for a person.
     pub path: RepoPath,
+    /// The same path exactly, since it need not be UTF-8.
+    relative: PathBuf,
     action: Action,
     /// The stamp that the user's file had before the command, or nothing if there was none.
     original: String,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 enum Action {
+    /// The link that stood for this other path is now here.
+    MoveLinked(PathBuf),
+    /// The link that stands for this other path is here too.
+    CopyLinked(PathBuf),
+    /// The link that stood for this path is gone.
+    RemoveLinked,
     Delete,
     RemoveFolder,
-    CreateFolder,
+    CreateFolder(Permissions),
     Write,
     /// A folder of packages, build output or history, which comes back as a whole.
     WriteFolder,
@@ -81,24 +90,27 @@ impl PrivateCopy {
     /// Brings `path` and all below it up to date. Files that are right already are left alone.
     pub fn add(
         &mut self,
-        path: &RepoPath,
-        treat: &mut impl FnMut(&RepoPath, &Metadata) -> Treatment,
+        path: &Path,
+        treat: &mut impl FnMut(&Path, &Metadata) -> Treatment,
     ) -> io::Result<()> {
-        let original = path.under(&self.root);
-        let copy = path.under(&self.folder);
+        let original = self.root.join(path);
+        let copy = self.folder.join(path);
         let Ok(found) = original.symlink_metadata() else { return remove_any(&copy) };
         let original_stamp = stamp(&original);
         let mut kind = Kind::File;
         match treat(path, &found) {
-            Treatment::Omit => return remove_any(&copy),
+            Treatment::Link => {
+                kind = Kind::Linked;
+                replace_with_link(&copy, &original)?;
+            }
             Treatment::Copy if found.is_dir() => {
                 kind = Kind::Folder;
                 self.add_folder(path, treat)?;
             }
             Treatment::Copy if found.is_symlink() => {
-                replace_with_link(&copy, &original.read_link()?)?
+                replace_with_link(&copy, &moved(original.read_link()?, &self.root, &self.folder))?;
             }
-            Treatment::Copy if found.len() <= LARGEST_COPY => {
+            Treatment::Copy if found.is_file() => {
                 if !copy.symlink_metadata().is_ok_and(|copied| is_same(&copied, &found)) {
                     remove_any(&copy)?;
                     match copy_file(&original, &found, &copy) {
@@ -106,110 +118,151 @@ impl PrivateCopy {
                         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
                             return Ok(());
                         }
+                        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
                         copied => copied?,
                     }
                 }
             }
-            Treatment::Copy | Treatment::Link => {
-                kind = if found.is_dir() { Kind::LinkedFolder } else { Kind::File };
-                replace_with_link(&copy, &original)?;
-            }
+            Treatment::Copy | Treatment::Omit => return remove_any(&copy),
         }
         let entry = Entry { kind, copied: stamp(&copy), original: original_stamp };
-        self.entries.insert(path.clone(), entry);
+        self.entries.insert(path.to_owned(), entry);
         Ok(())
     }
 
     fn add_folder(
         &mut self,
-        path: &RepoPath,
-        treat: &mut impl FnMut(&RepoPath, &Metadata) -> Treatment,
+        path: &Path,
+        treat: &mut impl FnMut(&Path, &Metadata) -> Treatment,
     ) -> io::Result<()> {
-        let copy = path.under(&self.folder);
+        let copy = self.folder.join(path);
         if !is_folder(&copy) {
             remove_any(&copy)?;
             fs::create_dir_all(&copy)?;
         }
-        let originals = path.under(&self.root).read_dir().into_iter().flatten().flatten();
+        let originals = self.root.join(path).read_dir().into_iter().flatten().flatten();
         let names: BTreeSet<_> =
             originals.chain(unlocked_entries(&copy)).map(|entry| entry.file_name()).collect();
-        for inner in names.iter().filter_map(|name| path.child(name)) {
-            self.add(&inner, treat)?;
-        }
-        Ok(())
+        names.iter().try_for_each(|name| self.add(&path.join(name), treat))
     }
 
     /// What differs from before the command, in an order in which it can be applied.
     pub fn changes(&self) -> Vec<FileChange> {
         let mut written = Vec::new();
-        let mut kept = BTreeSet::from([RepoPath::default()]);
-        let mut folders = vec![RepoPath::default()];
+        let mut kept = BTreeSet::from([PathBuf::new()]);
+        let mut folders = vec![PathBuf::new()];
         while let Some(folder) = folders.pop() {
-            for found in unlocked_entries(&folder.under(&self.folder)) {
-                let Some(path) = folder.child(&found.file_name()) else { continue };
-                let Ok(kind) = found.file_type() else { continue };
-                let before = self.entries.get(&path);
-                let was = before.map(|entry| entry.kind);
-                let action = if !kind.is_dir() {
-                    let is_changed =
-                        before.is_none_or(|entry| entry.copied != stamp(&found.path()));
-                    (is_changed && (kind.is_file() || kind.is_symlink())).then_some(Action::Write)
-                } else if was == Some(Kind::Folder) {
-                    folders.push(path.clone());
-                    None
-                } else if was == Some(Kind::LinkedFolder)
-                    || path.file_name() == ".git"
-                    || is_generated(&found.path())
-                {
-                    Some(Action::WriteFolder)
-                } else {
-                    folders.push(path.clone());
-                    Some(Action::CreateFolder)
-                };
-                let has_changed_kind = was.is_some_and(|was| match was {
-                    Kind::File => kind.is_dir(),
-                    Kind::Folder => !kind.is_dir(),
-                    Kind::LinkedFolder => false,
+            for found in unlocked_entries(&self.folder.join(&folder)) {
+                let path = folder.join(found.file_name());
+                let Ok(now) = found.metadata() else { continue };
+                // A file that has become a folder, or the reverse, is one removal and one creation.
+                let before = self.entries.get(&path).filter(|before| {
+                    before.kind == Kind::Linked || (before.kind == Kind::Folder) == now.is_dir()
                 });
-                let original = before.filter(|_| !has_changed_kind).map(|entry| &entry.original);
-                let original = original.cloned().unwrap_or_default();
-                kept.extend((!has_changed_kind).then(|| path.clone()));
-                written.extend(action.map(|action| FileChange { path, action, original }));
+                let action = self.action_for(&found, &now, before);
+                if now.is_dir() && action != Some(Action::WriteFolder) {
+                    folders.push(path.clone());
+                }
+                written.extend(action.map(|action| FileChange::new(&path, action, before)));
+                kept.extend(before.map(|_| path));
             }
         }
-        let gone = self.entries.iter().rev().filter(|(path, _)| !kept.contains(*path));
-        let removals = gone.filter_map(|(path, entry)| {
+        let (moves, mut written): (Vec<_>, Vec<_>) =
+            written.into_iter().partition(|change| matches!(change.action, Action::MoveLinked(_)));
+        let was_moved = |path: &Path| {
+            moves.iter().any(|change| change.action == Action::MoveLinked(path.to_owned()))
+        };
+        for change in written.iter_mut().filter(|change| was_moved(&change.relative)) {
+            change.original.clear();
+        }
+        let gone =
+            self.entries.iter().rev().filter(|(path, _)| !kept.contains(*path) && !was_moved(path));
+        let removals = gone.map(|(path, entry)| {
             let action = match entry.kind {
                 Kind::File => Action::Delete,
                 Kind::Folder => Action::RemoveFolder,
-                // The link may only have been moved, and what it leads to is in no copy.
-                Kind::LinkedFolder => return None,
+                Kind::Linked => Action::RemoveLinked,
             };
-            Some(FileChange { path: path.clone(), action, original: entry.original.clone() })
+            FileChange::new(path, action, Some(entry))
         });
-        removals.chain(written).collect()
+        moves.iter().cloned().chain(removals).chain(written).collect()
+    }
+
+    fn action_for(
+        &self,
+        found: &DirEntry,
+        now: &Metadata,
+        before: Option<&Entry>,
+    ) -> Option<Action> {
+        let place = found.path();
+        if now.is_dir() {
+            return match before.map(|before| before.kind) {
+                Some(Kind::Folder) => None,
+                None if !place.ends_with(".git") && !is_generated(&place) => {
+                    Some(Action::CreateFolder(now.permissions()))
+                }
+                _ => Some(Action::WriteFolder),
+            };
+        }
+        if before.is_some_and(|before| before.copied == stamp(&place))
+            || !(now.is_file() || now.is_symlink())
+        {
+            return None;
+        }
+        let target = place.read_link().unwrap_or_default();
+        let is_linked =
+            |path: &&Path| self.entries.get(*path).is_some_and(|entry| entry.kind == Kind::Linked);
+        let Some(linked) = target.strip_prefix(&self.root).ok().filter(is_linked) else {
+            return Some(Action::Write);
+        };
+        let home = self.folder.join(linked);
+        if home == place {
+            None
+        } else if home.read_link().is_ok_and(|there| there == target) || linked.ends_with(".git") {
+            Some(Action::CopyLinked(linked.to_owned()))
+        } else {
+            Some(Action::MoveLinked(linked.to_owned()))
+        }
     }
 
     /// Makes the same change to the user's folder, unless someone else has changed that file since.
     pub fn apply(&self, change: &FileChange) -> Result<()> {
-        let FileChange { path, action, original } = change;
-        let source = path.under(&self.folder);
-        let target = path.under(&self.root);
+        let FileChange { path, relative, action, original } = change;
+        let source = self.folder.join(relative);
+        let target = self.root.join(relative);
         let mut above = target.ancestors().skip(1).take_while(|folder| *folder != self.root);
         ensure!(!above.any(Path::is_symlink), "{path} is behind a link");
-        if matches!(action, Action::Delete | Action::Write) {
+        if matches!(action, Action::Delete | Action::Write | Action::MoveLinked(_)) {
             ensure!(!is_folder(&target), "{path} is a folder");
             ensure!(stamp(&target) == *original, "{path} was changed while the command ran");
         }
         match action {
+            Action::MoveLinked(from) => {
+                fs::create_dir_all(target.parent().unwrap_or(&target))?;
+                fs::rename(self.root.join(from), target)?;
+            }
+            Action::CopyLinked(from) => bail!("the command had only a link to {}", from.display()),
+            // The command may believe that it has packed or copied what it only had a link to.
+            Action::RemoveLinked => bail!("the command had only a link to it, so it stays"),
             Action::Delete => fs::remove_file(target)?,
             // It stays if it holds what the command could not see.
             Action::RemoveFolder => drop(fs::remove_dir(target)),
-            Action::CreateFolder => fs::create_dir_all(target)?,
+            Action::CreateFolder(_) if target.is_dir() => {}
+            Action::CreateFolder(permissions) => {
+                fs::create_dir_all(&target)?;
+                // What is in it has yet to be written.
+                if !permissions.readonly() {
+                    fs::set_permissions(target, permissions.clone())?;
+                }
+            }
             Action::Write => self.write(&source, &target)?,
             Action::WriteFolder => {
-                if is_generated(&source) {
-                    self.rename_copy_in(&source)?;
+                self.rename_copy_in(&source)?;
+                // Packages are replaced as a whole. Any other folder, and one that someone else has
+                // made or changed meanwhile, is only added to.
+                let holds_packages =
+                    is_generated(&source) || path.folders().any(|folder| folder == "node_modules");
+                if holds_packages && stamp(&target) == *original {
                     remove_any(&target)?;
                 }
                 move_tree(&source, &target)?;
@@ -222,7 +275,7 @@ impl PrivateCopy {
     pub fn set_aside(&self, change: &FileChange, folder: &Path) -> io::Result<bool> {
         let has_content = matches!(change.action, Action::Write | Action::WriteFolder);
         if has_content {
-            move_tree(&change.path.under(&self.folder), &change.path.under(folder))?;
+            move_tree(&self.folder.join(&change.relative), &folder.join(&change.relative))?;
         }
         Ok(has_content)
     }
@@ -231,7 +284,10 @@ impl PrivateCopy {
         fs::create_dir_all(target.parent().unwrap_or(target))?;
         let found = source.symlink_metadata()?;
         if found.is_symlink() {
-            return replace_with_link(target, &self.original_of(source.read_link()?));
+            return replace_with_link(
+                target,
+                &moved(source.read_link()?, &self.folder, &self.root),
+            );
         }
         let is_writable = |there: Metadata| there.is_file() && !there.permissions().readonly();
         if !target.symlink_metadata().is_ok_and(is_writable) {
@@ -262,17 +318,23 @@ impl PrivateCopy {
         }
         Ok(())
     }
-
-    fn original_of(&self, path: PathBuf) -> PathBuf {
-        path.strip_prefix(&self.folder).map(|rest| self.root.join(rest)).unwrap_or(path)
-    }
 }
 
 impl FileChange {
+    fn new(relative: &Path, action: Action, before: Option<&Entry>) -> Self {
+        let original = before.map(|before| before.original.clone()).unwrap_or_default();
+        Self { path: name_of(relative), relative: relative.to_owned(), action, original }
+    }
+
     /// Whether it only makes or removes a folder, which holds nothing by itself.
     pub fn is_of_folder(&self) -> bool {
-        matches!(self.action, Action::CreateFolder | Action::RemoveFolder)
+        matches!(self.action, Action::CreateFolder(_) | Action::RemoveFolder)
     }
+}
+
+/// The same place under `to`, if the path is under `from`.
+fn moved(path: PathBuf, from: &Path, to: &Path) -> PathBuf {
+    path.strip_prefix(from).map(|rest| to.join(rest)).unwrap_or(path)
 }
 
 fn is_same(copy: &Metadata, original: &Metadata) -> bool {

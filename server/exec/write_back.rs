@@ -9,20 +9,25 @@ use std::fs::{self, File, Metadata};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 
 use super::checkout;
-use super::files::{is_generated, remove_any};
+use super::files::{is_generated, is_plain_repository, name_of, remove_any};
 use super::private_copy::{FileChange, PrivateCopy, Treatment};
 use super::sandbox::{Inventory, PathRules};
 use crate::base::outcome::describe;
-use crate::base::path::RepoPath;
+use crate::base::path::{RepoPath, canonical};
 use crate::base::store;
 use crate::services::git::Repository;
 
 /// How long a change that nobody agreed to can be had back.
 const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
+
+/// An ignored folder with more than this is linked to, since copying it would cost too much.
+const MOST_COPIED_ENTRIES: usize = 5_000;
+/// The same for its size, and for that of a single file.
+const MOST_COPIED_BYTES: u64 = 256 << 20;
 
 /// The copy that one command writes in, and those of its changes that are not settled yet.
 pub struct WriteBack {
@@ -33,7 +38,9 @@ pub struct WriteBack {
     own_folder: PathBuf,
     /// The lock on a copy of everything, which later commands use again.
     whole: Option<File>,
-    /// The user's ignored folders, to which a copy of everything links and the command may write.
+    /// What no mount protects in a copy of everything.
+    read_only: BTreeSet<PathBuf>,
+    /// The user's large ignored folders, to which a copy of everything links and the command may write.
     pub(super) linked: Vec<PathBuf>,
     /// The changes that need a person's yes. Those that are left when this is dropped are set aside.
     pub held: Vec<FileChange>,
@@ -53,14 +60,17 @@ impl WriteBack {
         let folder = write_back.copy.folder().to_owned();
         store::create_private_folder(&folder)
             .with_context(|| format!("cannot create {}", folder.display()))?;
-        let mut treat = |path: &RepoPath, _: &Metadata| {
-            let is_left_out = path.file_name() == ".git"
-                || inventory.hidden.contains(&path.under(&repository.root));
+        let mut treat = |path: &Path, _: &Metadata| {
+            let is_left_out =
+                path.ends_with(".git") || inventory.hidden.contains(&repository.root.join(path));
             if is_left_out { Treatment::Omit } else { Treatment::Copy }
         };
         for path in &inventory.guarded {
             fs::create_dir_all(path.parent().unwrap_or_default().under(&folder))?;
-            write_back.copy.add(path, &mut treat).with_context(|| format!("cannot copy {path}"))?;
+            write_back
+                .copy
+                .add(path.as_str().as_ref(), &mut treat)
+                .with_context(|| format!("cannot copy {path}"))?;
         }
         Ok(write_back)
     }
@@ -76,25 +86,35 @@ impl WriteBack {
         let (folder, lock) = checkout::free_folder_for_command(root)?;
         let mut write_back = Self::new(repository, rules, folder.clone(), own_folder(repository));
         write_back.whole = Some(lock);
+        write_back.read_only.clone_from(&inventory.read_only);
         let guarded: Vec<_> = inventory.known.keys().map(|path| path.under(root)).collect();
         let holds_special = |place: &Path| {
             let mut special = inventory.hidden.iter().chain(&inventory.read_only).chain(&guarded);
             special.any(|path| path.starts_with(place))
         };
-        let mut treat = |path: &RepoPath, found: &Metadata| {
-            let place = path.under(root);
-            let is_ignored =
-                || ignored.contains(path) || (!repository.is_repo() && is_generated(&place));
-            if path.as_str().is_empty() {
+        let mut treat = |path: &Path, found: &Metadata| {
+            let place = root.join(path);
+            let is_package = || {
+                path.parent().is_some_and(|above| above.iter().any(|part| part == "node_modules"))
+            };
+            let is_costly = || {
+                let is_ignored = !repository.is_repo() || ignored.contains(&name_of(path));
+                is_package() || (is_ignored && (is_generated(&place) || is_large(&place)))
+            };
+            if path.as_os_str().is_empty() {
                 Treatment::Copy
             } else if inventory.hidden.contains(&place) {
                 Treatment::Omit
-            } else if path.file_name() == ".git" || folder.starts_with(&place) {
+            } else if path.ends_with(".git")
+                || folder.starts_with(&place)
+                || found.len() > MOST_COPIED_BYTES
+            {
                 Treatment::Link
             } else if found.is_dir()
-                && is_ignored()
+                && is_costly()
                 && !holds_special(&place)
-                && !rules.is_guarded(path)
+                && !rules.is_guarded(&name_of(path))
+                && !links_to_own_packages(root, &place)
             {
                 write_back.linked.push(place);
                 Treatment::Link
@@ -102,7 +122,7 @@ impl WriteBack {
                 Treatment::Copy
             }
         };
-        let copied = write_back.copy.add(&RepoPath::default(), &mut treat);
+        let copied = write_back.copy.add(Path::new(""), &mut treat);
         copied.with_context(|| format!("cannot copy the workspace to {}", folder.display()))?;
         Ok(write_back)
     }
@@ -114,6 +134,7 @@ impl WriteBack {
             root: repository.root.clone(),
             own_folder,
             whole: None,
+            read_only: BTreeSet::new(),
             linked: Vec::new(),
             held: Vec::new(),
             failures: Vec::new(),
@@ -136,18 +157,34 @@ impl WriteBack {
         static WRITING: Mutex<()> = Mutex::new(());
         let _turn = WRITING.lock();
         for change in self.copy.changes() {
-            let path = &change.path;
-            let is_there = || path.under(&self.root).symlink_metadata().is_ok();
-            let is_held = !self.is_whole()
-                || self.rules.is_guarded(path)
-                || (self.rules.is_protected(path) && is_there());
-            if is_held {
-                self.held.extend((!change.is_of_folder()).then_some(change));
-            } else if let Err(error) = self.apply(&change) {
+            if let Err(error) = self.make_or_hold(&change) {
                 let note = self.set_aside(&change, &describe(&error));
                 self.failures.push(note);
             }
         }
+    }
+
+    fn make_or_hold(&mut self, change: &FileChange) -> Result<()> {
+        let path = &change.path;
+        let place = path.under(&self.root);
+        let is_there = place.symlink_metadata().is_ok();
+        if place.ancestors().any(|above| self.read_only.contains(above)) {
+            ensure!(change.is_of_folder(), "commands may only read it");
+            return Ok(());
+        }
+        let is_in_dependency = path.folders().any(|folder| folder == "node_modules");
+        let is_new_clone = path.file_name() == ".git"
+            && path.folders().next().is_some()
+            && !is_there
+            && is_plain_repository(&path.under(self.copy.folder()));
+        let is_held = !self.is_whole()
+            || (self.rules.is_guarded(path) && !is_new_clone && !is_in_dependency)
+            || (self.rules.is_protected(path) && is_there && !is_in_dependency);
+        if !is_held {
+            return self.apply(change);
+        }
+        self.held.extend((!change.is_of_folder()).then(|| change.clone()));
+        Ok(())
     }
 
     /// Makes one change in the user's folder.
@@ -176,6 +213,46 @@ impl Drop for WriteBack {
         _ = remove_any(&self.own_folder.join("copy"));
         _ = fs::remove_dir(&self.own_folder);
     }
+}
+
+fn is_large(folder: &Path) -> bool {
+    let mut entries = 0;
+    let mut bytes = 0;
+    let mut folders = vec![folder.to_owned()];
+    while let Some(folder) = folders.pop() {
+        for entry in folder.read_dir().into_iter().flatten().flatten() {
+            let Ok(found) = entry.metadata() else { continue };
+            entries += 1;
+            bytes += found.len();
+            if entries > MOST_COPIED_ENTRIES || bytes > MOST_COPIED_BYTES {
+                return true;
+            }
+            folders.extend(found.is_dir().then(|| entry.path()));
+        }
+    }
+    false
+}
+
+/// Whether a `node_modules`, or a scope in one, links to the workspace's own packages. Those links must
+/// lead to the copy's version.
+fn links_to_own_packages(root: &Path, folder: &Path) -> bool {
+    let is_own = |link: &Path| {
+        let target = canonical(link);
+        target
+            .strip_prefix(root)
+            .is_ok_and(|inside| !inside.iter().any(|part| part == "node_modules"))
+    };
+    let is_scope = folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"@"));
+    let entries =
+        (is_scope || folder.ends_with("node_modules")).then(|| folder.read_dir().ok()).flatten();
+    let mut paths = entries.into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.any(|path| {
+        if path.is_symlink() {
+            is_own(&path)
+        } else {
+            !is_scope && links_to_own_packages(root, &path)
+        }
+    })
 }
 
 /// A new name among those of earlier commands, of which the old ones are removed.

@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -36,8 +36,21 @@ const KERNEL_CONTROLS: [&str; 4] = ["/proc/sys", "/proc/sysrq-trigger", "/proc/i
 /// The folder of the files that stand in for hidden ones.
 const STAND_INS: &str = "/.secondlook";
 
+/// The covers on single files. The kernel drops one when an editor saves that file by renaming another
+/// over it.
+#[derive(Default)]
+pub struct FileCovers(Vec<FileCover>);
+
+struct FileCover {
+    path: PathBuf,
+    cover: Cover,
+    number: usize,
+    /// The identity of what is at the path while it is covered.
+    seen: (u64, u64),
+}
+
 /// Leaves this process with only `mounts`, `/proc` and `/dev`. `/dev/shm` holds `memory_bytes`.
-pub fn build(mounts: &Mounts, memory_bytes: u64) -> Result<()> {
+pub fn build(mounts: &Mounts, memory_bytes: u64) -> Result<FileCovers> {
     let propagation = MountPropagationFlags::PRIVATE | MountPropagationFlags::REC;
     mount_change("/", propagation).context("mounts are forbidden")?;
     // The staging mount is about to cover these.
@@ -71,15 +84,43 @@ pub fn build(mounts: &Mounts, memory_bytes: u64) -> Result<()> {
 
     let mut mounts = mounts.clone();
     mounts.extend(KERNEL_CONTROLS.map(|path| (path.into(), Mount::Cover(Cover::ReadOnly))));
+    let mut file_covers = Vec::new();
     for (number, (path, mount)) in mounts.iter().enumerate() {
         let Mount::Cover(cover) = mount else { continue };
         match put_over(path, cover, number) {
             Err(error) if is_absent(&error) => {}
             covered => covered.with_context(|| format!("cannot cover {}", path.display()))?,
         }
+        if let Some(seen) = identity(path).filter(|_| !path.starts_with("/proc")) {
+            file_covers.push(FileCover { path: path.clone(), cover: cover.clone(), number, seen });
+        }
     }
     mounts.extend(["/dev", "/proc"].map(|path| (path.into(), Mount::Writable(path.into()))));
-    seal(&mounts)
+    seal(&mounts)?;
+    Ok(FileCovers(file_covers))
+}
+
+impl FileCovers {
+    /// Covers each file again that has been replaced.
+    pub fn renew(&mut self) {
+        for FileCover { path, cover, number, seen } in &mut self.0 {
+            if identity(path).is_some_and(|now| now != *seen)
+                && put_over(path, cover, *number).is_ok()
+            {
+                if !matches!(cover, Cover::HeldCopy(_)) {
+                    _ = remount_read_only(path);
+                }
+                *seen = identity(path).unwrap_or(*seen);
+            }
+        }
+    }
+}
+
+/// The device and inode of a file. A folder or a link has none.
+fn identity(path: &Path) -> Option<(u64, u64)> {
+    let found =
+        path.symlink_metadata().ok().filter(|found| !found.is_dir() && !found.is_symlink())?;
+    Some((found.dev(), found.ino()))
 }
 
 /// The paths of the machine that a mount is made from.
@@ -148,7 +189,9 @@ fn put_over(path: &Path, cover: &Cover, number: usize) -> io::Result<()> {
         Cover::Hidden => Path::new(STAND_INS).join("empty"),
         Cover::Text(text) => {
             let file = Path::new(STAND_INS).join(number.to_string());
-            fs::write(&file, text)?;
+            if !file.exists() {
+                fs::write(&file, text)?;
+            }
             file
         }
         Cover::HeldCopy(copy) => copy.under(HELD_FOLDER.as_ref()),

@@ -8,7 +8,7 @@ use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, SocketType};
 use rustix::process::{getegid, geteuid};
 use rustix::thread::{self, CapabilitySet, CapabilitySets, UnshareFlags};
 
-use super::file_system;
+use super::file_system::{self, FileCovers};
 use super::wire::Mounts;
 use crate::base::process;
 
@@ -52,21 +52,24 @@ pub fn isolate() -> Result<()> {
     process::exit(status.code().unwrap_or(127))
 }
 
-/// Moves the process that [`isolate`] started into the file system of `mounts`. Nothing that it
-/// starts afterwards has any capability.
-pub fn enter(mounts: &Mounts, has_network: bool, memory_bytes: u64) -> Result<()> {
+/// Moves the process that [`isolate`] started into the file system of `mounts`. No command that
+/// it starts afterwards has any capability.
+pub fn enter(mounts: &Mounts, has_network: bool, memory_bytes: u64) -> Result<FileCovers> {
     unshare(UnshareFlags::NEWNS | UnshareFlags::NEWIPC | UnshareFlags::NEWUTS)?;
     if !has_network {
         unshare(UnshareFlags::NEWNET)?;
         start_loopback().context("cannot start a loopback")?;
     }
-    file_system::build(mounts, memory_bytes)?;
-    // With these the watcher sees into folders that a command has locked, and cannot be traced by it.
-    let kept = CapabilitySet::DAC_OVERRIDE | CapabilitySet::DAC_READ_SEARCH;
+    let covers = file_system::build(mounts, memory_bytes)?;
+    // With these the watcher renews covers, sees into folders that a command has locked, and cannot be
+    // traced by it.
+    let kept =
+        CapabilitySet::SYS_ADMIN | CapabilitySet::DAC_OVERRIDE | CapabilitySet::DAC_READ_SEARCH;
     let sets =
         CapabilitySets { effective: kept, permitted: kept, inheritable: CapabilitySet::empty() };
     thread::set_capabilities(None, sets)?;
-    Ok(thread::set_no_new_privs(true)?)
+    thread::set_no_new_privs(true)?;
+    Ok(covers)
 }
 
 #[expect(deprecated, reason = "it is unsound only with the flag for file descriptors")]

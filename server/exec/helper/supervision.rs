@@ -13,6 +13,7 @@ use super::usage::{self, Meter};
 use super::wire::{Ending, Launch, Resource};
 use crate::base::path::RepoPath;
 
+const COVER_PAUSE: Duration = Duration::from_millis(10);
 const SWEEP_PAUSE: Duration = Duration::from_millis(100);
 
 /// The watch over one command.
@@ -31,8 +32,14 @@ impl Supervision {
         let plan = &launch.plan;
         if let Some(mounts) = &launch.mounts {
             let has_network = plan.confinement.as_ref().is_some_and(|limits| limits.has_network);
-            namespaces::enter(mounts, has_network, plan.resources.memory_bytes)
+            let mut covers = namespaces::enter(mounts, has_network, plan.resources.memory_bytes)
                 .context("cannot enter the sandbox")?;
+            thread::spawn(move || {
+                loop {
+                    thread::sleep(COVER_PAUSE);
+                    covers.renew();
+                }
+            });
         }
         let new_meter = || Meter::new(plan.resources.clone(), launch.mounts.is_some());
         let mut meter = new_meter();

@@ -19,8 +19,8 @@ pub struct Meter {
     limits: ResourceLimits,
     /// Whether `/dev/shm` is the command's own.
     has_namespaces: bool,
-    /// In seconds since the epoch. A file that changed earlier is not the command's.
-    started: i64,
+    /// In seconds and nanoseconds since the epoch. A file that changed earlier is not the command's.
+    started: (i64, i64),
     /// The free bytes of each file system at the last look, by one of its folders.
     free: HashMap<PathBuf, u64>,
     /// The sum of all falls in free space, whoever caused them.
@@ -43,7 +43,8 @@ impl Meter {
             |folder: &&PathBuf| folder.metadata().is_ok_and(|found| devices.insert(found.dev()));
         let folders = limits.folders.iter().filter(is_first_on_device);
         let free = folders.map(|folder| (folder.clone(), free_bytes(folder))).collect();
-        let started = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs().cast_signed();
+        let started = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let started = (started.as_secs().cast_signed(), started.subsec_nanos().into());
         let next_measurement = limits.disk_bytes;
         Self { limits, has_namespaces, started, free, fallen: 0, next_measurement }
     }
@@ -73,7 +74,8 @@ impl Meter {
     }
 
     fn exceeds_memory(&self, processes: &[Process]) -> bool {
-        let in_files = if self.has_namespaces { used_bytes("/dev/shm") } else { 0 };
+        let in_shm = if self.has_namespaces { used_bytes("/dev/shm") } else { 0 };
+        let in_files = in_shm + bytes_in_memory_files(processes);
         let total = |file: &str, own: [&str; 2], shared: &str| -> Option<u64> {
             let mut own_bytes = 0;
             let mut shared_bytes = 0;
@@ -120,7 +122,9 @@ impl Meter {
         let mut counted = HashSet::new();
         let mut bytes = 0;
         let mut count = |found: &Metadata| {
-            if found.ctime() >= self.started && counted.insert((found.dev(), found.ino())) {
+            if (found.ctime(), found.ctime_nsec()) >= self.started
+                && counted.insert((found.dev(), found.ino()))
+            {
                 bytes += found.blocks() * 512;
             }
         };
@@ -141,6 +145,24 @@ impl Meter {
         }
         bytes
     }
+}
+
+/// Those of `memfd_create`, which are part of no process's size unless it maps them.
+fn bytes_in_memory_files(processes: &[Process]) -> u64 {
+    let mut sizes = HashMap::new();
+    for process in processes {
+        for entry in
+            fs::read_dir(format!("/proc/{}/fd", process.id)).into_iter().flatten().flatten()
+        {
+            let is_in_memory = entry
+                .path()
+                .read_link()
+                .is_ok_and(|name| name.to_string_lossy().starts_with("/memfd:"));
+            let found = is_in_memory.then(|| entry.path().metadata().ok()).flatten();
+            sizes.extend(found.map(|found| (found.ino(), found.blocks() * 512)));
+        }
+    }
+    sizes.values().sum()
 }
 
 /// Kills every process of the command, also those that left its process group. Returns whether

@@ -150,6 +150,8 @@ pub enum Cover {
 pub struct Guard {
     /// The user's folder.
     pub root: PathBuf,
+    /// The folder in which git keeps the repository's worktrees.
+    pub worktrees: PathBuf,
     /// The globs of those files.
     pub patterns: Vec<String>,
     /// Those that were there before the command, each with its target if it is a link.

@@ -5,13 +5,13 @@ use std::fs::DirEntry;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use crate::base::config::Settings;
 use crate::base::path::{Globs, RepoPath, canonical};
 use crate::base::policy::{Policy, SELF_RUNNING_FILES};
 use crate::base::{secrets, store};
-use crate::exec::files::is_generated;
+use crate::exec::files::{is_generated, name_of};
 use crate::services::git::{Entries, EntryKind, Repository};
 
 /// No command changes these, and an agent cannot be allowed to.
@@ -96,7 +96,7 @@ impl Inventory {
         repository: &Repository,
         index: &Entries,
         neighbours: &[PathBuf],
-    ) -> Self {
+    ) -> Result<Self> {
         let mut found = Self::default();
         for neighbour in neighbours {
             Walk { rules, root: neighbour, index: &Entries::new(), found: &mut found }.run();
@@ -106,7 +106,15 @@ impl Inventory {
         let mut found = Self { hidden: found.hidden, ..Self::default() };
         Walk { rules, root: &repository.root, index, found: &mut found }.run();
         found.add_git_folders(repository, index);
-        found
+        let unnamed =
+            found.hidden.iter().chain(&found.read_only).find(|path| path.to_str().is_none());
+        if let Some(path) = unnamed {
+            bail!(
+                "the sandbox cannot protect {}, whose path is not UTF-8; rename it",
+                path.display()
+            );
+        }
+        Ok(found)
     }
 
     /// Hides what secondlook keeps there, such as saved work, and the logins that CI systems leave.
@@ -133,20 +141,20 @@ impl Inventory {
 
 impl Walk<'_> {
     fn run(&mut self) {
-        let mut folders = vec![RepoPath::default()];
+        let mut folders = vec![PathBuf::new()];
         // Our own git enters these, wherever they are, and obeys the `.git` that it finds.
         for submodule in submodules(self.index) {
             let place = submodule.under(self.root);
             if place.join(".git").exists() {
-                folders.push(submodule.clone());
+                folders.push(submodule.as_str().into());
             } else if place.is_dir() {
                 self.found.read_only.insert(place);
             }
         }
         let mut seen = BTreeSet::new();
         while let Some(folder) = folders.pop() {
-            let place = folder.under(self.root);
-            let is_shallow = !folder.as_str().is_empty() && is_generated(&place);
+            let place = self.root.join(&folder);
+            let is_shallow = place != self.root && is_generated(&place);
             match place.read_dir() {
                 _ if !seen.insert(folder.clone()) => {}
                 // A command could make it readable again.
@@ -163,11 +171,14 @@ impl Walk<'_> {
     }
 
     /// Returns the path if it is a folder to go through.
-    fn visit(&mut self, folder: &RepoPath, entry: &DirEntry) -> Option<RepoPath> {
-        let path = folder.child(&entry.file_name())?;
+    fn visit(&mut self, folder: &Path, entry: &DirEntry) -> Option<PathBuf> {
+        let relative = folder.join(entry.file_name());
+        let path = name_of(&relative);
         let kind = entry.file_type().ok()?;
-        let is_guarded = self.rules.is_guarded(&path)
-            && (folder.as_str().is_empty() || !self.rules.is_guarded(folder));
+        let runs_later = self.rules.is_guarded(&path);
+        // A guarded folder stands for all that is in it.
+        let is_guarded = runs_later
+            && (folder.as_os_str().is_empty() || !self.rules.is_guarded(&name_of(folder)));
         let is_read_only = READ_ONLY_NAMES.contains(&path.file_name());
         if is_guarded {
             self.found.known.insert(path.clone(), entry.path().read_link().ok());
@@ -176,7 +187,7 @@ impl Walk<'_> {
             // No mount can cover a link, but one can cover what it leads to.
             let target = canonical(&entry.path());
             let is_inside = target.starts_with(self.root) && target != self.root && target.exists();
-            if is_inside && (is_read_only || is_guarded) {
+            if is_inside && (is_read_only || runs_later) {
                 self.found.read_only.insert(target);
             } else if is_inside && self.rules.is_protected(&path) {
                 self.protect(&path, target);
@@ -189,7 +200,7 @@ impl Walk<'_> {
             self.protect(&path, entry.path());
         } else {
             self.found.guarded.extend(is_guarded.then(|| path.clone()));
-            return kind.is_dir().then_some(path);
+            return kind.is_dir().then_some(relative);
         }
         None
     }

@@ -110,8 +110,7 @@ impl Sandbox {
             if repository.is_repo() { repository.whole_index().await? } else { Arc::default() };
         let rules = self.rules.clone();
         let neighbours = self.neighbours.clone();
-        Ok(spawn_blocking(move || Inventory::take(&rules, &repository, &index, &neighbours))
-            .await?)
+        spawn_blocking(move || Inventory::take(&rules, &repository, &index, &neighbours)).await?
     }
 
     /// The rules and mounts of a command that may write only in `writable`.

@@ -23,6 +23,7 @@ impl Repository {
     /// filters, as far as they are in the workspace.
     pub async fn started_files(&self) -> Vec<RepoPath> {
         let mut files = Vec::new();
+        let mut hook_folders = vec![self.common_dir.join("hooks")];
         let listing = self.run(&["config", "--list", "--null", "--show-origin"], b"").await;
         let listing = listing.unwrap_or_default();
         let fields: Vec<_> = records(&listing).map(String::from_utf8_lossy).collect();
@@ -33,13 +34,15 @@ impl Repository {
                 files.push(self.root.join(origin).with_file_name("").join(value));
             } else if key == "core.hookspath" {
                 files.push(self.root.join(value));
+                hook_folders.push(self.root.join(value));
             } else if NAMING_KEYS.iter().any(|end| key.ends_with(end)) {
                 files.extend(
                     files_named_in(value, &self.root).iter().map(|file| file.under(&self.root)),
                 );
             }
         }
-        let hooks = self.common_dir.join("hooks").read_dir().into_iter().flatten().flatten();
+        let hooks =
+            hook_folders.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
         files.extend(hooks.map(|hook| hook.path()).filter(|hook| hook.is_symlink()));
         let inside =
             files.iter().filter_map(|file| RepoPath::within(&self.root, &canonical(file)).ok());

@@ -13,7 +13,7 @@ use crate::support::project::Project;
 use crate::support::scripts::*;
 
 /// Each of its processes holds a lock on `held`. One leaves the group, and all ignore TERM.
-const FAMILY: &str = "trap '' TERM; exec 9>locks/held; flock 9
+const FAMILY: &str = "trap '' TERM; exec 9>node_modules/held; flock 9
 setsid sleep 600 & sleep 600 &
 echo ready; wait
 ";
@@ -49,10 +49,11 @@ pub fn with_sandbox(sandbox: &str, files: &[(&str, &str)]) -> Project {
     project
 }
 
-/// The lock is in an ignored folder, which a command shares with us even when it runs in a copy.
+/// The lock is among the packages, which a command shares with us even when it runs in a copy.
 fn with_family(sandbox: &str) -> Project {
-    let project = with_sandbox(sandbox, &[("family.sh", FAMILY), (".gitignore", "locks/\n")]);
-    project.write("locks/held", "");
+    let project =
+        with_sandbox(sandbox, &[("family.sh", FAMILY), (".gitignore", "node_modules/\n")]);
+    project.write("node_modules/held", "");
     project
 }
 
@@ -75,7 +76,8 @@ pub fn start(mcp: &mut Mcp, arguments: Value, awaited: &str) -> Value {
 
 #[track_caller]
 fn assert_family_ends(project: &Project) {
-    let (held, started) = (File::open(project.root.join("locks/held")).unwrap(), Instant::now());
+    let (held, started) =
+        (File::open(project.root.join("node_modules/held")).unwrap(), Instant::now());
     while held.try_lock().is_err() {
         assert!(started.elapsed() < Duration::from_mins(1), "a process lives on");
         std::thread::sleep(Duration::from_millis(20));
@@ -159,7 +161,7 @@ fn commands_end_with_the_server_however_it_ends() {
         let mut mcp = Mcp::start(&project, &[]);
         let private = mcp.ok("check_exec_environment", json!({}))["runtime_dir"].take();
         start(&mut mcp, json!({"cmd": "sh family.sh"}), "ready");
-        assert!(File::open(project.root.join("locks/held")).unwrap().try_lock().is_err());
+        assert!(File::open(project.root.join("node_modules/held")).unwrap().try_lock().is_err());
         if is_killed {
             mcp.child.kill().unwrap();
         } else {

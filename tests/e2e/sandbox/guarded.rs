@@ -62,7 +62,9 @@ fn no_secret_can_be_read_under_any_name() {
     in_each_sandbox(|_| {
         let tracked = format!("NOTE=private\nTOKEN={}\n", github_token());
         let project = Project::with(&[(".env.ci", &tracked), (".gitignore", "build/\n")]);
-        for file in [".env", "build/.ENV.local", "vendor/.env", "local", ".git/secondlook/saved"] {
+        for file in
+            [".env", "build/.ENV.local", "vendor/acme/.env", "local", ".git/secondlook/saved"]
+        {
             project.write(file, "K=private\n");
         }
         symlink("local", project.root.join(".env.local")).unwrap();
@@ -72,7 +74,7 @@ fn no_secret_can_be_read_under_any_name() {
             "AUTHORIZATION: basic private",
         ]);
         let lines = format!(
-            "cat README.md .env .env.ci .env.local build/.ENV.local vendor/.env .git/config .git/secondlook/saved
+            "cat README.md .env .env.ci .env.local build/.ENV.local vendor/acme/.env .git/config .git/secondlook/saved
              cat {0}/.env; ln {0}/.env linked; cat linked; grep -r K=priv . {0}",
             project.root.display()
         );
@@ -141,7 +143,7 @@ fn a_file_that_runs_later_is_not_written_without_a_yes() {
                 "inner/.git",
             ];
             let lines = format!(
-                "{WRITE_WORKFLOW}; echo a >made; echo false >notify; git init -q inner
+                "{WRITE_WORKFLOW}; echo a >made; echo false >notify; git init -q inner; touch inner/.git/hooks/pre-commit
                  for file in {}; do mkdir -p $(dirname $file); echo a >$file; done",
                 others[..4].join(" ")
             );
@@ -194,6 +196,51 @@ fn killing_the_server_leaves_no_such_file_but_one_that_was_agreed_to() {
         drop(mcp);
         crate::support::wait_until("the hook is gone", || !exists(&project, "a/b/.husky"));
         assert_eq!(project.read(WORKFLOW), "agreed\n");
+    });
+}
+
+#[test]
+fn what_a_hook_links_to_is_guarded_like_the_hook() {
+    in_each_sandbox(|_| {
+        let project = Project::with(&[("scripts/check", "true\n"), (".githooks/README", "")]);
+        symlink("../scripts/check", project.root.join(".githooks/pre-commit")).unwrap();
+        script(
+            &project,
+            &mut Mcp::start(&project, &[]),
+            "echo a >.githooks/pre-commit; echo b >scripts/check",
+        );
+        assert_eq!(project.read("scripts/check"), "true\n");
+    });
+}
+
+#[test]
+fn what_the_user_does_meanwhile_is_neither_exposed_nor_taken_for_the_commands() {
+    in_each_sandbox(|_| {
+        let lines =
+            "echo ready; read go; sleep 1; cat .env; echo command | tee -a .env .gitlab-ci.yml";
+        let project = Project::with(&[
+            ("long.sh", lines),
+            (".gitlab-ci.yml", "old\n"),
+            (".vscode/tasks.json", "{}"),
+        ]);
+        project.write(".env", "K=old\n");
+        let mut mcp = Mcp::start(&project, &[]);
+        let id = start(&mut mcp, json!({"cmd": "sh long.sh", "tty": true}), "ready");
+        for file in [".env", ".gitlab-ci.yml"] {
+            project.write("saved", "K=private\n");
+            std::fs::rename(project.root.join("saved"), project.root.join(file)).unwrap();
+        }
+        project.git(&["worktree", "add", "-q", "linked"]);
+        project.git(&["clone", "-q", ".", "cloned"]);
+        let ended = mcp
+            .ok("write_stdin", json!({"session_id": id, "chars": "\n", "yield_time_ms": 30_000}));
+        assert_eq!(ended["status"], "exited");
+        assert_lacks(text(&ended["stdout"]), &["private"]);
+        assert_eq!(project.read(".env") + &project.read(".gitlab-ci.yml"), "K=private\n".repeat(2));
+        for checkout in ["linked", "cloned"] {
+            assert!(exists(&project, &format!("{checkout}/.git")));
+            assert_eq!(project.git(&["-C", checkout, "status", "--short"]), "");
+        }
     });
 }
 

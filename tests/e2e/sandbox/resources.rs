@@ -31,12 +31,17 @@ fn memory_is_counted_over_all_processes_and_only_when_used() {
 import mmap, os, time
 reserved, shared = mmap.mmap(-1, 1 << 30), b\"a\" * (40 << 20)
 os.fork(); os.fork(); time.sleep(0.3)'";
+    let unmapped = "python3 -c '
+import os, time
+file = os.memfd_create(\"a\")
+for _ in range(150): os.write(file, bytes(1 << 20))
+time.sleep(600)'";
     let several = format!("for n in 1 2 3 4; do setsid {} & done; wait", holding(40));
     assert_limited(
         "command_memory_bytes",
         100 << 20,
         reserving_and_sharing,
-        &[&holding(150), &several],
+        &[&holding(150), &several, unmapped],
     );
 }
 
