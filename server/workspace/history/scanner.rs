@@ -122,7 +122,7 @@ impl Scanner {
         folders: &mut BTreeSet<FilePath>,
     ) -> Result<()> {
         let (top, started) = (&scan.history.top, scan.started);
-        for name in ["", "HEAD", "index", "info/exclude"] {
+        for name in ["HEAD", "logs/HEAD", "index", "info/exclude"] {
             let file = git.git_dir.join(name);
             self.git_files.push((file.clone(), Seen::now(&file, started)));
         }
