@@ -55,8 +55,13 @@ async fn removed_secrets<'a>(
     change: &Change,
     files: &'a [CommittedFile],
 ) -> Result<Vec<(&'a CommittedFile, Vec<Secret>)>> {
-    let is_wanted =
-        |path| change.covers(path) && by_convention(path, "") != Some(SkipReason::Vendored);
+    let vendored = change.skipped.iter().filter(|skipped| skipped.reason == SkipReason::Vendored);
+    let vendored: HashSet<_> = vendored.map(|skipped| &skipped.path).collect();
+    let is_wanted = |path| {
+        change.covers(path)
+            && !vendored.contains(path)
+            && by_convention(path, "") != Some(SkipReason::Vendored)
+    };
     let versions = files.iter().filter(|file| is_wanted(&file.path));
     let (versions, ids): (Vec<_>, Vec<_>) =
         versions.filter_map(|file| Some((file, file.new_id.as_deref()?))).unzip();

@@ -130,6 +130,11 @@ pub async fn add_removed_credentials(change: &Change, findings: &mut Vec<Finding
     Ok(())
 }
 
+/// Whether a finding is about an earlier commit, so that no edit to its file can settle it.
+pub fn is_about_history(finding: &Finding) -> bool {
+    finding.source == "check/credentials" && finding.site.is_whole_file()
+}
+
 /// Whether a change puts a secret into this protected file.
 pub fn adds_secret(file: &ProtectedChange) -> bool {
     !protected_files::check(file).is_empty()

@@ -25,7 +25,7 @@ pub async fn inspect(context: &ToolContext, tool: &str, arguments: &Value) -> Re
     if [settings.secrets, settings.network, settings.package_scripts] == [Strictness::Off; 3] {
         return Ok(());
     }
-    let text = written(context, arguments).await?;
+    let text = Box::pin(written(context, arguments)).await?;
     let secrets = settings
         .secret_patterns
         .iter()

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::{MODEL_SET_UP, Session, Setup, Toolbox};
 use crate::base::finding::Finding;
 use crate::base::task::Job;
+use crate::checks;
 use crate::jobs::{Account, Aim, Assignment, NoEdit, Problem, Workshop, fix};
 use crate::project::testing::Test;
 use crate::services::model::Model;
@@ -43,7 +44,11 @@ impl<'a> Fixer<'a> {
     /// edit would be. `None` if the finding's code is gone.
     pub async fn fix_finding(&mut self, job: &Job, finding: &Finding) -> Result<Option<String>> {
         let path = &finding.site.path;
-        anyhow::ensure!(
+        ensure!(
+            !checks::is_about_history(finding),
+            "no edit takes a credential out of an earlier commit; rewrite that commit by hand"
+        );
+        ensure!(
             !self.snapshot.is_protected(path),
             "{path} is a protected path, so no model may see it; deal with it by hand"
         );

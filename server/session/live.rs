@@ -13,7 +13,7 @@ use super::checking::Baseline;
 use crate::base::finding::{self, Finding, Related};
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
-use crate::checks::Checker;
+use crate::checks::{self, Checker};
 use crate::review::Report;
 use crate::review::dismissals::Dismissals;
 use crate::services::git::Head;
@@ -117,6 +117,7 @@ impl Session {
         };
         let still_counts = |finding: &&Finding| {
             (!finding.source.starts_with("check/")
+                || checks::is_about_history(finding)
                 || (finding.site.text == now
                     && !finding.site.is_whole_file()
                     && finding.related.iter().all(is_unchanged)))

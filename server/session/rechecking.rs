@@ -12,7 +12,7 @@ use crate::base::finding::{Finding, Site};
 use crate::base::path::Globs;
 use crate::base::secrets::Redacted;
 use crate::base::task::Job;
-use crate::checks::Checker;
+use crate::checks::{self, Checker};
 use crate::review::text_digest;
 use crate::workspace::tracking::Tracker;
 use crate::workspace::{Change, Endpoints, Scope, Snapshot};
@@ -107,7 +107,10 @@ impl Session {
         let exclude = Globs::new(&fixer.setup.config.settings.review.exclude)?;
         let change = Change::since(&base, fixer.snapshot.fork(), &[], &exclude).await?;
         let checker = Checker::default();
-        Ok([checker.within_files(&change).await?, checker.across_files(&change).await?].concat())
+        let mut findings = checker.within_files(&change).await?;
+        findings.extend(checker.across_files(&change).await?);
+        checks::add_removed_credentials(&change, &mut findings).await?;
+        Ok(findings)
     }
 }
 

@@ -25,9 +25,14 @@ static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
     let xml_setting = r#"key="([\w.-]+)"[ \t]+value="#;
     let xml_element = r"<([\w.-]+)>";
     let quoted = r#""((?:[^"\\\r\n]|\\.)*)"|'([^'\r\n]*)'"#;
+    // In JSON, further fields may follow on the same line.
+    let literal = r"(true|false|null|[0-9.]+)[ \t]*[,}]";
     let bare = r"([^\s\[{].*?)(?:[ \t]+#.*|</.*)?[ \t]*$";
-    pattern(&format!("(?mR)(?:{xml_setting}|{named}|{xml_element})(?:{quoted}|{bare})"))
+    pattern(&format!("(?mR)(?:{xml_setting}|{named}|{xml_element})(?:{quoted}|{literal}|{bare})"))
 });
+/// One within another's value: in a connection string, a query, or after the address of a registry.
+static INNER_ASSIGNMENT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"[;?&: ]([\w.-]+)=["']?([^;&\s"']+)"#));
 static WORD_START: LazyLock<Regex> = LazyLock::new(|| pattern("([a-z])([A-Z])"));
 
 // These three are for a name in lower case, with a space between its words.
@@ -73,15 +78,33 @@ const GENERIC_WORDS: &str = "secret password passwd pass pwd token key api acces
     minio minioadmin elastic android sail laravel django rails jwt session client foo bar baz abc \
     value string here none null nil empty true false yes no on off";
 
-/// Every named value, in order.
+/// Every named value. One that lies within another comes after it.
 pub(super) fn find(text: &str) -> Vec<Assignment<'_>> {
-    let assignments = ASSIGNMENT.captures_iter(text).filter_map(|captures| {
+    let mut assignments = Vec::new();
+    for outer in matches(&ASSIGNMENT, text, 0) {
+        let inner = matches(&INNER_ASSIGNMENT, outer.value, outer.range.start);
+        assignments.push(outer);
+        assignments.extend(inner);
+    }
+    assignments
+}
+
+/// `offset` is where `text` starts in its file.
+fn matches<'a>(
+    pattern: &'a Regex,
+    text: &'a str,
+    offset: usize,
+) -> impl Iterator<Item = Assignment<'a>> {
+    pattern.captures_iter(text).filter_map(move |captures| {
         let mut groups = captures.iter().skip(1).flatten();
         let name = groups.next()?.as_str();
         let value = groups.next()?;
-        Some(Assignment { name, value: value.as_str(), range: value.range() })
-    });
-    assignments.collect()
+        Some(Assignment {
+            name,
+            value: value.as_str(),
+            range: offset + value.start()..offset + value.end(),
+        })
+    })
 }
 
 impl Assignment<'_> {

@@ -37,6 +37,17 @@ pub(super) fn secret_values(text: &str) -> Vec<Range<usize>> {
     let named =
         assignments::find(text).into_iter().filter(assignments::Assignment::has_secret_name);
     let mut values: Vec<_> = named.map(|assignment| assignment.range).collect();
+    values.extend(kubernetes_values(text));
+    values.retain(|range| {
+        let value = text[range.clone()].trim_matches(['"', '\'']);
+        value.len() > 2 && !is_reference(value) && !matches!(value, "true" | "false" | "null")
+    });
+    values
+}
+
+/// The values in the `data` and `stringData` of each Kubernetes Secret, with any quotes around them.
+pub(super) fn kubernetes_values(text: &str) -> Vec<Range<usize>> {
+    let mut values = Vec::new();
     let mut start = 0;
     for end in DOCUMENT_BREAK.find_iter(text).map(|found| found.start()).chain([text.len()]) {
         if KUBERNETES_SECRET.is_match(&text[start..end]) {
@@ -46,10 +57,6 @@ pub(super) fn secret_values(text: &str) -> Vec<Range<usize>> {
         }
         start = end;
     }
-    values.retain(|range| {
-        let value = text[range.clone()].trim_matches(['"', '\'']);
-        value.len() > 2 && !is_reference(value) && !matches!(value, "true" | "false" | "null")
-    });
     values
 }
 

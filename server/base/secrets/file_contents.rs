@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::assignments::{self, Assignment, could_be_real, is_random};
+use super::documents;
 use super::file_names::{FileKind, kind_of};
 use super::patterns::{self, Certainty, Credential};
 use crate::base::path::RepoPath;
@@ -80,7 +81,7 @@ pub fn find_in_credential_file(path: &RepoPath, text: &Text) -> Vec<Credential> 
         Some(FileKind::Key) if is_armored => found.truncate(1),
         Some(FileKind::Key) if PUBLIC_KEY.is_match(content) && !content.contains("PRIVATE") => {}
         Some(FileKind::Key) => {
-            found.extend(real_values(&FORMATS.bare_key, content, "a key").take(1))
+            found.extend(real_values(&FORMATS.bare_key, content, "a key").take(1));
         }
         Some(FileKind::Netrc) => found.extend(real_values(&FORMATS.netrc, content, "a password")),
         Some(FileKind::PasswordList) => {
@@ -116,6 +117,11 @@ fn in_settings(content: &str) -> Vec<Credential> {
     for assignment in &other {
         if assignment.has_unexplained_random_value() {
             found.push(credential(assignment, Certainty::Possible));
+        }
+    }
+    for range in documents::kubernetes_values(content) {
+        if could_be_real(content[range.clone()].trim_matches(['"', '\''])) {
+            found.push(Credential { range, kind: "a secret", certainty: Certainty::Likely });
         }
     }
     let passwords = real_values(&FORMATS.url_password, content, "a password in a URL");
@@ -178,6 +184,7 @@ mod tests {
             "SECRET_KEY=changeme\nADMIN_PASSWORD=password123\nSTRIPE_KEY=sk_test_123\n",
             "DB_USER=shop\nDB_PASSWORD=shop\nURL=postgres://shop:shop@db/shop\n",
             "DATABASE_URL=postgres://app:letmein@localhost:5432/app\n",
+            "DB=Server=db;Password=postgres;Encrypt=true\nLOGIN_URL=http://auth:8080/in\n",
             "TOKEN_TTL=3600\nTOKEN_URL=https://auth.internal/token\nSSL_KEY=./certs/dev.key\n",
             "NEXT_PUBLIC_MAP_KEY=pk.mapview\nCLIENT_ID=RANDOM\nPASSWORD_MIN_LENGTH=12\n",
         ] {
@@ -199,6 +206,11 @@ mod tests {
             (".env", "PAYMENTS=RANDOM\n"),
             (".env", "DATABASE_URL=postgres://app:walnut@db.internal/app\n"),
             (".npmrc", "//npm.internal/:_authToken=walnut\n"),
+            (".npmrc", "//npm.internal:4873/:_authToken=walnut\n"),
+            (".env", "DB=\"Server=db;Password=walnut;Encrypt=true\"\n"),
+            ("secrets.json", r#"{"port": 80, "tls": true, "password": "walnut"}"#),
+            ("secret.yaml", "kind: Secret\nstringData:\n  mail: walnut\n"),
+            (".bundle/config", "BUNDLE_GEMS__SHOP__COM: \"me:walnut\"\n"),
             (".aws/credentials", "[default]\naws_secret_access_key = walnut\n"),
             ("auth.json", r#"{"http-basic":{"a.io":{"username":"me","password":"walnut"}}}"#),
             (".docker/config.json", r#"{"auths": {"a.io": {"auth": "bWU6d2FsbnV0"}}}"#),

@@ -40,7 +40,7 @@ const SETTINGS: &str = "\
     .gradle/gradle.properties pypoetry/auth.toml key.properties keystore.properties \
     signing.properties .dockercfg .dockerconfigjson .docker/config.json \
     kubeconfig *[._-]kubeconfig kubeconfig{,[._-]*}.{yml,yaml,json,conf} *[._-]kubeconfig.{yml,yaml} \
-    .kube/*config* talosconfig \
+    .kube/config .kube/config[._-]* .kube/*[._-]config talosconfig \
     .aws/credentials* .aws/config .aws/*/cache/*.json *accesskeys.csv *_credentials.csv \
     .s3cfg .boto rclone.conf .rclone.conf .oci/config .azure/*token* *.publishsettings \
     client_secret*.json *-adminsdk-*.json local.settings.json \
@@ -106,7 +106,7 @@ pub(super) fn kind_of(path: &RepoPath) -> Option<FileKind> {
         return (path.extension() != "pub" && !path.is_source()).then_some(FileKind::Key);
     }
     // Vim and Emacs put these in front of their copies.
-    if name.starts_with('#') || (name.starts_with('.') && name.ends_with(".swp")) {
+    if name.starts_with('#') || (name.starts_with('.') && path.extension() == "swp") {
         let original = RepoPath::new(format!("{folder}{}", &name[1..])).ok();
         if let Some(kind) = original.as_ref().and_then(kind_of) {
             return Some(kind);
@@ -135,7 +135,11 @@ fn kind_by_exact_name(folder: &str, name: &str) -> Option<FileKind> {
         None if folder.split('/').any(is_credential_folder) => FileKind::Settings,
         None => return None,
     };
-    let is_example = name.split(['.', '-', '_']).any(|word| EXAMPLE_WORDS.contains(&word));
+    // `.env-sample` is an example, but `sample-app.tfvars` belongs to an application.
+    let mut words = name.split('.').chain(name.rsplit(['-', '_']).take(1));
+    let is_example = words.any(|word| EXAMPLE_WORDS.contains(&word))
+        || (name.starts_with(".env")
+            && name.split(['.', '-', '_']).any(|word| EXAMPLE_WORDS.contains(&word)));
     (kind != FileKind::Settings || !is_example).then_some(kind)
 }
 
@@ -184,7 +188,13 @@ mod tests {
                 assert!(is_listed(&path) && is_listed(&path.to_uppercase()), "{path}");
             }
         }
-        for path in ["secrets copy.yml", "auth.old.json", ".auth.json.swp", "#prod.tfvars#"] {
+        for path in [
+            "secrets copy.yml",
+            "auth.old.json",
+            ".auth.json.swp",
+            "#prod.tfvars#",
+            "sample-app.tfvars",
+        ] {
             assert!(is_listed(path), "{path}");
         }
     }

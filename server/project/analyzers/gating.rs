@@ -132,7 +132,9 @@ async fn usable_in_base(
     let base = base_of(change);
     let files = base.files().await?;
     let mut trials = runs.to_vec();
-    for Run { analyzer, target, .. } in &mut trials {
+    let mut empty_files = Replacements::new();
+    for Run { analyzer, target, .. } in trials.iter_mut().filter(|run| !run.target.is_whole) {
+        let first_changed = target.files.first().cloned();
         target.files.retain(|file| files.binary_search(file).is_ok());
         // Where every changed file is new, any old one shows whether the configuration loads.
         if target.files.is_empty() {
@@ -140,14 +142,19 @@ async fn usable_in_base(
             let inside = of_its_kind.filter(|file| file.below(&target.folder).is_some());
             target.files.extend(inside.min_by_key(|file| file.folders().count()).cloned());
         }
+        // Where there is no old one, so does an empty one.
+        if let Some(file) = first_changed.filter(|_| target.files.is_empty()) {
+            empty_files.insert(file.clone(), Some(Vec::new()));
+            target.files.push(file);
+        }
     }
     let checkout = Checkout::of(runtime, &base, &[]).await?;
+    let checkout = checkout.with_contents(&empty_files, change.old()).await?;
     let outcomes =
         run_all(job, runtime, &Vec::from_iter(&trials), &checkout, &base, " on the old code").await;
     let mut usable = Vec::new();
-    for ((run, trial), outcome) in runs.iter().zip(&trials).zip(outcomes) {
+    for (run, outcome) in runs.iter().zip(outcomes) {
         let is_usable = match outcome {
-            Ok(_) if trial.target.files.is_empty() && !trial.target.is_whole => false,
             Ok(placed) => {
                 !(run.target.is_whole && placed.iter().any(|placed| placed.diagnostic.is_blocking))
             }

@@ -235,6 +235,7 @@ fn a_token_that_a_later_commit_removes_is_reported() {
         report["findings"][1]["title"],
         format!("Commit {commit} still holds a GitLab token")
     );
+    assert_has(&project.run(&["fix", &ids(&report)[1]]).stderr, &["rewrite that commit by hand"]);
     assert_lacks(&(report.to_string() + &stored_text(&project)), &[&token[6..], WORDS]);
     assert_eq!(places(&gate(&project, &["--against", "main", "cart.py"], 1)), ["cart.py:1"]);
     gate(&project, &[], 0);
