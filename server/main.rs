@@ -20,7 +20,7 @@ mod workspace;
 use std::mem::ManuallyDrop;
 use std::process::ExitCode;
 
-use crate::cli::Next;
+use crate::cli::NextStep;
 
 fn main() -> anyhow::Result<ExitCode> {
     if let Some(code) = exec::run_helper_if_asked() {
@@ -32,9 +32,9 @@ fn main() -> anyhow::Result<ExitCode> {
     runtime.spawn(base::process::exit_on_termination());
     let code = runtime.block_on(async {
         match cli::run().await {
-            Next::Exit(code) => code,
-            Next::ServeLsp(overrides) => lsp::serve(overrides).await,
-            Next::ServeMcp(serving) => Box::pin(mcp::serve(serving))
+            NextStep::Exit(code) => code,
+            NextStep::ServeLsp(overrides) => lsp::serve(overrides).await,
+            NextStep::ServeMcp(serving) => Box::pin(mcp::serve(serving))
                 .await
                 .map_or_else(|error| cli::fail(&error), |()| ExitCode::SUCCESS),
         }

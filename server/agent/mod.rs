@@ -11,9 +11,11 @@ use serde::de::DeserializeOwned;
 use self::transcript::Transcript;
 pub use self::transcript::preamble_tokens;
 use crate::base::config::Limits;
-use crate::base::task::{Event, Job, Stop};
-use crate::gate::Gate;
-use crate::services::model::{Model, ModelError, Offer, Reply, ToolCall, ToolResult, ToolSpec};
+use crate::base::task::{Event, Job, StopReason};
+use crate::gate::ToolDispatcher;
+use crate::services::model::{
+    Model, ModelError, OutputMode, Reply, ToolCall, ToolResult, ToolSpec,
+};
 
 /// Unusable replies after which a run fails.
 const PATIENCE: usize = 4;
@@ -28,13 +30,13 @@ const HAND_OVER: &str = "Your context is nearly full and will be replaced by you
 
 pub struct Agent<'a> {
     pub model: &'a Model,
-    pub gate: &'a Gate,
+    pub gate: &'a ToolDispatcher,
     pub limits: &'a Limits,
     pub system: &'static str,
 }
 
 /// A task in progress. Its steps and its budget are for all of its replies together.
-pub struct Work<'a> {
+pub struct AgentRun<'a> {
     agent: &'a Agent<'a>,
     job: Job,
     task: String,
@@ -44,13 +46,13 @@ pub struct Work<'a> {
     token_limit: u64,
 }
 
-impl Work<'_> {
+impl AgentRun<'_> {
     /// Works until the model replies without calling a tool, and returns that reply.
     pub async fn until_reply(&mut self) -> Result<String> {
         let Self { agent, job, task, tools, transcript, steps, token_limit: limit } = self;
         let mut cut_offs = 0;
         for step in steps {
-            match agent.model.complete(job, &transcript.request(Offer::Tools(tools))).await {
+            match agent.model.complete(job, &transcript.request(OutputMode::Tools(tools))).await {
                 Ok(reply) if reply.calls.is_empty() => {
                     let text = reply.text.clone();
                     // Providers refuse a message with nothing in it.
@@ -74,7 +76,7 @@ impl Work<'_> {
             if transcript.is_nearly_full(*limit) {
                 job.emit(Event::Activity("making notes, to free the context".to_owned()));
                 transcript.say(HAND_OVER);
-                let request = transcript.request(Offer::Tools(tools));
+                let request = transcript.request(OutputMode::Tools(tools));
                 let notes = match agent.model.complete(job, &request).await {
                     Ok(reply) => reply.text,
                     Err(error) if overflows(&error) || is_cut_off(&error) => String::new(),
@@ -83,7 +85,7 @@ impl Work<'_> {
                 *transcript = transcript.continued(tools, task, &notes, *limit);
             }
         }
-        Err(Stop::MaxStepsReached(agent.limits.agent_steps).into())
+        Err(StopReason::MaxStepsReached(agent.limits.agent_steps).into())
     }
 
     /// Says why the last reply does not end the task.
@@ -97,9 +99,9 @@ impl Agent<'_> {
         self.begin(job, task).until_reply().await
     }
 
-    pub fn begin(&self, job: &Job, task: &str) -> Work<'_> {
+    pub fn begin(&self, job: &Job, task: &str) -> AgentRun<'_> {
         let tools = self.gate.specs();
-        Work {
+        AgentRun {
             agent: self,
             job: job.part(self.limits.agent_allowance()),
             task: task.to_owned(),
@@ -120,10 +122,10 @@ impl Agent<'_> {
         let job = &job.part(self.limits.agent_allowance());
         let tools = [self.gate.specs(), vec![ending.clone()]].concat();
         let mut transcript = Transcript::new(self.system, &tools, task);
-        let mut offer = Offer::Tools(&tools);
+        let mut offer = OutputMode::Tools(&tools);
         let mut unusable = 0;
         for step in 1..=self.limits.agent_steps {
-            let with_tools = matches!(offer, Offer::Tools(_));
+            let with_tools = matches!(offer, OutputMode::Tools(_));
             let fault = match self.model.complete(job, &transcript.request(offer)).await {
                 Ok(reply) => match recovery::submission(&reply, ending.name) {
                     Some(Ok(result)) => return Ok(result),
@@ -156,7 +158,8 @@ impl Agent<'_> {
                     error.to_string()
                 }
                 Err(error) if with_tools && lacks_tools(&error) => {
-                    (transcript, offer) = (transcript.without_tools(ending), Offer::Schema(ending));
+                    (transcript, offer) =
+                        (transcript.without_tools(ending), OutputMode::Schema(ending));
                     continue;
                 }
                 Err(error) => return Err(error),
@@ -170,10 +173,11 @@ impl Agent<'_> {
                 );
             }
             if with_tools && unusable == PATIENCE_WITH_TOOLS {
-                (transcript, offer) = (transcript.without_tools(ending), Offer::Schema(ending));
+                (transcript, offer) =
+                    (transcript.without_tools(ending), OutputMode::Schema(ending));
             }
         }
-        Err(Stop::MaxStepsReached(self.limits.agent_steps).into())
+        Err(StopReason::MaxStepsReached(self.limits.agent_steps).into())
     }
 
     /// Calls run in order, since a later one may depend on an edit made by an earlier one.

@@ -4,7 +4,7 @@
 use crate::base::secrets;
 use crate::base::text::clip;
 use crate::services::model::{
-    Message, Offer, Reply, Request, ToolResult, ToolSpec, estimate_tokens,
+    Message, ModelRequest, OutputMode, Reply, ToolResult, ToolSpec, estimate_tokens,
 };
 
 pub struct Transcript {
@@ -31,8 +31,8 @@ impl Transcript {
         transcript
     }
 
-    pub fn request<'a>(&'a self, offer: Offer<'a>) -> Request<'a> {
-        Request { system: self.system, messages: &self.messages, offer }
+    pub fn request<'a>(&'a self, offer: OutputMode<'a>) -> ModelRequest<'a> {
+        ModelRequest { system: self.system, messages: &self.messages, offer }
     }
 
     pub fn say(&mut self, text: &str) {

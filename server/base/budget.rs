@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 
-use super::task::Stop;
+use super::task::StopReason;
 
 /// The name of the one allowance that no flag sets.
 pub const DAILY: &str = "daily";
@@ -14,12 +14,12 @@ pub const DAILY: &str = "daily";
 /// A chain of accounts, outermost first. Whatever is spent is charged to all of them.
 #[derive(Clone)]
 pub struct Budget {
-    accounts: Vec<Arc<Mutex<Account>>>,
+    accounts: Vec<Arc<Mutex<BudgetAccount>>>,
     released: Arc<Notify>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Allowance {
+pub struct BudgetLimit {
     /// The stem of the two settings behind this allowance, such as `review` in `review_usd`.
     pub name: &'static str,
     /// The most that may be spent, in USD.
@@ -45,8 +45,8 @@ pub struct Usage {
     pub waived_usd: f64,
 }
 
-struct Account {
-    allowance: Allowance,
+struct BudgetAccount {
+    allowance: BudgetLimit,
     spent: Usage,
     record: fn(Usage),
     reserved: Vec<Usage>,
@@ -62,7 +62,7 @@ pub struct Reservation {
 impl Budget {
     pub fn unlimited() -> Self {
         let root = Self { accounts: Vec::new(), released: Arc::default() };
-        root.nested(Allowance {
+        root.nested(BudgetLimit {
             name: "job",
             usd: f64::INFINITY,
             is_default: true,
@@ -70,14 +70,14 @@ impl Budget {
         })
     }
 
-    pub fn nested(&self, allowance: Allowance) -> Self {
+    pub fn nested(&self, allowance: BudgetLimit) -> Self {
         self.resumed(allowance, Usage::default(), |_| ())
     }
 
     /// A nested account that outlasts the job: some is `spent` already, and each charge goes to
     /// `record` at once, in case the process is ended.
-    pub fn resumed(&self, allowance: Allowance, spent: Usage, record: fn(Usage)) -> Self {
-        let account = Account { allowance, spent, record, reserved: Vec::new() };
+    pub fn resumed(&self, allowance: BudgetLimit, spent: Usage, record: fn(Usage)) -> Self {
+        let account = BudgetAccount { allowance, spent, record, reserved: Vec::new() };
         let mut nested = self.clone();
         nested.accounts.push(Arc::new(Mutex::new(account)));
         nested
@@ -89,7 +89,7 @@ impl Budget {
 
     /// Holds room for a request that needs `least`, and for as much as is left of the further cost of
     /// `most`. Waits while other requests hold the room, since they usually spend less than they reserve.
-    pub async fn reserve(&self, least: Usage, most: Usage) -> Result<Reservation, Stop> {
+    pub async fn reserve(&self, least: Usage, most: Usage) -> Result<Reservation, StopReason> {
         loop {
             let released = self.released.notified();
             if let Some(reservation) = self.try_reserve(least, most)? {
@@ -99,7 +99,7 @@ impl Budget {
         }
     }
 
-    fn try_reserve(&self, least: Usage, most: Usage) -> Result<Option<Reservation>, Stop> {
+    fn try_reserve(&self, least: Usage, most: Usage) -> Result<Option<Reservation>, StopReason> {
         let mut accounts: Vec<_> = self.accounts.iter().map(|account| account.lock()).collect();
         let mut share = 1.0_f64;
         for account in &accounts {
@@ -161,14 +161,14 @@ impl Drop for Reservation {
     }
 }
 
-impl Allowance {
+impl BudgetLimit {
     /// What this usage costs against the dollar limit.
     fn charge(&self, usage: Usage) -> f64 {
         let waived = if self.is_default { usage.waived_usd } else { 0.0 };
         usage.estimated_cost_usd.unwrap_or_default() - waived
     }
 
-    fn admit(&self, total: Usage) -> Result<(), Stop> {
+    fn admit(&self, total: Usage) -> Result<(), StopReason> {
         let Self { name, usd, tokens, .. } = *self;
         let (limit, remedy) = if self.charge(total) > usd {
             let flag = if name == DAILY { "" } else { "--budget or " };
@@ -181,7 +181,7 @@ impl Allowance {
         let message = format!(
             "the next model request would pass the {name} budget of {limit}; raise {remedy}"
         );
-        Err(Stop::BudgetExceeded { account: name, message })
+        Err(StopReason::BudgetExceeded { account: name, message })
     }
 }
 
@@ -216,8 +216,8 @@ mod tests {
         Usage { estimated_cost_usd: Some(usd), ..Usage::default() }
     }
 
-    fn allowing(usd: f64) -> Allowance {
-        Allowance { name: "review", usd, is_default: true, tokens: 100 }
+    fn allowing(usd: f64) -> BudgetLimit {
+        BudgetLimit { name: "review", usd, is_default: true, tokens: 100 }
     }
 
     #[tokio::test]
@@ -232,7 +232,7 @@ mod tests {
         assert_eq!(review.spent().estimated_cost_usd, Some(0.75));
         assert!(matches!(
             first.reserve(costing(0.5), costing(0.5)).await,
-            Err(Stop::BudgetExceeded { .. })
+            Err(StopReason::BudgetExceeded { .. })
         ));
     }
 

@@ -5,12 +5,12 @@ use serde_json::{Value, json};
 
 use super::outcome::describe;
 use super::path::PathError;
-use super::task::Stop;
+use super::task::StopReason;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{message}")]
-pub struct Fault {
-    pub code: Code,
+pub struct ToolError {
+    pub code: ErrorCode,
     pub message: String,
     /// An object.
     pub details: Value,
@@ -18,7 +18,7 @@ pub struct Fault {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum Code {
+pub enum ErrorCode {
     InvalidArgument,
     IsDirectory,
     NotADirectory,
@@ -49,8 +49,8 @@ pub enum Code {
     InternalError,
 }
 
-impl Fault {
-    pub fn new(code: Code, message: impl Into<String>) -> Self {
+impl ToolError {
+    pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), details: json!({}) }
     }
 
@@ -65,14 +65,14 @@ impl Fault {
             return Self { message, ..fault.clone() };
         }
         let code = match (error.downcast_ref(), error.downcast_ref()) {
-            (Some(PathError::Absolute(_)), _) => Code::AbsolutePathDenied,
-            (Some(PathError::Outside(_)), _) => Code::PathOutsideWorkspace,
-            (Some(PathError::Unusable(_)), _) => Code::InvalidArgument,
-            (None, Some(Stop::Cancelled)) => Code::Cancelled,
-            (None, Some(Stop::BudgetExceeded { .. })) => Code::BudgetExceeded,
-            (None, Some(Stop::MaxStepsReached(_))) => Code::MaxStepsReached,
-            (None, Some(Stop::InteractionDenied(_))) => Code::PermissionRequired,
-            (None, None) => Code::InternalError,
+            (Some(PathError::Absolute(_)), _) => ErrorCode::AbsolutePathDenied,
+            (Some(PathError::Outside(_)), _) => ErrorCode::PathOutsideWorkspace,
+            (Some(PathError::Unusable(_)), _) => ErrorCode::InvalidArgument,
+            (None, Some(StopReason::Cancelled)) => ErrorCode::Cancelled,
+            (None, Some(StopReason::BudgetExceeded { .. })) => ErrorCode::BudgetExceeded,
+            (None, Some(StopReason::MaxStepsReached(_))) => ErrorCode::MaxStepsReached,
+            (None, Some(StopReason::InteractionDenied(_))) => ErrorCode::PermissionRequired,
+            (None, None) => ErrorCode::InternalError,
         };
         Self::new(code, message)
     }
@@ -89,7 +89,7 @@ impl Fault {
     }
 }
 
-impl Code {
+impl ErrorCode {
     fn category(self) -> &'static str {
         match self {
             Self::InvalidArgument

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::budget::Usage;
 use super::secrets;
-use super::task::Stop;
+use super::task::StopReason;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -22,10 +22,10 @@ pub enum Outcome {
 impl Outcome {
     pub fn of_error(error: &anyhow::Error) -> Self {
         match error.downcast_ref() {
-            Some(Stop::BudgetExceeded { .. }) => Self::BudgetExceeded,
-            Some(Stop::MaxStepsReached(_)) => Self::MaxStepsReached,
-            Some(Stop::InteractionDenied(_)) => Self::InteractionDenied,
-            Some(Stop::Cancelled) | None => Self::Error,
+            Some(StopReason::BudgetExceeded { .. }) => Self::BudgetExceeded,
+            Some(StopReason::MaxStepsReached(_)) => Self::MaxStepsReached,
+            Some(StopReason::InteractionDenied(_)) => Self::InteractionDenied,
+            Some(StopReason::Cancelled) | None => Self::Error,
         }
     }
 

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 pub const EDGE_BYTES: usize = 256;
 
 #[derive(Debug, PartialEq)]
-pub enum Envelope {
+pub enum RpcHeader {
     /// With its id.
     Request(Value),
     /// With the id of our request.
@@ -19,7 +19,7 @@ pub enum Envelope {
     Unknown,
 }
 
-impl Envelope {
+impl RpcHeader {
     /// `glimpse` is the message, or just its start and its end. Only plain members at either end
     /// are read, since an `id` further in may be one of the parameters.
     pub fn of(glimpse: &str) -> Self {
@@ -62,7 +62,7 @@ mod tests {
             (r#"{"id":7,"params":{…"#, Unknown),
             ("xxxx", Unknown),
         ] {
-            assert_eq!(Envelope::of(glimpse), expected, "{glimpse}");
+            assert_eq!(RpcHeader::of(glimpse), expected, "{glimpse}");
         }
     }
 }

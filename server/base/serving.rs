@@ -6,13 +6,13 @@ use serde::Serialize;
 
 use super::config::Overrides;
 
-pub struct Serving {
+pub struct McpOptions {
     /// Canonical.
     pub workspace: PathBuf,
     pub overrides: Overrides,
     pub profile: ToolProfile,
     /// `None` for stdin and stdout.
-    pub http: Option<Listening>,
+    pub http: Option<HttpOptions>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
@@ -26,7 +26,7 @@ pub enum ToolProfile {
     CompatReadonlyAll,
 }
 
-pub struct Listening {
+pub struct HttpOptions {
     pub host: String,
     pub port: u16,
     /// With none, one is made up and printed.

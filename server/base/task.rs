@@ -8,14 +8,14 @@ use anyhow::Result;
 use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
-use super::budget::{Allowance, Budget};
+use super::budget::{Budget, BudgetLimit};
 use super::finding::Finding;
 
 #[derive(Clone)]
 pub struct Job {
     cancel: CancellationToken,
     budget: Budget,
-    host: Arc<dyn Host>,
+    host: Arc<dyn Frontend>,
     listener: Option<Arc<Listener>>,
     may_ask: bool,
     denials: Arc<AtomicUsize>,
@@ -25,7 +25,7 @@ type Listener = dyn Fn(&Finding) + Send + Sync;
 
 /// The terminal or editor that a job reports to.
 #[async_trait]
-pub trait Host: Send + Sync {
+pub trait Frontend: Send + Sync {
     fn emit(&self, event: Event);
 
     /// Puts a yes-or-no question to a person. With nobody to ask, the answer is no.
@@ -88,7 +88,7 @@ pub enum Event {
 
 /// Why a job ended early although nothing is broken. Each has its own exit code.
 #[derive(Clone, Debug, thiserror::Error)]
-pub enum Stop {
+pub enum StopReason {
     #[error("cancelled")]
     Cancelled,
     #[error("{message}")]
@@ -100,7 +100,7 @@ pub enum Stop {
 }
 
 impl Job {
-    pub fn new(host: Arc<dyn Host>, cancel: CancellationToken) -> Self {
+    pub fn new(host: Arc<dyn Frontend>, cancel: CancellationToken) -> Self {
         Self {
             cancel,
             budget: Budget::unlimited(),
@@ -112,7 +112,7 @@ impl Job {
     }
 
     /// A part of this job, whose spending counts against both budgets.
-    pub fn part(&self, allowance: Allowance) -> Self {
+    pub fn part(&self, allowance: BudgetLimit) -> Self {
         Self { budget: self.budget.nested(allowance), ..self.clone() }
     }
 
@@ -236,7 +236,7 @@ impl Job {
     pub async fn cancellable<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         tokio::select! {
             biased;
-            () = self.cancel.cancelled() => Err(Stop::Cancelled.into()),
+            () = self.cancel.cancelled() => Err(StopReason::Cancelled.into()),
             done = work => done,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Alarm, is_test};
+use super::{CheckResult, is_test};
 use crate::base::finding::Severity;
 use crate::base::path::RepoPath;
 use crate::base::secrets::{self, Certainty, Credential};
@@ -39,7 +39,7 @@ impl Secret {
 }
 
 /// The credentials that the change introduces to this file.
-pub fn check(file: &FileChange, text: &Text) -> Vec<Alarm> {
+pub fn check(file: &FileChange, text: &Text) -> Vec<CheckResult> {
     let mut found = secrets_in(&file.path, text);
     // Reformatting or moving a line does not introduce the credential on it.
     found.retain(|secret| {
@@ -49,7 +49,13 @@ pub fn check(file: &FileChange, text: &Text) -> Vec<Alarm> {
     let alarms = found.into_iter().map(|Secret { range, kind, severity, .. }| {
         let verb = if severity == Severity::Critical { "is" } else { "looks like" };
         let title = format!("This {verb} {kind}");
-        Alarm { range, severity, title, message: format!("{ADVICE} {REVOKE}"), fix: Vec::new() }
+        CheckResult {
+            range,
+            severity,
+            title,
+            message: format!("{ADVICE} {REVOKE}"),
+            fix: Vec::new(),
+        }
     });
     alarms.collect()
 }

@@ -2,7 +2,7 @@
 
 use serde::de::IgnoredAny;
 
-use super::Alarm;
+use super::CheckResult;
 use crate::base::finding::Severity;
 use crate::base::path::RepoPath;
 use crate::base::secrets::redact;
@@ -30,10 +30,10 @@ const RELAXED_JSON: &[&str] = &[
 const TEMPLATE_MARKS: &[&str] = &["{{", "{%", "<%", ": @"];
 
 /// A line from 0, and what is wrong there.
-type Fault = (usize, String);
-type Reader = fn(&Text) -> Option<Fault>;
+type ParseError = (usize, String);
+type Reader = fn(&Text) -> Option<ParseError>;
 
-pub fn check(file: &FileChange, text: &Text) -> Option<Alarm> {
+pub fn check(file: &FileChange, text: &Text) -> Option<CheckResult> {
     let (format, readers) =
         format_of(&file.path).filter(|_| !super::may_be_broken_on_purpose(file))?;
     // The strictest reader that the old text satisfied is the one that the project is known to keep to.
@@ -50,7 +50,7 @@ pub fn check(file: &FileChange, text: &Text) -> Option<Alarm> {
         .filter(|_| !is_template || (format == "JSON" && file.old.is_some()))?;
     let message =
         format!("After this change the file is not valid {format}: {}.", redact(&one_line(&cause)));
-    Some(Alarm {
+    Some(CheckResult {
         range,
         severity: Severity::Critical,
         title: "Syntax error".to_owned(),
@@ -77,26 +77,26 @@ fn format_of(path: &RepoPath) -> Option<(&'static str, &'static [Reader])> {
     })
 }
 
-fn json(text: &Text) -> Option<Fault> {
+fn json(text: &Text) -> Option<ParseError> {
     let error = serde_json::from_str::<IgnoredAny>(text.as_str()).err()?;
     let described = error.to_string();
     let cause = described.rsplit_once(" at line ").map_or(described.as_str(), |(cause, _)| cause);
     Some((error.line().saturating_sub(1), cause.to_owned()))
 }
 
-fn relaxed_json(text: &Text) -> Option<Fault> {
+fn relaxed_json(text: &Text) -> Option<ParseError> {
     let options = jsonc_parser::ParseOptions { allow_missing_commas: false, ..Default::default() };
     let error = jsonc_parser::parse_to_value(text.as_str(), &options).err()?;
     Some((text.line_of(error.range().start), error.kind().to_string().to_lowercase()))
 }
 
-fn toml(text: &Text) -> Option<Fault> {
+fn toml(text: &Text) -> Option<ParseError> {
     let error = toml::de::DeTable::parse(text.as_str()).err()?;
     Some((text.line_of(error.span().unwrap_or_default().start), error.message().to_owned()))
 }
 
 /// As libyaml reads it, which most tools follow where it is laxer than the standard.
-fn yaml(text: &Text) -> Option<Fault> {
+fn yaml(text: &Text) -> Option<ParseError> {
     let mut input = text.as_str().as_bytes();
     let mut parser = libyaml_safer::Parser::new();
     parser.set_input_string(&mut input);

@@ -7,26 +7,28 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::credentials::{self, REVOKE, Secret};
-use super::{Alarm, protected_files};
+use super::{CheckResult, protected_files};
 use crate::base::finding::{Finding, Severity};
 use crate::base::path::RepoPath;
 use crate::base::secrets;
 use crate::base::text::Text;
 use crate::services::git::{Blob, CommittedFile};
-use crate::workspace::{Base, Change, SkipReason, by_convention};
+use crate::workspace::{Change, Revision, SkipReason, by_convention};
 
 /// The findings are on whole files, since the lines are gone. `earlier` are the findings of the other
 /// checks: all findings in one file must point into one text.
 pub async fn check(change: &Change, earlier: &[Finding]) -> Result<Vec<Finding>> {
     let workspace = change.new.workspace();
     let tip = match change.new.base() {
-        Base::Tree(commit) => Some(commit.clone()),
-        Base::WorkingTree | Base::Index => workspace.repository.commit_if_any("HEAD").await?,
+        Revision::Tree(commit) => Some(commit.clone()),
+        Revision::WorkingTree | Revision::Index => {
+            workspace.repository.commit_if_any("HEAD").await?
+        }
     };
     let Some(tip) = tip.filter(|tip| tip != change.old()) else { return Ok(Vec::new()) };
     let files = workspace.repository.committed_files(change.old(), &tip).await?;
     let is_one_commit = files.iter().all(|file| file.commit == tip);
-    if is_one_commit && matches!(change.new.base(), Base::Tree(_)) {
+    if is_one_commit && matches!(change.new.base(), Revision::Tree(_)) {
         return Ok(Vec::new());
     }
 
@@ -142,14 +144,14 @@ async fn text_for(change: &Change, earlier: &[Finding], path: &RepoPath) -> Resu
     Ok(content.text().cloned().unwrap_or_else(|| Arc::new(Text::new(""))))
 }
 
-fn alarm(file: &CommittedFile, secret: &Secret) -> Alarm {
+fn alarm(file: &CommittedFile, secret: &Secret) -> CheckResult {
     let commit = &file.commit;
     let place = if secret.range.is_empty() {
         String::new()
     } else {
         format!(" on line {}", secret.line + 1)
     };
-    Alarm {
+    CheckResult {
         range: 0..0,
         severity: secret.severity,
         title: format!("Commit {commit:.10} still holds {}", secret.kind),

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::Alarm;
-use crate::base::finding::{Edit, Severity, Site};
+use super::CheckResult;
+use crate::base::finding::{Edit, Severity, Span};
 use crate::base::text::Text;
-use crate::services::syntax::{Kind, Leftover, Outline, Parsed};
-use crate::symbols::Sides;
+use crate::services::syntax::{DebugStatement, DefinitionKind, Outline, Parsed};
+use crate::symbols::FileVersions;
 use crate::workspace::FileChange;
 
 /// Comments with which an author tells a linter that the line is meant.
@@ -17,12 +17,12 @@ const ON_PURPOSE: &[&str] = &["debug", "breakpoint", "pdb", "dump", "inspect"];
 /// Elsewhere, `fit` is an ordinary function.
 const TEST_SIGNS: &[&str] = &["test", "spec", "e2e", ".cy.", ".bench."];
 
-pub fn check(file: &FileChange, sides: &Sides, wanted: Leftover) -> Vec<Alarm> {
+pub fn check(file: &FileChange, sides: &FileVersions, wanted: DebugStatement) -> Vec<CheckResult> {
     let Some(side) = sides.new.as_ref().filter(|_| !super::is_test_data(&file.path)) else {
         return Vec::new();
     };
     let name = file.path.as_str().to_lowercase();
-    if wanted == Leftover::FocusedTest && !TEST_SIGNS.iter().any(|sign| name.contains(sign)) {
+    if wanted == DebugStatement::FocusedTest && !TEST_SIGNS.iter().any(|sign| name.contains(sign)) {
         return Vec::new();
     }
     let text = &side.parsed.text;
@@ -39,22 +39,22 @@ pub fn check(file: &FileChange, sides: &Sides, wanted: Leftover) -> Vec<Alarm> {
     let unmeant = found.filter(|(kind, range)| !is_meant(text, &side.outline, *kind, range));
     let alarms = unmeant.map(|(kind, range)| {
         let (title, message, edit) = match kind {
-            Leftover::Debugger => (
+            DebugStatement::Debugger => (
                 "A debugging statement was left in",
                 "It will stop the program or print when it runs.",
                 whole_statement(&side.parsed, range),
             ),
-            Leftover::FocusedTest => (
+            DebugStatement::FocusedTest => (
                 "A focused test was left in",
                 "The other tests will be skipped, and the run will still pass.",
                 unfocused(text, range),
             ),
         };
         let fix = edit.filter(|_| text.is_utf8()).map(|(range, replacement)| Edit {
-            site: Site { path: file.path.clone(), text: text.clone(), range },
+            site: Span { path: file.path.clone(), text: text.clone(), range },
             replacement,
         });
-        Alarm {
+        CheckResult {
             range: range.clone(),
             severity: Severity::Warning,
             title: title.to_owned(),
@@ -65,17 +65,18 @@ pub fn check(file: &FileChange, sides: &Sides, wanted: Leftover) -> Vec<Alarm> {
     alarms.collect()
 }
 
-fn is_meant(text: &Text, outline: &Outline, kind: Leftover, range: &Range<usize>) -> bool {
+fn is_meant(text: &Text, outline: &Outline, kind: DebugStatement, range: &Range<usize>) -> bool {
     let line = text.line_of(range.start);
     let near = &text.as_str()[text.span(line.saturating_sub(1)..line + 1)];
     let before =
         text.as_str()[text.span(line.saturating_sub(1)..line).start..range.start].to_lowercase();
     let scopes = outline.outwards(outline.scope_at(range.start)).map(|it| &outline.definitions[it]);
-    let names = scopes.filter(|it| it.kind == Kind::Function).map(|it| it.name.to_lowercase());
+    let names =
+        scopes.filter(|it| it.kind == DefinitionKind::Function).map(|it| it.name.to_lowercase());
     let mut reasons = names.chain(before.trim_start().starts_with("if").then_some(before.clone()));
     let callee = text.as_str()[range.clone()].split('(').next().unwrap_or_default();
     SUPPRESSIONS.iter().any(|comment| near.contains(comment))
-        || (kind == Leftover::Debugger
+        || (kind == DebugStatement::Debugger
             && reasons.any(|it| {
                 it.starts_with(callee) || ON_PURPOSE.iter().any(|word| it.contains(word))
             }))

@@ -18,15 +18,15 @@ use anyhow::Result;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use crate::base::finding::{self, Backing, Edit, Finding, Severity, Site};
+use crate::base::finding::{self, Edit, Finding, Provenance, Severity, Span};
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
-use crate::services::syntax::{Language, Leftover, Outline};
-use crate::symbols::{self, Outlines, Shift, Sides};
+use crate::services::syntax::{DebugStatement, Language, Outline};
+use crate::symbols::{self, DefinitionChange, FileVersions, Outlines};
 use crate::workspace::{Change, FileChange, ProtectedChange};
 
 /// What a check says about one place.
-struct Alarm {
+struct CheckResult {
     range: Range<usize>,
     severity: Severity,
     title: String,
@@ -44,7 +44,7 @@ pub struct Checker {
 struct Examined {
     file: FileChange,
     findings: Vec<Finding>,
-    shifts: Vec<Shift>,
+    shifts: Vec<DefinitionChange>,
     outline: Arc<Outline>,
 }
 
@@ -69,7 +69,7 @@ impl Checker {
     }
 
     /// What the change did to definitions.
-    pub async fn shifts(&self, change: &Change) -> Result<Vec<Shift>> {
+    pub async fn shifts(&self, change: &Change) -> Result<Vec<DefinitionChange>> {
         Ok(self
             .examine(change.with_generated_files())
             .await?
@@ -113,7 +113,7 @@ impl Checker {
 
 impl Examined {
     fn of(file: FileChange) -> Self {
-        let sides = Sides::of(&file);
+        let sides = FileVersions::of(&file);
         let (findings, shifts) = (check_file(&file, &sides), symbols::shifts(&file, &sides));
         let outline = Arc::new(sides.new.map(|side| side.outline).unwrap_or_default());
         Self { file, findings, shifts, outline }
@@ -148,7 +148,7 @@ pub fn breaks_syntax(path: &RepoPath, before: &Arc<Text>, after: &Arc<Text>) -> 
         || data_files::is_broken_by(path, before, after)
 }
 
-fn check_file(file: &FileChange, sides: &Sides) -> Vec<Finding> {
+fn check_file(file: &FileChange, sides: &FileVersions) -> Vec<Finding> {
     let Some(text) = file.new.as_ref().filter(|_| !file.hunks.is_empty()) else {
         return Vec::new();
     };
@@ -162,8 +162,8 @@ fn check_file(file: &FileChange, sides: &Sides) -> Vec<Finding> {
         ("credentials", "security", credentials::check(file, text)),
         ("conflict-markers", "bug", conflicts),
         ("syntax", "bug", Vec::from_iter(syntax.flatten())),
-        ("debugger", "bug", leftovers::check(file, sides, Leftover::Debugger)),
-        ("focused-test", "testing", leftovers::check(file, sides, Leftover::FocusedTest)),
+        ("debugger", "bug", leftovers::check(file, sides, DebugStatement::Debugger)),
+        ("focused-test", "testing", leftovers::check(file, sides, DebugStatement::FocusedTest)),
     ];
     let findings = checks.into_iter().flat_map(|(name, category, alarms)| {
         alarms.into_iter().map(move |alarm| alarm.into_finding(&file.path, text, name, category))
@@ -190,7 +190,7 @@ fn switched_on(change: &Change, mut findings: Vec<Finding>) -> Vec<Finding> {
     findings
 }
 
-impl Alarm {
+impl CheckResult {
     fn into_finding(
         self,
         path: &RepoPath,
@@ -200,7 +200,7 @@ impl Alarm {
     ) -> Finding {
         Finding {
             id: String::new(),
-            site: Site { path: path.clone(), text: Arc::clone(text), range: self.range },
+            site: Span { path: path.clone(), text: Arc::clone(text), range: self.range },
             severity: self.severity,
             category: category.to_owned(),
             source: format!("check/{check}"),
@@ -208,7 +208,7 @@ impl Alarm {
             message: self.message,
             related: Vec::new(),
             fix: self.fix,
-            backing: Backing::default(),
+            backing: Provenance::default(),
         }
     }
 }

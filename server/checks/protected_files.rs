@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 
 use super::credentials::{ADVICE, REVOKE, Secret};
-use super::{Alarm, is_test};
+use super::{CheckResult, is_test};
 use crate::base::finding::{Finding, Severity};
 use crate::base::path::RepoPath;
 use crate::base::secrets::{self, Certainty, PLACEHOLDER};
@@ -71,7 +71,7 @@ fn on_whole_file(file: &ProtectedChange, cause: &str) -> Finding {
     } else {
         ("A protected file with a secret is not ignored by git", "Add")
     };
-    let alarm = Alarm {
+    let alarm = CheckResult {
         range: 0..0,
         severity: Severity::Critical,
         title: title.to_owned(),
@@ -92,7 +92,7 @@ fn on_lines(path: &RepoPath, text: &Text, secrets: &[Secret]) -> Vec<Finding> {
     }
     let masked = Arc::new(Text::new(lines.join("\n") + "\n"));
     let findings = secrets.iter().map(|secret| {
-        let alarm = Alarm {
+        let alarm = CheckResult {
             range: masked.code_span(secret.line),
             severity: secret.severity,
             title: format!("This line of a protected file holds {}", secret.kind),

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use super::Alarm;
+use super::CheckResult;
 use crate::base::finding::{Finding, Related, Severity};
 use crate::base::text::count;
-use crate::services::syntax::Misfit;
-use crate::symbols::{self, Breakage, Fate, Outlines, Shift, Standing, Use};
+use crate::services::syntax::CallMismatch;
+use crate::symbols::{self, Breakage, ChangeKind, DefinitionChange, Outlines, Use, UseStatus};
 use crate::workspace::Change;
 
 const DANGLING: &str = "dangling-reference";
@@ -14,15 +14,15 @@ const STALE: &str = "stale-call";
 
 pub async fn check(
     change: &Change,
-    mut shifts: Vec<Shift>,
+    mut shifts: Vec<DefinitionChange>,
     outlines: &Outlines,
 ) -> Result<Vec<Finding>> {
     let workspace = change.new.workspace();
     let is_on = |check: &str| workspace.switches.allows_somewhere(&format!("check/{check}"));
-    shifts.retain(|shift| shift.fate != Fate::Edited && (is_on(DANGLING) || is_on(STALE)));
+    shifts.retain(|shift| shift.fate != ChangeKind::Edited && (is_on(DANGLING) || is_on(STALE)));
     let uses = symbols::uses_of(change, shifts, outlines, symbols::MOST_FILES).await?;
     let findings = uses.into_iter().filter_map(|Use { shift, site, standing }| {
-        let Standing::Broken(breakage) = standing else { return None };
+        let UseStatus::Broken(breakage) = standing else { return None };
         let (name, title, message) = match &breakage.misfit {
             Some(misfit) => (STALE, format!("This call no longer fits `{}`", shift.label()), stale(misfit, &breakage)),
             None => dangling(&shift, site.path == shift.site.path),
@@ -37,7 +37,7 @@ pub async fn check(
         } else {
             ""
         };
-        let alarm = Alarm { range: site.range, severity, title, message: message + caveat, fix: breakage.fix };
+        let alarm = CheckResult { range: site.range, severity, title, message: message + caveat, fix: breakage.fix };
         let related = vec![Related { site: shift.site.clone(), message: what_happened(&shift) }];
         Some(Finding { related, ..alarm.into_finding(&site.path, &site.text, name, "bug") })
     });
@@ -47,19 +47,21 @@ pub async fn check(
     Ok(findings)
 }
 
-fn dangling(shift: &Shift, is_at_home: bool) -> (&'static str, String, String) {
+fn dangling(shift: &DefinitionChange, is_at_home: bool) -> (&'static str, String, String) {
     let (label, path) = (shift.label(), &shift.site.path);
     let (title, message) = match &shift.fate {
-        Fate::Renamed(name) => (
+        ChangeKind::Renamed(name) => (
             format!("`{label}` was renamed to `{name}`"),
             format!("{path} no longer has the old name."),
         ),
-        Fate::ModuleGone(Some(_)) if is_at_home => (
+        ChangeKind::ModuleGone(Some(_)) if is_at_home => (
             "This import no longer finds its file".to_owned(),
             format!("It was written for this file's old place, {label}."),
         ),
-        Fate::ModuleGone(Some(_)) => (format!("{label} was moved"), format!("It is now {path}.")),
-        Fate::ModuleGone(None) => {
+        ChangeKind::ModuleGone(Some(_)) => {
+            (format!("{label} was moved"), format!("It is now {path}."))
+        }
+        ChangeKind::ModuleGone(None) => {
             (format!("{label} was deleted"), "It is still used here.".to_owned())
         }
         _ => (
@@ -70,28 +72,30 @@ fn dangling(shift: &Shift, is_at_home: bool) -> (&'static str, String, String) {
     (DANGLING, title, message)
 }
 
-fn stale(misfit: &Misfit, breakage: &Breakage) -> String {
+fn stale(misfit: &CallMismatch, breakage: &Breakage) -> String {
     match misfit {
-        Misfit::TooMany { given, most } => {
+        CallMismatch::TooMany { given, most } => {
             let effect = if breakage.is_harmless { " The rest is ignored." } else { "" };
             format!(
                 "It passes {} by position, and now at most {most} can be.{effect}",
                 count(*given, "argument")
             )
         }
-        Misfit::Lacks(name) => format!("It passes nothing for `{name}`, which is required."),
-        Misfit::UnknownKeyword(name) => {
+        CallMismatch::Lacks(name) => format!("It passes nothing for `{name}`, which is required."),
+        CallMismatch::UnknownKeyword(name) => {
             format!("It passes `{name}`, and there is no such parameter any more.")
         }
-        Misfit::GivenTwice(name) => format!("It now passes `{name}` both by position and by name."),
+        CallMismatch::GivenTwice(name) => {
+            format!("It now passes `{name}` both by position and by name.")
+        }
     }
 }
 
-fn what_happened(shift: &Shift) -> String {
+fn what_happened(shift: &DefinitionChange) -> String {
     match shift.fate {
-        Fate::Edited | Fate::Reshaped => "the parameters were changed here",
-        Fate::Renamed(_) => "it was renamed here",
-        Fate::ModuleGone(Some(_)) => "the file was moved here",
+        ChangeKind::Edited | ChangeKind::Reshaped => "the parameters were changed here",
+        ChangeKind::Renamed(_) => "it was renamed here",
+        ChangeKind::ModuleGone(Some(_)) => "the file was moved here",
         _ if shift.site.is_whole_file() => "this file was deleted",
         _ => "it was removed from here",
     }

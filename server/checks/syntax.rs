@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 
-use super::Alarm;
+use super::CheckResult;
 use crate::base::finding::Severity;
 use crate::base::text::Text;
 use crate::services::diff::{self, Hunk};
 use crate::services::syntax::SyntaxError;
-use crate::symbols::Sides;
+use crate::symbols::FileVersions;
 use crate::workspace::FileChange;
 
 /// Reports the first new error only: those after it are mostly the parser's confusion.
-pub fn check(file: &FileChange, sides: &Sides) -> Option<Alarm> {
+pub fn check(file: &FileChange, sides: &FileVersions) -> Option<CheckResult> {
     let parsed = &sides.new.as_ref().filter(|_| !super::may_be_broken_on_purpose(file))?.parsed;
     let (text, mut errors) = (&*parsed.text, parsed.errors());
     if let Some(old) = file.old.as_ref().filter(|_| !errors.is_empty()) {
@@ -45,7 +45,7 @@ pub fn check(file: &FileChange, sides: &Sides) -> Option<Alarm> {
         None => format!("After this change the file is not valid {name}."),
     };
     let title = "Syntax error".to_owned();
-    Some(Alarm {
+    Some(CheckResult {
         range: blame(file, text, error)?,
         severity: Severity::Critical,
         title,

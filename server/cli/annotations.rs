@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::terminal::safe;
 use crate::base::finding::{Finding, Severity};
 use crate::base::outcome::describe;
-use crate::review::Report;
+use crate::review::ReviewReport;
 
-pub fn github(report: &Report) -> String {
+pub fn github(report: &ReviewReport) -> String {
     // GitHub shows only the first few annotations of a step.
     let mut findings: Vec<_> = report.findings.iter().collect();
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
@@ -22,7 +22,7 @@ pub fn github(report: &Report) -> String {
     failure.chain(findings.into_iter().map(annotation)).chain(unseen).collect()
 }
 
-pub fn gitlab(report: &Report) -> Value {
+pub fn gitlab(report: &ReviewReport) -> Value {
     let issues = report.findings.iter().map(|finding| {
         let (start, end) = finding.site.positions();
         json!({

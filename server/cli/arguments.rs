@@ -6,7 +6,7 @@ use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 use serde_json::json;
 
 use super::eval::EvalArguments;
-use super::install::Target;
+use super::install::InstallTarget;
 use super::map::MapArguments;
 use super::mcp::McpArguments;
 use super::respond::RespondArguments;
@@ -21,7 +21,7 @@ use crate::workspace::Scope;
 /// Reviews a change before anyone else has to, and fixes what it finds.
 #[derive(Parser)]
 #[command(name = "secondlook", version, after_help = EXIT_CODES)]
-pub struct Arguments {
+pub struct CliArguments {
     /// Run as if started in this folder
     #[arg(short = 'C', value_name = "DIR", global = true)]
     pub folder: Option<PathBuf>,
@@ -32,7 +32,7 @@ pub struct Arguments {
     #[arg(short, long, global = true, action = ArgAction::Count)]
     pub verbose: u8,
     #[command(subcommand)]
-    pub command: Command,
+    pub command: CliCommand,
 }
 
 const EXIT_CODES: &str = "Exit codes: 0 done, 1 --fail-on was reached or eval saw a regression, \
@@ -42,7 +42,7 @@ const EXIT_CODES: &str = "Exit codes: 0 done, 1 --fail-on was reached or eval sa
 const LOCAL_SCOPES: [&str; 4] = ["staged", "commit", "against", "branch"];
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum CliCommand {
     /// Review a change; by default, everything that is not committed
     Review(ReviewArguments),
     /// Fix findings of the last review, an error or an issue
@@ -80,7 +80,7 @@ pub enum Command {
     /// Set secondlook up in another program
     Install {
         #[command(subcommand)]
-        target: Target,
+        target: InstallTarget,
     },
     /// Print a completion script
     Completions { shell: clap_complete::Shell },
@@ -182,7 +182,7 @@ pub struct DismissArguments {
     pub undo: bool,
     /// How to print the result
     #[arg(long, value_name = "FORMAT", default_value = "text", ignore_case = true)]
-    pub output: Format,
+    pub output: OutputFormat,
 }
 
 #[derive(Args)]
@@ -195,7 +195,7 @@ pub struct DoctorArguments {
 }
 
 #[derive(Args)]
-pub struct ModelArguments<F: ValueEnum + Send + Sync + 'static = Format> {
+pub struct ModelArguments<F: ValueEnum + Send + Sync + 'static = OutputFormat> {
     /// anthropic, openai, ollama or openai-compatible
     #[arg(long, value_name = "NAME")]
     provider: Option<String>,
@@ -226,7 +226,7 @@ pub enum ReviewFormat {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Format {
+pub enum OutputFormat {
     Text,
     Json,
 }

@@ -4,13 +4,13 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::Invocation;
-use super::arguments::{DismissArguments, Format};
+use super::arguments::{DismissArguments, OutputFormat};
 use super::terminal::{print, print_error, print_json, safe};
 use crate::base::budget::Usage;
 use crate::base::config::DISMISSED_FILE;
 use crate::base::outcome::Outcome;
 use crate::review::dismissals::Dismissal;
-use crate::session::Audience;
+use crate::session::DismissalScope;
 
 pub async fn run(invocation: &Invocation, arguments: &DismissArguments) -> Outcome {
     let id = arguments.id.trim().to_lowercase();
@@ -18,8 +18,8 @@ pub async fn run(invocation: &Invocation, arguments: &DismissArguments) -> Outco
     let (text, error) = (result.as_deref().unwrap_or_default(), result.as_ref().err());
     let outcome = error.map_or(Outcome::Completed, Outcome::of_error);
     match arguments.output {
-        Format::Text => print(&safe(text)),
-        Format::Json => {
+        OutputFormat::Text => print(&safe(text)),
+        OutputFormat::Json => {
             print_json(&outcome.document(
                 error,
                 text.trim_end(),
@@ -49,9 +49,9 @@ async fn dismiss(
     let dismissal = reported.or_else(|error| session.earlier_dismissal(id).ok_or(error))?;
     let subject = format!("{} ({})", dismissal.title, dismissal.path);
     let (audience, next) = if arguments.private {
-        (Audience::Private, "It is hidden from you only".to_owned())
+        (DismissalScope::Private, "It is hidden from you only".to_owned())
     } else {
-        (Audience::Team, format!("Commit {DISMISSED_FILE} to share that"))
+        (DismissalScope::Team, format!("Commit {DISMISSED_FILE} to share that"))
     };
     session.dismiss(dismissal, arguments.reason.as_deref().unwrap_or_default(), audience)?;
     Ok(format!("Dismissed: {subject}\n{next}; `secondlook dismiss --undo {id}` takes it back.\n"))

@@ -5,41 +5,41 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Invocation;
-use super::arguments::{DoctorArguments, Format};
+use super::arguments::{DoctorArguments, OutputFormat};
 use super::terminal::{GREEN, RED, Terminal, YELLOW, print, print_json, safe};
 use crate::base::config::{self, Config, REPOSITORY_FILE};
 use crate::base::outcome::{Outcome, describe};
 use crate::base::secrets::redact;
 use crate::base::task::Job;
 use crate::base::text::count;
-use crate::exec::Level;
+use crate::exec::SandboxLevel;
 use crate::services::database::Database;
-use crate::services::forge::{Location, Redmine, Sentry, Tracker};
-use crate::services::model::{Message, Model, ModelError, Offer, Request, ToolSpec};
+use crate::services::forge::{ForgeLocation, IssueTracker, Redmine, Sentry};
+use crate::services::model::{Message, Model, ModelError, ModelRequest, OutputMode, ToolSpec};
 use crate::session::{self, MODEL_SET_UP, Session};
 use crate::workspace::Scope;
 
 #[derive(Serialize)]
-struct Item {
+struct Diagnosis {
     name: &'static str,
-    status: Status,
+    status: DiagnosisStatus,
     detail: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Status {
+enum DiagnosisStatus {
     Ok,
     Note,
     Problem,
 }
 
 #[derive(Default)]
-struct Items(Vec<Item>);
+struct Diagnoses(Vec<Diagnosis>);
 
 pub async fn run(invocation: &Invocation, arguments: &DoctorArguments) -> Outcome {
     let job = Terminal::new(false).job();
-    let mut items = Items::default();
+    let mut items = Diagnoses::default();
     let session = items.attempt("repository", invocation.session(arguments.model.flags()).await);
     let config = match &session {
         Some(session) => {
@@ -60,13 +60,13 @@ pub async fn run(invocation: &Invocation, arguments: &DoctorArguments) -> Outcom
         let model = session::connect(&config, root).await;
         match items.attempt("model", model) {
             Some(Some(model)) => {
-                items.add("model", Status::Ok, &model.describe());
+                items.add("model", DiagnosisStatus::Ok, &model.describe());
                 if !arguments.no_model {
                     items.connection(&job, &model, &config).await;
                 }
                 let verifier = session::connect_verifier(&config, root).await;
                 if let Some(verifier) = items.attempt("verifier", verifier).flatten() {
-                    items.add("verifier", Status::Ok, &verifier.describe());
+                    items.add("verifier", DiagnosisStatus::Ok, &verifier.describe());
                     if !arguments.no_model {
                         items.connection(&job, &verifier, &config).await;
                     }
@@ -75,13 +75,13 @@ pub async fn run(invocation: &Invocation, arguments: &DoctorArguments) -> Outcom
             Some(None) => {
                 let advice =
                     format!("none, so only the built-in checks and analyzers run; {MODEL_SET_UP}");
-                items.add("model", Status::Note, &advice);
+                items.add("model", DiagnosisStatus::Note, &advice);
             }
             None => {}
         }
     }
 
-    let problem = items.0.iter().find(|item| item.status == Status::Problem);
+    let problem = items.0.iter().find(|item| item.status == DiagnosisStatus::Problem);
     let error = problem.map(|item| anyhow!("{}: {}", item.name, item.detail));
     let outcome = if error.is_some() { Outcome::Error } else { Outcome::Completed };
     let next = if error.is_some() {
@@ -90,10 +90,13 @@ pub async fn run(invocation: &Invocation, arguments: &DoctorArguments) -> Outcom
         "Next: change some code and run `secondlook review`."
     };
     match arguments.model.output {
-        Format::Text => {
-            print(&format!("{}\n{next}\n", items.0.iter().map(Item::line).collect::<String>()));
+        OutputFormat::Text => {
+            print(&format!(
+                "{}\n{next}\n",
+                items.0.iter().map(Diagnosis::line).collect::<String>()
+            ));
         }
-        Format::Json => {
+        OutputFormat::Json => {
             let own = json!({"checks": items.0});
             print_json(&outcome.document(error.as_ref(), next, job.budget().spent(), own));
         }
@@ -101,25 +104,29 @@ pub async fn run(invocation: &Invocation, arguments: &DoctorArguments) -> Outcom
     outcome
 }
 
-impl Items {
-    fn add(&mut self, name: &'static str, status: Status, detail: &str) {
-        self.0.push(Item { name, status, detail: redact(detail) });
+impl Diagnoses {
+    fn add(&mut self, name: &'static str, status: DiagnosisStatus, detail: &str) {
+        self.0.push(Diagnosis { name, status, detail: redact(detail) });
     }
 
     fn attempt<T>(&mut self, name: &'static str, result: Result<T>) -> Option<T> {
-        result.map_err(|error| self.add(name, Status::Problem, &describe(&error))).ok()
+        result.map_err(|error| self.add(name, DiagnosisStatus::Problem, &describe(&error))).ok()
     }
 
     async fn repository(&mut self, session: &Session) {
         if let Some(version) = self.attempt("git", session.repository.version().await) {
-            self.add("git", Status::Ok, &version);
+            self.add("git", DiagnosisStatus::Ok, &version);
         }
-        self.add("repository", Status::Ok, &session.root().display().to_string());
+        self.add("repository", DiagnosisStatus::Ok, &session.root().display().to_string());
         match Scope::Branch(None).resolve(&session.repository).await {
             Ok(ends) => {
-                self.add("branch", Status::Ok, &format!("--branch starts at {:.12}", ends.old));
+                self.add(
+                    "branch",
+                    DiagnosisStatus::Ok,
+                    &format!("--branch starts at {:.12}", ends.old),
+                );
             }
-            Err(error) => self.add("branch", Status::Note, &describe(&error)),
+            Err(error) => self.add("branch", DiagnosisStatus::Note, &describe(&error)),
         }
     }
 
@@ -128,7 +135,7 @@ impl Items {
             let state = if file.exists() { "" } else { " (not there yet)" };
             let places =
                 format!("yours are in {}{state}, the team's in {REPOSITORY_FILE}", file.display());
-            self.add("settings", Status::Ok, &places);
+            self.add("settings", DiagnosisStatus::Ok, &places);
         }
         for (key, (value, origin)) in &config.given {
             // A command line or a URL's query may hold the key itself.
@@ -139,36 +146,41 @@ impl Items {
             };
             self.add(
                 "settings",
-                Status::Ok,
+                DiagnosisStatus::Ok,
                 &format!("{key} = {value}, from {}", origin.description()),
             );
         }
         for warning in config.warnings() {
-            self.add("settings", Status::Note, &warning);
+            self.add("settings", DiagnosisStatus::Note, &warning);
         }
     }
 
     async fn sandbox(&mut self, config: &Config) {
-        let warnings = Level::find(&config.settings.exec).await.warnings();
+        let warnings = SandboxLevel::find(&config.settings.exec).await.warnings();
         if warnings.is_empty() {
-            self.add("sandbox", Status::Ok, "commands run in namespaces of their own");
+            self.add("sandbox", DiagnosisStatus::Ok, "commands run in namespaces of their own");
         } else {
-            self.add("sandbox", Status::Note, &warnings.join(" "));
+            self.add("sandbox", DiagnosisStatus::Note, &warnings.join(" "));
         }
     }
 
     async fn analyzers(&mut self, session: &Session) {
         let Some(found) = self.attempt("analyzers", session.analyzers().await) else { return };
         if found.is_empty() {
-            self.add("analyzers", Status::Ok, "the project uses none that secondlook knows");
+            self.add(
+                "analyzers",
+                DiagnosisStatus::Ok,
+                "the project uses none that secondlook knows",
+            );
         }
         for (analyzer, is_allowed) in found {
             let (status, state) = match (analyzer.is_installed, is_allowed) {
-                (false, _) => (Status::Note, "is not installed"),
-                (true, false) => {
-                    (Status::Note, "may run only if you agree, or after `secondlook trust`")
-                }
-                (true, true) => (Status::Ok, "may run"),
+                (false, _) => (DiagnosisStatus::Note, "is not installed"),
+                (true, false) => (
+                    DiagnosisStatus::Note,
+                    "may run only if you agree, or after `secondlook trust`",
+                ),
+                (true, true) => (DiagnosisStatus::Ok, "may run"),
             };
             self.add(
                 "analyzers",
@@ -180,12 +192,12 @@ impl Items {
 
     /// Neither is contacted. Reviewing needs no forge, so having none is no problem.
     async fn hosting(&mut self, session: &Session, config: &Config) {
-        match Location::find(&session.repository, &config.settings).await {
+        match ForgeLocation::find(&session.repository, &config.settings).await {
             Ok(forge) => {
                 let place = format!("{}, named by {}", forge.name(), forge.source);
                 self.credential("forge", &place, forge.missing_token());
             }
-            Err(error) => self.add("forge", Status::Note, &describe(&error)),
+            Err(error) => self.add("forge", DiagnosisStatus::Note, &describe(&error)),
         }
         if let Some(Some(redmine)) = self.attempt("tracker", Redmine::find(&config.settings)) {
             self.credential("tracker", &redmine.name(), redmine.missing_token());
@@ -199,21 +211,25 @@ impl Items {
             && let Some(schema) = self.attempt("database", database.schema().await)
         {
             let (name, tables) = (database.name().unwrap_or_default(), schema.tables.len());
-            self.add("database", Status::Ok, &format!("{name}, with {}", count(tables, "table")));
+            self.add(
+                "database",
+                DiagnosisStatus::Ok,
+                &format!("{name}, with {}", count(tables, "table")),
+            );
         }
         if settings.sentry.org.is_some() {
             match Sentry::find(settings).and_then(|sentry| sentry.name()) {
                 Ok(name) => self.credential("sentry", &name, None),
-                Err(error) => self.add("sentry", Status::Note, &describe(&error)),
+                Err(error) => self.add("sentry", DiagnosisStatus::Note, &describe(&error)),
             }
         }
     }
 
     fn credential(&mut self, name: &'static str, place: &str, remedy: Option<String>) {
         match remedy {
-            None => self.add(name, Status::Ok, &format!("{place}, with a token")),
+            None => self.add(name, DiagnosisStatus::Ok, &format!("{place}, with a token")),
             Some(remedy) => {
-                self.add(name, Status::Note, &format!("{place}, with no token; {remedy}"));
+                self.add(name, DiagnosisStatus::Note, &format!("{place}, with no token; {remedy}"));
             }
         }
     }
@@ -224,8 +240,11 @@ impl Items {
         let tools =
             [ToolSpec { name: "ping", description: "Confirms the connection.", parameters }];
         let messages = [Message::User("Call the ping tool.".to_owned())];
-        let request =
-            Request { system: "Be brief.", messages: &messages, offer: Offer::Tools(&tools) };
+        let request = ModelRequest {
+            system: "Be brief.",
+            messages: &messages,
+            offer: OutputMode::Tools(&tools),
+        };
         let limits = &config.settings.limits;
         let job = job.part(limits.agent_allowance());
         let called = match job.supervise(limits.job_seconds, model.complete(&job, &request)).await {
@@ -236,23 +255,25 @@ impl Items {
             Ok(reply) => Ok(!reply.calls.is_empty()),
         };
         match self.attempt("connection", called) {
-            Some(true) => self.add("connection", Status::Ok, "the model answers and calls tools"),
+            Some(true) => {
+                self.add("connection", DiagnosisStatus::Ok, "the model answers and calls tools")
+            }
             Some(false) => {
                 let limit = "the model answers but called no tool; it can review, but reading other \
                              files and fixing need a model with tool calling";
-                self.add("connection", Status::Note, limit);
+                self.add("connection", DiagnosisStatus::Note, limit);
             }
             None => {}
         }
     }
 }
 
-impl Item {
+impl Diagnosis {
     fn line(&self) -> String {
         let (style, status) = match self.status {
-            Status::Ok => (GREEN, "ok"),
-            Status::Note => (YELLOW, "note"),
-            Status::Problem => (RED, "problem"),
+            DiagnosisStatus::Ok => (GREEN, "ok"),
+            DiagnosisStatus::Note => (YELLOW, "note"),
+            DiagnosisStatus::Problem => (RED, "problem"),
         };
         format!("{style}{status:8}{style:#}{:12}{}\n", self.name, safe(&self.detail))
     }

@@ -8,14 +8,14 @@ use clap::Args;
 use clap::builder::{NonEmptyStringValueParser, RangedU64ValueParser};
 use serde_json::json;
 
-use super::arguments::{Format, ModelArguments};
+use super::arguments::{ModelArguments, OutputFormat};
 use super::terminal::{Terminal, note, print, print_error, print_json, safe};
 use super::{Invocation, eval_text};
 use crate::base::budget::Usage;
 use crate::base::config::Flag;
 use crate::base::outcome::Outcome;
 use crate::base::text::count;
-use crate::jobs::eval::{Case, Evaluation, Selection};
+use crate::jobs::eval::{CaseSelection, EvalCase, Evaluation};
 use crate::session::{EvalRequest, evaluate};
 
 #[derive(Args)]
@@ -75,26 +75,26 @@ pub async fn run(invocation: &Invocation, arguments: &EvalArguments) -> Outcome 
     show(&evaluation, format)
 }
 
-fn list(cases: &[Case], format: Format) -> Outcome {
+fn list(cases: &[EvalCase], format: OutputFormat) -> Outcome {
     let text = format!("{}.", count(cases.len(), "case"));
     match format {
-        Format::Text => print(&format!("{}{text}\n", eval_text::cases(cases))),
-        Format::Json => {
-            let own = json!({"cases": cases.iter().map(Case::to_json).collect::<Vec<_>>()});
+        OutputFormat::Text => print(&format!("{}{text}\n", eval_text::cases(cases))),
+        OutputFormat::Json => {
+            let own = json!({"cases": cases.iter().map(EvalCase::to_json).collect::<Vec<_>>()});
             print_json(&Outcome::Completed.document(None, &text, Usage::default(), own));
         }
     }
     Outcome::Completed
 }
 
-fn show(evaluation: &Evaluation, format: Format) -> Outcome {
+fn show(evaluation: &Evaluation, format: OutputFormat) -> Outcome {
     let summary = eval_text::summary(evaluation);
     match format {
-        Format::Text if evaluation.runs.is_empty() => {}
-        Format::Text => {
+        OutputFormat::Text if evaluation.runs.is_empty() => {}
+        OutputFormat::Text => {
             print(&format!("{}{}\n", eval_text::runs(&evaluation.runs), safe(&summary)));
         }
-        Format::Json => {
+        OutputFormat::Json => {
             if !summary.is_empty() {
                 note(&safe(&summary));
             }
@@ -106,7 +106,7 @@ fn show(evaluation: &Evaluation, format: Format) -> Outcome {
 }
 
 impl EvalArguments {
-    fn selection(&self, invocation: &Invocation) -> Result<Selection> {
+    fn selection(&self, invocation: &Invocation) -> Result<CaseSelection> {
         let here = invocation.folder()?;
         let clones = self.clones.as_ref().map_or(here.clone(), |clones| here.join(clones));
         ensure!(
@@ -114,7 +114,7 @@ impl EvalArguments {
             "--aacr needs the repositories; add --clones DIR"
         );
         ensure!(clones.is_dir(), "there is no folder {}; check --clones", clones.display());
-        Ok(Selection {
+        Ok(CaseSelection {
             folders: self.folders.iter().map(|folder| here.join(folder)).collect(),
             aacr: self.aacr.as_ref().map(|file| (here.join(file), clones)),
             globs: self.globs.clone(),

@@ -5,11 +5,14 @@ use clap::builder::styling::Style;
 use super::render;
 use super::terminal::{GREEN, RED, YELLOW, safe};
 use crate::base::text::{clip, count, one_line};
-use crate::jobs::eval::{Attempt, Case, Ending, Evaluation, Fault, Remark, Run, Score, Totals};
+use crate::jobs::eval::{
+    CaseResult, CaseRun, EvalCase, Evaluation, FixAttempt, KnownFault, ReportedFinding, Score,
+    Totals,
+};
 
 const DETAIL_CHARACTERS: usize = 140;
 
-pub fn cases(cases: &[Case]) -> String {
+pub fn cases(cases: &[EvalCase]) -> String {
     let ids = widest(cases.iter().map(|case| case.id.clone()));
     let languages = widest(cases.iter().map(|case| case.language.clone()));
     let rows = cases.iter().map(|case| {
@@ -18,16 +21,16 @@ pub fn cases(cases: &[Case]) -> String {
             Some(0) => "clean".to_owned(),
             Some(faults) => count(faults, "fault"),
         };
-        let Case { id, language, title, .. } = case;
+        let EvalCase { id, language, title, .. } = case;
         safe(&format!("{id:ids$}  {language:languages$}  {kind:9}  {}\n", one_line(title)))
     });
     rows.collect()
 }
 
 /// Unfinished runs are only counted, in the summary.
-pub fn runs(runs: &[Run]) -> String {
+pub fn runs(runs: &[CaseRun]) -> String {
     let is_repeated = runs.iter().any(|run| run.repetition > 1);
-    let name = |run: &Run| {
+    let name = |run: &CaseRun| {
         let repetition = if is_repeated { format!(" #{}", run.repetition) } else { String::new() };
         safe(&run.case.id) + &repetition
     };
@@ -35,16 +38,16 @@ pub fn runs(runs: &[Run]) -> String {
     let mut output = String::new();
     for run in runs {
         let (style, result, mut details) = match &run.ending {
-            Ending::Reviewed { score, not_reviewed } => {
+            CaseResult::Reviewed { score, not_reviewed } => {
                 let (style, result, mut details) = review(score);
                 let unseen = not_reviewed.iter().filter(|it| it.leaves_source_unreviewed());
                 details.extend(unseen.map(|file| format!("not reviewed: {file}")));
                 (style, result, details)
             }
-            Ending::Tested(attempt) => fix(attempt),
-            Ending::Failed(cause) => (RED, "error".to_owned(), vec![cause.clone()]),
-            Ending::Skipped(reason) => (YELLOW, "skipped".to_owned(), vec![reason.clone()]),
-            Ending::Unfinished => continue,
+            CaseResult::Tested(attempt) => fix(attempt),
+            CaseResult::Failed(cause) => (RED, "error".to_owned(), vec![cause.clone()]),
+            CaseResult::Skipped(reason) => (YELLOW, "skipped".to_owned(), vec![reason.clone()]),
+            CaseResult::Unfinished => continue,
         };
         output += &format!("{:width$}  {style}{result}{style:#}", name(run));
         if run.usage.requests > 0 {
@@ -106,16 +109,17 @@ fn review(score: &Score) -> (Style, String, Vec<String>) {
         _ => format!("{found}, {extra} unmatched"),
     };
     let missed =
-        score.missed.iter().map(|Fault { place, why, .. }| format!("missed {place}: {why}"));
-    let unmatched = score.unmatched.iter().map(|Remark { place, title, file_level, .. }| {
-        let place = if *file_level { place.path.to_string() } else { place.to_string() };
-        format!("unmatched {place}: {title}")
-    });
+        score.missed.iter().map(|KnownFault { place, why, .. }| format!("missed {place}: {why}"));
+    let unmatched =
+        score.unmatched.iter().map(|ReportedFinding { place, title, file_level, .. }| {
+            let place = if *file_level { place.path.to_string() } else { place.to_string() };
+            format!("unmatched {place}: {title}")
+        });
     let details: Vec<_> = missed.chain(unmatched).map(|detail| brief(&detail)).collect();
     (if details.is_empty() { GREEN } else { YELLOW }, result, details)
 }
 
-fn fix(attempt: &Attempt) -> (Style, String, Vec<String>) {
+fn fix(attempt: &FixAttempt) -> (Style, String, Vec<String>) {
     if attempt.is_fix() {
         return (GREEN, "fixed".to_owned(), Vec::new());
     }

@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use anyhow::{Result, ensure};
 use clap::builder::styling::{AnsiColor, Style};
 
-use super::arguments::{FixArguments, Format};
+use super::arguments::{FixArguments, OutputFormat};
 use super::terminal::{
     BOLD, Terminal, has_person, note, print, print_json, print_raw, safe, text_or_stdin,
 };
@@ -39,12 +39,12 @@ pub async fn run(invocation: &Invocation, arguments: FixArguments) -> Outcome {
     });
     let notes: String = report.notes.iter().map(|line| safe(line) + "\n").collect();
     match arguments.model.output {
-        Format::Json => print_json(&report.to_json(&patch)),
-        Format::Text if std::io::stdout().is_terminal() => print(&coloured(&patch)),
-        Format::Text => print_raw(&patch),
+        OutputFormat::Json => print_json(&report.to_json(&patch)),
+        OutputFormat::Text if std::io::stdout().is_terminal() => print(&coloured(&patch)),
+        OutputFormat::Text => print_raw(&patch),
     }
     // With --dry-run, stdout is for `git apply` alone.
-    if arguments.dry_run || arguments.model.output == Format::Json {
+    if arguments.dry_run || arguments.model.output == OutputFormat::Json {
         note(notes.trim_end());
     } else {
         print(&notes);

@@ -5,13 +5,13 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::Invocation;
-use super::arguments::{ExecArguments, Format};
+use super::arguments::{ExecArguments, OutputFormat};
 use super::terminal::{Terminal, note, print, print_error, print_json, safe};
 use crate::base::budget::Usage;
 use crate::base::outcome::Outcome;
 use crate::base::secrets::{redact, redact_strings};
 use crate::base::task::Job;
-use crate::session::{Mapped, Start};
+use crate::session::{AppStartPolicy, MapResult};
 
 #[derive(Args)]
 pub struct MapArguments {
@@ -28,7 +28,7 @@ pub struct MapArguments {
     yes: bool,
     /// How to print the result
     #[arg(long, value_name = "FORMAT", default_value = "text", ignore_case = true)]
-    output: Format,
+    output: OutputFormat,
     #[command(flatten)]
     exec: ExecArguments,
 }
@@ -43,8 +43,8 @@ pub async fn run(invocation: &Invocation, arguments: &MapArguments) -> Outcome {
     };
     let outcome = error.as_ref().map_or(Outcome::Completed, Outcome::of_error);
     match arguments.output {
-        Format::Text => print(&safe(&text)),
-        Format::Json => {
+        OutputFormat::Text => print(&safe(&text)),
+        OutputFormat::Json => {
             data["warnings"] = json!(notes);
             redact_strings(&mut data);
             print_json(&outcome.document(
@@ -69,8 +69,8 @@ async fn draw(
     notes: &mut Vec<String>,
 ) -> Result<(String, Value)> {
     let session = invocation.session(arguments.exec.flags()).await?;
-    let start = if arguments.no_cache { Start::Always } else { Start::IfChanged };
-    let Mapped { map, notes: lacking } =
+    let start = if arguments.no_cache { AppStartPolicy::Always } else { AppStartPolicy::IfChanged };
+    let MapResult { map, notes: lacking } =
         Box::pin(session.map(job, start, arguments.route.is_some())).await?;
     *notes = lacking;
     if let Some(wanted) = &arguments.route {

@@ -8,7 +8,7 @@ use clap::Args;
 use super::Invocation;
 use super::arguments::ExecArguments;
 use crate::base::config::Flag;
-use crate::base::serving::{Listening, Serving, ToolProfile};
+use crate::base::serving::{HttpOptions, McpOptions, ToolProfile};
 
 #[derive(Args)]
 pub struct McpArguments {
@@ -38,7 +38,7 @@ pub struct McpArguments {
 }
 
 impl McpArguments {
-    pub(super) fn into_serving(self, invocation: &Invocation) -> Result<Serving> {
+    pub(super) fn into_serving(self, invocation: &Invocation) -> Result<McpOptions> {
         let Self { http, host, port, auth_token, workspace, tool_profile, exec, .. } = self;
         let folder = invocation.folder()?.join(workspace.unwrap_or_default());
         let workspace = dunce::canonicalize(&folder).ok().filter(|folder| folder.is_dir());
@@ -50,13 +50,13 @@ impl McpArguments {
             flags.retain(|flag| flag.key != "exec.shell");
             flags.push(Flag { name: "--tool-profile", key: "exec.shell", value: "off".into() });
         }
-        Ok(Serving {
+        Ok(McpOptions {
             workspace: workspace.with_context(|| {
                 format!("there is no folder `{}`; check --workspace", folder.display())
             })?,
             overrides: invocation.overrides(flags),
             profile: tool_profile,
-            http: http.then(|| Listening {
+            http: http.then(|| HttpOptions {
                 host,
                 port,
                 token: auth_token.or_else(from_environment),

@@ -27,21 +27,21 @@ use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser};
 use serde_json::json;
 
-use self::arguments::{Arguments, Command};
+use self::arguments::{CliArguments, CliCommand};
 use self::terminal::{print, print_error, print_json};
 use crate::base::budget::Usage;
 use crate::base::config::{Flag, Overrides};
 use crate::base::outcome::Outcome;
-use crate::base::serving::Serving;
-use crate::review::Report;
+use crate::base::serving::McpOptions;
+use crate::review::ReviewReport;
 use crate::services::git::Repository;
 use crate::session::{OpenBuffers, Session};
 
 /// What is left for `main` to do.
-pub enum Next {
+pub enum NextStep {
     Exit(ExitCode),
     ServeLsp(Overrides),
-    ServeMcp(Serving),
+    ServeMcp(McpOptions),
 }
 
 /// The global options.
@@ -50,45 +50,47 @@ struct Invocation {
     trust_repo: bool,
 }
 
-pub async fn run() -> Next {
-    let Arguments { folder, trust_repo, verbose, command } = match Arguments::try_parse() {
+pub async fn run() -> NextStep {
+    let CliArguments { folder, trust_repo, verbose, command } = match CliArguments::try_parse() {
         Ok(arguments) => arguments,
-        Err(error) => return Next::Exit(bad_usage(&error)),
+        Err(error) => return NextStep::Exit(bad_usage(&error)),
     };
     terminal::start_logging(verbose);
     let invocation = Invocation { folder, trust_repo };
     let outcome = match command {
-        Command::Review(arguments) => review::run(&invocation, arguments).await,
-        Command::Fix(arguments) => fix::run(&invocation, arguments).await,
-        Command::Run(arguments) => run::run(&invocation, &arguments).await,
-        Command::Undo(arguments) => undo::run(&invocation, &arguments).await,
-        Command::Respond(arguments) => respond::run(&invocation, &arguments).await,
-        Command::Upgrade(arguments) => Box::pin(upgrade::run(&invocation, &arguments)).await,
-        Command::Map(arguments) => map::run(&invocation, &arguments).await,
-        Command::Dismiss(arguments) => dismiss::run(&invocation, &arguments).await,
-        Command::Eval(arguments) => eval::run(&invocation, &arguments).await,
-        Command::Doctor(arguments) => doctor::run(&invocation, &arguments).await,
-        Command::Trust { revoke } => {
+        CliCommand::Review(arguments) => review::run(&invocation, arguments).await,
+        CliCommand::Fix(arguments) => fix::run(&invocation, arguments).await,
+        CliCommand::Run(arguments) => run::run(&invocation, &arguments).await,
+        CliCommand::Undo(arguments) => undo::run(&invocation, &arguments).await,
+        CliCommand::Respond(arguments) => respond::run(&invocation, &arguments).await,
+        CliCommand::Upgrade(arguments) => Box::pin(upgrade::run(&invocation, &arguments)).await,
+        CliCommand::Map(arguments) => map::run(&invocation, &arguments).await,
+        CliCommand::Dismiss(arguments) => dismiss::run(&invocation, &arguments).await,
+        CliCommand::Eval(arguments) => eval::run(&invocation, &arguments).await,
+        CliCommand::Doctor(arguments) => doctor::run(&invocation, &arguments).await,
+        CliCommand::Trust { revoke } => {
             trust::run(&invocation, revoke).await.unwrap_or_else(|error| {
                 print_error(&error);
                 Outcome::Error
             })
         }
-        Command::Install { target } => install::run(&invocation, &target).await,
-        Command::Completions { shell } => {
+        CliCommand::Install { target } => install::run(&invocation, &target).await,
+        CliCommand::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Arguments::command(), "secondlook", &mut script);
+            clap_complete::generate(shell, &mut CliArguments::command(), "secondlook", &mut script);
             print(&String::from_utf8_lossy(&script));
             Outcome::Completed
         }
-        Command::Mcp(arguments) => {
+        CliCommand::Mcp(arguments) => {
             return arguments
                 .into_serving(&invocation)
-                .map_or_else(|it| Next::Exit(fail(&it)), Next::ServeMcp);
+                .map_or_else(|it| NextStep::Exit(fail(&it)), NextStep::ServeMcp);
         }
-        Command::Lsp { stdio: _ } => return Next::ServeLsp(invocation.overrides(Vec::new())),
+        CliCommand::Lsp { stdio: _ } => {
+            return NextStep::ServeLsp(invocation.overrides(Vec::new()));
+        }
     };
-    Next::Exit(exit_code(outcome))
+    NextStep::Exit(exit_code(outcome))
 }
 
 /// The outcome's exit code, unless the result could not be written.
@@ -133,7 +135,7 @@ fn bad_usage(error: &clap::Error) -> ExitCode {
         let error =
             anyhow::anyhow!("{}; see `secondlook --help`", crate::base::text::one_line(cause));
         print_json(&if words.iter().any(|word| word == "review") {
-            Report::failed(error).to_json()
+            ReviewReport::failed(error).to_json()
         } else {
             Outcome::Error.document(Some(&error), "", Usage::default(), json!({}))
         });

@@ -8,24 +8,24 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Patch, Renderer, S
 
 use super::terminal::{BOLD, GREEN, RED, YELLOW, note, print_error, safe};
 use crate::base::budget::Usage;
-use crate::base::finding::{Finding, Redactor, Severity, Site};
+use crate::base::finding::{Finding, Redactor, Severity, Span};
 use crate::base::path::RepoPath;
 use crate::base::text::{count, one_line, printable};
-use crate::review::{Report, Verdict};
+use crate::review::{ReviewReport, Verdict};
 use crate::workspace::SkipReason;
 
 const SKIPPED_SHOWN: usize = 20;
 
 /// Findings, one at a time as they come.
 #[derive(Default)]
-pub struct Stream {
+pub struct FindingPrinter {
     redactor: Redactor,
     last_file: Option<RepoPath>,
     /// By id, the related places that were shown with each.
     shown: HashMap<String, usize>,
 }
 
-impl Stream {
+impl FindingPrinter {
     pub fn in_full(&mut self, found: &Finding) -> String {
         let found = self.redactor.finding(found);
         let path = &found.site.path;
@@ -52,7 +52,7 @@ pub fn brief(finding: &Finding) -> String {
 }
 
 /// What follows the findings.
-pub fn conclusion(report: &Report) -> String {
+pub fn conclusion(report: &ReviewReport) -> String {
     let mut output = String::new();
     let findings = &report.findings;
     for paragraph in report.summaries.iter().filter(|summary| !summary.is_empty()) {
@@ -151,7 +151,7 @@ fn finding(finding: &Finding) -> String {
     Renderer::styled().term_width(width().unwrap_or(140)).render(&groups)
 }
 
-fn underlined<'a>(group: Group<'a>, site: &Site) -> Group<'a> {
+fn underlined<'a>(group: Group<'a>, site: &Span) -> Group<'a> {
     if site.is_whole_file() {
         return group.element(Origin::path(path_of(site)));
     }
@@ -162,8 +162,8 @@ fn underlined<'a>(group: Group<'a>, site: &Site) -> Group<'a> {
 }
 
 /// The site's lines and those around them, the number of the first, and the site within them.
-fn excerpt(site: &Site, around: usize) -> (String, usize, Range<usize>) {
-    let Site { text, range, .. } = site;
+fn excerpt(site: &Span, around: usize) -> (String, usize, Range<usize>) {
+    let Span { text, range, .. } = site;
     let lines = text.lines_of(range);
     let first = lines.start.saturating_sub(around);
     let span = text.span(first..lines.end + around);
@@ -178,7 +178,7 @@ fn excerpt(site: &Site, around: usize) -> (String, usize, Range<usize>) {
     (parts.concat(), first + 1, parts[0].len()..parts[0].len() + parts[1].len())
 }
 
-fn path_of(site: &Site) -> String {
+fn path_of(site: &Span) -> String {
     printable(site.path.as_str()).replace('\n', " ")
 }
 

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 
-use super::arguments::{ExecArguments, Format, ModelArguments, number};
+use super::arguments::{ExecArguments, ModelArguments, OutputFormat, number};
 use super::terminal::{Terminal, print, print_json, safe};
 use super::{Invocation, render};
 use crate::base::outcome::Outcome;
@@ -58,8 +58,8 @@ pub async fn run(invocation: &Invocation, arguments: &RespondArguments) -> Outco
         respond(invocation, &terminal.job(), arguments, &request).await.unwrap_or_else(failed);
     terminal.finish();
     match arguments.model.output {
-        Format::Text => print(&safe(&account(&report))),
-        Format::Json => print_json(&report.to_json(&request)),
+        OutputFormat::Text => print(&safe(&account(&report))),
+        OutputFormat::Json => print_json(&report.to_json(&request)),
     }
     render::close(&report.usage, report.failure.as_ref());
     report.outcome()
@@ -72,7 +72,7 @@ async fn respond(
     request: &RespondRequest,
 ) -> Result<RespondReport> {
     ensure!(
-        !arguments.defer_reply || arguments.model.output == Format::Json,
+        !arguments.defer_reply || arguments.model.output == OutputFormat::Json,
         "--defer-reply gives the reply as JSON; add --output json"
     );
     let session =

@@ -9,19 +9,19 @@ use super::{Invocation, annotations, render, sarif};
 use crate::base::outcome::Outcome;
 use crate::base::path::{RepoPath, canonical_parent};
 use crate::base::task::Job;
-use crate::review::Report;
+use crate::review::ReviewReport;
 use crate::session::ReviewRequest;
 
 pub async fn run(invocation: &Invocation, arguments: ReviewArguments) -> Outcome {
     let terminal = Terminal::new(arguments.yes);
     let format = arguments.model.output;
-    let stream = Mutex::new(render::Stream::default());
+    let stream = Mutex::new(render::FindingPrinter::default());
     terminal.show_findings(move |finding| match format {
         ReviewFormat::Text => print(&stream.lock().in_full(finding)),
         _ => note(&render::brief(finding)),
     });
     let report =
-        review(invocation, &terminal.job(), &arguments).await.unwrap_or_else(Report::failed);
+        review(invocation, &terminal.job(), &arguments).await.unwrap_or_else(ReviewReport::failed);
     terminal.finish();
     if format != ReviewFormat::Text {
         note(&safe(&report.text()));
@@ -37,7 +37,11 @@ pub async fn run(invocation: &Invocation, arguments: ReviewArguments) -> Outcome
     report.outcome()
 }
 
-async fn review(invocation: &Invocation, job: &Job, arguments: &ReviewArguments) -> Result<Report> {
+async fn review(
+    invocation: &Invocation,
+    job: &Job,
+    arguments: &ReviewArguments,
+) -> Result<ReviewReport> {
     let (session, folder) =
         (invocation.session(arguments.model.flags()).await?, invocation.folder()?);
     let paths = arguments.paths.iter().map(|path| {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::arguments::{ExecArguments, Format, ModelArguments};
+use super::arguments::{ExecArguments, ModelArguments, OutputFormat};
 use super::terminal::{Terminal, has_person, print, print_json, safe, text_or_stdin};
 use super::{Invocation, render};
 use crate::base::outcome::Outcome;
@@ -36,8 +36,8 @@ pub async fn run(invocation: &Invocation, arguments: &RunArguments) -> Outcome {
     let report = work(invocation, &terminal.job(), arguments).await.unwrap_or_else(failed);
     terminal.finish();
     match arguments.model.output {
-        Format::Text => print(&safe(&account(&report))),
-        Format::Json => print_json(&report.to_json()),
+        OutputFormat::Text => print(&safe(&account(&report))),
+        OutputFormat::Json => print_json(&report.to_json()),
     }
     render::close(&report.usage, report.failure.as_ref());
     report.outcome()

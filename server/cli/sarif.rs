@@ -5,17 +5,17 @@ use std::collections::BTreeSet;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::base::finding::{Finding, Severity, Site};
+use crate::base::finding::{Finding, Severity, Span};
 use crate::base::outcome::describe;
 use crate::base::path::RepoPath;
-use crate::review::Report;
+use crate::review::ReviewReport;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 const NOT_IN_URI: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-pub fn log(report: &Report) -> Value {
+pub fn log(report: &ReviewReport) -> Value {
     let rules: BTreeSet<_> = report.findings.iter().map(Finding::rule_id).collect();
     let failure = report
         .failure
@@ -78,7 +78,7 @@ fn result(finding: &Finding) -> Value {
 }
 
 /// A whole file's region is its first position, since GitHub takes no result without one.
-fn location(site: &Site) -> Value {
+fn location(site: &Span) -> Value {
     json!({"artifactLocation": artifact(&site.path), "region": region(site)})
 }
 
@@ -86,7 +86,7 @@ fn artifact(path: &RepoPath) -> Value {
     json!({"uri": utf8_percent_encode(path.as_str(), NOT_IN_URI).to_string(), "uriBaseId": "%SRCROOT%"})
 }
 
-fn region(site: &Site) -> Value {
+fn region(site: &Span) -> Value {
     let (start, end) = site.positions();
     json!({"startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column})
 }

@@ -21,7 +21,7 @@ use crate::base::finding::Finding;
 use crate::base::outcome::describe;
 use crate::base::process;
 use crate::base::secrets::redact;
-use crate::base::task::{Event, Host, Job};
+use crate::base::task::{Event, Frontend, Job};
 use crate::base::text::{is_obeyed, one_line, printable};
 use crate::session::Session;
 
@@ -73,7 +73,7 @@ impl Terminal {
                 on_interrupt.cancel();
             }
         });
-        Job::new(Arc::clone(self) as Arc<dyn Host>, cancel)
+        Job::new(Arc::clone(self) as Arc<dyn Frontend>, cancel)
     }
 
     pub fn finish(&self) {
@@ -108,7 +108,7 @@ impl Terminal {
 }
 
 #[async_trait]
-impl Host for Terminal {
+impl Frontend for Terminal {
     fn emit(&self, event: Event) {
         let is_plain = self.bar.is_hidden() && !self.is_asking.load(Ordering::Relaxed);
         match event {

@@ -5,13 +5,13 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::Invocation;
-use super::arguments::Format;
+use super::arguments::OutputFormat;
 use super::terminal::{print, print_error, print_json, safe};
 use crate::base::budget::Usage;
 use crate::base::outcome::Outcome;
 use crate::services::git::Repository;
 use crate::session::{OpenBuffers, Session, UndoReport, UndoTarget};
-use crate::workspace::history::{Conflicts, Entry, History, Label, summarize};
+use crate::workspace::history::{Conflicts, UndoEntry, UndoHistory, UndoLabel, summarize};
 
 const LISTED: usize = 20;
 
@@ -28,7 +28,7 @@ pub struct UndoArguments {
     force: bool,
     /// How to print the result
     #[arg(long, value_name = "FORMAT", default_value = "text", ignore_case = true)]
-    output: Format,
+    output: OutputFormat,
 }
 
 /// Lists the history or takes a change back, and prints the result.
@@ -39,11 +39,11 @@ pub async fn run(invocation: &Invocation, arguments: &UndoArguments) -> Outcome 
     };
     let outcome = error.as_ref().map_or(Outcome::Completed, Outcome::of_error);
     match arguments.output {
-        Format::Json => {
+        OutputFormat::Json => {
             print_json(&outcome.document(error.as_ref(), &text, Usage::default(), fields));
         }
-        Format::Text if error.is_none() => print(&(safe(&text) + "\n")),
-        Format::Text => {}
+        OutputFormat::Text if error.is_none() => print(&(safe(&text) + "\n")),
+        OutputFormat::Text => {}
     }
     error.iter().for_each(print_error);
     outcome
@@ -83,7 +83,7 @@ async fn list_or_undo(
     let target = arguments.id.clone().map_or(UndoTarget::Last, UndoTarget::Id);
     let conflicts = if arguments.force { Conflicts::Overwrite } else { Conflicts::Refuse };
     let report = session.undo_on_disk(target, conflicts).await?;
-    let Label { origin, description, .. } = &report.entry.label;
+    let UndoLabel { origin, description, .. } = &report.entry.label;
     let subject = match description.as_str() {
         "" => format!("the {}", origin.noun()),
         _ => format!("the {} \"{description}\"", origin.noun()),
@@ -106,19 +106,19 @@ async fn session(invocation: &Invocation) -> Result<Session> {
     let top = if found.is_repo() {
         found.top()
     } else {
-        folder.ancestors().find(|top| History::exists(top)).unwrap_or(&folder)
+        folder.ancestors().find(|top| UndoHistory::exists(top)).unwrap_or(&folder)
     };
     let repository = Repository::for_workspace(top).await?;
     Ok(Session::new(repository, invocation.overrides(Vec::new()), OpenBuffers::default()))
 }
 
-fn row(entry: &Entry) -> String {
-    let Label { id, origin, description, .. } = &entry.label;
+fn row(entry: &UndoEntry) -> String {
+    let UndoLabel { id, origin, description, .. } = &entry.label;
     let time = humantime::format_rfc3339_seconds(entry.time);
     format!("{id}  {time}  {:6}  {description} ({})", origin.name(), summarize(&entry.paths()))
 }
 
-fn to_json(entry: &Entry) -> Value {
+fn to_json(entry: &UndoEntry) -> Value {
     json!({
         "id": entry.label.id,
         "time": humantime::format_rfc3339_seconds(entry.time).to_string(),

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::arguments::{ExecArguments, Format, ModelArguments};
+use super::arguments::{ExecArguments, ModelArguments, OutputFormat};
 use super::terminal::{Terminal, has_person, print, print_json, safe};
 use super::{Invocation, render};
 use crate::base::outcome::Outcome;
@@ -37,9 +37,9 @@ pub async fn run(invocation: &Invocation, arguments: &UpgradeArguments) -> Outco
     let report = report.unwrap_or_else(UpgradeReport::failed);
     terminal.finish();
     match (arguments.model.output, report.text()) {
-        (Format::Json, _) => print_json(&report.to_json(arguments.audit)),
-        (Format::Text, text) if text.is_empty() => {}
-        (Format::Text, text) => print(&safe(&(redact(&text) + "\n"))),
+        (OutputFormat::Json, _) => print_json(&report.to_json(arguments.audit)),
+        (OutputFormat::Text, text) if text.is_empty() => {}
+        (OutputFormat::Text, text) => print(&safe(&(redact(&text) + "\n"))),
     }
     render::close(&report.usage, report.failure.as_ref());
     report.outcome()

@@ -30,7 +30,7 @@ pub struct ApprovalStore {
 
 /// What a question is about, which decides how its answer is remembered.
 #[derive(Clone, Copy)]
-pub enum Topic<'a> {
+pub enum ApprovalTopic<'a> {
     /// A review's analyzers, by identity. Nobody is asked about one twice.
     Analyzers(&'a [String]),
     /// The project's tools on a draft, by identity. The same, and the answer can be "always".
@@ -82,26 +82,26 @@ impl ApprovalStore {
     pub async fn ask(
         &self,
         job: &Job,
-        topic: Topic<'_>,
+        topic: ApprovalTopic<'_>,
         question: &str,
         timeout: Duration,
     ) -> Result<Approval> {
         match topic {
-            Topic::Analyzers(identities) => {
+            ApprovalTopic::Analyzers(identities) => {
                 self.ask_about_programs(identities, async {
                     once_if(job.confirm(question, timeout).await)
                 })
                 .await
             }
-            Topic::ProjectTools(identities) => {
+            ApprovalTopic::ProjectTools(identities) => {
                 let scope = "these tools with any arguments, on your code and on an agent's edits";
                 self.ask_about_programs(identities, async {
                     job.approve(question, scope, timeout).await.unwrap_or(Approval::No)
                 })
                 .await
             }
-            Topic::DraftCommand => self.ask_about_command(job, question, timeout).await,
-            Topic::Edit { is_refusal_final } => {
+            ApprovalTopic::DraftCommand => self.ask_about_command(job, question, timeout).await,
+            ApprovalTopic::Edit { is_refusal_final } => {
                 let earlier = self.answers.lock().get(question).copied();
                 let is_allowed = match earlier {
                     Some(is_allowed) if is_allowed || is_refusal_final => is_allowed,
@@ -110,8 +110,8 @@ impl ApprovalStore {
                 self.answers.lock().insert(question.to_owned(), is_allowed);
                 Ok(once_if(is_allowed))
             }
-            Topic::Action => Ok(once_if(job.confirm(question, timeout).await)),
-            Topic::InPerson => Ok(once_if(job.consent(question, timeout).await)),
+            ApprovalTopic::Action => Ok(once_if(job.confirm(question, timeout).await)),
+            ApprovalTopic::InPerson => Ok(once_if(job.consent(question, timeout).await)),
         }
     }
 

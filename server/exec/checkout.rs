@@ -14,10 +14,10 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
 
-use super::layout::{self, Layout, Source};
+use super::layout::{self, CheckoutLayout, FileSource};
 use super::mirror::Mirror;
-use super::runtime::Runtime;
-use super::sandbox::{Inventory, Place};
+use super::runtime::CommandRunner;
+use super::sandbox::{CodeLocation, SpecialPaths};
 use crate::base::path::{RepoPath, canonical};
 use crate::base::store;
 use crate::workspace::Snapshot;
@@ -30,16 +30,16 @@ const LOCK_POLL: Duration = Duration::from_millis(100);
 pub struct Checkout {
     mirror: Arc<Mirror>,
     snapshot: Snapshot,
-    layout: Layout,
+    layout: CheckoutLayout,
     scratch: PathBuf,
     /// The special paths of the user's folder, or `None` where there is no sandbox.
-    inventory: Option<Inventory>,
+    inventory: Option<SpecialPaths>,
 }
 
 impl Checkout {
     /// `in_memory` are the files to take from the snapshot itself, since the disk may differ.
     pub async fn of(
-        runtime: &Runtime,
+        runtime: &CommandRunner,
         snapshot: &Snapshot,
         in_memory: &[RepoPath],
     ) -> Result<Self> {
@@ -52,7 +52,7 @@ impl Checkout {
         let lock = lock(&home.join("lock")).await?;
         let folder = home.join("beside").join(root.file_name().unwrap_or("root".as_ref()));
         let mirror = Arc::new(Mirror::new(folder, home.join("files.json"), lock));
-        let layout = Layout::of(snapshot, in_memory).await?;
+        let layout = CheckoutLayout::of(snapshot, in_memory).await?;
         let inventory = runtime.sandbox.inventory(snapshot.workspace()).await?;
         let inventory = runtime.sandbox.level.is_enforced().then_some(inventory);
         let scratch = home.join("scratch");
@@ -110,8 +110,8 @@ impl Checkout {
     }
 
     /// The place for commands that are to see this copy.
-    pub fn place(&self) -> Place<'_> {
-        Place::Copy { code: self.root(), output: &self.scratch }
+    pub fn place(&self) -> CodeLocation<'_> {
+        CodeLocation::Copy { code: self.root(), output: &self.scratch }
     }
 
     async fn fill(&self) -> Result<()> {
@@ -123,7 +123,7 @@ impl Checkout {
             sources.retain(|path, source| {
                 let is_protected = workspace.policy.is_protected(path);
                 if is_protected {
-                    *source = Source::Disk;
+                    *source = FileSource::Disk;
                 }
                 !is_protected || inventory.read_only.contains(&path.under(&root))
             });

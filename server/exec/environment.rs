@@ -46,7 +46,7 @@ const TOOLCHAIN_HOMES: &[(&str, &str)] = &[
     ("GOMODCACHE", "go/pkg/mod"),
 ];
 
-pub struct Environment {
+pub struct CommandEnvironment {
     pub folder: PrivateFolder,
     pub home: PathBuf,
     pub temp: PathBuf,
@@ -54,7 +54,7 @@ pub struct Environment {
     pub(super) variables: BTreeMap<String, String>,
 }
 
-impl Environment {
+impl CommandEnvironment {
     pub(super) fn new(settings: &ExecSettings) -> std::io::Result<Self> {
         let folder = PrivateFolder::new()?;
         let [mut home, temp, cache] = ["home", "tmp", "cache"].map(|it| folder.path().join(it));

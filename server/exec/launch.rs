@@ -8,19 +8,19 @@ use anyhow::Result;
 use tokio::task::spawn_blocking;
 
 use super::helper::WATCH;
-use super::helper::wire::{Guard, Launch, Plan};
-use super::obstacles::Obstacles;
+use super::helper::wire::{GuardedFiles, Launch, ProcessPlan};
+use super::obstacles::Restrictions;
 use super::resources;
-use super::runtime::Runtime;
-use super::sandbox::{Inventory, Level, Place, Surroundings, helper_command};
-use super::session::{Attachments, Session};
+use super::runtime::CommandRunner;
+use super::sandbox::{CodeLocation, SandboxInputs, SandboxLevel, SpecialPaths, helper_command};
+use super::session::{CommandResources, RunningCommand};
 use super::stage;
 use super::task::Task;
 use super::write_back::WriteBack;
 use crate::base::process::PrivateFolder;
 
 /// What differs between the commands of one runtime, besides their tasks.
-pub struct Options {
+pub struct LaunchOptions {
     /// Whether it may use the machine's network.
     pub has_network: bool,
     /// Whether it gets a terminal in place of pipes.
@@ -31,17 +31,17 @@ pub struct Options {
 
 /// Starts the task. This is the only way in which the repository's code is run.
 pub async fn start(
-    runtime: &Runtime,
+    runtime: &CommandRunner,
     task: &Task,
-    place: Place<'_>,
-    options: Options,
-) -> Result<Session> {
-    let Options { has_network, has_terminal, kept_bytes } = options;
-    let Runtime { sandbox, workspace, environment, .. } = runtime;
+    place: CodeLocation<'_>,
+    options: LaunchOptions,
+) -> Result<RunningCommand> {
+    let LaunchOptions { has_network, has_terminal, kept_bytes } = options;
+    let CommandRunner { sandbox, workspace, environment, .. } = runtime;
     let root = &*workspace.repository.root;
     let inventory = Arc::new(sandbox.inventory(workspace).await?);
     let write_back = match place {
-        Place::Disk => prepare_write_back(runtime, &inventory).await?,
+        CodeLocation::Disk => prepare_write_back(runtime, &inventory).await?,
         _ => None,
     };
     let whole_copy = write_back.as_ref().filter(|write_back| write_back.is_whole());
@@ -65,7 +65,7 @@ pub async fn start(
             env.insert("PYTHONPATH".to_owned(), stage::python_path(&folder));
         }
         words = words.iter().map(|word| relocated(word, root, &code)).collect();
-    } else if let Place::Copy { output, .. } = place {
+    } else if let CodeLocation::Copy { output, .. } = place {
         env.extend(stage::variables_for_copy(&folder, output));
         if !sandbox.level.is_enforced() {
             words[0] = relocated(&words[0], root, &code);
@@ -81,48 +81,48 @@ pub async fn start(
     }
 
     let around =
-        Surroundings { root, place, inventory: &inventory, tmp: tmp.path(), held, has_network };
+        SandboxInputs { root, place, inventory: &inventory, tmp: tmp.path(), held, has_network };
     let (confinement, mounts) = sandbox.confine(&writable, &around);
     let mut measured = writable;
     // `dangerous` gives commands the user's home folder, which is too much to measure.
     measured.retain(|folder| Some(folder) != std::env::home_dir().as_ref());
     measured.extend(mounts.is_some().then(|| "/tmp".into()));
     let resources = resources::limits_for(&workspace.limits, measured);
-    let guard = held.map(|_| Guard {
+    let guard = held.map(|_| GuardedFiles {
         root: root.to_owned(),
         worktrees: workspace.repository.common_dir.join("worktrees"),
         patterns: sandbox.rules.guarded_patterns.clone(),
         known: inventory.known.clone(),
     });
     let watcher = helper_command(WATCH, mounts.is_some())?;
-    let plan = Plan { folder, env, has_terminal, confinement, resources };
+    let plan = ProcessPlan { folder, env, has_terminal, confinement, resources };
     let hidden = inventory.hidden.iter().cloned().collect();
     folders.push(tmp);
-    let attachments = Attachments {
+    let attachments = CommandResources {
         renamed_root: whole_copy.map(|_| root.to_owned()),
         code,
-        obstacles: Obstacles::new(&sandbox.level, has_network, root, hidden),
+        obstacles: Restrictions::new(&sandbox.level, has_network, root, hidden),
         write_back,
         unsettled: Arc::clone(&runtime.unsettled),
         folders,
         kept_bytes,
     };
-    Session::start(watcher, task, Launch { words, plan, mounts, guard }, attachments)
+    RunningCommand::start(watcher, task, Launch { words, plan, mounts, guard }, attachments)
 }
 
 async fn prepare_write_back(
-    runtime: &Runtime,
-    inventory: &Arc<Inventory>,
+    runtime: &CommandRunner,
+    inventory: &Arc<SpecialPaths>,
 ) -> Result<Option<WriteBack>> {
     let repository = runtime.workspace.repository.clone();
     let rules = runtime.sandbox.rules.clone();
     let inventory = Arc::clone(inventory);
     let prepared = match runtime.sandbox.level {
-        Level::Unconfined { .. } => return Ok(None),
-        Level::Namespaces { .. } => {
+        SandboxLevel::Unconfined { .. } => return Ok(None),
+        SandboxLevel::Namespaces { .. } => {
             spawn_blocking(move || WriteBack::of_guarded(&repository, &rules, &inventory))
         }
-        Level::Landlock { .. } => {
+        SandboxLevel::Landlock { .. } => {
             let ignored = repository.ignored_paths().await?.into_iter().collect();
             spawn_blocking(move || {
                 WriteBack::of_everything(&repository, &rules, &inventory, &ignored)

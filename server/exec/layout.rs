@@ -10,7 +10,7 @@ use tokio::task::spawn_blocking;
 use crate::base::path::{RepoPath, canonical};
 use crate::base::policy::DEPENDENCY_FOLDERS;
 use crate::services::git::{EntryKind, Repository};
-use crate::workspace::{Base, Content, Snapshot, Workspace};
+use crate::workspace::{Content, Revision, Snapshot, Workspace};
 
 /// Each manifest, and the folder beside it that its dependencies are installed in.
 const DEPENDENCIES: [(&str, &str); 2] =
@@ -19,10 +19,10 @@ const NODE_MODULES: &str = "node_modules";
 /// Of the ignored files that are copied where there is no sandbox.
 const MOST_COPIED_BYTES: u64 = 4 << 30;
 
-pub type Sources = BTreeMap<RepoPath, Source>;
+pub type FileSources = BTreeMap<RepoPath, FileSource>;
 
 #[derive(Clone, Debug)]
-pub enum Source {
+pub enum FileSource {
     /// A copy of the user's file.
     Disk,
     Memory {
@@ -42,21 +42,21 @@ pub enum Source {
 
 /// The files of one snapshot.
 #[derive(Clone)]
-pub struct Layout(Sources);
+pub struct CheckoutLayout(FileSources);
 
-impl Layout {
+impl CheckoutLayout {
     pub async fn of(snapshot: &Snapshot, in_memory: &[RepoPath]) -> Result<Self> {
         let workspace = Arc::clone(snapshot.workspace());
         let repository = &snapshot.workspace().repository;
         match snapshot.base() {
-            Base::Index => return Ok(Self(stored(repository, None).await?)),
-            Base::Tree(tree) => return Ok(Self(stored(repository, Some(tree)).await?)),
-            Base::WorkingTree => {}
+            Revision::Index => return Ok(Self(stored(repository, None).await?)),
+            Revision::Tree(tree) => return Ok(Self(stored(repository, Some(tree)).await?)),
+            Revision::WorkingTree => {}
         }
         let paths = repository.unignored_paths().await?.into_iter();
         let look =
             move || paths.filter_map(|it| Some((it.clone(), on_disk(&workspace, &it)?))).collect();
-        let mut sources: Sources = spawn_blocking(look).await?;
+        let mut sources: FileSources = spawn_blocking(look).await?;
         for (path, content) in in_memory.iter().zip(snapshot.read_all(in_memory).await?) {
             if matches!(content, Content::Missing) {
                 sources.remove(path);
@@ -64,7 +64,10 @@ impl Layout {
                 && (sources.contains_key(path) || !repository.is_ignored(path).await?)
             {
                 let is_executable = super::mirror::is_executable(&path.under(&repository.root));
-                sources.insert(path.clone(), Source::Memory { bytes: bytes.into(), is_executable });
+                sources.insert(
+                    path.clone(),
+                    FileSource::Memory { bytes: bytes.into(), is_executable },
+                );
             }
         }
         Ok(Self(sources))
@@ -74,7 +77,7 @@ impl Layout {
     pub async fn rewound(self, snapshot: &Snapshot, old: &str) -> Result<Self> {
         let repository = &snapshot.workspace().repository;
         let mut sources = stored(repository, Some(old)).await?;
-        if *snapshot.base() == Base::WorkingTree {
+        if *snapshot.base() == Revision::WorkingTree {
             let differences = repository.diff_working_tree(old).await?;
             let moved: BTreeSet<_> =
                 differences.values().filter_map(|it| it.renamed_from.as_deref()).collect();
@@ -82,7 +85,7 @@ impl Layout {
                 let name = path.as_str().as_bytes();
                 match self.0.get(path) {
                     _ if differences.contains_key(name) || moved.contains(name) => {}
-                    Some(Source::Memory { .. }) => {}
+                    Some(FileSource::Memory { .. }) => {}
                     Some(unchanged) => *source = unchanged.clone(),
                     // A sparse checkout leaves it out.
                     None => return false,
@@ -96,9 +99,9 @@ impl Layout {
     /// Puts a file with these bytes at `path`, or with none takes away what is there.
     pub fn set(&mut self, path: &RepoPath, bytes: Option<&[u8]>, is_executable: bool) {
         match bytes {
-            Some(bytes) => {
-                self.0.insert(path.clone(), Source::Memory { bytes: bytes.into(), is_executable })
-            }
+            Some(bytes) => self
+                .0
+                .insert(path.clone(), FileSource::Memory { bytes: bytes.into(), is_executable }),
             None => self.0.remove(path),
         };
     }
@@ -112,7 +115,7 @@ impl Layout {
         &self,
         workspace: &Arc<Workspace>,
         checkout: &Path,
-    ) -> Result<Sources> {
+    ) -> Result<FileSources> {
         let mut wanted = BTreeSet::from_iter(workspace.repository.ignored_paths().await?);
         for (manifest, folder) in DEPENDENCIES {
             let manifests = self.0.keys().filter(|path| path.file_name() == manifest);
@@ -135,8 +138,8 @@ impl Layout {
 
 /// Replaces each link into the user's folder with a copy, for where no sandbox keeps a program from
 /// writing through it. Installed packages go first, and build output is left out.
-pub fn without_links_to(root: &Path, checkout: &Path, mut sources: Sources) -> Sources {
-    let is_borrowed = |path: &RepoPath, source: &mut Source| matches!(source, Source::Link(target) if *target == path.under(root));
+pub fn without_links_to(root: &Path, checkout: &Path, mut sources: FileSources) -> FileSources {
+    let is_borrowed = |path: &RepoPath, source: &mut FileSource| matches!(source, FileSource::Link(target) if *target == path.under(root));
     let mut open: Vec<_> = sources.extract_if(.., is_borrowed).map(|(path, _)| path).collect();
     open.sort_by_key(|path| {
         path.as_str().split('/').any(|part| DEPENDENCY_FOLDERS.contains(&part))
@@ -147,17 +150,17 @@ pub fn without_links_to(root: &Path, checkout: &Path, mut sources: Sources) -> S
         let Ok(found) = place.symlink_metadata() else { continue };
         let is_output = place.join("CACHEDIR.TAG").exists() && !place.join("pyvenv.cfg").exists();
         if let Ok(target) = place.read_link() {
-            sources.insert(path, Source::Link(target));
+            sources.insert(path, FileSource::Link(target));
         } else if found.is_file() && found.len() <= room {
             room -= found.len();
-            sources.insert(path, Source::Disk);
+            sources.insert(path, FileSource::Disk);
         } else if !is_output && path.file_name() != ".git" && !checkout.starts_with(&place) {
             let entries = place.read_dir().into_iter().flatten().flatten();
             open.extend(entries.filter_map(|entry| path.child(&entry.file_name())));
         }
     }
     for source in sources.values_mut() {
-        if let Source::Link(target) = source
+        if let FileSource::Link(target) = source
             && let Ok(inside) = target.strip_prefix(root)
             && !target.starts_with(checkout)
         {
@@ -168,7 +171,7 @@ pub fn without_links_to(root: &Path, checkout: &Path, mut sources: Sources) -> S
 }
 
 /// The files of a tree, or else of the index.
-async fn stored(repository: &Repository, tree: Option<&str>) -> Result<Sources> {
+async fn stored(repository: &Repository, tree: Option<&str>) -> Result<FileSources> {
     let entries = match tree {
         Some(tree) => repository.tree_entries(tree, &[]).await?,
         None => repository.index_entries(&[]).await?,
@@ -177,10 +180,10 @@ async fn stored(repository: &Repository, tree: Option<&str>) -> Result<Sources> 
     let sources = entries.into_iter().map(|(path, entry)| {
         let source = match entry.kind {
             EntryKind::File => {
-                Source::Blob { id: entry.id, is_executable: executables.contains(&path) }
+                FileSource::Blob { id: entry.id, is_executable: executables.contains(&path) }
             }
-            EntryKind::Symlink => Source::StoredLink { id: entry.id },
-            EntryKind::Submodule => Source::Link(path.under(&repository.root)),
+            EntryKind::Symlink => FileSource::StoredLink { id: entry.id },
+            EntryKind::Submodule => FileSource::Link(path.under(&repository.root)),
         };
         (path, source)
     });
@@ -188,21 +191,21 @@ async fn stored(repository: &Repository, tree: Option<&str>) -> Result<Sources> 
 }
 
 /// Folders and large files are linked to, since copying them would cost too much.
-fn on_disk(workspace: &Workspace, path: &RepoPath) -> Option<Source> {
+fn on_disk(workspace: &Workspace, path: &RepoPath) -> Option<FileSource> {
     let file = path.under(&workspace.repository.root);
     let metadata = file.symlink_metadata().ok()?;
     Some(if metadata.is_symlink() {
-        Source::Link(file.read_link().ok()?)
+        FileSource::Link(file.read_link().ok()?)
     } else if metadata.is_file() && metadata.len() <= workspace.limits.file_bytes as u64 {
-        Source::Disk
+        FileSource::Disk
     } else {
-        Source::Link(file)
+        FileSource::Link(file)
     })
 }
 
 /// A monorepo's packages find each other through links in `node_modules`. Those must lead to the
 /// checkout's version of a package, not the user's, so that folder is borrowed entry by entry.
-fn borrow(workspace: &Workspace, checkout: &Path, path: RepoPath, sources: &mut Sources) {
+fn borrow(workspace: &Workspace, checkout: &Path, path: RepoPath, sources: &mut FileSources) {
     let root = &workspace.repository.root;
     let file = path.under(root);
     let is_scope = path.file_name().starts_with('@') && path.folders().next() == Some(NODE_MODULES);
@@ -211,7 +214,7 @@ fn borrow(workspace: &Workspace, checkout: &Path, path: RepoPath, sources: &mut 
         let own = RepoPath::within(root, &target)
             .ok()
             .filter(|it| !it.folders().any(|it| it == NODE_MODULES));
-        sources.insert(path, Source::Link(own.map_or(target, |own| own.under(checkout))));
+        sources.insert(path, FileSource::Link(own.map_or(target, |own| own.under(checkout))));
     } else if path.file_name() == NODE_MODULES || is_scope {
         for entry in file.read_dir().into_iter().flatten().flatten() {
             if let Ok(inner) = RepoPath::within(root, &entry.path()) {
@@ -224,7 +227,7 @@ fn borrow(workspace: &Workspace, checkout: &Path, path: RepoPath, sources: &mut 
 }
 
 /// Whether nothing is at this path, above it or below it.
-fn is_free(sources: &Sources, path: &RepoPath) -> bool {
+fn is_free(sources: &FileSources, path: &RepoPath) -> bool {
     let mut above = Path::new(path.as_str()).ancestors().filter_map(|it| RepoPath::new(it).ok());
     !above.any(|it| sources.contains_key(&it)) && !path.holds_any_of(sources)
 }

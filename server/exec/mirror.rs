@@ -9,7 +9,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use tokio::task::spawn_blocking;
 
-use super::layout::{Source, Sources};
+use super::layout::{FileSource, FileSources};
 use crate::base::path::RepoPath;
 use crate::base::store;
 use crate::services::git::{Blob, Repository};
@@ -19,7 +19,7 @@ const VERSION: u32 = 1;
 const HELD_BYTES: usize = 16 << 20;
 
 /// For each file, what it was made from and how it looked then. A program may have changed it since.
-type Stamps = BTreeMap<RepoPath, (String, String)>;
+type MirrorStamps = BTreeMap<RepoPath, (String, String)>;
 
 pub struct Mirror {
     folder: PathBuf,
@@ -49,7 +49,11 @@ impl Mirror {
 
     /// Links lead into the user's folders. They go first and come back last, so that nothing can
     /// be written through one.
-    pub async fn update(self: &Arc<Self>, repository: &Repository, sources: Sources) -> Result<()> {
+    pub async fn update(
+        self: &Arc<Self>,
+        repository: &Repository,
+        sources: FileSources,
+    ) -> Result<()> {
         let (mirror, root) = (Arc::clone(self), repository.root.clone());
         let mut update = spawn_blocking(move || mirror.begin(&root, sources)).await??;
 
@@ -89,10 +93,10 @@ impl Mirror {
         spawn_blocking(move || mirror.finish(update)).await?
     }
 
-    fn begin(&self, root: &Path, sources: Sources) -> Result<Update> {
+    fn begin(&self, root: &Path, sources: FileSources) -> Result<Update> {
         let files = sources
             .iter()
-            .filter(|(_, it)| !matches!(it, Source::Link(_) | Source::StoredLink { .. }));
+            .filter(|(_, it)| !matches!(it, FileSource::Link(_) | FileSource::StoredLink { .. }));
         let files: HashSet<_> = files.map(|(path, _)| path.under(&self.folder)).collect();
         let folders = files.iter().flat_map(|file| file.ancestors().skip(1)).collect();
         if self.folder.is_symlink() {
@@ -101,7 +105,7 @@ impl Mirror {
         fs::create_dir_all(&self.folder)?;
         prune(&self.folder, &files, &folders)?;
 
-        let stamps: Stamps =
+        let stamps: MirrorStamps =
             store::load(&self.stamps_file, VERSION).ok().flatten().unwrap_or_default();
         let mut update = Update::default();
         for (path, source) in sources {
@@ -111,17 +115,17 @@ impl Mirror {
                 stamps.get(&path) != Some(&now)
             };
             match source {
-                Source::Link(target) => update.links.push((path, target)),
-                Source::StoredLink { id } => update.from_git.push((path, id, None)),
-                Source::Memory { bytes, is_executable } => {
+                FileSource::Link(target) => update.links.push((path, target)),
+                FileSource::StoredLink { id } => update.from_git.push((path, id, None)),
+                FileSource::Memory { bytes, is_executable } => {
                     self.write(&path, &bytes, is_executable)?;
                 }
-                Source::Blob { id, is_executable } => {
+                FileSource::Blob { id, is_executable } => {
                     if is_stale(format!("{id} {is_executable}")) {
                         update.from_git.push((path, id, Some(is_executable)));
                     }
                 }
-                Source::Disk => {
+                FileSource::Disk => {
                     let file = path.under(root);
                     // A program could not have read an unreadable file in its own place either.
                     if is_stale(stamp(&file))
@@ -151,7 +155,7 @@ impl Mirror {
             let looks = stamp(&path.under(&self.folder));
             (path, (origin, looks))
         });
-        store::save(&self.stamps_file, VERSION, &stamps.collect::<Stamps>())
+        store::save(&self.stamps_file, VERSION, &stamps.collect::<MirrorStamps>())
     }
 
     fn write(&self, path: &RepoPath, bytes: &[u8], executable: bool) -> Result<()> {

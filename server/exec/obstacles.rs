@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::sandbox::Level;
+use super::sandbox::SandboxLevel;
 
 const NETWORK_FAILURES: [&str; 13] = [
     "connection refused",
@@ -26,7 +26,7 @@ const SHORTEST_VARIABLE: usize = 5;
 
 /// What the sandbox withheld from one command.
 #[derive(Clone, Debug, Default)]
-pub struct Obstacles {
+pub struct Restrictions {
     is_offline: bool,
     /// Under Landlock alone there is no socket of any kind offline, and no shared memory.
     is_landlock_alone: bool,
@@ -35,8 +35,13 @@ pub struct Obstacles {
     hidden: Vec<PathBuf>,
 }
 
-impl Obstacles {
-    pub(super) fn new(level: &Level, has_network: bool, root: &Path, hidden: Vec<PathBuf>) -> Self {
+impl Restrictions {
+    pub(super) fn new(
+        level: &SandboxLevel,
+        has_network: bool,
+        root: &Path,
+        hidden: Vec<PathBuf>,
+    ) -> Self {
         let is_offline = level.is_enforced() && !has_network;
         let is_landlock_alone = level.is_enforced() && !level.has_namespaces();
         Self { is_offline, is_landlock_alone, root: root.to_owned(), hidden }

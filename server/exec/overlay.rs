@@ -19,7 +19,7 @@ use crate::workspace::{Content, Snapshot};
 
 /// What a command did.
 #[derive(Default)]
-pub struct Written {
+pub struct WrittenFiles {
     /// Each source file's new text, or `None` if it was deleted.
     pub files: BTreeMap<RepoPath, Option<Arc<Text>>>,
     /// It, or one before it, also wrote files that cannot be edits.
@@ -106,7 +106,7 @@ impl Overlay {
         Ok(())
     }
 
-    pub(super) async fn take_written(&mut self, snapshot: &Snapshot) -> Result<Written> {
+    pub(super) async fn take_written(&mut self, snapshot: &Snapshot) -> Result<WrittenFiles> {
         let written = self.sweep(snapshot).await?;
         self.is_tainted |= written.has_more;
         Ok(written)
@@ -122,9 +122,9 @@ impl Overlay {
     }
 
     /// Takes all but the ignored files out of the upper layer, where they would cover later edits.
-    async fn sweep(&self, snapshot: &Snapshot) -> Result<Written> {
+    async fn sweep(&self, snapshot: &Snapshot) -> Result<WrittenFiles> {
         let workspace = snapshot.workspace();
-        let (mut written, mut replaced) = (Written::default(), Vec::new());
+        let (mut written, mut replaced) = (WrittenFiles::default(), Vec::new());
         let mut folders = vec![self.upper.clone()];
         while !folders.is_empty() {
             let entries = folders.drain(..).flat_map(|it| unlocked_entries(&it));

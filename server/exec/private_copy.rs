@@ -17,7 +17,7 @@ pub struct PrivateCopy {
     root: PathBuf,
     folder: PathBuf,
     /// By their paths below the root.
-    entries: BTreeMap<PathBuf, Entry>,
+    entries: BTreeMap<PathBuf, CopiedPath>,
 }
 
 /// What the copy has in place of one of the user's paths.
@@ -32,8 +32,8 @@ pub enum Treatment {
 }
 
 /// One path as it was before the command.
-struct Entry {
-    kind: Kind,
+struct CopiedPath {
+    kind: CopiedKind,
     /// The stamp of the copy.
     copied: String,
     /// The stamp of the user's file.
@@ -41,7 +41,7 @@ struct Entry {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
+enum CopiedKind {
     File,
     Folder,
     /// A link that stands for the user's file or folder.
@@ -50,18 +50,18 @@ enum Kind {
 
 /// One thing that a command did in a copy.
 #[derive(Clone)]
-pub struct FileChange {
+pub struct CopyChange {
     /// The path that it changed, for the rules and for a person.
     pub path: RepoPath,
     /// The same path exactly, since it need not be UTF-8.
     relative: PathBuf,
-    action: Action,
+    action: CopyAction,
     /// The stamp that the user's file had before the command, or nothing if there was none.
     original: String,
 }
 
 #[derive(Clone, PartialEq, Eq)]
-enum Action {
+enum CopyAction {
     /// The link that stood for this other path is now here.
     MoveLinked(PathBuf),
     /// The link that stands for this other path is here too.
@@ -97,14 +97,14 @@ impl PrivateCopy {
         let copy = self.folder.join(path);
         let Ok(found) = original.symlink_metadata() else { return remove_any(&copy) };
         let original_stamp = stamp(&original);
-        let mut kind = Kind::File;
+        let mut kind = CopiedKind::File;
         match treat(path, &found) {
             Treatment::Link => {
-                kind = Kind::Linked;
+                kind = CopiedKind::Linked;
                 replace_with_link(&copy, &original)?;
             }
             Treatment::Copy if found.is_dir() => {
-                kind = Kind::Folder;
+                kind = CopiedKind::Folder;
                 self.add_folder(path, treat)?;
             }
             Treatment::Copy if found.is_symlink() => {
@@ -125,7 +125,7 @@ impl PrivateCopy {
             }
             Treatment::Copy | Treatment::Omit => return remove_any(&copy),
         }
-        let entry = Entry { kind, copied: stamp(&copy), original: original_stamp };
+        let entry = CopiedPath { kind, copied: stamp(&copy), original: original_stamp };
         self.entries.insert(path.to_owned(), entry);
         Ok(())
     }
@@ -147,7 +147,7 @@ impl PrivateCopy {
     }
 
     /// What differs from before the command, in an order in which it can be applied.
-    pub fn changes(&self) -> Vec<FileChange> {
+    pub fn changes(&self) -> Vec<CopyChange> {
         let mut written = Vec::new();
         let mut kept = BTreeSet::from([PathBuf::new()]);
         let mut folders = vec![PathBuf::new()];
@@ -157,20 +157,22 @@ impl PrivateCopy {
                 let Ok(now) = found.metadata() else { continue };
                 // A file that has become a folder, or the reverse, is one removal and one creation.
                 let before = self.entries.get(&path).filter(|before| {
-                    before.kind == Kind::Linked || (before.kind == Kind::Folder) == now.is_dir()
+                    before.kind == CopiedKind::Linked
+                        || (before.kind == CopiedKind::Folder) == now.is_dir()
                 });
                 let action = self.action_for(&found, &now, before);
-                if now.is_dir() && action != Some(Action::WriteFolder) {
+                if now.is_dir() && action != Some(CopyAction::WriteFolder) {
                     folders.push(path.clone());
                 }
-                written.extend(action.map(|action| FileChange::new(&path, action, before)));
+                written.extend(action.map(|action| CopyChange::new(&path, action, before)));
                 kept.extend(before.map(|_| path));
             }
         }
-        let (moves, mut written): (Vec<_>, Vec<_>) =
-            written.into_iter().partition(|change| matches!(change.action, Action::MoveLinked(_)));
+        let (moves, mut written): (Vec<_>, Vec<_>) = written
+            .into_iter()
+            .partition(|change| matches!(change.action, CopyAction::MoveLinked(_)));
         let was_moved = |path: &Path| {
-            moves.iter().any(|change| change.action == Action::MoveLinked(path.to_owned()))
+            moves.iter().any(|change| change.action == CopyAction::MoveLinked(path.to_owned()))
         };
         for change in written.iter_mut().filter(|change| was_moved(&change.relative)) {
             change.original.clear();
@@ -179,11 +181,11 @@ impl PrivateCopy {
             self.entries.iter().rev().filter(|(path, _)| !kept.contains(*path) && !was_moved(path));
         let removals = gone.map(|(path, entry)| {
             let action = match entry.kind {
-                Kind::File => Action::Delete,
-                Kind::Folder => Action::RemoveFolder,
-                Kind::Linked => Action::RemoveLinked,
+                CopiedKind::File => CopyAction::Delete,
+                CopiedKind::Folder => CopyAction::RemoveFolder,
+                CopiedKind::Linked => CopyAction::RemoveLinked,
             };
-            FileChange::new(path, action, Some(entry))
+            CopyChange::new(path, action, Some(entry))
         });
         moves.iter().cloned().chain(removals).chain(written).collect()
     }
@@ -192,16 +194,16 @@ impl PrivateCopy {
         &self,
         found: &DirEntry,
         now: &Metadata,
-        before: Option<&Entry>,
-    ) -> Option<Action> {
+        before: Option<&CopiedPath>,
+    ) -> Option<CopyAction> {
         let place = found.path();
         if now.is_dir() {
             return match before.map(|before| before.kind) {
-                Some(Kind::Folder) => None,
+                Some(CopiedKind::Folder) => None,
                 None if !place.ends_with(".git") && !is_generated(&place) => {
-                    Some(Action::CreateFolder(now.permissions()))
+                    Some(CopyAction::CreateFolder(now.permissions()))
                 }
-                _ => Some(Action::WriteFolder),
+                _ => Some(CopyAction::WriteFolder),
             };
         }
         if before.is_some_and(|before| before.copied == stamp(&place))
@@ -210,53 +212,56 @@ impl PrivateCopy {
             return None;
         }
         let target = place.read_link().unwrap_or_default();
-        let is_linked =
-            |path: &&Path| self.entries.get(*path).is_some_and(|entry| entry.kind == Kind::Linked);
+        let is_linked = |path: &&Path| {
+            self.entries.get(*path).is_some_and(|entry| entry.kind == CopiedKind::Linked)
+        };
         let Some(linked) = target.strip_prefix(&self.root).ok().filter(is_linked) else {
-            return Some(Action::Write);
+            return Some(CopyAction::Write);
         };
         let home = self.folder.join(linked);
         if home == place {
             None
         } else if home.read_link().is_ok_and(|there| there == target) || linked.ends_with(".git") {
-            Some(Action::CopyLinked(linked.to_owned()))
+            Some(CopyAction::CopyLinked(linked.to_owned()))
         } else {
-            Some(Action::MoveLinked(linked.to_owned()))
+            Some(CopyAction::MoveLinked(linked.to_owned()))
         }
     }
 
     /// Makes the same change to the user's folder, unless someone else has changed that file since.
-    pub fn apply(&self, change: &FileChange) -> Result<()> {
-        let FileChange { path, relative, action, original } = change;
+    pub fn apply(&self, change: &CopyChange) -> Result<()> {
+        let CopyChange { path, relative, action, original } = change;
         let source = self.folder.join(relative);
         let target = self.root.join(relative);
         let mut above = target.ancestors().skip(1).take_while(|folder| *folder != self.root);
         ensure!(!above.any(Path::is_symlink), "{path} is behind a link");
-        if matches!(action, Action::Delete | Action::Write | Action::MoveLinked(_)) {
+        if matches!(action, CopyAction::Delete | CopyAction::Write | CopyAction::MoveLinked(_)) {
             ensure!(!is_folder(&target), "{path} is a folder");
             ensure!(stamp(&target) == *original, "{path} was changed while the command ran");
         }
         match action {
-            Action::MoveLinked(from) => {
+            CopyAction::MoveLinked(from) => {
                 fs::create_dir_all(target.parent().unwrap_or(&target))?;
                 fs::rename(self.root.join(from), target)?;
             }
-            Action::CopyLinked(from) => bail!("the command had only a link to {}", from.display()),
+            CopyAction::CopyLinked(from) => {
+                bail!("the command had only a link to {}", from.display())
+            }
             // The command may believe that it has packed or copied what it only had a link to.
-            Action::RemoveLinked => bail!("the command had only a link to it, so it stays"),
-            Action::Delete => fs::remove_file(target)?,
+            CopyAction::RemoveLinked => bail!("the command had only a link to it, so it stays"),
+            CopyAction::Delete => fs::remove_file(target)?,
             // It stays if it holds what the command could not see.
-            Action::RemoveFolder => drop(fs::remove_dir(target)),
-            Action::CreateFolder(_) if target.is_dir() => {}
-            Action::CreateFolder(permissions) => {
+            CopyAction::RemoveFolder => drop(fs::remove_dir(target)),
+            CopyAction::CreateFolder(_) if target.is_dir() => {}
+            CopyAction::CreateFolder(permissions) => {
                 fs::create_dir_all(&target)?;
                 // What is in it has yet to be written.
                 if !permissions.readonly() {
                     fs::set_permissions(target, permissions.clone())?;
                 }
             }
-            Action::Write => self.write(&source, &target)?,
-            Action::WriteFolder => {
+            CopyAction::Write => self.write(&source, &target)?,
+            CopyAction::WriteFolder => {
                 self.rename_copy_in(&source)?;
                 // Packages are replaced as a whole. Any other folder, and one that someone else has
                 // made or changed meanwhile, is only added to.
@@ -272,8 +277,8 @@ impl PrivateCopy {
     }
 
     /// Moves what a change wrote to the same path in `folder`. Returns whether it wrote anything.
-    pub fn set_aside(&self, change: &FileChange, folder: &Path) -> io::Result<bool> {
-        let has_content = matches!(change.action, Action::Write | Action::WriteFolder);
+    pub fn set_aside(&self, change: &CopyChange, folder: &Path) -> io::Result<bool> {
+        let has_content = matches!(change.action, CopyAction::Write | CopyAction::WriteFolder);
         if has_content {
             move_tree(&self.folder.join(&change.relative), &folder.join(&change.relative))?;
         }
@@ -320,15 +325,15 @@ impl PrivateCopy {
     }
 }
 
-impl FileChange {
-    fn new(relative: &Path, action: Action, before: Option<&Entry>) -> Self {
+impl CopyChange {
+    fn new(relative: &Path, action: CopyAction, before: Option<&CopiedPath>) -> Self {
         let original = before.map(|before| before.original.clone()).unwrap_or_default();
         Self { path: name_of(relative), relative: relative.to_owned(), action, original }
     }
 
     /// Whether it only makes or removes a folder, which holds nothing by itself.
     pub fn is_of_folder(&self) -> bool {
-        matches!(self.action, Action::CreateFolder(_) | Action::RemoveFolder)
+        matches!(self.action, CopyAction::CreateFolder(_) | CopyAction::RemoveFolder)
     }
 }
 

@@ -10,18 +10,18 @@ use parking_lot::Mutex;
 
 use super::approvals::ApprovalStore;
 use super::classify::Classifier;
-use super::environment::Environment;
-use super::launch::{self, Options};
+use super::environment::CommandEnvironment;
+use super::launch::{self, LaunchOptions};
 use super::overlay::Overlay;
-use super::sandbox::{Level, Place, Sandbox};
-use super::session::{GRACE, Session};
-use super::sessions::Sessions;
-use super::task::{Finished, ShellCommand, Task};
+use super::sandbox::{CodeLocation, Sandbox, SandboxLevel};
+use super::session::{GRACE, RunningCommand};
+use super::sessions::RunningCommands;
+use super::task::{ShellCommand, Task, TaskOutput};
 use super::write_back::WriteBack;
 use crate::base::config::{Settings, ShellMode};
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::RepoPath;
-use crate::base::policy::{CommandRules, Permission, Run, refusal};
+use crate::base::policy::{CommandRequest, CommandRules, Permission, refusal};
 use crate::services::git::files_named_in;
 use crate::services::shell::Script;
 use crate::workspace::Workspace;
@@ -31,12 +31,12 @@ const TASK_OUTPUT_BYTES: usize = 32 << 20;
 const UNREAD_OUTPUT_BYTES: usize = 1 << 20;
 
 /// Starts the commands of one workspace. Dropping it ends them.
-pub struct Runtime {
+pub struct CommandRunner {
     pub rules: CommandRules,
-    pub sessions: Sessions,
+    pub sessions: RunningCommands,
     pub approvals: ApprovalStore,
     pub sandbox: Sandbox,
-    pub environment: Environment,
+    pub environment: CommandEnvironment,
     pub(super) workspace: Arc<Workspace>,
     /// Of the commands that have ended with changes that need a question or a note.
     pub(super) unsettled: Arc<Mutex<Vec<WriteBack>>>,
@@ -52,7 +52,7 @@ pub enum Approver {
     Author,
 }
 
-impl Runtime {
+impl CommandRunner {
     /// `trusts_repository` is whether `--trust-repo` was given.
     pub async fn new(
         workspace: &Arc<Workspace>,
@@ -65,12 +65,13 @@ impl Runtime {
             Sandbox::find(workspace, settings, &started_files, approver == Approver::Author)
                 .await?;
         let settings = &settings.exec;
-        let environment = Environment::new(settings).map_err(|error| {
+        let environment = CommandEnvironment::new(settings).map_err(|error| {
             let message = format!("cannot make a folder for commands: {error}; check TMPDIR");
-            Fault::new(Code::RuntimeDirUnwritable, message)
+            ToolError::new(ErrorCode::RuntimeDirUnwritable, message)
         })?;
-        let lacks_sandbox = matches!(sandbox.level, Level::Unconfined { is_chosen: false, .. })
-            && !trusts_repository;
+        let lacks_sandbox =
+            matches!(sandbox.level, SandboxLevel::Unconfined { is_chosen: false, .. })
+                && !trusts_repository;
         let shell = settings.shell.unwrap_or(match approver {
             Approver::Client if sandbox.level.is_enforced() => ShellMode::Yolo,
             _ => ShellMode::Approve,
@@ -92,7 +93,7 @@ impl Runtime {
                 client_approves,
                 opens_registry: false,
             },
-            sessions: Sessions::default(),
+            sessions: RunningCommands::default(),
             approvals: ApprovalStore::new(&workspace.repository.root, trusts_repository),
             unsettled: Arc::default(),
             sandbox,
@@ -111,12 +112,13 @@ impl Runtime {
     }
 
     /// The gate must have allowed `task.access()`. Dropping the future ends the program.
-    pub async fn run(&self, task: &Task, place: Place<'_>) -> Result<Finished> {
+    pub async fn run(&self, task: &Task, place: CodeLocation<'_>) -> Result<TaskOutput> {
         let has_network = match &task.supplies {
             Some(supplies) => supplies.uses_network && self.rules.allows_registry(),
             None => self.rules.allows(Permission::Network),
         };
-        let options = Options { has_network, has_terminal: false, kept_bytes: TASK_OUTPUT_BYTES };
+        let options =
+            LaunchOptions { has_network, has_terminal: false, kept_bytes: TASK_OUTPUT_BYTES };
         Ok(self.launch(task, place, options).await?.finish().await)
     }
 
@@ -131,10 +133,10 @@ impl Runtime {
     }
 
     /// Where the repository is for a command in this place.
-    pub fn root_in<'a>(&'a self, place: Place<'a>) -> &'a Path {
+    pub fn root_in<'a>(&'a self, place: CodeLocation<'a>) -> &'a Path {
         match place {
-            Place::Copy { code, .. } => code,
-            Place::Disk | Place::Overlay { .. } => &self.workspace.repository.root,
+            CodeLocation::Copy { code, .. } => code,
+            CodeLocation::Disk | CodeLocation::Overlay { .. } => &self.workspace.repository.root,
         }
     }
 
@@ -143,13 +145,13 @@ impl Runtime {
     }
 
     /// What the gate decides on.
-    pub fn assess(&self, command: &ShellCommand) -> Run {
+    pub fn assess(&self, command: &ShellCommand) -> CommandRequest {
         let (root, script) = (&self.workspace.repository.root, Script::parse(&command.line));
         let own = [root, self.environment.folder.path()];
         let mut classifier = Classifier::new(own, command.folder.under(root));
         classifier.script(&script, 0);
         command.env.iter().for_each(|(name, value)| classifier.variable(name, value));
-        Run {
+        CommandRequest {
             line: command.line.clone(),
             folder: command.folder.clone(),
             circumstances: command.circumstances(),
@@ -157,7 +159,7 @@ impl Runtime {
             programs: (script.is_plain && command.env.is_empty()).then_some(script.commands),
             needed: classifier.needed,
             granted: self.approvals.grants.held_by(command),
-            ..Run::default()
+            ..CommandRequest::default()
         }
     }
 
@@ -166,16 +168,16 @@ impl Runtime {
     pub async fn start(
         &self,
         command: &ShellCommand,
-        place: Place<'_>,
+        place: CodeLocation<'_>,
         limit: Duration,
         patience: Duration,
-    ) -> Result<Arc<Session>> {
+    ) -> Result<Arc<RunningCommand>> {
         self.sessions.check_room()?;
         let granted = self.spend_grants(command)?;
         let has_network =
             self.rules.allows(Permission::Network) || granted.contains(&Permission::Network);
         let has_terminal = command.has_terminal;
-        let options = Options { has_network, has_terminal, kept_bytes: UNREAD_OUTPUT_BYTES };
+        let options = LaunchOptions { has_network, has_terminal, kept_bytes: UNREAD_OUTPUT_BYTES };
         let session = self.launch(&command.task(limit), place, options).await?;
         // A caller that waits out the limit wants to hear how the command ended.
         session.wait(if limit <= patience { limit + 2 * GRACE } else { patience }).await;
@@ -183,15 +185,20 @@ impl Runtime {
     }
 
     /// Since the gate decided, a grant may have expired, or another call may have used it.
-    fn spend_grants(&self, command: &ShellCommand) -> Result<BTreeSet<Permission>, Fault> {
+    fn spend_grants(&self, command: &ShellCommand) -> Result<BTreeSet<Permission>, ToolError> {
         let run = self.assess(command);
         self.approvals.grants.spend(command, |granted| {
-            let run = Run { granted, ..run };
+            let run = CommandRequest { granted, ..run };
             self.rules.check_permissions(&run).map(|()| run.granted)
         })
     }
 
-    async fn launch(&self, task: &Task, place: Place<'_>, options: Options) -> Result<Session> {
+    async fn launch(
+        &self,
+        task: &Task,
+        place: CodeLocation<'_>,
+        options: LaunchOptions,
+    ) -> Result<RunningCommand> {
         ensure!(self.runs_commands(), refusal("shell", "commands are turned off"));
         Box::pin(launch::start(self, task, place, options)).await
     }

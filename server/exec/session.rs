@@ -13,14 +13,14 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::cgroup::Cgroup;
-use super::helper::wire::{self, Ending, Launch, Order, Signal};
+use super::helper::wire::{self, CommandEnding, Launch, Signal, WatcherMessage};
 use super::launch::relocated;
-use super::obstacles::Obstacles;
+use super::obstacles::Restrictions;
 use super::resources;
-use super::stream::{Excerpt, Stream};
-use super::task::{Finished, Task};
+use super::stream::{OutputBuffer, OutputExcerpt};
+use super::task::{Task, TaskOutput};
 use super::write_back::WriteBack;
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::RepoPath;
 use crate::base::process::PrivateFolder;
 
@@ -28,25 +28,25 @@ use crate::base::process::PrivateFolder;
 pub(super) const GRACE: Duration = Duration::from_secs(2);
 
 /// Dropping it ends the command.
-pub struct Session {
+pub struct RunningCommand {
     pub id: String,
     pub has_terminal: bool,
-    orders: UnboundedSender<Order>,
-    state: Arc<Mutex<State>>,
+    orders: UnboundedSender<WatcherMessage>,
+    state: Arc<Mutex<CommandState>>,
     ended: CancellationToken,
     code: PathBuf,
     renamed_root: Option<PathBuf>,
-    obstacles: Obstacles,
+    obstacles: Restrictions,
 }
 
 /// What a session keeps besides the command itself.
-pub(super) struct Attachments {
+pub(super) struct CommandResources {
     /// Where the command finds the repository.
     pub code: PathBuf,
     /// The user's folder, if `code` is a copy that stands for it.
     pub renamed_root: Option<PathBuf>,
     /// What the sandbox withholds.
-    pub obstacles: Obstacles,
+    pub obstacles: Restrictions,
     /// The copy that the command writes in.
     pub write_back: Option<WriteBack>,
     /// Where that goes if the command leaves something to settle.
@@ -57,32 +57,32 @@ pub(super) struct Attachments {
     pub kept_bytes: usize,
 }
 
-struct State {
-    stdout: Stream,
-    stderr: Stream,
+struct CommandState {
+    stdout: OutputBuffer,
+    stderr: OutputBuffer,
     timed_out: bool,
     /// Which limit on resources ended it, in words.
     excess: Option<String>,
-    ending: Option<Ending>,
+    ending: Option<CommandEnding>,
 }
 
 /// What has happened since the last poll.
-pub struct Poll {
-    pub stdout: Excerpt,
-    pub stderr: Excerpt,
+pub struct CommandUpdate {
+    pub stdout: OutputExcerpt,
+    pub stderr: OutputExcerpt,
     pub timed_out: bool,
     /// `None` while it runs.
-    pub ending: Option<Ending>,
+    pub ending: Option<CommandEnding>,
 }
 
-impl Session {
+impl RunningCommand {
     pub(super) fn start(
         mut watcher: Command,
         task: &Task,
         launch: Launch,
-        attachments: Attachments,
+        attachments: CommandResources,
     ) -> Result<Self> {
-        let Attachments {
+        let CommandResources {
             code,
             renamed_root,
             obstacles,
@@ -95,16 +95,19 @@ impl Session {
         #[cfg(unix)]
         watcher.process_group(0);
         let mut child = watcher.kill_on_drop(false).spawn().map_err(|error| {
-            Fault::new(Code::SandboxUnavailable, format!("cannot start the sandbox: {error}"))
+            ToolError::new(
+                ErrorCode::SandboxUnavailable,
+                format!("cannot start the sandbox: {error}"),
+            )
         })?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((stdin, stdout), stderr) = pipes.context("the watcher has no pipes")?;
         let (orders, queue) = mpsc::unbounded_channel();
         let resources = launch.plan.resources.clone();
         let cgroup = child.id().and_then(|watcher| Cgroup::around(watcher, &resources));
-        let state = State {
-            stdout: Stream::new(kept_bytes),
-            stderr: Stream::new(kept_bytes),
+        let state = CommandState {
+            stdout: OutputBuffer::new(kept_bytes),
+            stderr: OutputBuffer::new(kept_bytes),
             timed_out: false,
             excess: None,
             ending: None,
@@ -119,10 +122,10 @@ impl Session {
             renamed_root,
             obstacles,
         };
-        session.order(Order::Start(Box::new(launch)));
+        session.order(WatcherMessage::Start(Box::new(launch)));
         session.write(&task.stdin);
         if !session.has_terminal {
-            session.order(Order::CloseInput);
+            session.order(WatcherMessage::CloseInput);
         }
 
         let (state, ended) = (Arc::clone(&session.state), session.ended.clone());
@@ -133,14 +136,14 @@ impl Session {
                 state.lock().timed_out = true;
                 for signal in [Signal::Term, Signal::Kill] {
                     if let Some(orders) = orders.upgrade() {
-                        _ = orders.send(Order::Signal(signal));
+                        _ = orders.send(WatcherMessage::Signal(signal));
                     }
                     sleep(GRACE).await;
                 }
             };
             let mut ending = tokio::select! {
                 ending = listen(stdout, stderr, &state) => ending,
-                ((), ()) = async { tokio::join!(send(stdin, queue), expire) } => Ending::default(),
+                ((), ()) = async { tokio::join!(send(stdin, queue), expire) } => CommandEnding::default(),
             };
             // What the command started lives until the watcher is gone, and could still write.
             _ = timeout(GRACE, child.wait()).await;
@@ -161,11 +164,11 @@ impl Session {
     }
 
     pub fn write(&self, text: &str) {
-        self.order(Order::Input(text.to_owned()));
+        self.order(WatcherMessage::Input(text.to_owned()));
     }
 
     pub(super) fn allow_edit(&self, path: &RepoPath) {
-        self.order(Order::Allow(path.clone()));
+        self.order(WatcherMessage::Allow(path.clone()));
     }
 
     pub fn has_ended(&self) -> bool {
@@ -179,17 +182,17 @@ impl Session {
 
     /// Kills the command if `signal` has not ended it in time. Returns the last signal sent.
     pub async fn stop(&self, signal: Signal, patience: Duration) -> Signal {
-        self.order(Order::Signal(signal));
+        self.order(WatcherMessage::Signal(signal));
         self.wait(patience).await;
         if self.has_ended() {
             return signal;
         }
-        self.order(Order::Signal(Signal::Kill));
+        self.order(WatcherMessage::Signal(Signal::Kill));
         self.wait(GRACE).await;
         Signal::Kill
     }
 
-    pub fn poll(&self, max_bytes: usize) -> Poll {
+    pub fn poll(&self, max_bytes: usize) -> CommandUpdate {
         let mut state = self.state.lock();
         let ending = state.ending.clone();
         let mut stdout = state.stdout.take(max_bytes, ending.is_some());
@@ -198,14 +201,14 @@ impl Session {
             stdout.text = relocated(&stdout.text, &self.code, root);
             stderr.text = relocated(&stderr.text, &self.code, root);
         }
-        Poll { stdout, stderr, timed_out: state.timed_out, ending }
+        CommandUpdate { stdout, stderr, timed_out: state.timed_out, ending }
     }
 
-    pub(super) async fn finish(self) -> Finished {
+    pub(super) async fn finish(self) -> TaskOutput {
         self.ended.cancelled().await;
         let mut state = self.state.lock();
         let timed_out = state.timed_out;
-        Finished {
+        TaskOutput {
             exit_code: state.ending.as_ref().and_then(|it| it.exit_code).filter(|_| !timed_out),
             signal: state.ending.as_ref().and_then(|ending| ending.signal.clone()),
             timed_out,
@@ -218,13 +221,13 @@ impl Session {
     }
 
     /// An order to a command that has ended is lost, and harmless.
-    fn order(&self, order: Order) {
+    fn order(&self, order: WatcherMessage) {
         _ = self.orders.send(order);
     }
 }
 
-impl State {
-    fn end(&mut self, ending: Ending, excess: Option<String>) {
+impl CommandState {
+    fn end(&mut self, ending: CommandEnding, excess: Option<String>) {
         if let Some(excess) = &excess {
             self.stderr.push(format!("\nsecondlook ended this command: {excess}\n").as_bytes());
         }
@@ -233,7 +236,7 @@ impl State {
     }
 }
 
-impl Poll {
+impl CommandUpdate {
     pub fn is_truncated(&self) -> bool {
         self.stdout.truncated_by.or(self.stderr.truncated_by).is_some()
     }
@@ -248,7 +251,7 @@ fn settle(mut write_back: WriteBack, unsettled: &Mutex<Vec<WriteBack>>) {
 }
 
 /// Closes the watcher's input when the session is dropped.
-async fn send(mut stdin: ChildStdin, mut queue: UnboundedReceiver<Order>) {
+async fn send(mut stdin: ChildStdin, mut queue: UnboundedReceiver<WatcherMessage>) {
     // The helper waits for this, so that it starts nothing outside its cgroup.
     _ = stdin.write_all(b"\n").await;
     while let Some(order) = queue.recv().await
@@ -257,7 +260,11 @@ async fn send(mut stdin: ChildStdin, mut queue: UnboundedReceiver<Order>) {
     {}
 }
 
-async fn listen(stdout: ChildStdout, stderr: ChildStderr, state: &Mutex<State>) -> Ending {
+async fn listen(
+    stdout: ChildStdout,
+    stderr: ChildStderr,
+    state: &Mutex<CommandState>,
+) -> CommandEnding {
     if let Ok(ending) = read_reports(stdout, state).await {
         return ending;
     }
@@ -265,10 +272,10 @@ async fn listen(stdout: ChildStdout, stderr: ChildStderr, state: &Mutex<State>) 
     let mut complaint = Vec::new();
     _ = timeout(GRACE, stderr.take(4_096).read_to_end(&mut complaint)).await;
     state.lock().stderr.push(&complaint);
-    Ending { exit_code: Some(127), ..Ending::default() }
+    CommandEnding { exit_code: Some(127), ..CommandEnding::default() }
 }
 
-async fn read_reports(stdout: ChildStdout, state: &Mutex<State>) -> Result<Ending> {
+async fn read_reports(stdout: ChildStdout, state: &Mutex<CommandState>) -> Result<CommandEnding> {
     let (mut reports, mut buffer) = (BufReader::new(stdout), vec![0; wire::LARGEST_REPORT]);
     loop {
         let (tag, length) = (reports.read_u8().await?, reports.read_u32().await? as usize);

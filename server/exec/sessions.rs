@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use serde_json::json;
 
 use super::Signal;
-use super::session::Session;
-use crate::base::fault::{Code, Fault};
+use super::session::RunningCommand;
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::RepoPath;
 
 const MOST_RUNNING: usize = 16;
@@ -18,13 +18,13 @@ const MOST_KEPT: usize = 64;
 
 /// Oldest first.
 #[derive(Default)]
-pub struct Sessions(Mutex<Vec<Arc<Session>>>);
+pub struct RunningCommands(Mutex<Vec<Arc<RunningCommand>>>);
 
-impl Sessions {
-    pub fn find(&self, id: &str) -> Result<Arc<Session>, Fault> {
+impl RunningCommands {
+    pub fn find(&self, id: &str) -> Result<Arc<RunningCommand>, ToolError> {
         self.0.lock().iter().find(|session| session.id == id).cloned().ok_or_else(|| {
             let message = format!("there is no session `{id}`; start one with exec_command");
-            Fault::new(Code::SessionNotFound, message)
+            ToolError::new(ErrorCode::SessionNotFound, message)
         })
     }
 
@@ -50,7 +50,7 @@ impl Sessions {
         self.0.lock().iter().for_each(|session| session.allow_edit(path));
     }
 
-    pub(super) fn check_room(&self) -> Result<(), Fault> {
+    pub(super) fn check_room(&self) -> Result<(), ToolError> {
         let sessions = self.0.lock();
         let running: Vec<_> =
             sessions.iter().filter(|it| !it.has_ended()).map(|it| it.id.as_str()).collect();
@@ -61,10 +61,10 @@ impl Sessions {
             "{MOST_RUNNING} commands are running already; end one with kill_session: {}",
             running.join(", ")
         );
-        Err(Fault::new(Code::Blocked, message).with(json!({"session_ids": running})))
+        Err(ToolError::new(ErrorCode::Blocked, message).with(json!({"session_ids": running})))
     }
 
-    pub(super) fn keep(&self, session: Session) -> Arc<Session> {
+    pub(super) fn keep(&self, session: RunningCommand) -> Arc<RunningCommand> {
         let (mut sessions, session) = (self.0.lock(), Arc::new(session));
         if sessions.len() >= MOST_KEPT
             && let Some(oldest) = sessions.iter().position(|it| it.has_ended())

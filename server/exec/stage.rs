@@ -8,28 +8,32 @@ use anyhow::Result;
 use tokio::sync::{Mutex, MutexGuard, OnceCell};
 
 use super::checkout::Checkout;
-use super::overlay::{Overlay, Written};
-use super::runtime::Runtime;
-use super::sandbox::Place;
-use crate::workspace::{Base, Snapshot};
+use super::overlay::{Overlay, WrittenFiles};
+use super::runtime::CommandRunner;
+use super::sandbox::CodeLocation;
+use crate::workspace::{Revision, Snapshot};
 
 #[derive(Default)]
-pub struct Stage {
+pub struct DraftView {
     /// `None` where this machine cannot mount one, and a copy has to do.
     overlay: OnceCell<Option<Mutex<Overlay>>>,
 }
 
 /// The stage as set for one command, which no other can use meanwhile, and a folder for build
 /// output that outlasts the job.
-pub struct Scene<'a>(Code<'a>, PathBuf);
+pub struct DraftViewGuard<'a>(DraftFiles<'a>, PathBuf);
 
-enum Code<'a> {
+enum DraftFiles<'a> {
     Overlay(MutexGuard<'a, Overlay>),
     Copy(Box<Checkout>),
 }
 
-impl Stage {
-    pub async fn set(&self, runtime: &Runtime, snapshot: &Snapshot) -> Result<Scene<'_>> {
+impl DraftView {
+    pub async fn set(
+        &self,
+        runtime: &CommandRunner,
+        snapshot: &Snapshot,
+    ) -> Result<DraftViewGuard<'_>> {
         let output = Checkout::output_for_commands(&snapshot.workspace().repository.root).await?;
         let tried = async {
             let overlay = Overlay::new()?;
@@ -37,14 +41,15 @@ impl Stage {
         };
         // An overlay shows the files on disk, so it cannot stand for the index or a commit.
         let overlay = self.overlay.get_or_try_init(|| tried).await?.as_ref();
-        let Some(overlay) = overlay.filter(|_| matches!(snapshot.base(), Base::WorkingTree)) else {
+        let Some(overlay) = overlay.filter(|_| matches!(snapshot.base(), Revision::WorkingTree))
+        else {
             let checkout =
                 Checkout::of(runtime, snapshot, &Vec::from_iter(snapshot.unsaved())).await?;
-            return Ok(Scene(Code::Copy(Box::new(checkout)), output));
+            return Ok(DraftViewGuard(DraftFiles::Copy(Box::new(checkout)), output));
         };
         let mut overlay = overlay.lock().await;
         overlay.show(snapshot).await?;
-        Ok(Scene(Code::Overlay(overlay), output))
+        Ok(DraftViewGuard(DraftFiles::Overlay(overlay), output))
     }
 
     /// Removes what an agent's commands wrote that is no edit, and so must not make a test pass.
@@ -61,20 +66,20 @@ impl Stage {
     }
 }
 
-impl Scene<'_> {
-    pub fn place(&self) -> Place<'_> {
+impl DraftViewGuard<'_> {
+    pub fn place(&self) -> CodeLocation<'_> {
         let output = &self.1;
         match &self.0 {
-            Code::Overlay(overlay) => Place::Overlay { overlay, output },
-            Code::Copy(checkout) => Place::Copy { code: checkout.root(), output },
+            DraftFiles::Overlay(overlay) => CodeLocation::Overlay { overlay, output },
+            DraftFiles::Copy(checkout) => CodeLocation::Copy { code: checkout.root(), output },
         }
     }
 
     /// A copy does not tell.
-    pub async fn written(self, snapshot: &Snapshot) -> Result<Written> {
+    pub async fn written(self, snapshot: &Snapshot) -> Result<WrittenFiles> {
         match self.0 {
-            Code::Overlay(mut overlay) => overlay.take_written(snapshot).await,
-            Code::Copy(_) => Ok(Written::default()),
+            DraftFiles::Overlay(mut overlay) => overlay.take_written(snapshot).await,
+            DraftFiles::Copy(_) => Ok(WrittenFiles::default()),
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::base::text::Text;
 const CONTEXT_BYTES: usize = 8 << 10;
 const MOST_LINES: usize = 2_000;
 
-pub struct Stream {
+pub struct OutputBuffer {
     /// The context, and then what is unread.
     bytes: VecDeque<u8>,
     context: usize,
@@ -19,7 +19,7 @@ pub struct Stream {
 }
 
 /// The end of what was unread, redacted.
-pub struct Excerpt {
+pub struct OutputExcerpt {
     pub text: String,
     /// `bytes` or `lines`.
     pub truncated_by: Option<&'static str>,
@@ -29,7 +29,7 @@ pub struct Excerpt {
     pub omitted: usize,
 }
 
-impl Stream {
+impl OutputBuffer {
     pub fn new(capacity: usize) -> Self {
         Self { bytes: VecDeque::new(), context: 0, capacity, dropped: 0 }
     }
@@ -44,7 +44,7 @@ impl Stream {
     }
 
     /// While more may come, an unfinished character or credential stays for the next time.
-    pub fn take(&mut self, max_bytes: usize, is_complete: bool) -> Excerpt {
+    pub fn take(&mut self, max_bytes: usize, is_complete: bool) -> OutputExcerpt {
         let mut omitted = self.keep_last(max_bytes);
         let (before, unread) = self.bytes.make_contiguous().split_at(self.context);
         let ready = &unread[..unread.len() - if is_complete { 0 } else { unfinished(unread) }];
@@ -63,7 +63,7 @@ impl Stream {
         let dropped = std::mem::take(&mut self.dropped);
         let limit = if by_lines > by_bytes { "lines" } else { "bytes" };
         let truncated_by = (omitted + dropped > 0).then_some(limit);
-        Excerpt { text: text[start..].to_owned(), truncated_by, dropped, omitted }
+        OutputExcerpt { text: text[start..].to_owned(), truncated_by, dropped, omitted }
     }
 
     /// Returns how many bytes it passed over.
@@ -103,7 +103,7 @@ mod tests {
     fn a_credential_or_a_character_may_be_split_anywhere() {
         let line = format!("é ghp_{} é\n", "aB3dE6gH9jK2".repeat(3));
         for cut in 0..line.len() {
-            let (mut stream, mut shown) = (Stream::new(1_000), String::new());
+            let (mut stream, mut shown) = (OutputBuffer::new(1_000), String::new());
             for part in [&line.as_bytes()[..cut], &line.as_bytes()[cut..]] {
                 stream.push(part);
                 shown += &stream.take(1_000, false).text;
@@ -115,7 +115,7 @@ mod tests {
 
     #[test]
     fn a_limit_that_cuts_a_credential_does_not_reveal_its_end() {
-        let mut stream = Stream::new(35);
+        let mut stream = OutputBuffer::new(35);
         stream.push(format!("ghp_{}\n", "aB3dE6gH9jK2".repeat(3)).as_bytes());
         let excerpt = stream.take(30, true);
         assert_eq!((&*excerpt.text, excerpt.dropped), ("[REDACTED-CREDENTIAL]\n", 6));

@@ -11,7 +11,7 @@ use crate::base::process::PrivateFolder;
 
 /// The task's words, and the values of `variables`, may hold the placeholders below.
 #[derive(Clone, Default)]
-pub struct Supplies {
+pub struct PackageManagerEnv {
     pub uses_network: bool,
     /// Each gives way to one that commands have anyway, such as from `exec.pass_env`.
     pub variables: BTreeMap<String, String>,
@@ -26,13 +26,13 @@ pub struct Supplies {
 }
 
 /// Supplies as laid out for one command. Dropping it removes the home folder.
-pub(super) struct Depot {
+pub(super) struct PreparedEnv {
     pub words: Vec<String>,
     pub writable: Vec<PathBuf>,
     pub home: PrivateFolder,
 }
 
-impl Supplies {
+impl PackageManagerEnv {
     /// A folder that lasts for this command, and that no other can read.
     pub const HOME: &str = "{home}";
     /// A folder that lasts as long as the repository.
@@ -46,7 +46,7 @@ impl Supplies {
         words: &[String],
         folder: &mut PathBuf,
         env: &mut BTreeMap<String, String>,
-    ) -> Result<Depot> {
+    ) -> Result<PreparedEnv> {
         let private = PrivateFolder::new()?;
         let home = private.path();
         let cache = if self.has_empty_cache {
@@ -74,11 +74,11 @@ impl Supplies {
         }
         let mut writable = [&self.writable[..], &[home.to_owned(), cache]].concat();
         writable.retain(|path| path.exists());
-        Ok(Depot { words: words.iter().map(fill).collect(), writable, home: private })
+        Ok(PreparedEnv { words: words.iter().map(fill).collect(), writable, home: private })
     }
 }
 
-impl fmt::Debug for Supplies {
+impl fmt::Debug for PackageManagerEnv {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Supplies").finish_non_exhaustive()
     }

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::obstacles::Obstacles;
+use super::obstacles::Restrictions;
 use super::quoting::command_line;
-use super::supplies::Supplies;
+use super::supplies::PackageManagerEnv;
 use crate::base::path::RepoPath;
-use crate::base::policy::{Access, Run};
+use crate::base::policy::{Access, CommandRequest};
 
 /// A program to run to its end.
 #[derive(Clone, Debug)]
@@ -23,12 +23,12 @@ pub struct Task {
     /// For one of the project's own tools, what trust in it is kept by.
     pub identity: Option<String>,
     /// For a package manager.
-    pub supplies: Option<Supplies>,
+    pub supplies: Option<PackageManagerEnv>,
 }
 
 /// Each stream is the end of what was printed, and is not redacted yet.
 #[derive(Clone)]
-pub struct Finished {
+pub struct TaskOutput {
     /// `None` if a signal or the time limit ended it.
     pub exit_code: Option<i32>,
     /// The signal that ended it, such as `SIGKILL`.
@@ -39,7 +39,7 @@ pub struct Finished {
     /// Where the repository was for it, which is what the paths that it prints start with.
     pub root: PathBuf,
     /// What the sandbox withheld from it.
-    pub obstacles: Obstacles,
+    pub obstacles: Restrictions,
     pub stdout: String,
     pub stderr: String,
 }
@@ -57,14 +57,14 @@ pub struct ShellCommand {
 impl Task {
     /// The shell mode applies. The text is not searched for permissions, since we composed it.
     pub fn access(&self) -> Access {
-        Access::Run(Run {
+        Access::Run(CommandRequest {
             line: self.line(),
             folder: self.folder.clone(),
             circumstances: circumstances(&self.env, &self.stdin),
             programs: Some(vec![self.by_name()]),
             identities: Vec::from_iter(self.identity.clone()),
             reaches_registry: self.reaches_registry(),
-            ..Run::default()
+            ..CommandRequest::default()
         })
     }
 
@@ -78,7 +78,7 @@ impl Task {
         match &tasks[..] {
             [] => None,
             [only] => Some(only.access()),
-            _ => Some(Access::Run(Run {
+            _ => Some(Access::Run(CommandRequest {
                 line: tasks.iter().map(placed).collect::<Vec<_>>().join("\n"),
                 programs: Some(tasks.iter().map(Self::by_name).collect()),
                 identities: tasks
@@ -87,7 +87,7 @@ impl Task {
                     .collect::<Option<_>>()
                     .unwrap_or_default(),
                 reaches_registry: tasks.iter().any(Self::reaches_registry),
-                ..Run::default()
+                ..CommandRequest::default()
             })),
         }
     }

@@ -14,8 +14,8 @@ use parking_lot::Mutex;
 
 use super::checkout;
 use super::files::{is_generated, is_plain_repository, name_of, remove_any};
-use super::private_copy::{FileChange, PrivateCopy, Treatment};
-use super::sandbox::{Inventory, PathRules};
+use super::private_copy::{CopyChange, PrivateCopy, Treatment};
+use super::sandbox::{PathRules, SpecialPaths};
 use crate::base::outcome::describe;
 use crate::base::path::{RepoPath, canonical};
 use crate::base::store;
@@ -43,7 +43,7 @@ pub struct WriteBack {
     /// The user's large ignored folders, to which a copy of everything links and the command may write.
     pub(super) linked: Vec<PathBuf>,
     /// The changes that need a person's yes. Those that are left when this is dropped are set aside.
-    pub held: Vec<FileChange>,
+    pub held: Vec<CopyChange>,
     /// Why other changes were not made.
     pub failures: Vec<String>,
 }
@@ -53,7 +53,7 @@ impl WriteBack {
     pub(super) fn of_guarded(
         repository: &Repository,
         rules: &PathRules,
-        inventory: &Inventory,
+        inventory: &SpecialPaths,
     ) -> Result<Self> {
         let own_folder = own_folder(repository);
         let mut write_back = Self::new(repository, rules, own_folder.join("copy"), own_folder);
@@ -79,7 +79,7 @@ impl WriteBack {
     pub(super) fn of_everything(
         repository: &Repository,
         rules: &PathRules,
-        inventory: &Inventory,
+        inventory: &SpecialPaths,
         ignored: &BTreeSet<RepoPath>,
     ) -> Result<Self> {
         let root = &repository.root;
@@ -164,7 +164,7 @@ impl WriteBack {
         }
     }
 
-    fn make_or_hold(&mut self, change: &FileChange) -> Result<()> {
+    fn make_or_hold(&mut self, change: &CopyChange) -> Result<()> {
         let path = &change.path;
         let place = path.under(&self.root);
         let is_there = place.symlink_metadata().is_ok();
@@ -188,12 +188,12 @@ impl WriteBack {
     }
 
     /// Makes one change in the user's folder.
-    pub fn apply(&self, change: &FileChange) -> Result<()> {
+    pub fn apply(&self, change: &CopyChange) -> Result<()> {
         self.copy.apply(change)
     }
 
     /// Keeps what a change wrote in the git directory, and gives a note on why it was not made.
-    pub fn set_aside(&self, change: &FileChange, reason: &str) -> String {
+    pub fn set_aside(&self, change: &CopyChange, reason: &str) -> String {
         let folder = self.own_folder.join("unapplied");
         let kept = store::create_private_folder(&folder)
             .and_then(|()| self.copy.set_aside(change, &folder));

@@ -11,11 +11,13 @@ use serde_json::Value;
 
 use super::Hosting;
 use crate::base::config::Settings;
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::RepoPath;
 use crate::base::task::Job;
 use crate::base::text::Text;
-use crate::exec::{Finished, Place, Runtime, Scene, Stage, Task, Written};
+use crate::exec::{
+    CodeLocation, CommandRunner, DraftView, DraftViewGuard, Task, TaskOutput, WrittenFiles,
+};
 use crate::workspace::history::Recorder;
 use crate::workspace::{Snapshot, Workspace};
 
@@ -29,9 +31,9 @@ pub struct ToolContext {
     /// The gate cuts an agent's text here; a tool that can stop more gracefully should.
     pub max_bytes: usize,
     pub caller: Caller,
-    pub(super) desk: Option<Arc<Desk>>,
+    pub(super) desk: Option<Arc<ToolEnvironment>>,
     /// What its commands wrote on a stage, which the gate has yet to permit as edits.
-    pub(super) written: Mutex<Written>,
+    pub(super) written: Mutex<WrittenFiles>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,11 +46,11 @@ pub enum Caller {
 
 /// What lasts from call to call for those who can run commands. With no `staging`, they work on the
 /// files on disk: each call sees a new snapshot, and its edits land when it returns.
-pub struct Desk {
+pub struct ToolEnvironment {
     pub workspace: Arc<Workspace>,
     pub settings: Settings,
-    pub runtime: Runtime,
-    pub staging: Option<Staging>,
+    pub runtime: CommandRunner,
+    pub staging: Option<DraftExecution>,
     pub hosting: Hosting,
     /// The folder of the web application, if its framework is known.
     pub application: Option<RepoPath>,
@@ -65,13 +67,13 @@ pub struct Desk {
 }
 
 /// For work on a snapshot, in which edits stay pending and commands see them.
-pub struct Staging {
-    pub stage: Stage,
+pub struct DraftExecution {
+    pub stage: DraftView,
 }
 
-impl Desk {
+impl ToolEnvironment {
     /// `None` at a desk whose commands run on the disk.
-    pub async fn scene(&self, snapshot: &Snapshot) -> Result<Option<Scene<'_>>> {
+    pub async fn scene(&self, snapshot: &Snapshot) -> Result<Option<DraftViewGuard<'_>>> {
         match &self.staging {
             Some(staging) => staging.stage.set(&self.runtime, snapshot).await.map(Some),
             None => Ok(None),
@@ -79,29 +81,29 @@ impl Desk {
     }
 
     /// Runs a task that has been permitted. On a stage, what it does to source files is discarded.
-    pub async fn run(&self, snapshot: &Snapshot, task: &Task) -> Result<Finished> {
+    pub async fn run(&self, snapshot: &Snapshot, task: &Task) -> Result<TaskOutput> {
         self.run_on(None, snapshot, task).await
     }
 
     /// The same on `stage`, if one is given.
     pub async fn run_on(
         &self,
-        stage: Option<&Stage>,
+        stage: Option<&DraftView>,
         snapshot: &Snapshot,
         task: &Task,
-    ) -> Result<Finished> {
+    ) -> Result<TaskOutput> {
         let scene = match stage {
             Some(stage) => Some(stage.set(&self.runtime, snapshot).await?),
             None => self.scene(snapshot).await?,
         };
-        let place = scene.as_ref().map_or(Place::Disk, Scene::place);
+        let place = scene.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::place);
         self.runtime.run(task, place).await
     }
 }
 
 impl ToolContext {
     /// Asks the gate to make edits of what a command wrote in this scene.
-    pub async fn keep_written(&self, scene: Option<Scene<'_>>) -> Result<()> {
+    pub async fn keep_written(&self, scene: Option<DraftViewGuard<'_>>) -> Result<()> {
         if let Some(scene) = scene {
             let written = scene.written(&self.snapshot).await?;
             *self.written.lock() = written;
@@ -114,7 +116,7 @@ impl ToolContext {
         self.written.lock().files.clone()
     }
 
-    pub fn desk(&self) -> Result<&Arc<Desk>> {
+    pub fn desk(&self) -> Result<&Arc<ToolEnvironment>> {
         self.desk.as_ref().context("this agent cannot run commands")
     }
 
@@ -140,7 +142,7 @@ impl ToolContext {
     pub fn target(&self, path: &RepoPath) -> Result<RepoPath> {
         let escape = || {
             let message = format!("refused: {path} links to a place outside the repository");
-            Fault::new(Code::SymlinkEscape, message).into()
+            ToolError::new(ErrorCode::SymlinkEscape, message).into()
         };
         self.snapshot.resolve(path).ok_or_else(escape)
     }

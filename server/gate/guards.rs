@@ -9,11 +9,11 @@ use serde_json::{Value, json};
 
 use super::context::ToolContext;
 use crate::base::config::Strictness;
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::secrets::redact;
 use crate::base::text::{Text, clip};
 use crate::workspace::patch::Patch;
-use crate::workspace::{Content, Hidden, Snapshot, quote};
+use crate::workspace::{Content, RenamedSecrets, Snapshot, quote};
 
 const SECRETS: &str = r#"\bos\.(environ|[gG]etenv|LookupEnv)\b|\bprocess\.env\b|\bgetenv\s*\(|\$_ENV\b|\bENV\[|\benv::vars?\b|\bprintenv\b|(^|[\s'"/])\.env\b"#;
 const NETWORK: &str = r"\b(curl|wget|nc|ssh|scp)\s|\b(fetch|urlopen|curl_init|fsockopen)\s*\(|\b(requests|httpx|axios|http)\.(get|post|put|request|Get|Post)\b|\bNet::HTTP\b|\breqwest::|\bGuzzleHttp\b|file_get_contents\s*\(\s*.https?:";
@@ -48,7 +48,7 @@ pub async fn inspect(context: &ToolContext, tool: &str, arguments: &Value) -> Re
             || !context.job.confirm(&format!("{objection}\nAllow it?"), context.patience()).await
         {
             bail!(
-                Fault::new(Code::Blocked, format!("refused: {objection}"))
+                ToolError::new(ErrorCode::Blocked, format!("refused: {objection}"))
                     .with(json!({"guard": name}))
             );
         }
@@ -85,7 +85,7 @@ async fn written(context: &ToolContext, arguments: &Value) -> Result<String> {
 /// The code as the tool will see it. An objection quotes a line, which must not be a protected one.
 async fn view(context: &ToolContext) -> Result<Snapshot> {
     if context.desk().is_ok() {
-        Hidden::now(context.snapshot.workspace()).await?.apply_to(&context.snapshot);
+        RenamedSecrets::now(context.snapshot.workspace()).await?.apply_to(&context.snapshot);
     }
     Ok(context.snapshot.clone())
 }

@@ -4,9 +4,9 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::context::ToolContext;
-use super::permission::Keeper;
-use super::tool::Output;
-use crate::base::fault::{Code, Fault};
+use super::permission::PermissionChecker;
+use super::tool::ToolOutput;
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::outcome::describe;
 use crate::base::path::RepoPath;
 use crate::base::policy::Access;
@@ -15,7 +15,7 @@ const NOTES_SHOWN: usize = 20;
 const NEEDS_A_YES: &str = "it needs a person's yes, which an editing tool can ask for";
 
 /// Settles the changes of every command that has ended, and tells the caller which were not made.
-pub async fn settle(context: &ToolContext, keeper: &Keeper, output: &mut Output) {
+pub async fn settle(context: &ToolContext, keeper: &PermissionChecker, output: &mut ToolOutput) {
     let Some(desk) = &context.desk else { return };
     let mut notes = Vec::new();
     for mut write_back in desk.runtime.take_unsettled() {
@@ -25,7 +25,7 @@ pub async fn settle(context: &ToolContext, keeper: &Keeper, output: &mut Output)
         while let Some(change) = write_back.held.first() {
             let permitted = permit(context, keeper, &change.path, was_refused).await;
             if let Err(error) = permitted.and_then(|()| write_back.apply(change)) {
-                let is_refusal = Fault::of(&error).code == Code::PermissionRequired;
+                let is_refusal = ToolError::of(&error).code == ErrorCode::PermissionRequired;
                 let reason = if is_refusal { NEEDS_A_YES.to_owned() } else { describe(&error) };
                 notes.push(write_back.set_aside(change, &reason));
                 was_refused |= is_refusal;
@@ -52,7 +52,7 @@ pub async fn settle(context: &ToolContext, keeper: &Keeper, output: &mut Output)
 /// After one refusal, nobody is asked about the rest of the same command.
 async fn permit(
     context: &ToolContext,
-    keeper: &Keeper,
+    keeper: &PermissionChecker,
     path: &RepoPath,
     was_refused: bool,
 ) -> Result<()> {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
 use crate::base::config::{Hook, HookEvent};
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::outcome::describe;
 use crate::base::path::Globs;
 use crate::base::process;
@@ -39,8 +39,9 @@ pub async fn before(workspace: &Workspace, tool: &str, arguments: &mut Value) ->
                 serde_json::from_slice(&output.stdout).context("its answer is not JSON")?;
             Ok(answer.get_mut("arguments").map(Value::take))
         };
-        let blocked =
-            |error| Fault::new(Code::Blocked, format!("refused by a hook: {}", describe(&error)));
+        let blocked = |error| {
+            ToolError::new(ErrorCode::Blocked, format!("refused by a hook: {}", describe(&error)))
+        };
         if let Some(rewritten) = asked.await.map_err(blocked)? {
             *arguments = rewritten;
         }

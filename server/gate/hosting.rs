@@ -5,26 +5,26 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use crate::base::config::Settings;
-use crate::services::forge::{Forge, Location, Redmine, Tracker};
+use crate::services::forge::{Forge, ForgeLocation, IssueTracker, Redmine};
 use crate::services::git::Repository;
 
 /// Each is there only with its credential.
 pub struct Hosting {
-    pub location: Option<Location>,
+    pub location: Option<ForgeLocation>,
     pub forge: Option<Arc<dyn Forge>>,
-    pub tracker: Option<Arc<dyn Tracker>>,
+    pub tracker: Option<Arc<dyn IssueTracker>>,
 }
 
 impl Hosting {
     /// Sends nothing. What is amiss only takes tools away, and `doctor` says why.
     pub async fn find(repository: &Repository, settings: &Settings) -> Self {
         let mut location = None;
-        if Location::may_have_token() {
-            let found = Location::find(repository, settings).await;
+        if ForgeLocation::may_have_token() {
+            let found = ForgeLocation::find(repository, settings).await;
             location = usable(found.and_then(|it| it.require_token().map(|()| it)));
         }
         let forge = location.as_ref().and_then(|it| usable(it.connect()));
-        let tracker: Option<Arc<dyn Tracker>> = match Redmine::find(settings).transpose() {
+        let tracker: Option<Arc<dyn IssueTracker>> = match Redmine::find(settings).transpose() {
             Some(found) => {
                 usable(found).filter(|it| it.missing_token().is_none()).map(|it| Arc::new(it) as _)
             }
@@ -37,7 +37,7 @@ impl Hosting {
         self.forge.as_deref().context("there is no token for a forge; see `secondlook doctor`")
     }
 
-    pub fn tracker(&self) -> Result<&dyn Tracker> {
+    pub fn tracker(&self) -> Result<&dyn IssueTracker> {
         self.tracker.as_deref().context("there is no token for a tracker; see `secondlook doctor`")
     }
 }

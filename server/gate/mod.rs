@@ -21,76 +21,99 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-pub use self::context::{Caller, Desk, Staging, ToolContext};
+pub use self::context::{Caller, DraftExecution, ToolContext, ToolEnvironment};
 pub use self::hosting::Hosting;
-use self::permission::Keeper;
-pub use self::registry::{Registered, Registry};
+use self::permission::PermissionChecker;
+pub use self::registry::{RegisteredTool, ToolRegistry};
 pub use self::saving::end_commands;
-pub use self::tool::{Call, Output, Tool, schema_for};
+pub use self::tool::{PreparedCall, Tool, ToolOutput, schema_for};
 use crate::base::config::HookEvent;
-use crate::base::fault::{Code, Fault};
-use crate::base::policy::{Access, Effect, Profile};
+use crate::base::fault::{ErrorCode, ToolError};
+use crate::base::policy::{Access, AccessLevel, Effect};
 use crate::base::secrets;
 use crate::base::task::{Event, Job};
 use crate::base::text::{clip, one_line};
 use crate::services::model::ToolSpec;
-use crate::workspace::{Base, Buffers, Snapshot, Workspace};
+use crate::workspace::{Buffers, Revision, Snapshot, Workspace};
 
-pub struct Gate {
-    registry: Registry,
-    place: Place,
+pub struct ToolDispatcher {
+    registry: ToolRegistry,
+    place: EditMode,
     /// The commit or tree that the change under discussion starts from.
     old: String,
-    keeper: Keeper,
-    history: Mutex<Vec<(Request, String)>>,
+    keeper: PermissionChecker,
+    history: Mutex<Vec<(RecordedCall, String)>>,
 }
 
-enum Place {
+enum EditMode {
     /// Edits stay pending in it. Only with a desk can commands run.
-    Snapshot(Snapshot, Option<Arc<Desk>>),
-    Disk(Arc<Desk>),
+    Snapshot(Snapshot, Option<Arc<ToolEnvironment>>),
+    Disk(Arc<ToolEnvironment>),
 }
 
 /// One call, with all that its result depends on besides the code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Request {
+pub struct RecordedCall {
     pub name: String,
     pub arguments: Value,
     pub max_bytes: usize,
 }
 
-impl Gate {
-    pub fn new(registry: &Registry, snapshot: Snapshot, old: String, profile: Profile) -> Self {
+impl ToolDispatcher {
+    pub fn new(
+        registry: &ToolRegistry,
+        snapshot: Snapshot,
+        old: String,
+        profile: AccessLevel,
+    ) -> Self {
         let policy = snapshot.workspace().policy.with_profile(profile);
-        let (registry, place) = (registry.within(&policy, None), Place::Snapshot(snapshot, None));
-        Self { registry, place, old, keeper: Keeper::new(policy), history: Mutex::default() }
+        let (registry, place) =
+            (registry.within(&policy, None), EditMode::Snapshot(snapshot, None));
+        Self {
+            registry,
+            place,
+            old,
+            keeper: PermissionChecker::new(policy),
+            history: Mutex::default(),
+        }
     }
 
-    pub fn at_desk(registry: &Registry, desk: &Arc<Desk>, old: String, profile: Profile) -> Self {
+    pub fn at_desk(
+        registry: &ToolRegistry,
+        desk: &Arc<ToolEnvironment>,
+        old: String,
+        profile: AccessLevel,
+    ) -> Self {
         let policy = desk.workspace.policy.with_profile(profile);
         let policy = policy.with_commands(desk.runtime.rules.clone());
         let (registry, place) =
-            (registry.within(&policy, Some(desk)), Place::Disk(Arc::clone(desk)));
-        Self { registry, place, old, keeper: Keeper::new(policy), history: Mutex::default() }
+            (registry.within(&policy, Some(desk)), EditMode::Disk(Arc::clone(desk)));
+        Self {
+            registry,
+            place,
+            old,
+            keeper: PermissionChecker::new(policy),
+            history: Mutex::default(),
+        }
     }
 
     /// At a desk with a stage, edits stay pending in `snapshot`. Any other desk has no use for it.
     pub fn on(mut self, snapshot: &Snapshot) -> Self {
-        if let Place::Disk(desk) = &self.place
+        if let EditMode::Disk(desk) = &self.place
             && desk.staging.is_some()
         {
-            self.place = Place::Snapshot(snapshot.clone(), Some(Arc::clone(desk)));
+            self.place = EditMode::Snapshot(snapshot.clone(), Some(Arc::clone(desk)));
         }
         self
     }
 
     /// The tools on offer.
-    pub fn registry(&self) -> &Registry {
+    pub fn registry(&self) -> &ToolRegistry {
         &self.registry
     }
 
     /// An agent's calls so far, each with the text that answered it.
-    pub fn history(&self) -> Vec<(Request, String)> {
+    pub fn history(&self) -> Vec<(RecordedCall, String)> {
         self.history.lock().clone()
     }
 
@@ -107,7 +130,7 @@ impl Gate {
         max_bytes: usize,
     ) -> Result<String, String> {
         let activity = announce_call(job, name, &arguments);
-        let request = Request { name: name.to_owned(), arguments, max_bytes };
+        let request = RecordedCall { name: name.to_owned(), arguments, max_bytes };
         let context = self.context(job, Caller::Agent, max_bytes);
         let result =
             as_text(&context, self.observed(&context, name, request.arguments.clone()).await);
@@ -120,12 +143,17 @@ impl Gate {
     }
 
     /// A call that a person asked for, whose text is for them to read.
-    pub async fn perform(&self, job: &Job, name: &str, arguments: Value) -> Result<Output, Fault> {
+    pub async fn perform(
+        &self,
+        job: &Job,
+        name: &str,
+        arguments: Value,
+    ) -> Result<ToolOutput, ToolError> {
         announce_call(job, name, &arguments);
         let context = self.context(job, Caller::Agent, usize::MAX);
         let output = self.observed(&context, name, arguments).await?;
         let text = secrets::redact(output.gist.as_ref().unwrap_or(&output.text));
-        Ok(Output { text: capped(&context, text, context.max_bytes), ..output })
+        Ok(ToolOutput { text: capped(&context, text, context.max_bytes), ..output })
     }
 
     /// For a command that is no tool call.
@@ -134,27 +162,32 @@ impl Gate {
     }
 
     /// With no event and no record, to see whether an earlier call would give the same result.
-    pub async fn call_quietly(&self, job: &Job, request: &Request) -> Result<String, String> {
+    pub async fn call_quietly(&self, job: &Job, request: &RecordedCall) -> Result<String, String> {
         let context = self.context(job, Caller::Agent, request.max_bytes);
         let mut arguments = request.arguments.clone();
         let result = Box::pin(self.dispatch(&context, &request.name, &mut arguments)).await;
-        as_text(&context, result.map_err(|error| Fault::of(&error)))
+        as_text(&context, result.map_err(|error| ToolError::of(&error)))
     }
 
     /// Another program's call. Each tool bounds its own data.
-    pub async fn serve(&self, job: &Job, name: &str, arguments: Value) -> Result<Output, Fault> {
+    pub async fn serve(
+        &self,
+        job: &Job,
+        name: &str,
+        arguments: Value,
+    ) -> Result<ToolOutput, ToolError> {
         let context = self.context(job, Caller::Client, usize::MAX);
         let mut result = self.observed(&context, name, arguments).await;
-        let (Ok(Output { data, .. }) | Err(Fault { details: data, .. })) = &mut result;
+        let (Ok(ToolOutput { data, .. }) | Err(ToolError { details: data, .. })) = &mut result;
         secrets::redact_strings(data);
         result
     }
 
     fn context(&self, job: &Job, caller: Caller, max_bytes: usize) -> ToolContext {
         let (snapshot, desk) = match &self.place {
-            Place::Snapshot(snapshot, desk) => (snapshot.clone(), desk.clone()),
-            Place::Disk(desk) => (
-                Snapshot::new(&desk.workspace, Base::WorkingTree, Buffers::new()),
+            EditMode::Snapshot(snapshot, desk) => (snapshot.clone(), desk.clone()),
+            EditMode::Disk(desk) => (
+                Snapshot::new(&desk.workspace, Revision::WorkingTree, Buffers::new()),
                 Some(Arc::clone(desk)),
             ),
         };
@@ -168,12 +201,12 @@ impl Gate {
         context: &ToolContext,
         name: &str,
         mut arguments: Value,
-    ) -> Result<Output, Fault> {
+    ) -> Result<ToolOutput, ToolError> {
         let started = Instant::now();
         let result = Box::pin(self.dispatch(context, name, &mut arguments)).await;
-        let result = result.map_err(|error| Fault::of(&error));
+        let result = result.map_err(|error| ToolError::of(&error));
         let mut event = json!({"event": "tool", "tool": name, "arguments": arguments});
-        event["error"] = json!(result.as_ref().err().map(Fault::to_json));
+        event["error"] = json!(result.as_ref().err().map(ToolError::to_json));
         event["duration_ms"] = json!(started.elapsed().as_millis());
         let workspace = context.snapshot.workspace();
         events::record(workspace, event.clone());
@@ -195,14 +228,14 @@ impl Gate {
         context: &ToolContext,
         name: &str,
         arguments: &mut Value,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ToolError> {
         let limit = context.snapshot.workspace().limits.patch_bytes;
         let texts = arguments.as_object().into_iter().flatten().filter_map(|(_, it)| it.as_str());
         let size = texts.map(str::len).max().unwrap_or_default();
         if size > limit && self.registry.find(name).is_ok_and(|it| it.effect == Effect::Edits) {
             let message = format!("the edit has {size} bytes, and `limits.patch_bytes` is {limit}");
             *arguments = json!({});
-            return Err(Fault::new(Code::OutputTooLarge, message));
+            return Err(ToolError::new(ErrorCode::OutputTooLarge, message));
         }
         Ok(())
     }
@@ -213,7 +246,7 @@ impl Gate {
         context: &ToolContext,
         name: &str,
         arguments: &mut Value,
-    ) -> Result<Output> {
+    ) -> Result<ToolOutput> {
         self.check_edit_size(context, name, arguments)?;
         let tool = self.registry.find(name)?;
         hooks::before(context.snapshot.workspace(), name, arguments).await?;
@@ -229,8 +262,8 @@ impl Gate {
             Ok(output)
         });
         match &self.place {
-            Place::Snapshot(..) => run.await,
-            Place::Disk(desk) => {
+            EditMode::Snapshot(..) => run.await,
+            EditMode::Disk(desk) => {
                 let description = describe_call(name, arguments);
                 Box::pin(self.run_on_disk(context, desk, tool.effect, &description, run)).await
             }
@@ -258,7 +291,7 @@ fn announce_call(job: &Job, name: &str, arguments: &Value) -> String {
     activity
 }
 
-fn as_text(context: &ToolContext, result: Result<Output, Fault>) -> Result<String, String> {
+fn as_text(context: &ToolContext, result: Result<ToolOutput, ToolError>) -> Result<String, String> {
     match result {
         Ok(output) => Ok(capped(context, secrets::redact(&output.text), context.max_bytes)),
         Err(fault) => Err(capped(context, fault.message, context.max_bytes.max(1_000))),

@@ -4,19 +4,19 @@ use anyhow::{Result, bail};
 
 use super::context::ToolContext;
 use crate::base::config::ShellMode;
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::policy::{Access, Decision, Policy, refusal};
 use crate::base::task::{Approval, Job};
-use crate::exec::Topic;
+use crate::exec::ApprovalTopic;
 
 const NOT_APPROVED: &str = "refused: this needs a person's approval, which was not given";
 
 /// Holds a tool call's needs to one policy.
-pub struct Keeper {
+pub struct PermissionChecker {
     policy: Policy,
 }
 
-impl Keeper {
+impl PermissionChecker {
     pub fn new(policy: Policy) -> Self {
         Self { policy }
     }
@@ -63,13 +63,17 @@ impl Keeper {
             return Ok(());
         }
         let topic = match access {
-            Access::Run(run) if is_draft && run.identities.is_empty() => Topic::DraftCommand,
-            Access::Run(run) if is_draft => Topic::ProjectTools(&run.identities),
-            Access::Read(_) | Access::Write(_) => Topic::Edit { is_refusal_final: is_draft },
-            Access::Consent(_) => Topic::InPerson,
+            Access::Run(run) if is_draft && run.identities.is_empty() => {
+                ApprovalTopic::DraftCommand
+            }
+            Access::Run(run) if is_draft => ApprovalTopic::ProjectTools(&run.identities),
+            Access::Read(_) | Access::Write(_) => {
+                ApprovalTopic::Edit { is_refusal_final: is_draft }
+            }
+            Access::Consent(_) => ApprovalTopic::InPerson,
             // The same line does something else once its files have changed, and the same text sent
             // twice is two posts.
-            Access::Run(_) | Access::Publish(_) | Access::Destroy(_) => Topic::Action,
+            Access::Run(_) | Access::Publish(_) | Access::Destroy(_) => ApprovalTopic::Action,
         };
         if desk.runtime.approvals.ask(job, topic, &question, context.patience()).await?
             == Approval::No
@@ -83,17 +87,17 @@ impl Keeper {
     }
 }
 
-fn refusal_of(access: &Access, topic: Topic<'_>, question: &str, job: &Job) -> Fault {
+fn refusal_of(access: &Access, topic: ApprovalTopic<'_>, question: &str, job: &Job) -> ToolError {
     let remedy = |flag: &str| {
         if job.can_ask() { String::new() } else { format!("; nobody can be asked, so see {flag}") }
     };
     let ending = match (access, topic) {
-        (Access::Run(run), Topic::ProjectTools(_)) => {
+        (Access::Run(run), ApprovalTopic::ProjectTools(_)) => {
             let program =
                 run.programs.iter().flatten().flatten().next().map_or("it", String::as_str);
             return refusal("shell", &format!("{program} needs a yes, or `secondlook trust`"));
         }
-        (Access::Run(_), Topic::DraftCommand) => return refusal("shell", NOT_APPROVED),
+        (Access::Run(_), ApprovalTopic::DraftCommand) => return refusal("shell", NOT_APPROVED),
         (Access::Run(_), _) => {
             return refusal("shell", &format!("{NOT_APPROVED}{}", remedy("--shell")));
         }
@@ -101,5 +105,5 @@ fn refusal_of(access: &Access, topic: Topic<'_>, question: &str, job: &Job) -> F
         (Access::Publish(_) | Access::Destroy(_), _) => remedy("--yes"),
         (Access::Read(_) | Access::Write(_), _) => format!(": {question}"),
     };
-    Fault::new(Code::PermissionRequired, format!("{NOT_APPROVED}{ending}"))
+    ToolError::new(ErrorCode::PermissionRequired, format!("{NOT_APPROVED}{ending}"))
 }

@@ -5,33 +5,33 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::context::{Caller, Desk};
-use super::tool::{Call, Tool, full_schema_for, schema_for};
-use crate::base::fault::{Code, Fault};
+use super::context::{Caller, ToolEnvironment};
+use super::tool::{PreparedCall, Tool, full_schema_for, schema_for};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::policy::{Effect, Policy};
 use crate::services::model::ToolSpec;
 
 #[derive(Clone, Default)]
-pub struct Registry(Vec<Arc<Registered>>);
+pub struct ToolRegistry(Vec<Arc<RegisteredTool>>);
 
-pub struct Registered {
+pub struct RegisteredTool {
     /// With the schema for our own agents.
     pub spec: ToolSpec,
     pub full_schema: Value,
     pub effect: Effect,
-    can_work: fn(&Desk) -> bool,
+    can_work: fn(&ToolEnvironment) -> bool,
     parse: Box<Parse>,
 }
 
-type Parse = dyn Fn(Value) -> serde_json::Result<Box<dyn Call>> + Send + Sync;
+type Parse = dyn Fn(Value) -> serde_json::Result<Box<dyn PreparedCall>> + Send + Sync;
 
-impl Registry {
+impl ToolRegistry {
     pub fn with<T: Tool>(mut self) -> Self {
         let mut parameters = schema_for::<T>();
         if let Some(properties) = parameters["properties"].as_object_mut() {
             properties.retain(|name, _| !T::FOR_CLIENTS.contains(&name.as_str()));
         }
-        self.0.push(Arc::new(Registered {
+        self.0.push(Arc::new(RegisteredTool {
             spec: ToolSpec { name: T::NAME, description: T::DESCRIPTION, parameters },
             full_schema: full_schema_for::<T>(),
             effect: T::EFFECT,
@@ -46,18 +46,24 @@ impl Registry {
         mut self,
         spec: ToolSpec,
         effect: Effect,
-        parse: impl Fn(Value) -> serde_json::Result<Box<dyn Call>> + Send + Sync + 'static,
+        parse: impl Fn(Value) -> serde_json::Result<Box<dyn PreparedCall>> + Send + Sync + 'static,
     ) -> Self {
         let (full_schema, parse) = (spec.parameters.clone(), Box::new(parse));
-        self.0.push(Arc::new(Registered { spec, full_schema, effect, can_work: |_| true, parse }));
+        self.0.push(Arc::new(RegisteredTool {
+            spec,
+            full_schema,
+            effect,
+            can_work: |_| true,
+            parse,
+        }));
         self
     }
 
-    pub fn only(&self, keep: impl Fn(&Registered) -> bool) -> Self {
+    pub fn only(&self, keep: impl Fn(&RegisteredTool) -> bool) -> Self {
         Self(self.0.iter().filter(|tool| keep(tool)).cloned().collect())
     }
 
-    pub fn tools(&self) -> impl Iterator<Item = &Registered> {
+    pub fn tools(&self) -> impl Iterator<Item = &RegisteredTool> {
         self.0.iter().map(|tool| &**tool)
     }
 
@@ -65,7 +71,7 @@ impl Registry {
         self.tools().map(|tool| tool.spec.name).collect()
     }
 
-    pub(super) fn within(&self, policy: &Policy, desk: Option<&Desk>) -> Self {
+    pub(super) fn within(&self, policy: &Policy, desk: Option<&ToolEnvironment>) -> Self {
         self.only(|tool| {
             // Work on a stage is only a proposal, and what is published cannot be taken back.
             let is_premature =
@@ -76,26 +82,26 @@ impl Registry {
         })
     }
 
-    pub(super) fn find(&self, name: &str) -> Result<&Registered, Fault> {
+    pub(super) fn find(&self, name: &str) -> Result<&RegisteredTool, ToolError> {
         self.tools().find(|tool| tool.spec.name == name).ok_or_else(|| {
             let names = self.names().join(", ");
-            Fault::new(
-                Code::UnknownTool,
+            ToolError::new(
+                ErrorCode::UnknownTool,
                 format!("there is no tool `{name}` here; there are {names}"),
             )
         })
     }
 }
 
-impl Registered {
+impl RegisteredTool {
     pub(super) fn prepare(
         &self,
         mut arguments: Value,
         caller: Caller,
-    ) -> Result<Box<dyn Call>, Fault> {
+    ) -> Result<Box<dyn PreparedCall>, ToolError> {
         let bad = |cause: String| {
             let message = format!("bad arguments for {}: {cause}", self.spec.name);
-            Fault::new(Code::InvalidArgument, message)
+            ToolError::new(ErrorCode::InvalidArgument, message)
                 .with(serde_json::json!({"reason": "invalid_arguments"}))
         };
         // Models write null for an argument that they mean to leave out.

@@ -4,23 +4,24 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Caller, Desk, Gate, Output, ToolContext};
-use crate::base::fault::{Code, Fault};
+use super::{Caller, ToolContext, ToolDispatcher, ToolEnvironment, ToolOutput};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::policy::{Access, Effect};
-use crate::workspace::history::{IsRunning, Label, NotSaved, Origin, Recorder};
+use crate::workspace::history::{ChangeOrigin, IsRunning, NotSaved, Recorder, UndoLabel};
 
-impl Gate {
+impl ToolDispatcher {
     /// Saves uncommitted work, awaits `run`, writes its edits, and records what has changed.
     pub(super) async fn run_on_disk(
         &self,
         context: &ToolContext,
-        desk: &Arc<Desk>,
+        desk: &Arc<ToolEnvironment>,
         effect: Effect,
         description: &str,
-        run: impl Future<Output = Result<Output>>,
-    ) -> Result<Output> {
-        let origin = if context.caller == Caller::Client { Origin::Mcp } else { Origin::Run };
-        let label = Label::new(origin, description);
+        run: impl Future<ToolOutput = Result<ToolOutput>>,
+    ) -> Result<ToolOutput> {
+        let origin =
+            if context.caller == Caller::Client { ChangeOrigin::Mcp } else { ChangeOrigin::Run };
+        let label = UndoLabel::new(origin, description);
         let recorder = &desk.recorder;
         let begin = || recorder.begin(label.clone(), is_running(desk));
         let call = match effect {
@@ -41,9 +42,13 @@ impl Gate {
             let land = || recorder.land(label.clone(), edits.clone());
             let landed =
                 self.saved_or_approved(context, recorder, land).await.map_err(|error| {
-                    let fault = Fault::of(&error);
-                    let is_refusal = fault.code == Code::PermissionRequired;
-                    if is_refusal { fault } else { Fault { code: Code::PatchFailed, ..fault } }
+                    let fault = ToolError::of(&error);
+                    let is_refusal = fault.code == ErrorCode::PermissionRequired;
+                    if is_refusal {
+                        fault
+                    } else {
+                        ToolError { code: ErrorCode::PatchFailed, ..fault }
+                    }
                 })?;
             for (path, edit) in landed.files() {
                 desk.written.lock().entry(path.clone()).or_insert_with(|| edit.before.clone());
@@ -53,7 +58,7 @@ impl Gate {
     }
 
     /// Makes the attempt again for as long as a person agrees to go on without what it cannot save.
-    async fn saved_or_approved<T, F: Future<Output = Result<T>>>(
+    async fn saved_or_approved<T, F: Future<ToolOutput = Result<T>>>(
         &self,
         context: &ToolContext,
         recorder: &Recorder,
@@ -72,13 +77,13 @@ impl Gate {
 }
 
 /// Ends the commands that are still running, and records what they have changed.
-pub async fn end_commands(desk: &Arc<Desk>) {
+pub async fn end_commands(desk: &Arc<ToolEnvironment>) {
     desk.runtime.sessions.kill_all().await;
     desk.recorder.record(is_running(desk)).await;
 }
 
 /// It must not keep the desk alive, since dropping that is what ends the commands.
-fn is_running(desk: &Arc<Desk>) -> IsRunning {
+fn is_running(desk: &Arc<ToolEnvironment>) -> IsRunning {
     let desk = Arc::downgrade(desk);
     Arc::new(move || desk.upgrade().is_some_and(|desk| desk.runtime.sessions.any_running()))
 }

@@ -8,7 +8,7 @@ use schemars::transform::{RecursiveTransform, Transform};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::context::{Desk, ToolContext};
+use super::context::{ToolContext, ToolEnvironment};
 use crate::base::finding::Finding;
 use crate::base::policy::{Access, Effect};
 
@@ -22,7 +22,7 @@ pub trait Tool: DeserializeOwned + JsonSchema + Send + Sync + 'static {
     const FOR_CLIENTS: &'static [&'static str] = &[];
 
     /// A tool that cannot work at this desk is not offered.
-    fn can_work(_desk: &Desk) -> bool {
+    fn can_work(_desk: &ToolEnvironment) -> bool {
         true
     }
 
@@ -32,19 +32,19 @@ pub trait Tool: DeserializeOwned + JsonSchema + Send + Sync + 'static {
     }
 
     /// An error should be a `Fault`, or have one among its causes.
-    async fn run(self, context: &ToolContext) -> Result<Output>;
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput>;
 }
 
 /// One call of a tool whose schema is known only at run time, or that holds more than its arguments.
 #[async_trait]
-pub trait Call: Send + Sync {
+pub trait PreparedCall: Send + Sync {
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>>;
-    async fn run(self: Box<Self>, context: &ToolContext) -> Result<Output>;
+    async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput>;
 }
 
 /// A tool need fill in only the part that its caller reads.
 #[derive(Debug, Default)]
-pub struct Output {
+pub struct ToolOutput {
     /// For our own agents.
     pub text: String,
     /// For clients: an object, to which `ok` is added.
@@ -59,7 +59,7 @@ pub struct Output {
     pub encoded: serde_json::Map<String, Value>,
 }
 
-impl Output {
+impl ToolOutput {
     pub fn new(text: impl Into<String>, data: Value) -> Self {
         Self { text: text.into(), data, ..Self::default() }
     }
@@ -72,12 +72,12 @@ impl Output {
 }
 
 #[async_trait]
-impl<T: Tool> Call for T {
+impl<T: Tool> PreparedCall for T {
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
         Tool::needs(self, context).await
     }
 
-    async fn run(self: Box<Self>, context: &ToolContext) -> Result<Output> {
+    async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput> {
         Tool::run(*self, context).await
     }
 }

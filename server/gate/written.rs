@@ -5,19 +5,19 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::context::ToolContext;
-use super::permission::Keeper;
+use super::permission::PermissionChecker;
 use crate::base::outcome::describe;
 use crate::base::path::RepoPath;
 use crate::base::policy::Access;
 use crate::base::text::Text;
-use crate::exec::Written;
+use crate::exec::WrittenFiles;
 use crate::workspace::keep_credentials_covered;
 
 const MOST_FILES: usize = 100;
 
 /// Returns a note for the caller.
-pub async fn into_edits(context: &ToolContext, keeper: &Keeper) -> String {
-    let Written { files, has_more } = std::mem::take(&mut *context.written.lock());
+pub async fn into_edits(context: &ToolContext, keeper: &PermissionChecker) -> String {
+    let WrittenFiles { files, has_more } = std::mem::take(&mut *context.written.lock());
     if files.len() > MOST_FILES {
         return format!("\n[It changed over {MOST_FILES} files, so none of that was kept.]");
     }
@@ -42,7 +42,7 @@ pub async fn into_edits(context: &ToolContext, keeper: &Keeper) -> String {
 /// A file with the text of a `deleted` one has been moved.
 async fn take(
     context: &ToolContext,
-    keeper: &Keeper,
+    keeper: &PermissionChecker,
     path: &RepoPath,
     after: &Arc<Text>,
     deleted: &mut Vec<RepoPath>,

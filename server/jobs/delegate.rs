@@ -9,9 +9,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::agent::Agent;
-use crate::base::policy::{Access, Effect, Profile};
-use crate::base::task::Stop;
-use crate::gate::{Call, Gate, Output, Registry, ToolContext, schema_for};
+use crate::base::policy::{Access, AccessLevel, Effect};
+use crate::base::task::StopReason;
+use crate::gate::{
+    PreparedCall, ToolContext, ToolDispatcher, ToolOutput, ToolRegistry, schema_for,
+};
 use crate::services::model::{Model, ToolSpec};
 
 pub const NAME: &str = "delegate";
@@ -21,7 +23,7 @@ pub type Connect = Arc<dyn Fn() -> BoxFuture<'static, Result<Arc<Model>>> + Send
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Arguments {
+struct DelegateArguments {
     agent: Subagent,
     /// All that it needs to know, since it sees nothing of your conversation.
     task: String,
@@ -36,18 +38,18 @@ enum Subagent {
 }
 
 struct Delegation {
-    arguments: Arguments,
-    registry: Registry,
+    arguments: DelegateArguments,
+    registry: ToolRegistry,
     connect: Connect,
 }
 
 /// A subagent has the tools that are in `registry` so far, but cannot turn to the user or publish.
-pub fn add(registry: Registry, connect: Connect) -> Registry {
+pub fn add(registry: ToolRegistry, connect: Connect) -> ToolRegistry {
     let own = registry.only(|tool| !matches!(tool.effect, Effect::Asks | Effect::Publishes));
     let spec = ToolSpec {
         name: NAME,
         description: "Hands a task to a fresh agent and gives its report. The explorer only reads; the test writer adds and runs tests.",
-        parameters: schema_for::<Arguments>(),
+        parameters: schema_for::<DelegateArguments>(),
     };
     registry.with_dynamic(spec, Effect::Runs, move |arguments| {
         let (registry, connect) = (own.clone(), Arc::clone(&connect));
@@ -60,24 +62,26 @@ pub fn add(registry: Registry, connect: Connect) -> Registry {
 }
 
 #[async_trait]
-impl Call for Delegation {
+impl PreparedCall for Delegation {
     async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {
         Ok(Vec::new())
     }
 
-    async fn run(self: Box<Self>, context: &ToolContext) -> Result<Output> {
+    async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput> {
         let (system, profile) = match self.arguments.agent {
-            Subagent::Explorer => (include_str!("explorer.md"), Profile::ReadOnly),
-            Subagent::TestWriter => (include_str!("test_writer.md"), Profile::Full),
+            Subagent::Explorer => (include_str!("explorer.md"), AccessLevel::ReadOnly),
+            Subagent::TestWriter => (include_str!("test_writer.md"), AccessLevel::Full),
         };
         let (desk, model) = (context.desk()?, (self.connect)().await?);
-        let gate =
-            Gate::at_desk(&self.registry, desk, context.old.clone(), profile).on(&context.snapshot);
+        let gate = ToolDispatcher::at_desk(&self.registry, desk, context.old.clone(), profile)
+            .on(&context.snapshot);
         let agent = Agent { model: &model, gate: &gate, limits: &desk.settings.limits, system };
         let report = agent.work(&context.job, &self.arguments.task).await;
-        report.map(Output::text).map_err(|error| match error.downcast_ref() {
-            Some(Stop::BudgetExceeded { .. }) => error.context("the subagent ran out of budget"),
-            Some(Stop::MaxStepsReached(_)) => error.context("the subagent ran out of steps"),
+        report.map(ToolOutput::text).map_err(|error| match error.downcast_ref() {
+            Some(StopReason::BudgetExceeded { .. }) => {
+                error.context("the subagent ran out of budget")
+            }
+            Some(StopReason::MaxStepsReached(_)) => error.context("the subagent ran out of steps"),
             _ => error,
         })
     }

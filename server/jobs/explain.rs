@@ -4,20 +4,20 @@ use anyhow::{Result, ensure};
 
 use super::Problem;
 use crate::agent::Agent;
-use crate::base::finding::{Finding, Site};
-use crate::base::policy::Profile;
+use crate::base::finding::{Finding, Span};
+use crate::base::policy::AccessLevel;
 use crate::base::secrets::redact;
 use crate::base::task::Job;
-use crate::gate::Gate;
+use crate::gate::ToolDispatcher;
 use crate::services::model::Model;
 use crate::tools;
 use crate::workspace::{Content, Snapshot};
 
 const SYSTEM: &str = include_str!("explainer.md");
 
-pub enum Subject {
+pub enum ExplainSubject {
     Finding(Box<Finding>),
-    Code(Site),
+    Code(Span),
 }
 
 /// The answer, in Markdown. `old` is where the change starts.
@@ -26,20 +26,20 @@ pub async fn run(
     model: &Model,
     snapshot: Snapshot,
     old: String,
-    subject: &Subject,
+    subject: &ExplainSubject,
 ) -> Result<String> {
     let (task, problem) = match subject {
-        Subject::Finding(finding) => ("Explain this finding.", Problem::of_finding(finding)),
-        Subject::Code(site) => ("Explain this code.", Problem::of_selection(site.clone())),
+        ExplainSubject::Finding(finding) => ("Explain this finding.", Problem::of_finding(finding)),
+        ExplainSubject::Code(site) => ("Explain this code.", Problem::of_selection(site.clone())),
     };
     let snapshot = snapshot.without_ignored();
-    if let Some(Site { path, .. }) = &problem.site {
+    if let Some(Span { path, .. }) = &problem.site {
         let is_ignored = matches!(snapshot.read(path).await?, Content::Ignored);
         ensure!(!is_ignored, "git ignores {path}, so it is not sent to a model to be explained");
     }
     let task = format!("{task}\n{}", problem.describe(model, &snapshot, &old).await?);
     let limits = snapshot.workspace().limits.clone();
-    let gate = Gate::new(&tools::registry(), snapshot, old, Profile::ReadOnly);
+    let gate = ToolDispatcher::new(&tools::registry(), snapshot, old, AccessLevel::ReadOnly);
     let agent = Agent { model, gate: &gate, limits: &limits, system: SYSTEM };
     let answer = job.supervise(limits.job_seconds, agent.work(job, &task)).await?;
     // Some local models think aloud first.

@@ -5,17 +5,17 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::base::finding::{Finding, Site};
+use crate::base::finding::{Finding, Span};
 use crate::base::policy::{Access, Decision};
-use crate::base::task::{Job, Stop};
-use crate::workspace::tracking::Tracker;
+use crate::base::task::{Job, StopReason};
+use crate::workspace::tracking::RangeTracker;
 use crate::workspace::{Snapshot, Workspace};
 
 /// The finding as it stands in the snapshot, unless its code is gone.
 pub async fn follow(snapshot: &Snapshot, finding: &Finding) -> Result<Option<Finding>> {
     let text = snapshot.read(&finding.site.path).await?.text().cloned();
     Ok(match text {
-        Some(text) => Tracker::new(text).finding(finding),
+        Some(text) => RangeTracker::new(text).finding(finding),
         None => finding.site.is_whole_file().then(|| finding.clone()),
     })
 }
@@ -38,7 +38,7 @@ pub async fn approve_suggestion(job: &Job, workspace: &Workspace, finding: &Find
 pub async fn apply_suggestion(snapshot: &Snapshot, finding: &Finding) -> Result<()> {
     ensure!(!finding.fix.is_empty(), "its suggested fix no longer fits the code; use \"Fix this\"");
     for edits in finding.fix.chunk_by(|a, b| a.site.path == b.site.path) {
-        let Site { path, text, .. } = &edits[0].site;
+        let Span { path, text, .. } = &edits[0].site;
         if let Decision::Deny(reason) =
             snapshot.workspace().policy.decide(&Access::Write(path.clone()))
         {
@@ -56,5 +56,5 @@ pub async fn apply_suggestion(snapshot: &Snapshot, finding: &Finding) -> Result<
 pub(super) fn unapproved() -> anyhow::Error {
     let advice = "the fix needs an edit that nobody approved; approve it when asked, or run \
                   `secondlook fix --yes`";
-    Stop::InteractionDenied(advice.to_owned()).into()
+    StopReason::InteractionDenied(advice.to_owned()).into()
 }

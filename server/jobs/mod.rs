@@ -14,5 +14,5 @@ pub mod upgrade;
 mod workshop;
 
 pub use self::problem::Problem;
-pub use self::trial::Aim;
-pub use self::workshop::{Account, Assignment, NOT_OFFERED, NoEdit, Workshop};
+pub use self::trial::TestExpectations;
+pub use self::workshop::{EditResult, EditTask, FixLoop, NOT_OFFERED, NoEdit};

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::trace;
-use crate::base::finding::{Finding, Site};
+use crate::base::finding::{Finding, Span};
 use crate::base::secrets::{redact, redact_logged};
 use crate::base::text::clip;
 use crate::services::forge::Issue;
@@ -17,7 +17,7 @@ const REPORT_CHARACTERS: usize = 20_000;
 /// A finding, another tool's diagnostic, or an error message.
 pub struct Problem {
     pub report: String,
-    pub site: Option<Site>,
+    pub site: Option<Span>,
 }
 
 impl Problem {
@@ -50,7 +50,7 @@ impl Problem {
         // It must not end the tag that it is put in.
         let mut report = ends_of(&redact_logged(&error)).replace("</report", "<\\/report");
         if !sites.is_empty() {
-            let places: Vec<_> = sites.iter().map(Site::location).collect();
+            let places: Vec<_> = sites.iter().map(Span::location).collect();
             report += &format!(
                 "\n\nIts places in this repository, innermost first, unless lines have moved since: {}",
                 places.join(", ")
@@ -59,7 +59,7 @@ impl Problem {
         Ok(Self { report, site: sites.into_iter().next() })
     }
 
-    pub fn of_selection(site: Site) -> Self {
+    pub fn of_selection(site: Span) -> Self {
         let lines = site.lines();
         let report = format!("The author selected lines {} to {}.", lines.start + 1, lines.end);
         Self { report, site: Some(site) }
@@ -73,7 +73,7 @@ impl Problem {
         old: &str,
     ) -> Result<String> {
         snapshot.protect_renamed_since(old).await?;
-        if let Some(Site { path, .. }) = &self.site {
+        if let Some(Span { path, .. }) = &self.site {
             ensure!(
                 !matches!(snapshot.read(path).await?, Content::Protected),
                 "{path} is a protected path, so no model may see it; deal with it by hand"
@@ -81,7 +81,7 @@ impl Problem {
         }
         let report = redact(&self.report);
         let mut task = format!("\n<report>\n{}\n</report>\n", clip(&report, REPORT_CHARACTERS));
-        if let Some(site) = self.site.as_ref().map(Site::redacted) {
+        if let Some(site) = self.site.as_ref().map(Span::redacted) {
             task += &format!("\nIt was reported at {}", site.location());
             if !site.is_whole_file() {
                 task += &format!(", on this code:\n\n{}", clip(site.code(), LINE_CHARACTERS));

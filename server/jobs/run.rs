@@ -10,17 +10,17 @@ use crate::base::path::{Globs, RepoPath};
 use crate::base::secrets::redact;
 use crate::base::task::Job;
 use crate::base::text::Text;
-use crate::gate::Gate;
+use crate::gate::ToolDispatcher;
 use crate::review::Rules;
 use crate::services::model::Model;
 use crate::workspace::{
-    Base, Buffers, Change, ChangeSet, FileChange, FileEdit, Snapshot, Workspace,
+    Buffers, Change, ChangeSet, FileChange, FileEdit, Revision, Snapshot, Workspace,
 };
 
 const SYSTEM: &str = include_str!("coder.md");
 
 /// The files that differ from a commit.
-pub struct Mark {
+pub struct WorktreeBaseline {
     commit: String,
     files: BTreeMap<RepoPath, FileEdit>,
 }
@@ -29,7 +29,7 @@ pub struct Mark {
 pub async fn work(
     job: &Job,
     model: &Model,
-    gate: &Gate,
+    gate: &ToolDispatcher,
     rules: &Rules,
     workspace: &Workspace,
     task: &str,
@@ -40,9 +40,9 @@ pub async fn work(
     Ok(redact(job.supervise(workspace.limits.job_seconds, agent.work(job, &task)).await?.trim()))
 }
 
-impl Mark {
+impl WorktreeBaseline {
     pub async fn now(workspace: &Arc<Workspace>, commit: &str) -> Result<Self> {
-        let snapshot = Snapshot::new(workspace, Base::WorkingTree, Buffers::new());
+        let snapshot = Snapshot::new(workspace, Revision::WorkingTree, Buffers::new());
         let change = Change::since(commit, snapshot, &[], &Globs::default()).await?;
         let mut files = BTreeMap::new();
         for FileChange { path, renamed_from, mut old, new, .. } in
@@ -72,7 +72,7 @@ impl Mark {
         changes.extend(
             reverted.map(|(path, it)| (path, FileEdit { before: it.after, after: it.before })),
         );
-        let disk = Snapshot::new(workspace, Base::WorkingTree, Buffers::new());
+        let disk = Snapshot::new(workspace, Revision::WorkingTree, Buffers::new());
         for (path, before) in written {
             let after = disk.read(&path).await?.text().cloned();
             changes.entry(path).or_insert(FileEdit { before, after });

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::Regex;
 
-use crate::base::finding::Site;
+use crate::base::finding::Span;
 use crate::base::path::RepoPath;
 use crate::base::policy::DEPENDENCY_FOLDERS;
 use crate::services::incident::UNTRUSTED;
@@ -26,22 +26,22 @@ static FRAME: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Innermost first.
-pub async fn places(snapshot: &Snapshot, trace: &str) -> Result<Vec<Site>> {
+pub async fn places(snapshot: &Snapshot, trace: &str) -> Result<Vec<Span>> {
     let mut frames: Vec<_> = FRAME.captures_iter(trace).map(|found| found.extract().1).collect();
     let Some([first, _]) = frames.first() else { return Ok(Vec::new()) };
     // Python puts the innermost last. An incident has it first in every language.
     if Path::new(first).extension().is_some_and(|it| it == "py") && !trace.starts_with(UNTRUSTED) {
         frames.reverse();
     }
-    let (files, mut sites) = (snapshot.files().await?, Vec::<Site>::new());
+    let (files, mut sites) = (snapshot.files().await?, Vec::<Span>::new());
     for [written, line] in frames {
         let Some(path) = file_for(&written.replace('\\', "/"), &files) else { continue };
         let Some(text) = snapshot.read(path).await?.text().cloned() else { continue };
         // The file may have changed since it was deployed.
         let line = line.parse().ok().filter(|line| (1..=text.line_count()).contains(line));
         let site = match line {
-            Some(line) => Site { path: path.clone(), range: text.code_span(line - 1), text },
-            None => Site::whole_file(path.clone(), text),
+            Some(line) => Span { path: path.clone(), range: text.code_span(line - 1), text },
+            None => Span::whole_file(path.clone(), text),
         };
         if !sites.iter().any(|known| known.location() == site.location()) {
             sites.push(site);

@@ -6,13 +6,13 @@ use anyhow::{Context, Result, bail};
 
 use super::Problem;
 use super::fix::unapproved;
-use super::trial::{Aim, Outcome, Trial};
+use super::trial::{EditValidator, TestExpectations, Validation};
 use crate::agent::Agent;
-use crate::base::policy::Profile;
+use crate::base::policy::AccessLevel;
 use crate::base::secrets::redact;
 use crate::base::task::{Event, Job};
 use crate::base::text::clip;
-use crate::gate::{Desk, Gate, Registry};
+use crate::gate::{ToolDispatcher, ToolEnvironment, ToolRegistry};
 use crate::project::testing::Test;
 use crate::review::Rules;
 use crate::services::model::Model;
@@ -36,17 +36,17 @@ pub const NOT_OFFERED: [&str; 5] = [
     "set_default_cwd",
 ];
 
-pub struct Workshop<'a> {
+pub struct FixLoop<'a> {
     pub job: &'a Job,
     /// It must have a stage.
-    pub desk: &'a Arc<Desk>,
-    pub registry: &'a Registry,
+    pub desk: &'a Arc<ToolEnvironment>,
+    pub registry: &'a ToolRegistry,
     /// Where the branch's change starts.
     pub old: &'a str,
-    pub aim: &'a Aim,
+    pub aim: &'a TestExpectations,
 }
 
-pub enum Assignment {
+pub enum EditTask {
     Fix(Problem),
     Test(Problem),
     /// With the code that was selected.
@@ -56,7 +56,7 @@ pub enum Assignment {
 }
 
 #[derive(Default)]
-pub struct Account {
+pub struct EditResult {
     /// The agent's own words.
     pub text: String,
     /// What the trial of all the snapshot's edits showed, unless the agent made none.
@@ -72,19 +72,19 @@ pub enum NoEdit {
     Failed(String),
 }
 
-impl Workshop<'_> {
+impl FixLoop<'_> {
     pub async fn carry_out(
         &self,
         model: &Model,
         draft: &Snapshot,
-        assignment: &Assignment,
-    ) -> Result<Account> {
+        assignment: &EditTask,
+    ) -> Result<EditResult> {
         let work = Box::pin(self.work(model, draft, assignment));
         self.job.supervise(self.desk.settings.limits.job_seconds, work).await
     }
 
     /// For edits that no agent made.
-    pub async fn try_out(&self, draft: &Snapshot) -> Result<Outcome> {
+    pub async fn try_out(&self, draft: &Snapshot) -> Result<Validation> {
         let trial = Box::pin(self.trial(draft));
         self.job.supervise(self.desk.settings.limits.job_seconds, trial).await
     }
@@ -93,8 +93,8 @@ impl Workshop<'_> {
         &self,
         model: &Model,
         draft: &Snapshot,
-        assignment: &Assignment,
-    ) -> Result<Account> {
+        assignment: &EditTask,
+    ) -> Result<EditResult> {
         let (system, task) = self.brief(model, draft, assignment).await?;
         let has_room = model.input_tokens_limit() >= TOKENS_FOR_ALL_TOOLS;
         let few = tools::registry().names();
@@ -135,7 +135,7 @@ impl Workshop<'_> {
         } else if self.job.denials() > denials {
             self.job.warn("an edit was not approved, so the fix may be incomplete");
         }
-        Ok(Account {
+        Ok(EditResult {
             text: redact(text.trim()),
             evidence: outcome.evidence,
             passed: outcome.passed,
@@ -146,17 +146,15 @@ impl Workshop<'_> {
         &self,
         model: &Model,
         draft: &Snapshot,
-        assignment: &Assignment,
+        assignment: &EditTask,
     ) -> Result<(&'static str, String)> {
         let (system, order, problem) = match assignment {
-            Assignment::Fix(problem) => (FIXER, "Fix this problem.".to_owned(), Some(problem)),
-            Assignment::Test(problem) => {
-                (TESTER, "Write a test for this.".to_owned(), Some(problem))
-            }
-            Assignment::Instruction(words, selection) => {
+            EditTask::Fix(problem) => (FIXER, "Fix this problem.".to_owned(), Some(problem)),
+            EditTask::Test(problem) => (TESTER, "Write a test for this.".to_owned(), Some(problem)),
+            EditTask::Instruction(words, selection) => {
                 (ASSISTANT, format!("The author's instruction: {words}"), selection.as_ref())
             }
-            Assignment::Comment(task) => (RESPONDER, task.clone(), None),
+            EditTask::Comment(task) => (RESPONDER, task.clone(), None),
         };
         let rules = Rules::load(self.job, draft, &self.desk.settings.review.rules, &[]).await?;
         let mut task = format!("{}{order}\n", rules.for_repository(model.input_tokens_limit() / 8));
@@ -166,14 +164,18 @@ impl Workshop<'_> {
         Ok((system, task))
     }
 
-    async fn trial(&self, draft: &Snapshot) -> Result<Outcome> {
+    async fn trial(&self, draft: &Snapshot) -> Result<Validation> {
         let Self { job, desk, old, aim, .. } = *self;
         let gate = &self.gate(self.registry, draft);
-        Trial { job, desk, gate, draft, old, aim }.hold().await.context("cannot test the edit")
+        EditValidator { job, desk, gate, draft, old, aim }
+            .hold()
+            .await
+            .context("cannot test the edit")
     }
 
-    fn gate(&self, registry: &Registry, draft: &Snapshot) -> Gate {
-        Gate::at_desk(registry, self.desk, self.old.to_owned(), Profile::Full).on(draft)
+    fn gate(&self, registry: &ToolRegistry, draft: &Snapshot) -> ToolDispatcher {
+        ToolDispatcher::at_desk(registry, self.desk, self.old.to_owned(), AccessLevel::Full)
+            .on(draft)
     }
 }
 
@@ -188,16 +190,16 @@ impl NoEdit {
 fn unedited(
     model: &Model,
     was_denied: bool,
-    assignment: &Assignment,
+    assignment: &EditTask,
     reply: &str,
-) -> Result<Account> {
+) -> Result<EditResult> {
     let text = redact(reply.trim());
     if was_denied {
         return Err(unapproved());
-    } else if matches!(assignment, Assignment::Instruction(..) | Assignment::Comment(_))
+    } else if matches!(assignment, EditTask::Instruction(..) | EditTask::Comment(_))
         && !text.is_empty()
     {
-        return Ok(Account { text, ..Account::default() });
+        return Ok(EditResult { text, ..EditResult::default() });
     }
     bail!(NoEdit::Declined {
         model: model.name().to_owned(),

@@ -3,13 +3,13 @@
 use serde_json::json;
 use tower_lsp::lsp_types::InitializeParams;
 
-use super::position::{Counting, Units};
+use super::position::{PositionEncoding, Units};
 use crate::base::text::LineBreaks;
 
 #[derive(Clone, Copy, Debug, Default)]
 #[expect(clippy::struct_excessive_bools, reason = "clients have them in any combination")]
-pub struct Abilities {
-    pub counting: Counting,
+pub struct EditorCapabilities {
+    pub counting: PositionEncoding,
     pub action_literals: bool,
     pub document_changes: bool,
     pub creates_files: bool,
@@ -24,7 +24,7 @@ pub struct Abilities {
     pub wants_brief_hover: bool,
 }
 
-impl Abilities {
+impl EditorCapabilities {
     pub fn of(params: &InitializeParams) -> Self {
         let offered = json!(params.capabilities);
         let edits = &offered["workspace"]["workspaceEdit"];
@@ -45,7 +45,7 @@ impl Abilities {
             _ => LineBreaks::AnyCr,
         };
         Self {
-            counting: Counting { units: units.next().unwrap_or(Units::Utf16), breaks },
+            counting: PositionEncoding { units: units.next().unwrap_or(Units::Utf16), breaks },
             action_literals: offered["textDocument"]["codeAction"]["codeActionLiteralSupport"]
                 .is_object(),
             // Neovim claims only the file operations, which cannot be sent any other way.

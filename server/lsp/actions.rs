@@ -6,7 +6,7 @@ use tower_lsp::lsp_types::{
 };
 
 use super::editor::Editor;
-use super::shown::Marked;
+use super::shown::PublishedFinding;
 use super::{commands, diagnostics, uri};
 use crate::base::path::{RepoPath, canonical};
 use crate::base::secrets::redact;
@@ -30,7 +30,7 @@ pub fn offer(editor: &Editor, params: &lsp::CodeActionParams) -> Option<lsp::Cod
 
     let shown = editor.shown.in_file(&session, &path, editor.abilities().counting);
     let (mut for_agent, mut last) = (Vec::new(), Vec::new());
-    for Marked { finding, diagnostic } in &shown {
+    for PublishedFinding { finding, diagnostic } in &shown {
         let range = diagnostic.range;
         if range.start.line > params.range.end.line || params.range.start.line > range.end.line {
             continue;
@@ -81,7 +81,7 @@ pub fn offer(editor: &Editor, params: &lsp::CodeActionParams) -> Option<lsp::Cod
         actions.push(quick_fix(titled("Fix this", subject), commands::FIX, argument, diagnostic));
     }
 
-    let can_fix = |it: &&Marked| standing.has_model || !it.finding.fix.is_empty();
+    let can_fix = |it: &&PublishedFinding| standing.has_model || !it.finding.fix.is_empty();
     if !last.is_empty() && !standing.is_protected(&path) && shown.iter().filter(can_fix).count() > 1
     {
         let title = "Fix all findings in this file".to_owned();

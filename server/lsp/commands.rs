@@ -13,14 +13,14 @@ use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::{ExecuteCommandParams, MessageType, Url};
 
 use super::editor::Editor;
-use super::jobs::{Kind, shielded};
-use super::publisher::{self, Wake};
+use super::jobs::{JobKind, shielded};
+use super::publisher::{self, RefreshReason};
 use super::{dismissals, explanations, fixes, questions, reviews, tools, uri};
 use crate::base::config;
 use crate::base::finding::Finding;
 use crate::base::outcome::describe;
 use crate::base::path::canonical;
-use crate::base::task::Stop;
+use crate::base::task::StopReason;
 use crate::session::{MODEL_SET_UP, Session};
 
 pub const REVIEW: &str = "secondlook.review";
@@ -44,7 +44,7 @@ pub const ALL: [&str; 14] = [
 
 /// Any command may name a file, which limits it to that file's repository.
 #[derive(Default, Deserialize)]
-pub struct Within {
+pub struct CommandScope {
     pub uri: Option<Url>,
 }
 
@@ -52,11 +52,11 @@ pub async fn execute(editor: &Arc<Editor>, params: ExecuteCommandParams) -> Resu
     let argument =
         params.arguments.into_iter().next().filter(|it| !it.is_null() && *it != json!([]));
     let argument = argument.unwrap_or_else(|| json!({}));
-    let within: Within = parse(&argument)?;
+    let within: CommandScope = parse(&argument)?;
     let own = Arc::clone(editor);
     match params.command.as_str() {
         REVIEW => {
-            let arguments: reviews::Arguments = parse(&argument)?;
+            let arguments: reviews::ReviewParams = parse(&argument)?;
             let (wait, cancel) = (arguments.wait, CancellationToken::new());
             let request = arguments.into_request().map_err(invalid)?;
             let review = editor.workers.spawn(reviews::run(own, within, request, cancel.clone()));
@@ -67,21 +67,21 @@ pub async fn execute(editor: &Arc<Editor>, params: ExecuteCommandParams) -> Resu
             }
         }
         command @ (APPLY_FIX | FIX | FIX_ALL | WRITE_TEST | RUN) => {
-            let arguments: fixes::Arguments = parse(&argument)?;
+            let arguments: fixes::FixParams = parse(&argument)?;
             let order = arguments.into_order(editor, &within, command).map_err(invalid)?;
             start(editor, async move { fixes::carry_out(&own, order).await });
         }
         TOOL => {
-            let arguments: tools::Arguments = parse(&argument)?;
+            let arguments: tools::RunToolParams = parse(&argument)?;
             start(editor, async move { tools::call(&own, &within, arguments).await });
         }
         EXPLAIN => {
-            let arguments: explanations::Arguments = parse(&argument)?;
+            let arguments: explanations::ExplainParams = parse(&argument)?;
             let order = arguments.into_order(editor, &within).map_err(invalid)?;
             start(editor, async move { explanations::explain(&own, order).await });
         }
         DISMISS => {
-            let arguments: dismissals::Arguments = parse(&argument)?;
+            let arguments: dismissals::DismissParams = parse(&argument)?;
             let order = arguments.into_order(editor, &within).map_err(invalid)?;
             start(editor, async move { dismissals::carry_out(&own, order).await });
         }
@@ -97,7 +97,7 @@ pub async fn execute(editor: &Arc<Editor>, params: ExecuteCommandParams) -> Resu
         CLEAR => {
             let sessions = within.known(editor);
             editor.jobs.cancel(|job| {
-                job.kind == Kind::Review && sessions.iter().any(|it| it.root() == job.root)
+                job.kind == JobKind::Review && sessions.iter().any(|it| it.root() == job.root)
             });
             let cleared = editor.workers.spawn(async move { clear(&own, &sessions).await });
             cleared.await.map_err(|_| Error::internal_error())?;
@@ -107,7 +107,7 @@ pub async fn execute(editor: &Arc<Editor>, params: ExecuteCommandParams) -> Resu
     Ok(None)
 }
 
-impl Within {
+impl CommandScope {
     pub fn file(&self) -> Option<PathBuf> {
         self.uri.as_ref().and_then(uri::to_path).map(|path| canonical(&path))
     }
@@ -148,7 +148,7 @@ fn start(editor: &Arc<Editor>, work: impl Future<Output = anyhow::Result<()>> + 
     let (workers, editor) = (&editor.workers, Arc::clone(editor));
     workers.spawn(async move {
         match shielded(work).await {
-            Err(error) if matches!(error.downcast_ref(), Some(Stop::Cancelled)) => {
+            Err(error) if matches!(error.downcast_ref(), Some(StopReason::Cancelled)) => {
                 editor.say(MessageType::INFO, "cancelled; nothing was changed").await;
             }
             Err(error) => editor.say(MessageType::ERROR, &describe(&error)).await,
@@ -163,10 +163,10 @@ async fn clear(editor: &Editor, sessions: &[Arc<Session>]) {
             editor.warn_once(&format!("the findings may return: {}", describe(&error)));
         }
     }
-    publisher::refresh(editor, vec![Wake::Everything]).await;
+    publisher::refresh(editor, vec![RefreshReason::Everything]).await;
 }
 
-async fn offer_trust(editor: &Editor, within: &Within) -> anyhow::Result<()> {
+async fn offer_trust(editor: &Editor, within: &CommandScope) -> anyhow::Result<()> {
     let mut message = "nothing here is waiting for trust";
     for session in within.sessions(editor).await? {
         let offer = session.trust_offer().await?.without_trusted();
@@ -182,7 +182,8 @@ async fn offer_trust(editor: &Editor, within: &Within) -> anyhow::Result<()> {
             "not trusted. If your editor showed no question, run `secondlook trust` in a terminal";
         if questions::pick(editor, &question, &["Trust"]).await == Some(0) {
             offer.grant(session.root())?;
-            publisher::refresh(editor, vec![Wake::Repository(session.root().to_owned())]).await;
+            publisher::refresh(editor, vec![RefreshReason::Repository(session.root().to_owned())])
+                .await;
             message = "trusted, until a setting changes or you run `secondlook trust --revoke`";
         }
     }

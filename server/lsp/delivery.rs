@@ -15,9 +15,9 @@ use tokio_util::sync::CancellationToken;
 use tower_lsp::lsp_types::{self as lsp, DocumentChangeOperation, ResourceOp, request};
 
 use super::editor::{Editor, detached};
-use super::position::Counting;
+use super::position::PositionEncoding;
 use crate::base::path::RepoPath;
-use crate::base::task::Stop;
+use crate::base::task::StopReason;
 use crate::base::text::{Text, without_ending};
 use crate::session::Session;
 use crate::workspace::{ChangeSet, FileEdit};
@@ -32,13 +32,13 @@ const ECHO_TIME_IF_CLOSED: Duration = Duration::from_millis(500);
 const ATTEMPTS: usize = 3;
 
 #[derive(Default)]
-pub struct Courier {
+pub struct EditSender {
     turn: tokio::sync::Mutex<()>,
     /// Files that the editor has edited out of our sight, with the text still on disk.
     unseen: Mutex<HashMap<PathBuf, Option<Arc<Text>>>>,
 }
 
-pub struct Delivered {
+pub struct SentEdits {
     /// As merged with the editor's text.
     pub changes: ChangeSet,
     /// Open files that never came to read as they should.
@@ -47,7 +47,7 @@ pub struct Delivered {
 
 type Versions = BTreeMap<RepoPath, Option<i32>>;
 
-impl Courier {
+impl EditSender {
     /// One edit at a time, so that each is made against the result of the one before.
     pub async fn take_turn(&self) -> tokio::sync::MutexGuard<'_, ()> {
         self.turn.lock().await
@@ -64,10 +64,10 @@ pub async fn deliver(
     changes: &ChangeSet,
     label: &str,
     cancel: &CancellationToken,
-) -> Result<Delivered> {
+) -> Result<SentEdits> {
     for _ in 0..ATTEMPTS {
         wait_for_pause(editor, session, changes).await;
-        ensure!(!cancel.is_cancelled(), Stop::Cancelled);
+        ensure!(!cancel.is_cancelled(), StopReason::Cancelled);
         let updates = editor.documents.updates();
         let mut versions = Versions::new();
         let changes = changes.rebase(|path| {
@@ -100,7 +100,7 @@ pub async fn deliver(
         let answer = answer.context("the editor cannot apply edits")?;
         if answer.applied {
             let differing = confirm(editor, session, &changes, updates).await;
-            return Ok(Delivered { changes, differing });
+            return Ok(SentEdits { changes, differing });
         }
         // The keystroke that made the editor refuse may still be on its way.
         tokio::time::sleep(TYPING_PAUSE).await;
@@ -203,7 +203,7 @@ fn workspace_edit(
 
 /// Neovim leaves a blank line after text inserted at the very end, so such an edit is sent as a
 /// replacement of the last line, or of the empty one that an empty file has.
-fn text_edits(counting: Counting, edit: &FileEdit) -> Vec<lsp::TextEdit> {
+fn text_edits(counting: PositionEncoding, edit: &FileEdit) -> Vec<lsp::TextEdit> {
     let before = edit.before.as_deref().map_or("", Text::as_str);
     let positions = counting.within(before);
     let edits = edit.replacements().into_iter().map(|(range, new)| match &edit.before {

@@ -8,7 +8,7 @@ use super::position::Positions;
 use crate::base::finding::{Finding, Related, Severity, Verification};
 use crate::base::text::printable;
 use crate::session::Session;
-use crate::workspace::tracking::Tracker;
+use crate::workspace::tracking::RangeTracker;
 
 pub const SOURCE: &str = "secondlook";
 
@@ -65,7 +65,8 @@ fn locate(
     session: &Session,
     related: &Related,
 ) -> Option<lsp::DiagnosticRelatedInformation> {
-    let site = Tracker::new(session.current_text(&related.site.path).ok()??).site(&related.site)?;
+    let site =
+        RangeTracker::new(session.current_text(&related.site.path).ok()??).site(&related.site)?;
     let range = editor.abilities().counting.within(site.text.as_str()).range(&site.range);
     let location = lsp::Location::new(editor.uri_of(&site.path.under(session.root()))?, range);
     Some(lsp::DiagnosticRelatedInformation { location, message: printable(&related.message) })

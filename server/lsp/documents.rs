@@ -9,7 +9,7 @@ use tokio::sync::broadcast;
 use tokio::time::Instant;
 use tower_lsp::lsp_types::{TextDocumentContentChangeEvent, Url};
 
-use super::position::Counting;
+use super::position::PositionEncoding;
 use super::uri;
 use crate::base::path::canonical;
 use crate::base::text::Text;
@@ -52,7 +52,7 @@ impl Documents {
         uri: Url,
         version: i32,
         changes: Vec<TextDocumentContentChangeEvent>,
-        counting: Counting,
+        counting: PositionEncoding,
     ) -> Option<PathBuf> {
         let name = uri::to_path(&uri)?;
         Some(self.replace(&name.clone(), |known| {

@@ -12,19 +12,19 @@ use tokio::sync::mpsc::{self, UnboundedSender};
 use tower_lsp::Client;
 use tower_lsp::lsp_types::{MessageType, Range, Url};
 
-use super::abilities::Abilities;
-use super::delivery::Courier;
+use super::abilities::EditorCapabilities;
+use super::delivery::EditSender;
 use super::documents::Documents;
 use super::jobs::Jobs;
-use super::offers::Queues;
+use super::offers::OfferQueues;
 use super::preview::Previews;
 use super::publisher::{self, Publisher};
 use super::roots::Roots;
 use super::saves;
-use super::shown::Shown;
+use super::shown::PublishedFindings;
 use super::status::StatusLine;
 use crate::base::config::Overrides;
-use crate::base::finding::Site;
+use crate::base::finding::Span;
 use crate::base::path::RepoPath;
 use crate::base::secrets::redact;
 use crate::base::text::{Text, printable};
@@ -32,14 +32,14 @@ use crate::session::OpenBuffers;
 
 pub struct Editor {
     pub client: Client,
-    pub abilities: OnceLock<Abilities>,
+    pub abilities: OnceLock<EditorCapabilities>,
     pub documents: Documents,
     pub roots: Roots,
     pub jobs: Jobs,
     pub publisher: Publisher,
-    pub shown: Shown,
-    pub courier: Courier,
-    pub queues: Queues,
+    pub shown: PublishedFindings,
+    pub courier: EditSender,
+    pub queues: OfferQueues,
     pub previews: Previews,
     pub status: StatusLine,
     /// Each file that is saved.
@@ -61,9 +61,9 @@ impl Editor {
             roots: Roots::new(overrides, buffers),
             jobs: Jobs::default(),
             publisher,
-            shown: Shown::default(),
-            courier: Courier::default(),
-            queues: Queues::default(),
+            shown: PublishedFindings::default(),
+            courier: EditSender::default(),
+            queues: OfferQueues::default(),
             previews: Previews::default(),
             status: StatusLine::default(),
             saves,
@@ -75,7 +75,7 @@ impl Editor {
         editor
     }
 
-    pub fn abilities(&self) -> Abilities {
+    pub fn abilities(&self) -> EditorCapabilities {
         self.abilities.get().copied().unwrap_or_default()
     }
 
@@ -84,12 +84,12 @@ impl Editor {
     }
 
     /// An empty range, such as a cursor, stands for the nearest line of code.
-    pub fn site(&self, path: RepoPath, text: Arc<Text>, range: Range) -> Site {
+    pub fn site(&self, path: RepoPath, text: Arc<Text>, range: Range) -> Span {
         let mut range = self.abilities().counting.within(text.as_str()).bytes(range);
         if range.is_empty() {
             range = text.code_near(text.line_of(range.start)).unwrap_or_default();
         }
-        Site { path, text, range }
+        Span { path, text, range }
     }
 
     pub async fn say(&self, kind: MessageType, text: &str) {

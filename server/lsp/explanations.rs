@@ -8,57 +8,58 @@ use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 use tower_lsp::lsp_types::{MessageType, Range, ShowDocumentParams, Url};
 
-use super::commands::Within;
+use super::commands::CommandScope;
 use super::editor::{Editor, detached, inert};
-use super::jobs::{Kind, Ticket};
+use super::jobs::{JobHandle, JobKind};
 use crate::base::finding::Finding;
 use crate::base::text::printable;
-use crate::jobs::explain::Subject;
+use crate::jobs::explain::ExplainSubject;
 use crate::session::Session;
 
 /// What fits in a notification.
 const MESSAGE_CHARACTERS: usize = 200;
 
 #[derive(Deserialize)]
-pub struct Arguments {
+pub struct ExplainParams {
     id: Option<String>,
     range: Option<Range>,
 }
 
-pub enum Order {
+pub enum ExplainCommand {
     Finding(Arc<Session>, Box<Finding>),
     Code(PathBuf, Range),
 }
 
-impl Arguments {
-    pub fn into_order(self, editor: &Editor, within: &Within) -> Result<Order> {
+impl ExplainParams {
+    pub fn into_order(self, editor: &Editor, within: &CommandScope) -> Result<ExplainCommand> {
         match (self.id, within.file().zip(self.range)) {
             (Some(id), _) => {
                 let (session, finding) = within.finding(editor, &id)?;
-                Ok(Order::Finding(session, Box::new(finding)))
+                Ok(ExplainCommand::Finding(session, Box::new(finding)))
             }
-            (None, Some((file, range))) => Ok(Order::Code(file, range)),
+            (None, Some((file, range))) => Ok(ExplainCommand::Code(file, range)),
             (None, None) => bail!("give the `id` of a finding, or a `uri` and a `range`"),
         }
     }
 }
 
-pub async fn explain(editor: &Arc<Editor>, order: Order) -> Result<()> {
+pub async fn explain(editor: &Arc<Editor>, order: ExplainCommand) -> Result<()> {
     let (session, heading, subject) = match order {
-        Order::Finding(session, finding) => {
+        ExplainCommand::Finding(session, finding) => {
             let heading = format!("{}\n\n`{}`", finding.title, finding.site.location());
-            (session, heading, Subject::Finding(finding))
+            (session, heading, ExplainSubject::Finding(finding))
         }
-        Order::Code(file, range) => {
+        ExplainCommand::Code(file, range) => {
             let (session, path) = editor.roots.find(&file).await?;
             let text =
                 session.current_text(&path)?.with_context(|| format!("{path} does not exist"))?;
             let site = editor.site(path, text, range);
-            (session, format!("`{}`", site.location()), Subject::Code(site))
+            (session, format!("`{}`", site.location()), ExplainSubject::Code(site))
         }
     };
     let ticket =
-        Ticket::start(editor, &session, Kind::Other, "Explaining", &CancellationToken::new()).await;
+        JobHandle::start(editor, &session, JobKind::Other, "Explaining", &CancellationToken::new())
+            .await;
     let answer = session.explain(&ticket.job, &subject).await.context("not explained")?;
     drop(ticket);
     tell(editor, &session, &heading, &answer).await;

@@ -54,7 +54,7 @@ pub struct Withdraw {
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Status {
+pub struct StatusParams {
     pub state: String,
     pub tokens: u64,
     pub cost_usd: Option<f64>,
@@ -105,7 +105,7 @@ impl Notification for Withdraw {
     const METHOD: &'static str = "secondlook/withdraw";
 }
 
-impl Notification for Status {
+impl Notification for StatusParams {
     type Params = Self;
     const METHOD: &'static str = "secondlook/status";
 }

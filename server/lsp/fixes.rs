@@ -8,23 +8,23 @@ use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 use tower_lsp::lsp_types::{Diagnostic, MessageType, NumberOrString, Range};
 
-use super::commands::{APPLY_FIX, FIX, FIX_ALL, RUN, WRITE_TEST, Within};
-use super::delivery::Delivered;
+use super::commands::{APPLY_FIX, CommandScope, FIX, FIX_ALL, RUN, WRITE_TEST};
+use super::delivery::SentEdits;
 use super::editor::Editor;
-use super::jobs::{Kind, Ticket};
-use super::publisher::Wake;
+use super::jobs::{JobHandle, JobKind};
+use super::publisher::RefreshReason;
 use super::{delivery, explanations, offers, questions};
-use crate::base::finding::{Finding, Site};
+use crate::base::finding::{Finding, Span};
 use crate::base::path::RepoPath;
-use crate::base::task::Stop;
+use crate::base::task::StopReason;
 use crate::base::text::{Text, clip, one_line};
-use crate::jobs::{Assignment, Problem};
-use crate::session::{EditorUndo, Session, Target, UndoTarget};
+use crate::jobs::{EditTask, Problem};
+use crate::session::{EditorUndo, ProposalTarget, Session, UndoTarget};
 use crate::workspace::history::{Conflicts, summarize};
-use crate::workspace::tracking::Tracker;
+use crate::workspace::tracking::RangeTracker;
 
 #[derive(Deserialize)]
-pub struct Arguments {
+pub struct FixParams {
     id: Option<String>,
     diagnostic: Option<Diagnostic>,
     range: Option<Range>,
@@ -32,14 +32,14 @@ pub struct Arguments {
 }
 
 /// What to do, taken from the text as it was when the command came.
-pub struct Order {
+pub struct FixCommand {
     file: Option<PathBuf>,
     text: Option<Arc<Text>>,
     range: Option<Range>,
-    wish: Wish,
+    wish: FixKind,
 }
 
-enum Wish {
+enum FixKind {
     Suggestion(Finding),
     Finding(Finding),
     Diagnostic(Diagnostic),
@@ -49,8 +49,13 @@ enum Wish {
     Instruction(Option<String>),
 }
 
-impl Arguments {
-    pub fn into_order(self, editor: &Editor, within: &Within, command: &str) -> Result<Order> {
+impl FixParams {
+    pub fn into_order(
+        self,
+        editor: &Editor,
+        within: &CommandScope,
+        command: &str,
+    ) -> Result<FixCommand> {
         let Self { id, diagnostic, range, task } = self;
         let ours = diagnostic
             .as_ref()
@@ -61,26 +66,26 @@ impl Arguments {
         let file = file.or_else(|| within.file());
         let range = diagnostic.as_ref().map(|it| it.range).or(range);
         let wish = match (command, found.map(|(_, finding)| finding), diagnostic) {
-            (RUN, ..) => Wish::Instruction(task.filter(|it| !it.trim().is_empty())),
-            (APPLY_FIX, Some(finding), _) => Wish::Suggestion(finding),
-            (FIX, Some(finding), _) => Wish::Finding(finding),
-            (FIX, None, Some(diagnostic)) if file.is_some() => Wish::Diagnostic(diagnostic),
-            (WRITE_TEST, Some(finding), _) => Wish::TestForFinding(finding),
-            (WRITE_TEST, ..) if file.is_some() && range.is_some() => Wish::TestForCode,
+            (RUN, ..) => FixKind::Instruction(task.filter(|it| !it.trim().is_empty())),
+            (APPLY_FIX, Some(finding), _) => FixKind::Suggestion(finding),
+            (FIX, Some(finding), _) => FixKind::Finding(finding),
+            (FIX, None, Some(diagnostic)) if file.is_some() => FixKind::Diagnostic(diagnostic),
+            (WRITE_TEST, Some(finding), _) => FixKind::TestForFinding(finding),
+            (WRITE_TEST, ..) if file.is_some() && range.is_some() => FixKind::TestForCode,
             (WRITE_TEST, ..) => bail!("give the `id` of a finding, or a `uri` and a `range`"),
-            (FIX_ALL, ..) if file.is_some() => Wish::AllInFile,
+            (FIX_ALL, ..) if file.is_some() => FixKind::AllInFile,
             (FIX_ALL, ..) => bail!("give the file's `uri`"),
             _ => bail!(
                 "give the `id` of a finding or, to secondlook.fix, a `uri` and a `diagnostic`"
             ),
         };
         let text = file.as_ref().and_then(|file| editor.documents.get(file)?.text);
-        Ok(Order { file, text, range, wish })
+        Ok(FixCommand { file, text, range, wish })
     }
 }
 
-pub async fn carry_out(editor: &Arc<Editor>, order: Order) -> Result<()> {
-    let Order { file, text, range, mut wish } = order;
+pub async fn carry_out(editor: &Arc<Editor>, order: FixCommand) -> Result<()> {
+    let FixCommand { file, text, range, mut wish } = order;
     let (session, path) = editor.roots.pick(file.as_deref()).await?;
     let mut site = None;
     if let (Some(path), Some(range)) = (&path, range) {
@@ -88,22 +93,25 @@ pub async fn carry_out(editor: &Arc<Editor>, order: Order) -> Result<()> {
         let text = text.with_context(|| format!("{path} does not exist"))?;
         site = Some(editor.site(path.clone(), text, range));
     }
-    if let Wish::Instruction(task @ None) = &mut wish {
+    if let FixKind::Instruction(task @ None) = &mut wish {
         let answers = questions::text(editor, "What should be done?").await.context(
             "this editor cannot ask for an instruction; give secondlook.run a `task`, or use `secondlook run`",
         )?;
-        *task = Some(answers.into_iter().find(|it| !it.trim().is_empty()).ok_or(Stop::Cancelled)?);
+        *task = Some(
+            answers.into_iter().find(|it| !it.trim().is_empty()).ok_or(StopReason::Cancelled)?,
+        );
     }
     let (kind, activity, failure) = match wish {
-        Wish::TestForFinding(_) | Wish::TestForCode => {
-            (Kind::Other, "Writing a test", "no test was added")
+        FixKind::TestForFinding(_) | FixKind::TestForCode => {
+            (JobKind::Other, "Writing a test", "no test was added")
         }
-        Wish::Instruction(_) => (Kind::Other, "Working", "not done"),
-        _ => (Kind::Fix, "Fixing", "not fixed"),
+        FixKind::Instruction(_) => (JobKind::Other, "Working", "not done"),
+        _ => (JobKind::Fix, "Fixing", "not fixed"),
     };
-    let ticket = Ticket::start(editor, &session, kind, activity, &CancellationToken::new()).await;
+    let ticket =
+        JobHandle::start(editor, &session, kind, activity, &CancellationToken::new()).await;
     // A suggested fix is instant, and merges with a running one as typing does.
-    let _turn = match file.filter(|_| !matches!(wish, Wish::Suggestion(_))) {
+    let _turn = match file.filter(|_| !matches!(wish, FixKind::Suggestion(_))) {
         Some(file) => Some(editor.queues.wait(file, &ticket).await?),
         None => None,
     };
@@ -117,43 +125,44 @@ pub async fn carry_out(editor: &Arc<Editor>, order: Order) -> Result<()> {
     offers::make(editor, &session, ticket, proposal, title.as_deref()).await
 }
 
-impl Wish {
+impl FixKind {
     /// With the title of its preview. An earlier fix may have moved or mended the code meanwhile.
     fn into_target(
         self,
         session: &Session,
         path: Option<&RepoPath>,
-        site: Option<Site>,
-    ) -> Result<(Option<String>, Target)> {
-        let moved = |site: &Site| Tracker::new(session.current_text(&site.path).ok()??).site(site);
+        site: Option<Span>,
+    ) -> Result<(Option<String>, ProposalTarget)> {
+        let moved =
+            |site: &Span| RangeTracker::new(session.current_text(&site.path).ok()??).site(site);
         let site = site.map(|site| moved(&site).unwrap_or(site));
-        let place = site.as_ref().map(Site::location).unwrap_or_default();
+        let place = site.as_ref().map(Span::location).unwrap_or_default();
         let (title, target) = match self {
-            Self::Suggestion(finding) => return Ok((None, Target::Suggestion(finding))),
+            Self::Suggestion(finding) => return Ok((None, ProposalTarget::Suggestion(finding))),
             Self::Finding(finding) => {
                 ensure!(!session.is_fixed(&finding), "an earlier fix has dealt with it");
-                (format!("Fix: {}", finding.title), Target::Finding(finding))
+                (format!("Fix: {}", finding.title), ProposalTarget::Finding(finding))
             }
             Self::Diagnostic(diagnostic) => {
                 let problem = Problem { report: wording(&diagnostic), site };
                 (
                     format!("Fix: {}", diagnostic.message),
-                    Target::Assignment(Assignment::Fix(problem)),
+                    ProposalTarget::Assignment(EditTask::Fix(problem)),
                 )
             }
             Self::AllInFile => {
                 let path = path.context("no file was given")?;
                 let findings = session.findings_in(path);
                 ensure!(!findings.is_empty(), "{path} has no finding");
-                (format!("Fix all findings in {path}"), Target::Findings(findings))
+                (format!("Fix all findings in {path}"), ProposalTarget::Findings(findings))
             }
             Self::TestForFinding(finding) => {
-                let assignment = Assignment::Test(Problem::of_finding(&finding));
-                (format!("Test: {}", finding.title), Target::Assignment(assignment))
+                let assignment = EditTask::Test(Problem::of_finding(&finding));
+                (format!("Test: {}", finding.title), ProposalTarget::Assignment(assignment))
             }
             Self::TestForCode => {
                 let problem = Problem::of_selection(site.context("no code was selected")?);
-                (format!("Test for {place}"), Target::Assignment(Assignment::Test(problem)))
+                (format!("Test for {place}"), ProposalTarget::Assignment(EditTask::Test(problem)))
             }
             Self::Instruction(task) => {
                 let task = task.unwrap_or_default();
@@ -162,7 +171,7 @@ impl Wish {
                     site: None,
                 });
                 let subject = site.map(Problem::of_selection).or(open_file);
-                (task.clone(), Target::Assignment(Assignment::Instruction(task, subject)))
+                (task.clone(), ProposalTarget::Assignment(EditTask::Instruction(task, subject)))
             }
         };
         Ok((Some(clip(&one_line(&title), 100).into_owned()), target))
@@ -170,7 +179,7 @@ impl Wish {
 }
 
 /// Takes back the newest change in the undo history, of whichever folder has the newest.
-pub async fn undo(editor: &Arc<Editor>, within: &Within) -> Result<()> {
+pub async fn undo(editor: &Arc<Editor>, within: &CommandScope) -> Result<()> {
     let _turn = editor.courier.take_turn().await;
     let mut candidates = Vec::new();
     for session in within.known(editor) {
@@ -196,9 +205,9 @@ pub async fn undo(editor: &Arc<Editor>, within: &Within) -> Result<()> {
     } else {
         session.require_saved(&entry).context(failure.clone())?;
         let report = session.undo_on_disk(UndoTarget::Id(entry.label.id), Conflicts::Refuse);
-        Delivered { changes: report.await.context(failure)?.undone.edits, differing: Vec::new() }
+        SentEdits { changes: report.await.context(failure)?.undone.edits, differing: Vec::new() }
     };
-    editor.publisher.wake(Wake::Repository(session.root().to_owned()));
+    editor.publisher.wake(RefreshReason::Repository(session.root().to_owned()));
     offers::conclude(editor, &session, &delivered, &[], &done).await;
     Ok(())
 }

@@ -8,10 +8,10 @@ use tower_lsp::LanguageServer;
 use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types as lsp;
 
-use super::abilities::Abilities;
+use super::abilities::EditorCapabilities;
 use super::editor::{Editor, detached};
 use super::position::Units;
-use super::publisher::Wake;
+use super::publisher::RefreshReason;
 use super::{actions, commands, hover, uri};
 use crate::base::path::canonical;
 
@@ -20,7 +20,7 @@ pub struct Handlers(pub Arc<Editor>);
 #[async_trait::async_trait]
 impl LanguageServer for Handlers {
     async fn initialize(&self, params: lsp::InitializeParams) -> Result<lsp::InitializeResult> {
-        let abilities = *self.0.abilities.get_or_init(|| Abilities::of(&params));
+        let abilities = *self.0.abilities.get_or_init(|| EditorCapabilities::of(&params));
         let folders = uris(params.workspace_folders.unwrap_or_default());
         let folders = if folders.is_empty() { Vec::from_iter(params.root_uri) } else { folders };
         self.0.roots.change_folders(&folders, &[]);
@@ -38,7 +38,7 @@ impl LanguageServer for Handlers {
         }
         // Earlier findings are shown before any file is opened.
         for folder in self.0.roots.folders() {
-            self.0.publisher.wake(Wake::Repository(folder));
+            self.0.publisher.wake(RefreshReason::Repository(folder));
         }
         self.pull_settings().await;
     }
@@ -54,7 +54,7 @@ impl LanguageServer for Handlers {
         if let Some(file) = &file {
             self.0.courier.has_seen(file);
         }
-        self.wake(file, Wake::Opened);
+        self.wake(file, RefreshReason::Opened);
     }
 
     async fn did_change(&self, params: lsp::DidChangeTextDocumentParams) {
@@ -62,7 +62,7 @@ impl LanguageServer for Handlers {
         let counting = self.0.abilities().counting;
         self.wake(
             self.0.documents.change(uri, version, params.content_changes, counting),
-            Wake::Edited,
+            RefreshReason::Edited,
         );
     }
 
@@ -71,24 +71,27 @@ impl LanguageServer for Handlers {
             self.0.documents.save(&params.text_document.uri, text);
         }
         if let Some(file) = file_of(&params.text_document.uri) {
-            self.0.publisher.wake(Wake::Repository(file.clone()));
+            self.0.publisher.wake(RefreshReason::Repository(file.clone()));
             drop(self.0.saves.send(file));
         }
     }
 
     async fn did_close(&self, params: lsp::DidCloseTextDocumentParams) {
-        self.wake(self.0.documents.close(&params.text_document.uri), Wake::Edited);
+        self.wake(self.0.documents.close(&params.text_document.uri), RefreshReason::Edited);
     }
 
     async fn did_change_watched_files(&self, params: lsp::DidChangeWatchedFilesParams) {
         for change in params.changes {
-            self.wake(file_of(&change.uri), Wake::Repository);
+            self.wake(file_of(&change.uri), RefreshReason::Repository);
         }
     }
 
     async fn did_delete_files(&self, params: lsp::DeleteFilesParams) {
         for deleted in params.files {
-            self.wake(deleted.uri.parse().ok().as_ref().and_then(file_of), Wake::Repository);
+            self.wake(
+                deleted.uri.parse().ok().as_ref().and_then(file_of),
+                RefreshReason::Repository,
+            );
         }
     }
 
@@ -97,7 +100,7 @@ impl LanguageServer for Handlers {
         for session in self.0.roots.change_folders(&uris(added), &uris(removed)) {
             self.0.jobs.cancel(|job| job.root == session.root());
         }
-        self.0.publisher.wake(Wake::Everything);
+        self.0.publisher.wake(RefreshReason::Everything);
     }
 
     async fn did_change_configuration(&self, params: lsp::DidChangeConfigurationParams) {
@@ -139,13 +142,13 @@ impl Handlers {
                 serde_json::Deserializer::from_str(rest).into_iter().next()?.ok()
             });
             self.0.documents.distrust(uri.as_ref());
-            self.0.publisher.wake(Wake::Everything);
+            self.0.publisher.wake(RefreshReason::Everything);
             warning += " Save or reopen the file to have it checked again.";
         }
         self.0.warn_once(&warning);
     }
 
-    fn wake(&self, file: Option<PathBuf>, reason: fn(PathBuf) -> Wake) {
+    fn wake(&self, file: Option<PathBuf>, reason: fn(PathBuf) -> RefreshReason) {
         if let Some(file) = file {
             self.0.publisher.wake(reason(file));
         }
@@ -173,7 +176,7 @@ fn take_settings(editor: &Editor, mut settings: Value) {
     editor
         .roots
         .set_editor_settings(settings.get_mut("secondlook").map(Value::take).unwrap_or(settings));
-    editor.publisher.wake(Wake::Everything);
+    editor.publisher.wake(RefreshReason::Everything);
 }
 
 fn file_of(uri: &lsp::Url) -> Option<PathBuf> {
@@ -184,7 +187,7 @@ fn uris(folders: Vec<lsp::WorkspaceFolder>) -> Vec<lsp::Url> {
     folders.into_iter().map(|folder| folder.uri).collect()
 }
 
-fn capabilities(abilities: Abilities) -> lsp::ServerCapabilities {
+fn capabilities(abilities: EditorCapabilities) -> lsp::ServerCapabilities {
     let sync = lsp::TextDocumentSyncOptions {
         open_close: Some(true),
         change: Some(lsp::TextDocumentSyncKind::INCREMENTAL),

@@ -18,50 +18,50 @@ use tower_lsp::lsp_types::{self as lsp, ProgressToken, WorkDoneProgress, notific
 
 use super::editor::{Editor, detached, inert};
 use super::extensions::Ask;
-use super::publisher::{self, Wake};
+use super::publisher::{self, RefreshReason};
 use super::questions;
 use crate::base::budget::Usage;
-use crate::base::task::{Approval, Event, Host, Job};
+use crate::base::task::{Approval, Event, Frontend, Job};
 use crate::session::Session;
 
 #[derive(Default)]
 pub struct Jobs {
-    running: Mutex<Vec<Running>>,
+    running: Mutex<Vec<RunningJob>>,
     count: AtomicU64,
     ended: Notify,
     /// The displays of jobs that have ended, until they have said so.
-    closing: Mutex<Vec<Display>>,
+    closing: Mutex<Vec<ProgressDisplay>>,
 }
 
-type Display = Shared<BoxFuture<'static, ()>>;
+type ProgressDisplay = Shared<BoxFuture<'static, ()>>;
 
-pub struct Running {
+pub struct RunningJob {
     pub token: ProgressToken,
     pub root: PathBuf,
-    pub kind: Kind,
+    pub kind: JobKind,
     /// Until it has read HEAD itself, a branch switch is not one that it needs to hear of.
     pub started: bool,
     cancel: CancellationToken,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum JobKind {
     Review,
     Fix,
     Other,
 }
 
 /// A job in progress. Dropping it ends the progress display.
-pub struct Ticket {
+pub struct JobHandle {
     pub job: Job,
     pub cancel: CancellationToken,
     editor: Arc<Editor>,
     token: ProgressToken,
     updates: UnboundedSender<Option<Event>>,
-    display: Option<Display>,
+    display: Option<ProgressDisplay>,
 }
 
-struct EditorHost {
+struct EditorFrontend {
     editor: Arc<Editor>,
     session: Arc<Session>,
     cancel: CancellationToken,
@@ -70,11 +70,11 @@ struct EditorHost {
 }
 
 impl Jobs {
-    pub fn cancel(&self, which: impl Fn(&Running) -> bool) {
+    pub fn cancel(&self, which: impl Fn(&RunningJob) -> bool) {
         self.running.lock().iter().filter(|job| which(job)).for_each(|job| job.cancel.cancel());
     }
 
-    pub async fn wait_for(&self, which: impl Fn(&Running) -> bool) {
+    pub async fn wait_for(&self, which: impl Fn(&RunningJob) -> bool) {
         loop {
             let ended = self.ended.notified();
             if !self.any(&which) {
@@ -84,7 +84,7 @@ impl Jobs {
         }
     }
 
-    pub fn any(&self, which: impl Fn(&Running) -> bool) -> bool {
+    pub fn any(&self, which: impl Fn(&RunningJob) -> bool) -> bool {
         self.running.lock().iter().any(which)
     }
 
@@ -96,26 +96,26 @@ impl Jobs {
         self.closing.lock().retain(|it| !closing.iter().any(|done| done.ptr_eq(it)));
     }
 
-    fn change(&self, editor: &Editor, spent: Usage, change: impl FnOnce(&mut Vec<Running>)) {
+    fn change(&self, editor: &Editor, spent: Usage, change: impl FnOnce(&mut Vec<RunningJob>)) {
         let mut running = self.running.lock();
         change(&mut running);
         editor.status.update(running.last().map(|job| job.kind), spent);
     }
 }
 
-impl Ticket {
+impl JobHandle {
     /// Cancelling `parent` cancels the job.
     pub async fn start(
         editor: &Arc<Editor>,
         session: &Arc<Session>,
-        kind: Kind,
+        kind: JobKind,
         title: &str,
         parent: &CancellationToken,
     ) -> Self {
         let number = editor.jobs.count.fetch_add(1, Ordering::Relaxed);
         let token = ProgressToken::String(format!("secondlook/{number}"));
         let (cancel, root) = (parent.child_token(), session.root().to_owned());
-        let running = Running {
+        let running = RunningJob {
             token: token.clone(),
             root: root.clone(),
             kind,
@@ -125,12 +125,12 @@ impl Ticket {
         editor.jobs.change(editor, Usage::default(), |all| all.push(running));
         let (updates, received) = mpsc::unbounded_channel();
         let display = editor.abilities().progress.then(|| {
-            let unit = if kind == Kind::Review { "files" } else { "findings" };
+            let unit = if kind == JobKind::Review { "files" } else { "findings" };
             let show =
                 show_progress(Arc::clone(editor), token.clone(), inert(title), unit, received);
             detached(show).map(drop).boxed().shared()
         });
-        let host = EditorHost {
+        let host = EditorFrontend {
             editor: Arc::clone(editor),
             session: Arc::clone(session),
             cancel: cancel.clone(),
@@ -139,7 +139,7 @@ impl Ticket {
         let job = Job::new(Arc::new(host), cancel.clone());
         let ticket = Self { job, cancel, editor: Arc::clone(editor), token, updates, display };
 
-        publisher::refresh(editor, vec![Wake::Repository(root)]).await;
+        publisher::refresh(editor, vec![RefreshReason::Repository(root)]).await;
         for job in editor.jobs.running.lock().iter_mut().filter(|job| job.token == ticket.token) {
             job.started = true;
         }
@@ -147,9 +147,9 @@ impl Ticket {
     }
 }
 
-impl Drop for Ticket {
+impl Drop for JobHandle {
     fn drop(&mut self) {
-        let remove = |all: &mut Vec<Running>| all.retain(|job| job.token != self.token);
+        let remove = |all: &mut Vec<RunningJob>| all.retain(|job| job.token != self.token);
         self.editor.jobs.change(&self.editor, self.job.budget().spent(), remove);
         self.editor.jobs.ended.notify_waiters();
         drop(self.updates.send(None));
@@ -160,7 +160,7 @@ impl Drop for Ticket {
 }
 
 #[async_trait]
-impl Host for EditorHost {
+impl Frontend for EditorFrontend {
     fn emit(&self, event: Event) {
         match event {
             Event::Warning(text) => self.editor.warn_once(&text),
@@ -168,7 +168,7 @@ impl Host for EditorHost {
             Event::Finding(finding) => {
                 let file = finding.site.path.under(self.session.root());
                 self.session.show(*finding);
-                self.editor.publisher.wake(Wake::Edited(file));
+                self.editor.publisher.wake(RefreshReason::Edited(file));
             }
             Event::Activity(_) | Event::Progress { .. } => drop(self.updates.send(Some(event))),
         }

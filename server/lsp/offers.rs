@@ -9,26 +9,26 @@ use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 use tower_lsp::lsp_types::MessageType;
 
-use super::delivery::{self, Delivered};
+use super::delivery::{self, SentEdits};
 use super::editor::Editor;
-use super::jobs::Ticket;
+use super::jobs::JobHandle;
 use super::preview;
-use super::publisher::{self, Wake};
+use super::publisher::{self, RefreshReason};
 use crate::base::finding::Finding;
-use crate::base::task::{Event, Stop};
+use crate::base::task::{Event, StopReason};
 use crate::base::text::clip;
-use crate::session::{Proposal, Session};
+use crate::session::{ProposedEdit, Session};
 
 const ACCOUNT_CHARACTERS: usize = 400;
 const SUMMARY_CHARACTERS: usize = 4_000;
 
 /// Agents take turns at a file, so that each starts from what the one before has left.
 #[derive(Default)]
-pub struct Queues(Mutex<HashMap<PathBuf, Weak<tokio::sync::Mutex<()>>>>);
+pub struct OfferQueues(Mutex<HashMap<PathBuf, Weak<tokio::sync::Mutex<()>>>>);
 
-impl Queues {
+impl OfferQueues {
     /// The place in the queue is taken when this is first polled.
-    pub async fn wait(&self, file: PathBuf, ticket: &Ticket) -> Result<OwnedMutexGuard<()>> {
+    pub async fn wait(&self, file: PathBuf, ticket: &JobHandle) -> Result<OwnedMutexGuard<()>> {
         let queue = {
             let mut queues = self.0.lock();
             queues.retain(|_, queue| queue.strong_count() > 0);
@@ -39,7 +39,11 @@ impl Queues {
         if queue.try_lock().is_err() {
             ticket.job.emit(Event::Activity("waiting for an earlier fix in this file".to_owned()));
         }
-        Ok(ticket.cancel.run_until_cancelled(queue.lock_owned()).await.ok_or(Stop::Cancelled)?)
+        Ok(ticket
+            .cancel
+            .run_until_cancelled(queue.lock_owned())
+            .await
+            .ok_or(StopReason::Cancelled)?)
     }
 }
 
@@ -47,13 +51,13 @@ impl Queues {
 pub async fn make(
     editor: &Editor,
     session: &Session,
-    ticket: Ticket,
-    proposal: Proposal,
+    ticket: JobHandle,
+    proposal: ProposedEdit,
     title: Option<&str>,
 ) -> Result<()> {
-    let Proposal { changes, account, evidence, fixed, seen } = proposal;
+    let ProposedEdit { changes, account, evidence, fixed, seen } = proposal;
     // This cancels the ticket if the branch was switched and no watcher has said so yet.
-    publisher::refresh(editor, vec![Wake::Repository(session.root().to_owned())]).await;
+    publisher::refresh(editor, vec![RefreshReason::Repository(session.root().to_owned())]).await;
     let evidence = || {
         let is_outdated = !evidence.is_empty() && title.is_some() && session.has_moved_on(&seen);
         let caveat = is_outdated.then(|| "That was before your latest edits.".to_owned());
@@ -105,12 +109,13 @@ pub async fn make(
 pub async fn conclude(
     editor: &Editor,
     session: &Session,
-    delivered: &Delivered,
+    delivered: &SentEdits,
     fixed: &[Finding],
     done: &str,
 ) {
     let paths = delivered.changes.files().keys().chain(fixed.iter().map(|it| &it.site.path));
-    let wakes: Vec<_> = paths.map(|path| Wake::Edited(path.under(session.root()))).collect();
+    let wakes: Vec<_> =
+        paths.map(|path| RefreshReason::Edited(path.under(session.root()))).collect();
     publisher::refresh(editor, wakes).await;
     if delivered.differing.is_empty() {
         editor.say(MessageType::INFO, done).await;

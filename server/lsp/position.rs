@@ -8,7 +8,7 @@ use crate::base::text::{LineBreaks, Lines};
 
 /// How the client counts columns and lines.
 #[derive(Clone, Copy, Debug)]
-pub struct Counting {
+pub struct PositionEncoding {
     pub units: Units,
     pub breaks: LineBreaks,
 }
@@ -25,13 +25,13 @@ pub struct Positions<'a> {
     units: Units,
 }
 
-impl Default for Counting {
+impl Default for PositionEncoding {
     fn default() -> Self {
         Self { units: Units::Utf16, breaks: LineBreaks::AnyCr }
     }
 }
 
-impl Counting {
+impl PositionEncoding {
     pub fn within(self, content: &str) -> Positions<'_> {
         Positions { content, lines: Lines::new(content, self.breaks), units: self.units }
     }
@@ -86,14 +86,15 @@ mod tests {
     #[test]
     fn a_lone_cr_ends_a_line_only_for_clients_that_say_so() {
         let content = "a\rb\nc";
-        let count = |breaks| Counting { units: Units::Utf16, breaks }.within(content).position(4);
+        let count =
+            |breaks| PositionEncoding { units: Units::Utf16, breaks }.within(content).position(4);
         assert_eq!(count(LineBreaks::AnyCr), Position::new(2, 0));
         assert_eq!(count(LineBreaks::Usual), Position::new(1, 0));
     }
 
     #[test]
     fn impossible_positions_are_clamped() {
-        let positions = Counting::default().within("😀b\r\nc");
+        let positions = PositionEncoding::default().within("😀b\r\nc");
         let offsets =
             [(0, 1), (0, 2), (0, 99), (9, 9)].map(|(l, c)| positions.offset(Position::new(l, c)));
         assert_eq!(offsets, [0, 4, 5, 8]);

@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::editor::Editor;
 use super::extensions::{Preview, PreviewFile, put};
-use crate::base::task::Stop;
+use crate::base::task::StopReason;
 use crate::base::text::{Text, printable};
 use crate::session::Session;
 use crate::workspace::ChangeSet;
@@ -26,7 +26,7 @@ pub async fn is_accepted(
     cancel: &CancellationToken,
 ) -> Result<bool> {
     let turn = cancel.run_until_cancelled(editor.previews.0.lock()).await;
-    let _turn = turn.ok_or(Stop::Cancelled)?;
+    let _turn = turn.ok_or(StopReason::Cancelled)?;
     let changes = changes.rebase(|path| session.current_text(path))?;
     let mut files = Vec::new();
     for (path, edit) in changes.files() {
@@ -42,6 +42,6 @@ pub async fn is_accepted(
     let (title, summary) = (printable(title), printable(&summary()));
     let patch = changes.patch()?;
     let shown = put(&editor.client, |id| Preview { id, title, summary, patch, files });
-    let response = cancel.run_until_cancelled(shown).await.ok_or(Stop::Cancelled)?;
+    let response = cancel.run_until_cancelled(shown).await.ok_or(StopReason::Cancelled)?;
     Ok(response.context("the editor could not show it")?.accepted)
 }

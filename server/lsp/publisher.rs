@@ -14,7 +14,7 @@ use tower_lsp::lsp_types::{Diagnostic, Url};
 
 use super::diagnostics;
 use super::editor::Editor;
-use super::shown::Marked;
+use super::shown::PublishedFinding;
 use super::watcher::Watcher;
 use crate::base::outcome::describe;
 use crate::base::path::RepoPath;
@@ -27,23 +27,23 @@ const FIRST_LOOK: Duration = Duration::from_secs(5);
 const BUG: &str = "the checks hit a bug; the server's log has the details";
 
 pub struct Publisher {
-    wakes: UnboundedSender<Wake>,
+    wakes: UnboundedSender<RefreshReason>,
     /// Files that were opened and have not had their first look.
     unexamined: watch::Sender<usize>,
-    state: Mutex<State>,
+    state: Mutex<PublisherState>,
     /// By root, the sessions whose change has not been looked at as a whole since it was edited.
     unsurveyed: parking_lot::Mutex<BTreeMap<PathBuf, Arc<Session>>>,
     survey_is_due: Notify,
 }
 
-struct State {
+struct PublisherState {
     /// What the client holds for each file that is open or has findings.
-    published: HashMap<PathBuf, Published>,
+    published: HashMap<PathBuf, PublishedFile>,
     watcher: Watcher,
 }
 
 #[derive(Clone, PartialEq)]
-struct Published {
+struct PublishedFile {
     uri: Url,
     version: Option<i32>,
     diagnostics: Vec<Diagnostic>,
@@ -51,7 +51,7 @@ struct Published {
 
 /// A reason to look again. Paths are canonical.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Wake {
+pub enum RefreshReason {
     /// This file's text or findings may have changed.
     Edited(PathBuf),
     /// The client starts afresh with this file.
@@ -65,16 +65,17 @@ pub enum Wake {
     Everything,
 }
 
-struct Work {
+struct PendingRefresh {
     session: Arc<Session>,
     paths: BTreeSet<RepoPath>,
     resync: bool,
 }
 
 impl Publisher {
-    pub fn new() -> (Self, UnboundedReceiver<Wake>) {
+    pub fn new() -> (Self, UnboundedReceiver<RefreshReason>) {
         let (wakes, received) = mpsc::unbounded_channel();
-        let state = State { published: HashMap::new(), watcher: Watcher::new(wakes.clone()) };
+        let state =
+            PublisherState { published: HashMap::new(), watcher: Watcher::new(wakes.clone()) };
         let publisher = Self {
             wakes,
             unexamined: watch::Sender::new(0),
@@ -85,8 +86,8 @@ impl Publisher {
         (publisher, received)
     }
 
-    pub fn wake(&self, wake: Wake) {
-        if matches!(wake, Wake::Opened(_)) {
+    pub fn wake(&self, wake: RefreshReason) {
+        if matches!(wake, RefreshReason::Opened(_)) {
             self.unexamined.send_modify(|count| *count += 1);
         }
         drop(self.wakes.send(wake));
@@ -99,20 +100,20 @@ impl Publisher {
     }
 }
 
-pub async fn keep_current(editor: Arc<Editor>, mut wakes: UnboundedReceiver<Wake>) {
+pub async fn keep_current(editor: Arc<Editor>, mut wakes: UnboundedReceiver<RefreshReason>) {
     tokio::spawn(keep_surveying(Arc::clone(&editor)));
     while let Some(first) = wakes.recv().await {
         let latest = Instant::now() + LONGEST_DELAY;
         let mut batch = vec![first];
         while Instant::now() < latest
-            && !matches!(batch.last(), Some(Wake::Opened(_)))
+            && !matches!(batch.last(), Some(RefreshReason::Opened(_)))
             && let Ok(Some(wake)) =
                 timeout_at(latest.min(Instant::now() + QUIET), wakes.recv()).await
         {
             batch.push(wake);
         }
         batch.extend(std::iter::from_fn(|| wakes.try_recv().ok()));
-        let opened = batch.iter().filter(|wake| matches!(wake, Wake::Opened(_))).count();
+        let opened = batch.iter().filter(|wake| matches!(wake, RefreshReason::Opened(_))).count();
         batch.sort();
         batch.dedup();
         if AssertUnwindSafe(refresh(&editor, batch)).catch_unwind().await.is_err() {
@@ -146,7 +147,7 @@ async fn keep_surveying(editor: Arc<Editor>) {
 }
 
 /// Acts on the wakes now, for a caller that must not answer before the diagnostics are out.
-pub async fn refresh(editor: &Editor, wakes: Vec<Wake>) {
+pub async fn refresh(editor: &Editor, wakes: Vec<RefreshReason>) {
     let mut state = editor.publisher.state.lock().await;
     let mut in_view: BTreeSet<_> = editor.documents.files().into_iter().collect();
     in_view.extend(state.published.keys().cloned());
@@ -158,22 +159,24 @@ pub async fn refresh(editor: &Editor, wakes: Vec<Wake>) {
     let mut files = Vec::new();
     for wake in wakes {
         match wake {
-            Wake::Edited(file) => files.push((file, false)),
-            Wake::Opened(file) => {
+            RefreshReason::Edited(file) => files.push((file, false)),
+            RefreshReason::Opened(file) => {
                 state.published.entry(file.clone()).and_modify(|known| known.version = None);
                 files.push((file, true));
             }
-            Wake::Repository(file) => files.push((file, true)),
-            Wake::Posted(root) => {
+            RefreshReason::Repository(file) => files.push((file, true)),
+            RefreshReason::Posted(root) => {
                 if editor.roots.known(&root).is_some_and(|(it, _)| it.has_missed_a_post()) {
                     files.push((root, true));
                 }
             }
-            Wake::OnDisk(place) => {
+            RefreshReason::OnDisk(place) => {
                 let below = in_view.iter().filter(|file| file.starts_with(&place));
                 files.extend(below.map(|file| (file.clone(), false)));
             }
-            Wake::Everything => files.extend(in_view.iter().map(|file| (file.clone(), true))),
+            RefreshReason::Everything => {
+                files.extend(in_view.iter().map(|file| (file.clone(), true)))
+            }
         }
     }
 
@@ -184,12 +187,16 @@ pub async fn refresh(editor: &Editor, wakes: Vec<Wake>) {
             continue;
         };
         let paths = session.affected_by(&path);
-        let new = || Work { session: Arc::clone(&session), paths: BTreeSet::new(), resync: false };
+        let new = || PendingRefresh {
+            session: Arc::clone(&session),
+            paths: BTreeSet::new(),
+            resync: false,
+        };
         let work = work.entry(session.root().to_owned()).or_insert_with(new);
         work.paths.extend(paths);
         work.resync |= resync;
     }
-    for Work { session, mut paths, resync } in work.into_values() {
+    for PendingRefresh { session, mut paths, resync } in work.into_values() {
         if resync {
             let own = in_view.iter().filter_map(|file| editor.roots.known(file));
             paths.extend(
@@ -226,7 +233,7 @@ async fn recheck(
     session.recheck(&Vec::from_iter(paths.clone())).await
 }
 
-impl State {
+impl PublisherState {
     fn watch_findings(&mut self, editor: &Editor) {
         let with_findings = self.published.iter().filter(|(_, it)| !it.diagnostics.is_empty());
         let folders =
@@ -251,7 +258,7 @@ impl State {
         }
         let content = findings.first().map_or("", |finding| finding.site.text.as_str());
         let positions = editor.abilities().counting.within(content);
-        let marked = findings.iter().map(|finding| Marked {
+        let marked = findings.iter().map(|finding| PublishedFinding {
             diagnostic: diagnostics::of(editor, session, &positions, finding),
             finding: finding.clone(),
         });
@@ -263,7 +270,7 @@ impl State {
         editor: &Editor,
         file: &Path,
         version: Option<i32>,
-        marked: Vec<Marked>,
+        marked: Vec<PublishedFinding>,
     ) {
         let diagnostics = marked.iter().map(|it| it.diagnostic.clone()).collect();
         editor.shown.set(file, marked);
@@ -271,7 +278,7 @@ impl State {
         let spelled =
             earlier.as_ref().filter(|_| version.is_none()).map(|earlier| earlier.uri.clone());
         let Some(uri) = spelled.or_else(|| editor.uri_of(file)) else { return };
-        let now = Published { uri, version, diagnostics };
+        let now = PublishedFile { uri, version, diagnostics };
         if let Some(earlier) =
             earlier.as_ref().filter(|it| it.uri != now.uri && !it.diagnostics.is_empty())
         {

@@ -9,20 +9,20 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 use tower_lsp::lsp_types::{MessageType, Url};
 
-use super::commands::Within;
+use super::commands::CommandScope;
 use super::editor::Editor;
-use super::jobs::{Kind, Ticket, shielded};
-use super::publisher::{self, Wake};
+use super::jobs::{JobHandle, JobKind, shielded};
+use super::publisher::{self, RefreshReason};
 use super::uri;
 use crate::base::outcome::describe;
 use crate::base::path::{RepoPath, canonical};
-use crate::base::task::Stop;
-use crate::review::Report;
+use crate::base::task::StopReason;
+use crate::review::ReviewReport;
 use crate::session::{PullOptions, ReviewRequest, Session};
 use crate::workspace::Scope;
 
 #[derive(Deserialize)]
-pub struct Arguments {
+pub struct ReviewParams {
     scope: Option<String>,
     #[serde(rename = "ref")]
     revision: Option<String>,
@@ -36,13 +36,13 @@ pub struct Arguments {
     pub wait: bool,
 }
 
-pub struct Request {
+pub struct ReviewCommand {
     review: ReviewRequest,
     path: Option<PathBuf>,
 }
 
-impl Arguments {
-    pub fn into_request(self) -> Result<Request> {
+impl ReviewParams {
+    pub fn into_request(self) -> Result<ReviewCommand> {
         let number = self.pr.map(|it| it.to_string().trim_matches(['"', '#', '!', ' ']).parse());
         let number = number.transpose().context("`pr` must be the number of a pull request")?;
         // An editor wants every finding with its fix, and the cache makes that cheap.
@@ -53,7 +53,7 @@ impl Arguments {
         let path = self.path.map(|path| {
             Url::parse(&path).ok().as_ref().and_then(uri::to_path).unwrap_or_else(|| path.into())
         });
-        Ok(Request {
+        Ok(ReviewCommand {
             review: ReviewRequest {
                 scope,
                 pull,
@@ -69,18 +69,18 @@ impl Arguments {
 /// Reviews each repository concerned, says how it went, and returns the review's JSON.
 pub async fn run(
     editor: Arc<Editor>,
-    within: Within,
-    request: Request,
+    within: CommandScope,
+    request: ReviewCommand,
     cancel: CancellationToken,
 ) -> Value {
     let (report, roots) = match shielded(review_all(&editor, &within, request, &cancel)).await {
         Ok(reports) => combine(reports),
-        Err(error) => (Report::failed(error), Vec::new()),
+        Err(error) => (ReviewReport::failed(error), Vec::new()),
     };
     let notes = report.notes.iter().cloned().chain(report.withheld());
     let text = notes.fold(report.headline(), |text, note| format!("{text} {note}"));
     match &report.failure {
-        Some(error) if !matches!(error.downcast_ref(), Some(Stop::Cancelled)) => {
+        Some(error) if !matches!(error.downcast_ref(), Some(StopReason::Cancelled)) => {
             editor.say(MessageType::ERROR, &format!("{text} Cause: {}", describe(error))).await;
         }
         Some(_) => editor.say(MessageType::INFO, "the review was cancelled").await,
@@ -95,10 +95,10 @@ pub async fn run(
 
 async fn review_all(
     editor: &Arc<Editor>,
-    within: &Within,
-    request: Request,
+    within: &CommandScope,
+    request: ReviewCommand,
     cancel: &CancellationToken,
-) -> Result<Vec<(Report, Arc<Session>)>> {
+) -> Result<Vec<(ReviewReport, Arc<Session>)>> {
     let mut reviews = Vec::new();
     let targets = targets(editor, within, request.path).await?;
     ensure!(
@@ -114,7 +114,7 @@ async fn review_all(
 
 async fn targets(
     editor: &Editor,
-    within: &Within,
+    within: &CommandScope,
     path: Option<PathBuf>,
 ) -> Result<Vec<(Arc<Session>, Vec<RepoPath>)>> {
     let Some(path) = path else {
@@ -131,18 +131,18 @@ pub async fn review(
     session: &Arc<Session>,
     request: &ReviewRequest,
     cancel: &CancellationToken,
-) -> Report {
+) -> ReviewReport {
     // A new review of everything makes those under way pointless.
     if request.paths.is_empty() && request.scope.is_none() && request.pull.is_none() {
-        editor.jobs.cancel(|job| job.kind == Kind::Review && job.root == session.root());
+        editor.jobs.cancel(|job| job.kind == JobKind::Review && job.root == session.root());
     }
     let title = if request.is_automatic { "Reviewing on save" } else { "Reviewing" };
-    let ticket = Ticket::start(editor, session, Kind::Review, title, cancel).await;
+    let ticket = JobHandle::start(editor, session, JobKind::Review, title, cancel).await;
     let mut report = session.review(&ticket.job, request).await;
     // This cancels the ticket if the branch was switched and no watcher has said so yet.
-    publisher::refresh(editor, vec![Wake::Repository(session.root().to_owned())]).await;
+    publisher::refresh(editor, vec![RefreshReason::Repository(session.root().to_owned())]).await;
     if ticket.cancel.is_cancelled() {
-        report.failure = Some(Stop::Cancelled.into());
+        report.failure = Some(StopReason::Cancelled.into());
         return report;
     }
     report.extent.is_in_editor = true;
@@ -161,14 +161,15 @@ pub async fn review(
         ));
     }
     paths.extend(session.reviewed_paths());
-    let wakes = paths.iter().map(|path| Wake::Edited(path.under(session.root()))).collect();
+    let wakes =
+        paths.iter().map(|path| RefreshReason::Edited(path.under(session.root()))).collect();
     publisher::refresh(editor, wakes).await;
     report
 }
 
 /// One report, and the root that each of its findings is in.
-fn combine(reports: Vec<(Report, Arc<Session>)>) -> (Report, Vec<PathBuf>) {
-    let (mut all, mut roots) = (Report::default(), Vec::new());
+fn combine(reports: Vec<(ReviewReport, Arc<Session>)>) -> (ReviewReport, Vec<PathBuf>) {
+    let (mut all, mut roots) = (ReviewReport::default(), Vec::new());
     for (report, session) in reports {
         roots.extend(report.findings.iter().map(|_| session.root().to_owned()));
         all.subject = report.subject;
@@ -190,7 +191,7 @@ fn combine(reports: Vec<(Report, Arc<Session>)>) -> (Report, Vec<PathBuf>) {
 }
 
 /// A message has room only for what should have been reviewed and was not.
-fn with_skipped(text: String, report: &Report) -> String {
+fn with_skipped(text: String, report: &ReviewReport) -> String {
     let mut unseen = report.skipped.iter().filter(|skipped| skipped.leaves_source_unreviewed());
     match (unseen.next(), unseen.count()) {
         (None, _) => text,

@@ -16,11 +16,11 @@ use crate::services::git::Repository;
 use crate::session::{OpenBuffers, Session};
 
 pub struct Roots {
-    state: Mutex<State>,
+    state: Mutex<RootsState>,
     buffers: OpenBuffers,
 }
 
-struct State {
+struct RootsState {
     /// The client's path for each canonical one.
     folders: BTreeMap<PathBuf, PathBuf>,
     /// A client that names no folder at all is served wherever its files are.
@@ -33,7 +33,7 @@ impl Roots {
     pub fn new(overrides: Overrides, buffers: OpenBuffers) -> Self {
         let (folders, sessions) = Default::default();
         Self {
-            state: Mutex::new(State { folders, ever_had_folders: false, sessions, overrides }),
+            state: Mutex::new(RootsState { folders, ever_had_folders: false, sessions, overrides }),
             buffers,
         }
     }
@@ -84,7 +84,7 @@ impl Roots {
         );
         let repository = Repository::discover(folder).await?;
         let path = RepoPath::within(&repository.root, file)?;
-        let State { sessions, overrides, .. } = &mut *self.state.lock();
+        let RootsState { sessions, overrides, .. } = &mut *self.state.lock();
         let new = || Arc::new(Session::new(repository, overrides.clone(), self.buffers.clone()));
         Ok((Arc::clone(sessions.entry(folder.to_owned()).or_insert_with(new)), path))
     }
@@ -131,7 +131,7 @@ impl Roots {
     }
 }
 
-impl State {
+impl RootsState {
     fn covers(&self, root: &Path) -> bool {
         let related = |folder: &PathBuf| {
             root.starts_with(folder) || enclosing_repository(folder) == Some(root)

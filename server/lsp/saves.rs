@@ -13,15 +13,15 @@ use tokio_util::sync::CancellationToken;
 use tower_lsp::lsp_types::MessageType;
 
 use super::editor::Editor;
-use super::jobs::{Kind, shielded};
+use super::jobs::{JobKind, shielded};
 use super::reviews;
 use crate::base::budget::DAILY;
 use crate::base::outcome::describe;
-use crate::base::task::Stop;
+use crate::base::task::StopReason;
 use crate::base::text::Text;
 use crate::session::ReviewRequest;
 
-struct Running {
+struct SaveReview {
     /// As they were when it began.
     files: BTreeMap<PathBuf, Option<Arc<Text>>>,
     cancel: CancellationToken,
@@ -31,7 +31,7 @@ struct Running {
 
 pub async fn keep_reviewing(editor: Arc<Editor>, mut saves: UnboundedReceiver<PathBuf>) {
     let (mut waiting, mut due) = (BTreeSet::new(), Instant::now());
-    let mut running: Option<Running> = None;
+    let mut running: Option<SaveReview> = None;
     // The same trouble is told once, and not with every save.
     let mut told = None;
     loop {
@@ -56,14 +56,14 @@ pub async fn keep_reviewing(editor: Arc<Editor>, mut saves: UnboundedReceiver<Pa
                 due = Instant::now().checked_add(delay).unwrap_or(due);
             }
             () = sleep_until(due), if is_idle && !waiting.is_empty() => {
-                running = Some(Running::start(&editor, std::mem::take(&mut waiting)));
+                running = Some(SaveReview::start(&editor, std::mem::take(&mut waiting)));
             }
             Some(result) = async { Some(running.as_mut()?.task.as_mut().await) } => {
                 running = None;
                 match result {
                     Ok(0) => {}
                     Ok(_) => told = None,
-                    Err(error) if matches!(error.downcast_ref(), Some(Stop::Cancelled)) => {}
+                    Err(error) if matches!(error.downcast_ref(), Some(StopReason::Cancelled)) => {}
                     Err(error) => {
                         let trouble = trouble(&error);
                         if told.replace(trouble.clone()).as_ref() != Some(&trouble) {
@@ -76,7 +76,7 @@ pub async fn keep_reviewing(editor: Arc<Editor>, mut saves: UnboundedReceiver<Pa
     }
 }
 
-impl Running {
+impl SaveReview {
     fn start(editor: &Arc<Editor>, files: BTreeSet<PathBuf>) -> Self {
         let cancel = CancellationToken::new();
         let task =
@@ -102,7 +102,7 @@ async fn review(
     let mut requests = 0;
     for (session, paths) in by_root.into_values() {
         // A review under way may be paying for this very text.
-        editor.jobs.wait_for(|job| job.kind == Kind::Review && job.root == session.root()).await;
+        editor.jobs.wait_for(|job| job.kind == JobKind::Review && job.root == session.root()).await;
         // It may have been turned off since the save.
         if session.standing().on_save.is_some() {
             let request = ReviewRequest { paths, is_automatic: true, ..ReviewRequest::default() };
@@ -116,7 +116,7 @@ async fn review(
 
 fn trouble(error: &anyhow::Error) -> String {
     match error.downcast_ref() {
-        Some(Stop::BudgetExceeded { account: DAILY, message }) => {
+        Some(StopReason::BudgetExceeded { account: DAILY, message }) => {
             format!("review on save stopped until midnight UTC: {message}")
         }
         _ => format!("review on save stopped: {}", describe(error)),

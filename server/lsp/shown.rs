@@ -8,23 +8,23 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tower_lsp::lsp_types::Diagnostic;
 
-use super::position::Counting;
+use super::position::PositionEncoding;
 use crate::base::finding::Finding;
 use crate::base::path::RepoPath;
 use crate::session::Session;
-use crate::workspace::tracking::Tracker;
+use crate::workspace::tracking::RangeTracker;
 
 #[derive(Default)]
-pub struct Shown(Mutex<HashMap<PathBuf, Arc<[Marked]>>>);
+pub struct PublishedFindings(Mutex<HashMap<PathBuf, Arc<[PublishedFinding]>>>);
 
 #[derive(Clone)]
-pub struct Marked {
+pub struct PublishedFinding {
     pub finding: Finding,
     pub diagnostic: Diagnostic,
 }
 
-impl Shown {
-    pub fn set(&self, file: &Path, marked: Vec<Marked>) {
+impl PublishedFindings {
+    pub fn set(&self, file: &Path, marked: Vec<PublishedFinding>) {
         if marked.is_empty() {
             self.0.lock().remove(file);
         } else {
@@ -33,7 +33,12 @@ impl Shown {
     }
 
     /// Followed through what was typed since.
-    pub fn in_file(&self, session: &Session, path: &RepoPath, counting: Counting) -> Vec<Marked> {
+    pub fn in_file(
+        &self,
+        session: &Session,
+        path: &RepoPath,
+        counting: PositionEncoding,
+    ) -> Vec<PublishedFinding> {
         let Some(all) = self.0.lock().get(&path.under(session.root())).cloned() else {
             return Vec::new();
         };
@@ -42,11 +47,14 @@ impl Shown {
             return all.to_vec();
         };
         let (positions, mut tracker) =
-            (counting.within(now.as_str()), Tracker::new(Arc::clone(&now)));
-        let followed = all.iter().filter_map(|Marked { finding, diagnostic }| {
+            (counting.within(now.as_str()), RangeTracker::new(Arc::clone(&now)));
+        let followed = all.iter().filter_map(|PublishedFinding { finding, diagnostic }| {
             let finding = tracker.finding(finding)?;
             let range = positions.range(&finding.site.range);
-            Some(Marked { finding, diagnostic: Diagnostic { range, ..diagnostic.clone() } })
+            Some(PublishedFinding {
+                finding,
+                diagnostic: Diagnostic { range, ..diagnostic.clone() },
+            })
         });
         followed.collect()
     }

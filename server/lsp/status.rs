@@ -4,32 +4,32 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 use tower_lsp::Client;
 
-use super::extensions::Status;
-use super::jobs::Kind;
+use super::extensions::StatusParams;
+use super::jobs::JobKind;
 use crate::base::budget::Usage;
 
 pub struct StatusLine {
     spent: Mutex<Usage>,
-    latest: watch::Sender<Status>,
+    latest: watch::Sender<StatusParams>,
 }
 
 impl Default for StatusLine {
     fn default() -> Self {
-        let status = Status { state: "idle".to_owned(), tokens: 0, cost_usd: Some(0.0) };
+        let status = StatusParams { state: "idle".to_owned(), tokens: 0, cost_usd: Some(0.0) };
         Self { spent: Mutex::default(), latest: watch::Sender::new(status) }
     }
 }
 
 impl StatusLine {
     /// `running` is the newest job's kind, and `usage` that of a job that has just ended.
-    pub fn update(&self, running: Option<Kind>, usage: Usage) {
+    pub fn update(&self, running: Option<JobKind>, usage: Usage) {
         let mut spent = self.spent.lock();
         *spent = spent.plus(usage);
         let state = match running {
             None => "idle",
-            Some(Kind::Review) => "reviewing",
-            Some(Kind::Fix) => "fixing",
-            Some(Kind::Other) => "working",
+            Some(JobKind::Review) => "reviewing",
+            Some(JobKind::Fix) => "fixing",
+            Some(JobKind::Other) => "working",
         };
         let is_priced = usage.tokens() == 0 || usage.estimated_cost_usd.is_some();
         self.latest.send_modify(|status| {
@@ -46,7 +46,7 @@ impl StatusLine {
         tokio::spawn(async move {
             while updates.changed().await.is_ok() {
                 let status = updates.borrow_and_update().clone();
-                client.send_notification::<Status>(status).await;
+                client.send_notification::<StatusParams>(status).await;
             }
         });
     }

@@ -8,10 +8,10 @@ use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 use tower_lsp::lsp_types::MessageType;
 
-use super::commands::Within;
+use super::commands::CommandScope;
 use super::editor::Editor;
-use super::jobs::{Kind, Ticket};
-use super::publisher::{self, Wake};
+use super::jobs::{JobHandle, JobKind};
+use super::publisher::{self, RefreshReason};
 use super::{explanations, offers};
 
 /// Each with what its progress is called.
@@ -22,14 +22,14 @@ const FOR_A_FILE: [(&str, &str); 3] = [
 ];
 
 #[derive(Deserialize)]
-pub struct Arguments {
+pub struct RunToolParams {
     name: String,
     /// Lua sends an empty table as a list.
     arguments: Option<Value>,
 }
 
-pub async fn call(editor: &Arc<Editor>, within: &Within, call: Arguments) -> Result<()> {
-    let Arguments { name, arguments } = call;
+pub async fn call(editor: &Arc<Editor>, within: &CommandScope, call: RunToolParams) -> Result<()> {
+    let RunToolParams { name, arguments } = call;
     let (session, path) = editor.roots.pick(within.file().as_deref()).await?;
     let usual = FOR_A_FILE.iter().find(|(tool, ..)| *tool == name);
     let arguments = match arguments.filter(|it| *it != json!([]) && *it != json!({})) {
@@ -39,11 +39,12 @@ pub async fn call(editor: &Arc<Editor>, within: &Within, call: Arguments) -> Res
     };
     let activity = usual.map_or(name.as_str(), |(.., activity)| activity);
     let ticket =
-        Ticket::start(editor, &session, Kind::Other, activity, &CancellationToken::new()).await;
+        JobHandle::start(editor, &session, JobKind::Other, activity, &CancellationToken::new())
+            .await;
     let mut paths = session.reviewed_paths();
     let mut result = Box::pin(session.use_tool(&ticket.job, &name, arguments)).await?;
     paths.extend(session.reviewed_paths());
-    let wakes = paths.iter().map(|path| Wake::Edited(path.under(session.root())));
+    let wakes = paths.iter().map(|path| RefreshReason::Edited(path.under(session.root())));
     publisher::refresh(editor, wakes.collect()).await;
 
     if !result.changes.is_empty() {

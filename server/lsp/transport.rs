@@ -16,7 +16,7 @@ use tower_lsp::{ClientSocket, LspService};
 
 use super::handlers::Handlers;
 use crate::base::outcome::Outcome;
-use crate::base::rpc::{EDGE_BYTES, Envelope};
+use crate::base::rpc::{EDGE_BYTES, RpcHeader};
 
 const HEADER_BYTES: u64 = 1_024;
 const LAST_WRITE: Duration = Duration::from_millis(300);
@@ -61,10 +61,10 @@ pub async fn run(
                 let failure = |id: Value| {
                     Response::from_error(serde_json::from_value(id).unwrap_or(Id::Null), error)
                 };
-                match Envelope::of(&glimpse) {
-                    Envelope::Response(id) => drop(from_client.send(failure(id)).await),
-                    Envelope::Request(id) => drop(outbox.send(Some(json!(failure(id))))),
-                    Envelope::Unknown => drop(outbox.send(Some(json!(failure(Value::Null))))),
+                match RpcHeader::of(&glimpse) {
+                    RpcHeader::Response(id) => drop(from_client.send(failure(id)).await),
+                    RpcHeader::Request(id) => drop(outbox.send(Some(json!(failure(id))))),
+                    RpcHeader::Unknown => drop(outbox.send(Some(json!(failure(Value::Null))))),
                 }
             }
         }

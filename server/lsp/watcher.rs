@@ -10,7 +10,7 @@ use notify::{RecommendedWatcher, RecursiveMode, Watcher as _};
 use parking_lot::Mutex;
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::publisher::Wake;
+use super::publisher::RefreshReason;
 use crate::services::git::Repository;
 use crate::session::Session;
 
@@ -21,20 +21,20 @@ const GIT_SIGNALS: [&str; 6] =
 pub struct Watcher {
     /// `None` where the system refuses one; opening and saving files still cause a fresh look.
     inner: Option<RecommendedWatcher>,
-    wakes: UnboundedSender<Wake>,
+    wakes: UnboundedSender<RefreshReason>,
     interests: Arc<Mutex<Interests>>,
 }
 
 #[derive(Default)]
 struct Interests {
     /// Files that concern a whole repository, and the folders on the way to them.
-    signals: BTreeMap<PathBuf, Wake>,
+    signals: BTreeMap<PathBuf, RefreshReason>,
     with_findings: BTreeSet<PathBuf>,
     watched: BTreeSet<PathBuf>,
 }
 
 impl Watcher {
-    pub fn new(wakes: UnboundedSender<Wake>) -> Self {
+    pub fn new(wakes: UnboundedSender<RefreshReason>) -> Self {
         let interests = Arc::<Mutex<Interests>>::default();
         let (shared, sender) = (Arc::clone(&interests), wakes.clone());
         let on_event = move |event: notify::Result<notify::Event>| {
@@ -49,7 +49,7 @@ impl Watcher {
                 if let Some(wake) = interests.signals.get(&path) {
                     drop(sender.send(wake.clone()));
                 } else if path.ancestors().take(2).any(|it| interests.with_findings.contains(it)) {
-                    drop(sender.send(Wake::OnDisk(path)));
+                    drop(sender.send(RefreshReason::OnDisk(path)));
                 }
             }
         };
@@ -83,7 +83,7 @@ impl Watcher {
     }
 }
 
-fn signals_of(session: &Session) -> Vec<(PathBuf, Wake)> {
+fn signals_of(session: &Session) -> Vec<(PathBuf, RefreshReason)> {
     let Repository { root, git_dir, common_dir, .. } = &session.repository;
     let [root, git_dir, common_dir] = [root, git_dir, common_dir].map(PathBuf::as_path);
     let files =
@@ -91,7 +91,11 @@ fn signals_of(session: &Session) -> Vec<(PathBuf, Wake)> {
     let (board, mut signals) = (session.board_file(), Vec::new());
     // A review writes the board for each finding, which must not cost a fresh look each time.
     let wake_for = |path: &Path| {
-        let wake = if board.as_deref() == Some(path) { Wake::Posted } else { Wake::Repository };
+        let wake = if board.as_deref() == Some(path) {
+            RefreshReason::Posted
+        } else {
+            RefreshReason::Repository
+        };
         (path.to_owned(), wake(root.to_owned()))
     };
     for file in files.chain(board.clone()) {

@@ -12,10 +12,10 @@ use rmcp::{Peer, RoleServer};
 use serde_json::{Value, json};
 
 use super::server::typed;
-use crate::base::fault::Fault;
+use crate::base::fault::ToolError;
 use crate::base::secrets::redact;
 use crate::base::store;
-use crate::base::task::{Event, Host};
+use crate::base::task::{Event, Frontend};
 use crate::base::text::printable;
 
 const ANSWER: &str = "approval";
@@ -23,10 +23,10 @@ const ANSWER: &str = "approval";
 type Answers = HashMap<String, bool>;
 
 /// For what happens outside any call.
-pub struct Log;
+pub struct LogFrontend;
 
 /// For one call.
-pub struct Asker {
+pub struct Elicitor {
     peer: Peer<RoleServer>,
     version: String,
     can_ask: bool,
@@ -38,19 +38,19 @@ pub struct Asker {
 
 /// Questions that clients have been sent. They stay here, so that a client can neither make up an
 /// answer to one that it was not asked, nor use an answer twice or for another call.
-pub struct Waiting {
+pub struct PendingQuestions {
     patience: Duration,
-    questions: Mutex<HashMap<String, Question>>,
+    questions: Mutex<HashMap<String, PendingQuestion>>,
 }
 
-struct Question {
+struct PendingQuestion {
     call: String,
     text: String,
     earlier: Answers,
     asked: Instant,
 }
 
-impl Asker {
+impl Elicitor {
     pub fn new(context: &RequestContext<RoleServer>, answers: Answers) -> Self {
         let elicitation = &json!(context.client_capabilities())["elicitation"];
         Self {
@@ -67,7 +67,7 @@ impl Asker {
     }
 
     /// A client seldom shows the log, and a warning may be why the call failed.
-    pub fn with_warnings(&self, mut fault: Fault) -> Fault {
+    pub fn with_warnings(&self, mut fault: ToolError) -> ToolError {
         fault.message.extend(self.warnings.lock().iter().map(|it| format!("; {}", redact(it))));
         fault
     }
@@ -79,7 +79,7 @@ impl Asker {
 }
 
 #[async_trait]
-impl Host for Log {
+impl Frontend for LogFrontend {
     fn emit(&self, event: Event) {
         if let Event::Warning(text) = event {
             tracing::warn!("{text}");
@@ -92,12 +92,12 @@ impl Host for Log {
 }
 
 #[async_trait]
-impl Host for Asker {
+impl Frontend for Elicitor {
     fn emit(&self, event: Event) {
         if let Event::Warning(text) = &event {
             self.warnings.lock().push(text.clone());
         }
-        Log.emit(event);
+        LogFrontend.emit(event);
     }
 
     fn can_ask(&self) -> bool {
@@ -123,7 +123,7 @@ impl Host for Asker {
     }
 }
 
-impl Waiting {
+impl PendingQuestions {
     pub fn new(patience: Duration) -> Self {
         Self { patience, questions: Mutex::default() }
     }
@@ -132,7 +132,7 @@ impl Waiting {
         let mut questions = self.questions.lock();
         questions.retain(|_, question| question.asked.elapsed() < self.patience);
         let asked = request.request_state.as_ref().and_then(|token| questions.remove(token));
-        let Some(Question { text, mut earlier, .. }) =
+        let Some(PendingQuestion { text, mut earlier, .. }) =
             asked.filter(|it| it.call == digest(request))
         else {
             return Answers::new();
@@ -145,12 +145,12 @@ impl Waiting {
     pub fn put_off(
         &self,
         request: &CallToolRequestParams,
-        asker: &Asker,
+        asker: &Elicitor,
     ) -> Option<InputRequiredResult> {
         let text = asker.unanswered.lock().take()?;
         let requests = json!({ANSWER: {"method": "elicitation/create", "params": form(&text)}});
         let token = super::http::random_token().ok()?;
-        let question = Question {
+        let question = PendingQuestion {
             call: digest(request),
             text,
             earlier: asker.answers.clone(),

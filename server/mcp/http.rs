@@ -15,15 +15,19 @@ use rmcp::transport::streamable_http_server::session::local::LocalSessionManager
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::net::TcpListener;
 
-use super::intake::{Intake, Refusal};
-use super::server::Server;
-use crate::base::serving::Listening;
+use super::intake::{MessageBuffer, OversizedMessage};
+use super::server::McpServer;
+use crate::base::serving::HttpOptions;
 use crate::base::{http, secrets, store};
 
 pub const PATH: &str = "/mcp";
 
-pub async fn serve(server: Arc<Server>, listening: Listening, message_bytes: usize) -> Result<()> {
-    let Listening { host, port, token } = listening;
+pub async fn serve(
+    server: Arc<McpServer>,
+    listening: HttpOptions,
+    message_bytes: usize,
+) -> Result<()> {
+    let HttpOptions { host, port, token } = listening;
     let address = if host.eq_ignore_ascii_case("localhost") { "127.0.0.1" } else { &host };
     let address = address.parse().ok().filter(IpAddr::is_loopback).with_context(|| {
         format!("`{host}` is not a loopback address; to serve another machine, forward the port, such as with ssh")
@@ -54,14 +58,14 @@ pub async fn serve(server: Arc<Server>, listening: Listening, message_bytes: usi
 /// sends sees a broken pipe and no answer.
 async fn measure(State(limit): State<usize>, request: Request, next: Next) -> Response {
     let (head, body) = request.into_parts();
-    let (mut chunks, mut message) = (body.into_data_stream(), Intake::new(limit));
+    let (mut chunks, mut message) = (body.into_data_stream(), MessageBuffer::new(limit));
     while let Some(chunk) = chunks.next().await {
         let Ok(chunk) = chunk else { return StatusCode::BAD_REQUEST.into_response() };
         message.push(&chunk);
     }
     match message.finish() {
         Ok(body) => next.run(Request::from_parts(head, Body::from(body))).await,
-        Err(Refusal { response, .. }) => {
+        Err(OversizedMessage { response, .. }) => {
             let json = [(header::CONTENT_TYPE, "application/json")];
             (StatusCode::PAYLOAD_TOO_LARGE, json, response.to_string()).into_response()
         }

@@ -3,10 +3,10 @@
 use rmcp::ErrorData;
 use serde_json::{Value, json};
 
-use crate::base::rpc::{EDGE_BYTES, Envelope};
+use crate::base::rpc::{EDGE_BYTES, RpcHeader};
 
 #[derive(Default)]
-pub struct Intake {
+pub struct MessageBuffer {
     limit: usize,
     size: usize,
     whole: Vec<u8>,
@@ -14,14 +14,14 @@ pub struct Intake {
     end: Vec<u8>,
 }
 
-pub struct Refusal {
+pub struct OversizedMessage {
     /// The error response, under the message's id if that could be seen.
     pub response: Value,
     /// It answered a request of ours, so the one who waits for the error is here.
     pub is_for_us: bool,
 }
 
-impl Intake {
+impl MessageBuffer {
     pub fn new(limit: usize) -> Self {
         Self { limit, ..Self::default() }
     }
@@ -38,7 +38,7 @@ impl Intake {
         }
     }
 
-    pub fn finish(self) -> Result<Vec<u8>, Refusal> {
+    pub fn finish(self) -> Result<Vec<u8>, OversizedMessage> {
         let Self { limit, size, whole, start, end } = self;
         if size <= limit {
             return Ok(whole);
@@ -47,11 +47,11 @@ impl Intake {
         tracing::warn!("{reason}");
         let error = ErrorData::invalid_request(reason, None);
         let mut response = json!({"jsonrpc": "2.0", "error": error});
-        let envelope = Envelope::of(&String::from_utf8_lossy(&[start, end].concat()));
-        let is_for_us = matches!(envelope, Envelope::Response(_));
-        if let Envelope::Request(id) | Envelope::Response(id) = envelope {
+        let envelope = RpcHeader::of(&String::from_utf8_lossy(&[start, end].concat()));
+        let is_for_us = matches!(envelope, RpcHeader::Response(_));
+        if let RpcHeader::Request(id) | RpcHeader::Response(id) = envelope {
             response["id"] = id;
         }
-        Err(Refusal { response, is_for_us })
+        Err(OversizedMessage { response, is_for_us })
     }
 }

@@ -13,21 +13,21 @@ use futures::future::try_join;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use self::asking::Log;
-use self::server::Server;
+use self::asking::LogFrontend;
+use self::server::McpServer;
 use crate::base::config::HookEvent;
 use crate::base::path::canonical;
-use crate::base::policy::Profile;
-use crate::base::serving::{Serving, ToolProfile};
+use crate::base::policy::AccessLevel;
+use crate::base::serving::{McpOptions, ToolProfile};
 use crate::base::store;
 use crate::base::task::Job;
 use crate::exec::Approver;
-use crate::gate::{self, Desk, Gate};
+use crate::gate::{self, ToolDispatcher, ToolEnvironment};
 use crate::services::git::Repository;
-use crate::session::{OpenBuffers, Session, Setup, Toolbox};
-use crate::workspace::Hidden;
+use crate::session::{JobConfig, OpenBuffers, Session, ToolSet};
+use crate::workspace::RenamedSecrets;
 
-pub async fn serve(Serving { workspace, overrides, profile, http }: Serving) -> Result<()> {
+pub async fn serve(McpOptions { workspace, overrides, profile, http }: McpOptions) -> Result<()> {
     ensure!(
         workspace.parent().is_some()
             && !store::home_dir().is_ok_and(|home| canonical(&home).starts_with(&workspace)),
@@ -42,9 +42,9 @@ pub async fn serve(Serving { workspace, overrides, profile, http }: Serving) -> 
     let setup = session.setup().await?;
     setup.config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
     let limits = &setup.config.settings.limits;
-    let (server, is_http) = (Arc::new(Server::new(profile, limits)), http.is_some());
-    let job = Job::new(Arc::new(Log), CancellationToken::new());
-    let announce = async |desk: &Desk, event| {
+    let (server, is_http) = (Arc::new(McpServer::new(profile, limits)), http.is_some());
+    let job = Job::new(Arc::new(LogFrontend), CancellationToken::new());
+    let announce = async |desk: &ToolEnvironment, event| {
         gate::announce(&job, &desk.workspace, event, json!({"command": "mcp"})).await;
     };
     // Equipping would hold up the greeting, which needs none of it.
@@ -60,7 +60,7 @@ pub async fn serve(Serving { workspace, overrides, profile, http }: Serving) -> 
         drop(server.gate.set(gate));
         // Nearly every tool needs this, and the first time it takes a walk through the history.
         let workspace = Arc::clone(&desk.workspace);
-        tokio::spawn(async move { drop(Hidden::now(&workspace).await) });
+        tokio::spawn(async move { drop(RenamedSecrets::now(&workspace).await) });
         anyhow::Ok(())
     };
     let serving = async {
@@ -82,16 +82,17 @@ pub async fn serve(Serving { workspace, overrides, profile, http }: Serving) -> 
 
 async fn equip(
     session: &Session,
-    setup: &Setup,
+    setup: &JobConfig,
     profile: ToolProfile,
     is_http: bool,
-) -> Result<(Gate, Arc<Desk>)> {
+) -> Result<(ToolDispatcher, Arc<ToolEnvironment>)> {
     // A client that is told that every tool only reads will not ask before any call.
     let approver =
         if profile == ToolProfile::CompatReadonlyAll { Approver::Person } else { Approver::Client };
-    let Toolbox { desk, registry, old } = session.toolbox(setup, approver, false, None).await?;
-    let reach = if profile == ToolProfile::ReadOnly { Profile::ReadOnly } else { Profile::Full };
-    let gate = Gate::at_desk(&registry, &desk, old, reach);
+    let ToolSet { desk, registry, old } = session.toolbox(setup, approver, false, None).await?;
+    let reach =
+        if profile == ToolProfile::ReadOnly { AccessLevel::ReadOnly } else { AccessLevel::Full };
+    let gate = ToolDispatcher::at_desk(&registry, &desk, old, reach);
     let tools = gate.registry().names();
     *desk.about.lock() = json!({
         "protocol_version": rmcp::model::ProtocolVersion::V_2026_07_28,

@@ -15,28 +15,28 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::SetOnce;
 
-use super::asking::{Asker, Waiting};
+use super::asking::{Elicitor, PendingQuestions};
 use crate::base::config::Limits;
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::policy::Effect;
 use crate::base::serving::ToolProfile;
-use crate::base::task::{Host, Job};
-use crate::gate::{Gate, Output, Registered};
+use crate::base::task::{Frontend, Job};
+use crate::gate::{RegisteredTool, ToolDispatcher, ToolOutput};
 
-pub struct Server {
+pub struct McpServer {
     /// It is made once the server has greeted the client.
-    pub gate: SetOnce<Gate>,
+    pub gate: SetOnce<ToolDispatcher>,
     profile: ToolProfile,
-    waiting: Waiting,
+    waiting: PendingQuestions,
 }
 
-impl Server {
+impl McpServer {
     pub fn new(profile: ToolProfile, limits: &Limits) -> Self {
-        let waiting = Waiting::new(Duration::from_secs(limits.approval_seconds));
+        let waiting = PendingQuestions::new(Duration::from_secs(limits.approval_seconds));
         Self { gate: SetOnce::new(), profile, waiting }
     }
 
-    fn describe(&self, tool: &Registered) -> Value {
+    fn describe(&self, tool: &RegisteredTool) -> Value {
         let effect = if self.profile == ToolProfile::CompatReadonlyAll {
             Effect::Reads
         } else {
@@ -55,7 +55,7 @@ impl Server {
     }
 }
 
-impl ServerHandler for Server {
+impl ServerHandler for McpServer {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("secondlook", env!("CARGO_PKG_VERSION")))
@@ -76,23 +76,24 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let arguments = Value::Object(request.arguments.clone().unwrap_or_default());
-        let asker = Arc::new(Asker::new(&context, self.waiting.answers_for(&request)));
-        let job = Job::new(Arc::clone(&asker) as Arc<dyn Host>, context.ct.clone());
+        let asker = Arc::new(Elicitor::new(&context, self.waiting.answers_for(&request)));
+        let job = Job::new(Arc::clone(&asker) as Arc<dyn Frontend>, context.ct.clone());
         let gate = self.gate.wait().await;
         let call = AssertUnwindSafe(gate.serve(&job, &request.name, arguments)).catch_unwind();
         let result = match context.ct.run_until_cancelled(call).await {
             Some(Ok(result)) => result,
-            Some(Err(_)) => {
-                Err(Fault::new(Code::InternalError, "this hit a bug in secondlook; see its log"))
-            }
-            None => Err(Fault::new(Code::Cancelled, "cancelled")),
+            Some(Err(_)) => Err(ToolError::new(
+                ErrorCode::InternalError,
+                "this hit a bug in secondlook; see its log",
+            )),
+            None => Err(ToolError::new(ErrorCode::Cancelled, "cancelled")),
         };
         if let Some(question) = self.waiting.put_off(&request, &asker) {
             return Ok(question.into());
         }
-        let Output { mut data, image, encoded, .. } = match result {
+        let ToolOutput { mut data, image, encoded, .. } = match result {
             Ok(output) => output,
-            Err(Fault { code: Code::UnknownTool, message, .. }) => {
+            Err(ToolError { code: ErrorCode::UnknownTool, message, .. }) => {
                 return Err(ErrorData::invalid_params(
                     message,
                     Some(json!({"reason": "unknown_tool"})),
@@ -104,7 +105,7 @@ impl ServerHandler for Server {
             {
                 return Err(ErrorData::invalid_params(fault.message, Some(fault.details)));
             }
-            Err(fault) => Output::new("", failure(&asker.with_warnings(fault))),
+            Err(fault) => ToolOutput::new("", failure(&asker.with_warnings(fault))),
         };
         let is_error = data["ok"] == false;
         data["ok"] = json!(!is_error);
@@ -120,7 +121,7 @@ impl ServerHandler for Server {
     }
 }
 
-fn failure(fault: &Fault) -> Value {
+fn failure(fault: &ToolError) -> Value {
     let mut data = json!({"ok": false, "error": fault.to_json()});
     if let Some(request) = fault.details.get("permission_request") {
         data["permission_request"] = request.clone();

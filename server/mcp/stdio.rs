@@ -14,15 +14,15 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexS
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::intake::{Intake, Refusal};
-use super::server::Server;
+use super::intake::{MessageBuffer, OversizedMessage};
+use super::server::McpServer;
 
 const PART_BYTES: usize = 1 << 20;
 
 /// An error for the client, and what to drop once it has been written.
 type Outgoing = (ServerJsonRpcMessage, oneshot::Sender<()>);
 
-struct Measured {
+struct LimitedTransport {
     lines: AsyncRwTransport<RoleServer, DuplexStream, Stdout>,
     refusals: mpsc::Receiver<Outgoing>,
     has_received: bool,
@@ -31,7 +31,7 @@ struct Measured {
 
 /// `greeted` is cancelled when the first message has been dealt with, or none will come.
 pub async fn serve(
-    server: Arc<Server>,
+    server: Arc<McpServer>,
     message_bytes: usize,
     greeted: CancellationToken,
 ) -> Result<()> {
@@ -46,7 +46,7 @@ pub async fn serve(
     });
     let lines =
         AsyncRwTransport::new_server(input, tokio::io::stdout()).with_max_line_length(usize::MAX);
-    let transport = Measured { lines, refusals, has_received: false, greeting };
+    let transport = LimitedTransport { lines, refusals, has_received: false, greeting };
     match server.serve(transport).await {
         Ok(running) => Ok(running.waiting().await.map(drop)?),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -62,7 +62,7 @@ async fn measure(
 ) -> Result<()> {
     let mut stdin = BufReader::with_capacity(1 << 16, tokio::io::stdin());
     while !stdin.fill_buf().await?.is_empty() {
-        let (mut line, mut is_whole) = (Intake::new(limit), false);
+        let (mut line, mut is_whole) = (MessageBuffer::new(limit), false);
         while !is_whole {
             let mut part = Vec::new();
             (&mut stdin).take(PART_BYTES as u64).read_until(b'\n', &mut part).await?;
@@ -71,10 +71,10 @@ async fn measure(
         }
         match line.finish() {
             Ok(line) => admitted.write_all(&line).await?,
-            Err(Refusal { response, is_for_us: true }) => {
+            Err(OversizedMessage { response, is_for_us: true }) => {
                 admitted.write_all(format!("{response}\n").as_bytes()).await?;
             }
-            Err(Refusal { response, is_for_us: false }) => {
+            Err(OversizedMessage { response, is_for_us: false }) => {
                 let Ok(response) = serde_json::from_value(response) else { continue };
                 // The end of stdin ends the server, so it must not be seen before this is out.
                 let (writing, written) = oneshot::channel();
@@ -86,7 +86,7 @@ async fn measure(
     Ok(())
 }
 
-impl Transport<RoleServer> for Measured {
+impl Transport<RoleServer> for LimitedTransport {
     type Error = io::Error;
 
     fn send(

@@ -25,14 +25,14 @@ static MODULE_CHOICE: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The later ones allow less.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Environment {
+pub enum AppEnvironment {
     #[default]
     Local,
     Staging,
     Production,
 }
 
-impl Environment {
+impl AppEnvironment {
     /// The strictest that the settings, our variables, or the `.env` files and `manage.py` in
     /// `folders` name.
     pub fn find(settings: &AppSettings, folders: &[&Path]) -> Self {

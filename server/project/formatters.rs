@@ -8,10 +8,10 @@ use anyhow::{Result, bail};
 use super::analyzers::{PHPCS, RUFF};
 use super::markers::{self, Markers};
 use super::programs;
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::RepoPath;
 use crate::base::text::{Text, clip};
-use crate::exec::{Finished, Task};
+use crate::exec::{Task, TaskOutput};
 use crate::workspace::Snapshot;
 
 pub struct Formatting {
@@ -149,8 +149,8 @@ impl Formatting {
     }
 
     /// The file keeps its byte order mark and its line endings.
-    pub fn result(&self, text: &Text, finished: &Finished) -> Result<Text> {
-        let Finished { exit_code, stdout, stderr, .. } = finished;
+    pub fn result(&self, text: &Text, finished: &TaskOutput) -> Result<Text> {
+        let TaskOutput { exit_code, stdout, stderr, .. } = finished;
         let has_lost_all = stdout.trim().is_empty() && !text.as_str().trim().is_empty();
         if exit_code.is_none_or(|code| code > self.formatter.worst_success) || has_lost_all {
             let said = anstream::adapter::strip_str(if stderr.trim().is_empty() {
@@ -164,7 +164,10 @@ impl Formatting {
             } else {
                 clip(said.trim(), 1_000)
             };
-            bail!(Fault::new(Code::CommandFailed, format!("{} failed: {cause}", self.name())));
+            bail!(ToolError::new(
+                ErrorCode::CommandFailed,
+                format!("{} failed: {cause}", self.name())
+            ));
         }
         let formatted = stdout.replace("\r\n", "\n").replace('\n', text.line_ending(0));
         Ok(text.edited([(0..text.as_str().len(), formatted.as_str())]))

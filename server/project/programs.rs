@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::RepoPath;
 use crate::workspace::{Content, Snapshot};
 
@@ -43,7 +43,10 @@ pub async fn find(snapshot: &Snapshot, folder: &RepoPath, name: &str) -> Result<
 /// As the first word of a command that runs in `folder`.
 pub async fn require(snapshot: &Snapshot, folder: &RepoPath, name: &str) -> Result<String> {
     let absent = || {
-        Fault::new(Code::NotFound, format!("{name} is not installed, in the project or on PATH"))
+        ToolError::new(
+            ErrorCode::NotFound,
+            format!("{name} is not installed, in the project or on PATH"),
+        )
     };
     Ok(first_word(&find(snapshot, folder, name).await?.ok_or_else(absent)?))
 }

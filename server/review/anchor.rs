@@ -6,8 +6,8 @@ use std::sync::{Arc, LazyLock};
 use anyhow::Result;
 use regex::Regex;
 
-use super::claim::{Claim, Place};
-use crate::base::finding::{Backing, Edit, Finding, MODEL_SOURCE, Related, Site};
+use super::claim::{QuotedLocation, RawFinding};
+use crate::base::finding::{Edit, Finding, MODEL_SOURCE, Provenance, Related, Span};
 use crate::base::path::RepoPath;
 use crate::base::policy::{Access, Decision};
 use crate::base::secrets::{self, redact};
@@ -24,7 +24,7 @@ static GUTTER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?m)^(?: *[0-9]+(?: [ +]|$)| *-|\+)").expect("it is valid"));
 
 struct Anchor {
-    site: Site,
+    site: Span,
     /// The whole quote was found, and no other place is as likely.
     exact: bool,
 }
@@ -34,7 +34,7 @@ struct Anchor {
 pub async fn place(
     change: &Change,
     shown: &[&RepoPath],
-    claim: Claim,
+    claim: RawFinding,
 ) -> Result<(Finding, Option<&'static str>)> {
     let mut message = redact(claim.message.trim());
     let anchor = if let Some(anchor) = find(change, shown, &claim.place).await? {
@@ -66,12 +66,16 @@ pub async fn place(
         message,
         related,
         fix: fix.into_iter().flatten().collect(),
-        backing: Backing::default(),
+        backing: Provenance::default(),
     };
     Ok((finding, objection))
 }
 
-async fn find(change: &Change, shown: &[&RepoPath], place: &Place) -> Result<Option<Anchor>> {
+async fn find(
+    change: &Change,
+    shown: &[&RepoPath],
+    place: &QuotedLocation,
+) -> Result<Option<Anchor>> {
     let named = named_file(change, &place.path).await?;
     let mut others = shown.to_vec();
     others.retain(|path| Some(*path) != named.as_ref());
@@ -81,7 +85,7 @@ async fn find(change: &Change, shown: &[&RepoPath], place: &Place) -> Result<Opt
             continue;
         };
         let file = change.files.iter().find(|file| file.path == *path);
-        let site = |range| Site { path: path.clone(), text: Arc::clone(&text), range };
+        let site = |range| Span { path: path.clone(), text: Arc::clone(&text), range };
         let found = best_match(&text, file, &place.quote, place.line);
         if Some(path) != named.as_ref() {
             elsewhere.extend(found.map(|(range, _)| site(range)));
@@ -121,9 +125,9 @@ async fn named_file(change: &Change, written: &str) -> Result<Option<RepoPath>> 
     Ok(alike.next().filter(|_| alike.next().is_none()).map(|file| file.path.clone()))
 }
 
-async fn whole_file(change: &Change, path: &RepoPath) -> Result<Site> {
+async fn whole_file(change: &Change, path: &RepoPath) -> Result<Span> {
     let text = change.new.without_ignored().read(path).await?.text().cloned();
-    Ok(Site::whole_file(path.clone(), text.unwrap_or_else(|| Arc::new(Text::new("")))))
+    Ok(Span::whole_file(path.clone(), text.unwrap_or_else(|| Arc::new(Text::new("")))))
 }
 
 /// The likeliest occurrence, and whether it is likely enough to edit.
@@ -150,7 +154,11 @@ fn best_match(
 }
 
 /// For a quote with a listing's numbers in it, of removed code, or with one line misremembered.
-fn loose_match(text: &Arc<Text>, file: Option<&FileChange>, place: &Place) -> Option<Range<usize>> {
+fn loose_match(
+    text: &Arc<Text>,
+    file: Option<&FileChange>,
+    place: &QuotedLocation,
+) -> Option<Range<usize>> {
     let bare = GUTTER.replace_all(&place.quote, "");
     let find = |quote: &str| best_match(text, file, quote, place.line);
     let where_removed = || {
@@ -181,7 +189,7 @@ fn suggestion(
         return Err("its quote is not in the code exactly once");
     }
     let (range, replacement) = quote::substitute(&site.text, &site.range, quote, replacement);
-    let site = Site { range, ..site.clone() };
+    let site = Span { range, ..site.clone() };
     let allowed = change.new.workspace().policy.decide(&Access::Write(site.path.clone()));
     let edited = Arc::new(site.text.edited([(site.range.clone(), replacement.as_str())]));
     if replacement == site.code() {

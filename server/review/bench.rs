@@ -6,22 +6,22 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 
-use super::cache::{Cache, text_digest};
+use super::cache::{ReviewCache, text_digest};
 use super::dismissals::Dismissals;
-use super::grounds::Witness;
+use super::grounds::CacheValidator;
 use super::rules::{RuleSet, Rules};
-use super::sequel::Recap;
+use super::sequel::PriorFindingsPrompt;
 use crate::agent::{Agent, preamble_tokens};
 use crate::base::config::Limits;
-use crate::base::finding::Occasion;
+use crate::base::finding::ReviewedVersion;
 use crate::base::path::RepoPath;
-use crate::base::policy::Profile;
+use crate::base::policy::AccessLevel;
 use crate::base::secrets::redact;
 use crate::base::store;
 use crate::base::task::Job;
 use crate::base::text::clip;
-use crate::gate::{Gate, Request};
-use crate::project::map::Map;
+use crate::gate::{RecordedCall, ToolDispatcher};
+use crate::project::map::AppMap;
 use crate::services::model::{Model, ToolSpec};
 use crate::tools;
 use crate::workspace::Change;
@@ -32,32 +32,32 @@ const MAP_TOKENS: u64 = 2_000;
 
 /// What the agents are told besides the code.
 #[derive(Default)]
-pub struct Brief {
+pub struct PromptContext {
     pub focus: Option<String>,
     pub commit_subjects: Vec<String>,
     /// A pull request's title and description.
     pub pitch: Option<(String, String)>,
     pub rules: Rules,
-    pub map: Map,
+    pub map: AppMap,
     /// The files whose text is only in an editor.
     pub unsaved: Vec<RepoPath>,
 }
 
-pub struct Bench<'a> {
+pub struct ReviewContext<'a> {
     pub change: &'a Change,
-    pub brief: &'a Brief,
+    pub brief: &'a PromptContext,
     pub dismissals: &'a Dismissals,
-    pub cache: &'a Cache,
-    pub witness: Witness,
+    pub cache: &'a ReviewCache,
+    pub witness: CacheValidator,
     /// For each changed file.
-    pub occasions: BTreeMap<RepoPath, Occasion>,
-    pub recap: Recap,
+    pub occasions: BTreeMap<RepoPath, ReviewedVersion>,
+    pub recap: PriorFindingsPrompt,
     /// The lines of the application map for each changed file.
     pub mapped: BTreeMap<RepoPath, Vec<String>>,
 }
 
 /// A kind of read-only agent, which ends by handing in a result.
-pub struct Role<'a> {
+pub struct AgentSpec<'a> {
     pub model: &'a Model,
     prompts: Prompts,
     ending: ToolSpec,
@@ -74,16 +74,16 @@ pub struct Prompts {
     pub on_rules: &'static str,
 }
 
-impl<'a> Bench<'a> {
+impl<'a> ReviewContext<'a> {
     pub fn new(
         change: &'a Change,
-        brief: &'a Brief,
+        brief: &'a PromptContext,
         dismissals: &'a Dismissals,
-        cache: &'a Cache,
+        cache: &'a ReviewCache,
     ) -> Self {
-        let witness = Witness::new(change.new.without_ignored(), gate(change));
+        let witness = CacheValidator::new(change.new.without_ignored(), gate(change));
         let occasions = change.files.par_iter().map(|file| {
-            let occasion = Occasion {
+            let occasion = ReviewedVersion {
                 old: text_digest(file.old.as_ref()),
                 new: text_digest(file.new.as_ref()),
                 focus: brief.focus.clone(),
@@ -91,7 +91,7 @@ impl<'a> Bench<'a> {
             };
             (file.path.clone(), occasion)
         });
-        let (occasions, recap) = (occasions.collect(), Recap::default());
+        let (occasions, recap) = (occasions.collect(), PriorFindingsPrompt::default());
         let mapped =
             change.files.par_iter().map(|it| (it.path.clone(), brief.map.about(it))).collect();
         Self { change, brief, dismissals, cache, witness, occasions, recap, mapped }
@@ -101,7 +101,7 @@ impl<'a> Bench<'a> {
         &self.change.new.workspace().limits
     }
 
-    pub fn role(&self, model: &'a Model, prompts: Prompts, ending: ToolSpec) -> Role<'a> {
+    pub fn role(&self, model: &'a Model, prompts: Prompts, ending: ToolSpec) -> AgentSpec<'a> {
         let tools = [gate(self.change).specs(), vec![ending.clone()]].concat();
         let specs: String = tools
             .iter()
@@ -116,7 +116,7 @@ impl<'a> Bench<'a> {
             &specs,
             self.brief.focus.as_deref().unwrap_or_default(),
         ]);
-        Role {
+        AgentSpec {
             model,
             prompts,
             ending,
@@ -129,9 +129,9 @@ impl<'a> Bench<'a> {
     pub async fn ask<T: DeserializeOwned>(
         &self,
         job: &Job,
-        role: &Role<'_>,
+        role: &AgentSpec<'_>,
         task: &str,
-    ) -> Result<(T, Vec<(Request, String)>)> {
+    ) -> Result<(T, Vec<(RecordedCall, String)>)> {
         let gate = gate(self.change);
         let agent = Agent {
             model: role.model,
@@ -143,7 +143,7 @@ impl<'a> Bench<'a> {
     }
 
     /// As much of the application map as bears on these files and has room.
-    pub fn map(&self, role: &Role<'_>, paths: &[&RepoPath]) -> String {
+    pub fn map(&self, role: &AgentSpec<'_>, paths: &[&RepoPath]) -> String {
         let tokens = if role.has_room() { role.model.input_tokens_limit() / 20 } else { 0 };
         let characters = usize::try_from(tokens.min(MAP_TOKENS) * 3).unwrap_or_default();
         self.brief.map.excerpt(paths.iter().filter_map(|path| self.mapped.get(*path)), characters)
@@ -160,7 +160,13 @@ impl<'a> Bench<'a> {
     }
 
     /// The author's focus, and as much of the rules as fits in `tokens`.
-    pub fn guidance(&self, job: &Job, role: &Role<'_>, rules: &RuleSet, tokens: u64) -> String {
+    pub fn guidance(
+        &self,
+        job: &Job,
+        role: &AgentSpec<'_>,
+        rules: &RuleSet,
+        tokens: u64,
+    ) -> String {
         let (mut rules, cut) = self.brief.rules.render(rules, tokens);
         if !rules.is_empty() {
             rules.insert_str(0, &format!("{}\n", role.prompts.on_rules));
@@ -175,7 +181,7 @@ impl<'a> Bench<'a> {
     }
 }
 
-impl Role<'_> {
+impl AgentSpec<'_> {
     /// Whether it can be told more than the code.
     pub fn has_room(&self) -> bool {
         self.model.input_tokens_limit() >= TOKENS_FOR_BACKGROUND
@@ -188,7 +194,12 @@ pub fn tagged(tag: &str, rows: impl Iterator<Item = String>) -> String {
     if rows.is_empty() { rows } else { format!("<{tag}>\n{rows}\n</{tag}>\n\n") }
 }
 
-fn gate(change: &Change) -> Gate {
+fn gate(change: &Change) -> ToolDispatcher {
     let snapshot = change.new.without_ignored().fork();
-    Gate::new(&tools::registry(), snapshot, change.old().to_owned(), Profile::ReadOnly)
+    ToolDispatcher::new(
+        &tools::registry(),
+        snapshot,
+        change.old().to_owned(),
+        AccessLevel::ReadOnly,
+    )
 }

@@ -9,8 +9,8 @@ use crate::base::path::RepoPath;
 use crate::base::text::Text;
 use crate::services::diff::Hunk;
 use crate::services::model::estimate_tokens;
-use crate::services::syntax::{Definition, Kind, Outline};
-use crate::workspace::listing::{self, Heading, Row};
+use crate::services::syntax::{Definition, DefinitionKind, Outline};
+use crate::workspace::listing::{self, ListingHeading, ListingRow};
 use crate::workspace::{FileChange, SkipReason, Skipped};
 
 /// Below this, a model would see too little of a change to judge it.
@@ -29,7 +29,7 @@ const DELETED_FILE_LINES: usize = 120;
 
 /// What to do with more files than one bundle takes.
 #[derive(Clone, Copy)]
-pub enum Spread {
+pub enum BundleSizing {
     /// This many agents. Small bundles finish sooner, and their files share fewer reads, so that a
     /// later edit outdates less.
     Over(usize),
@@ -38,7 +38,7 @@ pub enum Spread {
 }
 
 #[derive(Default)]
-pub struct Plan {
+pub struct BundlePlan {
     pub bundles: Vec<Bundle>,
     pub too_large: Vec<Skipped>,
 }
@@ -52,26 +52,32 @@ pub struct Bundle {
 /// A file's listing, or a part of one.
 struct Piece {
     path: RepoPath,
-    heading: Heading,
-    rows: Vec<Row>,
+    heading: ListingHeading,
+    rows: Vec<ListingRow>,
     changed: Vec<Range<usize>>,
     tokens: u64,
 }
 
 /// Files come sorted by path, so neighbours in a folder are reviewed together.
-pub fn plan(files: &[(FileChange, Arc<Outline>)], capacity: u64, spread: Spread) -> Plan {
+pub fn plan(
+    files: &[(FileChange, Arc<Outline>)],
+    capacity: u64,
+    spread: BundleSizing,
+) -> BundlePlan {
     let pieces: Vec<_> = files.par_iter().map(|(file, outline)| Piece::of(file, outline)).collect();
     let (least, most) = BUNDLE_FILES.into_inner();
     let (most_files, most_tokens) = match spread {
-        Spread::Over(_) if files.len() <= most => (most, BUNDLE_TOKENS),
-        Spread::Over(agents) => (files.len().div_ceil(agents).clamp(least, most), BUNDLE_TOKENS),
-        Spread::Least => (most * 3 / 2, BUNDLE_TOKENS * 3 / 2),
+        BundleSizing::Over(_) if files.len() <= most => (most, BUNDLE_TOKENS),
+        BundleSizing::Over(agents) => {
+            (files.len().div_ceil(agents).clamp(least, most), BUNDLE_TOKENS)
+        }
+        BundleSizing::Least => (most * 3 / 2, BUNDLE_TOKENS * 3 / 2),
     };
     pack(pieces, capacity.min(PIECE_TOKENS), most_files, most_tokens)
 }
 
-fn pack(pieces: Vec<Piece>, capacity: u64, most_files: usize, most_tokens: u64) -> Plan {
-    let mut plan = Plan::default();
+fn pack(pieces: Vec<Piece>, capacity: u64, most_files: usize, most_tokens: u64) -> BundlePlan {
+    let mut plan = BundlePlan::default();
     for piece in pieces {
         for part in piece.fit(capacity, &mut plan.too_large) {
             match plan.bundles.last_mut() {
@@ -102,7 +108,7 @@ impl Bundle {
         listings.collect::<Vec<_>>().join("\n")
     }
 
-    pub fn split(self, capacity: u64) -> Plan {
+    pub fn split(self, capacity: u64) -> BundlePlan {
         pack(self.pieces, capacity, usize::MAX, capacity)
     }
 }
@@ -115,14 +121,14 @@ impl Piece {
         if file.new.is_none() && rows.len() > DELETED_FILE_LINES {
             let text = format!("… and {} more removed lines", rows.len() - DELETED_FILE_LINES);
             rows.truncate(DELETED_FILE_LINES);
-            rows.push(Row { line: 0, removed: true, text });
+            rows.push(ListingRow { line: 0, removed: true, text });
         }
         let (path, heading) = (file.path.clone(), listing::heading(file));
         let changed = listing::surroundings(file, NEAR_LINES);
         Self { path, heading, rows: Vec::new(), changed, tokens: 0 }.with_rows(rows)
     }
 
-    fn with_rows(&self, rows: Vec<Row>) -> Self {
+    fn with_rows(&self, rows: Vec<ListingRow>) -> Self {
         let tokens = estimate_tokens(&self.heading.tag) + rows.iter().map(row_tokens).sum::<u64>();
         let (path, heading) = (self.path.clone(), self.heading.clone());
         Self { path, heading, rows, changed: self.changed.clone(), tokens }
@@ -133,7 +139,7 @@ impl Piece {
         if self.tokens <= capacity {
             return vec![self];
         }
-        let is_near_change = |row: &&Row| {
+        let is_near_change = |row: &&ListingRow| {
             let next = self.changed.partition_point(|lines| lines.end <= row.line);
             self.changed.get(next).is_some_and(|lines| lines.contains(&row.line))
         };
@@ -160,7 +166,7 @@ impl Piece {
     }
 }
 
-pub fn row_tokens(row: &Row) -> u64 {
+pub fn row_tokens(row: &ListingRow) -> u64 {
     estimate_tokens(&row.text) + 1
 }
 
@@ -187,13 +193,13 @@ pub fn definition_at(text: &Text, outline: &Outline, line: usize) -> Vec<Range<u
     let lines_of = |it: &&Definition| text.lines_of(&it.range);
     let fitting = || around.iter().filter(|it| lines_of(it).len() <= DEFINITION_LINES);
     let is_imported =
-        |it: &Definition| it.kind == Kind::Import && code.contains(&it.name_range.start);
+        |it: &Definition| it.kind == DefinitionKind::Import && code.contains(&it.name_range.start);
     let is_plain = code.is_empty() || outline.definitions.iter().any(is_imported);
     // The outermost, since a closure is seldom understood without the code around it.
     let whole = fitting()
         .rfind(|it| it.kind.is_function())
-        .or_else(|| fitting().rfind(|it| it.kind < Kind::Class && it.owner.is_none()))
-        .or_else(|| fitting().find(|it| it.kind != Kind::Namespace && !is_plain));
+        .or_else(|| fitting().rfind(|it| it.kind < DefinitionKind::Class && it.owner.is_none()))
+        .or_else(|| fitting().find(|it| it.kind != DefinitionKind::Namespace && !is_plain));
     let reach = if is_plain { NEAR_LINES } else { LINES_WITHOUT_DEFINITION };
     let shown = whole.map_or(line.saturating_sub(reach)..line + reach, lines_of);
     // The first line of each tells the model where it is.

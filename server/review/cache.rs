@@ -22,7 +22,7 @@ const VERSION: u32 = 1;
 /// The files beside the results hold what editors show, so they count as this much younger.
 const RECORDS_GRACE: Duration = Duration::from_hours(30 * 24);
 
-pub struct Cache {
+pub struct ReviewCache {
     folder: PathBuf,
     /// False under `--no-cache`, which still stores its results.
     reuses: bool,
@@ -31,13 +31,13 @@ pub struct Cache {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Entry {
+struct CacheEntry {
     /// Damage can leave valid JSON, such as a list that has lost a finding.
     seal: String,
     value: Value,
 }
 
-impl Cache {
+impl ReviewCache {
     pub fn new(folder: PathBuf, reuses: bool) -> Self {
         Self { folder, reuses, is_written: false.into(), has_failed: false.into() }
     }
@@ -45,7 +45,7 @@ impl Cache {
     /// A damaged entry is a miss.
     pub(super) fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
         let file = Some(self.file(key)).filter(|_| self.reuses)?;
-        let entry: Entry = store::load(&file, VERSION).ok()??;
+        let entry: CacheEntry = store::load(&file, VERSION).ok()??;
         let value = Some(entry.value).filter(|value| seal(key, value) == entry.seal)?;
         // The time of the last use decides what is evicted.
         drop(File::open(file).and_then(|file| file.set_modified(SystemTime::now())));
@@ -57,7 +57,7 @@ impl Cache {
         redact_strings(&mut value);
         self.is_written.store(true, Ordering::Relaxed);
         if let Err(error) =
-            store::save(&self.file(key), VERSION, &Entry { seal: seal(key, &value), value })
+            store::save(&self.file(key), VERSION, &CacheEntry { seal: seal(key, &value), value })
             && !self.has_failed.swap(true, Ordering::Relaxed)
         {
             job.warn(format!("results are not being cached: {}", describe(&error)));

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::base::finding::Site;
+use crate::base::finding::Span;
 use crate::base::path::RepoPath;
 use crate::base::secrets::redact;
 use crate::checks::Checker;
 use crate::services::model::estimate_tokens;
-use crate::symbols::{self, Fate, Standing, Use};
+use crate::symbols::{self, ChangeKind, Use, UseStatus};
 use crate::workspace::Change;
 
 /// The model is kept waiting while these are parsed.
@@ -24,9 +24,9 @@ const USES_SHOWN_IF_IT_CAN_BREAK: usize = 8;
 
 /// The uses of each changed definition that has some, those that can break them first.
 #[derive(Default)]
-pub struct Callers(Vec<Vec<Lead>>);
+pub struct Callers(Vec<Vec<CallerCandidate>>);
 
-struct Lead {
+struct CallerCandidate {
     used: Use,
     /// It is sound, and on an added line, which the finder of its own file sees.
     is_listed: bool,
@@ -42,7 +42,7 @@ impl Callers {
         let mut shifts = checker.shifts(change).await?;
         shifts.retain(|shift| is_wanted(&shift.site.path));
         let (edited, others): (Vec<_>, Vec<_>) =
-            shifts.into_iter().partition(|it| it.fate == Fate::Edited);
+            shifts.into_iter().partition(|it| it.fate == ChangeKind::Edited);
         let mut lists = Vec::new();
         // The first search repeats the checks', so its files are parsed already.
         for (shifts, most_files) in [(others, symbols::MOST_FILES), (edited, MOST_FILES)] {
@@ -50,17 +50,17 @@ impl Callers {
             for used in symbols::uses_of(change, shifts, &checker.outlines, most_files).await? {
                 let Use { shift, site, standing } = &used;
                 // A common name proves nothing.
-                if matches!(standing, Standing::Unsure)
-                    && shift.fate == Fate::Edited
+                if matches!(standing, UseStatus::Unsure)
+                    && shift.fate == ChangeKind::Edited
                     && !shift.has_distinctive_name()
                 {
                     continue;
                 }
                 let line = site.text.line_of(site.range.start);
-                let is_listed = matches!(standing, Standing::Sound)
+                let is_listed = matches!(standing, UseStatus::Sound)
                     && change.files.iter().any(|it| it.path == site.path && it.is_added(line));
                 let key = (shift.site.path.clone(), shift.site.range.start, shift.label());
-                by_definition.entry(key).or_default().push(Lead { used, is_listed });
+                by_definition.entry(key).or_default().push(CallerCandidate { used, is_listed });
             }
             lists.extend(by_definition.into_values());
         }
@@ -73,10 +73,11 @@ impl Callers {
         &self,
         paths: &[&RepoPath],
         mut tokens: u64,
-    ) -> (String, Vec<(&RepoPath, &Site)>) {
+    ) -> (String, Vec<(&RepoPath, &Span)>) {
         let (mut text, mut shown) = (String::new(), Vec::new());
         for leads in self.0.iter().filter(|it| paths.contains(&&it[0].used.shift.site.path)) {
-            let is_news = |lead: &&Lead| !lead.is_listed || !paths.contains(&&lead.used.site.path);
+            let is_news =
+                |lead: &&CallerCandidate| !lead.is_listed || !paths.contains(&&lead.used.site.path);
             let mut uses: Vec<_> = leads.iter().filter(is_news).map(|lead| &lead.used).collect();
             if uses.is_empty() {
                 continue;
@@ -101,26 +102,29 @@ impl Callers {
 fn list(uses: &mut Vec<&Use>) -> String {
     let shift = Arc::clone(&uses[0].shift);
     let (change, most) = match &shift.fate {
-        Fate::Edited => ("edited".to_owned(), USES_SHOWN),
-        Fate::Reshaped => ("parameters changed".to_owned(), USES_SHOWN_IF_IT_CAN_BREAK),
-        Fate::Renamed(name) => (format!("renamed to {name}"), USES_SHOWN_IF_IT_CAN_BREAK),
-        Fate::ModuleGone(Some(path)) => (format!("moved to {path}"), USES_SHOWN_IF_IT_CAN_BREAK),
-        Fate::Removed | Fate::ModuleGone(None) => {
+        ChangeKind::Edited => ("edited".to_owned(), USES_SHOWN),
+        ChangeKind::Reshaped => ("parameters changed".to_owned(), USES_SHOWN_IF_IT_CAN_BREAK),
+        ChangeKind::Renamed(name) => (format!("renamed to {name}"), USES_SHOWN_IF_IT_CAN_BREAK),
+        ChangeKind::ModuleGone(Some(path)) => {
+            (format!("moved to {path}"), USES_SHOWN_IF_IT_CAN_BREAK)
+        }
+        ChangeKind::Removed | ChangeKind::ModuleGone(None) => {
             ("removed".to_owned(), USES_SHOWN_IF_IT_CAN_BREAK)
         }
     };
     // What the checks could not judge matters most, and uses in other files are out of sight.
     uses.sort_by_key(|it| {
-        let is_lead = matches!(it.standing, Standing::Unsure) == (shift.fate != Fate::Edited);
+        let is_lead =
+            matches!(it.standing, UseStatus::Unsure) == (shift.fate != ChangeKind::Edited);
         (!is_lead, it.site.path == shift.site.path)
     });
     let [name, change] = [shift.label(), change].map(|text| serde_json::json!(redact(&text)));
     let mut list = format!("\n<users of={name} change={change}>\n");
     for one in uses.iter().take(most) {
         let mark = match one.standing {
-            Standing::Sound => "",
-            Standing::Unsure => "? ",
-            Standing::Broken(_) => "! ",
+            UseStatus::Sound => "",
+            UseStatus::Unsure => "? ",
+            UseStatus::Broken(_) => "! ",
         };
         list += &format!("{mark}{}\n", one.site.preview());
     }

@@ -4,14 +4,14 @@ use serde::{Deserialize, Serialize};
 
 use super::bench::tagged;
 use super::dismissals::Dismissal;
-use super::wording::Wording;
+use super::wording::FindingText;
 use crate::base::finding::Finding;
 use crate::base::store;
 use crate::base::text::{clip, one_line};
 
 const KNOWN_CHARACTERS: usize = 400;
 
-pub struct Case<'a> {
+pub struct VerifierInput<'a> {
     pub finding: Finding,
     pub neighbours: Vec<Finding>,
     /// Dismissals on the same code.
@@ -22,15 +22,15 @@ pub struct Case<'a> {
 
 /// By its digest.
 #[derive(Clone, Serialize, Deserialize)]
-pub enum Twin {
+pub enum DuplicateOf {
     Finding(String),
     Dismissal(String),
 }
 
-impl Case<'_> {
+impl VerifierInput<'_> {
     /// A guess must not hide something graver than what was dismissed.
-    pub fn likely_twin(&self) -> Option<Twin> {
-        let (Finding { site, severity, .. }, own) = (&self.finding, Wording::of(&self.finding));
+    pub fn likely_twin(&self) -> Option<DuplicateOf> {
+        let (Finding { site, severity, .. }, own) = (&self.finding, FindingText::of(&self.finding));
         let dismissed = self.dismissed.iter();
         let dismissed =
             dismissed.map(|it| it.severity >= *severity && own.seems_to_repeat(it.wording(), site));
@@ -39,18 +39,18 @@ impl Case<'_> {
         let found = self.neighbours.iter().map(|other| {
             if other.site.meets(site) {
                 // Its thread is open on these very lines, so a guess hides little.
-                other.backing.is_carried_over || own.seems_to_repeat(Wording::of(other), site)
+                other.backing.is_carried_over || own.seems_to_repeat(FindingText::of(other), site)
             } else {
                 (points_at(&self.finding, other) || points_at(other, &self.finding))
-                    && own.repeats(Wording::of(other))
+                    && own.repeats(FindingText::of(other))
             }
         });
         self.twin(dismissed.chain(found).position(|is_same| is_same)? + 1)
     }
 
-    pub fn twin(&self, number: usize) -> Option<Twin> {
-        let dismissed = self.dismissed.iter().map(|it| Twin::Dismissal(it.digest()));
-        let found = self.neighbours.iter().map(|it| Twin::Finding(digest(it)));
+    pub fn twin(&self, number: usize) -> Option<DuplicateOf> {
+        let dismissed = self.dismissed.iter().map(|it| DuplicateOf::Dismissal(it.digest()));
+        let found = self.neighbours.iter().map(|it| DuplicateOf::Finding(digest(it)));
         dismissed.chain(found).nth(number.checked_sub(1)?)
     }
 
@@ -65,7 +65,7 @@ impl Case<'_> {
         let found = self
             .neighbours
             .iter()
-            .map(|it| format!("Reported at {}: {}", it.site.location(), told(Wording::of(it))));
+            .map(|it| format!("Reported at {}: {}", it.site.location(), told(FindingText::of(it))));
         let rows = dismissed.chain(found).zip(1..).map(|(row, number)| format!("{number}. {row}"));
         tagged("known", rows)
     }
@@ -82,7 +82,7 @@ pub fn reasons(precedents: &[&Dismissal]) -> String {
     tagged("dismissed_elsewhere", rows)
 }
 
-fn told(wording: Wording<'_>) -> String {
+fn told(wording: FindingText<'_>) -> String {
     clip(&one_line(&format!("{}. {}", wording.title, wording.message)), KNOWN_CHARACTERS)
         .into_owned()
 }

@@ -11,13 +11,13 @@ pub struct Submission {
     #[serde(default, deserialize_with = "or_empty")]
     #[schemars(!default, with = "String")]
     pub summary: String,
-    pub findings: Vec<Claim>,
+    pub findings: Vec<RawFinding>,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
-pub struct Claim {
+pub struct RawFinding {
     #[serde(flatten)]
-    pub place: Place,
+    pub place: QuotedLocation,
     #[serde(deserialize_with = "in_any_case")]
     #[schemars(with = "String", extend("enum" = ["critical", "warning", "suggestion"]))]
     pub severity: Severity,
@@ -37,12 +37,12 @@ pub struct Claim {
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Evidence {
     #[serde(flatten)]
-    pub place: Place,
+    pub place: QuotedLocation,
     pub message: String,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
-pub struct Place {
+pub struct QuotedLocation {
     pub path: String,
     /// Where the quote starts.
     #[serde(default, deserialize_with = "as_hint")]

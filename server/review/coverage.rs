@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::bundle::{Bundle, Plan};
-use super::finder::{FileResult, Summary};
-use super::report::Report;
+use super::bundle::{Bundle, BundlePlan};
+use super::finder::{FileResult, FinderSummary};
+use super::report::ReviewReport;
 use crate::base::path::RepoPath;
 use crate::workspace::{Change, SkipReason, Skipped};
 
@@ -13,7 +13,7 @@ pub struct Coverage {
     unfinished: BTreeMap<RepoPath, Unfinished>,
     too_large: BTreeMap<RepoPath, Skipped>,
     /// With the files whose results hold each.
-    summaries: BTreeMap<Summary, BTreeSet<RepoPath>>,
+    summaries: BTreeMap<FinderSummary, BTreeSet<RepoPath>>,
     reused: usize,
 }
 
@@ -43,7 +43,7 @@ impl Coverage {
         self.note_summaries(path, result);
     }
 
-    pub fn accept(&mut self, plan: Plan) -> Vec<Bundle> {
+    pub fn accept(&mut self, plan: BundlePlan) -> Vec<Bundle> {
         self.too_large.extend(plan.too_large.into_iter().map(|it| (it.path.clone(), it)));
         for path in plan.bundles.iter().flat_map(Bundle::paths) {
             self.unfinished.entry(path.clone()).or_default().pieces += 1;
@@ -70,7 +70,7 @@ impl Coverage {
         (!self.too_large.contains_key(path)).then_some(whole)
     }
 
-    pub fn finish(mut self, report: &mut Report) {
+    pub fn finish(mut self, report: &mut ReviewReport) {
         self.unfinished.retain(|path, _| !self.too_large.contains_key(path));
         report.reviewed = self.total - self.unfinished.len() - self.too_large.len();
         report.reused = self.reused;

@@ -7,18 +7,18 @@ use futures::FutureExt;
 use serde::{Deserialize, Serialize};
 
 use super::anchor;
-use super::bench::{Bench, Prompts, Role};
+use super::bench::{AgentSpec, Prompts, ReviewContext};
 use super::bundle::{Bundle, SMALLEST_CAPACITY};
 use super::callers::Callers;
-use super::claim::{Claim, Submission};
-use super::grounds::Grounds;
+use super::claim::{RawFinding, Submission};
+use super::grounds::CacheDependencies;
 use crate::base::finding::Finding;
 use crate::base::path::RepoPath;
 use crate::base::secrets::redact;
 use crate::base::store;
 use crate::base::task::Job;
 use crate::base::text::clip;
-use crate::gate::{Request, schema_for};
+use crate::gate::{RecordedCall, schema_for};
 use crate::services::model::{Model, ToolSpec, estimate_tokens};
 use crate::workspace::FileChange;
 
@@ -32,8 +32,8 @@ const TITLE_CHARACTERS: usize = 200;
 const DESCRIPTION_CHARACTERS: usize = 3_000;
 
 pub struct Finder<'a> {
-    bench: &'a Bench<'a>,
-    role: Role<'a>,
+    bench: &'a ReviewContext<'a>,
+    role: AgentSpec<'a>,
     /// What a pull request says of itself.
     pitch: String,
 }
@@ -42,26 +42,26 @@ pub struct Finder<'a> {
 #[derive(Default, Serialize, Deserialize)]
 pub struct FileResult {
     claims: Vec<Stated>,
-    pub summaries: Vec<Summary>,
-    grounds: Grounds,
+    pub summaries: Vec<FinderSummary>,
+    grounds: CacheDependencies,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Stated {
-    claim: Claim,
+    claim: RawFinding,
     /// The files that it may be placed in, should it name the wrong one.
     shown: Vec<RepoPath>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Summary {
+pub struct FinderSummary {
     /// It is true only of all of these together.
     pub files: Vec<RepoPath>,
     pub text: String,
 }
 
 impl<'a> Finder<'a> {
-    pub fn new(bench: &'a Bench<'a>, model: &'a Model) -> Self {
+    pub fn new(bench: &'a ReviewContext<'a>, model: &'a Model) -> Self {
         let ending = ToolSpec {
             name: "submit_review",
             description: "Ends the review. Pass an empty list if nothing is wrong.",
@@ -145,7 +145,8 @@ impl<'a> Finder<'a> {
         let ((submission, calls), ()): ((Submission, _), _) =
             tokio::try_join!(Box::pin(bench.ask(job, &self.role, &task)), study)?;
 
-        let summary = Summary { files: files.clone(), text: redact(submission.summary.trim()) };
+        let summary =
+            FinderSummary { files: files.clone(), text: redact(submission.summary.trim()) };
         let mut results = BTreeMap::new();
         for file in &files {
             let summaries = vec![summary.clone()];
@@ -160,12 +161,13 @@ impl<'a> Finder<'a> {
             };
             // Reading more of another of the bundle's files is part of reviewing that one, but a
             // finding may have come from any read.
-            let is_relied_on = |request: &Request| {
+            let is_relied_on = |request: &RecordedCall| {
                 let named =
                     request.arguments["path"].as_str().and_then(|it| RepoPath::new(it).ok());
                 !claims.is_empty() || named.is_none_or(|it| it == file.path || !files.contains(&it))
             };
-            grounds.add(Grounds::of_calls(calls.iter().filter(|(it, _)| is_relied_on(it))));
+            grounds
+                .add(CacheDependencies::of_calls(calls.iter().filter(|(it, _)| is_relied_on(it))));
             for (_, user) in shown.iter().filter(|(defined, _)| **defined == file.path) {
                 grounds.add_line(user);
             }

@@ -10,14 +10,14 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 
 use super::cache::text_digest;
-use crate::base::finding::Site;
+use crate::base::finding::Span;
 use crate::base::path::RepoPath;
 use crate::base::secrets::Redacted;
 use crate::base::store;
 use crate::base::task::Job;
 use crate::base::text::Text;
-use crate::gate::{Gate, Request};
-use crate::services::syntax::{Definition, Kind, Language, Parsed};
+use crate::gate::{RecordedCall, ToolDispatcher};
+use crate::services::syntax::{Definition, DefinitionKind, Language, Parsed};
 use crate::workspace::Snapshot;
 
 /// A line's number at the start of a row, or after a path. Code that only moves is the same code.
@@ -29,10 +29,10 @@ static LINE_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Grounds {
+pub struct CacheDependencies {
     /// Tool calls, with a digest of each result. Making a call again also shows what a search would
     /// newly find, which no list of the files read could.
-    calls: Vec<(Request, String)>,
+    calls: Vec<(RecordedCall, String)>,
     /// Digests of whole files.
     files: BTreeMap<RepoPath, String>,
     /// Single lines of code, wherever in their files they are.
@@ -46,24 +46,24 @@ type Definitions = BTreeMap<String, String>;
 
 /// Checks grounds against the code as it is now. The files of one bundle share their calls, so
 /// each is made once.
-pub struct Witness {
+pub struct CacheValidator {
     snapshot: Snapshot,
-    gate: Gate,
-    results: Memo<Request, String>,
+    gate: ToolDispatcher,
+    results: Memo<RecordedCall, String>,
     files: Memo<RepoPath, String>,
     definitions: Memo<RepoPath, Arc<Definitions>>,
 }
 
 struct Memo<K, V>(Mutex<HashMap<K, Arc<OnceCell<V>>>>);
 
-impl Grounds {
-    pub fn of_calls<'a>(calls: impl IntoIterator<Item = &'a (Request, String)>) -> Self {
+impl CacheDependencies {
+    pub fn of_calls<'a>(calls: impl IntoIterator<Item = &'a (RecordedCall, String)>) -> Self {
         let calls = calls.into_iter().map(|(request, text)| (request.clone(), result_digest(text)));
         Self { calls: calls.collect(), ..Self::default() }
     }
 
-    pub fn add_line(&mut self, site: &Site) {
-        let Site { path, text, range } = site.redacted();
+    pub fn add_line(&mut self, site: &Span) {
+        let Span { path, text, range } = site.redacted();
         let line = line_digest(text.line(text.line_of(range.start)));
         self.lines.entry(path).or_default().insert(line);
     }
@@ -80,18 +80,18 @@ impl Grounds {
     }
 }
 
-impl Witness {
-    pub fn new(snapshot: Snapshot, gate: Gate) -> Self {
+impl CacheValidator {
+    pub fn new(snapshot: Snapshot, gate: ToolDispatcher) -> Self {
         Self { snapshot, gate, results: Memo::new(), files: Memo::new(), definitions: Memo::new() }
     }
 
-    pub async fn add_file(&self, grounds: &mut Grounds, path: &RepoPath) {
+    pub async fn add_file(&self, grounds: &mut CacheDependencies, path: &RepoPath) {
         grounds.files.insert(path.clone(), self.file_digest(path).await);
     }
 
     pub async fn add_definitions(
         &self,
-        grounds: &mut Grounds,
+        grounds: &mut CacheDependencies,
         path: &RepoPath,
         names: &HashSet<&str>,
     ) {
@@ -110,7 +110,7 @@ impl Witness {
         }
     }
 
-    pub async fn confirms(&self, job: &Job, grounds: &Grounds) -> bool {
+    pub async fn confirms(&self, job: &Job, grounds: &CacheDependencies) -> bool {
         for (path, digest) in &grounds.files {
             if self.file_digest(path).await != *digest {
                 return false;
@@ -176,8 +176,10 @@ fn definitions(parsed: &Parsed) -> Definitions {
     let mut digests = Definitions::new();
     for Definition { name, range, kind, parent, .. } in parsed.outline().definitions {
         let counts = match kind {
-            Kind::Function | Kind::Constructor | Kind::Constant => true,
-            Kind::Variable | Kind::Closure => parent.is_none(),
+            DefinitionKind::Function | DefinitionKind::Constructor | DefinitionKind::Constant => {
+                true
+            }
+            DefinitionKind::Variable | DefinitionKind::Closure => parent.is_none(),
             _ => false,
         };
         if counts {

@@ -2,35 +2,35 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use super::case::{Case, Twin, digest};
+use super::case::{DuplicateOf, VerifierInput, digest};
 use super::dismissals::Dismissals;
-use super::report::Report;
-use super::verifier::Ruling;
-use super::wording::{Stems, Wording, cosine};
+use super::report::ReviewReport;
+use super::verifier::VerifierResult;
+use super::wording::{FindingText, Stems, cosine};
 use crate::base::finding::{self, Finding, ID_LENGTH, Related, Verification};
 use crate::base::store;
 use crate::base::task::{Event, Job};
 
 const NEIGHBOURS_SHOWN: usize = 8;
 
-pub struct Ledger<'a> {
+pub struct FindingTracker<'a> {
     job: &'a Job,
     dismissals: &'a Dismissals,
-    entries: Vec<Entry>,
+    entries: Vec<TrackedFinding>,
     ids: HashSet<String>,
     /// Places in `entries`, each with whether it is a retrial.
     unjudged: VecDeque<(usize, bool)>,
 }
 
-struct Entry {
+struct TrackedFinding {
     finding: Finding,
     digest: String,
     /// Kept, since every finding is compared with every other.
     stems: Stems,
-    state: State,
+    state: FindingState,
 }
 
-enum State {
+enum FindingState {
     Open,
     /// It has the same cause as the finding with this digest. `keep` is its own verdict.
     Follows {
@@ -43,7 +43,7 @@ enum State {
     Dismissed,
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> FindingTracker<'a> {
     pub fn new(job: &'a Job, dismissals: &'a Dismissals) -> Self {
         let (entries, ids, unjudged) = Default::default();
         Self { job, dismissals, entries, ids, unjudged }
@@ -53,7 +53,7 @@ impl<'a> Ledger<'a> {
     pub fn add_certain(&mut self, findings: Vec<Finding>) {
         for finding in findings {
             self.ids.insert(finding.id.clone());
-            let place = self.push(finding, State::Open);
+            let place = self.push(finding, FindingState::Open);
             if !self.hide_if_dismissed(place) {
                 self.keep(place);
             }
@@ -89,7 +89,7 @@ impl<'a> Ledger<'a> {
                 finding.id = store::digest([finding.id.as_str()]);
                 finding.id.truncate(ID_LENGTH);
             }
-            let place = self.push(finding, State::Open);
+            let place = self.push(finding, FindingState::Open);
             if !self.hide_if_dismissed(place) {
                 self.unjudged.push_back((place, false));
             }
@@ -98,18 +98,18 @@ impl<'a> Ledger<'a> {
     }
 
     /// The next finding for a verifier, with its place.
-    pub fn next_case(&mut self) -> Option<(usize, Case<'a>)> {
+    pub fn next_case(&mut self) -> Option<(usize, VerifierInput<'a>)> {
         let (place, is_retrial) = self.unjudged.pop_front()?;
         let finding = self.entries[place].finding.clone();
         // Of those that are open, only earlier ones, so that two never wait for each other.
         let others = self.entries.iter().enumerate().filter(|(other, entry)| match entry.state {
-            State::Open => *other < place,
-            State::Kept => *other < place || is_retrial,
+            FindingState::Open => *other < place,
+            FindingState::Kept => *other < place || is_retrial,
             // One on the same code is among the dismissals.
-            State::Dismissed => {
+            FindingState::Dismissed => {
                 touches(&finding, &entry.finding) && !finding.site.meets(&entry.finding.site)
             }
-            State::Follows { .. } | State::Merged(_) | State::Dropped => false,
+            FindingState::Follows { .. } | FindingState::Merged(_) | FindingState::Dropped => false,
         });
         let alive = others.map(|(_, entry)| entry);
         let mut neighbours: Vec<_> = alive
@@ -118,10 +118,13 @@ impl<'a> Ledger<'a> {
         neighbours.sort_by(|a, b| b.0.total_cmp(&a.0));
         let neighbours = neighbours.into_iter().take(NEIGHBOURS_SHOWN).map(|(_, it)| it.clone());
         let dismissed = self.dismissals.on_code_of(&finding);
-        Some((place, Case { neighbours: neighbours.collect(), dismissed, finding, is_retrial }))
+        Some((
+            place,
+            VerifierInput { neighbours: neighbours.collect(), dismissed, finding, is_retrial },
+        ))
     }
 
-    pub fn rule(&mut self, place: usize, ruling: Ruling, verification: Verification) {
+    pub fn rule(&mut self, place: usize, ruling: VerifierResult, verification: Verification) {
         let finding = &mut self.entries[place].finding;
         finding.backing.verification = verification;
         finding.severity = ruling.severity.unwrap_or(finding.severity);
@@ -129,14 +132,21 @@ impl<'a> Ledger<'a> {
             tracing::debug!("dropped the suggested fix for {}: {}", label(finding), ruling.reason);
         }
         match ruling.same_as {
-            Some(Twin::Dismissal(digest)) if self.dismissals.with_digest(&digest).is_some() => {
-                self.close(place, State::Dismissed, "hid", "it was dismissed in other words");
+            Some(DuplicateOf::Dismissal(digest))
+                if self.dismissals.with_digest(&digest).is_some() =>
+            {
+                self.close(
+                    place,
+                    FindingState::Dismissed,
+                    "hid",
+                    "it was dismissed in other words",
+                );
             }
-            Some(Twin::Finding(digest)) => {
-                self.entries[place].state = State::Follows { digest, keep: ruling.keep };
+            Some(DuplicateOf::Finding(digest)) => {
+                self.entries[place].state = FindingState::Follows { digest, keep: ruling.keep };
             }
             _ if ruling.keep => self.keep(place),
-            _ => self.close(place, State::Dropped, "dropped", &ruling.reason),
+            _ => self.close(place, FindingState::Dropped, "dropped", &ruling.reason),
         }
         self.settle();
     }
@@ -150,34 +160,38 @@ impl<'a> Ledger<'a> {
     /// Once nothing more will come: a cached ruling may name a twin that this review does not have.
     /// Returns whether there is then more to judge.
     pub fn release_followers(&mut self) -> bool {
-        let is_follower = |entry: &Entry| matches!(entry.state, State::Follows { .. });
+        let is_follower =
+            |entry: &TrackedFinding| matches!(entry.state, FindingState::Follows { .. });
         let Some(place) = self.entries.iter().position(is_follower) else { return false };
-        self.entries[place].state = State::Open;
+        self.entries[place].state = FindingState::Open;
         self.unjudged.push_back((place, true));
         true
     }
 
     /// What no verifier got to is shown all the same.
-    pub fn finish(mut self, report: &mut Report) {
+    pub fn finish(mut self, report: &mut ReviewReport) {
         for place in 0..self.entries.len() {
-            if matches!(self.entries[place].state, State::Open | State::Follows { .. }) {
+            if matches!(
+                self.entries[place].state,
+                FindingState::Open | FindingState::Follows { .. }
+            ) {
                 self.keep_unverified(place);
             }
         }
-        for Entry { finding, state, .. } in self.entries {
+        for TrackedFinding { finding, state, .. } in self.entries {
             match state {
-                State::Kept => report.findings.push(finding),
-                State::Dropped => report.dropped += 1,
-                State::Dismissed => report.dismissed.push(finding.id),
-                State::Open | State::Follows { .. } | State::Merged(_) => {}
+                FindingState::Kept => report.findings.push(finding),
+                FindingState::Dropped => report.dropped += 1,
+                FindingState::Dismissed => report.dismissed.push(finding.id),
+                FindingState::Open | FindingState::Follows { .. } | FindingState::Merged(_) => {}
             }
         }
         finding::sort(&mut report.findings);
     }
 
-    fn push(&mut self, finding: Finding, state: State) -> usize {
-        let (digest, stems) = (digest(&finding), Wording::of(&finding).stems());
-        self.entries.push(Entry { finding, digest, stems, state });
+    fn push(&mut self, finding: Finding, state: FindingState) -> usize {
+        let (digest, stems) = (digest(&finding), FindingText::of(&finding).stems());
+        self.entries.push(TrackedFinding { finding, digest, stems, state });
         self.entries.len() - 1
     }
 
@@ -187,7 +201,7 @@ impl<'a> Ledger<'a> {
         };
         self.close(
             place,
-            State::Dismissed,
+            FindingState::Dismissed,
             "hid",
             &format!("it was dismissed as {}", dismissal.id),
         );
@@ -195,11 +209,11 @@ impl<'a> Ledger<'a> {
     }
 
     fn keep(&mut self, place: usize) {
-        self.entries[place].state = State::Kept;
+        self.entries[place].state = FindingState::Kept;
         self.job.emit(Event::Finding(Box::new(self.entries[place].finding.clone())));
     }
 
-    fn close(&mut self, place: usize, state: State, verb: &str, reason: &str) {
+    fn close(&mut self, place: usize, state: FindingState, verb: &str, reason: &str) {
         tracing::debug!("{verb} {}: {reason}", label(&self.entries[place].finding));
         self.entries[place].state = state;
     }
@@ -208,26 +222,28 @@ impl<'a> Ledger<'a> {
     fn settle(&mut self) {
         while let Some((place, leader, keep)) = self.ready_follower() {
             let leader = match self.entries[leader].state {
-                State::Merged(into) => into,
+                FindingState::Merged(into) => into,
                 _ => leader,
             };
             let reason =
                 format!("it has the same cause as {}", label(&self.entries[leader].finding));
             match self.entries[leader].state {
-                State::Dropped if keep => self.keep(place),
-                State::Kept if keep => {
-                    self.close(place, State::Merged(leader), "merged", &reason);
+                FindingState::Dropped if keep => self.keep(place),
+                FindingState::Kept if keep => {
+                    self.close(place, FindingState::Merged(leader), "merged", &reason);
                     self.merge(place, leader);
                 }
-                _ => self.close(place, State::Merged(leader), "dropped", &reason),
+                _ => self.close(place, FindingState::Merged(leader), "dropped", &reason),
             }
         }
     }
 
     fn ready_follower(&self) -> Option<(usize, usize, bool)> {
         self.entries.iter().enumerate().find_map(|(place, entry)| {
-            let State::Follows { digest, keep } = &entry.state else { return None };
-            let is_settled = |it: &Entry| !matches!(it.state, State::Open | State::Follows { .. });
+            let FindingState::Follows { digest, keep } = &entry.state else { return None };
+            let is_settled = |it: &TrackedFinding| {
+                !matches!(it.state, FindingState::Open | FindingState::Follows { .. })
+            };
             let leader =
                 self.entries.iter().position(|it| it.digest == *digest && is_settled(it))?;
             Some((place, leader, *keep))
@@ -255,7 +271,7 @@ fn repeats(finding: &Finding, other: &Finding) -> bool {
         && finding.site.path == other.site.path
         && (own == others || (own.start < others.end && others.start < own.end))
         && finding.severity <= other.severity
-        && Wording::of(finding).repeats(Wording::of(other))
+        && FindingText::of(finding).repeats(FindingText::of(other))
 }
 
 fn touches(finding: &Finding, other: &Finding) -> bool {
@@ -264,7 +280,7 @@ fn touches(finding: &Finding, other: &Finding) -> bool {
 
 /// One cause can show in any two places and in any words, so this only ranks a model's findings.
 /// A check's counts on the same code, unless it would swallow a graver finding.
-fn nearness(own: &Entry, other: &Entry) -> Option<f64> {
+fn nearness(own: &TrackedFinding, other: &TrackedFinding) -> Option<f64> {
     let (likeness, finding, other) =
         (cosine(&own.stems, &other.stems), &own.finding, &other.finding);
     let (touches, is_close) = (touches(finding, other), finding.site.path == other.site.path);

@@ -22,17 +22,17 @@ mod wording;
 
 use anyhow::Result;
 
-use self::bench::Bench;
-pub use self::bench::Brief;
-pub use self::cache::{Cache, text_digest};
+pub use self::bench::PromptContext;
+use self::bench::ReviewContext;
+pub use self::cache::{ReviewCache, text_digest};
 use self::coverage::Coverage;
 use self::dismissals::Dismissals;
 use self::finder::Finder;
-use self::ledger::Ledger;
-pub use self::report::{Extent, PullFacts, Reach, Report, Verdict};
+use self::ledger::FindingTracker;
+pub use self::report::{PullFacts, ReviewReport, ReviewedScope, ScopeKind, Verdict};
 pub use self::rules::Rules;
-pub use self::sequel::Sequel;
-use self::sweep::Sweep;
+pub use self::sequel::PriorFindings;
+use self::sweep::Scheduler;
 use self::verifier::Verifier;
 use crate::base::finding::{self, Finding, Verification};
 use crate::base::task::Job;
@@ -45,7 +45,7 @@ pub struct Review<'a> {
     change: &'a Change,
     dismissals: &'a Dismissals,
     checker: Checker,
-    ledger: Ledger<'a>,
+    ledger: FindingTracker<'a>,
     /// What the built-in checks found, dismissed or not.
     pub checked: Vec<Finding>,
 }
@@ -69,7 +69,7 @@ impl<'a> Review<'a> {
         findings.extend(checker.across_files(change).await?);
         checks::add_removed_credentials(change, &mut findings).await?;
         finding::sort(&mut findings);
-        let mut ledger = Ledger::new(job, dismissals);
+        let mut ledger = FindingTracker::new(job, dismissals);
         ledger.add_certain(findings.clone());
         Ok(Self { job, change, dismissals, checker, ledger, checked: findings })
     }
@@ -78,17 +78,17 @@ impl<'a> Review<'a> {
     pub async fn finish(
         self,
         models: Option<Models<'_>>,
-        brief: &Brief,
-        cache: &Cache,
-        mut sequel: Sequel,
-        report: &mut Report,
+        brief: &PromptContext,
+        cache: &ReviewCache,
+        mut sequel: PriorFindings,
+        report: &mut ReviewReport,
     ) -> Result<()> {
         let Self { job, change, dismissals, checker, mut ledger, .. } = self;
         let mut result = Ok(());
         ledger.reserve(sequel.ids());
         if let Some(Models { finder, verifier }) = models.filter(|_| !sequel.doubtful.is_empty()) {
             let model = verifier.unwrap_or(finder);
-            let bench = Bench::new(change, brief, dismissals, cache);
+            let bench = ReviewContext::new(change, brief, dismissals, cache);
             result =
                 job.supervise(bench.limits().job_seconds, sequel.retry(job, &bench, model)).await;
         }
@@ -98,11 +98,12 @@ impl<'a> Review<'a> {
         let change = sequel.pushed.as_ref().unwrap_or(change);
         report.reviewed = change.files.len();
         if let Some(models) = models.filter(|_| !change.files.is_empty()) {
-            let bench = Bench { recap, ..Bench::new(change, brief, dismissals, cache) };
+            let bench =
+                ReviewContext { recap, ..ReviewContext::new(change, brief, dismissals, cache) };
             let mut coverage = Coverage::of(change);
             let finder = Finder::new(&bench, models.finder);
             let verifier = models.verifier.map(|model| Verifier::new(&bench, model));
-            let sweep = Sweep {
+            let sweep = Scheduler {
                 job,
                 bench: &bench,
                 finder: &finder,

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::base::budget::Usage;
-use crate::base::finding::{Finding, Occasion, Severity};
+use crate::base::finding::{Finding, ReviewedVersion, Severity};
 use crate::base::outcome::Outcome;
 use crate::base::path::RepoPath;
 use crate::base::text::count;
@@ -15,7 +15,7 @@ use crate::services::git::Head;
 use crate::workspace::Skipped;
 
 #[derive(Debug, Default)]
-pub struct Report {
+pub struct ReviewReport {
     /// What was to be reviewed, such as "the staged changes".
     pub subject: String,
     pub findings: Vec<Finding>,
@@ -27,7 +27,7 @@ pub struct Report {
     pub dropped: usize,
     /// The ids of those that a dismissal hid.
     pub dismissed: Vec<String>,
-    pub extent: Extent,
+    pub extent: ReviewedScope,
     pub summaries: Vec<String>,
     /// Sentences for the reader, such as what to try next.
     pub notes: Vec<String>,
@@ -50,17 +50,17 @@ pub struct PullFacts {
 
 /// What a review looked at, and with what.
 #[derive(Debug, Default)]
-pub struct Extent {
+pub struct ReviewedScope {
     /// Where it began. `None` for a review that never did.
     pub head: Option<Head>,
     /// The commit or tree that the change starts from.
     pub base: Option<String>,
     /// The paths that were asked for; empty for all.
     pub selection: Vec<RepoPath>,
-    pub reach: Reach,
+    pub reach: ScopeKind,
     pub focus: Option<String>,
     /// The changed files, as the finder had them.
-    pub files: BTreeMap<RepoPath, Occasion>,
+    pub files: BTreeMap<RepoPath, ReviewedVersion>,
     /// The sources of the analyzers that ran, such as `analyzer/ruff`.
     pub analyzers: Vec<String>,
     /// A review on save runs none, and says nothing about those that did not run.
@@ -69,7 +69,7 @@ pub struct Extent {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Reach {
+pub enum ScopeKind {
     /// The index or a commit.
     #[default]
     Stored,
@@ -85,7 +85,7 @@ pub enum Verdict {
     Lgtm,
 }
 
-impl Report {
+impl ReviewReport {
     pub fn failed(error: anyhow::Error) -> Self {
         Self { failure: Some(error), ..Self::default() }
     }
@@ -108,13 +108,13 @@ impl Report {
     /// that it hid is kept, so that undoing the dismissal brings it back.
     pub fn supersedes(&self, earlier: &Finding) -> bool {
         let cause = earlier.backing.cause.as_ref().unwrap_or(&earlier.site.path);
-        let Extent { selection, reach, analyzers, is_automatic, .. } = &self.extent;
+        let ReviewedScope { selection, reach, analyzers, is_automatic, .. } = &self.extent;
         let was_sought = if earlier.is_from_model() {
             self.model.is_some() && self.extent.repeats(cause, &earlier.backing.occasion)
         } else {
             earlier.source.starts_with("check/")
-                || (analyzers.contains(&earlier.source) && *reach != Reach::Stored)
-                || (*reach == Reach::WholeBranch && !is_automatic)
+                || (analyzers.contains(&earlier.source) && *reach != ScopeKind::Stored)
+                || (*reach == ScopeKind::WholeBranch && !is_automatic)
         };
         self.failure.is_none()
             && was_sought
@@ -227,12 +227,12 @@ impl Report {
     }
 }
 
-impl Extent {
-    fn repeats(&self, cause: &RepoPath, then: &Occasion) -> bool {
+impl ReviewedScope {
+    fn repeats(&self, cause: &RepoPath, then: &ReviewedVersion) -> bool {
         let covers = match (self.reach, self.files.get(cause)) {
-            (Reach::WholeBranch, _) => true,
-            (Reach::Uncommitted, Some(now)) => now.old == then.old,
-            (Reach::Stored, Some(now)) => (&now.old, &now.new) == (&then.old, &then.new),
+            (ScopeKind::WholeBranch, _) => true,
+            (ScopeKind::Uncommitted, Some(now)) => now.old == then.old,
+            (ScopeKind::Stored, Some(now)) => (&now.old, &now.new) == (&then.old, &then.new),
             (_, None) => false,
         };
         covers

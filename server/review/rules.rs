@@ -29,11 +29,11 @@ pub struct Rules(Vec<Rule>);
 pub type RuleSet = Vec<usize>;
 
 struct Rule {
-    source: Source,
+    source: RuleSource,
     text: Arc<Text>,
 }
 
-enum Source {
+enum RuleSource {
     File { path: RepoPath, folder: RepoPath },
     Settings(Globs),
 }
@@ -48,7 +48,7 @@ impl Rules {
         let mut rules = Vec::new();
         for RuleSetting { text, paths } in settings {
             let text = Redacted::of(&Arc::new(Text::new(text.trim()))).text;
-            rules.push(Rule { source: Source::Settings(Globs::new(paths)?), text });
+            rules.push(Rule { source: RuleSource::Settings(Globs::new(paths)?), text });
         }
         let paths = candidates(snapshot, changed).await?;
         // They are often links to each other, or to one guide for all agents.
@@ -81,8 +81,8 @@ impl Rules {
         let mut set = RuleSet::new();
         for (place, rule) in self.0.iter().enumerate() {
             let applies = match &rule.source {
-                Source::File { folder, .. } => file.below(folder).is_some(),
-                Source::Settings(globs) => globs.is_empty() || globs.matches(file.as_str()),
+                RuleSource::File { folder, .. } => file.below(folder).is_some(),
+                RuleSource::Settings(globs) => globs.is_empty() || globs.matches(file.as_str()),
             };
             let is_copy = || set.iter().any(|&it| self.0[it].text.lines().eq(rule.text.lines()));
             // A `CLAUDE.md` often does nothing but import `AGENTS.md`.
@@ -151,15 +151,15 @@ impl Rules {
 
 impl Rule {
     fn of_file(path: RepoPath, text: &Arc<Text>) -> Self {
-        let source = Source::File { folder: path.parent().unwrap_or_default(), path };
+        let source = RuleSource::File { folder: path.parent().unwrap_or_default(), path };
         let lines = Redacted::of(text).text.lines().collect::<Vec<_>>().join("\n");
         Self { source, text: Arc::new(Text::new(lines)) }
     }
 
     fn path(&self) -> Option<&RepoPath> {
         match &self.source {
-            Source::File { path, .. } => Some(path),
-            Source::Settings(_) => None,
+            RuleSource::File { path, .. } => Some(path),
+            RuleSource::Settings(_) => None,
         }
     }
 }

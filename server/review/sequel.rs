@@ -3,8 +3,8 @@
 use anyhow::Result;
 use futures::StreamExt;
 
-use super::bench::{Bench, tagged};
-use super::case::Case;
+use super::bench::{ReviewContext, tagged};
+use super::case::VerifierInput;
 use super::dismissals::Dismissal;
 use super::verifier::Verifier;
 use crate::base::finding::Finding;
@@ -18,7 +18,7 @@ const OPEN_SHOWN: usize = 20;
 const ROW_CHARACTERS: usize = 240;
 
 #[derive(Default)]
-pub struct Sequel {
+pub struct PriorFindings {
     /// What was pushed since, if that is all that the model is to see.
     pub pushed: Option<Change>,
     /// A model's findings whose files are as they were.
@@ -31,25 +31,25 @@ pub struct Sequel {
 
 /// The earlier findings, for a prompt. Each row has its file.
 #[derive(Default)]
-pub struct Recap {
+pub struct PriorFindingsPrompt {
     is_follow_up: bool,
     open: Vec<(RepoPath, String)>,
     rewritten: Vec<(RepoPath, String)>,
 }
 
-impl Sequel {
+impl PriorFindings {
     /// Leaves in `standing` what a verifier does not find mended. `bench` has the whole change,
     /// since to the last push alone every earlier fault was there before.
     pub(super) async fn retry(
         &mut self,
         job: &Job,
-        bench: &Bench<'_>,
+        bench: &ReviewContext<'_>,
         model: &Model,
     ) -> Result<()> {
         let verifier = &Verifier::new(bench, model);
         let trials = self.doubtful.clone().into_iter().map(|finding| async move {
             let (neighbours, dismissed) = Default::default();
-            let case = Case { finding, neighbours, dismissed, is_retrial: false };
+            let case = VerifierInput { finding, neighbours, dismissed, is_retrial: false };
             (verifier.judge(job, &case).await, case.finding)
         });
         let mut trials = futures::stream::iter(trials).buffered(bench.limits().parallel_agents);
@@ -66,7 +66,7 @@ impl Sequel {
     }
 
     /// `seen` is what the model is shown.
-    pub(super) fn recap(&self, seen: &Change) -> Recap {
+    pub(super) fn recap(&self, seen: &Change) -> PriorFindingsPrompt {
         let row = |path: &RepoPath, place: &str, title: &str, message: &str| {
             let row = clip(&format!("- {place}: {title}. {message}"), ROW_CHARACTERS).into_owned();
             (path.clone(), row)
@@ -79,7 +79,7 @@ impl Sequel {
             let path = heir.map_or(&it.path, |file| &file.path);
             row(path, path.as_str(), &it.title, &it.message)
         });
-        Recap {
+        PriorFindingsPrompt {
             is_follow_up: self.pushed.is_some(),
             open: open.collect(),
             rewritten: rewritten.collect(),
@@ -92,7 +92,7 @@ impl Sequel {
     }
 }
 
-impl Recap {
+impl PriorFindingsPrompt {
     pub fn for_finder(&self, paths: &[&RepoPath]) -> String {
         let order = "These findings of an earlier review stand; do not report them again.";
         let (own, others): (Vec<_>, Vec<_>) =

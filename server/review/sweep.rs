@@ -6,17 +6,17 @@ use anyhow::Result;
 use futures::FutureExt;
 use futures::stream::{FuturesUnordered, StreamExt};
 
-use super::bench::Bench;
-use super::bundle::{self, Bundle, Spread};
+use super::bench::ReviewContext;
+use super::bundle::{self, Bundle, BundleSizing};
 use super::callers::Callers;
 use super::coverage::Coverage;
 use super::finder::{FileResult, Finder};
-use super::ledger::Ledger;
-use super::verifier::{Ruling, Verifier};
+use super::ledger::FindingTracker;
+use super::verifier::{Verifier, VerifierResult};
 use crate::base::finding::Verification;
 use crate::base::outcome::Outcome;
 use crate::base::path::RepoPath;
-use crate::base::task::{Event, Job, Stop};
+use crate::base::task::{Event, Job, StopReason};
 use crate::checks::Checker;
 use crate::services::model::{ModelError, estimate_tokens};
 
@@ -25,18 +25,18 @@ const FAILURES_BEFORE_GIVING_UP: usize = 3;
 const LONG_RULES_TOKENS: u64 = 2_000;
 
 /// `ledger` and `coverage` outlive it, so that what was found survives a failure.
-pub struct Sweep<'a, 'b> {
+pub struct Scheduler<'a, 'b> {
     pub job: &'a Job,
-    pub bench: &'a Bench<'a>,
+    pub bench: &'a ReviewContext<'a>,
     pub finder: &'a Finder<'a>,
     pub verifier: Option<&'a Verifier<'a>>,
-    pub ledger: &'a mut Ledger<'b>,
+    pub ledger: &'a mut FindingTracker<'b>,
     pub coverage: &'a mut Coverage,
 }
 
 enum Done {
     Bundle(Bundle, Result<BTreeMap<RepoPath, FileResult>>),
-    Case(usize, Result<Ruling>),
+    Case(usize, Result<VerifierResult>),
 }
 
 #[derive(Default)]
@@ -46,7 +46,7 @@ struct Failures {
     of_verifiers: usize,
 }
 
-impl Sweep<'_, '_> {
+impl Scheduler<'_, '_> {
     pub async fn run(mut self, checker: &Checker) -> Result<()> {
         let (job, finder) = (self.job, self.finder);
         let keys = self.reuse_cached().await?;
@@ -62,7 +62,7 @@ impl Sweep<'_, '_> {
                     match self.verifier {
                         None => self.ledger.rule(
                             place,
-                            Ruling::by_wording(&case),
+                            VerifierResult::by_wording(&case),
                             Verification::NotWanted,
                         ),
                         Some(_) if failures.of_verifiers >= FAILURES_BEFORE_GIVING_UP => {
@@ -149,8 +149,11 @@ impl Sweep<'_, '_> {
         for (rules, files) in groups {
             let rules = estimate_tokens(&self.bench.brief.rules.render(&rules, u64::MAX).0);
             let agents = self.bench.limits().parallel_agents;
-            let spread =
-                if rules > LONG_RULES_TOKENS { Spread::Least } else { Spread::Over(agents) };
+            let spread = if rules > LONG_RULES_TOKENS {
+                BundleSizing::Least
+            } else {
+                BundleSizing::Over(agents)
+            };
             let (capacity, files) = (self.finder.capacity()?, checker.outline(files).await?);
             let plan =
                 tokio::task::spawn_blocking(move || bundle::plan(&files, capacity, spread)).await?;
@@ -197,7 +200,7 @@ impl Sweep<'_, '_> {
 impl Failures {
     /// Returns 1 if the error may be the endpoint's fault.
     fn add(&mut self, error: anyhow::Error) -> usize {
-        let count = usize::from(!error.is::<Stop>() && !error.is::<ModelError>());
+        let count = usize::from(!error.is::<StopReason>() && !error.is::<ModelError>());
         // A broken review matters more than one that only ran into a limit.
         if self.worst.as_ref().is_none_or(|it| Outcome::of_error(it) != Outcome::Error) {
             self.worst = Some(error);

@@ -5,10 +5,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use super::bench::{Bench, Prompts, Role};
-use super::case::{Case, Twin, reasons};
+use super::bench::{AgentSpec, Prompts, ReviewContext};
+use super::case::{DuplicateOf, VerifierInput, reasons};
 use super::claim::or_empty;
-use super::grounds::Grounds;
+use super::grounds::CacheDependencies;
 use super::rules::RuleSet;
 use super::{excerpt, finder};
 use crate::base::finding::{Finding, Severity};
@@ -26,25 +26,25 @@ const RULES_TOKENS: u64 = 8_000;
 const REPORT_CHARACTERS: usize = 2_000;
 
 pub struct Verifier<'a> {
-    bench: &'a Bench<'a>,
-    role: Role<'a>,
+    bench: &'a ReviewContext<'a>,
+    role: AgentSpec<'a>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Ruling {
+pub struct VerifierResult {
     pub keep: bool,
     pub reason: String,
-    pub same_as: Option<Twin>,
+    pub same_as: Option<DuplicateOf>,
     pub severity: Option<Severity>,
     pub bad_fix: bool,
     /// Digests of the dismissals that the verifier was shown.
     dismissals: Vec<String>,
-    grounds: Grounds,
+    grounds: CacheDependencies,
 }
 
 // Only `keep` is needed, so the rest is no reason to ask again.
 #[derive(Deserialize, JsonSchema)]
-struct Verdict {
+struct SubmittedVerdict {
     #[serde(default, deserialize_with = "or_empty")]
     #[schemars(!default, with = "String")]
     reason: String,
@@ -60,30 +60,34 @@ struct Verdict {
     bad_fix: Option<bool>,
 }
 
-impl Ruling {
+impl VerifierResult {
     /// For when no verifier runs.
-    pub fn by_wording(case: &Case<'_>) -> Self {
+    pub fn by_wording(case: &VerifierInput<'_>) -> Self {
         Self { keep: true, same_as: case.likely_twin(), ..Self::default() }
     }
 }
 
 impl<'a> Verifier<'a> {
-    pub fn new(bench: &'a Bench<'a>, model: &'a Model) -> Self {
+    pub fn new(bench: &'a ReviewContext<'a>, model: &'a Model) -> Self {
         let ending = ToolSpec {
             name: "submit_verdict",
             description: "Ends the check of the finding.",
-            parameters: schema_for::<Verdict>(),
+            parameters: schema_for::<SubmittedVerdict>(),
         };
         Self { bench, role: bench.role(model, PROMPTS, ending) }
     }
 
-    pub async fn judge(&self, job: &Job, case: &Case<'_>) -> Result<Ruling> {
+    pub async fn judge(&self, job: &Job, case: &VerifierInput<'_>) -> Result<VerifierResult> {
         let bench = self.bench;
         let key = self.key(&case.finding).await;
-        if let Some(ruling) = bench.cache.get::<Ruling>(&key).filter(|it| self.still_fits(it, case))
+        if let Some(ruling) =
+            bench.cache.get::<VerifierResult>(&key).filter(|it| self.still_fits(it, case))
             && bench.witness.confirms(job, &ruling.grounds).await
         {
-            return Ok(Ruling { same_as: ruling.same_as.filter(|_| !case.is_retrial), ..ruling });
+            return Ok(VerifierResult {
+                same_as: ruling.same_as.filter(|_| !case.is_retrial),
+                ..ruling
+            });
         }
 
         job.emit(Event::Activity(format!("verifying {}", case.finding.site.location())));
@@ -100,7 +104,7 @@ impl<'a> Verifier<'a> {
             reasons(&precedents),
         ]
         .concat();
-        let (verdict, calls): (Verdict, _) = loop {
+        let (verdict, calls): (SubmittedVerdict, _) = loop {
             let task = format!("Check this finding.\n\n{evidence}{context}");
             let error = match bench.ask(job, &self.role, &task).await {
                 Ok(answer) => break answer,
@@ -119,14 +123,14 @@ impl<'a> Verifier<'a> {
             }
             evidence = shorter;
         };
-        let ruling = Ruling {
+        let ruling = VerifierResult {
             keep: verdict.keep,
             reason: one_line(&redact(&verdict.reason)),
             same_as: verdict.same_as.map_or_else(|| case.likely_twin(), |number| case.twin(number)),
             severity: verdict.severity,
             bad_fix: verdict.bad_fix == Some(true),
             dismissals: case.dismissed.iter().chain(&precedents).map(|it| it.digest()).collect(),
-            grounds: Grounds::of_calls(&calls),
+            grounds: CacheDependencies::of_calls(&calls),
         };
         bench.cache.put(job, &key, &ruling);
         Ok(ruling)
@@ -134,7 +138,7 @@ impl<'a> Verifier<'a> {
 
     /// Other findings and dismissals are left out of it, so that they come and go at no cost.
     async fn key(&self, finding: &Finding) -> String {
-        let Bench { brief, witness, occasions, .. } = self.bench;
+        let ReviewContext { brief, witness, occasions, .. } = self.bench;
         let rules = brief.rules.render(&self.rules(finding), u64::MAX).0;
         let mut parts = vec![self.role.digest.clone(), rules, report(finding)];
         parts.push(format!("{:?}", finding.site.lines()));
@@ -157,7 +161,7 @@ impl<'a> Verifier<'a> {
 
     /// A new dismissal on the same code has to be judged. A finding that was dropped with one in
     /// view must not stay dropped once that is undone, or under a gate that does not count it.
-    fn still_fits(&self, ruling: &Ruling, case: &Case<'_>) -> bool {
+    fn still_fits(&self, ruling: &VerifierResult, case: &VerifierInput<'_>) -> bool {
         let stands = |digest: &String| self.bench.dismissals.with_digest(digest).is_some();
         // With no twin left to name, a finding that was kept needs no second trial.
         (!case.is_retrial || (ruling.keep && case.neighbours.is_empty()))

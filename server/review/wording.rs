@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::base::finding::{Finding, Site};
+use crate::base::finding::{Finding, Span};
 use crate::base::text::clip;
 
 const COMMON_WORDS: &str = "about after all also always and any are because been before but call \
@@ -18,13 +18,13 @@ const LINES_AROUND: usize = 3;
 pub type Stems = BTreeSet<String>;
 
 #[derive(Clone, Copy)]
-pub struct Wording<'a> {
+pub struct FindingText<'a> {
     pub category: &'a str,
     pub title: &'a str,
     pub message: &'a str,
 }
 
-impl<'a> Wording<'a> {
+impl<'a> FindingText<'a> {
     pub fn of(finding: &'a Finding) -> Self {
         Self { category: &finding.category, title: &finding.title, message: &finding.message }
     }
@@ -38,7 +38,7 @@ impl<'a> Wording<'a> {
 
     /// For two findings on the code at `site`: the best guess, for when no model has said. Names
     /// from that code count for nothing, since any two findings on it share them.
-    pub fn seems_to_repeat(self, other: Self, site: &Site) -> bool {
+    pub fn seems_to_repeat(self, other: Self, site: &Span) -> bool {
         let lines = site.lines();
         let around = site.text.span(lines.start.saturating_sub(LINES_AROUND)..lines.end);
         let names = stems(&site.text.as_str()[around]);

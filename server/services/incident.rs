@@ -21,7 +21,7 @@ pub struct Incident {
     pub facts: Map<String, Value>,
     /// The one that was raised last comes first, and then its causes.
     pub exceptions: Vec<Exception>,
-    pub request: Option<Request>,
+    pub request: Option<FailedRequest>,
     /// What happened before it, oldest first.
     pub breadcrumbs: Vec<String>,
 }
@@ -47,7 +47,7 @@ pub struct Frame {
 }
 
 #[derive(Serialize)]
-pub struct Request {
+pub struct FailedRequest {
     method: String,
     url: String,
     headers: Map<String, Value>,
@@ -108,7 +108,7 @@ impl Frame {
     }
 }
 
-impl Request {
+impl FailedRequest {
     /// Cookies are never taken.
     pub fn new(method: &Value, url: &Value, headers: &Value, query: &Value, body: &Value) -> Self {
         let headers = as_object(headers);

@@ -11,15 +11,15 @@ use crate::base::finding::{self, Finding, Severity};
 use crate::base::outcome::describe;
 use crate::base::path::Globs;
 use crate::base::task::{Approval, Event, Job};
-use crate::exec::{Approver, Level, Runtime, Topic};
-use crate::project::analyzers::{self, Reconfigured, Results, Run, Subject};
-use crate::review::Report;
+use crate::exec::{ApprovalTopic, Approver, CommandRunner, SandboxLevel};
+use crate::project::analyzers::{self, AnalyzedChange, AnalyzerResults, AnalyzerRun, Reconfigured};
+use crate::review::ReviewReport;
 use crate::review::dismissals::Dismissals;
 use crate::workspace::Change;
 
 #[derive(Default)]
 pub(super) struct Analysis {
-    results: Results,
+    results: AnalyzerResults,
     /// Those that were asked about just now, and not allowed.
     refused: BTreeSet<String>,
     /// Those that did not run because commands are turned off.
@@ -28,7 +28,7 @@ pub(super) struct Analysis {
 }
 
 /// What an analyzer need not say.
-pub(super) struct Known<'a> {
+pub(super) struct KnownFindings<'a> {
     pub checked: &'a [Finding],
     pub dismissals: &'a Dismissals,
 }
@@ -42,7 +42,7 @@ impl Session {
         change: &Change,
         old: &str,
         request: &ReviewRequest,
-        known: Known<'_>,
+        known: KnownFindings<'_>,
     ) -> Result<Analysis> {
         let changed = change.files.iter().flat_map(|it| it.renamed_from.iter().chain([&it.path]));
         let changed: Vec<_> = changed.cloned().collect();
@@ -63,7 +63,7 @@ impl Session {
                 all_runs(&runs, &reconfigured).map(|run| run.name().to_owned()).collect();
             return Ok(Analysis { turned_off, ..Analysis::default() });
         }
-        let subject = Subject {
+        let subject = AnalyzedChange {
             change,
             old,
             unsaved: self.buffers.within(self.root()).into_keys().collect(),
@@ -73,8 +73,9 @@ impl Session {
         let work = async {
             let proposed: Vec<_> = all_runs(&runs, &reconfigured).collect();
             let refused = self.ask_about(job, settings, &proposed).await?;
-            let is_allowed =
-                |run: &Run| matches!(self.approvals.answer_for(run.identity()), Ok(Some(true)));
+            let is_allowed = |run: &AnalyzerRun| {
+                matches!(self.approvals.answer_for(run.identity()), Ok(Some(true)))
+            };
             runs.retain(is_allowed);
             reconfigured.retain(|analyzer| analyzer.runs.iter().all(is_allowed));
             if runs.is_empty() && reconfigured.is_empty() {
@@ -83,7 +84,8 @@ impl Session {
             let trusts_repository = self.overrides.lock().trust_repo;
             let approver = if job.is_attended() { Approver::Author } else { Approver::Person };
             let runtime =
-                Runtime::new(change.new.workspace(), settings, approver, trusts_repository).await?;
+                CommandRunner::new(change.new.workspace(), settings, approver, trusts_repository)
+                    .await?;
             let mut results = analyzers::run(job, &runtime, &subject, &runs).await;
             for analyzer in reconfigured {
                 Box::pin(analyzer.judge(job, &runtime, &subject, &mut results)).await;
@@ -110,7 +112,7 @@ impl Session {
         &self,
         job: &Job,
         settings: &Settings,
-        runs: &[&Run],
+        runs: &[&AnalyzerRun],
     ) -> Result<BTreeSet<String>> {
         let mut open = Vec::new();
         for &run in runs {
@@ -123,12 +125,15 @@ impl Session {
             let mut lines =
                 vec![format!("These commands can run code from {}:", self.root().display())];
             lines.extend(open.iter().map(|run| format!("  {}", run.proposal())));
-            let level = Level::find(&settings.exec).await;
+            let level = SandboxLevel::find(&settings.exec).await;
             lines.extend(level.warnings().into_iter().filter(|_| !level.is_enforced()));
             let question = lines.join("\n") + "\nRun them?";
             let identities: Vec<_> = open.iter().map(|run| run.identity().to_owned()).collect();
             let timeout = Duration::from_secs(settings.limits.approval_seconds);
-            if self.approvals.ask(job, Topic::Analyzers(&identities), &question, timeout).await?
+            if self
+                .approvals
+                .ask(job, ApprovalTopic::Analyzers(&identities), &question, timeout)
+                .await?
                 == Approval::No
             {
                 refused.extend(open.iter().map(|run| run.name().to_owned()));
@@ -144,8 +149,8 @@ impl Analysis {
     }
 
     /// A gate fails here if an analyzer broke, since that might have had something to say.
-    pub fn add_to(self, report: &mut Report, is_gate: bool) -> Result<()> {
-        let Results { findings, broken, without_base, ran, notes } = self.results;
+    pub fn add_to(self, report: &mut ReviewReport, is_gate: bool) -> Result<()> {
+        let AnalyzerResults { findings, broken, without_base, ran, notes } = self.results;
         report.notes.extend(notes);
         report.findings.extend(findings);
         finding::sort(&mut report.findings);
@@ -185,9 +190,9 @@ impl Analysis {
 
 /// The planned runs, and those that only the base's configuration calls for.
 fn all_runs<'a>(
-    runs: &'a [Run],
+    runs: &'a [AnalyzerRun],
     reconfigured: &'a [Reconfigured],
-) -> impl Iterator<Item = &'a Run> {
+) -> impl Iterator<Item = &'a AnalyzerRun> {
     let further = reconfigured.iter().flat_map(|analyzer| &analyzer.runs);
     runs.iter().chain(further.filter(|run| runs.iter().all(|own| own.proposal() != run.proposal())))
 }

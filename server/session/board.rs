@@ -18,14 +18,14 @@ use crate::base::path::RepoPath;
 use crate::base::secrets::Redacted;
 use crate::base::store;
 use crate::base::task::Job;
-use crate::review::{Report, text_digest};
+use crate::review::{ReviewReport, text_digest};
 use crate::services::git::Head;
 use crate::workspace::ChangeSet;
 
 const VERSION: u32 = 1;
 
 /// One branch's board.
-struct Board {
+struct BranchFindings {
     file: PathBuf,
     lock: PathBuf,
     seen: Seen,
@@ -53,7 +53,7 @@ struct Backlog {
 
 impl Session {
     /// A finished review replaces what was said about the code it covered; any other only adds.
-    pub fn post(&self, report: &Report) -> Result<()> {
+    pub fn post(&self, report: &ReviewReport) -> Result<()> {
         let Some(head) = &report.extent.head else { return Ok(()) };
         self.board(head).update(|postings| {
             for review in &mut postings.reviews {
@@ -153,10 +153,14 @@ impl Session {
     }
 
     /// A detached HEAD has one board wherever it moves, so that findings survive its commits.
-    fn board(&self, head: &Head) -> Board {
+    fn board(&self, head: &Head) -> BranchFindings {
         let name = store::digest(head.branch.as_deref());
         let file = self.own_file(&format!("cache/findings-{}.json", &name[..16]));
-        Board { file, lock: self.own_file("state/board.lock"), seen: Arc::clone(&self.live.seen) }
+        BranchFindings {
+            file,
+            lock: self.own_file("state/board.lock"),
+            seen: Arc::clone(&self.live.seen),
+        }
     }
 }
 
@@ -178,7 +182,7 @@ impl Backlog {
     }
 }
 
-impl Board {
+impl BranchFindings {
     fn update(&self, change: impl FnOnce(&mut Postings)) -> Result<()> {
         let _lock = store::lock(&self.lock)?;
         let mut postings = read(&self.file);

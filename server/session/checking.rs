@@ -8,12 +8,12 @@ use anyhow::Result;
 use tokio::sync::OnceCell;
 
 use super::Session;
-use super::live::{Standing, State};
+use super::live::{EditorState, SettingsSummary};
 use crate::base::config::Settings;
 use crate::base::outcome::describe;
 use crate::base::path::{Globs, RepoPath};
 use crate::services::model::Model;
-use crate::workspace::{Base, Buffers, Change, Endpoints, Snapshot, Touched};
+use crate::workspace::{Buffers, CandidatePath, Change, Revision, RevisionRange, Snapshot};
 
 /// What the checks compare against. It spares git on every keystroke.
 pub(super) struct Baseline {
@@ -21,9 +21,9 @@ pub(super) struct Baseline {
     old: Snapshot,
     exclude: Globs,
     /// `None` for a file that git ignores.
-    touched: HashMap<RepoPath, Option<Touched>>,
+    touched: HashMap<RepoPath, Option<CandidatePath>>,
     /// All that differs on disk, as of the last save.
-    saved: Arc<OnceCell<Vec<Touched>>>,
+    saved: Arc<OnceCell<Vec<CandidatePath>>>,
 }
 
 pub struct Resync {
@@ -35,8 +35,10 @@ impl Session {
     /// Reads HEAD, the base, the settings, the dismissals and the branch's findings again.
     pub async fn resync(&self) -> Result<Resync> {
         let mut baseline = self.live.baseline.lock().await;
-        let (head, endpoints) =
-            tokio::try_join!(self.repository.head(), Endpoints::of_current_work(&self.repository))?;
+        let (head, endpoints) = tokio::try_join!(
+            self.repository.head(),
+            RevisionRange::of_current_work(&self.repository)
+        )?;
         let (settings, awaits_trust, mut warnings) = match self.setup().await {
             Ok(setup) => {
                 let awaits_trust = setup.config.withheld().next().is_some();
@@ -46,7 +48,7 @@ impl Session {
             Err(error) => (Settings::default(), false, vec![describe(&error)]),
         };
         let workspace = self.workspace(&settings)?;
-        let base = Base::Tree(endpoints.old.clone());
+        let base = Revision::Tree(endpoints.old.clone());
         *baseline = Some(Baseline {
             commit: endpoints.old,
             old: Snapshot::new(&workspace, base, Buffers::new()),
@@ -55,7 +57,7 @@ impl Session {
             saved: Arc::default(),
         });
 
-        let code = self.snapshot(&workspace, Base::WorkingTree);
+        let code = self.snapshot(&workspace, Revision::WorkingTree);
         let (dismissals, faults) = self.dismissals(None, &code).await?;
         warnings.extend(faults);
 
@@ -64,12 +66,12 @@ impl Session {
             was.branch != head.branch || (head.branch.is_none() && was.commit != head.commit)
         });
         if switched_branch {
-            *state = State::default();
+            *state = EditorState::default();
         }
         state.head = Some(head.clone());
         state.dismissals = Arc::new(dismissals);
         let review = &settings.review;
-        state.standing = Standing {
+        state.standing = SettingsSummary {
             workspace: Some(workspace),
             has_model: Model::is_configured(&settings.model),
             awaits_trust,
@@ -86,7 +88,7 @@ impl Session {
         let Some(Baseline { commit, old, exclude, touched, .. }) = baseline.as_mut() else {
             return Ok(());
         };
-        let snapshot = self.snapshot(old.workspace(), Base::WorkingTree);
+        let snapshot = self.snapshot(old.workspace(), Revision::WorkingTree);
         let wanted: Vec<_> = {
             let state = self.live.state.lock();
             let is_open = |path: &RepoPath| self.buffers.get(&path.under(self.root())).is_some();
@@ -99,7 +101,7 @@ impl Session {
         let unknown: Vec<_> =
             wanted.iter().filter(|it| !touched.contains_key(it)).cloned().collect();
         if !unknown.is_empty() {
-            let found = Touched::only(commit, &snapshot, &unknown).await?;
+            let found = CandidatePath::only(commit, &snapshot, &unknown).await?;
             touched.extend(unknown.into_iter().map(|path| (path, None)));
             touched.extend(found.into_iter().map(|file| (file.path.clone(), Some(file))));
         }
@@ -127,8 +129,8 @@ impl Session {
             }
             None => return Ok(Vec::new()),
         };
-        let snapshot = self.snapshot(old.workspace(), Base::WorkingTree);
-        let list = async || anyhow::Ok(Touched::all(&commit, &snapshot, &[]).await?.0);
+        let snapshot = self.snapshot(old.workspace(), Revision::WorkingTree);
+        let list = async || anyhow::Ok(CandidatePath::all(&commit, &snapshot, &[]).await?.0);
         let all = open.into_iter().chain(saved.get_or_try_init(list).await?.iter().cloned());
         let touched: BTreeMap<_, _> = all.map(|file| (file.path.clone(), file)).collect();
         let mut findings = Vec::new();

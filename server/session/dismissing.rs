@@ -11,7 +11,7 @@ use crate::base::outcome::describe;
 use crate::base::path::RepoPath;
 use crate::base::store;
 use crate::base::text::Text;
-use crate::review::Report;
+use crate::review::ReviewReport;
 use crate::review::dismissals::{self, Dismissal, Dismissals};
 use crate::workspace::{self, ChangeSet, Content, Snapshot};
 
@@ -20,13 +20,18 @@ const LOCK_FILE: &str = "state/dismissed.lock";
 const MERGE_RULE: &str = "dismissed.toml merge=union";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Audience {
+pub enum DismissalScope {
     Team,
     Private,
 }
 
 impl Session {
-    pub fn dismiss(&self, dismissal: Dismissal, reason: &str, audience: Audience) -> Result<()> {
+    pub fn dismiss(
+        &self,
+        dismissal: Dismissal,
+        reason: &str,
+        audience: DismissalScope,
+    ) -> Result<()> {
         let _lock = store::lock(&self.common_file(LOCK_FILE))?;
         let before = self.read_dismissals(audience)?;
         let after = dismissals::add(before.as_deref(), &dismissal.with_reason(reason));
@@ -36,8 +41,8 @@ impl Session {
 
     /// So that it can be given a reason, or be shared, when no review reports its finding any more.
     pub fn earlier_dismissal(&self, id: &str) -> Option<Dismissal> {
-        let texts =
-            [Audience::Team, Audience::Private].map(|it| self.read_dismissals(it).ok().flatten());
+        let texts = [DismissalScope::Team, DismissalScope::Private]
+            .map(|it| self.read_dismissals(it).ok().flatten());
         let all = texts.iter().flatten().filter_map(|text| dismissals::parse(text).ok());
         all.flatten().find(|dismissal| dismissal.id == id)
     }
@@ -46,7 +51,7 @@ impl Session {
     pub fn undo_dismissal(&self, id: &str) -> Result<Vec<String>> {
         let _lock = store::lock(&self.common_file(LOCK_FILE))?;
         let mut titles = Vec::new();
-        for audience in [Audience::Team, Audience::Private] {
+        for audience in [DismissalScope::Team, DismissalScope::Private] {
             let Some(before) = self.read_dismissals(audience)? else { continue };
             let (after, removed) =
                 dismissals::remove(&before, id).with_context(|| self.advice(audience))?;
@@ -89,11 +94,12 @@ impl Session {
         let path = RepoPath::new(DISMISSED_FILE)?;
         let teams = match team {
             Some(snapshot) => snapshot.read(&path).await?.into_text(&path),
-            None => self.read_dismissals(Audience::Team),
+            None => self.read_dismissals(DismissalScope::Team),
         };
         let mut warnings = Vec::new();
-        let private = self.read_dismissals(Audience::Private);
-        for (audience, text) in [(Audience::Team, teams), (Audience::Private, private)] {
+        let private = self.read_dismissals(DismissalScope::Private);
+        for (audience, text) in [(DismissalScope::Team, teams), (DismissalScope::Private, private)]
+        {
             match text.and_then(|text| text.map_or(Ok(Vec::new()), |it| dismissals::parse(&it))) {
                 Ok(found) => all.extend(found),
                 Err(error) => warnings.push(format!(
@@ -120,28 +126,28 @@ impl Session {
     pub(super) async fn note_on_uncounted_dismissals(
         &self,
         code: &Snapshot,
-        report: &Report,
+        report: &ReviewReport,
     ) -> Result<Option<String>> {
         let open = self.undismissed(code, report.findings.clone()).await?;
         let note = "A gate counts only the dismissals that were committed before the change, and private ones.";
         Ok((open.len() < report.findings.len()).then(|| note.to_owned()))
     }
 
-    fn read_dismissals(&self, audience: Audience) -> Result<Option<Arc<Text>>> {
+    fn read_dismissals(&self, audience: DismissalScope) -> Result<Option<Arc<Text>>> {
         let (root, path) = match audience {
-            Audience::Team => (self.root().to_owned(), RepoPath::new(DISMISSED_FILE)?),
-            Audience::Private => (self.common_file(""), RepoPath::new(PRIVATE_FILE)?),
+            DismissalScope::Team => (self.root().to_owned(), RepoPath::new(DISMISSED_FILE)?),
+            DismissalScope::Private => (self.common_file(""), RepoPath::new(PRIVATE_FILE)?),
         };
         Content::whole_on_disk(&root, &path, 0)
     }
 
     fn write_dismissals(
         &self,
-        audience: Audience,
+        audience: DismissalScope,
         before: Option<Arc<Text>>,
         after: Text,
     ) -> Result<()> {
-        if audience == Audience::Private {
+        if audience == DismissalScope::Private {
             let bytes = after.encode().with_context(|| self.advice(audience))?;
             return store::replace(&self.common_file(PRIVATE_FILE), &bytes);
         }
@@ -162,10 +168,10 @@ impl Session {
         workspace::land(&self.repository, &changes).map(drop)
     }
 
-    fn advice(&self, audience: Audience) -> String {
+    fn advice(&self, audience: DismissalScope) -> String {
         match audience {
-            Audience::Team => format!("mend {DISMISSED_FILE}"),
-            Audience::Private => format!("mend {}", self.common_file(PRIVATE_FILE).display()),
+            DismissalScope::Team => format!("mend {DISMISSED_FILE}"),
+            DismissalScope::Private => format!("mend {}", self.common_file(PRIVATE_FILE).display()),
         }
     }
 }

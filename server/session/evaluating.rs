@@ -11,23 +11,24 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    FixReport, FixRequest, MODEL_SET_UP, OpenBuffers, ReviewRequest, Session, Setup, connect,
+    FixReport, FixRequest, JobConfig, MODEL_SET_UP, OpenBuffers, ReviewRequest, Session, connect,
 };
-use crate::base::budget::Allowance;
+use crate::base::budget::BudgetLimit;
 use crate::base::config::{Config, Flag, Overrides, Settings, ShellMode};
 use crate::base::outcome::{Outcome, describe};
 use crate::base::secrets::Redacted;
-use crate::base::task::{Event, Host, Job, Stop};
-use crate::exec::{Approver, Level, Runtime};
+use crate::base::task::{Event, Frontend, Job, StopReason};
+use crate::exec::{Approver, CommandRunner, SandboxLevel};
 use crate::jobs::NoEdit;
 use crate::jobs::eval::{
-    Attempt, Case, Ending, Evaluation, FixTask, ReviewTask, Run, Score, Stage, Task, Unavailable,
+    CaseRepo, CaseResult, CaseRun, CaseTask, EvalCase, Evaluation, FixAttempt, FixTask, ReviewTask,
+    Score, Unavailable,
 };
 
 /// The account of the whole evaluation.
 const ACCOUNT: &str = "evaluation";
-const UNLIMITED: Allowance =
-    Allowance { name: ACCOUNT, usd: f64::INFINITY, is_default: false, tokens: u64::MAX };
+const UNLIMITED: BudgetLimit =
+    BudgetLimit { name: ACCOUNT, usd: f64::INFINITY, is_default: false, tokens: u64::MAX };
 
 pub struct EvalRequest {
     pub flags: Vec<Flag>,
@@ -41,17 +42,21 @@ pub struct EvalRequest {
     pub keep: bool,
 }
 
-struct Runner<'a> {
+struct CaseRunner<'a> {
     request: &'a EvalRequest,
     overrides: Overrides,
     /// Set once the budget is spent, after which no run starts.
-    stop: Mutex<Option<Stop>>,
+    stop: Mutex<Option<StopReason>>,
 }
 
 /// Answers no to every question, so that no analyzer runs and no result depends on who is watching.
 struct Unattended(Job);
 
-pub async fn evaluate<'a>(job: &Job, cases: &'a [Case], request: &EvalRequest) -> Evaluation<'a> {
+pub async fn evaluate<'a>(
+    job: &Job,
+    cases: &'a [EvalCase],
+    request: &EvalRequest,
+) -> Evaluation<'a> {
     let mut evaluation = Evaluation::default();
     let started = Instant::now();
     // Each run has time limits of its own, so only cancellation is watched for here.
@@ -63,7 +68,7 @@ pub async fn evaluate<'a>(job: &Job, cases: &'a [Case], request: &EvalRequest) -
 
 async fn fill<'a>(
     job: &Job,
-    cases: &'a [Case],
+    cases: &'a [EvalCase],
     request: &EvalRequest,
     evaluation: &mut Evaluation<'a>,
 ) -> Result<()> {
@@ -88,23 +93,24 @@ async fn fill<'a>(
 
     // Every case has its first run before any has its second, in case the budget ends early.
     let rounds =
-        (1..=request.repeat).flat_map(|it| cases.iter().map(move |case| Run::new(case, it)));
+        (1..=request.repeat).flat_map(|it| cases.iter().map(move |case| CaseRun::new(case, it)));
     evaluation.runs = rounds.collect();
     let refusal = admit_fix_cases(job, &mut evaluation.runs, &config.settings).await.err();
-    let runner = Runner { request, overrides, stop: Mutex::default() };
+    let runner = CaseRunner { request, overrides, stop: Mutex::default() };
     runner.run_all(job, &mut evaluation.runs).await?;
     evaluation.shortfall(refusal).map_or(Ok(()), Err)
 }
 
 /// Skips the fix cases whose commands cannot or may not run. Asks at most one question.
-async fn admit_fix_cases(job: &Job, runs: &mut [Run<'_>], settings: &Settings) -> Result<()> {
+async fn admit_fix_cases(job: &Job, runs: &mut [CaseRun<'_>], settings: &Settings) -> Result<()> {
     let (mut waiting, mut commands) = (Vec::new(), BTreeSet::new());
     for run in runs {
-        let Task::Fix(task) = &run.case.task else { continue };
+        let CaseTask::Fix(task) = &run.case.task else { continue };
         if let Some(program) = task.missing_program() {
-            run.ending = Ending::Skipped(format!("`{program}` is not installed; put it on PATH"));
+            run.ending =
+                CaseResult::Skipped(format!("`{program}` is not installed; put it on PATH"));
         } else if settings.exec.shell == Some(ShellMode::Off) {
-            run.ending = Ending::Skipped("`exec.shell` is `off`".to_owned());
+            run.ending = CaseResult::Skipped("`exec.shell` is `off`".to_owned());
         } else {
             commands.extend(task.command_lines().map(|line| format!("  {line}\n")));
             waiting.push(run);
@@ -113,7 +119,7 @@ async fn admit_fix_cases(job: &Job, runs: &mut [Run<'_>], settings: &Settings) -
     if waiting.is_empty() {
         return Ok(());
     }
-    let is_sandboxed = Level::find(&settings.exec).await.is_enforced();
+    let is_sandboxed = SandboxLevel::find(&settings.exec).await.is_enforced();
     let place = if is_sandboxed { "in the sandbox" } else { "with no sandbox" };
     let question = format!(
         "Fix cases run these commands, {place}, on code that the model edited:\n{}Run them?",
@@ -123,21 +129,21 @@ async fn admit_fix_cases(job: &Job, runs: &mut [Run<'_>], settings: &Settings) -
         return Ok(());
     }
     for run in waiting {
-        run.ending = Ending::Skipped("its commands were not approved".to_owned());
+        run.ending = CaseResult::Skipped("its commands were not approved".to_owned());
     }
-    bail!(Stop::InteractionDenied(format!(
+    bail!(StopReason::InteractionDenied(format!(
         "fix cases run commands on code that the model edited, {place}, and nobody approved that; \
          approve it when asked, or add --yes"
     )))
 }
 
-impl Runner<'_> {
-    async fn run_all(&self, job: &Job, runs: &mut [Run<'_>]) -> Result<()> {
+impl CaseRunner<'_> {
+    async fn run_all(&self, job: &Job, runs: &mut [CaseRun<'_>]) -> Result<()> {
         let usd = self.request.budget_usd.unwrap_or(f64::INFINITY);
         let whole = Job::new(Arc::new(Unattended(job.clone())), CancellationToken::new())
-            .part(Allowance { usd, ..UNLIMITED });
+            .part(BudgetLimit { usd, ..UNLIMITED });
         let due: Vec<_> =
-            runs.iter_mut().filter(|run| matches!(run.ending, Ending::Unfinished)).collect();
+            runs.iter_mut().filter(|run| matches!(run.ending, CaseResult::Unfinished)).collect();
         let (total, done) = (due.len(), Mutex::new(0));
         stream::iter(due)
             .for_each_concurrent(self.request.jobs, async |run| {
@@ -153,18 +159,18 @@ impl Runner<'_> {
         self.stop.lock().take().map_or(Ok(()), |stop| Err(stop.into()))
     }
 
-    async fn run(&self, job: &Job, run: &mut Run<'_>) {
+    async fn run(&self, job: &Job, run: &mut CaseRun<'_>) {
         let case = run.case;
-        let mut meter = Meter { job, run };
+        let mut meter = CaseTimer { job, run };
         let ending = match &case.task {
-            Task::Review(task) => self.review(&mut meter, task).await,
-            Task::Fix(task) => self.fix(&mut meter, task).await,
+            CaseTask::Review(task) => self.review(&mut meter, task).await,
+            CaseTask::Fix(task) => self.fix(&mut meter, task).await,
         };
         meter.run.ending = ending.unwrap_or_else(|error| self.ending_of(&error));
     }
 
-    async fn review(&self, meter: &mut Meter<'_, '_>, task: &ReviewTask) -> Result<Ending> {
-        let mut stage = Stage::new().await?;
+    async fn review(&self, meter: &mut CaseTimer<'_, '_>, task: &ReviewTask) -> Result<CaseResult> {
+        let mut stage = CaseRepo::new().await?;
         let change = stage.set_for_review(&task.subject).await?;
         meter.run.folder = self.request.keep.then(|| stage.keep());
         let request = ReviewRequest { scope: Some(change), ..ReviewRequest::default() };
@@ -174,14 +180,14 @@ impl Runner<'_> {
         }
         ensure!(report.reviewed > 0, "mend the case: {}", report.headline());
         let score = Score::of(&report.findings, &task.expected);
-        Ok(Ending::Reviewed { score, not_reviewed: report.skipped })
+        Ok(CaseResult::Reviewed { score, not_reviewed: report.skipped })
     }
 
-    async fn fix(&self, meter: &mut Meter<'_, '_>, task: &FixTask) -> Result<Ending> {
-        let unfixed = Stage::new().await?;
+    async fn fix(&self, meter: &mut CaseTimer<'_, '_>, task: &FixTask) -> Result<CaseResult> {
+        let unfixed = CaseRepo::new().await?;
         unfixed.set_for_fix(task).await?;
         task.validate(&self.runtime(&unfixed).await?, self.request.test_limit).await?;
-        let mut stage = Stage::new().await?;
+        let mut stage = CaseRepo::new().await?;
         stage.set_for_fix(task).await?;
         meter.run.folder = self.request.keep.then(|| stage.keep());
         let error = Some(task.problem.clone());
@@ -203,43 +209,43 @@ impl Runner<'_> {
         };
         let patch = changes.map_texts(|text| Redacted::of(text).text).patch()?;
         let tests = task.test(&self.runtime(&stage).await?, self.request.test_limit).await?;
-        Ok(Ending::Tested(Attempt { account, patch, tests }))
+        Ok(CaseResult::Tested(FixAttempt { account, patch, tests }))
     }
 
-    fn session(&self, stage: &Stage) -> Session {
+    fn session(&self, stage: &CaseRepo) -> Session {
         Session::new(stage.repository.clone(), self.overrides.clone(), OpenBuffers::default())
     }
 
-    async fn runtime(&self, stage: &Stage) -> Result<Runtime> {
-        let Setup { workspace, config } = self.session(stage).setup().await?;
-        Runtime::new(&workspace, &config.settings, Approver::Person, false).await
+    async fn runtime(&self, stage: &CaseRepo) -> Result<CommandRunner> {
+        let JobConfig { workspace, config } = self.session(stage).setup().await?;
+        CommandRunner::new(&workspace, &config.settings, Approver::Person, false).await
     }
 
-    fn ending_of(&self, error: &anyhow::Error) -> Ending {
+    fn ending_of(&self, error: &anyhow::Error) -> CaseResult {
         if error.is::<Unavailable>() {
-            return Ending::Skipped(describe(error));
+            return CaseResult::Skipped(describe(error));
         }
         match (error.downcast_ref(), self.request.budget_usd) {
-            (Some(Stop::BudgetExceeded { account: ACCOUNT, .. }), Some(usd)) => {
+            (Some(StopReason::BudgetExceeded { account: ACCOUNT, .. }), Some(usd)) => {
                 let message = format!(
                     "the next model request would pass the budget of ${usd} for all runs; raise \
                      --budget, or choose fewer cases with --case"
                 );
-                *self.stop.lock() = Some(Stop::BudgetExceeded { account: ACCOUNT, message });
-                Ending::Unfinished
+                *self.stop.lock() = Some(StopReason::BudgetExceeded { account: ACCOUNT, message });
+                CaseResult::Unfinished
             }
-            _ => Ending::Failed(describe(error)),
+            _ => CaseResult::Failed(describe(error)),
         }
     }
 }
 
 /// Writes down what a run cost when it is dropped, so that an interrupted run counts too.
-struct Meter<'a, 'case> {
+struct CaseTimer<'a, 'case> {
     job: &'a Job,
-    run: &'a mut Run<'case>,
+    run: &'a mut CaseRun<'case>,
 }
 
-impl Meter<'_, '_> {
+impl CaseTimer<'_, '_> {
     async fn time<T>(&mut self, work: impl Future<Output = T>) -> T {
         let started = Instant::now();
         let result = work.await;
@@ -248,7 +254,7 @@ impl Meter<'_, '_> {
     }
 }
 
-impl Drop for Meter<'_, '_> {
+impl Drop for CaseTimer<'_, '_> {
     fn drop(&mut self) {
         self.run.usage = self.job.budget().spent();
     }
@@ -260,7 +266,7 @@ fn left_the_code_alone(failure: &anyhow::Error) -> bool {
 }
 
 #[async_trait]
-impl Host for Unattended {
+impl Frontend for Unattended {
     fn emit(&self, event: Event) {
         if let Event::Warning(_) = event {
             self.0.emit(event);

@@ -7,19 +7,19 @@ use anyhow::{Context, Result};
 use super::{MODEL_SET_UP, Session};
 use crate::base::store;
 use crate::base::task::Job;
-use crate::jobs::explain::{self, Subject};
-use crate::workspace::{Base, Endpoints};
+use crate::jobs::explain::{self, ExplainSubject};
+use crate::workspace::{Revision, RevisionRange};
 
 const DOCUMENT: &str = "explanation-";
 const EARLIER_DOCUMENTS: usize = 20;
 
 impl Session {
-    pub async fn explain(&self, job: &Job, subject: &Subject) -> Result<String> {
+    pub async fn explain(&self, job: &Job, subject: &ExplainSubject) -> Result<String> {
         let setup = self.setup().await?;
         let model = setup.model().await?;
         let model = model.with_context(|| format!("this needs a model; {MODEL_SET_UP}"))?;
-        let old = Endpoints::of_current_work(&self.repository).await?.old;
-        let snapshot = self.snapshot(&setup.workspace, Base::WorkingTree);
+        let old = RevisionRange::of_current_work(&self.repository).await?.old;
+        let snapshot = self.snapshot(&setup.workspace, Revision::WorkingTree);
         explain::run(job, &model, snapshot, old, subject).await
     }
 

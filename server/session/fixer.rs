@@ -4,25 +4,25 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{MODEL_SET_UP, Session, Setup, Toolbox};
+use super::{JobConfig, MODEL_SET_UP, Session, ToolSet};
 use crate::base::finding::Finding;
 use crate::base::task::Job;
 use crate::checks;
-use crate::jobs::{Account, Aim, Assignment, NoEdit, Problem, Workshop, fix};
+use crate::jobs::{EditResult, EditTask, FixLoop, NoEdit, Problem, TestExpectations, fix};
 use crate::project::testing::Test;
 use crate::services::model::Model;
-use crate::workspace::{Base, Snapshot};
+use crate::workspace::{Revision, Snapshot};
 
 pub(super) struct Fixer<'a> {
     session: &'a Session,
-    pub setup: Setup,
+    pub setup: JobConfig,
     pub snapshot: Snapshot,
     /// Where the change under discussion starts, if not where the branch seems to.
     pub old: Option<String>,
     has_person: bool,
     model: Option<Arc<Model>>,
-    toolbox: Option<Toolbox>,
-    aim: Aim,
+    toolbox: Option<ToolSet>,
+    aim: TestExpectations,
     /// What a trial showed of the snapshot's edits, unless they have changed since.
     evidence: Option<Vec<String>>,
     /// In the last trial.
@@ -34,8 +34,8 @@ impl<'a> Fixer<'a> {
         Ok(Self::with(session, session.setup().await?, has_person))
     }
 
-    pub fn with(session: &'a Session, setup: Setup, has_person: bool) -> Self {
-        let snapshot = session.snapshot(&setup.workspace, Base::WorkingTree);
+    pub fn with(session: &'a Session, setup: JobConfig, has_person: bool) -> Self {
+        let snapshot = session.snapshot(&setup.workspace, Revision::WorkingTree);
         let (old, model, toolbox, aim, evidence, passed) = Default::default();
         Self { session, setup, snapshot, old, has_person, model, toolbox, aim, evidence, passed }
     }
@@ -78,17 +78,17 @@ impl<'a> Fixer<'a> {
     pub async fn fix_by_agent(&mut self, job: &Job, finding: &Finding) -> Result<String> {
         let known = self.aim.mends.len();
         self.aim.mends.extend(Test::of_finding(finding));
-        let result = self.assign(job, &Assignment::Fix(Problem::of_finding(finding))).await;
+        let result = self.assign(job, &EditTask::Fix(Problem::of_finding(finding))).await;
         result.inspect_err(|_| self.aim.mends.truncate(known))
     }
 
     /// Returns the agent's words. Work that fails leaves none of its edits behind.
-    pub async fn assign(&mut self, job: &Job, assignment: &Assignment) -> Result<String> {
+    pub async fn assign(&mut self, job: &Job, assignment: &EditTask) -> Result<String> {
         let model =
             self.model().await?.with_context(|| format!("this needs a model; {MODEL_SET_UP}"))?;
-        self.aim.adds_tests = matches!(assignment, Assignment::Test(_));
+        self.aim.adds_tests = matches!(assignment, EditTask::Test(_));
         let draft = self.snapshot.fork();
-        let Account { text, evidence, passed } =
+        let EditResult { text, evidence, passed } =
             self.workshop(job).await?.carry_out(&model, &draft, assignment).await?;
         (self.snapshot, self.evidence, self.passed) = (draft, Some(evidence), passed);
         Ok(text)
@@ -110,7 +110,7 @@ impl<'a> Fixer<'a> {
                 draft.pending().names(),
                 outcome.faults.join("\n\n")
             );
-            let mended = self.assign(job, &Assignment::Fix(Problem { report, site: None })).await;
+            let mended = self.assign(job, &EditTask::Fix(Problem { report, site: None })).await;
             let words = mended.map_err(|error| match error.downcast_ref() {
                 Some(NoEdit::Declined { .. }) => NoEdit::failing(first).into(),
                 _ => error,
@@ -128,7 +128,7 @@ impl<'a> Fixer<'a> {
         Ok(self.model.clone())
     }
 
-    async fn workshop<'b>(&'b mut self, job: &'b Job) -> Result<Workshop<'b>> {
+    async fn workshop<'b>(&'b mut self, job: &'b Job) -> Result<FixLoop<'b>> {
         let toolbox = match self.toolbox.take() {
             Some(toolbox) => toolbox,
             None => {
@@ -137,8 +137,8 @@ impl<'a> Fixer<'a> {
                     .await?
             }
         };
-        let Toolbox { desk, registry, old } = self.toolbox.insert(toolbox);
+        let ToolSet { desk, registry, old } = self.toolbox.insert(toolbox);
         let old = self.old.as_ref().unwrap_or(old);
-        Ok(Workshop { job, desk, registry, old, aim: &self.aim })
+        Ok(FixLoop { job, desk, registry, old, aim: &self.aim })
     }
 }

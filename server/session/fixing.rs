@@ -10,10 +10,10 @@ use super::{ReviewRequest, Session};
 use crate::base::budget::Usage;
 use crate::base::finding::Finding;
 use crate::base::outcome::{Outcome, describe};
-use crate::base::task::{Event, Job, Stop};
-use crate::jobs::{Assignment, Problem};
+use crate::base::task::{Event, Job, StopReason};
+use crate::jobs::{EditTask, Problem};
 use crate::services::forge::{self, Sentry};
-use crate::workspace::history::{Label, Origin};
+use crate::workspace::history::{ChangeOrigin, UndoLabel};
 use crate::workspace::{ChangeSet, Scope};
 
 pub struct FixRequest {
@@ -59,7 +59,7 @@ impl Session {
         report.fix_all(job, &mut fixer, &findings, total).await?;
         if let Some((label, problem)) = problem {
             job.emit(Event::Progress { done: total - 1, total, unit: "fixed" });
-            match fixer.assign(job, &Assignment::Fix(problem)).await {
+            match fixer.assign(job, &EditTask::Fix(problem)).await {
                 Ok(account) => report.notes.push(account),
                 Err(failure) => report.add(label, Err(failure))?,
             }
@@ -68,8 +68,9 @@ impl Session {
         report.evidence = fixer.conclude(job).await?;
         report.changes = fixer.snapshot.pending();
         if !request.dry_run && !report.changes.is_empty() {
-            let label = Label::new(Origin::Fix, &request.description(&findings, &report.fixed));
-            let label = Label { findings: report.fixed.clone(), ..label };
+            let label =
+                UndoLabel::new(ChangeOrigin::Fix, &request.description(&findings, &report.fixed));
+            let label = UndoLabel { findings: report.fixed.clone(), ..label };
             let limits = &fixer.setup.config.settings.limits;
             report.changes = self.land_fix(job, limits, &label, &report.changes).await?;
             review.fixed.extend(report.fixed.iter().cloned());
@@ -228,7 +229,7 @@ impl FixReport {
             Ok(None) => self.notes.push(format!(
                 "{label}: An earlier fix replaced its code; review again to see if it remains."
             )),
-            Err(error) if matches!(error.downcast_ref(), Some(Stop::Cancelled)) => {
+            Err(error) if matches!(error.downcast_ref(), Some(StopReason::Cancelled)) => {
                 return Err(error);
             }
             Err(error) if self.failure.is_some() => {

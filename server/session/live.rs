@@ -14,25 +14,25 @@ use crate::base::finding::{self, Finding, Related};
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
 use crate::checks::{self, Checker};
-use crate::review::Report;
+use crate::review::ReviewReport;
 use crate::review::dismissals::Dismissals;
 use crate::services::git::Head;
-use crate::workspace::tracking::Tracker;
+use crate::workspace::tracking::RangeTracker;
 use crate::workspace::{ChangeSet, Content, Workspace};
 
 /// Far above any file that is reviewed; it only keeps a replaced file from filling the memory.
 pub(super) const LARGEST_TEXT: usize = 64 << 20;
 
 #[derive(Default)]
-pub(super) struct Live {
-    pub state: Mutex<State>,
+pub(super) struct EditorFindings {
+    pub state: Mutex<EditorState>,
     pub seen: Seen,
     pub checker: Checker,
     pub baseline: tokio::sync::Mutex<Option<Baseline>>,
 }
 
 #[derive(Default)]
-pub(super) struct State {
+pub(super) struct EditorState {
     pub head: Option<Head>,
     /// From reviews, against the texts that were reviewed.
     pub reviewed: BTreeMap<RepoPath, Vec<Finding>>,
@@ -46,12 +46,12 @@ pub(super) struct State {
     /// Tells a deleted file from one that was never saved.
     seen_on_disk: BTreeSet<RepoPath>,
     fixes: Vec<AppliedFix>,
-    pub standing: Standing,
+    pub standing: SettingsSummary,
 }
 
 /// What the settings allowed when they were last read.
 #[derive(Clone, Default)]
-pub struct Standing {
+pub struct SettingsSummary {
     pub(super) workspace: Option<Arc<Workspace>>,
     pub has_model: bool,
     pub awaits_trust: bool,
@@ -68,14 +68,14 @@ struct AppliedFix {
     in_place: bool,
 }
 
-impl Standing {
+impl SettingsSummary {
     pub fn is_protected(&self, path: &RepoPath) -> bool {
         self.workspace.as_ref().is_some_and(|workspace| workspace.policy.is_protected(path))
     }
 }
 
 impl Session {
-    pub fn standing(&self) -> Standing {
+    pub fn standing(&self) -> SettingsSummary {
         self.live.state.lock().standing.clone()
     }
 
@@ -124,7 +124,7 @@ impl Session {
                 && !fixed.contains(&finding.id)
                 && !checked.iter().any(|known| known.id == finding.id)
         };
-        let mut tracker = Tracker::new(Arc::clone(&now));
+        let mut tracker = RangeTracker::new(Arc::clone(&now));
         let all = checked.iter().chain(reviewed.iter().filter(still_counts));
         let mut findings: Vec<_> = all.filter_map(|finding| tracker.finding(finding)).collect();
         findings.retain(|finding| dismissals.of(finding).is_none());
@@ -188,7 +188,7 @@ impl Session {
         state.from_tools.insert(tool.to_owned(), findings);
     }
 
-    fn take_note(&self, state: &mut State, finding: &Finding) {
+    fn take_note(&self, state: &mut EditorState, finding: &Finding) {
         if finding.site.path.under(self.root()).exists() {
             state.seen_on_disk.insert(finding.site.path.clone());
         }
@@ -202,7 +202,7 @@ impl Session {
     }
 
     /// A finished review replaces what was said about the code it covered; any other only adds.
-    pub fn show_report(&self, report: &Report) {
+    pub fn show_report(&self, report: &ReviewReport) {
         self.live.state.lock().reviewed.retain(|_, findings| {
             findings.retain(|earlier| !report.supersedes(earlier));
             !findings.is_empty()

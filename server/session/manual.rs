@@ -9,7 +9,7 @@ use super::review_tool;
 use crate::base::config::Overrides;
 use crate::base::policy::Effect;
 use crate::base::text::one_line;
-use crate::gate::Registered;
+use crate::gate::RegisteredTool;
 use crate::jobs::{delegate, shipping};
 use crate::tools;
 
@@ -30,7 +30,7 @@ fn the_manual_lists_every_tool() {
     assert!(manual == expected, "docs/tools.md is stale; run `UPDATE_DOCS=1 cargo test manual`");
 }
 
-fn section(tool: &Registered) -> String {
+fn section(tool: &RegisteredTool) -> String {
     let effect = match tool.effect {
         Effect::Reads => "reads",
         Effect::Edits => "edits",

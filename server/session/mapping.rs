@@ -4,18 +4,18 @@ use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result, bail};
 
-use super::{Session, Setup, Toolbox};
-use crate::base::fault::{Code, Fault};
+use super::{JobConfig, Session, ToolSet};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::outcome::describe;
-use crate::base::policy::Profile;
+use crate::base::policy::AccessLevel;
 use crate::base::store;
-use crate::base::task::{Event, Job, Stop};
+use crate::base::task::{Event, Job, StopReason};
 use crate::base::text::{clip, one_line};
-use crate::gate::{Gate, Registry};
-use crate::project::frameworks::{Application, Survey};
-use crate::project::map::Map;
+use crate::gate::{ToolDispatcher, ToolRegistry};
+use crate::project::frameworks::{AppStructure, Application};
+use crate::project::map::AppMap;
 use crate::tools;
-use crate::workspace::{Base, Change, Snapshot};
+use crate::workspace::{Change, Revision, Snapshot};
 
 const SURVEY_FILE: &str = "cache/survey.json";
 const VERSION: u32 = 1;
@@ -24,7 +24,7 @@ const TEMPLATES: [&str; 8] = ["html", "erb", "haml", "slim", "jbuilder", "twig",
 
 /// When the application may be started.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Start {
+pub enum AppStartPolicy {
     Never,
     /// Only if that takes no question.
     Unasked,
@@ -34,18 +34,23 @@ pub enum Start {
 
 /// What could not be had is in `notes`.
 #[derive(Default)]
-pub struct Mapped {
-    pub map: Map,
+pub struct MapResult {
+    pub map: AppMap,
     pub notes: Vec<String>,
 }
 
 impl Session {
     /// Fails only if there is nothing at all to show, or no routes where `needs_routes`.
-    pub async fn map(&self, job: &Job, start: Start, needs_routes: bool) -> Result<Mapped> {
+    pub async fn map(
+        &self,
+        job: &Job,
+        start: AppStartPolicy,
+        needs_routes: bool,
+    ) -> Result<MapResult> {
         let setup = self.setup().await?;
         setup.config.warnings().into_iter().for_each(|warning| job.warn(warning));
         let (snapshot, mut mapped) =
-            (self.snapshot(&setup.workspace, Base::WorkingTree), Mapped::default());
+            (self.snapshot(&setup.workspace, Revision::WorkingTree), MapResult::default());
         let mut failures = Vec::new();
         if let Some(application) = Application::find(self.root(), &setup.config.settings.app) {
             match self.survey(job, &setup, &snapshot, &application, start).await {
@@ -83,11 +88,11 @@ impl Session {
     pub(super) async fn map_for_review(
         &self,
         job: &Job,
-        setup: &Setup,
+        setup: &JobConfig,
         change: &Change,
-        start: Start,
-    ) -> Result<Mapped> {
-        let mut mapped = Mapped::default();
+        start: AppStartPolicy,
+    ) -> Result<MapResult> {
+        let mut mapped = MapResult::default();
         if let Some(database) = &setup.workspace.database {
             mapped.map.schema =
                 job.cancellable(async { Ok(database.recent_schema().await.ok()) }).await?;
@@ -104,13 +109,17 @@ impl Session {
         let Some(application) = application.filter(is_touched) else { return Ok(mapped) };
         // One no holds for as long as an editor stays open.
         let was_declined = self.declined_start.load(Ordering::Relaxed);
-        let start = if was_declined && start != Start::Never { Start::Unasked } else { start };
+        let start = if was_declined && start != AppStartPolicy::Never {
+            AppStartPolicy::Unasked
+        } else {
+            start
+        };
         match self.survey(job, setup, &change.new, &application, start).await {
             Ok(survey) => mapped.map.survey = survey,
             Err(error) if is_cancellation(&error) => return Err(error),
-            Err(error) if error.is::<Stop>() && start == Start::Unasked => {}
+            Err(error) if error.is::<StopReason>() && start == AppStartPolicy::Unasked => {}
             Err(error) => {
-                self.declined_start.fetch_or(error.is::<Stop>(), Ordering::Relaxed);
+                self.declined_start.fetch_or(error.is::<StopReason>(), Ordering::Relaxed);
                 let cause = describe(&error);
                 let (first, _) = cause.split_once('\n').unwrap_or((&cause, ""));
                 let more = if first == cause { "" } else { "; `secondlook map` shows why" };
@@ -128,26 +137,28 @@ impl Session {
     async fn survey(
         &self,
         job: &Job,
-        setup: &Setup,
+        setup: &JobConfig,
         snapshot: &Snapshot,
         application: &Application,
-        start: Start,
-    ) -> Result<Option<Survey>> {
+        start: AppStartPolicy,
+    ) -> Result<Option<AppStructure>> {
         let (file, fingerprint) =
             (self.own_file(SURVEY_FILE), application.fingerprint(snapshot).await?);
-        let last: Option<(String, Survey)> = store::load(&file, VERSION).unwrap_or_default();
+        let last: Option<(String, AppStructure)> = store::load(&file, VERSION).unwrap_or_default();
         match last {
-            Some((known, survey)) if known == fingerprint && start != Start::Always => {
+            Some((known, survey)) if known == fingerprint && start != AppStartPolicy::Always => {
                 return Ok(Some(survey));
             }
-            _ if start == Start::Never => return Ok(None),
+            _ if start == AppStartPolicy::Never => return Ok(None),
             _ => {}
         }
-        let job = &if start == Start::Unasked { job.unattended() } else { job.clone() };
+        let job = &if start == AppStartPolicy::Unasked { job.unattended() } else { job.clone() };
         let work = async {
-            let Toolbox { desk, old, .. } = self.staged_toolbox(setup, false, None).await?;
+            let ToolSet { desk, old, .. } = self.staged_toolbox(setup, false, None).await?;
             let plan = application.survey_plan(snapshot, &desk.settings).await?;
-            let gate = Gate::at_desk(&Registry::default(), &desk, old, Profile::Full).on(snapshot);
+            let gate =
+                ToolDispatcher::at_desk(&ToolRegistry::default(), &desk, old, AccessLevel::Full)
+                    .on(snapshot);
             if let Err(error) = gate.permit(job, plan.shown().access()).await {
                 bail!(not_started(application, &error));
             }
@@ -163,13 +174,13 @@ impl Session {
 }
 
 fn not_started(application: &Application, refusal: &anyhow::Error) -> anyhow::Error {
-    let Fault { code, message, .. } = Fault::of(refusal);
+    let ToolError { code, message, .. } = ToolError::of(refusal);
     let remedy = match message.strip_prefix("refused: ") {
-        _ if code != Code::PermissionRequired => return anyhow::anyhow!(message),
+        _ if code != ErrorCode::PermissionRequired => return anyhow::anyhow!(message),
         Some(rule) => rule,
         None => "allow that with `secondlook trust`, or once with --yes",
     };
-    Stop::InteractionDenied(format!(
+    StopReason::InteractionDenied(format!(
         "the {} application was not started; {remedy}",
         application.name()
     ))
@@ -177,5 +188,5 @@ fn not_started(application: &Application, refusal: &anyhow::Error) -> anyhow::Er
 }
 
 fn is_cancellation(error: &anyhow::Error) -> bool {
-    matches!(error.downcast_ref(), Some(Stop::Cancelled))
+    matches!(error.downcast_ref(), Some(StopReason::Cancelled))
 }

@@ -36,39 +36,39 @@ use anyhow::Result;
 use parking_lot::Mutex;
 
 pub use self::buffers::OpenBuffers;
-pub use self::dismissing::Audience;
+pub use self::dismissing::DismissalScope;
 pub use self::evaluating::{EvalRequest, evaluate};
 pub use self::fixing::{FixReport, FixRequest};
-use self::live::Live;
-pub use self::mapping::{Mapped, Start};
+use self::live::EditorFindings;
+pub use self::mapping::{AppStartPolicy, MapResult};
 pub use self::models::{MODEL_SET_UP, connect, connect_verifier};
-pub use self::proposing::{Proposal, Target};
+pub use self::proposing::{ProposalTarget, ProposedEdit};
 pub use self::pulls::PullOptions;
 pub use self::responding::{RespondReport, RespondRequest};
 pub use self::reviewing::ReviewRequest;
 pub use self::running::{RunReport, RunRequest};
-pub use self::toolbox::Toolbox;
+pub use self::toolbox::ToolSet;
 pub use self::undo::{EditorUndo, UndoReport, UndoTarget};
-use crate::base::config::{Config, Overrides, REPOSITORY_FILE, Settings, Switches};
+use crate::base::config::{Config, DisabledChecks, Overrides, REPOSITORY_FILE, Settings};
 use crate::base::path::RepoPath;
 use crate::base::policy::Policy;
 use crate::exec::ApprovalStore;
 use crate::services::database::Database;
-use crate::services::git::{Memory, Repository};
-use crate::workspace::{self, Base, Buffers, Snapshot, Workspace};
+use crate::services::git::{GitCache, Repository};
+use crate::workspace::{self, Buffers, Revision, Snapshot, Workspace};
 
 pub struct Session {
     pub repository: Repository,
     overrides: Mutex<Overrides>,
     buffers: OpenBuffers,
-    live: Live,
+    live: EditorFindings,
     approvals: ApprovalStore,
     /// Whether a person has refused to let a review start the application.
     declined_start: AtomicBool,
 }
 
 /// The settings in force for one job. They are read anew for each, so they are never stale.
-pub struct Setup {
+pub struct JobConfig {
     pub config: Config,
     workspace: Arc<Workspace>,
 }
@@ -81,7 +81,7 @@ impl Session {
             repository,
             overrides: Mutex::new(overrides),
             buffers,
-            live: Live::default(),
+            live: EditorFindings::default(),
             approvals,
             declined_start: AtomicBool::default(),
         }
@@ -95,32 +95,32 @@ impl Session {
         *self.overrides.lock() = overrides;
     }
 
-    pub async fn setup(&self) -> Result<Setup> {
-        self.setup_from(Base::WorkingTree).await
+    pub async fn setup(&self) -> Result<JobConfig> {
+        self.setup_from(Revision::WorkingTree).await
     }
 
     /// Takes the repository's settings file from `base`.
-    async fn setup_from(&self, base: Base) -> Result<Setup> {
+    async fn setup_from(&self, base: Revision) -> Result<JobConfig> {
         let overrides = self.overrides.lock().clone();
         self.setup_with(base, &overrides).await
     }
 
-    async fn setup_with(&self, base: Base, overrides: &Overrides) -> Result<Setup> {
+    async fn setup_with(&self, base: Revision, overrides: &Overrides) -> Result<JobConfig> {
         let path = RepoPath::new(REPOSITORY_FILE)?;
         let plain = Snapshot::new(&self.workspace(&Settings::default())?, base, Buffers::new());
         let file = plain.read(&path).await?.into_text(&path)?;
         let config = Config::for_repository(self.root(), file.as_deref(), overrides)?;
         toolbox::check_names(&config.settings)?;
-        Ok(Setup { workspace: self.workspace(&config.settings)?, config })
+        Ok(JobConfig { workspace: self.workspace(&config.settings)?, config })
     }
 
     fn workspace(&self, settings: &Settings) -> Result<Arc<Workspace>> {
         let (repository, limits) = (self.repository.clone(), settings.limits.clone());
         let policy = Policy::new(settings)?.with_root(self.root());
-        let switches = Switches::new(&settings.checks.off)?;
+        let switches = DisabledChecks::new(&settings.checks.off)?;
         let (guards, hooks) = (settings.guards.clone(), settings.tools.hooks.clone());
         let database = Database::find(self.root(), settings);
-        let renamed = Memory::default();
+        let renamed = GitCache::default();
         Ok(Arc::new(Workspace {
             repository,
             policy,
@@ -133,7 +133,7 @@ impl Session {
         }))
     }
 
-    fn snapshot(&self, workspace: &Arc<Workspace>, base: Base) -> Snapshot {
+    fn snapshot(&self, workspace: &Arc<Workspace>, base: Revision) -> Snapshot {
         Snapshot::new(workspace, base, self.buffers.within(self.root()))
     }
 

@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
-use super::Setup;
-use crate::base::config::{Config, ModelSettings, Origin};
+use super::JobConfig;
+use crate::base::config::{Config, ModelSettings, SettingsOrigin};
 use crate::base::store;
 use crate::review::Models;
 use crate::services::model::Model;
@@ -19,26 +19,26 @@ pub const MODEL_SET_UP: &str = "set ANTHROPIC_API_KEY, or name a `provider` and 
 static WARNED_OF_PRICE: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 /// The models of one review.
-pub(super) struct Crew {
+pub(super) struct ReviewModels {
     main: Model,
     own_verifier: Option<Model>,
     verifies: bool,
 }
 
-impl Setup {
+impl JobConfig {
     pub async fn model(&self) -> Result<Option<Model>> {
         connect(&self.config, Some(&self.workspace.repository.root)).await
     }
 
-    pub(super) async fn crew(&self) -> Result<Option<Crew>> {
+    pub(super) async fn crew(&self) -> Result<Option<ReviewModels>> {
         let Some(main) = self.model().await? else { return Ok(None) };
         let root = &self.workspace.repository.root;
         let own_verifier = connect_verifier(&self.config, Some(root)).await?;
-        Ok(Some(Crew { main, own_verifier, verifies: self.config.settings.review.verify }))
+        Ok(Some(ReviewModels { main, own_verifier, verifies: self.config.settings.review.verify }))
     }
 }
 
-impl Crew {
+impl ReviewModels {
     pub fn models(&self) -> Models<'_> {
         let verifier = self.own_verifier.as_ref().unwrap_or(&self.main);
         Models { finder: &self.main, verifier: self.verifies.then_some(verifier) }
@@ -70,7 +70,9 @@ async fn connect_with(
 ) -> Result<Option<Model>> {
     // The user's own key command must not find a repository's files, such as its `keyring.py`.
     let folder = match config.given.get(command_key) {
-        Some((_, Origin::Repository | Origin::Editor)) => root.context("no repository")?.to_owned(),
+        Some((_, SettingsOrigin::Repository | SettingsOrigin::Editor)) => {
+            root.context("no repository")?.to_owned()
+        }
         _ => store::home_dir()?,
     };
     let model = Model::connect(settings, &config.settings.limits, &folder).await?;

@@ -7,26 +7,26 @@ use super::fixer::Fixer;
 use super::fixing::skip_note;
 use super::live::LARGEST_TEXT;
 use super::rechecking::reason_outdated;
-use super::{FixReport, Session, Toolbox};
+use super::{FixReport, Session, ToolSet};
 use crate::base::finding::Finding;
 use crate::base::outcome::describe;
-use crate::base::policy::Profile;
+use crate::base::policy::AccessLevel;
 use crate::base::task::Job;
-use crate::gate::Gate;
-use crate::jobs::Assignment;
-use crate::workspace::{Base, Buffers, ChangeSet, Content};
+use crate::gate::ToolDispatcher;
+use crate::jobs::EditTask;
+use crate::workspace::{Buffers, ChangeSet, Content, Revision};
 
-pub enum Target {
+pub enum ProposalTarget {
     /// The finding's own edit, at once.
     Suggestion(Finding),
     /// An agent's edit for a finding.
     Finding(Finding),
     Findings(Vec<Finding>),
-    Assignment(Assignment),
+    Assignment(EditTask),
 }
 
 #[derive(Default)]
-pub struct Proposal {
+pub struct ProposedEdit {
     pub changes: ChangeSet,
     /// What was done, mostly in a model's words.
     pub account: String,
@@ -38,12 +38,12 @@ pub struct Proposal {
 }
 
 impl Session {
-    pub async fn propose(&self, job: &Job, target: Target) -> Result<Proposal> {
+    pub async fn propose(&self, job: &Job, target: ProposalTarget) -> Result<ProposedEdit> {
         let seen = self.buffers.within(self.root());
         let mut fixer = Fixer::new(self, true).await?;
         let job = &job.part(fixer.setup.config.settings.limits.review_allowance());
         let (account, mended) = match target {
-            Target::Suggestion(finding) => {
+            ProposalTarget::Suggestion(finding) => {
                 let followed = fixer.follow(&finding).await?;
                 if let Some(reason) = reason_outdated(&fixer.snapshot, &followed).await? {
                     bail!("{reason}; review again");
@@ -52,13 +52,13 @@ impl Session {
                 let account = "Applied the suggested fix.".to_owned();
                 let (changes, evidence) =
                     (fixer.snapshot.pending(), vec!["Nothing was run.".into()]);
-                return Ok(Proposal { changes, account, evidence, fixed: vec![finding], seen });
+                return Ok(ProposedEdit { changes, account, evidence, fixed: vec![finding], seen });
             }
-            Target::Finding(finding) => {
+            ProposalTarget::Finding(finding) => {
                 let followed = fixer.follow(&finding).await?;
                 (fixer.fix_by_agent(job, &followed).await?, vec![finding])
             }
-            Target::Findings(mut findings) => {
+            ProposalTarget::Findings(mut findings) => {
                 let mut report = FixReport::default();
                 let mut holding = Vec::new();
                 for finding in &findings {
@@ -75,10 +75,18 @@ impl Session {
                 let failure = report.failure.as_ref().map(describe);
                 (failure.into_iter().chain(report.notes).collect::<Vec<_>>().join("\n"), findings)
             }
-            Target::Assignment(assignment) => (fixer.assign(job, &assignment).await?, Vec::new()),
+            ProposalTarget::Assignment(assignment) => {
+                (fixer.assign(job, &assignment).await?, Vec::new())
+            }
         };
         let evidence = fixer.conclude(job).await?;
-        Ok(Proposal { changes: fixer.snapshot.pending(), account, evidence, fixed: mended, seen })
+        Ok(ProposedEdit {
+            changes: fixer.snapshot.pending(),
+            account,
+            evidence,
+            fixed: mended,
+            seen,
+        })
     }
 
     /// Whether the user has typed since `seen`, in any file.
@@ -92,16 +100,20 @@ impl Session {
     }
 
     /// One call on the editor's view of the code. What it finds is shown from now on.
-    pub async fn use_tool(&self, job: &Job, name: &str, arguments: Value) -> Result<Proposal> {
+    pub async fn use_tool(&self, job: &Job, name: &str, arguments: Value) -> Result<ProposedEdit> {
         let setup = self.setup().await?;
-        let snapshot = self.snapshot(&setup.workspace, Base::WorkingTree);
-        let Toolbox { desk, registry, old } = self.staged_toolbox(&setup, true, None).await?;
-        let gate = Gate::at_desk(&registry, &desk, old, Profile::Full).on(&snapshot);
+        let snapshot = self.snapshot(&setup.workspace, Revision::WorkingTree);
+        let ToolSet { desk, registry, old } = self.staged_toolbox(&setup, true, None).await?;
+        let gate = ToolDispatcher::at_desk(&registry, &desk, old, AccessLevel::Full).on(&snapshot);
         let call = async { Ok(gate.perform(job, name, arguments).await?) };
         let output = job.supervise(desk.settings.limits.job_seconds, Box::pin(call)).await?;
         if let Some(findings) = output.findings {
             self.show_from_tool(name, findings);
         }
-        Ok(Proposal { changes: snapshot.pending(), account: output.text, ..Proposal::default() })
+        Ok(ProposedEdit {
+            changes: snapshot.pending(),
+            account: output.text,
+            ..ProposedEdit::default()
+        })
     }
 }

@@ -6,12 +6,12 @@ use serde_json::json;
 use super::{ReviewRequest, Session};
 use crate::base::config::{Config, Overrides, Settings};
 use crate::base::store;
-use crate::base::task::{Event, Job, Stop};
-use crate::jobs::pull::{Pull, Rereview};
-use crate::review::{Models, Report, Sequel};
-use crate::services::forge::Location;
+use crate::base::task::{Event, Job, StopReason};
+use crate::jobs::pull::{IncrementalReview, PullContext};
+use crate::review::{Models, PriorFindings, ReviewReport};
+use crate::services::forge::ForgeLocation;
 use crate::services::model::Model;
-use crate::workspace::{Base, Change};
+use crate::workspace::{Change, Revision};
 
 #[derive(Clone, Copy, Debug)]
 pub struct PullOptions {
@@ -27,7 +27,7 @@ impl Session {
         job: &Job,
         request: &ReviewRequest,
         options: PullOptions,
-        report: &mut Report,
+        report: &mut ReviewReport,
     ) -> Result<()> {
         let location = self.locate_forge().await?;
         if options.posts {
@@ -35,7 +35,11 @@ impl Session {
         }
         job.emit(Event::Activity(format!("reading {} on {}", location.repo, location.kind.name())));
         let begin = async {
-            Rereview::begin(Pull::open(location, options.number).await?, &self.repository).await
+            IncrementalReview::begin(
+                PullContext::open(location, options.number).await?,
+                &self.repository,
+            )
+            .await
         };
         let mut pull = job.cancellable(begin).await?;
         report.pull = Some(pull.facts());
@@ -47,7 +51,8 @@ impl Session {
         if let Some(level) = request.fail_on {
             report.enforce(level);
         }
-        let is_cancelled = |it: &anyhow::Error| matches!(it.downcast_ref(), Some(Stop::Cancelled));
+        let is_cancelled =
+            |it: &anyhow::Error| matches!(it.downcast_ref(), Some(StopReason::Cancelled));
         if options.posts && !report.failure.as_ref().is_some_and(is_cancelled) {
             match self.post_review(job, &pull, report).await {
                 Ok(None) => {
@@ -65,35 +70,35 @@ impl Session {
     async fn post_review(
         &self,
         job: &Job,
-        pull: &Rereview,
-        report: &Report,
+        pull: &IncrementalReview,
+        report: &ReviewReport,
     ) -> Result<Option<&'static str>> {
         job.emit(Event::Activity("posting the review".to_owned()));
-        let base = self.setup_from(Base::Tree(pull.endpoints().old)).await;
+        let base = self.setup_from(Revision::Tree(pull.endpoints().old)).await;
         pull.post(job, report, base.is_ok_and(|it| it.config.settings.forge.resolve_threads)).await
     }
 
     /// The checkout may be a stranger's pull request. So `--trust-repo` does not let its settings
     /// say where a token goes, and a fault in them stops nothing.
-    pub(super) async fn locate_forge(&self) -> Result<Location> {
+    pub(super) async fn locate_forge(&self) -> Result<ForgeLocation> {
         let overrides = Overrides { trust_repo: false, ..self.overrides.lock().clone() };
-        let config = match self.setup_with(Base::WorkingTree, &overrides).await {
+        let config = match self.setup_with(Revision::WorkingTree, &overrides).await {
             Ok(setup) => setup.config,
             Err(_) => Config::for_repository(self.root(), None, &overrides)?,
         };
-        Location::find(&self.repository, &config.settings).await
+        ForgeLocation::find(&self.repository, &config.settings).await
     }
 }
 
 /// What this review takes over from the earlier ones.
 pub(super) async fn inherit(
-    pull: &mut Rereview,
+    pull: &mut IncrementalReview,
     request: &ReviewRequest,
     settings: &Settings,
     models: Option<Models<'_>>,
     change: &Change,
-    report: &mut Report,
-) -> Result<Sequel> {
+    report: &mut ReviewReport,
+) -> Result<PriorFindings> {
     let mut since = None;
     if let Some(Models { finder, verifier }) = models.filter(|_| request.paths.is_empty()) {
         let Settings { review, checks, paths, limits, tools, .. } = settings;

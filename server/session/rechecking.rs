@@ -8,14 +8,14 @@ use anyhow::Result;
 use super::fixer::Fixer;
 use super::records::{LastReview, branch_name};
 use super::{ReviewRequest, Session};
-use crate::base::finding::{Finding, Site};
+use crate::base::finding::{Finding, Span};
 use crate::base::path::Globs;
 use crate::base::secrets::Redacted;
 use crate::base::task::Job;
 use crate::checks::{self, Checker};
 use crate::review::text_digest;
-use crate::workspace::tracking::Tracker;
-use crate::workspace::{Change, Endpoints, Scope, Snapshot};
+use crate::workspace::tracking::RangeTracker;
+use crate::workspace::{Change, RevisionRange, Scope, Snapshot};
 
 /// Stored findings, sorted by whether they still hold.
 #[derive(Default)]
@@ -102,7 +102,7 @@ impl Session {
     async fn run_checks(&self, fixer: &Fixer<'_>, base: Option<&str>) -> Result<Vec<Finding>> {
         let base = match base {
             Some(base) => base.to_owned(),
-            None => Endpoints::of_current_work(&self.repository).await?.old,
+            None => RevisionRange::of_current_work(&self.repository).await?.old,
         };
         let exclude = Globs::new(&fixer.setup.config.settings.review.exclude)?;
         let change = Change::since(&base, fixer.snapshot.fork(), &[], &exclude).await?;
@@ -167,7 +167,7 @@ async fn are_files_unchanged(snapshot: &Snapshot, finding: &Finding) -> Result<b
 }
 
 /// Whether the site's file is as it was reviewed, apart from blank lines and whole-line comments.
-async fn is_code_unchanged(snapshot: &Snapshot, site: &Site) -> Result<bool> {
+async fn is_code_unchanged(snapshot: &Snapshot, site: &Span) -> Result<bool> {
     let is_code = |line: &&str| {
         let line = line.trim();
         !(line.is_empty() || line.starts_with("# ") || line.starts_with("//"))
@@ -181,7 +181,7 @@ async fn is_code_unchanged(snapshot: &Snapshot, site: &Site) -> Result<bool> {
 }
 
 /// A site with no text stands for a file that was deleted, and is present while the file is not.
-async fn is_code_present(snapshot: &Snapshot, site: &Site) -> Result<bool> {
+async fn is_code_present(snapshot: &Snapshot, site: &Span) -> Result<bool> {
     let was_deleted = site.text.as_str().is_empty();
     let Some(now) = snapshot.read(&site.path).await?.text().cloned() else {
         return Ok(was_deleted);
@@ -191,5 +191,5 @@ async fn is_code_present(snapshot: &Snapshot, site: &Site) -> Result<bool> {
     }
     // A stored site points into the redacted text, and an editor's into the real one.
     let texts = [Arc::clone(&now), Redacted::of(&now).text];
-    Ok(texts.into_iter().any(|text| Tracker::new(text).site(site).is_some()))
+    Ok(texts.into_iter().any(|text| RangeTracker::new(text).site(site).is_some()))
 }

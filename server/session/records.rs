@@ -12,10 +12,10 @@ use crate::base::path::RepoPath;
 use crate::base::secrets::Redacted;
 use crate::base::store;
 use crate::base::text::Text;
-use crate::review::Report;
+use crate::review::ReviewReport;
 use crate::services::git::Head;
 use crate::workspace::Snapshot;
-use crate::workspace::tracking::Tracker;
+use crate::workspace::tracking::RangeTracker;
 
 const LAST_REVIEW: &str = "cache/last-review.json";
 const VERSION: u32 = 1;
@@ -41,7 +41,7 @@ pub(super) struct StoredFindings {
 
 impl Session {
     /// Keeps the findings, so that `fix` and `dismiss` can take their ids and editors can show them.
-    pub fn remember(&self, report: &Report) -> Result<()> {
+    pub fn remember(&self, report: &ReviewReport) -> Result<()> {
         self.save_last_review(&LastReview::of_report(report))?;
         self.post(report)
     }
@@ -104,7 +104,7 @@ impl LastReview {
     }
 
     /// The report's findings, with where they were made.
-    pub fn of_report(report: &Report) -> Self {
+    pub fn of_report(report: &ReviewReport) -> Self {
         let branch = report.extent.head.as_ref().map(branch_name);
         Self { branch, base: report.extent.base.clone(), ..Self::of(&report.findings) }
     }
@@ -137,7 +137,7 @@ pub(super) fn branch_name(head: &Head) -> String {
 /// From a file's earlier redacted text to its real text now.
 fn follow(findings: &[Finding], now: &Arc<Text>) -> Vec<Finding> {
     let view = Redacted::of(now);
-    let mut tracker = Tracker::new(Arc::clone(&view.text));
+    let mut tracker = RangeTracker::new(Arc::clone(&view.text));
     let mut followed: Vec<_> = findings.iter().filter_map(|it| tracker.finding(it)).collect();
     for site in followed.iter_mut().flat_map(Finding::sites_mut) {
         if Arc::ptr_eq(&site.text, &view.text) {

@@ -9,11 +9,11 @@ use crate::base::budget::Usage;
 use crate::base::outcome::{Outcome, describe};
 use crate::base::task::{Event, Job};
 use crate::base::text::{clip, count};
-use crate::jobs::Assignment;
-use crate::jobs::pull::{Command, Pull, reply_body};
+use crate::jobs::EditTask;
+use crate::jobs::pull::{CommentCommand, PullContext, reply_body};
 use crate::services::forge::{Comment, CommentKind, markdown};
-use crate::workspace::history::{Label, Origin};
-use crate::workspace::{Base, ChangeSet};
+use crate::workspace::history::{ChangeOrigin, UndoLabel};
+use crate::workspace::{ChangeSet, Revision};
 
 pub struct RespondRequest {
     pub number: u64,
@@ -57,7 +57,7 @@ impl Session {
     ) -> Result<()> {
         let location = self.locate_forge().await?;
         location.require_token()?;
-        let pull = job.cancellable(Pull::open(location, request.number)).await?;
+        let pull = job.cancellable(PullContext::open(location, request.number)).await?;
         let comment = pull.comment(request.comment_id, request.kind)?;
         ensure!(
             !pull.is_ours(comment),
@@ -89,14 +89,14 @@ impl Session {
     async fn act(
         &self,
         job: &Job,
-        pull: &Pull,
+        pull: &PullContext,
         comment: &Comment,
         report: &mut RespondReport,
     ) -> Result<()> {
         pull.require_writer(comment).await?;
-        let words = match Command::of(comment) {
-            Command::Other(words) => words,
-            Command::Dismiss(words) => {
+        let words = match CommentCommand::of(comment) {
+            CommentCommand::Other(words) => words,
+            CommentCommand::Dismiss(words) => {
                 let id = pull.dismissed_by(comment, words)?;
                 report.text =
                     format!("Dismissed `{id}`. Run the review again to update its check.");
@@ -106,12 +106,12 @@ impl Session {
         let checkout = pull.require_own_checkout(&self.repository).await?;
         let base = pull.merge_base(&self.repository).await?;
         pull.obtain(&self.repository, &base, &pull.base_ref()).await?;
-        let (setup, _) = self.setup_for_gate(&base, &Base::WorkingTree, false).await?;
+        let (setup, _) = self.setup_for_gate(&base, &Revision::WorkingTree, false).await?;
         setup.config.warnings().into_iter().for_each(|warning| job.warn(warning));
         let task = pull.task(comment, words, &setup.workspace.policy);
         let mut fixer = Fixer::with(self, setup, false);
         fixer.old = Some(base);
-        report.text = fixer.assign(job, &Assignment::Comment(task)).await?;
+        report.text = fixer.assign(job, &EditTask::Comment(task)).await?;
         if fixer.snapshot.pending().is_empty() {
             return Ok(());
         }
@@ -126,7 +126,7 @@ impl Session {
         let (commit, changes) = pull.deliver(&fixer.snapshot, &message).await?;
         let moved = async {
             // Git overwrites an ignored file without a word, so the edits are saved first.
-            let label = Label::new(Origin::Run, &subject);
+            let label = UndoLabel::new(ChangeOrigin::Run, &subject);
             self.record_edits(label, fixer.snapshot.pending()).await?;
             self.repository.move_checkout(&checkout, &commit).await
         };

@@ -7,18 +7,18 @@ use serde::Deserialize;
 
 use super::{OpenBuffers, ReviewRequest, Session};
 use crate::base::config::Overrides;
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::outcome::describe;
 use crate::base::path::RepoPath;
 use crate::base::policy::{Access, Effect};
-use crate::gate::{Call, Output, Registry, ToolContext, schema_for};
+use crate::gate::{PreparedCall, ToolContext, ToolOutput, ToolRegistry, schema_for};
 use crate::services::git::Repository;
 use crate::services::model::ToolSpec;
 use crate::workspace::Scope;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Arguments {
+struct ReviewToolArguments {
     /// `uncommitted` (the default), `staged`, `branch`, `commit` or `against`.
     scope: Option<String>,
     /// The revision, for the last three.
@@ -34,13 +34,13 @@ struct Arguments {
     no_model: bool,
 }
 
-struct ReviewChanges(Arguments, Overrides);
+struct ReviewChanges(ReviewToolArguments, Overrides);
 
-pub fn add(registry: Registry, overrides: Overrides) -> Registry {
+pub fn add(registry: ToolRegistry, overrides: Overrides) -> ToolRegistry {
     let spec = ToolSpec {
         name: "review_changes",
         description: "Reviews a change for faults, and gives the findings and a verdict.",
-        parameters: schema_for::<Arguments>(),
+        parameters: schema_for::<ReviewToolArguments>(),
     };
     registry.with_dynamic(spec, Effect::Reads, move |arguments| {
         Ok(Box::new(ReviewChanges(serde_json::from_value(arguments)?, overrides.clone())))
@@ -48,19 +48,20 @@ pub fn add(registry: Registry, overrides: Overrides) -> Registry {
 }
 
 #[async_trait]
-impl Call for ReviewChanges {
+impl PreparedCall for ReviewChanges {
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
         self.0.paths.iter().map(|path| context.path(path).map(Access::Read)).collect()
     }
 
-    async fn run(self: Box<Self>, context: &ToolContext) -> Result<Output> {
-        let Self(Arguments { scope, revision, paths, focus, no_model }, overrides) = *self;
-        let fault = |code, error| Fault::new(code, describe(&error));
+    async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput> {
+        let Self(ReviewToolArguments { scope, revision, paths, focus, no_model }, overrides) =
+            *self;
+        let fault = |code, error| ToolError::new(code, describe(&error));
         let scope = Scope::named(scope.as_deref().unwrap_or("uncommitted"), revision);
-        let scope = scope.map_err(|error| fault(Code::InvalidArgument, error))?;
+        let scope = scope.map_err(|error| fault(ErrorCode::InvalidArgument, error))?;
         let workspace = &context.snapshot.workspace().repository.root;
         let repository =
-            Repository::discover(workspace).await.map_err(|it| fault(Code::GitError, it))?;
+            Repository::discover(workspace).await.map_err(|it| fault(ErrorCode::GitError, it))?;
         // The workspace may be one folder of its repository.
         let paths = if paths.is_empty() {
             vec![RepoPath::default()]
@@ -87,7 +88,7 @@ impl Call for ReviewChanges {
         }
         let document = report.to_json();
         if let Some(error) = report.failure {
-            return Err(fault(Code::ReviewUnfinished, error).with(document).into());
+            return Err(fault(ErrorCode::ReviewUnfinished, error).with(document).into());
         }
         let findings = report.findings.iter().map(|it| {
             format!(
@@ -98,6 +99,6 @@ impl Call for ReviewChanges {
                 it.explanation()
             )
         });
-        Ok(Output::new(findings.chain([report.text()]).collect::<String>(), document))
+        Ok(ToolOutput::new(findings.chain([report.text()]).collect::<String>(), document))
     }
 }

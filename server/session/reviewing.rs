@@ -2,21 +2,24 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::analyzing::{Analysis, Known, in_words};
-use super::models::Crew;
+use super::analyzing::{Analysis, KnownFindings, in_words};
+use super::models::ReviewModels;
 use super::pulls::{self, PullOptions};
-use super::{MODEL_SET_UP, Session, Setup, Start, spending};
+use super::{AppStartPolicy, JobConfig, MODEL_SET_UP, Session, spending};
 use crate::base::config::{Config, REPOSITORY_FILE, Settings};
 use crate::base::finding::Severity;
 use crate::base::outcome::describe;
 use crate::base::path::{Globs, RepoPath};
 use crate::base::secrets::redact;
 use crate::base::task::Job;
-use crate::jobs::pull::Rereview;
-use crate::review::{Brief, Cache, Extent, Reach, Report, Review, Rules, Sequel};
+use crate::jobs::pull::IncrementalReview;
+use crate::review::{
+    PriorFindings, PromptContext, Review, ReviewCache, ReviewReport, ReviewedScope, Rules,
+    ScopeKind,
+};
 use crate::services::git::Head;
 use crate::workspace::{
-    Base, Buffers, Change, Content, Endpoints, Scope, SkipReason, Skipped, Snapshot,
+    Buffers, Change, Content, Revision, RevisionRange, Scope, SkipReason, Skipped, Snapshot,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -35,8 +38,8 @@ pub struct ReviewRequest {
 }
 
 impl Session {
-    pub async fn review(&self, job: &Job, request: &ReviewRequest) -> Report {
-        let mut report = Report::default();
+    pub async fn review(&self, job: &Job, request: &ReviewRequest) -> ReviewReport {
+        let mut report = ReviewReport::default();
         report.failure = match request.pull {
             Some(options) => {
                 Box::pin(self.review_pull(job, request, options, &mut report)).await.err()
@@ -54,17 +57,17 @@ impl Session {
         &self,
         job: &Job,
         request: &ReviewRequest,
-        mut pull: Option<&mut Rereview>,
-        report: &mut Report,
+        mut pull: Option<&mut IncrementalReview>,
+        report: &mut ReviewReport,
     ) -> Result<()> {
         let endpoints = async {
             match (&pull, &request.scope) {
                 (Some(pull), _) => Ok(pull.endpoints()),
                 (None, Some(scope)) => scope.resolve(&self.repository).await,
-                (None, None) => Endpoints::of_current_work(&self.repository).await,
+                (None, None) => RevisionRange::of_current_work(&self.repository).await,
             }
         };
-        let (Endpoints { old, new, description }, head) =
+        let (RevisionRange { old, new, description }, head) =
             tokio::try_join!(endpoints, self.repository.head())?;
         report.subject = description;
         let is_judged = request.fail_on.is_some() || pull.is_some();
@@ -79,9 +82,10 @@ impl Session {
         let job = &self.posting(&within_budget(job, settings, request)?, &head);
         let change = self.change(&setup, &old, new, request, &newly_protected).await?;
         let focus = request.focus.as_deref().or(settings.review.focus.as_deref()).map(redact);
-        report.extent = Extent { base: Some(old.clone()), ..request.extent(head, focus.clone()) };
+        report.extent =
+            ReviewedScope { base: Some(old.clone()), ..request.extent(head, focus.clone()) };
 
-        let base = is_judged.then(|| self.snapshot(&setup.workspace, Base::Tree(old.clone())));
+        let base = is_judged.then(|| self.snapshot(&setup.workspace, Revision::Tree(old.clone())));
         let replied = pull.iter().flat_map(|it| it.dismissals()).collect();
         let (dismissals, warnings) =
             self.dismissals_with(replied, base.as_ref(), &change.new).await?;
@@ -93,9 +97,10 @@ impl Session {
 
         // What the checks found is reported even if the model cannot be used.
         let crew = if request.checks_only { Ok(None) } else { setup.crew().await };
-        let models = crew.as_ref().ok().and_then(Option::as_ref).map(Crew::models);
+        let models = crew.as_ref().ok().and_then(Option::as_ref).map(ReviewModels::models);
         report.model = models.map(|models| models.finder.name().to_owned());
-        let (mut brief, mut sequel) = (Brief { focus, ..Brief::default() }, Sequel::default());
+        let (mut brief, mut sequel) =
+            (PromptContext { focus, ..PromptContext::default() }, PriorFindings::default());
         if let Some(pull) = pull.as_deref_mut() {
             sequel = pulls::inherit(pull, request, settings, models, &change, report).await?;
             brief.pitch = Some((pull.pull.request.title.clone(), pull.pull.request.body.clone()));
@@ -111,17 +116,17 @@ impl Session {
             brief.unsaved = change.unsaved();
             let source = base.as_ref().unwrap_or(&change.new);
             brief.rules = Rules::load(job, source, &settings.review.rules, &paths).await?;
-            let start = if may_run { request.start() } else { Start::Never };
+            let start = if may_run { request.start() } else { AppStartPolicy::Never };
             let mapped = Box::pin(self.map_for_review(job, &setup, &change, start)).await?;
             brief.map = mapped.map;
             report.notes.extend(mapped.notes);
         }
-        let cache = Cache::new(self.common_file("cache"), !request.no_cache);
+        let cache = ReviewCache::new(self.common_file("cache"), !request.no_cache);
         let analyze = async {
             if !may_analyze {
                 return Ok(Analysis::default());
             }
-            let known = Known { checked: &checked, dismissals: &dismissals };
+            let known = KnownFindings { checked: &checked, dismissals: &dismissals };
             self.analyze(job, settings, &change, &old, request, known).await
         };
         let (reviewed, analysis) =
@@ -148,9 +153,9 @@ impl Session {
 
     async fn change(
         &self,
-        setup: &Setup,
+        setup: &JobConfig,
         old: &str,
-        new: Base,
+        new: Revision,
         request: &ReviewRequest,
         newly_protected: &Globs,
     ) -> Result<Change> {
@@ -175,10 +180,12 @@ impl Session {
         Ok(change)
     }
 
-    async fn commit_subjects(&self, old: &str, new: &Base) -> Result<Vec<String>> {
+    async fn commit_subjects(&self, old: &str, new: &Revision) -> Result<Vec<String>> {
         let tip = match new {
-            Base::Tree(commit) => Some(commit.clone()),
-            Base::WorkingTree | Base::Index => self.repository.commit_if_any("HEAD").await?,
+            Revision::Tree(commit) => Some(commit.clone()),
+            Revision::WorkingTree | Revision::Index => {
+                self.repository.commit_if_any("HEAD").await?
+            }
         };
         match tip.filter(|tip| tip != old) {
             Some(tip) => self.repository.subjects(old, &tip).await,
@@ -191,13 +198,13 @@ impl Session {
     pub(super) async fn setup_for_gate(
         &self,
         old: &str,
-        new: &Base,
+        new: &Revision,
         is_foreign: bool,
-    ) -> Result<(Setup, Globs)> {
+    ) -> Result<(JobConfig, Globs)> {
         let mut overrides = self.overrides.lock().clone();
         // A command in the settings could run a file of the fork's, if that is checked out.
         overrides.trust_repo &= !is_foreign;
-        let base = self.setup_with(Base::Tree(old.to_owned()), &overrides).await;
+        let base = self.setup_with(Revision::Tree(old.to_owned()), &overrides).await;
         let own = self.setup_from(new.clone()).await;
         let mut config = match base {
             Ok(base) => base.config,
@@ -221,37 +228,37 @@ impl Session {
         let mut added = own?.config.settings.paths.protected;
         added.retain(|glob| !protected.contains(glob));
         protected.extend_from_slice(&added);
-        Ok((Setup { workspace: self.workspace(&config.settings)?, config }, Globs::new(added)?))
+        Ok((JobConfig { workspace: self.workspace(&config.settings)?, config }, Globs::new(added)?))
     }
 }
 
 impl ReviewRequest {
-    fn start(&self) -> Start {
+    fn start(&self) -> AppStartPolicy {
         match self {
-            Self { is_automatic: true, .. } => Start::Unasked,
-            Self { no_cache: true, .. } => Start::Always,
-            _ => Start::IfChanged,
+            Self { is_automatic: true, .. } => AppStartPolicy::Unasked,
+            Self { no_cache: true, .. } => AppStartPolicy::Always,
+            _ => AppStartPolicy::IfChanged,
         }
     }
 
-    fn extent(&self, head: Head, focus: Option<String>) -> Extent {
+    fn extent(&self, head: Head, focus: Option<String>) -> ReviewedScope {
         let reach = match self.scope {
-            _ if self.pull.is_some() => Reach::Stored,
-            None | Some(Scope::Branch(_)) => Reach::WholeBranch,
-            Some(Scope::Uncommitted) => Reach::Uncommitted,
-            Some(_) => Reach::Stored,
+            _ if self.pull.is_some() => ScopeKind::Stored,
+            None | Some(Scope::Branch(_)) => ScopeKind::WholeBranch,
+            Some(Scope::Uncommitted) => ScopeKind::Uncommitted,
+            Some(_) => ScopeKind::Stored,
         };
-        Extent {
+        ReviewedScope {
             head: Some(head),
             selection: self.paths.clone(),
             reach,
             focus,
             is_automatic: self.is_automatic,
-            ..Extent::default()
+            ..ReviewedScope::default()
         }
     }
 
-    fn closing_note(&self, report: &Report, analyzers_ran: Vec<String>) -> Option<String> {
+    fn closing_note(&self, report: &ReviewReport, analyzers_ran: Vec<String>) -> Option<String> {
         if report.reviewed == 0 {
             let is_clean =
                 report.findings.is_empty() && report.skipped.is_empty() && self.paths.is_empty();
@@ -271,7 +278,7 @@ impl ReviewRequest {
     }
 }
 
-async fn note_on_database(setup: &Setup) -> Option<String> {
+async fn note_on_database(setup: &JobConfig) -> Option<String> {
     let failure = setup.workspace.database.as_ref()?.recent_failure().await?;
     Some(format!("The schema was not used: {failure}."))
 }

@@ -5,23 +5,23 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::{MODEL_SET_UP, OpenBuffers, Session, Setup, Toolbox};
+use super::{JobConfig, MODEL_SET_UP, OpenBuffers, Session, ToolSet};
 use crate::base::budget::Usage;
 use crate::base::config::HookEvent;
 use crate::base::outcome::Outcome;
-use crate::base::policy::Profile;
+use crate::base::policy::AccessLevel;
 use crate::base::store;
-use crate::base::task::{Event, Job, Stop};
+use crate::base::task::{Event, Job, StopReason};
 use crate::base::text::count;
 use crate::exec::Approver;
-use crate::gate::{self, Gate};
-use crate::jobs::run::{self, Mark};
+use crate::gate::{self, ToolDispatcher};
+use crate::jobs::run::{self, WorktreeBaseline};
 use crate::jobs::shipping;
 use crate::review::Rules;
 use crate::services::git::Head;
 use crate::services::model::Model;
-use crate::workspace::history::{Label, Origin};
-use crate::workspace::{Base, ChangeSet, Workspace};
+use crate::workspace::history::{ChangeOrigin, UndoLabel};
+use crate::workspace::{ChangeSet, Revision, Workspace};
 
 pub struct RunRequest {
     pub task: String,
@@ -47,7 +47,7 @@ pub struct RunReport {
 
 pub(super) struct Worktree {
     pub session: Session,
-    pub setup: Setup,
+    pub setup: JobConfig,
     pub branch: String,
 }
 
@@ -61,7 +61,7 @@ impl Session {
                 "{} went unapproved; approve when asked, or add --yes",
                 count(report.denials, "request")
             );
-            report.failure.get_or_insert(Stop::InteractionDenied(message).into());
+            report.failure.get_or_insert(StopReason::InteractionDenied(message).into());
         }
         report
     }
@@ -114,27 +114,27 @@ impl Session {
         let repository = self.repository.add_worktree(&folder, &branch).await?;
         job.emit(Event::Activity(format!("working in {}", repository.root.display())));
         let session = Self::new(repository, self.overrides.lock().clone(), OpenBuffers::default());
-        let setup = Setup { workspace: session.workspace(&config.settings)?, config };
+        let setup = JobConfig { workspace: session.workspace(&config.settings)?, config };
         Ok(Worktree { session, setup, branch })
     }
 
     async fn run_here(
         &self,
         job: &Job,
-        setup: &Setup,
+        setup: &JobConfig,
         model: Arc<Model>,
         request: &RunRequest,
         report: &mut RunReport,
     ) -> Result<()> {
         let workspace = &setup.workspace;
-        let Toolbox { desk, registry, old } = self
+        let ToolSet { desk, registry, old } = self
             .toolbox(setup, Approver::Person, request.has_person, Some(Arc::clone(&model)))
             .await?;
-        let snapshot = self.snapshot(workspace, Base::WorkingTree);
+        let snapshot = self.snapshot(workspace, Revision::WorkingTree);
         let rules = Rules::load(job, &snapshot, &setup.config.settings.review.rules, &[]).await?;
-        let mark = Mark::now(workspace, &old).await?;
-        let gate = Gate::at_desk(&registry, &desk, old, Profile::Full);
-        let label = Label::new(Origin::Run, &request.task);
+        let mark = WorktreeBaseline::now(workspace, &old).await?;
+        let gate = ToolDispatcher::at_desk(&registry, &desk, old, AccessLevel::Full);
+        let label = UndoLabel::new(ChangeOrigin::Run, &request.task);
         desk.recorder.use_one_entry(label.clone());
 
         let work = async {

@@ -7,20 +7,20 @@ use futures::FutureExt;
 use parking_lot::Mutex;
 use serde_json::json;
 
-use super::{OpenBuffers, Session, Setup, review_tool};
+use super::{JobConfig, OpenBuffers, Session, review_tool};
 use crate::base::config::{CustomTool, Overrides, Settings};
-use crate::exec::{Approver, Runtime, Stage};
-use crate::gate::{Desk, Hosting, Registry, Staging};
+use crate::exec::{Approver, CommandRunner, DraftView};
+use crate::gate::{DraftExecution, Hosting, ToolEnvironment, ToolRegistry};
 use crate::jobs::{delegate, shipping};
 use crate::project::frameworks::Application;
 use crate::services::model::Model;
 use crate::tools;
-use crate::workspace::Endpoints;
+use crate::workspace::RevisionRange;
 use crate::workspace::history::Recorder;
 
-pub struct Toolbox {
-    pub desk: Arc<Desk>,
-    pub registry: Registry,
+pub struct ToolSet {
+    pub desk: Arc<ToolEnvironment>,
+    pub registry: ToolRegistry,
     /// The commit or tree that the work on this branch starts from.
     pub old: String,
 }
@@ -29,38 +29,38 @@ impl Session {
     /// The settings are read once, since a client's list of tools must not change under it.
     pub async fn toolbox(
         &self,
-        setup: &Setup,
+        setup: &JobConfig,
         approver: Approver,
         has_person: bool,
         model: Option<Arc<Model>>,
-    ) -> Result<Toolbox> {
+    ) -> Result<ToolSet> {
         self.equip(setup, approver, None, has_person, model).await
     }
 
     /// For work whose edits stay pending until a person takes them.
     pub(super) async fn staged_toolbox(
         &self,
-        setup: &Setup,
+        setup: &JobConfig,
         has_person: bool,
         model: Option<Arc<Model>>,
-    ) -> Result<Toolbox> {
-        let staging = Staging { stage: Stage::default() };
+    ) -> Result<ToolSet> {
+        let staging = DraftExecution { stage: DraftView::default() };
         self.equip(setup, Approver::Person, Some(staging), has_person, model).await
     }
 
     async fn equip(
         &self,
-        setup: &Setup,
+        setup: &JobConfig,
         approver: Approver,
-        staging: Option<Staging>,
+        staging: Option<DraftExecution>,
         has_person: bool,
         model: Option<Arc<Model>>,
-    ) -> Result<Toolbox> {
+    ) -> Result<ToolSet> {
         let (workspace, settings) = (Arc::clone(&setup.workspace), setup.config.settings.clone());
         let overrides = self.overrides.lock().clone();
         let (runtime, endpoints, hosting) = tokio::join!(
-            Runtime::new(&workspace, &settings, approver, overrides.trust_repo),
-            Endpoints::of_current_work(&workspace.repository),
+            CommandRunner::new(&workspace, &settings, approver, overrides.trust_repo),
+            RevisionRange::of_current_work(&workspace.repository),
             Hosting::find(&workspace.repository, &settings)
         );
         // Outside a repository there is nothing to start from, and no tool that would need it.
@@ -80,7 +80,7 @@ impl Session {
         let registry = review_tool::add(registry, overrides);
         let (folder, about) = (Mutex::default(), Mutex::new(json!({})));
         let application = Application::find(self.root(), &settings.app).map(|it| it.folder);
-        let desk = Desk {
+        let desk = ToolEnvironment {
             recorder: Recorder::new(&self.repository, settings.limits.undo_bytes),
             workspace,
             settings,
@@ -93,7 +93,7 @@ impl Session {
             written: Mutex::default(),
             about,
         };
-        Ok(Toolbox { desk: Arc::new(desk), registry, old })
+        Ok(ToolSet { desk: Arc::new(desk), registry, old })
     }
 }
 

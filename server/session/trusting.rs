@@ -4,34 +4,34 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Session, Setup};
+use super::{JobConfig, Session};
 use crate::base::config::Overrides;
-use crate::base::config::trust::{self, Privileged};
+use crate::base::config::trust::{self, PrivilegedSettings};
 use crate::base::path::RepoPath;
-use crate::exec::Level;
-use crate::project::analyzers::{self, InUse};
+use crate::exec::SandboxLevel;
+use crate::project::analyzers::{self, DetectedAnalyzer};
 use crate::project::frameworks::Application;
 use crate::project::{formatters, testing};
-use crate::workspace::Base;
+use crate::workspace::Revision;
 
 /// What a person is shown, which is also all that their yes grants.
 pub struct TrustOffer {
-    settings: Vec<Privileged>,
+    settings: Vec<PrivilegedSettings>,
     /// With whether each is trusted already.
-    analyzers: Vec<(InUse, bool)>,
+    analyzers: Vec<(DetectedAnalyzer, bool)>,
     /// Test runners and formatters: each one's name and identity, and whether it is trusted already.
     tools: Vec<(&'static str, String, bool)>,
     application: Option<(Application, bool)>,
     /// The sandbox that all of these would run in.
-    level: Level,
+    level: SandboxLevel,
 }
 
 impl Session {
     pub async fn trust_offer(&self) -> Result<TrustOffer> {
         // The settings that wait for trust may name analyzers of their own.
         let trusting = Overrides { trust_repo: true, ..self.overrides.lock().clone() };
-        let setup = self.setup_with(Base::WorkingTree, &trusting).await?;
-        let snapshot = self.snapshot(&setup.workspace, Base::WorkingTree);
+        let setup = self.setup_with(Revision::WorkingTree, &trusting).await?;
+        let snapshot = self.snapshot(&setup.workspace, Revision::WorkingTree);
         let runners = testing::survey(&snapshot, &setup.config.settings.tests.command).await?;
         let runners = runners.into_iter().map(|name| (name, testing::identity(name)));
         let formatters = formatters::survey(&snapshot).await?.into_iter();
@@ -47,12 +47,12 @@ impl Session {
         }
         let (analyzers, settings) =
             (self.analyzers_of(&setup).await?, self.setup().await?.config.privileged);
-        let level = Level::find(&setup.config.settings.exec).await;
+        let level = SandboxLevel::find(&setup.config.settings.exec).await;
         Ok(TrustOffer { settings, analyzers, tools, application, level })
     }
 
     /// The analyzers that the project uses, and whether each may run unasked.
-    pub async fn analyzers(&self) -> Result<Vec<(InUse, bool)>> {
+    pub async fn analyzers(&self) -> Result<Vec<(DetectedAnalyzer, bool)>> {
         self.analyzers_of(&self.setup().await?).await
     }
 
@@ -64,10 +64,10 @@ impl Session {
         in_use.iter().chain(&self.approvals.asked_about()).any(is_untrusted)
     }
 
-    async fn analyzers_of(&self, setup: &Setup) -> Result<Vec<(InUse, bool)>> {
-        let snapshot = self.snapshot(&setup.workspace, Base::WorkingTree);
+    async fn analyzers_of(&self, setup: &JobConfig) -> Result<Vec<(DetectedAnalyzer, bool)>> {
+        let snapshot = self.snapshot(&setup.workspace, Revision::WorkingTree);
         let found = analyzers::survey(&snapshot, &setup.config.settings.analyzers.custom).await?;
-        let with_trust = |analyzer: InUse| {
+        let with_trust = |analyzer: DetectedAnalyzer| {
             let is_trusted = self.approvals.is_trusted(&analyzer.identity)?;
             Ok((analyzer, is_trusted))
         };
@@ -92,7 +92,7 @@ impl TrustOffer {
     }
 
     pub fn listing(&self) -> String {
-        let mut lines: Vec<_> = self.settings.iter().map(Privileged::listing).collect();
+        let mut lines: Vec<_> = self.settings.iter().map(PrivilegedSettings::listing).collect();
         if !self.analyzers.is_empty() {
             lines
                 .push("Analyzers, which run the repository's code as it is at each review:".into());

@@ -9,9 +9,10 @@ use super::Session;
 use crate::base::config::Limits;
 use crate::base::finding::Finding;
 use crate::base::path::RepoPath;
-use crate::base::task::{Job, Stop};
+use crate::base::task::{Job, StopReason};
 use crate::workspace::history::{
-    Conflicts, Entry, History, Label, NotSaved, Origin, Undone, is_taken_back, summarize,
+    ChangeOrigin, Conflicts, NotSaved, UndoEntry, UndoHistory, UndoLabel, Undone, is_taken_back,
+    summarize,
 };
 use crate::workspace::{self, ChangeSet, Content};
 
@@ -28,7 +29,7 @@ pub enum UndoTarget {
 /// What an undo on disk did.
 pub struct UndoReport {
     /// The change that was taken back.
-    pub entry: Entry,
+    pub entry: UndoEntry,
     /// What that changed.
     pub undone: Undone,
 }
@@ -36,20 +37,20 @@ pub struct UndoReport {
 /// The change that an editor's undo command takes back.
 pub struct EditorUndo {
     /// The change.
-    pub entry: Entry,
+    pub entry: UndoEntry,
     /// The edits that take it back. `None` if it is more than text, and must be undone on disk.
     pub edits: Option<ChangeSet>,
 }
 
 impl Session {
     /// The changes that can be taken back, newest first.
-    pub async fn undo_history(&self) -> Result<Vec<Entry>> {
-        self.with_history(History::entries).await
+    pub async fn undo_history(&self) -> Result<Vec<UndoEntry>> {
+        self.with_history(UndoHistory::entries).await
     }
 
     /// Whether the history has a change. It is quick enough for every request of an editor.
     pub fn has_undo_history(&self) -> bool {
-        History::has_entries(self.repository.top())
+        UndoHistory::has_entries(self.repository.top())
     }
 
     /// Takes a change back in the files and the index, keeping later edits to other lines.
@@ -68,8 +69,8 @@ impl Session {
                 "the last undo was interrupted, so no other was begun; see `secondlook undo --list`"
             );
             let on_disk = |path: &RepoPath| Content::whole_on_disk(&root, path, 0);
-            let is_only_in_editor = |entry: &Entry| {
-                entry.label.origin == Origin::Editor
+            let is_only_in_editor = |entry: &UndoEntry| {
+                entry.label.origin == ChangeOrigin::Editor
                     && matches!(history.as_edits(entry), Ok(Some(edits)) if is_taken_back(&edits, on_disk))
             };
             let entry = match target {
@@ -77,7 +78,7 @@ impl Session {
                     entries.find(|entry| !is_only_in_editor(entry)).context("there is nothing to undo")?
                 }
                 UndoTarget::LastFix => entries
-                    .find(|entry| entry.label.origin == Origin::Fix)
+                    .find(|entry| entry.label.origin == ChangeOrigin::Fix)
                     .context("there is no fix to undo")?,
                 UndoTarget::Id(id) => history.entry(&id.trim().to_lowercase())?.with_context(|| {
                     format!("there is no change `{id}`; `secondlook undo --list` shows the ids")
@@ -96,10 +97,10 @@ impl Session {
     pub async fn change_to_undo(&self) -> Result<Option<EditorUndo>> {
         let branch = self.repository.head().await?.branch;
         for entry in self.undo_history().await? {
-            if entry.label.origin == Origin::Editor && entry.label.branch != branch {
+            if entry.label.origin == ChangeOrigin::Editor && entry.label.branch != branch {
                 continue;
             }
-            let read = move |history: &History| Ok((history.as_edits(&entry)?, entry));
+            let read = move |history: &UndoHistory| Ok((history.as_edits(&entry)?, entry));
             let (edits, entry) = self.with_history(read).await?;
             let current = |path: &RepoPath| self.current_text(path);
             if !edits.as_ref().is_some_and(|edits| is_taken_back(edits, current)) {
@@ -113,7 +114,7 @@ impl Session {
     }
 
     /// Fails if the editor has unsaved edits in one of the entry's files.
-    pub fn require_saved(&self, entry: &Entry) -> Result<()> {
+    pub fn require_saved(&self, entry: &UndoEntry) -> Result<()> {
         let mut unsaved = entry.paths();
         unsaved.retain(|name| {
             let Ok(path) = RepoPath::new(name) else { return false };
@@ -137,21 +138,21 @@ impl Session {
         fixed: &[Finding],
     ) -> Result<()> {
         let findings = fixed.iter().map(|finding| finding.id.clone()).collect();
-        let label = Label { findings, ..Label::new(Origin::Editor, title) };
+        let label = UndoLabel { findings, ..UndoLabel::new(ChangeOrigin::Editor, title) };
         self.hide_fixed(&label.id, changes.clone(), fixed);
         let branch = self.repository.head().await?.branch;
-        self.record_edits(Label { branch, ..label }, changes.clone()).await
+        self.record_edits(UndoLabel { branch, ..label }, changes.clone()).await
     }
 
     /// Notes that an editor has taken a change back with these edits.
-    pub async fn record_editor_undo(&self, entry: Entry, edits: &ChangeSet) -> Result<()> {
+    pub async fn record_editor_undo(&self, entry: UndoEntry, edits: &ChangeSet) -> Result<()> {
         self.reopen_findings(&entry.label, edits).await;
         let edits = edits.clone();
         self.with_history(move |history| history.mark_undone(&entry, &edits)).await
     }
 
     /// Adds edits that something else writes to the history.
-    pub(super) async fn record_edits(&self, label: Label, changes: ChangeSet) -> Result<()> {
+    pub(super) async fn record_edits(&self, label: UndoLabel, changes: ChangeSet) -> Result<()> {
         self.with_history(move |history| history.record(&label, &changes)).await
     }
 
@@ -160,10 +161,10 @@ impl Session {
         &self,
         job: &Job,
         limits: &Limits,
-        label: &Label,
+        label: &UndoLabel,
         changes: &ChangeSet,
     ) -> Result<ChangeSet> {
-        let landed = History::new(&self.repository, limits.undo_bytes)
+        let landed = UndoHistory::new(&self.repository, limits.undo_bytes)
             .and_then(|history| history.land(&self.repository, label, changes));
         let not_saved = match landed {
             Ok(landed) => return Ok(landed),
@@ -172,7 +173,7 @@ impl Session {
         let patience = Duration::from_secs(limits.approval_seconds);
         if !job.confirm(&not_saved.question(), patience).await {
             let message = format!("nothing was changed: {not_saved}; to fix anyway, add --yes");
-            return Err(Stop::InteractionDenied(message).into());
+            return Err(StopReason::InteractionDenied(message).into());
         }
         job.warn(format!("this fix cannot be undone: {not_saved}"));
         workspace::land(&self.repository, changes)
@@ -181,17 +182,17 @@ impl Session {
     /// Runs `work` on a thread that may block.
     pub(super) async fn with_history<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&History) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&UndoHistory) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         // Broken settings may be the very thing to undo. Until they are mended, no limit is known.
         let limit =
             self.setup().await.map_or(u64::MAX, |setup| setup.config.settings.limits.undo_bytes);
-        let history = History::new(&self.repository, limit)?;
+        let history = UndoHistory::new(&self.repository, limit)?;
         spawn_blocking(move || work(&history)).await?
     }
 
     /// Shows again the findings that a change had fixed. `undoing` are the edits that took it back.
-    async fn reopen_findings(&self, label: &Label, undoing: &ChangeSet) {
+    async fn reopen_findings(&self, label: &UndoLabel, undoing: &ChangeSet) {
         self.forget_fix(&label.id);
         if label.findings.is_empty() {
             return;

@@ -7,19 +7,19 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::{Value, json};
 
 use super::running::{Worktree, announced};
-use super::{MODEL_SET_UP, Session, Setup, Toolbox};
+use super::{JobConfig, MODEL_SET_UP, Session, ToolSet};
 use crate::base::budget::Usage;
 use crate::base::config::ShellMode;
 use crate::base::outcome::{Outcome, describe};
 use crate::base::path::RepoPath;
-use crate::base::policy::{Effect, Profile};
+use crate::base::policy::{AccessLevel, Effect};
 use crate::base::process::remove_folder;
-use crate::base::task::{Job, Stop};
+use crate::base::task::{Job, StopReason};
 use crate::exec::Approver;
-use crate::gate::{Desk, Gate};
+use crate::gate::{ToolDispatcher, ToolEnvironment};
 use crate::jobs::NOT_OFFERED;
-use crate::jobs::upgrade::{Audit, Bench, PackageReport, Upgrade};
-use crate::project::packages::{Spec, Version};
+use crate::jobs::upgrade::{Audit, PackageReport, Upgrade, UpgradeContext};
+use crate::project::packages::{PackageSpec, Version};
 use crate::services::model::Model;
 
 /// Through a shell, an agent could run a package manager with its install scripts on.
@@ -71,7 +71,7 @@ impl Session {
         let folder = &RepoPath::within(self.root(), request.folder)?;
         if request.is_audit {
             let (desk, gate) = &self.bench(&setup, false, None).await?;
-            let audit = Audit::of(Bench { job, desk, gate, folder }, &specs);
+            let audit = Audit::of(UpgradeContext { job, desk, gate, folder }, &specs);
             let audit = job.supervise(settings.limits.job_seconds, audit).await?;
             return report.audit.insert(audit).failure().map_or(Ok(()), Err);
         }
@@ -87,7 +87,7 @@ impl Session {
             package.failure = Box::pin(work).await.err();
             package.usage = job.budget().spent();
             let stop = package.failure.as_ref().and_then(|it| it.downcast_ref());
-            let is_cancelled = matches!(stop, Some(Stop::Cancelled));
+            let is_cancelled = matches!(stop, Some(StopReason::Cancelled));
             report.packages.push(package);
             if is_cancelled {
                 break;
@@ -101,7 +101,7 @@ impl Session {
         job: &Job,
         request: &UpgradeRequest<'_>,
         model: &Arc<Model>,
-        package: &Spec,
+        package: &PackageSpec,
         report: &mut PackageReport,
     ) -> Result<()> {
         let folder = &RepoPath::within(self.root(), request.folder)?;
@@ -113,7 +113,8 @@ impl Session {
         let work = async {
             let (desk, gate) =
                 &session.bench(setup, request.has_person, Some(Arc::clone(model))).await?;
-            let (bench, runs_scripts) = (Bench { job, desk, gate, folder }, request.runs_scripts);
+            let (bench, runs_scripts) =
+                (UpgradeContext { job, desk, gate, folder }, request.runs_scripts);
             Upgrade { bench, model, package, runs_scripts }.carry_out(report).await
         };
         let result = announced(job, &setup.workspace, "upgrade", model, Box::pin(work)).await;
@@ -126,11 +127,11 @@ impl Session {
     /// Its package managers have the network, and nothing can be published from it.
     async fn bench(
         &self,
-        setup: &Setup,
+        setup: &JobConfig,
         has_person: bool,
         model: Option<Arc<Model>>,
-    ) -> Result<(Arc<Desk>, Gate)> {
-        let Toolbox { mut desk, registry, old } =
+    ) -> Result<(Arc<ToolEnvironment>, ToolDispatcher)> {
+        let ToolSet { mut desk, registry, old } =
             self.toolbox(setup, Approver::Person, has_person, model).await?;
         Arc::get_mut(&mut desk).context("the desk is in use")?.runtime.rules.opens_registry = true;
         let registry = registry.only(|tool| {
@@ -138,7 +139,7 @@ impl Session {
                 && !NOT_OFFERED.contains(&tool.spec.name)
                 && !SHELL_TOOLS.contains(&tool.spec.name)
         });
-        let gate = Gate::at_desk(&registry, &desk, old, Profile::Full);
+        let gate = ToolDispatcher::at_desk(&registry, &desk, old, AccessLevel::Full);
         Ok((desk, gate))
     }
 
@@ -156,10 +157,10 @@ impl Session {
     }
 }
 
-fn specs(request: &UpgradeRequest<'_>) -> Result<Vec<Spec>> {
-    let mut specs = Vec::<Spec>::new();
+fn specs(request: &UpgradeRequest<'_>) -> Result<Vec<PackageSpec>> {
+    let mut specs = Vec::<PackageSpec>::new();
     for text in request.packages {
-        let mut spec = Spec::parse(text)?;
+        let mut spec = PackageSpec::parse(text)?;
         let version = spec.version.take().filter(|it| it != "latest");
         spec.version = version.map(|it| it.trim_start_matches(['=', '^', 'v']).to_owned());
         if let Some(version) = &spec.version {

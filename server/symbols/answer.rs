@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use super::file::{File, Symbol};
+use super::file::{OutlinedFile, Symbol};
 use crate::base::path::RepoPath;
-use crate::services::syntax::Kind;
-use crate::services::syntax::chain::Step;
+use crate::services::syntax::DefinitionKind;
+use crate::services::syntax::chain::ChainStep;
 
 #[derive(Clone, Default)]
-pub enum Answer {
-    Found(Vec<Value>),
+pub enum Resolution {
+    Found(Vec<ResolvedValue>),
     /// It is certainly not there.
     Missing,
     /// A member of an object whose class is not known.
@@ -20,11 +20,11 @@ pub enum Answer {
 }
 
 #[derive(Clone)]
-pub enum Value {
+pub enum ResolvedValue {
     /// A file, or a folder that stands for a package.
     Module(RepoPath),
     /// With the file that names it, whose language says where to look.
-    Namespace(Arc<File>, Vec<String>),
+    Namespace(Arc<OutlinedFile>, Vec<String>),
     Named(Symbol),
     /// A member that was reached through an object.
     Bound(Symbol),
@@ -35,13 +35,13 @@ pub enum Value {
 }
 
 #[derive(Clone, Copy)]
-pub struct Place<'a> {
-    pub file: &'a Arc<File>,
+pub struct ScopePosition<'a> {
+    pub file: &'a Arc<OutlinedFile>,
     pub scope: Option<usize>,
 }
 
-impl<'a> Place<'a> {
-    pub fn at(file: &'a Arc<File>, offset: usize) -> Self {
+impl<'a> ScopePosition<'a> {
+    pub fn at(file: &'a Arc<OutlinedFile>, offset: usize) -> Self {
         Self { file, scope: file.outline.scope_at(offset) }
     }
 
@@ -53,18 +53,18 @@ impl<'a> Place<'a> {
     /// The namespaces whose members need no qualifier here, innermost first.
     pub(super) fn namespaces(self) -> Vec<Vec<String>> {
         let outline = &self.file.outline;
-        let is_named = |&scope: &usize| outline.definitions[scope].kind >= Kind::Class;
+        let is_named = |&scope: &usize| outline.definitions[scope].kind >= DefinitionKind::Class;
         let path = self.file.path_of(outline.outwards(self.scope).find(is_named));
         (0..=path.len()).rev().map(|length| path[..length].to_vec()).collect()
     }
 }
 
-impl Answer {
-    pub fn of(values: Vec<Value>) -> Self {
+impl Resolution {
+    pub fn of(values: Vec<ResolvedValue>) -> Self {
         if values.is_empty() { Self::Missing } else { Self::Found(values) }
     }
 
-    pub fn values(&self) -> &[Value] {
+    pub fn values(&self) -> &[ResolvedValue] {
         match self {
             Self::Found(values) => values,
             _ => &[],
@@ -83,7 +83,7 @@ impl Answer {
     }
 }
 
-impl Value {
+impl ResolvedValue {
     pub fn symbol(&self) -> Option<&Symbol> {
         match self {
             Self::Named(symbol) | Self::Bound(symbol) => Some(symbol),
@@ -92,8 +92,8 @@ impl Value {
     }
 }
 
-pub fn plain(name: &str) -> Step<'_> {
-    Step { name, is_called: false }
+pub fn plain(name: &str) -> ChainStep<'_> {
+    ChainStep { name, is_called: false }
 }
 
 pub fn is_constant(name: &str) -> bool {

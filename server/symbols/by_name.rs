@@ -2,37 +2,38 @@
 
 use std::sync::Arc;
 
-use super::answer::Answer;
+use super::answer::Resolution;
 use super::calls::{Callee, call_of, common_misfit};
-use super::file::{File, Symbol, occurrences};
+use super::file::{OutlinedFile, Symbol, occurrences};
 use super::renames::renamed;
 use super::scanning::bare;
-use super::search::Quarry;
-use super::shifts::{Fate, Shift};
-use super::uses::{Breakage, Judge, Standing, Verdict};
-use crate::services::syntax::{Habit, Kind, Reference};
+use super::search::SearchTarget;
+use super::shifts::{ChangeKind, DefinitionChange};
+use super::uses::{Breakage, UseClassifier, UseStatus, UseVerdict};
+use crate::services::syntax::{DefinitionKind, LanguageFeature, Reference};
 
 const REFUSALS: &[&str] = &["throw", "raise", "super"];
 
-impl<'a> Judge<'a> {
+impl<'a> UseClassifier<'a> {
     /// Judges a member of an object whose class is not known, by its name alone.
     pub(super) fn by_name(
         &self,
-        file: &Arc<File>,
+        file: &Arc<OutlinedFile>,
         reference: &Reference,
-        quarries: &[&'a Quarry],
-    ) -> Verdict<'a> {
+        quarries: &[&'a SearchTarget],
+    ) -> UseVerdict<'a> {
         let name = file.code(&reference.range);
-        let is_method = |it: &&Quarry| {
+        let is_method = |it: &&SearchTarget| {
             it.shift.name == name
                 && it.shift.class.is_some()
-                && (it.shift.was.kind == Kind::Function || it.shift.dialect.has(Habit::BareCalls))
+                && (it.shift.was.kind == DefinitionKind::Function
+                    || it.shift.dialect.has(LanguageFeature::BareCalls))
         };
         let quarry = quarries
             .iter()
             .copied()
             .filter(is_method)
-            .min_by_key(|it| it.shift.fate == Fate::Edited)?;
+            .min_by_key(|it| it.shift.fate == ChangeKind::Edited)?;
         let (shift, call) = (&quarry.shift, call_of(file, reference)?);
         let breakage = if !quarry.is_complete || !shift.is_ours_alone() {
             None
@@ -54,14 +55,14 @@ impl<'a> Judge<'a> {
         };
         Some((
             quarry,
-            breakage.map_or(Standing::Unsure, |it| {
-                Standing::Broken(Breakage { by_name_only: true, ..it })
+            breakage.map_or(UseStatus::Unsure, |it| {
+                UseStatus::Broken(Breakage { by_name_only: true, ..it })
             }),
         ))
     }
 
     /// An untouched call that fitted no better before shows that something else has this name.
-    fn has_foreign_calls(&self, quarry: &Quarry, callee: &Callee) -> bool {
+    fn has_foreign_calls(&self, quarry: &SearchTarget, callee: &Callee) -> bool {
         self.references_to(&quarry.shift).any(|(_, reference)| {
             let call = reference
                 .call
@@ -72,7 +73,7 @@ impl<'a> Judge<'a> {
     }
 
     /// An author who writes a new use of a name that they removed knows where else it comes from.
-    fn is_newly_used(&self, shift: &Shift) -> bool {
+    fn is_newly_used(&self, shift: &DefinitionChange) -> bool {
         self.references_to(shift).any(|(file, reference)| {
             let change = self
                 .change_of(file)
@@ -80,15 +81,15 @@ impl<'a> Judge<'a> {
             change.is_some()
                 && matches!(
                     self.after.reference(file, reference, &shift.name),
-                    Answer::Untyped | Answer::Unknown
+                    Resolution::Untyped | Resolution::Unknown
                 )
         })
     }
 
     fn references_to<'b>(
         &'b self,
-        shift: &'b Shift,
-    ) -> impl Iterator<Item = (&'b Arc<File>, &'b Reference)> {
+        shift: &'b DefinitionChange,
+    ) -> impl Iterator<Item = (&'b Arc<OutlinedFile>, &'b Reference)> {
         let files = self.after.searched().iter().filter(|file| file.dialect() == shift.dialect);
         files.flat_map(|file| {
             file.outline
@@ -101,7 +102,7 @@ impl<'a> Judge<'a> {
 
     /// Whether a catch-all may take a lost method's calls. One that refuses what it does not know
     /// takes only the names that it spells a part of, or that something registers as a string.
-    fn has_catch_all(&self, shift: &Shift) -> bool {
+    fn has_catch_all(&self, shift: &DefinitionChange) -> bool {
         let name = bare(&shift.name).to_lowercase();
         let may_take_it = |catch_all: &Symbol| {
             let code = catch_all.file.code(&catch_all.definition().range);
@@ -127,7 +128,7 @@ impl<'a> Judge<'a> {
     }
 }
 
-impl Shift {
+impl DefinitionChange {
     /// Whether a member's name is unlikely to be some library's too. One that passes a call on
     /// under its own name shows that it is.
     pub(super) fn is_ours_alone(&self) -> bool {

@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use regex::Regex;
 
-use super::answer::{Answer, Place, Value, is_constant, plain};
-use super::file::{File, Symbol};
-use super::search::Quarry;
-use super::shifts::Shift;
-use super::uses::{Breakage, Judge, Standing, Verdict};
-use super::world::World;
-use crate::services::syntax::{Call, Habit, Kind, Misfit, Reference, Signature};
+use super::answer::{Resolution, ResolvedValue, ScopePosition, is_constant, plain};
+use super::file::{OutlinedFile, Symbol};
+use super::search::SearchTarget;
+use super::shifts::DefinitionChange;
+use super::uses::{Breakage, UseClassifier, UseStatus, UseVerdict};
+use super::world::Resolver;
+use crate::services::syntax::{
+    CallMismatch, CallShape, DefinitionKind, LanguageFeature, Reference, Signature,
+};
 
 pub struct Callee {
     pub symbol: Symbol,
@@ -18,7 +20,7 @@ pub struct Callee {
 }
 
 impl Callee {
-    pub fn misfit(&self, call: &Call) -> Option<Misfit> {
+    pub fn misfit(&self, call: &CallShape) -> Option<CallMismatch> {
         self.symbol.definition().signature.as_ref()?.misfit(
             self.symbol.file.language,
             call,
@@ -28,25 +30,35 @@ impl Callee {
 }
 
 /// Why the call fits none of them. One whose parameters are unknown might take anything.
-pub fn common_misfit<'a>(callees: &'a [Callee], call: &Call) -> Option<(&'a Callee, Misfit)> {
+pub fn common_misfit<'a>(
+    callees: &'a [Callee],
+    call: &CallShape,
+) -> Option<(&'a Callee, CallMismatch)> {
     let misfits: Option<Vec<_>> = callees.iter().map(|it| Some((it, it.misfit(call)?))).collect();
     misfits?.pop()
 }
 
-pub fn call_of(file: &File, reference: &Reference) -> Option<Call> {
+pub fn call_of(file: &OutlinedFile, reference: &Reference) -> Option<CallShape> {
     let is_bare_call =
-        file.dialect().has(Habit::BareCalls) && !is_constant(file.code(&reference.range));
-    reference.call.as_deref().cloned().or_else(|| is_bare_call.then(Call::default))
+        file.dialect().has(LanguageFeature::BareCalls) && !is_constant(file.code(&reference.range));
+    reference.call.as_deref().cloned().or_else(|| is_bare_call.then(CallShape::default))
 }
 
-impl World<'_> {
+impl Resolver<'_> {
     /// What runs when a reference that stands for these values is called.
-    fn callees(&self, file: &Arc<File>, reference: &Reference, values: &[Value]) -> Vec<Callee> {
+    fn callees(
+        &self,
+        file: &Arc<OutlinedFile>,
+        reference: &Reference,
+        values: &[ResolvedValue],
+    ) -> Vec<Callee> {
         let bound = |symbols: Vec<Symbol>| {
             symbols.into_iter().map(|symbol| Callee { symbol, is_bound: true }).collect()
         };
         let callees = values.iter().flat_map(|value| match value {
-            Value::Named(class) | Value::Bound(class) if class.kind().is_class() => {
+            ResolvedValue::Named(class) | ResolvedValue::Bound(class)
+                if class.kind().is_class() =>
+            {
                 // A bare word that happens to stand for a class, such as an alias, calls nothing.
                 if reference.call.is_some()
                     || file.dialect().own_class.contains(&file.code(&reference.range))
@@ -56,18 +68,20 @@ impl World<'_> {
                     Vec::new()
                 }
             }
-            Value::Named(symbol) => vec![Callee { symbol: symbol.clone(), is_bound: false }],
-            Value::Bound(symbol) => bound(vec![symbol.clone()]),
-            Value::Parent(class) if reference.call.is_some() => {
+            ResolvedValue::Named(symbol) => {
+                vec![Callee { symbol: symbol.clone(), is_bound: false }]
+            }
+            ResolvedValue::Bound(symbol) => bound(vec![symbol.clone()]),
+            ResolvedValue::Parent(class) if reference.call.is_some() => {
                 let mut around = file
                     .outline
-                    .outwards(Place::at(file, reference.range.start).scope)
+                    .outwards(ScopePosition::at(file, reference.range.start).scope)
                     .map(|it| file.symbol(it));
                 match around.find(|scope| scope.kind().is_function()) {
-                    Some(method) if method.kind() == Kind::Function => {
+                    Some(method) if method.kind() == DefinitionKind::Function => {
                         let inherited = self.bounded(|| {
                             self.member_of(
-                                &Answer::Found(vec![value.clone()]),
+                                &Resolution::Found(vec![value.clone()]),
                                 plain(&method.definition().name),
                             )
                         });
@@ -76,9 +90,10 @@ impl World<'_> {
                     _ => bound(self.bounded(|| self.inherited_constructors(class))),
                 }
             }
-            Value::Module(_) => {
-                let whole = self
-                    .bounded(|| self.member_of(&Answer::Found(vec![value.clone()]), plain("=")));
+            ResolvedValue::Module(_) => {
+                let whole = self.bounded(|| {
+                    self.member_of(&Resolution::Found(vec![value.clone()]), plain("="))
+                });
                 let symbols: Vec<_> =
                     whole.values().iter().filter(|it| it.symbol().is_some()).cloned().collect();
                 self.callees(file, reference, &symbols)
@@ -89,15 +104,15 @@ impl World<'_> {
     }
 }
 
-impl<'a> Judge<'a> {
+impl<'a> UseClassifier<'a> {
     /// Judges a reference that leads to something.
     pub(super) fn call(
         &self,
-        file: &Arc<File>,
+        file: &Arc<OutlinedFile>,
         reference: &Reference,
-        values: &[Value],
-        quarries: &[&'a Quarry],
-    ) -> Verdict<'a> {
+        values: &[ResolvedValue],
+        quarries: &[&'a SearchTarget],
+    ) -> UseVerdict<'a> {
         let about = |callees: &[Callee]| {
             quarries
                 .iter()
@@ -109,7 +124,7 @@ impl<'a> Judge<'a> {
         let Some(((callee, misfit), call)) =
             call.as_ref().and_then(|call| Some((common_misfit(&callees, call)?, call)))
         else {
-            return Some((about(&callees)?, Standing::Sound));
+            return Some((about(&callees)?, UseStatus::Sound));
         };
         let earlier =
             self.before.callees(file, reference, self.before_the_change(file, reference).values());
@@ -126,23 +141,23 @@ impl<'a> Judge<'a> {
             .into_iter()
             .filter(|it| it.kind().is_function())
             .map(|symbol| Callee { symbol, is_bound: true });
-        let has_overload = file.dialect().has(Habit::Overloads)
+        let has_overload = file.dialect().has(LanguageFeature::Overloads)
             && (quarry.shift.was.is_override || namesakes.any(|it| it.misfit(call).is_none()));
         let breakage = self
             .weigh(file, &quarry.shift, callee, call, misfit)
             .filter(|_| fitted && !has_overload);
-        Some((quarry, breakage.map_or(Standing::Unsure, Standing::Broken)))
+        Some((quarry, breakage.map_or(UseStatus::Unsure, UseStatus::Broken)))
     }
 
     /// Some languages let a call pass too many or too few arguments, which matters only if one of them
     /// lands in the wrong place or is needed.
     pub(super) fn weigh(
         &self,
-        file: &File,
-        shift: &Shift,
+        file: &OutlinedFile,
+        shift: &DefinitionChange,
         callee: &Callee,
-        call: &Call,
-        misfit: Misfit,
+        call: &CallShape,
+        misfit: CallMismatch,
     ) -> Option<Breakage> {
         let (language, now) =
             (callee.symbol.file.language, callee.symbol.definition().signature.as_ref()?);
@@ -162,9 +177,11 @@ impl<'a> Judge<'a> {
             hunks.into_iter().any(|it| it.new.start < lines.end && lines.start < it.new.end);
         let displaces = !is_rewritten && shift.was.signature.as_ref().is_some_and(is_displaced);
         let is_harmless = match &misfit {
-            Misfit::TooMany { .. } => language.has(Habit::SurplusArguments) && !displaces,
-            Misfit::Lacks(name)
-                if language.has(Habit::FewerArguments)
+            CallMismatch::TooMany { .. } => {
+                language.has(LanguageFeature::SurplusArguments) && !displaces
+            }
+            CallMismatch::Lacks(name)
+                if language.has(LanguageFeature::FewerArguments)
                     && !displaces
                     && !is_needed(&callee.symbol, name) =>
             {
@@ -176,9 +193,9 @@ impl<'a> Judge<'a> {
     }
 }
 
-impl Shift {
+impl DefinitionChange {
     /// Whether the call fitted the old definition.
-    pub(super) fn took(&self, callee: &Callee, call: &Call) -> bool {
+    pub(super) fn took(&self, callee: &Callee, call: &CallShape) -> bool {
         self.was.signature.as_ref().is_none_or(|old| {
             old.misfit(callee.symbol.file.language, call, callee.is_bound).is_none()
         })

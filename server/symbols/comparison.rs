@@ -5,24 +5,26 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::file::{class_name, module_name, qualified};
-use super::heirs::Heirs;
-use super::shifts::{Fate, Shift};
-use super::sides::{Side, Sides};
+use super::heirs::RenameDetector;
+use super::shifts::{ChangeKind, DefinitionChange};
+use super::sides::{FileVersion, FileVersions};
 use super::world::old_path;
-use crate::base::finding::Site;
+use crate::base::finding::Span;
 use crate::base::text::Text;
 use crate::services::diff;
-use crate::services::syntax::{Definition, Dialect, ECMASCRIPT, Habit, Kind, Language, Naming};
+use crate::services::syntax::{
+    Definition, DefinitionKind, Dialect, ECMASCRIPT, Language, LanguageFeature, Naming,
+};
 use crate::workspace::FileChange;
 
 /// What scripts import besides code.
 const ASSETS: &[&str] = &["css", "scss", "less", "json", "svg", "vue", "svelte"];
 
 /// A full name, and whether it is apart from its namesake: an export, or a class's own method.
-pub type Identity = (Vec<String>, bool);
+pub type DefinitionKey = (Vec<String>, bool);
 
 /// Half-typed code hides definitions, so a file that has gained errors yields nothing.
-pub fn shifts(file: &FileChange, sides: &Sides) -> Vec<Shift> {
+pub fn shifts(file: &FileChange, sides: &FileVersions) -> Vec<DefinitionChange> {
     let mut shifts = Vec::from_iter(module_shift(file));
     let Some(old) = &sides.old else { return shifts };
     match &sides.new {
@@ -32,9 +34,10 @@ pub fn shifts(file: &FileChange, sides: &Sides) -> Vec<Shift> {
     }
     let before = identities(old);
     let after = sides.new.as_ref().map(identities).unwrap_or_default();
-    let heirs = sides.new.as_ref().map(|new| Heirs::new(file, (old, &before), (new, &after)));
+    let heirs =
+        sides.new.as_ref().map(|new| RenameDetector::new(file, (old, &before), (new, &after)));
     let lower_case = after.keys().map(|(names, _)| names.join(".").to_lowercase()).collect();
-    let comparison = Comparison {
+    let comparison = OutlineComparison {
         file,
         old,
         new: sides.new.as_ref(),
@@ -51,7 +54,7 @@ pub fn shifts(file: &FileChange, sides: &Sides) -> Vec<Shift> {
     shifts
 }
 
-fn module_shift(file: &FileChange) -> Option<Shift> {
+fn module_shift(file: &FileChange) -> Option<DefinitionChange> {
     let path = old_path(file);
     let is_asset = ASSETS.contains(&path.extension().as_str());
     let dialect = Language::of(path).map(|it| it.dialect).or(is_asset.then_some(&ECMASCRIPT))?;
@@ -62,11 +65,11 @@ fn module_shift(file: &FileChange) -> Option<Shift> {
     } else {
         module_name(path.as_str())
     };
-    (file.new.is_none() || file.renamed_from.is_some()).then_some(Shift {
+    (file.new.is_none() || file.renamed_from.is_some()).then_some(DefinitionChange {
         name: name.to_owned(),
         class: None,
-        fate: Fate::ModuleGone(file.new.as_ref().map(|_| file.path.clone())),
-        site: Site::whole_file(file.path.clone(), text),
+        fate: ChangeKind::ModuleGone(file.new.as_ref().map(|_| file.path.clone())),
+        site: Span::whole_file(file.path.clone(), text),
         dialect,
         old_path: path.clone(),
         old_text: file.old.clone()?,
@@ -76,17 +79,17 @@ fn module_shift(file: &FileChange) -> Option<Shift> {
 }
 
 /// The definitions that other code can name.
-fn identities(side: &Side) -> HashMap<Identity, Vec<usize>> {
-    let Side { outline, parsed, .. } = side;
+fn identities(side: &FileVersion) -> HashMap<DefinitionKey, Vec<usize>> {
+    let FileVersion { outline, parsed, .. } = side;
     let mut identities = HashMap::<_, Vec<_>>::new();
     for (index, definition) in outline.definitions.iter().enumerate() {
         if !matches!(definition.name.as_str(), "" | "*")
-            && definition.kind != Kind::Key
+            && definition.kind != DefinitionKind::Key
             && !outline.is_local(index)
         {
             let identity = (
                 qualified(outline, &parsed.text, Some(index)),
-                definition.kind == Kind::Export || definition.is_static,
+                definition.kind == DefinitionKind::Export || definition.is_static,
             );
             identities.entry(identity).or_default().push(index);
         }
@@ -94,20 +97,20 @@ fn identities(side: &Side) -> HashMap<Identity, Vec<usize>> {
     identities
 }
 
-struct Comparison<'a> {
+struct OutlineComparison<'a> {
     file: &'a FileChange,
-    old: &'a Side,
-    new: Option<&'a Side>,
-    before: &'a HashMap<Identity, Vec<usize>>,
-    after: &'a HashMap<Identity, Vec<usize>>,
-    heirs: Option<Heirs<'a>>,
+    old: &'a FileVersion,
+    new: Option<&'a FileVersion>,
+    before: &'a HashMap<DefinitionKey, Vec<usize>>,
+    after: &'a HashMap<DefinitionKey, Vec<usize>>,
+    heirs: Option<RenameDetector<'a>>,
     /// The full names in `after`.
     lower_case: HashSet<String>,
 }
 
-impl Comparison<'_> {
-    fn shift(&self, identity: &Identity, were: &[usize]) -> Option<Shift> {
-        let Side { outline, parsed, .. } = self.old;
+impl OutlineComparison<'_> {
+    fn shift(&self, identity: &DefinitionKey, were: &[usize]) -> Option<DefinitionChange> {
+        let FileVersion { outline, parsed, .. } = self.old;
         let index = *were
             .iter()
             .filter(|&&it| self.matters(it))
@@ -116,7 +119,9 @@ impl Comparison<'_> {
         let dialect = parsed.language.dialect;
         let mut now: Vec<_> =
             self.after.get(identity).into_iter().flatten().map(|&it| self.definition(it)).collect();
-        now.retain(|it| it.kind != Kind::Field || !dialect.has(Habit::FieldsApart));
+        now.retain(|it| {
+            it.kind != DefinitionKind::Field || !dialect.has(LanguageFeature::FieldsApart)
+        });
         let lines = parsed.text.lines_of(&was.range);
         let holder = (identity.0[..identity.0.len() - 1].to_vec(), false);
         let class = class_name(outline, &parsed.text, index)
@@ -129,7 +134,7 @@ impl Comparison<'_> {
         let (fate, range) = if let Some(first) = now.first() {
             let signatures =
                 were.iter().filter_map(|&it| outline.definitions[it].signature.as_ref());
-            let has_keywords = dialect.has(Habit::NamedArguments);
+            let has_keywords = dialect.has(LanguageFeature::NamedArguments);
             let is_kept = |old| {
                 now.iter()
                     .filter_map(|it| it.signature.as_ref())
@@ -142,45 +147,49 @@ impl Comparison<'_> {
                 .any(|it| it.old.start < lines.end && lines.start < it.old.end);
             let fate = match was.signature {
                 _ if !is_edited => return None,
-                Some(_) if !signatures.into_iter().all(is_kept) => Fate::Reshaped,
-                _ if was.kind.is_function() => Fate::Edited,
+                Some(_) if !signatures.into_iter().all(is_kept) => ChangeKind::Reshaped,
+                _ if was.kind.is_function() => ChangeKind::Edited,
                 _ => return None,
             };
             (fate, first.name_range.clone())
         } else if self.is_lost(identity, was, dialect) {
             match self.heirs.as_ref().and_then(|heirs| heirs.of(identity, was)) {
-                Some(heir) => (Fate::Renamed(heir.name.clone()), heir.name_range.clone()),
-                None => (Fate::Removed, self.place_of(was)),
+                Some(heir) => (ChangeKind::Renamed(heir.name.clone()), heir.name_range.clone()),
+                None => (ChangeKind::Removed, self.place_of(was)),
             }
         } else {
             return None;
         };
-        Some(Shift { class, lost_its_class, ..self.shift_of(was.clone(), fate, range) })
+        Some(DefinitionChange { class, lost_its_class, ..self.shift_of(was.clone(), fate, range) })
     }
 
     /// A class that gains a constructor may no longer take the calls that it took.
-    fn first_constructor(&self, identity: &Identity, index: usize) -> Option<Shift> {
+    fn first_constructor(
+        &self,
+        identity: &DefinitionKey,
+        index: usize,
+    ) -> Option<DefinitionChange> {
         let (now, (_, holder)) = (self.definition(index), identity.0.split_last()?);
         let is_first = !self.before.contains_key(identity)
             && self.before.contains_key(&(holder.to_vec(), false));
         let is_added = self.file.is_added(self.new?.parsed.text.line_of(now.name_range.start));
-        (now.kind == Kind::Constructor && is_first && is_added).then(|| {
+        (now.kind == DefinitionKind::Constructor && is_first && is_added).then(|| {
             let was =
                 Definition { name: now.name.clone(), kind: now.kind, ..Definition::default() };
-            Shift {
+            DefinitionChange {
                 class: holder.last().cloned(),
-                ..self.shift_of(was, Fate::Reshaped, now.name_range.clone())
+                ..self.shift_of(was, ChangeKind::Reshaped, now.name_range.clone())
             }
         })
     }
 
-    fn shift_of(&self, was: Definition, fate: Fate, range: Range<usize>) -> Shift {
+    fn shift_of(&self, was: Definition, fate: ChangeKind, range: Range<usize>) -> DefinitionChange {
         let text = self.file.new.clone().unwrap_or_else(|| Arc::new(Text::new("")));
-        Shift {
+        DefinitionChange {
             name: was.name.clone(),
             class: None,
             fate,
-            site: Site { path: self.file.path.clone(), text, range },
+            site: Span { path: self.file.path.clone(), text, range },
             dialect: self.old.parsed.language.dialect,
             old_path: old_path(self.file).clone(),
             old_text: Arc::clone(&self.old.parsed.text),
@@ -195,17 +204,21 @@ impl Comparison<'_> {
 
     /// Functions, classes, constants and what a module offers; not fields or namespaces.
     fn matters(&self, index: usize) -> bool {
-        let Side { outline, parsed, .. } = self.old;
+        let FileVersion { outline, parsed, .. } = self.old;
         let (definition, dialect) = (&outline.definitions[index], parsed.language.dialect);
         match definition.kind {
-            Kind::Import => dialect.naming == Naming::Files && !definition.is_private,
-            Kind::Variable if class_name(outline, &parsed.text, index).is_some() => {
+            DefinitionKind::Import => dialect.naming == Naming::Files && !definition.is_private,
+            DefinitionKind::Variable if class_name(outline, &parsed.text, index).is_some() => {
                 !definition.name.contains(char::is_lowercase)
             }
-            Kind::Variable => !dialect.has(Habit::BareCalls) && !definition.name.starts_with('$'),
-            Kind::Field | Kind::Namespace => false,
+            DefinitionKind::Variable => {
+                !dialect.has(LanguageFeature::BareCalls) && !definition.name.starts_with('$')
+            }
+            DefinitionKind::Field | DefinitionKind::Namespace => false,
             // A module that only wraps a file's class is defined in many more files.
-            Kind::Class | Kind::Mixin if dialect.has(Habit::BareCalls) => {
+            DefinitionKind::Class | DefinitionKind::Mixin
+                if dialect.has(LanguageFeature::BareCalls) =>
+            {
                 let stem = module_name(old_path(self.file).as_str()).replace('_', "");
                 let wraps = outline
                     .definitions
@@ -218,7 +231,7 @@ impl Comparison<'_> {
     }
 
     /// The new outline covers only what changed, so a name that it lacks may just lie outside it.
-    fn is_lost(&self, identity: &Identity, was: &Definition, dialect: &Dialect) -> bool {
+    fn is_lost(&self, identity: &DefinitionKey, was: &Definition, dialect: &Dialect) -> bool {
         let (outline, text) = (&self.old.outline, &self.old.parsed.text);
         let is_rewritten = |it: &Definition| {
             [it.name_range.start, it.range.start]
@@ -227,11 +240,13 @@ impl Comparison<'_> {
         };
         let mut around = outline.outwards(was.parent).map(|it| &outline.definitions[it]);
         let is_recased = || self.lower_case.contains(&identity.0.join(".").to_lowercase());
-        (is_rewritten(was) || was.kind == Kind::Export || around.any(is_rewritten))
-            && was.kind != Kind::Constructor
+        (is_rewritten(was) || was.kind == DefinitionKind::Export || around.any(is_rewritten))
+            && was.kind != DefinitionKind::Constructor
             && !was.is_override
             && !(was.kind.is_function() && was.parent.is_some() && dialect.is_built_in(&was.name))
-            && !(dialect.has(Habit::IgnoresCase) && was.kind != Kind::Constant && is_recased())
+            && !(dialect.has(LanguageFeature::IgnoresCase)
+                && was.kind != DefinitionKind::Constant
+                && is_recased())
     }
 
     fn place_of(&self, was: &Definition) -> Range<usize> {

@@ -1,13 +1,13 @@
 //! Reasons to believe that a name works although its definition is gone.
 
-use super::answer::Place;
+use super::answer::ScopePosition;
 use super::file::{Symbol, occurrences};
 use super::scanning::{bare, is_in_comment};
-use super::search::Quarry;
-use super::shifts::{Fate, Shift};
-use super::uses::Judge;
+use super::search::SearchTarget;
+use super::shifts::{ChangeKind, DefinitionChange};
+use super::uses::UseClassifier;
 use crate::base::text::Text;
-use crate::services::syntax::{Habit, Kind, Modules, Naming};
+use crate::services::syntax::{DefinitionKind, LanguageFeature, Modules, Naming};
 use crate::workspace::FileChange;
 
 const MANIFESTS: &[&str] = &[
@@ -28,26 +28,30 @@ const MANIFESTS: &[&str] = &[
 const COMMON_FOLDERS: &[&str] =
     &["src", "lib", "app", "main", "java", "test", "tests", "packages", "utils"];
 
-impl Judge<'_> {
-    pub(super) fn has_namesake(&self, quarry: &Quarry) -> bool {
+impl UseClassifier<'_> {
+    pub(super) fn has_namesake(&self, quarry: &SearchTarget) -> bool {
         !self.namesakes(quarry).is_empty()
     }
 
     /// Whatever could still answer to the name after a dot.
-    pub(super) fn namesakes(&self, quarry: &Quarry) -> Vec<Symbol> {
+    pub(super) fn namesakes(&self, quarry: &SearchTarget) -> Vec<Symbol> {
         let mut all = self.after.definitions(quarry.shift.dialect, &quarry.shift.name, &[]);
         all.retain(|it| {
-            it.class_name().is_some() || !matches!(it.kind(), Kind::Variable | Kind::Import)
+            it.class_name().is_some()
+                || !matches!(it.kind(), DefinitionKind::Variable | DefinitionKind::Import)
         });
-        all.retain(|it| it.kind() != Kind::Field || !quarry.shift.dialect.has(Habit::FieldsApart));
+        all.retain(|it| {
+            it.kind() != DefinitionKind::Field
+                || !quarry.shift.dialect.has(LanguageFeature::FieldsApart)
+        });
         all
     }
 
     /// Whether something that cannot be seen may supply a lost name.
-    pub(super) fn may_still_exist(&self, quarry: &Quarry) -> bool {
+    pub(super) fn may_still_exist(&self, quarry: &SearchTarget) -> bool {
         *quarry.may_still_exist.get_or_init(|| {
             let shift = &quarry.shift;
-            if matches!(shift.fate, Fate::ModuleGone(_)) {
+            if matches!(shift.fate, ChangeKind::ModuleGone(_)) {
                 return self.has_become_a_dependency(shift);
             }
             let was_conditional = self
@@ -65,15 +69,15 @@ impl Judge<'_> {
 
     /// C projects often carry their own version of what some systems lack, and later drop it. Only
     /// a change that renames a name, or drops uses of it too, shows that it was the project's own.
-    fn may_come_from_a_header(&self, shift: &Shift) -> bool {
-        let is_free = shift.dialect.has(Habit::SystemHeaders) && shift.class.is_none();
+    fn may_come_from_a_header(&self, shift: &DefinitionChange) -> bool {
+        let is_free = shift.dialect.has(LanguageFeature::SystemHeaders) && shift.class.is_none();
         let includes_more = || self.changed.iter().any(|it| it.added_text().contains("include <"));
         is_free
-            && shift.fate == Fate::Removed
+            && shift.fate == ChangeKind::Removed
             && (!self.after.has(&shift.site.path) || includes_more() || !self.has_lost_uses(shift))
     }
 
-    fn gains_a_definer(&self, shift: &Shift) -> bool {
+    fn gains_a_definer(&self, shift: &DefinitionChange) -> bool {
         let home = self.changed.iter().find(|it| it.path == shift.site.path);
         let added = home.map(FileChange::added_text).unwrap_or_default();
         let defines =
@@ -85,17 +89,17 @@ impl Judge<'_> {
         let is_global = home
             .and_then(|it| it.new.as_ref())
             .is_some_and(|it| it.as_str().contains(&format!("global {}", shift.name)));
-        shift.fate == Fate::Removed && (is_global || added.lines().any(defines))
+        shift.fate == ChangeKind::Removed && (is_global || added.lines().any(defines))
     }
 
     /// Whether a script or a declaration file defines the name for all files.
-    pub(super) fn has_global_namesake(&self, quarry: &Quarry) -> bool {
+    pub(super) fn has_global_namesake(&self, quarry: &SearchTarget) -> bool {
         let shift = &quarry.shift;
         shift.dialect.naming == Naming::Exports
             && self.after.definitions(shift.dialect, &shift.name, &[]).iter().any(|it| {
                 let is_module =
-                    it.file.outline.definitions.iter().any(|it| it.kind >= Kind::Import);
-                it.kind() < Kind::Import
+                    it.file.outline.definitions.iter().any(|it| it.kind >= DefinitionKind::Import);
+                it.kind() < DefinitionKind::Import
                     && ((!is_module && !it.is_local())
                         || it.file.text.as_str().contains("declare global"))
             })
@@ -103,7 +107,7 @@ impl Judge<'_> {
 
     /// Whether the change brings the name in somewhere that no query understands: in a macro, a
     /// string, an assignment to some object, or code that does not parse.
-    fn may_define(&self, change: &FileChange, shift: &Shift) -> bool {
+    fn may_define(&self, change: &FileChange, shift: &DefinitionChange) -> bool {
         let name = bare(&shift.name);
         let mentions = change.new.iter().flat_map(|text| {
             occurrences(text.as_str(), name).map(move |at| (at, text.line_of(at)))
@@ -133,13 +137,13 @@ impl Judge<'_> {
                 || is_in_comment(&file.text.as_str().as_bytes()[..at]);
             match defined {
                 _ if file.outline.errors.iter().any(|error| error.contains(&at)) => true,
-                Some(key) if key.kind == Kind::Key => is_home || shift.class.is_some(),
+                Some(key) if key.kind == DefinitionKind::Key => is_home || shift.class.is_some(),
                 // A mixin can extend the class that includes it.
                 Some(other) => {
                     shift.was.is_static
-                        && other
-                            .parent
-                            .is_some_and(|it| file.outline.definitions[it].kind == Kind::Mixin)
+                        && other.parent.is_some_and(|it| {
+                            file.outline.definitions[it].kind == DefinitionKind::Mixin
+                        })
                 }
                 // Outside Rust's macros, a name that follows a word or a backtick is in a sentence.
                 None => {
@@ -156,11 +160,11 @@ impl Judge<'_> {
     }
 
     /// A method may have overridden one of a library's, and a subclass may still have it.
-    fn may_be_inherited(&self, quarry: &Quarry) -> bool {
+    fn may_be_inherited(&self, quarry: &SearchTarget) -> bool {
         let shift = &quarry.shift;
         let is_heir = |member: &Symbol| {
             let class = self.after.bounded(|| {
-                self.after.class_around(Place {
+                self.after.class_around(ScopePosition {
                     file: &member.file,
                     scope: Some(member.index)
                         .filter(|_| member.kind().is_scope())
@@ -181,9 +185,9 @@ impl Judge<'_> {
                 && (it.definition().is_static || !shift.was.is_static)
                 && is_heir(it)
         });
-        let has_outsider = self
-            .classes_of(shift)
-            .any(|class| class.kind() == Kind::Class && self.after.ancestry(&class).has_outsider);
+        let has_outsider = self.classes_of(shift).any(|class| {
+            class.kind() == DefinitionKind::Class && self.after.ancestry(&class).has_outsider
+        });
         // A base that the class has only now may be what replaces the method.
         let bases = |class: Symbol| {
             class
@@ -209,17 +213,19 @@ impl Judge<'_> {
             .any(|word| occurrences(old_body, word).next().is_some());
         // Nobody renames an override, or drops calls to it when they remove it.
         let was_own = shift.was.is_private
-            || matches!(shift.fate, Fate::Renamed(_))
+            || matches!(shift.fate, ChangeKind::Renamed(_))
             || self.has_lost_uses(shift);
         is_in_heir
             || (has_outsider && !was_own)
             || (gains_base
                 && self.classes_of(shift).any(|it| self.after.ancestry(&it).has_outsider))
             || (calls_up
-                && self.classes_of(shift).any(|it| it.kind() == Kind::Mixin || has_outsider))
+                && self
+                    .classes_of(shift)
+                    .any(|it| it.kind() == DefinitionKind::Mixin || has_outsider))
     }
 
-    pub(super) fn classes_of(&self, shift: &Shift) -> impl Iterator<Item = Symbol> {
+    pub(super) fn classes_of(&self, shift: &DefinitionChange) -> impl Iterator<Item = Symbol> {
         let home = Vec::from_iter(self.after.file(&shift.site.path));
         let classes = self.after.definitions(
             shift.dialect,
@@ -232,7 +238,7 @@ impl Judge<'_> {
         })
     }
 
-    fn has_lost_uses(&self, shift: &Shift) -> bool {
+    fn has_lost_uses(&self, shift: &DefinitionChange) -> bool {
         let count = |text: &str| occurrences(text, bare(&shift.name)).count();
         let total = |side: fn(&FileChange) -> Option<&Text>| {
             self.changed.iter().filter_map(side).map(|it| count(it.as_str())).sum::<usize>()
@@ -242,7 +248,7 @@ impl Judge<'_> {
     }
 
     /// Whether its file is gone and a manifest gains a package that is named like it.
-    pub(super) fn has_become_a_dependency(&self, shift: &Shift) -> bool {
+    pub(super) fn has_become_a_dependency(&self, shift: &DefinitionChange) -> bool {
         let plain = |text: &str| text.to_lowercase().replace(['-', '_'], "");
         let names = shift.old_path.as_str().split('/').filter_map(|part| part.split('.').next());
         let names: Vec<_> =

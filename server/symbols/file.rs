@@ -6,13 +6,15 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::focus::Focus;
-use crate::base::finding::Site;
+use super::focus::ParseFilter;
+use crate::base::finding::Span;
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
-use crate::services::syntax::{Definition, Dialect, Kind, Language, Naming, Outline, chain};
+use crate::services::syntax::{
+    Definition, DefinitionKind, Dialect, Language, Naming, Outline, chain,
+};
 
-pub struct File {
+pub struct OutlinedFile {
     pub path: RepoPath,
     pub text: Arc<Text>,
     pub language: &'static Language,
@@ -21,7 +23,7 @@ pub struct File {
 
 #[derive(Clone)]
 pub struct Symbol {
-    pub file: Arc<File>,
+    pub file: Arc<OutlinedFile>,
     pub index: usize,
 }
 
@@ -30,13 +32,18 @@ pub struct Symbol {
 pub struct Outlines(Arc<Mutex<HashMap<RepoPath, Vec<Remembered>>>>);
 
 struct Remembered {
-    file: Arc<File>,
+    file: Arc<OutlinedFile>,
     left_out: Vec<Range<usize>>,
     is_used: bool,
 }
 
 impl Outlines {
-    pub(super) fn of(&self, path: &RepoPath, text: &Arc<Text>, focus: &Focus) -> Option<Arc<File>> {
+    pub(super) fn of(
+        &self,
+        path: &RepoPath,
+        text: &Arc<Text>,
+        focus: &ParseFilter,
+    ) -> Option<Arc<OutlinedFile>> {
         let language = Language::of(path)?;
         let left_out = focus.idle_bodies(text, language.dialect);
         if let Some(known) = self.0.lock().get_mut(path)
@@ -51,7 +58,12 @@ impl Outlines {
             parsed = language.parse(text)?;
         }
         let outline = parsed.outline();
-        let file = Arc::new(File { path: path.clone(), text: Arc::clone(text), language, outline });
+        let file = Arc::new(OutlinedFile {
+            path: path.clone(),
+            text: Arc::clone(text),
+            language,
+            outline,
+        });
         let remembered = Remembered { file: Arc::clone(&file), left_out, is_used: true };
         self.0.lock().entry(path.clone()).or_default().push(remembered);
         Some(file)
@@ -66,7 +78,7 @@ impl Outlines {
     }
 }
 
-impl File {
+impl OutlinedFile {
     pub fn dialect(&self) -> &'static Dialect {
         self.language.dialect
     }
@@ -75,8 +87,8 @@ impl File {
         &self.text.as_str()[range.clone()]
     }
 
-    pub fn site(&self, range: &Range<usize>) -> Site {
-        Site { path: self.path.clone(), text: Arc::clone(&self.text), range: range.clone() }
+    pub fn site(&self, range: &Range<usize>) -> Span {
+        Span { path: self.path.clone(), text: Arc::clone(&self.text), range: range.clone() }
     }
 
     pub fn symbol(self: &Arc<Self>, index: usize) -> Symbol {
@@ -102,7 +114,7 @@ impl Symbol {
         &self.file.outline.definitions[self.index]
     }
 
-    pub fn kind(&self) -> Kind {
+    pub fn kind(&self) -> DefinitionKind {
         self.definition().kind
     }
 
@@ -118,7 +130,7 @@ impl Symbol {
         self.file.outline.is_local(self.index)
     }
 
-    pub fn site(&self) -> Site {
+    pub fn site(&self) -> Span {
         self.file.site(&self.definition().name_range)
     }
 
@@ -144,7 +156,7 @@ pub fn qualified(outline: &Outline, text: &Text, from: Option<usize>) -> Vec<Str
 pub fn class_name<'a>(outline: &'a Outline, text: &'a Text, index: usize) -> Option<&'a str> {
     let definition = &outline.definitions[index];
     let parent = definition.parent.map(|parent| &outline.definitions[parent]);
-    let block = parent.filter(|parent| parent.kind == Kind::Closure);
+    let block = parent.filter(|parent| parent.kind == DefinitionKind::Closure);
     match definition.owner.clone().or_else(|| block?.owner.clone()) {
         Some(owner) => Some(chain::of_type(&text.as_str()[owner])?.last()?.name),
         None => parent.filter(|parent| parent.kind.is_class()).map(|class| class.name.as_str()),

@@ -8,7 +8,7 @@ use regex::bytes::Regex;
 
 use super::scanning::{any_of, whole_words};
 use crate::base::text::Text;
-use crate::services::syntax::{Dialect, Habit};
+use crate::services::syntax::{Dialect, LanguageFeature};
 
 /// Functions that set up an object show the classes of its fields, and catch-alls are read too.
 const ALWAYS_READ: &[&str] = &["__", "initialize", "setup", "setUp", "_missing"];
@@ -16,9 +16,9 @@ const SHORTEST_BODY: usize = 3;
 const LONGEST_HEADING: usize = 30;
 
 #[derive(Clone, Default)]
-pub struct Focus(Option<Regex>);
+pub struct ParseFilter(Option<Regex>);
 
-impl Focus {
+impl ParseFilter {
     pub fn on(names: &[&str]) -> Result<Self> {
         Ok(Self(Some(any_of(names)?)))
     }
@@ -64,7 +64,7 @@ fn body(lines: &[&str], heading: usize, dialect: &Dialect) -> Option<Range<usize
     let (opening, line) = outer.find(|(_, line)| {
         let is_closed = line.matches('(').count() <= line.matches(')').count();
         line.trim_end().ends_with(['{', ':', ';', '}'])
-            || (dialect.has(Habit::BareCalls) && is_closed)
+            || (dialect.has(LanguageFeature::BareCalls) && is_closed)
     })?;
     let length = lines[opening + 1..].iter().take_while(is_inside).count();
     (depth(line) == depth(lines[heading])).then_some(opening + 1..opening + 1 + length)

@@ -3,34 +3,34 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::comparison::Identity;
+use super::comparison::DefinitionKey;
 use super::file::{occurrences, qualified};
-use super::sides::Side;
+use super::sides::FileVersion;
 use crate::base::text::Text;
 use crate::services::diff;
 use crate::services::syntax::Definition;
 use crate::workspace::FileChange;
 
-type Identities = HashMap<Identity, Vec<usize>>;
+type Identities = HashMap<DefinitionKey, Vec<usize>>;
 /// Where a definition stands, and its code without its name.
-type Shape = (Identity, String);
+type Shape = (DefinitionKey, String);
 
-pub struct Heirs<'a> {
+pub struct RenameDetector<'a> {
     file: &'a FileChange,
-    old: &'a Side,
-    new: &'a Side,
+    old: &'a FileVersion,
+    new: &'a FileVersion,
     before: &'a Identities,
     removed: HashMap<Shape, Vec<usize>>,
     added: HashMap<Shape, Vec<usize>>,
 }
 
-impl<'a> Heirs<'a> {
+impl<'a> RenameDetector<'a> {
     pub fn new(
         file: &'a FileChange,
-        (old, before): (&'a Side, &'a Identities),
-        (new, after): (&'a Side, &Identities),
+        (old, before): (&'a FileVersion, &'a Identities),
+        (new, after): (&'a FileVersion, &Identities),
     ) -> Self {
-        let only_in = |side: &Side, own: &Identities, other: &Identities| {
+        let only_in = |side: &FileVersion, own: &Identities, other: &Identities| {
             let mut by_shape = HashMap::<_, Vec<_>>::new();
             for (identity, all) in own.iter().filter(|(it, _)| !other.contains_key(it)) {
                 by_shape.entry(shape(side, identity, all)).or_default().push(all[0]);
@@ -48,7 +48,7 @@ impl<'a> Heirs<'a> {
     }
 
     /// The one new definition that is the old one under another name.
-    pub fn of(&self, identity: &Identity, was: &Definition) -> Option<&'a Definition> {
+    pub fn of(&self, identity: &DefinitionKey, was: &Definition) -> Option<&'a Definition> {
         let shape = shape(self.old, identity, &self.before[identity]);
         let twins = self.removed.get(&shape).map_or(0, Vec::len);
         let heir = match self.added.get(&shape).map(Vec::as_slice) {
@@ -73,8 +73,8 @@ impl<'a> Heirs<'a> {
     }
 
     /// The new sibling that takes the same calls and has kept three quarters of the old one's lines.
-    fn edited_heir(&self, identity: &Identity, was: &Definition) -> Option<&'a Definition> {
-        let Side { outline, parsed, .. } = self.new;
+    fn edited_heir(&self, identity: &DefinitionKey, was: &Definition) -> Option<&'a Definition> {
+        let FileVersion { outline, parsed, .. } = self.new;
         let lines = self.old.parsed.text.lines_of(&was.range);
         let kept: Vec<_> =
             lines.clone().filter_map(|it| diff::follow_line(&self.file.hunks, it).ok()).collect();
@@ -96,7 +96,7 @@ impl<'a> Heirs<'a> {
     }
 }
 
-fn shape(side: &Side, (names, is_apart): &Identity, overloads: &[usize]) -> Shape {
+fn shape(side: &FileVersion, (names, is_apart): &DefinitionKey, overloads: &[usize]) -> Shape {
     let parts = overloads.iter().map(|&index| {
         let Definition { name, range, .. } = &side.outline.definitions[index];
         let code = &side.parsed.text.as_str()[range.clone()];

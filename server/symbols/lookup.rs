@@ -2,36 +2,36 @@
 
 use anyhow::Result;
 
-use super::answer::{Answer, Value};
+use super::answer::{Resolution, ResolvedValue};
 use super::file::Symbol;
-use super::focus::Focus;
+use super::focus::ParseFilter;
 use super::scanning::{bare, scan};
-use super::world::World;
-use crate::base::finding::Site;
+use super::world::Resolver;
+use crate::base::finding::Span;
 use crate::base::path::RepoPath;
-use crate::services::syntax::{Kind, Language, chain};
+use crate::services::syntax::{DefinitionKind, Language, chain};
 
 const MOST_FILES: usize = 200;
 
 #[derive(Default)]
 pub struct Lookup {
-    pub definitions: Vec<Described>,
+    pub definitions: Vec<SymbolDescription>,
     /// Uses that cannot be tied to any definition.
-    pub unresolved: Vec<Site>,
+    pub unresolved: Vec<Span>,
     /// Files that hold the name and were not looked at.
     pub files_left_out: usize,
 }
 
-pub struct Described {
+pub struct SymbolDescription {
     /// With its class and namespaces.
     pub name: String,
-    pub site: Site,
+    pub site: Span,
     pub last_line: usize,
-    pub uses: Vec<Site>,
+    pub uses: Vec<Span>,
 }
 
 /// `written` may start with a class, as in `Cart.total`.
-pub fn look_up(mut world: World, written: &str, folder: &RepoPath) -> Result<Lookup> {
+pub fn look_up(mut world: Resolver, written: &str, folder: &RepoPath) -> Result<Lookup> {
     let wanted: Vec<_> = chain::names(written).map(str::to_owned).collect();
     let Some((name, outer)) = wanted.split_last() else { return Ok(Lookup::default()) };
     let mut dialects: Vec<_> =
@@ -46,19 +46,19 @@ pub fn look_up(mut world: World, written: &str, folder: &RepoPath) -> Result<Loo
     let files_left_out = paths.len().saturating_sub(MOST_FILES);
     paths.truncate(MOST_FILES);
     paths.sort();
-    world.focus_on(Focus::on(&[name])?);
+    world.focus_on(ParseFilter::on(&[name])?);
     world.set_searched(&paths);
 
     let is_wanted = |it: &Symbol| {
-        let is_link = it.kind() == Kind::Export && it.definition().signature.is_none();
+        let is_link = it.kind() == DefinitionKind::Export && it.definition().signature.is_none();
         !is_link
-            && !matches!(it.kind(), Kind::Key | Kind::Import)
+            && !matches!(it.kind(), DefinitionKind::Key | DefinitionKind::Import)
             && !it.is_local()
             && it.qualified_name().ends_with(&wanted)
     };
     let symbols: Vec<_> =
         world.searched().iter().flat_map(|file| file.named(name)).filter(is_wanted).collect();
-    let described = symbols.iter().map(|symbol| Described {
+    let described = symbols.iter().map(|symbol| SymbolDescription {
         name: symbol.qualified_name().join("."),
         site: symbol.site(),
         last_line: symbol.file.text.lines_of(&symbol.definition().range).end,
@@ -69,9 +69,10 @@ pub fn look_up(mut world: World, written: &str, folder: &RepoPath) -> Result<Loo
     for file in world.searched().iter().filter(|file| file.path.below(folder).is_some()) {
         for reference in file.outline.references.iter().filter(|it| file.code(&it.range) == name) {
             let answer = world.reference(file, reference, name);
-            let targets: Vec<_> = answer.values().iter().filter_map(Value::symbol).collect();
-            let is_lost = !matches!(answer, Answer::Found(_))
-                || targets.iter().any(|it| it.kind() == Kind::Import);
+            let targets: Vec<_> =
+                answer.values().iter().filter_map(ResolvedValue::symbol).collect();
+            let is_lost = !matches!(answer, Resolution::Found(_))
+                || targets.iter().any(|it| it.kind() == DefinitionKind::Import);
             match symbols
                 .iter()
                 .position(|symbol| targets.iter().any(|it| it.key() == symbol.key()))

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::answer::{Answer, Place, Value, is_constant};
+use super::answer::{Resolution, ResolvedValue, ScopePosition, is_constant};
 use super::file::Symbol;
-use super::world::World;
-use crate::services::syntax::chain::{self, Step};
-use crate::services::syntax::{Habit, Kind};
+use super::world::Resolver;
+use crate::services::syntax::chain::{self, ChainStep};
+use crate::services::syntax::{DefinitionKind, LanguageFeature};
 
 /// Bases that bring no members worth the name.
 const EMPTY_BASES: &[&str] =
@@ -19,22 +19,22 @@ pub struct Bases {
     pub has_outsider: bool,
 }
 
-impl World<'_> {
-    pub(super) fn member_of(&self, holder: &Answer, step: Step) -> Answer {
+impl Resolver<'_> {
+    pub(super) fn member_of(&self, holder: &Resolution, step: ChainStep) -> Resolution {
         let values = match holder {
-            Answer::Found(values) => values,
-            Answer::Untyped => return Answer::Untyped,
-            Answer::Missing | Answer::Unknown => return Answer::Unknown,
+            Resolution::Found(values) => values,
+            Resolution::Untyped => return Resolution::Untyped,
+            Resolution::Missing | Resolution::Unknown => return Resolution::Unknown,
         };
-        values.iter().fold(Answer::Missing, |answer, value| {
+        values.iter().fold(Resolution::Missing, |answer, value| {
             answer.or(|| match value {
-                Value::Module(path) => self.module_member(path, step),
-                Value::Namespace(from, path) => self.global(from, path, step.name),
-                Value::Named(it) if it.kind() == Kind::Namespace => {
+                ResolvedValue::Module(path) => self.module_member(path, step),
+                ResolvedValue::Namespace(from, path) => self.global(from, path, step.name),
+                ResolvedValue::Named(it) if it.kind() == DefinitionKind::Namespace => {
                     self.declared_in(&it.file, Some(it.index), step)
                 }
                 // A namespace may have the same name as a class.
-                Value::Named(class)
+                ResolvedValue::Named(class)
                     if class.kind().is_class()
                         && class.file.dialect().has_namespaces()
                         && is_constant(step.name) =>
@@ -42,27 +42,33 @@ impl World<'_> {
                     self.class_member(class, step, false)
                         .or(|| self.global(&class.file, &class.qualified_name(), step.name))
                 }
-                Value::Named(class) if class.kind().is_class() => {
+                ResolvedValue::Named(class) if class.kind().is_class() => {
                     self.class_member(class, step, false)
                 }
-                Value::Instance(class) => self.class_member(class, step, true),
-                Value::Parent(class) => self.inherited(class, step, true),
-                Value::Named(_) | Value::Bound(_) => Answer::Unknown,
+                ResolvedValue::Instance(class) => self.class_member(class, step, true),
+                ResolvedValue::Parent(class) => self.inherited(class, step, true),
+                ResolvedValue::Named(_) | ResolvedValue::Bound(_) => Resolution::Unknown,
             })
         })
     }
 
-    pub(super) fn class_member(&self, class: &Symbol, step: Step, is_bound: bool) -> Answer {
+    pub(super) fn class_member(
+        &self,
+        class: &Symbol,
+        step: ChainStep,
+        is_bound: bool,
+    ) -> Resolution {
         let dialect = class.file.dialect();
         let mut own = self.own_members(class, step.name);
         own.retain(|member| {
-            let is_other_sort =
-                step.is_called && member.kind() == Kind::Field && dialect.has(Habit::FieldsApart);
+            let is_other_sort = step.is_called
+                && member.kind() == DefinitionKind::Field
+                && dialect.has(LanguageFeature::FieldsApart);
             // A class does not answer to its objects' methods.
             let is_for_objects = !is_bound
-                && dialect.has(Habit::BareCalls)
-                && class.kind() == Kind::Class
-                && member.kind() == Kind::Function
+                && dialect.has(LanguageFeature::BareCalls)
+                && class.kind() == DefinitionKind::Class
+                && member.kind() == DefinitionKind::Function
                 && !member.definition().is_static;
             !is_other_sort && !is_for_objects && step.name != class.definition().name
         });
@@ -72,24 +78,24 @@ impl World<'_> {
         };
         self.followed(own, is_bound)
             .or(|| self.inherited(class, step, is_bound))
-            .or(|| if is_dynamic() { Answer::Untyped } else { Answer::Missing })
+            .or(|| if is_dynamic() { Resolution::Untyped } else { Resolution::Missing })
     }
 
-    fn inherited(&self, class: &Symbol, step: Step, is_bound: bool) -> Answer {
+    fn inherited(&self, class: &Symbol, step: ChainStep, is_bound: bool) -> Resolution {
         let bases = self.bases(class).classes;
         let search = || {
-            bases.iter().fold(Answer::Missing, |answer, base| {
+            bases.iter().fold(Resolution::Missing, |answer, base| {
                 answer.or(|| self.class_member(base, step, is_bound))
             })
         };
-        self.entering(class, search).unwrap_or(Answer::Missing)
+        self.entering(class, search).unwrap_or(Resolution::Missing)
     }
 
     fn own_members(&self, class: &Symbol, name: &str) -> Vec<Symbol> {
         let dialect = class.file.dialect();
         let mut files = vec![Arc::clone(&class.file)];
         // A class inside a module has a file of its own.
-        if dialect.has(Habit::BareCalls) {
+        if dialect.has(LanguageFeature::BareCalls) {
             files.extend(self.namesakes(dialect, name));
         }
         let mut members = self.definitions(dialect, name, &files);
@@ -113,7 +119,7 @@ impl World<'_> {
                     .and_then(|it| self.class_of_scope(it))
                     .is_some_and(|it| it.key() == class.key())
             };
-            !matches!(member.kind(), Kind::Key | Kind::Import)
+            !matches!(member.kind(), DefinitionKind::Key | DefinitionKind::Import)
                 && holder == class.definition().name
                 && (is_child || (!holder.is_empty() && is_of_other_part()))
         });
@@ -125,7 +131,8 @@ impl World<'_> {
         let own = self.parts(class).into_iter().flat_map(|part| {
             let all = (0..part.file.outline.definitions.len()).map(|index| part.file.symbol(index));
             let own = all.filter(|it| {
-                it.kind() == Kind::Constructor && it.definition().parent == Some(part.index)
+                it.kind() == DefinitionKind::Constructor
+                    && it.definition().parent == Some(part.index)
             });
             own.collect::<Vec<_>>()
         });
@@ -164,10 +171,11 @@ impl World<'_> {
         for part in self.parts(class) {
             for range in &part.definition().bases {
                 let steps = chain::of_type(part.file.code(range)).unwrap_or_default();
-                let found =
-                    self.bounded(|| self.type_named(Place::at(&part.file, range.start), &steps));
+                let found = self.bounded(|| {
+                    self.type_named(ScopePosition::at(&part.file, range.start), &steps)
+                });
                 match found.values() {
-                    [Value::Named(base) | Value::Bound(base), ..]
+                    [ResolvedValue::Named(base) | ResolvedValue::Bound(base), ..]
                         if base.kind().is_class() && base.key() != class.key() =>
                     {
                         bases.classes.push(base.clone());
@@ -208,17 +216,22 @@ impl World<'_> {
             return Some(scope.clone());
         }
         let steps = chain::of_type(scope.file.code(scope.definition().owner.as_ref()?))?;
-        let found =
-            self.chain(Place { file: &scope.file, scope: scope.definition().parent }, &steps);
-        found.values().iter().filter_map(Value::symbol).find(|it| it.kind().is_scope()).cloned()
+        let found = self
+            .chain(ScopePosition { file: &scope.file, scope: scope.definition().parent }, &steps);
+        found
+            .values()
+            .iter()
+            .filter_map(ResolvedValue::symbol)
+            .find(|it| it.kind().is_scope())
+            .cloned()
     }
 
-    pub(super) fn class_around(&self, place: Place) -> Option<Symbol> {
+    pub(super) fn class_around(&self, place: ScopePosition) -> Option<Symbol> {
         for scope in place.file.outline.outwards(place.scope).map(|it| place.file.symbol(it)) {
             let parent = scope.definition().parent.map(|it| &place.file.outline.definitions[it]);
             if scope.kind().is_class() || scope.definition().owner.is_some() {
                 return self.class_of_scope(&scope);
-            } else if scope.kind() == Kind::UnboundClosure
+            } else if scope.kind() == DefinitionKind::UnboundClosure
                 && parent.is_none_or(|it| it.owner.is_none())
             {
                 return None;

@@ -31,12 +31,12 @@ use tokio::task::spawn_blocking;
 pub use self::comparison::shifts;
 pub use self::file::Outlines;
 pub use self::lookup::Lookup;
-use self::search::Quarry;
-pub use self::shifts::{Fate, Shift};
-pub use self::sides::Sides;
-use self::uses::Judge;
-pub use self::uses::{Breakage, Standing, Use};
-use self::world::{Shelf, World, old_path};
+use self::search::SearchTarget;
+pub use self::shifts::{ChangeKind, DefinitionChange};
+pub use self::sides::FileVersions;
+use self::uses::UseClassifier;
+pub use self::uses::{Breakage, Use, UseStatus};
+use self::world::{ParseCache, Resolver, old_path};
 use crate::base::path::RepoPath;
 use crate::workspace::{Change, FileChange, SkipReason, Snapshot};
 
@@ -46,7 +46,7 @@ pub const MOST_FILES: usize = 2_000;
 /// The uses of these definitions, from at most `most_files` untouched files.
 pub async fn uses_of(
     change: &Change,
-    shifts: Vec<Shift>,
+    shifts: Vec<DefinitionChange>,
     outlines: &Outlines,
     most_files: usize,
 ) -> Result<Vec<Use>> {
@@ -63,12 +63,12 @@ pub async fn uses_of(
 
 pub async fn look_up(snapshot: &Snapshot, name: String, folder: RepoPath) -> Result<Lookup> {
     let shelf = shelf(snapshot, &Outlines::default()).await?;
-    spawn_blocking(move || lookup::look_up(World::after(&shelf), &name, &folder)).await?
+    spawn_blocking(move || lookup::look_up(Resolver::after(&shelf), &name, &folder)).await?
 }
 
-async fn shelf(snapshot: &Snapshot, outlines: &Outlines) -> Result<Shelf> {
+async fn shelf(snapshot: &Snapshot, outlines: &Outlines) -> Result<ParseCache> {
     let paths = snapshot.files().await?;
-    Ok(Shelf {
+    Ok(ParseCache {
         snapshot: snapshot.clone(),
         runtime: Handle::current(),
         outlines: outlines.clone(),
@@ -77,7 +77,10 @@ async fn shelf(snapshot: &Snapshot, outlines: &Outlines) -> Result<Shelf> {
 }
 
 /// A file that is deleted and ignored is one that a build now makes.
-async fn still_tracked(change: &Change, mut shifts: Vec<Shift>) -> Result<Vec<Shift>> {
+async fn still_tracked(
+    change: &Change,
+    mut shifts: Vec<DefinitionChange>,
+) -> Result<Vec<DefinitionChange>> {
     if change.files.iter().any(|file| file.path.file_name() == ".gitignore") {
         for file in change.files.iter().filter(|file| file.new.is_none()) {
             if change.new.workspace().repository.is_ignored(&file.path).await? {
@@ -89,22 +92,23 @@ async fn still_tracked(change: &Change, mut shifts: Vec<Shift>) -> Result<Vec<Sh
 }
 
 fn trace(
-    shelf: &Shelf,
+    shelf: &ParseCache,
     changed: &[FileChange],
     empty: &[RepoPath],
-    mut shifts: Vec<Shift>,
+    mut shifts: Vec<DefinitionChange>,
     most_files: usize,
 ) -> Result<Vec<Use>> {
-    let mut after = World::after(shelf);
+    let mut after = Resolver::after(shelf);
     for shift in &mut shifts {
         follow_unstaged_move(shift, changed);
     }
     shifts.retain(|shift| !shift.lost_its_class || is_left_behind(&after, changed, shift));
-    let mut quarries: Vec<_> = shifts.into_iter().map(Quarry::new).collect();
+    let mut quarries: Vec<_> = shifts.into_iter().map(SearchTarget::new).collect();
     let changed_paths: Vec<_> = changed.iter().map(|file| file.path.clone()).collect();
     let mut paths = search::files_to_parse(&mut after, &mut quarries, &changed_paths, most_files)?;
     // A file that has moved may have left its own imports behind.
-    let moved = quarries.iter().filter(|it| matches!(it.shift.fate, Fate::ModuleGone(Some(_))));
+    let moved =
+        quarries.iter().filter(|it| matches!(it.shift.fate, ChangeKind::ModuleGone(Some(_))));
     paths.extend(moved.map(|it| it.shift.site.path.clone()));
     paths.sort();
     paths.dedup();
@@ -121,12 +125,12 @@ fn trace(
         let mut paths: Vec<_> = paths.iter().map(earlier).chain(homes.cloned()).collect();
         paths.sort();
         paths.dedup();
-        let mut world = World::before(shelf, changed, empty);
+        let mut world = Resolver::before(shelf, changed, empty);
         world.focus_on(focus);
         world.set_searched(&paths);
         world
     };
-    let judge = Judge {
+    let judge = UseClassifier {
         after: &after,
         before: LazyCell::new(Box::new(before)),
         changed,
@@ -136,13 +140,13 @@ fn trace(
 }
 
 /// Git pairs a deleted file with its new name only once both are staged.
-fn follow_unstaged_move(shift: &mut Shift, changed: &[FileChange]) {
-    if shift.fate == Fate::ModuleGone(None) {
+fn follow_unstaged_move(shift: &mut DefinitionChange, changed: &[FileChange]) {
+    if shift.fate == ChangeKind::ModuleGone(None) {
         let mut copies = changed
             .iter()
             .filter(|it| it.old.is_none() && it.new.as_ref() == Some(&shift.old_text));
         if let Some(moved) = copies.next().filter(|_| copies.next().is_none()) {
-            shift.fate = Fate::ModuleGone(Some(moved.path.clone()));
+            shift.fate = ChangeKind::ModuleGone(Some(moved.path.clone()));
             (shift.site.path, shift.site.text) = (moved.path.clone(), shift.old_text.clone());
         }
     }
@@ -150,7 +154,7 @@ fn follow_unstaged_move(shift: &mut Shift, changed: &[FileChange]) {
 
 /// Whether a member's class lives on in another changed file, without that member as it was.
 /// Otherwise the loss of the class is all there is to report.
-fn is_left_behind(after: &World, changed: &[FileChange], member: &Shift) -> bool {
+fn is_left_behind(after: &Resolver, changed: &[FileChange], member: &DefinitionChange) -> bool {
     let Some(class) = &member.class else { return false };
     let gains_class = |file: &&FileChange| {
         file.path != member.site.path && file.added_text().contains(class.as_str())

@@ -3,21 +3,21 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::answer::{Answer, Value};
-use super::file::{File, Symbol, folder_of, module_name, occurrences};
+use super::answer::{Resolution, ResolvedValue};
+use super::file::{OutlinedFile, Symbol, folder_of, module_name, occurrences};
 use super::modules::respelled;
-use super::shifts::{Fate, Shift};
-use super::uses::Judge;
+use super::shifts::{ChangeKind, DefinitionChange};
+use super::uses::UseClassifier;
 use crate::base::finding::Edit;
 use crate::base::path::RepoPath;
-use crate::services::syntax::{Kind, Reference};
+use crate::services::syntax::{DefinitionKind, Reference};
 
-impl Judge<'_> {
+impl UseClassifier<'_> {
     pub(super) fn renamed_reference(
         &self,
-        file: &Arc<File>,
+        file: &Arc<OutlinedFile>,
         reference: &Reference,
-        shift: &Shift,
+        shift: &DefinitionChange,
     ) -> Option<Edit> {
         let answer = self.after.reference(file, reference, new_name(shift)?);
         renamed(file, &reference.range, shift)
@@ -25,15 +25,19 @@ impl Judge<'_> {
     }
 
     /// An import without an alias takes the file's own uses along.
-    pub(super) fn renamed_import(&self, import: &Symbol, shift: &Shift) -> Option<Vec<Edit>> {
+    pub(super) fn renamed_import(
+        &self,
+        import: &Symbol,
+        shift: &DefinitionChange,
+    ) -> Option<Vec<Edit>> {
         let (file, definition, name) = (&import.file, import.definition(), new_name(shift)?);
         let source = definition
             .source
             .as_ref()
             .filter(|_| leads_to(&self.after.import(import, name), shift))?;
         // Other files know a re-export by the old name, so it keeps that.
-        let is_shared =
-            definition.kind == Kind::Export || file.path.file_name().starts_with("__init__.");
+        let is_shared = definition.kind == DefinitionKind::Export
+            || file.path.file_name().starts_with("__init__.");
         if is_shared && definition.name_range == source.path_range {
             return Some(vec![edit(
                 file,
@@ -63,7 +67,7 @@ impl Judge<'_> {
                 if answer
                     .values()
                     .iter()
-                    .filter_map(Value::symbol)
+                    .filter_map(ResolvedValue::symbol)
                     .any(|it| it.key() == import.key())
                 {
                     ranges.push((!reference.is_shorthand).then(|| reference.range.clone())?);
@@ -96,31 +100,35 @@ impl Judge<'_> {
     }
 }
 
-pub fn renamed(file: &File, range: &Range<usize>, shift: &Shift) -> Option<Edit> {
+pub fn renamed(
+    file: &OutlinedFile,
+    range: &Range<usize>,
+    shift: &DefinitionChange,
+) -> Option<Edit> {
     edit(file, range, new_name(shift)?)
 }
 
-fn new_name(shift: &Shift) -> Option<&str> {
+fn new_name(shift: &DefinitionChange) -> Option<&str> {
     match &shift.fate {
-        Fate::Renamed(name) => Some(name),
-        Fate::ModuleGone(Some(path)) if folder_of(path) == folder_of(&shift.old_path) => {
+        ChangeKind::Renamed(name) => Some(name),
+        ChangeKind::ModuleGone(Some(path)) if folder_of(path) == folder_of(&shift.old_path) => {
             Some(module_name(path.as_str()))
         }
         _ => None,
     }
 }
 
-fn leads_to(answer: &Answer, shift: &Shift) -> bool {
+fn leads_to(answer: &Resolution, shift: &DefinitionChange) -> bool {
     answer.values().iter().any(|value| match value {
-        Value::Module(path) => *path == shift.site.path,
+        ResolvedValue::Module(path) => *path == shift.site.path,
         value => value.symbol().is_some_and(|symbol| {
             symbol.file.path == shift.site.path
-                && (symbol.kind() == shift.was.kind || shift.was.kind >= Kind::Import)
+                && (symbol.kind() == shift.was.kind || shift.was.kind >= DefinitionKind::Import)
         }),
     })
 }
 
-fn edit(file: &File, range: &Range<usize>, replacement: &str) -> Option<Edit> {
+fn edit(file: &OutlinedFile, range: &Range<usize>, replacement: &str) -> Option<Edit> {
     file.text
         .is_utf8()
         .then(|| Edit { site: file.site(range), replacement: replacement.to_owned() })

@@ -6,23 +6,23 @@ use std::ops::Range;
 use anyhow::Result;
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::world::Shelf;
+use super::world::ParseCache;
 use crate::base::path::RepoPath;
 use crate::services::syntax::{Dialect, Language};
 
 /// The files that hold each word, in order.
-pub type Holders = HashMap<String, Vec<RepoPath>>;
+pub type FilesByName = HashMap<String, Vec<RepoPath>>;
 
 /// What comes before a method that is named without being called.
 const METHOD_STARTS: [&[u8]; 3] = [b"::", b"self.", b"this."];
 
 /// The files that hold each of `words`, in order, and which of those hold each of `extras`.
 pub fn scan(
-    shelf: &Shelf,
+    shelf: &ParseCache,
     dialects: &[&Dialect],
     words: &[&str],
     extras: &[&str],
-) -> Result<Holders> {
+) -> Result<FilesByName> {
     let (wanted, extra) = (any_of(words)?, any_of(extras)?);
     let look = move |bytes: &[u8]| {
         let word =
@@ -95,6 +95,6 @@ pub fn as_method(word: &str) -> String {
     format!("{word}(")
 }
 
-pub fn holds(holders: &Holders, word: &str, path: &RepoPath) -> bool {
+pub fn holds(holders: &FilesByName, word: &str, path: &RepoPath) -> bool {
     holders.get(word).is_some_and(|paths| paths.binary_search(path).is_ok())
 }

@@ -6,14 +6,16 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::file::{File, module_name};
-use super::focus::Focus;
-use super::scanning::{Holders, as_method, bare, holds, scan};
-use super::shifts::{Fate, Shift};
-use super::world::World;
-use crate::base::finding::Site;
+use super::file::{OutlinedFile, module_name};
+use super::focus::ParseFilter;
+use super::scanning::{FilesByName, as_method, bare, holds, scan};
+use super::shifts::{ChangeKind, DefinitionChange};
+use super::world::Resolver;
+use crate::base::finding::Span;
 use crate::base::path::RepoPath;
-use crate::services::syntax::{Definition, Habit, Kind, Language, Naming, chain};
+use crate::services::syntax::{
+    Definition, DefinitionKind, Language, LanguageFeature, Naming, chain,
+};
 
 /// Each further round follows one more renaming re-export or subclass.
 const MOST_ROUNDS: usize = 3;
@@ -29,8 +31,8 @@ const BYTES_FOR_EXAMPLES: usize = 1 << 20;
 const LONGEST_ALIAS: usize = 100;
 
 /// A shift and the names under which it may be used.
-pub struct Quarry {
-    pub shift: Arc<Shift>,
+pub struct SearchTarget {
+    pub shift: Arc<DefinitionChange>,
     /// As references spell them.
     pub names: BTreeSet<String>,
     /// Those that another file can use, which are searched for.
@@ -40,8 +42,8 @@ pub struct Quarry {
     pub may_still_exist: OnceCell<bool>,
 }
 
-impl Quarry {
-    pub fn new(shift: Shift) -> Self {
+impl SearchTarget {
+    pub fn new(shift: DefinitionChange) -> Self {
         let dialect = shift.dialect;
         let mut names = BTreeSet::from([shift.name.clone()]);
         let word = match (&shift.class, shift.name.as_str()) {
@@ -54,7 +56,7 @@ impl Quarry {
             names.extend(
                 dialect.superclass.iter().chain(dialect.own_class).map(|it| (*it).to_owned()),
             );
-        } else if shift.fate == Fate::Reshaped && dialect.has(Habit::BareCalls) {
+        } else if shift.fate == ChangeKind::Reshaped && dialect.has(LanguageFeature::BareCalls) {
             names.extend(dialect.superclass.iter().map(|it| (*it).to_owned()));
         }
         Self {
@@ -79,10 +81,10 @@ impl Quarry {
 
     /// Whether users outside its folder name that folder, as those inside need not.
     fn is_known_by_folder(&self) -> bool {
-        matches!(self.shift.fate, Fate::ModuleGone(_)) || self.shift.dialect.has_namespaces()
+        matches!(self.shift.fate, ChangeKind::ModuleGone(_)) || self.shift.dialect.has_namespaces()
     }
 
-    fn holders<'a>(&self, holders: &'a Holders) -> BTreeSet<&'a RepoPath> {
+    fn holders<'a>(&self, holders: &'a FilesByName) -> BTreeSet<&'a RepoPath> {
         let is_ours = |path: &&RepoPath| {
             Language::of(path).is_some_and(|it| it.dialect == self.shift.dialect)
         };
@@ -90,14 +92,18 @@ impl Quarry {
     }
 
     /// Those of `paths` in which a use could be proven, the likeliest first.
-    fn likely_users<'a>(&self, mut paths: Vec<&'a RepoPath>, hits: &Holders) -> Vec<&'a RepoPath> {
+    fn likely_users<'a>(
+        &self,
+        mut paths: Vec<&'a RepoPath>,
+        hits: &FilesByName,
+    ) -> Vec<&'a RepoPath> {
         let shift = &self.shift;
         let is_member = shift.class.is_some() && !shift.is_constructor();
         let is_rare = if is_member { shift.is_ours_alone() } else { shift.has_distinctive_name() };
         if is_member
             && !is_rare
             && shift.was.kind.is_function()
-            && !shift.dialect.has(Habit::BareCalls)
+            && !shift.dialect.has(LanguageFeature::BareCalls)
         {
             paths.retain(|path| holds(hits, &as_method(bare(&shift.name)), path));
         }
@@ -108,7 +114,7 @@ impl Quarry {
         };
         paths.sort_by_key(|path| !is_near(path));
         let many = match shift.was.kind {
-            Kind::Import => 0,
+            DefinitionKind::Import => 0,
             _ if is_rare => MANY_FILES_IF_RARE,
             _ => MANY_FILES,
         };
@@ -124,9 +130,13 @@ impl Quarry {
     }
 
     /// Files that may show a use, its own first. With none worth parsing, it is followed no further.
-    fn examples<'a>(&mut self, all: BTreeSet<&'a RepoPath>, hits: &Holders) -> Vec<&'a RepoPath> {
+    fn examples<'a>(
+        &mut self,
+        all: BTreeSet<&'a RepoPath>,
+        hits: &FilesByName,
+    ) -> Vec<&'a RepoPath> {
         self.is_complete = false;
-        let Site { path: home, text, .. } = &self.shift.site;
+        let Span { path: home, text, .. } = &self.shift.site;
         let is_common = all.len() > MANY_FILES_IF_RARE;
         let (mut paths, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|path| *path == home);
         paths.retain(|_| self.names.iter().any(|it| text.as_str().matches(it).nth(1).is_some()));
@@ -139,11 +149,11 @@ impl Quarry {
 
     fn can_have_aliases(&self) -> bool {
         let is_member = self.shift.class.is_some() && !self.shift.is_constructor();
-        !is_member && !matches!(self.shift.fate, Fate::ModuleGone(_))
+        !is_member && !matches!(self.shift.fate, ChangeKind::ModuleGone(_))
     }
 
     /// Whether the file taught it anything.
-    fn learn_aliases(&mut self, file: &File) -> bool {
+    fn learn_aliases(&mut self, file: &OutlinedFile) -> bool {
         let known = self.names.len() + self.words.len();
         for (index, definition) in file.outline.definitions.iter().enumerate() {
             if matches!(definition.name.as_str(), "" | "*") || !self.leads_here(file, definition) {
@@ -151,7 +161,7 @@ impl Quarry {
             }
             self.names.insert(definition.name.clone());
             let is_shared = match file.dialect().naming {
-                Naming::Exports => definition.kind == Kind::Export,
+                Naming::Exports => definition.kind == DefinitionKind::Export,
                 Naming::Files => definition.parent.is_none(),
                 _ => definition.kind.is_scope() && !file.outline.is_local(index),
             };
@@ -166,7 +176,7 @@ impl Quarry {
         self.names.len() + self.words.len() > known
     }
 
-    fn leads_here(&self, file: &File, definition: &Definition) -> bool {
+    fn leads_here(&self, file: &OutlinedFile, definition: &Definition) -> bool {
         let is_ours = |range: &std::ops::Range<usize>| {
             let may_be = range.len() <= LONGEST_ALIAS
                 && self.names.iter().any(|it| file.code(range).contains(it));
@@ -184,7 +194,7 @@ impl Quarry {
         // A subclass without a constructor of its own is called with its base's arguments.
         let is_heir = || {
             let has_own = |it: &Definition| {
-                it.kind == Kind::Constructor && definition.range.contains(&it.range.start)
+                it.kind == DefinitionKind::Constructor && definition.range.contains(&it.range.start)
             };
             definition.bases.iter().any(is_ours) && !file.outline.definitions.iter().any(has_own)
         };
@@ -194,13 +204,13 @@ impl Quarry {
 
 /// The files to parse, at most `most` of them besides the changed ones, which come first.
 pub fn files_to_parse(
-    world: &mut World,
-    quarries: &mut [Quarry],
+    world: &mut Resolver,
+    quarries: &mut [SearchTarget],
     changed: &[RepoPath],
     most: usize,
 ) -> Result<Vec<RepoPath>> {
     let mut chosen = BTreeSet::new();
-    let (mut holders, mut bytes_left) = (Holders::new(), BYTES_FOR_EXAMPLES);
+    let (mut holders, mut bytes_left) = (FilesByName::new(), BYTES_FOR_EXAMPLES);
     for round in 0..=MOST_ROUNDS {
         world.focus_on(focus(quarries)?);
         // All at once, they are parsed in parallel.
@@ -220,7 +230,7 @@ pub fn files_to_parse(
         if words.is_empty() || round == MOST_ROUNDS {
             break;
         }
-        let contexts: Vec<_> = quarries.iter().map(Quarry::context).collect();
+        let contexts: Vec<_> = quarries.iter().map(SearchTarget::context).collect();
         let dialects: Vec<_> = quarries.iter().map(|it| it.shift.dialect).collect();
         let hits = scan(world.shelf, &dialects, &words, &contexts)?;
         holders.extend(
@@ -237,7 +247,7 @@ pub fn files_to_parse(
         for quarry in quarries.iter_mut() {
             let all = quarry.holders(&holders);
             tracing::trace!("{} is in {} files", quarry.shift.label(), all.len());
-            if quarry.shift.fate == Fate::Edited {
+            if quarry.shift.fate == ChangeKind::Edited {
                 let room = most.saturating_sub(chosen.len() + examples.len());
                 let some =
                     quarry.examples(all, &hits).into_iter().take(room.min(FILES_FOR_EXAMPLES));
@@ -257,7 +267,7 @@ pub fn files_to_parse(
 }
 
 /// As many of `paths` as fit in what is left.
-fn smallest(world: &World, paths: Vec<RepoPath>, bytes_left: &mut usize) -> Vec<RepoPath> {
+fn smallest(world: &Resolver, paths: Vec<RepoPath>, bytes_left: &mut usize) -> Vec<RepoPath> {
     let sizes = world.texts(&paths).into_iter().map(|text| text.map_or(0, |it| it.as_str().len()));
     let mut by_size: Vec<_> = sizes.zip(paths).collect();
     by_size.sort();
@@ -268,6 +278,8 @@ fn smallest(world: &World, paths: Vec<RepoPath>, bytes_left: &mut usize) -> Vec<
     fitting.collect()
 }
 
-pub fn focus(quarries: &[Quarry]) -> Result<Focus> {
-    Focus::on(&quarries.iter().flat_map(|it| &it.names).map(String::as_str).collect::<Vec<_>>())
+pub fn focus(quarries: &[SearchTarget]) -> Result<ParseFilter> {
+    ParseFilter::on(
+        &quarries.iter().flat_map(|it| &it.names).map(String::as_str).collect::<Vec<_>>(),
+    )
 }

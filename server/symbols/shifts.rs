@@ -3,19 +3,19 @@
 use std::sync::Arc;
 
 use super::file::Symbol;
-use crate::base::finding::Site;
+use crate::base::finding::Span;
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
-use crate::services::syntax::{Definition, Dialect, Kind};
+use crate::services::syntax::{Definition, DefinitionKind, Dialect};
 
 /// A definition or module that was there before the change, and what became of it.
 #[derive(Clone)]
-pub struct Shift {
+pub struct DefinitionChange {
     pub name: String,
     pub class: Option<String>,
-    pub fate: Fate,
+    pub fate: ChangeKind,
     /// The definition in the new text, or where it stood.
-    pub site: Site,
+    pub site: Span,
     pub dialect: &'static Dialect,
     pub(super) old_path: RepoPath,
     pub(super) old_text: Arc<Text>,
@@ -25,7 +25,7 @@ pub struct Shift {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum ChangeKind {
     /// Calls fit as they did.
     Edited,
     Reshaped,
@@ -35,11 +35,11 @@ pub enum Fate {
     ModuleGone(Option<RepoPath>),
 }
 
-impl Shift {
+impl DefinitionChange {
     /// Such as `Cart.total`, for a person to read.
     pub fn label(&self) -> String {
         match (&self.class, self.name.as_str()) {
-            _ if matches!(self.fate, Fate::ModuleGone(_)) => self.old_path.to_string(),
+            _ if matches!(self.fate, ChangeKind::ModuleGone(_)) => self.old_path.to_string(),
             (Some(class), _) if self.is_constructor() => class.clone(),
             (Some(class), name) => format!("{class}.{name}"),
             (None, "default" | "=") => format!("the export of {}", self.old_path.file_name()),
@@ -54,11 +54,11 @@ impl Shift {
     }
 
     pub(super) fn is_constructor(&self) -> bool {
-        self.was.kind == Kind::Constructor
+        self.was.kind == DefinitionKind::Constructor
     }
 
     pub(super) fn is_gone(&self) -> bool {
-        matches!(self.fate, Fate::Removed | Fate::Renamed(_))
+        matches!(self.fate, ChangeKind::Removed | ChangeKind::Renamed(_))
     }
 
     /// Whether the symbol is this definition, before or after the change.

@@ -8,7 +8,7 @@ use super::world::old_path;
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
 use crate::services::diff::{self, Hunk};
-use crate::services::syntax::{Definition, Kind, Language, Outline, Parsed};
+use crate::services::syntax::{Definition, DefinitionKind, Language, Outline, Parsed};
 use crate::workspace::FileChange;
 
 /// Leaving out less than this saves less than a second attempt may cost.
@@ -16,19 +16,19 @@ const SHORTEST_RUN: usize = 20;
 const LINES_KEPT_AROUND: usize = 3;
 
 /// If either side has a syntax error or a leftover, both are trees of the whole file.
-pub struct Sides {
-    pub old: Option<Side>,
-    pub new: Option<Side>,
+pub struct FileVersions {
+    pub old: Option<FileVersion>,
+    pub new: Option<FileVersion>,
 }
 
-pub struct Side {
+pub struct FileVersion {
     pub parsed: Parsed,
     /// Of the changed lines and the definitions around them.
     pub outline: Outline,
     renames_a_scope: bool,
 }
 
-impl Sides {
+impl FileVersions {
     pub fn of(file: &FileChange) -> Self {
         let far = file
             .old
@@ -37,7 +37,7 @@ impl Sides {
             .map(|old| far_paragraphs(old, &file.hunks));
         let far = far.unwrap_or_default();
         // Indentation only hints at structure, so whatever looks amiss gets a look at the whole.
-        let is_plain = |side: &Side| {
+        let is_plain = |side: &FileVersion| {
             side.outline.errors.is_empty()
                 && side.outline.leftovers.is_empty()
                 && !side.renames_a_scope
@@ -65,14 +65,14 @@ impl Sides {
         let (old_lines, new_lines): (Vec<_>, Vec<_>) =
             file.hunks.iter().map(|it| (&it.old, &it.new)).unzip();
         let (old, new) = rayon::join(
-            || Side::of(old_path(file), file.old.as_ref()?, far, &old_lines),
-            || Side::of(&file.path, file.new.as_ref()?, &far_now, &new_lines),
+            || FileVersion::of(old_path(file), file.old.as_ref()?, far, &old_lines),
+            || FileVersion::of(&file.path, file.new.as_ref()?, &far_now, &new_lines),
         );
         Self { old, new }
     }
 }
 
-impl Side {
+impl FileVersion {
     fn of(
         path: &RepoPath,
         text: &Arc<Text>,
@@ -86,7 +86,7 @@ impl Side {
         // A class or namespace of another name changes the full name of all that it holds.
         let is_renamed = |it: &Definition| {
             let (line, lines) = (text.line_of(it.name_range.start), text.lines_of(&it.range));
-            (Kind::Class..=Kind::Namespace).contains(&it.kind)
+            (DefinitionKind::Class..=DefinitionKind::Namespace).contains(&it.kind)
                 && changed.iter().any(|hunk| hunk.contains(&line) && hunk.end < lines.end)
         };
         Some(Self { renames_a_scope: outline.definitions.iter().any(is_renamed), parsed, outline })

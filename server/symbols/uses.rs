@@ -6,23 +6,23 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::answer::{Answer, Place, Value, is_constant};
-use super::file::{File, Symbol, folder_of};
-use super::search::Quarry;
-use super::shifts::{Fate, Shift};
-use super::world::{World, old_path};
-use crate::base::finding::{Edit, Site};
+use super::answer::{Resolution, ResolvedValue, ScopePosition, is_constant};
+use super::file::{OutlinedFile, Symbol, folder_of};
+use super::search::SearchTarget;
+use super::shifts::{ChangeKind, DefinitionChange};
+use super::world::{Resolver, old_path};
+use crate::base::finding::{Edit, Span};
 use crate::services::diff::{self, Hunk};
-use crate::services::syntax::{Habit, Kind, Misfit, Reference, chain};
+use crate::services::syntax::{CallMismatch, DefinitionKind, LanguageFeature, Reference, chain};
 use crate::workspace::FileChange;
 
 pub struct Use {
-    pub shift: Arc<Shift>,
-    pub site: Site,
-    pub standing: Standing,
+    pub shift: Arc<DefinitionChange>,
+    pub site: Span,
+    pub standing: UseStatus,
 }
 
-pub enum Standing {
+pub enum UseStatus {
     /// It leads to the definition, and fits.
     Sound,
     /// The name is the same, and no more is known.
@@ -33,7 +33,7 @@ pub enum Standing {
 #[derive(Default)]
 pub struct Breakage {
     /// `None` if the definition is gone.
-    pub misfit: Option<Misfit>,
+    pub misfit: Option<CallMismatch>,
     /// The object's class is not known, but nothing else has a member of this name.
     pub by_name_only: bool,
     /// The program runs as it did.
@@ -41,19 +41,19 @@ pub struct Breakage {
     pub fix: Vec<Edit>,
 }
 
-pub struct Judge<'a> {
-    pub after: &'a World<'a>,
+pub struct UseClassifier<'a> {
+    pub after: &'a Resolver<'a>,
     /// Most changes break nothing, and then the old files need never be parsed.
-    pub before: LazyCell<World<'a>, Box<dyn FnOnce() -> World<'a> + 'a>>,
+    pub before: LazyCell<Resolver<'a>, Box<dyn FnOnce() -> Resolver<'a> + 'a>>,
     pub changed: &'a [FileChange],
-    pub quarries: &'a [Quarry],
+    pub quarries: &'a [SearchTarget],
 }
 
-pub type Verdict<'a> = Option<(&'a Quarry, Standing)>;
+pub type UseVerdict<'a> = Option<(&'a SearchTarget, UseStatus)>;
 
-impl<'a> Judge<'a> {
+impl<'a> UseClassifier<'a> {
     pub fn uses(&self) -> Vec<Use> {
-        let mut by_name = HashMap::<&str, Vec<&Quarry>>::new();
+        let mut by_name = HashMap::<&str, Vec<&SearchTarget>>::new();
         for quarry in self.quarries {
             quarry.names.iter().for_each(|name| by_name.entry(name).or_default().push(quarry));
         }
@@ -77,7 +77,7 @@ impl<'a> Judge<'a> {
                         .and_then(concerned)
                         .into_iter()
                         .flatten()
-                        .filter(|it| matches!(it.shift.fate, Fate::ModuleGone(_))),
+                        .filter(|it| matches!(it.shift.fate, ChangeKind::ModuleGone(_))),
                 );
                 verdicts.push((source.path_range.clone(), self.import(&import, &quarries)));
             }
@@ -91,7 +91,7 @@ impl<'a> Judge<'a> {
                 else {
                     continue;
                 };
-                if matches!(&verdict.1, Standing::Broken(it) if it.misfit.is_none()) {
+                if matches!(&verdict.1, UseStatus::Broken(it) if it.misfit.is_none()) {
                     broken.push(reference.range.clone());
                 }
                 verdicts.push((reference.range.clone(), Some(verdict)));
@@ -101,18 +101,18 @@ impl<'a> Judge<'a> {
             verdicts.dedup_by_key(|(range, _)| range.start);
             uses.extend(verdicts.into_iter().filter_map(|(range, verdict)| {
                 let (quarry, standing) = verdict?;
-                let standing = if is_expected(file, &range) { Standing::Unsure } else { standing };
+                let standing = if is_expected(file, &range) { UseStatus::Unsure } else { standing };
                 Some(Use { shift: Arc::clone(&quarry.shift), site: file.site(&range), standing })
             }));
         }
         uses
     }
 
-    fn module(&self, import: &Symbol) -> Verdict<'a> {
+    fn module(&self, import: &Symbol) -> UseVerdict<'a> {
         let (file, source) = (&import.file, import.definition().source.as_ref()?);
         let specifier = source.module.as_deref()?;
         let modules =
-            || self.quarries.iter().filter(|it| matches!(it.shift.fate, Fate::ModuleGone(_)));
+            || self.quarries.iter().filter(|it| matches!(it.shift.fate, ChangeKind::ModuleGone(_)));
         let own_move = modules().find(|it| it.shift.site.path == file.path);
         let is_concerned =
             own_move.is_some() || modules().any(|it| specifier.contains(&it.shift.name));
@@ -126,7 +126,7 @@ impl<'a> Judge<'a> {
             !specifier.starts_with('.') && self.has_become_a_dependency(&it.shift)
         });
         let now = match gone.map(|it| &it.shift.fate) {
-            Some(Fate::ModuleGone(moved_to)) => moved_to.as_ref(),
+            Some(ChangeKind::ModuleGone(moved_to)) => moved_to.as_ref(),
             _ => Some(&was),
         };
         let fix =
@@ -134,50 +134,51 @@ impl<'a> Judge<'a> {
         let breakage = Breakage { fix, ..Breakage::default() };
         Some((
             gone.or(own_move)?,
-            if is_now_a_dependency { Standing::Unsure } else { Standing::Broken(breakage) },
+            if is_now_a_dependency { UseStatus::Unsure } else { UseStatus::Broken(breakage) },
         ))
     }
 
-    fn import(&self, import: &Symbol, quarries: &[&'a Quarry]) -> Verdict<'a> {
+    fn import(&self, import: &Symbol, quarries: &[&'a SearchTarget]) -> UseVerdict<'a> {
         let name = import.definition().source.as_ref()?.path.last()?;
-        if quarries.is_empty() || !matches!(self.after.import(import, name), Answer::Missing) {
+        if quarries.is_empty() || !matches!(self.after.import(import, name), Resolution::Missing) {
             return None;
         }
         let quarry = lost(quarries, name, &self.before.import(import, name))?;
         if self.may_still_exist(quarry) {
-            return Some((quarry, Standing::Unsure));
+            return Some((quarry, UseStatus::Unsure));
         }
         // PHP looks for an imported class only when something uses it.
         let (file, local) = (&import.file, &import.definition().name);
         let is_used = file.outline.references.iter().any(|it| {
             file.code(&it.range) == local || file.code(&it.receiver).starts_with(local.as_str())
         });
-        let is_harmless = !is_used && file.dialect().has(Habit::LazyImports);
+        let is_harmless = !is_used && file.dialect().has(LanguageFeature::LazyImports);
         let fix = self.renamed_import(import, &quarry.shift).unwrap_or_default();
-        Some((quarry, Standing::Broken(Breakage { is_harmless, fix, ..Breakage::default() })))
+        Some((quarry, UseStatus::Broken(Breakage { is_harmless, fix, ..Breakage::default() })))
     }
 
     fn reference(
         &self,
-        file: &Arc<File>,
+        file: &Arc<OutlinedFile>,
         reference: &Reference,
-        quarries: &[&'a Quarry],
-    ) -> Verdict<'a> {
+        quarries: &[&'a SearchTarget],
+    ) -> UseVerdict<'a> {
         let name = file.code(&reference.range);
         match self.after.reference(file, reference, name) {
-            Answer::Found(values) => self.call(file, reference, &values, quarries),
-            Answer::Untyped => self.by_name(file, reference, quarries),
-            Answer::Unknown => None,
-            Answer::Missing => {
+            Resolution::Found(values) => self.call(file, reference, &values, quarries),
+            Resolution::Untyped => self.by_name(file, reference, quarries),
+            Resolution::Unknown => None,
+            Resolution::Missing => {
                 let is_open = self.has_open_receiver(file, reference);
-                let may_mean_another = is_open || file.dialect().has(Habit::HiddenImports);
+                let may_mean_another =
+                    is_open || file.dialect().has(LanguageFeature::HiddenImports);
                 let may_be_lost = quarries
                     .iter()
-                    .any(|it| !matches!(it.shift.fate, Fate::Edited | Fate::Reshaped));
+                    .any(|it| !matches!(it.shift.fate, ChangeKind::Edited | ChangeKind::Reshaped));
                 let was = if may_be_lost {
                     self.before_the_change(file, reference)
                 } else {
-                    Answer::Unknown
+                    Resolution::Unknown
                 };
                 match lost(quarries, name, &was) {
                     Some(quarry)
@@ -186,14 +187,14 @@ impl<'a> Judge<'a> {
                             || (reference.receiver.is_empty()
                                 && self.has_global_namesake(quarry)) =>
                     {
-                        Some((quarry, Standing::Unsure))
+                        Some((quarry, UseStatus::Unsure))
                     }
                     Some(quarry) => {
                         let fix = self
                             .renamed_reference(file, reference, &quarry.shift)
                             .into_iter()
                             .collect();
-                        Some((quarry, Standing::Broken(Breakage { fix, ..Breakage::default() })))
+                        Some((quarry, UseStatus::Broken(Breakage { fix, ..Breakage::default() })))
                     }
                     None => self.by_name(file, reference, quarries).filter(|_| is_open),
                 }
@@ -202,22 +203,26 @@ impl<'a> Judge<'a> {
     }
 
     /// A mixin's or interface's object has members that its source does not show.
-    fn has_open_receiver(&self, file: &Arc<File>, reference: &Reference) -> bool {
-        let place = Place::at(file, reference.range.start);
+    fn has_open_receiver(&self, file: &Arc<OutlinedFile>, reference: &Reference) -> bool {
+        let place = ScopePosition::at(file, reference.range.start);
         if reference.receiver.is_empty() {
             let is_method = !is_constant(file.code(&reference.range));
             let class = self.after.bounded(|| self.after.class_around(place));
             return is_method
-                && file.dialect().has(Habit::BareCalls)
-                && class.is_none_or(|it| it.kind() == Kind::Mixin);
+                && file.dialect().has(LanguageFeature::BareCalls)
+                && class.is_none_or(|it| it.kind() == DefinitionKind::Mixin);
         }
         let steps = chain::of_expression(file.code(&reference.receiver)).unwrap_or_default();
         let receiver = self.after.bounded(|| self.after.receiver(place, &steps));
-        matches!(receiver.values(), [Value::Instance(class)] if class.kind() == Kind::Mixin)
+        matches!(receiver.values(), [ResolvedValue::Instance(class)] if class.kind() == DefinitionKind::Mixin)
     }
 
     /// What a reference stood for, judged in the old text of its file if it was there.
-    pub(super) fn before_the_change(&self, file: &Arc<File>, reference: &Reference) -> Answer {
+    pub(super) fn before_the_change(
+        &self,
+        file: &Arc<OutlinedFile>,
+        reference: &Reference,
+    ) -> Resolution {
         let (old, name) = (self.earlier(file), file.code(&reference.range));
         let Some(change) = self.change_of(file) else {
             return self.before.reference(file, reference, name);
@@ -239,19 +244,19 @@ impl<'a> Judge<'a> {
         }
     }
 
-    pub(super) fn change_of(&self, file: &File) -> Option<&'a FileChange> {
+    pub(super) fn change_of(&self, file: &OutlinedFile) -> Option<&'a FileChange> {
         self.changed.iter().find(|it| it.path == file.path)
     }
 
     /// A file's old version, or the file itself if it has none.
-    fn earlier(&self, file: &Arc<File>) -> Arc<File> {
+    fn earlier(&self, file: &Arc<OutlinedFile>) -> Arc<OutlinedFile> {
         let old = self.change_of(file).and_then(|change| self.before.file(old_path(change)));
         old.unwrap_or_else(|| Arc::clone(file))
     }
 }
 
 /// Whether the code allows for the failure, or a comment tells a type checker that it is meant.
-fn is_expected(file: &File, range: &Range<usize>) -> bool {
+fn is_expected(file: &OutlinedFile, range: &Range<usize>) -> bool {
     const ON_THE_LINE: &[&str] =
         &["type: ignore[call-arg", "type: ignore[attr-defined", "@phpstan-ignore"];
     const ABOVE: &[&str] = &["@ts-expect-error", "@ts-ignore", "@phpstan-ignore"];
@@ -263,19 +268,27 @@ fn is_expected(file: &File, range: &Range<usize>) -> bool {
 }
 
 /// The lost definition that a name stood for. It may be an import or export that led elsewhere.
-fn lost<'a>(quarries: &[&'a Quarry], name: &str, was: &Answer) -> Option<&'a Quarry> {
-    let is_target = |quarry: &&&Quarry| {
+fn lost<'a>(
+    quarries: &[&'a SearchTarget],
+    name: &str,
+    was: &Resolution,
+) -> Option<&'a SearchTarget> {
+    let is_target = |quarry: &&&SearchTarget| {
         was.values().iter().any(|value| match (value, &quarry.shift.fate) {
-            (Value::Module(path), Fate::ModuleGone(_)) => *path == quarry.shift.old_path,
-            (_, Fate::ModuleGone(moved_to)) => {
+            (ResolvedValue::Module(path), ChangeKind::ModuleGone(_)) => {
+                *path == quarry.shift.old_path
+            }
+            (_, ChangeKind::ModuleGone(moved_to)) => {
                 moved_to.is_some()
                     && value.symbol().is_some_and(|it| it.file.path == quarry.shift.old_path)
             }
             _ => quarry.shift.is_gone() && value.symbol().is_some_and(|it| quarry.shift.is(it)),
         })
     };
-    let is_link = |quarry: &&&Quarry| {
-        let is_outside = |value: &Value| value.symbol().is_some_and(|it| it.kind() == Kind::Import);
+    let is_link = |quarry: &&&SearchTarget| {
+        let is_outside = |value: &ResolvedValue| {
+            value.symbol().is_some_and(|it| it.kind() == DefinitionKind::Import)
+        };
         let shift = &quarry.shift;
         shift.is_gone()
             && shift.name == name
@@ -285,6 +298,6 @@ fn lost<'a>(quarries: &[&'a Quarry], name: &str, was: &Answer) -> Option<&'a Qua
     let quarry = quarries
         .iter()
         .filter(is_target)
-        .max_by_key(|it| (matches!(it.shift.fate, Fate::Renamed(_)), it.shift.is_gone()));
+        .max_by_key(|it| (matches!(it.shift.fate, ChangeKind::Renamed(_)), it.shift.is_gone()));
     quarry.or_else(|| quarries.iter().find(is_link)).copied()
 }

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use tokio::runtime::Handle;
 
-use super::file::{File, Outlines, Symbol};
-use super::focus::Focus;
+use super::file::{OutlinedFile, Outlines, Symbol};
+use super::focus::ParseFilter;
 use super::members::Bases;
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
@@ -20,7 +20,7 @@ use crate::workspace::{FileChange, Snapshot};
 /// Namesakes of a class's file that are worth parsing to find the class.
 const MOST_NAMESAKES: usize = 20;
 
-pub struct Shelf {
+pub struct ParseCache {
     pub snapshot: Snapshot,
     pub runtime: Handle,
     pub outlines: Outlines,
@@ -28,15 +28,15 @@ pub struct Shelf {
     pub paths: Vec<RepoPath>,
 }
 
-pub struct World<'a> {
-    pub shelf: &'a Shelf,
+pub struct Resolver<'a> {
+    pub shelf: &'a ParseCache,
     /// What differs from the snapshot. `None` is a file that does not exist.
     overlay: HashMap<RepoPath, Option<Arc<Text>>>,
     by_stem: OnceCell<HashMap<String, Vec<RepoPath>>>,
-    focus: Focus,
-    files: RefCell<HashMap<RepoPath, Option<Arc<File>>>>,
+    focus: ParseFilter,
+    files: RefCell<HashMap<RepoPath, Option<Arc<OutlinedFile>>>>,
     /// The files that hold a name under study. With no index, they stand for the whole repository.
-    searched: Vec<Arc<File>>,
+    searched: Vec<Arc<OutlinedFile>>,
     pub(super) documents: RefCell<HashMap<RepoPath, Option<Rc<serde_json::Value>>>>,
     pub(super) packages: OnceCell<HashMap<String, RepoPath>>,
     pub(super) imports: RefCell<HashMap<(RepoPath, String), Option<RepoPath>>>,
@@ -46,13 +46,13 @@ pub struct World<'a> {
     pub(super) steps_left: Cell<usize>,
 }
 
-impl<'a> World<'a> {
-    pub fn after(shelf: &'a Shelf) -> Self {
+impl<'a> Resolver<'a> {
+    pub fn after(shelf: &'a ParseCache) -> Self {
         Self {
             shelf,
             overlay: HashMap::new(),
             by_stem: OnceCell::new(),
-            focus: Focus::default(),
+            focus: ParseFilter::default(),
             files: RefCell::default(),
             searched: Vec::new(),
             documents: RefCell::default(),
@@ -65,7 +65,7 @@ impl<'a> World<'a> {
     }
 
     /// `empty` are the empty files that came or went, which can make or unmake a package.
-    pub fn before(shelf: &'a Shelf, changed: &[FileChange], empty: &[RepoPath]) -> Self {
+    pub fn before(shelf: &'a ParseCache, changed: &[FileChange], empty: &[RepoPath]) -> Self {
         let mut overlay: HashMap<_, _> = changed.iter().map(|it| (it.path.clone(), None)).collect();
         overlay.extend(changed.iter().map(|file| (old_path(file).clone(), file.old.clone())));
         for path in empty {
@@ -108,7 +108,7 @@ impl<'a> World<'a> {
 
     /// A file that cannot be read is one that nothing is known about.
     pub fn texts(&self, paths: &[RepoPath]) -> Vec<Option<Arc<Text>>> {
-        let Shelf { snapshot, runtime, .. } = self.shelf;
+        let ParseCache { snapshot, runtime, .. } = self.shelf;
         let contents = runtime.block_on(snapshot.read_all(paths)).unwrap_or_default();
         let texts = paths.iter().enumerate().map(|(index, path)| match self.overlay.get(path) {
             Some(text) => text.clone(),
@@ -121,12 +121,12 @@ impl<'a> World<'a> {
         self.has(path).then(|| self.texts(std::slice::from_ref(path)).pop()?)?
     }
 
-    pub fn file(&self, path: &RepoPath) -> Option<Arc<File>> {
+    pub fn file(&self, path: &RepoPath) -> Option<Arc<OutlinedFile>> {
         self.files(std::slice::from_ref(path)).pop()
     }
 
     /// Those of `paths` that exist and are in a known language.
-    pub fn files(&self, paths: &[RepoPath]) -> Vec<Arc<File>> {
+    pub fn files(&self, paths: &[RepoPath]) -> Vec<Arc<OutlinedFile>> {
         let is_new = |path: &&RepoPath| {
             !self.files.borrow().contains_key(path)
                 && self.has(path)
@@ -148,7 +148,7 @@ impl<'a> World<'a> {
         paths.iter().filter_map(|path| files.get(path)?.clone()).collect()
     }
 
-    pub fn focus_on(&mut self, focus: Focus) {
+    pub fn focus_on(&mut self, focus: ParseFilter) {
         self.focus = focus;
         self.files.get_mut().clear();
     }
@@ -158,13 +158,19 @@ impl<'a> World<'a> {
         self.bases.get_mut().clear();
     }
 
-    pub fn searched(&self) -> &[Arc<File>] {
+    pub fn searched(&self) -> &[Arc<OutlinedFile>] {
         &self.searched
     }
 
     /// The definitions of a name in the searched files and in `also`.
-    pub fn definitions(&self, dialect: &Dialect, name: &str, also: &[Arc<File>]) -> Vec<Symbol> {
-        let is_searched = |file: &Arc<File>| self.searched.iter().any(|it| Arc::ptr_eq(it, file));
+    pub fn definitions(
+        &self,
+        dialect: &Dialect,
+        name: &str,
+        also: &[Arc<OutlinedFile>],
+    ) -> Vec<Symbol> {
+        let is_searched =
+            |file: &Arc<OutlinedFile>| self.searched.iter().any(|it| Arc::ptr_eq(it, file));
         let files = self.searched.iter().chain(also.iter().filter(|file| !is_searched(file)));
         let mut symbols: Vec<_> =
             files.filter(|it| it.dialect() == dialect).flat_map(|it| it.named(name)).collect();
@@ -174,7 +180,7 @@ impl<'a> World<'a> {
     }
 
     /// The files that convention would put a class of this name in.
-    pub fn namesakes(&self, dialect: &Dialect, class: &str) -> Vec<Arc<File>> {
+    pub fn namesakes(&self, dialect: &Dialect, class: &str) -> Vec<Arc<OutlinedFile>> {
         let paths = self.with_stem(class).iter().filter(|_| class.starts_with(char::is_uppercase));
         let paths = paths.filter(|path| Language::of(path).is_some_and(|it| it.dialect == dialect));
         self.files(&paths.take(MOST_NAMESAKES).cloned().collect::<Vec<_>>())

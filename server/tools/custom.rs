@@ -13,15 +13,15 @@ use serde_json::{Map, Value, json};
 use crate::base::config::{CustomTool, Settings};
 use crate::base::policy::{Access, Effect};
 use crate::base::secrets::redact;
-use crate::exec::{Finished, Place, Scene, Task};
-use crate::gate::{Call, Output, Registry, ToolContext};
+use crate::exec::{CodeLocation, DraftViewGuard, Task, TaskOutput};
+use crate::gate::{PreparedCall, ToolContext, ToolOutput, ToolRegistry};
 use crate::services::model::ToolSpec;
 
 const OUTPUT_BYTES: usize = 64 << 10;
 
 struct CustomCall(Task);
 
-pub fn add(registry: Registry, settings: &Settings) -> Registry {
+pub fn add(registry: ToolRegistry, settings: &Settings) -> ToolRegistry {
     let limit = Duration::from_secs(settings.limits.analyzer_seconds);
     settings.tools.custom.iter().cloned().fold(registry, |registry, tool| {
         let schemas = tool.parameters.iter().map(|(name, about)| (name.clone(), json!({"type": "string", "description": about})));
@@ -65,15 +65,15 @@ fn words(tool: &CustomTool, arguments: Value) -> serde_json::Result<Vec<String>>
 }
 
 #[async_trait]
-impl Call for CustomCall {
+impl PreparedCall for CustomCall {
     async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {
         Ok(vec![self.0.access()])
     }
 
-    async fn run(self: Box<Self>, context: &ToolContext) -> Result<Output> {
+    async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput> {
         let scene = context.desk()?.scene(&context.snapshot).await?;
-        let place = scene.as_ref().map_or(Place::Disk, Scene::place);
-        let Finished { exit_code, timed_out, stdout, stderr, .. } =
+        let place = scene.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::place);
+        let TaskOutput { exit_code, timed_out, stdout, stderr, .. } =
             context.desk()?.runtime.run(&self.0, place).await?;
         context.keep_written(scene).await?;
         let truncated = stdout.len().max(stderr.len()) > OUTPUT_BYTES;
@@ -88,7 +88,7 @@ impl Call for CustomCall {
             None => "a signal ended it".to_owned(),
         };
         let text = format!("[{ending}]\n{stdout}{stderr}");
-        Ok(Output::new(
+        Ok(ToolOutput::new(
             text,
             json!({"exit_code": exit_code, "timed_out": timed_out, "stdout": stdout, "stderr": stderr, "truncated": truncated}),
         ))

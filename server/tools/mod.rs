@@ -12,7 +12,7 @@ pub mod packages;
 mod project;
 
 pub use self::project::run_plan as run_tests;
-use crate::gate::Registry;
+use crate::gate::ToolRegistry;
 
 /// Each of a reviewer's requests repeats these, and a small context must still hold code.
 const FOR_SNAPSHOTS: [&str; 7] = [
@@ -26,7 +26,7 @@ const FOR_SNAPSHOTS: [&str; 7] = [
 ];
 
 /// The order is fixed, because providers cache a prompt by its exact start.
-pub fn all() -> Registry {
+pub fn all() -> ToolRegistry {
     [
         files::add,
         commands::add,
@@ -39,10 +39,10 @@ pub fn all() -> Registry {
         interaction::add,
     ]
     .into_iter()
-    .fold(Registry::default(), |registry, add| add(registry))
+    .fold(ToolRegistry::default(), |registry, add| add(registry))
 }
 
 /// For the agents that review, fix and explain.
-pub fn registry() -> Registry {
-    files::add(Registry::default()).only(|tool| FOR_SNAPSHOTS.contains(&tool.spec.name))
+pub fn registry() -> ToolRegistry {
+    files::add(ToolRegistry::default()).only(|tool| FOR_SNAPSHOTS.contains(&tool.spec.name))
 }

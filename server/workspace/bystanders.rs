@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{Base, Change, FileChange, SkipReason, provenance};
-use crate::base::finding::Site;
+use super::{Change, FileChange, Revision, SkipReason, provenance};
+use crate::base::finding::Span;
 use crate::base::path::RepoPath;
 
 impl Change {
@@ -19,15 +19,15 @@ impl Change {
 
     /// The sites' files that would have been skipped as excluded, generated or vendored if the
     /// change had touched them.
-    pub async fn would_skip(&self, mut sites: Vec<&Site>) -> Result<BTreeSet<RepoPath>> {
+    pub async fn would_skip(&self, mut sites: Vec<&Span>) -> Result<BTreeSet<RepoPath>> {
         sites.dedup_by(|a, b| a.path == b.path);
         sites.retain(|site| self.files.iter().all(|file| file.path != site.path));
-        let (Base::Tree(start), false) = (&self.start, sites.is_empty()) else {
+        let (Revision::Tree(start), false) = (&self.start, sites.is_empty()) else {
             return Ok(BTreeSet::new());
         };
         let paths: Vec<_> = sites.iter().map(|site| &site.path).collect();
         let attributes = self.new.workspace().repository.attributes_in_tree(start, &paths).await?;
-        let skipped = sites.into_iter().filter(|Site { path, text, .. }| {
+        let skipped = sites.into_iter().filter(|Span { path, text, .. }| {
             let attributes = attributes.get(path.as_str()).copied().unwrap_or_default();
             self.exclude.matches(path.as_str())
                 || provenance::of(path, attributes, text.as_str()).is_some()

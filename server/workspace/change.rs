@@ -6,7 +6,8 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::{
-    Base, Buffers, Content, FileEdit, ProtectedChange, SkipReason, Skipped, Snapshot, Touched,
+    Buffers, CandidatePath, Content, FileEdit, ProtectedChange, Revision, SkipReason, Skipped,
+    Snapshot,
 };
 use crate::base::path::{Globs, RepoPath};
 use crate::base::secrets;
@@ -26,7 +27,7 @@ pub struct Change {
     selection: Vec<RepoPath>,
     pub(super) exclude: Globs,
     /// The base of `old`, whose attributes a change cannot alter.
-    pub(super) start: Base,
+    pub(super) start: Revision,
 }
 
 #[derive(Clone, Debug)]
@@ -45,8 +46,8 @@ impl Change {
         selection: &[RepoPath],
         exclude: &Globs,
     ) -> Result<Self> {
-        let (touched, unusable) = Touched::all(old, &new, selection).await?;
-        let counts = |file: &&Touched| {
+        let (touched, unusable) = CandidatePath::all(old, &new, selection).await?;
+        let counts = |file: &&CandidatePath| {
             !exclude.matches(file.path.as_str()) && file.provenance_by_name().is_none()
         };
         let count = touched.iter().filter(counts).count();
@@ -62,7 +63,7 @@ impl Change {
             .map(|it| (it.name, it))
             .collect();
         languages.into_values().for_each(Language::prepare_in_background);
-        let old = Snapshot::new(new.workspace(), Base::Tree(old.to_owned()), Buffers::new());
+        let old = Snapshot::new(new.workspace(), Revision::Tree(old.to_owned()), Buffers::new());
         let mut change = Self::of(&old, new, touched, exclude).await?;
         change.skipped.extend(unusable);
         change.selection = selection.to_vec();
@@ -77,11 +78,11 @@ impl Change {
             let (old, new, hunks) = (before.clone(), after.clone(), diff::changed_lines(from, to));
             FileChange { path: path.clone(), renamed_from: None, old, new, hunks }
         });
-        let start = Base::Tree(old.to_owned());
+        let start = Revision::Tree(old.to_owned());
         Self { files: files.collect(), ..Self::empty(start, new.clone(), Globs::default()) }
     }
 
-    fn empty(start: Base, new: Snapshot, exclude: Globs) -> Self {
+    fn empty(start: Revision, new: Snapshot, exclude: Globs) -> Self {
         Self {
             new,
             files: Vec::new(),
@@ -102,7 +103,7 @@ impl Change {
     /// What has happened since `commit`, which lies within this change. Which of its files count
     /// stays decided by its start, so that an earlier push cannot hide a later one.
     pub async fn after(&self, commit: &str) -> Result<Self> {
-        let start = Base::Tree(commit.to_owned());
+        let start = Revision::Tree(commit.to_owned());
         let then = Snapshot::new(self.new.workspace(), start.clone(), Buffers::new());
         let paths: Vec<_> = self.files.iter().map(|file| file.path.clone()).collect();
         let (mut files, nothing) = (Vec::new(), Text::new(""));
@@ -128,8 +129,8 @@ impl Change {
     /// The commit or tree that it starts from.
     pub fn old(&self) -> &str {
         match &self.start {
-            Base::Tree(tree) => tree,
-            Base::WorkingTree | Base::Index => "HEAD",
+            Revision::Tree(tree) => tree,
+            Revision::WorkingTree | Revision::Index => "HEAD",
         }
     }
 
@@ -137,7 +138,7 @@ impl Change {
     pub async fn of(
         old: &Snapshot,
         new: Snapshot,
-        touched: Vec<Touched>,
+        touched: Vec<CandidatePath>,
         exclude: &Globs,
     ) -> Result<Self> {
         let mut change = Self::empty(old.base().clone(), new, exclude.clone());
@@ -197,7 +198,7 @@ impl Change {
 
     fn record(
         &mut self,
-        file: &Touched,
+        file: &CandidatePath,
         compared: Result<Option<FileChange>, Skipped>,
         provenance: Option<SkipReason>,
     ) {
@@ -222,7 +223,11 @@ impl Change {
 
 /// Whether the file was taken out of git and left on disk as an ignored one, whose content is no part
 /// of the change.
-async fn is_now_ignored(snapshot: &Snapshot, file: &Touched, after: &Content) -> Result<bool> {
+async fn is_now_ignored(
+    snapshot: &Snapshot,
+    file: &CandidatePath,
+    after: &Content,
+) -> Result<bool> {
     Ok(file.difference.is_removed()
         && !matches!(after, Content::Missing)
         && snapshot.workspace().repository.is_ignored(&file.path).await?)
@@ -231,7 +236,7 @@ async fn is_now_ignored(snapshot: &Snapshot, file: &Touched, after: &Content) ->
 /// `None` when nothing changed after all.
 async fn compare(
     snapshot: &Snapshot,
-    file: &Touched,
+    file: &CandidatePath,
     before: &Content,
     after: &Content,
 ) -> Result<Option<FileChange>, Skipped> {

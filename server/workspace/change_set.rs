@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
 use crate::services::diff::{self, Hunk};
@@ -58,8 +58,8 @@ impl ChangeSet {
     ) -> Result<()> {
         ensure!(
             before.iter().chain(&after).all(|text| text.is_utf8()),
-            Fault::new(
-                Code::UnsupportedEncoding,
+            ToolError::new(
+                ErrorCode::UnsupportedEncoding,
                 format!(
                     "{path} is not UTF-8, and rewriting it would damage it; convert it or edit it \
                      by hand"
@@ -97,7 +97,7 @@ impl ChangeSet {
         let edits = self.files.values().flat_map(FileEdit::replacements);
         let size: usize = edits.map(|(_, text)| text.len()).sum();
         let message = format!("the edits have {size} bytes, and `limits.patch_bytes` is {limit}");
-        ensure!(size <= limit, Fault::new(Code::OutputTooLarge, message));
+        ensure!(size <= limit, ToolError::new(ErrorCode::OutputTooLarge, message));
         Ok(())
     }
 

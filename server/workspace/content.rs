@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::RepoPath;
 use crate::base::store;
 use crate::base::text::Text;
@@ -69,8 +69,8 @@ impl Content {
     ) -> Result<Option<Arc<Text>>> {
         match Self::on_disk(root, path, expected + store::LARGEST_TEXT) {
             Self::TooLarge { size, .. } => {
-                bail!(Fault::new(
-                    Code::OutputTooLarge,
+                bail!(ToolError::new(
+                    ErrorCode::OutputTooLarge,
                     format!("{path} has {size} bytes, too many to read")
                 ))
             }
@@ -90,26 +90,26 @@ impl Content {
         let (code, message) = match self {
             Self::Text(text) => return Ok(Some(text)),
             Self::Missing => return Ok(None),
-            Self::Binary => (Code::BinaryFile, format!("{path} is a binary file")),
+            Self::Binary => (ErrorCode::BinaryFile, format!("{path} is a binary file")),
             Self::TooLarge { size, limit } => (
-                Code::OutputTooLarge,
+                ErrorCode::OutputTooLarge,
                 format!("{path} has {size} bytes, and `limits.file_bytes` is {limit}"),
             ),
             Self::Symlink => (
-                Code::SymlinkEscape,
+                ErrorCode::SymlinkEscape,
                 format!("{path} is behind a symbolic link, which is not followed"),
             ),
-            Self::Folder => (Code::IsDirectory, format!("{path} is a folder")),
-            Self::Protected => (Code::ProtectedPath, format!("{path} is a protected path")),
+            Self::Folder => (ErrorCode::IsDirectory, format!("{path} is a folder")),
+            Self::Protected => (ErrorCode::ProtectedPath, format!("{path} is a protected path")),
             Self::Ignored => (
-                Code::ProtectedPath,
+                ErrorCode::ProtectedPath,
                 format!("refused: git ignores {path}, so a reviewer may not read it"),
             ),
             Self::Unreadable(cause) => {
-                (Code::InvalidArgument, format!("cannot read {path}: {cause}"))
+                (ErrorCode::InvalidArgument, format!("cannot read {path}: {cause}"))
             }
         };
-        bail!(Fault::new(code, message))
+        bail!(ToolError::new(code, message))
     }
 }
 

@@ -11,9 +11,9 @@ const PREFIX: &str = ".secondlook-draft-";
 const RANDOM_LETTERS: usize = 6;
 
 /// A temporary file or link. It is removed if it is dropped.
-pub struct Draft(TempPath);
+pub struct Replacement(TempPath);
 
-impl Draft {
+impl Replacement {
     /// A file in `folder` with this content. It gets the owner and extended attributes of
     /// `original` and, unless `mode` is given, its mode.
     #[cfg_attr(not(unix), expect(unused_variables, reason = "only Unix has modes"))]

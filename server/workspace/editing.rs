@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 
 use super::Snapshot;
 use super::landing::mode_of;
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::RepoPath;
 use crate::base::secrets::{self, PLACEHOLDER, Redacted};
 use crate::base::text::Text;
@@ -19,8 +19,8 @@ impl Snapshot {
         let hidden = format!(
             "{PLACEHOLDER} stands for a hidden credential and must not be written; edit around it"
         );
-        ensure!(!secrets::adds_placeholder(old, new), Fault::new(Code::Blocked, hidden));
-        let binary = Fault::new(Code::BinaryFile, "a text file cannot hold a NUL byte");
+        ensure!(!secrets::adds_placeholder(old, new), ToolError::new(ErrorCode::Blocked, hidden));
+        let binary = ToolError::new(ErrorCode::BinaryFile, "a text file cannot hold a NUL byte");
         ensure!(!new.contains('\0'), binary);
         self.record(path, before, Some(after))
     }
@@ -61,13 +61,13 @@ impl Snapshot {
         let file = path.under(&self.workspace().repository.root);
         ensure!(
             before.is_some() || !file.ancestors().skip(1).any(Path::is_file),
-            Fault::new(Code::NotADirectory, format!("{path} would be inside a file"))
+            ToolError::new(ErrorCode::NotADirectory, format!("{path} would be inside a file"))
         );
         let limit = self.workspace().limits.file_bytes;
         let size = after.as_ref().and_then(|text| text.encode()).map_or(0, |bytes| bytes.len());
         let too_large =
             format!("{path} would have {size} bytes, and `limits.file_bytes` is {limit}");
-        ensure!(size <= limit, Fault::new(Code::OutputTooLarge, too_large));
+        ensure!(size <= limit, ToolError::new(ErrorCode::OutputTooLarge, too_large));
         self.pending.lock().record_within(self.workspace().limits.patch_bytes, path, before, after)
     }
 }
@@ -82,6 +82,6 @@ pub fn keep_credentials_covered(before: &Arc<Text>, after: &Arc<Text>) -> Result
     });
     let advice =
         "that would uncover a hidden credential; remove the value, or leave its line alone";
-    ensure!(!uncovers, Fault::new(Code::Blocked, advice));
+    ensure!(!uncovers, ToolError::new(ErrorCode::Blocked, advice));
     Ok(())
 }

@@ -10,12 +10,12 @@ use crate::base::path::RepoPath;
 use crate::services::git::Delta;
 
 /// Names here are from the top of the working tree, since a file may move in from outside.
-pub struct Hidden {
+pub struct RenamedSecrets {
     workspace: Arc<Workspace>,
     renamed: HashSet<String>,
 }
 
-impl Hidden {
+impl RenamedSecrets {
     /// Follows the renames in HEAD's recent history and in the index.
     pub async fn now(workspace: &Arc<Workspace>) -> Result<Self> {
         let repository = &workspace.repository;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Base, Content, Snapshot};
+use super::{Content, Revision, Snapshot};
 use crate::base::path::RepoPath;
 
 /// The files that hold a project's rules. The first is written for reviews; the others are for any
@@ -24,7 +24,7 @@ impl Snapshot {
         contents: &mut [Content],
     ) -> Result<()> {
         let repository = &self.workspace().repository;
-        if *self.base() != Base::WorkingTree || !repository.is_repo() {
+        if *self.base() != Revision::WorkingTree || !repository.is_repo() {
             return Ok(());
         }
         // The listing settles nearly every path, without a question to git.

@@ -25,7 +25,7 @@ pub struct Journal {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Entry {
+pub struct JournalEntry {
     pub changes: ChangeSet,
     /// A file that was written and then put back has the old text, but not the old time.
     modified: BTreeMap<RepoPath, Option<SystemTime>>,
@@ -33,7 +33,7 @@ pub struct Entry {
 
 /// Each file of an entry is in one of these.
 #[derive(Default)]
-pub struct Progress {
+pub struct JournalProgress {
     pub waiting: ChangeSet,
     pub landed: ChangeSet,
     pub changed_since: Vec<RepoPath>,
@@ -50,20 +50,24 @@ impl Journal {
         Ok(Self { _lock: store::lock(&file.with_file_name("landing.lock"))?, file })
     }
 
-    pub fn entry(&self) -> Result<Option<Entry>> {
+    pub fn entry(&self) -> Result<Option<JournalEntry>> {
         store::load(&self.file, VERSION_1).or_else(|_| store::load(&self.file, VERSION))
     }
 
     /// The journal's file and its edit, if it has one of version 1.
     pub fn version_1_edit(repository: &Repository) -> Option<(PathBuf, ChangeSet)> {
         let file = file(repository);
-        let entry: Entry = store::load(&file, VERSION_1).ok()??;
+        let entry: JournalEntry = store::load(&file, VERSION_1).ok()??;
         Some((file, entry.changes))
     }
 
     pub fn begin(&self, root: &Path, changes: &ChangeSet) -> Result<()> {
         let modified = changes.files().keys().map(|it| (it.clone(), modified(root, it))).collect();
-        store::save_synced(&self.file, VERSION, &Entry { changes: changes.clone(), modified })
+        store::save_synced(
+            &self.file,
+            VERSION,
+            &JournalEntry { changes: changes.clone(), modified },
+        )
     }
 
     /// For an edit that could be neither completed nor undone: it may hold a file's only copy.
@@ -84,9 +88,9 @@ impl Journal {
     }
 }
 
-impl Entry {
-    pub fn progress(&self, root: &Path) -> Result<Progress> {
-        let mut progress = Progress::default();
+impl JournalEntry {
+    pub fn progress(&self, root: &Path) -> Result<JournalProgress> {
+        let mut progress = JournalProgress::default();
         for (path, edit) in self.changes.files() {
             let now = Content::whole_on_disk(root, path, edit.size()).ok();
             let is_untouched = self.modified.get(path) == Some(&modified(root, path));

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use parking_lot::Mutex;
 
-use super::draft::{Draft, remove_drafts_in};
+use super::draft::{Replacement, remove_drafts_in};
 use super::history::import_version_1;
-use super::journal::{Journal, Progress};
+use super::journal::{Journal, JournalProgress};
 use super::{ChangeSet, Content};
 use crate::base::path::RepoPath;
 use crate::base::store;
@@ -87,7 +87,7 @@ fn end_interrupted(root: &Path, journal: &Journal) {
         for folder in folders {
             remove_drafts_in(&folder.under(root));
         }
-        let Progress { waiting, landed, changed_since } = entry.progress(root)?;
+        let JournalProgress { waiting, landed, changed_since } = entry.progress(root)?;
         let obstacle = match changed_since.first() {
             _ if landed.is_empty() => return Ok(()),
             None if waiting.is_empty() => return Ok(()),
@@ -166,17 +166,17 @@ fn draft(
     original: &Path,
     text: Option<&Text>,
     mode: Option<u32>,
-) -> Result<Option<Draft>> {
+) -> Result<Option<Replacement>> {
     let Some(text) = text else { return Ok(None) };
     let is_read_only = target.metadata().is_ok_and(|metadata| metadata.permissions().readonly());
     ensure!(!is_read_only, "it is read-only");
     let folder = target.parent().context("it has no folder")?;
     let bytes = text.encode().context("it is not UTF-8")?;
-    Draft::file(folder, &mut bytes.as_slice(), original.exists().then_some(original), mode)
+    Replacement::file(folder, &mut bytes.as_slice(), original.exists().then_some(original), mode)
         .map(Some)
 }
 
-fn replace(target: &Path, draft: Option<Draft>) -> Result<()> {
+fn replace(target: &Path, draft: Option<Replacement>) -> Result<()> {
     match draft {
         Some(draft) => draft.replace(target),
         None => Ok(std::fs::remove_file(target)?),

@@ -11,7 +11,7 @@ use crate::base::text::{Text, clip};
 const CONTEXT_LINE_CHARACTERS: usize = 500;
 
 #[derive(Clone, Debug)]
-pub struct Row {
+pub struct ListingRow {
     /// The line of the new text, from 0, that the row shows or that follows a removed one.
     pub line: usize,
     pub removed: bool,
@@ -20,12 +20,12 @@ pub struct Row {
 
 /// The opening tag of a file's listing, and the file's length.
 #[derive(Clone)]
-pub struct Heading {
+pub struct ListingHeading {
     pub tag: String,
     lines: usize,
 }
 
-pub fn heading(file: &FileChange) -> Heading {
+pub fn heading(file: &FileChange) -> ListingHeading {
     let status = match (&file.renamed_from, &file.old, &file.new) {
         (Some(from), _, _) => format!("renamed from {from}"),
         (_, None, _) => "added".to_owned(),
@@ -35,7 +35,7 @@ pub fn heading(file: &FileChange) -> Heading {
     };
     let lines = file.new.as_ref().map_or(0, |text| text.line_count());
     let [path, status] = [file.path.as_str(), &status].map(|text| serde_json::json!(text));
-    Heading { tag: format!("<file path={path} status={status} lines=\"{lines}\">"), lines }
+    ListingHeading { tag: format!("<file path={path} status={status} lines=\"{lines}\">"), lines }
 }
 
 /// The lines of the new text within `distance` of each change.
@@ -45,7 +45,7 @@ pub fn surroundings(file: &FileChange, distance: usize) -> Vec<Range<usize>> {
 }
 
 /// Every removed line, and the lines of the new text that some window covers.
-pub fn rows(file: &FileChange, windows: &[Range<usize>]) -> Vec<Row> {
+pub fn rows(file: &FileChange, windows: &[Range<usize>]) -> Vec<ListingRow> {
     let view = |text: &Option<Arc<Text>>| {
         text.as_ref().map_or_else(|| Arc::new(Text::new("")), |text| Redacted::of(text).text)
     };
@@ -63,7 +63,7 @@ pub fn rows(file: &FileChange, windows: &[Range<usize>]) -> Vec<Row> {
             rows.extend(hunk.old.clone().map(|removed| {
                 let text =
                     format!("{padding} -{}", clip(old.line(removed), CONTEXT_LINE_CHARACTERS));
-                Row { line, removed: true, text }
+                ListingRow { line, removed: true, text }
             }));
         }
         if visible {
@@ -72,13 +72,13 @@ pub fn rows(file: &FileChange, windows: &[Range<usize>]) -> Vec<Row> {
             } else {
                 format!("{}  {}", line + 1, clip(new.line(line), CONTEXT_LINE_CHARACTERS))
             };
-            rows.push(Row { line, removed: false, text });
+            rows.push(ListingRow { line, removed: false, text });
         }
     }
     rows
 }
 
-pub fn render(heading: &Heading, rows: &[Row]) -> String {
+pub fn render(heading: &ListingHeading, rows: &[ListingRow]) -> String {
     let mut listing = format!("{}\n", heading.tag);
     let mut expected = 0;
     for row in rows {

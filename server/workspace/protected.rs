@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Snapshot, Touched};
+use super::{CandidatePath, Snapshot};
 use crate::base::path::RepoPath;
 use crate::services::git::Blob;
 
@@ -24,7 +24,7 @@ impl ProtectedChange {
     pub(super) async fn read(
         old: &Snapshot,
         new: &Snapshot,
-        file: &Touched,
+        file: &CandidatePath,
     ) -> Result<Option<Self>> {
         let Some(mut content) = new.read_ignoring_protection(&file.path).await? else {
             return Ok(None);

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 
-use super::Base;
+use super::Revision;
 use crate::services::git::{Head, Repository};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,10 +22,10 @@ pub enum Scope {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Endpoints {
+pub struct RevisionRange {
     /// A commit, or the empty tree.
     pub old: String,
-    pub new: Base,
+    pub new: Revision,
     /// A phrase such as "the staged changes".
     pub description: String,
 }
@@ -46,44 +46,44 @@ impl Scope {
         })
     }
 
-    pub async fn resolve(&self, repository: &Repository) -> Result<Endpoints> {
+    pub async fn resolve(&self, repository: &Repository) -> Result<RevisionRange> {
         let head = repository.head().await?;
         let tip = || head.commit.clone().context(NO_COMMITS);
         let (old, new, description) = match self {
-            Self::Uncommitted => (tip()?, Base::WorkingTree, "the uncommitted changes".into()),
+            Self::Uncommitted => (tip()?, Revision::WorkingTree, "the uncommitted changes".into()),
             Self::Staged => {
                 // A pre-commit hook has to work for the first commit too.
                 let first =
                     head.commit.is_none() && !repository.index_entries(&[]).await?.is_empty();
                 let old = if first { repository.empty_tree().await? } else { tip()? };
-                (old, Base::Index, "the staged changes".into())
+                (old, Revision::Index, "the staged changes".into())
             }
             Self::Commit(revision) => {
                 tip()?;
                 let commit = repository.commit(revision).await?;
                 let description = format!("commit {commit:.12}");
-                (repository.parent(&commit).await?, Base::Tree(commit), description)
+                (repository.parent(&commit).await?, Revision::Tree(commit), description)
             }
             Self::Against(revision) => {
                 let (tip, other) = (tip()?, repository.commit(revision).await?);
                 let old = repository.merge_base(&tip, &[other], &format!("`{revision}`")).await?;
-                (old, Base::Tree(tip), format!("the commits since {revision}"))
+                (old, Revision::Tree(tip), format!("the commits since {revision}"))
             }
             Self::Between { base, head } => {
                 let (tip, other) = (repository.commit(head).await?, repository.commit(base).await?);
                 let old = repository.merge_base(&tip, &[other], &format!("`{base}`")).await?;
-                (old, Base::Tree(tip), format!("the commits from {base} to {head}"))
+                (old, Revision::Tree(tip), format!("the commits from {base} to {head}"))
             }
             Self::Branch(revision) => {
                 let old = branch_point(repository, &head, &tip()?, revision.as_deref()).await?;
-                (old, Base::WorkingTree, "the changes on this branch".into())
+                (old, Revision::WorkingTree, "the changes on this branch".into())
             }
         };
-        Ok(Endpoints { old, new, description })
+        Ok(RevisionRange { old, new, description })
     }
 }
 
-impl Endpoints {
+impl RevisionRange {
     /// The working tree against the best base there is: where the branch began, else HEAD, else
     /// nothing. For work that must go on in any repository.
     pub async fn of_current_work(repository: &Repository) -> Result<Self> {
@@ -93,7 +93,7 @@ impl Endpoints {
             }
         }
         let old = repository.empty_tree().await?;
-        Ok(Self { old, new: Base::WorkingTree, description: "the first changes".into() })
+        Ok(Self { old, new: Revision::WorkingTree, description: "the first changes".into() })
     }
 }
 

@@ -9,14 +9,14 @@ use rayon::prelude::*;
 use tokio::task::spawn_blocking;
 
 use super::content::{read_file, read_twin};
-use super::{Base, Snapshot, Workspace};
+use super::{Revision, Snapshot, Workspace};
 use crate::base::path::RepoPath;
 use crate::services::git::{Blob, EntryKind};
 
 impl Snapshot {
     /// Every file that is neither ignored nor protected, in order.
     pub async fn files(&self) -> Result<Vec<RepoPath>> {
-        let mut files = if *self.base() == Base::WorkingTree {
+        let mut files = if *self.base() == Revision::WorkingTree {
             self.files_on_disk().await?.clone()
         } else {
             let entries = self.entries().await?.iter();
@@ -70,7 +70,7 @@ impl Snapshot {
         let look = Arc::new(move |path: &RepoPath, blob: Option<Blob>| {
             blob.and_then(|it| look(&it.bytes, it.size)).map(|found| (path.clone(), found))
         });
-        if *self.base() == Base::WorkingTree {
+        if *self.base() == Revision::WorkingTree {
             let hit = move |path: RepoPath| look(&path, read_file(&path.under(&root), limit).ok());
             let scan = || stored.into_par_iter().filter_map(hit).collect::<Vec<_>>();
             hits.extend(spawn_blocking(scan).await?);

@@ -10,12 +10,12 @@ use tokio::task::spawn_blocking;
 
 use super::content::{read_file, read_twin};
 use super::{ChangeSet, Content, FileEdit, walk};
-use crate::base::config::{GuardSettings, Hook, Limits, Switches};
+use crate::base::config::{DisabledChecks, GuardSettings, Hook, Limits};
 use crate::base::path::{RepoPath, canonical, join};
 use crate::base::policy::Policy;
 use crate::base::text::Text;
 use crate::services::database::Database;
-use crate::services::git::{Blob, Differences, Entries, EntryKind, Memory, Repository};
+use crate::services::git::{Blob, Differences, EntryKind, GitCache, Repository, TreeEntries};
 
 /// A protected file up to this size is read whole for a check. Terraform's state can be large.
 const LARGEST_PROTECTED_FILE: usize = 16 << 20;
@@ -27,16 +27,16 @@ pub struct Workspace {
     pub repository: Repository,
     pub policy: Policy,
     pub limits: Limits,
-    pub switches: Switches,
+    pub switches: DisabledChecks,
     pub guards: GuardSettings,
     pub hooks: Vec<Hook>,
     pub database: Option<Database>,
-    /// The names that protected files have been given, for [`super::Hidden`].
-    pub renamed: Memory<HashSet<String>>,
+    /// The names that protected files have been given, for [`super::RenamedSecrets`].
+    pub renamed: GitCache<HashSet<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Base {
+pub enum Revision {
     WorkingTree,
     Index,
     /// A commit or tree id.
@@ -53,19 +53,19 @@ pub struct Snapshot {
 
 struct Pinned {
     workspace: Arc<Workspace>,
-    base: Base,
+    base: Revision,
     buffers: Buffers,
     contents: Mutex<HashMap<RepoPath, Content>>,
-    entries: OnceCell<Arc<Entries>>,
+    entries: OnceCell<Arc<TreeEntries>>,
     on_disk: OnceCell<Vec<RepoPath>>,
 }
 
 impl Snapshot {
     /// Buffers show only over the working tree.
-    pub fn new(workspace: &Arc<Workspace>, base: Base, buffers: Buffers) -> Self {
+    pub fn new(workspace: &Arc<Workspace>, base: Revision, buffers: Buffers) -> Self {
         let pinned = Pinned {
             workspace: Arc::clone(workspace),
-            buffers: if base == Base::WorkingTree { buffers } else { Buffers::new() },
+            buffers: if base == Revision::WorkingTree { buffers } else { Buffers::new() },
             base,
             contents: Mutex::default(),
             entries: OnceCell::new(),
@@ -110,7 +110,7 @@ impl Snapshot {
         &self.pinned.workspace
     }
 
-    pub fn base(&self) -> &Base {
+    pub fn base(&self) -> &Revision {
         &self.pinned.base
     }
 
@@ -201,7 +201,7 @@ impl Snapshot {
             let bytes = text.as_str().as_bytes().to_vec();
             return Ok(Some(Blob { size: bytes.len() as u64, bytes }));
         }
-        if *self.base() == Base::WorkingTree {
+        if *self.base() == Revision::WorkingTree {
             let file = path.under(&repository.root);
             let is_regular = file.is_file() && self.resolve(path).as_ref() == Some(path);
             let read = move || is_regular.then(|| read_file(&file, LARGEST_PROTECTED_FILE).ok())?;
@@ -220,14 +220,14 @@ impl Snapshot {
     pub fn resolve(&self, path: &RepoPath) -> Option<RepoPath> {
         let root = &self.workspace().repository.root;
         match self.base() {
-            Base::WorkingTree => RepoPath::within(root, &canonical(&path.under(root))).ok(),
-            Base::Index | Base::Tree(_) => Some(path.clone()),
+            Revision::WorkingTree => RepoPath::within(root, &canonical(&path.under(root))).ok(),
+            Revision::Index | Revision::Tree(_) => Some(path.clone()),
         }
     }
 
     /// Where a link leads, in a commit too, or `None` if that is outside.
     pub async fn link_target(&self, link: &RepoPath) -> Result<Option<RepoPath>> {
-        if *self.base() == Base::WorkingTree {
+        if *self.base() == Revision::WorkingTree {
             return Ok(self.resolve(link));
         }
         let entries = self.entries_for(&[link.as_str()]).await?;
@@ -252,7 +252,7 @@ impl Snapshot {
 
     async fn load(&self, paths: &[RepoPath]) -> Result<Vec<Content>> {
         let limit = self.workspace().limits.file_bytes;
-        let in_working_tree = *self.base() == Base::WorkingTree;
+        let in_working_tree = *self.base() == Revision::WorkingTree;
         let mut contents = vec![Content::Missing; paths.len()];
         if in_working_tree && !paths.is_empty() {
             let (pinned, paths) = (Arc::clone(&self.pinned), paths.to_vec());
@@ -296,15 +296,15 @@ impl Snapshot {
         Ok(contents)
     }
 
-    pub(super) async fn entries(&self) -> Result<&Arc<Entries>> {
+    pub(super) async fn entries(&self) -> Result<&Arc<TreeEntries>> {
         self.pinned.entries.get_or_try_init(|| self.list(&[])).await
     }
 
     /// At least those of `paths`. Listing a few of a commit's is far quicker than listing all; the
     /// index is listed whole and once, because it may change meanwhile.
-    async fn entries_for(&self, paths: &[&str]) -> Result<Arc<Entries>> {
+    async fn entries_for(&self, paths: &[&str]) -> Result<Arc<TreeEntries>> {
         const FEW: usize = 100;
-        let is_few = paths.len() <= FEW && !paths.contains(&"") && *self.base() != Base::Index;
+        let is_few = paths.len() <= FEW && !paths.contains(&"") && *self.base() != Revision::Index;
         match paths {
             [] => Ok(Arc::default()),
             _ if is_few && !self.pinned.entries.initialized() => self.list(paths).await,
@@ -312,10 +312,10 @@ impl Snapshot {
         }
     }
 
-    async fn list(&self, paths: &[&str]) -> Result<Arc<Entries>> {
+    async fn list(&self, paths: &[&str]) -> Result<Arc<TreeEntries>> {
         let repository = &self.workspace().repository;
         match self.base() {
-            Base::Tree(tree) => repository.tree_entries(tree, paths).await.map(Arc::new),
+            Revision::Tree(tree) => repository.tree_entries(tree, paths).await.map(Arc::new),
             _ if paths.is_empty() => repository.whole_index().await,
             _ => repository.index_entries(paths).await.map(Arc::new),
         }

@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 
-use super::{Base, Content, SkipReason, Skipped, Snapshot, provenance};
+use super::{Content, Revision, SkipReason, Skipped, Snapshot, provenance};
 use crate::base::path::RepoPath;
 use crate::services::git::{Attributes, Difference, Differences};
 
 #[derive(Clone, Debug)]
-pub struct Touched {
+pub struct CandidatePath {
     pub path: RepoPath,
     pub(super) renamed_from: Option<RepoPath>,
     pub(super) difference: Difference,
@@ -17,7 +17,7 @@ pub struct Touched {
     old_attributes: Attributes,
 }
 
-impl Touched {
+impl CandidatePath {
     /// Every path in the selection that differs, and those whose names cannot be used.
     pub async fn all(
         old: &str,
@@ -26,9 +26,9 @@ impl Touched {
     ) -> Result<(Vec<Self>, Vec<Skipped>)> {
         let repository = &new.workspace().repository;
         let differences = match new.base() {
-            Base::WorkingTree => repository.diff_working_tree(old).await?,
-            Base::Index => repository.diff_index(old).await?,
-            Base::Tree(tree) => repository.diff_trees(old, tree).await?,
+            Revision::WorkingTree => repository.diff_working_tree(old).await?,
+            Revision::Index => repository.diff_index(old).await?,
+            Revision::Tree(tree) => repository.diff_trees(old, tree).await?,
         };
         Self::select(old, new, differences, new.unsaved(), selection).await
     }
@@ -86,9 +86,9 @@ impl Touched {
             touched.iter().map(|file| (file.old_path(), &file.path)).unzip();
         let current = async {
             match new.base() {
-                Base::WorkingTree => repository.attributes_on_disk(&paths).await,
-                Base::Index => repository.attributes_in_index(&paths).await,
-                Base::Tree(tree) => repository.attributes_in_tree(tree, &paths).await,
+                Revision::WorkingTree => repository.attributes_on_disk(&paths).await,
+                Revision::Index => repository.attributes_in_index(&paths).await,
+                Revision::Tree(tree) => repository.attributes_in_tree(tree, &paths).await,
             }
         };
         let (before, after) =
@@ -97,7 +97,7 @@ impl Touched {
             file.old_attributes = before.get(file.old_path().as_str()).copied().unwrap_or_default();
             file.attributes = after.get(file.path.as_str()).copied().unwrap_or_default();
             // The index and commits hold what git has filtered already.
-            file.attributes.filtered &= *new.base() == Base::WorkingTree;
+            file.attributes.filtered &= *new.base() == Revision::WorkingTree;
         }
         Ok(())
     }

@@ -5,17 +5,17 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::quote;
-use crate::base::finding::{Edit, Finding, Site};
+use crate::base::finding::{Edit, Finding, Span};
 use crate::base::text::{Text, one_line};
 use crate::services::diff::{self, Hunk};
 
 /// Follows many sites into one text, diffing each older text only once.
-pub struct Tracker {
+pub struct RangeTracker {
     now: Arc<Text>,
     diffs: Vec<(Arc<Text>, Vec<Hunk>)>,
 }
 
-impl Tracker {
+impl RangeTracker {
     pub fn new(now: Arc<Text>) -> Self {
         Self { now, diffs: Vec::new() }
     }
@@ -36,7 +36,7 @@ impl Tracker {
         Some(Finding { site, fix, ..finding.clone() })
     }
 
-    pub fn site(&mut self, site: &Site) -> Option<Site> {
+    pub fn site(&mut self, site: &Span) -> Option<Span> {
         let range = if site.is_whole_file() || site.text == self.now {
             site.range.clone()
         } else {
@@ -48,18 +48,18 @@ impl Tracker {
             });
             follow(site, &self.now, &self.diffs[index].1)?
         };
-        Some(Site { path: site.path.clone(), text: Arc::clone(&self.now), range })
+        Some(Span { path: site.path.clone(), text: Arc::clone(&self.now), range })
     }
 }
 
 /// What a replacement of several lines relies on besides the code that it replaces.
-fn layout(site: &Site) -> (&str, &str) {
+fn layout(site: &Span) -> (&str, &str) {
     let line = site.text.line_of(site.range.start);
     let code = site.text.line(line);
     (&code[..code.len() - code.trim_start().len()], site.text.line_ending(line))
 }
 
-fn follow(site: &Site, now: &Text, hunks: &[Hunk]) -> Option<Range<usize>> {
+fn follow(site: &Span, now: &Text, hunks: &[Hunk]) -> Option<Range<usize>> {
     let was = &site.text;
     let lines = was.lines_of(&site.range);
     let around = diff::follow_lines(hunks, &lines);
@@ -142,8 +142,8 @@ mod tests {
             (Arc::new(Text::new(marked.replace(['«', '»'], ""))), range)
         };
         let ((text, range), (now, expected)) = (parse(before), parse(after));
-        let site = Site { path: RepoPath::new("a").unwrap(), text, range: range.unwrap() };
-        assert_eq!(Tracker::new(now).site(&site).map(|site| site.range), expected);
+        let site = Span { path: RepoPath::new("a").unwrap(), text, range: range.unwrap() };
+        assert_eq!(RangeTracker::new(now).site(&site).map(|site| site.range), expected);
     }
 
     #[test]

@@ -8,21 +8,21 @@ use serde::Serialize;
 use tokio::task::spawn_blocking;
 
 use super::content::read_file;
-use super::{Hidden, Workspace};
+use super::{RenamedSecrets, Workspace};
 use crate::base::path::RepoPath;
 use crate::services::diff::{self, quoted};
-use crate::services::git::{Blob, Delta, Repository, Side};
+use crate::services::git::{Blob, Delta, DeltaSide, Repository};
 
 #[derive(Default)]
-pub struct Unified {
-    /// It may run past `Options::max_bytes`, by one file.
+pub struct UnifiedDiff {
+    /// It may run past `DiffOptions::max_bytes`, by one file.
     pub text: String,
-    pub files: Vec<Summary>,
+    pub files: Vec<DiffSummary>,
     pub warnings: Vec<String>,
 }
 
 #[derive(Serialize)]
-pub struct Summary {
+pub struct DiffSummary {
     path: RepoPath,
     #[serde(skip_serializing_if = "Option::is_none")]
     old_path: Option<RepoPath>,
@@ -30,13 +30,13 @@ pub struct Summary {
     binary: bool,
 }
 
-pub struct Options<'a> {
+pub struct DiffOptions<'a> {
     selection: &'a [RepoPath],
     pub context_lines: u32,
     pub max_bytes: usize,
 }
 
-impl<'a> Options<'a> {
+impl<'a> DiffOptions<'a> {
     pub fn new(
         selection: &'a [RepoPath],
         context_lines: Option<u32>,
@@ -50,7 +50,7 @@ impl<'a> Options<'a> {
 /// One side of a file in the workspace.
 struct Version {
     path: RepoPath,
-    side: Side,
+    side: DeltaSide,
     /// `None` if it cannot be had.
     blob: Option<Blob>,
 }
@@ -59,7 +59,7 @@ type Pair = [Option<Version>; 2];
 
 /// One file's part of the diff.
 struct Section {
-    summary: Summary,
+    summary: DiffSummary,
     text: String,
     warning: Option<String>,
 }
@@ -69,11 +69,11 @@ const FILES_AT_ONCE: usize = 32;
 
 pub async fn render(
     Workspace { repository, limits, .. }: &Workspace,
-    hidden: &Hidden,
+    hidden: &RenamedSecrets,
     deltas: Vec<Delta>,
-    options: &Options<'_>,
-) -> Result<Unified> {
-    let version = |side: Option<Side>| {
+    options: &DiffOptions<'_>,
+) -> Result<UnifiedDiff> {
+    let version = |side: Option<DeltaSide>| {
         let side = side?;
         Some(Version { path: repository.inside(&side.name)?, side, blob: None })
     };
@@ -84,7 +84,7 @@ pub async fn render(
         .map(|sides| sides.map(version))
         .filter(|pair| pair.iter().flatten().any(|it| it.path.is_selected_by(options.selection)))
         .collect();
-    let mut unified = Unified::default();
+    let mut unified = UnifiedDiff::default();
     if pairs.len() > MOST_FILES {
         let count = pairs.len();
         unified.warnings.push(format!("only {MOST_FILES} of {count} files are named; give paths"));
@@ -93,7 +93,7 @@ pub async fn render(
     while !pairs.is_empty() {
         let mut some: Vec<_> = pairs.drain(..FILES_AT_ONCE.min(pairs.len())).collect();
         load(repository, &mut some, limits.file_bytes).await?;
-        let Options { context_lines, max_bytes, .. } = *options;
+        let DiffOptions { context_lines, max_bytes, .. } = *options;
         let context_lines = (unified.text.len() <= max_bytes).then_some(context_lines);
         let sections =
             some.into_par_iter().with_max_len(1).map(move |it| section(&it, context_lines));
@@ -108,14 +108,14 @@ async fn load(repository: &Repository, pairs: &mut [Pair], limit: usize) -> Resu
     for version in pairs.iter_mut().flatten().flatten() {
         let file = version.path.under(&repository.root);
         match (version.side.mode.as_str(), version.side.id.clone()) {
-            (Side::SUBMODULE, id) => {
+            (DeltaSide::SUBMODULE, id) => {
                 version.blob = id.map(|id| whole(format!("Subproject commit {id}\n").into()));
             }
             (_, Some(id)) => {
                 ids.push(id);
                 stored.push(&mut version.blob);
             }
-            (Side::SYMLINK, None) => {
+            (DeltaSide::SYMLINK, None) => {
                 let target = file.read_link().ok();
                 version.blob = target.map(|it| whole(it.into_os_string().into_encoded_bytes()));
             }
@@ -150,7 +150,7 @@ fn whole(bytes: Vec<u8>) -> Blob {
     Blob { size: bytes.len() as u64, bytes }
 }
 
-impl Unified {
+impl UnifiedDiff {
     fn add(&mut self, Section { summary, text, warning }: Section, max_bytes: usize) {
         // A file that is both staged and changed again is named once.
         if !self.files.iter().any(|file| file.path == summary.path) {
@@ -180,7 +180,7 @@ fn section(pair: &Pair, context_lines: Option<u32>) -> Result<Option<Section>> {
         let [from, to] = [first, last].map(|version| quoted(version.path.as_str()));
         header += &format!("rename from {from}\nrename to {to}\n");
     }
-    let summary = Summary { path: last.path.clone(), old_path, status, binary };
+    let summary = DiffSummary { path: last.path.clone(), old_path, status, binary };
     let (a, b) = (quoted(&format!("a/{}", first.path)), quoted(&format!("b/{}", last.path)));
     let (mut text, mut warning) = (format!("diff --git {a} {b}\n{header}"), None);
     let contents = [old, new].map(|version| match version {

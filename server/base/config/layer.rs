@@ -10,17 +10,17 @@ use super::{CustomAnalyzer, Settings};
 use crate::base::path::Globs;
 
 /// Values by dotted key, such as `model.name`.
-pub type Entries = BTreeMap<String, Value>;
+pub type SettingValues = BTreeMap<String, Value>;
 
-pub struct Layer {
-    pub origin: Origin,
-    pub entries: Entries,
+pub struct SettingsLayer {
+    pub origin: SettingsOrigin,
+    pub entries: SettingValues,
     pub unknown_keys: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Origin {
+pub enum SettingsOrigin {
     User,
     Repository,
     Editor,
@@ -55,7 +55,7 @@ const VARIABLES: [(&str, &str); 14] = [
     ("SENTRY_PROJECT", "sentry.project"),
 ];
 
-impl Origin {
+impl SettingsOrigin {
     pub fn description(self) -> &'static str {
         match self {
             Self::User => "your settings file",
@@ -67,8 +67,8 @@ impl Origin {
     }
 }
 
-impl Layer {
-    pub fn toml(origin: Origin, name: &str, text: &str) -> Result<Self> {
+impl SettingsLayer {
+    pub fn toml(origin: SettingsOrigin, name: &str, text: &str) -> Result<Self> {
         // The parser keeps CRLF in a string of several lines, where it would break a script and
         // make trust depend on how git checked the file out.
         let text = text.replace("\r\n", "\n");
@@ -76,7 +76,7 @@ impl Layer {
         Self::json(origin, name, &to_json(tree))
     }
 
-    pub fn json(origin: Origin, name: &str, tree: &Value) -> Result<Self> {
+    pub fn json(origin: SettingsOrigin, name: &str, tree: &Value) -> Result<Self> {
         Self::checked(origin, flatten(tree).into_iter().map(|(key, value)| (name, key, value)))
     }
 
@@ -84,20 +84,20 @@ impl Layer {
         let set = VARIABLES.into_iter().filter_map(|(name, key)| {
             Some((name, key.to_owned(), std::env::var(name).ok()?.into()))
         });
-        Self::checked(Origin::Environment, set)
+        Self::checked(SettingsOrigin::Environment, set)
     }
 
     pub fn flags(flags: &[Flag]) -> Result<Self> {
         let given = flags.iter().map(|flag| (flag.name, flag.key.to_owned(), flag.value.clone()));
-        Self::checked(Origin::Flag, given)
+        Self::checked(SettingsOrigin::Flag, given)
     }
 
     fn checked<'a>(
-        origin: Origin,
+        origin: SettingsOrigin,
         given: impl Iterator<Item = (&'a str, String, Value)>,
     ) -> Result<Self> {
         let known = defaults();
-        let mut layer = Self { origin, entries: Entries::new(), unknown_keys: Vec::new() };
+        let mut layer = Self { origin, entries: SettingValues::new(), unknown_keys: Vec::new() };
         for (place, key, value) in given {
             let value = value.as_str().map_or(value.clone(), |text| text.trim().into());
             // Editors send null, an empty string or an empty table for what is not set.
@@ -127,7 +127,7 @@ fn check(key: &str, value: &Value) -> Result<()> {
         !value.to_string().contains(char::REPLACEMENT_CHARACTER),
         "it has a character that is not UTF-8; type that again, and save the file as UTF-8"
     );
-    let settings = to_settings(&Entries::from([(key.to_owned(), value.clone())]))?;
+    let settings = to_settings(&SettingValues::from([(key.to_owned(), value.clone())]))?;
     settings.analyzers.custom.iter().try_for_each(CustomAnalyzer::check)?;
     settings.tools.check()?;
     settings.guards.check()?;
@@ -147,11 +147,11 @@ fn check(key: &str, value: &Value) -> Result<()> {
     Ok(())
 }
 
-pub fn defaults() -> Entries {
+pub fn defaults() -> SettingValues {
     flatten(&json!(Settings::default())).into_iter().collect()
 }
 
-pub fn to_settings(entries: &Entries) -> Result<Settings> {
+pub fn to_settings(entries: &SettingValues) -> Result<Settings> {
     let mut tree = json!({});
     for (key, value) in entries {
         *key.split('.').fold(&mut tree, |table, part| &mut table[part]) = value.clone();

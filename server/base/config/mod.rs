@@ -29,11 +29,11 @@ pub use self::custom_analyzer::{CustomAnalyzer, ReportFormat};
 pub use self::exec::{ExecSettings, PermissionMode, SandboxChoice, ShellMode};
 pub use self::extensions::{CustomTool, GuardSettings, Hook, HookEvent, Strictness};
 pub use self::hosting::ForgeKind;
-use self::layer::{Entries, Layer};
-pub use self::layer::{Flag, Origin};
-pub use self::settings::{Limits, ModelSettings, Provider, RuleSetting, Settings, Thoroughness};
-pub use self::switches::Switches;
-use self::trust::Privileged;
+pub use self::layer::{Flag, SettingsOrigin};
+use self::layer::{SettingValues, SettingsLayer};
+pub use self::settings::{Limits, ModelSettings, Provider, RuleSetting, Settings, VerifyLevel};
+pub use self::switches::DisabledChecks;
+use self::trust::PrivilegedSettings;
 use super::store;
 use super::text::Text;
 
@@ -46,8 +46,8 @@ pub const ATTRIBUTES_FILE: &str = ".secondlook/.gitattributes";
 pub struct Config {
     pub settings: Settings,
     /// Each setting that some layer gave, and the strongest layer that gave it.
-    pub given: BTreeMap<String, (Value, Origin)>,
-    pub privileged: Vec<Privileged>,
+    pub given: BTreeMap<String, (Value, SettingsOrigin)>,
+    pub privileged: Vec<PrivilegedSettings>,
     warnings: Vec<String>,
 }
 
@@ -66,30 +66,44 @@ pub fn user_file() -> Result<PathBuf> {
 impl Config {
     /// The layers that apply outside any repository.
     pub fn for_user(overrides: &Overrides) -> Result<Self> {
-        Self::merge([user_layer()?, Layer::environment()?, Layer::flags(&overrides.flags)?], None)
+        Self::merge(
+            [user_layer()?, SettingsLayer::environment()?, SettingsLayer::flags(&overrides.flags)?],
+            None,
+        )
     }
 
     pub fn for_repository(root: &Path, file: Option<&Text>, overrides: &Overrides) -> Result<Self> {
         let layers = [
             user_layer()?,
-            Layer::toml(Origin::Repository, REPOSITORY_FILE, file.map_or("", Text::as_str))?,
-            Layer::json(Origin::Editor, "the editor's settings", &overrides.editor)?,
-            Layer::environment()?,
-            Layer::flags(&overrides.flags)?,
+            SettingsLayer::toml(
+                SettingsOrigin::Repository,
+                REPOSITORY_FILE,
+                file.map_or("", Text::as_str),
+            )?,
+            SettingsLayer::json(
+                SettingsOrigin::Editor,
+                "the editor's settings",
+                &overrides.editor,
+            )?,
+            SettingsLayer::environment()?,
+            SettingsLayer::flags(&overrides.flags)?,
         ];
         Self::merge(layers, (!overrides.trust_repo).then_some(root))
     }
 
-    fn merge(layers: impl IntoIterator<Item = Layer>, needs_trust: Option<&Path>) -> Result<Self> {
+    fn merge(
+        layers: impl IntoIterator<Item = SettingsLayer>,
+        needs_trust: Option<&Path>,
+    ) -> Result<Self> {
         let mut config = Self::default();
         let mut values = layer::defaults();
-        for Layer { origin, mut entries, unknown_keys } in layers {
+        for SettingsLayer { origin, mut entries, unknown_keys } in layers {
             config.warnings.extend(unknown_keys);
-            if matches!(origin, Origin::Repository | Origin::Editor) {
+            if matches!(origin, SettingsOrigin::Repository | SettingsOrigin::Editor) {
                 let mut asked = entries.clone();
                 asked.retain(|key, value| is_privileged(key, value, &values));
                 if !asked.is_empty() {
-                    let privileged = Privileged::new(origin, asked, needs_trust)?;
+                    let privileged = PrivilegedSettings::new(origin, asked, needs_trust)?;
                     entries.retain(|key, _| !privileged.withheld.contains(key));
                     config.privileged.push(privileged);
                 }
@@ -120,11 +134,11 @@ impl Config {
         let chosen =
             config.given.keys().filter_map(|key| key.strip_prefix("limits.")?.strip_suffix("_usd"));
         config.settings.limits.chosen_usd = chosen.map(str::to_owned).collect();
-        config.warnings.extend(Switches::new(&config.settings.checks.off)?.warnings());
+        config.warnings.extend(DisabledChecks::new(&config.settings.checks.off)?.warnings());
         Ok(config)
     }
 
-    pub fn withheld(&self) -> impl Iterator<Item = &Privileged> {
+    pub fn withheld(&self) -> impl Iterator<Item = &PrivilegedSettings> {
         self.privileged.iter().filter(|privileged| !privileged.trusted)
     }
 
@@ -134,21 +148,25 @@ impl Config {
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        let withheld = self.withheld().map(Privileged::warning);
+        let withheld = self.withheld().map(PrivilegedSettings::warning);
         self.warnings.iter().cloned().chain(withheld).collect()
     }
 }
 
-fn user_layer() -> Result<Layer> {
+fn user_layer() -> Result<SettingsLayer> {
     let path = user_file()?;
     let name = path.display().to_string();
     let bytes = store::read_small(&path).with_context(|| format!("cannot read {name}"))?;
     let text = Text::decode(&bytes.unwrap_or_default());
-    Layer::toml(Origin::User, &name, text.with_context(|| format!("{name} is not text"))?.as_str())
+    SettingsLayer::toml(
+        SettingsOrigin::User,
+        &name,
+        text.with_context(|| format!("{name} is not text"))?.as_str(),
+    )
 }
 
 /// Lists what is harmless, so that a new setting needs trust until someone decides otherwise.
-fn is_privileged(key: &str, value: &Value, weaker: &Entries) -> bool {
+fn is_privileged(key: &str, value: &Value, weaker: &SettingValues) -> bool {
     match key {
         "review.focus"
         | "review.exclude"

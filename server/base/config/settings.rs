@@ -9,7 +9,7 @@ use super::data::{DatabaseSettings, SentrySettings};
 use super::exec::ExecSettings;
 use super::extensions::{GuardSettings, ToolSettings};
 use super::hosting::{ForgeSettings, RedmineSettings};
-use crate::base::budget::{Allowance, DAILY};
+use crate::base::budget::{BudgetLimit, DAILY};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -99,14 +99,14 @@ pub struct RuleSetting {
 #[serde(default)]
 pub struct FixSettings {
     /// How an edit is [tested](fixes.md) before it is offered: `checks`, or `tests` for the formatter and the related tests too.
-    pub verify: Thoroughness,
+    pub verify: VerifyLevel,
     /// How long the formatter and the tests may take for one edit.
     pub verify_seconds: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Thoroughness {
+pub enum VerifyLevel {
     Checks,
     Tests,
 }
@@ -234,7 +234,7 @@ impl Default for ReviewSettings {
 
 impl Default for FixSettings {
     fn default() -> Self {
-        Self { verify: Thoroughness::Tests, verify_seconds: 60 }
+        Self { verify: VerifyLevel::Tests, verify_seconds: 60 }
     }
 }
 
@@ -273,23 +273,23 @@ impl Default for Limits {
 
 impl Limits {
     /// What one agent run may spend.
-    pub fn agent_allowance(&self) -> Allowance {
+    pub fn agent_allowance(&self) -> BudgetLimit {
         self.allowance("agent", self.agent_usd, self.agent_tokens)
     }
 
     /// What one day's reviews on save may spend.
-    pub fn daily_allowance(&self) -> Allowance {
+    pub fn daily_allowance(&self) -> BudgetLimit {
         self.allowance(DAILY, self.daily_usd, self.daily_tokens)
     }
 
     /// What one review or one `fix` command may spend.
-    pub fn review_allowance(&self) -> Allowance {
+    pub fn review_allowance(&self) -> BudgetLimit {
         self.allowance("review", self.review_usd, self.review_tokens)
     }
 
-    fn allowance(&self, name: &'static str, usd: f64, tokens: u64) -> Allowance {
+    fn allowance(&self, name: &'static str, usd: f64, tokens: u64) -> BudgetLimit {
         let is_default = !self.chosen_usd.iter().any(|chosen| chosen == name);
-        Allowance { name, usd, is_default, tokens }
+        BudgetLimit { name, usd, is_default, tokens }
     }
 }
 

@@ -18,23 +18,23 @@ const CHECKS: &[&str] = &[
 
 /// The entries of `checks.off`, each `NAME` or `NAME:GLOB`.
 #[derive(Clone, Debug, Default)]
-pub struct Switches(Vec<Switch>);
+pub struct DisabledChecks(Vec<DisabledCheck>);
 
 #[derive(Clone, Debug)]
-struct Switch {
+struct DisabledCheck {
     /// A finding's source, such as `check/syntax`, or `*`.
     source: String,
     paths: Globs,
 }
 
-impl Switches {
+impl DisabledChecks {
     pub fn new(entries: &[String]) -> Result<Self> {
         let switches = entries.iter().map(|entry| {
             let (name, glob) = entry.split_once(':').unwrap_or((entry, ""));
             let name = name.trim().to_lowercase();
             let is_whole = name == "*" || name.contains('/');
             let source = if is_whole { name } else { format!("check/{name}") };
-            Ok(Switch { source, paths: Globs::new([glob])? })
+            Ok(DisabledCheck { source, paths: Globs::new([glob])? })
         });
         Ok(Self(switches.collect::<Result<_>>()?))
     }
@@ -56,7 +56,7 @@ impl Switches {
             None => true,
         };
         let unknown = self.0.iter().filter(|switch| !is_known(&switch.source));
-        let warning = |switch: &Switch| {
+        let warning = |switch: &DisabledCheck| {
             format!(
                 "`checks.off` names {}, which does not exist; there are {} and analyzer/NAME",
                 switch.source,
@@ -66,7 +66,7 @@ impl Switches {
         unknown.map(warning).collect()
     }
 
-    fn naming(&self, source: &str) -> impl Iterator<Item = &Switch> {
+    fn naming(&self, source: &str) -> impl Iterator<Item = &DisabledCheck> {
         self.0.iter().filter(move |it| it.source == "*" || it.source.eq_ignore_ascii_case(source))
     }
 }

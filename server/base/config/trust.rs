@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::layer::{Entries, Origin};
+use super::layer::{SettingValues, SettingsOrigin};
 use crate::base::store;
 
 const VERSION: u32 = 1;
@@ -18,27 +18,27 @@ const NOT_IN_FIRST_DIGEST: [&str; 3] = ["model.name", "verifier.name", "fix.veri
 
 /// The settings of one layer that take effect only with trust.
 #[derive(Clone, Debug)]
-pub struct Privileged {
-    pub origin: Origin,
-    pub entries: Entries,
+pub struct PrivilegedSettings {
+    pub origin: SettingsOrigin,
+    pub entries: SettingValues,
     pub trusted: bool,
     /// The keys among `entries` that take no effect, for want of trust.
     pub withheld: BTreeSet<String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct Record {
+struct TrustRecord {
     root: String,
-    digests: BTreeMap<Origin, String>,
+    digests: BTreeMap<SettingsOrigin, String>,
     /// A record from before programs could be trusted grants none.
     #[serde(default)]
     programs: BTreeSet<String>,
 }
 
-impl Privileged {
+impl PrivilegedSettings {
     pub(super) fn new(
-        origin: Origin,
-        entries: Entries,
+        origin: SettingsOrigin,
+        entries: SettingValues,
         needs_trust: Option<&Path>,
     ) -> Result<Self> {
         let withheld = match needs_trust {
@@ -57,7 +57,9 @@ impl Privileged {
     pub(super) fn warning(&self) -> String {
         let keys: Vec<_> = self.withheld.iter().map(|key| format!("`{key}`")).collect();
         let remedy = match self.origin {
-            Origin::Editor => "pick the Trust code action, or move it to your settings file",
+            SettingsOrigin::Editor => {
+                "pick the Trust code action, or move it to your settings file"
+            }
             _ => "read the file, then run `secondlook trust`",
         };
         let place = self.origin.description();
@@ -67,7 +69,7 @@ impl Privileged {
 
 pub fn grant(
     root: &Path,
-    shown: &[Privileged],
+    shown: &[PrivilegedSettings],
     programs: impl IntoIterator<Item = String>,
 ) -> Result<()> {
     let _lock = lock()?;
@@ -100,7 +102,7 @@ fn lock() -> Result<std::fs::File> {
     store::lock(&store::user_data_dir()?.join("trust.lock"))
 }
 
-fn load(root: &Path) -> Result<Record> {
+fn load(root: &Path) -> Result<TrustRecord> {
     let record = store::load(&location(root)?, VERSION);
     Ok(record
         .context("the trust record is damaged; run `secondlook trust --revoke`")?
@@ -113,7 +115,7 @@ fn location(root: &Path) -> Result<PathBuf> {
 }
 
 /// The keys that the recorded digest does not cover.
-fn withheld_keys(entries: &Entries, recorded: Option<&String>) -> BTreeSet<String> {
+fn withheld_keys(entries: &SettingValues, recorded: Option<&String>) -> BTreeSet<String> {
     if recorded == Some(&digest(entries)) {
         return BTreeSet::new();
     }
@@ -133,6 +135,6 @@ fn withheld_keys(entries: &Entries, recorded: Option<&String>) -> BTreeSet<Strin
 }
 
 /// The label keeps it from passing for a digest of the first kind, which had none.
-fn digest(entries: &Entries) -> String {
+fn digest(entries: &SettingValues) -> String {
     store::digest(["settings", json!(entries).to_string().as_str()])
 }

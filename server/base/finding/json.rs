@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Finding, Site, Verification};
+use super::{Finding, Span, Verification};
 
 impl Finding {
     pub fn to_json(&self) -> Value {
@@ -32,7 +32,7 @@ impl Finding {
     }
 }
 
-fn located(site: &Site, rest: Value) -> Value {
+fn located(site: &Span, rest: Value) -> Value {
     let (start, end) = site.positions();
     let mut object = json!({
         "path": site.path,

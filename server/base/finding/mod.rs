@@ -22,7 +22,7 @@ pub struct Finding {
     /// Empty until [`identify`] has seen the finding.
     pub id: String,
     /// An empty range stands for the whole file.
-    pub site: Site,
+    pub site: Span,
     pub severity: Severity,
     pub category: String,
     pub source: String,
@@ -32,17 +32,17 @@ pub struct Finding {
     /// Disjoint edits that mend the fault; empty when there is no suggestion.
     pub fix: Vec<Edit>,
     #[serde(default)]
-    pub backing: Backing,
+    pub backing: Provenance,
 }
 
 /// What a model's finding rests on.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Backing {
+pub struct Provenance {
     /// The changed file whose review led to it, which need not be the file that it is in.
     pub cause: Option<RepoPath>,
     pub rule: Option<Citation>,
     pub verification: Verification,
-    pub occasion: Occasion,
+    pub occasion: ReviewedVersion,
     /// An earlier review of the same pull request made it.
     #[serde(default)]
     pub is_carried_over: bool,
@@ -58,7 +58,7 @@ pub enum Verification {
 
 /// What the finder was given, which tells whether a later review could have found the same.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Occasion {
+pub struct ReviewedVersion {
     /// Digests of the cause's two texts.
     pub old: String,
     pub new: String,
@@ -77,7 +77,7 @@ pub struct Citation {
 
 /// A piece of a file. It keeps the text it points into, so it can be found again after edits.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Site {
+pub struct Span {
     pub path: RepoPath,
     pub text: Arc<Text>,
     pub range: Range<usize>,
@@ -85,13 +85,13 @@ pub struct Site {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Related {
-    pub site: Site,
+    pub site: Span,
     pub message: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Edit {
-    pub site: Site,
+    pub site: Span,
     pub replacement: String,
 }
 
@@ -151,18 +151,18 @@ impl Finding {
         format!("{}\nRule in {place}{line}: {text}", self.message)
     }
 
-    pub fn sites(&self) -> impl Iterator<Item = &Site> {
+    pub fn sites(&self) -> impl Iterator<Item = &Span> {
         std::iter::once(&self.site).chain(self.related.iter().map(|related| &related.site))
     }
 
-    pub fn sites_mut(&mut self) -> impl Iterator<Item = &mut Site> {
+    pub fn sites_mut(&mut self) -> impl Iterator<Item = &mut Span> {
         let related = self.related.iter_mut().map(|related| &mut related.site);
         let edited = self.fix.iter_mut().map(|edit| &mut edit.site);
         std::iter::once(&mut self.site).chain(related).chain(edited)
     }
 }
 
-impl Site {
+impl Span {
     pub fn whole_file(path: RepoPath, text: Arc<Text>) -> Self {
         Self { path, text, range: 0..0 }
     }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::Decision;
 use crate::base::config::{PermissionMode, ShellMode};
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::RepoPath;
 use crate::base::text::is_obeyed;
 
@@ -31,7 +31,7 @@ pub struct CommandRules {
 
 /// A command that is about to start.
 #[derive(Clone, Debug, Default)]
-pub struct Run {
+pub struct CommandRequest {
     /// For a person to read.
     pub line: String,
     pub folder: RepoPath,
@@ -61,7 +61,7 @@ pub enum Permission {
 }
 
 impl CommandRules {
-    pub(super) fn decide(&self, run: &Run) -> Decision {
+    pub(super) fn decide(&self, run: &CommandRequest) -> Decision {
         if self.shell == ShellMode::Off {
             let message = "commands are turned off; choose another mode with --shell";
             return Decision::Deny(refusal("shell", message));
@@ -74,7 +74,9 @@ impl CommandRules {
                            withholds; a person can start secondlook with `--permission-mode \
                            trusted`, or run `secondlook upgrade`";
             let details = json!({"permission": Permission::Network});
-            return Decision::Deny(Fault::new(Code::PermissionRequired, message).with(details));
+            return Decision::Deny(
+                ToolError::new(ErrorCode::PermissionRequired, message).with(details),
+            );
         }
         match self.shell {
             ShellMode::Allowlist if !self.lists(run) => Decision::Deny(self.unlisted()),
@@ -107,7 +109,7 @@ impl CommandRules {
         self.opens_registry || self.allows(Permission::Network)
     }
 
-    pub fn check_permissions(&self, run: &Run) -> Result<(), Fault> {
+    pub fn check_permissions(&self, run: &CommandRequest) -> Result<(), ToolError> {
         let missing: Vec<_> =
             run.needed.difference(&run.granted).filter(|it| !self.allows(**it)).collect();
         let Some(first) = missing.first() else { return Ok(()) };
@@ -127,7 +129,7 @@ impl CommandRules {
     }
 
     /// Shows all of the command, indented, so that no part of it can pass for our own words.
-    pub fn question(&self, opening: &str, run: &Run) -> String {
+    pub fn question(&self, opening: &str, run: &CommandRequest) -> String {
         let mut lines = vec![opening.to_owned()];
         lines.extend(run.line.split_terminator('\n').map(|line| format!("    {line}")));
         if !run.folder.as_str().is_empty() {
@@ -142,13 +144,13 @@ impl CommandRules {
         escaped(&lines.join("\n"))
     }
 
-    fn lists(&self, run: &Run) -> bool {
+    fn lists(&self, run: &CommandRequest) -> bool {
         let is_listed =
             |words: &Vec<String>| self.allowlist.iter().any(|first| words.starts_with(first));
         run.programs.as_ref().is_some_and(|programs| programs.iter().all(is_listed))
     }
 
-    fn unlisted(&self) -> Fault {
+    fn unlisted(&self) -> ToolError {
         let listed: Vec<_> = self.allowlist.iter().map(|words| words.join(" ")).collect();
         let message = format!(
             "only commands in `exec.allowlist` run, with no variables, substitutions or \
@@ -188,8 +190,8 @@ pub(super) fn escaped(question: &str) -> String {
     question.chars().map(shown).collect()
 }
 
-pub fn refusal(permission: &str, message: &str) -> Fault {
-    Fault::new(Code::PermissionRequired, message).with(json!({
+pub fn refusal(permission: &str, message: &str) -> ToolError {
+    ToolError::new(ErrorCode::PermissionRequired, message).with(json!({
         "permission": permission,
         "permission_request": {
             "tool_name": "exec_command",

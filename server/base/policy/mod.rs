@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-pub use self::commands::{CommandRules, Permission, Run, refusal};
+pub use self::commands::{CommandRequest, CommandRules, Permission, refusal};
 use super::config::Settings;
-use super::fault::{Code, Fault};
+use super::fault::{ErrorCode, ToolError};
 use super::path::{Globs, RepoPath};
 use super::secrets;
 
@@ -20,12 +20,12 @@ pub struct Policy {
     confirm_edits: Globs,
     /// Empty when every tool is allowed.
     tools: Vec<String>,
-    profile: Profile,
+    profile: AccessLevel,
     commands: CommandRules,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Profile {
+pub enum AccessLevel {
     ReadOnly,
     Editing,
     /// Commands, questions and subagents too.
@@ -50,7 +50,7 @@ pub enum Effect {
 pub enum Access {
     Read(RepoPath),
     Write(RepoPath),
-    Run(Run),
+    Run(CommandRequest),
     /// The question for a person, which shows exactly what will be sent, and where.
     Publish(String),
     /// The question before something that destroys or changes data, asked in every shell mode.
@@ -64,7 +64,7 @@ pub enum Decision {
     Allow,
     /// The question for a person.
     Ask(String),
-    Deny(Fault),
+    Deny(ToolError),
 }
 
 pub const DEPENDENCY_FOLDERS: &[&str] =
@@ -112,7 +112,7 @@ impl Policy {
             protected: Globs::new(&settings.paths.protected)?,
             confirm_edits: Globs::new(configured.chain(SELF_RUNNING_FILES.iter().copied()))?,
             tools: settings.tools.allow.clone(),
-            profile: Profile::Editing,
+            profile: AccessLevel::Editing,
             commands: CommandRules::default(),
         })
     }
@@ -126,14 +126,14 @@ impl Policy {
         Self { commands, ..self }
     }
 
-    pub fn with_profile(&self, profile: Profile) -> Self {
+    pub fn with_profile(&self, profile: AccessLevel) -> Self {
         Self { profile, ..self.clone() }
     }
 
     pub fn offers(&self, tool: &str, effect: Effect) -> bool {
         matches!(
             (self.profile, effect),
-            (Profile::Full, _) | (_, Effect::Reads) | (Profile::Editing, Effect::Edits)
+            (AccessLevel::Full, _) | (_, Effect::Reads) | (AccessLevel::Editing, Effect::Edits)
         ) && (self.tools.is_empty()
             || self.tools.iter().any(|name| name.trim().eq_ignore_ascii_case(tool)))
     }
@@ -141,18 +141,26 @@ impl Policy {
     pub fn decide(&self, access: &Access) -> Decision {
         let path = match access {
             Access::Read(path) | Access::Write(path) => path,
-            Access::Run(run) if self.profile == Profile::Full => return self.commands.decide(run),
+            Access::Run(run) if self.profile == AccessLevel::Full => {
+                return self.commands.decide(run);
+            }
             Access::Run(_) => return Decision::Deny(refusal("shell", "this agent runs nothing")),
-            Access::Publish(question) if self.profile == Profile::Full => {
+            Access::Publish(question) if self.profile == AccessLevel::Full => {
                 return self.commands.decide_publishing(question);
             }
             Access::Publish(_) => {
-                return Decision::Deny(Fault::new(Code::Blocked, "this agent publishes nothing"));
+                return Decision::Deny(ToolError::new(
+                    ErrorCode::Blocked,
+                    "this agent publishes nothing",
+                ));
             }
             Access::Destroy(question) | Access::Consent(question) => {
                 return match self.profile {
-                    Profile::Full => Decision::Ask(commands::escaped(question)),
-                    _ => Decision::Deny(Fault::new(Code::Blocked, "this agent may not do that")),
+                    AccessLevel::Full => Decision::Ask(commands::escaped(question)),
+                    _ => Decision::Deny(ToolError::new(
+                        ErrorCode::Blocked,
+                        "this agent may not do that",
+                    )),
                 };
             }
         };
@@ -160,11 +168,12 @@ impl Policy {
             path.folders()
                 .any(|folder| folders.iter().any(|name| name.eq_ignore_ascii_case(folder)))
         };
-        let deny = |reason: String| Decision::Deny(Fault::new(Code::ProtectedPath, reason));
+        let deny =
+            |reason: String| Decision::Deny(ToolError::new(ErrorCode::ProtectedPath, reason));
         match access {
             _ if self.is_protected(path) => deny(format!("{path} is a protected path")),
             Access::Read(_) => Decision::Allow,
-            _ if self.profile == Profile::ReadOnly => deny("this agent only reads".into()),
+            _ if self.profile == AccessLevel::ReadOnly => deny("this agent only reads".into()),
             _ if within(DEPENDENCY_FOLDERS) => {
                 deny(format!("{path} is in a dependency folder, which is never written"))
             }
@@ -195,7 +204,7 @@ impl Policy {
 mod tests {
     use super::*;
 
-    fn decide(profile: Profile, access: fn(RepoPath) -> Access, path: &str) -> &'static str {
+    fn decide(profile: AccessLevel, access: fn(RepoPath) -> Access, path: &str) -> &'static str {
         let policy = Policy::new(&Settings::default()).unwrap().with_profile(profile);
         match policy.decide(&access(RepoPath::new(path).unwrap())) {
             Decision::Allow => "allow",
@@ -219,9 +228,9 @@ mod tests {
             (".secondlook/config.toml", "allow", "deny"),
             (".github/workflows/ci.yml", "allow", "ask"),
         ] {
-            assert_eq!(decide(Profile::Editing, Access::Read, path), read, "{path}");
-            assert_eq!(decide(Profile::Editing, Access::Write, path), write, "{path}");
-            assert_eq!(decide(Profile::ReadOnly, Access::Write, path), "deny", "{path}");
+            assert_eq!(decide(AccessLevel::Editing, Access::Read, path), read, "{path}");
+            assert_eq!(decide(AccessLevel::Editing, Access::Write, path), write, "{path}");
+            assert_eq!(decide(AccessLevel::ReadOnly, Access::Write, path), "deny", "{path}");
         }
     }
 }

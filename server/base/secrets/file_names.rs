@@ -63,19 +63,20 @@ static BACKUP_MARK: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"^(.+?)(?:{mark})(\.[a-z]+)?$")).expect("the pattern is valid")
 });
 
-static NAMES: LazyLock<[(FileKind, Patterns); 5]> = LazyLock::new(|| {
+static NAMES: LazyLock<[(FileKind, NamePatterns); 5]> = LazyLock::new(|| {
     [
-        (FileKind::KeyStore, Patterns::new(KEY_STORES)),
-        (FileKind::Key, Patterns::new(KEYS)),
-        (FileKind::Netrc, Patterns::new(NETRC)),
-        (FileKind::PasswordList, Patterns::new(PASSWORD_LISTS)),
-        (FileKind::Settings, Patterns::new(SETTINGS)),
+        (FileKind::KeyStore, NamePatterns::new(KEY_STORES)),
+        (FileKind::Key, NamePatterns::new(KEYS)),
+        (FileKind::Netrc, NamePatterns::new(NETRC)),
+        (FileKind::PasswordList, NamePatterns::new(PASSWORD_LISTS)),
+        (FileKind::Settings, NamePatterns::new(SETTINGS)),
     ]
 });
-static AMBIGUOUS_NAMES: LazyLock<Patterns> = LazyLock::new(|| Patterns::new(AMBIGUOUS_SETTINGS));
+static AMBIGUOUS_NAMES: LazyLock<NamePatterns> =
+    LazyLock::new(|| NamePatterns::new(AMBIGUOUS_SETTINGS));
 
 /// Globs that match a file, and never the contents of a folder with such a name.
-struct Patterns {
+struct NamePatterns {
     names: GlobSet,
     paths: GlobSet,
 }
@@ -143,7 +144,7 @@ fn kind_by_exact_name(folder: &str, name: &str) -> Option<FileKind> {
     (kind != FileKind::Settings || !is_example).then_some(kind)
 }
 
-impl Patterns {
+impl NamePatterns {
     fn new(list: &str) -> Self {
         let mut names = GlobSet::builder();
         let mut paths = GlobSet::builder();

@@ -9,9 +9,9 @@ use anyhow::Result;
 use tokio::task::spawn_blocking;
 
 use self::migrations::Migrations;
-use self::queries::Query;
-use super::{Alarm, is_test_data};
-use crate::base::finding::{Edit, Finding, Severity, Site};
+use self::queries::SqlQuery;
+use super::{CheckResult, is_test_data};
+use crate::base::finding::{Edit, Finding, Severity, Span};
 use crate::services::database::{Schema, Table, UnknownColumn};
 use crate::workspace::{Change, FileChange};
 
@@ -49,7 +49,7 @@ pub async fn check(change: &Change) -> Result<Vec<Finding>> {
     Ok(spawn_blocking(judge).await?)
 }
 
-fn changed_queries(file: &FileChange) -> Vec<Query> {
+fn changed_queries(file: &FileChange) -> Vec<SqlQuery> {
     let Some(text) = &file.new else { return Vec::new() };
     let mut queries = queries::of(&file.path, text);
     queries.retain(|query| {
@@ -61,7 +61,7 @@ fn changed_queries(file: &FileChange) -> Vec<Query> {
 
 fn findings(
     file: &FileChange,
-    queries: &[Query],
+    queries: &[SqlQuery],
     schema: &Schema,
     migrations: &Migrations,
 ) -> Vec<Finding> {
@@ -81,7 +81,7 @@ fn findings(
                 && !column.tables.iter().any(is_provided)
                 && named.insert(identity(&column))
             {
-                let site = Site { path: file.path.clone(), text: text.clone(), range };
+                let site = Span { path: file.path.clone(), text: text.clone(), range };
                 findings.push(alarm(&column, site).into_finding(&file.path, text, NAME, "bug"));
             }
         }
@@ -89,14 +89,14 @@ fn findings(
     findings
 }
 
-fn alarm(column: &UnknownColumn<'_>, site: Site) -> Alarm {
+fn alarm(column: &UnknownColumn<'_>, site: Span) -> CheckResult {
     let (name, tables) = (&column.name, table_names(&column.tables));
     let meant = column.meant();
     let advice = match meant {
         Some(meant) => format!("Did you mean `{meant}`?"),
         None => "If an earlier migration does, run it.".to_owned(),
     };
-    Alarm {
+    CheckResult {
         range: site.range.clone(),
         severity: Severity::Warning,
         title: format!("There is no column `{name}` in {tables}"),

@@ -12,7 +12,7 @@ use crate::services::syntax::{Language, Literal};
 
 const MOST_CUTS: usize = 12;
 
-pub struct Query {
+pub struct SqlQuery {
     pub literal: Literal,
     /// Whether code elsewhere may add a JOIN to it.
     has_loose_join: bool,
@@ -20,7 +20,7 @@ pub struct Query {
     is_plain: bool,
 }
 
-struct Patterns {
+struct QueryPatterns {
     /// Worth parsing a file for.
     hint: Regex,
     /// "Select" with one capital starts a sentence.
@@ -34,9 +34,9 @@ struct Patterns {
     routine: Regex,
 }
 
-static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
+static PATTERNS: LazyLock<QueryPatterns> = LazyLock::new(|| {
     let new = |pattern: &str| Regex::new(pattern).expect("it is valid");
-    Patterns {
+    QueryPatterns {
         hint: new(r"(?i-u)\b(select|insert|update|delete)\s"),
         start: new(
             r"^(?:[\s(]|--.*)*(SELECT|INSERT|UPDATE|DELETE|WITH|select|insert|update|delete|with)\s",
@@ -53,7 +53,7 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
     }
 });
 
-pub fn of(path: &RepoPath, text: &Arc<Text>) -> Vec<Query> {
+pub fn of(path: &RepoPath, text: &Arc<Text>) -> Vec<SqlQuery> {
     let (source, is_script) = (text.as_str(), is_script(path));
     if !PATTERNS.hint.is_match(source) {
         return Vec::new();
@@ -72,12 +72,12 @@ pub fn of(path: &RepoPath, text: &Arc<Text>) -> Vec<Query> {
             literal.punch(hole);
         }
         let is_plain = !is_script && literal.text.chars().all(|it| it.is_lowercase() || it == ' ');
-        Query { literal, has_loose_join, is_plain }
+        SqlQuery { literal, has_loose_join, is_plain }
     };
     statements.map(query).collect()
 }
 
-impl Query {
+impl SqlQuery {
     /// Each with its place in the file.
     pub fn unknown_columns<'a>(
         &self,

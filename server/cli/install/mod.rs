@@ -13,13 +13,13 @@ use anyhow::{Context, Result, bail};
 use clap::Subcommand;
 
 use self::hook::HookArguments;
-use self::workflows::{Purpose, WorkflowArguments};
+use self::workflows::{WorkflowArguments, WorkflowKind};
 use super::Invocation;
 use super::terminal::{print, print_error, safe};
 use crate::base::outcome::Outcome;
 
 #[derive(Subcommand)]
-pub enum Target {
+pub enum InstallTarget {
     /// Write a CI workflow that reviews every pull request
     Review(WorkflowArguments),
     /// Write a CI workflow that answers comments that start with /secondlook
@@ -30,16 +30,16 @@ pub enum Target {
     Nvim,
 }
 
-pub async fn run(invocation: &Invocation, target: &Target) -> Outcome {
+pub async fn run(invocation: &Invocation, target: &InstallTarget) -> Outcome {
     let installed = match target {
-        Target::Review(arguments) => {
-            workflows::install(invocation, Purpose::Review, arguments).await
+        InstallTarget::Review(arguments) => {
+            workflows::install(invocation, WorkflowKind::Review, arguments).await
         }
-        Target::Respond(arguments) => {
-            workflows::install(invocation, Purpose::Respond, arguments).await
+        InstallTarget::Respond(arguments) => {
+            workflows::install(invocation, WorkflowKind::Respond, arguments).await
         }
-        Target::Hook(arguments) => hook::install(invocation, arguments).await,
-        Target::Nvim => nvim::install(),
+        InstallTarget::Hook(arguments) => hook::install(invocation, arguments).await,
+        InstallTarget::Nvim => nvim::install(),
     };
     match installed {
         Ok(message) => {

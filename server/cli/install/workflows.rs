@@ -12,7 +12,7 @@ use super::template::fill;
 use crate::base::config::{ForgeKind, ModelSettings, Provider};
 use crate::base::http;
 use crate::cli::Invocation;
-use crate::services::forge::Location;
+use crate::services::forge::ForgeLocation;
 use crate::services::git::Repository;
 
 #[derive(Args)]
@@ -41,13 +41,13 @@ pub struct WorkflowArguments {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
+pub enum WorkflowKind {
     Review,
     Respond,
 }
 
 struct Workflow<'a> {
-    purpose: Purpose,
+    purpose: WorkflowKind,
     forge: ForgeKind,
     provider: Provider,
     model: Option<&'a str>,
@@ -58,7 +58,7 @@ struct Workflow<'a> {
 
 pub async fn install(
     invocation: &Invocation,
-    purpose: Purpose,
+    purpose: WorkflowKind,
     arguments: &WorkflowArguments,
 ) -> Result<String> {
     let repository = Repository::discover(&invocation.folder()?).await?;
@@ -66,7 +66,7 @@ pub async fn install(
     let forge = if let Some(forge) = arguments.forge.or(settings.forge.kind) {
         forge
     } else {
-        let location = Location::find(&repository, &settings).await;
+        let location = ForgeLocation::find(&repository, &settings).await;
         location.context("pass --forge github, gitlab or gitea")?.kind
     };
     let workflow = Workflow::new(purpose, forge, arguments, &settings.model)?;
@@ -90,7 +90,7 @@ pub async fn install(
 
 impl<'a> Workflow<'a> {
     fn new(
-        purpose: Purpose,
+        purpose: WorkflowKind,
         forge: ForgeKind,
         arguments: &'a WorkflowArguments,
         own: &'a ModelSettings,
@@ -128,12 +128,14 @@ impl<'a> Workflow<'a> {
 
     fn content(&self) -> Result<String> {
         let template = match (self.forge, self.purpose) {
-            (ForgeKind::Gitlab, Purpose::Review) => include_str!("templates/gitlab-review.yml.in"),
-            (ForgeKind::Gitlab, Purpose::Respond) => {
+            (ForgeKind::Gitlab, WorkflowKind::Review) => {
+                include_str!("templates/gitlab-review.yml.in")
+            }
+            (ForgeKind::Gitlab, WorkflowKind::Respond) => {
                 include_str!("templates/gitlab-respond.yml.in")
             }
-            (_, Purpose::Review) => include_str!("templates/actions-review.yml.in"),
-            (_, Purpose::Respond) => include_str!("templates/actions-respond.yml.in"),
+            (_, WorkflowKind::Review) => include_str!("templates/actions-review.yml.in"),
+            (_, WorkflowKind::Respond) => include_str!("templates/actions-respond.yml.in"),
         };
         let variables = self.variables()?;
         let mut values = vec![
@@ -187,7 +189,7 @@ impl<'a> Workflow<'a> {
                 .find(|folder| root.join(folder).is_dir())
                 .unwrap_or(".gitea/workflows"),
         };
-        let name = if self.purpose == Purpose::Review { "review" } else { "respond" };
+        let name = if self.purpose == WorkflowKind::Review { "review" } else { "respond" };
         format!("{folder}/secondlook-{name}.yml").into()
     }
 
@@ -214,8 +216,8 @@ impl<'a> Workflow<'a> {
             );
         }
         let notes = match self.purpose {
-            Purpose::Review => include_str!("templates/review-steps.txt"),
-            Purpose::Respond => include_str!("templates/respond-steps.txt"),
+            WorkflowKind::Review => include_str!("templates/review-steps.txt"),
+            WorkflowKind::Respond => include_str!("templates/respond-steps.txt"),
         };
         let notes = fill(notes, self.forge, &[("path", &path.to_string_lossy())]);
         steps.extend(notes.lines().map(str::to_owned));

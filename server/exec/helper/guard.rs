@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use super::wire::{Guard, HELD_FOLDER};
+use super::wire::{GuardedFiles, HELD_FOLDER};
 use crate::base::path::{Globs, RepoPath, canonical};
 use crate::exec::files::{is_generated, is_plain_repository, move_tree, name_of, remove_any};
 
@@ -14,18 +14,18 @@ use crate::exec::files::{is_generated, is_plain_repository, move_tree, name_of, 
 /// are found there, and a test may be using what lies deeper.
 const DEPTH_WHILE_RUNNING: usize = 2;
 
-/// Looks for new files of a [`Guard`].
-pub struct Sweeper {
-    guard: Guard,
+/// Looks for new files of a [`GuardedFiles`].
+pub struct GuardedFileMover {
+    guard: GuardedFiles,
     globs: Globs,
     started: SystemTime,
     /// The files that a person agreed to while the command ran.
     allowed: Mutex<Vec<RepoPath>>,
 }
 
-impl Sweeper {
+impl GuardedFileMover {
     /// A sweeper that has moved nothing yet.
-    pub fn new(guard: Guard) -> Result<Self> {
+    pub fn new(guard: GuardedFiles) -> Result<Self> {
         Ok(Self {
             globs: Globs::new(&guard.patterns)?,
             guard,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::wire::{Ending, Launch};
+use super::wire::{CommandEnding, Launch};
 use crate::base::path::RepoPath;
 
 /// The same interface as on Linux, with nothing to watch.
@@ -21,5 +21,5 @@ impl Supervision {
     pub fn allow(&self, _path: RepoPath) {}
 
     /// Does nothing.
-    pub fn end(&self, _ending: &mut Ending) {}
+    pub fn end(&self, _ending: &mut CommandEnding) {}
 }

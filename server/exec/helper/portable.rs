@@ -5,16 +5,16 @@ use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result, ensure};
 
-use super::watcher::Started;
-use super::wire::{Ending, Plan, Signal};
+use super::watcher::StartedChild;
+use super::wire::{CommandEnding, ProcessPlan, Signal};
 use crate::base::process;
 
-pub fn start(words: &[String], plan: &Plan) -> Result<Started> {
+pub fn start(words: &[String], plan: &ProcessPlan) -> Result<StartedChild> {
     ensure!(!plan.has_terminal, "there are no terminals on this system; leave `tty` out");
     let (program, arguments) = words.split_first().context("no program was given")?;
     let mut command = process::command(program, &plan.folder).into_std();
     command.args(arguments).env_clear().envs(&plan.env);
-    Started::piped(command.spawn().with_context(|| format!("cannot start `{program}`"))?)
+    StartedChild::piped(command.spawn().with_context(|| format!("cannot start `{program}`"))?)
 }
 
 pub fn signal(leader: u32, _signal: Signal) {
@@ -22,6 +22,6 @@ pub fn signal(leader: u32, _signal: Signal) {
     _ = command.args(["/F", "/T", "/PID", &leader.to_string()]).stdin(Stdio::null()).output();
 }
 
-pub fn wait(mut child: Child, _was_signalled: &AtomicBool) -> Result<Ending> {
-    Ok(Ending { exit_code: child.wait()?.code(), ..Ending::default() })
+pub fn wait(mut child: Child, _was_signalled: &AtomicBool) -> Result<CommandEnding> {
+    Ok(CommandEnding { exit_code: child.wait()?.code(), ..CommandEnding::default() })
 }

@@ -7,10 +7,10 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
-use super::guard::Sweeper;
+use super::guard::GuardedFileMover;
 use super::namespaces;
-use super::usage::{self, Meter};
-use super::wire::{Ending, Launch, Resource};
+use super::usage::{self, UsageMeter};
+use super::wire::{CommandEnding, Launch, Resource};
 use crate::base::path::RepoPath;
 
 const COVER_PAUSE: Duration = Duration::from_millis(10);
@@ -18,12 +18,12 @@ const SWEEP_PAUSE: Duration = Duration::from_millis(100);
 
 /// The watch over one command.
 pub struct Supervision {
-    sweeper: Option<Sweeper>,
+    sweeper: Option<GuardedFileMover>,
     /// Held during a sweep, so that the watcher does not exit in the middle of a move.
     sweeping: Mutex<()>,
     exceeded: OnceLock<Resource>,
     /// A second meter, since the thread that watches keeps the first.
-    final_meter: Mutex<Meter>,
+    final_meter: Mutex<UsageMeter>,
 }
 
 impl Supervision {
@@ -41,11 +41,11 @@ impl Supervision {
                 }
             });
         }
-        let new_meter = || Meter::new(plan.resources.clone(), launch.mounts.is_some());
+        let new_meter = || UsageMeter::new(plan.resources.clone(), launch.mounts.is_some());
         let mut meter = new_meter();
         let supervision = Arc::new(Self {
             final_meter: Mutex::new(new_meter()),
-            sweeper: launch.guard.take().map(Sweeper::new).transpose()?,
+            sweeper: launch.guard.take().map(GuardedFileMover::new).transpose()?,
             sweeping: Mutex::default(),
             exceeded: OnceLock::new(),
         });
@@ -76,7 +76,7 @@ impl Supervision {
     }
 
     /// Tidies up after the last process has gone, and adds to `ending` which limit ended it.
-    pub fn end(&self, ending: &mut Ending) {
+    pub fn end(&self, ending: &mut CommandEnding) {
         if let Some(sweeper) = &self.sweeper {
             std::mem::forget(self.sweeping.lock());
             sweeper.sweep_at_end();

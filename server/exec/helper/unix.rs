@@ -15,8 +15,8 @@ use rustix::process::{self as os, Pid, WaitOptions};
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{Winsize, tcsetwinsize};
 
-use super::watcher::Started;
-use super::wire::{self, Ending, Plan, Signal};
+use super::watcher::StartedChild;
+use super::wire::{self, CommandEnding, ProcessPlan, Signal};
 use crate::base::process;
 
 /// With a number after it, holds a part of the plan, which any user could read if it were an argument.
@@ -24,7 +24,7 @@ const PLAN_VARIABLE: &str = "SECONDLOOK_INTERNAL_PLAN_";
 /// Linux takes 128 KiB in one variable.
 const PLAN_PART_BYTES: usize = 100_000;
 
-pub fn start(words: &[String], plan: &Plan) -> Result<Started> {
+pub fn start(words: &[String], plan: &ProcessPlan) -> Result<StartedChild> {
     // A process that leaves the group then still comes to us when its parent ends.
     #[cfg(target_os = "linux")]
     os::set_child_subreaper(Some(os::getpid()))?;
@@ -35,11 +35,11 @@ pub fn start(words: &[String], plan: &Plan) -> Result<Started> {
     }
     let failure = || format!("cannot start a command in {}", plan.folder.display());
     if !plan.has_terminal {
-        return Started::piped(command.spawn().with_context(failure)?);
+        return StartedChild::piped(command.spawn().with_context(failure)?);
     }
     let (ours, theirs) = open_terminal().context("cannot open a terminal")?;
     command.stdin(theirs.try_clone()?).stdout(theirs.try_clone()?).stderr(theirs);
-    Ok(Started {
+    Ok(StartedChild {
         child: command.spawn().with_context(failure)?,
         input: Box::new(ours.try_clone()?),
         outputs: vec![(wire::STDOUT, Box::new(ours))],
@@ -50,7 +50,7 @@ pub fn start(words: &[String], plan: &Plan) -> Result<Started> {
 pub fn enter() -> Result<()> {
     let parts =
         (0..u16::MAX).map_while(|number| std::env::var_os(format!("{PLAN_VARIABLE}{number}")));
-    let plan: Plan =
+    let plan: ProcessPlan =
         serde_json::from_slice(&Vec::from_iter(parts.flat_map(OsStringExt::into_vec)))?;
     lower_limit(os::Resource::Fsize, plan.resources.disk_bytes)?;
     os::setsid()?;
@@ -110,7 +110,7 @@ pub fn signal(leader: u32, signal: Signal) {
 }
 
 #[expect(clippy::needless_pass_by_value, reason = "nobody can wait for the child afterwards")]
-pub fn wait(child: Child, was_signalled: &AtomicBool) -> Result<Ending> {
+pub fn wait(child: Child, was_signalled: &AtomicBool) -> Result<CommandEnding> {
     let leader = Pid::from_child(&child);
     let status = loop {
         match os::wait(WaitOptions::empty())? {
@@ -128,7 +128,7 @@ pub fn wait(child: Child, was_signalled: &AtomicBool) -> Result<Ending> {
     #[cfg(target_os = "linux")]
     end_orphans();
     let signal = status.terminating_signal().map(signal_name);
-    Ok(Ending { exit_code: status.exit_status(), signal, exceeded: None })
+    Ok(CommandEnding { exit_code: status.exit_status(), signal, exceeded: None })
 }
 
 /// Each that ends hands its own children to us.

@@ -15,7 +15,7 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(25);
 const PAUSE_FACTOR: u32 = 20;
 
 /// Compares a running command with its limits.
-pub struct Meter {
+pub struct UsageMeter {
     limits: ResourceLimits,
     /// Whether `/dev/shm` is the command's own.
     has_namespaces: bool,
@@ -35,7 +35,7 @@ struct Process {
     threads: u64,
 }
 
-impl Meter {
+impl UsageMeter {
     /// A meter for a command that is about to start.
     pub fn new(limits: ResourceLimits, has_namespaces: bool) -> Self {
         let mut devices = HashSet::new();

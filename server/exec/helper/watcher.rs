@@ -12,14 +12,14 @@ use anyhow::{Context, Result, bail};
 
 use super::supervision::Supervision;
 use super::system;
-use super::wire::{self, Order, Signal};
+use super::wire::{self, Signal, WatcherMessage};
 
 /// For output that some process outside our reach keeps open.
 const DRAIN_TIME: Duration = Duration::from_secs(5);
 
 static WAS_SIGNALLED: AtomicBool = AtomicBool::new(false);
 
-pub struct Started {
+pub struct StartedChild {
     pub child: Child,
     pub input: Box<dyn Write + Send>,
     /// Each with the tag of its reports.
@@ -27,9 +27,11 @@ pub struct Started {
 }
 
 pub fn watch() -> Result<()> {
-    let Some(Order::Start(mut launch)) = next_order() else { bail!("no command was given") };
+    let Some(WatcherMessage::Start(mut launch)) = next_order() else {
+        bail!("no command was given")
+    };
     let supervision = Supervision::begin(&mut launch)?;
-    let Started { child, input, outputs } = system::start(&launch.words, &launch.plan)?;
+    let StartedChild { child, input, outputs } = system::start(&launch.words, &launch.plan)?;
     let leader = child.id();
     let obeying = Arc::clone(&supervision);
     thread::spawn(move || obey(leader, input, &obeying));
@@ -48,7 +50,7 @@ pub fn watch() -> Result<()> {
     Ok(report(wire::ENDED, &serde_json::to_vec(&ending)?)?)
 }
 
-impl Started {
+impl StartedChild {
     pub fn piped(mut child: Child) -> Result<Self> {
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((stdin, stdout), stderr) = pipes.context("the command has no pipes")?;
@@ -60,7 +62,7 @@ impl Started {
     }
 }
 
-fn next_order() -> Option<Order> {
+fn next_order() -> Option<WatcherMessage> {
     let line = io::stdin().lines().map_while(Result::ok).find(|line| !line.is_empty())?;
     serde_json::from_str(&line).ok()
 }
@@ -72,10 +74,10 @@ fn obey(leader: u32, mut input: Box<dyn Write + Send>, supervision: &Supervision
     let mut typing = Some(typing);
     while let Some(order) = next_order() {
         match (order, &typing) {
-            (Order::Input(text), Some(typing)) => _ = typing.send(text),
-            (Order::Allow(path), _) => supervision.allow(path),
-            (Order::CloseInput, _) => typing = None,
-            (Order::Signal(signal), _) => {
+            (WatcherMessage::Input(text), Some(typing)) => _ = typing.send(text),
+            (WatcherMessage::Allow(path), _) => supervision.allow(path),
+            (WatcherMessage::CloseInput, _) => typing = None,
+            (WatcherMessage::Signal(signal), _) => {
                 WAS_SIGNALLED.store(signal != Signal::Kill, Ordering::SeqCst);
                 system::signal(leader, signal);
             }

@@ -12,16 +12,16 @@ use crate::base::path::RepoPath;
 pub const STDOUT: u8 = 1;
 /// The tag of a report that holds its standard error.
 pub const STDERR: u8 = 2;
-/// The tag of the last report, which holds an [`Ending`] as JSON.
+/// The tag of the last report, which holds an [`CommandEnding`] as JSON.
 pub const ENDED: u8 = 3;
 /// The most bytes in one report.
 pub const LARGEST_REPORT: usize = 64 << 10;
-/// Where a watcher finds the folder of [`Guard`] in its own file system.
+/// Where a watcher finds the folder of [`GuardedFiles`] in its own file system.
 pub const HELD_FOLDER: &str = "/.secondlook-held";
 
 /// A message from the server to a watcher.
 #[derive(Serialize, Deserialize)]
-pub enum Order {
+pub enum WatcherMessage {
     /// The command to start, which is always the first order.
     Start(Box<Launch>),
     /// Text for the command's input.
@@ -30,7 +30,7 @@ pub enum Order {
     CloseInput,
     /// A signal for its process group.
     Signal(Signal),
-    /// A file that a person agreed to while the command ran, and that [`Guard`] must leave alone.
+    /// A file that a person agreed to while the command ran, and that [`GuardedFiles`] must leave alone.
     Allow(RepoPath),
 }
 
@@ -40,16 +40,16 @@ pub struct Launch {
     /// The program and its arguments.
     pub words: Vec<String>,
     /// What the command's own process sets up.
-    pub plan: Plan,
+    pub plan: ProcessPlan,
     /// The file system to build, if the watcher is in namespaces of its own.
     pub mounts: Option<Mounts>,
     /// The files to look out for, if the command can write to the user's folder.
-    pub guard: Option<Guard>,
+    pub guard: Option<GuardedFiles>,
 }
 
 /// The surroundings of one command.
 #[derive(Serialize, Deserialize)]
-pub struct Plan {
+pub struct ProcessPlan {
     /// Its working folder.
     pub folder: PathBuf,
     /// Its variables. No helper gets them, since they could load code into one that is not confined.
@@ -147,7 +147,7 @@ pub enum Cover {
 /// The files that a command may not create in the user's folder without a person's yes. No mount can
 /// cover a path that does not exist, so the watcher moves them to [`HELD_FOLDER`].
 #[derive(Serialize, Deserialize)]
-pub struct Guard {
+pub struct GuardedFiles {
     /// The user's folder.
     pub root: PathBuf,
     /// The folder in which git keeps the repository's worktrees.
@@ -172,7 +172,7 @@ pub enum Signal {
 
 /// How a command ended.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Ending {
+pub struct CommandEnding {
     /// Its exit code, unless a signal ended it.
     pub exit_code: Option<i32>,
     /// The signal's name, such as `SIGTERM`.

@@ -12,7 +12,7 @@ use crate::base::path::{Globs, RepoPath, canonical};
 use crate::base::policy::{Policy, SELF_RUNNING_FILES};
 use crate::base::{secrets, store};
 use crate::exec::files::{is_generated, name_of};
-use crate::services::git::{Entries, EntryKind, Repository};
+use crate::services::git::{EntryKind, Repository, TreeEntries};
 
 /// No command changes these, and an agent cannot be allowed to.
 const READ_ONLY_NAMES: [&str; 2] = [".git", ".secondlook"];
@@ -33,7 +33,7 @@ pub struct PathRules {
 
 /// The special paths that exist at one moment.
 #[derive(Default)]
-pub struct Inventory {
+pub struct SpecialPaths {
     /// Protected files and folders, and the sockets and pipes that lead to a process outside.
     pub hidden: BTreeSet<PathBuf>,
     /// Git's folders, the settings, and the protected files that commands may read.
@@ -47,11 +47,11 @@ pub struct Inventory {
 }
 
 /// One walk through one folder.
-struct Walk<'a> {
+struct SpecialPathWalk<'a> {
     rules: &'a PathRules,
     root: &'a Path,
-    index: &'a Entries,
-    found: &'a mut Inventory,
+    index: &'a TreeEntries,
+    found: &'a mut SpecialPaths,
 }
 
 impl PathRules {
@@ -89,22 +89,28 @@ impl PathRules {
     }
 }
 
-impl Inventory {
+impl SpecialPaths {
     /// Walks the repository, ignored files included, and the other repositories that it depends on.
     pub fn take(
         rules: &PathRules,
         repository: &Repository,
-        index: &Entries,
+        index: &TreeEntries,
         neighbours: &[PathBuf],
     ) -> Result<Self> {
         let mut found = Self::default();
         for neighbour in neighbours {
-            Walk { rules, root: neighbour, index: &Entries::new(), found: &mut found }.run();
+            SpecialPathWalk {
+                rules,
+                root: neighbour,
+                index: &TreeEntries::new(),
+                found: &mut found,
+            }
+            .run();
             found.hidden.insert(neighbour.join(".git"));
         }
         // Nothing is written in a neighbour, so only what is hidden there matters.
         let mut found = Self { hidden: found.hidden, ..Self::default() };
-        Walk { rules, root: &repository.root, index, found: &mut found }.run();
+        SpecialPathWalk { rules, root: &repository.root, index, found: &mut found }.run();
         found.add_git_folders(repository, index);
         let unnamed =
             found.hidden.iter().chain(&found.read_only).find(|path| path.to_str().is_none());
@@ -118,7 +124,7 @@ impl Inventory {
     }
 
     /// Hides what secondlook keeps there, such as saved work, and the logins that CI systems leave.
-    fn add_git_folders(&mut self, repository: &Repository, index: &Entries) {
+    fn add_git_folders(&mut self, repository: &Repository, index: &TreeEntries) {
         let Repository { git_dir, common_dir, .. } = repository;
         // It must exist now, or what is saved there later would show.
         _ = store::create_private_folder(&git_dir.join("secondlook"));
@@ -139,7 +145,7 @@ impl Inventory {
     }
 }
 
-impl Walk<'_> {
+impl SpecialPathWalk<'_> {
     fn run(&mut self) {
         let mut folders = vec![PathBuf::new()];
         // Our own git enters these, wherever they are, and obeys the `.git` that it finds.
@@ -220,6 +226,6 @@ impl Walk<'_> {
     }
 }
 
-fn submodules(index: &Entries) -> impl Iterator<Item = &RepoPath> {
+fn submodules(index: &TreeEntries) -> impl Iterator<Item = &RepoPath> {
     index.iter().filter(|(_, entry)| entry.kind == EntryKind::Submodule).map(|(path, _)| path)
 }

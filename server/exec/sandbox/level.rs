@@ -16,7 +16,7 @@ const PROBE_LIMIT: Duration = Duration::from_secs(20);
 
 /// How commands are confined.
 #[derive(Clone, Debug)]
-pub enum Level {
+pub enum SandboxLevel {
     /// They have their own mounts, processes and network, and work in the user's folder.
     Namespaces {
         /// The version of Landlock that applies too.
@@ -38,7 +38,7 @@ pub enum Level {
     },
 }
 
-impl Level {
+impl SandboxLevel {
     /// The strongest level that the settings and the kernel allow.
     pub async fn find(settings: &ExecSettings) -> Self {
         static WITH_NAMESPACES: OnceCell<Result<Option<u32>, String>> = OnceCell::const_new();

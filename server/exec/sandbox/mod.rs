@@ -1,7 +1,7 @@
 //! What the kernel holds commands to.
 //!
-//! [`Level`] says which sandbox the machine can give. [`Sandbox`] knows what commands may reach outside
-//! the workspace, takes an [`Inventory`] of the special paths inside it before each command, and turns
+//! [`SandboxLevel`] says which sandbox the machine can give. [`Sandbox`] knows what commands may reach outside
+//! the workspace, takes an [`SpecialPaths`] of the special paths inside it before each command, and turns
 //! both into Landlock's rules and the mounts of a namespace.
 
 mod inventory;
@@ -16,9 +16,9 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use tokio::task::spawn_blocking;
 
-pub use self::inventory::{Inventory, PathRules};
-pub use self::level::{Level, helper_command};
-use self::reach::Reach;
+pub use self::inventory::{PathRules, SpecialPaths};
+pub use self::level::{SandboxLevel, helper_command};
+use self::reach::ReadablePaths;
 use super::helper::wire::{Confinement, Mount, Mounts};
 use super::overlay::Overlay;
 use crate::base::config::Settings;
@@ -28,16 +28,16 @@ use crate::workspace::Workspace;
 /// The sandbox for the commands of one workspace.
 pub struct Sandbox {
     /// How they are confined.
-    pub level: Level,
+    pub level: SandboxLevel,
     pub(super) rules: PathRules,
-    reach: Reach,
+    reach: ReadablePaths,
     /// The repositories beside this one that its manifests name.
     neighbours: Vec<PathBuf>,
 }
 
 /// Where a command finds the code. It may also write to `output`.
 #[derive(Clone, Copy)]
-pub enum Place<'a> {
+pub enum CodeLocation<'a> {
     /// The user's folder, which gets what the command writes.
     Disk,
     /// A draft, at the same path as on disk.
@@ -57,13 +57,13 @@ pub enum Place<'a> {
 }
 
 /// What the sandbox of one command is made from.
-pub(super) struct Surroundings<'a> {
+pub(super) struct SandboxInputs<'a> {
     /// The user's folder.
     pub root: &'a Path,
     /// Where the command finds the code.
-    pub place: Place<'a>,
+    pub place: CodeLocation<'a>,
     /// The special paths in the user's folder.
-    pub inventory: &'a Inventory,
+    pub inventory: &'a SpecialPaths,
     /// The folder that is the command's `/tmp`.
     pub tmp: &'a Path,
     /// The folder that takes its changes to guarded files.
@@ -82,11 +82,11 @@ impl Sandbox {
         let repository = &workspace.repository;
         let rules = PathRules::new(settings, &workspace.policy, &repository.root, started_files)?;
         let (level, neighbours) = tokio::join!(
-            Level::find(&settings.exec),
+            SandboxLevel::find(&settings.exec),
             neighbours::named_by(repository, trusts_uncommitted)
         );
         if !level.is_enforced() {
-            return Ok(Self { level, rules, reach: Reach::default(), neighbours });
+            return Ok(Self { level, rules, reach: ReadablePaths::default(), neighbours });
         }
         let mut extra: Vec<_> = settings.exec.readable.iter().map(expand).collect::<Result<_>>()?;
         // A linked worktree keeps its history elsewhere. So does a subfolder, but that history
@@ -96,28 +96,28 @@ impl Sandbox {
         }
         extra.extend(neighbours.clone());
         let root = repository.root.clone();
-        let reach = spawn_blocking(move || Reach::find(&root, &extra)).await?;
+        let reach = spawn_blocking(move || ReadablePaths::find(&root, &extra)).await?;
         Ok(Self { level, rules, reach, neighbours })
     }
 
     /// The special paths as they are now. With no sandbox there are none.
-    pub(super) async fn inventory(&self, workspace: &Workspace) -> Result<Inventory> {
+    pub(super) async fn inventory(&self, workspace: &Workspace) -> Result<SpecialPaths> {
         if !self.level.is_enforced() {
-            return Ok(Inventory::default());
+            return Ok(SpecialPaths::default());
         }
         let repository = workspace.repository.clone();
         let index =
             if repository.is_repo() { repository.whole_index().await? } else { Arc::default() };
         let rules = self.rules.clone();
         let neighbours = self.neighbours.clone();
-        spawn_blocking(move || Inventory::take(&rules, &repository, &index, &neighbours)).await?
+        spawn_blocking(move || SpecialPaths::take(&rules, &repository, &index, &neighbours)).await?
     }
 
     /// The rules and mounts of a command that may write only in `writable`.
     pub(super) fn confine(
         &self,
         writable: &[PathBuf],
-        around: &Surroundings<'_>,
+        around: &SandboxInputs<'_>,
     ) -> (Option<Confinement>, Option<Mounts>) {
         let has_namespaces = self.level.has_namespaces();
         let mut confinement = Confinement {
@@ -130,7 +130,7 @@ impl Sandbox {
         if has_namespaces {
             confinement.writable.push("/tmp".into());
         } else {
-            let Inventory { hidden, redacted, .. } = around.inventory;
+            let SpecialPaths { hidden, redacted, .. } = around.inventory;
             confinement.hidden.extend(hidden.iter().chain(redacted.keys()).cloned());
         }
         let mounts = has_namespaces.then(|| mounts::plan(&self.reach, writable, around));
@@ -148,7 +148,7 @@ impl Sandbox {
     }
 }
 
-impl<'a> Place<'a> {
+impl<'a> CodeLocation<'a> {
     pub(super) fn output(self) -> Option<&'a Path> {
         match self {
             Self::Disk => None,

@@ -2,26 +2,28 @@
 
 use std::path::{Path, PathBuf};
 
-use super::inventory::Inventory;
-use super::reach::Reach;
-use super::{Place, Surroundings};
+use super::inventory::SpecialPaths;
+use super::reach::ReadablePaths;
+use super::{CodeLocation, SandboxInputs};
 use crate::base::path::canonical;
 use crate::exec::helper::wire::{Cover, HELD_FOLDER, Mount, Mounts};
 
 const TMP: &str = "/tmp";
 
 /// The mounts of a command that may read `reach` and write `writable`.
-pub fn plan(reach: &Reach, writable: &[PathBuf], around: &Surroundings<'_>) -> Mounts {
-    let Surroundings { root, place, inventory, .. } = *around;
+pub fn plan(reach: &ReadablePaths, writable: &[PathBuf], around: &SandboxInputs<'_>) -> Mounts {
+    let SandboxInputs { root, place, inventory, .. } = *around;
     let mut mounts = Mounts::new();
     mounts.extend(reach.aliases.iter().map(|link| (link.clone(), Mount::Link(canonical(link)))));
     mounts.extend(reach.readable.iter().map(|path| (path.clone(), Mount::ReadOnly)));
     mounts.extend(reach.hidden.iter().map(|path| (path.clone(), Mount::Empty)));
     mounts.extend(writable.iter().map(|path| (path.clone(), Mount::Writable(path.clone()))));
     match place {
-        Place::Disk => {}
-        Place::Overlay { overlay, .. } => _ = mounts.insert(root.to_owned(), overlay.mount()),
-        Place::Copy { code, .. } => {
+        CodeLocation::Disk => {}
+        CodeLocation::Overlay { overlay, .. } => {
+            _ = mounts.insert(root.to_owned(), overlay.mount())
+        }
+        CodeLocation::Copy { code, .. } => {
             // The copy's folder holds the links to neighbouring repositories.
             let read_only = code.parent().into_iter().chain([root]);
             mounts.extend(read_only.map(|path| (path.to_owned(), Mount::ReadOnly)));
@@ -41,7 +43,7 @@ pub fn plan(reach: &Reach, writable: &[PathBuf], around: &Surroundings<'_>) -> M
                 None | Some(Mount::Writable(_) | Mount::Cover(Cover::Pinned))
             )
         });
-        for folder in above.filter(|_| matches!(place, Place::Disk) && !is_inside_cover) {
+        for folder in above.filter(|_| matches!(place, CodeLocation::Disk) && !is_inside_cover) {
             mounts.entry(folder.to_owned()).or_insert(Mount::Cover(Cover::Pinned));
         }
         // One of the machine's own mounts, such as of the git folder, is read-only already.
@@ -53,7 +55,7 @@ pub fn plan(reach: &Reach, writable: &[PathBuf], around: &Surroundings<'_>) -> M
 }
 
 /// In the order of their paths. Of two for one path, the stricter comes last.
-fn covers(inventory: &Inventory, around: &Surroundings<'_>) -> Vec<(PathBuf, Cover)> {
+fn covers(inventory: &SpecialPaths, around: &SandboxInputs<'_>) -> Vec<(PathBuf, Cover)> {
     let mut covers = Vec::new();
     for path in inventory.guarded.iter().filter(|_| around.held.is_some()) {
         covers.push((path.under(around.root), Cover::HeldCopy(path.clone())));

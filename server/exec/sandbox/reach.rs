@@ -50,7 +50,7 @@ const DEEPEST_PROJECT: usize = 3;
 const FOLDERS_AT_EACH_DEPTH: usize = 300;
 
 #[derive(Default)]
-pub struct Reach {
+pub struct ReadablePaths {
     /// Canonical, and none inside another unless something hidden lies between them.
     pub readable: Vec<PathBuf>,
     pub hidden: Vec<PathBuf>,
@@ -58,17 +58,17 @@ pub struct Reach {
     pub aliases: Vec<PathBuf>,
 }
 
-struct Search<'a> {
+struct ToolchainSearch<'a> {
     root: &'a Path,
     home: Option<PathBuf>,
     found: BTreeSet<PathBuf>,
 }
 
-impl Reach {
+impl ReadablePaths {
     /// `extra` is readable as a whole, whatever it holds.
     pub fn find(root: &Path, extra: &[PathBuf]) -> Self {
         let home = std::env::home_dir().map(|home| canonical(&home));
-        let mut search = Search { root, home: home.clone(), found: BTreeSet::new() };
+        let mut search = ToolchainSearch { root, home: home.clone(), found: BTreeSet::new() };
         for path in SYSTEM {
             search.add(Path::new(path));
         }
@@ -117,7 +117,7 @@ impl Reach {
     }
 }
 
-impl Search<'_> {
+impl ToolchainSearch<'_> {
     /// A command can write in the workspace, so no link there may widen what the next one reads.
     fn is_usable(&self, path: &Path) -> bool {
         let real = canonical(path);

@@ -5,7 +5,9 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
-use super::case::{Case, Fault, Place, PullRequest, ReviewTask, Subject, Task};
+use super::case::{
+    CaseChange, CasePullRequest, CaseTask, EvalCase, FaultLocation, KnownFault, ReviewTask,
+};
 use super::folder::plain_text;
 use crate::base::path::RepoPath;
 
@@ -16,11 +18,11 @@ struct Sample {
     project_main_language: String,
     source_commit: String,
     target_commit: String,
-    comments: Vec<Comment>,
+    comments: Vec<SampleComment>,
 }
 
 #[derive(Deserialize)]
-struct Comment {
+struct SampleComment {
     note: String,
     path: RepoPath,
     side: String,
@@ -28,7 +30,7 @@ struct Comment {
     to_line: usize,
 }
 
-pub fn load(file: &Path, clones: &Path) -> Result<Vec<Case>> {
+pub fn load(file: &Path, clones: &Path) -> Result<Vec<EvalCase>> {
     let read = || {
         let text = plain_text(&std::fs::read(file)?).context("it is not text")?;
         let samples: Vec<Sample> = serde_json::from_str(&text)?;
@@ -41,7 +43,7 @@ pub fn load(file: &Path, clones: &Path) -> Result<Vec<Case>> {
 }
 
 impl Sample {
-    fn into_case(self, clones: &Path) -> Result<Case> {
+    fn into_case(self, clones: &Path) -> Result<EvalCase> {
         let Self { url, project_main_language, source_commit, target_commit, comments } = self;
         let parts: Vec<_> = url.trim().trim_end_matches('/').split('/').collect();
         // Both names become parts of a path.
@@ -61,20 +63,26 @@ impl Sample {
         }
         let id = format!("{owner}/{name}/{number}");
         let clones = clones.to_owned();
-        let subject =
-            Subject::PullRequest(PullRequest { owner, name, source_commit, target_commit, clones });
-        let expected = comments.into_iter().map(Comment::into_fault).collect();
-        let task = Task::Review(ReviewTask { subject, expected });
-        Ok(Case { id, title: url, language: project_main_language.to_lowercase(), task })
+        let subject = CaseChange::PullRequest(CasePullRequest {
+            owner,
+            name,
+            source_commit,
+            target_commit,
+            clones,
+        });
+        let expected = comments.into_iter().map(SampleComment::into_fault).collect();
+        let task = CaseTask::Review(ReviewTask { subject, expected });
+        Ok(EvalCase { id, title: url, language: project_main_language.to_lowercase(), task })
     }
 }
 
-impl Comment {
-    fn into_fault(self) -> Fault {
+impl SampleComment {
+    fn into_fault(self) -> KnownFault {
         let Self { note, path, side, from_line, to_line } = self;
         // The published data has a range that runs backwards.
-        let place = Place { path, line: from_line.min(to_line), end_line: from_line.max(to_line) };
+        let place =
+            FaultLocation { path, line: from_line.min(to_line), end_line: from_line.max(to_line) };
         let in_old_code = side.eq_ignore_ascii_case("left");
-        Fault { place, why: note.trim().to_owned(), also: Vec::new(), in_old_code }
+        KnownFault { place, why: note.trim().to_owned(), also: Vec::new(), in_old_code }
     }
 }

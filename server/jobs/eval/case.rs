@@ -5,34 +5,34 @@ use std::path::PathBuf;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::files::Files;
+use super::files::CaseFiles;
 use crate::base::path::RepoPath;
 
-pub struct Case {
+pub struct EvalCase {
     pub id: String,
     pub title: String,
     pub language: String,
-    pub task: Task,
+    pub task: CaseTask,
 }
 
-pub enum Task {
+pub enum CaseTask {
     Review(ReviewTask),
     Fix(FixTask),
 }
 
 pub struct ReviewTask {
-    pub subject: Subject,
+    pub subject: CaseChange,
     /// Empty for a clean change.
-    pub expected: Vec<Fault>,
+    pub expected: Vec<KnownFault>,
 }
 
 /// The change to review.
-pub enum Subject {
-    Files { before: Files, after: Files },
-    PullRequest(PullRequest),
+pub enum CaseChange {
+    Files { before: CaseFiles, after: CaseFiles },
+    PullRequest(CasePullRequest),
 }
 
-pub struct PullRequest {
+pub struct CasePullRequest {
     pub owner: String,
     pub name: String,
     pub source_commit: String,
@@ -42,8 +42,8 @@ pub struct PullRequest {
 }
 
 pub struct FixTask {
-    pub before: Files,
-    pub tests: Files,
+    pub before: CaseFiles,
+    pub tests: CaseFiles,
     pub problem: String,
     /// A command that passes once the bug is fixed.
     pub fixed: Vec<String>,
@@ -52,37 +52,37 @@ pub struct FixTask {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Fault {
+pub struct KnownFault {
     #[serde(flatten)]
-    pub place: Place,
+    pub place: FaultLocation,
     pub why: String,
     /// Other right places for a finding about it.
-    pub also: Vec<Place>,
+    pub also: Vec<FaultLocation>,
     /// Its lines are those of the old text, where no finding points.
     pub in_old_code: bool,
 }
 
 /// Lines start at 1, and the last is included.
 #[derive(Clone, Debug, Serialize)]
-pub struct Place {
+pub struct FaultLocation {
     pub path: RepoPath,
     pub line: usize,
     pub end_line: usize,
 }
 
-impl Case {
+impl EvalCase {
     pub fn kind(&self) -> &'static str {
         match self.task {
-            Task::Review(_) => "review",
-            Task::Fix(_) => "fix",
+            CaseTask::Review(_) => "review",
+            CaseTask::Fix(_) => "fix",
         }
     }
 
     /// How many faults a review should find. `None` for a fix case.
     pub fn faults(&self) -> Option<usize> {
         match &self.task {
-            Task::Review(review) => Some(review.expected.len()),
-            Task::Fix(_) => None,
+            CaseTask::Review(review) => Some(review.expected.len()),
+            CaseTask::Fix(_) => None,
         }
     }
 
@@ -97,7 +97,7 @@ impl Case {
     }
 }
 
-impl std::fmt::Display for Place {
+impl std::fmt::Display for FaultLocation {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(formatter, "{}:{}", self.path, self.line)
     }

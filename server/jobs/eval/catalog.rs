@@ -7,14 +7,14 @@ use anyhow::{Context, Result, ensure};
 use include_dir::{Dir, include_dir};
 
 use super::aacr;
-use super::case::Case;
-use super::folder::{Folder, MANIFEST};
+use super::case::EvalCase;
+use super::folder::{CaseFolder, MANIFEST};
 use crate::base::path::Globs;
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/evals");
 
 /// With no folder and no data file, the built-in cases.
-pub struct Selection {
+pub struct CaseSelection {
     /// Each is one case, or a folder of cases.
     pub folders: Vec<PathBuf>,
     /// AACR-Bench's data file, and the folder of clones.
@@ -23,24 +23,24 @@ pub struct Selection {
     pub globs: Vec<String>,
 }
 
-impl Selection {
+impl CaseSelection {
     /// A broken case that is not selected does no harm.
-    pub fn load(&self) -> Result<Vec<Case>> {
+    pub fn load(&self) -> Result<Vec<EvalCase>> {
         let mut folders = Vec::new();
         for folder in &self.folders {
-            folders.extend(cases_in(folder)?.into_iter().map(Folder::OnDisk));
+            folders.extend(cases_in(folder)?.into_iter().map(CaseFolder::OnDisk));
         }
         let mut pull_requests = Vec::new();
         match &self.aacr {
             Some((file, clones)) => pull_requests = aacr::load(file, clones)?,
-            None if folders.is_empty() => folders.extend(BUILT_IN.dirs().map(Folder::Embedded)),
+            None if folders.is_empty() => folders.extend(BUILT_IN.dirs().map(CaseFolder::Embedded)),
             None => {}
         }
 
         let globs = Globs::new(&self.globs).context("mend --case")?;
         let is_selected = |id: &str| self.globs.is_empty() || globs.matches(id);
         let selected = folders.iter().filter(|folder| is_selected(&folder.id()));
-        let mut cases = selected.map(Folder::load).collect::<Result<Vec<_>>>()?;
+        let mut cases = selected.map(CaseFolder::load).collect::<Result<Vec<_>>>()?;
         cases.extend(pull_requests.into_iter().filter(|case| is_selected(&case.id)));
 
         for glob in &self.globs {
@@ -51,7 +51,7 @@ impl Selection {
             );
         }
         let mut ids = HashSet::new();
-        for Case { id, .. } in &cases {
+        for EvalCase { id, .. } in &cases {
             ensure!(ids.insert(id), "two cases have the id `{id}`; rename one, or leave it out");
         }
         Ok(cases)

@@ -12,16 +12,16 @@ use include_dir::{Dir, DirEntry};
 use crate::base::path::RepoPath;
 
 #[derive(Clone, Default)]
-pub struct Files(BTreeMap<RepoPath, File>);
+pub struct CaseFiles(BTreeMap<RepoPath, CaseFile>);
 
 #[derive(Clone)]
-struct File {
+struct CaseFile {
     bytes: Vec<u8>,
     #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix has the bit"))]
     is_executable: bool,
 }
 
-impl Files {
+impl CaseFiles {
     /// A folder that does not exist has no files.
     pub fn on_disk(folder: &Path) -> Result<Self> {
         let mut files = Self::default();
@@ -47,7 +47,7 @@ impl Files {
             );
             ensure!(path != folder, "{} is a file; make it a folder", path.display());
             let bytes = fs::read(&path).with_context(unreadable)?;
-            let file = File { bytes, is_executable: is_executable(&metadata) };
+            let file = CaseFile { bytes, is_executable: is_executable(&metadata) };
             files.0.insert(RepoPath::within(folder, &path)?, file);
         }
         Ok(files)
@@ -58,7 +58,7 @@ impl Files {
         while let Some(entry) = unread.pop() {
             unread.extend(entry.children());
             if let DirEntry::File(embedded) = entry {
-                let file = File { bytes: embedded.contents().to_vec(), is_executable: false };
+                let file = CaseFile { bytes: embedded.contents().to_vec(), is_executable: false };
                 files.0.insert(RepoPath::within(folder.path(), embedded.path())?, file);
             }
         }
@@ -94,7 +94,7 @@ impl Files {
     }
 }
 
-impl File {
+impl CaseFile {
     fn write(&self, path: &Path) -> Result<()> {
         fs::create_dir_all(path.parent().context("it has no folder")?)?;
         fs::write(path, &self.bytes)?;

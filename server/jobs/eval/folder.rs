@@ -7,15 +7,15 @@ use include_dir::Dir;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::case::{Case, Fault, FixTask, Place, ReviewTask, Subject, Task};
-use super::files::Files;
+use super::case::{CaseChange, CaseTask, EvalCase, FaultLocation, FixTask, KnownFault, ReviewTask};
+use super::files::CaseFiles;
 use crate::base::path::RepoPath;
 use crate::base::store;
 use crate::base::text::{Text, clip, one_line};
 
 pub const MANIFEST: &str = "case.toml";
 
-pub enum Folder {
+pub enum CaseFolder {
     OnDisk(PathBuf),
     Embedded(&'static Dir<'static>),
 }
@@ -23,12 +23,12 @@ pub enum Folder {
 /// Read first and alone, because a tagged enum's errors lose their line numbers.
 #[derive(Deserialize)]
 struct Header {
-    kind: Kind,
+    kind: CaseKind,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Kind {
+enum CaseKind {
     Review,
     Fix,
 }
@@ -75,7 +75,7 @@ struct FixManifest {
     kept: Vec<String>,
 }
 
-impl Folder {
+impl CaseFolder {
     pub fn id(&self) -> String {
         let path = match self {
             Self::OnDisk(path) => path,
@@ -84,18 +84,18 @@ impl Folder {
         path.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    pub fn load(&self) -> Result<Case> {
+    pub fn load(&self) -> Result<EvalCase> {
         let load = || {
             let manifest = self.manifest()?;
             match toml::from_str::<Header>(&manifest).context(MANIFEST)?.kind {
-                Kind::Review => self.review_case(toml::from_str(&manifest).context(MANIFEST)?),
-                Kind::Fix => self.fix_case(toml::from_str(&manifest).context(MANIFEST)?),
+                CaseKind::Review => self.review_case(toml::from_str(&manifest).context(MANIFEST)?),
+                CaseKind::Fix => self.fix_case(toml::from_str(&manifest).context(MANIFEST)?),
             }
         };
         load().with_context(|| format!("mend the case `{}`", self.id()))
     }
 
-    fn review_case(&self, manifest: ReviewManifest) -> Result<Case> {
+    fn review_case(&self, manifest: ReviewManifest) -> Result<EvalCase> {
         let ReviewManifest { title, language, delete, expected, .. } = manifest;
         let (before, changed) = (self.files("before")?, self.files("after")?);
         ensure!(
@@ -111,14 +111,15 @@ impl Folder {
         let faults = expected.into_iter().map(|Expected { path, quote, why, also }| {
             let also = also.into_iter().map(|it| locate(&after, it.path, &it.quote));
             let (place, also) = (locate(&after, path, &quote)?, also.collect::<Result<_>>()?);
-            Ok(Fault { place, why, also, in_old_code: false })
+            Ok(KnownFault { place, why, also, in_old_code: false })
         });
         let expected = faults.collect::<Result<_>>()?;
-        let task = Task::Review(ReviewTask { subject: Subject::Files { before, after }, expected });
-        Ok(Case { id: self.id(), title, language, task })
+        let task =
+            CaseTask::Review(ReviewTask { subject: CaseChange::Files { before, after }, expected });
+        Ok(EvalCase { id: self.id(), title, language, task })
     }
 
-    fn fix_case(&self, manifest: FixManifest) -> Result<Case> {
+    fn fix_case(&self, manifest: FixManifest) -> Result<EvalCase> {
         let FixManifest { title, language, problem, fixed, kept, .. } = manifest;
         ensure!(!problem.trim().is_empty(), "`problem` is empty; say what the fixer is to fix");
         for (key, command) in [("fixed", &fixed), ("kept", &kept)] {
@@ -129,8 +130,8 @@ impl Folder {
         }
         let (before, tests) = (self.files("before")?, self.files("tests")?);
         ensure!(!before.is_empty(), "it has no code to fix; put that in before/");
-        let task = Task::Fix(FixTask { before, tests, problem, fixed, kept });
-        Ok(Case { id: self.id(), title, language, task })
+        let task = CaseTask::Fix(FixTask { before, tests, problem, fixed, kept });
+        Ok(EvalCase { id: self.id(), title, language, task })
     }
 
     fn manifest(&self) -> Result<String> {
@@ -144,17 +145,17 @@ impl Folder {
         plain_text(&bytes).with_context(|| format!("{MANIFEST} is not text"))
     }
 
-    fn files(&self, part: &str) -> Result<Files> {
+    fn files(&self, part: &str) -> Result<CaseFiles> {
         match self {
-            Self::OnDisk(path) => Files::on_disk(&path.join(part)),
+            Self::OnDisk(path) => CaseFiles::on_disk(&path.join(part)),
             Self::Embedded(folder) => folder
                 .get_dir(folder.path().join(part))
-                .map_or_else(|| Ok(Files::default()), Files::embedded),
+                .map_or_else(|| Ok(CaseFiles::default()), CaseFiles::embedded),
         }
     }
 }
 
-fn locate(files: &Files, path: RepoPath, quote: &str) -> Result<Place> {
+fn locate(files: &CaseFiles, path: RepoPath, quote: &str) -> Result<FaultLocation> {
     let content = files.get(&path).and_then(plain_text);
     let content = content.with_context(|| format!("{path} is no text file after the change"))?;
     let quote = quote.replace("\r\n", "\n");
@@ -168,7 +169,7 @@ fn locate(files: &Files, path: RepoPath, quote: &str) -> Result<Place> {
         "`{shown}` is in {path} more than once; quote more of the code"
     );
     let lines = Text::new(content).lines_of(&(start..start + quote.len()));
-    Ok(Place { path, line: lines.start + 1, end_line: lines.end })
+    Ok(FaultLocation { path, line: lines.start + 1, end_line: lines.end })
 }
 
 /// Without a BOM, and with LF for CRLF.

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::case::{Fault, Place};
+use super::case::{FaultLocation, KnownFault};
 use crate::base::finding::{Finding, Severity};
 use crate::base::secrets::redact;
 
@@ -12,21 +12,21 @@ const SLACK: usize = 2;
 #[derive(Debug, Default, Serialize)]
 pub struct Score {
     pub matched: Vec<Match>,
-    pub unmatched: Vec<Remark>,
-    pub missed: Vec<Fault>,
+    pub unmatched: Vec<ReportedFinding>,
+    pub missed: Vec<KnownFault>,
 }
 
 #[derive(Debug, Serialize)]
 pub struct Match {
-    pub finding: Remark,
-    pub expected: Fault,
+    pub finding: ReportedFinding,
+    pub expected: KnownFault,
 }
 
 /// What is kept of a finding.
 #[derive(Debug, Serialize)]
-pub struct Remark {
+pub struct ReportedFinding {
     #[serde(flatten)]
-    pub place: Place,
+    pub place: FaultLocation,
     pub file_level: bool,
     pub severity: Severity,
     pub source: String,
@@ -35,8 +35,8 @@ pub struct Remark {
 }
 
 impl Score {
-    pub fn of(findings: &[Finding], expected: &[Fault]) -> Self {
-        let remarks: Vec<_> = findings.iter().map(Remark::of).collect();
+    pub fn of(findings: &[Finding], expected: &[KnownFault]) -> Self {
+        let remarks: Vec<_> = findings.iter().map(ReportedFinding::of).collect();
         let owners = pair(expected, &remarks);
         let mut score = Self::default();
         for (finding, owner) in remarks.into_iter().zip(&owners) {
@@ -59,12 +59,16 @@ impl Score {
     }
 }
 
-impl Remark {
+impl ReportedFinding {
     fn of(finding: &Finding) -> Self {
         let site = &finding.site;
         let lines = site.text.lines_of(&site.range);
         Self {
-            place: Place { path: site.path.clone(), line: lines.start + 1, end_line: lines.end },
+            place: FaultLocation {
+                path: site.path.clone(),
+                line: lines.start + 1,
+                end_line: lines.end,
+            },
             file_level: site.is_whole_file(),
             severity: finding.severity,
             source: finding.source.clone(),
@@ -74,7 +78,7 @@ impl Remark {
     }
 
     /// In lines, if it is near enough to match.
-    fn distance(&self, fault: &Fault) -> Option<usize> {
+    fn distance(&self, fault: &KnownFault) -> Option<usize> {
         let own = &self.place;
         let places = fault.also.iter().chain([&fault.place]).filter(|it| it.path == own.path);
         let gaps =
@@ -85,7 +89,7 @@ impl Remark {
 
 /// The fault of each finding, in a largest set of pairs. Taking the first that fits would make the
 /// score depend on the order of the findings.
-fn pair(faults: &[Fault], remarks: &[Remark]) -> Vec<Option<usize>> {
+fn pair(faults: &[KnownFault], remarks: &[ReportedFinding]) -> Vec<Option<usize>> {
     let nearest_first = |fault| {
         let near = (0..remarks.len()).filter_map(|it| Some((remarks[it].distance(fault)?, it)));
         let mut near: Vec<_> = near.collect();

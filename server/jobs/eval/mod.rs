@@ -11,9 +11,9 @@ mod stage;
 mod testing;
 mod totals;
 
-pub use self::case::{Case, Fault, FixTask, ReviewTask, Task};
-pub use self::catalog::Selection;
-pub use self::matching::{Remark, Score};
-pub use self::results::{Attempt, Ending, Evaluation, Run};
-pub use self::stage::{Stage, Unavailable};
+pub use self::case::{CaseTask, EvalCase, FixTask, KnownFault, ReviewTask};
+pub use self::catalog::CaseSelection;
+pub use self::matching::{ReportedFinding, Score};
+pub use self::results::{CaseResult, CaseRun, Evaluation, FixAttempt};
+pub use self::stage::{CaseRepo, Unavailable};
 pub use self::totals::Totals;

@@ -7,9 +7,9 @@ use anyhow::anyhow;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::case::Case;
+use super::case::EvalCase;
 use super::matching::Score;
-use super::testing::Tests;
+use super::testing::CaseTests;
 use super::totals::{Totals, seconds};
 use crate::base::budget::Usage;
 use crate::base::outcome::Outcome;
@@ -23,16 +23,16 @@ pub struct Evaluation<'a> {
     pub verifier: Option<String>,
     /// Empty when every tool is allowed.
     pub tools: Vec<String>,
-    pub runs: Vec<Run<'a>>,
+    pub runs: Vec<CaseRun<'a>>,
     pub time: Duration,
     pub failure: Option<anyhow::Error>,
 }
 
-pub struct Run<'a> {
-    pub case: &'a Case,
+pub struct CaseRun<'a> {
+    pub case: &'a EvalCase,
     /// From 1.
     pub repetition: usize,
-    pub ending: Ending,
+    pub ending: CaseResult,
     pub usage: Usage,
     /// Of the review or the fix alone, without setting up and testing.
     pub time: Duration,
@@ -41,12 +41,12 @@ pub struct Run<'a> {
 }
 
 #[derive(Debug)]
-pub enum Ending {
+pub enum CaseResult {
     Reviewed {
         score: Score,
         not_reviewed: Vec<Skipped>,
     },
-    Tested(Attempt),
+    Tested(FixAttempt),
     Failed(String),
     Skipped(String),
     /// The evaluation stopped first.
@@ -55,11 +55,11 @@ pub enum Ending {
 
 /// A fix, and what the case's tests made of it.
 #[derive(Debug, Serialize)]
-pub struct Attempt {
+pub struct FixAttempt {
     /// What the fixer said.
     pub account: String,
     pub patch: String,
-    pub tests: Tests,
+    pub tests: CaseTests,
 }
 
 impl Evaluation<'_> {
@@ -75,14 +75,14 @@ impl Evaluation<'_> {
     /// allowed to start.
     pub fn shortfall(&self, refusal: Option<anyhow::Error>) -> Option<anyhow::Error> {
         let Totals { runs, errors, skipped, .. } = self.totals();
-        let reasons = |is_wanted: fn(&Ending) -> bool| {
+        let reasons = |is_wanted: fn(&CaseResult) -> bool| {
             let run = self.runs.iter().find(|run| is_wanted(&run.ending))?;
             Some(format!("`{}`: {}", run.case.id, run.ending.reason()?))
         };
-        if let Some(first) = reasons(|ending| matches!(ending, Ending::Failed(_))) {
+        if let Some(first) = reasons(|ending| matches!(ending, CaseResult::Failed(_))) {
             return Some(anyhow!("{errors} of {} failed, first {first}", count(runs, "run")));
         }
-        let first = reasons(|ending| matches!(ending, Ending::Skipped(_)))?;
+        let first = reasons(|ending| matches!(ending, CaseResult::Skipped(_)))?;
         refusal
             .or_else(|| (skipped == runs).then(|| anyhow!("every case was skipped, first {first}")))
     }
@@ -103,16 +103,16 @@ impl Evaluation<'_> {
             "tools": Some(&self.tools).filter(|tools| !tools.is_empty()),
             "seconds": seconds(self.time),
             "totals": self.totals(),
-            "runs": self.runs.iter().map(Run::to_json).collect::<Vec<_>>(),
+            "runs": self.runs.iter().map(CaseRun::to_json).collect::<Vec<_>>(),
         });
         self.outcome().document(self.failure.as_ref(), text, self.usage(), own)
     }
 }
 
-impl<'a> Run<'a> {
-    pub fn new(case: &'a Case, repetition: usize) -> Self {
+impl<'a> CaseRun<'a> {
+    pub fn new(case: &'a EvalCase, repetition: usize) -> Self {
         let (usage, time) = Default::default();
-        Self { case, repetition, ending: Ending::Unfinished, usage, time, folder: None }
+        Self { case, repetition, ending: CaseResult::Unfinished, usage, time, folder: None }
     }
 
     fn to_json(&self) -> Value {
@@ -122,12 +122,12 @@ impl<'a> Run<'a> {
         entry["reason"] = json!(self.ending.reason());
         (entry["review"], entry["fix"]) = (Value::Null, Value::Null);
         match &self.ending {
-            Ending::Reviewed { score, not_reviewed } => {
+            CaseResult::Reviewed { score, not_reviewed } => {
                 entry["review"] = json!(score);
                 entry["review"]["skipped"] = json!(not_reviewed);
             }
-            Ending::Tested(attempt) => entry["fix"] = json!(attempt),
-            Ending::Failed(_) | Ending::Skipped(_) | Ending::Unfinished => {}
+            CaseResult::Tested(attempt) => entry["fix"] = json!(attempt),
+            CaseResult::Failed(_) | CaseResult::Skipped(_) | CaseResult::Unfinished => {}
         }
         entry["folder"] = json!(self.folder.as_ref().map(|folder| folder.to_string_lossy()));
         entry["seconds"] = json!(seconds(self.time));
@@ -136,7 +136,7 @@ impl<'a> Run<'a> {
     }
 }
 
-impl Ending {
+impl CaseResult {
     pub fn status(&self) -> &'static str {
         match self {
             Self::Reviewed { .. } => "reviewed",
@@ -157,7 +157,7 @@ impl Ending {
     }
 }
 
-impl Attempt {
+impl FixAttempt {
     /// An edit that mends the bug and breaks something else is no fix.
     pub fn is_fix(&self) -> bool {
         self.tests.fixed.passed && self.tests.kept.passed

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
-use super::case::{FixTask, PullRequest, Subject};
-use super::files::Files;
+use super::case::{CaseChange, CasePullRequest, FixTask};
+use super::files::CaseFiles;
 use crate::services::git::Repository;
 use crate::workspace::Scope;
 
-pub struct Stage {
+pub struct CaseRepo {
     pub repository: Repository,
     folder: TempDir,
 }
@@ -20,22 +20,22 @@ pub struct Stage {
 #[error("{0}")]
 pub struct Unavailable(pub String);
 
-impl Stage {
+impl CaseRepo {
     pub async fn new() -> Result<Self> {
         let folder = temporary_folder()?;
         Ok(Self { repository: Repository::create_scratch(folder.path()).await?, folder })
     }
 
     /// Returns the scope that covers the change.
-    pub async fn set_for_review(&self, subject: &Subject) -> Result<Scope> {
+    pub async fn set_for_review(&self, subject: &CaseChange) -> Result<Scope> {
         match subject {
-            Subject::Files { before, after } => {
+            CaseChange::Files { before, after } => {
                 self.commit(before).await?;
                 before.remove_from(&self.repository.root)?;
                 after.write_to(&self.repository.root)?;
                 Ok(Scope::Uncommitted)
             }
-            Subject::PullRequest(request) => self.borrow(request).await.map(Scope::Against),
+            CaseChange::PullRequest(request) => self.borrow(request).await.map(Scope::Against),
         }
     }
 
@@ -49,14 +49,14 @@ impl Stage {
         self.repository.root.clone()
     }
 
-    async fn commit(&self, files: &Files) -> Result<()> {
+    async fn commit(&self, files: &CaseFiles) -> Result<()> {
         files.write_to(&self.repository.root)?;
         self.repository.commit_all("Initial commit").await
     }
 
     /// Puts HEAD on the pull request's last commit, and returns the commit that it starts from.
-    async fn borrow(&self, request: &PullRequest) -> Result<String> {
-        let PullRequest { source_commit: source, target_commit: target, .. } = request;
+    async fn borrow(&self, request: &CasePullRequest) -> Result<String> {
+        let CasePullRequest { source_commit: source, target_commit: target, .. } = request;
         let (repository, clone) = (&self.repository, find_clone(request)?);
         repository.borrow_objects(&clone).await?;
         let lacks = |what: &str, options: &str| {
@@ -84,8 +84,8 @@ fn temporary_folder() -> Result<TempDir> {
     TempDir::with_prefix("secondlook-").context("cannot make a temporary folder; check TMPDIR")
 }
 
-fn find_clone(request: &PullRequest) -> Result<PathBuf, Unavailable> {
-    let PullRequest { owner, name, clones, .. } = request;
+fn find_clone(request: &CasePullRequest) -> Result<PathBuf, Unavailable> {
+    let CasePullRequest { owner, name, clones, .. } = request;
     let names = [format!("{owner}/{name}"), format!("{owner}__{name}"), name.clone()];
     let places = names.iter().flat_map(|it| [clones.join(it), clones.join(format!("{it}.git"))]);
     // `ollama` may be the folder that holds an owner's clones, and no clone itself.

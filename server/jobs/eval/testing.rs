@@ -7,12 +7,12 @@ use serde::Serialize;
 
 use super::case::FixTask;
 use crate::base::secrets::redact;
-use crate::exec::{Finished, Place, Runtime, Task, command_line};
+use crate::exec::{CodeLocation, CommandRunner, Task, TaskOutput, command_line};
 
 const OUTPUT_BYTES: usize = 4_000;
 
 #[derive(Debug, Serialize)]
-pub struct Tests {
+pub struct CaseTests {
     pub fixed: TestResult,
     pub kept: TestResult,
 }
@@ -37,8 +37,8 @@ impl FixTask {
     }
 
     /// Tries the commands on the unfixed code, in a workspace that no model sees.
-    pub async fn validate(&self, runtime: &Runtime, limit: Duration) -> Result<()> {
-        let Tests { fixed, kept } = self.test(runtime, limit).await?;
+    pub async fn validate(&self, runtime: &CommandRunner, limit: Duration) -> Result<()> {
+        let CaseTests { fixed, kept } = self.test(runtime, limit).await?;
         ensure!(!fixed.passed, "mend the case: `fixed` passes before anything is fixed");
         if let Some(output) = kept.output {
             bail!("mend the case: `kept` fails before anything is changed:\n{output}");
@@ -47,18 +47,18 @@ impl FixTask {
     }
 
     /// Lays the tests over the code in the runtime's workspace and runs both commands there.
-    pub async fn test(&self, runtime: &Runtime, limit: Duration) -> Result<Tests> {
-        self.tests.write_to(runtime.root_in(Place::Disk))?;
+    pub async fn test(&self, runtime: &CommandRunner, limit: Duration) -> Result<CaseTests> {
+        self.tests.write_to(runtime.root_in(CodeLocation::Disk))?;
         let fixed = run(runtime, &self.fixed, limit).await?;
-        Ok(Tests { fixed, kept: run(runtime, &self.kept, limit).await? })
+        Ok(CaseTests { fixed, kept: run(runtime, &self.kept, limit).await? })
     }
 }
 
 /// Running out of time is failing: a bug or a bad fix may well be an endless loop.
-async fn run(runtime: &Runtime, words: &[String], limit: Duration) -> Result<TestResult> {
+async fn run(runtime: &CommandRunner, words: &[String], limit: Duration) -> Result<TestResult> {
     let task = Task { words: words.to_vec(), limit, ..Task::default() };
-    let Finished { exit_code, timed_out, stdout, stderr, .. } =
-        runtime.run(&task, Place::Disk).await?;
+    let TaskOutput { exit_code, timed_out, stdout, stderr, .. } =
+        runtime.run(&task, CodeLocation::Disk).await?;
     if timed_out {
         let output = format!("It took over {} s, which --test-seconds allows.", limit.as_secs());
         return Ok(TestResult { passed: false, output: Some(output) });

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::matching::Score;
-use super::results::{Ending, Run};
+use super::results::{CaseResult, CaseRun};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Totals {
@@ -44,20 +44,20 @@ pub struct FixTotals {
 }
 
 impl Totals {
-    pub fn of(runs: &[Run]) -> Self {
+    pub fn of(runs: &[CaseRun]) -> Self {
         let mut totals = Self { runs: runs.len(), ..Self::default() };
         let (review, fix) = (&mut totals.review, &mut totals.fix);
         for run in runs {
             match &run.ending {
-                Ending::Reviewed { score, .. } => review.add(score),
-                Ending::Tested(attempt) => {
+                CaseResult::Reviewed { score, .. } => review.add(score),
+                CaseResult::Tested(attempt) => {
                     fix.runs += 1;
                     fix.fixed += usize::from(attempt.is_fix());
                     fix.regressions += usize::from(attempt.is_regression());
                 }
-                Ending::Failed(_) => totals.errors += 1,
-                Ending::Skipped(_) => totals.skipped += 1,
-                Ending::Unfinished => totals.unfinished += 1,
+                CaseResult::Failed(_) => totals.errors += 1,
+                CaseResult::Skipped(_) => totals.skipped += 1,
+                CaseResult::Unfinished => totals.unfinished += 1,
             }
         }
         review.precision = ratio(review.matched, review.findings);

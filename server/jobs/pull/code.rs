@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use futures::{StreamExt, TryStreamExt};
 
-use super::Pull;
+use super::PullContext;
 use crate::base::outcome::describe;
 use crate::base::path::RepoPath;
 use crate::base::store;
@@ -12,7 +12,7 @@ use crate::services::git::{Repository, StoredFile};
 
 const PARALLEL_DOWNLOADS: usize = 4;
 
-pub struct Code {
+pub struct PullTrees {
     pub merge_base: String,
     /// The merge base and the head, or trees that stand in for them.
     pub old: String,
@@ -21,8 +21,8 @@ pub struct Code {
     pub fetch_failure: Option<String>,
 }
 
-impl Pull {
-    pub(super) async fn code(&self, repository: &Repository) -> Result<Code> {
+impl PullContext {
+    pub(super) async fn code(&self, repository: &Repository) -> Result<PullTrees> {
         let head = &self.request.head;
         let fetched = self.obtain(repository, head, &self.request.head_ref).await;
         let merge_base = self.merge_base(repository).await?;
@@ -31,7 +31,7 @@ impl Pull {
             failed => failed,
         };
         let Err(failure) = fetched.map_err(|error| describe(&error)) else {
-            return Ok(Code {
+            return Ok(PullTrees {
                 old: merge_base.clone(),
                 new: head.clone(),
                 merge_base,
@@ -42,7 +42,7 @@ impl Pull {
         let (old, new) = rebuilt.with_context(|| {
             format!("git cannot fetch the code ({failure}), and nor can the API give it")
         })?;
-        Ok(Code { merge_base, old, new, fetch_failure: Some(failure) })
+        Ok(PullTrees { merge_base, old, new, fetch_failure: Some(failure) })
     }
 
     /// A forge may still name the one from before the last push, so git is asked if it can tell.

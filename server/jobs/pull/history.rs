@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Result, bail, ensure};
 
-use super::Pull;
+use super::PullContext;
 use super::marker::{self, Marker};
 use crate::base::config::ForgeKind;
 use crate::base::finding::ID_LENGTH;
@@ -18,13 +18,13 @@ const PREFIX: &str = "/secondlook";
 const FINDINGS_SHOWN: usize = 20;
 
 /// What a comment asks of us.
-pub enum Command<'a> {
+pub enum CommentCommand<'a> {
     /// With the words after `dismiss`.
     Dismiss(&'a str),
     Other(&'a str),
 }
 
-impl<'a> Command<'a> {
+impl<'a> CommentCommand<'a> {
     pub fn of(comment: &'a Comment) -> Self {
         let after = |text: &'a str, word: &str| {
             let (first, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
@@ -38,7 +38,7 @@ impl<'a> Command<'a> {
     }
 }
 
-impl Pull {
+impl PullContext {
     /// The newest, with the place of its comment. One that cannot be read is an error, since an
     /// older one would not know all that is open.
     pub(super) fn marker(&self) -> Result<Option<(usize, Marker)>> {
@@ -103,7 +103,7 @@ impl Pull {
         let (mut reasons, mut writers) = (BTreeMap::new(), HashMap::new());
         let last_review = self.summaries().next_back().map(|(at, _)| at);
         for (at, comment @ Comment { author, .. }) in self.comments.iter().enumerate() {
-            let Command::Dismiss(words) = Command::of(comment) else { continue };
+            let CommentCommand::Dismiss(words) = CommentCommand::of(comment) else { continue };
             let meaning = self.dismissal(marker, comment, words);
             // An older one may be about a finding that has closed since.
             if meaning.is_err() && last_review.is_none_or(|it| at < it) {

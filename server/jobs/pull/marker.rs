@@ -21,13 +21,13 @@ const TITLE_CHARACTERS: [usize; 3] = [200, 40, 0];
 pub struct Marker {
     pub pull: u64,
     /// `None` until a model has reviewed all of it.
-    pub reviewed: Option<Reviewed>,
+    pub reviewed: Option<ReviewedCommit>,
     /// Those that are open or dismissed, the gravest first.
-    pub findings: Vec<Reported>,
+    pub findings: Vec<MarkerFinding>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Reviewed {
+pub struct ReviewedCommit {
     pub head: String,
     pub base_branch: String,
     pub merge_base: String,
@@ -36,7 +36,7 @@ pub struct Reviewed {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Reported {
+pub struct MarkerFinding {
     pub finding: Dismissal,
     /// The files that it rests on, and a digest of what they held.
     pub files: Vec<RepoPath>,
@@ -51,7 +51,7 @@ impl Marker {
         let json =
             inflate::decompress_to_vec_zlib_with_limit(&BASE64.decode(packed)?, UNPACKED_BYTES);
         let marker: Self = serde_json::from_slice(&json.map_err(|_| anyhow!("it is damaged"))?)?;
-        let is_commit = |it: &Reviewed| it.head.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let is_commit = |it: &ReviewedCommit| it.head.bytes().all(|byte| byte.is_ascii_hexdigit());
         ensure!(
             marker.pull == pull && marker.reviewed.iter().all(is_commit),
             "it is for another one"

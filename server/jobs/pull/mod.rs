@@ -12,14 +12,14 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-pub use self::history::Command;
-pub use self::rereview::Rereview;
+pub use self::history::CommentCommand;
+pub use self::rereview::IncrementalReview;
 pub use self::response::reply_body;
 use crate::base::config::ForgeKind;
-use crate::services::forge::{Comment, Forge, Location, PullRequest};
+use crate::services::forge::{Comment, Forge, ForgeLocation, PullRequest};
 
-pub struct Pull {
-    pub location: Location,
+pub struct PullContext {
+    pub location: ForgeLocation,
     pub forge: Arc<dyn Forge>,
     pub request: PullRequest,
     pub comments: Vec<Comment>,
@@ -27,8 +27,8 @@ pub struct Pull {
     account: Option<String>,
 }
 
-impl Pull {
-    pub async fn open(location: Location, number: u64) -> Result<Self> {
+impl PullContext {
+    pub async fn open(location: ForgeLocation, number: u64) -> Result<Self> {
         let forge = location.connect()?;
         let request = forge.pull_request(number).await?;
         let (comments, account) = tokio::try_join!(forge.comments(&request), forge.account())?;

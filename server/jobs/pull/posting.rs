@@ -5,15 +5,15 @@ use std::ops::Range;
 
 use anyhow::{Context, Result};
 
-use super::Rereview;
+use super::IncrementalReview;
 use super::history::FINDING_TAG;
-use super::summary::{Summary, heading};
+use super::summary::{SummaryComment, heading};
 use crate::base::config::ForgeKind;
-use crate::base::finding::{Finding, Site};
+use crate::base::finding::{Finding, Span};
 use crate::base::task::Job;
 use crate::base::text::clip;
-use crate::review::Report;
-use crate::services::forge::{ChangedFile, Inline, Patch, markdown};
+use crate::review::ReviewReport;
+use crate::services::forge::{ChangedFile, ForgePatch, InlineComment, markdown};
 use crate::workspace::{SkipReason, Skipped};
 
 /// A forge limits how much is posted in a minute, and so does a reader's patience.
@@ -24,12 +24,12 @@ const RELATED_SHOWN: usize = 8;
 const SUGGESTED_LINES: usize = 100;
 const SUGGESTED_BYTES: usize = 20_000;
 
-impl Rereview {
+impl IncrementalReview {
     /// Returns why nothing was posted, if so.
     pub async fn post(
         &self,
         job: &Job,
-        report: &Report,
+        report: &ReviewReport,
         resolves: bool,
     ) -> Result<Option<&'static str>> {
         let pull = &self.pull;
@@ -84,7 +84,7 @@ impl Rereview {
         };
         let closed = self.marker.findings.iter().map(|it| &it.finding);
         let closed: Vec<_> = closed.filter(|it| is_whole && !is_left(&it.id)).collect();
-        let summary = Summary {
+        let summary = SummaryComment {
             report,
             remarks: &self.remarks,
             earlier,
@@ -111,7 +111,7 @@ impl Rereview {
 }
 
 /// `None` for a finding that the forge's diff does not show.
-fn place(kind: ForgeKind, files: &[ChangedFile], finding: &Finding) -> Option<Inline> {
+fn place(kind: ForgeKind, files: &[ChangedFile], finding: &Finding) -> Option<InlineComment> {
     let name = finding.site.path.as_str();
     let file = files.iter().find(|file| file.new_path.as_deref() == Some(name))?;
     let patch = file.patch.as_ref()?;
@@ -132,7 +132,7 @@ fn place(kind: ForgeKind, files: &[ChangedFile], finding: &Finding) -> Option<In
         }
     };
     let tag = markdown::hidden(&format!("{FINDING_TAG}{}", finding.id));
-    Some(Inline {
+    Some(InlineComment {
         path: name.to_owned(),
         old_path: file.old_path.as_deref().unwrap_or(name).to_owned(),
         first_line: lines.start,
@@ -143,7 +143,7 @@ fn place(kind: ForgeKind, files: &[ChangedFile], finding: &Finding) -> Option<In
 }
 
 /// The part of these lines that one hunk shows: the first with an added line, if any has one.
-fn shown(patch: &Patch, lines: Range<usize>) -> Option<Range<usize>> {
+fn shown(patch: &ForgePatch, lines: Range<usize>) -> Option<Range<usize>> {
     let rows: Vec<_> = lines.filter_map(|line| Some((line, patch.row(line)?))).collect();
     let (_, chosen) = rows.iter().find(|(_, row)| row.old_line.is_none()).or(rows.first())?;
     let mut lines = rows.iter().filter(|(_, row)| row.hunk == chosen.hunk).map(|(line, _)| *line);
@@ -152,7 +152,7 @@ fn shown(patch: &Patch, lines: Range<usize>) -> Option<Range<usize>> {
 }
 
 /// Git counts from 1, and ends a line only at LF.
-fn forge_lines(site: &Site, lines: Range<usize>) -> Range<usize> {
+fn forge_lines(site: &Span, lines: Range<usize>) -> Range<usize> {
     let span = site.text.span(lines);
     let line = |offset: usize| {
         site.text.as_str().as_bytes()[..offset].split(|byte| *byte == b'\n').count()
@@ -190,7 +190,7 @@ pub(super) fn fix_as_diff(finding: &Finding) -> String {
 }
 
 /// The lines of a fix with one edit, before and after it.
-fn whole_lines(finding: &Finding) -> Option<(&Site, String, String)> {
+fn whole_lines(finding: &Finding) -> Option<(&Span, String, String)> {
     let [edit] = &finding.fix[..] else { return None };
     let (site, code) = (&edit.site, edit.site.text.as_str());
     let span = site.text.span(site.text.lines_of(&site.range));

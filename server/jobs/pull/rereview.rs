@@ -4,22 +4,22 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::Pull;
-use super::code::Code;
-use super::marker::{Marker, Reported, Reviewed};
+use super::PullContext;
+use super::code::PullTrees;
+use super::marker::{Marker, MarkerFinding, ReviewedCommit};
 use crate::base::finding::{self, Finding, MODEL_SOURCE, Verification};
 use crate::base::outcome::describe;
 use crate::base::path::RepoPath;
 use crate::base::store;
 use crate::base::task::{Event, Job};
 use crate::review::dismissals::{Dismissal, Dismissals};
-use crate::review::{PullFacts, Report, Sequel};
+use crate::review::{PriorFindings, PullFacts, ReviewReport};
 use crate::services::git::Repository;
-use crate::workspace::{Base, Change, Endpoints};
+use crate::workspace::{Change, Revision, RevisionRange};
 
-pub struct Rereview {
-    pub pull: Pull,
-    pub(super) code: Code,
+pub struct IncrementalReview {
+    pub pull: PullContext,
+    pub(super) code: PullTrees,
     repository: Repository,
     pub(super) marker: Marker,
     /// The place of its comment.
@@ -27,13 +27,13 @@ pub struct Rereview {
     /// By id, the reasons for dismissals by reply.
     pub(super) reasons: BTreeMap<String, String>,
     /// What the marker will claim if the review finishes. `None` unless a model sees all of it.
-    pub(super) claim: Option<Reviewed>,
+    pub(super) claim: Option<ReviewedCommit>,
     /// Sentences on how this review differs from the usual, for the reader of the pull request too.
     pub remarks: Vec<String>,
 }
 
-impl Rereview {
-    pub async fn begin(pull: Pull, repository: &Repository) -> Result<Self> {
+impl IncrementalReview {
+    pub async fn begin(pull: PullContext, repository: &Repository) -> Result<Self> {
         let code = pull.code(repository).await?;
         let mut remarks = Vec::from_iter(code.fetch_failure.is_some().then(|| {
             "The head could not be fetched, so the tools did not read it: only the changed files \
@@ -51,9 +51,9 @@ impl Rereview {
         Ok(Self { pull, code, repository, marker, marker_at, reasons, claim: None, remarks })
     }
 
-    pub fn endpoints(&self) -> Endpoints {
-        let new = Base::Tree(self.code.new.clone());
-        Endpoints { old: self.code.old.clone(), new, description: self.pull.name() }
+    pub fn endpoints(&self) -> RevisionRange {
+        let new = Revision::Tree(self.code.new.clone());
+        RevisionRange { old: self.code.old.clone(), new, description: self.pull.name() }
     }
 
     pub fn facts(&self) -> PullFacts {
@@ -66,7 +66,7 @@ impl Rereview {
     }
 
     pub fn dismissals(&self) -> impl Iterator<Item = Dismissal> {
-        self.marker.findings.iter().filter_map(|Reported { finding, .. }| {
+        self.marker.findings.iter().filter_map(|MarkerFinding { finding, .. }| {
             Some(finding.clone().with_reason(self.reasons.get(&finding.id)?))
         })
     }
@@ -75,7 +75,7 @@ impl Rereview {
     pub async fn resume(&mut self, settings: String, is_full: bool) -> Result<Option<String>> {
         let (request, merge_base) = (&self.pull.request, self.code.merge_base.clone());
         let (head, base_branch) = (request.head.clone(), request.base_branch.clone());
-        let now = self.claim.insert(Reviewed { head, base_branch, merge_base, settings });
+        let now = self.claim.insert(ReviewedCommit { head, base_branch, merge_base, settings });
         let Some(then) = self.marker.reviewed.as_ref().filter(|_| !is_full) else {
             return Ok(None);
         };
@@ -104,15 +104,15 @@ impl Rereview {
         change: &Change,
         since: Option<&str>,
         selection: &[RepoPath],
-    ) -> Result<Sequel> {
-        let mut sequel = Sequel::default();
+    ) -> Result<PriorFindings> {
+        let mut sequel = PriorFindings::default();
         if let Some(since) = since {
             let start = if since == self.pull.request.head { &self.code.new } else { since };
             sequel.pushed = Some(change.after(start).await?);
         }
         let stamps = self.stamps(&self.marker.findings).await?;
         for (reported, stamp) in self.marker.findings.iter().zip(stamps) {
-            let Reported { finding: earlier, files, .. } = reported;
+            let MarkerFinding { finding: earlier, files, .. } = reported;
             if earlier.source != MODEL_SOURCE
                 || !files.iter().any(|file| file.is_selected_by(selection))
             {
@@ -136,10 +136,10 @@ impl Rereview {
         job: &Job,
         change: &Change,
         dismissals: &Dismissals,
-        report: &mut Report,
+        report: &mut ReviewReport,
     ) -> Result<()> {
         let is_known = |id: &str| self.marker.findings.iter().any(|it| it.finding.id == id);
-        for Reported { finding, .. } in &self.marker.findings {
+        for MarkerFinding { finding, .. } in &self.marker.findings {
             if finding.source == MODEL_SOURCE
                 || report.findings.iter().any(|it| it.id == finding.id)
             {
@@ -165,7 +165,11 @@ impl Rereview {
     }
 
     /// Only a whole review moves it, or takes a finding out of it.
-    pub(super) async fn next_marker(&self, report: &Report, is_whole: bool) -> Result<Marker> {
+    pub(super) async fn next_marker(
+        &self,
+        report: &ReviewReport,
+        is_whole: bool,
+    ) -> Result<Marker> {
         let earlier = |id: &str| self.marker.findings.iter().find(|it| it.finding.id == id);
         let written = report.findings.iter().filter(|it| is_whole || earlier(&it.id).is_none());
         let written = written.map(|finding| {
@@ -174,7 +178,7 @@ impl Rereview {
             files.extend(earlier(&finding.id).into_iter().flat_map(|it| it.files.clone()));
             files.sort();
             files.dedup();
-            Reported { finding: Dismissal::new(finding), files, stamp: String::new() }
+            MarkerFinding { finding: Dismissal::new(finding), files, stamp: String::new() }
         });
         let mut findings: Vec<_> = written.collect();
         let stamps = self.stamps(&findings).await?;
@@ -187,7 +191,7 @@ impl Rereview {
                 reported.stamp = stamp;
             }
         }
-        let is_kept = |it: &&Reported| {
+        let is_kept = |it: &&MarkerFinding| {
             let id = &it.finding.id;
             (!is_whole || self.reasons.contains_key(id) || report.dismissed.contains(id))
                 && findings.iter().all(|new| new.finding.id != *id)
@@ -197,7 +201,7 @@ impl Rereview {
         Ok(Marker { pull: self.marker.pull, reviewed, findings: [findings, kept].concat() })
     }
 
-    async fn stamps(&self, findings: &[Reported]) -> Result<Vec<String>> {
+    async fn stamps(&self, findings: &[MarkerFinding]) -> Result<Vec<String>> {
         if findings.is_empty() {
             return Ok(Vec::new());
         }

@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
-use super::Pull;
+use super::PullContext;
 use crate::base::path::RepoPath;
 use crate::base::policy::Policy;
 use crate::base::secrets::redact;
 use crate::base::text::clip;
 use crate::services::forge::{Comment, CommentKind, markdown};
 use crate::services::git::{Head, Repository, StoredFile};
-use crate::workspace::{Base, Buffers, ChangeSet, Content, Snapshot};
+use crate::workspace::{Buffers, ChangeSet, Content, Revision, Snapshot};
 
 const REQUEST_CHARACTERS: usize = 10_000;
 const BACKGROUND_CHARACTERS: usize = 3_000;
@@ -21,7 +21,7 @@ const COMMENTS_SHOWN: usize = 12;
 /// Escaping can make a character six bytes long.
 const REPLY_CHARACTERS: usize = markdown::BODY_BYTES / 8;
 
-impl Pull {
+impl PullContext {
     /// On GitHub the two kinds are numbered apart, so one id can name both.
     pub fn comment(&self, id: u64, kind: Option<CommentKind>) -> Result<&Comment> {
         let is_kind =
@@ -138,7 +138,7 @@ impl Pull {
 /// The pending edits, against the files of `head`.
 async fn committable(draft: &Snapshot, head: &str) -> Result<ChangeSet> {
     let repository = &draft.workspace().repository;
-    let head = Snapshot::new(draft.workspace(), Base::Tree(head.to_owned()), Buffers::new());
+    let head = Snapshot::new(draft.workspace(), Revision::Tree(head.to_owned()), Buffers::new());
     let (edits, mut committed) = (draft.pending(), BTreeMap::new());
     let paths: Vec<_> = edits.files().keys().collect();
     let attributes = repository.attributes_on_disk(&paths).await?;

@@ -3,7 +3,7 @@
 use super::posting::{details, fix_as_diff};
 use crate::base::finding::{Finding, Severity};
 use crate::base::text::{clip, count};
-use crate::review::Report;
+use crate::review::ReviewReport;
 use crate::review::dismissals::Dismissal;
 use crate::services::forge::markdown::{BODY_BYTES, code, inert, inert_line};
 
@@ -16,8 +16,8 @@ const FRAME_BYTES: usize = 200;
 const ADVICE: &str = "<sub>To close a finding that needs no fix, someone with write access writes \
                       `/secondlook dismiss REASON` in its thread, or `/secondlook dismiss ID REASON` here.</sub>\n\n";
 
-pub struct Summary<'a> {
-    pub report: &'a Report,
+pub struct SummaryComment<'a> {
+    pub report: &'a ReviewReport,
     pub remarks: &'a [String],
     /// Those that were posted before, and are still open.
     pub earlier: Vec<&'a Finding>,
@@ -25,7 +25,7 @@ pub struct Summary<'a> {
     pub marker: String,
 }
 
-impl Summary<'_> {
+impl SummaryComment<'_> {
     /// `unplaced` are the new findings that have no inline comment.
     pub fn with(&self, unplaced: &[&Finding]) -> String {
         let report = self.report;

@@ -4,12 +4,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::parcel::{Parcel, inspect, invalid};
+use super::parcel::{CommitCandidates, inspect, invalid};
 use super::remote;
 use crate::base::outcome::describe;
 use crate::base::policy::{Access, Effect};
 use crate::base::text::count;
-use crate::gate::{Desk, Output, Tool, ToolContext};
+use crate::gate::{Tool, ToolContext, ToolEnvironment, ToolOutput};
 use crate::services::forge::markdown;
 use crate::services::git::Head;
 
@@ -27,7 +27,7 @@ impl Tool for CommitAndPush {
     const DESCRIPTION: &'static str = "Commits all uncommitted changes onto the tip of a branch that the remote has, and pushes them. It never forces, and never pushes to the default branch.";
     const EFFECT: Effect = Effect::Publishes;
 
-    fn can_work(desk: &Desk) -> bool {
+    fn can_work(desk: &ToolEnvironment) -> bool {
         remote(desk).is_ok()
     }
 
@@ -40,7 +40,7 @@ impl Tool for CommitAndPush {
             !is_default,
             invalid(format!("{branch} is the default branch; use create_pull_request"))
         );
-        let parcel = Parcel::of(context).await?;
+        let parcel = CommitCandidates::of(context).await?;
         let earlier = if parcel.branch.as_ref() == Some(branch) {
             ", with its unpushed commits,"
         } else {
@@ -53,10 +53,11 @@ impl Tool for CommitAndPush {
         Ok(parcel.needs(&opening, &markdown::message(&self.message)))
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let (desk, branch) = (context.desk()?, &self.branch);
         let (repository, remote) = (&desk.workspace.repository, remote(desk)?);
-        let (parcel, message) = (Parcel::of(context).await?, markdown::message(&self.message));
+        let (parcel, message) =
+            (CommitCandidates::of(context).await?, markdown::message(&self.message));
         let absent =
             || invalid(format!("{} has no branch {branch}; use create_pull_request", remote.name));
         let tip = repository.remote_tip(remote, branch).await?.with_context(absent)?;
@@ -105,6 +106,6 @@ impl Tool for CommitAndPush {
             text += &format!(" The checkout does not follow: {}.", describe(&error));
         }
         let data = json!({"branch": branch, "commit_sha": pushed, "files": parcel.paths});
-        Ok(Output::new(text + &parcel.remark(), data))
+        Ok(ToolOutput::new(text + &parcel.remark(), data))
     }
 }

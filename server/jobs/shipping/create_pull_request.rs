@@ -4,11 +4,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::parcel::{Parcel, inspect, invalid};
+use super::parcel::{CommitCandidates, inspect, invalid};
 use super::remote;
 use crate::base::policy::{Access, Effect};
-use crate::gate::{Desk, Gate, Output, Tool, ToolContext};
-use crate::jobs::trial::Proof;
+use crate::gate::{Tool, ToolContext, ToolDispatcher, ToolEnvironment, ToolOutput};
+use crate::jobs::trial::RedGreenCheck;
 use crate::services::forge::{NewPullRequest, markdown};
 
 const OPENED: &str = "Opened ";
@@ -34,7 +34,7 @@ impl Tool for CreatePullRequest {
     const DESCRIPTION: &'static str = "Commits all uncommitted changes on a branch, pushes it and opens a pull request. Changed tests are run with and without the rest, and the results are added to its body.";
     const EFFECT: Effect = Effect::Publishes;
 
-    fn can_work(desk: &Desk) -> bool {
+    fn can_work(desk: &ToolEnvironment) -> bool {
         remote(desk).is_ok()
     }
 
@@ -49,7 +49,7 @@ impl Tool for CreatePullRequest {
         Ok(parcel.needs(&opening, &format!("{}\n\n{}", new.title, new.body)))
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let desk = context.desk()?;
         let (repository, remote) = (&desk.workspace.repository, remote(desk)?);
         let (mut new, parcel) = self.prepare(context).await?;
@@ -67,7 +67,7 @@ impl Tool for CreatePullRequest {
         );
 
         inspect(context, &commit, &target).await?;
-        let proof = Proof::of(context, &start).await?;
+        let proof = RedGreenCheck::of(context, &start).await?;
         if let Some(lines) = proof.lines() {
             let lines = lines.map(|line| format!("\n- {}", markdown::inert_line(&line)));
             new.body += &format!("\n\n### Red-green proof\n{}", lines.concat());
@@ -96,12 +96,12 @@ impl Tool for CreatePullRequest {
             "files": parcel.paths,
             "proof": proof,
         });
-        Ok(Output::new(text.trim_end(), data))
+        Ok(ToolOutput::new(text.trim_end(), data))
     }
 }
 
 impl CreatePullRequest {
-    async fn prepare(&self, context: &ToolContext) -> Result<(NewPullRequest, Parcel)> {
+    async fn prepare(&self, context: &ToolContext) -> Result<(NewPullRequest, CommitCandidates)> {
         let (desk, branch) = (context.desk()?, &self.branch);
         let repository = &desk.workspace.repository;
         let name = repository.branch_ref(branch).await?;
@@ -117,7 +117,7 @@ impl CreatePullRequest {
             *branch != default && *branch != base_branch,
             invalid(format!("nothing is pushed to {branch}; name a new branch"))
         );
-        let parcel = Parcel::of(context).await?;
+        let parcel = CommitCandidates::of(context).await?;
         if parcel.branch.as_ref() != Some(branch) {
             let is_taken = repository.commit_if_any(&name).await?.is_some()
                 || repository.remote_tip(remote(desk)?, branch).await?.is_some();
@@ -133,7 +133,7 @@ impl CreatePullRequest {
 }
 
 /// The address of the last pull request that an agent opened through this gate.
-pub fn opened_in(gate: &Gate) -> Option<String> {
+pub fn opened_in(gate: &ToolDispatcher) -> Option<String> {
     gate.history().into_iter().rev().find_map(|(request, text)| {
         let rest = text.strip_prefix(OPENED).filter(|_| request.name == CreatePullRequest::NAME)?;
         rest.split(' ').next().map(str::to_owned)

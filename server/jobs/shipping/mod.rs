@@ -7,16 +7,16 @@ mod parcel;
 use anyhow::{Context, Result};
 
 pub use self::create_pull_request::opened_in;
-use crate::gate::{Desk, Registry};
+use crate::gate::{ToolEnvironment, ToolRegistry};
 use crate::services::git::Remote;
 
-pub fn add(registry: Registry) -> Registry {
+pub fn add(registry: ToolRegistry) -> ToolRegistry {
     registry
         .with::<commit_and_push::CommitAndPush>()
         .with::<create_pull_request::CreatePullRequest>()
 }
 
-fn remote(desk: &Desk) -> Result<&Remote> {
+fn remote(desk: &ToolEnvironment) -> Result<&Remote> {
     let remote = desk.hosting.location.as_ref().and_then(|location| location.remote.as_ref());
     remote.context("the repository has no remote to push to")
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::{Globs, RepoPath};
 use crate::base::policy::{Access, Decision};
 use crate::base::secrets::{self, Certainty};
@@ -10,9 +10,9 @@ use crate::base::text::count;
 use crate::checks;
 use crate::gate::ToolContext;
 use crate::services::git::{Head, Repository};
-use crate::workspace::{Base, Buffers, Change, SkipReason, Snapshot};
+use crate::workspace::{Buffers, Change, Revision, SkipReason, Snapshot};
 
-pub struct Parcel {
+pub struct CommitCandidates {
     pub checkout: Head,
     /// Its commit, and its branch's short name.
     pub head: String,
@@ -24,7 +24,7 @@ pub struct Parcel {
     left_out: usize,
 }
 
-impl Parcel {
+impl CommitCandidates {
     pub async fn of(context: &ToolContext) -> Result<Self> {
         let (snapshot, workspace) = (&context.snapshot, context.snapshot.workspace());
         let repository = &workspace.repository;
@@ -98,7 +98,7 @@ impl Parcel {
 pub async fn inspect(context: &ToolContext, commit: &str, known: &str) -> Result<()> {
     let workspace = context.snapshot.workspace();
     for commit in workspace.repository.unpushed(commit, known).await? {
-        let new = Snapshot::new(workspace, Base::Tree(commit.clone()), Buffers::new());
+        let new = Snapshot::new(workspace, Revision::Tree(commit.clone()), Buffers::new());
         let parent = workspace.repository.parent(&commit).await?;
         let change = Change::since(&parent, new, &[], &Globs::default()).await?;
         let tokens = change.files.iter().chain(&change.machine_made).filter_map(|file| {
@@ -119,12 +119,12 @@ pub async fn inspect(context: &ToolContext, commit: &str, known: &str) -> Result
         let large = change.skipped.iter().filter(|it| it.reason == SkipReason::Lfs);
         let large = large.map(|it| format!("the LFS file {} without its content", it.path));
         if let Some(what) = tokens.chain(protected).chain(large).next() {
-            bail!(Fault::new(Code::Blocked, format!("that would publish {what}")));
+            bail!(ToolError::new(ErrorCode::Blocked, format!("that would publish {what}")));
         }
     }
     Ok(())
 }
 
-pub fn invalid(message: impl Into<String>) -> Fault {
-    Fault::new(Code::InvalidArgument, message)
+pub fn invalid(message: impl Into<String>) -> ToolError {
+    ToolError::new(ErrorCode::InvalidArgument, message)
 }

@@ -4,37 +4,37 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Aim, Outcome};
+use super::{TestExpectations, Validation};
 use crate::base::path::RepoPath;
 use crate::base::text::{Text, clip, count};
 use crate::checks::is_test;
-use crate::project::testing::{Ending, Report, Status, Test};
+use crate::project::testing::{Test, TestEnding, TestReport, TestStatus};
 use crate::workspace::ChangeSet;
 
 const NAMES_SHOWN: usize = 3;
 const FAULTS_SHOWN: usize = 10;
 
 #[derive(Default)]
-pub struct Results(pub Vec<Report>);
+pub struct TestReports(pub Vec<TestReport>);
 
 /// What the two runs are compared for.
-struct Comparison<'a> {
-    with: &'a Results,
+struct RunComparison<'a> {
+    with: &'a TestReports,
     /// Empty if nothing called for it, or if there was no test before the edit.
-    without: &'a Results,
+    without: &'a TestReports,
     edits: &'a ChangeSet,
-    aim: &'a Aim,
+    aim: &'a TestExpectations,
 }
 
 pub fn assign(
-    with: &Results,
-    without: &Results,
+    with: &TestReports,
+    without: &TestReports,
     edits: &ChangeSet,
-    aim: &Aim,
+    aim: &TestExpectations,
     limit: Duration,
-    outcome: &mut Outcome,
+    outcome: &mut Validation,
 ) {
-    let comparison = Comparison { with, without, edits, aim };
+    let comparison = RunComparison { with, without, edits, aim };
     outcome.evidence.extend(passes(with));
     comparison.failures(outcome);
     comparison.endings(limit, outcome);
@@ -45,23 +45,23 @@ pub fn assign(
     outcome.faults.truncate(FAULTS_SHOWN);
 }
 
-impl Comparison<'_> {
-    fn failures(&self, Outcome { faults, evidence, .. }: &mut Outcome) {
+impl RunComparison<'_> {
+    fn failures(&self, Validation { faults, evidence, .. }: &mut Validation) {
         let Self { with, without, edits, aim } = self;
         let (mut earlier, mut hidden) = (Vec::new(), Vec::new());
         let mut blocked: BTreeMap<&String, Vec<&str>> = BTreeMap::new();
         let only_tests = edits.files().keys().all(is_test);
-        for test in with.tests(Status::Failed) {
+        for test in with.tests(TestStatus::Failed) {
             // A run that broke off says nothing of the tests that it did not reach.
             let was_hidden = without.ran_out_of_time()
                 || without.is_broken()
                 || (!test.is_whole_file
                     && without
-                        .tests(Status::Failed)
+                        .tests(TestStatus::Failed)
                         .any(|it| it.is_whole_file || it.origin.is_none()));
             // A test that passed in the same sandbox without the edit is the edit's to answer for.
             if let Some(obstacle) = &test.obstacle
-                && without.status_of(test) == Some(Status::Failed)
+                && without.status_of(test) == Some(TestStatus::Failed)
                 && !aim.mends.iter().any(|wanted| wanted.is(test))
             {
                 blocked.entry(obstacle).or_default().push(&test.name);
@@ -69,8 +69,8 @@ impl Comparison<'_> {
             }
             match without.status_of(test) {
                 _ if aim.mends.iter().any(|it| it.is(test)) => faults.push(test.text()),
-                Some(Status::Failed) => earlier.push(test.name.as_str()),
-                Some(Status::Passed) => faults.push(test.text()),
+                Some(TestStatus::Failed) => earlier.push(test.name.as_str()),
+                Some(TestStatus::Passed) => faults.push(test.text()),
                 _ if aim.adds_tests && self.is_new(test) && !test.is_whole_file => {
                     let cause = clip(test.message.lines().next().unwrap_or_default(), 200);
                     let code = if only_tests { "on the code as it is" } else { "with these edits" };
@@ -94,30 +94,30 @@ impl Comparison<'_> {
         }
     }
 
-    fn endings(&self, limit: Duration, Outcome { faults, evidence, .. }: &mut Outcome) {
+    fn endings(&self, limit: Duration, Validation { faults, evidence, .. }: &mut Validation) {
         for report in &self.with.0 {
-            let Report { runner, folder, .. } = report;
+            let TestReport { runner, folder, .. } = report;
             let before =
                 self.without.0.iter().find(|it| (it.runner, &it.folder) == (runner, folder));
-            let has_passes = |it: &Report| it.with(Status::Passed).next().is_some();
+            let has_passes = |it: &TestReport| it.with(TestStatus::Passed).next().is_some();
             match (report.ending, before) {
-                (Ending::NoTests, Some(before)) if has_passes(before) && self.with.0.len() == 1 && !self.edits.files().keys().any(is_test) => {
+                (TestEnding::NoTests, Some(before)) if has_passes(before) && self.with.0.len() == 1 && !self.edits.files().keys().any(is_test) => {
                     faults.push(format!("With the edit, {runner} runs no test, and without it some pass.\n{}", report.output));
                 }
-                (Ending::NoTests, _) => evidence.push(format!("{runner} found no test to run.")),
-                (Ending::Timeout, _) => evidence.push(format!(
+                (TestEnding::NoTests, _) => evidence.push(format!("{runner} found no test to run.")),
+                (TestEnding::Timeout, _) => evidence.push(format!(
                     "{runner} did not finish in {} s: the edit hangs, or `fix.verify_seconds` is too low.",
                     limit.as_secs()
                 )),
                 _ if !is_broken(report) => {}
-                (_, Some(Report { obstacle: Some(obstacle), .. })) if report.obstacle.is_some() && self.aim.mends.is_empty() => {
+                (_, Some(TestReport { obstacle: Some(obstacle), .. })) if report.obstacle.is_some() && self.aim.mends.is_empty() => {
                     evidence.push(format!("Not run: {runner}, since {obstacle}."));
                 }
                 (_, Some(before)) if is_broken(before) && self.aim.mends.is_empty() => {
                     let cause = clip(report.output.lines().last().unwrap_or("it says nothing"), 200);
                     evidence.push(format!("{runner} fails with or without the edit ({cause})."));
                 }
-                (_, Some(before)) if before.ending == Ending::Timeout => {
+                (_, Some(before)) if before.ending == TestEnding::Timeout => {
                     evidence.push(format!("{runner} failed, and there was no time to try without the edit."));
                 }
                 _ => faults.push(report.text()),
@@ -126,19 +126,20 @@ impl Comparison<'_> {
     }
 
     /// Removing a test is the easiest way to make a run pass.
-    fn absences(&self, Outcome { faults, evidence, .. }: &mut Outcome) {
+    fn absences(&self, Validation { faults, evidence, .. }: &mut Validation) {
         for test @ Test { name, .. } in &self.aim.mends {
             match self.with.status_of(test) {
-                Some(Status::Passed) => evidence.push(format!("{name} now passes.")),
-                Some(Status::Failed) => {}
+                Some(TestStatus::Passed) => evidence.push(format!("{name} now passes.")),
+                Some(TestStatus::Failed) => {}
                 None if test.is_whole_file => evidence.push(format!("{name} now runs.")),
                 _ => faults.push(format!("{name} has to pass, and was skipped or not found.")),
             }
         }
         let is_edited =
             |it: &&Test| it.origin.as_ref().is_none_or(|it| self.edits.files().contains_key(it));
-        let is_lost = |it: &&Test| matches!(self.with.status_of(it), None | Some(Status::Skipped));
-        let lost = self.without.tests(Status::Passed).filter(is_edited).filter(is_lost);
+        let is_lost =
+            |it: &&Test| matches!(self.with.status_of(it), None | Some(TestStatus::Skipped));
+        let lost = self.without.tests(TestStatus::Passed).filter(is_edited).filter(is_lost);
         let lost: Vec<_> = lost.map(|test| test.name.as_str()).collect();
         if !lost.is_empty() {
             evidence
@@ -170,24 +171,25 @@ pub fn listed(names: &[&str]) -> String {
     shown.join(", ") + &more
 }
 
-impl Results {
+impl TestReports {
     /// Each once, although two runs may overlap.
-    pub fn tests(&self, status: Status) -> impl Iterator<Item = &Test> {
+    pub fn tests(&self, status: TestStatus) -> impl Iterator<Item = &Test> {
         let mut seen = BTreeSet::new();
         let all = self.0.iter().flat_map(move |report| report.with(status));
         all.filter(move |test| seen.insert((&test.name, &test.origin)))
     }
 
     /// How a test from another run did in this one. Of two that cannot be told apart, a failure counts.
-    pub fn status_of(&self, test: &Test) -> Option<Status> {
-        let has = |status: &Status| self.0.iter().any(|it| it.with(*status).any(|it| it.is(test)));
-        [Status::Failed, Status::Passed, Status::Skipped].into_iter().find(has)
+    pub fn status_of(&self, test: &Test) -> Option<TestStatus> {
+        let has =
+            |status: &TestStatus| self.0.iter().any(|it| it.with(*status).any(|it| it.is(test)));
+        [TestStatus::Failed, TestStatus::Passed, TestStatus::Skipped].into_iter().find(has)
     }
 
     pub fn has_trouble(&self) -> bool {
-        self.0
-            .iter()
-            .any(|it| matches!(it.ending, Ending::Failed | Ending::Error | Ending::NoTests))
+        self.0.iter().any(|it| {
+            matches!(it.ending, TestEnding::Failed | TestEnding::Error | TestEnding::NoTests)
+        })
     }
 
     pub fn is_broken(&self) -> bool {
@@ -195,20 +197,21 @@ impl Results {
     }
 
     pub fn ran_out_of_time(&self) -> bool {
-        self.0.iter().any(|report| report.ending == Ending::Timeout)
+        self.0.iter().any(|report| report.ending == TestEnding::Timeout)
     }
 }
 
 /// It failed with no test to show for it, as when the code does not build.
-fn is_broken(report: &Report) -> bool {
-    report.ending == Ending::Error
-        || (report.ending == Ending::Failed && report.with(Status::Failed).next().is_none())
+fn is_broken(report: &TestReport) -> bool {
+    report.ending == TestEnding::Error
+        || (report.ending == TestEnding::Failed && report.with(TestStatus::Failed).next().is_none())
 }
 
-fn passes(with: &Results) -> Option<String> {
-    let passed: Vec<_> = with.tests(Status::Passed).collect();
-    let is_passing =
-        |it: &&Report| it.ending == Ending::Passed || it.with(Status::Passed).next().is_some();
+fn passes(with: &TestReports) -> Option<String> {
+    let passed: Vec<_> = with.tests(TestStatus::Passed).collect();
+    let is_passing = |it: &&TestReport| {
+        it.ending == TestEnding::Passed || it.with(TestStatus::Passed).next().is_some()
+    };
     let runners = with.0.iter().filter(is_passing).map(|it| it.runner).collect::<BTreeSet<_>>();
     let runners = listed(&Vec::from_iter(runners));
     let files: BTreeSet<_> =

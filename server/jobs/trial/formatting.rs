@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Clock, Trial};
+use super::{Clock, EditValidator};
 use crate::base::path::RepoPath;
 use crate::base::task::Event;
 use crate::base::text::Text;
@@ -16,7 +16,7 @@ pub struct Formatters(Vec<(RepoPath, Formatting)>);
 
 impl Formatters {
     /// A formatter that is not installed is no reason to hold a fix back.
-    pub async fn plan(trial: &Trial<'_>, paths: &[RepoPath]) -> Self {
+    pub async fn plan(trial: &EditValidator<'_>, paths: &[RepoPath]) -> Self {
         let (mut plans, edits) = (Vec::new(), trial.draft.pending());
         for path in paths.iter().filter(|it| edits.files()[*it].after.is_some()) {
             if trial.has_tool("run_formatter")
@@ -33,7 +33,7 @@ impl Formatters {
     }
 
     /// Formats only files that were formatted before, so that a fix stays small. Returns what it did.
-    pub async fn run(&self, trial: &Trial<'_>, clock: Clock) -> Result<Option<String>> {
+    pub async fn run(&self, trial: &EditValidator<'_>, clock: Clock) -> Result<Option<String>> {
         let mut notes = Vec::new();
         for (path, formatting) in &self.0 {
             let edit = trial.draft.pending().files().get(path).cloned();
@@ -66,7 +66,7 @@ impl Formatters {
 }
 
 async fn format(
-    trial: &Trial<'_>,
+    trial: &EditValidator<'_>,
     formatting: &Formatting,
     text: &Text,
     clock: Clock,

@@ -10,33 +10,33 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use self::formatting::Formatters;
-pub use self::proof::Proof;
-use self::testing::Suite;
-use crate::base::config::Thoroughness;
+pub use self::proof::RedGreenCheck;
+use self::testing::RelatedTests;
+use crate::base::config::VerifyLevel;
 use crate::base::finding::Severity;
 use crate::base::task::{Event, Job};
 use crate::checks::{Checker, breaks_syntax};
 use crate::exec::Task;
-use crate::gate::{Desk, Gate};
+use crate::gate::{ToolDispatcher, ToolEnvironment};
 use crate::project::testing::Test;
 use crate::workspace::{Change, FileEdit, Snapshot};
 
 const IN_A_COPY: &str =
     "They ran in a copy, where a package installed from your folder may lack the edit.";
 
-pub struct Trial<'a> {
+pub struct EditValidator<'a> {
     pub job: &'a Job,
-    pub desk: &'a Desk,
-    pub gate: &'a Gate,
+    pub desk: &'a ToolEnvironment,
+    pub gate: &'a ToolDispatcher,
     /// Formatting adds to its edits.
     pub draft: &'a Snapshot,
     /// Where the branch's change starts.
     pub old: &'a str,
-    pub aim: &'a Aim,
+    pub aim: &'a TestExpectations,
 }
 
 #[derive(Default)]
-pub struct Aim {
+pub struct TestExpectations {
     /// Failed tests that have to pass now.
     pub mends: Vec<Test>,
     /// A new test may then fail, since that is how it shows a fault.
@@ -44,7 +44,7 @@ pub struct Aim {
 }
 
 #[derive(Default)]
-pub struct Outcome {
+pub struct Validation {
     /// Why the edits cannot be offered. Each starts with a line that can stand alone.
     pub faults: Vec<String>,
     /// Worth a second look, but as likely our mistake as the edit's.
@@ -61,14 +61,14 @@ struct Clock {
     limit: Duration,
 }
 
-impl Trial<'_> {
-    pub async fn hold(&self) -> Result<Outcome> {
+impl EditValidator<'_> {
+    pub async fn hold(&self) -> Result<Validation> {
         self.job.emit(Event::Activity("checking the edit".to_owned()));
         let mut outcome = self.check().await?;
         if !outcome.faults.is_empty() {
             return Ok(outcome);
         }
-        if self.desk.settings.fix.verify == Thoroughness::Checks {
+        if self.desk.settings.fix.verify == VerifyLevel::Checks {
             outcome.evidence.push("Nothing was run: `fix.verify` is `checks`.".to_owned());
         } else {
             self.run(&mut outcome).await?;
@@ -78,13 +78,13 @@ impl Trial<'_> {
         Ok(outcome)
     }
 
-    async fn check(&self) -> Result<Outcome> {
+    async fn check(&self) -> Result<Validation> {
         let (change, checker) = (Change::pending_in(self.draft, self.old), Checker::default());
         let found = [checker.within_files(&change).await?, checker.across_files(&change).await?];
         let found = found.into_iter().flatten().filter(|it| it.severity >= Severity::Warning);
         let faults =
             found.map(|it| format!("{}: {}\n{}", it.site.location(), it.title, it.message));
-        let mut outcome = Outcome { faults: faults.collect(), ..Outcome::default() };
+        let mut outcome = Validation { faults: faults.collect(), ..Validation::default() };
         for (path, FileEdit { before, after }) in self.draft.pending().files() {
             let (Some(before), Some(after)) = (before, after) else { continue };
             if outcome.faults.is_empty() && breaks_syntax(path, before, after) {
@@ -94,14 +94,14 @@ impl Trial<'_> {
         Ok(outcome)
     }
 
-    async fn run(&self, outcome: &mut Outcome) -> Result<()> {
+    async fn run(&self, outcome: &mut Validation) -> Result<()> {
         let mut paths = self.draft.pending().files().keys().cloned().collect::<Vec<_>>();
         if let Some(staging) = &self.desk.staging {
             staging.stage.forget_leftovers().await?;
         }
         let formatters = Formatters::plan(self, &paths).await;
         paths.extend(self.aim.mends.iter().filter_map(|test| test.file.clone()));
-        let suite = Suite::plan(self, self.draft, &paths).await?;
+        let suite = RelatedTests::plan(self, self.draft, &paths).await?;
         // One question covers both, and each then goes by the answer.
         if let Some(both) = Task::joint_access(formatters.tasks().chain(suite.tasks())) {
             drop(self.gate.permit(self.job, both).await);

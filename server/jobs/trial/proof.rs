@@ -5,22 +5,22 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::blame::{Results, listed};
-use crate::base::fault::Fault;
+use super::blame::{TestReports, listed};
+use crate::base::fault::ToolError;
 use crate::base::path::{Globs, RepoPath};
-use crate::base::policy::Profile;
+use crate::base::policy::AccessLevel;
 use crate::base::text::{clip, count};
 use crate::checks::is_test;
-use crate::exec::{Stage, Task};
-use crate::gate::{Gate, Registry, ToolContext};
-use crate::project::testing::{self, Plan, Request, Status};
+use crate::exec::{DraftView, Task};
+use crate::gate::{ToolContext, ToolDispatcher, ToolRegistry};
+use crate::project::testing::{self, TestPlan, TestRequest, TestStatus};
 use crate::tools;
 use crate::workspace::{Change, FileChange, Snapshot};
 
 const LINE_CHARACTERS: usize = 400;
 
 #[derive(Default, Serialize)]
-pub struct Proof {
+pub struct RedGreenCheck {
     ran: bool,
     /// With the change, tests passed and none failed.
     green: bool,
@@ -31,7 +31,7 @@ pub struct Proof {
     lines: Option<[String; 2]>,
 }
 
-impl Proof {
+impl RedGreenCheck {
     /// For the change since `start`, on a stage of its own. It only informs, so whatever keeps the
     /// tests from running is part of the result.
     pub async fn of(context: &ToolContext, start: &str) -> Result<Self> {
@@ -42,7 +42,7 @@ impl Proof {
             Self { tests: tests.map(|it| it.path.clone()).collect(), ..Self::default() };
         if !proof.tests.is_empty() && !code.is_empty() {
             let lines = proof.hold(context, &code).await.unwrap_or_else(|error| {
-                let cause = format!("The tests were not run: {}.", Fault::of(&error).message);
+                let cause = format!("The tests were not run: {}.", ToolError::of(&error).message);
                 [cause, "Nothing is proved.".to_owned()]
             });
             proof.lines = Some(lines.map(|line| clip(&line, LINE_CHARACTERS).into_owned()));
@@ -56,27 +56,32 @@ impl Proof {
     }
 
     async fn hold(&mut self, context: &ToolContext, code: &[&FileChange]) -> Result<[String; 2]> {
-        let (desk, mut plans) = (context.desk()?, Vec::<Plan>::new());
+        let (desk, mut plans) = (context.desk()?, Vec::<TestPlan>::new());
         for path in &self.tests {
-            let request = Request { path: path.clone(), ..Request::default() };
+            let request = TestRequest { path: path.clone(), ..TestRequest::default() };
             let plan =
                 testing::plan(&context.snapshot, &desk.settings.tests.command, &request).await?;
             if !plans.iter().any(|known| known.covers(&plan)) {
                 plans.push(plan);
             }
         }
-        let gate = Gate::at_desk(&Registry::default(), desk, context.old.clone(), Profile::Full);
-        if let Some(access) = Task::joint_access(plans.iter().map(Plan::shown)) {
+        let gate = ToolDispatcher::at_desk(
+            &ToolRegistry::default(),
+            desk,
+            context.old.clone(),
+            AccessLevel::Full,
+        );
+        if let Some(access) = Task::joint_access(plans.iter().map(TestPlan::shown)) {
             gate.permit(&context.job, access).await?;
         }
         let (stage, limit) =
-            (Stage::default(), Duration::from_secs(desk.settings.fix.verify_seconds));
+            (DraftView::default(), Duration::from_secs(desk.settings.fix.verify_seconds));
         let run = async |snapshot: &Snapshot| {
             let mut reports = Vec::new();
             for plan in &plans {
                 reports.push(tools::run_tests(desk, Some(&stage), snapshot, plan, limit).await?);
             }
-            anyhow::Ok(Results(reports))
+            anyhow::Ok(TestReports(reports))
         };
         let with = run(&context.snapshot).await?;
         let without = run(&reverted(&context.snapshot, code).await?).await?;
@@ -84,10 +89,10 @@ impl Proof {
         Ok([self.judge_green(&with), self.judge_red(&with, &without)])
     }
 
-    fn judge_green(&mut self, with: &Results) -> String {
-        let failed: Vec<_> = with.tests(Status::Failed).map(|it| it.name.as_str()).collect();
+    fn judge_green(&mut self, with: &TestReports) -> String {
+        let failed: Vec<_> = with.tests(TestStatus::Failed).map(|it| it.name.as_str()).collect();
         self.green = !with.has_trouble() && !with.ran_out_of_time();
-        let result = match with.tests(Status::Passed).count() {
+        let result = match with.tests(TestStatus::Passed).count() {
             _ if !failed.is_empty() => format!("{} failed", listed(&failed)),
             _ if !self.green => "the tests did not run to their end".to_owned(),
             0 => "the test command passed".to_owned(),
@@ -96,9 +101,9 @@ impl Proof {
         format!("With the change, {result}.")
     }
 
-    fn judge_red(&mut self, with: &Results, without: &Results) -> String {
-        let failed = || without.tests(Status::Failed);
-        let proving = failed().filter(|it| with.status_of(it) == Some(Status::Passed));
+    fn judge_red(&mut self, with: &TestReports, without: &TestReports) -> String {
+        let failed = || without.tests(TestStatus::Failed);
+        let proving = failed().filter(|it| with.status_of(it) == Some(TestStatus::Passed));
         let proving: Vec<_> = proving.map(|it| it.name.as_str()).collect();
         let does_not_load = self.green && (without.is_broken() || failed().next().is_some());
         self.red = !proving.is_empty() || does_not_load;

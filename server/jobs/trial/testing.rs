@@ -4,29 +4,33 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::blame::{self, Results, listed};
-use super::{Clock, Outcome, Trial};
-use crate::base::fault::Fault;
+use super::blame::{self, TestReports, listed};
+use super::{Clock, EditValidator, Validation};
+use crate::base::fault::ToolError;
 use crate::base::path::RepoPath;
 use crate::base::task::Event;
 use crate::base::text::Text;
 use crate::checks::is_test;
 use crate::exec::Task;
-use crate::project::testing::{self, Plan, Request, Status, Test};
+use crate::project::testing::{self, Test, TestPlan, TestRequest, TestStatus};
 use crate::services::diff::changed_lines;
 use crate::tools;
 use crate::workspace::{ChangeSet, Content, FileEdit, Snapshot};
 
 const PROSE: [&str; 4] = ["md", "rst", "txt", "adoc"];
 
-pub struct Suite {
-    plans: Vec<Plan>,
+pub struct RelatedTests {
+    plans: Vec<TestPlan>,
     /// Why each of the other paths has none.
     gaps: Vec<String>,
 }
 
-impl Suite {
-    pub async fn plan(trial: &Trial<'_>, snapshot: &Snapshot, paths: &[RepoPath]) -> Result<Self> {
+impl RelatedTests {
+    pub async fn plan(
+        trial: &EditValidator<'_>,
+        snapshot: &Snapshot,
+        paths: &[RepoPath],
+    ) -> Result<Self> {
         let mut suite = Self { plans: Vec::new(), gaps: Vec::new() };
         if !trial.has_tool("run_tests") {
             suite.gaps.push("the settings do not allow it".to_owned());
@@ -39,34 +43,35 @@ impl Suite {
                     suite.plans.retain(|known| !plan.covers(known));
                     suite.plans.push(plan);
                 }
-                Err(error) => suite.gaps.push(Fault::of(&error).message),
+                Err(error) => suite.gaps.push(ToolError::of(&error).message),
             }
         }
         Ok(suite)
     }
 
     pub fn tasks(&self) -> impl Iterator<Item = Task> {
-        self.plans.iter().map(Plan::shown)
+        self.plans.iter().map(TestPlan::shown)
     }
 
     /// The inner error says why no test was run.
     pub async fn judge(
         mut self,
-        trial: &Trial<'_>,
+        trial: &EditValidator<'_>,
         paths: &[RepoPath],
         clock: Clock,
-        outcome: &mut Outcome,
+        outcome: &mut Validation,
     ) -> Result<Result<(), String>> {
         let with = self.run(trial, trial.draft, clock, "running the tests").await?;
         if with.0.is_empty() {
             let reason = self.gaps.pop().unwrap_or("the edit has no code to test".to_owned());
             return Ok(Err(reason));
         }
-        let (mut without, edits) = (Results::default(), trial.draft.pending());
+        let (mut without, edits) = (TestReports::default(), trial.draft.pending());
         if with.has_trouble() || may_lose_tests(&with, &edits) {
             let before = trial.draft.keeping(|_| false);
-            let failing =
-                with.tests(Status::Failed).filter_map(|it| it.origin.clone().or(it.file.clone()));
+            let failing = with
+                .tests(TestStatus::Failed)
+                .filter_map(|it| it.origin.clone().or(it.file.clone()));
             let mut known = Vec::new();
             for path in paths.iter().cloned().chain(failing) {
                 if !matches!(before.read(&path).await?, Content::Missing) && !known.contains(&path)
@@ -78,7 +83,7 @@ impl Suite {
             without =
                 suite.run(trial, &before, clock, "running the tests without the edit").await?;
         }
-        outcome.passed = with.tests(Status::Passed).cloned().collect();
+        outcome.passed = with.tests(TestStatus::Passed).cloned().collect();
         blame::assign(&with, &without, &edits, trial.aim, clock.limit, outcome);
         outcome
             .evidence
@@ -91,29 +96,33 @@ impl Suite {
 
     async fn run(
         &mut self,
-        trial: &Trial<'_>,
+        trial: &EditValidator<'_>,
         snapshot: &Snapshot,
         clock: Clock,
         activity: &str,
-    ) -> Result<Results> {
+    ) -> Result<TestReports> {
         let mut reports = Vec::new();
         for plan in &self.plans {
             if let Err(refusal) = trial.gate.permit(trial.job, plan.shown().access()).await {
-                self.gaps.push(Fault::of(&refusal).message);
+                self.gaps.push(ToolError::of(&refusal).message);
                 continue;
             }
             trial.job.emit(Event::Activity(activity.to_owned()));
             reports.push(tools::run_tests(trial.desk, None, snapshot, plan, clock.left()).await?);
         }
-        Ok(Results(reports))
+        Ok(TestReports(reports))
     }
 }
 
 /// No runner can tell which tests need a file that is gone, or one that is not code, so those get
 /// the whole of the nearest package that has tests.
-async fn plan_for(trial: &Trial<'_>, snapshot: &Snapshot, path: &RepoPath) -> Result<Plan> {
+async fn plan_for(
+    trial: &EditValidator<'_>,
+    snapshot: &Snapshot,
+    path: &RepoPath,
+) -> Result<TestPlan> {
     let plan = |path: RepoPath| async move {
-        let request = Request { path, ..Request::default() };
+        let request = TestRequest { path, ..TestRequest::default() };
         testing::plan(snapshot, &trial.desk.settings.tests.command, &request).await
     };
     let is_there = !matches!(snapshot.read(path).await?, Content::Missing);
@@ -131,7 +140,7 @@ async fn plan_for(trial: &Trial<'_>, snapshot: &Snapshot, path: &RepoPath) -> Re
 }
 
 /// Whether the edits may have taken a test away, or switched one off.
-fn may_lose_tests(with: &Results, edits: &ChangeSet) -> bool {
+fn may_lose_tests(with: &TestReports, edits: &ChangeSet) -> bool {
     let is_edited =
         |test: &Test| test.origin.as_ref().is_none_or(|it| edits.files().contains_key(it));
     edits.files().iter().any(|(path, FileEdit { before, after })| {
@@ -140,14 +149,14 @@ fn may_lose_tests(with: &Results, edits: &ChangeSet) -> bool {
         };
         let cuts =
             |after: &Arc<Text>| changed_lines(before, after).iter().any(|it| !it.old.is_empty());
-        after.as_ref().is_none_or(cuts) || with.tests(Status::Skipped).any(is_edited)
+        after.as_ref().is_none_or(cuts) || with.tests(TestStatus::Skipped).any(is_edited)
     })
 }
 
 /// A test that passes without the fix shows nothing about it.
 async fn prove_new_tests(
-    trial: &Trial<'_>,
-    with: &Results,
+    trial: &EditValidator<'_>,
+    with: &TestReports,
     edits: &ChangeSet,
     clock: Clock,
 ) -> Result<Option<String>> {
@@ -160,23 +169,25 @@ async fn prove_new_tests(
         return Ok(Some(
             "The added test shares a file with the fix, so it was not run without it.".into(),
         ));
-    } else if tests.is_empty() || code.is_empty() || with.tests(Status::Passed).next().is_none() {
+    } else if tests.is_empty() || code.is_empty() || with.tests(TestStatus::Passed).next().is_none()
+    {
         return Ok(None);
     }
     let unfixed = trial.draft.keeping(is_test);
-    let mut suite = Suite::plan(trial, &unfixed, &tests).await?;
+    let mut suite = RelatedTests::plan(trial, &unfixed, &tests).await?;
     let without =
         suite.run(trial, &unfixed, clock, "running the new tests without the fix").await?;
-    let proving =
-        without.tests(Status::Failed).filter(|it| with.status_of(it) == Some(Status::Passed));
+    let proving = without
+        .tests(TestStatus::Failed)
+        .filter(|it| with.status_of(it) == Some(TestStatus::Passed));
     let proving: Vec<_> = proving.map(|test| test.name.as_str()).collect();
-    let does_not_load = without.tests(Status::Failed).any(|it| with.status_of(it).is_none());
+    let does_not_load = without.tests(TestStatus::Failed).any(|it| with.status_of(it).is_none());
     Ok(Some(match () {
         () if !proving.is_empty() => format!("Without the fix, {} failed.", listed(&proving)),
         () if does_not_load || without.is_broken() => {
             "Without the fix, the edited tests did not build or load.".into()
         }
-        () if without.ran_out_of_time() || without.tests(Status::Passed).next().is_none() => {
+        () if without.ran_out_of_time() || without.tests(TestStatus::Passed).next().is_none() => {
             "The edited tests were not run to their end without the fix.".into()
         }
         () => "The edited tests pass without the fix too.".into(),

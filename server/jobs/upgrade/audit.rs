@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use anyhow::{Result, anyhow, ensure};
 use serde_json::{Value, json};
 
-use super::Bench;
+use super::UpgradeContext;
 use crate::base::secrets::redact_strings;
 use crate::base::text::count;
 use crate::exec::Task;
-use crate::project::packages::{self, Commands, Manager, Outdated, Project, Spec};
+use crate::project::packages::{
+    self, Outdated, PackageCommands, PackageManager, PackageSpec, Project,
+};
 use crate::tools;
 
 const FAILURES_SHOWN: usize = 3;
@@ -27,7 +29,7 @@ pub struct Audit {
 
 impl Audit {
     /// Of all packages, if none is named.
-    pub async fn of(bench: Bench<'_>, names: &[Spec]) -> Result<Self> {
+    pub async fn of(bench: UpgradeContext<'_>, names: &[PackageSpec]) -> Result<Self> {
         let found = packages::around(&bench.snapshot(), bench.folder).await?;
         let mut audit = Self::of_projects(bench, &found.projects, names).await?;
         audit.skipped.extend(found.foreign);
@@ -35,19 +37,21 @@ impl Audit {
     }
 
     pub(super) async fn of_projects(
-        bench: Bench<'_>,
+        bench: UpgradeContext<'_>,
         projects: &[Project],
-        names: &[Spec],
+        names: &[PackageSpec],
     ) -> Result<Self> {
         let (snapshot, mut audit) = (bench.snapshot(), Self::default());
         let (mut unseen, mut known) = (Vec::from_iter(names), BTreeMap::new());
         for project in projects {
             let mut dependencies = project.dependencies()?;
-            let is_named = |spec: &Spec, name: &str| project.manager.equates(&spec.name, name);
+            let is_named =
+                |spec: &PackageSpec, name: &str| project.manager.equates(&spec.name, name);
             dependencies
                 .retain(|it| names.is_empty() || names.iter().any(|spec| is_named(spec, &it.name)));
             unseen.retain(|spec| !dependencies.iter().any(|it| is_named(spec, &it.name)));
-            let commands = Commands::new(&snapshot, &bench.desk.runtime, project, false).await?;
+            let commands =
+                PackageCommands::new(&snapshot, &bench.desk.runtime, project, false).await?;
             let queries = match commands.queries(dependencies).await {
                 Ok(queries) => queries,
                 Err(error) => {
@@ -56,8 +60,11 @@ impl Audit {
                 }
             };
             // The members of a workspace would get the same answers, but for pnpm's.
-            let scope =
-                if project.manager == Manager::Pnpm { &project.folder } else { &project.top };
+            let scope = if project.manager == PackageManager::Pnpm {
+                &project.folder
+            } else {
+                &project.top
+            };
             let key = |task: &Task| (scope.clone(), task.words.clone());
             let mut new: Vec<_> = queries.iter().map(|it| it.task.clone()).collect();
             new.retain(|task| !known.contains_key(&key(task)));
@@ -132,7 +139,7 @@ impl Audit {
 
 /// The user asked for this and none of the project's code runs, so only a shell mode that someone
 /// chose stands in the way.
-async fn permit(bench: Bench<'_>, tasks: &[Task]) -> Result<()> {
+async fn permit(bench: UpgradeContext<'_>, tasks: &[Task]) -> Result<()> {
     match Task::joint_access(tasks.to_vec()).filter(|_| bench.desk.settings.exec.shell.is_some()) {
         Some(access) => bench.permit(access).await,
         None => Ok(()),

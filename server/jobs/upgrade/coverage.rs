@@ -13,13 +13,13 @@ use super::{PackageReport, Upgrade};
 use crate::base::path::RepoPath;
 use crate::base::policy::DEPENDENCY_FOLDERS;
 use crate::checks::is_test;
-use crate::project::packages::{Manager, Project};
+use crate::project::packages::{PackageManager, Project};
 
 /// These are imported by their folder's name.
 const INDEXES: [&str; 3] = ["index", "__init__", "mod"];
 
 /// The projects' source files.
-pub struct Sources {
+pub struct SourceFiles {
     /// Those that import the package.
     pub users: Vec<RepoPath>,
     files: BTreeMap<RepoPath, Imports>,
@@ -39,7 +39,7 @@ pub async fn gaps(
     report: &mut PackageReport,
 ) -> Result<Vec<String>> {
     let (sources, name, mut gaps) =
-        (Sources::of(upgrade, projects).await?, &upgrade.package.name, Vec::new());
+        (SourceFiles::of(upgrade, projects).await?, &upgrade.package.name, Vec::new());
     let reached = if report.is_tested() { sources.reached() } else { BTreeSet::new() };
     let changed = report.changes.files();
     let edited = changed.keys().filter(|path| sources.files.contains_key(path));
@@ -76,7 +76,7 @@ pub async fn gaps(
     if installed.is_some_and(|it| it.documents().len() == 1) {
         gaps.push(format!("{name} ships no changelog or upgrade guide, so changes that break no test may have been missed."));
     }
-    if !upgrade.runs_scripts && projects[0].manager != Manager::Cargo {
+    if !upgrade.runs_scripts && projects[0].manager != PackageManager::Cargo {
         gaps.push(
             "Install scripts and builds were off, unless you allowed them when asked.".to_owned(),
         );
@@ -84,7 +84,7 @@ pub async fn gaps(
     Ok(gaps)
 }
 
-impl Sources {
+impl SourceFiles {
     pub async fn of(upgrade: &Upgrade<'_>, projects: &[Project]) -> Result<Self> {
         let (snapshot, manager) = (upgrade.bench.snapshot(), projects[0].manager);
         let (extensions, imports) = language(manager);
@@ -102,7 +102,7 @@ impl Sources {
             Some(Imports {
                 words: statements.flat_map(words_in).collect(),
                 uses_package: usage.is_match(code),
-                has_inline_tests: manager == Manager::Cargo && code.contains("test]"),
+                has_inline_tests: manager == PackageManager::Cargo && code.contains("test]"),
             })
         };
         let files = BTreeMap::from_iter(snapshot.scan(paths, look).await?);
@@ -141,15 +141,17 @@ impl Sources {
 }
 
 /// Its files' extensions, and a pattern for the places in one that can name another.
-fn language(manager: Manager) -> (&'static str, &'static str) {
+fn language(manager: PackageManager) -> (&'static str, &'static str) {
     match manager {
-        Manager::Npm | Manager::Pnpm => (
+        PackageManager::Npm | PackageManager::Pnpm => (
             "js jsx mjs cjs ts tsx mts cts vue svelte",
             r#"\b(?:from|import|require)\s*\(?\s*['"`][^'"`\n]+"#,
         ),
-        Manager::Uv | Manager::Pip => ("py", r"(?m)^[ \t]*(?:from|import) [^\n(#]*(?:\([^)]*)?"),
-        Manager::Composer => ("php", r"\b[A-Z]\w+|[\w-]+\.php"),
-        Manager::Cargo => ("rs", r"\buse [^;]+|\w+::"),
+        PackageManager::Uv | PackageManager::Pip => {
+            ("py", r"(?m)^[ \t]*(?:from|import) [^\n(#]*(?:\([^)]*)?")
+        }
+        PackageManager::Composer => ("php", r"\b[A-Z]\w+|[\w-]+\.php"),
+        PackageManager::Cargo => ("rs", r"\buse [^;]+|\w+::"),
     }
 }
 
@@ -160,24 +162,24 @@ fn usage(upgrade: &Upgrade<'_>, projects: &[Project]) -> Result<Regex> {
         let installed = project.installed(&desk.runtime, &desk.workspace.repository.root, name);
         let aliases = project.mentions_of(name)?.into_iter().map(|it| it.alias);
         match (project.manager, installed) {
-            (Manager::Composer | Manager::Uv | Manager::Pip, Some(it)) => {
+            (PackageManager::Composer | PackageManager::Uv | PackageManager::Pip, Some(it)) => {
                 names.extend(it.modules());
             }
-            (Manager::Npm | Manager::Pnpm, _) => names.extend(aliases),
+            (PackageManager::Npm | PackageManager::Pnpm, _) => names.extend(aliases),
             _ => names.extend(aliases.map(|it| it.replace('-', "_"))),
         }
     }
     names.push(name.clone());
     let names = names.iter().map(|it| regex::escape(it)).collect::<Vec<_>>().join("|");
     Ok(Regex::new(&match projects[0].manager {
-        Manager::Npm | Manager::Pnpm => {
+        PackageManager::Npm | PackageManager::Pnpm => {
             format!(r#"\b(?:from|import|require)\s*\(?\s*['"`](?:{names})['"`/]"#)
         }
-        Manager::Uv | Manager::Pip => {
+        PackageManager::Uv | PackageManager::Pip => {
             format!(r"(?m)^[ \t]*(?:from |import (?:[\w. ]+,)* *)(?:{names})\b")
         }
-        Manager::Composer => format!(r"\b(?:{names})\\"),
-        Manager::Cargo => format!(r"\b(?:{names})::|\b(?:use|crate) (?:{names})\b"),
+        PackageManager::Composer => format!(r"\b(?:{names})\\"),
+        PackageManager::Cargo => format!(r"\b(?:{names})::|\b(?:use|crate) (?:{names})\b"),
     })?)
 }
 

@@ -9,7 +9,9 @@ use anyhow::{Context, Result, bail, ensure};
 use super::Upgrade;
 use crate::base::path::{RepoPath, canonical};
 use crate::base::store::digest;
-use crate::project::packages::{Action, Commands, Manager, Order, Project, Spec, Version};
+use crate::project::packages::{
+    PackageAction, PackageCommands, PackageManager, PackageRequest, PackageSpec, Project, Version,
+};
 use crate::tools;
 use crate::workspace::land;
 
@@ -17,17 +19,20 @@ const OUTPUT_BYTES: usize = 4_000;
 
 impl Upgrade<'_> {
     pub(super) async fn install(&self, projects: &[Project]) -> Result<()> {
-        let installed = self.run_for_all(projects, &Order::to(Action::Install, &[])).await;
+        let installed =
+            self.run_for_all(projects, &PackageRequest::to(PackageAction::Install, &[])).await;
         installed.context("cannot install the project as it is")
     }
 
     /// The same once a manifest has changed, which Composer's `install` does not notice.
     pub(super) async fn settle(&self, projects: &[Project]) -> Result<()> {
-        if projects[0].manager != Manager::Composer {
-            return self.run_for_all(projects, &Order::to(Action::Install, &[])).await;
+        if projects[0].manager != PackageManager::Composer {
+            return self
+                .run_for_all(projects, &PackageRequest::to(PackageAction::Install, &[]))
+                .await;
         }
-        let package = [Spec::parse(&self.package.name)?];
-        self.run_for_all(projects, &Order::to(Action::Update, &package)).await
+        let package = [PackageSpec::parse(&self.package.name)?];
+        self.run_for_all(projects, &PackageRequest::to(PackageAction::Update, &package)).await
     }
 
     /// Edits the manifests itself, so that they keep their layout and each requirement its style.
@@ -74,15 +79,16 @@ impl Upgrade<'_> {
         all.into_iter().min().map(|(version, text)| (text, version)).context("no project has it")
     }
 
-    pub(super) async fn run(&self, project: &Project, order: &Order<'_>) -> Result<()> {
+    pub(super) async fn run(&self, project: &Project, order: &PackageRequest<'_>) -> Result<()> {
         let (bench, snapshot) = (self.bench, self.bench.snapshot());
         let commands =
-            Commands::new(&snapshot, &bench.desk.runtime, project, self.runs_scripts).await?;
+            PackageCommands::new(&snapshot, &bench.desk.runtime, project, self.runs_scripts)
+                .await?;
         let steps = commands.steps(order).await?;
         for access in tools::packages::needs(&commands, &steps) {
             bench.permit(access).await?;
         }
-        if order.action == Action::Install {
+        if order.action == PackageAction::Install {
             steps.notes.iter().for_each(|note| bench.job.warn(note));
         }
         bench.say(format!("installing with {}", project.title()));
@@ -96,11 +102,14 @@ impl Upgrade<'_> {
         Ok(())
     }
 
-    async fn run_for_all(&self, projects: &[Project], order: &Order<'_>) -> Result<()> {
+    async fn run_for_all(&self, projects: &[Project], order: &PackageRequest<'_>) -> Result<()> {
         let mut done = Vec::<RepoPath>::new();
         for mut project in projects.iter().cloned() {
             // One install serves a whole workspace, whose root often has the test runner.
-            if matches!(project.manager, Manager::Npm | Manager::Pnpm | Manager::Cargo) {
+            if matches!(
+                project.manager,
+                PackageManager::Npm | PackageManager::Pnpm | PackageManager::Cargo
+            ) {
                 project.folder = project.top.clone();
             }
             if !done.contains(&project.folder) {

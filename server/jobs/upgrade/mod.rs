@@ -12,20 +12,20 @@ use anyhow::{Context, Result, bail, ensure};
 
 pub use self::audit::Audit;
 pub use self::report::PackageReport;
-use self::suite::Suite;
-use super::run::Mark;
+use self::suite::UpgradeTests;
+use super::run::WorktreeBaseline;
 use crate::agent::Agent;
 use crate::base::outcome::describe;
 use crate::base::path::RepoPath;
 use crate::base::policy::Access;
 use crate::base::secrets::redact;
-use crate::base::task::{Event, Job, Stop};
+use crate::base::task::{Event, Job, StopReason};
 use crate::base::text::clip;
-use crate::gate::{Desk, Gate};
-use crate::project::packages::{self, Outdated, Project, Spec, Version};
+use crate::gate::{ToolDispatcher, ToolEnvironment};
+use crate::project::packages::{self, Outdated, PackageSpec, Project, Version};
 use crate::review::Rules;
 use crate::services::model::Model;
-use crate::workspace::{Base, Buffers, Snapshot};
+use crate::workspace::{Buffers, Revision, Snapshot};
 
 const SYSTEM: &str = include_str!("upgrader.md");
 const OBJECTION: &str = include_str!("objection.md");
@@ -34,27 +34,27 @@ const FILES_NAMED: usize = 40;
 
 /// Where code, and not an agent, runs commands.
 #[derive(Clone, Copy)]
-pub struct Bench<'a> {
+pub struct UpgradeContext<'a> {
     pub job: &'a Job,
-    pub desk: &'a Arc<Desk>,
-    pub gate: &'a Gate,
+    pub desk: &'a Arc<ToolEnvironment>,
+    pub gate: &'a ToolDispatcher,
     /// Only the projects in this folder count.
     pub folder: &'a RepoPath,
 }
 
 /// The bench must be in a worktree, since files are changed and committed.
 pub struct Upgrade<'a> {
-    pub bench: Bench<'a>,
+    pub bench: UpgradeContext<'a>,
     pub model: &'a Model,
     /// Its version, if any, is a plain one.
-    pub package: &'a Spec,
+    pub package: &'a PackageSpec,
     pub runs_scripts: bool,
 }
 
-impl Bench<'_> {
+impl UpgradeContext<'_> {
     /// A new one, since commands change the disk.
     fn snapshot(&self) -> Snapshot {
-        Snapshot::new(&self.desk.workspace, Base::WorkingTree, Buffers::new())
+        Snapshot::new(&self.desk.workspace, Revision::WorkingTree, Buffers::new())
     }
 
     fn say(&self, activity: impl Into<String>) {
@@ -72,7 +72,7 @@ impl Bench<'_> {
             if self.job.denials() == denials {
                 return error;
             }
-            Stop::InteractionDenied(remedy.to_owned()).into()
+            StopReason::InteractionDenied(remedy.to_owned()).into()
         })
     }
 }
@@ -80,9 +80,9 @@ impl Bench<'_> {
 impl Upgrade<'_> {
     /// `report` holds what was done, on failure too.
     pub async fn carry_out(&self, report: &mut PackageReport) -> Result<()> {
-        let Bench { job, desk, .. } = self.bench;
+        let UpgradeContext { job, desk, .. } = self.bench;
         let head = desk.workspace.repository.commit("HEAD").await?;
-        let mark = Mark::now(&desk.workspace, &head).await?;
+        let mark = WorktreeBaseline::now(&desk.workspace, &head).await?;
         let result = job.supervise(desk.settings.limits.job_seconds, self.work(report)).await;
         if !report.has_begun {
             return result;
@@ -124,12 +124,12 @@ impl Upgrade<'_> {
             return Ok(());
         }
         ensure!(present < wanted, "{from} is installed, which is newer than {target}");
-        let mut suite = Suite::baseline(self, &projects).await?;
+        let mut suite = UpgradeTests::baseline(self, &projects).await?;
         report.before = suite.summary();
 
         (report.has_begun, report.to) = (true, Some(target.clone()));
         let trouble = self.raise(&projects, target).await.err();
-        if let Some(stop) = trouble.as_ref().and_then(|it| it.downcast_ref::<Stop>()) {
+        if let Some(stop) = trouble.as_ref().and_then(|it| it.downcast_ref::<StopReason>()) {
             bail!(stop.clone());
         }
         let task = self.brief(&projects, report, outdated.as_ref(), trouble.as_ref()).await?;
@@ -141,10 +141,10 @@ impl Upgrade<'_> {
         &self,
         task: &str,
         wanted: &Version,
-        suite: &mut Suite,
+        suite: &mut UpgradeTests,
         report: &mut PackageReport,
     ) -> Result<()> {
-        let Bench { job, desk, gate, .. } = self.bench;
+        let UpgradeContext { job, desk, gate, .. } = self.bench;
         let agent =
             Agent { model: self.model, gate, limits: &desk.settings.limits, system: SYSTEM };
         let (mut work, mut retries) = (agent.begin(job, task), 0);
@@ -168,7 +168,7 @@ impl Upgrade<'_> {
     async fn judge(
         &self,
         wanted: &Version,
-        suite: &mut Suite,
+        suite: &mut UpgradeTests,
         report: &mut PackageReport,
     ) -> Result<Vec<String>> {
         report.after.clear();
@@ -180,7 +180,7 @@ impl Upgrade<'_> {
         };
         let ((text, version), projects) = match installed.await {
             Ok(found) => found,
-            Err(error) if error.is::<Stop>() => return Err(error),
+            Err(error) if error.is::<StopReason>() => return Err(error),
             Err(error) => {
                 return Ok(vec![format!("the upgrade does not install\n{}", describe(&error))]);
             }
@@ -234,7 +234,7 @@ impl Upgrade<'_> {
         outdated: Option<&Outdated>,
         trouble: Option<&anyhow::Error>,
     ) -> Result<String> {
-        let (Bench { job, desk, .. }, snapshot) = (self.bench, self.bench.snapshot());
+        let (UpgradeContext { job, desk, .. }, snapshot) = (self.bench, self.bench.snapshot());
         let rules = Rules::load(job, &snapshot, &desk.settings.review.rules, &[]).await?;
         let titles: Vec<_> = projects.iter().map(Project::title).collect();
         let mut lines = vec![format!(
@@ -244,7 +244,7 @@ impl Upgrade<'_> {
             titles.join(", ")
         )];
         lines.extend(report.before.iter().map(|run| format!("Tests before: {}", run.text)));
-        let users = coverage::Sources::of(self, projects).await?.users;
+        let users = coverage::SourceFiles::of(self, projects).await?.users;
         let users: Vec<_> = users.iter().take(FILES_NAMED).map(RepoPath::as_str).collect();
         lines.extend(
             (!users.is_empty()).then(|| format!("It is imported in: {}", users.join(", "))),

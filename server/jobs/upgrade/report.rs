@@ -6,8 +6,8 @@ use crate::base::budget::Usage;
 use crate::base::outcome::{Outcome, describe};
 use crate::base::path::RepoPath;
 use crate::base::secrets::redact_strings;
-use crate::project::packages::Manager;
-use crate::project::testing::{Ending, Report, Status};
+use crate::project::packages::PackageManager;
+use crate::project::testing::{TestEnding, TestReport, TestStatus};
 use crate::workspace::ChangeSet;
 
 const NAMES_SHOWN: usize = 10;
@@ -15,7 +15,7 @@ const NAMES_SHOWN: usize = 10;
 #[derive(Default)]
 pub struct PackageReport {
     pub name: String,
-    pub manager: Option<Manager>,
+    pub manager: Option<PackageManager>,
     pub from: Option<String>,
     pub to: Option<String>,
     /// The manifests have been changed.
@@ -48,12 +48,12 @@ pub struct TestRun {
 }
 
 impl TestRun {
-    pub fn of(report: &Report) -> Self {
+    pub fn of(report: &TestReport) -> Self {
         Self {
             text: report.text().lines().next().unwrap_or_default().to_owned(),
             data: report.to_json(),
-            has_passes: report.ending == Ending::Passed
-                || report.with(Status::Passed).next().is_some(),
+            has_passes: report.ending == TestEnding::Passed
+                || report.with(TestStatus::Passed).next().is_some(),
         }
     }
 }

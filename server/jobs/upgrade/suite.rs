@@ -7,25 +7,29 @@ use anyhow::Result;
 
 use super::report::TestRun;
 use super::{PackageReport, Upgrade};
-use crate::base::fault::Fault;
+use crate::base::fault::ToolError;
 use crate::base::text::count;
-use crate::project::packages::{Action, Manager, Order, Project, Spec};
-use crate::project::testing::{self, DJANGO, Ending, Plan, Report, Request, Status, Test};
+use crate::project::packages::{
+    PackageAction, PackageManager, PackageRequest, PackageSpec, Project,
+};
+use crate::project::testing::{
+    self, DJANGO, Test, TestEnding, TestPlan, TestReport, TestRequest, TestStatus,
+};
 use crate::tools;
 
 const FAILURES_SHOWN: usize = 10;
 
 /// The plans are made once, so that an edit cannot choose easier ones.
 #[derive(Default)]
-pub struct Suite {
-    plans: Vec<Plan>,
+pub struct UpgradeTests {
+    plans: Vec<TestPlan>,
     /// One for each plan that there was before the upgrade.
-    before: Vec<Report>,
+    before: Vec<TestReport>,
     /// Why the other projects have none.
     gaps: Vec<String>,
 }
 
-impl Suite {
+impl UpgradeTests {
     pub async fn baseline(upgrade: &Upgrade<'_>, projects: &[Project]) -> Result<Self> {
         let mut suite = Self::default();
         suite.plan(upgrade, projects).await?;
@@ -72,7 +76,7 @@ impl Suite {
         Ok(())
     }
 
-    async fn run(&self, upgrade: &Upgrade<'_>, activity: &str) -> Result<Vec<Report>> {
+    async fn run(&self, upgrade: &Upgrade<'_>, activity: &str) -> Result<Vec<TestReport>> {
         let (bench, mut reports) = (upgrade.bench, Vec::new());
         for plan in &self.plans {
             bench.permit(plan.shown().access()).await?;
@@ -86,22 +90,25 @@ impl Suite {
 }
 
 /// The inner error says why there is none.
-async fn plan_for(upgrade: &Upgrade<'_>, project: &Project) -> Result<Result<Plan, String>> {
+async fn plan_for(upgrade: &Upgrade<'_>, project: &Project) -> Result<Result<TestPlan, String>> {
     let (bench, configured) = (upgrade.bench, &upgrade.bench.desk.settings.tests.command);
-    let usual = Request { path: project.folder.clone(), ..Request::default() };
+    let usual = TestRequest { path: project.folder.clone(), ..TestRequest::default() };
     let usual = testing::plan(&bench.snapshot(), configured, &usual).await;
     let runners: &[_] = match project.manager {
         _ if !configured.is_empty() => &[None],
-        Manager::Uv | Manager::Pip if usual.as_ref().is_ok_and(|it| it.runner == DJANGO) => {
+        PackageManager::Uv | PackageManager::Pip
+            if usual.as_ref().is_ok_and(|it| it.runner == DJANGO) =>
+        {
             &[Some(DJANGO)]
         }
-        Manager::Cargo => &[Some("cargo")],
-        Manager::Composer => &[Some("pest"), Some("phpunit")],
-        Manager::Npm | Manager::Pnpm => &[Some("vitest"), Some("jest")],
-        Manager::Uv | Manager::Pip => &[Some("pytest")],
+        PackageManager::Cargo => &[Some("cargo")],
+        PackageManager::Composer => &[Some("pest"), Some("phpunit")],
+        PackageManager::Npm | PackageManager::Pnpm => &[Some("vitest"), Some("jest")],
+        PackageManager::Uv | PackageManager::Pip => &[Some("pytest")],
     };
     // Every member of a Cargo workspace may use what its root declares.
-    let path = if project.manager == Manager::Cargo { &project.top } else { &project.folder };
+    let path =
+        if project.manager == PackageManager::Cargo { &project.top } else { &project.folder };
     let root = &bench.desk.workspace.repository.root;
     let lacks_pytest = runners == [Some("pytest")]
         && project.installed(&bench.desk.runtime, root, "pytest").is_none();
@@ -110,20 +117,22 @@ async fn plan_for(upgrade: &Upgrade<'_>, project: &Project) -> Result<Result<Pla
         let has_tests = testing::survey(&bench.snapshot(), &[]).await?.contains(&"pytest");
         if !has_tests {
             return Ok(Err("there is no test file".to_owned()));
-        } else if project.manager == Manager::Uv {
+        } else if project.manager == PackageManager::Uv {
             return Ok(Err(
                 "pytest is not among its default dependencies; add it, or set `tests.command`"
                     .to_owned(),
             ));
         }
-        upgrade.run(project, &Order::to(Action::Add, &[Spec::parse("pytest")?])).await?;
+        upgrade
+            .run(project, &PackageRequest::to(PackageAction::Add, &[PackageSpec::parse("pytest")?]))
+            .await?;
     }
     let mut reasons = Vec::new();
     for &runner in runners {
-        let request = Request { path: path.clone(), filter: None, runner };
+        let request = TestRequest { path: path.clone(), filter: None, runner };
         match testing::plan(&bench.snapshot(), configured, &request).await {
             Ok(plan) => return Ok(Ok(plan)),
-            Err(error) => reasons.push(Fault::of(&error).message),
+            Err(error) => reasons.push(ToolError::of(&error).message),
         }
     }
     reasons.dedup();
@@ -131,35 +140,42 @@ async fn plan_for(upgrade: &Upgrade<'_>, project: &Project) -> Result<Result<Pla
 }
 
 /// The fault, if `now` is worse than `before`.
-fn compare(before: Option<&Report>, now: &Report, report: &mut PackageReport) -> Option<String> {
-    let (earlier, later) = (Results::of(before), Results::of(Some(now)));
+fn compare(
+    before: Option<&TestReport>,
+    now: &TestReport,
+    report: &mut PackageReport,
+) -> Option<String> {
+    let (earlier, later) = (UpgradeTestResults::of(before), UpgradeTestResults::of(Some(now)));
     // A run that broke off says nothing of the tests that it did not reach.
     let was_cut_short =
-        before.is_some_and(|it| matches!(it.ending, Ending::Error | Ending::Timeout));
-    let (failing, old): (Vec<_>, Vec<_>) = now.with(Status::Failed).partition(|test| {
-        earlier.status_of(test).map_or(!was_cut_short, |status| status != Status::Failed)
+        before.is_some_and(|it| matches!(it.ending, TestEnding::Error | TestEnding::Timeout));
+    let (failing, old): (Vec<_>, Vec<_>) = now.with(TestStatus::Failed).partition(|test| {
+        earlier.status_of(test).map_or(!was_cut_short, |status| status != TestStatus::Failed)
     });
-    let passed = before.into_iter().flat_map(|it| it.with(Status::Passed));
-    let lost: Vec<_> =
-        passed.filter(|it| matches!(later.status_of(it), None | Some(Status::Skipped))).collect();
+    let passed = before.into_iter().flat_map(|it| it.with(TestStatus::Passed));
+    let lost: Vec<_> = passed
+        .filter(|it| matches!(later.status_of(it), None | Some(TestStatus::Skipped)))
+        .collect();
 
     if !old.is_empty() {
         report
             .not_covered
             .push(format!("These did not pass before the upgrade either: {}.", names(&old)));
     }
-    let skipped = now.with(Status::Skipped).count();
+    let skipped = now.with(TestStatus::Skipped).count();
     report.not_covered.extend(
         (skipped > 0).then(|| format!("{} skipped {}.", now.runner, count(skipped, "test"))),
     );
     report.regressions.extend(failing.iter().chain(&lost).map(|test| test.name.clone()));
-    let is_broken = !matches!(now.ending, Ending::Passed | Ending::NoTests) && old.is_empty();
+    let is_broken =
+        !matches!(now.ending, TestEnding::Passed | TestEnding::NoTests) && old.is_empty();
     if !failing.is_empty() {
         let details: Vec<_> = failing.iter().take(FAILURES_SHOWN).map(|it| it.text()).collect();
         Some(format!("newly failing: {}\n{}", names(&failing), details.join("\n\n")))
     } else if is_broken
         && (!lost.is_empty()
-            || before.is_none_or(|it| matches!(it.ending, Ending::Passed | Ending::NoTests)))
+            || before
+                .is_none_or(|it| matches!(it.ending, TestEnding::Passed | TestEnding::NoTests)))
     {
         Some(format!("the tests no longer pass\n{}", now.text()))
     } else {
@@ -168,10 +184,10 @@ fn compare(before: Option<&Report>, now: &Report, report: &mut PackageReport) ->
 }
 
 /// One run's tests, by name.
-struct Results<'a>(HashMap<&'a str, Vec<&'a Test>>);
+struct UpgradeTestResults<'a>(HashMap<&'a str, Vec<&'a Test>>);
 
-impl<'a> Results<'a> {
-    fn of(report: Option<&'a Report>) -> Self {
+impl<'a> UpgradeTestResults<'a> {
+    fn of(report: Option<&'a TestReport>) -> Self {
         let mut by_name = HashMap::<_, Vec<_>>::new();
         for test in report.iter().flat_map(|it| &it.tests) {
             by_name.entry(lasting_name(test)).or_default().push(test);
@@ -180,12 +196,12 @@ impl<'a> Results<'a> {
     }
 
     /// Of two that cannot be told apart, a failure counts.
-    fn status_of(&self, test: &Test) -> Option<Status> {
+    fn status_of(&self, test: &Test) -> Option<TestStatus> {
         let alike = self.0.get(lasting_name(test))?;
         let is_it =
             |it: &&&Test| it.origin.is_none() || test.origin.is_none() || it.origin == test.origin;
-        let has = |status: &Status| alike.iter().filter(is_it).any(|it| it.status == *status);
-        [Status::Failed, Status::Passed, Status::Skipped].into_iter().find(has)
+        let has = |status: &TestStatus| alike.iter().filter(is_it).any(|it| it.status == *status);
+        [TestStatus::Failed, TestStatus::Passed, TestStatus::Skipped].into_iter().find(has)
     }
 }
 

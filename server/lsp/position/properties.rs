@@ -1,19 +1,22 @@
 use fastrand::Rng;
 use tower_lsp::lsp_types::{Position, Range};
 
-use super::{Counting, Units};
+use super::{PositionEncoding, Units};
 use crate::base::samples::{self, check, pick};
 use crate::base::text::LineBreaks;
 
-fn document(rng: &mut Rng) -> (String, Counting) {
+fn document(rng: &mut Rng) -> (String, PositionEncoding) {
     let units = pick(rng, &[Units::Utf8, Units::Utf16]);
     let breaks = pick(rng, &[LineBreaks::AnyCr, LineBreaks::Usual]);
     let [content, _] = samples::files(rng);
-    (content, Counting { units, breaks })
+    (content, PositionEncoding { units, breaks })
 }
 
 /// Every place where an editor's cursor can stand, in order.
-fn stops(content: &str, Counting { units, breaks }: Counting) -> Vec<(usize, Position)> {
+fn stops(
+    content: &str,
+    PositionEncoding { units, breaks }: PositionEncoding,
+) -> Vec<(usize, Position)> {
     let kinds = if breaks == LineBreaks::AnyCr || !content.contains('\n') { 3 } else { 2 };
     let (mut rest, mut position) = (content, Position::new(0, 0));
     let mut stops = vec![(0, position)];
@@ -59,6 +62,6 @@ fn any_range_falls_back_to_the_places_before_its_ends() {
 
 #[test]
 fn the_place_after_a_last_cr_can_be_reached() {
-    let counting = Counting { units: Units::Utf16, breaks: LineBreaks::Usual };
+    let counting = PositionEncoding { units: Units::Utf16, breaks: LineBreaks::Usual };
     assert_eq!(counting.within("\n\r").offset(Position::new(1, 1)), 2);
 }

@@ -10,7 +10,7 @@ use super::table::Analyzer;
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
 use crate::project::markers::folders_above;
-use crate::workspace::{Content, Snapshot, Touched};
+use crate::workspace::{CandidatePath, Content, Snapshot};
 
 /// The content that each of some files is to have, or `None` if it is not to be there.
 pub type Replacements = BTreeMap<RepoPath, Option<Vec<u8>>>;
@@ -24,7 +24,7 @@ pub async fn replacements(
     analyzer: &Analyzer,
     base: &Snapshot,
     new: &Snapshot,
-    touched: &[Touched],
+    touched: &[CandidatePath],
 ) -> Result<Replacements> {
     let in_base = config_files::in_base(analyzer, base).await?;
     let files = new.files().await?;

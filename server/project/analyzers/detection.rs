@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::invocation::Run;
+use super::invocation::AnalyzerRun;
 use super::table::{self, Analyzer, BUILT_IN, FILES};
-use super::targets::Target;
+use super::targets::AnalyzerTarget;
 use crate::base::config::CustomAnalyzer;
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
@@ -18,7 +18,7 @@ use crate::workspace::Snapshot;
 const PLACES_SHOWN: usize = 3;
 
 /// An analyzer that some part of the project uses.
-pub struct InUse {
+pub struct DetectedAnalyzer {
     pub name: String,
     pub identity: String,
     /// With placeholders for what differs from run to run.
@@ -32,7 +32,7 @@ pub async fn plan(
     snapshot: &Snapshot,
     custom: &[CustomAnalyzer],
     changed: &[RepoPath],
-) -> Result<Vec<Run>> {
+) -> Result<Vec<AnalyzerRun>> {
     let mut runs = Vec::new();
     for analyzer in table::with_custom(custom)? {
         runs.extend(plan_one(snapshot, analyzer, changed).await?);
@@ -45,7 +45,7 @@ pub async fn plan_one(
     snapshot: &Snapshot,
     analyzer: Analyzer,
     changed: &[RepoPath],
-) -> Result<Vec<Run>> {
+) -> Result<Vec<AnalyzerRun>> {
     let source = analyzer.source();
     let is_wanted = |path: &&RepoPath| {
         analyzer.files.matches(path.as_str()) && snapshot.workspace().switches.allows(&source, path)
@@ -56,19 +56,22 @@ pub async fn plan_one(
     let mut runs = Vec::new();
     for target in targets {
         let program = programs::find(snapshot, &target.folder, &analyzer.command[0]).await?;
-        runs.push(Run { analyzer: Arc::clone(&analyzer), target, program });
+        runs.push(AnalyzerRun { analyzer: Arc::clone(&analyzer), target, program });
     }
     Ok(runs)
 }
 
 /// Every analyzer that a change to any file could call for.
-pub async fn survey(snapshot: &Snapshot, custom: &[CustomAnalyzer]) -> Result<Vec<InUse>> {
+pub async fn survey(
+    snapshot: &Snapshot,
+    custom: &[CustomAnalyzer],
+) -> Result<Vec<DetectedAnalyzer>> {
     let runs = plan(snapshot, custom, &snapshot.files().await?).await?;
-    let found = runs.chunk_by(|a, b| a.name() == b.name()).map(|runs| InUse {
+    let found = runs.chunk_by(|a, b| a.name() == b.name()).map(|runs| DetectedAnalyzer {
         name: runs[0].name().to_owned(),
         identity: runs[0].identity().to_owned(),
         command: runs.iter().find(|run| run.is_installed()).unwrap_or(&runs[0]).template(),
-        is_installed: runs.iter().any(Run::is_installed),
+        is_installed: runs.iter().any(AnalyzerRun::is_installed),
         folders: runs.iter().map(|run| run.target.folder.clone()).collect(),
     });
     Ok(found.collect())
@@ -83,7 +86,7 @@ pub fn built_in_for(path: &RepoPath, read: impl Fn(&RepoPath) -> Option<Arc<Text
     in_use.map(|analyzer| analyzer.identity.clone()).collect()
 }
 
-impl InUse {
+impl DetectedAnalyzer {
     pub fn places(&self) -> String {
         let shown = self.folders.iter().take(PLACES_SHOWN).map(|folder| match folder.as_str() {
             "" => "the root".to_owned(),
@@ -101,7 +104,7 @@ async fn targets(
     snapshot: &Snapshot,
     analyzer: &Analyzer,
     files: &[&RepoPath],
-) -> Result<Vec<Target>> {
+) -> Result<Vec<AnalyzerTarget>> {
     let folders: BTreeSet<_> = files.iter().flat_map(|file| folders_above(file)).collect();
     let names = || analyzer.markers.iter().map(|(name, _)| name);
     let candidates =
@@ -127,10 +130,12 @@ async fn targets(
     }
 
     let is_whole = !analyzer.command.iter().any(|word| word == FILES);
-    let mut targets = BTreeMap::<RepoPath, Target>::new();
+    let mut targets = BTreeMap::<RepoPath, AnalyzerTarget>::new();
     for (config, files) in nearest {
-        for target in (analyzer.widen)(&manifests, Target { files, is_whole, ..Target::of(config) })
-        {
+        for target in (analyzer.widen)(
+            &manifests,
+            AnalyzerTarget { files, is_whole, ..AnalyzerTarget::of(config) },
+        ) {
             let merged = targets.entry(target.config.clone());
             merged
                 .and_modify(|known| known.files.extend_from_slice(&target.files))

@@ -10,19 +10,19 @@ use anyhow::Result;
 
 use super::base_config::{self, Replacements};
 use super::invocation::{NotInstalled, OutOfTime};
-use super::{Results, Run, Subject, detection, run_all, run_with, table};
+use super::{AnalyzedChange, AnalyzerResults, AnalyzerRun, detection, run_all, run_with, table};
 use crate::base::config::CustomAnalyzer;
 use crate::base::path::RepoPath;
 use crate::base::task::Job;
-use crate::exec::{Checkout, Runtime};
-use crate::workspace::{Base, Buffers, Change, Snapshot, Touched};
+use crate::exec::{Checkout, CommandRunner};
+use crate::workspace::{Buffers, CandidatePath, Change, Revision, Snapshot};
 
 const FILES_NAMED: usize = 3;
 
 /// An analyzer whose configuration the change edits.
 pub struct Reconfigured {
     /// Its runs as the base's configuration calls for them. There is at least one.
-    pub runs: Vec<Run>,
+    pub runs: Vec<AnalyzerRun>,
     replacements: Replacements,
 }
 
@@ -39,7 +39,7 @@ pub async fn reconfigured(
     }
     let base = base_of(change);
     // A configuration counts even if it is excluded, or outside the paths that are reviewed.
-    let (touched, _) = Touched::all(change.old(), &change.new, &[]).await?;
+    let (touched, _) = CandidatePath::all(change.old(), &change.new, &[]).await?;
     let mut found = Vec::new();
     for analyzer in analyzers {
         let replacements =
@@ -67,9 +67,9 @@ impl Reconfigured {
     pub async fn judge(
         self,
         job: &Job,
-        runtime: &Runtime,
-        subject: &Subject<'_>,
-        results: &mut Results,
+        runtime: &CommandRunner,
+        subject: &AnalyzedChange<'_>,
+        results: &mut AnalyzerResults,
     ) {
         let Self { runs, replacements } = self;
         let name = runs[0].name().to_owned();
@@ -125,15 +125,16 @@ impl Reconfigured {
 /// Those of the runs that finish on the base's own code.
 async fn usable_in_base(
     job: &Job,
-    runtime: &Runtime,
+    runtime: &CommandRunner,
     change: &Change,
-    runs: &[Run],
-) -> Result<Vec<Run>> {
+    runs: &[AnalyzerRun],
+) -> Result<Vec<AnalyzerRun>> {
     let base = base_of(change);
     let files = base.files().await?;
     let mut trials = runs.to_vec();
     let mut empty_files = Replacements::new();
-    for Run { analyzer, target, .. } in trials.iter_mut().filter(|run| !run.target.is_whole) {
+    for AnalyzerRun { analyzer, target, .. } in trials.iter_mut().filter(|run| !run.target.is_whole)
+    {
         let first_changed = target.files.first().cloned();
         target.files.retain(|file| files.binary_search(file).is_ok());
         // Where every changed file is new, any old one shows whether the configuration loads.
@@ -167,7 +168,7 @@ async fn usable_in_base(
 }
 
 fn base_of(change: &Change) -> Snapshot {
-    Snapshot::new(change.new.workspace(), Base::Tree(change.old().to_owned()), Buffers::new())
+    Snapshot::new(change.new.workspace(), Revision::Tree(change.old().to_owned()), Buffers::new())
 }
 
 fn named(replacements: &Replacements) -> String {

@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::formats::Diagnostic;
+use super::formats::AnalyzerDiagnostic;
 use super::table::{Analyzer, CONFIG, FILES, SCRATCH};
-use super::targets::Target;
+use super::targets::AnalyzerTarget;
 use crate::base::finding::Finding;
 use crate::base::path::RepoPath;
 use crate::base::text::{clip, one_line};
 use crate::base::{secrets, store};
-use crate::exec::{Checkout, Finished, Runtime, Task, command_line};
+use crate::exec::{Checkout, CommandRunner, Task, TaskOutput, command_line};
 use crate::project::{markers, programs};
 use crate::workspace::Snapshot;
 
@@ -24,9 +24,9 @@ const COMPLAINT_CHARACTERS: usize = 400;
 
 /// One analyzer on one folder or project.
 #[derive(Clone)]
-pub struct Run {
+pub struct AnalyzerRun {
     pub(super) analyzer: Arc<Analyzer>,
-    pub(super) target: Target,
+    pub(super) target: AnalyzerTarget,
     /// `None` if it was not found. A relative path is one in the checkout.
     pub(super) program: Option<PathBuf>,
 }
@@ -39,7 +39,7 @@ pub struct NotInstalled;
 #[error("it took over {0} s; raise `limits.analyzer_seconds`")]
 pub struct OutOfTime(u64);
 
-impl Run {
+impl AnalyzerRun {
     pub fn name(&self) -> &str {
         &self.analyzer.name
     }
@@ -83,10 +83,10 @@ impl Run {
 
     pub(super) async fn execute(
         &self,
-        runtime: &Runtime,
+        runtime: &CommandRunner,
         checkout: &Checkout,
         seconds: u64,
-    ) -> Result<Vec<Diagnostic>> {
+    ) -> Result<Vec<AnalyzerDiagnostic>> {
         let is_there = |path: &&RepoPath| path.under(checkout.root()).exists();
         let files: Vec<_> = self.target.files.iter().filter(is_there).collect();
         let has_work =
@@ -135,7 +135,7 @@ impl Run {
     pub async fn findings(
         &self,
         snapshot: &Snapshot,
-        finished: &Finished,
+        finished: &TaskOutput,
         is_wanted: impl Fn(&RepoPath) -> bool,
     ) -> Result<Vec<Finding>> {
         if finished.timed_out {
@@ -154,7 +154,7 @@ impl Run {
         within.join(name).to_string_lossy().into_owned()
     }
 
-    fn read_in(&self, finished: &Finished) -> Result<Vec<Diagnostic>> {
+    fn read_in(&self, finished: &TaskOutput) -> Result<Vec<AnalyzerDiagnostic>> {
         // A copy's place would mean nothing to the reader.
         let prefix = format!("{}{}", finished.root.display(), std::path::MAIN_SEPARATOR);
         let mut diagnostics = self.read(finished).map_err(|error| {
@@ -171,8 +171,8 @@ impl Run {
     }
 
     /// Linters exit with a failure when they find something, so the report decides.
-    fn read(&self, finished: &Finished) -> Result<Vec<Diagnostic>> {
-        let Finished { exit_code, signal, excess, stdout, stderr, .. } = finished;
+    fn read(&self, finished: &TaskOutput) -> Result<Vec<AnalyzerDiagnostic>> {
+        let TaskOutput { exit_code, signal, excess, stdout, stderr, .. } = finished;
         if let Some(excess) = excess {
             bail!("{excess}");
         }
@@ -196,7 +196,7 @@ impl Run {
             clip(&one_line(&plain), COMPLAINT_CHARACTERS).into_owned()
         };
         match parsed {
-            Err(error) if error.is::<super::formats::Failure>() => {
+            Err(error) if error.is::<super::formats::AnalyzerFailure>() => {
                 bail!("{}", complaint(&error.to_string()))
             }
             _ if !has_succeeded && !stderr.trim().is_empty() => {

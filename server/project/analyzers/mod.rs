@@ -22,22 +22,22 @@ use anyhow::{Result, anyhow};
 use futures::{StreamExt, stream};
 
 use self::base_config::Replacements;
-pub use self::detection::{InUse, built_in_for, plan, survey};
+pub use self::detection::{DetectedAnalyzer, built_in_for, plan, survey};
 pub use self::gating::{Reconfigured, reconfigured};
-pub use self::invocation::Run;
-use self::placing::Placed;
+pub use self::invocation::AnalyzerRun;
+use self::placing::LocatedDiagnostic;
 pub(super) use self::table::{PHPCS, RUFF};
 use crate::base::finding::Finding;
 use crate::base::outcome::describe;
 use crate::base::path::{Globs, RepoPath};
 use crate::base::task::{Event, Job};
-use crate::exec::{Checkout, Runtime};
-use crate::workspace::{Base, Buffers, Change, SkipReason, Snapshot};
+use crate::exec::{Checkout, CommandRunner};
+use crate::workspace::{Buffers, Change, Revision, SkipReason, Snapshot};
 
 /// Most of these tools use every core by themselves, and much memory.
 const RUNS_AT_ONCE: usize = 3;
 
-pub struct Subject<'a> {
+pub struct AnalyzedChange<'a> {
     pub change: &'a Change,
     /// The commit that the change starts from.
     pub old: &'a str,
@@ -48,7 +48,7 @@ pub struct Subject<'a> {
 
 /// Analyzers are given by name.
 #[derive(Default)]
-pub struct Results {
+pub struct AnalyzerResults {
     pub findings: Vec<Finding>,
     /// Those that gave a report. One that broke in another folder is in `broken` too.
     pub ran: BTreeSet<String>,
@@ -60,27 +60,32 @@ pub struct Results {
 }
 
 /// What one run said about each side of the change.
-struct Comparison<'a> {
-    run: &'a Run,
-    new: Vec<Placed>,
+struct BaselineComparison<'a> {
+    run: &'a AnalyzerRun,
+    new: Vec<LocatedDiagnostic>,
     /// `None` if the old code could not be analyzed.
-    old: Option<Vec<Placed>>,
+    old: Option<Vec<LocatedDiagnostic>>,
 }
 
 /// Every run must have been permitted.
-pub async fn run(job: &Job, runtime: &Runtime, subject: &Subject<'_>, runs: &[Run]) -> Results {
+pub async fn run(
+    job: &Job,
+    runtime: &CommandRunner,
+    subject: &AnalyzedChange<'_>,
+    runs: &[AnalyzerRun],
+) -> AnalyzerResults {
     run_with(job, runtime, subject, runs, &Replacements::new()).await
 }
 
 /// The same, with some files of the new code replaced.
 async fn run_with(
     job: &Job,
-    runtime: &Runtime,
-    subject: &Subject<'_>,
-    runs: &[Run],
+    runtime: &CommandRunner,
+    subject: &AnalyzedChange<'_>,
+    runs: &[AnalyzerRun],
     replacements: &Replacements,
-) -> Results {
-    let mut results = Results::default();
+) -> AnalyzerResults {
+    let mut results = AnalyzerResults::default();
     if !runs.is_empty()
         && let Err(error) = compare(job, runtime, subject, runs, replacements, &mut results).await
     {
@@ -92,13 +97,13 @@ async fn run_with(
 
 async fn compare(
     job: &Job,
-    runtime: &Runtime,
-    subject: &Subject<'_>,
-    runs: &[Run],
+    runtime: &CommandRunner,
+    subject: &AnalyzedChange<'_>,
+    runs: &[AnalyzerRun],
     replacements: &Replacements,
-    results: &mut Results,
+    results: &mut AnalyzerResults,
 ) -> Result<()> {
-    let Subject { change, old, .. } = subject;
+    let AnalyzedChange { change, old, .. } = subject;
     let changed = change.files.iter().map(|file| &file.path);
     let in_memory: Vec<_> = changed.chain(&subject.unsaved).cloned().collect();
     job.emit(Event::Activity("copying the code for the analyzers".to_owned()));
@@ -114,7 +119,7 @@ async fn compare(
             Ok(mut new) => {
                 results.ran.insert(run.name().to_owned());
                 new.retain(|it| it.diagnostic.is_blocking || subject.covers(run, &it.site.path));
-                comparisons.push(Comparison { run, new, old: Some(Vec::new()) });
+                comparisons.push(BaselineComparison { run, new, old: Some(Vec::new()) });
             }
             Err(error) if error.is::<invocation::NotInstalled>() => {
                 tracing::debug!("{} is not installed", run.name());
@@ -132,14 +137,17 @@ async fn compare(
     // A run with nothing to report may have lost a file to one that has something.
     let reporting: BTreeSet<_> =
         comparisons.iter().filter(|it| !it.new.is_empty()).map(|it| it.run.name()).collect();
-    let is_needed = |it: &&mut Comparison<'_>| {
+    let is_needed = |it: &&mut BaselineComparison<'_>| {
         !it.new.is_empty() || (reporting.contains(it.run.name()) && it.run.lost_files(&checkout))
     };
     let needed: Vec<_> = comparisons.iter_mut().filter(is_needed).collect();
     if !needed.is_empty() {
         let runs: Vec<_> = needed.iter().map(|it| it.run).collect();
-        let snapshot =
-            Snapshot::new(change.new.workspace(), Base::Tree((*old).to_owned()), Buffers::new());
+        let snapshot = Snapshot::new(
+            change.new.workspace(),
+            Revision::Tree((*old).to_owned()),
+            Buffers::new(),
+        );
         let outcomes = match checkout.rewind(old).await {
             Ok(checkout) => {
                 run_all(job, runtime, &runs, &checkout, &snapshot, " on the old code").await
@@ -166,12 +174,12 @@ async fn compare(
 
 async fn run_all(
     job: &Job,
-    runtime: &Runtime,
-    runs: &[&Run],
+    runtime: &CommandRunner,
+    runs: &[&AnalyzerRun],
     checkout: &Checkout,
     snapshot: &Snapshot,
     side: &str,
-) -> Vec<Result<Vec<Placed>>> {
+) -> Vec<Result<Vec<LocatedDiagnostic>>> {
     let mut work = Vec::new();
     for run in runs {
         work.push(async move {
@@ -185,9 +193,9 @@ async fn run_all(
     stream::iter(work).buffered(RUNS_AT_ONCE).collect().await
 }
 
-impl Subject<'_> {
+impl AnalyzedChange<'_> {
     /// Whether a finding in this file is wanted.
-    fn covers(&self, run: &Run, path: &RepoPath) -> bool {
+    fn covers(&self, run: &AnalyzerRun, path: &RepoPath) -> bool {
         use SkipReason::{EncodingOnly, LineEndingsOnly, ModeOnly};
         let mut skipped = self.change.skipped.iter().filter(|it| it.path == *path);
         path.is_selected_by(self.selection)
@@ -197,8 +205,8 @@ impl Subject<'_> {
     }
 }
 
-impl Results {
-    fn add(&mut self, subject: &Subject<'_>, comparisons: &[Comparison<'_>]) {
+impl AnalyzerResults {
+    fn add(&mut self, subject: &AnalyzedChange<'_>, comparisons: &[BaselineComparison<'_>]) {
         let new: Vec<_> =
             comparisons.iter().flat_map(|it| it.new.iter().map(move |new| (it, new))).collect();
         let old: Vec<_> = comparisons.iter().flat_map(|it| it.old.iter().flatten()).collect();
@@ -225,10 +233,10 @@ impl Results {
     }
 }
 
-impl Comparison<'_> {
+impl BaselineComparison<'_> {
     /// An error that stopped the tool on the old code hid whatever else was wrong there.
     fn lacks_base_for(&self, path: &RepoPath) -> bool {
-        let hides = |it: &Placed| {
+        let hides = |it: &LocatedDiagnostic| {
             it.diagnostic.is_blocking && (self.run.target.is_whole || it.site.path == *path)
         };
         self.old.as_ref().is_none_or(|old| old.iter().any(hides))

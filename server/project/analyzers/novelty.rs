@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::placing::Placed;
-use crate::base::finding::Site;
+use super::placing::LocatedDiagnostic;
+use crate::base::finding::Span;
 use crate::base::path::RepoPath;
 use crate::base::text::one_line;
 use crate::services::diff::{self, Hunk};
@@ -17,7 +17,7 @@ use crate::workspace::FileChange;
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b\d+\b").expect("it is valid"));
 
 /// A diagnostic of either side, in the terms of the new code.
-struct Mark<'a> {
+struct DiagnosticKey<'a> {
     path: &'a RepoPath,
     /// Its line or, if the change replaced that, the lines that stand there now.
     lines: Range<usize>,
@@ -34,7 +34,7 @@ enum Edge {
 }
 
 /// Ways for an old and a new diagnostic to be the same one, the surest first.
-const LIKENESSES: [fn(&Mark<'_>, &Mark<'_>) -> bool; 8] = [
+const LIKENESSES: [fn(&DiagnosticKey<'_>, &DiagnosticKey<'_>) -> bool; 8] = [
     |old, new| !old.is_replaced && old.covers(new) && old.flagged == new.flagged,
     |old, new| !old.is_replaced && old.covers(new),
     // Moved within its file.
@@ -53,24 +53,28 @@ const LIKENESSES: [fn(&Mark<'_>, &Mark<'_>) -> bool; 8] = [
 ];
 
 /// For each new diagnostic, whether an old one accounts for it. Each old one does so only once.
-pub fn were_there_before(files: &[FileChange], old: &[&Placed], new: &[&Placed]) -> Vec<bool> {
+pub fn were_there_before(
+    files: &[FileChange],
+    old: &[&LocatedDiagnostic],
+    new: &[&LocatedDiagnostic],
+) -> Vec<bool> {
     let by_old_path: HashMap<_, _> =
         files.iter().map(|it| (it.renamed_from.as_ref().unwrap_or(&it.path), it)).collect();
-    let mut kinds = HashMap::<_, (Vec<Mark<'_>>, Vec<(usize, Mark<'_>)>)>::new();
+    let mut kinds = HashMap::<_, (Vec<DiagnosticKey<'_>>, Vec<(usize, DiagnosticKey<'_>)>)>::new();
     for (index, placed) in new.iter().enumerate() {
         kinds
             .entry(kind(placed))
             .or_default()
             .1
-            .push((index, Mark::new(&placed.site, &placed.site.path, &[])));
+            .push((index, DiagnosticKey::new(&placed.site, &placed.site.path, &[])));
     }
     for placed in old {
         let site = &placed.site;
         if let Some((marks, _)) = kinds.get_mut(&kind(placed)) {
             let file = by_old_path.get(&site.path);
             marks.push(file.map_or_else(
-                || Mark::new(site, &site.path, &[]),
-                |it| Mark::new(site, &it.path, &it.hunks),
+                || DiagnosticKey::new(site, &site.path, &[]),
+                |it| DiagnosticKey::new(site, &it.path, &it.hunks),
             ));
         }
     }
@@ -90,19 +94,19 @@ pub fn were_there_before(files: &[FileChange], old: &[&Placed], new: &[&Placed])
     known
 }
 
-pub fn is_on_added_lines(files: &[FileChange], site: &Site) -> bool {
+pub fn is_on_added_lines(files: &[FileChange], site: &Span) -> bool {
     files.iter().find(|file| file.path == site.path).is_some_and(|file| {
         file.old.is_none()
             || (!site.is_whole_file() && file.is_added(site.text.line_of(site.range.start)))
     })
 }
 
-fn kind(placed: &Placed) -> (&str, String) {
+fn kind(placed: &LocatedDiagnostic) -> (&str, String) {
     (&placed.diagnostic.rule, NUMBER.replace_all(&placed.diagnostic.message, "0").into_owned())
 }
 
-impl<'a> Mark<'a> {
-    fn new(site: &'a Site, path: &'a RepoPath, hunks: &[Hunk]) -> Self {
+impl<'a> DiagnosticKey<'a> {
+    fn new(site: &'a Span, path: &'a RepoPath, hunks: &[Hunk]) -> Self {
         let line = site.text.line_of(site.range.start);
         let followed = diff::follow_line(hunks, line);
         let is_last = line + 1 >= site.text.line_count();

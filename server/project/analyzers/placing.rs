@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use super::formats::{Diagnostic, Point, Unit};
-use super::invocation::Run;
+use super::formats::{AnalyzerDiagnostic, ColumnUnit, Point};
+use super::invocation::AnalyzerRun;
 use super::table::Analyzer;
-use crate::base::finding::{Backing, Edit, Finding, Severity, Site};
+use crate::base::finding::{Edit, Finding, Provenance, Severity, Span};
 use crate::base::path::{RepoPath, canonical};
 use crate::base::secrets::{self, PLACEHOLDER};
 use crate::base::text::{Text, clip};
@@ -19,20 +19,20 @@ use crate::workspace::Snapshot;
 const TITLE_CHARACTERS: usize = 160;
 const MESSAGE_CHARACTERS: usize = 2_000;
 
-pub struct Placed {
-    pub site: Site,
-    pub diagnostic: Diagnostic,
-    unit: Unit,
+pub struct LocatedDiagnostic {
+    pub site: Span,
+    pub diagnostic: AnalyzerDiagnostic,
+    unit: ColumnUnit,
 }
 
 /// Leaves out what is not about the repository's own text: dependencies, ignored and protected files.
 pub async fn place(
-    run: &Run,
+    run: &AnalyzerRun,
     root: &Path,
     is_own: impl Fn(&RepoPath) -> bool,
     snapshot: &Snapshot,
-    diagnostics: Vec<Diagnostic>,
-) -> Result<Vec<Placed>> {
+    diagnostics: Vec<AnalyzerDiagnostic>,
+) -> Result<Vec<LocatedDiagnostic>> {
     let folder = run.target.folder.under(root);
     let names: BTreeSet<_> = diagnostics.iter().map(|it| it.file.as_str()).collect();
     ensure!(
@@ -55,7 +55,7 @@ pub async fn place(
         let (text, unit) =
             (Arc::clone(content.text()?), diagnostic.unit.unwrap_or(run.analyzer.unit));
         let range = range(&text, unit, diagnostic.start, diagnostic.end);
-        Some(Placed { site: Site { path: path.clone(), text, range }, diagnostic, unit })
+        Some(LocatedDiagnostic { site: Span { path: path.clone(), text, range }, diagnostic, unit })
     });
     // cargo repeats itself for each target that a file is part of.
     let mut seen = BTreeSet::new();
@@ -67,7 +67,7 @@ pub async fn place(
     Ok(placed)
 }
 
-impl Placed {
+impl LocatedDiagnostic {
     pub fn identity(&self) -> (RepoPath, [usize; 2], String) {
         let Self { site, diagnostic, .. } = self;
         (
@@ -78,7 +78,7 @@ impl Placed {
     }
 
     pub fn to_finding(&self, analyzer: &Analyzer) -> Finding {
-        let Diagnostic { rule, message, help, severity, .. } = &self.diagnostic;
+        let AnalyzerDiagnostic { rule, message, help, severity, .. } = &self.diagnostic;
         let message = self.redact(message.trim());
         let (first, rest) = message.split_once('\n').unwrap_or((&message, ""));
         let title = if rule.is_empty() {
@@ -104,7 +104,7 @@ impl Placed {
             message: parts.join("\n"),
             related: Vec::new(),
             fix: self.fix().unwrap_or_default(),
-            backing: Backing::default(),
+            backing: Provenance::default(),
         }
     }
 
@@ -145,7 +145,7 @@ impl Placed {
             let [before, after] =
                 [wide.start..range.start, range.end..wide.end].map(|it| &text.as_str()[it]);
             Some(Edit {
-                site: Site { range: wide, ..self.site.clone() },
+                site: Span { range: wide, ..self.site.clone() },
                 replacement: format!("{before}{new}{after}"),
             })
         });
@@ -155,7 +155,7 @@ impl Placed {
 }
 
 /// Never empty unless it is about the whole file.
-fn range(text: &Text, unit: Unit, start: Option<Point>, end: Option<Point>) -> Range<usize> {
+fn range(text: &Text, unit: ColumnUnit, start: Option<Point>, end: Option<Point>) -> Range<usize> {
     let Some(start) = start else { return 0..0 };
     let whole_line = |line: usize| text.code_near(line.min(text.line_count())).unwrap_or_default();
     let Some(from) = offset(text, unit, start) else {
@@ -186,7 +186,7 @@ fn range(text: &Text, unit: Unit, start: Option<Point>, end: Option<Point>) -> R
 }
 
 /// `None` where the point names no exact place.
-fn offset(text: &Text, unit: Unit, point: Point) -> Option<usize> {
+fn offset(text: &Text, unit: ColumnUnit, point: Point) -> Option<usize> {
     let (span, units) = match point {
         Point::Line(_) => return None,
         Point::Offset(units) => (0..text.as_str().len(), units),
@@ -201,9 +201,9 @@ fn offset(text: &Text, unit: Unit, point: Point) -> Option<usize> {
             return Some(span.start + at);
         }
         counted += match unit {
-            Unit::Utf16 => character.len_utf16(),
-            Unit::Cells if character == '\t' => return None,
-            Unit::Characters | Unit::Cells => 1,
+            ColumnUnit::Utf16 => character.len_utf16(),
+            ColumnUnit::Cells if character == '\t' => return None,
+            ColumnUnit::Characters | ColumnUnit::Cells => 1,
         };
     }
     Some(span.end)
@@ -229,16 +229,21 @@ mod tests {
         let text = Text::new("\tf(a1);\r\n\r\n  é = b\r\n");
         let at = |line, column| Some(Point::Column { line, column });
         for (unit, start, end, code) in [
-            (Unit::Characters, at(1, 4), None, "a1"),
-            (Unit::Characters, at(1, 6), at(1, 6), ");"),
-            (Unit::Characters, at(1, 99), None, "f(a1);"),
-            (Unit::Cells, at(1, 7), None, "f(a1);"),
-            (Unit::Characters, at(2, 1), None, "é = b"),
-            (Unit::Characters, at(usize::MAX, 1), None, "é = b"),
-            (Unit::Characters, at(3, 0), None, "é = b"),
-            (Unit::Characters, at(3, 5), Some(Point::Line(3)), "= b"),
-            (Unit::Characters, Some(Point::Line(1)), Some(Point::Line(3)), "f(a1);\r\n\r\n  é = b"),
-            (Unit::Characters, None, None, ""),
+            (ColumnUnit::Characters, at(1, 4), None, "a1"),
+            (ColumnUnit::Characters, at(1, 6), at(1, 6), ");"),
+            (ColumnUnit::Characters, at(1, 99), None, "f(a1);"),
+            (ColumnUnit::Cells, at(1, 7), None, "f(a1);"),
+            (ColumnUnit::Characters, at(2, 1), None, "é = b"),
+            (ColumnUnit::Characters, at(usize::MAX, 1), None, "é = b"),
+            (ColumnUnit::Characters, at(3, 0), None, "é = b"),
+            (ColumnUnit::Characters, at(3, 5), Some(Point::Line(3)), "= b"),
+            (
+                ColumnUnit::Characters,
+                Some(Point::Line(1)),
+                Some(Point::Line(3)),
+                "f(a1);\r\n\r\n  é = b",
+            ),
+            (ColumnUnit::Characters, None, None, ""),
         ] {
             assert_eq!(&text.as_str()[range(&text, unit, start, end)], code, "{start:?}");
         }

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use anyhow::Result;
 
-use super::formats::{self, Diagnostic, Unit};
-use super::targets::{self, Target};
+use super::formats::{self, AnalyzerDiagnostic, ColumnUnit};
+use super::targets::{self, AnalyzerTarget};
 use crate::base::config::{CustomAnalyzer, ReportFormat};
 use crate::base::path::Globs;
 use crate::project::markers::{Manifests, Markers};
@@ -41,14 +41,14 @@ pub struct Analyzer {
     /// Further files that `widen` reads, wherever they are.
     pub manifests: Globs,
     /// From the nearest folder that uses it to everything that has to be analyzed.
-    pub widen: fn(&Manifests, Target) -> Vec<Target>,
+    pub widen: fn(&Manifests, AnalyzerTarget) -> Vec<AnalyzerTarget>,
     pub command: Vec<String>,
     pub environment: &'static [(&'static str, &'static str)],
     /// What a launcher says when the tool behind it is missing.
     pub not_installed: &'static [&'static str],
-    pub parse: fn(&str) -> Result<Vec<Diagnostic>>,
+    pub parse: fn(&str) -> Result<Vec<AnalyzerDiagnostic>>,
     /// What its columns count, unless its output says.
-    pub unit: Unit,
+    pub unit: ColumnUnit,
 }
 
 pub static BUILT_IN: LazyLock<[Analyzer; 6]> = LazyLock::new(|| {
@@ -105,7 +105,7 @@ pub static BUILT_IN: LazyLock<[Analyzer; 6]> = LazyLock::new(|| {
                 ".eslintignore eslint-suppressions.json *eslint-config* *eslint-plugin* config-eslint \
                  .prettierrc* prettier.config.* .editorconfig",
             ),
-            unit: Unit::Utf16,
+            unit: ColumnUnit::Utf16,
             ..row(
                 "eslint",
                 "*.js *.jsx *.mjs *.cjs *.ts *.tsx *.mts *.cts *.vue *.svelte",
@@ -120,7 +120,7 @@ pub static BUILT_IN: LazyLock<[Analyzer; 6]> = LazyLock::new(|| {
             ),
             manifests: globs("tsconfig*.json package.json"),
             widen: super::typescript::projects,
-            unit: Unit::Utf16,
+            unit: ColumnUnit::Utf16,
             // Only the pretty form shows where an error ends.
             ..row(
                 "tsc",
@@ -151,7 +151,7 @@ pub static BUILT_IN: LazyLock<[Analyzer; 6]> = LazyLock::new(|| {
             markers: PHPCS,
             configuration: globs("ruleset.xml CodeSniffer.conf"),
             widen: targets::phpcs_files,
-            unit: Unit::Cells,
+            unit: ColumnUnit::Cells,
             ..row(
                 "phpcs",
                 "*.php",
@@ -196,7 +196,7 @@ fn row(
     name: &str,
     files: &str,
     command: &str,
-    parse: fn(&str) -> Result<Vec<Diagnostic>>,
+    parse: fn(&str) -> Result<Vec<AnalyzerDiagnostic>>,
 ) -> Analyzer {
     Analyzer {
         name: name.to_owned(),
@@ -210,7 +210,7 @@ fn row(
         environment: &[],
         not_installed: &[],
         parse,
-        unit: Unit::Characters,
+        unit: ColumnUnit::Characters,
     }
 }
 

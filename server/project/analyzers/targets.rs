@@ -6,7 +6,7 @@ use crate::base::path::RepoPath;
 use crate::project::markers::{Manifests, folders_above, joined};
 
 #[derive(Clone, Debug)]
-pub struct Target {
+pub struct AnalyzerTarget {
     pub config: RepoPath,
     /// Where the tool runs.
     pub folder: RepoPath,
@@ -16,7 +16,7 @@ pub struct Target {
     pub is_whole: bool,
 }
 
-impl Target {
+impl AnalyzerTarget {
     pub fn of(config: RepoPath) -> Self {
         let folder = folders_above(&config).next().unwrap_or_default();
         Self { config, folder, files: Vec::new(), is_whole: true }
@@ -24,7 +24,7 @@ impl Target {
 }
 
 /// A crate's whole workspace, since a change to it may break the crates that use it.
-pub fn cargo_workspace(manifests: &Manifests, target: Target) -> Vec<Target> {
+pub fn cargo_workspace(manifests: &Manifests, target: AnalyzerTarget) -> Vec<AnalyzerTarget> {
     let workspace = folders_above(&target.config).find_map(|folder| {
         let manifest = joined(&folder, "Cargo.toml")?;
         let table: toml::Table = manifests.get(&manifest)?.as_str().parse().ok()?;
@@ -33,11 +33,11 @@ pub fn cargo_workspace(manifests: &Manifests, target: Target) -> Vec<Target> {
             excluded.into_iter().flatten().filter_map(|it| joined(&folder, it.as_str()?));
         (!excluded.any(|it| target.folder.below(&it).is_some())).then_some(manifest)
     });
-    vec![workspace.map_or(target, Target::of)]
+    vec![workspace.map_or(target, AnalyzerTarget::of)]
 }
 
 /// Without `paths` in its configuration, PHPStan has to be given files.
-pub fn phpstan_paths(manifests: &Manifests, target: Target) -> Vec<Target> {
+pub fn phpstan_paths(manifests: &Manifests, target: AnalyzerTarget) -> Vec<AnalyzerTarget> {
     let lines = manifests.get(&target.config).into_iter().flat_map(|text| text.lines());
     // The `paths` of an ignored error lie deeper than those of `parameters`.
     let depth = |line: &str| line.len() - line.trim_start().len();
@@ -49,11 +49,11 @@ pub fn phpstan_paths(manifests: &Manifests, target: Target) -> Vec<Target> {
     let top = parameters.peek().map(|line| depth(line));
     let is_whole =
         parameters.any(|line| Some(depth(line)) == top && line.trim_start().starts_with("paths:"));
-    vec![Target { is_whole, ..target }]
+    vec![AnalyzerTarget { is_whole, ..target }]
 }
 
 /// phpcs checks any file that it is given, even one outside those that the ruleset lists.
-pub fn phpcs_files(manifests: &Manifests, mut target: Target) -> Vec<Target> {
+pub fn phpcs_files(manifests: &Manifests, mut target: AnalyzerTarget) -> Vec<AnalyzerTarget> {
     #[derive(Deserialize)]
     struct Ruleset {
         file: Vec<String>,
@@ -84,7 +84,7 @@ mod tests {
             let config = RepoPath::new("phpstan.neon").unwrap();
             let manifests = Manifests::from([(config.clone(), Arc::new(Text::new(neon)))]);
             assert_eq!(
-                phpstan_paths(&manifests, Target::of(config))[0].is_whole,
+                phpstan_paths(&manifests, AnalyzerTarget::of(config))[0].is_whole,
                 is_whole,
                 "{neon}"
             );

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::targets::Target;
+use super::targets::AnalyzerTarget;
 use crate::base::path::{Globs, RepoPath};
 use crate::project::markers::{Manifests, folders_above, joined};
 
 /// The nearest project and those that are likely to import from it, each with its parts.
-pub fn projects(manifests: &Manifests, target: Target) -> Vec<Target> {
+pub fn projects(manifests: &Manifests, target: AnalyzerTarget) -> Vec<AnalyzerTarget> {
     let package = package_of(manifests, &target.config);
     let name = package.as_ref().map(|it| json(manifests, it)["name"].take()).unwrap_or_default();
     let may_import = |config: &&RepoPath| match package_of(manifests, config) {
@@ -27,7 +27,7 @@ pub fn projects(manifests: &Manifests, target: Target) -> Vec<Target> {
         if !seen.insert(config.clone()) {
             continue;
         }
-        let (settings, project) = (json(manifests, &config), Target::of(config));
+        let (settings, project) = (json(manifests, &config), AnalyzerTarget::of(config));
         waiting.extend(settings["references"].as_array().into_iter().flatten().filter_map(|it| {
             let path = joined(&project.folder, it["path"].as_str()?)?;
             if path.extension() == "json" { Some(path) } else { joined(&path, "tsconfig.json") }

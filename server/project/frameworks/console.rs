@@ -6,9 +6,9 @@ use serde_json::json;
 use super::adapters::Console;
 use super::{Application, owned};
 use crate::base::config::AppSettings;
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::exec::Task;
-use crate::project::environment::Environment;
+use crate::project::environment::AppEnvironment;
 use crate::workspace::Snapshot;
 
 /// In a command's name these tell of lost data, in a project's own commands too.
@@ -19,7 +19,7 @@ pub struct ConsolePlan {
     pub task: Task,
     /// Why a person must confirm it, as in "This command …".
     pub danger: Option<&'static str>,
-    pub environment: Environment,
+    pub environment: AppEnvironment,
 }
 
 impl Application {
@@ -42,7 +42,7 @@ impl Application {
                  and list it in `exec.pass_env`, or else run the command",
                 withheld.join(", ")
             );
-            bail!(Fault::new(Code::Blocked, message).with(json!({"variables": withheld})));
+            bail!(ToolError::new(ErrorCode::Blocked, message).with(json!({"variables": withheld})));
         }
         let mut arguments = [&[console.script.to_owned()], words].concat();
         // After a `--` they would be arguments.
@@ -58,7 +58,7 @@ impl Application {
     pub fn allowed_commands(
         &self,
         settings: &AppSettings,
-        environment: Environment,
+        environment: AppEnvironment,
     ) -> Vec<String> {
         self.framework.console.allowlist(settings, environment)
     }
@@ -68,12 +68,13 @@ impl Console {
     fn judge(
         &self,
         settings: &AppSettings,
-        environment: Environment,
+        environment: AppEnvironment,
         words: &[String],
     ) -> Result<Option<&'static str>> {
         self.check_form(words)?;
         let allowlist = self.allowlist(settings, environment);
-        let commands = (self.commands_in)(words).map_err(|why| Fault::new(Code::Blocked, why))?;
+        let commands =
+            (self.commands_in)(words).map_err(|why| ToolError::new(ErrorCode::Blocked, why))?;
         let is_listed =
             |command: &[String]| allowlist.iter().any(|entry| begins_with(command, entry, is_like));
         if let Some(command) = commands.iter().find(|it| !is_listed(it)) {
@@ -85,7 +86,7 @@ impl Console {
                 allowlist.join(", ")
             );
             let details = json!({"environment": name, "allowed": allowlist});
-            bail!(Fault::new(Code::Blocked, message).with(details));
+            bail!(ToolError::new(ErrorCode::Blocked, message).with(details));
         }
         let is_destructive = (self.is_destructive)(words)
             || commands.iter().any(|command| self.loses_data(settings, command));
@@ -116,24 +117,26 @@ impl Console {
         if !words.first().is_some_and(is_name) || words.iter().any(|it| it.contains('\0')) {
             let message = "give the command's name first, then each argument as a word of its \
                 own, with no NUL";
-            bail!(Fault::new(Code::InvalidArgument, message));
+            bail!(ToolError::new(ErrorCode::InvalidArgument, message));
         }
         if let Some(option) = find_option(words, self.refused_options) {
             let message =
                 format!("refused: `{option}` could choose another environment, or load other code");
-            bail!(Fault::new(Code::Blocked, message));
+            bail!(ToolError::new(ErrorCode::Blocked, message));
         }
         Ok(())
     }
 
     /// What an environment allows by default, the laxer ones do too.
-    fn allowlist(&self, settings: &AppSettings, environment: Environment) -> Vec<String> {
+    fn allowlist(&self, settings: &AppSettings, environment: AppEnvironment) -> Vec<String> {
         let (configured, usual): (_, &[&str]) = match environment {
-            Environment::Local => {
+            AppEnvironment::Local => {
                 (&settings.console_local, &[self.production, self.staging, self.local])
             }
-            Environment::Staging => (&settings.console_staging, &[self.production, self.staging]),
-            Environment::Production => (&settings.console_production, &[self.production]),
+            AppEnvironment::Staging => {
+                (&settings.console_staging, &[self.production, self.staging])
+            }
+            AppEnvironment::Production => (&settings.console_production, &[self.production]),
         };
         if !configured.is_empty() {
             return configured.clone();

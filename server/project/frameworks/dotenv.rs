@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::Application;
-use crate::exec::Runtime;
+use crate::exec::CommandRunner;
 use crate::project::environment::{self, assignments};
 
 const EXAMPLES: [&str; 4] = [".env.example", ".env.sample", ".env.dist", "config/.env.example"];
@@ -17,7 +17,7 @@ const PLACEHOLDER: &str = "placeholder";
 
 impl Application {
     /// The names of the database's variables that `.env` sets and commands do not get.
-    pub fn withheld_database_variables(&self, root: &Path, runtime: &Runtime) -> Vec<String> {
+    pub fn withheld_database_variables(&self, root: &Path, runtime: &CommandRunner) -> Vec<String> {
         let withheld = self.dotenv(root).into_iter().filter(|(name, value)| {
             !value.is_empty()
                 && is_about_database(name)
@@ -28,7 +28,7 @@ impl Application {
 
     /// For each variable of `.env` or of its example that commands do not get, the example's value
     /// or else a placeholder.
-    pub fn stand_ins(&self, root: &Path, runtime: &Runtime) -> BTreeMap<String, String> {
+    pub fn stand_ins(&self, root: &Path, runtime: &CommandRunner) -> BTreeMap<String, String> {
         let mut values = self.dotenv(root);
         for value in values.values_mut() {
             *value = placeholder_for(value);

@@ -21,13 +21,13 @@ use self::adapters::Framework;
 pub use self::console::ConsolePlan;
 pub use self::logs::newest_log;
 pub use self::output::end_of;
-pub use self::plan::SurveyPlan;
+pub use self::plan::InspectionPlan;
 pub use self::routes::is_method;
-pub use self::survey::{Association, Model, Route, Survey};
-use super::environment::{self, Environment};
+pub use self::survey::{AppModel, AppStructure, Association, Route};
+use super::environment::{self, AppEnvironment};
 use super::programs;
 use crate::base::config::AppSettings;
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::{Globs, RepoPath};
 use crate::base::policy::DEPENDENCY_FOLDERS;
 use crate::base::store;
@@ -62,8 +62,8 @@ impl Application {
         path.below(&self.folder).is_some() && self.is_in_its_language(path) && !is_installed(path)
     }
 
-    pub fn environment(&self, root: &Path, settings: &AppSettings) -> Environment {
-        Environment::find(settings, &[root, &self.folder.under(root)])
+    pub fn environment(&self, root: &Path, settings: &AppSettings) -> AppEnvironment {
+        AppEnvironment::find(settings, &[root, &self.folder.under(root)])
     }
 
     /// Changes whenever the survey could. Any module may define a model or a route, even one outside
@@ -133,7 +133,7 @@ impl Application {
                 self.name(),
                 self.framework.interpreters[0]
             );
-            bail!(Fault::new(Code::NotFound, message));
+            bail!(ToolError::new(ErrorCode::NotFound, message));
         };
         Ok(vec![programs::first_word(program)])
     }

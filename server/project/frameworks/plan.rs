@@ -5,13 +5,13 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
-use super::{Application, Survey, end_of, is_installed, owned};
+use super::{AppStructure, Application, end_of, is_installed, owned};
 use crate::base::config::Settings;
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::{RepoPath, canonical};
 use crate::base::secrets;
 use crate::base::text::{clip, one_line, printable};
-use crate::exec::{Finished, Runtime, Task};
+use crate::exec::{CommandRunner, Task, TaskOutput};
 use crate::workspace::Snapshot;
 
 /// Begins the line with the report, which sets it apart from whatever the application prints.
@@ -19,7 +19,7 @@ const MARK: &str = "secondlook-survey:";
 const MOST_WARNINGS: usize = 20;
 const LAST_BYTES: usize = 2_000;
 
-pub struct SurveyPlan {
+pub struct InspectionPlan {
     application: Application,
     task: Task,
 }
@@ -29,7 +29,7 @@ impl Application {
         &self,
         snapshot: &Snapshot,
         settings: &Settings,
-    ) -> Result<SurveyPlan> {
+    ) -> Result<InspectionPlan> {
         let arguments = owned(self.framework.survey_arguments);
         // As input, the script needs no file that another command could replace.
         let task = Task {
@@ -37,11 +37,11 @@ impl Application {
             identity: Some(self.identity()),
             ..self.task(snapshot, &settings.app, arguments).await?
         };
-        Ok(SurveyPlan { application: self.clone(), task })
+        Ok(InspectionPlan { application: self.clone(), task })
     }
 }
 
-impl SurveyPlan {
+impl InspectionPlan {
     /// As a person is asked about it.
     pub fn shown(&self) -> Task {
         let stdin = format!(
@@ -56,14 +56,14 @@ impl SurveyPlan {
     }
 
     /// For a start that failed: the task with stand-ins for the variables of `.env`, if it lacks any.
-    pub fn second_try(&self, root: &Path, runtime: &Runtime) -> Option<Task> {
+    pub fn second_try(&self, root: &Path, runtime: &CommandRunner) -> Option<Task> {
         let mut task = Task { env: self.application.stand_ins(root, runtime), ..self.task.clone() };
         task.env.extend(self.task.env.clone());
         (task.env != self.task.env).then_some(task)
     }
 
     /// `root` is where the code was when it ran. `hint` follows the output of a failed start.
-    pub fn read(&self, root: &Path, finished: &Finished, hint: &str) -> Result<Survey> {
+    pub fn read(&self, root: &Path, finished: &TaskOutput, hint: &str) -> Result<AppStructure> {
         let Some(line) = finished.stdout.lines().rev().find_map(|it| it.strip_prefix(MARK)) else {
             bail!(self.failure(finished, hint));
         };
@@ -71,9 +71,9 @@ impl SurveyPlan {
             secrets::redact_strings(&mut report);
             serde_json::from_value(report)
         });
-        let mut survey: Survey = parsed.map_err(|error| {
+        let mut survey: AppStructure = parsed.map_err(|error| {
             let message = format!("the survey of the application cannot be read: {error}");
-            Fault::new(Code::CommandFailed, message)
+            ToolError::new(ErrorCode::CommandFailed, message)
         })?;
         self.application.name().clone_into(&mut survey.framework);
         let folder = self.task.folder.under(root);
@@ -93,7 +93,7 @@ impl SurveyPlan {
         Ok(survey)
     }
 
-    fn failure(&self, finished: &Finished, hint: &str) -> Fault {
+    fn failure(&self, finished: &TaskOutput, hint: &str) -> ToolError {
         let ending = match finished.exit_code {
             _ if finished.timed_out => {
                 format!("`limits.analyzer_seconds` is {}", self.task.limit.as_secs())
@@ -110,7 +110,8 @@ impl SurveyPlan {
             }
         }
         message += &format!("\n{hint}");
-        Fault::new(Code::CommandFailed, message).with(json!({"exit_code": finished.exit_code}))
+        ToolError::new(ErrorCode::CommandFailed, message)
+            .with(json!({"exit_code": finished.exit_code}))
     }
 }
 

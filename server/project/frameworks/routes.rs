@@ -2,11 +2,11 @@
 
 use regex::Regex;
 
-use super::{Route, Survey};
+use super::{AppStructure, Route};
 
 const METHODS: [&str; 8] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE"];
 
-impl Survey {
+impl AppStructure {
     /// Those with this name, else with this URI pattern or action, else those that take this path or
     /// URL. A method may come first, as in `POST /orders/7`.
     pub fn routes_matching(&self, wanted: &str) -> Vec<&Route> {

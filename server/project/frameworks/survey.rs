@@ -5,18 +5,18 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 /// Each field's rules, in the framework's own words.
-pub type Validation = BTreeMap<String, Vec<String>>;
+pub type RequestValidation = BTreeMap<String, Vec<String>>;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Survey {
+pub struct AppStructure {
     pub framework: String,
     pub version: String,
     /// Such as "PHP 8.2.1".
     pub runtime: String,
     /// The versions of the packages that the application itself asks for.
     pub packages: BTreeMap<String, String>,
-    pub models: Vec<Model>,
+    pub models: Vec<AppModel>,
     /// In the order in which the framework lists them.
     pub routes: Vec<Route>,
     /// What could not be read, and so is missing above.
@@ -25,7 +25,7 @@ pub struct Survey {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Model {
+pub struct AppModel {
     pub name: String,
     pub table: String,
     /// From the repository's root; `None` for a model of an installed package.
@@ -33,7 +33,7 @@ pub struct Model {
     pub associations: Vec<Association>,
     /// What each attribute is converted to.
     pub casts: BTreeMap<String, String>,
-    pub validation: Validation,
+    pub validation: RequestValidation,
     /// Named queries: scopes, finders and the methods of managers.
     pub scopes: Vec<String>,
     /// What is mixed into it or applies to all of its queries.
@@ -71,7 +71,7 @@ pub struct Route {
     pub middleware: Vec<String>,
     /// What each parameter must be, or is turned into.
     pub bindings: BTreeMap<String, String>,
-    pub validation: Validation,
+    pub validation: RequestValidation,
     pub authorization: Vec<String>,
     /// The framework's regular expression for the paths that it takes.
     pub pattern: Option<String>,

@@ -7,20 +7,20 @@ use serde_json::{Value, json};
 use super::LINE_CHARACTERS;
 use crate::base::stems::stem;
 use crate::base::text::{clip, one_line};
-use crate::project::frameworks::{Association, Model};
+use crate::project::frameworks::{AppModel, Association};
 use crate::services::database::Table;
 
 /// Several models may share a table, and a summary has no room for all of them.
 const MODELS_SUMMED_UP: usize = 2;
 
-pub struct Entry<'a> {
+pub struct MapEntry<'a> {
     pub name: &'a str,
     /// `None` with no database, or before the table has been migrated in.
     pub table: Option<&'a Table>,
-    pub models: Vec<&'a Model>,
+    pub models: Vec<&'a AppModel>,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> MapEntry<'a> {
     /// The table's, and each model's with and without its namespace.
     pub fn names(&self) -> impl Iterator<Item = &'a str> {
         let models = self.models.iter().flat_map(|it| [it.name.as_str(), short(&it.name)]);
@@ -92,7 +92,7 @@ fn association(it: &Association) -> String {
     format!("{} ({} {target}{})", it.name, it.kind, if it.is_eager { ", eager" } else { "" })
 }
 
-fn describe(model: &Model) -> String {
+fn describe(model: &AppModel) -> String {
     let keyed = |it: &Association| {
         association(it)
             + &it.foreign_key.as_ref().map(|key| format!(" by {key}")).unwrap_or_default()
@@ -115,7 +115,7 @@ fn describe(model: &Model) -> String {
     text
 }
 
-fn title(model: &Model) -> String {
+fn title(model: &AppModel) -> String {
     let place = model.file.as_ref().map(|file| format!(" in {file}")).unwrap_or_default();
     format!("model {}{place}", model.name)
 }

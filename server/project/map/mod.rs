@@ -10,9 +10,9 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
-use self::entry::Entry;
-use super::frameworks::{Route, Survey};
-use crate::base::fault::{Code, Fault};
+use self::entry::MapEntry;
+use super::frameworks::{AppStructure, Route};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::secrets::redact;
 use crate::base::stems::stems_in;
 use crate::base::text::{clip, count, nearest, one_line};
@@ -28,19 +28,19 @@ const NAMES_CHARACTERS: usize = 600;
 const ROUTES_OF_A_FILE: usize = 3;
 
 #[derive(Default)]
-pub struct Map {
+pub struct AppMap {
     pub schema: Option<Arc<Schema>>,
-    pub survey: Option<Survey>,
+    pub survey: Option<AppStructure>,
 }
 
-impl Map {
+impl AppMap {
     pub fn is_empty(&self) -> bool {
         self.schema.is_none() && self.survey.is_none()
     }
 
     pub fn index(&self) -> String {
         let entries = self.entries();
-        let lines: Vec<_> = entries.iter().map(Entry::summary).collect();
+        let lines: Vec<_> = entries.iter().map(MapEntry::summary).collect();
         format!("{}\n{LEGEND}\n\n{}\n", self.heading(), lines.join("\n"))
     }
 
@@ -51,19 +51,23 @@ impl Map {
             "version": survey.map(|it| &it.version),
             "engine": self.schema.as_ref().map(|it| it.engine.name()),
             "route_count": survey.map(|it| it.routes.len()),
-            "tables": self.entries().iter().map(Entry::to_json).collect::<Vec<_>>(),
+            "tables": self.entries().iter().map(MapEntry::to_json).collect::<Vec<_>>(),
         })
     }
 
     /// All that is known of a table, by its name or a model's: as text, and as the index's JSON.
     pub fn detail(&self, name: &str) -> Result<(String, Value)> {
         let (entries, name) = (self.entries(), name.trim());
-        let is_exact = |entry: &&Entry<'_>| entry.name == name;
-        let is_named = |entry: &&Entry<'_>| entry.names().any(|it| it.eq_ignore_ascii_case(name));
+        let is_exact = |entry: &&MapEntry<'_>| entry.name == name;
+        let is_named =
+            |entry: &&MapEntry<'_>| entry.names().any(|it| it.eq_ignore_ascii_case(name));
         let Some(entry) = entries.iter().find(is_exact).or(entries.iter().find(is_named)) else {
-            let hint = nearest(name, entries.iter().flat_map(Entry::names));
+            let hint = nearest(name, entries.iter().flat_map(MapEntry::names));
             let hint = hint.map(|it| format!("; did you mean `{it}`?")).unwrap_or_default();
-            bail!(Fault::new(Code::NotFound, format!("there is no table or model `{name}`{hint}")));
+            bail!(ToolError::new(
+                ErrorCode::NotFound,
+                format!("there is no table or model `{name}`{hint}")
+            ));
         };
         let mut data = self.to_json();
         data["tables"] = json!([entry.to_json()]);
@@ -78,7 +82,7 @@ impl Map {
         let named = entries.iter().filter(|entry| entry.is_named_in(&all));
         let reached: HashSet<_> =
             named.flat_map(|it| it.associations_in(&added)).map(|it| &it.target).collect();
-        let weigh = |entry: &Entry<'_>| {
+        let weigh = |entry: &MapEntry<'_>| {
             let signs = [
                 entry.is_named_in(&added),
                 entry.models.iter().any(|model| reached.contains(&model.name)),
@@ -100,7 +104,7 @@ impl Map {
             distances.min().unwrap_or(usize::MAX)
         });
         let routes = routes.into_iter().take(ROUTES_OF_A_FILE).map(guarded);
-        within(FILE_CHARACTERS, routes.chain(entries.iter().map(Entry::summary)))
+        within(FILE_CHARACTERS, routes.chain(entries.iter().map(MapEntry::summary)))
     }
 
     /// For a prompt, from the lines [`Self::about`] each of its files. Nothing if there are none.
@@ -143,12 +147,12 @@ impl Map {
         framework.chain(database).collect::<Vec<_>>().join(" ")
     }
 
-    fn entries(&self) -> Vec<Entry<'_>> {
+    fn entries(&self) -> Vec<MapEntry<'_>> {
         let mut entries = BTreeMap::new();
         for table in self.schema.iter().flat_map(|schema| &schema.tables) {
             entries.insert(
                 &table.name,
-                Entry { name: &table.name, table: Some(table), models: Vec::new() },
+                MapEntry { name: &table.name, table: Some(table), models: Vec::new() },
             );
         }
         for model in self.survey.iter().flat_map(|survey| &survey.models) {
@@ -156,7 +160,7 @@ impl Map {
             let name = table.map_or(&model.table, |table| &table.name);
             entries
                 .entry(name)
-                .or_insert(Entry { name, table, models: Vec::new() })
+                .or_insert(MapEntry { name, table, models: Vec::new() })
                 .models
                 .push(model);
         }

@@ -5,18 +5,18 @@ use std::path::Path;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use super::locked::Lock;
+use super::locked::LockFile;
 use super::outdated::Release;
 use super::requirements::Requirement;
 use super::version::range_excludes;
-use super::{Installed, Manager, Project, Version, read_text};
+use super::{InstalledPackage, PackageManager, Project, Version, read_text};
 use crate::base::path::canonical;
 use crate::base::text::one_line;
 
 /// What a project's packages demand of each other.
-pub struct Obstacles<'a> {
-    manager: Manager,
-    lock: &'a Lock,
+pub struct UpgradeBlockers<'a> {
+    manager: PackageManager,
+    lock: &'a LockFile,
     demands: Vec<Demand>,
 }
 
@@ -27,8 +27,8 @@ struct Demand {
     range: String,
 }
 
-impl<'a> Obstacles<'a> {
-    pub fn of(project: &Project, root: &Path, lock: &'a Lock) -> Self {
+impl<'a> UpgradeBlockers<'a> {
+    pub fn of(project: &Project, root: &Path, lock: &'a LockFile) -> Self {
         let mut demands = Vec::new();
         for package in &lock.packages {
             let by = format!("{} {}", package.name, package.version);
@@ -57,7 +57,7 @@ impl<'a> Obstacles<'a> {
 
     pub fn to(&self, name: &str, release: &Release) -> Vec<String> {
         let excludes = |range: &str| match self.manager {
-            Manager::Uv | Manager::Pip => {
+            PackageManager::Uv | PackageManager::Pip => {
                 Version::parse(&release.latest).is_some_and(|it| !it.meets(range))
             }
             _ => range_excludes(range, &release.latest),
@@ -84,7 +84,7 @@ impl<'a> Obstacles<'a> {
 }
 
 /// Whether it has the project's name, or was installed from the project's own folder.
-fn is_own(project: &Project, root: &Path, name: &str, package: &Installed) -> bool {
+fn is_own(project: &Project, root: &Path, name: &str, package: &InstalledPackage) -> bool {
     let folder = project.folder.under(root);
     let manifest = read_text(&folder, "pyproject.toml");
     let manifest: Value =

@@ -9,11 +9,11 @@ use toml::{Table, Value};
 use super::discovery::upwards;
 use super::{Project, file_in, settings};
 use crate::base::secrets;
-use crate::exec::{Runtime, Supplies};
+use crate::exec::{CommandRunner, PackageManagerEnv};
 use crate::workspace::Snapshot;
 
 /// The one in which other commands look for crates.
-pub fn home(runtime: &Runtime) -> PathBuf {
+pub fn home(runtime: &CommandRunner) -> PathBuf {
     let environment = &runtime.environment;
     environment
         .variable("CARGO_HOME")
@@ -22,9 +22,9 @@ pub fn home(runtime: &Runtime) -> PathBuf {
 
 pub async fn supply(
     snapshot: &Snapshot,
-    runtime: &Runtime,
+    runtime: &CommandRunner,
     project: &Project,
-    supplies: &mut Supplies,
+    supplies: &mut PackageManagerEnv,
 ) -> Result<()> {
     let home = home(runtime);
     for store in ["registry", "git"] {

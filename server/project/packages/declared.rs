@@ -8,7 +8,7 @@ use serde_json::Value;
 use toml_edit::{Document, Item};
 
 use super::requirements::Requirement;
-use super::{Manager, Project, Spec, Version, invalid};
+use super::{PackageManager, PackageSpec, Project, Version, invalid};
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
 
@@ -35,11 +35,11 @@ impl Project {
         let mut all = Vec::new();
         for (file, text) in &self.manifests {
             let mentions = match (self.manager, file.file_name()) {
-                (Manager::Composer, _) => in_json(text, &["require", "require-dev"]),
-                (Manager::Npm | Manager::Pnpm, _) => {
+                (PackageManager::Composer, _) => in_json(text, &["require", "require-dev"]),
+                (PackageManager::Npm | PackageManager::Pnpm, _) => {
                     in_json(text, &["dependencies", "devDependencies", "optionalDependencies"])
                 }
-                (Manager::Cargo, _) => in_cargo(text),
+                (PackageManager::Cargo, _) => in_cargo(text),
                 (_, "pyproject.toml") => in_pyproject(self.manager, text),
                 _ => Ok(in_requirements(text)),
             };
@@ -52,7 +52,7 @@ impl Project {
         all.retain(|it| !self.members.contains(&it.name));
         // The names go into commands. This also drops what Composer calls `php` and `ext-json`.
         all.retain(|it| {
-            Spec::parse(&it.name)
+            PackageSpec::parse(&it.name)
                 .is_ok_and(|spec| spec.name == it.name && spec.check(self.manager).is_ok())
         });
         Ok(all)
@@ -76,7 +76,7 @@ impl Project {
 impl Dependency {
     /// The requirement for `target`, which may be as short as `2`, in the style of the present one.
     /// With `is_limit`, it must not allow a later series.
-    pub fn raised(&self, manager: Manager, target: &str, is_limit: bool) -> String {
+    pub fn raised(&self, manager: PackageManager, target: &str, is_limit: bool) -> String {
         let old = self.requirement.trim();
         let is_single = !old.contains([',', '|', '*', 'x']) && old.split_whitespace().count() < 3;
         let number = old.find(|it: char| it.is_ascii_digit()).filter(|_| is_single);
@@ -85,7 +85,7 @@ impl Dependency {
         if !manager.is_python() {
             return match operator {
                 Some(kept @ ("^" | "~")) => format!("{kept}{target}"),
-                Some("") if manager == Manager::Cargo => target.to_owned(),
+                Some("") if manager == PackageManager::Cargo => target.to_owned(),
                 Some(kept @ ("" | "=" | "v")) if !is_short => format!("{kept}{target}"),
                 _ => format!("^{target}"),
             };
@@ -155,7 +155,7 @@ fn in_cargo(text: &Text) -> Result<Mentions> {
     Ok(mentions.collect())
 }
 
-fn in_pyproject(manager: Manager, text: &Text) -> Result<Mentions> {
+fn in_pyproject(manager: PackageManager, text: &Text) -> Result<Mentions> {
     let manifest = Document::parse(text.as_str())?;
     let at = |keys: &[&str]| keys.iter().try_fold(manifest.as_item(), |item, key| item.get(key));
     let groups = [at(&["project", "optional-dependencies"]), at(&["dependency-groups"])];
@@ -207,7 +207,7 @@ mod tests {
     use super::*;
 
     /// The manifest with each of its requirements raised to 2.1.0.
-    fn raised(manager: Manager, name: &str, text: &str) -> String {
+    fn raised(manager: PackageManager, name: &str, text: &str) -> String {
         let (text, folder) = (Arc::new(Text::new(text)), RepoPath::default());
         let manifests = vec![(RepoPath::new(name).unwrap(), Arc::clone(&text))];
         let project = Project {
@@ -229,37 +229,37 @@ mod tests {
     fn a_requirement_keeps_its_style_and_what_is_no_registrys_is_left_alone() {
         for (manager, name, before, after) in [
             (
-                Manager::Npm,
+                PackageManager::Npm,
                 "package.json",
                 r#"{"dependencies": {"a": "~1.0.0", "b" : "1.0.0", "c": "file:c", "d": "1.x"}}"#,
                 r#"{"dependencies": {"a": "~2.1.0", "b" : "2.1.0", "c": "file:c", "d": "^2.1.0"}}"#,
             ),
             (
-                Manager::Npm,
+                PackageManager::Npm,
                 "package.json",
                 r#"{"x": {"dependencies": {"a": "^1"}, "y": "\"}"}, "devDependencies": {"a": "^1"}, "peerDependencies": {"a": "^1"}}"#,
                 r#"{"x": {"dependencies": {"a": "^1"}, "y": "\"}"}, "devDependencies": {"a": "^2.1.0"}, "peerDependencies": {"a": "^1"}}"#,
             ),
             (
-                Manager::Composer,
+                PackageManager::Composer,
                 "composer.json",
                 r#"{"require": {"php": "^8", "a\/b": "^1 || ^0.9"}}"#,
                 r#"{"require": {"php": "^8", "a\/b": "^2.1.0"}}"#,
             ),
             (
-                Manager::Cargo,
+                PackageManager::Cargo,
                 "Cargo.toml",
                 "[workspace.dependencies]\r\na = '1'\r\nb = { version = \"1\", path = 'b' }\r\n[target.'cfg(unix)'.dependencies.c]\r\nversion = \"=1.0.0\"\r\n",
                 "[workspace.dependencies]\r\na = '2.1.0'\r\nb = { version = \"1\", path = 'b' }\r\n[target.'cfg(unix)'.dependencies.c]\r\nversion = \"=2.1.0\"\r\n",
             ),
             (
-                Manager::Uv,
+                PackageManager::Uv,
                 "pyproject.toml",
                 "project.dependencies = [\"a[x]>=1,<2; os_name == \\\"nt\\\"\", 'b']\ntool.uv.sources.b.path = 'b'\n",
                 "project.dependencies = [\"a[x]>=2.1.0,<3; os_name == \\\"nt\\\"\", 'b']\ntool.uv.sources.b.path = 'b'\n",
             ),
             (
-                Manager::Pip,
+                PackageManager::Pip,
                 "requirements.txt",
                 "# a\r\nA == 1.0  # why\r\n-e .\r\nb # any\r\nc",
                 "# a\r\nA ==2.1.0  # why\r\n-e .\r\nb>=2.1.0 # any\r\nc>=2.1.0",

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Manager, Project, file_in, requirements};
-use crate::base::fault::{Code, Fault};
+use super::{PackageManager, Project, file_in, requirements};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::RepoPath;
 use crate::base::policy::DEPENDENCY_FOLDERS;
 use crate::base::text::Text;
@@ -19,7 +19,7 @@ const SAMPLE_FOLDERS: [&str; 7] =
     ["fixtures", "__fixtures__", "testdata", "test", "tests", "examples", "templates"];
 
 #[derive(Default)]
-pub struct Found {
+pub struct FoundProjects {
     pub projects: Vec<Project>,
     /// A sentence for each project of a manager that is not supported.
     pub foreign: Vec<String>,
@@ -29,19 +29,19 @@ pub struct Found {
 pub async fn nearest(
     snapshot: &Snapshot,
     start: &RepoPath,
-    wanted: Option<Manager>,
+    wanted: Option<PackageManager>,
 ) -> Result<Vec<Project>> {
     if matches!(snapshot.read(start).await?, Content::Missing) {
-        bail!(Fault::new(Code::NotFound, format!("{start} does not exist")));
+        bail!(ToolError::new(ErrorCode::NotFound, format!("{start} does not exist")));
     }
-    let (files, mut found) = (snapshot.files().await?, Found::default());
+    let (files, mut found) = (snapshot.files().await?, FoundProjects::default());
     for folder in upwards(start) {
         Folder { snapshot, files: &files, path: &folder }.look(&mut found).await?;
         found.projects.retain(|it| wanted.is_none_or(|manager| it.manager == manager));
         if !found.projects.is_empty() {
             return Ok(found.projects);
         } else if !found.foreign.is_empty() {
-            bail!(Fault::new(Code::NotFound, found.foreign.join(" ")));
+            bail!(ToolError::new(ErrorCode::NotFound, found.foreign.join(" ")));
         }
     }
     let all = all_below(snapshot, &RepoPath::default()).await?.projects;
@@ -50,12 +50,15 @@ pub async fn nearest(
         [] => "the repository has no manifest of Composer, npm, pnpm, Cargo, uv or pip".to_owned(),
         _ => format!("there is {}; give its `path`", titles.join(", ")),
     };
-    let manager = wanted.map_or("package manager", Manager::name);
-    bail!(Fault::new(Code::NotFound, format!("no {manager} is set up for {start}: {remedy}")))
+    let manager = wanted.map_or("package manager", PackageManager::name);
+    bail!(ToolError::new(
+        ErrorCode::NotFound,
+        format!("no {manager} is set up for {start}: {remedy}")
+    ))
 }
 
 /// Those in `start` and below it, or else the nearest above. There is at least one.
-pub async fn around(snapshot: &Snapshot, start: &RepoPath) -> Result<Found> {
+pub async fn around(snapshot: &Snapshot, start: &RepoPath) -> Result<FoundProjects> {
     let mut found = all_below(snapshot, start).await?;
     if found.projects.is_empty() {
         ensure!(found.foreign.is_empty(), found.foreign.join(" "));
@@ -65,8 +68,8 @@ pub async fn around(snapshot: &Snapshot, start: &RepoPath) -> Result<Found> {
 }
 
 /// Without samples and test data.
-async fn all_below(snapshot: &Snapshot, start: &RepoPath) -> Result<Found> {
-    let (files, mut found) = (snapshot.files().await?, Found::default());
+async fn all_below(snapshot: &Snapshot, start: &RepoPath) -> Result<FoundProjects> {
+    let (files, mut found) = (snapshot.files().await?, FoundProjects::default());
     let manifests = files.iter().filter(|file| counts(file, start));
     let folders: BTreeSet<_> = manifests
         .filter_map(|file| {
@@ -91,10 +94,10 @@ struct Folder<'a> {
 }
 
 impl Folder<'_> {
-    async fn look(&self, found: &mut Found) -> Result<()> {
+    async fn look(&self, found: &mut FoundProjects) -> Result<()> {
         if let Some(manifest) = self.manifest("composer.json").await? {
             found.projects.push(self.project(
-                Manager::Composer,
+                PackageManager::Composer,
                 manifest,
                 self.path,
                 "composer.lock",
@@ -105,12 +108,12 @@ impl Folder<'_> {
         }
         if let Some(manifest) = self.manifest("Cargo.toml").await? {
             let top = self.top("Cargo.lock", &[("Cargo.toml", "[workspace")]).await?;
-            found.projects.push(self.project(Manager::Cargo, manifest, &top, "Cargo.lock"));
+            found.projects.push(self.project(PackageManager::Cargo, manifest, &top, "Cargo.lock"));
         }
         self.python(found).await
     }
 
-    async fn node(&self, manifest: (RepoPath, Arc<Text>), found: &mut Found) -> Result<()> {
+    async fn node(&self, manifest: (RepoPath, Arc<Text>), found: &mut FoundProjects) -> Result<()> {
         let marks = [("pnpm-workspace.yaml", ""), ("package.json", "\"workspaces\"")];
         let top = self.top("package-lock.json pnpm-lock.yaml yarn.lock", &marks).await?;
         let own = self.text(&file_in(&top, "package.json")).await?;
@@ -131,11 +134,11 @@ impl Folder<'_> {
             }
         }
         let (manager, lock) = match used.unwrap_or("npm") {
-            "pnpm" => (Manager::Pnpm, "pnpm-lock.yaml"),
+            "pnpm" => (PackageManager::Pnpm, "pnpm-lock.yaml"),
             "npm" if self.has(&top, "npm-shrinkwrap.json").await? => {
-                (Manager::Npm, "npm-shrinkwrap.json")
+                (PackageManager::Npm, "npm-shrinkwrap.json")
             }
-            "npm" => (Manager::Npm, "package-lock.json"),
+            "npm" => (PackageManager::Npm, "package-lock.json"),
             other => {
                 found.foreign.push(unsupported(&manifest.0, other));
                 return Ok(());
@@ -161,13 +164,18 @@ impl Folder<'_> {
         Ok(names.collect())
     }
 
-    async fn python(&self, found: &mut Found) -> Result<()> {
+    async fn python(&self, found: &mut FoundProjects) -> Result<()> {
         let manifest = self.manifest("pyproject.toml").await?;
         if let Some(manifest) = &manifest {
             let top = self.top("uv.lock", &[("pyproject.toml", "[tool.uv.workspace")]).await?;
             let text = manifest.1.as_str();
             if self.has(&top, "uv.lock").await? || text.contains("[tool.uv") {
-                found.projects.push(self.project(Manager::Uv, manifest.clone(), &top, "uv.lock"));
+                found.projects.push(self.project(
+                    PackageManager::Uv,
+                    manifest.clone(),
+                    &top,
+                    "uv.lock",
+                ));
                 return Ok(());
             }
             for (lock, manager) in [("poetry.lock", "Poetry"), ("pdm.lock", "PDM")] {
@@ -193,7 +201,7 @@ impl Folder<'_> {
         if !manifests.is_empty() {
             let (folder, top) = (self.path.clone(), self.path.clone());
             found.projects.push(Project {
-                manager: Manager::Pip,
+                manager: PackageManager::Pip,
                 folder,
                 top,
                 manifests,
@@ -225,7 +233,7 @@ impl Folder<'_> {
 
     fn project(
         &self,
-        manager: Manager,
+        manager: PackageManager,
         manifest: (RepoPath, Arc<Text>),
         top: &RepoPath,
         lock: &str,

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use anyhow::{Result, bail};
 use regex::Regex;
 
-use super::{Installed, changelog, read_text};
-use crate::base::fault::{Code, Fault};
+use super::{InstalledPackage, changelog, read_text};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::RepoPath;
 use crate::base::policy::DEPENDENCY_FOLDERS;
 
@@ -20,7 +20,7 @@ const PROSE: [&str; 6] = ["md", "markdown", "mdx", "rst", "adoc", "txt"];
 const DEEPEST: usize = 4;
 const MOST_FILES: usize = 200;
 
-impl Installed {
+impl InstalledPackage {
     /// Paths from its folder, with the manifest last.
     pub fn documents(&self) -> Vec<String> {
         let mut paths = self.record.clone().unwrap_or_else(|| self.walk());
@@ -47,7 +47,7 @@ impl Installed {
                 "{wanted:?} is not among the package's changelogs, upgrade guides and manifest: {}",
                 all.join(", ")
             );
-            bail!(Fault::new(Code::NotFound, message));
+            bail!(ToolError::new(ErrorCode::NotFound, message));
         };
         Ok((path.clone(), text))
     }

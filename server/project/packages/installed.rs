@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::discovery::upwards;
-use super::locked::Lock;
-use super::{Manager, Project, Version, cargo, read_text};
+use super::locked::LockFile;
+use super::{PackageManager, Project, Version, cargo, read_text};
 use crate::base::path::RepoPath;
-use crate::exec::Runtime;
+use crate::exec::CommandRunner;
 
 const ENVIRONMENTS: [&str; 2] = [".venv", "venv"];
 
-pub struct Installed {
+pub struct InstalledPackage {
     pub version: String,
     /// With no link in it. For Python it is `site-packages`, which holds other packages too.
     pub folder: PathBuf,
@@ -24,21 +24,26 @@ pub struct Installed {
 
 impl Project {
     /// `name` must have passed as a [`Spec`](super::Spec). A link is followed only within `root`.
-    pub fn installed(&self, runtime: &Runtime, root: &Path, name: &str) -> Option<Installed> {
+    pub fn installed(
+        &self,
+        runtime: &CommandRunner,
+        root: &Path,
+        name: &str,
+    ) -> Option<InstalledPackage> {
         let manager = self.manager;
         let (folder, manifest, version) = match manager {
-            Manager::Uv | Manager::Pip => {
+            PackageManager::Uv | PackageManager::Pip => {
                 return self
                     .distributions(root)
                     .into_iter()
                     .find(|it| manager.equates(&it.0, name))
                     .map(|it| it.1);
             }
-            Manager::Cargo => {
+            PackageManager::Cargo => {
                 let (folder, version) = self.crate_folder(runtime, root, name)?;
                 (folder, "Cargo.toml", version)
             }
-            Manager::Composer => {
+            PackageManager::Composer => {
                 let (name, vendor) =
                     (name.to_lowercase(), self.dependency_folder(root)?.under(root));
                 let list = json(&within(root, &vendor)?, "composer/installed.json");
@@ -47,7 +52,7 @@ impl Project {
                 let version = version.trim_start_matches('v').to_owned();
                 (within(root, &vendor.join(&name))?, "composer.json", version)
             }
-            Manager::Npm | Manager::Pnpm => {
+            PackageManager::Npm | PackageManager::Pnpm => {
                 // pnpm keeps the dependencies of dependencies in the second.
                 let stores = ["node_modules", "node_modules/.pnpm/node_modules"];
                 let above = upwards(&self.folder).into_iter();
@@ -58,20 +63,20 @@ impl Project {
                 (folder, "package.json", version)
             }
         };
-        Some(Installed { version, folder, manifest: manifest.to_owned(), record: None })
+        Some(InstalledPackage { version, folder, manifest: manifest.to_owned(), record: None })
     }
 
     /// Where its packages go, whether or not that exists. Cargo has none in the repository.
     pub fn dependency_folder(&self, root: &Path) -> Option<RepoPath> {
         let name = match self.manager {
-            Manager::Cargo => return None,
-            Manager::Npm | Manager::Pnpm => "node_modules".to_owned(),
-            Manager::Composer => {
+            PackageManager::Cargo => return None,
+            PackageManager::Npm | PackageManager::Pnpm => "node_modules".to_owned(),
+            PackageManager::Composer => {
                 let manifest = json(&self.folder.under(root), "composer.json");
                 manifest["config"]["vendor-dir"].as_str().unwrap_or("vendor").to_owned()
             }
-            Manager::Uv => ENVIRONMENTS[0].to_owned(),
-            Manager::Pip => {
+            PackageManager::Uv => ENVIRONMENTS[0].to_owned(),
+            PackageManager::Pip => {
                 let is_there =
                     |name: &&str| self.top.under(root).join(name).join("pyvenv.cfg").is_file();
                 ENVIRONMENTS.into_iter().find(is_there).unwrap_or(ENVIRONMENTS[0]).to_owned()
@@ -89,7 +94,7 @@ impl Project {
     }
 
     /// Each with its name.
-    pub(super) fn distributions(&self, root: &Path) -> Vec<(String, Installed)> {
+    pub(super) fn distributions(&self, root: &Path) -> Vec<(String, InstalledPackage)> {
         let Some(folder) = self.site_packages(root) else { return Vec::new() };
         let all = entries(&folder).into_iter().filter_map(|entry| {
             let info = entry.file_name()?.to_str()?;
@@ -97,7 +102,7 @@ impl Project {
             let record = read_text(&folder, &format!("{info}/RECORD"));
             let paths =
                 record.iter().flat_map(|it| it.lines()).filter_map(|it| it.rsplitn(3, ',').last());
-            let installed = Installed {
+            let installed = InstalledPackage {
                 version: version.to_owned(),
                 folder: folder.clone(),
                 manifest: format!("{info}/METADATA"),
@@ -111,11 +116,12 @@ impl Project {
     /// Of the version that the project itself asks for, or else the latest that is locked.
     fn crate_folder(
         &self,
-        runtime: &Runtime,
+        runtime: &CommandRunner,
         root: &Path,
         name: &str,
     ) -> Option<(PathBuf, String)> {
-        let (lock, is_it) = (Lock::of(self, root), |other: &str| self.manager.equates(other, name));
+        let (lock, is_it) =
+            (LockFile::of(self, root), |other: &str| self.manager.equates(other, name));
         let direct = self.dependencies().ok()?.into_iter().find(|it| is_it(&it.name));
         let direct = direct.and_then(|it| lock.version_of(self, &it));
         let locked = lock.packages.iter().filter(|it| is_it(&it.name));
@@ -129,7 +135,7 @@ impl Project {
     }
 }
 
-impl Installed {
+impl InstalledPackage {
     /// The Python modules or PHP namespaces that it provides.
     pub fn modules(&self) -> Vec<String> {
         let mut modules: Vec<String> = if let Some(record) = &self.record {

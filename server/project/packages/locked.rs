@@ -4,17 +4,17 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{Dependency, Manager, Project, Version, read_text};
+use super::{Dependency, PackageManager, Project, Version, read_text};
 
 #[derive(Default)]
-pub struct Lock {
-    pub packages: Vec<Locked>,
+pub struct LockFile {
+    pub packages: Vec<LockedPackage>,
     /// The versions that pnpm chose for the project's own dependencies, by name.
     direct: Vec<(String, String)>,
 }
 
 #[derive(Default)]
-pub struct Locked {
+pub struct LockedPackage {
     pub name: String,
     pub version: String,
     /// Each package that it needs beside itself, with the range that it accepts.
@@ -23,16 +23,16 @@ pub struct Locked {
     place: String,
 }
 
-impl Lock {
+impl LockFile {
     /// Empty if there is none that can be read.
     pub fn of(project: &Project, root: &Path) -> Self {
         let text = project.lock.as_ref().and_then(|lock| read_text(root, lock.as_str()));
         let text = text.as_ref().map_or("", |text| text.as_str());
         let json = || serde_json::from_str::<Value>(text).unwrap_or_default();
         let packages = match project.manager {
-            Manager::Pnpm => return Self::of_pnpm(text, member(project)),
-            Manager::Npm => of_npm(&json()),
-            Manager::Composer => listed(&json(), &["packages", "packages-dev"]),
+            PackageManager::Pnpm => return Self::of_pnpm(text, member(project)),
+            PackageManager::Npm => of_npm(&json()),
+            PackageManager::Composer => listed(&json(), &["packages", "packages-dev"]),
             _ => listed(&toml::from_str(text).unwrap_or_default(), &["package"]),
         };
         Self { packages, direct: Vec::new() }
@@ -42,17 +42,18 @@ impl Lock {
         let Dependency { name, requirement, .. } = dependency;
         let mut named = self.packages.iter().filter(|it| project.manager.equates(&it.name, name));
         let found = match project.manager {
-            Manager::Pnpm => {
+            PackageManager::Pnpm => {
                 return self.direct.iter().find(|it| it.0 == *name).map(|it| it.1.clone());
             }
-            Manager::Npm => {
+            PackageManager::Npm => {
                 let own = format!("{}/node_modules/{name}", member(project));
                 let nested = named.clone().find(|it| it.place == own);
                 nested.or_else(|| named.find(|it| it.place == format!("node_modules/{name}")))
             }
-            Manager::Cargo => {
+            PackageManager::Cargo => {
                 let allowed = semver::VersionReq::parse(requirement).ok()?;
-                let fits = |it: &&Locked| it.version.parse().is_ok_and(|it| allowed.matches(&it));
+                let fits =
+                    |it: &&LockedPackage| it.version.parse().is_ok_and(|it| allowed.matches(&it));
                 named.filter(fits).max_by_key(|it| Version::parse(&it.version))
             }
             _ => named.max_by_key(|it| Version::parse(&it.version)),
@@ -79,7 +80,7 @@ impl Lock {
                     let package = plain(package.trim_start_matches('/'));
                     let (name, version) = package.rsplit_once('@').unwrap_or_default();
                     let (name, version) = (name.to_owned(), version.to_owned());
-                    lock.packages.push(Locked { name, version, ..Locked::default() });
+                    lock.packages.push(LockedPackage { name, version, ..LockedPackage::default() });
                 }
                 ["packages", _, "peerDependencies", peer] => {
                     if let Some(package) = lock.packages.last_mut() {
@@ -98,10 +99,10 @@ fn member(project: &Project) -> &str {
     project.folder.below(&project.top).filter(|it| !it.is_empty()).unwrap_or(".")
 }
 
-fn of_npm(lock: &Value) -> Vec<Locked> {
+fn of_npm(lock: &Value) -> Vec<LockedPackage> {
     let packages = lock["packages"].as_object().into_iter().flatten();
     let packages = packages.filter_map(|(place, entry)| {
-        Some(Locked {
+        Some(LockedPackage {
             name: place.rsplit_once("node_modules/")?.1.to_owned(),
             version: entry["version"].as_str()?.to_owned(),
             peers: pairs(&entry["peerDependencies"]),
@@ -111,11 +112,11 @@ fn of_npm(lock: &Value) -> Vec<Locked> {
     packages.collect()
 }
 
-fn listed(lock: &Value, lists: &[&str]) -> Vec<Locked> {
+fn listed(lock: &Value, lists: &[&str]) -> Vec<LockedPackage> {
     let entries = lists.iter().filter_map(|list| lock[list].as_array()).flatten();
     let packages = entries.filter_map(|entry| {
         let (name, version) = (entry["name"].as_str()?.into(), entry["version"].as_str()?.into());
-        Some(Locked { name, version, ..Locked::default() })
+        Some(LockedPackage { name, version, ..LockedPackage::default() })
     });
     packages.collect()
 }

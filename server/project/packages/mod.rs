@@ -21,14 +21,14 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::commands::{Action, Commands, Order, Steps, printed};
+pub use self::commands::{PackageAction, PackageCommands, PackageRequest, PackageSteps, printed};
 pub use self::declared::Dependency;
 pub use self::discovery::{around, nearest};
-pub use self::installed::Installed;
-pub use self::outdated::{Outdated, Query};
-pub use self::spec::Spec;
+pub use self::installed::InstalledPackage;
+pub use self::outdated::{Outdated, RegistryQuery};
+pub use self::spec::PackageSpec;
 pub use self::version::Version;
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
 use crate::workspace::Content;
@@ -40,7 +40,7 @@ const LARGEST_FILE: usize = 64 << 20;
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
-pub enum Manager {
+pub enum PackageManager {
     Composer,
     Npm,
     Pnpm,
@@ -52,7 +52,7 @@ pub enum Manager {
 /// A folder whose dependencies one manager looks after.
 #[derive(Clone, Debug)]
 pub struct Project {
-    pub manager: Manager,
+    pub manager: PackageManager,
     pub folder: RepoPath,
     /// The root of its workspace, which has the lock file. It is `folder`, or lies above that.
     pub top: RepoPath,
@@ -64,7 +64,7 @@ pub struct Project {
     members: Vec<String>,
 }
 
-impl Manager {
+impl PackageManager {
     pub fn name(self) -> &'static str {
         match self {
             Self::Composer => "composer",
@@ -119,6 +119,6 @@ fn file_in(folder: &RepoPath, name: &str) -> RepoPath {
     super::markers::joined(folder, name).unwrap_or_default()
 }
 
-fn invalid(message: impl Into<String>) -> Fault {
-    Fault::new(Code::InvalidArgument, message)
+fn invalid(message: impl Into<String>) -> ToolError {
+    ToolError::new(ErrorCode::InvalidArgument, message)
 }

@@ -8,11 +8,11 @@ use regex::Regex;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::locked::{Lock, pairs};
-use super::{Commands, Dependency, Manager, Version, blockers, printed};
+use super::locked::{LockFile, pairs};
+use super::{Dependency, PackageCommands, PackageManager, Version, blockers, printed};
 use crate::base::path::RepoPath;
 use crate::base::text::{clip, one_line};
-use crate::exec::{Finished, Task};
+use crate::exec::{Task, TaskOutput};
 
 /// Such as `Updating a v1.0.0 -> v1.1.0 (available: v2.0.0, requires Rust 1.90)`.
 static CARGO_LINE: LazyLock<Regex> = LazyLock::new(|| {
@@ -27,7 +27,7 @@ static UV_LINE: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Clone, Serialize)]
 pub struct Outdated {
     pub name: String,
-    pub manager: Manager,
+    pub manager: PackageManager,
     pub manifest: RepoPath,
     pub requirement: String,
     /// `None` if it is neither locked nor installed.
@@ -39,7 +39,7 @@ pub struct Outdated {
 }
 
 #[derive(Default)]
-pub struct Survey {
+pub struct OutdatedReport {
     pub outdated: Vec<Outdated>,
     pub checked: usize,
     /// Why each of the others could not be checked.
@@ -49,7 +49,7 @@ pub struct Survey {
 }
 
 /// A command that asks the registry about some dependencies.
-pub struct Query {
+pub struct RegistryQuery {
     pub task: Task,
     dependencies: Vec<Dependency>,
 }
@@ -64,41 +64,42 @@ pub(super) struct Release {
     pub obstacle: Option<String>,
 }
 
-impl Commands<'_> {
+impl PackageCommands<'_> {
     /// None of them needs anything installed, changes a file or runs the project's code. npm's and
     /// pip's own `outdated` would pass over a package that the registry did not answer for.
-    pub async fn queries(&self, mut dependencies: Vec<Dependency>) -> Result<Vec<Query>> {
+    pub async fn queries(&self, mut dependencies: Vec<Dependency>) -> Result<Vec<RegistryQuery>> {
         let manager = self.project.manager;
         let mut seen = BTreeSet::new();
         dependencies.retain(|it| seen.insert((it.name.to_lowercase(), it.requirement.clone())));
         let line = match manager {
-            Manager::Npm => {
+            PackageManager::Npm => {
                 "view NAME@latest --json --prefer-online --offline=false --workspaces=false"
             }
-            Manager::Pip => "-I -m pip index versions NAME",
-            Manager::Pnpm => "outdated --format=json --config.offline=false",
-            Manager::Composer => "outdated --direct --locked --format=json",
-            Manager::Cargo => "update --dry-run --verbose --config=net.offline=false",
-            Manager::Uv => {
+            PackageManager::Pip => "-I -m pip index versions NAME",
+            PackageManager::Pnpm => "outdated --format=json --config.offline=false",
+            PackageManager::Composer => "outdated --direct --locked --format=json",
+            PackageManager::Cargo => "update --dry-run --verbose --config=net.offline=false",
+            PackageManager::Uv => {
                 "tree --outdated --frozen --universal --all-groups --depth=1 --no-offline"
             }
         };
         let size = if line.contains("NAME") { 1 } else { dependencies.len().max(1) };
-        let indexes = if manager == Manager::Pip { self.indexes().await? } else { Vec::new() };
+        let indexes =
+            if manager == PackageManager::Pip { self.indexes().await? } else { Vec::new() };
         let queries = dependencies.chunks(size).map(|some| {
             let mut task = self.question(line, &[some[0].name.clone()])?;
             task.words.extend(indexes.clone());
-            Ok(Query { task, dependencies: some.to_vec() })
+            Ok(RegistryQuery { task, dependencies: some.to_vec() })
         });
         queries.collect()
     }
 
     /// `answers` are those to `queries`, in order.
-    pub fn survey(&self, queries: &[Query], answers: &[Finished]) -> Survey {
-        let (project, mut survey) = (self.project, Survey::default());
-        let lock = Lock::of(project, self.root());
-        let obstacles = blockers::Obstacles::of(project, self.root(), &lock);
-        for (Query { dependencies, .. }, answer) in queries.iter().zip(answers) {
+    pub fn survey(&self, queries: &[RegistryQuery], answers: &[TaskOutput]) -> OutdatedReport {
+        let (project, mut survey) = (self.project, OutdatedReport::default());
+        let lock = LockFile::of(project, self.root());
+        let obstacles = blockers::UpgradeBlockers::of(project, self.root(), &lock);
+        for (RegistryQuery { dependencies, .. }, answer) in queries.iter().zip(answers) {
             let Some(releases) = releases(project.manager, &dependencies[0].name, answer) else {
                 let subject = match &dependencies[..] {
                     [only] => format!("{} ({})", only.name, project.title()),
@@ -146,7 +147,7 @@ impl Commands<'_> {
     pub fn blocker_query(&self, outdated: &Outdated) -> Result<Option<Task>> {
         let is_plain =
             outdated.latest.chars().all(|it| it.is_ascii_alphanumeric() || ".-+".contains(it));
-        if self.project.manager != Manager::Composer || !outdated.major || !is_plain {
+        if self.project.manager != PackageManager::Composer || !outdated.major || !is_plain {
             return Ok(None);
         }
         self.question("why-not --locked NAME", &[outdated.name.clone(), outdated.latest.clone()])
@@ -161,7 +162,7 @@ impl Commands<'_> {
         Ok(task)
     }
 
-    fn current(&self, lock: &Lock, dependency: &Dependency) -> Option<String> {
+    fn current(&self, lock: &LockFile, dependency: &Dependency) -> Option<String> {
         let Dependency { name, requirement, .. } = dependency;
         let pinned = requirement.strip_prefix("==").filter(|it| !it.contains([',', '*']));
         lock.version_of(self.project, dependency)
@@ -172,7 +173,7 @@ impl Commands<'_> {
 
 impl Outdated {
     /// `answer` is that to its blocker query.
-    pub fn add_blockers(&mut self, answer: &Finished) -> Result<(), String> {
+    pub fn add_blockers(&mut self, answer: &TaskOutput) -> Result<(), String> {
         // It exits with 1 when it finds any, as it does on many an error.
         if answer.exit_code != Some(0) && !answer.stdout.contains(&self.name) {
             return Err(format!("what blocks {}: {}", self.name, cause(answer)));
@@ -194,17 +195,17 @@ impl Outdated {
 }
 
 /// pip says the same of an index that is down, but only after it has tried again.
-fn has_no_release(answer: &Finished) -> bool {
+fn has_no_release(answer: &TaskOutput) -> bool {
     answer.stderr.contains("No matching distribution") && !answer.stderr.contains("Retry(")
 }
 
-fn cause(answer: &Finished) -> String {
+fn cause(answer: &TaskOutput) -> String {
     clip(&one_line(&printed(answer, usize::MAX)), 600).into_owned()
 }
 
 /// Whether the step to `latest` is a major one, or `None` if there is no step to take.
 fn distance(
-    manager: Manager,
+    manager: PackageManager,
     dependency: &Dependency,
     current: Option<&str>,
     latest: &str,
@@ -216,7 +217,7 @@ fn distance(
     }
     // An install would take the latest, unless the requirement rules that out.
     let is_excluded = match manager {
-        Manager::Uv | Manager::Pip => !newest.meets(requirement),
+        PackageManager::Uv | PackageManager::Pip => !newest.meets(requirement),
         _ => super::version::range_excludes(requirement, latest),
     };
     let lowest = Version::parse(&requirement[requirement.find(|it: char| it.is_ascii_digit())?..])?;
@@ -224,8 +225,8 @@ fn distance(
 }
 
 /// `None` if the manager got no answer. `name` is what npm or pip was asked about.
-fn releases(manager: Manager, name: &str, answer: &Finished) -> Option<Vec<Release>> {
-    let Finished { exit_code, stdout, stderr, .. } = answer;
+fn releases(manager: PackageManager, name: &str, answer: &TaskOutput) -> Option<Vec<Release>> {
+    let TaskOutput { exit_code, stdout, stderr, .. } = answer;
     let json = || {
         let start =
             stdout.match_indices('{').find(|(at, _)| *at == 0 || stdout[..*at].ends_with('\n'))?.0;
@@ -238,29 +239,29 @@ fn releases(manager: Manager, name: &str, answer: &Finished) -> Option<Vec<Relea
     };
     match manager {
         // It exits with 1 when anything is outdated.
-        Manager::Pnpm => {
+        PackageManager::Pnpm => {
             let all = json()?.as_object()?.clone().into_iter();
             all.map(|(name, it)| Some(release(&name, it["latest"].as_str()?))).collect()
         }
         _ if *exit_code != Some(0) => None,
-        Manager::Npm => {
+        PackageManager::Npm => {
             let all = serde_json::from_str::<Value>(stdout).ok()?;
             let found = all.get(0).unwrap_or(&all);
             let peers = pairs(&found["peerDependencies"]);
             Some(vec![Release { peers, ..release(name, found["version"].as_str()?) }])
         }
         // With several indexes, it goes on without one that is down.
-        Manager::Pip if stderr.contains("Retry(total=0") => None,
-        Manager::Pip => Some(vec![release(name, stdout.split(['(', ')']).nth(1)?)]),
-        Manager::Composer if stderr.contains("could not be fully loaded") => None,
-        Manager::Composer => {
+        PackageManager::Pip if stderr.contains("Retry(total=0") => None,
+        PackageManager::Pip => Some(vec![release(name, stdout.split(['(', ')']).nth(1)?)]),
+        PackageManager::Composer if stderr.contains("could not be fully loaded") => None,
+        PackageManager::Composer => {
             let all = serde_json::from_str::<Value>(stdout).ok()?;
             let all = all["locked"].as_array().cloned().unwrap_or_default().into_iter();
             all.map(|it| Some(release(it["name"].as_str()?, it["latest"].as_str()?))).collect()
         }
-        Manager::Cargo | Manager::Uv => {
+        PackageManager::Cargo | PackageManager::Uv => {
             let lines = match manager {
-                Manager::Cargo => CARGO_LINE.captures_iter(stderr),
+                PackageManager::Cargo => CARGO_LINE.captures_iter(stderr),
                 _ => UV_LINE.captures_iter(stdout),
             };
             let found = lines.filter_map(|line| {

@@ -38,7 +38,7 @@ pub struct Requirement<'a> {
 }
 
 /// What one line of a file asks for.
-pub enum Line {
+pub enum RequirementLine {
     /// Without its comment.
     Requirement(String),
     Index(Vec<String>),
@@ -70,7 +70,7 @@ pub fn owner(file: &RepoPath) -> Option<RepoPath> {
 /// The files in the repository that this one takes requirements from.
 pub fn included(file: &RepoPath, text: &Text) -> Vec<RepoPath> {
     let names = lines(text).into_iter().filter_map(|line| match line {
-        Line::Include(name) => Some(name),
+        RequirementLine::Include(name) => Some(name),
         _ => None,
     });
     names.filter_map(|name| beside(file, &name)).collect()
@@ -80,7 +80,7 @@ pub fn beside(file: &RepoPath, name: &str) -> Option<RepoPath> {
     RepoPath::new(join(file.parent()?.as_str(), name)?).ok()
 }
 
-pub fn lines(text: &Text) -> Vec<Line> {
+pub fn lines(text: &Text) -> Vec<RequirementLine> {
     let uncommented = text.lines().map(|line| {
         let comment = line
             .match_indices('#')
@@ -92,22 +92,22 @@ pub fn lines(text: &Text) -> Vec<Line> {
     joined.lines().map(str::trim).filter(|line| !line.is_empty()).map(classify).collect()
 }
 
-fn classify(line: &str) -> Line {
+fn classify(line: &str) -> RequirementLine {
     let (option, value) = line.split_once([' ', '\t', '=']).unwrap_or((line, ""));
     let value = value.trim();
     match option {
-        _ if Requirement::parse(line).is_some() => Line::Requirement(line.to_owned()),
+        _ if Requirement::parse(line).is_some() => RequirementLine::Requirement(line.to_owned()),
         _ if value.contains(char::is_whitespace) || value.starts_with('-') => {
-            Line::Other(line.to_owned())
+            RequirementLine::Other(line.to_owned())
         }
-        _ if INCLUDES.contains(&option) => Line::Include(value.to_owned()),
-        _ if CONSTRAINTS.contains(&option) => Line::Constraint(value.to_owned()),
+        _ if INCLUDES.contains(&option) => RequirementLine::Include(value.to_owned()),
+        _ if CONSTRAINTS.contains(&option) => RequirementLine::Constraint(value.to_owned()),
         _ if INDEX_OPTIONS.contains(&option) && value.is_empty() == (option == "--no-index") => {
-            Line::Index(
+            RequirementLine::Index(
                 [option, value].iter().filter(|it| !it.is_empty()).map(|&it| it.into()).collect(),
             )
         }
-        _ => Line::Other(line.to_owned()),
+        _ => RequirementLine::Other(line.to_owned()),
     }
 }
 

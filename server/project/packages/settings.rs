@@ -10,10 +10,10 @@ use regex::{Captures, Regex};
 use serde_json::{Value, json};
 
 use super::discovery::upwards;
-use super::{Manager, Project, cargo, file_in};
+use super::{PackageManager, Project, cargo, file_in};
 use crate::base::text::Text;
 use crate::base::{secrets, store};
-use crate::exec::{Runtime, Supplies};
+use crate::exec::{CommandRunner, PackageManagerEnv};
 use crate::workspace::{Content, Snapshot};
 
 /// The variables that choose a registry or a certificate.
@@ -39,9 +39,9 @@ static USER_ONLY_SETTING: LazyLock<Regex> =
 static VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\{(\w+)\??\}"));
 
 /// A registry that is down should be reported in seconds, where the defaults take minutes.
-fn fixed_variables(manager: Manager) -> &'static [(&'static str, &'static str)] {
+fn fixed_variables(manager: PackageManager) -> &'static [(&'static str, &'static str)] {
     match manager {
-        Manager::Npm | Manager::Pnpm => &[
+        PackageManager::Npm | PackageManager::Pnpm => &[
             ("npm_config_cache", "{cache}/npm"),
             ("npm_config_fetch_retry_mintimeout", "200"),
             ("npm_config_fetch_retry_maxtimeout", "2000"),
@@ -51,20 +51,20 @@ fn fixed_variables(manager: Manager) -> &'static [(&'static str, &'static str)] 
             ("COREPACK_ENV_FILE", "0"),
             ("COREPACK_ENABLE_AUTO_PIN", "0"),
         ],
-        Manager::Composer => &[
+        PackageManager::Composer => &[
             ("COMPOSER_HOME", "{home}/.composer"),
             ("COMPOSER_CACHE_DIR", "{cache}/composer"),
             ("COMPOSER_ALLOW_SUPERUSER", "1"),
         ],
-        Manager::Cargo => &[("CARGO_NET_RETRY", "1"), ("CARGO_TERM_COLOR", "never")],
-        Manager::Uv => &[
+        PackageManager::Cargo => &[("CARGO_NET_RETRY", "1"), ("CARGO_TERM_COLOR", "never")],
+        PackageManager::Uv => &[
             ("UV_CACHE_DIR", "{cache}/uv"),
             ("UV_PROJECT_ENVIRONMENT", ".venv"),
             ("UV_PYTHON_DOWNLOADS", "never"),
             // A hard link would let the project's code change the cache.
             ("UV_LINK_MODE", "copy"),
         ],
-        Manager::Pip => {
+        PackageManager::Pip => {
             &[("PIP_DISABLE_PIP_VERSION_CHECK", "1"), ("PIP_NO_INPUT", "1"), ("PIP_RETRIES", "2")]
         }
     }
@@ -72,38 +72,39 @@ fn fixed_variables(manager: Manager) -> &'static [(&'static str, &'static str)] 
 
 pub async fn supplies(
     snapshot: &Snapshot,
-    runtime: &Runtime,
+    runtime: &CommandRunner,
     project: &Project,
     runs_scripts: bool,
-) -> Result<Supplies> {
+) -> Result<PackageManagerEnv> {
     let inherited = std::env::vars_os().filter_map(|(name, value)| {
         let name = name.into_string().ok().filter(|name| INHERITED.is_match(name))?;
         Some((name, LOGIN_IN_URL.replace_all(value.to_str()?, "://").into_owned()))
     });
     let fixed = fixed_variables(project.manager).iter().chain(&[("NO_COLOR", "1")]);
     let variables = inherited.chain(fixed.map(|&(name, value)| (name.into(), value.into())));
-    let mut supplies = Supplies { variables: variables.collect(), ..Supplies::default() };
+    let mut supplies =
+        PackageManagerEnv { variables: variables.collect(), ..PackageManagerEnv::default() };
     let files = match project.manager {
-        Manager::Cargo => {
+        PackageManager::Cargo => {
             cargo::supply(snapshot, runtime, project, &mut supplies).await?;
             Vec::new()
         }
-        Manager::Npm | Manager::Pnpm => {
+        PackageManager::Npm | PackageManager::Pnpm => {
             let own = hidden_file(snapshot, project, ".npmrc").await?.map(|text| {
                 let settings = project_settings(&text);
                 if runs_scripts { without_logins(&settings) } else { settings }
             });
             for_node(!runs_scripts && !has_detour(snapshot, project).await?, own)
         }
-        Manager::Composer => {
+        PackageManager::Composer => {
             for_composer(!runs_scripts, hidden_file(snapshot, project, "auth.json").await?)
         }
         // Python runs code from the project's environment whenever it starts, so these get no logins.
-        Manager::Uv => {
+        PackageManager::Uv => {
             let text = first_of(&["UV_CONFIG_FILE"], &[config("uv/uv.toml")]);
             vec![(".config/uv/uv.toml", text.as_deref().map(without_logins))]
         }
-        Manager::Pip => {
+        PackageManager::Pip => {
             let text =
                 first_of(&["PIP_CONFIG_FILE"], &[config("pip/pip.conf"), home(".pip/pip.conf")]);
             vec![(".config/pip/pip.conf", text.as_deref().map(without_logins))]

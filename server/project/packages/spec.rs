@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Manager, invalid};
-use crate::base::fault::Fault;
+use super::{PackageManager, invalid};
+use crate::base::fault::ToolError;
 
 /// A name, Python's extras, and a version or range after `@`, `:` or a comparison.
 static SPEC: LazyLock<Regex> = LazyLock::new(|| {
@@ -22,15 +22,15 @@ const ARCHIVES: [&str; 12] =
 const LONGEST: usize = 300;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Spec {
+pub struct PackageSpec {
     pub name: String,
     extras: String,
     /// A version or a range.
     pub version: Option<String>,
 }
 
-impl Spec {
-    pub fn parse(text: &str) -> Result<Self, Fault> {
+impl PackageSpec {
+    pub fn parse(text: &str) -> Result<Self, ToolError> {
         let refused = || {
             invalid(format!(
                 "{text:?} is not a package; give NAME or NAME@VERSION, and no option, URL or path"
@@ -49,11 +49,13 @@ impl Spec {
     }
 
     /// npm reads `a/b` as a repository on GitHub, and pip as a path.
-    pub fn check(&self, manager: Manager) -> Result<(), Fault> {
+    pub fn check(&self, manager: PackageManager) -> Result<(), ToolError> {
         let (has_scope, has_slash) = (self.name.starts_with('@'), self.name.contains('/'));
         let (fits, form) = match manager {
-            Manager::Npm | Manager::Pnpm => (has_scope == has_slash, "NAME or @SCOPE/NAME"),
-            Manager::Composer => (has_slash && !has_scope, "VENDOR/NAME"),
+            PackageManager::Npm | PackageManager::Pnpm => {
+                (has_scope == has_slash, "NAME or @SCOPE/NAME")
+            }
+            PackageManager::Composer => (has_slash && !has_scope, "VENDOR/NAME"),
             _ => (!has_scope && !has_slash, "a plain name"),
         };
         if fits && (self.extras.is_empty() || manager.is_python()) {
@@ -64,16 +66,20 @@ impl Spec {
     }
 
     /// As the manager's command line wants it.
-    pub(super) fn word(&self, manager: Manager) -> String {
+    pub(super) fn word(&self, manager: PackageManager) -> String {
         let Self { name, extras, version } = self;
-        let is_npm = matches!(manager, Manager::Npm | Manager::Pnpm);
+        let is_npm = matches!(manager, PackageManager::Npm | PackageManager::Pnpm);
         let Some(version) = version.as_ref().filter(|it| is_npm || *it != "latest") else {
             return format!("{name}{extras}");
         };
         let joint = match manager {
-            Manager::Composer => ":",
-            Manager::Uv | Manager::Pip if version.starts_with(['<', '>', '=', '!', '~']) => "",
-            Manager::Uv | Manager::Pip => "==",
+            PackageManager::Composer => ":",
+            PackageManager::Uv | PackageManager::Pip
+                if version.starts_with(['<', '>', '=', '!', '~']) =>
+            {
+                ""
+            }
+            PackageManager::Uv | PackageManager::Pip => "==",
             _ => "@",
         };
         format!("{name}{extras}{joint}{version}")
@@ -89,19 +95,19 @@ pub(super) fn is_archive(word: &str) -> bool {
 mod tests {
     use super::*;
 
-    fn word(manager: Manager, text: &str) -> Option<String> {
-        let spec = Spec::parse(text).ok()?;
+    fn word(manager: PackageManager, text: &str) -> Option<String> {
+        let spec = PackageSpec::parse(text).ok()?;
         spec.check(manager).ok().map(|()| spec.word(manager))
     }
 
     #[test]
     fn each_manager_gets_its_own_spelling() {
         for (manager, text, expected) in [
-            (Manager::Npm, "@scope/name@^1 || ^2", "@scope/name@^1 || ^2"),
-            (Manager::Composer, "acme/log@^3.0", "acme/log:^3.0"),
-            (Manager::Cargo, " serde@latest ", "serde"),
-            (Manager::Uv, "httpx[http2]>=0.27,<1", "httpx[http2]>=0.27,<1"),
-            (Manager::Pip, "Django@5.1", "Django==5.1"),
+            (PackageManager::Npm, "@scope/name@^1 || ^2", "@scope/name@^1 || ^2"),
+            (PackageManager::Composer, "acme/log@^3.0", "acme/log:^3.0"),
+            (PackageManager::Cargo, " serde@latest ", "serde"),
+            (PackageManager::Uv, "httpx[http2]>=0.27,<1", "httpx[http2]>=0.27,<1"),
+            (PackageManager::Pip, "Django@5.1", "Django==5.1"),
         ] {
             assert_eq!(word(manager, text).as_deref(), Some(expected));
         }
@@ -112,7 +118,7 @@ mod tests {
         let texts = "--global -e . ../a /a a/b a.tgz a@1.TGZ a.whl a@. a@file:b a@npm:b@1 \
                      a@github:b/c git+ssh://h/a a@b/c https://h/a a;b $(a) {home} a@b#c";
         for text in texts.split_whitespace().chain(["", "a b", "a\n--b", "a @ b"]) {
-            for manager in [Manager::Npm, Manager::Cargo, Manager::Pip] {
+            for manager in [PackageManager::Npm, PackageManager::Cargo, PackageManager::Pip] {
                 assert_eq!(word(manager, text), None, "{text}");
             }
         }

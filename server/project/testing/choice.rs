@@ -3,9 +3,9 @@
 use anyhow::{Result, bail};
 use serde_json::Value;
 
-use super::Request;
-use super::runners::{DJANGO, RUNNERS, Runner, is_python_test};
-use crate::base::fault::{Code, Fault};
+use super::TestRequest;
+use super::runners::{DJANGO, RUNNERS, TestRunner, is_python_test};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::RepoPath;
 use crate::project::markers;
 use crate::workspace::Snapshot;
@@ -20,8 +20,8 @@ const SIGNS_OF_PYTEST: markers::Markers = &[
     ("setup.cfg", "pytest"),
 ];
 
-pub struct Choice {
-    pub runner: &'static Runner,
+pub struct RunnerChoice {
+    pub runner: &'static TestRunner,
     /// The nearest package's.
     pub folder: RepoPath,
     /// What the package's manifest adds to the command.
@@ -30,14 +30,18 @@ pub struct Choice {
     pub warnings: Vec<String>,
 }
 
-pub async fn make(snapshot: &Snapshot, request: &Request<'_>, is_file: bool) -> Result<Choice> {
-    let Request { path, runner: wanted, .. } = request;
+pub async fn make(
+    snapshot: &Snapshot,
+    request: &TestRequest<'_>,
+    is_file: bool,
+) -> Result<RunnerChoice> {
+    let TestRequest { path, runner: wanted, .. } = request;
     if let Some(wanted) =
         wanted.filter(|name| !RUNNERS.iter().any(|it| it.name.eq_ignore_ascii_case(name)))
     {
         let names = RUNNERS.each_ref().map(|it| it.name).join(", ");
-        bail!(Fault::new(
-            Code::InvalidArgument,
+        bail!(ToolError::new(
+            ErrorCode::InvalidArgument,
             format!("there is no runner `{wanted}`; there are {names}")
         ));
     }
@@ -85,13 +89,13 @@ pub async fn make(snapshot: &Snapshot, request: &Request<'_>, is_file: bool) -> 
         } else {
             format!("give a path in one of {}", folders(&below))
         };
-        bail!(Fault::new(
-            Code::NotFound,
+        bail!(ToolError::new(
+            ErrorCode::NotFound,
             format!("no known test runner is set up for {path}; {remedy}")
         ));
     };
     let folder = marker.as_ref().and_then(RepoPath::parent).unwrap_or_default();
-    let mut choice = Choice { runner, folder, options: Vec::new(), warnings: Vec::new() };
+    let mut choice = RunnerChoice { runner, folder, options: Vec::new(), warnings: Vec::new() };
 
     let others = found[1..].iter().filter(|(other, _)| other.extensions != runner.extensions);
     choice
@@ -127,7 +131,7 @@ pub async fn make(snapshot: &Snapshot, request: &Request<'_>, is_file: bool) -> 
     Ok(choice)
 }
 
-impl Choice {
+impl RunnerChoice {
     /// Takes the configuration that `npm test` names, and tells of whatever else that does.
     fn follow(&mut self, script: &str) {
         let words = shlex::split(script).unwrap_or_default();

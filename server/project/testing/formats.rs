@@ -8,14 +8,14 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Status;
+use super::TestStatus;
 
-pub type Parser = fn(&str) -> Result<Vec<Case>>;
+pub type ReportParser = fn(&str) -> Result<Vec<ParsedTest>>;
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Case {
+pub struct ParsedTest {
     pub name: String,
-    pub status: Status,
+    pub status: TestStatus,
     /// As the runner names it, if it does.
     pub file: Option<String>,
     pub message: String,
@@ -42,27 +42,27 @@ struct JunitCase {
     class: String,
     #[serde(rename = "@file")]
     file: Option<String>,
-    failure: Vec<Remark>,
-    error: Vec<Remark>,
-    skipped: Vec<Remark>,
+    failure: Vec<JunitDetail>,
+    error: Vec<JunitDetail>,
+    skipped: Vec<JunitDetail>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Remark {
+struct JunitDetail {
     #[serde(rename = "@message")]
     message: String,
     #[serde(rename = "$text")]
     text: String,
 }
 
-impl Case {
+impl ParsedTest {
     pub fn broken_off() -> Self {
         let message =
             "It crashed or exited during a test, so the later ones did not run.".to_owned();
         Self {
             name: "(the test program)".to_owned(),
-            status: Status::Failed,
+            status: TestStatus::Failed,
             message,
             is_whole_file: true,
             ..Self::default()
@@ -70,19 +70,19 @@ impl Case {
     }
 }
 
-pub fn junit(xml: &str) -> Result<Vec<Case>> {
+pub fn junit(xml: &str) -> Result<Vec<ParsedTest>> {
     let (mut suites, mut cases) = (vec![quick_xml::de::from_str::<Suite>(xml)?], Vec::new());
     while let Some(Suite { testsuite, testcase }) = suites.pop() {
         suites.extend(testsuite.into_iter().rev());
         for JunitCase { name, class, file, failure, error, skipped } in testcase {
             // pytest leaves a nameless one for a test that ends the whole run.
             if name.is_empty() {
-                cases.push(Case::broken_off());
+                cases.push(ParsedTest::broken_off());
                 continue;
             }
             let remark = failure.into_iter().chain(error).next();
-            let status = Status::of(remark.is_some(), !skipped.is_empty());
-            let Remark { message, text } = remark.unwrap_or_default();
+            let status = TestStatus::of(remark.is_some(), !skipped.is_empty());
+            let JunitDetail { message, text } = remark.unwrap_or_default();
             let is_whole_file = message == "collection failure";
             // pytest's own word for a file that cannot be imported says nothing of why.
             let raised: Vec<_> =
@@ -91,7 +91,7 @@ pub fn junit(xml: &str) -> Result<Vec<Case>> {
                 .into_iter()
                 .find(|it| !it.trim().is_empty());
             let name = if class.is_empty() { name } else { format!("{class}.{name}") };
-            cases.push(Case {
+            cases.push(ParsedTest {
                 name,
                 status,
                 file,
@@ -105,7 +105,7 @@ pub fn junit(xml: &str) -> Result<Vec<Case>> {
 }
 
 /// Vitest writes the same JSON.
-pub fn jest(json: &str) -> Result<Vec<Case>> {
+pub fn jest(json: &str) -> Result<Vec<ParsedTest>> {
     let report: Value = serde_json::from_str(json)?;
     let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
     let text = |value: &Value| {
@@ -117,11 +117,11 @@ pub fn jest(json: &str) -> Result<Vec<Case>> {
             let said: Vec<_> =
                 trace.lines().take_while(|line| !line.trim_start().starts_with("at ")).collect();
             let (file, message) = (Some(text(&suite["name"])), said.join("\n"));
-            Case { name, status, file, message, trace, is_whole_file: false }
+            ParsedTest { name, status, file, message, trace, is_whole_file: false }
         };
         let first = cases.len();
         for test in list(&suite["assertionResults"]) {
-            let status = Status::of(test["status"] == "failed", test["status"] != "passed");
+            let status = TestStatus::of(test["status"] == "failed", test["status"] != "passed");
             cases.push(case(
                 text(&test["fullName"]).trim().to_owned(),
                 status,
@@ -129,18 +129,18 @@ pub fn jest(json: &str) -> Result<Vec<Case>> {
             ));
         }
         if suite["status"] == "failed"
-            && cases[first..].iter().all(|it| it.status != Status::Failed)
+            && cases[first..].iter().all(|it| it.status != TestStatus::Failed)
         {
-            let whole = case(String::new(), Status::Failed, text(&suite["message"]));
-            cases.push(Case { is_whole_file: true, ..whole });
+            let whole = case(String::new(), TestStatus::Failed, text(&suite["message"]));
+            cases.push(ParsedTest { is_whole_file: true, ..whole });
         }
     }
     Ok(cases)
 }
 
 #[expect(clippy::unnecessary_wraps, reason = "it is a `Parser`")]
-pub fn go(events: &str) -> Result<Vec<Case>> {
-    let (mut cases, mut printed) = (Vec::<Case>::new(), HashMap::<String, String>::new());
+pub fn go(events: &str) -> Result<Vec<ParsedTest>> {
+    let (mut cases, mut printed) = (Vec::<ParsedTest>::new(), HashMap::<String, String>::new());
     for event in events.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
         let field = |key: &str| event[key].as_str().unwrap_or_default();
         let (package, test, action) = (field("Package"), field("Test"), field("Action"));
@@ -162,9 +162,9 @@ pub fn go(events: &str) -> Result<Vec<Case>> {
             if action != "fail"
                 || !cases
                     .iter()
-                    .any(|it| it.status == Status::Failed && it.name.starts_with(&prefix))
+                    .any(|it| it.status == TestStatus::Failed && it.name.starts_with(&prefix))
             {
-                let status = Status::of(action == "fail", action == "skip");
+                let status = TestStatus::of(action == "fail", action == "skip");
                 // What a test logs comes before its complaint, but a stack starts at the fault.
                 let is_stack = test.is_empty() || output.contains("panic: ");
                 let trace = if is_stack {
@@ -173,7 +173,7 @@ pub fn go(events: &str) -> Result<Vec<Case>> {
                     output.lines().rev().collect::<Vec<_>>().join("\n")
                 };
                 let is_whole_file = test.is_empty();
-                cases.push(Case {
+                cases.push(ParsedTest {
                     name,
                     status,
                     file: None,
@@ -189,7 +189,7 @@ pub fn go(events: &str) -> Result<Vec<Case>> {
 
 /// Rust's test harness has no stable report but its text.
 #[expect(clippy::unnecessary_wraps, reason = "it is a `Parser`")]
-pub fn libtest(output: &str) -> Result<Vec<Case>> {
+pub fn libtest(output: &str) -> Result<Vec<ParsedTest>> {
     static PROGRAM: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?m)^running \d+ tests?\r?$").expect("the pattern is valid"));
     static RESULT: LazyLock<Regex> = LazyLock::new(|| {
@@ -202,7 +202,7 @@ pub fn libtest(output: &str) -> Result<Vec<Case>> {
     // Two test programs may each have a test of the same name.
     for program in PROGRAM.split(output).skip(1) {
         if !program.contains("\ntest result: ") {
-            cases.push(Case::broken_off());
+            cases.push(ParsedTest::broken_off());
         }
         let (results, details) = program.split_once("\nfailures:").unwrap_or((program, ""));
         for (_, [name, result]) in RESULT.captures_iter(results).map(|it| it.extract()) {
@@ -213,12 +213,12 @@ pub fn libtest(output: &str) -> Result<Vec<Case>> {
                 after.lines().take_while(|line| !line.starts_with("---- ") && *line != "failures:");
             let lines: Vec<_> = lines.filter(|line| !line.starts_with("note: run with")).collect();
             let panic = lines.iter().rposition(|line| line.contains(" panicked at "));
-            cases.push(Case {
+            cases.push(ParsedTest {
                 name: name.to_owned(),
-                status: Status::of(result == "FAILED", result == "ignored"),
+                status: TestStatus::of(result == "FAILED", result == "ignored"),
                 message: lines[panic.map_or(0, |it| it + 1)..].join("\n"),
                 trace: lines[panic.unwrap_or(0)..].join("\n"),
-                ..Case::default()
+                ..ParsedTest::default()
             });
         }
     }

@@ -13,20 +13,20 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use self::choice::Choice;
-pub use self::report::{Ending, Report, Status, Test};
+use self::choice::RunnerChoice;
+pub use self::report::{Test, TestEnding, TestReport, TestStatus};
 pub use self::runners::DJANGO;
-use self::runners::{REPORT, RUNNERS, Selection, is_python_test};
+use self::runners::{REPORT, RUNNERS, TestSelection, is_python_test};
 use super::{markers, programs};
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::RepoPath;
-use crate::exec::{Finished, Task};
+use crate::exec::{Task, TaskOutput};
 use crate::workspace::{Content, Snapshot};
 
 const REPORT_BYTES: usize = 64 << 20;
 
 #[derive(Default)]
-pub struct Request<'a> {
+pub struct TestRequest<'a> {
     /// A test file, a source file or a folder.
     pub path: RepoPath,
     /// Part of a test's name.
@@ -35,7 +35,7 @@ pub struct Request<'a> {
 }
 
 /// One run of one runner.
-pub struct Plan {
+pub struct TestPlan {
     pub runner: &'static str,
     /// Its words still hold [`REPORT`].
     task: Task,
@@ -48,17 +48,19 @@ pub struct Plan {
 pub async fn plan(
     snapshot: &Snapshot,
     configured: &[String],
-    request: &Request<'_>,
-) -> Result<Plan> {
-    let Request { path, filter, .. } = request;
+    request: &TestRequest<'_>,
+) -> Result<TestPlan> {
+    let TestRequest { path, filter, .. } = request;
     let is_file = match snapshot.read(path).await? {
-        Content::Missing => bail!(Fault::new(Code::NotFound, format!("{path} does not exist"))),
+        Content::Missing => {
+            bail!(ToolError::new(ErrorCode::NotFound, format!("{path} does not exist")))
+        }
         content => !matches!(content, Content::Folder),
     };
     let limit = Duration::from_secs(snapshot.workspace().limits.analyzer_seconds);
     if !configured.is_empty() && request.runner.is_none() {
         let words = runners::configured(configured, path, *filter)?;
-        return Ok(Plan {
+        return Ok(TestPlan {
             runner: runners::CONFIGURED,
             task: Task {
                 words,
@@ -70,9 +72,9 @@ pub async fn plan(
             warnings: Vec::new(),
         });
     }
-    let Choice { runner, folder, options, mut warnings } =
+    let RunnerChoice { runner, folder, options, mut warnings } =
         choice::make(snapshot, request, is_file).await?;
-    let selection = Selection {
+    let selection = TestSelection {
         path: path.below(&folder).unwrap_or_default(),
         is_file,
         filter: *filter,
@@ -89,7 +91,7 @@ pub async fn plan(
     if !related.is_empty() {
         warnings.push(format!("Only tests that name {path} were run; give a folder for all."));
     }
-    let whole = Selection { path: "", is_file: false, filter: None, ..selection };
+    let whole = TestSelection { path: "", is_file: false, filter: None, ..selection };
     let is_whole = arguments == (runner.arguments)(&whole);
     let program = if runner.name == DJANGO { "python3" } else { runner.name };
     let words = [vec![programs::require(snapshot, &folder, program).await?], arguments].concat();
@@ -98,7 +100,7 @@ pub async fn plan(
         .iter()
         .map(|&(name, value)| (name.to_owned(), value.to_owned()))
         .collect();
-    Ok(Plan {
+    Ok(TestPlan {
         runner: runner.name,
         task: Task {
             words,
@@ -134,7 +136,7 @@ pub fn identity(runner: &str) -> String {
     format!("tests/{runner}")
 }
 
-impl Plan {
+impl TestPlan {
     /// As a person is asked about it.
     pub fn shown(&self) -> Task {
         self.task(Path::new("REPORT"))
@@ -161,7 +163,12 @@ impl Plan {
         Task { words: words.collect(), ..self.task.clone() }
     }
 
-    pub fn read(&self, snapshot: &Snapshot, report: &Path, finished: &Finished) -> Result<Report> {
+    pub fn read(
+        &self,
+        snapshot: &Snapshot,
+        report: &Path,
+        finished: &TaskOutput,
+    ) -> Result<TestReport> {
         // The tests could have left a link there, to a file that they may not read.
         let name = RepoPath::new(report.file_name().unwrap_or_default())?;
         let written = Content::on_disk(report.parent().unwrap_or(report), &name, REPORT_BYTES);
@@ -170,14 +177,14 @@ impl Plan {
         let parse = RUNNERS
             .iter()
             .find(|it| it.name == self.runner)
-            .map_or(formats::junit as formats::Parser, |it| it.parse);
+            .map_or(formats::junit as formats::ReportParser, |it| it.parse);
         let cases = parse(text).unwrap_or_default().into_iter();
         let tests =
             cases.map(|case| places::place(snapshot, finished, &self.task.folder, case)).collect();
         let wants_report = self.runner != runners::CONFIGURED
             || self.task.words.iter().any(|it| it.contains(REPORT));
         let mut report =
-            Report::new(self.runner, self.task.folder.clone(), tests, finished, wants_report);
+            TestReport::new(self.runner, self.task.folder.clone(), tests, finished, wants_report);
         report.warnings.clone_from(&self.warnings);
         Ok(report)
     }

@@ -5,14 +5,14 @@ use std::sync::LazyLock;
 use percent_encoding::percent_decode_str;
 use regex::Regex;
 
-use super::Status;
-use super::formats::Case;
+use super::TestStatus;
+use super::formats::ParsedTest;
 use super::report::Test;
 use crate::base::path::{RepoPath, canonical};
 use crate::base::policy::{Access, Decision};
 use crate::base::secrets::redact;
 use crate::base::text::clip;
-use crate::exec::Finished;
+use crate::exec::TaskOutput;
 use crate::workspace::Snapshot;
 
 const MESSAGE_CHARACTERS: usize = 1_500;
@@ -23,8 +23,13 @@ static PLACE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The first place of the trace in the test's own file, or else the first in the project's code.
-pub fn place(snapshot: &Snapshot, finished: &Finished, folder: &RepoPath, case: Case) -> Test {
-    let Case { name, status, file, message, trace, is_whole_file } = case;
+pub fn place(
+    snapshot: &Snapshot,
+    finished: &TaskOutput,
+    folder: &RepoPath,
+    case: ParsedTest,
+) -> Test {
+    let ParsedTest { name, status, file, message, trace, is_whole_file } = case;
     let root = &finished.root;
     let mut test = Test {
         name: redact(&name),
@@ -56,7 +61,7 @@ pub fn place(snapshot: &Snapshot, finished: &Finished, folder: &RepoPath, case: 
     if let Some(file) = test.file.as_ref().filter(|_| name.is_empty()) {
         test.name = file.to_string();
     }
-    if status != Status::Failed {
+    if status != TestStatus::Failed {
         return test;
     }
     // The rest of a trace quotes the test's source, which may mention anything.

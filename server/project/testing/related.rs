@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use regex::Regex;
 
 use super::runners::{DJANGO, is_python_test};
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::RepoPath;
 use crate::services::diff::changed_lines;
 use crate::workspace::{FileEdit, Snapshot};
@@ -35,7 +35,7 @@ pub async fn find(
     let mut tests = snapshot.files().await?;
     tests.retain(|file| file.below(folder).is_some() && is_test(file.file_name()));
     if tests.is_empty() && is_python {
-        bail!(Fault::new(Code::NotFound, format!("there is no test file for {source}")));
+        bail!(ToolError::new(ErrorCode::NotFound, format!("there is no test file for {source}")));
     }
     if tests.len() <= SMALL_SUITE {
         return Ok(Vec::new());

@@ -6,10 +6,10 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::base::finding::{self, Backing, Finding, Severity, Site};
+use crate::base::finding::{self, Finding, Provenance, Severity, Span};
 use crate::base::path::RepoPath;
 use crate::base::secrets::redact;
-use crate::exec::Finished;
+use crate::exec::TaskOutput;
 use crate::workspace::Snapshot;
 
 const FAILURES_SHOWN: usize = 50;
@@ -17,11 +17,11 @@ const FAILED: &str = " failed";
 const NOT_RUN: &str = " could not run";
 const OUTPUT_BYTES: usize = 4_000;
 
-pub struct Report {
+pub struct TestReport {
     pub runner: &'static str,
     pub folder: RepoPath,
     pub tests: Vec<Test>,
-    pub ending: Ending,
+    pub ending: TestEnding,
     exit_code: Option<i32>,
     /// The end of what it printed, where the tests do not explain how it ended.
     pub output: String,
@@ -34,7 +34,7 @@ pub struct Report {
 pub struct Test {
     pub name: String,
     #[serde(skip)]
-    pub status: Status,
+    pub status: TestStatus,
     /// The file that declares it, if the runner tells.
     #[serde(skip)]
     pub origin: Option<RepoPath>,
@@ -52,7 +52,7 @@ pub struct Test {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Status {
+pub enum TestStatus {
     #[default]
     Passed,
     Failed,
@@ -61,7 +61,7 @@ pub enum Status {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Ending {
+pub enum TestEnding {
     Passed,
     Failed,
     NoTests,
@@ -70,7 +70,7 @@ pub enum Ending {
     Timeout,
 }
 
-impl Status {
+impl TestStatus {
     pub(super) fn of(has_failed: bool, is_skipped: bool) -> Self {
         match (has_failed, is_skipped) {
             (true, _) => Self::Failed,
@@ -80,12 +80,12 @@ impl Status {
     }
 }
 
-impl Report {
+impl TestReport {
     pub(super) fn new(
         runner: &'static str,
         folder: RepoPath,
         tests: Vec<Test>,
-        finished: &Finished,
+        finished: &TaskOutput,
         wants_report: bool,
     ) -> Self {
         let any = |status| tests.iter().any(|test| test.status == status);
@@ -97,17 +97,17 @@ impl Report {
                     .any(|it| finished.stdout.contains(it) || finished.stderr.contains(it)),
             };
         let ending = match finished.exit_code {
-            _ if finished.timed_out => Ending::Timeout,
-            _ if any(Status::Failed) => Ending::Failed,
-            _ if found_none => Ending::NoTests,
-            Some(0) if any(Status::Passed) || !wants_report => Ending::Passed,
-            Some(0) => Ending::NoTests,
-            _ if !wants_report => Ending::Failed,
-            _ => Ending::Error,
+            _ if finished.timed_out => TestEnding::Timeout,
+            _ if any(TestStatus::Failed) => TestEnding::Failed,
+            _ if found_none => TestEnding::NoTests,
+            Some(0) if any(TestStatus::Passed) || !wants_report => TestEnding::Passed,
+            Some(0) => TestEnding::NoTests,
+            _ if !wants_report => TestEnding::Failed,
+            _ => TestEnding::Error,
         };
-        let is_placed = |test: &Test| test.status != Status::Failed || test.file.is_some();
-        let is_explained = ending == Ending::Passed
-            || (ending == Ending::Failed && wants_report && tests.iter().all(is_placed));
+        let is_placed = |test: &Test| test.status != TestStatus::Failed || test.file.is_some();
+        let is_explained = ending == TestEnding::Passed
+            || (ending == TestEnding::Failed && wants_report && tests.iter().all(is_placed));
         let ends = [&finished.stdout, &finished.stderr].map(|stream| {
             let plain = redact(&anstream::adapter::strip_str(stream).to_string());
             plain[plain.ceil_char_boundary(plain.len().saturating_sub(OUTPUT_BYTES))..]
@@ -115,13 +115,13 @@ impl Report {
                 .to_owned()
         });
         let output = if is_explained { String::new() } else { ends.join("\n").trim().to_owned() };
-        let mut failures = tests.iter().filter(|test| test.status == Status::Failed).peekable();
+        let mut failures = tests.iter().filter(|test| test.status == TestStatus::Failed).peekable();
         let obstacle = match failures.peek().copied() {
             _ if finished.excess.is_some() => finished.excess.clone(),
             Some(first) => {
                 first.obstacle.clone().filter(|_| failures.all(|test| test.obstacle.is_some()))
             }
-            None if matches!(ending, Ending::Failed | Ending::Error) => {
+            None if matches!(ending, TestEnding::Failed | TestEnding::Error) => {
                 finished.obstacles.explain(&output)
             }
             None => None,
@@ -138,23 +138,23 @@ impl Report {
         }
     }
 
-    pub fn with(&self, status: Status) -> impl Iterator<Item = &Test> {
+    pub fn with(&self, status: TestStatus) -> impl Iterator<Item = &Test> {
         self.tests.iter().filter(move |test| test.status == status)
     }
 
     pub fn text(&self) -> String {
         let mut parts = self.heading();
-        parts.extend(self.with(Status::Failed).take(FAILURES_SHOWN).map(Test::text));
+        parts.extend(self.with(TestStatus::Failed).take(FAILURES_SHOWN).map(Test::text));
         parts.extend((!self.output.is_empty()).then(|| self.output.clone()));
         parts.join("\n\n")
     }
 
     /// One line, if the findings say all the rest.
     pub fn gist(&self) -> Option<String> {
-        let places = self.with(Status::Failed).filter_map(|test| test.file.as_ref());
+        let places = self.with(TestStatus::Failed).filter_map(|test| test.file.as_ref());
         let files = Vec::from_iter(places.map(RepoPath::as_str).collect::<BTreeSet<_>>());
         let pointer = (!files.is_empty()).then(|| format!("See {}.", files.join(", ")));
-        let is_enough = self.output.is_empty() || self.ending == Ending::NoTests;
+        let is_enough = self.output.is_empty() || self.ending == TestEnding::NoTests;
         is_enough.then(|| self.heading().into_iter().chain(pointer).collect::<Vec<_>>().join(" "))
     }
 
@@ -163,12 +163,12 @@ impl Report {
         let counts = format!("{passed} passed, {failed} failed, {skipped} skipped");
         let verdict = match self.ending {
             _ if self.is_blocked() => "not run".to_owned(),
-            Ending::Passed if self.tests.is_empty() => "passed".to_owned(),
-            Ending::Failed if self.tests.is_empty() => "failed".to_owned(),
-            Ending::Passed | Ending::Failed => counts,
-            Ending::NoTests => "no test ran".to_owned(),
-            Ending::Error => format!("it broke off after {counts}"),
-            Ending::Timeout => "it ran out of time".to_owned(),
+            TestEnding::Passed if self.tests.is_empty() => "passed".to_owned(),
+            TestEnding::Failed if self.tests.is_empty() => "failed".to_owned(),
+            TestEnding::Passed | TestEnding::Failed => counts,
+            TestEnding::NoTests => "no test ran".to_owned(),
+            TestEnding::Error => format!("it broke off after {counts}"),
+            TestEnding::Timeout => "it ran out of time".to_owned(),
         };
         let place = if self.folder.as_str().is_empty() {
             String::new()
@@ -180,7 +180,7 @@ impl Report {
 
     /// Whether the sandbox or a limit kept every test from running.
     fn is_blocked(&self) -> bool {
-        self.obstacle.is_some() && self.with(Status::Passed).next().is_none()
+        self.obstacle.is_some() && self.with(TestStatus::Passed).next().is_none()
     }
 
     fn all_warnings(&self) -> Vec<String> {
@@ -195,8 +195,10 @@ impl Report {
     /// Each failure that has a place, at its assertion.
     pub async fn findings(&self, snapshot: &Snapshot) -> Result<Vec<Finding>> {
         let mut findings = Vec::new();
-        for test in
-            self.with(Status::Failed).filter(|test| test.obstacle.is_none()).take(FAILURES_SHOWN)
+        for test in self
+            .with(TestStatus::Failed)
+            .filter(|test| test.obstacle.is_none())
+            .take(FAILURES_SHOWN)
         {
             let Some(path) = test.file.clone() else { continue };
             let Some(text) = snapshot.read(&path).await?.text().cloned() else { continue };
@@ -206,7 +208,7 @@ impl Report {
                 format!("{}{}", test.name, if test.is_whole_file { NOT_RUN } else { FAILED });
             findings.push(Finding {
                 id: String::new(),
-                site: Site { path, text, range },
+                site: Span { path, text, range },
                 severity: Severity::Critical,
                 category: "test".to_owned(),
                 source: super::identity(self.runner),
@@ -215,7 +217,7 @@ impl Report {
                 title,
                 related: Vec::new(),
                 fix: Vec::new(),
-                backing: Backing::default(),
+                backing: Provenance::default(),
             });
         }
         finding::identify(&mut findings);
@@ -232,7 +234,7 @@ impl Report {
             "passed": passed,
             "failed": failed,
             "skipped": skipped,
-            "failures": self.with(Status::Failed).take(FAILURES_SHOWN).collect::<Vec<_>>(),
+            "failures": self.with(TestStatus::Failed).take(FAILURES_SHOWN).collect::<Vec<_>>(),
             "truncated": failed > FAILURES_SHOWN,
             "output": self.output,
             "warnings": self.all_warnings(),
@@ -240,7 +242,8 @@ impl Report {
     }
 
     fn counts(&self) -> [usize; 3] {
-        [Status::Passed, Status::Failed, Status::Skipped].map(|status| self.with(status).count())
+        [TestStatus::Passed, TestStatus::Failed, TestStatus::Skipped]
+            .map(|status| self.with(status).count())
     }
 }
 
@@ -251,7 +254,7 @@ impl Test {
         let whole = finding.title.strip_suffix(NOT_RUN);
         Some(Self {
             name: whole.or(finding.title.strip_suffix(FAILED))?.to_owned(),
-            status: Status::Failed,
+            status: TestStatus::Failed,
             origin: None,
             file: Some(finding.site.path.clone()),
             line: None,

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::{formats, unittest};
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::RepoPath;
 use crate::project::markers::{self, Markers};
 
@@ -13,17 +13,17 @@ pub const CONFIGURED: &str = "tests.command";
 pub const DJANGO: &str = "django";
 const SCRIPTS: &str = "js jsx mjs cjs ts tsx mts cts vue svelte";
 
-pub struct Runner {
+pub struct TestRunner {
     /// Also its program's, unless that is Python.
     pub name: &'static str,
     pub extensions: &'static str,
     pub markers: Markers,
-    pub arguments: fn(&Selection) -> Vec<String>,
+    pub arguments: fn(&TestSelection) -> Vec<String>,
     pub environment: &'static [(&'static str, &'static str)],
-    pub parse: formats::Parser,
+    pub parse: formats::ReportParser,
 }
 
-pub struct Selection<'a> {
+pub struct TestSelection<'a> {
     /// From the package's folder; empty for all of it.
     pub path: &'a str,
     pub is_file: bool,
@@ -32,8 +32,8 @@ pub struct Selection<'a> {
 }
 
 /// Of two in one folder, the first is taken.
-pub static RUNNERS: [Runner; 8] = [
-    Runner {
+pub static RUNNERS: [TestRunner; 8] = [
+    TestRunner {
         name: "cargo",
         extensions: "rs",
         markers: &[("Cargo.toml", "")],
@@ -41,7 +41,7 @@ pub static RUNNERS: [Runner; 8] = [
         environment: &[("RUST_BACKTRACE", "0")],
         parse: formats::libtest,
     },
-    Runner {
+    TestRunner {
         name: "go",
         extensions: "go",
         markers: &[("go.mod", "")],
@@ -49,7 +49,7 @@ pub static RUNNERS: [Runner; 8] = [
         environment: &[],
         parse: formats::go,
     },
-    Runner {
+    TestRunner {
         name: "pytest",
         extensions: "py",
         markers: &[
@@ -64,7 +64,7 @@ pub static RUNNERS: [Runner; 8] = [
         environment: &[("PYTHONPATH", "."), ("PYTHONDONTWRITEBYTECODE", "1")],
         parse: formats::junit,
     },
-    Runner {
+    TestRunner {
         name: DJANGO,
         extensions: "py",
         markers: &[("manage.py", "django")],
@@ -72,7 +72,7 @@ pub static RUNNERS: [Runner; 8] = [
         environment: &[("PYTHONDONTWRITEBYTECODE", "1"), ("NO_COLOR", "1")],
         parse: unittest::cases,
     },
-    Runner {
+    TestRunner {
         name: "pest",
         extensions: "php",
         markers: &[("composer.json", "pestphp")],
@@ -80,7 +80,7 @@ pub static RUNNERS: [Runner; 8] = [
         environment: &[],
         parse: formats::junit,
     },
-    Runner {
+    TestRunner {
         name: "phpunit",
         extensions: "php",
         markers: &[
@@ -93,7 +93,7 @@ pub static RUNNERS: [Runner; 8] = [
         environment: &[],
         parse: formats::junit,
     },
-    Runner {
+    TestRunner {
         name: "vitest",
         extensions: SCRIPTS,
         markers: &[
@@ -107,7 +107,7 @@ pub static RUNNERS: [Runner; 8] = [
         environment: &[],
         parse: formats::jest,
     },
-    Runner {
+    TestRunner {
         name: "jest",
         extensions: SCRIPTS,
         markers: &[
@@ -134,8 +134,8 @@ pub fn configured(
     if filter.is_some_and(|it| {
         it.starts_with('-') || !command.iter().any(|word| word.contains("{filter}"))
     }) {
-        bail!(Fault::new(
-            Code::InvalidArgument,
+        bail!(ToolError::new(
+            ErrorCode::InvalidArgument,
             "`tests.command` has no `{filter}`, or the filter starts with `-`"
         ));
     }
@@ -154,7 +154,7 @@ pub fn is_python_test(name: &str) -> bool {
 }
 
 /// Tests of a source file may be anywhere in its crate, so only a test target narrows the run.
-fn cargo(selection: &Selection) -> Vec<String> {
+fn cargo(selection: &TestSelection) -> Vec<String> {
     let mut words =
         [words("test --no-fail-fast --color=never"), selection.options.clone()].concat();
     let target = selection
@@ -166,7 +166,7 @@ fn cargo(selection: &Selection) -> Vec<String> {
     words
 }
 
-fn go(selection: &Selection) -> Vec<String> {
+fn go(selection: &TestSelection) -> Vec<String> {
     let mut words = words("test -json -fullpath");
     let test = selection.filter.map(|name| name.find(".Test").map_or(name, |at| &name[at + 1..]));
     words.extend(pattern("-run", test));
@@ -178,7 +178,7 @@ fn go(selection: &Selection) -> Vec<String> {
     words
 }
 
-fn pytest(selection: &Selection) -> Vec<String> {
+fn pytest(selection: &TestSelection) -> Vec<String> {
     // The older kind of report names each test's file.
     let mut words = words(
         "-q --color=no -p no:cacheprovider --maxfail=0 --continue-on-collection-errors -o junit_family=xunit1 --junitxml={junit}",
@@ -190,7 +190,7 @@ fn pytest(selection: &Selection) -> Vec<String> {
     words
 }
 
-fn django(selection: &Selection) -> Vec<String> {
+fn django(selection: &TestSelection) -> Vec<String> {
     let mut words = words("manage.py test --noinput --no-color --verbosity=2 --buffer");
     words.extend(selection.without_class().map(|name| format!("-k={name}")));
     let name = selection.path.rsplit('/').next().unwrap_or_default();
@@ -207,14 +207,14 @@ pub fn label(path: String) -> String {
     module.unwrap_or(path)
 }
 
-fn phpunit(selection: &Selection) -> Vec<String> {
+fn phpunit(selection: &TestSelection) -> Vec<String> {
     let mut words = words("--colors=never --do-not-cache-result --log-junit={junit}");
     words.extend(pattern("--filter", selection.without_class()));
     words.extend(selection.argument().filter(|it| !selection.is_file || it.ends_with("Test.php")));
     words
 }
 
-fn vitest(selection: &Selection) -> Vec<String> {
+fn vitest(selection: &TestSelection) -> Vec<String> {
     let mut words = words(if selection.is_file { "related --run" } else { "run" });
     words.extend(self::words("--reporter=dot --reporter=json --outputFile.json={junit}"));
     words.extend(
@@ -224,7 +224,7 @@ fn vitest(selection: &Selection) -> Vec<String> {
     words
 }
 
-fn jest(selection: &Selection) -> Vec<String> {
+fn jest(selection: &TestSelection) -> Vec<String> {
     let mut words = words("--ci --coverage=false --watchman=false --json --outputFile={junit}");
     words.extend(
         selection.options.iter().cloned().chain(pattern("--testNamePattern", selection.filter)),
@@ -237,7 +237,7 @@ fn jest(selection: &Selection) -> Vec<String> {
     words
 }
 
-impl Selection<'_> {
+impl TestSelection<'_> {
     fn argument(&self) -> Option<String> {
         (!self.path.is_empty()).then(|| format!("./{}", self.path))
     }
@@ -250,7 +250,7 @@ impl Selection<'_> {
     }
 }
 
-impl Runner {
+impl TestRunner {
     pub fn is_for_python(&self) -> bool {
         self.extensions == "py"
     }

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::{Captures, Regex};
 
-use super::Status;
-use super::formats::Case;
+use super::TestStatus;
+use super::formats::ParsedTest;
 
 const BEFORE_FAILURE: &str =
     "======================================================================";
@@ -19,17 +19,17 @@ static HEADING: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 #[expect(clippy::unnecessary_wraps, reason = "it is a `Parser`")]
-pub fn cases(output: &str) -> Result<Vec<Case>> {
+pub fn cases(output: &str) -> Result<Vec<ParsedTest>> {
     let mut parts = output.split(BEFORE_FAILURE);
     let listing = parts.next().unwrap_or_default();
-    let mut cases: Vec<Case> = Vec::new();
+    let mut cases: Vec<ParsedTest> = Vec::new();
     for (heading, result) in HEADING.captures_iter(listing).zip(HEADING.split(listing).skip(1)) {
-        let status = Status::of(false, result.contains("... skipped"));
-        cases.push(Case { name: name(&heading), status, ..Case::default() });
+        let status = TestStatus::of(false, result.contains("... skipped"));
+        cases.push(ParsedTest { name: name(&heading), status, ..ParsedTest::default() });
     }
     if !cases.is_empty() && !output.contains("\nRan ") {
         cases.pop();
-        cases.push(Case::broken_off());
+        cases.push(ParsedTest::broken_off());
     }
     for failure in parts {
         let Some(heading) = HEADING.captures(failure) else { continue };
@@ -40,10 +40,10 @@ pub fn cases(output: &str) -> Result<Vec<Case>> {
             raised.lines().skip(1).skip_while(|it| it.starts_with("    ")).collect();
         // Each subtest that fails has a part of its own.
         cases.retain(|case| case.name != name);
-        cases.push(Case {
+        cases.push(ParsedTest {
             is_whole_file: heading[2].starts_with(UNLOADED) || heading[1].starts_with("setUp"),
             name,
-            status: Status::Failed,
+            status: TestStatus::Failed,
             file: None,
             message: raised.join("\n"),
             trace: traceback.to_owned(),

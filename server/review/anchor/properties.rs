@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 
-use super::{Place, best_match, loose_match};
+use super::{QuotedLocation, best_match, loose_match};
 use crate::base::samples::{self, ENDINGS, check, pick};
 use crate::base::text::Text;
 
@@ -73,7 +73,7 @@ fn a_quote_with_the_numbers_of_a_listing_is_found() {
     check(500, make, |(Quoted { content, quote, line, range }, mark)| {
         let listed = quote.split('\n').zip(*line..).map(|(it, n)| format!("{n:>3} {mark}{it}"));
         let quote = listed.collect::<Vec<_>>().join("\n");
-        let place = Place { path: String::new(), line: *line, quote };
+        let place = QuotedLocation { path: String::new(), line: *line, quote };
         assert_eq!(loose_match(&Arc::new(Text::new(content)), None, &place).as_ref(), Some(range));
     });
 }

@@ -10,9 +10,9 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 pub use self::file::{add, parse, remove};
-use self::spot::{Found, Page, Spot};
-use super::wording::{MESSAGE_CHARACTERS, Wording};
-use crate::base::finding::{Backing, Finding, Severity, Site};
+use self::spot::{CodeFingerprint, FingerprintMatch, NormalizedLines};
+use super::wording::{FindingText, MESSAGE_CHARACTERS};
+use crate::base::finding::{Finding, Provenance, Severity, Span};
 use crate::base::path::RepoPath;
 use crate::base::secrets::{PLACEHOLDER, redact};
 use crate::base::store;
@@ -38,7 +38,7 @@ pub struct Dismissal {
     #[serde(default)]
     pub message: String,
     #[serde(flatten)]
-    spot: Spot,
+    spot: CodeFingerprint,
     /// Sixteen bits of a digest of a flagged credential: enough to tell when a made-up one has been
     /// replaced by a real one, and far too few to find it from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -52,7 +52,7 @@ pub struct Dismissal {
 pub struct Dismissals {
     all: Vec<Dismissal>,
     /// Findings come file by file, so the last text is the one to remember.
-    last_page: Mutex<Option<(Arc<Text>, Arc<Page>)>>,
+    last_page: Mutex<Option<(Arc<Text>, Arc<NormalizedLines>)>>,
 }
 
 impl Dismissals {
@@ -75,7 +75,7 @@ impl Dismissals {
         self.all.iter().find(|dismissal| {
             dismissal.source == finding.source
                 && (dismissal.path == finding.site.path || dismissal.is_adrift)
-                && (dismissal.wording().repeats(Wording::of(finding))
+                && (dismissal.wording().repeats(FindingText::of(finding))
                     || (dismissal.message.is_empty() && dismissal.id == finding.id))
                 && self.meeting(dismissal, finding) == Some(true)
                 && (dismissal.checksum.is_none() || dismissal.checksum == checksum(finding))
@@ -96,7 +96,7 @@ impl Dismissals {
             // Nearly every finding is a bug, but any other category says something.
             let shares_kind = dismissal.category == finding.category && finding.category != "bug";
             let bonus = if shares_kind { LEAST_LIKENESS } else { 0.0 };
-            (dismissal.wording().likeness(Wording::of(finding)) + bonus, dismissal)
+            (dismissal.wording().likeness(FindingText::of(finding)) + bonus, dismissal)
         });
         let mut scored: Vec<_> = scored.filter(|(score, _)| *score >= LEAST_LIKENESS).collect();
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -111,14 +111,16 @@ impl Dismissals {
     fn meeting(&self, dismissal: &Dismissal, finding: &Finding) -> Option<bool> {
         let (is_home, own) = (dismissal.path == finding.site.path, finding.site.lines());
         let page = (is_home || dismissal.is_adrift).then(|| self.page(&finding.site.text))?;
-        let Found { lines, is_certain } = dismissal.spot.find(&page, is_home)?;
+        let FingerprintMatch { lines, is_certain } = dismissal.spot.find(&page, is_home)?;
         (lines == own || (lines.start < own.end && own.start < lines.end)).then_some(is_certain)
     }
 
-    fn page(&self, text: &Arc<Text>) -> Arc<Page> {
+    fn page(&self, text: &Arc<Text>) -> Arc<NormalizedLines> {
         let mut last = self.last_page.lock();
         last.take_if(|(known, _)| !Arc::ptr_eq(known, text));
-        Arc::clone(&last.get_or_insert_with(|| (Arc::clone(text), Arc::new(Page::of(text)))).1)
+        Arc::clone(
+            &last.get_or_insert_with(|| (Arc::clone(text), Arc::new(NormalizedLines::of(text)))).1,
+        )
     }
 }
 
@@ -133,7 +135,7 @@ impl Dismissal {
             source: finding.source.clone(),
             category: finding.category.clone(),
             message: clip(&plain(&finding.message), MESSAGE_CHARACTERS).into_owned(),
-            spot: Spot::of(&finding.site),
+            spot: CodeFingerprint::of(&finding.site),
             checksum: checksum(finding),
             is_adrift: false,
         }
@@ -163,12 +165,13 @@ impl Dismissal {
         let others = others.filter_map(|file| Some((&file.path, file.new.clone()?)));
         let site =
             text.map(|text| (home, text)).into_iter().chain(others).find_map(|(path, text)| {
-                let Found { lines, .. } = self.spot.find(&Page::of(&text), path == home)?;
+                let FingerprintMatch { lines, .. } =
+                    self.spot.find(&NormalizedLines::of(&text), path == home)?;
                 let range = match lines.clone().last() {
                     Some(last) => text.code_span(lines.start).start..text.code_span(last).end,
                     None => 0..0,
                 };
-                Some(Site { path: path.clone(), text, range })
+                Some(Span { path: path.clone(), text, range })
             });
         Ok(site.map(|site| Finding {
             id: self.id.clone(),
@@ -180,12 +183,12 @@ impl Dismissal {
             message: self.message.clone(),
             related: Vec::new(),
             fix: Vec::new(),
-            backing: Backing { is_carried_over: true, ..Backing::default() },
+            backing: Provenance { is_carried_over: true, ..Provenance::default() },
         }))
     }
 
-    pub(super) fn wording(&self) -> Wording<'_> {
-        Wording { category: &self.category, title: &self.title, message: &self.message }
+    pub(super) fn wording(&self) -> FindingText<'_> {
+        FindingText { category: &self.category, title: &self.title, message: &self.message }
     }
 
     /// Of all that the verifier is told about it.

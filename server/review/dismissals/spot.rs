@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::finding::Site;
+use crate::base::finding::Span;
 use crate::base::secrets::Redacted;
 use crate::base::text::Text;
 
@@ -17,7 +17,7 @@ const OPENER: char = '^';
 const OPENER_WEIGHT: usize = 3;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Spot {
+pub struct CodeFingerprint {
     /// Its first lines, without indentation or blank ones. Empty for a whole file.
     #[serde(default)]
     code: String,
@@ -33,16 +33,16 @@ pub struct Spot {
     twin: Option<usize>,
 }
 
-pub struct Found {
+pub struct FingerprintMatch {
     pub lines: Range<usize>,
     /// False for equal code in strange surroundings, and for a whole file that has changed.
     pub is_certain: bool,
 }
 
 /// A text's lines that are not blank, with credentials hidden.
-pub struct Page(Vec<Line>);
+pub struct NormalizedLines(Vec<NormalizedLine>);
 
-struct Line {
+struct NormalizedLine {
     number: usize,
     indentation: usize,
     /// Of its start, without white space, so that a formatter changes nothing.
@@ -50,9 +50,9 @@ struct Line {
     all: u32,
 }
 
-impl Spot {
-    pub fn of(site: &Site) -> Self {
-        let (page, flagged) = (Page::of(&site.text), site.lines());
+impl CodeFingerprint {
+    pub fn of(site: &Span) -> Self {
+        let (page, flagged) = (NormalizedLines::of(&site.text), site.lines());
         let [start, end] =
             [flagged.start, flagged.end].map(|at| page.0.partition_point(|line| line.number < at));
         let text = Redacted::of(&site.text).text;
@@ -69,7 +69,7 @@ impl Spot {
     }
 
     /// In its own file, code that never had a twin is found whatever is around it.
-    pub fn find(&self, page: &Page, is_own_file: bool) -> Option<Found> {
+    pub fn find(&self, page: &NormalizedLines, is_own_file: bool) -> Option<FingerprintMatch> {
         let near: Vec<_> = self.near.split_whitespace().collect();
         let weight = |digest: &&str| if digest.starts_with(OPENER) { OPENER_WEIGHT } else { 1 };
         let is_familiar = |score: usize| score * 2 >= near.iter().map(weight).sum();
@@ -82,7 +82,7 @@ impl Spot {
             let is_it = is_own_file || (!near.is_empty() && is_familiar(score(&shared(&(0..0)))));
             let is_certain =
                 self.whole.as_ref().is_none_or(|it| it.1 == page.digest(0..page.0.len()));
-            return is_it.then_some(Found { lines: 0..0, is_certain });
+            return is_it.then_some(FingerprintMatch { lines: 0..0, is_certain });
         }
         let places = self.occurrences(page).into_iter().enumerate();
         let ranked =
@@ -95,11 +95,11 @@ impl Spot {
             || !near.iter().any(|digest| digest.starts_with(OPENER));
         let lines = page.0[place.start].number..page.0[place.end - 1].number + 1;
         ((is_own_file && self.twin.is_none()) || is_familiar(score(&shared)))
-            .then_some(Found { lines, is_certain })
+            .then_some(FingerprintMatch { lines, is_certain })
     }
 
     /// As ranges of the page.
-    fn occurrences(&self, page: &Page) -> Vec<Range<usize>> {
+    fn occurrences(&self, page: &NormalizedLines) -> Vec<Range<usize>> {
         let lines = self.code.lines().filter(|line| !line.trim().is_empty());
         let wanted: Vec<_> = lines.map(|line| squeezed(shortened(line))).collect();
         let Some(first) = wanted.first() else { return Vec::new() };
@@ -117,11 +117,11 @@ impl Spot {
     }
 }
 
-impl Page {
+impl NormalizedLines {
     pub fn of(text: &Arc<Text>) -> Self {
         let text = Redacted::of(text).text;
         let lines = text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty());
-        let lines = lines.map(|(number, line)| Line {
+        let lines = lines.map(|(number, line)| NormalizedLine {
             number,
             indentation: line.len() - line.trim_start().len(),
             start: squeezed(shortened(line)),

@@ -22,14 +22,14 @@ pub enum Engine {
     Mysql,
 }
 
-pub enum Address {
+pub enum DatabaseAddress {
     Sqlite(PathBuf),
     /// With `hostaddr`, which is then where it connects, whatever the host is called.
     Postgres(Box<PgConnectOptions>, Option<String>),
     Mysql(Box<MySqlConnectOptions>),
 }
 
-impl Address {
+impl DatabaseAddress {
     /// An error never repeats the URL, which may hold a password.
     pub fn parse(url: &str, root: &Path) -> Result<Self> {
         let (scheme, rest) = url.split_once(':').unwrap_or_default();
@@ -89,7 +89,7 @@ impl Address {
     }
 }
 
-impl fmt::Display for Address {
+impl fmt::Display for DatabaseAddress {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = match self {
             Self::Sqlite(_) => return write!(out, "the SQLite database {}", self.place()),
@@ -143,7 +143,8 @@ mod tests {
 
     #[test]
     fn files_sockets_and_loopback_are_local() {
-        let is_local = |url: &str| Address::parse(url, Path::new("/app")).unwrap().is_local();
+        let is_local =
+            |url: &str| DatabaseAddress::parse(url, Path::new("/app")).unwrap().is_local();
         for url in [
             "sqlite:db.sqlite3",
             "POSTGRES://app@localhost/app",
@@ -164,7 +165,7 @@ mod tests {
 
     #[test]
     fn a_wish_for_tls_is_never_passed_over() {
-        let parse = |url: &str| Address::parse(url, Path::new("/app")).map(drop);
+        let parse = |url: &str| DatabaseAddress::parse(url, Path::new("/app")).map(drop);
         for (url, advice) in [
             ("mysql://db/app?sslMode=VERIFY_IDENTITY", "`sslMode` is not supported"),
             ("mysql://db/app?ssl=true", "with `ssl-mode`"),

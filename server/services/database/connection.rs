@@ -10,9 +10,9 @@ use serde::Serialize;
 use serde_json::Value;
 use sqlx::{AssertSqlSafe, Column as _, Executor, SqlSafeStr, Statement as _, TypeInfo};
 
-use super::address::Address;
+use super::address::DatabaseAddress;
 use super::schema::Catalog;
-use super::statement::Write;
+use super::statement::WriteStatement;
 use super::{mysql, postgres, sqlite};
 use crate::base::text::count;
 
@@ -27,7 +27,7 @@ pub trait Connection: Send + Sync {
     async fn catalog(&mut self) -> Result<Catalog>;
 
     /// Refuses, before it runs, what could not be rolled back.
-    async fn change(&mut self, write: &Write<'_>) -> Result<Count>;
+    async fn change(&mut self, write: &WriteStatement<'_>) -> Result<RowCount>;
 
     async fn commit(&mut self) -> Result<()> {
         self.run("COMMIT").await.map(drop)
@@ -43,26 +43,26 @@ pub trait Connection: Send + Sync {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
+pub enum ConnectionPurpose {
     Read,
     Write,
 }
 
 pub struct Rows {
-    pub columns: Vec<Heading>,
+    pub columns: Vec<ColumnHeading>,
     pub values: Vec<Vec<Value>>,
     pub has_more: bool,
 }
 
 #[derive(Serialize)]
-pub struct Heading {
+pub struct ColumnHeading {
     pub name: String,
     #[serde(rename = "type")]
     pub kind: String,
 }
 
 #[derive(Clone, Copy)]
-pub struct Count {
+pub struct RowCount {
     /// The rows that the statement itself matched.
     pub direct: u64,
     /// With those that foreign keys and triggers changed.
@@ -70,14 +70,16 @@ pub struct Count {
 }
 
 pub async fn open(
-    address: &Address,
-    purpose: Purpose,
+    address: &DatabaseAddress,
+    purpose: ConnectionPurpose,
     limit: Duration,
 ) -> Result<Box<dyn Connection>> {
     Ok(match address {
-        Address::Sqlite(path) => Box::new(sqlite::open(path, purpose, limit).await?),
-        Address::Postgres(options, _) => Box::new(postgres::open(options, purpose, limit).await?),
-        Address::Mysql(options) => Box::new(mysql::open(options, purpose, limit).await?),
+        DatabaseAddress::Sqlite(path) => Box::new(sqlite::open(path, purpose, limit).await?),
+        DatabaseAddress::Postgres(options, _) => {
+            Box::new(postgres::open(options, purpose, limit).await?)
+        }
+        DatabaseAddress::Mysql(options) => Box::new(mysql::open(options, purpose, limit).await?),
     })
 }
 
@@ -103,7 +105,7 @@ where
     let values = |row: &D::Row| -> Result<Vec<Value>> {
         columns.iter().enumerate().map(|(at, column)| decode(row, at, column.type_info())).collect()
     };
-    let heading = |it: &D::Column| Heading {
+    let heading = |it: &D::Column| ColumnHeading {
         name: it.name().to_owned(),
         kind: it.type_info().name().to_lowercase(),
     };
@@ -114,13 +116,13 @@ where
     })
 }
 
-impl Count {
+impl RowCount {
     pub(super) fn new(direct: u64, total: Option<u64>) -> Self {
         Self { direct, total: total.unwrap_or_default().max(direct) }
     }
 }
 
-impl fmt::Display for Count {
+impl fmt::Display for RowCount {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}", count(usize::try_from(self.total).unwrap_or(usize::MAX), "row"))?;
         match self.total - self.direct {

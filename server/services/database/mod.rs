@@ -18,17 +18,17 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use tokio::sync::Mutex;
 
-use self::address::Address;
+use self::address::DatabaseAddress;
 pub use self::address::Engine;
 pub use self::columns::{UnknownColumn, unknown_columns};
-use self::connection::{Connection, Purpose};
-pub use self::connection::{Count, Rows};
-pub use self::recorder::Recorder;
+use self::connection::{Connection, ConnectionPurpose};
+pub use self::connection::{RowCount, Rows};
+pub use self::recorder::ErrorLogTables;
 pub use self::schema::{Schema, Table};
 pub use self::statement::statement_ranges;
-use self::statement::{Write, check_read};
+use self::statement::{WriteStatement, check_read};
 use crate::base::config::Settings;
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 
 /// That one query gives, and that one statement may change.
 pub const MOST_ROWS: usize = 100;
@@ -45,11 +45,11 @@ pub struct Database {
     recent: Mutex<Option<Reading>>,
 }
 
-type Reading = (Instant, Result<Arc<Schema>, Fault>);
+type Reading = (Instant, Result<Arc<Schema>, ToolError>);
 
 /// A statement that has run, in a transaction that is still open.
-pub struct Uncommitted {
-    pub count: Count,
+pub struct OpenTransaction {
+    pub count: RowCount,
     connection: Box<dyn Connection>,
 }
 
@@ -76,36 +76,36 @@ impl Database {
     }
 
     pub async fn schema(&self) -> Result<Schema> {
-        let mut connection = self.connect(Purpose::Read).await?;
+        let mut connection = self.connect(ConnectionPurpose::Read).await?;
         Ok(Schema::of(self.engine()?, &self.timed(connection.catalog()).await?))
     }
 
     /// For checks, which run too often to ask each time.
-    pub async fn recent_schema(&self) -> Result<Arc<Schema>, Fault> {
+    pub async fn recent_schema(&self) -> Result<Arc<Schema>, ToolError> {
         let mut recent = self.recent.lock().await;
         if let Some((_, result)) = recent.as_ref().filter(|(at, _)| at.elapsed() < SCHEMA_LIFE) {
             return result.clone();
         }
-        let result = self.schema().await.map(Arc::new).map_err(|error| Fault::of(&error));
+        let result = self.schema().await.map(Arc::new).map_err(|error| ToolError::of(&error));
         *recent = Some((Instant::now(), result.clone()));
         result
     }
 
     /// Why [`Self::recent_schema`] last gave nothing.
-    pub async fn recent_failure(&self) -> Option<Fault> {
+    pub async fn recent_failure(&self) -> Option<ToolError> {
         self.recent.lock().await.as_ref()?.1.clone().err()
     }
 
     /// The parser and the server's read-only transaction each refuse a write.
     pub async fn query(&self, sql: &str) -> Result<Rows> {
         let sql = check_read(self.engine()?, sql)?;
-        let mut connection = self.connect(Purpose::Read).await?;
+        let mut connection = self.connect(ConnectionPurpose::Read).await?;
         self.timed(connection.rows(sql, MOST_ROWS)).await
     }
 
-    pub async fn change(&self, sql: &str) -> Result<Uncommitted> {
-        let write = Write::parse(self.engine()?, sql)?;
-        let mut connection = self.connect(Purpose::Write).await?;
+    pub async fn change(&self, sql: &str) -> Result<OpenTransaction> {
+        let write = WriteStatement::parse(self.engine()?, sql)?;
+        let mut connection = self.connect(ConnectionPurpose::Write).await?;
         let count = self.timed(connection.change(&write)).await?;
         if count.total > MOST_ROWS as u64 {
             self.timed(connection.run("ROLLBACK")).await?;
@@ -113,22 +113,22 @@ impl Database {
                 format!("it would change {count}, and the most is {MOST_ROWS}; it was rolled back");
             return Err(refusal(message));
         }
-        Ok(Uncommitted { count, connection })
+        Ok(OpenTransaction { count, connection })
     }
 
-    pub async fn commit(&self, mut change: Uncommitted) -> Result<()> {
+    pub async fn commit(&self, mut change: OpenTransaction) -> Result<()> {
         let committed = self.timed(change.connection.commit()).await;
         committed.context("the commit was not confirmed, so look before you try again")?;
         Ok(())
     }
 
-    fn address(&self) -> Result<Address> {
-        Address::parse(&self.url, &self.root).map_err(|error| {
+    fn address(&self) -> Result<DatabaseAddress> {
+        DatabaseAddress::parse(&self.url, &self.root).map_err(|error| {
             failure(format!("mend `database.url` (SECONDLOOK_DATABASE_URL): {error}"))
         })
     }
 
-    async fn connect(&self, purpose: Purpose) -> Result<Box<dyn Connection>> {
+    async fn connect(&self, purpose: ConnectionPurpose) -> Result<Box<dyn Connection>> {
         let address = self.address()?;
         let opening = Box::pin(connection::open(&address, purpose, self.limit));
         let cause = match tokio::time::timeout(CONNECT_LIMIT, opening).await {
@@ -142,7 +142,7 @@ impl Database {
     async fn timed<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let started = Instant::now();
         match tokio::time::timeout(self.limit + GRACE, work).await {
-            Ok(Err(error)) if error.is::<Fault>() => Err(error),
+            Ok(Err(error)) if error.is::<ToolError>() => Err(error),
             Ok(Err(error)) if started.elapsed() < self.limit => Err(failure(cause(&error))),
             // MySQL answers an interrupted function with a value, and no error.
             Ok(Ok(result)) if started.elapsed() < self.limit => Ok(result),
@@ -162,9 +162,9 @@ fn cause(error: &anyhow::Error) -> String {
 }
 
 fn failure(message: String) -> anyhow::Error {
-    Fault::new(Code::ServiceError, message).into()
+    ToolError::new(ErrorCode::ServiceError, message).into()
 }
 
 fn refusal(reason: impl std::fmt::Display) -> anyhow::Error {
-    Fault::new(Code::Blocked, format!("refused: {reason}")).into()
+    ToolError::new(ErrorCode::Blocked, format!("refused: {reason}")).into()
 }

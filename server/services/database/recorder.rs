@@ -5,18 +5,18 @@ use anyhow::{Result, bail, ensure};
 use serde_json::{Map, Value, json};
 
 use super::{Database, Rows};
-use crate::base::fault::{Code, Fault};
-use crate::services::incident::{Exception, Frame, Incident, Request, code};
+use crate::base::fault::{ErrorCode, ToolError};
+use crate::services::incident::{Exception, FailedRequest, Frame, Incident, code};
 
 const TABLES: [&str; 2] = ["telescope_entries", "speculum_entries"];
 const LISTED: usize = 20;
 
-pub struct Recorder<'a> {
+pub struct ErrorLogTables<'a> {
     database: &'a Database,
     table: String,
 }
 
-impl<'a> Recorder<'a> {
+impl<'a> ErrorLogTables<'a> {
     pub async fn find(database: &'a Database) -> Result<Self> {
         // An application may put a prefix before each table's name.
         let is_recorder = |name: &String| {
@@ -26,7 +26,7 @@ impl<'a> Recorder<'a> {
         let mut names = database.schema().await?.tables.into_iter().map(|table| table.name);
         let Some(table) = names.find(is_recorder) else {
             let message = format!("{} has neither {}", database.name()?, TABLES.join(" nor "));
-            bail!(Fault::new(Code::NotFound, message));
+            bail!(ToolError::new(ErrorCode::NotFound, message));
         };
         Ok(Self { database, table })
     }
@@ -59,7 +59,10 @@ impl<'a> Recorder<'a> {
                 (&named, &named["content"]["exception"])
             }
             Some(entry) => (entry, &entry["content"]),
-            None => bail!(Fault::new(Code::NotFound, format!("no exception is recorded for {id}"))),
+            None => bail!(ToolError::new(
+                ErrorCode::NotFound,
+                format!("no exception is recorded for {id}")
+            )),
         };
         let mut incident = Incident::default();
         incident.note(facts(entry));
@@ -71,7 +74,7 @@ impl<'a> Recorder<'a> {
         ));
         if let Some(it) = of_type("request").map(|entry| &entry["content"]) {
             incident.note([("action", &it["controller_action"])]);
-            let request = Request::new(
+            let request = FailedRequest::new(
                 &it["method"],
                 &it["uri"],
                 &it["headers"],
@@ -133,8 +136,8 @@ fn uuid(text: &str) -> Result<String> {
     ensure!(
         id.split('-').map(str::len).eq([8, 4, 4, 4, 12])
             && id.chars().all(|it| it.is_ascii_hexdigit() || it == '-'),
-        Fault::new(
-            Code::InvalidArgument,
+        ToolError::new(
+            ErrorCode::InvalidArgument,
             "`id` must be a UUID; leave it out to list the recent ones"
         )
     );

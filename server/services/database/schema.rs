@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::Engine;
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 
 pub struct Schema {
     pub engine: Engine,
@@ -21,7 +21,7 @@ pub struct Table {
     pub is_view: bool,
     pub columns: Vec<Column>,
     pub primary_key: Vec<String>,
-    pub indexes: Vec<Index>,
+    pub indexes: Vec<TableIndex>,
     pub foreign_keys: Vec<ForeignKey>,
 }
 
@@ -35,7 +35,7 @@ pub struct Column {
 }
 
 #[derive(Serialize)]
-pub struct Index {
+pub struct TableIndex {
     pub name: String,
     pub columns: Vec<String>,
     pub unique: bool,
@@ -85,7 +85,12 @@ impl Schema {
                 table.primary_key = columns;
             } else {
                 let (name, unique) = (text(&first[1]), flag(&first[2]));
-                table.indexes.push(Index { name, columns, unique, condition: optional(&first[5]) });
+                table.indexes.push(TableIndex {
+                    name,
+                    columns,
+                    unique,
+                    condition: optional(&first[5]),
+                });
             }
         }
         for rows in catalog.foreign_keys.chunk_by(is_same) {
@@ -105,12 +110,12 @@ impl Schema {
         exact.or_else(|| self.tables.iter().find(|it| it.name.eq_ignore_ascii_case(name)))
     }
 
-    pub fn require(&self, name: &str) -> Result<&Table, Fault> {
+    pub fn require(&self, name: &str) -> Result<&Table, ToolError> {
         self.table(name.trim()).ok_or_else(|| {
             let names = self.tables.iter().map(|it| it.name.as_str());
             let hint = crate::base::text::nearest(name, names);
             let hint = hint.map(|it| format!("; did you mean `{it}`?")).unwrap_or_default();
-            Fault::new(Code::NotFound, format!("the database has no table `{name}`{hint}"))
+            ToolError::new(ErrorCode::NotFound, format!("the database has no table `{name}`{hint}"))
         })
     }
 }
@@ -132,7 +137,7 @@ impl Table {
         if !self.primary_key.is_empty() {
             lines.push(format!("  primary key ({})", self.primary_key.join(", ")));
         }
-        for Index { name, columns, unique, condition } in &self.indexes {
+        for TableIndex { name, columns, unique, condition } in &self.indexes {
             let unique = if *unique { "unique " } else { "" };
             let condition = condition.as_ref().map(|it| format!(" where {it}")).unwrap_or_default();
             lines.push(format!("  {unique}index {name} ({}){condition}", columns.join(", ")));

@@ -13,7 +13,7 @@ use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Token, Tokenizer, Word};
 
 use super::{Engine, refusal};
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 
 /// A syntax tree is as deep as a chain of operators is long, and is dropped recursively.
 pub const LONGEST: usize = 20_000;
@@ -33,7 +33,7 @@ static BEYOND_THE_DATA: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// One INSERT, UPDATE or DELETE.
-pub struct Write<'a> {
+pub struct WriteStatement<'a> {
     pub sql: &'a str,
     pub verb: Verb,
     pub has_qualified_table: bool,
@@ -68,7 +68,7 @@ pub fn check_read(engine: Engine, sql: &str) -> Result<&str> {
     Ok(sql)
 }
 
-impl<'a> Write<'a> {
+impl<'a> WriteStatement<'a> {
     pub fn parse(engine: Engine, sql: &'a str) -> Result<Self> {
         let (sql, statement, words) = parse_one(engine, sql)?;
         let after_with = match &statement {
@@ -153,7 +153,7 @@ pub fn dialect(engine: Engine) -> &'static dyn Dialect {
 }
 
 fn parse_one(engine: Engine, sql: &str) -> Result<(&str, Statement, Vec<Word>)> {
-    let bad = |message: String| Fault::new(Code::InvalidArgument, message);
+    let bad = |message: String| ToolError::new(ErrorCode::InvalidArgument, message);
     let sql = sql.trim_start_matches('\u{feff}').trim();
     ensure!(sql.len() <= LONGEST, bad(format!("the statement is longer than {LONGEST} bytes")));
     ensure!(!sql.contains('\0'), bad("the statement holds a NUL".into()));
@@ -225,8 +225,9 @@ mod tests {
 
     #[test]
     fn returning_is_refused_where_it_hides_the_count() {
-        let parse =
-            |engine| Write::parse(engine, "DELETE FROM t WHERE id = 1 RETURNING id").map(drop);
+        let parse = |engine| {
+            WriteStatement::parse(engine, "DELETE FROM t WHERE id = 1 RETURNING id").map(drop)
+        };
         assert!(parse(Engine::Mysql).unwrap_err().to_string().contains("RETURNING"));
         assert!(parse(Engine::Postgres).is_ok());
     }

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::token::Token;
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::http;
 use crate::base::secrets::redact;
 use crate::base::text::{clip, one_line, printable};
@@ -19,7 +19,7 @@ pub const MAYBE_POSTED: &str = "; it may have been posted, so look before you tr
 /// GitHub asks for at least this where it names no time.
 const UNNAMED_WAIT: Duration = Duration::from_mins(1);
 
-pub struct Answer {
+pub struct ApiResponse {
     site: &'static str,
     method: Method,
     pub url: Url,
@@ -28,7 +28,7 @@ pub struct Answer {
     pub body: Vec<u8>,
 }
 
-impl Answer {
+impl ApiResponse {
     pub async fn read(
         site: &'static str,
         method: Method,
@@ -79,7 +79,7 @@ impl Answer {
         http::retry_after(&self.headers).or(reset).or(says_so.then_some(UNNAMED_WAIT))
     }
 
-    pub fn exhaustion(&self, token: &Token, wait: Duration) -> Fault {
+    pub fn exhaustion(&self, token: &Token, wait: Duration) -> ToolError {
         let wait = Duration::from_secs(wait.min(Duration::from_hours(24 * 365)).as_secs());
         let reset = humantime::format_rfc3339_seconds(SystemTime::now() + wait);
         let (site, wait) = (self.site, humantime::format_duration(wait));
@@ -88,7 +88,7 @@ impl Answer {
         failure(format!("{site}'s rate limit is reached, and resets in {wait}, at {reset}{remedy}"))
     }
 
-    pub fn refusal(&self, token: &Token, is_repeatable: bool) -> Fault {
+    pub fn refusal(&self, token: &Token, is_repeatable: bool) -> ToolError {
         let variable = token.variable;
         let remedy = match (self.status.as_u16(), token.remedy()) {
             (300..=399, _) => "; it has moved, so mend the remote or the settings".to_owned(),
@@ -105,9 +105,12 @@ impl Answer {
         let Self { site, method, url, status, .. } = self;
         let message =
             format!("{site} answered {status} to {method} {}{said}{remedy}", http::shown(url));
-        let code =
-            if *status == StatusCode::NOT_FOUND { Code::NotFound } else { Code::ServiceError };
-        Fault::new(code, message).with(json!({"status": status.as_u16()}))
+        let code = if *status == StatusCode::NOT_FOUND {
+            ErrorCode::NotFound
+        } else {
+            ErrorCode::ServiceError
+        };
+        ToolError::new(code, message).with(json!({"status": status.as_u16()}))
     }
 
     /// A proxy's page of HTML has none.
@@ -121,15 +124,15 @@ impl Answer {
 
 /// The status with which the site refused. A rate limit has none, so it cannot pass for a 403.
 pub fn status_of(error: &anyhow::Error) -> Option<StatusCode> {
-    let status = error.downcast_ref::<Fault>()?.details["status"].as_u64()?;
+    let status = error.downcast_ref::<ToolError>()?.details["status"].as_u64()?;
     StatusCode::from_u16(status.try_into().ok()?).ok()
 }
 
-pub fn failure(message: String) -> Fault {
-    Fault::new(Code::ServiceError, message)
+pub fn failure(message: String) -> ToolError {
+    ToolError::new(ErrorCode::ServiceError, message)
 }
 
-pub fn too_large(url: &Url, limit: usize) -> Fault {
+pub fn too_large(url: &Url, limit: usize) -> ToolError {
     let url = http::shown(url);
     failure(format!("{url} gave over {limit} bytes, which is `limits.message_bytes`"))
 }

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
-use super::answer::{Answer, MAYBE_POSTED, failure, status_of, too_large};
+use super::answer::{ApiResponse, MAYBE_POSTED, failure, status_of, too_large};
 use super::token::Token;
 use crate::base::http;
 
@@ -161,7 +161,7 @@ impl Api {
         })?)
     }
 
-    async fn send(&self, mut request: Request<'_>) -> Result<Answer> {
+    async fn send(&self, mut request: Request<'_>) -> Result<ApiResponse> {
         for _ in 0..=REDIRECTS {
             let answer = self.persist(&request).await?;
             match answer.header("location").filter(|_| answer.status.is_redirection()) {
@@ -175,7 +175,7 @@ impl Api {
         bail!(failure(format!("{} redirects without end", http::shown(&request.url))))
     }
 
-    fn followed(&self, answer: &Answer, link: &str) -> Result<Url> {
+    fn followed(&self, answer: &ApiResponse, link: &str) -> Result<Url> {
         let url =
             answer.url.join(link).context(failure(format!("{} sent a bad link", self.site)))?;
         let message = format!(
@@ -189,7 +189,7 @@ impl Api {
     }
 
     /// Tries again only where that cannot post anything twice.
-    async fn persist(&self, request: &Request<'_>) -> Result<Answer> {
+    async fn persist(&self, request: &Request<'_>) -> Result<ApiResponse> {
         let client = self.client.get_or_try_init(async || http::client(&self.root)).await?;
         let mut failures = 0;
         loop {
@@ -232,7 +232,7 @@ impl Api {
         }
     }
 
-    async fn attempt(&self, client: &Client, request: &Request<'_>) -> Result<Answer> {
+    async fn attempt(&self, client: &Client, request: &Request<'_>) -> Result<ApiResponse> {
         tracing::debug!("{} {}", request.method, http::shown(&request.url));
         let mut headers = self.headers.clone();
         headers.extend(request.accept.map(|it| (ACCEPT, HeaderValue::from_static(it))));
@@ -241,7 +241,7 @@ impl Api {
             builder = builder.json(body);
         }
         let response = builder.headers(headers).timeout(TIME_LIMIT).send().await?;
-        Answer::read(self.site, request.method.clone(), response, self.answer_bytes).await
+        ApiResponse::read(self.site, request.method.clone(), response, self.answer_bytes).await
     }
 }
 

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::answer::{failure, quoted};
 use super::api::Api;
 use super::{Comment, CommentKind, User};
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 
 /// Hexadecimal, so that git cannot take it for an option or a ref.
 #[derive(Clone, Deserialize)]
@@ -18,10 +18,10 @@ pub struct CommitId(pub String);
 /// Seconds since 1970. Gitea writes local times, which do not sort as text.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Moment(i64);
+pub struct Timestamp(i64);
 
 #[derive(Deserialize)]
-pub struct Account {
+pub struct ForgeAccount {
     id: i64,
     /// Gitea gives both.
     pub login: Option<String>,
@@ -38,7 +38,7 @@ impl TryFrom<String> for CommitId {
     }
 }
 
-impl TryFrom<String> for Moment {
+impl TryFrom<String> for Timestamp {
     type Error = anyhow::Error;
 
     fn try_from(text: String) -> Result<Self> {
@@ -58,13 +58,13 @@ impl TryFrom<String> for Moment {
 }
 
 /// What a deleted account wrote has no author, or one that the forge calls a ghost.
-pub fn user(account: Option<Account>) -> User {
+pub fn user(account: Option<ForgeAccount>) -> User {
     let user = account.and_then(|it| Some(User { id: it.id, login: it.login.or(it.username)? }));
     user.filter(|it| !it.login.eq_ignore_ascii_case("ghost")).unwrap_or_default()
 }
 
 /// One that is in no thread and on no file.
-pub fn comment(id: u64, kind: CommentKind, author: Option<Account>, body: String) -> Comment {
+pub fn comment(id: u64, kind: CommentKind, author: Option<ForgeAccount>, body: String) -> Comment {
     Comment {
         id,
         kind,
@@ -78,7 +78,7 @@ pub fn comment(id: u64, kind: CommentKind, author: Option<Account>, body: String
 }
 
 /// Those of the same second keep their order.
-pub fn oldest_first(mut comments: Vec<(Moment, Comment)>) -> Vec<Comment> {
+pub fn oldest_first(mut comments: Vec<(Timestamp, Comment)>) -> Vec<Comment> {
     comments.sort_by_key(|(moment, _)| *moment);
     comments.into_iter().map(|(_, comment)| comment).collect()
 }
@@ -91,9 +91,9 @@ pub async fn default_branch(api: &Api) -> Result<String> {
     Ok(api.get::<Repo>("").await?.default_branch)
 }
 
-pub fn not_an_issue(number: u64) -> Fault {
+pub fn not_an_issue(number: u64) -> ToolError {
     let message = format!("#{number} is a pull request, not an issue; use read_pull_request");
-    Fault::new(Code::InvalidArgument, message)
+    ToolError::new(ErrorCode::InvalidArgument, message)
 }
 
 #[cfg(test)]
@@ -102,7 +102,7 @@ mod tests {
 
     #[test]
     fn times_are_compared_across_zones() {
-        let seconds = |time: &str| Moment::try_from(format!("1970-01-01T{time}")).unwrap().0;
+        let seconds = |time: &str| Timestamp::try_from(format!("1970-01-01T{time}")).unwrap().0;
         let times = ["03:00:00Z", "03:00:00.123Z", "08:30:00+05:30", "00:00:00.5-03:00"];
         assert_eq!(times.map(seconds), [3 * 3600; 4]);
     }

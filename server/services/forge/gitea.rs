@@ -9,23 +9,23 @@ use serde_json::{Value, json};
 
 use super::answer::{failure, status_of};
 use super::api::{if_found, segment, segments};
-use super::fields::{self, Account, Moment, comment, oldest_first};
-use super::hub::{Hub, OnHub, Review};
+use super::fields::{self, ForgeAccount, Timestamp, comment, oldest_first};
+use super::hub::{ApiReview, GithubLike, GithubLikeApi};
 use super::{
-    ChangedFile, Comment, CommentKind, Forge, Inline, Location, NewPullRequest, PullRequest,
-    Summary, Tracker, User, whole_diff,
+    ChangedFile, Comment, CommentKind, Forge, ForgeLocation, InlineComment, IssueTracker,
+    NewPullRequest, PostedSummary, PullRequest, User, whole_diff,
 };
 
 const REQUESTS_AT_ONCE: usize = 4;
 
-pub struct Gitea(Hub);
+pub struct Gitea(GithubLikeApi);
 
 #[derive(Deserialize)]
 struct LineComment {
     id: u64,
-    user: Option<Account>,
+    user: Option<ForgeAccount>,
     body: String,
-    created_at: Moment,
+    created_at: Timestamp,
     path: String,
     /// The line in the new file, or 0.
     position: usize,
@@ -35,8 +35,8 @@ struct LineComment {
 }
 
 impl Gitea {
-    pub fn new(location: &Location) -> Result<Self> {
-        Hub::new(location).map(Self)
+    pub fn new(location: &ForgeLocation) -> Result<Self> {
+        GithubLikeApi::new(location).map(Self)
     }
 
     /// Anyone may list who can be assigned: those who can write, and all members of the teams.
@@ -87,11 +87,15 @@ impl Gitea {
     /// Any review that the account posts would publish its draft too.
     async fn has_draft(&self, pull: &PullRequest) -> Result<bool> {
         let (reviews, account) = tokio::try_join!(self.0.reviews(pull), self.0.account())?;
-        let mut drafts = reviews.into_iter().filter(Review::is_pending);
+        let mut drafts = reviews.into_iter().filter(ApiReview::is_pending);
         Ok(drafts.any(|it| it.user.is_some_and(|user| user.login == account)))
     }
 
-    async fn with_comments(&self, pull: u64, review: Review) -> Result<Vec<(Moment, Comment)>> {
+    async fn with_comments(
+        &self,
+        pull: u64,
+        review: ApiReview,
+    ) -> Result<Vec<(Timestamp, Comment)>> {
         let mut inline: Vec<LineComment> = Vec::new();
         if !review.is_pending() && review.comments_count != Some(0) {
             inline =
@@ -103,8 +107,8 @@ impl Gitea {
     }
 }
 
-impl OnHub for Gitea {
-    fn hub(&self) -> &Hub {
+impl GithubLike for Gitea {
+    fn hub(&self) -> &GithubLikeApi {
         &self.0
     }
 }
@@ -165,16 +169,15 @@ impl Forge for Gitea {
     async fn post_review(
         &self,
         pull: &PullRequest,
-        inline: &[Inline],
-        summary: &Summary<'_>,
+        inline: &[InlineComment],
+        summary: &PostedSummary<'_>,
     ) -> Result<()> {
         if self.has_draft(pull).await? {
             bail!(failure(
                 "the token's account has a draft review here; submit or delete it".to_owned()
             ));
         }
-        let anchored =
-            |it: &Inline| json!({"path": it.path, "body": it.body, "new_position": it.last_line});
+        let anchored = |it: &InlineComment| json!({"path": it.path, "body": it.body, "new_position": it.last_line});
         let comments: Vec<_> = inline.iter().map(anchored).collect();
         self.0.post_review(pull, &summary(&[]), &comments).await
     }
@@ -217,7 +220,7 @@ impl Forge for Gitea {
 }
 
 impl LineComment {
-    fn into_comment(self) -> (Moment, Comment) {
+    fn into_comment(self) -> (Timestamp, Comment) {
         let line = Some(self.position).filter(|it| *it > 0);
         let side = if line.is_some() { "new_position" } else { "old_position" };
         let comment = Comment {

@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 
 use super::answer::{failure, quoted, status_of, words};
 use super::api::{if_found, segment, segments};
-use super::fields::{self, Account, Moment, comment, oldest_first};
-use super::hub::{Commit, Hub, OnHub, Review};
+use super::fields::{self, ForgeAccount, Timestamp, comment, oldest_first};
+use super::hub::{ApiCommit, ApiReview, GithubLike, GithubLikeApi};
 use super::{
-    ChangedFile, Comment, CommentKind, Forge, Inline, Location, NewPullRequest, Patch, PullRequest,
-    Summary, Tracker, User,
+    ChangedFile, Comment, CommentKind, Forge, ForgeLocation, ForgePatch, InlineComment,
+    IssueTracker, NewPullRequest, PostedSummary, PullRequest, User,
 };
 
 const MOST_FILES: usize = 3_000;
@@ -26,7 +26,7 @@ const RESOLVE: &str = "mutation($threadId: ID!) { \
     resolveReviewThread(input: {threadId: $threadId}) { thread { id } } }";
 
 pub struct Github {
-    hub: Hub,
+    hub: GithubLikeApi,
     repo: String,
     graphql_path: &'static str,
 }
@@ -44,9 +44,9 @@ struct LineComment {
     id: u64,
     pull_request_review_id: Option<u64>,
     in_reply_to_id: Option<u64>,
-    user: Option<Account>,
+    user: Option<ForgeAccount>,
     body: String,
-    created_at: Moment,
+    created_at: Timestamp,
     path: String,
     side: Option<String>,
     line: Option<usize>,
@@ -55,10 +55,10 @@ struct LineComment {
 }
 
 impl Github {
-    pub fn new(location: &Location) -> Result<Self> {
+    pub fn new(location: &ForgeLocation) -> Result<Self> {
         let is_enterprise = location.api.path().trim_end_matches('/').ends_with("/api/v3");
         let graphql_path = if is_enterprise { "/../graphql" } else { "/graphql" };
-        Ok(Self { hub: Hub::new(location)?, repo: location.repo.clone(), graphql_path })
+        Ok(Self { hub: GithubLikeApi::new(location)?, repo: location.repo.clone(), graphql_path })
     }
 
     async fn graphql(&self, query: &str, variables: Value) -> Result<Value> {
@@ -70,8 +70,8 @@ impl Github {
     }
 }
 
-impl OnHub for Github {
-    fn hub(&self) -> &Hub {
+impl GithubLike for Github {
+    fn hub(&self) -> &GithubLikeApi {
         &self.hub
     }
 }
@@ -105,7 +105,7 @@ impl Forge for Github {
     async fn merge_base(&self, pull: &PullRequest) -> Result<String> {
         #[derive(Deserialize)]
         struct Comparison {
-            merge_base_commit: Commit,
+            merge_base_commit: ApiCommit,
         }
         let path = format!("compare/{}...{}?per_page=1", pull.base, pull.head);
         Ok(self.hub.api.get::<Comparison>(&path).await?.merge_base_commit.sha.0)
@@ -122,7 +122,7 @@ impl Forge for Github {
             old_path: (!matches!(file.status.as_str(), "added" | "copied"))
                 .then(|| file.previous_filename.unwrap_or_else(|| file.filename.clone())),
             new_path: (file.status != "removed").then_some(file.filename),
-            patch: file.patch.as_deref().map(Patch::parse),
+            patch: file.patch.as_deref().map(ForgePatch::parse),
         });
         Ok((files.collect(), is_whole))
     }
@@ -139,7 +139,7 @@ impl Forge for Github {
         let mut inline: Vec<LineComment> =
             self.hub.api.list(&format!("pulls/{}/comments", pull.number)).await?;
         inline.retain(|it| !drafts.contains(&it.pull_request_review_id));
-        let mut all: Vec<_> = reviews.into_iter().filter_map(Review::into_comment).collect();
+        let mut all: Vec<_> = reviews.into_iter().filter_map(ApiReview::into_comment).collect();
         all.extend(inline.into_iter().map(LineComment::into_comment));
         all.extend(self.hub.conversation(pull.number).await?);
         Ok(oldest_first(all))
@@ -148,8 +148,8 @@ impl Forge for Github {
     async fn post_review(
         &self,
         pull: &PullRequest,
-        inline: &[Inline],
-        summary: &Summary<'_>,
+        inline: &[InlineComment],
+        summary: &PostedSummary<'_>,
     ) -> Result<()> {
         let comments: Vec<_> = inline.iter().map(anchored).collect();
         match self.hub.post_review(pull, &summary(&[]), &comments).await {
@@ -203,7 +203,7 @@ impl Forge for Github {
 }
 
 impl LineComment {
-    fn into_comment(self) -> (Moment, Comment) {
+    fn into_comment(self) -> (Timestamp, Comment) {
         let comment = Comment {
             thread: Some(self.in_reply_to_id.unwrap_or(self.id).to_string()),
             path: Some(self.path),
@@ -215,8 +215,8 @@ impl LineComment {
     }
 }
 
-fn anchored(inline: &Inline) -> Value {
-    let Inline { path, first_line, last_line, body, .. } = inline;
+fn anchored(inline: &InlineComment) -> Value {
+    let InlineComment { path, first_line, last_line, body, .. } = inline;
     let mut comment = json!({"path": path, "body": body, "line": last_line, "side": "RIGHT"});
     if first_line < last_line {
         comment["start_line"] = json!(first_line);

@@ -7,35 +7,36 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::api::{Api, if_found, segment, segments};
-use super::fields::{Account, CommitId, Moment, comment, not_an_issue, user};
+use super::fields::{CommitId, ForgeAccount, Timestamp, comment, not_an_issue, user};
 use super::{
-    Comment, CommentKind, Issue, Location, NewPullRequest, PullRequest, Remark, Tracker, User,
+    Comment, CommentKind, ForgeLocation, Issue, IssueComment, IssueTracker, NewPullRequest,
+    PullRequest, User,
 };
 use crate::base::config::ForgeKind;
 
-pub struct Hub {
+pub struct GithubLikeApi {
     pub api: Api,
     kind: ForgeKind,
     name: String,
 }
 
-/// Gives a forge its [`Tracker`].
-pub trait OnHub: Send + Sync {
-    fn hub(&self) -> &Hub;
+/// Gives a forge its [`IssueTracker`].
+pub trait GithubLike: Send + Sync {
+    fn hub(&self) -> &GithubLikeApi;
 }
 
 #[derive(Deserialize)]
-pub struct Commit {
+pub struct ApiCommit {
     pub sha: CommitId,
 }
 
 #[derive(Deserialize)]
-pub struct Review {
+pub struct ApiReview {
     pub id: u64,
     pub state: String,
-    pub user: Option<Account>,
+    pub user: Option<ForgeAccount>,
     body: Option<String>,
-    pub submitted_at: Option<Moment>,
+    pub submitted_at: Option<Timestamp>,
     /// Only Gitea tells it.
     pub comments_count: Option<usize>,
 }
@@ -72,7 +73,7 @@ struct Topic {
     html_url: String,
     title: String,
     body: Option<String>,
-    user: Option<Account>,
+    user: Option<ForgeAccount>,
     state: String,
     labels: Option<Vec<Value>>,
     pull_request: Option<Value>,
@@ -81,13 +82,13 @@ struct Topic {
 #[derive(Deserialize)]
 struct Note {
     id: u64,
-    user: Option<Account>,
+    user: Option<ForgeAccount>,
     body: Option<String>,
-    created_at: Moment,
+    created_at: Timestamp,
 }
 
-impl Hub {
-    pub fn new(location: &Location) -> Result<Self> {
+impl GithubLikeApi {
+    pub fn new(location: &ForgeLocation) -> Result<Self> {
         let (kind, home) = (location.kind, format!("/repos/{}", segments(&location.repo)?));
         let api =
             Api::new(kind.name(), &location.api, home, &location.token, location.answer_bytes);
@@ -131,14 +132,14 @@ impl Hub {
     }
 
     pub async fn commits(&self, path: &str) -> Result<Vec<String>> {
-        Ok(self.api.list::<Commit>(path).await?.into_iter().map(|it| it.sha.0).collect())
+        Ok(self.api.list::<ApiCommit>(path).await?.into_iter().map(|it| it.sha.0).collect())
     }
 
-    pub async fn reviews(&self, pull: &PullRequest) -> Result<Vec<Review>> {
+    pub async fn reviews(&self, pull: &PullRequest) -> Result<Vec<ApiReview>> {
         self.api.list(&format!("pulls/{}/reviews", pull.number)).await
     }
 
-    pub async fn conversation(&self, number: u64) -> Result<Vec<(Moment, Comment)>> {
+    pub async fn conversation(&self, number: u64) -> Result<Vec<(Timestamp, Comment)>> {
         let notes = self.api.list::<Note>(&format!("issues/{number}/comments")).await?;
         let dated = |Note { id, user, body, created_at }| {
             (created_at, comment(id, CommentKind::Conversation, user, body.unwrap_or_default()))
@@ -159,7 +160,7 @@ impl Hub {
 }
 
 #[async_trait]
-impl<T: OnHub> Tracker for T {
+impl<T: GithubLike> IssueTracker for T {
     fn name(&self) -> String {
         self.hub().name.clone()
     }
@@ -168,7 +169,8 @@ impl<T: OnHub> Tracker for T {
         let topic: Topic = self.hub().api.get(&format!("issues/{number}")).await?;
         ensure!(topic.pull_request.is_none(), not_an_issue(number));
         let comments = self.hub().conversation(number).await?.into_iter();
-        let remarks = comments.map(|(_, it)| Remark { author: it.author.login, body: it.body });
+        let remarks =
+            comments.map(|(_, it)| IssueComment { author: it.author.login, body: it.body });
         Ok(Issue { remarks: remarks.collect(), ..topic.into() })
     }
 
@@ -190,13 +192,13 @@ impl<T: OnHub> Tracker for T {
     }
 }
 
-impl Review {
+impl ApiReview {
     pub fn is_pending(&self) -> bool {
         self.state == "PENDING"
     }
 
     /// `None` for a draft, and for one that only holds inline comments or a verdict.
-    pub fn into_comment(self) -> Option<(Moment, Comment)> {
+    pub fn into_comment(self) -> Option<(Timestamp, Comment)> {
         let is_pending = self.is_pending();
         let body = self.body.filter(|it| !is_pending && !it.is_empty())?;
         let moment = self.submitted_at.unwrap_or_default();

@@ -11,14 +11,14 @@ use super::api::segments;
 use super::gitea::Gitea;
 use super::github::Github;
 use super::gitlab::Gitlab;
-use super::site::{Address, Site, kind_of_host, web_url};
-use super::token::{Environment, Token, variable};
+use super::site::{ForgeUrls, RemoteAddress, kind_of_host, web_url};
+use super::token::{Token, Variables, variable};
 use crate::base::config::{ForgeKind, Settings};
 use crate::base::{http, secrets};
 use crate::services::git::{Remote, Repository};
 
 #[derive(Clone)]
-pub struct Location {
+pub struct ForgeLocation {
     pub kind: ForgeKind,
     pub api: Url,
     /// `owner/name`; on GitLab, with any groups between.
@@ -32,9 +32,9 @@ pub struct Location {
 }
 
 /// Each remote's name, and its address unless it is a folder.
-type Remotes<'a> = Vec<(&'a str, Option<Address>)>;
+type Remotes<'a> = Vec<(&'a str, Option<RemoteAddress>)>;
 
-impl Location {
+impl ForgeLocation {
     pub async fn find(repository: &Repository, settings: &Settings) -> Result<Self> {
         Self::deduce(settings, &repository.remotes().await?, &variable)
     }
@@ -69,7 +69,7 @@ impl Location {
     /// Such as "acme/shop on GitHub", with the host unless that is the public one.
     pub fn name(&self) -> String {
         let name = format!("{} on {}", self.repo, self.kind.name());
-        if self.api == Site::public(self.kind).api {
+        if self.api == ForgeUrls::public(self.kind).api {
             return name;
         }
         format!("{name} at {}", self.api.authority())
@@ -78,10 +78,10 @@ impl Location {
     fn deduce(
         Settings { forge: settings, limits, .. }: &Settings,
         remotes: &[(String, String)],
-        environment: Environment,
+        environment: Variables,
     ) -> Result<Self> {
         let mut remotes: Remotes =
-            remotes.iter().map(|(name, url)| (name.as_str(), Address::parse(url))).collect();
+            remotes.iter().map(|(name, url)| (name.as_str(), RemoteAddress::parse(url))).collect();
         remotes.sort_by_key(|(name, _)| (*name != "upstream", *name != "origin"));
         let main = remotes
             .first()
@@ -124,13 +124,13 @@ impl Location {
     }
 }
 
-fn of_settings(kind: Option<ForgeKind>, url: &str) -> Result<Site> {
+fn of_settings(kind: Option<ForgeKind>, url: &str) -> Result<ForgeUrls> {
     let url = web_url(url).context("mend `forge.url` (SECONDLOOK_FORGE_URL)")?;
-    Site::of_api(kind, url.clone()).with_context(|| unknown_kind(&url))
+    ForgeUrls::of_api(kind, url.clone()).with_context(|| unknown_kind(&url))
 }
 
 /// The site, and the repository there.
-fn of_ci(environment: Environment) -> Option<(Site, Option<String>)> {
+fn of_ci(environment: Variables) -> Option<(ForgeUrls, Option<String>)> {
     // Gitea sets GitHub's variables too.
     let systems = [
         ("GITEA_ACTIONS", ForgeKind::Gitea),
@@ -146,9 +146,9 @@ fn of_ci(environment: Environment) -> Option<(Site, Option<String>)> {
         (["GITHUB_API_URL", "GITHUB_SERVER_URL"], &["GITHUB_REPOSITORY"])
     };
     let site = match urls.map(|name| web_url(&environment(name)?).ok()) {
-        [Some(api), Some(web)] => Site { kind, api, web },
-        [Some(api), None] => Site::of_api(Some(kind), api)?,
-        [None, web] => Site::at(kind, web?),
+        [Some(api), Some(web)] => ForgeUrls { kind, api, web },
+        [Some(api), None] => ForgeUrls::of_api(Some(kind), api)?,
+        [None, web] => ForgeUrls::at(kind, web?),
     };
     Some((site, repos.iter().find_map(|name| environment(name))))
 }
@@ -156,12 +156,13 @@ fn of_ci(environment: Environment) -> Option<(Site, Option<String>)> {
 /// The site, what named it, and whether a token may go there.
 fn of_remote(
     kind: Option<ForgeKind>,
-    address: Option<&Address>,
-    environment: Environment,
-) -> Result<(Site, &'static str, bool)> {
+    address: Option<&RemoteAddress>,
+    environment: Variables,
+) -> Result<(ForgeUrls, &'static str, bool)> {
     let named = [(ForgeKind::Github, "GH_HOST"), (ForgeKind::Gitlab, "GITLAB_HOST")];
-    let named = named.map(|(kind, name)| Some(Site::at(kind, web_url(&environment(name)?).ok()?)));
-    let known = named.into_iter().flatten().chain(ForgeKind::ALL.map(Site::public));
+    let named =
+        named.map(|(kind, name)| Some(ForgeUrls::at(kind, web_url(&environment(name)?).ok()?)));
+    let known = named.into_iter().flatten().chain(ForgeKind::ALL.map(ForgeUrls::public));
     let mut known = known.filter(|site| kind.is_none_or(|kind| kind == site.kind));
     let Some(address) = address else {
         // Nearly every Gitea is somebody's own, so its token is unlikely to be for gitea.com.
@@ -189,8 +190,8 @@ fn unknown_kind(url: &Url) -> String {
     )
 }
 
-fn remote_for(site: &Site, repo: &str, remotes: &Remotes, token: &Token) -> Option<Remote> {
-    let is_it = |it: &Address| site.hosts(it) && site.repo(it).eq_ignore_ascii_case(repo);
+fn remote_for(site: &ForgeUrls, repo: &str, remotes: &Remotes, token: &Token) -> Option<Remote> {
+    let is_it = |it: &RemoteAddress| site.hosts(it) && site.repo(it).eq_ignore_ascii_case(repo);
     let found = remotes.iter().find(|(_, address)| address.as_ref().is_some_and(is_it));
     let (name, address) = found.or_else(|| remotes.iter().find(|(name, _)| *name == "origin"))?;
     let origin = site.web.origin();
@@ -209,7 +210,7 @@ mod tests {
     use super::*;
 
     /// `given` holds words of the form NAME=VALUE: remotes in lower case, variables in upper.
-    fn deduce(given: &str) -> Result<Location> {
+    fn deduce(given: &str) -> Result<ForgeLocation> {
         let pairs: Vec<_> = given.split_whitespace().filter_map(|it| it.split_once('=')).collect();
         let environment = |name: &str| {
             let value = pairs.iter().find(|it| it.0 == name).map(|it| it.1.to_owned());
@@ -221,7 +222,7 @@ mod tests {
         settings.forge.repo = environment("REPO");
         let remotes = pairs.iter().filter(|it| it.0.starts_with(char::is_lowercase));
         let remotes: Vec<_> = remotes.map(|it| (it.0.to_owned(), it.1.to_owned())).collect();
-        Location::deduce(&settings, &remotes, &environment)
+        ForgeLocation::deduce(&settings, &remotes, &environment)
     }
 
     /// Each line is what is given, `=>`, and the API, the repository and the token that is sent.

@@ -22,10 +22,11 @@ use std::sync::Arc;
 use anyhow::Result;
 use async_trait::async_trait;
 
-pub use self::locate::Location;
-pub use self::patch::Patch;
+pub use self::locate::ForgeLocation;
+pub use self::patch::ForgePatch;
 pub use self::records::{
-    ChangedFile, Comment, CommentKind, Inline, Issue, NewPullRequest, PullRequest, Remark, User,
+    ChangedFile, Comment, CommentKind, InlineComment, Issue, IssueComment, NewPullRequest,
+    PullRequest, User,
 };
 pub use self::redmine::Redmine;
 pub use self::sentry::Sentry;
@@ -33,11 +34,11 @@ use super::git::Repository;
 use crate::base::config::Settings;
 
 /// The body of a review, given the places in its list of the inline comments that were refused.
-pub type Summary<'a> = dyn Fn(&[usize]) -> String + Send + Sync + 'a;
+pub type PostedSummary<'a> = dyn Fn(&[usize]) -> String + Send + Sync + 'a;
 
 /// Bodies are sent as they are given, so a caller passes foreign text through [`markdown`] first.
 #[async_trait]
-pub trait Forge: Tracker {
+pub trait Forge: IssueTracker {
     /// The name that our token posts under. `None` with no token.
     async fn account(&self) -> Result<Option<String>>;
 
@@ -66,8 +67,8 @@ pub trait Forge: Tracker {
     async fn post_review(
         &self,
         pull: &PullRequest,
-        inline: &[Inline],
-        summary: &Summary<'_>,
+        inline: &[InlineComment],
+        summary: &PostedSummary<'_>,
     ) -> Result<()>;
 
     /// Answers in the comment's thread or, if it has none, in the conversation.
@@ -80,7 +81,7 @@ pub trait Forge: Tracker {
 }
 
 #[async_trait]
-pub trait Tracker: Send + Sync {
+pub trait IssueTracker: Send + Sync {
     /// Such as "acme/shop on GitHub".
     fn name(&self) -> String;
 
@@ -95,9 +96,12 @@ pub trait Tracker: Send + Sync {
 }
 
 /// Redmine if the settings name one, and otherwise the forge.
-pub async fn tracker(repository: &Repository, settings: &Settings) -> Result<Arc<dyn Tracker>> {
+pub async fn tracker(
+    repository: &Repository,
+    settings: &Settings,
+) -> Result<Arc<dyn IssueTracker>> {
     if let Some(redmine) = Redmine::find(settings)? {
         return Ok(Arc::new(redmine));
     }
-    Ok(Location::find(repository, settings).await?.connect()?)
+    Ok(ForgeLocation::find(repository, settings).await?.connect()?)
 }

@@ -1,7 +1,7 @@
 //! One file's hunks, as a forge shows them.
 
 #[derive(Clone, Debug, Default)]
-pub struct Patch {
+pub struct ForgePatch {
     hunks: Vec<Hunk>,
 }
 
@@ -16,13 +16,13 @@ struct Hunk {
 
 /// Where a line of the new file is in a patch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Row {
+pub struct PatchLine {
     pub hunk: usize,
     /// `None` for an added line.
     pub old_line: Option<usize>,
 }
 
-impl Patch {
+impl ForgePatch {
     /// Whatever precedes the first hunk is ignored.
     pub fn parse(text: &str) -> Self {
         let mut hunks: Vec<Hunk> = Vec::new();
@@ -45,13 +45,13 @@ impl Patch {
     }
 
     /// Lines start at 1.
-    pub fn row(&self, new_line: usize) -> Option<Row> {
+    pub fn row(&self, new_line: usize) -> Option<PatchLine> {
         let hunk = self.hunks.iter().rposition(|it| it.new_before < new_line)?;
         let Hunk { old_before: mut old, new_before: mut new, ref lines } = self.hunks[hunk];
         lines.iter().find_map(|(mark, _)| {
             old += usize::from(*mark != '+');
             new += usize::from(*mark != '-');
-            (new == new_line).then_some(Row { hunk, old_line: (*mark == ' ').then_some(old) })
+            (new == new_line).then_some(PatchLine { hunk, old_line: (*mark == ' ').then_some(old) })
         })
     }
 
@@ -99,7 +99,7 @@ mod tests {
 
     #[test]
     fn only_lines_in_a_hunk_have_a_row() {
-        let patch = Patch::parse(PATCH);
+        let patch = ForgePatch::parse(PATCH);
         let rows =
             [0, 1, 2, 3, 4, 5, 6, 7].map(|it| patch.row(it).map(|it| (it.hunk, it.old_line)));
         let (first, second) = ([Some(1), None, Some(2)], [Some(4), None]);
@@ -110,9 +110,9 @@ mod tests {
 
     #[test]
     fn a_patch_applies_only_to_its_own_text() {
-        let patch = Patch::parse(PATCH);
+        let patch = ForgePatch::parse(PATCH);
         assert_eq!(patch.apply("a\nb\nc\nd\ne").unwrap(), "a\nx\r\nb\nc\nd\nE\n");
         assert_eq!(patch.apply("a\nb\nc\nd\ne\n"), None);
-        assert_eq!(Patch::parse("@@ -0,0 +1 @@\n+a\n").apply("").unwrap(), "a\n");
+        assert_eq!(ForgePatch::parse("@@ -0,0 +1 @@\n+a\n").apply("").unwrap(), "a\n");
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Patch;
+use super::ForgePatch;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct PullRequest {
@@ -45,7 +45,7 @@ pub struct ChangedFile {
     /// `None` for a deleted one.
     pub new_path: Option<String>,
     /// `None` where the forge shows none, as for a binary or very large file.
-    pub patch: Option<Patch>,
+    pub patch: Option<ForgePatch>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -80,7 +80,7 @@ pub enum CommentKind {
 
 /// A comment on lines of one hunk. Lines start at 1, and are those of the new file.
 #[derive(Clone, Debug)]
-pub struct Inline {
+pub struct InlineComment {
     pub path: String,
     /// The same as `path` unless the file was renamed.
     pub old_path: String,
@@ -101,12 +101,12 @@ pub struct Issue {
     pub state: String,
     pub labels: Vec<String>,
     #[serde(rename = "comments")]
-    pub remarks: Vec<Remark>,
+    pub remarks: Vec<IssueComment>,
 }
 
 /// A comment on an issue.
 #[derive(Clone, Debug, Serialize)]
-pub struct Remark {
+pub struct IssueComment {
     pub author: String,
     pub body: String,
 }

@@ -10,7 +10,7 @@ use super::answer::{failure, status_of};
 use super::api::{Api, segment};
 use super::site::web_url;
 use super::token::{Token, variable};
-use super::{Issue, Remark, Tracker};
+use super::{Issue, IssueComment, IssueTracker};
 use crate::base::config::Settings;
 use crate::base::text::one_line;
 
@@ -77,7 +77,7 @@ impl Redmine {
         let journals = found.journals.into_iter().filter(|it| !it.private_notes);
         let remarks = journals.filter_map(|journal| {
             let body = journal.notes.filter(|it| !it.is_empty())?;
-            Some(Remark { author: journal.user.unwrap_or_default().name, body })
+            Some(IssueComment { author: journal.user.unwrap_or_default().name, body })
         });
         Issue {
             number: found.id,
@@ -97,7 +97,7 @@ impl Redmine {
 }
 
 #[async_trait]
-impl Tracker for Redmine {
+impl IssueTracker for Redmine {
     fn name(&self) -> String {
         let project = self.project.as_ref().map(|it| format!("{it} on ")).unwrap_or_default();
         format!("{project}Redmine at {}", self.url.authority())

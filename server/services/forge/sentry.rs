@@ -7,9 +7,9 @@ use super::api::{Api, segment};
 use super::site::web_url;
 use super::token::{Token, variable};
 use crate::base::config::Settings;
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::http;
-use crate::services::incident::{Exception, Frame, Incident, Request, code, words};
+use crate::services::incident::{Exception, FailedRequest, Frame, Incident, code, words};
 
 const LISTED: usize = 25;
 const BREADCRUMBS: usize = 15;
@@ -90,7 +90,7 @@ impl Sentry {
             incident.exceptions.push(Exception::new(&json!("Message"), message, frames(spare)));
         }
         incident.request = Some(entry("request")).filter(|it| it.is_object()).map(|it| {
-            Request::new(&it["method"], &it["url"], &it["headers"], &it["query"], &it["data"])
+            FailedRequest::new(&it["method"], &it["url"], &it["headers"], &it["query"], &it["data"])
         });
         let crumbs = items(&entry("breadcrumbs")["values"]).rev().take(BREADCRUMBS).rev();
         let crumb =
@@ -107,8 +107,8 @@ impl Sentry {
         let id = id.unwrap_or(given);
         ensure!(
             !id.is_empty() && id.chars().all(|it| it.is_ascii_alphanumeric() || "-_".contains(it)),
-            Fault::new(
-                Code::InvalidArgument,
+            ToolError::new(
+                ErrorCode::InvalidArgument,
                 "give a Sentry issue's number, short id (SHOP-1A) or address"
             )
         );

@@ -7,7 +7,7 @@ use reqwest::Url;
 use crate::base::config::ForgeKind;
 
 #[derive(Clone)]
-pub struct Site {
+pub struct ForgeUrls {
     pub kind: ForgeKind,
     pub api: Url,
     /// Where its pages and its repositories are.
@@ -15,14 +15,14 @@ pub struct Site {
 }
 
 /// A git remote's URL.
-pub struct Address {
+pub struct RemoteAddress {
     /// The root of its host, by HTTPS unless the URL says HTTP.
     pub root: Url,
     pub is_web: bool,
     path: Vec<String>,
 }
 
-impl Site {
+impl ForgeUrls {
     pub fn public(kind: ForgeKind) -> Self {
         let url = format!("https://{}.com", kind.name());
         Self::at(kind, Url::parse(&url).expect("the URL is a constant"))
@@ -53,14 +53,14 @@ impl Site {
         Some(Self { kind, api, web })
     }
 
-    pub fn hosts(&self, address: &Address) -> bool {
+    pub fn hosts(&self, address: &RemoteAddress) -> bool {
         let (ours, theirs) = (self.web.host_str(), address.root.host_str().unwrap_or_default());
         let alias = ["www.", "ssh.", "altssh."].iter().find_map(|it| theirs.strip_prefix(it));
         ours == Some(theirs) || ours == alias
     }
 
     /// The repository that the address would be here.
-    pub fn repo(&self, address: &Address) -> String {
+    pub fn repo(&self, address: &RemoteAddress) -> String {
         let path = &address.path;
         if self.kind != ForgeKind::Gitlab {
             return path[path.len().saturating_sub(2)..].join("/");
@@ -70,7 +70,7 @@ impl Site {
     }
 }
 
-impl Address {
+impl RemoteAddress {
     /// `None` for a folder.
     pub fn parse(remote: &str) -> Option<Self> {
         let url = if remote.contains("://") {
@@ -91,12 +91,12 @@ impl Address {
     }
 
     /// GitLab's groups nest, so there a path cannot show where the site ends.
-    pub fn site(&self, kind: ForgeKind) -> Site {
+    pub fn site(&self, kind: ForgeKind) -> ForgeUrls {
         let mut web = self.root.clone();
         if self.is_web && kind != ForgeKind::Gitlab {
             web.set_path(&self.path[..self.path.len().saturating_sub(2)].join("/"));
         }
-        Site::at(kind, web)
+        ForgeUrls::at(kind, web)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The credential for one site, or the reason why there is none.
 
 /// Looks up a variable of the environment.
-pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
+pub type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 #[derive(Clone)]
 pub struct Token {
@@ -17,7 +17,7 @@ pub fn variable(name: &str) -> Option<String> {
 }
 
 impl Token {
-    pub fn new(variable: &'static str, environment: Environment) -> Self {
+    pub fn new(variable: &'static str, environment: Variables) -> Self {
         Self { variable, secret: environment(variable), vouching: None }
     }
 

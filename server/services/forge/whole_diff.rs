@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::answer::quoted;
-use super::{ChangedFile, Patch};
+use super::{ChangedFile, ForgePatch};
 use crate::services::git::unquote;
 
 pub fn files(diff: &str) -> Result<Vec<ChangedFile>> {
@@ -37,7 +37,7 @@ fn file(section: &str) -> Option<ChangedFile> {
         old_path: (!is_added && !is_copy)
             .then(|| field("rename from ").unwrap_or_else(|| new.clone())),
         new_path: field("deleted file ").is_none().then_some(new),
-        patch: (section.contains("\n@@ ") && !is_copy).then(|| Patch::parse(section)),
+        patch: (section.contains("\n@@ ") && !is_copy).then(|| ForgePatch::parse(section)),
     })
 }
 

@@ -8,7 +8,7 @@ use crate::base::path::RepoPath;
 
 /// It holds no text, which must come from the whole file, redacted.
 #[derive(Debug, Default, Serialize)]
-pub struct Blamed {
+pub struct BlamedLine {
     pub commit: String,
     pub original_line: usize,
     pub line: usize,
@@ -30,12 +30,12 @@ impl Repository {
         path: &RepoPath,
         first: usize,
         last: usize,
-    ) -> Result<Vec<Blamed>> {
+    ) -> Result<Vec<BlamedLine>> {
         let range = format!("-L{first},{last}");
         let mut arguments = vec!["blame", "--line-porcelain", "--encoding=UTF-8", &range];
         arguments.extend(["--no-textconv", "--no-ignore-revs-file"].into_iter().chain(commit));
         let output = self.list(&arguments, &[path.as_str()]).await?;
-        let (mut lines, mut next) = (Vec::new(), Blamed::default());
+        let (mut lines, mut next) = (Vec::new(), BlamedLine::default());
         for row in String::from_utf8_lossy(&output).split('\n') {
             let (key, value) = row.split_once(' ').unwrap_or((row, ""));
             match key {

@@ -11,7 +11,7 @@ use crate::base::process;
 const OWN_IDENTITY: [&str; 4] =
     ["-c", "user.name=secondlook", "-c", "user.email=secondlook@noreply.invalid"];
 
-pub struct Index<'a> {
+pub struct PrivateIndex<'a> {
     repository: &'a Repository,
     folder: TempDir,
 }
@@ -26,8 +26,8 @@ pub struct StoredFile {
 }
 
 impl Repository {
-    pub async fn index_of(&self, tree: &str) -> Result<Index<'_>> {
-        let index = Index { repository: self, folder: tempfile::tempdir()? };
+    pub async fn index_of(&self, tree: &str) -> Result<PrivateIndex<'_>> {
+        let index = PrivateIndex { repository: self, folder: tempfile::tempdir()? };
         index.run(&["read-tree", tree], b"").await?;
         Ok(index)
     }
@@ -74,7 +74,7 @@ impl Repository {
     }
 }
 
-impl Index<'_> {
+impl PrivateIndex<'_> {
     pub async fn put(&self, files: &[StoredFile]) -> Result<()> {
         let (mut gone, mut entries) = (Vec::new(), String::new());
         for StoredFile { path, bytes, is_executable, is_raw } in files {

@@ -7,12 +7,12 @@ use super::{Repository, records};
 /// `None` where the file does not exist.
 #[derive(Clone, Debug)]
 pub struct Delta {
-    pub old: Option<Side>,
-    pub new: Option<Side>,
+    pub old: Option<DeltaSide>,
+    pub new: Option<DeltaSide>,
 }
 
 #[derive(Clone, Debug)]
-pub struct Side {
+pub struct DeltaSide {
     /// From the top of the working tree.
     pub name: String,
     pub mode: String,
@@ -20,7 +20,7 @@ pub struct Side {
     pub id: Option<String>,
 }
 
-impl Side {
+impl DeltaSide {
     pub const SYMLINK: &str = "120000";
     pub const SUBMODULE: &str = "160000";
 
@@ -70,8 +70,8 @@ fn parse(output: &[u8]) -> Result<Vec<Delta>> {
         // A conflict has no staged content.
         if status != "U" {
             deltas.push(Delta {
-                old: Side::new(&old_name, old_mode, Some(old_id)),
-                new: Side::new(&new_name, new_mode, Some(new_id)),
+                old: DeltaSide::new(&old_name, old_mode, Some(old_id)),
+                new: DeltaSide::new(&new_name, new_mode, Some(new_id)),
             });
         }
     }

@@ -6,14 +6,14 @@ use anyhow::{Result, bail};
 
 use super::Repository;
 
-pub struct Hooks {
+pub struct HooksFolder {
     pub folder: PathBuf,
     /// The user's other repositories use the same folder.
     pub is_global: bool,
 }
 
 impl Repository {
-    pub async fn hooks(&self) -> Result<Hooks> {
+    pub async fn hooks(&self) -> Result<HooksFolder> {
         let query =
             ["config", "--null", "--show-scope", "--type=path", "--get-all", "core.hooksPath"];
         let listing = self.line(&query).await?;
@@ -21,11 +21,11 @@ impl Repository {
         // The last value is the one with which we turn hooks off for our own commands.
         Ok(match fields[..] {
             [.., "" | "/dev/null", _, _] => bail!("core.hooksPath turns git's hooks off; unset it"),
-            [.., scope, path, _, _] => Hooks {
+            [.., scope, path, _, _] => HooksFolder {
                 folder: self.root.join(path),
                 is_global: matches!(scope, "global" | "system") && Path::new(path).is_absolute(),
             },
-            _ => Hooks { folder: self.common_dir.join("hooks"), is_global: false },
+            _ => HooksFolder { folder: self.common_dir.join("hooks"), is_global: false },
         })
     }
 }

@@ -13,18 +13,18 @@ use super::Repository;
 
 /// When each of some files was written, and its size. `None` for one that is absent.
 #[derive(Debug, Default, PartialEq)]
-pub struct Stamp(Vec<Option<(SystemTime, u64)>>);
+pub struct FileStamps(Vec<Option<(SystemTime, u64)>>);
 
 #[derive(Debug, Default)]
-pub struct Memory<T>(Mutex<(Stamp, HashMap<String, T>)>);
+pub struct GitCache<T>(Mutex<(FileStamps, HashMap<String, T>)>);
 
 const MOST_ANSWERS: usize = 16;
 
-impl<T: Clone> Memory<T> {
+impl<T: Clone> GitCache<T> {
     /// The stamp must be taken before `ask` starts. With none, nothing is recalled or kept.
     pub async fn recall(
         &self,
-        stamp: Option<Stamp>,
+        stamp: Option<FileStamps>,
         key: &str,
         ask: BoxFuture<'_, Result<T>>,
     ) -> Result<T> {
@@ -44,17 +44,17 @@ impl<T: Clone> Memory<T> {
 
 impl Repository {
     /// It changes when HEAD, the depth of its history or the index does.
-    pub fn stamp(&self) -> Option<Stamp> {
+    pub fn stamp(&self) -> Option<FileStamps> {
         let edge = vec![self.common_dir.join("shallow")];
-        Stamp::of([self.head_files()?, self.index_files(), edge].concat())
+        FileStamps::of([self.head_files()?, self.index_files(), edge].concat())
     }
 
-    pub(super) fn head_stamp(&self) -> Option<Stamp> {
-        Stamp::of(self.head_files()?)
+    pub(super) fn head_stamp(&self) -> Option<FileStamps> {
+        FileStamps::of(self.head_files()?)
     }
 
-    pub(super) fn index_stamp(&self) -> Option<Stamp> {
-        Stamp::of(self.index_files())
+    pub(super) fn index_stamp(&self) -> Option<FileStamps> {
+        FileStamps::of(self.index_files())
     }
 
     /// `None` where HEAD leads anywhere but straight to a commit or a branch.
@@ -79,7 +79,7 @@ impl Repository {
     }
 }
 
-impl Stamp {
+impl FileStamps {
     /// `None` while a file is so young that another write could get the same time.
     fn of(files: Vec<PathBuf>) -> Option<Self> {
         let stamps = files.into_iter().map(|file| {

@@ -33,16 +33,16 @@ use tokio::process::Command;
 pub use self::attributes::Attributes;
 pub use self::blocking::{BlockingGit, TrackedFile};
 pub use self::commits::StoredFile;
-pub use self::deltas::{Delta, Side, unquote};
-pub use self::memory::Memory;
-pub use self::objects::{Blob, Entries, EntryKind};
+pub use self::deltas::{Delta, DeltaSide, unquote};
+pub use self::memory::GitCache;
+pub use self::objects::{Blob, EntryKind, TreeEntries};
 pub use self::range::CommittedFile;
 pub use self::remotes::Remote;
 pub use self::revisions::Head;
 pub use self::scratch::isolate;
 pub use self::started_files::files_named_in;
 pub use self::status::{Difference, Differences};
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::{RepoPath, canonical};
 use crate::base::process;
 
@@ -60,15 +60,15 @@ pub struct Repository {
     /// Where `root` is in the working tree, ending in `/` unless it is the top. `None` for a folder
     /// that is in no repository.
     prefix: Option<String>,
-    known: Arc<Known>,
+    known: Arc<CachedAnswers>,
     /// Where a partial clone gets the files that it lacks, once we have a token for that.
     promisor: Arc<OnceLock<Remote>>,
 }
 
 #[derive(Debug, Default)]
-struct Known {
-    head: Memory<Option<String>>,
-    index: Memory<Arc<Entries>>,
+struct CachedAnswers {
+    head: GitCache<Option<String>>,
+    index: GitCache<Arc<TreeEntries>>,
     deletions: history::Deletions,
 }
 
@@ -176,8 +176,8 @@ fn succeeded(output: Output, arguments: &[&str]) -> Result<Vec<u8>> {
     Ok(output.stdout)
 }
 
-fn failure(message: String) -> Fault {
-    Fault::new(Code::GitError, message)
+fn failure(message: String) -> ToolError {
+    ToolError::new(ErrorCode::GitError, message)
 }
 
 fn trimmed(bytes: &[u8]) -> String {

@@ -13,10 +13,10 @@ use super::{Repository, TIME_LIMIT, path, records, succeeded, trimmed};
 use crate::base::path::RepoPath;
 use crate::base::process;
 
-pub type Entries = BTreeMap<RepoPath, Entry>;
+pub type TreeEntries = BTreeMap<RepoPath, TreeEntry>;
 
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct TreeEntry {
     pub id: String,
     pub kind: EntryKind,
     /// Left off the disk by a sparse checkout, which is not the same as deleted.
@@ -58,7 +58,7 @@ impl Blob {
 
 impl Repository {
     /// With no `paths`, all of them.
-    pub async fn tree_entries(&self, tree: &str, paths: &[&str]) -> Result<Entries> {
+    pub async fn tree_entries(&self, tree: &str, paths: &[&str]) -> Result<TreeEntries> {
         let output = self.list(&["ls-tree", "-r", "-z", tree], paths).await?;
         Ok(entries(&output, |fields| match fields {
             [mode, _, id] => Some((mode, id, false)),
@@ -66,7 +66,7 @@ impl Repository {
         }))
     }
 
-    pub async fn whole_index(&self) -> Result<Arc<Entries>> {
+    pub async fn whole_index(&self) -> Result<Arc<TreeEntries>> {
         let list = async { self.index_entries(&[]).await.map(Arc::new) };
         self.known.index.recall(self.index_stamp(), "", Box::pin(list)).await
     }
@@ -76,7 +76,7 @@ impl Repository {
         self.git_dir.join("info/sparse-checkout").exists()
     }
 
-    pub async fn index_entries(&self, paths: &[&str]) -> Result<Entries> {
+    pub async fn index_entries(&self, paths: &[&str]) -> Result<TreeEntries> {
         if !self.is_repo() {
             return Ok(BTreeMap::new());
         }
@@ -147,7 +147,7 @@ impl Repository {
 fn entries(
     output: &[u8],
     pick: impl for<'a> Fn(&[&'a str]) -> Option<(&'a str, &'a str, bool)>,
-) -> Entries {
+) -> TreeEntries {
     let entries = records(output).filter_map(|record| {
         let (fields, path) = str::from_utf8(record).ok()?.split_once('\t')?;
         let (mode, id, sparse) = pick(&fields.split(' ').collect::<Vec<_>>())?;
@@ -156,7 +156,7 @@ fn entries(
             "160000" => EntryKind::Submodule,
             _ => EntryKind::File,
         };
-        Some((RepoPath::new(path).ok()?, Entry { id: id.to_owned(), kind, sparse }))
+        Some((RepoPath::new(path).ok()?, TreeEntry { id: id.to_owned(), kind, sparse }))
     });
     entries.collect()
 }

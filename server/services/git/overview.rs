@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Delta, Repository, Side, records};
+use super::{Delta, DeltaSide, Repository, records};
 use crate::base::path::RepoPath;
 
 #[derive(Debug, Default)]
@@ -65,19 +65,19 @@ impl Repository {
     }
 
     /// `None` for a repository inside this one.
-    fn untracked(&self, name: &str) -> Option<Side> {
+    fn untracked(&self, name: &str) -> Option<DeltaSide> {
         let metadata = self.inside(name)?.under(&self.root).symlink_metadata().ok()?;
         #[cfg(unix)]
         let is_executable = std::os::unix::fs::MetadataExt::mode(&metadata) & 0o100 != 0;
         #[cfg(not(unix))]
         let is_executable = false;
         let mode = match metadata.file_type() {
-            kind if kind.is_symlink() => Side::SYMLINK,
+            kind if kind.is_symlink() => DeltaSide::SYMLINK,
             kind if !kind.is_file() => return None,
             _ if is_executable => "100755",
             _ => "100644",
         };
-        Side::new(name, mode, None)
+        DeltaSide::new(name, mode, None)
     }
 }
 
@@ -116,8 +116,8 @@ fn entry(record: &str, source: Option<&str>) -> Option<StatusEntry> {
     let (index, worktree) = letters.next().zip(letters.next())?;
     let old_name = source.filter(|_| worktree == 'R').unwrap_or(name);
     let unstaged = sides.filter(|_| worktree != ' ').map(|(staged, id, mode)| Delta {
-        old: Side::new(old_name, staged, Some(id)),
-        new: Side::new(name, mode, None),
+        old: DeltaSide::new(old_name, staged, Some(id)),
+        new: DeltaSide::new(name, mode, None),
     });
     let (name, renamed_from) = (name.to_owned(), source.map(str::to_owned));
     Some(StatusEntry { name, renamed_from, index, worktree, unstaged })

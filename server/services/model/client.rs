@@ -5,14 +5,14 @@ use std::sync::OnceLock;
 
 use anyhow::Result;
 
-use super::conversation::{ModelError, Offer, Reply, Request};
+use super::conversation::{ModelError, ModelRequest, OutputMode, Reply};
 use super::endpoint::Endpoint;
-use super::failure::{self, Failure};
+use super::failure::{self, RequestFailure};
 use super::price::Price;
-use super::profile::Profile;
+use super::profile::ModelProfile;
 use super::tokens;
 use super::transport::Transport;
-use super::wire::{self, Draft, Ending, Progress, Turn, ollama};
+use super::wire::{self, FinishReason, PartialReply, StreamProgress, Turn, ollama};
 use crate::base::budget::{Reservation, Usage};
 use crate::base::config::{Limits, ModelSettings, Provider};
 use crate::base::secrets;
@@ -24,7 +24,7 @@ const EXPECTED_OUTPUT_TOKENS: u64 = 2_000;
 
 pub struct Model {
     endpoint: Endpoint,
-    profile: Profile,
+    profile: ModelProfile,
     price: Price,
     transport: Transport,
     /// Kept, so that each later agent does not send its whole prompt to hear it again.
@@ -33,7 +33,7 @@ pub struct Model {
 
 /// One request's reply so far. Dropping it charges the budget, so a cancelled request counts too.
 struct Attempt<'a> {
-    draft: Draft,
+    draft: PartialReply,
     estimated_input: u64,
     /// A request that is given up before any answer has most likely been read, and is billed.
     is_abandoned: bool,
@@ -61,7 +61,7 @@ impl Model {
             Provider::Ollama => ollama::longest_context(&endpoint, limits.message_bytes).await,
             _ => None,
         };
-        let profile = Profile::of(&endpoint, settings, served_context)?;
+        let profile = ModelProfile::of(&endpoint, settings, served_context)?;
         let price = Price::of(&endpoint, settings, limits)?;
         let transport = Transport::new(limits);
         Ok(Some(Self { endpoint, profile, price, transport, refusal_of_tools: OnceLock::new() }))
@@ -107,9 +107,9 @@ impl Model {
     }
 
     /// One turn. An error may be a [`ModelError`] or a `Stop`. Dropping the future cancels it.
-    pub async fn complete(&self, job: &Job, request: &Request<'_>) -> Result<Reply> {
+    pub async fn complete(&self, job: &Job, request: &ModelRequest<'_>) -> Result<Reply> {
         let Self { endpoint, price, transport, refusal_of_tools, .. } = self;
-        if let (Offer::Tools(_), Some(refusal)) = (request.offer, refusal_of_tools.get()) {
+        if let (OutputMode::Tools(_), Some(refusal)) = (request.offer, refusal_of_tools.get()) {
             return Err(refusal.clone().into());
         }
         let wire = wire::of(endpoint.provider);
@@ -120,7 +120,7 @@ impl Model {
             let (reservation, profile) = self.reserve(job, estimated_input).await?;
             let body = wire.write(&Turn { model: &endpoint.model, profile: &profile, request });
             let mut attempt = Attempt {
-                draft: Draft::default(),
+                draft: PartialReply::default(),
                 estimated_input,
                 is_abandoned: true,
                 price,
@@ -133,7 +133,7 @@ impl Model {
                 Err(failure) => failure,
             };
             if failure.is_rate_limit() && attempt.draft.estimated_output_tokens() == 0 {
-                attempt.draft = Draft::default();
+                attempt.draft = PartialReply::default();
             }
             drop(attempt);
             let Some(delay) = failure.retry_delay(attempts) else {
@@ -150,7 +150,7 @@ impl Model {
     }
 
     /// Holds room in the budget for one request, and limits the reply to what that room pays for.
-    async fn reserve(&self, job: &Job, input_tokens: u64) -> Result<(Reservation, Profile)> {
+    async fn reserve(&self, job: &Job, input_tokens: u64) -> Result<(Reservation, ModelProfile)> {
         let longest = self.profile.output_tokens;
         let expected = EXPECTED_OUTPUT_TOKENS.min(longest);
         let estimate = |output_tokens| {
@@ -167,31 +167,37 @@ impl Model {
     }
 
     /// A reply can arrive whole and still be worthless.
-    fn check(&self, request: &Request<'_>, draft: &Draft) -> Result<(), Failure> {
+    fn check(
+        &self,
+        request: &ModelRequest<'_>,
+        draft: &PartialReply,
+    ) -> Result<(), RequestFailure> {
         let error = match (ollama::truncation(request, draft), &draft.ending) {
             (Some(overflow), _) => overflow,
-            (None, Ending::Natural) => return Ok(()),
-            (None, Ending::Refused(reason)) => failure::refusal(&failure::excerpt(reason)),
-            (None, Ending::ContextFull) => failure::overflow("the reply ran out of room", None),
-            (None, Ending::CutOff) => ModelError::CutOff(format!(
+            (None, FinishReason::Natural) => return Ok(()),
+            (None, FinishReason::Refused(reason)) => failure::refusal(&failure::excerpt(reason)),
+            (None, FinishReason::ContextFull) => {
+                failure::overflow("the reply ran out of room", None)
+            }
+            (None, FinishReason::CutOff) => ModelError::CutOff(format!(
                 "the reply of {} was cut off at its length limit; raise \
                  `model.max_output_tokens`, or use a larger context",
                 self.name()
             )),
         };
-        Err(Failure::Unusable(error))
+        Err(RequestFailure::Unusable(error))
     }
 }
 
 impl Drop for Attempt<'_> {
     fn drop(&mut self) {
         let mut usage = Usage { requests: 1, ..self.draft.usage };
-        if self.draft.progress != Progress::Nothing || self.is_abandoned {
+        if self.draft.progress != StreamProgress::Nothing || self.is_abandoned {
             if self.draft.prompt_tokens() == 0 {
                 usage.input_tokens = self.estimated_input;
             }
             // The count from the start of a stream that never ended says nothing about its length.
-            if usage.output_tokens == 0 || self.draft.progress == Progress::Begun {
+            if usage.output_tokens == 0 || self.draft.progress == StreamProgress::Begun {
                 usage.output_tokens = usage.output_tokens.max(self.draft.estimated_output_tokens());
             }
         }

@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 
-pub struct Request<'a> {
+pub struct ModelRequest<'a> {
     pub system: &'a str,
     pub messages: &'a [Message],
-    pub offer: Offer<'a>,
+    pub offer: OutputMode<'a>,
 }
 
 #[derive(Clone, Copy)]
-pub enum Offer<'a> {
+pub enum OutputMode<'a> {
     /// The model may call any of these, or none.
     Tools(&'a [ToolSpec]),
     /// No tools: the reply's text must be JSON that fits these parameters.

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use reqwest::{Client, RequestBuilder, Url};
 
-use super::key::{self, Key, filled};
+use super::key::{self, ApiKey, filled};
 use crate::base::config::{ModelSettings, Provider};
 use crate::base::{http, secrets};
 
@@ -16,7 +16,7 @@ pub struct Endpoint {
     pub model: String,
     /// Where a turn is posted.
     pub url: Url,
-    pub key: Option<Key>,
+    pub key: Option<ApiKey>,
     /// Where a key can be given.
     pub key_variable: &'static str,
     client: Client,

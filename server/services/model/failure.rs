@@ -47,7 +47,7 @@ const POLICY_PHRASES: &[&str] = &[
     "policy_violation",
 ];
 
-pub enum Failure {
+pub enum RequestFailure {
     /// The server could not be reached, or did not answer.
     Network(reqwest::Error),
     /// The reply began, then stopped or became unreadable.
@@ -69,7 +69,7 @@ pub struct Rejection {
     body: Value,
 }
 
-impl Failure {
+impl RequestFailure {
     pub fn status(status: u16, headers: HeaderMap, body: &[u8]) -> Self {
         let body = serde_json::from_slice(body)
             .unwrap_or_else(|_| json!({"message": String::from_utf8_lossy(body)}));

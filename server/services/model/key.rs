@@ -16,7 +16,7 @@ const COMMAND: &str = "`model.api_key_command`";
 /// Long enough to unlock a password manager.
 const COMMAND_TIMEOUT: Duration = Duration::from_mins(2);
 
-pub struct Key {
+pub struct ApiKey {
     pub secret: String,
     /// The variable or setting that gave it.
     pub source: &'static str,
@@ -27,7 +27,7 @@ pub async fn find(
     provider: Provider,
     settings: &ModelSettings,
     folder: &Path,
-) -> Result<Option<Key>> {
+) -> Result<Option<ApiKey>> {
     let variable = own_variable(settings);
     let key = if let Some(key) = from_variable(variable) {
         key
@@ -68,12 +68,12 @@ pub fn own_variable(settings: &ModelSettings) -> &'static str {
     if settings.has_own_endpoint { VERIFIER_VARIABLE } else { VARIABLE }
 }
 
-fn from_variable(name: &'static str) -> Option<Key> {
+fn from_variable(name: &'static str) -> Option<ApiKey> {
     let value = std::env::var(name).ok();
-    Some(Key { secret: filled(value.as_deref())?.to_owned(), source: name })
+    Some(ApiKey { secret: filled(value.as_deref())?.to_owned(), source: name })
 }
 
-async fn from_command(line: &str, folder: &Path) -> Result<Key> {
+async fn from_command(line: &str, folder: &Path) -> Result<ApiKey> {
     const REMEDY: &str = "run it yourself and check that it prints the key";
     let output = process::output(process::credential_helper(line, folder), b"", COMMAND_TIMEOUT)
         .await
@@ -88,5 +88,5 @@ async fn from_command(line: &str, folder: &Path) -> Result<Key> {
         excerpt(&format!("{} {}", output.status, String::from_utf8_lossy(&output.stderr)))
     );
     let secret = secret.with_context(|| format!("{COMMAND} printed nothing; {REMEDY}"))?;
-    Ok(Key { secret: secret.to_owned(), source: COMMAND })
+    Ok(ApiKey { secret: secret.to_owned(), source: COMMAND })
 }

@@ -18,6 +18,6 @@ mod wire;
 
 pub use self::client::Model;
 pub use self::conversation::{
-    Message, ModelError, Offer, Reply, Request, ToolCall, ToolResult, ToolSpec,
+    Message, ModelError, ModelRequest, OutputMode, Reply, ToolCall, ToolResult, ToolSpec,
 };
 pub use self::tokens::estimate_tokens;

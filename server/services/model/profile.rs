@@ -25,7 +25,7 @@ const ANTHROPIC_CONTEXTS: &[(&str, u64)] = &[
 
 /// The sizes of one model's requests and replies, in tokens.
 #[derive(Clone, Copy)]
-pub struct Profile {
+pub struct ModelProfile {
     /// The most that a request and its reply may hold together.
     pub context_tokens: u64,
     /// The part of the context that is kept for the reply.
@@ -34,7 +34,7 @@ pub struct Profile {
     pub output_is_chosen: bool,
 }
 
-impl Profile {
+impl ModelProfile {
     /// `served_context` is the most that the server will give this model, if it has said.
     pub fn of(
         endpoint: &Endpoint,

@@ -1,6 +1,6 @@
 //! Counts tokens without a tokenizer, since every model has its own.
 
-use super::conversation::{Message, Offer, Request};
+use super::conversation::{Message, ModelRequest, OutputMode};
 
 /// What a chat template adds around one message, call or tool.
 const FRAME_TOKENS: u64 = 8;
@@ -21,11 +21,11 @@ pub fn estimate_tokens(text: &str) -> u64 {
     text.chars().map(tenths).sum::<u64>().div_ceil(10)
 }
 
-pub fn estimate_request(request: &Request<'_>) -> u64 {
+pub fn estimate_request(request: &ModelRequest<'_>) -> u64 {
     let framed = |text: &str| FRAME_TOKENS + estimate_tokens(text);
     let tools = match request.offer {
-        Offer::Tools(tools) => tools,
-        Offer::Schema(tool) => std::slice::from_ref(tool),
+        OutputMode::Tools(tools) => tools,
+        OutputMode::Schema(tool) => std::slice::from_ref(tool),
     };
     let tools =
         tools.iter().map(|tool| framed(tool.description) + framed(&tool.parameters.to_string()));
@@ -38,13 +38,13 @@ pub fn estimate_request(request: &Request<'_>) -> u64 {
 }
 
 /// A count that no tokenizer goes below: one token for each word.
-pub fn fewest_in_request(request: &Request<'_>) -> u64 {
+pub fn fewest_in_request(request: &ModelRequest<'_>) -> u64 {
     let ends_word = |c: char| c.is_ascii() && !c.is_ascii_alphanumeric() && c != '_' && c != '\'';
     texts(request).flat_map(|text| text.split(ends_word)).filter(|word| !word.is_empty()).count()
         as u64
 }
 
-fn texts<'a>(request: &Request<'a>) -> impl Iterator<Item = &'a str> {
+fn texts<'a>(request: &ModelRequest<'a>) -> impl Iterator<Item = &'a str> {
     let messages = request.messages.iter().flat_map(|message| match message {
         Message::User(text) => vec![text.as_str()],
         Message::Assistant(reply) => vec![reply.text.as_str()],

@@ -12,8 +12,8 @@ use tokio::time::timeout;
 use tokio_util::bytes::Bytes;
 
 use super::endpoint::Endpoint;
-use super::failure::{Failure, root_cause};
-use super::wire::{Draft, Progress, Wire};
+use super::failure::{RequestFailure, root_cause};
+use super::wire::{ApiFormat, PartialReply, StreamProgress};
 use crate::base::config::{Limits, Provider};
 
 /// Of the body that comes with an error's status. No explanation is longer.
@@ -48,10 +48,10 @@ impl Transport {
     pub async fn exchange(
         &self,
         endpoint: &Endpoint,
-        wire: &dyn Wire,
+        wire: &dyn ApiFormat,
         body: &Value,
-        draft: &mut Draft,
-    ) -> Result<(), Failure> {
+        draft: &mut PartialReply,
+    ) -> Result<(), RequestFailure> {
         let exchange = async {
             let response = self.send(endpoint, body).await?;
             let content_type = response.headers().get(CONTENT_TYPE);
@@ -64,28 +64,28 @@ impl Transport {
                 read_body(Self::chunks(response, self.reply_bytes, idle), wire, draft).await;
             match draft.progress {
                 // Only the token counts can be missing.
-                Progress::Whole | Progress::Closed => Ok(()),
-                Progress::Nothing if !is_stream => outcome.and(Err(Failure::Foreign)),
-                Progress::Nothing | Progress::Begun => {
-                    outcome.and(Err(Failure::Broken("it ended early".into())))
+                StreamProgress::Whole | StreamProgress::Closed => Ok(()),
+                StreamProgress::Nothing if !is_stream => outcome.and(Err(RequestFailure::Foreign)),
+                StreamProgress::Nothing | StreamProgress::Begun => {
+                    outcome.and(Err(RequestFailure::Broken("it ended early".into())))
                 }
             }
         };
         let finished = timeout(self.request_timeout, exchange).await;
-        finished.unwrap_or(Err(Failure::TooSlow(self.request_timeout)))
+        finished.unwrap_or(Err(RequestFailure::TooSlow(self.request_timeout)))
     }
 
-    async fn send(&self, endpoint: &Endpoint, body: &Value) -> Result<Response, Failure> {
+    async fn send(&self, endpoint: &Endpoint, body: &Value) -> Result<Response, RequestFailure> {
         let sending = endpoint.post(endpoint.url.clone()).json(body).send();
         let sent = match endpoint.provider {
             Provider::Anthropic | Provider::Openai => {
                 let sent = timeout(self.idle_timeout, sending).await;
-                sent.map_err(|_| Failure::Silent(self.idle_timeout))?
+                sent.map_err(|_| RequestFailure::Silent(self.idle_timeout))?
             }
             // These say nothing while they load the model, serve others and read the prompt.
             Provider::Ollama | Provider::OpenaiCompatible => sending.await,
         };
-        let response = sent.map_err(|error| Failure::Network(error.without_url()))?;
+        let response = sent.map_err(|error| RequestFailure::Network(error.without_url()))?;
         if response.status().is_success() {
             return Ok(response);
         }
@@ -94,7 +94,7 @@ impl Transport {
         // The status is worth reporting even if its explanation breaks off.
         let chunks = Self::chunks(response, EXPLANATION_BYTES, self.idle_timeout);
         drop(read_rest(pin!(chunks), &mut body).await);
-        Err(Failure::status(status, headers, &body))
+        Err(RequestFailure::status(status, headers, &body))
     }
 
     /// The body, bounded in size and in the silence between its parts.
@@ -119,28 +119,28 @@ impl Transport {
 /// The first character tells the framing, since servers mislabel it or ignore `stream`.
 async fn read_body(
     chunks: impl Stream<Item = Result<Bytes, BodyError>>,
-    wire: &dyn Wire,
-    draft: &mut Draft,
-) -> Result<(), Failure> {
+    wire: &dyn ApiFormat,
+    draft: &mut PartialReply,
+) -> Result<(), RequestFailure> {
     let mut chunks = pin!(chunks);
     let first = loop {
         match chunks.next().await.transpose()? {
             Some(chunk) if chunk.trim_ascii().is_empty() => {}
             Some(chunk) => break chunk.slice_ref(chunk.trim_ascii_start()),
-            None => return Err(Failure::Broken("it was empty".into())),
+            None => return Err(RequestFailure::Broken("it was empty".into())),
         }
     };
     if first.starts_with(b"{") {
         let mut body = first.to_vec();
         let rest = read_rest(chunks, &mut body).await;
         // Parsed, it would take many times its size.
-        if matches!(rest, Err(Failure::TooLarge(_))) {
+        if matches!(rest, Err(RequestFailure::TooLarge(_))) {
             return rest;
         }
         for event in serde_json::Deserializer::from_slice(&body).into_iter() {
             match event {
                 Ok(event) => draft.take(wire, &event)?,
-                Err(error) => return rest.and(Err(Failure::Broken(error.to_string()))),
+                Err(error) => return rest.and(Err(RequestFailure::Broken(error.to_string()))),
             }
         }
         return rest;
@@ -153,7 +153,7 @@ async fn read_body(
 async fn read_rest(
     mut chunks: impl Stream<Item = Result<Bytes, BodyError>> + Unpin,
     body: &mut Vec<u8>,
-) -> Result<(), Failure> {
+) -> Result<(), RequestFailure> {
     while let Some(chunk) = chunks.next().await {
         body.extend_from_slice(&chunk?);
     }
@@ -162,11 +162,11 @@ async fn read_rest(
 
 async fn read_events(
     chunks: impl Stream<Item = Result<Bytes, BodyError>>,
-    wire: &dyn Wire,
-    draft: &mut Draft,
-) -> Result<(), Failure> {
+    wire: &dyn ApiFormat,
+    draft: &mut PartialReply,
+) -> Result<(), RequestFailure> {
     let mut events = pin!(SseByteStream::new(chunks));
-    while draft.progress != Progress::Closed
+    while draft.progress != StreamProgress::Closed
         && let Some(event) = events.next().await
     {
         match event?.data.as_deref().map(str::trim) {
@@ -177,14 +177,17 @@ async fn read_events(
             }
             Some(data) => {
                 let event = serde_json::from_str(data);
-                draft.take(wire, &event.map_err(|error| Failure::Broken(error.to_string()))?)?;
+                draft.take(
+                    wire,
+                    &event.map_err(|error| RequestFailure::Broken(error.to_string()))?,
+                )?;
             }
         }
     }
     Ok(())
 }
 
-impl From<BodyError> for Failure {
+impl From<BodyError> for RequestFailure {
     fn from(error: BodyError) -> Self {
         match error {
             BodyError::Silent(time) => Self::Silent(time),
@@ -194,7 +197,7 @@ impl From<BodyError> for Failure {
     }
 }
 
-impl From<sse_stream::Error> for Failure {
+impl From<sse_stream::Error> for RequestFailure {
     fn from(error: sse_stream::Error) -> Self {
         match error {
             sse_stream::Error::Body(inner) => match inner.downcast::<BodyError>() {

@@ -2,7 +2,7 @@
 //! spell these so alike that one reader serves them all.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Step<'a> {
+pub struct ChainStep<'a> {
     /// Empty for the top, as in `::A`.
     pub name: &'a str,
     pub is_called: bool,
@@ -15,12 +15,12 @@ const NOTHINGS: &[&str] = &["None", "null", "nil", "undefined", "nullptr"];
 const MOST_NESTING: usize = 4;
 
 /// `None` for anything that is more than names, calls and separators.
-pub fn of_expression(code: &str) -> Option<Vec<Step<'_>>> {
+pub fn of_expression(code: &str) -> Option<Vec<ChainStep<'_>>> {
     read(code, MOST_NESTING)
 }
 
 /// The one class that a type names, leaving out its arguments and that it may be null.
-pub fn of_type(code: &str) -> Option<Vec<Step<'_>>> {
+pub fn of_type(code: &str) -> Option<Vec<ChainStep<'_>>> {
     let code = code.trim_matches([':', ' ', '"', '\'', '?']);
     let code = code.strip_prefix("Optional[").and_then(|it| it.strip_suffix(']')).unwrap_or(code);
     let mut choices = code.split('|').map(str::trim).filter(|choice| !is_nothing(choice));
@@ -37,7 +37,7 @@ pub fn names(code: &str) -> impl DoubleEndedIterator<Item = &str> {
     code.split([':', '.', '\\']).map(str::trim).filter(|name| !name.is_empty())
 }
 
-fn read(code: &str, nesting: usize) -> Option<Vec<Step<'_>>> {
+fn read(code: &str, nesting: usize) -> Option<Vec<ChainStep<'_>>> {
     let mut rest = code.trim();
     while let Some(after) = PREFIXES.iter().find_map(|prefix| rest.strip_prefix(prefix)) {
         rest = after.trim_start();
@@ -50,7 +50,7 @@ fn read(code: &str, nesting: usize) -> Option<Vec<Step<'_>>> {
         steps = read(&rest[1..length - 1], nesting.checked_sub(1)?)?;
         rest = &rest[length..];
     } else if rest.starts_with(['\\', ':']) {
-        steps.push(Step { name: "", is_called: false });
+        steps.push(ChainStep { name: "", is_called: false });
     }
     while !rest.is_empty() {
         if !steps.is_empty() {
@@ -72,7 +72,7 @@ fn read(code: &str, nesting: usize) -> Option<Vec<Step<'_>>> {
             ("new", Some(class)) => class.is_called = true,
             ("", Some(last)) => last.is_called |= is_called,
             _ if name.starts_with(|c: char| !c.is_ascii_digit()) => {
-                steps.push(Step { name, is_called });
+                steps.push(ChainStep { name, is_called });
             }
             _ => return None,
         }
@@ -96,7 +96,7 @@ fn bracketed(code: &str, [open, close]: [char; 2]) -> Option<usize> {
 mod tests {
     use super::*;
 
-    fn shown(steps: Option<Vec<Step>>) -> String {
+    fn shown(steps: Option<Vec<ChainStep>>) -> String {
         let steps = steps.into_iter().flatten();
         let shown = steps.map(|it| format!("{}{}", it.name, if it.is_called { "()" } else { "" }));
         shown.collect::<Vec<_>>().join(" ")

@@ -13,7 +13,7 @@ pub struct Language {
     /// Valid code that the grammar rejects. `None` where a preprocessor makes that too common for
     /// any error to be believed.
     pub(super) gaps: Option<&'static [&'static [&'static str]]>,
-    habits: &'static [Habit],
+    habits: &'static [LanguageFeature],
     pub(super) compiled: OnceLock<tree_sitter::Query>,
 }
 
@@ -21,7 +21,7 @@ pub struct Language {
 pub struct Dialect {
     pub naming: Naming,
     pub modules: Modules,
-    habits: &'static [Habit],
+    habits: &'static [LanguageFeature],
     /// The words for the current object, its class and its superclass.
     pub own_object: &'static [&'static str],
     pub own_class: &'static [&'static str],
@@ -63,7 +63,7 @@ pub enum Modules {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Habit {
+pub enum LanguageFeature {
     /// A member needs no receiver inside its class.
     ImplicitSelf,
     /// A function is called by naming it.
@@ -90,7 +90,7 @@ pub enum Habit {
 }
 
 impl Dialect {
-    pub fn has(&self, habit: Habit) -> bool {
+    pub fn has(&self, habit: LanguageFeature) -> bool {
         self.habits.contains(&habit)
     }
 
@@ -111,7 +111,7 @@ impl PartialEq for Dialect {
 
 impl Language {
     /// JavaScript and TypeScript share a dialect, but only one of them forgives a wrong call.
-    pub fn has(&self, habit: Habit) -> bool {
+    pub fn has(&self, habit: LanguageFeature) -> bool {
         self.dialect.has(habit) || self.habits.contains(&habit)
     }
 }
@@ -119,7 +119,7 @@ impl Language {
 const PLAIN: Dialect = Dialect {
     naming: Naming::Namespaces,
     modules: Modules::Paths { root: "", extension: "" },
-    habits: &[Habit::ImplicitSelf, Habit::Overloads],
+    habits: &[LanguageFeature::ImplicitSelf, LanguageFeature::Overloads],
     own_object: &["this"],
     own_class: &[],
     superclass: &["super", "base"],
@@ -132,7 +132,7 @@ const PLAIN: Dialect = Dialect {
 static PYTHON: Dialect = Dialect {
     naming: Naming::Files,
     modules: Modules::Python,
-    habits: &[Habit::NamedArguments],
+    habits: &[LanguageFeature::NamedArguments],
     own_object: &["self"],
     own_class: &["cls"],
     superclass: &["super"],
@@ -155,11 +155,11 @@ pub static ECMASCRIPT: Dialect = Dialect {
 
 static PHP: Dialect = Dialect {
     habits: &[
-        Habit::NamedArguments,
-        Habit::SurplusArguments,
-        Habit::IgnoresCase,
-        Habit::LazyImports,
-        Habit::FieldsApart,
+        LanguageFeature::NamedArguments,
+        LanguageFeature::SurplusArguments,
+        LanguageFeature::IgnoresCase,
+        LanguageFeature::LazyImports,
+        LanguageFeature::FieldsApart,
     ],
     own_object: &["$this"],
     own_class: &["self", "static"],
@@ -173,7 +173,11 @@ static PHP: Dialect = Dialect {
 
 static RUBY: Dialect = Dialect {
     modules: Modules::Paths { root: "lib/", extension: ".rb" },
-    habits: &[Habit::ImplicitSelf, Habit::BareCalls, Habit::KeywordsAsHash],
+    habits: &[
+        LanguageFeature::ImplicitSelf,
+        LanguageFeature::BareCalls,
+        LanguageFeature::KeywordsAsHash,
+    ],
     own_object: &["self"],
     own_class: &["new"],
     superclass: &["super"],
@@ -198,7 +202,7 @@ static GO: Dialect = Dialect {
 static RUST: Dialect = Dialect {
     naming: Naming::Files,
     modules: Modules::Cargo,
-    habits: &[Habit::FieldsApart],
+    habits: &[LanguageFeature::FieldsApart],
     own_object: &["self"],
     own_class: &["Self"],
     superclass: &[],
@@ -212,12 +216,22 @@ static RUST: Dialect = Dialect {
 static JAVA: Dialect =
     Dialect { built_ins: "toString hashCode equals compareTo isEmpty getName getMessage", ..PLAIN };
 static C_SHARP: Dialect = Dialect {
-    habits: &[Habit::ImplicitSelf, Habit::Overloads, Habit::NamedArguments, Habit::HiddenImports],
+    habits: &[
+        LanguageFeature::ImplicitSelf,
+        LanguageFeature::Overloads,
+        LanguageFeature::NamedArguments,
+        LanguageFeature::HiddenImports,
+    ],
     built_ins: "ToString GetHashCode Equals GetType",
     ..PLAIN
 };
 static C: Dialect = Dialect {
-    habits: &[Habit::ImplicitSelf, Habit::Overloads, Habit::HiddenImports, Habit::SystemHeaders],
+    habits: &[
+        LanguageFeature::ImplicitSelf,
+        LanguageFeature::Overloads,
+        LanguageFeature::HiddenImports,
+        LanguageFeature::SystemHeaders,
+    ],
     superclass: &[],
     built_ins: "push_back c_str",
     ..PLAIN
@@ -232,7 +246,7 @@ macro_rules! language {
             grammar: || $grammar.into(),
             queries: &[$(include_str!(concat!("queries/", $query, ".scm"))),+],
             gaps: $gaps,
-            habits: &[$(Habit::$habit),*],
+            habits: &[$(LanguageFeature::$habit),*],
             compiled: OnceLock::new(),
         }
     };

@@ -6,23 +6,23 @@ use std::ops::Range;
 
 use tree_sitter::{Node, QueryCursor, QueryMatch, QueryProperty, StreamingIterator};
 
-use super::{Definition, Kind, Leftover, Parsed, Reference, Source, chain};
+use super::{DebugStatement, Definition, DefinitionKind, ImportSource, Parsed, Reference, chain};
 
 /// Past this many, one pass over all that lies between them is quicker.
 const MOST_RANGES: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Capture {
-    Defines(Kind),
-    Plays(Role),
-    Leaves(Leftover),
+    Defines(DefinitionKind),
+    Plays(CaptureRole),
+    Leaves(DebugStatement),
     /// Says something about the `@name` or `@reference` of its pattern, or stands alone.
     Detail(&'static str),
 }
 
 /// What a child of a parameter or argument list is, if not a plain positional one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum CaptureRole {
     Optional,
     Rest,
     Keyword,
@@ -40,14 +40,14 @@ const DETAILS: &str = "name parameters type value owner module path private hidd
     shorthand label labelled unread reads_rest exported static";
 
 #[derive(Default)]
-pub struct Marks<'tree> {
+pub struct Captures<'tree> {
     /// By where the name ends. An export and a field may share a name with another definition.
-    pub definitions: BTreeMap<(usize, Option<Kind>), Marked<'tree>>,
+    pub definitions: BTreeMap<(usize, Option<DefinitionKind>), CapturedNode<'tree>>,
     pub closures: HashMap<usize, Definition>,
     /// By where they end, with their argument lists.
     pub references: BTreeMap<usize, (Reference, Option<Node<'tree>>)>,
     pub unread: HashSet<usize>,
-    pub roles: HashMap<usize, Vec<Role>>,
+    pub roles: HashMap<usize, Vec<CaptureRole>>,
     pub labels: HashMap<usize, Range<usize>>,
     pub bases: Vec<Range<usize>>,
     pub dynamic: Vec<usize>,
@@ -59,11 +59,11 @@ pub struct Marks<'tree> {
     /// A path that all imports in a range start with.
     pub prefixes: Vec<(Range<usize>, Range<usize>)>,
     pub excused: Vec<Range<usize>>,
-    pub leftovers: Vec<(Leftover, Range<usize>)>,
+    pub leftovers: Vec<(DebugStatement, Range<usize>)>,
 }
 
 #[derive(Default)]
-pub struct Marked<'tree> {
+pub struct CapturedNode<'tree> {
     pub definition: Definition,
     pub parameters: Option<Node<'tree>>,
     pub is_wrapped: bool,
@@ -75,11 +75,11 @@ struct Found<'a, 'tree> {
     source: &'a str,
 }
 
-pub fn collect<'tree>(parsed: &'tree Parsed, ranges: &[Range<usize>]) -> Marks<'tree> {
+pub fn collect<'tree>(parsed: &'tree Parsed, ranges: &[Range<usize>]) -> Captures<'tree> {
     let (query, source) = (parsed.language.query(), parsed.text.as_str());
     let meanings: Vec<_> = query.capture_names().iter().map(|it| Capture::named(it)).collect();
     let (mut cursor, mut captures) = (QueryCursor::new(), Vec::new());
-    let mut run = |marks: &mut Marks<'tree>, range: Range<usize>| {
+    let mut run = |marks: &mut Captures<'tree>, range: Range<usize>| {
         cursor.set_byte_range(range);
         let mut matches = cursor.matches(query, parsed.tree.root_node(), source.as_bytes());
         while let Some(found) = matches.next() {
@@ -94,7 +94,7 @@ pub fn collect<'tree>(parsed: &'tree Parsed, ranges: &[Range<usize>]) -> Marks<'
             marks.add(&Found { captures: &captures, settings, source });
         }
     };
-    let mut marks = Marks::default();
+    let mut marks = Captures::default();
     match ranges {
         [first, .., last] if ranges.len() > MOST_RANGES => run(&mut marks, first.start..last.end),
         _ => ranges.iter().for_each(|range| run(&mut marks, range.clone())),
@@ -112,31 +112,31 @@ pub fn collect<'tree>(parsed: &'tree Parsed, ranges: &[Range<usize>]) -> Marks<'
 impl Capture {
     pub fn named(name: &str) -> Option<Self> {
         Some(match name {
-            "key" => Self::Defines(Kind::Key),
-            "variable" => Self::Defines(Kind::Variable),
-            "field" => Self::Defines(Kind::Field),
-            "constant" => Self::Defines(Kind::Constant),
-            "closure" => Self::Defines(Kind::Closure),
-            "closure.unbound" => Self::Defines(Kind::UnboundClosure),
-            "function" => Self::Defines(Kind::Function),
-            "constructor" => Self::Defines(Kind::Constructor),
-            "class" => Self::Defines(Kind::Class),
-            "mixin" => Self::Defines(Kind::Mixin),
-            "namespace" => Self::Defines(Kind::Namespace),
-            "import" => Self::Defines(Kind::Import),
-            "export" => Self::Defines(Kind::Export),
-            "optional" => Self::Plays(Role::Optional),
-            "rest" => Self::Plays(Role::Rest),
-            "keyword" => Self::Plays(Role::Keyword),
-            "keyword.optional" => Self::Plays(Role::OptionalKeyword),
-            "keyword.rest" => Self::Plays(Role::KeywordRest),
-            "keywords.follow" => Self::Plays(Role::KeywordsFollow),
-            "self" => Self::Plays(Role::Receiver),
-            "several" => Self::Plays(Role::Several),
-            "spread" => Self::Plays(Role::Spread),
-            "ignored" => Self::Plays(Role::Ignored),
-            "debugger" => Self::Leaves(Leftover::Debugger),
-            "focused_test" => Self::Leaves(Leftover::FocusedTest),
+            "key" => Self::Defines(DefinitionKind::Key),
+            "variable" => Self::Defines(DefinitionKind::Variable),
+            "field" => Self::Defines(DefinitionKind::Field),
+            "constant" => Self::Defines(DefinitionKind::Constant),
+            "closure" => Self::Defines(DefinitionKind::Closure),
+            "closure.unbound" => Self::Defines(DefinitionKind::UnboundClosure),
+            "function" => Self::Defines(DefinitionKind::Function),
+            "constructor" => Self::Defines(DefinitionKind::Constructor),
+            "class" => Self::Defines(DefinitionKind::Class),
+            "mixin" => Self::Defines(DefinitionKind::Mixin),
+            "namespace" => Self::Defines(DefinitionKind::Namespace),
+            "import" => Self::Defines(DefinitionKind::Import),
+            "export" => Self::Defines(DefinitionKind::Export),
+            "optional" => Self::Plays(CaptureRole::Optional),
+            "rest" => Self::Plays(CaptureRole::Rest),
+            "keyword" => Self::Plays(CaptureRole::Keyword),
+            "keyword.optional" => Self::Plays(CaptureRole::OptionalKeyword),
+            "keyword.rest" => Self::Plays(CaptureRole::KeywordRest),
+            "keywords.follow" => Self::Plays(CaptureRole::KeywordsFollow),
+            "self" => Self::Plays(CaptureRole::Receiver),
+            "several" => Self::Plays(CaptureRole::Several),
+            "spread" => Self::Plays(CaptureRole::Spread),
+            "ignored" => Self::Plays(CaptureRole::Ignored),
+            "debugger" => Self::Leaves(DebugStatement::Debugger),
+            "focused_test" => Self::Leaves(DebugStatement::FocusedTest),
             _ => Self::Detail(DETAILS.split(' ').find(|known| *known == name)?),
         })
     }
@@ -157,13 +157,13 @@ impl<'tree> Found<'_, 'tree> {
         Some(setting.value.as_deref().unwrap_or_default())
     }
 
-    fn import_source(&self) -> Option<Box<Source>> {
+    fn import_source(&self) -> Option<Box<ImportSource>> {
         let (module, path) = (self.range("module"), self.range("path"));
         let end = path.as_ref().or(module.as_ref())?.end;
         let written = &self.source[path.unwrap_or_default()];
         let last = chain::names(written).next_back().unwrap_or_default();
         let folder = if self.setting("relative").is_some() { "./" } else { "" };
-        Some(Box::new(Source {
+        Some(Box::new(ImportSource {
             module: module.clone().map(|range| format!("{folder}{}", &self.source[range])),
             module_range: module.unwrap_or_default(),
             path: chain::names(self.setting("path").unwrap_or(written))
@@ -174,11 +174,13 @@ impl<'tree> Found<'_, 'tree> {
     }
 }
 
-impl<'tree> Marks<'tree> {
+impl<'tree> Captures<'tree> {
     fn add(&mut self, found: &Found<'_, 'tree>) {
         for &(capture, node) in found.captures {
             match capture {
-                Capture::Defines(kind @ (Kind::Closure | Kind::UnboundClosure)) => {
+                Capture::Defines(
+                    kind @ (DefinitionKind::Closure | DefinitionKind::UnboundClosure),
+                ) => {
                     let (range, owner) = (node.byte_range(), found.range("owner"));
                     let closure = self.closures.entry(node.id()).or_default();
                     *closure = Definition {
@@ -212,9 +214,10 @@ impl<'tree> Marks<'tree> {
         }
     }
 
-    fn define(&mut self, found: &Found<'_, 'tree>, kind: Kind, node: Node<'tree>) {
+    fn define(&mut self, found: &Found<'_, 'tree>, kind: DefinitionKind, node: Node<'tree>) {
         let Some(name) = found.range("name") else { return };
-        let apart = Some(kind).filter(|kind| matches!(kind, Kind::Export | Kind::Field));
+        let apart = Some(kind)
+            .filter(|kind| matches!(kind, DefinitionKind::Export | DefinitionKind::Field));
         let marked = self.definitions.entry((name.end, apart)).or_default();
         marked.parameters = found.node("parameters").or(marked.parameters);
         marked.is_wrapped |= found.node("wrapped").is_some();
@@ -229,9 +232,9 @@ impl<'tree> Marks<'tree> {
             // `A::b` is `b` of `A`, `:b` is `b`, and a package is known by its last folder.
             let start = written
                 .rfind([':', '/'])
-                .filter(|_| kind != Kind::Namespace)
+                .filter(|_| kind != DefinitionKind::Namespace)
                 .map_or(0, |at| at + 1);
-            if written[..start].ends_with("::") && kind != Kind::Import {
+            if written[..start].ends_with("::") && kind != DefinitionKind::Import {
                 definition.owner = Some(name.start..name.start + start);
             }
             found.setting("name").unwrap_or(&written[start..]).clone_into(&mut definition.name);

@@ -18,9 +18,11 @@ use std::sync::Arc;
 use tree_sitter::{ParseOptions, ParseState, Parser, Point, Query, Tree};
 
 pub use self::errors::SyntaxError;
-pub use self::languages::{Dialect, ECMASCRIPT, Habit, Language, Modules, Naming};
-pub use self::outline::{Definition, Kind, Leftover, Outline, Reference, Source};
-pub use self::signature::{Call, Misfit, Signature};
+pub use self::languages::{Dialect, ECMASCRIPT, Language, LanguageFeature, Modules, Naming};
+pub use self::outline::{
+    DebugStatement, Definition, DefinitionKind, ImportSource, Outline, Reference,
+};
+pub use self::signature::{CallMismatch, CallShape, Signature};
 pub use self::strings::Literal;
 use crate::base::path::RepoPath;
 use crate::base::text::Text;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::{Call, Signature};
+use super::{CallShape, Signature};
 
 #[derive(Debug, Default)]
 pub struct Outline {
@@ -13,7 +13,7 @@ pub struct Outline {
     pub references: Vec<Reference>,
     /// Code that expects a name to be missing or a call to fail.
     pub excused: Vec<Range<usize>>,
-    pub leftovers: Vec<(Leftover, Range<usize>)>,
+    pub leftovers: Vec<(DebugStatement, Range<usize>)>,
     pub errors: Vec<Range<usize>>,
     pub(super) scope_count: usize,
     pub(super) by_name: HashMap<String, Vec<usize>>,
@@ -21,7 +21,7 @@ pub struct Outline {
 
 /// When several patterns claim one name, the later kind wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Kind {
+pub enum DefinitionKind {
     /// A property of some object. It only shows that the name is in use.
     #[default]
     Key,
@@ -49,7 +49,7 @@ pub struct Definition {
     pub name: String,
     pub name_range: Range<usize>,
     pub range: Range<usize>,
-    pub kind: Kind,
+    pub kind: DefinitionKind,
     pub parent: Option<usize>,
     /// The class that it belongs to although it stands outside it.
     pub owner: Option<Range<usize>>,
@@ -59,7 +59,7 @@ pub struct Definition {
     pub bases: Vec<Range<usize>>,
     /// `None` also when a decorator may have changed it.
     pub signature: Option<Signature>,
-    pub source: Option<Box<Source>>,
+    pub source: Option<Box<ImportSource>>,
     pub is_private: bool,
     /// Set only where a class and its objects may each have a method of one name.
     pub is_static: bool,
@@ -71,7 +71,7 @@ pub struct Definition {
 
 /// Where an import or re-export takes its value from.
 #[derive(Clone, Debug, Default)]
-pub struct Source {
+pub struct ImportSource {
     pub module: Option<String>,
     pub module_range: Range<usize>,
     /// The names that lead from the module, or from the top, to the value.
@@ -85,18 +85,18 @@ pub struct Reference {
     pub range: Range<usize>,
     /// Empty for a bare name.
     pub receiver: Range<usize>,
-    pub call: Option<Box<Call>>,
+    pub call: Option<Box<CallShape>>,
     /// The name is a property's too, as in `{ name }`, so it cannot simply be replaced.
     pub is_shorthand: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Leftover {
+pub enum DebugStatement {
     Debugger,
     FocusedTest,
 }
 
-impl Kind {
+impl DefinitionKind {
     pub fn is_class(self) -> bool {
         matches!(self, Self::Class | Self::Mixin)
     }
@@ -133,9 +133,9 @@ impl Outline {
         self.outwards(self.definitions[index].parent).any(|scope| {
             let Definition { kind, owner, name, .. } = &self.definitions[scope];
             match kind {
-                Kind::Class | Kind::Mixin => name.is_empty(),
-                Kind::Closure => owner.is_none(),
-                _ => *kind != Kind::Namespace,
+                DefinitionKind::Class | DefinitionKind::Mixin => name.is_empty(),
+                DefinitionKind::Closure => owner.is_none(),
+                _ => *kind != DefinitionKind::Namespace,
             }
         })
     }

@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::marks::{Marked, Marks, Role};
+use super::marks::{CaptureRole, CapturedNode, Captures};
 use super::signature::Parameter;
-use super::{Call, Definition, Kind, Outline, Parsed, Signature, chain};
+use super::{CallShape, Definition, DefinitionKind, Outline, Parsed, Signature, chain};
 
-pub fn build(parsed: &Parsed, mut marks: Marks<'_>) -> Outline {
+pub fn build(parsed: &Parsed, mut marks: Captures<'_>) -> Outline {
     let source = parsed.text.as_str();
     let mut outline = Outline {
         errors: parsed.errors().into_iter().map(|error| error.range).collect(),
@@ -26,7 +26,7 @@ pub fn build(parsed: &Parsed, mut marks: Marks<'_>) -> Outline {
             // A shorthand can define one name while it reads another.
             let defines = || {
                 marks.definitions.range((*end, None)..(end + 1, None)).any(|(_, it)| {
-                    it.definition.kind != Kind::Export
+                    it.definition.kind != DefinitionKind::Export
                         || it.definition.value != Some(reference.range.clone())
                 })
             };
@@ -47,10 +47,13 @@ pub fn build(parsed: &Parsed, mut marks: Marks<'_>) -> Outline {
     outline.definitions = named.chain(std::mem::take(&mut marks.closures).into_values()).collect();
     let is_exported =
         |it: &&Definition| marks.exported.iter().any(|range| range.contains(&it.name_range.start));
-    let exported =
-        outline.definitions.iter().filter(|it| it.kind == Kind::Variable).filter(is_exported);
+    let exported = outline
+        .definitions
+        .iter()
+        .filter(|it| it.kind == DefinitionKind::Variable)
+        .filter(is_exported);
     let exports: Vec<_> =
-        exported.map(|it| Definition { kind: Kind::Export, ..it.clone() }).collect();
+        exported.map(|it| Definition { kind: DefinitionKind::Export, ..it.clone() }).collect();
     outline.definitions.extend(exports);
     nest(&mut outline);
     add_to_classes(&mut outline, &marks);
@@ -73,27 +76,27 @@ fn nest(outline: &mut Outline) {
             // Two namespaces that both run to the end of the file follow each other.
             let holds = |outer: &Definition| {
                 range.end <= outer.range.end
-                    && !(*kind == Kind::Namespace
+                    && !(*kind == DefinitionKind::Namespace
                         && outer.kind == *kind
                         && outer.range.end == range.end)
             };
             outline.outwards(index.checked_sub(1)).find(|&outer| holds(&scopes[outer]))
         } else {
             outline.outwards(outline.scope_at(name_range.start)).find(|&outer| match kind {
-                Kind::Export => scopes[outer].kind == Kind::Namespace,
-                Kind::Field => scopes[outer].kind.is_class(),
+                DefinitionKind::Export => scopes[outer].kind == DefinitionKind::Namespace,
+                DefinitionKind::Field => scopes[outer].kind.is_class(),
                 _ => true,
             })
         };
         let definition = &mut outline.definitions[index];
         definition.parent = parent;
-        if definition.kind == Kind::Field && parent.is_none() {
-            definition.kind = Kind::Key;
+        if definition.kind == DefinitionKind::Field && parent.is_none() {
+            definition.kind = DefinitionKind::Key;
         }
     }
 }
 
-fn add_to_classes(outline: &mut Outline, marks: &Marks<'_>) {
+fn add_to_classes(outline: &mut Outline, marks: &Captures<'_>) {
     let class_at = |outline: &Outline, offset: usize| {
         outline
             .outwards(outline.scope_at(offset))
@@ -112,10 +115,10 @@ fn add_to_classes(outline: &mut Outline, marks: &Marks<'_>) {
 }
 
 /// `use a::{self, b}` imports `a` and `a::b`.
-fn complete_imports(outline: &mut Outline, marks: &mut Marks<'_>, source: &str) {
+fn complete_imports(outline: &mut Outline, marks: &mut Captures<'_>, source: &str) {
     marks.prefixes.sort_by_key(|(_, range)| range.start);
     marks.prefixes.dedup();
-    for import in outline.definitions.iter_mut().filter(|it| it.kind == Kind::Import) {
+    for import in outline.definitions.iter_mut().filter(|it| it.kind == DefinitionKind::Import) {
         let holds = |range: &Range<usize>| range.contains(&import.name_range.start);
         import.is_private |= marks.hidden.iter().any(holds);
         let prefixes = marks.prefixes.iter().filter(|(_, range)| holds(range));
@@ -134,7 +137,7 @@ fn complete_imports(outline: &mut Outline, marks: &mut Marks<'_>, source: &str) 
     }
 }
 
-fn signature(marks: &Marks<'_>, source: &str, marked: &Marked<'_>) -> Option<Signature> {
+fn signature(marks: &Captures<'_>, source: &str, marked: &CapturedNode<'_>) -> Option<Signature> {
     let mut signature = Signature::default();
     let Some(list) = marked.parameters.filter(|_| !marked.is_wrapped) else {
         return (marked.definition.kind.is_function() && !marked.is_wrapped).then_some(signature);
@@ -154,21 +157,26 @@ fn signature(marks: &Marks<'_>, source: &str, marked: &Marked<'_>) -> Option<Sig
             _ => written.lines().next().unwrap_or_default(),
         };
         let has = |role| roles.contains(&role);
-        let is_required = !has(Role::Optional) && !has(Role::OptionalKeyword);
+        let is_required = !has(CaptureRole::Optional) && !has(CaptureRole::OptionalKeyword);
         let parameter = Parameter { name: name.trim_start_matches('$').to_owned(), is_required };
-        signature.takes_more |= has(Role::Rest);
-        signature.takes_any_keyword |= has(Role::KeywordRest);
-        signature.takes_self |= has(Role::Receiver);
-        keywords_only |= has(Role::KeywordsFollow);
-        if [Role::Rest, Role::KeywordRest, Role::KeywordsFollow, Role::Receiver]
-            .into_iter()
-            .any(has)
+        signature.takes_more |= has(CaptureRole::Rest);
+        signature.takes_any_keyword |= has(CaptureRole::KeywordRest);
+        signature.takes_self |= has(CaptureRole::Receiver);
+        keywords_only |= has(CaptureRole::KeywordsFollow);
+        if [
+            CaptureRole::Rest,
+            CaptureRole::KeywordRest,
+            CaptureRole::KeywordsFollow,
+            CaptureRole::Receiver,
+        ]
+        .into_iter()
+        .any(has)
         {
             continue;
         }
-        if keywords_only || has(Role::Keyword) || has(Role::OptionalKeyword) {
+        if keywords_only || has(CaptureRole::Keyword) || has(CaptureRole::OptionalKeyword) {
             signature.keyword_only.push(parameter);
-        } else if has(Role::Several) && node.child_by_field_name("name").is_some() {
+        } else if has(CaptureRole::Several) && node.child_by_field_name("name").is_some() {
             let mut cursor = node.walk();
             let names = node.children_by_field_name("name", &mut cursor).filter(Node::is_named);
             let names = names.map(|name| source[name.byte_range()].to_owned());
@@ -182,15 +190,15 @@ fn signature(marks: &Marks<'_>, source: &str, marked: &Marked<'_>) -> Option<Sig
     Some(signature)
 }
 
-fn call(marks: &Marks<'_>, source: &str, list: Node<'_>) -> Call {
-    let mut call = Call { range: list.byte_range(), ..Call::default() };
+fn call(marks: &Captures<'_>, source: &str, list: Node<'_>) -> CallShape {
+    let mut call = CallShape { range: list.byte_range(), ..CallShape::default() };
     call.spreads = list.has_error() || source[list.byte_range()].contains("#if");
     for (node, roles) in members(marks, list) {
         match marks.labels.get(&node.id()) {
             Some(label) => {
                 call.keywords.push(source[label.clone()].trim_start_matches(':').to_owned());
             }
-            None if roles.contains(&Role::Spread) => call.spreads = true,
+            None if roles.contains(&CaptureRole::Spread) => call.spreads = true,
             None => call.positional += 1,
         }
     }
@@ -199,14 +207,14 @@ fn call(marks: &Marks<'_>, source: &str, list: Node<'_>) -> Call {
 
 /// The parameters or arguments in a list.
 fn members<'a, 'tree>(
-    marks: &'a Marks<'tree>,
+    marks: &'a Captures<'tree>,
     list: Node<'tree>,
-) -> Vec<(Node<'tree>, &'a [Role])> {
+) -> Vec<(Node<'tree>, &'a [CaptureRole])> {
     let mut cursor = list.walk();
     let members = list.children(&mut cursor).filter_map(|node| {
         let roles = marks.roles.get(&node.id()).map_or(&[][..], Vec::as_slice);
         let counts = !roles.is_empty() || (node.is_named() && !node.is_extra());
-        (counts && !roles.contains(&Role::Ignored)).then_some((node, roles))
+        (counts && !roles.contains(&CaptureRole::Ignored)).then_some((node, roles))
     });
     members.collect()
 }

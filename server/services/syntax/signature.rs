@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Habit, Language};
+use super::{Language, LanguageFeature};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Signature {
@@ -21,7 +21,7 @@ pub struct Parameter {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Call {
+pub struct CallShape {
     /// Of its arguments.
     pub range: Range<usize>,
     pub positional: usize,
@@ -31,7 +31,7 @@ pub struct Call {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Misfit {
+pub enum CallMismatch {
     TooMany { given: usize, most: usize },
     Lacks(String),
     UnknownKeyword(String),
@@ -40,8 +40,13 @@ pub enum Misfit {
 
 impl Signature {
     /// The first reason why the call does not fit. `is_bound` says that it is made on an object.
-    pub fn misfit(&self, language: &Language, call: &Call, is_bound: bool) -> Option<Misfit> {
-        let as_hash = language.has(Habit::KeywordsAsHash);
+    pub fn misfit(
+        &self,
+        language: &Language,
+        call: &CallShape,
+        is_bound: bool,
+    ) -> Option<CallMismatch> {
+        let as_hash = language.has(LanguageFeature::KeywordsAsHash);
         let mut given = call.positional.saturating_sub(usize::from(self.takes_self && !is_bound));
         let mut keywords = call.keywords.as_slice();
         if as_hash && self.keyword_only.is_empty() && !self.takes_any_keyword {
@@ -52,25 +57,27 @@ impl Signature {
             let is_named = |parameter: &Parameter| parameter.name == *keyword;
             // A variadic parameter collects named arguments where no other kind of parameter does.
             let is_collected = self.takes_any_keyword
-                || (self.takes_more && language.has(Habit::SurplusArguments));
+                || (self.takes_more && language.has(LanguageFeature::SurplusArguments));
             match nameable.iter().position(is_named) {
                 Some(place) if place < given && !self.takes_any_keyword => {
-                    return Some(Misfit::GivenTwice(keyword.clone()));
+                    return Some(CallMismatch::GivenTwice(keyword.clone()));
                 }
                 None if !is_collected && !self.keyword_only.iter().any(is_named) => {
-                    return Some(Misfit::UnknownKeyword(keyword.clone()));
+                    return Some(CallMismatch::UnknownKeyword(keyword.clone()));
                 }
                 _ => {}
             }
         }
         if given > self.positional.len() && !self.takes_more {
-            return Some(Misfit::TooMany { given, most: self.positional.len() });
+            return Some(CallMismatch::TooMany { given, most: self.positional.len() });
         }
         // Where optional parameters may come first, the required ones are filled before them.
         let filled = self.positional.iter().filter(|it| it.is_required || !as_hash);
         let mut unfilled = filled.skip(given).chain(&self.keyword_only);
         let lacking = unfilled.find(|it| it.is_required && !keywords.contains(&it.name));
-        lacking.filter(|_| !call.spreads).map(|parameter| Misfit::Lacks(parameter.name.clone()))
+        lacking
+            .filter(|_| !call.spreads)
+            .map(|parameter| CallMismatch::Lacks(parameter.name.clone()))
     }
 
     /// Whether the same calls fit both, leaving aside the names that none can use.

@@ -2,36 +2,44 @@
 
 use super::{join, upwards};
 use crate::base::path::RepoPath;
-use crate::services::syntax::Kind;
-use crate::symbols::answer::{Place, Value};
+use crate::services::syntax::DefinitionKind;
+use crate::symbols::answer::{ResolvedValue, ScopePosition};
 use crate::symbols::file::folder_of;
-use crate::symbols::world::World;
+use crate::symbols::world::Resolver;
 
 const ROOTS: &[&str] = &["/lib.rs", "/main.rs"];
 const FORMS: &[&str] = &[".rs", "/mod.rs"];
 
-impl World<'_> {
+impl Resolver<'_> {
     /// The file of `mod name;`.
     pub(super) fn rust_module(&self, from: &RepoPath, name: &str) -> Option<RepoPath> {
         let folders = [from.as_str().strip_suffix(".rs")?, folder_of(from)];
         folders.into_iter().find_map(|folder| self.first_of(&join(folder, name)?, FORMS))
     }
 
-    pub(in crate::symbols) fn rust_keyword(&self, place: Place, name: &str) -> Option<Value> {
+    pub(in crate::symbols) fn rust_keyword(
+        &self,
+        place: ScopePosition,
+        name: &str,
+    ) -> Option<ResolvedValue> {
         let (file, folder) = (place.file, folder_of(&place.file.path));
         let inline = file.outline.outwards(place.scope).map(|scope| file.symbol(scope));
-        let inline = inline.filter(|scope| scope.kind() == Kind::Namespace).map(Value::Named);
-        let mut around = inline.chain([Value::Module(file.path.clone())]);
+        let inline = inline
+            .filter(|scope| scope.kind() == DefinitionKind::Namespace)
+            .map(ResolvedValue::Named);
+        let mut around = inline.chain([ResolvedValue::Module(file.path.clone())]);
         match name {
             "self" => around.next(),
             "super" => around.nth(1).or_else(|| {
                 let above = upwards(folder).nth(usize::from(file.path.file_name() == "mod.rs"))?;
                 self.first_of(above, FORMS)
                     .or_else(|| self.first_of(above, ROOTS))
-                    .map(Value::Module)
+                    .map(ResolvedValue::Module)
             }),
             "crate" if file.path.file_name() == "main.rs" => around.last(),
-            "crate" => upwards(folder).find_map(|it| self.first_of(it, ROOTS)).map(Value::Module),
+            "crate" => {
+                upwards(folder).find_map(|it| self.first_of(it, ROOTS)).map(ResolvedValue::Module)
+            }
             _ => None,
         }
     }

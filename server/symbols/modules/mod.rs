@@ -5,19 +5,19 @@ mod node;
 
 use std::sync::Arc;
 
-use super::answer::{Answer, Value};
-use super::file::{File, folder_of};
-use super::world::World;
+use super::answer::{Resolution, ResolvedValue};
+use super::file::{OutlinedFile, folder_of};
+use super::world::Resolver;
 use crate::base::path::{RepoPath, join};
 use crate::services::syntax::Modules;
-use crate::services::syntax::chain::Step;
+use crate::services::syntax::chain::ChainStep;
 
 const STANDARD_LIBRARY: &str = include_str!("python_standard_library.txt");
 const PYTHON_FORMS: &[&str] = &["/__init__.py", ".py", "/__init__.pyi", ".pyi", ".pyx"];
 
-impl World<'_> {
+impl Resolver<'_> {
     /// `None` for what is not in the repository.
-    pub fn module(&self, from: &File, specifier: &str) -> Option<RepoPath> {
+    pub fn module(&self, from: &OutlinedFile, specifier: &str) -> Option<RepoPath> {
         let key = (from.path.clone(), specifier.to_owned());
         if let Some(known) = self.imports.borrow().get(&key) {
             return known.clone();
@@ -42,7 +42,7 @@ impl World<'_> {
         module
     }
 
-    pub(super) fn module_member(&self, module: &RepoPath, step: Step) -> Answer {
+    pub(super) fn module_member(&self, module: &RepoPath, step: ChainStep) -> Resolution {
         let file = self.file(module);
         let package = match &file {
             Some(_) if module.file_name().starts_with("__init__.") => Some(folder_of(module)),
@@ -51,17 +51,17 @@ impl World<'_> {
         };
         let submodule = || {
             let found = package.and_then(|folder| self.python_path(&join(folder, step.name)?));
-            Answer::of(Vec::from_iter(found.map(Value::Module)))
+            Resolution::of(Vec::from_iter(found.map(ResolvedValue::Module)))
         };
-        let answers_anything = |file: &Arc<File>| {
+        let answers_anything = |file: &Arc<OutlinedFile>| {
             let mut catch_alls = file.dialect().catch_alls.iter().flat_map(|name| file.named(name));
             catch_alls.any(|it| it.definition().parent.is_none())
         };
         let is_closed = file.as_ref().map_or(package.is_some(), |file| !answers_anything(file));
         file.as_ref()
-            .map_or(Answer::Missing, |file| self.declared_in(file, None, step))
+            .map_or(Resolution::Missing, |file| self.declared_in(file, None, step))
             .or(submodule)
-            .or(|| if is_closed { Answer::Missing } else { Answer::Unknown })
+            .or(|| if is_closed { Resolution::Missing } else { Resolution::Unknown })
     }
 
     fn python_module(&self, folder: &str, specifier: &str) -> Option<RepoPath> {
@@ -118,7 +118,12 @@ impl World<'_> {
 }
 
 /// How `specifier` must be written once its file has moved. The caller checks the result.
-pub fn respelled(from: &File, specifier: &str, old: &RepoPath, new: &RepoPath) -> Option<String> {
+pub fn respelled(
+    from: &OutlinedFile,
+    specifier: &str,
+    old: &RepoPath,
+    new: &RepoPath,
+) -> Option<String> {
     let is_dotted = from.dialect().modules == Modules::Python;
     let written: Vec<_> = specifier.split(if is_dotted { '.' } else { '/' }).collect();
     let (old, mut new) = (parts_of(old), parts_of(new));

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::{join, upwards};
 use crate::base::path::RepoPath;
 use crate::symbols::file::folder_of;
-use crate::symbols::world::World;
+use crate::symbols::world::Resolver;
 
 const EXTENSIONS: &[&str] = &[
     "",
@@ -45,7 +45,7 @@ const CONFIGURATIONS: &[&str] =
     &["tsconfig.json", "tsconfig.app.json", "tsconfig.base.json", "jsconfig.json"];
 const MOST_EXTENDED: usize = 8;
 
-impl World<'_> {
+impl Resolver<'_> {
     pub(super) fn node_module(&self, folder: &str, specifier: &str) -> Option<RepoPath> {
         let specifier = specifier.split('?').next()?;
         if specifier.starts_with('.') {

@@ -6,8 +6,8 @@ use serde_json::json;
 
 use crate::base::policy::{Access, Effect};
 use crate::base::text::count;
-use crate::gate::{Desk, Output, Tool, ToolContext};
-use crate::project::frameworks::Survey;
+use crate::gate::{Tool, ToolContext, ToolEnvironment, ToolOutput};
+use crate::project::frameworks::AppStructure;
 
 const MOST_MODELS: usize = 300;
 
@@ -22,7 +22,7 @@ impl Tool for AppInfo {
         models, environment and allowed console commands.";
     const EFFECT: Effect = Effect::Runs;
 
-    fn can_work(desk: &Desk) -> bool {
+    fn can_work(desk: &ToolEnvironment) -> bool {
         super::can_start(desk)
     }
 
@@ -30,12 +30,12 @@ impl Tool for AppInfo {
         super::survey_needs(context).await
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let desk = context.desk()?;
         let (application, settings) = (super::application(desk)?, &desk.settings.app);
         let environment = application.environment(&desk.workspace.repository.root, settings);
         let commands = application.allowed_commands(settings, environment);
-        let Survey { framework, version, runtime, packages, models, routes, warnings } =
+        let AppStructure { framework, version, runtime, packages, models, routes, warnings } =
             super::fresh_survey(context).await?;
         let names: Vec<_> = models.iter().take(MOST_MODELS).map(|it| it.name.as_str()).collect();
         let versions: Vec<_> = packages.iter().map(|(name, it)| format!("{name} {it}")).collect();
@@ -60,6 +60,6 @@ impl Tool for AppInfo {
             "console_commands": commands,
             "warnings": warnings,
         });
-        Ok(Output::new(text.join("\n") + &super::notes(&warnings), data))
+        Ok(ToolOutput::new(text.join("\n") + &super::notes(&warnings), data))
     }
 }

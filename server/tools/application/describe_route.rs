@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::policy::{Access, Effect};
-use crate::gate::{Desk, Output, Tool, ToolContext};
+use crate::gate::{Tool, ToolContext, ToolEnvironment, ToolOutput};
 
 const MOST_ROUTES: usize = 5;
 
@@ -24,18 +24,18 @@ impl Tool for DescribeRoute {
         authorization. Checks inside the action may be missing.";
     const EFFECT: Effect = Effect::Runs;
 
-    fn can_work(desk: &Desk) -> bool {
+    fn can_work(desk: &ToolEnvironment) -> bool {
         super::can_start(desk)
     }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
         if self.route.trim().is_empty() {
-            bail!(Fault::new(Code::InvalidArgument, "`route` is empty"));
+            bail!(ToolError::new(ErrorCode::InvalidArgument, "`route` is empty"));
         }
         super::survey_needs(context).await
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let survey = super::fresh_survey(context).await?;
         let (mut routes, mut warnings) =
             (survey.routes_matching(&self.route), survey.warnings.clone());
@@ -43,7 +43,7 @@ impl Tool for DescribeRoute {
             let similar = survey.routes.iter().filter(|it| it.mentions(self.route.trim()));
             let mut message = format!("no route matches `{}`; see list_routes", self.route);
             message.extend(similar.take(MOST_ROUTES).map(|it| format!("\n{}", it.heading())));
-            bail!(Fault::new(Code::NotFound, message + &super::notes(&warnings)));
+            bail!(ToolError::new(ErrorCode::NotFound, message + &super::notes(&warnings)));
         }
         if routes.len() > MOST_ROUTES {
             warnings.push(format!(
@@ -54,6 +54,6 @@ impl Tool for DescribeRoute {
         }
         let descriptions: Vec<_> = routes.iter().map(|route| route.description()).collect();
         let text = descriptions.join("\n\n") + &super::notes(&warnings);
-        Ok(Output::new(text, json!({"routes": routes, "warnings": warnings})))
+        Ok(ToolOutput::new(text, json!({"routes": routes, "warnings": warnings})))
     }
 }

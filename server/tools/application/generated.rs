@@ -14,28 +14,28 @@ use crate::base::policy::DEPENDENCY_FOLDERS;
 use crate::base::secrets::redact;
 use crate::base::text::Text;
 use crate::gate::ToolContext;
-use crate::workspace::{Content, Hidden, Snapshot};
+use crate::workspace::{Content, RenamedSecrets, Snapshot};
 
 const MOST_FILES: usize = 50;
 
 /// Each file's new text, or `None` if it was deleted.
-pub type Written = BTreeMap<RepoPath, Option<Arc<Text>>>;
+pub type GeneratedTexts = BTreeMap<RepoPath, Option<Arc<Text>>>;
 
 /// How the files that git does not ignore looked at one moment.
-pub struct Stamps {
+pub struct WorkspaceStamps {
     root: PathBuf,
     files: BTreeMap<RepoPath, (u64, Option<SystemTime>)>,
 }
 
 #[derive(Serialize)]
-pub struct File {
+pub struct GeneratedFile {
     path: RepoPath,
     is_deleted: bool,
     /// `None` too where there was no room for it.
     content: Option<String>,
 }
 
-impl Stamps {
+impl WorkspaceStamps {
     pub async fn of(root: &Path) -> Result<Self> {
         let root = root.to_owned();
         let walk = move || {
@@ -57,7 +57,7 @@ impl Stamps {
     }
 
     /// Text files only, as on a stage.
-    pub async fn written_since(self, snapshot: &Snapshot) -> Result<Written> {
+    pub async fn written_since(self, snapshot: &Snapshot) -> Result<GeneratedTexts> {
         let (now, limit) = (Self::of(&self.root).await?, snapshot.workspace().limits.file_bytes);
         let compare = move || {
             let changed = now.files.iter().filter(|(path, it)| self.files.get(path) != Some(it));
@@ -76,24 +76,24 @@ impl Stamps {
 /// The files, with as many whole contents as fit in `room` bytes, and notes on what is left out.
 pub async fn shown(
     context: &ToolContext,
-    mut written: Written,
+    mut written: GeneratedTexts,
     mut room: usize,
-) -> Result<(Vec<File>, Vec<String>)> {
+) -> Result<(Vec<GeneratedFile>, Vec<String>)> {
     if !written.is_empty() {
-        Hidden::now(context.snapshot.workspace()).await?.apply_to(&context.snapshot);
+        RenamedSecrets::now(context.snapshot.workspace()).await?.apply_to(&context.snapshot);
     }
     written.retain(|path, _| !context.snapshot.is_protected(path));
     let rest = written.len().saturating_sub(MOST_FILES);
     let files = written.into_iter().take(MOST_FILES).map(|(path, text)| {
         let whole = text.as_ref().map(|it| redact(it.as_str())).filter(|it| it.len() <= room);
         room -= whole.as_ref().map_or(0, String::len);
-        File { path, is_deleted: text.is_none(), content: whole }
+        GeneratedFile { path, is_deleted: text.is_none(), content: whole }
     });
     let note = (rest > 0).then(|| format!("It wrote {rest} more files."));
     Ok((files.collect(), Vec::from_iter(note)))
 }
 
-impl File {
+impl GeneratedFile {
     pub fn text(&self) -> String {
         match &self.content {
             Some(content) => format!("\n\nIt wrote {}:\n{content}", self.path),

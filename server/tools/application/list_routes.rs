@@ -4,10 +4,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::policy::{Access, Effect};
 use crate::base::text::count;
-use crate::gate::{Desk, Output, Tool, ToolContext};
+use crate::gate::{Tool, ToolContext, ToolEnvironment, ToolOutput};
 use crate::project::frameworks::{Route, is_method};
 
 const MOST_ROUTES: usize = 200;
@@ -27,19 +27,19 @@ impl Tool for ListRoutes {
     const DESCRIPTION: &'static str = "Lists the web application's routes as the code is now.";
     const EFFECT: Effect = Effect::Runs;
 
-    fn can_work(desk: &Desk) -> bool {
+    fn can_work(desk: &ToolEnvironment) -> bool {
         super::can_start(desk)
     }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
         if let Some(method) = self.method().filter(|it| !is_method(it)) {
             let message = format!("`{method}` is not an HTTP method, such as GET or POST");
-            bail!(Fault::new(Code::InvalidArgument, message));
+            bail!(ToolError::new(ErrorCode::InvalidArgument, message));
         }
         super::survey_needs(context).await
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let survey = super::fresh_survey(context).await?;
         let filter = self.filter.as_deref().unwrap_or_default().trim();
         let is_wanted = |route: &&Route| {
@@ -62,7 +62,7 @@ impl Tool for ListRoutes {
             "truncated": total > MOST_ROUTES,
             "warnings": warnings,
         });
-        Ok(Output::new(text, data))
+        Ok(ToolOutput::new(text, data))
     }
 }
 

@@ -6,7 +6,7 @@ const BLOCK_BYTES: u64 = 64 << 10;
 /// Of one line, from its start.
 const LINE_BYTES: u64 = 64 << 10;
 
-pub struct Backwards<R> {
+pub struct ReverseLines<R> {
     file: R,
     /// The bytes from `start` on in which no line has begun yet.
     block: Vec<u8>,
@@ -15,20 +15,20 @@ pub struct Backwards<R> {
     end: Option<u64>,
 }
 
-pub struct Line {
+pub struct LogLine {
     /// With no line ending. Both bytes of a CRLF end a line, so an empty one lies between them.
     pub bytes: Vec<u8>,
     pub is_cut: bool,
 }
 
-impl<R: Read + Seek> Backwards<R> {
+impl<R: Read + Seek> ReverseLines<R> {
     /// What is appended later is not seen.
     pub fn new(mut file: R) -> Result<Self> {
         let size = file.seek(SeekFrom::End(0))?;
         Ok(Self { file, block: Vec::new(), start: size, end: Some(size) })
     }
 
-    pub fn previous(&mut self) -> Result<Option<Line>> {
+    pub fn previous(&mut self) -> Result<Option<LogLine>> {
         let Some(end) = self.end else { return Ok(None) };
         let mut is_in_block = true;
         let offset = loop {
@@ -50,7 +50,7 @@ impl<R: Read + Seek> Backwards<R> {
         }
         self.block.pop();
         self.end = begin.checked_sub(1);
-        Ok(Some(Line { bytes, is_cut: end - begin > LINE_BYTES }))
+        Ok(Some(LogLine { bytes, is_cut: end - begin > LINE_BYTES }))
     }
 
     /// Less than `size` if the log has been emptied meanwhile.
@@ -72,7 +72,7 @@ mod tests {
         for length in [0, 1, block - 4, block - 3, block - 2, block - 1, block, 3 * block] {
             let long = "x".repeat(length);
             let file = std::io::Cursor::new(format!("\na\r{long}\nb\n"));
-            let mut reader = Backwards::new(file).unwrap();
+            let mut reader = ReverseLines::new(file).unwrap();
             let lines = std::iter::from_fn(|| reader.previous().unwrap());
             let lines: Vec<_> = lines.map(|it| (it.bytes.len(), it.is_cut)).collect();
             let long = (length.min(block), length > block);

@@ -10,17 +10,17 @@ mod run_console;
 
 use anyhow::Result;
 
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::policy::{Access, Permission};
-use crate::exec::Runtime;
-use crate::gate::{Desk, Registry, ToolContext};
-use crate::project::frameworks::{Application, Survey, SurveyPlan};
+use crate::exec::CommandRunner;
+use crate::gate::{ToolContext, ToolEnvironment, ToolRegistry};
+use crate::project::frameworks::{AppStructure, Application, InspectionPlan};
 use crate::workspace::Snapshot;
 
 const STAND_INS: &str = "It failed without the variables of `.env`, and was started again with \
     example values and placeholders for them.";
 
-pub fn add(registry: Registry) -> Registry {
+pub fn add(registry: ToolRegistry) -> ToolRegistry {
     registry
         .with::<app_info::AppInfo>()
         .with::<list_routes::ListRoutes>()
@@ -30,7 +30,11 @@ pub fn add(registry: Registry) -> Registry {
 }
 
 /// Starts the application in a new process. The gate must have permitted `plan.shown()`.
-pub async fn survey(desk: &Desk, snapshot: &Snapshot, plan: &SurveyPlan) -> Result<Survey> {
+pub async fn survey(
+    desk: &ToolEnvironment,
+    snapshot: &Snapshot,
+    plan: &InspectionPlan,
+) -> Result<AppStructure> {
     let finished = desk.run(snapshot, plan.task()).await?;
     let first = plan.read(&finished.root, &finished, &sandbox_hint(desk));
     if first.is_ok() || finished.timed_out {
@@ -47,19 +51,20 @@ pub async fn survey(desk: &Desk, snapshot: &Snapshot, plan: &SurveyPlan) -> Resu
     Ok(survey)
 }
 
-pub(super) fn can_start(desk: &Desk) -> bool {
+pub(super) fn can_start(desk: &ToolEnvironment) -> bool {
     desk.application.is_some() && desk.runtime.runs_commands()
 }
 
 /// The one that was found when the desk was set up.
-fn application(desk: &Desk) -> Result<Application, Fault> {
+fn application(desk: &ToolEnvironment) -> Result<Application, ToolError> {
     let mut settings = desk.settings.app.clone();
     settings.folder.clone_from(&desk.application);
-    Application::find(&desk.workspace.repository.root, &settings)
-        .ok_or_else(|| Fault::new(Code::NotFound, "the application's files are no longer there"))
+    Application::find(&desk.workspace.repository.root, &settings).ok_or_else(|| {
+        ToolError::new(ErrorCode::NotFound, "the application's files are no longer there")
+    })
 }
 
-async fn survey_plan(context: &ToolContext) -> Result<SurveyPlan> {
+async fn survey_plan(context: &ToolContext) -> Result<InspectionPlan> {
     let desk = context.desk()?;
     application(desk)?.survey_plan(&context.snapshot, &desk.settings).await
 }
@@ -68,13 +73,13 @@ pub(super) async fn survey_needs(context: &ToolContext) -> Result<Vec<Access>> {
     Ok(vec![survey_plan(context).await?.shown().access()])
 }
 
-pub(super) async fn fresh_survey(context: &ToolContext) -> Result<Survey> {
+pub(super) async fn fresh_survey(context: &ToolContext) -> Result<AppStructure> {
     survey(context.desk()?, &context.snapshot, &survey_plan(context).await?).await
 }
 
 /// What commands go without that an application often needs.
-fn sandbox_hint(desk: &Desk) -> String {
-    let Runtime { rules, sandbox, .. } = &desk.runtime;
+fn sandbox_hint(desk: &ToolEnvironment) -> String {
+    let CommandRunner { rules, sandbox, .. } = &desk.runtime;
     let mut hint = "If it lacks a setting: a variable reaches it only if it is both exported to \
         secondlook and listed in `exec.pass_env`"
         .to_owned();

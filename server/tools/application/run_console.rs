@@ -4,10 +4,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::generated::{self, Stamps};
+use super::generated::{self, WorkspaceStamps};
 use crate::base::policy::{Access, Effect};
-use crate::exec::{Finished, Place, Scene, command_line};
-use crate::gate::{Desk, Output, Tool, ToolContext};
+use crate::exec::{CodeLocation, DraftViewGuard, TaskOutput, command_line};
+use crate::gate::{Tool, ToolContext, ToolEnvironment, ToolOutput};
 use crate::project::frameworks::{ConsolePlan, end_of};
 
 /// Of each stream.
@@ -27,7 +27,7 @@ impl Tool for RunConsole {
         manage.py, with no shell or input, and gives the files that it wrote.";
     const EFFECT: Effect = Effect::Runs;
 
-    fn can_work(desk: &Desk) -> bool {
+    fn can_work(desk: &ToolEnvironment) -> bool {
         super::can_start(desk)
     }
 
@@ -43,15 +43,15 @@ impl Tool for RunConsole {
         Ok([task.access()].into_iter().chain(confirmation).collect())
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let (desk, task) = (context.desk()?, self.plan(context).await?.task);
         let scene = desk.scene(&context.snapshot).await?;
-        let place = scene.as_ref().map_or(Place::Disk, Scene::place);
-        let is_discarded = matches!(place, Place::Copy { .. });
+        let place = scene.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::place);
+        let is_discarded = matches!(place, CodeLocation::Copy { .. });
         // An overlay knows what was written to it.
         let before = match place {
-            Place::Overlay { .. } => None,
-            _ => Some(Stamps::of(desk.runtime.root_in(place)).await?),
+            CodeLocation::Overlay { .. } => None,
+            _ => Some(WorkspaceStamps::of(desk.runtime.root_in(place)).await?),
         };
         let finished = desk.runtime.run(&task, place).await?;
         let written = if let Some(before) = before {
@@ -75,7 +75,7 @@ impl Tool for RunConsole {
         for (name, stream) in [("stdout", &stdout), ("stderr", &stderr)] {
             text.extend((!stream.is_empty()).then(|| format!("\n{name}:\n{stream}")));
         }
-        text.extend(files.iter().map(generated::File::text));
+        text.extend(files.iter().map(generated::GeneratedFile::text));
         let data = json!({
             "exit_code": finished.exit_code,
             "timed_out": finished.timed_out,
@@ -84,7 +84,7 @@ impl Tool for RunConsole {
             "files": files,
             "warnings": warnings,
         });
-        Ok(Output::new(text, data))
+        Ok(ToolOutput::new(text, data))
     }
 }
 
@@ -104,7 +104,7 @@ impl RunConsole {
     }
 }
 
-fn ending(finished: &Finished) -> String {
+fn ending(finished: &TaskOutput) -> String {
     match finished.exit_code {
         _ if finished.timed_out => "It was ended at `limits.analyzer_seconds`.".to_owned(),
         Some(code) => format!("Exit code {code}."),

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::base::policy::Permission;
-use crate::gate::{Desk, Output, Tool, ToolContext};
+use crate::gate::{Tool, ToolContext, ToolEnvironment, ToolOutput};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -17,7 +17,7 @@ impl Tool for CheckExecEnvironment {
     const DESCRIPTION: &'static str =
         "Tells where commands run, and what the kernel keeps them from doing.";
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let desk = context.desk()?;
         let sandbox = &desk.runtime.sandbox.level;
         let mut data = surroundings(desk);
@@ -27,12 +27,12 @@ impl Tool for CheckExecEnvironment {
         data["global_tmp_write"] = json!(!sandbox.is_enforced());
         data["enforced"] = json!(enforced(desk));
         data["warnings"] = json!(sandbox.warnings());
-        Ok(Output::new(data.to_string(), data))
+        Ok(ToolOutput::new(data.to_string(), data))
     }
 }
 
 /// The fields that `server_info` has too.
-pub fn surroundings(desk: &Desk) -> Value {
+pub fn surroundings(desk: &ToolEnvironment) -> Value {
     let (rules, environment) = (&desk.runtime.rules, &desk.runtime.environment);
     json!({
         "workspace": desk.workspace.repository.root.to_string_lossy(),
@@ -46,7 +46,7 @@ pub fn surroundings(desk: &Desk) -> Value {
     })
 }
 
-fn enforced(desk: &Desk) -> Vec<&'static str> {
+fn enforced(desk: &ToolEnvironment) -> Vec<&'static str> {
     let sandbox = &desk.runtime.sandbox.level;
     let promises = [
         (sandbox.is_enforced(), "reads_confined"),
@@ -58,6 +58,6 @@ fn enforced(desk: &Desk) -> Vec<&'static str> {
     promises.into_iter().filter_map(|(is_kept, name)| is_kept.then_some(name)).collect()
 }
 
-fn is_offline(desk: &Desk) -> bool {
+fn is_offline(desk: &ToolEnvironment) -> bool {
     desk.runtime.sandbox.level.is_enforced() && !desk.runtime.rules.allows(Permission::Network)
 }

@@ -8,11 +8,11 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::existing_folder;
-use super::report::{Report, patience};
-use crate::base::fault::{Code, Fault};
+use super::report::{CommandReport, patience};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::policy::{Access, Effect};
-use crate::exec::{Place, Scene, ShellCommand};
-use crate::gate::{Caller, Desk, Output, Tool, ToolContext};
+use crate::exec::{CodeLocation, DraftViewGuard, ShellCommand};
+use crate::gate::{Caller, Tool, ToolContext, ToolEnvironment, ToolOutput};
 
 const LONGEST_MS: u64 = 600_000;
 const STAGED_MS: u64 = 120_000;
@@ -55,7 +55,7 @@ impl Tool for ExecCommand {
     const EFFECT: Effect = Effect::Runs;
     const FOR_CLIENTS: &'static [&'static str] = &["max_output_bytes", "env"];
 
-    fn can_work(desk: &Desk) -> bool {
+    fn can_work(desk: &ToolEnvironment) -> bool {
         desk.runtime.runs_commands()
     }
 
@@ -63,7 +63,7 @@ impl Tool for ExecCommand {
         Ok(vec![Access::Run(context.desk()?.runtime.assess(&self.command(context)?))])
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let (desk, started) = (context.desk()?, Instant::now());
         let (runtime, scene) = (&desk.runtime, desk.scene(&context.snapshot).await?);
         let usual = match context.caller {
@@ -80,11 +80,12 @@ impl Tool for ExecCommand {
         if context.caller == Caller::Agent && !level.is_enforced() {
             level.warnings().into_iter().for_each(|warning| context.job.warn(warning));
         }
-        let place = scene.as_ref().map_or(Place::Disk, Scene::place);
+        let place = scene.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::place);
         let session = runtime.start(&self.command(context)?, place, limit, patience).await?;
-        let mut output = Report::of(context, &session, self.max_output_bytes).output(runtime);
+        let mut output =
+            CommandReport::of(context, &session, self.max_output_bytes).output(runtime);
         output.data["elapsed_ms"] = json!(started.elapsed().as_millis());
-        if matches!(place, Place::Copy { .. }) {
+        if matches!(place, CodeLocation::Copy { .. }) {
             output.text += "[It ran in a copy, and whatever it wrote there is discarded.]";
         }
         context.keep_written(scene).await?;
@@ -98,15 +99,15 @@ impl ExecCommand {
             name.is_empty() || name.contains(['=', '\0']) || value.contains('\0')
         };
         if self.cmd.trim().is_empty() || self.cmd.contains('\0') {
-            bail!(Fault::new(Code::InvalidArgument, "`cmd` is empty or holds a NUL"));
+            bail!(ToolError::new(ErrorCode::InvalidArgument, "`cmd` is empty or holds a NUL"));
         } else if self.env.iter().any(is_unusable) {
-            bail!(Fault::new(
-                Code::InvalidArgument,
+            bail!(ToolError::new(
+                ErrorCode::InvalidArgument,
                 "`env` has an empty name, a = in one, or a NUL"
             ));
         } else if self.tty && context.desk()?.staging.is_some() {
-            bail!(Fault::new(
-                Code::InvalidArgument,
+            bail!(ToolError::new(
+                ErrorCode::InvalidArgument,
                 "nobody can type here; use `stdin`, not `tty`"
             ));
         }

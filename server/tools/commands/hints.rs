@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::base::policy::Permission;
-use crate::exec::{Place, Poll, Runtime};
+use crate::exec::{CodeLocation, CommandRunner, CommandUpdate};
 
 #[derive(Serialize)]
 pub struct Hint {
@@ -19,7 +19,7 @@ const UNRESOLVED: &[&str] = &[
     "eai_again",
 ];
 
-pub fn about(poll: &Poll, runtime: &Runtime) -> Vec<Hint> {
+pub fn about(poll: &CommandUpdate, runtime: &CommandRunner) -> Vec<Hint> {
     let exit_code = poll.ending.as_ref().and_then(|ending| ending.exit_code);
     // Output that only mentions an error is none.
     let complaint = match exit_code {
@@ -30,7 +30,7 @@ pub fn about(poll: &Poll, runtime: &Runtime) -> Vec<Hint> {
     let is_confined = runtime.sandbox.level.is_enforced();
     let is_offline = is_confined && !runtime.rules.allows(Permission::Network);
     let is_refused = is_confined && says(&["permission denied", "read-only file system"]);
-    let root = runtime.root_in(Place::Disk).to_string_lossy().to_lowercase();
+    let root = runtime.root_in(CodeLocation::Disk).to_string_lossy().to_lowercase();
     let hints = [
         (poll.timed_out, "COMMAND_TIMED_OUT", "it ran out of time; see timeout_ms"),
         (

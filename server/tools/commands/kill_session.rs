@@ -6,10 +6,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::report::{LONGEST_WAIT_MS, Report};
+use super::report::{CommandReport, LONGEST_WAIT_MS};
 use crate::base::policy::Effect;
 use crate::exec::Signal;
-use crate::gate::{Desk, Output, Tool, ToolContext};
+use crate::gate::{Tool, ToolContext, ToolEnvironment, ToolOutput};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -33,11 +33,11 @@ impl Tool for KillSession {
     const EFFECT: Effect = Effect::Runs;
     const FOR_CLIENTS: &'static [&'static str] = &["signal", "wait_ms", "max_output_bytes"];
 
-    fn can_work(desk: &Desk) -> bool {
+    fn can_work(desk: &ToolEnvironment) -> bool {
         desk.runtime.runs_commands() && desk.staging.is_none()
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let runtime = &context.desk()?.runtime;
         let session = runtime.sessions.find(&self.session_id)?;
         let patience = Duration::from_millis(self.wait_ms.unwrap_or(5_000).min(LONGEST_WAIT_MS));
@@ -47,7 +47,7 @@ impl Tool for KillSession {
             Some(session.stop(self.signal, patience).await)
         };
         let has_ended = session.has_ended();
-        let mut report = Report::of(context, &session, self.max_output_bytes);
+        let mut report = CommandReport::of(context, &session, self.max_output_bytes);
         report.status = match sent {
             None => "exited",
             Some(_) if !has_ended => "terminating",

@@ -13,11 +13,11 @@ mod write_stdin;
 
 use anyhow::{Result, bail};
 
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::RepoPath;
-use crate::gate::{Registry, ToolContext};
+use crate::gate::{ToolContext, ToolRegistry};
 
-pub fn add(registry: Registry) -> Registry {
+pub fn add(registry: ToolRegistry) -> ToolRegistry {
     registry
         .with::<exec_command::ExecCommand>()
         .with::<write_stdin::WriteStdin>()
@@ -34,7 +34,7 @@ fn existing_folder(context: &ToolContext, path: &RepoPath) -> Result<RepoPath> {
     let target = context.target(path)?;
     match target.under(&context.desk()?.workspace.repository.root).metadata() {
         Ok(found) if found.is_dir() => Ok(target),
-        Ok(_) => bail!(Fault::new(Code::NotADirectory, format!("{path} is not a folder"))),
-        Err(_) => bail!(Fault::new(Code::NotFound, format!("there is no folder {path}"))),
+        Ok(_) => bail!(ToolError::new(ErrorCode::NotADirectory, format!("{path} is not a folder"))),
+        Err(_) => bail!(ToolError::new(ErrorCode::NotFound, format!("there is no folder {path}"))),
     }
 }

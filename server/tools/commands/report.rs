@@ -5,17 +5,17 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::hints;
-use crate::exec::{Excerpt, Poll, Runtime, Session};
-use crate::gate::{Caller, Output, ToolContext};
+use crate::exec::{CommandRunner, CommandUpdate, OutputExcerpt, RunningCommand};
+use crate::gate::{Caller, ToolContext, ToolOutput};
 
 pub const LONGEST_WAIT_MS: u64 = 30_000;
 /// For the status, the hints and the labels.
 const FRAME_BYTES: usize = 1_000;
 
-pub struct Report {
+pub struct CommandReport {
     session_id: String,
     pub status: &'static str,
-    poll: Poll,
+    poll: CommandUpdate,
 }
 
 /// Each look costs our agents a request, so they wait long, unless the command may be prompting.
@@ -25,9 +25,9 @@ pub fn patience(context: &ToolContext, asked_ms: Option<u64>, is_interactive: bo
     Duration::from_millis(asked_ms.unwrap_or(usual).min(LONGEST_WAIT_MS))
 }
 
-impl Report {
+impl CommandReport {
     /// Takes the output that is new.
-    pub fn of(context: &ToolContext, session: &Session, max_bytes: Option<usize>) -> Self {
+    pub fn of(context: &ToolContext, session: &RunningCommand, max_bytes: Option<usize>) -> Self {
         let asked = max_bytes.unwrap_or(64 << 10);
         // The gate would cut off the end, which is the part that matters.
         let room = (context.max_bytes.saturating_sub(FRAME_BYTES) / 2).max(100);
@@ -42,7 +42,7 @@ impl Report {
         Self { session_id: session.id.clone(), status, poll }
     }
 
-    pub fn output(self, runtime: &Runtime) -> Output {
+    pub fn output(self, runtime: &CommandRunner) -> ToolOutput {
         let Self { session_id, status, poll } = &self;
         let ending = poll.ending.clone().unwrap_or_default();
         let mut data = json!({
@@ -78,11 +78,11 @@ impl Report {
         if !hints.is_empty() {
             data["diagnostics"] = json!(hints);
         }
-        Output::new(text, data)
+        ToolOutput::new(text, data)
     }
 }
 
-fn labelled(name: &str, excerpt: &Excerpt) -> String {
+fn labelled(name: &str, excerpt: &OutputExcerpt) -> String {
     let text = excerpt.text.replace("\r\n", "\n");
     match (text.trim_end(), excerpt.dropped + excerpt.omitted) {
         ("", 0) => String::new(),

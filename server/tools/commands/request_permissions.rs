@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::exec_command::ExecCommand;
-use crate::base::fault::{Code, Fault};
-use crate::base::policy::{Effect, Permission, Run};
+use crate::base::fault::{ErrorCode, ToolError};
+use crate::base::policy::{CommandRequest, Effect, Permission};
 use crate::base::task::Approval;
 use crate::base::text::{clip, one_line};
-use crate::exec::{Grant, Runtime, ShellCommand, Topic};
-use crate::gate::{Caller, Desk, Output, Tool, ToolContext};
+use crate::exec::{ApprovalTopic, CommandRunner, Grant, ShellCommand};
+use crate::gate::{Caller, Tool, ToolContext, ToolEnvironment, ToolOutput};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -66,11 +66,11 @@ impl Tool for RequestPermissions {
     const EFFECT: Effect = Effect::Asks;
     const FOR_CLIENTS: &'static [&'static str] = &["ttl_seconds"];
 
-    fn can_work(desk: &Desk) -> bool {
+    fn can_work(desk: &ToolEnvironment) -> bool {
         desk.runtime.runs_commands()
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let desk = context.desk()?;
         let runtime = &desk.runtime;
         let Some(permission) = self.withheld(runtime) else { return Ok(needless()) };
@@ -79,15 +79,19 @@ impl Tool for RequestPermissions {
         if !context.job.can_ask() || (context.caller == Caller::Agent && !desk.has_person) {
             let message = "nobody can be asked here; do without, or have the user choose another \
                 --permission-mode";
-            bail!(Fault::new(Code::ElicitationUnsupported, message));
+            bail!(ToolError::new(ErrorCode::ElicitationUnsupported, message));
         }
         let seconds = self.ttl_seconds.unwrap_or(300).clamp(1, 3_600);
         let question = self.question(runtime, permission, command.as_ref(), seconds);
-        let asked =
-            runtime.approvals.ask(&context.job, Topic::Action, &question, context.patience());
+        let asked = runtime.approvals.ask(
+            &context.job,
+            ApprovalTopic::Action,
+            &question,
+            context.patience(),
+        );
         if asked.await? == Approval::No {
             let data = json!({"status": "denied", "grant_id": null, "expires_at": null});
-            return Ok(Output::new("Denied. Do without it.", data));
+            return Ok(ToolOutput::new("Denied. Do without it.", data));
         }
         let expires = SystemTime::now() + Duration::from_secs(seconds);
         let data = json!({
@@ -102,12 +106,12 @@ impl Tool for RequestPermissions {
         });
         let is_single_use = self.scope == Scope::Once;
         runtime.approvals.grants.add(Grant { command, permission, is_single_use, expires });
-        Ok(Output::new(format!("Granted for {seconds} s."), data))
+        Ok(ToolOutput::new(format!("Granted for {seconds} s."), data))
     }
 }
 
 impl RequestPermissions {
-    fn withheld(&self, runtime: &Runtime) -> Option<Permission> {
+    fn withheld(&self, runtime: &CommandRunner) -> Option<Permission> {
         let permission = match (self.tool_name, self.permission) {
             (ToolName::ApplyPatch, _)
             | (_, Wanted::LongTimeout | Wanted::WriteGeneratedOrIgnored) => return None,
@@ -129,14 +133,14 @@ impl RequestPermissions {
         }
         let call: ExecCommand = serde_json::from_value(arguments.into()).map_err(|error| {
             let message = format!("`arguments` must be those of exec_command: {error}");
-            Fault::new(Code::InvalidArgument, message)
+            ToolError::new(ErrorCode::InvalidArgument, message)
         })?;
         call.command(context).map(Some)
     }
 
     fn question(
         &self,
-        runtime: &Runtime,
+        runtime: &CommandRunner,
         permission: Permission,
         command: Option<&ShellCommand>,
         seconds: u64,
@@ -145,15 +149,16 @@ impl RequestPermissions {
         let times = if self.scope == Scope::Once { "once" } else { "any number of times" };
         let action = permission.action();
         let opening = format!("Let {subject} {action}, {times} in the next {seconds} s?");
-        let mut run = command.map_or_else(Run::default, |command| runtime.assess(command));
+        let mut run =
+            command.map_or_else(CommandRequest::default, |command| runtime.assess(command));
         run.circumstances.push(format!("Reason given: {:?}", clip(&one_line(&self.reason), 500)));
         runtime.rules.question(&opening, &run)
     }
 }
 
-fn needless() -> Output {
+fn needless() -> ToolOutput {
     let note = "This needs no grant here. No grant opens a protected path or a dependency folder.";
     let data =
         json!({"status": "granted", "grant_id": null, "expires_at": null, "warnings": [note]});
-    Output::new(note, data)
+    ToolOutput::new(note, data)
 }

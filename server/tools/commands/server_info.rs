@@ -8,7 +8,7 @@ use super::check_exec_environment::surroundings;
 use super::get_default_cwd::default_folder;
 use crate::base::config::PermissionMode;
 use crate::base::policy::Permission;
-use crate::gate::{Output, Tool, ToolContext};
+use crate::gate::{Tool, ToolContext, ToolOutput};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -19,7 +19,7 @@ impl Tool for ServerInfo {
     const NAME: &'static str = "server_info";
     const DESCRIPTION: &'static str = "Describes this server: its version, modes and tools.";
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let desk = context.desk()?;
         let (rules, sandbox) = (&desk.runtime.rules, &desk.runtime.sandbox.level);
         let has_landlock = sandbox.landlock().is_some();
@@ -47,6 +47,6 @@ impl Tool for ServerInfo {
         let parts = [own, surroundings(desk), desk.about.lock().clone()];
         let fields = parts.iter().filter_map(Value::as_object).flat_map(Map::clone);
         let data = Value::Object(fields.collect());
-        Ok(Output::new(data.to_string(), data))
+        Ok(ToolOutput::new(data.to_string(), data))
     }
 }

@@ -7,7 +7,7 @@ use super::existing_folder;
 use super::get_default_cwd::describe;
 use crate::base::path::RepoPath;
 use crate::base::policy::{Access, Effect};
-use crate::gate::{Output, Tool, ToolContext};
+use crate::gate::{Tool, ToolContext, ToolOutput};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -29,7 +29,7 @@ impl Tool for SetDefaultCwd {
         Ok(vec![Access::Read(RepoPath::new(&self.path)?)])
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let folder = existing_folder(context, &RepoPath::new(&self.path)?)?;
         let desk = context.desk()?;
         *desk.folder.lock() = folder;

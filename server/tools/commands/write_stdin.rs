@@ -3,10 +3,10 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::report::{Report, patience};
-use crate::base::fault::{Code, Fault};
+use super::report::{CommandReport, patience};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::policy::Effect;
-use crate::gate::{Desk, Output, Tool, ToolContext};
+use crate::gate::{Tool, ToolContext, ToolEnvironment, ToolOutput};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -31,22 +31,25 @@ impl Tool for WriteStdin {
     const EFFECT: Effect = Effect::Runs;
     const FOR_CLIENTS: &'static [&'static str] = &["max_output_bytes"];
 
-    fn can_work(desk: &Desk) -> bool {
+    fn can_work(desk: &ToolEnvironment) -> bool {
         desk.runtime.runs_commands() && desk.staging.is_none()
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let runtime = &context.desk()?.runtime;
         let session = runtime.sessions.find(&self.session_id)?;
         let types = !self.chars.is_empty();
         if types && session.has_ended() {
             let message = "the command has ended; leave `chars` out to read its last output";
-            bail!(Fault::new(Code::SessionClosed, message));
+            bail!(ToolError::new(ErrorCode::SessionClosed, message));
         } else if types && !session.has_terminal {
-            bail!(Fault::new(Code::SessionClosed, "its input is closed; start it with `tty`"));
+            bail!(ToolError::new(
+                ErrorCode::SessionClosed,
+                "its input is closed; start it with `tty`"
+            ));
         }
         session.write(&self.chars);
         session.wait(patience(context, self.yield_time_ms, types)).await;
-        Ok(Report::of(context, &session, self.max_output_bytes).output(runtime))
+        Ok(CommandReport::of(context, &session, self.max_output_bytes).output(runtime))
     }
 }

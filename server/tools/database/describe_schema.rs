@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::gate::{Desk, Output, Tool, ToolContext};
+use crate::gate::{Tool, ToolContext, ToolEnvironment, ToolOutput};
 use crate::services::database::Table;
 
 /// Beyond this, a caller is better served by the names.
@@ -23,11 +23,11 @@ impl Tool for DescribeSchema {
     const DESCRIPTION: &'static str =
         "Gives tables, columns, types, indexes and foreign keys, from the live database.";
 
-    fn can_work(desk: &Desk) -> bool {
+    fn can_work(desk: &ToolEnvironment) -> bool {
         super::is_set_up(desk)
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let schema = super::of(context)?.schema().await?;
         let tables = match self.table.filter(|name| !name.trim().is_empty()) {
             Some(name) => std::slice::from_ref(schema.require(&name)?),
@@ -39,13 +39,13 @@ impl Tool for DescribeSchema {
             let names: Vec<_> = tables.iter().map(|table| table.name.as_str()).collect();
             let warning = "There are too many tables to describe at once; name a `table`.";
             let tables: Vec<_> = names.iter().map(|name| json!({"name": name})).collect();
-            return Ok(Output::new(
+            return Ok(ToolOutput::new(
                 format!("{warning}\n{}", names.join(", ")),
                 json!({"engine": engine, "tables": tables, "truncated": true, "warnings": [warning]}),
             ));
         }
         let text = if tables.is_empty() { "It has no tables." } else { &text };
-        Ok(Output::new(
+        Ok(ToolOutput::new(
             format!("{engine}\n\n{text}"),
             json!({"engine": engine, "tables": tables, "truncated": false, "warnings": []}),
         ))

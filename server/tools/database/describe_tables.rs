@@ -8,8 +8,8 @@ use serde_json::json;
 
 use crate::base::outcome::describe;
 use crate::base::policy::{Access, Effect};
-use crate::gate::{Desk, Output, Tool, ToolContext};
-use crate::project::map::Map;
+use crate::gate::{Tool, ToolContext, ToolEnvironment, ToolOutput};
+use crate::project::map::AppMap;
 use crate::tools::application::{can_start, fresh_survey, notes, survey_needs};
 
 #[derive(Deserialize, JsonSchema)]
@@ -26,7 +26,7 @@ impl Tool for DescribeTables {
         "Gives a table's columns with its model's associations, casts and validation.";
     const EFFECT: Effect = Effect::Runs;
 
-    fn can_work(desk: &Desk) -> bool {
+    fn can_work(desk: &ToolEnvironment) -> bool {
         can_start(desk)
     }
 
@@ -34,7 +34,7 @@ impl Tool for DescribeTables {
         survey_needs(context).await
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let schema = async { super::of(context)?.schema().await };
         let (survey, schema) = tokio::join!(fresh_survey(context), schema);
         let survey = survey?;
@@ -42,13 +42,13 @@ impl Tool for DescribeTables {
         warnings.extend(
             schema.as_ref().err().map(|it| format!("There are no columns: {}", describe(it))),
         );
-        let map = Map { schema: schema.ok().map(Arc::new), survey: Some(survey) };
+        let map = AppMap { schema: schema.ok().map(Arc::new), survey: Some(survey) };
         let (text, mut data) = match self.table.filter(|name| !name.trim().is_empty()) {
             Some(name) => map.detail(&name)?,
             None => (map.index(), map.to_json()),
         };
         let text = text + &notes(&warnings);
         data["warnings"] = json!(warnings);
-        Ok(Output::new(text, data))
+        Ok(ToolOutput::new(text, data))
     }
 }

@@ -7,10 +7,10 @@ mod query_database;
 
 use anyhow::{Context, Result};
 
-use crate::gate::{Desk, Registry, ToolContext};
+use crate::gate::{ToolContext, ToolEnvironment, ToolRegistry};
 use crate::services::database::Database;
 
-pub fn add(registry: Registry) -> Registry {
+pub fn add(registry: ToolRegistry) -> ToolRegistry {
     registry
         .with::<describe_schema::DescribeSchema>()
         .with::<describe_tables::DescribeTables>()
@@ -18,7 +18,7 @@ pub fn add(registry: Registry) -> Registry {
         .with::<mutate_database::MutateDatabase>()
 }
 
-pub(super) fn is_set_up(desk: &Desk) -> bool {
+pub(super) fn is_set_up(desk: &ToolEnvironment) -> bool {
     desk.workspace.database.is_some()
 }
 

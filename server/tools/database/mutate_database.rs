@@ -5,12 +5,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::policy::{Access, Effect};
 use crate::base::secrets::PLACEHOLDER;
-use crate::gate::{Desk, Output, Tool, ToolContext};
-use crate::project::environment::Environment;
-use crate::services::database::Uncommitted;
+use crate::gate::{Tool, ToolContext, ToolEnvironment, ToolOutput};
+use crate::project::environment::AppEnvironment;
+use crate::services::database::OpenTransaction;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -19,7 +19,7 @@ pub struct MutateDatabase {
     sql: String,
     /// It stays open during the question, so that the rows that were counted are those committed.
     #[serde(skip)]
-    change: Mutex<Option<Uncommitted>>,
+    change: Mutex<Option<OpenTransaction>>,
 }
 
 #[async_trait]
@@ -30,13 +30,14 @@ impl Tool for MutateDatabase {
     const EFFECT: Effect = Effect::Runs;
 
     /// Work on a stage is only a proposal, and a commit cannot be taken back with it.
-    fn can_work(desk: &Desk) -> bool {
+    fn can_work(desk: &ToolEnvironment) -> bool {
         desk.settings.database.mutations && desk.staging.is_none() && is_local(desk)
     }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
-        let refuse =
-            |reason: &str| Err(Fault::new(Code::Blocked, format!("refused: {reason}")).into());
+        let refuse = |reason: &str| {
+            Err(ToolError::new(ErrorCode::Blocked, format!("refused: {reason}")).into())
+        };
         // A server outlives the files that it was started with.
         if !is_local(context.desk()?) {
             return refuse("the environment is no longer a local one");
@@ -53,23 +54,23 @@ impl Tool for MutateDatabase {
         Ok(vec![Access::destroy(&question, self.sql.trim())])
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let Some(change) = self.change.into_inner() else {
             let data = json!({"committed": false, "rows_affected": 0, "rows_changed_in_all": 0});
-            return Ok(Output::new("No row matched, so nothing was changed.", data));
+            return Ok(ToolOutput::new("No row matched, so nothing was changed.", data));
         };
         let count = change.count;
         super::of(context)?.commit(change).await?;
         let data = json!({"committed": true, "rows_affected": count.direct, "rows_changed_in_all": count.total});
-        Ok(Output::new(format!("Committed a change to {count}."), data))
+        Ok(ToolOutput::new(format!("Committed a change to {count}."), data))
     }
 }
 
 /// A database on another host is local only if the settings say so, as for one in a container.
-fn is_local(desk: &Desk) -> bool {
+fn is_local(desk: &ToolEnvironment) -> bool {
     let (root, app) = (&desk.workspace.repository.root, &desk.settings.app);
     let folder = desk.application.clone().unwrap_or_default().under(root);
     let database = desk.workspace.database.as_ref();
-    Environment::find(app, &[root, &folder]) == Environment::Local
+    AppEnvironment::find(app, &[root, &folder]) == AppEnvironment::Local
         && database.is_some_and(|it| it.is_on_this_machine() || app.environment.is_some())
 }

@@ -3,8 +3,8 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::gate::{Desk, Output, Tool, ToolContext};
-use crate::services::database::Recorder;
+use crate::gate::{Tool, ToolContext, ToolEnvironment, ToolOutput};
+use crate::services::database::ErrorLogTables;
 use crate::tools::database;
 
 #[derive(Deserialize, JsonSchema)]
@@ -19,12 +19,12 @@ impl Tool for ReadRecordedException {
     const NAME: &'static str = "read_recorded_exception";
     const DESCRIPTION: &'static str = "Reads an exception that Telescope or Speculum recorded.";
 
-    fn can_work(desk: &Desk) -> bool {
+    fn can_work(desk: &ToolEnvironment) -> bool {
         database::is_set_up(desk)
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
-        let recorder = Recorder::find(database::of(context)?).await?;
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
+        let recorder = ErrorLogTables::find(database::of(context)?).await?;
         Ok(match self.id.filter(|id| !id.is_empty()) {
             Some(id) => super::one(&recorder.exception(&id).await?),
             None => super::several("exceptions", &recorder.recent().await?),

@@ -3,7 +3,7 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::gate::{Desk, Output, Tool, ToolContext};
+use crate::gate::{Tool, ToolContext, ToolEnvironment, ToolOutput};
 use crate::services::forge::Sentry;
 
 #[derive(Deserialize, JsonSchema)]
@@ -19,11 +19,11 @@ impl Tool for ReadSentryIssue {
     const DESCRIPTION: &'static str =
         "Reads a Sentry issue: the exception, stack, request and breadcrumbs of its latest event.";
 
-    fn can_work(desk: &Desk) -> bool {
+    fn can_work(desk: &ToolEnvironment) -> bool {
         Sentry::find(&desk.settings).is_ok()
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let sentry = Sentry::find(&context.desk()?.settings)?;
         Ok(match self.id.filter(|id| !id.is_empty()) {
             Some(id) => super::one(&sentry.issue(&id).await?),

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::{cut, paths};
 use crate::base::policy::{Access, Effect};
-use crate::gate::{Output, Tool, ToolContext};
-use crate::workspace::patch::{Action, FilePatch, Patch};
+use crate::gate::{Tool, ToolContext, ToolOutput};
+use crate::workspace::patch::{FilePatch, Patch, PatchAction};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -31,7 +31,7 @@ impl Tool for ApplyPatch {
         Ok(Patch::parse(&self.patch)?.paths().cloned().map(Access::Write).collect())
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let patch = Patch::parse(&self.patch)?;
         paths::hide_renamed(context).await?;
         let patched = patch.applied_to(&context.snapshot).await?;
@@ -47,16 +47,16 @@ impl Tool for ApplyPatch {
             "warnings": patch.warnings,
         });
         let heading = if self.dry_run { "It would apply:" } else { "Applied:" };
-        Ok(Output::new(format!("{heading}\n{}", cut::rows(rows, &patch.warnings, "")), data))
+        Ok(ToolOutput::new(format!("{heading}\n{}", cut::rows(rows, &patch.warnings, "")), data))
     }
 }
 
 fn describe(FilePatch { path, action, .. }: &FilePatch) -> (String, Value) {
     let (letter, operation) = match action {
-        Action::Add { .. } => ('A', "add"),
-        Action::Update => ('M', "update"),
-        Action::Delete => ('D', "delete"),
-        Action::MoveTo(to) => {
+        PatchAction::Add { .. } => ('A', "add"),
+        PatchAction::Update => ('M', "update"),
+        PatchAction::Delete => ('D', "delete"),
+        PatchAction::MoveTo(to) => {
             let data = json!({"path": to, "operation": "move", "old_path": path});
             return (format!("R {path} -> {to}"), data);
         }

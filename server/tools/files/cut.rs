@@ -2,17 +2,17 @@
 
 use serde_json::{Value, json};
 
-use crate::gate::{Output, ToolContext};
+use crate::gate::{ToolContext, ToolOutput};
 
 const MOST_LINES: usize = 2_000;
 
-pub struct Cut<'a> {
+pub struct Truncation<'a> {
     pub kept: &'a str,
     /// The unit of the limit that was passed, and the warning about it.
     by: Option<(&'static str, String)>,
 }
 
-impl<'a> Cut<'a> {
+impl<'a> Truncation<'a> {
     /// It ends with a whole line, unless the first alone is too long.
     pub fn of(context: &ToolContext, text: &'a str, max_bytes: usize) -> Self {
         let lines = text.split_inclusive('\n').take(MOST_LINES).map(str::len).sum();
@@ -27,7 +27,7 @@ impl<'a> Cut<'a> {
     }
 
     /// `data` is an object. An agent gets the kept text, and then the warnings.
-    pub fn output(&self, mut data: Value, mut warnings: Vec<String>) -> Output {
+    pub fn output(&self, mut data: Value, mut warnings: Vec<String>) -> ToolOutput {
         warnings.extend(self.by.as_ref().map(|(_, warning)| warning.clone()));
         let notes = warnings.iter().map(|warning| format!("[{warning}]\n"));
         let text: String = std::iter::once(self.kept.to_owned()).chain(notes).collect();
@@ -36,7 +36,7 @@ impl<'a> Cut<'a> {
         data["output_lines"] = json!(self.kept.lines().count());
         data["output_bytes"] = json!(self.kept.len());
         data["warnings"] = json!(warnings);
-        Output::new(text, data)
+        ToolOutput::new(text, data)
     }
 }
 

@@ -7,11 +7,11 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{invalid, paths};
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::policy::{Access, Effect};
 use crate::base::secrets::Redacted;
 use crate::base::text::accent_mismatch;
-use crate::gate::{Output, Tool, ToolContext};
+use crate::gate::{Tool, ToolContext, ToolOutput};
 use crate::workspace::{keep_credentials_covered, listing, quote};
 
 #[derive(Deserialize, JsonSchema)]
@@ -33,10 +33,10 @@ impl Tool for EditFile {
         Ok(vec![Access::Write(context.path(&self.path)?)])
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let path = paths::locate(context, &self.path).await?;
         let text = paths::text(&context.snapshot, &path, "use write_file").await?;
-        let failure = |message: String| Fault::new(Code::PatchFailed, message);
+        let failure = |message: String| ToolError::new(ErrorCode::PatchFailed, message);
         let (range, new) = if text.as_str().trim().is_empty() && self.old.trim().is_empty() {
             (0..text.as_str().len(), self.new)
         } else {
@@ -65,6 +65,6 @@ impl Tool for EditFile {
         let result: String =
             listing::numbered(&view, lines.start.saturating_sub(2)..lines.end + 2).collect();
         let data = json!({"path": path, "start_line": lines.start + 1, "end_line": lines.end});
-        Ok(Output::new(format!("Edited {path}. It now reads:\n{result}"), data))
+        Ok(ToolOutput::new(format!("Edited {path}. It now reads:\n{result}"), data))
     }
 }

@@ -5,10 +5,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{invalid, paths};
-use crate::base::finding::Site;
+use crate::base::finding::Span;
 use crate::base::policy::Access;
 use crate::base::text::clip;
-use crate::gate::{Caller, Output, Tool, ToolContext};
+use crate::gate::{Caller, Tool, ToolContext, ToolOutput};
 use crate::symbols::{self, Lookup};
 use crate::workspace::listing;
 
@@ -41,7 +41,7 @@ impl Tool for FindSymbol {
         paths::reading(context, [&self.path])
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         ensure!(self.name.contains(char::is_alphanumeric), invalid("`name` must be a name"));
         let folder = paths::locate(context, &self.path).await?;
         let mut lookup =
@@ -55,21 +55,21 @@ impl Tool for FindSymbol {
         }
         let most = self.max_results.unwrap_or(USUAL_MAX_RESULTS);
         Ok(match context.caller {
-            Caller::Agent => Output::text(text(&lookup, most)),
-            Caller::Client => Output::new("", data(&lookup, most)),
+            Caller::Agent => ToolOutput::text(text(&lookup, most)),
+            Caller::Client => ToolOutput::new("", data(&lookup, most)),
         })
     }
 }
 
 fn text(lookup: &Lookup, most: usize) -> String {
-    let list = |sites: &[Site]| {
+    let list = |sites: &[Span]| {
         let rest = sites.len().saturating_sub(most);
         let shown = sites.iter().take(most).map(|site| format!("  {}\n", site.preview()));
         shown.chain((rest > 0).then(|| format!("  [{rest} more]\n"))).collect::<String>()
     };
     let mut output = String::new();
     for definition in lookup.definitions.iter().take(MOST_DEFINITIONS) {
-        let Site { path, text, range } = definition.site.redacted();
+        let Span { path, text, range } = definition.site.redacted();
         let lines = text.line_of(range.start)..definition.last_line;
         output += &format!("{} at {path}:{}-{}\n", definition.name, lines.start + 1, lines.end);
         // The code saves a second call, unless the name is too common to tell which is meant.
@@ -109,9 +109,9 @@ fn text(lookup: &Lookup, most: usize) -> String {
 }
 
 fn data(lookup: &Lookup, most: usize) -> Value {
-    let list = |sites: &[Site]| {
+    let list = |sites: &[Span]| {
         let described = sites.iter().take(most).map(|site| {
-            let Site { path, text, range } = site.redacted();
+            let Span { path, text, range } = site.redacted();
             let place = text.position(range.start);
             let preview = clip(text.line(place.line - 1), LINE_CHARACTERS);
             json!({"path": path, "line": place.line, "column": place.column, "preview": preview})
@@ -119,7 +119,7 @@ fn data(lookup: &Lookup, most: usize) -> Value {
         described.collect::<Vec<_>>()
     };
     let definitions = lookup.definitions.iter().take(MOST_DEFINITIONS).map(|definition| {
-        let Site { path, text, range } = definition.site.redacted();
+        let Span { path, text, range } = definition.site.redacted();
         let lines = text.line_of(range.start)..definition.last_line;
         let code = lines.clone().take(BODY_LINES).map(|it| clip(text.line(it), LINE_CHARACTERS));
         json!({

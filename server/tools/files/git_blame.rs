@@ -4,12 +4,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::revision::{self, Revision};
+use super::revision::{self, RevisionArgument};
 use super::{cut, invalid, paths};
 use crate::base::policy::Access;
 use crate::base::secrets::Redacted;
-use crate::gate::{Output, Tool, ToolContext};
-use crate::workspace::Hidden;
+use crate::gate::{Tool, ToolContext, ToolOutput};
+use crate::workspace::RenamedSecrets;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -38,18 +38,19 @@ impl Tool for GitBlame {
         paths::reading(context, [&self.path])
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let workspace = context.snapshot.workspace();
         if !workspace.repository.is_repo() {
             return Ok(revision::no_repository(json!({"lines": []})));
         }
         let mut path = context.path(&self.path)?;
         let (commit, snapshot, hidden) = if let Some(name) = &self.rev {
-            let Revision { commit, snapshot, hidden } = Revision::named(context, name).await?;
+            let RevisionArgument { commit, snapshot, hidden } =
+                RevisionArgument::named(context, name).await?;
             (Some(commit), snapshot, hidden)
         } else {
             path = context.target(&path)?;
-            (None, context.snapshot.clone(), Hidden::now(workspace).await?)
+            (None, context.snapshot.clone(), RenamedSecrets::now(workspace).await?)
         };
         hidden.apply_to(&snapshot);
         let text = Redacted::of(&paths::text(&snapshot, &path, "try list_files").await?).text;
@@ -85,6 +86,6 @@ impl Tool for GitBlame {
             "truncated": more.is_some(),
             "warnings": more.as_slice(),
         });
-        Ok(Output::new(cut::rows(rows, more.as_slice(), "The file is empty."), data))
+        Ok(ToolOutput::new(cut::rows(rows, more.as_slice(), "The file is empty."), data))
     }
 }

@@ -4,13 +4,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::cut::Cut;
+use super::cut::Truncation;
 use super::{paths, revision};
 use crate::base::path::{Globs, RepoPath};
 use crate::base::policy::Access;
-use crate::gate::{Caller, Output, Tool, ToolContext};
-use crate::workspace::unified::{self, Options};
-use crate::workspace::{Change, Hidden, SkipReason, Skipped, listing};
+use crate::gate::{Caller, Tool, ToolContext, ToolOutput};
+use crate::workspace::unified::{self, DiffOptions};
+use crate::workspace::{Change, RenamedSecrets, SkipReason, Skipped, listing};
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -44,14 +44,15 @@ impl Tool for GitDiff {
         paths::reading(context, self.paths.iter().chain(&self.path))
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         if !context.snapshot.workspace().repository.is_repo() {
-            let data =
-                Cut::of(context, "", 0).output(json!({"diff": "", "files": []}), Vec::new()).data;
+            let data = Truncation::of(context, "", 0)
+                .output(json!({"diff": "", "files": []}), Vec::new())
+                .data;
             return Ok(revision::no_repository(data));
         }
         let selection = paths::all(context, self.paths.iter().chain(&self.path))?;
-        let options = Options::new(&selection, self.context_lines, self.max_bytes);
+        let options = DiffOptions::new(&selection, self.context_lines, self.max_bytes);
         match context.caller {
             Caller::Agent => change(context, &selection, options.context_lines as usize).await,
             Caller::Client => self.uncommitted(context, &options).await,
@@ -60,10 +61,14 @@ impl Tool for GitDiff {
 }
 
 impl GitDiff {
-    async fn uncommitted(&self, context: &ToolContext, options: &Options<'_>) -> Result<Output> {
+    async fn uncommitted(
+        &self,
+        context: &ToolContext,
+        options: &DiffOptions<'_>,
+    ) -> Result<ToolOutput> {
         let workspace = context.snapshot.workspace();
         let repository = &workspace.repository;
-        let (mut hidden, mut deltas) = (Hidden::now(workspace).await?, Vec::new());
+        let (mut hidden, mut deltas) = (RenamedSecrets::now(workspace).await?, Vec::new());
         if self.staged {
             let head = repository.commit_if_any("HEAD").await?;
             deltas = repository.staged_deltas(head.as_deref()).await?;
@@ -74,14 +79,18 @@ impl GitDiff {
         }
         hidden.follow(&deltas);
         let unified = unified::render(workspace, &hidden, deltas, options).await?;
-        let cut = Cut::of(context, &unified.text, options.max_bytes);
+        let cut = Truncation::of(context, &unified.text, options.max_bytes);
         let data = json!({"is_repo": true, "diff": cut.kept, "files": unified.files});
         Ok(cut.output(data, unified.warnings))
     }
 }
 
 /// The whole change under discussion, committed or not.
-async fn change(context: &ToolContext, selection: &[RepoPath], distance: usize) -> Result<Output> {
+async fn change(
+    context: &ToolContext,
+    selection: &[RepoPath],
+    distance: usize,
+) -> Result<ToolOutput> {
     paths::hide_renamed(context).await?;
     let snapshot = context.snapshot.clone();
     let change = Change::since(&context.old, snapshot, selection, &Globs::default()).await?;
@@ -100,5 +109,9 @@ async fn change(context: &ToolContext, selection: &[RepoPath], distance: usize) 
     for skipped in change.skipped.iter().filter(is_news) {
         output += &format!("Not shown: {skipped}\n");
     }
-    Ok(Output::text(if output.is_empty() { "Nothing changed there.".to_owned() } else { output }))
+    Ok(ToolOutput::text(if output.is_empty() {
+        "Nothing changed there.".to_owned()
+    } else {
+        output
+    }))
 }

@@ -4,11 +4,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::revision::{self, Revision};
+use super::revision::{self, RevisionArgument};
 use super::{cut, paths};
 use crate::base::path::RepoPath;
 use crate::base::policy::Access;
-use crate::gate::{Output, Tool, ToolContext};
+use crate::gate::{Tool, ToolContext, ToolOutput};
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -34,7 +34,7 @@ impl Tool for GitLog {
         paths::reading(context, [&self.path])
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let repository = &context.snapshot.workspace().repository;
         if !repository.is_repo() {
             return Ok(revision::no_repository(json!({"commits": []})));
@@ -60,7 +60,7 @@ impl Tool for GitLog {
             "truncated": more.is_some(),
             "warnings": more.as_slice(),
         });
-        Ok(Output::new(cut::rows(rows, more.as_slice(), "There are no commits."), data))
+        Ok(ToolOutput::new(cut::rows(rows, more.as_slice(), "There are no commits."), data))
     }
 }
 
@@ -69,7 +69,8 @@ async fn range(context: &ToolContext, written: &str, path: &RepoPath) -> Result<
     let dots = if written.contains("...") { "..." } else { ".." };
     let mut commits = Vec::new();
     for end in written.splitn(2, dots) {
-        let end = Revision::named(context, if end.is_empty() { "HEAD" } else { end }).await?;
+        let end =
+            RevisionArgument::named(context, if end.is_empty() { "HEAD" } else { end }).await?;
         paths::ensure_unprotected(&end.snapshot, path)?;
         commits.push(end.commit);
     }

@@ -5,15 +5,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::cut::Cut;
+use super::cut::Truncation;
 use super::paths;
-use super::revision::{self, Revision};
+use super::revision::{self, RevisionArgument};
 use crate::base::path::RepoPath;
 use crate::base::policy::Access;
 use crate::base::secrets::{self, Redacted};
-use crate::gate::{Output, Tool, ToolContext};
+use crate::gate::{Tool, ToolContext, ToolOutput};
 use crate::workspace::Workspace;
-use crate::workspace::unified::{self, Options, Unified};
+use crate::workspace::unified::{self, DiffOptions, UnifiedDiff};
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -47,24 +47,27 @@ impl Tool for GitShow {
         Ok(needs)
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let workspace = context.snapshot.workspace();
         if !workspace.repository.is_repo() {
             return Ok(revision::no_repository(json!({"content": "", "files": []})));
         }
         let (name, file) = self.target()?;
-        let revision = Revision::named(context, name).await?;
+        let revision = RevisionArgument::named(context, name).await?;
         let selection = paths::all(context, self.paths.iter().chain(&self.path))?;
-        let options = Options::new(&selection, self.context_lines, self.max_bytes);
+        let options = DiffOptions::new(&selection, self.context_lines, self.max_bytes);
         let shown = match file {
             Some(path) => {
                 let text =
                     paths::text(&revision.snapshot, &path, "name a file of that commit").await?;
-                Unified { text: Redacted::of(&text).text.as_str().to_owned(), ..Unified::default() }
+                UnifiedDiff {
+                    text: Redacted::of(&text).text.as_str().to_owned(),
+                    ..UnifiedDiff::default()
+                }
             }
             None => self.commit(workspace, revision, &options).await?,
         };
-        let cut = Cut::of(context, &shown.text, options.max_bytes);
+        let cut = Truncation::of(context, &shown.text, options.max_bytes);
         let rev = self.rev.as_deref().unwrap_or(name);
         let data = json!({"is_repo": true, "rev": rev, "content": cut.kept, "files": shown.files});
         Ok(cut.output(data, shown.warnings))
@@ -86,13 +89,14 @@ impl GitShow {
     async fn commit(
         &self,
         workspace: &Workspace,
-        revision: Revision,
-        options: &Options<'_>,
-    ) -> Result<Unified> {
-        let (Revision { commit, mut hidden, .. }, repository) = (revision, &workspace.repository);
+        revision: RevisionArgument,
+        options: &DiffOptions<'_>,
+    ) -> Result<UnifiedDiff> {
+        let (RevisionArgument { commit, mut hidden, .. }, repository) =
+            (revision, &workspace.repository);
         let diff = async {
             if !self.include_diff.unwrap_or(true) {
-                return Ok(Unified::default());
+                return Ok(UnifiedDiff::default());
             }
             let deltas = repository.deltas_of(&commit).await?;
             hidden.follow(&deltas);

@@ -7,8 +7,8 @@ use serde_json::json;
 use super::{cut, paths, revision};
 use crate::base::policy::Access;
 use crate::base::text::count;
-use crate::gate::{Output, Tool, ToolContext};
-use crate::workspace::Hidden;
+use crate::gate::{Tool, ToolContext, ToolOutput};
+use crate::workspace::RenamedSecrets;
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -33,14 +33,14 @@ impl Tool for GitStatus {
         paths::reading(context, [&self.path])
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let (workspace, path) = (context.snapshot.workspace(), context.path(&self.path)?);
         let repository = &workspace.repository;
         if !repository.is_repo() {
             return Ok(revision::no_repository(json!({"clean": true, "entries": []})));
         }
         let overview = repository.overview(&path, self.include_untracked.unwrap_or(true));
-        let (overview, hidden) = tokio::try_join!(overview, Hidden::now(workspace))?;
+        let (overview, hidden) = tokio::try_join!(overview, RenamedSecrets::now(workspace))?;
         let (protected, mut entries): (Vec<_>, Vec<_>) = overview.entries.iter().partition(|it| {
             it.renamed_from.iter().chain([&it.name]).any(|name| hidden.covers(name))
         });
@@ -73,6 +73,6 @@ impl Tool for GitStatus {
             "truncated": more.is_some(),
             "warnings": warnings,
         });
-        Ok(Output::new(text, data))
+        Ok(ToolOutput::new(text, data))
     }
 }

@@ -7,10 +7,10 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{cut, paths, selection};
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::policy::Access;
-use crate::gate::{Output, Tool, ToolContext};
-use crate::workspace::walk::{self, Measured, Options};
+use crate::gate::{Tool, ToolContext, ToolOutput};
+use crate::workspace::walk::{self, MeasuredEntry, WalkOptions};
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -29,12 +29,12 @@ pub struct ListDir {
     /// Also list what git ignores, and dependency and build folders.
     include_ignored: bool,
     /// `name` by default; `modified` puts the newest first.
-    sort: Option<Order>,
+    sort: Option<EntryOrder>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Order {
+enum EntryOrder {
     Name,
     Type,
     Modified,
@@ -50,22 +50,26 @@ impl Tool for ListDir {
         paths::reading(context, [&self.path])
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let folder = paths::locate(context, &self.path).await?;
         let depth = if self.recursive { self.max_depth.unwrap_or(20) } else { 1 };
-        let options = Options { depth, hidden: self.include_hidden, ignored: self.include_ignored };
+        let options =
+            WalkOptions { depth, hidden: self.include_hidden, ignored: self.include_ignored };
         let (entries, mut warning) = walk::entries(&context.snapshot, &folder, options).await?;
         let is_folder = entries.first().is_none_or(|entry| entry.path != folder);
-        ensure!(is_folder, Fault::new(Code::NotADirectory, format!("{folder} is not a folder")));
+        ensure!(
+            is_folder,
+            ToolError::new(ErrorCode::NotADirectory, format!("{folder} is not a folder"))
+        );
         let mut entries = walk::measure(&context.snapshot, entries).await?;
         match self.sort {
-            None | Some(Order::Name) => {}
-            Some(Order::Type) => entries.sort_by_key(Measured::kind),
-            Some(Order::Modified) => entries.sort_by_key(|entry| Reverse(entry.modified)),
+            None | Some(EntryOrder::Name) => {}
+            Some(EntryOrder::Type) => entries.sort_by_key(MeasuredEntry::kind),
+            Some(EntryOrder::Modified) => entries.sort_by_key(|entry| Reverse(entry.modified)),
         }
         let most = self.max_entries.unwrap_or(1_000);
         warning = cut::shorten(&mut entries, most, "max_entries").or(warning);
-        let rows = entries.iter().map(|Measured { entry, .. }| {
+        let rows = entries.iter().map(|MeasuredEntry { entry, .. }| {
             format!("{}{}", entry.path, if entry.kind.is_dir() { "/" } else { "" })
         });
         let root = &context.snapshot.workspace().repository.root;
@@ -85,6 +89,6 @@ impl Tool for ListDir {
             "truncated": warning.is_some(),
             "warnings": warning.as_slice(),
         });
-        Ok(Output::new(cut::rows(rows, warning.as_slice(), "Nothing is there."), data))
+        Ok(ToolOutput::new(cut::rows(rows, warning.as_slice(), "Nothing is there."), data))
     }
 }

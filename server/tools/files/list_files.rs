@@ -6,11 +6,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::selection::{self, Selection};
+use super::selection::{self, FileFilter};
 use super::{cut, paths};
 use crate::base::path::RepoPath;
 use crate::base::policy::Access;
-use crate::gate::{Caller, Output, Tool, ToolContext};
+use crate::gate::{Caller, Tool, ToolContext, ToolOutput};
 use crate::workspace::{Snapshot, walk};
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -30,12 +30,12 @@ pub struct ListFiles {
     #[schemars(range(min = 1, max = 50_000))]
     max_results: Option<usize>,
     /// `path` by default; `modified` puts the newest first.
-    sort: Option<Order>,
+    sort: Option<FileOrder>,
 }
 
 #[derive(Deserialize, JsonSchema, PartialEq)]
 #[serde(rename_all = "lowercase")]
-enum Order {
+enum FileOrder {
     Path,
     Modified,
 }
@@ -53,19 +53,21 @@ impl Tool for ListFiles {
         paths::reading(context, [&self.path])
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let globs = if self.patterns.is_empty() { self.glob.as_slice() } else { &self.patterns };
         let folder = paths::locate(context, &self.path).await?;
-        let selection = Selection::new(folder, globs, &self.exclude_patterns)?;
+        let selection = FileFilter::new(folder, globs, &self.exclude_patterns)?;
         Ok(match context.caller {
-            Caller::Agent => Output::text(self.names(&context.snapshot, &selection).await?),
-            Caller::Client => Output::new("", self.details(&context.snapshot, &selection).await?),
+            Caller::Agent => ToolOutput::text(self.names(&context.snapshot, &selection).await?),
+            Caller::Client => {
+                ToolOutput::new("", self.details(&context.snapshot, &selection).await?)
+            }
         })
     }
 }
 
 impl ListFiles {
-    async fn names(&self, snapshot: &Snapshot, selection: &Selection) -> Result<String> {
+    async fn names(&self, snapshot: &Snapshot, selection: &FileFilter) -> Result<String> {
         let mut files = selection.in_snapshot(snapshot).await?;
         if !self.include_hidden && !selection.names_hidden {
             files.retain(|file| !file.below(&selection.folder).is_some_and(selection::is_hidden));
@@ -77,11 +79,11 @@ impl ListFiles {
         Ok(cut::rows(rows, note.as_slice(), "No file matches."))
     }
 
-    async fn details(&self, snapshot: &Snapshot, selection: &Selection) -> Result<Value> {
+    async fn details(&self, snapshot: &Snapshot, selection: &FileFilter) -> Result<Value> {
         let (files, mut warnings) =
             selection.on_disk(snapshot, self.include_hidden, self.include_ignored).await?;
         let mut files = walk::measure(snapshot, files).await?;
-        if self.sort == Some(Order::Modified) {
+        if self.sort == Some(FileOrder::Modified) {
             files.sort_by_key(|file| Reverse(file.modified));
         }
         let most = self.max_results.unwrap_or(RESULTS_FOR_CLIENTS);

@@ -19,10 +19,10 @@ mod selection;
 mod view_image;
 mod write_file;
 
-use crate::base::fault::{Code, Fault};
-use crate::gate::Registry;
+use crate::base::fault::{ErrorCode, ToolError};
+use crate::gate::ToolRegistry;
 
-pub fn add(registry: Registry) -> Registry {
+pub fn add(registry: ToolRegistry) -> ToolRegistry {
     registry
         .with::<read_file::ReadFile>()
         .with::<list_dir::ListDir>()
@@ -40,6 +40,6 @@ pub fn add(registry: Registry) -> Registry {
         .with::<apply_patch::ApplyPatch>()
 }
 
-fn invalid(message: impl Into<String>) -> Fault {
-    Fault::new(Code::InvalidArgument, message)
+fn invalid(message: impl Into<String>) -> ToolError {
+    ToolError::new(ErrorCode::InvalidArgument, message)
 }

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::RepoPath;
 use crate::base::policy::Access;
 use crate::base::text::Text;
 use crate::gate::ToolContext;
-use crate::workspace::{Hidden, Snapshot};
+use crate::workspace::{RenamedSecrets, Snapshot};
 
 pub fn reading<'a>(
     context: &ToolContext,
@@ -36,7 +36,7 @@ pub async fn locate(context: &ToolContext, written: &str) -> Result<RepoPath> {
 /// A desk's snapshot is new with each call, and does not know yet what protected files are now called.
 pub async fn hide_renamed(context: &ToolContext) -> Result<()> {
     if context.desk().is_ok() {
-        Hidden::now(context.snapshot.workspace()).await?.apply_to(&context.snapshot);
+        RenamedSecrets::now(context.snapshot.workspace()).await?.apply_to(&context.snapshot);
     }
     Ok(())
 }
@@ -46,9 +46,9 @@ pub fn ensure_unprotected(snapshot: &Snapshot, path: &RepoPath) -> Result<()> {
     Ok(())
 }
 
-pub fn protected(path: &RepoPath) -> Fault {
-    Fault::new(
-        Code::ProtectedPath,
+pub fn protected(path: &RepoPath) -> ToolError {
+    ToolError::new(
+        ErrorCode::ProtectedPath,
         format!("{path} is a protected path, or was one before a rename"),
     )
 }
@@ -57,6 +57,6 @@ pub async fn text(snapshot: &Snapshot, path: &RepoPath, advice: &str) -> Result<
     Ok(snapshot.read(path).await?.into_text(path)?.ok_or_else(|| missing(path, advice))?)
 }
 
-pub fn missing(path: &RepoPath, advice: &str) -> Fault {
-    Fault::new(Code::NotFound, format!("{path} does not exist; {advice}"))
+pub fn missing(path: &RepoPath, advice: &str) -> ToolError {
+    ToolError::new(ErrorCode::NotFound, format!("{path} does not exist; {advice}"))
 }

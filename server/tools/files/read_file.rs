@@ -4,14 +4,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::cut::Cut;
+use super::cut::Truncation;
 use super::{invalid, paths};
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::RepoPath;
 use crate::base::policy::Access;
 use crate::base::secrets::Redacted;
 use crate::base::text::{Text, clip};
-use crate::gate::{Caller, Output, Tool, ToolContext};
+use crate::gate::{Caller, Tool, ToolContext, ToolOutput};
 use crate::workspace::listing;
 
 #[derive(Deserialize, JsonSchema)]
@@ -47,13 +47,13 @@ impl Tool for ReadFile {
         paths::reading(context, [&self.path])
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let path = paths::locate(context, &self.path).await?;
         let original = paths::text(&context.snapshot, &path, "try list_files").await?;
         // The whole file is redacted first, since a range may start in the middle of a key.
         let text = Redacted::of(&original).text;
         match context.caller {
-            Caller::Agent => self.numbered(context, &path, &text).map(Output::text),
+            Caller::Agent => self.numbered(context, &path, &text).map(ToolOutput::text),
             Caller::Client => self.verbatim(context, &path, &original, &text),
         }
     }
@@ -94,8 +94,8 @@ impl ReadFile {
         path: &RepoPath,
         original: &Text,
         text: &Text,
-    ) -> Result<Output> {
-        let unsupported = |message: String| Fault::new(Code::UnsupportedEncoding, message);
+    ) -> Result<ToolOutput> {
+        let unsupported = |message: String| ToolError::new(ErrorCode::UnsupportedEncoding, message);
         let encoding = self.encoding.as_deref().unwrap_or("utf-8");
         let is_known = encoding.replace('-', "").eq_ignore_ascii_case("utf8");
         ensure!(is_known, unsupported(format!("only utf-8 is read, not `{encoding}`")));
@@ -105,7 +105,7 @@ impl ReadFile {
         let end = self.end_line.unwrap_or(total).min(total).max(skipped);
         let wanted = text.span(skipped..end);
         let max_bytes = self.max_bytes.unwrap_or(USUAL_MAX_BYTES);
-        let cut = Cut::of(context, &text.as_str()[wanted.clone()], max_bytes);
+        let cut = Truncation::of(context, &text.as_str()[wanted.clone()], max_bytes);
         let is_whole = cut.kept.len() == wanted.len();
         let last = if is_whole {
             end

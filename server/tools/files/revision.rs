@@ -4,34 +4,34 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::invalid;
-use crate::gate::{Output, ToolContext};
-use crate::workspace::{Base, Buffers, Hidden, Snapshot};
+use crate::gate::{ToolContext, ToolOutput};
+use crate::workspace::{Buffers, RenamedSecrets, Revision, Snapshot};
 
-pub struct Revision {
+pub struct RevisionArgument {
     pub commit: String,
     pub snapshot: Snapshot,
-    pub hidden: Hidden,
+    pub hidden: RenamedSecrets,
 }
 
-impl Revision {
+impl RevisionArgument {
     /// Blobs and trees are refused, since they have no name that could be protected.
     pub async fn named(context: &ToolContext, written: &str) -> Result<Self> {
         let workspace = context.snapshot.workspace();
         let is_plain = !written.starts_with('-') && !written.contains(char::is_control);
         ensure!(is_plain, invalid(format!("{written:?} is not a revision")));
         let commit = workspace.repository.commit(written).await?;
-        let hidden = Hidden::with_history(workspace, &commit).await?;
-        let snapshot = Snapshot::new(workspace, Base::Tree(commit.clone()), Buffers::new());
+        let hidden = RenamedSecrets::with_history(workspace, &commit).await?;
+        let snapshot = Snapshot::new(workspace, Revision::Tree(commit.clone()), Buffers::new());
         hidden.apply_to(&snapshot);
         Ok(Self { commit, snapshot, hidden })
     }
 }
 
 /// The answer where there is no history, which is no error. `data` is an object.
-pub fn no_repository(mut data: Value) -> Output {
+pub fn no_repository(mut data: Value) -> ToolOutput {
     const NOTE: &str = "the workspace is not in a git repository";
     data["is_repo"] = json!(false);
     data["truncated"] = json!(false);
     data["warnings"] = json!([NOTE]);
-    Output::new(NOTE, data)
+    ToolOutput::new(NOTE, data)
 }

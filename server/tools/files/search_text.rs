@@ -10,13 +10,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::selection::Selection;
+use super::selection::FileFilter;
 use super::{invalid, paths};
 use crate::base::path::RepoPath;
 use crate::base::policy::Access;
 use crate::base::secrets::Redacted;
 use crate::base::text::{Text, clip, count};
-use crate::gate::{Caller, Output, Tool, ToolContext};
+use crate::gate::{Caller, Tool, ToolContext, ToolOutput};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -64,7 +64,7 @@ impl Tool for SearchText {
         paths::reading(context, [&self.path])
     }
 
-    async fn run(mut self, context: &ToolContext) -> Result<Output> {
+    async fn run(mut self, context: &ToolContext) -> Result<ToolOutput> {
         ensure!(!self.query.is_empty(), invalid("the query is empty"));
         let matcher = RegexMatcherBuilder::new()
             .fixed_strings(!self.regex)
@@ -77,11 +77,11 @@ impl Tool for SearchText {
             })?;
         self.include_globs.extend(self.glob.take());
         let folder = paths::locate(context, &self.path).await?;
-        let selection = Selection::new(folder, &self.include_globs, &self.exclude_globs)?;
+        let selection = FileFilter::new(folder, &self.include_globs, &self.exclude_globs)?;
         let query = Query(matcher);
         Ok(match context.caller {
-            Caller::Agent => Output::text(self.rows(context, &selection, &query).await?),
-            Caller::Client => Output::new("", self.matches(context, &selection, &query).await?),
+            Caller::Agent => ToolOutput::text(self.rows(context, &selection, &query).await?),
+            Caller::Client => ToolOutput::new("", self.matches(context, &selection, &query).await?),
         })
     }
 }
@@ -90,7 +90,7 @@ impl SearchText {
     async fn rows(
         &self,
         context: &ToolContext,
-        selection: &Selection,
+        selection: &FileFilter,
         query: &Query,
     ) -> Result<String> {
         let (files, own) = (selection.in_snapshot(&context.snapshot).await?, query.clone());
@@ -126,7 +126,7 @@ impl SearchText {
     async fn matches(
         &self,
         context: &ToolContext,
-        selection: &Selection,
+        selection: &FileFilter,
         query: &Query,
     ) -> Result<Value> {
         let (entries, mut warnings) = selection.on_disk(&context.snapshot, false, false).await?;

@@ -5,12 +5,12 @@ use serde_json::{Value, json};
 
 use super::invalid;
 use crate::base::config::DISMISSED_FILE;
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::{Globs, RepoPath};
 use crate::workspace::Snapshot;
-use crate::workspace::walk::{self, Entry, Measured, Options};
+use crate::workspace::walk::{self, MeasuredEntry, WalkEntry, WalkOptions};
 
-pub struct Selection {
+pub struct FileFilter {
     pub folder: RepoPath,
     include: Globs,
     exclude: Globs,
@@ -18,7 +18,7 @@ pub struct Selection {
     pub names_hidden: bool,
 }
 
-impl Selection {
+impl FileFilter {
     pub fn new(folder: RepoPath, include: &[String], exclude: &[String]) -> Result<Self> {
         let globs = |written| Globs::new(written).map_err(|error| invalid(format!("{error:#}")));
         let names_hidden = include.iter().any(|glob| is_hidden(glob.trim_start_matches("./")));
@@ -31,7 +31,7 @@ impl Selection {
         // Dismissals quote code, which would pass for uses of it.
         files.retain(|file| file.below(&self.folder).is_some() && file.as_str() != DISMISSED_FILE);
         let none = format!("there are no files at {} that git does not ignore", self.folder);
-        ensure!(!files.is_empty(), Fault::new(Code::NotFound, none));
+        ensure!(!files.is_empty(), ToolError::new(ErrorCode::NotFound, none));
         files.retain(|file| self.picks(file));
         Ok(files)
     }
@@ -42,8 +42,9 @@ impl Selection {
         snapshot: &Snapshot,
         hidden: bool,
         ignored: bool,
-    ) -> Result<(Vec<Entry>, Vec<String>)> {
-        let options = Options { depth: usize::MAX, hidden: hidden || self.names_hidden, ignored };
+    ) -> Result<(Vec<WalkEntry>, Vec<String>)> {
+        let options =
+            WalkOptions { depth: usize::MAX, hidden: hidden || self.names_hidden, ignored };
         let (mut entries, warning) = walk::entries(snapshot, &self.folder, options).await?;
         entries.retain(|entry| !entry.kind.is_dir() && self.picks(&entry.path));
         Ok((entries, Vec::from_iter(warning)))
@@ -62,7 +63,7 @@ pub fn is_hidden(name: &str) -> bool {
 }
 
 /// What both listings tell a client of an entry.
-pub fn describe(measured: &Measured) -> Value {
+pub fn describe(measured: &MeasuredEntry) -> Value {
     json!({
         "path": measured.entry.path,
         "type": measured.kind(),

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
 
 use super::paths;
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::RepoPath;
 use crate::base::policy::Access;
-use crate::gate::{Output, Tool, ToolContext};
+use crate::gate::{Tool, ToolContext, ToolOutput};
 use crate::services::image::Image;
 
 #[derive(Deserialize, JsonSchema)]
@@ -54,7 +54,7 @@ impl Tool for ViewImage {
         paths::reading(context, [&self.path])
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let path = paths::locate(context, &self.path).await?;
         let blob = context.snapshot.bytes_on_disk(&path, LARGEST_FILE).await?;
         let blob = blob.ok_or_else(|| paths::missing(&path, "try list_files"))?;
@@ -64,9 +64,12 @@ impl Tool for ViewImage {
 }
 
 impl ViewImage {
-    fn show(&self, path: &RepoPath, bytes: Vec<u8>) -> Result<Output> {
+    fn show(&self, path: &RepoPath, bytes: Vec<u8>) -> Result<ToolOutput> {
         let unreadable = |error: anyhow::Error| {
-            Fault::new(Code::BinaryFile, format!("cannot read the image {path}: {error:#}"))
+            ToolError::new(
+                ErrorCode::BinaryFile,
+                format!("cannot read the image {path}: {error:#}"),
+            )
         };
         let mut image = Image::new(bytes).map_err(unreadable)?;
         let original = describe(&image);
@@ -90,7 +93,11 @@ impl ViewImage {
         let encoded =
             [("base64".to_owned(), json!(base64)), ("data_url".to_owned(), json!(data_url))];
         let image = (self.output != Some(Form::DataUrl)).then(|| (image.mime_type(), base64));
-        Ok(Output { image, encoded: encoded.into_iter().collect(), ..Output::new(text, data) })
+        Ok(ToolOutput {
+            image,
+            encoded: encoded.into_iter().collect(),
+            ..ToolOutput::new(text, data)
+        })
     }
 }
 
@@ -99,6 +106,6 @@ fn describe(image: &Image) -> Value {
     json!({"mime_type": image.mime_type(), "bytes": bytes.len(), "width": width, "height": height})
 }
 
-fn too_large(path: &RepoPath, limit: usize) -> Fault {
-    Fault::new(Code::OutputTooLarge, format!("{path} has more than {limit} bytes"))
+fn too_large(path: &RepoPath, limit: usize) -> ToolError {
+    ToolError::new(ErrorCode::OutputTooLarge, format!("{path} has more than {limit} bytes"))
 }

@@ -5,10 +5,10 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::paths;
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::policy::{Access, Effect};
 use crate::base::text::Text;
-use crate::gate::{Output, Tool, ToolContext};
+use crate::gate::{Tool, ToolContext, ToolOutput};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -27,14 +27,16 @@ impl Tool for WriteFile {
         Ok(vec![Access::Write(context.path(&self.path)?)])
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let path = paths::locate(context, &self.path).await?;
         let existing = context.snapshot.read(&path).await?.into_text(&path)?;
-        let taken =
-            Fault::new(Code::PatchFailed, format!("{path} exists; change it with edit_file"));
+        let taken = ToolError::new(
+            ErrorCode::PatchFailed,
+            format!("{path} exists; change it with edit_file"),
+        );
         ensure!(existing.is_none(), taken);
         let data = json!({"path": path, "bytes": self.content.len()});
         context.snapshot.edit(&path, Text::new(self.content).into()).await?;
-        Ok(Output::new(format!("Created {path}."), data))
+        Ok(ToolOutput::new(format!("Created {path}."), data))
     }
 }

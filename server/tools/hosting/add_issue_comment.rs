@@ -5,9 +5,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::outgoing;
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::policy::{Access, Effect};
-use crate::gate::{Desk, Output, Tool, ToolContext};
+use crate::gate::{Tool, ToolContext, ToolEnvironment, ToolOutput};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -24,18 +24,21 @@ impl Tool for AddIssueComment {
     const DESCRIPTION: &'static str = "Comments on an issue, for others to see.";
     const EFFECT: Effect = Effect::Publishes;
 
-    fn can_work(desk: &Desk) -> bool {
+    fn can_work(desk: &ToolEnvironment) -> bool {
         desk.hosting.tracker.is_some()
     }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
         let (tracker, body) = (context.desk()?.hosting.tracker()?, outgoing::body(&self.body)?);
-        ensure!(!body.is_empty(), Fault::new(Code::InvalidArgument, "the comment is empty"));
+        ensure!(
+            !body.is_empty(),
+            ToolError::new(ErrorCode::InvalidArgument, "the comment is empty")
+        );
         let opening = format!("Post this comment on #{} in {}?", self.number, tracker.name());
         Ok(vec![Access::publish(&opening, &body)])
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let Self { number, body } = self;
         context
             .desk()?
@@ -43,6 +46,6 @@ impl Tool for AddIssueComment {
             .tracker()?
             .comment_on_issue(number, &outgoing::body(&body)?)
             .await?;
-        Ok(Output::new(format!("Commented on #{number}."), json!({"number": number})))
+        Ok(ToolOutput::new(format!("Commented on #{number}."), json!({"number": number})))
     }
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::outgoing;
 use crate::base::policy::{Access, Effect};
-use crate::gate::{Desk, Output, Tool, ToolContext};
+use crate::gate::{Tool, ToolContext, ToolEnvironment, ToolOutput};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -24,7 +24,7 @@ impl Tool for CreateIssue {
         "Opens an issue in this project's tracker, for others to see.";
     const EFFECT: Effect = Effect::Publishes;
 
-    fn can_work(desk: &Desk) -> bool {
+    fn can_work(desk: &ToolEnvironment) -> bool {
         desk.hosting.tracker.is_some()
     }
 
@@ -34,10 +34,10 @@ impl Tool for CreateIssue {
         Ok(vec![Access::publish(&opening, issue.trim_end())])
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let (title, body) = (outgoing::title(&self.title)?, outgoing::body(&self.body)?);
         let issue = context.desk()?.hosting.tracker()?.create_issue(&title, &body).await?;
-        Ok(Output::new(
+        Ok(ToolOutput::new(
             format!("Opened #{}: {}", issue.number, issue.url),
             json!({"number": issue.number, "url": issue.url}),
         ))

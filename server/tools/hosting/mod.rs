@@ -7,9 +7,9 @@ mod outgoing;
 mod read_issue;
 mod read_pull_request;
 
-use crate::gate::Registry;
+use crate::gate::ToolRegistry;
 
-pub fn add(registry: Registry) -> Registry {
+pub fn add(registry: ToolRegistry) -> ToolRegistry {
     registry
         .with::<read_issue::ReadIssue>()
         .with::<create_issue::CreateIssue>()

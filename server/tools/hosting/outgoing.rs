@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::services::forge::markdown::{self, BODY_BYTES};
 
 /// The limit of GitLab, Gitea and Redmine. GitHub's is one more.
@@ -13,13 +13,16 @@ pub fn title(text: &str) -> Result<String> {
     let length = title.chars().count();
     let message =
         format!("a title takes 1 to {TITLE_CHARACTERS} characters, and this has {length}");
-    ensure!((1..=TITLE_CHARACTERS).contains(&length), Fault::new(Code::InvalidArgument, message));
+    ensure!(
+        (1..=TITLE_CHARACTERS).contains(&length),
+        ToolError::new(ErrorCode::InvalidArgument, message)
+    );
     Ok(title)
 }
 
 pub fn body(text: &str) -> Result<String> {
     let body = markdown::inert(text);
     let message = format!("a body takes up to {BODY_BYTES} bytes, and this has {}", body.len());
-    ensure!(body.len() <= BODY_BYTES, Fault::new(Code::InvalidArgument, message));
+    ensure!(body.len() <= BODY_BYTES, ToolError::new(ErrorCode::InvalidArgument, message));
     Ok(body)
 }

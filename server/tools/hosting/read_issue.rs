@@ -5,8 +5,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::incoming::{self, UNTRUSTED};
-use crate::gate::{Desk, Output, Tool, ToolContext};
-use crate::services::forge::Tracker;
+use crate::gate::{Tool, ToolContext, ToolEnvironment, ToolOutput};
+use crate::services::forge::IssueTracker;
 
 const LISTED: usize = 30;
 
@@ -25,11 +25,11 @@ impl Tool for ReadIssue {
     const NAME: &'static str = "read_issue";
     const DESCRIPTION: &'static str = "Reads an issue of this project, with its comments.";
 
-    fn can_work(desk: &Desk) -> bool {
+    fn can_work(desk: &ToolEnvironment) -> bool {
         desk.hosting.tracker.is_some()
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let tracker = context.desk()?.hosting.tracker()?;
         let Some(number) = self.number else { return list(tracker).await };
         let mut issue = tracker.issue(number).await?;
@@ -38,7 +38,7 @@ impl Tool for ReadIssue {
     }
 }
 
-async fn list(tracker: &dyn Tracker) -> Result<Output> {
+async fn list(tracker: &dyn IssueTracker) -> Result<ToolOutput> {
     let mut issues = tracker.open_issues(LISTED + 1).await?;
     let is_cut = issues.len() > LISTED;
     issues.truncate(LISTED);
@@ -59,5 +59,5 @@ async fn list(tracker: &dyn Tracker) -> Result<Output> {
             "labels": issue.labels,
         }));
     }
-    Ok(Output::new(text, json!({"issues": rows, "truncated": is_cut, "warnings": [UNTRUSTED]})))
+    Ok(ToolOutput::new(text, json!({"issues": rows, "truncated": is_cut, "warnings": [UNTRUSTED]})))
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::incoming;
-use crate::gate::{Desk, Output, Tool, ToolContext};
+use crate::gate::{Tool, ToolContext, ToolEnvironment, ToolOutput};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -23,11 +23,11 @@ impl Tool for ReadPullRequest {
     const DESCRIPTION: &'static str =
         "Reads a pull or merge request: its description, branches, state and comments.";
 
-    fn can_work(desk: &Desk) -> bool {
+    fn can_work(desk: &ToolEnvironment) -> bool {
         desk.hosting.forge.is_some()
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let forge = context.desk()?.hosting.forge()?;
         let pull = forge.pull_request(self.number).await?;
         let comments = forge.comments(&pull).await?.into_iter().map(|it| {

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::base::policy::Effect;
-use crate::gate::{Desk, Output, Tool, ToolContext};
+use crate::gate::{Tool, ToolContext, ToolEnvironment, ToolOutput};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -24,17 +24,17 @@ impl Tool for AskUser {
     const DESCRIPTION: &'static str = "Asks the user to choose, when the code cannot tell you. They may answer in their own words.";
     const EFFECT: Effect = Effect::Asks;
 
-    fn can_work(desk: &Desk) -> bool {
+    fn can_work(desk: &ToolEnvironment) -> bool {
         desk.has_person
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let answer = context
             .job
             .choose(&self.question, &self.options, self.multiple, context.patience())
             .await;
         let text =
             answer.as_ref().map_or("The user gave no answer.".to_owned(), |it| it.join("\n"));
-        Ok(Output::new(text, json!({"answer": answer})))
+        Ok(ToolOutput::new(text, json!({"answer": answer})))
     }
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::base::policy::Effect;
-use crate::gate::{Desk, Output, Tool, ToolContext};
+use crate::gate::{Tool, ToolContext, ToolEnvironment, ToolOutput};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -20,15 +20,15 @@ impl Tool for ConfirmAction {
     const DESCRIPTION: &'static str = "Asks the user before something that cannot be undone.";
     const EFFECT: Effect = Effect::Asks;
 
-    fn can_work(desk: &Desk) -> bool {
+    fn can_work(desk: &ToolEnvironment) -> bool {
         desk.has_person
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         // The words are the model's, and must not pass for one of the gate's own questions.
         let question = format!("The agent asks whether to go on: {}", self.action);
         let confirmed = context.job.confirm(&question, context.patience()).await;
-        Ok(Output::new(
+        Ok(ToolOutput::new(
             if confirmed { "Confirmed." } else { "Cancelled." },
             json!({"confirmed": confirmed}),
         ))

@@ -3,8 +3,8 @@
 mod ask_user;
 mod confirm_action;
 
-use crate::gate::Registry;
+use crate::gate::ToolRegistry;
 
-pub fn add(registry: Registry) -> Registry {
+pub fn add(registry: ToolRegistry) -> ToolRegistry {
     registry.with::<ask_user::AskUser>().with::<confirm_action::ConfirmAction>()
 }

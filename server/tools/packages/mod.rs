@@ -7,22 +7,22 @@ use anyhow::Result;
 use futures::{StreamExt, TryStreamExt};
 
 use crate::base::policy::Access;
-use crate::exec::{Finished, Stage, Task};
-use crate::gate::{Desk, Registry, ToolContext};
-use crate::project::packages::{self, Commands, Manager, Project, Steps};
+use crate::exec::{DraftView, Task, TaskOutput};
+use crate::gate::{ToolContext, ToolEnvironment, ToolRegistry};
+use crate::project::packages::{self, PackageCommands, PackageManager, PackageSteps, Project};
 use crate::workspace::Content;
 
 /// Each is a process that mostly waits for a registry.
 const QUERIES_AT_ONCE: usize = 6;
 
-pub fn add(registry: Registry) -> Registry {
+pub fn add(registry: ToolRegistry) -> ToolRegistry {
     registry
         .with::<run_package_manager::RunPackageManager>()
         .with::<read_package_docs::ReadPackageDocs>()
 }
 
 /// What the gate must permit before these steps run.
-pub fn needs(commands: &Commands<'_>, steps: &Steps) -> Vec<Access> {
+pub fn needs(commands: &PackageCommands<'_>, steps: &PackageSteps) -> Vec<Access> {
     let mut needs = Vec::from_iter(Task::joint_access(steps.tasks.clone()));
     if commands.runs_scripts() {
         let opening = format!(
@@ -37,12 +37,16 @@ pub fn needs(commands: &Commands<'_>, steps: &Steps) -> Vec<Access> {
 }
 
 /// The gate must have permitted them.
-pub async fn ask(desk: &Desk, commands: &Commands<'_>, tasks: &[Task]) -> Result<Vec<Finished>> {
+pub async fn ask(
+    desk: &ToolEnvironment,
+    commands: &PackageCommands<'_>,
+    tasks: &[Task],
+) -> Result<Vec<TaskOutput>> {
     let (project, snapshot) = (commands.project, commands.snapshot);
     // Even in a dry run, Cargo writes the lock file if there is none.
-    let would_write =
-        project.manager == Manager::Cargo && !project.has_lock(&desk.workspace.repository.root);
-    let stage = would_write.then(Stage::default);
+    let would_write = project.manager == PackageManager::Cargo
+        && !project.has_lock(&desk.workspace.repository.root);
+    let stage = would_write.then(DraftView::default);
     let runs: Vec<_> =
         tasks.iter().map(|task| desk.run_on(stage.as_ref(), snapshot, task)).collect();
     let answers = futures::stream::iter(runs).buffered(QUERIES_AT_ONCE);
@@ -53,7 +57,7 @@ pub async fn ask(desk: &Desk, commands: &Commands<'_>, tasks: &[Task]) -> Result
 async fn projects_at(
     context: &ToolContext,
     path: Option<&str>,
-    manager: Option<Manager>,
+    manager: Option<PackageManager>,
 ) -> Result<Vec<Project>> {
     let path = context.target(&context.path(path.unwrap_or_default())?)?;
     let folder = match context.snapshot.read(&path).await? {

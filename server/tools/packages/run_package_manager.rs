@@ -4,14 +4,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::RepoPath;
 use crate::base::policy::{Access, Effect};
 use crate::base::text::{count, printable};
-use crate::exec::{Finished, Place, Scene, Task};
-use crate::gate::{Desk, Output, Tool, ToolContext};
+use crate::exec::{CodeLocation, DraftViewGuard, Task, TaskOutput};
+use crate::gate::{Tool, ToolContext, ToolEnvironment, ToolOutput};
 use crate::project::packages::{
-    Action, Commands, Manager, Order, Outdated, Project, Query, Spec, Steps, read_text,
+    Outdated, PackageAction, PackageCommands, PackageManager, PackageRequest, PackageSpec,
+    PackageSteps, Project, RegistryQuery, read_text,
 };
 
 /// Of each command. An install's last lines tell how it went.
@@ -23,14 +24,14 @@ const NOT_INSTALLED: &str = "Only manifests and lock files change here. Nothing 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RunPackageManager {
-    action: Action,
+    action: PackageAction,
     /// Names; for `add`, also NAME@VERSION.
     #[serde(default)]
     packages: Vec<String>,
     /// The project's folder.
     path: Option<String>,
     /// For a folder with several.
-    manager: Option<Manager>,
+    manager: Option<PackageManager>,
     /// They are for development only.
     #[serde(default)]
     dev: bool,
@@ -45,14 +46,14 @@ impl Tool for RunPackageManager {
     const DESCRIPTION: &'static str = "Runs the project's package manager, with install scripts off. `update` stays within the manifest's ranges; `add` changes them.";
     const EFFECT: Effect = Effect::Runs;
 
-    fn can_work(desk: &Desk) -> bool {
+    fn can_work(desk: &ToolEnvironment) -> bool {
         desk.runtime.runs_commands()
     }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
         let project = self.project(context).await?;
         let commands = self.commands(context, &project).await?;
-        if self.action == Action::Outdated {
+        if self.action == PackageAction::Outdated {
             let tasks = self.queries(&commands).await?.into_iter().map(|query| query.task);
             return Ok(Vec::from_iter(Task::joint_access(tasks)));
         }
@@ -61,13 +62,13 @@ impl Tool for RunPackageManager {
         Ok(written.map(Access::Write).chain(super::needs(&commands, &steps)).collect())
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let project = self.project(context).await?;
         let commands = self.commands(context, &project).await?;
-        if self.action == Action::Outdated {
+        if self.action == PackageAction::Outdated {
             return self.outdated(context, &commands).await;
         }
-        let Steps { tasks, mut notes } = self.steps(context, &commands).await?;
+        let PackageSteps { tasks, mut notes } = self.steps(context, &commands).await?;
         let (finished, output, changed) = self.carry_out(context, &commands, &tasks).await?;
         let is_change = self.action.is_change();
         if is_change {
@@ -77,7 +78,7 @@ impl Tool for RunPackageManager {
                 _ => format!("Changed {}.", names.join(", ")),
             });
         }
-        if is_change && project.manager != Manager::Cargo {
+        if is_change && project.manager != PackageManager::Cargo {
             if context.desk()?.staging.is_some() {
                 notes.push(NOT_INSTALLED.to_owned());
             } else if !commands.runs_scripts() {
@@ -97,17 +98,17 @@ impl Tool for RunPackageManager {
         // the program did not start.
         let has_failed = match (finished.exit_code, self.action) {
             (Some(0), _) => false,
-            (Some(1..126), Action::List | Action::Why) => {
+            (Some(1..126), PackageAction::List | PackageAction::Why) => {
                 project.manager.is_python()
-                    && (self.action == Action::List || output.contains("No module named"))
+                    && (self.action == PackageAction::List || output.contains("No module named"))
             }
-            (Some(1..126), Action::Audit) => !output.contains("vulnerabilit"),
+            (Some(1..126), PackageAction::Audit) => !output.contains("vulnerabilit"),
             _ => true,
         };
         if has_failed {
-            bail!(Fault::new(Code::CommandFailed, text).with(data));
+            bail!(ToolError::new(ErrorCode::CommandFailed, text).with(data));
         }
-        Ok(Output::new(text, data))
+        Ok(ToolOutput::new(text, data))
     }
 }
 
@@ -117,7 +118,7 @@ impl RunPackageManager {
         if found.len() > 1 {
             let names: Vec<_> = found.iter().map(|it| it.manager.name()).collect();
             let message = format!("this folder has {}; name the `manager`", names.join(" and "));
-            bail!(Fault::new(Code::InvalidArgument, message));
+            bail!(ToolError::new(ErrorCode::InvalidArgument, message));
         }
         Ok(found.remove(0))
     }
@@ -126,38 +127,46 @@ impl RunPackageManager {
         &self,
         context: &'a ToolContext,
         project: &'a Project,
-    ) -> Result<Commands<'a>> {
+    ) -> Result<PackageCommands<'a>> {
         let desk = context.desk()?;
         let runs_scripts = self.scripts && self.action.is_change();
-        Commands::new(&context.snapshot, &desk.runtime, project, runs_scripts).await
+        PackageCommands::new(&context.snapshot, &desk.runtime, project, runs_scripts).await
     }
 
-    fn specs(&self) -> Result<Vec<Spec>, Fault> {
-        self.packages.iter().map(|it| Spec::parse(it)).collect()
+    fn specs(&self) -> Result<Vec<PackageSpec>, ToolError> {
+        self.packages.iter().map(|it| PackageSpec::parse(it)).collect()
     }
 
     /// What is installed on a stage would be lost with it, and the user would never get it.
-    async fn steps(&self, context: &ToolContext, commands: &Commands<'_>) -> Result<Steps> {
+    async fn steps(
+        &self,
+        context: &ToolContext,
+        commands: &PackageCommands<'_>,
+    ) -> Result<PackageSteps> {
         let (packages, is_on_paper) = (&self.specs()?, context.desk()?.staging.is_some());
         commands
-            .steps(&Order { action: self.action, packages, is_dev: self.dev, is_on_paper })
+            .steps(&PackageRequest { action: self.action, packages, is_dev: self.dev, is_on_paper })
             .await
     }
 
-    async fn queries(&self, commands: &Commands<'_>) -> Result<Vec<Query>> {
+    async fn queries(&self, commands: &PackageCommands<'_>) -> Result<Vec<RegistryQuery>> {
         let (project, mut wanted) = (commands.project, Vec::new());
         for spec in self.specs()? {
             let mentions = project.mentions_of(&spec.name)?;
             if mentions.is_empty() {
                 let message = format!("{} is no direct dependency from a registry", spec.name);
-                bail!(Fault::new(Code::NotFound, message));
+                bail!(ToolError::new(ErrorCode::NotFound, message));
             }
             wanted.extend(mentions);
         }
         commands.queries(if wanted.is_empty() { project.dependencies()? } else { wanted }).await
     }
 
-    async fn outdated(&self, context: &ToolContext, commands: &Commands<'_>) -> Result<Output> {
+    async fn outdated(
+        &self,
+        context: &ToolContext,
+        commands: &PackageCommands<'_>,
+    ) -> Result<ToolOutput> {
         let queries = self.queries(commands).await?;
         let tasks: Vec<_> = queries.iter().map(|query| query.task.clone()).collect();
         let answers = super::ask(context.desk()?, commands, &tasks).await?;
@@ -173,18 +182,18 @@ impl RunPackageManager {
         let text = printable(&lines.join("\n"));
         let data = json!({"outdated": survey.outdated, "checked": survey.checked, "skipped": survey.skipped});
         if !survey.failures.is_empty() {
-            bail!(Fault::new(Code::CommandFailed, text).with(data));
+            bail!(ToolError::new(ErrorCode::CommandFailed, text).with(data));
         }
-        Ok(Output::new(text, data))
+        Ok(ToolOutput::new(text, data))
     }
 
     /// Gives the last command's ending, what they all printed, and the files that they changed.
     async fn carry_out(
         &self,
         context: &ToolContext,
-        commands: &Commands<'_>,
+        commands: &PackageCommands<'_>,
         tasks: &[Task],
-    ) -> Result<(Finished, String, Vec<RepoPath>)> {
+    ) -> Result<(TaskOutput, String, Vec<RepoPath>)> {
         let (desk, snapshot, project) = (context.desk()?, &context.snapshot, commands.project);
         let mut before = Vec::new();
         for path in project.files() {
@@ -193,7 +202,7 @@ impl RunPackageManager {
         }
         // One scene for all, since each command builds on what the one before it wrote.
         let scene = desk.scene(snapshot).await?;
-        let place = scene.as_ref().map_or(Place::Disk, Scene::place);
+        let place = scene.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::place);
         let room = if self.action.is_change() { CHANGE_BYTES } else { LISTING_BYTES };
         let (mut output, mut last) = (String::new(), None);
         for task in tasks {
@@ -208,7 +217,9 @@ impl RunPackageManager {
         let mut changed = Vec::new();
         for (old, path) in before {
             let new = match place {
-                Place::Overlay { overlay, .. } => read_text(overlay.written_layer(), path.as_str()),
+                CodeLocation::Overlay { overlay, .. } => {
+                    read_text(overlay.written_layer(), path.as_str())
+                }
                 _ => read_text(desk.runtime.root_in(place), path.as_str()),
             };
             let Some(new) = new.filter(|new| Some(new) != old.as_ref()) else { continue };

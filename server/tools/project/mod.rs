@@ -7,12 +7,12 @@ mod run_tests;
 use anyhow::{Result, bail};
 
 pub use self::run_tests::run_plan;
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::{Globs, RepoPath};
-use crate::gate::{Registry, ToolContext};
+use crate::gate::{ToolContext, ToolRegistry};
 use crate::workspace::{Change, Content};
 
-pub fn add(registry: Registry) -> Registry {
+pub fn add(registry: ToolRegistry) -> ToolRegistry {
     registry
         .with::<run_tests::RunTests>()
         .with::<run_analysis::RunAnalysis>()
@@ -23,8 +23,8 @@ pub fn add(registry: Registry) -> Registry {
 async fn chosen_files(context: &ToolContext, path: Option<&str>) -> Result<Vec<RepoPath>> {
     let Some(path) = path else {
         if context.old.is_empty() {
-            bail!(Fault::new(
-                Code::InvalidArgument,
+            bail!(ToolError::new(
+                ErrorCode::InvalidArgument,
                 "give a `path`; outside a repository no file counts as changed"
             ));
         }
@@ -46,7 +46,9 @@ async fn chosen_files(context: &ToolContext, path: Option<&str>) -> Result<Vec<R
             .into_iter()
             .filter(|it| it.below(&path).is_some())
             .collect()),
-        Content::Missing => bail!(Fault::new(Code::NotFound, format!("{path} does not exist"))),
+        Content::Missing => {
+            bail!(ToolError::new(ErrorCode::NotFound, format!("{path} does not exist")))
+        }
         other => other.into_text(&path).map(|_| vec![path]),
     }
 }

@@ -13,8 +13,8 @@ use crate::base::path::RepoPath;
 use crate::base::policy::{Access, Effect};
 use crate::base::text::count;
 use crate::exec::Task;
-use crate::gate::{Desk, Output, Tool, ToolContext};
-use crate::project::analyzers::{self, Run};
+use crate::gate::{Tool, ToolContext, ToolEnvironment, ToolOutput};
+use crate::project::analyzers::{self, AnalyzerRun};
 
 const FINDINGS_SHOWN: usize = 200;
 
@@ -35,7 +35,7 @@ impl Tool for RunAnalysis {
     const EFFECT: Effect = Effect::Runs;
     const FOR_CLIENTS: &'static [&'static str] = &["level"];
 
-    fn can_work(desk: &Desk) -> bool {
+    fn can_work(desk: &ToolEnvironment) -> bool {
         desk.runtime.runs_commands()
     }
 
@@ -49,7 +49,7 @@ impl Tool for RunAnalysis {
         Ok(Task::joint_access(tasks).into_iter().collect())
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let files = super::chosen_files(context, self.path.as_deref()).await?;
         let desk = context.desk()?;
         let (mut findings, mut ran, mut notes) = (Vec::new(), Vec::new(), Vec::new());
@@ -87,12 +87,12 @@ impl Tool for RunAnalysis {
         let text: Vec<_> = [heading].into_iter().chain(notes.clone()).chain(rows).collect();
         let listed: Vec<_> = findings.iter().map(Finding::to_json).collect();
         let data = json!({"analyzers": ran, "findings": listed, "total": total, "truncated": total > FINDINGS_SHOWN, "warnings": notes});
-        Ok(Output { findings: Some(findings), gist, ..Output::new(text.join("\n"), data) })
+        Ok(ToolOutput { findings: Some(findings), gist, ..ToolOutput::new(text.join("\n"), data) })
     }
 }
 
 impl RunAnalysis {
-    fn tasks(&self, context: &ToolContext, run: &Run, scratch: &Path) -> Vec<Task> {
+    fn tasks(&self, context: &ToolContext, run: &AnalyzerRun, scratch: &Path) -> Vec<Task> {
         let mut tasks = run.tasks(
             scratch,
             Duration::from_secs(context.snapshot.workspace().limits.analyzer_seconds),
@@ -106,6 +106,6 @@ impl RunAnalysis {
     }
 }
 
-async fn plan(context: &ToolContext, files: &[RepoPath]) -> Result<Vec<Run>> {
+async fn plan(context: &ToolContext, files: &[RepoPath]) -> Result<Vec<AnalyzerRun>> {
     analyzers::plan(&context.snapshot, &context.desk()?.settings.analyzers.custom, files).await
 }

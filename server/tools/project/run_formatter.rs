@@ -10,7 +10,7 @@ use crate::base::path::RepoPath;
 use crate::base::policy::{Access, Decision, Effect};
 use crate::base::text::count;
 use crate::exec::Task;
-use crate::gate::{Desk, Output, Tool, ToolContext};
+use crate::gate::{Tool, ToolContext, ToolEnvironment, ToolOutput};
 use crate::project::formatters::{self, Formatting};
 
 #[derive(Deserialize, JsonSchema)]
@@ -27,7 +27,7 @@ impl Tool for RunFormatter {
         "Formats files with the project's own formatter, all of them or none.";
     const EFFECT: Effect = Effect::Runs;
 
-    fn can_work(desk: &Desk) -> bool {
+    fn can_work(desk: &ToolEnvironment) -> bool {
         desk.runtime.runs_commands()
     }
 
@@ -37,7 +37,7 @@ impl Tool for RunFormatter {
         Ok(paths.into_iter().map(Access::Write).chain(run).collect())
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let (plan, mut changed) = (self.plan(context).await?, Vec::new());
         for (path, formatting) in &plan {
             let Some(text) =
@@ -58,7 +58,7 @@ impl Tool for RunFormatter {
             (all, []) => format!("Nothing to change in {}.", count(all, "file")),
             _ => format!("Formatted {}.", changed.join(", ")),
         };
-        Ok(Output::new(text, json!({"checked": plan.len(), "changed": changed})))
+        Ok(ToolOutput::new(text, json!({"checked": plan.len(), "changed": changed})))
     }
 }
 

@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::base::policy::{Access, Effect};
-use crate::exec::Stage;
-use crate::gate::{Desk, Output, Tool, ToolContext};
-use crate::project::testing::{self, Plan, Report, Request};
+use crate::exec::DraftView;
+use crate::gate::{Tool, ToolContext, ToolEnvironment, ToolOutput};
+use crate::project::testing::{self, TestPlan, TestReport, TestRequest};
 use crate::workspace::Snapshot;
 
 #[derive(Deserialize, JsonSchema)]
@@ -28,7 +28,7 @@ impl Tool for RunTests {
     const DESCRIPTION: &'static str = "Runs the project's tests, and gives the counts and each failure's name, place and assertion.";
     const EFFECT: Effect = Effect::Runs;
 
-    fn can_work(desk: &Desk) -> bool {
+    fn can_work(desk: &ToolEnvironment) -> bool {
         desk.runtime.runs_commands()
     }
 
@@ -37,20 +37,24 @@ impl Tool for RunTests {
         Ok(vec![Access::Read(path), self.plan(context).await?.shown().access()])
     }
 
-    async fn run(self, context: &ToolContext) -> Result<Output> {
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let plan = self.plan(context).await?;
         let report =
             run_plan(context.desk()?, None, &context.snapshot, &plan, Duration::MAX).await?;
         let findings = Some(report.findings(&context.snapshot).await?);
-        Ok(Output { findings, gist: report.gist(), ..Output::new(report.text(), report.to_json()) })
+        Ok(ToolOutput {
+            findings,
+            gist: report.gist(),
+            ..ToolOutput::new(report.text(), report.to_json())
+        })
     }
 }
 
 impl RunTests {
-    async fn plan(&self, context: &ToolContext) -> Result<Plan> {
+    async fn plan(&self, context: &ToolContext) -> Result<TestPlan> {
         let path = context.target(&context.path(self.path.as_deref().unwrap_or_default())?)?;
         let filter = self.filter.as_deref().filter(|it| !it.is_empty());
-        let request = Request { path, filter, runner: self.runner.as_deref() };
+        let request = TestRequest { path, filter, runner: self.runner.as_deref() };
         testing::plan(&context.snapshot, &context.desk()?.settings.tests.command, &request).await
     }
 }
@@ -58,12 +62,12 @@ impl RunTests {
 /// The gate must have permitted it. It ends at `limit`, or at the plan's own if that comes first.
 /// `stage` takes the place of the desk's own.
 pub async fn run_plan(
-    desk: &Desk,
-    stage: Option<&Stage>,
+    desk: &ToolEnvironment,
+    stage: Option<&DraftView>,
     snapshot: &Snapshot,
-    plan: &Plan,
+    plan: &TestPlan,
     limit: Duration,
-) -> Result<Report> {
+) -> Result<TestReport> {
     let folder = tempfile::tempdir_in(desk.runtime.temp_folder())?;
     let file = folder.path().join("report");
     let mut task = plan.task(&file);

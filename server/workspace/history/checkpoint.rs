@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::History;
-use super::entry::{Changes, Location, StagedFile, Step, Version};
+use super::UndoHistory;
+use super::entry::{SavedChanges, SavedLocation, SavedVersion, StagedFile, Step};
 use super::path::FilePath;
 use super::scanner::Scanner;
 use super::stamp::Stamp;
@@ -17,9 +17,9 @@ use crate::services::git::{BlockingGit, TrackedFile};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Checkpoint {
     /// HEAD of the repository and of each submodule, by its folder.
-    pub commits: BTreeMap<FilePath, Commit>,
+    pub commits: BTreeMap<FilePath, BaseCommit>,
     /// Every file that may differ from those commits. `None` for one that is not there.
-    pub files: BTreeMap<FilePath, Option<Version>>,
+    pub files: BTreeMap<FilePath, Option<SavedVersion>>,
     /// The index entries that differ from HEAD.
     pub staged: BTreeMap<FilePath, Vec<StagedFile>>,
     /// The staged files whose blobs could not be copied, each with the reason.
@@ -29,7 +29,7 @@ pub(super) struct Checkpoint {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Commit {
+pub(super) struct BaseCommit {
     pub git_dir: FilePath,
     /// `None` before the first commit.
     pub id: Option<String>,
@@ -43,7 +43,7 @@ impl Checkpoint {
     pub fn unsaved(&self) -> BTreeMap<FilePath, String> {
         let mut unsaved = self.unsaved_staged.clone();
         for (path, version) in &self.files {
-            if let Some(Version { location: Location::Unsaved(reason), .. }) = version {
+            if let Some(SavedVersion { location: SavedLocation::Unsaved(reason), .. }) = version {
                 unsaved.insert(path.clone(), reason.clone());
             }
         }
@@ -53,13 +53,13 @@ impl Checkpoint {
     /// The names of the objects that it needs.
     pub fn objects(&self) -> impl Iterator<Item = &str> {
         let staged = self.staged.values().flatten().filter_map(|file| file.object.as_deref());
-        self.files.values().flatten().filter_map(Version::object).chain(staged)
+        self.files.values().flatten().filter_map(SavedVersion::object).chain(staged)
     }
 
     /// What has changed between this checkpoint and the scanner's.
     ///
     /// A file that is clean in both is left out even if HEAD has moved, since git has both versions.
-    pub fn changes_until(&self, scanner: &Scanner, history: &History) -> Changes {
+    pub fn changes_until(&self, scanner: &Scanner, history: &UndoHistory) -> SavedChanges {
         let (now, top) = (&scanner.checkpoint, &history.top);
         let newly_changed: BTreeSet<_> = (now.files.keys())
             .filter(|path| !self.files.contains_key(path) && !self.ignores(path))
@@ -79,7 +79,7 @@ impl Checkpoint {
             Err(error) => tracing::warn!("changes to committed files cannot be undone: {error:#}"),
         }
 
-        let mut changes = Changes::default();
+        let mut changes = SavedChanges::default();
         for (path, mut before) in before {
             let read = || history.objects.save_path(top, &path, history.room());
             let after = now.files.get(&path).cloned().unwrap_or_else(read);
@@ -137,7 +137,7 @@ impl Checkpoint {
         Ok(committed)
     }
 
-    fn add_index_changes(&self, now: &Self, top: &Path, changes: &mut Changes) -> Result<()> {
+    fn add_index_changes(&self, now: &Self, top: &Path, changes: &mut SavedChanges) -> Result<()> {
         let place = FilePath::default();
         let Some((old, new)) = self.commits.get(&place).zip(now.commits.get(&place)) else {
             return Ok(());
@@ -164,7 +164,7 @@ impl Checkpoint {
     }
 }
 
-impl Commit {
+impl BaseCommit {
     /// Its files at `paths`. `place` is the repository's folder.
     fn files_at(
         &self,
@@ -195,23 +195,23 @@ fn committed_version(
     git_dir: FilePath,
     file: TrackedFile,
     stamp: Option<&Stamp>,
-    now: Option<&Version>,
-) -> Version {
+    now: Option<&SavedVersion>,
+) -> SavedVersion {
     let is_link = file.mode == "120000";
     let usual_mode = if file.mode == "100755" { 0o755 } else { 0o644 };
     let guess = now.and_then(|now| now.mode).filter(|mode| mode & 0o100 == usual_mode & 0o100);
     let guess = (cfg!(unix) && !is_link).then_some(guess.unwrap_or(usual_mode));
-    Version {
+    SavedVersion {
         id: file.id,
         size: stamp.map(|stamp| stamp.size),
         mode: stamp.map_or(guess, |stamp| stamp.mode),
         is_link,
-        location: Location::Committed(git_dir),
+        location: SavedLocation::Committed(git_dir),
     }
 }
 
 /// A nested `.git` is restored or removed whole. Taking back part of one would damage it.
-fn drop_git_internals(changes: &mut Changes, now: &Checkpoint) {
+fn drop_git_internals(changes: &mut SavedChanges, now: &Checkpoint) {
     let mut whole = BTreeSet::new();
     for (path, steps) in &changes.files {
         let Some(folder) = path.git_folder() else { continue };

@@ -4,23 +4,23 @@ use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
 
-use super::entry::{Changes, Entry, Label, Step, Version};
+use super::entry::{SavedChanges, SavedVersion, Step, UndoEntry, UndoLabel};
 use super::objects::no_room;
 use super::path::FilePath;
 use super::undo::revert_text;
-use super::{ENTRIES, History, NotSaved};
+use super::{ENTRIES, NotSaved, UndoHistory};
 use crate::base::path::RepoPath;
 use crate::services::git::Repository;
 use crate::workspace::landing::{is_half_made, land_after, mode_of};
 use crate::workspace::{ChangeSet, FileEdit};
 
-impl History {
+impl UndoHistory {
     /// Writes edits to the disk, and returns them as they were merged. The entry is written first,
     /// so that it is there after a kill. If it cannot be, this fails with [`NotSaved`].
     pub fn land(
         &self,
         repository: &Repository,
-        label: &Label,
+        label: &UndoLabel,
         changes: &ChangeSet,
     ) -> Result<ChangeSet> {
         let failed = |error: anyhow::Error| NotSaved::because(&error);
@@ -43,7 +43,7 @@ impl History {
     }
 
     /// Records edits that something else writes, such as an editor.
-    pub fn record(&self, label: &Label, changes: &ChangeSet) -> Result<()> {
+    pub fn record(&self, label: &UndoLabel, changes: &ChangeSet) -> Result<()> {
         let _lock = self.lock()?;
         self.append(label, self.save_edits(changes)?, SystemTime::now())?;
         self.prune_if_due();
@@ -52,7 +52,7 @@ impl History {
 
     /// The entry as text edits. `None` if it changed anything else, such as a binary file, a mode or
     /// the index.
-    pub fn as_edits(&self, entry: &Entry) -> Result<Option<ChangeSet>> {
+    pub fn as_edits(&self, entry: &UndoEntry) -> Result<Option<ChangeSet>> {
         let _lock = self.lock()?;
         let changes = self.with_saved_versions(&entry.changes)?;
         Ok(changes.index.is_empty().then(|| self.text_edits(&changes)).filter(|edits| {
@@ -69,8 +69,8 @@ impl History {
     }
 
     /// Those changes that are edits to text files in the workspace.
-    pub(super) fn text_edits(&self, changes: &Changes) -> ChangeSet {
-        let text = |version: &Option<Version>| match version {
+    pub(super) fn text_edits(&self, changes: &SavedChanges) -> ChangeSet {
+        let text = |version: &Option<SavedVersion>| match version {
             Some(version) => self.objects.text(version).map(Some),
             None => Some(None),
         };
@@ -88,11 +88,11 @@ impl History {
         ChangeSet::observed(edits.collect())
     }
 
-    pub(super) fn save_edits(&self, edits: &ChangeSet) -> Result<Changes> {
+    pub(super) fn save_edits(&self, edits: &ChangeSet) -> Result<SavedChanges> {
         let size: u64 = edits.files().values().map(|edit| edit.size() as u64).sum();
         ensure!(size <= self.room(), no_room(size));
         let workspace = FilePath::new(self.workspace_folder.as_str());
-        let mut changes = Changes::default();
+        let mut changes = SavedChanges::default();
         for (name, edit) in edits.files() {
             let path = workspace.join(name.as_str().as_bytes());
             let mode = mode_of(&path.under(&self.top));

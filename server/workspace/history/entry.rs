@@ -12,21 +12,21 @@ use crate::services::git::TrackedFile;
 
 /// One change that can be taken back.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Entry {
+pub struct UndoEntry {
     /// Which change it is.
-    pub label: Label,
+    pub label: UndoLabel,
     /// When it last changed a file.
     pub time: SystemTime,
-    pub(super) changes: Changes,
+    pub(super) changes: SavedChanges,
 }
 
 /// The name and origin of an entry.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Label {
+pub struct UndoLabel {
     /// What `secondlook undo` takes.
     pub id: String,
     /// Who made the change.
-    pub origin: Origin,
+    pub origin: ChangeOrigin,
     /// One redacted line, such as the task or the command.
     pub description: String,
     /// The ids of the findings that it fixed.
@@ -38,7 +38,7 @@ pub struct Label {
 /// Who made a change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Origin {
+pub enum ChangeOrigin {
     /// `secondlook fix`.
     Fix,
     /// A fix in an editor, which is on disk only once the user saves it.
@@ -51,9 +51,9 @@ pub enum Origin {
 
 /// Files and index entries, before and after.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Changes {
+pub(super) struct SavedChanges {
     /// Oldest first. A file has several steps if someone else edited it between them.
-    pub files: BTreeMap<FilePath, Vec<Step<Option<Version>>>>,
+    pub files: BTreeMap<FilePath, Vec<Step<Option<SavedVersion>>>>,
     pub index: BTreeMap<FilePath, Step<Vec<StagedFile>>>,
 }
 
@@ -65,7 +65,7 @@ pub(super) struct Step<T> {
 
 /// A file or link as it was at one time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Version {
+pub(super) struct SavedVersion {
     /// The blob id of its content or, if that was not read, a digest of its stamp.
     pub id: String,
     /// Unknown for a committed file that a killed process changed.
@@ -73,13 +73,13 @@ pub(super) struct Version {
     /// Unknown for a new file, whose mode the umask decides.
     pub mode: Option<u32>,
     pub is_link: bool,
-    pub location: Location,
+    pub location: SavedLocation,
 }
 
 /// Where a version's content is.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Location {
+pub(super) enum SavedLocation {
     /// Among the history's objects.
     Saved,
     /// In a commit of the repository with this git directory.
@@ -96,9 +96,9 @@ pub(super) struct StagedFile {
     pub object: Option<String>,
 }
 
-impl Label {
+impl UndoLabel {
     /// A label with a new id.
-    pub fn new(origin: Origin, description: &str) -> Self {
+    pub fn new(origin: ChangeOrigin, description: &str) -> Self {
         let description = clip(&one_line(&redact(description)), 80).into_owned();
         Self { id: new_id(), origin, description, findings: Vec::new(), branch: None }
     }
@@ -108,7 +108,7 @@ impl Label {
     }
 }
 
-impl Origin {
+impl ChangeOrigin {
     /// The word for it in a listing.
     pub fn name(self) -> &'static str {
         match self {
@@ -129,7 +129,7 @@ impl Origin {
     }
 }
 
-impl Entry {
+impl UndoEntry {
     /// The paths that it changed, on disk or in the index, from the top of the working tree.
     pub fn paths(&self) -> Vec<String> {
         let mut paths: Vec<_> =
@@ -140,13 +140,13 @@ impl Entry {
     }
 }
 
-impl Changes {
+impl SavedChanges {
     pub fn is_empty(&self) -> bool {
         self.files.is_empty() && self.index.is_empty()
     }
 
     /// Adds a step, as part of the one before if it starts where that ended.
-    pub fn push(&mut self, path: FilePath, mut step: Step<Option<Version>>) {
+    pub fn push(&mut self, path: FilePath, mut step: Step<Option<SavedVersion>>) {
         let mut steps = self.files.remove(&path).unwrap_or_default();
         if let Some(last) = steps.pop_if(|last| is_same(last.after.as_ref(), step.before.as_ref()))
         {
@@ -181,7 +181,7 @@ impl Changes {
         }
     }
 
-    pub fn versions(&self) -> impl Iterator<Item = &Version> {
+    pub fn versions(&self) -> impl Iterator<Item = &SavedVersion> {
         self.files.values().flatten().flat_map(|step| step.before.iter().chain(&step.after))
     }
 
@@ -189,19 +189,19 @@ impl Changes {
     pub fn objects(&self) -> impl Iterator<Item = &str> {
         let staged = self.index.values().flat_map(|step| step.before.iter().chain(&step.after));
         let staged = staged.filter_map(|file| file.object.as_deref());
-        self.versions().filter_map(Version::object).chain(staged)
+        self.versions().filter_map(SavedVersion::object).chain(staged)
     }
 }
 
-impl Version {
+impl SavedVersion {
     /// The name of the object that holds it, if one does.
     pub fn object(&self) -> Option<&str> {
-        (self.location == Location::Saved).then_some(&self.id)
+        (self.location == SavedLocation::Saved).then_some(&self.id)
     }
 }
 
 /// Whether both are absent, or have the same content.
-pub(super) fn has_same_content(one: Option<&Version>, other: Option<&Version>) -> bool {
+pub(super) fn has_same_content(one: Option<&SavedVersion>, other: Option<&SavedVersion>) -> bool {
     let (Some(one), Some(other)) = (one, other) else { return one.is_none() && other.is_none() };
     // A commit's blob may have other line endings than the file that it was checked out as.
     let sizes_agree = one.size.zip(other.size).is_none_or(|(one, other)| one == other);
@@ -209,7 +209,7 @@ pub(super) fn has_same_content(one: Option<&Version>, other: Option<&Version>) -
 }
 
 /// Whether both have the same content and, as far as it is known, the same mode.
-pub(super) fn is_same(one: Option<&Version>, other: Option<&Version>) -> bool {
+pub(super) fn is_same(one: Option<&SavedVersion>, other: Option<&SavedVersion>) -> bool {
     let modes = one.zip(other).and_then(|(one, other)| one.mode.zip(other.mode));
     has_same_content(one, other) && modes.is_none_or(|(one, other)| one == other)
 }

@@ -1,9 +1,9 @@
 //! The undo history: what agents and MCP clients changed in a folder, with the work that git could
 //! not give back.
 //!
-//! An edit is known before it is made, so [`History::land`] records it directly. A command may do
+//! An edit is known before it is made, so [`UndoHistory::land`] records it directly. A command may do
 //! anything, so a [`Recorder`] saves all uncommitted work before it and compares afterwards. Either
-//! way the result is an [`Entry`], which [`History::undo`] takes back.
+//! way the result is an [`UndoEntry`], which [`UndoHistory::undo`] takes back.
 //!
 //! The history is in the user's data folder. There git cannot push it, and a sandboxed command can
 //! neither delete it nor read the protected files in it. Each working tree has a folder with:
@@ -38,8 +38,8 @@ use std::time::{Instant, SystemTime};
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
-use self::entry::Changes;
-pub use self::entry::{Entry, Label, Origin};
+use self::entry::SavedChanges;
+pub use self::entry::{ChangeOrigin, UndoEntry, UndoLabel};
 use self::objects::Objects;
 use self::path::FilePath;
 pub use self::recorder::{IsRunning, Recorder};
@@ -54,7 +54,7 @@ const ENTRIES: &str = "entries";
 const UNDONE: &str = "undone";
 
 /// The history of one working tree, or of a folder that is in no repository. Its methods block.
-pub struct History {
+pub struct UndoHistory {
     folder: PathBuf,
     /// The top of the working tree, where all paths in the history start.
     top: PathBuf,
@@ -88,7 +88,7 @@ impl NotSaved {
     }
 }
 
-impl History {
+impl UndoHistory {
     /// The history of the repository's working tree, which may take `limit` bytes.
     pub fn new(repository: &Repository, limit: u64) -> Result<Self> {
         let top = repository.top().to_owned();
@@ -117,7 +117,7 @@ impl History {
     }
 
     /// The changes that can be taken back, newest first.
-    pub fn entries(&self) -> Result<Vec<Entry>> {
+    pub fn entries(&self) -> Result<Vec<UndoEntry>> {
         if !self.folder.exists() {
             return Ok(Vec::new());
         }
@@ -128,7 +128,7 @@ impl History {
     }
 
     /// The change or the undoing with this id.
-    pub fn entry(&self, id: &str) -> Result<Option<Entry>> {
+    pub fn entry(&self, id: &str) -> Result<Option<UndoEntry>> {
         if id.is_empty() || !id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return Ok(None);
         }
@@ -157,19 +157,19 @@ impl History {
     }
 
     /// Adds changes to the entry with this label, which need not exist yet.
-    fn append(&self, label: &Label, changes: Changes, time: SystemTime) -> Result<()> {
+    fn append(&self, label: &UndoLabel, changes: SavedChanges, time: SystemTime) -> Result<()> {
         let file = self.entry_file(ENTRIES, &label.id);
-        let earlier: Option<Entry> = store::load(&file, VERSION)?;
+        let earlier: Option<UndoEntry> = store::load(&file, VERSION)?;
         let mut all = earlier.map(|entry| entry.changes).unwrap_or_default();
         all.extend(changes);
         if all.is_empty() {
             drop(std::fs::remove_file(file));
             return Ok(());
         }
-        self.save_entry(&file, &Entry { label: label.clone(), time, changes: all })
+        self.save_entry(&file, &UndoEntry { label: label.clone(), time, changes: all })
     }
 
-    fn save_entry(&self, file: &Path, entry: &Entry) -> Result<()> {
+    fn save_entry(&self, file: &Path, entry: &UndoEntry) -> Result<()> {
         store::sync_folder(&self.objects.folder);
         store::save_synced(file, VERSION, entry)
     }
@@ -179,10 +179,10 @@ impl History {
     }
 
     /// Each entry with its file, newest first. A damaged one does not hide the others.
-    fn entries_in(&self, kind: &str) -> Vec<(PathBuf, Entry)> {
+    fn entries_in(&self, kind: &str) -> Vec<(PathBuf, UndoEntry)> {
         let mut entries = Vec::new();
         for file in files_in(&self.folder.join(kind), "json") {
-            match store::load::<Entry>(&file, VERSION) {
+            match store::load::<UndoEntry>(&file, VERSION) {
                 Ok(entry) => entries.extend(entry.map(|entry| (file, entry))),
                 Err(error) => tracing::warn!("{error:#}"),
             }

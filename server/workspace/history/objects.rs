@@ -10,9 +10,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use anyhow::{Context, Result};
 use sha1::{Digest, Sha1};
 
-use super::entry::{Location, Version};
+use super::entry::{SavedLocation, SavedVersion};
 use super::path::FilePath;
-use super::stamp::{FileKind, Stamp};
+use super::stamp::{Stamp, StampKind};
 use crate::base::store;
 use crate::base::text::Text;
 use crate::services::git::BlockingGit;
@@ -41,15 +41,15 @@ impl Objects {
     }
 
     /// Saves a text as the version of a regular file.
-    pub(super) fn save_text(&self, text: &Text, mode: Option<u32>) -> Result<Version> {
+    pub(super) fn save_text(&self, text: &Text, mode: Option<u32>) -> Result<SavedVersion> {
         let bytes = text.encode().context("it is not UTF-8")?;
         let id = self.save_bytes(&bytes)?;
         let size = Some(bytes.len() as u64);
-        Ok(Version { id, size, mode, is_link: false, location: Location::Saved })
+        Ok(SavedVersion { id, size, mode, is_link: false, location: SavedLocation::Saved })
     }
 
     /// A saved version's text, if it is a UTF-8 file of a size that can be merged.
-    pub(super) fn text(&self, version: &Version) -> Option<Arc<Text>> {
+    pub(super) fn text(&self, version: &SavedVersion) -> Option<Arc<Text>> {
         if version.is_link || version.size? > store::LARGEST_TEXT as u64 {
             return None;
         }
@@ -58,13 +58,13 @@ impl Objects {
     }
 
     /// Saves what is at `path`, if it has at most `room` bytes. `None` if it is no file or link.
-    pub(super) fn save_path(&self, top: &Path, path: &FilePath, room: u64) -> Option<Version> {
+    pub(super) fn save_path(&self, top: &Path, path: &FilePath, room: u64) -> Option<SavedVersion> {
         if path.parents().any(|folder| folder.under(top).is_symlink()) {
             return None;
         }
         let file = path.under(top);
-        let stamp = Stamp::of(&file).filter(|stamp| stamp.kind != FileKind::Folder)?;
-        let is_link = stamp.kind == FileKind::Link;
+        let stamp = Stamp::of(&file).filter(|stamp| stamp.kind != StampKind::Folder)?;
+        let is_link = stamp.kind == StampKind::Link;
         let saved = if is_link {
             self.save_link(&file)
         } else if stamp.size > room {
@@ -73,14 +73,14 @@ impl Objects {
             File::open(&file).and_then(|file| self.save_file(file))
         };
         let (id, size, location) = match saved {
-            Ok((id, size)) => (id, size, Location::Saved),
+            Ok((id, size)) => (id, size, SavedLocation::Saved),
             Err(error) if store::is_absent(&error) && !file.exists() => return None,
             Err(error) => {
                 let id = store::digest([format!("{stamp:?}").as_str()]);
-                (id, stamp.size, Location::Unsaved(error.to_string()))
+                (id, stamp.size, SavedLocation::Unsaved(error.to_string()))
             }
         };
-        Some(Version { id, size: Some(size), mode: stamp.mode, is_link, location })
+        Some(SavedVersion { id, size: Some(size), mode: stamp.mode, is_link, location })
     }
 
     /// Saves `size` bytes, and returns the object's name.
@@ -96,10 +96,14 @@ impl Objects {
     }
 
     /// Turns each committed version into a saved one, with the bytes that the file had on disk.
-    pub(super) fn fetch(&self, top: &Path, versions: Vec<(&FilePath, &mut Version)>) -> Result<()> {
+    pub(super) fn fetch(
+        &self,
+        top: &Path,
+        versions: Vec<(&FilePath, &mut SavedVersion)>,
+    ) -> Result<()> {
         let mut by_repository = BTreeMap::<_, Vec<_>>::new();
         for (path, version) in versions {
-            if let Location::Committed(git_dir) = &version.location {
+            if let SavedLocation::Committed(git_dir) = &version.location {
                 by_repository.entry(git_dir.under(top)).or_default().push((path, version));
             }
         }
@@ -122,7 +126,12 @@ impl Objects {
                     Some(Err(error)) => anyhow::bail!("cannot copy {path} from git: {error}"),
                     None => anyhow::bail!("git no longer has the committed version of {path}"),
                 };
-                *version = Version { id, size: Some(size), location: Location::Saved, ..*version };
+                *version = SavedVersion {
+                    id,
+                    size: Some(size),
+                    location: SavedLocation::Saved,
+                    ..*version
+                };
             }
         }
         Ok(())
@@ -133,7 +142,7 @@ impl Objects {
         &self,
         git: &BlockingGit,
         path: &FilePath,
-        version: &Version,
+        version: &SavedVersion,
     ) -> Result<(String, u64)> {
         let (id, size) = self.save_file(git.check_out(&version.id, path.as_os_str())?)?;
         if version.size.is_some_and(|was| was > size) && size <= LARGEST_IN_MEMORY {

@@ -8,14 +8,14 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
 
-use super::{ENTRIES, History, UNDONE, files_in};
+use super::{ENTRIES, UNDONE, UndoHistory, files_in};
 
 const LONGEST_KEPT: Duration = Duration::from_hours(30 * 24);
 const MOST_ENTRIES: usize = 1_000;
 /// How often a process prunes while the history is within its size.
 const INTERVAL: Duration = Duration::from_mins(10);
 
-impl History {
+impl UndoHistory {
     /// Removes the oldest entries and the objects that nothing needs. The lock must be held.
     pub(super) fn prune_if_due(&self) {
         let mut last_pruned = self.last_pruned.lock();

@@ -9,10 +9,10 @@ use anyhow::Result;
 use parking_lot::Mutex;
 use tokio::task::spawn_blocking;
 
-use super::entry::Label;
+use super::entry::UndoLabel;
 use super::path::FilePath;
 use super::watch::{HEARTBEAT, Watch};
-use super::{History, NotSaved, summarize};
+use super::{NotSaved, UndoHistory, summarize};
 use crate::services::git::Repository;
 use crate::workspace::{ChangeSet, land};
 
@@ -22,22 +22,22 @@ const SCAN_INTERVAL: Duration = Duration::from_secs(2);
 /// Saves work before each tool call that may change files, and records what the call changed.
 pub struct Recorder {
     repository: Repository,
-    state: Mutex<State>,
+    state: Mutex<RecorderState>,
     /// How many calls that run commands are under way.
     calls: AtomicUsize,
 }
 
 /// A call that runs commands. Until it is dropped, changes to the folder count as its own.
-pub struct RecordedCall(Arc<Recorder>);
+pub struct RecordingGuard(Arc<Recorder>);
 
 /// Tells whether a command that outlived its call is still running.
 pub type IsRunning = Arc<dyn Fn() -> bool + Send + Sync>;
 
-struct State {
-    history: Result<History, NotSaved>,
+struct RecorderState {
+    history: Result<UndoHistory, NotSaved>,
     watch: Option<Watch>,
     /// The one label for all calls, in place of one for each.
-    common_label: Option<Label>,
+    common_label: Option<UndoLabel>,
     /// Whether changes count as those of a command.
     is_watching: bool,
     /// Whether a task is waiting for the commands to end.
@@ -50,8 +50,8 @@ struct State {
 impl Recorder {
     /// A recorder for a workspace, whose history may take `limit` bytes. It writes nothing yet.
     pub fn new(repository: &Repository, limit: u64) -> Arc<Self> {
-        let state = State {
-            history: History::new(repository, limit).map_err(|error| {
+        let state = RecorderState {
+            history: UndoHistory::new(repository, limit).map_err(|error| {
                 error.downcast().unwrap_or_else(|error| NotSaved::because(&error))
             }),
             watch: None,
@@ -66,7 +66,7 @@ impl Recorder {
     }
 
     /// Puts all later changes into the one entry with this label.
-    pub fn use_one_entry(&self, label: Label) {
+    pub fn use_one_entry(&self, label: UndoLabel) {
         self.state.lock().common_label = Some(label);
     }
 
@@ -77,7 +77,7 @@ impl Recorder {
 
     /// Writes edits to the disk and to the history. It fails with [`NotSaved`], and writes nothing,
     /// if they could not be taken back.
-    pub async fn land(self: &Arc<Self>, label: Label, changes: ChangeSet) -> Result<ChangeSet> {
+    pub async fn land(self: &Arc<Self>, label: UndoLabel, changes: ChangeSet) -> Result<ChangeSet> {
         let recorder = Arc::clone(self);
         spawn_blocking(move || {
             let state = recorder.state.lock();
@@ -95,9 +95,9 @@ impl Recorder {
     /// some cannot be saved.
     pub async fn begin(
         self: &Arc<Self>,
-        label: Label,
+        label: UndoLabel,
         is_running: IsRunning,
-    ) -> Result<RecordedCall> {
+    ) -> Result<RecordingGuard> {
         let recorder = Arc::clone(self);
         spawn_blocking(move || {
             let mut state = recorder.state.lock();
@@ -110,7 +110,7 @@ impl Recorder {
                 tokio::spawn(Arc::clone(&recorder).follow_commands(is_running));
             }
             recorder.calls.fetch_add(1, Ordering::SeqCst);
-            Ok(RecordedCall(Arc::clone(&recorder)))
+            Ok(RecordingGuard(Arc::clone(&recorder)))
         })
         .await?
     }
@@ -152,14 +152,14 @@ impl Recorder {
     }
 }
 
-impl Drop for RecordedCall {
+impl Drop for RecordingGuard {
     fn drop(&mut self) {
         self.0.calls.fetch_sub(1, Ordering::SeqCst);
     }
 }
 
-impl State {
-    fn history(&self) -> Result<&History> {
+impl RecorderState {
+    fn history(&self) -> Result<&UndoHistory> {
         Ok(self.history.as_ref().map_err(NotSaved::clone)?)
     }
 
@@ -168,7 +168,7 @@ impl State {
         not_saved.is_some_and(|not_saved| not_saved.paths.is_subset(&self.accepted))
     }
 
-    fn start(&mut self, label: &Label) -> Result<()> {
+    fn start(&mut self, label: &UndoLabel) -> Result<()> {
         let history = self.history.as_ref().map_err(NotSaved::clone)?;
         let failed = |error: anyhow::Error| NotSaved::because(&error);
         let _lock = history.lock().map_err(failed)?;

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::entry::{Changes, Entry, Version, is_same};
+use super::entry::{SavedChanges, SavedVersion, UndoEntry, is_same};
 use super::path::FilePath;
-use super::stamp::{FileKind, Stamp};
-use super::{ENTRIES, History, UNDONE, VERSION};
+use super::stamp::{Stamp, StampKind};
+use super::{ENTRIES, UNDONE, UndoHistory, VERSION};
 use crate::base::store;
-use crate::workspace::draft::{Draft, remove_drafts_in};
+use crate::workspace::draft::{Replacement, remove_drafts_in};
 
 const UNDOING: &str = "undoing.json";
 
@@ -22,15 +22,15 @@ struct Undoing {
     /// The id of the entry that it takes back.
     id: String,
     /// What it changes.
-    entry: Entry,
+    entry: UndoEntry,
 }
 
 /// A file's new version, with its draft. A deleted file has none.
-type Prepared<'a> = (&'a FilePath, Option<Draft>);
+type Prepared<'a> = (&'a FilePath, Option<Replacement>);
 
-impl History {
+impl UndoHistory {
     /// Makes the changes of `undoing`, which then replaces the entry with this id.
-    pub(super) fn restore(&self, id: &str, undoing: &Entry) -> Result<()> {
+    pub(super) fn restore(&self, id: &str, undoing: &UndoEntry) -> Result<()> {
         let file = self.folder.join(UNDOING);
         store::sync_folder(&self.objects.folder);
         store::save_synced(&file, VERSION, &Undoing { id: id.to_owned(), entry: undoing.clone() })?;
@@ -87,7 +87,7 @@ impl History {
     }
 
     /// Keeps `undoing` in place of the entry that it took back. Undoing an undoing gives a change.
-    pub(super) fn replace_entry(&self, id: &str, undoing: &Entry) -> Result<()> {
+    pub(super) fn replace_entry(&self, id: &str, undoing: &UndoEntry) -> Result<()> {
         let was_undoing = self.entry_file(UNDONE, id).exists();
         let (from, to) = if was_undoing { (UNDONE, ENTRIES) } else { (ENTRIES, UNDONE) };
         if !undoing.changes.is_empty() {
@@ -97,7 +97,7 @@ impl History {
         Ok(())
     }
 
-    fn prepare<'a>(&self, changes: &'a Changes) -> Result<Vec<Prepared<'a>>> {
+    fn prepare<'a>(&self, changes: &'a SavedChanges) -> Result<Vec<Prepared<'a>>> {
         let deleted = changes.files.iter().filter(|(_, steps)| steps[0].after.is_none());
         let deleted: BTreeSet<_> = deleted.map(|(path, _)| path.under(&self.top)).collect();
         let mut prepared = Vec::new();
@@ -114,16 +114,16 @@ impl History {
     fn draft(
         &self,
         path: &FilePath,
-        version: &Version,
+        version: &SavedVersion,
         deleted: &BTreeSet<PathBuf>,
-    ) -> Result<Draft> {
+    ) -> Result<Replacement> {
         let parents: Vec<_> = path.parents().collect();
         let mut folder = self.top.clone();
         let mut has_own_folder = true;
         for parent in parents.iter().rev() {
             let place = parent.under(&self.top);
             let kind = Stamp::of(&place).map(|stamp| stamp.kind);
-            if kind != Some(FileKind::Folder) {
+            if kind != Some(StampKind::Folder) {
                 ensure!(
                     kind.is_none() || deleted.contains(&place),
                     "{parent} is no folder any more"
@@ -136,20 +136,20 @@ impl History {
         let target = path.under(&self.top);
         let kind = Stamp::of(&target).filter(|_| has_own_folder).map(|stamp| stamp.kind);
         ensure!(
-            kind != Some(FileKind::Folder) || holds_only(&target, deleted),
+            kind != Some(StampKind::Folder) || holds_only(&target, deleted),
             "it is now a folder with other files"
         );
         let mut content = self.objects.open(&version.id)?;
         if version.is_link {
             let mut link = Vec::new();
             content.read_to_end(&mut link)?;
-            return Draft::link(&folder, Path::new(FilePath::new(link).as_os_str()));
+            return Replacement::link(&folder, Path::new(FilePath::new(link).as_os_str()));
         }
-        let original = (kind == Some(FileKind::File)).then_some(target.as_path());
-        Draft::file(&folder, &mut content, original, version.mode)
+        let original = (kind == Some(StampKind::File)).then_some(target.as_path());
+        Replacement::file(&folder, &mut content, original, version.mode)
     }
 
-    fn write_index(&self, changes: &Changes) -> Result<()> {
+    fn write_index(&self, changes: &SavedChanges) -> Result<()> {
         let Some(git) = self.git().filter(|_| !changes.index.is_empty()) else { return Ok(()) };
         let mut paths = Vec::new();
         for (path, step) in &changes.index {
@@ -205,7 +205,7 @@ fn holds_only(folder: &Path, files: &BTreeSet<PathBuf>) -> bool {
 
 /// Removes `folder` if there is no file anywhere below it.
 fn remove_empty_folders(folder: &Path) {
-    if Stamp::of(folder).is_some_and(|stamp| stamp.kind == FileKind::Folder) {
+    if Stamp::of(folder).is_some_and(|stamp| stamp.kind == StampKind::Folder) {
         for entry in folder.read_dir().into_iter().flatten().flatten() {
             remove_empty_folders(&entry.path());
         }

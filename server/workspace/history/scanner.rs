@@ -11,12 +11,12 @@ use std::time::SystemTime;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::History;
-use super::checkpoint::{Checkpoint, Commit};
-use super::entry::{Location, StagedFile};
+use super::UndoHistory;
+use super::checkpoint::{BaseCommit, Checkpoint};
+use super::entry::{SavedLocation, StagedFile};
 use super::objects::no_room;
 use super::path::FilePath;
-use super::stamp::{FileKind, Stamp};
+use super::stamp::{Stamp, StampKind};
 use crate::base::path::canonical;
 use crate::services::git::{BlockingGit, TrackedFile};
 
@@ -42,14 +42,14 @@ struct Seen {
 
 /// One scan's surroundings, and the files that it has to read.
 struct Scan<'a> {
-    history: &'a History,
+    history: &'a UndoHistory,
     started: SystemTime,
     unread: BTreeSet<FilePath>,
 }
 
 impl Scanner {
     /// Brings `checkpoint` up to date. `folder` is from the top of the working tree.
-    pub(super) fn scan(&mut self, history: &History, folder: &str) -> Result<()> {
+    pub(super) fn scan(&mut self, history: &UndoHistory, folder: &str) -> Result<()> {
         let scanned = self.update(history, folder);
         if scanned.is_err() {
             *self = Self::default();
@@ -57,7 +57,7 @@ impl Scanner {
         scanned
     }
 
-    fn update(&mut self, history: &History, folder: &str) -> Result<()> {
+    fn update(&mut self, history: &UndoHistory, folder: &str) -> Result<()> {
         let mut scan = Scan { history, started: SystemTime::now(), unread: BTreeSet::new() };
         let mut changed: Vec<_> = (self.seen.par_iter())
             .filter(|(path, seen)| seen.has_changed(&path.under(&history.top)))
@@ -92,7 +92,7 @@ impl Scanner {
     fn has_swapped_link_and_folder(&self, top: &Path, path: &FilePath) -> bool {
         let kinds = [self.seen[path].stamp, Stamp::of(&path.under(top))];
         let kinds = kinds.map(|stamp| stamp.map(|stamp| stamp.kind));
-        kinds.contains(&Some(FileKind::Link)) && kinds.contains(&Some(FileKind::Folder))
+        kinds.contains(&Some(StampKind::Link)) && kinds.contains(&Some(StampKind::Folder))
     }
 
     fn start_over(&mut self, scan: &mut Scan<'_>, folder: &str) -> Result<()> {
@@ -130,7 +130,7 @@ impl Scanner {
             rayon::join(|| git.status(folder), || (git.index(folder), git.filtered_files(folder)));
         let (status, index) = (status?, index?);
         let git_dir = FilePath::new(git.git_dir.as_os_str().as_encoded_bytes());
-        self.checkpoint.commits.insert(place.clone(), Commit { git_dir, id: status.head });
+        self.checkpoint.commits.insert(place.clone(), BaseCommit { git_dir, id: status.head });
         scan.unread.extend(status.changed.iter().chain(&filtered?).map(|path| place.join(path)));
         if place.as_bytes().is_empty() {
             self.save_staged(scan.history, git, status.staged)?;
@@ -149,7 +149,7 @@ impl Scanner {
                     break;
                 }
             }
-            if seen.is(FileKind::Folder) {
+            if seen.is(StampKind::Folder) {
                 if let Some(git) =
                     submodule(scan.history, &path).filter(|_| row.file.is_submodule())
                 {
@@ -169,7 +169,7 @@ impl Scanner {
 
     fn save_staged(
         &mut self,
-        history: &History,
+        history: &UndoHistory,
         git: &BlockingGit,
         staged: Vec<(Vec<u8>, Vec<TrackedFile>)>,
     ) -> Result<()> {
@@ -218,11 +218,11 @@ impl Scanner {
             let mut folders = Vec::new();
             for (seen, path) in stamped {
                 let earlier = self.seen.insert(path.clone(), seen);
-                let was_file = earlier.is_some_and(|earlier| !earlier.is(FileKind::Folder));
-                if was_file || !seen.is(FileKind::Folder) {
+                let was_file = earlier.is_some_and(|earlier| !earlier.is(StampKind::Folder));
+                if was_file || !seen.is(StampKind::Folder) {
                     scan.unread.insert(path.clone());
                 }
-                if seen.is(FileKind::Folder) {
+                if seen.is(StampKind::Folder) {
                     folders.push(path);
                 }
             }
@@ -239,7 +239,7 @@ impl Scanner {
     fn new_in(&self, top: &Path, folder: &FilePath) -> Vec<FilePath> {
         if folder
             .parents()
-            .any(|parent| self.seen.get(&parent).is_some_and(|seen| seen.is(FileKind::Link)))
+            .any(|parent| self.seen.get(&parent).is_some_and(|seen| seen.is(StampKind::Link)))
         {
             return Vec::new();
         }
@@ -255,7 +255,7 @@ impl Scanner {
 
     /// Small files go first, so that one large file cannot crowd out the rest.
     fn save(&mut self, scan: Scan<'_>) {
-        let History { top, objects, .. } = scan.history;
+        let UndoHistory { top, objects, .. } = scan.history;
         let kept =
             self.checkpoint.files.values().flatten().filter(|version| version.object().is_some());
         let mut room =
@@ -275,7 +275,7 @@ impl Scanner {
         for (version, path) in versions {
             let is_unsaved = version
                 .as_ref()
-                .is_some_and(|version| matches!(version.location, Location::Unsaved(_)));
+                .is_some_and(|version| matches!(version.location, SavedLocation::Unsaved(_)));
             // The next scan tries again, since there may be room by then.
             if let Some(seen) = self.seen.get_mut(&path).filter(|_| is_unsaved) {
                 seen.is_reliable = false;
@@ -295,7 +295,7 @@ impl Seen {
         !self.is_reliable || Stamp::of(path) != self.stamp
     }
 
-    fn is(&self, kind: FileKind) -> bool {
+    fn is(&self, kind: StampKind) -> bool {
         self.stamp.is_some_and(|stamp| stamp.kind == kind)
     }
 }
@@ -304,10 +304,10 @@ impl Seen {
 ///
 /// Any other nested repository is saved whole. A command can delete its commits along with its
 /// files, and can give it settings that would make `git status` run a program.
-fn submodule(history: &History, path: &FilePath) -> Option<BlockingGit> {
+fn submodule(history: &UndoHistory, path: &FilePath) -> Option<BlockingGit> {
     let work_tree = path.under(&history.top);
     let pointer = work_tree.join(".git");
-    Stamp::of(&pointer).filter(|stamp| stamp.kind == FileKind::File && stamp.size < 4096)?;
+    Stamp::of(&pointer).filter(|stamp| stamp.kind == StampKind::File && stamp.size < 4096)?;
     let pointer = std::fs::read_to_string(pointer).ok()?;
     let git_dir = canonical(&work_tree.join(pointer.strip_prefix("gitdir:")?.trim()));
     let is_inside = git_dir.starts_with(history.git()?.git_dir.join("modules"));

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp {
     /// What is at the path.
-    pub kind: FileKind,
+    pub kind: StampKind,
     /// Its size in bytes.
     pub size: u64,
     /// Its permission bits, where the system has them.
@@ -20,7 +20,7 @@ pub struct Stamp {
 
 /// The kinds of directory entry that can be saved or searched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FileKind {
+pub enum StampKind {
     /// A regular file.
     File,
     /// A symbolic link.
@@ -34,9 +34,9 @@ impl Stamp {
     pub fn of(path: &Path) -> Option<Self> {
         let metadata = path.symlink_metadata().ok()?;
         let kind = match metadata.file_type() {
-            kind if kind.is_file() => FileKind::File,
-            kind if kind.is_symlink() => FileKind::Link,
-            kind if kind.is_dir() => FileKind::Folder,
+            kind if kind.is_file() => StampKind::File,
+            kind if kind.is_symlink() => StampKind::Link,
+            kind if kind.is_dir() => StampKind::Folder,
             _ => return None,
         };
         Some(Self::with_metadata(kind, &metadata))
@@ -51,17 +51,17 @@ impl Stamp {
     }
 
     #[cfg(unix)]
-    fn with_metadata(kind: FileKind, metadata: &Metadata) -> Self {
+    fn with_metadata(kind: StampKind, metadata: &Metadata) -> Self {
         use std::os::unix::fs::MetadataExt;
         let changed = SystemTime::UNIX_EPOCH
             + Duration::from_secs(metadata.ctime().unsigned_abs())
             + Duration::from_nanos(metadata.ctime_nsec().unsigned_abs());
-        let mode = (kind != FileKind::Link).then_some(metadata.mode() & 0o777);
+        let mode = (kind != StampKind::Link).then_some(metadata.mode() & 0o777);
         Self { kind, size: metadata.len(), mode, changed, inode: metadata.ino() }
     }
 
     #[cfg(not(unix))]
-    fn with_metadata(kind: FileKind, metadata: &Metadata) -> Self {
+    fn with_metadata(kind: StampKind, metadata: &Metadata) -> Self {
         let changed = metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH);
         Self { kind, size: metadata.len(), mode: None, changed, inode: 0 }
     }

@@ -7,12 +7,12 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, bail};
 
 use super::entry::{
-    Changes, Entry, Location, StagedFile, Step, Version, has_same_content, is_same,
-    is_same_in_index,
+    SavedChanges, SavedLocation, SavedVersion, StagedFile, Step, UndoEntry, has_same_content,
+    is_same, is_same_in_index,
 };
 use super::path::FilePath;
 use super::stamp::Stamp;
-use super::{History, summarize};
+use super::{UndoHistory, summarize};
 use crate::base::path::RepoPath;
 use crate::base::store;
 use crate::base::text::Text;
@@ -30,27 +30,27 @@ pub enum Conflicts {
 /// The result of an undo.
 pub struct Undone {
     /// What the undo itself changed. Taking this back makes the original change again.
-    pub undoing: Entry,
+    pub undoing: UndoEntry,
     /// The part of that which is edits to text files.
     pub edits: ChangeSet,
     /// The files that stay as they are, because no copy of them could be saved.
     pub unsaved: Vec<String>,
 }
 
-impl History {
+impl UndoHistory {
     /// Takes back the entry with this id: all of it or, on a conflict, none.
     pub fn undo(&self, id: &str, conflicts: Conflicts) -> Result<Undone> {
         let _lock = self.lock()?;
         self.record_running_commands();
         let entry = self.entry(id)?.with_context(|| format!("`{id}` has just been undone"))?;
         let mut changes = self.with_saved_versions(&entry.changes)?;
-        let has_no_copy = |step: &Step<Option<Version>>| {
+        let has_no_copy = |step: &Step<Option<SavedVersion>>| {
             step.before.as_ref().is_some_and(|before| before.object().is_none())
         };
         let unsaved = changes.files.extract_if(.., |_, steps| steps.iter().any(has_no_copy));
         let unsaved = unsaved.map(|(path, _)| path.to_string()).collect();
 
-        let mut plan = Changes::default();
+        let mut plan = SavedChanges::default();
         let mut obstacles = self.plan_files(&changes, conflicts, &mut plan)?;
         obstacles.extend(self.plan_index(&changes, conflicts, &mut plan)?);
         if !obstacles.is_empty() {
@@ -61,22 +61,23 @@ impl History {
             );
         }
         let label = entry.label.with_new_id();
-        let undoing = Entry { label, time: SystemTime::now(), changes: plan };
+        let undoing = UndoEntry { label, time: SystemTime::now(), changes: plan };
         self.restore(id, &undoing)?;
         self.skip_own_changes();
         Ok(Undone { edits: self.text_edits(&undoing.changes), undoing, unsaved })
     }
 
     /// Notes that an editor has taken an entry back with these edits.
-    pub fn mark_undone(&self, entry: &Entry, edits: &ChangeSet) -> Result<()> {
+    pub fn mark_undone(&self, entry: &UndoEntry, edits: &ChangeSet) -> Result<()> {
         let _lock = self.lock()?;
         let label = entry.label.with_new_id();
-        let undoing = Entry { label, time: SystemTime::now(), changes: self.save_edits(edits)? };
+        let undoing =
+            UndoEntry { label, time: SystemTime::now(), changes: self.save_edits(edits)? };
         self.replace_entry(&entry.label.id, &undoing)
     }
 
     /// The same changes, with git's versions copied into the history.
-    pub(super) fn with_saved_versions(&self, changes: &Changes) -> Result<Changes> {
+    pub(super) fn with_saved_versions(&self, changes: &SavedChanges) -> Result<SavedChanges> {
         let mut changes = changes.clone();
         let mut versions = Vec::new();
         for (path, steps) in &mut changes.files {
@@ -90,9 +91,9 @@ impl History {
     /// Adds each file's way back to `plan`, and returns the conflicts.
     fn plan_files(
         &self,
-        changes: &Changes,
+        changes: &SavedChanges,
         conflicts: Conflicts,
-        plan: &mut Changes,
+        plan: &mut SavedChanges,
     ) -> Result<Vec<String>> {
         let mut obstacles = Vec::new();
         for (path, steps) in &changes.files {
@@ -108,7 +109,7 @@ impl History {
                 steps.iter().rev().try_fold(now.clone(), |now, step| self.revert(step, now));
             let target = match (reverted, &now) {
                 (Ok(target), _) => target,
-                (Err(_), Some(Version { location: Location::Unsaved(reason), .. })) => {
+                (Err(_), Some(SavedVersion { location: SavedLocation::Unsaved(reason), .. })) => {
                     bail!("nothing was changed: {path} has changed, and cannot be saved: {reason}")
                 }
                 (Err(_), _) if conflicts == Conflicts::Overwrite => steps[0].before.clone(),
@@ -123,7 +124,11 @@ impl History {
     }
 
     /// The file's size, if that shows that it has changed and is too large to be worth reading.
-    fn unmergeable_size(&self, path: &FilePath, steps: &[Step<Option<Version>>]) -> Option<u64> {
+    fn unmergeable_size(
+        &self,
+        path: &FilePath,
+        steps: &[Step<Option<SavedVersion>>],
+    ) -> Option<u64> {
         let size = Stamp::of(&path.under(&self.top))?.size;
         let mut versions = steps.iter().flat_map(|step| step.before.iter().chain(&step.after));
         let is_known = versions.any(|version| version.size == Some(size));
@@ -134,8 +139,8 @@ impl History {
     pub(super) fn current_version(
         &self,
         path: &FilePath,
-        expected: Option<&Version>,
-    ) -> Option<Version> {
+        expected: Option<&SavedVersion>,
+    ) -> Option<SavedVersion> {
         if expected.is_some_and(|version| version.object().is_none()) {
             let unread = self.objects.save_path(&self.top, path, 0);
             if has_same_content(unread.as_ref(), expected) {
@@ -149,14 +154,15 @@ impl History {
     /// The file without one step's change. The error says what is in the way.
     fn revert(
         &self,
-        step: &Step<Option<Version>>,
-        now: Option<Version>,
-    ) -> Result<Option<Version>> {
+        step: &Step<Option<SavedVersion>>,
+        now: Option<SavedVersion>,
+    ) -> Result<Option<SavedVersion>> {
         let Step { before, after } = step;
         if is_same(now.as_ref(), before.as_ref()) {
             return Ok(now);
         }
-        let mode = |version: &Option<Version>| version.as_ref().and_then(|version| version.mode);
+        let mode =
+            |version: &Option<SavedVersion>| version.as_ref().and_then(|version| version.mode);
         let has_own_mode = after.is_some() && mode(&now).is_some() && mode(&now) != mode(after);
         let mode = if has_own_mode { mode(&now) } else { mode(before) };
         let content = if has_same_content(now.as_ref(), after.as_ref()) {
@@ -164,7 +170,7 @@ impl History {
         } else if has_same_content(before.as_ref(), after.as_ref()) {
             now
         } else {
-            let text = |version: &Option<Version>| {
+            let text = |version: &Option<SavedVersion>| {
                 let text = version.as_ref().map(|version| self.objects.text(version));
                 text.map(|text| text.context("has changed meanwhile")).transpose()
             };
@@ -172,15 +178,16 @@ impl History {
             let merged = revert_text(&edit, text(&now)?)?;
             merged.map(|text| self.objects.save_text(&text, mode)).transpose()?
         };
-        Ok(content.map(|content| Version { mode: mode.filter(|_| !content.is_link), ..content }))
+        Ok(content
+            .map(|content| SavedVersion { mode: mode.filter(|_| !content.is_link), ..content }))
     }
 
     /// Adds each index entry's way back to `plan`, and returns the conflicts.
     fn plan_index(
         &self,
-        changes: &Changes,
+        changes: &SavedChanges,
         conflicts: Conflicts,
-        plan: &mut Changes,
+        plan: &mut SavedChanges,
     ) -> Result<Vec<String>> {
         let Some(git) = self.git().filter(|_| !changes.index.is_empty()) else {
             return Ok(Vec::new());

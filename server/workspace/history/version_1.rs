@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::History;
-use super::entry::{Label, Origin};
+use super::UndoHistory;
+use super::entry::{ChangeOrigin, UndoLabel};
 use crate::base::store;
 use crate::services::git::Repository;
 use crate::workspace::ChangeSet;
@@ -24,13 +24,19 @@ pub fn import_version_1(repository: &Repository) -> Result<()> {
     let last_fix = repository.git_dir.join("secondlook/state/last-fix.json");
     if repository.top() == repository.root && last_fix.exists() {
         if let Some(Some(fix)) = store::load::<Option<LastFix>>(&last_fix, 1)? {
-            let label = Label { findings: fix.findings, ..Label::new(Origin::Fix, "") };
+            let label =
+                UndoLabel { findings: fix.findings, ..UndoLabel::new(ChangeOrigin::Fix, "") };
             import(repository, &last_fix, label, &fix.changes)?;
         }
         std::fs::remove_file(last_fix)?;
     }
     if let Some((file, changes)) = Journal::version_1_edit(repository) {
-        import(repository, &file, Label::new(Origin::Fix, "an interrupted edit"), &changes)?;
+        import(
+            repository,
+            &file,
+            UndoLabel::new(ChangeOrigin::Fix, "an interrupted edit"),
+            &changes,
+        )?;
     }
     Ok(())
 }
@@ -39,13 +45,13 @@ pub fn import_version_1(repository: &Repository) -> Result<()> {
 fn import(
     repository: &Repository,
     file: &Path,
-    mut label: Label,
+    mut label: UndoLabel,
     changes: &ChangeSet,
 ) -> Result<()> {
     let time = file.metadata()?.modified()?;
     label.id = store::digest([format!("{} {time:?}", file.display()).as_str()]);
     label.id.truncate(8);
-    let history = History::new(repository, u64::MAX)?;
+    let history = UndoHistory::new(repository, u64::MAX)?;
     let _lock = history.lock()?;
     if history.entry(&label.id)?.is_none() {
         history.append(&label, history.save_edits(changes)?, time)?;

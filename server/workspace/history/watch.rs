@@ -11,10 +11,10 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::checkpoint::Checkpoint;
-use super::entry::{Changes, Label, Location, Origin, Version, new_id};
+use super::entry::{ChangeOrigin, SavedChanges, SavedLocation, SavedVersion, UndoLabel, new_id};
 use super::scanner::Scanner;
 use super::stamp::Stamp;
-use super::{History, VERSION, files_in};
+use super::{UndoHistory, VERSION, files_in};
 use crate::base::store;
 
 /// How often a process notes that it is still alive while a command runs.
@@ -39,7 +39,7 @@ struct Record {
 }
 
 impl Watch {
-    pub fn new(history: &History) -> Result<Self> {
+    pub fn new(history: &UndoHistory) -> Result<Self> {
         let stem = history.folder.join("watches").join(new_id());
         Ok(Self {
             lock: store::lock(&stem.with_extension("lock"))?,
@@ -49,7 +49,7 @@ impl Watch {
     }
 
     /// Saves the uncommitted work, after recording what running commands have changed.
-    pub fn update(&mut self, history: &History) -> Result<&Checkpoint> {
+    pub fn update(&mut self, history: &UndoHistory) -> Result<&Checkpoint> {
         let file = self.stem.with_extension("json");
         let record: Option<Record> = store::load(&file, VERSION)?;
         // Another process has moved the checkpoint on, and may have pruned what ours needs.
@@ -69,7 +69,7 @@ impl Watch {
     }
 
     /// From now on, changes belong to the entry with this label.
-    pub fn start(&self, label: &Label) -> Result<()> {
+    pub fn start(&self, label: &UndoLabel) -> Result<()> {
         self.note_alive();
         store::save_synced(&self.stem.with_extension("running"), VERSION, label)
     }
@@ -84,7 +84,7 @@ impl Watch {
     }
 }
 
-impl History {
+impl UndoHistory {
     /// Records what the commands of any process have changed so far.
     pub(super) fn record_running_commands(&self) {
         for stem in self.watches() {
@@ -165,14 +165,14 @@ impl History {
 
 /// Adds the changes since `record` to the entry of the command that runs, if one does.
 fn record_changes(
-    history: &History,
+    history: &UndoHistory,
     stem: &Path,
     record: &Record,
     scanner: &Scanner,
     ended: Option<SystemTime>,
 ) -> Result<()> {
     let running = stem.with_extension("running");
-    let Some(mut label) = store::load::<Label>(&running, VERSION)? else { return Ok(()) };
+    let Some(mut label) = store::load::<UndoLabel>(&running, VERSION)? else { return Ok(()) };
     let mut changes = record.checkpoint.changes_until(scanner, history);
     if let Some(ended) = ended {
         drop_later_changes(history, &record.checkpoint, &mut changes, ended + AFTER_LAST_HEARTBEAT);
@@ -184,10 +184,11 @@ fn record_changes(
     // change the same file, one entry for both would drop the version between them.
     let earlier = history.entry(&label.id)?.map(|entry| entry.changes).unwrap_or_default();
     let discards_version = changes.files.iter().any(|(path, steps)| {
-        let size = |version: &Option<Version>| version.as_ref().and_then(|version| version.size);
+        let size =
+            |version: &Option<SavedVersion>| version.as_ref().and_then(|version| version.size);
         earlier.files.contains_key(path) && size(&steps[0].after) <= size(&steps[0].before)
     });
-    if label.origin == Origin::Mcp && discards_version {
+    if label.origin == ChangeOrigin::Mcp && discards_version {
         label = label.with_new_id();
         store::save_synced(&running, VERSION, &label)?;
     }
@@ -199,9 +200,9 @@ fn record_changes(
 /// If such a file held saved work, the command may have destroyed that first. It then stays in the
 /// entry with no known result, so that only `undo --force` restores it.
 fn drop_later_changes(
-    history: &History,
+    history: &UndoHistory,
     before: &Checkpoint,
-    changes: &mut Changes,
+    changes: &mut SavedChanges,
     end: SystemTime,
 ) {
     let work = before.uncommitted_among(&history.top, &changes.files.keys().collect());
@@ -212,7 +213,7 @@ fn drop_later_changes(
         }
         if let Some(after) = &mut steps[0].after {
             after.id.clear();
-            after.location = Location::Unsaved("the command was interrupted".to_owned());
+            after.location = SavedLocation::Unsaved("the command was interrupted".to_owned());
         }
         work.contains(path)
     });

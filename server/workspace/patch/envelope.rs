@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Action, FilePatch, Hunk, Patch, failure, stray};
+use super::{FilePatch, Patch, PatchAction, PatchHunk, failure, stray};
 use crate::base::path::RepoPath;
 
 pub const BEGIN: &str = "*** Begin Patch";
@@ -17,11 +17,11 @@ pub fn parse(lines: &[&str]) -> Result<Patch> {
     for line in &lines[..end] {
         let directive = line.strip_prefix("*** ").and_then(|rest| rest.split_once(':'));
         let (action, name) = match (directive, files.last_mut()) {
-            (Some(("Add File", name)), _) => (Action::Add { executable: false }, name),
-            (Some(("Update File", name)), _) => (Action::Update, name),
-            (Some(("Delete File", name)), _) => (Action::Delete, name),
-            (Some(("Move to", name)), Some(file)) if file.action == Action::Update => {
-                file.action = Action::MoveTo(RepoPath::new(name.trim())?);
+            (Some(("Add File", name)), _) => (PatchAction::Add { executable: false }, name),
+            (Some(("Update File", name)), _) => (PatchAction::Update, name),
+            (Some(("Delete File", name)), _) => (PatchAction::Delete, name),
+            (Some(("Move to", name)), Some(file)) if file.action == PatchAction::Update => {
+                file.action = PatchAction::MoveTo(RepoPath::new(name.trim())?);
                 continue;
             }
             (_, file) => {
@@ -38,12 +38,14 @@ pub fn parse(lines: &[&str]) -> Result<Patch> {
 fn take(file: &mut FilePatch, line: &str) -> bool {
     let hunks = &mut file.hunks;
     match file.action {
-        Action::Delete => return false,
-        Action::Add { .. } if !line.is_empty() && !line.starts_with(['+', '\\']) => return false,
+        PatchAction::Delete => return false,
+        PatchAction::Add { .. } if !line.is_empty() && !line.starts_with(['+', '\\']) => {
+            return false;
+        }
         _ => {}
     }
     if line.starts_with("@@") {
-        let mut hunk = Hunk::new(line);
+        let mut hunk = PatchHunk::new(line);
         // Headers in a row narrow the place down: a class, and then its method.
         if let Some(outer) = hunks.pop_if(|last| last.lines.is_empty()) {
             hunk.anchors.splice(..0, outer.anchors);
@@ -52,7 +54,7 @@ fn take(file: &mut FilePatch, line: &str) -> bool {
         return true;
     }
     if hunks.is_empty() && !line.is_empty() {
-        hunks.push(Hunk::default());
+        hunks.push(PatchHunk::default());
     }
     hunks.last_mut().is_some_and(|hunk| {
         let is_end = line.trim_end() == "*** End of File";

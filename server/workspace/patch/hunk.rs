@@ -1,7 +1,7 @@
 //! One hunk, in either format.
 
 #[derive(Default)]
-pub struct Hunk {
+pub struct PatchHunk {
     /// Each with its mark: a space, `-` or `+`.
     pub lines: Vec<(char, String)>,
     /// Where the header says that the old lines start, from 1.
@@ -17,7 +17,7 @@ pub struct Hunk {
     pub blanks: usize,
 }
 
-impl Hunk {
+impl PatchHunk {
     /// From a line such as `@@ -3,2 +3,4 @@`, `@@ def total():` or `@@`.
     pub fn new(header: &str) -> Self {
         let rest = header.trim_start_matches('@').trim();

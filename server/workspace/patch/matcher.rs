@@ -7,8 +7,8 @@ use std::sync::Arc;
 use serde_json::json;
 
 use super::failure;
-use super::hunk::{Hunk, bare, unmarked};
-use crate::base::fault::Fault;
+use super::hunk::{PatchHunk, bare, unmarked};
+use crate::base::fault::ToolError;
 use crate::base::secrets::Redacted;
 use crate::base::text::{Text, accent_mismatch, without_ending};
 
@@ -17,7 +17,7 @@ use crate::base::text::{Text, accent_mismatch, without_ending};
 const MOST_COMPARISONS: usize = 200_000;
 
 /// Lines that no hunk changes keep their bytes, and new ones end as their neighbours do.
-pub fn apply(text: &Arc<Text>, hunks: &[Hunk]) -> Result<Text, Fault> {
+pub fn apply(text: &Arc<Text>, hunks: &[PatchHunk]) -> Result<Text, ToolError> {
     let length = text.as_str().len();
     if let [hunk] = hunks
         && hunk.rewrites(text.as_str())
@@ -61,14 +61,14 @@ pub fn apply(text: &Arc<Text>, hunks: &[Hunk]) -> Result<Text, Fault> {
 }
 
 /// A file of one unended line has no habit yet, so the patch's own counts.
-fn usual_ending<'a>(text: &'a Text, hunks: &[Hunk]) -> &'a str {
+fn usual_ending<'a>(text: &'a Text, hunks: &[PatchHunk]) -> &'a str {
     let mut lines = hunks.iter().flat_map(|hunk| &hunk.lines);
     let is_crlf = text.line_count() == 1 && lines.any(|(_, line)| line.ends_with('\r'));
     if is_crlf { "\r\n" } else { text.line_ending(0) }
 }
 
 /// Each run of removed and added lines, with the lines of the file that it replaces.
-fn replacements(text: &Text, hunk: &Hunk, start: usize) -> Vec<(Range<usize>, String)> {
+fn replacements(text: &Text, hunk: &PatchHunk, start: usize) -> Vec<(Range<usize>, String)> {
     let (mut line, mut edits) = (start, Vec::new());
     for run in hunk.lines.chunk_by(|a, b| (a.0 == ' ') == (b.0 == ' ')) {
         let end = line + run.iter().filter(|(mark, _)| *mark != '+').count();
@@ -107,7 +107,7 @@ impl<'a> File<'a> {
     }
 
     /// The line, from 0, where the hunk starts, or the rest of a sentence about it.
-    fn place(&self, hunk: &Hunk) -> Result<usize, String> {
+    fn place(&self, hunk: &PatchHunk) -> Result<usize, String> {
         let old: Vec<_> = hunk.old_lines().collect();
         let (count, scopes) = (self.text.line_count(), self.scopes(&hunk.anchors));
         if old.is_empty() {

@@ -11,9 +11,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-use self::hunk::Hunk;
+use self::hunk::PatchHunk;
 use super::{Snapshot, keep_credentials_covered};
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
 
@@ -24,12 +24,12 @@ pub struct Patch {
 
 pub struct FilePatch {
     pub path: RepoPath,
-    pub action: Action,
-    hunks: Vec<Hunk>,
+    pub action: PatchAction,
+    hunks: Vec<PatchHunk>,
 }
 
 #[derive(PartialEq)]
-pub enum Action {
+pub enum PatchAction {
     Add { executable: bool },
     Update,
     MoveTo(RepoPath),
@@ -80,16 +80,16 @@ impl Patch {
 impl FilePatch {
     fn destination(&self) -> Option<&RepoPath> {
         match &self.action {
-            Action::MoveTo(to) => Some(to),
+            PatchAction::MoveTo(to) => Some(to),
             _ => None,
         }
     }
 
     async fn apply(&self, snapshot: &Snapshot) -> Result<()> {
         let path = &self.path;
-        if let Action::Add { executable } = self.action {
+        if let PatchAction::Add { executable } = self.action {
             ensure_absent(snapshot, path).await?;
-            let content: String = self.hunks.iter().map(Hunk::new_text).collect();
+            let content: String = self.hunks.iter().map(PatchHunk::new_text).collect();
             snapshot.edit(path, Arc::new(Text::new(content))).await?;
             if executable {
                 snapshot.set_mode(path, 0o755);
@@ -98,9 +98,9 @@ impl FilePatch {
         }
         let missing = format!("{path} does not exist; paths in a patch are from the root");
         let before = snapshot.read(path).await?.into_text(path)?;
-        let before = before.ok_or_else(|| Fault::new(Code::NotFound, missing))?;
+        let before = before.ok_or_else(|| ToolError::new(ErrorCode::NotFound, missing))?;
         let after = Arc::new(matcher::apply(&before, &self.hunks).with_context(|| path.clone())?);
-        if self.action == Action::Delete {
+        if self.action == PatchAction::Delete {
             ensure!(
                 self.hunks.is_empty() || after.as_str().is_empty(),
                 failure(format!("{path} has more lines than the patch deletes; read it again"))
@@ -123,11 +123,11 @@ async fn ensure_absent(snapshot: &Snapshot, path: &RepoPath) -> Result<()> {
     Ok(())
 }
 
-fn failure(message: impl Into<String>) -> Fault {
-    Fault::new(Code::PatchFailed, message)
+fn failure(message: impl Into<String>) -> ToolError {
+    ToolError::new(ErrorCode::PatchFailed, message)
 }
 
-fn stray(line: &str) -> Fault {
+fn stray(line: &str) -> ToolError {
     failure(format!(
         "the patch's line `{line:.80}` is out of place; a hunk follows its file's header, and each \
          of its lines starts with a space, `-` or `+`"

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use fastrand::Rng;
 
-use super::{Action, Hunk, Patch, matcher};
+use super::{Patch, PatchAction, PatchHunk, matcher};
 use crate::base::path::RepoPath;
 use crate::base::samples::{self, BOM, ENDINGS, check, pick};
 use crate::base::text::Text;
@@ -21,14 +21,14 @@ fn decode(content: &str) -> Arc<Text> {
 pub fn applied(patch: &str, files: &Files) -> Result<Files> {
     let mut files = files.clone();
     for file in Patch::parse(patch)?.files {
-        let content = if let Action::Add { .. } = file.action {
-            file.hunks.iter().map(Hunk::new_text).collect()
+        let content = if let PatchAction::Add { .. } = file.action {
+            file.hunks.iter().map(PatchHunk::new_text).collect()
         } else {
             let before = files.remove(file.path.as_str()).context("no such file")?;
             let before = Arc::new(Text::decode(before.as_bytes()).context("a binary file")?);
             String::from_utf8(matcher::apply(&before, &file.hunks)?.encode().unwrap())?
         };
-        if file.action != Action::Delete || !content.trim_start_matches(BOM).is_empty() {
+        if file.action != PatchAction::Delete || !content.trim_start_matches(BOM).is_empty() {
             files.insert(file.destination().unwrap_or(&file.path).to_string(), content);
         }
     }

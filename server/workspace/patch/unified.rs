@@ -2,10 +2,10 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Action, FilePatch, Hunk, Patch, failure, stray};
-use crate::base::fault::{Code, Fault};
+use super::{FilePatch, Patch, PatchAction, PatchHunk, failure, stray};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::RepoPath;
-use crate::services::git::{Side, unquote};
+use crate::services::git::{DeltaSide, unquote};
 
 const NO_FILE: &str = "/dev/null";
 
@@ -19,7 +19,7 @@ struct Section {
     created_mode: Option<String>,
     is_deleted: bool,
     changes_mode: bool,
-    hunks: Vec<Hunk>,
+    hunks: Vec<PatchHunk>,
 }
 
 pub fn parse(lines: &[&str]) -> Result<Patch> {
@@ -38,7 +38,7 @@ pub fn parse(lines: &[&str]) -> Result<Patch> {
             sections.push(Section { names: halves(names), ..Section::default() });
             in_hunk = false;
         } else if line.starts_with("@@") {
-            sections.last_mut().ok_or_else(|| stray(line))?.hunks.push(Hunk::new(line));
+            sections.last_mut().ok_or_else(|| stray(line))?.hunks.push(PatchHunk::new(line));
             in_hunk = true;
         } else if is_signature(line, following) && owed.is_none_or(|owed| owed == (0, 0)) {
             // The next mail's message may hold anything.
@@ -158,16 +158,16 @@ impl Section {
             _ => bail!(failure("a file in the patch has no name; add its `---` and `+++` lines")),
         };
         let (path, action) = match self.created_mode.as_deref() {
-            Some(Side::SYMLINK | Side::SUBMODULE) => bail!(Fault::new(
-                Code::SymlinkEscape,
+            Some(DeltaSide::SYMLINK | DeltaSide::SUBMODULE) => bail!(ToolError::new(
+                ErrorCode::SymlinkEscape,
                 format!("{new} would be a link or a submodule, which a patch cannot create")
             )),
             mode if mode.is_some() || old == NO_FILE => {
-                (new, Action::Add { executable: mode == Some("100755") })
+                (new, PatchAction::Add { executable: mode == Some("100755") })
             }
-            _ if self.is_deleted || new == NO_FILE => (old, Action::Delete),
-            _ if old == new => (old, Action::Update),
-            _ => (old, Action::MoveTo(RepoPath::new(new)?)),
+            _ if self.is_deleted || new == NO_FILE => (old, PatchAction::Delete),
+            _ if old == new => (old, PatchAction::Update),
+            _ => (old, PatchAction::MoveTo(RepoPath::new(new)?)),
         };
         Ok(FilePatch { path: RepoPath::new(path)?, action, hunks: self.hunks })
     }

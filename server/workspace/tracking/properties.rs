@@ -3,8 +3,8 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 
-use super::Tracker;
-use crate::base::finding::Site;
+use super::RangeTracker;
+use crate::base::finding::Span;
 use crate::base::path::RepoPath;
 use crate::base::samples::{self, ENDINGS, check, pick};
 use crate::base::text::Text;
@@ -12,8 +12,8 @@ use crate::base::text::Text;
 const FLAGGED: &str = "bad(é, \"😀\")";
 
 fn follow(before: &str, range: Range<usize>, after: &str) -> Option<Range<usize>> {
-    let site = Site { path: RepoPath::new("f").unwrap(), text: Arc::new(Text::new(before)), range };
-    Tracker::new(Arc::new(Text::new(after))).site(&site).map(|site| site.range)
+    let site = Span { path: RepoPath::new("f").unwrap(), text: Arc::new(Text::new(before)), range };
+    RangeTracker::new(Arc::new(Text::new(after))).site(&site).map(|site| site.range)
 }
 
 fn flagged(content: &str) -> Option<Range<usize>> {

@@ -3,7 +3,7 @@ use fastrand::Rng;
 use super::{Version, section, whole};
 use crate::base::path::RepoPath;
 use crate::base::samples::{self, check};
-use crate::services::git::Side;
+use crate::services::git::DeltaSide;
 use crate::workspace::patch::properties::{Files, applied, uniform};
 
 #[test]
@@ -20,7 +20,7 @@ fn a_printed_diff_gives_the_new_file_with_any_context() {
     check(1_500, make, |(sides, context_lines)| {
         let pair = sides.clone().map(|side| {
             let (name, content) = side?;
-            let side = Side { name: name.into(), mode: "100644".into(), id: None };
+            let side = DeltaSide { name: name.into(), mode: "100644".into(), id: None };
             Some(Version {
                 path: RepoPath::new(name).ok()?,
                 side,

@@ -7,21 +7,21 @@ use anyhow::Result;
 use rayon::prelude::*;
 use tokio::task::spawn_blocking;
 
-use super::{Entry, Snapshot};
+use super::{Snapshot, WalkEntry};
 
 /// An entry with the facts that cost a call to the system each.
-pub struct Measured {
-    pub entry: Entry,
+pub struct MeasuredEntry {
+    pub entry: WalkEntry,
     pub bytes: u64,
     /// Between the years 1970 and 9999, which is what can be printed.
     pub modified: SystemTime,
 }
 
 /// Sorted by path, without those that have gone meanwhile.
-pub async fn measure(snapshot: &Snapshot, entries: Vec<Entry>) -> Result<Vec<Measured>> {
+pub async fn measure(snapshot: &Snapshot, entries: Vec<WalkEntry>) -> Result<Vec<MeasuredEntry>> {
     let root = snapshot.workspace().repository.root.clone();
-    let measure = move |entry: Entry| {
-        entry.path.under(&root).symlink_metadata().ok().map(|it| Measured::of(entry, &it))
+    let measure = move |entry: WalkEntry| {
+        entry.path.under(&root).symlink_metadata().ok().map(|it| MeasuredEntry::of(entry, &it))
     };
     let mut all: Vec<_> =
         spawn_blocking(|| entries.into_par_iter().filter_map(measure).collect()).await?;
@@ -29,8 +29,8 @@ pub async fn measure(snapshot: &Snapshot, entries: Vec<Entry>) -> Result<Vec<Mea
     Ok(all)
 }
 
-impl Measured {
-    fn of(entry: Entry, metadata: &Metadata) -> Self {
+impl MeasuredEntry {
+    fn of(entry: WalkEntry, metadata: &Metadata) -> Self {
         let first = SystemTime::UNIX_EPOCH;
         let last = first + Duration::from_secs(253_402_300_799);
         let modified = metadata.modified().unwrap_or(first).clamp(first, last);

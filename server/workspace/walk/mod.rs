@@ -12,14 +12,14 @@ use anyhow::{Result, bail};
 use rayon::prelude::*;
 use tokio::task::spawn_blocking;
 
-pub use self::measuring::{Measured, measure};
+pub use self::measuring::{MeasuredEntry, measure};
 use super::Snapshot;
-use crate::base::fault::{Code, Fault};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::RepoPath;
-use crate::services::git::Entries;
+use crate::services::git::TreeEntries;
 
 #[derive(Clone)]
-pub struct Entry {
+pub struct WalkEntry {
     pub path: RepoPath,
     pub kind: FileType,
     /// Itself, or as part of a folder.
@@ -28,7 +28,7 @@ pub struct Entry {
 }
 
 #[derive(Clone, Copy)]
-pub struct Options {
+pub struct WalkOptions {
     pub depth: usize,
     /// Whether to include names that start with a dot.
     pub hidden: bool,
@@ -49,8 +49,8 @@ const OUTPUT_FOLDERS: [&str; 3] = ["target", "dist", "build"];
 pub async fn entries(
     snapshot: &Snapshot,
     start: &RepoPath,
-    options: Options,
-) -> Result<(Vec<Entry>, Option<String>)> {
+    options: WalkOptions,
+) -> Result<(Vec<WalkEntry>, Option<String>)> {
     let walk = Arc::new(Walk { is_for_tool: true, ..Walk::new(snapshot, options).await? });
     let entries = Arc::clone(&walk).from(start).await?;
     let warning = (walk.seen.load(Ordering::Relaxed) > MOST_ENTRIES)
@@ -60,7 +60,7 @@ pub async fn entries(
 
 /// In order.
 pub(super) async fn unignored_files(snapshot: &Snapshot) -> Result<Vec<RepoPath>> {
-    let options = Options { depth: usize::MAX, hidden: true, ignored: false };
+    let options = WalkOptions { depth: usize::MAX, hidden: true, ignored: false };
     let entries = Arc::new(Walk::new(snapshot, options).await?).from(&RepoPath::default()).await?;
     let files = entries.into_iter().filter(|entry| entry.kind.is_file());
     let mut files: Vec<_> = files.map(|entry| entry.path).collect();
@@ -70,22 +70,25 @@ pub(super) async fn unignored_files(snapshot: &Snapshot) -> Result<Vec<RepoPath>
 
 struct Walk {
     snapshot: Snapshot,
-    tracked: Arc<Entries>,
-    options: Options,
+    tracked: Arc<TreeEntries>,
+    options: WalkOptions,
     is_for_tool: bool,
     seen: AtomicUsize,
 }
 
 impl Walk {
-    async fn new(snapshot: &Snapshot, options: Options) -> Result<Self> {
+    async fn new(snapshot: &Snapshot, options: WalkOptions) -> Result<Self> {
         let (tracked, seen) = (Arc::clone(snapshot.entries().await?), AtomicUsize::new(0));
         Ok(Self { snapshot: snapshot.clone(), tracked, options, is_for_tool: false, seen })
     }
 
-    async fn from(self: Arc<Self>, start: &RepoPath) -> Result<Vec<Entry>> {
+    async fn from(self: Arc<Self>, start: &RepoPath) -> Result<Vec<WalkEntry>> {
         let repository = &self.snapshot.workspace().repository;
         let Ok(metadata) = start.under(&repository.root).symlink_metadata() else {
-            bail!(Fault::new(Code::NotFound, format!("{start} does not exist; try list_dir")));
+            bail!(ToolError::new(
+                ErrorCode::NotFound,
+                format!("{start} does not exist; try list_dir")
+            ));
         };
         // Inside a folder that git ignores, it would call everything ignored.
         let is_outside_git = !repository.is_repo()
@@ -93,7 +96,8 @@ impl Walk {
         let is_ignored = (is_outside_git && *start != RepoPath::default() && repository.is_repo())
             || std::iter::successors(Some(start.clone()), RepoPath::parent)
                 .any(|path| self.is_ignored_by_name(&path));
-        let start = Entry { path: start.clone(), kind: metadata.file_type(), is_ignored, depth: 0 };
+        let start =
+            WalkEntry { path: start.clone(), kind: metadata.file_type(), is_ignored, depth: 0 };
         if !metadata.is_dir() {
             return Ok(vec![start]);
         }
@@ -114,7 +118,7 @@ impl Walk {
     }
 
     /// Goes as deep as it can without git. Gives what it is sure of, and what git may ignore.
-    fn descend(&self, mut folders: Vec<Entry>) -> (Vec<Entry>, Vec<Entry>) {
+    fn descend(&self, mut folders: Vec<WalkEntry>) -> (Vec<WalkEntry>, Vec<WalkEntry>) {
         let (mut all_sure, mut all_doubtful) = (Vec::new(), Vec::new());
         while !folders.is_empty() {
             let children = folders.par_iter().flat_map_iter(|folder| self.children(folder));
@@ -128,24 +132,24 @@ impl Walk {
         (all_sure, all_doubtful)
     }
 
-    fn children(&self, folder: &Entry) -> impl Iterator<Item = Entry> {
+    fn children(&self, folder: &WalkEntry) -> impl Iterator<Item = WalkEntry> {
         let place = folder.path.under(&self.snapshot.workspace().repository.root);
         let has_room =
             |_: &_| !self.is_for_tool || self.seen.fetch_add(1, Ordering::Relaxed) < MOST_ENTRIES;
         place.read_dir().into_iter().flatten().flatten().take_while(has_room).filter_map(|child| {
             let (path, kind) = (folder.path.child(&child.file_name())?, child.file_type().ok()?);
             let is_ignored = kind.is_dir() && self.is_ignored_by_name(&path);
-            let mut entry = Entry { path, kind, depth: folder.depth + 1, ..*folder };
+            let mut entry = WalkEntry { path, kind, depth: folder.depth + 1, ..*folder };
             (self.shows(&entry) && self.admits(&mut entry, is_ignored)).then_some(entry)
         })
     }
 
-    fn to_enter(&self, entries: &[Entry]) -> Vec<Entry> {
+    fn to_enter(&self, entries: &[WalkEntry]) -> Vec<WalkEntry> {
         let folders = entries.iter().filter(|it| it.kind.is_dir() && it.depth < self.options.depth);
         folders.cloned().collect()
     }
 
-    fn admits(&self, entry: &mut Entry, is_ignored: bool) -> bool {
+    fn admits(&self, entry: &mut WalkEntry, is_ignored: bool) -> bool {
         entry.is_ignored |= is_ignored;
         !is_ignored || self.options.ignored
     }
@@ -162,7 +166,7 @@ impl Walk {
                 || (OUTPUT_FOLDERS.contains(&name) && !self.is_tracked(folder)))
     }
 
-    fn shows(&self, Entry { path, kind, .. }: &Entry) -> bool {
+    fn shows(&self, WalkEntry { path, kind, .. }: &WalkEntry) -> bool {
         if !self.is_for_tool {
             return path.file_name() != ".git";
         }

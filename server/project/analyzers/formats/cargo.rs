@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
-use super::{Diagnostic, Point, lines_of};
+use super::{AnalyzerDiagnostic, Point, lines_of};
 use crate::base::finding::Severity;
 
 #[derive(Deserialize)]
@@ -54,7 +54,7 @@ struct Expansion {
     span: Span,
 }
 
-pub fn parse(output: &str) -> Result<Vec<Diagnostic>> {
+pub fn parse(output: &str) -> Result<Vec<AnalyzerDiagnostic>> {
     let (mut diagnostics, mut succeeded) = (Vec::new(), None);
     // Other kinds of message are of no use here, and a procedural macro may print anything.
     for line in output.lines().filter_map(|line| serde_json::from_str(line).ok()) {
@@ -63,9 +63,10 @@ pub fn parse(output: &str) -> Result<Vec<Diagnostic>> {
                 // Nothing waits for these, and a benchmark often compiles only on nightly.
                 let is_leaf = target.kind.iter().any(|kind| kind == "bench" || kind == "example");
                 let found = diagnostic(&message);
-                diagnostics.extend(
-                    found.map(|it| Diagnostic { is_blocking: it.is_blocking && !is_leaf, ..it }),
-                );
+                diagnostics.extend(found.map(|it| AnalyzerDiagnostic {
+                    is_blocking: it.is_blocking && !is_leaf,
+                    ..it
+                }));
             }
             Line::BuildFinished { success } => succeeded = Some(success),
         }
@@ -78,7 +79,7 @@ pub fn parse(output: &str) -> Result<Vec<Diagnostic>> {
     Ok(diagnostics)
 }
 
-fn diagnostic(message: &Message) -> Option<Diagnostic> {
+fn diagnostic(message: &Message) -> Option<AnalyzerDiagnostic> {
     let primary = message.spans.iter().find(|span| span.is_primary)?;
     // Inside another crate's macro, the call is what the author can change.
     let mut calls =
@@ -112,12 +113,12 @@ fn diagnostic(message: &Message) -> Option<Diagnostic> {
         _ => Some(child.text.clone()),
     });
     let rule = message.code.as_ref().map(|it| it.code.clone());
-    let diagnostic = Diagnostic {
+    let diagnostic = AnalyzerDiagnostic {
         start: Some(span.start()),
         end: Some(span.end()),
         help: lines_of([primary.label.clone()].into_iter().chain(advice)),
         fix: fix.collect::<Option<_>>().unwrap_or_default(),
-        ..Diagnostic::new(&span.file_name, rule, message.text.clone())
+        ..AnalyzerDiagnostic::new(&span.file_name, rule, message.text.clone())
     };
     Some(diagnostic.blocking_if(message.level.starts_with("error")))
 }

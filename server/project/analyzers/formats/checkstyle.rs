@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 
-use super::{Diagnostic, Failure, Point};
+use super::{AnalyzerDiagnostic, AnalyzerFailure, Point};
 use crate::base::finding::Severity;
 
 #[derive(Deserialize)]
@@ -37,23 +37,23 @@ struct Entry {
     source: Option<String>,
 }
 
-pub fn parse(output: &str) -> Result<Vec<Diagnostic>> {
+pub fn parse(output: &str) -> Result<Vec<AnalyzerDiagnostic>> {
     let start = output.find("<checkstyle").context("it holds no <checkstyle> element")?;
     let report: Report = quick_xml::de::from_str(&output[start..])?;
     let mut diagnostics = Vec::new();
     for File { name, errors, exception } in report.files {
         if let Some(exception) = exception {
-            bail!(Failure(exception));
+            bail!(AnalyzerFailure(exception));
         }
         diagnostics.extend(errors.into_iter().filter(|it| it.severity != "ignore").map(|it| {
-            Diagnostic {
+            AnalyzerDiagnostic {
                 start: Point::at(it.line.parse().ok(), it.column.parse().ok()),
                 severity: if it.severity == "info" {
                     Severity::Suggestion
                 } else {
                     Severity::Warning
                 },
-                ..Diagnostic::new(&name, it.source, it.message)
+                ..AnalyzerDiagnostic::new(&name, it.source, it.message)
             }
         }));
     }
@@ -61,10 +61,10 @@ pub fn parse(output: &str) -> Result<Vec<Diagnostic>> {
 }
 
 /// phpcs reports its own crash as if it were a fault of the file.
-pub fn parse_phpcs(output: &str) -> Result<Vec<Diagnostic>> {
+pub fn parse_phpcs(output: &str) -> Result<Vec<AnalyzerDiagnostic>> {
     let diagnostics = parse(output)?;
     if let Some(crash) = diagnostics.iter().find(|it| it.rule == "Internal.Exception") {
-        bail!(Failure(crash.message.clone()));
+        bail!(AnalyzerFailure(crash.message.clone()));
     }
     Ok(diagnostics)
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::{Diagnostic, Point, json};
+use super::{AnalyzerDiagnostic, Point, json};
 use crate::base::finding::Severity;
 
 #[derive(Deserialize)]
@@ -37,7 +37,7 @@ struct Fix {
     text: String,
 }
 
-pub fn parse(output: &str) -> Result<Vec<Diagnostic>> {
+pub fn parse(output: &str) -> Result<Vec<AnalyzerDiagnostic>> {
     let mut diagnostics = Vec::new();
     for File { file_path, messages } in json::<Vec<File>>(output)? {
         // The notice that a file is ignored has neither a rule nor a place.
@@ -48,12 +48,12 @@ pub fn parse(output: &str) -> Result<Vec<Diagnostic>> {
             let fix = it
                 .fix
                 .and_then(|fix| Some((offset(fix.range[0])?, offset(fix.range[1])?, fix.text)));
-            let diagnostic = Diagnostic {
+            let diagnostic = AnalyzerDiagnostic {
                 start: Point::at(it.line, it.column),
                 end: Point::at(it.end_line, it.end_column),
                 severity: if it.severity > 1 { Severity::Warning } else { Severity::Suggestion },
                 fix: fix.into_iter().collect(),
-                ..Diagnostic::new(&file_path, it.rule_id, it.text)
+                ..AnalyzerDiagnostic::new(&file_path, it.rule_id, it.text)
             };
             diagnostics.push(diagnostic.blocking_if(it.fatal));
         }

@@ -21,14 +21,14 @@ pub use self::tsc::parse as tsc;
 use crate::base::finding::Severity;
 
 #[derive(Debug)]
-pub struct Diagnostic {
+pub struct AnalyzerDiagnostic {
     /// Absolute, or relative to where the tool ran.
     pub file: String,
     /// `None` for the whole file.
     pub start: Option<Point>,
     /// Exclusive.
     pub end: Option<Point>,
-    pub unit: Option<Unit>,
+    pub unit: Option<ColumnUnit>,
     pub rule: String,
     pub message: String,
     /// Advice and links. They play no part in comparing diagnostics.
@@ -52,7 +52,7 @@ pub enum Point {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unit {
+pub enum ColumnUnit {
     Characters,
     Utf16,
     /// Characters, with a tab as wide as the tool's own settings say.
@@ -62,9 +62,9 @@ pub enum Unit {
 /// The tool's own word that it did not finish.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct Failure(String);
+pub struct AnalyzerFailure(String);
 
-impl Diagnostic {
+impl AnalyzerDiagnostic {
     /// A warning about a whole file.
     fn new(file: &str, rule: Option<String>, message: String) -> Self {
         Self {

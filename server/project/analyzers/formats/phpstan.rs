@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, bail};
 use serde::Deserialize;
 
-use super::{Diagnostic, Failure, Point, json};
+use super::{AnalyzerDiagnostic, AnalyzerFailure, Point, json};
 
 #[derive(Deserialize)]
 struct Report {
@@ -36,16 +36,16 @@ struct Message {
     tip: Option<String>,
 }
 
-pub fn parse(output: &str) -> Result<Vec<Diagnostic>> {
+pub fn parse(output: &str) -> Result<Vec<AnalyzerDiagnostic>> {
     let Report { files, errors } = json(output)?;
     let (unused_ignores, failures): (Vec<_>, Vec<_>) =
         errors.into_iter().partition(|it| it.starts_with("Ignored error"));
     if let Some(failure) = failures.into_iter().next() {
-        bail!(Failure(failure));
+        bail!(AnalyzerFailure(failure));
     }
     // They are about the configuration, which the report does not name, so they get no finding.
     let mut diagnostics: Vec<_> =
-        unused_ignores.into_iter().map(|it| Diagnostic::new(".", None, it)).collect();
+        unused_ignores.into_iter().map(|it| AnalyzerDiagnostic::new(".", None, it)).collect();
     let Files::ByName(files) = files else { return Ok(diagnostics) };
     for (name, File { messages }) in files {
         // An error in a trait comes once for each class that uses it.
@@ -53,10 +53,10 @@ pub fn parse(output: &str) -> Result<Vec<Diagnostic>> {
         diagnostics.extend(messages.into_iter().map(|it| {
             let is_syntax = it.identifier.as_deref() == Some("phpstan.parse")
                 || it.text.starts_with("Syntax error");
-            let diagnostic = Diagnostic {
+            let diagnostic = AnalyzerDiagnostic {
                 start: Point::at(it.line.and_then(|line| line.try_into().ok()), None),
                 help: it.tip.unwrap_or_default(),
-                ..Diagnostic::new(file, it.identifier, it.text)
+                ..AnalyzerDiagnostic::new(file, it.identifier, it.text)
             };
             diagnostic.blocking_if(is_syntax)
         }));

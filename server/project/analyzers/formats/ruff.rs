@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::{Diagnostic, Point, json, lines_of};
+use super::{AnalyzerDiagnostic, Point, json, lines_of};
 
 #[derive(Deserialize)]
 struct Violation {
@@ -36,7 +36,7 @@ struct Location {
     column: usize,
 }
 
-pub fn parse(output: &str) -> Result<Vec<Diagnostic>> {
+pub fn parse(output: &str) -> Result<Vec<AnalyzerDiagnostic>> {
     let point = |it: Location| Point::Column { line: it.row, column: it.column };
     let diagnostics = json::<Vec<Violation>>(output)?.into_iter().map(|it| {
         // Each is how some version of ruff names a syntax error.
@@ -44,12 +44,12 @@ pub fn parse(output: &str) -> Result<Vec<Diagnostic>> {
         let advice = it.fix.as_ref().and_then(|fix| fix.message.clone());
         let safe = it.fix.filter(|fix| fix.applicability.as_deref() == Some("safe"));
         let edits = safe.into_iter().flat_map(|fix| fix.edits);
-        let diagnostic = Diagnostic {
+        let diagnostic = AnalyzerDiagnostic {
             start: it.location.map(point),
             end: it.end_location.map(point),
             help: lines_of([advice, it.url]),
             fix: edits.map(|it| (point(it.location), point(it.end_location), it.content)).collect(),
-            ..Diagnostic::new(&it.filename, it.code, it.message)
+            ..AnalyzerDiagnostic::new(&it.filename, it.code, it.message)
         };
         diagnostic.blocking_if(is_syntax)
     });

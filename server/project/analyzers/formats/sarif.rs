@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
 
-use super::{Diagnostic, Failure, Point, Unit, json};
+use super::{AnalyzerDiagnostic, AnalyzerFailure, ColumnUnit, Point, json};
 use crate::base::finding::Severity;
 
 #[derive(Deserialize)]
@@ -14,14 +14,14 @@ struct Log {
     runs: Vec<Value>,
 }
 
-pub fn parse(output: &str) -> Result<Vec<Diagnostic>> {
+pub fn parse(output: &str) -> Result<Vec<AnalyzerDiagnostic>> {
     let mut diagnostics = Vec::new();
     for run in json::<Log>(output)?.runs {
         if let Some(failed) =
             items(&run["invocations"]).find(|it| it["executionSuccessful"] == false)
         {
             let cause = failed["toolExecutionNotifications"][0]["message"]["text"].as_str();
-            bail!(Failure(cause.unwrap_or("its report says that it failed").to_owned()));
+            bail!(AnalyzerFailure(cause.unwrap_or("its report says that it failed").to_owned()));
         }
         let results = run["results"].as_array().context("a run has no results")?;
         diagnostics.extend(results.iter().filter(|it| is_fault(it)).map(|it| diagnostic(&run, it)));
@@ -38,7 +38,7 @@ fn is_fault(result: &Value) -> bool {
         && result["kind"] != "notApplicable"
 }
 
-fn diagnostic(run: &Value, result: &Value) -> Diagnostic {
+fn diagnostic(run: &Value, result: &Value) -> AnalyzerDiagnostic {
     let rules = &run["tool"]["driver"]["rules"];
     let id = result["ruleId"].as_str().or(result["rule"]["id"].as_str());
     let by_index = number(&result["ruleIndex"]).and_then(|index| rules.get(index));
@@ -59,17 +59,17 @@ fn diagnostic(run: &Value, result: &Value) -> Diagnostic {
             (Point::at(line, column), Point::at(field("endLine").or(line), field("endColumn")))
         }
     };
-    Diagnostic {
+    AnalyzerDiagnostic {
         start,
         end,
-        unit: (run["columnKind"] == "utf16CodeUnits").then_some(Unit::Utf16),
+        unit: (run["columnKind"] == "utf16CodeUnits").then_some(ColumnUnit::Utf16),
         help: rule["helpUri"].as_str().unwrap_or_default().to_owned(),
         severity: if matches!(level, Some("note" | "none")) {
             Severity::Suggestion
         } else {
             Severity::Warning
         },
-        ..Diagnostic::new(
+        ..AnalyzerDiagnostic::new(
             &file(run, &place["artifactLocation"]),
             id.or(rule["id"].as_str()).map(str::to_owned),
             message(&result["message"], rule),
@@ -131,7 +131,7 @@ mod tests {
             ],
         }]});
         let found = parse(&log.to_string()).unwrap();
-        assert_eq!(found[0].unit, Some(Unit::Utf16));
+        assert_eq!(found[0].unit, Some(ColumnUnit::Utf16));
         let found: Vec<_> =
             found.iter().map(|it| (&*it.file, &*it.rule, &*it.message, it.severity)).collect();
         assert_eq!(

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use anyhow::{Result, bail, ensure};
 use regex::Regex;
 
-use super::{Diagnostic, Failure, Point};
+use super::{AnalyzerDiagnostic, AnalyzerFailure, Point};
 use crate::base::finding::Severity;
 
 static HEADING: LazyLock<Regex> = LazyLock::new(|| {
@@ -15,12 +15,12 @@ static HEADING: LazyLock<Regex> = LazyLock::new(|| {
 /// A project that this one refers to has not been built, which is no fault of the code.
 const NOT_BUILT: u32 = 6305;
 
-pub fn parse(output: &str) -> Result<Vec<Diagnostic>> {
+pub fn parse(output: &str) -> Result<Vec<AnalyzerDiagnostic>> {
     let plain = anstream::adapter::strip_str(output).to_string();
     let (mut lines, mut diagnostics) = (plain.lines().peekable(), Vec::new());
     while let Some(line) = lines.next() {
         let Some(heading) = HEADING.captures(line) else { continue };
-        let Some(file) = heading.get(1) else { bail!(Failure(line.to_owned())) };
+        let Some(file) = heading.get(1) else { bail!(AnalyzerFailure(line.to_owned())) };
         let mut paragraph = || {
             let rows =
                 std::iter::from_fn(|| lines.next_if(|it| !it.is_empty())).collect::<Vec<_>>();
@@ -29,12 +29,12 @@ pub fn parse(output: &str) -> Result<Vec<Diagnostic>> {
         };
         let message = [&heading[5]].into_iter().chain(paragraph()).collect::<Vec<_>>().join("\n");
         let (end, code): (_, u32) = (end_of_underline(&paragraph()), heading[4].parse()?);
-        diagnostics.push(Diagnostic {
+        diagnostics.push(AnalyzerDiagnostic {
             start: Point::at(heading[2].parse().ok(), heading[3].parse().ok()),
             end,
             severity: if code == NOT_BUILT { Severity::Suggestion } else { Severity::Critical },
             is_blocking: stops_type_checking(code),
-            ..Diagnostic::new(file.as_str(), Some(format!("TS{code}")), message)
+            ..AnalyzerDiagnostic::new(file.as_str(), Some(format!("TS{code}")), message)
         });
     }
     ensure!(!diagnostics.is_empty() || plain.trim().is_empty(), "it names no error");

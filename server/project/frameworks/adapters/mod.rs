@@ -53,9 +53,9 @@ pub struct Console {
     /// They choose a connection, which may lead to another environment's data.
     pub database_options: &'static [&'static str],
     /// Each command that a call runs, or why the call is refused.
-    pub commands_in: fn(&[String]) -> Result<Commands<'_>, String>,
+    pub commands_in: fn(&[String]) -> Result<ConsoleCommands<'_>, String>,
     /// The options that keep a call from asking questions.
     pub unattended: fn(&[String]) -> &'static [&'static str],
 }
 
-pub type Commands<'a> = Vec<&'a [String]>;
+pub type ConsoleCommands<'a> = Vec<&'a [String]>;

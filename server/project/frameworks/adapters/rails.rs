@@ -1,4 +1,4 @@
-use super::{Commands, Console, Framework};
+use super::{Console, ConsoleCommands, Framework};
 use crate::project::frameworks::console::find_option;
 
 pub static RAILS: Framework = Framework {
@@ -36,7 +36,7 @@ const OWN: &str =
 const VARIABLES: [&str; 5] = ["NAME", "SCOPE", "STEP", "VERBOSE", "VERSION"];
 
 /// To Rake each word is a task or a variable, and some options are code to evaluate.
-fn commands_in(words: &[String]) -> Result<Commands<'_>, String> {
+fn commands_in(words: &[String]) -> Result<ConsoleCommands<'_>, String> {
     if OWN.split(' ').any(|name| name == words[0]) {
         return Ok(vec![words]);
     }

@@ -10,12 +10,12 @@ use anyhow::{Result, bail};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Manager, Project, Spec, invalid, read_text, settings};
-use crate::base::fault::{Code, Fault};
+use super::{PackageManager, PackageSpec, Project, invalid, read_text, settings};
+use crate::base::fault::{ErrorCode, ToolError};
 use crate::base::path::canonical_parent;
 use crate::base::secrets::redact;
 use crate::base::text::printable;
-use crate::exec::{Finished, Runtime, Supplies, Task};
+use crate::exec::{CommandRunner, PackageManagerEnv, Task, TaskOutput};
 use crate::project::programs::first_word;
 use crate::workspace::Snapshot;
 
@@ -38,7 +38,7 @@ const BUILDS_ARE_OFF: &str = "\nBuilds are off, so a release with no wheel is no
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Action {
+pub enum PackageAction {
     List,
     Outdated,
     Why,
@@ -49,9 +49,9 @@ pub enum Action {
     Remove,
 }
 
-pub struct Order<'a> {
-    pub action: Action,
-    pub packages: &'a [Spec],
+pub struct PackageRequest<'a> {
+    pub action: PackageAction,
+    pub packages: &'a [PackageSpec],
     /// The packages that are added or removed are for development only.
     pub is_dev: bool,
     /// Manifests and lock files change, and nothing is installed.
@@ -59,56 +59,58 @@ pub struct Order<'a> {
 }
 
 /// Makes the commands for one project.
-pub struct Commands<'a> {
+pub struct PackageCommands<'a> {
     pub project: &'a Project,
     pub snapshot: &'a Snapshot,
-    pub(super) runtime: &'a Runtime,
-    supplies: Supplies,
+    pub(super) runtime: &'a CommandRunner,
+    supplies: PackageManagerEnv,
     runs_scripts: bool,
 }
 
 /// Commands to run in order, until one fails.
 #[derive(Default)]
-pub struct Steps {
+pub struct PackageSteps {
     pub tasks: Vec<Task>,
     /// What they leave undone.
     pub notes: Vec<String>,
 }
 
-impl Action {
+impl PackageAction {
     pub fn is_change(self) -> bool {
         matches!(self, Self::Install | Self::Add | Self::Update | Self::Remove)
     }
 }
 
-impl<'a> Order<'a> {
-    pub fn to(action: Action, packages: &'a [Spec]) -> Self {
+impl<'a> PackageRequest<'a> {
+    pub fn to(action: PackageAction, packages: &'a [PackageSpec]) -> Self {
         Self { action, packages, is_dev: false, is_on_paper: false }
     }
 
-    fn check(&self, manager: Manager) -> Result<(), Fault> {
+    fn check(&self, manager: PackageManager) -> Result<(), ToolError> {
         self.packages.iter().try_for_each(|it| it.check(manager))?;
         let has_version = self.packages.iter().any(|it| it.version.is_some());
         Err(invalid(match (self.action, self.packages.len()) {
-            (Action::Add | Action::Remove, 0) => "name the `packages`",
-            (Action::Why, 0 | 2..) => "`why` takes one package",
-            (Action::Install, 1..) => "`install` takes no packages; use `add`",
-            (Action::List | Action::Audit, 1..) => "this action takes no packages",
-            (action, _) if has_version && action != Action::Add => "only `add` takes versions",
+            (PackageAction::Add | PackageAction::Remove, 0) => "name the `packages`",
+            (PackageAction::Why, 0 | 2..) => "`why` takes one package",
+            (PackageAction::Install, 1..) => "`install` takes no packages; use `add`",
+            (PackageAction::List | PackageAction::Audit, 1..) => "this action takes no packages",
+            (action, _) if has_version && action != PackageAction::Add => {
+                "only `add` takes versions"
+            }
             _ => return Ok(()),
         }))
     }
 }
 
-impl<'a> Commands<'a> {
+impl<'a> PackageCommands<'a> {
     /// `runs_scripts` lets the project's and the packages' own code run.
     pub async fn new(
         snapshot: &'a Snapshot,
-        runtime: &'a Runtime,
+        runtime: &'a CommandRunner,
         project: &'a Project,
         runs_scripts: bool,
     ) -> Result<Self> {
-        let runs_scripts = runs_scripts && project.manager != Manager::Cargo;
+        let runs_scripts = runs_scripts && project.manager != PackageManager::Cargo;
         let supplies = settings::supplies(snapshot, runtime, project, runs_scripts).await?;
         Ok(Self { project, snapshot, runtime, supplies, runs_scripts })
     }
@@ -117,7 +119,7 @@ impl<'a> Commands<'a> {
         self.runs_scripts
     }
 
-    pub async fn steps(&self, order: &Order<'_>) -> Result<Steps> {
+    pub async fn steps(&self, order: &PackageRequest<'_>) -> Result<PackageSteps> {
         let manager = self.project.manager;
         order.check(manager)?;
         let names: Vec<_> = order.packages.iter().map(|it| it.word(manager)).collect();
@@ -125,40 +127,48 @@ impl<'a> Commands<'a> {
             self.check_python().await?;
         }
         let lines = match manager {
-            Manager::Pip => return self.pip(order, &names).await,
-            Manager::Npm | Manager::Pnpm => self.node(order),
-            Manager::Composer => self.composer(order),
-            Manager::Cargo => cargo(order),
-            Manager::Uv => return self.uv(order, &names),
+            PackageManager::Pip => return self.pip(order, &names).await,
+            PackageManager::Npm | PackageManager::Pnpm => self.node(order),
+            PackageManager::Composer => self.composer(order),
+            PackageManager::Cargo => cargo(order),
+            PackageManager::Uv => return self.uv(order, &names),
         };
         if lines.is_empty() {
             bail!(invalid(format!("this action is not supported for {}", manager.name())));
         }
-        let uses_network = !matches!(order.action, Action::List | Action::Why);
+        let uses_network = !matches!(order.action, PackageAction::List | PackageAction::Why);
         let tasks = lines.iter().map(|line| self.task(line, &names, uses_network));
-        let moves_store = manager == Manager::Pnpm
+        let moves_store = manager == PackageManager::Pnpm
             && order.action.is_change()
             && !order.is_on_paper
             && self.has_other_store();
         let notes = Vec::from_iter(moves_store.then(|| OTHER_STORE.to_owned()));
-        Ok(Steps { tasks: tasks.collect::<Result<_>>()?, notes })
+        Ok(PackageSteps { tasks: tasks.collect::<Result<_>>()?, notes })
     }
 
     /// `line` is our own words. One that holds `NAME` is repeated for each of `names`.
     pub(super) fn task(&self, line: &str, names: &[String], uses_network: bool) -> Result<Task> {
         let manager = self.project.manager;
         let (program, options) = match (manager, self.runs_scripts) {
-            (Manager::Npm, false) => ("npm", NPM_WITHOUT_SCRIPTS.to_owned()),
-            (Manager::Npm, true) => {
+            (PackageManager::Npm, false) => ("npm", NPM_WITHOUT_SCRIPTS.to_owned()),
+            (PackageManager::Npm, true) => {
                 ("npm", "--ignore-scripts=false --foreground-scripts".to_owned())
             }
-            (Manager::Pnpm, false) => ("pnpm", format!("{PNPM_WITHOUT_SCRIPTS} {PNPM}")),
-            (Manager::Pnpm, true) => ("pnpm", format!("--config.ignore-scripts=false {PNPM}")),
-            (Manager::Composer, false) => ("composer", "-n --no-scripts --no-plugins".to_owned()),
-            (Manager::Composer, true) => ("composer", "-n".to_owned()),
-            (Manager::Cargo, _) => ("cargo", "--manifest-path={folder}/Cargo.toml".to_owned()),
-            (Manager::Uv, _) => ("uv", String::new()),
-            (Manager::Pip, _) => (if cfg!(windows) { "python" } else { "python3" }, String::new()),
+            (PackageManager::Pnpm, false) => ("pnpm", format!("{PNPM_WITHOUT_SCRIPTS} {PNPM}")),
+            (PackageManager::Pnpm, true) => {
+                ("pnpm", format!("--config.ignore-scripts=false {PNPM}"))
+            }
+            (PackageManager::Composer, false) => {
+                ("composer", "-n --no-scripts --no-plugins".to_owned())
+            }
+            (PackageManager::Composer, true) => ("composer", "-n".to_owned()),
+            (PackageManager::Cargo, _) => {
+                ("cargo", "--manifest-path={folder}/Cargo.toml".to_owned())
+            }
+            (PackageManager::Uv, _) => ("uv", String::new()),
+            (PackageManager::Pip, _) => {
+                (if cfg!(windows) { "python" } else { "python3" }, String::new())
+            }
         };
         let mut words = vec![self.program(program)?];
         for word in line.split_whitespace().chain(options.split_whitespace()) {
@@ -168,12 +178,12 @@ impl<'a> Commands<'a> {
                 words.push(word.to_owned());
             }
         }
-        let supplies = Some(Supplies { uses_network, ..self.supplies.clone() });
+        let supplies = Some(PackageManagerEnv { uses_network, ..self.supplies.clone() });
         Ok(Task { words, folder: self.project.folder.clone(), supplies, ..Task::default() })
     }
 
     /// As [`printed`], for a command that may have been kept from building.
-    pub fn printed(&self, finished: &Finished, bytes: usize) -> String {
+    pub fn printed(&self, finished: &TaskOutput, bytes: usize) -> String {
         let lacks_wheel = self.project.manager.is_python()
             && !self.runs_scripts
             && finished.exit_code != Some(0)
@@ -189,22 +199,23 @@ impl<'a> Commands<'a> {
     fn program(&self, name: &str) -> Result<String> {
         let mut all = which::which_all(name).into_iter().flatten();
         let found = all.find(|it| !canonical_parent(it).starts_with(self.root()));
-        let absent = || Fault::new(Code::NotFound, format!("{name} is not on PATH; install it"));
+        let absent =
+            || ToolError::new(ErrorCode::NotFound, format!("{name} is not on PATH; install it"));
         Ok(first_word(&found.ok_or_else(absent)?))
     }
 
-    fn node(&self, order: &Order<'_>) -> Vec<String> {
-        let is_pnpm = self.project.manager == Manager::Pnpm;
+    fn node(&self, order: &PackageRequest<'_>) -> Vec<String> {
+        let is_pnpm = self.project.manager == PackageManager::Pnpm;
         let line = match order.action {
-            Action::List => "list --depth=0",
-            Action::Why => "why NAME",
-            Action::Audit => "audit",
-            Action::Install => "install",
-            Action::Add if order.is_dev => "add --save-dev NAME",
-            Action::Add => "add NAME",
-            Action::Update => "update NAME",
-            Action::Remove => "remove NAME",
-            Action::Outdated => return Vec::new(),
+            PackageAction::List => "list --depth=0",
+            PackageAction::Why => "why NAME",
+            PackageAction::Audit => "audit",
+            PackageAction::Install => "install",
+            PackageAction::Add if order.is_dev => "add --save-dev NAME",
+            PackageAction::Add => "add NAME",
+            PackageAction::Update => "update NAME",
+            PackageAction::Remove => "remove NAME",
+            PackageAction::Outdated => return Vec::new(),
         };
         let options = match (order.action.is_change(), is_pnpm, order.is_on_paper) {
             (true, true, true) => format!("--lockfile-only {PNPM_CHANGING}"),
@@ -218,12 +229,12 @@ impl<'a> Commands<'a> {
             return lines;
         }
         // pnpm adds nothing to a folder that it filled from another store, such as the user's.
-        if is_pnpm && order.action != Action::Install && self.has_other_store() {
+        if is_pnpm && order.action != PackageAction::Install && self.has_other_store() {
             lines.insert(0, format!("install {options}"));
         }
         // What is installed already had its scripts skipped.
         lines.extend(
-            (self.runs_scripts && order.action == Action::Install).then(|| "rebuild".into()),
+            (self.runs_scripts && order.action == PackageAction::Install).then(|| "rebuild".into()),
         );
         lines
     }
@@ -233,22 +244,22 @@ impl<'a> Commands<'a> {
         state.is_some_and(|it| !it.as_str().contains("secondlook-store"))
     }
 
-    fn composer(&self, order: &Order<'_>) -> Vec<String> {
+    fn composer(&self, order: &PackageRequest<'_>) -> Vec<String> {
         let has_lock = self.project.has_lock(self.root());
         let line = match order.action {
-            Action::List if has_lock => "show --direct --locked",
-            Action::List => "show --direct",
-            Action::Why => "why NAME",
-            Action::Audit => "audit --locked",
-            Action::Install if order.is_on_paper && has_lock => "update --lock --no-audit",
-            Action::Install if order.is_on_paper => "update --no-audit",
-            Action::Install => "install",
-            Action::Add if order.is_dev => "require --dev NAME -W --no-audit",
-            Action::Add => "require NAME -W --no-audit",
-            Action::Update => "update NAME -W --no-audit",
-            Action::Remove if order.is_dev => "remove --dev NAME --no-audit",
-            Action::Remove => "remove NAME --no-audit",
-            Action::Outdated => return Vec::new(),
+            PackageAction::List if has_lock => "show --direct --locked",
+            PackageAction::List => "show --direct",
+            PackageAction::Why => "why NAME",
+            PackageAction::Audit => "audit --locked",
+            PackageAction::Install if order.is_on_paper && has_lock => "update --lock --no-audit",
+            PackageAction::Install if order.is_on_paper => "update --no-audit",
+            PackageAction::Install => "install",
+            PackageAction::Add if order.is_dev => "require --dev NAME -W --no-audit",
+            PackageAction::Add => "require NAME -W --no-audit",
+            PackageAction::Update => "update NAME -W --no-audit",
+            PackageAction::Remove if order.is_dev => "remove --dev NAME --no-audit",
+            PackageAction::Remove => "remove NAME --no-audit",
+            PackageAction::Outdated => return Vec::new(),
         };
         vec![match (order.action.is_change(), order.is_on_paper) {
             (true, true) => format!("{line} --no-install"),
@@ -259,23 +270,23 @@ impl<'a> Commands<'a> {
 }
 
 /// None of them builds. `fetch` makes the crates available to commands that have no network.
-fn cargo(order: &Order<'_>) -> Vec<String> {
+fn cargo(order: &PackageRequest<'_>) -> Vec<String> {
     let lines: &[&str] = match order.action {
-        Action::List => &["tree --frozen --depth=1"],
-        Action::Why => &["tree --frozen --invert=NAME"],
-        Action::Install => &["fetch"],
-        Action::Add if order.is_dev => &["add --dev NAME", "fetch"],
-        Action::Add => &["add NAME", "fetch"],
-        Action::Update => &["update NAME", "fetch"],
-        Action::Remove if order.is_dev => &["remove --dev NAME", "fetch"],
-        Action::Remove => &["remove NAME", "fetch"],
-        Action::Audit | Action::Outdated => &[],
+        PackageAction::List => &["tree --frozen --depth=1"],
+        PackageAction::Why => &["tree --frozen --invert=NAME"],
+        PackageAction::Install => &["fetch"],
+        PackageAction::Add if order.is_dev => &["add --dev NAME", "fetch"],
+        PackageAction::Add => &["add NAME", "fetch"],
+        PackageAction::Update => &["update NAME", "fetch"],
+        PackageAction::Remove if order.is_dev => &["remove --dev NAME", "fetch"],
+        PackageAction::Remove => &["remove NAME", "fetch"],
+        PackageAction::Audit | PackageAction::Outdated => &[],
     };
     lines.iter().map(|&line| line.to_owned()).collect()
 }
 
 /// The end of what a command printed, fit to show.
-pub fn printed(finished: &Finished, bytes: usize) -> String {
+pub fn printed(finished: &TaskOutput, bytes: usize) -> String {
     let ending = match () {
         () if finished.timed_out => "It ran out of time.",
         () if finished.stderr.contains(python::STOPPED_BUILD) => {

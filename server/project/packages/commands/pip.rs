@@ -2,12 +2,12 @@
 
 use anyhow::{Result, bail};
 
-use super::{Action, Commands, Order, Steps};
+use super::{PackageAction, PackageCommands, PackageRequest, PackageSteps};
 use crate::base::path::RepoPath;
 use crate::base::text::Text;
-use crate::exec::{Supplies, Task};
-use crate::project::packages::requirements::{self, Line, Requirement};
-use crate::project::packages::{Manager, invalid};
+use crate::exec::{PackageManagerEnv, Task};
+use crate::project::packages::requirements::{self, Requirement, RequirementLine};
+use crate::project::packages::{PackageManager, invalid};
 
 /// Without `-I`, a file named `pip.py` in the project would run in its place.
 const PIP: &str = "-I -m pip --require-virtualenv";
@@ -25,8 +25,12 @@ struct Wanted {
     left_out: Vec<String>,
 }
 
-impl Commands<'_> {
-    pub(super) async fn pip(&self, order: &Order<'_>, names: &[String]) -> Result<Steps> {
+impl PackageCommands<'_> {
+    pub(super) async fn pip(
+        &self,
+        order: &PackageRequest<'_>,
+        names: &[String],
+    ) -> Result<PackageSteps> {
         let action = order.action;
         if action.is_change() && order.is_on_paper {
             bail!(invalid(
@@ -34,9 +38,9 @@ impl Commands<'_> {
             ));
         }
         let environment = self.project.dependency_folder(self.root()).unwrap_or_default();
-        let mut steps = Steps::default();
+        let mut steps = PackageSteps::default();
         if !environment.under(self.root()).join("pyvenv.cfg").is_file() {
-            if !matches!(action, Action::Install | Action::Add) {
+            if !matches!(action, PackageAction::Install | PackageAction::Add) {
                 bail!(invalid(format!(
                     "there is no virtual environment {environment}; `install` makes it"
                 )));
@@ -49,34 +53,38 @@ impl Commands<'_> {
         }
         let builds = if self.runs_scripts { "" } else { "--only-binary=:all:" };
         let line = match action {
-            Action::List => "list".to_owned(),
-            Action::Why => "show NAME".to_owned(),
-            Action::Install => format!("install {builds}"),
-            Action::Add | Action::Update => format!("install {builds} --upgrade NAME"),
-            Action::Remove => "uninstall --yes NAME".to_owned(),
-            Action::Audit | Action::Outdated => {
+            PackageAction::List => "list".to_owned(),
+            PackageAction::Why => "show NAME".to_owned(),
+            PackageAction::Install => format!("install {builds}"),
+            PackageAction::Add | PackageAction::Update => {
+                format!("install {builds} --upgrade NAME")
+            }
+            PackageAction::Remove => "uninstall --yes NAME".to_owned(),
+            PackageAction::Audit | PackageAction::Outdated => {
                 bail!(invalid("this action is not supported for pip"))
             }
         };
-        let fetches = matches!(action, Action::Install | Action::Add | Action::Update);
+        let fetches =
+            matches!(action, PackageAction::Install | PackageAction::Add | PackageAction::Update);
         let mut task = self.task(&format!("{PIP} {line}"), names, fetches)?;
         task.words[0] = environment.under(self.root()).join(PYTHON).display().to_string();
         if fetches {
             let mut wanted = self.wanted().await?;
             if !names.is_empty() {
                 // pip would upgrade every requirement that it is given.
-                let is_named =
-                    |it: Requirement| names.iter().any(|name| Manager::Pip.equates(name, it.name));
+                let is_named = |it: Requirement| {
+                    names.iter().any(|name| PackageManager::Pip.equates(name, it.name))
+                };
                 wanted.requirements.retain(|line| Requirement::parse(line).is_some_and(is_named));
                 wanted.left_out.clear();
             }
-            if action == Action::Add {
+            if action == PackageAction::Add {
                 task.words.extend(wanted.indexes);
             } else {
                 steps.notes.extend(self.ask_for(wanted, &mut task));
             }
         }
-        if matches!(action, Action::Add | Action::Remove) {
+        if matches!(action, PackageAction::Add | PackageAction::Remove) {
             steps.notes.push("pip writes no manifest; edit the requirements to match.".to_owned());
         }
         steps.tasks.push(self.without_builds(task));
@@ -98,7 +106,7 @@ impl Commands<'_> {
             [("requirement", wanted.requirements), ("constraint", wanted.constraints)]
         {
             let name = format!("{option}s.txt");
-            task.words.push(format!("--{option}={}/{name}", Supplies::HOME));
+            task.words.push(format!("--{option}={}/{name}", PackageManagerEnv::HOME));
             task.supplies.as_mut()?.files.insert(name, lines.join("\n"));
         }
         let lines = wanted.left_out.join("`, `");
@@ -111,14 +119,14 @@ impl Commands<'_> {
             let listed = (file.file_name() == "pyproject.toml").then(|| listed_in(text));
             for line in requirements::lines(listed.as_ref().unwrap_or(text)) {
                 match line {
-                    Line::Requirement(line) => wanted.requirements.push(line),
-                    Line::Index(words) => wanted.indexes.extend(words),
-                    Line::Other(line) => wanted.left_out.push(line),
-                    Line::Constraint(name) => {
+                    RequirementLine::Requirement(line) => wanted.requirements.push(line),
+                    RequirementLine::Index(words) => wanted.indexes.extend(words),
+                    RequirementLine::Other(line) => wanted.left_out.push(line),
+                    RequirementLine::Constraint(name) => {
                         wanted.constraints.extend(self.constraints(file, &name).await?);
                     }
                     // It is among the manifests.
-                    Line::Include(name) => drop(self.named(file, &name).await?),
+                    RequirementLine::Include(name) => drop(self.named(file, &name).await?),
                 }
             }
         }
@@ -127,13 +135,13 @@ impl Commands<'_> {
 
     async fn constraints(&self, file: &RepoPath, name: &str) -> Result<Vec<String>> {
         let lines = self.named(file, name).await?.into_iter().filter_map(|line| match line {
-            Line::Requirement(line) => Some(line),
+            RequirementLine::Requirement(line) => Some(line),
             _ => None,
         });
         Ok(lines.collect())
     }
 
-    async fn named(&self, file: &RepoPath, name: &str) -> Result<Vec<Line>> {
+    async fn named(&self, file: &RepoPath, name: &str) -> Result<Vec<RequirementLine>> {
         if let Some(path) = requirements::beside(file, name)
             && let Some(text) = self.snapshot.read(&path).await?.text()
         {

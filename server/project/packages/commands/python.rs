@@ -2,17 +2,17 @@
 
 use anyhow::{Result, bail};
 
-use super::Commands;
+use super::PackageCommands;
 use crate::exec::Task;
 use crate::project::packages::discovery::upwards;
-use crate::project::packages::{Manager, file_in, invalid};
+use crate::project::packages::{PackageManager, file_in, invalid};
 
-/// What Python prints when [`Commands::without_builds`] stops it.
+/// What Python prints when [`PackageCommands::without_builds`] stops it.
 pub const STOPPED_BUILD: &str = "PYTHONHASHSEED must be";
 /// What pip and uv print when a package may exist only as source.
 pub const NO_WHEEL: [&str; 3] = ["No matching distribution", "no usable wheels", "--no-build"];
 
-impl Commands<'_> {
+impl PackageCommands<'_> {
     /// Their flags still let uv build the project to learn its version, and pip a dependency that a
     /// wheel names by URL. No Python starts with this variable unless it ignores the environment,
     /// which theirs do and a build's does not.
@@ -42,7 +42,7 @@ impl Commands<'_> {
         {
             bail!(refusal(format!("the repository brings its own {environment}")));
         }
-        let folders = if self.project.manager == Manager::Uv {
+        let folders = if self.project.manager == PackageManager::Uv {
             upwards(&self.project.folder)
         } else {
             Vec::new()

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::{Action, Commands, Order, Steps};
+use super::{PackageAction, PackageCommands, PackageRequest, PackageSteps};
 use crate::project::packages::invalid;
 
 /// uv replaces an environment whose Python has another version than it was made with.
@@ -11,21 +11,21 @@ made = re.search(r'(?m)^version\w* *= *(\d+(\.\d+){,2})', open(sys.argv[1]).read
 if made and not ('%d.%d.%d.' % sys.version_info[:3]).startswith(made[1] + '.'):
     sys.exit('uv would replace this environment, whose Python has changed; the user must run `uv sync`')";
 
-impl Commands<'_> {
-    pub(super) fn uv(&self, order: &Order<'_>, names: &[String]) -> Result<Steps> {
+impl PackageCommands<'_> {
+    pub(super) fn uv(&self, order: &PackageRequest<'_>, names: &[String]) -> Result<PackageSteps> {
         let line = match order.action {
-            Action::List => "tree --frozen --universal --depth=1",
-            Action::Why => "tree --frozen --universal --invert --package=NAME",
-            Action::Audit | Action::Outdated => {
+            PackageAction::List => "tree --frozen --universal --depth=1",
+            PackageAction::Why => "tree --frozen --universal --invert --package=NAME",
+            PackageAction::Audit | PackageAction::Outdated => {
                 bail!(invalid("this action is not supported for uv"))
             }
-            Action::Install => "lock",
-            Action::Add if order.is_dev => "add --no-sync --dev NAME",
-            Action::Add => "add --no-sync NAME",
-            Action::Update if names.is_empty() => "lock --upgrade",
-            Action::Update => "lock --upgrade-package=NAME",
-            Action::Remove if order.is_dev => "remove --no-sync --dev NAME",
-            Action::Remove => "remove --no-sync NAME",
+            PackageAction::Install => "lock",
+            PackageAction::Add if order.is_dev => "add --no-sync --dev NAME",
+            PackageAction::Add => "add --no-sync NAME",
+            PackageAction::Update if names.is_empty() => "lock --upgrade",
+            PackageAction::Update => "lock --upgrade-package=NAME",
+            PackageAction::Remove if order.is_dev => "remove --no-sync --dev NAME",
+            PackageAction::Remove => "remove --no-sync NAME",
         };
         let (is_change, builds) =
             (order.action.is_change(), if self.runs_scripts { "" } else { "--no-build" });
@@ -45,7 +45,7 @@ impl Commands<'_> {
                 tasks.insert(0, self.task("run --no-project NAME", &words, false)?);
             }
             // The sync brings back any that another package still needs.
-            if order.action == Action::Remove && environment.exists() {
+            if order.action == PackageAction::Remove && environment.exists() {
                 let mut task = self.task("pip uninstall NAME", names, false)?;
                 task.words.push(format!("--python={}", environment.display()));
                 tasks.push(task);
@@ -55,6 +55,6 @@ impl Commands<'_> {
             let sync = format!("sync --frozen --no-compile-bytecode --inexact {builds} {own} NAME");
             tasks.push(self.without_builds(self.task(&sync, python.as_slice(), true)?));
         }
-        Ok(Steps { tasks, notes: Vec::new() })
+        Ok(PackageSteps { tasks, notes: Vec::new() })
     }
 }

@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use sqlx::mysql::{MySqlConnectOptions, MySqlConnection, MySqlRow, MySqlTypeInfo};
 use sqlx::{AssertSqlSafe, Column, ConnectOptions, Executor, MySql, Row, Type, TypeInfo};
 
-use super::connection::{Connection, Count, Purpose, Rows, fetch};
+use super::connection::{Connection, ConnectionPurpose, RowCount, Rows, fetch};
 use super::schema::Catalog;
-use super::statement::{Verb, Write};
+use super::statement::{Verb, WriteStatement};
 use super::{refusal, values};
 
 /// Each with its engine, which a view lacks, whether it rolls back, and whether it is in our database.
@@ -32,7 +32,7 @@ const RENEWAL: Duration = Duration::from_millis(110);
 
 pub async fn open(
     options: &MySqlConnectOptions,
-    purpose: Purpose,
+    purpose: ConnectionPurpose,
     limit: Duration,
 ) -> Result<MySqlConnection> {
     let mut connection = options.connect().await?;
@@ -43,7 +43,7 @@ pub async fn open(
     } else {
         format!("max_execution_time = {milliseconds}")
     };
-    let mode = if purpose == Purpose::Read { "READ ONLY" } else { "" };
+    let mode = if purpose == ConnectionPurpose::Read { "READ ONLY" } else { "" };
     // The server must find the end of a string where our parser does.
     let start = format!(
         "SET SESSION {time_limit}, innodb_lock_wait_timeout = {seconds}, \
@@ -71,7 +71,7 @@ impl Connection for MySqlConnection {
         })
     }
 
-    async fn change(&mut self, write: &Write<'_>) -> Result<Count> {
+    async fn change(&mut self, write: &WriteStatement<'_>) -> Result<RowCount> {
         if write.has_qualified_table {
             return Err(refusal("name tables without their database; only one may be changed"));
         }
@@ -104,7 +104,7 @@ impl Connection for MySqlConnection {
             write.verb != Verb::Insert && self.all(CASCADES).await?.iter().any(is_passed_on);
         let direct = self.execute(sqlx::query(AssertSqlSafe(write.sql))).await?.rows_affected();
         let total = if runs_code || cascades { Some(rows_changed(self).await?) } else { None };
-        Ok(Count::new(direct, total))
+        Ok(RowCount::new(direct, total))
     }
 }
 

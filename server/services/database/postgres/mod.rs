@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use sqlx::postgres::{PgConnectOptions, PgConnection, PgRow, PgTypeInfo, PgTypeKind};
 use sqlx::{AssertSqlSafe, ConnectOptions, Executor, Postgres, Row, TypeInfo};
 
-use super::connection::{Connection, Count, Purpose, Rows, fetch};
+use super::connection::{Connection, ConnectionPurpose, RowCount, Rows, fetch};
 use super::schema::Catalog;
-use super::statement::Write;
+use super::statement::WriteStatement;
 use super::{refusal, values};
 
 const ROWS_CHANGED: &str =
@@ -24,11 +24,11 @@ const FOREIGN_TABLES: &str = "SELECT relname::text FROM pg_class WHERE relkind =
 
 pub async fn open(
     options: &PgConnectOptions,
-    purpose: Purpose,
+    purpose: ConnectionPurpose,
     limit: Duration,
 ) -> Result<PgConnection> {
     let mut connection = options.connect().await?;
-    let mode = if purpose == Purpose::Read { "READ ONLY" } else { "" };
+    let mode = if purpose == ConnectionPurpose::Read { "READ ONLY" } else { "" };
     // Behind a pooler, a setting that is not LOCAL would reach the application's own queries.
     let start = format!(
         "BEGIN {mode}; SET LOCAL statement_timeout = {}; \
@@ -65,7 +65,7 @@ impl Connection for PgConnection {
         })
     }
 
-    async fn change(&mut self, write: &Write<'_>) -> Result<Count> {
+    async fn change(&mut self, write: &WriteStatement<'_>) -> Result<RowCount> {
         let foreign = self.all(FOREIGN_TABLES).await?;
         if let Some(name) = foreign.iter().map(|row| &row[0]).find(|name| write.names(name)) {
             return Err(refusal(format!("{name} is kept elsewhere, and may not roll back")));
@@ -81,7 +81,7 @@ impl Connection for PgConnection {
             ));
         }
         let after = self.number(ROWS_CHANGED).await?;
-        Ok(Count::new(direct, after.map(|it| it.saturating_sub(before))))
+        Ok(RowCount::new(direct, after.map(|it| it.saturating_sub(before))))
     }
 }
 

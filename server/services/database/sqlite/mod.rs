@@ -10,9 +10,9 @@ use sqlx::sqlite::{SqliteConnectOptions, SqliteConnection, SqliteRow, SqliteType
 use sqlx::{AssertSqlSafe, ConnectOptions, Executor, Row, Sqlite, TypeInfo, ValueRef};
 use tokio::sync::Mutex;
 
-use super::connection::{Connection, Count, Purpose, Rows, fetch};
+use super::connection::{Connection, ConnectionPurpose, RowCount, Rows, fetch};
 use super::schema::Catalog;
-use super::statement::{Verb, Write};
+use super::statement::{Verb, WriteStatement};
 use super::{refusal, values};
 
 const TABLES: &str = r"SELECT name, type = 'view' FROM sqlite_master
@@ -21,26 +21,28 @@ const REPLACING: &str = "SELECT tbl_name FROM sqlite_master
     WHERE sql LIKE '%ON%CONFLICT%REPLACE%' OR (type = 'trigger' AND sql LIKE '%REPLACE%INTO%')";
 const STEPS_BETWEEN_CHECKS: i32 = 10_000;
 
-pub struct File {
+pub struct SqliteFile {
     connection: Mutex<SqliteConnection>,
     limit: Duration,
 }
 
-pub async fn open(path: &Path, purpose: Purpose, limit: Duration) -> Result<File> {
+pub async fn open(path: &Path, purpose: ConnectionPurpose, limit: Duration) -> Result<SqliteFile> {
     ensure!(path.is_file(), "there is no such file");
     let options = SqliteConnectOptions::new().filename(path).busy_timeout(limit);
-    let connection = options.read_only(purpose == Purpose::Read).connect().await?;
-    let mut file = File { connection: Mutex::new(connection), limit };
+    let connection = options.read_only(purpose == ConnectionPurpose::Read).connect().await?;
+    let mut file = SqliteFile { connection: Mutex::new(connection), limit };
     // Reading the schema shows whether this is a database at all.
     let start = match purpose {
-        Purpose::Read => "PRAGMA query_only = ON; BEGIN; SELECT 1 FROM sqlite_master LIMIT 1",
-        Purpose::Write => "BEGIN IMMEDIATE",
+        ConnectionPurpose::Read => {
+            "PRAGMA query_only = ON; BEGIN; SELECT 1 FROM sqlite_master LIMIT 1"
+        }
+        ConnectionPurpose::Write => "BEGIN IMMEDIATE",
     };
     file.run(start).await?;
     Ok(file)
 }
 
-impl File {
+impl SqliteFile {
     /// The connection, with the time for one more statement.
     async fn wound_up(&mut self) -> Result<&mut SqliteConnection> {
         let (connection, deadline) = (self.connection.get_mut(), Instant::now() + self.limit);
@@ -51,7 +53,7 @@ impl File {
 }
 
 #[async_trait]
-impl Connection for File {
+impl Connection for SqliteFile {
     async fn run(&mut self, sql: &str) -> Result<u64> {
         Ok(self.wound_up().await?.execute(AssertSqlSafe(sql)).await?.rows_affected())
     }
@@ -76,7 +78,7 @@ impl Connection for File {
         Ok(catalog)
     }
 
-    async fn change(&mut self, write: &Write<'_>) -> Result<Count> {
+    async fn change(&mut self, write: &WriteStatement<'_>) -> Result<RowCount> {
         let replacing = self.all(REPLACING).await?;
         if write.verb != Verb::Delete && replacing.iter().any(|row| write.names(&row[0])) {
             return Err(refusal(
@@ -84,7 +86,7 @@ impl Connection for File {
             ));
         }
         let direct = self.run(write.sql).await?;
-        Ok(Count::new(direct, self.number("SELECT total_changes()").await?))
+        Ok(RowCount::new(direct, self.number("SELECT total_changes()").await?))
     }
 }
 

@@ -7,9 +7,9 @@ use serde_json::json;
 
 use super::Gitlab;
 use super::notes::Note;
-use crate::base::fault::{Code, Fault};
-use crate::services::forge::fields::{Account, user};
-use crate::services::forge::{Issue, Tracker};
+use crate::base::fault::{ErrorCode, ToolError};
+use crate::services::forge::fields::{ForgeAccount, user};
+use crate::services::forge::{Issue, IssueTracker};
 
 #[derive(Deserialize)]
 struct Found {
@@ -17,20 +17,20 @@ struct Found {
     web_url: String,
     title: String,
     description: Option<String>,
-    author: Option<Account>,
+    author: Option<ForgeAccount>,
     state: String,
     labels: Vec<String>,
 }
 
 #[async_trait]
-impl Tracker for Gitlab {
+impl IssueTracker for Gitlab {
     fn name(&self) -> String {
         self.name.clone()
     }
 
     async fn issue(&self, number: u64) -> Result<Issue> {
         let found: Found = self.api.get(&format!("issues/{number}")).await.map_err(|error| {
-            if Fault::of(&error).code != Code::NotFound {
+            if ToolError::of(&error).code != ErrorCode::NotFound {
                 return error;
             }
             error.context(format!("no issue #{number}; for a merge request, use read_pull_request"))

@@ -14,10 +14,10 @@ use serde_json::{Value, json};
 use self::notes::Discussion;
 use super::answer::{failure, status_of};
 use super::api::{Api, if_found, segment};
-use super::fields::{self, Account, CommitId, oldest_first, user};
+use super::fields::{self, CommitId, ForgeAccount, oldest_first, user};
 use super::{
-    ChangedFile, Comment, Forge, Inline, Location, NewPullRequest, Patch, PullRequest, Summary,
-    User,
+    ChangedFile, Comment, Forge, ForgeLocation, ForgePatch, InlineComment, NewPullRequest,
+    PostedSummary, PullRequest, User,
 };
 use crate::base::http;
 
@@ -36,7 +36,7 @@ struct MergeRequest {
     web_url: String,
     title: String,
     description: Option<String>,
-    author: Option<Account>,
+    author: Option<ForgeAccount>,
     state: String,
     source_branch: String,
     target_branch: String,
@@ -66,7 +66,7 @@ struct Diff {
 }
 
 impl Gitlab {
-    pub fn new(location: &Location) -> Result<Self> {
+    pub fn new(location: &ForgeLocation) -> Result<Self> {
         let home = format!("/projects/{}", segment(&location.repo)?);
         let api = Api::new("GitLab", &location.api, home, &location.token, location.answer_bytes);
         Ok(Self { api: api.with_token_in("private-token", "")?, name: location.name() })
@@ -141,7 +141,7 @@ impl Forge for Gitlab {
         let files = diffs.into_iter().map(|diff| ChangedFile {
             old_path: (!diff.new_file).then_some(diff.old_path),
             new_path: (!diff.deleted_file).then_some(diff.new_path),
-            patch: diff.hunks.as_deref().filter(|it| it.contains("@@ -")).map(Patch::parse),
+            patch: diff.hunks.as_deref().filter(|it| it.contains("@@ -")).map(ForgePatch::parse),
         });
         Ok((files.collect(), !is_cut))
     }
@@ -163,8 +163,8 @@ impl Forge for Gitlab {
     async fn post_review(
         &self,
         pull: &PullRequest,
-        inline: &[Inline],
-        summary: &Summary<'_>,
+        inline: &[InlineComment],
+        summary: &PostedSummary<'_>,
     ) -> Result<()> {
         let (discussions, mut refused) = (path(pull.number, "/discussions"), Vec::new());
         for (index, comment) in inline.iter().enumerate() {

@@ -3,8 +3,8 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::services::forge::fields::{Account, Moment, comment, user};
-use crate::services::forge::{Comment, CommentKind, Inline, PullRequest, Remark};
+use crate::services::forge::fields::{ForgeAccount, Timestamp, comment, user};
+use crate::services::forge::{Comment, CommentKind, InlineComment, IssueComment, PullRequest};
 
 #[derive(Deserialize)]
 pub struct Discussion {
@@ -16,9 +16,9 @@ pub struct Discussion {
 #[derive(Deserialize)]
 pub struct Note {
     id: u64,
-    author: Option<Account>,
+    author: Option<ForgeAccount>,
     body: String,
-    created_at: Moment,
+    created_at: Timestamp,
     system: bool,
     internal: Option<bool>,
     /// The older name of `internal`.
@@ -34,7 +34,7 @@ struct Position {
 }
 
 impl Discussion {
-    pub fn into_comments(self) -> impl Iterator<Item = (Moment, Comment)> {
+    pub fn into_comments(self) -> impl Iterator<Item = (Timestamp, Comment)> {
         let thread = (!self.individual_note).then_some(self.id);
         self.notes.into_iter().filter(Note::is_published).map(move |note| {
             let line = note.position.as_ref().and_then(|it| it.new_line);
@@ -52,13 +52,13 @@ impl Note {
         !self.system && self.internal != Some(true) && self.confidential != Some(true)
     }
 
-    pub fn into_remark(self) -> Remark {
-        Remark { author: user(self.author).login, body: self.body }
+    pub fn into_remark(self) -> IssueComment {
+        IssueComment { author: user(self.author).login, body: self.body }
     }
 }
 
 /// An added line must have only its new number, and an unchanged one both.
-pub fn position(pull: &PullRequest, inline: &Inline) -> Value {
+pub fn position(pull: &PullRequest, inline: &InlineComment) -> Value {
     let mut position = json!({
         "position_type": "text",
         "base_sha": pull.merge_base,

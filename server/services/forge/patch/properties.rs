@@ -1,6 +1,6 @@
 use fastrand::Rng;
 
-use super::Patch;
+use super::ForgePatch;
 use crate::base::path::RepoPath;
 use crate::base::samples::{self, check};
 use crate::services::diff;
@@ -13,7 +13,7 @@ fn printed([old, new]: &[String; 2]) -> String {
 fn a_patch_by_git_gives_the_new_text_and_pairs_equal_lines() {
     check(2_000, samples::files, |files| {
         let written = printed(files);
-        let patch = Patch::parse(&written);
+        let patch = ForgePatch::parse(&written);
         assert_eq!(patch.apply(&files[0]).as_ref(), Some(&files[1]));
         let [old, new] = files.each_ref().map(|it| it.split_inclusive('\n').collect::<Vec<_>>());
         let body = written.split_inclusive('\n').skip_while(|line| !line.starts_with("@@"));
@@ -36,7 +36,7 @@ fn a_damaged_patch_is_refused_or_adds_no_more_than_it_holds() {
         (samples::damaged_text(rng, &printed(&files), &printed(&others)), files[0].clone())
     };
     check(3_000, make, |(written, old)| {
-        let patch = Patch::parse(written);
+        let patch = ForgePatch::parse(written);
         assert!(patch.apply(old).is_none_or(|new| new.len() <= old.len() + written.len()));
         let rows = (0..30).chain([usize::MAX]).filter_map(|line| patch.row(line));
         assert!(rows.count() <= written.lines().count());
@@ -45,10 +45,10 @@ fn a_damaged_patch_is_refused_or_adds_no_more_than_it_holds() {
 
 #[test]
 fn a_line_number_that_no_file_has_opens_no_hunk() {
-    assert_eq!(Patch::parse("@@ -18446744073709551615,2 +1,2 @@\n a\n b\n").row(2), None);
+    assert_eq!(ForgePatch::parse("@@ -18446744073709551615,2 +1,2 @@\n a\n b\n").row(2), None);
 }
 
 #[test]
 fn a_repeated_note_takes_only_the_newline() {
-    assert_eq!(Patch::parse("@@ -0,0 +1 @@\n+a\n\\\n\\\n").apply("").unwrap(), "a");
+    assert_eq!(ForgePatch::parse("@@ -0,0 +1 @@\n+a\n\\\n\\\n").apply("").unwrap(), "a");
 }

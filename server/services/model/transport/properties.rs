@@ -10,9 +10,9 @@ use super::read_body;
 use crate::base::budget::Usage;
 use crate::base::config::Provider;
 use crate::base::samples::{self, ENDINGS, check, pick};
-use crate::services::model::failure::Failure;
-use crate::services::model::wire::{self, Draft, Progress};
-use crate::services::model::{Offer, Request};
+use crate::services::model::failure::RequestFailure;
+use crate::services::model::wire::{self, PartialReply, StreamProgress};
+use crate::services::model::{ModelRequest, OutputMode};
 
 const PROVIDERS: &[Provider] =
     &[Provider::Anthropic, Provider::Openai, Provider::Ollama, Provider::OpenaiCompatible];
@@ -32,7 +32,7 @@ impl fmt::Debug for Body {
 
 #[derive(Debug, PartialEq)]
 struct Outcome {
-    failure: Option<Discriminant<Failure>>,
+    failure: Option<Discriminant<RequestFailure>>,
     is_whole: bool,
     text: String,
     calls: Vec<(String, Result<Value, String>)>,
@@ -41,15 +41,16 @@ struct Outcome {
 }
 
 fn read(provider: Provider, bytes: &[u8], chunk_bytes: usize) -> Outcome {
-    let (wire, mut draft) = (wire::of(provider), Draft::default());
+    let (wire, mut draft) = (wire::of(provider), PartialReply::default());
     let chunks = bytes.chunks(chunk_bytes).map(|chunk| Ok(Bytes::copy_from_slice(chunk)));
     let result = read_body(stream::iter(chunks), wire, &mut draft).now_or_never().unwrap();
     // Calls with no id are given a random one.
     fastrand::seed(0);
-    let reply = draft.reply(wire, &Request { system: "", messages: &[], offer: Offer::Tools(&[]) });
+    let reply = draft
+        .reply(wire, &ModelRequest { system: "", messages: &[], offer: OutputMode::Tools(&[]) });
     Outcome {
         failure: result.err().as_ref().map(discriminant),
-        is_whole: matches!(draft.progress, Progress::Whole | Progress::Closed),
+        is_whole: matches!(draft.progress, StreamProgress::Whole | StreamProgress::Closed),
         text: reply.text,
         calls: reply.calls.into_iter().map(|call| (call.name, call.arguments)).collect(),
         raw: reply.raw,

@@ -4,18 +4,18 @@
 
 use serde_json::{Value, json};
 
-use super::draft::{DraftCall, append};
+use super::draft::{PartialCall, append};
 use super::{
-    Draft, Ending, NOTHING, Progress, Turn, Wire, count, is_empty, list, or_nothing,
-    replayed_arguments, text,
+    ApiFormat, FinishReason, NOTHING, PartialReply, StreamProgress, Turn, count, is_empty, list,
+    or_nothing, replayed_arguments, text,
 };
-use crate::services::model::conversation::{Message, Offer, ToolCall, ToolResult, ToolSpec};
-use crate::services::model::failure::Failure;
+use crate::services::model::conversation::{Message, OutputMode, ToolCall, ToolResult, ToolSpec};
+use crate::services::model::failure::RequestFailure;
 use crate::services::model::schema;
 
 pub struct Messages;
 
-impl Wire for Messages {
+impl ApiFormat for Messages {
     fn write(&self, turn: &Turn<'_>) -> Value {
         let mut body = json!({
             "model": turn.model,
@@ -30,9 +30,9 @@ impl Wire for Messages {
             body["system"] = json!([system]);
         }
         match turn.request.offer {
-            Offer::Tools([]) => {}
-            Offer::Tools(tools) => body["tools"] = tools.iter().map(tool).collect(),
-            Offer::Schema(spec) => {
+            OutputMode::Tools([]) => {}
+            OutputMode::Tools(tools) => body["tools"] = tools.iter().map(tool).collect(),
+            OutputMode::Schema(spec) => {
                 let schema = schema::closed(&spec.parameters);
                 body["output_config"] =
                     json!({"format": {"type": "json_schema", "schema": schema}});
@@ -41,7 +41,7 @@ impl Wire for Messages {
         body
     }
 
-    fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Failure> {
+    fn read(&self, event: &Value, draft: &mut PartialReply) -> Result<(), RequestFailure> {
         let index = count(&event["index"]);
         match text(&event["type"]) {
             "message_start" => {
@@ -53,17 +53,19 @@ impl Wire for Messages {
             "message_delta" => {
                 read_usage(&event["usage"], draft);
                 if event["delta"]["stop_reason"] == "schema_enforcement_failed" {
-                    return Err(Failure::Broken("it could not be held to its schema".into()));
+                    return Err(RequestFailure::Broken(
+                        "it could not be held to its schema".into(),
+                    ));
                 }
                 read_stop_reason(&event["delta"], draft);
             }
-            "message_stop" => draft.progress = Progress::Closed,
+            "message_stop" => draft.progress = StreamProgress::Closed,
             _ => {}
         }
         Ok(())
     }
 
-    fn raw(&self, draft: &Draft, calls: &[ToolCall]) -> Value {
+    fn raw(&self, draft: &PartialReply, calls: &[ToolCall]) -> Value {
         let blocks = draft.blocks.iter().filter_map(|(index, block)| {
             let mut block = Value::Object(block.clone());
             let mut drafted = draft.calls.iter().zip(calls);
@@ -122,20 +124,20 @@ fn tool(spec: &ToolSpec) -> Value {
     json!({"name": spec.name, "description": spec.description, "input_schema": spec.parameters})
 }
 
-fn start_block(index: u64, block: &Value, draft: &mut Draft) {
+fn start_block(index: u64, block: &Value, draft: &mut PartialReply) {
     let Some(fields) = block.as_object() else { return };
     draft.blocks.insert(index, fields.clone());
     match text(&block["type"]) {
         "text" => draft.text += text(&block["text"]),
         "tool_use" => {
             let (id, name) = (text(&block["id"]).into(), text(&block["name"]).into());
-            draft.calls.push(DraftCall { index, id, name, ..DraftCall::default() });
+            draft.calls.push(PartialCall { index, id, name, ..PartialCall::default() });
         }
         _ => {}
     }
 }
 
-fn extend_block(index: u64, delta: &Value, draft: &mut Draft) {
+fn extend_block(index: u64, delta: &Value, draft: &mut PartialReply) {
     let Some(block) = draft.blocks.get_mut(&index) else { return };
     match text(&delta["type"]) {
         "text_delta" => {
@@ -154,7 +156,7 @@ fn extend_block(index: u64, delta: &Value, draft: &mut Draft) {
 }
 
 /// Each report is a running total, and leaves out or nulls what it does not know.
-fn read_usage(reported: &Value, draft: &mut Draft) {
+fn read_usage(reported: &Value, draft: &mut PartialReply) {
     let usage = &mut draft.usage;
     for (field, total) in [
         ("input_tokens", &mut usage.input_tokens),
@@ -166,13 +168,13 @@ fn read_usage(reported: &Value, draft: &mut Draft) {
     }
 }
 
-fn read_stop_reason(delta: &Value, draft: &mut Draft) {
+fn read_stop_reason(delta: &Value, draft: &mut PartialReply) {
     draft.ending = match text(&delta["stop_reason"]) {
-        "max_tokens" => Ending::CutOff,
-        "model_context_window_exceeded" => Ending::ContextFull,
+        "max_tokens" => FinishReason::CutOff,
+        "model_context_window_exceeded" => FinishReason::ContextFull,
         "refusal" => {
             let category = delta["stop_details"]["category"].as_str();
-            Ending::Refused(category.unwrap_or("no reason given").into())
+            FinishReason::Refused(category.unwrap_or("no reason given").into())
         }
         _ => return,
     };

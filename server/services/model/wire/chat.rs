@@ -2,20 +2,20 @@
 
 use serde_json::{Value, json};
 
-use super::draft::{DraftCall, append};
+use super::draft::{PartialCall, append};
 use super::{
-    Draft, Ending, NOTHING, Progress, Turn, Wire, count, is_empty, list, or_nothing,
-    replayed_arguments, result_text, text,
+    ApiFormat, FinishReason, NOTHING, PartialReply, StreamProgress, Turn, count, is_empty, list,
+    or_nothing, replayed_arguments, result_text, text,
 };
 use crate::services::model::conversation::{
-    Message, Offer, Request, ToolCall, ToolResult, ToolSpec,
+    Message, ModelRequest, OutputMode, ToolCall, ToolResult, ToolSpec,
 };
-use crate::services::model::failure::Failure;
+use crate::services::model::failure::RequestFailure;
 use crate::services::model::schema;
 
 pub struct ChatCompletions;
 
-impl Wire for ChatCompletions {
+impl ApiFormat for ChatCompletions {
     fn write(&self, turn: &Turn<'_>) -> Value {
         let mut body = json!({
             "model": turn.model,
@@ -28,9 +28,9 @@ impl Wire for ChatCompletions {
             body["max_tokens"] = turn.profile.output_tokens.into();
         }
         match turn.request.offer {
-            Offer::Tools([]) => {}
-            Offer::Tools(tools) => body["tools"] = tools.iter().map(tool).collect(),
-            Offer::Schema(spec) => {
+            OutputMode::Tools([]) => {}
+            OutputMode::Tools(tools) => body["tools"] = tools.iter().map(tool).collect(),
+            OutputMode::Schema(spec) => {
                 body["response_format"] = json!({"type": "json_schema", "json_schema": {
                     "name": spec.name,
                     "schema": schema::strict(&spec.parameters),
@@ -41,7 +41,7 @@ impl Wire for ChatCompletions {
         body
     }
 
-    fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Failure> {
+    fn read(&self, event: &Value, draft: &mut PartialReply) -> Result<(), RequestFailure> {
         if event["choices"].is_array() {
             draft.begin();
         }
@@ -54,30 +54,30 @@ impl Wire for ChatCompletions {
         let choice = &event["choices"][0];
         if choice["delta"].is_object() {
             read_delta(&choice["delta"], draft);
-        } else if choice["message"].is_object() && draft.progress == Progress::Begun {
+        } else if choice["message"].is_object() && draft.progress == StreamProgress::Begun {
             read_delta(&choice["message"], draft);
-            draft.progress = Progress::Whole;
+            draft.progress = StreamProgress::Whole;
         }
         match text(&choice["finish_reason"]) {
             "" => return Ok(()),
             "error" | "abort" => {
-                return Err(Failure::in_stream(&json!({"error": choice["error"]})));
+                return Err(RequestFailure::in_stream(&json!({"error": choice["error"]})));
             }
-            "length" => draft.ending = Ending::CutOff,
-            "content_filter" => draft.ending = Ending::Refused("content filter".into()),
+            "length" => draft.ending = FinishReason::CutOff,
+            "content_filter" => draft.ending = FinishReason::Refused("content filter".into()),
             _ => {}
         }
-        draft.progress = Progress::Whole;
+        draft.progress = StreamProgress::Whole;
         Ok(())
     }
 
-    fn read_done(&self, draft: &mut Draft) {
-        if draft.progress == Progress::Begun {
-            draft.progress = Progress::Closed;
+    fn read_done(&self, draft: &mut PartialReply) {
+        if draft.progress == StreamProgress::Begun {
+            draft.progress = StreamProgress::Closed;
         }
     }
 
-    fn raw(&self, draft: &Draft, calls: &[ToolCall]) -> Value {
+    fn raw(&self, draft: &PartialReply, calls: &[ToolCall]) -> Value {
         let calls = calls.iter().zip(&draft.calls).map(|(call, drafted)| {
             let arguments = replayed_arguments(call).to_string();
             let function = json!({"name": call.name, "arguments": arguments});
@@ -91,7 +91,10 @@ impl Wire for ChatCompletions {
     }
 }
 
-pub(super) fn messages(request: &Request<'_>, result_message: fn(&ToolResult) -> Value) -> Value {
+pub(super) fn messages(
+    request: &ModelRequest<'_>,
+    result_message: fn(&ToolResult) -> Value,
+) -> Value {
     let said = |role: &str, content: &str| json!({"role": role, "content": content});
     let system = (!request.system.trim().is_empty()).then(|| said("system", request.system));
     let mut messages = Vec::from_iter(system);
@@ -114,7 +117,7 @@ pub(super) fn messages(request: &Request<'_>, result_message: fn(&ToolResult) ->
     messages.into()
 }
 
-pub(super) fn assistant_message(draft: &Draft, calls: Vec<Value>) -> Value {
+pub(super) fn assistant_message(draft: &PartialReply, calls: Vec<Value>) -> Value {
     let mut message = draft.extras.clone();
     message.insert("role".into(), "assistant".into());
     message.insert("content".into(), draft.text.as_str().into());
@@ -136,7 +139,7 @@ fn result_message(result: &ToolResult) -> Value {
     json!({"role": "tool", "tool_call_id": result.call_id, "content": result_text(result)})
 }
 
-fn read_delta(delta: &Value, draft: &mut Draft) {
+fn read_delta(delta: &Value, draft: &mut PartialReply) {
     draft.text += text(&delta["content"]);
     draft.text.extend(list(&delta["content"]).iter().map(|part| text(&part["text"])));
     for field in ["reasoning_content", "reasoning"] {
@@ -150,22 +153,22 @@ fn read_delta(delta: &Value, draft: &mut Draft) {
     }
     match (text(&delta["refusal"]), &mut draft.ending) {
         ("", _) => {}
-        (piece, Ending::Refused(reason)) => *reason += piece,
-        (piece, ending) => *ending = Ending::Refused(piece.into()),
+        (piece, FinishReason::Refused(reason)) => *reason += piece,
+        (piece, ending) => *ending = FinishReason::Refused(piece.into()),
     }
     for (position, piece) in (0..).zip(list(&delta["tool_calls"])) {
         read_call(piece["index"].as_u64().unwrap_or(position), piece, &mut draft.calls);
     }
 }
 
-fn read_call(index: u64, piece: &Value, calls: &mut Vec<DraftCall>) {
+fn read_call(index: u64, piece: &Value, calls: &mut Vec<PartialCall>) {
     let (id, name) = (text(&piece["id"]), text(&piece["function"]["name"]));
     // Some servers give every call index 0, and only a new id shows that another has begun.
-    let continues = |call: &DraftCall| {
+    let continues = |call: &PartialCall| {
         call.index == index && (id.is_empty() || call.id.is_empty() || call.id == id)
     };
     let position = calls.iter().rposition(continues).unwrap_or_else(|| {
-        calls.push(DraftCall { index, ..DraftCall::default() });
+        calls.push(PartialCall { index, ..PartialCall::default() });
         calls.len() - 1
     });
     let call = &mut calls[position];
@@ -186,12 +189,12 @@ mod tests {
 
     /// The calls made of these pieces, each piece in an event of its own.
     fn calls(pieces: &[Value]) -> Vec<ToolCall> {
-        let mut draft = Draft::default();
+        let mut draft = PartialReply::default();
         for piece in pieces {
             let event = json!({"choices": [{"delta": {"tool_calls": [piece]}}]});
             assert!(draft.take(&ChatCompletions, &event).is_ok());
         }
-        let request = Request { system: "", messages: &[], offer: Offer::Tools(&[]) };
+        let request = ModelRequest { system: "", messages: &[], offer: OutputMode::Tools(&[]) };
         draft.reply(&ChatCompletions, &request).calls
     }
 
@@ -210,7 +213,7 @@ mod tests {
     #[test]
     fn signed_reasoning_goes_back_as_it_came() {
         let details = [json!({"type": "reasoning.text"}), json!({"type": "reasoning.encrypted"})];
-        let mut draft = Draft::default();
+        let mut draft = PartialReply::default();
         for detail in &details {
             let event = json!({"choices": [{"delta": {"reasoning_details": [detail]}}]});
             assert!(draft.take(&ChatCompletions, &event).is_ok());
@@ -222,7 +225,7 @@ mod tests {
     fn a_write_to_the_cache_is_not_plain_input() {
         let details = json!({"cached_tokens": 20, "cache_write_tokens": 70});
         let event = json!({"usage": {"prompt_tokens": 100, "prompt_tokens_details": details}});
-        let mut draft = Draft::default();
+        let mut draft = PartialReply::default();
         assert!(draft.take(&ChatCompletions, &event).is_ok());
         let usage = draft.usage;
         let counts = (usage.input_tokens, usage.cache_read_tokens, usage.cache_write_tokens);

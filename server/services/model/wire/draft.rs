@@ -4,16 +4,16 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Map, Value, json};
 
-use super::{Wire, count};
+use super::{ApiFormat, count};
 use crate::base::budget::Usage;
-use crate::services::model::conversation::{Message, Reply, Request, ToolCall};
-use crate::services::model::failure::Failure;
+use crate::services::model::conversation::{Message, ModelRequest, Reply, ToolCall};
+use crate::services::model::failure::RequestFailure;
 use crate::services::model::tokens::estimate_tokens;
 
 #[derive(Default)]
-pub struct Draft {
-    pub progress: Progress,
-    pub ending: Ending,
+pub struct PartialReply {
+    pub progress: StreamProgress,
+    pub ending: FinishReason,
     /// As the server reported it; zero where it has not.
     pub usage: Usage,
     /// What the server says that the request cost, if it does.
@@ -21,7 +21,7 @@ pub struct Draft {
     /// The server is one that may shorten a prompt without saying so.
     pub may_truncate: bool,
     pub(super) text: String,
-    pub(super) calls: Vec<DraftCall>,
+    pub(super) calls: Vec<PartialCall>,
     /// The provider's own parts of the turn, by their index in it.
     pub(super) blocks: BTreeMap<u64, Map<String, Value>>,
     /// Fields of the message that only have to go back, such as its reasoning.
@@ -29,7 +29,7 @@ pub struct Draft {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Progress {
+pub enum StreamProgress {
     #[default]
     Nothing,
     Begun,
@@ -39,7 +39,7 @@ pub enum Progress {
 }
 
 #[derive(Default, PartialEq, Eq)]
-pub enum Ending {
+pub enum FinishReason {
     #[default]
     Natural,
     CutOff,
@@ -48,7 +48,7 @@ pub enum Ending {
 }
 
 #[derive(Default)]
-pub(super) struct DraftCall {
+pub(super) struct PartialCall {
     pub index: u64,
     pub id: String,
     pub name: String,
@@ -57,17 +57,17 @@ pub(super) struct DraftCall {
     pub extra_content: Option<Value>,
 }
 
-impl Draft {
-    pub fn take(&mut self, wire: &dyn Wire, event: &Value) -> Result<(), Failure> {
+impl PartialReply {
+    pub fn take(&mut self, wire: &dyn ApiFormat, event: &Value) -> Result<(), RequestFailure> {
         if !event["error"].is_null() || event["type"] == "error" || event["object"] == "error" {
-            return Err(Failure::in_stream(event));
+            return Err(RequestFailure::in_stream(event));
         }
         let usage = [&event["usage"], &event["response"]["usage"], &event["message"]["usage"]];
         self.stated_usd = usage.into_iter().find_map(stated_usd).or(self.stated_usd);
         wire.read(event, self)
     }
 
-    pub fn reply(&self, wire: &dyn Wire, request: &Request<'_>) -> Reply {
+    pub fn reply(&self, wire: &dyn ApiFormat, request: &ModelRequest<'_>) -> Reply {
         let earlier = request.messages.iter().flat_map(|message| match message {
             Message::Assistant(reply) => reply.calls.as_slice(),
             Message::User(_) | Message::ToolResults(_) => &[],
@@ -100,8 +100,8 @@ impl Draft {
     }
 
     pub(super) fn begin(&mut self) {
-        if self.progress == Progress::Nothing {
-            self.progress = Progress::Begun;
+        if self.progress == StreamProgress::Nothing {
+            self.progress = StreamProgress::Begun;
         }
     }
 
@@ -114,7 +114,7 @@ impl Draft {
     }
 }
 
-impl DraftCall {
+impl PartialCall {
     /// Arguments come as pieces of JSON text or, from some servers, as one object.
     pub fn add_arguments(&mut self, arguments: &Value) {
         match arguments {

@@ -8,32 +8,32 @@ mod responses;
 
 use serde_json::Value;
 
-pub use self::draft::{Draft, Ending, Progress};
-use super::conversation::{Reply, Request, ToolCall, ToolResult};
-use super::failure::Failure;
-use super::profile::Profile;
+pub use self::draft::{FinishReason, PartialReply, StreamProgress};
+use super::conversation::{ModelRequest, Reply, ToolCall, ToolResult};
+use super::failure::RequestFailure;
+use super::profile::ModelProfile;
 use crate::base::config::Provider;
 
-pub trait Wire: Sync {
+pub trait ApiFormat: Sync {
     fn write(&self, turn: &Turn<'_>) -> Value;
 
     /// Adds one event to the reply. Unknown events and fields are passed over.
-    fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Failure>;
+    fn read(&self, event: &Value, draft: &mut PartialReply) -> Result<(), RequestFailure>;
 
     /// Takes note of `data: [DONE]`, which is the one event that is not JSON.
-    fn read_done(&self, _draft: &mut Draft) {}
+    fn read_done(&self, _draft: &mut PartialReply) {}
 
     /// The finished turn in the form in which it is sent back.
-    fn raw(&self, draft: &Draft, calls: &[ToolCall]) -> Value;
+    fn raw(&self, draft: &PartialReply, calls: &[ToolCall]) -> Value;
 }
 
 pub struct Turn<'a> {
     pub model: &'a str,
-    pub profile: &'a Profile,
-    pub request: &'a Request<'a>,
+    pub profile: &'a ModelProfile,
+    pub request: &'a ModelRequest<'a>,
 }
 
-pub fn of(provider: Provider) -> &'static dyn Wire {
+pub fn of(provider: Provider) -> &'static dyn ApiFormat {
     match provider {
         Provider::Anthropic => &anthropic::Messages,
         Provider::Openai => &responses::Responses,

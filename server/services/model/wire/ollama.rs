@@ -4,21 +4,24 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::draft::{DraftCall, append};
+use super::draft::{PartialCall, append};
 use super::{
-    Draft, Ending, Progress, Turn, Wire, chat, count, list, replayed_arguments, result_text, text,
+    ApiFormat, FinishReason, PartialReply, StreamProgress, Turn, chat, count, list,
+    replayed_arguments, result_text, text,
 };
 use crate::base::http;
-use crate::services::model::conversation::{ModelError, Offer, Request, ToolCall, ToolResult};
+use crate::services::model::conversation::{
+    ModelError, ModelRequest, OutputMode, ToolCall, ToolResult,
+};
 use crate::services::model::endpoint::Endpoint;
-use crate::services::model::failure::{self, Failure};
+use crate::services::model::failure::{self, RequestFailure};
 use crate::services::model::{schema, tokens};
 
 const SHOW_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct NativeChat;
 
-impl Wire for NativeChat {
+impl ApiFormat for NativeChat {
     fn write(&self, turn: &Turn<'_>) -> Value {
         let mut body = json!({
             "model": turn.model,
@@ -32,14 +35,14 @@ impl Wire for NativeChat {
             },
         });
         match turn.request.offer {
-            Offer::Tools([]) => {}
-            Offer::Tools(tools) => body["tools"] = tools.iter().map(chat::tool).collect(),
-            Offer::Schema(spec) => body["format"] = schema::closed(&spec.parameters),
+            OutputMode::Tools([]) => {}
+            OutputMode::Tools(tools) => body["tools"] = tools.iter().map(chat::tool).collect(),
+            OutputMode::Schema(spec) => body["format"] = schema::closed(&spec.parameters),
         }
         body
     }
 
-    fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Failure> {
+    fn read(&self, event: &Value, draft: &mut PartialReply) -> Result<(), RequestFailure> {
         let Some(done) = event["done"].as_bool() else { return Ok(()) };
         draft.begin();
         let message = &event["message"];
@@ -47,7 +50,7 @@ impl Wire for NativeChat {
         append(&mut draft.extras, "thinking", &message["thinking"]);
         for whole in list(&message["tool_calls"]) {
             let (id, name) = (text(&whole["id"]).into(), text(&whole["function"]["name"]).into());
-            let mut call = DraftCall { id, name, ..DraftCall::default() };
+            let mut call = PartialCall { id, name, ..PartialCall::default() };
             call.add_arguments(&whole["function"]["arguments"]);
             draft.calls.push(call);
         }
@@ -55,15 +58,15 @@ impl Wire for NativeChat {
             draft.usage.input_tokens = count(&event["prompt_eval_count"]);
             draft.usage.output_tokens = count(&event["eval_count"]);
             if event["done_reason"] == "length" {
-                draft.ending = Ending::CutOff;
+                draft.ending = FinishReason::CutOff;
             }
             draft.may_truncate = true;
-            draft.progress = Progress::Closed;
+            draft.progress = StreamProgress::Closed;
         }
         Ok(())
     }
 
-    fn raw(&self, draft: &Draft, calls: &[ToolCall]) -> Value {
+    fn raw(&self, draft: &PartialReply, calls: &[ToolCall]) -> Value {
         let calls = calls.iter().map(|call| {
             let function = json!({"name": call.name, "arguments": replayed_arguments(call)});
             json!({"id": call.id, "function": function})
@@ -84,7 +87,7 @@ pub async fn longest_context(endpoint: &Endpoint, reply_bytes: usize) -> Option<
 
 /// Older versions and the `/v1` API shorten a long prompt and answer as if nothing had happened.
 /// The count of what the model read gives it away: it is too small, or fills a context exactly.
-pub fn truncation(request: &Request<'_>, draft: &Draft) -> Option<ModelError> {
+pub fn truncation(request: &ModelRequest<'_>, draft: &PartialReply) -> Option<ModelError> {
     let read = draft.prompt_tokens();
     if !draft.may_truncate || read == 0 {
         return None;

@@ -2,18 +2,18 @@
 
 use serde_json::{Value, json};
 
-use super::draft::DraftCall;
+use super::draft::PartialCall;
 use super::{
-    Draft, Ending, NOTHING, Progress, Turn, Wire, count, is_empty, list, or_nothing, result_text,
-    text,
+    ApiFormat, FinishReason, NOTHING, PartialReply, StreamProgress, Turn, count, is_empty, list,
+    or_nothing, result_text, text,
 };
-use crate::services::model::conversation::{Message, Offer, ToolCall, ToolResult, ToolSpec};
-use crate::services::model::failure::Failure;
+use crate::services::model::conversation::{Message, OutputMode, ToolCall, ToolResult, ToolSpec};
+use crate::services::model::failure::RequestFailure;
 use crate::services::model::schema;
 
 pub struct Responses;
 
-impl Wire for Responses {
+impl ApiFormat for Responses {
     fn write(&self, turn: &Turn<'_>) -> Value {
         let mut body = json!({
             "model": turn.model,
@@ -28,9 +28,9 @@ impl Wire for Responses {
             body["include"] = json!(["reasoning.encrypted_content"]);
         }
         match turn.request.offer {
-            Offer::Tools([]) => {}
-            Offer::Tools(tools) => body["tools"] = tools.iter().map(tool).collect(),
-            Offer::Schema(spec) => {
+            OutputMode::Tools([]) => {}
+            OutputMode::Tools(tools) => body["tools"] = tools.iter().map(tool).collect(),
+            OutputMode::Schema(spec) => {
                 body["text"] = json!({"format": {
                     "type": "json_schema",
                     "name": spec.name,
@@ -42,7 +42,7 @@ impl Wire for Responses {
         body
     }
 
-    fn read(&self, event: &Value, draft: &mut Draft) -> Result<(), Failure> {
+    fn read(&self, event: &Value, draft: &mut PartialReply) -> Result<(), RequestFailure> {
         let response = &event["response"];
         match text(&event["type"]) {
             // Only this copy of an item is certain to be complete.
@@ -52,15 +52,15 @@ impl Wire for Responses {
             "response.completed" => close(response, draft),
             "response.incomplete" => {
                 draft.ending = match text(&response["incomplete_details"]["reason"]) {
-                    "content_filter" => Ending::Refused("content filter".into()),
-                    _ => Ending::CutOff,
+                    "content_filter" => FinishReason::Refused("content filter".into()),
+                    _ => FinishReason::CutOff,
                 };
                 close(response, draft);
             }
             "response.failed" => {
                 read_usage(&response["usage"], draft);
                 // The rest of the response repeats our instructions, which must not be diagnosed.
-                return Err(Failure::in_stream(&json!({"error": response["error"]})));
+                return Err(RequestFailure::in_stream(&json!({"error": response["error"]})));
             }
             kind if kind.starts_with("response.") => {}
             _ => return Ok(()),
@@ -69,7 +69,7 @@ impl Wire for Responses {
         Ok(())
     }
 
-    fn raw(&self, draft: &Draft, calls: &[ToolCall]) -> Value {
+    fn raw(&self, draft: &PartialReply, calls: &[ToolCall]) -> Value {
         let mut items: Vec<_> = draft.blocks.values().cloned().map(Value::Object).collect();
         let call_items = items.iter_mut().filter(|item| item["type"] == "function_call");
         for (item, call) in call_items.zip(calls) {
@@ -115,19 +115,19 @@ fn tool(spec: &ToolSpec) -> Value {
     })
 }
 
-fn read_item(index: u64, item: &Value, draft: &mut Draft) {
+fn read_item(index: u64, item: &Value, draft: &mut PartialReply) {
     let Some(fields) = item.as_object() else { return };
     draft.blocks.insert(index, fields.clone());
     match text(&item["type"]) {
         "function_call" => {
             let (id, name) = (text(&item["call_id"]).into(), text(&item["name"]).into());
             let arguments = text(&item["arguments"]).into();
-            draft.calls.push(DraftCall { index, id, name, arguments, extra_content: None });
+            draft.calls.push(PartialCall { index, id, name, arguments, extra_content: None });
         }
         "message" => {
             for part in list(&item["content"]) {
                 match part["refusal"].as_str() {
-                    Some(reason) => draft.ending = Ending::Refused(reason.into()),
+                    Some(reason) => draft.ending = FinishReason::Refused(reason.into()),
                     None => draft.text += text(&part["text"]),
                 }
             }
@@ -136,7 +136,7 @@ fn read_item(index: u64, item: &Value, draft: &mut Draft) {
     }
 }
 
-fn close(response: &Value, draft: &mut Draft) {
+fn close(response: &Value, draft: &mut PartialReply) {
     // A gateway may send the items only here.
     if draft.blocks.is_empty() {
         for (index, item) in (0..).zip(list(&response["output"])) {
@@ -144,10 +144,10 @@ fn close(response: &Value, draft: &mut Draft) {
         }
     }
     read_usage(&response["usage"], draft);
-    draft.progress = Progress::Closed;
+    draft.progress = StreamProgress::Closed;
 }
 
-fn read_usage(usage: &Value, draft: &mut Draft) {
+fn read_usage(usage: &Value, draft: &mut PartialReply) {
     let (input, output) = (count(&usage["input_tokens"]), count(&usage["output_tokens"]));
     draft.count_inclusive(input, &usage["input_tokens_details"], output);
 }
