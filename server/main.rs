@@ -1,21 +1,9 @@
 //! secondlook: a code reviewer that lives in the editor. `docs/architecture.md` has the map.
 
-mod agent;
-mod base;
-mod checks;
 mod cli;
-mod exec;
-mod gate;
-mod jobs;
 mod lsp;
 mod mcp;
-mod project;
-mod review;
-mod services;
-mod session;
-mod symbols;
-mod tools;
-mod workspace;
+mod rpc;
 
 use std::mem::ManuallyDrop;
 use std::process::ExitCode;

@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::services::model::Reply;
+use llm::Reply;
 
 /// `None` while the model is still working with other tools.
 pub fn submission<T: DeserializeOwned>(reply: &Reply, ending: &str) -> Option<Result<T, String>> {

@@ -1,11 +1,9 @@
 //! An agent's conversation. It only grows: providers bind reasoning to what came before it, and
 //! cache by prefix. To shorten one, start another.
 
-use crate::base::secrets;
-use crate::base::text::clip;
-use crate::services::model::{
-    Message, ModelRequest, OutputMode, Reply, ToolResult, ToolSpec, estimate_tokens,
-};
+use base::secrets;
+use base::text::clip;
+use llm::{Message, ModelRequest, OutputMode, Reply, ToolResult, ToolSpec, estimate_tokens};
 
 pub struct Transcript {
     system: &'static str,

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 
-use super::task::StopReason;
+use crate::job::StopReason;
 
 /// The name of the one allowance that no flag sets.
 pub const DAILY: &str = "daily";

@@ -3,9 +3,9 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::budget::Usage;
-use super::secrets;
-use super::task::StopReason;
+use crate::budget::Usage;
+use crate::job::StopReason;
+use crate::secrets;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]

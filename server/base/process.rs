@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
-use super::secrets;
+use crate::secrets;
 
 /// What a shell line follows.
 pub const SHELL: [&str; 2] = if cfg!(windows) { ["cmd", "/C"] } else { ["sh", "-c"] };
@@ -129,7 +129,7 @@ impl PrivateFolder {
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let path = super::path::canonical(&builder.prefix("secondlook-").tempdir()?.keep());
+        let path = crate::path::canonical(&builder.prefix("secondlook-").tempdir()?.keep());
         PRIVATE_FOLDERS.lock().push(path.clone());
         Ok(Self(path))
     }

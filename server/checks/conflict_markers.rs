@@ -1,9 +1,9 @@
 //! Merge conflicts left in a file.
 
-use super::CheckResult;
-use crate::base::finding::Severity;
-use crate::base::text::Text;
-use crate::workspace::FileChange;
+use crate::CheckResult;
+use base::finding::Severity;
+use base::text::Text;
+use repo::FileChange;
 
 pub fn check(file: &FileChange, text: &Text) -> Vec<CheckResult> {
     // `=======` alone underlines headings, so only the outer markers count.

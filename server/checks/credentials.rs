@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use super::{CheckResult, is_test};
-use crate::base::finding::Severity;
-use crate::base::path::RepoPath;
-use crate::base::secrets::{self, Certainty, Credential};
-use crate::base::text::Text;
-use crate::workspace::FileChange;
+use crate::{CheckResult, is_test};
+use base::finding::Severity;
+use base::path::RepoPath;
+use base::secrets::{self, Certainty, Credential};
+use base::text::Text;
+use repo::FileChange;
 
 /// Why a credential in a file matters, and where it belongs.
 pub const ADVICE: &str = "Anyone who can read the repository could use this credential. Load it \

@@ -2,12 +2,12 @@
 
 use serde::de::IgnoredAny;
 
-use super::CheckResult;
-use crate::base::finding::Severity;
-use crate::base::path::RepoPath;
-use crate::base::secrets::redact;
-use crate::base::text::{Text, one_line};
-use crate::workspace::FileChange;
+use crate::CheckResult;
+use base::finding::Severity;
+use base::path::RepoPath;
+use base::secrets::redact;
+use base::text::{Text, one_line};
+use repo::FileChange;
 
 /// Their readers allow comments and trailing commas.
 const RELAXED_JSON: &[&str] = &[
@@ -35,7 +35,7 @@ type Reader = fn(&Text) -> Option<ParseError>;
 
 pub fn check(file: &FileChange, text: &Text) -> Option<CheckResult> {
     let (format, readers) =
-        format_of(&file.path).filter(|_| !super::may_be_broken_on_purpose(file))?;
+        format_of(&file.path).filter(|_| !crate::may_be_broken_on_purpose(file))?;
     // The strictest reader that the old text satisfied is the one that the project is known to keep to.
     let reader = match &file.old {
         Some(old) => readers.iter().find(|read| read(old).is_none())?,

@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::credentials::{self, REVOKE, Secret};
-use super::{CheckResult, protected_files};
-use crate::base::finding::{Finding, Severity};
-use crate::base::path::RepoPath;
-use crate::base::secrets;
-use crate::base::text::Text;
-use crate::services::git::{Blob, CommittedFile};
-use crate::workspace::{Change, Revision, SkipReason, by_convention};
+use crate::credentials::{self, REVOKE, Secret};
+use crate::{CheckResult, protected_files};
+use base::finding::{Finding, Severity};
+use base::path::RepoPath;
+use base::secrets;
+use base::text::Text;
+use repo::git::{Blob, CommittedFile};
+use repo::{Change, Revision, SkipReason, by_convention};
 
 /// The findings are on whole files, since the lines are gone. `earlier` are the findings of the other
 /// checks: all findings in one file must point into one text.

@@ -5,13 +5,13 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
-use super::credentials::{ADVICE, REVOKE, Secret};
-use super::{CheckResult, is_test};
-use crate::base::finding::{Finding, Severity};
-use crate::base::path::RepoPath;
-use crate::base::secrets::{self, Certainty, PLACEHOLDER};
-use crate::base::text::Text;
-use crate::workspace::ProtectedChange;
+use crate::credentials::{ADVICE, REVOKE, Secret};
+use crate::{CheckResult, is_test};
+use base::finding::{Finding, Severity};
+use base::path::RepoPath;
+use base::secrets::{self, Certainty, PLACEHOLDER};
+use base::text::Text;
+use repo::ProtectedChange;
 
 static SETTING_NAME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"^\s*(?:export )?["']?([A-Za-z_][\w.-]{0,63})["']?\s*[=:]"#).expect("it is valid")
@@ -48,7 +48,7 @@ pub fn check(file: &ProtectedChange) -> Vec<Finding> {
 }
 
 /// The secrets in the text of a protected file that are worth a finding.
-pub(super) fn secrets_in(path: &RepoPath, text: &Text) -> Vec<Secret> {
+pub(crate) fn secrets_in(path: &RepoPath, text: &Text) -> Vec<Secret> {
     let found = secrets::find_in_credential_file(path, text).into_iter();
     let found = found.filter(|credential| credential.certainty != Certainty::Possible);
     let secrets = found.map(|credential| {

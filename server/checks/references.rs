@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 
-use super::CheckResult;
-use crate::base::finding::{Finding, Related, Severity};
-use crate::base::text::count;
-use crate::services::syntax::CallMismatch;
+use crate::CheckResult;
 use crate::symbols::{self, Breakage, ChangeKind, DefinitionChange, Outlines, Use, UseStatus};
-use crate::workspace::Change;
+use base::finding::{Finding, Related, Severity};
+use base::text::count;
+use repo::Change;
+use syntax::CallMismatch;
 
 const DANGLING: &str = "dangling-reference";
 const STALE: &str = "stale-call";
@@ -41,7 +41,7 @@ pub async fn check(
         let related = vec![Related { site: shift.site.clone(), message: what_happened(&shift) }];
         Some(Finding { related, ..alarm.into_finding(&site.path, &site.text, name, "bug") })
     });
-    let mut findings: Vec<_> = findings.filter(|it| !super::is_test_data(&it.site.path)).collect();
+    let mut findings: Vec<_> = findings.filter(|it| !crate::is_test_data(&it.site.path)).collect();
     let unreviewed = change.would_skip(findings.iter().map(|it| &it.site).collect()).await?;
     findings.retain(|it| !unreviewed.contains(&it.site.path));
     Ok(findings)

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::terminal::safe;
-use crate::base::finding::{Finding, Severity};
-use crate::base::outcome::describe;
-use crate::review::ReviewReport;
+use base::finding::{Finding, Severity};
+use base::outcome::describe;
+use engine::review::ReviewReport;
 
 pub fn github(report: &ReviewReport) -> String {
     // GitHub shows only the first few annotations of a step.

@@ -13,10 +13,10 @@ use super::respond::RespondArguments;
 use super::run::RunArguments;
 use super::undo::UndoArguments;
 use super::upgrade::UpgradeArguments;
-use crate::base::config::Flag;
-use crate::base::finding::Severity;
-use crate::session::PullOptions;
-use crate::workspace::Scope;
+use base::config::Flag;
+use base::finding::Severity;
+use engine::pull_request::PullOptions;
+use repo::Scope;
 
 /// Reviews a change before anyone else has to, and fixes what it finds.
 #[derive(Parser)]

@@ -6,11 +6,11 @@ use serde_json::json;
 use super::Invocation;
 use super::arguments::{DismissArguments, OutputFormat};
 use super::terminal::{print, print_error, print_json, safe};
-use crate::base::budget::Usage;
-use crate::base::config::DISMISSED_FILE;
-use crate::base::outcome::Outcome;
-use crate::review::dismissals::Dismissal;
-use crate::session::DismissalScope;
+use base::budget::Usage;
+use base::config::DISMISSED_FILE;
+use base::outcome::Outcome;
+use engine::review::DismissalScope;
+use engine::review::dismissals::Dismissal;
 
 pub async fn run(invocation: &Invocation, arguments: &DismissArguments) -> Outcome {
     let id = arguments.id.trim().to_lowercase();

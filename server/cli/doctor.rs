@@ -7,17 +7,17 @@ use serde_json::json;
 use super::Invocation;
 use super::arguments::{DoctorArguments, OutputFormat};
 use super::terminal::{GREEN, RED, Terminal, YELLOW, print, print_json, safe};
-use crate::base::config::{self, Config, REPOSITORY_FILE};
-use crate::base::outcome::{Outcome, describe};
-use crate::base::secrets::redact;
-use crate::base::task::Job;
-use crate::base::text::count;
-use crate::exec::SandboxLevel;
-use crate::services::database::Database;
-use crate::services::forge::{ForgeLocation, IssueTracker, Redmine, Sentry};
-use crate::services::model::{Message, Model, ModelError, ModelRequest, OutputMode, ToolSpec};
-use crate::session::{self, MODEL_SET_UP, Session};
-use crate::workspace::Scope;
+use base::config::{self, Config, REPOSITORY_FILE};
+use base::job::Job;
+use base::outcome::{Outcome, describe};
+use base::secrets::redact;
+use base::text::count;
+use database::Database;
+use engine::session::{self, MODEL_SET_UP, Session};
+use exec::SandboxLevel;
+use forge::{ForgeLocation, IssueTracker, Redmine, Sentry};
+use llm::{Message, Model, ModelError, ModelRequest, OutputMode, ToolSpec};
+use repo::Scope;
 
 #[derive(Serialize)]
 struct Diagnosis {

@@ -11,12 +11,11 @@ use serde_json::json;
 use super::arguments::{ModelArguments, OutputFormat};
 use super::terminal::{Terminal, note, print, print_error, print_json, safe};
 use super::{Invocation, eval_text};
-use crate::base::budget::Usage;
-use crate::base::config::Flag;
-use crate::base::outcome::Outcome;
-use crate::base::text::count;
-use crate::jobs::eval::{CaseSelection, EvalCase, Evaluation};
-use crate::session::{EvalRequest, evaluate};
+use base::budget::Usage;
+use base::config::Flag;
+use base::outcome::Outcome;
+use base::text::count;
+use engine::eval::{CaseSelection, EvalCase, EvalRequest, Evaluation, evaluate};
 
 #[derive(Args)]
 pub struct EvalArguments {

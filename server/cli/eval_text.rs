@@ -4,8 +4,8 @@ use clap::builder::styling::Style;
 
 use super::render;
 use super::terminal::{GREEN, RED, YELLOW, safe};
-use crate::base::text::{clip, count, one_line};
-use crate::jobs::eval::{
+use base::text::{clip, count, one_line};
+use engine::eval::{
     CaseResult, CaseRun, EvalCase, Evaluation, FixAttempt, KnownFault, ReportedFinding, Score,
     Totals,
 };

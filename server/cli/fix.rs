@@ -10,13 +10,14 @@ use super::terminal::{
     BOLD, Terminal, has_person, note, print, print_json, print_raw, safe, text_or_stdin,
 };
 use super::{Invocation, render, undo};
-use crate::base::outcome::Outcome;
-use crate::base::secrets::Redacted;
-use crate::base::task::Job;
-use crate::base::text::printable;
-use crate::session::{FixReport, FixRequest, UndoTarget};
-use crate::workspace::ChangeSet;
-use crate::workspace::history::Conflicts;
+use base::job::Job;
+use base::outcome::Outcome;
+use base::secrets::Redacted;
+use base::text::printable;
+use engine::fix::{FixReport, FixRequest};
+use engine::undo::UndoTarget;
+use repo::ChangeSet;
+use repo::history::Conflicts;
 
 pub async fn run(invocation: &Invocation, arguments: FixArguments) -> Outcome {
     let terminal = Terminal::new(arguments.yes);

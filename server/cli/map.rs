@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 use super::Invocation;
 use super::arguments::{ExecArguments, OutputFormat};
 use super::terminal::{Terminal, note, print, print_error, print_json, safe};
-use crate::base::budget::Usage;
-use crate::base::outcome::Outcome;
-use crate::base::secrets::{redact, redact_strings};
-use crate::base::task::Job;
-use crate::session::{AppStartPolicy, MapResult};
+use base::budget::Usage;
+use base::job::Job;
+use base::outcome::Outcome;
+use base::secrets::{redact, redact_strings};
+use engine::app_map::{AppStartPolicy, MapResult};
 
 #[derive(Args)]
 pub struct MapArguments {

@@ -7,8 +7,8 @@ use clap::Args;
 
 use super::Invocation;
 use super::arguments::ExecArguments;
-use crate::base::config::Flag;
-use crate::base::serving::{HttpOptions, McpOptions, ToolProfile};
+use crate::mcp::options::{HttpOptions, McpOptions, ToolProfile};
+use base::config::Flag;
 
 #[derive(Args)]
 pub struct McpArguments {

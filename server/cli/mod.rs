@@ -13,7 +13,7 @@ mod mcp;
 mod render;
 mod respond;
 mod review;
-mod run;
+pub mod run;
 mod sarif;
 mod terminal;
 mod trust;
@@ -29,13 +29,13 @@ use serde_json::json;
 
 use self::arguments::{CliArguments, CliCommand};
 use self::terminal::{print, print_error, print_json};
-use crate::base::budget::Usage;
-use crate::base::config::{Flag, Overrides};
-use crate::base::outcome::Outcome;
-use crate::base::serving::McpOptions;
-use crate::review::ReviewReport;
-use crate::services::git::Repository;
-use crate::session::{OpenBuffers, Session};
+use crate::mcp::options::McpOptions;
+use base::budget::Usage;
+use base::config::{Flag, Overrides};
+use base::outcome::Outcome;
+use engine::review::ReviewReport;
+use engine::session::{OpenBuffers, Session};
+use repo::git::Repository;
 
 /// What is left for `main` to do.
 pub enum NextStep {
@@ -132,8 +132,7 @@ fn bad_usage(error: &clap::Error) -> ExitCode {
     if words.windows(2).any(|pair| pair == ["--output", "json"] || pair[1] == "--output=json") {
         let message = error.render().to_string();
         let cause = message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-        let error =
-            anyhow::anyhow!("{}; see `secondlook --help`", crate::base::text::one_line(cause));
+        let error = anyhow::anyhow!("{}; see `secondlook --help`", base::text::one_line(cause));
         print_json(&if words.iter().any(|word| word == "review") {
             ReviewReport::failed(error).to_json()
         } else {

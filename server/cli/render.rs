@@ -7,12 +7,12 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Patch, Renderer, Snippet};
 
 use super::terminal::{BOLD, GREEN, RED, YELLOW, note, print_error, safe};
-use crate::base::budget::Usage;
-use crate::base::finding::{Finding, Redactor, Severity, Span};
-use crate::base::path::RepoPath;
-use crate::base::text::{count, one_line, printable};
-use crate::review::{ReviewReport, Verdict};
-use crate::workspace::SkipReason;
+use base::budget::Usage;
+use base::finding::{Finding, Redactor, Severity, Span};
+use base::path::RepoPath;
+use base::text::{count, one_line, printable};
+use engine::review::{ReviewReport, Verdict};
+use repo::SkipReason;
 
 const SKIPPED_SHOWN: usize = 20;
 

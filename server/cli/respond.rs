@@ -6,10 +6,10 @@ use clap::{Args, ValueEnum};
 use super::arguments::{ExecArguments, ModelArguments, OutputFormat, number};
 use super::terminal::{Terminal, print, print_json, safe};
 use super::{Invocation, render};
-use crate::base::outcome::Outcome;
-use crate::base::task::Job;
-use crate::services::forge::CommentKind;
-use crate::session::{RespondReport, RespondRequest};
+use base::job::Job;
+use base::outcome::Outcome;
+use engine::pull_request::{RespondReport, RespondRequest};
+use forge::CommentKind;
 
 #[derive(Args)]
 pub struct RespondArguments {

@@ -6,11 +6,10 @@ use parking_lot::Mutex;
 use super::arguments::{ReviewArguments, ReviewFormat};
 use super::terminal::{Terminal, note, print, print_error, print_json, print_raw, safe};
 use super::{Invocation, annotations, render, sarif};
-use crate::base::outcome::Outcome;
-use crate::base::path::{RepoPath, canonical_parent};
-use crate::base::task::Job;
-use crate::review::ReviewReport;
-use crate::session::ReviewRequest;
+use base::job::Job;
+use base::outcome::Outcome;
+use base::path::{RepoPath, canonical_parent};
+use engine::review::{ReviewReport, ReviewRequest};
 
 pub async fn run(invocation: &Invocation, arguments: ReviewArguments) -> Outcome {
     let terminal = Terminal::new(arguments.yes);

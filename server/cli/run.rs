@@ -6,10 +6,10 @@ use clap::Args;
 use super::arguments::{ExecArguments, ModelArguments, OutputFormat};
 use super::terminal::{Terminal, has_person, print, print_json, safe, text_or_stdin};
 use super::{Invocation, render};
-use crate::base::outcome::Outcome;
-use crate::base::task::Job;
-use crate::base::text::count;
-use crate::session::{RunReport, RunRequest};
+use base::job::Job;
+use base::outcome::Outcome;
+use base::text::count;
+use engine::coding_agent::{RunReport, RunRequest};
 
 #[derive(Args)]
 pub struct RunArguments {

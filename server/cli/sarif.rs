@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use crate::base::finding::{Finding, Severity, Span};
-use crate::base::outcome::describe;
-use crate::base::path::RepoPath;
-use crate::review::ReviewReport;
+use base::finding::{Finding, Severity, Span};
+use base::outcome::describe;
+use base::path::RepoPath;
+use engine::review::ReviewReport;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";

@@ -17,13 +17,13 @@ use tokio_util::sync::CancellationToken;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
-use crate::base::finding::Finding;
-use crate::base::outcome::describe;
-use crate::base::process;
-use crate::base::secrets::redact;
-use crate::base::task::{Event, Frontend, Job};
-use crate::base::text::{is_obeyed, one_line, printable};
-use crate::session::Session;
+use base::finding::Finding;
+use base::job::{Event, Frontend, Job};
+use base::outcome::describe;
+use base::process;
+use base::secrets::redact;
+use base::text::{is_obeyed, one_line, printable};
+use engine::session::Session;
 
 pub const BOLD: Style = Style::new().bold();
 pub const RED: Style = AnsiColor::BrightRed.on_default().bold();

@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::Invocation;
 use super::terminal::{print, safe};
-use crate::base::config::{REPOSITORY_FILE, trust};
-use crate::base::outcome::Outcome;
+use base::config::{REPOSITORY_FILE, trust};
+use base::outcome::Outcome;
 
 pub async fn run(invocation: &Invocation, revoke: bool) -> Result<Outcome> {
     let session = invocation.session(Vec::new()).await?;

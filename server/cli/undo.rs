@@ -7,11 +7,12 @@ use serde_json::{Value, json};
 use super::Invocation;
 use super::arguments::OutputFormat;
 use super::terminal::{print, print_error, print_json, safe};
-use crate::base::budget::Usage;
-use crate::base::outcome::Outcome;
-use crate::services::git::Repository;
-use crate::session::{OpenBuffers, Session, UndoReport, UndoTarget};
-use crate::workspace::history::{Conflicts, UndoEntry, UndoHistory, UndoLabel, summarize};
+use base::budget::Usage;
+use base::outcome::Outcome;
+use engine::session::{OpenBuffers, Session};
+use engine::undo::{UndoReport, UndoTarget};
+use repo::git::Repository;
+use repo::history::{Conflicts, UndoEntry, UndoHistory, UndoLabel, summarize};
 
 const LISTED: usize = 20;
 

@@ -6,10 +6,10 @@ use clap::Args;
 use super::arguments::{ExecArguments, ModelArguments, OutputFormat};
 use super::terminal::{Terminal, has_person, print, print_json, safe};
 use super::{Invocation, render};
-use crate::base::outcome::Outcome;
-use crate::base::secrets::redact;
-use crate::base::task::Job;
-use crate::session::upgrading::{UpgradeReport, UpgradeRequest};
+use base::job::Job;
+use base::outcome::Outcome;
+use base::secrets::redact;
+use engine::upgrade::{UpgradeReport, UpgradeRequest};
 
 #[derive(Args)]
 pub struct UpgradeArguments {

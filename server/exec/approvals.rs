@@ -7,10 +7,10 @@ use std::time::Duration;
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use super::grants::Grants;
-use crate::base::config::trust;
-use crate::base::store;
-use crate::base::task::{Approval, Job};
+use crate::grants::Grants;
+use base::config::trust;
+use base::job::{Approval, Job};
+use base::store;
 
 /// What a person has allowed or refused in one repository.
 ///

@@ -4,7 +4,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::helper::wire::{Resource, ResourceLimits};
+use crate::helper::messages::{Resource, ResourceLimits};
 
 const TREE: &str = "/sys/fs/cgroup";
 const PREFIX: &str = "secondlook-";

@@ -14,13 +14,13 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
 
-use super::layout::{self, CheckoutLayout, FileSource};
-use super::mirror::Mirror;
-use super::runtime::CommandRunner;
-use super::sandbox::{CodeLocation, SpecialPaths};
-use crate::base::path::{RepoPath, canonical};
-use crate::base::store;
-use crate::workspace::Snapshot;
+use crate::layout::{self, CheckoutLayout, FileSource};
+use crate::mirror::Mirror;
+use crate::runner::CommandRunner;
+use crate::sandbox::{CodeLocation, SpecialPaths};
+use base::path::{RepoPath, canonical};
+use base::store;
+use repo::Snapshot;
 
 /// Names the repository that a folder in the cache belongs to.
 const OWNER: &str = "repository";
@@ -62,12 +62,12 @@ impl Checkout {
     }
 
     /// Apart from the analyzers' output, so that no agent's command can change what a review finds.
-    pub(super) async fn output_for_commands(root: &Path) -> Result<PathBuf> {
+    pub(crate) async fn output_for_commands(root: &Path) -> Result<PathBuf> {
         lasting_folder(root, "commands").await
     }
 
     /// Apart from that too, so that no other command can change what gets installed.
-    pub(super) async fn cache_for_packages(root: &Path) -> Result<PathBuf> {
+    pub(crate) async fn cache_for_packages(root: &Path) -> Result<PathBuf> {
         lasting_folder(root, "packages").await
     }
 
@@ -138,7 +138,7 @@ impl Checkout {
 }
 
 /// A folder for one command's copy of the workspace that no other is using, and the lock on it.
-pub(super) fn free_folder_for_command(root: &Path) -> Result<(PathBuf, File)> {
+pub(crate) fn free_folder_for_command(root: &Path) -> Result<(PathBuf, File)> {
     let home = prepare_home(root)?;
     for number in 0..u16::MAX {
         let beside = home.join("copies").join(number.to_string());
@@ -192,7 +192,7 @@ fn link_neighbours(root: &Path, beside: &Path) {
     for entry in entries.into_iter().flatten().flatten() {
         if Some(&*entry.file_name()) != root.file_name() && entry.path().join(".git").exists() {
             // It is there already, or the analyzer that needs it will say what is missing.
-            drop(super::mirror::link(&entry.path(), &beside.join(entry.file_name())));
+            drop(crate::mirror::link(&entry.path(), &beside.join(entry.file_name())));
         }
     }
 }

@@ -4,10 +4,10 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
-use crate::base::path::canonical;
-use crate::base::policy::Permission;
-use crate::base::secrets;
-use crate::services::shell::Script;
+use base::path::canonical;
+use base::policy::Permission;
+use base::secrets;
+use syntax::shell::Script;
 
 const SHELLS: &[&str] = &["sh", "bash", "zsh", "dash", "ksh", "fish"];
 /// These run the command that follows their own options.

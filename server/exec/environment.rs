@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::base::config::{ExecSettings, PermissionMode};
-use crate::base::path::canonical;
-use crate::base::process::PrivateFolder;
-use crate::base::secrets;
+use base::config::{ExecSettings, PermissionMode};
+use base::path::canonical;
+use base::process::PrivateFolder;
+use base::secrets;
 
 const INHERITED: &[&str] = &[
     "PATH",
@@ -51,11 +51,11 @@ pub struct CommandEnvironment {
     pub home: PathBuf,
     pub temp: PathBuf,
     pub cache: PathBuf,
-    pub(super) variables: BTreeMap<String, String>,
+    pub(crate) variables: BTreeMap<String, String>,
 }
 
 impl CommandEnvironment {
-    pub(super) fn new(settings: &ExecSettings) -> std::io::Result<Self> {
+    pub(crate) fn new(settings: &ExecSettings) -> std::io::Result<Self> {
         let folder = PrivateFolder::new()?;
         let [mut home, temp, cache] = ["home", "tmp", "cache"].map(|it| folder.path().join(it));
         [&home, &temp, &cache].into_iter().try_for_each(std::fs::create_dir)?;
@@ -97,7 +97,7 @@ impl CommandEnvironment {
         self.variables.get(name).map(String::as_str)
     }
 
-    pub(super) fn writable(&self) -> [&Path; 3] {
+    pub(crate) fn writable(&self) -> [&Path; 3] {
         [&self.home, &self.temp, &self.cache]
     }
 }

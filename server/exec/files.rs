@@ -5,9 +5,9 @@ use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::Path;
 
-use super::mirror::link;
-use crate::base::path::RepoPath;
-use crate::base::process::remove_folder;
+use crate::mirror::link;
+use base::path::RepoPath;
+use base::process::remove_folder;
 
 /// Whether a folder holds installed packages or Cargo's output. These are too large to search, and
 /// their `.pem` files are public certificates that programs need.

@@ -5,8 +5,8 @@ use std::time::SystemTime;
 
 use parking_lot::Mutex;
 
-use super::task::ShellCommand;
-use crate::base::policy::Permission;
+use crate::task::ShellCommand;
+use base::policy::Permission;
 
 #[derive(Default)]
 pub struct Grants(Mutex<Vec<Grant>>);
@@ -27,12 +27,12 @@ impl Grants {
         grants.push(grant);
     }
 
-    pub(super) fn held_by(&self, command: &ShellCommand) -> BTreeSet<Permission> {
+    pub(crate) fn held_by(&self, command: &ShellCommand) -> BTreeSet<Permission> {
         held_by(&self.0.lock(), command)
     }
 
     /// Uses up the grants for one run, unless `check` refuses that run.
-    pub(super) fn spend<T, E>(
+    pub(crate) fn spend<T, E>(
         &self,
         command: &ShellCommand,
         check: impl FnOnce(BTreeSet<Permission>) -> Result<T, E>,

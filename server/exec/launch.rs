@@ -7,17 +7,16 @@ use std::sync::Arc;
 use anyhow::Result;
 use tokio::task::spawn_blocking;
 
-use super::helper::WATCH;
-use super::helper::wire::{GuardedFiles, Launch, ProcessPlan};
-use super::obstacles::Restrictions;
-use super::resources;
-use super::runtime::CommandRunner;
-use super::sandbox::{CodeLocation, SandboxInputs, SandboxLevel, SpecialPaths, helper_command};
-use super::session::{CommandResources, RunningCommand};
-use super::stage;
-use super::task::Task;
-use super::write_back::WriteBack;
-use crate::base::process::PrivateFolder;
+use crate::helper::WATCH;
+use crate::helper::messages::{GuardedFiles, Launch, ProcessPlan};
+use crate::restrictions::Restrictions;
+use crate::runner::CommandRunner;
+use crate::running_command::{CommandResources, RunningCommand};
+use crate::sandbox::{CodeLocation, SandboxInputs, SandboxLevel, SpecialPaths, helper_command};
+use crate::task::Task;
+use crate::write_back::WriteBack;
+use crate::{draft_view, resources};
+use base::process::PrivateFolder;
 
 /// What differs between the commands of one runtime, besides their tasks.
 pub struct LaunchOptions {
@@ -62,11 +61,11 @@ pub async fn start(
         writable.extend(copy.linked.clone());
         env.extend(ignoring(&copy.linked, root, &environment.cache)?);
         if ["pyproject.toml", "setup.py"].iter().any(|manifest| folder.join(manifest).exists()) {
-            env.insert("PYTHONPATH".to_owned(), stage::python_path(&folder));
+            env.insert("PYTHONPATH".to_owned(), draft_view::python_path(&folder));
         }
         words = words.iter().map(|word| relocated(word, root, &code)).collect();
     } else if let CodeLocation::Copy { output, .. } = place {
-        env.extend(stage::variables_for_copy(&folder, output));
+        env.extend(draft_view::variables_for_copy(&folder, output));
         if !sandbox.level.is_enforced() {
             words[0] = relocated(&words[0], root, &code);
         }

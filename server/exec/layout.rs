@@ -7,10 +7,10 @@ use std::sync::Arc;
 use anyhow::Result;
 use tokio::task::spawn_blocking;
 
-use crate::base::path::{RepoPath, canonical};
-use crate::base::policy::DEPENDENCY_FOLDERS;
-use crate::services::git::{EntryKind, Repository};
-use crate::workspace::{Content, Revision, Snapshot, Workspace};
+use base::path::{RepoPath, canonical};
+use base::policy::DEPENDENCY_FOLDERS;
+use repo::git::{EntryKind, Repository};
+use repo::{Content, Revision, Snapshot, Workspace};
 
 /// Each manifest, and the folder beside it that its dependencies are installed in.
 const DEPENDENCIES: [(&str, &str); 2] =
@@ -63,7 +63,7 @@ impl CheckoutLayout {
             } else if let Some(bytes) = content.text().and_then(|text| text.encode())
                 && (sources.contains_key(path) || !repository.is_ignored(path).await?)
             {
-                let is_executable = super::mirror::is_executable(&path.under(&repository.root));
+                let is_executable = crate::mirror::is_executable(&path.under(&repository.root));
                 sources.insert(
                     path.clone(),
                     FileSource::Memory { bytes: bytes.into(), is_executable },

@@ -9,10 +9,10 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use tokio::task::spawn_blocking;
 
-use super::layout::{FileSource, FileSources};
-use crate::base::path::RepoPath;
-use crate::base::store;
-use crate::services::git::{Blob, Repository};
+use crate::layout::{FileSource, FileSources};
+use base::path::RepoPath;
+use base::store;
+use repo::git::{Blob, Repository};
 
 const VERSION: u32 = 1;
 /// A larger file is copied without passing through memory whole.

@@ -9,13 +9,13 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::helper::wire::Mount;
-use super::mirror::{is_executable, write_if_different};
-use crate::base::path::RepoPath;
-use crate::base::policy::DEPENDENCY_FOLDERS;
-use crate::base::process::{PrivateFolder, remove_folder, unlocked_entries};
-use crate::base::text::Text;
-use crate::workspace::{Content, Snapshot};
+use crate::helper::messages::Mount;
+use crate::mirror::{is_executable, write_if_different};
+use base::path::RepoPath;
+use base::policy::DEPENDENCY_FOLDERS;
+use base::process::{PrivateFolder, remove_folder, unlocked_entries};
+use base::text::Text;
+use repo::{Content, Snapshot};
 
 /// What a command did.
 #[derive(Default)]
@@ -43,7 +43,7 @@ pub struct Overlay {
 }
 
 impl Overlay {
-    pub(super) fn new() -> io::Result<Self> {
+    pub(crate) fn new() -> io::Result<Self> {
         let folder = PrivateFolder::new()?;
         let [edits, upper, work] = ["edits", "upper", "work"].map(|it| folder.path().join(it));
         [&edits, &upper, &work].into_iter().try_for_each(fs::create_dir)?;
@@ -55,7 +55,7 @@ impl Overlay {
         &self.upper
     }
 
-    pub(super) fn mount(&self) -> Mount {
+    pub(crate) fn mount(&self) -> Mount {
         Mount::Overlay {
             edits: self.edits.clone(),
             upper: self.upper.clone(),
@@ -63,7 +63,7 @@ impl Overlay {
         }
     }
 
-    pub(super) async fn show(&mut self, snapshot: &Snapshot) -> Result<()> {
+    pub(crate) async fn show(&mut self, snapshot: &Snapshot) -> Result<()> {
         self.sweep(snapshot).await?;
         let (root, limits) = (&snapshot.workspace().repository.root, &snapshot.workspace().limits);
         let edits = snapshot.pending();
@@ -106,14 +106,14 @@ impl Overlay {
         Ok(())
     }
 
-    pub(super) async fn take_written(&mut self, snapshot: &Snapshot) -> Result<WrittenFiles> {
+    pub(crate) async fn take_written(&mut self, snapshot: &Snapshot) -> Result<WrittenFiles> {
         let written = self.sweep(snapshot).await?;
         self.is_tainted |= written.has_more;
         Ok(written)
     }
 
     /// Afterwards commands see only what the user would get.
-    pub(super) fn forget_leftovers(&mut self) -> io::Result<()> {
+    pub(crate) fn forget_leftovers(&mut self) -> io::Result<()> {
         if std::mem::take(&mut self.is_tainted) {
             remove_folder(&self.upper)?;
             fs::create_dir(&self.upper)?;

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use super::files::{copy_file, is_folder, is_generated, move_tree, name_of, remove_any};
-use super::mirror::{link, stamp};
-use crate::base::path::RepoPath;
-use crate::base::process::unlocked_entries;
+use crate::files::{copy_file, is_folder, is_generated, move_tree, name_of, remove_any};
+use crate::mirror::{link, stamp};
+use base::path::RepoPath;
+use base::process::unlocked_entries;
 
 /// Some of the user's files in another folder, with how each looked before the command.
 pub struct PrivateCopy {

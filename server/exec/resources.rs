@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use indicatif::HumanBytes;
 
-use super::cgroup;
-use super::helper::wire::{Resource, ResourceLimits};
-use crate::base::config::Limits;
+use crate::cgroup;
+use crate::helper::messages::{Resource, ResourceLimits};
+use base::config::Limits;
 
 /// The limits of a command that can write in `folders`.
 pub fn limits_for(settings: &Limits, folders: Vec<PathBuf>) -> ResourceLimits {

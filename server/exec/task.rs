@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::obstacles::Restrictions;
-use super::quoting::command_line;
-use super::supplies::PackageManagerEnv;
-use crate::base::path::RepoPath;
-use crate::base::policy::{Access, CommandRequest};
+use crate::package_manager_env::PackageManagerEnv;
+use crate::quoting::command_line;
+use crate::restrictions::Restrictions;
+use base::path::RepoPath;
+use base::policy::{Access, CommandRequest};
 
 /// A program to run to its end.
 #[derive(Clone, Debug)]
@@ -92,7 +92,7 @@ impl Task {
         }
     }
 
-    pub(super) fn reaches_registry(&self) -> bool {
+    pub(crate) fn reaches_registry(&self) -> bool {
         self.supplies.as_ref().is_some_and(|supplies| supplies.uses_network)
     }
 
@@ -119,7 +119,7 @@ impl Default for Task {
 }
 
 impl ShellCommand {
-    pub(super) fn task(&self, limit: Duration) -> Task {
+    pub(crate) fn task(&self, limit: Duration) -> Task {
         let shell = match () {
             () if cfg!(windows) => ["cmd", "/C"],
             () if Path::new("/bin/bash").exists() => ["/bin/bash", "-c"],
@@ -130,7 +130,7 @@ impl ShellCommand {
         Task { words, folder, limit, env, stdin, ..Task::default() }
     }
 
-    pub(super) fn circumstances(&self) -> Vec<String> {
+    pub(crate) fn circumstances(&self) -> Vec<String> {
         let mut lines = circumstances(&self.env, &self.stdin);
         lines.extend(self.has_terminal.then(|| "It can be typed into while it runs.".to_owned()));
         lines

@@ -12,14 +12,14 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 
-use super::checkout;
-use super::files::{is_generated, is_plain_repository, name_of, remove_any};
-use super::private_copy::{CopyChange, PrivateCopy, Treatment};
-use super::sandbox::{PathRules, SpecialPaths};
-use crate::base::outcome::describe;
-use crate::base::path::{RepoPath, canonical};
-use crate::base::store;
-use crate::services::git::Repository;
+use crate::checkout;
+use crate::files::{is_generated, is_plain_repository, name_of, remove_any};
+use crate::private_copy::{CopyChange, PrivateCopy, Treatment};
+use crate::sandbox::{PathRules, SpecialPaths};
+use base::outcome::describe;
+use base::path::{RepoPath, canonical};
+use base::store;
+use repo::git::Repository;
 
 /// How long a change that nobody agreed to can be had back.
 const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
@@ -41,7 +41,7 @@ pub struct WriteBack {
     /// What no mount protects in a copy of everything.
     read_only: BTreeSet<PathBuf>,
     /// The user's large ignored folders, to which a copy of everything links and the command may write.
-    pub(super) linked: Vec<PathBuf>,
+    pub(crate) linked: Vec<PathBuf>,
     /// The changes that need a person's yes. Those that are left when this is dropped are set aside.
     pub held: Vec<CopyChange>,
     /// Why other changes were not made.
@@ -50,7 +50,7 @@ pub struct WriteBack {
 
 impl WriteBack {
     /// With copies of only the guarded files.
-    pub(super) fn of_guarded(
+    pub(crate) fn of_guarded(
         repository: &Repository,
         rules: &PathRules,
         inventory: &SpecialPaths,
@@ -76,7 +76,7 @@ impl WriteBack {
     }
 
     /// With a copy of the whole workspace. `ignored` is what git ignores.
-    pub(super) fn of_everything(
+    pub(crate) fn of_everything(
         repository: &Repository,
         rules: &PathRules,
         inventory: &SpecialPaths,
@@ -142,17 +142,17 @@ impl WriteBack {
     }
 
     /// Where the copy is.
-    pub(super) fn folder(&self) -> &Path {
+    pub(crate) fn folder(&self) -> &Path {
         self.copy.folder()
     }
 
     /// Whether the command works in the copy, and not in the user's folder.
-    pub(super) fn is_whole(&self) -> bool {
+    pub(crate) fn is_whole(&self) -> bool {
         self.whole.is_some()
     }
 
     /// Makes the changes that need no question. Every process of the command must have ended.
-    pub(super) fn finish(&mut self) {
+    pub(crate) fn finish(&mut self) {
         // One command must not put a link where another is about to write.
         static WRITING: Mutex<()> = Mutex::new(());
         let _turn = WRITING.lock();

@@ -6,12 +6,12 @@ use tower_lsp::lsp_types::{
 };
 
 use super::editor::Editor;
-use super::shown::PublishedFinding;
+use super::published::PublishedFinding;
 use super::{commands, diagnostics, uri};
-use crate::base::path::{RepoPath, canonical};
-use crate::base::secrets::redact;
-use crate::base::text::{clip, one_line, printable};
-use crate::session::Session;
+use base::path::{RepoPath, canonical};
+use base::secrets::redact;
+use base::text::{clip, one_line, printable};
+use engine::session::Session;
 
 /// Editors show no light bulb for actions of this kind.
 const SOURCE_KIND: &str = "source.secondlook";

@@ -16,12 +16,12 @@ use super::editor::Editor;
 use super::jobs::{JobKind, shielded};
 use super::publisher::{self, RefreshReason};
 use super::{dismissals, explanations, fixes, questions, reviews, tools, uri};
-use crate::base::config;
-use crate::base::finding::Finding;
-use crate::base::outcome::describe;
-use crate::base::path::canonical;
-use crate::base::task::StopReason;
-use crate::session::{MODEL_SET_UP, Session};
+use base::config;
+use base::finding::Finding;
+use base::job::StopReason;
+use base::outcome::describe;
+use base::path::canonical;
+use engine::session::{MODEL_SET_UP, Session};
 
 pub const REVIEW: &str = "secondlook.review";
 pub const APPLY_FIX: &str = "secondlook.applyFix";

@@ -5,10 +5,10 @@ use tower_lsp::lsp_types::{self as lsp, Diagnostic, DiagnosticSeverity};
 
 use super::editor::Editor;
 use super::position::Positions;
-use crate::base::finding::{Finding, Related, Severity, Verification};
-use crate::base::text::printable;
-use crate::session::Session;
-use crate::workspace::tracking::RangeTracker;
+use base::finding::{Finding, Related, Severity, Verification};
+use base::text::printable;
+use engine::session::Session;
+use repo::tracking::RangeTracker;
 
 pub const SOURCE: &str = "secondlook";
 

@@ -10,10 +10,11 @@ use super::commands::CommandScope;
 use super::editor::Editor;
 use super::publisher::{self, RefreshReason};
 use super::questions;
-use crate::base::config::DISMISSED_FILE;
-use crate::base::task::StopReason;
-use crate::review::dismissals::Dismissal;
-use crate::session::{DismissalScope, Session};
+use base::config::DISMISSED_FILE;
+use base::job::StopReason;
+use engine::review::DismissalScope;
+use engine::review::dismissals::Dismissal;
+use engine::session::Session;
 
 const WHY: &str = "Why is this no problem? Later reviews learn from it. You may leave it empty.";
 

@@ -11,9 +11,9 @@ use tower_lsp::lsp_types::{TextDocumentContentChangeEvent, Url};
 
 use super::position::PositionEncoding;
 use super::uri;
-use crate::base::path::canonical;
-use crate::base::text::Text;
-use crate::session::OpenBuffers;
+use base::path::canonical;
+use base::text::Text;
+use engine::session::OpenBuffers;
 
 pub struct Documents {
     /// By canonical path. A file can be open under several names; the last one edited counts.

@@ -12,23 +12,23 @@ use tokio::sync::mpsc::{self, UnboundedSender};
 use tower_lsp::Client;
 use tower_lsp::lsp_types::{MessageType, Range, Url};
 
-use super::abilities::EditorCapabilities;
-use super::delivery::EditSender;
+use super::capabilities::EditorCapabilities;
 use super::documents::Documents;
+use super::edit_sender::EditSender;
 use super::jobs::Jobs;
 use super::offers::OfferQueues;
 use super::preview::Previews;
+use super::published::PublishedFindings;
 use super::publisher::{self, Publisher};
 use super::roots::Roots;
 use super::saves;
-use super::shown::PublishedFindings;
 use super::status::StatusLine;
-use crate::base::config::Overrides;
-use crate::base::finding::Span;
-use crate::base::path::RepoPath;
-use crate::base::secrets::redact;
-use crate::base::text::{Text, printable};
-use crate::session::OpenBuffers;
+use base::config::Overrides;
+use base::finding::Span;
+use base::path::RepoPath;
+use base::secrets::redact;
+use base::text::{Text, printable};
+use engine::session::OpenBuffers;
 
 pub struct Editor {
     pub client: Client,

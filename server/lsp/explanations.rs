@@ -11,10 +11,10 @@ use tower_lsp::lsp_types::{MessageType, Range, ShowDocumentParams, Url};
 use super::commands::CommandScope;
 use super::editor::{Editor, detached, inert};
 use super::jobs::{JobHandle, JobKind};
-use crate::base::finding::Finding;
-use crate::base::text::printable;
-use crate::jobs::explain::ExplainSubject;
-use crate::session::Session;
+use base::finding::Finding;
+use base::text::printable;
+use engine::explain::ExplainSubject;
+use engine::session::Session;
 
 /// What fits in a notification.
 const MESSAGE_CHARACTERS: usize = 200;

@@ -9,19 +9,20 @@ use tokio_util::sync::CancellationToken;
 use tower_lsp::lsp_types::{Diagnostic, MessageType, NumberOrString, Range};
 
 use super::commands::{APPLY_FIX, CommandScope, FIX, FIX_ALL, RUN, WRITE_TEST};
-use super::delivery::SentEdits;
+use super::edit_sender::SentEdits;
 use super::editor::Editor;
 use super::jobs::{JobHandle, JobKind};
 use super::publisher::RefreshReason;
-use super::{delivery, explanations, offers, questions};
-use crate::base::finding::{Finding, Span};
-use crate::base::path::RepoPath;
-use crate::base::task::StopReason;
-use crate::base::text::{Text, clip, one_line};
-use crate::jobs::{EditTask, Problem};
-use crate::session::{EditorUndo, ProposalTarget, Session, UndoTarget};
-use crate::workspace::history::{Conflicts, summarize};
-use crate::workspace::tracking::RangeTracker;
+use super::{edit_sender, explanations, offers, questions};
+use base::finding::{Finding, Span};
+use base::job::StopReason;
+use base::path::RepoPath;
+use base::text::{Text, clip, one_line};
+use engine::fix::{EditTask, Problem, ProposalTarget};
+use engine::session::Session;
+use engine::undo::{EditorUndo, UndoTarget};
+use repo::history::{Conflicts, summarize};
+use repo::tracking::RangeTracker;
 
 #[derive(Deserialize)]
 pub struct FixParams {
@@ -195,7 +196,7 @@ pub async fn undo(editor: &Arc<Editor>, within: &CommandScope) -> Result<()> {
     let failure = format!("the {noun} was not undone");
     let delivered = if let Some(edits) = edits {
         let cancel = CancellationToken::new();
-        let delivered = delivery::deliver(editor, &session, &edits, "secondlook undo", &cancel);
+        let delivered = edit_sender::deliver(editor, &session, &edits, "secondlook undo", &cancel);
         let delivered = delivered.await.context(failure)?;
         ensure!(!delivered.changes.is_empty(), "there is no fix to undo");
         if delivered.differing.is_empty() {

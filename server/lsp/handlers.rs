@@ -8,12 +8,12 @@ use tower_lsp::LanguageServer;
 use tower_lsp::jsonrpc::Result;
 use tower_lsp::lsp_types as lsp;
 
-use super::abilities::EditorCapabilities;
+use super::capabilities::EditorCapabilities;
 use super::editor::{Editor, detached};
 use super::position::Units;
 use super::publisher::RefreshReason;
 use super::{actions, commands, hover, uri};
-use crate::base::path::canonical;
+use base::path::canonical;
 
 pub struct Handlers(pub Arc<Editor>);
 

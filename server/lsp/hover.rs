@@ -4,10 +4,10 @@ use tower_lsp::lsp_types::{self as lsp, Hover, HoverContents, MarkupContent, Mar
 
 use super::editor::{Editor, inert};
 use super::uri;
-use crate::base::finding::{Edit, Finding, Verification};
-use crate::base::path::canonical;
-use crate::base::secrets::redact;
-use crate::base::text::{one_line, printable};
+use base::finding::{Edit, Finding, Verification};
+use base::path::canonical;
+use base::secrets::redact;
+use base::text::{one_line, printable};
 
 pub fn at(editor: &Editor, place: &lsp::TextDocumentPositionParams) -> Option<Hover> {
     let file = canonical(&uri::to_path(&place.text_document.uri)?);

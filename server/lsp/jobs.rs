@@ -20,9 +20,9 @@ use super::editor::{Editor, detached, inert};
 use super::extensions::Ask;
 use super::publisher::{self, RefreshReason};
 use super::questions;
-use crate::base::budget::Usage;
-use crate::base::task::{Approval, Event, Frontend, Job};
-use crate::session::Session;
+use base::budget::Usage;
+use base::job::{Approval, Event, Frontend, Job};
+use engine::session::Session;
 
 #[derive(Default)]
 pub struct Jobs {

@@ -1,12 +1,12 @@
 //! The language server.
 
-mod abilities;
 mod actions;
+mod capabilities;
 mod commands;
-mod delivery;
 mod diagnostics;
 mod dismissals;
 mod documents;
+mod edit_sender;
 mod editor;
 mod explanations;
 mod extensions;
@@ -17,12 +17,12 @@ mod jobs;
 mod offers;
 mod position;
 mod preview;
+mod published;
 mod publisher;
 mod questions;
 mod reviews;
 mod roots;
 mod saves;
-mod shown;
 mod status;
 mod tools;
 mod transport;
@@ -38,7 +38,7 @@ use tower_lsp::LspService;
 
 use self::editor::Editor;
 use self::handlers::Handlers;
-use crate::base::config::{Config, Overrides};
+use base::config::{Config, Overrides};
 
 const LAST_WORK: Duration = Duration::from_millis(100);
 

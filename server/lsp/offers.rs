@@ -9,15 +9,16 @@ use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 use tower_lsp::lsp_types::MessageType;
 
-use super::delivery::{self, SentEdits};
+use super::edit_sender::{self, SentEdits};
 use super::editor::Editor;
 use super::jobs::JobHandle;
 use super::preview;
 use super::publisher::{self, RefreshReason};
-use crate::base::finding::Finding;
-use crate::base::task::{Event, StopReason};
-use crate::base::text::clip;
-use crate::session::{ProposedEdit, Session};
+use base::finding::Finding;
+use base::job::{Event, StopReason};
+use base::text::clip;
+use engine::fix::ProposedEdit;
+use engine::session::Session;
 
 const ACCOUNT_CHARACTERS: usize = 400;
 const SUMMARY_CHARACTERS: usize = 4_000;
@@ -79,7 +80,7 @@ pub async fn make(
     let turn = editor.courier.take_turn().await;
     let evidence = evidence();
     let delivered =
-        delivery::deliver(editor, session, &changes, "secondlook fix", &ticket.cancel).await;
+        edit_sender::deliver(editor, session, &changes, "secondlook fix", &ticket.cancel).await;
     let delivered = delivered.context("the fix was not applied")?;
     let description = title.or(fixed.first().map(|finding| finding.title.as_str()));
     let recorded =

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use tower_lsp::lsp_types::{self as lsp, Position};
 
-use crate::base::text::{LineBreaks, Lines};
+use base::text::{LineBreaks, Lines};
 
 /// How the client counts columns and lines.
 #[derive(Clone, Copy, Debug)]

@@ -7,10 +7,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::editor::Editor;
 use super::extensions::{Preview, PreviewFile, put};
-use crate::base::task::StopReason;
-use crate::base::text::{Text, printable};
-use crate::session::Session;
-use crate::workspace::ChangeSet;
+use base::job::StopReason;
+use base::text::{Text, printable};
+use engine::session::Session;
+use repo::ChangeSet;
 
 /// Locked while one is on the screen.
 #[derive(Default)]

@@ -14,11 +14,11 @@ use tower_lsp::lsp_types::{Diagnostic, Url};
 
 use super::diagnostics;
 use super::editor::Editor;
-use super::shown::PublishedFinding;
+use super::published::PublishedFinding;
 use super::watcher::Watcher;
-use crate::base::outcome::describe;
-use crate::base::path::RepoPath;
-use crate::session::Session;
+use base::outcome::describe;
+use base::path::RepoPath;
+use engine::session::Session;
 
 /// Lets a burst of edits, such as a formatter's, arrive whole.
 const QUIET: Duration = Duration::from_millis(15);

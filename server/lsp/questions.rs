@@ -4,8 +4,8 @@ use tower_lsp::lsp_types::{MessageActionItem, MessageType};
 
 use super::editor::{Editor, detached, message};
 use super::extensions::{Ask, put};
-use crate::base::secrets::redact;
-use crate::base::text::printable;
+use base::secrets::redact;
+use base::text::printable;
 
 /// `None` if the editor cannot put this question, and empty if the person gave no answer.
 pub async fn ask(editor: &Editor, ask: Ask) -> Option<Vec<String>> {

@@ -14,12 +14,13 @@ use super::editor::Editor;
 use super::jobs::{JobHandle, JobKind, shielded};
 use super::publisher::{self, RefreshReason};
 use super::uri;
-use crate::base::outcome::describe;
-use crate::base::path::{RepoPath, canonical};
-use crate::base::task::StopReason;
-use crate::review::ReviewReport;
-use crate::session::{PullOptions, ReviewRequest, Session};
-use crate::workspace::Scope;
+use base::job::StopReason;
+use base::outcome::describe;
+use base::path::{RepoPath, canonical};
+use engine::pull_request::PullOptions;
+use engine::review::{ReviewReport, ReviewRequest};
+use engine::session::Session;
+use repo::Scope;
 
 #[derive(Deserialize)]
 pub struct ReviewParams {

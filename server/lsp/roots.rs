@@ -10,10 +10,10 @@ use serde_json::Value;
 use tower_lsp::lsp_types::Url;
 
 use super::uri;
-use crate::base::config::Overrides;
-use crate::base::path::{RepoPath, canonical};
-use crate::services::git::Repository;
-use crate::session::{OpenBuffers, Session};
+use base::config::Overrides;
+use base::path::{RepoPath, canonical};
+use engine::session::{OpenBuffers, Session};
+use repo::git::Repository;
 
 pub struct Roots {
     state: Mutex<RootsState>,

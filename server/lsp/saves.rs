@@ -15,11 +15,11 @@ use tower_lsp::lsp_types::MessageType;
 use super::editor::Editor;
 use super::jobs::{JobKind, shielded};
 use super::reviews;
-use crate::base::budget::DAILY;
-use crate::base::outcome::describe;
-use crate::base::task::StopReason;
-use crate::base::text::Text;
-use crate::session::ReviewRequest;
+use base::budget::DAILY;
+use base::job::StopReason;
+use base::outcome::describe;
+use base::text::Text;
+use engine::review::ReviewRequest;
 
 struct SaveReview {
     /// As they were when it began.

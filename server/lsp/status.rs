@@ -6,7 +6,7 @@ use tower_lsp::Client;
 
 use super::extensions::StatusParams;
 use super::jobs::JobKind;
-use crate::base::budget::Usage;
+use base::budget::Usage;
 
 pub struct StatusLine {
     spent: Mutex<Usage>,

@@ -15,8 +15,8 @@ use tower_lsp::jsonrpc::{Error, Id, Request, Response};
 use tower_lsp::{ClientSocket, LspService};
 
 use super::handlers::Handlers;
-use crate::base::outcome::Outcome;
-use crate::base::rpc::{EDGE_BYTES, RpcHeader};
+use crate::rpc::{EDGE_BYTES, RpcHeader};
+use base::outcome::Outcome;
 
 const HEADER_BYTES: u64 = 1_024;
 const LAST_WRITE: Duration = Duration::from_millis(300);

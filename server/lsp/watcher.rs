@@ -11,8 +11,8 @@ use parking_lot::Mutex;
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::publisher::RefreshReason;
-use crate::services::git::Repository;
-use crate::session::Session;
+use engine::session::Session;
+use repo::git::Repository;
 
 /// Other tools take the index lock on every status; moving HEAD shows in these.
 const GIT_SIGNALS: [&str; 6] =

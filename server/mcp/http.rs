@@ -15,10 +15,10 @@ use rmcp::transport::streamable_http_server::session::local::LocalSessionManager
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::net::TcpListener;
 
-use super::intake::{MessageBuffer, OversizedMessage};
+use super::message_buffer::{MessageBuffer, OversizedMessage};
 use super::server::McpServer;
-use crate::base::serving::HttpOptions;
-use crate::base::{http, secrets, store};
+use crate::mcp::options::HttpOptions;
+use base::{http, secrets, store};
 
 pub const PATH: &str = "/mcp";
 

@@ -1,8 +1,9 @@
 //! The Model Context Protocol server.
 
-mod asking;
+mod elicitation;
 mod http;
-mod intake;
+mod message_buffer;
+pub mod options;
 mod server;
 mod stdio;
 
@@ -13,19 +14,19 @@ use futures::future::try_join;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use self::asking::LogFrontend;
+use self::elicitation::LogFrontend;
 use self::server::McpServer;
-use crate::base::config::HookEvent;
-use crate::base::path::canonical;
-use crate::base::policy::AccessLevel;
-use crate::base::serving::{McpOptions, ToolProfile};
-use crate::base::store;
-use crate::base::task::Job;
-use crate::exec::Approver;
-use crate::gate::{self, ToolDispatcher, ToolEnvironment};
-use crate::services::git::Repository;
-use crate::session::{JobConfig, OpenBuffers, Session, ToolSet};
-use crate::workspace::RenamedSecrets;
+use crate::mcp::options::{McpOptions, ToolProfile};
+use agent::dispatch::{self, ToolDispatcher, ToolEnvironment};
+use base::config::HookEvent;
+use base::job::Job;
+use base::path::canonical;
+use base::policy::AccessLevel;
+use base::store;
+use engine::session::{JobConfig, OpenBuffers, Session, ToolSet};
+use exec::Approver;
+use repo::RenamedSecrets;
+use repo::git::Repository;
 
 pub async fn serve(McpOptions { workspace, overrides, profile, http }: McpOptions) -> Result<()> {
     ensure!(
@@ -45,7 +46,7 @@ pub async fn serve(McpOptions { workspace, overrides, profile, http }: McpOption
     let (server, is_http) = (Arc::new(McpServer::new(profile, limits)), http.is_some());
     let job = Job::new(Arc::new(LogFrontend), CancellationToken::new());
     let announce = async |desk: &ToolEnvironment, event| {
-        gate::announce(&job, &desk.workspace, event, json!({"command": "mcp"})).await;
+        dispatch::announce(&job, &desk.workspace, event, json!({"command": "mcp"})).await;
     };
     // Equipping would hold up the greeting, which needs none of it.
     let greeted = CancellationToken::new();

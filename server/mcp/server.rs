@@ -15,13 +15,13 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::SetOnce;
 
-use super::asking::{Elicitor, PendingQuestions};
-use crate::base::config::Limits;
-use crate::base::fault::{ErrorCode, ToolError};
-use crate::base::policy::Effect;
-use crate::base::serving::ToolProfile;
-use crate::base::task::{Frontend, Job};
-use crate::gate::{RegisteredTool, ToolDispatcher, ToolOutput};
+use super::elicitation::{Elicitor, PendingQuestions};
+use crate::mcp::options::ToolProfile;
+use agent::dispatch::{RegisteredTool, ToolDispatcher, ToolOutput};
+use base::config::Limits;
+use base::job::{Frontend, Job};
+use base::policy::Effect;
+use base::tool_error::{ErrorCode, ToolError};
 
 pub struct McpServer {
     /// It is made once the server has greeted the client.

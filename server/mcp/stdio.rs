@@ -14,7 +14,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexS
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::intake::{MessageBuffer, OversizedMessage};
+use super::message_buffer::{MessageBuffer, OversizedMessage};
 use super::server::McpServer;
 
 const PART_BYTES: usize = 1 << 20;

@@ -13,7 +13,6 @@ mod formatters;
 mod frameworks;
 mod helix;
 mod hosting;
-mod layers;
 mod limits;
 mod local_models;
 mod lsp;

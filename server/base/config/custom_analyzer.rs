@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::base::path::Globs;
+use crate::path::Globs;
 
 /// An unknown field is an error, since a misspelt one would change what runs.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

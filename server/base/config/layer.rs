@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{CustomAnalyzer, Settings};
-use crate::base::path::Globs;
+use crate::path::Globs;
 
 /// Values by dotted key, such as `model.name`.
 pub type SettingValues = BTreeMap<String, Value>;

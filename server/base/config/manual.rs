@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Settings, exec, is_privileged, layer};
-use crate::base::text::one_line;
+use crate::text::one_line;
 
 const HEADER: &str = "| setting | default | untrusted | meaning |\n|---|---|---|---|\n";
 

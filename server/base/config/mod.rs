@@ -4,6 +4,7 @@
 mod app;
 mod custom_analyzer;
 mod data;
+mod disabled_checks;
 mod exec;
 mod extensions;
 mod hosting;
@@ -13,7 +14,6 @@ mod manual;
 #[cfg(test)]
 mod schema;
 mod settings;
-mod switches;
 pub mod trust;
 #[cfg(test)]
 mod vscode;
@@ -26,16 +26,16 @@ use serde_json::Value;
 
 pub use self::app::AppSettings;
 pub use self::custom_analyzer::{CustomAnalyzer, ReportFormat};
+pub use self::disabled_checks::DisabledChecks;
 pub use self::exec::{ExecSettings, PermissionMode, SandboxChoice, ShellMode};
 pub use self::extensions::{CustomTool, GuardSettings, Hook, HookEvent, Strictness};
 pub use self::hosting::ForgeKind;
 pub use self::layer::{Flag, SettingsOrigin};
 use self::layer::{SettingValues, SettingsLayer};
 pub use self::settings::{Limits, ModelSettings, Provider, RuleSetting, Settings, VerifyLevel};
-pub use self::switches::DisabledChecks;
 use self::trust::PrivilegedSettings;
-use super::store;
-use super::text::Text;
+use crate::store;
+use crate::text::Text;
 
 pub const REPOSITORY_FILE: &str = ".secondlook/config.toml";
 pub const DISMISSED_FILE: &str = ".secondlook/dismissed.toml";

@@ -5,7 +5,7 @@ use schemars::transform::RecursiveTransform;
 use serde_json::{Value, json};
 
 use super::{ForgeKind, Provider, Settings};
-use crate::base::text::one_line;
+use crate::text::one_line;
 
 #[test]
 fn the_schema_in_the_manual_has_every_setting() {

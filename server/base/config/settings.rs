@@ -9,7 +9,7 @@ use super::data::{DatabaseSettings, SentrySettings};
 use super::exec::ExecSettings;
 use super::extensions::{GuardSettings, ToolSettings};
 use super::hosting::{ForgeSettings, RedmineSettings};
-use crate::base::budget::{BudgetLimit, DAILY};
+use crate::budget::{BudgetLimit, DAILY};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::layer::{SettingValues, SettingsOrigin};
-use crate::base::store;
+use crate::store;
 
 const VERSION: u32 = 1;
 /// Records may hold a digest of the first kind, made when these settings needed no trust.

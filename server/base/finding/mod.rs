@@ -9,9 +9,9 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::path::RepoPath;
-use super::text::{Position, Text, clip, one_line};
-use super::{secrets, store};
+use crate::path::RepoPath;
+use crate::text::{Position, Text, clip, one_line};
+use crate::{secrets, store};
 
 /// The `source` of a finding that no built-in check made.
 pub const MODEL_SOURCE: &str = "model";

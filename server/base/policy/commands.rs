@@ -6,10 +6,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Decision;
-use crate::base::config::{PermissionMode, ShellMode};
-use crate::base::fault::{ErrorCode, ToolError};
-use crate::base::path::RepoPath;
-use crate::base::text::is_obeyed;
+use crate::config::{PermissionMode, ShellMode};
+use crate::path::RepoPath;
+use crate::text::is_obeyed;
+use crate::tool_error::{ErrorCode, ToolError};
 
 /// By default nothing runs.
 #[derive(Clone, Debug, Default)]

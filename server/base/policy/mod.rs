@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 pub use self::commands::{CommandRequest, CommandRules, Permission, refusal};
-use super::config::Settings;
-use super::fault::{ErrorCode, ToolError};
-use super::path::{Globs, RepoPath};
-use super::secrets;
+use crate::config::Settings;
+use crate::path::{Globs, RepoPath};
+use crate::secrets;
+use crate::tool_error::{ErrorCode, ToolError};
 
 #[derive(Clone, Debug)]
 pub struct Policy {

@@ -73,7 +73,7 @@ fn pattern(text: &str) -> Regex {
 
 #[cfg(test)]
 mod tests {
-    use crate::base::secrets::{PLACEHOLDER, redact};
+    use crate::secrets::{PLACEHOLDER, redact};
 
     #[test]
     fn values_are_hidden_and_the_structure_is_kept() {

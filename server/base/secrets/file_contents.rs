@@ -9,8 +9,8 @@ use super::assignments::{self, Assignment, could_be_real, is_random};
 use super::documents;
 use super::file_names::{FileKind, kind_of};
 use super::patterns::{self, Certainty, Credential};
-use crate::base::path::RepoPath;
-use crate::base::text::Text;
+use crate::path::RepoPath;
+use crate::text::Text;
 
 /// In each of these patterns, the first group is the secret.
 struct Formats {

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
 use regex::Regex;
 
-use crate::base::path::RepoPath;
+use crate::path::RepoPath;
 
 /// What a credential file holds, as far as its name tells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -20,7 +20,7 @@ pub use self::file_contents::{find_in_credential_file, holds_secret, is_binary_s
 pub use self::file_names::{is_credential_file, is_credential_folder, is_package_manager_file};
 pub use self::patterns::{Certainty, Credential, find};
 pub use self::runtime::redact_logged;
-use super::text::Text;
+use crate::text::Text;
 
 pub const PLACEHOLDER: &str = "[REDACTED-CREDENTIAL]";
 

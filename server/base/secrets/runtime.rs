@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{PLACEHOLDER, redact};
-use crate::base::text::printable;
+use crate::text::printable;
 
 const HEADER: &str = r"authorization|cookies?";
 const PARAMETER: &str = r"pass(?:w(?:or)?d|phrase)|\bpass\b|pwd|secret|token|csrf|xsrf|\bjwt|signature|credentials?|[?&](?:key|sig)\b|\b(?:cv[vc]|otp|card[_-]?number)|(?:api|access|private|app|encryption)[_-]?key|session[_-]?(?:id|key)|[_-]session|sessid|\bsid\b";

@@ -1,5 +1,5 @@
 use super::Text;
-use crate::base::samples::{self, check};
+use crate::samples::{self, check};
 
 #[test]
 fn lines_are_those_that_the_standard_library_finds() {

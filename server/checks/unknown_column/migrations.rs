@@ -7,11 +7,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::queries::{is_script, literals};
-use crate::base::path::RepoPath;
-use crate::base::stems::{stem, stems_in};
-use crate::checks::is_test;
-use crate::services::database::{Schema, Table};
-use crate::workspace::FileChange;
+use crate::is_test;
+use base::path::RepoPath;
+use base::stems::{stem, stems_in};
+use database::{Schema, Table};
+use repo::FileChange;
 
 /// A migration's word, and the columns that it stands for.
 const SHORTHANDS: [(&str, &[&str]); 5] = [

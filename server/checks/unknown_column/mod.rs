@@ -10,10 +10,10 @@ use tokio::task::spawn_blocking;
 
 use self::migrations::Migrations;
 use self::queries::SqlQuery;
-use super::{CheckResult, is_test_data};
-use crate::base::finding::{Edit, Finding, Severity, Span};
-use crate::services::database::{Schema, Table, UnknownColumn};
-use crate::workspace::{Change, FileChange};
+use crate::{CheckResult, is_test_data};
+use base::finding::{Edit, Finding, Severity, Span};
+use database::{Schema, Table, UnknownColumn};
+use repo::{Change, FileChange};
 
 const NAME: &str = "unknown-column";
 

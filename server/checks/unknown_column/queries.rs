@@ -5,10 +5,10 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
-use crate::base::path::RepoPath;
-use crate::base::text::Text;
-use crate::services::database::{Schema, UnknownColumn, statement_ranges, unknown_columns};
-use crate::services::syntax::{Language, Literal};
+use base::path::RepoPath;
+use base::text::Text;
+use database::{Schema, UnknownColumn, statement_ranges, unknown_columns};
+use syntax::{Language, Literal};
 
 const MOST_CUTS: usize = 12;
 

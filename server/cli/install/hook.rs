@@ -4,9 +4,9 @@ use anyhow::Result;
 use clap::Args;
 
 use super::create;
-use crate::base::finding::Severity;
 use crate::cli::Invocation;
-use crate::services::git::Repository;
+use base::finding::Severity;
+use repo::git::Repository;
 
 #[derive(Args)]
 pub struct HookArguments {

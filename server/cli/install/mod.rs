@@ -16,7 +16,7 @@ use self::hook::HookArguments;
 use self::workflows::{WorkflowArguments, WorkflowKind};
 use super::Invocation;
 use super::terminal::{print, print_error, safe};
-use crate::base::outcome::Outcome;
+use base::outcome::Outcome;
 
 #[derive(Subcommand)]
 pub enum InstallTarget {

@@ -2,7 +2,7 @@
 
 use regex::{Captures, Regex};
 
-use crate::base::config::ForgeKind;
+use base::config::ForgeKind;
 
 /// A line that starts with `[GitHub]` is kept only for that forge, and likewise for the others.
 /// `@name@` stands for a value, whose later lines take the indentation of its first.

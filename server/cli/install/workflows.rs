@@ -9,11 +9,11 @@ use url::Url;
 
 use super::create;
 use super::template::fill;
-use crate::base::config::{ForgeKind, ModelSettings, Provider};
-use crate::base::http;
 use crate::cli::Invocation;
-use crate::services::forge::ForgeLocation;
-use crate::services::git::Repository;
+use base::config::{ForgeKind, ModelSettings, Provider};
+use base::http;
+use forge::ForgeLocation;
+use repo::git::Repository;
 
 #[derive(Args)]
 pub struct WorkflowArguments {

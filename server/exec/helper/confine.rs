@@ -16,7 +16,7 @@ use seccompiler::{
     SeccompRule,
 };
 
-use super::wire::Confinement;
+use super::messages::Confinement;
 
 /// An older kernel enforces the part that it knows.
 const WANTED: ABI = ABI::V6;

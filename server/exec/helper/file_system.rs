@@ -17,8 +17,8 @@ use rustix::mount::{
     mount_remount, unmount,
 };
 
-use super::wire::{Cover, HELD_FOLDER, Mount, Mounts};
-use crate::base::store::is_absent;
+use super::messages::{Cover, HELD_FOLDER, Mount, Mounts};
+use base::store::is_absent;
 
 /// The folder over which the new root is put together. Any would do, and this one always exists.
 const STAGING: &str = "/dev";

@@ -6,9 +6,9 @@ use std::time::SystemTime;
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use super::wire::{GuardedFiles, HELD_FOLDER};
-use crate::base::path::{Globs, RepoPath, canonical};
-use crate::exec::files::{is_generated, is_plain_repository, move_tree, name_of, remove_any};
+use super::messages::{GuardedFiles, HELD_FOLDER};
+use crate::files::{is_generated, is_plain_repository, move_tree, name_of, remove_any};
+use base::path::{Globs, RepoPath, canonical};
 
 /// While a command runs, only this many levels are searched. Hooks, workflows and an editor's tasks
 /// are found there, and a test may be using what lies deeper.

@@ -10,6 +10,7 @@ mod confine;
 mod file_system;
 #[cfg(target_os = "linux")]
 mod guard;
+pub mod messages;
 #[cfg(target_os = "linux")]
 mod namespaces;
 #[cfg_attr(not(target_os = "linux"), path = "no_supervision.rs")]
@@ -20,7 +21,6 @@ mod system;
 #[cfg(target_os = "linux")]
 mod usage;
 mod watcher;
-pub mod wire;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -67,10 +67,10 @@ pub fn program() -> Result<PathBuf> {
 
 #[cfg(target_os = "linux")]
 fn probe() -> Result<()> {
-    let mounts: Option<wire::Mounts> = serde_json::from_reader(std::io::stdin())?;
+    let mounts: Option<messages::Mounts> = serde_json::from_reader(std::io::stdin())?;
     if let Some(mounts) = &mounts {
         namespaces::enter(mounts, false, 1 << 20)?;
     }
-    let version = confine::apply(&wire::Confinement::default())?;
+    let version = confine::apply(&messages::Confinement::default())?;
     Ok(write!(std::io::stdout(), "{version}")?)
 }

@@ -9,8 +9,8 @@ use rustix::process::{getegid, geteuid};
 use rustix::thread::{self, CapabilitySet, CapabilitySets, UnshareFlags};
 
 use super::file_system::{self, FileCovers};
-use super::wire::Mounts;
-use crate::base::process;
+use super::messages::Mounts;
+use base::process;
 
 /// What building the file system and the loopback takes. They hold only in the new namespaces.
 const SETUP_CAPABILITIES: [CapabilitySet; 8] = [

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::wire::{CommandEnding, Launch};
-use crate::base::path::RepoPath;
+use super::messages::{CommandEnding, Launch};
+use base::path::RepoPath;
 
 /// The same interface as on Linux, with nothing to watch.
 pub struct Supervision;

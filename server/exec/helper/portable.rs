@@ -5,9 +5,9 @@ use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result, ensure};
 
+use super::messages::{CommandEnding, ProcessPlan, Signal};
 use super::watcher::StartedChild;
-use super::wire::{CommandEnding, ProcessPlan, Signal};
-use crate::base::process;
+use base::process;
 
 pub fn start(words: &[String], plan: &ProcessPlan) -> Result<StartedChild> {
     ensure!(!plan.has_terminal, "there are no terminals on this system; leave `tty` out");

@@ -8,10 +8,10 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
 use super::guard::GuardedFileMover;
+use super::messages::{CommandEnding, Launch, Resource};
 use super::namespaces;
 use super::usage::{self, UsageMeter};
-use super::wire::{CommandEnding, Launch, Resource};
-use crate::base::path::RepoPath;
+use base::path::RepoPath;
 
 const COVER_PAUSE: Duration = Duration::from_millis(10);
 const SWEEP_PAUSE: Duration = Duration::from_millis(100);

@@ -15,9 +15,9 @@ use rustix::process::{self as os, Pid, WaitOptions};
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{Winsize, tcsetwinsize};
 
+use super::messages::{self, CommandEnding, ProcessPlan, Signal};
 use super::watcher::StartedChild;
-use super::wire::{self, CommandEnding, ProcessPlan, Signal};
-use crate::base::process;
+use base::process;
 
 /// With a number after it, holds a part of the plan, which any user could read if it were an argument.
 const PLAN_VARIABLE: &str = "SECONDLOOK_INTERNAL_PLAN_";
@@ -42,7 +42,7 @@ pub fn start(words: &[String], plan: &ProcessPlan) -> Result<StartedChild> {
     Ok(StartedChild {
         child: command.spawn().with_context(failure)?,
         input: Box::new(ours.try_clone()?),
-        outputs: vec![(wire::STDOUT, Box::new(ours))],
+        outputs: vec![(messages::STDOUT, Box::new(ours))],
     })
 }
 

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::wire::{Resource, ResourceLimits};
+use super::messages::{Resource, ResourceLimits};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(25);
 /// Measuring takes at most one part in this many of a processor's time.

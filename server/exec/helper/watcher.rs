@@ -10,9 +10,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
+use super::messages::{self, Signal, WatcherMessage};
 use super::supervision::Supervision;
 use super::system;
-use super::wire::{self, Signal, WatcherMessage};
 
 /// For output that some process outside our reach keeps open.
 const DRAIN_TIME: Duration = Duration::from_secs(5);
@@ -47,7 +47,7 @@ pub fn watch() -> Result<()> {
     let mut ending = system::wait(child, &WAS_SIGNALLED)?;
     supervision.end(&mut ending);
     _ = all_relayed.recv_timeout(DRAIN_TIME);
-    Ok(report(wire::ENDED, &serde_json::to_vec(&ending)?)?)
+    Ok(report(messages::ENDED, &serde_json::to_vec(&ending)?)?)
 }
 
 impl StartedChild {
@@ -57,7 +57,10 @@ impl StartedChild {
         Ok(Self {
             child,
             input: Box::new(stdin),
-            outputs: vec![(wire::STDOUT, Box::new(stdout)), (wire::STDERR, Box::new(stderr))],
+            outputs: vec![
+                (messages::STDOUT, Box::new(stdout)),
+                (messages::STDERR, Box::new(stderr)),
+            ],
         })
     }
 }
@@ -89,7 +92,7 @@ fn obey(leader: u32, mut input: Box<dyn Write + Send>, supervision: &Supervision
 }
 
 fn relay(tag: u8, mut output: impl Read) -> io::Result<()> {
-    let mut buffer = vec![0; wire::LARGEST_REPORT];
+    let mut buffer = vec![0; messages::LARGEST_REPORT];
     loop {
         match output.read(&mut buffer)? {
             0 => return Ok(()),

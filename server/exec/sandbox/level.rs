@@ -7,10 +7,10 @@ use anyhow::{Result, ensure};
 use tokio::process::Command;
 use tokio::sync::OnceCell;
 
-use crate::base::config::{ExecSettings, PermissionMode, SandboxChoice};
-use crate::base::process;
-use crate::exec::helper::wire::{Mount, Mounts};
-use crate::exec::helper::{self, ISOLATE, PROBE};
+use crate::helper::messages::{Mount, Mounts};
+use crate::helper::{self, ISOLATE, PROBE};
+use base::config::{ExecSettings, PermissionMode, SandboxChoice};
+use base::process;
 
 const PROBE_LIMIT: Duration = Duration::from_secs(20);
 

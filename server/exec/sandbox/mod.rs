@@ -4,11 +4,11 @@
 //! the workspace, takes an [`SpecialPaths`] of the special paths inside it before each command, and turns
 //! both into Landlock's rules and the mounts of a namespace.
 
-mod inventory;
 mod level;
 mod mounts;
 mod neighbours;
-mod reach;
+mod readable_paths;
+mod special_paths;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,20 +16,20 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use tokio::task::spawn_blocking;
 
-pub use self::inventory::{PathRules, SpecialPaths};
 pub use self::level::{SandboxLevel, helper_command};
-use self::reach::ReadablePaths;
-use super::helper::wire::{Confinement, Mount, Mounts};
-use super::overlay::Overlay;
-use crate::base::config::Settings;
-use crate::base::path::RepoPath;
-use crate::workspace::Workspace;
+use self::readable_paths::ReadablePaths;
+pub use self::special_paths::{PathRules, SpecialPaths};
+use crate::helper::messages::{Confinement, Mount, Mounts};
+use crate::overlay::Overlay;
+use base::config::Settings;
+use base::path::RepoPath;
+use repo::Workspace;
 
 /// The sandbox for the commands of one workspace.
 pub struct Sandbox {
     /// How they are confined.
     pub level: SandboxLevel,
-    pub(super) rules: PathRules,
+    pub(crate) rules: PathRules,
     reach: ReadablePaths,
     /// The repositories beside this one that its manifests name.
     neighbours: Vec<PathBuf>,
@@ -57,7 +57,7 @@ pub enum CodeLocation<'a> {
 }
 
 /// What the sandbox of one command is made from.
-pub(super) struct SandboxInputs<'a> {
+pub(crate) struct SandboxInputs<'a> {
     /// The user's folder.
     pub root: &'a Path,
     /// Where the command finds the code.
@@ -73,7 +73,7 @@ pub(super) struct SandboxInputs<'a> {
 }
 
 impl Sandbox {
-    pub(super) async fn find(
+    pub(crate) async fn find(
         workspace: &Workspace,
         settings: &Settings,
         started_files: &[RepoPath],
@@ -101,7 +101,7 @@ impl Sandbox {
     }
 
     /// The special paths as they are now. With no sandbox there are none.
-    pub(super) async fn inventory(&self, workspace: &Workspace) -> Result<SpecialPaths> {
+    pub(crate) async fn inventory(&self, workspace: &Workspace) -> Result<SpecialPaths> {
         if !self.level.is_enforced() {
             return Ok(SpecialPaths::default());
         }
@@ -114,7 +114,7 @@ impl Sandbox {
     }
 
     /// The rules and mounts of a command that may write only in `writable`.
-    pub(super) fn confine(
+    pub(crate) fn confine(
         &self,
         writable: &[PathBuf],
         around: &SandboxInputs<'_>,
@@ -138,7 +138,7 @@ impl Sandbox {
     }
 
     /// Whether an overlay works here. It takes Linux 5.11, and a file system that can hold its layers.
-    pub(super) async fn can_mount(&self, overlay: &Overlay, root: &Path) -> bool {
+    pub(crate) async fn can_mount(&self, overlay: &Overlay, root: &Path) -> bool {
         let mounts: [(PathBuf, Mount); 1] = [(root.to_owned(), overlay.mount())];
         self.level.has_namespaces()
             && level::probe(Some(&mounts.into()))
@@ -149,7 +149,7 @@ impl Sandbox {
 }
 
 impl<'a> CodeLocation<'a> {
-    pub(super) fn output(self) -> Option<&'a Path> {
+    pub(crate) fn output(self) -> Option<&'a Path> {
         match self {
             Self::Disk => None,
             Self::Overlay { output, .. } | Self::Copy { output, .. } => Some(output),

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::inventory::SpecialPaths;
-use super::reach::ReadablePaths;
+use super::readable_paths::ReadablePaths;
+use super::special_paths::SpecialPaths;
 use super::{CodeLocation, SandboxInputs};
-use crate::base::path::canonical;
-use crate::exec::helper::wire::{Cover, HELD_FOLDER, Mount, Mounts};
+use crate::helper::messages::{Cover, HELD_FOLDER, Mount, Mounts};
+use base::path::canonical;
 
 const TMP: &str = "/tmp";
 

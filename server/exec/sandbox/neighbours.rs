@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::services::git::Repository;
+use repo::git::Repository;
 
 const MANIFESTS: [&str; 9] = [
     "*Cargo.toml",

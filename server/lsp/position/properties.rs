@@ -2,8 +2,8 @@ use fastrand::Rng;
 use tower_lsp::lsp_types::{Position, Range};
 
 use super::{PositionEncoding, Units};
-use crate::base::samples::{self, check, pick};
-use crate::base::text::LineBreaks;
+use base::samples::{self, check, pick};
+use base::text::LineBreaks;
 
 fn document(rng: &mut Rng) -> (String, PositionEncoding) {
     let units = pick(rng, &[Units::Utf8, Units::Utf16]);

@@ -1,0 +1,308 @@
+//! The one place that every tool call passes: arguments, hooks, guards, permission, execution,
+//! redaction, size cap and event.
+
+mod context;
+mod events;
+mod guards;
+mod held;
+mod hooks;
+mod hosting;
+mod permission;
+mod registry;
+mod saving;
+mod tool;
+mod written;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+pub use self::context::{Caller, DraftExecution, ToolContext, ToolEnvironment};
+pub use self::hosting::Hosting;
+use self::permission::PermissionChecker;
+pub use self::registry::{RegisteredTool, ToolRegistry};
+pub use self::saving::end_commands;
+pub use self::tool::{PreparedCall, Tool, ToolOutput, schema_for};
+use base::config::HookEvent;
+use base::job::{Event, Job};
+use base::policy::{Access, AccessLevel, Effect};
+use base::secrets;
+use base::text::{clip, one_line};
+use base::tool_error::{ErrorCode, ToolError};
+use llm::ToolSpec;
+use repo::{Buffers, Revision, Snapshot, Workspace};
+
+pub struct ToolDispatcher {
+    registry: ToolRegistry,
+    place: EditMode,
+    /// The commit or tree that the change under discussion starts from.
+    old: String,
+    keeper: PermissionChecker,
+    history: Mutex<Vec<(RecordedCall, String)>>,
+}
+
+enum EditMode {
+    /// Edits stay pending in it. Only with a desk can commands run.
+    Snapshot(Snapshot, Option<Arc<ToolEnvironment>>),
+    Disk(Arc<ToolEnvironment>),
+}
+
+/// One call, with all that its result depends on besides the code.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct RecordedCall {
+    pub name: String,
+    pub arguments: Value,
+    pub max_bytes: usize,
+}
+
+impl ToolDispatcher {
+    pub fn new(
+        registry: &ToolRegistry,
+        snapshot: Snapshot,
+        old: String,
+        profile: AccessLevel,
+    ) -> Self {
+        let policy = snapshot.workspace().policy.with_profile(profile);
+        let (registry, place) =
+            (registry.within(&policy, None), EditMode::Snapshot(snapshot, None));
+        Self {
+            registry,
+            place,
+            old,
+            keeper: PermissionChecker::new(policy),
+            history: Mutex::default(),
+        }
+    }
+
+    pub fn at_desk(
+        registry: &ToolRegistry,
+        desk: &Arc<ToolEnvironment>,
+        old: String,
+        profile: AccessLevel,
+    ) -> Self {
+        let policy = desk.workspace.policy.with_profile(profile);
+        let policy = policy.with_commands(desk.runtime.rules.clone());
+        let (registry, place) =
+            (registry.within(&policy, Some(desk)), EditMode::Disk(Arc::clone(desk)));
+        Self {
+            registry,
+            place,
+            old,
+            keeper: PermissionChecker::new(policy),
+            history: Mutex::default(),
+        }
+    }
+
+    /// At a desk with a stage, edits stay pending in `snapshot`. Any other desk has no use for it.
+    pub fn on(mut self, snapshot: &Snapshot) -> Self {
+        if let EditMode::Disk(desk) = &self.place
+            && desk.staging.is_some()
+        {
+            self.place = EditMode::Snapshot(snapshot.clone(), Some(Arc::clone(desk)));
+        }
+        self
+    }
+
+    /// The tools on offer.
+    pub fn registry(&self) -> &ToolRegistry {
+        &self.registry
+    }
+
+    /// An agent's calls so far, each with the text that answered it.
+    pub fn history(&self) -> Vec<(RecordedCall, String)> {
+        self.history.lock().clone()
+    }
+
+    pub fn specs(&self) -> Vec<ToolSpec> {
+        self.registry.tools().map(|tool| tool.spec.clone()).collect()
+    }
+
+    /// An agent's call. Either text is for it to read; the result has at most about `max_bytes`.
+    pub async fn call(
+        &self,
+        job: &Job,
+        name: &str,
+        arguments: Value,
+        max_bytes: usize,
+    ) -> Result<String, String> {
+        let activity = announce_call(job, name, &arguments);
+        let request = RecordedCall { name: name.to_owned(), arguments, max_bytes };
+        let context = self.context(job, Caller::Agent, max_bytes);
+        let result =
+            as_text(&context, self.observed(&context, name, request.arguments.clone()).await);
+        if let Err(error) = &result {
+            tracing::debug!("{activity}: {error}");
+        }
+        let (Ok(text) | Err(text)) = &result;
+        self.history.lock().push((request, text.clone()));
+        result
+    }
+
+    /// A call that a person asked for, whose text is for them to read.
+    pub async fn perform(
+        &self,
+        job: &Job,
+        name: &str,
+        arguments: Value,
+    ) -> Result<ToolOutput, ToolError> {
+        announce_call(job, name, &arguments);
+        let context = self.context(job, Caller::Agent, usize::MAX);
+        let output = self.observed(&context, name, arguments).await?;
+        let text = secrets::redact(output.gist.as_ref().unwrap_or(&output.text));
+        Ok(ToolOutput { text: capped(&context, text, context.max_bytes), ..output })
+    }
+
+    /// For a command that is no tool call.
+    pub async fn permit(&self, job: &Job, access: Access) -> Result<()> {
+        self.keeper.permit(&self.context(job, Caller::Agent, 0), vec![access]).await
+    }
+
+    /// With no event and no record, to see whether an earlier call would give the same result.
+    pub async fn call_quietly(&self, job: &Job, request: &RecordedCall) -> Result<String, String> {
+        let context = self.context(job, Caller::Agent, request.max_bytes);
+        let mut arguments = request.arguments.clone();
+        let result = Box::pin(self.dispatch(&context, &request.name, &mut arguments)).await;
+        as_text(&context, result.map_err(|error| ToolError::of(&error)))
+    }
+
+    /// Another program's call. Each tool bounds its own data.
+    pub async fn serve(
+        &self,
+        job: &Job,
+        name: &str,
+        arguments: Value,
+    ) -> Result<ToolOutput, ToolError> {
+        let context = self.context(job, Caller::Client, usize::MAX);
+        let mut result = self.observed(&context, name, arguments).await;
+        let (Ok(ToolOutput { data, .. }) | Err(ToolError { details: data, .. })) = &mut result;
+        secrets::redact_strings(data);
+        result
+    }
+
+    fn context(&self, job: &Job, caller: Caller, max_bytes: usize) -> ToolContext {
+        let (snapshot, desk) = match &self.place {
+            EditMode::Snapshot(snapshot, desk) => (snapshot.clone(), desk.clone()),
+            EditMode::Disk(desk) => (
+                Snapshot::new(&desk.workspace, Revision::WorkingTree, Buffers::new()),
+                Some(Arc::clone(desk)),
+            ),
+        };
+        let max_bytes = max_bytes.min(snapshot.workspace().limits.read_bytes);
+        let (job, old, written) = (job.clone(), self.old.clone(), Mutex::default());
+        ToolContext { job, snapshot, old, max_bytes, caller, desk, written }
+    }
+
+    async fn observed(
+        &self,
+        context: &ToolContext,
+        name: &str,
+        mut arguments: Value,
+    ) -> Result<ToolOutput, ToolError> {
+        let started = Instant::now();
+        let result = Box::pin(self.dispatch(context, name, &mut arguments)).await;
+        let result = result.map_err(|error| ToolError::of(&error));
+        let mut event = json!({"event": "tool", "tool": name, "arguments": arguments});
+        event["error"] = json!(result.as_ref().err().map(ToolError::to_json));
+        event["duration_ms"] = json!(started.elapsed().as_millis());
+        let workspace = context.snapshot.workspace();
+        events::record(workspace, event.clone());
+        if let (Ok(output), false) = (&result, workspace.hooks.is_empty()) {
+            event["result"] = if context.caller == Caller::Agent {
+                json!(output.text)
+            } else {
+                output.data.clone()
+            };
+        }
+        hooks::announce(&context.job, workspace, HookEvent::PostTool, &event).await;
+        result
+    }
+
+    /// Comes first, because the log, the hooks and the guards each copy and search the arguments.
+    /// Those that are too large are dropped.
+    fn check_edit_size(
+        &self,
+        context: &ToolContext,
+        name: &str,
+        arguments: &mut Value,
+    ) -> Result<(), ToolError> {
+        let limit = context.snapshot.workspace().limits.patch_bytes;
+        let texts = arguments.as_object().into_iter().flatten().filter_map(|(_, it)| it.as_str());
+        let size = texts.map(str::len).max().unwrap_or_default();
+        if size > limit && self.registry.find(name).is_ok_and(|it| it.effect == Effect::Edits) {
+            let message = format!("the edit has {size} bytes, and `limits.patch_bytes` is {limit}");
+            *arguments = json!({});
+            return Err(ToolError::new(ErrorCode::OutputTooLarge, message));
+        }
+        Ok(())
+    }
+
+    /// Leaves `arguments` as the hooks have rewritten them, which is what ran.
+    async fn dispatch(
+        &self,
+        context: &ToolContext,
+        name: &str,
+        arguments: &mut Value,
+    ) -> Result<ToolOutput> {
+        self.check_edit_size(context, name, arguments)?;
+        let tool = self.registry.find(name)?;
+        hooks::before(context.snapshot.workspace(), name, arguments).await?;
+        let call = tool.prepare(arguments.clone(), context.caller)?;
+        guards::inspect(context, name, arguments).await?;
+        Box::pin(self.keeper.permit(context, call.needs(context).await?)).await?;
+        let run = Box::pin(async {
+            let mut output = call.run(context).await.with_context(|| format!("{name} failed"))?;
+            output.text += &Box::pin(written::into_edits(context, &self.keeper)).await;
+            if tool.effect == Effect::Runs {
+                Box::pin(held::settle(context, &self.keeper, &mut output)).await;
+            }
+            Ok(output)
+        });
+        match &self.place {
+            EditMode::Snapshot(..) => run.await,
+            EditMode::Disk(desk) => {
+                let description = describe_call(name, arguments);
+                Box::pin(self.run_on_disk(context, desk, tool.effect, &description, run)).await
+            }
+        }
+    }
+}
+
+/// Tells the log and the hooks that a run or a server has begun or ended. `facts` is an object.
+pub async fn announce(job: &Job, workspace: &Workspace, event: HookEvent, mut facts: Value) {
+    facts["event"] = json!(event);
+    events::record(workspace, facts.clone());
+    hooks::announce(job, workspace, event, &facts).await;
+}
+
+/// The tool's name and its main argument, on one line and redacted.
+fn describe_call(name: &str, arguments: &Value) -> String {
+    let subject =
+        ["cmd", "query", "name", "path", "glob"].iter().find_map(|key| arguments[key].as_str());
+    secrets::redact(&one_line(&format!("{name} {}", subject.unwrap_or_default())))
+}
+
+fn announce_call(job: &Job, name: &str, arguments: &Value) -> String {
+    let activity = describe_call(name, arguments);
+    job.emit(Event::Activity(clip(&activity, 100).into_owned()));
+    activity
+}
+
+fn as_text(context: &ToolContext, result: Result<ToolOutput, ToolError>) -> Result<String, String> {
+    match result {
+        Ok(output) => Ok(capped(context, secrets::redact(&output.text), context.max_bytes)),
+        Err(fault) => Err(capped(context, fault.message, context.max_bytes.max(1_000))),
+    }
+}
+
+fn capped(context: &ToolContext, mut output: String, max_bytes: usize) -> String {
+    if output.len() > max_bytes {
+        let cut = output.floor_char_boundary(max_bytes);
+        output.truncate(output[..cut].rfind('\n').unwrap_or(cut));
+        output += &format!("\n[{}]", context.cut_notice(max_bytes));
+    }
+    output
+}

@@ -1,0 +1,229 @@
+//! The model loop: ask, run the calls through the gate, and ask again.
+
+pub mod dispatch;
+mod recovery;
+pub mod tools;
+mod transcript;
+
+use std::ops::RangeInclusive;
+
+use anyhow::{Result, bail};
+use serde::de::DeserializeOwned;
+
+use self::transcript::Transcript;
+pub use self::transcript::preamble_tokens;
+use crate::dispatch::ToolDispatcher;
+use base::config::Limits;
+use base::job::{Event, Job, StopReason};
+use llm::{Model, ModelError, OutputMode, Reply, ToolCall, ToolResult, ToolSpec};
+
+/// Unusable replies after which a run fails.
+const PATIENCE: usize = 4;
+/// Unusable replies after which a result is asked for as schema output, which servers enforce.
+const PATIENCE_WITH_TOOLS: usize = 2;
+/// A result is sent again with every later request, so a large one costs many times its size.
+const RESULT_BYTES: usize = 48_000;
+const BE_BRIEF: &str = "Your reply was cut off at the output limit and was discarded. Be briefer.";
+
+const HAND_OVER: &str = "Your context is nearly full and will be replaced by your notes. Call no tool. \
+                         Write what you have learnt, what you have changed, and what is left to do.";
+
+pub struct Agent<'a> {
+    pub model: &'a Model,
+    pub gate: &'a ToolDispatcher,
+    pub limits: &'a Limits,
+    pub system: &'static str,
+}
+
+/// A task in progress. Its steps and its budget are for all of its replies together.
+pub struct AgentRun<'a> {
+    agent: &'a Agent<'a>,
+    job: Job,
+    task: String,
+    tools: Vec<ToolSpec>,
+    transcript: Transcript,
+    steps: RangeInclusive<u64>,
+    token_limit: u64,
+}
+
+impl AgentRun<'_> {
+    /// Works until the model replies without calling a tool, and returns that reply.
+    pub async fn until_reply(&mut self) -> Result<String> {
+        let Self { agent, job, task, tools, transcript, steps, token_limit: limit } = self;
+        let mut cut_offs = 0;
+        for step in steps {
+            match agent.model.complete(job, &transcript.request(OutputMode::Tools(tools))).await {
+                Ok(reply) if reply.calls.is_empty() => {
+                    let text = reply.text.clone();
+                    // Providers refuse a message with nothing in it.
+                    if !text.trim().is_empty() {
+                        transcript.hear(reply);
+                    }
+                    return Ok(text);
+                }
+                Ok(reply) => agent.answer(job, transcript, reply, step, |_| None).await,
+                Err(error) if is_cut_off(&error) && cut_offs + 1 < PATIENCE => {
+                    cut_offs += 1;
+                    transcript.say(BE_BRIEF);
+                }
+                // A server's context may be smaller than the settings say; it tells only by refusing.
+                Err(error) if overflows(&error) && transcript.has_turns() => {
+                    *limit = (*limit).min(transcript.tokens() * 3 / 4);
+                    *transcript = transcript.continued(tools, task, "", *limit);
+                }
+                Err(error) => return Err(error),
+            }
+            if transcript.is_nearly_full(*limit) {
+                job.emit(Event::Activity("making notes, to free the context".to_owned()));
+                transcript.say(HAND_OVER);
+                let request = transcript.request(OutputMode::Tools(tools));
+                let notes = match agent.model.complete(job, &request).await {
+                    Ok(reply) => reply.text,
+                    Err(error) if overflows(&error) || is_cut_off(&error) => String::new(),
+                    Err(error) => return Err(error),
+                };
+                *transcript = transcript.continued(tools, task, &notes, *limit);
+            }
+        }
+        Err(StopReason::MaxStepsReached(agent.limits.agent_steps).into())
+    }
+
+    /// Says why the last reply does not end the task.
+    pub fn object(&mut self, objection: &str) {
+        self.transcript.say(objection);
+    }
+}
+
+impl Agent<'_> {
+    pub async fn work(&self, job: &Job, task: &str) -> Result<String> {
+        self.begin(job, task).until_reply().await
+    }
+
+    pub fn begin(&self, job: &Job, task: &str) -> AgentRun<'_> {
+        let tools = self.gate.specs();
+        AgentRun {
+            agent: self,
+            job: job.part(self.limits.agent_allowance()),
+            task: task.to_owned(),
+            transcript: Transcript::new(self.system, &tools, task),
+            tools,
+            steps: 1..=self.limits.agent_steps,
+            token_limit: self.model.input_tokens_limit(),
+        }
+    }
+
+    /// Works until the model hands in a valid result through `ending`.
+    pub async fn submit<T: DeserializeOwned>(
+        &self,
+        job: &Job,
+        task: &str,
+        ending: &ToolSpec,
+    ) -> Result<T> {
+        let job = &job.part(self.limits.agent_allowance());
+        let tools = [self.gate.specs(), vec![ending.clone()]].concat();
+        let mut transcript = Transcript::new(self.system, &tools, task);
+        let mut offer = OutputMode::Tools(&tools);
+        let mut unusable = 0;
+        for step in 1..=self.limits.agent_steps {
+            let with_tools = matches!(offer, OutputMode::Tools(_));
+            let fault = match self.model.complete(job, &transcript.request(offer)).await {
+                Ok(reply) => match recovery::submission(&reply, ending.name) {
+                    Some(Ok(result)) => return Ok(result),
+                    Some(Err(fault)) if reply.calls.is_empty() || !with_tools => {
+                        // A call that no result follows makes servers reject the transcript.
+                        if reply.calls.is_empty() {
+                            transcript.hear(reply);
+                        }
+                        let how = if with_tools {
+                            format!("Call {}", ending.name)
+                        } else {
+                            "Reply".into()
+                        };
+                        transcript.say(&format!(
+                            "That cannot be used: {fault}. {how} with the whole result."
+                        ));
+                        fault
+                    }
+                    attempt => {
+                        let fault = attempt.and_then(Result::err);
+                        let objection =
+                            |call: &ToolCall| fault.clone().filter(|_| call.name == ending.name);
+                        self.answer(job, &mut transcript, reply, step, objection).await;
+                        let Some(fault) = fault else { continue };
+                        fault
+                    }
+                },
+                Err(error) if is_cut_off(&error) && unusable + 1 < PATIENCE => {
+                    transcript.say(BE_BRIEF);
+                    error.to_string()
+                }
+                Err(error) if with_tools && lacks_tools(&error) => {
+                    (transcript, offer) =
+                        (transcript.without_tools(ending), OutputMode::Schema(ending));
+                    continue;
+                }
+                Err(error) => return Err(error),
+            };
+            tracing::debug!("unusable reply: {fault}");
+            unusable += 1;
+            if unusable == PATIENCE {
+                let model = self.model.name();
+                bail!(
+                    "{model} kept giving unusable replies ({fault}); try again, or use a more capable model"
+                );
+            }
+            if with_tools && unusable == PATIENCE_WITH_TOOLS {
+                (transcript, offer) =
+                    (transcript.without_tools(ending), OutputMode::Schema(ending));
+            }
+        }
+        Err(StopReason::MaxStepsReached(self.limits.agent_steps).into())
+    }
+
+    /// Calls run in order, since a later one may depend on an edit made by an earlier one.
+    async fn answer(
+        &self,
+        job: &Job,
+        transcript: &mut Transcript,
+        reply: Reply,
+        step: u64,
+        objection: impl Fn(&ToolCall) -> Option<String>,
+    ) {
+        let calls = reply.calls.clone();
+        transcript.hear(reply);
+        let mut room = transcript.bytes_left(self.model.input_tokens_limit());
+        let mut results = Vec::new();
+        for call in calls {
+            let result = match (objection(&call), call.arguments) {
+                (Some(fault), _) => Err(format!("Not accepted: {fault}. Call it again.")),
+                (_, Err(fault)) => Err(format!("The arguments are not valid JSON: {fault}")),
+                _ if room < 1_000 => {
+                    Err("Your context is full. Finish with what you know.".to_owned())
+                }
+                (_, Ok(arguments)) => {
+                    self.gate.call(job, &call.name, arguments, (room / 2).min(RESULT_BYTES)).await
+                }
+            };
+            let is_error = result.is_err();
+            let (Ok(content) | Err(content)) = result;
+            room = room.saturating_sub(content.len());
+            results.push(ToolResult { call_id: call.id, tool: call.name, content, is_error });
+        }
+        transcript.report(results);
+        if step + 1 == self.limits.agent_steps {
+            transcript.say("Your next reply is your last. Finish now.");
+        }
+    }
+}
+
+fn is_cut_off(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(ModelError::CutOff(_)))
+}
+
+fn overflows(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(ModelError::ContextOverflow { .. }))
+}
+
+fn lacks_tools(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(ModelError::ToolsUnsupported(_)))
+}

@@ -1,0 +1,40 @@
+//! Tools that run commands, and those that describe where they run.
+
+mod check_exec_environment;
+mod exec_command;
+mod get_default_cwd;
+mod hints;
+mod kill_session;
+mod report;
+mod request_permissions;
+mod server_info;
+mod set_default_cwd;
+mod write_stdin;
+
+use anyhow::{Result, bail};
+
+use crate::dispatch::{ToolContext, ToolRegistry};
+use base::path::RepoPath;
+use base::tool_error::{ErrorCode, ToolError};
+
+pub fn add(registry: ToolRegistry) -> ToolRegistry {
+    registry
+        .with::<exec_command::ExecCommand>()
+        .with::<write_stdin::WriteStdin>()
+        .with::<kill_session::KillSession>()
+        .with::<request_permissions::RequestPermissions>()
+        .with::<server_info::ServerInfo>()
+        .with::<check_exec_environment::CheckExecEnvironment>()
+        .with::<get_default_cwd::GetDefaultCwd>()
+        .with::<set_default_cwd::SetDefaultCwd>()
+}
+
+/// The folder on disk that `path` really names.
+fn existing_folder(context: &ToolContext, path: &RepoPath) -> Result<RepoPath> {
+    let target = context.target(path)?;
+    match target.under(&context.desk()?.workspace.repository.root).metadata() {
+        Ok(found) if found.is_dir() => Ok(target),
+        Ok(_) => bail!(ToolError::new(ErrorCode::NotADirectory, format!("{path} is not a folder"))),
+        Err(_) => bail!(ToolError::new(ErrorCode::NotFound, format!("there is no folder {path}"))),
+    }
+}

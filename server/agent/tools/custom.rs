@@ -1,0 +1,96 @@
+//! Tools that the settings declare as commands.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use regex::{Captures, Regex};
+use serde::de::Error;
+use serde_json::{Map, Value, json};
+
+use crate::dispatch::{PreparedCall, ToolContext, ToolOutput, ToolRegistry};
+use base::config::{CustomTool, Settings};
+use base::policy::{Access, Effect};
+use base::secrets::redact;
+use exec::{CodeLocation, DraftViewGuard, Task, TaskOutput};
+use llm::ToolSpec;
+
+const OUTPUT_BYTES: usize = 64 << 10;
+
+struct CustomCall(Task);
+
+pub fn add(registry: ToolRegistry, settings: &Settings) -> ToolRegistry {
+    let limit = Duration::from_secs(settings.limits.analyzer_seconds);
+    settings.tools.custom.iter().cloned().fold(registry, |registry, tool| {
+        let schemas = tool.parameters.iter().map(|(name, about)| (name.clone(), json!({"type": "string", "description": about})));
+        let required = tool.parameters.keys().collect::<Vec<_>>();
+        let parameters = json!({"type": "object", "properties": schemas.collect::<Map<_, _>>(), "required": required, "additionalProperties": false});
+        let spec = ToolSpec { name: lasting(&tool.name), description: lasting(&tool.description), parameters };
+        registry.with_dynamic(spec, Effect::Runs, move |arguments| {
+            Ok(Box::new(CustomCall(Task { words: words(&tool, arguments)?, limit, ..Task::default() })))
+        })
+    })
+}
+
+/// An editor builds a toolbox for each fix, so each text is kept only once.
+fn lasting(text: &str) -> &'static str {
+    static KEPT: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
+    let mut kept = KEPT.lock();
+    let text = kept.get(text).copied().unwrap_or_else(|| text.to_owned().leak());
+    kept.insert(text);
+    text
+}
+
+fn words(tool: &CustomTool, arguments: Value) -> serde_json::Result<Vec<String>> {
+    let values: BTreeMap<String, String> = serde_json::from_value(arguments)?;
+    if !values.keys().eq(tool.parameters.keys()) {
+        return Err(Error::custom(format!(
+            "it takes exactly {}",
+            json!(tool.parameters.keys().collect::<Vec<_>>())
+        )));
+    }
+    let placeholder = Regex::new(r"\{(\w+)\}").map_err(Error::custom)?;
+    let fill = |word: &String| {
+        let filled = placeholder.replace_all(word, |found: &Captures| {
+            values.get(&found[1]).map_or(&found[0], String::as_str).to_owned()
+        });
+        if filled.starts_with('-') && !word.starts_with('-') {
+            return Err(Error::custom(format!("`{filled}` would be taken for an option")));
+        }
+        Ok(filled.into_owned())
+    };
+    tool.command.iter().map(fill).collect()
+}
+
+#[async_trait]
+impl PreparedCall for CustomCall {
+    async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {
+        Ok(vec![self.0.access()])
+    }
+
+    async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput> {
+        let scene = context.desk()?.scene(&context.snapshot).await?;
+        let place = scene.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::place);
+        let TaskOutput { exit_code, timed_out, stdout, stderr, .. } =
+            context.desk()?.runtime.run(&self.0, place).await?;
+        context.keep_written(scene).await?;
+        let truncated = stdout.len().max(stderr.len()) > OUTPUT_BYTES;
+        let [stdout, stderr] = [stdout, stderr].map(|stream| {
+            let stream = redact(&stream);
+            stream[stream.ceil_char_boundary(stream.len().saturating_sub(OUTPUT_BYTES))..]
+                .to_owned()
+        });
+        let ending = match exit_code {
+            Some(code) => format!("exit code {code}"),
+            None if timed_out => "it ran out of time".to_owned(),
+            None => "a signal ended it".to_owned(),
+        };
+        let text = format!("[{ending}]\n{stdout}{stderr}");
+        Ok(ToolOutput::new(
+            text,
+            json!({"exit_code": exit_code, "timed_out": timed_out, "stdout": stdout, "stderr": stderr, "truncated": truncated}),
+        ))
+    }
+}

@@ -1,0 +1,70 @@
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{invalid, paths};
+use crate::dispatch::{Tool, ToolContext, ToolOutput};
+use base::policy::{Access, Effect};
+use base::secrets::Redacted;
+use base::text::accent_mismatch;
+use base::tool_error::{ErrorCode, ToolError};
+use repo::{keep_credentials_covered, listing, quote};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct EditFile {
+    path: String,
+    /// Code that occurs exactly once in the file, without line numbers.
+    old: String,
+    new: String,
+}
+
+#[async_trait]
+impl Tool for EditFile {
+    const NAME: &'static str = "edit_file";
+    const DESCRIPTION: &'static str = "Replaces one piece of an existing file.";
+    const EFFECT: Effect = Effect::Edits;
+
+    async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
+        Ok(vec![Access::Write(context.path(&self.path)?)])
+    }
+
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
+        let path = paths::locate(context, &self.path).await?;
+        let text = paths::text(&context.snapshot, &path, "use write_file").await?;
+        let failure = |message: String| ToolError::new(ErrorCode::PatchFailed, message);
+        let (range, new) = if text.as_str().trim().is_empty() && self.old.trim().is_empty() {
+            (0..text.as_str().len(), self.new)
+        } else {
+            ensure!(!self.old.trim().is_empty(), invalid("`old` must hold some code"));
+            match &quote::locate(&text, &self.old)[..] {
+                [found] => quote::substitute(&text, found, &self.old, &self.new),
+                [] => {
+                    let shown = Redacted::of(&text).text;
+                    let mut lines = self.old.lines().map(str::trim);
+                    let advice = lines.find_map(|line| accent_mismatch(shown.as_str(), line));
+                    let advice = advice.unwrap_or("read the file again and copy the code exactly");
+                    bail!(failure(format!("`old` is not in {path}; {advice}")))
+                }
+                several => bail!(failure(format!(
+                    "`old` is in {path} {} times; include more lines around it",
+                    several.len()
+                ))),
+            }
+        };
+        let edited = Arc::new(text.edited([(range.clone(), new.as_str())]));
+        ensure!(edited != text, invalid("that would change nothing"));
+        keep_credentials_covered(&text, &edited)?;
+        let lines = edited.lines_of(&(range.start..range.start + new.len()));
+        let view = Redacted::of(&edited).text;
+        context.snapshot.edit(&path, edited).await?;
+        let result: String =
+            listing::numbered(&view, lines.start.saturating_sub(2)..lines.end + 2).collect();
+        let data = json!({"path": path, "start_line": lines.start + 1, "end_line": lines.end});
+        Ok(ToolOutput::new(format!("Edited {path}. It now reads:\n{result}"), data))
+    }
+}

@@ -1,0 +1,143 @@
+use anyhow::{Result, ensure};
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{invalid, paths};
+use crate::dispatch::{Caller, Tool, ToolContext, ToolOutput};
+use base::finding::Span;
+use base::policy::Access;
+use base::text::clip;
+use checks::symbols::{self, Lookup};
+use repo::listing;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FindSymbol {
+    /// Such as `total`, or `Cart.total` for one class's.
+    name: String,
+    /// A folder or file to list uses from; the root by default.
+    #[serde(default)]
+    path: String,
+    /// Uses to list for each definition.
+    #[schemars(range(min = 1, max = 1_000))]
+    max_results: Option<usize>,
+}
+
+const USUAL_MAX_RESULTS: usize = 20;
+const MOST_DEFINITIONS: usize = 20;
+const FEW_DEFINITIONS: usize = 3;
+const BODY_LINES: usize = 80;
+const LINE_CHARACTERS: usize = 240;
+
+#[async_trait]
+impl Tool for FindSymbol {
+    const NAME: &'static str = "find_symbol";
+    const DESCRIPTION: &'static str =
+        "Shows the code of a function, class or constant and lists its uses, following imports.";
+
+    async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
+        paths::reading(context, [&self.path])
+    }
+
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
+        ensure!(self.name.contains(char::is_alphanumeric), invalid("`name` must be a name"));
+        let folder = paths::locate(context, &self.path).await?;
+        let mut lookup =
+            symbols::look_up(&context.snapshot, self.name.clone(), folder.clone()).await?;
+        // A call may spell the name with a package or a variable, which is no part of it.
+        if lookup.definitions.is_empty()
+            && let Some((_, last)) = self.name.rsplit_once(['.', ':'])
+            && !last.is_empty()
+        {
+            lookup = symbols::look_up(&context.snapshot, last.to_owned(), folder).await?;
+        }
+        let most = self.max_results.unwrap_or(USUAL_MAX_RESULTS);
+        Ok(match context.caller {
+            Caller::Agent => ToolOutput::text(text(&lookup, most)),
+            Caller::Client => ToolOutput::new("", data(&lookup, most)),
+        })
+    }
+}
+
+fn text(lookup: &Lookup, most: usize) -> String {
+    let list = |sites: &[Span]| {
+        let rest = sites.len().saturating_sub(most);
+        let shown = sites.iter().take(most).map(|site| format!("  {}\n", site.preview()));
+        shown.chain((rest > 0).then(|| format!("  [{rest} more]\n"))).collect::<String>()
+    };
+    let mut output = String::new();
+    for definition in lookup.definitions.iter().take(MOST_DEFINITIONS) {
+        let Span { path, text, range } = definition.site.redacted();
+        let lines = text.line_of(range.start)..definition.last_line;
+        output += &format!("{} at {path}:{}-{}\n", definition.name, lines.start + 1, lines.end);
+        // The code saves a second call, unless the name is too common to tell which is meant.
+        let room = if lookup.definitions.len() > FEW_DEFINITIONS { 1 } else { BODY_LINES };
+        for row in listing::numbered(&text, lines.clone()).take(room) {
+            output += &format!("{}\n", clip(row.trim_end(), LINE_CHARACTERS));
+        }
+        if lines.len() > room {
+            output += &format!("[the next line is {}]\n", lines.start + room + 1);
+        }
+        if !definition.uses.is_empty() {
+            output += &format!("Used at:\n{}", list(&definition.uses));
+        }
+    }
+    // Not said of each definition, since a call may reach any that overrides the one it names.
+    let is_unused =
+        lookup.unresolved.is_empty() && lookup.definitions.iter().all(|it| it.uses.is_empty());
+    match lookup.definitions.len() {
+        0 => {
+            output += "No definition was found; search_text also finds names in other languages, strings and macros.\n";
+        }
+        count if count > MOST_DEFINITIONS => {
+            output += &format!("[{count} definitions in all; name a class]\n");
+        }
+        _ if is_unused => output += "No use was found.\n",
+        _ => {}
+    }
+    if !lookup.unresolved.is_empty() {
+        output +=
+            &format!("The same name, which may mean something else:\n{}", list(&lookup.unresolved));
+    }
+    if lookup.files_left_out > 0 {
+        output +=
+            &format!("[{} more files hold the name; narrow the path]\n", lookup.files_left_out);
+    }
+    output
+}
+
+fn data(lookup: &Lookup, most: usize) -> Value {
+    let list = |sites: &[Span]| {
+        let described = sites.iter().take(most).map(|site| {
+            let Span { path, text, range } = site.redacted();
+            let place = text.position(range.start);
+            let preview = clip(text.line(place.line - 1), LINE_CHARACTERS);
+            json!({"path": path, "line": place.line, "column": place.column, "preview": preview})
+        });
+        described.collect::<Vec<_>>()
+    };
+    let definitions = lookup.definitions.iter().take(MOST_DEFINITIONS).map(|definition| {
+        let Span { path, text, range } = definition.site.redacted();
+        let lines = text.line_of(range.start)..definition.last_line;
+        let code = lines.clone().take(BODY_LINES).map(|it| clip(text.line(it), LINE_CHARACTERS));
+        json!({
+            "name": definition.name,
+            "path": path,
+            "line": lines.start + 1,
+            "end_line": lines.end,
+            "code": code.collect::<Vec<_>>().join("\n"),
+            "uses": list(&definition.uses),
+        })
+    });
+    let mut lists = lookup.definitions.iter().map(|it| &it.uses).chain([&lookup.unresolved]);
+    let truncated = lookup.definitions.len() > MOST_DEFINITIONS
+        || lookup.files_left_out > 0
+        || lists.any(|sites| sites.len() > most);
+    json!({
+        "definitions": definitions.collect::<Vec<_>>(),
+        "unresolved": list(&lookup.unresolved),
+        "truncated": truncated,
+    })
+}

@@ -1,0 +1,117 @@
+use anyhow::Result;
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::truncation::Truncation;
+use super::{paths, revision};
+use crate::dispatch::{Caller, Tool, ToolContext, ToolOutput};
+use base::path::{Globs, RepoPath};
+use base::policy::Access;
+use repo::unified::{self, DiffOptions};
+use repo::{Change, RenamedSecrets, SkipReason, Skipped, listing};
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct GitDiff {
+    /// A file or folder; everything by default.
+    path: Option<String>,
+    /// Several of them.
+    paths: Vec<String>,
+    /// Also show the staged changes, before the others.
+    staged: bool,
+    /// Show the changes that are not staged; true by default.
+    unstaged: Option<bool>,
+    /// Count untracked files among those; true by default.
+    include_untracked: Option<bool>,
+    /// At most 20.
+    #[schemars(range(max = 20))]
+    context_lines: Option<u32>,
+    /// 262144 by default. A result also ends after 2000 lines.
+    #[schemars(range(min = 1, max = 1_048_576))]
+    max_bytes: Option<usize>,
+}
+
+#[async_trait]
+impl Tool for GitDiff {
+    const NAME: &'static str = "git_diff";
+    const DESCRIPTION: &'static str = "Shows what the current change added (+) and removed (-).";
+    const FOR_CLIENTS: &'static [&'static str] =
+        &["paths", "staged", "unstaged", "include_untracked", "max_bytes"];
+
+    async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
+        paths::reading(context, self.paths.iter().chain(&self.path))
+    }
+
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
+        if !context.snapshot.workspace().repository.is_repo() {
+            let data = Truncation::of(context, "", 0)
+                .output(json!({"diff": "", "files": []}), Vec::new())
+                .data;
+            return Ok(revision::no_repository(data));
+        }
+        let selection = paths::all(context, self.paths.iter().chain(&self.path))?;
+        let options = DiffOptions::new(&selection, self.context_lines, self.max_bytes);
+        match context.caller {
+            Caller::Agent => change(context, &selection, options.context_lines as usize).await,
+            Caller::Client => self.uncommitted(context, &options).await,
+        }
+    }
+}
+
+impl GitDiff {
+    async fn uncommitted(
+        &self,
+        context: &ToolContext,
+        options: &DiffOptions<'_>,
+    ) -> Result<ToolOutput> {
+        let workspace = context.snapshot.workspace();
+        let repository = &workspace.repository;
+        let (mut hidden, mut deltas) = (RenamedSecrets::now(workspace).await?, Vec::new());
+        if self.staged {
+            let head = repository.commit_if_any("HEAD").await?;
+            deltas = repository.staged_deltas(head.as_deref()).await?;
+        }
+        if self.unstaged.unwrap_or(true) {
+            deltas
+                .extend(repository.unstaged_deltas(self.include_untracked.unwrap_or(true)).await?);
+        }
+        hidden.follow(&deltas);
+        let unified = unified::render(workspace, &hidden, deltas, options).await?;
+        let cut = Truncation::of(context, &unified.text, options.max_bytes);
+        let data = json!({"is_repo": true, "diff": cut.kept, "files": unified.files});
+        Ok(cut.output(data, unified.warnings))
+    }
+}
+
+/// The whole change under discussion, committed or not.
+async fn change(
+    context: &ToolContext,
+    selection: &[RepoPath],
+    distance: usize,
+) -> Result<ToolOutput> {
+    paths::hide_renamed(context).await?;
+    let snapshot = context.snapshot.clone();
+    let change = Change::since(&context.old, snapshot, selection, &Globs::default()).await?;
+    let mut output = String::new();
+    for file in &change.files {
+        let rows = listing::rows(file, &listing::surroundings(file, distance));
+        output += &listing::render(&listing::heading(file), &rows);
+        if output.len() > context.max_bytes {
+            break;
+        }
+    }
+    let is_news = |skipped: &&Skipped| {
+        skipped.reason != SkipReason::Protected
+            && !skipped.path.as_str().starts_with(".secondlook/")
+    };
+    for skipped in change.skipped.iter().filter(is_news) {
+        output += &format!("Not shown: {skipped}\n");
+    }
+    Ok(ToolOutput::text(if output.is_empty() {
+        "Nothing changed there.".to_owned()
+    } else {
+        output
+    }))
+}

@@ -1,0 +1,128 @@
+use anyhow::{Result, ensure};
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::truncation::Truncation;
+use super::{invalid, paths};
+use crate::dispatch::{Caller, Tool, ToolContext, ToolOutput};
+use base::path::RepoPath;
+use base::policy::Access;
+use base::secrets::Redacted;
+use base::text::{Text, clip};
+use base::tool_error::{ErrorCode, ToolError};
+use repo::listing;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ReadFile {
+    /// From the repository root.
+    path: String,
+    /// From 1.
+    #[schemars(range(min = 1))]
+    start_line: Option<usize>,
+    /// Inclusive.
+    #[schemars(range(min = 1))]
+    end_line: Option<usize>,
+    /// 131072 by default. A result also ends after 2000 lines.
+    #[schemars(range(min = 1, max = 1_048_576))]
+    max_bytes: Option<usize>,
+    /// Only `utf-8`.
+    encoding: Option<String>,
+}
+
+const USUAL_MAX_BYTES: usize = 128 << 10;
+/// Room for the closing line that says where to go on.
+const FOOTER_BYTES: usize = 100;
+
+#[async_trait]
+impl Tool for ReadFile {
+    const NAME: &'static str = "read_file";
+    const DESCRIPTION: &'static str =
+        "Reads a text file, or some of its lines. Lines may follow a number and two spaces.";
+    const FOR_CLIENTS: &'static [&'static str] = &["max_bytes", "encoding"];
+
+    async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
+        paths::reading(context, [&self.path])
+    }
+
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
+        let path = paths::locate(context, &self.path).await?;
+        let original = paths::text(&context.snapshot, &path, "try list_files").await?;
+        // The whole file is redacted first, since a range may start in the middle of a key.
+        let text = Redacted::of(&original).text;
+        match context.caller {
+            Caller::Agent => self.numbered(context, &path, &text).map(ToolOutput::text),
+            Caller::Client => self.verbatim(context, &path, &original, &text),
+        }
+    }
+}
+
+impl ReadFile {
+    fn numbered(&self, context: &ToolContext, path: &RepoPath, text: &Text) -> Result<String> {
+        let (total, first) = (text.line_count(), self.start_line.unwrap_or(1).max(1));
+        if total == 0 {
+            return Ok(format!("{path} is empty."));
+        }
+        ensure!(first <= total, invalid(format!("{path} has only {total} lines")));
+        let end = self.end_line.unwrap_or(total);
+        ensure!(first <= end, invalid("end_line is before start_line"));
+
+        let room = context.max_bytes.saturating_sub(FOOTER_BYTES);
+        let (mut output, mut next) = (String::new(), first);
+        for row in listing::numbered(text, first - 1..end) {
+            if output.len() + row.len() > room {
+                if output.is_empty() {
+                    output = format!("{}\n", clip(&row, room / 4));
+                    next += 1;
+                }
+                break;
+            }
+            output += &row;
+            next += 1;
+        }
+        if next <= total {
+            output += &format!("[{total} lines in all; the next is {next}]");
+        }
+        Ok(output)
+    }
+
+    fn verbatim(
+        &self,
+        context: &ToolContext,
+        path: &RepoPath,
+        original: &Text,
+        text: &Text,
+    ) -> Result<ToolOutput> {
+        let unsupported = |message: String| ToolError::new(ErrorCode::UnsupportedEncoding, message);
+        let encoding = self.encoding.as_deref().unwrap_or("utf-8");
+        let is_known = encoding.replace('-', "").eq_ignore_ascii_case("utf8");
+        ensure!(is_known, unsupported(format!("only utf-8 is read, not `{encoding}`")));
+        let bytes = original.encode().ok_or_else(|| unsupported(format!("{path} is not UTF-8")))?;
+
+        let (total, skipped) = (text.line_count(), self.start_line.unwrap_or(1) - 1);
+        let end = self.end_line.unwrap_or(total).min(total).max(skipped);
+        let wanted = text.span(skipped..end);
+        let max_bytes = self.max_bytes.unwrap_or(USUAL_MAX_BYTES);
+        let cut = Truncation::of(context, &text.as_str()[wanted.clone()], max_bytes);
+        let is_whole = cut.kept.len() == wanted.len();
+        let last = if is_whole {
+            end
+        } else {
+            text.lines_of(&(wanted.start..wanted.start + cut.kept.len())).end
+        };
+        let data = json!({
+            "path": path,
+            "content": cut.kept,
+            "encoding": "utf-8",
+            "start_line": skipped + 1,
+            "end_line": last.min(total),
+            "total_lines": total,
+            "total_bytes": bytes.len(),
+            "bytes_read": cut.kept.len(),
+            "next_start_line": (!is_whole && last < total).then_some(last + 1),
+        });
+        Ok(cut.output(data, Vec::new()))
+    }
+}

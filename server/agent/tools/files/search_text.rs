@@ -1,0 +1,237 @@
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use async_trait::async_trait;
+use grep_matcher::Matcher;
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::selection::FileFilter;
+use super::{invalid, paths};
+use crate::dispatch::{Caller, Tool, ToolContext, ToolOutput};
+use base::path::RepoPath;
+use base::policy::Access;
+use base::secrets::Redacted;
+use base::text::{Text, clip, count};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SearchText {
+    /// Literal text within one line, unless `regex` is true. Letter case is ignored by default.
+    query: String,
+    /// A folder or file; the root by default.
+    #[serde(default)]
+    path: String,
+    #[serde(default)]
+    regex: bool,
+    #[serde(default)]
+    case_sensitive: bool,
+    /// Such as `*.py`.
+    glob: Option<String>,
+    /// Several globs. Names that start with a dot are searched only if a glob or `path` has one.
+    #[serde(default)]
+    include_globs: Vec<String>,
+    #[serde(default)]
+    exclude_globs: Vec<String>,
+    /// Lines to show around each match, at most 5.
+    #[serde(default)]
+    #[schemars(range(max = 5))]
+    context_lines: usize,
+    #[schemars(range(min = 1, max = 10_000))]
+    max_results: Option<usize>,
+    /// For each line shown; 512 by default.
+    #[schemars(range(min = 80, max = 4_096))]
+    max_preview_bytes: Option<usize>,
+}
+
+const RESULTS_FOR_AGENTS: usize = 50;
+const RESULTS_FOR_CLIENTS: usize = 1_000;
+const PREVIEW_CHARACTERS: usize = 240;
+const FILES_AT_ONCE: usize = 50;
+
+#[async_trait]
+impl Tool for SearchText {
+    const NAME: &'static str = "search_text";
+    const DESCRIPTION: &'static str =
+        "Searches the files that git does not ignore. Gives each match's path, line and text.";
+    const FOR_CLIENTS: &'static [&'static str] = &["include_globs", "max_preview_bytes"];
+
+    async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
+        paths::reading(context, [&self.path])
+    }
+
+    async fn run(mut self, context: &ToolContext) -> Result<ToolOutput> {
+        ensure!(!self.query.is_empty(), invalid("the query is empty"));
+        let matcher = RegexMatcherBuilder::new()
+            .fixed_strings(!self.regex)
+            .case_insensitive(!self.case_sensitive)
+            .multi_line(true)
+            .crlf(true)
+            .build(&self.query)
+            .map_err(|error| {
+                invalid(format!("the query is not a valid one-line pattern: {error}"))
+            })?;
+        self.include_globs.extend(self.glob.take());
+        let folder = paths::locate(context, &self.path).await?;
+        let selection = FileFilter::new(folder, &self.include_globs, &self.exclude_globs)?;
+        let query = Query(matcher);
+        Ok(match context.caller {
+            Caller::Agent => ToolOutput::text(self.rows(context, &selection, &query).await?),
+            Caller::Client => ToolOutput::new("", self.matches(context, &selection, &query).await?),
+        })
+    }
+}
+
+impl SearchText {
+    async fn rows(
+        &self,
+        context: &ToolContext,
+        selection: &FileFilter,
+        query: &Query,
+    ) -> Result<String> {
+        let (files, own) = (selection.in_snapshot(&context.snapshot).await?, query.clone());
+        let hits = context.snapshot.scan(files, move |it| own.may_match(it).then_some(())).await?;
+        let (most, around) =
+            (self.max_results.unwrap_or(RESULTS_FOR_AGENTS), self.context_lines.min(5));
+        let (mut output, mut found) = (String::new(), 0);
+        for some_hits in hits.chunks(FILES_AT_ONCE) {
+            for (path, text) in redacted(context, some_hits).await? {
+                let mut shown = 0;
+                for (line, _) in query.matches(&text) {
+                    if found == most || output.len() > context.max_bytes {
+                        return Ok(output + "[there are more matches; narrow the search]");
+                    }
+                    found += 1;
+                    let end = (line + around + 1).min(text.line_count());
+                    let start = line.saturating_sub(around).max(shown);
+                    if around > 0 && found > 1 && (shown == 0 || start > shown) {
+                        output += "--\n";
+                    }
+                    for near in start..end {
+                        let mark = if query.find(text.line(near)).is_some() { ':' } else { '-' };
+                        let preview = clip(text.line(near), PREVIEW_CHARACTERS);
+                        output += &format!("{path}{mark}{}{mark} {preview}\n", near + 1);
+                    }
+                    shown = end;
+                }
+            }
+        }
+        Ok(if found == 0 { "No matches.".to_owned() } else { output })
+    }
+
+    async fn matches(
+        &self,
+        context: &ToolContext,
+        selection: &FileFilter,
+        query: &Query,
+    ) -> Result<Value> {
+        let (entries, mut warnings) = selection.on_disk(&context.snapshot, false, false).await?;
+        let limit = context.snapshot.workspace().limits.file_bytes as u64;
+        let files = entries.into_iter().filter(|entry| entry.kind.is_file()).map(|it| it.path);
+        let own = query.clone();
+        // No count stands for a file that is too large.
+        let look = move |bytes: &[u8], size| if size > limit { Some(0) } else { own.count(bytes) };
+        let found = context.snapshot.scan_with_sizes(files.collect(), look).await?;
+        let (hits, large): (Vec<_>, Vec<_>) = found.into_iter().partition(|(_, count)| *count > 0);
+        if let Some((path, _)) = large.first() {
+            let files = count(large.len(), "file");
+            warnings
+                .push(format!("not searched: {files} over `limits.file_bytes`, such as {path}"));
+        }
+        let total: usize = hits.iter().map(|(_, count)| count).sum();
+
+        let most = self.max_results.unwrap_or(RESULTS_FOR_CLIENTS);
+        let (mut matches, mut size) = (Vec::new(), 0);
+        'files: for some_hits in hits.chunks(FILES_AT_ONCE) {
+            for (path, text) in redacted(context, some_hits).await? {
+                for (line, found) in query.matches(&text) {
+                    if matches.len() == most || size > context.max_bytes {
+                        warnings.push(format!("only {} matches are shown", matches.len()));
+                        break 'files;
+                    }
+                    let described = self.describe(&path, &text, line, &found);
+                    size += described.to_string().len();
+                    matches.push(described);
+                }
+            }
+        }
+        Ok(json!({
+            "query": self.query,
+            "matches": matches,
+            "total_matches": total,
+            "truncated": matches.len() < total,
+            "warnings": warnings,
+        }))
+    }
+
+    fn describe(&self, path: &RepoPath, text: &Text, line: usize, found: &Range<usize>) -> Value {
+        let most = self.max_preview_bytes.unwrap_or(512);
+        let start_of = |line: &str| line[..line.floor_char_boundary(most)].to_owned();
+        let near =
+            |lines: Range<usize>| lines.map(|it| start_of(text.line(it))).collect::<Vec<_>>();
+        let whole = text.line(line);
+        // A long line is shown from shortly before its match.
+        let from = if found.end > most { found.start.saturating_sub(most / 4) } else { 0 };
+        let preview = start_of(&whole[whole.floor_char_boundary(from)..]);
+        let mut data = json!({
+            "path": path,
+            "line": line + 1,
+            "column": whole[..whole.floor_char_boundary(found.start)].chars().count() + 1,
+            "preview": preview,
+            "before": near(line.saturating_sub(self.context_lines)..line),
+            "after": near(line + 1..text.line_count().min(line + 1 + self.context_lines)),
+        });
+        if preview.len() < whole.len() {
+            data["preview_truncated"] = json!(true);
+            data["preview_truncated_by"] = json!("bytes");
+        }
+        data
+    }
+}
+
+/// Matching again in the redacted text keeps a search from spelling out a secret.
+async fn redacted<T>(
+    context: &ToolContext,
+    hits: &[(RepoPath, T)],
+) -> Result<Vec<(RepoPath, Arc<Text>)>> {
+    let paths: Vec<_> = hits.iter().map(|(path, _)| path.clone()).collect();
+    let contents = context.snapshot.read_all(&paths).await?;
+    let files = paths.into_par_iter().zip(contents);
+    let files = files.filter_map(|(path, it)| Some((path, Redacted::of(it.text()?).text)));
+    Ok(tokio::task::spawn_blocking(|| files.collect()).await?)
+}
+
+#[derive(Clone)]
+struct Query(RegexMatcher);
+
+impl Query {
+    fn may_match(&self, bytes: &[u8]) -> bool {
+        self.0.is_match(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)) == Ok(true)
+    }
+
+    /// The matching lines of the redacted text, if there are any.
+    fn count(&self, bytes: &[u8]) -> Option<usize> {
+        let text = self.may_match(bytes).then(|| Text::decode(bytes))??;
+        Some(self.matches(&Redacted::of(&Arc::new(text)).text).count()).filter(|count| *count > 0)
+    }
+
+    fn find(&self, line: &str) -> Option<Range<usize>> {
+        self.0.find(line.as_bytes()).ok()?.map(|found| found.start()..found.end())
+    }
+
+    /// Each matching line, from 0, with its first match.
+    fn matches(&self, text: &Text) -> impl Iterator<Item = (usize, Range<usize>)> {
+        // No match spans lines, and one search of the rest is faster than one for each line.
+        let next = move |from: usize| {
+            let start = text.span(from..from).start;
+            let found = self.0.find_at(text.as_str().as_bytes(), start).ok()??;
+            Some(text.line_of(found.start()).max(from)).filter(|line| *line < text.line_count())
+        };
+        std::iter::successors(next(0), move |line| next(line + 1))
+            .filter_map(|line| Some((line, self.find(text.line(line))?)))
+    }
+}

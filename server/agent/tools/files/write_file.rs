@@ -1,0 +1,42 @@
+use anyhow::{Result, ensure};
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::paths;
+use crate::dispatch::{Tool, ToolContext, ToolOutput};
+use base::policy::{Access, Effect};
+use base::text::Text;
+use base::tool_error::{ErrorCode, ToolError};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WriteFile {
+    path: String,
+    content: String,
+}
+
+#[async_trait]
+impl Tool for WriteFile {
+    const NAME: &'static str = "write_file";
+    const DESCRIPTION: &'static str = "Creates a new file. It never replaces an existing one.";
+    const EFFECT: Effect = Effect::Edits;
+
+    async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
+        Ok(vec![Access::Write(context.path(&self.path)?)])
+    }
+
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
+        let path = paths::locate(context, &self.path).await?;
+        let existing = context.snapshot.read(&path).await?.into_text(&path)?;
+        let taken = ToolError::new(
+            ErrorCode::PatchFailed,
+            format!("{path} exists; change it with edit_file"),
+        );
+        ensure!(existing.is_none(), taken);
+        let data = json!({"path": path, "bytes": self.content.len()});
+        context.snapshot.edit(&path, Text::new(self.content).into()).await?;
+        Ok(ToolOutput::new(format!("Created {path}."), data))
+    }
+}

@@ -1,0 +1,51 @@
+use anyhow::{Result, ensure};
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::outgoing;
+use crate::dispatch::{Tool, ToolContext, ToolEnvironment, ToolOutput};
+use base::policy::{Access, Effect};
+use base::tool_error::{ErrorCode, ToolError};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AddIssueComment {
+    #[schemars(range(min = 1))]
+    number: u64,
+    /// In Markdown.
+    body: String,
+}
+
+#[async_trait]
+impl Tool for AddIssueComment {
+    const NAME: &'static str = "add_issue_comment";
+    const DESCRIPTION: &'static str = "Comments on an issue, for others to see.";
+    const EFFECT: Effect = Effect::Publishes;
+
+    fn can_work(desk: &ToolEnvironment) -> bool {
+        desk.hosting.tracker.is_some()
+    }
+
+    async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
+        let (tracker, body) = (context.desk()?.hosting.tracker()?, outgoing::body(&self.body)?);
+        ensure!(
+            !body.is_empty(),
+            ToolError::new(ErrorCode::InvalidArgument, "the comment is empty")
+        );
+        let opening = format!("Post this comment on #{} in {}?", self.number, tracker.name());
+        Ok(vec![Access::publish(&opening, &body)])
+    }
+
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
+        let Self { number, body } = self;
+        context
+            .desk()?
+            .hosting
+            .tracker()?
+            .comment_on_issue(number, &outgoing::body(&body)?)
+            .await?;
+        Ok(ToolOutput::new(format!("Commented on #{number}."), json!({"number": number})))
+    }
+}

@@ -1,0 +1,45 @@
+use anyhow::Result;
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::outgoing;
+use crate::dispatch::{Tool, ToolContext, ToolEnvironment, ToolOutput};
+use base::policy::{Access, Effect};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CreateIssue {
+    title: String,
+    /// In Markdown.
+    #[serde(default)]
+    body: String,
+}
+
+#[async_trait]
+impl Tool for CreateIssue {
+    const NAME: &'static str = "create_issue";
+    const DESCRIPTION: &'static str =
+        "Opens an issue in this project's tracker, for others to see.";
+    const EFFECT: Effect = Effect::Publishes;
+
+    fn can_work(desk: &ToolEnvironment) -> bool {
+        desk.hosting.tracker.is_some()
+    }
+
+    async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
+        let opening = format!("Open this issue in {}?", context.desk()?.hosting.tracker()?.name());
+        let issue = format!("{}\n\n{}", outgoing::title(&self.title)?, outgoing::body(&self.body)?);
+        Ok(vec![Access::publish(&opening, issue.trim_end())])
+    }
+
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
+        let (title, body) = (outgoing::title(&self.title)?, outgoing::body(&self.body)?);
+        let issue = context.desk()?.hosting.tracker()?.create_issue(&title, &body).await?;
+        Ok(ToolOutput::new(
+            format!("Opened #{}: {}", issue.number, issue.url),
+            json!({"number": issue.number, "url": issue.url}),
+        ))
+    }
+}

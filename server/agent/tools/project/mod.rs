@@ -1,0 +1,54 @@
+//! Tools that run a project's own tests, analyzers and formatters.
+
+mod run_analysis;
+mod run_formatter;
+mod run_tests;
+
+use anyhow::{Result, bail};
+
+pub use self::run_tests::run_plan;
+use crate::dispatch::{ToolContext, ToolRegistry};
+use base::path::{Globs, RepoPath};
+use base::tool_error::{ErrorCode, ToolError};
+use repo::{Change, Content};
+
+pub fn add(registry: ToolRegistry) -> ToolRegistry {
+    registry
+        .with::<run_tests::RunTests>()
+        .with::<run_analysis::RunAnalysis>()
+        .with::<run_formatter::RunFormatter>()
+}
+
+/// The files at `path` or, with none, those that the current work has changed.
+async fn chosen_files(context: &ToolContext, path: Option<&str>) -> Result<Vec<RepoPath>> {
+    let Some(path) = path else {
+        if context.old.is_empty() {
+            bail!(ToolError::new(
+                ErrorCode::InvalidArgument,
+                "give a `path`; outside a repository no file counts as changed"
+            ));
+        }
+        let change =
+            Change::since(&context.old, context.snapshot.clone(), &[], &Globs::default()).await?;
+        return Ok(change
+            .files
+            .into_iter()
+            .filter(|it| it.new.is_some())
+            .map(|it| it.path)
+            .collect());
+    };
+    let path = context.target(&context.path(path)?)?;
+    match context.snapshot.read(&path).await? {
+        Content::Folder => Ok(context
+            .snapshot
+            .files()
+            .await?
+            .into_iter()
+            .filter(|it| it.below(&path).is_some())
+            .collect()),
+        Content::Missing => {
+            bail!(ToolError::new(ErrorCode::NotFound, format!("{path} does not exist")))
+        }
+        other => other.into_text(&path).map(|_| vec![path]),
+    }
+}

@@ -1,0 +1,111 @@
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::dispatch::{Tool, ToolContext, ToolEnvironment, ToolOutput};
+use base::finding::{self, Finding};
+use base::outcome::describe;
+use base::path::RepoPath;
+use base::policy::{Access, Effect};
+use base::text::count;
+use exec::Task;
+use toolchains::linters::{self, AnalyzerRun};
+
+const FINDINGS_SHOWN: usize = 200;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RunAnalysis {
+    /// A file or folder; by default, the changed files.
+    path: Option<String>,
+    /// PHPStan's level, in place of the project's.
+    #[schemars(range(max = 10))]
+    level: Option<u8>,
+}
+
+#[async_trait]
+impl Tool for RunAnalysis {
+    const NAME: &'static str = "run_analysis";
+    const DESCRIPTION: &'static str = "Runs the project's linters and type checkers, and gives all that they find in these files.";
+    const EFFECT: Effect = Effect::Runs;
+    const FOR_CLIENTS: &'static [&'static str] = &["level"];
+
+    fn can_work(desk: &ToolEnvironment) -> bool {
+        desk.runtime.runs_commands()
+    }
+
+    async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
+        let runs =
+            plan(context, &super::chosen_files(context, self.path.as_deref()).await?).await?;
+        let tasks = runs
+            .iter()
+            .filter(|run| run.is_installed())
+            .flat_map(|run| self.tasks(context, run, Path::new("CACHE")));
+        Ok(Task::joint_access(tasks).into_iter().collect())
+    }
+
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
+        let files = super::chosen_files(context, self.path.as_deref()).await?;
+        let desk = context.desk()?;
+        let (mut findings, mut ran, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+        for run in plan(context, &files).await? {
+            if !run.is_installed() {
+                notes.push(format!("{} is not installed.", run.name()));
+                continue;
+            }
+            for task in self.tasks(context, &run, desk.runtime.temp_folder()) {
+                let finished = desk.run(&context.snapshot, &task).await?;
+                match run.findings(&context.snapshot, &finished, |path| files.contains(path)).await
+                {
+                    Ok(found) => {
+                        findings.extend(found);
+                        ran.push(run.name().to_owned());
+                    }
+                    Err(error) => {
+                        notes.push(format!("{} did not finish: {}", run.name(), describe(&error)));
+                    }
+                }
+            }
+        }
+        ran.dedup();
+        finding::identify(&mut findings);
+        finding::sort(&mut findings);
+        let total = findings.len();
+        findings.truncate(FINDINGS_SHOWN);
+        let heading = if ran.is_empty() {
+            "No analyzer ran on these files.".to_owned()
+        } else {
+            format!("{}: {}.", ran.join(", "), count(total, "finding"))
+        };
+        let gist = Some([vec![heading.clone()], notes.clone()].concat().join(" "));
+        let rows = findings.iter().map(|it| format!("{}: {}", it.site.location(), it.title));
+        let text: Vec<_> = [heading].into_iter().chain(notes.clone()).chain(rows).collect();
+        let listed: Vec<_> = findings.iter().map(Finding::to_json).collect();
+        let data = json!({"analyzers": ran, "findings": listed, "total": total, "truncated": total > FINDINGS_SHOWN, "warnings": notes});
+        Ok(ToolOutput { findings: Some(findings), gist, ..ToolOutput::new(text.join("\n"), data) })
+    }
+}
+
+impl RunAnalysis {
+    fn tasks(&self, context: &ToolContext, run: &AnalyzerRun, scratch: &Path) -> Vec<Task> {
+        let mut tasks = run.tasks(
+            scratch,
+            Duration::from_secs(context.snapshot.workspace().limits.analyzer_seconds),
+        );
+        let level =
+            self.level.filter(|_| run.name() == "phpstan").map(|level| format!("--level={level}"));
+        for task in &mut tasks {
+            task.words.extend(level.clone());
+        }
+        tasks
+    }
+}
+
+async fn plan(context: &ToolContext, files: &[RepoPath]) -> Result<Vec<AnalyzerRun>> {
+    linters::plan(&context.snapshot, &context.desk()?.settings.analyzers.custom, files).await
+}

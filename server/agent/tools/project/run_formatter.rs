@@ -1,0 +1,79 @@
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::dispatch::{Tool, ToolContext, ToolEnvironment, ToolOutput};
+use base::path::RepoPath;
+use base::policy::{Access, Decision, Effect};
+use base::text::count;
+use exec::Task;
+use toolchains::formatters::{self, Formatting};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RunFormatter {
+    /// A file or folder; by default, the changed files.
+    path: Option<String>,
+}
+
+#[async_trait]
+impl Tool for RunFormatter {
+    const NAME: &'static str = "run_formatter";
+    const DESCRIPTION: &'static str =
+        "Formats files with the project's own formatter, all of them or none.";
+    const EFFECT: Effect = Effect::Runs;
+
+    fn can_work(desk: &ToolEnvironment) -> bool {
+        desk.runtime.runs_commands()
+    }
+
+    async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
+        let (paths, formattings): (Vec<_>, Vec<_>) = self.plan(context).await?.into_iter().unzip();
+        let run = Task::joint_access(formattings.into_iter().map(|it| it.task));
+        Ok(paths.into_iter().map(Access::Write).chain(run).collect())
+    }
+
+    async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
+        let (plan, mut changed) = (self.plan(context).await?, Vec::new());
+        for (path, formatting) in &plan {
+            let Some(text) =
+                context.snapshot.read(path).await?.text().filter(|it| it.is_utf8()).cloned()
+            else {
+                continue;
+            };
+            let finished =
+                context.desk()?.run(&context.snapshot, &formatting.task_for(&text)).await?;
+            let formatted = formatting.result(&text, &finished).with_context(|| path.clone())?;
+            if formatted != *text {
+                context.snapshot.edit(path, Arc::new(formatted)).await?;
+                changed.push(path.as_str());
+            }
+        }
+        let text = match (plan.len(), &changed[..]) {
+            (0, _) => "The project has no formatter for these files.".to_owned(),
+            (all, []) => format!("Nothing to change in {}.", count(all, "file")),
+            _ => format!("Formatted {}.", changed.join(", ")),
+        };
+        Ok(ToolOutput::new(text, json!({"checked": plan.len(), "changed": changed})))
+    }
+}
+
+impl RunFormatter {
+    async fn plan(&self, context: &ToolContext) -> Result<Vec<(RepoPath, Formatting)>> {
+        let mut files = super::chosen_files(context, self.path.as_deref()).await?;
+        // Of several, those that an agent may not freely edit are left alone.
+        if files.len() > 1 {
+            let policy = &context.snapshot.workspace().policy;
+            files.retain(|path| policy.decide(&Access::Write(path.clone())) == Decision::Allow);
+        }
+        let mut plan = Vec::new();
+        for path in files {
+            plan.extend(formatters::plan(&context.snapshot, &path).await?.map(|it| (path, it)));
+        }
+        Ok(plan)
+    }
+}

@@ -1,0 +1,72 @@
+//! Which checks are turned off, and where.
+
+use anyhow::Result;
+
+use crate::path::{Globs, RepoPath};
+
+const CHECKS: &[&str] = &[
+    "conflict-markers",
+    "credentials",
+    "dangling-reference",
+    "debugger",
+    "focused-test",
+    "protected-file",
+    "stale-call",
+    "syntax",
+    "unknown-column",
+];
+
+/// The entries of `checks.off`, each `NAME` or `NAME:GLOB`.
+#[derive(Clone, Debug, Default)]
+pub struct DisabledChecks(Vec<DisabledCheck>);
+
+#[derive(Clone, Debug)]
+struct DisabledCheck {
+    /// A finding's source, such as `check/syntax`, or `*`.
+    source: String,
+    paths: Globs,
+}
+
+impl DisabledChecks {
+    pub fn new(entries: &[String]) -> Result<Self> {
+        let switches = entries.iter().map(|entry| {
+            let (name, glob) = entry.split_once(':').unwrap_or((entry, ""));
+            let name = name.trim().to_lowercase();
+            let is_whole = name == "*" || name.contains('/');
+            let source = if is_whole { name } else { format!("check/{name}") };
+            Ok(DisabledCheck { source, paths: Globs::new([glob])? })
+        });
+        Ok(Self(switches.collect::<Result<_>>()?))
+    }
+
+    /// Whether findings from `source` may be reported in this file.
+    pub fn allows(&self, source: &str, path: &RepoPath) -> bool {
+        !self.naming(source).any(|it| it.paths.is_empty() || it.paths.matches(path.as_str()))
+    }
+
+    /// Whether `source` is worth running at all.
+    pub fn allows_somewhere(&self, source: &str) -> bool {
+        !self.naming(source).any(|switch| switch.paths.is_empty())
+    }
+
+    pub(super) fn warnings(&self) -> Vec<String> {
+        let is_known = |source: &str| match source.split_once('/') {
+            Some(("check", name)) => CHECKS.contains(&name),
+            Some((kind, _)) => kind == "analyzer",
+            None => true,
+        };
+        let unknown = self.0.iter().filter(|switch| !is_known(&switch.source));
+        let warning = |switch: &DisabledCheck| {
+            format!(
+                "`checks.off` names {}, which does not exist; there are {} and analyzer/NAME",
+                switch.source,
+                CHECKS.join(", ")
+            )
+        };
+        unknown.map(warning).collect()
+    }
+
+    fn naming(&self, source: &str) -> impl Iterator<Item = &DisabledCheck> {
+        self.0.iter().filter(move |it| it.source == "*" || it.source.eq_ignore_ascii_case(source))
+    }
+}

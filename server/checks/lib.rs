@@ -1,0 +1,241 @@
+//! Checks that need no model. They report only what the change introduced.
+
+mod conflict_markers;
+mod credentials;
+mod data_files;
+mod debug_statements;
+mod history;
+mod protected_files;
+mod references;
+pub mod symbols;
+mod syntax_errors;
+mod unknown_column;
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+use rayon::prelude::*;
+
+use crate::symbols::{DefinitionChange, FileVersions, Outlines};
+use base::finding::{self, Edit, Finding, Provenance, Severity, Span};
+use base::path::RepoPath;
+use base::text::Text;
+use repo::{Change, FileChange, ProtectedChange};
+use syntax::{DebugStatement, Language, Outline};
+
+/// What a check says about one place.
+struct CheckResult {
+    range: Range<usize>,
+    severity: Severity,
+    title: String,
+    message: String,
+    fix: Vec<Edit>,
+}
+
+/// The checks, with what they have worked out about texts that they may meet again.
+#[derive(Clone, Default)]
+pub struct Checker {
+    examined: Arc<Mutex<HashMap<RepoPath, Arc<Examined>>>>,
+    pub outlines: Outlines,
+}
+
+struct Examined {
+    file: FileChange,
+    findings: Vec<Finding>,
+    shifts: Vec<DefinitionChange>,
+    outline: Arc<Outline>,
+}
+
+impl Checker {
+    /// What each changed file shows by itself.
+    pub async fn within_files(&self, change: &Change) -> Result<Vec<Finding>> {
+        let examined = self.examine(change.files.clone()).await?;
+        let mut findings: Vec<_> = examined.iter().flat_map(|it| it.findings.clone()).collect();
+        let machine_made = change.machine_made.clone();
+        let leaks =
+            move || machine_made.par_iter().flat_map_iter(check_machine_made).collect::<Vec<_>>();
+        findings.extend(tokio::task::spawn_blocking(leaks).await?);
+        findings.extend(change.protected.iter().flat_map(protected_files::check));
+        Ok(switched_on(change, findings))
+    }
+
+    /// What the change breaks in any file, and where it does not fit the database.
+    pub async fn across_files(&self, change: &Change) -> Result<Vec<Finding>> {
+        let references = references::check(change, self.shifts(change).await?, &self.outlines);
+        let (broken, unknown) = tokio::try_join!(references, unknown_column::check(change))?;
+        Ok(switched_on(change, [broken, unknown].concat()))
+    }
+
+    /// What the change did to definitions.
+    pub async fn shifts(&self, change: &Change) -> Result<Vec<DefinitionChange>> {
+        Ok(self
+            .examine(change.with_generated_files())
+            .await?
+            .iter()
+            .flat_map(|it| it.shifts.clone())
+            .collect())
+    }
+
+    /// For each file, the outline of its changed lines and the definitions around them.
+    pub async fn outline(&self, files: Vec<FileChange>) -> Result<Vec<(FileChange, Arc<Outline>)>> {
+        let examined = self.examine(files.clone()).await?;
+        Ok(files.into_iter().zip(examined.iter().map(|it| Arc::clone(&it.outline))).collect())
+    }
+
+    /// Lets go of what this change, the whole of the current one, has no use for.
+    pub fn forget_all_but(&self, change: &Change) {
+        let paths: HashSet<_> =
+            change.files.iter().chain(&change.machine_made).map(|it| &it.path).collect();
+        self.examined.lock().retain(|path, _| paths.contains(path));
+        self.outlines.forget_unused();
+    }
+
+    async fn examine(&self, files: Vec<FileChange>) -> Result<Vec<Arc<Examined>>> {
+        let memory = Arc::clone(&self.examined);
+        let examine = move |file: FileChange| {
+            let is_same = |it: &Arc<Examined>| {
+                (&it.file.old, &it.file.new, &it.file.renamed_from)
+                    == (&file.old, &file.new, &file.renamed_from)
+            };
+            let known = memory.lock().get(&file.path).cloned().filter(is_same);
+            let examined = known.unwrap_or_else(|| Arc::new(Examined::of(file)));
+            memory.lock().insert(examined.file.path.clone(), Arc::clone(&examined));
+            examined
+        };
+        Ok(tokio::task::spawn_blocking(|| {
+            files.into_par_iter().with_max_len(1).map(examine).collect()
+        })
+        .await?)
+    }
+}
+
+impl Examined {
+    fn of(file: FileChange) -> Self {
+        let sides = FileVersions::of(&file);
+        let (findings, shifts) = (check_file(&file, &sides), symbols::shifts(&file, &sides));
+        let outline = Arc::new(sides.new.map(|side| side.outline).unwrap_or_default());
+        Self { file, findings, shifts, outline }
+    }
+}
+
+/// Adds the credentials that only the change's earlier commits hold to the findings of the other checks.
+pub async fn add_removed_credentials(change: &Change, findings: &mut Vec<Finding>) -> Result<()> {
+    if change.new.workspace().switches.allows_somewhere("check/credentials") {
+        let removed = history::check(change, findings).await?;
+        findings.extend(switched_on(change, removed));
+        finding::identify(findings);
+    }
+    Ok(())
+}
+
+/// Whether a finding is about an earlier commit, so that no edit to its file can settle it.
+pub fn is_about_history(finding: &Finding) -> bool {
+    finding.source == "check/credentials" && finding.site.is_whole_file()
+}
+
+/// Whether a change puts a secret into this protected file.
+pub fn adds_secret(file: &ProtectedChange) -> bool {
+    !protected_files::check(file).is_empty()
+}
+
+/// Whether an edit leaves a file with more syntax errors than it had. Unlike the check, this gives
+/// the edit no benefit of the doubt.
+pub fn breaks_syntax(path: &RepoPath, before: &Arc<Text>, after: &Arc<Text>) -> bool {
+    let errors = |text| Some(Language::of(path)?.parse(text)?.errors().len());
+    errors(after).is_some_and(|now| now > 0 && Some(now) > errors(before))
+        || data_files::is_broken_by(path, before, after)
+}
+
+fn check_file(file: &FileChange, sides: &FileVersions) -> Vec<Finding> {
+    let Some(text) = file.new.as_ref().filter(|_| !file.hunks.is_empty()) else {
+        return Vec::new();
+    };
+    let conflicts =
+        if is_test_data(&file.path) { Vec::new() } else { conflict_markers::check(file, text) };
+    // A conflict breaks the syntax too, and one report is enough.
+    let syntax = conflicts
+        .is_empty()
+        .then(|| syntax_errors::check(file, sides).or_else(|| data_files::check(file, text)));
+    let checks = [
+        ("credentials", "security", credentials::check(file, text)),
+        ("conflict-markers", "bug", conflicts),
+        ("syntax", "bug", Vec::from_iter(syntax.flatten())),
+        ("debugger", "bug", debug_statements::check(file, sides, DebugStatement::Debugger)),
+        (
+            "focused-test",
+            "testing",
+            debug_statements::check(file, sides, DebugStatement::FocusedTest),
+        ),
+    ];
+    let findings = checks.into_iter().flat_map(|(name, category, alarms)| {
+        alarms.into_iter().map(move |alarm| alarm.into_finding(&file.path, text, name, category))
+    });
+    findings.collect()
+}
+
+/// Generated files are full of hashes, so only a token of a known format counts there.
+fn check_machine_made(file: &FileChange) -> Vec<Finding> {
+    let Some(text) = &file.new else { return Vec::new() };
+    let certain =
+        credentials::check(file, text).into_iter().filter(|it| it.severity == Severity::Critical);
+    let leaks = certain.map(|it| it.into_finding(&file.path, text, "credentials", "security"));
+    let conflicts = conflict_markers::check(file, text).into_iter();
+    leaks
+        .chain(conflicts.map(|it| it.into_finding(&file.path, text, "conflict-markers", "bug")))
+        .collect()
+}
+
+fn switched_on(change: &Change, mut findings: Vec<Finding>) -> Vec<Finding> {
+    let switches = &change.new.workspace().switches;
+    findings.retain(|finding| switches.allows(&finding.source, &finding.site.path));
+    finding::identify(&mut findings);
+    findings
+}
+
+impl CheckResult {
+    fn into_finding(
+        self,
+        path: &RepoPath,
+        text: &Arc<Text>,
+        check: &str,
+        category: &str,
+    ) -> Finding {
+        Finding {
+            id: String::new(),
+            site: Span { path: path.clone(), text: Arc::clone(text), range: self.range },
+            severity: self.severity,
+            category: category.to_owned(),
+            source: format!("check/{check}"),
+            title: self.title,
+            message: self.message,
+            related: Vec::new(),
+            fix: self.fix,
+            backing: Provenance::default(),
+        }
+    }
+}
+
+pub fn is_test(path: &RepoPath) -> bool {
+    let name = path.as_str().to_lowercase();
+    let mut words = name.split(['/', '.', '_', '-']);
+    is_test_data(path) || words.any(|word| matches!(word, "test" | "tests" | "spec"))
+}
+
+/// A new file among the tests that is not named like one may be their input.
+fn may_be_broken_on_purpose(file: &FileChange) -> bool {
+    let name = file.path.file_name().to_lowercase();
+    let is_input = is_test(&file.path) && !name.contains("test") && !name.contains("spec");
+    is_test_data(&file.path) || (file.old.is_none() && is_input)
+}
+
+/// Test data is often broken or made up on purpose.
+fn is_test_data(path: &RepoPath) -> bool {
+    let names = ["fixtures", "fixture", "testdata", "snapshots", "corpus", "baselines"];
+    let folders: Vec<_> =
+        path.folders().map(|it| it.replace(['_', '-'], "").to_lowercase()).collect();
+    let has = |names: &[&str]| folders.iter().any(|folder| names.contains(&folder.as_str()));
+    has(&names) || (has(&["test", "tests"]) && has(&["resources", "data", "cases"]))
+}

@@ -1,0 +1,230 @@
+//! Whether a call still fits what it calls.
+
+use std::sync::Arc;
+
+use regex::Regex;
+
+use super::definition_change::DefinitionChange;
+use super::file::{OutlinedFile, Symbol};
+use super::resolution::{Resolution, ResolvedValue, ScopePosition, is_constant, plain};
+use super::resolver::Resolver;
+use super::search::SearchTarget;
+use super::uses::{Breakage, UseClassifier, UseStatus, UseVerdict};
+use syntax::{CallMismatch, CallShape, DefinitionKind, LanguageFeature, Reference, Signature};
+
+pub struct Callee {
+    pub symbol: Symbol,
+    pub is_bound: bool,
+}
+
+impl Callee {
+    pub fn misfit(&self, call: &CallShape) -> Option<CallMismatch> {
+        self.symbol.definition().signature.as_ref()?.misfit(
+            self.symbol.file.language,
+            call,
+            self.is_bound,
+        )
+    }
+}
+
+/// Why the call fits none of them. One whose parameters are unknown might take anything.
+pub fn common_misfit<'a>(
+    callees: &'a [Callee],
+    call: &CallShape,
+) -> Option<(&'a Callee, CallMismatch)> {
+    let misfits: Option<Vec<_>> = callees.iter().map(|it| Some((it, it.misfit(call)?))).collect();
+    misfits?.pop()
+}
+
+pub fn call_of(file: &OutlinedFile, reference: &Reference) -> Option<CallShape> {
+    let is_bare_call =
+        file.dialect().has(LanguageFeature::BareCalls) && !is_constant(file.code(&reference.range));
+    reference.call.as_deref().cloned().or_else(|| is_bare_call.then(CallShape::default))
+}
+
+impl Resolver<'_> {
+    /// What runs when a reference that stands for these values is called.
+    fn callees(
+        &self,
+        file: &Arc<OutlinedFile>,
+        reference: &Reference,
+        values: &[ResolvedValue],
+    ) -> Vec<Callee> {
+        let bound = |symbols: Vec<Symbol>| {
+            symbols.into_iter().map(|symbol| Callee { symbol, is_bound: true }).collect()
+        };
+        let callees = values.iter().flat_map(|value| match value {
+            ResolvedValue::Named(class) | ResolvedValue::Bound(class)
+                if class.kind().is_class() =>
+            {
+                // A bare word that happens to stand for a class, such as an alias, calls nothing.
+                if reference.call.is_some()
+                    || file.dialect().own_class.contains(&file.code(&reference.range))
+                {
+                    bound(self.bounded(|| self.constructors(class)))
+                } else {
+                    Vec::new()
+                }
+            }
+            ResolvedValue::Named(symbol) => {
+                vec![Callee { symbol: symbol.clone(), is_bound: false }]
+            }
+            ResolvedValue::Bound(symbol) => bound(vec![symbol.clone()]),
+            ResolvedValue::Parent(class) if reference.call.is_some() => {
+                let mut around = file
+                    .outline
+                    .outwards(ScopePosition::at(file, reference.range.start).scope)
+                    .map(|it| file.symbol(it));
+                match around.find(|scope| scope.kind().is_function()) {
+                    Some(method) if method.kind() == DefinitionKind::Function => {
+                        let inherited = self.bounded(|| {
+                            self.member_of(
+                                &Resolution::Found(vec![value.clone()]),
+                                plain(&method.definition().name),
+                            )
+                        });
+                        self.callees(file, reference, inherited.values())
+                    }
+                    _ => bound(self.bounded(|| self.inherited_constructors(class))),
+                }
+            }
+            ResolvedValue::Module(_) => {
+                let whole = self.bounded(|| {
+                    self.member_of(&Resolution::Found(vec![value.clone()]), plain("="))
+                });
+                let symbols: Vec<_> =
+                    whole.values().iter().filter(|it| it.symbol().is_some()).cloned().collect();
+                self.callees(file, reference, &symbols)
+            }
+            _ => Vec::new(),
+        });
+        callees.collect()
+    }
+}
+
+impl<'a> UseClassifier<'a> {
+    /// Judges a reference that leads to something.
+    pub(super) fn call(
+        &self,
+        file: &Arc<OutlinedFile>,
+        reference: &Reference,
+        values: &[ResolvedValue],
+        quarries: &[&'a SearchTarget],
+    ) -> UseVerdict<'a> {
+        let about = |callees: &[Callee]| {
+            quarries
+                .iter()
+                .copied()
+                .find(|quarry| callees.iter().any(|it| quarry.shift.is(&it.symbol)))
+        };
+        let callees = self.after.callees(file, reference, values);
+        let call = call_of(file, reference);
+        let Some(((callee, misfit), call)) =
+            call.as_ref().and_then(|call| Some((common_misfit(&callees, call)?, call)))
+        else {
+            return Some((about(&callees)?, UseStatus::Sound));
+        };
+        let earlier =
+            self.before.callees(file, reference, self.before_the_change(file, reference).values());
+        let quarry = about(&callees).or_else(|| about(&earlier))?;
+        let fitted = if earlier.is_empty() {
+            quarry.shift.took(callee, call)
+        } else {
+            common_misfit(&earlier, call).is_none()
+        };
+        // An overload elsewhere, in a base or as an extension, may take the call instead.
+        let namesakes =
+            self.after.definitions(file.dialect(), &callee.symbol.definition().name, &[]);
+        let mut namesakes = namesakes
+            .into_iter()
+            .filter(|it| it.kind().is_function())
+            .map(|symbol| Callee { symbol, is_bound: true });
+        let has_overload = file.dialect().has(LanguageFeature::Overloads)
+            && (quarry.shift.was.is_override || namesakes.any(|it| it.misfit(call).is_none()));
+        let breakage = self
+            .weigh(file, &quarry.shift, callee, call, misfit)
+            .filter(|_| fitted && !has_overload);
+        Some((quarry, breakage.map_or(UseStatus::Unsure, UseStatus::Broken)))
+    }
+
+    /// Some languages let a call pass too many or too few arguments, which matters only if one of them
+    /// lands in the wrong place or is needed.
+    pub(super) fn weigh(
+        &self,
+        file: &OutlinedFile,
+        shift: &DefinitionChange,
+        callee: &Callee,
+        call: &CallShape,
+        misfit: CallMismatch,
+    ) -> Option<Breakage> {
+        let (language, now) =
+            (callee.symbol.file.language, callee.symbol.definition().signature.as_ref()?);
+        let is_displaced = |old: &Signature| {
+            let mut passed = old.positional.iter().take(call.positional).enumerate();
+            passed.any(|(was, parameter)| {
+                now.positional
+                    .iter()
+                    .position(|it| it.name == parameter.name)
+                    .is_some_and(|place| place != was)
+            })
+        };
+        // Arguments that the change rewrote are meant for the new places.
+        let lines = file.text.lines_of(&call.range);
+        let hunks = self.change_of(file).into_iter().flat_map(|change| &change.hunks);
+        let is_rewritten =
+            hunks.into_iter().any(|it| it.new.start < lines.end && lines.start < it.new.end);
+        let displaces = !is_rewritten && shift.was.signature.as_ref().is_some_and(is_displaced);
+        let is_harmless = match &misfit {
+            CallMismatch::TooMany { .. } => {
+                language.has(LanguageFeature::SurplusArguments) && !displaces
+            }
+            CallMismatch::Lacks(name)
+                if language.has(LanguageFeature::FewerArguments)
+                    && !displaces
+                    && !is_needed(&callee.symbol, name) =>
+            {
+                return None;
+            }
+            _ => false,
+        };
+        Some(Breakage { misfit: Some(misfit), is_harmless, ..Breakage::default() })
+    }
+}
+
+impl DefinitionChange {
+    /// Whether the call fitted the old definition.
+    pub(super) fn took(&self, callee: &Callee, call: &CallShape) -> bool {
+        self.was.signature.as_ref().is_none_or(|old| {
+            old.misfit(callee.symbol.file.language, call, callee.is_bound).is_none()
+        })
+    }
+}
+
+/// Whether a JavaScript function cannot do without a parameter: its doc comment says so, or its
+/// body reaches into the value and never asks whether there is one.
+fn is_needed(function: &Symbol, parameter: &str) -> bool {
+    if parameter.starts_with(['{', '[']) {
+        return true;
+    }
+    let (text, range) = (&function.file.text, &function.definition().range);
+    let above = text.as_str()[..text.span(text.lines_of(range)).start].trim_end();
+    let comment =
+        above.strip_suffix("*/").and_then(|it| it.rsplit_once("/**")).map_or("", |it| it.1);
+    let name = regex::escape(parameter);
+    let find = |pattern: String, within: &str| {
+        Some(Regex::new(&pattern).ok()?.find(within)?.as_str().to_owned())
+    };
+    let body = function.file.code(range);
+    let is_tested = find(
+        format!(r"(?:if \(|!|typeof |&& |\|\| ){name}\b[^.(\[]|\b{name} ?(?:[?|&]|[!=]=)"),
+        body,
+    )
+    .is_some();
+    match find(format!(r"@param \{{.*\}} \[?{name}\b"), comment) {
+        Some(tag) => {
+            !is_tested
+                && !["=}", "} [", "undefined", "{?", "?}"].iter().any(|sign| tag.contains(sign))
+        }
+        None => !is_tested && find(format!(r"[^.\w]{name}[.(\[]"), body).is_some(),
+    }
+}

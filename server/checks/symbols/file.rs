@@ -1,0 +1,183 @@
+//! A parsed file, and a definition in one.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::parse_filter::ParseFilter;
+use base::finding::Span;
+use base::path::RepoPath;
+use base::text::Text;
+use syntax::{Definition, DefinitionKind, Dialect, Language, Naming, Outline, chain};
+
+pub struct OutlinedFile {
+    pub path: RepoPath,
+    pub text: Arc<Text>,
+    pub language: &'static Language,
+    pub outline: Outline,
+}
+
+#[derive(Clone)]
+pub struct Symbol {
+    pub file: Arc<OutlinedFile>,
+    pub index: usize,
+}
+
+/// Files that were parsed before. Their text is compared, so none is ever stale.
+#[derive(Clone, Default)]
+pub struct Outlines(Arc<Mutex<HashMap<RepoPath, Vec<Remembered>>>>);
+
+struct Remembered {
+    file: Arc<OutlinedFile>,
+    left_out: Vec<Range<usize>>,
+    is_used: bool,
+}
+
+impl Outlines {
+    pub(super) fn of(
+        &self,
+        path: &RepoPath,
+        text: &Arc<Text>,
+        focus: &ParseFilter,
+    ) -> Option<Arc<OutlinedFile>> {
+        let language = Language::of(path)?;
+        let left_out = focus.idle_bodies(text, language.dialect);
+        if let Some(known) = self.0.lock().get_mut(path)
+            && let Some(same) =
+                known.iter_mut().find(|it| it.left_out == left_out && it.file.text == *text)
+        {
+            same.is_used = true;
+            return Some(Arc::clone(&same.file));
+        }
+        let mut parsed = language.parse_without(text, &left_out)?;
+        if !left_out.is_empty() && !parsed.errors().is_empty() {
+            parsed = language.parse(text)?;
+        }
+        let outline = parsed.outline();
+        let file = Arc::new(OutlinedFile {
+            path: path.clone(),
+            text: Arc::clone(text),
+            language,
+            outline,
+        });
+        let remembered = Remembered { file: Arc::clone(&file), left_out, is_used: true };
+        self.0.lock().entry(path.clone()).or_default().push(remembered);
+        Some(file)
+    }
+
+    /// Lets go of what was not asked for since the last call.
+    pub fn forget_unused(&self) {
+        self.0.lock().retain(|_, known| {
+            known.retain_mut(|it| std::mem::take(&mut it.is_used));
+            !known.is_empty()
+        });
+    }
+}
+
+impl OutlinedFile {
+    pub fn dialect(&self) -> &'static Dialect {
+        self.language.dialect
+    }
+
+    pub fn code(&self, range: &Range<usize>) -> &str {
+        &self.text.as_str()[range.clone()]
+    }
+
+    pub fn site(&self, range: &Range<usize>) -> Span {
+        Span { path: self.path.clone(), text: Arc::clone(&self.text), range: range.clone() }
+    }
+
+    pub fn symbol(self: &Arc<Self>, index: usize) -> Symbol {
+        Symbol { file: Arc::clone(self), index }
+    }
+
+    pub fn named(self: &Arc<Self>, name: &str) -> impl Iterator<Item = Symbol> {
+        self.outline.named(name).iter().map(|&index| self.symbol(index))
+    }
+
+    /// The names of a scope and of those around it, outermost first.
+    pub fn path_of(&self, scope: Option<usize>) -> Vec<String> {
+        let mut names = qualified(&self.outline, &self.text, scope);
+        if self.dialect().naming == Naming::Folders {
+            names.insert(0, folder_of(&self.path).to_owned());
+        }
+        names
+    }
+}
+
+impl Symbol {
+    pub fn definition(&self) -> &Definition {
+        &self.file.outline.definitions[self.index]
+    }
+
+    pub fn kind(&self) -> DefinitionKind {
+        self.definition().kind
+    }
+
+    pub fn qualified_name(&self) -> Vec<String> {
+        self.file.path_of(Some(self.index))
+    }
+
+    pub fn class_name(&self) -> Option<&str> {
+        class_name(&self.file.outline, &self.file.text, self.index)
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.file.outline.is_local(self.index)
+    }
+
+    pub fn site(&self) -> Span {
+        self.file.site(&self.definition().name_range)
+    }
+
+    /// Tells symbols apart for as long as their files live.
+    pub fn key(&self) -> (usize, usize) {
+        (Arc::as_ptr(&self.file).addr(), self.index)
+    }
+}
+
+pub fn qualified(outline: &Outline, text: &Text, from: Option<usize>) -> Vec<String> {
+    let mut names = Vec::new();
+    for definition in outline.outwards(from).map(|index| &outline.definitions[index]) {
+        names.extend(chain::names(&definition.name).rev().map(str::to_owned));
+        let owner = definition.owner.clone().and_then(|it| chain::of_type(&text.as_str()[it]));
+        let owner = owner.into_iter().flatten().rev().filter(|step| !step.name.is_empty());
+        names.extend(owner.map(|step| step.name.to_owned()));
+    }
+    names.reverse();
+    names
+}
+
+/// The class that a definition is a member of.
+pub fn class_name<'a>(outline: &'a Outline, text: &'a Text, index: usize) -> Option<&'a str> {
+    let definition = &outline.definitions[index];
+    let parent = definition.parent.map(|parent| &outline.definitions[parent]);
+    let block = parent.filter(|parent| parent.kind == DefinitionKind::Closure);
+    match definition.owner.clone().or_else(|| block?.owner.clone()) {
+        Some(owner) => Some(chain::of_type(&text.as_str()[owner])?.last()?.name),
+        None => parent.filter(|parent| parent.kind.is_class()).map(|class| class.name.as_str()),
+    }
+}
+
+pub fn folder_of(path: &RepoPath) -> &str {
+    path.as_str().rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+/// The name by which other files know a file or an import's target: `a` for `x/a.py` and for
+/// `x/a/index.js`.
+pub fn module_name(path: &str) -> &str {
+    let mut parts = path.rsplit('/').map(|part| part.split('.').next().unwrap_or(part));
+    let last = parts.next().unwrap_or_default();
+    if matches!(last, "index" | "__init__" | "mod") { parts.next().unwrap_or(last) } else { last }
+}
+
+/// Where a name stands in a text as a whole word.
+pub fn occurrences<'a>(text: &'a str, name: &'a str) -> impl Iterator<Item = usize> + 'a {
+    let in_word = |character: char| character.is_alphanumeric() || character == '_';
+    let starts = text.match_indices(name).map(|(at, _)| at).filter(move |_| !name.is_empty());
+    starts.filter(move |&at| {
+        !text[..at].ends_with(in_word) && !text[at + name.len()..].starts_with(in_word)
+    })
+}

@@ -1,0 +1,87 @@
+//! Where a name is defined and used, for someone who asks.
+
+use anyhow::Result;
+
+use super::file::Symbol;
+use super::parse_filter::ParseFilter;
+use super::resolution::{Resolution, ResolvedValue};
+use super::resolver::Resolver;
+use super::scanning::{bare, scan};
+use base::finding::Span;
+use base::path::RepoPath;
+use syntax::{DefinitionKind, Language, chain};
+
+const MOST_FILES: usize = 200;
+
+#[derive(Default)]
+pub struct Lookup {
+    pub definitions: Vec<SymbolDescription>,
+    /// Uses that cannot be tied to any definition.
+    pub unresolved: Vec<Span>,
+    /// Files that hold the name and were not looked at.
+    pub files_left_out: usize,
+}
+
+pub struct SymbolDescription {
+    /// With its class and namespaces.
+    pub name: String,
+    pub site: Span,
+    pub last_line: usize,
+    pub uses: Vec<Span>,
+}
+
+/// `written` may start with a class, as in `Cart.total`.
+pub fn look_up(mut world: Resolver, written: &str, folder: &RepoPath) -> Result<Lookup> {
+    let wanted: Vec<_> = chain::names(written).map(str::to_owned).collect();
+    let Some((name, outer)) = wanted.split_last() else { return Ok(Lookup::default()) };
+    let mut dialects: Vec<_> =
+        world.shelf.paths.iter().filter_map(Language::of).map(|it| it.dialect).collect();
+    dialects.sort_by_key(|dialect| std::ptr::from_ref(*dialect).addr());
+    dialects.dedup();
+    let class = outer.last().map_or("", String::as_str);
+    let mut holders = scan(world.shelf, &dialects, &[name], &[class])?;
+    let near = holders.get(class).cloned().unwrap_or_default();
+    let mut paths = holders.remove(bare(name)).unwrap_or_default();
+    paths.sort_by_key(|path| (path.below(folder).is_none(), near.binary_search(path).is_err()));
+    let files_left_out = paths.len().saturating_sub(MOST_FILES);
+    paths.truncate(MOST_FILES);
+    paths.sort();
+    world.focus_on(ParseFilter::on(&[name])?);
+    world.set_searched(&paths);
+
+    let is_wanted = |it: &Symbol| {
+        let is_link = it.kind() == DefinitionKind::Export && it.definition().signature.is_none();
+        !is_link
+            && !matches!(it.kind(), DefinitionKind::Key | DefinitionKind::Import)
+            && !it.is_local()
+            && it.qualified_name().ends_with(&wanted)
+    };
+    let symbols: Vec<_> =
+        world.searched().iter().flat_map(|file| file.named(name)).filter(is_wanted).collect();
+    let described = symbols.iter().map(|symbol| SymbolDescription {
+        name: symbol.qualified_name().join("."),
+        site: symbol.site(),
+        last_line: symbol.file.text.lines_of(&symbol.definition().range).end,
+        uses: Vec::new(),
+    });
+    let mut lookup =
+        Lookup { definitions: described.collect(), unresolved: Vec::new(), files_left_out };
+    for file in world.searched().iter().filter(|file| file.path.below(folder).is_some()) {
+        for reference in file.outline.references.iter().filter(|it| file.code(&it.range) == name) {
+            let answer = world.reference(file, reference, name);
+            let targets: Vec<_> =
+                answer.values().iter().filter_map(ResolvedValue::symbol).collect();
+            let is_lost = !matches!(answer, Resolution::Found(_))
+                || targets.iter().any(|it| it.kind() == DefinitionKind::Import);
+            match symbols
+                .iter()
+                .position(|symbol| targets.iter().any(|it| it.key() == symbol.key()))
+            {
+                Some(index) => lookup.definitions[index].uses.push(file.site(&reference.range)),
+                None if is_lost => lookup.unresolved.push(file.site(&reference.range)),
+                None => {}
+            }
+        }
+    }
+    Ok(lookup)
+}

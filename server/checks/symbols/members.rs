@@ -1,0 +1,242 @@
+//! The members of a class, through its parts and its bases.
+
+use std::sync::Arc;
+
+use super::file::Symbol;
+use super::resolution::{Resolution, ResolvedValue, ScopePosition, is_constant};
+use super::resolver::Resolver;
+use syntax::chain::{self, ChainStep};
+use syntax::{DefinitionKind, LanguageFeature};
+
+/// Bases that bring no members worth the name.
+const EMPTY_BASES: &[&str] =
+    &["object", "ABC", "Generic", "Protocol", "Enum", "IntEnum", "StrEnum"];
+
+#[derive(Clone, Default)]
+pub struct Bases {
+    pub classes: Vec<Symbol>,
+    /// One of them is not in the repository, so its members are unknown.
+    pub has_outsider: bool,
+}
+
+impl Resolver<'_> {
+    pub(super) fn member_of(&self, holder: &Resolution, step: ChainStep) -> Resolution {
+        let values = match holder {
+            Resolution::Found(values) => values,
+            Resolution::Untyped => return Resolution::Untyped,
+            Resolution::Missing | Resolution::Unknown => return Resolution::Unknown,
+        };
+        values.iter().fold(Resolution::Missing, |answer, value| {
+            answer.or(|| match value {
+                ResolvedValue::Module(path) => self.module_member(path, step),
+                ResolvedValue::Namespace(from, path) => self.global(from, path, step.name),
+                ResolvedValue::Named(it) if it.kind() == DefinitionKind::Namespace => {
+                    self.declared_in(&it.file, Some(it.index), step)
+                }
+                // A namespace may have the same name as a class.
+                ResolvedValue::Named(class)
+                    if class.kind().is_class()
+                        && class.file.dialect().has_namespaces()
+                        && is_constant(step.name) =>
+                {
+                    self.class_member(class, step, false)
+                        .or(|| self.global(&class.file, &class.qualified_name(), step.name))
+                }
+                ResolvedValue::Named(class) if class.kind().is_class() => {
+                    self.class_member(class, step, false)
+                }
+                ResolvedValue::Instance(class) => self.class_member(class, step, true),
+                ResolvedValue::Parent(class) => self.inherited(class, step, true),
+                ResolvedValue::Named(_) | ResolvedValue::Bound(_) => Resolution::Unknown,
+            })
+        })
+    }
+
+    pub(super) fn class_member(
+        &self,
+        class: &Symbol,
+        step: ChainStep,
+        is_bound: bool,
+    ) -> Resolution {
+        let dialect = class.file.dialect();
+        let mut own = self.own_members(class, step.name);
+        own.retain(|member| {
+            let is_other_sort = step.is_called
+                && member.kind() == DefinitionKind::Field
+                && dialect.has(LanguageFeature::FieldsApart);
+            // A class does not answer to its objects' methods.
+            let is_for_objects = !is_bound
+                && dialect.has(LanguageFeature::BareCalls)
+                && class.kind() == DefinitionKind::Class
+                && member.kind() == DefinitionKind::Function
+                && !member.definition().is_static;
+            !is_other_sort && !is_for_objects && step.name != class.definition().name
+        });
+        let is_dynamic = || {
+            class.definition().is_dynamic
+                || dialect.catch_alls.iter().any(|it| !self.own_members(class, it).is_empty())
+        };
+        self.followed(own, is_bound)
+            .or(|| self.inherited(class, step, is_bound))
+            .or(|| if is_dynamic() { Resolution::Untyped } else { Resolution::Missing })
+    }
+
+    fn inherited(&self, class: &Symbol, step: ChainStep, is_bound: bool) -> Resolution {
+        let bases = self.bases(class).classes;
+        let search = || {
+            bases.iter().fold(Resolution::Missing, |answer, base| {
+                answer.or(|| self.class_member(base, step, is_bound))
+            })
+        };
+        self.entering(class, search).unwrap_or(Resolution::Missing)
+    }
+
+    fn own_members(&self, class: &Symbol, name: &str) -> Vec<Symbol> {
+        let dialect = class.file.dialect();
+        let mut files = vec![Arc::clone(&class.file)];
+        // A class inside a module has a file of its own.
+        if dialect.has(LanguageFeature::BareCalls) {
+            files.extend(self.namesakes(dialect, name));
+        }
+        let mut members = self.definitions(dialect, name, &files);
+        members.retain(|member| {
+            let Some(holder) = member.class_name() else { return false };
+            let parent = member.definition().parent.map(|it| member.file.symbol(it));
+            let is_child = parent.as_ref().is_some_and(|it| it.key() == class.key());
+            let is_of_other_part = || {
+                if dialect.has_namespaces() {
+                    let path = member.qualified_name();
+                    let (outer, whole) = (&path[..path.len() - 1], class.qualified_name());
+                    return whole == outer
+                        || (member.definition().owner.is_some() && whole.ends_with(outer));
+                }
+                let scope = if member.definition().owner.is_some() {
+                    Some(member)
+                } else {
+                    parent.as_ref()
+                };
+                scope
+                    .and_then(|it| self.class_of_scope(it))
+                    .is_some_and(|it| it.key() == class.key())
+            };
+            !matches!(member.kind(), DefinitionKind::Key | DefinitionKind::Import)
+                && holder == class.definition().name
+                && (is_child || (!holder.is_empty() && is_of_other_part()))
+        });
+        members
+    }
+
+    /// What a call of the class runs.
+    pub(super) fn constructors(&self, class: &Symbol) -> Vec<Symbol> {
+        let own = self.parts(class).into_iter().flat_map(|part| {
+            let all = (0..part.file.outline.definitions.len()).map(|index| part.file.symbol(index));
+            let own = all.filter(|it| {
+                it.kind() == DefinitionKind::Constructor
+                    && it.definition().parent == Some(part.index)
+            });
+            own.collect::<Vec<_>>()
+        });
+        let own: Vec<_> = own.collect();
+        if own.is_empty() { self.inherited_constructors(class) } else { own }
+    }
+
+    pub(super) fn inherited_constructors(&self, class: &Symbol) -> Vec<Symbol> {
+        let bases = self.bases(class).classes;
+        let search = || bases.iter().map(|it| self.constructors(it)).find(|it| !it.is_empty());
+        self.entering(class, search).flatten().unwrap_or_default()
+    }
+
+    /// A class may be opened in several places.
+    fn parts(&self, class: &Symbol) -> Vec<Symbol> {
+        let (dialect, name) = (class.file.dialect(), &class.definition().name);
+        if !dialect.has_namespaces() || class.is_local() || name.is_empty() {
+            return vec![class.clone()];
+        }
+        let files = [self.namesakes(dialect, name), vec![Arc::clone(&class.file)]].concat();
+        let mut parts = self.definitions(dialect, name, &files);
+        let path = class.qualified_name();
+        parts.retain(|part| part.kind().is_class() && part.qualified_name() == path);
+        parts
+    }
+
+    fn bases(&self, class: &Symbol) -> Bases {
+        if let Some(known) = self.bases.borrow().get(&class.key()) {
+            return known.clone();
+        }
+        // While its bases are worked out, a class has none to look in.
+        self.bases.borrow_mut().insert(class.key(), Bases::default());
+        // The answer is kept, so it must not depend on the question that led here.
+        let (trail, steps_left) = (self.trail.take(), self.steps_left.get());
+        let mut bases = Bases::default();
+        for part in self.parts(class) {
+            for range in &part.definition().bases {
+                let steps = chain::of_type(part.file.code(range)).unwrap_or_default();
+                let found = self.bounded(|| {
+                    self.type_named(ScopePosition::at(&part.file, range.start), &steps)
+                });
+                match found.values() {
+                    [ResolvedValue::Named(base) | ResolvedValue::Bound(base), ..]
+                        if base.kind().is_class() && base.key() != class.key() =>
+                    {
+                        bases.classes.push(base.clone());
+                    }
+                    _ => {
+                        bases.has_outsider |=
+                            !steps.last().is_some_and(|it| EMPTY_BASES.contains(&it.name));
+                    }
+                }
+            }
+        }
+        self.trail.replace(trail);
+        self.steps_left.set(steps_left);
+        self.bases.borrow_mut().insert(class.key(), bases.clone());
+        bases
+    }
+
+    /// The class itself and all that it inherits from.
+    pub(super) fn ancestry(&self, class: &Symbol) -> Bases {
+        let mut all = Bases { classes: vec![class.clone()], has_outsider: false };
+        let mut next = 0;
+        while let Some(class) = all.classes.get(next) {
+            let bases = self.bases(class);
+            all.has_outsider |= bases.has_outsider;
+            for base in bases.classes {
+                if all.classes.iter().all(|known| known.key() != base.key()) {
+                    all.classes.push(base);
+                }
+            }
+            next += 1;
+        }
+        all
+    }
+
+    /// The class that a scope is, or that it adds members to.
+    pub(super) fn class_of_scope(&self, scope: &Symbol) -> Option<Symbol> {
+        if scope.kind().is_class() {
+            return Some(scope.clone());
+        }
+        let steps = chain::of_type(scope.file.code(scope.definition().owner.as_ref()?))?;
+        let found = self
+            .chain(ScopePosition { file: &scope.file, scope: scope.definition().parent }, &steps);
+        found
+            .values()
+            .iter()
+            .filter_map(ResolvedValue::symbol)
+            .find(|it| it.kind().is_scope())
+            .cloned()
+    }
+
+    pub(super) fn class_around(&self, place: ScopePosition) -> Option<Symbol> {
+        for scope in place.file.outline.outwards(place.scope).map(|it| place.file.symbol(it)) {
+            let parent = scope.definition().parent.map(|it| &place.file.outline.definitions[it]);
+            if scope.kind().is_class() || scope.definition().owner.is_some() {
+                return self.class_of_scope(&scope);
+            } else if scope.kind() == DefinitionKind::UnboundClosure
+                && parent.is_none_or(|it| it.owner.is_none())
+            {
+                return None;
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,310 @@
+//! What a name stands for: through scopes, imports, re-exports and namespaces.
+
+use std::sync::Arc;
+
+use super::file::{OutlinedFile, Symbol};
+use super::resolution::{Resolution, ResolvedValue, ScopePosition, is_constant, plain};
+use super::resolver::Resolver;
+use syntax::chain::{self, ChainStep};
+use syntax::{DefinitionKind, LanguageFeature, Modules, Naming, Reference};
+
+/// Ends the study of one name in code whose variables all depend on each other.
+const MOST_STEPS: usize = 2_000;
+const MOST_DEPTH: usize = 40;
+
+impl Resolver<'_> {
+    /// What a reference would stand for if it were spelled `name`.
+    pub fn reference(
+        &self,
+        file: &Arc<OutlinedFile>,
+        reference: &Reference,
+        name: &str,
+    ) -> Resolution {
+        let place = ScopePosition::at(file, reference.range.start);
+        let step = ChainStep { name, is_called: reference.call.is_some() };
+        let receiver = file.code(&reference.receiver);
+        self.bounded(|| match chain::of_expression(receiver) {
+            _ if receiver.is_empty() => self.lookup(place, step),
+            Some(steps) => self.member_of(&self.receiver(place, &steps), step),
+            None if receiver.starts_with(['"', '\'', '`', '[', '{', '/']) => Resolution::Unknown,
+            None => Resolution::Untyped,
+        })
+    }
+
+    /// What an import would bring in if its path ended in `name`.
+    pub fn import(&self, import: &Symbol, name: &str) -> Resolution {
+        self.bounded(|| self.imported(import, Some(name)))
+    }
+
+    pub(super) fn bounded<T: Default>(&self, study: impl FnOnce() -> T) -> T {
+        self.steps_left.set(MOST_STEPS);
+        let answer = study();
+        if self.steps_left.get() == 0 { T::default() } else { answer }
+    }
+
+    /// `None` if the definition leads back to itself.
+    pub(super) fn entering<T>(&self, symbol: &Symbol, study: impl FnOnce() -> T) -> Option<T> {
+        self.steps_left.set(self.steps_left.get().checked_sub(1)?);
+        if self.trail.borrow().contains(&symbol.key()) || self.trail.borrow().len() > MOST_DEPTH {
+            return None;
+        }
+        self.trail.borrow_mut().push(symbol.key());
+        let answer = study();
+        self.trail.borrow_mut().pop();
+        Some(answer)
+    }
+
+    pub(super) fn chain(&self, place: ScopePosition, steps: &[ChainStep]) -> Resolution {
+        match steps {
+            [] => Resolution::Unknown,
+            [only] => self.lookup(place, *only),
+            [receiver @ .., last] => self.member_of(&self.receiver(place, receiver), *last),
+        }
+    }
+
+    pub(super) fn lookup(&self, place: ScopePosition, step: ChainStep) -> Resolution {
+        let (file, name, dialect) = (place.file, step.name, place.file.dialect());
+        if let Some(answer) = self.keyword(place, name) {
+            return answer;
+        }
+        let mut answer = Resolution::Missing;
+        // A method is not seen from a class inside its own, but a constant is.
+        let mut sees_members = true;
+        for scope in place.scopes() {
+            let is_class = scope.is_some_and(|it| file.outline.definitions[it].kind.is_class());
+            if !is_class || (scope == place.scope && dialect.naming == Naming::Files) {
+                let mut own = self.children(file, scope, name);
+                // Whatever has a qualified name may have further parts or overloads elsewhere.
+                own.retain(|it| {
+                    !dialect.has_namespaces() || it.is_local() || !it.kind().is_scope()
+                });
+                answer = answer.or(|| self.followed(own, false));
+            }
+            if dialect.has(LanguageFeature::ImplicitSelf) && sees_members {
+                let class = scope.and_then(|scope| self.class_of_scope(&file.symbol(scope)));
+                sees_members = class.is_none()
+                    || !dialect.has(LanguageFeature::BareCalls)
+                    || is_constant(name);
+                answer = answer.or(|| {
+                    class.map_or(Resolution::Missing, |it| self.class_member(&it, step, true))
+                });
+            }
+            if matches!(answer, Resolution::Found(_)) {
+                return answer;
+            }
+        }
+        for namespace in place.namespaces().iter().filter(|_| dialect.has_namespaces()) {
+            answer = answer.or(|| self.global(file, namespace, name));
+        }
+        for scope in place.scopes() {
+            answer =
+                answer.or(|| self.through_wildcards(file, scope, DefinitionKind::Import, step));
+        }
+        answer.or(
+            || if dialect.is_built_in(name) { Resolution::Unknown } else { Resolution::Missing },
+        )
+    }
+
+    /// The words that stand for the class or module around a place.
+    fn keyword(&self, place: ScopePosition, name: &str) -> Option<Resolution> {
+        let dialect = place.file.dialect();
+        let meaning: Option<fn(Symbol) -> ResolvedValue> = match name {
+            "" => {
+                return Some(Resolution::Found(vec![ResolvedValue::Namespace(
+                    Arc::clone(place.file),
+                    Vec::new(),
+                )]));
+            }
+            _ if dialect.own_object.contains(&name) => Some(ResolvedValue::Instance),
+            _ if dialect.own_class.contains(&name) => Some(ResolvedValue::Named),
+            _ if dialect.superclass.contains(&name) => Some(ResolvedValue::Parent),
+            _ => None,
+        };
+        let own = meaning.and_then(|meaning| Some(meaning(self.class_around(place)?)));
+        let value = own.or_else(|| {
+            (dialect.modules == Modules::Cargo).then(|| self.rust_keyword(place, name))?
+        });
+        value.map(|it| Resolution::Found(vec![it])).or(meaning.map(|_| Resolution::Untyped))
+    }
+
+    fn children(&self, file: &Arc<OutlinedFile>, scope: Option<usize>, name: &str) -> Vec<Symbol> {
+        let is_child = |it: &Symbol| {
+            it.definition().parent == scope
+                && !matches!(it.kind(), DefinitionKind::Key | DefinitionKind::Export | DefinitionKind::Field)
+                && (it.definition().owner.is_none() || it.kind().is_class())
+                // An import cannot start from itself.
+                && !(it.kind() == DefinitionKind::Import && self.trail.borrow().contains(&it.key()))
+        };
+        file.named(name).filter(is_child).collect()
+    }
+
+    /// A member of a file, or of a namespace that only that file has.
+    pub(super) fn declared_in(
+        &self,
+        file: &Arc<OutlinedFile>,
+        scope: Option<usize>,
+        step: ChainStep,
+    ) -> Resolution {
+        if file.dialect().naming != Naming::Exports {
+            return self
+                .followed(self.children(file, scope, step.name), false)
+                .or(|| self.through_wildcards(file, scope, DefinitionKind::Import, step));
+        }
+        let exported = |name: &str| {
+            let is_export = |it: &Symbol| {
+                it.kind() == DefinitionKind::Export && it.definition().parent == scope
+            };
+            self.followed(file.named(name).filter(is_export).collect(), false)
+        };
+        match step.name {
+            "=" => exported("="),
+            "default" => exported("default").or(|| exported("=")).or(|| {
+                let is_whole = file.text.as_str().contains("exports");
+                Resolution::of(Vec::from_iter(
+                    is_whole.then(|| ResolvedValue::Module(file.path.clone())),
+                ))
+            }),
+            name => exported(name)
+                .or(|| self.through_wildcards(file, scope, DefinitionKind::Export, step))
+                .or(|| match exported("=") {
+                    Resolution::Missing => Resolution::Missing,
+                    whole => self.member_of(&self.as_receiver(&whole, false), step),
+                }),
+        }
+    }
+
+    fn through_wildcards(
+        &self,
+        file: &Arc<OutlinedFile>,
+        scope: Option<usize>,
+        kind: DefinitionKind,
+        step: ChainStep,
+    ) -> Resolution {
+        let wildcards =
+            file.named("*").filter(|it| it.kind() == kind && it.definition().parent == scope);
+        wildcards.fold(Resolution::Missing, |answer, wildcard| {
+            let search = || {
+                let target = self.as_receiver(&Resolution::Found(self.target(&wildcard)), false);
+                match self.member_of(&target, step) {
+                    // A library's prelude, imported for a file's own use, is in nearly every file.
+                    Resolution::Unknown if wildcard.definition().is_private => Resolution::Missing,
+                    Resolution::Untyped => Resolution::Unknown,
+                    answer => answer,
+                }
+            };
+            answer.or(|| self.entering(&wildcard, search).unwrap_or(Resolution::Missing))
+        })
+    }
+
+    pub(super) fn global(
+        &self,
+        from: &Arc<OutlinedFile>,
+        namespace: &[String],
+        name: &str,
+    ) -> Resolution {
+        let dialect = from.dialect();
+        let mut files = self.namesakes(dialect, name);
+        files.push(Arc::clone(from));
+        let mut symbols = self.definitions(dialect, name, &files);
+        symbols.retain(|it| {
+            let is_shared = match it.kind() {
+                DefinitionKind::Key
+                | DefinitionKind::Field
+                | DefinitionKind::Namespace
+                | DefinitionKind::Import
+                | DefinitionKind::Export => false,
+                DefinitionKind::Variable => {
+                    !dialect.has(LanguageFeature::BareCalls) && !name.starts_with('$')
+                }
+                // A private function of a header is copied into every file that includes it.
+                _ if it.definition().is_private && it.class_name().is_none() => {
+                    it.file.path == from.path || it.file.path.extension().starts_with('h')
+                }
+                _ => true,
+            };
+            is_shared
+                && !it.is_local()
+                && it.qualified_name().split_last().is_some_and(|it| it.1 == namespace)
+        });
+        self.followed(symbols, false)
+    }
+
+    /// Imports, exports and aliases give way to what they stand for.
+    pub(super) fn followed(&self, symbols: Vec<Symbol>, is_bound: bool) -> Resolution {
+        let is_reassigned =
+            symbols.iter().filter(|it| it.kind() <= DefinitionKind::Constant).count() > 1;
+        let values = symbols.into_iter().flat_map(|symbol| {
+            let target = (!is_reassigned).then(|| self.entering(&symbol, || self.target(&symbol)));
+            target.flatten().unwrap_or_else(|| vec![ResolvedValue::Named(symbol)])
+        });
+        let bound = |value| match value {
+            ResolvedValue::Named(symbol) if is_bound => ResolvedValue::Bound(symbol),
+            other => other,
+        };
+        Resolution::of(values.map(bound).collect())
+    }
+
+    /// The symbol itself where the way leads nowhere, so only the first broken link is `Missing`.
+    fn target(&self, symbol: &Symbol) -> Vec<ResolvedValue> {
+        let definition = symbol.definition();
+        let alias = definition.value.as_ref().filter(|_| definition.declared_type.is_none());
+        let steps = alias
+            .and_then(|value| Some((value.start, chain::of_expression(symbol.file.code(value))?)));
+        let answer = match steps {
+            _ if definition.source.is_some() => self.imported(symbol, None),
+            Some((at, steps)) if steps.last().is_some_and(|step| !step.is_called) => {
+                let scope = if symbol.kind() == DefinitionKind::Export {
+                    definition.parent
+                } else {
+                    symbol.file.outline.scope_at(at)
+                };
+                self.chain(ScopePosition { file: &symbol.file, scope }, &steps)
+            }
+            _ => Resolution::Unknown,
+        };
+        match answer {
+            Resolution::Found(values) => values,
+            _ => vec![ResolvedValue::Named(symbol.clone())],
+        }
+    }
+
+    fn imported(&self, import: &Symbol, last: Option<&str>) -> Resolution {
+        let (file, Some(source)) = (&import.file, &import.definition().source) else {
+            return Resolution::Unknown;
+        };
+        let mut steps: Vec<_> = source.path.iter().map(|name| plain(name)).collect();
+        if let Some((step, name)) = steps.last_mut().zip(last) {
+            step.name = name;
+        }
+        // In a `use` inside a method, `self` is the module.
+        let is_namespace =
+            |&scope: &usize| file.outline.definitions[scope].kind == DefinitionKind::Namespace;
+        let scope = file.outline.outwards(import.definition().parent).find(is_namespace);
+        let Some(specifier) = &source.module else {
+            if file.dialect().has_namespaces() {
+                steps.insert(0, plain(""));
+            }
+            return self
+                .entering_once(import, || self.chain(ScopePosition { file, scope }, &steps));
+        };
+        let Some(module) = self.module(file, specifier) else { return Resolution::Unknown };
+        let module = match file.dialect().naming {
+            Naming::Folders => {
+                ResolvedValue::Namespace(Arc::clone(file), vec![module.as_str().to_owned()])
+            }
+            _ => ResolvedValue::Module(module),
+        };
+        let member = |holder: Resolution, step| self.member_of(&holder, step);
+        self.entering_once(import, || {
+            steps.into_iter().fold(Resolution::Found(vec![module]), member)
+        })
+    }
+
+    /// Like [`Self::entering`], for a symbol that the caller may have entered already.
+    fn entering_once(&self, symbol: &Symbol, study: impl FnOnce() -> Resolution) -> Resolution {
+        if self.trail.borrow().last() == Some(&symbol.key()) {
+            return study();
+        }
+        self.entering(symbol, study).unwrap_or_default()
+    }
+}

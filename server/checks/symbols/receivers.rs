@@ -1,0 +1,200 @@
+//! What the expression before a dot is. An object's class is known from a type annotation or a
+//! constructor call, never from how a value flows.
+
+use std::sync::Arc;
+
+use super::file::Symbol;
+use super::resolution::{Resolution, ResolvedValue, ScopePosition, is_constant, plain};
+use super::resolver::Resolver;
+use syntax::chain::{self, ChainStep};
+use syntax::{DefinitionKind, LanguageFeature, Modules};
+
+/// Types that say nothing.
+const VAGUE_TYPES: &[&str] =
+    &["any", "Any", "unknown", "mixed", "object", "var", "auto", "dynamic"];
+
+impl Resolver<'_> {
+    /// Evaluates a chain of which a member is about to be taken.
+    pub(super) fn receiver(&self, place: ScopePosition, steps: &[ChainStep]) -> Resolution {
+        let mut holder: Option<Resolution> = None;
+        for &step in steps {
+            let answer = match &holder {
+                None => self.lookup(place, step),
+                Some(holder) => self.member_of(holder, step),
+            };
+            holder = Some(match answer {
+                Resolution::Missing => self.unseen(place, holder.as_ref(), step),
+                answer => self.as_receiver(&answer, step.is_called),
+            });
+        }
+        holder.unwrap_or_default()
+    }
+
+    /// What a part of a chain may be although no definition of it was seen.
+    fn unseen(
+        &self,
+        place: ScopePosition,
+        holder: Option<&Resolution>,
+        step: ChainStep,
+    ) -> Resolution {
+        let (dialect, name) = (place.file.dialect(), step.name);
+        if dialect.modules == Modules::Cargo && holder.is_none() {
+            return self.rust_crate(name).map_or(Resolution::Unknown, |it| {
+                Resolution::Found(vec![ResolvedValue::Module(it)])
+            });
+        }
+        if let Some(class) = self.only_class_named(place, name).filter(|_| holder.is_none()) {
+            return self.as_receiver(
+                &Resolution::Found(vec![ResolvedValue::Named(class)]),
+                step.is_called,
+            );
+        }
+        let is_object =
+            holder.is_some_and(|it| matches!(it.values(), [ResolvedValue::Instance(_), ..]));
+        let is_data = is_object
+            || name.starts_with(['$', '@'])
+            || (!is_constant(name) && (step.is_called || dialect.has(LanguageFeature::BareCalls)));
+        if !dialect.has_namespaces() || is_data || step.is_called {
+            let is_ours = is_data && (holder.is_some() || dialect.has_namespaces());
+            return if is_ours { Resolution::Untyped } else { Resolution::Unknown };
+        }
+        let outer = holder.map_or_else(
+            || place.namespaces(),
+            |holder| {
+                let paths = holder.values().iter().filter_map(|value| match value {
+                    ResolvedValue::Namespace(_, path) => Some(path.clone()),
+                    value => value.symbol().map(Symbol::qualified_name),
+                });
+                paths.collect()
+            },
+        );
+        Resolution::Found(
+            outer
+                .into_iter()
+                .map(|path| {
+                    ResolvedValue::Namespace(
+                        Arc::clone(place.file),
+                        [path, vec![name.to_owned()]].concat(),
+                    )
+                })
+                .collect(),
+        )
+    }
+
+    /// Where another file can bring a namespace into view, as Ruby's top-level `include` does, a
+    /// name that nothing here defines is taken for the repository's one class of that name.
+    fn only_class_named(&self, place: ScopePosition, name: &str) -> Option<Symbol> {
+        let dialect = place.file.dialect();
+        if !is_constant(name)
+            || !(dialect.has(LanguageFeature::BareCalls)
+                || dialect.has(LanguageFeature::HiddenImports))
+        {
+            return None;
+        }
+        let mut classes = self.definitions(dialect, name, &self.namesakes(dialect, name));
+        classes.retain(|it| it.kind().is_class() && !it.is_local());
+        let first = classes.first()?.qualified_name();
+        classes.iter().all(|it| it.qualified_name() == first).then(|| classes[0].clone())
+    }
+
+    /// Turns variables and calls into objects of their classes.
+    pub(super) fn as_receiver(&self, answer: &Resolution, is_called: bool) -> Resolution {
+        let Resolution::Found(values) = answer else { return answer.clone() };
+        let symbols: Vec<_> = values.iter().filter_map(ResolvedValue::symbol).collect();
+        if let Some(holder) =
+            symbols.iter().find(|it| it.kind().is_class() || it.kind() == DefinitionKind::Namespace)
+        {
+            let value = if is_called { ResolvedValue::Instance } else { ResolvedValue::Named };
+            return Resolution::Found(vec![value((*holder).clone())]);
+        }
+        match (values.as_slice(), symbols.iter().find(|it| declared_type(it).is_some())) {
+            ([ResolvedValue::Module(_)], _) if is_called => self
+                .as_receiver(&self.member_of(answer, plain("=")).or(|| Resolution::Unknown), true),
+            ([ResolvedValue::Instance(_), ..], _) if is_called => Resolution::Untyped,
+            _ if symbols.is_empty() => answer.clone(),
+            (_, Some(declared)) => self.object(declared, is_called),
+            _ => {
+                let is_set = |it: &&&Symbol| {
+                    !it.definition()
+                        .value
+                        .as_ref()
+                        .is_some_and(|value| chain::is_nothing(it.file.code(value)))
+                };
+                let mut objects =
+                    symbols.iter().filter(is_set).map(|it| self.object(it, is_called));
+                let first = objects.next().unwrap_or(Resolution::Untyped);
+                let class = |answer: &Resolution| match answer.values() {
+                    [ResolvedValue::Instance(class)] => Some(class.key()),
+                    _ => None,
+                };
+                let agree =
+                    class(&first).is_none() || objects.all(|it| class(&it) == class(&first));
+                if agree { first } else { Resolution::Untyped }
+            }
+        }
+    }
+
+    /// What a variable holds, or a function returns.
+    fn object(&self, symbol: &Symbol, is_called: bool) -> Resolution {
+        let (file, definition) = (&symbol.file, symbol.definition());
+        if let Some(source) = &definition.source {
+            let is_namespace =
+                file.dialect().has_namespaces() && source.module.is_none() && !is_called;
+            return if is_namespace {
+                Resolution::Found(vec![ResolvedValue::Namespace(
+                    Arc::clone(file),
+                    source.path.clone(),
+                )])
+            } else {
+                Resolution::Unknown
+            };
+        }
+        let is_property =
+            definition.signature.is_none() || file.dialect().has(LanguageFeature::BareCalls);
+        let gives_value =
+            if definition.kind.is_function() { is_called || is_property } else { !is_called };
+        let study = || match (declared_type(symbol), &definition.value) {
+            (Some(steps), _) => {
+                let place = ScopePosition::at(file, definition.name_range.start);
+                match self.type_named(place, &steps).values() {
+                    [
+                        ResolvedValue::Named(class)
+                        | ResolvedValue::Bound(class)
+                        | ResolvedValue::Instance(class),
+                        ..,
+                    ] if class.kind().is_class() => {
+                        Resolution::Found(vec![ResolvedValue::Instance(class.clone())])
+                    }
+                    [ResolvedValue::Named(alias), ..] if alias.kind() != DefinitionKind::Import => {
+                        Resolution::Untyped
+                    }
+                    _ => Resolution::Unknown,
+                }
+            }
+            (None, Some(value)) if !definition.kind.is_function() => {
+                match chain::of_expression(file.code(value)) {
+                    Some(steps) => self.receiver(ScopePosition::at(file, value.start), &steps),
+                    None => Resolution::Untyped,
+                }
+            }
+            _ => Resolution::Untyped,
+        };
+        gives_value.then(|| self.entering(symbol, study)).flatten().unwrap_or(Resolution::Untyped)
+    }
+
+    /// A module whose one export is a class stands for that class.
+    pub(super) fn type_named(&self, place: ScopePosition, steps: &[ChainStep]) -> Resolution {
+        let mut answer = self.chain(place, steps);
+        if let [ResolvedValue::Module(_)] = answer.values() {
+            answer = self.member_of(&answer, plain("="));
+        }
+        let class =
+            answer.values().iter().find(|it| it.symbol().is_some_and(|it| it.kind().is_class()));
+        class.cloned().map_or(answer, |class| Resolution::Found(vec![class]))
+    }
+}
+
+fn declared_type(symbol: &Symbol) -> Option<Vec<ChainStep<'_>>> {
+    let steps = chain::of_type(symbol.file.code(symbol.definition().declared_type.as_ref()?))?;
+    (!VAGUE_TYPES.contains(&steps.last()?.name)).then_some(steps)
+}

@@ -1,0 +1,100 @@
+//! One pass over the repository's code for many words at once.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+
+use anyhow::Result;
+use regex::bytes::{Regex, RegexBuilder};
+
+use super::resolver::ParseCache;
+use base::path::RepoPath;
+use syntax::{Dialect, Language};
+
+/// The files that hold each word, in order.
+pub type FilesByName = HashMap<String, Vec<RepoPath>>;
+
+/// What comes before a method that is named without being called.
+const METHOD_STARTS: [&[u8]; 3] = [b"::", b"self.", b"this."];
+
+/// The files that hold each of `words`, in order, and which of those hold each of `extras`.
+pub fn scan(
+    shelf: &ParseCache,
+    dialects: &[&Dialect],
+    words: &[&str],
+    extras: &[&str],
+) -> Result<FilesByName> {
+    let (wanted, extra) = (any_of(words)?, any_of(extras)?);
+    let look = move |bytes: &[u8]| {
+        let word =
+            |range: &Range<usize>| String::from_utf8_lossy(&bytes[range.clone()]).into_owned();
+        let mut found = BTreeSet::new();
+        for range in whole_words(&wanted, bytes) {
+            let (before, after) = (&bytes[..range.start], &bytes[range.end..]);
+            if after.starts_with(b"(") || METHOD_STARTS.iter().any(|start| before.ends_with(start))
+            {
+                found.insert(as_method(&word(&range)));
+            }
+            found.insert(word(&range));
+        }
+        found.first()?;
+        found.extend(whole_words(&extra, bytes).map(|range| word(&range)));
+        Some(found)
+    };
+    let is_ours =
+        |path: &&RepoPath| Language::of(path).is_some_and(|it| dialects.contains(&it.dialect));
+    let paths = shelf.paths.iter().filter(is_ours).cloned().collect();
+    let mut holders = HashMap::<_, Vec<_>>::new();
+    for (path, words) in shelf.runtime.block_on(shelf.snapshot.scan(paths, look))? {
+        for word in words {
+            holders.entry(word).or_default().push(path.clone());
+        }
+    }
+    Ok(holders)
+}
+
+/// Longer words come first, so that one which starts another does not hide it.
+pub fn any_of(words: &[&str]) -> Result<Regex> {
+    let words: BTreeSet<_> =
+        words.iter().map(|word| bare(word)).filter(|word| !word.is_empty()).collect();
+    let choices: Vec<_> = words.into_iter().rev().map(regex::escape).collect();
+    let pattern = if choices.is_empty() { "[a&&b]".to_owned() } else { choices.join("|") };
+    Ok(RegexBuilder::new(&pattern).size_limit(usize::MAX).build()?)
+}
+
+pub fn whole_words(pattern: &Regex, bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let in_word =
+        |at: usize| bytes.get(at).is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
+    let whole = pattern.find_iter(bytes).filter(move |it| {
+        !in_word(it.start().wrapping_sub(1))
+            && !in_word(it.end())
+            && !is_in_comment(&bytes[..it.start()])
+    });
+    whole.map(|it| it.range())
+}
+
+/// Whether the line that `before` ends in is all comment. Prose would make common words hits.
+pub fn is_in_comment(before: &[u8]) -> bool {
+    const STARTS: [&[u8]; 3] = [b"//", b"# ", b"* "];
+    const LONGEST_LINE: usize = 300;
+    let near = &before[before.len().saturating_sub(LONGEST_LINE)..];
+    let line = near
+        .rsplit(|&byte| byte == b'\n' || byte == b'\r')
+        .next()
+        .unwrap_or_default()
+        .trim_ascii_start();
+    STARTS.iter().any(|start| line.starts_with(start))
+}
+
+/// Without the marks that some languages allow around a name, as in `empty?` and `#secret`.
+pub fn bare(name: &str) -> &str {
+    name.trim_matches(|c: char| !c.is_alphanumeric() && c != '_')
+}
+
+/// The entry for the files in which a word looks like a method's name.
+pub fn as_method(word: &str) -> String {
+    format!("{word}(")
+}
+
+pub fn holds(holders: &FilesByName, word: &str, path: &RepoPath) -> bool {
+    holders.get(word).is_some_and(|paths| paths.binary_search(path).is_ok())
+}

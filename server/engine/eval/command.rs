@@ -1,0 +1,278 @@
+//! Runs cases, each with a session of its own in a temporary repository.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use async_trait::async_trait;
+use futures::{StreamExt, stream};
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use crate::eval::{
+    CaseRepo, CaseResult, CaseRun, CaseTask, EvalCase, Evaluation, FixAttempt, FixTask, ReviewTask,
+    Score, Unavailable,
+};
+use crate::fix::{FixReport, FixRequest, NoEdit};
+use crate::review::ReviewRequest;
+use crate::session::{JobConfig, MODEL_SET_UP, OpenBuffers, Session, connect};
+use base::budget::BudgetLimit;
+use base::config::{Config, Flag, Overrides, Settings, ShellMode};
+use base::job::{Event, Frontend, Job, StopReason};
+use base::outcome::{Outcome, describe};
+use base::secrets::Redacted;
+use exec::{Approver, CommandRunner, SandboxLevel};
+
+/// The account of the whole evaluation.
+const ACCOUNT: &str = "evaluation";
+const UNLIMITED: BudgetLimit =
+    BudgetLimit { name: ACCOUNT, usd: f64::INFINITY, is_default: false, tokens: u64::MAX };
+
+pub struct EvalRequest {
+    pub flags: Vec<Flag>,
+    pub repeat: usize,
+    /// Runs at once.
+    pub jobs: usize,
+    /// For all runs together.
+    pub budget_usd: Option<f64>,
+    /// For one test command.
+    pub test_limit: Duration,
+    pub keep: bool,
+}
+
+struct CaseRunner<'a> {
+    request: &'a EvalRequest,
+    overrides: Overrides,
+    /// Set once the budget is spent, after which no run starts.
+    stop: Mutex<Option<StopReason>>,
+}
+
+/// Answers no to every question, so that no analyzer runs and no result depends on who is watching.
+struct Unattended(Job);
+
+pub async fn evaluate<'a>(
+    job: &Job,
+    cases: &'a [EvalCase],
+    request: &EvalRequest,
+) -> Evaluation<'a> {
+    let mut evaluation = Evaluation::default();
+    let started = Instant::now();
+    // Each run has time limits of its own, so only cancellation is watched for here.
+    let work = job.supervise(u64::MAX, fill(job, cases, request, &mut evaluation));
+    evaluation.failure = Box::pin(work).await.err();
+    evaluation.time = started.elapsed();
+    evaluation
+}
+
+async fn fill<'a>(
+    job: &Job,
+    cases: &'a [EvalCase],
+    request: &EvalRequest,
+    evaluation: &mut Evaluation<'a>,
+) -> Result<()> {
+    let mut overrides = Overrides { flags: request.flags.clone(), ..Overrides::default() };
+    let config = Config::for_user(&overrides)?;
+    crate::session::tool_set::check_names(&config.settings)?;
+    let model = connect(&config, None).await?;
+    let model = model.with_context(|| format!("eval needs a model; {MODEL_SET_UP}"))?;
+    // An untrusted repository may choose the model, but a case must not swap the one being measured.
+    let Settings { verifier, review, .. } = &config.settings;
+    let verifier = verifier.name.as_deref().unwrap_or(model.name());
+    let pinned = [
+        ("model.name", model.name().into()),
+        ("verifier.name", verifier.into()),
+        ("review.verify", review.verify.into()),
+    ];
+    overrides.flags.retain(|flag| pinned.iter().all(|(key, _)| *key != flag.key));
+    overrides.flags.extend(pinned.map(|(key, value)| Flag { name: "the settings", key, value }));
+    evaluation.verifier = review.verify.then(|| verifier.to_owned());
+    evaluation.model = Some(model.name().to_owned());
+    evaluation.tools.clone_from(&config.settings.tools.allow);
+
+    // Every case has its first run before any has its second, in case the budget ends early.
+    let rounds =
+        (1..=request.repeat).flat_map(|it| cases.iter().map(move |case| CaseRun::new(case, it)));
+    evaluation.runs = rounds.collect();
+    let refusal = admit_fix_cases(job, &mut evaluation.runs, &config.settings).await.err();
+    let runner = CaseRunner { request, overrides, stop: Mutex::default() };
+    runner.run_all(job, &mut evaluation.runs).await?;
+    evaluation.shortfall(refusal).map_or(Ok(()), Err)
+}
+
+/// Skips the fix cases whose commands cannot or may not run. Asks at most one question.
+async fn admit_fix_cases(job: &Job, runs: &mut [CaseRun<'_>], settings: &Settings) -> Result<()> {
+    let (mut waiting, mut commands) = (Vec::new(), BTreeSet::new());
+    for run in runs {
+        let CaseTask::Fix(task) = &run.case.task else { continue };
+        if let Some(program) = task.missing_program() {
+            run.ending =
+                CaseResult::Skipped(format!("`{program}` is not installed; put it on PATH"));
+        } else if settings.exec.shell == Some(ShellMode::Off) {
+            run.ending = CaseResult::Skipped("`exec.shell` is `off`".to_owned());
+        } else {
+            commands.extend(task.command_lines().map(|line| format!("  {line}\n")));
+            waiting.push(run);
+        }
+    }
+    if waiting.is_empty() {
+        return Ok(());
+    }
+    let is_sandboxed = SandboxLevel::find(&settings.exec).await.is_enforced();
+    let place = if is_sandboxed { "in the sandbox" } else { "with no sandbox" };
+    let question = format!(
+        "Fix cases run these commands, {place}, on code that the model edited:\n{}Run them?",
+        String::from_iter(commands)
+    );
+    if job.confirm(&question, Duration::from_secs(settings.limits.approval_seconds)).await {
+        return Ok(());
+    }
+    for run in waiting {
+        run.ending = CaseResult::Skipped("its commands were not approved".to_owned());
+    }
+    bail!(StopReason::InteractionDenied(format!(
+        "fix cases run commands on code that the model edited, {place}, and nobody approved that; \
+         approve it when asked, or add --yes"
+    )))
+}
+
+impl CaseRunner<'_> {
+    async fn run_all(&self, job: &Job, runs: &mut [CaseRun<'_>]) -> Result<()> {
+        let usd = self.request.budget_usd.unwrap_or(f64::INFINITY);
+        let whole = Job::new(Arc::new(Unattended(job.clone())), CancellationToken::new())
+            .part(BudgetLimit { usd, ..UNLIMITED });
+        let due: Vec<_> =
+            runs.iter_mut().filter(|run| matches!(run.ending, CaseResult::Unfinished)).collect();
+        let (total, done) = (due.len(), Mutex::new(0));
+        stream::iter(due)
+            .for_each_concurrent(self.request.jobs, async |run| {
+                if self.stop.lock().is_some() {
+                    return;
+                }
+                job.emit(Event::Progress { done: *done.lock(), total, unit: "runs" });
+                job.emit(Event::Activity(run.case.id.clone()));
+                self.run(&whole.part(UNLIMITED), run).await;
+                *done.lock() += 1;
+            })
+            .await;
+        self.stop.lock().take().map_or(Ok(()), |stop| Err(stop.into()))
+    }
+
+    async fn run(&self, job: &Job, run: &mut CaseRun<'_>) {
+        let case = run.case;
+        let mut meter = CaseTimer { job, run };
+        let ending = match &case.task {
+            CaseTask::Review(task) => self.review(&mut meter, task).await,
+            CaseTask::Fix(task) => self.fix(&mut meter, task).await,
+        };
+        meter.run.ending = ending.unwrap_or_else(|error| self.ending_of(&error));
+    }
+
+    async fn review(&self, meter: &mut CaseTimer<'_, '_>, task: &ReviewTask) -> Result<CaseResult> {
+        let mut stage = CaseRepo::new().await?;
+        let change = stage.set_for_review(&task.subject).await?;
+        meter.run.folder = self.request.keep.then(|| stage.keep());
+        let request = ReviewRequest { scope: Some(change), ..ReviewRequest::default() };
+        let report = meter.time(Box::pin(self.session(&stage).review(meter.job, &request))).await;
+        if let Some(failure) = report.failure {
+            return Err(failure);
+        }
+        ensure!(report.reviewed > 0, "mend the case: {}", report.headline());
+        let score = Score::of(&report.findings, &task.expected);
+        Ok(CaseResult::Reviewed { score, not_reviewed: report.skipped })
+    }
+
+    async fn fix(&self, meter: &mut CaseTimer<'_, '_>, task: &FixTask) -> Result<CaseResult> {
+        let unfixed = CaseRepo::new().await?;
+        unfixed.set_for_fix(task).await?;
+        task.validate(&self.runtime(&unfixed).await?, self.request.test_limit).await?;
+        let mut stage = CaseRepo::new().await?;
+        stage.set_for_fix(task).await?;
+        meter.run.folder = self.request.keep.then(|| stage.keep());
+        let error = Some(task.problem.clone());
+        let request = FixRequest {
+            ids: Vec::new(),
+            all: false,
+            error,
+            issue: None,
+            sentry: None,
+            dry_run: false,
+            has_person: false,
+        };
+        let FixReport { changes, notes, failure, .. } =
+            meter.time(Box::pin(self.session(&stage).fix_on_disk(meter.job, request))).await;
+        let account = match failure {
+            None => notes.join("\n"),
+            Some(failure) if left_the_code_alone(&failure) => describe(&failure),
+            Some(failure) => return Err(failure),
+        };
+        let patch = changes.map_texts(|text| Redacted::of(text).text).patch()?;
+        let tests = task.test(&self.runtime(&stage).await?, self.request.test_limit).await?;
+        Ok(CaseResult::Tested(FixAttempt { account, patch, tests }))
+    }
+
+    fn session(&self, stage: &CaseRepo) -> Session {
+        Session::new(stage.repository.clone(), self.overrides.clone(), OpenBuffers::default())
+    }
+
+    async fn runtime(&self, stage: &CaseRepo) -> Result<CommandRunner> {
+        let JobConfig { workspace, config } = self.session(stage).setup().await?;
+        CommandRunner::new(&workspace, &config.settings, Approver::Person, false).await
+    }
+
+    fn ending_of(&self, error: &anyhow::Error) -> CaseResult {
+        if error.is::<Unavailable>() {
+            return CaseResult::Skipped(describe(error));
+        }
+        match (error.downcast_ref(), self.request.budget_usd) {
+            (Some(StopReason::BudgetExceeded { account: ACCOUNT, .. }), Some(usd)) => {
+                let message = format!(
+                    "the next model request would pass the budget of ${usd} for all runs; raise \
+                     --budget, or choose fewer cases with --case"
+                );
+                *self.stop.lock() = Some(StopReason::BudgetExceeded { account: ACCOUNT, message });
+                CaseResult::Unfinished
+            }
+            _ => CaseResult::Failed(describe(error)),
+        }
+    }
+}
+
+/// Writes down what a run cost when it is dropped, so that an interrupted run counts too.
+struct CaseTimer<'a, 'case> {
+    job: &'a Job,
+    run: &'a mut CaseRun<'case>,
+}
+
+impl CaseTimer<'_, '_> {
+    async fn time<T>(&mut self, work: impl Future<Output = T>) -> T {
+        let started = Instant::now();
+        let result = work.await;
+        self.run.time = started.elapsed();
+        result
+    }
+}
+
+impl Drop for CaseTimer<'_, '_> {
+    fn drop(&mut self) {
+        self.run.usage = self.job.budget().spent();
+    }
+}
+
+/// `fix` calls it a failure when the model makes no edit that is allowed. Here that is a result.
+fn left_the_code_alone(failure: &anyhow::Error) -> bool {
+    Outcome::of_error(failure) == Outcome::InteractionDenied || failure.is::<NoEdit>()
+}
+
+#[async_trait]
+impl Frontend for Unattended {
+    fn emit(&self, event: Event) {
+        if let Event::Warning(_) = event {
+            self.0.emit(event);
+        }
+    }
+
+    async fn confirm(&self, _question: &str) -> bool {
+        false
+    }
+}

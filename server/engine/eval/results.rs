@@ -1,0 +1,169 @@
+//! How each run ended, and what that makes of the whole evaluation.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::anyhow;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::case::EvalCase;
+use super::matching::Score;
+use super::testing::CaseTests;
+use super::totals::{Totals, seconds};
+use base::budget::Usage;
+use base::outcome::Outcome;
+use base::text::count;
+use repo::Skipped;
+
+#[derive(Default)]
+pub struct Evaluation<'a> {
+    pub model: Option<String>,
+    /// `None` when findings are not verified.
+    pub verifier: Option<String>,
+    /// Empty when every tool is allowed.
+    pub tools: Vec<String>,
+    pub runs: Vec<CaseRun<'a>>,
+    pub time: Duration,
+    pub failure: Option<anyhow::Error>,
+}
+
+pub struct CaseRun<'a> {
+    pub case: &'a EvalCase,
+    /// From 1.
+    pub repetition: usize,
+    pub ending: CaseResult,
+    pub usage: Usage,
+    /// Of the review or the fix alone, without setting up and testing.
+    pub time: Duration,
+    /// The repository, if it was kept.
+    pub folder: Option<PathBuf>,
+}
+
+#[derive(Debug)]
+pub enum CaseResult {
+    Reviewed {
+        score: Score,
+        not_reviewed: Vec<Skipped>,
+    },
+    Tested(FixAttempt),
+    Failed(String),
+    Skipped(String),
+    /// The evaluation stopped first.
+    Unfinished,
+}
+
+/// A fix, and what the case's tests made of it.
+#[derive(Debug, Serialize)]
+pub struct FixAttempt {
+    /// What the fixer said.
+    pub account: String,
+    pub patch: String,
+    pub tests: CaseTests,
+}
+
+impl Evaluation<'_> {
+    pub fn totals(&self) -> Totals {
+        Totals::of(&self.runs)
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.runs.iter().map(|run| run.usage).fold(Usage::default(), Usage::plus)
+    }
+
+    /// Why the runs fall short of a measurement, if they do. `refusal` says why some were not
+    /// allowed to start.
+    pub fn shortfall(&self, refusal: Option<anyhow::Error>) -> Option<anyhow::Error> {
+        let Totals { runs, errors, skipped, .. } = self.totals();
+        let reasons = |is_wanted: fn(&CaseResult) -> bool| {
+            let run = self.runs.iter().find(|run| is_wanted(&run.ending))?;
+            Some(format!("`{}`: {}", run.case.id, run.ending.reason()?))
+        };
+        if let Some(first) = reasons(|ending| matches!(ending, CaseResult::Failed(_))) {
+            return Some(anyhow!("{errors} of {} failed, first {first}", count(runs, "run")));
+        }
+        let first = reasons(|ending| matches!(ending, CaseResult::Skipped(_)))?;
+        refusal
+            .or_else(|| (skipped == runs).then(|| anyhow!("every case was skipped, first {first}")))
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        match &self.failure {
+            Some(error) => Outcome::of_error(error),
+            None if self.totals().fix.regressions > 0 => Outcome::FindingsGateFailed,
+            None => Outcome::Completed,
+        }
+    }
+
+    /// `text` is the door's summary.
+    pub fn to_json(&self, text: &str) -> Value {
+        let own = json!({
+            "model": self.model,
+        "verifier": self.verifier,
+            "tools": Some(&self.tools).filter(|tools| !tools.is_empty()),
+            "seconds": seconds(self.time),
+            "totals": self.totals(),
+            "runs": self.runs.iter().map(CaseRun::to_json).collect::<Vec<_>>(),
+        });
+        self.outcome().document(self.failure.as_ref(), text, self.usage(), own)
+    }
+}
+
+impl<'a> CaseRun<'a> {
+    pub fn new(case: &'a EvalCase, repetition: usize) -> Self {
+        let (usage, time) = Default::default();
+        Self { case, repetition, ending: CaseResult::Unfinished, usage, time, folder: None }
+    }
+
+    fn to_json(&self) -> Value {
+        let mut entry = self.case.to_json();
+        entry["repetition"] = json!(self.repetition);
+        entry["status"] = json!(self.ending.status());
+        entry["reason"] = json!(self.ending.reason());
+        (entry["review"], entry["fix"]) = (Value::Null, Value::Null);
+        match &self.ending {
+            CaseResult::Reviewed { score, not_reviewed } => {
+                entry["review"] = json!(score);
+                entry["review"]["skipped"] = json!(not_reviewed);
+            }
+            CaseResult::Tested(attempt) => entry["fix"] = json!(attempt),
+            CaseResult::Failed(_) | CaseResult::Skipped(_) | CaseResult::Unfinished => {}
+        }
+        entry["folder"] = json!(self.folder.as_ref().map(|folder| folder.to_string_lossy()));
+        entry["seconds"] = json!(seconds(self.time));
+        entry["usage"] = json!(self.usage);
+        entry
+    }
+}
+
+impl CaseResult {
+    pub fn status(&self) -> &'static str {
+        match self {
+            Self::Reviewed { .. } => "reviewed",
+            Self::Tested(attempt) if attempt.is_regression() => "regressed",
+            Self::Tested(attempt) if attempt.is_fix() => "fixed",
+            Self::Tested(_) => "not_fixed",
+            Self::Failed(_) => "error",
+            Self::Skipped(_) => "skipped",
+            Self::Unfinished => "unfinished",
+        }
+    }
+
+    fn reason(&self) -> Option<&str> {
+        match self {
+            Self::Failed(reason) | Self::Skipped(reason) => Some(reason),
+            Self::Reviewed { .. } | Self::Tested(_) | Self::Unfinished => None,
+        }
+    }
+}
+
+impl FixAttempt {
+    /// An edit that mends the bug and breaks something else is no fix.
+    pub fn is_fix(&self) -> bool {
+        self.tests.fixed.passed && self.tests.kept.passed
+    }
+
+    pub fn is_regression(&self) -> bool {
+        !self.tests.kept.passed
+    }
+}

@@ -1,0 +1,48 @@
+//! Explanations, and the files in which editors open the long ones.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::explain::{self, ExplainSubject};
+use crate::session::{MODEL_SET_UP, Session};
+use base::job::Job;
+use base::store;
+use repo::{Revision, RevisionRange};
+
+const DOCUMENT: &str = "explanation-";
+const EARLIER_DOCUMENTS: usize = 20;
+
+impl Session {
+    pub async fn explain(&self, job: &Job, subject: &ExplainSubject) -> Result<String> {
+        let setup = self.setup().await?;
+        let model = setup.model().await?;
+        let model = model.with_context(|| format!("this needs a model; {MODEL_SET_UP}"))?;
+        let old = RevisionRange::of_current_work(&self.repository).await?.old;
+        let snapshot = self.snapshot(&setup.workspace, Revision::WorkingTree);
+        explain::run(job, &model, snapshot, old, subject).await
+    }
+
+    /// Named by its content, so that an editor never shows an earlier one from an open buffer.
+    pub fn save_document(&self, markdown: &str) -> Result<PathBuf> {
+        let file =
+            self.own_file(&format!("cache/{DOCUMENT}{}.md", &store::digest([markdown])[..8]));
+        if let Some(folder) = file.parent() {
+            remove_old_documents(folder);
+        }
+        store::replace(&file, markdown.as_bytes())?;
+        Ok(file)
+    }
+}
+
+/// Only a model's review trims the cache, and someone who just runs tests may never start one.
+fn remove_old_documents(folder: &Path) {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let documents = entries.filter(|it| it.file_name().to_string_lossy().starts_with(DOCUMENT));
+    let dated = documents.filter_map(|it| Some((it.metadata().ok()?.modified().ok()?, it.path())));
+    let mut documents: Vec<_> = dated.collect();
+    documents.sort();
+    for (_, file) in documents.iter().rev().skip(EARLIER_DOCUMENTS) {
+        drop(std::fs::remove_file(file));
+    }
+}

@@ -1,0 +1,50 @@
+//! A read-only agent that explains a finding, or a piece of code.
+
+mod command;
+
+use anyhow::{Result, ensure};
+
+use crate::fix::Problem;
+use agent::dispatch::ToolDispatcher;
+use agent::{Agent, tools};
+use base::finding::{Finding, Span};
+use base::job::Job;
+use base::policy::AccessLevel;
+use base::secrets::redact;
+use llm::Model;
+use repo::{Content, Snapshot};
+
+const SYSTEM: &str = include_str!("explainer.md");
+
+pub enum ExplainSubject {
+    Finding(Box<Finding>),
+    Code(Span),
+}
+
+/// The answer, in Markdown. `old` is where the change starts.
+pub async fn run(
+    job: &Job,
+    model: &Model,
+    snapshot: Snapshot,
+    old: String,
+    subject: &ExplainSubject,
+) -> Result<String> {
+    let (task, problem) = match subject {
+        ExplainSubject::Finding(finding) => ("Explain this finding.", Problem::of_finding(finding)),
+        ExplainSubject::Code(site) => ("Explain this code.", Problem::of_selection(site.clone())),
+    };
+    let snapshot = snapshot.without_ignored();
+    if let Some(Span { path, .. }) = &problem.site {
+        let is_ignored = matches!(snapshot.read(path).await?, Content::Ignored);
+        ensure!(!is_ignored, "git ignores {path}, so it is not sent to a model to be explained");
+    }
+    let task = format!("{task}\n{}", problem.describe(model, &snapshot, &old).await?);
+    let limits = snapshot.workspace().limits.clone();
+    let gate = ToolDispatcher::new(&tools::registry(), snapshot, old, AccessLevel::ReadOnly);
+    let agent = Agent { model, gate: &gate, limits: &limits, system: SYSTEM };
+    let answer = job.supervise(limits.job_seconds, agent.work(job, &task)).await?;
+    // Some local models think aloud first.
+    let answer = answer.rsplit("</think>").next().unwrap_or_default().trim();
+    ensure!(!answer.is_empty(), "{} gave no answer; try again", model.name());
+    Ok(redact(answer))
+}

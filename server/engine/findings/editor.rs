@@ -1,0 +1,283 @@
+//! The findings that an editor shows, kept true while the code changes under them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+
+use super::live_checks::Baseline;
+use super::store::Seen;
+use crate::review::ReviewReport;
+use crate::review::dismissals::Dismissals;
+use crate::session::Session;
+use base::finding::{self, Finding, Related};
+use base::path::RepoPath;
+use base::text::Text;
+use checks::Checker;
+use repo::git::Head;
+use repo::tracking::RangeTracker;
+use repo::{ChangeSet, Content, Workspace};
+
+/// Far above any file that is reviewed; it only keeps a replaced file from filling the memory.
+pub(crate) const LARGEST_TEXT: usize = 64 << 20;
+
+#[derive(Default)]
+pub(crate) struct EditorFindings {
+    pub state: Mutex<EditorState>,
+    pub seen: Seen,
+    pub checker: Checker,
+    pub baseline: tokio::sync::Mutex<Option<Baseline>>,
+}
+
+#[derive(Default)]
+pub(crate) struct EditorState {
+    pub head: Option<Head>,
+    /// From reviews, against the texts that were reviewed.
+    pub reviewed: BTreeMap<RepoPath, Vec<Finding>>,
+    /// From the last run of the checks.
+    pub checked: BTreeMap<RepoPath, Vec<Finding>>,
+    /// From the last run of the checks that look across files.
+    pub broken: BTreeMap<RepoPath, Vec<Finding>>,
+    /// From the last run of each tool that the user called.
+    pub from_tools: BTreeMap<String, Vec<Finding>>,
+    pub dismissals: Arc<Dismissals>,
+    /// Tells a deleted file from one that was never saved.
+    seen_on_disk: BTreeSet<RepoPath>,
+    fixes: Vec<AppliedFix>,
+    pub standing: SettingsSummary,
+}
+
+/// What the settings allowed when they were last read.
+#[derive(Clone, Default)]
+pub struct SettingsSummary {
+    pub(crate) workspace: Option<Arc<Workspace>>,
+    pub has_model: bool,
+    pub awaits_trust: bool,
+    /// How long after a save a review starts, if one does.
+    pub on_save: Option<Duration>,
+}
+
+struct AppliedFix {
+    /// The id of its entry in the undo history.
+    id: String,
+    changes: ChangeSet,
+    /// Hidden while the fix is in place, since a fix need not touch the flagged code.
+    findings: Vec<(RepoPath, String)>,
+    in_place: bool,
+}
+
+impl SettingsSummary {
+    pub fn is_protected(&self, path: &RepoPath) -> bool {
+        self.workspace.as_ref().is_some_and(|workspace| workspace.policy.is_protected(path))
+    }
+}
+
+impl Session {
+    pub fn standing(&self) -> SettingsSummary {
+        self.live.state.lock().standing.clone()
+    }
+
+    /// The file's findings on its text as it is now. It starts no process.
+    pub fn findings_in(&self, path: &RepoPath) -> Vec<Finding> {
+        let mut state = self.live.state.lock();
+        if path.under(self.root()).exists() {
+            state.seen_on_disk.insert(path.clone());
+        } else if state.seen_on_disk.contains(path) {
+            return Vec::new();
+        }
+        let [mut checked, broken, mut reviewed] = [&state.checked, &state.broken, &state.reviewed]
+            .map(|it| it.get(path).cloned().unwrap_or_default());
+        checked.extend(broken);
+        for finding in state.from_tools.values().flatten().filter(|it| it.site.path == *path) {
+            if reviewed.iter().all(|known| known.id != finding.id) {
+                reviewed.push(finding.clone());
+            }
+        }
+        if checked.is_empty() && reviewed.is_empty() {
+            return Vec::new();
+        }
+        let fixed = self.fixed_ids(&mut state.fixes, path);
+        let dismissals = Arc::clone(&state.dismissals);
+        let is_protected = state.standing.is_protected(path);
+        drop(state);
+
+        // A finding's text is stored and shared, so one in a protected file keeps its masked text.
+        let now = if is_protected {
+            checked.first().map(|finding| Arc::clone(&finding.site.text))
+        } else {
+            self.current_text(path).ok().flatten()
+        };
+        let now = now.unwrap_or_else(|| Arc::new(Text::new("")));
+        // A check's finding from a review of other text says nothing about this text.
+        let is_unchanged = |Related { site, .. }: &Related| {
+            let now = self.current_text(&site.path).ok().flatten();
+            now.as_deref().map_or("", Text::as_str) == site.text.as_str()
+        };
+        let still_counts = |finding: &&Finding| {
+            (!finding.source.starts_with("check/")
+                || checks::is_about_history(finding)
+                || (finding.site.text == now
+                    && !finding.site.is_whole_file()
+                    && finding.related.iter().all(is_unchanged)))
+                && !fixed.contains(&finding.id)
+                && !checked.iter().any(|known| known.id == finding.id)
+        };
+        let mut tracker = RangeTracker::new(Arc::clone(&now));
+        let all = checked.iter().chain(reviewed.iter().filter(still_counts));
+        let mut findings: Vec<_> = all.filter_map(|finding| tracker.finding(finding)).collect();
+        findings.retain(|finding| dismissals.of(finding).is_none());
+        finding::sort(&mut findings);
+        findings
+    }
+
+    pub fn finding(&self, id: &str) -> Option<Finding> {
+        let path = {
+            let state = self.live.state.lock();
+            let mut all = [&state.checked, &state.broken, &state.reviewed]
+                .into_iter()
+                .flat_map(BTreeMap::values)
+                .chain(state.from_tools.values())
+                .flatten();
+            all.find(|finding| finding.id == id)?.site.path.clone()
+        };
+        self.findings_in(&path).into_iter().find(|finding| finding.id == id)
+    }
+
+    /// The text in the editor, or else on disk.
+    pub fn current_text(&self, path: &RepoPath) -> Result<Option<Arc<Text>>> {
+        match self.buffers.get(&path.under(self.root())) {
+            Some(text) => Ok(Some(text)),
+            None => Content::on_disk(self.root(), path, LARGEST_TEXT).into_text(path),
+        }
+    }
+
+    /// The files that a review or a tool has said something about.
+    pub fn reviewed_paths(&self) -> Vec<RepoPath> {
+        let state = self.live.state.lock();
+        let from_tools = state.from_tools.values().flatten().map(|finding| &finding.site.path);
+        Vec::from_iter(state.reviewed.keys().chain(from_tools).cloned().collect::<BTreeSet<_>>())
+    }
+
+    /// The files whose findings may come or go when this one changes.
+    pub fn affected_by(&self, path: &RepoPath) -> Vec<RepoPath> {
+        let state = self.live.state.lock();
+        let fixes = state.fixes.iter().filter(|fix| fix.changes.files().contains_key(path));
+        let mended = fixes.flat_map(|fix| &fix.findings).map(|(path, _)| path.clone());
+        let relies_on_it =
+            |finding: &&Finding| finding.related.iter().any(|it| it.site.path == *path);
+        let dependent = state.reviewed.values().flatten().filter(relies_on_it);
+        mended.chain(dependent.map(|it| it.site.path.clone())).chain([path.clone()]).collect()
+    }
+
+    /// Adds a finding, in place of an earlier one on the same code.
+    pub fn show(&self, finding: Finding) {
+        let mut state = self.live.state.lock();
+        self.take_note(&mut state, &finding);
+        let findings = state.reviewed.entry(finding.site.path.clone()).or_default();
+        findings.retain(|known| known.id != finding.id);
+        findings.push(finding);
+    }
+
+    pub(crate) fn show_from_tool(&self, tool: &str, findings: Vec<Finding>) {
+        let mut state = self.live.state.lock();
+        for finding in &findings {
+            self.take_note(&mut state, finding);
+        }
+        state.from_tools.insert(tool.to_owned(), findings);
+    }
+
+    fn take_note(&self, state: &mut EditorState, finding: &Finding) {
+        if finding.site.path.under(self.root()).exists() {
+            state.seen_on_disk.insert(finding.site.path.clone());
+        }
+        for AppliedFix { changes, findings, .. } in &mut state.fixes {
+            // It was made after the fix, so it stands although the fix is in place.
+            findings.retain(|(path, id)| {
+                let before = changes.files().get(path).and_then(|edit| edit.before.as_ref());
+                *id != finding.id || before == Some(&finding.site.text)
+            });
+        }
+    }
+
+    /// A finished review replaces what was said about the code it covered; any other only adds.
+    pub fn show_report(&self, report: &ReviewReport) {
+        self.live.state.lock().reviewed.retain(|_, findings| {
+            findings.retain(|earlier| !report.supersedes(earlier));
+            !findings.is_empty()
+        });
+        report.findings.iter().cloned().for_each(|finding| self.show(finding));
+    }
+
+    pub(crate) fn show_only(&self, findings: Vec<Finding>) {
+        let mut state = self.live.state.lock();
+        state.reviewed.clear();
+        for finding in findings {
+            if !finding.site.text.as_str().is_empty() {
+                state.seen_on_disk.insert(finding.site.path.clone());
+            }
+            state.reviewed.entry(finding.site.path.clone()).or_default().push(finding);
+        }
+    }
+
+    /// The changed files whose findings point at this one, and may no longer hold.
+    pub fn causes_relying_on(&self, path: &RepoPath) -> Vec<RepoPath> {
+        let state = self.live.state.lock();
+        let findings = state.reviewed.values().flatten();
+        let relying = findings.filter(|finding| finding.sites().any(|site| site.path == *path));
+        let causes = relying.filter_map(|finding| finding.backing.cause.clone());
+        causes.filter(|cause| cause.under(self.root()).exists()).collect()
+    }
+
+    pub fn is_fixed(&self, finding: &Finding) -> bool {
+        let fixed = self.fixed_ids(&mut self.live.state.lock().fixes, &finding.site.path);
+        fixed.contains(&finding.id) && self.finding(&finding.id).is_none()
+    }
+
+    pub(crate) fn has_fix_for(&self, finding: &Finding) -> bool {
+        let state = self.live.state.lock();
+        state.fixes.iter().flat_map(|fix| &fix.findings).any(|(_, id)| *id == finding.id)
+    }
+
+    /// Hides the findings that an editor's fix has mended, for as long as the fix is in place.
+    pub(crate) fn hide_fixed(&self, id: &str, changes: ChangeSet, mended: &[Finding]) {
+        const MOST_FOLLOWED: usize = 20;
+        let findings = mended.iter().map(|it| (it.site.path.clone(), it.id.clone())).collect();
+        let fixes = &mut self.live.state.lock().fixes;
+        fixes.push(AppliedFix { id: id.to_owned(), changes, findings, in_place: true });
+        fixes.drain(..fixes.len().saturating_sub(MOST_FOLLOWED));
+    }
+
+    /// Stops following a fix that has been undone.
+    pub(crate) fn forget_fix(&self, id: &str) {
+        self.live.state.lock().fixes.retain(|fix| fix.id != id);
+    }
+
+    fn fixed_ids(&self, fixes: &mut [AppliedFix], path: &RepoPath) -> Vec<String> {
+        let mut ids = Vec::new();
+        for fix in fixes {
+            if fix.findings.iter().any(|(mended, _)| mended == path) && self.is_in_place(fix) {
+                ids.extend(fix.findings.iter().map(|(_, id)| id.clone()));
+            }
+        }
+        ids
+    }
+
+    /// Text that is neither the old nor the new leaves the answer as it was.
+    fn is_in_place(&self, fix: &mut AppliedFix) -> bool {
+        let reads_as = |path: &RepoPath, expected: &Option<Arc<Text>>| {
+            let nothing = Arc::new(Text::new(""));
+            let now = self.current_text(path).ok().flatten();
+            let [expected, now] = [expected, &now].map(|it| it.as_ref().unwrap_or(&nothing));
+            expected.line_count() == now.line_count() && expected.lines().eq(now.lines())
+        };
+        let files = fix.changes.files();
+        if files.iter().all(|(path, edit)| reads_as(path, &edit.after)) {
+            fix.in_place = true;
+        } else if files.iter().all(|(path, edit)| reads_as(path, &edit.before)) {
+            fix.in_place = false;
+        }
+        fix.in_place
+    }
+}

@@ -1,0 +1,148 @@
+//! What one command leaves for the next: the last review's findings.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::review::ReviewReport;
+use crate::session::Session;
+use base::finding::{Finding, Redactor};
+use base::path::RepoPath;
+use base::secrets::Redacted;
+use base::store;
+use base::text::Text;
+use repo::Snapshot;
+use repo::git::Head;
+use repo::tracking::RangeTracker;
+
+const LAST_REVIEW: &str = "cache/last-review.json";
+const VERSION: u32 = 1;
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct LastReview {
+    #[serde(flatten)]
+    pub stored: StoredFindings,
+    pub fixed: Vec<String>,
+    /// The name of the branch that was reviewed, if that is known.
+    pub branch: Option<String>,
+    /// The commit or tree that the reviewed change starts from, if that is known.
+    pub base: Option<String>,
+}
+
+/// Findings on one version of the code. They hold no credential: their ranges point into the redacted texts.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct StoredFindings {
+    texts: BTreeMap<RepoPath, Arc<Text>>,
+    /// Their sites have empty texts, since many may share one of `texts`.
+    pub findings: Vec<Finding>,
+}
+
+impl Session {
+    /// Keeps the findings, so that `fix` and `dismiss` can take their ids and editors can show them.
+    pub fn remember(&self, report: &ReviewReport) -> Result<()> {
+        self.save_last_review(&LastReview::of_report(report))?;
+        self.post(report)
+    }
+
+    pub(crate) fn save_last_review(&self, review: &LastReview) -> Result<()> {
+        store::save(&self.own_file(LAST_REVIEW), VERSION, review)
+    }
+
+    /// A damaged record is the same as none.
+    pub(crate) fn last_review(&self) -> LastReview {
+        store::load(&self.own_file(LAST_REVIEW), VERSION).ok().flatten().unwrap_or_default()
+    }
+}
+
+impl StoredFindings {
+    pub fn of(findings: &[Finding]) -> Self {
+        let mut redactor = Redactor::default();
+        let findings = findings.iter().map(|finding| redactor.finding(finding)).collect();
+        let mut stored = Self { findings, ..Self::default() };
+        for site in stored.findings.iter_mut().flat_map(Finding::sites_mut) {
+            let text = std::mem::replace(&mut site.text, Arc::new(Text::new("")));
+            stored.texts.insert(site.path.clone(), text);
+        }
+        stored
+    }
+
+    /// The findings in their redacted texts, unless the record is damaged.
+    pub fn restore(&self) -> Option<Vec<Finding>> {
+        let mut findings = self.findings.clone();
+        for site in findings.iter_mut().flat_map(Finding::sites_mut) {
+            let text = self.texts.get(&site.path)?;
+            text.as_str().get(site.range.clone())?;
+            site.text = Arc::clone(text);
+        }
+        Some(findings)
+    }
+
+    /// Gives `other` back if the two disagree on a file's text.
+    pub fn absorb(&mut self, other: Self) -> Option<Self> {
+        if other.texts.iter().any(|(path, text)| self.texts.get(path).is_some_and(|it| it != text))
+        {
+            return Some(other);
+        }
+        self.texts.extend(other.texts);
+        self.findings.extend(other.findings);
+        None
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(&Finding) -> bool) {
+        self.findings.retain(keep);
+        let sites = self.findings.iter_mut().flat_map(Finding::sites_mut);
+        let used: BTreeSet<_> = sites.map(|site| site.path.clone()).collect();
+        self.texts.retain(|path, _| used.contains(path));
+    }
+}
+
+impl LastReview {
+    pub fn of(findings: &[Finding]) -> Self {
+        Self { stored: StoredFindings::of(findings), ..Self::default() }
+    }
+
+    /// The report's findings, with where they were made.
+    pub fn of_report(report: &ReviewReport) -> Self {
+        let branch = report.extent.head.as_ref().map(branch_name);
+        Self { branch, base: report.extent.base.clone(), ..Self::of(&report.findings) }
+    }
+
+    /// The findings as they stand in the snapshot, without those that are fixed or have lost their
+    /// code.
+    pub async fn still_open(&self, snapshot: &Snapshot) -> Result<Vec<Finding>> {
+        let mut unfixed =
+            self.stored.restore().context("the last review is damaged; review again")?;
+        unfixed.retain(|finding| !self.fixed.contains(&finding.id));
+        let mut open = Vec::new();
+        for file in unfixed.chunk_by(|a, b| a.site.path == b.site.path) {
+            match snapshot.read(&file[0].site.path).await?.text() {
+                Some(now) => open.extend(follow(file, now)),
+                // A finding about a deleted or protected file never had any code.
+                None if file[0].site.text.as_str().is_empty() => open.extend_from_slice(file),
+                None if snapshot.is_protected(&file[0].site.path) => open.extend_from_slice(file),
+                None => {}
+            }
+        }
+        Ok(open)
+    }
+}
+
+/// The name of the branch that is checked out, or `HEAD` if none is.
+pub(crate) fn branch_name(head: &Head) -> String {
+    head.branch.as_deref().unwrap_or("HEAD").trim_start_matches("refs/heads/").to_owned()
+}
+
+/// From a file's earlier redacted text to its real text now.
+fn follow(findings: &[Finding], now: &Arc<Text>) -> Vec<Finding> {
+    let view = Redacted::of(now);
+    let mut tracker = RangeTracker::new(Arc::clone(&view.text));
+    let mut followed: Vec<_> = findings.iter().filter_map(|it| tracker.finding(it)).collect();
+    for site in followed.iter_mut().flat_map(Finding::sites_mut) {
+        if Arc::ptr_eq(&site.text, &view.text) {
+            (site.range, site.text) = (view.to_original(&site.range), Arc::clone(now));
+        }
+    }
+    followed
+}

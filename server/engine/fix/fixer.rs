@@ -1,0 +1,145 @@
+//! Edits that build on each other in one snapshot, each tested before it counts.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::fix::{EditResult, EditTask, FixLoop, NoEdit, Problem, TestExpectations, suggestion};
+use crate::session::{JobConfig, MODEL_SET_UP, Session, ToolSet};
+use base::finding::Finding;
+use base::job::Job;
+use llm::Model;
+use repo::{Revision, Snapshot};
+use toolchains::test_runners::Test;
+
+pub(crate) struct Fixer<'a> {
+    session: &'a Session,
+    pub setup: JobConfig,
+    pub snapshot: Snapshot,
+    /// Where the change under discussion starts, if not where the branch seems to.
+    pub old: Option<String>,
+    has_person: bool,
+    model: Option<Arc<Model>>,
+    toolbox: Option<ToolSet>,
+    aim: TestExpectations,
+    /// What a trial showed of the snapshot's edits, unless they have changed since.
+    evidence: Option<Vec<String>>,
+    /// In the last trial.
+    passed: Vec<Test>,
+}
+
+impl<'a> Fixer<'a> {
+    pub async fn new(session: &'a Session, has_person: bool) -> Result<Self> {
+        Ok(Self::with(session, session.setup().await?, has_person))
+    }
+
+    pub fn with(session: &'a Session, setup: JobConfig, has_person: bool) -> Self {
+        let snapshot = session.snapshot(&setup.workspace, Revision::WorkingTree);
+        let (old, model, toolbox, aim, evidence, passed) = Default::default();
+        Self { session, setup, snapshot, old, has_person, model, toolbox, aim, evidence, passed }
+    }
+
+    /// By its suggested fix while that fits. A model wrote it, so it is asked about as an agent's
+    /// edit would be. `None` if the finding's code is gone.
+    pub async fn fix_finding(&mut self, job: &Job, finding: &Finding) -> Result<Option<String>> {
+        let path = &finding.site.path;
+        ensure!(
+            !checks::is_about_history(finding),
+            "no edit takes a credential out of an earlier commit; rewrite that commit by hand"
+        );
+        ensure!(
+            !self.snapshot.is_protected(path),
+            "{path} is a protected path, so no model may see it; deal with it by hand"
+        );
+        let Some(finding) = suggestion::follow(&self.snapshot, finding).await? else {
+            return Ok(None);
+        };
+        if Test::of_finding(&finding).is_some_and(|test| self.passed.iter().any(|it| it.is(&test)))
+        {
+            return Ok(Some("An earlier fix made it pass.".to_owned()));
+        } else if finding.fix.is_empty() {
+            return self.fix_by_agent(job, &finding).await.map(Some);
+        }
+        suggestion::approve_suggestion(job, &self.setup.workspace, &finding).await?;
+        self.apply_suggestion(&finding).await?;
+        Ok(Some("Applied the suggested fix.".to_owned()))
+    }
+
+    pub async fn follow(&self, finding: &Finding) -> Result<Finding> {
+        suggestion::follow(&self.snapshot, finding).await?.context("the flagged code is gone")
+    }
+
+    pub async fn apply_suggestion(&mut self, finding: &Finding) -> Result<()> {
+        let draft = self.snapshot.fork();
+        suggestion::apply_suggestion(&draft, finding).await?;
+        (self.snapshot, self.evidence) = (draft, None);
+        Ok(())
+    }
+
+    pub async fn fix_by_agent(&mut self, job: &Job, finding: &Finding) -> Result<String> {
+        let known = self.aim.mends.len();
+        self.aim.mends.extend(Test::of_finding(finding));
+        let result = self.assign(job, &EditTask::Fix(Problem::of_finding(finding))).await;
+        result.inspect_err(|_| self.aim.mends.truncate(known))
+    }
+
+    /// Returns the agent's words. Work that fails leaves none of its edits behind.
+    pub async fn assign(&mut self, job: &Job, assignment: &EditTask) -> Result<String> {
+        let model =
+            self.model().await?.with_context(|| format!("this needs a model; {MODEL_SET_UP}"))?;
+        self.aim.adds_tests = matches!(assignment, EditTask::Test(_));
+        let draft = self.snapshot.fork();
+        let EditResult { text, evidence, passed } =
+            self.workshop(job).await?.carry_out(&model, &draft, assignment).await?;
+        (self.snapshot, self.evidence, self.passed) = (draft, Some(evidence), passed);
+        Ok(text)
+    }
+
+    /// What is known of all the edits. Suggested fixes get their trial here, and an agent's help if
+    /// they fail it.
+    pub async fn conclude(&mut self, job: &Job) -> Result<Vec<String>> {
+        if self.evidence.is_none() && !self.snapshot.pending().is_empty() {
+            let draft = self.snapshot.clone();
+            let outcome = self.workshop(job).await?.try_out(&draft).await?;
+            let Some(first) = outcome.faults.first() else { return Ok(outcome.evidence) };
+            let has_model = self.model().await?.is_some();
+            if !has_model {
+                bail!(NoEdit::failing(first));
+            }
+            let report = format!(
+                "Edits were just made to {}, and they did not pass:\n\n{}",
+                draft.pending().names(),
+                outcome.faults.join("\n\n")
+            );
+            let mended = self.assign(job, &EditTask::Fix(Problem { report, site: None })).await;
+            let words = mended.map_err(|error| match error.downcast_ref() {
+                Some(NoEdit::Declined { .. }) => NoEdit::failing(first).into(),
+                _ => error,
+            })?;
+            let evidence = self.evidence.get_or_insert_default();
+            evidence.push(format!("A suggested fix did not pass, and was mended: {words}"));
+        }
+        Ok(self.evidence.clone().unwrap_or_default())
+    }
+
+    async fn model(&mut self) -> Result<Option<Arc<Model>>> {
+        if self.model.is_none() {
+            self.model = self.setup.model().await?.map(Arc::new);
+        }
+        Ok(self.model.clone())
+    }
+
+    async fn workshop<'b>(&'b mut self, job: &'b Job) -> Result<FixLoop<'b>> {
+        let toolbox = match self.toolbox.take() {
+            Some(toolbox) => toolbox,
+            None => {
+                self.session
+                    .staged_toolbox(&self.setup, self.has_person, self.model.clone())
+                    .await?
+            }
+        };
+        let ToolSet { desk, registry, old } = self.toolbox.insert(toolbox);
+        let old = self.old.as_ref().unwrap_or(old);
+        Ok(FixLoop { job, desk, registry, old, aim: &self.aim })
+    }
+}

@@ -1,0 +1,120 @@
+//! Edits and tool calls for an editor. Nothing is written.
+
+use anyhow::{Result, bail};
+use serde_json::Value;
+
+use super::FixReport;
+use super::command::skip_note;
+use super::fixer::Fixer;
+use super::rechecking::reason_outdated;
+use crate::findings::LARGEST_TEXT;
+use crate::fix::EditTask;
+use crate::session::{Session, ToolSet};
+use agent::dispatch::ToolDispatcher;
+use base::finding::Finding;
+use base::job::Job;
+use base::outcome::describe;
+use base::policy::AccessLevel;
+use repo::{Buffers, ChangeSet, Content, Revision};
+
+pub enum ProposalTarget {
+    /// The finding's own edit, at once.
+    Suggestion(Finding),
+    /// An agent's edit for a finding.
+    Finding(Finding),
+    Findings(Vec<Finding>),
+    Assignment(EditTask),
+}
+
+#[derive(Default)]
+pub struct ProposedEdit {
+    pub changes: ChangeSet,
+    /// What was done, mostly in a model's words.
+    pub account: String,
+    /// What was run on the edits, and what that showed.
+    pub evidence: Vec<String>,
+    pub fixed: Vec<Finding>,
+    /// The editor's texts when the work began.
+    pub seen: Buffers,
+}
+
+impl Session {
+    pub async fn propose(&self, job: &Job, target: ProposalTarget) -> Result<ProposedEdit> {
+        let seen = self.buffers.within(self.root());
+        let mut fixer = Fixer::new(self, true).await?;
+        let job = &job.part(fixer.setup.config.settings.limits.review_allowance());
+        let (account, mended) = match target {
+            ProposalTarget::Suggestion(finding) => {
+                let followed = fixer.follow(&finding).await?;
+                if let Some(reason) = reason_outdated(&fixer.snapshot, &followed).await? {
+                    bail!("{reason}; review again");
+                }
+                fixer.apply_suggestion(&followed).await?;
+                let account = "Applied the suggested fix.".to_owned();
+                let (changes, evidence) =
+                    (fixer.snapshot.pending(), vec!["Nothing was run.".into()]);
+                return Ok(ProposedEdit { changes, account, evidence, fixed: vec![finding], seen });
+            }
+            ProposalTarget::Finding(finding) => {
+                let followed = fixer.follow(&finding).await?;
+                (fixer.fix_by_agent(job, &followed).await?, vec![finding])
+            }
+            ProposalTarget::Findings(mut findings) => {
+                let mut report = FixReport::default();
+                let mut holding = Vec::new();
+                for finding in &findings {
+                    match reason_outdated(&fixer.snapshot, finding).await? {
+                        Some(reason) => report.notes.push(skip_note(finding, &reason)),
+                        None => holding.push(finding.clone()),
+                    }
+                }
+                report.fix_all(job, &mut fixer, &holding, holding.len()).await?;
+                if let Some(failure) = report.failure.take_if(|_| report.fixed.is_empty()) {
+                    return Err(failure);
+                }
+                findings.retain(|finding| report.fixed.contains(&finding.id));
+                let failure = report.failure.as_ref().map(describe);
+                (failure.into_iter().chain(report.notes).collect::<Vec<_>>().join("\n"), findings)
+            }
+            ProposalTarget::Assignment(assignment) => {
+                (fixer.assign(job, &assignment).await?, Vec::new())
+            }
+        };
+        let evidence = fixer.conclude(job).await?;
+        Ok(ProposedEdit {
+            changes: fixer.snapshot.pending(),
+            account,
+            evidence,
+            fixed: mended,
+            seen,
+        })
+    }
+
+    /// Whether the user has typed since `seen`, in any file.
+    pub fn has_moved_on(&self, seen: &Buffers) -> bool {
+        let open = self.buffers.within(self.root());
+        seen.keys().chain(open.keys()).any(|path| {
+            let saved = || Content::on_disk(self.root(), path, LARGEST_TEXT).text().cloned();
+            let [then, now] = [seen, &open].map(|texts| texts.get(path).cloned().or_else(saved));
+            then.zip(now).is_some_and(|(then, now)| !then.lines().eq(now.lines()))
+        })
+    }
+
+    /// One call on the editor's view of the code. What it finds is shown from now on.
+    pub async fn use_tool(&self, job: &Job, name: &str, arguments: Value) -> Result<ProposedEdit> {
+        let setup = self.setup().await?;
+        let snapshot = self.snapshot(&setup.workspace, Revision::WorkingTree);
+        let ToolSet { desk, registry, old } = self.staged_toolbox(&setup, true, None).await?;
+        let gate = ToolDispatcher::at_desk(&registry, &desk, old, AccessLevel::Full).on(&snapshot);
+        let call = async { Ok(gate.perform(job, name, arguments).await?) };
+        let output = job.supervise(desk.settings.limits.job_seconds, Box::pin(call)).await?;
+        if let Some(findings) = output.findings {
+            self.show_from_tool(name, findings);
+        }
+        Ok(ProposedEdit {
+            changes: snapshot.pending(),
+            account: output.text,
+            ..ProposedEdit::default()
+        })
+    }
+}

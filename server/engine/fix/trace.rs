@@ -1,0 +1,78 @@
+//! The places of a stack trace that are in this repository, wherever the code was deployed.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::Regex;
+
+use base::finding::Span;
+use base::incident::UNTRUSTED;
+use base::path::RepoPath;
+use base::policy::DEPENDENCY_FOLDERS;
+use repo::Snapshot;
+
+const MOST_PLACES: usize = 8;
+/// The runtime's own files are there, and may be named like the project's.
+static RUNTIME: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^node:|/(dist-packages|gems|lib/python[\d.]*|lib/ruby|rustc|pkg/mod)/")
+        .expect("it is valid")
+});
+
+/// `a.py", line 3`, `a.php(3)`, `a.php on line 3`, `a.cs:line 3` and `a.js:3:7`.
+static FRAME: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"((?:node:)?[^\s:"'()]+(?: [^\s:"'()]+)*?\.\w+)(?:\\?", line | on line |:line |[:(])(\d+)"#)
+        .expect("it is valid")
+});
+
+/// Innermost first.
+pub async fn places(snapshot: &Snapshot, trace: &str) -> Result<Vec<Span>> {
+    let mut frames: Vec<_> = FRAME.captures_iter(trace).map(|found| found.extract().1).collect();
+    let Some([first, _]) = frames.first() else { return Ok(Vec::new()) };
+    // Python puts the innermost last. An incident has it first in every language.
+    if Path::new(first).extension().is_some_and(|it| it == "py") && !trace.starts_with(UNTRUSTED) {
+        frames.reverse();
+    }
+    let (files, mut sites) = (snapshot.files().await?, Vec::<Span>::new());
+    for [written, line] in frames {
+        let Some(path) = file_for(&written.replace('\\', "/"), &files) else { continue };
+        let Some(text) = snapshot.read(path).await?.text().cloned() else { continue };
+        // The file may have changed since it was deployed.
+        let line = line.parse().ok().filter(|line| (1..=text.line_count()).contains(line));
+        let site = match line {
+            Some(line) => Span { path: path.clone(), range: text.code_span(line - 1), text },
+            None => Span::whole_file(path.clone(), text),
+        };
+        if !sites.iter().any(|known| known.location() == site.location()) {
+            sites.push(site);
+        }
+        if sites.len() == MOST_PLACES {
+            break;
+        }
+    }
+    Ok(sites)
+}
+
+/// The one file that ends most like it. Either may have folders in front that the other lacks.
+fn file_for<'a>(written: &str, files: &'a [RepoPath]) -> Option<&'a RepoPath> {
+    let is_foreign = DEPENDENCY_FOLDERS.iter().any(|it| written.split('/').any(|part| part == *it))
+        || RUNTIME.is_match(written);
+    if is_foreign {
+        return None;
+    }
+    let likeness = |file: &RepoPath| {
+        let pairs = written.rsplit('/').zip(file.as_str().rsplit('/'));
+        // Words such as `at` come before a relative path.
+        let is_same = |(it, own): &(&str, &str)| {
+            it.strip_suffix(own).is_some_and(|it| it.is_empty() || it.ends_with(' '))
+        };
+        let shared = pairs.take_while(is_same).count();
+        let is_whole = shared == file.as_str().split('/').count();
+        (shared > 1 || is_whole || (shared == 1 && !written.contains('/')))
+            .then_some((shared, is_whole))
+    };
+    let mut alike: Vec<_> = files.iter().filter_map(|file| Some((likeness(file)?, file))).collect();
+    alike.sort_unstable();
+    let (best, file) = alike.pop()?;
+    alike.last().is_none_or(|(next, _)| *next < best).then_some(file)
+}

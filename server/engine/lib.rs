@@ -1,0 +1,13 @@
+//! TODO
+
+pub mod app_map;
+pub mod coding_agent;
+pub mod eval;
+pub mod explain;
+pub mod findings;
+pub mod fix;
+pub mod pull_request;
+pub mod review;
+pub mod session;
+pub mod undo;
+pub mod upgrade;

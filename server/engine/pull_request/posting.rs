@@ -1,0 +1,215 @@
+//! Puts a review's findings on the lines of a pull request.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use anyhow::{Context, Result};
+
+use super::IncrementalReview;
+use super::history::FINDING_TAG;
+use super::summary::{SummaryComment, heading};
+use crate::review::ReviewReport;
+use base::config::ForgeKind;
+use base::finding::{Finding, Span};
+use base::job::Job;
+use base::text::clip;
+use forge::{ChangedFile, ForgePatch, InlineComment, markdown};
+use repo::{SkipReason, Skipped};
+
+/// A forge limits how much is posted in a minute, and so does a reader's patience.
+const MOST_INLINE: usize = 50;
+const MESSAGE_CHARACTERS: usize = 2_000;
+const RELATED_SHOWN: usize = 8;
+/// GitLab takes no more.
+const SUGGESTED_LINES: usize = 100;
+const SUGGESTED_BYTES: usize = 20_000;
+
+impl IncrementalReview {
+    /// Returns why nothing was posted, if so.
+    pub async fn post(
+        &self,
+        job: &Job,
+        report: &ReviewReport,
+        resolves: bool,
+    ) -> Result<Option<&'static str>> {
+        let pull = &self.pull;
+        let is_unseen = |it: &Skipped| it.reason == SkipReason::ReviewFailed;
+        let is_whole = self.claim.is_some()
+            && report.failure.is_none()
+            && !report.skipped.iter().any(is_unseen);
+        // A run that failed before its summary has left inline comments that no marker knows.
+        let strays = pull.comments[self.marker_at.map_or(0, |at| at + 1)..].iter();
+        let known = self.marker.findings.iter().map(|it| it.finding.id.as_str());
+        let known: BTreeSet<_> = known.chain(strays.filter_map(|it| pull.finding_in(it))).collect();
+        let (earlier, mut new): (Vec<_>, Vec<_>) =
+            report.findings.iter().partition(|it| known.contains(it.id.as_str()));
+        let is_first = self.marker_at.is_none() && report.failure.is_none();
+        if new.is_empty() && !is_first && (!is_whole || report.has_nothing_new()) {
+            return Ok(Some(if report.failure.is_some() {
+                "the review did not finish"
+            } else {
+                "nothing is new"
+            }));
+        }
+        if let Some(cause) = pull.overtaken().await? {
+            return Ok(Some(cause));
+        }
+        new.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+
+        let files = if new.is_empty() {
+            Vec::new()
+        } else {
+            pull.forge.changed_files(&pull.request).await?.0
+        };
+        let (mut inline, mut placed, mut unplaced) = (Vec::new(), Vec::new(), Vec::new());
+        for finding in new {
+            // A forge quotes the commented line, also in mail.
+            let is_protected = report.skipped.iter().any(|skipped| {
+                skipped.reason == SkipReason::Protected && skipped.path == finding.site.path
+            });
+            let may_be_inline = inline.len() < MOST_INLINE && !is_protected;
+            match place(pull.location.kind, &files, finding).filter(|_| may_be_inline) {
+                Some(comment) => {
+                    inline.push(comment);
+                    placed.push(finding);
+                }
+                None => unplaced.push(finding),
+            }
+        }
+        let marker = self.next_marker(report, is_whole).await?;
+        let is_left = |id: &str| {
+            report.findings.iter().any(|it| it.id == id)
+                || self.reasons.contains_key(id)
+                || report.dismissed.iter().any(|it| it == id)
+        };
+        let closed = self.marker.findings.iter().map(|it| &it.finding);
+        let closed: Vec<_> = closed.filter(|it| is_whole && !is_left(&it.id)).collect();
+        let summary = SummaryComment {
+            report,
+            remarks: &self.remarks,
+            earlier,
+            closed: &closed,
+            marker: marker.line()?,
+        };
+        let body = |refused: &[usize]| {
+            let refused = refused.iter().map(|&place| placed[place]);
+            summary.with(&refused.chain(unplaced.iter().copied()).collect::<Vec<_>>())
+        };
+        let posted = pull.forge.post_review(&pull.request, &inline, &body).await;
+        posted.context("the review could not be posted")?;
+
+        let is_closed = |id: &str| closed.iter().any(|it| it.id == id);
+        let openers = pull.comments.iter().filter(|it| pull.finding_in(it).is_some_and(is_closed));
+        let openers: Vec<_> = openers.filter(|_| resolves).collect();
+        if !openers.is_empty()
+            && let Err(error) = pull.forge.resolve(&pull.request, &openers).await
+        {
+            job.warn(format!("the threads of fixed findings stay open: {error:#}"));
+        }
+        Ok(None)
+    }
+}
+
+/// `None` for a finding that the forge's diff does not show.
+fn place(kind: ForgeKind, files: &[ChangedFile], finding: &Finding) -> Option<InlineComment> {
+    let name = finding.site.path.as_str();
+    let file = files.iter().find(|file| file.new_path.as_deref() == Some(name))?;
+    let patch = file.patch.as_ref()?;
+    // A suggestion replaces the lines of its comment, so it decides them.
+    let suggested = suggestion(finding).and_then(|(lines, code)| {
+        let info = match kind {
+            ForgeKind::Github => "suggestion".to_owned(),
+            ForgeKind::Gitlab => format!("suggestion:-{}+0", lines.len() - 1),
+            ForgeKind::Gitea => return None,
+        };
+        (shown(patch, lines.clone())? == lines)
+            .then_some((lines, markdown::verbatim(&info, &code)?))
+    });
+    let (lines, fix) = match suggested {
+        Some(suggested) => suggested,
+        None => {
+            (shown(patch, forge_lines(&finding.site, finding.site.lines()))?, fix_as_diff(finding))
+        }
+    };
+    let tag = markdown::hidden(&format!("{FINDING_TAG}{}", finding.id));
+    Some(InlineComment {
+        path: name.to_owned(),
+        old_path: file.old_path.as_deref().unwrap_or(name).to_owned(),
+        first_line: lines.start,
+        last_line: lines.end - 1,
+        old_line: patch.row(lines.end - 1)?.old_line,
+        body: format!("{}\n\n{}{fix}\n{tag}", heading(finding), details(finding)),
+    })
+}
+
+/// The part of these lines that one hunk shows: the first with an added line, if any has one.
+fn shown(patch: &ForgePatch, lines: Range<usize>) -> Option<Range<usize>> {
+    let rows: Vec<_> = lines.filter_map(|line| Some((line, patch.row(line)?))).collect();
+    let (_, chosen) = rows.iter().find(|(_, row)| row.old_line.is_none()).or(rows.first())?;
+    let mut lines = rows.iter().filter(|(_, row)| row.hunk == chosen.hunk).map(|(line, _)| *line);
+    let first = lines.next()?;
+    Some(first..lines.next_back().unwrap_or(first) + 1)
+}
+
+/// Git counts from 1, and ends a line only at LF.
+fn forge_lines(site: &Span, lines: Range<usize>) -> Range<usize> {
+    let span = site.text.span(lines);
+    let line = |offset: usize| {
+        site.text.as_str().as_bytes()[..offset].split(|byte| *byte == b'\n').count()
+    };
+    if span.is_empty() { 0..0 } else { line(span.start)..line(span.end - 1) + 1 }
+}
+
+/// The lines that a finding's fix replaces, and what with.
+fn suggestion(finding: &Finding) -> Option<(Range<usize>, String)> {
+    let (site, _, after) = whole_lines(finding)?;
+    let lines = forge_lines(site, site.lines());
+    // A forge would write the first line without its byte order mark, and others as UTF-8.
+    let is_faithful = site
+        .text
+        .encode()
+        .is_some_and(|it| lines.start > 1 || !it.starts_with("\u{feff}".as_bytes()));
+    (is_faithful
+        && site.path == finding.site.path
+        && lines.len() == site.lines().len()
+        && (1..=SUGGESTED_LINES).contains(&lines.len()))
+    .then_some((lines, after))
+}
+
+/// For a fix that cannot be applied with a click.
+pub(super) fn fix_as_diff(finding: &Finding) -> String {
+    let diff = whole_lines(finding).filter(|(site, ..)| site.path == finding.site.path).and_then(
+        |(_, before, after)| {
+            let marked = |mark: char, code: &str| {
+                code.lines().map(|line| format!("{mark}{line}\n")).collect::<Vec<_>>().concat()
+            };
+            markdown::verbatim("diff", &(marked('-', &before) + &marked('+', &after)))
+        },
+    );
+    diff.map(|diff| format!("Suggested fix:\n\n{diff}")).unwrap_or_default()
+}
+
+/// The lines of a fix with one edit, before and after it.
+fn whole_lines(finding: &Finding) -> Option<(&Span, String, String)> {
+    let [edit] = &finding.fix[..] else { return None };
+    let (site, code) = (&edit.site, edit.site.text.as_str());
+    let span = site.text.span(site.text.lines_of(&site.range));
+    let after =
+        [&code[span.start..site.range.start], &edit.replacement, &code[site.range.end..span.end]]
+            .concat();
+    // A password is known by what is around it, which may be on other lines.
+    let shown = site.redacted();
+    let is_public =
+        shown.text.as_str()[shown.text.span(site.text.lines_of(&site.range))] == code[span.clone()];
+    (is_public && span.len() + after.len() <= SUGGESTED_BYTES)
+        .then(|| (site, code[span].replace("\r\n", "\n"), after.replace("\r\n", "\n")))
+}
+
+pub(super) fn details(finding: &Finding) -> String {
+    let related = finding.related.iter().take(RELATED_SHOWN).map(|it| {
+        let message = markdown::inert_line(&clip(&it.message, MESSAGE_CHARACTERS / RELATED_SHOWN));
+        format!("See {}: {message}", markdown::code(&it.site.location()))
+    });
+    let message = markdown::inert(&clip(&finding.explanation(), MESSAGE_CHARACTERS));
+    std::iter::once(message).chain(related).map(|paragraph| paragraph + "\n\n").collect()
+}

@@ -1,0 +1,186 @@
+//! A comment that asks for something: who may ask, what the agent is told, and what is pushed.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::json;
+
+use super::PullContext;
+use base::path::RepoPath;
+use base::policy::Policy;
+use base::secrets::redact;
+use base::text::clip;
+use forge::{Comment, CommentKind, markdown};
+use repo::git::{Head, Repository, StoredFile};
+use repo::{Buffers, ChangeSet, Content, Revision, Snapshot};
+
+const REQUEST_CHARACTERS: usize = 10_000;
+const BACKGROUND_CHARACTERS: usize = 3_000;
+const PUSHED: &str = " pushed";
+const COMMENTS_SHOWN: usize = 12;
+/// Escaping can make a character six bytes long.
+const REPLY_CHARACTERS: usize = markdown::BODY_BYTES / 8;
+
+impl PullContext {
+    /// On GitHub the two kinds are numbered apart, so one id can name both.
+    pub fn comment(&self, id: u64, kind: Option<CommentKind>) -> Result<&Comment> {
+        let is_kind =
+            |it: &Comment| kind.map_or(it.kind != CommentKind::Review, |kind| it.kind == kind);
+        let mut found = self.comments.iter().filter(|it| it.id == id && is_kind(it));
+        match (found.next(), found.next()) {
+            (Some(comment), None) => Ok(comment),
+            (Some(_), Some(_)) => bail!("two comments have the id {id}; add --comment-type"),
+            (None, _) => bail!(
+                "{} has no such comment {id}; check --comment-id and --comment-type",
+                self.name()
+            ),
+        }
+    }
+
+    pub async fn require_writer(&self, comment: &Comment) -> Result<()> {
+        let may_write = self.forge.can_write(&comment.author).await?;
+        ensure!(may_write, "only someone with write access to the repository can ask for this");
+        Ok(())
+    }
+
+    pub async fn require_own_checkout(&self, repository: &Repository) -> Result<Head> {
+        let request = &self.request;
+        ensure!(
+            !request.is_fork,
+            "its branch is in a fork, and secondlook neither runs a fork's code nor pushes to one"
+        );
+        ensure!(request.state == "open", "{} is {}", self.name(), request.state);
+        let head = repository.head().await?;
+        let checked_out = head.commit.as_deref().unwrap_or("nothing");
+        ensure!(
+            checked_out == request.head,
+            "the checkout is at {checked_out:.10}, and the head of {} is {:.10}; check that out and ask again",
+            self.name(),
+            request.head
+        );
+        Ok(head)
+    }
+
+    /// Whether a reply of ours says that a commit was pushed for this comment.
+    pub fn has_served(&self, comment: &Comment) -> bool {
+        let is_served = |it: &Comment| self.tag(it, &reply_tag(comment)) == Some(PUSHED);
+        self.comments.iter().any(is_served)
+    }
+
+    /// `words` are those of the comment after any command.
+    pub fn task(&self, comment: &Comment, words: &str, policy: &Policy) -> String {
+        let short = |text: &str| clip(&redact(text), BACKGROUND_CHARACTERS).into_owned();
+        let is_talk = |it: &&Comment| it.kind != CommentKind::Inline && !it.body.trim().is_empty();
+        let earlier: Vec<_> = match comment.thread {
+            Some(_) => self.thread_before(comment).collect(),
+            None => self
+                .comments
+                .iter()
+                .take_while(|it| !std::ptr::eq(*it, comment))
+                .filter(is_talk)
+                .collect(),
+        };
+        // The first says what a thread is about.
+        let recent = earlier.iter().skip(earlier.len().saturating_sub(COMMENTS_SHOWN).max(1));
+        let comments = earlier.first().into_iter().chain(recent).map(|it| {
+            let author = if self.is_ours(it) { "secondlook" } else { &it.author.login };
+            json!({"author": author, "text": short(markdown::visible(&it.body))})
+        });
+        let mut background = json!({
+            "title": short(&self.request.title),
+            "description": short(&self.request.body),
+            "earlier_comments": comments.collect::<Vec<_>>(),
+        });
+        if let Some(path) = &comment.path {
+            let may_be_seen = RepoPath::new(path).is_ok_and(|path| !policy.is_protected(&path));
+            let diff = comment.hunk.as_deref().filter(|_| may_be_seen).map(last_lines);
+            background["commented_on"] = json!({"path": path, "line": comment.line, "diff": diff});
+        } else {
+            background["reported_findings"] = json!(self.reported_findings());
+        }
+        let words = if words.is_empty() { "Fix what this thread is about." } else { words };
+        format!(
+            "<background>\n{}\n</background>\n\n<request>\n{}\n</request>\n",
+            format!("{background:#}").replace('<', "\\u003c"),
+            clip(&redact(words), REQUEST_CHARACTERS)
+        )
+    }
+
+    /// Commits the pending edits alone, whatever else the checkout holds, and pushes them.
+    pub async fn deliver(&self, draft: &Snapshot, message: &str) -> Result<(String, ChangeSet)> {
+        let (request, repository) = (&self.request, &draft.workspace().repository);
+        let is_default = self.forge.default_branch().await? == request.branch;
+        ensure!(!is_default, "secondlook does not push to the default branch");
+        let edits = committable(draft, &request.head).await?;
+        let executables = repository.executables(Some(&request.head)).await?;
+        let files = edits.files().iter().map(|(path, edit)| StoredFile {
+            path: path.clone(),
+            bytes: edit.after.as_ref().and_then(|text| text.encode()),
+            is_raw: edit.before.is_none(),
+            is_executable: edits
+                .mode_of(path)
+                .map_or(executables.contains(path), |mode| mode & 0o100 != 0),
+        });
+        let index = repository.index_of(&request.head).await?;
+        index.put(&files.collect::<Vec<_>>()).await?;
+        let commit = repository.commit_tree(&index.tree().await?, &request.head, message).await?;
+
+        let remote =
+            self.location.remote.as_ref().context("the repository has no remote to push to")?;
+        // A plain push would bring back a branch or commits that were removed meanwhile.
+        let tip = repository.remote_tip(remote, &request.branch).await?;
+        ensure!(tip.as_ref() == Some(&request.head), "the branch has moved meanwhile; ask again");
+        repository.push(remote, &commit, &request.branch).await?;
+        Ok((commit, edits))
+    }
+}
+
+/// The pending edits, against the files of `head`.
+async fn committable(draft: &Snapshot, head: &str) -> Result<ChangeSet> {
+    let repository = &draft.workspace().repository;
+    let head = Snapshot::new(draft.workspace(), Revision::Tree(head.to_owned()), Buffers::new());
+    let (edits, mut committed) = (draft.pending(), BTreeMap::new());
+    let paths: Vec<_> = edits.files().keys().collect();
+    let attributes = repository.attributes_on_disk(&paths).await?;
+    for path in paths {
+        let is_filtered = attributes.get(path.as_str()).is_some_and(|it| it.filtered);
+        ensure!(!is_filtered, "git stores {path} through a filter, so a person has to commit it");
+        let folders: Vec<_> = std::iter::successors(path.parent(), RepoPath::parent).collect();
+        let is_foreign = |it: &Content| matches!(it, Content::Folder | Content::Symlink);
+        ensure!(
+            !head.read_all(&folders).await?.iter().any(is_foreign),
+            "{path} is in a submodule, or behind a link"
+        );
+        let text = head.read(path).await?.into_text(path)?;
+        ensure!(
+            text.is_some() || !repository.is_ignored(path).await?,
+            "the edit needs {path}, which git ignores"
+        );
+        committed.insert(path, text);
+    }
+    let edits = edits.rebase(|path| Ok(committed[path].clone()));
+    let edits = edits.context("the edit cannot be told from uncommitted work in the checkout")?;
+    ensure!(!edits.is_empty(), "the edit only undoes uncommitted work in the checkout");
+    Ok(edits)
+}
+
+fn reply_tag(to: &Comment) -> String {
+    format!("reply v1 {}", to.id)
+}
+
+/// A comment's hunk ends at its line.
+fn last_lines(hunk: &str) -> String {
+    let hunk = redact(hunk);
+    hunk[hunk.ceil_char_boundary(hunk.len().saturating_sub(BACKGROUND_CHARACTERS))..].to_owned()
+}
+
+/// `account` is foreign text, and `facts`, which tell of a push, are our own Markdown.
+pub fn reply_body(to: &Comment, account: &str, facts: &[String]) -> String {
+    // Outside a thread, nothing else shows what it answers.
+    let asked =
+        to.thread.is_none().then(|| format!("> {}", markdown::inert_line(&clip(&to.body, 200))));
+    let account = markdown::inert(&clip(account, REPLY_CHARACTERS));
+    let tag = markdown::hidden(&(reply_tag(to) + if facts.is_empty() { "" } else { PUSHED }));
+    let paragraphs = asked.into_iter().chain([account]).chain(facts.iter().cloned()).chain([tag]);
+    paragraphs.filter(|it| !it.is_empty()).collect::<Vec<_>>().join("\n\n")
+}

@@ -1,0 +1,136 @@
+//! The body of a posted review.
+
+use super::posting::{details, fix_as_diff};
+use crate::review::ReviewReport;
+use crate::review::dismissals::Dismissal;
+use base::finding::{Finding, Severity};
+use base::text::{clip, count};
+use forge::markdown::{BODY_BYTES, code, inert, inert_line};
+
+const PROSE_CHARACTERS: usize = 1_500;
+const TITLE_CHARACTERS: usize = 160;
+/// For each of the lists that matter least.
+const SHORT_LIST_BYTES: usize = 4_000;
+/// For a list's heading, and the line that counts what it leaves out.
+const FRAME_BYTES: usize = 200;
+const ADVICE: &str = "<sub>To close a finding that needs no fix, someone with write access writes \
+                      `/secondlook dismiss REASON` in its thread, or `/secondlook dismiss ID REASON` here.</sub>\n\n";
+
+pub struct SummaryComment<'a> {
+    pub report: &'a ReviewReport,
+    pub remarks: &'a [String],
+    /// Those that were posted before, and are still open.
+    pub earlier: Vec<&'a Finding>,
+    pub closed: &'a [&'a Dismissal],
+    pub marker: String,
+}
+
+impl SummaryComment<'_> {
+    /// `unplaced` are the new findings that have no inline comment.
+    pub fn with(&self, unplaced: &[&Finding]) -> String {
+        let report = self.report;
+        let closed = self
+            .closed
+            .iter()
+            .map(|it| format!("- {} ({})\n", title(&it.title), code(it.path.as_str())));
+        let skipped = report.skipped.iter().map(|it| format!("- {}\n", code(&it.to_string())));
+        let end = [
+            list(
+                "Still open",
+                &self.earlier.iter().map(|it| row(it)).collect::<Vec<_>>(),
+                SHORT_LIST_BYTES,
+            ),
+            list(
+                "Closed: rewritten, or no longer true",
+                &closed.collect::<Vec<_>>(),
+                SHORT_LIST_BYTES,
+            ),
+            list("Not reviewed", &skipped.collect::<Vec<_>>(), SHORT_LIST_BYTES),
+            if report.findings.is_empty() { "" } else { ADVICE }.to_owned(),
+            self.marker.clone(),
+        ]
+        .concat();
+        let start = self.opening();
+        let room = BODY_BYTES.saturating_sub(start.len() + end.len());
+        [start, list("Not on a line of the diff", &fitted(unplaced, room), room), end].concat()
+    }
+
+    fn opening(&self) -> String {
+        let report = self.report;
+        let facts = report.pull.clone().unwrap_or_default();
+        let name = match &facts.since {
+            Some(since) => format!("Follow-up review of {since:.10} to {:.10}", facts.head),
+            None => format!("Review of {:.10}", facts.head),
+        };
+        let checks_only =
+            report.model.is_none().then(|| "No model looked at this change.".to_owned());
+        let paths = &report.extent.selection;
+        let paths = (!paths.is_empty())
+            .then(|| format!("Only {} was reviewed.", count(paths.len(), "chosen path")));
+        let notes: Vec<_> = self
+            .remarks
+            .iter()
+            .cloned()
+            .chain(checks_only)
+            .chain(paths)
+            .chain(report.withheld())
+            .collect();
+        let paragraphs = [
+            format!("### secondlook: {name}"),
+            format!("**{}**", inert_line(&report.headline())),
+            inert(&clip(&report.summaries.join("\n\n"), PROSE_CHARACTERS)),
+            inert_line(&clip(&notes.join(" "), PROSE_CHARACTERS)),
+        ];
+        paragraphs.into_iter().filter(|it| !it.is_empty()).map(|it| it + "\n\n").collect()
+    }
+}
+
+pub fn heading(finding: &Finding) -> String {
+    let severity = match finding.severity {
+        Severity::Critical => "Critical",
+        Severity::Warning => "Warning",
+        Severity::Suggestion => "Suggestion",
+    };
+    format!("**{severity}:** {} <sub>{}</sub>", title(&finding.title), code(&finding.id))
+}
+
+/// Every finding gets its line before any gets its explanation.
+fn fitted(findings: &[&Finding], room: usize) -> Vec<String> {
+    let mut rows: Vec<_> = findings.iter().map(|it| row(it)).collect();
+    let mut used = FRAME_BYTES + rows.iter().map(String::len).sum::<usize>();
+    for (row, finding) in rows.iter_mut().zip(findings) {
+        // Not part of the list's item, whose indentation would change what counts as code.
+        let rest = format!("\n{}{}\n", details(finding), fix_as_diff(finding));
+        used += rest.len();
+        if used > room {
+            break;
+        }
+        *row = row.replacen("- ", "", 1) + &rest;
+    }
+    rows
+}
+
+fn row(finding: &Finding) -> String {
+    format!("- {} {}\n", code(&finding.site.location()), heading(finding))
+}
+
+fn title(text: &str) -> String {
+    inert_line(&clip(text, TITLE_CHARACTERS))
+}
+
+fn list(name: &str, rows: &[String], room: usize) -> String {
+    let mut used = FRAME_BYTES;
+    let fitting = rows.iter().take_while(|row| {
+        used += row.len();
+        used <= room
+    });
+    let (shown, rest) = rows.split_at(fitting.count());
+    match rest.len() {
+        0 if shown.is_empty() => String::new(),
+        0 => format!("#### {name}\n\n{}\n", shown.concat()),
+        more => format!(
+            "#### {name}\n\n{}- and {more} more, which the command's output lists\n\n",
+            shown.concat()
+        ),
+    }
+}

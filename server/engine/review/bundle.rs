@@ -1,0 +1,207 @@
+//! Groups changed files into portions that one agent can take in.
+
+use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use base::path::RepoPath;
+use base::text::Text;
+use llm::estimate_tokens;
+use repo::diff::Hunk;
+use repo::listing::{self, ListingHeading, ListingRow};
+use repo::{FileChange, SkipReason, Skipped};
+use syntax::{Definition, DefinitionKind, Outline};
+
+/// Below this, a model would see too little of a change to judge it.
+pub const SMALLEST_CAPACITY: u64 = 200;
+
+/// Attention thins out long before a large context is full.
+const BUNDLE_TOKENS: u64 = 16_000;
+const PIECE_TOKENS: u64 = 32_000;
+const BUNDLE_FILES: RangeInclusive<usize> = 4..=10;
+const SMALL_FILE_LINES: usize = 120;
+const DEFINITION_LINES: usize = 200;
+const LINES_WITHOUT_DEFINITION: usize = 15;
+const NEAR_LINES: usize = 3;
+/// What matters about a deleted file is who used it, which its start is enough to find out.
+const DELETED_FILE_LINES: usize = 120;
+
+/// What to do with more files than one bundle takes.
+#[derive(Clone, Copy)]
+pub enum BundleSizing {
+    /// This many agents. Small bundles finish sooner, and their files share fewer reads, so that a
+    /// later edit outdates less.
+    Over(usize),
+    /// Make few and large bundles, because each repeats something long.
+    Least,
+}
+
+#[derive(Default)]
+pub struct BundlePlan {
+    pub bundles: Vec<Bundle>,
+    pub too_large: Vec<Skipped>,
+}
+
+pub struct Bundle {
+    pieces: Vec<Piece>,
+    /// The tokens of code that it was allowed.
+    pub capacity: u64,
+}
+
+/// A file's listing, or a part of one.
+struct Piece {
+    path: RepoPath,
+    heading: ListingHeading,
+    rows: Vec<ListingRow>,
+    changed: Vec<Range<usize>>,
+    tokens: u64,
+}
+
+/// Files come sorted by path, so neighbours in a folder are reviewed together.
+pub fn plan(
+    files: &[(FileChange, Arc<Outline>)],
+    capacity: u64,
+    spread: BundleSizing,
+) -> BundlePlan {
+    let pieces: Vec<_> = files.par_iter().map(|(file, outline)| Piece::of(file, outline)).collect();
+    let (least, most) = BUNDLE_FILES.into_inner();
+    let (most_files, most_tokens) = match spread {
+        BundleSizing::Over(_) if files.len() <= most => (most, BUNDLE_TOKENS),
+        BundleSizing::Over(agents) => {
+            (files.len().div_ceil(agents).clamp(least, most), BUNDLE_TOKENS)
+        }
+        BundleSizing::Least => (most * 3 / 2, BUNDLE_TOKENS * 3 / 2),
+    };
+    pack(pieces, capacity.min(PIECE_TOKENS), most_files, most_tokens)
+}
+
+fn pack(pieces: Vec<Piece>, capacity: u64, most_files: usize, most_tokens: u64) -> BundlePlan {
+    let mut plan = BundlePlan::default();
+    for piece in pieces {
+        for part in piece.fit(capacity, &mut plan.too_large) {
+            match plan.bundles.last_mut() {
+                Some(bundle)
+                    if bundle.pieces.len() < most_files
+                        && bundle.tokens() + part.tokens <= capacity.min(most_tokens) =>
+                {
+                    bundle.pieces.push(part);
+                }
+                _ => plan.bundles.push(Bundle { pieces: vec![part], capacity }),
+            }
+        }
+    }
+    plan
+}
+
+impl Bundle {
+    pub fn paths(&self) -> impl Iterator<Item = &RepoPath> {
+        self.pieces.iter().map(|piece| &piece.path)
+    }
+
+    pub fn tokens(&self) -> u64 {
+        self.pieces.iter().map(|piece| piece.tokens).sum()
+    }
+
+    pub fn listing(&self) -> String {
+        let listings = self.pieces.iter().map(|piece| listing::render(&piece.heading, &piece.rows));
+        listings.collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn split(self, capacity: u64) -> BundlePlan {
+        pack(self.pieces, capacity, usize::MAX, capacity)
+    }
+}
+
+impl Piece {
+    fn of(file: &FileChange, outline: &Outline) -> Self {
+        let windows =
+            file.new.as_ref().map(|text| windows(file, text, outline)).unwrap_or_default();
+        let mut rows = listing::rows(file, &windows);
+        if file.new.is_none() && rows.len() > DELETED_FILE_LINES {
+            let text = format!("… and {} more removed lines", rows.len() - DELETED_FILE_LINES);
+            rows.truncate(DELETED_FILE_LINES);
+            rows.push(ListingRow { line: 0, removed: true, text });
+        }
+        let (path, heading) = (file.path.clone(), listing::heading(file));
+        let changed = listing::surroundings(file, NEAR_LINES);
+        Self { path, heading, rows: Vec::new(), changed, tokens: 0 }.with_rows(rows)
+    }
+
+    fn with_rows(&self, rows: Vec<ListingRow>) -> Self {
+        let tokens = estimate_tokens(&self.heading.tag) + rows.iter().map(row_tokens).sum::<u64>();
+        let (path, heading) = (self.path.clone(), self.heading.clone());
+        Self { path, heading, rows, changed: self.changed.clone(), tokens }
+    }
+
+    /// Gives up context first, and is cut into parts only if the changed lines alone are too many.
+    fn fit(self, capacity: u64, too_large: &mut Vec<Skipped>) -> Vec<Self> {
+        if self.tokens <= capacity {
+            return vec![self];
+        }
+        let is_near_change = |row: &&ListingRow| {
+            let next = self.changed.partition_point(|lines| lines.end <= row.line);
+            self.changed.get(next).is_some_and(|lines| lines.contains(&row.line))
+        };
+        let room = capacity.saturating_sub(estimate_tokens(&self.heading.tag));
+        let (mut parts, mut rows, mut used) = (Vec::new(), Vec::new(), 0);
+        for row in self.rows.iter().filter(is_near_change) {
+            let tokens = row_tokens(row);
+            if tokens > room {
+                let detail =
+                    format!("line {} alone is more than the model can take in", row.line + 1);
+                too_large
+                    .push(Skipped::new(self.path.clone(), SkipReason::TooLarge).because(detail));
+                return Vec::new();
+            }
+            if used + tokens > room {
+                parts.push(self.with_rows(std::mem::take(&mut rows)));
+                used = 0;
+            }
+            used += tokens;
+            rows.push(row.clone());
+        }
+        parts.push(self.with_rows(rows));
+        parts
+    }
+}
+
+pub fn row_tokens(row: &ListingRow) -> u64 {
+    estimate_tokens(&row.text) + 1
+}
+
+/// A small file whole; of a large one, the definitions that changed.
+fn windows(file: &FileChange, text: &Text, outline: &Outline) -> Vec<Range<usize>> {
+    if file.hunks.is_empty() {
+        return Vec::new();
+    }
+    if text.line_count() <= SMALL_FILE_LINES {
+        return listing::surroundings(file, SMALL_FILE_LINES);
+    }
+    let mut windows = listing::surroundings(file, NEAR_LINES);
+    let ends = |hunk: &Hunk| [hunk.new.start, hunk.new.end.max(hunk.new.start + 1) - 1];
+    let lines = file.hunks.iter().flat_map(ends);
+    windows.extend(lines.flat_map(|line| definition_at(text, outline, line)));
+    windows
+}
+
+/// The lines of the function that holds a line, or else of its class or its neighbourhood.
+pub fn definition_at(text: &Text, outline: &Outline, line: usize) -> Vec<Range<usize>> {
+    let code = text.code_span(line);
+    let around = outline.outwards(outline.scope_at(code.start));
+    let around: Vec<_> = around.map(|it| &outline.definitions[it]).collect();
+    let lines_of = |it: &&Definition| text.lines_of(&it.range);
+    let fitting = || around.iter().filter(|it| lines_of(it).len() <= DEFINITION_LINES);
+    let is_imported =
+        |it: &Definition| it.kind == DefinitionKind::Import && code.contains(&it.name_range.start);
+    let is_plain = code.is_empty() || outline.definitions.iter().any(is_imported);
+    // The outermost, since a closure is seldom understood without the code around it.
+    let whole = fitting()
+        .rfind(|it| it.kind.is_function())
+        .or_else(|| fitting().rfind(|it| it.kind < DefinitionKind::Class && it.owner.is_none()))
+        .or_else(|| fitting().find(|it| it.kind != DefinitionKind::Namespace && !is_plain));
+    let reach = if is_plain { NEAR_LINES } else { LINES_WITHOUT_DEFINITION };
+    let shown = whole.map_or(line.saturating_sub(reach)..line + reach, lines_of);
+    // The first line of each tells the model where it is.
+    around.iter().map(lines_of).map(|lines| lines.start..lines.start + 1).chain([shown]).collect()
+}

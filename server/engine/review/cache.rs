@@ -1,0 +1,101 @@
+//! Results of agents, each in a file named by a digest of what the agent was asked.
+//!
+//! Files are replaced whole, so any number of processes can share them with no lock.
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, SystemTime};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use base::job::Job;
+use base::outcome::describe;
+use base::secrets::{Redacted, redact_strings};
+use base::store;
+use base::text::Text;
+
+const VERSION: u32 = 1;
+/// The files beside the results hold what editors show, so they count as this much younger.
+const RECORDS_GRACE: Duration = Duration::from_hours(30 * 24);
+
+pub struct ReviewCache {
+    folder: PathBuf,
+    /// False under `--no-cache`, which still stores its results.
+    reuses: bool,
+    is_written: AtomicBool,
+    has_failed: AtomicBool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct CacheEntry {
+    /// Damage can leave valid JSON, such as a list that has lost a finding.
+    seal: String,
+    value: Value,
+}
+
+impl ReviewCache {
+    pub fn new(folder: PathBuf, reuses: bool) -> Self {
+        Self { folder, reuses, is_written: false.into(), has_failed: false.into() }
+    }
+
+    /// A damaged entry is a miss.
+    pub(super) fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        let file = Some(self.file(key)).filter(|_| self.reuses)?;
+        let entry: CacheEntry = store::load(&file, VERSION).ok()??;
+        let value = Some(entry.value).filter(|value| seal(key, value) == entry.seal)?;
+        // The time of the last use decides what is evicted.
+        drop(File::open(file).and_then(|file| file.set_modified(SystemTime::now())));
+        serde_json::from_value(value).ok()
+    }
+
+    pub(super) fn put(&self, job: &Job, key: &str, result: &impl Serialize) {
+        let mut value = json!(result);
+        redact_strings(&mut value);
+        self.is_written.store(true, Ordering::Relaxed);
+        if let Err(error) =
+            store::save(&self.file(key), VERSION, &CacheEntry { seal: seal(key, &value), value })
+            && !self.has_failed.swap(true, Ordering::Relaxed)
+        {
+            job.warn(format!("results are not being cached: {}", describe(&error)));
+        }
+    }
+
+    /// Deletes the files that have gone unused longest, until the rest fit.
+    pub(super) fn trim(&self, most_bytes: u64) {
+        if !self.is_written.load(Ordering::Relaxed) {
+            return;
+        }
+        let entries = ignore::WalkBuilder::new(&self.folder).standard_filters(false).build();
+        let files = entries.flatten().filter_map(|entry| {
+            let metadata = entry.metadata().ok().filter(std::fs::Metadata::is_file)?;
+            let grace = if entry.depth() == 1 { RECORDS_GRACE } else { Duration::ZERO };
+            Some((metadata.modified().ok()? + grace, metadata.len(), entry.into_path()))
+        });
+        let mut files: Vec<_> = files.collect();
+        files.sort();
+        let mut total = 0;
+        for (_, size, file) in files.into_iter().rev() {
+            total += size;
+            if total > most_bytes {
+                drop(std::fs::remove_file(file));
+            }
+        }
+    }
+
+    fn file(&self, key: &str) -> PathBuf {
+        self.folder.join("results").join(format!("{key}.json"))
+    }
+}
+
+/// Of a text as a model sees it, so an editor's buffer and the file on disk have the same one.
+pub fn text_digest(text: Option<&Arc<Text>>) -> String {
+    text.map(|text| store::digest(Redacted::of(text).text.lines())).unwrap_or_default()
+}
+
+fn seal(key: &str, value: &Value) -> String {
+    store::digest([key, &value.to_string()])
+}

@@ -1,0 +1,200 @@
+//! What an agent's result relied on besides its task, and whether all of that still holds.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::hash::Hash;
+use std::sync::{Arc, LazyLock};
+
+use parking_lot::Mutex;
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+use tokio::sync::OnceCell;
+
+use super::cache::text_digest;
+use agent::dispatch::{RecordedCall, ToolDispatcher};
+use base::finding::Span;
+use base::job::Job;
+use base::path::RepoPath;
+use base::secrets::Redacted;
+use base::store;
+use base::text::Text;
+use repo::Snapshot;
+use syntax::{Definition, DefinitionKind, Language, Parsed};
+
+/// A line's number at the start of a row, or after a path. Code that only moves is the same code.
+static LINE_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(
+        r"(?m)^(?: *[0-9]+ |(?<path> *\S+?)[:-][0-9]+[:-] |(?<name>\S+ at \S+):[0-9]+-[0-9]+$)",
+    )
+    .expect("it is valid")
+});
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct CacheDependencies {
+    /// Tool calls, with a digest of each result. Making a call again also shows what a search would
+    /// newly find, which no list of the files read could.
+    calls: Vec<(RecordedCall, String)>,
+    /// Digests of whole files.
+    files: BTreeMap<RepoPath, String>,
+    /// Single lines of code, wherever in their files they are.
+    lines: BTreeMap<RepoPath, BTreeSet<String>>,
+    /// Functions and constants that were in view, and that the file under review names.
+    definitions: BTreeMap<RepoPath, Definitions>,
+}
+
+/// By name, a digest of all the code that defines it.
+type Definitions = BTreeMap<String, String>;
+
+/// Checks grounds against the code as it is now. The files of one bundle share their calls, so
+/// each is made once.
+pub struct CacheValidator {
+    snapshot: Snapshot,
+    gate: ToolDispatcher,
+    results: Memo<RecordedCall, String>,
+    files: Memo<RepoPath, String>,
+    definitions: Memo<RepoPath, Arc<Definitions>>,
+}
+
+struct Memo<K, V>(Mutex<HashMap<K, Arc<OnceCell<V>>>>);
+
+impl CacheDependencies {
+    pub fn of_calls<'a>(calls: impl IntoIterator<Item = &'a (RecordedCall, String)>) -> Self {
+        let calls = calls.into_iter().map(|(request, text)| (request.clone(), result_digest(text)));
+        Self { calls: calls.collect(), ..Self::default() }
+    }
+
+    pub fn add_line(&mut self, site: &Span) {
+        let Span { path, text, range } = site.redacted();
+        let line = line_digest(text.line(text.line_of(range.start)));
+        self.lines.entry(path).or_default().insert(line);
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.calls.extend(other.calls);
+        self.files.extend(other.files);
+        for (path, definitions) in other.definitions {
+            self.definitions.entry(path).or_default().extend(definitions);
+        }
+        for (path, lines) in other.lines {
+            self.lines.entry(path).or_default().extend(lines);
+        }
+    }
+}
+
+impl CacheValidator {
+    pub fn new(snapshot: Snapshot, gate: ToolDispatcher) -> Self {
+        Self { snapshot, gate, results: Memo::new(), files: Memo::new(), definitions: Memo::new() }
+    }
+
+    pub async fn add_file(&self, grounds: &mut CacheDependencies, path: &RepoPath) {
+        grounds.files.insert(path.clone(), self.file_digest(path).await);
+    }
+
+    pub async fn add_definitions(
+        &self,
+        grounds: &mut CacheDependencies,
+        path: &RepoPath,
+        names: &HashSet<&str>,
+    ) {
+        let all = self.definitions(path).await;
+        let used = all.iter().filter(|(name, _)| names.contains(name.as_str()));
+        let used: Vec<_> = used.map(|(name, digest)| (name.clone(), digest.clone())).collect();
+        if !used.is_empty() {
+            grounds.definitions.entry(path.clone()).or_default().extend(used);
+        }
+    }
+
+    /// Does the slow part of `add_definitions` ahead of it.
+    pub async fn study(&self, paths: &[RepoPath]) {
+        for path in paths {
+            self.definitions(path).await;
+        }
+    }
+
+    pub async fn confirms(&self, job: &Job, grounds: &CacheDependencies) -> bool {
+        for (path, digest) in &grounds.files {
+            if self.file_digest(path).await != *digest {
+                return false;
+            }
+        }
+        for (path, lines) in &grounds.lines {
+            let Some(text) = self.text(path).await else { return false };
+            if !lines.is_subset(&Redacted::of(&text).text.lines().map(line_digest).collect()) {
+                return false;
+            }
+        }
+        for (path, then) in &grounds.definitions {
+            let now = self.definitions(path).await;
+            if then.iter().any(|(name, digest)| now.get(name) != Some(digest)) {
+                return false;
+            }
+        }
+        for (request, digest) in &grounds.calls {
+            let call = async {
+                let (Ok(text) | Err(text)) = self.gate.call_quietly(job, request).await;
+                result_digest(&text)
+            };
+            if self.results.get(request, call).await != *digest {
+                return false;
+            }
+        }
+        true
+    }
+
+    pub async fn file_digest(&self, path: &RepoPath) -> String {
+        self.files.get(path, async { text_digest(self.text(path).await.as_ref()) }).await
+    }
+
+    async fn definitions(&self, path: &RepoPath) -> Arc<Definitions> {
+        let outline = async {
+            let source = Language::of(path).zip(self.text(path).await);
+            let work = move || {
+                let (language, text) = source?;
+                Some(definitions(&language.parse(&Redacted::of(&text).text)?))
+            };
+            Arc::new(tokio::task::spawn_blocking(work).await.ok().flatten().unwrap_or_default())
+        };
+        self.definitions.get(path, outline).await
+    }
+
+    async fn text(&self, path: &RepoPath) -> Option<Arc<Text>> {
+        self.snapshot.read(path).await.ok()?.text().cloned()
+    }
+}
+
+impl<K: Clone + Eq + Hash, V: Clone> Memo<K, V> {
+    fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    async fn get(&self, key: &K, work: impl Future<Output = V>) -> V {
+        let cell = Arc::clone(self.0.lock().entry(key.clone()).or_default());
+        cell.get_or_init(|| work).await.clone()
+    }
+}
+
+fn definitions(parsed: &Parsed) -> Definitions {
+    let mut digests = Definitions::new();
+    for Definition { name, range, kind, parent, .. } in parsed.outline().definitions {
+        let counts = match kind {
+            DefinitionKind::Function | DefinitionKind::Constructor | DefinitionKind::Constant => {
+                true
+            }
+            DefinitionKind::Variable | DefinitionKind::Closure => parent.is_none(),
+            _ => false,
+        };
+        if counts {
+            let lines = parsed.text.lines_of(&range).map(|line| parsed.text.line(line));
+            let digest = digests.entry(name).or_default();
+            *digest = store::digest(lines.chain([digest.as_str()]));
+        }
+    }
+    digests
+}
+
+fn result_digest(text: &str) -> String {
+    store::digest([&*LINE_NUMBER.replace_all(text, "$path$name ")])
+}
+
+fn line_digest(line: &str) -> String {
+    format!("{:08x}", crc32fast::hash(line.trim().as_bytes()))
+}

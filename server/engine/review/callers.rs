@@ -1,0 +1,136 @@
+//! Tells the finder who uses the definitions that changed, so that it need not search.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use base::finding::Span;
+use base::path::RepoPath;
+use base::secrets::redact;
+use checks::Checker;
+use checks::symbols::{self, ChangeKind, Use, UseStatus};
+use llm::estimate_tokens;
+use repo::Change;
+
+/// The model is kept waiting while these are parsed.
+const MOST_FILES: usize = 60;
+const MARKS: [(char, &str); 2] = [
+    ('!', "a check has already reported as broken, so leave it"),
+    ('?', "has the same name, and that only you can judge"),
+];
+const USES_SHOWN: usize = 4;
+const USES_SHOWN_IF_IT_CAN_BREAK: usize = 8;
+
+/// The uses of each changed definition that has some, those that can break them first.
+#[derive(Default)]
+pub struct Callers(Vec<Vec<CallerCandidate>>);
+
+struct CallerCandidate {
+    used: Use,
+    /// It is sound, and on an added line, which the finder of its own file sees.
+    is_listed: bool,
+}
+
+impl Callers {
+    /// Of the definitions in the files that `is_wanted` picks.
+    pub async fn of(
+        change: &Change,
+        checker: &Checker,
+        is_wanted: impl Fn(&RepoPath) -> bool,
+    ) -> Result<Self> {
+        let mut shifts = checker.shifts(change).await?;
+        shifts.retain(|shift| is_wanted(&shift.site.path));
+        let (edited, others): (Vec<_>, Vec<_>) =
+            shifts.into_iter().partition(|it| it.fate == ChangeKind::Edited);
+        let mut lists = Vec::new();
+        // The first search repeats the checks', so its files are parsed already.
+        for (shifts, most_files) in [(others, symbols::MOST_FILES), (edited, MOST_FILES)] {
+            let mut by_definition = BTreeMap::<_, Vec<_>>::new();
+            for used in symbols::uses_of(change, shifts, &checker.outlines, most_files).await? {
+                let Use { shift, site, standing } = &used;
+                // A common name proves nothing.
+                if matches!(standing, UseStatus::Unsure)
+                    && shift.fate == ChangeKind::Edited
+                    && !shift.has_distinctive_name()
+                {
+                    continue;
+                }
+                let line = site.text.line_of(site.range.start);
+                let is_listed = matches!(standing, UseStatus::Sound)
+                    && change.files.iter().any(|it| it.path == site.path && it.is_added(line));
+                let key = (shift.site.path.clone(), shift.site.range.start, shift.label());
+                by_definition.entry(key).or_default().push(CallerCandidate { used, is_listed });
+            }
+            lists.extend(by_definition.into_values());
+        }
+        Ok(Self(lists))
+    }
+
+    /// The lists for definitions in these files, as far as they fit, and each use that they show
+    /// with the file of its definition.
+    pub fn within(
+        &self,
+        paths: &[&RepoPath],
+        mut tokens: u64,
+    ) -> (String, Vec<(&RepoPath, &Span)>) {
+        let (mut text, mut shown) = (String::new(), Vec::new());
+        for leads in self.0.iter().filter(|it| paths.contains(&&it[0].used.shift.site.path)) {
+            let is_news =
+                |lead: &&CallerCandidate| !lead.is_listed || !paths.contains(&&lead.used.site.path);
+            let mut uses: Vec<_> = leads.iter().filter(is_news).map(|lead| &lead.used).collect();
+            if uses.is_empty() {
+                continue;
+            }
+            let list = list(&mut uses);
+            if let Some(left) = tokens.checked_sub(estimate_tokens(&list)) {
+                tokens = left;
+                text += &list;
+                shown.extend(uses.into_iter().map(|it| (&it.shift.site.path, &it.site)));
+            }
+        }
+        for (mark, meaning) in MARKS {
+            if text.contains(&format!("\n{mark} ")) {
+                text += &format!("`{mark}` marks a use that {meaning}.\n");
+            }
+        }
+        (text, shown)
+    }
+}
+
+/// Leaves in `uses` those that it shows.
+fn list(uses: &mut Vec<&Use>) -> String {
+    let shift = Arc::clone(&uses[0].shift);
+    let (change, most) = match &shift.fate {
+        ChangeKind::Edited => ("edited".to_owned(), USES_SHOWN),
+        ChangeKind::Reshaped => ("parameters changed".to_owned(), USES_SHOWN_IF_IT_CAN_BREAK),
+        ChangeKind::Renamed(name) => (format!("renamed to {name}"), USES_SHOWN_IF_IT_CAN_BREAK),
+        ChangeKind::ModuleGone(Some(path)) => {
+            (format!("moved to {path}"), USES_SHOWN_IF_IT_CAN_BREAK)
+        }
+        ChangeKind::Removed | ChangeKind::ModuleGone(None) => {
+            ("removed".to_owned(), USES_SHOWN_IF_IT_CAN_BREAK)
+        }
+    };
+    // What the checks could not judge matters most, and uses in other files are out of sight.
+    uses.sort_by_key(|it| {
+        let is_lead =
+            matches!(it.standing, UseStatus::Unsure) == (shift.fate != ChangeKind::Edited);
+        (!is_lead, it.site.path == shift.site.path)
+    });
+    let [name, change] = [shift.label(), change].map(|text| serde_json::json!(redact(&text)));
+    let mut list = format!("\n<users of={name} change={change}>\n");
+    for one in uses.iter().take(most) {
+        let mark = match one.standing {
+            UseStatus::Sound => "",
+            UseStatus::Unsure => "? ",
+            UseStatus::Broken(_) => "! ",
+        };
+        list += &format!("{mark}{}\n", one.site.preview());
+    }
+    if uses.len() > most {
+        list += &format!("… and {} more\n", uses.len() - most);
+        uses.truncate(most);
+    }
+    list + "</users>\n"
+}

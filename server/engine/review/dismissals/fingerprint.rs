@@ -1,0 +1,160 @@
+//! A place in a file, described by its code so that it can be found wherever that moves.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use base::finding::Span;
+use base::secrets::Redacted;
+use base::text::Text;
+
+const CODE_LINES: usize = 8;
+const LINE_CHARACTERS: usize = 200;
+const LINES_AROUND: usize = 2;
+const OPENER: char = '^';
+/// The line that opens the block says more about a place than any one neighbour.
+const OPENER_WEIGHT: usize = 3;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CodeFingerprint {
+    /// Its first lines, without indentation or blank ones. Empty for a whole file.
+    #[serde(default)]
+    code: String,
+    /// The number of all its lines and their digest, if `code` is not all of them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    whole: Option<(usize, String)>,
+    /// Short digests that tell it from equal code elsewhere: of the line that opens its block (`^`),
+    /// and of those before (`<`) and after (`>`) it.
+    #[serde(default)]
+    near: String,
+    /// Its rank among equal pieces of code in its file, if there were several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    twin: Option<usize>,
+}
+
+pub struct FingerprintMatch {
+    pub lines: Range<usize>,
+    /// False for equal code in strange surroundings, and for a whole file that has changed.
+    pub is_certain: bool,
+}
+
+/// A text's lines that are not blank, with credentials hidden.
+pub struct NormalizedLines(Vec<NormalizedLine>);
+
+struct NormalizedLine {
+    number: usize,
+    indentation: usize,
+    /// Of its start, without white space, so that a formatter changes nothing.
+    start: u32,
+    all: u32,
+}
+
+impl CodeFingerprint {
+    pub fn of(site: &Span) -> Self {
+        let (page, flagged) = (NormalizedLines::of(&site.text), site.lines());
+        let [start, end] =
+            [flagged.start, flagged.end].map(|at| page.0.partition_point(|line| line.number < at));
+        let text = Redacted::of(&site.text).text;
+        let lines = || page.0[start..end].iter().map(|line| text.line(line.number));
+        let code = lines().take(CODE_LINES).map(shortened).collect::<Vec<_>>().join("\n");
+        let all = if site.is_whole_file() { 0..page.0.len() } else { start..end };
+        let is_cut =
+            all.len() != code.lines().count() || lines().any(|it| shortened(it) != it.trim());
+        let whole = is_cut.then(|| (all.len(), page.digest(all)));
+        let mut spot = Self { code, whole, near: page.near(&(start..end)).join(" "), twin: None };
+        let twins = spot.occurrences(&page);
+        spot.twin = twins.iter().position(|it| it.start == start).filter(|_| twins.len() > 1);
+        spot
+    }
+
+    /// In its own file, code that never had a twin is found whatever is around it.
+    pub fn find(&self, page: &NormalizedLines, is_own_file: bool) -> Option<FingerprintMatch> {
+        let near: Vec<_> = self.near.split_whitespace().collect();
+        let weight = |digest: &&str| if digest.starts_with(OPENER) { OPENER_WEIGHT } else { 1 };
+        let is_familiar = |score: usize| score * 2 >= near.iter().map(weight).sum();
+        let shared = |place: &Range<usize>| {
+            let found = page.near(place);
+            near.iter().copied().filter(|digest| found.iter().any(|it| it == digest)).collect()
+        };
+        let score = |shared: &Vec<&str>| shared.iter().map(weight).sum::<usize>();
+        if self.code.trim().is_empty() {
+            let is_it = is_own_file || (!near.is_empty() && is_familiar(score(&shared(&(0..0)))));
+            let is_certain =
+                self.whole.as_ref().is_none_or(|it| it.1 == page.digest(0..page.0.len()));
+            return is_it.then_some(FingerprintMatch { lines: 0..0, is_certain });
+        }
+        let places = self.occurrences(page).into_iter().enumerate();
+        let ranked =
+            places.map(|(rank, place)| (shared(&place), rank == self.twin.unwrap_or(0), place));
+        let (shared, _, place) =
+            ranked.max_by_key(|(shared, has_rank, _)| (score(shared), *has_rank))?;
+        // A block may be renamed, or its content rewritten, but with both it is another block.
+        let is_certain = is_familiar(score(&shared))
+            || shared.len() * 2 >= near.len()
+            || !near.iter().any(|digest| digest.starts_with(OPENER));
+        let lines = page.0[place.start].number..page.0[place.end - 1].number + 1;
+        ((is_own_file && self.twin.is_none()) || is_familiar(score(&shared)))
+            .then_some(FingerprintMatch { lines, is_certain })
+    }
+
+    /// As ranges of the page.
+    fn occurrences(&self, page: &NormalizedLines) -> Vec<Range<usize>> {
+        let lines = self.code.lines().filter(|line| !line.trim().is_empty());
+        let wanted: Vec<_> = lines.map(|line| squeezed(shortened(line))).collect();
+        let Some(first) = wanted.first() else { return Vec::new() };
+        let length = self.whole.as_ref().map_or(0, |(length, _)| *length).max(wanted.len());
+        let starts =
+            (0..(page.0.len() + 1).saturating_sub(length)).filter(|at| page.0[*at].start == *first);
+        let is_equal = |place: &Range<usize>| {
+            page.0[place.clone()].iter().zip(&wanted).all(|(line, start)| line.start == *start)
+                && self
+                    .whole
+                    .as_ref()
+                    .is_none_or(|(_, digest)| *digest == page.digest(place.clone()))
+        };
+        starts.map(|start| start..start + length).filter(is_equal).collect()
+    }
+}
+
+impl NormalizedLines {
+    pub fn of(text: &Arc<Text>) -> Self {
+        let text = Redacted::of(text).text;
+        let lines = text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty());
+        let lines = lines.map(|(number, line)| NormalizedLine {
+            number,
+            indentation: line.len() - line.trim_start().len(),
+            start: squeezed(shortened(line)),
+            all: squeezed(line),
+        });
+        Self(lines.collect())
+    }
+
+    fn digest(&self, place: Range<usize>) -> String {
+        let bytes: Vec<_> = self.0[place].iter().flat_map(|line| line.all.to_le_bytes()).collect();
+        format!("{:08x}", crc32fast::hash(&bytes))
+    }
+
+    fn near(&self, place: &Range<usize>) -> Vec<String> {
+        let (before, after) = (&self.0[..place.start], &self.0[place.end..]);
+        let own = self.0.get(place.start).map(|line| line.indentation).filter(|it| *it > 0);
+        let opener = own.and_then(|own| before.iter().rev().find(|it| it.indentation < own));
+        let near = opener
+            .map(|line| (OPENER, line))
+            .into_iter()
+            .chain(before.iter().rev().take(LINES_AROUND).map(|line| ('<', line)))
+            .chain(after.iter().take(LINES_AROUND).map(|line| ('>', line)));
+        near.map(|(role, line)| format!("{role}{:04x}", line.start & 0xffff)).collect()
+    }
+}
+
+fn shortened(line: &str) -> &str {
+    let line = line.trim();
+    line[..line.floor_char_boundary(LINE_CHARACTERS)].trim_end()
+}
+
+fn squeezed(line: &str) -> u32 {
+    let mut hash = crc32fast::Hasher::new();
+    line.split_whitespace().for_each(|word| hash.update(word.as_bytes()));
+    hash.finalize()
+}

@@ -1,0 +1,68 @@
+//! A finding as the finder words it, before it is placed.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use base::finding::Severity;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Submission {
+    /// One or two sentences on what the change does.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(!default, with = "String")]
+    pub summary: String,
+    pub findings: Vec<RawFinding>,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct RawFinding {
+    #[serde(flatten)]
+    pub place: QuotedLocation,
+    #[serde(deserialize_with = "in_any_case")]
+    #[schemars(with = "String", extend("enum" = ["critical", "warning", "suggestion"]))]
+    pub severity: Severity,
+    /// Such as bug, security, performance or compatibility.
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(!default, with = "String")]
+    pub category: String,
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(!default, with = "String")]
+    pub title: String,
+    pub message: String,
+    pub replacement: Option<String>,
+    pub related: Option<Vec<Evidence>>,
+    pub rule: Option<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Evidence {
+    #[serde(flatten)]
+    pub place: QuotedLocation,
+    pub message: String,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct QuotedLocation {
+    pub path: String,
+    /// Where the quote starts.
+    #[serde(default, deserialize_with = "as_hint")]
+    #[schemars(!default, with = "usize")]
+    pub line: usize,
+    #[serde(default, deserialize_with = "or_empty")]
+    #[schemars(!default, with = "String")]
+    pub quote: String,
+}
+
+fn in_any_case<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Severity, D::Error> {
+    String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+}
+
+/// A line is only a hint, so one that cannot be read is no reason to ask again.
+fn as_hint<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
+    let written = serde_json::Value::deserialize(deserializer)?.to_string();
+    Ok(written.trim_matches('"').parse().unwrap_or_default())
+}
+
+pub fn or_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+}

@@ -1,0 +1,105 @@
+//! `review_changes`, with which another agent has its work reviewed.
+
+use anyhow::Result;
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::ReviewRequest;
+use crate::session::{OpenBuffers, Session};
+use agent::dispatch::{PreparedCall, ToolContext, ToolOutput, ToolRegistry, schema_for};
+use base::config::Overrides;
+use base::outcome::describe;
+use base::path::RepoPath;
+use base::policy::{Access, Effect};
+use base::tool_error::{ErrorCode, ToolError};
+use llm::ToolSpec;
+use repo::Scope;
+use repo::git::Repository;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ReviewToolArguments {
+    /// `uncommitted` (the default), `staged`, `branch`, `commit` or `against`.
+    scope: Option<String>,
+    /// The revision, for the last three.
+    #[serde(rename = "ref")]
+    revision: Option<String>,
+    /// Only these files and folders.
+    #[serde(default)]
+    paths: Vec<String>,
+    /// What to look at most closely.
+    focus: Option<String>,
+    /// Run only the checks that need no model.
+    #[serde(default)]
+    no_model: bool,
+}
+
+struct ReviewChanges(ReviewToolArguments, Overrides);
+
+pub fn add(registry: ToolRegistry, overrides: Overrides) -> ToolRegistry {
+    let spec = ToolSpec {
+        name: "review_changes",
+        description: "Reviews a change for faults, and gives the findings and a verdict.",
+        parameters: schema_for::<ReviewToolArguments>(),
+    };
+    registry.with_dynamic(spec, Effect::Reads, move |arguments| {
+        Ok(Box::new(ReviewChanges(serde_json::from_value(arguments)?, overrides.clone())))
+    })
+}
+
+#[async_trait]
+impl PreparedCall for ReviewChanges {
+    async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
+        self.0.paths.iter().map(|path| context.path(path).map(Access::Read)).collect()
+    }
+
+    async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput> {
+        let Self(ReviewToolArguments { scope, revision, paths, focus, no_model }, overrides) =
+            *self;
+        let fault = |code, error| ToolError::new(code, describe(&error));
+        let scope = Scope::named(scope.as_deref().unwrap_or("uncommitted"), revision);
+        let scope = scope.map_err(|error| fault(ErrorCode::InvalidArgument, error))?;
+        let workspace = &context.snapshot.workspace().repository.root;
+        let repository =
+            Repository::discover(workspace).await.map_err(|it| fault(ErrorCode::GitError, it))?;
+        // The workspace may be one folder of its repository.
+        let paths = if paths.is_empty() {
+            vec![RepoPath::default()]
+        } else {
+            paths.iter().map(|it| context.path(it)).collect::<Result<_>>()?
+        };
+        let paths =
+            paths.iter().map(|path| RepoPath::within(&repository.root, &path.under(workspace)));
+        let mut paths: Vec<_> = paths.collect::<Result<_, _>>()?;
+        paths.retain(|path| *path != RepoPath::default());
+
+        let session = Session::new(repository, overrides, OpenBuffers::default());
+        let request = ReviewRequest {
+            scope: Some(scope),
+            paths,
+            focus,
+            checks_only: no_model,
+            ..ReviewRequest::default()
+        };
+        // A client takes this tool for one that only reads, so only trusted analyzers run.
+        let report = session.review(&context.job.unattended(), &request).await;
+        if let Err(error) = session.remember(&report) {
+            tracing::warn!("`fix` and editors will not know these findings: {error:#}");
+        }
+        let document = report.to_json();
+        if let Some(error) = report.failure {
+            return Err(fault(ErrorCode::ReviewUnfinished, error).with(document).into());
+        }
+        let findings = report.findings.iter().map(|it| {
+            format!(
+                "{} at {}: {}\n{}\n",
+                it.severity.name(),
+                it.site.location(),
+                it.title,
+                it.explanation()
+            )
+        });
+        Ok(ToolOutput::new(findings.chain([report.text()]).collect::<String>(), document))
+    }
+}

@@ -1,0 +1,41 @@
+//! The texts that an editor has open.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use base::path::RepoPath;
+use base::text::Text;
+use repo::Buffers;
+
+/// Shared by all sessions and keyed by canonical path, because a text must be stored the moment
+/// it arrives, before git has said which repository it is in.
+#[derive(Clone, Default)]
+pub struct OpenBuffers(Arc<Mutex<HashMap<PathBuf, Arc<Text>>>>);
+
+impl OpenBuffers {
+    pub fn set(&self, path: PathBuf, text: Arc<Text>) {
+        self.0.lock().insert(path, text);
+    }
+
+    pub fn remove(&self, path: &Path) {
+        self.0.lock().remove(path);
+    }
+
+    pub fn get(&self, path: &Path) -> Option<Arc<Text>> {
+        self.0.lock().get(path).cloned()
+    }
+
+    /// Without those of a submodule or another repository nested in this one.
+    pub(crate) fn within(&self, root: &Path) -> Buffers {
+        let buffers = self.0.lock().clone();
+        let own = buffers.into_iter().filter_map(|(path, text)| {
+            let relative = RepoPath::within(root, &path).ok()?;
+            let mut folders = path.ancestors().skip(1).take_while(|folder| *folder != root);
+            (!folders.any(|folder| folder.join(".git").exists())).then_some((relative, text))
+        });
+        own.collect()
+    }
+}

@@ -1,0 +1,118 @@
+//! One repository's engine. It wires settings, snapshots and models together for the doors.
+
+mod buffers;
+#[cfg(test)]
+mod manual;
+mod models;
+pub(crate) mod tool_set;
+mod trust;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+
+pub use self::buffers::OpenBuffers;
+pub(crate) use self::models::ReviewModels;
+pub use self::models::{MODEL_SET_UP, connect, connect_verifier};
+pub use self::tool_set::ToolSet;
+use crate::findings::EditorFindings;
+use base::config::{Config, DisabledChecks, Overrides, REPOSITORY_FILE, Settings};
+use base::path::RepoPath;
+use base::policy::Policy;
+use database::Database;
+use exec::ApprovalStore;
+use repo::git::{GitCache, Repository};
+use repo::{Buffers, Revision, Snapshot, Workspace};
+
+pub struct Session {
+    pub repository: Repository,
+    overrides: Mutex<Overrides>,
+    buffers: OpenBuffers,
+    live: EditorFindings,
+    approvals: ApprovalStore,
+    /// Whether a person has refused to let a review start the application.
+    declined_start: AtomicBool,
+}
+
+/// The settings in force for one job. They are read anew for each, so they are never stale.
+pub struct JobConfig {
+    pub config: Config,
+    workspace: Arc<Workspace>,
+}
+
+impl Session {
+    pub fn new(repository: Repository, overrides: Overrides, buffers: OpenBuffers) -> Self {
+        repo::recover(&repository);
+        let approvals = ApprovalStore::new(&repository.root, overrides.trust_repo);
+        Self {
+            repository,
+            overrides: Mutex::new(overrides),
+            buffers,
+            live: EditorFindings::default(),
+            approvals,
+            declined_start: AtomicBool::default(),
+        }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.repository.root
+    }
+
+    pub fn set_overrides(&self, overrides: Overrides) {
+        *self.overrides.lock() = overrides;
+    }
+
+    pub async fn setup(&self) -> Result<JobConfig> {
+        self.setup_from(Revision::WorkingTree).await
+    }
+
+    /// Takes the repository's settings file from `base`.
+    async fn setup_from(&self, base: Revision) -> Result<JobConfig> {
+        let overrides = self.overrides.lock().clone();
+        self.setup_with(base, &overrides).await
+    }
+
+    async fn setup_with(&self, base: Revision, overrides: &Overrides) -> Result<JobConfig> {
+        let path = RepoPath::new(REPOSITORY_FILE)?;
+        let plain = Snapshot::new(&self.workspace(&Settings::default())?, base, Buffers::new());
+        let file = plain.read(&path).await?.into_text(&path)?;
+        let config = Config::for_repository(self.root(), file.as_deref(), overrides)?;
+        tool_set::check_names(&config.settings)?;
+        Ok(JobConfig { workspace: self.workspace(&config.settings)?, config })
+    }
+
+    fn workspace(&self, settings: &Settings) -> Result<Arc<Workspace>> {
+        let (repository, limits) = (self.repository.clone(), settings.limits.clone());
+        let policy = Policy::new(settings)?.with_root(self.root());
+        let switches = DisabledChecks::new(&settings.checks.off)?;
+        let (guards, hooks) = (settings.guards.clone(), settings.tools.hooks.clone());
+        let database = Database::find(self.root(), settings);
+        let renamed = GitCache::default();
+        Ok(Arc::new(Workspace {
+            repository,
+            policy,
+            limits,
+            switches,
+            guards,
+            hooks,
+            database,
+            renamed,
+        }))
+    }
+
+    fn snapshot(&self, workspace: &Arc<Workspace>, base: Revision) -> Snapshot {
+        Snapshot::new(workspace, base, self.buffers.within(self.root()))
+    }
+
+    fn own_file(&self, name: &str) -> PathBuf {
+        self.repository.git_dir.join("secondlook").join(name)
+    }
+
+    /// One that holds for every worktree of the repository.
+    fn common_file(&self, name: &str) -> PathBuf {
+        self.repository.common_dir.join("secondlook").join(name)
+    }
+}

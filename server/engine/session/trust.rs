@@ -1,0 +1,129 @@
+//! What trusting a repository would allow.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{JobConfig, Session};
+use base::config::Overrides;
+use base::config::trust::{self, PrivilegedSettings};
+use base::path::RepoPath;
+use exec::SandboxLevel;
+use repo::Revision;
+use toolchains::linters::{self, DetectedAnalyzer};
+use toolchains::webapp::Application;
+use toolchains::{formatters, test_runners};
+
+/// What a person is shown, which is also all that their yes grants.
+pub struct TrustOffer {
+    settings: Vec<PrivilegedSettings>,
+    /// With whether each is trusted already.
+    analyzers: Vec<(DetectedAnalyzer, bool)>,
+    /// Test runners and formatters: each one's name and identity, and whether it is trusted already.
+    tools: Vec<(&'static str, String, bool)>,
+    application: Option<(Application, bool)>,
+    /// The sandbox that all of these would run in.
+    level: SandboxLevel,
+}
+
+impl Session {
+    pub async fn trust_offer(&self) -> Result<TrustOffer> {
+        // The settings that wait for trust may name analyzers of their own.
+        let trusting = Overrides { trust_repo: true, ..self.overrides.lock().clone() };
+        let setup = self.setup_with(Revision::WorkingTree, &trusting).await?;
+        let snapshot = self.snapshot(&setup.workspace, Revision::WorkingTree);
+        let runners = test_runners::survey(&snapshot, &setup.config.settings.tests.command).await?;
+        let runners = runners.into_iter().map(|name| (name, test_runners::identity(name)));
+        let formatters = formatters::survey(&snapshot).await?.into_iter();
+        let mut tools = Vec::new();
+        for (name, identity) in runners.chain(formatters.map(|it| (it, formatters::identity(it)))) {
+            let is_trusted = self.approvals.is_trusted(&identity)?;
+            tools.push((name, identity, is_trusted));
+        }
+        let mut application =
+            Application::find(self.root(), &setup.config.settings.app).map(|it| (it, false));
+        if let Some((application, is_trusted)) = &mut application {
+            *is_trusted = self.approvals.is_trusted(&application.identity())?;
+        }
+        let (analyzers, settings) =
+            (self.analyzers_of(&setup).await?, self.setup().await?.config.privileged);
+        let level = SandboxLevel::find(&setup.config.settings.exec).await;
+        Ok(TrustOffer { settings, analyzers, tools, application, level })
+    }
+
+    /// The analyzers that the project uses, and whether each may run unasked.
+    pub async fn analyzers(&self) -> Result<Vec<(DetectedAnalyzer, bool)>> {
+        self.analyzers_of(&self.setup().await?).await
+    }
+
+    /// Whether trust would let more analyzers run on this file. It starts no process.
+    pub fn analyzer_awaits_trust(&self, path: &RepoPath) -> bool {
+        let in_use = linters::built_in_for(path, |marker| self.current_text(marker).ok()?);
+        let is_untrusted =
+            |identity: &String| self.approvals.is_trusted(identity).is_ok_and(|it| !it);
+        in_use.iter().chain(&self.approvals.asked_about()).any(is_untrusted)
+    }
+
+    async fn analyzers_of(&self, setup: &JobConfig) -> Result<Vec<(DetectedAnalyzer, bool)>> {
+        let snapshot = self.snapshot(&setup.workspace, Revision::WorkingTree);
+        let found = linters::survey(&snapshot, &setup.config.settings.analyzers.custom).await?;
+        let with_trust = |analyzer: DetectedAnalyzer| {
+            let is_trusted = self.approvals.is_trusted(&analyzer.identity)?;
+            Ok((analyzer, is_trusted))
+        };
+        found.into_iter().map(with_trust).collect()
+    }
+}
+
+impl TrustOffer {
+    pub fn is_empty(&self) -> bool {
+        self.settings.is_empty()
+            && self.analyzers.is_empty()
+            && self.tools.is_empty()
+            && self.application.is_none()
+    }
+
+    pub fn without_trusted(mut self) -> Self {
+        self.settings.retain(|layer| !layer.trusted);
+        self.analyzers.retain(|(_, is_trusted)| !is_trusted);
+        self.tools.retain(|(.., is_trusted)| !is_trusted);
+        self.application.take_if(|(_, is_trusted)| *is_trusted);
+        self
+    }
+
+    pub fn listing(&self) -> String {
+        let mut lines: Vec<_> = self.settings.iter().map(PrivilegedSettings::listing).collect();
+        if !self.analyzers.is_empty() {
+            lines
+                .push("Analyzers, which run the repository's code as it is at each review:".into());
+        }
+        lines.extend(self.analyzers.iter().map(|(analyzer, _)| {
+            let state = if analyzer.is_installed { "" } else { ", once it is installed" };
+            format!("  {}, in {}{state}: {}", analyzer.name, analyzer.places(), analyzer.command)
+        }));
+        if !self.tools.is_empty() {
+            let names: Vec<_> = self.tools.iter().map(|(name, ..)| *name).collect();
+            lines.push(format!(
+                "Test runners and formatters, which run the repository's code and an agent's edits to it:\n  {}",
+                names.join(", ")
+            ));
+        }
+        lines.extend(self.application.iter().map(|(application, _)| {
+            let name = application.name();
+            format!("The {name} application, which is started as it is at each review, to list its models and routes.")
+        }));
+        let runs_code =
+            !self.analyzers.is_empty() || !self.tools.is_empty() || self.application.is_some();
+        if runs_code && !self.level.is_enforced() {
+            lines.extend(self.level.warnings());
+        }
+        lines.join("\n")
+    }
+
+    pub fn grant(&self, root: &Path) -> Result<()> {
+        let programs = self.analyzers.iter().map(|(analyzer, _)| analyzer.identity.clone());
+        let tools = self.tools.iter().map(|(_, identity, _)| identity.clone());
+        let application = self.application.iter().map(|(application, _)| application.identity());
+        trust::grant(root, &self.settings, programs.chain(tools).chain(application))
+    }
+}

@@ -1,0 +1,207 @@
+//! Listing the undo history and taking changes back, for the terminal and for editors.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use tokio::task::spawn_blocking;
+
+use crate::session::Session;
+use base::config::Limits;
+use base::finding::Finding;
+use base::job::{Job, StopReason};
+use base::path::RepoPath;
+use repo::history::{
+    ChangeOrigin, Conflicts, NotSaved, UndoEntry, UndoHistory, UndoLabel, Undone, is_taken_back,
+    summarize,
+};
+use repo::{ChangeSet, Content};
+
+/// Which change to take back.
+pub enum UndoTarget {
+    /// The newest.
+    Last,
+    /// The newest that `secondlook fix` made.
+    LastFix,
+    /// The one with this id.
+    Id(String),
+}
+
+/// What an undo on disk did.
+pub struct UndoReport {
+    /// The change that was taken back.
+    pub entry: UndoEntry,
+    /// What that changed.
+    pub undone: Undone,
+}
+
+/// The change that an editor's undo command takes back.
+pub struct EditorUndo {
+    /// The change.
+    pub entry: UndoEntry,
+    /// The edits that take it back. `None` if it is more than text, and must be undone on disk.
+    pub edits: Option<ChangeSet>,
+}
+
+impl Session {
+    /// The changes that can be taken back, newest first.
+    pub async fn undo_history(&self) -> Result<Vec<UndoEntry>> {
+        self.with_history(UndoHistory::entries).await
+    }
+
+    /// Whether the history has a change. It is quick enough for every request of an editor.
+    pub fn has_undo_history(&self) -> bool {
+        UndoHistory::has_entries(self.repository.top())
+    }
+
+    /// Takes a change back in the files and the index, keeping later edits to other lines.
+    pub async fn undo_on_disk(
+        &self,
+        target: UndoTarget,
+        conflicts: Conflicts,
+    ) -> Result<UndoReport> {
+        let root = self.root().to_owned();
+        let report = self.with_history(move |history| {
+            let was_interrupted = history.has_interrupted_undo();
+            let mut entries = history.entries()?.into_iter();
+            // Repeating the command after a kill must not take back a second change.
+            ensure!(
+                !was_interrupted,
+                "the last undo was interrupted, so no other was begun; see `secondlook undo --list`"
+            );
+            let on_disk = |path: &RepoPath| Content::whole_on_disk(&root, path, 0);
+            let is_only_in_editor = |entry: &UndoEntry| {
+                entry.label.origin == ChangeOrigin::Editor
+                    && matches!(history.as_edits(entry), Ok(Some(edits)) if is_taken_back(&edits, on_disk))
+            };
+            let entry = match target {
+                UndoTarget::Last => {
+                    entries.find(|entry| !is_only_in_editor(entry)).context("there is nothing to undo")?
+                }
+                UndoTarget::LastFix => entries
+                    .find(|entry| entry.label.origin == ChangeOrigin::Fix)
+                    .context("there is no fix to undo")?,
+                UndoTarget::Id(id) => history.entry(&id.trim().to_lowercase())?.with_context(|| {
+                    format!("there is no change `{id}`; `secondlook undo --list` shows the ids")
+                })?,
+            };
+            let undone = history.undo(&entry.label.id, conflicts)?;
+            Ok(UndoReport { entry, undone })
+        });
+        let report = report.await?;
+        self.reopen_findings(&report.entry.label, &report.undone.edits).await;
+        Ok(report)
+    }
+
+    /// The newest change that is still in the editor's texts, leaving out fixes made in an editor on
+    /// another branch.
+    pub async fn change_to_undo(&self) -> Result<Option<EditorUndo>> {
+        let branch = self.repository.head().await?.branch;
+        for entry in self.undo_history().await? {
+            if entry.label.origin == ChangeOrigin::Editor && entry.label.branch != branch {
+                continue;
+            }
+            let read = move |history: &UndoHistory| Ok((history.as_edits(&entry)?, entry));
+            let (edits, entry) = self.with_history(read).await?;
+            let current = |path: &RepoPath| self.current_text(path);
+            if !edits.as_ref().is_some_and(|edits| is_taken_back(edits, current)) {
+                return Ok(Some(EditorUndo {
+                    entry,
+                    edits: edits.as_ref().map(ChangeSet::inverse),
+                }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Fails if the editor has unsaved edits in one of the entry's files.
+    pub fn require_saved(&self, entry: &UndoEntry) -> Result<()> {
+        let mut unsaved = entry.paths();
+        unsaved.retain(|name| {
+            let Ok(path) = RepoPath::new(name) else { return false };
+            let saved = || Content::whole_on_disk(self.root(), &path, 0).ok().flatten();
+            let open = self.buffers.get(&path.under(self.root()));
+            open.is_some_and(|open| saved().is_some_and(|saved| !saved.lines().eq(open.lines())))
+        });
+        ensure!(
+            unsaved.is_empty(),
+            "it has to be undone on disk; save {} first",
+            summarize(&unsaved)
+        );
+        Ok(())
+    }
+
+    /// Adds a fix that an editor has applied to the history, and hides its findings.
+    pub async fn record_editor_fix(
+        &self,
+        title: &str,
+        changes: &ChangeSet,
+        fixed: &[Finding],
+    ) -> Result<()> {
+        let findings = fixed.iter().map(|finding| finding.id.clone()).collect();
+        let label = UndoLabel { findings, ..UndoLabel::new(ChangeOrigin::Editor, title) };
+        self.hide_fixed(&label.id, changes.clone(), fixed);
+        let branch = self.repository.head().await?.branch;
+        self.record_edits(UndoLabel { branch, ..label }, changes.clone()).await
+    }
+
+    /// Notes that an editor has taken a change back with these edits.
+    pub async fn record_editor_undo(&self, entry: UndoEntry, edits: &ChangeSet) -> Result<()> {
+        self.reopen_findings(&entry.label, edits).await;
+        let edits = edits.clone();
+        self.with_history(move |history| history.mark_undone(&entry, &edits)).await
+    }
+
+    /// Adds edits that something else writes to the history.
+    pub(crate) async fn record_edits(&self, label: UndoLabel, changes: ChangeSet) -> Result<()> {
+        self.with_history(move |history| history.record(&label, &changes)).await
+    }
+
+    /// Writes a fix to the disk and the history. If it cannot be saved there, a person is asked first.
+    pub(crate) async fn land_fix(
+        &self,
+        job: &Job,
+        limits: &Limits,
+        label: &UndoLabel,
+        changes: &ChangeSet,
+    ) -> Result<ChangeSet> {
+        let landed = UndoHistory::new(&self.repository, limits.undo_bytes)
+            .and_then(|history| history.land(&self.repository, label, changes));
+        let not_saved = match landed {
+            Ok(landed) => return Ok(landed),
+            Err(error) => error.downcast::<NotSaved>()?,
+        };
+        let patience = Duration::from_secs(limits.approval_seconds);
+        if !job.confirm(&not_saved.question(), patience).await {
+            let message = format!("nothing was changed: {not_saved}; to fix anyway, add --yes");
+            return Err(StopReason::InteractionDenied(message).into());
+        }
+        job.warn(format!("this fix cannot be undone: {not_saved}"));
+        repo::land(&self.repository, changes)
+    }
+
+    /// Runs `work` on a thread that may block.
+    pub(crate) async fn with_history<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&UndoHistory) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        // Broken settings may be the very thing to undo. Until they are mended, no limit is known.
+        let limit =
+            self.setup().await.map_or(u64::MAX, |setup| setup.config.settings.limits.undo_bytes);
+        let history = UndoHistory::new(&self.repository, limit)?;
+        spawn_blocking(move || work(&history)).await?
+    }
+
+    /// Shows again the findings that a change had fixed. `undoing` are the edits that took it back.
+    async fn reopen_findings(&self, label: &UndoLabel, undoing: &ChangeSet) {
+        self.forget_fix(&label.id);
+        if label.findings.is_empty() {
+            return;
+        }
+        let mut review = self.last_review();
+        review.fixed.retain(|id| !label.findings.contains(id));
+        let posted = self.post_fix(&label.findings, &undoing.inverse()).await;
+        if let Err(error) = posted.and_then(|()| self.save_last_review(&review)) {
+            tracing::warn!("its findings may stay hidden until the next review: {error:#}");
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! From the names of packages to tested upgrades.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde_json::{Value, json};
+
+use crate::coding_agent::Worktree;
+use crate::coding_agent::command::announced;
+use crate::fix::NOT_OFFERED;
+use crate::session::{JobConfig, MODEL_SET_UP, Session, ToolSet};
+use crate::upgrade::{Audit, PackageReport, Upgrade, UpgradeContext};
+use agent::dispatch::{ToolDispatcher, ToolEnvironment};
+use base::budget::Usage;
+use base::config::ShellMode;
+use base::job::{Job, StopReason};
+use base::outcome::{Outcome, describe};
+use base::path::RepoPath;
+use base::policy::{AccessLevel, Effect};
+use base::process::remove_folder;
+use exec::Approver;
+use llm::Model;
+use toolchains::packages::{PackageSpec, Version};
+
+/// Through a shell, an agent could run a package manager with its install scripts on.
+const SHELL_TOOLS: [&str; 4] =
+    ["exec_command", "write_stdin", "kill_session", "request_permissions"];
+
+pub struct UpgradeRequest<'a> {
+    /// Each a name, or a name and a version.
+    pub packages: &'a [String],
+    /// Only the projects in it count.
+    pub folder: &'a Path,
+    pub is_audit: bool,
+    pub runs_scripts: bool,
+    pub has_person: bool,
+}
+
+#[derive(Default)]
+pub struct UpgradeReport {
+    audit: Option<Audit>,
+    packages: Vec<PackageReport>,
+    /// For each package.
+    budget_usd: Option<f64>,
+    denials: usize,
+    pub usage: Usage,
+    pub failure: Option<anyhow::Error>,
+}
+
+impl Session {
+    pub async fn upgrade(&self, job: &Job, request: &UpgradeRequest<'_>) -> UpgradeReport {
+        let mut report = UpgradeReport::default();
+        report.failure = Box::pin(self.start_upgrade(job, request, &mut report)).await.err();
+        (report.usage, report.denials) = (job.budget().spent(), job.denials());
+        report
+    }
+
+    async fn start_upgrade(
+        &self,
+        job: &Job,
+        request: &UpgradeRequest<'_>,
+        report: &mut UpgradeReport,
+    ) -> Result<()> {
+        let (specs, setup) = (specs(request)?, self.setup().await?);
+        setup.config.warnings().into_iter().for_each(|warning| job.warn(warning));
+        let settings = &setup.config.settings;
+        ensure!(
+            settings.exec.shell != Some(ShellMode::Off),
+            "this runs a package manager, and commands are turned off; choose another mode with --shell"
+        );
+        let folder = &RepoPath::within(self.root(), request.folder)?;
+        if request.is_audit {
+            let (desk, gate) = &self.bench(&setup, false, None).await?;
+            let audit = Audit::of(UpgradeContext { job, desk, gate, folder }, &specs);
+            let audit = job.supervise(settings.limits.job_seconds, audit).await?;
+            return report.audit.insert(audit).failure().map_or(Ok(()), Err);
+        }
+        report.budget_usd = Some(settings.limits.agent_usd);
+        let model = setup.model().await?;
+        let model = Arc::new(
+            model.with_context(|| format!("this needs a model, unlike --audit; {MODEL_SET_UP}"))?,
+        );
+        for spec in &specs {
+            let job = job.part(settings.limits.agent_allowance());
+            let mut package = PackageReport { name: spec.name.clone(), ..PackageReport::default() };
+            let work = self.upgrade_one(&job, request, &model, spec, &mut package);
+            package.failure = Box::pin(work).await.err();
+            package.usage = job.budget().spent();
+            let stop = package.failure.as_ref().and_then(|it| it.downcast_ref());
+            let is_cancelled = matches!(stop, Some(StopReason::Cancelled));
+            report.packages.push(package);
+            if is_cancelled {
+                break;
+            }
+        }
+        report.package_failure().map_or(Ok(()), Err)
+    }
+
+    async fn upgrade_one(
+        &self,
+        job: &Job,
+        request: &UpgradeRequest<'_>,
+        model: &Arc<Model>,
+        package: &PackageSpec,
+        report: &mut PackageReport,
+    ) -> Result<()> {
+        let folder = &RepoPath::within(self.root(), request.folder)?;
+        let words = package.name.split(|it: char| !it.is_ascii_alphanumeric());
+        let words: Vec<_> = words.filter(|it| !it.is_empty()).take(8).collect();
+        let worktree = self.open_worktree(job, &format!("upgrade-{}", words.join("-"))).await?;
+        report.worktree = Some(worktree.place());
+        let Worktree { session, setup, .. } = &worktree;
+        let work = async {
+            let (desk, gate) =
+                &session.bench(setup, request.has_person, Some(Arc::clone(model))).await?;
+            let (bench, runs_scripts) =
+                (UpgradeContext { job, desk, gate, folder }, request.runs_scripts);
+            Upgrade { bench, model, package, runs_scripts }.carry_out(report).await
+        };
+        let result = announced(job, &setup.workspace, "upgrade", model, Box::pin(work)).await;
+        if !report.has_begun && self.discard(&worktree).await.is_ok() {
+            report.worktree = None;
+        }
+        result
+    }
+
+    /// Its package managers have the network, and nothing can be published from it.
+    async fn bench(
+        &self,
+        setup: &JobConfig,
+        has_person: bool,
+        model: Option<Arc<Model>>,
+    ) -> Result<(Arc<ToolEnvironment>, ToolDispatcher)> {
+        let ToolSet { mut desk, registry, old } =
+            self.toolbox(setup, Approver::Person, has_person, model).await?;
+        Arc::get_mut(&mut desk).context("the desk is in use")?.runtime.rules.opens_registry = true;
+        let registry = registry.only(|tool| {
+            tool.effect != Effect::Publishes
+                && !NOT_OFFERED.contains(&tool.spec.name)
+                && !SHELL_TOOLS.contains(&tool.spec.name)
+        });
+        let gate = ToolDispatcher::at_desk(&registry, &desk, old, AccessLevel::Full);
+        Ok((desk, gate))
+    }
+
+    /// For one that holds nothing but what an install and the tests left.
+    async fn discard(&self, worktree: &Worktree) -> Result<()> {
+        let repository = &worktree.session.repository;
+        let tracked = repository.index_entries(&[]).await?;
+        let mut paths = repository.unignored_paths().await?;
+        paths.retain(|path| !tracked.contains_key(path));
+        for path in repository.ignored_paths().await?.into_iter().chain(paths) {
+            let path = path.under(&repository.root);
+            drop(std::fs::remove_file(&path).or_else(|_| remove_folder(&path)));
+        }
+        self.repository.remove_worktree(repository, &worktree.branch).await
+    }
+}
+
+fn specs(request: &UpgradeRequest<'_>) -> Result<Vec<PackageSpec>> {
+    let mut specs = Vec::<PackageSpec>::new();
+    for text in request.packages {
+        let mut spec = PackageSpec::parse(text)?;
+        let version = spec.version.take().filter(|it| it != "latest");
+        spec.version = version.map(|it| it.trim_start_matches(['=', '^', 'v']).to_owned());
+        if let Some(version) = &spec.version {
+            ensure!(!request.is_audit, "--audit takes names without versions, unlike {text:?}");
+            let is_plain =
+                Version::parse(version).is_some() && !version.contains(['*', 'x', ' ', ',', '|']);
+            ensure!(
+                is_plain,
+                "{text:?} names no version; give one such as {0}@2 or {0}@2.1.0",
+                spec.name
+            );
+        }
+        if !specs.contains(&spec) {
+            specs.push(spec);
+        }
+    }
+    Ok(specs)
+}
+
+impl UpgradeReport {
+    pub fn failed(error: anyhow::Error) -> Self {
+        Self { failure: Some(error), ..Self::default() }
+    }
+
+    /// Where packages failed, the first decides.
+    pub fn outcome(&self) -> Outcome {
+        let first = self.packages.iter().find_map(|it| it.failure.as_ref());
+        first.or(self.failure.as_ref()).map_or(Outcome::Completed, Outcome::of_error)
+    }
+
+    pub fn text(&self) -> String {
+        let parts =
+            self.audit.iter().map(Audit::text).chain(self.packages.iter().map(PackageReport::text));
+        parts.collect::<Vec<_>>().join("\n\n")
+    }
+
+    pub fn to_json(&self, is_audit: bool) -> Value {
+        let own = if is_audit {
+            self.audit.as_ref().unwrap_or(&Audit::default()).to_json()
+        } else {
+            json!({
+                "packages": self.packages.iter().map(PackageReport::to_json).collect::<Value>(),
+                "interactions_denied": self.denials,
+                "budget_usd": self.budget_usd,
+            })
+        };
+        self.outcome().document(self.failure.as_ref(), &self.text(), self.usage, own)
+    }
+
+    fn package_failure(&self) -> Option<anyhow::Error> {
+        let failures = self.packages.iter().filter_map(|it| Some((&it.name, it.failure.as_ref()?)));
+        let lines: Vec<_> =
+            failures.map(|(name, error)| format!("{name}: {}", describe(error))).collect();
+        (!lines.is_empty()).then(|| anyhow!(lines.join("\n")))
+    }
+}

@@ -1,0 +1,284 @@
+//! Moves a package to a newer version.
+
+mod audit;
+mod command;
+mod coverage;
+mod installing;
+mod report;
+mod suite;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+
+pub use self::audit::Audit;
+pub use self::command::{UpgradeReport, UpgradeRequest};
+pub use self::report::PackageReport;
+use self::suite::UpgradeTests;
+use crate::coding_agent::WorktreeBaseline;
+use crate::review::Rules;
+use agent::Agent;
+use agent::dispatch::{ToolDispatcher, ToolEnvironment};
+use base::job::{Event, Job, StopReason};
+use base::outcome::describe;
+use base::path::RepoPath;
+use base::policy::Access;
+use base::secrets::redact;
+use base::text::clip;
+use llm::Model;
+use repo::{Buffers, Revision, Snapshot};
+use toolchains::packages::{self, Outdated, PackageSpec, Project, Version};
+
+const SYSTEM: &str = include_str!("upgrader.md");
+const OBJECTION: &str = include_str!("objection.md");
+const RETRIES: usize = 2;
+const FILES_NAMED: usize = 40;
+
+/// Where code, and not an agent, runs commands.
+#[derive(Clone, Copy)]
+pub struct UpgradeContext<'a> {
+    pub job: &'a Job,
+    pub desk: &'a Arc<ToolEnvironment>,
+    pub gate: &'a ToolDispatcher,
+    /// Only the projects in this folder count.
+    pub folder: &'a RepoPath,
+}
+
+/// The bench must be in a worktree, since files are changed and committed.
+pub struct Upgrade<'a> {
+    pub bench: UpgradeContext<'a>,
+    pub model: &'a Model,
+    /// Its version, if any, is a plain one.
+    pub package: &'a PackageSpec,
+    pub runs_scripts: bool,
+}
+
+impl UpgradeContext<'_> {
+    /// A new one, since commands change the disk.
+    fn snapshot(&self) -> Snapshot {
+        Snapshot::new(&self.desk.workspace, Revision::WorkingTree, Buffers::new())
+    }
+
+    fn say(&self, activity: impl Into<String>) {
+        self.job.emit(Event::Activity(activity.into()));
+    }
+
+    async fn permit(&self, access: Access) -> Result<()> {
+        let denials = self.job.denials();
+        let remedy = if matches!(access, Access::Consent(_)) {
+            "install scripts need a person at a terminal to agree; run it in one, or leave out --scripts"
+        } else {
+            "a command went unapproved; approve when asked, or add --yes"
+        };
+        self.gate.permit(self.job, access).await.map_err(|error| {
+            if self.job.denials() == denials {
+                return error;
+            }
+            StopReason::InteractionDenied(remedy.to_owned()).into()
+        })
+    }
+}
+
+impl Upgrade<'_> {
+    /// `report` holds what was done, on failure too.
+    pub async fn carry_out(&self, report: &mut PackageReport) -> Result<()> {
+        let UpgradeContext { job, desk, .. } = self.bench;
+        let head = desk.workspace.repository.commit("HEAD").await?;
+        let mark = WorktreeBaseline::now(&desk.workspace, &head).await?;
+        let result = job.supervise(desk.settings.limits.job_seconds, self.work(report)).await;
+        if !report.has_begun {
+            return result;
+        }
+        let written = desk.written.lock().clone();
+        report.changes = mark.changes(&desk.workspace, written).await?;
+        let projects = self.projects().await;
+        if let Ok(projects) = &projects {
+            let gaps = coverage::gaps(self, projects, report).await?;
+            report.not_covered.extend(gaps);
+        }
+        result?;
+        report.commit = Some(self.commit(&projects?, report).await?);
+        Ok(())
+    }
+
+    async fn work(&self, report: &mut PackageReport) -> Result<()> {
+        let projects = self.projects().await?;
+        report.manager = Some(projects[0].manager);
+        // Most managers need a lock file to tell what is outdated, and an install writes one.
+        let root = &self.bench.desk.workspace.repository.root;
+        let is_locked = projects.iter().all(|it| it.lock.is_none() || it.has_lock(root));
+        if !is_locked {
+            self.install(&projects).await?;
+        }
+        let outdated = self.latest(&projects).await?;
+        let latest = outdated.as_ref().map(|it| &it.latest);
+        let Some(target) = self.package.version.as_ref().or(latest) else { return Ok(()) };
+        let is_plain = target.chars().all(|it| it.is_ascii_alphanumeric() || ".-+".contains(it));
+        let wanted = Version::parse(target).filter(|_| is_plain);
+        let wanted = wanted.with_context(|| format!("{target:?} is no version"))?;
+
+        if is_locked {
+            self.install(&projects).await?;
+        }
+        let (from, present) = self.version_in(&projects)?;
+        report.from = Some(from.clone());
+        if present.is_within(&wanted) && present >= wanted {
+            return Ok(());
+        }
+        ensure!(present < wanted, "{from} is installed, which is newer than {target}");
+        let mut suite = UpgradeTests::baseline(self, &projects).await?;
+        report.before = suite.summary();
+
+        (report.has_begun, report.to) = (true, Some(target.clone()));
+        let trouble = self.raise(&projects, target).await.err();
+        if let Some(stop) = trouble.as_ref().and_then(|it| it.downcast_ref::<StopReason>()) {
+            bail!(stop.clone());
+        }
+        let task = self.brief(&projects, report, outdated.as_ref(), trouble.as_ref()).await?;
+        self.mend(&task, &wanted, &mut suite, report).await
+    }
+
+    /// The agent works until the code finds no fault, or until it gives up.
+    async fn mend(
+        &self,
+        task: &str,
+        wanted: &Version,
+        suite: &mut UpgradeTests,
+        report: &mut PackageReport,
+    ) -> Result<()> {
+        let UpgradeContext { job, desk, gate, .. } = self.bench;
+        let agent =
+            Agent { model: self.model, gate, limits: &desk.settings.limits, system: SYSTEM };
+        let (mut work, mut retries) = (agent.begin(job, task), 0);
+        loop {
+            let calls = gate.history().len();
+            report.account = redact(work.until_reply().await?.trim());
+            let has_given_up = retries > 0 && gate.history().len() == calls;
+            if !has_given_up {
+                report.faults = self.judge(wanted, suite, report).await?;
+            }
+            let Some(first) = report.faults.first() else { return Ok(()) };
+            if has_given_up || retries == RETRIES {
+                bail!("{}", clip(first.lines().next().unwrap_or_default(), 300));
+            }
+            retries += 1;
+            work.object(&OBJECTION.replace("{faults}", &clip(&report.faults.join("\n\n"), 12_000)));
+        }
+    }
+
+    /// The first line of each fault sums it up.
+    async fn judge(
+        &self,
+        wanted: &Version,
+        suite: &mut UpgradeTests,
+        report: &mut PackageReport,
+    ) -> Result<Vec<String>> {
+        report.after.clear();
+        // Installed anew, so that the tests see what the manifests say.
+        let installed = async {
+            let projects = self.projects().await?;
+            self.settle(&projects).await?;
+            anyhow::Ok((self.version_in(&projects)?, projects))
+        };
+        let ((text, version), projects) = match installed.await {
+            Ok(found) => found,
+            Err(error) if error.is::<StopReason>() => return Err(error),
+            Err(error) => {
+                return Ok(vec![format!("the upgrade does not install\n{}", describe(&error))]);
+            }
+        };
+        if version < *wanted {
+            return Ok(vec![format!("{} is still at {text}", self.package.name)]);
+        }
+        report.to = Some(text);
+        suite.judge(self, &projects, report).await
+    }
+
+    /// Those that depend on the package directly.
+    async fn projects(&self) -> Result<Vec<Project>> {
+        let (name, mut users) = (&self.package.name, Vec::<Project>::new());
+        let found = packages::around(&self.bench.snapshot(), self.bench.folder).await?;
+        for project in found.projects {
+            if !project.mentions_of(name)?.is_empty() {
+                users.push(project);
+            }
+        }
+        let Some(first) = users.first() else {
+            let foreign = found.foreign.iter().flat_map(|it| [" ", it]).collect::<String>();
+            bail!(
+                "no committed manifest takes it directly from a registry; see `upgrade --audit`.{foreign}"
+            );
+        };
+        if let Some(other) = users.iter().find(|it| it.manager != first.manager) {
+            bail!("both {} and {} have it; choose a folder with -C", first.title(), other.title());
+        }
+        Ok(users)
+    }
+
+    /// `None` if it is up to date, or if a version was named.
+    async fn latest(&self, projects: &[Project]) -> Result<Option<Outdated>> {
+        if self.package.version.is_some() {
+            return Ok(None);
+        }
+        let audit =
+            Audit::of_projects(self.bench, projects, std::slice::from_ref(self.package)).await?;
+        if let Some(failure) = audit.failure() {
+            return Err(failure);
+        }
+        ensure!(audit.skipped.is_empty(), "{}", audit.skipped.join(" "));
+        Ok(audit.outdated.into_iter().next())
+    }
+
+    async fn brief(
+        &self,
+        projects: &[Project],
+        report: &PackageReport,
+        outdated: Option<&Outdated>,
+        trouble: Option<&anyhow::Error>,
+    ) -> Result<String> {
+        let (UpgradeContext { job, desk, .. }, snapshot) = (self.bench, self.bench.snapshot());
+        let rules = Rules::load(job, &snapshot, &desk.settings.review.rules, &[]).await?;
+        let titles: Vec<_> = projects.iter().map(Project::title).collect();
+        let mut lines = vec![format!(
+            "{}Upgrade {}, with {}.",
+            rules.for_repository(self.model.input_tokens_limit() / 8),
+            report.title(),
+            titles.join(", ")
+        )];
+        lines.extend(report.before.iter().map(|run| format!("Tests before: {}", run.text)));
+        let users = coverage::SourceFiles::of(self, projects).await?.users;
+        let users: Vec<_> = users.iter().take(FILES_NAMED).map(RepoPath::as_str).collect();
+        lines.extend(
+            (!users.is_empty()).then(|| format!("It is imported in: {}", users.join(", "))),
+        );
+        lines.extend(
+            outdated.iter().flat_map(|it| &it.blockers).map(|it| format!("In its way: {it}")),
+        );
+        lines.push(match trouble {
+            Some(error) => format!("The new version could not be installed:\n{}", describe(error)),
+            None => "The new version is installed.".to_owned(),
+        });
+        Ok(redact(&lines.join("\n")))
+    }
+
+    async fn commit(&self, projects: &[Project], report: &PackageReport) -> Result<String> {
+        let repository = &self.bench.desk.workspace.repository;
+        let head = repository.head().await?;
+        let parent = head.commit.as_deref().context("the worktree has no commit")?;
+        // A lock file may be too large to be among the changes.
+        let own = projects.iter().flat_map(Project::files);
+        let mut paths = Vec::new();
+        for path in report.changes.files().keys().cloned().chain(own) {
+            if !paths.contains(&path) && !repository.is_ignored(&path).await? {
+                paths.push(path);
+            }
+        }
+        let index = repository.index_of(parent).await?;
+        index.add(&paths).await?;
+        let message = format!("Upgrade {}\n\n{}", report.title(), report.evidence().join("\n"));
+        let commit =
+            repository.commit_tree(&index.tree().await?, parent, &redact(&message)).await?;
+        repository.adopt(&head, &commit, &paths, None).await?;
+        Ok(commit)
+    }
+}

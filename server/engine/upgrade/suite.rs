@@ -1,0 +1,213 @@
+//! The tests before an upgrade and after it.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::report::TestRun;
+use super::{PackageReport, Upgrade};
+use agent::tools;
+use base::text::count;
+use base::tool_error::ToolError;
+use toolchains::packages::{PackageAction, PackageManager, PackageRequest, PackageSpec, Project};
+use toolchains::test_runners::{
+    self, DJANGO, Test, TestEnding, TestPlan, TestReport, TestRequest, TestStatus,
+};
+
+const FAILURES_SHOWN: usize = 10;
+
+/// The plans are made once, so that an edit cannot choose easier ones.
+#[derive(Default)]
+pub struct UpgradeTests {
+    plans: Vec<TestPlan>,
+    /// One for each plan that there was before the upgrade.
+    before: Vec<TestReport>,
+    /// Why the other projects have none.
+    gaps: Vec<String>,
+}
+
+impl UpgradeTests {
+    pub async fn baseline(upgrade: &Upgrade<'_>, projects: &[Project]) -> Result<Self> {
+        let mut suite = Self::default();
+        suite.plan(upgrade, projects).await?;
+        suite.before = suite.run(upgrade, "running the tests before the upgrade").await?;
+        Ok(suite)
+    }
+
+    pub fn summary(&self) -> Vec<TestRun> {
+        self.before.iter().map(TestRun::of).collect()
+    }
+
+    /// Runs them again, notes the results in `report`, and gives the faults.
+    pub async fn judge(
+        &mut self,
+        upgrade: &Upgrade<'_>,
+        projects: &[Project],
+        report: &mut PackageReport,
+    ) -> Result<Vec<String>> {
+        // The agent may have written the first tests.
+        self.plan(upgrade, projects).await?;
+        let after = self.run(upgrade, "running the tests after the upgrade").await?;
+        report.after = after.iter().map(TestRun::of).collect();
+        report.not_covered.clone_from(&self.gaps);
+        report.regressions.clear();
+        let mut faults = Vec::new();
+        for (index, now) in after.iter().enumerate() {
+            faults.extend(compare(self.before.get(index), now, report));
+            report.not_covered.extend(now.warnings.iter().cloned());
+        }
+        Ok(faults)
+    }
+
+    async fn plan(&mut self, upgrade: &Upgrade<'_>, projects: &[Project]) -> Result<()> {
+        self.gaps.clear();
+        for project in projects {
+            match plan_for(upgrade, project).await? {
+                Ok(plan) if self.plans.iter().any(|known| known.covers(&plan)) => {}
+                Ok(plan) => self.plans.push(plan),
+                Err(reason) => {
+                    self.gaps.push(format!("No tests were run for {}: {reason}.", project.title()));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn run(&self, upgrade: &Upgrade<'_>, activity: &str) -> Result<Vec<TestReport>> {
+        let (bench, mut reports) = (upgrade.bench, Vec::new());
+        for plan in &self.plans {
+            bench.permit(plan.shown().access()).await?;
+            bench.say(activity);
+            reports.push(
+                tools::run_tests(bench.desk, None, &bench.snapshot(), plan, Duration::MAX).await?,
+            );
+        }
+        Ok(reports)
+    }
+}
+
+/// The inner error says why there is none.
+async fn plan_for(upgrade: &Upgrade<'_>, project: &Project) -> Result<Result<TestPlan, String>> {
+    let (bench, configured) = (upgrade.bench, &upgrade.bench.desk.settings.tests.command);
+    let usual = TestRequest { path: project.folder.clone(), ..TestRequest::default() };
+    let usual = test_runners::plan(&bench.snapshot(), configured, &usual).await;
+    let runners: &[_] = match project.manager {
+        _ if !configured.is_empty() => &[None],
+        PackageManager::Uv | PackageManager::Pip
+            if usual.as_ref().is_ok_and(|it| it.runner == DJANGO) =>
+        {
+            &[Some(DJANGO)]
+        }
+        PackageManager::Cargo => &[Some("cargo")],
+        PackageManager::Composer => &[Some("pest"), Some("phpunit")],
+        PackageManager::Npm | PackageManager::Pnpm => &[Some("vitest"), Some("jest")],
+        PackageManager::Uv | PackageManager::Pip => &[Some("pytest")],
+    };
+    // Every member of a Cargo workspace may use what its root declares.
+    let path =
+        if project.manager == PackageManager::Cargo { &project.top } else { &project.folder };
+    let root = &bench.desk.workspace.repository.root;
+    let lacks_pytest = runners == [Some("pytest")]
+        && project.installed(&bench.desk.runtime, root, "pytest").is_none();
+    // One from PATH would test another environment, with the old version in it.
+    if lacks_pytest {
+        let has_tests = test_runners::survey(&bench.snapshot(), &[]).await?.contains(&"pytest");
+        if !has_tests {
+            return Ok(Err("there is no test file".to_owned()));
+        } else if project.manager == PackageManager::Uv {
+            return Ok(Err(
+                "pytest is not among its default dependencies; add it, or set `tests.command`"
+                    .to_owned(),
+            ));
+        }
+        upgrade
+            .run(project, &PackageRequest::to(PackageAction::Add, &[PackageSpec::parse("pytest")?]))
+            .await?;
+    }
+    let mut reasons = Vec::new();
+    for &runner in runners {
+        let request = TestRequest { path: path.clone(), filter: None, runner };
+        match test_runners::plan(&bench.snapshot(), configured, &request).await {
+            Ok(plan) => return Ok(Ok(plan)),
+            Err(error) => reasons.push(ToolError::of(&error).message),
+        }
+    }
+    reasons.dedup();
+    Ok(Err(reasons.join("; ")))
+}
+
+/// The fault, if `now` is worse than `before`.
+fn compare(
+    before: Option<&TestReport>,
+    now: &TestReport,
+    report: &mut PackageReport,
+) -> Option<String> {
+    let (earlier, later) = (UpgradeTestResults::of(before), UpgradeTestResults::of(Some(now)));
+    // A run that broke off says nothing of the tests that it did not reach.
+    let was_cut_short =
+        before.is_some_and(|it| matches!(it.ending, TestEnding::Error | TestEnding::Timeout));
+    let (failing, old): (Vec<_>, Vec<_>) = now.with(TestStatus::Failed).partition(|test| {
+        earlier.status_of(test).map_or(!was_cut_short, |status| status != TestStatus::Failed)
+    });
+    let passed = before.into_iter().flat_map(|it| it.with(TestStatus::Passed));
+    let lost: Vec<_> = passed
+        .filter(|it| matches!(later.status_of(it), None | Some(TestStatus::Skipped)))
+        .collect();
+
+    if !old.is_empty() {
+        report
+            .not_covered
+            .push(format!("These did not pass before the upgrade either: {}.", names(&old)));
+    }
+    let skipped = now.with(TestStatus::Skipped).count();
+    report.not_covered.extend(
+        (skipped > 0).then(|| format!("{} skipped {}.", now.runner, count(skipped, "test"))),
+    );
+    report.regressions.extend(failing.iter().chain(&lost).map(|test| test.name.clone()));
+    let is_broken =
+        !matches!(now.ending, TestEnding::Passed | TestEnding::NoTests) && old.is_empty();
+    if !failing.is_empty() {
+        let details: Vec<_> = failing.iter().take(FAILURES_SHOWN).map(|it| it.text()).collect();
+        Some(format!("newly failing: {}\n{}", names(&failing), details.join("\n\n")))
+    } else if is_broken
+        && (!lost.is_empty()
+            || before
+                .is_none_or(|it| matches!(it.ending, TestEnding::Passed | TestEnding::NoTests)))
+    {
+        Some(format!("the tests no longer pass\n{}", now.text()))
+    } else {
+        (!lost.is_empty()).then(|| format!("passed before, and no longer run: {}", names(&lost)))
+    }
+}
+
+/// One run's tests, by name.
+struct UpgradeTestResults<'a>(HashMap<&'a str, Vec<&'a Test>>);
+
+impl<'a> UpgradeTestResults<'a> {
+    fn of(report: Option<&'a TestReport>) -> Self {
+        let mut by_name = HashMap::<_, Vec<_>>::new();
+        for test in report.iter().flat_map(|it| &it.tests) {
+            by_name.entry(lasting_name(test)).or_default().push(test);
+        }
+        Self(by_name)
+    }
+
+    /// Of two that cannot be told apart, a failure counts.
+    fn status_of(&self, test: &Test) -> Option<TestStatus> {
+        let alike = self.0.get(lasting_name(test))?;
+        let is_it =
+            |it: &&&Test| it.origin.is_none() || test.origin.is_none() || it.origin == test.origin;
+        let has = |status: &TestStatus| alike.iter().filter(is_it).any(|it| it.status == *status);
+        [TestStatus::Failed, TestStatus::Passed, TestStatus::Skipped].into_iter().find(has)
+    }
+}
+
+/// Rust names a documentation test by its line, which an edit moves.
+fn lasting_name(test: &Test) -> &str {
+    test.name.split(" (line ").next().unwrap_or_default()
+}
+
+fn names(tests: &[&Test]) -> String {
+    super::report::listed(tests.iter().map(|it| it.name.as_str()))
+}

@@ -1,0 +1,106 @@
+//! Where commands see a snapshot, with its unsaved buffers and pending edits, while the user's
+//! files stay as they are.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use tokio::sync::{Mutex, MutexGuard, OnceCell};
+
+use crate::checkout::Checkout;
+use crate::overlay::{Overlay, WrittenFiles};
+use crate::runner::CommandRunner;
+use crate::sandbox::CodeLocation;
+use repo::{Revision, Snapshot};
+
+#[derive(Default)]
+pub struct DraftView {
+    /// `None` where this machine cannot mount one, and a copy has to do.
+    overlay: OnceCell<Option<Mutex<Overlay>>>,
+}
+
+/// The stage as set for one command, which no other can use meanwhile, and a folder for build
+/// output that outlasts the job.
+pub struct DraftViewGuard<'a>(DraftFiles<'a>, PathBuf);
+
+enum DraftFiles<'a> {
+    Overlay(MutexGuard<'a, Overlay>),
+    Copy(Box<Checkout>),
+}
+
+impl DraftView {
+    pub async fn set(
+        &self,
+        runtime: &CommandRunner,
+        snapshot: &Snapshot,
+    ) -> Result<DraftViewGuard<'_>> {
+        let output = Checkout::output_for_commands(&snapshot.workspace().repository.root).await?;
+        let tried = async {
+            let overlay = Overlay::new()?;
+            anyhow::Ok(runtime.can_mount(&overlay).await.then(|| Mutex::new(overlay)))
+        };
+        // An overlay shows the files on disk, so it cannot stand for the index or a commit.
+        let overlay = self.overlay.get_or_try_init(|| tried).await?.as_ref();
+        let Some(overlay) = overlay.filter(|_| matches!(snapshot.base(), Revision::WorkingTree))
+        else {
+            let checkout =
+                Checkout::of(runtime, snapshot, &Vec::from_iter(snapshot.unsaved())).await?;
+            return Ok(DraftViewGuard(DraftFiles::Copy(Box::new(checkout)), output));
+        };
+        let mut overlay = overlay.lock().await;
+        overlay.show(snapshot).await?;
+        Ok(DraftViewGuard(DraftFiles::Overlay(overlay), output))
+    }
+
+    /// Removes what an agent's commands wrote that is no edit, and so must not make a test pass.
+    pub async fn forget_leftovers(&self) -> Result<()> {
+        if let Some(Some(overlay)) = self.overlay.get() {
+            overlay.lock().await.forget_leftovers()?;
+        }
+        Ok(())
+    }
+
+    /// Whether a command has had to run in a copy.
+    pub fn is_copy(&self) -> bool {
+        self.overlay.get().is_some_and(Option::is_none)
+    }
+}
+
+impl DraftViewGuard<'_> {
+    pub fn place(&self) -> CodeLocation<'_> {
+        let output = &self.1;
+        match &self.0 {
+            DraftFiles::Overlay(overlay) => CodeLocation::Overlay { overlay, output },
+            DraftFiles::Copy(checkout) => CodeLocation::Copy { code: checkout.root(), output },
+        }
+    }
+
+    /// A copy does not tell.
+    pub async fn written(self, snapshot: &Snapshot) -> Result<WrittenFiles> {
+        match self.0 {
+            DraftFiles::Overlay(mut overlay) => overlay.take_written(snapshot).await,
+            DraftFiles::Copy(_) => Ok(WrittenFiles::default()),
+        }
+    }
+}
+
+/// What leads the usual tools to the copy and not to the user's folder. `folder` is in the copy.
+pub(crate) fn variables_for_copy(folder: &Path, output: &Path) -> BTreeMap<String, String> {
+    let variables = [
+        ("PYTHONPATH", python_path(folder)),
+        // The user's virtual environment must not get compiled files either.
+        ("PYTHONDONTWRITEBYTECODE", "1".to_owned()),
+        ("CARGO_TARGET_DIR", output.join("cargo").to_string_lossy().into_owned()),
+    ];
+    variables.map(|(name, value)| (name.to_owned(), value)).into()
+}
+
+/// The `PYTHONPATH` for a project in a copy. An editable install names the original, but this comes first.
+pub(crate) fn python_path(folder: &Path) -> String {
+    let source = folder.join("src");
+    let is_module = |entry: std::fs::DirEntry| entry.path().extension() == Some("py".as_ref());
+    let holds_packages = source.read_dir().is_ok_and(|all| !all.flatten().any(is_module));
+    let search = [folder.to_owned()].into_iter().chain(holds_packages.then_some(source));
+    std::env::join_paths(search)
+        .map_or(".".to_owned(), |paths| paths.to_string_lossy().into_owned())
+}

@@ -1,0 +1,85 @@
+//! What a package manager is given, and no other command.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::checkout::Checkout;
+use base::process::PrivateFolder;
+
+/// The task's words, and the values of `variables`, may hold the placeholders below.
+#[derive(Clone, Default)]
+pub struct PackageManagerEnv {
+    pub uses_network: bool,
+    /// Each gives way to one that commands have anyway, such as from `exec.pass_env`.
+    pub variables: BTreeMap<String, String>,
+    /// By their paths in its home folder. They may hold logins.
+    pub files: BTreeMap<String, String>,
+    /// Further places that it may write to.
+    pub writable: Vec<PathBuf>,
+    /// It starts in its home folder, where it finds none of the repository's settings.
+    pub starts_at_home: bool,
+    /// Otherwise an old answer could stand in for a registry that is down.
+    pub has_empty_cache: bool,
+}
+
+/// Supplies as laid out for one command. Dropping it removes the home folder.
+pub(crate) struct PreparedEnv {
+    pub words: Vec<String>,
+    pub writable: Vec<PathBuf>,
+    pub home: PrivateFolder,
+}
+
+impl PackageManagerEnv {
+    /// A folder that lasts for this command, and that no other can read.
+    pub const HOME: &str = "{home}";
+    /// A folder that lasts as long as the repository.
+    pub const CACHE: &str = "{cache}";
+    /// The task's own folder.
+    pub const FOLDER: &str = "{folder}";
+
+    pub(crate) async fn lay_out(
+        &self,
+        root: &Path,
+        words: &[String],
+        folder: &mut PathBuf,
+        env: &mut BTreeMap<String, String>,
+    ) -> Result<PreparedEnv> {
+        let private = PrivateFolder::new()?;
+        let home = private.path();
+        let cache = if self.has_empty_cache {
+            home.join(".cache")
+        } else {
+            Checkout::cache_for_packages(root).await?
+        };
+        for (path, content) in &self.files {
+            let file = home.join(path);
+            std::fs::create_dir_all(file.parent().unwrap_or(home))?;
+            std::fs::write(file, content)?;
+        }
+        let places = [(Self::HOME, home), (Self::CACHE, &cache), (Self::FOLDER, &*folder)];
+        let places = places.map(|(mark, path)| (mark, path.display().to_string()));
+        let fill = |text: &String| {
+            places.iter().fold(text.clone(), |text, (mark, path)| text.replace(mark, path))
+        };
+        for (name, value) in &self.variables {
+            env.entry(name.clone()).or_insert_with(|| fill(value));
+        }
+        let own = [("HOME", home), ("TMPDIR", home), ("XDG_CACHE_HOME", &cache)];
+        env.extend(own.map(|(name, path)| (name.to_owned(), path.display().to_string())));
+        if self.starts_at_home {
+            home.clone_into(folder);
+        }
+        let mut writable = [&self.writable[..], &[home.to_owned(), cache]].concat();
+        writable.retain(|path| path.exists());
+        Ok(PreparedEnv { words: words.iter().map(fill).collect(), writable, home: private })
+    }
+}
+
+impl fmt::Debug for PackageManagerEnv {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Supplies").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,291 @@
+//! One command, from its start until its last output has been read.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use parking_lot::Mutex;
+use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use crate::cgroup::Cgroup;
+use crate::helper::messages::{self, CommandEnding, Launch, Signal, WatcherMessage};
+use crate::launch::relocated;
+use crate::output_buffer::{OutputBuffer, OutputExcerpt};
+use crate::resources;
+use crate::restrictions::Restrictions;
+use crate::task::{Task, TaskOutput};
+use crate::write_back::WriteBack;
+use base::path::RepoPath;
+use base::process::PrivateFolder;
+use base::tool_error::{ErrorCode, ToolError};
+
+/// Between asking a command to end and making it, and again before giving up on it.
+pub(crate) const GRACE: Duration = Duration::from_secs(2);
+
+/// Dropping it ends the command.
+pub struct RunningCommand {
+    pub id: String,
+    pub has_terminal: bool,
+    orders: UnboundedSender<WatcherMessage>,
+    state: Arc<Mutex<CommandState>>,
+    ended: CancellationToken,
+    code: PathBuf,
+    renamed_root: Option<PathBuf>,
+    obstacles: Restrictions,
+}
+
+/// What a session keeps besides the command itself.
+pub(crate) struct CommandResources {
+    /// Where the command finds the repository.
+    pub code: PathBuf,
+    /// The user's folder, if `code` is a copy that stands for it.
+    pub renamed_root: Option<PathBuf>,
+    /// What the sandbox withholds.
+    pub obstacles: Restrictions,
+    /// The copy that the command writes in.
+    pub write_back: Option<WriteBack>,
+    /// Where that goes if the command leaves something to settle.
+    pub unsettled: Arc<Mutex<Vec<WriteBack>>>,
+    /// Folders that are removed when the command ends.
+    pub folders: Vec<PrivateFolder>,
+    /// How many unread bytes of each stream are kept.
+    pub kept_bytes: usize,
+}
+
+struct CommandState {
+    stdout: OutputBuffer,
+    stderr: OutputBuffer,
+    timed_out: bool,
+    /// Which limit on resources ended it, in words.
+    excess: Option<String>,
+    ending: Option<CommandEnding>,
+}
+
+/// What has happened since the last poll.
+pub struct CommandUpdate {
+    pub stdout: OutputExcerpt,
+    pub stderr: OutputExcerpt,
+    pub timed_out: bool,
+    /// `None` while it runs.
+    pub ending: Option<CommandEnding>,
+}
+
+impl RunningCommand {
+    pub(crate) fn start(
+        mut watcher: Command,
+        task: &Task,
+        launch: Launch,
+        attachments: CommandResources,
+    ) -> Result<Self> {
+        let CommandResources {
+            code,
+            renamed_root,
+            obstacles,
+            write_back,
+            unsettled,
+            folders,
+            kept_bytes,
+        } = attachments;
+        // The watcher must outlive us, and a signal to our group, to end the command.
+        #[cfg(unix)]
+        watcher.process_group(0);
+        let mut child = watcher.kill_on_drop(false).spawn().map_err(|error| {
+            ToolError::new(
+                ErrorCode::SandboxUnavailable,
+                format!("cannot start the sandbox: {error}"),
+            )
+        })?;
+        let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
+        let ((stdin, stdout), stderr) = pipes.context("the watcher has no pipes")?;
+        let (orders, queue) = mpsc::unbounded_channel();
+        let resources = launch.plan.resources.clone();
+        let cgroup = child.id().and_then(|watcher| Cgroup::around(watcher, &resources));
+        let state = CommandState {
+            stdout: OutputBuffer::new(kept_bytes),
+            stderr: OutputBuffer::new(kept_bytes),
+            timed_out: false,
+            excess: None,
+            ending: None,
+        };
+        let session = Self {
+            id: format!("{:012x}", fastrand::u64(..1 << 48)),
+            has_terminal: launch.plan.has_terminal,
+            orders,
+            state: Arc::new(Mutex::new(state)),
+            ended: CancellationToken::new(),
+            code,
+            renamed_root,
+            obstacles,
+        };
+        session.order(WatcherMessage::Start(Box::new(launch)));
+        session.write(&task.stdin);
+        if !session.has_terminal {
+            session.order(WatcherMessage::CloseInput);
+        }
+
+        let (state, ended) = (Arc::clone(&session.state), session.ended.clone());
+        let (orders, limit) = (session.orders.downgrade(), task.limit);
+        tokio::spawn(async move {
+            let expire = async {
+                sleep(limit).await;
+                state.lock().timed_out = true;
+                for signal in [Signal::Term, Signal::Kill] {
+                    if let Some(orders) = orders.upgrade() {
+                        _ = orders.send(WatcherMessage::Signal(signal));
+                    }
+                    sleep(GRACE).await;
+                }
+            };
+            let mut ending = tokio::select! {
+                ending = listen(stdout, stderr, &state) => ending,
+                ((), ()) = async { tokio::join!(send(stdin, queue), expire) } => CommandEnding::default(),
+            };
+            // What the command started lives until the watcher is gone, and could still write.
+            _ = timeout(GRACE, child.wait()).await;
+            let enforced =
+                cgroup.as_ref().and_then(Cgroup::exceeded).filter(|_| ending.exit_code != Some(0));
+            ending.exceeded = ending.exceeded.or(enforced);
+            let excess = ending.exceeded.map(|exceeded| resources::explain(exceeded, &resources));
+            _ = tokio::task::spawn_blocking(move || {
+                drop((cgroup, folders));
+                write_back.into_iter().for_each(|write_back| settle(write_back, &unsettled));
+            })
+            .await;
+            state.lock().end(ending, excess);
+            ended.cancel();
+            _ = child.wait().await;
+        });
+        Ok(session)
+    }
+
+    pub fn write(&self, text: &str) {
+        self.order(WatcherMessage::Input(text.to_owned()));
+    }
+
+    pub(crate) fn allow_edit(&self, path: &RepoPath) {
+        self.order(WatcherMessage::Allow(path.clone()));
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.ended.is_cancelled()
+    }
+
+    /// Returns early if the command ends.
+    pub async fn wait(&self, patience: Duration) {
+        _ = timeout(patience, self.ended.cancelled()).await;
+    }
+
+    /// Kills the command if `signal` has not ended it in time. Returns the last signal sent.
+    pub async fn stop(&self, signal: Signal, patience: Duration) -> Signal {
+        self.order(WatcherMessage::Signal(signal));
+        self.wait(patience).await;
+        if self.has_ended() {
+            return signal;
+        }
+        self.order(WatcherMessage::Signal(Signal::Kill));
+        self.wait(GRACE).await;
+        Signal::Kill
+    }
+
+    pub fn poll(&self, max_bytes: usize) -> CommandUpdate {
+        let mut state = self.state.lock();
+        let ending = state.ending.clone();
+        let mut stdout = state.stdout.take(max_bytes, ending.is_some());
+        let mut stderr = state.stderr.take(max_bytes, ending.is_some());
+        if let Some(root) = &self.renamed_root {
+            stdout.text = relocated(&stdout.text, &self.code, root);
+            stderr.text = relocated(&stderr.text, &self.code, root);
+        }
+        CommandUpdate { stdout, stderr, timed_out: state.timed_out, ending }
+    }
+
+    pub(crate) async fn finish(self) -> TaskOutput {
+        self.ended.cancelled().await;
+        let mut state = self.state.lock();
+        let timed_out = state.timed_out;
+        TaskOutput {
+            exit_code: state.ending.as_ref().and_then(|it| it.exit_code).filter(|_| !timed_out),
+            signal: state.ending.as_ref().and_then(|ending| ending.signal.clone()),
+            timed_out,
+            excess: state.excess.take(),
+            root: self.code.clone(),
+            obstacles: self.obstacles.clone(),
+            stdout: state.stdout.unredacted(),
+            stderr: state.stderr.unredacted(),
+        }
+    }
+
+    /// An order to a command that has ended is lost, and harmless.
+    fn order(&self, order: WatcherMessage) {
+        _ = self.orders.send(order);
+    }
+}
+
+impl CommandState {
+    fn end(&mut self, ending: CommandEnding, excess: Option<String>) {
+        if let Some(excess) = &excess {
+            self.stderr.push(format!("\nsecondlook ended this command: {excess}\n").as_bytes());
+        }
+        self.excess = excess;
+        self.ending = Some(ending);
+    }
+}
+
+impl CommandUpdate {
+    pub fn is_truncated(&self) -> bool {
+        self.stdout.truncated_by.or(self.stderr.truncated_by).is_some()
+    }
+}
+
+/// Makes the changes that need no question, and queues the rest.
+fn settle(mut write_back: WriteBack, unsettled: &Mutex<Vec<WriteBack>>) {
+    write_back.finish();
+    if !write_back.held.is_empty() || !write_back.failures.is_empty() {
+        unsettled.lock().push(write_back);
+    }
+}
+
+/// Closes the watcher's input when the session is dropped.
+async fn send(mut stdin: ChildStdin, mut queue: UnboundedReceiver<WatcherMessage>) {
+    // The helper waits for this, so that it starts nothing outside its cgroup.
+    _ = stdin.write_all(b"\n").await;
+    while let Some(order) = queue.recv().await
+        && let Ok(line) = serde_json::to_string(&order)
+        && stdin.write_all((line + "\n").as_bytes()).await.is_ok()
+    {}
+}
+
+async fn listen(
+    stdout: ChildStdout,
+    stderr: ChildStderr,
+    state: &Mutex<CommandState>,
+) -> CommandEnding {
+    if let Ok(ending) = read_reports(stdout, state).await {
+        return ending;
+    }
+    // The watcher failed, and has said why.
+    let mut complaint = Vec::new();
+    _ = timeout(GRACE, stderr.take(4_096).read_to_end(&mut complaint)).await;
+    state.lock().stderr.push(&complaint);
+    CommandEnding { exit_code: Some(127), ..CommandEnding::default() }
+}
+
+async fn read_reports(stdout: ChildStdout, state: &Mutex<CommandState>) -> Result<CommandEnding> {
+    let (mut reports, mut buffer) = (BufReader::new(stdout), vec![0; messages::LARGEST_REPORT]);
+    loop {
+        let (tag, length) = (reports.read_u8().await?, reports.read_u32().await? as usize);
+        ensure!(length <= buffer.len(), "a report is too long");
+        let bytes = &mut buffer[..length];
+        reports.read_exact(bytes).await?;
+        match tag {
+            messages::STDOUT => state.lock().stdout.push(bytes),
+            messages::STDERR => state.lock().stderr.push(bytes),
+            _ => return Ok(serde_json::from_slice(bytes)?),
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! TODO
+
+pub(crate) mod redmine;
+pub(crate) mod sentry;

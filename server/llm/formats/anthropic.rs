@@ -1,0 +1,181 @@
+//! Anthropic's Messages API.
+//!
+//! No sampling, thinking or tool choice field is sent, because current models reject them.
+
+use serde_json::{Value, json};
+
+use super::partial_reply::{PartialCall, append};
+use super::{
+    ApiFormat, FinishReason, NOTHING, PartialReply, StreamProgress, Turn, count, is_empty, list,
+    or_nothing, replayed_arguments, text,
+};
+use crate::conversation::{Message, OutputMode, ToolCall, ToolResult, ToolSpec};
+use crate::failure::RequestFailure;
+use crate::schema;
+
+pub struct Messages;
+
+impl ApiFormat for Messages {
+    fn write(&self, turn: &Turn<'_>) -> Value {
+        let mut body = json!({
+            "model": turn.model,
+            "max_tokens": turn.profile.output_tokens,
+            "stream": true,
+            "messages": messages(turn.request.messages),
+        });
+        if !turn.request.system.trim().is_empty() {
+            // This marker covers the tools too, and serves every agent of a review.
+            let mut system = text_block(turn.request.system);
+            mark_for_caching(&mut system);
+            body["system"] = json!([system]);
+        }
+        match turn.request.offer {
+            OutputMode::Tools([]) => {}
+            OutputMode::Tools(tools) => body["tools"] = tools.iter().map(tool).collect(),
+            OutputMode::Schema(spec) => {
+                let schema = schema::closed(&spec.parameters);
+                body["output_config"] =
+                    json!({"format": {"type": "json_schema", "schema": schema}});
+            }
+        }
+        body
+    }
+
+    fn read(&self, event: &Value, draft: &mut PartialReply) -> Result<(), RequestFailure> {
+        let index = count(&event["index"]);
+        match text(&event["type"]) {
+            "message_start" => {
+                draft.begin();
+                read_usage(&event["message"]["usage"], draft);
+            }
+            "content_block_start" => start_block(index, &event["content_block"], draft),
+            "content_block_delta" => extend_block(index, &event["delta"], draft),
+            "message_delta" => {
+                read_usage(&event["usage"], draft);
+                if event["delta"]["stop_reason"] == "schema_enforcement_failed" {
+                    return Err(RequestFailure::Broken(
+                        "it could not be held to its schema".into(),
+                    ));
+                }
+                read_stop_reason(&event["delta"], draft);
+            }
+            "message_stop" => draft.progress = StreamProgress::Closed,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn raw(&self, draft: &PartialReply, calls: &[ToolCall]) -> Value {
+        let blocks = draft.blocks.iter().filter_map(|(index, block)| {
+            let mut block = Value::Object(block.clone());
+            let mut drafted = draft.calls.iter().zip(calls);
+            if let Some((_, call)) = drafted.find(|(drafted, _)| drafted.index == *index) {
+                block["id"] = call.id.as_str().into();
+                block["input"] = replayed_arguments(call);
+            }
+            // The API sends blank text blocks, but does not take them back.
+            (block["type"] != "text" || !text(&block["text"]).trim().is_empty()).then_some(block)
+        });
+        blocks.collect()
+    }
+}
+
+fn messages(transcript: &[Message]) -> Value {
+    let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
+    for message in transcript {
+        let (role, blocks) = match message {
+            Message::User(text) => ("user", vec![text_block(or_nothing(text))]),
+            Message::ToolResults(results) => ("user", results.iter().map(result_block).collect()),
+            Message::Assistant(reply) if is_empty(reply) => {
+                ("assistant", vec![text_block(NOTHING)])
+            }
+            Message::Assistant(reply) => ("assistant", list(&reply.raw).to_vec()),
+        };
+        match turns.last_mut() {
+            Some((last_role, content)) if *last_role == role => content.extend(blocks),
+            _ => turns.push((role, blocks)),
+        }
+    }
+    // The last marker writes the cache. The one before it reads what the previous turn wrote,
+    // which the API would not find by itself behind many parallel calls.
+    let user_turns = turns.iter_mut().rev().filter(|(role, _)| *role == "user");
+    user_turns.take(2).filter_map(|(_, content)| content.last_mut()).for_each(mark_for_caching);
+    turns.into_iter().map(|(role, content)| json!({"role": role, "content": content})).collect()
+}
+
+fn mark_for_caching(block: &mut Value) {
+    block["cache_control"] = json!({"type": "ephemeral"});
+}
+
+fn text_block(text: &str) -> Value {
+    json!({"type": "text", "text": text})
+}
+
+fn result_block(result: &ToolResult) -> Value {
+    json!({
+        "type": "tool_result",
+        "tool_use_id": result.call_id,
+        "content": or_nothing(&result.content),
+        "is_error": result.is_error,
+    })
+}
+
+fn tool(spec: &ToolSpec) -> Value {
+    json!({"name": spec.name, "description": spec.description, "input_schema": spec.parameters})
+}
+
+fn start_block(index: u64, block: &Value, draft: &mut PartialReply) {
+    let Some(fields) = block.as_object() else { return };
+    draft.blocks.insert(index, fields.clone());
+    match text(&block["type"]) {
+        "text" => draft.text += text(&block["text"]),
+        "tool_use" => {
+            let (id, name) = (text(&block["id"]).into(), text(&block["name"]).into());
+            draft.calls.push(PartialCall { index, id, name, ..PartialCall::default() });
+        }
+        _ => {}
+    }
+}
+
+fn extend_block(index: u64, delta: &Value, draft: &mut PartialReply) {
+    let Some(block) = draft.blocks.get_mut(&index) else { return };
+    match text(&delta["type"]) {
+        "text_delta" => {
+            draft.text += text(&delta["text"]);
+            append(block, "text", &delta["text"]);
+        }
+        "thinking_delta" => append(block, "thinking", &delta["thinking"]),
+        "signature_delta" => append(block, "signature", &delta["signature"]),
+        "input_json_delta" => {
+            if let Some(call) = draft.calls.iter_mut().rfind(|call| call.index == index) {
+                call.add_arguments(&delta["partial_json"]);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Each report is a running total, and leaves out or nulls what it does not know.
+fn read_usage(reported: &Value, draft: &mut PartialReply) {
+    let usage = &mut draft.usage;
+    for (field, total) in [
+        ("input_tokens", &mut usage.input_tokens),
+        ("output_tokens", &mut usage.output_tokens),
+        ("cache_read_input_tokens", &mut usage.cache_read_tokens),
+        ("cache_creation_input_tokens", &mut usage.cache_write_tokens),
+    ] {
+        *total = reported[field].as_u64().unwrap_or(*total);
+    }
+}
+
+fn read_stop_reason(delta: &Value, draft: &mut PartialReply) {
+    draft.ending = match text(&delta["stop_reason"]) {
+        "max_tokens" => FinishReason::CutOff,
+        "model_context_window_exceeded" => FinishReason::ContextFull,
+        "refusal" => {
+            let category = delta["stop_details"]["category"].as_str();
+            FinishReason::Refused(category.unwrap_or("no reason given").into())
+        }
+        _ => return,
+    };
+}

@@ -1,0 +1,242 @@
+//! Chat Completions, as llama-server, vLLM and most gateways speak it.
+
+use serde_json::{Value, json};
+
+use super::partial_reply::{PartialCall, append};
+use super::{
+    ApiFormat, FinishReason, NOTHING, PartialReply, StreamProgress, Turn, count, is_empty, list,
+    or_nothing, replayed_arguments, result_text, text,
+};
+use crate::conversation::{Message, ModelRequest, OutputMode, ToolCall, ToolResult, ToolSpec};
+use crate::failure::RequestFailure;
+use crate::schema;
+
+pub struct ChatCompletions;
+
+impl ApiFormat for ChatCompletions {
+    fn write(&self, turn: &Turn<'_>) -> Value {
+        let mut body = json!({
+            "model": turn.model,
+            "messages": messages(turn.request, result_message),
+            "stream": true,
+            "stream_options": {"include_usage": true},
+        });
+        // vLLM rejects a limit that its context cannot hold, and we do not know that context.
+        if turn.profile.output_is_chosen {
+            body["max_tokens"] = turn.profile.output_tokens.into();
+        }
+        match turn.request.offer {
+            OutputMode::Tools([]) => {}
+            OutputMode::Tools(tools) => body["tools"] = tools.iter().map(tool).collect(),
+            OutputMode::Schema(spec) => {
+                body["response_format"] = json!({"type": "json_schema", "json_schema": {
+                    "name": spec.name,
+                    "schema": schema::strict(&spec.parameters),
+                    "strict": true,
+                }});
+            }
+        }
+        body
+    }
+
+    fn read(&self, event: &Value, draft: &mut PartialReply) -> Result<(), RequestFailure> {
+        if event["choices"].is_array() {
+            draft.begin();
+        }
+        draft.may_truncate |= event["system_fingerprint"] == "fp_ollama";
+        if let usage @ Value::Object(_) = &event["usage"] {
+            let (prompt, output) =
+                (count(&usage["prompt_tokens"]), count(&usage["completion_tokens"]));
+            draft.count_inclusive(prompt, &usage["prompt_tokens_details"], output);
+        }
+        let choice = &event["choices"][0];
+        if choice["delta"].is_object() {
+            read_delta(&choice["delta"], draft);
+        } else if choice["message"].is_object() && draft.progress == StreamProgress::Begun {
+            read_delta(&choice["message"], draft);
+            draft.progress = StreamProgress::Whole;
+        }
+        match text(&choice["finish_reason"]) {
+            "" => return Ok(()),
+            "error" | "abort" => {
+                return Err(RequestFailure::in_stream(&json!({"error": choice["error"]})));
+            }
+            "length" => draft.ending = FinishReason::CutOff,
+            "content_filter" => draft.ending = FinishReason::Refused("content filter".into()),
+            _ => {}
+        }
+        draft.progress = StreamProgress::Whole;
+        Ok(())
+    }
+
+    fn read_done(&self, draft: &mut PartialReply) {
+        if draft.progress == StreamProgress::Begun {
+            draft.progress = StreamProgress::Closed;
+        }
+    }
+
+    fn raw(&self, draft: &PartialReply, calls: &[ToolCall]) -> Value {
+        let calls = calls.iter().zip(&draft.calls).map(|(call, drafted)| {
+            let arguments = replayed_arguments(call).to_string();
+            let function = json!({"name": call.name, "arguments": arguments});
+            let mut call = json!({"id": call.id, "type": "function", "function": function});
+            if let Some(extra_content) = &drafted.extra_content {
+                call["extra_content"] = extra_content.clone();
+            }
+            call
+        });
+        assistant_message(draft, calls.collect())
+    }
+}
+
+pub(super) fn messages(
+    request: &ModelRequest<'_>,
+    result_message: fn(&ToolResult) -> Value,
+) -> Value {
+    let said = |role: &str, content: &str| json!({"role": role, "content": content});
+    let system = (!request.system.trim().is_empty()).then(|| said("system", request.system));
+    let mut messages = Vec::from_iter(system);
+    for message in request.messages {
+        match (message, messages.last_mut()) {
+            // Some chat templates reject two user messages in a row.
+            (Message::User(more), Some(last)) if last["role"] == "user" => {
+                last["content"] = format!("{}\n\n{more}", text(&last["content"])).into();
+            }
+            (Message::User(text), _) => messages.push(said("user", or_nothing(text))),
+            (Message::Assistant(reply), _) if is_empty(reply) => {
+                messages.push(said("assistant", NOTHING));
+            }
+            (Message::Assistant(reply), _) => messages.push(reply.raw.clone()),
+            (Message::ToolResults(results), _) => {
+                messages.extend(results.iter().map(result_message));
+            }
+        }
+    }
+    messages.into()
+}
+
+pub(super) fn assistant_message(draft: &PartialReply, calls: Vec<Value>) -> Value {
+    let mut message = draft.extras.clone();
+    message.insert("role".into(), "assistant".into());
+    message.insert("content".into(), draft.text.as_str().into());
+    if !calls.is_empty() {
+        message.insert("tool_calls".into(), calls.into());
+    }
+    message.into()
+}
+
+pub(super) fn tool(spec: &ToolSpec) -> Value {
+    json!({"type": "function", "function": {
+        "name": spec.name,
+        "description": spec.description,
+        "parameters": spec.parameters,
+    }})
+}
+
+fn result_message(result: &ToolResult) -> Value {
+    json!({"role": "tool", "tool_call_id": result.call_id, "content": result_text(result)})
+}
+
+fn read_delta(delta: &Value, draft: &mut PartialReply) {
+    draft.text += text(&delta["content"]);
+    draft.text.extend(list(&delta["content"]).iter().map(|part| text(&part["text"])));
+    for field in ["reasoning_content", "reasoning"] {
+        append(&mut draft.extras, field, &delta[field]);
+    }
+    // OpenRouter carries a model's signed reasoning in these, and wants them back as they came.
+    for detail in list(&delta["reasoning_details"]) {
+        if let Value::Array(all) = draft.extras.entry("reasoning_details").or_insert(json!([])) {
+            all.push(detail.clone());
+        }
+    }
+    match (text(&delta["refusal"]), &mut draft.ending) {
+        ("", _) => {}
+        (piece, FinishReason::Refused(reason)) => *reason += piece,
+        (piece, ending) => *ending = FinishReason::Refused(piece.into()),
+    }
+    for (position, piece) in (0..).zip(list(&delta["tool_calls"])) {
+        read_call(piece["index"].as_u64().unwrap_or(position), piece, &mut draft.calls);
+    }
+}
+
+fn read_call(index: u64, piece: &Value, calls: &mut Vec<PartialCall>) {
+    let (id, name) = (text(&piece["id"]), text(&piece["function"]["name"]));
+    // Some servers give every call index 0, and only a new id shows that another has begun.
+    let continues = |call: &PartialCall| {
+        call.index == index && (id.is_empty() || call.id.is_empty() || call.id == id)
+    };
+    let position = calls.iter().rposition(continues).unwrap_or_else(|| {
+        calls.push(PartialCall { index, ..PartialCall::default() });
+        calls.len() - 1
+    });
+    let call = &mut calls[position];
+    for (field, value) in [(&mut call.id, id), (&mut call.name, name)] {
+        if field.is_empty() {
+            value.clone_into(field);
+        }
+    }
+    call.add_arguments(&piece["function"]["arguments"]);
+    if piece["extra_content"].is_object() {
+        call.extra_content = Some(piece["extra_content"].clone());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The calls made of these pieces, each piece in an event of its own.
+    fn calls(pieces: &[Value]) -> Vec<ToolCall> {
+        let mut draft = PartialReply::default();
+        for piece in pieces {
+            let event = json!({"choices": [{"delta": {"tool_calls": [piece]}}]});
+            assert!(draft.take(&ChatCompletions, &event).is_ok());
+        }
+        let request = ModelRequest { system: "", messages: &[], offer: OutputMode::Tools(&[]) };
+        draft.reply(&ChatCompletions, &request).calls
+    }
+
+    #[test]
+    fn interleaved_calls_without_ids_are_joined_by_index() {
+        let calls = calls(&[
+            json!({"index": 0, "function": {"name": "a", "arguments": "{\"n\":"}}),
+            json!({"index": 1, "function": {"name": "b", "arguments": "{\"n\""}}),
+            json!({"index": 0, "function": {"arguments": "1}"}}),
+        ]);
+        assert_eq!(calls[0].arguments, Ok(json!({"n": 1})));
+        assert!(calls[1].arguments.is_err());
+        assert!(!calls[0].id.is_empty() && calls[0].id != calls[1].id);
+    }
+
+    #[test]
+    fn signed_reasoning_goes_back_as_it_came() {
+        let details = [json!({"type": "reasoning.text"}), json!({"type": "reasoning.encrypted"})];
+        let mut draft = PartialReply::default();
+        for detail in &details {
+            let event = json!({"choices": [{"delta": {"reasoning_details": [detail]}}]});
+            assert!(draft.take(&ChatCompletions, &event).is_ok());
+        }
+        assert_eq!(ChatCompletions.raw(&draft, &[])["reasoning_details"], json!(details));
+    }
+
+    #[test]
+    fn a_write_to_the_cache_is_not_plain_input() {
+        let details = json!({"cached_tokens": 20, "cache_write_tokens": 70});
+        let event = json!({"usage": {"prompt_tokens": 100, "prompt_tokens_details": details}});
+        let mut draft = PartialReply::default();
+        assert!(draft.take(&ChatCompletions, &event).is_ok());
+        let usage = draft.usage;
+        let counts = (usage.input_tokens, usage.cache_read_tokens, usage.cache_write_tokens);
+        assert_eq!(counts, (10, 20, 70));
+    }
+
+    #[test]
+    fn a_new_id_at_a_used_index_is_a_new_call() {
+        let calls = calls(&[
+            json!({"index": 0, "id": "x", "function": {"name": "a", "arguments": ""}}),
+            json!({"index": 0, "id": "y", "function": {"name": "b", "arguments": {"n": 2}}}),
+        ]);
+        let arguments: Vec<_> = calls.into_iter().map(|call| call.arguments.unwrap()).collect();
+        assert_eq!(arguments, [json!({}), json!({"n": 2})]);
+    }
+}

@@ -1,0 +1,81 @@
+//! The providers' formats. Each writes a request body and reads events; none knows about HTTP.
+
+mod anthropic;
+mod chat;
+pub mod ollama;
+mod partial_reply;
+mod responses;
+
+use serde_json::Value;
+
+pub use self::partial_reply::{FinishReason, PartialReply, StreamProgress};
+use crate::conversation::{ModelRequest, Reply, ToolCall, ToolResult};
+use crate::failure::RequestFailure;
+use crate::profile::ModelProfile;
+use base::config::Provider;
+
+pub trait ApiFormat: Sync {
+    fn write(&self, turn: &Turn<'_>) -> Value;
+
+    /// Adds one event to the reply. Unknown events and fields are passed over.
+    fn read(&self, event: &Value, draft: &mut PartialReply) -> Result<(), RequestFailure>;
+
+    /// Takes note of `data: [DONE]`, which is the one event that is not JSON.
+    fn read_done(&self, _draft: &mut PartialReply) {}
+
+    /// The finished turn in the form in which it is sent back.
+    fn raw(&self, draft: &PartialReply, calls: &[ToolCall]) -> Value;
+}
+
+pub struct Turn<'a> {
+    pub model: &'a str,
+    pub profile: &'a ModelProfile,
+    pub request: &'a ModelRequest<'a>,
+}
+
+pub fn of(provider: Provider) -> &'static dyn ApiFormat {
+    match provider {
+        Provider::Anthropic => &anthropic::Messages,
+        Provider::Openai => &responses::Responses,
+        Provider::Ollama => &ollama::NativeChat,
+        Provider::OpenaiCompatible => &chat::ChatCompletions,
+    }
+}
+
+/// Stands in for an empty message, which providers reject. Leaving the message out would break the
+/// alternation of roles that some chat templates demand.
+const NOTHING: &str = "(empty)";
+
+fn or_nothing(text: &str) -> &str {
+    if text.trim().is_empty() { NOTHING } else { text }
+}
+
+fn is_empty(reply: &Reply) -> bool {
+    reply.calls.is_empty() && reply.text.trim().is_empty()
+}
+
+/// For the formats that have no flag for a failed call.
+fn result_text(result: &ToolResult) -> String {
+    let label = if result.is_error { "Error: " } else { "" };
+    format!("{label}{}", or_nothing(&result.content))
+}
+
+/// Servers parse the arguments of earlier calls, and reject the request if those are not an object.
+fn replayed_arguments(call: &ToolCall) -> Value {
+    match &call.arguments {
+        Ok(object @ Value::Object(_)) => object.clone(),
+        _ => serde_json::json!({}),
+    }
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn count(value: &Value) -> u64 {
+    value.as_u64().unwrap_or_default()
+}

@@ -1,0 +1,64 @@
+//! What the client can do, read once from `initialize`.
+
+use serde_json::json;
+use tower_lsp::lsp_types::InitializeParams;
+
+use super::position::{PositionEncoding, Units};
+use base::text::LineBreaks;
+
+#[derive(Clone, Copy, Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "clients have them in any combination")]
+pub struct EditorCapabilities {
+    pub counting: PositionEncoding,
+    pub action_literals: bool,
+    pub document_changes: bool,
+    pub creates_files: bool,
+    pub deletes_files: bool,
+    pub progress: bool,
+    pub pulls_settings: bool,
+    pub shows_documents: bool,
+    pub previews: bool,
+    pub asks: bool,
+    pub shows_status: bool,
+    /// Its hover shows the diagnostic already.
+    pub wants_brief_hover: bool,
+}
+
+impl EditorCapabilities {
+    pub fn of(params: &InitializeParams) -> Self {
+        let offered = json!(params.capabilities);
+        let edits = &offered["workspace"]["workspaceEdit"];
+        let own = &offered["experimental"]["secondlook"];
+        let operations = &edits["resourceOperations"];
+        let can = |operation: &str| {
+            operations.as_array().is_some_and(|all| all.contains(&json!(operation)))
+        };
+        let encodings = offered["general"]["positionEncodings"].as_array().into_iter().flatten();
+        let mut units = encodings.filter_map(|encoding| match encoding.as_str()? {
+            "utf-8" => Some(Units::Utf8),
+            "utf-16" => Some(Units::Utf16),
+            _ => None,
+        });
+        // These two keep a stray CR inside its line, whatever the protocol says.
+        let breaks = match params.client_info.as_ref().map(|client| client.name.as_str()) {
+            Some("Neovim" | "helix") => LineBreaks::Usual,
+            _ => LineBreaks::AnyCr,
+        };
+        Self {
+            counting: PositionEncoding { units: units.next().unwrap_or(Units::Utf16), breaks },
+            action_literals: offered["textDocument"]["codeAction"]["codeActionLiteralSupport"]
+                .is_object(),
+            // Neovim claims only the file operations, which cannot be sent any other way.
+            document_changes: edits["documentChanges"] == true || can("create"),
+            creates_files: can("create"),
+            deletes_files: can("delete"),
+            progress: offered["window"]["workDoneProgress"] == true,
+            pulls_settings: offered["workspace"]["configuration"] == true,
+            shows_documents: offered["window"]["showDocument"]["support"] == true,
+            previews: own["preview"] == true,
+            asks: own["ask"] == true,
+            shows_status: own["status"] == true,
+            wants_brief_hover: own["briefHover"] == true,
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Asks a person through the client. Up to the protocol of 2025, the server sends a request and
+//! waits. Since then it ends the call with its question, and the client makes the call again.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use rmcp::model::{CallToolRequestParams, InputRequiredResult, ProtocolVersion};
+use rmcp::service::RequestContext;
+use rmcp::{Peer, RoleServer};
+use serde_json::{Value, json};
+
+use super::server::typed;
+use base::job::{Event, Frontend};
+use base::secrets::redact;
+use base::store;
+use base::text::printable;
+use base::tool_error::ToolError;
+
+const ANSWER: &str = "approval";
+
+type Answers = HashMap<String, bool>;
+
+/// For what happens outside any call.
+pub struct LogFrontend;
+
+/// For one call.
+pub struct Elicitor {
+    peer: Peer<RoleServer>,
+    version: String,
+    can_ask: bool,
+    /// From earlier rounds of this call.
+    answers: Answers,
+    unanswered: Mutex<Option<String>>,
+    warnings: Mutex<Vec<String>>,
+}
+
+/// Questions that clients have been sent. They stay here, so that a client can neither make up an
+/// answer to one that it was not asked, nor use an answer twice or for another call.
+pub struct PendingQuestions {
+    patience: Duration,
+    questions: Mutex<HashMap<String, PendingQuestion>>,
+}
+
+struct PendingQuestion {
+    call: String,
+    text: String,
+    earlier: Answers,
+    asked: Instant,
+}
+
+impl Elicitor {
+    pub fn new(context: &RequestContext<RoleServer>, answers: Answers) -> Self {
+        let elicitation = &json!(context.client_capabilities())["elicitation"];
+        Self {
+            peer: context.peer.clone(),
+            version: context
+                .protocol_version()
+                .map(|it| it.as_str().to_owned())
+                .unwrap_or_default(),
+            can_ask: *elicitation == json!({}) || elicitation["form"].is_object(),
+            answers,
+            unanswered: Mutex::default(),
+            warnings: Mutex::default(),
+        }
+    }
+
+    /// A client seldom shows the log, and a warning may be why the call failed.
+    pub fn with_warnings(&self, mut fault: ToolError) -> ToolError {
+        fault.message.extend(self.warnings.lock().iter().map(|it| format!("; {}", redact(it))));
+        fault
+    }
+
+    /// Earlier protocols made bad arguments a JSON-RPC error, which a model never gets to see.
+    pub fn reads_argument_faults(&self) -> bool {
+        self.version.as_str() >= ProtocolVersion::V_2025_11_25.as_str()
+    }
+}
+
+#[async_trait]
+impl Frontend for LogFrontend {
+    fn emit(&self, event: Event) {
+        if let Event::Warning(text) = event {
+            tracing::warn!("{text}");
+        }
+    }
+
+    async fn confirm(&self, _question: &str) -> bool {
+        false
+    }
+}
+
+#[async_trait]
+impl Frontend for Elicitor {
+    fn emit(&self, event: Event) {
+        if let Event::Warning(text) = &event {
+            self.warnings.lock().push(text.clone());
+        }
+        LogFrontend.emit(event);
+    }
+
+    fn can_ask(&self) -> bool {
+        self.can_ask
+    }
+
+    fn repeats_calls(&self) -> bool {
+        self.version.as_str() >= ProtocolVersion::V_2026_07_28.as_str()
+    }
+
+    async fn confirm(&self, question: &str) -> bool {
+        if !self.can_ask {
+            return false;
+        }
+        if !self.repeats_calls() {
+            let Ok(form) = typed(form(question)) else { return false };
+            return self.peer.create_elicitation(form).await.is_ok_and(|it| is_yes(&json!(it)));
+        }
+        self.answers.get(question).copied().unwrap_or_else(|| {
+            self.unanswered.lock().get_or_insert_with(|| question.to_owned());
+            false
+        })
+    }
+}
+
+impl PendingQuestions {
+    pub fn new(patience: Duration) -> Self {
+        Self { patience, questions: Mutex::default() }
+    }
+
+    pub fn answers_for(&self, request: &CallToolRequestParams) -> Answers {
+        let mut questions = self.questions.lock();
+        questions.retain(|_, question| question.asked.elapsed() < self.patience);
+        let asked = request.request_state.as_ref().and_then(|token| questions.remove(token));
+        let Some(PendingQuestion { text, mut earlier, .. }) =
+            asked.filter(|it| it.call == digest(request))
+        else {
+            return Answers::new();
+        };
+        earlier.insert(text, is_yes(&json!(request.input_responses)[ANSWER]));
+        earlier
+    }
+
+    /// The result that asks, if the call came to a question that has no answer yet.
+    pub fn put_off(
+        &self,
+        request: &CallToolRequestParams,
+        asker: &Elicitor,
+    ) -> Option<InputRequiredResult> {
+        let text = asker.unanswered.lock().take()?;
+        let requests = json!({ANSWER: {"method": "elicitation/create", "params": form(&text)}});
+        let token = super::http::random_token().ok()?;
+        let question = PendingQuestion {
+            call: digest(request),
+            text,
+            earlier: asker.answers.clone(),
+            asked: Instant::now(),
+        };
+        self.questions.lock().insert(token.clone(), question);
+        Some(InputRequiredResult::new(Some(typed(requests).ok()?), Some(token)))
+    }
+}
+
+/// With no field, accepting the form is the yes.
+fn form(question: &str) -> Value {
+    json!({
+        "mode": "form",
+        "message": printable(&redact(question)),
+        "requestedSchema": {"type": "object", "properties": {}},
+    })
+}
+
+fn is_yes(result: &Value) -> bool {
+    result["action"] == "accept"
+}
+
+fn digest(request: &CallToolRequestParams) -> String {
+    let mut arguments = json!(request.arguments);
+    arguments.sort_all_objects();
+    store::digest([&*request.name, &arguments.to_string()])
+}

@@ -1,0 +1,317 @@
+//! The difference between two snapshots. Every changed path ends up in `files` or in `skipped`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+
+use crate::diff::{self, Hunk};
+use crate::{
+    Buffers, CandidatePath, Content, FileEdit, ProtectedChange, Revision, SkipReason, Skipped,
+    Snapshot,
+};
+use base::path::{Globs, RepoPath};
+use base::secrets;
+use base::text::Text;
+use syntax::Language;
+
+pub struct Change {
+    pub new: Snapshot,
+    pub files: Vec<FileChange>,
+    pub skipped: Vec<Skipped>,
+    /// The generated, minified and lock files among `skipped`, which can still leak a credential.
+    pub machine_made: Vec<FileChange>,
+    /// The protected files among `skipped` that are there after the change.
+    pub protected: Vec<ProtectedChange>,
+    /// The files and folders that the change is limited to; empty for all.
+    selection: Vec<RepoPath>,
+    pub(crate) exclude: Globs,
+    /// The base of `old`, whose attributes a change cannot alter.
+    pub(crate) start: Revision,
+}
+
+#[derive(Clone, Debug)]
+pub struct FileChange {
+    pub path: RepoPath,
+    pub renamed_from: Option<RepoPath>,
+    pub old: Option<Arc<Text>>,
+    pub new: Option<Arc<Text>>,
+    pub hunks: Vec<Hunk>,
+}
+
+impl Change {
+    pub async fn since(
+        old: &str,
+        new: Snapshot,
+        selection: &[RepoPath],
+        exclude: &Globs,
+    ) -> Result<Self> {
+        let (touched, unusable) = CandidatePath::all(old, &new, selection).await?;
+        let counts = |file: &&CandidatePath| {
+            !exclude.matches(file.path.as_str()) && file.provenance_by_name().is_none()
+        };
+        let count = touched.iter().filter(counts).count();
+        let limit = new.workspace().limits.changed_files;
+        ensure!(
+            count <= limit,
+            "{count} files changed, and `limits.changed_files` is {limit}; name some paths, \
+             ignore generated files, or raise the limit"
+        );
+        let languages: BTreeMap<_, _> = touched
+            .iter()
+            .filter_map(|file| Language::of(&file.path))
+            .map(|it| (it.name, it))
+            .collect();
+        languages.into_values().for_each(Language::prepare_in_background);
+        let old = Snapshot::new(new.workspace(), Revision::Tree(old.to_owned()), Buffers::new());
+        let mut change = Self::of(&old, new, touched, exclude).await?;
+        change.skipped.extend(unusable);
+        change.selection = selection.to_vec();
+        Ok(change)
+    }
+
+    /// What the snapshot's pending edits change. `old` is where the branch's change starts.
+    pub fn pending_in(new: &Snapshot, old: &str) -> Self {
+        let (edits, nothing) = (new.pending(), Text::new(""));
+        let files = edits.files().iter().map(|(path, FileEdit { before, after })| {
+            let [from, to] = [before, after].map(|text| text.as_deref().unwrap_or(&nothing));
+            let (old, new, hunks) = (before.clone(), after.clone(), diff::changed_lines(from, to));
+            FileChange { path: path.clone(), renamed_from: None, old, new, hunks }
+        });
+        let start = Revision::Tree(old.to_owned());
+        Self { files: files.collect(), ..Self::empty(start, new.clone(), Globs::default()) }
+    }
+
+    fn empty(start: Revision, new: Snapshot, exclude: Globs) -> Self {
+        Self {
+            new,
+            files: Vec::new(),
+            skipped: Vec::new(),
+            machine_made: Vec::new(),
+            protected: Vec::new(),
+            selection: Vec::new(),
+            exclude,
+            start,
+        }
+    }
+
+    /// Whether this path is among those that were asked for, and is not excluded.
+    pub fn covers(&self, path: &RepoPath) -> bool {
+        path.is_selected_by(&self.selection) && !self.exclude.matches(path.as_str())
+    }
+
+    /// What has happened since `commit`, which lies within this change. Which of its files count
+    /// stays decided by its start, so that an earlier push cannot hide a later one.
+    pub async fn after(&self, commit: &str) -> Result<Self> {
+        let start = Revision::Tree(commit.to_owned());
+        let then = Snapshot::new(self.new.workspace(), start.clone(), Buffers::new());
+        let paths: Vec<_> = self.files.iter().map(|file| file.path.clone()).collect();
+        let (mut files, nothing) = (Vec::new(), Text::new(""));
+        for (file, content) in self.files.iter().zip(then.read_all(&paths).await?) {
+            let mut file = file.clone();
+            if let Content::Text(old) = content {
+                file.hunks = diff::changed_lines(&old, file.new.as_deref().unwrap_or(&nothing));
+                (file.old, file.renamed_from) = (Some(old), None);
+                files.extend((!file.hunks.is_empty()).then_some(file));
+            } else if file.new.is_some() {
+                files.push(file);
+            }
+        }
+        // The others have been put back as they were, which can break what still relies on them.
+        let mut own: BTreeSet<_> = self.skipped.iter().map(|skipped| &skipped.path).collect();
+        own.extend(self.files.iter().flat_map(|it| it.renamed_from.iter().chain([&it.path])));
+        let all = Self::since(commit, self.new.clone(), &[], &self.exclude).await?;
+        files.extend(all.files.into_iter().filter(|file| !own.contains(&file.path)));
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(Self { files, ..Self::empty(start, self.new.clone(), self.exclude.clone()) })
+    }
+
+    /// The commit or tree that it starts from.
+    pub fn old(&self) -> &str {
+        match &self.start {
+            Revision::Tree(tree) => tree,
+            Revision::WorkingTree | Revision::Index => "HEAD",
+        }
+    }
+
+    /// Starts no process for a buffer whose old text `old` has pinned, unless git filters it.
+    pub async fn of(
+        old: &Snapshot,
+        new: Snapshot,
+        touched: Vec<CandidatePath>,
+        exclude: &Globs,
+    ) -> Result<Self> {
+        let mut change = Self::empty(old.base().clone(), new, exclude.clone());
+        let (excluded, touched): (Vec<_>, Vec<_>) =
+            touched.into_iter().partition(|file| exclude.matches(file.path.as_str()));
+        let excluded = excluded.into_iter().filter(|file| !file.unsaved_only);
+        change.skipped.extend(excluded.map(|file| Skipped::new(file.path, SkipReason::Excluded)));
+        // There may be tens of thousands of these, so they are not even read.
+        let policy = &change.new.workspace().policy;
+        let (vendored, touched): (Vec<_>, Vec<_>) = touched.into_iter().partition(|file| {
+            file.provenance_by_name() == Some(SkipReason::Vendored)
+                && !file.unsaved_only
+                && !file.difference.unmerged
+                && !file.names().any(|name| policy.is_protected(name))
+        });
+        change
+            .skipped
+            .extend(vendored.into_iter().map(|it| Skipped::new(it.path, SkipReason::Vendored)));
+
+        let (old_paths, new_paths): (Vec<_>, Vec<_>) =
+            touched.iter().map(|file| (file.old_path().clone(), file.path.clone())).unzip();
+        let (before, after) =
+            tokio::try_join!(old.read_all(&old_paths), change.new.read_all(&new_paths))?;
+        for ((file, before), mut after) in touched.into_iter().zip(before).zip(after) {
+            if is_now_ignored(&change.new, &file, &after).await? {
+                after = Content::Missing;
+            } else if matches!(after, Content::Protected) || matches!(before, Content::Protected) {
+                // A virtual environment named `.env` has thousands of files, none of them the user's.
+                let is_vendored = file.provenance_by_name() == Some(SkipReason::Vendored);
+                if !is_vendored
+                    || secrets::is_credential_file(&RepoPath::new(file.path.file_name())?)
+                {
+                    change.protected.extend(ProtectedChange::read(old, &change.new, &file).await?);
+                }
+            }
+            let compared = compare(&change.new, &file, &before, &after).await;
+            change.record(&file, compared, file.provenance(&before, &after));
+        }
+        change.skipped.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(change)
+    }
+
+    /// The changed files whose new text is not the one on disk, but an editor's.
+    pub fn unsaved(&self) -> Vec<RepoPath> {
+        let (held, workspace) = (self.new.unsaved(), self.new.workspace());
+        let differs = |file: &&FileChange| {
+            let saved = Content::on_disk(
+                &workspace.repository.root,
+                &file.path,
+                workspace.limits.file_bytes,
+            );
+            !saved.text().zip(file.new.as_ref()).is_some_and(|(a, b)| a.lines().eq(b.lines()))
+        };
+        let files = self.files.iter().filter(|file| held.contains(&file.path)).filter(differs);
+        files.map(|file| file.path.clone()).collect()
+    }
+
+    fn record(
+        &mut self,
+        file: &CandidatePath,
+        compared: Result<Option<FileChange>, Skipped>,
+        provenance: Option<SkipReason>,
+    ) {
+        use SkipReason::{TooLarge, Unreadable, Vendored};
+        let skipped = match (compared, provenance) {
+            (Ok(None), _) => return,
+            (Ok(Some(changed)), None) => return self.files.push(changed),
+            (Ok(Some(changed)), Some(reason)) => {
+                self.machine_made.extend((reason != Vendored).then_some(changed));
+                Skipped::new(file.path.clone(), reason)
+            }
+            // Nobody was going to review it, so a huge lock file must not fail a gate.
+            (Err(skipped), Some(reason)) if matches!(skipped.reason, TooLarge | Unreadable) => {
+                Skipped { reason, ..skipped }
+            }
+            (Err(skipped), _) if file.unsaved_only && !skipped.leaves_source_unreviewed() => return,
+            (Err(skipped), _) => skipped,
+        };
+        self.skipped.push(skipped);
+    }
+}
+
+/// Whether the file was taken out of git and left on disk as an ignored one, whose content is no part
+/// of the change.
+async fn is_now_ignored(
+    snapshot: &Snapshot,
+    file: &CandidatePath,
+    after: &Content,
+) -> Result<bool> {
+    Ok(file.difference.is_removed()
+        && !matches!(after, Content::Missing)
+        && snapshot.workspace().repository.is_ignored(&file.path).await?)
+}
+
+/// `None` when nothing changed after all.
+async fn compare(
+    snapshot: &Snapshot,
+    file: &CandidatePath,
+    before: &Content,
+    after: &Content,
+) -> Result<Option<FileChange>, Skipped> {
+    let skip = |reason| Skipped::new(file.path.clone(), reason);
+    if file.difference.unmerged {
+        return Err(skip(SkipReason::Unmerged).because("resolve the conflict and `git add` it"));
+    }
+    let (old, new) = (before.text().cloned(), after.text().cloned());
+    // Text that replaces a link or a binary file is simply new, but a protected file's content
+    // stays protected under another name.
+    let obstacle = match (before, after) {
+        (Content::Protected | Content::Unreadable(_), _)
+        | (_, Content::Missing)
+        | (Content::Text(_), Content::Folder) => before,
+        _ => after,
+    };
+    if let Some(skipped) =
+        Skipped::for_content(&file.path, obstacle, new.is_none() && old.is_some())
+    {
+        // Deleting a file that cannot be read leaves nothing behind for a gate to judge.
+        let is_gone = matches!(after, Content::Missing) && skipped.leaves_source_unreviewed();
+        return Err(if is_gone { skip(SkipReason::Deleted) } else { skipped });
+    }
+
+    let nothing = Arc::new(Text::new(""));
+    let (old_text, new_text) = (old.as_ref().unwrap_or(&nothing), new.as_ref().unwrap_or(&nothing));
+    let mut stored = Arc::clone(new_text);
+    if file.attributes.filtered
+        && let Some(bytes) = new.as_ref().and_then(|text| text.encode())
+    {
+        let cleaned = snapshot.workspace().repository.clean(&file.path, &bytes).await;
+        let cleaned = cleaned.map_err(|error| skip(SkipReason::Unreadable).because(error))?;
+        stored = Text::decode(&cleaned).map(Arc::new).ok_or_else(|| skip(SkipReason::Binary))?;
+    }
+    if is_lfs_pointer(if new.is_some() { &stored } else { old_text }) {
+        return Err(skip(SkipReason::Lfs));
+    }
+    let mut hunks = diff::changed_lines(old_text, &stored);
+    // The hunks are git's, but findings belong on the lines that the author sees.
+    if stored.line_count() != new_text.line_count() {
+        let smudged = diff::changed_lines(&stored, new_text);
+        for hunk in &mut hunks {
+            hunk.new = diff::follow_lines(&smudged, &hunk.new);
+        }
+    }
+
+    if hunks.is_empty() && file.renamed_from.is_none() {
+        return match (&old, &new) {
+            (Some(_), None) | (None, Some(_)) => Err(skip(SkipReason::Empty)),
+            (None, None) => Ok(None),
+            _ if file.difference.mode_changed() => Err(skip(SkipReason::ModeOnly)),
+            _ if stored.is_utf8() && old_text.encode() == stored.encode() => Ok(None),
+            // Bytes that are not UTF-8 all read alike, so a change among them makes no hunk.
+            _ if *old_text == stored => Err(skip(SkipReason::EncodingOnly)),
+            _ => Err(skip(SkipReason::LineEndingsOnly)),
+        };
+    }
+    let (path, renamed_from) = (file.path.clone(), file.renamed_from.clone());
+    Ok(Some(FileChange { path, renamed_from, old, new, hunks }))
+}
+
+fn is_lfs_pointer(text: &Text) -> bool {
+    text.line_count() == 3
+        && text.line(0) == "version https://git-lfs.github.com/spec/v1"
+        && text.line(1).starts_with("oid ")
+}
+
+impl FileChange {
+    pub fn added_text(&self) -> String {
+        let Some(text) = &self.new else { return String::new() };
+        self.hunks.iter().map(|hunk| &text.as_str()[text.span(hunk.new.clone())]).collect()
+    }
+
+    pub fn is_added(&self, line: usize) -> bool {
+        let after = self.hunks.partition_point(|hunk| hunk.new.end <= line);
+        self.hunks.get(after).is_some_and(|hunk| hunk.new.contains(&line))
+    }
+}

@@ -1,0 +1,87 @@
+//! A snapshot's pending edits. Nothing here writes anywhere.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+
+use crate::Snapshot;
+use crate::disk_writer::mode_of;
+use base::path::RepoPath;
+use base::secrets::{self, PLACEHOLDER, Redacted};
+use base::text::Text;
+use base::tool_error::{ErrorCode, ToolError};
+
+impl Snapshot {
+    pub async fn edit(&self, path: &RepoPath, after: Arc<Text>) -> Result<()> {
+        let before = self.read(path).await?.into_text(path)?;
+        let (old, new) = (before.as_deref().map_or("", Text::as_str), after.as_str());
+        let hidden = format!(
+            "{PLACEHOLDER} stands for a hidden credential and must not be written; edit around it"
+        );
+        ensure!(!secrets::adds_placeholder(old, new), ToolError::new(ErrorCode::Blocked, hidden));
+        let binary = ToolError::new(ErrorCode::BinaryFile, "a text file cannot hold a NUL byte");
+        ensure!(!new.contains('\0'), binary);
+        self.record(path, before, Some(after))
+    }
+
+    pub async fn delete(&self, path: &RepoPath) -> Result<()> {
+        self.record(path, self.read(path).await?.into_text(path)?, None)
+    }
+
+    /// The file keeps its mode, and replaces whatever is at `to`.
+    pub async fn rename(&self, from: &RepoPath, to: &RepoPath) -> Result<()> {
+        let text = self.read(from).await?.into_text(from)?;
+        self.record(to, self.read(to).await?.into_text(to)?, text)?;
+        let given = self.pending.lock().modes.get(from).copied();
+        let on_disk = || mode_of(&from.under(&self.workspace().repository.root));
+        if let Some(mode) = given.or_else(on_disk) {
+            self.set_mode(to, mode);
+        }
+        self.pending.lock().old_names.insert(to.clone(), from.clone());
+        self.delete(from).await
+    }
+
+    /// For a file that has a pending edit.
+    pub(crate) fn set_mode(&self, path: &RepoPath, mode: u32) {
+        self.pending.lock().modes.insert(path.clone(), mode);
+    }
+
+    /// Takes over the edits of a fork.
+    pub fn adopt(&self, fork: &Self) {
+        *self.pending.lock() = fork.pending();
+    }
+
+    fn record(
+        &self,
+        path: &RepoPath,
+        before: Option<Arc<Text>>,
+        after: Option<Arc<Text>>,
+    ) -> Result<()> {
+        let file = path.under(&self.workspace().repository.root);
+        ensure!(
+            before.is_some() || !file.ancestors().skip(1).any(Path::is_file),
+            ToolError::new(ErrorCode::NotADirectory, format!("{path} would be inside a file"))
+        );
+        let limit = self.workspace().limits.file_bytes;
+        let size = after.as_ref().and_then(|text| text.encode()).map_or(0, |bytes| bytes.len());
+        let too_large =
+            format!("{path} would have {size} bytes, and `limits.file_bytes` is {limit}");
+        ensure!(size <= limit, ToolError::new(ErrorCode::OutputTooLarge, too_large));
+        self.pending.lock().record_within(self.workspace().limits.patch_bytes, path, before, after)
+    }
+}
+
+/// A password is known by the name beside it, so renaming that would show it to the model.
+pub fn keep_credentials_covered(before: &Arc<Text>, after: &Arc<Text>) -> Result<()> {
+    let shown_before = Redacted::of(before);
+    let shown_after = Redacted::of(after).text;
+    let uncovers = shown_before.hidden_ranges().any(|range| {
+        let value = &before.as_str()[range];
+        shown_after.as_str().contains(value) && !shown_before.text.as_str().contains(value)
+    });
+    let advice =
+        "that would uncover a hidden credential; remove the value, or leave its line alone";
+    ensure!(!uncovers, ToolError::new(ErrorCode::Blocked, advice));
+    Ok(())
+}

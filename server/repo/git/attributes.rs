@@ -1,0 +1,71 @@
+//! What `.gitattributes` says about paths, in the working tree, the index or a commit.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+use super::commits::listed;
+use super::{Repository, succeeded};
+use base::path::RepoPath;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Attributes {
+    /// Git rewrites the file on its way into the index.
+    pub filtered: bool,
+    /// `linguist-generated`, if it is given either way.
+    pub generated: Option<bool>,
+    /// `linguist-vendored`, likewise.
+    pub vendored: Option<bool>,
+}
+
+pub type AttributesByPath = HashMap<String, Attributes>;
+
+const QUERY: [&str; 7] =
+    ["check-attr", "-z", "--stdin", "filter", "ident", "linguist-generated", "linguist-vendored"];
+const BAD_USAGE: i32 = 129;
+
+impl Repository {
+    pub async fn attributes_on_disk(&self, paths: &[&RepoPath]) -> Result<AttributesByPath> {
+        if paths.is_empty() {
+            return Ok(AttributesByPath::new());
+        }
+        parse(&self.run(&QUERY, &listed(paths.iter().copied())).await?)
+    }
+
+    pub async fn attributes_in_index(&self, paths: &[&RepoPath]) -> Result<AttributesByPath> {
+        parse(&self.run(&query_with("--cached"), &listed(paths.iter().copied())).await?)
+    }
+
+    pub async fn attributes_in_tree(
+        &self,
+        tree: &str,
+        paths: &[&RepoPath],
+    ) -> Result<AttributesByPath> {
+        let (source, request) = (format!("--source={tree}"), listed(paths.iter().copied()));
+        let output = self.attempt(&query_with(&source), &request).await?;
+        if output.status.code() != Some(BAD_USAGE) {
+            return parse(&succeeded(output, &QUERY)?);
+        }
+        // Git before 2.40 lacks `--source`, but can read the tree into an index of our own.
+        parse(self.index_of(tree).await?.run(&query_with("--cached"), &request).await?.as_bytes())
+    }
+}
+
+fn query_with(option: &str) -> Vec<&str> {
+    QUERY.into_iter().chain([option]).collect()
+}
+
+fn parse(output: &[u8]) -> Result<AttributesByPath> {
+    let fields: Vec<_> = output.split(|&byte| byte == 0).collect();
+    let mut by_path = AttributesByPath::new();
+    for [path, name, value] in fields.as_chunks().0.iter().filter(|row| row[2] != b"unspecified") {
+        let attributes = by_path.entry(str::from_utf8(path)?.to_owned()).or_default();
+        let is_on = !matches!(*value, b"unset" | b"false");
+        match *name {
+            b"linguist-generated" => attributes.generated = Some(is_on),
+            b"linguist-vendored" => attributes.vendored = Some(is_on),
+            _ => attributes.filtered |= *value != b"unset",
+        }
+    }
+    Ok(by_path)
+}

@@ -1,0 +1,121 @@
+//! Which paths differ. Only plumbing and porcelain v2 are read, which no user setting restyles.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+
+use super::{Repository, records, succeeded};
+use base::path::RepoPath;
+
+/// By path, in the bytes that git gave, since a name need not be UTF-8.
+pub type Differences = BTreeMap<Vec<u8>, Difference>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Difference {
+    pub renamed_from: Option<Vec<u8>>,
+    /// Git tracks the path now and did not before.
+    pub newly_tracked: bool,
+    pub unmerged: bool,
+    old_mode: Vec<u8>,
+    new_mode: Vec<u8>,
+}
+
+impl Difference {
+    /// Git no longer tracks it, whatever is on disk.
+    pub fn is_removed(&self) -> bool {
+        self.new_mode == b"000000"
+    }
+
+    pub fn mode_changed(&self) -> bool {
+        self.old_mode != self.new_mode
+    }
+}
+
+const RAW: [&str; 6] =
+    ["--raw", "-z", "--relative", "--find-renames", "--no-ext-diff", "--ignore-submodules=dirty"];
+
+impl Repository {
+    pub async fn diff_trees(&self, old: &str, new: &str) -> Result<Differences> {
+        let arguments = [&["diff-tree", "-r"], &RAW[..], &[old, new, "--"]].concat();
+        parse_raw(&self.run(&arguments, b"").await?)
+    }
+
+    pub async fn diff_index(&self, old: &str) -> Result<Differences> {
+        if !self.is_repo() {
+            return Ok(Differences::new());
+        }
+        let command = ["diff-index", "--cached", "--ita-invisible-in-index"];
+        parse_raw(&self.run(&[&command, &RAW[..], &[old, "--"]].concat(), b"").await?)
+    }
+
+    /// Untracked files included. `git diff` would take the index lock from under the user's own
+    /// commands; `git status` can be told not to.
+    pub async fn diff_working_tree(&self, old: &str) -> Result<Differences> {
+        let arguments = [
+            "status",
+            "--porcelain=v2",
+            "-z",
+            "-uall",
+            "--no-renames",
+            "--ignore-submodules=dirty",
+            "--",
+            ".",
+        ];
+        // Git names these paths from the top of the working tree.
+        let own =
+            |name: &[u8]| name.strip_prefix(self.prefix().as_bytes()).unwrap_or(name).to_vec();
+        let (mut differences, status) =
+            tokio::try_join!(self.diff_index(old), self.run(&arguments, b""))?;
+        for record in records(&status) {
+            let fields = |count| record.splitn(count, |&byte| byte == b' ').collect::<Vec<_>>();
+            match (record[0], fields(9).as_slice()) {
+                (b'1', [_, [_, state], _, _, staged_mode, mode, _, _, path]) if *state != b'.' => {
+                    let unstaged =
+                        Difference { old_mode: staged_mode.to_vec(), ..Difference::default() };
+                    differences.entry(own(path)).or_insert(unstaged).new_mode = mode.to_vec();
+                }
+                (b'?', _) => _ = differences.insert(own(&record[2..]), Difference::default()),
+                _ => {}
+            }
+        }
+        // A conflict is in the index; the working tree has text that can be reviewed.
+        for difference in differences.values_mut().filter(|difference| difference.unmerged) {
+            *difference = Difference::default();
+        }
+        Ok(differences)
+    }
+
+    /// What git would store for this content. The object goes to a scratch folder.
+    pub async fn clean(&self, path: &RepoPath, content: &[u8]) -> Result<Vec<u8>> {
+        let scratch = tempfile::tempdir()?;
+        let in_scratch = async |arguments: &[&str], input: &[u8]| {
+            let mut command = self.command(arguments);
+            command.env("GIT_OBJECT_DIRECTORY", scratch.path());
+            succeeded(base::process::output(command, input, super::TIME_LIMIT).await?, arguments)
+        };
+        let path = format!("--path={path}");
+        let id = in_scratch(&["hash-object", "-w", "--stdin", &path], content).await?;
+        in_scratch(&["cat-file", "blob", &super::trimmed(&id)], b"").await
+    }
+}
+
+fn parse_raw(output: &[u8]) -> Result<Differences> {
+    let mut differences = Differences::new();
+    let mut records = records(output);
+    while let Some(header) = records.next() {
+        let fields: Vec<_> = header[1..].split(|&byte| byte == b' ').collect();
+        let [old_mode, new_mode, _, _, [status, ..]] = fields[..] else {
+            anyhow::bail!("git printed a diff that cannot be read");
+        };
+        let mut path = || records.next().map(<[u8]>::to_vec).context("git's diff ended early");
+        let difference = Difference {
+            renamed_from: (*status == b'R').then(&mut path).transpose()?,
+            newly_tracked: matches!(status, b'A' | b'R'),
+            unmerged: *status == b'U',
+            old_mode: old_mode.to_vec(),
+            new_mode: new_mode.to_vec(),
+        };
+        differences.insert(path()?, difference);
+    }
+    Ok(differences)
+}

@@ -1,0 +1,43 @@
+//! Views of the code, the change between two of them, and edits as values.
+
+mod candidates;
+mod change;
+mod change_set;
+mod content;
+pub mod diff;
+mod disk_writer;
+mod editing;
+pub mod git;
+pub mod history;
+mod ignored;
+mod journal;
+pub mod listing;
+pub mod patch;
+mod protected;
+mod provenance;
+pub mod quote;
+mod reindent;
+mod renamed_secrets;
+mod replacement;
+mod scope;
+mod searching;
+mod skipped;
+mod snapshot;
+pub mod tracking;
+pub mod unified;
+mod unreviewed;
+pub mod walk;
+
+pub use self::candidates::CandidatePath;
+pub use self::change::{Change, FileChange};
+pub use self::change_set::{ChangeSet, FileEdit};
+pub use self::content::Content;
+pub use self::disk_writer::{land, recover};
+pub use self::editing::keep_credentials_covered;
+pub use self::ignored::RULE_FILES;
+pub use self::protected::ProtectedChange;
+pub use self::provenance::by_convention;
+pub use self::renamed_secrets::RenamedSecrets;
+pub use self::scope::{RevisionRange, Scope};
+pub use self::skipped::{SkipReason, Skipped};
+pub use self::snapshot::{Buffers, Revision, Snapshot, Workspace};

@@ -1,0 +1,96 @@
+//! Listing a snapshot's files, and looking through many of them.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use anyhow::Result;
+use rayon::iter::Either;
+use rayon::prelude::*;
+use tokio::task::spawn_blocking;
+
+use crate::content::{read_file, read_twin};
+use crate::git::{Blob, EntryKind};
+use crate::{Revision, Snapshot, Workspace};
+use base::path::RepoPath;
+
+impl Snapshot {
+    /// Every file that is neither ignored nor protected, in order.
+    pub async fn files(&self) -> Result<Vec<RepoPath>> {
+        let mut files = if *self.base() == Revision::WorkingTree {
+            self.files_on_disk().await?.clone()
+        } else {
+            let entries = self.entries().await?.iter();
+            let files = entries.filter(|(_, entry)| entry.kind == EntryKind::File);
+            files.map(|(path, _)| path.clone()).collect()
+        };
+        for path in self.unsaved() {
+            if let Err(place) = files.binary_search(&path)
+                && !self.workspace().repository.is_ignored(&path).await?
+            {
+                files.insert(place, path);
+            }
+        }
+        files.retain(|path| !self.is_protected(path));
+        Ok(files)
+    }
+
+    /// Every path that git has in this commit or index, links and protected files included.
+    pub async fn tracked_paths(&self) -> Result<BTreeSet<RepoPath>> {
+        Ok(self.entries().await?.keys().cloned().collect())
+    }
+
+    /// Those of `paths` in whose bytes `look` finds something, in order. It pins nothing, so a
+    /// search stays small.
+    pub async fn scan<T: Send + 'static>(
+        &self,
+        paths: Vec<RepoPath>,
+        look: impl Fn(&[u8]) -> Option<T> + Send + Sync + 'static,
+    ) -> Result<Vec<(RepoPath, T)>> {
+        self.scan_with_sizes(paths, move |bytes, _| look(bytes)).await
+    }
+
+    /// Of a file over `limits.file_bytes`, `look` gets only the start.
+    pub async fn scan_with_sizes<T: Send + 'static>(
+        &self,
+        paths: Vec<RepoPath>,
+        look: impl Fn(&[u8], u64) -> Option<T> + Send + Sync + 'static,
+    ) -> Result<Vec<(RepoPath, T)>> {
+        let unsaved = self.unsaved();
+        let (held, stored): (Vec<_>, Vec<_>) =
+            paths.into_iter().partition(|path| unsaved.contains(path) || self.is_pinned(path));
+        let contents = self.read_all(&held).await?;
+        let held = held.into_iter().zip(contents).filter_map(|(path, content)| {
+            let bytes = content.text()?.as_str().as_bytes();
+            Some((path, look(bytes, bytes.len() as u64)?))
+        });
+        let mut hits: Vec<_> = held.collect();
+
+        let Workspace { repository, limits, .. } = &**self.workspace();
+        let (root, limit) = (repository.root.clone(), limits.file_bytes);
+        let look = Arc::new(move |path: &RepoPath, blob: Option<Blob>| {
+            blob.and_then(|it| look(&it.bytes, it.size)).map(|found| (path.clone(), found))
+        });
+        if *self.base() == Revision::WorkingTree {
+            let hit = move |path: RepoPath| look(&path, read_file(&path.under(&root), limit).ok());
+            let scan = || stored.into_par_iter().filter_map(hit).collect::<Vec<_>>();
+            hits.extend(spawn_blocking(scan).await?);
+        } else {
+            let (entries, own) = (Arc::clone(self.entries().await?), Arc::clone(&look));
+            let try_disk = move |path: RepoPath| {
+                let id = &entries.get(&path)?.id;
+                match read_twin(&path.under(&root), id, limit) {
+                    None => Some(Either::Right((path, id.clone()))),
+                    twin => own(&path, twin).map(Either::Left),
+                }
+            };
+            let scan = || stored.into_par_iter().filter_map(try_disk).collect();
+            let (found, packed): (Vec<_>, Vec<(RepoPath, String)>) = spawn_blocking(scan).await?;
+            hits.extend::<Vec<_>>(found);
+            let ids: Vec<_> = packed.iter().map(|(_, id)| id.as_str()).collect();
+            let take = |index: usize, blob| hits.extend(look(&packed[index].0, blob));
+            repository.read_local_blobs(&ids, limit, take).await?;
+        }
+        hits.sort_by(|a, b| a.0.cmp(&b.0));
+        Ok(hits)
+    }
+}

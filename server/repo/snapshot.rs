@@ -1,0 +1,341 @@
+//! One view of the code: a base, the editor's unsaved buffers, and an agent's pending edits.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+use tokio::sync::OnceCell;
+use tokio::task::spawn_blocking;
+
+use crate::content::{read_file, read_twin};
+use crate::git::{Blob, Differences, EntryKind, GitCache, Repository, TreeEntries};
+use crate::{ChangeSet, Content, FileEdit, walk};
+use base::config::{DisabledChecks, GuardSettings, Hook, Limits};
+use base::path::{RepoPath, canonical, join};
+use base::policy::Policy;
+use base::text::Text;
+use database::Database;
+
+/// A protected file up to this size is read whole for a check. Terraform's state can be large.
+const LARGEST_PROTECTED_FILE: usize = 16 << 20;
+
+pub type Buffers = BTreeMap<RepoPath, Arc<Text>>;
+
+/// What all snapshots of one repository share.
+pub struct Workspace {
+    pub repository: Repository,
+    pub policy: Policy,
+    pub limits: Limits,
+    pub switches: DisabledChecks,
+    pub guards: GuardSettings,
+    pub hooks: Vec<Hook>,
+    pub database: Option<Database>,
+    /// The names that protected files have been given, for [`super::RenamedSecrets`].
+    pub renamed: GitCache<HashSet<String>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Revision {
+    WorkingTree,
+    Index,
+    /// A commit or tree id.
+    Tree(String),
+}
+
+/// A file is pinned when first read, so a job never sees two versions of it.
+#[derive(Clone)]
+pub struct Snapshot {
+    pinned: Arc<Pinned>,
+    pub(crate) pending: Arc<Mutex<ChangeSet>>,
+    hides_ignored: bool,
+}
+
+struct Pinned {
+    workspace: Arc<Workspace>,
+    base: Revision,
+    buffers: Buffers,
+    contents: Mutex<HashMap<RepoPath, Content>>,
+    entries: OnceCell<Arc<TreeEntries>>,
+    on_disk: OnceCell<Vec<RepoPath>>,
+}
+
+impl Snapshot {
+    /// Buffers show only over the working tree.
+    pub fn new(workspace: &Arc<Workspace>, base: Revision, buffers: Buffers) -> Self {
+        let pinned = Pinned {
+            workspace: Arc::clone(workspace),
+            buffers: if base == Revision::WorkingTree { buffers } else { Buffers::new() },
+            base,
+            contents: Mutex::default(),
+            entries: OnceCell::new(),
+            on_disk: OnceCell::new(),
+        };
+        Self { pinned: Arc::new(pinned), pending: Arc::default(), hides_ignored: false }
+    }
+
+    /// The same view for one agent, whose further edits are its own.
+    pub fn fork(&self) -> Self {
+        Self { pending: Arc::new(Mutex::new(self.pending())), ..self.clone() }
+    }
+
+    /// The same view for a reviewer, who reads no git-ignored file except rule files and the source
+    /// of dependencies.
+    pub fn without_ignored(&self) -> Self {
+        Self { hides_ignored: true, ..self.clone() }
+    }
+
+    /// The same view with these files rewritten, or removed where they have no content. It is only
+    /// for reading: its pending edits do not know what they replace.
+    pub fn with_contents(&self, contents: &BTreeMap<RepoPath, Option<Vec<u8>>>) -> Self {
+        let nothing = || Arc::new(Text::new(""));
+        let mut edits = self.pending().files().clone();
+        for (path, bytes) in contents {
+            let after =
+                bytes.as_ref().map(|bytes| Text::decode(bytes).map_or_else(nothing, Arc::new));
+            edits.insert(path.clone(), FileEdit { before: after.is_none().then(nothing), after });
+        }
+        Self { pending: Arc::new(Mutex::new(ChangeSet::observed(edits))), ..self.clone() }
+    }
+
+    /// The same view with only those of its pending edits that `keep` picks.
+    pub fn keeping(&self, keep: impl Fn(&RepoPath) -> bool) -> Self {
+        let mut edits = self.pending().files().clone();
+        edits.retain(|path, _| keep(path));
+        let pending = Arc::new(Mutex::new(ChangeSet::observed(edits)));
+        Self { pending, ..self.clone() }
+    }
+
+    pub fn workspace(&self) -> &Arc<Workspace> {
+        &self.pinned.workspace
+    }
+
+    pub fn base(&self) -> &Revision {
+        &self.pinned.base
+    }
+
+    pub fn pending(&self) -> ChangeSet {
+        self.pending.lock().clone()
+    }
+
+    /// The files that may differ from the base with no sign of it on disk.
+    pub fn unsaved(&self) -> BTreeSet<RepoPath> {
+        let pending = self.pending();
+        self.pinned.buffers.keys().chain(pending.files().keys()).cloned().collect()
+    }
+
+    pub async fn read(&self, path: &RepoPath) -> Result<Content> {
+        Ok(self.read_all(std::slice::from_ref(path)).await?.remove(0))
+    }
+
+    /// What is at each path, in order.
+    pub async fn read_all(&self, paths: &[RepoPath]) -> Result<Vec<Content>> {
+        let mut contents = self.pin_all(paths).await?;
+        if self.hides_ignored {
+            Box::pin(self.hide_ignored(paths, &mut contents)).await?;
+        }
+        Ok(contents)
+    }
+
+    async fn pin_all(&self, paths: &[RepoPath]) -> Result<Vec<Content>> {
+        let is_protected = |path: &RepoPath| self.workspace().policy.is_protected(path);
+        let unread: Vec<_> = {
+            let contents = self.pinned.contents.lock();
+            let unread = paths.iter().filter(|it| !contents.contains_key(it) && !is_protected(it));
+            unread.cloned().collect()
+        };
+        let loaded = self.load(&unread).await?;
+        let mut contents = self.pinned.contents.lock();
+        for (path, content) in unread.into_iter().zip(loaded) {
+            contents.entry(path).or_insert(content);
+        }
+        let pending = self.pending.lock();
+        let view = |path| match pending.files().get(path) {
+            Some(edit) => edit.after.clone().map_or(Content::Missing, Content::Text),
+            None => contents.get(path).cloned().unwrap_or(Content::Protected),
+        };
+        Ok(paths.iter().map(view).collect())
+    }
+
+    /// Keeps a protected file protected under the name that it has been given since `old`.
+    pub async fn protect_renamed_since(&self, old: &str) -> Result<()> {
+        self.protect_renamed(&self.workspace().repository.diff_index(old).await?);
+        Ok(())
+    }
+
+    pub(crate) fn protect_renamed(&self, differences: &Differences) {
+        let path = |name: &[u8]| RepoPath::new(str::from_utf8(name).ok()?).ok();
+        let renamed = differences.iter().filter_map(|(name, difference)| {
+            let from = path(difference.renamed_from.as_ref()?)?;
+            path(name).filter(|_| self.workspace().policy.is_protected(&from))
+        });
+        self.protect(renamed);
+    }
+
+    pub(crate) fn protect(&self, paths: impl Iterator<Item = RepoPath>) {
+        self.pinned.contents.lock().extend(paths.map(|path| (path, Content::Protected)));
+    }
+
+    /// By its name, or by one that it had.
+    pub fn is_protected(&self, path: &RepoPath) -> bool {
+        self.workspace().policy.is_protected(path)
+            || matches!(self.pinned.contents.lock().get(path), Some(Content::Protected))
+    }
+
+    /// A file of any kind, as it is on disk. Over `limit`, only its start.
+    pub async fn bytes_on_disk(&self, path: &RepoPath, limit: usize) -> Result<Option<Blob>> {
+        match self.read(path).await? {
+            Content::Text(_) | Content::Binary | Content::TooLarge { .. } => {
+                let file = path.under(&self.workspace().repository.root);
+                Ok(Some(spawn_blocking(move || read_file(&file, limit)).await??))
+            }
+            other => other.into_text(path).map(|_| None),
+        }
+    }
+
+    /// The bytes of a file even if it is protected, for a judgement that is made on this machine.
+    /// They must reach no model, report or log. `None` unless it is a regular file.
+    pub async fn read_ignoring_protection(&self, path: &RepoPath) -> Result<Option<Blob>> {
+        let repository = &self.workspace().repository;
+        if let Some(text) = self.pinned.buffers.get(path) {
+            let bytes = text.as_str().as_bytes().to_vec();
+            return Ok(Some(Blob { size: bytes.len() as u64, bytes }));
+        }
+        if *self.base() == Revision::WorkingTree {
+            let file = path.under(&repository.root);
+            let is_regular = file.is_file() && self.resolve(path).as_ref() == Some(path);
+            let read = move || is_regular.then(|| read_file(&file, LARGEST_PROTECTED_FILE).ok())?;
+            return Ok(spawn_blocking(read).await?);
+        }
+        let entries = self.entries_for(&[path.as_str()]).await?;
+        let mut content = None;
+        if let Some(entry) = entries.get(path).filter(|entry| entry.kind == EntryKind::File) {
+            let take = |_, blob| content = blob;
+            repository.read_blobs(&[&entry.id], LARGEST_PROTECTED_FILE, take).await?;
+        }
+        Ok(content)
+    }
+
+    /// The real name of a path that goes through links, or `None` if that is outside.
+    pub fn resolve(&self, path: &RepoPath) -> Option<RepoPath> {
+        let root = &self.workspace().repository.root;
+        match self.base() {
+            Revision::WorkingTree => RepoPath::within(root, &canonical(&path.under(root))).ok(),
+            Revision::Index | Revision::Tree(_) => Some(path.clone()),
+        }
+    }
+
+    /// Where a link leads, in a commit too, or `None` if that is outside.
+    pub async fn link_target(&self, link: &RepoPath) -> Result<Option<RepoPath>> {
+        if *self.base() == Revision::WorkingTree {
+            return Ok(self.resolve(link));
+        }
+        let entries = self.entries_for(&[link.as_str()]).await?;
+        let ids: Vec<_> = entries.get(link).map(|entry| entry.id.as_str()).into_iter().collect();
+        let mut target = None;
+        let take = |_, blob: Option<Blob>| {
+            let written = blob.and_then(|blob| String::from_utf8(blob.bytes).ok());
+            let relative = written.filter(|written| !written.starts_with('/'));
+            target =
+                relative.and_then(|it| RepoPath::new(join(link.parent()?.as_str(), &it)?).ok());
+        };
+        self.workspace()
+            .repository
+            .read_blobs(&ids, self.workspace().limits.file_bytes, take)
+            .await?;
+        Ok(target)
+    }
+
+    pub(crate) fn is_pinned(&self, path: &RepoPath) -> bool {
+        self.pinned.contents.lock().contains_key(path)
+    }
+
+    async fn load(&self, paths: &[RepoPath]) -> Result<Vec<Content>> {
+        let limit = self.workspace().limits.file_bytes;
+        let in_working_tree = *self.base() == Revision::WorkingTree;
+        let mut contents = vec![Content::Missing; paths.len()];
+        if in_working_tree && !paths.is_empty() {
+            let (pinned, paths) = (Arc::clone(&self.pinned), paths.to_vec());
+            contents =
+                spawn_blocking(move || paths.iter().map(|it| pinned.live(it)).collect()).await?;
+            if !self.workspace().repository.is_sparse() {
+                return Ok(contents);
+            }
+        }
+        let absent = paths.iter().zip(&contents).filter(|(_, it)| matches!(it, Content::Missing));
+        let entries =
+            self.entries_for(&absent.map(|(path, _)| path.as_str()).collect::<Vec<_>>()).await?;
+        let (root, mut places, mut ids) =
+            (&self.workspace().repository.root, Vec::new(), Vec::new());
+        for (place, path) in paths.iter().enumerate() {
+            if matches!(contents[place], Content::Missing)
+                && let Some(entry) = entries.get(path)
+                && (entry.sparse || !in_working_tree)
+            {
+                match entry.kind {
+                    EntryKind::Symlink => contents[place] = Content::Symlink,
+                    EntryKind::Submodule => contents[place] = Content::Folder,
+                    EntryKind::File => {
+                        if let Some(twin) = read_twin(&path.under(root), &entry.id, limit) {
+                            contents[place] = Content::of_blob(&twin, limit);
+                        } else {
+                            places.push(place);
+                            ids.push(entry.id.as_str());
+                        }
+                    }
+                }
+            }
+        }
+        let take = |index: usize, blob: Option<Blob>| {
+            contents[places[index]] = blob.map_or_else(
+                || Content::Unreadable("git lacks its content; try `git fetch`".to_owned()),
+                |blob| Content::of_blob(&blob, limit),
+            );
+        };
+        self.workspace().repository.read_blobs(&ids, limit, take).await?;
+        Ok(contents)
+    }
+
+    pub(crate) async fn entries(&self) -> Result<&Arc<TreeEntries>> {
+        self.pinned.entries.get_or_try_init(|| self.list(&[])).await
+    }
+
+    /// At least those of `paths`. Listing a few of a commit's is far quicker than listing all; the
+    /// index is listed whole and once, because it may change meanwhile.
+    async fn entries_for(&self, paths: &[&str]) -> Result<Arc<TreeEntries>> {
+        const FEW: usize = 100;
+        let is_few = paths.len() <= FEW && !paths.contains(&"") && *self.base() != Revision::Index;
+        match paths {
+            [] => Ok(Arc::default()),
+            _ if is_few && !self.pinned.entries.initialized() => self.list(paths).await,
+            _ => self.entries().await.cloned(),
+        }
+    }
+
+    async fn list(&self, paths: &[&str]) -> Result<Arc<TreeEntries>> {
+        let repository = &self.workspace().repository;
+        match self.base() {
+            Revision::Tree(tree) => repository.tree_entries(tree, paths).await.map(Arc::new),
+            _ if paths.is_empty() => repository.whole_index().await,
+            _ => repository.index_entries(paths).await.map(Arc::new),
+        }
+    }
+
+    pub(crate) async fn files_on_disk(&self) -> Result<&Vec<RepoPath>> {
+        self.pinned.on_disk.get_or_try_init(|| Box::pin(walk::unignored_files(self))).await
+    }
+}
+
+impl Pinned {
+    fn live(&self, path: &RepoPath) -> Content {
+        let limit = self.workspace.limits.file_bytes;
+        match self.buffers.get(path) {
+            Some(text) if text.as_str().len() > limit => {
+                Content::TooLarge { size: text.as_str().len() as u64, limit }
+            }
+            Some(text) if text.as_str().contains('\0') => Content::Binary,
+            Some(text) => Content::Text(Arc::clone(text)),
+            None => Content::on_disk(&self.workspace.repository.root, path, limit),
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! Git's changes as a unified diff, without protected files or credentials. It is printed here from
+//! the files' contents, so no setting of the user's restyles it.
+
+use anyhow::Result;
+use futures::future::try_join;
+use rayon::prelude::*;
+use serde::Serialize;
+use tokio::task::spawn_blocking;
+
+use crate::content::read_file;
+use crate::diff::{self, quoted};
+use crate::git::{Blob, Delta, DeltaSide, Repository};
+use crate::{RenamedSecrets, Workspace};
+use base::path::RepoPath;
+
+#[derive(Default)]
+pub struct UnifiedDiff {
+    /// It may run past `DiffOptions::max_bytes`, by one file.
+    pub text: String,
+    pub files: Vec<DiffSummary>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct DiffSummary {
+    path: RepoPath,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    old_path: Option<RepoPath>,
+    status: &'static str,
+    binary: bool,
+}
+
+pub struct DiffOptions<'a> {
+    selection: &'a [RepoPath],
+    pub context_lines: u32,
+    pub max_bytes: usize,
+}
+
+impl<'a> DiffOptions<'a> {
+    pub fn new(
+        selection: &'a [RepoPath],
+        context_lines: Option<u32>,
+        max_bytes: Option<usize>,
+    ) -> Self {
+        let context_lines = context_lines.unwrap_or(3).min(20);
+        Self { selection, context_lines, max_bytes: max_bytes.unwrap_or(256 << 10) }
+    }
+}
+
+/// One side of a file in the workspace.
+struct Version {
+    path: RepoPath,
+    side: DeltaSide,
+    /// `None` if it cannot be had.
+    blob: Option<Blob>,
+}
+
+type Pair = [Option<Version>; 2];
+
+/// One file's part of the diff.
+struct Section {
+    summary: DiffSummary,
+    text: String,
+    warning: Option<String>,
+}
+
+const MOST_FILES: usize = 1_000;
+const FILES_AT_ONCE: usize = 32;
+
+pub async fn render(
+    Workspace { repository, limits, .. }: &Workspace,
+    hidden: &RenamedSecrets,
+    deltas: Vec<Delta>,
+    options: &DiffOptions<'_>,
+) -> Result<UnifiedDiff> {
+    let version = |side: Option<DeltaSide>| {
+        let side = side?;
+        Some(Version { path: repository.inside(&side.name)?, side, blob: None })
+    };
+    let mut pairs: Vec<Pair> = deltas
+        .into_iter()
+        .map(|delta| [delta.old, delta.new])
+        .filter(|sides| !sides.iter().flatten().any(|side| hidden.covers(&side.name)))
+        .map(|sides| sides.map(version))
+        .filter(|pair| pair.iter().flatten().any(|it| it.path.is_selected_by(options.selection)))
+        .collect();
+    let mut unified = UnifiedDiff::default();
+    if pairs.len() > MOST_FILES {
+        let count = pairs.len();
+        unified.warnings.push(format!("only {MOST_FILES} of {count} files are named; give paths"));
+        pairs.truncate(MOST_FILES);
+    }
+    while !pairs.is_empty() {
+        let mut some: Vec<_> = pairs.drain(..FILES_AT_ONCE.min(pairs.len())).collect();
+        load(repository, &mut some, limits.file_bytes).await?;
+        let DiffOptions { context_lines, max_bytes, .. } = *options;
+        let context_lines = (unified.text.len() <= max_bytes).then_some(context_lines);
+        let sections =
+            some.into_par_iter().with_max_len(1).map(move |it| section(&it, context_lines));
+        let sections = spawn_blocking(|| sections.collect::<Result<Vec<_>>>()).await??;
+        sections.into_iter().flatten().for_each(|section| unified.add(section, max_bytes));
+    }
+    Ok(unified)
+}
+
+async fn load(repository: &Repository, pairs: &mut [Pair], limit: usize) -> Result<()> {
+    let (mut stored, mut ids, mut on_disk) = (Vec::new(), Vec::new(), Vec::new());
+    for version in pairs.iter_mut().flatten().flatten() {
+        let file = version.path.under(&repository.root);
+        match (version.side.mode.as_str(), version.side.id.clone()) {
+            (DeltaSide::SUBMODULE, id) => {
+                version.blob = id.map(|id| whole(format!("Subproject commit {id}\n").into()));
+            }
+            (_, Some(id)) => {
+                ids.push(id);
+                stored.push(&mut version.blob);
+            }
+            (DeltaSide::SYMLINK, None) => {
+                let target = file.read_link().ok();
+                version.blob = target.map(|it| whole(it.into_os_string().into_encoded_bytes()));
+            }
+            (_, None) if file.symlink_metadata().is_ok_and(|it| it.is_file()) => {
+                version.blob = read_file(&file, limit).ok();
+                on_disk.push(version);
+            }
+            (_, None) => {}
+        }
+    }
+    let ids: Vec<_> = ids.iter().map(String::as_str).collect();
+    let reading = repository.read_blobs(&ids, limit, |index, blob| *stored[index] = blob);
+    try_join(reading, as_git_stores(repository, on_disk)).await.map(drop)
+}
+
+/// A filter, or a setting for line endings, may stand between a file on disk and its blob.
+async fn as_git_stores(repository: &Repository, versions: Vec<&mut Version>) -> Result<()> {
+    let paths: Vec<_> = versions.iter().map(|version| &version.path).collect();
+    let attributes = repository.attributes_on_disk(&paths).await?;
+    for Version { path, blob, .. } in versions {
+        let is_filtered = attributes.get(path.as_str()).is_some_and(|it| it.filtered);
+        if let Some(blob) = blob.as_mut().filter(|blob| blob.is_whole())
+            && (is_filtered || (blob.bytes.contains(&b'\r') && !blob.bytes.contains(&0)))
+        {
+            *blob = whole(repository.clean(path, &blob.bytes).await?);
+        }
+    }
+    Ok(())
+}
+
+fn whole(bytes: Vec<u8>) -> Blob {
+    Blob { size: bytes.len() as u64, bytes }
+}
+
+impl UnifiedDiff {
+    fn add(&mut self, Section { summary, text, warning }: Section, max_bytes: usize) {
+        // A file that is both staged and changed again is named once.
+        if !self.files.iter().any(|file| file.path == summary.path) {
+            self.files.push(summary);
+        }
+        if self.text.len() <= max_bytes {
+            self.text += &text;
+            self.warnings.extend(warning);
+        }
+    }
+}
+
+/// Without `context_lines`, only the summary is wanted.
+fn section(pair: &Pair, context_lines: Option<u32>) -> Result<Option<Section>> {
+    let [old, new] = pair.each_ref().map(Option::as_ref);
+    let Some((first, last)) = old.or(new).zip(new.or(old)) else { return Ok(None) };
+    let mut blobs = pair.iter().flatten().filter_map(|version| version.blob.as_ref());
+    let binary = blobs.any(|blob| blob.bytes.contains(&0));
+    let (status, mut header) = match (old, new) {
+        (None, _) => ("added", format!("new file mode {}\n", last.side.mode)),
+        (_, None) => ("deleted", format!("deleted file mode {}\n", first.side.mode)),
+        _ if first.side.mode == last.side.mode => ("modified", String::new()),
+        _ => ("modified", format!("old mode {}\nnew mode {}\n", first.side.mode, last.side.mode)),
+    };
+    let old_path = (first.path != last.path).then(|| first.path.clone());
+    if old_path.is_some() {
+        let [from, to] = [first, last].map(|version| quoted(version.path.as_str()));
+        header += &format!("rename from {from}\nrename to {to}\n");
+    }
+    let summary = DiffSummary { path: last.path.clone(), old_path, status, binary };
+    let (a, b) = (quoted(&format!("a/{}", first.path)), quoted(&format!("b/{}", last.path)));
+    let (mut text, mut warning) = (format!("diff --git {a} {b}\n{header}"), None);
+    let contents = [old, new].map(|version| match version {
+        Some(version) => version.blob.as_ref().filter(|it| it.is_whole()).map(|it| &it.bytes[..]),
+        None => Some(&[][..]),
+    });
+    match (contents, context_lines) {
+        (_, None) => {}
+        ([Some(before), Some(after)], _) if before == after => {}
+        _ if binary => text += &format!("Binary files {a} and {b} differ\n"),
+        ([Some(before), Some(after)], Some(context_lines)) => {
+            text += &diff::labels(old.map(|it| &it.path), new.map(|it| &it.path));
+            text += &diff::redacted_hunks(before, after, context_lines)?;
+        }
+        _ => {
+            warning = Some(format!(
+                "{} is not shown: it is over `limits.file_bytes`, unreadable or a submodule",
+                last.path
+            ));
+        }
+    }
+    Ok(Some(Section { summary, text, warning }))
+}
+
+#[cfg(test)]
+mod properties;

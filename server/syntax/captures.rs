@@ -1,0 +1,268 @@
+//! Runs a language's query. Several patterns may each say something about one name, and all that
+//! they say is gathered here. `docs/languages.md` explains the captures.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ops::Range;
+
+use tree_sitter::{Node, QueryCursor, QueryMatch, QueryProperty, StreamingIterator};
+
+use crate::{DebugStatement, Definition, DefinitionKind, ImportSource, Parsed, Reference, chain};
+
+/// Past this many, one pass over all that lies between them is quicker.
+const MOST_RANGES: usize = 100;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Capture {
+    Defines(DefinitionKind),
+    Plays(CaptureRole),
+    Leaves(DebugStatement),
+    /// Says something about the `@name` or `@reference` of its pattern, or stands alone.
+    Detail(&'static str),
+}
+
+/// What a child of a parameter or argument list is, if not a plain positional one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CaptureRole {
+    Optional,
+    Rest,
+    Keyword,
+    OptionalKeyword,
+    KeywordRest,
+    KeywordsFollow,
+    Receiver,
+    Several,
+    Spread,
+    Ignored,
+}
+
+const DETAILS: &str = "name parameters type value owner module path private hidden override \
+    wrapped to_end base dynamic prefix prefixed excused reference receiver qualified arguments call \
+    shorthand label labelled unread reads_rest exported static";
+
+#[derive(Default)]
+pub struct Captures<'tree> {
+    /// By where the name ends. An export and a field may share a name with another definition.
+    pub definitions: BTreeMap<(usize, Option<DefinitionKind>), CapturedNode<'tree>>,
+    pub closures: HashMap<usize, Definition>,
+    /// By where they end, with their argument lists.
+    pub references: BTreeMap<usize, (Reference, Option<Node<'tree>>)>,
+    pub unread: HashSet<usize>,
+    pub roles: HashMap<usize, Vec<CaptureRole>>,
+    pub labels: HashMap<usize, Range<usize>>,
+    pub bases: Vec<Range<usize>>,
+    pub dynamic: Vec<usize>,
+    /// Where a body reads arguments that its parameters do not name.
+    pub rest_readers: BTreeSet<usize>,
+    pub hidden: Vec<Range<usize>>,
+    /// Patterns whose variables are all exported.
+    pub exported: Vec<Range<usize>>,
+    /// A path that all imports in a range start with.
+    pub prefixes: Vec<(Range<usize>, Range<usize>)>,
+    pub excused: Vec<Range<usize>>,
+    pub leftovers: Vec<(DebugStatement, Range<usize>)>,
+}
+
+#[derive(Default)]
+pub struct CapturedNode<'tree> {
+    pub definition: Definition,
+    pub parameters: Option<Node<'tree>>,
+    pub is_wrapped: bool,
+}
+
+struct Found<'a, 'tree> {
+    captures: &'a [(Capture, Node<'tree>)],
+    settings: &'a [QueryProperty],
+    source: &'a str,
+}
+
+pub fn collect<'tree>(parsed: &'tree Parsed, ranges: &[Range<usize>]) -> Captures<'tree> {
+    let (query, source) = (parsed.language.query(), parsed.text.as_str());
+    let meanings: Vec<_> = query.capture_names().iter().map(|it| Capture::named(it)).collect();
+    let (mut cursor, mut captures) = (QueryCursor::new(), Vec::new());
+    let mut run = |marks: &mut Captures<'tree>, range: Range<usize>| {
+        cursor.set_byte_range(range);
+        let mut matches = cursor.matches(query, parsed.tree.root_node(), source.as_bytes());
+        while let Some(found) = matches.next() {
+            let found: &QueryMatch = found;
+            let meant = found
+                .captures()
+                .iter()
+                .filter_map(|it| Some((meanings[it.index as usize]?, it.node)));
+            captures.clear();
+            captures.extend(meant);
+            let settings = query.property_settings(found.pattern_index);
+            marks.add(&Found { captures: &captures, settings, source });
+        }
+    };
+    let mut marks = Captures::default();
+    match ranges {
+        [first, .., last] if ranges.len() > MOST_RANGES => run(&mut marks, first.start..last.end),
+        _ => ranges.iter().for_each(|range| run(&mut marks, range.clone())),
+    }
+    // A signature must be whole even if the ranges cut it or miss it.
+    let lists = marks.definitions.values().filter_map(|it| Some(it.parameters?.byte_range()));
+    let is_covered =
+        |list: &Range<usize>| ranges.iter().any(|it| it.start <= list.start && list.end <= it.end);
+    for list in lists.filter(|list| !is_covered(list)).collect::<Vec<_>>() {
+        run(&mut marks, list);
+    }
+    marks
+}
+
+impl Capture {
+    pub fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "key" => Self::Defines(DefinitionKind::Key),
+            "variable" => Self::Defines(DefinitionKind::Variable),
+            "field" => Self::Defines(DefinitionKind::Field),
+            "constant" => Self::Defines(DefinitionKind::Constant),
+            "closure" => Self::Defines(DefinitionKind::Closure),
+            "closure.unbound" => Self::Defines(DefinitionKind::UnboundClosure),
+            "function" => Self::Defines(DefinitionKind::Function),
+            "constructor" => Self::Defines(DefinitionKind::Constructor),
+            "class" => Self::Defines(DefinitionKind::Class),
+            "mixin" => Self::Defines(DefinitionKind::Mixin),
+            "namespace" => Self::Defines(DefinitionKind::Namespace),
+            "import" => Self::Defines(DefinitionKind::Import),
+            "export" => Self::Defines(DefinitionKind::Export),
+            "optional" => Self::Plays(CaptureRole::Optional),
+            "rest" => Self::Plays(CaptureRole::Rest),
+            "keyword" => Self::Plays(CaptureRole::Keyword),
+            "keyword.optional" => Self::Plays(CaptureRole::OptionalKeyword),
+            "keyword.rest" => Self::Plays(CaptureRole::KeywordRest),
+            "keywords.follow" => Self::Plays(CaptureRole::KeywordsFollow),
+            "self" => Self::Plays(CaptureRole::Receiver),
+            "several" => Self::Plays(CaptureRole::Several),
+            "spread" => Self::Plays(CaptureRole::Spread),
+            "ignored" => Self::Plays(CaptureRole::Ignored),
+            "debugger" => Self::Leaves(DebugStatement::Debugger),
+            "focused_test" => Self::Leaves(DebugStatement::FocusedTest),
+            _ => Self::Detail(DETAILS.split(' ').find(|known| *known == name)?),
+        })
+    }
+}
+
+impl<'tree> Found<'_, 'tree> {
+    fn node(&self, detail: &'static str) -> Option<Node<'tree>> {
+        let mut captures = self.captures.iter();
+        captures.find(|(capture, _)| *capture == Capture::Detail(detail)).map(|(_, node)| *node)
+    }
+
+    fn range(&self, detail: &'static str) -> Option<Range<usize>> {
+        self.node(detail).map(|node| node.byte_range())
+    }
+
+    fn setting(&self, key: &str) -> Option<&str> {
+        let setting = self.settings.iter().find(|setting| &*setting.key == key)?;
+        Some(setting.value.as_deref().unwrap_or_default())
+    }
+
+    fn import_source(&self) -> Option<Box<ImportSource>> {
+        let (module, path) = (self.range("module"), self.range("path"));
+        let end = path.as_ref().or(module.as_ref())?.end;
+        let written = &self.source[path.unwrap_or_default()];
+        let last = chain::names(written).next_back().unwrap_or_default();
+        let folder = if self.setting("relative").is_some() { "./" } else { "" };
+        Some(Box::new(ImportSource {
+            module: module.clone().map(|range| format!("{folder}{}", &self.source[range])),
+            module_range: module.unwrap_or_default(),
+            path: chain::names(self.setting("path").unwrap_or(written))
+                .map(str::to_owned)
+                .collect(),
+            path_range: end - last.len()..end,
+        }))
+    }
+}
+
+impl<'tree> Captures<'tree> {
+    fn add(&mut self, found: &Found<'_, 'tree>) {
+        for &(capture, node) in found.captures {
+            match capture {
+                Capture::Defines(
+                    kind @ (DefinitionKind::Closure | DefinitionKind::UnboundClosure),
+                ) => {
+                    let (range, owner) = (node.byte_range(), found.range("owner"));
+                    let closure = self.closures.entry(node.id()).or_default();
+                    *closure = Definition {
+                        range,
+                        owner,
+                        kind: kind.max(closure.kind),
+                        ..Definition::default()
+                    };
+                }
+                Capture::Defines(kind) => self.define(found, kind, node),
+                Capture::Plays(role) => self.roles.entry(node.id()).or_default().push(role),
+                Capture::Leaves(leftover) => self.leftovers.push((leftover, node.byte_range())),
+                Capture::Detail("reference") => self.refer(found, node),
+                Capture::Detail("unread") => _ = self.unread.insert(node.end_byte()),
+                Capture::Detail("base") => self.bases.push(node.byte_range()),
+                Capture::Detail("dynamic") => self.dynamic.push(node.start_byte()),
+                Capture::Detail("reads_rest") => _ = self.rest_readers.insert(node.start_byte()),
+                Capture::Detail("exported") => self.exported.push(node.byte_range()),
+                Capture::Detail("hidden") => self.hidden.push(node.byte_range()),
+                Capture::Detail("excused") => self.excused.push(node.byte_range()),
+                Capture::Detail("prefixed") => {
+                    self.prefixes.extend(found.range("prefix").map(|it| (it, node.byte_range())));
+                }
+                Capture::Detail("labelled") => {
+                    let Some(label) = found.range("label") else { continue };
+                    self.unread.insert(label.end);
+                    self.labels.insert(node.id(), label);
+                }
+                Capture::Detail(_) => {}
+            }
+        }
+    }
+
+    fn define(&mut self, found: &Found<'_, 'tree>, kind: DefinitionKind, node: Node<'tree>) {
+        let Some(name) = found.range("name") else { return };
+        let apart = Some(kind)
+            .filter(|kind| matches!(kind, DefinitionKind::Export | DefinitionKind::Field));
+        let marked = self.definitions.entry((name.end, apart)).or_default();
+        marked.parameters = found.node("parameters").or(marked.parameters);
+        marked.is_wrapped |= found.node("wrapped").is_some();
+
+        let definition = &mut marked.definition;
+        let end = if found.node("to_end").is_some() { found.source.len() } else { node.end_byte() };
+        if end - node.start_byte() > definition.range.len() {
+            definition.range = node.start_byte()..end;
+        }
+        if kind >= definition.kind {
+            let written = &found.source[name.clone()];
+            // `A::b` is `b` of `A`, `:b` is `b`, and a package is known by its last folder.
+            let start = written
+                .rfind([':', '/'])
+                .filter(|_| kind != DefinitionKind::Namespace)
+                .map_or(0, |at| at + 1);
+            if written[..start].ends_with("::") && kind != DefinitionKind::Import {
+                definition.owner = Some(name.start..name.start + start);
+            }
+            found.setting("name").unwrap_or(&written[start..]).clone_into(&mut definition.name);
+            (definition.kind, definition.name_range) = (kind, name.start + start..name.end);
+        }
+        // The narrower value is the more telling one: a class's name rather than the class.
+        let values = [definition.value.take(), found.range("value")];
+        definition.value = values.into_iter().flatten().min_by_key(Range::len);
+        definition.owner = definition.owner.take().or(found.range("owner"));
+        definition.declared_type = definition.declared_type.take().or(found.range("type"));
+        definition.source = definition.source.take().or_else(|| found.import_source());
+        definition.is_private |= found.node("private").is_some();
+        definition.is_static |= found.node("static").is_some();
+        definition.is_override |= found.node("override").is_some();
+    }
+
+    fn refer(&mut self, found: &Found<'_, 'tree>, node: Node<'tree>) {
+        let (reference, arguments) = self.references.entry(node.end_byte()).or_default();
+        reference.range = node.byte_range();
+        let qualifier = found.node("qualified").map(|it| it.start_byte()..node.start_byte());
+        let receiver = found.range("receiver").or(qualifier).unwrap_or_default();
+        if receiver.len() > reference.receiver.len() {
+            reference.receiver = receiver;
+        }
+        reference.is_shorthand |= found.node("shorthand").is_some();
+        *arguments = found.node("arguments").or(*arguments);
+        if found.node("call").is_some() {
+            reference.call = Some(Box::default());
+        }
+    }
+}

@@ -1,0 +1,273 @@
+//! What differs by language, beyond the files in `queries/`.
+
+use std::sync::OnceLock;
+
+use crate::grammar_bugs;
+
+pub struct Language {
+    pub name: &'static str,
+    pub dialect: &'static Dialect,
+    pub(crate) extensions: &'static [&'static str],
+    pub(crate) grammar: fn() -> tree_sitter::Language,
+    pub(crate) queries: &'static [&'static str],
+    /// Valid code that the grammar rejects. `None` where a preprocessor makes that too common for
+    /// any error to be believed.
+    pub(crate) gaps: Option<&'static [&'static [&'static str]]>,
+    habits: &'static [LanguageFeature],
+    pub(crate) compiled: OnceLock<tree_sitter::Query>,
+}
+
+/// How names work. Files of one dialect can use each other's definitions.
+pub struct Dialect {
+    pub naming: Naming,
+    pub modules: Modules,
+    habits: &'static [LanguageFeature],
+    /// The words for the current object, its class and its superclass.
+    pub own_object: &'static [&'static str],
+    pub own_class: &'static [&'static str],
+    pub superclass: &'static [&'static str],
+    /// What starts a function, where a word does.
+    pub function_keyword: Option<&'static str>,
+    /// Members that let a class or module answer to any name.
+    pub catch_alls: &'static [&'static str],
+    /// Code that makes names which no query can see.
+    pub definers: &'static [&'static str],
+    /// Names that still mean something once the repository stops defining them.
+    built_ins: &'static str,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Naming {
+    /// Whatever a file defines or imports can be imported from it.
+    Files,
+    /// Only what a file exports can be imported from it.
+    Exports,
+    /// A qualified name means the same in every file.
+    Namespaces,
+    /// As with namespaces, where a file's namespace is its folder.
+    Folders,
+}
+
+/// How an import finds its file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Modules {
+    Python,
+    Node,
+    Cargo,
+    Go,
+    /// By the end of its path, which follows `root` and lacks `extension`.
+    Paths {
+        root: &'static str,
+        extension: &'static str,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LanguageFeature {
+    /// A member needs no receiver inside its class.
+    ImplicitSelf,
+    /// A function is called by naming it.
+    BareCalls,
+    /// A call may name its arguments.
+    NamedArguments,
+    /// Keywords that a function does not declare arrive as one positional argument.
+    KeywordsAsHash,
+    /// Functions of one name differ by their parameters.
+    Overloads,
+    /// Arguments may be left out.
+    FewerArguments,
+    /// Arguments past the last parameter are dropped.
+    SurplusArguments,
+    IgnoresCase,
+    /// An import that nothing uses is never looked for.
+    LazyImports,
+    /// Another file can bring a namespace into view for this one.
+    HiddenImports,
+    /// Any name may come from a header outside the repository.
+    SystemHeaders,
+    /// A field and a method may share a name.
+    FieldsApart,
+}
+
+impl Dialect {
+    pub fn has(&self, habit: LanguageFeature) -> bool {
+        self.habits.contains(&habit)
+    }
+
+    pub fn is_built_in(&self, name: &str) -> bool {
+        self.built_ins.split_whitespace().any(|known| known == name)
+    }
+
+    pub fn has_namespaces(&self) -> bool {
+        matches!(self.naming, Naming::Namespaces | Naming::Folders)
+    }
+}
+
+impl PartialEq for Dialect {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Language {
+    /// JavaScript and TypeScript share a dialect, but only one of them forgives a wrong call.
+    pub fn has(&self, habit: LanguageFeature) -> bool {
+        self.dialect.has(habit) || self.habits.contains(&habit)
+    }
+}
+
+const PLAIN: Dialect = Dialect {
+    naming: Naming::Namespaces,
+    modules: Modules::Paths { root: "", extension: "" },
+    habits: &[LanguageFeature::ImplicitSelf, LanguageFeature::Overloads],
+    own_object: &["this"],
+    own_class: &[],
+    superclass: &["super", "base"],
+    function_keyword: None,
+    catch_alls: &[],
+    definers: &[],
+    built_ins: "",
+};
+
+static PYTHON: Dialect = Dialect {
+    naming: Naming::Files,
+    modules: Modules::Python,
+    habits: &[LanguageFeature::NamedArguments],
+    own_object: &["self"],
+    own_class: &["cls"],
+    superclass: &["super"],
+    function_keyword: Some("def "),
+    catch_alls: &["__getattr__", "__getattribute__"],
+    definers: &["setattr(", "globals()", "metaclass="],
+    built_ins: include_str!("built_ins/python.txt"),
+};
+
+pub static ECMASCRIPT: Dialect = Dialect {
+    naming: Naming::Exports,
+    modules: Modules::Node,
+    habits: &[],
+    superclass: &["super"],
+    function_keyword: Some("function "),
+    definers: &["Object.assign(", "defineProperty(", "new Proxy("],
+    built_ins: include_str!("built_ins/ecmascript.txt"),
+    ..PLAIN
+};
+
+static PHP: Dialect = Dialect {
+    habits: &[
+        LanguageFeature::NamedArguments,
+        LanguageFeature::SurplusArguments,
+        LanguageFeature::IgnoresCase,
+        LanguageFeature::LazyImports,
+        LanguageFeature::FieldsApart,
+    ],
+    own_object: &["$this"],
+    own_class: &["self", "static"],
+    superclass: &["parent"],
+    function_keyword: Some("function "),
+    catch_alls: &["__call", "__callStatic"],
+    definers: &["enum ", "class_alias("],
+    built_ins: include_str!("built_ins/php.txt"),
+    ..PLAIN
+};
+
+static RUBY: Dialect = Dialect {
+    modules: Modules::Paths { root: "lib/", extension: ".rb" },
+    habits: &[
+        LanguageFeature::ImplicitSelf,
+        LanguageFeature::BareCalls,
+        LanguageFeature::KeywordsAsHash,
+    ],
+    own_object: &["self"],
+    own_class: &["new"],
+    superclass: &["super"],
+    function_keyword: Some("def "),
+    catch_alls: &["method_missing", "const_missing"],
+    definers: &["define_", "delegate", "class_eval", "const_set", "included", "class_methods"],
+    built_ins: include_str!("built_ins/ruby.txt"),
+    ..PLAIN
+};
+
+static GO: Dialect = Dialect {
+    naming: Naming::Folders,
+    modules: Modules::Go,
+    habits: &[],
+    own_object: &[],
+    superclass: &[],
+    function_keyword: Some("func "),
+    built_ins: "any clear comparable max min",
+    ..PLAIN
+};
+
+static RUST: Dialect = Dialect {
+    naming: Naming::Files,
+    modules: Modules::Cargo,
+    habits: &[LanguageFeature::FieldsApart],
+    own_object: &["self"],
+    own_class: &["Self"],
+    superclass: &[],
+    function_keyword: Some("fn "),
+    built_ins: "Result Option Box String Vec drop default clone from into to_string to_owned as_ref \
+                as_str as_slice as_bytes is_empty into_iter iter_mut is_some is_none starts_with \
+                get_ref get_mut into_inner contains_key push_str to_vec as_mut as_path",
+    ..PLAIN
+};
+
+static JAVA: Dialect =
+    Dialect { built_ins: "toString hashCode equals compareTo isEmpty getName getMessage", ..PLAIN };
+static C_SHARP: Dialect = Dialect {
+    habits: &[
+        LanguageFeature::ImplicitSelf,
+        LanguageFeature::Overloads,
+        LanguageFeature::NamedArguments,
+        LanguageFeature::HiddenImports,
+    ],
+    built_ins: "ToString GetHashCode Equals GetType",
+    ..PLAIN
+};
+static C: Dialect = Dialect {
+    habits: &[
+        LanguageFeature::ImplicitSelf,
+        LanguageFeature::Overloads,
+        LanguageFeature::HiddenImports,
+        LanguageFeature::SystemHeaders,
+    ],
+    superclass: &[],
+    built_ins: "push_back c_str",
+    ..PLAIN
+};
+
+macro_rules! language {
+    ($name:literal, $dialect:ident, $grammar:expr, $extensions:expr, [$($query:literal),+], $gaps:expr $(, $habit:ident)*) => {
+        Language {
+            name: $name,
+            dialect: &$dialect,
+            extensions: &$extensions,
+            grammar: || $grammar.into(),
+            queries: &[$(include_str!(concat!("queries/", $query, ".scm"))),+],
+            gaps: $gaps,
+            habits: &[$(LanguageFeature::$habit),*],
+            compiled: OnceLock::new(),
+        }
+    };
+}
+
+#[rustfmt::skip]
+pub(crate) static LANGUAGES: [Language; 12] = [
+    language!("Python", PYTHON, tree_sitter_python::LANGUAGE, ["py", "pyi"], ["python"], Some(&[grammar_bugs::PYTHON])),
+    language!("JavaScript", ECMASCRIPT, tree_sitter_javascript::LANGUAGE, ["js", "mjs", "cjs", "jsx"],
+        ["ecmascript", "javascript"], Some(&[grammar_bugs::JAVASCRIPT, grammar_bugs::JSX]), FewerArguments, SurplusArguments),
+    language!("TypeScript", ECMASCRIPT, tree_sitter_typescript::LANGUAGE_TYPESCRIPT, ["ts", "mts", "cts"],
+        ["ecmascript", "typescript"], Some(&[grammar_bugs::TYPESCRIPT, grammar_bugs::ANGLE_BRACKET])),
+    language!("TSX", ECMASCRIPT, tree_sitter_typescript::LANGUAGE_TSX, ["tsx"],
+        ["ecmascript", "typescript"], Some(&[grammar_bugs::TYPESCRIPT, grammar_bugs::JSX])),
+    language!("Go", GO, tree_sitter_go::LANGUAGE, ["go"], ["go"], Some(&[grammar_bugs::GO])),
+    language!("Rust", RUST, tree_sitter_rust::LANGUAGE, ["rs"], ["rust"], Some(&[grammar_bugs::RUST])),
+    language!("PHP", PHP, tree_sitter_php::LANGUAGE_PHP, ["php"], ["php"], Some(&[grammar_bugs::PHP])),
+    language!("Ruby", RUBY, tree_sitter_ruby::LANGUAGE, ["rb", "rake", "gemspec"], ["ruby"], Some(&[grammar_bugs::RUBY])),
+    language!("Java", JAVA, tree_sitter_java::LANGUAGE, ["java"], ["java"], Some(&[grammar_bugs::JAVA])),
+    language!("C#", C_SHARP, tree_sitter_c_sharp::LANGUAGE, ["cs"], ["c_sharp"], None),
+    language!("C", C, tree_sitter_c::LANGUAGE, ["c"], ["c"], None),
+    // A header may be either, and the C++ grammar reads nearly all C.
+    language!("C++", C, tree_sitter_cpp::LANGUAGE, ["h", "cc", "cpp", "cxx", "hh", "hpp", "hxx"], ["c", "cpp"], None),
+];

@@ -1,0 +1,151 @@
+//! Parse trees from tree-sitter, and outlines of them. What differs by language is in
+//! `languages.rs` and `queries/`.
+
+mod captures;
+pub mod chain;
+mod errors;
+mod grammar_bugs;
+mod languages;
+mod outline;
+mod outlining;
+pub mod shell;
+mod signature;
+mod strings;
+
+use std::borrow::Cow;
+use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
+
+use tree_sitter::{ParseOptions, ParseState, Parser, Point, Query, Tree};
+
+pub use self::errors::SyntaxError;
+pub use self::languages::{Dialect, ECMASCRIPT, Language, LanguageFeature, Modules, Naming};
+pub use self::outline::{
+    DebugStatement, Definition, DefinitionKind, ImportSource, Outline, Reference,
+};
+pub use self::signature::{CallMismatch, CallShape, Signature};
+pub use self::strings::Literal;
+use base::path::RepoPath;
+use base::text::Text;
+
+/// Error recovery can take quadratic time. This is counted in parser steps, not seconds, so that
+/// a result does not depend on the machine's load.
+const MOST_PROGRESS_REPORTS: usize = 100_000;
+
+pub struct Parsed {
+    pub language: &'static Language,
+    pub text: Arc<Text>,
+    tree: Tree,
+}
+
+impl Language {
+    pub fn of(path: &RepoPath) -> Option<&'static Self> {
+        let (_, extension) = path.file_name().rsplit_once('.')?;
+        languages::LANGUAGES.iter().find(|language| {
+            language.extensions.iter().any(|known| known.eq_ignore_ascii_case(extension))
+        })
+    }
+
+    pub fn parse(&'static self, text: &Arc<Text>) -> Option<Parsed> {
+        self.parse_without(text, &[])
+    }
+
+    /// Compiling a query takes as long as parsing many files, so it is worth starting early.
+    pub fn prepare_in_background(&'static self) {
+        if self.compiled.get().is_none() {
+            rayon::spawn(|| _ = self.query());
+        }
+    }
+
+    fn query(&self) -> &Query {
+        self.compiled.get_or_init(|| {
+            Query::new(&(self.grammar)(), &self.queries.concat()).expect("a test compiles it")
+        })
+    }
+
+    /// As if these sorted runs of lines were not there. Offsets stay those of the whole text.
+    pub fn parse_without(
+        &'static self,
+        text: &Arc<Text>,
+        left_out: &[Range<usize>],
+    ) -> Option<Parsed> {
+        let mut parser = Parser::new();
+        parser.set_language(&(self.grammar)()).ok()?;
+        let starts = std::iter::once(0).chain(left_out.iter().map(|lines| lines.end));
+        let ends = left_out.iter().map(|lines| lines.start).chain([text.line_count() + 1]);
+        let kept = starts.zip(ends).map(|(start, end)| {
+            let Range { start: start_byte, end: end_byte } = text.span(start..end);
+            let (start_point, end_point) = (Point::new(start, 0), Point::new(end, 0));
+            tree_sitter::Range { start_byte, end_byte, start_point, end_point }
+        });
+        if !left_out.is_empty() {
+            parser.set_included_ranges(&kept.collect::<Vec<_>>()).ok()?;
+        }
+        let mut reports = 0;
+        let mut give_up = |_: &ParseState| {
+            reports += 1;
+            if reports > MOST_PROGRESS_REPORTS {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        };
+        // Grammars end a line only at LF. The replacement keeps every offset.
+        let source = text.as_str();
+        let source: Cow<str> =
+            if source.contains('\n') { source.into() } else { source.replace('\r', "\n").into() };
+        let bytes = source.as_bytes();
+        let options = ParseOptions::new().progress_callback(&mut give_up);
+        let mut read = |offset: usize, _| bytes.get(offset..).unwrap_or_default();
+        let tree = parser.parse_with_options(&mut read, None, Some(options))?;
+        Some(Parsed { language: self, text: Arc::clone(text), tree })
+    }
+}
+
+impl Parsed {
+    /// Whether these bytes are a statement that its block can do without.
+    pub fn is_one_of_several_statements(&self, range: &Range<usize>) -> bool {
+        const BLOCKS: &[&str] = &[
+            "block",
+            "statement_block",
+            "compound_statement",
+            "body_statement",
+            "statement_list",
+            "then",
+            "program",
+            "module",
+        ];
+        let node = self.tree.root_node().descendant_for_byte_range(range.start, range.end);
+        // A statement is at most a semicolon longer than its expression.
+        let mut around = std::iter::successors(node, tree_sitter::Node::parent);
+        around.find(|it| it.byte_range().len() > range.len() + 1).is_some_and(|block| {
+            let statements =
+                block.named_children(&mut block.walk()).filter(|it| !it.is_extra()).count();
+            BLOCKS.contains(&block.kind()) && statements > 1
+        })
+    }
+
+    pub fn outline(&self) -> Outline {
+        self.outline_of(std::slice::from_ref(&(0..self.text.as_str().len())))
+    }
+
+    /// Only what overlaps these ranges, with the definitions around it.
+    pub fn outline_of(&self, ranges: &[Range<usize>]) -> Outline {
+        outlining::build(self, captures::collect(self, ranges))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_query_compiles_and_uses_known_captures() {
+        for language in &languages::LANGUAGES {
+            for name in language.query().capture_names() {
+                let is_known = name.starts_with('_') || captures::Capture::named(name).is_some();
+                assert!(is_known, "@{name} in {}", language.name);
+            }
+        }
+    }
+}

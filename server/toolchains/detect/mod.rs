@@ -1,0 +1,4 @@
+//! TODO
+
+pub(crate) mod markers;
+pub(crate) mod programs;

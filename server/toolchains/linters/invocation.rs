@@ -1,0 +1,229 @@
+//! One run of one analyzer: its command line, and what its exit and output amount to.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+
+use super::formats::AnalyzerDiagnostic;
+use super::table::{Analyzer, CONFIG, FILES, SCRATCH};
+use super::targets::AnalyzerTarget;
+use crate::detect::{markers, programs};
+use base::finding::Finding;
+use base::path::RepoPath;
+use base::text::{clip, one_line};
+use base::{secrets, store};
+use exec::{Checkout, CommandRunner, Task, TaskOutput, command_line};
+use repo::Snapshot;
+
+/// Keeps a command line within what the system takes.
+const FILES_AT_ONCE: usize = 500;
+const FILES_SHOWN: usize = 10;
+const COMPLAINT_CHARACTERS: usize = 400;
+
+/// One analyzer on one folder or project.
+#[derive(Clone)]
+pub struct AnalyzerRun {
+    pub(super) analyzer: Arc<Analyzer>,
+    pub(super) target: AnalyzerTarget,
+    /// `None` if it was not found. A relative path is one in the checkout.
+    pub(super) program: Option<PathBuf>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("it is not installed")]
+pub struct NotInstalled;
+
+#[derive(Debug, thiserror::Error)]
+#[error("it took over {0} s; raise `limits.analyzer_seconds`")]
+pub struct OutOfTime(u64);
+
+impl AnalyzerRun {
+    pub fn name(&self) -> &str {
+        &self.analyzer.name
+    }
+
+    pub fn identity(&self) -> &str {
+        &self.analyzer.identity
+    }
+
+    pub fn is_installed(&self) -> bool {
+        self.program.is_some()
+    }
+
+    /// Its folder and command, for a question.
+    pub fn proposal(&self) -> String {
+        let files: Vec<_> = self.target.files.iter().take(FILES_SHOWN).collect();
+        let mut command = self.shown(&self.arguments(&files, SCRATCH));
+        if !self.target.is_whole && self.target.files.len() > FILES_SHOWN {
+            command += &format!(" (and {} more files)", self.target.files.len() - FILES_SHOWN);
+        }
+        match self.target.folder.as_str() {
+            "" => command,
+            folder => format!("in {}: {command}", command_line([folder])),
+        }
+    }
+
+    pub(super) fn template(&self) -> String {
+        self.shown(&self.analyzer.command[1..])
+    }
+
+    pub(super) fn label(&self) -> String {
+        match self.target.folder.as_str() {
+            "" => self.name().to_owned(),
+            folder => format!("{} in {folder}", self.name()),
+        }
+    }
+
+    /// Whether some of its files were deleted or moved away.
+    pub(super) fn lost_files(&self, checkout: &Checkout) -> bool {
+        self.target.files.iter().any(|file| !file.under(checkout.root()).is_file())
+    }
+
+    pub(super) async fn execute(
+        &self,
+        runtime: &CommandRunner,
+        checkout: &Checkout,
+        seconds: u64,
+    ) -> Result<Vec<AnalyzerDiagnostic>> {
+        let is_there = |path: &&RepoPath| path.under(checkout.root()).exists();
+        let files: Vec<_> = self.target.files.iter().filter(is_there).collect();
+        let has_work =
+            if self.target.is_whole { is_there(&&self.target.folder) } else { !files.is_empty() };
+        if !has_work {
+            return Ok(Vec::new());
+        }
+        let program = checkout.root().join(self.program.as_ref().ok_or(NotInstalled)?);
+        let work = async {
+            let mut diagnostics = Vec::new();
+            for mut task in self.tasks_for(&files, checkout.scratch(), Duration::MAX) {
+                task.words[0] = program.to_string_lossy().into_owned();
+                tracing::debug!("{}", self.shown(&task.words[1..]));
+                diagnostics.extend(self.read_in(&runtime.run(&task, checkout.place()).await?)?);
+            }
+            Ok(diagnostics)
+        };
+        let finished = tokio::time::timeout(Duration::from_secs(seconds), work).await;
+        finished.map_err(|_| OutOfTime(seconds))?
+    }
+
+    /// Its commands. They may keep what they like under `scratch`.
+    pub fn tasks(&self, scratch: &Path, limit: Duration) -> Vec<Task> {
+        self.tasks_for(&Vec::from_iter(&self.target.files), scratch, limit)
+    }
+
+    fn tasks_for(&self, files: &[&RepoPath], scratch: &Path, limit: Duration) -> Vec<Task> {
+        let scratch = self.scratch(scratch);
+        let at_once = if self.target.is_whole { usize::MAX } else { FILES_AT_ONCE };
+        let program = self.program.as_deref().map(programs::first_word);
+        let variables = self.analyzer.environment.iter();
+        let variables =
+            variables.map(|(name, value)| ((*name).to_owned(), value.replace(SCRATCH, &scratch)));
+        let task = |files: &[&RepoPath]| Task {
+            words: program.iter().cloned().chain(self.arguments(files, &scratch)).collect(),
+            folder: self.target.folder.clone(),
+            limit,
+            identity: Some(self.identity().to_owned()),
+            env: variables.clone().collect(),
+            ..Task::default()
+        };
+        if files.is_empty() { vec![task(&[])] } else { files.chunks(at_once).map(task).collect() }
+    }
+
+    /// All that one of its tasks reported, old or new, about `files`.
+    pub async fn findings(
+        &self,
+        snapshot: &Snapshot,
+        finished: &TaskOutput,
+        is_wanted: impl Fn(&RepoPath) -> bool,
+    ) -> Result<Vec<Finding>> {
+        if finished.timed_out {
+            bail!(OutOfTime(snapshot.workspace().limits.analyzer_seconds));
+        }
+        let diagnostics = self.read_in(finished)?;
+        let placed =
+            super::placing::place(self, &finished.root, |_| true, snapshot, diagnostics).await?;
+        let wanted =
+            placed.iter().filter(|it| it.diagnostic.is_blocking || is_wanted(&it.site.path));
+        Ok(wanted.map(|it| it.to_finding(&self.analyzer)).collect())
+    }
+
+    fn scratch(&self, within: &Path) -> String {
+        let name = format!("{}-{:.12}", self.name(), store::digest([self.target.config.as_str()]));
+        within.join(name).to_string_lossy().into_owned()
+    }
+
+    fn read_in(&self, finished: &TaskOutput) -> Result<Vec<AnalyzerDiagnostic>> {
+        // A copy's place would mean nothing to the reader.
+        let prefix = format!("{}{}", finished.root.display(), std::path::MAIN_SEPARATOR);
+        let mut diagnostics = self.read(finished).map_err(|error| {
+            if error.is::<NotInstalled>() {
+                error
+            } else {
+                anyhow!(format!("{error:#}").replace(&prefix, ""))
+            }
+        })?;
+        for diagnostic in &mut diagnostics {
+            diagnostic.message = diagnostic.message.replace(&prefix, "");
+        }
+        Ok(diagnostics)
+    }
+
+    /// Linters exit with a failure when they find something, so the report decides.
+    fn read(&self, finished: &TaskOutput) -> Result<Vec<AnalyzerDiagnostic>> {
+        let TaskOutput { exit_code, signal, excess, stdout, stderr, .. } = finished;
+        if let Some(excess) = excess {
+            bail!("{excess}");
+        }
+        let status = match exit_code {
+            Some(code) => format!("exit status: {code}"),
+            None => signal.clone().unwrap_or("a signal".to_owned()),
+        };
+        let stdout = stdout.trim_start_matches('\u{feff}');
+        let has_succeeded = *exit_code == Some(0);
+        let parsed = (self.analyzer.parse)(stdout);
+        let explains_exit =
+            |found: &Vec<_>| has_succeeded || (exit_code.is_some() && !found.is_empty());
+        if parsed.as_ref().is_ok_and(explains_exit) {
+            return parsed;
+        }
+        if self.analyzer.not_installed.iter().any(|words| stderr.contains(words)) {
+            bail!(NotInstalled);
+        }
+        let complaint = |text: &str| {
+            let plain = secrets::redact(&anstream::adapter::strip_str(text).to_string());
+            clip(&one_line(&plain), COMPLAINT_CHARACTERS).into_owned()
+        };
+        match parsed {
+            Err(error) if error.is::<super::formats::AnalyzerFailure>() => {
+                bail!("{}", complaint(&error.to_string()))
+            }
+            _ if !has_succeeded && !stderr.trim().is_empty() => {
+                bail!("it ended with {status}: {}", complaint(stderr))
+            }
+            _ if stdout.trim().is_empty() => bail!("it ended with {status} and printed no report"),
+            Ok(_) => bail!("it ended with {status}, which its report does not explain"),
+            Err(error) => Err(error)
+                .with_context(|| format!("cannot read what it printed, `{}`", complaint(stdout))),
+        }
+    }
+
+    fn arguments(&self, files: &[&RepoPath], scratch: &str) -> Vec<String> {
+        let relative = |path: &RepoPath| markers::argument(path, &self.target.folder);
+        let words = self.analyzer.command[1..].iter().flat_map(|word| match word.as_str() {
+            FILES if self.target.is_whole => Vec::new(),
+            FILES => files.iter().copied().filter_map(relative).collect(),
+            CONFIG => relative(&self.target.config).into_iter().collect(),
+            SCRATCH => vec![scratch.to_owned()],
+            _ => vec![word.clone()],
+        });
+        words.collect()
+    }
+
+    fn shown(&self, arguments: &[String]) -> String {
+        let program = self.program.as_ref().map(|path| path.to_string_lossy());
+        let program = program.as_deref().unwrap_or(&self.analyzer.command[0]);
+        command_line([program].into_iter().chain(arguments.iter().map(String::as_str)))
+    }
+}

@@ -1,0 +1,93 @@
+//! What one run covers, for the tools where that is not just the changed files.
+
+use serde::Deserialize;
+
+use crate::detect::markers::{Manifests, folders_above, joined};
+use base::path::RepoPath;
+
+#[derive(Clone, Debug)]
+pub struct AnalyzerTarget {
+    pub config: RepoPath,
+    /// Where the tool runs.
+    pub folder: RepoPath,
+    /// The changed files that led here, under their old names too.
+    pub files: Vec<RepoPath>,
+    /// The tool picks its files itself, and so sees what a change breaks elsewhere.
+    pub is_whole: bool,
+}
+
+impl AnalyzerTarget {
+    pub fn of(config: RepoPath) -> Self {
+        let folder = folders_above(&config).next().unwrap_or_default();
+        Self { config, folder, files: Vec::new(), is_whole: true }
+    }
+}
+
+/// A crate's whole workspace, since a change to it may break the crates that use it.
+pub fn cargo_workspace(manifests: &Manifests, target: AnalyzerTarget) -> Vec<AnalyzerTarget> {
+    let workspace = folders_above(&target.config).find_map(|folder| {
+        let manifest = joined(&folder, "Cargo.toml")?;
+        let table: toml::Table = manifests.get(&manifest)?.as_str().parse().ok()?;
+        let excluded = table.get("workspace")?.get("exclude").and_then(toml::Value::as_array);
+        let mut excluded =
+            excluded.into_iter().flatten().filter_map(|it| joined(&folder, it.as_str()?));
+        (!excluded.any(|it| target.folder.below(&it).is_some())).then_some(manifest)
+    });
+    vec![workspace.map_or(target, AnalyzerTarget::of)]
+}
+
+/// Without `paths` in its configuration, PHPStan has to be given files.
+pub fn phpstan_paths(manifests: &Manifests, target: AnalyzerTarget) -> Vec<AnalyzerTarget> {
+    let lines = manifests.get(&target.config).into_iter().flat_map(|text| text.lines());
+    // The `paths` of an ignored error lie deeper than those of `parameters`.
+    let depth = |line: &str| line.len() - line.trim_start().len();
+    let mut parameters = lines
+        .filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with('#'))
+        .skip_while(|line| line.trim_end() != "parameters:")
+        .skip(1)
+        .peekable();
+    let top = parameters.peek().map(|line| depth(line));
+    let is_whole =
+        parameters.any(|line| Some(depth(line)) == top && line.trim_start().starts_with("paths:"));
+    vec![AnalyzerTarget { is_whole, ..target }]
+}
+
+/// phpcs checks any file that it is given, even one outside those that the ruleset lists.
+pub fn phpcs_files(manifests: &Manifests, mut target: AnalyzerTarget) -> Vec<AnalyzerTarget> {
+    #[derive(Deserialize)]
+    struct Ruleset {
+        file: Vec<String>,
+    }
+    let ruleset = manifests
+        .get(&target.config)
+        .and_then(|it| quick_xml::de::from_str::<Ruleset>(it.as_str()).ok());
+    let listed = ruleset.into_iter().flat_map(|ruleset| ruleset.file);
+    let listed: Vec<_> = listed.filter_map(|path| joined(&target.folder, path.trim())).collect();
+    target.files.retain(|file| file.is_selected_by(&listed));
+    vec![target]
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use base::text::Text;
+
+    #[test]
+    fn phpstan_is_given_files_only_if_it_has_no_paths() {
+        for (neon, is_whole) in [
+            ("parameters:\n\tlevel: 5\n\tpaths:\n\t\t- src\n", true),
+            ("parameters:\n  # paths: [src]\n  level: 5\n", false),
+            ("parameters:\n  ignoreErrors:\n    -\n      paths:\n        - a.php\n", false),
+        ] {
+            let config = RepoPath::new("phpstan.neon").unwrap();
+            let manifests = Manifests::from([(config.clone(), Arc::new(Text::new(neon)))]);
+            assert_eq!(
+                phpstan_paths(&manifests, AnalyzerTarget::of(config))[0].is_whole,
+                is_whole,
+                "{neon}"
+            );
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Where in the repository a test failed.
+
+use std::sync::LazyLock;
+
+use percent_encoding::percent_decode_str;
+use regex::Regex;
+
+use super::TestStatus;
+use super::formats::ParsedTest;
+use super::report::Test;
+use base::path::{RepoPath, canonical};
+use base::policy::{Access, Decision};
+use base::secrets::redact;
+use base::text::clip;
+use exec::TaskOutput;
+use repo::Snapshot;
+
+const MESSAGE_CHARACTERS: usize = 1_500;
+const PLACES_TRIED: usize = 50;
+
+static PLACE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?m)([^:"\n]*\.\w+)(?::|", line )(\d+)"#).expect("the pattern is valid")
+});
+
+/// The first place of the trace in the test's own file, or else the first in the project's code.
+pub fn place(
+    snapshot: &Snapshot,
+    finished: &TaskOutput,
+    folder: &RepoPath,
+    case: ParsedTest,
+) -> Test {
+    let ParsedTest { name, status, file, message, trace, is_whole_file } = case;
+    let root = &finished.root;
+    let mut test = Test {
+        name: redact(&name),
+        status,
+        origin: None,
+        file: None,
+        line: None,
+        message: String::new(),
+        is_whole_file,
+        obstacle: None,
+    };
+    let unsaved = snapshot.unsaved();
+    // Cargo names files from its workspace, which may be above the package.
+    let resolve = |written: &str| {
+        let folder = folder.under(root);
+        let mut above = folder.ancestors().take_while(|it| it.starts_with(root));
+        above.find_map(|it| {
+            let path = RepoPath::within(root, &canonical(&it.join(written))).ok()?;
+            let is_dependency = matches!(
+                snapshot.workspace().policy.decide(&Access::Write(path.clone())),
+                Decision::Deny(_)
+            );
+            (!is_dependency && (path.under(root).is_file() || unsaved.contains(&path)))
+                .then_some(path)
+        })
+    };
+    test.file = file.and_then(|file| resolve(file.split("::").next().unwrap_or_default()));
+    test.origin.clone_from(&test.file);
+    if let Some(file) = test.file.as_ref().filter(|_| name.is_empty()) {
+        test.name = file.to_string();
+    }
+    if status != TestStatus::Failed {
+        return test;
+    }
+    // The rest of a trace quotes the test's source, which may mention anything.
+    let origin = trace.lines().last().unwrap_or_default();
+    test.obstacle = finished.obstacles.explain(&format!("{message}\n{origin}"));
+    let places = PLACE.captures_iter(&trace).take(PLACES_TRIED).filter_map(|found| {
+        let (_, [before, line]) = found.extract();
+        // A path may hold spaces, so each word before the line number may be its first.
+        let starts =
+            std::iter::once(0).chain(before.match_indices([' ', '\t', '(']).map(|(at, _)| at + 1));
+        let mut paths = starts.filter_map(|at| {
+            resolve(&before[at..])
+                .or_else(|| resolve(&percent_decode_str(&before[at..]).decode_utf8_lossy()))
+        });
+        Some((paths.next()?, line.parse().ok()?))
+    });
+    let places: Vec<(RepoPath, usize)> = places.collect();
+    if let Some((path, line)) =
+        places.iter().find(|(path, _)| Some(path) == test.file.as_ref()).or(places.first())
+    {
+        (test.file, test.line) = (Some(path.clone()), Some(*line));
+    }
+    let message = anstream::adapter::strip_str(&message)
+        .to_string()
+        .replace(&format!("{}/", root.display()), "");
+    test.message = clip(redact(&message).trim(), MESSAGE_CHARACTERS).into_owned();
+    test
+}
