@@ -10,7 +10,6 @@ pub mod outcome;
 pub mod path;
 pub mod policy;
 pub mod process;
-#[cfg(test)]
 pub mod samples;
 pub mod secrets;
 pub mod stems;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use clap::Args;
 use clap::builder::{NonEmptyStringValueParser, RangedU64ValueParser};
+use include_dir::{Dir, include_dir};
 use serde_json::json;
 
 use super::arguments::{ModelArguments, OutputFormat};
@@ -16,6 +17,8 @@ use base::config::Flag;
 use base::outcome::Outcome;
 use base::text::count;
 use engine::eval::{CaseSelection, EvalCase, EvalRequest, Evaluation, evaluate};
+
+static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/evals");
 
 #[derive(Args)]
 pub struct EvalArguments {
@@ -117,6 +120,7 @@ impl EvalArguments {
             folders: self.folders.iter().map(|folder| here.join(folder)).collect(),
             aacr: self.aacr.as_ref().map(|file| (here.join(file), clones)),
             globs: self.globs.clone(),
+            built_in: &BUILT_IN,
         })
     }
 

@@ -13,7 +13,7 @@ mod mcp;
 mod render;
 mod respond;
 mod review;
-pub mod run;
+mod run;
 mod sarif;
 mod terminal;
 mod trust;

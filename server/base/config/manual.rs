@@ -9,7 +9,7 @@ const HEADER: &str = "| setting | default | untrusted | meaning |\n|---|---|---|
 
 #[test]
 fn the_manual_lists_every_setting() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/settings.md");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/settings.md");
     let manual = std::fs::read_to_string(path).unwrap().replace("\r\n", "\n");
     let expected = format!("{}{HEADER}{}", manual.split(HEADER).next().unwrap(), rows());
     if std::env::var_os("UPDATE_DOCS").is_some() {

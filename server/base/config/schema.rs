@@ -9,7 +9,7 @@ use crate::text::one_line;
 
 #[test]
 fn the_schema_in_the_manual_has_every_setting() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/settings.schema.json");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/settings.schema.json");
     let mut schema = schemars::Schema::try_from(of_settings()).unwrap();
     schemars::transform::Transform::transform(&mut RecursiveTransform(for_toml), &mut schema);
     let expected = format!("{:#}\n", json!(schema));

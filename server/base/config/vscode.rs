@@ -10,7 +10,7 @@ const FROM_ENVIRONMENT: [&str; 2] = ["model.provider", "model.base_url"];
 
 #[test]
 fn the_extension_offers_every_setting_in_the_manual() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/editors/vscode/package.json");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../editors/vscode/package.json");
     let manifest: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
     let mut expected = manifest.clone();
     expected["contributes"]["configuration"] = sections();

@@ -4,14 +4,12 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use include_dir::{Dir, include_dir};
+use include_dir::Dir;
 
 use super::aacr;
 use super::case::EvalCase;
 use super::folder::{CaseFolder, MANIFEST};
 use base::path::Globs;
-
-static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/evals");
 
 /// With no folder and no data file, the built-in cases.
 pub struct CaseSelection {
@@ -21,6 +19,8 @@ pub struct CaseSelection {
     pub aacr: Option<(PathBuf, PathBuf)>,
     /// On ids. Empty means every case.
     pub globs: Vec<String>,
+    /// The cases that ship with the program.
+    pub built_in: &'static Dir<'static>,
 }
 
 impl CaseSelection {
@@ -33,7 +33,9 @@ impl CaseSelection {
         let mut pull_requests = Vec::new();
         match &self.aacr {
             Some((file, clones)) => pull_requests = aacr::load(file, clones)?,
-            None if folders.is_empty() => folders.extend(BUILT_IN.dirs().map(CaseFolder::Embedded)),
+            None if folders.is_empty() => {
+                folders.extend(self.built_in.dirs().map(CaseFolder::Embedded))
+            }
             None => {}
         }
 

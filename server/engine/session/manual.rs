@@ -21,7 +21,7 @@ fn the_manual_lists_every_tool() {
     let registry =
         delegate::add(publish::add(tools::all()), Arc::new(|| futures::future::pending().boxed()));
     let sections: String = tool::add(registry, Overrides::default()).tools().map(section).collect();
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/tools.md");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/tools.md");
     let manual = std::fs::read_to_string(path).unwrap().replace("\r\n", "\n");
     let expected = format!("{}{HEADING}{sections}", manual.split(HEADING).next().unwrap());
     if std::env::var_os("UPDATE_DOCS").is_some() {

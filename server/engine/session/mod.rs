@@ -29,18 +29,18 @@ use repo::{Buffers, Revision, Snapshot, Workspace};
 
 pub struct Session {
     pub repository: Repository,
-    overrides: Mutex<Overrides>,
-    buffers: OpenBuffers,
-    live: EditorFindings,
-    approvals: ApprovalStore,
+    pub(crate) overrides: Mutex<Overrides>,
+    pub(crate) buffers: OpenBuffers,
+    pub(crate) live: EditorFindings,
+    pub(crate) approvals: ApprovalStore,
     /// Whether a person has refused to let a review start the application.
-    declined_start: AtomicBool,
+    pub(crate) declined_start: AtomicBool,
 }
 
 /// The settings in force for one job. They are read anew for each, so they are never stale.
 pub struct JobConfig {
     pub config: Config,
-    workspace: Arc<Workspace>,
+    pub(crate) workspace: Arc<Workspace>,
 }
 
 impl Session {
@@ -70,12 +70,16 @@ impl Session {
     }
 
     /// Takes the repository's settings file from `base`.
-    async fn setup_from(&self, base: Revision) -> Result<JobConfig> {
+    pub(crate) async fn setup_from(&self, base: Revision) -> Result<JobConfig> {
         let overrides = self.overrides.lock().clone();
         self.setup_with(base, &overrides).await
     }
 
-    async fn setup_with(&self, base: Revision, overrides: &Overrides) -> Result<JobConfig> {
+    pub(crate) async fn setup_with(
+        &self,
+        base: Revision,
+        overrides: &Overrides,
+    ) -> Result<JobConfig> {
         let path = RepoPath::new(REPOSITORY_FILE)?;
         let plain = Snapshot::new(&self.workspace(&Settings::default())?, base, Buffers::new());
         let file = plain.read(&path).await?.into_text(&path)?;
@@ -84,7 +88,7 @@ impl Session {
         Ok(JobConfig { workspace: self.workspace(&config.settings)?, config })
     }
 
-    fn workspace(&self, settings: &Settings) -> Result<Arc<Workspace>> {
+    pub(crate) fn workspace(&self, settings: &Settings) -> Result<Arc<Workspace>> {
         let (repository, limits) = (self.repository.clone(), settings.limits.clone());
         let policy = Policy::new(settings)?.with_root(self.root());
         let switches = DisabledChecks::new(&settings.checks.off)?;
@@ -103,16 +107,16 @@ impl Session {
         }))
     }
 
-    fn snapshot(&self, workspace: &Arc<Workspace>, base: Revision) -> Snapshot {
+    pub(crate) fn snapshot(&self, workspace: &Arc<Workspace>, base: Revision) -> Snapshot {
         Snapshot::new(workspace, base, self.buffers.within(self.root()))
     }
 
-    fn own_file(&self, name: &str) -> PathBuf {
+    pub(crate) fn own_file(&self, name: &str) -> PathBuf {
         self.repository.git_dir.join("secondlook").join(name)
     }
 
     /// One that holds for every worktree of the repository.
-    fn common_file(&self, name: &str) -> PathBuf {
+    pub(crate) fn common_file(&self, name: &str) -> PathBuf {
         self.repository.common_dir.join("secondlook").join(name)
     }
 }

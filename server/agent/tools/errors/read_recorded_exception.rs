@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::dispatch::{Tool, ToolContext, ToolEnvironment, ToolOutput};
 use crate::tools::database;
-use database::ErrorLogTables;
+use ::database::ErrorLogTables;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
