@@ -22,57 +22,62 @@ const PAGES: usize = 200;
 
 const UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-/// A path that starts with `/` is from the API's root, and any other from `home`.
+/// A client of one site's JSON API. A path that starts with `/` is from the API's root, and any
+/// other from `base_path`, which is usually the repository's.
 pub struct Api {
-    /// Such as "GitHub".
+    /// The site's name for messages, such as "GitHub".
     pub site: &'static str,
+    /// The credential, or the reason why there is none.
     pub token: Token,
     root: Url,
-    home: String,
+    base_path: String,
     headers: HeaderMap,
     /// The query parameter that asks for large pages.
     page_size: &'static str,
-    /// Of one answer, and of all pages of a list.
-    answer_bytes: usize,
+    /// The size limit of one response, and of all pages of a list together.
+    response_bytes: usize,
     /// Made on first use, since loading certificates would slow every start.
     client: OnceCell<Client>,
 }
 
+/// One request, kept so that it can be sent again.
 struct Request<'a> {
     method: Method,
     url: Url,
     body: Option<&'a Value>,
     accept: Option<&'static str>,
-    /// Carried out twice, it would do no harm.
+    /// Whether sending it twice would do no harm.
     is_repeatable: bool,
 }
 
 impl Api {
+    /// Makes a client. It sends the token only after [`Self::with_token_in`].
     pub fn new(
         site: &'static str,
         root: &Url,
-        home: String,
+        base_path: String,
         token: &Token,
-        answer_bytes: usize,
+        response_bytes: usize,
     ) -> Self {
-        let (root, token, headers) = (root.clone(), token.clone(), HeaderMap::new());
         Self {
             site,
-            token,
-            root,
-            home,
-            headers,
+            token: token.clone(),
+            root: root.clone(),
+            base_path,
+            headers: HeaderMap::new(),
             page_size: "per_page=100",
-            answer_bytes,
+            response_bytes,
             client: OnceCell::new(),
         }
     }
 
+    /// Adds a header to every request.
     pub fn with_header(mut self, name: &'static str, value: &'static str) -> Self {
         self.headers.insert(name, HeaderValue::from_static(value));
         self
     }
 
+    /// Sends the token, if there is one, in the header `name` after `prefix`.
     pub fn with_token_in(mut self, name: &'static str, prefix: &str) -> Result<Self> {
         if let Some(token) = self.token.secret() {
             let mut value = HeaderValue::try_from(format!("{prefix}{token}"))
@@ -83,18 +88,22 @@ impl Api {
         Ok(self)
     }
 
+    /// Sets the query parameter that asks for large pages, such as `limit=50`.
     pub fn with_page_size(self, page_size: &'static str) -> Self {
         Self { page_size, ..self }
     }
 
+    /// Gets a path and parses its JSON.
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
         self.send(Request::get(self.url(path)?)).await?.json()
     }
 
+    /// Gets a path's raw body, asking for the media type `accept`.
     pub async fn bytes(&self, path: &str, accept: &'static str) -> Result<Vec<u8>> {
         Ok(self.send(Request { accept: Some(accept), ..Request::get(self.url(path)?) }).await?.body)
     }
 
+    /// Gets every page of a list.
     pub async fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
         self.first(path, usize::MAX, |_| true).await
     }
@@ -106,29 +115,35 @@ impl Api {
         limit: usize,
         is_wanted: fn(&T) -> bool,
     ) -> Result<Vec<T>> {
-        let joint = if path.contains('?') { '&' } else { '?' };
+        let separator = if path.contains('?') { '&' } else { '?' };
         let sized = if path.contains("per_page=") {
             path.to_owned()
         } else {
-            format!("{path}{joint}{}", self.page_size)
+            format!("{path}{separator}{}", self.page_size)
         };
         let page = |number: usize| self.url(&format!("{sized}&page={number}"));
-        let (mut url, mut items, mut seen, mut bytes) = (page(1)?, Vec::new(), 0, 0);
+        let mut url = page(1)?;
+        let mut items = Vec::new();
+        let mut seen: usize = 0;
+        let mut bytes: usize = 0;
         for number in 1..=PAGES {
-            let answer = self.send(Request::get(url)).await?;
-            let found = answer.json::<Option<Vec<T>>>()?.unwrap_or_default();
-            (seen, bytes) = (seen + found.len(), bytes + answer.body.len());
+            let response = self.send(Request::get(url)).await?;
+            let found = response.json::<Option<Vec<T>>>()?.unwrap_or_default();
+            seen += found.len();
+            bytes += response.body.len();
             let is_empty = found.is_empty();
             items.extend(found.into_iter().filter(is_wanted).take(limit - items.len()));
             // Numbers are preferred, since behind a proxy a link may have the site's other name.
-            url = match (answer.number("x-next-page"), answer.number("x-total-count")) {
+            url = match (response.number("x-next-page"), response.number("x-total-count")) {
                 _ if items.len() == limit => return Ok(items),
-                _ if bytes > self.answer_bytes => bail!(too_large(&answer.url, self.answer_bytes)),
+                _ if bytes > self.response_bytes => {
+                    bail!(too_large(&response.url, self.response_bytes))
+                }
                 (Some(_), _) => page(number + 1)?,
                 (_, Some(total)) if is_empty || seen as u64 >= total => return Ok(items),
                 (_, Some(_)) => page(number + 1)?,
-                _ => match answer.next_link() {
-                    Some(link) => self.followed(&answer, link)?,
+                _ => match response.next_link() {
+                    Some(link) => self.resolve_link(&response, link)?,
                     None => return Ok(items),
                 },
             };
@@ -136,52 +151,56 @@ impl Api {
         bail!(failure(format!("the list at {} is too long to read", http::shown(&page(1)?))))
     }
 
+    /// Posts `body` and parses the response.
     pub async fn post<T: DeserializeOwned>(&self, path: &str, body: &Value) -> Result<T> {
-        let answer = self.send(Request::write(Method::POST, self.url(path)?, body)).await?;
-        answer.json().context("it was probably posted, so look before you try again")
+        let response = self.send(Request::write(Method::POST, self.url(path)?, body)).await?;
+        response.json().context("it was probably posted, so look before you try again")
     }
 
-    /// For an answer that tells nothing.
+    /// Sends a change and ignores the response's body.
     pub async fn write(&self, method: Method, path: &str, body: &Value) -> Result<()> {
         self.send(Request::write(method, self.url(path)?, body)).await.map(drop)
     }
 
-    /// A POST that publishes nothing, as GraphQL's are here.
+    /// Sends a POST that publishes nothing and so may be repeated, as our GraphQL requests are.
     pub async fn query(&self, path: &str, body: &Value) -> Result<Value> {
         let request = Request::write(Method::POST, self.url(path)?, body);
         self.send(Request { is_repeatable: true, ..request }).await?.json()
     }
 
+    /// The full URL of a path.
     pub fn url(&self, path: &str) -> Result<Url> {
-        let (root, home) = (self.root.as_str().trim_end_matches('/'), &self.home);
+        let root = self.root.as_str().trim_end_matches('/');
+        let base_path = &self.base_path;
         Ok(Url::parse(&match path {
-            "" => format!("{root}{home}"),
+            "" => format!("{root}{base_path}"),
             _ if path.starts_with('/') => format!("{root}{path}"),
-            _ => format!("{root}{home}/{path}"),
+            _ => format!("{root}{base_path}/{path}"),
         })?)
     }
 
     async fn send(&self, mut request: Request<'_>) -> Result<ApiResponse> {
         for _ in 0..=REDIRECTS {
-            let answer = self.persist(&request).await?;
-            match answer.header("location").filter(|_| answer.status.is_redirection()) {
+            let response = self.send_with_retry(&request).await?;
+            match response.header("location").filter(|_| response.status.is_redirection()) {
                 Some(link) if request.method == Method::GET => {
-                    request.url = self.followed(&answer, link)?;
+                    request.url = self.resolve_link(&response, link)?;
                 }
-                _ if answer.status.is_success() => return Ok(answer),
-                _ => bail!(answer.refusal(&self.token, request.is_repeatable)),
+                _ if response.status.is_success() => return Ok(response),
+                _ => bail!(response.status_error(&self.token, request.is_repeatable)),
             }
         }
         bail!(failure(format!("{} redirects without end", http::shown(&request.url))))
     }
 
-    fn followed(&self, answer: &ApiResponse, link: &str) -> Result<Url> {
+    /// Resolves a redirect or a link to the next page, and refuses one to another origin.
+    fn resolve_link(&self, response: &ApiResponse, link: &str) -> Result<Url> {
         let url =
-            answer.url.join(link).context(failure(format!("{} sent a bad link", self.site)))?;
+            response.url.join(link).context(failure(format!("{} sent a bad link", self.site)))?;
         let message = format!(
             "{} points to {}, which is another site, so it was not followed; if the site has \
              moved, mend its URL in the settings",
-            http::shown(&answer.url),
+            http::shown(&response.url),
             http::shown(&url)
         );
         ensure!(url.origin() == self.root.origin(), failure(message));
@@ -189,13 +208,13 @@ impl Api {
     }
 
     /// Tries again only where that cannot post anything twice.
-    async fn persist(&self, request: &Request<'_>) -> Result<ApiResponse> {
+    async fn send_with_retry(&self, request: &Request<'_>) -> Result<ApiResponse> {
         let client = self.client.get_or_try_init(async || http::client(&self.root)).await?;
         let mut failures = 0;
         loop {
             let may_retry = failures < RETRIES;
             let wait = match self.attempt(client, request).await {
-                Ok(answer) => match answer.rate_limit() {
+                Ok(response) => match response.rate_limit() {
                     Some(wait) if may_retry && wait <= LONGEST_WAIT => {
                         let seconds = wait.as_secs();
                         tracing::warn!(
@@ -204,25 +223,26 @@ impl Api {
                         );
                         wait
                     }
-                    Some(wait) => bail!(answer.exhaustion(&self.token, wait)),
+                    Some(wait) => bail!(response.rate_limit_error(&self.token, wait)),
                     None if may_retry
                         && request.is_repeatable
-                        && answer.status.is_server_error() =>
+                        && response.status.is_server_error() =>
                     {
                         http::backoff(failures)
                     }
-                    None => return Ok(answer),
+                    None => return Ok(response),
                 },
                 Err(error) => {
                     let cause = error.downcast::<reqwest::Error>()?;
                     let is_safe = request.is_repeatable || cause.is_connect();
                     // Someone is waiting, and a server that is slow stays slow.
                     if !(may_retry && is_safe) || cause.is_timeout() {
-                        let (site, url) = (self.site, http::shown(&request.url));
-                        let doubt = if is_safe { "" } else { MAYBE_POSTED };
+                        let site = self.site;
+                        let url = http::shown(&request.url);
+                        let caveat = if is_safe { "" } else { MAYBE_POSTED };
                         let cause = anyhow::Error::from(cause.without_url());
                         let cause = cause.root_cause();
-                        bail!(failure(format!("no answer from {site} at {url}: {cause}{doubt}")));
+                        bail!(failure(format!("no answer from {site} at {url}: {cause}{caveat}")));
                     }
                     http::backoff(failures)
                 }
@@ -235,13 +255,15 @@ impl Api {
     async fn attempt(&self, client: &Client, request: &Request<'_>) -> Result<ApiResponse> {
         tracing::debug!("{} {}", request.method, http::shown(&request.url));
         let mut headers = self.headers.clone();
-        headers.extend(request.accept.map(|it| (ACCEPT, HeaderValue::from_static(it))));
+        headers.extend(
+            request.accept.map(|media_type| (ACCEPT, HeaderValue::from_static(media_type))),
+        );
         let mut builder = client.request(request.method.clone(), request.url.clone());
         if let Some(body) = request.body {
             builder = builder.json(body);
         }
         let response = builder.headers(headers).timeout(TIME_LIMIT).send().await?;
-        ApiResponse::read(self.site, request.method.clone(), response, self.answer_bytes).await
+        ApiResponse::read(self.site, request.method.clone(), response, self.response_bytes).await
     }
 }
 
@@ -255,7 +277,7 @@ impl<'a> Request<'a> {
     }
 }
 
-/// `None` in place of a 404.
+/// Turns a 404 error into `None`.
 pub fn if_found<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(error) if status_of(&error) == Some(StatusCode::NOT_FOUND) => Ok(None),
@@ -263,14 +285,14 @@ pub fn if_found<T>(result: Result<T>) -> Result<Option<T>> {
     }
 }
 
-/// Any text, as one part of a URL's path.
+/// Escapes any text as one segment of a URL's path.
 pub fn segment(text: &str) -> Result<String> {
     // A URL's parser would take these as steps to another endpoint, however they were escaped.
     ensure!(!matches!(text, "" | "." | ".."), failure(format!("`{text}` cannot be a name")));
     Ok(utf8_percent_encode(text, UNRESERVED).to_string())
 }
 
-/// The same, with its slashes kept.
+/// Escapes each segment of a path, and keeps the slashes between them.
 pub fn segments(path: &str) -> Result<String> {
     Ok(path.split('/').map(segment).collect::<Result<Vec<_>>>()?.join("/"))
 }

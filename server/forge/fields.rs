@@ -1,4 +1,4 @@
-//! Values that the forges write alike.
+//! JSON values that all the forges write alike, and their conversion to our types.
 
 use std::time::UNIX_EPOCH;
 
@@ -10,20 +10,22 @@ use crate::response::{failure, quoted};
 use crate::{Comment, CommentKind, User};
 use base::tool_error::{ErrorCode, ToolError};
 
-/// Hexadecimal, so that git cannot take it for an option or a ref.
+/// A full commit id. It is checked to be hexadecimal, so that git cannot take it for an option or a
+/// ref.
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "String")]
 pub struct CommitId(pub String);
 
-/// Seconds since 1970. Gitea writes local times, which do not sort as text.
+/// A time, in seconds since 1970. Gitea writes local times, which do not sort as text.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Timestamp(i64);
 
+/// An account as a forge's API writes it.
 #[derive(Deserialize)]
 pub struct ForgeAccount {
     id: i64,
-    /// Gitea gives both.
+    /// The user name, which GitLab calls `username`. Gitea gives both.
     pub login: Option<String>,
     username: Option<String>,
 }
@@ -32,7 +34,8 @@ impl TryFrom<String> for CommitId {
     type Error = anyhow::Error;
 
     fn try_from(id: String) -> Result<Self> {
-        let is_valid = matches!(id.len(), 40 | 64) && id.bytes().all(|it| it.is_ascii_hexdigit());
+        let is_valid =
+            matches!(id.len(), 40 | 64) && id.bytes().all(|byte| byte.is_ascii_hexdigit());
         ensure!(is_valid, failure(format!("`{}` is not a commit's id", quoted(&id))));
         Ok(Self(id))
     }
@@ -57,13 +60,16 @@ impl TryFrom<String> for Timestamp {
     }
 }
 
-/// What a deleted account wrote has no author, or one that the forge calls a ghost.
+/// Converts an account, and gives an empty login for a deleted one. What a deleted account wrote
+/// has no author, or one that the forge calls a ghost.
 pub fn user(account: Option<ForgeAccount>) -> User {
-    let user = account.and_then(|it| Some(User { id: it.id, login: it.login.or(it.username)? }));
-    user.filter(|it| !it.login.eq_ignore_ascii_case("ghost")).unwrap_or_default()
+    let user = account.and_then(|account| {
+        Some(User { id: account.id, login: account.login.or(account.username)? })
+    });
+    user.filter(|user| !user.login.eq_ignore_ascii_case("ghost")).unwrap_or_default()
 }
 
-/// One that is in no thread and on no file.
+/// Makes a comment that is in no thread and on no file.
 pub fn comment(id: u64, kind: CommentKind, author: Option<ForgeAccount>, body: String) -> Comment {
     Comment {
         id,
@@ -77,12 +83,13 @@ pub fn comment(id: u64, kind: CommentKind, author: Option<ForgeAccount>, body: S
     }
 }
 
-/// Those of the same second keep their order.
+/// Sorts comments by time. Those of the same second keep their order.
 pub fn oldest_first(mut comments: Vec<(Timestamp, Comment)>) -> Vec<Comment> {
-    comments.sort_by_key(|(moment, _)| *moment);
+    comments.sort_by_key(|(time, _)| *time);
     comments.into_iter().map(|(_, comment)| comment).collect()
 }
 
+/// Asks the forge for the repository's default branch.
 pub async fn default_branch(api: &Api) -> Result<String> {
     #[derive(Deserialize)]
     struct Repo {
@@ -91,6 +98,7 @@ pub async fn default_branch(api: &Api) -> Result<String> {
     Ok(api.get::<Repo>("").await?.default_branch)
 }
 
+/// The error for a pull request's number that was given as an issue's.
 pub fn not_an_issue(number: u64) -> ToolError {
     let message = format!("#{number} is a pull request, not an issue; use read_pull_request");
     ToolError::new(ErrorCode::InvalidArgument, message)

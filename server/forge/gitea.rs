@@ -1,4 +1,4 @@
-//! Gitea.
+//! The client for Gitea.
 
 use anyhow::{Context, Result, bail, ensure};
 use async_trait::async_trait;
@@ -18,8 +18,10 @@ use crate::{
 
 const REQUESTS_AT_ONCE: usize = 4;
 
+/// A client for one repository on Gitea.
 pub struct Gitea(GithubLikeApi);
 
+/// An inline comment, as the API writes it.
 #[derive(Deserialize)]
 struct LineComment {
     id: u64,
@@ -35,15 +37,17 @@ struct LineComment {
 }
 
 impl Gitea {
+    /// Makes the client for the repository at `location`. Sends nothing yet.
     pub fn new(location: &ForgeLocation) -> Result<Self> {
         GithubLikeApi::new(location).map(Self)
     }
 
-    /// Anyone may list who can be assigned: those who can write, and all members of the teams.
-    /// With `needs_team`, the user is known not to write as a collaborator.
+    /// Works out whether a user can write, where Gitea does not say. Anyone may list who can be
+    /// assigned: those who can write, and all members of the teams. With `needs_team`, the user is
+    /// known not to write as a collaborator.
     async fn infer_can_write(&self, user: &User, needs_team: bool) -> Result<bool> {
         let api = &self.0.api;
-        let has_user = |users: Vec<Value>| users.iter().any(|it| it["id"] == user.id);
+        let has_user = |users: Vec<Value>| users.iter().any(|listed| listed["id"] == user.id);
         if !has_user(api.get("assignees").await?) {
             return Ok(false);
         }
@@ -69,7 +73,7 @@ impl Gitea {
             match api.list(&format!("/teams/{id}/members")).await.map(has_user) {
                 Ok(true) => return Ok(true),
                 Ok(false) => {}
-                Err(error) if status_of(&error).is_some_and(|it| it.is_client_error()) => {
+                Err(error) if status_of(&error).is_some_and(|status| status.is_client_error()) => {
                     is_sure = false;
                 }
                 Err(error) => return Err(error),
@@ -84,11 +88,12 @@ impl Gitea {
         Ok(false)
     }
 
-    /// Any review that the account posts would publish its draft too.
+    /// Whether our account has a draft review on the pull request. Any review that the account
+    /// posts would publish its draft too.
     async fn has_draft(&self, pull: &PullRequest) -> Result<bool> {
         let (reviews, account) = tokio::try_join!(self.0.reviews(pull), self.0.account())?;
         let mut drafts = reviews.into_iter().filter(ApiReview::is_pending);
-        Ok(drafts.any(|it| it.user.is_some_and(|user| user.login == account)))
+        Ok(drafts.any(|draft| draft.user.is_some_and(|user| user.login == account)))
     }
 
     async fn with_comments(
@@ -101,14 +106,14 @@ impl Gitea {
             inline =
                 self.0.api.get(&format!("pulls/{pull}/reviews/{}/comments", review.id)).await?;
         }
-        inline.sort_by_key(|it| it.id);
+        inline.sort_by_key(|comment| comment.id);
         let inline = inline.into_iter().map(LineComment::into_comment);
         Ok(review.into_comment().into_iter().chain(inline).collect())
     }
 }
 
 impl GithubLike for Gitea {
-    fn hub(&self) -> &GithubLikeApi {
+    fn common(&self) -> &GithubLikeApi {
         &self.0
     }
 }
@@ -160,7 +165,7 @@ impl Forge for Gitea {
 
     async fn comments(&self, pull: &PullRequest) -> Result<Vec<Comment>> {
         let reviews = futures::stream::iter(self.0.reviews(pull).await?);
-        let reviews = reviews.map(|it| self.with_comments(pull.number, it));
+        let reviews = reviews.map(|review| self.with_comments(pull.number, review));
         let mut all = reviews.buffered(REQUESTS_AT_ONCE).try_concat().await?;
         all.extend(self.0.conversation(pull.number).await?);
         Ok(oldest_first(all))
@@ -177,8 +182,11 @@ impl Forge for Gitea {
                 "the token's account has a draft review here; submit or delete it".to_owned()
             ));
         }
-        let anchored = |it: &InlineComment| json!({"path": it.path, "body": it.body, "new_position": it.last_line});
-        let comments: Vec<_> = inline.iter().map(anchored).collect();
+        let inline_json = |comment: &InlineComment| {
+            let InlineComment { path, body, last_line, .. } = comment;
+            json!({"path": path, "body": body, "new_position": last_line})
+        };
+        let comments: Vec<_> = inline.iter().map(inline_json).collect();
         self.0.post_review(pull, &summary(&[]), &comments).await
     }
 
@@ -202,7 +210,8 @@ impl Forge for Gitea {
             let path = format!("pulls/comments/{}/resolve", opener.id);
             match self.0.api.write(Method::POST, &path, &json!({})).await {
                 Err(error)
-                    if status_of(&error).is_some_and(|it| matches!(it.as_u16(), 404 | 405)) =>
+                    if status_of(&error)
+                        .is_some_and(|status| matches!(status.as_u16(), 404 | 405)) =>
                 {
                     bail!(failure(
                         "Gitea's API cannot resolve threads before version 1.26".to_owned()
@@ -220,8 +229,9 @@ impl Forge for Gitea {
 }
 
 impl LineComment {
+    /// Gitea has no thread ids, so the thread's key is the side, the line and the path.
     fn into_comment(self) -> (Timestamp, Comment) {
-        let line = Some(self.position).filter(|it| *it > 0);
+        let line = Some(self.position).filter(|line| *line > 0);
         let side = if line.is_some() { "new_position" } else { "old_position" };
         let comment = Comment {
             thread: Some(format!(
@@ -231,7 +241,7 @@ impl LineComment {
             )),
             path: Some(self.path),
             line,
-            hunk: self.diff_hunk.filter(|it| !it.is_empty()),
+            hunk: self.diff_hunk.filter(|hunk| !hunk.is_empty()),
             ..comment(self.id, CommentKind::Inline, self.user, self.body)
         };
         (self.created_at, comment)

@@ -1,4 +1,4 @@
-//! GitHub, Enterprise included.
+//! The client for GitHub and GitHub Enterprise.
 
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::api::{if_found, segment, segments};
 use crate::fields::{self, ForgeAccount, Timestamp, comment, oldest_first};
 use crate::github_like::{ApiCommit, ApiReview, GithubLike, GithubLikeApi};
-use crate::response::{failure, quoted, status_of, words};
+use crate::response::{failure, plain_text, quoted, status_of};
 use crate::{
     ChangedFile, Comment, CommentKind, Forge, ForgeLocation, ForgePatch, InlineComment,
     IssueTracker, NewPullRequest, PostedSummary, PullRequest, User,
@@ -25,12 +25,14 @@ const THREADS: &str = "query($owner: String!, $name: String!, $number: Int!, $af
 const RESOLVE: &str = "mutation($threadId: ID!) { \
     resolveReviewThread(input: {threadId: $threadId}) { thread { id } } }";
 
+/// A client for one repository on GitHub. It uses GraphQL only for what the REST API lacks.
 pub struct Github {
-    hub: GithubLikeApi,
+    common: GithubLikeApi,
     repo: String,
     graphql_path: &'static str,
 }
 
+/// A changed file, as the API writes it.
 #[derive(Deserialize)]
 struct File {
     filename: String,
@@ -39,6 +41,7 @@ struct File {
     patch: Option<String>,
 }
 
+/// An inline comment, as the API writes it.
 #[derive(Deserialize)]
 struct LineComment {
     id: u64,
@@ -55,31 +58,36 @@ struct LineComment {
 }
 
 impl Github {
+    /// Makes the client for the repository at `location`. Sends nothing yet.
     pub fn new(location: &ForgeLocation) -> Result<Self> {
         let is_enterprise = location.api.path().trim_end_matches('/').ends_with("/api/v3");
         let graphql_path = if is_enterprise { "/../graphql" } else { "/graphql" };
-        Ok(Self { hub: GithubLikeApi::new(location)?, repo: location.repo.clone(), graphql_path })
+        Ok(Self {
+            common: GithubLikeApi::new(location)?,
+            repo: location.repo.clone(),
+            graphql_path,
+        })
     }
 
     async fn graphql(&self, query: &str, variables: Value) -> Result<Value> {
         let request = json!({"query": query, "variables": variables});
-        let mut answer = self.hub.api.query(self.graphql_path, &request).await?;
-        let errors = quoted(&words(&answer["errors"]));
+        let mut response = self.common.api.query(self.graphql_path, &request).await?;
+        let errors = quoted(&plain_text(&response["errors"]));
         ensure!(errors.is_empty(), failure(format!("GitHub answered: {errors}")));
-        Ok(answer.get_mut("data").map(Value::take).unwrap_or_default())
+        Ok(response.get_mut("data").map(Value::take).unwrap_or_default())
     }
 }
 
 impl GithubLike for Github {
-    fn hub(&self) -> &GithubLikeApi {
-        &self.hub
+    fn common(&self) -> &GithubLikeApi {
+        &self.common
     }
 }
 
 #[async_trait]
 impl Forge for Github {
     async fn account(&self) -> Result<Option<String>> {
-        match self.hub.account().await {
+        match self.common.account().await {
             // The token is an app's, as that of Actions is.
             Err(error) if status_of(&error) == Some(StatusCode::FORBIDDEN) => {
                 let data = self.graphql("query { viewer { login } }", json!({})).await?;
@@ -91,15 +99,15 @@ impl Forge for Github {
     }
 
     async fn can_write(&self, user: &User) -> Result<bool> {
-        self.hub.can_write(user).await
+        self.common.can_write(user).await
     }
 
     async fn default_branch(&self) -> Result<String> {
-        fields::default_branch(&self.hub.api).await
+        fields::default_branch(&self.common.api).await
     }
 
     async fn pull_request(&self, number: u64) -> Result<PullRequest> {
-        self.hub.pull_request(number).await
+        self.common.pull_request(number).await
     }
 
     async fn merge_base(&self, pull: &PullRequest) -> Result<String> {
@@ -108,15 +116,16 @@ impl Forge for Github {
             merge_base_commit: ApiCommit,
         }
         let path = format!("compare/{}...{}?per_page=1", pull.base, pull.head);
-        Ok(self.hub.api.get::<Comparison>(&path).await?.merge_base_commit.sha.0)
+        Ok(self.common.api.get::<Comparison>(&path).await?.merge_base_commit.sha.0)
     }
 
     async fn commits(&self, pull: &PullRequest) -> Result<Vec<String>> {
-        self.hub.commits(&format!("pulls/{}/commits", pull.number)).await
+        self.common.commits(&format!("pulls/{}/commits", pull.number)).await
     }
 
     async fn changed_files(&self, pull: &PullRequest) -> Result<(Vec<ChangedFile>, bool)> {
-        let files: Vec<File> = self.hub.api.list(&format!("pulls/{}/files", pull.number)).await?;
+        let files: Vec<File> =
+            self.common.api.list(&format!("pulls/{}/files", pull.number)).await?;
         let is_whole = files.len() < MOST_FILES;
         let files = files.into_iter().map(|file| ChangedFile {
             old_path: (!matches!(file.status.as_str(), "added" | "copied"))
@@ -129,19 +138,22 @@ impl Forge for Github {
 
     async fn file(&self, commit: &str, path: &str) -> Result<Option<Vec<u8>>> {
         let path = format!("contents/{}?ref={}", segments(path)?, segment(commit)?);
-        if_found(self.hub.api.bytes(&path, "application/vnd.github.raw+json").await)
+        if_found(self.common.api.bytes(&path, "application/vnd.github.raw+json").await)
     }
 
     async fn comments(&self, pull: &PullRequest) -> Result<Vec<Comment>> {
-        let reviews = self.hub.reviews(pull).await?;
-        let drafts: Vec<_> =
-            reviews.iter().filter(|it| it.is_pending()).map(|it| Some(it.id)).collect();
+        let reviews = self.common.reviews(pull).await?;
+        let drafts: Vec<_> = reviews
+            .iter()
+            .filter(|review| review.is_pending())
+            .map(|review| Some(review.id))
+            .collect();
         let mut inline: Vec<LineComment> =
-            self.hub.api.list(&format!("pulls/{}/comments", pull.number)).await?;
-        inline.retain(|it| !drafts.contains(&it.pull_request_review_id));
+            self.common.api.list(&format!("pulls/{}/comments", pull.number)).await?;
+        inline.retain(|comment| !drafts.contains(&comment.pull_request_review_id));
         let mut all: Vec<_> = reviews.into_iter().filter_map(ApiReview::into_comment).collect();
         all.extend(inline.into_iter().map(LineComment::into_comment));
-        all.extend(self.hub.conversation(pull.number).await?);
+        all.extend(self.common.conversation(pull.number).await?);
         Ok(oldest_first(all))
     }
 
@@ -151,8 +163,8 @@ impl Forge for Github {
         inline: &[InlineComment],
         summary: &PostedSummary<'_>,
     ) -> Result<()> {
-        let comments: Vec<_> = inline.iter().map(anchored).collect();
-        match self.hub.post_review(pull, &summary(&[]), &comments).await {
+        let comments: Vec<_> = inline.iter().map(inline_json).collect();
+        match self.common.post_review(pull, &summary(&[]), &comments).await {
             // One bad anchor fails them all, and GitHub does not say which it was.
             Err(error)
                 if status_of(&error) == Some(StatusCode::UNPROCESSABLE_ENTITY)
@@ -160,7 +172,7 @@ impl Forge for Github {
             {
                 tracing::warn!("the inline comments go in the summary, since {error}");
                 let all: Vec<_> = (0..inline.len()).collect();
-                self.hub.post_review(pull, &summary(&all), &[]).await
+                self.common.post_review(pull, &summary(&all), &[]).await
             }
             result => result,
         }
@@ -169,7 +181,7 @@ impl Forge for Github {
     async fn reply(&self, pull: &PullRequest, to: &Comment, body: &str) -> Result<()> {
         let Some(root) = &to.thread else { return self.comment_on_issue(pull.number, body).await };
         let path = format!("pulls/{}/comments/{}/replies", pull.number, segment(root)?);
-        self.hub.api.write(Method::POST, &path, &json!({"body": body})).await
+        self.common.api.write(Method::POST, &path, &json!({"body": body})).await
     }
 
     async fn resolve(&self, pull: &PullRequest, openers: &[&Comment]) -> Result<()> {
@@ -181,8 +193,8 @@ impl Forge for Github {
             let data = self.graphql(THREADS, variables).await?;
             let threads = &data["repository"]["pullRequest"]["reviewThreads"];
             for thread in threads["nodes"].as_array().into_iter().flatten() {
-                let root = words(&thread["comments"]["nodes"][0]["fullDatabaseId"]);
-                let is_wanted = openers.iter().any(|it| it.thread.as_ref() == Some(&root));
+                let root = plain_text(&thread["comments"]["nodes"][0]["fullDatabaseId"]);
+                let is_wanted = openers.iter().any(|opener| opener.thread.as_ref() == Some(&root));
                 if is_wanted && thread["isResolved"] != true {
                     self.graphql(RESOLVE, json!({"threadId": thread["id"]}))
                         .await
@@ -198,7 +210,7 @@ impl Forge for Github {
     }
 
     async fn create_pull_request(&self, new: &NewPullRequest) -> Result<PullRequest> {
-        self.hub.create_pull_request(new).await
+        self.common.create_pull_request(new).await
     }
 }
 
@@ -215,7 +227,7 @@ impl LineComment {
     }
 }
 
-fn anchored(inline: &InlineComment) -> Value {
+fn inline_json(inline: &InlineComment) -> Value {
     let InlineComment { path, first_line, last_line, body, .. } = inline;
     let mut comment = json!({"path": path, "body": body, "line": last_line, "side": "RIGHT"});
     if first_line < last_line {

@@ -17,24 +17,31 @@ use base::config::{ForgeKind, Settings};
 use base::{http, secrets};
 use repo::git::{Remote, Repository};
 
+/// Where a repository is hosted: the forge, its API, the repository's name there, and our token.
 #[derive(Clone)]
 pub struct ForgeLocation {
+    /// Which kind of forge it is.
     pub kind: ForgeKind,
+    /// The base URL of its API.
     pub api: Url,
-    /// `owner/name`; on GitLab, with any groups between.
+    /// The repository's `owner/name`; on GitLab, with any groups between.
     pub repo: String,
     /// The git remote that is this repository or, if none seems to be, `origin`.
     pub remote: Option<Remote>,
     /// What named the site, such as "the git remote".
     pub source: &'static str,
+    /// The credential for this site, or the reason why there is none.
     pub(crate) token: Token,
-    pub(crate) answer_bytes: usize,
+    /// The size limit of one response.
+    pub(crate) response_bytes: usize,
 }
 
 /// Each remote's name, and its address unless it is a folder.
 type Remotes<'a> = Vec<(&'a str, Option<RemoteAddress>)>;
 
 impl ForgeLocation {
+    /// Locates the forge from the settings, or else the CI job's variables, or else the git
+    /// remotes.
     pub async fn find(repository: &Repository, settings: &Settings) -> Result<Self> {
         Self::deduce(settings, &repository.remotes().await?, &variable)
     }
@@ -44,12 +51,12 @@ impl ForgeLocation {
         ForgeKind::ALL.iter().any(|kind| variable(kind.token_variable()).is_some())
     }
 
-    /// With no token, how to give one.
+    /// What the user must set for a token to be sent. `None` if there is one.
     pub fn missing_token(&self) -> Option<String> {
         self.token.remedy()
     }
 
-    /// The same as an error.
+    /// Fails, saying what to set, if there is no token.
     pub fn require_token(&self) -> Result<()> {
         match self.missing_token() {
             Some(remedy) => bail!("this needs a token for {}; {remedy}", self.name()),
@@ -57,7 +64,7 @@ impl ForgeLocation {
         }
     }
 
-    /// Sends nothing yet.
+    /// Makes the client for this forge. Sends nothing yet.
     pub fn connect(&self) -> Result<Arc<dyn Forge>> {
         Ok(match self.kind {
             ForgeKind::Github => Arc::new(Github::new(self)?),
@@ -66,7 +73,8 @@ impl ForgeLocation {
         })
     }
 
-    /// Such as "acme/shop on GitHub", with the host unless that is the public one.
+    /// The name for messages, such as "acme/shop on GitHub", with the host unless that is the
+    /// public one.
     pub fn name(&self) -> String {
         let name = format!("{} on {}", self.repo, self.kind.name());
         if self.api == ForgeUrls::public(self.kind).api {
@@ -85,18 +93,21 @@ impl ForgeLocation {
         remotes.sort_by_key(|(name, _)| (*name != "upstream", *name != "origin"));
         let main = remotes
             .first()
-            .filter(|it| remotes.len() == 1 || matches!(it.0, "upstream" | "origin"));
+            .filter(|(name, _)| remotes.len() == 1 || matches!(*name, "upstream" | "origin"));
         let main = main.and_then(|(_, address)| address.as_ref());
-        let ci =
-            of_ci(environment).filter(|(site, _)| settings.kind.is_none_or(|it| it == site.kind));
-        let (site, source, is_vouched_for) = match (&settings.url, &ci) {
+        let ci = of_ci(environment)
+            .filter(|(site, _)| settings.kind.is_none_or(|kind| kind == site.kind));
+        let (site, source, may_send_token) = match (&settings.url, &ci) {
             (Some(url), _) => (of_settings(settings.kind, url)?, "the settings", true),
             (None, Some((site, _))) => (site.clone(), "the CI job", true),
             (None, None) => of_remote(settings.kind, main, environment)?,
         };
 
-        let mut hosted = remotes.iter().filter_map(|it| it.1.as_ref()).filter(|it| site.hosts(it));
-        let repo = (settings.repo.as_ref().map(|it| it.trim().trim_matches('/').to_owned()))
+        let mut hosted = remotes
+            .iter()
+            .filter_map(|(_, address)| address.as_ref())
+            .filter(|address| site.hosts(address));
+        let repo = (settings.repo.as_ref().map(|repo| repo.trim().trim_matches('/').to_owned()))
             .or(ci.filter(|(ci, _)| ci.kind == site.kind).and_then(|(_, repo)| repo))
             .or_else(|| hosted.next().or(main).map(|address| site.repo(address)))
             .context("no git remote names the repository; set SECONDLOOK_REPO to owner/name")?;
@@ -108,7 +119,7 @@ impl ForgeLocation {
         );
 
         let mut token = Token::new(site.kind.token_variable(), environment);
-        if !is_vouched_for {
+        if !may_send_token {
             token = token.withheld(&format!("SECONDLOOK_FORGE_URL={}", site.api));
         }
         let remote = remote_for(&site, &repo, &remotes, &token);
@@ -119,7 +130,7 @@ impl ForgeLocation {
             remote,
             source,
             token,
-            answer_bytes: limits.message_bytes,
+            response_bytes: limits.message_bytes,
         })
     }
 }
@@ -129,7 +140,7 @@ fn of_settings(kind: Option<ForgeKind>, url: &str) -> Result<ForgeUrls> {
     ForgeUrls::of_api(kind, url.clone()).with_context(|| unknown_kind(&url))
 }
 
-/// The site, and the repository there.
+/// The site that runs this CI job, and the repository there.
 fn of_ci(environment: Variables) -> Option<(ForgeUrls, Option<String>)> {
     // Gitea sets GitHub's variables too.
     let systems = [
@@ -137,8 +148,9 @@ fn of_ci(environment: Variables) -> Option<(ForgeUrls, Option<String>)> {
         ("GITHUB_ACTIONS", ForgeKind::Github),
         ("GITLAB_CI", ForgeKind::Gitlab),
     ];
-    let (_, kind) =
-        systems.into_iter().find(|it| environment(it.0).is_some_and(|it| it == "true"))?;
+    let (_, kind) = systems
+        .into_iter()
+        .find(|(name, _)| environment(name).is_some_and(|value| value == "true"))?;
     let (urls, repos): (_, &[_]) = if kind == ForgeKind::Gitlab {
         // A fork's pipeline has the fork as its project.
         (["CI_API_V4_URL", "CI_SERVER_URL"], &["CI_MERGE_REQUEST_PROJECT_PATH", "CI_PROJECT_PATH"])
@@ -166,7 +178,7 @@ fn of_remote(
     let mut known = known.filter(|site| kind.is_none_or(|kind| kind == site.kind));
     let Some(address) = address else {
         // Nearly every Gitea is somebody's own, so its token is unlikely to be for gitea.com.
-        match known.next().filter(|_| kind.is_some_and(|it| it != ForgeKind::Gitea)) {
+        match known.next().filter(|_| kind.is_some_and(|kind| kind != ForgeKind::Gitea)) {
             Some(site) => return Ok((site, "the settings", true)),
             None => bail!(
                 "no git remote `origin` or `upstream` names a forge; add one, or set \
@@ -190,12 +202,16 @@ fn unknown_kind(url: &Url) -> String {
     )
 }
 
+/// Picks the git remote for `repo`. It gets the token only if it is at the forge's own origin.
 fn remote_for(site: &ForgeUrls, repo: &str, remotes: &Remotes, token: &Token) -> Option<Remote> {
-    let is_it = |it: &RemoteAddress| site.hosts(it) && site.repo(it).eq_ignore_ascii_case(repo);
-    let found = remotes.iter().find(|(_, address)| address.as_ref().is_some_and(is_it));
+    let is_this_repo = |address: &RemoteAddress| {
+        site.hosts(address) && site.repo(address).eq_ignore_ascii_case(repo)
+    };
+    let found = remotes.iter().find(|(_, address)| address.as_ref().is_some_and(is_this_repo));
     let (name, address) = found.or_else(|| remotes.iter().find(|(name, _)| *name == "origin"))?;
     let origin = site.web.origin();
-    let is_own = address.as_ref().is_some_and(|it| it.is_web && it.root.origin() == origin);
+    let is_own =
+        address.as_ref().is_some_and(|address| address.is_web && address.root.origin() == origin);
     let authorization = token.secret().filter(|_| is_own).map(|token| {
         let user = if site.kind == ForgeKind::Gitlab { "oauth2" } else { "x-access-token" };
         let encoded = BASE64_STANDARD.encode(format!("{user}:{token}"));
@@ -211,27 +227,35 @@ mod tests {
 
     /// `given` holds words of the form NAME=VALUE: remotes in lower case, variables in upper.
     fn deduce(given: &str) -> Result<ForgeLocation> {
-        let pairs: Vec<_> = given.split_whitespace().filter_map(|it| it.split_once('=')).collect();
+        let pairs: Vec<_> =
+            given.split_whitespace().filter_map(|word| word.split_once('=')).collect();
         let environment = |name: &str| {
-            let value = pairs.iter().find(|it| it.0 == name).map(|it| it.1.to_owned());
+            let value = pairs.iter().find(|pair| pair.0 == name).map(|pair| pair.1.to_owned());
             value.or_else(|| name.ends_with("_TOKEN").then(|| name.to_owned()))
         };
         let mut settings = Settings::default();
-        settings.forge.kind = environment("KIND").map(|it| it.try_into().unwrap());
+        settings.forge.kind = environment("KIND").map(|kind| kind.try_into().unwrap());
         settings.forge.url = environment("URL");
         settings.forge.repo = environment("REPO");
-        let remotes = pairs.iter().filter(|it| it.0.starts_with(char::is_lowercase));
-        let remotes: Vec<_> = remotes.map(|it| (it.0.to_owned(), it.1.to_owned())).collect();
+        let remotes = pairs.iter().filter(|pair| pair.0.starts_with(char::is_lowercase));
+        let remotes: Vec<_> = remotes.map(|pair| (pair.0.to_owned(), pair.1.to_owned())).collect();
         ForgeLocation::deduce(&settings, &remotes, &environment)
     }
 
     /// Each line is what is given, `=>`, and the API, the repository and the token that is sent.
     #[track_caller]
     fn check(table: &str) {
-        for (given, expected) in table.trim().lines().map(|it| it.split_once(" => ").unwrap()) {
+        for (given, expected) in table.trim().lines().map(|line| line.split_once(" => ").unwrap()) {
             let found = deduce(given).map_or_else(
                 |error| format!("error: {error}"),
-                |it| format!("{} {} {}", it.api, it.repo, it.token.secret().unwrap_or("none")),
+                |location| {
+                    format!(
+                        "{} {} {}",
+                        location.api,
+                        location.repo,
+                        location.token.secret().unwrap_or("none")
+                    )
+                },
             );
             assert!(found.starts_with(expected), "{given} gave {found}");
         }
@@ -290,7 +314,8 @@ mod tests {
 
     #[test]
     fn git_gets_the_token_only_for_the_forges_own_origin() {
-        let remote = |given| deduce(given).unwrap().remote.map(|it| (it.name, it.authorization));
+        let remote =
+            |given| deduce(given).unwrap().remote.map(|remote| (remote.name, remote.authorization));
         let header = format!("Basic {}", BASE64_STANDARD.encode("x-access-token:GITHUB_TOKEN"));
         assert_eq!(
             remote("origin=github.com:me/b team=https://github.com/A/B REPO=a/b"),

@@ -1,5 +1,5 @@
-//! Foreign text in a comment of ours. It cannot ping anyone, run a quick action, load an image,
-//! hide what follows it or pass for a marker.
+//! Makes untrusted text safe to post in a comment of ours. It then cannot ping anyone, run a quick
+//! action, load an image, hide what follows it or pass for one of our hidden markers.
 
 use std::sync::LazyLock;
 
@@ -8,7 +8,7 @@ use regex::Regex;
 use base::secrets::redact;
 use base::text::{is_obeyed, one_line, printable};
 
-/// GitHub's limit is 65,536 characters, and the lowest.
+/// The most bytes that we put in one comment. GitHub's limit is 65,536 characters, and the lowest.
 pub const BODY_BYTES: usize = 65_000;
 
 /// A forge finds mentions in the rendered text, so no escape stops one, but this does.
@@ -19,67 +19,72 @@ static ENTITY: LazyLock<Regex> = LazyLock::new(|| pattern(r"&(#?\w+;)"));
 static FENCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^( *)(`{3,}|~{3,})\s*([^`]*)$"));
 static COMMAND: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^/[A-Za-z_]+(\s|$)"));
 
-/// Paragraphs, lists and code blocks stay what they are.
+/// Makes Markdown safe to post. Paragraphs, lists and code blocks stay what they are.
 pub fn inert(text: &str) -> String {
     let text = redact(text).replace("\r\n", "\n").replace('\r', "\n");
-    let text = text.replace(|it| is_obeyed(it) && !matches!(it, '\n' | '\t'), "\u{fffd}");
-    let (mut lines, mut output) = (text.trim().lines(), String::new());
+    let text = text.replace(|c| is_obeyed(c) && !matches!(c, '\n' | '\t'), "\u{fffd}");
+    let mut lines = text.trim().lines();
+    let mut output = String::new();
     while let Some(line) = lines.next() {
-        let Some((_, [indent, fence, language])) = FENCE.captures(line).map(|it| it.extract())
+        let Some((_, [indent, fence, language])) =
+            FENCE.captures(line).map(|captures| captures.extract())
         else {
             output += &(prose(line) + "\n");
             continue;
         };
-        let closes = |it: &str| it.starts_with(fence) && it.chars().all(|it| fence.contains(it));
-        let code = lines.by_ref().take_while(|it| !closes(it.trim()));
-        let code: Vec<_> = code.map(|it| it.strip_prefix(indent).unwrap_or(it)).collect();
-        let language = Some(language.trim()).filter(|it| {
-            it.chars().all(|it| it.is_ascii_alphanumeric())
-                && !it.eq_ignore_ascii_case("suggestion")
+        let closes =
+            |line: &str| line.starts_with(fence) && line.chars().all(|c| fence.contains(c));
+        let code = lines.by_ref().take_while(|line| !closes(line.trim()));
+        let code: Vec<_> = code.map(|line| line.strip_prefix(indent).unwrap_or(line)).collect();
+        let language = Some(language.trim()).filter(|name| {
+            name.chars().all(|c| c.is_ascii_alphanumeric())
+                && !name.eq_ignore_ascii_case("suggestion")
         });
         // Some versions of GitLab run a command in a block whose fence is longer than three.
         let code = COMMAND.replace_all(&code.join("\n"), " $0").into_owned();
-        output += &format!("\n{}\n", block(language.unwrap_or_default(), &unmarked(&code)));
+        output += &format!("\n{}\n", block(language.unwrap_or_default(), &break_markers(&code)));
     }
     output.trim().to_owned()
 }
 
-/// The same on one line, which may follow other text.
+/// Makes Markdown safe to post as one line, which may follow other text.
 pub fn inert_line(text: &str) -> String {
     prose(&one_line(&redact(text)).replace(is_obeyed, "\u{fffd}"))
 }
 
-/// For a field that is shown as it is written, such as a title.
+/// Makes text safe for a one-line field that is shown as it is written, such as a title.
 pub fn plain(text: &str) -> String {
-    quiet(&one_line(&redact(text)).replace(is_obeyed, "\u{fffd}"))
+    break_mentions(&one_line(&redact(text)).replace(is_obeyed, "\u{fffd}"))
 }
 
-/// For a commit's message, from which a forge takes mentions too.
+/// Makes text safe for a commit's message, from which a forge takes mentions too.
 pub fn message(text: &str) -> String {
-    quiet(&printable(&redact(text)))
+    break_mentions(&printable(&redact(text)))
 }
 
-/// A name or a path, as code.
+/// Formats a name or a path as inline code.
 pub fn code(text: &str) -> String {
     let text = plain(text);
-    let (ticks, space) = (backticks(&text, 1), if text.contains('`') { " " } else { "" });
+    let ticks = backticks(&text, 1);
+    let space = if text.contains('`') { " " } else { "" };
     format!("{ticks}{space}{text}{space}{ticks}")
 }
 
-/// Lines that must arrive unchanged, as a suggestion's must. `None` if that is not safe.
+/// A code block for lines that must arrive unchanged, as a suggestion's must. `None` if that is not
+/// safe.
 pub fn verbatim(info: &str, lines: &str) -> Option<String> {
     let is_safe = !COMMAND.is_match(lines)
-        && !lines.contains(|it| is_obeyed(it) && !matches!(it, '\n' | '\t'))
-        && unmarked(&redact(lines)) == lines;
+        && !lines.contains(|c| is_obeyed(c) && !matches!(c, '\n' | '\t'))
+        && break_markers(&redact(lines)) == lines;
     is_safe.then(|| block(info, lines.strip_suffix('\n').unwrap_or(lines)))
 }
 
-/// What we write for ourselves to read back. `content` must hold no `-->`.
+/// A marker that readers do not see, for us to read back. `content` must hold no `-->`.
 pub fn hidden(content: &str) -> String {
     format!("<!-- secondlook {content} -->")
 }
 
-/// What [`hidden`] was given, if that is the last line.
+/// The content of the [`hidden`] marker on the body's last line, if there is one.
 pub fn hidden_in(body: &str) -> Option<&str> {
     body.trim_end().lines().last()?.strip_prefix("<!-- secondlook ")?.strip_suffix(" -->")
 }
@@ -91,17 +96,19 @@ pub fn visible(body: &str) -> &str {
 }
 
 fn block(info: &str, code: &str) -> String {
-    let (fence, end) = (backticks(code, 3), if code.is_empty() { "" } else { "\n" });
+    let fence = backticks(code, 3);
+    let end = if code.is_empty() { "" } else { "\n" };
     format!("{fence}{info}\n{code}{end}{fence}\n")
 }
 
 fn backticks(around: &str, least: usize) -> String {
-    let longest = around.split(|it| it != '`').map(str::len).max().unwrap_or_default();
+    let longest = around.split(|c| c != '`').map(str::len).max().unwrap_or_default();
     "`".repeat(least.max(longest + 1))
 }
 
 fn prose(line: &str) -> String {
-    let (mut output, mut rest) = (String::new(), line);
+    let mut output = String::new();
+    let mut rest = line;
     while let Some(start) = rest.find('`') {
         let ticks = rest[start..].len() - rest[start..].trim_start_matches('`').len();
         let end = closing(&rest[start + ticks..], ticks).map(|end| start + ticks + end);
@@ -111,7 +118,7 @@ fn prose(line: &str) -> String {
         output += &end.map_or_else(|| "\\`".repeat(ticks), |end| rest[start..end].to_owned());
         rest = &rest[end.unwrap_or(start + ticks)..];
     }
-    let mut output = quiet(&(output + &escaped(rest)));
+    let mut output = break_mentions(&(output + &escaped(rest)));
     if output.trim_start().starts_with('/') {
         output = output.replacen('/', "\\/", 1);
     }
@@ -129,17 +136,18 @@ fn escaped(text: &str) -> String {
     text.replace('<', "&lt;").replace("![", "!\\[").replace("~~~", "\\~\\~\\~")
 }
 
-/// For code too, since a table or a link can end what looks like code.
-fn quiet(text: &str) -> String {
+/// Breaks mentions and markers. It is used on code too, since a table or a link can end what looks
+/// like code.
+fn break_mentions(text: &str) -> String {
     let spaced = |text: &str| {
         MENTION.replace_all(text, format!("${{1}}${{2}}{ZERO_WIDTH_SPACE}${{3}}")).into_owned()
     };
     // Matches cannot overlap, as in `@-@name`.
     let twice = spaced(&spaced(text));
-    unmarked(&twice.replace(&ZERO_WIDTH_SPACE.to_string().repeat(2), "\u{200b}"))
+    break_markers(&twice.replace(&ZERO_WIDTH_SPACE.to_string().repeat(2), "\u{200b}"))
 }
 
-fn unmarked(text: &str) -> String {
+fn break_markers(text: &str) -> String {
     text.replace("<!-- secondlook", &format!("<{ZERO_WIDTH_SPACE}!-- secondlook"))
 }
 

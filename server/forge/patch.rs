@@ -1,10 +1,12 @@
 //! One file's hunks, as a forge shows them.
 
+/// The hunks of one file in a forge's diff.
 #[derive(Clone, Debug, Default)]
 pub struct ForgePatch {
     hunks: Vec<Hunk>,
 }
 
+/// A run of changed lines with their context.
 #[derive(Clone, Debug)]
 struct Hunk {
     /// How many lines of each side come before it.
@@ -17,13 +19,14 @@ struct Hunk {
 /// Where a line of the new file is in a patch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PatchLine {
+    /// The index of its hunk.
     pub hunk: usize,
-    /// `None` for an added line.
+    /// Its number in the old file. `None` for an added line.
     pub old_line: Option<usize>,
 }
 
 impl ForgePatch {
-    /// Whatever precedes the first hunk is ignored.
+    /// Parses one file's unified diff. Whatever precedes the first hunk is ignored.
     pub fn parse(text: &str) -> Self {
         let mut hunks: Vec<Hunk> = Vec::new();
         for line in text.split('\n') {
@@ -33,7 +36,8 @@ impl ForgePatch {
                     hunk.lines.push((mark, format!("{}\n", &line[1..])));
                 }
                 (_, Some(hunk), Some('\\')) => {
-                    if let Some((_, text)) = hunk.lines.last_mut().filter(|it| it.1.ends_with('\n'))
+                    if let Some((_, text)) =
+                        hunk.lines.last_mut().filter(|(_, text)| text.ends_with('\n'))
                     {
                         text.pop();
                     }
@@ -44,9 +48,9 @@ impl ForgePatch {
         Self { hunks }
     }
 
-    /// Lines start at 1.
+    /// Finds a line of the new file in the patch. Lines start at 1. `None` if no hunk shows it.
     pub fn row(&self, new_line: usize) -> Option<PatchLine> {
-        let hunk = self.hunks.iter().rposition(|it| it.new_before < new_line)?;
+        let hunk = self.hunks.iter().rposition(|hunk| hunk.new_before < new_line)?;
         let Hunk { old_before: mut old, new_before: mut new, ref lines } = self.hunks[hunk];
         lines.iter().find_map(|(mark, _)| {
             old += usize::from(*mark != '+');
@@ -55,10 +59,11 @@ impl ForgePatch {
         })
     }
 
-    /// `None` unless it was made from exactly this text.
+    /// Applies the patch to the old text. `None` unless it was made from exactly this text.
     pub fn apply(&self, old: &str) -> Option<String> {
         let old: Vec<_> = old.split_inclusive('\n').collect();
-        let (mut new, mut next) = (String::new(), 0);
+        let mut new = String::new();
+        let mut next = 0;
         for hunk in &self.hunks {
             new += &old.get(next..hunk.old_before)?.concat();
             next = hunk.old_before;
@@ -100,8 +105,8 @@ mod tests {
     #[test]
     fn only_lines_in_a_hunk_have_a_row() {
         let patch = ForgePatch::parse(PATCH);
-        let rows =
-            [0, 1, 2, 3, 4, 5, 6, 7].map(|it| patch.row(it).map(|it| (it.hunk, it.old_line)));
+        let rows = [0, 1, 2, 3, 4, 5, 6, 7]
+            .map(|line| patch.row(line).map(|row| (row.hunk, row.old_line)));
         let (first, second) = ([Some(1), None, Some(2)], [Some(4), None]);
         assert_eq!(rows[1..4], first.map(|old| Some((0, old))));
         assert_eq!(rows[5..7], second.map(|old| Some((1, old))));

@@ -6,6 +6,7 @@ use crate::response::quoted;
 use crate::{ChangedFile, ForgePatch};
 use repo::git::unquote;
 
+/// Parses a diff of many files. It fails if a file's name cannot be read.
 pub fn files(diff: &str) -> Result<Vec<ChangedFile>> {
     // Each line of a hunk starts with a mark, so none can pass for a file's first line.
     let diff = format!("\n{diff}");
@@ -15,8 +16,9 @@ pub fn files(diff: &str) -> Result<Vec<ChangedFile>> {
         let mut file = file(section)
             .with_context(|| format!("cannot tell the file of `diff --git {}`", quoted(first)))?;
         // A file that becomes a link, or the reverse, is printed as deleted and then as added.
-        let is_its_start =
-            |it: &mut ChangedFile| it.new_path.is_none() && it.old_path == file.new_path;
+        let is_its_start = |previous: &mut ChangedFile| {
+            previous.new_path.is_none() && previous.old_path == file.new_path
+        };
         if let Some(deleted) = files.pop_if(is_its_start) {
             file = ChangedFile { old_path: deleted.old_path, patch: None, ..file };
         }
@@ -26,13 +28,14 @@ pub fn files(diff: &str) -> Result<Vec<ChangedFile>> {
 }
 
 fn file(section: &str) -> Option<ChangedFile> {
-    let header: Vec<_> = section.split('\n').take_while(|it| !it.starts_with("@@ ")).collect();
+    let header: Vec<_> = section.split('\n').take_while(|line| !line.starts_with("@@ ")).collect();
     let field = |name: &str| header.iter().find_map(|line| line.strip_prefix(name)).map(unquote);
     // The two names may hold spaces, but are the same unless other lines give them.
     let names = header.first()?;
     let name = || Some(unquote(names.get(names.len() / 2 + 1..)?).strip_prefix("b/")?.to_owned());
     let new = field("rename to ").or_else(|| field("copy to ")).or_else(name)?;
-    let (is_copy, is_added) = (field("copy to ").is_some(), field("new file ").is_some());
+    let is_copy = field("copy to ").is_some();
+    let is_added = field("new file ").is_some();
     Some(ChangedFile {
         old_path: (!is_added && !is_copy)
             .then(|| field("rename from ").unwrap_or_else(|| new.clone())),
@@ -72,8 +75,8 @@ deleted file mode 100644
     #[test]
     fn names_survive_spaces_accents_and_renames() {
         let files = files(DIFF).unwrap();
-        let names = files.iter().map(|it| {
-            [&it.old_path, &it.new_path].map(|it| it.as_deref().unwrap_or("-")).join(" > ")
+        let names = files.iter().map(|file| {
+            [&file.old_path, &file.new_path].map(|path| path.as_deref().unwrap_or("-")).join(" > ")
         });
         assert_eq!(
             names.collect::<Vec<_>>(),

@@ -11,8 +11,9 @@ use crate::fields::{ForgeAccount, user};
 use crate::{Issue, IssueTracker};
 use base::tool_error::{ErrorCode, ToolError};
 
+/// An issue, as the API writes it.
 #[derive(Deserialize)]
-struct Found {
+struct ApiIssue {
     iid: u64,
     web_url: String,
     title: String,
@@ -29,7 +30,7 @@ impl IssueTracker for Gitlab {
     }
 
     async fn issue(&self, number: u64) -> Result<Issue> {
-        let found: Found = self.api.get(&format!("issues/{number}")).await.map_err(|error| {
+        let found: ApiIssue = self.api.get(&format!("issues/{number}")).await.map_err(|error| {
             if ToolError::of(&error).code != ErrorCode::NotFound {
                 return error;
             }
@@ -37,17 +38,20 @@ impl IssueTracker for Gitlab {
         })?;
         let path = format!("issues/{number}/notes?order_by=created_at&sort=asc");
         let notes = self.api.first(&path, usize::MAX, Note::is_published).await?;
-        Ok(Issue { remarks: notes.into_iter().map(Note::into_remark).collect(), ..found.into() })
+        Ok(Issue {
+            remarks: notes.into_iter().map(Note::into_issue_comment).collect(),
+            ..found.into()
+        })
     }
 
     async fn open_issues(&self, limit: usize) -> Result<Vec<Issue>> {
-        let found = self.api.first("issues?state=opened", limit, |_: &Found| true).await?;
+        let found = self.api.first("issues?state=opened", limit, |_: &ApiIssue| true).await?;
         Ok(found.into_iter().map(Issue::from).collect())
     }
 
     async fn create_issue(&self, title: &str, body: &str) -> Result<Issue> {
         let issue = json!({"title": title, "description": body});
-        Ok(self.api.post::<Found>("issues", &issue).await?.into())
+        Ok(self.api.post::<ApiIssue>("issues", &issue).await?.into())
     }
 
     async fn comment_on_issue(&self, number: u64, body: &str) -> Result<()> {
@@ -55,8 +59,8 @@ impl IssueTracker for Gitlab {
     }
 }
 
-impl From<Found> for Issue {
-    fn from(found: Found) -> Self {
+impl From<ApiIssue> for Issue {
+    fn from(found: ApiIssue) -> Self {
         Self {
             number: found.iid,
             url: found.web_url,

@@ -1,4 +1,7 @@
-//! GitLab's merge requests.
+//! The client for GitLab.
+//!
+//! This file implements [`Forge`] for merge requests, and `issues.rs` adds issues. `notes.rs` has
+//! the comments of both, which GitLab calls notes and groups into discussions.
 
 mod issues;
 mod notes;
@@ -21,15 +24,18 @@ use crate::{
 };
 use base::http;
 
+/// The lowest access level that may push.
 const DEVELOPER: u64 = 30;
 const POLLS: u32 = 7;
 const LONGEST_POLL: Duration = Duration::from_secs(4);
 
+/// A client for one project on GitLab.
 pub struct Gitlab {
     api: Api,
     name: String,
 }
 
+/// A merge request, as the API writes it.
 #[derive(Deserialize)]
 struct MergeRequest {
     iid: u64,
@@ -45,6 +51,7 @@ struct MergeRequest {
     diff_refs: Option<DiffRefs>,
 }
 
+/// The commits of a merge request's diff: the merge base, the target's commit and the head.
 #[derive(Deserialize)]
 struct DiffRefs {
     #[serde(rename = "base_sha")]
@@ -55,6 +62,7 @@ struct DiffRefs {
     head: Option<CommitId>,
 }
 
+/// A changed file, as the API writes it.
 #[derive(Deserialize)]
 struct Diff {
     old_path: String,
@@ -66,15 +74,19 @@ struct Diff {
 }
 
 impl Gitlab {
+    /// Makes the client for the project at `location`. Sends nothing yet.
     pub fn new(location: &ForgeLocation) -> Result<Self> {
-        let home = format!("/projects/{}", segment(&location.repo)?);
-        let api = Api::new("GitLab", &location.api, home, &location.token, location.answer_bytes);
+        let base_path = format!("/projects/{}", segment(&location.repo)?);
+        let api =
+            Api::new("GitLab", &location.api, base_path, &location.token, location.response_bytes);
         Ok(Self { api: api.with_token_in("private-token", "")?, name: location.name() })
     }
 
-    /// GitLab works out the diff of a new merge request in the background.
+    /// Polls until the merge request has a diff. GitLab works out the diff of a new merge request
+    /// in the background.
     async fn when_prepared(&self, mut request: MergeRequest) -> Result<PullRequest> {
-        let (number, url) = (request.iid, request.web_url.clone());
+        let number = request.iid;
+        let url = request.web_url.clone();
         for polls in 0..POLLS {
             if let Some(pull) = request.into_record() {
                 return Ok(pull);
@@ -125,12 +137,13 @@ impl Forge for Gitlab {
     }
 
     async fn commits(&self, pull: &PullRequest) -> Result<Vec<String>> {
+        /// A commit, as the API writes it.
         #[derive(Deserialize)]
         struct Commit {
             id: CommitId,
         }
         let commits: Vec<Commit> = self.api.list(&path(pull.number, "/commits")).await?;
-        Ok(commits.into_iter().map(|it| it.id.0).collect())
+        Ok(commits.into_iter().map(|commit| commit.id.0).collect())
     }
 
     async fn changed_files(&self, pull: &PullRequest) -> Result<(Vec<ChangedFile>, bool)> {
@@ -141,7 +154,11 @@ impl Forge for Gitlab {
         let files = diffs.into_iter().map(|diff| ChangedFile {
             old_path: (!diff.new_file).then_some(diff.old_path),
             new_path: (!diff.deleted_file).then_some(diff.new_path),
-            patch: diff.hunks.as_deref().filter(|it| it.contains("@@ -")).map(ForgePatch::parse),
+            patch: diff
+                .hunks
+                .as_deref()
+                .filter(|hunks| hunks.contains("@@ -"))
+                .map(ForgePatch::parse),
         });
         Ok((files.collect(), !is_cut))
     }
@@ -166,13 +183,15 @@ impl Forge for Gitlab {
         inline: &[InlineComment],
         summary: &PostedSummary<'_>,
     ) -> Result<()> {
-        let (discussions, mut refused) = (path(pull.number, "/discussions"), Vec::new());
+        let discussions = path(pull.number, "/discussions");
+        let mut refused = Vec::new();
         for (index, comment) in inline.iter().enumerate() {
             let thread = json!({"body": comment.body, "position": notes::position(pull, comment)});
             match self.api.write(Method::POST, &discussions, &thread).await {
                 Ok(()) => {}
                 Err(error)
-                    if status_of(&error).is_some_and(|it| matches!(it.as_u16(), 400 | 422)) =>
+                    if status_of(&error)
+                        .is_some_and(|status| matches!(status.as_u16(), 400 | 422)) =>
                 {
                     tracing::warn!(
                         "a comment on {} goes in the summary, since {error}",
@@ -197,7 +216,7 @@ impl Forge for Gitlab {
     }
 
     async fn resolve(&self, pull: &PullRequest, openers: &[&Comment]) -> Result<()> {
-        for thread in openers.iter().filter_map(|it| it.thread.as_deref()) {
+        for thread in openers.iter().filter_map(|opener| opener.thread.as_deref()) {
             let path = path(pull.number, &discussion(thread)?);
             self.api.write(Method::PUT, &path, &json!({"resolved": true})).await?;
         }
@@ -237,7 +256,7 @@ impl MergeRequest {
             head: head?.0,
             head_ref: format!("refs/merge-requests/{}/head", self.iid),
             base: start?.0,
-            merge_base: base.map(|it| it.0),
+            merge_base: base.map(|id| id.0),
         })
     }
 }

@@ -1,3 +1,5 @@
+//! Property tests of parsing and applying one file's hunks.
+
 use fastrand::Rng;
 
 use super::ForgePatch;
@@ -15,7 +17,8 @@ fn a_patch_by_git_gives_the_new_text_and_pairs_equal_lines() {
         let written = printed(files);
         let patch = ForgePatch::parse(&written);
         assert_eq!(patch.apply(&files[0]).as_ref(), Some(&files[1]));
-        let [old, new] = files.each_ref().map(|it| it.split_inclusive('\n').collect::<Vec<_>>());
+        let [old, new] =
+            files.each_ref().map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
         let body = written.split_inclusive('\n').skip_while(|line| !line.starts_with("@@"));
         let shown = body.filter(|line| line.starts_with([' ', '+']));
         let rows = (0..new.len() + 2).filter_map(|line| {

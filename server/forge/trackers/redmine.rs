@@ -14,24 +14,28 @@ use crate::{Issue, IssueComment, IssueTracker};
 use base::config::Settings;
 use base::text::one_line;
 
+/// A client for the issues of a Redmine site, or of one project there.
 pub struct Redmine {
     api: Api,
     url: Url,
     project: Option<String>,
 }
 
+/// The response that holds one issue.
 #[derive(Deserialize)]
-struct One {
-    issue: Found,
+struct IssueResponse {
+    issue: ApiIssue,
 }
 
+/// The response that lists issues.
 #[derive(Deserialize)]
-struct Many {
-    issues: Vec<Found>,
+struct IssueList {
+    issues: Vec<ApiIssue>,
 }
 
+/// An issue, as the API writes it.
 #[derive(Deserialize)]
-struct Found {
+struct ApiIssue {
     id: u64,
     subject: String,
     description: Option<String>,
@@ -43,6 +47,7 @@ struct Found {
     journals: Vec<Journal>,
 }
 
+/// An entry in an issue's history, which may hold a comment.
 #[derive(Deserialize)]
 struct Journal {
     user: Option<Named>,
@@ -51,13 +56,14 @@ struct Journal {
     private_notes: bool,
 }
 
+/// A user, status, tracker or category, of which only the name is read.
 #[derive(Default, Deserialize)]
 struct Named {
     name: String,
 }
 
 impl Redmine {
-    /// `None` unless the settings name a site. Sends nothing yet.
+    /// Makes the client. `None` unless the settings name a site. Sends nothing yet.
     pub fn find(Settings { redmine: settings, limits, .. }: &Settings) -> Result<Option<Self>> {
         let Some(url) = &settings.url else { return Ok(None) };
         let url = web_url(url).context("mend `redmine.url` (SECONDLOOK_REDMINE_URL)")?;
@@ -67,16 +73,16 @@ impl Redmine {
         Ok(Some(Self { api, url, project: settings.project.clone() }))
     }
 
-    /// With no key, how to give one.
+    /// What the user must set for an API key to be sent. `None` if there is one.
     pub fn missing_token(&self) -> Option<String> {
         self.api.token.remedy()
     }
 
-    fn record(&self, found: Found) -> Issue {
+    fn record(&self, found: ApiIssue) -> Issue {
         // An agent could repeat a private note in public.
-        let journals = found.journals.into_iter().filter(|it| !it.private_notes);
+        let journals = found.journals.into_iter().filter(|journal| !journal.private_notes);
         let remarks = journals.filter_map(|journal| {
-            let body = journal.notes.filter(|it| !it.is_empty())?;
+            let body = journal.notes.filter(|notes| !notes.is_empty())?;
             Some(IssueComment { author: journal.user.unwrap_or_default().name, body })
         });
         Issue {
@@ -89,7 +95,7 @@ impl Redmine {
             labels: [found.tracker, found.category]
                 .into_iter()
                 .flatten()
-                .map(|it| it.name)
+                .map(|label| label.name)
                 .collect(),
             remarks: remarks.collect(),
         }
@@ -99,13 +105,14 @@ impl Redmine {
 #[async_trait]
 impl IssueTracker for Redmine {
     fn name(&self) -> String {
-        let project = self.project.as_ref().map(|it| format!("{it} on ")).unwrap_or_default();
+        let project =
+            self.project.as_ref().map(|project| format!("{project} on ")).unwrap_or_default();
         format!("{project}Redmine at {}", self.url.authority())
     }
 
     async fn issue(&self, number: u64) -> Result<Issue> {
         let path = format!("issues/{number}.json?include=journals");
-        Ok(self.record(self.api.get::<One>(&path).await.map_err(explained)?.issue))
+        Ok(self.record(self.api.get::<IssueResponse>(&path).await.map_err(explained)?.issue))
     }
 
     async fn open_issues(&self, limit: usize) -> Result<Vec<Issue>> {
@@ -113,8 +120,8 @@ impl IssueTracker for Redmine {
         if let Some(project) = &self.project {
             path += &format!("&project_id={}", segment(project)?);
         }
-        let found: Many = self.api.get(&path).await.map_err(explained)?;
-        Ok(found.issues.into_iter().map(|it| self.record(it)).collect())
+        let found: IssueList = self.api.get(&path).await.map_err(explained)?;
+        Ok(found.issues.into_iter().map(|issue| self.record(issue)).collect())
     }
 
     async fn create_issue(&self, title: &str, body: &str) -> Result<Issue> {
@@ -122,24 +129,29 @@ impl IssueTracker for Redmine {
         let project = self.project.as_ref().ok_or_else(|| failure(unnamed.to_owned()))?;
         let issue =
             json!({"issue": {"project_id": project, "subject": title, "description": body}});
-        Ok(self.record(self.api.post::<One>("issues.json", &issue).await.map_err(explained)?.issue))
+        Ok(self.record(
+            self.api.post::<IssueResponse>("issues.json", &issue).await.map_err(explained)?.issue,
+        ))
     }
 
     async fn comment_on_issue(&self, number: u64, body: &str) -> Result<()> {
-        let (path, change) = (format!("issues/{number}.json"), json!({"issue": {"notes": body}}));
+        let path = format!("issues/{number}.json");
+        let change = json!({"issue": {"notes": body}});
         self.api.write(Method::PUT, &path, &change).await.map_err(explained)?;
         // Redmine reports success, and drops the note, for one who may edit but not comment.
         let issue =
             self.issue(number).await.context("the comment was sent, but cannot be read back")?;
         let dropped =
             "Redmine dropped the comment; REDMINE_API_KEY needs the permission \"Add notes\"";
-        let is_there = issue.remarks.iter().any(|it| one_line(&it.body) == one_line(body));
+        let is_there =
+            issue.remarks.iter().any(|comment| one_line(&comment.body) == one_line(body));
         ensure!(is_there, failure(dropped.to_owned()));
         Ok(())
     }
 }
 
-/// Redmine gives no reason for the first, and "Project cannot be blank" for the second.
+/// Adds the likely cause to an error. Redmine gives no reason for a 403, and "Project cannot be
+/// blank" for a 422.
 fn explained(error: anyhow::Error) -> anyhow::Error {
     match status_of(&error) {
         Some(StatusCode::FORBIDDEN) => {

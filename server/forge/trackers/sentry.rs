@@ -15,13 +15,14 @@ const LISTED: usize = 25;
 const BREADCRUMBS: usize = 15;
 const CAUSES: usize = 5;
 
+/// A client that reads the issues of one Sentry organization.
 pub struct Sentry {
     api: Api,
     project: Option<String>,
 }
 
 impl Sentry {
-    /// Sends nothing yet.
+    /// Makes the client, and fails without a token or an organization. Sends nothing yet.
     pub fn find(Settings { sentry: settings, limits, .. }: &Settings) -> Result<Self> {
         let token = Token::new("SENTRY_AUTH_TOKEN", &variable);
         ensure!(token.secret().is_some(), "Sentry needs a token; set SENTRY_AUTH_TOKEN");
@@ -37,11 +38,12 @@ impl Sentry {
         Ok(Self { api, project: settings.project.clone() })
     }
 
+    /// The organization's API URL, for messages.
     pub fn name(&self) -> Result<String> {
         Ok(http::shown(&self.api.url("")?))
     }
 
-    /// The ones that were seen last.
+    /// Summaries of the unresolved issues that were seen last.
     pub async fn unresolved(&self) -> Result<Vec<Value>> {
         let project = segment(&self.project.as_deref().unwrap_or("-1").to_lowercase())?;
         let path =
@@ -55,10 +57,12 @@ impl Sentry {
         Ok(issues.iter().take(LISTED).map(listed).collect())
     }
 
-    /// With its latest event. `given` is a number, a short id or the issue's address.
+    /// Reads an issue with its latest event. `given` is a number, a short id or the issue's
+    /// address.
     pub async fn issue(&self, given: &str) -> Result<Incident> {
         let id = self.number_of(given).await?;
-        let (issue, event) = (format!("issues/{id}/"), format!("issues/{id}/events/latest/"));
+        let issue = format!("issues/{id}/");
+        let event = format!("issues/{id}/events/latest/");
         let (issue, event): (Value, Value) =
             tokio::try_join!(self.api.get(&issue), self.api.get(&event))?;
         let entry = |kind: &str| {
@@ -68,51 +72,66 @@ impl Sentry {
         let tag = |key: &str| {
             items(&event["tags"])
                 .find(|tag| tag["key"] == key)
-                .map_or(&Value::Null, |it| &it["value"])
+                .map_or(&Value::Null, |tag| &tag["value"])
         };
         let mut incident = Incident::default();
         incident.note(facts(&issue));
         incident.note(["environment", "release"].map(|key| (key, tag(key))));
         // Some platforms give the stack with the thread that crashed.
         let crashed = items(&entry("threads")["values"])
-            .find(|it| it["crashed"] == true || it["current"] == true);
-        let spare = crashed.map_or(entry("stacktrace"), |thread| &thread["stacktrace"]);
+            .find(|thread| thread["crashed"] == true || thread["current"] == true);
+        let fallback_stack = crashed.map_or(entry("stacktrace"), |thread| &thread["stacktrace"]);
         let raised = items(&entry("exception")["values"]).rev().take(CAUSES);
-        let exception = |(place, it): (usize, &Value)| {
-            let stack =
-                if place == 0 && it["stacktrace"].is_null() { spare } else { &it["stacktrace"] };
-            Exception::new(&it["type"], &it["value"], frames(stack))
+        let exception = |(place, error): (usize, &Value)| {
+            let stack = if place == 0 && error["stacktrace"].is_null() {
+                fallback_stack
+            } else {
+                &error["stacktrace"]
+            };
+            Exception::new(&error["type"], &error["value"], frames(stack))
         };
         incident.exceptions = raised.enumerate().map(exception).collect();
         if incident.exceptions.is_empty() {
             let message = &entry("message")["formatted"];
             let message = if message.is_null() { &issue["title"] } else { message };
-            incident.exceptions.push(Exception::new(&json!("Message"), message, frames(spare)));
+            incident.exceptions.push(Exception::new(
+                &json!("Message"),
+                message,
+                frames(fallback_stack),
+            ));
         }
-        incident.request = Some(entry("request")).filter(|it| it.is_object()).map(|it| {
-            FailedRequest::new(&it["method"], &it["url"], &it["headers"], &it["query"], &it["data"])
-        });
+        incident.request =
+            Some(entry("request")).filter(|request| request.is_object()).map(|request| {
+                FailedRequest::new(
+                    &request["method"],
+                    &request["url"],
+                    &request["headers"],
+                    &request["query"],
+                    &request["data"],
+                )
+            });
         let crumbs = items(&entry("breadcrumbs")["values"]).rev().take(BREADCRUMBS).rev();
-        let crumb =
-            |it: &Value| ["category", "message", "data"].map(|key| words(&it[key])).join(" ");
-        incident.breadcrumbs = crumbs.map(|it| crumb(it).trim().to_owned()).collect();
+        let describe =
+            |crumb: &Value| ["category", "message", "data"].map(|key| words(&crumb[key])).join(" ");
+        incident.breadcrumbs = crumbs.map(|crumb| describe(crumb).trim().to_owned()).collect();
         Ok(incident)
     }
 
-    /// Only the id is taken from an address, so the token goes nowhere new.
+    /// The number of the issue that `given` names. Only the id is taken from an address, so the
+    /// token goes nowhere new.
     async fn number_of(&self, given: &str) -> Result<String> {
         let given = given.trim().trim_start_matches('#');
         let id =
             given.split_once("/issues/").and_then(|(_, rest)| rest.split(['/', '?', '#']).next());
         let id = id.unwrap_or(given);
         ensure!(
-            !id.is_empty() && id.chars().all(|it| it.is_ascii_alphanumeric() || "-_".contains(it)),
+            !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)),
             ToolError::new(
                 ErrorCode::InvalidArgument,
                 "give a Sentry issue's number, short id (SHOP-1A) or address"
             )
         );
-        if id.chars().all(|it| it.is_ascii_digit()) {
+        if id.chars().all(|c| c.is_ascii_digit()) {
             return Ok(id.to_owned());
         }
         let found: Value = self.api.get(&format!("shortids/{}/", id.to_uppercase())).await?;
@@ -135,16 +154,17 @@ fn facts(issue: &Value) -> [(&'static str, &Value); 9] {
     .map(|(name, key)| (name, &issue[key]))
 }
 
-/// Sentry lists the innermost last. Their variables are never taken.
+/// A stack's frames, innermost first; Sentry lists that last. Their variables are never taken.
 fn frames(stack: &Value) -> Vec<Frame> {
     let frame = |frame: &Value| {
         let line = items(&frame["context"]).find(|pair| pair[0] == frame["lineNo"]);
         let mut names =
-            ["filename", "absPath", "module"].into_iter().filter_map(|it| code(&frame[it]));
+            ["filename", "absPath", "module"].into_iter().filter_map(|key| code(&frame[key]));
         let first = names.next().unwrap_or_default();
         // Rust's SDK gives only the last part, which many files share.
-        let longer =
-            names.next().filter(|it| !first.contains('/') && it.ends_with(&format!("/{first}")));
+        let longer = names
+            .next()
+            .filter(|name| !first.contains('/') && name.ends_with(&format!("/{first}")));
         Frame {
             file: longer.unwrap_or(first),
             line: frame["lineNo"].as_u64(),
@@ -168,7 +188,7 @@ mod tests {
             {"filename": "mod.rs", "absPath": "/app/src/cart/mod.rs"},
             {"filename": "shop/cart.py", "absPath": "/app/shop/cart.py"},
         ]});
-        let files: Vec<_> = super::frames(&stack).into_iter().map(|it| it.file).collect();
+        let files: Vec<_> = super::frames(&stack).into_iter().map(|frame| frame.file).collect();
         assert_eq!(files, ["shop/cart.py", "/app/src/cart/mod.rs"]);
     }
 }

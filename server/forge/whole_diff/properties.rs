@@ -1,3 +1,5 @@
+//! Property tests of splitting a diff into its files.
+
 use fastrand::Rng;
 
 use super::files;
