@@ -14,23 +14,31 @@ use base::{http, secrets};
 
 const EXAMPLES: &str = "postgres://USER@HOST/NAME, mysql://USER@HOST/NAME or sqlite:FILE";
 
+/// A kind of database.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Engine {
+    /// SQLite.
     Sqlite,
+    /// PostgreSQL.
     Postgres,
-    /// MariaDB too.
+    /// MySQL or MariaDB.
     Mysql,
 }
 
+/// A parsed database URL. It is displayed with no credential.
 pub enum DatabaseAddress {
+    /// A SQLite file.
     Sqlite(PathBuf),
-    /// With `hostaddr`, which is then where it connects, whatever the host is called.
+    /// A PostgreSQL database, with any `hostaddr`, which is then where it connects, whatever the
+    /// host is called.
     Postgres(Box<PgConnectOptions>, Option<String>),
+    /// A MySQL or MariaDB database.
     Mysql(Box<MySqlConnectOptions>),
 }
 
 impl DatabaseAddress {
-    /// An error never repeats the URL, which may hold a password.
+    /// Parses a URL, and takes a relative SQLite path from `root`. An error never repeats the URL,
+    /// which may hold a password.
     pub fn parse(url: &str, root: &Path) -> Result<Self> {
         let (scheme, rest) = url.split_once(':').unwrap_or_default();
         Ok(match scheme.to_lowercase().as_str() {
@@ -43,7 +51,8 @@ impl DatabaseAddress {
             "postgres" | "postgresql" | "pgsql" => {
                 let url = with_known_tls(url, "sslmode", &["sslrootcert", "ssl-root-cert"])?;
                 let named = url.query_pairs().filter(|(name, _)| name == "hostaddr").last();
-                let address = named.map(|(_, it)| it.into()).or(std::env::var("PGHOSTADDR").ok());
+                let address =
+                    named.map(|(_, value)| value.into()).or(std::env::var("PGHOSTADDR").ok());
                 // A pooler such as PgBouncer refuses a connection that starts with this setting.
                 let options = PgConnectOptions::from_url(&url)?.extra_float_digits(None);
                 Self::Postgres(Box::new(options.application_name("secondlook")), address)
@@ -62,6 +71,7 @@ impl DatabaseAddress {
         })
     }
 
+    /// The engine that the URL names.
     pub fn engine(&self) -> Engine {
         match self {
             Self::Sqlite(_) => Engine::Sqlite,
@@ -70,6 +80,7 @@ impl DatabaseAddress {
         }
     }
 
+    /// Whether it is a file, a socket or a loopback address.
     pub fn is_local(&self) -> bool {
         let place = self.place();
         Path::new(&place).is_absolute()
@@ -80,10 +91,12 @@ impl DatabaseAddress {
     fn place(&self) -> String {
         let (socket, host, port) = match self {
             Self::Sqlite(path) => return path.display().to_string(),
-            Self::Postgres(it, address) => {
-                (it.get_socket(), address.as_deref().unwrap_or(it.get_host()), it.get_port())
-            }
-            Self::Mysql(it) => (it.get_socket(), it.get_host(), it.get_port()),
+            Self::Postgres(options, address) => (
+                options.get_socket(),
+                address.as_deref().unwrap_or(options.get_host()),
+                options.get_port(),
+            ),
+            Self::Mysql(options) => (options.get_socket(), options.get_host(), options.get_port()),
         };
         socket.map_or_else(|| format!("{host}:{port}"), |path| path.display().to_string())
     }
@@ -93,14 +106,15 @@ impl fmt::Display for DatabaseAddress {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = match self {
             Self::Sqlite(_) => return write!(out, "the SQLite database {}", self.place()),
-            Self::Postgres(it, _) => it.get_database().unwrap_or(it.get_username()),
-            Self::Mysql(it) => it.get_database().unwrap_or_default(),
+            Self::Postgres(options, _) => options.get_database().unwrap_or(options.get_username()),
+            Self::Mysql(options) => options.get_database().unwrap_or_default(),
         };
         write!(out, "the {} database `{name}` at {}", self.engine().name(), self.place())
     }
 }
 
 impl Engine {
+    /// The engine's name, for messages.
     pub fn name(self) -> &'static str {
         match self {
             Self::Sqlite => "SQLite",
@@ -110,13 +124,14 @@ impl Engine {
     }
 }
 
-/// The driver passes over an option that it does not know, and would then connect in the clear.
+/// Parses a URL, and refuses TLS options that the driver lacks. The driver passes over an option
+/// that it does not know, and would then connect in the clear.
 fn with_known_tls(url: &str, mode: &str, also_known: &[&str]) -> Result<Url> {
     const KNOWN: [&str; 7] =
         ["sslmode", "ssl-mode", "ssl-ca", "sslcert", "ssl-cert", "sslkey", "ssl-key"];
     let url = Url::parse(url)?;
     for (name, value) in url.query_pairs() {
-        let is_for_tls = ["ssl", "tls"].iter().any(|it| name.to_lowercase().contains(it))
+        let is_for_tls = ["ssl", "tls"].iter().any(|word| name.to_lowercase().contains(word))
             || (name == "channel_binding" && value == "require");
         ensure!(
             !is_for_tls || KNOWN.iter().chain(also_known).any(|known| *known == name),
@@ -126,13 +141,14 @@ fn with_known_tls(url: &str, mode: &str, also_known: &[&str]) -> Result<Url> {
     Ok(url)
 }
 
+/// Registers the URL's password as a secret, so that it is redacted.
 pub fn remember_password(url: &str) {
     let Ok(url) = Url::parse(url) else { return };
-    let inline = url.password().map(|it| percent_decode_str(it).decode_utf8_lossy());
+    let inline = url.password().map(|encoded| percent_decode_str(encoded).decode_utf8_lossy());
     let named = url.query_pairs().filter(|(name, _)| name == "password").map(|(_, value)| value);
     // One that is a plain word, such as the project's name, would be hidden all over its code.
-    let is_word = |it: &str| it.chars().all(|it| it.is_ascii_lowercase() || "_-".contains(it));
-    for password in named.chain(inline).filter(|it| !is_word(it)) {
+    let is_word = |text: &str| text.chars().all(|c| c.is_ascii_lowercase() || "_-".contains(c));
+    for password in named.chain(inline).filter(|password| !is_word(password)) {
         secrets::remember(&password);
     }
 }

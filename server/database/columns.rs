@@ -1,5 +1,5 @@
-//! The columns that a statement names and the schema lacks. All of a statement is taken as one
-//! scope, so a doubt always goes to the statement.
+//! Finds the columns that a statement names and the schema lacks. All of a statement is taken as
+//! one scope, so a name that might be valid is not reported.
 
 use std::collections::HashSet;
 use std::ops::{ControlFlow, Range};
@@ -24,16 +24,19 @@ const BUILT_IN: &str = "rowid oid _rowid_ _rowid ctid xmin xmax cmin cmax tableo
 const TAKING_WORDS: &str = "timestampdiff timestampadd convert get_format normalize \
     sqlc.arg sqlc.narg sqlc.slice sqlc.embed";
 
+/// A column that a statement names and none of its tables has.
 pub struct UnknownColumn<'a> {
+    /// The name, as it is written.
     pub name: String,
-    /// Of the name, without its quotes.
+    /// The bytes of the name in the SQL, without its quotes.
     pub range: Range<usize>,
-    /// Those in which it would have to be.
+    /// The tables in which it would have to be.
     pub tables: Vec<&'a Table>,
     /// Whether the statement says which table it means.
     pub is_qualified: bool,
 }
 
+/// The names that one statement defines and uses, collected by visiting it.
 #[derive(Default)]
 struct Names {
     /// What each table is called in the statement, and the table's own name.
@@ -43,14 +46,17 @@ struct Names {
     common_tables: HashSet<String>,
     /// Whether some source has columns that cannot be known.
     has_opaque_source: bool,
-    /// Each with the name before its dot.
+    /// Each use of a column, with the name before its dot.
     uses: Vec<(Option<String>, Ident)>,
 }
 
-/// `None` for what does not parse.
+/// Finds the unknown columns of each statement in `sql`. `None` if it is too long or does not
+/// parse.
 pub fn unknown_columns<'a>(schema: &'a Schema, sql: &str) -> Option<Vec<UnknownColumn<'a>>> {
-    let parsed = (sql.len() <= LONGEST).then(|| Parser::parse_sql(dialect(schema.engine), sql));
-    let statements = parsed?.ok()?;
+    if sql.len() > LONGEST {
+        return None;
+    }
+    let statements = Parser::parse_sql(dialect(schema.engine), sql).ok()?;
     let of_statement = |statement: &Statement| {
         let mut names = Names::default();
         if matches!(
@@ -63,22 +69,22 @@ pub fn unknown_columns<'a>(schema: &'a Schema, sql: &str) -> Option<Vec<UnknownC
             _ = statement.visit(&mut names);
         }
         let uses = names.uses.iter();
-        uses.filter_map(|(owner, it)| names.judge(schema, sql, owner.as_deref(), it))
+        uses.filter_map(|(owner, column)| names.check_column(schema, sql, owner.as_deref(), column))
             .collect::<Vec<_>>()
     };
     Some(statements.iter().flat_map(of_statement).collect())
 }
 
 impl UnknownColumn<'_> {
-    /// The column that it is a slip for.
+    /// The existing column that it is probably a misspelling of.
     pub fn meant(&self) -> Option<&str> {
         let present = self.tables.iter().flat_map(|table| &table.columns);
-        nearest(&self.name, present.map(|it| it.name.as_str()))
+        nearest(&self.name, present.map(|column| column.name.as_str()))
     }
 }
 
 impl Names {
-    fn judge<'a>(
+    fn check_column<'a>(
         &self,
         schema: &'a Schema,
         sql: &str,
@@ -92,28 +98,35 @@ impl Names {
             // SQLite takes it for a string.
             || (schema.engine == Engine::Sqlite && column.quote_style == Some('"'));
         if (owner.is_none() && is_something_else)
-            || !name.starts_with(|it: char| it.is_alphabetic() || it == '_')
-            || BUILT_IN.split_whitespace().any(|it| it == name)
+            || !name.starts_with(|c: char| c.is_alphabetic() || c == '_')
+            || BUILT_IN.split_whitespace().any(|built_in| built_in == name)
         {
             return None;
         }
         let mut tables: Vec<&Table> = Vec::new();
-        for (_, table) in self.sources.iter().filter(|(it, _)| owner.is_none_or(|own| own == it)) {
-            match table.as_ref().filter(|it| !self.common_tables.contains(&it.to_lowercase())) {
-                Some(name) => tables.push(schema.table(name).filter(|it| !is_entity(name, it))?),
+        for (_, table) in
+            self.sources.iter().filter(|(alias, _)| owner.is_none_or(|own| own == alias))
+        {
+            match table.as_ref().filter(|name| !self.common_tables.contains(&name.to_lowercase())) {
+                Some(name) => {
+                    tables.push(schema.table(name).filter(|table| !is_entity(name, table))?);
+                }
                 // A subquery's columns are those of its tables and its aliases.
                 None if owner.is_none() => {}
                 None => return None,
             }
         }
-        tables.sort_by_key(|it| &it.name);
-        tables.dedup_by_key(|it| &it.name);
+        tables.sort_by_key(|table| &table.name);
+        tables.dedup_by_key(|table| &table.name);
         if tables.is_empty() || tables.iter().any(|table| table.has_column(&name)) {
             return None;
         }
         let start = offset(sql, column.span.start)? + usize::from(column.quote_style.is_some());
         let range = start..start + column.value.len();
-        (sql.get(range.clone()) == Some(&column.value)).then(|| UnknownColumn {
+        if sql.get(range.clone()) != Some(&column.value) {
+            return None;
+        }
+        Some(UnknownColumn {
             name: column.value.clone(),
             range,
             tables,
@@ -121,19 +134,20 @@ impl Names {
         })
     }
 
-    /// Gives what the statement calls it.
+    /// Records a table, and gives what the statement calls it.
     fn add_table(&mut self, name: &ObjectName, alias: Option<&Ident>) -> String {
-        let parts: Vec<_> = idents(name).map(|it| it.value.clone()).collect();
-        let is_default = |it: &&String| parts.len() > 1 && matches!(it.as_str(), "public" | "main");
+        let parts: Vec<_> = idents(name).map(|part| part.value.clone()).collect();
+        let is_default =
+            |part: &&String| parts.len() > 1 && matches!(part.as_str(), "public" | "main");
         let own: Vec<_> = parts.iter().skip_while(is_default).cloned().collect();
         let called =
-            alias.map(lower).or(parts.last().map(|it| it.to_lowercase())).unwrap_or_default();
+            alias.map(lower).or(parts.last().map(|part| part.to_lowercase())).unwrap_or_default();
         self.sources.push((called.clone(), Some(own.join("."))));
         called
     }
 
     fn add_alias(&mut self, alias: &TableAlias) {
-        self.others.extend(alias.columns.iter().map(|it| lower(&it.name)));
+        self.others.extend(alias.columns.iter().map(|column| lower(&column.name)));
     }
 
     fn add_use(&mut self, parts: &[&Ident], default_owner: Option<&str>) {
@@ -162,7 +176,8 @@ impl Visitor for Names {
                 let TableObject::TableName(name) = &insert.table else {
                     return ControlFlow::Continue(());
                 };
-                let owner = self.add_table(name, insert.table_alias.as_ref().map(|it| &it.alias));
+                let owner =
+                    self.add_table(name, insert.table_alias.as_ref().map(|alias| &alias.alias));
                 for column in &insert.columns {
                     self.add_use(&idents(column).collect::<Vec<_>>(), Some(&owner));
                 }
@@ -172,10 +187,10 @@ impl Visitor for Names {
                         self.add_assignments(all, Some(&owner));
                     }
                     Some(OnInsert::OnConflict(OnConflict {
-                        action: OnConflictAction::DoUpdate(it),
+                        action: OnConflictAction::DoUpdate(update),
                         ..
                     })) => {
-                        self.add_assignments(&it.assignments, Some(&owner));
+                        self.add_assignments(&update.assignments, Some(&owner));
                     }
                     _ => {}
                 }
@@ -214,9 +229,9 @@ impl Visitor for Names {
     fn pre_visit_table_factor(&mut self, factor: &TableFactor) -> ControlFlow<()> {
         match factor {
             TableFactor::Table { name, alias, args: None, .. }
-                if alias.as_ref().is_none_or(|it| it.columns.is_empty()) =>
+                if alias.as_ref().is_none_or(|alias| alias.columns.is_empty()) =>
             {
-                self.add_table(name, alias.as_ref().map(|it| &it.name));
+                self.add_table(name, alias.as_ref().map(|alias| &alias.name));
             }
             TableFactor::Derived { subquery, alias, .. } => {
                 self.has_opaque_source |= matches!(*subquery.body, SetExpr::Values(_));
@@ -242,7 +257,8 @@ impl Visitor for Names {
             Expr::Function(call) => {
                 if let FunctionArguments::List(list) = &call.args {
                     let name = call.name.to_string().to_lowercase();
-                    let takes_words = TAKING_WORDS.split_whitespace().any(|it| it == name);
+                    let takes_words =
+                        TAKING_WORDS.split_whitespace().any(|function| function == name);
                     let words = list.args.iter().filter(|_| takes_words).filter_map(bare_word);
                     self.others.extend(words.map(lower));
                     self.others.extend(list.args.iter().filter_map(parameter).map(lower));
@@ -286,7 +302,7 @@ fn lower(name: &Ident) -> String {
 
 fn offset(sql: &str, place: Location) -> Option<usize> {
     let [line, column] =
-        [place.line, place.column].map(|it| usize::try_from(it).ok()?.checked_sub(1));
+        [place.line, place.column].map(|number| usize::try_from(number).ok()?.checked_sub(1));
     let start: usize = sql.split_inclusive('\n').take(line?).map(str::len).sum();
     Some(start + sql[start..].char_indices().nth(column?)?.0)
 }

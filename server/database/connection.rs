@@ -16,59 +16,77 @@ use crate::statement::WriteStatement;
 use crate::{mysql, postgres, sqlite};
 use base::text::count;
 
-/// It is inside a transaction, with a time limit, from the start.
+/// An open connection to any of the engines. It is inside a transaction, with a time limit, from
+/// the start.
 #[async_trait]
 pub trait Connection: Send + Sync {
-    /// For our own statements. It gives the rows that were changed.
+    /// Runs SQL of our own, unchecked, and gives the number of rows that it changed.
     async fn run(&mut self, sql: &str) -> Result<u64>;
 
+    /// Runs a query and gives at most `most` rows.
     async fn rows(&mut self, sql: &str, most: usize) -> Result<Rows>;
 
+    /// Reads the rows that describe the schema.
     async fn catalog(&mut self) -> Result<Catalog>;
 
-    /// Refuses, before it runs, what could not be rolled back.
+    /// Runs a write and counts its rows. It refuses, before it runs, what could not be rolled back.
     async fn change(&mut self, write: &WriteStatement<'_>) -> Result<RowCount>;
 
+    /// Commits the transaction.
     async fn commit(&mut self) -> Result<()> {
         self.run("COMMIT").await.map(drop)
     }
 
+    /// Runs a query and gives all its rows.
     async fn all(&mut self, sql: &str) -> Result<Vec<Vec<Value>>> {
         Ok(self.rows(sql, usize::MAX).await?.values)
     }
 
+    /// Runs a query and gives its first value, if that is a whole number and not negative.
     async fn number(&mut self, sql: &str) -> Result<Option<u64>> {
         Ok(self.all(sql).await?.first().and_then(|row| row.first()?.as_u64()))
     }
 }
 
+/// What a connection is opened for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ConnectionPurpose {
+    /// Queries, in a read-only transaction.
     Read,
+    /// A change.
     Write,
 }
 
+/// The result of a query.
 pub struct Rows {
+    /// The name and type of each column.
     pub columns: Vec<ColumnHeading>,
+    /// Each row's values, in the order of the columns.
     pub values: Vec<Vec<Value>>,
+    /// Whether rows were left out because of the limit.
     pub has_more: bool,
 }
 
+/// One column of a query's result.
 #[derive(Serialize)]
 pub struct ColumnHeading {
+    /// The column's name.
     pub name: String,
+    /// The name of its type, in lower case.
     #[serde(rename = "type")]
     pub kind: String,
 }
 
+/// How many rows a statement changed.
 #[derive(Clone, Copy)]
 pub struct RowCount {
     /// The rows that the statement itself matched.
     pub direct: u64,
-    /// With those that foreign keys and triggers changed.
+    /// Those rows, and those that foreign keys and triggers changed.
     pub total: u64,
 }
 
+/// Connects and starts a transaction, in which each statement may take up to `limit`.
 pub async fn open(
     address: &DatabaseAddress,
     purpose: ConnectionPurpose,
@@ -83,8 +101,9 @@ pub async fn open(
     })
 }
 
-/// The server prepares the statement first, and so refuses a second one that our parser overlooked.
-/// It is then sent as text, for which servers write each value as their own clients show it.
+/// Runs a query on any engine, and turns at most `most` rows into JSON with `decode`. The server
+/// prepares the statement first, and so refuses a second one that our parser overlooked. It is then
+/// sent as text, for which servers write each value as their own clients show it.
 pub async fn fetch<D: sqlx::Database>(
     connection: &mut D::Connection,
     sql: &str,
@@ -105,9 +124,9 @@ where
     let values = |row: &D::Row| -> Result<Vec<Value>> {
         columns.iter().enumerate().map(|(at, column)| decode(row, at, column.type_info())).collect()
     };
-    let heading = |it: &D::Column| ColumnHeading {
-        name: it.name().to_owned(),
-        kind: it.type_info().name().to_lowercase(),
+    let heading = |column: &D::Column| ColumnHeading {
+        name: column.name().to_owned(),
+        kind: column.type_info().name().to_lowercase(),
     };
     Ok(Rows {
         columns: columns.iter().map(heading).collect(),
@@ -117,6 +136,7 @@ where
 }
 
 impl RowCount {
+    /// Makes a count. A `total` that is unknown or too low is taken to be `direct`.
     pub(crate) fn new(direct: u64, total: Option<u64>) -> Self {
         Self { direct, total: total.unwrap_or_default().max(direct) }
     }

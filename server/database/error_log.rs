@@ -11,41 +11,45 @@ use base::tool_error::{ErrorCode, ToolError};
 const TABLES: [&str; 2] = ["telescope_entries", "speculum_entries"];
 const LISTED: usize = 20;
 
+/// A reader of the table in which Telescope or Speculum records exceptions.
 pub struct ErrorLogTables<'a> {
     database: &'a Database,
     table: String,
 }
 
 impl<'a> ErrorLogTables<'a> {
+    /// Finds the table, and fails if the database has neither.
     pub async fn find(database: &'a Database) -> Result<Self> {
         // An application may put a prefix before each table's name.
-        let is_recorder = |name: &String| {
-            TABLES.iter().any(|it| name.ends_with(it))
-                && name.chars().all(|it| it.is_ascii_alphanumeric() || "_.".contains(it))
+        let is_error_log = |name: &String| {
+            TABLES.iter().any(|suffix| name.ends_with(suffix))
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.".contains(c))
         };
         let mut names = database.schema().await?.tables.into_iter().map(|table| table.name);
-        let Some(table) = names.find(is_recorder) else {
+        let Some(table) = names.find(is_error_log) else {
             let message = format!("{} has neither {}", database.name()?, TABLES.join(" nor "));
             bail!(ToolError::new(ErrorCode::NotFound, message));
         };
         Ok(Self { database, table })
     }
 
-    /// Of repeats, only the newest is on the index.
+    /// Summaries of the latest exceptions, newest first. Of repeats, only the newest is listed.
     pub async fn recent(&self) -> Result<Vec<Value>> {
         let entries =
             self.entries("type = 'exception' AND should_display_on_index", LISTED).await?;
         let listed = |entry: &Value| {
             let mut incident = Incident::default();
             incident.note(facts(entry));
-            incident
-                .note(["class", "message", "file", "line"].map(|it| (it, &entry["content"][it])));
+            incident.note(
+                ["class", "message", "file", "line"].map(|key| (key, &entry["content"][key])),
+            );
             json!(incident.facts)
         };
         Ok(entries.iter().map(listed).collect())
     }
 
-    /// `id` is an exception's, or that of the job, the request or the batch in which one was raised.
+    /// Reads one exception with its stack and its request. `id` is an exception's, or that of the
+    /// job, the request or the batch in which one was raised.
     pub async fn exception(&self, id: &str) -> Result<Incident> {
         let id = uuid(id)?;
         let named = self.entries(&format!("uuid = '{id}'"), 1).await?.pop().unwrap_or_default();
@@ -72,21 +76,21 @@ impl<'a> ErrorLogTables<'a> {
             &raised["message"],
             frames(raised),
         ));
-        if let Some(it) = of_type("request").map(|entry| &entry["content"]) {
-            incident.note([("action", &it["controller_action"])]);
+        if let Some(content) = of_type("request").map(|entry| &entry["content"]) {
+            incident.note([("action", &content["controller_action"])]);
             let request = FailedRequest::new(
-                &it["method"],
-                &it["uri"],
-                &it["headers"],
+                &content["method"],
+                &content["uri"],
+                &content["headers"],
                 &Value::Null,
-                &it["payload"],
+                &content["payload"],
             );
             incident.request = Some(request);
         }
         Ok(incident)
     }
 
-    /// Newest first, each an object.
+    /// The rows that match `condition`, newest first, each as an object.
     async fn entries(&self, condition: &str, most: usize) -> Result<Vec<Value>> {
         let sql = format!(
             "SELECT * FROM {} WHERE {condition} ORDER BY sequence DESC LIMIT {most}",
@@ -94,8 +98,9 @@ impl<'a> ErrorLogTables<'a> {
         );
         let Rows { columns, values, .. } = self.database.query(&sql).await?;
         let entry = |row: Vec<Value>| {
-            let mut entry =
-                json!(columns.iter().map(|it| it.name.clone()).zip(row).collect::<Map<_, _>>());
+            let mut entry = json!(
+                columns.iter().map(|column| column.name.clone()).zip(row).collect::<Map<_, _>>()
+            );
             if let Some(text) = entry["content"].as_str() {
                 entry["content"] = serde_json::from_str(text).unwrap_or_default();
             }
@@ -114,7 +119,7 @@ fn facts(entry: &Value) -> [(&'static str, &Value); 3] {
     ]
 }
 
-/// The place that threw is not in the trace.
+/// An exception's frames, starting with the place that threw, which is not in the trace.
 fn frames(raised: &Value) -> Vec<Frame> {
     let places = [raised].into_iter().chain(raised["trace"].as_array().into_iter().flatten());
     let frame = |place: &Value| {
@@ -130,12 +135,12 @@ fn frames(raised: &Value) -> Vec<Frame> {
     places.filter_map(frame).collect()
 }
 
-/// What passes can be written into a statement.
+/// Checks that the text is a UUID, so that it can be written into a statement.
 fn uuid(text: &str) -> Result<String> {
     let id = text.trim().to_lowercase();
     ensure!(
         id.split('-').map(str::len).eq([8, 4, 4, 4, 12])
-            && id.chars().all(|it| it.is_ascii_hexdigit() || it == '-'),
+            && id.chars().all(|c| c.is_ascii_hexdigit() || c == '-'),
         ToolError::new(
             ErrorCode::InvalidArgument,
             "`id` must be a UUID; leave it out to list the recent ones"

@@ -1,4 +1,16 @@
-//! The application's database. Each use has a connection of its own, and dropping that rolls back.
+//! Reads and changes the application's database: SQLite, PostgreSQL or MySQL.
+//!
+//! Start with [`Database`]. It gives the [`Schema`], runs read-only queries, and runs small
+//! changes. Each use has a connection of its own, and dropping that rolls back. `statement.rs`
+//! parses a statement before it is sent, and each engine's folder implements the trait in
+//! `connection.rs`.
+//!
+//! A change runs before anyone is asked about it, since only then is its [`RowCount`] known. It
+//! waits in an [`OpenTransaction`], so any refusal drops that and rolls back.
+//!
+//! [`unknown_columns`] checks SQL against a schema, and [`ErrorLogTables`] reads the exceptions
+//! that an application recorded. Columns always come from the database, never from a framework.
+//! This crate knows nothing of tools or permissions: asking before a commit is the caller's job.
 
 mod address;
 mod columns;
@@ -30,14 +42,16 @@ use self::statement::{WriteStatement, check_read};
 use base::config::Settings;
 use base::tool_error::{ErrorCode, ToolError};
 
-/// That one query gives, and that one statement may change.
+/// The most rows that one query gives, and that one statement may change.
 pub const MOST_ROWS: usize = 100;
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
-/// The server's own limit comes first, so that it stops working too.
+/// How much longer we wait than the server's own time limit. That comes first, so that the server
+/// stops working too.
 const GRACE: Duration = Duration::from_secs(2);
 const SCHEMA_LIFE: Duration = Duration::from_secs(30);
 
+/// The database that the settings name. It keeps no connection open.
 pub struct Database {
     url: String,
     root: PathBuf,
@@ -45,16 +59,19 @@ pub struct Database {
     recent: Mutex<Option<Reading>>,
 }
 
+/// When the schema was last read, and the result.
 type Reading = (Instant, Result<Arc<Schema>, ToolError>);
 
 /// A statement that has run, in a transaction that is still open.
 pub struct OpenTransaction {
+    /// How many rows it changed.
     pub count: RowCount,
     connection: Box<dyn Connection>,
 }
 
 impl Database {
-    /// Sends nothing. A bad URL fails each use, and so cannot stop a review.
+    /// The database of the settings, if they name one. Sends nothing. A bad URL fails each use, and
+    /// so cannot stop a review.
     pub fn find(root: &Path, settings: &Settings) -> Option<Self> {
         let url = settings.database.url.clone()?;
         address::remember_password(&url);
@@ -62,25 +79,29 @@ impl Database {
         Some(Self { url, root: root.to_owned(), limit, recent: Mutex::default() })
     }
 
-    /// With no credential.
+    /// A description of the database for messages, with no credential.
     pub fn name(&self) -> Result<String> {
         Ok(self.address()?.to_string())
     }
 
+    /// The engine that the URL names.
     pub fn engine(&self) -> Result<Engine> {
         Ok(self.address()?.engine())
     }
 
+    /// Whether it is a file, a socket or a loopback address. False for a bad URL.
     pub fn is_on_this_machine(&self) -> bool {
         self.address().is_ok_and(|address| address.is_local())
     }
 
+    /// Reads the schema anew.
     pub async fn schema(&self) -> Result<Schema> {
         let mut connection = self.connect(ConnectionPurpose::Read).await?;
         Ok(Schema::of(self.engine()?, &self.timed(connection.catalog()).await?))
     }
 
-    /// For checks, which run too often to ask each time.
+    /// The schema, or the failure to read it, cached for a short time. It is for checks, which run
+    /// too often to ask each time.
     pub async fn recent_schema(&self) -> Result<Arc<Schema>, ToolError> {
         let mut recent = self.recent.lock().await;
         if let Some((_, result)) = recent.as_ref().filter(|(at, _)| at.elapsed() < SCHEMA_LIFE) {
@@ -96,13 +117,16 @@ impl Database {
         self.recent.lock().await.as_ref()?.1.clone().err()
     }
 
-    /// The parser and the server's read-only transaction each refuse a write.
+    /// Runs one SELECT, or EXPLAIN of one, and gives at most [`MOST_ROWS`] rows. The parser and the
+    /// server's read-only transaction each refuse a write.
     pub async fn query(&self, sql: &str) -> Result<Rows> {
         let sql = check_read(self.engine()?, sql)?;
         let mut connection = self.connect(ConnectionPurpose::Read).await?;
         self.timed(connection.rows(sql, MOST_ROWS)).await
     }
 
+    /// Runs one INSERT, UPDATE or DELETE and leaves it uncommitted. One that changes more than
+    /// [`MOST_ROWS`] rows is rolled back and refused.
     pub async fn change(&self, sql: &str) -> Result<OpenTransaction> {
         let write = WriteStatement::parse(self.engine()?, sql)?;
         let mut connection = self.connect(ConnectionPurpose::Write).await?;
@@ -116,6 +140,7 @@ impl Database {
         Ok(OpenTransaction { count, connection })
     }
 
+    /// Commits a change that [`Self::change`] made.
     pub async fn commit(&self, mut change: OpenTransaction) -> Result<()> {
         let committed = self.timed(change.connection.commit()).await;
         committed.context("the commit was not confirmed, so look before you try again")?;
@@ -156,7 +181,7 @@ impl Database {
 
 fn cause(error: &anyhow::Error) -> String {
     match error.downcast_ref() {
-        Some(sqlx::Error::Database(said)) => said.message().to_owned(),
+        Some(sqlx::Error::Database(reported)) => reported.message().to_owned(),
         _ => error.root_cause().to_string(),
     }
 }

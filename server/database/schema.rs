@@ -8,61 +8,84 @@ use serde_json::Value;
 use crate::Engine;
 use base::tool_error::{ErrorCode, ToolError};
 
+/// The structure of a database.
 pub struct Schema {
+    /// The engine that it was read from.
     pub engine: Engine,
-    /// By name.
+    /// Its tables and views, sorted by name.
     pub tables: Vec<Table>,
 }
 
+/// The structure of one table or view.
 #[derive(Default, Serialize)]
 pub struct Table {
-    /// With its PostgreSQL schema, if that is not on the search path.
+    /// Its name, with its PostgreSQL schema if that is not on the search path.
     pub name: String,
+    /// Whether it is a view.
     pub is_view: bool,
+    /// Its columns, in order.
     pub columns: Vec<Column>,
+    /// The columns of its primary key, if it has one.
     pub primary_key: Vec<String>,
+    /// Its indexes, without the primary key.
     pub indexes: Vec<TableIndex>,
+    /// Its references to other tables.
     pub foreign_keys: Vec<ForeignKey>,
 }
 
+/// One column of a table.
 #[derive(Serialize)]
 pub struct Column {
+    /// The column's name.
     pub name: String,
+    /// Its type, as the engine writes it.
     #[serde(rename = "type")]
     pub kind: String,
+    /// Whether it may be NULL.
     pub nullable: bool,
+    /// Its default, as the engine writes it.
     pub default: Option<String>,
 }
 
+/// One index of a table.
 #[derive(Serialize)]
 pub struct TableIndex {
+    /// The index's name.
     pub name: String,
+    /// The columns or expressions that it covers, in order.
     pub columns: Vec<String>,
+    /// Whether it forbids duplicates.
     pub unique: bool,
-    /// Of a partial index.
+    /// The condition of a partial index.
     pub condition: Option<String>,
 }
 
+/// A reference from one table's columns to another's.
 #[derive(Serialize)]
 pub struct ForeignKey {
+    /// The columns that hold the reference.
     pub columns: Vec<String>,
+    /// The table that they refer to.
     pub table: String,
+    /// The columns there, in the same order.
     pub references: Vec<String>,
+    /// What deleting a row there does, such as `cascade`.
     pub on_delete: Option<String>,
 }
 
 /// The rows that each engine's catalog queries give, each starting with its table's name.
 #[derive(Default)]
 pub struct Catalog {
-    /// Then: is a view, column, type, is nullable, default.
+    /// A row for each column: table, is a view, column, type, is nullable, default.
     pub columns: Vec<Vec<Value>>,
-    /// Then: index, is unique, is primary, column, condition.
+    /// A row for each column of an index: table, index, is unique, is primary, column, condition.
     pub indexes: Vec<Vec<Value>>,
-    /// Then: key, column, other table, its column, rule on delete.
+    /// A row for each column of a key: table, key, column, other table, its column, rule on delete.
     pub foreign_keys: Vec<Vec<Value>>,
 }
 
 impl Schema {
+    /// Builds the schema from a catalog, in which the rows of one index or key are adjacent.
     pub(crate) fn of(engine: Engine, catalog: &Catalog) -> Self {
         let optional = |value: &Value| value.as_str().map(str::to_owned);
         let text = |value: &Value| optional(value).unwrap_or_default();
@@ -73,22 +96,26 @@ impl Schema {
         let mut tables = BTreeMap::<String, Table>::new();
         for row in &catalog.columns {
             let table = tables.entry(text(&row[0])).or_default();
-            (table.name, table.is_view) = (text(&row[0]), flag(&row[1]));
-            let (name, kind) = (text(&row[2]), text(&row[3]));
-            let (nullable, default) = (flag(&row[4]), optional(&row[5]));
-            table.columns.push(Column { name, kind, nullable, default });
+            table.name = text(&row[0]);
+            table.is_view = flag(&row[1]);
+            table.columns.push(Column {
+                name: text(&row[2]),
+                kind: text(&row[3]),
+                nullable: flag(&row[4]),
+                default: optional(&row[5]),
+            });
         }
         for rows in catalog.indexes.chunk_by(is_same) {
-            let (first, columns) = (&rows[0], all(rows, 4));
+            let first = &rows[0];
+            let columns = all(rows, 4);
             let Some(table) = tables.get_mut(&text(&first[0])) else { continue };
             if flag(&first[3]) {
                 table.primary_key = columns;
             } else {
-                let (name, unique) = (text(&first[1]), flag(&first[2]));
                 table.indexes.push(TableIndex {
-                    name,
+                    name: text(&first[1]),
                     columns,
-                    unique,
+                    unique: flag(&first[2]),
                     condition: optional(&first[5]),
                 });
             }
@@ -105,33 +132,38 @@ impl Schema {
         Self { engine, tables: tables.into_values().collect() }
     }
 
+    /// Finds a table by its exact name, or else ignoring ASCII case.
     pub fn table(&self, name: &str) -> Option<&Table> {
-        let exact = self.tables.iter().find(|it| it.name == name);
-        exact.or_else(|| self.tables.iter().find(|it| it.name.eq_ignore_ascii_case(name)))
+        let exact = self.tables.iter().find(|table| table.name == name);
+        exact.or_else(|| self.tables.iter().find(|table| table.name.eq_ignore_ascii_case(name)))
     }
 
+    /// Finds a table, or fails and suggests a similar name.
     pub fn require(&self, name: &str) -> Result<&Table, ToolError> {
         self.table(name.trim()).ok_or_else(|| {
-            let names = self.tables.iter().map(|it| it.name.as_str());
+            let names = self.tables.iter().map(|table| table.name.as_str());
             let hint = base::text::nearest(name, names);
-            let hint = hint.map(|it| format!("; did you mean `{it}`?")).unwrap_or_default();
+            let hint =
+                hint.map(|nearest| format!("; did you mean `{nearest}`?")).unwrap_or_default();
             ToolError::new(ErrorCode::NotFound, format!("the database has no table `{name}`{hint}"))
         })
     }
 }
 
 impl Table {
+    /// Whether it has a column of this name, ignoring case.
     pub fn has_column(&self, name: &str) -> bool {
-        self.columns.iter().any(|it| it.name.to_lowercase() == name.to_lowercase())
+        self.columns.iter().any(|column| column.name.to_lowercase() == name.to_lowercase())
     }
 
-    /// All of it, a line for each part.
+    /// The table as text, with a line for each column, key and index.
     pub fn describe(&self) -> String {
         let mut lines =
             vec![format!("{} {}", if self.is_view { "view" } else { "table" }, self.name)];
         for Column { name, kind, nullable, default } in &self.columns {
             let null = if *nullable { "" } else { " not null" };
-            let default = default.as_ref().map(|it| format!(" default {it}")).unwrap_or_default();
+            let default =
+                default.as_ref().map(|value| format!(" default {value}")).unwrap_or_default();
             lines.push(format!("  {name} {kind}{null}{default}"));
         }
         if !self.primary_key.is_empty() {
@@ -139,12 +171,17 @@ impl Table {
         }
         for TableIndex { name, columns, unique, condition } in &self.indexes {
             let unique = if *unique { "unique " } else { "" };
-            let condition = condition.as_ref().map(|it| format!(" where {it}")).unwrap_or_default();
+            let condition = condition
+                .as_ref()
+                .map(|condition| format!(" where {condition}"))
+                .unwrap_or_default();
             lines.push(format!("  {unique}index {name} ({}){condition}", columns.join(", ")));
         }
         for ForeignKey { columns, table, references, on_delete } in &self.foreign_keys {
-            let (columns, references) = (columns.join(", "), references.join(", "));
-            let rule = on_delete.as_ref().map(|it| format!(" on delete {it}")).unwrap_or_default();
+            let columns = columns.join(", ");
+            let references = references.join(", ");
+            let rule =
+                on_delete.as_ref().map(|rule| format!(" on delete {rule}")).unwrap_or_default();
             lines
                 .push(format!("  foreign key ({columns}) references {table} ({references}){rule}"));
         }

@@ -15,7 +15,8 @@ use sqlparser::tokenizer::{Token, Tokenizer, Word};
 use crate::{Engine, refusal};
 use base::tool_error::{ErrorCode, ToolError};
 
-/// A syntax tree is as deep as a chain of operators is long, and is dropped recursively.
+/// The longest SQL that is parsed, in bytes. A syntax tree is as deep as a chain of operators is
+/// long, and is dropped recursively.
 pub const LONGEST: usize = 20_000;
 
 /// Functions that act outside the transaction, read the server's files, or run SQL of their own.
@@ -32,24 +33,31 @@ static BEYOND_THE_DATA: LazyLock<Regex> = LazyLock::new(|| {
     .expect("it is valid")
 });
 
-/// One INSERT, UPDATE or DELETE.
+/// One INSERT, UPDATE or DELETE that has passed the parser's checks.
 pub struct WriteStatement<'a> {
+    /// The text to send.
     pub sql: &'a str,
+    /// Which of the three it is.
     pub verb: Verb,
+    /// Whether it names a table together with its database or schema.
     pub has_qualified_table: bool,
-    /// Each that it names, read or written.
+    /// Each table that it names, read or written.
     tables: Vec<String>,
     words: Vec<Word>,
 }
 
+/// The kind of a write.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Verb {
+    /// An INSERT.
     Insert,
+    /// An UPDATE.
     Update,
+    /// A DELETE.
     Delete,
 }
 
-/// Gives the text to send.
+/// Checks that `sql` is one query that only reads, and gives the text to send.
 pub fn check_read(engine: Engine, sql: &str) -> Result<&str> {
     let (sql, statement, words) = parse_one(engine, sql)?;
     let query = match &statement {
@@ -69,47 +77,57 @@ pub fn check_read(engine: Engine, sql: &str) -> Result<&str> {
 }
 
 impl<'a> WriteStatement<'a> {
+    /// Parses one write. It refuses an UPDATE or DELETE with no WHERE, and a write whose rows
+    /// cannot be counted.
     pub fn parse(engine: Engine, sql: &'a str) -> Result<Self> {
         let (sql, statement, words) = parse_one(engine, sql)?;
         let after_with = match &statement {
             Statement::Query(query) => match &*query.body {
-                SetExpr::Insert(it) | SetExpr::Update(it) | SetExpr::Delete(it) => Some(it),
+                SetExpr::Insert(write) | SetExpr::Update(write) | SetExpr::Delete(write) => {
+                    Some(write)
+                }
                 _ => None,
             },
             _ => None,
         };
         check_inside(&statement, 1 + usize::from(after_with.is_some()))?;
         let verb = match after_with.unwrap_or(&statement) {
-            Statement::Insert(it) if it.or.is_some() || it.replace_into => bail!(uncountable()),
-            Statement::Insert(it) if matches!(it.on, Some(OnInsert::DuplicateKeyUpdate(_))) => {
+            Statement::Insert(insert) if insert.or.is_some() || insert.replace_into => {
                 bail!(uncountable())
             }
-            Statement::Update(it) if it.or.is_some() => bail!(uncountable()),
+            Statement::Insert(insert)
+                if matches!(insert.on, Some(OnInsert::DuplicateKeyUpdate(_))) =>
+            {
+                bail!(uncountable())
+            }
+            Statement::Update(update) if update.or.is_some() => bail!(uncountable()),
             Statement::Insert(_) => Verb::Insert,
-            Statement::Update(it) if it.selection.is_some() => Verb::Update,
-            Statement::Delete(it) if it.selection.is_some() => Verb::Delete,
+            Statement::Update(update) if update.selection.is_some() => Verb::Update,
+            Statement::Delete(delete) if delete.selection.is_some() => Verb::Delete,
             Statement::Update(_) | Statement::Delete(_) => bail!(refusal("it needs a WHERE")),
             _ => bail!(refusal("only one INSERT, UPDATE or DELETE can be run here")),
         };
         let returns_rows = match after_with.unwrap_or(&statement) {
-            Statement::Insert(it) => it.returning.is_some(),
-            Statement::Update(it) => it.returning.is_some(),
-            Statement::Delete(it) => it.returning.is_some(),
+            Statement::Insert(insert) => insert.returning.is_some(),
+            Statement::Update(update) => update.returning.is_some(),
+            Statement::Delete(delete) => delete.returning.is_some(),
             _ => false,
         };
         ensure!(
             !(returns_rows && engine == Engine::Mysql),
             refusal("with RETURNING this server does not count the rows; leave it out")
         );
-        let (mut tables, mut has_qualified_table) = (Vec::new(), false);
+        let mut tables = Vec::new();
+        let mut has_qualified_table = false;
         _ = visit_relations(&statement, |name| {
             has_qualified_table |= name.0.len() > 1;
-            tables.extend(name.0.last().and_then(|it| Some(it.as_ident()?.value.clone())));
+            tables.extend(name.0.last().and_then(|part| Some(part.as_ident()?.value.clone())));
             ControlFlow::<()>::Continue(())
         });
         Ok(Self { sql, verb, has_qualified_table, tables, words })
     }
 
+    /// Whether the parser saw this table in the statement, ignoring case.
     pub fn names(&self, table: &Value) -> bool {
         self.tables.iter().any(|own| is_same(own, table))
     }
@@ -119,12 +137,14 @@ impl<'a> WriteStatement<'a> {
         self.tables.iter().all(|own| tables.clone().any(|table| is_same(own, table)))
     }
 
+    /// Whether this word is anywhere in the statement, outside strings and ignoring case.
     pub fn mentions(&self, word: &Value) -> bool {
         self.words.iter().any(|own| is_same(&own.value, word))
     }
 }
 
 impl Verb {
+    /// The SQL keyword.
     pub fn name(self) -> &'static str {
         match self {
             Self::Insert => "INSERT",
@@ -139,11 +159,13 @@ pub fn statement_ranges(script: &str) -> Vec<Range<usize>> {
     static PIECE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"(?s)'[^']*'|"[^"]*"|--[^\n]*|/\*.*?\*/|\$\$.*?\$\$|;"#).expect("it is valid")
     });
-    let ends = PIECE.find_iter(script).filter(|it| it.as_str() == ";").map(|it| it.end());
+    let ends =
+        PIECE.find_iter(script).filter(|piece| piece.as_str() == ";").map(|piece| piece.end());
     let bounds: Vec<_> = [0].into_iter().chain(ends).chain([script.len()]).collect();
     bounds.windows(2).map(|pair| pair[0]..pair[1]).collect()
 }
 
+/// The parser's dialect for an engine.
 pub fn dialect(engine: Engine) -> &'static dyn Dialect {
     match engine {
         Engine::Sqlite => &SQLiteDialect {},
@@ -183,8 +205,9 @@ fn parse_one(engine: Engine, sql: &str) -> Result<(&str, Statement, Vec<Word>)> 
     Ok((sql, statement, words))
 }
 
-/// `statements` is how many it may hold, itself among them.
+/// Refuses nested writes and row locks. `statements` is how many it may hold, itself among them.
 fn check_inside(statement: &Statement, statements: usize) -> Result<()> {
+    /// A visitor that counts down the statements that are still allowed.
     struct Search {
         statements: usize,
     }
@@ -208,7 +231,10 @@ fn check_inside(statement: &Statement, statements: usize) -> Result<()> {
         }
     }
 
-    statement.visit(&mut Search { statements }).break_value().map_or(Ok(()), |it| Err(refusal(it)))
+    statement
+        .visit(&mut Search { statements })
+        .break_value()
+        .map_or(Ok(()), |reason| Err(refusal(reason)))
 }
 
 fn uncountable() -> anyhow::Error {

@@ -1,4 +1,7 @@
-//! MySQL and MariaDB.
+//! The connection to MySQL and MariaDB.
+//!
+//! Not every table there can roll back, so a change that could reach such a table is refused before
+//! it runs. The `.sql` files beside this one read the schema.
 
 use std::time::Duration;
 
@@ -13,7 +16,8 @@ use crate::schema::Catalog;
 use crate::statement::{Verb, WriteStatement};
 use crate::{refusal, values};
 
-/// Each with its engine, which a view lacks, whether it rolls back, and whether it is in our database.
+/// Each table with its engine, which a view lacks, whether it rolls back, and whether it is in our
+/// database.
 const TABLES: &str = "SELECT t.table_name, t.engine, coalesce(e.transactions, 'NO') = 'YES', \
     t.table_schema = DATABASE() FROM information_schema.tables t \
     LEFT JOIN information_schema.engines e ON e.engine = t.engine \
@@ -24,12 +28,14 @@ const FUNCTIONS: &str = "SELECT routine_name FROM information_schema.routines \
     WHERE routine_schema = DATABASE() AND routine_type = 'FUNCTION'";
 const CASCADES: &str = "SELECT referenced_table_name, delete_rule, update_rule \
     FROM information_schema.referential_constraints WHERE unique_constraint_schema = DATABASE()";
-/// The server shows a copy of this table, which is new only if it shows this very query.
+/// The rows that our transaction has changed. The server shows a copy of this table, which is new
+/// only if it shows this very query.
 const ROWS_CHANGED: &str = "SELECT trx_rows_modified FROM information_schema.innodb_trx \
     WHERE trx_mysql_thread_id = CONNECTION_ID() AND trx_query LIKE 'SELECT trx_rows_modified%'";
 /// That copy is renewed once nobody has read it for 100 ms.
 const RENEWAL: Duration = Duration::from_millis(110);
 
+/// Connects and starts a transaction, with `limit` as the server's time limit.
 pub async fn open(
     options: &MySqlConnectOptions,
     purpose: ConnectionPurpose,
@@ -37,7 +43,8 @@ pub async fn open(
 ) -> Result<MySqlConnection> {
     let mut connection = options.connect().await?;
     let version = connection.all("SELECT VERSION()").await?;
-    let (seconds, milliseconds) = (limit.as_secs(), limit.as_millis());
+    let seconds = limit.as_secs();
+    let milliseconds = limit.as_millis();
     let time_limit = if json!(version).to_string().contains("MariaDB") {
         format!("max_statement_time = {seconds}")
     } else {
@@ -77,7 +84,7 @@ impl Connection for MySqlConnection {
         }
         let tables = self.all(TABLES).await?;
         let own = tables.iter().filter(|row| row[3] == 1);
-        // The parser takes the IGNORE of `UPDATE IGNORE t` for a table, and then any word may be one.
+        // The parser takes the IGNORE of `UPDATE IGNORE t` for a table; any word may then be one.
         let is_understood = write.names_only(&own.clone().map(|row| &row[0]));
         let is_used =
             |table: &Value| write.names(table) || (!is_understood && write.mentions(table));
@@ -126,7 +133,8 @@ fn decode(row: &MySqlRow, column: usize, _: &MySqlTypeInfo) -> Result<Value> {
     let Some(bytes) = row.try_get_unchecked::<Option<&[u8]>, _>(column)? else {
         return Ok(Value::Null);
     };
-    let (kind, text) = (row.column(column).type_info(), String::from_utf8_lossy(bytes));
+    let kind = row.column(column).type_info();
+    let text = String::from_utf8_lossy(bytes);
     Ok(match kind.name().trim_end_matches(" UNSIGNED") {
         _ if <str as Type<MySql>>::compatible(kind) => json!(text),
         "BOOLEAN" | "TINYINT" | "SMALLINT" | "MEDIUMINT" | "INT" | "BIGINT" | "YEAR" => {

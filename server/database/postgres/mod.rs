@@ -1,4 +1,7 @@
-//! PostgreSQL.
+//! The connection to PostgreSQL.
+//!
+//! It may go through a pooler such as PgBouncer, so it leaves no setting behind for the next
+//! client. The `.sql` files beside this one read the schema.
 
 use std::time::Duration;
 
@@ -15,13 +18,14 @@ use crate::{refusal, values};
 
 const ROWS_CHANGED: &str =
     "SELECT sum(n_tup_ins + n_tup_upd + n_tup_del)::bigint FROM pg_stat_xact_user_tables";
-/// TRUNCATE and ALTER show only in their locks.
+/// Counts the tables that we have locked whole. TRUNCATE and ALTER show only in their locks.
 const WHOLE_TABLES: &str = "SELECT count(*) FROM pg_locks \
     WHERE pid = pg_backend_pid() AND locktype = 'relation' AND mode = 'AccessExclusiveLock'";
-/// With the tables that have a foreign one as a part.
+/// The foreign tables, and the tables that have one as a part.
 const FOREIGN_TABLES: &str = "SELECT relname::text FROM pg_class WHERE relkind = 'f' OR oid IN \
     (SELECT inhparent FROM pg_inherits JOIN pg_foreign_table ON ftrelid = inhrelid)";
 
+/// Connects and starts a transaction, with `limit` as the server's time limit.
 pub async fn open(
     options: &PgConnectOptions,
     purpose: ConnectionPurpose,
@@ -81,7 +85,7 @@ impl Connection for PgConnection {
             ));
         }
         let after = self.number(ROWS_CHANGED).await?;
-        Ok(RowCount::new(direct, after.map(|it| it.saturating_sub(before))))
+        Ok(RowCount::new(direct, after.map(|after| after.saturating_sub(before))))
     }
 }
 
@@ -95,7 +99,7 @@ fn value(text: &str, kind: &PgTypeInfo) -> Value {
         (PgTypeKind::Domain(base), _) => value(text, base),
         // Boxes have commas inside them, and semicolons between them.
         (PgTypeKind::Array(element), _) if element.name() != "BOX" => {
-            values::array(text, &|it| value(it, element)).unwrap_or_else(|| json!(text))
+            values::array(text, &|item| value(item, element)).unwrap_or_else(|| json!(text))
         }
         (_, "BOOL") => json!(text == "t"),
         (_, "INT2" | "INT4" | "INT8" | "OID") => values::integer(text),

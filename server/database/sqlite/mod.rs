@@ -1,4 +1,7 @@
-//! SQLite.
+//! The connection to a SQLite file.
+//!
+//! There is no server to enforce a time limit, so a progress handler interrupts a slow statement.
+//! The `.sql` files beside this one read the schema, one table at a time.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -21,11 +24,13 @@ const REPLACING: &str = "SELECT tbl_name FROM sqlite_master
     WHERE sql LIKE '%ON%CONFLICT%REPLACE%' OR (type = 'trigger' AND sql LIKE '%REPLACE%INTO%')";
 const STEPS_BETWEEN_CHECKS: i32 = 10_000;
 
+/// An open SQLite database, with the time limit for each statement.
 pub struct SqliteFile {
     connection: Mutex<SqliteConnection>,
     limit: Duration,
 }
 
+/// Opens a file that exists, and starts a transaction.
 pub async fn open(path: &Path, purpose: ConnectionPurpose, limit: Duration) -> Result<SqliteFile> {
     ensure!(path.is_file(), "there is no such file");
     let options = SqliteConnectOptions::new().filename(path).busy_timeout(limit);
@@ -44,8 +49,9 @@ pub async fn open(path: &Path, purpose: ConnectionPurpose, limit: Duration) -> R
 
 impl SqliteFile {
     /// The connection, with the time for one more statement.
-    async fn wound_up(&mut self) -> Result<&mut SqliteConnection> {
-        let (connection, deadline) = (self.connection.get_mut(), Instant::now() + self.limit);
+    async fn with_new_deadline(&mut self) -> Result<&mut SqliteConnection> {
+        let connection = self.connection.get_mut();
+        let deadline = Instant::now() + self.limit;
         let goes_on = move || Instant::now() < deadline;
         connection.lock_handle().await?.set_progress_handler(STEPS_BETWEEN_CHECKS, goes_on);
         Ok(connection)
@@ -55,11 +61,11 @@ impl SqliteFile {
 #[async_trait]
 impl Connection for SqliteFile {
     async fn run(&mut self, sql: &str) -> Result<u64> {
-        Ok(self.wound_up().await?.execute(AssertSqlSafe(sql)).await?.rows_affected())
+        Ok(self.with_new_deadline().await?.execute(AssertSqlSafe(sql)).await?.rows_affected())
     }
 
     async fn rows(&mut self, sql: &str, most: usize) -> Result<Rows> {
-        fetch::<Sqlite>(self.wound_up().await?, sql, most, decode).await
+        fetch::<Sqlite>(self.with_new_deadline().await?, sql, most, decode).await
     }
 
     async fn catalog(&mut self) -> Result<Catalog> {
