@@ -1,37 +1,41 @@
-//! What can be told of a JSON-RPC message that cannot be parsed, so that nobody waits for it.
+//! Reads the id of a JSON-RPC message that cannot be parsed, so that nobody waits for it.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::{Map, Value};
 
-/// Clients put the method and id before the parameters or after them, so this much of each end of
-/// a message shows them.
+/// How many bytes are kept of each end of an oversized message. Clients put the method and id
+/// before the parameters or after them, so this much of each end of a message shows them.
 pub const EDGE_BYTES: usize = 256;
 
+/// The kind and the id of a JSON-RPC message, as far as its two ends show them.
 #[derive(Debug, PartialEq)]
 pub enum RpcHeader {
-    /// With its id.
+    /// A request, with its id.
     Request(Value),
-    /// With the id of our request.
+    /// A response, with the id of our request.
     Response(Value),
-    /// A notification too.
+    /// A notification, or a message whose kind or id cannot be seen.
     Unknown,
 }
 
 impl RpcHeader {
-    /// `glimpse` is the message, or just its start and its end. Only plain members at either end
-    /// are read, since an `id` further in may be one of the parameters.
-    pub fn of(glimpse: &str) -> Self {
+    /// Reads the header from a message, or from just its start and its end. Only plain members at
+    /// either end are read, since an `id` further in may be one of the parameters.
+    pub fn of(head_and_tail: &str) -> Self {
         static ENDS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
             let member = r#"\s*"[a-z]+"\s*:\s*(?:"(?:[^"\\]|\\.)*"|-?[0-9]+)\s*"#;
             let start = format!(r#"^\s*\{{((?:{member},)*\s*"[a-z]+")"#);
             let end = format!(r"((?:,{member})*)\}}\s*$");
-            [start, end].map(|it| Regex::new(&it).expect("it is valid"))
+            [start, end].map(|pattern| Regex::new(&pattern).expect("it is valid"))
         });
-        let [start, end] = ENDS
-            .each_ref()
-            .map(|it| it.captures(glimpse).and_then(|it| it.get(1)).map_or("", |it| it.as_str()));
+        let [start, end] = ENDS.each_ref().map(|pattern| {
+            pattern
+                .captures(head_and_tail)
+                .and_then(|captures| captures.get(1))
+                .map_or("", |group| group.as_str())
+        });
         let mut members: Map<String, Value> =
             serde_json::from_str(&format!("{{{start}:null{end}}}")).unwrap_or_default();
         match members.remove("id").filter(|id| !id.is_null()) {
@@ -50,7 +54,7 @@ mod tests {
 
     #[test]
     fn the_id_is_found_at_either_end_but_not_among_the_parameters() {
-        for (glimpse, expected) in [
+        for (head_and_tail, expected) in [
             (r#"{"jsonrpc":"2.0","id":7,"method":"a/b","params":{"id":1,…}}"#, Request(7.into())),
             (
                 r#"{"method": "a", "params": {…"}, "jsonrpc": "2.0", "id": "x"}"#,
@@ -62,7 +66,7 @@ mod tests {
             (r#"{"id":7,"params":{…"#, Unknown),
             ("xxxx", Unknown),
         ] {
-            assert_eq!(RpcHeader::of(glimpse), expected, "{glimpse}");
+            assert_eq!(RpcHeader::of(head_and_tail), expected, "{head_and_tail}");
         }
     }
 }

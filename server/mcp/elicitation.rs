@@ -20,17 +20,18 @@ use base::tool_error::ToolError;
 
 const ANSWER: &str = "approval";
 
+/// Whether each question was answered with yes, by its text.
 type Answers = HashMap<String, bool>;
 
-/// For what happens outside any call.
+/// The front end for what happens outside any call. It logs warnings and answers no.
 pub struct LogFrontend;
 
-/// For one call.
+/// The front end for one call. It puts questions to the client's user and collects warnings.
 pub struct Elicitor {
     peer: Peer<RoleServer>,
     version: String,
     can_ask: bool,
-    /// From earlier rounds of this call.
+    /// The answers from earlier rounds of this call.
     answers: Answers,
     unanswered: Mutex<Option<String>>,
     warnings: Mutex<Vec<String>>,
@@ -39,10 +40,11 @@ pub struct Elicitor {
 /// Questions that clients have been sent. They stay here, so that a client can neither make up an
 /// answer to one that it was not asked, nor use an answer twice or for another call.
 pub struct PendingQuestions {
-    patience: Duration,
+    timeout: Duration,
     questions: Mutex<HashMap<String, PendingQuestion>>,
 }
 
+/// A question that awaits its answer, with the digest of its call and that call's earlier answers.
 struct PendingQuestion {
     call: String,
     text: String,
@@ -51,13 +53,14 @@ struct PendingQuestion {
 }
 
 impl Elicitor {
+    /// Makes the front end for a call, given the answers of its earlier rounds.
     pub fn new(context: &RequestContext<RoleServer>, answers: Answers) -> Self {
         let elicitation = &json!(context.client_capabilities())["elicitation"];
         Self {
             peer: context.peer.clone(),
             version: context
                 .protocol_version()
-                .map(|it| it.as_str().to_owned())
+                .map(|version| version.as_str().to_owned())
                 .unwrap_or_default(),
             can_ask: *elicitation == json!({}) || elicitation["form"].is_object(),
             answers,
@@ -66,14 +69,18 @@ impl Elicitor {
         }
     }
 
-    /// A client seldom shows the log, and a warning may be why the call failed.
-    pub fn with_warnings(&self, mut fault: ToolError) -> ToolError {
-        fault.message.extend(self.warnings.lock().iter().map(|it| format!("; {}", redact(it))));
-        fault
+    /// Adds the call's warnings to an error's message. A client seldom shows the log, and a warning
+    /// may be why the call failed.
+    pub fn with_warnings(&self, mut error: ToolError) -> ToolError {
+        error
+            .message
+            .extend(self.warnings.lock().iter().map(|warning| format!("; {}", redact(warning))));
+        error
     }
 
-    /// Earlier protocols made bad arguments a JSON-RPC error, which a model never gets to see.
-    pub fn reads_argument_faults(&self) -> bool {
+    /// Whether the client's protocol takes bad arguments as a tool's result. Earlier protocols made
+    /// bad arguments a JSON-RPC error, which a model never gets to see.
+    pub fn shows_argument_errors(&self) -> bool {
         self.version.as_str() >= ProtocolVersion::V_2025_11_25.as_str()
     }
 }
@@ -114,7 +121,11 @@ impl Frontend for Elicitor {
         }
         if !self.repeats_calls() {
             let Ok(form) = typed(form(question)) else { return false };
-            return self.peer.create_elicitation(form).await.is_ok_and(|it| is_yes(&json!(it)));
+            return self
+                .peer
+                .create_elicitation(form)
+                .await
+                .is_ok_and(|result| is_yes(&json!(result)));
         }
         self.answers.get(question).copied().unwrap_or_else(|| {
             self.unanswered.lock().get_or_insert_with(|| question.to_owned());
@@ -124,16 +135,19 @@ impl Frontend for Elicitor {
 }
 
 impl PendingQuestions {
-    pub fn new(patience: Duration) -> Self {
-        Self { patience, questions: Mutex::default() }
+    /// Makes an empty store, in which a question expires after `timeout`.
+    pub fn new(timeout: Duration) -> Self {
+        Self { timeout, questions: Mutex::default() }
     }
 
+    /// Takes the answers that a repeated call has so far. There are none unless it quotes the token
+    /// of a question that this very call was asked.
     pub fn answers_for(&self, request: &CallToolRequestParams) -> Answers {
         let mut questions = self.questions.lock();
-        questions.retain(|_, question| question.asked.elapsed() < self.patience);
+        questions.retain(|_, question| question.asked.elapsed() < self.timeout);
         let asked = request.request_state.as_ref().and_then(|token| questions.remove(token));
         let Some(PendingQuestion { text, mut earlier, .. }) =
-            asked.filter(|it| it.call == digest(request))
+            asked.filter(|question| question.call == digest(request))
         else {
             return Answers::new();
         };
@@ -141,19 +155,19 @@ impl PendingQuestions {
         earlier
     }
 
-    /// The result that asks, if the call came to a question that has no answer yet.
-    pub fn put_off(
+    /// Stores the call's first unanswered question, if any, and gives the result that asks it.
+    pub fn ask_unanswered(
         &self,
         request: &CallToolRequestParams,
-        asker: &Elicitor,
+        elicitor: &Elicitor,
     ) -> Option<InputRequiredResult> {
-        let text = asker.unanswered.lock().take()?;
+        let text = elicitor.unanswered.lock().take()?;
         let requests = json!({ANSWER: {"method": "elicitation/create", "params": form(&text)}});
         let token = super::http::random_token().ok()?;
         let question = PendingQuestion {
             call: digest(request),
             text,
-            earlier: asker.answers.clone(),
+            earlier: elicitor.answers.clone(),
             asked: Instant::now(),
         };
         self.questions.lock().insert(token.clone(), question);
@@ -161,7 +175,7 @@ impl PendingQuestions {
     }
 }
 
-/// With no field, accepting the form is the yes.
+/// The form that asks a question. It has no field, so accepting it is the yes.
 fn form(question: &str) -> Value {
     json!({
         "mode": "form",

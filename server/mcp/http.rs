@@ -20,14 +20,16 @@ use super::server::McpServer;
 use crate::mcp::options::HttpOptions;
 use base::{http, secrets, store};
 
+/// The URL path at which the server answers.
 pub const PATH: &str = "/mcp";
 
+/// Serves on a loopback address. It prints the URL to stderr, with the token if it made one up.
 pub async fn serve(
     server: Arc<McpServer>,
-    listening: HttpOptions,
+    options: HttpOptions,
     message_bytes: usize,
 ) -> Result<()> {
-    let HttpOptions { host, port, token } = listening;
+    let HttpOptions { host, port, token } = options;
     let address = if host.eq_ignore_ascii_case("localhost") { "127.0.0.1" } else { &host };
     let address = address.parse().ok().filter(IpAddr::is_loopback).with_context(|| {
         format!("`{host}` is not a loopback address; to serve another machine, forward the port, such as with ssh")
@@ -48,17 +50,18 @@ pub async fn serve(
         .with_max_request_body_bytes(message_bytes);
     let sessions = Arc::new(LocalSessionManager::default());
     let service = StreamableHttpService::new(move || Ok(Arc::clone(&server)), sessions, config);
-    let guard = middleware::from_fn_with_state(store::digest([token.trim()]), admit);
-    let bound = middleware::from_fn_with_state(message_bytes, measure);
+    let guard = middleware::from_fn_with_state(store::digest([token.trim()]), authorize);
+    let bound = middleware::from_fn_with_state(message_bytes, limit_size);
     let router = axum::Router::new().route_service(PATH, service).layer(bound).layer(guard);
     Ok(axum::serve(listener, router).await?)
 }
 
-/// A body over the limit is still received to its end, since a client that is cut off while it
-/// sends sees a broken pipe and no answer.
-async fn measure(State(limit): State<usize>, request: Request, next: Next) -> Response {
+/// Refuses an oversized message. A body over the limit is still received to its end, since a client
+/// that is cut off while it sends sees a broken pipe and no answer.
+async fn limit_size(State(limit): State<usize>, request: Request, next: Next) -> Response {
     let (head, body) = request.into_parts();
-    let (mut chunks, mut message) = (body.into_data_stream(), MessageBuffer::new(limit));
+    let mut chunks = body.into_data_stream();
+    let mut message = MessageBuffer::new(limit);
     while let Some(chunk) = chunks.next().await {
         let Ok(chunk) = chunk else { return StatusCode::BAD_REQUEST.into_response() };
         message.push(&chunk);
@@ -72,8 +75,9 @@ async fn measure(State(limit): State<usize>, request: Request, next: Next) -> Re
     }
 }
 
-/// Digests are compared, so that the time taken says nothing of the token.
-async fn admit(State(digest): State<String>, request: Request, next: Next) -> Response {
+/// Refuses a request from a foreign web page or without the token. Digests are compared, so that
+/// the time taken says nothing of the token.
+async fn authorize(State(digest): State<String>, request: Request, next: Next) -> Response {
     let headers = request.headers().clone();
     let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
     let is_local = |origin: &str| origin.parse().is_ok_and(|url| http::is_local(&url));
@@ -91,6 +95,7 @@ async fn admit(State(digest): State<String>, request: Request, next: Next) -> Re
     next.run(request).await
 }
 
+/// Makes a token that cannot be guessed.
 pub fn random_token() -> Result<String> {
     let mut bytes = [0; 24];
     getrandom::fill(&mut bytes).map_err(|error| anyhow!("cannot make a token: {error}"))?;

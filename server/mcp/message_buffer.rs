@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::rpc::{EDGE_BYTES, RpcHeader};
 
+/// Collects the parts of one message, in bounded memory.
 #[derive(Default)]
 pub struct MessageBuffer {
     limit: usize,
@@ -14,18 +15,21 @@ pub struct MessageBuffer {
     end: Vec<u8>,
 }
 
+/// A message that was over the limit, and the error to give in its place.
 pub struct OversizedMessage {
     /// The error response, under the message's id if that could be seen.
     pub response: Value,
-    /// It answered a request of ours, so the one who waits for the error is here.
+    /// Whether it answered a request of ours, so that the error goes to us and not to the client.
     pub is_for_us: bool,
 }
 
 impl MessageBuffer {
+    /// Makes an empty buffer for a message of at most `limit` bytes.
     pub fn new(limit: usize) -> Self {
         Self { limit, ..Self::default() }
     }
 
+    /// Adds the next part of the message.
     pub fn push(&mut self, part: &[u8]) {
         self.size = self.size.saturating_add(part.len());
         self.start.extend(part.iter().take(EDGE_BYTES - self.start.len()));
@@ -38,6 +42,7 @@ impl MessageBuffer {
         }
     }
 
+    /// Gives the whole message, or the error for one that was too large.
     pub fn finish(self) -> Result<Vec<u8>, OversizedMessage> {
         let Self { limit, size, whole, start, end } = self;
         if size <= limit {
@@ -47,9 +52,9 @@ impl MessageBuffer {
         tracing::warn!("{reason}");
         let error = ErrorData::invalid_request(reason, None);
         let mut response = json!({"jsonrpc": "2.0", "error": error});
-        let envelope = RpcHeader::of(&String::from_utf8_lossy(&[start, end].concat()));
-        let is_for_us = matches!(envelope, RpcHeader::Response(_));
-        if let RpcHeader::Request(id) | RpcHeader::Response(id) = envelope {
+        let header = RpcHeader::of(&String::from_utf8_lossy(&[start, end].concat()));
+        let is_for_us = matches!(header, RpcHeader::Response(_));
+        if let RpcHeader::Request(id) | RpcHeader::Response(id) = header {
             response["id"] = id;
         }
         Err(OversizedMessage { response, is_for_us })

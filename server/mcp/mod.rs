@@ -1,4 +1,12 @@
-//! The Model Context Protocol server.
+//! The Model Context Protocol server, which offers secondlook's tools to other agents.
+//!
+//! Start with [`serve`]. It builds a [`ToolDispatcher`] and runs `server.rs` over `stdio.rs` or
+//! `http.rs`. `elicitation.rs` puts a tool's questions to the client's user. This front end only
+//! translates: it must not know how to review or fix, or what a tool may do.
+//!
+//! On both transports, messages are measured before rmcp gets them. Of one that is too large only
+//! the two ends are kept, which show its id, so the request is answered and the client does not
+//! wait.
 
 mod elicitation;
 mod http;
@@ -28,6 +36,8 @@ use exec::Approver;
 use repo::RenamedSecrets;
 use repo::git::Repository;
 
+/// Runs the server until its input ends or it is interrupted, with the hooks for a session's start
+/// and end.
 pub async fn serve(McpOptions { workspace, overrides, profile, http }: McpOptions) -> Result<()> {
     ensure!(
         workspace.parent().is_some()
@@ -40,62 +50,67 @@ pub async fn serve(McpOptions { workspace, overrides, profile, http }: McpOption
         overrides,
         OpenBuffers::default(),
     );
-    let setup = session.setup().await?;
-    setup.config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
-    let limits = &setup.config.settings.limits;
-    let (server, is_http) = (Arc::new(McpServer::new(profile, limits)), http.is_some());
+    let job_config = session.setup().await?;
+    job_config.config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+    let limits = &job_config.config.settings.limits;
+    let server = Arc::new(McpServer::new(profile, limits));
+    let is_http = http.is_some();
     let job = Job::new(Arc::new(LogFrontend), CancellationToken::new());
-    let announce = async |desk: &ToolEnvironment, event| {
-        dispatch::announce(&job, &desk.workspace, event, json!({"command": "mcp"})).await;
+    let announce = async |environment: &ToolEnvironment, event| {
+        dispatch::announce(&job, &environment.workspace, event, json!({"command": "mcp"})).await;
     };
-    // Equipping would hold up the greeting, which needs none of it.
-    let greeted = CancellationToken::new();
-    let equipped = OnceLock::new();
-    let equipping = async {
+    // Building the tools would hold up the handshake, which needs none of them.
+    let handshake_done = CancellationToken::new();
+    let built_environment = OnceLock::new();
+    let building = async {
         if !is_http {
-            greeted.cancelled().await;
+            handshake_done.cancelled().await;
         }
-        let (gate, desk) = equip(&session, &setup, profile, is_http).await?;
-        let desk = equipped.get_or_init(|| desk);
-        announce(desk, HookEvent::SessionStart).await;
-        drop(server.gate.set(gate));
+        let (dispatcher, environment) =
+            build_dispatcher(&session, &job_config, profile, is_http).await?;
+        let environment = built_environment.get_or_init(|| environment);
+        announce(environment, HookEvent::SessionStart).await;
+        drop(server.dispatcher.set(dispatcher));
         // Nearly every tool needs this, and the first time it takes a walk through the history.
-        let workspace = Arc::clone(&desk.workspace);
+        let workspace = Arc::clone(&environment.workspace);
         tokio::spawn(async move { drop(RenamedSecrets::now(&workspace).await) });
         anyhow::Ok(())
     };
     let serving = async {
         let server = Arc::clone(&server);
         anyhow::Ok(match http {
-            Some(listening) => http::serve(server, listening, limits.message_bytes).await,
-            None => stdio::serve(server, limits.message_bytes, greeted.clone()).await,
+            Some(options) => http::serve(server, options, limits.message_bytes).await,
+            None => stdio::serve(server, limits.message_bytes, handshake_done.clone()).await,
         })
     };
     let result = tokio::select! {
-        both = try_join(serving, equipping) => both?.0,
+        both = try_join(serving, building) => both?.0,
         Ok(()) = tokio::signal::ctrl_c() => Ok(()),
     };
-    if let Some(desk) = equipped.get() {
-        announce(desk, HookEvent::SessionEnd).await;
+    if let Some(environment) = built_environment.get() {
+        announce(environment, HookEvent::SessionEnd).await;
     }
     result
 }
 
-async fn equip(
+/// Builds the tools that the profile allows, and the state that they share.
+async fn build_dispatcher(
     session: &Session,
-    setup: &JobConfig,
+    job_config: &JobConfig,
     profile: ToolProfile,
     is_http: bool,
 ) -> Result<(ToolDispatcher, Arc<ToolEnvironment>)> {
     // A client that is told that every tool only reads will not ask before any call.
     let approver =
         if profile == ToolProfile::CompatReadonlyAll { Approver::Person } else { Approver::Client };
-    let ToolSet { desk, registry, old } = session.toolbox(setup, approver, false, None).await?;
-    let reach =
+    let tool_set: ToolSet = session.toolbox(job_config, approver, false, None).await?;
+    let environment = tool_set.desk;
+    let access =
         if profile == ToolProfile::ReadOnly { AccessLevel::ReadOnly } else { AccessLevel::Full };
-    let gate = ToolDispatcher::at_desk(&registry, &desk, old, reach);
-    let tools = gate.registry().names();
-    *desk.about.lock() = json!({
+    let dispatcher =
+        ToolDispatcher::at_desk(&tool_set.registry, &environment, tool_set.old, access);
+    let tools = dispatcher.registry().names();
+    *environment.about.lock() = json!({
         "protocol_version": rmcp::model::ProtocolVersion::V_2026_07_28,
         "tool_profile": profile,
         "auth_enabled": is_http,
@@ -103,5 +118,5 @@ async fn equip(
         "tool_count": tools.len(),
         "tools": tools,
     });
-    Ok((gate, desk))
+    Ok((dispatcher, environment))
 }

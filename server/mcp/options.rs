@@ -6,12 +6,15 @@ use serde::Serialize;
 
 use base::config::Overrides;
 
+/// The options of `secondlook mcp`.
 pub struct McpOptions {
-    /// Canonical.
+    /// The canonical path of the folder that the tools work in.
     pub workspace: PathBuf,
+    /// The settings that the command line gives.
     pub overrides: Overrides,
+    /// Which tools are offered, and how they are described.
     pub profile: ToolProfile,
-    /// `None` for stdin and stdout.
+    /// Where to listen for HTTP. `None` for stdin and stdout.
     pub http: Option<HttpOptions>,
 }
 
@@ -26,9 +29,12 @@ pub enum ToolProfile {
     CompatReadonlyAll,
 }
 
+/// Where the HTTP server listens, and the token that clients need.
 pub struct HttpOptions {
+    /// The address to listen on, which must be a loopback one.
     pub host: String,
+    /// The port to listen on.
     pub port: u16,
-    /// With none, one is made up and printed.
+    /// The bearer token. With none, one is made up and printed.
     pub token: Option<String>,
 }

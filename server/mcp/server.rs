@@ -1,4 +1,4 @@
-//! Lists the gate's tools and passes calls to it.
+//! Lists the dispatcher's tools and passes calls to it.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -23,17 +23,19 @@ use base::job::{Frontend, Job};
 use base::policy::Effect;
 use base::tool_error::{ErrorCode, ToolError};
 
+/// The handler of MCP requests, on either transport.
 pub struct McpServer {
-    /// It is made once the server has greeted the client.
-    pub gate: SetOnce<ToolDispatcher>,
+    /// What runs the tools. It is set after the server has started, and requests wait for it.
+    pub dispatcher: SetOnce<ToolDispatcher>,
     profile: ToolProfile,
-    waiting: PendingQuestions,
+    questions: PendingQuestions,
 }
 
 impl McpServer {
+    /// Makes a server that has no dispatcher yet.
     pub fn new(profile: ToolProfile, limits: &Limits) -> Self {
-        let waiting = PendingQuestions::new(Duration::from_secs(limits.approval_seconds));
-        Self { gate: SetOnce::new(), profile, waiting }
+        let questions = PendingQuestions::new(Duration::from_secs(limits.approval_seconds));
+        Self { dispatcher: SetOnce::new(), profile, questions }
     }
 
     fn describe(&self, tool: &RegisteredTool) -> Value {
@@ -66,7 +68,7 @@ impl ServerHandler for McpServer {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = self.gate.wait().await.registry().tools().map(|tool| self.describe(tool));
+        let tools = self.dispatcher.wait().await.registry().tools().map(|tool| self.describe(tool));
         Ok(ListToolsResult::with_all_items(typed(tools.collect())?))
     }
 
@@ -76,10 +78,11 @@ impl ServerHandler for McpServer {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let arguments = Value::Object(request.arguments.clone().unwrap_or_default());
-        let asker = Arc::new(Elicitor::new(&context, self.waiting.answers_for(&request)));
-        let job = Job::new(Arc::clone(&asker) as Arc<dyn Frontend>, context.ct.clone());
-        let gate = self.gate.wait().await;
-        let call = AssertUnwindSafe(gate.serve(&job, &request.name, arguments)).catch_unwind();
+        let elicitor = Arc::new(Elicitor::new(&context, self.questions.answers_for(&request)));
+        let job = Job::new(Arc::clone(&elicitor) as Arc<dyn Frontend>, context.ct.clone());
+        let dispatcher = self.dispatcher.wait().await;
+        let call =
+            AssertUnwindSafe(dispatcher.serve(&job, &request.name, arguments)).catch_unwind();
         let result = match context.ct.run_until_cancelled(call).await {
             Some(Ok(result)) => result,
             Some(Err(_)) => Err(ToolError::new(
@@ -88,7 +91,7 @@ impl ServerHandler for McpServer {
             )),
             None => Err(ToolError::new(ErrorCode::Cancelled, "cancelled")),
         };
-        if let Some(question) = self.waiting.put_off(&request, &asker) {
+        if let Some(question) = self.questions.ask_unanswered(&request, &elicitor) {
             return Ok(question.into());
         }
         let ToolOutput { mut data, image, encoded, .. } = match result {
@@ -99,13 +102,13 @@ impl ServerHandler for McpServer {
                     Some(json!({"reason": "unknown_tool"})),
                 ));
             }
-            Err(fault)
-                if fault.details["reason"] == "invalid_arguments"
-                    && !asker.reads_argument_faults() =>
+            Err(error)
+                if error.details["reason"] == "invalid_arguments"
+                    && !elicitor.shows_argument_errors() =>
             {
-                return Err(ErrorData::invalid_params(fault.message, Some(fault.details)));
+                return Err(ErrorData::invalid_params(error.message, Some(error.details)));
             }
-            Err(fault) => ToolOutput::new("", failure(&asker.with_warnings(fault))),
+            Err(error) => ToolOutput::new("", failure(&elicitor.with_warnings(error))),
         };
         let is_error = data["ok"] == false;
         data["ok"] = json!(!is_error);
@@ -121,14 +124,15 @@ impl ServerHandler for McpServer {
     }
 }
 
-fn failure(fault: &ToolError) -> Value {
-    let mut data = json!({"ok": false, "error": fault.to_json()});
-    if let Some(request) = fault.details.get("permission_request") {
+fn failure(error: &ToolError) -> Value {
+    let mut data = json!({"ok": false, "error": error.to_json()});
+    if let Some(request) = error.details.get("permission_request") {
         data["permission_request"] = request.clone();
     }
     data
 }
 
+/// Converts JSON to one of rmcp's types.
 pub fn typed<T: DeserializeOwned>(value: Value) -> Result<T, ErrorData> {
     serde_json::from_value(value)
         .map_err(|error| ErrorData::internal_error(error.to_string(), None))

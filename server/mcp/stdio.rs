@@ -22,31 +22,34 @@ const PART_BYTES: usize = 1 << 20;
 /// An error for the client, and what to drop once it has been written.
 type Outgoing = (ServerJsonRpcMessage, oneshot::Sender<()>);
 
+/// rmcp's line transport, which also writes our errors for oversized messages.
 struct LimitedTransport {
     lines: AsyncRwTransport<RoleServer, DuplexStream, Stdout>,
     refusals: mpsc::Receiver<Outgoing>,
     has_received: bool,
-    greeting: Option<DropGuard>,
+    handshake_guard: Option<DropGuard>,
 }
 
-/// `greeted` is cancelled when the first message has been dealt with, or none will come.
+/// Serves until stdin ends. `handshake_done` is cancelled when the first message has been dealt
+/// with, or none will come.
 pub async fn serve(
     server: Arc<McpServer>,
     message_bytes: usize,
-    greeted: CancellationToken,
+    handshake_done: CancellationToken,
 ) -> Result<()> {
     let (mut admitted, input) = tokio::io::duplex(PART_BYTES);
     let (refuse, refusals) = mpsc::channel(1);
-    let (greeting, own) = (Some(greeted.clone().drop_guard()), Arc::clone(&server));
+    let handshake_guard = Some(handshake_done.clone().drop_guard());
+    let own = Arc::clone(&server);
     tokio::spawn(async move {
-        drop(measure(message_bytes, &mut admitted, refuse).await);
-        // Once the input has ended, calls get only a few seconds, which equipping could use up.
-        greeted.cancel();
-        own.gate.wait().await;
+        drop(forward_lines(message_bytes, &mut admitted, refuse).await);
+        // Once the input ends, calls get only a few seconds, which building the tools could use up.
+        handshake_done.cancel();
+        own.dispatcher.wait().await;
     });
     let lines =
         AsyncRwTransport::new_server(input, tokio::io::stdout()).with_max_line_length(usize::MAX);
-    let transport = LimitedTransport { lines, refusals, has_received: false, greeting };
+    let transport = LimitedTransport { lines, refusals, has_received: false, handshake_guard };
     match server.serve(transport).await {
         Ok(running) => Ok(running.waiting().await.map(drop)?),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
@@ -55,14 +58,15 @@ pub async fn serve(
 }
 
 /// Passes on or refuses each line of stdin, until that ends.
-async fn measure(
+async fn forward_lines(
     limit: usize,
     admitted: &mut DuplexStream,
     refuse: mpsc::Sender<Outgoing>,
 ) -> Result<()> {
     let mut stdin = BufReader::with_capacity(1 << 16, tokio::io::stdin());
     while !stdin.fill_buf().await?.is_empty() {
-        let (mut line, mut is_whole) = (MessageBuffer::new(limit), false);
+        let mut line = MessageBuffer::new(limit);
+        let mut is_whole = false;
         while !is_whole {
             let mut part = Vec::new();
             (&mut stdin).take(PART_BYTES as u64).read_until(b'\n', &mut part).await?;
@@ -98,7 +102,7 @@ impl Transport<RoleServer> for LimitedTransport {
 
     /// rmcp drops this future whenever it has other work, so a refusal is written by a task.
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        self.greeting.take_if(|_| self.has_received);
+        self.handshake_guard.take_if(|_| self.has_received);
         loop {
             tokio::select! {
                 message = self.lines.receive() => {
