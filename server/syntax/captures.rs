@@ -11,11 +11,15 @@ use crate::{DebugStatement, Definition, DefinitionKind, ImportSource, Parsed, Re
 /// Past this many, one pass over all that lies between them is quicker.
 const MOST_RANGES: usize = 100;
 
+/// What the name of a capture in a query means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Capture {
+    /// The node is a definition.
     Defines(DefinitionKind),
+    /// The node is a special parameter or argument.
     Plays(CaptureRole),
-    Leaves(DebugStatement),
+    /// The node is a debug statement.
+    DebugStatement(DebugStatement),
     /// Says something about the `@name` or `@reference` of its pattern, or stands alone.
     Detail(&'static str),
 }
@@ -23,15 +27,25 @@ pub enum Capture {
 /// What a child of a parameter or argument list is, if not a plain positional one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CaptureRole {
+    /// A positional parameter that may be left out.
     Optional,
+    /// A parameter that collects further positional arguments.
     Rest,
+    /// A required parameter that must be passed by name.
     Keyword,
+    /// An optional parameter that must be passed by name.
     OptionalKeyword,
+    /// A parameter that collects further named arguments.
     KeywordRest,
+    /// What makes the parameters after it keyword-only.
     KeywordsFollow,
+    /// The parameter for a method's own object.
     Receiver,
+    /// One declaration of several parameters.
     Several,
+    /// An argument that stands for any number of them.
     Spread,
+    /// A child that is neither a parameter nor an argument.
     Ignored,
 }
 
@@ -39,47 +53,66 @@ const DETAILS: &str = "name parameters type value owner module path private hidd
     wrapped to_end base dynamic prefix prefixed excused reference receiver qualified arguments call \
     shorthand label labelled unread reads_rest exported static";
 
+/// All that a query's matches said about one tree.
 #[derive(Default)]
 pub struct Captures<'tree> {
-    /// By where the name ends. An export and a field may share a name with another definition.
+    /// The named definitions, by where the name ends. An export and a field may share a name with
+    /// another definition.
     pub definitions: BTreeMap<(usize, Option<DefinitionKind>), CapturedNode<'tree>>,
+    /// The scopes with no name, by node id.
     pub closures: HashMap<usize, Definition>,
-    /// By where they end, with their argument lists.
+    /// The references, by where they end, with their argument lists.
     pub references: BTreeMap<usize, (Reference, Option<Node<'tree>>)>,
+    /// The ends of names that look like references and are none.
     pub unread: HashSet<usize>,
+    /// The roles of parameters and arguments, by node id.
     pub roles: HashMap<usize, Vec<CaptureRole>>,
+    /// The keywords of named arguments, by the argument's node id.
     pub labels: HashMap<usize, Range<usize>>,
+    /// The bases that classes name.
     pub bases: Vec<Range<usize>>,
+    /// The offsets of signs that the class around them has unseen members.
     pub dynamic: Vec<usize>,
     /// Where a body reads arguments that its parameters do not name.
     pub rest_readers: BTreeSet<usize>,
+    /// Code whose imports are private.
     pub hidden: Vec<Range<usize>>,
     /// Patterns whose variables are all exported.
     pub exported: Vec<Range<usize>>,
     /// A path that all imports in a range start with.
     pub prefixes: Vec<(Range<usize>, Range<usize>)>,
+    /// Code that expects a name to be missing or a call to fail.
     pub excused: Vec<Range<usize>>,
-    pub leftovers: Vec<(DebugStatement, Range<usize>)>,
+    /// The debug statements, unsorted and perhaps repeated.
+    pub debug_statements: Vec<(DebugStatement, Range<usize>)>,
 }
 
+/// A definition that is still being put together from matches.
 #[derive(Default)]
 pub struct CapturedNode<'tree> {
+    /// What is known so far.
     pub definition: Definition,
+    /// Its parameter list.
     pub parameters: Option<Node<'tree>>,
+    /// Whether something such as a decorator may have changed its signature.
     pub is_wrapped: bool,
 }
 
-struct Found<'a, 'tree> {
+/// One match of a pattern, with the pattern's `#set!` settings.
+struct PatternMatch<'a, 'tree> {
     captures: &'a [(Capture, Node<'tree>)],
     settings: &'a [QueryProperty],
     source: &'a str,
 }
 
+/// Runs the language's query over these byte ranges of a tree.
 pub fn collect<'tree>(parsed: &'tree Parsed, ranges: &[Range<usize>]) -> Captures<'tree> {
-    let (query, source) = (parsed.language.query(), parsed.text.as_str());
-    let meanings: Vec<_> = query.capture_names().iter().map(|it| Capture::named(it)).collect();
-    let (mut cursor, mut captures) = (QueryCursor::new(), Vec::new());
-    let mut run = |marks: &mut Captures<'tree>, range: Range<usize>| {
+    let query = parsed.language.query();
+    let source = parsed.text.as_str();
+    let meanings: Vec<_> = query.capture_names().iter().map(|name| Capture::named(name)).collect();
+    let mut cursor = QueryCursor::new();
+    let mut in_match = Vec::new();
+    let mut run = |captures: &mut Captures<'tree>, range: Range<usize>| {
         cursor.set_byte_range(range);
         let mut matches = cursor.matches(query, parsed.tree.root_node(), source.as_bytes());
         while let Some(found) = matches.next() {
@@ -87,29 +120,36 @@ pub fn collect<'tree>(parsed: &'tree Parsed, ranges: &[Range<usize>]) -> Capture
             let meant = found
                 .captures()
                 .iter()
-                .filter_map(|it| Some((meanings[it.index as usize]?, it.node)));
-            captures.clear();
-            captures.extend(meant);
+                .filter_map(|capture| Some((meanings[capture.index as usize]?, capture.node)));
+            in_match.clear();
+            in_match.extend(meant);
             let settings = query.property_settings(found.pattern_index);
-            marks.add(&Found { captures: &captures, settings, source });
+            captures.add(&PatternMatch { captures: &in_match, settings, source });
         }
     };
-    let mut marks = Captures::default();
+    let mut captures = Captures::default();
     match ranges {
-        [first, .., last] if ranges.len() > MOST_RANGES => run(&mut marks, first.start..last.end),
-        _ => ranges.iter().for_each(|range| run(&mut marks, range.clone())),
+        [first, .., last] if ranges.len() > MOST_RANGES => {
+            run(&mut captures, first.start..last.end);
+        }
+        _ => ranges.iter().for_each(|range| run(&mut captures, range.clone())),
     }
     // A signature must be whole even if the ranges cut it or miss it.
-    let lists = marks.definitions.values().filter_map(|it| Some(it.parameters?.byte_range()));
-    let is_covered =
-        |list: &Range<usize>| ranges.iter().any(|it| it.start <= list.start && list.end <= it.end);
+    let lists = captures
+        .definitions
+        .values()
+        .filter_map(|captured| Some(captured.parameters?.byte_range()));
+    let is_covered = |list: &Range<usize>| {
+        ranges.iter().any(|range| range.start <= list.start && list.end <= range.end)
+    };
     for list in lists.filter(|list| !is_covered(list)).collect::<Vec<_>>() {
-        run(&mut marks, list);
+        run(&mut captures, list);
     }
-    marks
+    captures
 }
 
 impl Capture {
+    /// The meaning of a capture's name, or `None` if it has none.
     pub fn named(name: &str) -> Option<Self> {
         Some(match name {
             "key" => Self::Defines(DefinitionKind::Key),
@@ -135,14 +175,14 @@ impl Capture {
             "several" => Self::Plays(CaptureRole::Several),
             "spread" => Self::Plays(CaptureRole::Spread),
             "ignored" => Self::Plays(CaptureRole::Ignored),
-            "debugger" => Self::Leaves(DebugStatement::Debugger),
-            "focused_test" => Self::Leaves(DebugStatement::FocusedTest),
+            "debugger" => Self::DebugStatement(DebugStatement::Debugger),
+            "focused_test" => Self::DebugStatement(DebugStatement::FocusedTest),
             _ => Self::Detail(DETAILS.split(' ').find(|known| *known == name)?),
         })
     }
 }
 
-impl<'tree> Found<'_, 'tree> {
+impl<'tree> PatternMatch<'_, 'tree> {
     fn node(&self, detail: &'static str) -> Option<Node<'tree>> {
         let mut captures = self.captures.iter();
         captures.find(|(capture, _)| *capture == Capture::Detail(detail)).map(|(_, node)| *node)
@@ -158,7 +198,8 @@ impl<'tree> Found<'_, 'tree> {
     }
 
     fn import_source(&self) -> Option<Box<ImportSource>> {
-        let (module, path) = (self.range("module"), self.range("path"));
+        let module = self.range("module");
+        let path = self.range("path");
         let end = path.as_ref().or(module.as_ref())?.end;
         let written = &self.source[path.unwrap_or_default()];
         let last = chain::names(written).next_back().unwrap_or_default();
@@ -175,13 +216,14 @@ impl<'tree> Found<'_, 'tree> {
 }
 
 impl<'tree> Captures<'tree> {
-    fn add(&mut self, found: &Found<'_, 'tree>) {
+    fn add(&mut self, found: &PatternMatch<'_, 'tree>) {
         for &(capture, node) in found.captures {
             match capture {
                 Capture::Defines(
                     kind @ (DefinitionKind::Closure | DefinitionKind::UnboundClosure),
                 ) => {
-                    let (range, owner) = (node.byte_range(), found.range("owner"));
+                    let range = node.byte_range();
+                    let owner = found.range("owner");
                     let closure = self.closures.entry(node.id()).or_default();
                     *closure = Definition {
                         range,
@@ -192,7 +234,9 @@ impl<'tree> Captures<'tree> {
                 }
                 Capture::Defines(kind) => self.define(found, kind, node),
                 Capture::Plays(role) => self.roles.entry(node.id()).or_default().push(role),
-                Capture::Leaves(leftover) => self.leftovers.push((leftover, node.byte_range())),
+                Capture::DebugStatement(statement) => {
+                    self.debug_statements.push((statement, node.byte_range()));
+                }
                 Capture::Detail("reference") => self.refer(found, node),
                 Capture::Detail("unread") => _ = self.unread.insert(node.end_byte()),
                 Capture::Detail("base") => self.bases.push(node.byte_range()),
@@ -202,7 +246,8 @@ impl<'tree> Captures<'tree> {
                 Capture::Detail("hidden") => self.hidden.push(node.byte_range()),
                 Capture::Detail("excused") => self.excused.push(node.byte_range()),
                 Capture::Detail("prefixed") => {
-                    self.prefixes.extend(found.range("prefix").map(|it| (it, node.byte_range())));
+                    self.prefixes
+                        .extend(found.range("prefix").map(|prefix| (prefix, node.byte_range())));
                 }
                 Capture::Detail("labelled") => {
                     let Some(label) = found.range("label") else { continue };
@@ -214,15 +259,15 @@ impl<'tree> Captures<'tree> {
         }
     }
 
-    fn define(&mut self, found: &Found<'_, 'tree>, kind: DefinitionKind, node: Node<'tree>) {
+    fn define(&mut self, found: &PatternMatch<'_, 'tree>, kind: DefinitionKind, node: Node<'tree>) {
         let Some(name) = found.range("name") else { return };
         let apart = Some(kind)
             .filter(|kind| matches!(kind, DefinitionKind::Export | DefinitionKind::Field));
-        let marked = self.definitions.entry((name.end, apart)).or_default();
-        marked.parameters = found.node("parameters").or(marked.parameters);
-        marked.is_wrapped |= found.node("wrapped").is_some();
+        let captured = self.definitions.entry((name.end, apart)).or_default();
+        captured.parameters = found.node("parameters").or(captured.parameters);
+        captured.is_wrapped |= found.node("wrapped").is_some();
 
-        let definition = &mut marked.definition;
+        let definition = &mut captured.definition;
         let end = if found.node("to_end").is_some() { found.source.len() } else { node.end_byte() };
         if end - node.start_byte() > definition.range.len() {
             definition.range = node.start_byte()..end;
@@ -238,7 +283,8 @@ impl<'tree> Captures<'tree> {
                 definition.owner = Some(name.start..name.start + start);
             }
             found.setting("name").unwrap_or(&written[start..]).clone_into(&mut definition.name);
-            (definition.kind, definition.name_range) = (kind, name.start + start..name.end);
+            definition.kind = kind;
+            definition.name_range = name.start + start..name.end;
         }
         // The narrower value is the more telling one: a class's name rather than the class.
         let values = [definition.value.take(), found.range("value")];
@@ -251,10 +297,11 @@ impl<'tree> Captures<'tree> {
         definition.is_override |= found.node("override").is_some();
     }
 
-    fn refer(&mut self, found: &Found<'_, 'tree>, node: Node<'tree>) {
+    fn refer(&mut self, found: &PatternMatch<'_, 'tree>, node: Node<'tree>) {
         let (reference, arguments) = self.references.entry(node.end_byte()).or_default();
         reference.range = node.byte_range();
-        let qualifier = found.node("qualified").map(|it| it.start_byte()..node.start_byte());
+        let qualifier =
+            found.node("qualified").map(|qualified| qualified.start_byte()..node.start_byte());
         let receiver = found.range("receiver").or(qualifier).unwrap_or_default();
         if receiver.len() > reference.receiver.len() {
             reference.receiver = receiver;

@@ -1,10 +1,12 @@
 //! Reads an expression or a type as a chain of names, such as `a.b().c` or `A\B::c`. The languages
 //! spell these so alike that one reader serves them all.
 
+/// One name in a chain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ChainStep<'a> {
-    /// Empty for the top, as in `::A`.
+    /// The name, which is empty for the top namespace, as in `::A`.
     pub name: &'a str,
+    /// Whether it is called or constructed.
     pub is_called: bool,
 }
 
@@ -14,7 +16,8 @@ const NOTHINGS: &[&str] = &["None", "null", "nil", "undefined", "nullptr"];
 /// Deeper parentheses are no plain chain, and must not exhaust the stack.
 const MOST_NESTING: usize = 4;
 
-/// `None` for anything that is more than names, calls and separators.
+/// The chain that an expression is. `None` for anything that is more than names, calls and
+/// separators.
 pub fn of_expression(code: &str) -> Option<Vec<ChainStep<'_>>> {
     read(code, MOST_NESTING)
 }
@@ -22,12 +25,15 @@ pub fn of_expression(code: &str) -> Option<Vec<ChainStep<'_>>> {
 /// The one class that a type names, leaving out its arguments and that it may be null.
 pub fn of_type(code: &str) -> Option<Vec<ChainStep<'_>>> {
     let code = code.trim_matches([':', ' ', '"', '\'', '?']);
-    let code = code.strip_prefix("Optional[").and_then(|it| it.strip_suffix(']')).unwrap_or(code);
+    let code =
+        code.strip_prefix("Optional[").and_then(|inner| inner.strip_suffix(']')).unwrap_or(code);
     let mut choices = code.split('|').map(str::trim).filter(|choice| !is_nothing(choice));
-    let only = choices.next().filter(|it| choices.next().is_none() && !it.ends_with("[]"))?;
+    let only =
+        choices.next().filter(|choice| choices.next().is_none() && !choice.ends_with("[]"))?;
     of_expression(only.split(['[', '<']).next()?.trim_matches(['"', '\'']))
 }
 
+/// Whether the code is some language's word for null.
 pub fn is_nothing(code: &str) -> bool {
     NOTHINGS.contains(&code)
 }
@@ -54,8 +60,10 @@ fn read(code: &str, nesting: usize) -> Option<Vec<ChainStep<'_>>> {
     }
     while !rest.is_empty() {
         if !steps.is_empty() {
-            rest =
-                SEPARATORS.iter().find_map(|it| rest.trim_start().strip_prefix(it))?.trim_start();
+            rest = SEPARATORS
+                .iter()
+                .find_map(|separator| rest.trim_start().strip_prefix(separator))?
+                .trim_start();
         }
         let is_name = |c: char| c.is_alphanumeric() || "_$@#".contains(c);
         let (name, after) = rest.split_at(rest.find(|c| !is_name(c)).unwrap_or(rest.len()));
@@ -98,7 +106,8 @@ mod tests {
 
     fn shown(steps: Option<Vec<ChainStep>>) -> String {
         let steps = steps.into_iter().flatten();
-        let shown = steps.map(|it| format!("{}{}", it.name, if it.is_called { "()" } else { "" }));
+        let shown =
+            steps.map(|step| format!("{}{}", step.name, if step.is_called { "()" } else { "" }));
         shown.collect::<Vec<_>>().join(" ")
     }
 

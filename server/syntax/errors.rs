@@ -9,18 +9,19 @@ use crate::{Parsed, grammar_bugs};
 
 /// The parser may stumble shortly after the code that it does not know, or at the statement
 /// before it, with a doc comment in between.
-const LINES_BEFORE_GAP: usize = 10;
-const LINES_AFTER_GAP: usize = 2;
+const LINES_BEFORE_BUG: usize = 10;
+const LINES_AFTER_BUG: usize = 2;
 
+/// A part of a text that does not parse.
 pub struct SyntaxError {
-    /// Empty where something is missing.
+    /// Its bytes, which are none where something is missing.
     pub range: Range<usize>,
     /// The token that the parser had to imagine, if that was all it took.
     pub missing: Option<String>,
 }
 
 impl Parsed {
-    /// The outermost errors, in source order.
+    /// The outermost syntax errors, in source order.
     pub fn errors(&self) -> Vec<SyntaxError> {
         let mut errors = Vec::new();
         let mut pending = vec![self.tree.root_node()];
@@ -40,17 +41,18 @@ impl Parsed {
 
     /// Whether any of the errors may be the grammar's and not the author's.
     pub fn may_misjudge(&self, errors: &[SyntaxError]) -> bool {
-        let (text, Some(known)) = (&self.text, self.language.gaps) else { return true };
+        let Some(known) = self.language.known_bugs else { return true };
+        let text = &self.text;
         let mut heading = text.lines().take(grammar_bugs::HEADING_LINES);
         if heading.any(|line| line.contains(grammar_bugs::FLOW_PRAGMA)) {
             return true;
         }
         let known = [&known.concat(), grammar_bugs::TEMPLATE].concat();
-        let gaps = RegexSet::new(known).expect("the patterns are valid");
+        let bugs = RegexSet::new(known).expect("the patterns are valid");
         let mut near = errors.iter().map(|error| text.lines_of(&error.range)).flat_map(|lines| {
-            lines.start.saturating_sub(LINES_AFTER_GAP)..lines.end + LINES_BEFORE_GAP
+            lines.start.saturating_sub(LINES_AFTER_BUG)..lines.end + LINES_BEFORE_BUG
         });
-        near.any(|line| gaps.is_match(text.line(line)) && gaps.is_match(&self.code_on(line)))
+        near.any(|line| bugs.is_match(text.line(line)) && bugs.is_match(&self.code_on(line)))
     }
 
     /// A line without its comments and the contents of its strings.

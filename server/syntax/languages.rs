@@ -4,27 +4,38 @@ use std::sync::OnceLock;
 
 use crate::grammar_bugs;
 
+/// A programming language that can be parsed and outlined.
 pub struct Language {
+    /// Its name, for people to read.
     pub name: &'static str,
+    /// How its names work.
     pub dialect: &'static Dialect,
+    /// The extensions of its files, without the dot.
     pub(crate) extensions: &'static [&'static str],
+    /// Loads its tree-sitter grammar.
     pub(crate) grammar: fn() -> tree_sitter::Language,
+    /// The sources that together make its query.
     pub(crate) queries: &'static [&'static str],
     /// Valid code that the grammar rejects. `None` where a preprocessor makes that too common for
     /// any error to be believed.
-    pub(crate) gaps: Option<&'static [&'static [&'static str]]>,
-    habits: &'static [LanguageFeature],
+    pub(crate) known_bugs: Option<&'static [&'static [&'static str]]>,
+    features: &'static [LanguageFeature],
+    /// Its query, compiled on first use.
     pub(crate) compiled: OnceLock<tree_sitter::Query>,
 }
 
-/// How names work. Files of one dialect can use each other's definitions.
+/// How names work in a family of languages. Files of one dialect can use each other's definitions.
 pub struct Dialect {
+    /// How one file sees the definitions of another.
     pub naming: Naming,
+    /// How an import finds its file.
     pub modules: Modules,
-    habits: &'static [LanguageFeature],
-    /// The words for the current object, its class and its superclass.
+    features: &'static [LanguageFeature],
+    /// The words for the current object.
     pub own_object: &'static [&'static str],
+    /// The words for the current class.
     pub own_class: &'static [&'static str],
+    /// The words for its superclass.
     pub superclass: &'static [&'static str],
     /// What starts a function, where a word does.
     pub function_keyword: Option<&'static str>,
@@ -36,6 +47,7 @@ pub struct Dialect {
     built_ins: &'static str,
 }
 
+/// How one file sees the definitions of another.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Naming {
     /// Whatever a file defines or imports can be imported from it.
@@ -51,17 +63,24 @@ pub enum Naming {
 /// How an import finds its file.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Modules {
+    /// By Python's packages and relative imports.
     Python,
+    /// By relative paths, `tsconfig.json` and `package.json`.
     Node,
+    /// By Rust's `mod` items and Cargo's layout.
     Cargo,
+    /// By the module path in `go.mod`.
     Go,
     /// By the end of its path, which follows `root` and lacks `extension`.
     Paths {
+        /// The folder that specifiers start in, such as `lib/`.
         root: &'static str,
+        /// The extension that specifiers leave out, with its dot.
         extension: &'static str,
     },
 }
 
+/// A rule about names or calls that only some languages have.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum LanguageFeature {
     /// A member needs no receiver inside its class.
@@ -78,6 +97,7 @@ pub enum LanguageFeature {
     FewerArguments,
     /// Arguments past the last parameter are dropped.
     SurplusArguments,
+    /// The names of functions and classes match in any case.
     IgnoresCase,
     /// An import that nothing uses is never looked for.
     LazyImports,
@@ -90,14 +110,17 @@ pub enum LanguageFeature {
 }
 
 impl Dialect {
-    pub fn has(&self, habit: LanguageFeature) -> bool {
-        self.habits.contains(&habit)
+    /// Whether all languages of this dialect have a feature.
+    pub fn has(&self, feature: LanguageFeature) -> bool {
+        self.features.contains(&feature)
     }
 
+    /// Whether a name still means something once the repository stops defining it.
     pub fn is_built_in(&self, name: &str) -> bool {
         self.built_ins.split_whitespace().any(|known| known == name)
     }
 
+    /// Whether a qualified name means the same in every file.
     pub fn has_namespaces(&self) -> bool {
         matches!(self.naming, Naming::Namespaces | Naming::Folders)
     }
@@ -110,16 +133,17 @@ impl PartialEq for Dialect {
 }
 
 impl Language {
-    /// JavaScript and TypeScript share a dialect, but only one of them forgives a wrong call.
-    pub fn has(&self, habit: LanguageFeature) -> bool {
-        self.dialect.has(habit) || self.habits.contains(&habit)
+    /// Whether the language or its dialect has a feature. JavaScript and TypeScript share a
+    /// dialect, but only one of them forgives a wrong call.
+    pub fn has(&self, feature: LanguageFeature) -> bool {
+        self.dialect.has(feature) || self.features.contains(&feature)
     }
 }
 
 const PLAIN: Dialect = Dialect {
     naming: Naming::Namespaces,
     modules: Modules::Paths { root: "", extension: "" },
-    habits: &[LanguageFeature::ImplicitSelf, LanguageFeature::Overloads],
+    features: &[LanguageFeature::ImplicitSelf, LanguageFeature::Overloads],
     own_object: &["this"],
     own_class: &[],
     superclass: &["super", "base"],
@@ -132,7 +156,7 @@ const PLAIN: Dialect = Dialect {
 static PYTHON: Dialect = Dialect {
     naming: Naming::Files,
     modules: Modules::Python,
-    habits: &[LanguageFeature::NamedArguments],
+    features: &[LanguageFeature::NamedArguments],
     own_object: &["self"],
     own_class: &["cls"],
     superclass: &["super"],
@@ -142,10 +166,11 @@ static PYTHON: Dialect = Dialect {
     built_ins: include_str!("built_ins/python.txt"),
 };
 
+/// The dialect of JavaScript and TypeScript.
 pub static ECMASCRIPT: Dialect = Dialect {
     naming: Naming::Exports,
     modules: Modules::Node,
-    habits: &[],
+    features: &[],
     superclass: &["super"],
     function_keyword: Some("function "),
     definers: &["Object.assign(", "defineProperty(", "new Proxy("],
@@ -154,7 +179,7 @@ pub static ECMASCRIPT: Dialect = Dialect {
 };
 
 static PHP: Dialect = Dialect {
-    habits: &[
+    features: &[
         LanguageFeature::NamedArguments,
         LanguageFeature::SurplusArguments,
         LanguageFeature::IgnoresCase,
@@ -173,7 +198,7 @@ static PHP: Dialect = Dialect {
 
 static RUBY: Dialect = Dialect {
     modules: Modules::Paths { root: "lib/", extension: ".rb" },
-    habits: &[
+    features: &[
         LanguageFeature::ImplicitSelf,
         LanguageFeature::BareCalls,
         LanguageFeature::KeywordsAsHash,
@@ -191,7 +216,7 @@ static RUBY: Dialect = Dialect {
 static GO: Dialect = Dialect {
     naming: Naming::Folders,
     modules: Modules::Go,
-    habits: &[],
+    features: &[],
     own_object: &[],
     superclass: &[],
     function_keyword: Some("func "),
@@ -202,7 +227,7 @@ static GO: Dialect = Dialect {
 static RUST: Dialect = Dialect {
     naming: Naming::Files,
     modules: Modules::Cargo,
-    habits: &[LanguageFeature::FieldsApart],
+    features: &[LanguageFeature::FieldsApart],
     own_object: &["self"],
     own_class: &["Self"],
     superclass: &[],
@@ -216,7 +241,7 @@ static RUST: Dialect = Dialect {
 static JAVA: Dialect =
     Dialect { built_ins: "toString hashCode equals compareTo isEmpty getName getMessage", ..PLAIN };
 static C_SHARP: Dialect = Dialect {
-    habits: &[
+    features: &[
         LanguageFeature::ImplicitSelf,
         LanguageFeature::Overloads,
         LanguageFeature::NamedArguments,
@@ -226,7 +251,7 @@ static C_SHARP: Dialect = Dialect {
     ..PLAIN
 };
 static C: Dialect = Dialect {
-    habits: &[
+    features: &[
         LanguageFeature::ImplicitSelf,
         LanguageFeature::Overloads,
         LanguageFeature::HiddenImports,
@@ -238,20 +263,21 @@ static C: Dialect = Dialect {
 };
 
 macro_rules! language {
-    ($name:literal, $dialect:ident, $grammar:expr, $extensions:expr, [$($query:literal),+], $gaps:expr $(, $habit:ident)*) => {
+    ($name:literal, $dialect:ident, $grammar:expr, $extensions:expr, [$($query:literal),+], $known_bugs:expr $(, $feature:ident)*) => {
         Language {
             name: $name,
             dialect: &$dialect,
             extensions: &$extensions,
             grammar: || $grammar.into(),
             queries: &[$(include_str!(concat!("queries/", $query, ".scm"))),+],
-            gaps: $gaps,
-            habits: &[$(LanguageFeature::$habit),*],
+            known_bugs: $known_bugs,
+            features: &[$(LanguageFeature::$feature),*],
             compiled: OnceLock::new(),
         }
     };
 }
 
+/// Every supported language.
 #[rustfmt::skip]
 pub(crate) static LANGUAGES: [Language; 12] = [
     language!("Python", PYTHON, tree_sitter_python::LANGUAGE, ["py", "pyi"], ["python"], Some(&[grammar_bugs::PYTHON])),

@@ -1,5 +1,18 @@
-//! Parse trees from tree-sitter, and outlines of them. What differs by language is in
-//! `languages.rs` and `queries/`.
+//! Parses source code with tree-sitter, and says what a file defines and which names it uses.
+//!
+//! Start at [`Language::of`], which picks a language by a file's extension. [`Language::parse`]
+//! gives a [`Parsed`] tree, from which come:
+//!
+//! - an [`Outline`] of the file's [`Definition`]s and [`Reference`]s. `captures.rs` runs the
+//!   language's query, and `outlining.rs` builds the outline from what it captured;
+//! - its [`SyntaxError`]s, which `grammar_bugs.rs` helps to tell from the grammar's own faults;
+//! - its strings, as [`Literal`]s.
+//!
+//! A [`Signature`] says whether a call fits a function, and [`chain`] reads expressions such as
+//! `a.b().c`. Apart from all this, [`shell`] reads a command line.
+//!
+//! What differs by language is data, in `languages.rs` and `queries/`. This crate looks at one text
+//! at a time: it reads no files and knows nothing of git, changes or findings.
 
 mod captures;
 pub mod chain;
@@ -32,13 +45,17 @@ use base::text::Text;
 /// a result does not depend on the machine's load.
 const MOST_PROGRESS_REPORTS: usize = 100_000;
 
+/// A text and its syntax tree.
 pub struct Parsed {
+    /// The language that it was parsed as.
     pub language: &'static Language,
+    /// The whole text, even if lines were left out of the tree.
     pub text: Arc<Text>,
     tree: Tree,
 }
 
 impl Language {
+    /// The language of a file, by its extension.
     pub fn of(path: &RepoPath) -> Option<&'static Self> {
         let (_, extension) = path.file_name().rsplit_once('.')?;
         languages::LANGUAGES.iter().find(|language| {
@@ -46,11 +63,13 @@ impl Language {
         })
     }
 
+    /// Parses a whole text. `None` if the parser gives up, which errors alone do not cause.
     pub fn parse(&'static self, text: &Arc<Text>) -> Option<Parsed> {
         self.parse_without(text, &[])
     }
 
-    /// Compiling a query takes as long as parsing many files, so it is worth starting early.
+    /// Starts to compile the language's query on another thread. That takes as long as parsing many
+    /// files, so it is worth starting early.
     pub fn prepare_in_background(&'static self) {
         if self.compiled.get().is_none() {
             rayon::spawn(|| _ = self.query());
@@ -63,7 +82,8 @@ impl Language {
         })
     }
 
-    /// As if these sorted runs of lines were not there. Offsets stay those of the whole text.
+    /// Parses a text as if these sorted runs of lines were not there. Offsets stay those of the
+    /// whole text.
     pub fn parse_without(
         &'static self,
         text: &Arc<Text>,
@@ -118,18 +138,19 @@ impl Parsed {
         let node = self.tree.root_node().descendant_for_byte_range(range.start, range.end);
         // A statement is at most a semicolon longer than its expression.
         let mut around = std::iter::successors(node, tree_sitter::Node::parent);
-        around.find(|it| it.byte_range().len() > range.len() + 1).is_some_and(|block| {
+        around.find(|outer| outer.byte_range().len() > range.len() + 1).is_some_and(|block| {
             let statements =
-                block.named_children(&mut block.walk()).filter(|it| !it.is_extra()).count();
+                block.named_children(&mut block.walk()).filter(|child| !child.is_extra()).count();
             BLOCKS.contains(&block.kind()) && statements > 1
         })
     }
 
+    /// The outline of the whole tree.
     pub fn outline(&self) -> Outline {
         self.outline_of(std::slice::from_ref(&(0..self.text.as_str().len())))
     }
 
-    /// Only what overlaps these ranges, with the definitions around it.
+    /// The outline of only what overlaps these byte ranges, with the definitions around it.
     pub fn outline_of(&self, ranges: &[Range<usize>]) -> Outline {
         outlining::build(self, captures::collect(self, ranges))
     }

@@ -1,4 +1,4 @@
-//! Turns what a query marked into an outline.
+//! Turns what a query captured into an outline.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -9,66 +9,79 @@ use crate::captures::{CaptureRole, CapturedNode, Captures};
 use crate::signature::Parameter;
 use crate::{CallShape, Definition, DefinitionKind, Outline, Parsed, Signature, chain};
 
-pub fn build(parsed: &Parsed, mut marks: Captures<'_>) -> Outline {
+/// Makes the outline of a tree from its captures.
+pub fn build(parsed: &Parsed, mut captures: Captures<'_>) -> Outline {
     let source = parsed.text.as_str();
     let mut outline = Outline {
         errors: parsed.errors().into_iter().map(|error| error.range).collect(),
-        excused: std::mem::take(&mut marks.excused),
-        leftovers: std::mem::take(&mut marks.leftovers),
+        excused: std::mem::take(&mut captures.excused),
+        leftovers: std::mem::take(&mut captures.debug_statements),
         ..Outline::default()
     };
     outline.leftovers.sort_by_key(|(_, range)| (range.start, range.end));
     outline.leftovers.dedup();
 
-    let references = std::mem::take(&mut marks.references).into_iter();
+    let references = std::mem::take(&mut captures.references).into_iter();
     outline.references = references
         .filter(|(end, (reference, _))| {
             // A shorthand can define one name while it reads another.
             let defines = || {
-                marks.definitions.range((*end, None)..(end + 1, None)).any(|(_, it)| {
-                    it.definition.kind != DefinitionKind::Export
-                        || it.definition.value != Some(reference.range.clone())
+                captures.definitions.range((*end, None)..(end + 1, None)).any(|(_, captured)| {
+                    captured.definition.kind != DefinitionKind::Export
+                        || captured.definition.value != Some(reference.range.clone())
                 })
             };
             let reads_member = reference.is_shorthand && !reference.receiver.is_empty();
-            !marks.unread.contains(end) && (reads_member || !defines())
+            !captures.unread.contains(end) && (reads_member || !defines())
         })
         .map(|(_, (mut reference, arguments))| {
             reference.call =
-                arguments.map(|it| Box::new(call(&marks, source, it))).or(reference.call);
+                arguments.map(|list| Box::new(call(&captures, source, list))).or(reference.call);
             reference
         })
         .collect();
 
-    let signatures: Vec<_> =
-        marks.definitions.values().map(|it| signature(&marks, source, it)).collect();
-    let named = std::mem::take(&mut marks.definitions).into_values().zip(signatures);
-    let named = named.map(|(marked, signature)| Definition { signature, ..marked.definition });
-    outline.definitions = named.chain(std::mem::take(&mut marks.closures).into_values()).collect();
-    let is_exported =
-        |it: &&Definition| marks.exported.iter().any(|range| range.contains(&it.name_range.start));
+    let signatures: Vec<_> = captures
+        .definitions
+        .values()
+        .map(|captured| signature(&captures, source, captured))
+        .collect();
+    let named = std::mem::take(&mut captures.definitions).into_values().zip(signatures);
+    let named = named.map(|(captured, signature)| Definition { signature, ..captured.definition });
+    outline.definitions =
+        named.chain(std::mem::take(&mut captures.closures).into_values()).collect();
+    let is_exported = |variable: &&Definition| {
+        captures.exported.iter().any(|range| range.contains(&variable.name_range.start))
+    };
     let exported = outline
         .definitions
         .iter()
-        .filter(|it| it.kind == DefinitionKind::Variable)
+        .filter(|definition| definition.kind == DefinitionKind::Variable)
         .filter(is_exported);
-    let exports: Vec<_> =
-        exported.map(|it| Definition { kind: DefinitionKind::Export, ..it.clone() }).collect();
+    let exports: Vec<_> = exported
+        .map(|variable| Definition { kind: DefinitionKind::Export, ..variable.clone() })
+        .collect();
     outline.definitions.extend(exports);
     nest(&mut outline);
-    add_to_classes(&mut outline, &marks);
-    complete_imports(&mut outline, &mut marks, source);
+    add_to_classes(&mut outline, &captures);
+    complete_imports(&mut outline, &mut captures, source);
     for (index, definition) in outline.definitions.iter().enumerate() {
         outline.by_name.entry(definition.name.clone()).or_default().push(index);
     }
     outline
 }
 
+/// Sorts the definitions and gives each its parent.
 fn nest(outline: &mut Outline) {
-    outline
-        .definitions
-        .sort_by_key(|it| (!it.kind.is_scope(), it.range.start, Reverse((it.range.end, it.kind))));
-    outline.scope_count = outline.definitions.partition_point(|it| it.kind.is_scope());
+    outline.definitions.sort_by_key(|definition| {
+        (
+            !definition.kind.is_scope(),
+            definition.range.start,
+            Reverse((definition.range.end, definition.kind)),
+        )
+    });
+    outline.scope_count =
+        outline.definitions.partition_point(|definition| definition.kind.is_scope());
     for index in 0..outline.definitions.len() {
         let Definition { kind, range, name_range, .. } = &outline.definitions[index];
         let scopes = &outline.definitions;
@@ -96,34 +109,38 @@ fn nest(outline: &mut Outline) {
     }
 }
 
-fn add_to_classes(outline: &mut Outline, marks: &Captures<'_>) {
+fn add_to_classes(outline: &mut Outline, captures: &Captures<'_>) {
     let class_at = |outline: &Outline, offset: usize| {
         outline
             .outwards(outline.scope_at(offset))
-            .find(|&it| outline.definitions[it].kind.is_class())
+            .find(|&scope| outline.definitions[scope].kind.is_class())
     };
-    for base in &marks.bases {
+    for base in &captures.bases {
         if let Some(class) = class_at(outline, base.start) {
             outline.definitions[class].bases.push(base.clone());
         }
     }
-    for &offset in &marks.dynamic {
+    for &offset in &captures.dynamic {
         if let Some(class) = class_at(outline, offset) {
             outline.definitions[class].is_dynamic = true;
         }
     }
 }
 
-/// `use a::{self, b}` imports `a` and `a::b`.
-fn complete_imports(outline: &mut Outline, marks: &mut Captures<'_>, source: &str) {
-    marks.prefixes.sort_by_key(|(_, range)| range.start);
-    marks.prefixes.dedup();
-    for import in outline.definitions.iter_mut().filter(|it| it.kind == DefinitionKind::Import) {
+/// Gives imports the prefix of their group: `use a::{self, b}` imports `a` and `a::b`.
+fn complete_imports(outline: &mut Outline, captures: &mut Captures<'_>, source: &str) {
+    captures.prefixes.sort_by_key(|(_, range)| range.start);
+    captures.prefixes.dedup();
+    for import in outline
+        .definitions
+        .iter_mut()
+        .filter(|definition| definition.kind == DefinitionKind::Import)
+    {
         let holds = |range: &Range<usize>| range.contains(&import.name_range.start);
-        import.is_private |= marks.hidden.iter().any(holds);
-        let prefixes = marks.prefixes.iter().filter(|(_, range)| holds(range));
+        import.is_private |= captures.hidden.iter().any(holds);
+        let prefixes = captures.prefixes.iter().filter(|(_, range)| holds(range));
         let prefix: Vec<_> =
-            prefixes.flat_map(|(it, _)| chain::names(&source[it.clone()])).collect();
+            prefixes.flat_map(|(path, _)| chain::names(&source[path.clone()])).collect();
         let path = &mut import.source.get_or_insert_default().path;
         if path == &["self"]
             && let Some(last) = prefix.last()
@@ -137,20 +154,25 @@ fn complete_imports(outline: &mut Outline, marks: &mut Captures<'_>, source: &st
     }
 }
 
-fn signature(marks: &Captures<'_>, source: &str, marked: &CapturedNode<'_>) -> Option<Signature> {
+fn signature(
+    captures: &Captures<'_>,
+    source: &str,
+    captured: &CapturedNode<'_>,
+) -> Option<Signature> {
     let mut signature = Signature::default();
-    let Some(list) = marked.parameters.filter(|_| !marked.is_wrapped) else {
-        return (marked.definition.kind.is_function() && !marked.is_wrapped).then_some(signature);
+    let Some(list) = captured.parameters.filter(|_| !captured.is_wrapped) else {
+        return (captured.definition.kind.is_function() && !captured.is_wrapped)
+            .then_some(signature);
     };
     // A preprocessor can put anything between parameters.
     if list.has_error() || source[list.byte_range()].contains("#if") {
         return None;
     }
     let mut keywords_only = false;
-    for (node, roles) in members(marks, list) {
+    for (node, roles) in members(captures, list) {
         let inside = (node.start_byte() + 1, None)..(node.end_byte() + 1, None);
         let mut variables =
-            marks.definitions.range(inside).filter(|((_, apart), _)| apart.is_none());
+            captures.definitions.range(inside).filter(|((_, apart), _)| apart.is_none());
         let written = &source[node.byte_range()];
         let name = match variables.next() {
             Some((_, first)) if !written.starts_with(['{', '[']) => &first.definition.name,
@@ -186,15 +208,15 @@ fn signature(marks: &Captures<'_>, source: &str, marked: &CapturedNode<'_>) -> O
         }
     }
     signature.takes_more |=
-        marks.rest_readers.range(marked.definition.range.clone()).next().is_some();
+        captures.rest_readers.range(captured.definition.range.clone()).next().is_some();
     Some(signature)
 }
 
-fn call(marks: &Captures<'_>, source: &str, list: Node<'_>) -> CallShape {
+fn call(captures: &Captures<'_>, source: &str, list: Node<'_>) -> CallShape {
     let mut call = CallShape { range: list.byte_range(), ..CallShape::default() };
     call.spreads = list.has_error() || source[list.byte_range()].contains("#if");
-    for (node, roles) in members(marks, list) {
-        match marks.labels.get(&node.id()) {
+    for (node, roles) in members(captures, list) {
+        match captures.labels.get(&node.id()) {
             Some(label) => {
                 call.keywords.push(source[label.clone()].trim_start_matches(':').to_owned());
             }
@@ -207,12 +229,12 @@ fn call(marks: &Captures<'_>, source: &str, list: Node<'_>) -> CallShape {
 
 /// The parameters or arguments in a list.
 fn members<'a, 'tree>(
-    marks: &'a Captures<'tree>,
+    captures: &'a Captures<'tree>,
     list: Node<'tree>,
 ) -> Vec<(Node<'tree>, &'a [CaptureRole])> {
     let mut cursor = list.walk();
     let members = list.children(&mut cursor).filter_map(|node| {
-        let roles = marks.roles.get(&node.id()).map_or(&[][..], Vec::as_slice);
+        let roles = captures.roles.get(&node.id()).map_or(&[][..], Vec::as_slice);
         let counts = !roles.is_empty() || (node.is_named() && !node.is_extra());
         (counts && !roles.contains(&CaptureRole::Ignored)).then_some((node, roles))
     });

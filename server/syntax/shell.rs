@@ -2,11 +2,12 @@
 
 use tree_sitter::{Node, Parser};
 
+/// The commands, assignments and redirections of a shell line.
 #[derive(Debug, Default)]
 pub struct Script {
     /// The words of each command, nested ones too, without their quotes.
     pub commands: Vec<Vec<String>>,
-    /// Names and values.
+    /// The variables that it sets, as names and values.
     pub assignments: Vec<(String, String)>,
     /// The files of its redirections.
     pub files: Vec<String>,
@@ -16,7 +17,7 @@ pub struct Script {
     pub is_plain: bool,
 }
 
-/// Whatever is not listed here may hide a command.
+/// The kinds of node that do nothing of their own. Whatever is not listed here may hide a command.
 const PLAIN_KINDS: &[&str] = &[
     "program",
     "list",
@@ -33,6 +34,7 @@ const PLAIN_REDIRECTIONS: &[&str] =
     &["2>&1", ">&2", "1>&2", ">/dev/null", "2>/dev/null", "</dev/null"];
 
 impl Script {
+    /// Reads a line as Bash. One that does not parse is never plain.
     pub fn parse(line: &str) -> Self {
         let mut parser = Parser::new();
         let language = parser.set_language(&tree_sitter_bash::LANGUAGE.into());
@@ -42,8 +44,9 @@ impl Script {
         let is_broken = tree.root_node().has_error();
         // The grammar takes these for spaces, and the shell does not.
         let has_odd_space = line.contains("\\\n")
-            || line.contains(|it: char| {
-                (it.is_control() || it.is_whitespace()) && !" \t\n".contains(it)
+            || line.contains(|character: char| {
+                (character.is_control() || character.is_whitespace())
+                    && !" \t\n".contains(character)
             });
         let mut script = Self {
             is_plain: !is_broken && !has_odd_space,
@@ -61,11 +64,14 @@ impl Script {
         script
     }
 
+    /// Records what one node does.
     fn note(&mut self, node: Node, line: &str) {
         let text = |node: Node| line.get(node.byte_range()).unwrap_or_default();
         let field = |name: &str| -> Vec<String> {
             let mut cursor = node.walk();
-            node.children_by_field_name(name, &mut cursor).map(|it| unquoted(text(it))).collect()
+            node.children_by_field_name(name, &mut cursor)
+                .map(|child| unquoted(text(child)))
+                .collect()
         };
         self.is_plain &= match node.kind() {
             "command" => {

@@ -4,43 +4,64 @@ use std::ops::Range;
 
 use crate::{Language, LanguageFeature};
 
+/// The parameters of a function.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Signature {
+    /// The parameters that can be passed by position, in order.
     pub positional: Vec<Parameter>,
+    /// The parameters that must be passed by name.
     pub keyword_only: Vec<Parameter>,
+    /// Whether it takes any number of further positional arguments.
     pub takes_more: bool,
+    /// Whether it takes named arguments that it does not declare.
     pub takes_any_keyword: bool,
-    /// It declares its object, which a call on the class must pass first.
+    /// Whether it declares its object, which a call on the class must pass first.
     pub takes_self: bool,
 }
 
+/// One parameter of a function.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Parameter {
+    /// Its name, or the first line of a destructuring pattern.
     pub name: String,
+    /// Whether a call must pass it.
     pub is_required: bool,
 }
 
+/// The number and names of a call's arguments.
 #[derive(Clone, Debug, Default)]
 pub struct CallShape {
-    /// Of its arguments.
+    /// Where the arguments are written.
     pub range: Range<usize>,
+    /// How many are passed by position.
     pub positional: usize,
+    /// The names of those that are passed by name.
     pub keywords: Vec<String>,
-    /// Some arguments come from a collection, so their number is unknown.
+    /// Whether some arguments come from a collection, so that their number is unknown.
     pub spreads: bool,
 }
 
+/// Why a call does not fit a signature.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum CallMismatch {
-    TooMany { given: usize, most: usize },
+    /// It passes too many positional arguments.
+    TooMany {
+        /// How many it passes.
+        given: usize,
+        /// How many the function takes.
+        most: usize,
+    },
+    /// It leaves out this required parameter.
     Lacks(String),
+    /// It names a parameter that the function lacks.
     UnknownKeyword(String),
+    /// It passes this parameter both by position and by name.
     GivenTwice(String),
 }
 
 impl Signature {
     /// The first reason why the call does not fit. `is_bound` says that it is made on an object.
-    pub fn misfit(
+    pub fn mismatch(
         &self,
         language: &Language,
         call: &CallShape,
@@ -72,9 +93,10 @@ impl Signature {
             return Some(CallMismatch::TooMany { given, most: self.positional.len() });
         }
         // Where optional parameters may come first, the required ones are filled before them.
-        let filled = self.positional.iter().filter(|it| it.is_required || !as_hash);
+        let filled = self.positional.iter().filter(|parameter| parameter.is_required || !as_hash);
         let mut unfilled = filled.skip(given).chain(&self.keyword_only);
-        let lacking = unfilled.find(|it| it.is_required && !keywords.contains(&it.name));
+        let lacking =
+            unfilled.find(|parameter| parameter.is_required && !keywords.contains(&parameter.name));
         lacking
             .filter(|_| !call.spreads)
             .map(|parameter| CallMismatch::Lacks(parameter.name.clone()))

@@ -6,13 +6,16 @@ use tree_sitter::Node;
 
 use crate::Parsed;
 
-/// Stands where a value is put in. It is a value in SQL, and part of no name that is real.
+/// The character for a hole, which is where a value is put into a string. It is a value in SQL, and
+/// part of no name that is real.
 const HOLE: char = '0';
 
 /// One string, or several that are joined with nothing else between them.
 #[derive(Default)]
 pub struct Literal {
+    /// Its contents, with escapes undone and a `0` for each hole.
     pub text: String,
+    /// Where it is written in the file.
     pub range: Range<usize>,
     /// Whether something that is no string is joined to its end.
     goes_on: bool,
@@ -21,13 +24,15 @@ pub struct Literal {
 }
 
 impl Parsed {
+    /// All strings of the file, in source order.
     pub fn literals(&self) -> Vec<Literal> {
-        let (source, mut literals) = (self.text.as_str(), Vec::<Literal>::new());
+        let source = self.text.as_str();
+        let mut literals = Vec::<Literal>::new();
         let mut open = vec![self.tree.root_node()];
         while let Some(node) = open.pop() {
             let is_joined = literals.last().is_some_and(|last| {
                 let gap = source.get(last.range.end..node.start_byte()).unwrap_or(";");
-                gap.chars().all(|it| it.is_whitespace() || "+.\\".contains(it))
+                gap.chars().all(|character| character.is_whitespace() || "+.\\".contains(character))
             });
             if let Some(last) =
                 literals.last_mut().filter(|_| is_joined && node.kind().ends_with("comment"))
@@ -48,10 +53,10 @@ impl Parsed {
             literal.range.end = node.end_byte();
             let after = source[node.end_byte()..].trim_start();
             let is_call =
-                after.strip_prefix('.').is_some_and(|it| it.starts_with(char::is_alphabetic));
+                after.strip_prefix('.').is_some_and(|rest| rest.starts_with(char::is_alphabetic));
             literal.goes_on = after.starts_with(['+', '.']) && !is_call;
         }
-        for literal in literals.iter_mut().filter(|it| it.goes_on) {
+        for literal in literals.iter_mut().filter(|literal| literal.goes_on) {
             literal.push(HOLE, None);
         }
         literals
@@ -59,9 +64,10 @@ impl Parsed {
 }
 
 impl Literal {
-    /// A part of a file that is all text.
+    /// The literal for a part of a file that is all text.
     pub fn plain(source: &str, range: Range<usize>) -> Self {
-        let (text, origins) = (source[range.clone()].to_owned(), range.clone().map(Some).collect());
+        let text = source[range.clone()].to_owned();
+        let origins = range.clone().map(Some).collect();
         Self { text, range, goes_on: false, origins }
     }
 
@@ -76,12 +82,13 @@ impl Literal {
             .then(|| start..start + range.len())
     }
 
+    /// Whether any value is put into it.
     pub fn has_holes(&self) -> bool {
         self.text.match_indices(HOLE).any(|(at, _)| self.origins[at].is_none())
     }
 
     /// Makes a hole of this part of the text. Offsets stay as they are.
-    pub fn punch(&mut self, range: Range<usize>) {
+    pub fn make_hole(&mut self, range: Range<usize>) {
         self.text.replace_range(range.clone(), &HOLE.to_string().repeat(range.len()));
         self.origins[range].fill(None);
     }
@@ -93,10 +100,13 @@ impl Literal {
                 self.take(part, source);
             } else if ["content", "fragment", "escape_sequence", "nowdoc_string"]
                 .iter()
-                .any(|it| kind.ends_with(it))
+                .any(|ending| kind.ends_with(ending))
             {
                 self.take_text(source, part.byte_range());
-            } else if !["_start", "_end", "_quote", "_brace"].iter().any(|it| kind.ends_with(it)) {
+            } else if !["_start", "_end", "_quote", "_brace"]
+                .iter()
+                .any(|ending| kind.ends_with(ending))
+            {
                 self.push(HOLE, None);
             }
         }
@@ -120,7 +130,7 @@ impl Literal {
 
     fn push(&mut self, character: char, origin: Option<usize>) {
         self.text.push(character);
-        self.origins.extend((0..character.len_utf8()).map(|byte| origin.map(|it| it + byte)));
+        self.origins.extend((0..character.len_utf8()).map(|byte| origin.map(|start| start + byte)));
     }
 }
 
