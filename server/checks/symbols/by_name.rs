@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::calls::{Callee, call_of, common_misfit};
+use super::calls::{Callee, call_of, common_mismatch};
 use super::definition_change::{ChangeKind, DefinitionChange};
 use super::file::{OutlinedFile, Symbol, occurrences};
 use super::renames::renamed;
@@ -15,72 +15,76 @@ use syntax::{DefinitionKind, LanguageFeature, Reference};
 const REFUSALS: &[&str] = &["throw", "raise", "super"];
 
 impl<'a> UseClassifier<'a> {
-    /// Judges a member of an object whose class is not known, by its name alone.
+    /// Classifies a member of an object whose class is not known, by its name alone.
     pub(super) fn by_name(
         &self,
         file: &Arc<OutlinedFile>,
         reference: &Reference,
-        quarries: &[&'a SearchTarget],
+        targets: &[&'a SearchTarget],
     ) -> UseVerdict<'a> {
         let name = file.code(&reference.range);
-        let is_method = |it: &&SearchTarget| {
-            it.shift.name == name
-                && it.shift.class.is_some()
-                && (it.shift.was.kind == DefinitionKind::Function
-                    || it.shift.dialect.has(LanguageFeature::BareCalls))
+        let is_method = |target: &&SearchTarget| {
+            target.change.name == name
+                && target.change.class.is_some()
+                && (target.change.was.kind == DefinitionKind::Function
+                    || target.change.dialect.has(LanguageFeature::BareCalls))
         };
-        let quarry = quarries
+        let target = targets
             .iter()
             .copied()
             .filter(is_method)
-            .min_by_key(|it| it.shift.fate == ChangeKind::Edited)?;
-        let (shift, call) = (&quarry.shift, call_of(file, reference)?);
-        let breakage = if !quarry.is_complete || !shift.is_ours_alone() {
+            .min_by_key(|target| target.change.fate == ChangeKind::Edited)?;
+        let change = &target.change;
+        let call = call_of(file, reference)?;
+        let breakage = if !target.is_complete || !change.is_ours_alone() {
             None
-        } else if self.has_namesake(quarry) {
+        } else if self.has_namesake(target) {
             let callees =
-                self.namesakes(quarry).into_iter().map(|symbol| Callee { symbol, is_bound: true });
+                self.namesakes(target).into_iter().map(|symbol| Callee { symbol, is_bound: true });
             let callees: Vec<_> = callees.collect();
-            let misfit = common_misfit(&callees, &call).filter(|(callee, _)| {
-                shift.took(callee, &call) && !self.has_foreign_calls(quarry, callee)
+            let mismatch = common_mismatch(&callees, &call).filter(|(callee, _)| {
+                change.accepted(callee, &call) && !self.has_foreign_calls(target, callee)
             });
-            misfit.and_then(|(callee, misfit)| self.weigh(file, shift, callee, &call, misfit))
+            mismatch.and_then(|(callee, mismatch)| {
+                self.breakage_of(file, change, callee, &call, mismatch)
+            })
         } else {
-            let is_lost = shift.is_gone()
-                && !self.may_still_exist(quarry)
-                && !self.is_newly_used(shift)
-                && !self.has_catch_all(shift);
-            let fix = || renamed(file, &reference.range, shift).into_iter().collect();
+            let is_lost = change.is_gone()
+                && !self.may_still_exist(target)
+                && !self.is_newly_used(change)
+                && !self.has_catch_all(change);
+            let fix = || renamed(file, &reference.range, change).into_iter().collect();
             is_lost.then(|| Breakage { fix: fix(), ..Breakage::default() })
         };
         Some((
-            quarry,
-            breakage.map_or(UseStatus::Unsure, |it| {
-                UseStatus::Broken(Breakage { by_name_only: true, ..it })
+            target,
+            breakage.map_or(UseStatus::Unsure, |breakage| {
+                UseStatus::Broken(Breakage { by_name_only: true, ..breakage })
             }),
         ))
     }
 
-    /// An untouched call that fitted no better before shows that something else has this name.
-    fn has_foreign_calls(&self, quarry: &SearchTarget, callee: &Callee) -> bool {
-        self.references_to(&quarry.shift).any(|(_, reference)| {
-            let call = reference
-                .call
-                .as_deref()
-                .filter(|call| !quarry.shift.took(callee, call) && callee.misfit(call).is_some());
+    /// Whether an untouched call fitted no better before, which shows that something else has this
+    /// name.
+    fn has_foreign_calls(&self, target: &SearchTarget, callee: &Callee) -> bool {
+        self.references_to(&target.change).any(|(_, reference)| {
+            let call = reference.call.as_deref().filter(|call| {
+                !target.change.accepted(callee, call) && callee.mismatch(call).is_some()
+            });
             call.is_some() && !reference.receiver.is_empty()
         })
     }
 
-    /// An author who writes a new use of a name that they removed knows where else it comes from.
-    fn is_newly_used(&self, shift: &DefinitionChange) -> bool {
-        self.references_to(shift).any(|(file, reference)| {
-            let change = self
-                .change_of(file)
-                .filter(|it| it.is_added(file.text.line_of(reference.range.start)));
-            change.is_some()
+    /// Whether the change adds a use of the name that cannot be resolved. An author who writes a
+    /// new use of a name that they removed knows where else it comes from.
+    fn is_newly_used(&self, change: &DefinitionChange) -> bool {
+        self.references_to(change).any(|(file, reference)| {
+            let file_change = self.change_of(file).filter(|file_change| {
+                file_change.is_added(file.text.line_of(reference.range.start))
+            });
+            file_change.is_some()
                 && matches!(
-                    self.after.reference(file, reference, &shift.name),
+                    self.after.reference(file, reference, &change.name),
                     Resolution::Untyped | Resolution::Unknown
                 )
         })
@@ -88,22 +92,22 @@ impl<'a> UseClassifier<'a> {
 
     fn references_to<'b>(
         &'b self,
-        shift: &'b DefinitionChange,
+        change: &'b DefinitionChange,
     ) -> impl Iterator<Item = (&'b Arc<OutlinedFile>, &'b Reference)> {
-        let files = self.after.searched().iter().filter(|file| file.dialect() == shift.dialect);
+        let files = self.after.searched().iter().filter(|file| file.dialect() == change.dialect);
         files.flat_map(|file| {
             file.outline
                 .references
                 .iter()
-                .filter(|it| file.code(&it.range) == shift.name)
-                .map(move |it| (file, it))
+                .filter(|reference| file.code(&reference.range) == change.name)
+                .map(move |reference| (file, reference))
         })
     }
 
     /// Whether a catch-all may take a lost method's calls. One that refuses what it does not know
     /// takes only the names that it spells a part of, or that something registers as a string.
-    fn has_catch_all(&self, shift: &DefinitionChange) -> bool {
-        let name = bare(&shift.name).to_lowercase();
+    fn has_catch_all(&self, change: &DefinitionChange) -> bool {
+        let name = bare(&change.name).to_lowercase();
         let may_take_it = |catch_all: &Symbol| {
             let code = catch_all.file.code(&catch_all.definition().range);
             let mut literals = code.split(['\'', '"']).skip(1).step_by(2).map(str::to_lowercase);
@@ -112,16 +116,21 @@ impl<'a> UseClassifier<'a> {
                     part.len() > 1 && (name.starts_with(&part) || name.ends_with(&part))
                 })
         };
-        let classes = self.classes_of(shift).flat_map(|class| self.after.ancestry(&class).classes);
-        let (mut is_dynamic, mut catch_alls) = (false, Vec::new());
+        let classes = self.classes_of(change).flat_map(|class| self.after.ancestry(&class).classes);
+        let mut is_dynamic = false;
+        let mut catch_alls = Vec::new();
         for class in classes {
             is_dynamic |= class.definition().is_dynamic;
-            let own = shift.dialect.catch_alls.iter().flat_map(|name| class.file.named(name));
-            catch_alls.extend(own.filter(|it| it.definition().parent == Some(class.index)));
+            let own = change.dialect.catch_alls.iter().flat_map(|name| class.file.named(name));
+            catch_alls
+                .extend(own.filter(|catch_all| catch_all.definition().parent == Some(class.index)));
         }
         // The change may register it, or add a method such as `scopeName` for it.
-        let is_mentioned =
-            || self.changed.iter().any(|change| change.added_text().to_lowercase().contains(&name));
+        let is_mentioned = || {
+            self.changed
+                .iter()
+                .any(|file_change| file_change.added_text().to_lowercase().contains(&name))
+        };
         is_dynamic
             || catch_alls.iter().any(may_take_it)
             || (!catch_alls.is_empty() && is_mentioned())
@@ -132,7 +141,8 @@ impl DefinitionChange {
     /// Whether a member's name is unlikely to be some library's too. One that passes a call on
     /// under its own name shows that it is.
     pub(super) fn is_ours_alone(&self) -> bool {
-        let (body, dialect) = (&self.old_text.as_str()[self.was.range.clone()], self.dialect);
+        let body = &self.old_text.as_str()[self.was.range.clone()];
+        let dialect = self.dialect;
         let passes_on = occurrences(body, &self.name).any(|at| {
             let receiver = body[..at].trim_end_matches(['.', '-', '>', ':']);
             let is_own = dialect

@@ -12,14 +12,18 @@ use super::search::SearchTarget;
 use super::uses::{Breakage, UseClassifier, UseStatus, UseVerdict};
 use syntax::{CallMismatch, CallShape, DefinitionKind, LanguageFeature, Reference, Signature};
 
+/// A function that a call may run.
 pub struct Callee {
+    /// Its definition.
     pub symbol: Symbol,
+    /// Whether it is called on an object, which then is not among the arguments.
     pub is_bound: bool,
 }
 
 impl Callee {
-    pub fn misfit(&self, call: &CallShape) -> Option<CallMismatch> {
-        self.symbol.definition().signature.as_ref()?.misfit(
+    /// Why the call does not fit. `None` also if the parameters are unknown.
+    pub fn mismatch(&self, call: &CallShape) -> Option<CallMismatch> {
+        self.symbol.definition().signature.as_ref()?.mismatch(
             self.symbol.file.language,
             call,
             self.is_bound,
@@ -27,15 +31,17 @@ impl Callee {
     }
 }
 
-/// Why the call fits none of them. One whose parameters are unknown might take anything.
-pub fn common_misfit<'a>(
+/// Why a call fits none of the callees. One whose parameters are unknown might take anything.
+pub fn common_mismatch<'a>(
     callees: &'a [Callee],
     call: &CallShape,
 ) -> Option<(&'a Callee, CallMismatch)> {
-    let misfits: Option<Vec<_>> = callees.iter().map(|it| Some((it, it.misfit(call)?))).collect();
-    misfits?.pop()
+    let mismatches: Option<Vec<_>> =
+        callees.iter().map(|callee| Some((callee, callee.mismatch(call)?))).collect();
+    mismatches?.pop()
 }
 
+/// The call that a reference makes. In some languages a bare name is one.
 pub fn call_of(file: &OutlinedFile, reference: &Reference) -> Option<CallShape> {
     let is_bare_call =
         file.dialect().has(LanguageFeature::BareCalls) && !is_constant(file.code(&reference.range));
@@ -74,7 +80,7 @@ impl Resolver<'_> {
                 let mut around = file
                     .outline
                     .outwards(ScopePosition::at(file, reference.range.start).scope)
-                    .map(|it| file.symbol(it));
+                    .map(|scope| file.symbol(scope));
                 match around.find(|scope| scope.kind().is_function()) {
                     Some(method) if method.kind() == DefinitionKind::Function => {
                         let inherited = self.bounded(|| {
@@ -92,8 +98,12 @@ impl Resolver<'_> {
                 let whole = self.bounded(|| {
                     self.member_of(&Resolution::Found(vec![value.clone()]), plain("="))
                 });
-                let symbols: Vec<_> =
-                    whole.values().iter().filter(|it| it.symbol().is_some()).cloned().collect();
+                let symbols: Vec<_> = whole
+                    .values()
+                    .iter()
+                    .filter(|member| member.symbol().is_some())
+                    .cloned()
+                    .collect();
                 self.callees(file, reference, &symbols)
             }
             _ => Vec::new(),
@@ -103,78 +113,80 @@ impl Resolver<'_> {
 }
 
 impl<'a> UseClassifier<'a> {
-    /// Judges a reference that leads to something.
+    /// Classifies a reference that leads to something, by whether its call still fits.
     pub(super) fn call(
         &self,
         file: &Arc<OutlinedFile>,
         reference: &Reference,
         values: &[ResolvedValue],
-        quarries: &[&'a SearchTarget],
+        targets: &[&'a SearchTarget],
     ) -> UseVerdict<'a> {
         let about = |callees: &[Callee]| {
-            quarries
+            targets
                 .iter()
                 .copied()
-                .find(|quarry| callees.iter().any(|it| quarry.shift.is(&it.symbol)))
+                .find(|target| callees.iter().any(|callee| target.change.is(&callee.symbol)))
         };
         let callees = self.after.callees(file, reference, values);
         let call = call_of(file, reference);
-        let Some(((callee, misfit), call)) =
-            call.as_ref().and_then(|call| Some((common_misfit(&callees, call)?, call)))
+        let Some(((callee, mismatch), call)) =
+            call.as_ref().and_then(|call| Some((common_mismatch(&callees, call)?, call)))
         else {
             return Some((about(&callees)?, UseStatus::Sound));
         };
         let earlier =
             self.before.callees(file, reference, self.before_the_change(file, reference).values());
-        let quarry = about(&callees).or_else(|| about(&earlier))?;
+        let target = about(&callees).or_else(|| about(&earlier))?;
         let fitted = if earlier.is_empty() {
-            quarry.shift.took(callee, call)
+            target.change.accepted(callee, call)
         } else {
-            common_misfit(&earlier, call).is_none()
+            common_mismatch(&earlier, call).is_none()
         };
         // An overload elsewhere, in a base or as an extension, may take the call instead.
         let namesakes =
             self.after.definitions(file.dialect(), &callee.symbol.definition().name, &[]);
         let mut namesakes = namesakes
             .into_iter()
-            .filter(|it| it.kind().is_function())
+            .filter(|symbol| symbol.kind().is_function())
             .map(|symbol| Callee { symbol, is_bound: true });
         let has_overload = file.dialect().has(LanguageFeature::Overloads)
-            && (quarry.shift.was.is_override || namesakes.any(|it| it.misfit(call).is_none()));
+            && (target.change.was.is_override
+                || namesakes.any(|other| other.mismatch(call).is_none()));
         let breakage = self
-            .weigh(file, &quarry.shift, callee, call, misfit)
+            .breakage_of(file, &target.change, callee, call, mismatch)
             .filter(|_| fitted && !has_overload);
-        Some((quarry, breakage.map_or(UseStatus::Unsure, UseStatus::Broken)))
+        Some((target, breakage.map_or(UseStatus::Unsure, UseStatus::Broken)))
     }
 
-    /// Some languages let a call pass too many or too few arguments, which matters only if one of them
-    /// lands in the wrong place or is needed.
-    pub(super) fn weigh(
+    /// What a mismatch breaks, or `None` if that is uncertain. Some languages let a call pass too
+    /// many or too few arguments, which matters only if one of them lands in the wrong place or is
+    /// needed.
+    pub(super) fn breakage_of(
         &self,
         file: &OutlinedFile,
-        shift: &DefinitionChange,
+        change: &DefinitionChange,
         callee: &Callee,
         call: &CallShape,
-        misfit: CallMismatch,
+        mismatch: CallMismatch,
     ) -> Option<Breakage> {
-        let (language, now) =
-            (callee.symbol.file.language, callee.symbol.definition().signature.as_ref()?);
+        let language = callee.symbol.file.language;
+        let now = callee.symbol.definition().signature.as_ref()?;
         let is_displaced = |old: &Signature| {
             let mut passed = old.positional.iter().take(call.positional).enumerate();
             passed.any(|(was, parameter)| {
                 now.positional
                     .iter()
-                    .position(|it| it.name == parameter.name)
+                    .position(|candidate| candidate.name == parameter.name)
                     .is_some_and(|place| place != was)
             })
         };
         // Arguments that the change rewrote are meant for the new places.
         let lines = file.text.lines_of(&call.range);
-        let hunks = self.change_of(file).into_iter().flat_map(|change| &change.hunks);
+        let hunks = self.change_of(file).into_iter().flat_map(|file_change| &file_change.hunks);
         let is_rewritten =
-            hunks.into_iter().any(|it| it.new.start < lines.end && lines.start < it.new.end);
-        let displaces = !is_rewritten && shift.was.signature.as_ref().is_some_and(is_displaced);
-        let is_harmless = match &misfit {
+            hunks.into_iter().any(|hunk| hunk.new.start < lines.end && lines.start < hunk.new.end);
+        let displaces = !is_rewritten && change.was.signature.as_ref().is_some_and(is_displaced);
+        let is_harmless = match &mismatch {
             CallMismatch::TooMany { .. } => {
                 language.has(LanguageFeature::SurplusArguments) && !displaces
             }
@@ -187,15 +199,15 @@ impl<'a> UseClassifier<'a> {
             }
             _ => false,
         };
-        Some(Breakage { misfit: Some(misfit), is_harmless, ..Breakage::default() })
+        Some(Breakage { misfit: Some(mismatch), is_harmless, ..Breakage::default() })
     }
 }
 
 impl DefinitionChange {
     /// Whether the call fitted the old definition.
-    pub(super) fn took(&self, callee: &Callee, call: &CallShape) -> bool {
+    pub(super) fn accepted(&self, callee: &Callee, call: &CallShape) -> bool {
         self.was.signature.as_ref().is_none_or(|old| {
-            old.misfit(callee.symbol.file.language, call, callee.is_bound).is_none()
+            old.mismatch(callee.symbol.file.language, call, callee.is_bound).is_none()
         })
     }
 }
@@ -206,10 +218,13 @@ fn is_needed(function: &Symbol, parameter: &str) -> bool {
     if parameter.starts_with(['{', '[']) {
         return true;
     }
-    let (text, range) = (&function.file.text, &function.definition().range);
+    let text = &function.file.text;
+    let range = &function.definition().range;
     let above = text.as_str()[..text.span(text.lines_of(range)).start].trim_end();
-    let comment =
-        above.strip_suffix("*/").and_then(|it| it.rsplit_once("/**")).map_or("", |it| it.1);
+    let comment = above
+        .strip_suffix("*/")
+        .and_then(|rest| rest.rsplit_once("/**"))
+        .map_or("", |split| split.1);
     let name = regex::escape(parameter);
     let find = |pattern: String, within: &str| {
         Some(Regex::new(&pattern).ok()?.find(within)?.as_str().to_owned())

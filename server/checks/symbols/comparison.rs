@@ -20,41 +20,44 @@ const ASSETS: &[&str] = &["css", "scss", "less", "json", "svg", "vue", "svelte"]
 /// A full name, and whether it is apart from its namesake: an export, or a class's own method.
 pub type DefinitionKey = (Vec<String>, bool);
 
-/// Half-typed code hides definitions, so a file that has gained errors yields nothing.
-pub fn shifts(file: &FileChange, sides: &FileVersions) -> Vec<DefinitionChange> {
-    let mut shifts = Vec::from_iter(module_shift(file));
-    let Some(old) = &sides.old else { return shifts };
-    match &sides.new {
-        Some(new) if new.outline.errors.len() > old.outline.errors.len() => return shifts,
-        None if file.new.is_some() => return shifts,
+/// The definitions of a file that a change edited, reshaped, renamed or removed, and the module
+/// itself if it is gone. Half-typed code hides definitions, so a file that has gained errors yields
+/// nothing.
+pub fn shifts(file: &FileChange, versions: &FileVersions) -> Vec<DefinitionChange> {
+    let mut changes = Vec::from_iter(module_change(file));
+    let Some(old) = &versions.old else { return changes };
+    match &versions.new {
+        Some(new) if new.outline.errors.len() > old.outline.errors.len() => return changes,
+        None if file.new.is_some() => return changes,
         _ => {}
     }
-    let before = identities(old);
-    let after = sides.new.as_ref().map(identities).unwrap_or_default();
-    let heirs =
-        sides.new.as_ref().map(|new| RenameDetector::new(file, (old, &before), (new, &after)));
+    let before = definitions_by_key(old);
+    let after = versions.new.as_ref().map(definitions_by_key).unwrap_or_default();
+    let renames =
+        versions.new.as_ref().map(|new| RenameDetector::new(file, (old, &before), (new, &after)));
     let lower_case = after.keys().map(|(names, _)| names.join(".").to_lowercase()).collect();
     let comparison = OutlineComparison {
         file,
         old,
-        new: sides.new.as_ref(),
+        new: versions.new.as_ref(),
         before: &before,
         after: &after,
-        heirs,
+        renames,
         lower_case,
     };
-    shifts.extend(before.iter().filter_map(|(identity, was)| comparison.shift(identity, was)));
-    shifts.extend(
-        after.iter().filter_map(|(identity, now)| comparison.first_constructor(identity, now[0])),
-    );
-    shifts.sort_by_key(|it| (it.was.name_range.start, it.was.kind, it.site.range.start));
-    shifts
+    changes.extend(before.iter().filter_map(|(key, was)| comparison.compare(key, was)));
+    changes.extend(after.iter().filter_map(|(key, now)| comparison.first_constructor(key, now[0])));
+    changes.sort_by_key(|change| {
+        (change.was.name_range.start, change.was.kind, change.site.range.start)
+    });
+    changes
 }
 
-fn module_shift(file: &FileChange) -> Option<DefinitionChange> {
+fn module_change(file: &FileChange) -> Option<DefinitionChange> {
     let path = old_path(file);
     let is_asset = ASSETS.contains(&path.extension().as_str());
-    let dialect = Language::of(path).map(|it| it.dialect).or(is_asset.then_some(&ECMASCRIPT))?;
+    let dialect =
+        Language::of(path).map(|language| language.dialect).or(is_asset.then_some(&ECMASCRIPT))?;
     let text = file.new.clone().unwrap_or_else(|| Arc::new(Text::new("")));
     // In Go it is the folder that others import.
     let name = if dialect.naming == Naming::Folders {
@@ -76,116 +79,132 @@ fn module_shift(file: &FileChange) -> Option<DefinitionChange> {
 }
 
 /// The definitions that other code can name.
-fn identities(side: &FileVersion) -> HashMap<DefinitionKey, Vec<usize>> {
-    let FileVersion { outline, parsed, .. } = side;
-    let mut identities = HashMap::<_, Vec<_>>::new();
+fn definitions_by_key(version: &FileVersion) -> HashMap<DefinitionKey, Vec<usize>> {
+    let FileVersion { outline, parsed, .. } = version;
+    let mut by_key = HashMap::<_, Vec<_>>::new();
     for (index, definition) in outline.definitions.iter().enumerate() {
         if !matches!(definition.name.as_str(), "" | "*")
             && definition.kind != DefinitionKind::Key
             && !outline.is_local(index)
         {
-            let identity = (
+            let key = (
                 qualified(outline, &parsed.text, Some(index)),
                 definition.kind == DefinitionKind::Export || definition.is_static,
             );
-            identities.entry(identity).or_default().push(index);
+            by_key.entry(key).or_default().push(index);
         }
     }
-    identities
+    by_key
 }
 
+/// The old and new definitions of one file.
 struct OutlineComparison<'a> {
     file: &'a FileChange,
     old: &'a FileVersion,
     new: Option<&'a FileVersion>,
     before: &'a HashMap<DefinitionKey, Vec<usize>>,
     after: &'a HashMap<DefinitionKey, Vec<usize>>,
-    heirs: Option<RenameDetector<'a>>,
+    renames: Option<RenameDetector<'a>>,
     /// The full names in `after`.
     lower_case: HashSet<String>,
 }
 
 impl OutlineComparison<'_> {
-    fn shift(&self, identity: &DefinitionKey, were: &[usize]) -> Option<DefinitionChange> {
+    fn compare(&self, key: &DefinitionKey, were: &[usize]) -> Option<DefinitionChange> {
         let FileVersion { outline, parsed, .. } = self.old;
         let index = *were
             .iter()
-            .filter(|&&it| self.matters(it))
-            .max_by_key(|&&it| outline.definitions[it].kind)?;
+            .filter(|&&index| self.matters(index))
+            .max_by_key(|&&index| outline.definitions[index].kind)?;
         let was = &outline.definitions[index];
         let dialect = parsed.language.dialect;
-        let mut now: Vec<_> =
-            self.after.get(identity).into_iter().flatten().map(|&it| self.definition(it)).collect();
-        now.retain(|it| {
-            it.kind != DefinitionKind::Field || !dialect.has(LanguageFeature::FieldsApart)
+        let mut now: Vec<_> = self
+            .after
+            .get(key)
+            .into_iter()
+            .flatten()
+            .map(|&index| self.definition(index))
+            .collect();
+        now.retain(|definition| {
+            definition.kind != DefinitionKind::Field || !dialect.has(LanguageFeature::FieldsApart)
         });
         let lines = parsed.text.lines_of(&was.range);
-        let holder = (identity.0[..identity.0.len() - 1].to_vec(), false);
+        let holder = (key.0[..key.0.len() - 1].to_vec(), false);
         let class = class_name(outline, &parsed.text, index)
             .filter(|_| !was.kind.is_class())
             .map(str::to_owned);
-        let lost_its_class = self.before.get(&holder).is_some_and(|it| self.matters(it[0]))
-            && class.is_some()
-            && !self.after.contains_key(&holder);
+        let lost_its_class =
+            self.before.get(&holder).is_some_and(|indices| self.matters(indices[0]))
+                && class.is_some()
+                && !self.after.contains_key(&holder);
 
-        let (fate, range) = if let Some(first) = now.first() {
+        let (change_kind, range) = if let Some(first) = now.first() {
             let signatures =
-                were.iter().filter_map(|&it| outline.definitions[it].signature.as_ref());
+                were.iter().filter_map(|&index| outline.definitions[index].signature.as_ref());
             let has_keywords = dialect.has(LanguageFeature::NamedArguments);
             let is_kept = |old| {
                 now.iter()
-                    .filter_map(|it| it.signature.as_ref())
+                    .filter_map(|definition| definition.signature.as_ref())
                     .any(|new| new.takes_the_same(old, has_keywords))
             };
             let is_edited = self
                 .file
                 .hunks
                 .iter()
-                .any(|it| it.old.start < lines.end && lines.start < it.old.end);
-            let fate = match was.signature {
+                .any(|hunk| hunk.old.start < lines.end && lines.start < hunk.old.end);
+            let change_kind = match was.signature {
                 _ if !is_edited => return None,
                 Some(_) if !signatures.into_iter().all(is_kept) => ChangeKind::Reshaped,
                 _ if was.kind.is_function() => ChangeKind::Edited,
                 _ => return None,
             };
-            (fate, first.name_range.clone())
-        } else if self.is_lost(identity, was, dialect) {
-            match self.heirs.as_ref().and_then(|heirs| heirs.of(identity, was)) {
-                Some(heir) => (ChangeKind::Renamed(heir.name.clone()), heir.name_range.clone()),
-                None => (ChangeKind::Removed, self.place_of(was)),
+            (change_kind, first.name_range.clone())
+        } else if self.is_lost(key, was, dialect) {
+            match self.renames.as_ref().and_then(|renames| renames.of(key, was)) {
+                Some(successor) => {
+                    (ChangeKind::Renamed(successor.name.clone()), successor.name_range.clone())
+                }
+                None => (ChangeKind::Removed, self.former_location(was)),
             }
         } else {
             return None;
         };
-        Some(DefinitionChange { class, lost_its_class, ..self.shift_of(was.clone(), fate, range) })
+        Some(DefinitionChange {
+            class,
+            lost_its_class,
+            ..self.change_of(was.clone(), change_kind, range)
+        })
     }
 
-    /// A class that gains a constructor may no longer take the calls that it took.
-    fn first_constructor(
-        &self,
-        identity: &DefinitionKey,
-        index: usize,
-    ) -> Option<DefinitionChange> {
-        let (now, (_, holder)) = (self.definition(index), identity.0.split_last()?);
-        let is_first = !self.before.contains_key(identity)
-            && self.before.contains_key(&(holder.to_vec(), false));
+    /// The change of a class that gains a constructor, and so may no longer take the calls that it
+    /// took.
+    fn first_constructor(&self, key: &DefinitionKey, index: usize) -> Option<DefinitionChange> {
+        let now = self.definition(index);
+        let (_, holder) = key.0.split_last()?;
+        let is_first =
+            !self.before.contains_key(key) && self.before.contains_key(&(holder.to_vec(), false));
         let is_added = self.file.is_added(self.new?.parsed.text.line_of(now.name_range.start));
         (now.kind == DefinitionKind::Constructor && is_first && is_added).then(|| {
             let was =
                 Definition { name: now.name.clone(), kind: now.kind, ..Definition::default() };
             DefinitionChange {
                 class: holder.last().cloned(),
-                ..self.shift_of(was, ChangeKind::Reshaped, now.name_range.clone())
+                ..self.change_of(was, ChangeKind::Reshaped, now.name_range.clone())
             }
         })
     }
 
-    fn shift_of(&self, was: Definition, fate: ChangeKind, range: Range<usize>) -> DefinitionChange {
+    fn change_of(
+        &self,
+        was: Definition,
+        change_kind: ChangeKind,
+        range: Range<usize>,
+    ) -> DefinitionChange {
         let text = self.file.new.clone().unwrap_or_else(|| Arc::new(Text::new("")));
         DefinitionChange {
             name: was.name.clone(),
             class: None,
-            fate,
+            fate: change_kind,
             site: Span { path: self.file.path.clone(), text, range },
             dialect: self.old.parsed.language.dialect,
             old_path: old_path(self.file).clone(),
@@ -199,10 +218,12 @@ impl OutlineComparison<'_> {
         &self.new.unwrap_or(self.old).outline.definitions[index]
     }
 
-    /// Functions, classes, constants and what a module offers; not fields or namespaces.
+    /// Whether an old definition is worth following: functions, classes, constants and what a
+    /// module offers, but not fields or namespaces.
     fn matters(&self, index: usize) -> bool {
         let FileVersion { outline, parsed, .. } = self.old;
-        let (definition, dialect) = (&outline.definitions[index], parsed.language.dialect);
+        let definition = &outline.definitions[index];
+        let dialect = parsed.language.dialect;
         match definition.kind {
             DefinitionKind::Import => dialect.naming == Naming::Files && !definition.is_private,
             DefinitionKind::Variable if class_name(outline, &parsed.text, index).is_some() => {
@@ -220,23 +241,25 @@ impl OutlineComparison<'_> {
                 let wraps = outline
                     .definitions
                     .iter()
-                    .any(|it| it.parent == Some(index) && it.kind.is_class());
+                    .any(|child| child.parent == Some(index) && child.kind.is_class());
                 !wraps || stem.eq_ignore_ascii_case(&definition.name)
             }
             _ => true,
         }
     }
 
-    /// The new outline covers only what changed, so a name that it lacks may just lie outside it.
-    fn is_lost(&self, identity: &DefinitionKey, was: &Definition, dialect: &Dialect) -> bool {
-        let (outline, text) = (&self.old.outline, &self.old.parsed.text);
-        let is_rewritten = |it: &Definition| {
-            [it.name_range.start, it.range.start]
+    /// Whether a definition is really gone. The new outline covers only what changed, so a name
+    /// that it lacks may just lie outside it.
+    fn is_lost(&self, key: &DefinitionKey, was: &Definition, dialect: &Dialect) -> bool {
+        let outline = &self.old.outline;
+        let text = &self.old.parsed.text;
+        let is_rewritten = |definition: &Definition| {
+            [definition.name_range.start, definition.range.start]
                 .iter()
                 .any(|&at| diff::follow_line(&self.file.hunks, text.line_of(at)).is_err())
         };
-        let mut around = outline.outwards(was.parent).map(|it| &outline.definitions[it]);
-        let is_recased = || self.lower_case.contains(&identity.0.join(".").to_lowercase());
+        let mut around = outline.outwards(was.parent).map(|index| &outline.definitions[index]);
+        let is_recased = || self.lower_case.contains(&key.0.join(".").to_lowercase());
         (is_rewritten(was) || was.kind == DefinitionKind::Export || around.any(is_rewritten))
             && was.kind != DefinitionKind::Constructor
             && !was.is_override
@@ -246,7 +269,7 @@ impl OutlineComparison<'_> {
                 && is_recased())
     }
 
-    fn place_of(&self, was: &Definition) -> Range<usize> {
+    fn former_location(&self, was: &Definition) -> Range<usize> {
         let line = self.old.parsed.text.line_of(was.name_range.start);
         let line = diff::follow_lines(&self.file.hunks, &(line..line)).start;
         self.file.new.as_ref().and_then(|text| text.code_near(line)).unwrap_or_default()

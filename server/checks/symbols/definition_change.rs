@@ -11,32 +11,43 @@ use syntax::{Definition, DefinitionKind, Dialect};
 /// A definition or module that was there before the change, and what became of it.
 #[derive(Clone)]
 pub struct DefinitionChange {
+    /// Its name before the change.
     pub name: String,
+    /// The class that it was a member of.
     pub class: Option<String>,
+    /// What became of it.
     pub fate: ChangeKind,
     /// The definition in the new text, or where it stood.
     pub site: Span,
+    /// The dialect of the code that can use it.
     pub dialect: &'static Dialect,
+    /// Its file's path before the change.
     pub(super) old_path: RepoPath,
+    /// Its file's text before the change.
     pub(super) old_text: Arc<Text>,
-    /// Empty for a module.
+    /// The definition in the old text. Empty for a module.
     pub(super) was: Definition,
+    /// Whether its class is gone from the file too.
     pub(super) lost_its_class: bool,
 }
 
+/// What a change did to a definition or module.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ChangeKind {
-    /// Calls fit as they did.
+    /// The function was edited, and calls fit as they did.
     Edited,
+    /// Its parameters changed, so calls may no longer fit.
     Reshaped,
+    /// It is gone, and nothing was recognised as its replacement.
     Removed,
+    /// It now has this name.
     Renamed(String),
-    /// With its new path, if it was moved.
+    /// The file was deleted, or moved to this path.
     ModuleGone(Option<RepoPath>),
 }
 
 impl DefinitionChange {
-    /// Such as `Cart.total`, for a person to read.
+    /// Its name for a person to read, such as `Cart.total`.
     pub fn label(&self) -> String {
         match (&self.class, self.name.as_str()) {
             _ if matches!(self.fate, ChangeKind::ModuleGone(_)) => self.old_path.to_string(),
@@ -47,16 +58,19 @@ impl DefinitionChange {
         }
     }
 
-    /// A name of several words is unlikely to belong to some library's class as well.
+    /// Whether its name has several words, and so is unlikely to belong to some library's class as
+    /// well.
     pub fn has_distinctive_name(&self) -> bool {
         let name = self.name.trim_matches(|c: char| !c.is_alphanumeric());
         name.contains('_') || name.chars().skip(1).any(char::is_uppercase)
     }
 
+    /// Whether the definition was a constructor.
     pub(super) fn is_constructor(&self) -> bool {
         self.was.kind == DefinitionKind::Constructor
     }
 
+    /// Whether the definition was removed or renamed.
     pub(super) fn is_gone(&self) -> bool {
         matches!(self.fate, ChangeKind::Removed | ChangeKind::Renamed(_))
     }

@@ -12,23 +12,32 @@ use base::path::RepoPath;
 use base::text::Text;
 use syntax::{Definition, DefinitionKind, Dialect, Language, Naming, Outline, chain};
 
+/// A source file with its outline.
 pub struct OutlinedFile {
+    /// Its path in the repository.
     pub path: RepoPath,
+    /// The text that the outline's ranges point into.
     pub text: Arc<Text>,
+    /// The language that it was parsed as.
     pub language: &'static Language,
+    /// Its definitions and references, apart from those in bodies that were left unparsed.
     pub outline: Outline,
 }
 
+/// A definition together with its file.
 #[derive(Clone)]
 pub struct Symbol {
+    /// The file that holds it.
     pub file: Arc<OutlinedFile>,
+    /// Its index among the outline's definitions.
     pub index: usize,
 }
 
-/// Files that were parsed before. Their text is compared, so none is ever stale.
+/// A shared cache of outlined files. Their text is compared, so none is ever stale.
 #[derive(Clone, Default)]
 pub struct Outlines(Arc<Mutex<HashMap<RepoPath, Vec<Remembered>>>>);
 
+/// A cached file, with the lines that were left out of its parse.
 struct Remembered {
     file: Arc<OutlinedFile>,
     left_out: Vec<Range<usize>>,
@@ -36,17 +45,20 @@ struct Remembered {
 }
 
 impl Outlines {
+    /// Outlines a file, or takes it from the cache. `None` if its language is unknown or the parser
+    /// gives up.
     pub(super) fn of(
         &self,
         path: &RepoPath,
         text: &Arc<Text>,
-        focus: &ParseFilter,
+        filter: &ParseFilter,
     ) -> Option<Arc<OutlinedFile>> {
         let language = Language::of(path)?;
-        let left_out = focus.idle_bodies(text, language.dialect);
+        let left_out = filter.bodies_to_skip(text, language.dialect);
         if let Some(known) = self.0.lock().get_mut(path)
-            && let Some(same) =
-                known.iter_mut().find(|it| it.left_out == left_out && it.file.text == *text)
+            && let Some(same) = known
+                .iter_mut()
+                .find(|entry| entry.left_out == left_out && entry.file.text == *text)
         {
             same.is_used = true;
             return Some(Arc::clone(&same.file));
@@ -70,29 +82,34 @@ impl Outlines {
     /// Lets go of what was not asked for since the last call.
     pub fn forget_unused(&self) {
         self.0.lock().retain(|_, known| {
-            known.retain_mut(|it| std::mem::take(&mut it.is_used));
+            known.retain_mut(|entry| std::mem::take(&mut entry.is_used));
             !known.is_empty()
         });
     }
 }
 
 impl OutlinedFile {
+    /// The dialect of its language.
     pub fn dialect(&self) -> &'static Dialect {
         self.language.dialect
     }
 
+    /// The text of a byte range.
     pub fn code(&self, range: &Range<usize>) -> &str {
         &self.text.as_str()[range.clone()]
     }
 
+    /// A byte range as a span of this file.
     pub fn site(&self, range: &Range<usize>) -> Span {
         Span { path: self.path.clone(), text: Arc::clone(&self.text), range: range.clone() }
     }
 
+    /// The definition at an index of the outline.
     pub fn symbol(self: &Arc<Self>, index: usize) -> Symbol {
         Symbol { file: Arc::clone(self), index }
     }
 
+    /// The file's definitions of a name.
     pub fn named(self: &Arc<Self>, name: &str) -> impl Iterator<Item = Symbol> {
         self.outline.named(name).iter().map(|&index| self.symbol(index))
     }
@@ -108,41 +125,49 @@ impl OutlinedFile {
 }
 
 impl Symbol {
+    /// Its entry in the file's outline.
     pub fn definition(&self) -> &Definition {
         &self.file.outline.definitions[self.index]
     }
 
+    /// The sort of thing that it is.
     pub fn kind(&self) -> DefinitionKind {
         self.definition().kind
     }
 
+    /// Its name after those of the scopes around it.
     pub fn qualified_name(&self) -> Vec<String> {
         self.file.path_of(Some(self.index))
     }
 
+    /// The class that it is a member of.
     pub fn class_name(&self) -> Option<&str> {
         class_name(&self.file.outline, &self.file.text, self.index)
     }
 
+    /// Whether only the function that holds it can see it.
     pub fn is_local(&self) -> bool {
         self.file.outline.is_local(self.index)
     }
 
+    /// Where its name is written.
     pub fn site(&self) -> Span {
         self.file.site(&self.definition().name_range)
     }
 
-    /// Tells symbols apart for as long as their files live.
+    /// A value that tells symbols apart for as long as their files live.
     pub fn key(&self) -> (usize, usize) {
         (Arc::as_ptr(&self.file).addr(), self.index)
     }
 }
 
+/// The names of a definition and of its owners and scopes, outermost first.
 pub fn qualified(outline: &Outline, text: &Text, from: Option<usize>) -> Vec<String> {
     let mut names = Vec::new();
     for definition in outline.outwards(from).map(|index| &outline.definitions[index]) {
         names.extend(chain::names(&definition.name).rev().map(str::to_owned));
-        let owner = definition.owner.clone().and_then(|it| chain::of_type(&text.as_str()[it]));
+        let owner =
+            definition.owner.clone().and_then(|range| chain::of_type(&text.as_str()[range]));
         let owner = owner.into_iter().flatten().rev().filter(|step| !step.name.is_empty());
         names.extend(owner.map(|step| step.name.to_owned()));
     }
@@ -161,6 +186,7 @@ pub fn class_name<'a>(outline: &'a Outline, text: &'a Text, index: usize) -> Opt
     }
 }
 
+/// The folder that holds a file, which is empty at the root.
 pub fn folder_of(path: &RepoPath) -> &str {
     path.as_str().rsplit_once('/').map_or("", |(folder, _)| folder)
 }

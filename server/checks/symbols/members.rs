@@ -12,26 +12,31 @@ use syntax::{DefinitionKind, LanguageFeature};
 const EMPTY_BASES: &[&str] =
     &["object", "ABC", "Generic", "Protocol", "Enum", "IntEnum", "StrEnum"];
 
+/// The classes that a class inherits from.
 #[derive(Clone, Default)]
 pub struct Bases {
+    /// Those that are defined in the repository.
     pub classes: Vec<Symbol>,
-    /// One of them is not in the repository, so its members are unknown.
-    pub has_outsider: bool,
+    /// Whether one of them is not in the repository, so that its members are unknown.
+    pub has_external_base: bool,
 }
 
 impl Resolver<'_> {
+    /// What a name stands for inside a module, namespace, class or object.
     pub(super) fn member_of(&self, holder: &Resolution, step: ChainStep) -> Resolution {
         let values = match holder {
             Resolution::Found(values) => values,
             Resolution::Untyped => return Resolution::Untyped,
             Resolution::Missing | Resolution::Unknown => return Resolution::Unknown,
         };
-        values.iter().fold(Resolution::Missing, |answer, value| {
-            answer.or(|| match value {
+        values.iter().fold(Resolution::Missing, |resolution, value| {
+            resolution.or(|| match value {
                 ResolvedValue::Module(path) => self.module_member(path, step),
                 ResolvedValue::Namespace(from, path) => self.global(from, path, step.name),
-                ResolvedValue::Named(it) if it.kind() == DefinitionKind::Namespace => {
-                    self.declared_in(&it.file, Some(it.index), step)
+                ResolvedValue::Named(namespace)
+                    if namespace.kind() == DefinitionKind::Namespace =>
+                {
+                    self.declared_in(&namespace.file, Some(namespace.index), step)
                 }
                 // A namespace may have the same name as a class.
                 ResolvedValue::Named(class)
@@ -52,6 +57,7 @@ impl Resolver<'_> {
         })
     }
 
+    /// A class's own or inherited member. `is_bound` says that it is reached through an object.
     pub(super) fn class_member(
         &self,
         class: &Symbol,
@@ -74,7 +80,7 @@ impl Resolver<'_> {
         });
         let is_dynamic = || {
             class.definition().is_dynamic
-                || dialect.catch_alls.iter().any(|it| !self.own_members(class, it).is_empty())
+                || dialect.catch_alls.iter().any(|name| !self.own_members(class, name).is_empty())
         };
         self.followed(own, is_bound)
             .or(|| self.inherited(class, step, is_bound))
@@ -84,8 +90,8 @@ impl Resolver<'_> {
     fn inherited(&self, class: &Symbol, step: ChainStep, is_bound: bool) -> Resolution {
         let bases = self.bases(class).classes;
         let search = || {
-            bases.iter().fold(Resolution::Missing, |answer, base| {
-                answer.or(|| self.class_member(base, step, is_bound))
+            bases.iter().fold(Resolution::Missing, |resolution, base| {
+                resolution.or(|| self.class_member(base, step, is_bound))
             })
         };
         self.entering(class, search).unwrap_or(Resolution::Missing)
@@ -101,12 +107,13 @@ impl Resolver<'_> {
         let mut members = self.definitions(dialect, name, &files);
         members.retain(|member| {
             let Some(holder) = member.class_name() else { return false };
-            let parent = member.definition().parent.map(|it| member.file.symbol(it));
-            let is_child = parent.as_ref().is_some_and(|it| it.key() == class.key());
+            let parent = member.definition().parent.map(|index| member.file.symbol(index));
+            let is_child = parent.as_ref().is_some_and(|parent| parent.key() == class.key());
             let is_of_other_part = || {
                 if dialect.has_namespaces() {
                     let path = member.qualified_name();
-                    let (outer, whole) = (&path[..path.len() - 1], class.qualified_name());
+                    let outer = &path[..path.len() - 1];
+                    let whole = class.qualified_name();
                     return whole == outer
                         || (member.definition().owner.is_some() && whole.ends_with(outer));
                 }
@@ -116,8 +123,8 @@ impl Resolver<'_> {
                     parent.as_ref()
                 };
                 scope
-                    .and_then(|it| self.class_of_scope(it))
-                    .is_some_and(|it| it.key() == class.key())
+                    .and_then(|scope| self.class_of_scope(scope))
+                    .is_some_and(|found| found.key() == class.key())
             };
             !matches!(member.kind(), DefinitionKind::Key | DefinitionKind::Import)
                 && holder == class.definition().name
@@ -130,9 +137,9 @@ impl Resolver<'_> {
     pub(super) fn constructors(&self, class: &Symbol) -> Vec<Symbol> {
         let own = self.parts(class).into_iter().flat_map(|part| {
             let all = (0..part.file.outline.definitions.len()).map(|index| part.file.symbol(index));
-            let own = all.filter(|it| {
-                it.kind() == DefinitionKind::Constructor
-                    && it.definition().parent == Some(part.index)
+            let own = all.filter(|symbol| {
+                symbol.kind() == DefinitionKind::Constructor
+                    && symbol.definition().parent == Some(part.index)
             });
             own.collect::<Vec<_>>()
         });
@@ -140,15 +147,18 @@ impl Resolver<'_> {
         if own.is_empty() { self.inherited_constructors(class) } else { own }
     }
 
+    /// The constructors of the first base that has any.
     pub(super) fn inherited_constructors(&self, class: &Symbol) -> Vec<Symbol> {
         let bases = self.bases(class).classes;
-        let search = || bases.iter().map(|it| self.constructors(it)).find(|it| !it.is_empty());
+        let search =
+            || bases.iter().map(|base| self.constructors(base)).find(|found| !found.is_empty());
         self.entering(class, search).flatten().unwrap_or_default()
     }
 
-    /// A class may be opened in several places.
+    /// The definitions of a class, which may be opened in several places.
     fn parts(&self, class: &Symbol) -> Vec<Symbol> {
-        let (dialect, name) = (class.file.dialect(), &class.definition().name);
+        let dialect = class.file.dialect();
+        let name = &class.definition().name;
         if !dialect.has_namespaces() || class.is_local() || name.is_empty() {
             return vec![class.clone()];
         }
@@ -166,7 +176,8 @@ impl Resolver<'_> {
         // While its bases are worked out, a class has none to look in.
         self.bases.borrow_mut().insert(class.key(), Bases::default());
         // The answer is kept, so it must not depend on the question that led here.
-        let (trail, steps_left) = (self.trail.take(), self.steps_left.get());
+        let trail = self.trail.take();
+        let steps_left = self.steps_left.get();
         let mut bases = Bases::default();
         for part in self.parts(class) {
             for range in &part.definition().bases {
@@ -181,8 +192,8 @@ impl Resolver<'_> {
                         bases.classes.push(base.clone());
                     }
                     _ => {
-                        bases.has_outsider |=
-                            !steps.last().is_some_and(|it| EMPTY_BASES.contains(&it.name));
+                        bases.has_external_base |=
+                            !steps.last().is_some_and(|step| EMPTY_BASES.contains(&step.name));
                     }
                 }
             }
@@ -195,11 +206,11 @@ impl Resolver<'_> {
 
     /// The class itself and all that it inherits from.
     pub(super) fn ancestry(&self, class: &Symbol) -> Bases {
-        let mut all = Bases { classes: vec![class.clone()], has_outsider: false };
+        let mut all = Bases { classes: vec![class.clone()], has_external_base: false };
         let mut next = 0;
         while let Some(class) = all.classes.get(next) {
             let bases = self.bases(class);
-            all.has_outsider |= bases.has_outsider;
+            all.has_external_base |= bases.has_external_base;
             for base in bases.classes {
                 if all.classes.iter().all(|known| known.key() != base.key()) {
                     all.classes.push(base);
@@ -222,17 +233,21 @@ impl Resolver<'_> {
             .values()
             .iter()
             .filter_map(ResolvedValue::symbol)
-            .find(|it| it.kind().is_scope())
+            .find(|symbol| symbol.kind().is_scope())
             .cloned()
     }
 
-    pub(super) fn class_around(&self, place: ScopePosition) -> Option<Symbol> {
-        for scope in place.file.outline.outwards(place.scope).map(|it| place.file.symbol(it)) {
-            let parent = scope.definition().parent.map(|it| &place.file.outline.definitions[it]);
+    /// The class whose object is the current one at a position.
+    pub(super) fn class_around(&self, position: ScopePosition) -> Option<Symbol> {
+        for scope in
+            position.file.outline.outwards(position.scope).map(|index| position.file.symbol(index))
+        {
+            let parent =
+                scope.definition().parent.map(|index| &position.file.outline.definitions[index]);
             if scope.kind().is_class() || scope.definition().owner.is_some() {
                 return self.class_of_scope(&scope);
             } else if scope.kind() == DefinitionKind::UnboundClosure
-                && parent.is_none_or(|it| it.owner.is_none())
+                && parent.is_none_or(|parent| parent.owner.is_none())
             {
                 return None;
             }

@@ -1,5 +1,22 @@
 //! Which definition a name stands for, and who uses a definition. There is no index: a search finds
 //! the files that hold a name, and only those are parsed.
+//!
+//! Start at [`uses_of`]. The uses that a change breaks are found in four steps:
+//!
+//! 1. [`FileVersions`] outlines both texts of a changed file around its hunks. `comparison.rs`
+//!    turns them into [`DefinitionChange`]s: what was edited, reshaped, renamed or removed.
+//! 2. `search.rs` scans for the files that hold their names. Aliases and subclasses can add two
+//!    more scans.
+//! 3. A `Resolver` outlines those files, and others as imports lead to them. Its methods are in
+//!    `resolver.rs`, `names.rs`, `members.rs`, `receivers.rs` and `modules/`.
+//! 4. The `UseClassifier` resolves each [`Use`] in the new code and, if that looks broken, in the
+//!    old. Only a difference is reported, so most of what the resolver misreads cancels out.
+//!
+//! Parsing takes most of the time, so paragraphs far from a hunk and functions that hold no wanted
+//! name are left out. Indentation finds them, and a file is parsed whole if the rest has an error.
+//!
+//! [`look_up`] uses the same resolver to find one name on request. Nothing here knows of any
+//! particular check or tool.
 
 mod by_name;
 mod calls;
@@ -40,33 +57,35 @@ pub use self::versions::FileVersions;
 use base::path::RepoPath;
 use repo::{Change, FileChange, SkipReason, Snapshot};
 
-/// Untouched files to parse for one change, which bounds the time and memory of a vast one.
+/// The most untouched files to parse for one change, which bounds the time and memory of a vast
+/// one.
 pub const MOST_FILES: usize = 2_000;
 
 /// The uses of these definitions, from at most `most_files` untouched files.
 pub async fn uses_of(
     change: &Change,
-    shifts: Vec<DefinitionChange>,
+    definitions: Vec<DefinitionChange>,
     outlines: &Outlines,
     most_files: usize,
 ) -> Result<Vec<Use>> {
-    if shifts.is_empty() {
+    if definitions.is_empty() {
         return Ok(Vec::new());
     }
-    let (shelf, shifts) =
-        tokio::try_join!(shelf(&change.new, outlines), still_tracked(change, shifts))?;
+    let (cache, definitions) =
+        tokio::try_join!(parse_cache(&change.new, outlines), still_tracked(change, definitions))?;
     let changed = change.with_generated_files();
-    let empty = change.skipped.iter().filter(|it| it.reason == SkipReason::Empty);
-    let empty: Vec<_> = empty.map(|it| it.path.clone()).collect();
-    spawn_blocking(move || trace(&shelf, &changed, &empty, shifts, most_files)).await?
+    let empty = change.skipped.iter().filter(|skipped| skipped.reason == SkipReason::Empty);
+    let empty: Vec<_> = empty.map(|skipped| skipped.path.clone()).collect();
+    spawn_blocking(move || trace(&cache, &changed, &empty, definitions, most_files)).await?
 }
 
+/// Finds the definitions of a name, and their uses below `folder`.
 pub async fn look_up(snapshot: &Snapshot, name: String, folder: RepoPath) -> Result<Lookup> {
-    let shelf = shelf(snapshot, &Outlines::default()).await?;
-    spawn_blocking(move || lookup::look_up(Resolver::after(&shelf), &name, &folder)).await?
+    let cache = parse_cache(snapshot, &Outlines::default()).await?;
+    spawn_blocking(move || lookup::look_up(Resolver::after(&cache), &name, &folder)).await?
 }
 
-async fn shelf(snapshot: &Snapshot, outlines: &Outlines) -> Result<ParseCache> {
+async fn parse_cache(snapshot: &Snapshot, outlines: &Outlines) -> Result<ParseCache> {
     let paths = snapshot.files().await?;
     Ok(ParseCache {
         snapshot: snapshot.clone(),
@@ -76,78 +95,84 @@ async fn shelf(snapshot: &Snapshot, outlines: &Outlines) -> Result<ParseCache> {
     })
 }
 
-/// A file that is deleted and ignored is one that a build now makes.
+/// Drops the definitions of files that are deleted and ignored, since a build now makes those.
 async fn still_tracked(
     change: &Change,
-    mut shifts: Vec<DefinitionChange>,
+    mut definitions: Vec<DefinitionChange>,
 ) -> Result<Vec<DefinitionChange>> {
     if change.files.iter().any(|file| file.path.file_name() == ".gitignore") {
         for file in change.files.iter().filter(|file| file.new.is_none()) {
             if change.new.workspace().repository.is_ignored(&file.path).await? {
-                shifts.retain(|shift| shift.site.path != file.path);
+                definitions.retain(|definition| definition.site.path != file.path);
             }
         }
     }
-    Ok(shifts)
+    Ok(definitions)
 }
 
+/// Finds and classifies the uses of the definitions. It blocks.
 fn trace(
-    shelf: &ParseCache,
+    cache: &ParseCache,
     changed: &[FileChange],
     empty: &[RepoPath],
-    mut shifts: Vec<DefinitionChange>,
+    mut definitions: Vec<DefinitionChange>,
     most_files: usize,
 ) -> Result<Vec<Use>> {
-    let mut after = Resolver::after(shelf);
-    for shift in &mut shifts {
-        follow_unstaged_move(shift, changed);
+    let mut after = Resolver::after(cache);
+    for definition in &mut definitions {
+        follow_unstaged_move(definition, changed);
     }
-    shifts.retain(|shift| !shift.lost_its_class || is_left_behind(&after, changed, shift));
-    let mut quarries: Vec<_> = shifts.into_iter().map(SearchTarget::new).collect();
+    definitions.retain(|definition| {
+        !definition.lost_its_class || is_left_behind(&after, changed, definition)
+    });
+    let mut targets: Vec<_> = definitions.into_iter().map(SearchTarget::new).collect();
     let changed_paths: Vec<_> = changed.iter().map(|file| file.path.clone()).collect();
-    let mut paths = search::files_to_parse(&mut after, &mut quarries, &changed_paths, most_files)?;
+    let mut paths = search::files_to_parse(&mut after, &mut targets, &changed_paths, most_files)?;
     // A file that has moved may have left its own imports behind.
-    let moved =
-        quarries.iter().filter(|it| matches!(it.shift.fate, ChangeKind::ModuleGone(Some(_))));
-    paths.extend(moved.map(|it| it.shift.site.path.clone()));
+    let moved = targets
+        .iter()
+        .filter(|target| matches!(target.change.fate, ChangeKind::ModuleGone(Some(_))));
+    paths.extend(moved.map(|target| target.change.site.path.clone()));
     paths.sort();
     paths.dedup();
-    tracing::debug!("following {} definitions through {} files", quarries.len(), paths.len());
-    let focus = search::focus(&quarries)?;
-    after.focus_on(focus.clone());
+    tracing::debug!("following {} definitions through {} files", targets.len(), paths.len());
+    let filter = search::parse_filter(&targets)?;
+    after.set_filter(filter.clone());
     after.set_searched(&paths);
 
     let before = || {
         let earlier = |path: &RepoPath| {
             changed.iter().find(|file| file.path == *path).map_or(path, old_path).clone()
         };
-        let homes = quarries.iter().map(|quarry| &quarry.shift.old_path);
+        let homes = targets.iter().map(|target| &target.change.old_path);
         let mut paths: Vec<_> = paths.iter().map(earlier).chain(homes.cloned()).collect();
         paths.sort();
         paths.dedup();
-        let mut world = Resolver::before(shelf, changed, empty);
-        world.focus_on(focus);
-        world.set_searched(&paths);
-        world
+        let mut resolver = Resolver::before(cache, changed, empty);
+        resolver.set_filter(filter);
+        resolver.set_searched(&paths);
+        resolver
     };
-    let judge = UseClassifier {
+    let classifier = UseClassifier {
         after: &after,
         before: LazyCell::new(Box::new(before)),
         changed,
-        quarries: &quarries,
+        targets: &targets,
     };
-    Ok(judge.uses())
+    Ok(classifier.uses())
 }
 
-/// Git pairs a deleted file with its new name only once both are staged.
-fn follow_unstaged_move(shift: &mut DefinitionChange, changed: &[FileChange]) {
-    if shift.fate == ChangeKind::ModuleGone(None) {
+/// Treats a deleted file as moved if exactly one new file has its text. Git pairs a deleted file
+/// with its new name only once both are staged.
+fn follow_unstaged_move(definition: &mut DefinitionChange, changed: &[FileChange]) {
+    if definition.fate == ChangeKind::ModuleGone(None) {
         let mut copies = changed
             .iter()
-            .filter(|it| it.old.is_none() && it.new.as_ref() == Some(&shift.old_text));
+            .filter(|file| file.old.is_none() && file.new.as_ref() == Some(&definition.old_text));
         if let Some(moved) = copies.next().filter(|_| copies.next().is_none()) {
-            shift.fate = ChangeKind::ModuleGone(Some(moved.path.clone()));
-            (shift.site.path, shift.site.text) = (moved.path.clone(), shift.old_text.clone());
+            definition.fate = ChangeKind::ModuleGone(Some(moved.path.clone()));
+            definition.site.path = moved.path.clone();
+            definition.site.text = definition.old_text.clone();
         }
     }
 }
@@ -161,9 +186,11 @@ fn is_left_behind(after: &Resolver, changed: &[FileChange], member: &DefinitionC
     };
     let homes: Vec<_> = changed.iter().filter(gains_class).map(|file| file.path.clone()).collect();
     after.files(&homes).iter().any(|home| {
-        let is_same = |it: file::Symbol| {
-            it.class_name() == Some(class) && it.definition().signature == member.was.signature
+        let is_same = |symbol: file::Symbol| {
+            symbol.class_name() == Some(class)
+                && symbol.definition().signature == member.was.signature
         };
-        home.named(class).any(|it| it.kind().is_class()) && !home.named(&member.name).any(is_same)
+        home.named(class).any(|symbol| symbol.kind().is_class())
+            && !home.named(&member.name).any(is_same)
     })
 }

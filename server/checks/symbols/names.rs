@@ -20,12 +20,12 @@ impl Resolver<'_> {
         reference: &Reference,
         name: &str,
     ) -> Resolution {
-        let place = ScopePosition::at(file, reference.range.start);
+        let position = ScopePosition::at(file, reference.range.start);
         let step = ChainStep { name, is_called: reference.call.is_some() };
         let receiver = file.code(&reference.receiver);
         self.bounded(|| match chain::of_expression(receiver) {
-            _ if receiver.is_empty() => self.lookup(place, step),
-            Some(steps) => self.member_of(&self.receiver(place, &steps), step),
+            _ if receiver.is_empty() => self.lookup(position, step),
+            Some(steps) => self.member_of(&self.receiver(position, &steps), step),
             None if receiver.starts_with(['"', '\'', '`', '[', '{', '/']) => Resolution::Unknown,
             None => Resolution::Untyped,
         })
@@ -36,82 +36,89 @@ impl Resolver<'_> {
         self.bounded(|| self.imported(import, Some(name)))
     }
 
-    pub(super) fn bounded<T: Default>(&self, study: impl FnOnce() -> T) -> T {
+    /// Runs `resolve` with a fresh allowance of steps, and gives the default if it uses them up.
+    pub(super) fn bounded<T: Default>(&self, resolve: impl FnOnce() -> T) -> T {
         self.steps_left.set(MOST_STEPS);
-        let answer = study();
-        if self.steps_left.get() == 0 { T::default() } else { answer }
+        let resolution = resolve();
+        if self.steps_left.get() == 0 { T::default() } else { resolution }
     }
 
-    /// `None` if the definition leads back to itself.
-    pub(super) fn entering<T>(&self, symbol: &Symbol, study: impl FnOnce() -> T) -> Option<T> {
+    /// Runs `resolve` as a step into a definition. `None` if the definition leads back to itself,
+    /// or the limit on steps or depth is reached.
+    pub(super) fn entering<T>(&self, symbol: &Symbol, resolve: impl FnOnce() -> T) -> Option<T> {
         self.steps_left.set(self.steps_left.get().checked_sub(1)?);
         if self.trail.borrow().contains(&symbol.key()) || self.trail.borrow().len() > MOST_DEPTH {
             return None;
         }
         self.trail.borrow_mut().push(symbol.key());
-        let answer = study();
+        let resolution = resolve();
         self.trail.borrow_mut().pop();
-        Some(answer)
+        Some(resolution)
     }
 
-    pub(super) fn chain(&self, place: ScopePosition, steps: &[ChainStep]) -> Resolution {
+    /// What a chain of names stands for at a position.
+    pub(super) fn chain(&self, position: ScopePosition, steps: &[ChainStep]) -> Resolution {
         match steps {
             [] => Resolution::Unknown,
-            [only] => self.lookup(place, *only),
-            [receiver @ .., last] => self.member_of(&self.receiver(place, receiver), *last),
+            [only] => self.lookup(position, *only),
+            [receiver @ .., last] => self.member_of(&self.receiver(position, receiver), *last),
         }
     }
 
-    pub(super) fn lookup(&self, place: ScopePosition, step: ChainStep) -> Resolution {
-        let (file, name, dialect) = (place.file, step.name, place.file.dialect());
-        if let Some(answer) = self.keyword(place, name) {
-            return answer;
+    /// What a bare name stands for at a position, from the innermost scope outwards.
+    pub(super) fn lookup(&self, position: ScopePosition, step: ChainStep) -> Resolution {
+        let file = position.file;
+        let name = step.name;
+        let dialect = position.file.dialect();
+        if let Some(resolution) = self.keyword(position, name) {
+            return resolution;
         }
-        let mut answer = Resolution::Missing;
+        let mut resolution = Resolution::Missing;
         // A method is not seen from a class inside its own, but a constant is.
         let mut sees_members = true;
-        for scope in place.scopes() {
-            let is_class = scope.is_some_and(|it| file.outline.definitions[it].kind.is_class());
-            if !is_class || (scope == place.scope && dialect.naming == Naming::Files) {
+        for scope in position.scopes() {
+            let is_class =
+                scope.is_some_and(|index| file.outline.definitions[index].kind.is_class());
+            if !is_class || (scope == position.scope && dialect.naming == Naming::Files) {
                 let mut own = self.children(file, scope, name);
                 // Whatever has a qualified name may have further parts or overloads elsewhere.
-                own.retain(|it| {
-                    !dialect.has_namespaces() || it.is_local() || !it.kind().is_scope()
+                own.retain(|symbol| {
+                    !dialect.has_namespaces() || symbol.is_local() || !symbol.kind().is_scope()
                 });
-                answer = answer.or(|| self.followed(own, false));
+                resolution = resolution.or(|| self.followed(own, false));
             }
             if dialect.has(LanguageFeature::ImplicitSelf) && sees_members {
                 let class = scope.and_then(|scope| self.class_of_scope(&file.symbol(scope)));
                 sees_members = class.is_none()
                     || !dialect.has(LanguageFeature::BareCalls)
                     || is_constant(name);
-                answer = answer.or(|| {
-                    class.map_or(Resolution::Missing, |it| self.class_member(&it, step, true))
+                resolution = resolution.or(|| {
+                    class.map_or(Resolution::Missing, |class| self.class_member(&class, step, true))
                 });
             }
-            if matches!(answer, Resolution::Found(_)) {
-                return answer;
+            if matches!(resolution, Resolution::Found(_)) {
+                return resolution;
             }
         }
-        for namespace in place.namespaces().iter().filter(|_| dialect.has_namespaces()) {
-            answer = answer.or(|| self.global(file, namespace, name));
+        for namespace in position.namespaces().iter().filter(|_| dialect.has_namespaces()) {
+            resolution = resolution.or(|| self.global(file, namespace, name));
         }
-        for scope in place.scopes() {
-            answer =
-                answer.or(|| self.through_wildcards(file, scope, DefinitionKind::Import, step));
+        for scope in position.scopes() {
+            resolution =
+                resolution.or(|| self.through_wildcards(file, scope, DefinitionKind::Import, step));
         }
-        answer.or(
-            || if dialect.is_built_in(name) { Resolution::Unknown } else { Resolution::Missing },
-        )
+        resolution.or(|| {
+            if dialect.is_built_in(name) { Resolution::Unknown } else { Resolution::Missing }
+        })
     }
 
     /// The words that stand for the class or module around a place.
-    fn keyword(&self, place: ScopePosition, name: &str) -> Option<Resolution> {
-        let dialect = place.file.dialect();
+    fn keyword(&self, position: ScopePosition, name: &str) -> Option<Resolution> {
+        let dialect = position.file.dialect();
         let meaning: Option<fn(Symbol) -> ResolvedValue> = match name {
             "" => {
                 return Some(Resolution::Found(vec![ResolvedValue::Namespace(
-                    Arc::clone(place.file),
+                    Arc::clone(position.file),
                     Vec::new(),
                 )]));
             }
@@ -120,20 +127,24 @@ impl Resolver<'_> {
             _ if dialect.superclass.contains(&name) => Some(ResolvedValue::Parent),
             _ => None,
         };
-        let own = meaning.and_then(|meaning| Some(meaning(self.class_around(place)?)));
+        let own = meaning.and_then(|meaning| Some(meaning(self.class_around(position)?)));
         let value = own.or_else(|| {
-            (dialect.modules == Modules::Cargo).then(|| self.rust_keyword(place, name))?
+            (dialect.modules == Modules::Cargo).then(|| self.rust_keyword(position, name))?
         });
-        value.map(|it| Resolution::Found(vec![it])).or(meaning.map(|_| Resolution::Untyped))
+        value.map(|value| Resolution::Found(vec![value])).or(meaning.map(|_| Resolution::Untyped))
     }
 
     fn children(&self, file: &Arc<OutlinedFile>, scope: Option<usize>, name: &str) -> Vec<Symbol> {
-        let is_child = |it: &Symbol| {
-            it.definition().parent == scope
-                && !matches!(it.kind(), DefinitionKind::Key | DefinitionKind::Export | DefinitionKind::Field)
-                && (it.definition().owner.is_none() || it.kind().is_class())
+        let is_child = |symbol: &Symbol| {
+            symbol.definition().parent == scope
+                && !matches!(
+                    symbol.kind(),
+                    DefinitionKind::Key | DefinitionKind::Export | DefinitionKind::Field
+                )
+                && (symbol.definition().owner.is_none() || symbol.kind().is_class())
                 // An import cannot start from itself.
-                && !(it.kind() == DefinitionKind::Import && self.trail.borrow().contains(&it.key()))
+                && !(symbol.kind() == DefinitionKind::Import
+                    && self.trail.borrow().contains(&symbol.key()))
         };
         file.named(name).filter(is_child).collect()
     }
@@ -151,8 +162,8 @@ impl Resolver<'_> {
                 .or(|| self.through_wildcards(file, scope, DefinitionKind::Import, step));
         }
         let exported = |name: &str| {
-            let is_export = |it: &Symbol| {
-                it.kind() == DefinitionKind::Export && it.definition().parent == scope
+            let is_export = |symbol: &Symbol| {
+                symbol.kind() == DefinitionKind::Export && symbol.definition().parent == scope
             };
             self.followed(file.named(name).filter(is_export).collect(), false)
         };
@@ -180,22 +191,24 @@ impl Resolver<'_> {
         kind: DefinitionKind,
         step: ChainStep,
     ) -> Resolution {
-        let wildcards =
-            file.named("*").filter(|it| it.kind() == kind && it.definition().parent == scope);
-        wildcards.fold(Resolution::Missing, |answer, wildcard| {
+        let wildcards = file
+            .named("*")
+            .filter(|symbol| symbol.kind() == kind && symbol.definition().parent == scope);
+        wildcards.fold(Resolution::Missing, |resolution, wildcard| {
             let search = || {
                 let target = self.as_receiver(&Resolution::Found(self.target(&wildcard)), false);
                 match self.member_of(&target, step) {
                     // A library's prelude, imported for a file's own use, is in nearly every file.
                     Resolution::Unknown if wildcard.definition().is_private => Resolution::Missing,
                     Resolution::Untyped => Resolution::Unknown,
-                    answer => answer,
+                    resolution => resolution,
                 }
             };
-            answer.or(|| self.entering(&wildcard, search).unwrap_or(Resolution::Missing))
+            resolution.or(|| self.entering(&wildcard, search).unwrap_or(Resolution::Missing))
         })
     }
 
+    /// A member of a namespace, in whichever known file defines it.
     pub(super) fn global(
         &self,
         from: &Arc<OutlinedFile>,
@@ -206,8 +219,8 @@ impl Resolver<'_> {
         let mut files = self.namesakes(dialect, name);
         files.push(Arc::clone(from));
         let mut symbols = self.definitions(dialect, name, &files);
-        symbols.retain(|it| {
-            let is_shared = match it.kind() {
+        symbols.retain(|symbol| {
+            let is_shared = match symbol.kind() {
                 DefinitionKind::Key
                 | DefinitionKind::Field
                 | DefinitionKind::Namespace
@@ -217,22 +230,22 @@ impl Resolver<'_> {
                     !dialect.has(LanguageFeature::BareCalls) && !name.starts_with('$')
                 }
                 // A private function of a header is copied into every file that includes it.
-                _ if it.definition().is_private && it.class_name().is_none() => {
-                    it.file.path == from.path || it.file.path.extension().starts_with('h')
+                _ if symbol.definition().is_private && symbol.class_name().is_none() => {
+                    symbol.file.path == from.path || symbol.file.path.extension().starts_with('h')
                 }
                 _ => true,
             };
             is_shared
-                && !it.is_local()
-                && it.qualified_name().split_last().is_some_and(|it| it.1 == namespace)
+                && !symbol.is_local()
+                && symbol.qualified_name().split_last().is_some_and(|split| split.1 == namespace)
         });
         self.followed(symbols, false)
     }
 
-    /// Imports, exports and aliases give way to what they stand for.
+    /// What these symbols stand for, with imports, exports and aliases followed to their ends.
     pub(super) fn followed(&self, symbols: Vec<Symbol>, is_bound: bool) -> Resolution {
         let is_reassigned =
-            symbols.iter().filter(|it| it.kind() <= DefinitionKind::Constant).count() > 1;
+            symbols.iter().filter(|symbol| symbol.kind() <= DefinitionKind::Constant).count() > 1;
         let values = symbols.into_iter().flat_map(|symbol| {
             let target = (!is_reassigned).then(|| self.entering(&symbol, || self.target(&symbol)));
             target.flatten().unwrap_or_else(|| vec![ResolvedValue::Named(symbol)])
@@ -244,13 +257,14 @@ impl Resolver<'_> {
         Resolution::of(values.map(bound).collect())
     }
 
-    /// The symbol itself where the way leads nowhere, so only the first broken link is `Missing`.
+    /// What an import, export or alias leads to. It is the symbol itself where the way leads
+    /// nowhere, so only the first broken link is `Missing`.
     fn target(&self, symbol: &Symbol) -> Vec<ResolvedValue> {
         let definition = symbol.definition();
         let alias = definition.value.as_ref().filter(|_| definition.declared_type.is_none());
         let steps = alias
             .and_then(|value| Some((value.start, chain::of_expression(symbol.file.code(value))?)));
-        let answer = match steps {
+        let resolution = match steps {
             _ if definition.source.is_some() => self.imported(symbol, None),
             Some((at, steps)) if steps.last().is_some_and(|step| !step.is_called) => {
                 let scope = if symbol.kind() == DefinitionKind::Export {
@@ -262,14 +276,15 @@ impl Resolver<'_> {
             }
             _ => Resolution::Unknown,
         };
-        match answer {
+        match resolution {
             Resolution::Found(values) => values,
             _ => vec![ResolvedValue::Named(symbol.clone())],
         }
     }
 
     fn imported(&self, import: &Symbol, last: Option<&str>) -> Resolution {
-        let (file, Some(source)) = (&import.file, &import.definition().source) else {
+        let file = &import.file;
+        let Some(source) = &import.definition().source else {
             return Resolution::Unknown;
         };
         let mut steps: Vec<_> = source.path.iter().map(|name| plain(name)).collect();
@@ -301,10 +316,10 @@ impl Resolver<'_> {
     }
 
     /// Like [`Self::entering`], for a symbol that the caller may have entered already.
-    fn entering_once(&self, symbol: &Symbol, study: impl FnOnce() -> Resolution) -> Resolution {
+    fn entering_once(&self, symbol: &Symbol, resolve: impl FnOnce() -> Resolution) -> Resolution {
         if self.trail.borrow().last() == Some(&symbol.key()) {
-            return study();
+            return resolve();
         }
-        self.entering(symbol, study).unwrap_or_default()
+        self.entering(symbol, resolve).unwrap_or_default()
     }
 }

@@ -15,35 +15,41 @@ const ALWAYS_READ: &[&str] = &["__", "initialize", "setup", "setUp", "_missing"]
 const SHORTEST_BODY: usize = 3;
 const LONGEST_HEADING: usize = 30;
 
+/// The names that make a function's body worth parsing. The default leaves nothing out.
 #[derive(Clone, Default)]
 pub struct ParseFilter(Option<Regex>);
 
 impl ParseFilter {
+    /// A filter that keeps the functions which mention any of these names.
     pub fn on(names: &[&str]) -> Result<Self> {
         Ok(Self(Some(any_of(names)?)))
     }
 
-    /// The lines to leave out. Indentation finds them, so the caller must check that the rest parses.
-    pub fn idle_bodies(&self, text: &Text, dialect: &Dialect) -> Vec<Range<usize>> {
+    /// The lines to leave out. Indentation finds them, so the caller must check that the rest
+    /// parses.
+    pub fn bodies_to_skip(&self, text: &Text, dialect: &Dialect) -> Vec<Range<usize>> {
         let (Some(names), Some(keyword)) = (&self.0, dialect.function_keyword) else {
             return Vec::new();
         };
-        let mentions: Vec<_> =
-            whole_words(names, text.as_str().as_bytes()).map(|it| text.line_of(it.start)).collect();
+        let mentions: Vec<_> = whole_words(names, text.as_str().as_bytes())
+            .map(|range| text.line_of(range.start))
+            .collect();
         let lines: Vec<_> = text.lines().collect();
-        let (mut bodies, mut heading) = (Vec::new(), 0);
+        let mut bodies = Vec::new();
+        let mut heading = 0;
         while let Some(line) = lines.get(heading) {
             let before = line.split_once(keyword).map(|(before, _)| before);
-            let starts_function = before.is_some_and(|it| {
-                it.is_empty() || (it.ends_with([' ', '\t']) && !it.contains(['/', '#', '"', '*']))
+            let starts_function = before.is_some_and(|prefix| {
+                prefix.is_empty()
+                    || (prefix.ends_with([' ', '\t']) && !prefix.contains(['/', '#', '"', '*']))
             });
-            let is_idle = |body: &Range<usize>| {
-                let next = mentions.get(mentions.partition_point(|&it| it < heading));
+            let can_skip = |body: &Range<usize>| {
+                let next = mentions.get(mentions.partition_point(|&mention| mention < heading));
                 body.len() >= SHORTEST_BODY
-                    && next.is_none_or(|&it| it >= body.end)
-                    && !ALWAYS_READ.iter().any(|it| line.contains(it))
+                    && next.is_none_or(|&mention| mention >= body.end)
+                    && !ALWAYS_READ.iter().any(|word| line.contains(word))
             };
-            match starts_function.then(|| body(&lines, heading, dialect)).flatten().filter(is_idle)
+            match starts_function.then(|| body(&lines, heading, dialect)).flatten().filter(can_skip)
             {
                 Some(body) => {
                     heading = body.end;

@@ -15,16 +15,16 @@ const VAGUE_TYPES: &[&str] =
 
 impl Resolver<'_> {
     /// Evaluates a chain of which a member is about to be taken.
-    pub(super) fn receiver(&self, place: ScopePosition, steps: &[ChainStep]) -> Resolution {
+    pub(super) fn receiver(&self, position: ScopePosition, steps: &[ChainStep]) -> Resolution {
         let mut holder: Option<Resolution> = None;
         for &step in steps {
-            let answer = match &holder {
-                None => self.lookup(place, step),
+            let resolution = match &holder {
+                None => self.lookup(position, step),
                 Some(holder) => self.member_of(holder, step),
             };
-            holder = Some(match answer {
-                Resolution::Missing => self.unseen(place, holder.as_ref(), step),
-                answer => self.as_receiver(&answer, step.is_called),
+            holder = Some(match resolution {
+                Resolution::Missing => self.unseen(position, holder.as_ref(), step),
+                resolution => self.as_receiver(&resolution, step.is_called),
             });
         }
         holder.unwrap_or_default()
@@ -33,24 +33,25 @@ impl Resolver<'_> {
     /// What a part of a chain may be although no definition of it was seen.
     fn unseen(
         &self,
-        place: ScopePosition,
+        position: ScopePosition,
         holder: Option<&Resolution>,
         step: ChainStep,
     ) -> Resolution {
-        let (dialect, name) = (place.file.dialect(), step.name);
+        let dialect = position.file.dialect();
+        let name = step.name;
         if dialect.modules == Modules::Cargo && holder.is_none() {
-            return self.rust_crate(name).map_or(Resolution::Unknown, |it| {
-                Resolution::Found(vec![ResolvedValue::Module(it)])
+            return self.rust_crate(name).map_or(Resolution::Unknown, |root| {
+                Resolution::Found(vec![ResolvedValue::Module(root)])
             });
         }
-        if let Some(class) = self.only_class_named(place, name).filter(|_| holder.is_none()) {
+        if let Some(class) = self.only_class_named(position, name).filter(|_| holder.is_none()) {
             return self.as_receiver(
                 &Resolution::Found(vec![ResolvedValue::Named(class)]),
                 step.is_called,
             );
         }
-        let is_object =
-            holder.is_some_and(|it| matches!(it.values(), [ResolvedValue::Instance(_), ..]));
+        let is_object = holder
+            .is_some_and(|holder| matches!(holder.values(), [ResolvedValue::Instance(_), ..]));
         let is_data = is_object
             || name.starts_with(['$', '@'])
             || (!is_constant(name) && (step.is_called || dialect.has(LanguageFeature::BareCalls)));
@@ -59,7 +60,7 @@ impl Resolver<'_> {
             return if is_ours { Resolution::Untyped } else { Resolution::Unknown };
         }
         let outer = holder.map_or_else(
-            || place.namespaces(),
+            || position.namespaces(),
             |holder| {
                 let paths = holder.values().iter().filter_map(|value| match value {
                     ResolvedValue::Namespace(_, path) => Some(path.clone()),
@@ -73,7 +74,7 @@ impl Resolver<'_> {
                 .into_iter()
                 .map(|path| {
                     ResolvedValue::Namespace(
-                        Arc::clone(place.file),
+                        Arc::clone(position.file),
                         [path, vec![name.to_owned()]].concat(),
                     )
                 })
@@ -83,8 +84,8 @@ impl Resolver<'_> {
 
     /// Where another file can bring a namespace into view, as Ruby's top-level `include` does, a
     /// name that nothing here defines is taken for the repository's one class of that name.
-    fn only_class_named(&self, place: ScopePosition, name: &str) -> Option<Symbol> {
-        let dialect = place.file.dialect();
+    fn only_class_named(&self, position: ScopePosition, name: &str) -> Option<Symbol> {
+        let dialect = position.file.dialect();
         if !is_constant(name)
             || !(dialect.has(LanguageFeature::BareCalls)
                 || dialect.has(LanguageFeature::HiddenImports))
@@ -92,43 +93,47 @@ impl Resolver<'_> {
             return None;
         }
         let mut classes = self.definitions(dialect, name, &self.namesakes(dialect, name));
-        classes.retain(|it| it.kind().is_class() && !it.is_local());
+        classes.retain(|symbol| symbol.kind().is_class() && !symbol.is_local());
         let first = classes.first()?.qualified_name();
-        classes.iter().all(|it| it.qualified_name() == first).then(|| classes[0].clone())
+        classes.iter().all(|class| class.qualified_name() == first).then(|| classes[0].clone())
     }
 
     /// Turns variables and calls into objects of their classes.
-    pub(super) fn as_receiver(&self, answer: &Resolution, is_called: bool) -> Resolution {
-        let Resolution::Found(values) = answer else { return answer.clone() };
+    pub(super) fn as_receiver(&self, resolution: &Resolution, is_called: bool) -> Resolution {
+        let Resolution::Found(values) = resolution else { return resolution.clone() };
         let symbols: Vec<_> = values.iter().filter_map(ResolvedValue::symbol).collect();
-        if let Some(holder) =
-            symbols.iter().find(|it| it.kind().is_class() || it.kind() == DefinitionKind::Namespace)
+        if let Some(holder) = symbols
+            .iter()
+            .find(|symbol| symbol.kind().is_class() || symbol.kind() == DefinitionKind::Namespace)
         {
             let value = if is_called { ResolvedValue::Instance } else { ResolvedValue::Named };
             return Resolution::Found(vec![value((*holder).clone())]);
         }
-        match (values.as_slice(), symbols.iter().find(|it| declared_type(it).is_some())) {
-            ([ResolvedValue::Module(_)], _) if is_called => self
-                .as_receiver(&self.member_of(answer, plain("=")).or(|| Resolution::Unknown), true),
+        match (values.as_slice(), symbols.iter().find(|symbol| declared_type(symbol).is_some())) {
+            ([ResolvedValue::Module(_)], _) if is_called => self.as_receiver(
+                &self.member_of(resolution, plain("=")).or(|| Resolution::Unknown),
+                true,
+            ),
             ([ResolvedValue::Instance(_), ..], _) if is_called => Resolution::Untyped,
-            _ if symbols.is_empty() => answer.clone(),
+            _ if symbols.is_empty() => resolution.clone(),
             (_, Some(declared)) => self.object(declared, is_called),
             _ => {
-                let is_set = |it: &&&Symbol| {
-                    !it.definition()
+                let is_set = |symbol: &&&Symbol| {
+                    !symbol
+                        .definition()
                         .value
                         .as_ref()
-                        .is_some_and(|value| chain::is_nothing(it.file.code(value)))
+                        .is_some_and(|value| chain::is_nothing(symbol.file.code(value)))
                 };
                 let mut objects =
-                    symbols.iter().filter(is_set).map(|it| self.object(it, is_called));
+                    symbols.iter().filter(is_set).map(|symbol| self.object(symbol, is_called));
                 let first = objects.next().unwrap_or(Resolution::Untyped);
-                let class = |answer: &Resolution| match answer.values() {
+                let class = |resolution: &Resolution| match resolution.values() {
                     [ResolvedValue::Instance(class)] => Some(class.key()),
                     _ => None,
                 };
                 let agree =
-                    class(&first).is_none() || objects.all(|it| class(&it) == class(&first));
+                    class(&first).is_none() || objects.all(|other| class(&other) == class(&first));
                 if agree { first } else { Resolution::Untyped }
             }
         }
@@ -136,7 +141,8 @@ impl Resolver<'_> {
 
     /// What a variable holds, or a function returns.
     fn object(&self, symbol: &Symbol, is_called: bool) -> Resolution {
-        let (file, definition) = (&symbol.file, symbol.definition());
+        let file = &symbol.file;
+        let definition = symbol.definition();
         if let Some(source) = &definition.source {
             let is_namespace =
                 file.dialect().has_namespaces() && source.module.is_none() && !is_called;
@@ -153,10 +159,10 @@ impl Resolver<'_> {
             definition.signature.is_none() || file.dialect().has(LanguageFeature::BareCalls);
         let gives_value =
             if definition.kind.is_function() { is_called || is_property } else { !is_called };
-        let study = || match (declared_type(symbol), &definition.value) {
+        let resolve = || match (declared_type(symbol), &definition.value) {
             (Some(steps), _) => {
-                let place = ScopePosition::at(file, definition.name_range.start);
-                match self.type_named(place, &steps).values() {
+                let position = ScopePosition::at(file, definition.name_range.start);
+                match self.type_named(position, &steps).values() {
                     [
                         ResolvedValue::Named(class)
                         | ResolvedValue::Bound(class)
@@ -179,18 +185,21 @@ impl Resolver<'_> {
             }
             _ => Resolution::Untyped,
         };
-        gives_value.then(|| self.entering(symbol, study)).flatten().unwrap_or(Resolution::Untyped)
+        gives_value.then(|| self.entering(symbol, resolve)).flatten().unwrap_or(Resolution::Untyped)
     }
 
-    /// A module whose one export is a class stands for that class.
-    pub(super) fn type_named(&self, place: ScopePosition, steps: &[ChainStep]) -> Resolution {
-        let mut answer = self.chain(place, steps);
-        if let [ResolvedValue::Module(_)] = answer.values() {
-            answer = self.member_of(&answer, plain("="));
+    /// What the name of a type stands for. A module whose one export is a class stands for that
+    /// class.
+    pub(super) fn type_named(&self, position: ScopePosition, steps: &[ChainStep]) -> Resolution {
+        let mut resolution = self.chain(position, steps);
+        if let [ResolvedValue::Module(_)] = resolution.values() {
+            resolution = self.member_of(&resolution, plain("="));
         }
-        let class =
-            answer.values().iter().find(|it| it.symbol().is_some_and(|it| it.kind().is_class()));
-        class.cloned().map_or(answer, |class| Resolution::Found(vec![class]))
+        let class = resolution
+            .values()
+            .iter()
+            .find(|value| value.symbol().is_some_and(|symbol| symbol.kind().is_class()));
+        class.cloned().map_or(resolution, |class| Resolution::Found(vec![class]))
     }
 }
 

@@ -10,29 +10,32 @@ use base::text::Text;
 use repo::{FileChange, diff};
 use syntax::Definition;
 
-type Identities = HashMap<DefinitionKey, Vec<usize>>;
+/// The indices of an outline's definitions, with overloads under one key.
+type DefinitionsByKey = HashMap<DefinitionKey, Vec<usize>>;
 /// Where a definition stands, and its code without its name.
 type Shape = (DefinitionKey, String);
 
+/// Pairs the definitions that a file lost with those that it gained.
 pub struct RenameDetector<'a> {
     file: &'a FileChange,
     old: &'a FileVersion,
     new: &'a FileVersion,
-    before: &'a Identities,
+    before: &'a DefinitionsByKey,
     removed: HashMap<Shape, Vec<usize>>,
     added: HashMap<Shape, Vec<usize>>,
 }
 
 impl<'a> RenameDetector<'a> {
+    /// Groups the definitions that only one of the two versions has by their shape.
     pub fn new(
         file: &'a FileChange,
-        (old, before): (&'a FileVersion, &'a Identities),
-        (new, after): (&'a FileVersion, &Identities),
+        (old, before): (&'a FileVersion, &'a DefinitionsByKey),
+        (new, after): (&'a FileVersion, &DefinitionsByKey),
     ) -> Self {
-        let only_in = |side: &FileVersion, own: &Identities, other: &Identities| {
+        let only_in = |version: &FileVersion, own: &DefinitionsByKey, other: &DefinitionsByKey| {
             let mut by_shape = HashMap::<_, Vec<_>>::new();
-            for (identity, all) in own.iter().filter(|(it, _)| !other.contains_key(it)) {
-                by_shape.entry(shape(side, identity, all)).or_default().push(all[0]);
+            for (key, all) in own.iter().filter(|(key, _)| !other.contains_key(key)) {
+                by_shape.entry(shape(version, key, all)).or_default().push(all[0]);
             }
             by_shape
         };
@@ -47,23 +50,27 @@ impl<'a> RenameDetector<'a> {
     }
 
     /// The one new definition that is the old one under another name.
-    pub fn of(&self, identity: &DefinitionKey, was: &Definition) -> Option<&'a Definition> {
-        let shape = shape(self.old, identity, &self.before[identity]);
-        let twins = self.removed.get(&shape).map_or(0, Vec::len);
-        let heir = match self.added.get(&shape).map(Vec::as_slice) {
-            Some(&[only]) if twins == 1 => Some(&self.new.outline.definitions[only])
-                .filter(|heir| self.is_telling(was) || are_alike(&was.name, &heir.name)),
+    pub fn of(&self, key: &DefinitionKey, was: &Definition) -> Option<&'a Definition> {
+        let shape = shape(self.old, key, &self.before[key]);
+        let same_shape = self.removed.get(&shape).map_or(0, Vec::len);
+        let successor = match self.added.get(&shape).map(Vec::as_slice) {
+            Some(&[only]) if same_shape == 1 => {
+                Some(&self.new.outline.definitions[only]).filter(|successor| {
+                    self.is_distinctive(was) || are_alike(&was.name, &successor.name)
+                })
+            }
             Some(_) => None,
-            None => self.edited_heir(identity, was),
+            None => self.edited_successor(key, was),
         };
-        let is_new = |heir: &Definition| {
-            self.file.is_added(self.new.parsed.text.line_of(heir.name_range.start))
+        let is_new = |successor: &Definition| {
+            self.file.is_added(self.new.parsed.text.line_of(successor.name_range.start))
         };
-        heir.filter(|heir| heir.kind == was.kind && is_new(heir))
+        successor.filter(|successor| successor.kind == was.kind && is_new(successor))
     }
 
-    /// Two constants, enum members or empty classes can read alike and mean different things.
-    fn is_telling(&self, definition: &Definition) -> bool {
+    /// Whether a definition has enough code to be recognised by. Two constants, enum members or
+    /// empty classes can read alike and mean different things.
+    fn is_distinctive(&self, definition: &Definition) -> bool {
         let text = &self.old.parsed.text;
         let code = &text.as_str()[definition.range.clone()];
         text.lines_of(&definition.range).len() > 2
@@ -71,34 +78,40 @@ impl<'a> RenameDetector<'a> {
             || code.contains("=>")
     }
 
-    /// The new sibling that takes the same calls and has kept three quarters of the old one's lines.
-    fn edited_heir(&self, identity: &DefinitionKey, was: &Definition) -> Option<&'a Definition> {
+    /// The new sibling that takes the same calls and has kept three quarters of the old one's
+    /// lines.
+    fn edited_successor(&self, key: &DefinitionKey, was: &Definition) -> Option<&'a Definition> {
         let FileVersion { outline, parsed, .. } = self.new;
         let lines = self.old.parsed.text.lines_of(&was.range);
-        let kept: Vec<_> =
-            lines.clone().filter_map(|it| diff::follow_line(&self.file.hunks, it).ok()).collect();
+        let kept: Vec<_> = lines
+            .clone()
+            .filter_map(|line| diff::follow_line(&self.file.hunks, line).ok())
+            .collect();
         let inside = parsed.text.code_near(*kept.get(kept.len() / 2)?)?.start;
         let is_new_sibling = |&scope: &usize| {
             let names = qualified(outline, &parsed.text, Some(scope));
-            names.split_last().map(|it| it.1) == identity.0.split_last().map(|it| it.1)
-                && !self.before.contains_key(&(names, identity.1))
+            names.split_last().map(|split| split.1) == key.0.split_last().map(|split| split.1)
+                && !self.before.contains_key(&(names, key.1))
         };
         let scope = outline.outwards(outline.scope_at(inside)).filter(is_new_sibling).last()?;
         let scope = &outline.definitions[scope];
-        let mut namesakes = outline.named(&scope.name).iter().map(|&it| &outline.definitions[it]);
+        let mut namesakes =
+            outline.named(&scope.name).iter().map(|&index| &outline.definitions[index]);
         // An export and what it exports share their code.
-        let heir = namesakes.find(|it| it.kind == was.kind && it.name_range == scope.name_range)?;
-        let own = parsed.text.lines_of(&heir.range);
+        let successor = namesakes.find(|namesake| {
+            namesake.kind == was.kind && namesake.name_range == scope.name_range
+        })?;
+        let own = parsed.text.lines_of(&successor.range);
         let shared = kept.iter().filter(|line| own.contains(line)).count();
-        (was.signature == heir.signature && shared * 4 >= lines.len().max(own.len()) * 3)
-            .then_some(heir)
+        (was.signature == successor.signature && shared * 4 >= lines.len().max(own.len()) * 3)
+            .then_some(successor)
     }
 }
 
-fn shape(side: &FileVersion, (names, is_apart): &DefinitionKey, overloads: &[usize]) -> Shape {
+fn shape(version: &FileVersion, (names, is_apart): &DefinitionKey, overloads: &[usize]) -> Shape {
     let parts = overloads.iter().map(|&index| {
-        let Definition { name, range, .. } = &side.outline.definitions[index];
-        let code = &side.parsed.text.as_str()[range.clone()];
+        let Definition { name, range, .. } = &version.outline.definitions[index];
+        let code = &version.parsed.text.as_str()[range.clone()];
         let names = occurrences(code, name).map(|at| (at..at + name.len(), ""));
         Text::new(code).edited(names).as_str().split_whitespace().collect::<String>()
     });
@@ -115,7 +128,7 @@ fn are_alike(a: &str, b: &str) -> bool {
         spaced
             .collect::<String>()
             .split('_')
-            .filter(|it| !it.is_empty())
+            .filter(|word| !word.is_empty())
             .map(str::to_owned)
             .collect::<BTreeSet<_>>()
     };

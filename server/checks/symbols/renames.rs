@@ -13,28 +13,32 @@ use base::path::RepoPath;
 use syntax::{DefinitionKind, Reference};
 
 impl UseClassifier<'_> {
+    /// The edit that gives a reference the new name, if it then leads to the definition.
     pub(super) fn renamed_reference(
         &self,
         file: &Arc<OutlinedFile>,
         reference: &Reference,
-        shift: &DefinitionChange,
+        change: &DefinitionChange,
     ) -> Option<Edit> {
-        let answer = self.after.reference(file, reference, new_name(shift)?);
-        renamed(file, &reference.range, shift)
-            .filter(|_| leads_to(&answer, shift) && !reference.is_shorthand)
+        let resolution = self.after.reference(file, reference, new_name(change)?);
+        renamed(file, &reference.range, change)
+            .filter(|_| leads_to(&resolution, change) && !reference.is_shorthand)
     }
 
-    /// An import without an alias takes the file's own uses along.
+    /// The edits that give an import the new name. One without an alias takes the file's own uses
+    /// along.
     pub(super) fn renamed_import(
         &self,
         import: &Symbol,
-        shift: &DefinitionChange,
+        change: &DefinitionChange,
     ) -> Option<Vec<Edit>> {
-        let (file, definition, name) = (&import.file, import.definition(), new_name(shift)?);
+        let file = &import.file;
+        let definition = import.definition();
+        let name = new_name(change)?;
         let source = definition
             .source
             .as_ref()
-            .filter(|_| leads_to(&self.after.import(import, name), shift))?;
+            .filter(|_| leads_to(&self.after.import(import, name), change))?;
         // Other files know a re-export by the old name, so it keeps that.
         let is_shared = definition.kind == DefinitionKind::Export
             || file.path.file_name().starts_with("__init__.");
@@ -49,28 +53,32 @@ impl UseClassifier<'_> {
         if definition.name_range == source.path_range {
             let is_quoted = |at: usize| file.text.as_str()[..at].ends_with(['"', '\'']);
             // The new name must not hide a global or a built-in that the file uses.
-            let is_used = file
-                .outline
-                .references
-                .iter()
-                .any(|it| it.receiver.is_empty() && file.code(&it.range) == name);
+            let is_used = file.outline.references.iter().any(|reference| {
+                reference.receiver.is_empty() && file.code(&reference.range) == name
+            });
             if is_used
                 || file.named(name).next().is_some()
                 || occurrences(file.text.as_str(), &definition.name).any(is_quoted)
             {
                 return None;
             }
-            for reference in
-                file.outline.references.iter().filter(|it| file.code(&it.range) == definition.name)
+            for reference in file
+                .outline
+                .references
+                .iter()
+                .filter(|reference| file.code(&reference.range) == definition.name)
             {
-                let answer = self.after.reference(file, reference, &definition.name);
-                if answer
+                let resolution = self.after.reference(file, reference, &definition.name);
+                if resolution
                     .values()
                     .iter()
                     .filter_map(ResolvedValue::symbol)
-                    .any(|it| it.key() == import.key())
+                    .any(|symbol| symbol.key() == import.key())
                 {
-                    ranges.push((!reference.is_shorthand).then(|| reference.range.clone())?);
+                    if reference.is_shorthand {
+                        return None;
+                    }
+                    ranges.push(reference.range.clone());
                 }
             }
         }
@@ -79,15 +87,18 @@ impl UseClassifier<'_> {
         ranges.iter().map(|range| edit(file, range, name)).collect()
     }
 
+    /// The edit that points an import at a module which was at `was` and is at `now`.
     pub(super) fn respelled_import(
         &self,
         import: &Symbol,
         was: &RepoPath,
         now: &RepoPath,
     ) -> Option<Edit> {
-        let (file, definition) = (&import.file, import.definition());
+        let file = &import.file;
+        let definition = import.definition();
         let source = definition.source.as_ref()?;
-        let (specifier, written) = (source.module.as_deref()?, file.code(&source.module_range));
+        let specifier = source.module.as_deref()?;
+        let written = file.code(&source.module_range);
         let new = respelled(file, specifier, was, now)
             .filter(|new| self.after.module(file, new).as_ref() == Some(now))?;
         // After `import a.b`, the file goes on to use the module by that same name.
@@ -100,30 +111,31 @@ impl UseClassifier<'_> {
     }
 }
 
+/// The edit that puts the definition's new name in a range. It does not check where that leads.
 pub fn renamed(
     file: &OutlinedFile,
     range: &Range<usize>,
-    shift: &DefinitionChange,
+    change: &DefinitionChange,
 ) -> Option<Edit> {
-    edit(file, range, new_name(shift)?)
+    edit(file, range, new_name(change)?)
 }
 
-fn new_name(shift: &DefinitionChange) -> Option<&str> {
-    match &shift.fate {
+fn new_name(change: &DefinitionChange) -> Option<&str> {
+    match &change.fate {
         ChangeKind::Renamed(name) => Some(name),
-        ChangeKind::ModuleGone(Some(path)) if folder_of(path) == folder_of(&shift.old_path) => {
+        ChangeKind::ModuleGone(Some(path)) if folder_of(path) == folder_of(&change.old_path) => {
             Some(module_name(path.as_str()))
         }
         _ => None,
     }
 }
 
-fn leads_to(answer: &Resolution, shift: &DefinitionChange) -> bool {
-    answer.values().iter().any(|value| match value {
-        ResolvedValue::Module(path) => *path == shift.site.path,
+fn leads_to(resolution: &Resolution, change: &DefinitionChange) -> bool {
+    resolution.values().iter().any(|value| match value {
+        ResolvedValue::Module(path) => *path == change.site.path,
         value => value.symbol().is_some_and(|symbol| {
-            symbol.file.path == shift.site.path
-                && (symbol.kind() == shift.was.kind || shift.was.kind >= DefinitionKind::Import)
+            symbol.file.path == change.site.path
+                && (symbol.kind() == change.was.kind || change.was.kind >= DefinitionKind::Import)
         }),
     })
 }

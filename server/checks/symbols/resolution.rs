@@ -7,8 +7,10 @@ use base::path::RepoPath;
 use syntax::DefinitionKind;
 use syntax::chain::ChainStep;
 
+/// The result of looking up a name.
 #[derive(Clone, Default)]
 pub enum Resolution {
+    /// It stands for these values, of which overloads make several.
     Found(Vec<ResolvedValue>),
     /// It is certainly not there.
     Missing,
@@ -19,28 +21,34 @@ pub enum Resolution {
     Unknown,
 }
 
+/// Something that a name or an expression stands for.
 #[derive(Clone)]
 pub enum ResolvedValue {
     /// A file, or a folder that stands for a package.
     Module(RepoPath),
-    /// With the file that names it, whose language says where to look.
+    /// A namespace's path, with the file that names it, whose language says where to look.
     Namespace(Arc<OutlinedFile>, Vec<String>),
+    /// A definition that was reached without an object.
     Named(Symbol),
     /// A member that was reached through an object.
     Bound(Symbol),
     /// An object of this class.
     Instance(Symbol),
-    /// The same, seen as its superclass.
+    /// An object of this class, seen as its superclass.
     Parent(Symbol),
 }
 
+/// The scope from which a name is looked up.
 #[derive(Clone, Copy)]
 pub struct ScopePosition<'a> {
+    /// The file that holds the scope.
     pub file: &'a Arc<OutlinedFile>,
+    /// The scope's index in the outline, or `None` for the top of the file.
     pub scope: Option<usize>,
 }
 
 impl<'a> ScopePosition<'a> {
+    /// The innermost scope around an offset.
     pub fn at(file: &'a Arc<OutlinedFile>, offset: usize) -> Self {
         Self { file, scope: file.outline.scope_at(offset) }
     }
@@ -60,10 +68,12 @@ impl<'a> ScopePosition<'a> {
 }
 
 impl Resolution {
+    /// `Found` with these values, or `Missing` if there are none.
     pub fn of(values: Vec<ResolvedValue>) -> Self {
         if values.is_empty() { Self::Missing } else { Self::Found(values) }
     }
 
+    /// The values that were found, if any.
     pub fn values(&self) -> &[ResolvedValue] {
         match self {
             Self::Found(values) => values,
@@ -71,7 +81,8 @@ impl Resolution {
         }
     }
 
-    /// The first that finds something. Failing that, any doubt outweighs `Missing`.
+    /// The first of two resolutions that finds something. Failing that, any doubt outweighs
+    /// `Missing`.
     pub fn or(self, other: impl FnOnce() -> Self) -> Self {
         if matches!(self, Self::Found(_)) {
             return self;
@@ -84,6 +95,7 @@ impl Resolution {
 }
 
 impl ResolvedValue {
+    /// The definition that the value is, unless it is a module, a namespace's path or an object.
     pub fn symbol(&self) -> Option<&Symbol> {
         match self {
             Self::Named(symbol) | Self::Bound(symbol) => Some(symbol),
@@ -92,10 +104,12 @@ impl ResolvedValue {
     }
 }
 
+/// A step that names something without calling it.
 pub fn plain(name: &str) -> ChainStep<'_> {
     ChainStep { name, is_called: false }
 }
 
+/// Whether a name starts with a capital, as those of classes and constants do.
 pub fn is_constant(name: &str) -> bool {
     name.starts_with(char::is_uppercase)
 }

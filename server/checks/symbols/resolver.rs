@@ -20,39 +20,51 @@ use syntax::{Dialect, Language};
 /// Namesakes of a class's file that are worth parsing to find the class.
 const MOST_NAMESAKES: usize = 20;
 
+/// The files and outlines that the resolvers of the old and the new code share.
 pub struct ParseCache {
+    /// The code after the change.
     pub snapshot: Snapshot,
+    /// The handle through which blocking code waits for reads.
     pub runtime: Handle,
+    /// The files that were already outlined.
     pub outlines: Outlines,
-    /// In order.
+    /// All files of the snapshot, sorted.
     pub paths: Vec<RepoPath>,
 }
 
+/// Works out what names stand for in one version of the repository.
 pub struct Resolver<'a> {
-    pub shelf: &'a ParseCache,
+    /// What it shares with the resolver of the other version.
+    pub cache: &'a ParseCache,
     /// What differs from the snapshot. `None` is a file that does not exist.
     overlay: HashMap<RepoPath, Option<Arc<Text>>>,
     by_stem: OnceCell<HashMap<String, Vec<RepoPath>>>,
-    focus: ParseFilter,
+    filter: ParseFilter,
     files: RefCell<HashMap<RepoPath, Option<Arc<OutlinedFile>>>>,
     /// The files that hold a name under study. With no index, they stand for the whole repository.
     searched: Vec<Arc<OutlinedFile>>,
+    /// The JSON manifests and configurations that were read. `None` is one that does not parse.
     pub(super) documents: RefCell<HashMap<RepoPath, Option<Rc<serde_json::Value>>>>,
+    /// The `package.json` of each package in the repository, by the package's name.
     pub(super) packages: OnceCell<HashMap<String, RepoPath>>,
+    /// The modules that were found, by importing file and specifier.
     pub(super) imports: RefCell<HashMap<(RepoPath, String), Option<RepoPath>>>,
+    /// The direct bases of each class, by its [`Symbol::key`].
     pub(super) bases: RefCell<HashMap<(usize, usize), Bases>>,
     /// The definitions being followed, so that a circle ends.
     pub(super) trail: RefCell<Vec<(usize, usize)>>,
+    /// How many more definitions the current lookup may enter.
     pub(super) steps_left: Cell<usize>,
 }
 
 impl<'a> Resolver<'a> {
-    pub fn after(shelf: &'a ParseCache) -> Self {
+    /// A resolver for the snapshot as it is.
+    pub fn after(cache: &'a ParseCache) -> Self {
         Self {
-            shelf,
+            cache,
             overlay: HashMap::new(),
             by_stem: OnceCell::new(),
-            focus: ParseFilter::default(),
+            filter: ParseFilter::default(),
             files: RefCell::default(),
             searched: Vec::new(),
             documents: RefCell::default(),
@@ -64,36 +76,42 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    /// `empty` are the empty files that came or went, which can make or unmake a package.
-    pub fn before(shelf: &'a ParseCache, changed: &[FileChange], empty: &[RepoPath]) -> Self {
-        let mut overlay: HashMap<_, _> = changed.iter().map(|it| (it.path.clone(), None)).collect();
+    /// A resolver for the code before the change. `empty` are the empty files that came or went,
+    /// which can make or unmake a package.
+    pub fn before(cache: &'a ParseCache, changed: &[FileChange], empty: &[RepoPath]) -> Self {
+        let mut overlay: HashMap<_, _> =
+            changed.iter().map(|file| (file.path.clone(), None)).collect();
         overlay.extend(changed.iter().map(|file| (old_path(file).clone(), file.old.clone())));
         for path in empty {
-            let is_gone = shelf.paths.binary_search(path).is_err();
+            let is_gone = cache.paths.binary_search(path).is_err();
             overlay.insert(path.clone(), is_gone.then(|| Arc::new(Text::new(""))));
         }
-        Self { overlay, ..Self::after(shelf) }
+        Self { overlay, ..Self::after(cache) }
     }
 
+    /// Whether a file exists in this version.
     pub fn has(&self, path: &RepoPath) -> bool {
         match self.overlay.get(path) {
             Some(text) => text.is_some(),
-            None => self.shelf.paths.binary_search(path).is_ok(),
+            None => self.cache.paths.binary_search(path).is_ok(),
         }
     }
 
+    /// Whether any file lies below a folder in this version.
     pub fn has_folder(&self, folder: &str) -> bool {
         let prefix = format!("{folder}/");
-        let first = self.shelf.paths.partition_point(|path| path.as_str() < prefix.as_str());
+        let first = self.cache.paths.partition_point(|path| path.as_str() < prefix.as_str());
         let listed =
-            self.shelf.paths[first..].iter().take_while(|it| it.as_str().starts_with(&prefix));
-        listed.chain(self.overlay.keys()).any(|it| it.as_str().starts_with(&prefix) && self.has(it))
+            self.cache.paths[first..].iter().take_while(|path| path.as_str().starts_with(&prefix));
+        listed
+            .chain(self.overlay.keys())
+            .any(|path| path.as_str().starts_with(&prefix) && self.has(path))
     }
 
     /// The files whose names, up to the first dot, are this one in any case or spelling.
     pub fn with_stem(&self, name: &str) -> &[RepoPath] {
         let by_stem = self.by_stem.get_or_init(|| {
-            let listed = self.shelf.paths.iter().filter(|path| !self.overlay.contains_key(path));
+            let listed = self.cache.paths.iter().filter(|path| !self.overlay.contains_key(path));
             let mut by_stem = HashMap::<_, Vec<_>>::new();
             for path in listed.chain(self.overlay.keys().filter(|path| self.has(path))) {
                 by_stem.entry(stem(path.file_name())).or_default().push(path.clone());
@@ -106,9 +124,10 @@ impl<'a> Resolver<'a> {
         by_stem.get(&stem(name)).map_or(&[], Vec::as_slice)
     }
 
-    /// A file that cannot be read is one that nothing is known about.
+    /// The texts of these files, in order. One that cannot be read is `None`, and nothing is known
+    /// about it.
     pub fn texts(&self, paths: &[RepoPath]) -> Vec<Option<Arc<Text>>> {
-        let ParseCache { snapshot, runtime, .. } = self.shelf;
+        let ParseCache { snapshot, runtime, .. } = self.cache;
         let contents = runtime.block_on(snapshot.read_all(paths)).unwrap_or_default();
         let texts = paths.iter().enumerate().map(|(index, path)| match self.overlay.get(path) {
             Some(text) => text.clone(),
@@ -117,15 +136,20 @@ impl<'a> Resolver<'a> {
         texts.collect()
     }
 
+    /// The text of a file, if it exists and can be read.
     pub fn text(&self, path: &RepoPath) -> Option<Arc<Text>> {
-        self.has(path).then(|| self.texts(std::slice::from_ref(path)).pop()?)?
+        if !self.has(path) {
+            return None;
+        }
+        self.texts(std::slice::from_ref(path)).pop()?
     }
 
+    /// A file with its outline, if it exists and is in a known language.
     pub fn file(&self, path: &RepoPath) -> Option<Arc<OutlinedFile>> {
         self.files(std::slice::from_ref(path)).pop()
     }
 
-    /// Those of `paths` that exist and are in a known language.
+    /// Outlines, in parallel, those of `paths` that exist and are in a known language.
     pub fn files(&self, paths: &[RepoPath]) -> Vec<Arc<OutlinedFile>> {
         let is_new = |path: &&RepoPath| {
             !self.files.borrow().contains_key(path)
@@ -134,13 +158,14 @@ impl<'a> Resolver<'a> {
         };
         let unread: Vec<_> = paths.iter().filter(is_new).cloned().collect();
         if !unread.is_empty() {
-            let (outlines, focus) = (&self.shelf.outlines, &self.focus);
+            let outlines = &self.cache.outlines;
+            let filter = &self.filter;
             let texts = self.texts(&unread);
             let parsed = unread
                 .par_iter()
                 .zip(texts)
                 .with_max_len(1)
-                .map(|(path, text)| outlines.of(path, &text?, focus));
+                .map(|(path, text)| outlines.of(path, &text?, filter));
             let parsed: Vec<_> = parsed.collect();
             self.files.borrow_mut().extend(unread.into_iter().zip(parsed));
         }
@@ -148,16 +173,19 @@ impl<'a> Resolver<'a> {
         paths.iter().filter_map(|path| files.get(path)?.clone()).collect()
     }
 
-    pub fn focus_on(&mut self, focus: ParseFilter) {
-        self.focus = focus;
+    /// Sets which function bodies are parsed, and forgets the files that were outlined so far.
+    pub fn set_filter(&mut self, filter: ParseFilter) {
+        self.filter = filter;
         self.files.get_mut().clear();
     }
 
+    /// Outlines these files and makes them the ones in which definitions and uses are sought.
     pub fn set_searched(&mut self, paths: &[RepoPath]) {
         self.searched = self.files(paths);
         self.bases.get_mut().clear();
     }
 
+    /// The files that hold a name under study.
     pub fn searched(&self) -> &[Arc<OutlinedFile>] {
         &self.searched
     }
@@ -169,11 +197,14 @@ impl<'a> Resolver<'a> {
         name: &str,
         also: &[Arc<OutlinedFile>],
     ) -> Vec<Symbol> {
-        let is_searched =
-            |file: &Arc<OutlinedFile>| self.searched.iter().any(|it| Arc::ptr_eq(it, file));
+        let is_searched = |file: &Arc<OutlinedFile>| {
+            self.searched.iter().any(|searched| Arc::ptr_eq(searched, file))
+        };
         let files = self.searched.iter().chain(also.iter().filter(|file| !is_searched(file)));
-        let mut symbols: Vec<_> =
-            files.filter(|it| it.dialect() == dialect).flat_map(|it| it.named(name)).collect();
+        let mut symbols: Vec<_> = files
+            .filter(|file| file.dialect() == dialect)
+            .flat_map(|file| file.named(name))
+            .collect();
         symbols.sort_by(|a, b| (&a.file.path, a.key()).cmp(&(&b.file.path, b.key())));
         symbols.dedup_by_key(|symbol| symbol.key());
         symbols
@@ -182,11 +213,13 @@ impl<'a> Resolver<'a> {
     /// The files that convention would put a class of this name in.
     pub fn namesakes(&self, dialect: &Dialect, class: &str) -> Vec<Arc<OutlinedFile>> {
         let paths = self.with_stem(class).iter().filter(|_| class.starts_with(char::is_uppercase));
-        let paths = paths.filter(|path| Language::of(path).is_some_and(|it| it.dialect == dialect));
+        let paths = paths
+            .filter(|path| Language::of(path).is_some_and(|language| language.dialect == dialect));
         self.files(&paths.take(MOST_NAMESAKES).cloned().collect::<Vec<_>>())
     }
 }
 
+/// The path that a file had before the change.
 pub fn old_path(file: &FileChange) -> &RepoPath {
     file.renamed_from.as_ref().unwrap_or(&file.path)
 }

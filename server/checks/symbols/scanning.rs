@@ -18,33 +18,38 @@ const METHOD_STARTS: [&[u8]; 3] = [b"::", b"self.", b"this."];
 
 /// The files that hold each of `words`, in order, and which of those hold each of `extras`.
 pub fn scan(
-    shelf: &ParseCache,
+    cache: &ParseCache,
     dialects: &[&Dialect],
     words: &[&str],
     extras: &[&str],
 ) -> Result<FilesByName> {
-    let (wanted, extra) = (any_of(words)?, any_of(extras)?);
+    let wanted = any_of(words)?;
+    let extra = any_of(extras)?;
     let look = move |bytes: &[u8]| {
         let word =
             |range: &Range<usize>| String::from_utf8_lossy(&bytes[range.clone()]).into_owned();
         let mut found = BTreeSet::new();
         for range in whole_words(&wanted, bytes) {
-            let (before, after) = (&bytes[..range.start], &bytes[range.end..]);
+            let before = &bytes[..range.start];
+            let after = &bytes[range.end..];
             if after.starts_with(b"(") || METHOD_STARTS.iter().any(|start| before.ends_with(start))
             {
                 found.insert(as_method(&word(&range)));
             }
             found.insert(word(&range));
         }
-        found.first()?;
+        if found.is_empty() {
+            return None;
+        }
         found.extend(whole_words(&extra, bytes).map(|range| word(&range)));
         Some(found)
     };
-    let is_ours =
-        |path: &&RepoPath| Language::of(path).is_some_and(|it| dialects.contains(&it.dialect));
-    let paths = shelf.paths.iter().filter(is_ours).cloned().collect();
+    let is_ours = |path: &&RepoPath| {
+        Language::of(path).is_some_and(|language| dialects.contains(&language.dialect))
+    };
+    let paths = cache.paths.iter().filter(is_ours).cloned().collect();
     let mut holders = HashMap::<_, Vec<_>>::new();
-    for (path, words) in shelf.runtime.block_on(shelf.snapshot.scan(paths, look))? {
+    for (path, words) in cache.runtime.block_on(cache.snapshot.scan(paths, look))? {
         for word in words {
             holders.entry(word).or_default().push(path.clone());
         }
@@ -52,7 +57,8 @@ pub fn scan(
     Ok(holders)
 }
 
-/// Longer words come first, so that one which starts another does not hide it.
+/// A pattern that matches any of the words. Longer words come first, so that one which starts
+/// another does not hide it.
 pub fn any_of(words: &[&str]) -> Result<Regex> {
     let words: BTreeSet<_> =
         words.iter().map(|word| bare(word)).filter(|word| !word.is_empty()).collect();
@@ -61,15 +67,16 @@ pub fn any_of(words: &[&str]) -> Result<Regex> {
     Ok(RegexBuilder::new(&pattern).size_limit(usize::MAX).build()?)
 }
 
+/// The matches of a pattern that are whole words, outside lines of comment.
 pub fn whole_words(pattern: &Regex, bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let in_word =
         |at: usize| bytes.get(at).is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
-    let whole = pattern.find_iter(bytes).filter(move |it| {
-        !in_word(it.start().wrapping_sub(1))
-            && !in_word(it.end())
-            && !is_in_comment(&bytes[..it.start()])
+    let whole = pattern.find_iter(bytes).filter(move |found| {
+        !in_word(found.start().wrapping_sub(1))
+            && !in_word(found.end())
+            && !is_in_comment(&bytes[..found.start()])
     });
-    whole.map(|it| it.range())
+    whole.map(|found| found.range())
 }
 
 /// Whether the line that `before` ends in is all comment. Prose would make common words hits.
@@ -85,7 +92,7 @@ pub fn is_in_comment(before: &[u8]) -> bool {
     STARTS.iter().any(|start| line.starts_with(start))
 }
 
-/// Without the marks that some languages allow around a name, as in `empty?` and `#secret`.
+/// A name without the marks that some languages allow around it, as in `empty?` and `#secret`.
 pub fn bare(name: &str) -> &str {
     name.trim_matches(|c: char| !c.is_alphanumeric() && c != '_')
 }
@@ -95,6 +102,7 @@ pub fn as_method(word: &str) -> String {
     format!("{word}(")
 }
 
+/// Whether a scan found a word in a file.
 pub fn holds(holders: &FilesByName, word: &str, path: &RepoPath) -> bool {
     holders.get(word).is_some_and(|paths| paths.binary_search(path).is_ok())
 }

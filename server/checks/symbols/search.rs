@@ -28,39 +28,42 @@ const BYTES_FOR_EXAMPLES: usize = 1 << 20;
 /// An alias is a name or two; anything longer is a computation.
 const LONGEST_ALIAS: usize = 100;
 
-/// A shift and the names under which it may be used.
+/// A changed definition and the names under which it may be used.
 pub struct SearchTarget {
-    pub shift: Arc<DefinitionChange>,
-    /// As references spell them.
+    /// The definition, and what became of it.
+    pub change: Arc<DefinitionChange>,
+    /// Its name and aliases, as references spell them.
     pub names: BTreeSet<String>,
     /// Those that another file can use, which are searched for.
     words: BTreeSet<String>,
-    /// Every file that holds the name was parsed.
+    /// Whether every file that holds the name was parsed.
     pub is_complete: bool,
+    /// Whether something unseen may supply the name, once that has been worked out.
     pub may_still_exist: OnceCell<bool>,
 }
 
 impl SearchTarget {
-    pub fn new(shift: DefinitionChange) -> Self {
-        let dialect = shift.dialect;
-        let mut names = BTreeSet::from([shift.name.clone()]);
-        let word = match (&shift.class, shift.name.as_str()) {
-            (Some(class), _) if shift.is_constructor() => class,
-            (_, "default" | "=") => module_name(shift.old_path.as_str()),
+    /// A target with the definition's own names, and no aliases yet.
+    pub fn new(change: DefinitionChange) -> Self {
+        let dialect = change.dialect;
+        let mut names = BTreeSet::from([change.name.clone()]);
+        let word = match (&change.class, change.name.as_str()) {
+            (Some(class), _) if change.is_constructor() => class,
+            (_, "default" | "=") => module_name(change.old_path.as_str()),
             (_, name) => name,
         };
         names.insert(word.to_owned());
-        if shift.is_constructor() {
+        if change.is_constructor() {
             names.extend(
-                dialect.superclass.iter().chain(dialect.own_class).map(|it| (*it).to_owned()),
+                dialect.superclass.iter().chain(dialect.own_class).map(|word| (*word).to_owned()),
             );
-        } else if shift.fate == ChangeKind::Reshaped && dialect.has(LanguageFeature::BareCalls) {
-            names.extend(dialect.superclass.iter().map(|it| (*it).to_owned()));
+        } else if change.fate == ChangeKind::Reshaped && dialect.has(LanguageFeature::BareCalls) {
+            names.extend(dialect.superclass.iter().map(|word| (*word).to_owned()));
         }
         Self {
             words: BTreeSet::from([word.to_owned()]),
             names,
-            shift: Arc::new(shift),
+            change: Arc::new(change),
             is_complete: true,
             may_still_exist: OnceCell::new(),
         }
@@ -68,23 +71,24 @@ impl SearchTarget {
 
     /// A word that stands in nearly every file that uses the definition.
     fn context(&self) -> &str {
-        let shift = &self.shift;
+        let change = &self.change;
 
-        match &shift.class {
-            Some(class) if !shift.is_constructor() => class,
-            _ if self.is_known_by_folder() => shift.old_path.folders().next().unwrap_or_default(),
-            _ => module_name(shift.old_path.as_str()),
+        match &change.class {
+            Some(class) if !change.is_constructor() => class,
+            _ if self.is_known_by_folder() => change.old_path.folders().next().unwrap_or_default(),
+            _ => module_name(change.old_path.as_str()),
         }
     }
 
     /// Whether users outside its folder name that folder, as those inside need not.
     fn is_known_by_folder(&self) -> bool {
-        matches!(self.shift.fate, ChangeKind::ModuleGone(_)) || self.shift.dialect.has_namespaces()
+        matches!(self.change.fate, ChangeKind::ModuleGone(_))
+            || self.change.dialect.has_namespaces()
     }
 
     fn holders<'a>(&self, holders: &'a FilesByName) -> BTreeSet<&'a RepoPath> {
         let is_ours = |path: &&RepoPath| {
-            Language::of(path).is_some_and(|it| it.dialect == self.shift.dialect)
+            Language::of(path).is_some_and(|language| language.dialect == self.change.dialect)
         };
         self.words.iter().flat_map(|word| &holders[bare(word)]).filter(is_ours).collect()
     }
@@ -95,23 +99,24 @@ impl SearchTarget {
         mut paths: Vec<&'a RepoPath>,
         hits: &FilesByName,
     ) -> Vec<&'a RepoPath> {
-        let shift = &self.shift;
-        let is_member = shift.class.is_some() && !shift.is_constructor();
-        let is_rare = if is_member { shift.is_ours_alone() } else { shift.has_distinctive_name() };
+        let change = &self.change;
+        let is_member = change.class.is_some() && !change.is_constructor();
+        let is_rare =
+            if is_member { change.is_ours_alone() } else { change.has_distinctive_name() };
         if is_member
             && !is_rare
-            && shift.was.kind.is_function()
-            && !shift.dialect.has(LanguageFeature::BareCalls)
+            && change.was.kind.is_function()
+            && !change.dialect.has(LanguageFeature::BareCalls)
         {
-            paths.retain(|path| holds(hits, &as_method(bare(&shift.name)), path));
+            paths.retain(|path| holds(hits, &as_method(bare(&change.name)), path));
         }
         let is_near = |path: &RepoPath| {
-            let is_neighbour = path.folders().eq(shift.old_path.folders());
+            let is_neighbour = path.folders().eq(change.old_path.folders());
             (is_neighbour && !is_member && self.is_known_by_folder())
                 || holds(hits, bare(self.context()), path)
         };
         paths.sort_by_key(|path| !is_near(path));
-        let many = match shift.was.kind {
+        let many = match change.was.kind {
             DefinitionKind::Import => 0,
             _ if is_rare => MANY_FILES_IF_RARE,
             _ => MANY_FILES,
@@ -127,30 +132,34 @@ impl SearchTarget {
         paths
     }
 
-    /// Files that may show a use, its own first. With none worth parsing, it is followed no further.
+    /// Files that may show a use, its own first. With none worth parsing, it is followed no
+    /// further.
     fn examples<'a>(
         &mut self,
         all: BTreeSet<&'a RepoPath>,
         hits: &FilesByName,
     ) -> Vec<&'a RepoPath> {
         self.is_complete = false;
-        let Span { path: home, text, .. } = &self.shift.site;
+        let Span { path: home, text, .. } = &self.change.site;
         let is_common = all.len() > MANY_FILES_IF_RARE;
         let (mut paths, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|path| *path == home);
-        paths.retain(|_| self.names.iter().any(|it| text.as_str().matches(it).nth(1).is_some()));
+        paths
+            .retain(|_| self.names.iter().any(|name| text.as_str().matches(name).nth(1).is_some()));
         paths.extend(self.likely_users(others, hits));
         if is_common || paths.is_empty() {
-            (self.names, self.words, paths) = Default::default();
+            self.names.clear();
+            self.words.clear();
+            paths.clear();
         }
         paths
     }
 
     fn can_have_aliases(&self) -> bool {
-        let is_member = self.shift.class.is_some() && !self.shift.is_constructor();
-        !is_member && !matches!(self.shift.fate, ChangeKind::ModuleGone(_))
+        let is_member = self.change.class.is_some() && !self.change.is_constructor();
+        !is_member && !matches!(self.change.fate, ChangeKind::ModuleGone(_))
     }
 
-    /// Whether the file taught it anything.
+    /// Adds the aliases that a file gives the definition, and says whether any was new.
     fn learn_aliases(&mut self, file: &OutlinedFile) -> bool {
         let known = self.names.len() + self.words.len();
         for (index, definition) in file.outline.definitions.iter().enumerate() {
@@ -177,11 +186,11 @@ impl SearchTarget {
     fn leads_here(&self, file: &OutlinedFile, definition: &Definition) -> bool {
         let is_ours = |range: &std::ops::Range<usize>| {
             let may_be = range.len() <= LONGEST_ALIAS
-                && self.names.iter().any(|it| file.code(range).contains(it));
+                && self.names.iter().any(|name| file.code(range).contains(name));
             let steps = may_be.then(|| chain::of_type(file.code(range))).flatten();
             steps
-                .and_then(|it| it.last().copied())
-                .is_some_and(|it| !it.is_called && self.names.contains(it.name))
+                .and_then(|steps| steps.last().copied())
+                .is_some_and(|last| !last.is_called && self.names.contains(last.name))
         };
         if let Some(source) = &definition.source {
             return match (source.path.last().map(String::as_str), &source.module) {
@@ -190,47 +199,50 @@ impl SearchTarget {
             };
         }
         // A subclass without a constructor of its own is called with its base's arguments.
-        let is_heir = || {
-            let has_own = |it: &Definition| {
-                it.kind == DefinitionKind::Constructor && definition.range.contains(&it.range.start)
+        let is_subclass = || {
+            let has_own = |member: &Definition| {
+                member.kind == DefinitionKind::Constructor
+                    && definition.range.contains(&member.range.start)
             };
             definition.bases.iter().any(is_ours) && !file.outline.definitions.iter().any(has_own)
         };
-        definition.value.as_ref().is_some_and(is_ours) || (self.shift.is_constructor() && is_heir())
+        definition.value.as_ref().is_some_and(is_ours)
+            || (self.change.is_constructor() && is_subclass())
     }
 }
 
 /// The files to parse, at most `most` of them besides the changed ones, which come first.
 pub fn files_to_parse(
-    world: &mut Resolver,
-    quarries: &mut [SearchTarget],
+    resolver: &mut Resolver,
+    targets: &mut [SearchTarget],
     changed: &[RepoPath],
     most: usize,
 ) -> Result<Vec<RepoPath>> {
     let mut chosen = BTreeSet::new();
-    let (mut holders, mut bytes_left) = (FilesByName::new(), BYTES_FOR_EXAMPLES);
+    let mut holders = FilesByName::new();
+    let mut bytes_left = BYTES_FOR_EXAMPLES;
     for round in 0..=MOST_ROUNDS {
-        world.focus_on(focus(quarries)?);
+        resolver.set_filter(parse_filter(targets)?);
         // All at once, they are parsed in parallel.
-        world.files(&chosen.iter().cloned().collect::<Vec<_>>());
-        for quarry in quarries.iter_mut().filter(|it| it.can_have_aliases()) {
-            let home = (quarry.shift.dialect.naming == Naming::Exports)
-                .then(|| quarry.shift.site.path.clone());
-            let users = quarry.words.iter().filter_map(|word| holders.get(bare(word))).flatten();
+        resolver.files(&chosen.iter().cloned().collect::<Vec<_>>());
+        for target in targets.iter_mut().filter(|target| target.can_have_aliases()) {
+            let home = (target.change.dialect.naming == Naming::Exports)
+                .then(|| target.change.site.path.clone());
+            let users = target.words.iter().filter_map(|word| holders.get(bare(word))).flatten();
             let paths: Vec<_> =
                 users.filter(|path| chosen.contains(*path)).cloned().chain(home).collect();
-            let files = world.files(&paths);
-            while files.iter().filter(|file| quarry.learn_aliases(file)).count() > 0 {}
+            let files = resolver.files(&paths);
+            while files.iter().filter(|file| target.learn_aliases(file)).count() > 0 {}
         }
         let mut words: Vec<_> =
-            quarries.iter().flat_map(|it| &it.words).map(|it| bare(it)).collect();
+            targets.iter().flat_map(|target| &target.words).map(|word| bare(word)).collect();
         words.retain(|word| !holders.contains_key(*word));
         if words.is_empty() || round == MOST_ROUNDS {
             break;
         }
-        let contexts: Vec<_> = quarries.iter().map(SearchTarget::context).collect();
-        let dialects: Vec<_> = quarries.iter().map(|it| it.shift.dialect).collect();
-        let hits = scan(world.shelf, &dialects, &words, &contexts)?;
+        let contexts: Vec<_> = targets.iter().map(SearchTarget::context).collect();
+        let dialects: Vec<_> = targets.iter().map(|target| target.change.dialect).collect();
+        let hits = scan(resolver.cache, &dialects, &words, &contexts)?;
         holders.extend(
             words
                 .iter()
@@ -238,35 +250,36 @@ pub fn files_to_parse(
         );
 
         // Rare names go first, so that the common ones cannot crowd them out.
-        quarries.sort_by_cached_key(|it| {
-            it.words.iter().map(|word| holders[bare(word)].len()).sum::<usize>()
+        targets.sort_by_cached_key(|target| {
+            target.words.iter().map(|word| holders[bare(word)].len()).sum::<usize>()
         });
         let mut examples = BTreeSet::new();
-        for quarry in quarries.iter_mut() {
-            let all = quarry.holders(&holders);
-            tracing::trace!("{} is in {} files", quarry.shift.label(), all.len());
-            if quarry.shift.fate == ChangeKind::Edited {
+        for target in targets.iter_mut() {
+            let all = target.holders(&holders);
+            tracing::trace!("{} is in {} files", target.change.label(), all.len());
+            if target.change.fate == ChangeKind::Edited {
                 let room = most.saturating_sub(chosen.len() + examples.len());
                 let some =
-                    quarry.examples(all, &hits).into_iter().take(room.min(FILES_FOR_EXAMPLES));
+                    target.examples(all, &hits).into_iter().take(room.min(FILES_FOR_EXAMPLES));
                 examples.extend(some.filter(|path| !chosen.contains(*path)).cloned());
                 continue;
             }
             let (edited, others): (Vec<_>, Vec<_>) =
                 all.iter().copied().partition(|path| changed.contains(path));
             let room = (most + changed.len()).saturating_sub(chosen.len()).min(MOST_FILES_PER_NAME);
-            let likely = quarry.likely_users(others, &hits).into_iter().take(room);
+            let likely = target.likely_users(others, &hits).into_iter().take(room);
             chosen.extend(edited.into_iter().chain(likely).cloned());
-            quarry.is_complete = all.iter().all(|path| chosen.contains(*path));
+            target.is_complete = all.iter().all(|path| chosen.contains(*path));
         }
-        chosen.extend(smallest(world, examples.into_iter().collect(), &mut bytes_left));
+        chosen.extend(smallest(resolver, examples.into_iter().collect(), &mut bytes_left));
     }
     Ok(chosen.into_iter().collect())
 }
 
 /// As many of `paths` as fit in what is left.
-fn smallest(world: &Resolver, paths: Vec<RepoPath>, bytes_left: &mut usize) -> Vec<RepoPath> {
-    let sizes = world.texts(&paths).into_iter().map(|text| text.map_or(0, |it| it.as_str().len()));
+fn smallest(resolver: &Resolver, paths: Vec<RepoPath>, bytes_left: &mut usize) -> Vec<RepoPath> {
+    let sizes =
+        resolver.texts(&paths).into_iter().map(|text| text.map_or(0, |text| text.as_str().len()));
     let mut by_size: Vec<_> = sizes.zip(paths).collect();
     by_size.sort();
     let fitting = by_size.into_iter().map_while(|(size, path)| {
@@ -276,8 +289,9 @@ fn smallest(world: &Resolver, paths: Vec<RepoPath>, bytes_left: &mut usize) -> V
     fitting.collect()
 }
 
-pub fn focus(quarries: &[SearchTarget]) -> Result<ParseFilter> {
+/// A filter that keeps the functions which mention any of the targets.
+pub fn parse_filter(targets: &[SearchTarget]) -> Result<ParseFilter> {
     ParseFilter::on(
-        &quarries.iter().flat_map(|it| &it.names).map(String::as_str).collect::<Vec<_>>(),
+        &targets.iter().flat_map(|target| &target.names).map(String::as_str).collect::<Vec<_>>(),
     )
 }

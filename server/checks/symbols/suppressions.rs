@@ -29,120 +29,128 @@ const COMMON_FOLDERS: &[&str] =
     &["src", "lib", "app", "main", "java", "test", "tests", "packages", "utils"];
 
 impl UseClassifier<'_> {
-    pub(super) fn has_namesake(&self, quarry: &SearchTarget) -> bool {
-        !self.namesakes(quarry).is_empty()
+    /// Whether anything could still answer to the target's name after a dot.
+    pub(super) fn has_namesake(&self, target: &SearchTarget) -> bool {
+        !self.namesakes(target).is_empty()
     }
 
     /// Whatever could still answer to the name after a dot.
-    pub(super) fn namesakes(&self, quarry: &SearchTarget) -> Vec<Symbol> {
-        let mut all = self.after.definitions(quarry.shift.dialect, &quarry.shift.name, &[]);
-        all.retain(|it| {
-            it.class_name().is_some()
-                || !matches!(it.kind(), DefinitionKind::Variable | DefinitionKind::Import)
+    pub(super) fn namesakes(&self, target: &SearchTarget) -> Vec<Symbol> {
+        let mut all = self.after.definitions(target.change.dialect, &target.change.name, &[]);
+        all.retain(|symbol| {
+            symbol.class_name().is_some()
+                || !matches!(symbol.kind(), DefinitionKind::Variable | DefinitionKind::Import)
         });
-        all.retain(|it| {
-            it.kind() != DefinitionKind::Field
-                || !quarry.shift.dialect.has(LanguageFeature::FieldsApart)
+        all.retain(|symbol| {
+            symbol.kind() != DefinitionKind::Field
+                || !target.change.dialect.has(LanguageFeature::FieldsApart)
         });
         all
     }
 
     /// Whether something that cannot be seen may supply a lost name.
-    pub(super) fn may_still_exist(&self, quarry: &SearchTarget) -> bool {
-        *quarry.may_still_exist.get_or_init(|| {
-            let shift = &quarry.shift;
-            if matches!(shift.fate, ChangeKind::ModuleGone(_)) {
-                return self.has_become_a_dependency(shift);
+    pub(super) fn may_still_exist(&self, target: &SearchTarget) -> bool {
+        *target.may_still_exist.get_or_init(|| {
+            let change = &target.change;
+            if matches!(change.fate, ChangeKind::ModuleGone(_)) {
+                return self.has_become_a_dependency(change);
             }
             let was_conditional = self
                 .before
-                .file(&shift.old_path)
-                .is_some_and(|old| old.outline.is_excused(&shift.was.name_range));
+                .file(&change.old_path)
+                .is_some_and(|old| old.outline.is_excused(&change.was.name_range));
             was_conditional
-                || self.may_come_from_a_header(shift)
-                || self.gains_a_definer(shift)
-                || self.has_become_a_dependency(shift)
-                || self.changed.iter().any(|change| self.may_define(change, shift))
-                || (shift.class.is_some() && self.may_be_inherited(quarry))
+                || self.may_come_from_a_header(change)
+                || self.gains_a_definer(change)
+                || self.has_become_a_dependency(change)
+                || self.changed.iter().any(|file_change| self.may_define(file_change, change))
+                || (change.class.is_some() && self.may_be_inherited(target))
         })
     }
 
-    /// C projects often carry their own version of what some systems lack, and later drop it. Only
-    /// a change that renames a name, or drops uses of it too, shows that it was the project's own.
-    fn may_come_from_a_header(&self, shift: &DefinitionChange) -> bool {
-        let is_free = shift.dialect.has(LanguageFeature::SystemHeaders) && shift.class.is_none();
-        let includes_more = || self.changed.iter().any(|it| it.added_text().contains("include <"));
+    /// Whether a system header may supply a removed name. C projects often carry their own version
+    /// of what some systems lack, and later drop it. Only a change that renames a name, or drops
+    /// uses of it too, shows that it was the project's own.
+    fn may_come_from_a_header(&self, change: &DefinitionChange) -> bool {
+        let is_free = change.dialect.has(LanguageFeature::SystemHeaders) && change.class.is_none();
+        let includes_more = || {
+            self.changed.iter().any(|file_change| file_change.added_text().contains("include <"))
+        };
         is_free
-            && shift.fate == ChangeKind::Removed
-            && (!self.after.has(&shift.site.path) || includes_more() || !self.has_lost_uses(shift))
+            && change.fate == ChangeKind::Removed
+            && (!self.after.has(&change.site.path)
+                || includes_more()
+                || !self.has_lost_uses(change))
     }
 
-    fn gains_a_definer(&self, shift: &DefinitionChange) -> bool {
-        let home = self.changed.iter().find(|it| it.path == shift.site.path);
+    fn gains_a_definer(&self, change: &DefinitionChange) -> bool {
+        let home = self.changed.iter().find(|file_change| file_change.path == change.site.path);
         let added = home.map(FileChange::added_text).unwrap_or_default();
-        let defines =
-            |line: &str| {
-                shift.dialect.definers.iter().any(|it| {
-                    line.find(it).is_some_and(|at| !is_in_comment(&line.as_bytes()[..at]))
-                })
-            };
+        let defines = |line: &str| {
+            change.dialect.definers.iter().any(|definer| {
+                line.find(definer).is_some_and(|at| !is_in_comment(&line.as_bytes()[..at]))
+            })
+        };
         let is_global = home
-            .and_then(|it| it.new.as_ref())
-            .is_some_and(|it| it.as_str().contains(&format!("global {}", shift.name)));
-        shift.fate == ChangeKind::Removed && (is_global || added.lines().any(defines))
+            .and_then(|file_change| file_change.new.as_ref())
+            .is_some_and(|text| text.as_str().contains(&format!("global {}", change.name)));
+        change.fate == ChangeKind::Removed && (is_global || added.lines().any(defines))
     }
 
     /// Whether a script or a declaration file defines the name for all files.
-    pub(super) fn has_global_namesake(&self, quarry: &SearchTarget) -> bool {
-        let shift = &quarry.shift;
-        shift.dialect.naming == Naming::Exports
-            && self.after.definitions(shift.dialect, &shift.name, &[]).iter().any(|it| {
-                let is_module =
-                    it.file.outline.definitions.iter().any(|it| it.kind >= DefinitionKind::Import);
-                it.kind() < DefinitionKind::Import
-                    && ((!is_module && !it.is_local())
-                        || it.file.text.as_str().contains("declare global"))
+    pub(super) fn has_global_namesake(&self, target: &SearchTarget) -> bool {
+        let change = &target.change;
+        change.dialect.naming == Naming::Exports
+            && self.after.definitions(change.dialect, &change.name, &[]).iter().any(|symbol| {
+                let is_module = symbol
+                    .file
+                    .outline
+                    .definitions
+                    .iter()
+                    .any(|other| other.kind >= DefinitionKind::Import);
+                symbol.kind() < DefinitionKind::Import
+                    && ((!is_module && !symbol.is_local())
+                        || symbol.file.text.as_str().contains("declare global"))
             })
     }
 
     /// Whether the change brings the name in somewhere that no query understands: in a macro, a
     /// string, an assignment to some object, or code that does not parse.
-    fn may_define(&self, change: &FileChange, shift: &DefinitionChange) -> bool {
-        let name = bare(&shift.name);
-        let mentions = change.new.iter().flat_map(|text| {
+    fn may_define(&self, file_change: &FileChange, change: &DefinitionChange) -> bool {
+        let name = bare(&change.name);
+        let mentions = file_change.new.iter().flat_map(|text| {
             occurrences(text.as_str(), name).map(move |at| (at, text.line_of(at)))
         });
-        let mut mentions = mentions.filter(|(_, line)| change.is_added(*line)).peekable();
+        let mut mentions = mentions.filter(|(_, line)| file_change.is_added(*line)).peekable();
         let Some(file) = mentions
             .peek()
-            .and_then(|_| self.after.file(&change.path))
-            .filter(|it| it.dialect() == shift.dialect)
+            .and_then(|_| self.after.file(&file_change.path))
+            .filter(|file| file.dialect() == change.dialect)
         else {
             return false;
         };
-        let is_home = change.path == shift.site.path;
+        let is_home = file_change.path == change.site.path;
         mentions.any(|(at, _)| {
             let defined = file
                 .outline
                 .definitions
                 .iter()
-                .filter(|it| it.name_range.contains(&at))
-                .max_by_key(|it| it.kind);
-            let is_read = file.outline.references.iter().any(|it| it.range.contains(&at))
-                || file
-                    .outline
-                    .definitions
-                    .iter()
-                    .any(|it| it.source.is_some() && it.range.contains(&at))
-                || is_in_comment(&file.text.as_str().as_bytes()[..at]);
+                .filter(|definition| definition.name_range.contains(&at))
+                .max_by_key(|definition| definition.kind);
+            let is_read =
+                file.outline.references.iter().any(|reference| reference.range.contains(&at))
+                    || file.outline.definitions.iter().any(|definition| {
+                        definition.source.is_some() && definition.range.contains(&at)
+                    })
+                    || is_in_comment(&file.text.as_str().as_bytes()[..at]);
             match defined {
                 _ if file.outline.errors.iter().any(|error| error.contains(&at)) => true,
-                Some(key) if key.kind == DefinitionKind::Key => is_home || shift.class.is_some(),
+                Some(key) if key.kind == DefinitionKind::Key => is_home || change.class.is_some(),
                 // A mixin can extend the class that includes it.
                 Some(other) => {
-                    shift.was.is_static
-                        && other.parent.is_some_and(|it| {
-                            file.outline.definitions[it].kind == DefinitionKind::Mixin
+                    change.was.is_static
+                        && other.parent.is_some_and(|parent| {
+                            file.outline.definitions[parent].kind == DefinitionKind::Mixin
                         })
                 }
                 // Outside Rust's macros, a name that follows a word or a backtick is in a sentence.
@@ -150,19 +158,20 @@ impl UseClassifier<'_> {
                     let before = &file.text.as_str()[..at];
                     let follows_word = before
                         .strip_suffix(' ')
-                        .is_some_and(|it| it.ends_with(char::is_alphabetic));
+                        .is_some_and(|rest| rest.ends_with(char::is_alphabetic));
                     let is_prose = (follows_word || before.ends_with('`'))
-                        && shift.dialect.modules != Modules::Cargo;
+                        && change.dialect.modules != Modules::Cargo;
                     is_home && !is_read && !is_prose
                 }
             }
         })
     }
 
-    /// A method may have overridden one of a library's, and a subclass may still have it.
-    fn may_be_inherited(&self, quarry: &SearchTarget) -> bool {
-        let shift = &quarry.shift;
-        let is_heir = |member: &Symbol| {
+    /// Whether a lost method may still be there through inheritance: it may have overridden one of
+    /// a library's, and a subclass may still have it.
+    fn may_be_inherited(&self, target: &SearchTarget) -> bool {
+        let change = &target.change;
+        let is_subclass = |member: &Symbol| {
             let class = self.after.bounded(|| {
                 self.after.class_around(ScopePosition {
                     file: &member.file,
@@ -176,17 +185,17 @@ impl UseClassifier<'_> {
                     .ancestry(&class)
                     .classes
                     .iter()
-                    .any(|it| Some(&it.definition().name) == shift.class.as_ref())
+                    .any(|ancestor| Some(&ancestor.definition().name) == change.class.as_ref())
             })
         };
-        let is_in_heir = self.namesakes(quarry).iter().any(|it| {
-            it.class_name().is_some()
-                && !it.kind().is_class()
-                && (it.definition().is_static || !shift.was.is_static)
-                && is_heir(it)
+        let is_in_subclass = self.namesakes(target).iter().any(|member| {
+            member.class_name().is_some()
+                && !member.kind().is_class()
+                && (member.definition().is_static || !change.was.is_static)
+                && is_subclass(member)
         });
-        let has_outsider = self.classes_of(shift).any(|class| {
-            class.kind() == DefinitionKind::Class && self.after.ancestry(&class).has_outsider
+        let has_external_base = self.classes_of(change).any(|class| {
+            class.kind() == DefinitionKind::Class && self.after.ancestry(&class).has_external_base
         });
         // A base that the class has only now may be what replaces the method.
         let bases = |class: Symbol| {
@@ -194,69 +203,72 @@ impl UseClassifier<'_> {
                 .definition()
                 .bases
                 .iter()
-                .map(|it| class.file.code(it).to_owned())
+                .map(|range| class.file.code(range).to_owned())
                 .collect::<Vec<_>>()
         };
-        let old_home = self.before.file(&shift.old_path);
+        let old_home = self.before.file(&change.old_path);
         let old_bases: Vec<_> = old_home
             .iter()
-            .flat_map(|file| file.named(shift.class.as_deref().unwrap_or_default()))
+            .flat_map(|file| file.named(change.class.as_deref().unwrap_or_default()))
             .flat_map(bases)
             .collect();
         let gains_base =
-            self.classes_of(shift).flat_map(bases).any(|base| !old_bases.contains(&base));
-        let old_body = &shift.old_text.as_str()[shift.was.range.clone()];
-        let calls_up = shift
+            self.classes_of(change).flat_map(bases).any(|base| !old_bases.contains(&base));
+        let old_body = &change.old_text.as_str()[change.was.range.clone()];
+        let calls_up = change
             .dialect
             .superclass
             .iter()
             .any(|word| occurrences(old_body, word).next().is_some());
         // Nobody renames an override, or drops calls to it when they remove it.
-        let was_own = shift.was.is_private
-            || matches!(shift.fate, ChangeKind::Renamed(_))
-            || self.has_lost_uses(shift);
-        is_in_heir
-            || (has_outsider && !was_own)
+        let was_own = change.was.is_private
+            || matches!(change.fate, ChangeKind::Renamed(_))
+            || self.has_lost_uses(change);
+        is_in_subclass
+            || (has_external_base && !was_own)
             || (gains_base
-                && self.classes_of(shift).any(|it| self.after.ancestry(&it).has_outsider))
+                && self
+                    .classes_of(change)
+                    .any(|class| self.after.ancestry(&class).has_external_base))
             || (calls_up
                 && self
-                    .classes_of(shift)
-                    .any(|it| it.kind() == DefinitionKind::Mixin || has_outsider))
+                    .classes_of(change)
+                    .any(|class| class.kind() == DefinitionKind::Mixin || has_external_base))
     }
 
-    pub(super) fn classes_of(&self, shift: &DefinitionChange) -> impl Iterator<Item = Symbol> {
-        let home = Vec::from_iter(self.after.file(&shift.site.path));
+    /// The new definitions of a member's class: those in its own file, if that has any.
+    pub(super) fn classes_of(&self, change: &DefinitionChange) -> impl Iterator<Item = Symbol> {
+        let home = Vec::from_iter(self.after.file(&change.site.path));
         let classes = self.after.definitions(
-            shift.dialect,
-            shift.class.as_deref().unwrap_or_default(),
+            change.dialect,
+            change.class.as_deref().unwrap_or_default(),
             &home,
         );
-        let is_at_home = classes.iter().any(|it| it.file.path == shift.site.path);
-        classes.into_iter().filter(move |it| {
-            it.kind().is_class() && (!is_at_home || it.file.path == shift.site.path)
+        let is_at_home = classes.iter().any(|class| class.file.path == change.site.path);
+        classes.into_iter().filter(move |class| {
+            class.kind().is_class() && (!is_at_home || class.file.path == change.site.path)
         })
     }
 
-    fn has_lost_uses(&self, shift: &DefinitionChange) -> bool {
-        let count = |text: &str| occurrences(text, bare(&shift.name)).count();
-        let total = |side: fn(&FileChange) -> Option<&Text>| {
-            self.changed.iter().filter_map(side).map(|it| count(it.as_str())).sum::<usize>()
+    fn has_lost_uses(&self, change: &DefinitionChange) -> bool {
+        let count = |text: &str| occurrences(text, bare(&change.name)).count();
+        let total = |version: fn(&FileChange) -> Option<&Text>| {
+            self.changed.iter().filter_map(version).map(|text| count(text.as_str())).sum::<usize>()
         };
-        let own = count(&shift.old_text.as_str()[shift.was.range.clone()]);
-        total(|it| it.old.as_deref()) > total(|it| it.new.as_deref()) + own
+        let own = count(&change.old_text.as_str()[change.was.range.clone()]);
+        total(|file| file.old.as_deref()) > total(|file| file.new.as_deref()) + own
     }
 
     /// Whether its file is gone and a manifest gains a package that is named like it.
-    pub(super) fn has_become_a_dependency(&self, shift: &DefinitionChange) -> bool {
+    pub(super) fn has_become_a_dependency(&self, change: &DefinitionChange) -> bool {
         let plain = |text: &str| text.to_lowercase().replace(['-', '_'], "");
-        let names = shift.old_path.as_str().split('/').filter_map(|part| part.split('.').next());
+        let names = change.old_path.as_str().split('/').filter_map(|part| part.split('.').next());
         let names: Vec<_> =
             names.map(plain).filter(|name| !COMMON_FOLDERS.contains(&name.as_str())).collect();
-        let is_manifest = |change: &&FileChange| {
-            MANIFESTS.iter().any(|it| change.path.file_name().to_lowercase().contains(it))
+        let is_manifest = |file_change: &&FileChange| {
+            MANIFESTS.iter().any(|name| file_change.path.file_name().to_lowercase().contains(name))
         };
-        !self.after.has(&shift.site.path)
+        !self.after.has(&change.site.path)
             && self.changed.iter().filter(is_manifest).any(|manifest| {
                 let [old, new] = [&manifest.old, &manifest.new]
                     .map(|text| plain(text.as_deref().map_or("", Text::as_str)));

@@ -1,5 +1,5 @@
-//! Judges each use of a changed definition by what it stood for before and stands for now. A use is
-//! broken only if it was sound before, so most of what is misread here cancels out.
+//! Classifies each use of a changed definition by what it stood for before and stands for now. A
+//! use is broken only if it was sound before, so most of what is misread here cancels out.
 
 use std::cell::LazyCell;
 use std::collections::HashMap;
@@ -16,82 +16,105 @@ use repo::FileChange;
 use repo::diff::{self, Hunk};
 use syntax::{CallMismatch, DefinitionKind, LanguageFeature, Reference, chain};
 
+/// A reference or import that may lead to a changed definition.
 pub struct Use {
+    /// The definition, and what became of it.
     pub shift: Arc<DefinitionChange>,
+    /// Where the name is used.
     pub site: Span,
+    /// Whether the use still works.
     pub standing: UseStatus,
 }
 
+/// Whether a use still works after the change.
 pub enum UseStatus {
     /// It leads to the definition, and fits.
     Sound,
     /// The name is the same, and no more is known.
     Unsure,
+    /// It worked before the change, and no longer does.
     Broken(Breakage),
 }
 
+/// How a use is broken, and how to mend it.
 #[derive(Default)]
 pub struct Breakage {
-    /// `None` if the definition is gone.
+    /// Why the call no longer fits, or `None` if the definition is gone.
     pub misfit: Option<CallMismatch>,
-    /// The object's class is not known, but nothing else has a member of this name.
+    /// Whether the object's class is unknown, and the only evidence is that nothing else has a
+    /// member of this name.
     pub by_name_only: bool,
-    /// The program runs as it did.
+    /// Whether the program still runs as it did.
     pub is_harmless: bool,
+    /// The edits that mend it, if they are known.
     pub fix: Vec<Edit>,
 }
 
+/// Finds the uses of changed definitions and gives each a [`UseStatus`].
 pub struct UseClassifier<'a> {
+    /// Resolves names in the new code.
     pub after: &'a Resolver<'a>,
-    /// Most changes break nothing, and then the old files need never be parsed.
+    /// Resolves names in the old code. Most changes break nothing, and then the old files need
+    /// never be parsed.
     pub before: LazyCell<Resolver<'a>, Box<dyn FnOnce() -> Resolver<'a> + 'a>>,
+    /// The files of the change.
     pub changed: &'a [FileChange],
-    pub quarries: &'a [SearchTarget],
+    /// The definitions whose uses are wanted.
+    pub targets: &'a [SearchTarget],
 }
 
+/// The target that a use concerns and its status, or `None` if it concerns none.
 pub type UseVerdict<'a> = Option<(&'a SearchTarget, UseStatus)>;
 
 impl<'a> UseClassifier<'a> {
+    /// Every use of a target in the searched files.
     pub fn uses(&self) -> Vec<Use> {
         let mut by_name = HashMap::<&str, Vec<&SearchTarget>>::new();
-        for quarry in self.quarries {
-            quarry.names.iter().for_each(|name| by_name.entry(name).or_default().push(quarry));
+        for target in self.targets {
+            target.names.iter().for_each(|name| by_name.entry(name).or_default().push(target));
         }
         let mut uses = Vec::new();
         for file in self.after.searched() {
             let concerned = |name: &str| {
                 let all = by_name.get(name).into_iter().flatten().copied();
-                Some(all.filter(|it| it.shift.dialect == file.dialect()).collect::<Vec<_>>())
-                    .filter(|it| !it.is_empty())
+                Some(
+                    all.filter(|target| target.change.dialect == file.dialect())
+                        .collect::<Vec<_>>(),
+                )
+                .filter(|found| !found.is_empty())
             };
             let mut verdicts = Vec::new();
             for import in (0..file.outline.definitions.len()).map(|index| file.symbol(index)) {
                 let Some(source) = &import.definition().source else { continue };
                 verdicts.push((source.module_range.clone(), self.module(&import)));
-                let mut quarries =
+                let mut targets =
                     source.path.last().and_then(|name| concerned(name)).unwrap_or_default();
                 // A module's name may live on, as a package, without what the module held.
-                let module = source.module.as_deref().and_then(|it| it.rsplit(['.', '/']).next());
-                quarries.extend(
+                let module = source
+                    .module
+                    .as_deref()
+                    .and_then(|specifier| specifier.rsplit(['.', '/']).next());
+                targets.extend(
                     module
                         .and_then(concerned)
                         .into_iter()
                         .flatten()
-                        .filter(|it| matches!(it.shift.fate, ChangeKind::ModuleGone(_))),
+                        .filter(|target| matches!(target.change.fate, ChangeKind::ModuleGone(_))),
                 );
-                verdicts.push((source.path_range.clone(), self.import(&import, &quarries)));
+                verdicts.push((source.path_range.clone(), self.import(&import, &targets)));
             }
             let mut broken: Vec<Range<usize>> = Vec::new();
             for reference in &file.outline.references {
                 // In `a.b`, a lost `a` is all there is to say.
                 let follows_broken =
-                    broken.last().is_some_and(|it| reference.receiver.contains(&it.start));
-                let quarries = concerned(file.code(&reference.range)).filter(|_| !follows_broken);
-                let Some(verdict) = quarries.and_then(|it| self.reference(file, reference, &it))
+                    broken.last().is_some_and(|range| reference.receiver.contains(&range.start));
+                let targets = concerned(file.code(&reference.range)).filter(|_| !follows_broken);
+                let Some(verdict) =
+                    targets.and_then(|targets| self.reference(file, reference, &targets))
                 else {
                     continue;
                 };
-                if matches!(&verdict.1, UseStatus::Broken(it) if it.misfit.is_none()) {
+                if matches!(&verdict.1, UseStatus::Broken(breakage) if breakage.misfit.is_none()) {
                     broken.push(reference.range.clone());
                 }
                 verdicts.push((reference.range.clone(), Some(verdict)));
@@ -100,32 +123,42 @@ impl<'a> UseClassifier<'a> {
             verdicts.sort_by_key(|(range, _)| range.start);
             verdicts.dedup_by_key(|(range, _)| range.start);
             uses.extend(verdicts.into_iter().filter_map(|(range, verdict)| {
-                let (quarry, standing) = verdict?;
-                let standing = if is_expected(file, &range) { UseStatus::Unsure } else { standing };
-                Some(Use { shift: Arc::clone(&quarry.shift), site: file.site(&range), standing })
+                let (target, use_status) = verdict?;
+                let use_status =
+                    if is_expected(file, &range) { UseStatus::Unsure } else { use_status };
+                Some(Use {
+                    shift: Arc::clone(&target.change),
+                    site: file.site(&range),
+                    standing: use_status,
+                })
             }));
         }
         uses
     }
 
     fn module(&self, import: &Symbol) -> UseVerdict<'a> {
-        let (file, source) = (&import.file, import.definition().source.as_ref()?);
+        let file = &import.file;
+        let source = import.definition().source.as_ref()?;
         let specifier = source.module.as_deref()?;
-        let modules =
-            || self.quarries.iter().filter(|it| matches!(it.shift.fate, ChangeKind::ModuleGone(_)));
-        let own_move = modules().find(|it| it.shift.site.path == file.path);
+        let modules = || {
+            self.targets
+                .iter()
+                .filter(|target| matches!(target.change.fate, ChangeKind::ModuleGone(_)))
+        };
+        let own_move = modules().find(|target| target.change.site.path == file.path);
         let is_concerned =
-            own_move.is_some() || modules().any(|it| specifier.contains(&it.shift.name));
+            own_move.is_some() || modules().any(|target| specifier.contains(&target.change.name));
         if !is_concerned || self.after.module(file, specifier).is_some() {
             return None;
         }
         let was = self.before.module(&self.earlier(file), specifier)?;
-        let gone = modules()
-            .find(|it| it.shift.old_path == was || folder_of(&it.shift.old_path) == was.as_str());
-        let is_now_a_dependency = gone.is_some_and(|it| {
-            !specifier.starts_with('.') && self.has_become_a_dependency(&it.shift)
+        let gone = modules().find(|target| {
+            target.change.old_path == was || folder_of(&target.change.old_path) == was.as_str()
         });
-        let now = match gone.map(|it| &it.shift.fate) {
+        let is_now_a_dependency = gone.is_some_and(|target| {
+            !specifier.starts_with('.') && self.has_become_a_dependency(&target.change)
+        });
+        let now = match gone.map(|target| &target.change.fate) {
             Some(ChangeKind::ModuleGone(moved_to)) => moved_to.as_ref(),
             _ => Some(&was),
         };
@@ -138,119 +171,128 @@ impl<'a> UseClassifier<'a> {
         ))
     }
 
-    fn import(&self, import: &Symbol, quarries: &[&'a SearchTarget]) -> UseVerdict<'a> {
+    fn import(&self, import: &Symbol, targets: &[&'a SearchTarget]) -> UseVerdict<'a> {
         let name = import.definition().source.as_ref()?.path.last()?;
-        if quarries.is_empty() || !matches!(self.after.import(import, name), Resolution::Missing) {
+        if targets.is_empty() || !matches!(self.after.import(import, name), Resolution::Missing) {
             return None;
         }
-        let quarry = lost(quarries, name, &self.before.import(import, name))?;
-        if self.may_still_exist(quarry) {
-            return Some((quarry, UseStatus::Unsure));
+        let target = lost(targets, name, &self.before.import(import, name))?;
+        if self.may_still_exist(target) {
+            return Some((target, UseStatus::Unsure));
         }
         // PHP looks for an imported class only when something uses it.
-        let (file, local) = (&import.file, &import.definition().name);
-        let is_used = file.outline.references.iter().any(|it| {
-            file.code(&it.range) == local || file.code(&it.receiver).starts_with(local.as_str())
+        let file = &import.file;
+        let local = &import.definition().name;
+        let is_used = file.outline.references.iter().any(|reference| {
+            file.code(&reference.range) == local
+                || file.code(&reference.receiver).starts_with(local.as_str())
         });
         let is_harmless = !is_used && file.dialect().has(LanguageFeature::LazyImports);
-        let fix = self.renamed_import(import, &quarry.shift).unwrap_or_default();
-        Some((quarry, UseStatus::Broken(Breakage { is_harmless, fix, ..Breakage::default() })))
+        let fix = self.renamed_import(import, &target.change).unwrap_or_default();
+        Some((target, UseStatus::Broken(Breakage { is_harmless, fix, ..Breakage::default() })))
     }
 
     fn reference(
         &self,
         file: &Arc<OutlinedFile>,
         reference: &Reference,
-        quarries: &[&'a SearchTarget],
+        targets: &[&'a SearchTarget],
     ) -> UseVerdict<'a> {
         let name = file.code(&reference.range);
         match self.after.reference(file, reference, name) {
-            Resolution::Found(values) => self.call(file, reference, &values, quarries),
-            Resolution::Untyped => self.by_name(file, reference, quarries),
+            Resolution::Found(values) => self.call(file, reference, &values, targets),
+            Resolution::Untyped => self.by_name(file, reference, targets),
             Resolution::Unknown => None,
             Resolution::Missing => {
                 let is_open = self.has_open_receiver(file, reference);
                 let may_mean_another =
                     is_open || file.dialect().has(LanguageFeature::HiddenImports);
-                let may_be_lost = quarries
-                    .iter()
-                    .any(|it| !matches!(it.shift.fate, ChangeKind::Edited | ChangeKind::Reshaped));
+                let may_be_lost = targets.iter().any(|target| {
+                    !matches!(target.change.fate, ChangeKind::Edited | ChangeKind::Reshaped)
+                });
                 let was = if may_be_lost {
                     self.before_the_change(file, reference)
                 } else {
                     Resolution::Unknown
                 };
-                match lost(quarries, name, &was) {
-                    Some(quarry)
-                        if self.may_still_exist(quarry)
-                            || (may_mean_another && self.has_namesake(quarry))
+                match lost(targets, name, &was) {
+                    Some(target)
+                        if self.may_still_exist(target)
+                            || (may_mean_another && self.has_namesake(target))
                             || (reference.receiver.is_empty()
-                                && self.has_global_namesake(quarry)) =>
+                                && self.has_global_namesake(target)) =>
                     {
-                        Some((quarry, UseStatus::Unsure))
+                        Some((target, UseStatus::Unsure))
                     }
-                    Some(quarry) => {
+                    Some(target) => {
                         let fix = self
-                            .renamed_reference(file, reference, &quarry.shift)
+                            .renamed_reference(file, reference, &target.change)
                             .into_iter()
                             .collect();
-                        Some((quarry, UseStatus::Broken(Breakage { fix, ..Breakage::default() })))
+                        Some((target, UseStatus::Broken(Breakage { fix, ..Breakage::default() })))
                     }
-                    None => self.by_name(file, reference, quarries).filter(|_| is_open),
+                    None => self.by_name(file, reference, targets).filter(|_| is_open),
                 }
             }
         }
     }
 
-    /// A mixin's or interface's object has members that its source does not show.
+    /// Whether the reference is made on an object of a mixin or interface, which has members that
+    /// its source does not show.
     fn has_open_receiver(&self, file: &Arc<OutlinedFile>, reference: &Reference) -> bool {
-        let place = ScopePosition::at(file, reference.range.start);
+        let position = ScopePosition::at(file, reference.range.start);
         if reference.receiver.is_empty() {
             let is_method = !is_constant(file.code(&reference.range));
-            let class = self.after.bounded(|| self.after.class_around(place));
+            let class = self.after.bounded(|| self.after.class_around(position));
             return is_method
                 && file.dialect().has(LanguageFeature::BareCalls)
-                && class.is_none_or(|it| it.kind() == DefinitionKind::Mixin);
+                && class.is_none_or(|class| class.kind() == DefinitionKind::Mixin);
         }
         let steps = chain::of_expression(file.code(&reference.receiver)).unwrap_or_default();
-        let receiver = self.after.bounded(|| self.after.receiver(place, &steps));
-        matches!(receiver.values(), [ResolvedValue::Instance(class)] if class.kind() == DefinitionKind::Mixin)
+        let receiver = self.after.bounded(|| self.after.receiver(position, &steps));
+        matches!(
+            receiver.values(),
+            [ResolvedValue::Instance(class)] if class.kind() == DefinitionKind::Mixin
+        )
     }
 
-    /// What a reference stood for, judged in the old text of its file if it was there.
+    /// What a reference stood for, resolved in the old text of its file if it was there.
     pub(super) fn before_the_change(
         &self,
         file: &Arc<OutlinedFile>,
         reference: &Reference,
     ) -> Resolution {
-        let (old, name) = (self.earlier(file), file.code(&reference.range));
-        let Some(change) = self.change_of(file) else {
+        let old = self.earlier(file);
+        let name = file.code(&reference.range);
+        let Some(file_change) = self.change_of(file) else {
             return self.before.reference(file, reference, name);
         };
-        let backwards: Vec<_> = change
+        let backwards: Vec<_> = file_change
             .hunks
             .iter()
-            .map(|it| Hunk { old: it.new.clone(), new: it.old.clone() })
+            .map(|hunk| Hunk { old: hunk.new.clone(), new: hunk.old.clone() })
             .collect();
         let lines = diff::follow_lines(&backwards, &file.text.lines_of(&reference.range));
-        let twin = old.outline.references.iter().find(|it| {
-            old.code(&it.range) == name
-                && old.code(&it.receiver) == file.code(&reference.receiver)
-                && lines.contains(&old.text.line_of(it.range.start))
+        let old_reference = old.outline.references.iter().find(|candidate| {
+            old.code(&candidate.range) == name
+                && old.code(&candidate.receiver) == file.code(&reference.receiver)
+                && lines.contains(&old.text.line_of(candidate.range.start))
         });
-        match twin {
-            Some(twin) => self.before.reference(&old, twin, name),
+        match old_reference {
+            Some(old_reference) => self.before.reference(&old, old_reference, name),
             None => self.before.reference(file, reference, name),
         }
     }
 
+    /// What the change did to a file, if it touched it.
     pub(super) fn change_of(&self, file: &OutlinedFile) -> Option<&'a FileChange> {
-        self.changed.iter().find(|it| it.path == file.path)
+        self.changed.iter().find(|file_change| file_change.path == file.path)
     }
 
     /// A file's old version, or the file itself if it has none.
     fn earlier(&self, file: &Arc<OutlinedFile>) -> Arc<OutlinedFile> {
-        let old = self.change_of(file).and_then(|change| self.before.file(old_path(change)));
+        let old =
+            self.change_of(file).and_then(|file_change| self.before.file(old_path(file_change)));
         old.unwrap_or_else(|| Arc::clone(file))
     }
 }
@@ -262,42 +304,46 @@ fn is_expected(file: &OutlinedFile, range: &Range<usize>) -> bool {
     const ABOVE: &[&str] = &["@ts-expect-error", "@ts-ignore", "@phpstan-ignore"];
     let line = file.text.line_of(range.start);
     let has = |line: usize, comments: &[&str]| {
-        comments.iter().any(|it| file.text.line(line).contains(it))
+        comments.iter().any(|comment| file.text.line(line).contains(comment))
     };
     file.outline.is_excused(range) || has(line, ON_THE_LINE) || has(line.saturating_sub(1), ABOVE)
 }
 
 /// The lost definition that a name stood for. It may be an import or export that led elsewhere.
 fn lost<'a>(
-    quarries: &[&'a SearchTarget],
+    targets: &[&'a SearchTarget],
     name: &str,
     was: &Resolution,
 ) -> Option<&'a SearchTarget> {
-    let is_target = |quarry: &&&SearchTarget| {
-        was.values().iter().any(|value| match (value, &quarry.shift.fate) {
+    let is_target = |target: &&&SearchTarget| {
+        was.values().iter().any(|value| match (value, &target.change.fate) {
             (ResolvedValue::Module(path), ChangeKind::ModuleGone(_)) => {
-                *path == quarry.shift.old_path
+                *path == target.change.old_path
             }
             (_, ChangeKind::ModuleGone(moved_to)) => {
                 moved_to.is_some()
-                    && value.symbol().is_some_and(|it| it.file.path == quarry.shift.old_path)
+                    && value
+                        .symbol()
+                        .is_some_and(|symbol| symbol.file.path == target.change.old_path)
             }
-            _ => quarry.shift.is_gone() && value.symbol().is_some_and(|it| quarry.shift.is(it)),
+            _ => {
+                target.change.is_gone()
+                    && value.symbol().is_some_and(|symbol| target.change.is(symbol))
+            }
         })
     };
-    let is_link = |quarry: &&&SearchTarget| {
+    let is_link = |target: &&&SearchTarget| {
         let is_outside = |value: &ResolvedValue| {
-            value.symbol().is_some_and(|it| it.kind() == DefinitionKind::Import)
+            value.symbol().is_some_and(|symbol| symbol.kind() == DefinitionKind::Import)
         };
-        let shift = &quarry.shift;
-        shift.is_gone()
-            && shift.name == name
-            && !shift.was.kind.is_scope()
+        let change = &target.change;
+        change.is_gone()
+            && change.name == name
+            && !change.was.kind.is_scope()
             && !was.values().iter().all(is_outside)
     };
-    let quarry = quarries
-        .iter()
-        .filter(is_target)
-        .max_by_key(|it| (matches!(it.shift.fate, ChangeKind::Renamed(_)), it.shift.is_gone()));
-    quarry.or_else(|| quarries.iter().find(is_link)).copied()
+    let target = targets.iter().filter(is_target).max_by_key(|target| {
+        (matches!(target.change.fate, ChangeKind::Renamed(_)), target.change.is_gone())
+    });
+    target.or_else(|| targets.iter().find(is_link)).copied()
 }

@@ -15,20 +15,26 @@ use syntax::{Definition, DefinitionKind, Language, Outline, Parsed};
 const SHORTEST_RUN: usize = 20;
 const LINES_KEPT_AROUND: usize = 3;
 
-/// If either side has a syntax error or a leftover, both are trees of the whole file.
+/// A changed file, parsed before and after the change. If either version has a syntax error or a
+/// debug statement, both are trees of the whole file.
 pub struct FileVersions {
+    /// The file before the change, if it existed and could be parsed.
     pub old: Option<FileVersion>,
+    /// The file after the change, if it exists and could be parsed.
     pub new: Option<FileVersion>,
 }
 
+/// One version of a changed file.
 pub struct FileVersion {
+    /// Its tree, which may leave out paragraphs far from the change.
     pub parsed: Parsed,
-    /// Of the changed lines and the definitions around them.
+    /// The outline of the changed lines and the definitions around them.
     pub outline: Outline,
     renames_a_scope: bool,
 }
 
 impl FileVersions {
+    /// Parses and outlines both versions of a file.
     pub fn of(file: &FileChange) -> Self {
         let far = file
             .old
@@ -37,33 +43,34 @@ impl FileVersions {
             .map(|old| far_paragraphs(old, &file.hunks));
         let far = far.unwrap_or_default();
         // Indentation only hints at structure, so whatever looks amiss gets a look at the whole.
-        let is_plain = |side: &FileVersion| {
-            side.outline.errors.is_empty()
-                && side.outline.leftovers.is_empty()
-                && !side.renames_a_scope
+        let is_plain = |version: &FileVersion| {
+            version.outline.errors.is_empty()
+                && version.outline.leftovers.is_empty()
+                && !version.renames_a_scope
         };
-        let sides = Self::without(file, &far);
-        let mut sides = if far.is_empty() || sides.old.iter().chain(&sides.new).all(is_plain) {
-            sides
-        } else {
-            Self::without(file, &[])
-        };
-        if sides.old.iter().chain(&sides.new).any(|side| side.renames_a_scope) {
-            sides
+        let versions = Self::without(file, &far);
+        let mut versions =
+            if far.is_empty() || versions.old.iter().chain(&versions.new).all(is_plain) {
+                versions
+            } else {
+                Self::without(file, &[])
+            };
+        if versions.old.iter().chain(&versions.new).any(|version| version.renames_a_scope) {
+            versions
                 .old
                 .iter_mut()
-                .chain(&mut sides.new)
-                .for_each(|side| side.outline = side.parsed.outline());
+                .chain(&mut versions.new)
+                .for_each(|version| version.outline = version.parsed.outline());
         }
-        sides
+        versions
     }
 
-    /// `far` is in lines of the old text.
+    /// Parses both versions without `far`, which is in lines of the old text.
     fn without(file: &FileChange, far: &[Range<usize>]) -> Self {
         let far_now: Vec<_> =
             far.iter().map(|lines| diff::follow_lines(&file.hunks, lines)).collect();
         let (old_lines, new_lines): (Vec<_>, Vec<_>) =
-            file.hunks.iter().map(|it| (&it.old, &it.new)).unzip();
+            file.hunks.iter().map(|hunk| (&hunk.old, &hunk.new)).unzip();
         let (old, new) = rayon::join(
             || FileVersion::of(old_path(file), file.old.as_ref()?, far, &old_lines),
             || FileVersion::of(&file.path, file.new.as_ref()?, &far_now, &new_lines),
@@ -80,13 +87,16 @@ impl FileVersion {
         changed: &[&Range<usize>],
     ) -> Option<Self> {
         let parsed = Language::of(path)?.parse_without(text, far)?;
-        let around: Vec<_> =
-            changed.iter().map(|it| text.span(it.start.saturating_sub(1)..it.end + 1)).collect();
+        let around: Vec<_> = changed
+            .iter()
+            .map(|lines| text.span(lines.start.saturating_sub(1)..lines.end + 1))
+            .collect();
         let outline = parsed.outline_of(&around);
         // A class or namespace of another name changes the full name of all that it holds.
-        let is_renamed = |it: &Definition| {
-            let (line, lines) = (text.line_of(it.name_range.start), text.lines_of(&it.range));
-            (DefinitionKind::Class..=DefinitionKind::Namespace).contains(&it.kind)
+        let is_renamed = |definition: &Definition| {
+            let line = text.line_of(definition.name_range.start);
+            let lines = text.lines_of(&definition.range);
+            (DefinitionKind::Class..=DefinitionKind::Namespace).contains(&definition.kind)
                 && changed.iter().any(|hunk| hunk.contains(&line) && hunk.end < lines.end)
         };
         Some(Self { renames_a_scope: outline.definitions.iter().any(is_renamed), parsed, outline })
@@ -97,20 +107,26 @@ impl FileVersion {
 /// indentation starts, so that what is left keeps its nesting.
 fn far_paragraphs(text: &Text, hunks: &[Hunk]) -> Vec<Range<usize>> {
     let indentation =
-        |line: &str| Some(line.len() - line.trim_start().len()).filter(|&it| it < line.len());
+        |line: &str| Some(line.len() - line.trim_start().len()).filter(|&depth| depth < line.len());
     let depths: Vec<_> = text.lines().map(indentation).collect();
     let starts_paragraph =
         |line: usize| line > 0 && depths[line - 1].is_none() && depths[line].is_some();
-    let starts = std::iter::once(0).chain(hunks.iter().map(|it| it.old.end + LINES_KEPT_AROUND));
-    let ends =
-        hunks.iter().map(|it| it.old.start.saturating_sub(LINES_KEPT_AROUND)).chain([depths.len()]);
+    let starts =
+        std::iter::once(0).chain(hunks.iter().map(|hunk| hunk.old.end + LINES_KEPT_AROUND));
+    let ends = hunks
+        .iter()
+        .map(|hunk| hunk.old.start.saturating_sub(LINES_KEPT_AROUND))
+        .chain([depths.len()]);
     let mut runs = Vec::new();
     for (mut line, end) in starts.zip(ends) {
-        while let Some(first) = (line..end).find(|&it| starts_paragraph(it)) {
-            let block = (first..end)
-                .take_while(|&it| depths[it].is_none_or(|depth| Some(depth) >= depths[first]));
+        while let Some(first) = (line..end).find(|&candidate| starts_paragraph(candidate)) {
+            let block = (first..end).take_while(|&candidate| {
+                depths[candidate].is_none_or(|depth| Some(depth) >= depths[first])
+            });
             let last = block
-                .filter(|&it| starts_paragraph(it) && depths[it] == depths[first])
+                .filter(|&candidate| {
+                    starts_paragraph(candidate) && depths[candidate] == depths[first]
+                })
                 .last()
                 .unwrap_or(first);
             runs.extend(Some(first..last).filter(|run| run.len() >= SHORTEST_RUN));

@@ -33,6 +33,7 @@ static REMOVAL: LazyLock<Regex> = LazyLock::new(|| {
     .expect("it is valid")
 });
 
+/// The migrations that a change adds or edits.
 pub struct Migrations(Vec<Step>);
 
 /// One migration, or one statement of SQL.
@@ -43,10 +44,12 @@ struct Step {
 }
 
 impl Migrations {
+    /// Finds the migrations in changed files, including SQL elsewhere that defines a table.
     pub fn among(files: &[FileChange], schema: &Schema) -> Self {
         let mut steps = Vec::new();
         for file in files {
-            let (Some(text), added) = (&file.new, file.added_text()) else { continue };
+            let Some(text) = &file.new else { continue };
+            let added = file.added_text();
             if is_migration(&file.path) && !is_script(&file.path) {
                 steps.push(Step::new(&added, text.as_str(), schema));
             } else if DEFINITION.is_match(text.as_str()) && !is_test(&file.path) {
@@ -61,10 +64,12 @@ impl Migrations {
         Self(steps)
     }
 
-    pub fn add(&self, table: &Table, column: &str) -> bool {
+    /// Whether one of them may add this column to the table.
+    pub fn adds(&self, table: &Table, column: &str) -> bool {
         let column = column.to_lowercase();
         // A foreign key is often declared by its relation's name.
-        let names = ["", "_id", "_type"].map(|it| column.strip_suffix(it).unwrap_or(&column));
+        let names =
+            ["", "_id", "_type"].map(|suffix| column.strip_suffix(suffix).unwrap_or(&column));
         let implying = SHORTHANDS.iter().filter(|(_, columns)| columns.contains(&column.as_str()));
         let words: Vec<_> = implying.map(|(word, _)| *word).chain(names).map(stem).collect();
         self.0.iter().any(|step| {
@@ -81,13 +86,15 @@ impl Step {
         // Django's `shop_order` is `order` in a migration.
         let is_named = |table: &&Table| {
             let tails = table.name.match_indices(['_', '.']).map(|(at, _)| &table.name[at..]);
-            tails.chain([table.name.as_str()]).any(|it| named.contains(&stem(it)))
+            tails.chain([table.name.as_str()]).any(|name| named.contains(&stem(name)))
         };
-        let tables = schema.tables.iter().filter(is_named).map(|it| it.name.clone()).collect();
+        let tables =
+            schema.tables.iter().filter(is_named).map(|table| table.name.clone()).collect();
         Self { words: stems_in(&REMOVAL.replace_all(added, " ")), tables }
     }
 }
 
+/// Whether a file is a migration or a schema definition, going by its path.
 pub fn is_migration(path: &RepoPath) -> bool {
     let is_home = |folder: &str| {
         ["migration", "migrations", "migrate", "alembic", "changelog"]
@@ -96,11 +103,12 @@ pub fn is_migration(path: &RepoPath) -> bool {
     path.folders().any(is_home) || ["schema.rb", "schema.prisma"].contains(&path.file_name())
 }
 
-/// A file that makes a table of this name, as tests do, is not about the database's.
+/// Whether the source makes a table of this name, as tests do. Such a file is not about the
+/// database's table.
 pub fn creates(source: &str, table: &Table) -> bool {
     let pattern = format!(
         r#"(?i)\bcreate\s+(\w+\s+)?table\s+(if\s+not\s+exists\s+)?[\\"`]*{}\b"#,
         regex::escape(&table.name)
     );
-    Regex::new(&pattern).is_ok_and(|it| it.is_match(source))
+    Regex::new(&pattern).is_ok_and(|regex| regex.is_match(source))
 }

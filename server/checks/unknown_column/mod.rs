@@ -1,4 +1,8 @@
-//! Changed SQL that names a column which the database lacks.
+//! Finds changed SQL that names a column which the database lacks.
+//!
+//! Start at [`check`]. `queries.rs` finds the SQL in a file and compares it with the schema. A
+//! column is not reported if the file's old text already named it, or if `migrations.rs` finds
+//! that the same change adds it.
 
 mod migrations;
 mod queries;
@@ -17,7 +21,8 @@ use repo::{Change, FileChange};
 
 const NAME: &str = "unknown-column";
 
-/// The database is asked only if the change touches SQL. If it cannot be, nothing is found.
+/// Finds the unknown columns in the SQL that a change touches. The database is asked only if there
+/// is such SQL. If it cannot be, nothing is found.
 pub async fn check(change: &Change) -> Result<Vec<Finding>> {
     let workspace = change.new.workspace();
     let is_on = workspace.switches.allows_somewhere(&format!("check/{NAME}"));
@@ -29,7 +34,7 @@ pub async fn check(change: &Change) -> Result<Vec<Finding>> {
         // A migration's own SQL is written for the schema as it is at that step.
         let files = files
             .into_iter()
-            .filter(|it| !is_test_data(&it.path) && !migrations::is_migration(&it.path));
+            .filter(|file| !is_test_data(&file.path) && !migrations::is_migration(&file.path));
         let found = files.map(|file| (changed_queries(&file), file));
         found.filter(|(queries, _)| !queries.is_empty()).collect::<Vec<_>>()
     };
@@ -39,14 +44,14 @@ pub async fn check(change: &Change) -> Result<Vec<Finding>> {
     }
     let Ok(schema) = database.recent_schema().await else { return Ok(Vec::new()) };
     let files = change.with_generated_files();
-    let judge = move || {
+    let find = move || {
         let migrations = Migrations::among(&files, &schema);
         found
             .iter()
             .flat_map(|(queries, file)| findings(file, queries, &schema, &migrations))
             .collect()
     };
-    Ok(spawn_blocking(judge).await?)
+    Ok(spawn_blocking(find).await?)
 }
 
 fn changed_queries(file: &FileChange) -> Vec<SqlQuery> {
@@ -66,31 +71,36 @@ fn findings(
     migrations: &Migrations,
 ) -> Vec<Finding> {
     let Some(text) = &file.new else { return Vec::new() };
-    let identity = |it: &UnknownColumn<'_>| (table_names(&it.tables), it.name.to_lowercase());
+    let identity =
+        |column: &UnknownColumn<'_>| (table_names(&column.tables), column.name.to_lowercase());
     let old = file.old.iter().flat_map(|old| queries::of(&file.path, old));
-    let known: HashSet<_> =
-        old.flat_map(|it| it.unknown_columns(schema)).map(|(it, _)| identity(&it)).collect();
+    let known: HashSet<_> = old
+        .flat_map(|query| query.unknown_columns(schema))
+        .map(|(column, _)| identity(&column))
+        .collect();
     let mut findings = Vec::new();
     for query in queries {
         let mut named = HashSet::new();
         for (column, range) in query.unknown_columns(schema) {
             let is_provided = |table: &&Table| {
-                migrations.add(table, &column.name) || migrations::creates(text.as_str(), table)
+                migrations.adds(table, &column.name) || migrations::creates(text.as_str(), table)
             };
             if !known.contains(&identity(&column))
                 && !column.tables.iter().any(is_provided)
                 && named.insert(identity(&column))
             {
                 let site = Span { path: file.path.clone(), text: text.clone(), range };
-                findings.push(alarm(&column, site).into_finding(&file.path, text, NAME, "bug"));
+                findings
+                    .push(check_result(&column, site).into_finding(&file.path, text, NAME, "bug"));
             }
         }
     }
     findings
 }
 
-fn alarm(column: &UnknownColumn<'_>, site: Span) -> CheckResult {
-    let (name, tables) = (&column.name, table_names(&column.tables));
+fn check_result(column: &UnknownColumn<'_>, site: Span) -> CheckResult {
+    let name = &column.name;
+    let tables = table_names(&column.tables);
     let meant = column.meant();
     let advice = match meant {
         Some(meant) => format!("Did you mean `{meant}`?"),
@@ -103,7 +113,7 @@ fn alarm(column: &UnknownColumn<'_>, site: Span) -> CheckResult {
         message: format!(
             "The database lacks it, and no migration in this change adds it. {advice}"
         ),
-        fix: meant.map(|it| Edit { site, replacement: it.to_owned() }).into_iter().collect(),
+        fix: meant.map(|name| Edit { site, replacement: name.to_owned() }).into_iter().collect(),
     }
 }
 

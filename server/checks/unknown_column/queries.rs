@@ -10,27 +10,31 @@ use base::text::Text;
 use database::{Schema, UnknownColumn, statement_ranges, unknown_columns};
 use syntax::{Language, Literal};
 
+/// How many shorter beginnings of a query with holes are tried, if the whole does not parse.
 const MOST_CUTS: usize = 12;
 
+/// One statement of SQL in a file.
 pub struct SqlQuery {
+    /// Its text, in which placeholders have become holes.
     pub literal: Literal,
     /// Whether code elsewhere may add a JOIN to it.
     has_loose_join: bool,
-    /// It has only words, and may be a sentence.
+    /// Whether it has only words, and so may be a sentence.
     is_plain: bool,
 }
 
+/// The regular expressions that recognise SQL and its parts.
 struct QueryPatterns {
-    /// Worth parsing a file for.
+    /// A sign that a file is worth parsing.
     hint: Regex,
-    /// "Select" with one capital starts a sentence.
+    /// The first word of a query. "Select" with one capital starts a sentence.
     start: Regex,
-    /// Of drivers, and of formatting functions.
+    /// A placeholder of a driver or of a formatting function.
     placeholder: Regex,
     loose_join: Regex,
     past_joins: Regex,
     clause: Regex,
-    /// From here on, a name may be a routine's variable.
+    /// The start of a stored routine, after which a name may be one of its variables.
     routine: Regex,
 }
 
@@ -53,39 +57,43 @@ static PATTERNS: LazyLock<QueryPatterns> = LazyLock::new(|| {
     }
 });
 
+/// The queries in a file.
 pub fn of(path: &RepoPath, text: &Arc<Text>) -> Vec<SqlQuery> {
-    let (source, is_script) = (text.as_str(), is_script(path));
+    let source = text.as_str();
+    let is_script = is_script(path);
     if !PATTERNS.hint.is_match(source) {
         return Vec::new();
     }
     let literals = literals(path, text);
-    let has_loose_join = literals.iter().any(|it| PATTERNS.loose_join.is_match(&it.text));
+    let has_loose_join = literals.iter().any(|literal| PATTERNS.loose_join.is_match(&literal.text));
     let statements = literals
         .into_iter()
-        .take_while(|it| !(is_script && PATTERNS.routine.is_match(&it.text)))
-        .filter(|it| is_script || PATTERNS.start.is_match(&it.text));
+        .take_while(|literal| !(is_script && PATTERNS.routine.is_match(&literal.text)))
+        .filter(|literal| is_script || PATTERNS.start.is_match(&literal.text));
     let query = |mut literal: Literal| {
         let found = PATTERNS.placeholder.captures_iter(&literal.text);
-        let holes: Vec<_> =
-            found.map(|it| it.name("named").unwrap_or(it.get_match()).range()).collect();
+        let holes: Vec<_> = found
+            .map(|captures| captures.name("named").unwrap_or(captures.get_match()).range())
+            .collect();
         for hole in holes {
-            literal.punch(hole);
+            literal.make_hole(hole);
         }
-        let is_plain = !is_script && literal.text.chars().all(|it| it.is_lowercase() || it == ' ');
+        let is_plain = !is_script
+            && literal.text.chars().all(|character| character.is_lowercase() || character == ' ');
         SqlQuery { literal, has_loose_join, is_plain }
     };
     statements.map(query).collect()
 }
 
 impl SqlQuery {
-    /// Each with its place in the file.
+    /// The columns that the schema certainly lacks, each with its place in the file.
     pub fn unknown_columns<'a>(
         &self,
         schema: &'a Schema,
     ) -> Vec<(UnknownColumn<'a>, Range<usize>)> {
         let whole = self.literal.text.as_str();
         // What is put into a hole may be any syntax, but the clauses before it can still be read.
-        let cuts: Vec<_> = PATTERNS.clause.find_iter(whole).map(|it| it.start()).collect();
+        let cuts: Vec<_> = PATTERNS.clause.find_iter(whole).map(|clause| clause.start()).collect();
         let cuts =
             cuts.into_iter().rev().take(if self.literal.has_holes() { MOST_CUTS } else { 0 });
         let mut readings = [whole.len()].into_iter().chain(cuts);
@@ -98,12 +106,14 @@ impl SqlQuery {
         let may_gain_tables =
             (self.has_loose_join || end < whole.len()) && !PATTERNS.past_joins.is_match(read);
         let is_certain = |column: &UnknownColumn<'_>| {
-            let is_elsewhere = || schema.tables.iter().any(|it| it.has_column(&column.name));
+            let is_elsewhere = || schema.tables.iter().any(|table| table.has_column(&column.name));
             (!self.is_plain || column.meant().is_some())
                 && (!may_gain_tables || column.is_qualified || !is_elsewhere())
         };
         let certain = columns.into_iter().filter(is_certain);
-        certain.filter_map(|it| self.literal.origin(&it.range).map(|range| (it, range))).collect()
+        certain
+            .filter_map(|column| self.literal.origin(&column.range).map(|range| (column, range)))
+            .collect()
     }
 }
 
@@ -114,9 +124,10 @@ pub fn literals(path: &RepoPath, text: &Arc<Text>) -> Vec<Literal> {
         return ranges.map(|range| Literal::plain(text.as_str(), range)).collect();
     }
     let parsed = Language::of(path).and_then(|language| language.parse(text));
-    parsed.map(|it| it.literals()).unwrap_or_default()
+    parsed.map(|parsed| parsed.literals()).unwrap_or_default()
 }
 
+/// Whether a file is all SQL.
 pub fn is_script(path: &RepoPath) -> bool {
     path.extension() == "sql"
 }

@@ -17,13 +17,15 @@ impl Resolver<'_> {
         folders.into_iter().find_map(|folder| self.first_of(&join(folder, name)?, FORMS))
     }
 
+    /// The module that `self`, `super` or `crate` stands for at a position.
     pub(in crate::symbols) fn rust_keyword(
         &self,
-        place: ScopePosition,
+        position: ScopePosition,
         name: &str,
     ) -> Option<ResolvedValue> {
-        let (file, folder) = (place.file, folder_of(&place.file.path));
-        let inline = file.outline.outwards(place.scope).map(|scope| file.symbol(scope));
+        let file = position.file;
+        let folder = folder_of(&position.file.path);
+        let inline = file.outline.outwards(position.scope).map(|scope| file.symbol(scope));
         let inline = inline
             .filter(|scope| scope.kind() == DefinitionKind::Namespace)
             .map(ResolvedValue::Named);
@@ -37,9 +39,9 @@ impl Resolver<'_> {
                     .map(ResolvedValue::Module)
             }),
             "crate" if file.path.file_name() == "main.rs" => around.last(),
-            "crate" => {
-                upwards(folder).find_map(|it| self.first_of(it, ROOTS)).map(ResolvedValue::Module)
-            }
+            "crate" => upwards(folder)
+                .find_map(|ancestor| self.first_of(ancestor, ROOTS))
+                .map(ResolvedValue::Module),
             _ => None,
         }
     }
@@ -48,7 +50,7 @@ impl Resolver<'_> {
     pub(in crate::symbols) fn rust_crate(&self, name: &str) -> Option<RepoPath> {
         let mut libraries = self.with_stem("lib").iter().filter(|path| {
             let folder =
-                path.as_str().strip_suffix("/src/lib.rs").and_then(|it| it.rsplit('/').next());
+                path.as_str().strip_suffix("/src/lib.rs").and_then(|root| root.rsplit('/').next());
             folder.is_some_and(|folder| folder.replace('-', "_") == name)
         });
         libraries.next().filter(|_| libraries.next().is_none()).cloned()

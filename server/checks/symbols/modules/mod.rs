@@ -1,4 +1,8 @@
 //! Which file an import names.
+//!
+//! `Resolver::module` picks the rules by the importing file's dialect. Those for Python, Go and
+//! plain paths are here, those for JavaScript in `node.rs`, and those for Rust in `cargo.rs`. Only
+//! the repository's files are considered, never installed packages.
 
 mod cargo;
 mod node;
@@ -16,7 +20,7 @@ const STANDARD_LIBRARY: &str = include_str!("python_standard_library.txt");
 const PYTHON_FORMS: &[&str] = &["/__init__.py", ".py", "/__init__.pyi", ".pyi", ".pyx"];
 
 impl Resolver<'_> {
-    /// `None` for what is not in the repository.
+    /// The file or package folder that an import names. `None` for what is not in the repository.
     pub fn module(&self, from: &OutlinedFile, specifier: &str) -> Option<RepoPath> {
         let key = (from.path.clone(), specifier.to_owned());
         if let Some(known) = self.imports.borrow().get(&key) {
@@ -42,6 +46,7 @@ impl Resolver<'_> {
         module
     }
 
+    /// What a name stands for inside a module, where it may be a submodule.
     pub(super) fn module_member(&self, module: &RepoPath, step: ChainStep) -> Resolution {
         let file = self.file(module);
         let package = match &file {
@@ -55,7 +60,7 @@ impl Resolver<'_> {
         };
         let answers_anything = |file: &Arc<OutlinedFile>| {
             let mut catch_alls = file.dialect().catch_alls.iter().flat_map(|name| file.named(name));
-            catch_alls.any(|it| it.definition().parent.is_none())
+            catch_alls.any(|catch_all| catch_all.definition().parent.is_none())
         };
         let is_closed = file.as_ref().map_or(package.is_some(), |file| !answers_anything(file));
         file.as_ref()
@@ -70,13 +75,14 @@ impl Resolver<'_> {
         if let Some(levels) = (specifier.len() - name.len()).checked_sub(1) {
             return self.python_path(&join(folder, &format!("{}{path}", "../".repeat(levels)))?);
         }
-        if STANDARD_LIBRARY.split_whitespace().any(|it| name.split('.').next() == Some(it)) {
+        if STANDARD_LIBRARY.split_whitespace().any(|module| name.split('.').next() == Some(module))
+        {
             return None;
         }
         // Python looks in the folders that are no packages: those above the importer come first,
         // then any other that holds such a package, as `src` does.
         let is_root = |root: &&str| {
-            join(root, "__init__.py").is_none_or(|it| self.first_of(&it, &[""]).is_none())
+            join(root, "__init__.py").is_none_or(|marker| self.first_of(&marker, &[""]).is_none())
         };
         let top = format!("/{}/__init__.py", name.split('.').next()?);
         let packages = self.with_stem("__init__").iter().map(RepoPath::as_str);
@@ -98,14 +104,15 @@ impl Resolver<'_> {
     }
 
     fn go_package(&self, folder: &str, specifier: &str) -> Option<RepoPath> {
-        let (root, manifest) = upwards(folder)
-            .find_map(|it| Some((it, self.text(&self.first_of(&join(it, "go.mod")?, &[""])?)?)))?;
+        let (root, manifest) = upwards(folder).find_map(|ancestor| {
+            Some((ancestor, self.text(&self.first_of(&join(ancestor, "go.mod")?, &[""])?)?))
+        })?;
         let name = manifest.lines().find_map(|line| line.strip_prefix("module "))?.trim();
         let inner =
-            specifier.strip_prefix(name).filter(|it| it.is_empty() || it.starts_with('/'))?;
+            specifier.strip_prefix(name).filter(|rest| rest.is_empty() || rest.starts_with('/'))?;
         RepoPath::new(join(root, inner)?)
             .ok()
-            .filter(|it| inner.is_empty() || self.has_folder(it.as_str()))
+            .filter(|package| inner.is_empty() || self.has_folder(package.as_str()))
     }
 
     /// The first of `path` with each ending that exists.
@@ -130,7 +137,8 @@ pub fn respelled(
     let last = written.last()?;
     let ending = last.strip_prefix(old.last()?).unwrap_or_default();
     if specifier.starts_with('.') {
-        let here: Vec<_> = folder_of(&from.path).split('/').filter(|it| !it.is_empty()).collect();
+        let here: Vec<_> =
+            folder_of(&from.path).split('/').filter(|part| !part.is_empty()).collect();
         let shared = here.iter().zip(&new[..new.len() - 1]).take_while(|(a, b)| a == b).count();
         let up = here.len() - shared;
         return Some(match (is_dotted, up) {
@@ -152,13 +160,14 @@ pub fn respelled(
 /// A file's folders and name, as an import would spell them.
 fn parts_of(path: &RepoPath) -> Vec<&str> {
     let bare = path.as_str().rsplit_once('.').map_or(path.as_str(), |(bare, _)| bare);
-    let bare = ["/index", "/__init__"].iter().find_map(|it| bare.strip_suffix(it)).unwrap_or(bare);
+    let bare =
+        ["/index", "/__init__"].iter().find_map(|ending| bare.strip_suffix(ending)).unwrap_or(bare);
     bare.split('/').collect()
 }
 
 /// A folder and each one above it, up to the root.
 fn upwards(folder: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(folder), |it| {
-        (!it.is_empty()).then(|| it.rsplit_once('/').map_or("", |it| it.0))
+    std::iter::successors(Some(folder), |current| {
+        (!current.is_empty()).then(|| current.rsplit_once('/').map_or("", |split| split.0))
     })
 }

@@ -46,13 +46,14 @@ const CONFIGURATIONS: &[&str] =
 const MOST_EXTENDED: usize = 8;
 
 impl Resolver<'_> {
+    /// The file that a specifier names when it is imported from `folder`.
     pub(super) fn node_module(&self, folder: &str, specifier: &str) -> Option<RepoPath> {
         let specifier = specifier.split('?').next()?;
         if specifier.starts_with('.') {
             return self.node_file(&join(folder, specifier)?);
         }
         let configured = upwards(folder)
-            .flat_map(|folder| CONFIGURATIONS.iter().filter_map(move |it| join(folder, it)));
+            .flat_map(|folder| CONFIGURATIONS.iter().filter_map(move |name| join(folder, name)));
         let mut configured = configured.filter_map(|path| self.first_of(&path, &[""]));
         configured
             .find_map(|configuration| self.through_tsconfig(configuration, specifier))
@@ -100,8 +101,9 @@ impl Resolver<'_> {
     }
 
     fn through_own_package(&self, folder: &str, specifier: &str) -> Option<RepoPath> {
-        let (root, manifest) = upwards(folder)
-            .find_map(|it| Some((it, self.document(&join(it, "package.json")?)?)))?;
+        let (root, manifest) = upwards(folder).find_map(|ancestor| {
+            Some((ancestor, self.document(&join(ancestor, "package.json")?)?))
+        })?;
         self.through_map(root, &manifest["imports"], specifier)
     }
 
@@ -109,19 +111,21 @@ impl Resolver<'_> {
         let length = specifier.match_indices('/').nth(usize::from(specifier.starts_with('@')));
         let (name, inner) = specifier.split_at(length.map_or(specifier.len(), |(at, _)| at));
         let path = self.packages.get_or_init(|| self.list_packages()).get(name)?;
-        let (root, manifest) = (folder_of(path), self.document(path.as_str())?);
+        let root = folder_of(path);
+        let manifest = self.document(path.as_str())?;
         // A manifest mostly names what a build makes, so the sources come first.
         self.node_file(&join(root, &format!("src{inner}"))?)
             .or_else(|| self.through_map(root, &manifest["exports"], &format!(".{inner}")))
             .or_else(|| self.node_file(&join(root, inner)?))
     }
 
-    /// By the most specific key of a map whose keys and targets may hold one `*`.
+    /// Finds a file by the most specific key of a map whose keys and targets may hold one `*`.
     fn through_map(&self, root: &str, map: &Value, specifier: &str) -> Option<RepoPath> {
         let fitting = map.as_object()?.iter().filter_map(|(key, targets)| {
             let rest = match key.split_once('*') {
                 Some((start, end)) => specifier.strip_prefix(start)?.strip_suffix(end)?,
-                None => (key == specifier).then_some("")?,
+                None if key == specifier => "",
+                None => return None,
             };
             Some((rest, targets))
         });
@@ -129,7 +133,7 @@ impl Resolver<'_> {
         strings_in(targets).into_iter().find_map(|target| {
             let target = target.replace('*', rest);
             let source = target.replacen("dist/", "src/", 1);
-            [target, source].iter().find_map(|it| self.node_file(&join(root, it)?))
+            [target, source].iter().find_map(|path| self.node_file(&join(root, path)?))
         })
     }
 
@@ -162,7 +166,7 @@ impl Resolver<'_> {
     }
 }
 
-/// A target may be a list, or depend on conditions.
+/// The paths in a map's target, which may be a list or depend on conditions.
 fn strings_in(value: &Value) -> Vec<&str> {
     match value {
         Value::Array(items) => items.iter().flat_map(strings_in).collect(),
