@@ -11,6 +11,7 @@ use super::case::{
 use super::folder::plain_text;
 use base::path::RepoPath;
 
+/// One pull request in the data file.
 #[derive(Deserialize)]
 struct Sample {
     #[serde(rename = "githubPrUrl")]
@@ -21,6 +22,7 @@ struct Sample {
     comments: Vec<SampleComment>,
 }
 
+/// A review comment on a pull request, which counts as a fault to find.
 #[derive(Deserialize)]
 struct SampleComment {
     note: String,
@@ -30,6 +32,7 @@ struct SampleComment {
     to_line: usize,
 }
 
+/// Reads the data file as review cases, whose repositories are to be found in `clones`.
 pub fn load(file: &Path, clones: &Path) -> Result<Vec<EvalCase>> {
     let read = || {
         let text = plain_text(&std::fs::read(file)?).context("it is not text")?;
@@ -49,7 +52,9 @@ impl Sample {
         // Both names become parts of a path.
         let is_name = |name: &str| {
             !matches!(name, "" | "." | "..")
-                && name.chars().all(|it| it.is_ascii_alphanumeric() || "-_.".contains(it))
+                && name
+                    .chars()
+                    .all(|character| character.is_ascii_alphanumeric() || "-_.".contains(character))
         };
         let (owner, name, number) = match parts[..] {
             [.., owner, name, "pull", number] if is_name(owner) && is_name(name) => {
@@ -58,12 +63,12 @@ impl Sample {
             _ => bail!("`{url}` is not the address of a pull request"),
         };
         for commit in [&source_commit, &target_commit] {
-            let is_id = !commit.is_empty() && commit.bytes().all(|it| it.is_ascii_hexdigit());
+            let is_id = !commit.is_empty() && commit.bytes().all(|byte| byte.is_ascii_hexdigit());
             ensure!(is_id, "`{commit}` in {url} is not a commit id");
         }
         let id = format!("{owner}/{name}/{number}");
         let clones = clones.to_owned();
-        let subject = CaseChange::PullRequest(CasePullRequest {
+        let change = CaseChange::PullRequest(CasePullRequest {
             owner,
             name,
             source_commit,
@@ -71,7 +76,7 @@ impl Sample {
             clones,
         });
         let expected = comments.into_iter().map(SampleComment::into_fault).collect();
-        let task = CaseTask::Review(ReviewTask { subject, expected });
+        let task = CaseTask::Review(ReviewTask { change, expected });
         Ok(EvalCase { id, title: url, language: project_main_language.to_lowercase(), task })
     }
 }

@@ -10,25 +10,29 @@ use super::files::CaseFiles;
 use repo::Scope;
 use repo::git::Repository;
 
+/// A temporary repository for one run, deleted when dropped.
 pub struct CaseRepo {
+    /// The git repository in the temporary folder.
     pub repository: Repository,
     folder: TempDir,
 }
 
-/// This machine lacks something that a case needs. The case is skipped, since nothing is broken.
+/// The error for something that a case needs and the computer lacks. The case is skipped, since
+/// nothing is broken.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Unavailable(pub String);
 
 impl CaseRepo {
+    /// Creates an empty repository.
     pub async fn new() -> Result<Self> {
         let folder = temporary_folder()?;
         Ok(Self { repository: Repository::create_scratch(folder.path()).await?, folder })
     }
 
-    /// Returns the scope that covers the change.
-    pub async fn set_for_review(&self, subject: &CaseChange) -> Result<Scope> {
-        match subject {
+    /// Sets up the change in the repository, and returns the scope that covers it.
+    pub async fn set_for_review(&self, change: &CaseChange) -> Result<Scope> {
+        match change {
             CaseChange::Files { before, after } => {
                 self.commit(before).await?;
                 before.remove_from(&self.repository.root)?;
@@ -39,11 +43,12 @@ impl CaseRepo {
         }
     }
 
+    /// Commits the code with the bug, without the case's tests.
     pub async fn set_for_fix(&self, task: &FixTask) -> Result<()> {
         self.commit(&task.before).await
     }
 
-    /// Leaves the folder on the disk when this is dropped.
+    /// Leaves the folder on the disk when this is dropped, and returns its path.
     pub fn keep(&mut self) -> PathBuf {
         self.folder.disable_cleanup(true);
         self.repository.root.clone()
@@ -57,7 +62,8 @@ impl CaseRepo {
     /// Puts HEAD on the pull request's last commit, and returns the commit that it starts from.
     async fn borrow(&self, request: &CasePullRequest) -> Result<String> {
         let CasePullRequest { source_commit: source, target_commit: target, .. } = request;
-        let (repository, clone) = (&self.repository, find_clone(request)?);
+        let repository = &self.repository;
+        let clone = find_clone(request)?;
         repository.borrow_objects(&clone).await?;
         let lacks = |what: &str, options: &str| {
             let clone = clone.display();
@@ -87,9 +93,11 @@ fn temporary_folder() -> Result<TempDir> {
 fn find_clone(request: &CasePullRequest) -> Result<PathBuf, Unavailable> {
     let CasePullRequest { owner, name, clones, .. } = request;
     let names = [format!("{owner}/{name}"), format!("{owner}__{name}"), name.clone()];
-    let places = names.iter().flat_map(|it| [clones.join(it), clones.join(format!("{it}.git"))]);
+    let places =
+        names.iter().flat_map(|folder| [clones.join(folder), clones.join(format!("{folder}.git"))]);
     // `ollama` may be the folder that holds an owner's clones, and no clone itself.
-    let mut found = places.filter(|it| it.join(".git").exists() || it.join("objects").is_dir());
+    let mut found =
+        places.filter(|place| place.join(".git").exists() || place.join("objects").is_dir());
     found.next().ok_or_else(|| {
         Unavailable(format!(
             "there is no clone; run `git clone --bare https://github.com/{owner}/{name} {}`",

@@ -11,20 +11,20 @@ use super::case::EvalCase;
 use super::folder::{CaseFolder, MANIFEST};
 use base::path::Globs;
 
-/// With no folder and no data file, the built-in cases.
+/// The cases that the user chose. With no folder and no data file, these are the built-in cases.
 pub struct CaseSelection {
-    /// Each is one case, or a folder of cases.
+    /// The folders to read. Each is one case, or a folder of cases.
     pub folders: Vec<PathBuf>,
     /// AACR-Bench's data file, and the folder of clones.
     pub aacr: Option<(PathBuf, PathBuf)>,
-    /// On ids. Empty means every case.
+    /// Patterns for the ids of the cases to run. Empty means every case.
     pub globs: Vec<String>,
     /// The cases that ship with the program.
     pub built_in: &'static Dir<'static>,
 }
 
 impl CaseSelection {
-    /// A broken case that is not selected does no harm.
+    /// Reads and checks the selected cases. A broken case that is not selected does no harm.
     pub fn load(&self) -> Result<Vec<EvalCase>> {
         let mut folders = Vec::new();
         for folder in &self.folders {

@@ -24,23 +24,28 @@ use base::outcome::{Outcome, describe};
 use base::secrets::Redacted;
 use exec::{Approver, CommandRunner, SandboxLevel};
 
-/// The account of the whole evaluation.
+/// The name of the budget account that all runs share.
 const ACCOUNT: &str = "evaluation";
 const UNLIMITED: BudgetLimit =
     BudgetLimit { name: ACCOUNT, usd: f64::INFINITY, is_default: false, tokens: u64::MAX };
 
+/// The options of an evaluation.
 pub struct EvalRequest {
+    /// The settings given on the command line.
     pub flags: Vec<Flag>,
+    /// How many times each case is run.
     pub repeat: usize,
-    /// Runs at once.
+    /// How many runs go on at once.
     pub jobs: usize,
-    /// For all runs together.
+    /// The most that all runs together may cost, in dollars.
     pub budget_usd: Option<f64>,
-    /// For one test command.
+    /// The time limit of one test command.
     pub test_limit: Duration,
+    /// Whether each run's temporary repository stays on the disk.
     pub keep: bool,
 }
 
+/// Runs the cases of one evaluation, under one budget.
 struct CaseRunner<'a> {
     request: &'a EvalRequest,
     overrides: Overrides,
@@ -48,9 +53,11 @@ struct CaseRunner<'a> {
     stop: Mutex<Option<StopReason>>,
 }
 
-/// Answers no to every question, so that no analyzer runs and no result depends on who is watching.
+/// A front end that answers no to every question, so that no analyzer runs and no result depends on
+/// who is watching.
 struct Unattended(Job);
 
+/// Runs the cases and scores them. On failure, the result still holds the runs that finished.
 pub async fn evaluate<'a>(
     job: &Job,
     cases: &'a [EvalCase],
@@ -59,13 +66,13 @@ pub async fn evaluate<'a>(
     let mut evaluation = Evaluation::default();
     let started = Instant::now();
     // Each run has time limits of its own, so only cancellation is watched for here.
-    let work = job.supervise(u64::MAX, fill(job, cases, request, &mut evaluation));
+    let work = job.supervise(u64::MAX, run_cases(job, cases, request, &mut evaluation));
     evaluation.failure = Box::pin(work).await.err();
     evaluation.time = started.elapsed();
     evaluation
 }
 
-async fn fill<'a>(
+async fn run_cases<'a>(
     job: &Job,
     cases: &'a [EvalCase],
     request: &EvalRequest,
@@ -76,7 +83,7 @@ async fn fill<'a>(
     crate::session::tool_set::check_names(&config.settings)?;
     let model = connect(&config, None).await?;
     let model = model.with_context(|| format!("eval needs a model; {MODEL_SET_UP}"))?;
-    // An untrusted repository may choose the model, but a case must not swap the one being measured.
+    // An untrusted repository may choose the model, but a case must not swap the one measured.
     let Settings { verifier, review, .. } = &config.settings;
     let verifier = verifier.name.as_deref().unwrap_or(model.name());
     let pinned = [
@@ -91,8 +98,8 @@ async fn fill<'a>(
     evaluation.tools.clone_from(&config.settings.tools.allow);
 
     // Every case has its first run before any has its second, in case the budget ends early.
-    let rounds =
-        (1..=request.repeat).flat_map(|it| cases.iter().map(move |case| CaseRun::new(case, it)));
+    let rounds = (1..=request.repeat)
+        .flat_map(|repetition| cases.iter().map(move |case| CaseRun::new(case, repetition)));
     evaluation.runs = rounds.collect();
     let refusal = admit_fix_cases(job, &mut evaluation.runs, &config.settings).await.err();
     let runner = CaseRunner { request, overrides, stop: Mutex::default() };
@@ -102,7 +109,8 @@ async fn fill<'a>(
 
 /// Skips the fix cases whose commands cannot or may not run. Asks at most one question.
 async fn admit_fix_cases(job: &Job, runs: &mut [CaseRun<'_>], settings: &Settings) -> Result<()> {
-    let (mut waiting, mut commands) = (Vec::new(), BTreeSet::new());
+    let mut waiting = Vec::new();
+    let mut commands = BTreeSet::new();
     for run in runs {
         let CaseTask::Fix(task) = &run.case.task else { continue };
         if let Some(program) = task.missing_program() {
@@ -143,7 +151,8 @@ impl CaseRunner<'_> {
             .part(BudgetLimit { usd, ..UNLIMITED });
         let due: Vec<_> =
             runs.iter_mut().filter(|run| matches!(run.ending, CaseResult::Unfinished)).collect();
-        let (total, done) = (due.len(), Mutex::new(0));
+        let total = due.len();
+        let done = Mutex::new(0);
         stream::iter(due)
             .for_each_concurrent(self.request.jobs, async |run| {
                 if self.stop.lock().is_some() {
@@ -160,20 +169,21 @@ impl CaseRunner<'_> {
 
     async fn run(&self, job: &Job, run: &mut CaseRun<'_>) {
         let case = run.case;
-        let mut meter = CaseTimer { job, run };
+        let mut timer = CaseTimer { job, run };
         let ending = match &case.task {
-            CaseTask::Review(task) => self.review(&mut meter, task).await,
-            CaseTask::Fix(task) => self.fix(&mut meter, task).await,
+            CaseTask::Review(task) => self.review(&mut timer, task).await,
+            CaseTask::Fix(task) => self.fix(&mut timer, task).await,
         };
-        meter.run.ending = ending.unwrap_or_else(|error| self.ending_of(&error));
+        timer.run.ending = ending.unwrap_or_else(|error| self.result_of_error(&error));
     }
 
-    async fn review(&self, meter: &mut CaseTimer<'_, '_>, task: &ReviewTask) -> Result<CaseResult> {
-        let mut stage = CaseRepo::new().await?;
-        let change = stage.set_for_review(&task.subject).await?;
-        meter.run.folder = self.request.keep.then(|| stage.keep());
-        let request = ReviewRequest { scope: Some(change), ..ReviewRequest::default() };
-        let report = meter.time(Box::pin(self.session(&stage).review(meter.job, &request))).await;
+    async fn review(&self, timer: &mut CaseTimer<'_, '_>, task: &ReviewTask) -> Result<CaseResult> {
+        let mut case_repo = CaseRepo::new().await?;
+        let scope = case_repo.set_for_review(&task.change).await?;
+        timer.run.folder = self.request.keep.then(|| case_repo.keep());
+        let request = ReviewRequest { scope: Some(scope), ..ReviewRequest::default() };
+        let report =
+            timer.time(Box::pin(self.session(&case_repo).review(timer.job, &request))).await;
         if let Some(failure) = report.failure {
             return Err(failure);
         }
@@ -182,13 +192,13 @@ impl CaseRunner<'_> {
         Ok(CaseResult::Reviewed { score, not_reviewed: report.skipped })
     }
 
-    async fn fix(&self, meter: &mut CaseTimer<'_, '_>, task: &FixTask) -> Result<CaseResult> {
+    async fn fix(&self, timer: &mut CaseTimer<'_, '_>, task: &FixTask) -> Result<CaseResult> {
         let unfixed = CaseRepo::new().await?;
         unfixed.set_for_fix(task).await?;
-        task.validate(&self.runtime(&unfixed).await?, self.request.test_limit).await?;
-        let mut stage = CaseRepo::new().await?;
-        stage.set_for_fix(task).await?;
-        meter.run.folder = self.request.keep.then(|| stage.keep());
+        task.validate(&self.command_runner(&unfixed).await?, self.request.test_limit).await?;
+        let mut case_repo = CaseRepo::new().await?;
+        case_repo.set_for_fix(task).await?;
+        timer.run.folder = self.request.keep.then(|| case_repo.keep());
         let error = Some(task.problem.clone());
         let request = FixRequest {
             ids: Vec::new(),
@@ -200,27 +210,28 @@ impl CaseRunner<'_> {
             has_person: false,
         };
         let FixReport { changes, notes, failure, .. } =
-            meter.time(Box::pin(self.session(&stage).fix_on_disk(meter.job, request))).await;
+            timer.time(Box::pin(self.session(&case_repo).fix_on_disk(timer.job, request))).await;
         let account = match failure {
             None => notes.join("\n"),
             Some(failure) if left_the_code_alone(&failure) => describe(&failure),
             Some(failure) => return Err(failure),
         };
         let patch = changes.map_texts(|text| Redacted::of(text).text).patch()?;
-        let tests = task.test(&self.runtime(&stage).await?, self.request.test_limit).await?;
+        let tests =
+            task.test(&self.command_runner(&case_repo).await?, self.request.test_limit).await?;
         Ok(CaseResult::Tested(FixAttempt { account, patch, tests }))
     }
 
-    fn session(&self, stage: &CaseRepo) -> Session {
-        Session::new(stage.repository.clone(), self.overrides.clone(), OpenBuffers::default())
+    fn session(&self, case_repo: &CaseRepo) -> Session {
+        Session::new(case_repo.repository.clone(), self.overrides.clone(), OpenBuffers::default())
     }
 
-    async fn runtime(&self, stage: &CaseRepo) -> Result<CommandRunner> {
-        let JobConfig { workspace, config } = self.session(stage).setup().await?;
+    async fn command_runner(&self, case_repo: &CaseRepo) -> Result<CommandRunner> {
+        let JobConfig { workspace, config } = self.session(case_repo).setup().await?;
         CommandRunner::new(&workspace, &config.settings, Approver::Person, false).await
     }
 
-    fn ending_of(&self, error: &anyhow::Error) -> CaseResult {
+    fn result_of_error(&self, error: &anyhow::Error) -> CaseResult {
         if error.is::<Unavailable>() {
             return CaseResult::Skipped(describe(error));
         }
@@ -238,7 +249,8 @@ impl CaseRunner<'_> {
     }
 }
 
-/// Writes down what a run cost when it is dropped, so that an interrupted run counts too.
+/// Times a run. It writes down what the run cost when it is dropped, so that an interrupted run
+/// counts too.
 struct CaseTimer<'a, 'case> {
     job: &'a Job,
     run: &'a mut CaseRun<'case>,

@@ -11,9 +11,11 @@ use include_dir::{Dir, DirEntry};
 
 use base::path::RepoPath;
 
+/// A tree of a case's files, held in memory.
 #[derive(Clone, Default)]
 pub struct CaseFiles(BTreeMap<RepoPath, CaseFile>);
 
+/// The content and mode of one file.
 #[derive(Clone)]
 struct CaseFile {
     bytes: Vec<u8>,
@@ -22,7 +24,8 @@ struct CaseFile {
 }
 
 impl CaseFiles {
-    /// A folder that does not exist has no files.
+    /// Reads a folder, refusing links, devices and `.git`. A folder that does not exist has no
+    /// files.
     pub fn on_disk(folder: &Path) -> Result<Self> {
         let mut files = Self::default();
         let mut unread = Vec::from_iter(folder.symlink_metadata().map(|_| folder.to_owned()));
@@ -53,8 +56,10 @@ impl CaseFiles {
         Ok(files)
     }
 
+    /// Reads a folder that is compiled into the binary.
     pub fn embedded(folder: &Dir) -> Result<Self> {
-        let (mut files, mut unread) = (Self::default(), Vec::from_iter(folder.entries()));
+        let mut files = Self::default();
+        let mut unread = Vec::from_iter(folder.entries());
         while let Some(entry) = unread.pop() {
             unread.extend(entry.children());
             if let DirEntry::File(embedded) = entry {
@@ -65,23 +70,27 @@ impl CaseFiles {
         Ok(files)
     }
 
+    /// Whether there is no file.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
+    /// The content of a file, if the tree has it.
     pub fn get(&self, path: &RepoPath) -> Option<&[u8]> {
         self.0.get(path).map(|file| file.bytes.as_slice())
     }
 
-    /// Whether there was such a file.
+    /// Takes a file out of the tree, and returns whether it was there.
     pub fn remove(&mut self, path: &RepoPath) -> bool {
         self.0.remove(path).is_some()
     }
 
+    /// Adds the files of `upper`, which replace those with the same path.
     pub fn overlay(&mut self, upper: Self) {
         self.0.extend(upper.0);
     }
 
+    /// Writes every file under `root`.
     pub fn write_to(&self, root: &Path) -> Result<()> {
         for (path, file) in &self.0 {
             file.write(&path.under(root)).with_context(|| format!("cannot write {path}"))?;
@@ -89,6 +98,7 @@ impl CaseFiles {
         Ok(())
     }
 
+    /// Deletes this tree's files under `root`.
     pub fn remove_from(&self, root: &Path) -> Result<()> {
         Ok(self.0.keys().try_for_each(|path| fs::remove_file(path.under(root)))?)
     }

@@ -13,19 +13,25 @@ use base::path::RepoPath;
 use base::store;
 use base::text::{Text, clip, one_line};
 
+/// The name of the file that describes a case.
 pub const MANIFEST: &str = "case.toml";
 
+/// The folder of one case.
 pub enum CaseFolder {
+    /// A folder that the user named.
     OnDisk(PathBuf),
+    /// A built-in case, compiled into the binary.
     Embedded(&'static Dir<'static>),
 }
 
-/// Read first and alone, because a tagged enum's errors lose their line numbers.
+/// The manifest's `kind`. It is read first and alone, because a tagged enum's errors lose their
+/// line numbers.
 #[derive(Deserialize)]
 struct Header {
     kind: CaseKind,
 }
 
+/// Which of the two forms a manifest has.
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum CaseKind {
@@ -33,6 +39,7 @@ enum CaseKind {
     Fix,
 }
 
+/// The manifest of a review case.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ReviewManifest {
@@ -46,6 +53,7 @@ struct ReviewManifest {
     expected: Vec<Expected>,
 }
 
+/// A fault in a manifest, located by a quote of its code.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Expected {
@@ -56,6 +64,7 @@ struct Expected {
     also: Vec<Quoted>,
 }
 
+/// Another right place for a finding about a fault.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Quoted {
@@ -63,6 +72,7 @@ struct Quoted {
     quote: String,
 }
 
+/// The manifest of a fix case.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct FixManifest {
@@ -76,6 +86,7 @@ struct FixManifest {
 }
 
 impl CaseFolder {
+    /// The case's id, which is the folder's name.
     pub fn id(&self) -> String {
         let path = match self {
             Self::OnDisk(path) => path,
@@ -84,6 +95,7 @@ impl CaseFolder {
         path.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
+    /// Reads and checks the case.
     pub fn load(&self) -> Result<EvalCase> {
         let load = || {
             let manifest = self.manifest()?;
@@ -97,7 +109,8 @@ impl CaseFolder {
 
     fn review_case(&self, manifest: ReviewManifest) -> Result<EvalCase> {
         let ReviewManifest { title, language, delete, expected, .. } = manifest;
-        let (before, changed) = (self.files("before")?, self.files("after")?);
+        let before = self.files("before")?;
+        let changed = self.files("after")?;
         ensure!(
             !changed.is_empty() || !delete.is_empty(),
             "it changes nothing; put the changed files in after/"
@@ -109,13 +122,14 @@ impl CaseFolder {
         }
         after.overlay(changed);
         let faults = expected.into_iter().map(|Expected { path, quote, why, also }| {
-            let also = also.into_iter().map(|it| locate(&after, it.path, &it.quote));
-            let (place, also) = (locate(&after, path, &quote)?, also.collect::<Result<_>>()?);
+            let also = also.into_iter().map(|other| locate(&after, other.path, &other.quote));
+            let place = locate(&after, path, &quote)?;
+            let also = also.collect::<Result<_>>()?;
             Ok(KnownFault { place, why, also, in_old_code: false })
         });
         let expected = faults.collect::<Result<_>>()?;
         let task =
-            CaseTask::Review(ReviewTask { subject: CaseChange::Files { before, after }, expected });
+            CaseTask::Review(ReviewTask { change: CaseChange::Files { before, after }, expected });
         Ok(EvalCase { id: self.id(), title, language, task })
     }
 
@@ -128,7 +142,8 @@ impl CaseFolder {
                 "`{key}` names no program; give the command as a list of words"
             );
         }
-        let (before, tests) = (self.files("before")?, self.files("tests")?);
+        let before = self.files("before")?;
+        let tests = self.files("tests")?;
         ensure!(!before.is_empty(), "it has no code to fix; put that in before/");
         let task = CaseTask::Fix(FixTask { before, tests, problem, fixed, kept });
         Ok(EvalCase { id: self.id(), title, language, task })
@@ -155,6 +170,7 @@ impl CaseFolder {
     }
 }
 
+/// Finds the lines of a quote, which must occur exactly once in the file.
 fn locate(files: &CaseFiles, path: RepoPath, quote: &str) -> Result<FaultLocation> {
     let content = files.get(&path).and_then(plain_text);
     let content = content.with_context(|| format!("{path} is no text file after the change"))?;
@@ -172,7 +188,7 @@ fn locate(files: &CaseFiles, path: RepoPath, quote: &str) -> Result<FaultLocatio
     Ok(FaultLocation { path, line: lines.start + 1, end_line: lines.end })
 }
 
-/// Without a BOM, and with LF for CRLF.
+/// Decodes text, without a BOM and with LF for CRLF. `None` if the bytes are not text.
 pub fn plain_text(bytes: &[u8]) -> Option<String> {
     Text::decode(bytes).map(|text| text.as_str().replace("\r\n", "\n"))
 }

@@ -9,39 +9,55 @@ use base::secrets::redact;
 /// How many lines a finding may be away from its fault.
 const SLACK: usize = 2;
 
+/// How a review's findings compare with the faults that were expected.
 #[derive(Debug, Default, Serialize)]
 pub struct Score {
+    /// The findings that point at an expected fault.
     pub matched: Vec<Match>,
+    /// The findings that were paired with no fault.
     pub unmatched: Vec<ReportedFinding>,
+    /// The faults that were paired with no finding.
     pub missed: Vec<KnownFault>,
 }
 
+/// A finding and the expected fault that it points at.
 #[derive(Debug, Serialize)]
 pub struct Match {
+    /// What the review reported.
     pub finding: ReportedFinding,
+    /// What the case expected.
     pub expected: KnownFault,
 }
 
-/// What is kept of a finding.
+/// The part of a finding that an evaluation keeps.
 #[derive(Debug, Serialize)]
 pub struct ReportedFinding {
+    /// The lines that it points at.
     #[serde(flatten)]
     pub place: FaultLocation,
+    /// Whether it is about the whole file. Such a finding matches no fault.
     pub file_level: bool,
+    /// How grave the review said it is.
     pub severity: Severity,
+    /// What reported it: the model, a check or an analyzer.
     pub source: String,
+    /// Its title, with credentials redacted.
     pub title: String,
+    /// Its explanation, with credentials redacted.
     pub message: String,
 }
 
 impl Score {
+    /// Pairs as many findings with expected faults as possible.
     pub fn of(findings: &[Finding], expected: &[KnownFault]) -> Self {
-        let remarks: Vec<_> = findings.iter().map(ReportedFinding::of).collect();
-        let owners = pair(expected, &remarks);
+        let reported: Vec<_> = findings.iter().map(ReportedFinding::of).collect();
+        let owners = pair(expected, &reported);
         let mut score = Self::default();
-        for (finding, owner) in remarks.into_iter().zip(&owners) {
+        for (finding, owner) in reported.into_iter().zip(&owners) {
             match *owner {
-                Some(it) => score.matched.push(Match { finding, expected: expected[it].clone() }),
+                Some(fault) => {
+                    score.matched.push(Match { finding, expected: expected[fault].clone() });
+                }
                 None => score.unmatched.push(finding),
             }
         }
@@ -50,10 +66,12 @@ impl Score {
         score
     }
 
+    /// How many findings the review reported.
     pub fn findings(&self) -> usize {
         self.matched.len() + self.unmatched.len()
     }
 
+    /// How many faults the case has.
     pub fn expected(&self) -> usize {
         self.matched.len() + self.missed.len()
     }
@@ -61,15 +79,15 @@ impl Score {
 
 impl ReportedFinding {
     fn of(finding: &Finding) -> Self {
-        let site = &finding.site;
-        let lines = site.text.lines_of(&site.range);
+        let span = &finding.site;
+        let lines = span.text.lines_of(&span.range);
         Self {
             place: FaultLocation {
-                path: site.path.clone(),
+                path: span.path.clone(),
                 line: lines.start + 1,
                 end_line: lines.end,
             },
-            file_level: site.is_whole_file(),
+            file_level: span.is_whole_file(),
             severity: finding.severity,
             source: finding.source.clone(),
             title: redact(&finding.title),
@@ -77,21 +95,22 @@ impl ReportedFinding {
         }
     }
 
-    /// In lines, if it is near enough to match.
+    /// The number of lines to the fault, if it is near enough to match.
     fn distance(&self, fault: &KnownFault) -> Option<usize> {
         let own = &self.place;
-        let places = fault.also.iter().chain([&fault.place]).filter(|it| it.path == own.path);
-        let gaps =
-            places.map(|it| it.line.max(own.line).saturating_sub(it.end_line.min(own.end_line)));
+        let places = fault.also.iter().chain([&fault.place]).filter(|place| place.path == own.path);
+        let gaps = places
+            .map(|place| place.line.max(own.line).saturating_sub(place.end_line.min(own.end_line)));
         gaps.min().filter(|gap| *gap <= SLACK && !self.file_level && !fault.in_old_code)
     }
 }
 
 /// The fault of each finding, in a largest set of pairs. Taking the first that fits would make the
 /// score depend on the order of the findings.
-fn pair(faults: &[KnownFault], remarks: &[ReportedFinding]) -> Vec<Option<usize>> {
+fn pair(faults: &[KnownFault], reported: &[ReportedFinding]) -> Vec<Option<usize>> {
     let nearest_first = |fault| {
-        let near = (0..remarks.len()).filter_map(|it| Some((remarks[it].distance(fault)?, it)));
+        let near =
+            (0..reported.len()).filter_map(|index| Some((reported[index].distance(fault)?, index)));
         let mut near: Vec<_> = near.collect();
         near.sort_unstable();
         near
@@ -100,15 +119,15 @@ fn pair(faults: &[KnownFault], remarks: &[ReportedFinding]) -> Vec<Option<usize>
     // A fault that a finding hits squarely chooses before its neighbours do.
     let mut order: Vec<_> = (0..faults.len()).collect();
     order.sort_by_key(|fault| candidates[*fault].first());
-    let mut owners = vec![None; remarks.len()];
+    let mut owners = vec![None; reported.len()];
     for fault in order {
-        claim(fault, &candidates, &mut owners, &mut vec![false; remarks.len()]);
+        assign_finding(fault, &candidates, &mut owners, &mut vec![false; reported.len()]);
     }
     owners
 }
 
 /// Gives the fault a finding that is free, or whose owner can move to another.
-fn claim(
+fn assign_finding(
     fault: usize,
     candidates: &[Vec<(usize, usize)>],
     owners: &mut [Option<usize>],
@@ -116,7 +135,7 @@ fn claim(
 ) -> bool {
     candidates[fault].iter().any(|&(_, finding)| {
         let is_won = !std::mem::replace(&mut tried[finding], true)
-            && owners[finding].is_none_or(|owner| claim(owner, candidates, owners, tried));
+            && owners[finding].is_none_or(|owner| assign_finding(owner, candidates, owners, tried));
         if is_won {
             owners[finding] = Some(fault);
         }

@@ -1,4 +1,13 @@
-//! Cases with known answers: reading them, setting them up, and scoring what a model made of them.
+//! The `eval` command, which measures a model on cases with known answers.
+//!
+//! A [`CaseSelection`] loads [`EvalCase`]s from folders, from the binary or from AACR-Bench's data
+//! file. A case is a change to review or a bug to fix. [`evaluate`] runs each in a temporary
+//! [`CaseRepo`], through the same session code as a user's review or fix. A review gets a [`Score`]
+//! against the case's [`KnownFault`]s, and a fix is tested with the case's own commands. The
+//! [`Evaluation`] holds a [`CaseRun`] for each run, and sums them into [`Totals`].
+//!
+//! Start reading at `command.rs`. The model under test must not learn which case it is given, or
+//! see the expected answers.
 
 mod aacr;
 mod case;

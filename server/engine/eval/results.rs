@@ -16,38 +16,54 @@ use base::outcome::Outcome;
 use base::text::count;
 use repo::Skipped;
 
+/// The results of all runs, and the models that they measure.
 #[derive(Default)]
 pub struct Evaluation<'a> {
+    /// The name of the model. `None` if the evaluation failed before it had one.
     pub model: Option<String>,
-    /// `None` when findings are not verified.
+    /// The name of the model that verifies findings. `None` when findings are not verified.
     pub verifier: Option<String>,
-    /// Empty when every tool is allowed.
+    /// The tools that the settings allow. Empty when every tool is allowed.
     pub tools: Vec<String>,
+    /// Every planned run, whether or not it finished.
     pub runs: Vec<CaseRun<'a>>,
+    /// How long the whole evaluation took.
     pub time: Duration,
+    /// Why the evaluation is incomplete, if it is.
     pub failure: Option<anyhow::Error>,
 }
 
+/// One run of one case.
 pub struct CaseRun<'a> {
+    /// The case that is run.
     pub case: &'a EvalCase,
-    /// From 1.
+    /// Which run of the case this is, counted from 1.
     pub repetition: usize,
+    /// How the run ended.
     pub ending: CaseResult,
+    /// What its model requests cost.
     pub usage: Usage,
-    /// Of the review or the fix alone, without setting up and testing.
+    /// How long the review or the fix took, without setting up and testing.
     pub time: Duration,
     /// The repository, if it was kept.
     pub folder: Option<PathBuf>,
 }
 
+/// How a run ended.
 #[derive(Debug)]
 pub enum CaseResult {
+    /// The review finished and was scored.
     Reviewed {
+        /// How its findings compare with the expected faults.
         score: Score,
+        /// The files that the review skipped.
         not_reviewed: Vec<Skipped>,
     },
+    /// The fixer finished, and the case's tests were run.
     Tested(FixAttempt),
+    /// The run ended with this error.
     Failed(String),
+    /// The case could not or might not be run here, for this reason.
     Skipped(String),
     /// The evaluation stopped first.
     Unfinished,
@@ -58,15 +74,19 @@ pub enum CaseResult {
 pub struct FixAttempt {
     /// What the fixer said.
     pub account: String,
+    /// Its edits as a diff, with credentials redacted.
     pub patch: String,
+    /// The results of the case's commands on the edited code.
     pub tests: CaseTests,
 }
 
 impl Evaluation<'_> {
+    /// The counts and ratios over all runs.
     pub fn totals(&self) -> Totals {
         Totals::of(&self.runs)
     }
 
+    /// What all runs cost together.
     pub fn usage(&self) -> Usage {
         self.runs.iter().map(|run| run.usage).fold(Usage::default(), Usage::plus)
     }
@@ -87,6 +107,7 @@ impl Evaluation<'_> {
             .or_else(|| (skipped == runs).then(|| anyhow!("every case was skipped, first {first}")))
     }
 
+    /// The outcome of the command. A fix that caused a regression fails it.
     pub fn outcome(&self) -> Outcome {
         match &self.failure {
             Some(error) => Outcome::of_error(error),
@@ -95,11 +116,11 @@ impl Evaluation<'_> {
         }
     }
 
-    /// `text` is the door's summary.
+    /// The command's JSON output. `text` is the front end's summary.
     pub fn to_json(&self, text: &str) -> Value {
         let own = json!({
             "model": self.model,
-        "verifier": self.verifier,
+            "verifier": self.verifier,
             "tools": Some(&self.tools).filter(|tools| !tools.is_empty()),
             "seconds": seconds(self.time),
             "totals": self.totals(),
@@ -110,9 +131,16 @@ impl Evaluation<'_> {
 }
 
 impl<'a> CaseRun<'a> {
+    /// A run that has not started yet.
     pub fn new(case: &'a EvalCase, repetition: usize) -> Self {
-        let (usage, time) = Default::default();
-        Self { case, repetition, ending: CaseResult::Unfinished, usage, time, folder: None }
+        Self {
+            case,
+            repetition,
+            ending: CaseResult::Unfinished,
+            usage: Usage::default(),
+            time: Duration::ZERO,
+            folder: None,
+        }
     }
 
     fn to_json(&self) -> Value {
@@ -120,7 +148,8 @@ impl<'a> CaseRun<'a> {
         entry["repetition"] = json!(self.repetition);
         entry["status"] = json!(self.ending.status());
         entry["reason"] = json!(self.ending.reason());
-        (entry["review"], entry["fix"]) = (Value::Null, Value::Null);
+        entry["review"] = Value::Null;
+        entry["fix"] = Value::Null;
         match &self.ending {
             CaseResult::Reviewed { score, not_reviewed } => {
                 entry["review"] = json!(score);
@@ -137,6 +166,7 @@ impl<'a> CaseRun<'a> {
 }
 
 impl CaseResult {
+    /// The word for this result in the output.
     pub fn status(&self) -> &'static str {
         match self {
             Self::Reviewed { .. } => "reviewed",
@@ -158,11 +188,12 @@ impl CaseResult {
 }
 
 impl FixAttempt {
-    /// An edit that mends the bug and breaks something else is no fix.
+    /// Whether both commands pass. An edit that fixes the bug and breaks something else is no fix.
     pub fn is_fix(&self) -> bool {
         self.tests.fixed.passed && self.tests.kept.passed
     }
 
+    /// Whether the edit broke the command that passed before it.
     pub fn is_regression(&self) -> bool {
         !self.tests.kept.passed
     }

@@ -1,4 +1,5 @@
-//! The figures. Counts are summed over the runs that were scored, and ratios are taken of the sums.
+//! The figures of an evaluation. Counts are summed over the runs that were scored, and ratios are
+//! taken of the sums.
 
 use std::time::Duration;
 
@@ -7,46 +8,71 @@ use serde::Serialize;
 use super::matching::Score;
 use super::results::{CaseResult, CaseRun};
 
+/// The counts and ratios over all runs of an evaluation.
 #[derive(Debug, Default, Serialize)]
 pub struct Totals {
+    /// The number of runs, however they ended.
     pub runs: usize,
+    /// The number of runs that ended with an error.
     pub errors: usize,
+    /// The number of runs that were skipped.
     pub skipped: usize,
+    /// The number of runs that had not finished when the evaluation stopped.
     pub unfinished: usize,
+    /// The figures of the review cases.
     pub review: ReviewTotals,
+    /// The figures of the fix cases.
     pub fix: FixTotals,
 }
 
+/// The figures of the scored reviews. A ratio is `None` when there is nothing to divide by.
 #[derive(Debug, Default, Serialize)]
 pub struct ReviewTotals {
+    /// The number of reviews.
     pub runs: usize,
+    /// The number of findings that they reported.
     pub findings: usize,
+    /// The number of faults that they should have found.
     pub expected: usize,
+    /// The number of findings that were paired with a fault.
     pub matched: usize,
+    /// The share of findings that matched a fault.
     pub precision: Option<f64>,
+    /// The share of faults that were found.
     pub recall: Option<f64>,
+    /// The harmonic mean of precision and recall.
     pub f1: Option<f64>,
+    /// The number of reviews of a change that has no fault.
     pub clean_runs: usize,
-    /// Those with at least one finding.
+    /// The number of clean runs with at least one finding.
     pub flagged_clean_runs: usize,
-    /// Findings on clean changes.
+    /// The number of findings on clean changes.
     pub false_alarms: usize,
+    /// The share of clean runs with at least one finding.
     pub false_alarm_rate: Option<f64>,
 }
 
+/// The figures of the tested fixes. A ratio is `None` when there was none.
 #[derive(Debug, Default, Serialize)]
 pub struct FixTotals {
+    /// The number of attempts that were tested.
     pub runs: usize,
+    /// The number of attempts that fixed the bug and broke nothing.
     pub fixed: usize,
+    /// The number of attempts that broke what passed before.
     pub regressions: usize,
+    /// `fixed` as a share of `runs`.
     pub fix_rate: Option<f64>,
+    /// `regressions` as a share of `runs`.
     pub regression_rate: Option<f64>,
 }
 
 impl Totals {
+    /// Sums up the runs.
     pub fn of(runs: &[CaseRun]) -> Self {
         let mut totals = Self { runs: runs.len(), ..Self::default() };
-        let (review, fix) = (&mut totals.review, &mut totals.fix);
+        let review = &mut totals.review;
+        let fix = &mut totals.fix;
         for run in runs {
             match &run.ending {
                 CaseResult::Reviewed { score, .. } => review.add(score),
@@ -88,7 +114,7 @@ fn ratio(part: usize, whole: usize) -> Option<f64> {
     (whole > 0).then(|| part as f64 / whole as f64)
 }
 
-/// To the millisecond.
+/// A duration in seconds, to the millisecond.
 pub fn seconds(time: Duration) -> f64 {
     time.as_millis() as f64 / 1_000.0
 }

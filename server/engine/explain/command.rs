@@ -14,6 +14,7 @@ const DOCUMENT: &str = "explanation-";
 const EARLIER_DOCUMENTS: usize = 20;
 
 impl Session {
+    /// Explains a finding or a piece of the working tree's code, in Markdown.
     pub async fn explain(&self, job: &Job, subject: &ExplainSubject) -> Result<String> {
         let setup = self.setup().await?;
         let model = setup.model().await?;
@@ -23,7 +24,8 @@ impl Session {
         explain::run(job, &model, snapshot, old, subject).await
     }
 
-    /// Named by its content, so that an editor never shows an earlier one from an open buffer.
+    /// Saves Markdown in the cache for an editor to open, and returns the file's path. The file is
+    /// named by its content, so that an editor never shows an earlier one from an open buffer.
     pub fn save_document(&self, markdown: &str) -> Result<PathBuf> {
         let file =
             self.own_file(&format!("cache/{DOCUMENT}{}.md", &store::digest([markdown])[..8]));
@@ -35,11 +37,14 @@ impl Session {
     }
 }
 
-/// Only a model's review trims the cache, and someone who just runs tests may never start one.
+/// Deletes all but the newest documents. Only a model's review trims the cache, and someone who
+/// just runs tests may never start one.
 fn remove_old_documents(folder: &Path) {
     let entries = folder.read_dir().into_iter().flatten().flatten();
-    let documents = entries.filter(|it| it.file_name().to_string_lossy().starts_with(DOCUMENT));
-    let dated = documents.filter_map(|it| Some((it.metadata().ok()?.modified().ok()?, it.path())));
+    let documents =
+        entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(DOCUMENT));
+    let dated =
+        documents.filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path())));
     let mut documents: Vec<_> = dated.collect();
     documents.sort();
     for (_, file) in documents.iter().rev().skip(EARLIER_DOCUMENTS) {

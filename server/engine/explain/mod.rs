@@ -1,4 +1,8 @@
 //! A read-only agent that explains a finding, or a piece of code.
+//!
+//! [`run`] gives the agent an [`ExplainSubject`] and returns its answer. `command.rs` holds the
+//! session's entry point, and saves long answers as files for editors to open. Files that git
+//! ignores are never sent to the model.
 
 mod command;
 
@@ -16,12 +20,16 @@ use repo::{Content, Snapshot};
 
 const SYSTEM: &str = include_str!("explainer.md");
 
+/// What the user wants explained.
 pub enum ExplainSubject {
+    /// A finding of a review or a check.
     Finding(Box<Finding>),
+    /// A selected range of a file.
     Code(Span),
 }
 
-/// The answer, in Markdown. `old` is where the change starts.
+/// Asks the model for an explanation, and returns it in Markdown. `old` is the commit at which the
+/// change starts.
 pub async fn run(
     job: &Job,
     model: &Model,
@@ -31,7 +39,7 @@ pub async fn run(
 ) -> Result<String> {
     let (task, problem) = match subject {
         ExplainSubject::Finding(finding) => ("Explain this finding.", Problem::of_finding(finding)),
-        ExplainSubject::Code(site) => ("Explain this code.", Problem::of_selection(site.clone())),
+        ExplainSubject::Code(span) => ("Explain this code.", Problem::of_selection(span.clone())),
     };
     let snapshot = snapshot.without_ignored();
     if let Some(Span { path, .. }) = &problem.site {
@@ -40,8 +48,8 @@ pub async fn run(
     }
     let task = format!("{task}\n{}", problem.describe(model, &snapshot, &old).await?);
     let limits = snapshot.workspace().limits.clone();
-    let gate = ToolDispatcher::new(&tools::registry(), snapshot, old, AccessLevel::ReadOnly);
-    let agent = Agent { model, gate: &gate, limits: &limits, system: SYSTEM };
+    let dispatcher = ToolDispatcher::new(&tools::registry(), snapshot, old, AccessLevel::ReadOnly);
+    let agent = Agent { model, gate: &dispatcher, limits: &limits, system: SYSTEM };
     let answer = job.supervise(limits.job_seconds, agent.work(job, &task)).await?;
     // Some local models think aloud first.
     let answer = answer.rsplit("</think>").next().unwrap_or_default().trim();
