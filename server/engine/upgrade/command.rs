@@ -23,36 +23,46 @@ use exec::Approver;
 use llm::Model;
 use toolchains::packages::{PackageSpec, Version};
 
-/// Through a shell, an agent could run a package manager with its install scripts on.
+/// The tools that the agent does not get. Through a shell, an agent could run a package manager
+/// with its install scripts on.
 const SHELL_TOOLS: [&str; 4] =
     ["exec_command", "write_stdin", "kill_session", "request_permissions"];
 
+/// The options of the `upgrade` command.
 pub struct UpgradeRequest<'a> {
-    /// Each a name, or a name and a version.
+    /// The packages, each as a name, or a name and a version.
     pub packages: &'a [String],
-    /// Only the projects in it count.
+    /// The folder whose projects are upgraded or audited. No others count.
     pub folder: &'a Path,
+    /// Whether to list the outdated packages and change nothing.
     pub is_audit: bool,
+    /// Whether the user asked for packages' install scripts to run.
     pub runs_scripts: bool,
+    /// Whether someone is there to answer the agent's questions.
     pub has_person: bool,
 }
 
+/// The result of the `upgrade` command: an audit, or a report for each package.
 #[derive(Default)]
 pub struct UpgradeReport {
     audit: Option<Audit>,
     packages: Vec<PackageReport>,
-    /// For each package.
+    /// The most that one package's upgrade may cost, in dollars.
     budget_usd: Option<f64>,
     denials: usize,
+    /// What the model requests for all packages cost.
     pub usage: Usage,
+    /// Why the command, or any package's upgrade, failed.
     pub failure: Option<anyhow::Error>,
 }
 
 impl Session {
+    /// Upgrades each package in a worktree of its own, or only audits them.
     pub async fn upgrade(&self, job: &Job, request: &UpgradeRequest<'_>) -> UpgradeReport {
         let mut report = UpgradeReport::default();
         report.failure = Box::pin(self.start_upgrade(job, request, &mut report)).await.err();
-        (report.usage, report.denials) = (job.budget().spent(), job.denials());
+        report.usage = job.budget().spent();
+        report.denials = job.denials();
         report
     }
 
@@ -62,7 +72,8 @@ impl Session {
         request: &UpgradeRequest<'_>,
         report: &mut UpgradeReport,
     ) -> Result<()> {
-        let (specs, setup) = (specs(request)?, self.setup().await?);
+        let specs = specs(request)?;
+        let setup = self.setup().await?;
         setup.config.warnings().into_iter().for_each(|warning| job.warn(warning));
         let settings = &setup.config.settings;
         ensure!(
@@ -71,8 +82,8 @@ impl Session {
         );
         let folder = &RepoPath::within(self.root(), request.folder)?;
         if request.is_audit {
-            let (desk, gate) = &self.bench(&setup, false, None).await?;
-            let audit = Audit::of(UpgradeContext { job, desk, gate, folder }, &specs);
+            let (environment, dispatcher) = &self.upgrade_tools(&setup, false, None).await?;
+            let audit = Audit::of(UpgradeContext { job, environment, dispatcher, folder }, &specs);
             let audit = job.supervise(settings.limits.job_seconds, audit).await?;
             return report.audit.insert(audit).failure().map_or(Ok(()), Err);
         }
@@ -87,7 +98,7 @@ impl Session {
             let work = self.upgrade_one(&job, request, &model, spec, &mut package);
             package.failure = Box::pin(work).await.err();
             package.usage = job.budget().spent();
-            let stop = package.failure.as_ref().and_then(|it| it.downcast_ref());
+            let stop = package.failure.as_ref().and_then(|error| error.downcast_ref());
             let is_cancelled = matches!(stop, Some(StopReason::Cancelled));
             report.packages.push(package);
             if is_cancelled {
@@ -106,17 +117,17 @@ impl Session {
         report: &mut PackageReport,
     ) -> Result<()> {
         let folder = &RepoPath::within(self.root(), request.folder)?;
-        let words = package.name.split(|it: char| !it.is_ascii_alphanumeric());
-        let words: Vec<_> = words.filter(|it| !it.is_empty()).take(8).collect();
+        let words = package.name.split(|character: char| !character.is_ascii_alphanumeric());
+        let words: Vec<_> = words.filter(|word| !word.is_empty()).take(8).collect();
         let worktree = self.open_worktree(job, &format!("upgrade-{}", words.join("-"))).await?;
         report.worktree = Some(worktree.place());
         let Worktree { session, setup, .. } = &worktree;
         let work = async {
-            let (desk, gate) =
-                &session.bench(setup, request.has_person, Some(Arc::clone(model))).await?;
-            let (bench, runs_scripts) =
-                (UpgradeContext { job, desk, gate, folder }, request.runs_scripts);
-            Upgrade { bench, model, package, runs_scripts }.carry_out(report).await
+            let (environment, dispatcher) =
+                &session.upgrade_tools(setup, request.has_person, Some(Arc::clone(model))).await?;
+            let context = UpgradeContext { job, environment, dispatcher, folder };
+            let runs_scripts = request.runs_scripts;
+            Upgrade { context, model, package, runs_scripts }.carry_out(report).await
         };
         let result = announced(job, &setup.workspace, "upgrade", model, Box::pin(work)).await;
         if !report.has_begun && self.discard(&worktree).await.is_ok() {
@@ -125,26 +136,31 @@ impl Session {
         result
     }
 
-    /// Its package managers have the network, and nothing can be published from it.
-    async fn bench(
+    /// Builds the tools of an upgrade. Package managers have the network, and nothing can be
+    /// published.
+    async fn upgrade_tools(
         &self,
         setup: &JobConfig,
         has_person: bool,
         model: Option<Arc<Model>>,
     ) -> Result<(Arc<ToolEnvironment>, ToolDispatcher)> {
-        let ToolSet { mut desk, registry, old } =
+        let ToolSet { desk: mut environment, registry, old } =
             self.toolbox(setup, Approver::Person, has_person, model).await?;
-        Arc::get_mut(&mut desk).context("the desk is in use")?.runtime.rules.opens_registry = true;
+        Arc::get_mut(&mut environment)
+            .context("the desk is in use")?
+            .runtime
+            .rules
+            .opens_registry = true;
         let registry = registry.only(|tool| {
             tool.effect != Effect::Publishes
                 && !NOT_OFFERED.contains(&tool.spec.name)
                 && !SHELL_TOOLS.contains(&tool.spec.name)
         });
-        let gate = ToolDispatcher::at_desk(&registry, &desk, old, AccessLevel::Full);
-        Ok((desk, gate))
+        let dispatcher = ToolDispatcher::at_desk(&registry, &environment, old, AccessLevel::Full);
+        Ok((environment, dispatcher))
     }
 
-    /// For one that holds nothing but what an install and the tests left.
+    /// Removes a worktree that holds nothing but what an install and the tests left.
     async fn discard(&self, worktree: &Worktree) -> Result<()> {
         let repository = &worktree.session.repository;
         let tracked = repository.index_entries(&[]).await?;
@@ -158,12 +174,14 @@ impl Session {
     }
 }
 
+/// Parses the requested packages, and refuses a version that is not a plain one.
 fn specs(request: &UpgradeRequest<'_>) -> Result<Vec<PackageSpec>> {
     let mut specs = Vec::<PackageSpec>::new();
     for text in request.packages {
         let mut spec = PackageSpec::parse(text)?;
-        let version = spec.version.take().filter(|it| it != "latest");
-        spec.version = version.map(|it| it.trim_start_matches(['=', '^', 'v']).to_owned());
+        let version = spec.version.take().filter(|version| version != "latest");
+        spec.version =
+            version.map(|version| version.trim_start_matches(['=', '^', 'v']).to_owned());
         if let Some(version) = &spec.version {
             ensure!(!request.is_audit, "--audit takes names without versions, unlike {text:?}");
             let is_plain =
@@ -182,22 +200,25 @@ fn specs(request: &UpgradeRequest<'_>) -> Result<Vec<PackageSpec>> {
 }
 
 impl UpgradeReport {
+    /// The report of a command that failed before it began.
     pub fn failed(error: anyhow::Error) -> Self {
         Self { failure: Some(error), ..Self::default() }
     }
 
-    /// Where packages failed, the first decides.
+    /// The outcome of the command. Where packages failed, the first decides.
     pub fn outcome(&self) -> Outcome {
-        let first = self.packages.iter().find_map(|it| it.failure.as_ref());
+        let first = self.packages.iter().find_map(|package| package.failure.as_ref());
         first.or(self.failure.as_ref()).map_or(Outcome::Completed, Outcome::of_error)
     }
 
+    /// The report for a person to read.
     pub fn text(&self) -> String {
         let parts =
             self.audit.iter().map(Audit::text).chain(self.packages.iter().map(PackageReport::text));
         parts.collect::<Vec<_>>().join("\n\n")
     }
 
+    /// The command's JSON output.
     pub fn to_json(&self, is_audit: bool) -> Value {
         let own = if is_audit {
             self.audit.as_ref().unwrap_or(&Audit::default()).to_json()
@@ -212,7 +233,10 @@ impl UpgradeReport {
     }
 
     fn package_failure(&self) -> Option<anyhow::Error> {
-        let failures = self.packages.iter().filter_map(|it| Some((&it.name, it.failure.as_ref()?)));
+        let failures = self
+            .packages
+            .iter()
+            .filter_map(|package| Some((&package.name, package.failure.as_ref()?)));
         let lines: Vec<_> =
             failures.map(|(name, error)| format!("{name}: {}", describe(error))).collect();
         (!lines.is_empty()).then(|| anyhow!(lines.join("\n")))

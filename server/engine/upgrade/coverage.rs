@@ -15,16 +15,17 @@ use base::policy::DEPENDENCY_FOLDERS;
 use checks::is_test;
 use toolchains::packages::{PackageManager, Project};
 
-/// These are imported by their folder's name.
+/// The stems of files that are imported by their folder's name.
 const INDEXES: [&str; 3] = ["index", "__init__", "mod"];
 
-/// The projects' source files.
+/// The projects' source files, with what each imports.
 pub struct SourceFiles {
-    /// Those that import the package.
+    /// The files that import the package.
     pub users: Vec<RepoPath>,
     files: BTreeMap<RepoPath, Imports>,
 }
 
+/// What one source file imports.
 struct Imports {
     /// The names by which it may refer to other files.
     words: BTreeSet<String>,
@@ -32,20 +33,22 @@ struct Imports {
     has_inline_tests: bool,
 }
 
-/// A sentence for each thing that the tests say nothing about.
+/// Returns a sentence for each thing that the tests say nothing about, and sets the report's
+/// `untested_files`.
 pub async fn gaps(
     upgrade: &Upgrade<'_>,
     projects: &[Project],
     report: &mut PackageReport,
 ) -> Result<Vec<String>> {
-    let (sources, name, mut gaps) =
-        (SourceFiles::of(upgrade, projects).await?, &upgrade.package.name, Vec::new());
+    let sources = SourceFiles::of(upgrade, projects).await?;
+    let name = &upgrade.package.name;
+    let mut gaps = Vec::new();
     let reached = if report.is_tested() { sources.reached() } else { BTreeSet::new() };
     let changed = report.changes.files();
     let edited = changed.keys().filter(|path| sources.files.contains_key(path));
     let concerned: BTreeSet<_> = sources.users.iter().chain(edited).collect();
     report.untested_files =
-        concerned.into_iter().filter(|it| !reached.contains(it)).cloned().collect();
+        concerned.into_iter().filter(|path| !reached.contains(path)).cloned().collect();
 
     if !report.is_tested() {
         gaps.push(
@@ -53,17 +56,17 @@ pub async fn gaps(
         );
     }
     let (edited, unedited): (Vec<_>, Vec<_>) =
-        report.untested_files.iter().partition(|it| changed.contains_key(it));
+        report.untested_files.iter().partition(|path| changed.contains_key(path));
     let tests = changed.iter().filter(|(path, edit)| is_test(path) && edit.before.is_some());
     for (opening, paths) in [
         ("Edited, and reached by no test".to_owned(), edited),
         (format!("Using {name}, not edited, and reached by no test"), unedited),
         (
             "Tests were edited, and may check less than before".to_owned(),
-            tests.map(|it| it.0).collect(),
+            tests.map(|(path, _)| path).collect(),
         ),
     ] {
-        let names = listed(paths.iter().map(|it| it.as_str()));
+        let names = listed(paths.iter().map(|path| path.as_str()));
         gaps.extend((!paths.is_empty()).then(|| format!("{opening}: {names}.")));
     }
     if sources.users.is_empty() {
@@ -71,9 +74,10 @@ pub async fn gaps(
     } else if report.is_tested() {
         gaps.push("A file counts as reached if tests import it, whether or not they run the lines that matter.".to_owned());
     }
-    let desk = upgrade.bench.desk;
-    let installed = projects[0].installed(&desk.runtime, &desk.workspace.repository.root, name);
-    if installed.is_some_and(|it| it.documents().len() == 1) {
+    let environment = upgrade.context.environment;
+    let installed =
+        projects[0].installed(&environment.runtime, &environment.workspace.repository.root, name);
+    if installed.is_some_and(|package| package.documents().len() == 1) {
         gaps.push(format!("{name} ships no changelog or upgrade guide, so changes that break no test may have been missed."));
     }
     if !upgrade.runs_scripts && projects[0].manager != PackageManager::Cargo {
@@ -85,20 +89,23 @@ pub async fn gaps(
 }
 
 impl SourceFiles {
+    /// Scans the projects' files in the language of their package manager.
     pub async fn of(upgrade: &Upgrade<'_>, projects: &[Project]) -> Result<Self> {
-        let (snapshot, manager) = (upgrade.bench.snapshot(), projects[0].manager);
+        let snapshot = upgrade.context.snapshot();
+        let manager = projects[0].manager;
         let (extensions, imports) = language(manager);
-        let (imports, usage) = (Regex::new(imports)?, usage(upgrade, projects)?);
+        let imports = Regex::new(imports)?;
+        let usage = usage(upgrade, projects)?;
         let mut paths = snapshot.files().await?;
         paths.retain(|path| {
-            extensions.split(' ').any(|it| it == path.extension())
+            extensions.split(' ').any(|extension| extension == path.extension())
                 && projects.iter().any(|project| path.below(&project.folder).is_some())
-                && !path.folders().any(|it| DEPENDENCY_FOLDERS.contains(&it))
+                && !path.folders().any(|folder| DEPENDENCY_FOLDERS.contains(&folder))
         });
         let look = move |bytes: &[u8]| {
             let code = String::from_utf8_lossy(bytes);
             let code = code.trim_start_matches('\u{feff}');
-            let statements = imports.find_iter(code).map(|it| it.as_str());
+            let statements = imports.find_iter(code).map(|found| found.as_str());
             Some(Imports {
                 words: statements.flat_map(words_in).collect(),
                 uses_package: usage.is_match(code),
@@ -106,7 +113,8 @@ impl SourceFiles {
             })
         };
         let files = BTreeMap::from_iter(snapshot.scan(paths, look).await?);
-        let users = files.iter().filter(|(_, it)| it.uses_package).map(|(path, _)| path.clone());
+        let users =
+            files.iter().filter(|(_, file)| file.uses_package).map(|(path, _)| path.clone());
         Ok(Self { users: users.collect(), files })
     }
 
@@ -118,12 +126,12 @@ impl SourceFiles {
                 by_name.entry(name).or_default().push(path);
             }
         }
-        let tests = self.files.iter().filter(|(path, it)| is_test(path) || it.has_inline_tests);
-        let (mut open, mut reached): (Vec<_>, _) =
-            (tests.map(|it| it.0).collect(), BTreeSet::new());
+        let tests = self.files.iter().filter(|(path, file)| is_test(path) || file.has_inline_tests);
+        let mut open: Vec<_> = tests.map(|(path, _)| path).collect();
+        let mut reached = BTreeSet::new();
         // A crate's root goes by the crate's name, which no file's name tells.
         open.extend(
-            by_name.remove("lib").into_iter().flatten().filter(|it| it.extension() == "rs"),
+            by_name.remove("lib").into_iter().flatten().filter(|path| path.extension() == "rs"),
         );
         while let Some(path) = open.pop() {
             if reached.insert(path) {
@@ -131,7 +139,7 @@ impl SourceFiles {
                     self.files[path]
                         .words
                         .iter()
-                        .filter_map(|it| by_name.remove(it.as_str()))
+                        .filter_map(|word| by_name.remove(word.as_str()))
                         .flatten(),
                 );
             }
@@ -140,7 +148,8 @@ impl SourceFiles {
     }
 }
 
-/// Its files' extensions, and a pattern for the places in one that can name another.
+/// The extensions of a manager's source files, and a pattern for the places in one that can name
+/// another.
 fn language(manager: PackageManager) -> (&'static str, &'static str) {
     match manager {
         PackageManager::Npm | PackageManager::Pnpm => (
@@ -157,20 +166,26 @@ fn language(manager: PackageManager) -> (&'static str, &'static str) {
 
 /// A pattern for an import of the package.
 fn usage(upgrade: &Upgrade<'_>, projects: &[Project]) -> Result<Regex> {
-    let (desk, name, mut names) = (upgrade.bench.desk, &upgrade.package.name, Vec::new());
+    let environment = upgrade.context.environment;
+    let name = &upgrade.package.name;
+    let mut names = Vec::new();
     for project in projects {
-        let installed = project.installed(&desk.runtime, &desk.workspace.repository.root, name);
-        let aliases = project.mentions_of(name)?.into_iter().map(|it| it.alias);
+        let installed =
+            project.installed(&environment.runtime, &environment.workspace.repository.root, name);
+        let aliases = project.mentions_of(name)?.into_iter().map(|mention| mention.alias);
         match (project.manager, installed) {
-            (PackageManager::Composer | PackageManager::Uv | PackageManager::Pip, Some(it)) => {
-                names.extend(it.modules());
+            (
+                PackageManager::Composer | PackageManager::Uv | PackageManager::Pip,
+                Some(package),
+            ) => {
+                names.extend(package.modules());
             }
             (PackageManager::Npm | PackageManager::Pnpm, _) => names.extend(aliases),
-            _ => names.extend(aliases.map(|it| it.replace('-', "_"))),
+            _ => names.extend(aliases.map(|alias| alias.replace('-', "_"))),
         }
     }
     names.push(name.clone());
-    let names = names.iter().map(|it| regex::escape(it)).collect::<Vec<_>>().join("|");
+    let names = names.iter().map(|name| regex::escape(name)).collect::<Vec<_>>().join("|");
     Ok(Regex::new(&match projects[0].manager {
         PackageManager::Npm | PackageManager::Pnpm => {
             format!(r#"\b(?:from|import|require)\s*\(?\s*['"`](?:{names})['"`/]"#)
@@ -184,10 +199,11 @@ fn usage(upgrade: &Upgrade<'_>, projects: &[Project]) -> Result<Regex> {
 }
 
 fn words_in(statement: &str) -> Vec<String> {
-    let words = statement.split(|it: char| !it.is_alphanumeric() && !"_-".contains(it));
+    let words = statement
+        .split(|character: char| !character.is_alphanumeric() && !"_-".contains(character));
     // As in `require("..")`.
     let index = statement.trim_end_matches('/').ends_with('.').then_some(INDEXES[0]);
-    words.chain(index).filter(|it| !it.is_empty()).map(str::to_owned).collect()
+    words.chain(index).filter(|word| !word.is_empty()).map(str::to_owned).collect()
 }
 
 fn names_of(path: &RepoPath) -> Vec<&str> {

@@ -18,14 +18,15 @@ use toolchains::packages::{
 const OUTPUT_BYTES: usize = 4_000;
 
 impl Upgrade<'_> {
+    /// Installs the projects' dependencies as they are.
     pub(super) async fn install(&self, projects: &[Project]) -> Result<()> {
         let installed =
             self.run_for_all(projects, &PackageRequest::to(PackageAction::Install, &[])).await;
         installed.context("cannot install the project as it is")
     }
 
-    /// The same once a manifest has changed, which Composer's `install` does not notice.
-    pub(super) async fn settle(&self, projects: &[Project]) -> Result<()> {
+    /// Installs again after a manifest has changed, which Composer's `install` does not notice.
+    pub(super) async fn install_changed(&self, projects: &[Project]) -> Result<()> {
         if projects[0].manager != PackageManager::Composer {
             return self
                 .run_for_all(projects, &PackageRequest::to(PackageAction::Install, &[]))
@@ -35,9 +36,11 @@ impl Upgrade<'_> {
         self.run_for_all(projects, &PackageRequest::to(PackageAction::Update, &package)).await
     }
 
-    /// Edits the manifests itself, so that they keep their layout and each requirement its style.
+    /// Raises the package's requirements to `target`, and installs. It edits the manifests itself,
+    /// so that they keep their layout and each requirement its style.
     pub(super) async fn raise(&self, projects: &[Project], target: &str) -> Result<()> {
-        let (snapshot, is_limit) = (self.bench.snapshot(), self.package.version.is_some());
+        let snapshot = self.context.snapshot();
+        let is_limit = self.package.version.is_some();
         let mut edits = BTreeMap::<_, BTreeMap<_, _>>::new();
         let is_behind = |project: &&Project| {
             let present = self.version_in(std::slice::from_ref(*project));
@@ -57,17 +60,23 @@ impl Upgrade<'_> {
             let edits = edits.iter().map(|((start, end), raised)| (*start..*end, raised.as_str()));
             snapshot.edit(&file, Arc::new(text.edited(edits))).await?;
         }
-        land(&self.bench.desk.workspace.repository, &snapshot.pending())?;
-        self.settle(&self.projects().await?).await
+        land(&self.context.environment.workspace.repository, &snapshot.pending())?;
+        self.install_changed(&self.projects().await?).await
     }
 
-    /// The oldest that any of them has.
+    /// The oldest version of the package that any of the projects has installed, as text and
+    /// parsed.
     pub(super) fn version_in(&self, projects: &[Project]) -> Result<(String, Version)> {
-        let (desk, name) = (self.bench.desk, &self.package.name);
+        let environment = self.context.environment;
+        let name = &self.package.name;
         let mut all = Vec::new();
         for project in projects {
-            let installed = project.installed(&desk.runtime, &desk.workspace.repository.root, name);
-            let text = installed.map(|it| it.version);
+            let installed = project.installed(
+                &environment.runtime,
+                &environment.workspace.repository.root,
+                name,
+            );
+            let text = installed.map(|package| package.version);
             let text =
                 text.with_context(|| format!("{} did not install {name}", project.title()))?;
             let version = Version::parse(&text);
@@ -79,21 +88,27 @@ impl Upgrade<'_> {
         all.into_iter().min().map(|(version, text)| (text, version)).context("no project has it")
     }
 
-    pub(super) async fn run(&self, project: &Project, order: &PackageRequest<'_>) -> Result<()> {
-        let (bench, snapshot) = (self.bench, self.bench.snapshot());
-        let commands =
-            PackageCommands::new(&snapshot, &bench.desk.runtime, project, self.runs_scripts)
-                .await?;
-        let steps = commands.steps(order).await?;
+    /// Runs the package manager in one project, after getting permission.
+    pub(super) async fn run(&self, project: &Project, request: &PackageRequest<'_>) -> Result<()> {
+        let context = self.context;
+        let snapshot = context.snapshot();
+        let commands = PackageCommands::new(
+            &snapshot,
+            &context.environment.runtime,
+            project,
+            self.runs_scripts,
+        )
+        .await?;
+        let steps = commands.steps(request).await?;
         for access in tools::packages::needs(&commands, &steps) {
-            bench.permit(access).await?;
+            context.permit(access).await?;
         }
-        if order.action == PackageAction::Install {
-            steps.notes.iter().for_each(|note| bench.job.warn(note));
+        if request.action == PackageAction::Install {
+            steps.notes.iter().for_each(|note| context.job.warn(note));
         }
-        bench.say(format!("installing with {}", project.title()));
+        context.show_activity(format!("installing with {}", project.title()));
         for task in &steps.tasks {
-            let finished = bench.desk.run(&snapshot, task).await?;
+            let finished = context.environment.run(&snapshot, task).await?;
             self.tidy(project).await?;
             if finished.exit_code != Some(0) {
                 bail!("{} failed:\n{}", project.title(), commands.printed(&finished, OUTPUT_BYTES));
@@ -102,7 +117,7 @@ impl Upgrade<'_> {
         Ok(())
     }
 
-    async fn run_for_all(&self, projects: &[Project], order: &PackageRequest<'_>) -> Result<()> {
+    async fn run_for_all(&self, projects: &[Project], request: &PackageRequest<'_>) -> Result<()> {
         let mut done = Vec::<RepoPath>::new();
         for mut project in projects.iter().cloned() {
             // One install serves a whole workspace, whose root often has the test runner.
@@ -113,19 +128,20 @@ impl Upgrade<'_> {
                 project.folder = project.top.clone();
             }
             if !done.contains(&project.folder) {
-                self.run(&project, order).await?;
+                self.run(&project, request).await?;
                 done.push(project.folder);
             }
         }
         Ok(())
     }
 
-    /// Keeps what was installed out of the commit, and lets tests import a project that was not built.
+    /// Keeps what was installed out of the commit, and lets tests import a project that was not
+    /// built.
     async fn tidy(&self, project: &Project) -> Result<()> {
-        let repository = &self.bench.desk.workspace.repository;
+        let repository = &self.context.environment.workspace.repository;
         let Some(folder) = project.dependency_folder(&repository.root) else { return Ok(()) };
-        let (place, source) =
-            (folder.under(&repository.root), project.folder.under(&repository.root).join("src"));
+        let place = folder.under(&repository.root);
+        let source = project.folder.under(&repository.root).join("src");
         let is_own = place.is_dir() && canonical(&place) == place;
         let tracked = repository.index_entries(&[folder.as_str()]).await?;
         let mut files = Vec::new();

@@ -1,4 +1,16 @@
-//! Moves a package to a newer version.
+//! The `upgrade` command, which moves a package to a newer version and tests the result.
+//!
+//! `command.rs` takes an [`UpgradeRequest`] and gives each package a worktree of its own. There
+//! [`Upgrade::carry_out`] installs the project, runs its tests, raises the version in the manifests
+//! and lets an agent adapt the code. Our own code then installs and tests again, and sends any
+//! fault back to the agent, at most twice. An upgrade with no fault is committed.
+//!
+//! The [`PackageReport`] keeps the agent's words apart from what code has established, which
+//! includes what the tests cannot have covered (`coverage.rs`). An [`Audit`] only lists outdated
+//! packages, and needs no model.
+//!
+//! Start reading at `Upgrade::work`. The package managers' command lines and file formats belong to
+//! `toolchains::packages`.
 
 mod audit;
 mod command;
@@ -34,32 +46,38 @@ const OBJECTION: &str = include_str!("objection.md");
 const RETRIES: usize = 2;
 const FILES_NAMED: usize = 40;
 
-/// Where code, and not an agent, runs commands.
+/// What our own code, as opposed to an agent, needs to run the commands of an upgrade or an audit.
 #[derive(Clone, Copy)]
 pub struct UpgradeContext<'a> {
+    /// The job that the commands belong to.
     pub job: &'a Job,
-    pub desk: &'a Arc<ToolEnvironment>,
-    pub gate: &'a ToolDispatcher,
-    /// Only the projects in this folder count.
+    /// The workspace, the settings and the command runner.
+    pub environment: &'a Arc<ToolEnvironment>,
+    /// Decides whether a command may run, and runs the agent's tool calls.
+    pub dispatcher: &'a ToolDispatcher,
+    /// The folder whose projects are upgraded or audited. No others count.
     pub folder: &'a RepoPath,
 }
 
-/// The bench must be in a worktree, since files are changed and committed.
+/// The upgrade of one package.
 pub struct Upgrade<'a> {
-    pub bench: UpgradeContext<'a>,
+    /// Where it runs. This must be a worktree, since files are changed and committed.
+    pub context: UpgradeContext<'a>,
+    /// The model that adapts the code.
     pub model: &'a Model,
-    /// Its version, if any, is a plain one.
+    /// The package to upgrade. Its version, if any, is a plain one.
     pub package: &'a PackageSpec,
+    /// Whether the user asked for packages' install scripts to run.
     pub runs_scripts: bool,
 }
 
 impl UpgradeContext<'_> {
-    /// A new one, since commands change the disk.
+    /// A new snapshot of the working tree, since commands change the disk.
     fn snapshot(&self) -> Snapshot {
-        Snapshot::new(&self.desk.workspace, Revision::WorkingTree, Buffers::new())
+        Snapshot::new(&self.environment.workspace, Revision::WorkingTree, Buffers::new())
     }
 
-    fn say(&self, activity: impl Into<String>) {
+    fn show_activity(&self, activity: impl Into<String>) {
         self.job.emit(Event::Activity(activity.into()));
     }
 
@@ -70,7 +88,7 @@ impl UpgradeContext<'_> {
         } else {
             "a command went unapproved; approve when asked, or add --yes"
         };
-        self.gate.permit(self.job, access).await.map_err(|error| {
+        self.dispatcher.permit(self.job, access).await.map_err(|error| {
             if self.job.denials() == denials {
                 return error;
             }
@@ -80,17 +98,19 @@ impl UpgradeContext<'_> {
 }
 
 impl Upgrade<'_> {
-    /// `report` holds what was done, on failure too.
+    /// Upgrades the package, tests the result and commits it. `report` holds what was done, on
+    /// failure too.
     pub async fn carry_out(&self, report: &mut PackageReport) -> Result<()> {
-        let UpgradeContext { job, desk, .. } = self.bench;
-        let head = desk.workspace.repository.commit("HEAD").await?;
-        let mark = WorktreeBaseline::now(&desk.workspace, &head).await?;
-        let result = job.supervise(desk.settings.limits.job_seconds, self.work(report)).await;
+        let UpgradeContext { job, environment, .. } = self.context;
+        let head = environment.workspace.repository.commit("HEAD").await?;
+        let baseline = WorktreeBaseline::now(&environment.workspace, &head).await?;
+        let result =
+            job.supervise(environment.settings.limits.job_seconds, self.work(report)).await;
         if !report.has_begun {
             return result;
         }
-        let written = desk.written.lock().clone();
-        report.changes = mark.changes(&desk.workspace, written).await?;
+        let written = environment.written.lock().clone();
+        report.changes = baseline.changes(&environment.workspace, written).await?;
         let projects = self.projects().await;
         if let Ok(projects) = &projects {
             let gaps = coverage::gaps(self, projects, report).await?;
@@ -101,19 +121,23 @@ impl Upgrade<'_> {
         Ok(())
     }
 
+    /// Does all of the upgrade but the commit. Returns early if the package is up to date.
     async fn work(&self, report: &mut PackageReport) -> Result<()> {
         let projects = self.projects().await?;
         report.manager = Some(projects[0].manager);
         // Most managers need a lock file to tell what is outdated, and an install writes one.
-        let root = &self.bench.desk.workspace.repository.root;
-        let is_locked = projects.iter().all(|it| it.lock.is_none() || it.has_lock(root));
+        let root = &self.context.environment.workspace.repository.root;
+        let is_locked =
+            projects.iter().all(|project| project.lock.is_none() || project.has_lock(root));
         if !is_locked {
             self.install(&projects).await?;
         }
         let outdated = self.latest(&projects).await?;
-        let latest = outdated.as_ref().map(|it| &it.latest);
+        let latest = outdated.as_ref().map(|outdated| &outdated.latest);
         let Some(target) = self.package.version.as_ref().or(latest) else { return Ok(()) };
-        let is_plain = target.chars().all(|it| it.is_ascii_alphanumeric() || ".-+".contains(it));
+        let is_plain = target
+            .chars()
+            .all(|character| character.is_ascii_alphanumeric() || ".-+".contains(character));
         let wanted = Version::parse(target).filter(|_| is_plain);
         let wanted = wanted.with_context(|| format!("{target:?} is no version"))?;
 
@@ -129,33 +153,42 @@ impl Upgrade<'_> {
         let mut suite = UpgradeTests::baseline(self, &projects).await?;
         report.before = suite.summary();
 
-        (report.has_begun, report.to) = (true, Some(target.clone()));
-        let trouble = self.raise(&projects, target).await.err();
-        if let Some(stop) = trouble.as_ref().and_then(|it| it.downcast_ref::<StopReason>()) {
+        report.has_begun = true;
+        report.to = Some(target.clone());
+        let install_error = self.raise(&projects, target).await.err();
+        if let Some(stop) =
+            install_error.as_ref().and_then(|error| error.downcast_ref::<StopReason>())
+        {
             bail!(stop.clone());
         }
-        let task = self.brief(&projects, report, outdated.as_ref(), trouble.as_ref()).await?;
-        self.mend(&task, &wanted, &mut suite, report).await
+        let task =
+            self.task_prompt(&projects, report, outdated.as_ref(), install_error.as_ref()).await?;
+        self.run_agent(&task, &wanted, &mut suite, report).await
     }
 
-    /// The agent works until the code finds no fault, or until it gives up.
-    async fn mend(
+    /// Lets the agent work until validation finds no fault, or until it gives up.
+    async fn run_agent(
         &self,
         task: &str,
         wanted: &Version,
         suite: &mut UpgradeTests,
         report: &mut PackageReport,
     ) -> Result<()> {
-        let UpgradeContext { job, desk, gate, .. } = self.bench;
-        let agent =
-            Agent { model: self.model, gate, limits: &desk.settings.limits, system: SYSTEM };
-        let (mut work, mut retries) = (agent.begin(job, task), 0);
+        let UpgradeContext { job, environment, dispatcher, .. } = self.context;
+        let agent = Agent {
+            model: self.model,
+            gate: dispatcher,
+            limits: &environment.settings.limits,
+            system: SYSTEM,
+        };
+        let mut work = agent.begin(job, task);
+        let mut retries = 0;
         loop {
-            let calls = gate.history().len();
-            report.account = redact(work.until_reply().await?.trim());
-            let has_given_up = retries > 0 && gate.history().len() == calls;
+            let calls = dispatcher.history().len();
+            report.agent_reply = redact(work.until_reply().await?.trim());
+            let has_given_up = retries > 0 && dispatcher.history().len() == calls;
             if !has_given_up {
-                report.faults = self.judge(wanted, suite, report).await?;
+                report.faults = self.validate(wanted, suite, report).await?;
             }
             let Some(first) = report.faults.first() else { return Ok(()) };
             if has_given_up || retries == RETRIES {
@@ -166,8 +199,9 @@ impl Upgrade<'_> {
         }
     }
 
-    /// The first line of each fault sums it up.
-    async fn judge(
+    /// Installs and tests the agent's work, and returns the faults. The first line of each fault
+    /// sums it up.
+    async fn validate(
         &self,
         wanted: &Version,
         suite: &mut UpgradeTests,
@@ -177,7 +211,7 @@ impl Upgrade<'_> {
         // Installed anew, so that the tests see what the manifests say.
         let installed = async {
             let projects = self.projects().await?;
-            self.settle(&projects).await?;
+            self.install_changed(&projects).await?;
             anyhow::Ok((self.version_in(&projects)?, projects))
         };
         let ((text, version), projects) = match installed.await {
@@ -191,37 +225,39 @@ impl Upgrade<'_> {
             return Ok(vec![format!("{} is still at {text}", self.package.name)]);
         }
         report.to = Some(text);
-        suite.judge(self, &projects, report).await
+        suite.validate(self, &projects, report).await
     }
 
-    /// Those that depend on the package directly.
+    /// The projects that depend on the package directly.
     async fn projects(&self) -> Result<Vec<Project>> {
-        let (name, mut users) = (&self.package.name, Vec::<Project>::new());
-        let found = packages::around(&self.bench.snapshot(), self.bench.folder).await?;
+        let name = &self.package.name;
+        let mut users = Vec::<Project>::new();
+        let found = packages::around(&self.context.snapshot(), self.context.folder).await?;
         for project in found.projects {
             if !project.mentions_of(name)?.is_empty() {
                 users.push(project);
             }
         }
         let Some(first) = users.first() else {
-            let foreign = found.foreign.iter().flat_map(|it| [" ", it]).collect::<String>();
+            let foreign = found.foreign.iter().flat_map(|note| [" ", note]).collect::<String>();
             bail!(
                 "no committed manifest takes it directly from a registry; see `upgrade --audit`.{foreign}"
             );
         };
-        if let Some(other) = users.iter().find(|it| it.manager != first.manager) {
+        if let Some(other) = users.iter().find(|project| project.manager != first.manager) {
             bail!("both {} and {} have it; choose a folder with -C", first.title(), other.title());
         }
         Ok(users)
     }
 
-    /// `None` if it is up to date, or if a version was named.
+    /// Asks the registry for the package's latest version. `None` if it is up to date, or if a
+    /// version was named.
     async fn latest(&self, projects: &[Project]) -> Result<Option<Outdated>> {
         if self.package.version.is_some() {
             return Ok(None);
         }
         let audit =
-            Audit::of_projects(self.bench, projects, std::slice::from_ref(self.package)).await?;
+            Audit::of_projects(self.context, projects, std::slice::from_ref(self.package)).await?;
         if let Some(failure) = audit.failure() {
             return Err(failure);
         }
@@ -229,15 +265,16 @@ impl Upgrade<'_> {
         Ok(audit.outdated.into_iter().next())
     }
 
-    async fn brief(
+    async fn task_prompt(
         &self,
         projects: &[Project],
         report: &PackageReport,
         outdated: Option<&Outdated>,
-        trouble: Option<&anyhow::Error>,
+        install_error: Option<&anyhow::Error>,
     ) -> Result<String> {
-        let (UpgradeContext { job, desk, .. }, snapshot) = (self.bench, self.bench.snapshot());
-        let rules = Rules::load(job, &snapshot, &desk.settings.review.rules, &[]).await?;
+        let UpgradeContext { job, environment, .. } = self.context;
+        let snapshot = self.context.snapshot();
+        let rules = Rules::load(job, &snapshot, &environment.settings.review.rules, &[]).await?;
         let titles: Vec<_> = projects.iter().map(Project::title).collect();
         let mut lines = vec![format!(
             "{}Upgrade {}, with {}.",
@@ -252,9 +289,12 @@ impl Upgrade<'_> {
             (!users.is_empty()).then(|| format!("It is imported in: {}", users.join(", "))),
         );
         lines.extend(
-            outdated.iter().flat_map(|it| &it.blockers).map(|it| format!("In its way: {it}")),
+            outdated
+                .iter()
+                .flat_map(|outdated| &outdated.blockers)
+                .map(|blocker| format!("In its way: {blocker}")),
         );
-        lines.push(match trouble {
+        lines.push(match install_error {
             Some(error) => format!("The new version could not be installed:\n{}", describe(error)),
             None => "The new version is installed.".to_owned(),
         });
@@ -262,7 +302,7 @@ impl Upgrade<'_> {
     }
 
     async fn commit(&self, projects: &[Project], report: &PackageReport) -> Result<String> {
-        let repository = &self.bench.desk.workspace.repository;
+        let repository = &self.context.environment.workspace.repository;
         let head = repository.head().await?;
         let parent = head.commit.as_deref().context("the worktree has no commit")?;
         // A lock file may be too large to be among the changes.

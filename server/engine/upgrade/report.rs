@@ -12,42 +12,55 @@ use toolchains::test_runners::{TestEnding, TestReport, TestStatus};
 
 const NAMES_SHOWN: usize = 10;
 
+/// What the upgrade of one package did, and what the tests showed.
 #[derive(Default)]
 pub struct PackageReport {
+    /// The name of the package.
     pub name: String,
+    /// The package manager of the projects that use it.
     pub manager: Option<PackageManager>,
+    /// The version that was installed before.
     pub from: Option<String>,
+    /// The version that was aimed at or, once it is installed, the exact one.
     pub to: Option<String>,
-    /// The manifests have been changed.
+    /// Whether the upgrade got as far as changing the manifests.
     pub has_begun: bool,
-    /// The agent's own words.
-    pub account: String,
+    /// The agent's last reply, in its own words.
+    pub agent_reply: String,
+    /// The test runs before the upgrade.
     pub before: Vec<TestRun>,
+    /// The test runs after the upgrade.
     pub after: Vec<TestRun>,
     /// The tests that newly fail, or that no longer run.
     pub regressions: Vec<String>,
     /// What was still wrong at the end.
     pub faults: Vec<String>,
-    /// Sentences that code has established.
+    /// What the tests say nothing about, in sentences that code has established.
     pub not_covered: Vec<String>,
-    /// They use the package or were edited, and no test reaches them.
+    /// The files that use the package or were edited, and that no test reaches.
     pub untested_files: Vec<RepoPath>,
+    /// The edits that were made in the worktree.
     pub changes: ChangeSet,
-    /// Its folder and its branch.
+    /// The worktree's folder and its branch, unless it was removed.
     pub worktree: Option<(String, String)>,
+    /// The id of the commit, if the upgrade succeeded.
     pub commit: Option<String>,
+    /// What its model requests cost.
     pub usage: Usage,
+    /// Why the upgrade failed, if it did.
     pub failure: Option<anyhow::Error>,
 }
 
+/// One run of a test command, as the report shows it.
 pub struct TestRun {
-    /// One line.
+    /// The result in one line.
     pub text: String,
     data: Value,
     has_passes: bool,
 }
 
 impl TestRun {
+    /// Sums up a test runner's report.
     pub fn of(report: &TestReport) -> Self {
         Self {
             text: report.text().lines().next().unwrap_or_default().to_owned(),
@@ -59,11 +72,12 @@ impl TestRun {
 }
 
 impl PackageReport {
+    /// Whether any test passed after the upgrade.
     pub fn is_tested(&self) -> bool {
         self.after.iter().any(|run| run.has_passes)
     }
 
-    /// Such as "zod from 3.1.0 to 4.0.0".
+    /// The package and its versions, such as "zod from 3.1.0 to 4.0.0".
     pub fn title(&self) -> String {
         match (&self.from, &self.to) {
             (Some(from), Some(to)) => format!("{} from {from} to {to}", self.name),
@@ -71,7 +85,7 @@ impl PackageReport {
         }
     }
 
-    /// What code, and not the agent, has established.
+    /// The lines that say what code, and not the agent, has established.
     pub fn evidence(&self) -> Vec<String> {
         let mut lines = Vec::new();
         for (label, runs) in [("Tests before", &self.before), ("Tests after", &self.after)] {
@@ -84,6 +98,7 @@ impl PackageReport {
         lines
     }
 
+    /// The report for a person to read.
     pub fn text(&self) -> String {
         let title = self.title();
         let mut lines = vec![match self.status() {
@@ -92,10 +107,11 @@ impl PackageReport {
             "untested" => format!("Upgraded {title}, untested."),
             _ => format!("Upgraded {title}."),
         }];
-        if !self.account.is_empty() {
+        if !self.agent_reply.is_empty() {
             lines.push("\nThe agent's account:".to_owned());
-            lines
-                .extend(self.account.lines().map(|line| format!("  {line}").trim_end().to_owned()));
+            lines.extend(
+                self.agent_reply.lines().map(|line| format!("  {line}").trim_end().to_owned()),
+            );
             lines.push(String::new());
         }
         lines.extend(
@@ -115,6 +131,7 @@ impl PackageReport {
         lines.join("\n").trim_end().to_owned()
     }
 
+    /// The package's entry in the JSON output, with credentials redacted.
     pub fn to_json(&self) -> Value {
         let (added, removed) = self.changes.line_counts();
         let data = |runs: &[TestRun]| runs.iter().map(|run| run.data.clone()).collect::<Value>();
@@ -126,7 +143,7 @@ impl PackageReport {
             "error": self.failure.as_ref().map(describe),
             "from": self.from,
             "to": self.to,
-            "text": self.account,
+            "text": self.agent_reply,
             "tests": {
                 "before": data(&self.before),
                 "after": data(&self.after),
@@ -146,15 +163,19 @@ impl PackageReport {
     }
 
     fn status(&self) -> &'static str {
-        match () {
-            () if self.failure.is_some() => "failed",
-            () if !self.has_begun => "up_to_date",
-            () if !self.is_tested() => "untested",
-            () => "upgraded",
+        if self.failure.is_some() {
+            "failed"
+        } else if !self.has_begun {
+            "up_to_date"
+        } else if !self.is_tested() {
+            "untested"
+        } else {
+            "upgraded"
         }
     }
 }
 
+/// Joins the first ten names with commas, and counts the rest.
 pub fn listed<'a>(mut names: impl ExactSizeIterator<Item = &'a str>) -> String {
     let shown = names.by_ref().take(NAMES_SHOWN).collect::<Vec<_>>().join(", ");
     match names.len() {

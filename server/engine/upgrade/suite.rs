@@ -17,17 +17,19 @@ use toolchains::test_runners::{
 
 const FAILURES_SHOWN: usize = 10;
 
-/// The plans are made once, so that an edit cannot choose easier ones.
+/// The test runs of an upgrade, with their results from before it. The plans are made once, so that
+/// an edit cannot choose easier ones.
 #[derive(Default)]
 pub struct UpgradeTests {
     plans: Vec<TestPlan>,
-    /// One for each plan that there was before the upgrade.
+    /// The results of each plan that there was before the upgrade.
     before: Vec<TestReport>,
-    /// Why the other projects have none.
+    /// Why the other projects have no plan.
     gaps: Vec<String>,
 }
 
 impl UpgradeTests {
+    /// Plans the projects' tests and runs them, before anything is upgraded.
     pub async fn baseline(upgrade: &Upgrade<'_>, projects: &[Project]) -> Result<Self> {
         let mut suite = Self::default();
         suite.plan(upgrade, projects).await?;
@@ -35,12 +37,13 @@ impl UpgradeTests {
         Ok(suite)
     }
 
+    /// The results from before the upgrade, for the report.
     pub fn summary(&self) -> Vec<TestRun> {
         self.before.iter().map(TestRun::of).collect()
     }
 
-    /// Runs them again, notes the results in `report`, and gives the faults.
-    pub async fn judge(
+    /// Runs the tests again, notes the results in `report`, and returns the faults.
+    pub async fn validate(
         &mut self,
         upgrade: &Upgrade<'_>,
         projects: &[Project],
@@ -75,27 +78,36 @@ impl UpgradeTests {
     }
 
     async fn run(&self, upgrade: &Upgrade<'_>, activity: &str) -> Result<Vec<TestReport>> {
-        let (bench, mut reports) = (upgrade.bench, Vec::new());
+        let context = upgrade.context;
+        let mut reports = Vec::new();
         for plan in &self.plans {
-            bench.permit(plan.shown().access()).await?;
-            bench.say(activity);
+            context.permit(plan.shown().access()).await?;
+            context.show_activity(activity);
             reports.push(
-                tools::run_tests(bench.desk, None, &bench.snapshot(), plan, Duration::MAX).await?,
+                tools::run_tests(
+                    context.environment,
+                    None,
+                    &context.snapshot(),
+                    plan,
+                    Duration::MAX,
+                )
+                .await?,
             );
         }
         Ok(reports)
     }
 }
 
-/// The inner error says why there is none.
+/// Plans how to run a project's tests. The inner error says why there is no plan.
 async fn plan_for(upgrade: &Upgrade<'_>, project: &Project) -> Result<Result<TestPlan, String>> {
-    let (bench, configured) = (upgrade.bench, &upgrade.bench.desk.settings.tests.command);
+    let context = upgrade.context;
+    let configured = &context.environment.settings.tests.command;
     let usual = TestRequest { path: project.folder.clone(), ..TestRequest::default() };
-    let usual = test_runners::plan(&bench.snapshot(), configured, &usual).await;
+    let usual = test_runners::plan(&context.snapshot(), configured, &usual).await;
     let runners: &[_] = match project.manager {
         _ if !configured.is_empty() => &[None],
         PackageManager::Uv | PackageManager::Pip
-            if usual.as_ref().is_ok_and(|it| it.runner == DJANGO) =>
+            if usual.as_ref().is_ok_and(|plan| plan.runner == DJANGO) =>
         {
             &[Some(DJANGO)]
         }
@@ -107,12 +119,12 @@ async fn plan_for(upgrade: &Upgrade<'_>, project: &Project) -> Result<Result<Tes
     // Every member of a Cargo workspace may use what its root declares.
     let path =
         if project.manager == PackageManager::Cargo { &project.top } else { &project.folder };
-    let root = &bench.desk.workspace.repository.root;
+    let root = &context.environment.workspace.repository.root;
     let lacks_pytest = runners == [Some("pytest")]
-        && project.installed(&bench.desk.runtime, root, "pytest").is_none();
+        && project.installed(&context.environment.runtime, root, "pytest").is_none();
     // One from PATH would test another environment, with the old version in it.
     if lacks_pytest {
-        let has_tests = test_runners::survey(&bench.snapshot(), &[]).await?.contains(&"pytest");
+        let has_tests = test_runners::survey(&context.snapshot(), &[]).await?.contains(&"pytest");
         if !has_tests {
             return Ok(Err("there is no test file".to_owned()));
         } else if project.manager == PackageManager::Uv {
@@ -128,7 +140,7 @@ async fn plan_for(upgrade: &Upgrade<'_>, project: &Project) -> Result<Result<Tes
     let mut reasons = Vec::new();
     for &runner in runners {
         let request = TestRequest { path: path.clone(), filter: None, runner };
-        match test_runners::plan(&bench.snapshot(), configured, &request).await {
+        match test_runners::plan(&context.snapshot(), configured, &request).await {
             Ok(plan) => return Ok(Ok(plan)),
             Err(error) => reasons.push(ToolError::of(&error).message),
         }
@@ -143,16 +155,17 @@ fn compare(
     now: &TestReport,
     report: &mut PackageReport,
 ) -> Option<String> {
-    let (earlier, later) = (UpgradeTestResults::of(before), UpgradeTestResults::of(Some(now)));
+    let earlier = UpgradeTestResults::of(before);
+    let later = UpgradeTestResults::of(Some(now));
     // A run that broke off says nothing of the tests that it did not reach.
     let was_cut_short =
-        before.is_some_and(|it| matches!(it.ending, TestEnding::Error | TestEnding::Timeout));
+        before.is_some_and(|run| matches!(run.ending, TestEnding::Error | TestEnding::Timeout));
     let (failing, old): (Vec<_>, Vec<_>) = now.with(TestStatus::Failed).partition(|test| {
         earlier.status_of(test).map_or(!was_cut_short, |status| status != TestStatus::Failed)
     });
-    let passed = before.into_iter().flat_map(|it| it.with(TestStatus::Passed));
+    let passed = before.into_iter().flat_map(|run| run.with(TestStatus::Passed));
     let lost: Vec<_> = passed
-        .filter(|it| matches!(later.status_of(it), None | Some(TestStatus::Skipped)))
+        .filter(|test| matches!(later.status_of(test), None | Some(TestStatus::Skipped)))
         .collect();
 
     if !old.is_empty() {
@@ -168,12 +181,12 @@ fn compare(
     let is_broken =
         !matches!(now.ending, TestEnding::Passed | TestEnding::NoTests) && old.is_empty();
     if !failing.is_empty() {
-        let details: Vec<_> = failing.iter().take(FAILURES_SHOWN).map(|it| it.text()).collect();
+        let details: Vec<_> = failing.iter().take(FAILURES_SHOWN).map(|test| test.text()).collect();
         Some(format!("newly failing: {}\n{}", names(&failing), details.join("\n\n")))
     } else if is_broken
         && (!lost.is_empty()
             || before
-                .is_none_or(|it| matches!(it.ending, TestEnding::Passed | TestEnding::NoTests)))
+                .is_none_or(|run| matches!(run.ending, TestEnding::Passed | TestEnding::NoTests)))
     {
         Some(format!("the tests no longer pass\n{}", now.text()))
     } else {
@@ -187,27 +200,30 @@ struct UpgradeTestResults<'a>(HashMap<&'a str, Vec<&'a Test>>);
 impl<'a> UpgradeTestResults<'a> {
     fn of(report: Option<&'a TestReport>) -> Self {
         let mut by_name = HashMap::<_, Vec<_>>::new();
-        for test in report.iter().flat_map(|it| &it.tests) {
+        for test in report.iter().flat_map(|run| &run.tests) {
             by_name.entry(lasting_name(test)).or_default().push(test);
         }
         Self(by_name)
     }
 
-    /// Of two that cannot be told apart, a failure counts.
+    /// How a test did in this run. Of two that cannot be told apart, a failure counts.
     fn status_of(&self, test: &Test) -> Option<TestStatus> {
         let alike = self.0.get(lasting_name(test))?;
-        let is_it =
-            |it: &&&Test| it.origin.is_none() || test.origin.is_none() || it.origin == test.origin;
-        let has = |status: &TestStatus| alike.iter().filter(is_it).any(|it| it.status == *status);
+        let is_same = |other: &&&Test| {
+            other.origin.is_none() || test.origin.is_none() || other.origin == test.origin
+        };
+        let has =
+            |status: &TestStatus| alike.iter().filter(is_same).any(|other| other.status == *status);
         [TestStatus::Failed, TestStatus::Passed, TestStatus::Skipped].into_iter().find(has)
     }
 }
 
-/// Rust names a documentation test by its line, which an edit moves.
+/// A test's name without a line number. Rust names a documentation test by its line, which an edit
+/// moves.
 fn lasting_name(test: &Test) -> &str {
     test.name.split(" (line ").next().unwrap_or_default()
 }
 
 fn names(tests: &[&Test]) -> String {
-    super::report::listed(tests.iter().map(|it| it.name.as_str()))
+    super::report::listed(tests.iter().map(|test| test.name.as_str()))
 }
