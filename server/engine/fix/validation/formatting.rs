@@ -1,4 +1,4 @@
-//! The formatter's part in a trial.
+//! Formats the edited files while an edit is validated.
 
 use std::sync::Arc;
 
@@ -12,15 +12,18 @@ use exec::Task;
 use repo::FileEdit;
 use toolchains::formatters::{self, Formatting};
 
+/// The formatter of each edited file that has one.
 pub struct Formatters(Vec<(RepoPath, Formatting)>);
 
 impl Formatters {
-    /// A formatter that is not installed is no reason to hold a fix back.
-    pub async fn plan(trial: &EditValidator<'_>, paths: &[RepoPath]) -> Self {
-        let (mut plans, edits) = (Vec::new(), trial.draft.pending());
-        for path in paths.iter().filter(|it| edits.files()[*it].after.is_some()) {
-            if trial.has_tool("run_formatter")
-                && let Ok(Some(formatting)) = formatters::plan(trial.draft, path).await
+    /// Finds the formatters of the edited `paths`. A formatter that is not installed is no reason
+    /// to hold a fix back.
+    pub async fn plan(validator: &EditValidator<'_>, paths: &[RepoPath]) -> Self {
+        let mut plans = Vec::new();
+        let edits = validator.draft.pending();
+        for path in paths.iter().filter(|path| edits.files()[*path].after.is_some()) {
+            if validator.has_tool("run_formatter")
+                && let Ok(Some(formatting)) = formatters::plan(validator.draft, path).await
             {
                 plans.push((path.clone(), formatting));
             }
@@ -28,22 +31,24 @@ impl Formatters {
         Self(plans)
     }
 
+    /// The commands that would run, to ask permission for.
     pub fn tasks(&self) -> impl Iterator<Item = Task> {
         self.0.iter().map(|(_, formatting)| formatting.task.clone())
     }
 
-    /// Formats only files that were formatted before, so that a fix stays small. Returns what it did.
-    pub async fn run(&self, trial: &EditValidator<'_>, clock: Clock) -> Result<Option<String>> {
+    /// Formats only files that were formatted before, so that a fix stays small. Returns what it
+    /// did.
+    pub async fn run(&self, validator: &EditValidator<'_>, clock: Clock) -> Result<Option<String>> {
         let mut notes = Vec::new();
         for (path, formatting) in &self.0 {
-            let edit = trial.draft.pending().files().get(path).cloned();
+            let edit = validator.draft.pending().files().get(path).cloned();
             let Some(FileEdit { before, after: Some(after) }) = edit else { continue };
-            if trial.gate.permit(trial.job, formatting.task.access()).await.is_err() {
+            if validator.gate.permit(validator.job, formatting.task.access()).await.is_err() {
                 continue;
             }
             let name = formatting.name();
-            trial.job.emit(Event::Activity(format!("{name} {path}")));
-            let format = |text| format(trial, formatting, text, clock);
+            validator.job.emit(Event::Activity(format!("{name} {path}")));
+            let format = |text| format(validator, formatting, text, clock);
             let note = match format(&after).await? {
                 None => format!("{name} could not format {path}."),
                 Some(formatted) if formatted == *after => format!("Formatted with {name}."),
@@ -52,7 +57,7 @@ impl Formatters {
                         format!("{path} was not formatted before, and is left so.")
                     }
                     _ => {
-                        trial.draft.edit(path, Arc::new(formatted)).await?;
+                        validator.draft.edit(path, Arc::new(formatted)).await?;
                         format!("Formatted with {name}.")
                     }
                 },
@@ -66,12 +71,12 @@ impl Formatters {
 }
 
 async fn format(
-    trial: &EditValidator<'_>,
+    validator: &EditValidator<'_>,
     formatting: &Formatting,
     text: &Text,
     clock: Clock,
 ) -> Result<Option<Text>> {
     let task = Task { limit: clock.left(), ..formatting.task_for(text) };
-    let finished = trial.desk.run(trial.draft, &task).await?;
+    let finished = validator.desk.run(validator.draft, &task).await?;
     Ok(formatting.result(text, &finished).ok())
 }

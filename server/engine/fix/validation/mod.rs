@@ -1,4 +1,9 @@
 //! Tries pending edits before they are offered: the checks, the formatter and the related tests.
+//!
+//! An [`EditValidator`] runs those in that order, and returns a [`Validation`]. Tests that fail are
+//! run again without the edits (`testing.rs`), so that only what the edits broke counts against
+//! them (`comparison.rs`). [`RedGreenCheck`] is separate: it tells the readers of a new pull
+//! request whether its tests fail without the rest of the change.
 
 mod comparison;
 mod formatting;
@@ -24,37 +29,46 @@ use toolchains::test_runners::Test;
 const IN_A_COPY: &str =
     "They ran in a copy, where a package installed from your folder may lack the edit.";
 
+/// Checks, formats and tests the pending edits of a snapshot.
 pub struct EditValidator<'a> {
+    /// The job that the commands belong to.
     pub job: &'a Job,
+    /// The settings, and the means to run commands on the edited code.
     pub desk: &'a ToolEnvironment,
+    /// The dispatcher that decides whether a command may run.
     pub gate: &'a ToolDispatcher,
-    /// Formatting adds to its edits.
+    /// The snapshot with the pending edits. Formatting adds to its edits.
     pub draft: &'a Snapshot,
-    /// Where the branch's change starts.
+    /// The commit at which the branch's change starts.
     pub old: &'a str,
+    /// What the tests have to show.
     pub aim: &'a TestExpectations,
 }
 
+/// What the tests have to show about an edit, besides that it breaks none.
 #[derive(Default)]
 pub struct TestExpectations {
     /// Failed tests that have to pass now.
     pub mends: Vec<Test>,
-    /// A new test may then fail, since that is how it shows a fault.
+    /// Whether the task is to write tests. A new test may then fail, since that is how it shows a
+    /// fault.
     pub adds_tests: bool,
 }
 
+/// The result of validating pending edits.
 #[derive(Default)]
 pub struct Validation {
     /// Why the edits cannot be offered. Each starts with a line that can stand alone.
     pub faults: Vec<String>,
-    /// Worth a second look, but as likely our mistake as the edit's.
+    /// Warnings that are worth a second look, but as likely our mistake as the edit's.
     pub doubts: Vec<String>,
     /// What was shown, in sentences for a person.
     pub evidence: Vec<String>,
+    /// The tests that passed with the edits.
     pub passed: Vec<Test>,
 }
 
-/// What is left of `fix.verify_seconds`.
+/// Tracks what is left of `fix.verify_seconds`.
 #[derive(Clone, Copy)]
 struct Clock {
     started: Instant,
@@ -62,42 +76,47 @@ struct Clock {
 }
 
 impl EditValidator<'_> {
+    /// Runs the built-in checks and, if they find no fault and the settings allow it, the formatter
+    /// and the tests.
     pub async fn hold(&self) -> Result<Validation> {
         self.job.emit(Event::Activity("checking the edit".to_owned()));
-        let mut outcome = self.check().await?;
-        if !outcome.faults.is_empty() {
-            return Ok(outcome);
+        let mut validation = self.check().await?;
+        if !validation.faults.is_empty() {
+            return Ok(validation);
         }
         if self.desk.settings.fix.verify == VerifyLevel::Checks {
-            outcome.evidence.push("Nothing was run: `fix.verify` is `checks`.".to_owned());
+            validation.evidence.push("Nothing was run: `fix.verify` is `checks`.".to_owned());
         } else {
-            self.run(&mut outcome).await?;
+            self.format_and_test(&mut validation).await?;
         }
-        outcome.evidence.push("The built-in checks found nothing new.".to_owned());
-        outcome.evidence.extend(outcome.doubts.clone());
-        Ok(outcome)
+        validation.evidence.push("The built-in checks found nothing new.".to_owned());
+        validation.evidence.extend(validation.doubts.clone());
+        Ok(validation)
     }
 
     async fn check(&self) -> Result<Validation> {
-        let (change, checker) = (Change::pending_in(self.draft, self.old), Checker::default());
+        let change = Change::pending_in(self.draft, self.old);
+        let checker = Checker::default();
         let found = [checker.within_files(&change).await?, checker.across_files(&change).await?];
-        let found = found.into_iter().flatten().filter(|it| it.severity >= Severity::Warning);
-        let faults =
-            found.map(|it| format!("{}: {}\n{}", it.site.location(), it.title, it.message));
-        let mut outcome = Validation { faults: faults.collect(), ..Validation::default() };
+        let found =
+            found.into_iter().flatten().filter(|finding| finding.severity >= Severity::Warning);
+        let faults = found.map(|finding| {
+            format!("{}: {}\n{}", finding.site.location(), finding.title, finding.message)
+        });
+        let mut validation = Validation { faults: faults.collect(), ..Validation::default() };
         for (path, FileEdit { before, after }) in self.draft.pending().files() {
             let (Some(before), Some(after)) = (before, after) else { continue };
-            if outcome.faults.is_empty() && breaks_syntax(path, before, after) {
-                outcome.doubts.push(format!("{path} may no longer parse."));
+            if validation.faults.is_empty() && breaks_syntax(path, before, after) {
+                validation.doubts.push(format!("{path} may no longer parse."));
             }
         }
-        Ok(outcome)
+        Ok(validation)
     }
 
-    async fn run(&self, outcome: &mut Validation) -> Result<()> {
+    async fn format_and_test(&self, validation: &mut Validation) -> Result<()> {
         let mut paths = self.draft.pending().files().keys().cloned().collect::<Vec<_>>();
-        if let Some(staging) = &self.desk.staging {
-            staging.stage.forget_leftovers().await?;
+        if let Some(execution) = &self.desk.staging {
+            execution.stage.forget_leftovers().await?;
         }
         let formatters = Formatters::plan(self, &paths).await;
         paths.extend(self.aim.mends.iter().filter_map(|test| test.file.clone()));
@@ -109,21 +128,22 @@ impl EditValidator<'_> {
         let limit = Duration::from_secs(self.desk.settings.fix.verify_seconds);
         let clock = Clock { started: Instant::now(), limit };
         let formatted = formatters.run(self, clock).await?;
-        match suite.judge(self, &paths, clock, outcome).await? {
+        match suite.validate(self, &paths, clock, validation).await? {
             Err(reason) if formatted.is_none() => {
-                outcome.evidence.push(format!("Nothing was run: {reason}."));
+                validation.evidence.push(format!("Nothing was run: {reason}."));
             }
-            Err(reason) => outcome.evidence.push(format!("No test was run: {reason}.")),
-            Ok(()) if self.desk.staging.as_ref().is_some_and(|it| it.stage.is_copy()) => {
-                outcome.evidence.push(IN_A_COPY.to_owned());
+            Err(reason) => validation.evidence.push(format!("No test was run: {reason}.")),
+            Ok(()) if self.desk.staging.as_ref().is_some_and(|draft| draft.stage.is_copy()) => {
+                validation.evidence.push(IN_A_COPY.to_owned());
             }
             Ok(()) => {}
         }
-        outcome.evidence.extend(formatted);
+        validation.evidence.extend(formatted);
         Ok(())
     }
 
-    /// The settings can take a tool away, and then we do not use it either.
+    /// Whether a tool is allowed. The settings can take a tool away, and then we do not use it
+    /// either.
     fn has_tool(&self, name: &str) -> bool {
         self.gate.registry().names().contains(&name)
     }

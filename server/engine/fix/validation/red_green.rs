@@ -1,4 +1,4 @@
-//! The red-green proof: a change's tests pass with it, and fail without the rest of it.
+//! The red-green check: a change's tests pass with it, and fail without the rest of it.
 
 use std::time::Duration;
 
@@ -19,12 +19,13 @@ use toolchains::test_runners::{self, TestPlan, TestRequest, TestStatus};
 
 const LINE_CHARACTERS: usize = 400;
 
+/// The result of running a change's tests with the rest of the change, and without it.
 #[derive(Default, Serialize)]
 pub struct RedGreenCheck {
     ran: bool,
-    /// With the change, tests passed and none failed.
+    /// Whether, with the change, tests passed and none failed.
     green: bool,
-    /// Without it, one of those failed or could not be loaded.
+    /// Whether, without the change, one of those failed or could not be loaded.
     red: bool,
     tests: Vec<RepoPath>,
     #[serde(skip)]
@@ -32,66 +33,77 @@ pub struct RedGreenCheck {
 }
 
 impl RedGreenCheck {
-    /// For the change since `start`, on a stage of its own. It only informs, so whatever keeps the
-    /// tests from running is part of the result.
+    /// Checks the change since `start`, in a [`DraftView`] of its own. It only informs, so whatever
+    /// keeps the tests from running is part of the result.
     pub async fn of(context: &ToolContext, start: &str) -> Result<Self> {
         let change = Change::since(start, context.snapshot.fork(), &[], &Globs::default()).await?;
-        let (tests, code): (Vec<_>, Vec<_>) = change.files.iter().partition(|it| is_test(&it.path));
-        let tests = tests.into_iter().filter(|it| it.new.is_some() && it.path.is_source());
-        let mut proof =
-            Self { tests: tests.map(|it| it.path.clone()).collect(), ..Self::default() };
-        if !proof.tests.is_empty() && !code.is_empty() {
-            let lines = proof.hold(context, &code).await.unwrap_or_else(|error| {
+        let (tests, code): (Vec<_>, Vec<_>) =
+            change.files.iter().partition(|file| is_test(&file.path));
+        let tests = tests.into_iter().filter(|file| file.new.is_some() && file.path.is_source());
+        let mut check =
+            Self { tests: tests.map(|file| file.path.clone()).collect(), ..Self::default() };
+        if !check.tests.is_empty() && !code.is_empty() {
+            let lines = check.run_both(context, &code).await.unwrap_or_else(|error| {
                 let cause = format!("The tests were not run: {}.", ToolError::of(&error).message);
                 [cause, "Nothing is proved.".to_owned()]
             });
-            proof.lines = Some(lines.map(|line| clip(&line, LINE_CHARACTERS).into_owned()));
+            check.lines = Some(lines.map(|line| clip(&line, LINE_CHARACTERS).into_owned()));
         }
-        Ok(proof)
+        Ok(check)
     }
 
-    /// `None` for a change with no tests, or with nothing else.
+    /// The result in two sentences. `None` for a change with no tests, or with nothing else.
     pub fn lines(&self) -> Option<[String; 2]> {
         self.lines.clone()
     }
 
-    async fn hold(&mut self, context: &ToolContext, code: &[&FileChange]) -> Result<[String; 2]> {
-        let (desk, mut plans) = (context.desk()?, Vec::<TestPlan>::new());
+    async fn run_both(
+        &mut self,
+        context: &ToolContext,
+        code: &[&FileChange],
+    ) -> Result<[String; 2]> {
+        let environment = context.desk()?;
+        let mut plans = Vec::<TestPlan>::new();
         for path in &self.tests {
             let request = TestRequest { path: path.clone(), ..TestRequest::default() };
-            let plan =
-                test_runners::plan(&context.snapshot, &desk.settings.tests.command, &request)
-                    .await?;
+            let plan = test_runners::plan(
+                &context.snapshot,
+                &environment.settings.tests.command,
+                &request,
+            )
+            .await?;
             if !plans.iter().any(|known| known.covers(&plan)) {
                 plans.push(plan);
             }
         }
-        let gate = ToolDispatcher::at_desk(
+        let dispatcher = ToolDispatcher::at_desk(
             &ToolRegistry::default(),
-            desk,
+            environment,
             context.old.clone(),
             AccessLevel::Full,
         );
         if let Some(access) = Task::joint_access(plans.iter().map(TestPlan::shown)) {
-            gate.permit(&context.job, access).await?;
+            dispatcher.permit(&context.job, access).await?;
         }
-        let (stage, limit) =
-            (DraftView::default(), Duration::from_secs(desk.settings.fix.verify_seconds));
+        let view = DraftView::default();
+        let limit = Duration::from_secs(environment.settings.fix.verify_seconds);
         let run = async |snapshot: &Snapshot| {
             let mut reports = Vec::new();
             for plan in &plans {
-                reports.push(tools::run_tests(desk, Some(&stage), snapshot, plan, limit).await?);
+                reports
+                    .push(tools::run_tests(environment, Some(&view), snapshot, plan, limit).await?);
             }
             anyhow::Ok(TestReports(reports))
         };
         let with = run(&context.snapshot).await?;
         let without = run(&reverted(&context.snapshot, code).await?).await?;
         self.ran = true;
-        Ok([self.judge_green(&with), self.judge_red(&with, &without)])
+        Ok([self.record_green(&with), self.record_red(&with, &without)])
     }
 
-    fn judge_green(&mut self, with: &TestReports) -> String {
-        let failed: Vec<_> = with.tests(TestStatus::Failed).map(|it| it.name.as_str()).collect();
+    fn record_green(&mut self, with: &TestReports) -> String {
+        let failed: Vec<_> =
+            with.tests(TestStatus::Failed).map(|test| test.name.as_str()).collect();
         self.green = !with.has_trouble() && !with.ran_out_of_time();
         let result = match with.tests(TestStatus::Passed).count() {
             _ if !failed.is_empty() => format!("{} failed", listed(&failed)),
@@ -102,27 +114,29 @@ impl RedGreenCheck {
         format!("With the change, {result}.")
     }
 
-    fn judge_red(&mut self, with: &TestReports, without: &TestReports) -> String {
+    fn record_red(&mut self, with: &TestReports, without: &TestReports) -> String {
         let failed = || without.tests(TestStatus::Failed);
-        let proving = failed().filter(|it| with.status_of(it) == Some(TestStatus::Passed));
-        let proving: Vec<_> = proving.map(|it| it.name.as_str()).collect();
+        let proving = failed().filter(|test| with.status_of(test) == Some(TestStatus::Passed));
+        let proving: Vec<_> = proving.map(|test| test.name.as_str()).collect();
         let does_not_load = self.green && (without.is_broken() || failed().next().is_some());
         self.red = !proving.is_empty() || does_not_load;
-        let result = match () {
-            () if !proving.is_empty() => format!("{} failed", listed(&proving)),
-            () if does_not_load => {
-                "the tests failed as a whole, as when they do not build or load".to_owned()
-            }
-            () if without.ran_out_of_time() => "the tests did not run to their end".to_owned(),
-            () => "no further test failed, so the tests do not show that it is needed".to_owned(),
+        let result = if !proving.is_empty() {
+            format!("{} failed", listed(&proving))
+        } else if does_not_load {
+            "the tests failed as a whole, as when they do not build or load".to_owned()
+        } else if without.ran_out_of_time() {
+            "the tests did not run to their end".to_owned()
+        } else {
+            "no further test failed, so the tests do not show that it is needed".to_owned()
         };
         format!("Without it, {result}.")
     }
 }
 
+/// A fork of the snapshot in which the changes to these files are undone.
 async fn reverted(snapshot: &Snapshot, files: &[&FileChange]) -> Result<Snapshot> {
     let fork = snapshot.fork();
-    for file in files.iter().filter(|it| it.old.is_none() || it.renamed_from.is_some()) {
+    for file in files.iter().filter(|file| file.old.is_none() || file.renamed_from.is_some()) {
         fork.delete(&file.path).await?;
     }
     for file in files {
