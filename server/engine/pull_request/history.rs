@@ -12,19 +12,21 @@ use base::finding::ID_LENGTH;
 use base::outcome::describe;
 use forge::{Comment, CommentKind, markdown};
 
-/// Ends an inline comment of ours, before its finding's id.
+/// The hidden tag that ends an inline comment of ours, before its finding's id.
 pub const FINDING_TAG: &str = "finding v1 ";
 const PREFIX: &str = "/secondlook";
 const FINDINGS_SHOWN: usize = 20;
 
 /// What a comment asks of us.
 pub enum CommentCommand<'a> {
-    /// With the words after `dismiss`.
+    /// A `/secondlook dismiss` command, with the words after `dismiss`.
     Dismiss(&'a str),
+    /// Any other request, without a leading `/secondlook`.
     Other(&'a str),
 }
 
 impl<'a> CommentCommand<'a> {
+    /// Reads the command in a comment.
     pub fn of(comment: &'a Comment) -> Self {
         let after = |text: &'a str, word: &str| {
             let (first, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
@@ -39,42 +41,47 @@ impl<'a> CommentCommand<'a> {
 }
 
 impl PullContext {
-    /// The newest, with the place of its comment. One that cannot be read is an error, since an
-    /// older one would not know all that is open.
+    /// The newest marker, with the index of its comment. One that cannot be read is an error, since
+    /// an older one would not know all that is open.
     pub(super) fn marker(&self) -> Result<Option<(usize, Marker)>> {
         let read = |(at, content)| Ok((at, Marker::read(content, self.request.number)?));
         self.summaries().next_back().map(read).transpose()
     }
 
-    /// Why a review that began with this must not be posted now: it would repeat another's findings,
-    /// and take that one's marker back.
+    /// Why a review that began with this context must not be posted now, if so: it would repeat
+    /// another's findings, and take that one's marker back.
     pub(super) async fn overtaken(&self) -> Result<Option<&'static str>> {
         let now = Self::open(self.location.clone(), self.request.number).await?;
-        Ok(match () {
-            () if now.request.head != self.request.head => Some("more was pushed meanwhile"),
-            () if now.summaries().count() > self.summaries().count() => {
-                Some("another review was posted meanwhile")
-            }
-            () => None,
+        Ok(if now.request.head != self.request.head {
+            Some("more was pushed meanwhile")
+        } else if now.summaries().count() > self.summaries().count() {
+            Some("another review was posted meanwhile")
+        } else {
+            None
         })
     }
 
-    /// The place and the marker of each of ours.
+    /// The index and the packed marker of each review that we posted.
     fn summaries(&self) -> impl DoubleEndedIterator<Item = (usize, &str)> {
         // In CI the account is shared with other jobs, which may echo a stranger in a comment.
         let home = match self.location.kind {
             ForgeKind::Gitlab => CommentKind::Conversation,
             _ => CommentKind::Review,
         };
-        let comments = self.comments.iter().enumerate().filter(move |(_, it)| it.kind == home);
-        comments.filter_map(|(at, it)| Some((at, self.tag(it, marker::TAG)?)))
+        let comments =
+            self.comments.iter().enumerate().filter(move |(_, comment)| comment.kind == home);
+        comments.filter_map(|(at, comment)| Some((at, self.tag(comment, marker::TAG)?)))
     }
 
-    /// A line for each in the marker, dismissed ones too.
+    /// A line for each of the first findings in the marker, dismissed ones too.
     pub(super) fn reported_findings(&self) -> Vec<String> {
-        let findings = self.marker().ok().flatten().into_iter().flat_map(|(_, it)| it.findings);
-        let rows = findings.map(|it| it.finding).take(FINDINGS_SHOWN);
-        rows.map(|it| format!("{} in {}: {}. {}", it.id, it.path, it.title, it.message)).collect()
+        let findings =
+            self.marker().ok().flatten().into_iter().flat_map(|(_, marker)| marker.findings);
+        let rows = findings.map(|reported| reported.finding).take(FINDINGS_SHOWN);
+        rows.map(|finding| {
+            format!("{} in {}: {}. {}", finding.id, finding.path, finding.title, finding.message)
+        })
+        .collect()
     }
 
     /// The id of the finding that this comment of ours reports.
@@ -82,31 +89,32 @@ impl PullContext {
         self.tag(comment, FINDING_TAG).filter(|_| comment.kind == CommentKind::Inline)
     }
 
-    /// Whether secondlook wrote it, and not a person with the same account.
+    /// Whether secondlook wrote the comment, and not a person with the same account.
     pub fn is_ours(&self, comment: &Comment) -> bool {
         self.tag(comment, "").is_some()
     }
 
     /// The comments before this one in its thread.
     pub fn thread_before<'a>(&'a self, comment: &'a Comment) -> impl Iterator<Item = &'a Comment> {
-        let earlier = self.comments.iter().take_while(move |it| !std::ptr::eq(*it, comment));
-        earlier.filter(|it| it.thread.is_some() && it.thread == comment.thread)
+        let earlier = self.comments.iter().take_while(move |other| !std::ptr::eq(*other, comment));
+        earlier.filter(|other| other.thread.is_some() && other.thread == comment.thread)
     }
 
-    /// The reason for each finding that someone with write access has dismissed, by id. A stranger's
-    /// comment must not stop the review, so access that cannot be told is only a remark.
+    /// The reason for each finding that someone with write access has dismissed, by id. A
+    /// stranger's comment must not stop the review, so access that cannot be told is only a remark.
     pub(super) async fn dismissals(
         &self,
         marker: &Marker,
         remarks: &mut Vec<String>,
     ) -> BTreeMap<String, String> {
-        let (mut reasons, mut writers) = (BTreeMap::new(), HashMap::new());
+        let mut reasons = BTreeMap::new();
+        let mut writers = HashMap::new();
         let last_review = self.summaries().next_back().map(|(at, _)| at);
         for (at, comment @ Comment { author, .. }) in self.comments.iter().enumerate() {
             let CommentCommand::Dismiss(words) = CommentCommand::of(comment) else { continue };
             let meaning = self.dismissal(marker, comment, words);
             // An older one may be about a finding that has closed since.
-            if meaning.is_err() && last_review.is_none_or(|it| at < it) {
+            if meaning.is_err() && last_review.is_none_or(|review_at| at < review_at) {
                 continue;
             }
             if !writers.contains_key(&author.login) {
@@ -131,22 +139,24 @@ impl PullContext {
         Ok(self.dismissal(&marker, comment, words)?.0)
     }
 
+    /// The finding's id and the reason in a `dismiss` command.
     fn dismissal<'a>(
         &self,
         marker: &Marker,
         comment: &Comment,
         words: &'a str,
     ) -> Result<(String, &'a str)> {
-        let is_known = |id: &str| marker.findings.iter().any(|it| it.finding.id == id);
+        let is_known = |id: &str| marker.findings.iter().any(|known| known.finding.id == id);
         let (first, rest) = words.split_once(char::is_whitespace).unwrap_or((words, ""));
         let named = first.trim_matches(['`', ':', ',']).to_lowercase();
         let (id, reason) = if is_known(&named) {
             (named, rest.trim())
         } else {
-            let is_id = named.len() == ID_LENGTH && named.bytes().all(|it| it.is_ascii_hexdigit());
+            let is_id =
+                named.len() == ID_LENGTH && named.bytes().all(|byte| byte.is_ascii_hexdigit());
             ensure!(!is_id, "there is no open finding `{named}`");
             // Gitea has one thread for each line, whatever is on it.
-            let ids = self.thread_before(comment).filter_map(|it| self.finding_in(it));
+            let ids = self.thread_before(comment).filter_map(|earlier| self.finding_in(earlier));
             let mut ids: Vec<_> = ids.filter(|id| is_known(id)).collect();
             ids.dedup();
             let [id] = ids[..] else {
@@ -160,8 +170,11 @@ impl PullContext {
         Ok((id, reason))
     }
 
+    /// What follows `tag` in a comment's hidden line. `None` unless our own account wrote it.
     pub(super) fn tag<'a>(&self, comment: &'a Comment, tag: &str) -> Option<&'a str> {
-        self.account.as_ref().filter(|it| it.eq_ignore_ascii_case(&comment.author.login))?;
+        self.account
+            .as_ref()
+            .filter(|account| account.eq_ignore_ascii_case(&comment.author.login))?;
         markdown::hidden_in(&comment.body)?.strip_prefix(tag)
     }
 }

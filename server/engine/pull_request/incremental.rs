@@ -17,25 +17,32 @@ use base::store;
 use repo::git::Repository;
 use repo::{Change, Revision, RevisionRange};
 
+/// One review of a pull request, with what the earlier reviews left for it.
 pub struct IncrementalReview {
+    /// The pull request under review.
     pub pull: PullContext,
-    pub(super) code: PullTrees,
+    /// Its two ends in the local repository.
+    pub(super) trees: PullTrees,
     repository: Repository,
+    /// The last review's marker, or an empty one.
     pub(super) marker: Marker,
-    /// The place of its comment.
+    /// The index of the marker's comment among the pull request's comments.
     pub(super) marker_at: Option<usize>,
-    /// By id, the reasons for dismissals by reply.
+    /// The reason for each finding that was dismissed in a comment, by the finding's id.
     pub(super) reasons: BTreeMap<String, String>,
-    /// What the marker will claim if the review finishes. `None` unless a model sees all of it.
-    pub(super) claim: Option<ReviewedCommit>,
+    /// What the next marker will call reviewed if this review finishes. `None` unless a model sees
+    /// all of the change.
+    pub(super) reviewed: Option<ReviewedCommit>,
     /// Sentences on how this review differs from the usual, for the reader of the pull request too.
     pub remarks: Vec<String>,
 }
 
 impl IncrementalReview {
+    /// Gets the pull request's code, and reads the last marker and the dismissals from its
+    /// comments.
     pub async fn begin(pull: PullContext, repository: &Repository) -> Result<Self> {
-        let code = pull.code(repository).await?;
-        let mut remarks = Vec::from_iter(code.fetch_failure.is_some().then(|| {
+        let trees = pull.trees(repository).await?;
+        let mut remarks = Vec::from_iter(trees.fetch_failure.is_some().then(|| {
             "The head could not be fetched, so the tools did not read it: only the changed files \
              are the pull request's own, and the rest came from the local checkout."
                 .to_owned()
@@ -46,40 +53,49 @@ impl IncrementalReview {
         });
         let (marker_at, marker) = found.unzip();
         let marker = marker.unwrap_or(Marker { pull: pull.request.number, ..Marker::default() });
-        let (reasons, repository) =
-            (pull.dismissals(&marker, &mut remarks).await, repository.clone());
-        Ok(Self { pull, code, repository, marker, marker_at, reasons, claim: None, remarks })
+        let reasons = pull.dismissals(&marker, &mut remarks).await;
+        let repository = repository.clone();
+        Ok(Self { pull, trees, repository, marker, marker_at, reasons, reviewed: None, remarks })
     }
 
+    /// The two revisions to compare.
     pub fn endpoints(&self) -> RevisionRange {
-        let new = Revision::Tree(self.code.new.clone());
-        RevisionRange { old: self.code.old.clone(), new, description: self.pull.name() }
+        let new = Revision::Tree(self.trees.new.clone());
+        RevisionRange { old: self.trees.old.clone(), new, description: self.pull.name() }
     }
 
+    /// The pull request's number and head, for the report.
     pub fn facts(&self) -> PullFacts {
         let request = &self.pull.request;
         PullFacts { number: request.number, head: request.head.clone(), ..PullFacts::default() }
     }
 
+    /// Why git could not fetch the code, if it had to be rebuilt through the forge's API.
     pub fn fetch_failure(&self) -> Option<&str> {
-        self.code.fetch_failure.as_deref()
+        self.trees.fetch_failure.as_deref()
     }
 
+    /// The earlier findings that were dismissed in comments, with their reasons.
     pub fn dismissals(&self) -> impl Iterator<Item = Dismissal> {
         self.marker.findings.iter().filter_map(|MarkerFinding { finding, .. }| {
             Some(finding.clone().with_reason(self.reasons.get(&finding.id)?))
         })
     }
 
-    /// For a review in which a model sees every path. Returns the head that it can go on from.
+    /// Returns the earlier head that this review can go on from, or `None` if it must start afresh.
+    /// It is only for a review in which a model sees every path. `settings` is a digest of the
+    /// settings that decide what is found.
     pub async fn resume(&mut self, settings: String, is_full: bool) -> Result<Option<String>> {
-        let (request, merge_base) = (&self.pull.request, self.code.merge_base.clone());
-        let (head, base_branch) = (request.head.clone(), request.base_branch.clone());
-        let now = self.claim.insert(ReviewedCommit { head, base_branch, merge_base, settings });
+        let request = &self.pull.request;
+        let merge_base = self.trees.merge_base.clone();
+        let head = request.head.clone();
+        let base_branch = request.base_branch.clone();
+        let now = self.reviewed.insert(ReviewedCommit { head, base_branch, merge_base, settings });
         let Some(then) = self.marker.reviewed.as_ref().filter(|_| !is_full) else {
             return Ok(None);
         };
-        let (pull, repository) = (&self.pull, &self.repository);
+        let pull = &self.pull;
+        let repository = &self.repository;
         let cause = if (&then.base_branch, &then.merge_base) != (&now.base_branch, &now.merge_base)
         {
             "its base has changed"
@@ -87,7 +103,7 @@ impl IncrementalReview {
             "the settings have changed"
         } else if then.head == now.head {
             return Ok(Some(then.head.clone()));
-        } else if self.code.fetch_failure.is_some() {
+        } else if self.trees.fetch_failure.is_some() {
             "the earlier head is not at hand"
         } else if pull.descends_from(repository, &then.head).await? {
             return Ok(Some(then.head.clone()));
@@ -98,17 +114,18 @@ impl IncrementalReview {
         Ok(None)
     }
 
-    /// `since` is what [`Self::resume`] returned.
-    pub async fn sequel(
+    /// Sorts the model's earlier findings into those that still hold, those to verify again and
+    /// those whose code was rewritten. `since` is what [`Self::resume`] returned.
+    pub async fn prior_findings(
         &self,
         change: &Change,
         since: Option<&str>,
         selection: &[RepoPath],
     ) -> Result<PriorFindings> {
-        let mut sequel = PriorFindings::default();
+        let mut prior = PriorFindings::default();
         if let Some(since) = since {
-            let start = if since == self.pull.request.head { &self.code.new } else { since };
-            sequel.pushed = Some(change.after(start).await?);
+            let start = if since == self.pull.request.head { &self.trees.new } else { since };
+            prior.pushed = Some(change.after(start).await?);
         }
         let stamps = self.stamps(&self.marker.findings).await?;
         for (reported, stamp) in self.marker.findings.iter().zip(stamps) {
@@ -120,17 +137,18 @@ impl IncrementalReview {
             }
             let is_settled = stamp == reported.stamp || self.reasons.contains_key(&earlier.id);
             match earlier.revive(change).await? {
-                Some(finding) if is_settled => sequel.standing.push(finding),
-                Some(finding) => sequel.doubtful.push(finding),
+                Some(finding) if is_settled => prior.standing.push(finding),
+                Some(finding) => prior.doubtful.push(finding),
                 None if is_settled => {}
-                None => sequel.rewritten.push(earlier.clone()),
+                None => prior.rewritten.push(earlier.clone()),
             }
         }
-        Ok(sequel)
+        Ok(prior)
     }
 
-    /// The checks and analyzers make their findings anew, and an id depends on the file's name. This
-    /// gives them their earlier ids, and adds the open findings of analyzers that did not run.
+    /// Gives the findings of checks and analyzers their earlier ids, and adds the open findings of
+    /// analyzers that did not run. They make their findings anew, and an id depends on the file's
+    /// name.
     pub async fn carry_over(
         &self,
         job: &Job,
@@ -138,19 +156,21 @@ impl IncrementalReview {
         dismissals: &Dismissals,
         report: &mut ReviewReport,
     ) -> Result<()> {
-        let is_known = |id: &str| self.marker.findings.iter().any(|it| it.finding.id == id);
+        let is_known = |id: &str| self.marker.findings.iter().any(|known| known.finding.id == id);
         for MarkerFinding { finding, .. } in &self.marker.findings {
             if finding.source == MODEL_SOURCE
-                || report.findings.iter().any(|it| it.id == finding.id)
+                || report.findings.iter().any(|current| current.id == finding.id)
             {
                 continue;
             }
             let Some(open) = finding.revive(change).await? else { continue };
-            let is_heir = |it: &&mut Finding| {
-                it.source == open.source && it.site.meets(&open.site) && !is_known(&it.id)
+            let is_successor = |current: &&mut Finding| {
+                current.source == open.source
+                    && current.site.meets(&open.site)
+                    && !is_known(&current.id)
             };
-            if let Some(heir) = report.findings.iter_mut().find(is_heir) {
-                heir.id = open.id;
+            if let Some(successor) = report.findings.iter_mut().find(is_successor) {
+                successor.id = open.id;
             } else if open.source.starts_with("analyzer/")
                 && !report.extent.analyzers.contains(&open.source)
                 && open.site.path.is_selected_by(&report.extent.selection)
@@ -164,18 +184,20 @@ impl IncrementalReview {
         Ok(())
     }
 
-    /// Only a whole review moves it, or takes a finding out of it.
+    /// The marker to post with this review. Only a whole review moves the reviewed commit, or takes
+    /// a finding out.
     pub(super) async fn next_marker(
         &self,
         report: &ReviewReport,
         is_whole: bool,
     ) -> Result<Marker> {
-        let earlier = |id: &str| self.marker.findings.iter().find(|it| it.finding.id == id);
-        let written = report.findings.iter().filter(|it| is_whole || earlier(&it.id).is_none());
+        let earlier = |id: &str| self.marker.findings.iter().find(|known| known.finding.id == id);
+        let written =
+            report.findings.iter().filter(|finding| is_whole || earlier(&finding.id).is_none());
         let written = written.map(|finding| {
-            let mut files: Vec<_> = finding.sites().map(|site| site.path.clone()).collect();
+            let mut files: Vec<_> = finding.sites().map(|span| span.path.clone()).collect();
             files.extend(finding.backing.cause.clone());
-            files.extend(earlier(&finding.id).into_iter().flat_map(|it| it.files.clone()));
+            files.extend(earlier(&finding.id).into_iter().flat_map(|known| known.files.clone()));
             files.sort();
             files.dedup();
             MarkerFinding { finding: Dismissal::new(finding), files, stamp: String::new() }
@@ -183,33 +205,35 @@ impl IncrementalReview {
         let mut findings: Vec<_> = written.collect();
         let stamps = self.stamps(&findings).await?;
         for (reported, stamp) in findings.iter_mut().zip(stamps) {
-            // With no stamp, the next review has it judged.
-            let is_unverified = |it: &Finding| {
-                it.id == reported.finding.id && it.backing.verification == Verification::Missing
+            // With no stamp, the next review has it verified.
+            let is_unverified = |finding: &Finding| {
+                finding.id == reported.finding.id
+                    && finding.backing.verification == Verification::Missing
             };
             if !report.findings.iter().any(is_unverified) {
                 reported.stamp = stamp;
             }
         }
-        let is_kept = |it: &&MarkerFinding| {
-            let id = &it.finding.id;
+        let is_kept = |known: &&MarkerFinding| {
+            let id = &known.finding.id;
             (!is_whole || self.reasons.contains_key(id) || report.dismissed.contains(id))
                 && findings.iter().all(|new| new.finding.id != *id)
         };
         let kept: Vec<_> = self.marker.findings.iter().filter(is_kept).cloned().collect();
-        let reviewed = if is_whole { &self.claim } else { &self.marker.reviewed }.clone();
+        let reviewed = if is_whole { &self.reviewed } else { &self.marker.reviewed }.clone();
         Ok(Marker { pull: self.marker.pull, reviewed, findings: [findings, kept].concat() })
     }
 
+    /// For each finding, a digest of what its files hold at the head.
     async fn stamps(&self, findings: &[MarkerFinding]) -> Result<Vec<String>> {
         if findings.is_empty() {
             return Ok(Vec::new());
         }
-        let entries = self.repository.tree_entries(&self.code.new, &[]).await?;
+        let entries = self.repository.tree_entries(&self.trees.new, &[]).await?;
         let blob = |path: &RepoPath| entries.get(path).map_or("", |entry| entry.id.as_str());
         Ok(findings
             .iter()
-            .map(|it| store::digest(it.files.iter().map(blob))[..8].to_owned())
+            .map(|reported| store::digest(reported.files.iter().map(blob))[..8].to_owned())
             .collect())
     }
 }

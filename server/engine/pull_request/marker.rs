@@ -10,48 +10,59 @@ use crate::review::dismissals::Dismissal;
 use base::path::RepoPath;
 use forge::markdown;
 
+/// The start of a marker's hidden line, before its version.
 pub const TAG: &str = "review ";
 const VERSION: &str = "v1 ";
 const LARGEST_BYTES: usize = markdown::BODY_BYTES / 2;
 const UNPACKED_BYTES: usize = 16 << 20;
-/// Tried in turn until the findings fit.
+/// The lengths to cut titles to, tried in turn until the findings fit.
 const TITLE_CHARACTERS: [usize; 3] = [200, 40, 0];
 
+/// The state that one review of a pull request leaves for the next.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Marker {
+    /// The number of the pull request.
     pub pull: u64,
-    /// `None` until a model has reviewed all of it.
+    /// What was last reviewed in full. `None` until a model has reviewed all of the change.
     pub reviewed: Option<ReviewedCommit>,
-    /// Those that are open or dismissed, the gravest first.
+    /// The findings that are open or dismissed, the gravest first.
     pub findings: Vec<MarkerFinding>,
 }
 
+/// The state of a pull request that a model has reviewed in full.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ReviewedCommit {
+    /// The id of its head commit.
     pub head: String,
+    /// The branch that it was to be merged into.
     pub base_branch: String,
+    /// The commit at which it left that branch.
     pub merge_base: String,
-    /// A digest of those that decide what is found.
+    /// A digest of the settings that decide what is found.
     pub settings: String,
 }
 
+/// A finding as a marker stores it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct MarkerFinding {
+    /// The finding, in a form that can be located again after edits. It need not be dismissed.
     pub finding: Dismissal,
-    /// The files that it rests on, and a digest of what they held.
+    /// The files that it rests on.
     pub files: Vec<RepoPath>,
+    /// A digest of what those files held. Empty if the finding has yet to be verified.
     pub stamp: String,
 }
 
 impl Marker {
-    /// `content` is what follows [`TAG`].
+    /// Unpacks the marker of pull request number `pull`. `content` is what follows [`TAG`].
     pub fn read(content: &str, pull: u64) -> Result<Self> {
         let packed =
             content.strip_prefix(VERSION).context("a later version of secondlook wrote it")?;
         let json =
             inflate::decompress_to_vec_zlib_with_limit(&BASE64.decode(packed)?, UNPACKED_BYTES);
         let marker: Self = serde_json::from_slice(&json.map_err(|_| anyhow!("it is damaged"))?)?;
-        let is_commit = |it: &ReviewedCommit| it.head.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let is_commit =
+            |reviewed: &ReviewedCommit| reviewed.head.bytes().all(|byte| byte.is_ascii_hexdigit());
         ensure!(
             marker.pull == pull && marker.reviewed.iter().all(is_commit),
             "it is for another one"
@@ -59,10 +70,10 @@ impl Marker {
         Ok(marker)
     }
 
-    /// Words go first when room is short. If findings have to go too, it claims no review, so that
-    /// the next one finds them again.
+    /// Packs the marker into a hidden line of Markdown. Words go first when room is short. If
+    /// findings have to go too, it claims no review, so that the next one finds them again.
     pub fn line(mut self) -> Result<String> {
-        self.findings.sort_by_key(|it| std::cmp::Reverse(it.finding.severity));
+        self.findings.sort_by_key(|reported| std::cmp::Reverse(reported.finding.severity));
         let mut titles = TITLE_CHARACTERS.into_iter();
         loop {
             let packed =
@@ -71,7 +82,7 @@ impl Marker {
                 return Ok(markdown::hidden(&format!("{TAG}{VERSION}{packed}")));
             }
             if let Some(characters) = titles.next() {
-                self.findings.iter_mut().for_each(|it| it.finding.shorten(characters));
+                self.findings.iter_mut().for_each(|reported| reported.finding.shorten(characters));
             } else {
                 self.reviewed = None;
                 self.findings.truncate(self.findings.len() * 3 / 4);

@@ -16,16 +16,18 @@ use base::text::clip;
 use forge::{ChangedFile, ForgePatch, InlineComment, markdown};
 use repo::{SkipReason, Skipped};
 
-/// A forge limits how much is posted in a minute, and so does a reader's patience.
+/// The most inline comments in one review. A forge limits how much is posted in a minute, and a
+/// reader takes in only so many.
 const MOST_INLINE: usize = 50;
 const MESSAGE_CHARACTERS: usize = 2_000;
 const RELATED_SHOWN: usize = 8;
-/// GitLab takes no more.
+/// The most lines that a suggestion may replace. GitLab takes no more.
 const SUGGESTED_LINES: usize = 100;
 const SUGGESTED_BYTES: usize = 20_000;
 
 impl IncrementalReview {
-    /// Returns why nothing was posted, if so.
+    /// Posts the new findings and a summary, and returns why nothing was posted, if so. With
+    /// `resolves`, it also resolves the threads of the findings that have closed.
     pub async fn post(
         &self,
         job: &Job,
@@ -33,16 +35,17 @@ impl IncrementalReview {
         resolves: bool,
     ) -> Result<Option<&'static str>> {
         let pull = &self.pull;
-        let is_unseen = |it: &Skipped| it.reason == SkipReason::ReviewFailed;
-        let is_whole = self.claim.is_some()
+        let is_unseen = |skipped: &Skipped| skipped.reason == SkipReason::ReviewFailed;
+        let is_whole = self.reviewed.is_some()
             && report.failure.is_none()
             && !report.skipped.iter().any(is_unseen);
         // A run that failed before its summary has left inline comments that no marker knows.
         let strays = pull.comments[self.marker_at.map_or(0, |at| at + 1)..].iter();
-        let known = self.marker.findings.iter().map(|it| it.finding.id.as_str());
-        let known: BTreeSet<_> = known.chain(strays.filter_map(|it| pull.finding_in(it))).collect();
+        let known = self.marker.findings.iter().map(|reported| reported.finding.id.as_str());
+        let known: BTreeSet<_> =
+            known.chain(strays.filter_map(|comment| pull.finding_in(comment))).collect();
         let (earlier, mut new): (Vec<_>, Vec<_>) =
-            report.findings.iter().partition(|it| known.contains(it.id.as_str()));
+            report.findings.iter().partition(|finding| known.contains(finding.id.as_str()));
         let is_first = self.marker_at.is_none() && report.failure.is_none();
         if new.is_empty() && !is_first && (!is_whole || report.has_nothing_new()) {
             return Ok(Some(if report.failure.is_some() {
@@ -61,7 +64,9 @@ impl IncrementalReview {
         } else {
             pull.forge.changed_files(&pull.request).await?.0
         };
-        let (mut inline, mut placed, mut unplaced) = (Vec::new(), Vec::new(), Vec::new());
+        let mut inline = Vec::new();
+        let mut placed = Vec::new();
+        let mut unplaced = Vec::new();
         for finding in new {
             // A forge quotes the commented line, also in mail.
             let is_protected = report.skipped.iter().any(|skipped| {
@@ -78,12 +83,12 @@ impl IncrementalReview {
         }
         let marker = self.next_marker(report, is_whole).await?;
         let is_left = |id: &str| {
-            report.findings.iter().any(|it| it.id == id)
+            report.findings.iter().any(|finding| finding.id == id)
                 || self.reasons.contains_key(id)
-                || report.dismissed.iter().any(|it| it == id)
+                || report.dismissed.iter().any(|dismissed| dismissed == id)
         };
-        let closed = self.marker.findings.iter().map(|it| &it.finding);
-        let closed: Vec<_> = closed.filter(|it| is_whole && !is_left(&it.id)).collect();
+        let closed = self.marker.findings.iter().map(|reported| &reported.finding);
+        let closed: Vec<_> = closed.filter(|finding| is_whole && !is_left(&finding.id)).collect();
         let summary = SummaryComment {
             report,
             remarks: &self.remarks,
@@ -98,8 +103,9 @@ impl IncrementalReview {
         let posted = pull.forge.post_review(&pull.request, &inline, &body).await;
         posted.context("the review could not be posted")?;
 
-        let is_closed = |id: &str| closed.iter().any(|it| it.id == id);
-        let openers = pull.comments.iter().filter(|it| pull.finding_in(it).is_some_and(is_closed));
+        let is_closed = |id: &str| closed.iter().any(|finding| finding.id == id);
+        let openers =
+            pull.comments.iter().filter(|comment| pull.finding_in(comment).is_some_and(is_closed));
         let openers: Vec<_> = openers.filter(|_| resolves).collect();
         if !openers.is_empty()
             && let Err(error) = pull.forge.resolve(&pull.request, &openers).await
@@ -110,7 +116,7 @@ impl IncrementalReview {
     }
 }
 
-/// `None` for a finding that the forge's diff does not show.
+/// The inline comment for a finding. `None` if the forge's diff does not show its lines.
 fn place(kind: ForgeKind, files: &[ChangedFile], finding: &Finding) -> Option<InlineComment> {
     let name = finding.site.path.as_str();
     let file = files.iter().find(|file| file.new_path.as_deref() == Some(name))?;
@@ -151,34 +157,35 @@ fn shown(patch: &ForgePatch, lines: Range<usize>) -> Option<Range<usize>> {
     Some(first..lines.next_back().unwrap_or(first) + 1)
 }
 
-/// Git counts from 1, and ends a line only at LF.
-fn forge_lines(site: &Span, lines: Range<usize>) -> Range<usize> {
-    let span = site.text.span(lines);
+/// Converts our line numbers to the forge's. Git counts from 1, and ends a line only at LF.
+fn forge_lines(span: &Span, lines: Range<usize>) -> Range<usize> {
+    let byte_range = span.text.span(lines);
     let line = |offset: usize| {
-        site.text.as_str().as_bytes()[..offset].split(|byte| *byte == b'\n').count()
+        span.text.as_str().as_bytes()[..offset].split(|byte| *byte == b'\n').count()
     };
-    if span.is_empty() { 0..0 } else { line(span.start)..line(span.end - 1) + 1 }
+    if byte_range.is_empty() { 0..0 } else { line(byte_range.start)..line(byte_range.end - 1) + 1 }
 }
 
 /// The lines that a finding's fix replaces, and what with.
 fn suggestion(finding: &Finding) -> Option<(Range<usize>, String)> {
-    let (site, _, after) = whole_lines(finding)?;
-    let lines = forge_lines(site, site.lines());
+    let (span, _, after) = whole_lines(finding)?;
+    let lines = forge_lines(span, span.lines());
     // A forge would write the first line without its byte order mark, and others as UTF-8.
-    let is_faithful = site
+    let is_faithful = span
         .text
         .encode()
-        .is_some_and(|it| lines.start > 1 || !it.starts_with("\u{feff}".as_bytes()));
+        .is_some_and(|bytes| lines.start > 1 || !bytes.starts_with("\u{feff}".as_bytes()));
     (is_faithful
-        && site.path == finding.site.path
-        && lines.len() == site.lines().len()
+        && span.path == finding.site.path
+        && lines.len() == span.lines().len()
         && (1..=SUGGESTED_LINES).contains(&lines.len()))
     .then_some((lines, after))
 }
 
-/// For a fix that cannot be applied with a click.
+/// A finding's fix as a diff in Markdown, for one that cannot be applied with a click. Empty if
+/// there is none to show.
 pub(super) fn fix_as_diff(finding: &Finding) -> String {
-    let diff = whole_lines(finding).filter(|(site, ..)| site.path == finding.site.path).and_then(
+    let diff = whole_lines(finding).filter(|(span, ..)| span.path == finding.site.path).and_then(
         |(_, before, after)| {
             let marked = |mark: char, code: &str| {
                 code.lines().map(|line| format!("{mark}{line}\n")).collect::<Vec<_>>().concat()
@@ -192,23 +199,29 @@ pub(super) fn fix_as_diff(finding: &Finding) -> String {
 /// The lines of a fix with one edit, before and after it.
 fn whole_lines(finding: &Finding) -> Option<(&Span, String, String)> {
     let [edit] = &finding.fix[..] else { return None };
-    let (site, code) = (&edit.site, edit.site.text.as_str());
-    let span = site.text.span(site.text.lines_of(&site.range));
-    let after =
-        [&code[span.start..site.range.start], &edit.replacement, &code[site.range.end..span.end]]
-            .concat();
+    let span = &edit.site;
+    let code = span.text.as_str();
+    let byte_range = span.text.span(span.text.lines_of(&span.range));
+    let after = [
+        &code[byte_range.start..span.range.start],
+        &edit.replacement,
+        &code[span.range.end..byte_range.end],
+    ]
+    .concat();
     // A password is known by what is around it, which may be on other lines.
-    let shown = site.redacted();
-    let is_public =
-        shown.text.as_str()[shown.text.span(site.text.lines_of(&site.range))] == code[span.clone()];
-    (is_public && span.len() + after.len() <= SUGGESTED_BYTES)
-        .then(|| (site, code[span].replace("\r\n", "\n"), after.replace("\r\n", "\n")))
+    let shown = span.redacted();
+    let is_public = shown.text.as_str()[shown.text.span(span.text.lines_of(&span.range))]
+        == code[byte_range.clone()];
+    (is_public && byte_range.len() + after.len() <= SUGGESTED_BYTES)
+        .then(|| (span, code[byte_range].replace("\r\n", "\n"), after.replace("\r\n", "\n")))
 }
 
+/// A finding's explanation and related places, as paragraphs of Markdown.
 pub(super) fn details(finding: &Finding) -> String {
-    let related = finding.related.iter().take(RELATED_SHOWN).map(|it| {
-        let message = markdown::inert_line(&clip(&it.message, MESSAGE_CHARACTERS / RELATED_SHOWN));
-        format!("See {}: {message}", markdown::code(&it.site.location()))
+    let related = finding.related.iter().take(RELATED_SHOWN).map(|related| {
+        let message =
+            markdown::inert_line(&clip(&related.message, MESSAGE_CHARACTERS / RELATED_SHOWN));
+        format!("See {}: {message}", markdown::code(&related.site.location()))
     });
     let message = markdown::inert(&clip(&finding.explanation(), MESSAGE_CHARACTERS));
     std::iter::once(message).chain(related).map(|paragraph| paragraph + "\n\n").collect()

@@ -22,11 +22,13 @@ const COMMENTS_SHOWN: usize = 12;
 const REPLY_CHARACTERS: usize = markdown::BODY_BYTES / 8;
 
 impl PullContext {
-    /// On GitHub the two kinds are numbered apart, so one id can name both.
+    /// Finds a comment by its id. On GitHub, inline and conversation comments are numbered apart,
+    /// so one id can name both unless `kind` is given.
     pub fn comment(&self, id: u64, kind: Option<CommentKind>) -> Result<&Comment> {
-        let is_kind =
-            |it: &Comment| kind.map_or(it.kind != CommentKind::Review, |kind| it.kind == kind);
-        let mut found = self.comments.iter().filter(|it| it.id == id && is_kind(it));
+        let is_kind = |comment: &Comment| {
+            kind.map_or(comment.kind != CommentKind::Review, |kind| comment.kind == kind)
+        };
+        let mut found = self.comments.iter().filter(|comment| comment.id == id && is_kind(comment));
         match (found.next(), found.next()) {
             (Some(comment), None) => Ok(comment),
             (Some(_), Some(_)) => bail!("two comments have the id {id}; add --comment-type"),
@@ -37,12 +39,15 @@ impl PullContext {
         }
     }
 
+    /// Fails unless the comment's author has write access to the repository.
     pub async fn require_writer(&self, comment: &Comment) -> Result<()> {
         let may_write = self.forge.can_write(&comment.author).await?;
         ensure!(may_write, "only someone with write access to the repository can ask for this");
         Ok(())
     }
 
+    /// Returns HEAD if the pull request is open, is not from a fork and is checked out. Fails
+    /// otherwise.
     pub async fn require_own_checkout(&self, repository: &Repository) -> Result<Head> {
         let request = &self.request;
         ensure!(
@@ -63,28 +68,30 @@ impl PullContext {
 
     /// Whether a reply of ours says that a commit was pushed for this comment.
     pub fn has_served(&self, comment: &Comment) -> bool {
-        let is_served = |it: &Comment| self.tag(it, &reply_tag(comment)) == Some(PUSHED);
+        let is_served = |reply: &Comment| self.tag(reply, &reply_tag(comment)) == Some(PUSHED);
         self.comments.iter().any(is_served)
     }
 
-    /// `words` are those of the comment after any command.
+    /// Writes the agent's task, with the discussion so far as background. `words` are those of the
+    /// comment after any command.
     pub fn task(&self, comment: &Comment, words: &str, policy: &Policy) -> String {
         let short = |text: &str| clip(&redact(text), BACKGROUND_CHARACTERS).into_owned();
-        let is_talk = |it: &&Comment| it.kind != CommentKind::Inline && !it.body.trim().is_empty();
+        let is_talk =
+            |other: &&Comment| other.kind != CommentKind::Inline && !other.body.trim().is_empty();
         let earlier: Vec<_> = match comment.thread {
             Some(_) => self.thread_before(comment).collect(),
             None => self
                 .comments
                 .iter()
-                .take_while(|it| !std::ptr::eq(*it, comment))
+                .take_while(|other| !std::ptr::eq(*other, comment))
                 .filter(is_talk)
                 .collect(),
         };
         // The first says what a thread is about.
         let recent = earlier.iter().skip(earlier.len().saturating_sub(COMMENTS_SHOWN).max(1));
-        let comments = earlier.first().into_iter().chain(recent).map(|it| {
-            let author = if self.is_ours(it) { "secondlook" } else { &it.author.login };
-            json!({"author": author, "text": short(markdown::visible(&it.body))})
+        let comments = earlier.first().into_iter().chain(recent).map(|other| {
+            let author = if self.is_ours(other) { "secondlook" } else { &other.author.login };
+            json!({"author": author, "text": short(markdown::visible(&other.body))})
         });
         let mut background = json!({
             "title": short(&self.request.title),
@@ -106,9 +113,11 @@ impl PullContext {
         )
     }
 
-    /// Commits the pending edits alone, whatever else the checkout holds, and pushes them.
+    /// Commits the pending edits alone, whatever else the checkout holds, and pushes them. Returns
+    /// the commit's id and its edits.
     pub async fn deliver(&self, draft: &Snapshot, message: &str) -> Result<(String, ChangeSet)> {
-        let (request, repository) = (&self.request, &draft.workspace().repository);
+        let request = &self.request;
+        let repository = &draft.workspace().repository;
         let is_default = self.forge.default_branch().await? == request.branch;
         ensure!(!is_default, "secondlook does not push to the default branch");
         let edits = committable(draft, &request.head).await?;
@@ -139,14 +148,15 @@ impl PullContext {
 async fn committable(draft: &Snapshot, head: &str) -> Result<ChangeSet> {
     let repository = &draft.workspace().repository;
     let head = Snapshot::new(draft.workspace(), Revision::Tree(head.to_owned()), Buffers::new());
-    let (edits, mut committed) = (draft.pending(), BTreeMap::new());
+    let edits = draft.pending();
+    let mut committed = BTreeMap::new();
     let paths: Vec<_> = edits.files().keys().collect();
     let attributes = repository.attributes_on_disk(&paths).await?;
     for path in paths {
-        let is_filtered = attributes.get(path.as_str()).is_some_and(|it| it.filtered);
+        let is_filtered = attributes.get(path.as_str()).is_some_and(|file| file.filtered);
         ensure!(!is_filtered, "git stores {path} through a filter, so a person has to commit it");
         let folders: Vec<_> = std::iter::successors(path.parent(), RepoPath::parent).collect();
-        let is_foreign = |it: &Content| matches!(it, Content::Folder | Content::Symlink);
+        let is_foreign = |content: &Content| matches!(content, Content::Folder | Content::Symlink);
         ensure!(
             !head.read_all(&folders).await?.iter().any(is_foreign),
             "{path} is in a submodule, or behind a link"
@@ -168,13 +178,14 @@ fn reply_tag(to: &Comment) -> String {
     format!("reply v1 {}", to.id)
 }
 
-/// A comment's hunk ends at its line.
+/// The redacted end of a hunk. A comment's hunk ends at its line.
 fn last_lines(hunk: &str) -> String {
     let hunk = redact(hunk);
     hunk[hunk.ceil_char_boundary(hunk.len().saturating_sub(BACKGROUND_CHARACTERS))..].to_owned()
 }
 
-/// `account` is foreign text, and `facts`, which tell of a push, are our own Markdown.
+/// Writes our reply to a comment. `account` is foreign text, and `facts`, which tell of a push, are
+/// our own Markdown.
 pub fn reply_body(to: &Comment, account: &str, facts: &[String]) -> String {
     // Outside a thread, nothing else shows what it answers.
     let asked =
@@ -182,5 +193,5 @@ pub fn reply_body(to: &Comment, account: &str, facts: &[String]) -> String {
     let account = markdown::inert(&clip(account, REPLY_CHARACTERS));
     let tag = markdown::hidden(&(reply_tag(to) + if facts.is_empty() { "" } else { PUSHED }));
     let paragraphs = asked.into_iter().chain([account]).chain(facts.iter().cloned()).chain([tag]);
-    paragraphs.filter(|it| !it.is_empty()).collect::<Vec<_>>().join("\n\n")
+    paragraphs.filter(|paragraph| !paragraph.is_empty()).collect::<Vec<_>>().join("\n\n")
 }

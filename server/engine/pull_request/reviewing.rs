@@ -13,15 +13,19 @@ use forge::ForgeLocation;
 use llm::Model;
 use repo::{Change, Revision};
 
+/// The options of a pull request's review.
 #[derive(Clone, Copy, Debug)]
 pub struct PullOptions {
+    /// The number of the pull request.
     pub number: u64,
+    /// Whether to post the review on the forge.
     pub posts: bool,
-    /// Review all of it, whatever was reviewed before.
+    /// Whether to review all of it, whatever was reviewed before.
     pub is_full: bool,
 }
 
 impl Session {
+    /// Reviews a pull request into `report`, and posts the review if the options say so.
     pub(crate) async fn review_pull(
         &self,
         job: &Job,
@@ -41,22 +45,22 @@ impl Session {
             )
             .await
         };
-        let mut pull = job.cancellable(begin).await?;
-        report.pull = Some(pull.facts());
-        if let Some(cause) = pull.fetch_failure() {
+        let mut incremental = job.cancellable(begin).await?;
+        report.pull = Some(incremental.facts());
+        if let Some(cause) = incremental.fetch_failure() {
             job.warn(format!("the head cannot be fetched: {cause}"));
         }
-        report.failure = self.fill(job, request, Some(&mut pull), report).await.err();
-        report.notes.extend(pull.remarks.iter().cloned());
+        report.failure = self.fill(job, request, Some(&mut incremental), report).await.err();
+        report.notes.extend(incremental.remarks.iter().cloned());
         if let Some(level) = request.fail_on {
             report.enforce(level);
         }
         let is_cancelled =
-            |it: &anyhow::Error| matches!(it.downcast_ref(), Some(StopReason::Cancelled));
+            |error: &anyhow::Error| matches!(error.downcast_ref(), Some(StopReason::Cancelled));
         if options.posts && !report.failure.as_ref().is_some_and(is_cancelled) {
-            match self.post_review(job, &pull, report).await {
+            match self.post_review(job, &incremental, report).await {
                 Ok(None) => {
-                    report.notes.push(format!("Posted to {}.", pull.pull.request.url));
+                    report.notes.push(format!("Posted to {}.", incremental.pull.request.url));
                     report.pull.iter_mut().for_each(|facts| facts.is_posted = true);
                 }
                 Ok(Some(cause)) => report.notes.push(format!("Nothing was posted, since {cause}.")),
@@ -70,16 +74,19 @@ impl Session {
     async fn post_review(
         &self,
         job: &Job,
-        pull: &IncrementalReview,
+        incremental: &IncrementalReview,
         report: &ReviewReport,
     ) -> Result<Option<&'static str>> {
         job.emit(Event::Activity("posting the review".to_owned()));
-        let base = self.setup_from(Revision::Tree(pull.endpoints().old)).await;
-        pull.post(job, report, base.is_ok_and(|it| it.config.settings.forge.resolve_threads)).await
+        let base = self.setup_from(Revision::Tree(incremental.endpoints().old)).await;
+        incremental
+            .post(job, report, base.is_ok_and(|setup| setup.config.settings.forge.resolve_threads))
+            .await
     }
 
-    /// The checkout may be a stranger's pull request. So `--trust-repo` does not let its settings
-    /// say where a token goes, and a fault in them stops nothing.
+    /// Finds the repository's forge. The checkout may be a stranger's pull request. So
+    /// `--trust-repo` does not let its settings say where a token goes, and a fault in them stops
+    /// nothing.
     pub(crate) async fn locate_forge(&self) -> Result<ForgeLocation> {
         let overrides = Overrides { trust_repo: false, ..self.overrides.lock().clone() };
         let config = match self.setup_with(Revision::WorkingTree, &overrides).await {
@@ -90,9 +97,10 @@ impl Session {
     }
 }
 
-/// What this review takes over from the earlier ones.
+/// Works out what this review takes over from the earlier ones, and notes in `report` where it goes
+/// on from.
 pub(crate) async fn inherit(
-    pull: &mut IncrementalReview,
+    incremental: &mut IncrementalReview,
     request: &ReviewRequest,
     settings: &Settings,
     models: Option<Models<'_>>,
@@ -108,7 +116,8 @@ pub(crate) async fn inherit(
             [checks.off, paths.protected, limits.file_bytes, tools.allow],
         ]);
         let digest = store::digest([deciding.to_string().as_str()])[..16].to_owned();
-        since = pull.resume(digest, request.pull.is_some_and(|it| it.is_full)).await?;
+        since =
+            incremental.resume(digest, request.pull.is_some_and(|options| options.is_full)).await?;
     }
     if let Some(facts) = &mut report.pull {
         facts.since.clone_from(&since);
@@ -116,5 +125,5 @@ pub(crate) async fn inherit(
     if let Some(since) = since.as_ref().filter(|_| !report.has_nothing_new()) {
         report.notes.push(format!("This is a follow-up, on what was pushed since {since:.10}."));
     }
-    pull.sequel(change, since.as_deref(), &request.paths).await
+    incremental.prior_findings(change, since.as_deref(), &request.paths).await
 }

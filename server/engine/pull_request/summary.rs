@@ -9,35 +9,40 @@ use forge::markdown::{BODY_BYTES, code, inert, inert_line};
 
 const PROSE_CHARACTERS: usize = 1_500;
 const TITLE_CHARACTERS: usize = 160;
-/// For each of the lists that matter least.
+/// The room for each of the lists that matter least.
 const SHORT_LIST_BYTES: usize = 4_000;
-/// For a list's heading, and the line that counts what it leaves out.
+/// The room for a list's heading, and the line that counts what it leaves out.
 const FRAME_BYTES: usize = 200;
 const ADVICE: &str = "<sub>To close a finding that needs no fix, someone with write access writes \
                       `/secondlook dismiss REASON` in its thread, or `/secondlook dismiss ID REASON` here.</sub>\n\n";
 
+/// The parts of the comment that sums up a posted review.
 pub struct SummaryComment<'a> {
+    /// The review's results.
     pub report: &'a ReviewReport,
+    /// Sentences on how this review differs from the usual.
     pub remarks: &'a [String],
-    /// Those that were posted before, and are still open.
+    /// The findings that were posted before, and are still open.
     pub earlier: Vec<&'a Finding>,
+    /// The earlier findings that this review closes.
     pub closed: &'a [&'a Dismissal],
+    /// The hidden last line, which the next review reads.
     pub marker: String,
 }
 
 impl SummaryComment<'_> {
-    /// `unplaced` are the new findings that have no inline comment.
+    /// Writes the comment in Markdown, within a forge's size limit. `unplaced` are the new findings
+    /// that have no inline comment.
     pub fn with(&self, unplaced: &[&Finding]) -> String {
         let report = self.report;
-        let closed = self
-            .closed
-            .iter()
-            .map(|it| format!("- {} ({})\n", title(&it.title), code(it.path.as_str())));
-        let skipped = report.skipped.iter().map(|it| format!("- {}\n", code(&it.to_string())));
+        let closed = self.closed.iter().map(|finding| {
+            format!("- {} ({})\n", title(&finding.title), code(finding.path.as_str()))
+        });
+        let skipped = report.skipped.iter().map(|file| format!("- {}\n", code(&file.to_string())));
         let end = [
             list(
                 "Still open",
-                &self.earlier.iter().map(|it| row(it)).collect::<Vec<_>>(),
+                &self.earlier.iter().map(|finding| row(finding)).collect::<Vec<_>>(),
                 SHORT_LIST_BYTES,
             ),
             list(
@@ -81,10 +86,15 @@ impl SummaryComment<'_> {
             inert(&clip(&report.summaries.join("\n\n"), PROSE_CHARACTERS)),
             inert_line(&clip(&notes.join(" "), PROSE_CHARACTERS)),
         ];
-        paragraphs.into_iter().filter(|it| !it.is_empty()).map(|it| it + "\n\n").collect()
+        paragraphs
+            .into_iter()
+            .filter(|paragraph| !paragraph.is_empty())
+            .map(|paragraph| paragraph + "\n\n")
+            .collect()
     }
 }
 
+/// A finding's severity, title and id, as one line of Markdown.
 pub fn heading(finding: &Finding) -> String {
     let severity = match finding.severity {
         Severity::Critical => "Critical",
@@ -94,9 +104,10 @@ pub fn heading(finding: &Finding) -> String {
     format!("**{severity}:** {} <sub>{}</sub>", title(&finding.title), code(&finding.id))
 }
 
-/// Every finding gets its line before any gets its explanation.
+/// The findings' rows, with as many explanations as fit in `room`. Every finding gets its line
+/// before any gets its explanation.
 fn fitted(findings: &[&Finding], room: usize) -> Vec<String> {
-    let mut rows: Vec<_> = findings.iter().map(|it| row(it)).collect();
+    let mut rows: Vec<_> = findings.iter().map(|finding| row(finding)).collect();
     let mut used = FRAME_BYTES + rows.iter().map(String::len).sum::<usize>();
     for (row, finding) in rows.iter_mut().zip(findings) {
         // Not part of the list's item, whose indentation would change what counts as code.

@@ -12,17 +12,21 @@ use repo::git::{Repository, StoredFile};
 
 const PARALLEL_DOWNLOADS: usize = 4;
 
+/// The two ends of a pull request, as objects in the local repository.
 pub struct PullTrees {
+    /// The commit at which the pull request leaves its base branch.
     pub merge_base: String,
-    /// The merge base and the head, or trees that stand in for them.
+    /// The merge base, or a tree that stands in for it.
     pub old: String,
+    /// The head, or a tree that stands in for it.
     pub new: String,
-    /// Why they are stand-ins.
+    /// Why git could not fetch the commits, if `old` and `new` are stand-ins.
     pub fetch_failure: Option<String>,
 }
 
 impl PullContext {
-    pub(super) async fn code(&self, repository: &Repository) -> Result<PullTrees> {
+    /// Fetches the two ends, or else rebuilds them through the forge's API.
+    pub(super) async fn trees(&self, repository: &Repository) -> Result<PullTrees> {
         let head = &self.request.head;
         let fetched = self.obtain(repository, head, &self.request.head_ref).await;
         let merge_base = self.merge_base(repository).await?;
@@ -45,7 +49,8 @@ impl PullContext {
         Ok(PullTrees { merge_base, old, new, fetch_failure: Some(failure) })
     }
 
-    /// A forge may still name the one from before the last push, so git is asked if it can tell.
+    /// Finds the merge base. A forge may still name the one from before the last push, so git is
+    /// asked if it can tell.
     pub async fn merge_base(&self, repository: &Repository) -> Result<String> {
         let request = &self.request;
         // Once it is merged, its head may be part of the base.
@@ -60,20 +65,23 @@ impl PullContext {
         self.forge.merge_base(request).await
     }
 
-    /// Whether the head was reached from `commit` by adding commits. If so, that is here afterwards.
+    /// Whether the head was reached from `commit` by adding commits. If so, `commit` is in the
+    /// local repository afterwards.
     pub(super) async fn descends_from(
         &self,
         repository: &Repository,
         commit: &str,
     ) -> Result<bool> {
         if repository.is_shallow().await? {
-            return Ok(self.forge.commits(&self.request).await?.iter().any(|it| it == commit)
+            return Ok(self.forge.commits(&self.request).await?.iter().any(|id| id == commit)
                 && self.obtain(repository, commit, &self.request.head_ref).await.is_ok());
         }
         Ok(repository.has_commit(commit).await?
             && repository.is_ancestor(commit, &self.request.head).await?)
     }
 
+    /// Fetches a commit's files if they are missing. `holder` is a ref of the remote that leads to
+    /// it.
     pub async fn obtain(&self, repository: &Repository, commit: &str, holder: &str) -> Result<()> {
         if let Some(remote) = &self.location.remote {
             repository.rely_on(remote);
@@ -83,6 +91,7 @@ impl PullContext {
         Ok(())
     }
 
+    /// The full ref of the branch that the pull request is to be merged into.
     pub fn base_ref(&self) -> String {
         format!("refs/heads/{}", self.request.base_branch)
     }
@@ -102,7 +111,8 @@ impl PullContext {
         let sides: Vec<_> =
             futures::stream::iter(sides).buffered(PARALLEL_DOWNLOADS).try_collect().await?;
         let executables = repository.executables(Some(&around)).await?;
-        let (mut old, mut new) = (Vec::new(), Vec::new());
+        let mut old = Vec::new();
+        let mut new = Vec::new();
         for (file, (before, after)) in files.iter().zip(sides) {
             let stored = |path: &Option<String>, bytes| -> Result<_> {
                 let path = path.as_ref().map(RepoPath::new).transpose()?;
@@ -132,7 +142,8 @@ impl PullContext {
         Ok((old, index.tree().await?))
     }
 
-    /// `local` is the repository, if it has the merge base.
+    /// A file's content before and after the change. `local` is the repository, if it has the merge
+    /// base.
     async fn sides(
         &self,
         local: Option<&Repository>,

@@ -11,21 +11,28 @@ use base::tool_error::{ErrorCode, ToolError};
 use repo::git::{Head, Repository};
 use repo::{Buffers, Change, Revision, SkipReason, Snapshot};
 
+/// The uncommitted changes that an agent may commit and push.
 pub struct CommitCandidates {
+    /// Where HEAD was when the changes were listed.
     pub checkout: Head,
-    /// Its commit, and its branch's short name.
+    /// The id of the commit that is checked out.
     pub head: String,
+    /// The short name of the current branch. `None` if HEAD is detached.
     pub branch: Option<String>,
+    /// The changed paths to commit, removed ones too.
     pub paths: Vec<RepoPath>,
     /// Those of `paths` that git is to forget, although one may still be on disk.
     removed: Vec<RepoPath>,
-    /// Changes to what no agent may write, and to submodules.
+    /// The number of changes to what no agent may write, and to submodules.
     left_out: usize,
 }
 
 impl CommitCandidates {
+    /// Lists the working tree's changes. Fails with no commit yet, or in the middle of an operation
+    /// such as a merge.
     pub async fn of(context: &ToolContext) -> Result<Self> {
-        let (snapshot, workspace) = (&context.snapshot, context.snapshot.workspace());
+        let snapshot = &context.snapshot;
+        let workspace = snapshot.workspace();
         let repository = &workspace.repository;
         let checkout = repository.head().await?;
         let head = checkout.commit.clone().context(invalid("the repository has no commit yet"))?;
@@ -41,11 +48,13 @@ impl CommitCandidates {
                 && !matches!(decision, Decision::Deny(_))
                 && !path.under(&repository.root).join(".git").exists()
         };
-        let (mut paths, mut removed, mut left_out) = (Vec::new(), Vec::new(), 0);
+        let mut paths = Vec::new();
+        let mut removed = Vec::new();
+        let mut left_out = 0;
         for (name, difference) in repository.diff_working_tree(&head).await? {
             let names = std::iter::once(&name).chain(&difference.renamed_from);
             let names =
-                names.map(|it| RepoPath::new(str::from_utf8(it).ok()?).ok().filter(may_send));
+                names.map(|bytes| RepoPath::new(str::from_utf8(bytes).ok()?).ok().filter(may_send));
             let Some(names) = names.collect::<Option<Vec<_>>>() else {
                 left_out += 1;
                 continue;
@@ -54,12 +63,13 @@ impl CommitCandidates {
             paths.extend(names);
         }
         let branch =
-            checkout.branch.as_ref().map(|it| it.trim_start_matches("refs/heads/").to_owned());
+            checkout.branch.as_ref().map(|name| name.trim_start_matches("refs/heads/").to_owned());
         Ok(Self { checkout, head, branch, paths, removed, left_out })
     }
 
-    /// `words` are the message, or the title and the description. A command may have written a file
-    /// that only a person may approve, so each counts as an edit.
+    /// The permissions that publishing needs, in a question that starts with `opening`. `words` are
+    /// the message, or the title and the description. A command may have written a file that only a
+    /// person may approve, so each counts as an edit.
     pub fn needs(&self, opening: &str, words: &str) -> Vec<Access> {
         let files = self.paths.iter().map(|path| format!("{:?}\n", path.as_str()));
         let content = format!("{}\n{}", files.collect::<Vec<_>>().concat(), words.trim());
@@ -67,7 +77,8 @@ impl CommitCandidates {
         edits.chain([Access::publish(opening, content.trim())]).collect()
     }
 
-    /// On `head`. With nothing to send, `head` itself.
+    /// Makes a commit on `head` without moving any branch, and returns its id. With nothing to
+    /// send, that is `head` itself.
     pub async fn commit(&self, repository: &Repository, message: &str) -> Result<String> {
         if self.paths.is_empty() {
             return Ok(self.head.clone());
@@ -76,13 +87,14 @@ impl CommitCandidates {
         let mut present = self.paths.clone();
         // One that was renamed and then written anew is listed twice.
         for path in &self.removed {
-            present.iter().position(|it| it == path).map(|place| present.remove(place));
+            present.iter().position(|other| other == path).map(|place| present.remove(place));
         }
         index.remove(&self.removed).await?;
         index.add(&present).await?;
         repository.commit_tree(&index.tree().await?, &self.head, message).await
     }
 
+    /// A sentence that counts the changes left out, after a space. Empty if there are none.
     pub fn remark(&self) -> String {
         match self.left_out {
             0 => String::new(),
@@ -104,7 +116,7 @@ pub async fn inspect(context: &ToolContext, commit: &str, known: &str) -> Result
             let mut found = secrets::find(&file.added_text()).into_iter();
             Some(format!(
                 "{} in {}",
-                found.find(|it| it.certainty == Certainty::Issued)?.kind,
+                found.find(|secret| secret.certainty == Certainty::Issued)?.kind,
                 file.path
             ))
         });
@@ -115,8 +127,8 @@ pub async fn inspect(context: &ToolContext, commit: &str, known: &str) -> Result
         });
         let protected = protected.map(|file| format!("the protected file {}", file.path));
         // Only a hook would upload its content, and we run none.
-        let large = change.skipped.iter().filter(|it| it.reason == SkipReason::Lfs);
-        let large = large.map(|it| format!("the LFS file {} without its content", it.path));
+        let large = change.skipped.iter().filter(|file| file.reason == SkipReason::Lfs);
+        let large = large.map(|file| format!("the LFS file {} without its content", file.path));
         if let Some(what) = tokens.chain(protected).chain(large).next() {
             bail!(ToolError::new(ErrorCode::Blocked, format!("that would publish {what}")));
         }
@@ -124,6 +136,7 @@ pub async fn inspect(context: &ToolContext, commit: &str, known: &str) -> Result
     Ok(())
 }
 
+/// The error for a tool call that cannot be carried out as it was asked.
 pub fn invalid(message: impl Into<String>) -> ToolError {
     ToolError::new(ErrorCode::InvalidArgument, message)
 }

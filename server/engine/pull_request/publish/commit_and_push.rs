@@ -1,3 +1,5 @@
+//! The `commit_and_push` tool.
+
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use schemars::JsonSchema;
@@ -13,6 +15,7 @@ use base::text::count;
 use forge::markdown;
 use repo::git::Head;
 
+/// The tool that commits the uncommitted changes onto a branch of the remote, and pushes them.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CommitAndPush {
@@ -27,53 +30,56 @@ impl Tool for CommitAndPush {
     const DESCRIPTION: &'static str = "Commits all uncommitted changes onto the tip of a branch that the remote has, and pushes them. It never forces, and never pushes to the default branch.";
     const EFFECT: Effect = Effect::Publishes;
 
-    fn can_work(desk: &ToolEnvironment) -> bool {
-        remote(desk).is_ok()
+    fn can_work(environment: &ToolEnvironment) -> bool {
+        remote(environment).is_ok()
     }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
-        let (desk, branch) = (context.desk()?, &self.branch);
-        desk.workspace.repository.branch_ref(branch).await?;
+        let environment = context.desk()?;
+        let branch = &self.branch;
+        environment.workspace.repository.branch_ref(branch).await?;
         ensure!(!self.message.trim().is_empty(), invalid("`message` is empty"));
-        let is_default = desk.hosting.forge()?.default_branch().await? == *branch;
+        let is_default = environment.hosting.forge()?.default_branch().await? == *branch;
         ensure!(
             !is_default,
             invalid(format!("{branch} is the default branch; use create_pull_request"))
         );
-        let parcel = CommitCandidates::of(context).await?;
-        let earlier = if parcel.branch.as_ref() == Some(branch) {
+        let candidates = CommitCandidates::of(context).await?;
+        let earlier = if candidates.branch.as_ref() == Some(branch) {
             ", with its unpushed commits,"
         } else {
             ""
         };
         let opening = format!(
             "Commit these files and push them{earlier} to {branch:?} on {}?",
-            remote(desk)?.name
+            remote(environment)?.name
         );
-        Ok(parcel.needs(&opening, &markdown::message(&self.message)))
+        Ok(candidates.needs(&opening, &markdown::message(&self.message)))
     }
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
-        let (desk, branch) = (context.desk()?, &self.branch);
-        let (repository, remote) = (&desk.workspace.repository, remote(desk)?);
-        let (parcel, message) =
-            (CommitCandidates::of(context).await?, markdown::message(&self.message));
+        let environment = context.desk()?;
+        let branch = &self.branch;
+        let repository = &environment.workspace.repository;
+        let remote = remote(environment)?;
+        let candidates = CommitCandidates::of(context).await?;
+        let message = markdown::message(&self.message);
         let absent =
             || invalid(format!("{} has no branch {branch}; use create_pull_request", remote.name));
         let tip = repository.remote_tip(remote, branch).await?.with_context(absent)?;
         repository.obtain(remote, &tip, &repository.branch_ref(branch).await?).await?;
 
-        let is_current = parcel.branch.as_ref() == Some(branch);
-        let local = parcel.commit(repository, &message).await?;
-        let pushed = if parcel.head == tip
-            || (is_current && repository.is_ancestor(&tip, &parcel.head).await?)
+        let is_current = candidates.branch.as_ref() == Some(branch);
+        let local = candidates.commit(repository, &message).await?;
+        let pushed = if candidates.head == tip
+            || (is_current && repository.is_ancestor(&tip, &candidates.head).await?)
         {
             local.clone()
-        } else if parcel.paths.is_empty() {
+        } else if candidates.paths.is_empty() {
             tip.clone()
         } else {
             ensure!(
-                !is_current || repository.is_ancestor(&parcel.head, &tip).await?,
+                !is_current || repository.is_ancestor(&candidates.head, &tip).await?,
                 invalid(format!(
                     "{branch} has diverged from {}; a person has to rebase it",
                     remote.name
@@ -81,22 +87,27 @@ impl Tool for CommitAndPush {
             );
             repository.commit_tree(&repository.replay(&local, &tip).await?, &tip, &message).await?
         };
-        ensure!(pushed != tip, invalid(format!("there is nothing to push.{}", parcel.remark())));
+        ensure!(
+            pushed != tip,
+            invalid(format!("there is nothing to push.{}", candidates.remark()))
+        );
         inspect(context, &pushed, &tip).await?;
         repository.push(remote, &pushed, branch).await?;
 
-        let mut text =
-            format!("Pushed {pushed:.12} to {branch}, with {}.", count(parcel.paths.len(), "file"));
+        let mut text = format!(
+            "Pushed {pushed:.12} to {branch}, with {}.",
+            count(candidates.paths.len(), "file")
+        );
         // Another branch of the user's must not gain a commit.
-        let is_ours = parcel.branch.as_ref().is_none_or(|it| it.starts_with("secondlook/"));
+        let is_ours = candidates.branch.as_ref().is_none_or(|name| name.starts_with("secondlook/"));
         let follow = async {
             ensure!(
                 is_current || is_ours,
                 "it is on another branch, so the changes stay uncommitted there"
             );
-            repository.adopt(&parcel.checkout, &local, &parcel.paths, None).await?;
+            repository.adopt(&candidates.checkout, &local, &candidates.paths, None).await?;
             if is_current && pushed != local {
-                let adopted = Head { commit: Some(local.clone()), ..parcel.checkout.clone() };
+                let adopted = Head { commit: Some(local.clone()), ..candidates.checkout.clone() };
                 repository.move_checkout(&adopted, &pushed).await
             } else {
                 Ok(())
@@ -105,7 +116,7 @@ impl Tool for CommitAndPush {
         if let Err(error) = follow.await {
             text += &format!(" The checkout does not follow: {}.", describe(&error));
         }
-        let data = json!({"branch": branch, "commit_sha": pushed, "files": parcel.paths});
-        Ok(ToolOutput::new(text + &parcel.remark(), data))
+        let data = json!({"branch": branch, "commit_sha": pushed, "files": candidates.paths});
+        Ok(ToolOutput::new(text + &candidates.remark(), data))
     }
 }

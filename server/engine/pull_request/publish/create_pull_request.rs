@@ -1,3 +1,5 @@
+//! The `create_pull_request` tool.
+
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use schemars::JsonSchema;
@@ -12,9 +14,10 @@ use base::policy::{Access, Effect};
 use forge::{NewPullRequest, markdown};
 
 const OPENED: &str = "Opened ";
-/// The rest is for the proof.
+/// The largest body that an agent may give. The rest of a forge's limit is for the red-green check.
 const BODY_BYTES: usize = markdown::BODY_BYTES - 5_000;
 
+/// The tool that commits the uncommitted changes on a branch, pushes it and opens a pull request.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CreatePullRequest {
@@ -34,67 +37,68 @@ impl Tool for CreatePullRequest {
     const DESCRIPTION: &'static str = "Commits all uncommitted changes on a branch, pushes it and opens a pull request. Changed tests are run with and without the rest, and the results are added to its body.";
     const EFFECT: Effect = Effect::Publishes;
 
-    fn can_work(desk: &ToolEnvironment) -> bool {
-        remote(desk).is_ok()
+    fn can_work(environment: &ToolEnvironment) -> bool {
+        remote(environment).is_ok()
     }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
-        let (new, parcel) = self.prepare(context).await?;
+        let (new, candidates) = self.prepare(context).await?;
         let opening = format!(
             "Push HEAD, with its unpushed commits, and these files to {:?}, and open a pull request into {:?} in {}?",
             new.branch,
             new.base_branch,
             context.desk()?.hosting.forge()?.name()
         );
-        Ok(parcel.needs(&opening, &format!("{}\n\n{}", new.title, new.body)))
+        Ok(candidates.needs(&opening, &format!("{}\n\n{}", new.title, new.body)))
     }
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
-        let desk = context.desk()?;
-        let (repository, remote) = (&desk.workspace.repository, remote(desk)?);
-        let (mut new, parcel) = self.prepare(context).await?;
+        let environment = context.desk()?;
+        let repository = &environment.workspace.repository;
+        let remote = remote(environment)?;
+        let (mut new, candidates) = self.prepare(context).await?;
         let absent = || invalid(format!("{} has no branch {}", remote.name, new.base_branch));
         let target = repository.remote_tip(remote, &new.base_branch).await?.with_context(absent)?;
         repository.obtain(remote, &target, &repository.branch_ref(&new.base_branch).await?).await?;
         let start = repository
-            .merge_base(&parcel.head, std::slice::from_ref(&target), &new.base_branch)
+            .merge_base(&candidates.head, std::slice::from_ref(&target), &new.base_branch)
             .await;
         let start = start.unwrap_or_else(|_| context.old.clone());
-        let commit = parcel.commit(repository, &new.title).await?;
+        let commit = candidates.commit(repository, &new.title).await?;
         ensure!(
             commit != start,
-            invalid(format!("there is no change to propose.{}", parcel.remark()))
+            invalid(format!("there is no change to propose.{}", candidates.remark()))
         );
 
         inspect(context, &commit, &target).await?;
-        let proof = RedGreenCheck::of(context, &start).await?;
-        if let Some(lines) = proof.lines() {
+        let red_green = RedGreenCheck::of(context, &start).await?;
+        if let Some(lines) = red_green.lines() {
             let lines = lines.map(|line| format!("\n- {}", markdown::inert_line(&line)));
             new.body += &format!("\n\n### Red-green proof\n{}", lines.concat());
         }
         repository.push(remote, &commit, &new.branch).await?;
         let new_branch =
-            Some(new.branch.as_str()).filter(|it| parcel.branch.as_deref() != Some(it));
+            Some(new.branch.as_str()).filter(|name| candidates.branch.as_deref() != Some(name));
         if let Err(error) =
-            repository.adopt(&parcel.checkout, &commit, &parcel.paths, new_branch).await
+            repository.adopt(&candidates.checkout, &commit, &candidates.paths, new_branch).await
         {
             context.job.warn(format!("the checkout does not follow what was pushed: {error:#}"));
         }
-        let opened = desk.hosting.forge()?.create_pull_request(&new).await;
+        let opened = environment.hosting.forge()?.create_pull_request(&new).await;
         let opened = opened.with_context(|| {
             format!("{} was pushed, but no pull request was opened", new.branch)
         })?;
 
-        let account = proof.lines().unwrap_or_default().join(" ");
+        let account = red_green.lines().unwrap_or_default().join(" ");
         let text =
-            format!("{OPENED}{} from {}.{} {account}", opened.url, new.branch, parcel.remark());
+            format!("{OPENED}{} from {}.{} {account}", opened.url, new.branch, candidates.remark());
         let data = json!({
             "number": opened.number,
             "url": opened.url,
             "branch": new.branch,
             "commit_sha": commit,
-            "files": parcel.paths,
-            "proof": proof,
+            "files": candidates.paths,
+            "proof": red_green,
         });
         Ok(ToolOutput::new(text.trim_end(), data))
     }
@@ -102,25 +106,27 @@ impl Tool for CreatePullRequest {
 
 impl CreatePullRequest {
     async fn prepare(&self, context: &ToolContext) -> Result<(NewPullRequest, CommitCandidates)> {
-        let (desk, branch) = (context.desk()?, &self.branch);
-        let repository = &desk.workspace.repository;
+        let environment = context.desk()?;
+        let branch = &self.branch;
+        let repository = &environment.workspace.repository;
         let name = repository.branch_ref(branch).await?;
-        let (title, body) = (markdown::plain(&self.title), markdown::inert(&self.body));
+        let title = markdown::plain(&self.title);
+        let body = markdown::inert(&self.body);
         ensure!(
             (1..=255).contains(&title.chars().count()),
             invalid("`title` must have 1 to 255 characters")
         );
         ensure!(body.len() <= BODY_BYTES, invalid(format!("`body` is over {BODY_BYTES} bytes")));
-        let default = desk.hosting.forge()?.default_branch().await?;
+        let default = environment.hosting.forge()?.default_branch().await?;
         let base_branch = self.base.clone().unwrap_or(default.clone());
         ensure!(
             *branch != default && *branch != base_branch,
             invalid(format!("nothing is pushed to {branch}; name a new branch"))
         );
-        let parcel = CommitCandidates::of(context).await?;
-        if parcel.branch.as_ref() != Some(branch) {
+        let candidates = CommitCandidates::of(context).await?;
+        if candidates.branch.as_ref() != Some(branch) {
             let is_taken = repository.commit_if_any(&name).await?.is_some()
-                || repository.remote_tip(remote(desk)?, branch).await?.is_some();
+                || repository.remote_tip(remote(environment)?, branch).await?.is_some();
             ensure!(
                 !is_taken,
                 invalid(format!(
@@ -128,13 +134,13 @@ impl CreatePullRequest {
                 ))
             );
         }
-        Ok((NewPullRequest { title, body, branch: branch.clone(), base_branch }, parcel))
+        Ok((NewPullRequest { title, body, branch: branch.clone(), base_branch }, candidates))
     }
 }
 
-/// The address of the last pull request that an agent opened through this gate.
-pub fn opened_in(gate: &ToolDispatcher) -> Option<String> {
-    gate.history().into_iter().rev().find_map(|(request, text)| {
+/// The address of the last pull request that an agent opened through this dispatcher.
+pub fn opened_in(dispatcher: &ToolDispatcher) -> Option<String> {
+    dispatcher.history().into_iter().rev().find_map(|(request, text)| {
         let rest = text.strip_prefix(OPENED).filter(|_| request.name == CreatePullRequest::NAME)?;
         rest.split(' ').next().map(str::to_owned)
     })
