@@ -6,19 +6,25 @@ use crate::git::{Attributes, Difference, Differences};
 use crate::{Content, Revision, SkipReason, Skipped, Snapshot, provenance};
 use base::path::RepoPath;
 
+/// A path that may have changed, with what git says about it. Its content has not been read.
 #[derive(Clone, Debug)]
 pub struct CandidatePath {
+    /// Its name after the change.
     pub path: RepoPath,
+    /// Its name before the change, if it was renamed.
     pub(crate) renamed_from: Option<RepoPath>,
+    /// How git says that it differs.
     pub(crate) difference: Difference,
-    /// Only an unsaved buffer suggests that it changed; git saw no difference.
+    /// Whether only an unsaved buffer suggests that it changed; git saw no difference.
     pub(crate) unsaved_only: bool,
+    /// Its git attributes after the change.
     pub(crate) attributes: Attributes,
     old_attributes: Attributes,
 }
 
 impl CandidatePath {
-    /// Every path in the selection that differs, and those whose names cannot be used.
+    /// Lists every path in the selection that differs from the tree `old`, and separately those
+    /// whose names cannot be used.
     pub async fn all(
         old: &str,
         new: &Snapshot,
@@ -33,14 +39,15 @@ impl CandidatePath {
         Self::select(old, new, differences, new.unsaved(), selection).await
     }
 
-    /// Just these paths of the working tree, without looking at the rest of it.
+    /// Makes candidates of just these paths of the working tree, without looking at the rest of it.
     pub async fn only(old: &str, new: &Snapshot, paths: &[RepoPath]) -> Result<Vec<Self>> {
         let staged = new.workspace().repository.diff_index(old).await?;
-        let (mut touched, _) = Self::select(old, new, staged, paths.iter().cloned(), paths).await?;
-        for file in &mut touched {
+        let (mut candidates, _) =
+            Self::select(old, new, staged, paths.iter().cloned(), paths).await?;
+        for file in &mut candidates {
             file.difference.unmerged = false;
         }
-        Ok(touched)
+        Ok(candidates)
     }
 
     async fn select(
@@ -52,12 +59,14 @@ impl CandidatePath {
     ) -> Result<(Vec<Self>, Vec<Skipped>)> {
         let repository = &new.workspace().repository;
         new.protect_renamed(&differences);
-        let (mut touched, mut skipped) = (Vec::new(), Vec::new());
+        let mut candidates = Vec::new();
+        let mut skipped = Vec::new();
         for path in unsaved.into_iter().filter(|path| path.is_selected_by(selection)) {
             if !differences.contains_key(path.as_str().as_bytes())
                 && !repository.is_ignored(&path).await?
             {
-                touched.push(Self { unsaved_only: true, ..Self::new(path, Difference::default()) });
+                candidates
+                    .push(Self { unsaved_only: true, ..Self::new(path, Difference::default()) });
             }
         }
         for (name, difference) in differences {
@@ -67,23 +76,23 @@ impl CandidatePath {
                 continue;
             }
             if str::from_utf8(&name).is_ok() {
-                touched.push(file);
+                candidates.push(file);
             } else {
                 let detail = "its name is not UTF-8; rename it";
                 skipped.push(Skipped::new(file.path, SkipReason::Unreadable).because(detail));
             }
         }
-        touched.sort_by(|a, b| a.path.cmp(&b.path));
-        if !touched.is_empty() {
-            Self::read_attributes(old, new, &mut touched).await?;
+        candidates.sort_by(|a, b| a.path.cmp(&b.path));
+        if !candidates.is_empty() {
+            Self::read_attributes(old, new, &mut candidates).await?;
         }
-        Ok((touched, skipped))
+        Ok((candidates, skipped))
     }
 
-    async fn read_attributes(old: &str, new: &Snapshot, touched: &mut [Self]) -> Result<()> {
+    async fn read_attributes(old: &str, new: &Snapshot, candidates: &mut [Self]) -> Result<()> {
         let repository = &new.workspace().repository;
         let (old_paths, paths): (Vec<_>, Vec<_>) =
-            touched.iter().map(|file| (file.old_path(), &file.path)).unzip();
+            candidates.iter().map(|file| (file.old_path(), &file.path)).unzip();
         let current = async {
             match new.base() {
                 Revision::WorkingTree => repository.attributes_on_disk(&paths).await,
@@ -93,7 +102,7 @@ impl CandidatePath {
         };
         let (before, after) =
             tokio::try_join!(repository.attributes_in_tree(old, &old_paths), current)?;
-        for file in touched {
+        for file in candidates {
             file.old_attributes = before.get(file.old_path().as_str()).copied().unwrap_or_default();
             file.attributes = after.get(file.path.as_str()).copied().unwrap_or_default();
             // The index and commits hold what git has filtered already.
@@ -115,7 +124,7 @@ impl CandidatePath {
         Some(if is == SkipReason::Vendored { was } else { is })
     }
 
-    /// As much of that as is known before anything is read.
+    /// As much of [`Self::provenance`] as is known before anything is read.
     pub(crate) fn provenance_by_name(&self) -> Option<SkipReason> {
         self.provenance(&Content::Missing, &Content::Missing)
     }
@@ -124,8 +133,14 @@ impl CandidatePath {
         let old_name =
             difference.renamed_from.as_deref().and_then(|name| str::from_utf8(name).ok());
         let renamed_from = old_name.and_then(|name| RepoPath::new(name).ok());
-        let (attributes, old_attributes) = Default::default();
-        Self { path, renamed_from, difference, unsaved_only: false, attributes, old_attributes }
+        Self {
+            path,
+            renamed_from,
+            difference,
+            unsaved_only: false,
+            attributes: Attributes::default(),
+            old_attributes: Attributes::default(),
+        }
     }
 
     /// Its name, and its earlier name if it was renamed.

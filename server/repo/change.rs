@@ -15,9 +15,13 @@ use base::secrets;
 use base::text::Text;
 use syntax::Language;
 
+/// The files and hunks that differ between two snapshots.
 pub struct Change {
+    /// The code after the change.
     pub new: Snapshot,
+    /// The changed files that are to be reviewed.
     pub files: Vec<FileChange>,
+    /// The changed files that are not reviewed, each with the reason.
     pub skipped: Vec<Skipped>,
     /// The generated, minified and lock files among `skipped`, which can still leak a credential.
     pub machine_made: Vec<FileChange>,
@@ -25,54 +29,65 @@ pub struct Change {
     pub protected: Vec<ProtectedChange>,
     /// The files and folders that the change is limited to; empty for all.
     selection: Vec<RepoPath>,
+    /// The paths that the settings leave out of reviews.
     pub(crate) exclude: Globs,
-    /// The base of `old`, whose attributes a change cannot alter.
+    /// The revision that the change starts from, whose attributes the change cannot alter.
     pub(crate) start: Revision,
 }
 
+/// One changed text file: both of its versions, and the lines that differ.
 #[derive(Clone, Debug)]
 pub struct FileChange {
+    /// Its name after the change, or its last name if it was deleted.
     pub path: RepoPath,
+    /// Its name before the change, if it was renamed.
     pub renamed_from: Option<RepoPath>,
+    /// Its text before the change. `None` if it is new.
     pub old: Option<Arc<Text>>,
+    /// Its text after the change. `None` if it was deleted.
     pub new: Option<Arc<Text>>,
+    /// The changed lines, in order.
     pub hunks: Vec<Hunk>,
 }
 
 impl Change {
+    /// Reads the change from the commit or tree `old` to `new`, within `selection` (empty for all).
+    /// Fails if more files changed than `limits.changed_files` allows.
     pub async fn since(
         old: &str,
         new: Snapshot,
         selection: &[RepoPath],
         exclude: &Globs,
     ) -> Result<Self> {
-        let (touched, unusable) = CandidatePath::all(old, &new, selection).await?;
+        let (candidates, unusable) = CandidatePath::all(old, &new, selection).await?;
         let counts = |file: &&CandidatePath| {
             !exclude.matches(file.path.as_str()) && file.provenance_by_name().is_none()
         };
-        let count = touched.iter().filter(counts).count();
+        let count = candidates.iter().filter(counts).count();
         let limit = new.workspace().limits.changed_files;
         ensure!(
             count <= limit,
             "{count} files changed, and `limits.changed_files` is {limit}; name some paths, \
              ignore generated files, or raise the limit"
         );
-        let languages: BTreeMap<_, _> = touched
+        let languages: BTreeMap<_, _> = candidates
             .iter()
             .filter_map(|file| Language::of(&file.path))
-            .map(|it| (it.name, it))
+            .map(|language| (language.name, language))
             .collect();
         languages.into_values().for_each(Language::prepare_in_background);
         let old = Snapshot::new(new.workspace(), Revision::Tree(old.to_owned()), Buffers::new());
-        let mut change = Self::of(&old, new, touched, exclude).await?;
+        let mut change = Self::of(&old, new, candidates, exclude).await?;
         change.skipped.extend(unusable);
         change.selection = selection.to_vec();
         Ok(change)
     }
 
-    /// What the snapshot's pending edits change. `old` is where the branch's change starts.
+    /// The change that the snapshot's pending edits make. `old` is where the branch's change
+    /// starts.
     pub fn pending_in(new: &Snapshot, old: &str) -> Self {
-        let (edits, nothing) = (new.pending(), Text::new(""));
+        let edits = new.pending();
+        let nothing = Text::new("");
         let files = edits.files().iter().map(|(path, FileEdit { before, after })| {
             let [from, to] = [before, after].map(|text| text.as_deref().unwrap_or(&nothing));
             let (old, new, hunks) = (before.clone(), after.clone(), diff::changed_lines(from, to));
@@ -106,7 +121,8 @@ impl Change {
         let start = Revision::Tree(commit.to_owned());
         let then = Snapshot::new(self.new.workspace(), start.clone(), Buffers::new());
         let paths: Vec<_> = self.files.iter().map(|file| file.path.clone()).collect();
-        let (mut files, nothing) = (Vec::new(), Text::new(""));
+        let mut files = Vec::new();
+        let nothing = Text::new("");
         for (file, content) in self.files.iter().zip(then.read_all(&paths).await?) {
             let mut file = file.clone();
             if let Content::Text(old) = content {
@@ -119,7 +135,7 @@ impl Change {
         }
         // The others have been put back as they were, which can break what still relies on them.
         let mut own: BTreeSet<_> = self.skipped.iter().map(|skipped| &skipped.path).collect();
-        own.extend(self.files.iter().flat_map(|it| it.renamed_from.iter().chain([&it.path])));
+        own.extend(self.files.iter().flat_map(|file| file.renamed_from.iter().chain([&file.path])));
         let all = Self::since(commit, self.new.clone(), &[], &self.exclude).await?;
         files.extend(all.files.into_iter().filter(|file| !own.contains(&file.path)));
         files.sort_by(|a, b| a.path.cmp(&b.path));
@@ -134,21 +150,22 @@ impl Change {
         }
     }
 
-    /// Starts no process for a buffer whose old text `old` has pinned, unless git filters it.
+    /// Reads and compares the candidates in two snapshots. Starts no process for a buffer whose old
+    /// text `old` has pinned, unless git filters it.
     pub async fn of(
         old: &Snapshot,
         new: Snapshot,
-        touched: Vec<CandidatePath>,
+        candidates: Vec<CandidatePath>,
         exclude: &Globs,
     ) -> Result<Self> {
         let mut change = Self::empty(old.base().clone(), new, exclude.clone());
-        let (excluded, touched): (Vec<_>, Vec<_>) =
-            touched.into_iter().partition(|file| exclude.matches(file.path.as_str()));
+        let (excluded, candidates): (Vec<_>, Vec<_>) =
+            candidates.into_iter().partition(|file| exclude.matches(file.path.as_str()));
         let excluded = excluded.into_iter().filter(|file| !file.unsaved_only);
         change.skipped.extend(excluded.map(|file| Skipped::new(file.path, SkipReason::Excluded)));
         // There may be tens of thousands of these, so they are not even read.
         let policy = &change.new.workspace().policy;
-        let (vendored, touched): (Vec<_>, Vec<_>) = touched.into_iter().partition(|file| {
+        let (vendored, candidates): (Vec<_>, Vec<_>) = candidates.into_iter().partition(|file| {
             file.provenance_by_name() == Some(SkipReason::Vendored)
                 && !file.unsaved_only
                 && !file.difference.unmerged
@@ -156,17 +173,18 @@ impl Change {
         });
         change
             .skipped
-            .extend(vendored.into_iter().map(|it| Skipped::new(it.path, SkipReason::Vendored)));
+            .extend(vendored.into_iter().map(|file| Skipped::new(file.path, SkipReason::Vendored)));
 
         let (old_paths, new_paths): (Vec<_>, Vec<_>) =
-            touched.iter().map(|file| (file.old_path().clone(), file.path.clone())).unzip();
+            candidates.iter().map(|file| (file.old_path().clone(), file.path.clone())).unzip();
         let (before, after) =
             tokio::try_join!(old.read_all(&old_paths), change.new.read_all(&new_paths))?;
-        for ((file, before), mut after) in touched.into_iter().zip(before).zip(after) {
+        for ((file, before), mut after) in candidates.into_iter().zip(before).zip(after) {
             if is_now_ignored(&change.new, &file, &after).await? {
                 after = Content::Missing;
             } else if matches!(after, Content::Protected) || matches!(before, Content::Protected) {
-                // A virtual environment named `.env` has thousands of files, none of them the user's.
+                // A virtual environment named `.env` has thousands of files, none of them the
+                // user's.
                 let is_vendored = file.provenance_by_name() == Some(SkipReason::Vendored);
                 if !is_vendored
                     || secrets::is_credential_file(&RepoPath::new(file.path.file_name())?)
@@ -183,7 +201,8 @@ impl Change {
 
     /// The changed files whose new text is not the one on disk, but an editor's.
     pub fn unsaved(&self) -> Vec<RepoPath> {
-        let (held, workspace) = (self.new.unsaved(), self.new.workspace());
+        let held = self.new.unsaved();
+        let workspace = self.new.workspace();
         let differs = |file: &&FileChange| {
             let saved = Content::on_disk(
                 &workspace.repository.root,
@@ -221,8 +240,8 @@ impl Change {
     }
 }
 
-/// Whether the file was taken out of git and left on disk as an ignored one, whose content is no part
-/// of the change.
+/// Whether the file was taken out of git and left on disk as an ignored one, whose content is no
+/// part of the change.
 async fn is_now_ignored(
     snapshot: &Snapshot,
     file: &CandidatePath,
@@ -233,7 +252,7 @@ async fn is_now_ignored(
         && snapshot.workspace().repository.is_ignored(&file.path).await?)
 }
 
-/// `None` when nothing changed after all.
+/// Diffs one file, or says why it is skipped. `None` when nothing changed after all.
 async fn compare(
     snapshot: &Snapshot,
     file: &CandidatePath,
@@ -256,7 +275,7 @@ async fn compare(
     if let Some(skipped) =
         Skipped::for_content(&file.path, obstacle, new.is_none() && old.is_some())
     {
-        // Deleting a file that cannot be read leaves nothing behind for a gate to judge.
+        // Deleting a file that cannot be read leaves nothing behind for a gate to check.
         let is_gone = matches!(after, Content::Missing) && skipped.leaves_source_unreviewed();
         return Err(if is_gone { skip(SkipReason::Deleted) } else { skipped });
     }
@@ -294,7 +313,8 @@ async fn compare(
             _ => Err(skip(SkipReason::LineEndingsOnly)),
         };
     }
-    let (path, renamed_from) = (file.path.clone(), file.renamed_from.clone());
+    let path = file.path.clone();
+    let renamed_from = file.renamed_from.clone();
     Ok(Some(FileChange { path, renamed_from, old, new, hunks }))
 }
 
@@ -305,11 +325,13 @@ fn is_lfs_pointer(text: &Text) -> bool {
 }
 
 impl FileChange {
+    /// All the lines that the change added, as one text.
     pub fn added_text(&self) -> String {
         let Some(text) = &self.new else { return String::new() };
         self.hunks.iter().map(|hunk| &text.as_str()[text.span(hunk.new.clone())]).collect()
     }
 
+    /// Whether the change added this line of the new text, counted from 0.
     pub fn is_added(&self, line: usize) -> bool {
         let after = self.hunks.partition_point(|hunk| hunk.new.end <= line);
         self.hunks.get(after).is_some_and(|hunk| hunk.new.contains(&line))

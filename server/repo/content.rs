@@ -12,25 +12,36 @@ use base::store;
 use base::text::Text;
 use base::tool_error::{ErrorCode, ToolError};
 
+/// What a snapshot has at a path: a text, or the reason why it has none.
 #[derive(Clone, Debug)]
 pub enum Content {
+    /// A text file.
     Text(Arc<Text>),
+    /// Nothing is there.
     Missing,
+    /// A file that is not text.
     Binary,
+    /// A text file over the size limit.
     TooLarge {
+        /// The file's size in bytes.
         size: u64,
+        /// The limit in bytes.
         limit: usize,
     },
+    /// A symbolic link, or a path that goes through one.
     Symlink,
-    /// A submodule too.
+    /// A folder or a submodule.
     Folder,
+    /// A file that the policy keeps from being read.
     Protected,
     /// A file that git ignores, in a reviewer's view.
     Ignored,
+    /// Something that could not be read, with the cause.
     Unreadable(String),
 }
 
 impl Content {
+    /// Classifies a file's bytes as text, binary, or text of more than `limit` bytes.
     pub(crate) fn of_blob(blob: &Blob, limit: usize) -> Self {
         match Text::decode(&blob.bytes) {
             None => Self::Binary,
@@ -39,7 +50,8 @@ impl Content {
         }
     }
 
-    /// Never follows a link, which could lead to a protected file or out of the repository.
+    /// Reads what is on disk at a path. Never follows a link, which could lead to a protected file
+    /// or out of the repository.
     pub fn on_disk(root: &Path, path: &RepoPath, limit: usize) -> Self {
         let file = path.under(root);
         if file.ancestors().skip(1).take_while(|folder| *folder != root).any(Path::is_symlink) {
@@ -78,6 +90,7 @@ impl Content {
         }
     }
 
+    /// The text, if this is a text file.
     pub fn text(&self) -> Option<&Arc<Text>> {
         match self {
             Self::Text(text) => Some(text),
@@ -113,6 +126,7 @@ impl Content {
     }
 }
 
+/// Reads a file from disk, or only its start if it is over `limit` bytes.
 pub(crate) fn read_file(path: &Path, limit: usize) -> std::io::Result<Blob> {
     let file = std::fs::File::open(path)?;
     let size = file.metadata()?.len();
@@ -124,7 +138,9 @@ pub(crate) fn read_file(path: &Path, limit: usize) -> std::io::Result<Blob> {
 
 /// The file on disk, if it is the object with this id. Hashing it is several times quicker than
 /// having git unpack the object.
-pub(crate) fn read_twin(path: &Path, id: &str, limit: usize) -> Option<Blob> {
-    let is_file = path.symlink_metadata().is_ok_and(|it| it.is_file());
-    is_file.then(|| read_file(path, limit).ok())?.filter(|it| it.is_whole() && it.has_id(id))
+pub(crate) fn read_if_same_blob(path: &Path, id: &str, limit: usize) -> Option<Blob> {
+    if !path.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
+        return None;
+    }
+    read_file(path, limit).ok().filter(|blob| blob.is_whole() && blob.has_id(id))
 }

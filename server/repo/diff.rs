@@ -1,4 +1,7 @@
 //! Diffs of texts in memory, with git's own algorithm.
+//!
+//! This is all that libgit2 is used for: it cannot open reftable or SHA-256 repositories, and
+//! misreads sparse checkouts and filters. The hunks of a review ignore line endings.
 
 use std::ops::Range;
 
@@ -9,10 +12,13 @@ use base::path::RepoPath;
 use base::secrets;
 use base::text::Text;
 
-/// Lines, from 0, that were replaced. An empty range is the place of an insertion or deletion.
+/// A run of lines, counted from 0, that was replaced by another. An empty range is the place of an
+/// insertion or deletion.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hunk {
+    /// The lines of the old text.
     pub old: Range<usize>,
+    /// The lines that replace them in the new text.
     pub new: Range<usize>,
 }
 
@@ -46,7 +52,7 @@ pub fn edited_lines(old: &Text, new: &Text) -> Vec<Hunk> {
     let shift = |lines: Range<usize>| lines.start + above..lines.end + above;
     hunks(&old, &new)
         .into_iter()
-        .map(|it| Hunk { old: shift(it.old), new: shift(it.new) })
+        .map(|hunk| Hunk { old: shift(hunk.old), new: shift(hunk.new) })
         .collect()
 }
 

@@ -10,21 +10,26 @@ use base::text::{Text, clip};
 /// Longer lines are data, so they are cut unless the change adds them.
 const CONTEXT_LINE_CHARACTERS: usize = 500;
 
+/// One line of a file's listing.
 #[derive(Clone, Debug)]
 pub struct ListingRow {
     /// The line of the new text, from 0, that the row shows or that follows a removed one.
     pub line: usize,
+    /// Whether it shows a line that the change removed.
     pub removed: bool,
+    /// The row as it is printed: line number, mark and code.
     pub text: String,
 }
 
 /// The opening tag of a file's listing, and the file's length.
 #[derive(Clone)]
 pub struct ListingHeading {
+    /// The `<file>` tag, with the path, the status and the number of lines.
     pub tag: String,
     lines: usize,
 }
 
+/// Makes the heading of a changed file's listing.
 pub fn heading(file: &FileChange) -> ListingHeading {
     let status = match (&file.renamed_from, &file.old, &file.new) {
         (Some(from), _, _) => format!("renamed from {from}"),
@@ -78,6 +83,7 @@ pub fn rows(file: &FileChange, windows: &[Range<usize>]) -> Vec<ListingRow> {
     rows
 }
 
+/// Joins a heading and rows into a listing, with `…` where lines are left out.
 pub fn render(heading: &ListingHeading, rows: &[ListingRow]) -> String {
     let mut listing = format!("{}\n", heading.tag);
     let mut expected = 0;

@@ -31,7 +31,7 @@ pub fn by_convention(path: &RepoPath, text: &str) -> Option<SkipReason> {
     vendored(path).or_else(|| made_by_a_tool(path, text))
 }
 
-/// The same, where each attribute overrules the conventions of its own kind.
+/// Like [`by_convention`], but each git attribute overrules the conventions of its own kind.
 pub(crate) fn of(path: &RepoPath, attributes: Attributes, text: &str) -> Option<SkipReason> {
     let made = || match attributes.generated {
         Some(true) => made_by_a_tool(path, text).or(Some(SkipReason::Generated)),
@@ -90,7 +90,8 @@ fn is_minified(text: &str) -> bool {
 fn header(text: &str) -> String {
     const BLOCKS: [(&str, &str); 3] = [("/*", "*/"), ("<!--", "-->"), ("\"\"\"", "\"\"\"")];
     const LEADERS: [&str; 8] = ["//", "#", "--", ";", "%", "<?", "\"use strict", "'use strict"];
-    let (mut header, mut closer) = (String::new(), None);
+    let mut header = String::new();
+    let mut closer = None;
     for line in text.lines().take(HEADER_LINES).map(str::trim).filter(|line| !line.is_empty()) {
         let opened =
             || BLOCKS.iter().find_map(|(open, end)| Some((line.strip_prefix(open)?, *end)));

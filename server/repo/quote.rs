@@ -1,4 +1,7 @@
 //! Finds the code that a model quoted, and fits its replacement to the file.
+//!
+//! Models see redacted text with the same lines as the file. A quote is matched there and mapped
+//! back, so an agent can replace a credential that it never saw.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -27,7 +30,8 @@ pub fn occurrences(text: &Text, quote: &str) -> Vec<Range<usize>> {
         "\r" => with_ending(quote, "\r"),
         _ => without_crs(quote).0,
     };
-    let (lead, core) = (quote.len() - quote.trim_start().len(), quote.trim());
+    let lead = quote.len() - quote.trim_start().len();
+    let core = quote.trim();
     if core.is_empty() {
         return Vec::new();
     }
@@ -52,7 +56,8 @@ pub fn occurrences(text: &Text, quote: &str) -> Vec<Range<usize>> {
 
 /// The text with no CR before an LF, and the place in it of each CR that was dropped.
 fn without_crs(text: &str) -> (String, Vec<usize>) {
-    let (mut plain, mut dropped) = (String::with_capacity(text.len()), Vec::new());
+    let mut plain = String::with_capacity(text.len());
+    let mut dropped = Vec::new();
     for line in text.split_inclusive('\n') {
         let Some(line) = line.strip_suffix('\n') else { return (plain + line, dropped) };
         let code = line.trim_end_matches('\r');
@@ -63,7 +68,7 @@ fn without_crs(text: &str) -> (String, Vec<usize>) {
     (plain, dropped)
 }
 
-/// Overlapping ones too: two of three equal lines are an ambiguous quote.
+/// Where `needle` starts, overlapping places too: two of three equal lines are an ambiguous quote.
 fn starts<'a>(haystack: &'a str, needle: &'a str) -> impl Iterator<Item = usize> + 'a {
     let step = needle.chars().next().map_or(1, char::len_utf8);
     let from = move |start: usize| Some(start + haystack.get(start..)?.find(needle)?);
@@ -78,7 +83,8 @@ pub fn substitute(
     quote: &str,
     replacement: &str,
 ) -> (Range<usize>, String) {
-    let (quote, replacement) = (with_ending(quote, "\n"), with_ending(replacement, "\n"));
+    let quote = with_ending(quote, "\n");
+    let replacement = with_ending(replacement, "\n");
     let lines = text.lines_of(found);
     let whole = text.span(lines.clone());
     let ending = text.line_ending(lines.start);
@@ -119,7 +125,7 @@ pub fn substitute(
 
     let quote = &quote[blank_lines.len()..];
     let is_exact = text.as_str()[whole.start..].starts_with(&as_in_file(quote));
-    // Indentation that is all that differs is what the model set out to mend.
+    // Indentation that is all that differs is what the model set out to fix.
     let mut body = if quote.split_whitespace().eq(body.split_whitespace()) && is_exact {
         body.to_owned()
     } else {

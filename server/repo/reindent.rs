@@ -7,7 +7,8 @@ use base::text::Text;
 
 const USUAL_STEP: usize = 4;
 
-/// When the quote starts its line, the result includes that line's indentation.
+/// Indents `replacement` to fit where `quote` matched these lines. When the quote starts its line,
+/// the result includes that line's indentation.
 pub fn fit(
     text: &Text,
     lines: Range<usize>,
@@ -59,6 +60,7 @@ fn counts_from_first_line(replacement: &str, own: &str) -> bool {
     indent(first).is_empty() && (opens_too_shallow || goes_on)
 }
 
+/// How the file indents, and whether the model's indentation has to be converted.
 struct Style {
     file_uses_tabs: bool,
     /// The model and the file disagree about tabs.
@@ -72,11 +74,12 @@ impl Style {
         let has_tabs = |indents: &[&str]| indents.iter().any(|indent| indent.contains('\t'));
         let everywhere: Vec<_> =
             indents(text.lines()).filter(|indent| indent.len() > 1 || *indent == "\t").collect();
-        let mostly_tabs =
-            |all: &[&str]| all.iter().filter(|it| it.contains('\t')).count() * 2 > all.len();
-        let indented: Vec<_> = actual.iter().copied().filter(|it| !it.is_empty()).collect();
+        let mostly_tabs = |all: &[&str]| {
+            all.iter().filter(|indent| indent.contains('\t')).count() * 2 > all.len()
+        };
+        let indented: Vec<_> = actual.iter().copied().filter(|indent| !indent.is_empty()).collect();
         let file_uses_tabs = mostly_tabs(&indented);
-        // A Makefile has both, each with its own meaning, so only plain habit is overruled: spaces
+        // A Makefile has both, each with its own meaning, so only clear cases are converted: spaces
         // on lines that have tabs like the rest, and tabs in a quote of a file that has none.
         let converts = if file_uses_tabs {
             !has_tabs(proposed) && mostly_tabs(&everywhere)
@@ -118,7 +121,8 @@ fn spaces_per_tab(pairs: &[(&str, &str)], proposed: &[&str]) -> usize {
     let between_lines = depths
         .windows(2)
         .find_map(|pair| pair[0].0.abs_diff(pair[1].0).checked_div(pair[0].1.abs_diff(pair[1].1)));
-    let widths = || proposed.iter().map(|it| it.len()).chain(depths.iter().map(|it| it.0));
+    let widths =
+        || proposed.iter().map(|indent| indent.len()).chain(depths.iter().map(|depth| depth.0));
     // An odd space aligns a comment's stars; it is no level of indentation.
     let fits = |step: &usize| widths().all(|width| width % step <= 1);
     let by_depth = depths.first().and_then(|(spaces, tabs)| spaces.checked_div(*tabs));

@@ -9,7 +9,8 @@ use crate::git::Delta;
 use crate::{Snapshot, Workspace};
 use base::path::RepoPath;
 
-/// Names here are from the top of the working tree, since a file may move in from outside.
+/// The names that protected files have been renamed to, which stay protected. Names here are from
+/// the top of the working tree, since a file may move in from outside.
 pub struct RenamedSecrets {
     workspace: Arc<Workspace>,
     renamed: HashSet<String>,
@@ -20,28 +21,28 @@ impl RenamedSecrets {
     pub async fn now(workspace: &Arc<Workspace>) -> Result<Self> {
         let repository = &workspace.repository;
         let find = async {
-            let mut hidden = Self { workspace: Arc::clone(workspace), renamed: HashSet::new() };
+            let mut secrets = Self { workspace: Arc::clone(workspace), renamed: HashSet::new() };
             if repository.is_repo()
                 && let Some(head) = repository.commit_if_any("HEAD").await?
             {
-                hidden.follow_history(&head).await?;
-                hidden.follow(&repository.staged_deltas(Some(&head)).await?);
+                secrets.follow_history(&head).await?;
+                secrets.follow(&repository.staged_deltas(Some(&head)).await?);
             }
-            Ok(hidden.renamed)
+            Ok(secrets.renamed)
         };
-        let renamed = workspace.renamed.recall(repository.stamp(), "", Box::pin(find)).await?;
+        let renamed = workspace.renamed.get_or_run(repository.stamp(), "", Box::pin(find)).await?;
         Ok(Self { workspace: Arc::clone(workspace), renamed })
     }
 
     /// Also follows those in the recent history of `commit`.
     pub async fn with_history(workspace: &Arc<Workspace>, commit: &str) -> Result<Self> {
         let stamp = workspace.repository.stamp();
-        let mut hidden = Self::now(workspace).await?;
+        let mut secrets = Self::now(workspace).await?;
         let find = async {
-            hidden.follow_history(commit).await?;
-            Ok(hidden.renamed)
+            secrets.follow_history(commit).await?;
+            Ok(secrets.renamed)
         };
-        let renamed = workspace.renamed.recall(stamp, commit, Box::pin(find)).await?;
+        let renamed = workspace.renamed.get_or_run(stamp, commit, Box::pin(find)).await?;
         Ok(Self { workspace: Arc::clone(workspace), renamed })
     }
 
@@ -56,23 +57,32 @@ impl RenamedSecrets {
         Ok(())
     }
 
+    /// Adds the names that protected files get in these changes.
     pub fn follow(&mut self, deltas: &[Delta]) {
         // Git sees no rename onto a file that was there already, but the content gives it away.
-        let gone = deltas.iter().filter(|it| it.new.is_none()).filter_map(|it| it.old.as_ref());
+        let gone = deltas
+            .iter()
+            .filter(|delta| delta.new.is_none())
+            .filter_map(|delta| delta.old.as_ref());
         let gone: HashSet<_> =
             gone.filter(|old| self.covers(&old.name)).filter_map(|old| old.id.as_ref()).collect();
-        for (old, new) in deltas.iter().filter_map(|it| it.old.as_ref().zip(it.new.as_ref())) {
+        for (old, new) in
+            deltas.iter().filter_map(|delta| delta.old.as_ref().zip(delta.new.as_ref()))
+        {
             if self.covers(&old.name) || new.id.as_ref().is_some_and(|id| gone.contains(id)) {
                 self.renamed.insert(new.name.clone());
             }
         }
     }
 
+    /// Whether a file of this name is protected, by the policy or through a rename.
     pub fn covers(&self, name: &str) -> bool {
         let path = self.workspace.repository.inside(name).or_else(|| RepoPath::new(name).ok());
-        self.renamed.contains(name) || path.is_none_or(|it| self.workspace.policy.is_protected(&it))
+        self.renamed.contains(name)
+            || path.is_none_or(|path| self.workspace.policy.is_protected(&path))
     }
 
+    /// Makes the snapshot treat the renamed files as protected.
     pub fn apply_to(&self, snapshot: &Snapshot) {
         let repository = &self.workspace.repository;
         snapshot.protect(self.renamed.iter().filter_map(|name| repository.inside(name)));

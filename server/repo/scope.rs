@@ -5,6 +5,7 @@ use anyhow::{Context, Result, bail};
 use crate::Revision;
 use crate::git::{Head, Repository};
 
+/// Which changes a review covers.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Scope {
     /// HEAD to the working tree.
@@ -16,15 +17,23 @@ pub enum Scope {
     /// The merge base with a revision, to HEAD.
     Against(String),
     /// The same, to another revision than HEAD.
-    Between { base: String, head: String },
+    /// The merge base of two revisions, to the second.
+    Between {
+        /// The revision to compare with.
+        base: String,
+        /// The revision that is reviewed.
+        head: String,
+    },
     /// The merge base with a revision, or with the default branch, to the working tree.
     Branch(Option<String>),
 }
 
+/// The two ends of a change, which a [`Scope`] resolves to.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RevisionRange {
-    /// A commit, or the empty tree.
+    /// Where the change starts: the id of a commit, or of the empty tree.
     pub old: String,
+    /// Where the change ends.
     pub new: Revision,
     /// A phrase such as "the staged changes".
     pub description: String,
@@ -34,7 +43,7 @@ const NO_COMMITS: &str = "this repository has no commits yet; make the first com
                           the files and run `secondlook review --staged`";
 
 impl Scope {
-    /// As a protocol's arguments give it.
+    /// Parses a scope from its name and revision, as a protocol's arguments give them.
     pub fn named(name: &str, revision: Option<String>) -> Result<Self> {
         Ok(match name.trim().to_lowercase().as_str() {
             "branch" => Self::Branch(revision),
@@ -46,6 +55,7 @@ impl Scope {
         })
     }
 
+    /// Asks git for the two ends that the scope has now.
     pub async fn resolve(&self, repository: &Repository) -> Result<RevisionRange> {
         let head = repository.head().await?;
         let tip = || head.commit.clone().context(NO_COMMITS);
@@ -65,12 +75,14 @@ impl Scope {
                 (repository.parent(&commit).await?, Revision::Tree(commit), description)
             }
             Self::Against(revision) => {
-                let (tip, other) = (tip()?, repository.commit(revision).await?);
+                let tip = tip()?;
+                let other = repository.commit(revision).await?;
                 let old = repository.merge_base(&tip, &[other], &format!("`{revision}`")).await?;
                 (old, Revision::Tree(tip), format!("the commits since {revision}"))
             }
             Self::Between { base, head } => {
-                let (tip, other) = (repository.commit(head).await?, repository.commit(base).await?);
+                let tip = repository.commit(head).await?;
+                let other = repository.commit(base).await?;
                 let old = repository.merge_base(&tip, &[other], &format!("`{base}`")).await?;
                 (old, Revision::Tree(tip), format!("the commits from {base} to {head}"))
             }
@@ -88,8 +100,8 @@ impl RevisionRange {
     /// nothing. For work that must go on in any repository.
     pub async fn of_current_work(repository: &Repository) -> Result<Self> {
         for scope in [Scope::Branch(None), Scope::Uncommitted] {
-            if let Ok(endpoints) = scope.resolve(repository).await {
-                return Ok(endpoints);
+            if let Ok(range) = scope.resolve(repository).await {
+                return Ok(range);
             }
         }
         let old = repository.empty_tree().await?;

@@ -8,7 +8,7 @@ use rayon::iter::Either;
 use rayon::prelude::*;
 use tokio::task::spawn_blocking;
 
-use crate::content::{read_file, read_twin};
+use crate::content::{read_file, read_if_same_blob};
 use crate::git::{Blob, EntryKind};
 use crate::{Revision, Snapshot, Workspace};
 use base::path::RepoPath;
@@ -49,7 +49,8 @@ impl Snapshot {
         self.scan_with_sizes(paths, move |bytes, _| look(bytes)).await
     }
 
-    /// Of a file over `limits.file_bytes`, `look` gets only the start.
+    /// Like [`Self::scan`], but `look` also gets the file's size. Of a file over
+    /// `limits.file_bytes`, it gets only the start.
     pub async fn scan_with_sizes<T: Send + 'static>(
         &self,
         paths: Vec<RepoPath>,
@@ -66,21 +67,23 @@ impl Snapshot {
         let mut hits: Vec<_> = held.collect();
 
         let Workspace { repository, limits, .. } = &**self.workspace();
-        let (root, limit) = (repository.root.clone(), limits.file_bytes);
+        let root = repository.root.clone();
+        let limit = limits.file_bytes;
         let look = Arc::new(move |path: &RepoPath, blob: Option<Blob>| {
-            blob.and_then(|it| look(&it.bytes, it.size)).map(|found| (path.clone(), found))
+            blob.and_then(|blob| look(&blob.bytes, blob.size)).map(|found| (path.clone(), found))
         });
         if *self.base() == Revision::WorkingTree {
             let hit = move |path: RepoPath| look(&path, read_file(&path.under(&root), limit).ok());
             let scan = || stored.into_par_iter().filter_map(hit).collect::<Vec<_>>();
             hits.extend(spawn_blocking(scan).await?);
         } else {
-            let (entries, own) = (Arc::clone(self.entries().await?), Arc::clone(&look));
+            let entries = Arc::clone(self.entries().await?);
+            let own = Arc::clone(&look);
             let try_disk = move |path: RepoPath| {
                 let id = &entries.get(&path)?.id;
-                match read_twin(&path.under(&root), id, limit) {
+                match read_if_same_blob(&path.under(&root), id, limit) {
                     None => Some(Either::Right((path, id.clone()))),
-                    twin => own(&path, twin).map(Either::Left),
+                    blob => own(&path, blob).map(Either::Left),
                 }
             };
             let scan = || stored.into_par_iter().filter_map(try_disk).collect();

@@ -5,47 +5,74 @@ use serde::Serialize;
 use crate::Content;
 use base::path::RepoPath;
 
+/// A changed file that is not reviewed.
 #[derive(Clone, Debug, Serialize)]
 pub struct Skipped {
+    /// The file.
     pub path: RepoPath,
+    /// Why it is not reviewed.
     pub reason: SkipReason,
+    /// More about the reason, or what to do about it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
 }
 
+/// Why a changed file is not reviewed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SkipReason {
+    /// It is not text.
     Binary,
+    /// It was deleted, and its old content cannot be read.
     Deleted,
+    /// An empty file was added or deleted.
     Empty,
+    /// Only its encoding changed, or bytes that are not UTF-8.
     EncodingOnly,
+    /// The settings exclude it.
     Excluded,
+    /// A tool generated it.
     Generated,
+    /// Git LFS stores it.
     Lfs,
+    /// Only its line endings changed.
     LineEndingsOnly,
+    /// It is a package manager's lock file.
     LockFile,
+    /// It is minified JavaScript or CSS.
     Minified,
+    /// Only its mode changed.
     ModeOnly,
+    /// It is protected, or ignored by git, so it may not be read.
     Protected,
+    /// It is a submodule, or some other folder.
     Submodule,
+    /// It is a symbolic link.
     Symlink,
+    /// It is over `limits.file_bytes`.
     TooLarge,
+    /// It has an unresolved conflict.
     Unmerged,
+    /// Its name or content cannot be read, or it should be text and is not.
     Unreadable,
+    /// It is a copy of someone else's code.
     Vendored,
+    /// Its review did not finish.
     ReviewFailed,
 }
 
 impl Skipped {
+    /// Records a skipped file, with no detail.
     pub fn new(path: RepoPath, reason: SkipReason) -> Self {
         Self { path, reason, detail: None }
     }
 
+    /// Adds a detail, with any credential in it redacted.
     pub fn because(self, detail: impl std::fmt::Display) -> Self {
         Self { detail: Some(base::secrets::redact(&detail.to_string())), ..self }
     }
 
+    /// Why this content cannot be reviewed. `None` for text, and for a missing file.
     pub(crate) fn for_content(path: &RepoPath, content: &Content, was_text: bool) -> Option<Self> {
         let skip = |reason| Self::new(path.clone(), reason);
         Some(match content {

@@ -1,4 +1,8 @@
 //! One view of the code: a base, the editor's unsaved buffers, and an agent's pending edits.
+//!
+//! Every read, listing and search goes through a [`Snapshot`]. Each agent gets a fork that holds
+//! its own edits. A commit's file is read from disk if it hashes to the same id, which is quicker
+//! than asking git.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
@@ -8,7 +12,7 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
-use crate::content::{read_file, read_twin};
+use crate::content::{read_file, read_if_same_blob};
 use crate::git::{Blob, Differences, EntryKind, GitCache, Repository, TreeEntries};
 use crate::{ChangeSet, Content, FileEdit, walk};
 use base::config::{DisabledChecks, GuardSettings, Hook, Limits};
@@ -20,37 +24,51 @@ use database::Database;
 /// A protected file up to this size is read whole for a check. Terraform's state can be large.
 const LARGEST_PROTECTED_FILE: usize = 16 << 20;
 
+/// The text of each file that an editor holds, by path.
 pub type Buffers = BTreeMap<RepoPath, Arc<Text>>;
 
 /// What all snapshots of one repository share.
 pub struct Workspace {
+    /// The git repository.
     pub repository: Repository,
+    /// The rules for what may be read, written and run.
     pub policy: Policy,
+    /// The configured limits on sizes, counts and times.
     pub limits: Limits,
+    /// The checks and analyzers that the settings turn off.
     pub switches: DisabledChecks,
+    /// The settings of the guards on tool calls.
     pub guards: GuardSettings,
+    /// The configured hooks on tool calls.
     pub hooks: Vec<Hook>,
+    /// The project's database, if one is configured.
     pub database: Option<Database>,
     /// The names that protected files have been given, for [`super::RenamedSecrets`].
     pub renamed: GitCache<HashSet<String>>,
 }
 
+/// The version of the code that a snapshot reads beneath its buffers and edits.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Revision {
+    /// The files on disk.
     WorkingTree,
+    /// The staged files.
     Index,
     /// A commit or tree id.
     Tree(String),
 }
 
-/// A file is pinned when first read, so a job never sees two versions of it.
+/// A view of the code at one revision, with unsaved buffers and pending edits on top. A file is
+/// pinned when first read, so a job never sees two versions of it.
 #[derive(Clone)]
 pub struct Snapshot {
     pinned: Arc<Pinned>,
+    /// The edits made in this view that have not been written to disk.
     pub(crate) pending: Arc<Mutex<ChangeSet>>,
     hides_ignored: bool,
 }
 
+/// What a snapshot shares with its forks: the base, and what has been read of it.
 struct Pinned {
     workspace: Arc<Workspace>,
     base: Revision,
@@ -61,7 +79,7 @@ struct Pinned {
 }
 
 impl Snapshot {
-    /// Buffers show only over the working tree.
+    /// Makes a view of `base` with no pending edits. Buffers show only over the working tree.
     pub fn new(workspace: &Arc<Workspace>, base: Revision, buffers: Buffers) -> Self {
         let pinned = Pinned {
             workspace: Arc::clone(workspace),
@@ -106,14 +124,17 @@ impl Snapshot {
         Self { pending, ..self.clone() }
     }
 
+    /// The repository and settings that this is a view of.
     pub fn workspace(&self) -> &Arc<Workspace> {
         &self.pinned.workspace
     }
 
+    /// The revision beneath the buffers and pending edits.
     pub fn base(&self) -> &Revision {
         &self.pinned.base
     }
 
+    /// A copy of the edits made in this view that have not been written to disk.
     pub fn pending(&self) -> ChangeSet {
         self.pending.lock().clone()
     }
@@ -124,6 +145,7 @@ impl Snapshot {
         self.pinned.buffers.keys().chain(pending.files().keys()).cloned().collect()
     }
 
+    /// What is at a path.
     pub async fn read(&self, path: &RepoPath) -> Result<Content> {
         Ok(self.read_all(std::slice::from_ref(path)).await?.remove(0))
     }
@@ -141,7 +163,8 @@ impl Snapshot {
         let is_protected = |path: &RepoPath| self.workspace().policy.is_protected(path);
         let unread: Vec<_> = {
             let contents = self.pinned.contents.lock();
-            let unread = paths.iter().filter(|it| !contents.contains_key(it) && !is_protected(it));
+            let unread =
+                paths.iter().filter(|path| !contents.contains_key(path) && !is_protected(path));
             unread.cloned().collect()
         };
         let loaded = self.load(&unread).await?;
@@ -163,6 +186,7 @@ impl Snapshot {
         Ok(())
     }
 
+    /// Protects the new name of each protected file that was renamed in `differences`.
     pub(crate) fn protect_renamed(&self, differences: &Differences) {
         let path = |name: &[u8]| RepoPath::new(str::from_utf8(name).ok()?).ok();
         let renamed = differences.iter().filter_map(|(name, difference)| {
@@ -172,17 +196,18 @@ impl Snapshot {
         self.protect(renamed);
     }
 
+    /// Makes these paths read as protected, in this snapshot and all its forks.
     pub(crate) fn protect(&self, paths: impl Iterator<Item = RepoPath>) {
         self.pinned.contents.lock().extend(paths.map(|path| (path, Content::Protected)));
     }
 
-    /// By its name, or by one that it had.
+    /// Whether a file is protected, by its name or by one that it had.
     pub fn is_protected(&self, path: &RepoPath) -> bool {
         self.workspace().policy.is_protected(path)
             || matches!(self.pinned.contents.lock().get(path), Some(Content::Protected))
     }
 
-    /// A file of any kind, as it is on disk. Over `limit`, only its start.
+    /// Reads a file of any kind as it is on disk. Over `limit`, only its start.
     pub async fn bytes_on_disk(&self, path: &RepoPath, limit: usize) -> Result<Option<Blob>> {
         match self.read(path).await? {
             Content::Text(_) | Content::Binary | Content::TooLarge { .. } => {
@@ -237,7 +262,7 @@ impl Snapshot {
             let written = blob.and_then(|blob| String::from_utf8(blob.bytes).ok());
             let relative = written.filter(|written| !written.starts_with('/'));
             target =
-                relative.and_then(|it| RepoPath::new(join(link.parent()?.as_str(), &it)?).ok());
+                relative.and_then(|name| RepoPath::new(join(link.parent()?.as_str(), &name)?).ok());
         };
         self.workspace()
             .repository
@@ -246,6 +271,7 @@ impl Snapshot {
         Ok(target)
     }
 
+    /// Whether the file has been read, so that its content in this view is fixed.
     pub(crate) fn is_pinned(&self, path: &RepoPath) -> bool {
         self.pinned.contents.lock().contains_key(path)
     }
@@ -256,17 +282,19 @@ impl Snapshot {
         let mut contents = vec![Content::Missing; paths.len()];
         if in_working_tree && !paths.is_empty() {
             let (pinned, paths) = (Arc::clone(&self.pinned), paths.to_vec());
-            contents =
-                spawn_blocking(move || paths.iter().map(|it| pinned.live(it)).collect()).await?;
+            contents = spawn_blocking(move || paths.iter().map(|path| pinned.live(path)).collect())
+                .await?;
             if !self.workspace().repository.is_sparse() {
                 return Ok(contents);
             }
         }
-        let absent = paths.iter().zip(&contents).filter(|(_, it)| matches!(it, Content::Missing));
+        let absent =
+            paths.iter().zip(&contents).filter(|(_, content)| matches!(content, Content::Missing));
         let entries =
             self.entries_for(&absent.map(|(path, _)| path.as_str()).collect::<Vec<_>>()).await?;
-        let (root, mut places, mut ids) =
-            (&self.workspace().repository.root, Vec::new(), Vec::new());
+        let root = &self.workspace().repository.root;
+        let mut places = Vec::new();
+        let mut ids = Vec::new();
         for (place, path) in paths.iter().enumerate() {
             if matches!(contents[place], Content::Missing)
                 && let Some(entry) = entries.get(path)
@@ -276,8 +304,8 @@ impl Snapshot {
                     EntryKind::Symlink => contents[place] = Content::Symlink,
                     EntryKind::Submodule => contents[place] = Content::Folder,
                     EntryKind::File => {
-                        if let Some(twin) = read_twin(&path.under(root), &entry.id, limit) {
-                            contents[place] = Content::of_blob(&twin, limit);
+                        if let Some(blob) = read_if_same_blob(&path.under(root), &entry.id, limit) {
+                            contents[place] = Content::of_blob(&blob, limit);
                         } else {
                             places.push(place);
                             ids.push(entry.id.as_str());
@@ -296,12 +324,13 @@ impl Snapshot {
         Ok(contents)
     }
 
+    /// Every file that git has in the base: in the tree, or else in the index.
     pub(crate) async fn entries(&self) -> Result<&Arc<TreeEntries>> {
         self.pinned.entries.get_or_try_init(|| self.list(&[])).await
     }
 
-    /// At least those of `paths`. Listing a few of a commit's is far quicker than listing all; the
-    /// index is listed whole and once, because it may change meanwhile.
+    /// The entries of at least `paths`. Listing a few of a commit's is far quicker than listing
+    /// all; the index is listed whole and once, because it may change meanwhile.
     async fn entries_for(&self, paths: &[&str]) -> Result<Arc<TreeEntries>> {
         const FEW: usize = 100;
         let is_few = paths.len() <= FEW && !paths.contains(&"") && *self.base() != Revision::Index;
@@ -321,6 +350,7 @@ impl Snapshot {
         }
     }
 
+    /// The regular files on disk that git does not ignore, sorted. They are listed once.
     pub(crate) async fn files_on_disk(&self) -> Result<&Vec<RepoPath>> {
         self.pinned.on_disk.get_or_try_init(|| Box::pin(walk::unignored_files(self))).await
     }

@@ -1,5 +1,9 @@
 //! Finds a finding's code again after its file has been edited. Working from the reviewed text,
 //! not from a stream of edits, means that undo and reloading bring a finding back.
+//!
+//! A finding keeps the text that it was made on, and its place in today's text is worked out from a
+//! diff. Changes on disk therefore need no special handling either, and the editor and the command
+//! line share this code.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,19 +13,20 @@ use crate::quote;
 use base::finding::{Edit, Finding, Span};
 use base::text::{Text, one_line};
 
-/// Follows many sites into one text, diffing each older text only once.
+/// Follows many spans into the current text of one file, diffing each older text only once.
 pub struct RangeTracker {
     now: Arc<Text>,
     diffs: Vec<(Arc<Text>, Vec<Hunk>)>,
 }
 
 impl RangeTracker {
+    /// Makes a tracker for the file's current text.
     pub fn new(now: Arc<Text>) -> Self {
         Self { now, diffs: Vec::new() }
     }
 
-    /// `None` when the flagged code is gone. The suggested fix is dropped sooner: as soon as the
-    /// lines it would edit read differently.
+    /// The finding, moved to where its code is now. `None` when the flagged code is gone. The
+    /// suggested fix is dropped sooner: as soon as the lines it would edit read differently.
     pub fn finding(&mut self, finding: &Finding) -> Option<Finding> {
         let site = self.site(&finding.site)?;
         let fix = finding.fix.iter().map(|edit| {
@@ -36,6 +41,7 @@ impl RangeTracker {
         Some(Finding { site, fix, ..finding.clone() })
     }
 
+    /// The span, moved to where its code is now. `None` when that code is gone.
     pub fn site(&mut self, site: &Span) -> Option<Span> {
         let range = if site.is_whole_file() || site.text == self.now {
             site.range.clone()
@@ -86,12 +92,13 @@ fn follow(site: &Span, now: &Text, hunks: &[Hunk]) -> Option<Range<usize>> {
             .collect::<Vec<_>>()
     };
     // Among equal pieces of code, the flagged one keeps its rank, provided none has come or gone.
-    let (twins, mut candidates) = (within(was, before.clone()), within(now, around.clone()));
-    if twins.len() == candidates.len() {
-        let rank = twins.iter().position(|twin| twin.end > site.range.start)?;
+    let originals = within(was, before.clone());
+    let mut candidates = within(now, around.clone());
+    if originals.len() == candidates.len() {
+        let rank = originals.iter().position(|original| original.end > site.range.start)?;
         return Some(candidates.swap_remove(rank));
     }
-    if twins.len() == 1 && candidates.is_empty() {
+    if originals.len() == 1 && candidates.is_empty() {
         // Cut and pasted: the very same lines, added in exactly one other place.
         let flagged = |text: &Text, range: &Range<usize>| {
             one_line(&text.as_str()[text.span(text.lines_of(range))])
@@ -100,10 +107,11 @@ fn follow(site: &Span, now: &Text, hunks: &[Hunk]) -> Option<Range<usize>> {
         candidates.retain(|range| flagged(now, range) == flagged(was, &site.range));
         return candidates.pop().filter(|_| candidates.is_empty());
     }
-    if twins.len() == 1 {
+    if originals.len() == 1 {
         return Some(candidates.swap_remove(0));
     }
-    // A twin was rewritten. The flagged one is known if all from it to one end reads as it did.
+    // An equal piece was rewritten. The flagged one is known if all from it to one end reads as it
+    // did.
     let (before, after) = (was.span(before), now.span(around));
     let sides = |text: &Text, block: &Range<usize>, range: &Range<usize>| {
         [block.start..range.end, range.start..block.end].map(|part| text.as_str()[part].to_owned())
@@ -141,7 +149,8 @@ mod tests {
             let range = marked.find('«').zip(marked.find('»')).map(|(a, b)| a..b - '«'.len_utf8());
             (Arc::new(Text::new(marked.replace(['«', '»'], ""))), range)
         };
-        let ((text, range), (now, expected)) = (parse(before), parse(after));
+        let (text, range) = parse(before);
+        let (now, expected) = parse(after);
         let site = Span { path: RepoPath::new("a").unwrap(), text, range: range.unwrap() };
         assert_eq!(RangeTracker::new(now).site(&site).map(|site| site.range), expected);
     }

@@ -1,5 +1,6 @@
 //! Git's changes as a unified diff, without protected files or credentials. It is printed here from
-//! the files' contents, so no setting of the user's restyles it.
+//! the files' redacted texts, so no setting of the user's restyles it and no cut splits a
+//! credential.
 
 use anyhow::Result;
 use futures::future::try_join;
@@ -13,14 +14,18 @@ use crate::git::{Blob, Delta, DeltaSide, Repository};
 use crate::{RenamedSecrets, Workspace};
 use base::path::RepoPath;
 
+/// A printed diff, with a list of its files.
 #[derive(Default)]
 pub struct UnifiedDiff {
-    /// It may run past `DiffOptions::max_bytes`, by one file.
+    /// The diff itself. It may run past `DiffOptions::max_bytes`, by one file.
     pub text: String,
+    /// The changed files, including those for which `text` had no room.
     pub files: Vec<DiffSummary>,
+    /// What was left out, and why.
     pub warnings: Vec<String>,
 }
 
+/// One file of a diff: its names, and whether it was added, deleted or modified.
 #[derive(Serialize)]
 pub struct DiffSummary {
     path: RepoPath,
@@ -30,13 +35,18 @@ pub struct DiffSummary {
     binary: bool,
 }
 
+/// Which files a diff shows, and how much of them.
 pub struct DiffOptions<'a> {
     selection: &'a [RepoPath],
+    /// How many unchanged lines are shown around each hunk.
     pub context_lines: u32,
+    /// The length of the text after which no further file is printed.
     pub max_bytes: usize,
 }
 
 impl<'a> DiffOptions<'a> {
+    /// Fills in the defaults: 3 lines of context (20 at most) and 256 KiB. An empty selection is
+    /// every file.
     pub fn new(
         selection: &'a [RepoPath],
         context_lines: Option<u32>,
@@ -55,6 +65,7 @@ struct Version {
     blob: Option<Blob>,
 }
 
+/// The old and the new version of a file, each if it exists.
 type Pair = [Option<Version>; 2];
 
 /// One file's part of the diff.
@@ -67,9 +78,10 @@ struct Section {
 const MOST_FILES: usize = 1_000;
 const FILES_AT_ONCE: usize = 32;
 
+/// Prints the selected deltas as a unified diff, leaving out the files that `secrets` covers.
 pub async fn render(
     Workspace { repository, limits, .. }: &Workspace,
-    hidden: &RenamedSecrets,
+    secrets: &RenamedSecrets,
     deltas: Vec<Delta>,
     options: &DiffOptions<'_>,
 ) -> Result<UnifiedDiff> {
@@ -80,9 +92,11 @@ pub async fn render(
     let mut pairs: Vec<Pair> = deltas
         .into_iter()
         .map(|delta| [delta.old, delta.new])
-        .filter(|sides| !sides.iter().flatten().any(|side| hidden.covers(&side.name)))
+        .filter(|sides| !sides.iter().flatten().any(|side| secrets.covers(&side.name)))
         .map(|sides| sides.map(version))
-        .filter(|pair| pair.iter().flatten().any(|it| it.path.is_selected_by(options.selection)))
+        .filter(|pair| {
+            pair.iter().flatten().any(|version| version.path.is_selected_by(options.selection))
+        })
         .collect();
     let mut unified = UnifiedDiff::default();
     if pairs.len() > MOST_FILES {
@@ -96,7 +110,7 @@ pub async fn render(
         let DiffOptions { context_lines, max_bytes, .. } = *options;
         let context_lines = (unified.text.len() <= max_bytes).then_some(context_lines);
         let sections =
-            some.into_par_iter().with_max_len(1).map(move |it| section(&it, context_lines));
+            some.into_par_iter().with_max_len(1).map(move |pair| section(&pair, context_lines));
         let sections = spawn_blocking(|| sections.collect::<Result<Vec<_>>>()).await??;
         sections.into_iter().flatten().for_each(|section| unified.add(section, max_bytes));
     }
@@ -104,7 +118,9 @@ pub async fn render(
 }
 
 async fn load(repository: &Repository, pairs: &mut [Pair], limit: usize) -> Result<()> {
-    let (mut stored, mut ids, mut on_disk) = (Vec::new(), Vec::new(), Vec::new());
+    let mut stored = Vec::new();
+    let mut ids = Vec::new();
+    let mut on_disk = Vec::new();
     for version in pairs.iter_mut().flatten().flatten() {
         let file = version.path.under(&repository.root);
         match (version.side.mode.as_str(), version.side.id.clone()) {
@@ -117,9 +133,10 @@ async fn load(repository: &Repository, pairs: &mut [Pair], limit: usize) -> Resu
             }
             (DeltaSide::SYMLINK, None) => {
                 let target = file.read_link().ok();
-                version.blob = target.map(|it| whole(it.into_os_string().into_encoded_bytes()));
+                version.blob =
+                    target.map(|target| whole(target.into_os_string().into_encoded_bytes()));
             }
-            (_, None) if file.symlink_metadata().is_ok_and(|it| it.is_file()) => {
+            (_, None) if file.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) => {
                 version.blob = read_file(&file, limit).ok();
                 on_disk.push(version);
             }
@@ -136,7 +153,7 @@ async fn as_git_stores(repository: &Repository, versions: Vec<&mut Version>) -> 
     let paths: Vec<_> = versions.iter().map(|version| &version.path).collect();
     let attributes = repository.attributes_on_disk(&paths).await?;
     for Version { path, blob, .. } in versions {
-        let is_filtered = attributes.get(path.as_str()).is_some_and(|it| it.filtered);
+        let is_filtered = attributes.get(path.as_str()).is_some_and(|found| found.filtered);
         if let Some(blob) = blob.as_mut().filter(|blob| blob.is_whole())
             && (is_filtered || (blob.bytes.contains(&b'\r') && !blob.bytes.contains(&0)))
         {
@@ -182,9 +199,12 @@ fn section(pair: &Pair, context_lines: Option<u32>) -> Result<Option<Section>> {
     }
     let summary = DiffSummary { path: last.path.clone(), old_path, status, binary };
     let (a, b) = (quoted(&format!("a/{}", first.path)), quoted(&format!("b/{}", last.path)));
-    let (mut text, mut warning) = (format!("diff --git {a} {b}\n{header}"), None);
+    let mut text = format!("diff --git {a} {b}\n{header}");
+    let mut warning = None;
     let contents = [old, new].map(|version| match version {
-        Some(version) => version.blob.as_ref().filter(|it| it.is_whole()).map(|it| &it.bytes[..]),
+        Some(version) => {
+            version.blob.as_ref().filter(|blob| blob.is_whole()).map(|blob| &blob.bytes[..])
+        }
         None => Some(&[][..]),
     });
     match (contents, context_lines) {
@@ -192,7 +212,8 @@ fn section(pair: &Pair, context_lines: Option<u32>) -> Result<Option<Section>> {
         ([Some(before), Some(after)], _) if before == after => {}
         _ if binary => text += &format!("Binary files {a} and {b} differ\n"),
         ([Some(before), Some(after)], Some(context_lines)) => {
-            text += &diff::labels(old.map(|it| &it.path), new.map(|it| &it.path));
+            text +=
+                &diff::labels(old.map(|version| &version.path), new.map(|version| &version.path));
             text += &diff::redacted_hunks(before, after, context_lines)?;
         }
         _ => {

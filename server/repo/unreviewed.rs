@@ -9,16 +9,19 @@ use base::finding::Span;
 use base::path::RepoPath;
 
 impl Change {
-    /// Generated code is not reviewed, but what it stops defining is missed all the same.
+    /// The reviewed files and the generated ones. Generated code is not reviewed, but what it stops
+    /// defining is missed all the same.
     pub fn with_generated_files(&self) -> Vec<FileChange> {
         let is_generated = |file: &&FileChange| {
-            self.skipped.iter().any(|it| it.path == file.path && it.reason == SkipReason::Generated)
+            self.skipped
+                .iter()
+                .any(|skipped| skipped.path == file.path && skipped.reason == SkipReason::Generated)
         };
         self.files.iter().chain(self.machine_made.iter().filter(is_generated)).cloned().collect()
     }
 
-    /// The sites' files that would have been skipped as excluded, generated or vendored if the
-    /// change had touched them.
+    /// The files of these spans that would have been skipped as excluded, generated or vendored if
+    /// the change had touched them.
     pub async fn would_skip(&self, mut sites: Vec<&Span>) -> Result<BTreeSet<RepoPath>> {
         sites.dedup_by(|a, b| a.path == b.path);
         sites.retain(|site| self.files.iter().all(|file| file.path != site.path));

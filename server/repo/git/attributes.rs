@@ -8,16 +8,18 @@ use super::commits::listed;
 use super::{Repository, succeeded};
 use base::path::RepoPath;
 
+/// The git attributes of one path that matter to a review.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Attributes {
-    /// Git rewrites the file on its way into the index.
+    /// Whether git rewrites the file on its way into the index.
     pub filtered: bool,
-    /// `linguist-generated`, if it is given either way.
+    /// The value of `linguist-generated`, if it is given either way.
     pub generated: Option<bool>,
-    /// `linguist-vendored`, likewise.
+    /// The value of `linguist-vendored`, if it is given either way.
     pub vendored: Option<bool>,
 }
 
+/// The attributes of some paths. A path that has none is left out.
 pub type AttributesByPath = HashMap<String, Attributes>;
 
 const QUERY: [&str; 7] =
@@ -25,6 +27,7 @@ const QUERY: [&str; 7] =
 const BAD_USAGE: i32 = 129;
 
 impl Repository {
+    /// Reads these paths' attributes as the working tree gives them.
     pub async fn attributes_on_disk(&self, paths: &[&RepoPath]) -> Result<AttributesByPath> {
         if paths.is_empty() {
             return Ok(AttributesByPath::new());
@@ -32,16 +35,19 @@ impl Repository {
         parse(&self.run(&QUERY, &listed(paths.iter().copied())).await?)
     }
 
+    /// Reads these paths' attributes as the index gives them.
     pub async fn attributes_in_index(&self, paths: &[&RepoPath]) -> Result<AttributesByPath> {
         parse(&self.run(&query_with("--cached"), &listed(paths.iter().copied())).await?)
     }
 
+    /// Reads these paths' attributes as a commit or tree gives them.
     pub async fn attributes_in_tree(
         &self,
         tree: &str,
         paths: &[&RepoPath],
     ) -> Result<AttributesByPath> {
-        let (source, request) = (format!("--source={tree}"), listed(paths.iter().copied()));
+        let source = format!("--source={tree}");
+        let request = listed(paths.iter().copied());
         let output = self.attempt(&query_with(&source), &request).await?;
         if output.status.code() != Some(BAD_USAGE) {
             return parse(&succeeded(output, &QUERY)?);

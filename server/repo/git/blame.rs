@@ -6,16 +6,23 @@ use serde::Serialize;
 use super::{Repository, unquote};
 use base::path::RepoPath;
 
-/// It holds no text, which must come from the whole file, redacted.
+/// The commit that last changed one line. It does not hold the line's text, which must come from
+/// the whole file, redacted.
 #[derive(Debug, Default, Serialize)]
 pub struct BlamedLine {
+    /// The commit's id.
     pub commit: String,
+    /// The line's number in that commit, from 1.
     pub original_line: usize,
+    /// The line's number in the blamed version, from 1.
     pub line: usize,
+    /// The author's name.
     pub author: String,
+    /// The author's email address.
     pub author_mail: String,
-    /// In seconds since 1970.
+    /// When the commit was authored, in seconds since 1970.
     pub author_time: i64,
+    /// The first line of the commit's message.
     pub summary: String,
     /// The file's name in that commit, from the top of the working tree.
     #[serde(skip)]
@@ -23,7 +30,7 @@ pub struct BlamedLine {
 }
 
 impl Repository {
-    /// The lines from `first` to `last`, counted from 1, in a commit or else on disk.
+    /// Blames the lines from `first` to `last`, counted from 1, in a commit or else on disk.
     pub async fn blame(
         &self,
         commit: Option<&str>,
@@ -35,7 +42,8 @@ impl Repository {
         let mut arguments = vec!["blame", "--line-porcelain", "--encoding=UTF-8", &range];
         arguments.extend(["--no-textconv", "--no-ignore-revs-file"].into_iter().chain(commit));
         let output = self.list(&arguments, &[path.as_str()]).await?;
-        let (mut lines, mut next) = (Vec::new(), BlamedLine::default());
+        let mut lines = Vec::new();
+        let mut next = BlamedLine::default();
         for row in String::from_utf8_lossy(&output).split('\n') {
             let (key, value) = row.split_once(' ').unwrap_or((row, ""));
             match key {

@@ -16,7 +16,8 @@ const UNFINISHED: [(&str, &str); 5] = [
 ];
 
 impl Repository {
-    /// Such as "a rebase", if one has to be finished before anything is committed.
+    /// Names the operation, such as "a rebase", that has to be finished before anything is
+    /// committed, if there is one.
     pub async fn unfinished_operation(&self) -> Result<Option<&'static str>> {
         for (name, operation) in UNFINISHED {
             let is_ref = name.ends_with("_HEAD") && self.commit_if_any(name).await?.is_some();

@@ -1,4 +1,7 @@
 //! Commits that are made in an index of our own, so that the user's index and files play no part.
+//!
+//! They are pushed by id, so nothing that the user has staged goes along, and a failed push leaves
+//! no trace.
 
 use anyhow::Result;
 use tempfile::TempDir;
@@ -11,28 +14,34 @@ use base::process;
 const OWN_IDENTITY: [&str; 4] =
     ["-c", "user.name=secondlook", "-c", "user.email=secondlook@noreply.invalid"];
 
+/// A temporary git index, in which a tree is built without touching the user's index.
 pub struct PrivateIndex<'a> {
     repository: &'a Repository,
     folder: TempDir,
 }
 
-/// `bytes` is `None` for a file that is to go.
+/// A file to write to a [`PrivateIndex`], or to remove from it.
 pub struct StoredFile {
+    /// The file's name.
     pub path: RepoPath,
+    /// Its content. `None` removes the file.
     pub bytes: Option<Vec<u8>>,
+    /// Whether it gets the executable mode.
     pub is_executable: bool,
-    /// The bytes are as on disk, so git converts their line endings.
+    /// Whether the bytes are as on disk, so that git has to convert their line endings.
     pub is_raw: bool,
 }
 
 impl Repository {
+    /// Makes a private index that holds the files of a commit or tree.
     pub async fn index_of(&self, tree: &str) -> Result<PrivateIndex<'_>> {
         let index = PrivateIndex { repository: self, folder: tempfile::tempdir()? };
         index.run(&["read-tree", tree], b"").await?;
         Ok(index)
     }
 
-    /// As the user, and signed if theirs are. It moves no ref.
+    /// Commits `tree` on top of `parent` and returns the id. The commit is made as the user, and
+    /// signed if theirs are. It moves no ref.
     pub async fn commit_tree(&self, tree: &str, parent: &str, message: &str) -> Result<String> {
         let who = ["-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT"];
         let mut arguments = vec!["commit-tree", tree, "-p", parent];
@@ -47,7 +56,8 @@ impl Repository {
         Ok(trimmed(&succeeded(output, &["commit-tree"])?))
     }
 
-    /// The tree of `onto` with what `commit` did to its parent.
+    /// Applies what `commit` did to its parent to the tree of `onto`, and returns the new tree's
+    /// id. Fails on a conflict.
     pub async fn replay(&self, commit: &str, onto: &str) -> Result<String> {
         let base = format!("--merge-base={commit}^");
         let arguments =
@@ -61,11 +71,13 @@ impl Repository {
         Ok(trimmed(&succeeded(output, &arguments)?))
     }
 
+    /// Whether `commit` is in the history of `of`.
     pub async fn is_ancestor(&self, commit: &str, of: &str) -> Result<bool> {
         Ok(self.line_if_any(&["merge-base", "--is-ancestor", commit, of]).await?.is_some())
     }
 
-    /// Those of `commit`'s history that neither `known` nor any remote is known to have, but merges.
+    /// The commits in `commit`'s history that neither `known` nor any remote is known to have,
+    /// without merges.
     pub async fn unpushed(&self, commit: &str, known: &str) -> Result<Vec<String>> {
         let listing = self
             .line(&["rev-list", "--no-merges", commit, "--not", known, "--remotes", "--"])
@@ -75,8 +87,10 @@ impl Repository {
 }
 
 impl PrivateIndex<'_> {
+    /// Writes these files to the index, and removes those that have no content.
     pub async fn put(&self, files: &[StoredFile]) -> Result<()> {
-        let (mut gone, mut entries) = (Vec::new(), String::new());
+        let mut gone = Vec::new();
+        let mut entries = String::new();
         for StoredFile { path, bytes, is_executable, is_raw } in files {
             let Some(bytes) = bytes else {
                 gone.push(path.clone());
@@ -91,6 +105,7 @@ impl PrivateIndex<'_> {
         self.run(&["update-index", "-z", "--index-info"], entries.as_bytes()).await.map(drop)
     }
 
+    /// Takes these paths out of the index.
     pub async fn remove(&self, paths: &[RepoPath]) -> Result<()> {
         self.run(&["update-index", "--force-remove", "-z", "--stdin"], &listed(paths))
             .await
@@ -107,10 +122,12 @@ impl PrivateIndex<'_> {
         .map(drop)
     }
 
+    /// Writes the index as a tree, and returns its id.
     pub async fn tree(&self) -> Result<String> {
         self.run(&["write-tree"], b"").await
     }
 
+    /// Runs git on this index, and returns its trimmed output.
     pub(super) async fn run(&self, arguments: &[&str], input: &[u8]) -> Result<String> {
         // A split index would leave its shared half in the repository.
         let mut command = self.repository.command(&["-c", "core.splitIndex=false"]);
@@ -119,6 +136,7 @@ impl PrivateIndex<'_> {
     }
 }
 
+/// The paths as input for `-z --stdin`: each ends in a NUL.
 pub(super) fn listed<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> Vec<u8> {
     paths.into_iter().flat_map(|path| path.as_str().bytes().chain([0])).collect()
 }

@@ -4,28 +4,36 @@ use anyhow::{Context, Result, bail};
 
 use super::{Repository, records};
 
-/// `None` where the file does not exist.
+/// The two sides of one changed file.
 #[derive(Clone, Debug)]
 pub struct Delta {
+    /// The file before the change. `None` if it did not exist.
     pub old: Option<DeltaSide>,
+    /// The file after the change. `None` if it no longer exists.
     pub new: Option<DeltaSide>,
 }
 
+/// A file on one side of a [`Delta`].
 #[derive(Clone, Debug)]
 pub struct DeltaSide {
-    /// From the top of the working tree.
+    /// Its name from the top of the working tree.
     pub name: String,
+    /// Its mode as git prints it, such as `100644`.
     pub mode: String,
-    /// `None` for the file on disk.
+    /// The id of its content. `None` for the file on disk.
     pub id: Option<String>,
 }
 
 impl DeltaSide {
+    /// The mode of a symbolic link.
     pub const SYMLINK: &str = "120000";
+    /// The mode of a submodule.
     pub const SUBMODULE: &str = "160000";
 
+    /// Makes a side from git's fields. `None` if the mode says that there is no file.
     pub(super) fn new(name: &str, mode: &str, id: Option<&str>) -> Option<Self> {
-        let (name, id) = (name.to_owned(), id.map(str::to_owned));
+        let name = name.to_owned();
+        let id = id.map(str::to_owned);
         (mode != "000000").then(|| Self { name, mode: mode.to_owned(), id })
     }
 }
@@ -34,7 +42,7 @@ impl DeltaSide {
 const RAW: [&str; 5] = ["--raw", "-z", "--find-renames", "-l2000", "--ignore-submodules=dirty"];
 
 impl Repository {
-    /// Against the first parent, also for a merge.
+    /// The files that a commit changed against its first parent, also for a merge.
     pub async fn deltas_of(&self, commit: &str) -> Result<Vec<Delta>> {
         let since = async |parent: &str| {
             self.run(&[&["diff-tree", "-r"], &RAW[..], &[parent, commit, "--"]].concat(), b"").await
@@ -46,6 +54,7 @@ impl Repository {
         }
     }
 
+    /// The files that differ between `head` and the index. With no `head`, all of them are new.
     pub async fn staged_deltas(&self, head: Option<&str>) -> Result<Vec<Delta>> {
         let base = match head {
             Some(head) => head.to_owned(),
@@ -78,12 +87,13 @@ fn parse(output: &[u8]) -> Result<Vec<Delta>> {
     Ok(deltas)
 }
 
-/// A name that git may have written as a C string.
+/// Decodes a name that git may have written as a C string.
 pub fn unquote(name: &str) -> String {
     let Some(inner) = name.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else {
         return name.to_owned();
     };
-    let (mut rest, mut bytes) = (inner.as_bytes(), Vec::new());
+    let mut rest = inner.as_bytes();
+    let mut bytes = Vec::new();
     loop {
         let (byte, length) = match *rest {
             [] => return String::from_utf8_lossy(&bytes).into_owned(),

@@ -10,7 +10,8 @@ use base::path::{RepoPath, canonical};
 use base::store;
 
 impl Repository {
-    /// With `folder` as its root, wherever the top of the working tree is.
+    /// Opens the repository with `folder` as its root, wherever the top of the working tree is. A
+    /// folder in no repository gets one in the user's cache in place of a git directory.
     pub async fn for_workspace(folder: &Path) -> Result<Self> {
         let root = canonical(folder);
         ensure!(root.is_dir(), "{} is not a folder", folder.display());
@@ -26,6 +27,7 @@ impl Repository {
         Ok(Self { prefix: None, ..Self::new(root, place.clone(), place) })
     }
 
+    /// Whether the root is in a git repository at all.
     pub fn is_repo(&self) -> bool {
         self.prefix.is_some()
     }
@@ -35,6 +37,7 @@ impl Repository {
         RepoPath::new(name.strip_prefix(self.prefix())?).ok()
     }
 
+    /// Where the root is in the working tree: empty at the top, and otherwise ending in `/`.
     pub(super) fn prefix(&self) -> &str {
         self.prefix.as_deref().unwrap_or_default()
     }

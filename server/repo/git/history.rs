@@ -10,16 +10,25 @@ use super::{Repository, TIME_LIMIT, records};
 use base::path::RepoPath;
 use base::process;
 
+/// A commit's author, date and message.
 #[derive(Debug, Serialize)]
 pub struct Commit {
+    /// Its full id.
     pub hash: String,
+    /// Its abbreviated id.
     pub short_hash: String,
+    /// The author's name.
     pub author_name: String,
+    /// The author's email address.
     pub author_email: String,
+    /// When it was authored, in ISO 8601.
     pub author_date: String,
+    /// The subject of its message.
     pub subject: String,
+    /// The ids of its parents, separated by spaces.
     #[serde(skip)]
     pub parents: String,
+    /// Its whole message.
     #[serde(skip)]
     pub message: String,
 }
@@ -32,7 +41,8 @@ const RECENT: &str = "--max-count=2000";
 const REMEMBERED_COMMITS: usize = 20_000;
 
 impl Repository {
-    /// Newest first. With a path, only those that changed something there.
+    /// Lists up to `count` commits of `range`, newest first, after the first `skip`. With a path,
+    /// only those that changed something there.
     pub async fn commits(
         &self,
         range: &str,
@@ -40,11 +50,12 @@ impl Repository {
         skip: usize,
         count: usize,
     ) -> Result<Vec<Commit>> {
-        let (skip, count) = (format!("--skip={skip}"), format!("--max-count={count}"));
+        let skip = format!("--skip={skip}");
+        let count = format!("--max-count={count}");
         let arguments =
             ["rev-list", "--encoding=UTF-8", "--abbrev=7", FORMAT, &skip, &count, range];
         let path =
-            path.map(RepoPath::to_string).filter(|it| it != "." || !self.prefix().is_empty());
+            path.map(RepoPath::to_string).filter(|name| name != "." || !self.prefix().is_empty());
         let output = self.list(&arguments, path.as_deref().as_slice()).await?;
         let output = String::from_utf8_lossy(&output);
         let fields: Vec<_> = output.split('\0').collect();
@@ -65,8 +76,8 @@ impl Repository {
         Ok(commits.collect())
     }
 
-    /// The recent commits up to `tip`, oldest first, each with what it deleted or renamed, named from
-    /// the top of the working tree.
+    /// The recent commits up to `tip`, oldest first, each with what it deleted or renamed, named
+    /// from the top of the working tree.
     pub async fn recent_deletions(&self, tip: &str) -> Result<Vec<(String, Vec<String>)>> {
         let commits =
             self.line(&["rev-list", RECENT, "--topo-order", "--reverse", tip, "--"]).await?;
@@ -89,12 +100,16 @@ impl Repository {
                 known.insert((*commit).to_owned(), own.clone());
             }
         }
-        Ok(deleted.into_iter().filter_map(|(it, names)| Some((it.to_owned(), names?))).collect())
+        Ok(deleted
+            .into_iter()
+            .filter_map(|(commit, names)| Some((commit.to_owned(), names?)))
+            .collect())
     }
 
-    /// Also says whether git got through all of them.
+    /// The names that each of these commits deleted, and whether git got through all of them.
     async fn deleted_by(&self, commits: &[&str]) -> Result<(HashMap<String, Vec<String>>, bool)> {
-        let (mut deleted, mut commit) = (HashMap::<_, Vec<_>>::new(), String::new());
+        let mut deleted = HashMap::<_, Vec<_>>::new();
+        let mut commit = String::new();
         if commits.is_empty() {
             return Ok((deleted, true));
         }
@@ -104,7 +119,7 @@ impl Repository {
         let request = commits.join("\n") + "\n";
         let output = process::output(command, request.as_bytes(), TIME_LIMIT).await?;
         let mut records =
-            records(&output.stdout).map(|it| String::from_utf8_lossy(it).into_owned());
+            records(&output.stdout).map(|record| String::from_utf8_lossy(record).into_owned());
         while let Some(record) = records.next() {
             if record == "D" {
                 deleted.entry(commit.clone()).or_default().extend(records.next());

@@ -6,13 +6,16 @@ use anyhow::{Result, bail};
 
 use super::Repository;
 
+/// The folder from which git runs this repository's hooks.
 pub struct HooksFolder {
+    /// Its path.
     pub folder: PathBuf,
-    /// The user's other repositories use the same folder.
+    /// Whether the user's other repositories use the same folder.
     pub is_global: bool,
 }
 
 impl Repository {
+    /// Finds the folder of hooks. Fails if `core.hooksPath` turns them off.
     pub async fn hooks(&self) -> Result<HooksFolder> {
         let query =
             ["config", "--null", "--show-scope", "--type=path", "--get-all", "core.hooksPath"];

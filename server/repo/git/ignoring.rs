@@ -18,6 +18,7 @@ const UNLESS_TRACKED: [&str; 3] = ["check-ignore", "-z", "--stdin"];
 const PROBE: &str = "secondlook-probe";
 
 impl Repository {
+    /// Whether git ignores this path. A tracked file is never ignored.
     pub async fn is_ignored(&self, path: &RepoPath) -> Result<bool> {
         // The leading dot keeps a name that starts with a colon from being read as pathspec magic.
         let name = match self.prefix().rsplit('/').nth(1) {
@@ -28,23 +29,25 @@ impl Repository {
         Ok(self.attempt(&["check-ignore", "-q", "--", &name], b"").await?.status.success())
     }
 
-    /// By the patterns alone, tracked or not. Each path comes with whether it is a folder, since it
-    /// need not exist.
+    /// Those of the paths that the ignore patterns match, tracked or not. Each path comes with
+    /// whether it is a folder, since it need not exist.
     pub async fn ignored_among(&self, paths: &[(RepoPath, bool)]) -> Result<BTreeSet<RepoPath>> {
         let name = |(path, is_folder): &(RepoPath, bool)| {
             if *is_folder { format!("{path}/{PROBE}") } else { path.to_string() }
         };
-        let questions = paths.iter().map(|it| (name(it), &it.0)).collect();
+        let questions = paths.iter().map(|entry| (name(entry), &entry.0)).collect();
         Ok(ask(self.command(&BY_PATTERNS), questions).await?.into_values().cloned().collect())
     }
 
-    /// For paths that exist and that this repository does not track. A submodule, or any other
-    /// repository inside this one, answers for its own.
+    /// Those of the paths that git ignores. They must exist, and not be tracked by this repository.
+    /// A submodule, or any other repository inside this one, answers for its own.
     pub async fn ignored_on_disk(&self, paths: &[RepoPath]) -> Result<BTreeSet<RepoPath>> {
-        let (mut owners, mut groups) = (HashMap::new(), BTreeMap::<_, Questions<'_>>::new());
+        let mut owners = HashMap::new();
+        let mut groups = BTreeMap::<_, Questions<'_>>::new();
         for path in paths {
             let owner = owners.entry(path.parent()).or_insert_with(|| self.nested_around(path));
-            let name = owner.as_ref().and_then(|it| path.below(it)).unwrap_or(path.as_str());
+            let name =
+                owner.as_ref().and_then(|folder| path.below(folder)).unwrap_or(path.as_str());
             groups.entry(owner.clone()).or_default().insert(name.to_owned(), path);
         }
         let mut ignored = BTreeSet::new();
@@ -77,12 +80,12 @@ impl Repository {
         command
     }
 
-    /// What is tracked or could be, links and submodules included.
+    /// Lists what is tracked or could be, links and submodules included.
     pub async fn unignored_paths(&self) -> Result<Vec<RepoPath>> {
         self.other_paths(&["--cached"]).await
     }
 
-    /// A folder that is ignored as a whole stands for its contents.
+    /// Lists what git ignores. A folder that is ignored as a whole stands for its contents.
     pub async fn ignored_paths(&self) -> Result<Vec<RepoPath>> {
         // Git fails to list them from inside an ignored folder.
         if self.is_ignored(&RepoPath::default()).await? {

@@ -13,35 +13,47 @@ use super::{Repository, TIME_LIMIT, path, records, succeeded, trimmed};
 use base::path::RepoPath;
 use base::process;
 
+/// The files of a tree or of the index, by path.
 pub type TreeEntries = BTreeMap<RepoPath, TreeEntry>;
 
+/// One file of a tree or of the index.
 #[derive(Clone, Debug)]
 pub struct TreeEntry {
+    /// The id of its object.
     pub id: String,
+    /// What kind of file it is.
     pub kind: EntryKind,
-    /// Left off the disk by a sparse checkout, which is not the same as deleted.
+    /// Whether a sparse checkout leaves it off the disk, which is not the same as deleted.
     pub sparse: bool,
 }
 
+/// The kinds of file that git tracks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EntryKind {
+    /// A regular file, executable or not.
     File,
+    /// A symbolic link.
     Symlink,
+    /// A commit of another repository.
     Submodule,
 }
 
+/// The bytes of a file, from git or from disk.
 pub struct Blob {
-    /// All of it, or only its start when it is over the limit.
+    /// All of the content, or only its start when it is over the limit.
     pub bytes: Vec<u8>,
+    /// The size of the whole content, in bytes.
     pub size: u64,
 }
 
 impl Blob {
-    /// Enough of a large file to tell text from binary data.
+    /// How much to read of a file of this size: all of it or, over `limit`, enough to tell text
+    /// from binary data.
     pub fn bytes_to_read(size: u64, limit: usize) -> u64 {
         if size > limit as u64 { size.min(8_000) } else { size }
     }
 
+    /// Whether `bytes` is all of the content.
     pub fn is_whole(&self) -> bool {
         self.bytes.len() as u64 == self.size
     }
@@ -57,7 +69,7 @@ impl Blob {
 }
 
 impl Repository {
-    /// With no `paths`, all of them.
+    /// Lists the files of a commit or tree at or below `paths`. With no `paths`, all of them.
     pub async fn tree_entries(&self, tree: &str, paths: &[&str]) -> Result<TreeEntries> {
         let output = self.list(&["ls-tree", "-r", "-z", tree], paths).await?;
         Ok(entries(&output, |fields| match fields {
@@ -66,9 +78,10 @@ impl Repository {
         }))
     }
 
+    /// Lists every file of the index. The answer is cached until the index changes.
     pub async fn whole_index(&self) -> Result<Arc<TreeEntries>> {
         let list = async { self.index_entries(&[]).await.map(Arc::new) };
-        self.known.index.recall(self.index_stamp(), "", Box::pin(list)).await
+        self.known.index.get_or_run(self.index_stamp(), "", Box::pin(list)).await
     }
 
     /// Whether tracked files may have been left off the disk.
@@ -76,6 +89,8 @@ impl Repository {
         self.git_dir.join("info/sparse-checkout").exists()
     }
 
+    /// Lists the files of the index at or below `paths`, or all of them with no `paths`. Of a
+    /// conflict, our side is listed.
     pub async fn index_entries(&self, paths: &[&str]) -> Result<TreeEntries> {
         if !self.is_repo() {
             return Ok(BTreeMap::new());
@@ -94,16 +109,19 @@ impl Repository {
             None => self.run(&["ls-files", "-z", "--stage"], b"").await?,
         };
         let executable = records(&listing).filter(|record| record.starts_with(b"100755"));
-        Ok(executable.filter_map(|it| path(it.splitn(2, |&byte| byte == b'\t').last()?)).collect())
+        Ok(executable
+            .filter_map(|record| path(record.splitn(2, |&byte| byte == b'\t').last()?))
+            .collect())
     }
 
+    /// Runs a git command on `paths`, which are taken literally and not as patterns.
     pub(super) async fn list(&self, arguments: &[&str], paths: &[&str]) -> Result<Vec<u8>> {
         let mut command = self.command(arguments);
         command.arg("--").args(paths).env("GIT_LITERAL_PATHSPECS", "1");
         succeeded(process::output(command, b"", TIME_LIMIT).await?, arguments)
     }
 
-    /// `None` if it is not there, or is over `limit`.
+    /// Reads a file of a commit. `None` if it is not there, or is over `limit`.
     pub async fn file_at(&self, commit: &str, path: &str, limit: usize) -> Result<Option<Vec<u8>>> {
         let entries = self.tree_entries(commit, &[path]).await?;
         let Some(entry) = entries.get(&RepoPath::new(path)?) else { return Ok(None) };
@@ -112,7 +130,7 @@ impl Repository {
         Ok(found.filter(|blob| blob.size <= limit as u64).map(|blob| blob.bytes))
     }
 
-    /// For one that is too large to hold.
+    /// Writes a blob straight to a file, for one that is too large to hold in memory.
     pub async fn copy_blob(&self, id: &str, target: std::fs::File) -> Result<()> {
         let arguments = ["cat-file", "blob", id];
         let mut command = self.command(&arguments);

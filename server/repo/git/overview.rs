@@ -5,30 +5,39 @@ use anyhow::Result;
 use super::{Delta, DeltaSide, Repository, records};
 use base::path::RepoPath;
 
+/// The current branch, how it stands to its upstream, and the files that are not committed.
 #[derive(Debug, Default)]
 pub struct Overview {
-    /// `None` when detached.
+    /// The branch's short name. `None` when detached.
     pub branch: Option<String>,
-    /// `None` before the first commit.
+    /// The id of HEAD. `None` before the first commit.
     pub head: Option<String>,
+    /// The branch that this one tracks, if any.
     pub upstream: Option<String>,
+    /// How many commits the branch has that its upstream lacks.
     pub ahead: u64,
+    /// How many commits the upstream has that the branch lacks.
     pub behind: u64,
+    /// The changed and untracked files.
     pub entries: Vec<StatusEntry>,
 }
 
+/// One file in the output of `git status`.
 #[derive(Debug)]
 pub struct StatusEntry {
-    /// From the top of the working tree.
+    /// Its name from the top of the working tree.
     pub name: String,
+    /// Its earlier name, if it was renamed.
     pub renamed_from: Option<String>,
-    /// The letters of `git status --short`.
+    /// Its state in the index: the first letter of `git status --short`.
     pub index: char,
+    /// Its state in the working tree: the second letter.
     pub worktree: char,
     unstaged: Option<Delta>,
 }
 
 impl Repository {
+    /// Runs `git status` on a folder, with its untracked files if `untracked` is set.
     pub async fn overview(&self, folder: &RepoPath, untracked: bool) -> Result<Overview> {
         let arguments = [
             "status",
@@ -54,7 +63,7 @@ impl Repository {
         Ok(overview)
     }
 
-    /// From the index to the files on disk.
+    /// The files that differ between the index and the disk.
     pub async fn unstaged_deltas(&self, untracked: bool) -> Result<Vec<Delta>> {
         let entries = self.overview(&RepoPath::default(), untracked).await?.entries;
         let deltas = entries.into_iter().filter_map(|entry| match entry.index {
@@ -64,7 +73,7 @@ impl Repository {
         Ok(deltas.collect())
     }
 
-    /// `None` for a repository inside this one.
+    /// An untracked file as the new side of a delta. `None` for a repository inside this one.
     fn untracked(&self, name: &str) -> Option<DeltaSide> {
         let metadata = self.inside(name)?.under(&self.root).symlink_metadata().ok()?;
         #[cfg(unix)]
@@ -119,6 +128,7 @@ fn entry(record: &str, source: Option<&str>) -> Option<StatusEntry> {
         old: DeltaSide::new(old_name, staged, Some(id)),
         new: DeltaSide::new(name, mode, None),
     });
-    let (name, renamed_from) = (name.to_owned(), source.map(str::to_owned));
+    let name = name.to_owned();
+    let renamed_from = source.map(str::to_owned);
     Some(StatusEntry { name, renamed_from, index, worktree, unstaged })
 }

@@ -10,8 +10,10 @@ use tokio::process::Command;
 use super::{Repository, TIME_LIMIT, failure, succeeded, trimmed};
 use base::process;
 
+/// A git remote, with the credentials for it if we have any.
 #[derive(Clone)]
 pub struct Remote {
+    /// Its name, such as `origin`.
     pub name: String,
     /// An origin such as `https://github.com`, and the `Authorization` header for it alone.
     pub authorization: Option<(String, String)>,
@@ -48,7 +50,8 @@ impl Repository {
         Ok(())
     }
 
-    /// The same, but a shallow clone gets none of its history, which could be all there is.
+    /// Like [`Self::obtain`], but a shallow clone gets none of the commit's history, which could be
+    /// all there is.
     pub async fn obtain_files(&self, remote: &Remote, commit: &str, holder: &str) -> Result<()> {
         if self.is_shallow().await? {
             if self.has_commit(commit).await? {
@@ -75,21 +78,22 @@ impl Repository {
         let written = fs::read_to_string(&file).and_then(|listing| {
             listing
                 .lines()
-                .filter(|it| *it != commit)
-                .try_for_each(|it| writeln!(draft, "{it}"))?;
+                .filter(|line| *line != commit)
+                .try_for_each(|line| writeln!(draft, "{line}"))?;
             fs::rename(&lock, &file)
         });
         written.inspect_err(|_| drop(fs::remove_file(&lock)))
     }
 
-    /// A partial clone would try to download one that it lacks, without our token.
+    /// Whether the commit is here already. Nothing is fetched: a partial clone would try to
+    /// download one that it lacks, without our token.
     pub async fn has_commit(&self, commit: &str) -> Result<bool> {
         let mut command = self.command(&["cat-file", "-e", &format!("{commit}^{{commit}}")]);
         command.env("GIT_NO_LAZY_FETCH", "1");
         Ok(process::output(command, b"", TIME_LIMIT).await?.status.success())
     }
 
-    /// `None` if the remote has no such branch.
+    /// Asks the remote which commit a branch is at. `None` if it has no such branch.
     pub async fn remote_tip(&self, remote: &Remote, branch: &str) -> Result<Option<String>> {
         let name = self.branch_ref(branch).await?;
         let listing = self.contact(remote, &["ls-remote", "--", &remote.name, &name]).await?;
@@ -97,7 +101,8 @@ impl Repository {
         Ok(refs.find(|(_, found)| *found == name).map(|(commit, _)| commit.to_owned()))
     }
 
-    /// Fails unless the commit descends from the branch's tip.
+    /// Pushes a commit to a branch of the remote. Fails unless the commit descends from the
+    /// branch's tip.
     pub async fn push(&self, remote: &Remote, commit: &str, branch: &str) -> Result<()> {
         let refspec = format!("{commit}:{}", self.branch_ref(branch).await?);
         let push =
@@ -105,6 +110,7 @@ impl Repository {
         self.contact(remote, &[&push[..], &["--", &remote.name, &refspec]].concat()).await.map(drop)
     }
 
+    /// The full ref of a branch. Fails if a branch cannot have that name.
     pub async fn branch_ref(&self, branch: &str) -> Result<String> {
         let name = format!("refs/heads/{branch}");
         let is_valid = self.line_if_any(&["check-ref-format", &name]).await?.is_some()
@@ -115,7 +121,8 @@ impl Repository {
         Ok(name)
     }
 
-    /// With our token if there is one, and then with whatever the user has set up for git.
+    /// Runs a git command that talks to the remote: with our token if there is one, and then with
+    /// whatever the user has set up for git.
     async fn contact(&self, remote: &Remote, arguments: &[&str]) -> Result<String> {
         let mut with_token = None;
         if let Some(command) = remote.authorized(&self.root, arguments) {
@@ -129,12 +136,13 @@ impl Repository {
 }
 
 impl Remote {
-    /// `None` with no token.
+    /// A git command that sends our token to this remote. `None` with no token.
     pub(super) fn authorized(&self, folder: &Path, arguments: &[&str]) -> Option<Command> {
         let (origin, header) = self.authorization.as_ref()?;
         let key = format!("http.{origin}/.extraHeader");
         // The empty value drops a header that a CI checkout has left, since two are refused.
-        let (reset, ours) = (format!("{key}="), format!("--config-env={key}=SECONDLOOK_HEADER"));
+        let reset = format!("{key}=");
+        let ours = format!("--config-env={key}=SECONDLOOK_HEADER");
         let options = ["-c", &reset, &ours, "-c", "http.followRedirects=false"];
         let mut command = super::command(folder, &[&options[..], arguments].concat());
         command.env("SECONDLOOK_HEADER", format!("Authorization: {header}"));

@@ -4,11 +4,12 @@ use anyhow::{Result, bail};
 
 use super::{Repository, failure, succeeded, trimmed};
 
+/// What is checked out.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Head {
-    /// The full name; `None` when detached.
+    /// The branch's full ref. `None` when detached.
     pub branch: Option<String>,
-    /// `None` before the first commit.
+    /// The commit's id. `None` before the first commit.
     pub commit: Option<String>,
 }
 
@@ -16,12 +17,14 @@ const USUAL_DEFAULT_BRANCHES: [&str; 4] = ["main", "master", "trunk", "develop"]
 const DEEPEN: &str = "run `git fetch --unshallow`, or check out with `fetch-depth: 0` in CI";
 
 impl Repository {
+    /// Reads the current branch and commit.
     pub async fn head(&self) -> Result<Head> {
         let branch = self.line_if_any(&["symbolic-ref", "-q", "HEAD"]);
         let (branch, commit) = tokio::try_join!(branch, self.commit_if_any("HEAD"))?;
         Ok(Head { branch, commit })
     }
 
+    /// The id of the commit that `revision` names, if it names one.
     pub async fn commit_if_any(&self, revision: &str) -> Result<Option<String>> {
         let commit = format!("{revision}^{{commit}}");
         let arguments = ["rev-parse", "-q", "--verify", "--end-of-options", &commit];
@@ -36,10 +39,11 @@ impl Repository {
             let is_unborn = output.status.code() == Some(1);
             (!is_unborn).then(|| Ok(trimmed(&succeeded(output, &arguments)?))).transpose()
         };
-        self.known.head.recall(self.head_stamp(), "", Box::pin(ask)).await
+        self.known.head.get_or_run(self.head_stamp(), "", Box::pin(ask)).await
     }
 
-    /// A branch that exists only on `origin`, as is usual in CI, is found by its short name.
+    /// The id of the commit that `revision` names, or an error that says how to get it. A branch
+    /// that exists only on `origin`, as is usual in CI, is found by its short name.
     pub async fn commit(&self, revision: &str) -> Result<String> {
         for name in [revision, &format!("refs/remotes/origin/{revision}")] {
             if let Some(id) = self.commit_if_any(name).await? {
@@ -74,11 +78,13 @@ impl Repository {
         }
     }
 
+    /// The id of the tree with no files, in this repository's hash format.
     pub async fn empty_tree(&self) -> Result<String> {
         self.line(&["hash-object", "-t", "tree", "--stdin"]).await
     }
 
-    /// The best common ancestor of `one` and an imagined merge of `others`.
+    /// The best common ancestor of `one` and an imagined merge of `others`, which an error calls
+    /// `name`.
     pub async fn merge_base(&self, one: &str, others: &[String], name: &str) -> Result<String> {
         let mut arguments = vec!["merge-base", one];
         arguments.extend(others.iter().map(String::as_str));
@@ -95,14 +101,15 @@ impl Repository {
     pub async fn default_branch_refs(&self) -> Result<Vec<String>> {
         let declared =
             self.line_if_any(&["symbolic-ref", "-q", "refs/remotes/origin/HEAD"]).await?;
-        let declared = declared.as_deref().and_then(|it| it.strip_prefix("refs/remotes/origin/"));
+        let declared =
+            declared.as_deref().and_then(|name| name.strip_prefix("refs/remotes/origin/"));
         // A single-branch clone calls its one branch the default, whatever that is.
         let refspec = self.line_if_any(&["config", "--get-all", "remote.origin.fetch"]).await?;
         let declared = declared.filter(|_| refspec.is_none_or(|refspec| refspec.contains('*')));
         let places = ["refs/remotes/upstream", "refs/remotes/origin", "refs/heads"];
         let names = declared.into_iter().chain(USUAL_DEFAULT_BRANCHES);
         let candidates: Vec<_> =
-            names.map(|name| places.map(|it| format!("{it}/{name}"))).collect();
+            names.map(|name| places.map(|place| format!("{place}/{name}"))).collect();
 
         let mut arguments = vec!["for-each-ref", "--format=%(refname)"];
         arguments.extend(candidates.iter().flatten().map(String::as_str));
@@ -122,6 +129,7 @@ impl Repository {
         Ok(listing.lines().filter_map(|line| line.strip_prefix("- ")).map(str::to_owned).collect())
     }
 
+    /// Whether this is a shallow clone, which lacks its older history.
     pub async fn is_shallow(&self) -> Result<bool> {
         Ok(self.line(&["rev-parse", "--is-shallow-repository"]).await? == "true")
     }

@@ -16,6 +16,7 @@ const SETTINGS: &str = "[user]\nname = Developer\nemail = developer@example.com\
                         [core]\nexcludesFile = /dev/null\nattributesFile = /dev/null\n";
 
 impl Repository {
+    /// Creates an empty repository in `folder` that ignores the user's git settings.
     pub async fn create_scratch(folder: &Path) -> Result<Self> {
         let root = canonical(folder);
         let git_dir = root.join(".git");
@@ -27,7 +28,7 @@ impl Repository {
         Ok(repository)
     }
 
-    /// Ignored files included.
+    /// Commits everything in the working tree, ignored files included.
     pub async fn commit_all(&self, message: &str) -> Result<()> {
         self.line(&["add", "--all", "--force"]).await?;
         self.line(&["commit", "--quiet", "--allow-empty", "--message", message]).await.map(drop)
@@ -50,7 +51,7 @@ impl Repository {
         Ok(())
     }
 
-    /// Checks nothing out.
+    /// Points HEAD straight at a commit. It checks nothing out.
     pub async fn detach_head(&self, commit: &str) -> Result<()> {
         self.line(&["update-ref", "--no-deref", "HEAD", commit]).await.map(drop)
     }

@@ -19,8 +19,8 @@ const NAMING_KEYS: [&str; 9] = [
 ];
 
 impl Repository {
-    /// Its included settings, the folder of its hooks, what a hook links to, and the scripts of its
-    /// filters, as far as they are in the workspace.
+    /// The repository's included settings, the folder of its hooks, what a hook links to, and the
+    /// scripts of its filters, as far as they are in the workspace.
     pub async fn started_files(&self) -> Vec<RepoPath> {
         let mut files = Vec::new();
         let mut hook_folders = vec![self.common_dir.join("hooks")];

@@ -7,25 +7,30 @@ use anyhow::{Context, Result};
 use super::{Repository, records, succeeded};
 use base::path::RepoPath;
 
-/// By path, in the bytes that git gave, since a name need not be UTF-8.
+/// The files that differ, by path. A path is the bytes that git gave, since a name need not be
+/// UTF-8.
 pub type Differences = BTreeMap<Vec<u8>, Difference>;
 
+/// What git says about one file that differs.
 #[derive(Clone, Debug, Default)]
 pub struct Difference {
+    /// Its earlier name, if it was renamed.
     pub renamed_from: Option<Vec<u8>>,
-    /// Git tracks the path now and did not before.
+    /// Whether git tracks the path now and did not before.
     pub newly_tracked: bool,
+    /// Whether it has a conflict in the index.
     pub unmerged: bool,
     old_mode: Vec<u8>,
     new_mode: Vec<u8>,
 }
 
 impl Difference {
-    /// Git no longer tracks it, whatever is on disk.
+    /// Whether git no longer tracks it, whatever is on disk.
     pub fn is_removed(&self) -> bool {
         self.new_mode == b"000000"
     }
 
+    /// Whether its mode differs, as after `chmod +x`.
     pub fn mode_changed(&self) -> bool {
         self.old_mode != self.new_mode
     }
@@ -35,11 +40,13 @@ const RAW: [&str; 6] =
     ["--raw", "-z", "--relative", "--find-renames", "--no-ext-diff", "--ignore-submodules=dirty"];
 
 impl Repository {
+    /// The files that differ between two commits or trees.
     pub async fn diff_trees(&self, old: &str, new: &str) -> Result<Differences> {
         let arguments = [&["diff-tree", "-r"], &RAW[..], &[old, new, "--"]].concat();
         parse_raw(&self.run(&arguments, b"").await?)
     }
 
+    /// The files that differ between `old` and the index.
     pub async fn diff_index(&self, old: &str) -> Result<Differences> {
         if !self.is_repo() {
             return Ok(Differences::new());
@@ -48,8 +55,9 @@ impl Repository {
         parse_raw(&self.run(&[&command, &RAW[..], &[old, "--"]].concat(), b"").await?)
     }
 
-    /// Untracked files included. `git diff` would take the index lock from under the user's own
-    /// commands; `git status` can be told not to.
+    /// The files that differ between `old` and the working tree, untracked ones included.
+    /// `git diff` would take the index lock from under the user's own commands; `git status` can be
+    /// told not to.
     pub async fn diff_working_tree(&self, old: &str) -> Result<Differences> {
         let arguments = [
             "status",

@@ -5,10 +5,11 @@ use anyhow::{Result, bail, ensure};
 use super::{FilePatch, Patch, PatchAction, PatchHunk, failure, stray};
 use base::path::RepoPath;
 
+/// The line that opens a patch of this format.
 pub const BEGIN: &str = "*** Begin Patch";
 const END: &str = "*** End Patch";
 
-/// `lines` follow the opening one.
+/// Parses a patch from the lines that follow [`BEGIN`].
 pub fn parse(lines: &[&str]) -> Result<Patch> {
     let Some(end) = lines.iter().rposition(|line| line.trim_end() == END) else {
         bail!(failure(format!("the patch lacks its last line, `{END}`; it may have been cut")));

@@ -1,24 +1,27 @@
 //! One hunk, in either format.
 
+/// One run of context, removed and added lines in a patch, with what says where it belongs.
 #[derive(Default)]
 pub struct PatchHunk {
-    /// Each with its mark: a space, `-` or `+`.
+    /// Its lines, each with its mark: a space, `-` or `+`.
     pub lines: Vec<(char, String)>,
     /// Where the header says that the old lines start, from 1.
     pub start: Option<usize>,
     /// Lines that it comes below, outermost first.
     pub anchors: Vec<String>,
+    /// Whether it must match at the end of the file.
     pub at_end: bool,
     /// Whether the file ends in a newline afterwards, if the hunk says.
     pub final_newline: Option<bool>,
-    /// The old and the new lines that the header promises and that have not come yet.
-    pub owed: Option<(usize, usize)>,
-    /// Empty lines, which are context that lost its space only if more of the hunk follows.
+    /// How many old and new lines the header promises that have not come yet.
+    pub remaining: Option<(usize, usize)>,
+    /// How many empty lines came last. They are context that lost its space only if more of the
+    /// hunk follows.
     pub blanks: usize,
 }
 
 impl PatchHunk {
-    /// From a line such as `@@ -3,2 +3,4 @@`, `@@ def total():` or `@@`.
+    /// Starts a hunk from a header such as `@@ -3,2 +3,4 @@`, `@@ def total():` or `@@`.
     pub fn new(header: &str) -> Self {
         let rest = header.trim_start_matches('@').trim();
         let mut words = rest.split(' ');
@@ -28,18 +31,18 @@ impl PatchHunk {
             start.parse::<usize>().ok().zip(count.parse::<usize>().ok())
         };
         if let Some(((start, old), (_, new))) = range('-').zip(range('+')) {
-            return Self { start: Some(start), owed: Some((old, new)), ..Self::default() };
+            return Self { start: Some(start), remaining: Some((old, new)), ..Self::default() };
         }
         let anchor = rest.trim_end_matches('@').trim();
         let anchors = if anchor.is_empty() { Vec::new() } else { vec![anchor.to_owned()] };
         Self { anchors, ..Self::default() }
     }
 
-    /// Whether `line` can be a hunk's.
+    /// Adds `line` to the hunk. Returns false if it cannot be a line of a hunk.
     pub fn take(&mut self, line: &str) -> bool {
         match line.chars().next() {
             None | Some('\r') => self.blanks += 1,
-            _ if self.owed == Some((0, 0)) && line.trim().is_empty() => self.blanks += 1,
+            _ if self.remaining == Some((0, 0)) && line.trim().is_empty() => self.blanks += 1,
             Some(mark @ (' ' | '-' | '+')) => {
                 for _ in 0..std::mem::take(&mut self.blanks) {
                     self.push(' ', "");
@@ -57,17 +60,18 @@ impl PatchHunk {
 
     fn push(&mut self, mark: char, text: &str) {
         self.lines.push((mark, text.to_owned()));
-        if let Some((old, new)) = &mut self.owed {
+        if let Some((old, new)) = &mut self.remaining {
             *old = old.saturating_sub(usize::from(mark != '+'));
             *new = new.saturating_sub(usize::from(mark != '-'));
         }
     }
 
+    /// The lines that the file must have: the context and the removed ones.
     pub fn old_lines(&self) -> impl Iterator<Item = &str> {
         self.lines.iter().filter(|(mark, _)| *mark != '+').map(|(_, text)| bare(text))
     }
 
-    /// As the content of a new file.
+    /// The context and the added lines, as the content of a new file.
     pub fn new_text(&self) -> String {
         let lines = self.lines.iter().filter(|(mark, _)| *mark != '-');
         let mut text: String = lines.flat_map(|(_, text)| [text, "\n"]).collect();
@@ -77,8 +81,8 @@ impl PatchHunk {
         text
     }
 
-    /// To git, a file with no LF is at most one line, whatever CRs it holds. Whether this hunk
-    /// replaces that line.
+    /// Whether this hunk replaces all of a file that has no LF. To git, such a file is at most one
+    /// line, whatever CRs it holds.
     pub fn rewrites(&self, content: &str) -> bool {
         let mut old = self.lines.iter().filter(|(mark, _)| *mark != '+');
         match (old.next(), old.next()) {
@@ -89,12 +93,12 @@ impl PatchHunk {
     }
 }
 
-/// Without the byte order mark and line ending, which are the file's business.
+/// A line without its byte order mark and ending, which the file decides and not the patch.
 pub fn bare(line: &str) -> &str {
     unmarked(line).trim_end_matches('\r')
 }
 
-/// Without a byte order mark.
+/// A text without its byte order mark.
 pub fn unmarked(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
 }

@@ -16,7 +16,8 @@ use base::tool_error::ToolError;
 /// hunk in a file that repeats itself needs more, and then the work grows with both their sizes.
 const MOST_COMPARISONS: usize = 200_000;
 
-/// Lines that no hunk changes keep their bytes, and new ones end as their neighbours do.
+/// Applies one file's hunks to its text. Lines that no hunk changes keep their bytes, and new ones
+/// end as their neighbours do.
 pub fn apply(text: &Arc<Text>, hunks: &[PatchHunk]) -> Result<Text, ToolError> {
     let length = text.as_str().len();
     if let [hunk] = hunks
@@ -60,7 +61,8 @@ pub fn apply(text: &Arc<Text>, hunks: &[PatchHunk]) -> Result<Text, ToolError> {
     Ok(edited.edited([(end..length, "")]))
 }
 
-/// A file of one unended line has no habit yet, so the patch's own counts.
+/// The ending to give an unended last line. A file of one line has no usual ending, so the patch's
+/// own counts.
 fn usual_ending<'a>(text: &'a Text, hunks: &[PatchHunk]) -> &'a str {
     let mut lines = hunks.iter().flat_map(|hunk| &hunk.lines);
     let is_crlf = text.line_count() == 1 && lines.any(|(_, line)| line.ends_with('\r'));
@@ -69,7 +71,8 @@ fn usual_ending<'a>(text: &'a Text, hunks: &[PatchHunk]) -> &'a str {
 
 /// Each run of removed and added lines, with the lines of the file that it replaces.
 fn replacements(text: &Text, hunk: &PatchHunk, start: usize) -> Vec<(Range<usize>, String)> {
-    let (mut line, mut edits) = (start, Vec::new());
+    let mut line = start;
+    let mut edits = Vec::new();
     for run in hunk.lines.chunk_by(|a, b| (a.0 == ' ') == (b.0 == ' ')) {
         let end = line + run.iter().filter(|(mark, _)| *mark != '+').count();
         if run[0].0 != ' ' {
@@ -84,7 +87,8 @@ fn replacements(text: &Text, hunk: &PatchHunk, start: usize) -> Vec<(Range<usize
     edits
 }
 
-/// A line matches as it is, or as the tools show it, with a placeholder for each credential.
+/// A file, indexed for finding hunks in it. A line matches as it is, or as the tools show it, with
+/// a placeholder for each credential.
 struct File<'a> {
     text: &'a Text,
     shown: &'a Text,
@@ -96,7 +100,8 @@ struct File<'a> {
 
 impl<'a> File<'a> {
     fn new(text: &'a Text, shown: &'a Text) -> Self {
-        let [mut places, mut by_code]: [HashMap<_, Vec<_>>; 2] = Default::default();
+        let mut places: HashMap<_, Vec<_>> = HashMap::new();
+        let mut by_code: HashMap<_, Vec<_>> = HashMap::new();
         for (number, (real, shown)) in text.lines().zip(shown.lines()).enumerate() {
             by_code.entry(shown.trim()).or_default().push(number);
             for line in std::iter::once(real).chain((shown != real).then_some(shown)) {
@@ -109,7 +114,8 @@ impl<'a> File<'a> {
     /// The line, from 0, where the hunk starts, or the rest of a sentence about it.
     fn place(&self, hunk: &PatchHunk) -> Result<usize, String> {
         let old: Vec<_> = hunk.old_lines().collect();
-        let (count, scopes) = (self.text.line_count(), self.scopes(&hunk.anchors));
+        let count = self.text.line_count();
+        let scopes = self.scopes(&hunk.anchors);
         if old.is_empty() {
             return match (hunk.start, &scopes[..]) {
                 (Some(after), _) if after <= count => Ok(after),
@@ -142,11 +148,11 @@ impl<'a> File<'a> {
             prefer(&mut found, within(&scopes));
             // An anchor that opens no block only says where to start looking.
             let has_body = |scope: &Range<usize>| {
-                scope.clone().skip(1).any(|it| !self.text.line(it).trim().is_empty())
+                scope.clone().skip(1).any(|line| !self.text.line(line).trim().is_empty())
             };
-            let reach = scopes.iter().map(|scope| if has_body(scope) { scope.end } else { count });
-            let reach = reach.max().unwrap_or(count);
-            found.retain(|start| *start <= reach);
+            let ends = scopes.iter().map(|scope| if has_body(scope) { scope.end } else { count });
+            let last_start = ends.max().unwrap_or(count);
+            found.retain(|start| *start <= last_start);
         }
         prefer(&mut found, is_exact);
         prefer(&mut found, |start| hunk.start == Some(start + 1));
@@ -171,14 +177,16 @@ impl<'a> File<'a> {
         }
     }
 
-    /// Trailing white space is ignored. The search starts from the rarest of the lines.
+    /// The lines at which all of `old` occurs. Trailing white space is ignored. The search starts
+    /// from the rarest of the lines.
     fn occurrences(&self, old: &[&str]) -> Result<Vec<usize>, String> {
         let places =
-            old.iter().map(|it| self.places.get(it.trim_end()).map_or(&[][..], Vec::as_slice));
+            old.iter().map(|line| self.places.get(line.trim_end()).map_or(&[][..], Vec::as_slice));
         let (offset, rarest) =
-            places.enumerate().min_by_key(|(_, it)| it.len()).unwrap_or_default();
+            places.enumerate().min_by_key(|(_, lines)| lines.len()).unwrap_or_default();
         let starts = rarest.iter().filter_map(|line| line.checked_sub(offset));
-        let (mut found, mut compared) = (Vec::new(), 0);
+        let mut found = Vec::new();
+        let mut compared = 0;
         for start in starts.filter(|start| start + old.len() <= self.text.line_count()) {
             let equal = self.equal_lines(start, old, str::trim_end);
             found.extend((equal == old.len()).then_some(start));
@@ -203,7 +211,8 @@ impl<'a> File<'a> {
 
     /// The indented blocks that the anchors open, in order. An anchor that is nowhere says nothing.
     fn scopes(&self, anchors: &[String]) -> Vec<Range<usize>> {
-        let (count, mut scopes) = (self.shown.line_count(), Vec::new());
+        let count = self.shown.line_count();
+        let mut scopes = Vec::new();
         let depth =
             |line: usize| self.shown.code_span(line).start - self.shown.span(line..line).start;
         for anchor in anchors {

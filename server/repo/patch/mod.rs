@@ -1,4 +1,9 @@
 //! Patches as models and git write them: unified diffs, and the `*** Begin Patch` envelope.
+//!
+//! [`Patch::parse`] tells the formats apart, and `unified` or `envelope` reads the text into a
+//! [`FilePatch`] for each file. [`Patch::applied_to`] has `matcher` find the one place of each
+//! hunk, and refuses a hunk that is ambiguous. The result is pending edits in a fork of the
+//! snapshot: nothing here writes to disk.
 
 mod envelope;
 mod hunk;
@@ -17,30 +22,47 @@ use base::path::RepoPath;
 use base::text::Text;
 use base::tool_error::{ErrorCode, ToolError};
 
+/// A parsed patch of one or more files.
 pub struct Patch {
+    /// What it does to each file, in order.
     pub files: Vec<FilePatch>,
+    /// The parts of the patch that will not be applied, in words for its author.
     pub warnings: Vec<String>,
 }
 
+/// The part of a patch that is about one file.
 pub struct FilePatch {
+    /// The file. For a move, its old name.
     pub path: RepoPath,
+    /// What is done to it.
     pub action: PatchAction,
     hunks: Vec<PatchHunk>,
 }
 
+/// What a patch does to a file.
 #[derive(PartialEq)]
 pub enum PatchAction {
-    Add { executable: bool },
+    /// Creates it.
+    Add {
+        /// Whether it gets the executable mode.
+        executable: bool,
+    },
+    /// Edits it in place.
     Update,
+    /// Edits it and gives it this name.
     MoveTo(RepoPath),
+    /// Deletes it.
     Delete,
 }
 
 impl Patch {
+    /// Parses a patch in either format. Fails if it names no file.
     pub fn parse(written: &str) -> Result<Self> {
         let written = written.trim_start_matches('\u{feff}');
-        // Where the first line ends in CRLF, that is how the patch travelled, and no part of its files.
-        let is_crlf = written.split_inclusive('\n').next().is_some_and(|it| it.ends_with("\r\n"));
+        // Where the first line ends in CRLF, that is how the patch travelled, and no part of its
+        // files.
+        let is_crlf =
+            written.split_inclusive('\n').next().is_some_and(|line| line.ends_with("\r\n"));
         let written = if is_crlf { &written.replace("\r\n", "\n") } else { written };
         let lines: Vec<_> = written.split_terminator('\n').collect();
         let is_start = |line: &&str| {
@@ -59,6 +81,7 @@ impl Patch {
         Ok(patch)
     }
 
+    /// Every path that the patch touches, with both names of a moved file.
     pub fn paths(&self) -> impl Iterator<Item = &RepoPath> {
         self.files.iter().flat_map(|file| std::iter::once(&file.path).chain(file.destination()))
     }
@@ -71,8 +94,8 @@ impl Patch {
         for file in &self.files {
             file.apply(&fork).await?;
         }
-        let is_news = fork.pending().files() != snapshot.pending().files();
-        ensure!(is_news, failure("the patch would change no file's name or content"));
+        let changes_something = fork.pending().files() != snapshot.pending().files();
+        ensure!(changes_something, failure("the patch would change no file's name or content"));
         Ok(fork)
     }
 }

@@ -22,16 +22,20 @@ struct Section {
     hunks: Vec<PatchHunk>,
 }
 
+/// Parses the lines of a unified diff, passing over the prose around it.
 pub fn parse(lines: &[&str]) -> Result<Patch> {
     let mut sections: Vec<Section> = Vec::new();
-    let (mut rest, mut in_hunk, mut warnings) = (lines, false, Vec::new());
+    let mut rest = lines;
+    let mut in_hunk = false;
+    let mut warnings = Vec::new();
     while let [line, following @ ..] = rest {
         rest = following;
-        let hunk = sections.last_mut().and_then(|it| it.hunks.last_mut()).filter(|_| in_hunk);
-        let owed = hunk.as_ref().and_then(|hunk| hunk.owed);
-        if let Some(names) = labels(line, following, owed) {
-            let opened =
-                sections.pop_if(|it| !it.has_labels && it.hunks.is_empty() && it.fits(&names));
+        let hunk =
+            sections.last_mut().and_then(|section| section.hunks.last_mut()).filter(|_| in_hunk);
+        let remaining = hunk.as_ref().and_then(|hunk| hunk.remaining);
+        if let Some(names) = labels(line, following, remaining) {
+            let opened = sections
+                .pop_if(|last| !last.has_labels && last.hunks.is_empty() && last.fits(&names));
             sections.push(opened.unwrap_or_default().labelled(names, line, following[0]));
             (rest, in_hunk) = (&following[1..], false);
         } else if let Some(names) = line.strip_prefix("diff --git ") {
@@ -40,20 +44,25 @@ pub fn parse(lines: &[&str]) -> Result<Patch> {
         } else if line.starts_with("@@") {
             sections.last_mut().ok_or_else(|| stray(line))?.hunks.push(PatchHunk::new(line));
             in_hunk = true;
-        } else if is_signature(line, following) && owed.is_none_or(|owed| owed == (0, 0)) {
+        } else if is_signature(line, following)
+            && remaining.is_none_or(|remaining| remaining == (0, 0))
+        {
             // The next mail's message may hold anything.
             let next = following.iter().position(|line| line.starts_with("diff --git "));
             (rest, in_hunk) = (&following[next.unwrap_or(following.len())..], false);
         } else if let (false, follows) =
-            hunk.map_or((false, None), |it| (it.take(line), Some(it.blanks)))
+            hunk.map_or((false, None), |hunk| (hunk.take(line), Some(hunk.blanks)))
         {
             // Prose around a patch is passed over, but never a line that was meant as a change.
             let closings =
                 ["```", "diff ", "Index: ", "Only in ", "Binary files ", "Common subdirectories"];
             if let Some(blanks) =
-                follows.filter(|_| !closings.iter().any(|it| line.starts_with(it)))
+                follows.filter(|_| !closings.iter().any(|closing| line.starts_with(closing)))
             {
-                ensure!(blanks > 0 && owed.is_none_or(|owed| owed == (0, 0)), stray(line));
+                ensure!(
+                    blanks > 0 && remaining.is_none_or(|remaining| remaining == (0, 0)),
+                    stray(line)
+                );
                 warnings.push(format!(
                     "the text from `{line:.80}` on is no part of a hunk, and was passed over"
                 ));
@@ -85,12 +94,12 @@ fn is_signature(line: &str, following: &[&str]) -> bool {
 fn labels(
     line: &str,
     following: &[&str],
-    owed: Option<(usize, usize)>,
+    remaining: Option<(usize, usize)>,
 ) -> Option<(String, String)> {
     let (old, new) = (line.strip_prefix("--- ")?, following.first()?.strip_prefix("+++ ")?);
     let opens_hunk = following.get(1).is_some_and(|next| next.starts_with("@@"));
     let is_prefixed = (old.starts_with("a/") || old == NO_FILE) && new.starts_with("b/");
-    let is_content = match owed {
+    let is_content = match remaining {
         Some((1, 1)) => !(is_prefixed && opens_hunk),
         Some(_) => !opens_hunk,
         None => false,
@@ -136,8 +145,8 @@ impl Section {
     }
 
     fn note(&mut self, line: &str) -> Result<()> {
-        let after = |prefix: &str| line.strip_prefix(prefix).map(|it| unquote(it.trim_end()));
-        let starts = |prefixes: &[&str]| prefixes.iter().any(|it| line.starts_with(it));
+        let after = |prefix: &str| line.strip_prefix(prefix).map(|rest| unquote(rest.trim_end()));
+        let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| line.starts_with(prefix));
         ensure!(!starts(&["+", "-"]), stray(line));
         ensure!(
             !starts(&["GIT binary patch", "Binary files ", "copy from "]),

@@ -11,17 +11,26 @@ use super::{Snapshot, WalkEntry};
 
 /// An entry with the facts that cost a call to the system each.
 pub struct MeasuredEntry {
+    /// The entry that was measured.
     pub entry: WalkEntry,
+    /// Its size.
     pub bytes: u64,
-    /// Between the years 1970 and 9999, which is what can be printed.
+    /// When it was last written, kept between the years 1970 and 9999, which is what can be
+    /// printed.
     pub modified: SystemTime,
 }
 
-/// Sorted by path, without those that have gone meanwhile.
+/// Reads the size and time of each entry. The result is sorted by path, without those that have
+/// gone meanwhile.
 pub async fn measure(snapshot: &Snapshot, entries: Vec<WalkEntry>) -> Result<Vec<MeasuredEntry>> {
     let root = snapshot.workspace().repository.root.clone();
     let measure = move |entry: WalkEntry| {
-        entry.path.under(&root).symlink_metadata().ok().map(|it| MeasuredEntry::of(entry, &it))
+        entry
+            .path
+            .under(&root)
+            .symlink_metadata()
+            .ok()
+            .map(|metadata| MeasuredEntry::of(entry, &metadata))
     };
     let mut all: Vec<_> =
         spawn_blocking(|| entries.into_par_iter().filter_map(measure).collect()).await?;
@@ -37,6 +46,7 @@ impl MeasuredEntry {
         Self { entry, bytes: metadata.len(), modified }
     }
 
+    /// The entry's kind as a word: `file`, `directory`, `symlink` or `other`.
     pub fn kind(&self) -> &'static str {
         match self.entry.kind {
             kind if kind.is_file() => "file",

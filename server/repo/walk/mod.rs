@@ -1,6 +1,9 @@
 //! What is in a folder on disk, links and ignored files included. No link is followed.
 //!
 //! Git decides what is ignored, but is asked only about what it does not track, which is little.
+//!
+//! [`entries`] walks for the tools, and leaves out protected files; [`measure`] adds sizes and
+//! times. `unignored_files` lists the working tree for a snapshot.
 
 mod measuring;
 
@@ -18,20 +21,26 @@ use crate::git::TreeEntries;
 use base::path::RepoPath;
 use base::tool_error::{ErrorCode, ToolError};
 
+/// A file, folder or link that a walk found.
 #[derive(Clone)]
 pub struct WalkEntry {
+    /// Its path from the root.
     pub path: RepoPath,
+    /// What it is, without following a link.
     pub kind: FileType,
-    /// Itself, or as part of a folder.
+    /// Whether it is ignored, itself or as part of a folder.
     pub is_ignored: bool,
     depth: usize,
 }
 
+/// How deep a walk goes, and what it includes.
 #[derive(Clone, Copy)]
 pub struct WalkOptions {
+    /// How many levels to list; 1 is the folder's own entries.
     pub depth: usize,
     /// Whether to include names that start with a dot.
     pub hidden: bool,
+    /// Whether to include what is ignored.
     pub ignored: bool,
 }
 
@@ -44,8 +53,8 @@ const TOOL_FOLDERS: &str =
 /// So do these, unless git tracks something in them: they are names for source folders too.
 const OUTPUT_FOLDERS: [&str; 3] = ["target", "dist", "build"];
 
-/// In no order, with a warning if there were too many.
-/// A `start` that is ignored is walked all the same, and a file yields itself.
+/// Lists what is under `start`, in no order, with a warning if there was too much. A `start` that
+/// is ignored is walked all the same, and a file yields itself.
 pub async fn entries(
     snapshot: &Snapshot,
     start: &RepoPath,
@@ -58,7 +67,7 @@ pub async fn entries(
     Ok((entries, warning))
 }
 
-/// In order.
+/// Lists every regular file on disk that git does not ignore, sorted.
 pub(crate) async fn unignored_files(snapshot: &Snapshot) -> Result<Vec<RepoPath>> {
     let options = WalkOptions { depth: usize::MAX, hidden: true, ignored: false };
     let entries = Arc::new(Walk::new(snapshot, options).await?).from(&RepoPath::default()).await?;
@@ -68,6 +77,7 @@ pub(crate) async fn unignored_files(snapshot: &Snapshot) -> Result<Vec<RepoPath>
     Ok(files)
 }
 
+/// One walk in progress, shared by the threads that read folders.
 struct Walk {
     snapshot: Snapshot,
     tracked: Arc<TreeEntries>,
@@ -78,7 +88,8 @@ struct Walk {
 
 impl Walk {
     async fn new(snapshot: &Snapshot, options: WalkOptions) -> Result<Self> {
-        let (tracked, seen) = (Arc::clone(snapshot.entries().await?), AtomicUsize::new(0));
+        let tracked = Arc::clone(snapshot.entries().await?);
+        let seen = AtomicUsize::new(0);
         Ok(Self { snapshot: snapshot.clone(), tracked, options, is_for_tool: false, seen })
     }
 
@@ -101,13 +112,14 @@ impl Walk {
         if !metadata.is_dir() {
             return Ok(vec![start]);
         }
-        let (mut entries, mut folders) = (Vec::new(), vec![start]);
+        let mut entries = Vec::new();
+        let mut folders = vec![start];
         while !folders.is_empty() {
             let walk = Arc::clone(&self);
             let (sure, mut doubtful) = spawn_blocking(move || walk.descend(folders)).await?;
             entries.extend(sure);
             if !is_outside_git {
-                let paths: Vec<_> = doubtful.iter().map(|it| it.path.clone()).collect();
+                let paths: Vec<_> = doubtful.iter().map(|entry| entry.path.clone()).collect();
                 let ignored = repository.ignored_on_disk(&paths).await?;
                 doubtful.retain_mut(|entry| self.admits(entry, ignored.contains(&entry.path)));
             }
@@ -119,7 +131,8 @@ impl Walk {
 
     /// Goes as deep as it can without git. Gives what it is sure of, and what git may ignore.
     fn descend(&self, mut folders: Vec<WalkEntry>) -> (Vec<WalkEntry>, Vec<WalkEntry>) {
-        let (mut all_sure, mut all_doubtful) = (Vec::new(), Vec::new());
+        let mut all_sure = Vec::new();
+        let mut all_doubtful = Vec::new();
         while !folders.is_empty() {
             let children = folders.par_iter().flat_map_iter(|folder| self.children(folder));
             let (sure, doubtful): (Vec<_>, Vec<_>) = children.partition(|entry| {
@@ -137,7 +150,8 @@ impl Walk {
         let has_room =
             |_: &_| !self.is_for_tool || self.seen.fetch_add(1, Ordering::Relaxed) < MOST_ENTRIES;
         place.read_dir().into_iter().flatten().flatten().take_while(has_room).filter_map(|child| {
-            let (path, kind) = (folder.path.child(&child.file_name())?, child.file_type().ok()?);
+            let path = folder.path.child(&child.file_name())?;
+            let kind = child.file_type().ok()?;
             let is_ignored = kind.is_dir() && self.is_ignored_by_name(&path);
             let mut entry = WalkEntry { path, kind, depth: folder.depth + 1, ..*folder };
             (self.shows(&entry) && self.admits(&mut entry, is_ignored)).then_some(entry)
@@ -145,7 +159,8 @@ impl Walk {
     }
 
     fn to_enter(&self, entries: &[WalkEntry]) -> Vec<WalkEntry> {
-        let folders = entries.iter().filter(|it| it.kind.is_dir() && it.depth < self.options.depth);
+        let folders =
+            entries.iter().filter(|entry| entry.kind.is_dir() && entry.depth < self.options.depth);
         folders.cloned().collect()
     }
 
@@ -154,7 +169,7 @@ impl Walk {
         !is_ignored || self.options.ignored
     }
 
-    /// For a folder, whether anything in it is.
+    /// Whether git tracks the path or, for a folder, anything in it.
     fn is_tracked(&self, path: &RepoPath) -> bool {
         self.tracked.contains_key(path) || path.holds_any_of(&self.tracked)
     }
@@ -162,7 +177,7 @@ impl Walk {
     fn is_ignored_by_name(&self, folder: &RepoPath) -> bool {
         let name = folder.file_name();
         self.is_for_tool
-            && (TOOL_FOLDERS.split(' ').any(|it| it == name)
+            && (TOOL_FOLDERS.split(' ').any(|known| known == name)
                 || (OUTPUT_FOLDERS.contains(&name) && !self.is_tracked(folder)))
     }
 
