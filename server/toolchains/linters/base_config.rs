@@ -103,7 +103,8 @@ fn with_lints_of(before: Option<&str>, now: &str) -> Option<String> {
     (manifest != original).then(|| manifest.to_string())
 }
 
-/// The new `package.json` with the linters' settings of the old one, or `None` if it has those already.
+/// The new `package.json` with the linters' settings of the old one, or `None` if it has those
+/// already.
 fn with_linter_keys_of(before: Option<&str>, now: &str) -> Option<String> {
     let original: serde_json::Map<String, Value> = serde_json::from_str(now).ok()?;
     let old: Value = before.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();

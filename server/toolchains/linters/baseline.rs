@@ -27,6 +27,7 @@ struct DiagnosticKey<'a> {
     edge: Option<Edge>,
 }
 
+/// The first or the last line of a file.
 #[derive(PartialEq)]
 enum Edge {
     Top,
@@ -59,7 +60,7 @@ pub fn were_there_before(
     new: &[&LocatedDiagnostic],
 ) -> Vec<bool> {
     let by_old_path: HashMap<_, _> =
-        files.iter().map(|it| (it.renamed_from.as_ref().unwrap_or(&it.path), it)).collect();
+        files.iter().map(|file| (file.renamed_from.as_ref().unwrap_or(&file.path), file)).collect();
     let mut kinds = HashMap::<_, (Vec<DiagnosticKey<'_>>, Vec<(usize, DiagnosticKey<'_>)>)>::new();
     for (index, placed) in new.iter().enumerate() {
         kinds
@@ -70,11 +71,11 @@ pub fn were_there_before(
     }
     for placed in old {
         let site = &placed.site;
-        if let Some((marks, _)) = kinds.get_mut(&kind(placed)) {
+        if let Some((old_keys, _)) = kinds.get_mut(&kind(placed)) {
             let file = by_old_path.get(&site.path);
-            marks.push(file.map_or_else(
+            old_keys.push(file.map_or_else(
                 || DiagnosticKey::new(site, &site.path, &[]),
-                |it| DiagnosticKey::new(site, &it.path, &it.hunks),
+                |file| DiagnosticKey::new(site, &file.path, &file.hunks),
             ));
         }
     }
@@ -84,9 +85,9 @@ pub fn were_there_before(
         // Both sides come in much the same order, so a match is usually the last one left.
         old.reverse();
         for is_like in LIKENESSES {
-            new.retain(|(index, mark)| {
-                let twin = old.iter().rposition(|it| is_like(it, mark));
-                known[*index] = twin.map(|twin| old.remove(twin)).is_some();
+            new.retain(|(index, key)| {
+                let matched = old.iter().rposition(|old_key| is_like(old_key, key));
+                known[*index] = matched.map(|place| old.remove(place)).is_some();
                 !known[*index]
             });
         }
@@ -94,6 +95,7 @@ pub fn were_there_before(
     known
 }
 
+/// Whether the span starts on a line that the change added, or is in a new file.
 pub fn is_on_added_lines(files: &[FileChange], site: &Span) -> bool {
     files.iter().find(|file| file.path == site.path).is_some_and(|file| {
         file.old.is_none()
@@ -122,8 +124,8 @@ impl<'a> DiagnosticKey<'a> {
 
     /// The same code is flagged, and of the two lines one has all the words of the other.
     fn resembles(&self, new: &Self) -> bool {
-        let [old_words, new_words] = [self, new].map(|mark| {
-            let words = mark.line_code.split(|it: char| !it.is_alphanumeric());
+        let [old_words, new_words] = [self, new].map(|key| {
+            let words = key.line_code.split(|character: char| !character.is_alphanumeric());
             words.filter(|word| !word.is_empty()).collect::<HashSet<_>>()
         });
         self.flagged == new.flagged

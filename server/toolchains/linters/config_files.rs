@@ -96,7 +96,8 @@ fn tool_names(analyzer: &Analyzer) -> impl Iterator<Item = String> {
     names.filter(|name| name.len() >= 3).map(str::to_lowercase)
 }
 
-/// The script that a custom analyzer runs, and the other files in its command that it does not analyze.
+/// The script that a custom analyzer runs, and the other files in its command that it does not
+/// analyze.
 fn named_by_command(analyzer: &Analyzer) -> impl Iterator<Item = RepoPath> {
     let mut previous = "";
     let words = analyzer.command.iter().enumerate().flat_map(move |(place, argument)| {
@@ -111,8 +112,9 @@ fn named_by_command(analyzer: &Analyzer) -> impl Iterator<Item = RepoPath> {
     })
 }
 
-/// The files that a configuration file or a script mentions. One of the kind that is analyzed counts
-/// only if it is imported or run, since a configuration also lists the files that a rule is for.
+/// The files that a configuration file or a script mentions. One of the kind that is analyzed
+/// counts only if it is imported or run, since a configuration also lists the files that a rule is
+/// for.
 fn loaded_by(
     analyzer: &Analyzer,
     file: &RepoPath,

@@ -19,10 +19,13 @@ const PLACES_SHOWN: usize = 3;
 
 /// An analyzer that some part of the project uses.
 pub struct DetectedAnalyzer {
+    /// The analyzer's name.
     pub name: String,
+    /// The key under which permission to run it is remembered.
     pub identity: String,
-    /// With placeholders for what differs from run to run.
+    /// Its command line, with placeholders for what differs from run to run.
     pub command: String,
+    /// Whether its program was found for at least one folder.
     pub is_installed: bool,
     folders: BTreeSet<RepoPath>,
 }
@@ -87,6 +90,7 @@ pub fn built_in_for(path: &RepoPath, read: impl Fn(&RepoPath) -> Option<Arc<Text
 }
 
 impl DetectedAnalyzer {
+    /// The first few folders that use it, as a phrase for the user.
     pub fn places(&self) -> String {
         let shown = self.folders.iter().take(PLACES_SHOWN).map(|folder| match folder.as_str() {
             "" => "the root".to_owned(),

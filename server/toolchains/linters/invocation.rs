@@ -25,34 +25,41 @@ const COMPLAINT_CHARACTERS: usize = 400;
 /// One analyzer on one folder or project.
 #[derive(Clone)]
 pub struct AnalyzerRun {
+    /// The analyzer to run.
     pub(super) analyzer: Arc<Analyzer>,
+    /// Where it runs, and on which files.
     pub(super) target: AnalyzerTarget,
-    /// `None` if it was not found. A relative path is one in the checkout.
+    /// The analyzer's program. `None` if it was not found. A relative path is one in the checkout.
     pub(super) program: Option<PathBuf>,
 }
 
+/// The error for an analyzer whose program is missing.
 #[derive(Debug, thiserror::Error)]
 #[error("it is not installed")]
 pub struct NotInstalled;
 
+/// The error for a run that took longer than this many seconds.
 #[derive(Debug, thiserror::Error)]
 #[error("it took over {0} s; raise `limits.analyzer_seconds`")]
 pub struct OutOfTime(u64);
 
 impl AnalyzerRun {
+    /// The analyzer's name.
     pub fn name(&self) -> &str {
         &self.analyzer.name
     }
 
+    /// The key under which permission to run the analyzer is remembered.
     pub fn identity(&self) -> &str {
         &self.analyzer.identity
     }
 
+    /// Whether the analyzer's program was found.
     pub fn is_installed(&self) -> bool {
         self.program.is_some()
     }
 
-    /// Its folder and command, for a question.
+    /// Its folder and command, as shown to the user who is asked to permit it.
     pub fn proposal(&self) -> String {
         let files: Vec<_> = self.target.files.iter().take(FILES_SHOWN).collect();
         let mut command = self.shown(&self.arguments(&files, SCRATCH));
@@ -65,10 +72,12 @@ impl AnalyzerRun {
         }
     }
 
+    /// Its command line, with the placeholders left in.
     pub(super) fn template(&self) -> String {
         self.shown(&self.analyzer.command[1..])
     }
 
+    /// The analyzer's name and folder, for progress messages.
     pub(super) fn label(&self) -> String {
         match self.target.folder.as_str() {
             "" => self.name().to_owned(),
@@ -81,9 +90,10 @@ impl AnalyzerRun {
         self.target.files.iter().any(|file| !file.under(checkout.root()).is_file())
     }
 
+    /// Runs the analyzer in the checkout for at most `seconds`, and parses what it reports.
     pub(super) async fn execute(
         &self,
-        runtime: &CommandRunner,
+        runner: &CommandRunner,
         checkout: &Checkout,
         seconds: u64,
     ) -> Result<Vec<AnalyzerDiagnostic>> {
@@ -100,7 +110,7 @@ impl AnalyzerRun {
             for mut task in self.tasks_for(&files, checkout.scratch(), Duration::MAX) {
                 task.words[0] = program.to_string_lossy().into_owned();
                 tracing::debug!("{}", self.shown(&task.words[1..]));
-                diagnostics.extend(self.read_in(&runtime.run(&task, checkout.place()).await?)?);
+                diagnostics.extend(self.read_in(&runner.run(&task, checkout.place()).await?)?);
             }
             Ok(diagnostics)
         };
@@ -108,7 +118,7 @@ impl AnalyzerRun {
         finished.map_err(|_| OutOfTime(seconds))?
     }
 
-    /// Its commands. They may keep what they like under `scratch`.
+    /// The commands that make up this run. They may keep what they like under `scratch`.
     pub fn tasks(&self, scratch: &Path, limit: Duration) -> Vec<Task> {
         self.tasks_for(&Vec::from_iter(&self.target.files), scratch, limit)
     }
@@ -131,7 +141,8 @@ impl AnalyzerRun {
         if files.is_empty() { vec![task(&[])] } else { files.chunks(at_once).map(task).collect() }
     }
 
-    /// All that one of its tasks reported, old or new, about `files`.
+    /// Turns the output of one of its tasks into findings, whether or not a change caused them.
+    /// Those in files that `is_wanted` rejects are kept only if they stopped the tool.
     pub async fn findings(
         &self,
         snapshot: &Snapshot,
@@ -144,9 +155,10 @@ impl AnalyzerRun {
         let diagnostics = self.read_in(finished)?;
         let placed =
             super::placing::place(self, &finished.root, |_| true, snapshot, diagnostics).await?;
-        let wanted =
-            placed.iter().filter(|it| it.diagnostic.is_blocking || is_wanted(&it.site.path));
-        Ok(wanted.map(|it| it.to_finding(&self.analyzer)).collect())
+        let wanted = placed
+            .iter()
+            .filter(|located| located.diagnostic.is_blocking || is_wanted(&located.site.path));
+        Ok(wanted.map(|located| located.to_finding(&self.analyzer)).collect())
     }
 
     fn scratch(&self, within: &Path) -> String {
@@ -170,7 +182,8 @@ impl AnalyzerRun {
         Ok(diagnostics)
     }
 
-    /// Linters exit with a failure when they find something, so the report decides.
+    /// Parses a finished command's report, or says why there is none. Linters exit with a failure
+    /// when they find something, so the report decides.
     fn read(&self, finished: &TaskOutput) -> Result<Vec<AnalyzerDiagnostic>> {
         let TaskOutput { exit_code, signal, excess, stdout, stderr, .. } = finished;
         if let Some(excess) = excess {

@@ -19,13 +19,17 @@ use repo::Snapshot;
 const TITLE_CHARACTERS: usize = 160;
 const MESSAGE_CHARACTERS: usize = 2_000;
 
+/// A diagnostic with the range of a snapshot's text that it is about.
 pub struct LocatedDiagnostic {
+    /// The file and range.
     pub site: Span,
+    /// What the analyzer reported.
     pub diagnostic: AnalyzerDiagnostic,
     unit: ColumnUnit,
 }
 
-/// Leaves out what is not about the repository's own text: dependencies, ignored and protected files.
+/// Locates each diagnostic of a run in the snapshot. Leaves out what is not about the repository's
+/// own text: dependencies, ignored and protected files.
 pub async fn place(
     run: &AnalyzerRun,
     root: &Path,
@@ -34,7 +38,8 @@ pub async fn place(
     diagnostics: Vec<AnalyzerDiagnostic>,
 ) -> Result<Vec<LocatedDiagnostic>> {
     let folder = run.target.folder.under(root);
-    let names: BTreeSet<_> = diagnostics.iter().map(|it| it.file.as_str()).collect();
+    let names: BTreeSet<_> =
+        diagnostics.iter().map(|diagnostic| diagnostic.file.as_str()).collect();
     ensure!(
         names.is_empty() || names.iter().any(|name| folder.join(name).exists()),
         "it reports on `{}`, which does not exist",
@@ -45,29 +50,31 @@ pub async fn place(
         path.filter(&is_own)
     };
     let (names, paths): (Vec<_>, Vec<_>) =
-        names.into_iter().filter_map(|it| Some((it.to_owned(), inside(it)?))).unzip();
+        names.into_iter().filter_map(|name| Some((name.to_owned(), inside(name)?))).unzip();
     let contents = snapshot.read_all(&paths).await?;
     let files: BTreeMap<_, _> = names.into_iter().zip(paths.into_iter().zip(contents)).collect();
 
-    let was_blocked = run.target.is_whole && diagnostics.iter().any(|it| it.is_blocking);
+    let was_blocked =
+        run.target.is_whole && diagnostics.iter().any(|diagnostic| diagnostic.is_blocking);
     let placed = diagnostics.into_iter().filter_map(|diagnostic| {
         let (path, content) = files.get(&diagnostic.file)?;
-        let (text, unit) =
-            (Arc::clone(content.text()?), diagnostic.unit.unwrap_or(run.analyzer.unit));
+        let text = Arc::clone(content.text()?);
+        let unit = diagnostic.unit.unwrap_or(run.analyzer.unit);
         let range = range(&text, unit, diagnostic.start, diagnostic.end);
         Some(LocatedDiagnostic { site: Span { path: path.clone(), text, range }, diagnostic, unit })
     });
     // cargo repeats itself for each target that a file is part of.
     let mut seen = BTreeSet::new();
-    let placed: Vec<_> = placed.filter(|it| seen.insert(it.identity())).collect();
+    let placed: Vec<_> = placed.filter(|located| seen.insert(located.identity())).collect();
     ensure!(
-        !was_blocked || placed.iter().any(|it| it.diagnostic.is_blocking),
+        !was_blocked || placed.iter().any(|located| located.diagnostic.is_blocking),
         "it stops at an error in a dependency, or in a generated or protected file"
     );
     Ok(placed)
 }
 
 impl LocatedDiagnostic {
+    /// A key that is equal for repeats of one diagnostic: its file, range, rule and message.
     pub fn identity(&self) -> (RepoPath, [usize; 2], String) {
         let Self { site, diagnostic, .. } = self;
         (
@@ -77,6 +84,7 @@ impl LocatedDiagnostic {
         )
     }
 
+    /// Makes a finding of it, redacted, with the tool's fix if that can be made exactly.
     pub fn to_finding(&self, analyzer: &Analyzer) -> Finding {
         let AnalyzerDiagnostic { rule, message, help, severity, .. } = &self.diagnostic;
         let message = self.redact(message.trim());
@@ -91,8 +99,8 @@ impl LocatedDiagnostic {
         let parts = [if is_cut { first } else { "" }, rest, &origin, &self.redact(help.trim())];
         let parts: Vec<_> = parts
             .iter()
-            .filter(|it| !it.is_empty())
-            .map(|it| clip(it, MESSAGE_CHARACTERS))
+            .filter(|part| !part.is_empty())
+            .map(|part| clip(part, MESSAGE_CHARACTERS))
             .collect();
         Finding {
             id: String::new(),
@@ -108,16 +116,18 @@ impl LocatedDiagnostic {
         }
     }
 
-    /// A tool may quote a credential without the name beside it that gives it away.
+    /// Hides credentials in a tool's words, including any that this file holds. A tool may quote a
+    /// credential without the name beside it that gives it away.
     pub fn redact(&self, words: &str) -> String {
         let text = self.site.text.as_str();
-        let credentials = secrets::find(text).into_iter().map(|it| &text[it.range]);
+        let credentials = secrets::find(text).into_iter().map(|found| &text[found.range]);
         secrets::redact(
-            &credentials.fold(words.to_owned(), |words, it| words.replace(it, PLACEHOLDER)),
+            &credentials
+                .fold(words.to_owned(), |words, credential| words.replace(credential, PLACEHOLDER)),
         )
     }
 
-    /// `None` unless every edit can be made, and shown, exactly.
+    /// The tool's fix as edits. `None` unless every edit can be made, and shown, exactly.
     fn fix(&self) -> Option<Vec<Edit>> {
         let text = Some(&self.site.text).filter(|text| text.is_utf8())?;
         let mut edits = Vec::new();
@@ -143,7 +153,7 @@ impl LocatedDiagnostic {
             // An empty range would stand for the whole file, so an insertion takes in a neighbour.
             let wide = if range.is_empty() { neighbour(text, range.start)? } else { range.clone() };
             let [before, after] =
-                [wide.start..range.start, range.end..wide.end].map(|it| &text.as_str()[it]);
+                [wide.start..range.start, range.end..wide.end].map(|part| &text.as_str()[part]);
             Some(Edit {
                 site: Span { range: wide, ..self.site.clone() },
                 replacement: format!("{before}{new}{after}"),
@@ -154,7 +164,7 @@ impl LocatedDiagnostic {
     }
 }
 
-/// Never empty unless it is about the whole file.
+/// The bytes that a diagnostic is about. Never empty unless it is about the whole file.
 fn range(text: &Text, unit: ColumnUnit, start: Option<Point>, end: Option<Point>) -> Range<usize> {
     let Some(start) = start else { return 0..0 };
     let whole_line = |line: usize| text.code_near(line.min(text.line_count())).unwrap_or_default();
@@ -180,12 +190,12 @@ fn range(text: &Text, unit: ColumnUnit, start: Option<Point>, end: Option<Point>
         return code;
     };
     let word = rest
-        .find(|it: char| !it.is_alphanumeric() && !"_$".contains(it))
+        .find(|character: char| !character.is_alphanumeric() && !"_$".contains(character))
         .filter(|length| *length > 0);
     from..from + word.unwrap_or(rest.len())
 }
 
-/// `None` where the point names no exact place.
+/// The byte offset of a point. `None` where the point names no exact place.
 fn offset(text: &Text, unit: ColumnUnit, point: Point) -> Option<usize> {
     let (span, units) = match point {
         Point::Line(_) => return None,

@@ -10,12 +10,14 @@ use crate::detect::markers::{Manifests, Markers};
 use base::config::{CustomAnalyzer, ReportFormat};
 use base::path::Globs;
 
-/// Arguments that are filled in for each run. `SCRATCH` works in the environment too.
+/// In a command, the placeholder for the files to analyze.
 pub const FILES: &str = CustomAnalyzer::FILES;
+/// In a command, the placeholder for the configuration file.
 pub const CONFIG: &str = "{config}";
+/// In a command or its environment, the placeholder for a path where the tool may keep its cache.
 pub const SCRATCH: &str = "{scratch}";
 
-/// These two format as well.
+/// The files that show that a project uses ruff, which formats as well.
 pub const RUFF: Markers = &[
     ("ruff.toml", ""),
     (".ruff.toml", ""),
@@ -24,33 +26,40 @@ pub const RUFF: Markers = &[
     ("requirements-dev.txt", "ruff"),
     (".pre-commit-config.yaml", "ruff"),
 ];
+/// The files that show that a project uses phpcs, which formats as well.
 pub const PHPCS: Markers =
     &[(".phpcs.xml", ""), ("phpcs.xml", ""), (".phpcs.xml.dist", ""), ("phpcs.xml.dist", "")];
 
+/// A linter or type checker: when it applies, how it is run, and how its output is read.
 #[derive(Clone)]
 pub struct Analyzer {
+    /// Its name in settings and findings.
     pub name: String,
-    /// What permission is remembered by.
+    /// The key under which permission to run it is remembered.
     pub identity: String,
     /// The files whose change makes it run.
     pub files: Globs,
-    /// With none, it runs at the root.
+    /// The files that show that a folder uses it. With none, it runs at the root.
     pub markers: Markers,
     /// The files that configure it, besides its markers and what those load.
     pub configuration: Globs,
     /// Further files that `widen` reads, wherever they are.
     pub manifests: Globs,
-    /// From the nearest folder that uses it to everything that has to be analyzed.
+    /// Turns the nearest folder that uses it into every target that has to be analyzed.
     pub widen: fn(&Manifests, AnalyzerTarget) -> Vec<AnalyzerTarget>,
+    /// Its program and arguments, with placeholders.
     pub command: Vec<String>,
+    /// The environment variables that it is given.
     pub environment: &'static [(&'static str, &'static str)],
     /// What a launcher says when the tool behind it is missing.
     pub not_installed: &'static [&'static str],
+    /// Reads its standard output.
     pub parse: fn(&str) -> Result<Vec<AnalyzerDiagnostic>>,
     /// What its columns count, unless its output says.
     pub unit: ColumnUnit,
 }
 
+/// The analyzers that need no entry in the settings.
 pub static BUILT_IN: LazyLock<[Analyzer; 6]> = LazyLock::new(|| {
     [
         Analyzer {
@@ -162,7 +171,8 @@ pub static BUILT_IN: LazyLock<[Analyzer; 6]> = LazyLock::new(|| {
     ]
 });
 
-/// One that is named later takes the place of an earlier one with the same name.
+/// The built-in analyzers and the custom ones. One that is named later takes the place of an
+/// earlier one with the same name.
 pub fn with_custom(custom: &[CustomAnalyzer]) -> Result<Vec<Analyzer>> {
     let mut analyzers = BUILT_IN.to_vec();
     for CustomAnalyzer { name, command, format, files } in custom {
@@ -184,6 +194,7 @@ pub fn with_custom(custom: &[CustomAnalyzer]) -> Result<Vec<Analyzer>> {
 }
 
 impl Analyzer {
+    /// The source of its findings, such as `analyzer/ruff`.
     pub fn source(&self) -> String {
         format!("analyzer/{}", self.name)
     }

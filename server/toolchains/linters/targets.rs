@@ -5,38 +5,42 @@ use serde::Deserialize;
 use crate::detect::markers::{Manifests, folders_above, joined};
 use base::path::RepoPath;
 
+/// The folder and files that one run of an analyzer covers.
 #[derive(Clone, Debug)]
 pub struct AnalyzerTarget {
+    /// The configuration file or manifest that the run is for. The root if the analyzer has none.
     pub config: RepoPath,
     /// Where the tool runs.
     pub folder: RepoPath,
     /// The changed files that led here, under their old names too.
     pub files: Vec<RepoPath>,
-    /// The tool picks its files itself, and so sees what a change breaks elsewhere.
+    /// Whether the tool picks its files itself, and so sees what a change breaks elsewhere.
     pub is_whole: bool,
 }
 
 impl AnalyzerTarget {
+    /// The whole project that a configuration file belongs to, run in that file's folder.
     pub fn of(config: RepoPath) -> Self {
         let folder = folders_above(&config).next().unwrap_or_default();
         Self { config, folder, files: Vec::new(), is_whole: true }
     }
 }
 
-/// A crate's whole workspace, since a change to it may break the crates that use it.
+/// Widens a crate to its whole workspace, since a change to it may break the crates that use it.
 pub fn cargo_workspace(manifests: &Manifests, target: AnalyzerTarget) -> Vec<AnalyzerTarget> {
     let workspace = folders_above(&target.config).find_map(|folder| {
         let manifest = joined(&folder, "Cargo.toml")?;
         let table: toml::Table = manifests.get(&manifest)?.as_str().parse().ok()?;
         let excluded = table.get("workspace")?.get("exclude").and_then(toml::Value::as_array);
         let mut excluded =
-            excluded.into_iter().flatten().filter_map(|it| joined(&folder, it.as_str()?));
-        (!excluded.any(|it| target.folder.below(&it).is_some())).then_some(manifest)
+            excluded.into_iter().flatten().filter_map(|path| joined(&folder, path.as_str()?));
+        (!excluded.any(|path| target.folder.below(&path).is_some())).then_some(manifest)
     });
     vec![workspace.map_or(target, AnalyzerTarget::of)]
 }
 
-/// Without `paths` in its configuration, PHPStan has to be given files.
+/// Makes the target whole if PHPStan's configuration has `paths`. Without them, it has to be given
+/// files.
 pub fn phpstan_paths(manifests: &Manifests, target: AnalyzerTarget) -> Vec<AnalyzerTarget> {
     let lines = manifests.get(&target.config).into_iter().flat_map(|text| text.lines());
     // The `paths` of an ignored error lie deeper than those of `parameters`.
@@ -52,7 +56,7 @@ pub fn phpstan_paths(manifests: &Manifests, target: AnalyzerTarget) -> Vec<Analy
     vec![AnalyzerTarget { is_whole, ..target }]
 }
 
-/// phpcs checks any file that it is given, even one outside those that the ruleset lists.
+/// Narrows the files to those that the ruleset lists, since phpcs checks any file that it is given.
 pub fn phpcs_files(manifests: &Manifests, mut target: AnalyzerTarget) -> Vec<AnalyzerTarget> {
     #[derive(Deserialize)]
     struct Ruleset {
@@ -60,7 +64,7 @@ pub fn phpcs_files(manifests: &Manifests, mut target: AnalyzerTarget) -> Vec<Ana
     }
     let ruleset = manifests
         .get(&target.config)
-        .and_then(|it| quick_xml::de::from_str::<Ruleset>(it.as_str()).ok());
+        .and_then(|text| quick_xml::de::from_str::<Ruleset>(text.as_str()).ok());
     let listed = ruleset.into_iter().flat_map(|ruleset| ruleset.file);
     let listed: Vec<_> = listed.filter_map(|path| joined(&target.folder, path.trim())).collect();
     target.files.retain(|file| file.is_selected_by(&listed));

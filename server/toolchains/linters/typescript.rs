@@ -11,7 +11,8 @@ use base::path::{Globs, RepoPath};
 /// The nearest project and those that are likely to import from it, each with its parts.
 pub fn projects(manifests: &Manifests, target: AnalyzerTarget) -> Vec<AnalyzerTarget> {
     let package = package_of(manifests, &target.config);
-    let name = package.as_ref().map(|it| json(manifests, it)["name"].take()).unwrap_or_default();
+    let name =
+        package.as_ref().map(|path| json(manifests, path)["name"].take()).unwrap_or_default();
     let may_import = |config: &&RepoPath| match package_of(manifests, config) {
         own if own == package => is_beside_or_above(config, &target.folder),
         own => {
@@ -22,16 +23,20 @@ pub fn projects(manifests: &Manifests, target: AnalyzerTarget) -> Vec<AnalyzerTa
     let mut waiting: Vec<_> = all.filter(may_import).cloned().collect();
     waiting.push(target.config);
 
-    let (mut seen, mut targets) = (BTreeSet::new(), Vec::new());
+    let mut seen = BTreeSet::new();
+    let mut targets = Vec::new();
     while let Some(config) = waiting.pop() {
         if !seen.insert(config.clone()) {
             continue;
         }
-        let (settings, project) = (json(manifests, &config), AnalyzerTarget::of(config));
-        waiting.extend(settings["references"].as_array().into_iter().flatten().filter_map(|it| {
-            let path = joined(&project.folder, it["path"].as_str()?)?;
-            if path.extension() == "json" { Some(path) } else { joined(&path, "tsconfig.json") }
-        }));
+        let settings = json(manifests, &config);
+        let project = AnalyzerTarget::of(config);
+        waiting.extend(settings["references"].as_array().into_iter().flatten().filter_map(
+            |reference| {
+                let path = joined(&project.folder, reference["path"].as_str()?)?;
+                if path.extension() == "json" { Some(path) } else { joined(&path, "tsconfig.json") }
+            },
+        ));
         // A project that only lists others has nothing to check itself.
         if !(settings["files"].as_array().is_some_and(Vec::is_empty)
             && settings["include"].is_null())
@@ -56,29 +61,31 @@ fn is_linked_to(manifests: &Manifests, package: &RepoPath, name: &str) -> bool {
     let mut versions = lists.iter().filter_map(|list| own[list][name].as_str());
     let is_member = || {
         folders_above(package).any(|root| {
-            let settings =
-                joined(&root, "package.json").map(|it| json(manifests, &it)).unwrap_or_default();
+            let settings = joined(&root, "package.json")
+                .map(|manifest| json(manifests, &manifest))
+                .unwrap_or_default();
             let members =
                 settings["workspaces"].as_array().or(settings["workspaces"]["packages"].as_array());
             let members = members
                 .into_iter()
                 .flatten()
                 .filter_map(Value::as_str)
-                .filter(|it| !it.starts_with('!'));
-            let members =
-                Globs::new(members.map(|it| format!("{}/package.json", it.trim_end_matches('/'))));
-            members.is_ok_and(|it| it.matches(package.below(&root).unwrap_or_default()))
+                .filter(|pattern| !pattern.starts_with('!'));
+            let members = Globs::new(
+                members.map(|pattern| format!("{}/package.json", pattern.trim_end_matches('/'))),
+            );
+            members.is_ok_and(|globs| globs.matches(package.below(&root).unwrap_or_default()))
         })
     };
-    versions.any(|it| {
-        ["workspace:", "file:", "link:"].iter().any(|kind| it.starts_with(kind)) || is_member()
+    versions.any(|version| {
+        ["workspace:", "file:", "link:"].iter().any(|kind| version.starts_with(kind)) || is_member()
     })
 }
 
 fn package_of(manifests: &Manifests, config: &RepoPath) -> Option<RepoPath> {
     folders_above(config)
-        .filter_map(|it| joined(&it, "package.json"))
-        .find(|it| manifests.contains_key(it))
+        .filter_map(|folder| joined(&folder, "package.json"))
+        .find(|manifest| manifests.contains_key(manifest))
 }
 
 fn json(manifests: &Manifests, path: &RepoPath) -> Value {

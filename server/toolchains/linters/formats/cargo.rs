@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::{AnalyzerDiagnostic, Point, lines_of};
 use base::finding::Severity;
 
+/// The lines of cargo's output that are of use here.
 #[derive(Deserialize)]
 #[serde(tag = "reason", rename_all = "kebab-case")]
 enum Line {
@@ -15,11 +16,13 @@ enum Line {
     BuildFinished { success: bool },
 }
 
+/// The library, program, test, example or benchmark that was being compiled.
 #[derive(Deserialize)]
 struct Target {
     kind: Vec<String>,
 }
 
+/// A diagnostic of the compiler, or a note under one.
 #[derive(Deserialize)]
 struct Message {
     #[serde(rename = "message")]
@@ -30,11 +33,13 @@ struct Message {
     children: Vec<Message>,
 }
 
+/// The name of a lint, or an error's number.
 #[derive(Deserialize)]
 struct Code {
     code: String,
 }
 
+/// A range of a file that a message points at, perhaps with a replacement.
 #[derive(Deserialize)]
 struct Span {
     file_name: String,
@@ -49,13 +54,16 @@ struct Span {
     expansion: Option<Box<Expansion>>,
 }
 
+/// The macro call that a span's code came from.
 #[derive(Deserialize)]
 struct Expansion {
     span: Span,
 }
 
+/// Parses cargo's messages. Fails if the build did not finish, or failed with no error in the code.
 pub fn parse(output: &str) -> Result<Vec<AnalyzerDiagnostic>> {
-    let (mut diagnostics, mut succeeded) = (Vec::new(), None);
+    let mut diagnostics = Vec::new();
+    let mut succeeded = None;
     // Other kinds of message are of no use here, and a procedural macro may print anything.
     for line in output.lines().filter_map(|line| serde_json::from_str(line).ok()) {
         match line {
@@ -63,9 +71,9 @@ pub fn parse(output: &str) -> Result<Vec<AnalyzerDiagnostic>> {
                 // Nothing waits for these, and a benchmark often compiles only on nightly.
                 let is_leaf = target.kind.iter().any(|kind| kind == "bench" || kind == "example");
                 let found = diagnostic(&message);
-                diagnostics.extend(found.map(|it| AnalyzerDiagnostic {
-                    is_blocking: it.is_blocking && !is_leaf,
-                    ..it
+                diagnostics.extend(found.map(|diagnostic| AnalyzerDiagnostic {
+                    is_blocking: diagnostic.is_blocking && !is_leaf,
+                    ..diagnostic
                 }));
             }
             Line::BuildFinished { success } => succeeded = Some(success),
@@ -73,7 +81,7 @@ pub fn parse(output: &str) -> Result<Vec<AnalyzerDiagnostic>> {
     }
     let succeeded = succeeded.context("the build did not finish")?;
     ensure!(
-        succeeded || diagnostics.iter().any(|it| it.severity == Severity::Critical),
+        succeeded || diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Critical),
         "the build failed"
     );
     Ok(diagnostics)
@@ -89,20 +97,20 @@ fn diagnostic(message: &Message) -> Option<AnalyzerDiagnostic> {
     let span = calls.find(is_own).unwrap_or(primary);
 
     let suggested = message.children.iter().flat_map(|child| &child.spans);
-    let safe =
-        suggested.filter(|it| it.suggestion_applicability.as_deref() == Some("MachineApplicable"));
-    let fix = safe.map(|it| {
-        (it.file_name == span.file_name).then_some((
-            it.start(),
-            it.end(),
-            it.suggested_replacement.clone()?,
+    let safe = suggested
+        .filter(|edit| edit.suggestion_applicability.as_deref() == Some("MachineApplicable"));
+    let fix = safe.map(|edit| {
+        (edit.file_name == span.file_name).then_some((
+            edit.start(),
+            edit.end(),
+            edit.suggested_replacement.clone()?,
         ))
     });
     // Which setting turned a lint on is said only the first time, and is of no help.
-    let advice = message.children.iter().filter(|it| {
-        !it.text.contains("`#[")
-            && !it.text.contains("`-")
-            && !it.text.starts_with("the lint level")
+    let advice = message.children.iter().filter(|child| {
+        !child.text.contains("`#[")
+            && !child.text.contains("`-")
+            && !child.text.starts_with("the lint level")
     });
     let advice = advice.map(|child| match &child.spans[..] {
         [Span { suggested_replacement: Some(new), .. }]
@@ -112,7 +120,7 @@ fn diagnostic(message: &Message) -> Option<AnalyzerDiagnostic> {
         }
         _ => Some(child.text.clone()),
     });
-    let rule = message.code.as_ref().map(|it| it.code.clone());
+    let rule = message.code.as_ref().map(|code| code.code.clone());
     let diagnostic = AnalyzerDiagnostic {
         start: Some(span.start()),
         end: Some(span.end()),

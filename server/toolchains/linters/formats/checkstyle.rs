@@ -6,12 +6,14 @@ use serde::Deserialize;
 use super::{AnalyzerDiagnostic, AnalyzerFailure, Point};
 use base::finding::Severity;
 
+/// The `<checkstyle>` element.
 #[derive(Deserialize)]
 struct Report {
     #[serde(default, rename = "file")]
     files: Vec<File>,
 }
 
+/// A `<file>` element.
 #[derive(Deserialize)]
 struct File {
     #[serde(default, rename = "@name")]
@@ -21,7 +23,8 @@ struct File {
     exception: Option<String>,
 }
 
-/// Numbers are read as text, since tools write `undefined` or nothing for one that they lack.
+/// An `<error>` element. Numbers are read as text, since tools write `undefined` or nothing for one
+/// that they lack.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Entry {
@@ -37,6 +40,7 @@ struct Entry {
     source: Option<String>,
 }
 
+/// Parses a Checkstyle report. Fails if the report holds an exception.
 pub fn parse(output: &str) -> Result<Vec<AnalyzerDiagnostic>> {
     let start = output.find("<checkstyle").context("it holds no <checkstyle> element")?;
     let report: Report = quick_xml::de::from_str(&output[start..])?;
@@ -45,25 +49,27 @@ pub fn parse(output: &str) -> Result<Vec<AnalyzerDiagnostic>> {
         if let Some(exception) = exception {
             bail!(AnalyzerFailure(exception));
         }
-        diagnostics.extend(errors.into_iter().filter(|it| it.severity != "ignore").map(|it| {
-            AnalyzerDiagnostic {
-                start: Point::at(it.line.parse().ok(), it.column.parse().ok()),
-                severity: if it.severity == "info" {
+        diagnostics.extend(errors.into_iter().filter(|entry| entry.severity != "ignore").map(
+            |entry| AnalyzerDiagnostic {
+                start: Point::at(entry.line.parse().ok(), entry.column.parse().ok()),
+                severity: if entry.severity == "info" {
                     Severity::Suggestion
                 } else {
                     Severity::Warning
                 },
-                ..AnalyzerDiagnostic::new(&name, it.source, it.message)
-            }
-        }));
+                ..AnalyzerDiagnostic::new(&name, entry.source, entry.message)
+            },
+        ));
     }
     Ok(diagnostics)
 }
 
-/// phpcs reports its own crash as if it were a fault of the file.
+/// Like [`parse`], but fails if phpcs crashed, which it reports as if it were a fault of the file.
 pub fn parse_phpcs(output: &str) -> Result<Vec<AnalyzerDiagnostic>> {
     let diagnostics = parse(output)?;
-    if let Some(crash) = diagnostics.iter().find(|it| it.rule == "Internal.Exception") {
+    if let Some(crash) =
+        diagnostics.iter().find(|diagnostic| diagnostic.rule == "Internal.Exception")
+    {
         bail!(AnalyzerFailure(crash.message.clone()));
     }
     Ok(diagnostics)

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use super::{AnalyzerDiagnostic, Point, json};
 use base::finding::Severity;
 
+/// ESLint's result for one file.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct File {
@@ -13,6 +14,7 @@ struct File {
     messages: Vec<Message>,
 }
 
+/// One problem that ESLint found.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Message {
@@ -30,6 +32,7 @@ struct Message {
     fix: Option<Fix>,
 }
 
+/// A replacement for a range of the file, in UTF-16 units.
 #[derive(Deserialize)]
 struct Fix {
     /// It starts at -1 to remove a byte order mark.
@@ -37,25 +40,31 @@ struct Fix {
     text: String,
 }
 
+/// Parses ESLint's report.
 pub fn parse(output: &str) -> Result<Vec<AnalyzerDiagnostic>> {
     let mut diagnostics = Vec::new();
     for File { file_path, messages } in json::<Vec<File>>(output)? {
         // The notice that a file is ignored has neither a rule nor a place.
-        for it in
-            messages.into_iter().filter(|it| it.fatal || it.rule_id.is_some() || it.line.is_some())
+        for message in messages
+            .into_iter()
+            .filter(|message| message.fatal || message.rule_id.is_some() || message.line.is_some())
         {
             let offset = |units| usize::try_from(units).ok().map(Point::Offset);
-            let fix = it
+            let fix = message
                 .fix
                 .and_then(|fix| Some((offset(fix.range[0])?, offset(fix.range[1])?, fix.text)));
             let diagnostic = AnalyzerDiagnostic {
-                start: Point::at(it.line, it.column),
-                end: Point::at(it.end_line, it.end_column),
-                severity: if it.severity > 1 { Severity::Warning } else { Severity::Suggestion },
+                start: Point::at(message.line, message.column),
+                end: Point::at(message.end_line, message.end_column),
+                severity: if message.severity > 1 {
+                    Severity::Warning
+                } else {
+                    Severity::Suggestion
+                },
                 fix: fix.into_iter().collect(),
-                ..AnalyzerDiagnostic::new(&file_path, it.rule_id, it.text)
+                ..AnalyzerDiagnostic::new(&file_path, message.rule_id, message.text)
             };
-            diagnostics.push(diagnostic.blocking_if(it.fatal));
+            diagnostics.push(diagnostic.blocking_if(message.fatal));
         }
     }
     Ok(diagnostics)

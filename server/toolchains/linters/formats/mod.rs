@@ -1,4 +1,8 @@
 //! One parser for each kind of output. All give the same plain diagnostics.
+//!
+//! Each is a function from a tool's standard output to [`AnalyzerDiagnostic`]s, or to an
+//! [`AnalyzerFailure`] if the report says that the tool did not finish. Parsers read no files and
+//! know nothing of the change: `placing` turns their lines and columns into ranges.
 
 mod cargo;
 mod checkstyle;
@@ -20,40 +24,48 @@ pub use self::sarif::parse as sarif;
 pub use self::tsc::parse as tsc;
 use base::finding::Severity;
 
+/// One problem as an analyzer reported it, before it is located in a snapshot.
 #[derive(Debug)]
 pub struct AnalyzerDiagnostic {
-    /// Absolute, or relative to where the tool ran.
+    /// The file's path: absolute, or relative to where the tool ran.
     pub file: String,
-    /// `None` for the whole file.
+    /// Where it starts. `None` for the whole file.
     pub start: Option<Point>,
-    /// Exclusive.
+    /// Where it ends, exclusive, if the tool says.
     pub end: Option<Point>,
+    /// What its columns count, if the report says.
     pub unit: Option<ColumnUnit>,
+    /// The name or code of the rule. Empty if there is none.
     pub rule: String,
+    /// What the tool says is wrong.
     pub message: String,
     /// Advice and links. They play no part in comparing diagnostics.
     pub help: String,
+    /// How serious it is.
     pub severity: Severity,
-    /// The tool could not get past it, so other faults went unreported.
+    /// Whether the tool could not get past it, so that other faults went unreported.
     pub is_blocking: bool,
     /// The start, end and new text of edits in the same file, which the tool calls safe.
     pub fix: Vec<(Point, Point, String)>,
 }
 
-/// No tool here counts a byte order mark.
+/// A position in a file, as a tool gives it. No tool here counts a byte order mark.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Point {
-    /// From 1.
+    /// A whole line, counted from 1.
     Line(usize),
-    /// Both from 1.
+    /// A line and a column, both counted from 1.
     Column { line: usize, column: usize },
-    /// From 0, at the start of the file.
+    /// A distance from the start of the file, counted from 0.
     Offset(usize),
 }
 
+/// What a tool's columns and offsets count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ColumnUnit {
+    /// Unicode characters.
     Characters,
+    /// UTF-16 code units.
     Utf16,
     /// Characters, with a tab as wide as the tool's own settings say.
     Cells,
@@ -81,7 +93,7 @@ impl AnalyzerDiagnostic {
         }
     }
 
-    /// Code that does not parse or compile.
+    /// Marks it as blocking and critical if it is about code that does not parse or compile.
     fn blocking_if(self, is_blocking: bool) -> Self {
         Self {
             is_blocking,
@@ -97,7 +109,7 @@ impl Point {
         let line = line.filter(|line| *line > 0)?;
         Some(
             column
-                .filter(|it| *it > 0)
+                .filter(|column| *column > 0)
                 .map_or(Self::Line(line), |column| Self::Column { line, column }),
         )
     }

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::{AnalyzerDiagnostic, AnalyzerFailure, Point, json};
 
+/// PHPStan's whole report.
 #[derive(Deserialize)]
 struct Report {
     files: Files,
@@ -14,7 +15,7 @@ struct Report {
     errors: Vec<String>,
 }
 
-/// PHP writes an empty table as a list.
+/// The files that have errors. PHP writes an empty table as a list.
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Files {
@@ -22,11 +23,13 @@ enum Files {
     Empty([(); 0]),
 }
 
+/// The errors of one file.
 #[derive(Deserialize)]
 struct File {
     messages: Vec<Message>,
 }
 
+/// One error in a file.
 #[derive(Deserialize)]
 struct Message {
     #[serde(rename = "message")]
@@ -36,27 +39,29 @@ struct Message {
     tip: Option<String>,
 }
 
+/// Parses PHPStan's report. Fails on an error that belongs to no file, except an unused ignore
+/// pattern.
 pub fn parse(output: &str) -> Result<Vec<AnalyzerDiagnostic>> {
     let Report { files, errors } = json(output)?;
     let (unused_ignores, failures): (Vec<_>, Vec<_>) =
-        errors.into_iter().partition(|it| it.starts_with("Ignored error"));
+        errors.into_iter().partition(|error| error.starts_with("Ignored error"));
     if let Some(failure) = failures.into_iter().next() {
         bail!(AnalyzerFailure(failure));
     }
     // They are about the configuration, which the report does not name, so they get no finding.
     let mut diagnostics: Vec<_> =
-        unused_ignores.into_iter().map(|it| AnalyzerDiagnostic::new(".", None, it)).collect();
+        unused_ignores.into_iter().map(|error| AnalyzerDiagnostic::new(".", None, error)).collect();
     let Files::ByName(files) = files else { return Ok(diagnostics) };
     for (name, File { messages }) in files {
         // An error in a trait comes once for each class that uses it.
         let file = name.split(" (in context of ").next().unwrap_or(&name);
-        diagnostics.extend(messages.into_iter().map(|it| {
-            let is_syntax = it.identifier.as_deref() == Some("phpstan.parse")
-                || it.text.starts_with("Syntax error");
+        diagnostics.extend(messages.into_iter().map(|message| {
+            let is_syntax = message.identifier.as_deref() == Some("phpstan.parse")
+                || message.text.starts_with("Syntax error");
             let diagnostic = AnalyzerDiagnostic {
-                start: Point::at(it.line.and_then(|line| line.try_into().ok()), None),
-                help: it.tip.unwrap_or_default(),
-                ..AnalyzerDiagnostic::new(file, it.identifier, it.text)
+                start: Point::at(message.line.and_then(|line| line.try_into().ok()), None),
+                help: message.tip.unwrap_or_default(),
+                ..AnalyzerDiagnostic::new(file, message.identifier, message.text)
             };
             diagnostic.blocking_if(is_syntax)
         }));
@@ -81,7 +86,15 @@ mod tests {
         let found = parse(output).unwrap();
         let found: Vec<_> = found
             .iter()
-            .map(|it| (&*it.file, it.start, &*it.rule, &*it.help, it.is_blocking))
+            .map(|diagnostic| {
+                (
+                    &*diagnostic.file,
+                    diagnostic.start,
+                    &*diagnostic.rule,
+                    &*diagnostic.help,
+                    diagnostic.is_blocking,
+                )
+            })
             .collect();
         assert_eq!(
             found,

@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use super::{AnalyzerDiagnostic, Point, json, lines_of};
 
+/// One problem that ruff found.
 #[derive(Deserialize)]
 struct Violation {
     filename: String,
@@ -16,6 +17,7 @@ struct Violation {
     fix: Option<Fix>,
 }
 
+/// The fix that ruff offers for a violation.
 #[derive(Deserialize)]
 struct Fix {
     applicability: Option<String>,
@@ -23,6 +25,7 @@ struct Fix {
     edits: Vec<Edit>,
 }
 
+/// One replacement of a fix.
 #[derive(Deserialize)]
 struct Edit {
     content: String,
@@ -30,26 +33,30 @@ struct Edit {
     end_location: Location,
 }
 
+/// A line and a column, both from 1.
 #[derive(Clone, Copy, Deserialize)]
 struct Location {
     row: usize,
     column: usize,
 }
 
+/// Parses ruff's report, keeping only the fixes that it calls safe.
 pub fn parse(output: &str) -> Result<Vec<AnalyzerDiagnostic>> {
-    let point = |it: Location| Point::Column { line: it.row, column: it.column };
-    let diagnostics = json::<Vec<Violation>>(output)?.into_iter().map(|it| {
+    let point = |location: Location| Point::Column { line: location.row, column: location.column };
+    let diagnostics = json::<Vec<Violation>>(output)?.into_iter().map(|violation| {
         // Each is how some version of ruff names a syntax error.
-        let is_syntax = matches!(it.code.as_deref(), None | Some("invalid-syntax" | "E999"));
-        let advice = it.fix.as_ref().and_then(|fix| fix.message.clone());
-        let safe = it.fix.filter(|fix| fix.applicability.as_deref() == Some("safe"));
+        let is_syntax = matches!(violation.code.as_deref(), None | Some("invalid-syntax" | "E999"));
+        let advice = violation.fix.as_ref().and_then(|fix| fix.message.clone());
+        let safe = violation.fix.filter(|fix| fix.applicability.as_deref() == Some("safe"));
         let edits = safe.into_iter().flat_map(|fix| fix.edits);
         let diagnostic = AnalyzerDiagnostic {
-            start: it.location.map(point),
-            end: it.end_location.map(point),
-            help: lines_of([advice, it.url]),
-            fix: edits.map(|it| (point(it.location), point(it.end_location), it.content)).collect(),
-            ..AnalyzerDiagnostic::new(&it.filename, it.code, it.message)
+            start: violation.location.map(point),
+            end: violation.end_location.map(point),
+            help: lines_of([advice, violation.url]),
+            fix: edits
+                .map(|edit| (point(edit.location), point(edit.end_location), edit.content))
+                .collect(),
+            ..AnalyzerDiagnostic::new(&violation.filename, violation.code, violation.message)
         };
         diagnostic.blocking_if(is_syntax)
     });

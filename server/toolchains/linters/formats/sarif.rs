@@ -9,29 +9,33 @@ use url::Url;
 use super::{AnalyzerDiagnostic, AnalyzerFailure, ColumnUnit, Point, json};
 use base::finding::Severity;
 
+/// A whole SARIF document.
 #[derive(Deserialize)]
 struct Log {
     runs: Vec<Value>,
 }
 
+/// Parses a SARIF log, without its suppressed and passing results. Fails if a run did.
 pub fn parse(output: &str) -> Result<Vec<AnalyzerDiagnostic>> {
     let mut diagnostics = Vec::new();
     for run in json::<Log>(output)?.runs {
         if let Some(failed) =
-            items(&run["invocations"]).find(|it| it["executionSuccessful"] == false)
+            items(&run["invocations"]).find(|invocation| invocation["executionSuccessful"] == false)
         {
             let cause = failed["toolExecutionNotifications"][0]["message"]["text"].as_str();
             bail!(AnalyzerFailure(cause.unwrap_or("its report says that it failed").to_owned()));
         }
         let results = run["results"].as_array().context("a run has no results")?;
-        diagnostics.extend(results.iter().filter(|it| is_fault(it)).map(|it| diagnostic(&run, it)));
+        diagnostics.extend(
+            results.iter().filter(|result| is_fault(result)).map(|result| diagnostic(&run, result)),
+        );
     }
     Ok(diagnostics)
 }
 
 fn is_fault(result: &Value) -> bool {
     let is_suppressed = items(&result["suppressions"])
-        .any(|it| it["status"].is_null() || it["status"] == "accepted");
+        .any(|suppression| suppression["status"].is_null() || suppression["status"] == "accepted");
     !is_suppressed
         && result["baselineState"] != "absent"
         && result["kind"] != "pass"
@@ -43,7 +47,7 @@ fn diagnostic(run: &Value, result: &Value) -> AnalyzerDiagnostic {
     let id = result["ruleId"].as_str().or(result["rule"]["id"].as_str());
     let by_index = number(&result["ruleIndex"]).and_then(|index| rules.get(index));
     let rule = by_index
-        .or_else(|| items(rules).find(|it| it["id"].as_str() == id))
+        .or_else(|| items(rules).find(|rule| rule["id"].as_str() == id))
         .unwrap_or(&Value::Null);
     let level = result["level"].as_str().or(rule["defaultConfiguration"]["level"].as_str());
 
@@ -92,7 +96,7 @@ fn file(run: &Value, location: &Value) -> String {
     let base =
         location["uriBaseId"].as_str().and_then(|id| run["originalUriBaseIds"][id]["uri"].as_str());
     let absolute =
-        Url::options().base_url(base.and_then(|it| Url::parse(it).ok()).as_ref()).parse(uri);
+        Url::options().base_url(base.and_then(|base| Url::parse(base).ok()).as_ref()).parse(uri);
     match absolute.ok().and_then(|url| url.to_file_path().ok()) {
         Some(path) => path.to_string_lossy().into_owned(),
         None => percent_decode_str(uri).decode_utf8_lossy().into_owned(),
@@ -132,8 +136,12 @@ mod tests {
         }]});
         let found = parse(&log.to_string()).unwrap();
         assert_eq!(found[0].unit, Some(ColumnUnit::Utf16));
-        let found: Vec<_> =
-            found.iter().map(|it| (&*it.file, &*it.rule, &*it.message, it.severity)).collect();
+        let found: Vec<_> = found
+            .iter()
+            .map(|diagnostic| {
+                (&*diagnostic.file, &*diagnostic.rule, &*diagnostic.message, diagnostic.severity)
+            })
+            .collect();
         assert_eq!(
             found,
             [

@@ -15,20 +15,23 @@ static HEADING: LazyLock<Regex> = LazyLock::new(|| {
 /// A project that this one refers to has not been built, which is no fault of the code.
 const NOT_BUILT: u32 = 6305;
 
+/// Parses tsc's errors. Fails on one that belongs to no file, and on output that names none.
 pub fn parse(output: &str) -> Result<Vec<AnalyzerDiagnostic>> {
     let plain = anstream::adapter::strip_str(output).to_string();
-    let (mut lines, mut diagnostics) = (plain.lines().peekable(), Vec::new());
+    let mut lines = plain.lines().peekable();
+    let mut diagnostics = Vec::new();
     while let Some(line) = lines.next() {
         let Some(heading) = HEADING.captures(line) else { continue };
         let Some(file) = heading.get(1) else { bail!(AnalyzerFailure(line.to_owned())) };
         let mut paragraph = || {
             let rows =
-                std::iter::from_fn(|| lines.next_if(|it| !it.is_empty())).collect::<Vec<_>>();
+                std::iter::from_fn(|| lines.next_if(|row| !row.is_empty())).collect::<Vec<_>>();
             lines.next();
             rows
         };
         let message = [&heading[5]].into_iter().chain(paragraph()).collect::<Vec<_>>().join("\n");
-        let (end, code): (_, u32) = (end_of_underline(&paragraph()), heading[4].parse()?);
+        let end = end_of_underline(&paragraph());
+        let code: u32 = heading[4].parse()?;
         diagnostics.push(AnalyzerDiagnostic {
             start: Point::at(heading[2].parse().ok(), heading[3].parse().ok()),
             end,
