@@ -22,18 +22,20 @@ use base::secrets;
 /// longest possible reply would stop a job far short of its budget.
 const EXPECTED_OUTPUT_TOKENS: u64 = 2_000;
 
+/// A client for one model at one endpoint, with its size limits and its price.
 pub struct Model {
     endpoint: Endpoint,
     profile: ModelProfile,
     price: Price,
     transport: Transport,
-    /// Kept, so that each later agent does not send its whole prompt to hear it again.
+    /// The server's error, once it has said that it cannot call tools. Kept, so that each later
+    /// agent does not send its whole prompt to hear it again.
     refusal_of_tools: OnceLock<ModelError>,
 }
 
 /// One request's reply so far. Dropping it charges the budget, so a cancelled request counts too.
 struct Attempt<'a> {
-    draft: PartialReply,
+    partial: PartialReply,
     estimated_input: u64,
     /// A request that is given up before any answer has most likely been read, and is billed.
     is_abandoned: bool,
@@ -42,12 +44,14 @@ struct Attempt<'a> {
 }
 
 impl Model {
-    /// True of an incomplete set-up too, so that `connect` gets to say what is missing.
+    /// Whether the settings or the environment ask for a model. True of an incomplete set-up too,
+    /// so that `connect` gets to say what is missing.
     pub fn is_configured(settings: &ModelSettings) -> bool {
         Endpoint::is_wanted(settings)
     }
 
-    /// `None` when no model is configured. Only Ollama is contacted, for the size of its context.
+    /// Builds the client from the settings. `None` when no model is configured. Only Ollama is
+    /// contacted, for the size of its context.
     pub async fn connect(
         settings: &ModelSettings,
         limits: &Limits,
@@ -67,16 +71,19 @@ impl Model {
         Ok(Some(Self { endpoint, profile, price, transport, refusal_of_tools: OnceLock::new() }))
     }
 
+    /// The model's name, as it is sent to the provider.
     pub fn name(&self) -> &str {
         &self.endpoint.model
     }
 
-    /// What a cached result must share with this model. Two servers may give one name to two models.
+    /// The model's name and URL, which a cached result must share with this model. Two servers may
+    /// give one name to two models.
     pub fn identity(&self) -> String {
         format!("{} at {}", self.name(), self.endpoint.shown_url())
     }
 
-    /// One line, with no credential in it.
+    /// The provider, model, URL, source of the key, context size and price, in one line with no
+    /// credential in it.
     pub fn describe(&self) -> String {
         let Endpoint { provider, model, key, .. } = &self.endpoint;
         let key = key.as_ref().map_or("no key".into(), |key| format!("key from {}", key.source));
@@ -101,39 +108,40 @@ impl Model {
         })
     }
 
-    /// Tokens that a request may hold, leaving room for the reply.
+    /// The most tokens that a request may hold, leaving room for the reply.
     pub fn input_tokens_limit(&self) -> u64 {
         self.profile.input_tokens()
     }
 
-    /// One turn. An error may be a [`ModelError`] or a `Stop`. Dropping the future cancels it.
+    /// Sends one request and returns the reply, retrying where that can help. An error may be a
+    /// [`ModelError`] or a `StopReason`. Dropping the future cancels it.
     pub async fn complete(&self, job: &Job, request: &ModelRequest<'_>) -> Result<Reply> {
         let Self { endpoint, price, transport, refusal_of_tools, .. } = self;
         if let (OutputMode::Tools(_), Some(refusal)) = (request.offer, refusal_of_tools.get()) {
             return Err(refusal.clone().into());
         }
-        let wire = formats::of(endpoint.provider);
+        let format = formats::of(endpoint.provider);
         let estimated_input = tokens::estimate_request(request);
         let mut attempts = 0;
         loop {
             attempts += 1;
             let (reservation, profile) = self.reserve(job, estimated_input).await?;
-            let body = wire.write(&Turn { model: &endpoint.model, profile: &profile, request });
+            let body = format.write(&Turn { model: &endpoint.model, profile: &profile, request });
             let mut attempt = Attempt {
-                draft: PartialReply::default(),
+                partial: PartialReply::default(),
                 estimated_input,
                 is_abandoned: true,
                 price,
                 reservation: Some(reservation),
             };
-            let outcome = transport.exchange(endpoint, wire, &body, &mut attempt.draft).await;
+            let outcome = transport.exchange(endpoint, format, &body, &mut attempt.partial).await;
             attempt.is_abandoned = false;
-            let failure = match outcome.and_then(|()| self.check(request, &attempt.draft)) {
-                Ok(()) => return Ok(attempt.draft.reply(wire, request)),
+            let failure = match outcome.and_then(|()| self.check(request, &attempt.partial)) {
+                Ok(()) => return Ok(attempt.partial.reply(format, request)),
                 Err(failure) => failure,
             };
-            if failure.is_rate_limit() && attempt.draft.estimated_output_tokens() == 0 {
-                attempt.draft = PartialReply::default();
+            if failure.is_rate_limit() && attempt.partial.estimated_output_tokens() == 0 {
+                attempt.partial = PartialReply::default();
             }
             drop(attempt);
             let Some(delay) = failure.retry_delay(attempts) else {
@@ -143,7 +151,8 @@ impl Model {
                 }
                 return Err(error);
             };
-            let (cause, seconds) = (failure.cause(endpoint), delay.as_secs_f64());
+            let cause = failure.cause(endpoint);
+            let seconds = delay.as_secs_f64();
             job.emit(Event::Activity(format!("retrying in {seconds:.1} s: {cause}")));
             tokio::time::sleep(delay).await;
         }
@@ -166,13 +175,14 @@ impl Model {
         Ok((reservation, self.profile.with_output_limit(expected + further)))
     }
 
-    /// A reply can arrive whole and still be worthless.
+    /// Rejects a reply that arrived whole but is worthless: refused, cut off, or made from a
+    /// truncated prompt.
     fn check(
         &self,
         request: &ModelRequest<'_>,
-        draft: &PartialReply,
+        partial: &PartialReply,
     ) -> Result<(), RequestFailure> {
-        let error = match (ollama::truncation(request, draft), &draft.ending) {
+        let error = match (ollama::truncation(request, partial), &partial.finish_reason) {
             (Some(overflow), _) => overflow,
             (None, FinishReason::Natural) => return Ok(()),
             (None, FinishReason::Refused(reason)) => failure::refusal(&failure::excerpt(reason)),
@@ -191,18 +201,19 @@ impl Model {
 
 impl Drop for Attempt<'_> {
     fn drop(&mut self) {
-        let mut usage = Usage { requests: 1, ..self.draft.usage };
-        if self.draft.progress != StreamProgress::Nothing || self.is_abandoned {
-            if self.draft.prompt_tokens() == 0 {
+        let mut usage = Usage { requests: 1, ..self.partial.usage };
+        if self.partial.progress != StreamProgress::Nothing || self.is_abandoned {
+            if self.partial.prompt_tokens() == 0 {
                 usage.input_tokens = self.estimated_input;
             }
             // The count from the start of a stream that never ended says nothing about its length.
-            if usage.output_tokens == 0 || self.draft.progress == StreamProgress::Begun {
-                usage.output_tokens = usage.output_tokens.max(self.draft.estimated_output_tokens());
+            if usage.output_tokens == 0 || self.partial.progress == StreamProgress::Begun {
+                usage.output_tokens =
+                    usage.output_tokens.max(self.partial.estimated_output_tokens());
             }
         }
         if let Some(reservation) = self.reservation.take() {
-            reservation.settle(self.price.settle(usage, self.draft.stated_usd));
+            reservation.settle(self.price.settle(usage, self.partial.stated_usd));
         }
     }
 }

@@ -11,13 +11,17 @@ use base::{http, secrets};
 
 const DEFAULT_ANTHROPIC_MODEL: &str = "claude-sonnet-5-5";
 
+/// Which model to ask, at which URL, and with which key.
 pub struct Endpoint {
+    /// The kind of API that the server speaks.
     pub provider: Provider,
+    /// The model's name at that server.
     pub model: String,
     /// Where a turn is posted.
     pub url: Url,
+    /// The API key, if there is one.
     pub key: Option<ApiKey>,
-    /// Where a key can be given.
+    /// The variable in which a key can be given, for error messages.
     pub key_variable: &'static str,
     client: Client,
 }
@@ -31,6 +35,8 @@ impl Endpoint {
             || key::is_given_directly(settings)
     }
 
+    /// Chooses the provider, model, URL and key. It may run the key's command, in
+    /// `key_command_folder`, but contacts no server.
     pub async fn resolve(settings: &ModelSettings, key_command_folder: &Path) -> Result<Self> {
         let provider = choose_provider(settings).context(
             "a model is partly set up, but no provider is named; set SECONDLOOK_PROVIDER or \
@@ -52,7 +58,7 @@ impl Endpoint {
         // A key in the vendor's variable may be a gateway's, which the variable beside it names.
         if base_url.is_none()
             && let Some(key) =
-                key.as_ref().filter(|it| Some(it.source) == provider.vendor_variable())
+                key.as_ref().filter(|key| Some(key.source) == provider.vendor_variable())
         {
             let variable = key.source.replace("API_KEY", "BASE_URL");
             url = turn_url(provider, filled(std::env::var(&variable).ok().as_deref()))
@@ -69,6 +75,7 @@ impl Endpoint {
         })
     }
 
+    /// Starts a POST request that carries the key in the provider's header.
     pub fn post(&self, url: Url) -> RequestBuilder {
         let request = self.client.post(url);
         match (self.provider, &self.key) {
@@ -80,6 +87,7 @@ impl Endpoint {
         }
     }
 
+    /// The URL without the parts that may hold a credential.
     pub fn shown_url(&self) -> String {
         http::shown(&self.url)
     }

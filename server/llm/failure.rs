@@ -47,6 +47,7 @@ const POLICY_PHRASES: &[&str] = &[
     "policy_violation",
 ];
 
+/// Why one attempt at a request failed.
 pub enum RequestFailure {
     /// The server could not be reached, or did not answer.
     Network(reqwest::Error),
@@ -54,10 +55,15 @@ pub enum RequestFailure {
     Broken(String),
     /// The answer is not in the provider's format at all.
     Foreign,
+    /// The server sent nothing for this long.
     Silent(Duration),
+    /// The whole request took longer than this.
     TooSlow(Duration),
+    /// The reply has more than this many bytes.
     TooLarge(usize),
+    /// The server reported an error.
     Rejected(Box<Rejection>),
+    /// The reply arrived whole, but cannot be used.
     Unusable(ModelError),
 }
 
@@ -70,12 +76,14 @@ pub struct Rejection {
 }
 
 impl RequestFailure {
+    /// The failure for a response with an HTTP error status.
     pub fn status(status: u16, headers: HeaderMap, body: &[u8]) -> Self {
         let body = serde_json::from_slice(body)
             .unwrap_or_else(|_| json!({"message": String::from_utf8_lossy(body)}));
         Self::Rejected(Box::new(Rejection { status: Some(status), headers, body }))
     }
 
+    /// The failure for an error event inside a stream.
     pub fn in_stream(event: &Value) -> Self {
         let body = event.clone();
         Self::Rejected(Box::new(Rejection { status: None, headers: HeaderMap::new(), body }))
@@ -102,6 +110,7 @@ impl RequestFailure {
         matches!(self, Self::Rejected(rejection) if rejection.mentions(&["rate_limit"]))
     }
 
+    /// What went wrong, redacted, with no advice.
     pub fn cause(&self, endpoint: &Endpoint) -> String {
         let url = endpoint.shown_url();
         secrets::redact(&match self {
@@ -118,6 +127,7 @@ impl RequestFailure {
         })
     }
 
+    /// The error to report after the last attempt: the cause, and what the user can do.
     pub fn into_error(self, endpoint: &Endpoint, attempts: u32) -> anyhow::Error {
         let mut cause = self.cause(endpoint);
         if attempts > 1 {
@@ -149,12 +159,14 @@ impl Rejection {
         }
     }
 
-    /// Inside a stream there are no headers, and only the message names it.
+    /// The wait that the server asks for. Inside a stream there are no headers, and only the
+    /// message names it.
     fn wait(&self) -> Option<Duration> {
         http::retry_after(&self.headers).or_else(|| {
             let (_, rest) = self.message()?.split_once("ry again in ")?;
             let (number, unit) = rest.split_at(rest.find(char::is_alphabetic)?);
-            let scale = [("ms", 0.001), ("s", 1.0)].iter().find(|it| unit.starts_with(it.0))?.1;
+            let scales = [("ms", 0.001), ("s", 1.0)];
+            let (_, scale) = scales.into_iter().find(|(name, _)| unit.starts_with(*name))?;
             Duration::try_from_secs_f64(number.trim().parse::<f64>().ok()? * scale).ok()
         })
     }
@@ -239,6 +251,7 @@ impl Rejection {
     }
 }
 
+/// The error for a request that does not fit the model's context.
 pub fn overflow(cause: &str, context_tokens: Option<u64>) -> ModelError {
     let message = format!(
         "the request does not fit the model's context: {cause}; set `model.context_tokens` to \
@@ -247,22 +260,24 @@ pub fn overflow(cause: &str, context_tokens: Option<u64>) -> ModelError {
     ModelError::ContextOverflow { message, context_tokens }
 }
 
+/// The error for a model that declined to answer.
 pub fn refusal(reason: &str) -> ModelError {
     ModelError::Refused(format!("the model refused ({reason}); try again, or use another model"))
 }
 
-/// Another program's words, fit to show. They may repeat the key that it was given.
+/// Another program's words as one short, redacted line. They may repeat the key that it was given.
 pub fn excerpt(words: &str) -> String {
     let line = text::one_line(&text::printable(&secrets::redact(words)));
     text::clip(line.trim_end_matches('.'), 300).into_owned()
 }
 
-/// The outer errors only say that a request failed, and repeat the whole URL.
+/// The innermost cause of an error. The outer errors only say that a request failed, and repeat the
+/// whole URL.
 pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     anyhow::Chain::new(error).last().map(|cause| excerpt(&cause.to_string())).unwrap_or_default()
 }
 
-/// Nothing listens there, which a few seconds will not change.
+/// Whether the connection was refused. Nothing listens there, which a few seconds will not change.
 fn is_refused(error: &reqwest::Error) -> bool {
     anyhow::Chain::new(error)
         .filter_map(|cause| cause.downcast_ref::<std::io::Error>())

@@ -16,13 +16,16 @@ const COMMAND: &str = "`model.api_key_command`";
 /// Long enough to unlock a password manager.
 const COMMAND_TIMEOUT: Duration = Duration::from_mins(2);
 
+/// An API key and where it came from.
 pub struct ApiKey {
+    /// The key itself.
     pub secret: String,
     /// The variable or setting that gave it.
     pub source: &'static str,
 }
 
-/// `None` for a provider that may need no key.
+/// Finds the key in our own variable, `model.api_key_command` or the vendor's variable, in that
+/// order, and has it redacted from then on. `None` for a provider that may need no key.
 pub async fn find(
     provider: Provider,
     settings: &ModelSettings,
@@ -55,15 +58,18 @@ pub fn is_given_directly(settings: &ModelSettings) -> bool {
         || filled(settings.api_key_command.as_deref()).is_some()
 }
 
+/// Whether the provider's usual variable, such as `OPENAI_API_KEY`, holds a value.
 pub fn vendor_key_is_set(provider: Provider) -> bool {
     provider.vendor_variable().and_then(from_variable).is_some()
 }
 
-/// A blank value counts as unset, because CI systems expand a missing secret to nothing.
+/// The trimmed value, unless it is blank. A blank value counts as unset, because CI systems expand
+/// a missing secret to nothing.
 pub fn filled(value: Option<&str>) -> Option<&str> {
     value.map(str::trim).filter(|value| !value.is_empty())
 }
 
+/// The `SECONDLOOK_` variable that holds the key for this model's endpoint.
 pub fn own_variable(settings: &ModelSettings) -> &'static str {
     if settings.has_own_endpoint { VERIFIER_VARIABLE } else { VARIABLE }
 }

@@ -1,8 +1,16 @@
 //! Talks to a language model, whoever serves it.
 //!
-//! `endpoint`, `key`, `profile` and `price` turn settings into a [`Model`]. For each turn, a format in
-//! `wire` writes the request and reads the events that `transport` receives, `failure` explains
-//! what went wrong, and `client` retries and keeps the accounts.
+//! A caller builds a [`ModelRequest`] from [`Message`]s and [`ToolSpec`]s, gives it to
+//! [`Model::complete`], and gets a [`Reply`]. Start reading in `client`.
+//!
+//! - `endpoint`, `key`, `profile` and `price` turn settings into a [`Model`].
+//! - `formats` writes each provider's request body and reads its events into a `PartialReply`.
+//! - `transport` sends the body and splits the response into those events.
+//! - `failure` explains what went wrong, and says whether to try again.
+//! - `client` retries, and charges every attempt to the job's budget.
+//! - `tokens` estimates sizes, and `schema` fits a JSON Schema to what providers accept.
+//!
+//! This crate knows nothing of reviews or repositories, and runs no tool that a model calls.
 
 mod client;
 mod conversation;

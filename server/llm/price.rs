@@ -39,6 +39,7 @@ pub struct Price {
     correction: Arc<Mutex<Option<f64>>>,
 }
 
+/// Where a price comes from.
 #[derive(Clone)]
 enum Source {
     Settings(Rates),
@@ -51,7 +52,7 @@ enum Source {
     Uncounted,
 }
 
-/// USD per million tokens.
+/// Prices in USD per million tokens.
 #[derive(Clone, Copy)]
 struct Rates {
     input: f64,
@@ -181,7 +182,7 @@ impl Source {
         }
     }
 
-    /// Those for a short prompt.
+    /// The rates for a short prompt.
     fn rates(&self) -> Rates {
         let none = Usage::default();
         // Rounded to a millionth of a dollar, to lose the error of the arithmetic.
@@ -205,7 +206,8 @@ impl Rates {
 }
 
 impl Listing {
-    /// Without a URL, the name alone must tell whose model it is.
+    /// Looks a model up in `genai-prices`. Without a URL, the name alone must tell whose model it
+    /// is.
     fn find(name: &str, url: Option<&str>) -> Option<Self> {
         let usage = genai_prices::Usage::new();
         let mut request = PriceRequest::new(name, &usage);

@@ -35,6 +35,7 @@ pub struct ModelProfile {
 }
 
 impl ModelProfile {
+    /// Works out the sizes from the settings, or else from the provider and the model's name.
     /// `served_context` is the most that the server will give this model, if it has said.
     pub fn of(
         endpoint: &Endpoint,
@@ -69,7 +70,8 @@ impl ModelProfile {
         })
     }
 
-    /// A generous output limit is seldom used up, so it never claims over half of the context.
+    /// The part of the context that a request may fill. A generous output limit is seldom used up,
+    /// so it never claims over half of the context.
     pub fn input_tokens(&self) -> u64 {
         self.context_tokens - self.output_tokens.min(self.context_tokens / 2)
     }

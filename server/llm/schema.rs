@@ -6,12 +6,12 @@ use serde_json::{Map, Value, json};
 const ACCEPTED_KEYWORDS: &[&str] =
     &["type", "description", "properties", "required", "items", "enum", "const", "anyOf"];
 
-/// No object may have further properties.
+/// The schema with only accepted keywords, in which no object may have further properties.
 pub fn closed(schema: &Value) -> Value {
     rewritten(schema, |_| {})
 }
 
-/// Closed, and every property is required, so an optional one may be null instead.
+/// Like [`closed`], but every property is required, so an optional one may be null instead.
 pub fn strict(schema: &Value) -> Value {
     rewritten(schema, require_every_property)
 }

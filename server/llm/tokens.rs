@@ -5,7 +5,7 @@ use crate::conversation::{Message, ModelRequest, OutputMode};
 /// What a chat template adds around one message, call or tool.
 const FRAME_TOKENS: u64 = 8;
 
-/// Errs on the high side for code and prose in any script.
+/// Estimates the tokens in a text. It errs on the high side for code and prose in any script.
 pub fn estimate_tokens(text: &str) -> u64 {
     let tenths = |character: char| match character {
         ' ' => 1,
@@ -21,6 +21,7 @@ pub fn estimate_tokens(text: &str) -> u64 {
     text.chars().map(tenths).sum::<u64>().div_ceil(10)
 }
 
+/// Estimates the tokens in a whole request, with its tools and earlier calls.
 pub fn estimate_request(request: &ModelRequest<'_>) -> u64 {
     let framed = |text: &str| FRAME_TOKENS + estimate_tokens(text);
     let tools = match request.offer {
@@ -37,7 +38,7 @@ pub fn estimate_request(request: &ModelRequest<'_>) -> u64 {
     texts(request).map(framed).chain(tools).chain(calls).sum()
 }
 
-/// A count that no tokenizer goes below: one token for each word.
+/// A lower bound on a request's tokens, which no tokenizer goes below: one for each word.
 pub fn fewest_in_request(request: &ModelRequest<'_>) -> u64 {
     let ends_word = |c: char| c.is_ascii() && !c.is_ascii_alphanumeric() && c != '_' && c != '\'';
     texts(request).flat_map(|text| text.split(ends_word)).filter(|word| !word.is_empty()).count()
@@ -48,7 +49,9 @@ fn texts<'a>(request: &ModelRequest<'a>) -> impl Iterator<Item = &'a str> {
     let messages = request.messages.iter().flat_map(|message| match message {
         Message::User(text) => vec![text.as_str()],
         Message::Assistant(reply) => vec![reply.text.as_str()],
-        Message::ToolResults(results) => results.iter().map(|it| it.content.as_str()).collect(),
+        Message::ToolResults(results) => {
+            results.iter().map(|result| result.content.as_str()).collect()
+        }
     });
     std::iter::once(request.system).chain(messages)
 }

@@ -16,15 +16,17 @@ use crate::failure::{RequestFailure, root_cause};
 use crate::formats::{ApiFormat, PartialReply, StreamProgress};
 use base::config::{Limits, Provider};
 
-/// Of the body that comes with an error's status. No explanation is longer.
+/// How much is read of the body that comes with an error's status. No explanation is longer.
 const EXPLANATION_BYTES: usize = 64 << 10;
 
+/// Sends requests and reads their replies, within limits on time and size.
 pub struct Transport {
     request_timeout: Duration,
     idle_timeout: Duration,
     reply_bytes: usize,
 }
 
+/// Why a response's body could not be read to its end.
 #[derive(Debug, thiserror::Error)]
 enum BodyError {
     #[error("silent")]
@@ -36,6 +38,7 @@ enum BodyError {
 }
 
 impl Transport {
+    /// A transport with the limits from the settings.
     pub fn new(limits: &Limits) -> Self {
         Self {
             request_timeout: Duration::from_secs(limits.model_request_seconds),
@@ -44,25 +47,26 @@ impl Transport {
         }
     }
 
-    /// What arrived stays in `draft` after a failure too, because it has to be paid for.
+    /// Posts `body` and reads the reply into `partial`. What arrived stays there after a failure
+    /// too, because it has to be paid for.
     pub async fn exchange(
         &self,
         endpoint: &Endpoint,
-        wire: &dyn ApiFormat,
+        format: &dyn ApiFormat,
         body: &Value,
-        draft: &mut PartialReply,
+        partial: &mut PartialReply,
     ) -> Result<(), RequestFailure> {
         let exchange = async {
             let response = self.send(endpoint, body).await?;
             let content_type = response.headers().get(CONTENT_TYPE);
-            let is_stream =
-                content_type.is_some_and(|it| it.as_bytes().starts_with(b"text/event-stream"));
+            let is_stream = content_type
+                .is_some_and(|value| value.as_bytes().starts_with(b"text/event-stream"));
             // Ollama sends a tool call only when it is whole, which can take many minutes.
             let may_pause = endpoint.provider == Provider::Ollama && body["tools"].is_array();
             let idle = if may_pause { Duration::MAX } else { self.idle_timeout };
             let outcome =
-                read_body(Self::chunks(response, self.reply_bytes, idle), wire, draft).await;
-            match draft.progress {
+                read_body(Self::chunks(response, self.reply_bytes, idle), format, partial).await;
+            match partial.progress {
                 // Only the token counts can be missing.
                 StreamProgress::Whole | StreamProgress::Closed => Ok(()),
                 StreamProgress::Nothing if !is_stream => outcome.and(Err(RequestFailure::Foreign)),
@@ -89,7 +93,8 @@ impl Transport {
         if response.status().is_success() {
             return Ok(response);
         }
-        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        let status = response.status().as_u16();
+        let headers = response.headers().clone();
         let mut body = Vec::new();
         // The status is worth reporting even if its explanation breaks off.
         let chunks = Self::chunks(response, EXPLANATION_BYTES, self.idle_timeout);
@@ -116,11 +121,12 @@ impl Transport {
     }
 }
 
-/// The first character tells the framing, since servers mislabel it or ignore `stream`.
+/// Reads a body of plain JSON values or of server-sent events. The first character tells the
+/// framing, since servers mislabel it or ignore `stream`.
 async fn read_body(
     chunks: impl Stream<Item = Result<Bytes, BodyError>>,
-    wire: &dyn ApiFormat,
-    draft: &mut PartialReply,
+    format: &dyn ApiFormat,
+    partial: &mut PartialReply,
 ) -> Result<(), RequestFailure> {
     let mut chunks = pin!(chunks);
     let first = loop {
@@ -139,7 +145,7 @@ async fn read_body(
         }
         for event in serde_json::Deserializer::from_slice(&body).into_iter() {
             match event {
-                Ok(event) => draft.take(wire, &event)?,
+                Ok(event) => partial.add_event(format, &event)?,
                 Err(error) => return rest.and(Err(RequestFailure::Broken(error.to_string()))),
             }
         }
@@ -147,7 +153,7 @@ async fn read_body(
     }
     // Some servers leave out the blank line that ends the last event.
     let ending = stream::iter([Ok(Bytes::from_static(b"\n\n"))]);
-    read_events(stream::iter([Ok(first)]).chain(chunks).chain(ending), wire, draft).await
+    read_events(stream::iter([Ok(first)]).chain(chunks).chain(ending), format, partial).await
 }
 
 async fn read_rest(
@@ -162,23 +168,23 @@ async fn read_rest(
 
 async fn read_events(
     chunks: impl Stream<Item = Result<Bytes, BodyError>>,
-    wire: &dyn ApiFormat,
-    draft: &mut PartialReply,
+    format: &dyn ApiFormat,
+    partial: &mut PartialReply,
 ) -> Result<(), RequestFailure> {
     let mut events = pin!(SseByteStream::new(chunks));
-    while draft.progress != StreamProgress::Closed
+    while partial.progress != StreamProgress::Closed
         && let Some(event) = events.next().await
     {
         match event?.data.as_deref().map(str::trim) {
             None | Some("") => {}
             Some("[DONE]") => {
-                wire.read_done(draft);
+                format.read_done(partial);
                 break;
             }
             Some(data) => {
                 let event = serde_json::from_str(data);
-                draft.take(
-                    wire,
+                partial.add_event(
+                    format,
                     &event.map_err(|error| RequestFailure::Broken(error.to_string()))?,
                 )?;
             }

@@ -13,6 +13,7 @@ use crate::conversation::{Message, OutputMode, ToolCall, ToolResult, ToolSpec};
 use crate::failure::RequestFailure;
 use crate::schema;
 
+/// The [`ApiFormat`] of Anthropic's Messages API.
 pub struct Messages;
 
 impl ApiFormat for Messages {
@@ -41,35 +42,35 @@ impl ApiFormat for Messages {
         body
     }
 
-    fn read(&self, event: &Value, draft: &mut PartialReply) -> Result<(), RequestFailure> {
+    fn read(&self, event: &Value, partial: &mut PartialReply) -> Result<(), RequestFailure> {
         let index = count(&event["index"]);
         match text(&event["type"]) {
             "message_start" => {
-                draft.begin();
-                read_usage(&event["message"]["usage"], draft);
+                partial.begin();
+                read_usage(&event["message"]["usage"], partial);
             }
-            "content_block_start" => start_block(index, &event["content_block"], draft),
-            "content_block_delta" => extend_block(index, &event["delta"], draft),
+            "content_block_start" => start_block(index, &event["content_block"], partial),
+            "content_block_delta" => extend_block(index, &event["delta"], partial),
             "message_delta" => {
-                read_usage(&event["usage"], draft);
+                read_usage(&event["usage"], partial);
                 if event["delta"]["stop_reason"] == "schema_enforcement_failed" {
                     return Err(RequestFailure::Broken(
                         "it could not be held to its schema".into(),
                     ));
                 }
-                read_stop_reason(&event["delta"], draft);
+                read_stop_reason(&event["delta"], partial);
             }
-            "message_stop" => draft.progress = StreamProgress::Closed,
+            "message_stop" => partial.progress = StreamProgress::Closed,
             _ => {}
         }
         Ok(())
     }
 
-    fn raw(&self, draft: &PartialReply, calls: &[ToolCall]) -> Value {
-        let blocks = draft.blocks.iter().filter_map(|(index, block)| {
+    fn raw(&self, partial: &PartialReply, calls: &[ToolCall]) -> Value {
+        let blocks = partial.blocks.iter().filter_map(|(index, block)| {
             let mut block = Value::Object(block.clone());
-            let mut drafted = draft.calls.iter().zip(calls);
-            if let Some((_, call)) = drafted.find(|(drafted, _)| drafted.index == *index) {
+            let mut pairs = partial.calls.iter().zip(calls);
+            if let Some((_, call)) = pairs.find(|(received, _)| received.index == *index) {
                 block["id"] = call.id.as_str().into();
                 block["input"] = replayed_arguments(call);
             }
@@ -124,30 +125,31 @@ fn tool(spec: &ToolSpec) -> Value {
     json!({"name": spec.name, "description": spec.description, "input_schema": spec.parameters})
 }
 
-fn start_block(index: u64, block: &Value, draft: &mut PartialReply) {
+fn start_block(index: u64, block: &Value, partial: &mut PartialReply) {
     let Some(fields) = block.as_object() else { return };
-    draft.blocks.insert(index, fields.clone());
+    partial.blocks.insert(index, fields.clone());
     match text(&block["type"]) {
-        "text" => draft.text += text(&block["text"]),
+        "text" => partial.text += text(&block["text"]),
         "tool_use" => {
-            let (id, name) = (text(&block["id"]).into(), text(&block["name"]).into());
-            draft.calls.push(PartialCall { index, id, name, ..PartialCall::default() });
+            let id = text(&block["id"]).into();
+            let name = text(&block["name"]).into();
+            partial.calls.push(PartialCall { index, id, name, ..PartialCall::default() });
         }
         _ => {}
     }
 }
 
-fn extend_block(index: u64, delta: &Value, draft: &mut PartialReply) {
-    let Some(block) = draft.blocks.get_mut(&index) else { return };
+fn extend_block(index: u64, delta: &Value, partial: &mut PartialReply) {
+    let Some(block) = partial.blocks.get_mut(&index) else { return };
     match text(&delta["type"]) {
         "text_delta" => {
-            draft.text += text(&delta["text"]);
+            partial.text += text(&delta["text"]);
             append(block, "text", &delta["text"]);
         }
         "thinking_delta" => append(block, "thinking", &delta["thinking"]),
         "signature_delta" => append(block, "signature", &delta["signature"]),
         "input_json_delta" => {
-            if let Some(call) = draft.calls.iter_mut().rfind(|call| call.index == index) {
+            if let Some(call) = partial.calls.iter_mut().rfind(|call| call.index == index) {
                 call.add_arguments(&delta["partial_json"]);
             }
         }
@@ -155,9 +157,10 @@ fn extend_block(index: u64, delta: &Value, draft: &mut PartialReply) {
     }
 }
 
-/// Each report is a running total, and leaves out or nulls what it does not know.
-fn read_usage(reported: &Value, draft: &mut PartialReply) {
-    let usage = &mut draft.usage;
+/// Updates the token counts. Each report is a running total, and leaves out or nulls what it does
+/// not know.
+fn read_usage(reported: &Value, partial: &mut PartialReply) {
+    let usage = &mut partial.usage;
     for (field, total) in [
         ("input_tokens", &mut usage.input_tokens),
         ("output_tokens", &mut usage.output_tokens),
@@ -168,8 +171,8 @@ fn read_usage(reported: &Value, draft: &mut PartialReply) {
     }
 }
 
-fn read_stop_reason(delta: &Value, draft: &mut PartialReply) {
-    draft.ending = match text(&delta["stop_reason"]) {
+fn read_stop_reason(delta: &Value, partial: &mut PartialReply) {
+    partial.finish_reason = match text(&delta["stop_reason"]) {
         "max_tokens" => FinishReason::CutOff,
         "model_context_window_exceeded" => FinishReason::ContextFull,
         "refusal" => {

@@ -11,6 +11,7 @@ use crate::conversation::{Message, ModelRequest, OutputMode, ToolCall, ToolResul
 use crate::failure::RequestFailure;
 use crate::schema;
 
+/// The [`ApiFormat`] of OpenAI-compatible servers.
 pub struct ChatCompletions;
 
 impl ApiFormat for ChatCompletions {
@@ -39,56 +40,60 @@ impl ApiFormat for ChatCompletions {
         body
     }
 
-    fn read(&self, event: &Value, draft: &mut PartialReply) -> Result<(), RequestFailure> {
+    fn read(&self, event: &Value, partial: &mut PartialReply) -> Result<(), RequestFailure> {
         if event["choices"].is_array() {
-            draft.begin();
+            partial.begin();
         }
-        draft.may_truncate |= event["system_fingerprint"] == "fp_ollama";
+        partial.may_truncate |= event["system_fingerprint"] == "fp_ollama";
         if let usage @ Value::Object(_) = &event["usage"] {
-            let (prompt, output) =
-                (count(&usage["prompt_tokens"]), count(&usage["completion_tokens"]));
-            draft.count_inclusive(prompt, &usage["prompt_tokens_details"], output);
+            let prompt = count(&usage["prompt_tokens"]);
+            let output = count(&usage["completion_tokens"]);
+            partial.count_inclusive(prompt, &usage["prompt_tokens_details"], output);
         }
         let choice = &event["choices"][0];
         if choice["delta"].is_object() {
-            read_delta(&choice["delta"], draft);
-        } else if choice["message"].is_object() && draft.progress == StreamProgress::Begun {
-            read_delta(&choice["message"], draft);
-            draft.progress = StreamProgress::Whole;
+            read_delta(&choice["delta"], partial);
+        } else if choice["message"].is_object() && partial.progress == StreamProgress::Begun {
+            read_delta(&choice["message"], partial);
+            partial.progress = StreamProgress::Whole;
         }
         match text(&choice["finish_reason"]) {
             "" => return Ok(()),
             "error" | "abort" => {
                 return Err(RequestFailure::in_stream(&json!({"error": choice["error"]})));
             }
-            "length" => draft.ending = FinishReason::CutOff,
-            "content_filter" => draft.ending = FinishReason::Refused("content filter".into()),
+            "length" => partial.finish_reason = FinishReason::CutOff,
+            "content_filter" => {
+                partial.finish_reason = FinishReason::Refused("content filter".into());
+            }
             _ => {}
         }
-        draft.progress = StreamProgress::Whole;
+        partial.progress = StreamProgress::Whole;
         Ok(())
     }
 
-    fn read_done(&self, draft: &mut PartialReply) {
-        if draft.progress == StreamProgress::Begun {
-            draft.progress = StreamProgress::Closed;
+    fn read_done(&self, partial: &mut PartialReply) {
+        if partial.progress == StreamProgress::Begun {
+            partial.progress = StreamProgress::Closed;
         }
     }
 
-    fn raw(&self, draft: &PartialReply, calls: &[ToolCall]) -> Value {
-        let calls = calls.iter().zip(&draft.calls).map(|(call, drafted)| {
+    fn raw(&self, partial: &PartialReply, calls: &[ToolCall]) -> Value {
+        let calls = calls.iter().zip(&partial.calls).map(|(call, received)| {
             let arguments = replayed_arguments(call).to_string();
             let function = json!({"name": call.name, "arguments": arguments});
             let mut call = json!({"id": call.id, "type": "function", "function": function});
-            if let Some(extra_content) = &drafted.extra_content {
+            if let Some(extra_content) = &received.extra_content {
                 call["extra_content"] = extra_content.clone();
             }
             call
         });
-        assistant_message(draft, calls.collect())
+        assistant_message(partial, calls.collect())
     }
 }
 
+/// The system prompt and the conversation as chat messages. `result_message` writes a tool's
+/// result, in which Ollama differs.
 pub(super) fn messages(
     request: &ModelRequest<'_>,
     result_message: fn(&ToolResult) -> Value,
@@ -115,16 +120,18 @@ pub(super) fn messages(
     messages.into()
 }
 
-pub(super) fn assistant_message(draft: &PartialReply, calls: Vec<Value>) -> Value {
-    let mut message = draft.extras.clone();
+/// A finished reply as the chat message that later requests send back.
+pub(super) fn assistant_message(partial: &PartialReply, calls: Vec<Value>) -> Value {
+    let mut message = partial.extras.clone();
     message.insert("role".into(), "assistant".into());
-    message.insert("content".into(), draft.text.as_str().into());
+    message.insert("content".into(), partial.text.as_str().into());
     if !calls.is_empty() {
         message.insert("tool_calls".into(), calls.into());
     }
     message.into()
 }
 
+/// A tool's definition as a chat request lists it.
 pub(super) fn tool(spec: &ToolSpec) -> Value {
     json!({"type": "function", "function": {
         "name": spec.name,
@@ -137,30 +144,31 @@ fn result_message(result: &ToolResult) -> Value {
     json!({"role": "tool", "tool_call_id": result.call_id, "content": result_text(result)})
 }
 
-fn read_delta(delta: &Value, draft: &mut PartialReply) {
-    draft.text += text(&delta["content"]);
-    draft.text.extend(list(&delta["content"]).iter().map(|part| text(&part["text"])));
+fn read_delta(delta: &Value, partial: &mut PartialReply) {
+    partial.text += text(&delta["content"]);
+    partial.text.extend(list(&delta["content"]).iter().map(|part| text(&part["text"])));
     for field in ["reasoning_content", "reasoning"] {
-        append(&mut draft.extras, field, &delta[field]);
+        append(&mut partial.extras, field, &delta[field]);
     }
     // OpenRouter carries a model's signed reasoning in these, and wants them back as they came.
     for detail in list(&delta["reasoning_details"]) {
-        if let Value::Array(all) = draft.extras.entry("reasoning_details").or_insert(json!([])) {
+        if let Value::Array(all) = partial.extras.entry("reasoning_details").or_insert(json!([])) {
             all.push(detail.clone());
         }
     }
-    match (text(&delta["refusal"]), &mut draft.ending) {
+    match (text(&delta["refusal"]), &mut partial.finish_reason) {
         ("", _) => {}
         (piece, FinishReason::Refused(reason)) => *reason += piece,
-        (piece, ending) => *ending = FinishReason::Refused(piece.into()),
+        (piece, other) => *other = FinishReason::Refused(piece.into()),
     }
     for (position, piece) in (0..).zip(list(&delta["tool_calls"])) {
-        read_call(piece["index"].as_u64().unwrap_or(position), piece, &mut draft.calls);
+        read_call(piece["index"].as_u64().unwrap_or(position), piece, &mut partial.calls);
     }
 }
 
 fn read_call(index: u64, piece: &Value, calls: &mut Vec<PartialCall>) {
-    let (id, name) = (text(&piece["id"]), text(&piece["function"]["name"]));
+    let id = text(&piece["id"]);
+    let name = text(&piece["function"]["name"]);
     // Some servers give every call index 0, and only a new id shows that another has begun.
     let continues = |call: &PartialCall| {
         call.index == index && (id.is_empty() || call.id.is_empty() || call.id == id)
@@ -187,13 +195,13 @@ mod tests {
 
     /// The calls made of these pieces, each piece in an event of its own.
     fn calls(pieces: &[Value]) -> Vec<ToolCall> {
-        let mut draft = PartialReply::default();
+        let mut partial = PartialReply::default();
         for piece in pieces {
             let event = json!({"choices": [{"delta": {"tool_calls": [piece]}}]});
-            assert!(draft.take(&ChatCompletions, &event).is_ok());
+            assert!(partial.add_event(&ChatCompletions, &event).is_ok());
         }
         let request = ModelRequest { system: "", messages: &[], offer: OutputMode::Tools(&[]) };
-        draft.reply(&ChatCompletions, &request).calls
+        partial.reply(&ChatCompletions, &request).calls
     }
 
     #[test]
@@ -211,21 +219,21 @@ mod tests {
     #[test]
     fn signed_reasoning_goes_back_as_it_came() {
         let details = [json!({"type": "reasoning.text"}), json!({"type": "reasoning.encrypted"})];
-        let mut draft = PartialReply::default();
+        let mut partial = PartialReply::default();
         for detail in &details {
             let event = json!({"choices": [{"delta": {"reasoning_details": [detail]}}]});
-            assert!(draft.take(&ChatCompletions, &event).is_ok());
+            assert!(partial.add_event(&ChatCompletions, &event).is_ok());
         }
-        assert_eq!(ChatCompletions.raw(&draft, &[])["reasoning_details"], json!(details));
+        assert_eq!(ChatCompletions.raw(&partial, &[])["reasoning_details"], json!(details));
     }
 
     #[test]
     fn a_write_to_the_cache_is_not_plain_input() {
         let details = json!({"cached_tokens": 20, "cache_write_tokens": 70});
         let event = json!({"usage": {"prompt_tokens": 100, "prompt_tokens_details": details}});
-        let mut draft = PartialReply::default();
-        assert!(draft.take(&ChatCompletions, &event).is_ok());
-        let usage = draft.usage;
+        let mut partial = PartialReply::default();
+        assert!(partial.add_event(&ChatCompletions, &event).is_ok());
+        let usage = partial.usage;
         let counts = (usage.input_tokens, usage.cache_read_tokens, usage.cache_write_tokens);
         assert_eq!(counts, (10, 20, 70));
     }

@@ -1,4 +1,8 @@
-//! The providers' formats. Each writes a request body and reads events; none knows about HTTP.
+//! The providers' API formats.
+//!
+//! Each implements [`ApiFormat`]: it writes a request body for a [`Turn`], and reads the reply's
+//! events into a [`PartialReply`]. [`of`] picks the one for a provider. Sending, framing and
+//! retrying are not their business; only `ollama` makes a request, to learn a context's size.
 
 mod anthropic;
 mod chat;
@@ -14,25 +18,32 @@ use crate::failure::RequestFailure;
 use crate::profile::ModelProfile;
 use base::config::Provider;
 
+/// Translates between our conversation and the JSON of one provider's API.
 pub trait ApiFormat: Sync {
+    /// The body of the request for one turn.
     fn write(&self, turn: &Turn<'_>) -> Value;
 
     /// Adds one event to the reply. Unknown events and fields are passed over.
-    fn read(&self, event: &Value, draft: &mut PartialReply) -> Result<(), RequestFailure>;
+    fn read(&self, event: &Value, partial: &mut PartialReply) -> Result<(), RequestFailure>;
 
     /// Takes note of `data: [DONE]`, which is the one event that is not JSON.
-    fn read_done(&self, _draft: &mut PartialReply) {}
+    fn read_done(&self, _partial: &mut PartialReply) {}
 
     /// The finished turn in the form in which it is sent back.
-    fn raw(&self, draft: &PartialReply, calls: &[ToolCall]) -> Value;
+    fn raw(&self, partial: &PartialReply, calls: &[ToolCall]) -> Value;
 }
 
+/// What a request body is written from.
 pub struct Turn<'a> {
+    /// The model's name at the server.
     pub model: &'a str,
+    /// The sizes of the context and of the reply.
     pub profile: &'a ModelProfile,
+    /// The prompt, the conversation and the tools.
     pub request: &'a ModelRequest<'a>,
 }
 
+/// The format that this provider speaks.
 pub fn of(provider: Provider) -> &'static dyn ApiFormat {
     match provider {
         Provider::Anthropic => &anthropic::Messages,
@@ -54,13 +65,14 @@ fn is_empty(reply: &Reply) -> bool {
     reply.calls.is_empty() && reply.text.trim().is_empty()
 }
 
-/// For the formats that have no flag for a failed call.
+/// A tool's result as text, for the formats that have no flag for a failed call.
 fn result_text(result: &ToolResult) -> String {
     let label = if result.is_error { "Error: " } else { "" };
     format!("{label}{}", or_nothing(&result.content))
 }
 
-/// Servers parse the arguments of earlier calls, and reject the request if those are not an object.
+/// A call's arguments as they are sent back, always an object. Servers parse the arguments of
+/// earlier calls, and reject the request if those are not an object.
 fn replayed_arguments(call: &ToolCall) -> Value {
     match &call.arguments {
         Ok(object @ Value::Object(_)) => object.clone(),

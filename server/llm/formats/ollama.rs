@@ -17,6 +17,7 @@ use base::http;
 
 const SHOW_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// The [`ApiFormat`] of Ollama's `/api/chat`.
 pub struct NativeChat;
 
 impl ApiFormat for NativeChat {
@@ -40,40 +41,42 @@ impl ApiFormat for NativeChat {
         body
     }
 
-    fn read(&self, event: &Value, draft: &mut PartialReply) -> Result<(), RequestFailure> {
+    fn read(&self, event: &Value, partial: &mut PartialReply) -> Result<(), RequestFailure> {
         let Some(done) = event["done"].as_bool() else { return Ok(()) };
-        draft.begin();
+        partial.begin();
         let message = &event["message"];
-        draft.text += text(&message["content"]);
-        append(&mut draft.extras, "thinking", &message["thinking"]);
+        partial.text += text(&message["content"]);
+        append(&mut partial.extras, "thinking", &message["thinking"]);
         for whole in list(&message["tool_calls"]) {
-            let (id, name) = (text(&whole["id"]).into(), text(&whole["function"]["name"]).into());
+            let id = text(&whole["id"]).into();
+            let name = text(&whole["function"]["name"]).into();
             let mut call = PartialCall { id, name, ..PartialCall::default() };
             call.add_arguments(&whole["function"]["arguments"]);
-            draft.calls.push(call);
+            partial.calls.push(call);
         }
         if done {
-            draft.usage.input_tokens = count(&event["prompt_eval_count"]);
-            draft.usage.output_tokens = count(&event["eval_count"]);
+            partial.usage.input_tokens = count(&event["prompt_eval_count"]);
+            partial.usage.output_tokens = count(&event["eval_count"]);
             if event["done_reason"] == "length" {
-                draft.ending = FinishReason::CutOff;
+                partial.finish_reason = FinishReason::CutOff;
             }
-            draft.may_truncate = true;
-            draft.progress = StreamProgress::Closed;
+            partial.may_truncate = true;
+            partial.progress = StreamProgress::Closed;
         }
         Ok(())
     }
 
-    fn raw(&self, draft: &PartialReply, calls: &[ToolCall]) -> Value {
+    fn raw(&self, partial: &PartialReply, calls: &[ToolCall]) -> Value {
         let calls = calls.iter().map(|call| {
             let function = json!({"name": call.name, "arguments": replayed_arguments(call)});
             json!({"id": call.id, "function": function})
         });
-        chat::assistant_message(draft, calls.collect())
+        chat::assistant_message(partial, calls.collect())
     }
 }
 
-/// The context that the model was trained for. Ollama quietly lowers a larger `num_ctx` to it.
+/// Asks the server for the context size that the model was trained for. Ollama quietly lowers a
+/// larger `num_ctx` to it.
 pub async fn longest_context(endpoint: &Endpoint, reply_bytes: usize) -> Option<u64> {
     let request = endpoint.post(endpoint.url.join("show").ok()?).timeout(SHOW_TIMEOUT);
     let mut response = request.json(&json!({"model": endpoint.model})).send().await.ok()?;
@@ -83,11 +86,12 @@ pub async fn longest_context(endpoint: &Endpoint, reply_bytes: usize) -> Option<
     facts[format!("{architecture}.context_length")].as_u64().filter(|tokens| *tokens > 0)
 }
 
-/// Older versions and the `/v1` API shorten a long prompt and answer as if nothing had happened.
-/// The count of what the model read gives it away: it is too small, or fills a context exactly.
-pub fn truncation(request: &ModelRequest<'_>, draft: &PartialReply) -> Option<ModelError> {
-    let read = draft.prompt_tokens();
-    if !draft.may_truncate || read == 0 {
+/// An overflow error, if Ollama seems to have dropped part of the prompt. Older versions and the
+/// `/v1` API shorten a long prompt and answer as if nothing had happened. The count of what the
+/// model read gives it away: it is too small, or fills a context exactly.
+pub fn truncation(request: &ModelRequest<'_>, partial: &PartialReply) -> Option<ModelError> {
+    let read = partial.prompt_tokens();
+    if !partial.may_truncate || read == 0 {
         return None;
     }
     let filled = read.checked_next_power_of_two().filter(|&context| {

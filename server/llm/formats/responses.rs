@@ -11,6 +11,7 @@ use crate::conversation::{Message, OutputMode, ToolCall, ToolResult, ToolSpec};
 use crate::failure::RequestFailure;
 use crate::schema;
 
+/// The [`ApiFormat`] of OpenAI's Responses API.
 pub struct Responses;
 
 impl ApiFormat for Responses {
@@ -42,35 +43,35 @@ impl ApiFormat for Responses {
         body
     }
 
-    fn read(&self, event: &Value, draft: &mut PartialReply) -> Result<(), RequestFailure> {
+    fn read(&self, event: &Value, partial: &mut PartialReply) -> Result<(), RequestFailure> {
         let response = &event["response"];
         match text(&event["type"]) {
             // Only this copy of an item is certain to be complete.
             "response.output_item.done" => {
-                read_item(count(&event["output_index"]), &event["item"], draft);
+                read_item(count(&event["output_index"]), &event["item"], partial);
             }
-            "response.completed" => close(response, draft),
+            "response.completed" => close(response, partial),
             "response.incomplete" => {
-                draft.ending = match text(&response["incomplete_details"]["reason"]) {
+                partial.finish_reason = match text(&response["incomplete_details"]["reason"]) {
                     "content_filter" => FinishReason::Refused("content filter".into()),
                     _ => FinishReason::CutOff,
                 };
-                close(response, draft);
+                close(response, partial);
             }
             "response.failed" => {
-                read_usage(&response["usage"], draft);
+                read_usage(&response["usage"], partial);
                 // The rest of the response repeats our instructions, which must not be diagnosed.
                 return Err(RequestFailure::in_stream(&json!({"error": response["error"]})));
             }
             kind if kind.starts_with("response.") => {}
             _ => return Ok(()),
         }
-        draft.begin();
+        partial.begin();
         Ok(())
     }
 
-    fn raw(&self, draft: &PartialReply, calls: &[ToolCall]) -> Value {
-        let mut items: Vec<_> = draft.blocks.values().cloned().map(Value::Object).collect();
+    fn raw(&self, partial: &PartialReply, calls: &[ToolCall]) -> Value {
+        let mut items: Vec<_> = partial.blocks.values().cloned().map(Value::Object).collect();
         let call_items = items.iter_mut().filter(|item| item["type"] == "function_call");
         for (item, call) in call_items.zip(calls) {
             item["call_id"] = call.id.as_str().into();
@@ -115,20 +116,21 @@ fn tool(spec: &ToolSpec) -> Value {
     })
 }
 
-fn read_item(index: u64, item: &Value, draft: &mut PartialReply) {
+fn read_item(index: u64, item: &Value, partial: &mut PartialReply) {
     let Some(fields) = item.as_object() else { return };
-    draft.blocks.insert(index, fields.clone());
+    partial.blocks.insert(index, fields.clone());
     match text(&item["type"]) {
         "function_call" => {
-            let (id, name) = (text(&item["call_id"]).into(), text(&item["name"]).into());
+            let id = text(&item["call_id"]).into();
+            let name = text(&item["name"]).into();
             let arguments = text(&item["arguments"]).into();
-            draft.calls.push(PartialCall { index, id, name, arguments, extra_content: None });
+            partial.calls.push(PartialCall { index, id, name, arguments, extra_content: None });
         }
         "message" => {
             for part in list(&item["content"]) {
                 match part["refusal"].as_str() {
-                    Some(reason) => draft.ending = FinishReason::Refused(reason.into()),
-                    None => draft.text += text(&part["text"]),
+                    Some(reason) => partial.finish_reason = FinishReason::Refused(reason.into()),
+                    None => partial.text += text(&part["text"]),
                 }
             }
         }
@@ -136,18 +138,19 @@ fn read_item(index: u64, item: &Value, draft: &mut PartialReply) {
     }
 }
 
-fn close(response: &Value, draft: &mut PartialReply) {
+fn close(response: &Value, partial: &mut PartialReply) {
     // A gateway may send the items only here.
-    if draft.blocks.is_empty() {
+    if partial.blocks.is_empty() {
         for (index, item) in (0..).zip(list(&response["output"])) {
-            read_item(index, item, draft);
+            read_item(index, item, partial);
         }
     }
-    read_usage(&response["usage"], draft);
-    draft.progress = StreamProgress::Closed;
+    read_usage(&response["usage"], partial);
+    partial.progress = StreamProgress::Closed;
 }
 
-fn read_usage(usage: &Value, draft: &mut PartialReply) {
-    let (input, output) = (count(&usage["input_tokens"]), count(&usage["output_tokens"]));
-    draft.count_inclusive(input, &usage["input_tokens_details"], output);
+fn read_usage(usage: &Value, partial: &mut PartialReply) {
+    let input = count(&usage["input_tokens"]);
+    let output = count(&usage["output_tokens"]);
+    partial.count_inclusive(input, &usage["input_tokens_details"], output);
 }
