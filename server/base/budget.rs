@@ -8,19 +8,21 @@ use tokio::sync::Notify;
 
 use crate::job::StopReason;
 
-/// The name of the one allowance that no flag sets.
+/// The name of the limit on a day's spending, the one limit that no flag sets.
 pub const DAILY: &str = "daily";
 
-/// A chain of accounts, outermost first. Whatever is spent is charged to all of them.
+/// What a job may still spend, as a chain of accounts, outermost first. Whatever is spent is
+/// charged to all of them.
 #[derive(Clone)]
 pub struct Budget {
     accounts: Vec<Arc<Mutex<BudgetAccount>>>,
     released: Arc<Notify>,
 }
 
+/// The most that one account of a [`Budget`] may spend, in dollars and in tokens.
 #[derive(Clone, Copy, Debug)]
 pub struct BudgetLimit {
-    /// The stem of the two settings behind this allowance, such as `review` in `review_usd`.
+    /// The stem of the two settings behind this limit, such as `review` in `review_usd`.
     pub name: &'static str,
     /// The most that may be spent, in USD.
     pub usd: f64,
@@ -30,23 +32,29 @@ pub struct BudgetLimit {
     pub tokens: u64,
 }
 
+/// What some model requests used, in tokens and in dollars.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
+    /// The number of requests, failed ones included.
     pub requests: u64,
-    /// Without the tokens read from or written to the provider's cache.
+    /// Prompt tokens, without those read from or written to the provider's cache.
     pub input_tokens: u64,
+    /// Tokens that the model wrote.
     pub output_tokens: u64,
+    /// Prompt tokens read from the provider's cache.
     pub cache_read_tokens: u64,
+    /// Prompt tokens written to the provider's cache.
     pub cache_write_tokens: u64,
-    /// `None` when no price is known.
+    /// The cost in USD. `None` when no price is known.
     pub estimated_cost_usd: Option<f64>,
-    /// The part of that cost which is only assumed of a server on this machine.
+    /// The part of that cost which is only assumed of a local server. Default limits ignore it.
     #[serde(skip)]
     pub waived_usd: f64,
 }
 
+/// One level of a [`Budget`]: its limit, what is spent, and what running requests have reserved.
 struct BudgetAccount {
-    allowance: BudgetLimit,
+    limit: BudgetLimit,
     spent: Usage,
     record: fn(Usage),
     reserved: Vec<Usage>,
@@ -60,6 +68,7 @@ pub struct Reservation {
 }
 
 impl Budget {
+    /// A budget that counts spending and never refuses it.
     pub fn unlimited() -> Self {
         let root = Self { accounts: Vec::new(), released: Arc::default() };
         root.nested(BudgetLimit {
@@ -70,25 +79,28 @@ impl Budget {
         })
     }
 
-    pub fn nested(&self, allowance: BudgetLimit) -> Self {
-        self.resumed(allowance, Usage::default(), |_| ())
+    /// This budget with a further, empty account inside it.
+    pub fn nested(&self, limit: BudgetLimit) -> Self {
+        self.resumed(limit, Usage::default(), |_| ())
     }
 
     /// A nested account that outlasts the job: some is `spent` already, and each charge goes to
     /// `record` at once, in case the process is ended.
-    pub fn resumed(&self, allowance: BudgetLimit, spent: Usage, record: fn(Usage)) -> Self {
-        let account = BudgetAccount { allowance, spent, record, reserved: Vec::new() };
+    pub fn resumed(&self, limit: BudgetLimit, spent: Usage, record: fn(Usage)) -> Self {
+        let account = BudgetAccount { limit, spent, record, reserved: Vec::new() };
         let mut nested = self.clone();
         nested.accounts.push(Arc::new(Mutex::new(account)));
         nested
     }
 
+    /// What has been charged to the innermost account.
     pub fn spent(&self) -> Usage {
         self.accounts.last().map(|account| account.lock().spent).unwrap_or_default()
     }
 
-    /// Holds room for a request that needs `least`, and for as much as is left of the further cost of
-    /// `most`. Waits while other requests hold the room, since they usually spend less than they reserve.
+    /// Holds room for a request that needs `least`, and for as much as is left of the further cost
+    /// of `most`. Waits while other requests hold the room, since they usually spend less than they
+    /// reserve.
     pub async fn reserve(&self, least: Usage, most: Usage) -> Result<Reservation, StopReason> {
         loop {
             let released = self.released.notified();
@@ -103,12 +115,12 @@ impl Budget {
         let mut accounts: Vec<_> = self.accounts.iter().map(|account| account.lock()).collect();
         let mut share = 1.0_f64;
         for account in &accounts {
-            let allowance = account.allowance;
+            let limit = account.limit;
             let total = account.spent.plus(least);
-            allowance.admit(total)?;
-            let further = allowance.charge(most) - allowance.charge(least);
+            limit.admit(total)?;
+            let further = limit.charge(most) - limit.charge(least);
             if further > 0.0 {
-                share = share.min((allowance.usd - allowance.charge(total)) / further);
+                share = share.min((limit.usd - limit.charge(total)) / further);
             }
         }
         let between = |low: f64, high: f64| low + (high - low) * share;
@@ -121,7 +133,7 @@ impl Budget {
         let is_free = accounts.iter().all(|account| {
             let held = account.reserved.iter().copied().fold(account.spent, Usage::plus);
             // Alone, it fits by construction, though rounding may say otherwise.
-            account.reserved.is_empty() || account.allowance.admit(held.plus(estimate)).is_ok()
+            account.reserved.is_empty() || account.limit.admit(held.plus(estimate)).is_ok()
         });
         if !is_free {
             return Ok(None);
@@ -168,6 +180,7 @@ impl BudgetLimit {
         usage.estimated_cost_usd.unwrap_or_default() - waived
     }
 
+    /// Fails if `total` is over the limit, in dollars or in tokens.
     fn admit(&self, total: Usage) -> Result<(), StopReason> {
         let Self { name, usd, tokens, .. } = *self;
         let (limit, remedy) = if self.charge(total) > usd {
@@ -186,12 +199,14 @@ impl BudgetLimit {
 }
 
 impl Usage {
+    /// All tokens together: input, output and cached.
     pub fn tokens(&self) -> u64 {
         [self.input_tokens, self.output_tokens, self.cache_read_tokens, self.cache_write_tokens]
             .into_iter()
             .fold(0, u64::saturating_add)
     }
 
+    /// The sum of two usages. Its cost is `None` only if both costs are.
     pub fn plus(self, other: Self) -> Self {
         let costs = [self.estimated_cost_usd, other.estimated_cost_usd];
         Self {

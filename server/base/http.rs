@@ -25,7 +25,7 @@ pub fn client(url: &Url) -> Result<Client> {
     builder.build().context("cannot set up HTTPS; install CA certificates or set SSL_CERT_FILE")
 }
 
-/// `None` as soon as it is known to be over `limit`.
+/// Reads a response's body. `None` as soon as it is known to be over `limit` bytes.
 pub async fn body(response: &mut Response, limit: usize) -> reqwest::Result<Option<Vec<u8>>> {
     if response.content_length().is_some_and(|length| length > limit as u64) {
         return Ok(None);
@@ -40,6 +40,7 @@ pub async fn body(response: &mut Response, limit: usize) -> reqwest::Result<Opti
     Ok(Some(body))
 }
 
+/// Whether the URL names `localhost`, or a loopback or unspecified address.
 pub fn is_local(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default();
     match host.trim_matches(['[', ']']).parse::<IpAddr>() {

@@ -11,35 +11,41 @@ use tokio_util::sync::CancellationToken;
 use crate::budget::{Budget, BudgetLimit};
 use crate::finding::Finding;
 
+/// The context of one piece of work: its cancellation, its budget, and the front end that it
+/// reports to and asks. Clones share all of these.
 #[derive(Clone)]
 pub struct Job {
     cancel: CancellationToken,
     budget: Budget,
-    host: Arc<dyn Frontend>,
+    frontend: Arc<dyn Frontend>,
     listener: Option<Arc<Listener>>,
     may_ask: bool,
     denials: Arc<AtomicUsize>,
 }
 
+/// A callback that is given each finding as it is reported.
 type Listener = dyn Fn(&Finding) + Send + Sync;
 
-/// The terminal or editor that a job reports to.
+/// The terminal, editor or MCP client that a job reports to.
 #[async_trait]
 pub trait Frontend: Send + Sync {
+    /// Shows or forwards an event.
     fn emit(&self, event: Event);
 
     /// Puts a yes-or-no question to a person. With nobody to ask, the answer is no.
     async fn confirm(&self, question: &str) -> bool;
 
-    /// The same, where no flag may answer for the person.
+    /// Like `confirm`, but no flag, such as `--yes`, may answer for the person.
     async fn consent(&self, question: &str) -> bool {
         self.confirm(question).await
     }
 
-    /// The same, where a yes may also be for good, and then covers `scope`. `None` if nobody can be
-    /// asked.
+    /// Like `confirm`, but a yes may also be for good, and then covers `scope`. `None` if nobody
+    /// can be asked.
     async fn approve(&self, question: &str, _scope: &str) -> Option<Approval> {
-        self.can_ask().then_some(())?;
+        if !self.can_ask() {
+            return None;
+        }
         Some(if self.confirm(question).await { Approval::Once } else { Approval::No })
     }
 
@@ -64,58 +70,79 @@ pub trait Frontend: Send + Sync {
     }
 }
 
+/// A person's answer to a request for permission.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Approval {
+    /// Refused.
     No,
+    /// Allowed this time.
     Once,
+    /// Allowed for good, within the scope that the question named.
     Always,
 }
 
+/// Something that a running job tells its front end.
 #[derive(Clone, Debug)]
 pub enum Event {
     /// What is happening right now.
     Activity(String),
+    /// How far the work has come.
     Progress {
+        /// How many items are finished.
         done: usize,
+        /// How many items there are.
         total: usize,
-        /// Such as "files reviewed".
+        /// What is counted, such as "files reviewed".
         unit: &'static str,
     },
+    /// A problem that does not stop the job.
     Warning(String),
-    /// It comes again, with the same id, if another finding is merged into it.
+    /// A finding, as soon as it is known. It comes again, with the same id, if another finding is
+    /// merged into it.
     Finding(Box<Finding>),
 }
 
 /// Why a job ended early although nothing is broken. Each has its own exit code.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum StopReason {
+    /// The user or the client cancelled it.
     #[error("cancelled")]
     Cancelled,
+    /// The next model request would pass a budget.
     #[error("{message}")]
-    BudgetExceeded { account: &'static str, message: String },
+    BudgetExceeded {
+        /// The name of the [`BudgetLimit`] that was reached.
+        account: &'static str,
+        /// The limit, and how to raise it.
+        message: String,
+    },
+    /// An agent took this many steps, which is all that it may.
     #[error("the agent took all of its {0} steps; raise --max-steps or `limits.agent_steps`")]
     MaxStepsReached(u64),
+    /// It needed a yes that it did not get. The text says what to do.
     #[error("{0}")]
     InteractionDenied(String),
 }
 
 impl Job {
-    pub fn new(host: Arc<dyn Frontend>, cancel: CancellationToken) -> Self {
+    /// A job with no limit on its spending, which may ask questions.
+    pub fn new(frontend: Arc<dyn Frontend>, cancel: CancellationToken) -> Self {
         Self {
             cancel,
             budget: Budget::unlimited(),
-            host,
+            frontend,
             listener: None,
             may_ask: true,
             denials: Arc::default(),
         }
     }
 
-    /// A part of this job, whose spending counts against both budgets.
-    pub fn part(&self, allowance: BudgetLimit) -> Self {
-        Self { budget: self.budget.nested(allowance), ..self.clone() }
+    /// A child of this job with a limit of its own, whose spending counts against both budgets.
+    pub fn part(&self, limit: BudgetLimit) -> Self {
+        Self { budget: self.budget.nested(limit), ..self.clone() }
     }
 
+    /// The same job, charged to `budget` in place of its own.
     pub fn with_budget(&self, budget: Budget) -> Self {
         Self { budget, ..self.clone() }
     }
@@ -130,17 +157,20 @@ impl Job {
         Self { may_ask: false, ..self.clone() }
     }
 
+    /// The budget that this job's model requests are charged to.
     pub fn budget(&self) -> &Budget {
         &self.budget
     }
 
+    /// Sends an event to the front end, and a finding to the listener too.
     pub fn emit(&self, event: Event) {
         if let (Event::Finding(finding), Some(listener)) = (&event, &self.listener) {
             listener(finding);
         }
-        self.host.emit(event);
+        self.frontend.emit(event);
     }
 
+    /// Sends a warning to the front end.
     pub fn warn(&self, message: impl Into<String>) {
         self.emit(Event::Warning(message.into()));
     }
@@ -150,29 +180,31 @@ impl Job {
         self.may_ask
     }
 
+    /// Whether a question can reach a person.
     pub fn can_ask(&self) -> bool {
-        self.may_ask && self.host.can_ask()
+        self.may_ask && self.frontend.can_ask()
     }
 
     /// The same job, in which a question is put only if that does not run a command twice.
     pub fn after_command(&self) -> Self {
-        if self.host.repeats_calls() { self.unattended() } else { self.clone() }
+        if self.frontend.repeats_calls() { self.unattended() } else { self.clone() }
     }
 
-    pub async fn confirm(&self, question: &str, patience: Duration) -> bool {
-        self.await_yes(self.host.confirm(question), patience).await
+    /// Asks a yes-or-no question. No answer within `timeout` means no.
+    pub async fn confirm(&self, question: &str, timeout: Duration) -> bool {
+        self.await_yes(self.frontend.confirm(question), timeout).await
     }
 
-    /// No flag can give this yes.
-    pub async fn consent(&self, question: &str, patience: Duration) -> bool {
-        self.await_yes(self.host.consent(question), patience).await
+    /// Like [`Self::confirm`], but no flag can give this yes.
+    pub async fn consent(&self, question: &str, timeout: Duration) -> bool {
+        self.await_yes(self.frontend.consent(question), timeout).await
     }
 
-    async fn await_yes(&self, answer: impl Future<Output = bool>, patience: Duration) -> bool {
+    async fn await_yes(&self, answer: impl Future<Output = bool>, timeout: Duration) -> bool {
         if !self.may_ask {
             return false;
         }
-        let is_allowed = self.await_answer(answer, patience).await == Some(true);
+        let is_allowed = self.await_answer(answer, timeout).await == Some(true);
         self.denials.fetch_add(usize::from(!is_allowed), Ordering::Relaxed);
         is_allowed
     }
@@ -180,38 +212,45 @@ impl Job {
     async fn await_answer<T>(
         &self,
         answer: impl Future<Output = T>,
-        patience: Duration,
+        timeout: Duration,
     ) -> Option<T> {
-        let answer = tokio::time::timeout(patience, answer).await.ok();
+        let answer = tokio::time::timeout(timeout, answer).await.ok();
         if answer.is_none() {
-            let seconds = patience.as_secs();
+            let seconds = timeout.as_secs();
             self.warn(format!("no answer came in {seconds} s, which is `limits.approval_seconds`"));
         }
         answer
     }
 
+    /// Asks for permission, once or for good within `scope`. No answer within `timeout` means no.
+    /// `None` if nobody can be asked.
     pub async fn approve(
         &self,
         question: &str,
         scope: &str,
-        patience: Duration,
+        timeout: Duration,
     ) -> Option<Approval> {
-        self.may_ask.then_some(())?;
-        let answer = self.await_answer(self.host.approve(question, scope), patience).await;
+        if !self.may_ask {
+            return None;
+        }
+        let answer = self.await_answer(self.frontend.approve(question, scope), timeout).await;
         answer.unwrap_or(Some(Approval::No))
     }
 
+    /// Lets a person pick one or `several` of the options, or answer in their own words. `None` if
+    /// nobody did within `timeout`.
     pub async fn choose(
         &self,
         question: &str,
         options: &[String],
         several: bool,
-        patience: Duration,
+        timeout: Duration,
     ) -> Option<Vec<String>> {
-        self.await_answer(self.host.choose(question, options, several), patience).await?
+        self.await_answer(self.frontend.choose(question, options, several), timeout).await?
     }
 
-    /// How many questions were answered with no or not at all, in the whole job.
+    /// How many yes-or-no questions were answered with no or not at all, in the whole job. Those of
+    /// [`Self::approve`] are not counted.
     pub fn denials(&self) -> usize {
         self.denials.load(Ordering::Relaxed)
     }
@@ -232,7 +271,7 @@ impl Job {
         self.cancellable(timed).await
     }
 
-    /// For work that has its own time limits.
+    /// Runs `work` until it ends or the job is cancelled, for work that has its own time limits.
     pub async fn cancellable<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         tokio::select! {
             biased;

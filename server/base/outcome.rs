@@ -7,19 +7,28 @@ use crate::budget::Usage;
 use crate::job::StopReason;
 use crate::secrets;
 
+/// How a command ended, which decides its exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
+    /// It did its work.
     Completed,
+    /// There was no change to review.
     NothingToReview,
+    /// A finding was serious enough for `--fail-on`.
     FindingsGateFailed,
+    /// It failed or was cancelled.
     Error,
+    /// It stopped at a limit on spending.
     BudgetExceeded,
+    /// An agent used all of its steps.
     MaxStepsReached,
+    /// It needed a yes that it did not get.
     InteractionDenied,
 }
 
 impl Outcome {
+    /// The outcome of a command that ended with this error.
     pub fn of_error(error: &anyhow::Error) -> Self {
         match error.downcast_ref() {
             Some(StopReason::BudgetExceeded { .. }) => Self::BudgetExceeded,
@@ -29,6 +38,7 @@ impl Outcome {
         }
     }
 
+    /// The exit code of the process.
     pub fn exit_code(self) -> u8 {
         match self {
             Self::Completed | Self::NothingToReview => 0,
@@ -40,7 +50,7 @@ impl Outcome {
         }
     }
 
-    /// The shared fields around a command's `own`, which must be an object.
+    /// A command's JSON output: the shared fields around its `own`, which must be an object.
     pub fn document(
         self,
         error: Option<&anyhow::Error>,
@@ -63,7 +73,7 @@ impl Outcome {
     }
 }
 
-/// An error with its causes, fit to show.
+/// An error with its causes, redacted.
 pub fn describe(error: &anyhow::Error) -> String {
     secrets::redact(format!("{error:#}").trim_end())
 }

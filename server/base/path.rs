@@ -16,17 +16,22 @@ use unicode_normalization::UnicodeNormalization;
 #[serde(try_from = "String")]
 pub struct RepoPath(String);
 
+/// Why a path cannot be a [`RepoPath`]. Each variant holds the path as it was given.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PathError {
+    /// It is absolute.
     #[error("`{0}` is absolute; give a path relative to the repository root")]
     Absolute(String),
+    /// It has a `..`, or is not below the root.
     #[error("`{0}` is outside the repository")]
     Outside(String),
+    /// It is not UTF-8, or holds a NUL.
     #[error("`{0}` is not a usable file name")]
     Unusable(String),
 }
 
 impl RepoPath {
+    /// Checks and normalises a relative path. Any `..` is refused, even one that stays inside.
     pub fn new(path: impl AsRef<Path>) -> Result<Self, PathError> {
         let path = path.as_ref();
         // Nearly every path is in this form already, and a repository has tens of thousands.
@@ -55,31 +60,36 @@ impl RepoPath {
         Ok(Self(parts.join("/")))
     }
 
-    /// Both arguments must already be canonical.
+    /// The path of `absolute` relative to `root`. Both arguments must already be canonical.
     pub fn within(root: &Path, absolute: &Path) -> Result<Self, PathError> {
         let outside = |_| PathError::Outside(absolute.display().to_string());
         Self::new(absolute.strip_prefix(root).map_err(outside)?)
     }
 
-    /// `name` is one that the folder's listing gave. `None` unless it is UTF-8.
+    /// The path of an entry of this folder. `name` is one that the folder's listing gave. `None`
+    /// unless it is UTF-8.
     pub fn child(&self, name: &OsStr) -> Option<Self> {
         let slash = if self.0.is_empty() { "" } else { "/" };
         Some(Self([&self.0, slash, name.to_str()?].concat()))
     }
 
+    /// The path as text, empty for the root.
     pub fn as_str(&self) -> &str {
         &self.0
     }
 
+    /// The path on disk, in a checkout at `root`.
     pub fn under(&self, root: &Path) -> PathBuf {
         root.join(&self.0)
     }
 
+    /// The last part of the path.
     pub fn file_name(&self) -> &str {
         self.0.rsplit('/').next().unwrap_or_default()
     }
 
-    /// In lower case, because `MAIN.PY` is Python too.
+    /// What follows the name's last dot, or nothing. It is in lower case, because `MAIN.PY` is
+    /// Python too.
     pub fn extension(&self) -> String {
         let extension = self.file_name().rsplit_once('.').map(|(_, extension)| extension);
         extension.unwrap_or_default().to_ascii_lowercase()
@@ -94,12 +104,13 @@ impl RepoPath {
         EXTENSIONS.split(' ').any(|known| known == extension)
     }
 
-    /// `None` for the root.
+    /// The folder that holds this path. `None` for the root.
     pub fn parent(&self) -> Option<Self> {
         let folder = self.0.rsplit_once('/').map_or("", |(folder, _)| folder);
         (!self.0.is_empty()).then(|| Self(folder.to_owned()))
     }
 
+    /// The names of the folders above this path, innermost first.
     pub fn folders(&self) -> impl Iterator<Item = &str> {
         self.0.rsplit('/').skip(1)
     }
@@ -116,7 +127,7 @@ impl RepoPath {
         paths.range(first..).next().is_some_and(|(next, _)| next.below(self).is_some())
     }
 
-    /// An empty selection means every path.
+    /// Whether this path is one of `selection`, or below one. An empty selection means every path.
     pub fn is_selected_by(&self, selection: &[Self]) -> bool {
         selection.is_empty() || selection.iter().any(|folder| self.below(folder).is_some())
     }
@@ -178,6 +189,7 @@ pub fn canonical_parent(path: &Path) -> PathBuf {
 pub struct Globs(GlobSet);
 
 impl Globs {
+    /// Compiles the patterns, skipping blank ones. A negation is an error.
     pub fn new(patterns: impl IntoIterator<Item = impl AsRef<str>>) -> anyhow::Result<Self> {
         let mut set = GlobSetBuilder::new();
         for written in patterns {
@@ -193,7 +205,8 @@ impl Globs {
             );
             let starts_name = |next: char| next.is_alphanumeric() || "*._".contains(next);
             ensure!(
-                cfg!(windows) || !pattern.split('\\').skip(1).any(|it| it.starts_with(starts_name)),
+                cfg!(windows)
+                    || !pattern.split('\\').skip(1).any(|rest| rest.starts_with(starts_name)),
                 "`{written}` has a backslash; write `/` between folders"
             );
             let depth = if pattern.contains('/') { "" } else { "**/" };
@@ -209,16 +222,19 @@ impl Globs {
         Ok(Self(set.build()?))
     }
 
+    /// Whether there are no patterns.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
+    /// Whether any pattern matches the path, or a folder above it.
     pub fn matches(&self, path: &str) -> bool {
         self.0.is_match(&*folded(path))
     }
 }
 
-/// globset compares bytes, so it ignores only the case of ASCII letters.
+/// The name in lower case, with its accents composed. globset compares bytes, so it ignores only
+/// the case of ASCII letters.
 fn folded(name: &str) -> Cow<'_, str> {
     if name.is_ascii() {
         return name.into();

@@ -12,7 +12,7 @@ use tokio::process::Command;
 
 use crate::secrets;
 
-/// What a shell line follows.
+/// The system's shell, and the flag after which it takes a line to run.
 pub const SHELL: [&str; 2] = if cfg!(windows) { ["cmd", "/C"] } else { ["sh", "-c"] };
 
 const LARGEST_OUTPUT: usize = 256 << 20;
@@ -41,6 +41,7 @@ pub fn credential_helper(line: &str, folder: &Path) -> Command {
     command
 }
 
+/// A [`command`] that runs `line` in the system's shell.
 pub fn shell(line: &str, folder: &Path) -> Command {
     let mut command = command(SHELL[0], folder);
     command.args([SHELL[1], line]);
@@ -60,7 +61,8 @@ fn inheriting(program: impl AsRef<OsStr>, folder: &Path, keep: impl Fn(&str) -> 
     command
 }
 
-/// Runs the command to its end. A failing exit status is not an error here.
+/// Runs the command to its end, with `input` on its stdin, for at most `limit`. A failing exit
+/// status is not an error here.
 pub async fn output(mut command: Command, input: &[u8], limit: Duration) -> Result<Output> {
     let program = command.as_std().get_program().display().to_string();
     let mut child = command.spawn().with_context(|| format!("cannot start `{program}`"))?;
@@ -125,6 +127,7 @@ async fn read_all(pipe: impl AsyncRead + Unpin) -> Result<Vec<u8>> {
 }
 
 impl PrivateFolder {
+    /// Creates a folder that, on Unix, only this user may open.
     pub fn new() -> std::io::Result<Self> {
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
@@ -134,6 +137,7 @@ impl PrivateFolder {
         Ok(Self(path))
     }
 
+    /// The folder's canonical path.
     pub fn path(&self) -> &Path {
         &self.0
     }
@@ -146,7 +150,8 @@ impl Drop for PrivateFolder {
     }
 }
 
-/// Also where a program has left folders that may not be opened or written.
+/// Removes a folder and its contents, even where a program has left folders that may not be opened
+/// or written.
 pub fn remove_folder(folder: &Path) -> std::io::Result<()> {
     std::fs::remove_dir_all(folder).or_else(|_| {
         let mut folders = vec![folder.to_owned()];
@@ -157,9 +162,9 @@ pub fn remove_folder(folder: &Path) -> std::io::Result<()> {
     })
 }
 
-/// Lets the owner do anything in the folder first. A link has no entries.
+/// Lists a folder, after giving its owner every permission on it. A link has no entries.
 pub fn unlocked_entries(folder: &Path) -> impl Iterator<Item = std::fs::DirEntry> + use<> {
-    let is_folder = folder.symlink_metadata().is_ok_and(|it| it.is_dir());
+    let is_folder = folder.symlink_metadata().is_ok_and(|metadata| metadata.is_dir());
     #[cfg(unix)]
     if is_folder {
         _ = std::fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700));

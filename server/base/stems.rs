@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
+/// A name without its case, separators and plural ending, so that its spellings are equal.
 pub fn stem(name: &str) -> String {
-    let letters = name.chars().filter(|it| it.is_alphanumeric()).collect::<String>().to_lowercase();
+    let letters = name.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase();
     match letters.strip_suffix("ies") {
         Some(start) => format!("{start}y"),
         // The same is cut from the singular, so that `address` meets `addresses`.
@@ -11,9 +12,10 @@ pub fn stem(name: &str) -> String {
     }
 }
 
+/// The [`stem`] of every identifier in the text.
 pub fn stems_in(text: &str) -> HashSet<String> {
-    let names: HashSet<_> = text.split(|it: char| !it.is_alphanumeric() && it != '_').collect();
-    names.into_iter().map(stem).filter(|it| !it.is_empty()).collect()
+    let names: HashSet<_> = text.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+    names.into_iter().map(stem).filter(|word| !word.is_empty()).collect()
 }
 
 #[cfg(test)]

@@ -7,7 +7,8 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
-/// The text of one file, without its byte order mark. Offsets into it are in bytes.
+/// The text of one file, without its byte order mark. Offsets into it are in bytes, and lines count
+/// from 0, except in a [`Position`].
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Text {
     content: String,
@@ -16,6 +17,7 @@ pub struct Text {
     lines: OnceLock<Lines>,
 }
 
+/// How a file's bytes encode its text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Encoding {
@@ -28,16 +30,19 @@ enum Encoding {
 /// A place as people count it: lines and characters, both from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Position {
+    /// The line, from 1.
     pub line: usize,
+    /// The character in that line, from 1.
     pub column: usize,
 }
 
 impl Text {
+    /// A text that is stored as UTF-8 with no byte order mark.
     pub fn new(content: impl Into<String>) -> Self {
         Self { content: content.into(), encoding: Encoding::Utf8, lines: OnceLock::new() }
     }
 
-    /// `None` for binary data.
+    /// Decodes a file's bytes as UTF-8, or as its byte order mark says. `None` for binary data.
     pub fn decode(bytes: &[u8]) -> Option<Self> {
         let (content, used, damaged) = encoding_rs::UTF_8.decode(bytes);
         let encoding = if damaged || used != encoding_rs::UTF_8 {
@@ -59,6 +64,7 @@ impl Text {
         }
     }
 
+    /// Whether the file is valid UTF-8, and so can be written back.
     pub fn is_utf8(&self) -> bool {
         self.encoding != Encoding::Other
     }
@@ -76,6 +82,7 @@ impl Text {
         Self { encoding: self.encoding, ..Self::new(content) }
     }
 
+    /// The whole text.
     pub fn as_str(&self) -> &str {
         &self.content
     }
@@ -84,18 +91,21 @@ impl Text {
         self.lines.get_or_init(|| Lines::new(&self.content, LineBreaks::Usual))
     }
 
-    /// A line's code, without the white space around it.
+    /// The byte range of a line's code, without the white space around it.
     pub fn code_span(&self, line: usize) -> Range<usize> {
-        let (start, content) = (self.index().start(line), self.line(line).trim_end());
+        let start = self.index().start(line);
+        let content = self.line(line).trim_end();
         start + content.len() - content.trim_start().len()..start + content.len()
     }
 
-    /// The code on this line or, if it is blank, on the nearest line that has some.
+    /// The byte range of the code on this line or, if it is blank, on the next line that has some,
+    /// or else on the last one before it.
     pub fn code_near(&self, line: usize) -> Option<Range<usize>> {
         let lines = (line..self.line_count()).chain((0..line).rev());
         lines.map(|line| self.code_span(line)).find(|span| !span.is_empty())
     }
 
+    /// The number of lines. A final line ending does not start another.
     pub fn line_count(&self) -> usize {
         self.line_of(self.content.len()) + usize::from(!self.line(self.index().last()).is_empty())
     }
@@ -120,6 +130,7 @@ impl Text {
         self.index().line(&self.content, line)
     }
 
+    /// Every line, without its ending.
     pub fn lines(&self) -> impl Iterator<Item = &str> {
         (0..self.line_count()).map(|line| self.line(line))
     }
@@ -130,6 +141,7 @@ impl Text {
         [ending(line), ending(0)].into_iter().find(|ending| !ending.is_empty()).unwrap_or("\n")
     }
 
+    /// The line and column of a byte offset.
     pub fn position(&self, offset: usize) -> Position {
         let line = self.line_of(offset);
         let before = &self.content[self.index().start(line)..offset];
@@ -150,6 +162,7 @@ pub struct Lines {
     length: usize,
 }
 
+/// Which characters end a line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LineBreaks {
     /// As git and most editors count: a lone CR ends a line only in a file with no LF.
@@ -159,6 +172,7 @@ pub enum LineBreaks {
 }
 
 impl Lines {
+    /// Finds the line starts of `content`.
     pub fn new(content: &str, breaks: LineBreaks) -> Self {
         let after = |ending: char| content.match_indices(ending).map(|(at, _)| at + 1);
         let mut starts: Vec<_> = std::iter::once(0).chain(after('\n')).collect();
@@ -169,11 +183,12 @@ impl Lines {
         Self { starts, length: content.len() }
     }
 
-    /// The end of the string, for a line past the last.
+    /// The offset at which a line starts; the end of the string, for a line past the last.
     pub fn start(&self, line: usize) -> usize {
         self.starts.get(line).copied().unwrap_or(self.length)
     }
 
+    /// The line, from 0, that holds `offset`.
     pub fn line_of(&self, offset: usize) -> usize {
         self.starts.partition_point(|&start| start <= offset) - 1
     }
@@ -189,6 +204,7 @@ impl Lines {
     }
 }
 
+/// The line without its final LF, CRLF or CR.
 pub fn without_ending(line: &str) -> &str {
     let line = line.strip_suffix('\n').unwrap_or(line);
     line.strip_suffix('\r').unwrap_or(line)
@@ -207,16 +223,20 @@ pub fn printable(text: &str) -> String {
     text.replace("\r\n", "\n").replace(is_obeyed, "\u{fffd}")
 }
 
+/// Whether a terminal would act on this character instead of showing it: a control character other
+/// than LF and tab, or one that changes the direction of text.
 pub fn is_obeyed(character: char) -> bool {
     (character.is_control() && character != '\n' && character != '\t')
         || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// The text, trimmed, with each run of white space turned into one space.
 pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// For a piece that is not in `content`. Reading the file again would not show this cause.
+/// A hint for when `piece` is missing from `content` only because its accents are encoded
+/// differently. Reading the file again would not show this cause.
 pub fn accent_mismatch(content: &str, piece: &str) -> Option<&'static str> {
     let is_there = |form: String| form != piece && content.contains(&form);
     if is_there(piece.nfd().collect()) {
@@ -228,14 +248,16 @@ pub fn accent_mismatch(content: &str, piece: &str) -> Option<&'static str> {
     }
 }
 
-/// "1 file", "2 files".
+/// A number with its noun, as in "1 file" and "2 files".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// The one name that `typed` is a slip for.
+/// The name that `typed` is most likely a misspelling of. `None` if none is close, or if two are
+/// equally close.
 pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let (typed, most) = (typed.to_lowercase(), if typed.len() > 5 { 2 } else { 1 });
+    let most = if typed.len() > 5 { 2 } else { 1 };
+    let typed = typed.to_lowercase();
     let distance = |name: &str| strsim::osa_distance(&typed, &name.to_lowercase());
     let mut close: Vec<_> = names.into_iter().map(|name| (distance(name), name)).collect();
     close.retain(|(distance, _)| *distance <= most);

@@ -1,10 +1,12 @@
-//! The web application in the repository.
+//! The settings for the web application in the repository.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::path::RepoPath;
 
+// The `[app]` table.
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct AppSettings {

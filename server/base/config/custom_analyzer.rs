@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::path::Globs;
 
+// One entry of `analyzers.custom`.
 /// An unknown field is an error, since a misspelt one would change what runs.
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CustomAnalyzer {
@@ -18,6 +20,8 @@ pub struct CustomAnalyzer {
     pub files: Vec<String>,
 }
 
+// The format of a custom analyzer's report.
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ReportFormat {
@@ -29,11 +33,12 @@ impl CustomAnalyzer {
     /// The argument that stands for the changed files.
     pub const FILES: &str = "{files}";
 
+    /// Fails if the name, the command or the globs cannot be used.
     pub(super) fn check(&self) -> Result<()> {
         let Self { name, command, files, .. } = self;
         ensure!(
             !name.is_empty()
-                && name.chars().all(|it| it.is_ascii_alphanumeric() || "-_.".contains(it)),
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)),
             "the name `{name}` must be letters, digits, `-`, `_` and `.`"
         );
         ensure!(

@@ -1,8 +1,10 @@
-//! Where the application's data and its recorded errors are.
+//! The settings that say where the application's data and its recorded errors are.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+// The `[database]` table.
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct DatabaseSettings {
@@ -12,6 +14,8 @@ pub struct DatabaseSettings {
     pub mutations: bool,
 }
 
+// The `[sentry]` table.
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct SentrySettings {

@@ -16,10 +16,11 @@ const CHECKS: &[&str] = &[
     "unknown-column",
 ];
 
-/// The entries of `checks.off`, each `NAME` or `NAME:GLOB`.
+/// The checks and analyzers that `checks.off` turns off. Each entry is `NAME` or `NAME:GLOB`.
 #[derive(Clone, Debug, Default)]
 pub struct DisabledChecks(Vec<DisabledCheck>);
 
+/// One entry of `checks.off`. With no paths, it applies everywhere.
 #[derive(Clone, Debug)]
 struct DisabledCheck {
     /// A finding's source, such as `check/syntax`, or `*`.
@@ -28,38 +29,42 @@ struct DisabledCheck {
 }
 
 impl DisabledChecks {
+    /// Parses the entries. It fails on an invalid glob.
     pub fn new(entries: &[String]) -> Result<Self> {
-        let switches = entries.iter().map(|entry| {
+        let disabled = entries.iter().map(|entry| {
             let (name, glob) = entry.split_once(':').unwrap_or((entry, ""));
             let name = name.trim().to_lowercase();
             let is_whole = name == "*" || name.contains('/');
             let source = if is_whole { name } else { format!("check/{name}") };
             Ok(DisabledCheck { source, paths: Globs::new([glob])? })
         });
-        Ok(Self(switches.collect::<Result<_>>()?))
+        Ok(Self(disabled.collect::<Result<_>>()?))
     }
 
     /// Whether findings from `source` may be reported in this file.
     pub fn allows(&self, source: &str, path: &RepoPath) -> bool {
-        !self.naming(source).any(|it| it.paths.is_empty() || it.paths.matches(path.as_str()))
+        !self
+            .naming(source)
+            .any(|check| check.paths.is_empty() || check.paths.matches(path.as_str()))
     }
 
     /// Whether `source` is worth running at all.
     pub fn allows_somewhere(&self, source: &str) -> bool {
-        !self.naming(source).any(|switch| switch.paths.is_empty())
+        !self.naming(source).any(|check| check.paths.is_empty())
     }
 
+    /// A warning for each entry that names a check that does not exist.
     pub(super) fn warnings(&self) -> Vec<String> {
         let is_known = |source: &str| match source.split_once('/') {
             Some(("check", name)) => CHECKS.contains(&name),
             Some((kind, _)) => kind == "analyzer",
             None => true,
         };
-        let unknown = self.0.iter().filter(|switch| !is_known(&switch.source));
-        let warning = |switch: &DisabledCheck| {
+        let unknown = self.0.iter().filter(|check| !is_known(&check.source));
+        let warning = |check: &DisabledCheck| {
             format!(
                 "`checks.off` names {}, which does not exist; there are {} and analyzer/NAME",
-                switch.source,
+                check.source,
                 CHECKS.join(", ")
             )
         };
@@ -67,6 +72,8 @@ impl DisabledChecks {
     }
 
     fn naming(&self, source: &str) -> impl Iterator<Item = &DisabledCheck> {
-        self.0.iter().filter(move |it| it.source == "*" || it.source.eq_ignore_ascii_case(source))
+        self.0
+            .iter()
+            .filter(move |check| check.source == "*" || check.source.eq_ignore_ascii_case(source))
     }
 }

@@ -4,6 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+// The `[exec]` table.
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ExecSettings {
@@ -23,6 +25,8 @@ pub struct ExecSettings {
     pub pass_env: Vec<String>,
 }
 
+// Whether commands are refused, run only if listed, run after a yes, or run unasked.
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ShellMode {
@@ -33,6 +37,8 @@ pub enum ShellMode {
     Yolo,
 }
 
+// Which permissions every command has: none, the network and shell features, or all.
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum PermissionMode {
@@ -42,6 +48,8 @@ pub enum PermissionMode {
     Dangerous,
 }
 
+// Which sandbox commands run in: the best that there is, Landlock alone, or none.
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum SandboxChoice {
@@ -51,7 +59,7 @@ pub enum SandboxChoice {
     Off,
 }
 
-/// Whether `value` allows nothing that `weaker` refuses.
+/// Whether `value`, for the setting `key`, allows nothing that `weaker` refuses.
 pub fn tightens(key: &str, value: &Value, weaker: &Value) -> bool {
     let choices = strictest_first(key);
     let rank = |value: &Value| choices.iter().position(|choice| value == choice);
@@ -60,7 +68,8 @@ pub fn tightens(key: &str, value: &Value, weaker: &Value) -> bool {
     rank(value).is_some_and(|given| given <= weaker.unwrap_or(0))
 }
 
-/// `allowlist` is left out: it runs some commands unasked, and refuses others that `approve` offers.
+/// The values of an `exec` setting, from strictest to loosest; none for any other key. `allowlist`
+/// is left out: it runs some commands unasked, and refuses others that `approve` offers.
 pub fn strictest_first(key: &str) -> &'static [&'static str] {
     match key {
         "exec.shell" => &["off", "approve", "yolo"],

@@ -1,4 +1,4 @@
-//! What settings can add to the gate: guards, hooks and tools.
+//! What settings can add to the tool dispatcher: guards, hooks and tools.
 
 use std::collections::BTreeMap;
 
@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::path::Globs;
 
+// The `[tools]` table.
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ToolSettings {
@@ -20,6 +22,8 @@ pub struct ToolSettings {
     pub hooks: Vec<Hook>,
 }
 
+// The `[guards]` table.
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct GuardSettings {
@@ -33,6 +37,8 @@ pub struct GuardSettings {
     pub package_scripts: Strictness,
 }
 
+// What a guard does with a call that it matches: nothing, ask a person, or refuse.
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Strictness {
@@ -42,6 +48,8 @@ pub enum Strictness {
     Block,
 }
 
+// One entry of `tools.custom`: a command that is offered as a tool.
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CustomTool {
@@ -54,6 +62,8 @@ pub struct CustomTool {
     pub parameters: BTreeMap<String, String>,
 }
 
+// One entry of `tools.hooks`: a command that runs at an event.
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Hook {
@@ -66,6 +76,8 @@ pub struct Hook {
     pub timeout_seconds: Option<u64>,
 }
 
+// When a hook runs.
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum HookEvent {
@@ -76,11 +88,12 @@ pub enum HookEvent {
 }
 
 impl ToolSettings {
+    /// Fails if a custom tool or a hook cannot be used.
     pub(super) fn check(&self) -> Result<()> {
         for CustomTool { name, command, parameters, .. } in &self.custom {
             let is_plain = |name: &str| {
                 !name.is_empty()
-                    && name.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9' | b'_'))
+                    && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'))
             };
             for name in parameters.keys().chain([name]) {
                 ensure!(is_plain(name), "the name `{name}` must be small letters, digits and `_`");
@@ -101,6 +114,7 @@ impl ToolSettings {
 }
 
 impl GuardSettings {
+    /// Fails if a pattern is not a valid regular expression.
     pub(super) fn check(&self) -> Result<()> {
         self.secret_patterns.iter().try_for_each(|pattern| {
             Regex::new(pattern)

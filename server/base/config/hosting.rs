@@ -1,8 +1,10 @@
-//! Where pull requests and issues are.
+//! The settings that say where pull requests and issues are.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+// The `[forge]` table.
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ForgeSettings {
@@ -16,6 +18,8 @@ pub struct ForgeSettings {
     pub resolve_threads: bool,
 }
 
+// The `[redmine]` table.
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct RedmineSettings {
@@ -25,6 +29,8 @@ pub struct RedmineSettings {
     pub project: Option<String>,
 }
 
+// The software that hosts a repository's pull requests.
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase", try_from = "String")]
 pub enum ForgeKind {
@@ -34,8 +40,10 @@ pub enum ForgeKind {
 }
 
 impl ForgeKind {
+    /// Every kind of forge.
     pub const ALL: [Self; 3] = [Self::Github, Self::Gitlab, Self::Gitea];
 
+    /// The product's name, as its makers spell it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Github => "GitHub",
@@ -44,6 +52,7 @@ impl ForgeKind {
         }
     }
 
+    /// The environment variable that holds the token for this forge.
     pub fn token_variable(self) -> &'static str {
         match self {
             Self::Github => "GITHUB_TOKEN",
@@ -57,7 +66,8 @@ impl TryFrom<String> for ForgeKind {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        let known = Self::ALL.into_iter().find(|it| it.name().eq_ignore_ascii_case(name.trim()));
+        let known =
+            Self::ALL.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(name.trim()));
         known.ok_or_else(|| format!("`{name}` is not github, gitlab or gitea"))
     }
 }

@@ -12,27 +12,40 @@ use crate::path::Globs;
 /// Values by dotted key, such as `model.name`.
 pub type SettingValues = BTreeMap<String, Value>;
 
+/// The settings that one source gives, such as a file or the environment.
 pub struct SettingsLayer {
+    /// Which source it is.
     pub origin: SettingsOrigin,
+    /// The values that it sets, each already checked.
     pub entries: SettingValues,
+    /// A warning for each key that is no setting.
     pub unknown_keys: Vec<String>,
 }
 
+/// A source of settings. A later one overrides an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum SettingsOrigin {
+    /// The user's own settings file.
     User,
+    /// The repository's `.secondlook/config.toml`.
     Repository,
+    /// The settings that the editor sends.
     Editor,
+    /// Environment variables.
     Environment,
+    /// Command-line flags.
     Flag,
 }
 
 /// A command-line flag that stands for a setting.
 #[derive(Clone, Debug)]
 pub struct Flag {
+    /// The flag's name, for error messages.
     pub name: &'static str,
+    /// The dotted key of the setting.
     pub key: &'static str,
+    /// The value that the flag gives it.
     pub value: Value,
 }
 
@@ -56,6 +69,7 @@ const VARIABLES: [(&str, &str); 14] = [
 ];
 
 impl SettingsOrigin {
+    /// The source in words, for messages.
     pub fn description(self) -> &'static str {
         match self {
             Self::User => "your settings file",
@@ -68,6 +82,7 @@ impl SettingsOrigin {
 }
 
 impl SettingsLayer {
+    /// Reads a layer from TOML text. Errors and warnings call it `name`.
     pub fn toml(origin: SettingsOrigin, name: &str, text: &str) -> Result<Self> {
         // The parser keeps CRLF in a string of several lines, where it would break a script and
         // make trust depend on how git checked the file out.
@@ -76,10 +91,12 @@ impl SettingsLayer {
         Self::json(origin, name, &to_json(tree))
     }
 
+    /// Reads a layer from a JSON object. Errors and warnings call it `name`.
     pub fn json(origin: SettingsOrigin, name: &str, tree: &Value) -> Result<Self> {
         Self::checked(origin, flatten(tree).into_iter().map(|(key, value)| (name, key, value)))
     }
 
+    /// Reads the layer of environment variables.
     pub fn environment() -> Result<Self> {
         let set = VARIABLES.into_iter().filter_map(|(name, key)| {
             Some((name, key.to_owned(), std::env::var(name).ok()?.into()))
@@ -87,6 +104,7 @@ impl SettingsLayer {
         Self::checked(SettingsOrigin::Environment, set)
     }
 
+    /// Makes the layer of command-line flags.
     pub fn flags(flags: &[Flag]) -> Result<Self> {
         let given = flags.iter().map(|flag| (flag.name, flag.key.to_owned(), flag.value.clone()));
         Self::checked(SettingsOrigin::Flag, given)
@@ -108,10 +126,14 @@ impl SettingsLayer {
                 check(&key, &value).with_context(|| format!("mend `{key}` in {place}"))?;
                 let kept = layer.entries.entry(key.clone()).or_insert_with(|| value.clone());
                 ensure!(*kept == value, "mend `{key}` in {place}: it is given twice");
-            } else if let Some(outer) = known.keys().find(|it| key.starts_with(&format!("{it}."))) {
+            } else if let Some(outer) =
+                known.keys().find(|name| key.starts_with(&format!("{name}.")))
+            {
                 let wanted = if known[outer].is_array() { "a list" } else { "a value" };
                 bail!("mend `{outer}` in {place}: it takes {wanted}, not a table");
-            } else if let Some(inner) = known.keys().find(|it| it.starts_with(&format!("{key}."))) {
+            } else if let Some(inner) =
+                known.keys().find(|name| name.starts_with(&format!("{key}.")))
+            {
                 bail!("mend `{key}` in {place}: it is a table, with keys such as `{inner}`");
             } else {
                 layer.unknown_keys.push(format!("unknown setting `{key}` in {place} is ignored"));
@@ -140,17 +162,19 @@ fn check(key: &str, value: &Value) -> Result<()> {
         ensure!(number > 0.0 || (free && number >= 0.0), "it must be more than zero");
     }
     if let Some(patterns) =
-        value.as_array().filter(|_| GLOB_LISTS.iter().any(|it| key.starts_with(it)))
+        value.as_array().filter(|_| GLOB_LISTS.iter().any(|prefix| key.starts_with(prefix)))
     {
         Globs::new(patterns.iter().filter_map(Value::as_str))?;
     }
     Ok(())
 }
 
+/// The default value of every setting.
 pub fn defaults() -> SettingValues {
     flatten(&json!(Settings::default())).into_iter().collect()
 }
 
+/// Builds typed settings from dotted keys. What is not given has its default.
 pub fn to_settings(entries: &SettingValues) -> Result<Settings> {
     let mut tree = json!({});
     for (key, value) in entries {
@@ -164,7 +188,7 @@ fn to_json(value: toml::Value) -> Value {
     match value {
         toml::Value::Float(number) if !number.is_finite() => number.to_string().into(),
         toml::Value::Table(table) => {
-            table.into_iter().map(|(key, it)| (key, to_json(it))).collect()
+            table.into_iter().map(|(key, inner)| (key, to_json(inner))).collect()
         }
         other => json!(other),
     }

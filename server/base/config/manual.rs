@@ -19,8 +19,8 @@ fn the_manual_lists_every_setting() {
 }
 
 fn rows() -> String {
-    let inline =
-        schemars::generate::SchemaSettings::default().with(|it| it.inline_subschemas = true);
+    let inline = schemars::generate::SchemaSettings::default()
+        .with(|options| options.inline_subschemas = true);
     let schema = json!(inline.into_generator().into_root_schema_for::<Settings>());
     let defaults = layer::defaults();
     let mut rows = String::new();

@@ -20,8 +20,9 @@ fn the_schema_in_the_manual_has_every_setting() {
     assert!(stored == expected, "the schema is stale; run `UPDATE_DOCS=1 cargo test manual`");
 }
 
+/// The JSON Schema of the settings, with no references.
 pub fn of_settings() -> Value {
-    let inline = SchemaSettings::draft07().with(|it| it.inline_subschemas = true);
+    let inline = SchemaSettings::draft07().with(|options| options.inline_subschemas = true);
     let mut schema = json!(inline.clone().into_generator().into_root_schema_for::<Settings>());
     // These are read from any spelling, so only the schema for writing lists them.
     let mut written = inline.for_serialize().into_generator();
@@ -34,7 +35,8 @@ pub fn of_settings() -> Value {
     schema
 }
 
-/// Without the links, which lead to pages that an editor does not have.
+/// A description on one line and without its links, which lead to pages that an editor does not
+/// have.
 pub fn plain(description: &str) -> String {
     let link = regex::Regex::new(r"\[([^\]]+)\]\([^)]+\)").unwrap();
     link.replace_all(&one_line(description), "$1").into_owned()

@@ -54,7 +54,8 @@ fn property(key: &str, schema: &Value, order: usize) -> Value {
     property["default"] = defaults[key].clone();
     // The settings editor has no control for a string that may be null. Empty means unset too.
     if property["type"] == json!(["string", "null"]) {
-        (property["type"], property["default"]) = (json!("string"), json!(""));
+        property["type"] = json!("string");
+        property["default"] = json!("");
         if let Some(choices) = property.get_mut("enum").and_then(Value::as_array_mut) {
             choices.retain(Value::is_string);
             choices.insert(0, json!(""));
@@ -89,5 +90,5 @@ fn meaning(key: &str, schema: &Value) -> String {
 /// The settings editor makes its headings from camel case.
 fn vscode_name(key: &str) -> String {
     let word = Regex::new("_([a-z])").unwrap();
-    format!("secondlook.{}", word.replace_all(key, |it: &Captures<'_>| it[1].to_uppercase()))
+    format!("secondlook.{}", word.replace_all(key, |found: &Captures<'_>| found[1].to_uppercase()))
 }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::{Finding, Span, Verification};
 
 impl Finding {
+    /// The finding as JSON for reports and tools, with lines and columns from 1.
     pub fn to_json(&self) -> Value {
         let related = self.related.iter().map(|related| {
             let line = related.site.text.position(related.site.range.start).line;
@@ -32,10 +33,11 @@ impl Finding {
     }
 }
 
-fn located(site: &Span, rest: Value) -> Value {
-    let (start, end) = site.positions();
+/// The span's path and position, followed by the fields of `rest`.
+fn located(span: &Span, rest: Value) -> Value {
+    let (start, end) = span.positions();
     let mut object = json!({
-        "path": site.path,
+        "path": span.path,
         "line": start.line,
         "column": start.column,
         "end_line": end.line,

@@ -1,4 +1,10 @@
-//! What may be read, written and run. Deciding is pure; asking is the gate's business.
+//! What may be read, written and run.
+//!
+//! A tool declares each [`Access`] that it needs, and [`Policy::decide`] answers with a
+//! [`Decision`]. Deciding has no side effects; asking a person is the tool dispatcher's business.
+//! [`CommandRules`] holds the part about commands.
+//!
+//! Protected paths are part of [`Policy`], so that the dispatcher and snapshots apply one rule.
 
 mod commands;
 
@@ -12,6 +18,7 @@ use crate::path::{Globs, RepoPath};
 use crate::secrets;
 use crate::tool_error::{ErrorCode, ToolError};
 
+/// The rules for which tools are offered, and what their calls may read, write and run.
 #[derive(Clone, Debug)]
 pub struct Policy {
     /// The repository, if there is one in which to tell a folder from a file.
@@ -20,23 +27,29 @@ pub struct Policy {
     confirm_edits: Globs,
     /// Empty when every tool is allowed.
     tools: Vec<String>,
-    profile: AccessLevel,
+    access_level: AccessLevel,
     commands: CommandRules,
 }
 
+/// How much an agent or a client may do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AccessLevel {
+    /// It may only read.
     ReadOnly,
+    /// It may read and edit files.
     Editing,
-    /// Commands, questions and subagents too.
+    /// It may also run commands, publish, ask questions and start subagents.
     Full,
 }
 
 /// The most that a tool does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
+    /// It only reads.
     Reads,
+    /// It changes files.
     Edits,
+    /// It runs programs.
     Runs,
     /// It asks a person, and changes nothing.
     Asks,
@@ -46,31 +59,41 @@ pub enum Effect {
     Publishes,
 }
 
+/// One thing that a tool call needs permission for.
 #[derive(Clone, Debug)]
 pub enum Access {
+    /// To read this path.
     Read(RepoPath),
+    /// To create, change or delete this path.
     Write(RepoPath),
+    /// To start this command.
     Run(CommandRequest),
-    /// The question for a person, which shows exactly what will be sent, and where.
+    /// To send something to a forge or a tracker. It holds the question for a person, which shows
+    /// exactly what will be sent, and where.
     Publish(String),
-    /// The question before something that destroys or changes data, asked in every shell mode.
+    /// To destroy or change data. It holds the question, which is asked in every shell mode.
     Destroy(String),
-    /// A question that only a person can answer, and `--yes` cannot.
+    /// To do what only a person can allow, and `--yes` cannot. It holds the question.
     Consent(String),
 }
 
+/// The policy's answer about one [`Access`].
 #[derive(Debug, PartialEq)]
 pub enum Decision {
+    /// It may go ahead.
     Allow,
-    /// The question for a person.
+    /// It may go ahead if a person says yes to this question.
     Ask(String),
+    /// It is refused, with this error.
     Deny(ToolError),
 }
 
+/// The names of folders that hold installed packages, which tools never edit.
 pub const DEPENDENCY_FOLDERS: &[&str] =
     &["node_modules", "bower_components", "vendor", ".venv", "venv", "site-packages"];
 
-/// Editing these runs code later, in CI, in a hook or in the editor, where nobody is watching.
+/// Paths whose edit needs a person's yes. Editing these runs code later, in CI, in a hook or in the
+/// editor, where nobody is watching.
 pub const SELF_RUNNING_FILES: &[&str] = &[
     ".github/workflows",
     ".gitea/workflows",
@@ -85,14 +108,17 @@ pub const SELF_RUNNING_FILES: &[&str] = &[
 ];
 
 impl Access {
+    /// An [`Access::Publish`] whose question is `opening`, with `content` quoted below it.
     pub fn publish(opening: &str, content: &str) -> Self {
         Self::Publish(quoting(opening, content))
     }
 
+    /// An [`Access::Destroy`] whose question is `opening`, with `content` quoted below it.
     pub fn destroy(opening: &str, content: &str) -> Self {
         Self::Destroy(quoting(opening, content))
     }
 
+    /// An [`Access::Consent`] whose question is `opening`, with `content` quoted below it.
     pub fn consent(opening: &str, content: &str) -> Self {
         Self::Consent(quoting(opening, content))
     }
@@ -105,6 +131,7 @@ fn quoting(opening: &str, content: &str) -> String {
 }
 
 impl Policy {
+    /// The policy that the settings describe, at [`AccessLevel::Editing`] and with no commands.
     pub fn new(settings: &Settings) -> Result<Self> {
         let configured = settings.paths.confirm_edits.iter().map(String::as_str);
         Ok(Self {
@@ -112,7 +139,7 @@ impl Policy {
             protected: Globs::new(&settings.paths.protected)?,
             confirm_edits: Globs::new(configured.chain(SELF_RUNNING_FILES.iter().copied()))?,
             tools: settings.tools.allow.clone(),
-            profile: AccessLevel::Editing,
+            access_level: AccessLevel::Editing,
             commands: CommandRules::default(),
         })
     }
@@ -122,30 +149,34 @@ impl Policy {
         Self { root: Some(root.to_owned()), ..self }
     }
 
+    /// The same policy with these rules for commands.
     pub fn with_commands(self, commands: CommandRules) -> Self {
         Self { commands, ..self }
     }
 
-    pub fn with_profile(&self, profile: AccessLevel) -> Self {
-        Self { profile, ..self.clone() }
+    /// The same policy at another access level.
+    pub fn with_profile(&self, access_level: AccessLevel) -> Self {
+        Self { access_level, ..self.clone() }
     }
 
+    /// Whether the access level and `tools.allow` let this tool be offered.
     pub fn offers(&self, tool: &str, effect: Effect) -> bool {
         matches!(
-            (self.profile, effect),
+            (self.access_level, effect),
             (AccessLevel::Full, _) | (_, Effect::Reads) | (AccessLevel::Editing, Effect::Edits)
         ) && (self.tools.is_empty()
             || self.tools.iter().any(|name| name.trim().eq_ignore_ascii_case(tool)))
     }
 
+    /// Whether the access is allowed, needs a person's yes, or is refused.
     pub fn decide(&self, access: &Access) -> Decision {
         let path = match access {
             Access::Read(path) | Access::Write(path) => path,
-            Access::Run(run) if self.profile == AccessLevel::Full => {
-                return self.commands.decide(run);
+            Access::Run(request) if self.access_level == AccessLevel::Full => {
+                return self.commands.decide(request);
             }
             Access::Run(_) => return Decision::Deny(refusal("shell", "this agent runs nothing")),
-            Access::Publish(question) if self.profile == AccessLevel::Full => {
+            Access::Publish(question) if self.access_level == AccessLevel::Full => {
                 return self.commands.decide_publishing(question);
             }
             Access::Publish(_) => {
@@ -155,7 +186,7 @@ impl Policy {
                 ));
             }
             Access::Destroy(question) | Access::Consent(question) => {
-                return match self.profile {
+                return match self.access_level {
                     AccessLevel::Full => Decision::Ask(commands::escaped(question)),
                     _ => Decision::Deny(ToolError::new(
                         ErrorCode::Blocked,
@@ -173,7 +204,7 @@ impl Policy {
         match access {
             _ if self.is_protected(path) => deny(format!("{path} is a protected path")),
             Access::Read(_) => Decision::Allow,
-            _ if self.profile == AccessLevel::ReadOnly => deny("this agent only reads".into()),
+            _ if self.access_level == AccessLevel::ReadOnly => deny("this agent only reads".into()),
             _ if within(DEPENDENCY_FOLDERS) => {
                 deny(format!("{path} is in a dependency folder, which is never written"))
             }
@@ -204,8 +235,12 @@ impl Policy {
 mod tests {
     use super::*;
 
-    fn decide(profile: AccessLevel, access: fn(RepoPath) -> Access, path: &str) -> &'static str {
-        let policy = Policy::new(&Settings::default()).unwrap().with_profile(profile);
+    fn decide(
+        access_level: AccessLevel,
+        access: fn(RepoPath) -> Access,
+        path: &str,
+    ) -> &'static str {
+        let policy = Policy::new(&Settings::default()).unwrap().with_profile(access_level);
         match policy.decide(&access(RepoPath::new(path).unwrap())) {
             Decision::Allow => "allow",
             Decision::Ask(_) => "ask",

@@ -29,7 +29,8 @@ static SECRET_DATA: LazyLock<Regex> = LazyLock::new(|| {
 static DATA_LINE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"(?mR)^[ \t]*(?:"?[\w.-]+"?:(?:[ \t]+|$))?(.*?),?[ \t]*$"#));
 
-/// The secret values in such a file, each within one line. Any other text has none.
+/// The ranges of the secret values in a file of credentials, each within one line. Any other text
+/// has none.
 pub(super) fn secret_values(text: &str) -> Vec<Range<usize>> {
     if !CREDENTIAL_DOCUMENT.is_match(text) {
         return Vec::new();

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::PLACEHOLDER;
 
-/// Each is for a name in lower case, with a space between its words.
+/// Patterns that classify a field's name. Each is for a name in lower case, with a space between
+/// its words.
 struct Names {
     /// Whose value is a secret even if it is a number.
     code: Regex,
@@ -31,24 +32,26 @@ static NAMES: LazyLock<Names> = LazyLock::new(|| {
     }
 });
 
-/// Hides `value` if its name tells, and else whatever is under such a name within it, in JSON that
-/// is kept as text too.
+/// Hides `value` if `name` marks it as a secret, and otherwise whatever is under such a name within
+/// it, even in JSON that is stored as a string.
 pub fn redact_field(name: &str, value: &mut Value) {
     let spaced = NAMES.word_start.replace_all(name, "$1 $2").to_lowercase();
     let words: Vec<_> =
-        spaced.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty()).collect();
+        spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let name = words.join(" ");
     // Sums and decimals come as text.
     let is_number = value.is_number()
-        || value.as_str().is_some_and(|it| it.len() < 25 && it.parse::<f64>().is_ok());
+        || value.as_str().is_some_and(|text| text.len() < 25 && text.parse::<f64>().is_ok());
     let is_secret = NAMES.code.is_match(&name) || (!is_number && NAMES.secret.is_match(&name));
     match value {
         Value::Null | Value::Bool(_) => {}
         _ if is_secret && *value != "" && !NAMES.harmless.is_match(&name) => {
             *value = PLACEHOLDER.into();
         }
-        Value::Object(fields) => fields.iter_mut().for_each(|(name, it)| redact_field(name, it)),
-        Value::Array(items) => items.iter_mut().for_each(|it| redact_field("", it)),
+        Value::Object(fields) => {
+            fields.iter_mut().for_each(|(name, field)| redact_field(name, field));
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| redact_field("", item)),
         Value::String(text) if text.starts_with(['{', '[']) => {
             let Ok(document) = serde_json::from_str::<Value>(text) else { return };
             let mut redacted = document.clone();

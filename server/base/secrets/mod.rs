@@ -1,4 +1,14 @@
 //! Keeps credentials out of prompts, reports, logs and child processes.
+//!
+//! Models see redacted text with the same lines as the file: a [`Redacted`]. Quotes are matched
+//! there and mapped back, so an agent can replace a credential that it never saw. [`redact`] does
+//! the same for any string, with no way back. Both hide three things: values that look like
+//! credentials (`patterns`), the values in files such as a Kubernetes Secret (`documents`), and the
+//! keys that secondlook itself uses ([`remember`]).
+//!
+//! Data needs stricter rules than code: `fields` goes by the name of a column or header, and
+//! `runtime` covers logs. `file_names` and `file_contents` recognise files of credentials, with
+//! `assignments` to read their names and values.
 
 mod assignments;
 mod documents;
@@ -22,6 +32,7 @@ pub use self::patterns::{Certainty, Credential, find};
 pub use self::runtime::redact_logged;
 use crate::text::Text;
 
+/// The text that is shown in place of a credential.
 pub const PLACEHOLDER: &str = "[REDACTED-CREDENTIAL]";
 
 /// The variables from which secondlook takes its own credentials.
@@ -38,7 +49,8 @@ pub const OWN_VARIABLES: &[&str] = &[
     "SENTRY_AUTH_TOKEN",
 ];
 
-/// Shorter values, like the `none` given to a local server, would match ordinary code.
+/// The least length of a known value that is hidden. Shorter values, like the `none` given to a
+/// local server, would match ordinary code.
 const SHORTEST_KNOWN: usize = 12;
 
 /// Values that are hidden whatever they look like.
@@ -47,7 +59,7 @@ static KNOWN: LazyLock<RwLock<Vec<String>>> = LazyLock::new(|| {
     RwLock::new(values.map(|value| value.trim().to_owned()).collect())
 });
 
-/// Hides `secret` from now on.
+/// Hides `secret` from now on, wherever it occurs, unless it is very short.
 pub fn remember(secret: &str) {
     let mut known = KNOWN.write();
     if !known.iter().any(|value| value == secret) {
@@ -55,10 +67,12 @@ pub fn remember(secret: &str) {
     }
 }
 
+/// The text with [`PLACEHOLDER`] in place of each credential.
 pub fn redact(text: &str) -> String {
     Text::new(text).edited(hidden(text).into_iter().map(|at| (at, PLACEHOLDER))).as_str().to_owned()
 }
 
+/// Applies [`redact`] to every string in a JSON value. Keys stay as they are.
 pub fn redact_strings(value: &mut Value) {
     match value {
         Value::String(text) => *text = redact(text),
@@ -68,6 +82,7 @@ pub fn redact_strings(value: &mut Value) {
     }
 }
 
+/// Whether an environment variable's name suggests that it holds a credential.
 pub fn is_credential_variable(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     [
@@ -108,12 +123,14 @@ fn hidden(text: &str) -> Vec<Range<usize>> {
 
 /// A file as a model sees it: the same lines, with a placeholder for each credential.
 pub struct Redacted {
+    /// The text with the placeholders.
     pub text: Arc<Text>,
     /// Each credential's range in the original and in `text`.
     pairs: Vec<(Range<usize>, Range<usize>)>,
 }
 
 impl Redacted {
+    /// Redacts a file, and keeps what is needed to map ranges between the two texts.
     pub fn of(original: &Arc<Text>) -> Self {
         let ranges = hidden(original.as_str());
         if ranges.is_empty() {
@@ -135,16 +152,19 @@ impl Redacted {
         self.pairs.iter().map(|(original, _)| original.clone())
     }
 
+    /// Maps a range of the redacted text to the original.
     pub fn to_original(&self, range: &Range<usize>) -> Range<usize> {
         translate(range, self.pairs.iter().map(|(original, shown)| (shown, original)))
     }
 
+    /// Maps a range of the original to the redacted text.
     pub fn to_redacted(&self, range: &Range<usize>) -> Range<usize> {
         translate(range, self.pairs.iter().map(|(original, shown)| (original, shown)))
     }
 }
 
-/// An end that falls inside a credential moves outwards to cover all of it.
+/// Maps a range from one text to the other. An end that falls inside a credential moves outwards to
+/// cover all of it.
 fn translate<'a>(
     range: &Range<usize>,
     pairs: impl Iterator<Item = (&'a Range<usize>, &'a Range<usize>)>,

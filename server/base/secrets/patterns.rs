@@ -98,9 +98,11 @@ fn ascii(pattern: &str) -> Regex {
     RegexBuilder::new(pattern).unicode(false).build().expect("the patterns above are valid")
 }
 
-/// Sorted and disjoint. No credential spans lines: a private key is one for each of its lines.
+/// Finds the credentials in a text, sorted and disjoint. No credential spans lines: a private key
+/// is one for each of its lines.
 pub fn find(text: &str) -> Vec<Credential> {
-    let (mut found, mut done) = (Vec::new(), 0);
+    let mut found = Vec::new();
+    let mut done = 0;
     while let Some(clue) = CLUE.find_at(text, done) {
         let start = text[done..clue.start()].rfind('\n').map_or(done, |at| done + at + 1);
         done = text[clue.end()..].find('\n').map_or(text.len(), |at| clue.end() + at + 1);
@@ -210,7 +212,8 @@ pub(super) fn is_placeholder(value: &str) -> bool {
     words.iter().any(|word| lower.contains(word)) || variety < 5
 }
 
-/// Random text keeps switching between digits, lower case and upper case; words do not.
+/// Whether a value looks generated. Random text keeps switching between digits, lower case and
+/// upper case; words do not.
 pub(super) fn looks_random(value: &str) -> bool {
     // A percent-encoded character switches too, and says nothing.
     let parts = value
@@ -286,8 +289,8 @@ mod tests {
     fn skipping_lines_without_a_clue_loses_nothing() {
         let parts = "password|token|api_key| = |: |=|'|\"|\n|\n|\r\n|\r| |é|q8Zr2LmX0vTy7Kp3Wd9a|\
             Bearer |http://me:|@db|AKIAQ8ZR2LMX0VTY7KP3|-----BEGIN PRIVATE KEY-----|123456789";
-        let (parts, mut random): (Vec<_>, _) =
-            (parts.split('|').collect(), fastrand::Rng::with_seed(1));
+        let parts: Vec<_> = parts.split('|').collect();
+        let mut random = fastrand::Rng::with_seed(1);
         let mut count = 0;
         for _ in 0..3_000 {
             let text: String = (0..30).filter_map(|_| random.choice(&parts).copied()).collect();

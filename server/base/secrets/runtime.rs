@@ -1,5 +1,5 @@
-//! Hides what requests leave in logs and recorded errors. Unlike in code, whatever follows a telling
-//! name is a secret.
+//! Hides the credentials that requests leave in logs and recorded errors. Unlike in code, whatever
+//! follows a name such as `password` is a secret.
 
 use std::sync::LazyLock;
 
@@ -11,7 +11,8 @@ use crate::text::printable;
 const HEADER: &str = r"authorization|cookies?";
 const PARAMETER: &str = r"pass(?:w(?:or)?d|phrase)|\bpass\b|pwd|secret|token|csrf|xsrf|\bjwt|signature|credentials?|[?&](?:key|sig)\b|\b(?:cv[vc]|otp|card[_-]?number)|(?:api|access|private|app|encryption)[_-]?key|session[_-]?(?:id|key)|[_-]session|sessid|\bsid\b";
 
-/// The first group of each is kept, and the rest of the match is hidden.
+/// The patterns of secrets in a logged line. The first group of each is kept, and the rest of the
+/// match is hidden.
 static SECRETS: LazyLock<[Regex; 5]> = LazyLock::new(|| {
     // As in JSON, a hash, a query, a header, PHP's dumps and the bound values of Rails.
     let given = r#"(?:s|[0-9]|confirm\w*|[_-][\w-]*)?(?:(?:\]|%5D)?(?:\\*["'])?\]?\s*(?:=>|[=:]|%3D)|["'],)\s*"#;
@@ -30,7 +31,7 @@ static SECRETS: LazyLock<[Regex; 5]> = LazyLock::new(|| {
     .map(|pattern| Regex::new(&format!("(?i){pattern}")).expect("the patterns are valid"))
 });
 
-/// Fit to show.
+/// Text from a log, with its credentials hidden and its terminal escapes removed.
 pub fn redact_logged(text: &str) -> String {
     // A private key is known only by its first line.
     redact(text).lines().map(redact_line).collect::<Vec<_>>().join("\n")
@@ -40,7 +41,8 @@ fn redact_line(line: &str) -> String {
     let replacement = format!("${{1}}{PLACEHOLDER}");
     let plain =
         anstream::adapter::strip_str(line.trim_start_matches(['\u{feff}', '\0'])).to_string();
-    let hidden = SECRETS.iter().fold(plain, |line, it| it.replace_all(&line, &replacement).into());
+    let hidden =
+        SECRETS.iter().fold(plain, |line, pattern| pattern.replace_all(&line, &replacement).into());
     printable(&redact(&hidden))
 }
 
