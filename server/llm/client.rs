@@ -18,8 +18,8 @@ use base::config::{Limits, ModelSettings, Provider};
 use base::job::{Event, Job};
 use base::secrets;
 
-/// A request is sent only if the budget has room for a reply of this length. Asking for room for the
-/// longest possible reply would stop a job far short of its budget.
+/// A request is sent only if the budget has room for a reply of this length. Asking for room for
+/// the longest possible reply would stop a job far short of its budget.
 const EXPECTED_OUTPUT_TOKENS: u64 = 2_000;
 
 /// A client for one model at one endpoint, with its size limits and its price.
