@@ -1,5 +1,5 @@
-//! The formatter that a project uses for a file. Each reads stdin and writes stdout, so that what it
-//! changes is an edit like any other.
+//! The formatter that a project uses for a file. Each reads stdin and writes stdout, so that what
+//! it changes is an edit like any other.
 
 use std::time::Duration;
 
@@ -14,11 +14,15 @@ use base::tool_error::{ErrorCode, ToolError};
 use exec::{Task, TaskOutput};
 use repo::Snapshot;
 
+/// The command that formats one file, and the reader of its output.
 pub struct Formatting {
     formatter: &'static Formatter,
+    /// The command without its input, which [`Self::task_for`] adds.
     pub task: Task,
 }
 
+/// A supported formatter: the files that it takes, the signs that a project uses it, and its
+/// command.
 struct Formatter {
     extensions: &'static str,
     markers: Markers,
@@ -77,10 +81,11 @@ const FORMATTERS: [Formatter; 6] = [
     },
 ];
 
-/// `None` if the project has no formatter for this file.
+/// Chooses the formatter for a file and builds its command. `None` if the project has none for it.
 pub async fn plan(snapshot: &Snapshot, path: &RepoPath) -> Result<Option<Formatting>> {
-    let (parent, extension) = (path.parent().unwrap_or_default(), path.extension());
-    for formatter in FORMATTERS.iter().filter(|it| it.takes(path)) {
+    let parent = path.parent().unwrap_or_default();
+    let extension = path.extension();
+    for formatter in FORMATTERS.iter().filter(|formatter| formatter.takes(path)) {
         let Some(marker) = markers::find(snapshot, formatter.markers, &parent).await? else {
             continue;
         };
@@ -112,7 +117,8 @@ pub async fn plan(snapshot: &Snapshot, path: &RepoPath) -> Result<Option<Formatt
 
 /// The names of the formatters that the project uses for any file.
 pub async fn survey(snapshot: &Snapshot) -> Result<Vec<&'static str>> {
-    let (files, mut names) = (snapshot.files().await?, Vec::new());
+    let files = snapshot.files().await?;
+    let mut names = Vec::new();
     for formatter in &FORMATTERS {
         if files.iter().any(|file| formatter.takes(file))
             && markers::is_any_among(snapshot, formatter.markers, &files).await?
@@ -123,7 +129,7 @@ pub async fn survey(snapshot: &Snapshot) -> Result<Vec<&'static str>> {
     Ok(names)
 }
 
-/// What trust in a formatter is kept by.
+/// The key under which trust in a formatter is stored.
 pub fn identity(name: &str) -> String {
     format!("formatter/{name}")
 }
@@ -135,22 +141,25 @@ impl Formatter {
 
     fn takes(&self, file: &RepoPath) -> bool {
         let extension = file.extension();
-        self.extensions.split(' ').any(|it| it == extension)
+        self.extensions.split(' ').any(|known| known == extension)
     }
 }
 
 impl Formatting {
+    /// The name of the formatter's program.
     pub fn name(&self) -> &'static str {
         self.formatter.name()
     }
 
+    /// The command that formats `text`.
     pub fn task_for(&self, text: &Text) -> Task {
         Task { stdin: text.as_str().to_owned(), ..self.task.clone() }
     }
 
-    /// The file keeps its byte order mark and its line endings.
-    pub fn result(&self, text: &Text, finished: &TaskOutput) -> Result<Text> {
-        let TaskOutput { exit_code, stdout, stderr, .. } = finished;
+    /// The formatted text, from the command's output. The file keeps its byte order mark and its
+    /// line endings.
+    pub fn result(&self, text: &Text, output: &TaskOutput) -> Result<Text> {
+        let TaskOutput { exit_code, stdout, stderr, .. } = output;
         let has_lost_all = stdout.trim().is_empty() && !text.as_str().trim().is_empty();
         if exit_code.is_none_or(|code| code > self.formatter.worst_success) || has_lost_all {
             let said = anstream::adapter::strip_str(if stderr.trim().is_empty() {
@@ -159,7 +168,7 @@ impl Formatting {
                 stderr
             })
             .to_string();
-            let cause = if finished.timed_out {
+            let cause = if output.timed_out {
                 "it took longer than `limits.analyzer_seconds`".into()
             } else {
                 clip(said.trim(), 1_000)
@@ -174,18 +183,19 @@ impl Formatting {
     }
 }
 
-/// On stdin, rustfmt cannot know the crate's edition.
+/// The Rust edition of the crate with this manifest. On stdin, rustfmt cannot find it by itself.
 async fn edition(snapshot: &Snapshot, manifest: &RepoPath) -> Result<String> {
-    let candidates =
-        markers::folders_above(manifest).filter_map(|it| markers::joined(&it, "Cargo.toml"));
+    let candidates = markers::folders_above(manifest)
+        .filter_map(|folder| markers::joined(&folder, "Cargo.toml"));
     let manifests = markers::read(snapshot, candidates.collect()).await?;
     let table = |text: &Text| text.as_str().parse::<toml::Table>().ok();
-    let own =
-        manifests.get(manifest).and_then(|it| table(it)?.get("package")?.get("edition").cloned());
+    let own = manifests
+        .get(manifest)
+        .and_then(|text| table(text)?.get("package")?.get("edition").cloned());
     let shared = || {
         manifests
             .values()
-            .find_map(|it| table(it)?.get("workspace")?.get("package")?.get("edition").cloned())
+            .find_map(|text| table(text)?.get("workspace")?.get("package")?.get("edition").cloned())
     };
     let edition = if own.as_ref().is_some_and(toml::Value::is_table) { shared() } else { own };
     Ok(edition.as_ref().and_then(toml::Value::as_str).unwrap_or("2015").to_owned())

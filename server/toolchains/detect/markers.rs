@@ -10,36 +10,42 @@ use base::path::RepoPath;
 use base::text::Text;
 use repo::{Content, Snapshot};
 
-/// Each file's name, and a word that it must hold, if any.
+/// The files that show that a tool is in use: each file's name, and a word that it must hold, if
+/// any.
 pub type Markers = &'static [(&'static str, &'static str)];
 
-/// The configuration files that were found.
+/// The texts of the configuration files that were found, by path.
 pub type Manifests = BTreeMap<RepoPath, Arc<Text>>;
 
-/// The first marker in `folder` or above it.
+/// Finds the first marker file in `folder` or above it.
 pub async fn find(
     snapshot: &Snapshot,
     markers: Markers,
     folder: &RepoPath,
 ) -> Result<Option<RepoPath>> {
     let folders = std::iter::once(folder.clone()).chain(folders_above(folder));
-    let candidates =
-        folders.flat_map(|it| markers.iter().filter_map(move |(name, _)| joined(&it, name)));
+    let candidates = folders
+        .flat_map(|folder| markers.iter().filter_map(move |(name, _)| joined(&folder, name)));
     let manifests = read(snapshot, candidates.collect()).await?;
     Ok(nearest(markers, folder, |path| manifests.get(path).cloned()))
 }
 
+/// Whether any of `files` is one of the marker files.
 pub async fn is_any_among(
     snapshot: &Snapshot,
     markers: Markers,
     files: &[RepoPath],
 ) -> Result<bool> {
-    let named = files.iter().filter(|it| markers.iter().any(|(name, _)| *name == it.file_name()));
+    let named =
+        files.iter().filter(|file| markers.iter().any(|(name, _)| *name == file.file_name()));
     let manifests = read(snapshot, named.cloned().collect()).await?;
     let mut folders = manifests.keys().filter_map(RepoPath::parent);
-    Ok(folders.any(|it| nearest(markers, &it, |path| manifests.get(path).cloned()).is_some()))
+    Ok(folders
+        .any(|folder| nearest(markers, &folder, |path| manifests.get(path).cloned()).is_some()))
 }
 
+/// Finds the first marker file in `folder` or above it, with `read` giving each file's text. A word
+/// in a `#` comment line does not count.
 pub fn nearest(
     markers: Markers,
     folder: &RepoPath,
@@ -49,8 +55,8 @@ pub fn nearest(
         let code = text.lines().filter(|line| !line.trim_start().starts_with('#'));
         word.is_empty()
             || code
-                .flat_map(|line| line.split(|it: char| !it.is_alphanumeric()))
-                .any(|it| it == word)
+                .flat_map(|line| line.split(|character: char| !character.is_alphanumeric()))
+                .any(|token| token == word)
     };
     std::iter::once(folder.clone()).chain(folders_above(folder)).find_map(|folder| {
         markers.iter().find_map(|(name, word)| {
@@ -60,6 +66,7 @@ pub fn nearest(
     })
 }
 
+/// Reads those of `paths` that are text files. A link counts as an empty file.
 pub async fn read(snapshot: &Snapshot, paths: Vec<RepoPath>) -> Result<Manifests> {
     let contents = snapshot.read_all(&paths).await?;
     let present = paths.into_iter().zip(contents).filter_map(|(path, content)| match content {
@@ -71,12 +78,12 @@ pub async fn read(snapshot: &Snapshot, paths: Vec<RepoPath>) -> Result<Manifests
     Ok(present.collect())
 }
 
-/// Nearest first, down to the root.
+/// The folders that hold `path`, from the nearest up to the root.
 pub fn folders_above(path: &RepoPath) -> impl Iterator<Item = RepoPath> {
     std::iter::successors(path.parent(), RepoPath::parent)
 }
 
-/// `None` for a path that is absolute or goes up.
+/// Joins `path` to `folder`. `None` for a path that is absolute or goes up.
 pub fn joined(folder: &RepoPath, path: &str) -> Option<RepoPath> {
     RepoPath::new(Path::new(folder.as_str()).join(path)).ok()
 }

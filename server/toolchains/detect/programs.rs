@@ -12,7 +12,8 @@ use repo::{Content, Snapshot};
 const PROGRAM_FOLDERS: [&str; 5] =
     ["node_modules/.bin", "vendor/bin", ".venv/bin", "venv/bin", ".venv/Scripts"];
 
-/// The project's own copy comes before PATH. A relative result is a file of the repository.
+/// Finds the program `name` for a command that runs in `folder`. The project's own copy comes
+/// before PATH. A relative result is a file of the repository.
 pub async fn find(snapshot: &Snapshot, folder: &RepoPath, name: &str) -> Result<Option<PathBuf>> {
     let root = &snapshot.workspace().repository.root;
     if Path::new(name).components().count() > 1
@@ -23,8 +24,9 @@ pub async fn find(snapshot: &Snapshot, folder: &RepoPath, name: &str) -> Result<
         return Ok(is_there.then(|| name.into()));
     }
     let folder = folder.under(root);
-    let above = folder.ancestors().take_while(|it| it.starts_with(root));
-    let mut own = above.flat_map(|it| PROGRAM_FOLDERS.map(|programs| it.join(programs).join(name)));
+    let above = folder.ancestors().take_while(|ancestor| ancestor.starts_with(root));
+    let mut own = above
+        .flat_map(|ancestor| PROGRAM_FOLDERS.map(|programs| ancestor.join(programs).join(name)));
     let pending = snapshot.pending();
     let found = own.find_map(|candidate| {
         let program = which::which(candidate).ok()?;
@@ -40,7 +42,8 @@ pub async fn find(snapshot: &Snapshot, folder: &RepoPath, name: &str) -> Result<
     Ok(found.or_else(|| which::which_in(name, std::env::var_os("PATH"), root).ok()))
 }
 
-/// As the first word of a command that runs in `folder`.
+/// Finds a program, as the first word of a command that runs in `folder`. Fails if it is not
+/// installed.
 pub async fn require(snapshot: &Snapshot, folder: &RepoPath, name: &str) -> Result<String> {
     let absent = || {
         ToolError::new(
@@ -51,8 +54,10 @@ pub async fn require(snapshot: &Snapshot, folder: &RepoPath, name: &str) -> Resu
     Ok(first_word(&find(snapshot, folder, name).await?.ok_or_else(absent)?))
 }
 
-/// No more of the path than it takes to find the program.
+/// The shortest way to name a program in a command: its file name if PATH leads to it, else its
+/// path.
 pub fn first_word(program: &Path) -> String {
-    let name = program.file_name().filter(|name| which::which(name).is_ok_and(|it| it == program));
+    let name =
+        program.file_name().filter(|name| which::which(name).is_ok_and(|found| found == program));
     name.unwrap_or(program.as_os_str()).to_string_lossy().into_owned()
 }

@@ -20,14 +20,16 @@ pub struct UpgradeBlockers<'a> {
     demands: Vec<Demand>,
 }
 
+/// One package's requirement on the version of another.
 struct Demand {
-    /// A package and its version.
+    /// The package that requires it, with its version.
     by: String,
     name: String,
     range: String,
 }
 
 impl<'a> UpgradeBlockers<'a> {
+    /// Collects the demands from the lock file and from the installed Python packages.
     pub fn of(project: &Project, root: &Path, lock: &'a LockFile) -> Self {
         let mut demands = Vec::new();
         for package in &lock.packages {
@@ -45,32 +47,37 @@ impl<'a> UpgradeBlockers<'a> {
             let lines = headers.filter_map(|line| line.strip_prefix("Requires-Dist:"));
             // One with a marker may not apply here.
             for line in lines.filter(|line| !line.contains(';')) {
-                demands.extend(Requirement::parse(line).map(|it| Demand {
+                demands.extend(Requirement::parse(line).map(|requirement| Demand {
                     by: format!("{name} {}", package.version),
-                    name: it.name.to_owned(),
-                    range: line[it.specifiers].to_owned(),
+                    name: requirement.name.to_owned(),
+                    range: line[requirement.specifiers].to_owned(),
                 }));
             }
         }
         Self { manager: project.manager, lock, demands }
     }
 
+    /// The reasons why the package `name` cannot move to the latest version of `release`.
     pub fn to(&self, name: &str, release: &Release) -> Vec<String> {
         let excludes = |range: &str| match self.manager {
             PackageManager::Uv | PackageManager::Pip => {
-                Version::parse(&release.latest).is_some_and(|it| !it.meets(range))
+                Version::parse(&release.latest).is_some_and(|latest| !latest.meets(range))
             }
             _ => range_excludes(range, &release.latest),
         };
         let against = self
             .demands
             .iter()
-            .filter(|it| self.manager.equates(&it.name, name) && excludes(&it.range));
-        let mut all: Vec<_> =
-            against.map(|it| format!("{} requires {name} {}", it.by, it.range)).collect();
+            .filter(|demand| self.manager.equates(&demand.name, name) && excludes(&demand.range));
+        let mut all: Vec<_> = against
+            .map(|demand| format!("{} requires {name} {}", demand.by, demand.range))
+            .collect();
         for (peer, range) in &release.peers {
-            let present: Vec<_> = self.lock.packages.iter().filter(|it| it.name == *peer).collect();
-            if !present.is_empty() && present.iter().all(|it| range_excludes(range, &it.version)) {
+            let present: Vec<_> =
+                self.lock.packages.iter().filter(|locked| locked.name == *peer).collect();
+            if !present.is_empty()
+                && present.iter().all(|locked| range_excludes(range, &locked.version))
+            {
                 all.push(format!(
                     "it requires {peer} {range}, and {} is locked",
                     present[0].version
@@ -83,12 +90,13 @@ impl<'a> UpgradeBlockers<'a> {
     }
 }
 
-/// Whether it has the project's name, or was installed from the project's own folder.
+/// Whether an installed package is the project itself: it has the project's name, or was installed
+/// from the project's own folder.
 fn is_own(project: &Project, root: &Path, name: &str, package: &InstalledPackage) -> bool {
     let folder = project.folder.under(root);
     let manifest = read_text(&folder, "pyproject.toml");
     let manifest: Value =
-        manifest.and_then(|it| toml::from_str(it.as_str()).ok()).unwrap_or_default();
+        manifest.and_then(|text| toml::from_str(text.as_str()).ok()).unwrap_or_default();
     let origin = || {
         let file = package.manifest.replace("/METADATA", "/direct_url.json");
         let record = read_text(&package.folder, &file)?;
@@ -97,13 +105,15 @@ fn is_own(project: &Project, root: &Path, name: &str, package: &InstalledPackage
         Some(canonical(Path::new(&*percent_decode_str(path).decode_utf8_lossy())))
     };
     manifest["project"]["name"].as_str().is_some_and(|own| project.manager.equates(own, name))
-        || origin().is_some_and(|it| it == folder)
+        || origin().is_some_and(|source| source == folder)
 }
 
-/// From the table that `composer why-not` prints. The project's own row has no real version.
+/// Reads the blockers from the table that `composer why-not` prints. The project's own row, which
+/// has no real version, is left out.
 pub fn of_composer(table: &str) -> Vec<String> {
     let is_other = |row: &&str| {
-        let version = row.split_whitespace().nth(1).filter(|it| !it.contains("no-version-set"));
+        let version =
+            row.split_whitespace().nth(1).filter(|version| !version.contains("no-version-set"));
         version.and_then(Version::parse).is_some()
     };
     let is_reason = |row: &&str| row.contains(" requires ") || row.contains(" conflicts ");

@@ -29,7 +29,7 @@ pub fn between<'a>(
     if releases.iter().any(|(_, level, _)| *level != PLAIN) {
         releases.retain(|(_, level, _)| *level != PLAIN);
     }
-    let ends = releases.iter().skip(1).map(|it| it.0).chain([lines.len()]);
+    let ends = releases.iter().skip(1).map(|release| release.0).chain([lines.len()]);
     let wanted = releases.iter().zip(ends).filter(|((_, _, version), _)| {
         from.is_none_or(|from| version > from)
             && to.is_none_or(|to| version <= to || version.is_within(to))
@@ -42,7 +42,8 @@ pub fn between<'a>(
 pub(super) fn on_upgrading<'a>(lines: &[&'a str]) -> Vec<&'a str> {
     let mut all = headings(lines);
     all.retain(|(_, level)| *level != PLAIN);
-    let (mut kept, mut reached) = (Vec::new(), 0);
+    let mut kept = Vec::new();
+    let mut reached = 0;
     for &(start, level) in all.iter().filter(|(index, _)| TOPIC.is_match(lines[*index])) {
         let next = all.iter().find(|(index, other)| *index > start && *other <= level);
         let end = next.map_or(lines.len(), |(index, _)| *index);
@@ -55,19 +56,21 @@ pub(super) fn on_upgrading<'a>(lines: &[&'a str]) -> Vec<&'a str> {
 /// The level of a line that has no markup, and starts with a version.
 const PLAIN: usize = usize::MAX;
 
-/// Each one's line and level.
+/// The line index and the level of each heading.
 fn headings(lines: &[&str]) -> Vec<(usize, usize)> {
-    let (mut found, mut is_code) = (Vec::new(), false);
+    let mut found = Vec::new();
+    let mut is_code = false;
     for (index, line) in lines.iter().enumerate() {
         is_code ^= line.trim_start().starts_with("```");
-        let next = lines.get(index + 1).map_or("", |it| it.trim_end());
-        let is_rule = |mark: char| next.len() >= 3 && next.chars().all(|it| it == mark);
+        let next = lines.get(index + 1).map_or("", |below| below.trim_end());
+        let is_rule =
+            |mark: char| next.len() >= 3 && next.chars().all(|character| character == mark);
         let bare = line.trim_start_matches("Version ").trim_start_matches(['v', '[', '*']);
-        let level = match line.chars().take_while(|it| *it == '#').count() {
+        let level = match line.chars().take_while(|character| *character == '#').count() {
             _ if is_code || line.trim().is_empty() => continue,
             0 if is_rule('=') => 1,
             0 if ['-', '~', '^', '+', '*'].into_iter().any(is_rule) => 2,
-            0 if bare.starts_with(|it: char| it.is_ascii_digit()) => PLAIN,
+            0 if bare.starts_with(|character: char| character.is_ascii_digit()) => PLAIN,
             0 => continue,
             hashes => hashes,
         };
@@ -93,8 +96,12 @@ mod tests {
             "## @scope/name@N",
             "N (2024-01-02)",
         ] {
-            let entry =
-                |it| format!("{}\n- In {it}.\n### Dropped Node 0.10\n", heading.replace('N', it));
+            let entry = |version| {
+                format!(
+                    "{}\n- In {version}.\n### Dropped Node 0.10\n",
+                    heading.replace('N', version)
+                )
+            };
             let text = ["3.0.0", "2.1.0", "1.0.0"].map(entry).concat();
             let kept = between(&text.lines().collect::<Vec<_>>(), from.as_ref(), to.as_ref());
             assert_eq!(kept.unwrap().join("\n") + "\n", entry("2.1.0"), "{heading}");

@@ -14,23 +14,26 @@ use base::text::Text;
 
 const CARGO_TABLES: [&str; 3] = ["dependencies", "dev-dependencies", "build-dependencies"];
 
-/// One mention. A package may have several.
+/// One mention of a direct dependency in a manifest. A package may have several.
 #[derive(Clone, Debug)]
 pub struct Dependency {
+    /// The package's name in the registry.
     pub name: String,
     /// The versions that it allows.
     pub requirement: String,
+    /// The manifest that mentions it.
     pub file: RepoPath,
-    /// Of `requirement`.
+    /// The bytes of `file` that hold `requirement`.
     pub range: Range<usize>,
     /// What the code calls it, which Cargo lets a manifest choose.
     pub alias: String,
 }
 
-/// Each one's alias and name, and the range of its requirement.
+/// The alias and name of each dependency in a manifest, and the byte range of its requirement.
 type Mentions = Vec<(String, String, Range<usize>)>;
 
 impl Project {
+    /// The direct dependencies that the manifests take from a registry.
     pub fn dependencies(&self) -> Result<Vec<Dependency>> {
         let mut all = Vec::new();
         for (file, text) in &self.manifests {
@@ -49,11 +52,11 @@ impl Project {
                 Dependency { name, requirement, file: file.clone(), range, alias }
             }));
         }
-        all.retain(|it| !self.members.contains(&it.name));
+        all.retain(|dependency| !self.members.contains(&dependency.name));
         // The names go into commands. This also drops what Composer calls `php` and `ext-json`.
-        all.retain(|it| {
-            PackageSpec::parse(&it.name)
-                .is_ok_and(|spec| spec.name == it.name && spec.check(self.manager).is_ok())
+        all.retain(|dependency| {
+            PackageSpec::parse(&dependency.name)
+                .is_ok_and(|spec| spec.name == dependency.name && spec.check(self.manager).is_ok())
         });
         Ok(all)
     }
@@ -66,9 +69,10 @@ impl Project {
         })
     }
 
+    /// The manifests' mentions of the package `name`.
     pub fn mentions_of(&self, name: &str) -> Result<Vec<Dependency>> {
         let mut all = self.dependencies()?;
-        all.retain(|it| self.manager.equates(&it.name, name));
+        all.retain(|dependency| self.manager.equates(&dependency.name, name));
         Ok(all)
     }
 }
@@ -79,7 +83,7 @@ impl Dependency {
     pub fn raised(&self, manager: PackageManager, target: &str, is_limit: bool) -> String {
         let old = self.requirement.trim();
         let is_single = !old.contains([',', '|', '*', 'x']) && old.split_whitespace().count() < 3;
-        let number = old.find(|it: char| it.is_ascii_digit()).filter(|_| is_single);
+        let number = old.find(|character: char| character.is_ascii_digit()).filter(|_| is_single);
         let operator = number.map(|at| old[..at].trim());
         let is_short = is_limit && target.matches('.').count() < 2;
         if !manager.is_python() {
@@ -103,15 +107,18 @@ impl Dependency {
 
 fn in_json(text: &Text, sections: &[&str]) -> Result<Mentions> {
     let manifest: Value = serde_json::from_str(text.as_str())?;
-    let (mut mentions, spans) = (Mentions::new(), spans_of(text.as_str(), sections)?);
-    for (name, requirement) in sections.iter().filter_map(|it| manifest[it].as_object()).flatten() {
+    let mut mentions = Mentions::new();
+    let spans = spans_of(text.as_str(), sections)?;
+    for (name, requirement) in
+        sections.iter().filter_map(|section| manifest[section].as_object()).flatten()
+    {
         // A colon or a slash makes it a path, a repository or an alias. A catalog is pnpm's list of
         // ordinary requirements.
-        let is_usual = |it: &&str| it.starts_with("catalog:") || !it.contains([':', '/']);
+        let is_usual = |value: &&str| value.starts_with("catalog:") || !value.contains([':', '/']);
         let Some(requirement) = requirement.as_str().filter(is_usual) else { continue };
         let key = regex::escape(name).replace('/', r"\\?/");
         let entry = Regex::new(&format!(r#""{key}"\s*:\s*"({})""#, regex::escape(requirement)))?;
-        for found in entry.captures_iter(text.as_str()).filter_map(|it| it.get(1)) {
+        for found in entry.captures_iter(text.as_str()).filter_map(|captures| captures.get(1)) {
             if spans.iter().any(|span| span.contains(&found.start()))
                 && !mentions.iter().any(|(_, _, known)| *known == found.range())
             {
@@ -124,7 +131,10 @@ fn in_json(text: &Text, sections: &[&str]) -> Result<Mentions> {
 
 /// Where these top-level objects are. `peerDependencies` or `overrides` may repeat their entries.
 fn spans_of(json: &str, sections: &[&str]) -> Result<Vec<Range<usize>>> {
-    let (mut spans, mut depth, mut key, mut start) = (Vec::new(), 0_usize, "", 0);
+    let mut spans = Vec::new();
+    let mut depth = 0_usize;
+    let mut key = "";
+    let mut start = 0;
     for token in Regex::new(r#""(?:[^"\\]|\\.)*"|[{}]"#)?.find_iter(json) {
         match token.as_str() {
             "{" => depth += 1,
@@ -160,8 +170,10 @@ fn in_pyproject(manager: PackageManager, text: &Text) -> Result<Mentions> {
     let at = |keys: &[&str]| keys.iter().try_fold(manifest.as_item(), |item, key| item.get(key));
     let groups = [at(&["project", "optional-dependencies"]), at(&["dependency-groups"])];
     let lists = [at(&["project", "dependencies"]), at(&["tool", "uv", "dev-dependencies"])];
-    let lists =
-        lists.into_iter().flatten().chain(groups.into_iter().flat_map(entries).map(|it| it.1));
+    let lists = lists
+        .into_iter()
+        .flatten()
+        .chain(groups.into_iter().flat_map(entries).map(|group| group.1));
     let is_local = |name: &str| {
         let mut sources = entries(at(&["tool", "uv", "sources"]));
         let own = at(&["project", "name"]).and_then(Item::as_str).unwrap_or_default();
@@ -208,7 +220,8 @@ mod tests {
 
     /// The manifest with each of its requirements raised to 2.1.0.
     fn raised(manager: PackageManager, name: &str, text: &str) -> String {
-        let (text, folder) = (Arc::new(Text::new(text)), RepoPath::default());
+        let text = Arc::new(Text::new(text));
+        let folder = RepoPath::default();
         let manifests = vec![(RepoPath::new(name).unwrap(), Arc::clone(&text))];
         let project = Project {
             manager,
@@ -219,9 +232,11 @@ mod tests {
             members: Vec::new(),
         };
         let mut all = project.dependencies().unwrap();
-        all.sort_by_key(|it| it.range.start);
-        let new: Vec<_> = all.iter().map(|it| it.raised(manager, "2.1.0", false)).collect();
-        let edits = all.iter().zip(&new).map(|(it, new)| (it.range.clone(), new.as_str()));
+        all.sort_by_key(|dependency| dependency.range.start);
+        let new: Vec<_> =
+            all.iter().map(|dependency| dependency.raised(manager, "2.1.0", false)).collect();
+        let edits =
+            all.iter().zip(&new).map(|(dependency, new)| (dependency.range.clone(), new.as_str()));
         text.edited(edits).as_str().to_owned()
     }
 

@@ -18,8 +18,10 @@ const MANIFESTS: [&str; 4] = ["composer.json", "package.json", "Cargo.toml", "py
 const SAMPLE_FOLDERS: [&str; 7] =
     ["fixtures", "__fixtures__", "testdata", "test", "tests", "examples", "templates"];
 
+/// The result of a search for projects.
 #[derive(Default)]
 pub struct FoundProjects {
+    /// The projects whose manager is supported.
     pub projects: Vec<Project>,
     /// A sentence for each project of a manager that is not supported.
     pub foreign: Vec<String>,
@@ -34,10 +36,11 @@ pub async fn nearest(
     if matches!(snapshot.read(start).await?, Content::Missing) {
         bail!(ToolError::new(ErrorCode::NotFound, format!("{start} does not exist")));
     }
-    let (files, mut found) = (snapshot.files().await?, FoundProjects::default());
+    let files = snapshot.files().await?;
+    let mut found = FoundProjects::default();
     for folder in upwards(start) {
-        Folder { snapshot, files: &files, path: &folder }.look(&mut found).await?;
-        found.projects.retain(|it| wanted.is_none_or(|manager| it.manager == manager));
+        Folder { snapshot, files: &files, path: &folder }.find_projects(&mut found).await?;
+        found.projects.retain(|project| wanted.is_none_or(|manager| project.manager == manager));
         if !found.projects.is_empty() {
             return Ok(found.projects);
         } else if !found.foreign.is_empty() {
@@ -57,7 +60,7 @@ pub async fn nearest(
     ))
 }
 
-/// Those in `start` and below it, or else the nearest above. There is at least one.
+/// The projects in `start` and below it, or else the nearest above. There is at least one.
 pub async fn around(snapshot: &Snapshot, start: &RepoPath) -> Result<FoundProjects> {
     let mut found = all_below(snapshot, start).await?;
     if found.projects.is_empty() {
@@ -67,9 +70,10 @@ pub async fn around(snapshot: &Snapshot, start: &RepoPath) -> Result<FoundProjec
     Ok(found)
 }
 
-/// Without samples and test data.
+/// The projects in `start` and below it, without samples and test data.
 async fn all_below(snapshot: &Snapshot, start: &RepoPath) -> Result<FoundProjects> {
-    let (files, mut found) = (snapshot.files().await?, FoundProjects::default());
+    let files = snapshot.files().await?;
+    let mut found = FoundProjects::default();
     let manifests = files.iter().filter(|file| counts(file, start));
     let folders: BTreeSet<_> = manifests
         .filter_map(|file| {
@@ -81,20 +85,21 @@ async fn all_below(snapshot: &Snapshot, start: &RepoPath) -> Result<FoundProject
         })
         .collect();
     for path in &folders {
-        Folder { snapshot, files: &files, path }.look(&mut found).await?;
+        Folder { snapshot, files: &files, path }.find_projects(&mut found).await?;
     }
     Ok(found)
 }
 
+/// A folder that is searched for projects.
 struct Folder<'a> {
     snapshot: &'a Snapshot,
-    /// All of the repository's.
+    /// Every file of the repository.
     files: &'a [RepoPath],
     path: &'a RepoPath,
 }
 
 impl Folder<'_> {
-    async fn look(&self, found: &mut FoundProjects) -> Result<()> {
+    async fn find_projects(&self, found: &mut FoundProjects) -> Result<()> {
         if let Some(manifest) = self.manifest("composer.json").await? {
             found.projects.push(self.project(
                 PackageManager::Composer,
@@ -118,7 +123,7 @@ impl Folder<'_> {
         let top = self.top("package-lock.json pnpm-lock.yaml yarn.lock", &marks).await?;
         let own = self.text(&file_in(&top, "package.json")).await?;
         let own: serde_json::Value = serde_json::from_str(&own).unwrap_or_default();
-        let named = own["packageManager"].as_str().and_then(|it| it.split('@').next());
+        let named = own["packageManager"].as_str().and_then(|value| value.split('@').next());
         let mut used = named;
         for (file, manager) in [
             ("pnpm-lock.yaml", "pnpm"),
@@ -187,7 +192,7 @@ impl Folder<'_> {
         }
         // Many a `pyproject.toml` is there only for a linter.
         let mut manifests =
-            Vec::from_iter(manifest.filter(|it| it.1.as_str().contains("[project")));
+            Vec::from_iter(manifest.filter(|(_, text)| text.as_str().contains("[project")));
         let is_own = |file: &&RepoPath| requirements::owner(file).as_ref() == Some(self.path);
         let mut open: Vec<_> = self.files.iter().filter(is_own).rev().cloned().collect();
         while let Some(path) = open.pop() {
@@ -199,11 +204,10 @@ impl Folder<'_> {
             }
         }
         if !manifests.is_empty() {
-            let (folder, top) = (self.path.clone(), self.path.clone());
             found.projects.push(Project {
                 manager: PackageManager::Pip,
-                folder,
-                top,
+                folder: self.path.clone(),
+                top: self.path.clone(),
                 manifests,
                 lock: None,
                 members: Vec::new(),
@@ -212,7 +216,8 @@ impl Folder<'_> {
         Ok(())
     }
 
-    /// The nearest workspace's root, which one of `marks` shows, unless this folder has a lock file.
+    /// The nearest workspace's root, which one of `marks` shows, unless this folder has a lock
+    /// file.
     async fn top(&self, locks: &str, marks: &[(&str, &str)]) -> Result<RepoPath> {
         for lock in locks.split(' ') {
             if self.has(self.path, lock).await? {
@@ -238,13 +243,12 @@ impl Folder<'_> {
         top: &RepoPath,
         lock: &str,
     ) -> Project {
-        let (folder, lock) = (self.path.clone(), Some(file_in(top, lock)));
         Project {
             manager,
-            folder,
+            folder: self.path.clone(),
             top: top.clone(),
             manifests: vec![manifest],
-            lock,
+            lock: Some(file_in(top, lock)),
             members: Vec::new(),
         }
     }
@@ -256,7 +260,7 @@ impl Folder<'_> {
 
     async fn text(&self, path: &RepoPath) -> Result<String> {
         let content = self.snapshot.read(path).await?;
-        Ok(content.text().map(|it| it.as_str().to_owned()).unwrap_or_default())
+        Ok(content.text().map(|text| text.as_str().to_owned()).unwrap_or_default())
     }
 
     async fn has(&self, folder: &RepoPath, name: &str) -> Result<bool> {

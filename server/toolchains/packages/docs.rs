@@ -10,7 +10,8 @@ use base::path::RepoPath;
 use base::policy::DEPENDENCY_FOLDERS;
 use base::tool_error::{ErrorCode, ToolError};
 
-/// A word in the name of a file, of a folder or of a README's heading.
+/// Matches a word about changes or upgrading, in the name of a file, of a folder or of a README's
+/// heading.
 pub(super) static TOPIC: LazyLock<Regex> = LazyLock::new(|| {
     let words = "change.?logs?|changes|history|news|releases|release.?notes|whats.?new|breaking\
                  |upgrad(e|es|ing)|migrat(e|ion|ing)";
@@ -21,12 +22,13 @@ const DEEPEST: usize = 4;
 const MOST_FILES: usize = 200;
 
 impl InstalledPackage {
-    /// Paths from its folder, with the manifest last.
+    /// The package's changelogs and upgrade guides, and last its manifest, as paths from its
+    /// folder.
     pub fn documents(&self) -> Vec<String> {
         let mut paths = self.record.clone().unwrap_or_else(|| self.walk());
         paths.retain(|path| {
             (is_guide(path) || is_readme(path))
-                && self.text_of(path).is_some_and(|it| !it.is_empty())
+                && self.text_of(path).is_some_and(|text| !text.is_empty())
         });
         paths.sort_by_key(|path| (is_readme(path), path.matches('/').count(), path.clone()));
         paths.truncate(MOST_FILES);
@@ -34,13 +36,15 @@ impl InstalledPackage {
         paths
     }
 
-    /// `wanted` is one of the documents, in any letter case, or the end of only one's path. Gives
-    /// its path and its text.
+    /// The path and the text of one document. `wanted` is one of [`Self::documents`], in any letter
+    /// case, or the end of only one's path.
     pub fn document(&self, wanted: &str) -> Result<(String, String)> {
-        let (all, wanted) = (self.documents(), wanted.trim().trim_start_matches("./"));
+        let all = self.documents();
+        let wanted = wanted.trim().trim_start_matches("./");
         let ending = format!("/{}", wanted.to_lowercase());
-        let alike: Vec<_> = all.iter().filter(|it| it.to_lowercase().ends_with(&ending)).collect();
-        let exact = all.iter().find(|it| it.eq_ignore_ascii_case(wanted));
+        let alike: Vec<_> =
+            all.iter().filter(|path| path.to_lowercase().ends_with(&ending)).collect();
+        let exact = all.iter().find(|path| path.eq_ignore_ascii_case(wanted));
         let path = exact.or(alike.first().copied().filter(|_| alike.len() == 1));
         let Some((path, text)) = path.and_then(|path| Some((path, self.text_of(path)?))) else {
             let message = format!(
@@ -52,7 +56,7 @@ impl InstalledPackage {
         Ok((path.clone(), text))
     }
 
-    /// Of a README, only the sections about changes.
+    /// The text of a document. Of a README, only the sections about changes are kept.
     fn text_of(&self, path: &str) -> Option<String> {
         let text = read_text(&self.folder, path)?;
         let lines: Vec<_> = text.lines().collect();
@@ -62,10 +66,14 @@ impl InstalledPackage {
     fn walk(&self) -> Vec<String> {
         let mut walk = ignore::WalkBuilder::new(&self.folder);
         walk.standard_filters(false).hidden(true).max_depth(Some(DEEPEST));
-        walk.filter_entry(|entry| !DEPENDENCY_FOLDERS.iter().any(|it| entry.file_name() == *it));
-        let files =
-            walk.build().flatten().filter(|it| it.file_type().is_some_and(|it| it.is_file()));
-        let paths = files.filter_map(|it| RepoPath::within(&self.folder, it.path()).ok());
+        walk.filter_entry(|entry| {
+            !DEPENDENCY_FOLDERS.iter().any(|name| entry.file_name() == *name)
+        });
+        let files = walk
+            .build()
+            .flatten()
+            .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+        let paths = files.filter_map(|entry| RepoPath::within(&self.folder, entry.path()).ok());
         paths.map(|path| path.as_str().to_owned()).collect()
     }
 }

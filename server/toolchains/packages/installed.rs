@@ -12,21 +12,25 @@ use exec::CommandRunner;
 
 const ENVIRONMENTS: [&str; 2] = [".venv", "venv"];
 
+/// A package as it is installed on disk.
 pub struct InstalledPackage {
+    /// The version that is installed.
     pub version: String,
-    /// With no link in it. For Python it is `site-packages`, which holds other packages too.
+    /// The folder that holds it, with no link in the path. For Python it is `site-packages`, which
+    /// holds other packages too.
     pub folder: PathBuf,
-    /// From `folder`.
+    /// The path of its manifest, from `folder`.
     pub manifest: String,
     /// For Python, the paths from `folder` that are this package's.
     pub(super) record: Option<Vec<String>>,
 }
 
 impl Project {
-    /// `name` must have passed as a [`Spec`](super::Spec). A link is followed only within `root`.
+    /// Finds the installed package `name`, which must have passed as a
+    /// [`PackageSpec`](super::PackageSpec). A link is followed only within `root`.
     pub fn installed(
         &self,
-        runtime: &CommandRunner,
+        runner: &CommandRunner,
         root: &Path,
         name: &str,
     ) -> Option<InstalledPackage> {
@@ -36,19 +40,19 @@ impl Project {
                 return self
                     .distributions(root)
                     .into_iter()
-                    .find(|it| manager.equates(&it.0, name))
-                    .map(|it| it.1);
+                    .find(|(other, _)| manager.equates(other, name))
+                    .map(|(_, package)| package);
             }
             PackageManager::Cargo => {
-                let (folder, version) = self.crate_folder(runtime, root, name)?;
+                let (folder, version) = self.crate_folder(runner, root, name)?;
                 (folder, "Cargo.toml", version)
             }
             PackageManager::Composer => {
-                let (name, vendor) =
-                    (name.to_lowercase(), self.dependency_folder(root)?.under(root));
+                let name = name.to_lowercase();
+                let vendor = self.dependency_folder(root)?.under(root);
                 let list = json(&within(root, &vendor)?, "composer/installed.json");
                 let mut all = list["packages"].as_array()?.iter();
-                let version = all.find(|it| it["name"] == *name)?["version"].as_str()?;
+                let version = all.find(|package| package["name"] == *name)?["version"].as_str()?;
                 let version = version.trim_start_matches('v').to_owned();
                 (within(root, &vendor.join(&name))?, "composer.json", version)
             }
@@ -57,7 +61,7 @@ impl Project {
                 let stores = ["node_modules", "node_modules/.pnpm/node_modules"];
                 let above = upwards(&self.folder).into_iter();
                 let mut places =
-                    above.flat_map(|it| stores.map(|store| it.under(root).join(store)));
+                    above.flat_map(|folder| stores.map(|store| folder.under(root).join(store)));
                 let folder = places.find_map(|store| within(root, &store.join(name)))?;
                 let version = json(&folder, "package.json")["version"].as_str()?.to_owned();
                 (folder, "package.json", version)
@@ -85,7 +89,7 @@ impl Project {
         crate::detect::markers::joined(&self.top, &name)
     }
 
-    /// Of its virtual environment.
+    /// The `site-packages` folder of the project's virtual environment.
     pub fn site_packages(&self, root: &Path) -> Option<PathBuf> {
         let environment = self.dependency_folder(root)?.under(root);
         let pythons =
@@ -93,15 +97,17 @@ impl Project {
         pythons.into_iter().find_map(|python| within(root, &python.join("site-packages")))
     }
 
-    /// Each with its name.
+    /// The Python packages in the project's virtual environment, each with its name.
     pub(super) fn distributions(&self, root: &Path) -> Vec<(String, InstalledPackage)> {
         let Some(folder) = self.site_packages(root) else { return Vec::new() };
         let all = entries(&folder).into_iter().filter_map(|entry| {
             let info = entry.file_name()?.to_str()?;
             let (name, version) = info.strip_suffix(".dist-info")?.rsplit_once('-')?;
             let record = read_text(&folder, &format!("{info}/RECORD"));
-            let paths =
-                record.iter().flat_map(|it| it.lines()).filter_map(|it| it.rsplitn(3, ',').last());
+            let paths = record
+                .iter()
+                .flat_map(|text| text.lines())
+                .filter_map(|line| line.rsplitn(3, ',').last());
             let installed = InstalledPackage {
                 version: version.to_owned(),
                 folder: folder.clone(),
@@ -113,24 +119,28 @@ impl Project {
         all.collect()
     }
 
-    /// Of the version that the project itself asks for, or else the latest that is locked.
+    /// The source folder and the version of a crate: the one that the project itself asks for, or
+    /// else the latest that is locked.
     fn crate_folder(
         &self,
-        runtime: &CommandRunner,
+        runner: &CommandRunner,
         root: &Path,
         name: &str,
     ) -> Option<(PathBuf, String)> {
-        let (lock, is_it) =
-            (LockFile::of(self, root), |other: &str| self.manager.equates(other, name));
-        let direct = self.dependencies().ok()?.into_iter().find(|it| is_it(&it.name));
-        let direct = direct.and_then(|it| lock.version_of(self, &it));
-        let locked = lock.packages.iter().filter(|it| is_it(&it.name));
-        let locked = locked
-            .max_by_key(|it| (Some(&it.version) == direct.as_ref(), Version::parse(&it.version)))?;
-        let sources = cargo::home(runtime).join("registry/src").canonicalize().ok()?;
+        let lock = LockFile::of(self, root);
+        let is_wanted = |other: &str| self.manager.equates(other, name);
+        let direct =
+            self.dependencies().ok()?.into_iter().find(|dependency| is_wanted(&dependency.name));
+        let direct = direct.and_then(|dependency| lock.version_of(self, &dependency));
+        let locked = lock.packages.iter().filter(|package| is_wanted(&package.name));
+        let locked = locked.max_by_key(|package| {
+            (Some(&package.version) == direct.as_ref(), Version::parse(&package.version))
+        })?;
+        let sources = cargo::home(runner).join("registry/src").canonicalize().ok()?;
         let own = format!("{}-{}", locked.name, locked.version.parse::<semver::Version>().ok()?);
-        let folder =
-            entries(&sources).into_iter().find_map(|it| within(&sources, &it.join(&own)))?;
+        let folder = entries(&sources)
+            .into_iter()
+            .find_map(|registry| within(&sources, &registry.join(&own)))?;
         Some((folder, locked.version.clone()))
     }
 }
@@ -141,14 +151,18 @@ impl InstalledPackage {
         let mut modules: Vec<String> = if let Some(record) = &self.record {
             let code = record
                 .iter()
-                .filter(|it| [".py", ".so", ".pyd"].iter().any(|end| it.ends_with(end)));
+                .filter(|path| [".py", ".so", ".pyd"].iter().any(|end| path.ends_with(end)));
             code.filter_map(|path| Some(path.split(['/', '.']).next()?.to_owned())).collect()
         } else {
             let autoload = &json(&self.folder, &self.manifest)["autoload"];
-            let maps = ["psr-4", "psr-0"].into_iter().filter_map(|it| autoload[it].as_object());
-            maps.flat_map(|it| it.keys()).map(|it| it.trim_matches('\\').to_owned()).collect()
+            let maps = ["psr-4", "psr-0"]
+                .into_iter()
+                .filter_map(|standard| autoload[standard].as_object());
+            maps.flat_map(|map| map.keys())
+                .map(|prefix| prefix.trim_matches('\\').to_owned())
+                .collect()
         };
-        modules.retain(|it| !it.is_empty());
+        modules.retain(|module| !module.is_empty());
         modules.sort();
         modules.dedup();
         modules
@@ -164,13 +178,13 @@ fn within(root: &Path, folder: &Path) -> Option<PathBuf> {
 
 fn json(folder: &Path, path: &str) -> Value {
     read_text(folder, path)
-        .and_then(|it| serde_json::from_str(it.as_str()).ok())
+        .and_then(|text| serde_json::from_str(text.as_str()).ok())
         .unwrap_or_default()
 }
 
 fn entries(folder: &Path) -> Vec<PathBuf> {
     let mut all: Vec<_> =
-        folder.read_dir().into_iter().flatten().flatten().map(|it| it.path()).collect();
+        folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     all.sort();
     all
 }

@@ -1,4 +1,17 @@
 //! Package managers, and the packages that they have installed.
+//!
+//! Start with [`Project`]: a folder whose dependencies one [`PackageManager`] looks after.
+//! [`nearest`] and [`around`] find projects. Without running anything, a project tells what its
+//! manifests declare ([`Dependency`]) and what lies on disk ([`InstalledPackage`], with its
+//! changelogs).
+//!
+//! [`PackageCommands`] builds a project's commands, and the caller runs them. It turns a
+//! [`PackageRequest`] into [`PackageSteps`], and reads the answers to each [`RegistryQuery`] as
+//! [`Outdated`] packages. Only the package manager talks to a registry, never this module.
+//!
+//! The repository is not trusted. A package's name reaches a command only after it has passed as a
+//! [`PackageSpec`], scripts are off unless the caller allows them, and `settings` hands over the
+//! user's logins only where no code but the manager's own can run.
 
 mod blockers;
 mod cargo;
@@ -36,10 +49,12 @@ use repo::Content;
 /// Lock files and changelogs outgrow the limit for source files.
 const LARGEST_FILE: usize = 64 << 20;
 
+// A supported package manager.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 pub enum PackageManager {
     Composer,
     Npm,
@@ -52,19 +67,22 @@ pub enum PackageManager {
 /// A folder whose dependencies one manager looks after.
 #[derive(Clone, Debug)]
 pub struct Project {
+    /// The package manager that it uses.
     pub manager: PackageManager,
+    /// The folder that holds its manifest.
     pub folder: RepoPath,
     /// The root of its workspace, which has the lock file. It is `folder`, or lies above that.
     pub top: RepoPath,
-    /// Only pip has several.
+    /// The path and the text of each manifest. Only pip has several.
     pub manifests: Vec<(RepoPath, Arc<Text>)>,
-    /// It may not exist yet.
+    /// The path of the lock file, which may not exist yet. pip has none.
     pub lock: Option<RepoPath>,
     /// The packages of its npm workspace. A manifest names them as it would the registry's.
     members: Vec<String>,
 }
 
 impl PackageManager {
+    /// The manager's name, in lower case.
     pub fn name(self) -> &'static str {
         match self {
             Self::Composer => "composer",
@@ -76,6 +94,7 @@ impl PackageManager {
         }
     }
 
+    /// Whether it manages Python packages.
     pub fn is_python(self) -> bool {
         matches!(self, Self::Uv | Self::Pip)
     }
@@ -96,11 +115,12 @@ impl Project {
         self.manifests.iter().map(|(path, _)| path.clone()).chain(self.lock.clone()).collect()
     }
 
+    /// Whether its lock file exists on disk.
     pub fn has_lock(&self, root: &Path) -> bool {
         self.lock.as_ref().is_some_and(|lock| lock.under(root).exists())
     }
 
-    /// Such as "npm in web".
+    /// A short name for messages, such as "npm in web".
     pub fn title(&self) -> String {
         match self.folder.as_str() {
             "" => self.manager.name().to_owned(),
@@ -109,12 +129,12 @@ impl Project {
     }
 }
 
-/// No link is followed.
+/// Reads the text file at `path` below `folder` from disk. No link is followed.
 pub fn read_text(folder: &Path, path: &str) -> Option<Arc<Text>> {
     Content::on_disk(folder, &RepoPath::new(path).ok()?, LARGEST_FILE).text().cloned()
 }
 
-/// `name` is one of our own, and so is a valid path.
+/// Joins `name` to `folder`. The name is one of our own, and so is a valid path.
 fn file_in(folder: &RepoPath, name: &str) -> RepoPath {
     crate::detect::markers::joined(folder, name).unwrap_or_default()
 }

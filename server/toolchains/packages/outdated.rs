@@ -24,23 +24,33 @@ static UV_LINE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"([\w.-]+)(?:\[.*\])? v(\S+) .*\(latest: v([^)]+)\)").expect("it is valid")
 });
 
+/// A direct dependency that has a newer version.
 #[derive(Clone, Serialize)]
 pub struct Outdated {
+    /// The package's name.
     pub name: String,
+    /// The package manager of its project.
     pub manager: PackageManager,
+    /// The manifest that declares it.
     pub manifest: RepoPath,
+    /// The versions that the manifest allows.
     pub requirement: String,
-    /// `None` if it is neither locked nor installed.
+    /// The version in use. `None` if it is neither locked nor installed.
     pub current: Option<String>,
+    /// The newest version in the registry.
     pub latest: String,
+    /// Whether the step to `latest` is a breaking one, as from 1.x to 2.0 or from 0.3 to 0.4.
     pub major: bool,
     /// What stands in the way of `latest`, besides the project's own requirement.
     pub blockers: Vec<String>,
 }
 
+/// What the registry's answers say of one project's direct dependencies.
 #[derive(Default)]
 pub struct OutdatedReport {
+    /// The dependencies that have a newer version.
     pub outdated: Vec<Outdated>,
+    /// How many dependencies got an answer.
     pub checked: usize,
     /// Why each of the others could not be checked.
     pub failures: Vec<String>,
@@ -50,6 +60,7 @@ pub struct OutdatedReport {
 
 /// A command that asks the registry about some dependencies.
 pub struct RegistryQuery {
+    /// The command to run.
     pub task: Task,
     dependencies: Vec<Dependency>,
 }
@@ -59,18 +70,24 @@ pub struct RegistryQuery {
 pub(super) struct Release {
     name: String,
     current: Option<String>,
+    /// The newest version in the registry.
     pub latest: String,
+    /// The peer dependencies of that version, each with the range that it accepts.
     pub peers: Vec<(String, String)>,
+    /// The manager's own reason why that version cannot be used, such as a newer Rust.
     pub obstacle: Option<String>,
 }
 
 impl PackageCommands<'_> {
-    /// None of them needs anything installed, changes a file or runs the project's code. npm's and
-    /// pip's own `outdated` would pass over a package that the registry did not answer for.
+    /// The commands that ask for the latest version of each of `dependencies`. None of them needs
+    /// anything installed, changes a file or runs the project's code. npm's and pip's own
+    /// `outdated` would pass over a package that the registry did not answer for.
     pub async fn queries(&self, mut dependencies: Vec<Dependency>) -> Result<Vec<RegistryQuery>> {
         let manager = self.project.manager;
         let mut seen = BTreeSet::new();
-        dependencies.retain(|it| seen.insert((it.name.to_lowercase(), it.requirement.clone())));
+        dependencies.retain(|dependency| {
+            seen.insert((dependency.name.to_lowercase(), dependency.requirement.clone()))
+        });
         let line = match manager {
             PackageManager::Npm => {
                 "view NAME@latest --json --prefer-online --offline=false --workspaces=false"
@@ -87,18 +104,19 @@ impl PackageCommands<'_> {
         let indexes =
             if manager == PackageManager::Pip { self.indexes().await? } else { Vec::new() };
         let queries = dependencies.chunks(size).map(|some| {
-            let mut task = self.question(line, &[some[0].name.clone()])?;
+            let mut task = self.registry_task(line, &[some[0].name.clone()])?;
             task.words.extend(indexes.clone());
             Ok(RegistryQuery { task, dependencies: some.to_vec() })
         });
         queries.collect()
     }
 
-    /// `answers` are those to `queries`, in order.
+    /// Works out which dependencies are outdated. `answers` are the outputs of `queries`, in order.
     pub fn survey(&self, queries: &[RegistryQuery], answers: &[TaskOutput]) -> OutdatedReport {
-        let (project, mut survey) = (self.project, OutdatedReport::default());
+        let project = self.project;
+        let mut report = OutdatedReport::default();
         let lock = LockFile::of(project, self.root());
-        let obstacles = blockers::UpgradeBlockers::of(project, self.root(), &lock);
+        let upgrade_blockers = blockers::UpgradeBlockers::of(project, self.root(), &lock);
         for (RegistryQuery { dependencies, .. }, answer) in queries.iter().zip(answers) {
             let Some(releases) = releases(project.manager, &dependencies[0].name, answer) else {
                 let subject = match &dependencies[..] {
@@ -106,29 +124,31 @@ impl PackageCommands<'_> {
                     _ => project.title(),
                 };
                 if has_no_release(answer) && project.is_conditional(&dependencies[0]) {
-                    survey.skipped.push(format!(
+                    report.skipped.push(format!(
                         "Skipped {subject}: it has a marker, and no release for this platform."
                     ));
                 } else {
-                    survey.failures.push(format!("{subject}: {}", cause(answer)));
+                    report.failures.push(format!("{subject}: {}", cause(answer)));
                 }
                 continue;
             };
-            survey.checked += dependencies.len();
+            report.checked += dependencies.len();
             for dependency in dependencies {
                 let current = self.current(&lock, dependency);
-                let is_it = |it: &&Release| {
-                    project.manager.equates(&it.name, &dependency.name)
-                        && (it.current.is_none() || current.is_none() || it.current == current)
+                let is_wanted = |release: &&Release| {
+                    project.manager.equates(&release.name, &dependency.name)
+                        && (release.current.is_none()
+                            || current.is_none()
+                            || release.current == current)
                 };
-                let Some(release) = releases.iter().find(is_it) else { continue };
+                let Some(release) = releases.iter().find(is_wanted) else { continue };
                 let current = current.or(release.current.clone());
                 let Some(major) =
                     distance(project.manager, dependency, current.as_deref(), &release.latest)
                 else {
                     continue;
                 };
-                survey.outdated.push(Outdated {
+                report.outdated.push(Outdated {
                     name: dependency.name.clone(),
                     manager: project.manager,
                     manifest: dependency.file.clone(),
@@ -136,43 +156,49 @@ impl PackageCommands<'_> {
                     current,
                     latest: release.latest.clone(),
                     major,
-                    blockers: obstacles.to(&dependency.name, release),
+                    blockers: upgrade_blockers.to(&dependency.name, release),
                 });
             }
         }
-        survey
+        report
     }
 
-    /// The command that tells what else blocks it, where the manager has one.
+    /// The command that tells what else blocks an upgrade, where the manager has one.
     pub fn blocker_query(&self, outdated: &Outdated) -> Result<Option<Task>> {
-        let is_plain =
-            outdated.latest.chars().all(|it| it.is_ascii_alphanumeric() || ".-+".contains(it));
+        let is_plain = outdated
+            .latest
+            .chars()
+            .all(|character| character.is_ascii_alphanumeric() || ".-+".contains(character));
         if self.project.manager != PackageManager::Composer || !outdated.major || !is_plain {
             return Ok(None);
         }
-        self.question("why-not --locked NAME", &[outdated.name.clone(), outdated.latest.clone()])
-            .map(Some)
+        self.registry_task(
+            "why-not --locked NAME",
+            &[outdated.name.clone(), outdated.latest.clone()],
+        )
+        .map(Some)
     }
 
-    fn question(&self, line: &str, names: &[String]) -> Result<Task> {
+    fn registry_task(&self, line: &str, names: &[String]) -> Result<Task> {
         let mut task = self.task(line, names, true)?;
-        if let Some(supplies) = &mut task.supplies {
-            supplies.has_empty_cache = true;
+        if let Some(manager_env) = &mut task.supplies {
+            manager_env.has_empty_cache = true;
         }
         Ok(task)
     }
 
     fn current(&self, lock: &LockFile, dependency: &Dependency) -> Option<String> {
         let Dependency { name, requirement, .. } = dependency;
-        let pinned = requirement.strip_prefix("==").filter(|it| !it.contains([',', '*']));
+        let pinned = requirement.strip_prefix("==").filter(|version| !version.contains([',', '*']));
         lock.version_of(self.project, dependency)
-            .or(pinned.map(|it| it.trim().to_owned()))
-            .or_else(|| Some(self.project.installed(self.runtime, self.root(), name)?.version))
+            .or(pinned.map(|version| version.trim().to_owned()))
+            .or_else(|| Some(self.project.installed(self.runner, self.root(), name)?.version))
     }
 }
 
 impl Outdated {
-    /// `answer` is that to its blocker query.
+    /// Adds the blockers in `answer`, the output of [`PackageCommands::blocker_query`]. Fails with
+    /// a message if that command did.
     pub fn add_blockers(&mut self, answer: &TaskOutput) -> Result<(), String> {
         // It exits with 1 when it finds any, as it does on many an error.
         if answer.exit_code != Some(0) && !answer.stdout.contains(&self.name) {
@@ -182,11 +208,15 @@ impl Outdated {
         Ok(())
     }
 
+    /// A line that gives the upgrade, and one for each blocker.
     pub fn text(&self) -> String {
         let Self { name, requirement, current, latest, .. } = self;
         let current = current.as_ref().unwrap_or(requirement);
-        let blockers =
-            self.blockers.iter().flat_map(|it| ["\n    blocked: ", it]).collect::<String>();
+        let blockers = self
+            .blockers
+            .iter()
+            .flat_map(|blocker| ["\n    blocked: ", blocker])
+            .collect::<String>();
         format!(
             "{name} {current} -> {latest}{}{blockers}",
             if self.major { " (major)" } else { "" }
@@ -194,7 +224,8 @@ impl Outdated {
     }
 }
 
-/// pip says the same of an index that is down, but only after it has tried again.
+/// Whether pip found no release to install. pip says the same of an index that is down, but only
+/// after it has tried again.
 fn has_no_release(answer: &TaskOutput) -> bool {
     answer.stderr.contains("No matching distribution") && !answer.stderr.contains("Retry(")
 }
@@ -210,9 +241,10 @@ fn distance(
     current: Option<&str>,
     latest: &str,
 ) -> Option<bool> {
-    let (requirement, newest) = (&dependency.requirement, Version::parse(latest)?);
+    let requirement = &dependency.requirement;
+    let newest = Version::parse(latest)?;
     if let Some(current) = current {
-        let current = Version::parse(current).filter(|it| *it < newest)?;
+        let current = Version::parse(current).filter(|version| *version < newest)?;
         return Some(current.breaks_with(&newest));
     }
     // An install would take the latest, unless the requirement rules that out.
@@ -220,11 +252,14 @@ fn distance(
         PackageManager::Uv | PackageManager::Pip => !newest.meets(requirement),
         _ => super::version::range_excludes(requirement, latest),
     };
-    let lowest = Version::parse(&requirement[requirement.find(|it: char| it.is_ascii_digit())?..])?;
+    let lowest = Version::parse(
+        &requirement[requirement.find(|character: char| character.is_ascii_digit())?..],
+    )?;
     is_excluded.then(|| requirement.starts_with('<') || lowest.breaks_with(&newest))
 }
 
-/// `None` if the manager got no answer. `name` is what npm or pip was asked about.
+/// Reads the latest releases from a query's output. `None` if the manager got no answer. `name` is
+/// what npm or pip was asked about.
 fn releases(manager: PackageManager, name: &str, answer: &TaskOutput) -> Option<Vec<Release>> {
     let TaskOutput { exit_code, stdout, stderr, .. } = answer;
     let json = || {
@@ -241,7 +276,7 @@ fn releases(manager: PackageManager, name: &str, answer: &TaskOutput) -> Option<
         // It exits with 1 when anything is outdated.
         PackageManager::Pnpm => {
             let all = json()?.as_object()?.clone().into_iter();
-            all.map(|(name, it)| Some(release(&name, it["latest"].as_str()?))).collect()
+            all.map(|(name, entry)| Some(release(&name, entry["latest"].as_str()?))).collect()
         }
         _ if *exit_code != Some(0) => None,
         PackageManager::Npm => {
@@ -257,7 +292,8 @@ fn releases(manager: PackageManager, name: &str, answer: &TaskOutput) -> Option<
         PackageManager::Composer => {
             let all = serde_json::from_str::<Value>(stdout).ok()?;
             let all = all["locked"].as_array().cloned().unwrap_or_default().into_iter();
-            all.map(|it| Some(release(it["name"].as_str()?, it["latest"].as_str()?))).collect()
+            all.map(|entry| Some(release(entry["name"].as_str()?, entry["latest"].as_str()?)))
+                .collect()
         }
         PackageManager::Cargo | PackageManager::Uv => {
             let lines = match manager {
@@ -267,7 +303,7 @@ fn releases(manager: PackageManager, name: &str, answer: &TaskOutput) -> Option<
             let found = lines.filter_map(|line| {
                 Some(Release {
                     current: Some(line[2].to_owned()),
-                    obstacle: line.get(5).map(|it| format!("it {}", it.as_str())),
+                    obstacle: line.get(5).map(|reason| format!("it {}", reason.as_str())),
                     ..release(&line[1], line.get(4).or(line.get(3))?.as_str())
                 })
             });

@@ -30,28 +30,34 @@ const INDEX_OPTIONS: [&str; 7] = [
 const INCLUDES: [&str; 2] = ["-r", "--requirement"];
 const CONSTRAINTS: [&str; 2] = ["-c", "--constraint"];
 
-/// One that names a package of an index, and no URL or path.
+/// A Python requirement that names a package of an index, and no URL or path.
 pub struct Requirement<'a> {
+    /// The package's name.
     pub name: &'a str,
-    /// Where its comparisons are, or would be.
+    /// The bytes of the parsed text where its comparisons are, or would be.
     pub specifiers: Range<usize>,
 }
 
 /// What one line of a file asks for.
 pub enum RequirementLine {
-    /// Without its comment.
+    /// A package of an index: the whole line, without its comment.
     Requirement(String),
+    /// An option that chooses where packages come from, and its value if it has one.
     Index(Vec<String>),
+    /// Another file of requirements, named with `-r`.
     Include(String),
+    /// A file of constraints, named with `-c`.
     Constraint(String),
     /// A path, a URL or another option, any of which can make pip run a build.
     Other(String),
 }
 
 impl<'a> Requirement<'a> {
+    /// Parses one requirement. `None` for anything else, such as a URL, a path or an option.
     pub fn parse(text: &'a str) -> Option<Self> {
         let parts = REQUIREMENT.captures(text)?;
-        let (name, specifiers) = (parts.get(1)?.as_str(), parts.get(2).or(parts.get(3))?);
+        let name = parts.get(1)?.as_str();
+        let specifiers = parts.get(2).or(parts.get(3))?;
         let is_file = is_archive(name) || is_archive(specifiers.as_str());
         (!is_file).then(|| Self { name, specifiers: specifiers.range() })
     }
@@ -76,10 +82,12 @@ pub fn included(file: &RepoPath, text: &Text) -> Vec<RepoPath> {
     names.filter_map(|name| beside(file, &name)).collect()
 }
 
+/// Resolves `name` from the folder of `file`. `None` if it lies outside the repository.
 pub fn beside(file: &RepoPath, name: &str) -> Option<RepoPath> {
     RepoPath::new(join(file.parent()?.as_str(), name)?).ok()
 }
 
+/// Parses a requirements file. Comments and blank lines are dropped, and continued lines joined.
 pub fn lines(text: &Text) -> Vec<RequirementLine> {
     let uncommented = text.lines().map(|line| {
         let comment = line
@@ -104,7 +112,11 @@ fn classify(line: &str) -> RequirementLine {
         _ if CONSTRAINTS.contains(&option) => RequirementLine::Constraint(value.to_owned()),
         _ if INDEX_OPTIONS.contains(&option) && value.is_empty() == (option == "--no-index") => {
             RequirementLine::Index(
-                [option, value].iter().filter(|it| !it.is_empty()).map(|&it| it.into()).collect(),
+                [option, value]
+                    .iter()
+                    .filter(|word| !word.is_empty())
+                    .map(|&word| word.into())
+                    .collect(),
             )
         }
         _ => RequirementLine::Other(line.to_owned()),
@@ -131,7 +143,7 @@ mod tests {
             ("-e .", None),
         ] {
             assert_eq!(
-                Requirement::parse(line).map(|it| &line[it.specifiers]),
+                Requirement::parse(line).map(|requirement| &line[requirement.specifiers]),
                 specifiers,
                 "{line}"
             );

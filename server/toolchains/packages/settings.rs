@@ -28,9 +28,9 @@ static INHERITED: LazyLock<Regex> = LazyLock::new(|| {
 static LOGIN_IN_URL: LazyLock<Regex> = LazyLock::new(|| pattern(r#"://[^/\s"']*@"#));
 static LOGIN_LINE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)^[^=]*(_auth|token|password|secret|\bkey(file)?\s*=)"));
-/// With a proxy of its own, a repository could read the logins on their way. An escape or a variable
-/// in a key could spell one.
-static DETOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?im)proxy|\\|^[^=\n]*\$\{"));
+/// With a proxy of its own, a repository could read the logins on their way. An escape or a
+/// variable in a key could spell one.
+static PROXY_SIGNS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?im)proxy|\\|^[^=\n]*\$\{"));
 /// A line whose key has no quote, escape or variable with which to spell another key.
 static PLAIN_SETTING: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^\s*[\w@/:.~%-]+(\[\])?\s*=[^\r]*$"));
@@ -70,9 +70,11 @@ fn fixed_variables(manager: PackageManager) -> &'static [(&'static str, &'static
     }
 }
 
-pub async fn supplies(
+/// Builds a package manager's environment: its variables, and the settings files in its home
+/// folder.
+pub async fn manager_env(
     snapshot: &Snapshot,
-    runtime: &CommandRunner,
+    runner: &CommandRunner,
     project: &Project,
     runs_scripts: bool,
 ) -> Result<PackageManagerEnv> {
@@ -82,11 +84,11 @@ pub async fn supplies(
     });
     let fixed = fixed_variables(project.manager).iter().chain(&[("NO_COLOR", "1")]);
     let variables = inherited.chain(fixed.map(|&(name, value)| (name.into(), value.into())));
-    let mut supplies =
+    let mut manager_env =
         PackageManagerEnv { variables: variables.collect(), ..PackageManagerEnv::default() };
     let files = match project.manager {
         PackageManager::Cargo => {
-            cargo::supply(snapshot, runtime, project, &mut supplies).await?;
+            cargo::configure_env(snapshot, runner, project, &mut manager_env).await?;
             Vec::new()
         }
         PackageManager::Npm | PackageManager::Pnpm => {
@@ -94,12 +96,13 @@ pub async fn supplies(
                 let settings = project_settings(&text);
                 if runs_scripts { without_logins(&settings) } else { settings }
             });
-            for_node(!runs_scripts && !has_detour(snapshot, project).await?, own)
+            for_node(!runs_scripts && !may_set_proxy(snapshot, project).await?, own)
         }
         PackageManager::Composer => {
             for_composer(!runs_scripts, hidden_file(snapshot, project, "auth.json").await?)
         }
-        // Python runs code from the project's environment whenever it starts, so these get no logins.
+        // Python runs code from the project's environment whenever it starts, so these get no
+        // logins.
         PackageManager::Uv => {
             let text = first_of(&["UV_CONFIG_FILE"], &[config("uv/uv.toml")]);
             vec![(".config/uv/uv.toml", text.as_deref().map(without_logins))]
@@ -110,19 +113,22 @@ pub async fn supplies(
             vec![(".config/pip/pip.conf", text.as_deref().map(without_logins))]
         }
     };
-    supplies.files.extend(files.into_iter().filter_map(|(path, text)| Some((path.into(), text?))));
-    Ok(supplies)
+    manager_env
+        .files
+        .extend(files.into_iter().filter_map(|(path, text)| Some((path.into(), text?))));
+    Ok(manager_env)
 }
 
-/// One of the user's own files.
+/// Reads one of the user's own settings files.
 pub fn read_own(file: &Path) -> Option<String> {
     Some(Text::decode(&store::read_small(file).ok()??)?.as_str().to_owned())
 }
 
+/// Files for the manager's home folder: each one's path, and its text if it is to be written.
 type Files = Vec<(&'static str, Option<String>)>;
 
-/// The text of the project's nearest file of this name, if the sandbox hides it for holding a secret.
-/// The manager then gets its settings through its home folder.
+/// The text of the project's nearest file of this name, if the sandbox hides it for holding a
+/// secret. The manager then gets its settings through its home folder.
 async fn hidden_file(snapshot: &Snapshot, project: &Project, name: &str) -> Result<Option<String>> {
     for folder in upwards(&project.folder) {
         let path = file_in(&folder, name);
@@ -156,12 +162,14 @@ fn remember_logins(npmrc: &str) {
     }
 }
 
-/// `own` holds the project's settings, which override the user's.
+/// The settings files of npm and pnpm. `own` holds the project's settings, which override the
+/// user's.
 fn for_node(has_logins: bool, own: Option<String>) -> Files {
     let prepare = |text: String| {
         // Filled in here, since the repository's `.npmrc` could send a variable anywhere.
-        let filled =
-            VARIABLE.replace_all(&text, |it: &Captures| std::env::var(&it[1]).unwrap_or_default());
+        let filled = VARIABLE.replace_all(&text, |captures: &Captures| {
+            std::env::var(&captures[1]).unwrap_or_default()
+        });
         remember_logins(&filled);
         if has_logins { filled.into_owned() } else { without_logins(&filled) }
     };
@@ -172,14 +180,14 @@ fn for_node(has_logins: bool, own: Option<String>) -> Files {
     vec![(".npmrc", npmrc), (".config/pnpm/rc", pnpmrc.map(prepare))]
 }
 
-/// `own` holds the project's logins, which override the user's.
+/// The settings files of Composer. `own` holds the project's logins, which override the user's.
 fn for_composer(has_logins: bool, own: Option<String>) -> Files {
     let named = std::env::var_os("COMPOSER_HOME").map(PathBuf::from);
     let folder = named
-        .or_else(|| [config("composer"), home(".composer")].into_iter().find(|it| it.is_dir()));
+        .or_else(|| [config("composer"), home(".composer")].into_iter().find(|path| path.is_dir()));
     let read = |name: &str| read_own(&folder.as_ref()?.join(name));
     let all: Value =
-        read("config.json").and_then(|it| serde_json::from_str(&it).ok()).unwrap_or_default();
+        read("config.json").and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
     let mut kept =
         json!({"config": {}, "repositories": all.get("repositories").unwrap_or(&json!([]))});
     for key in ["secure-http", "cafile", "capath", "gitlab-domains", "github-domains"] {
@@ -207,18 +215,20 @@ fn merged_logins(user: &str, own: &str) -> String {
     json!(logins).to_string()
 }
 
-async fn has_detour(snapshot: &Snapshot, project: &Project) -> Result<bool> {
+/// Whether the project's settings could name a proxy. A file that cannot be read counts as one that
+/// does.
+async fn may_set_proxy(snapshot: &Snapshot, project: &Project) -> Result<bool> {
     let folders = upwards(&project.folder);
     let files = folders
         .iter()
-        .flat_map(|it| [".npmrc", "pnpm-workspace.yaml"].map(|name| file_in(it, name)));
+        .flat_map(|folder| [".npmrc", "pnpm-workspace.yaml"].map(|name| file_in(folder, name)));
     for file in files {
-        let has_detour = match snapshot.read(&file).await? {
+        let may_set_proxy = match snapshot.read(&file).await? {
             Content::Missing => false,
-            Content::Text(text) => DETOUR.is_match(text.as_str()),
+            Content::Text(text) => PROXY_SIGNS.is_match(text.as_str()),
             Content::Protected => match snapshot.read_ignoring_protection(&file).await? {
                 Some(blob) if blob.is_whole() => {
-                    DETOUR.is_match(&String::from_utf8_lossy(&blob.bytes))
+                    PROXY_SIGNS.is_match(&String::from_utf8_lossy(&blob.bytes))
                 }
                 Some(_) => true,
                 None => {
@@ -227,14 +237,15 @@ async fn has_detour(snapshot: &Snapshot, project: &Project) -> Result<bool> {
             },
             _ => true,
         };
-        if has_detour {
+        if may_set_proxy {
             return Ok(true);
         }
     }
     Ok(false)
 }
 
-/// An address keeps its host, so that a private name is never asked of a public registry.
+/// Removes the logins from a settings file. An address keeps its host, so that a private name is
+/// never asked of a public registry.
 fn without_logins(text: &str) -> String {
     let text = LOGIN_IN_URL.replace_all(text, "://");
     text.lines().filter(|line| !LOGIN_LINE.is_match(line)).flat_map(|line| [line, "\n"]).collect()
@@ -243,7 +254,10 @@ fn without_logins(text: &str) -> String {
 /// The text of the first file that exists. The variables hold paths.
 fn first_of(variables: &[&str], usual: &[PathBuf]) -> Option<String> {
     let named = variables.iter().filter_map(|name| std::env::var_os(name).map(PathBuf::from));
-    named.chain(usual.iter().cloned()).filter(|it| it.is_absolute()).find_map(|it| read_own(&it))
+    named
+        .chain(usual.iter().cloned())
+        .filter(|path| path.is_absolute())
+        .find_map(|path| read_own(&path))
 }
 
 fn home(path: &str) -> PathBuf {

@@ -21,8 +21,10 @@ const ARCHIVES: [&str; 12] =
     [".tgz", ".tar", ".gz", ".bz2", ".tbz", ".xz", ".txz", ".tlz", ".lz", ".lzma", ".zip", ".whl"];
 const LONGEST: usize = 300;
 
+/// A package's name with an optional version, checked to be no option, URL or path.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PackageSpec {
+    /// The package's name, with its scope or vendor.
     pub name: String,
     extras: String,
     /// A version or a range.
@@ -30,6 +32,7 @@ pub struct PackageSpec {
 }
 
 impl PackageSpec {
+    /// Parses `NAME` or `NAME@VERSION`, in any manager's spelling, and refuses all else.
     pub fn parse(text: &str) -> Result<Self, ToolError> {
         let refused = || {
             invalid(format!(
@@ -38,7 +41,7 @@ impl PackageSpec {
         };
         let parts = SPEC.captures(text.trim()).filter(|_| text.len() <= LONGEST);
         let parts = parts.ok_or_else(refused)?;
-        let part = |group| parts.get(group).map(|it| it.as_str().to_owned());
+        let part = |group| parts.get(group).map(|found| found.as_str().to_owned());
         let spec = Self {
             name: parts[1].to_owned(),
             extras: part(2).unwrap_or_default(),
@@ -48,7 +51,8 @@ impl PackageSpec {
         if is_file { Err(refused()) } else { Ok(spec) }
     }
 
-    /// npm reads `a/b` as a repository on GitHub, and pip as a path.
+    /// Fails unless the name has the form that `manager` expects. npm reads `a/b` as a repository
+    /// on GitHub, and pip as a path.
     pub fn check(&self, manager: PackageManager) -> Result<(), ToolError> {
         let (has_scope, has_slash) = (self.name.starts_with('@'), self.name.contains('/'));
         let (fits, form) = match manager {
@@ -61,15 +65,17 @@ impl PackageSpec {
         if fits && (self.extras.is_empty() || manager.is_python()) {
             return Ok(());
         }
-        let (name, extras, manager) = (&self.name, &self.extras, manager.name());
+        let Self { name, extras, .. } = self;
+        let manager = manager.name();
         Err(invalid(format!("`{name}{extras}` is no package for {manager}; give {form}")))
     }
 
-    /// As the manager's command line wants it.
+    /// The package as one argument, in the spelling that the manager's command line wants.
     pub(super) fn word(&self, manager: PackageManager) -> String {
         let Self { name, extras, version } = self;
         let is_npm = matches!(manager, PackageManager::Npm | PackageManager::Pnpm);
-        let Some(version) = version.as_ref().filter(|it| is_npm || *it != "latest") else {
+        let Some(version) = version.as_ref().filter(|version| is_npm || *version != "latest")
+        else {
             return format!("{name}{extras}");
         };
         let joint = match manager {
@@ -86,6 +92,7 @@ impl PackageSpec {
     }
 }
 
+/// Whether npm or pip would take this word for the name of an archive.
 pub(super) fn is_archive(word: &str) -> bool {
     let word = word.trim().to_lowercase();
     ARCHIVES.iter().any(|ending| word.ends_with(ending))

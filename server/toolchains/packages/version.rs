@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+/// A package's version, reduced to its numbers and whether it is a pre-release.
 #[derive(Clone, Debug)]
 pub struct Version {
     numbers: Vec<u64>,
@@ -9,18 +10,22 @@ pub struct Version {
 }
 
 impl Version {
-    /// `None` for a branch or a tag.
+    /// Parses a version, with or without a leading `v`. `None` for a branch or a tag.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.trim().trim_start_matches(['v', 'V']).to_lowercase();
-        let end = text.find(|it: char| !it.is_ascii_digit() && it != '.').unwrap_or(text.len());
-        let numbers = text[..end].trim_end_matches('.').split('.').map(|it| it.parse().ok());
+        let end = text
+            .find(|character: char| !character.is_ascii_digit() && character != '.')
+            .unwrap_or(text.len());
+        let numbers =
+            text[..end].trim_end_matches('.').split('.').map(|number| number.parse().ok());
         let suffix = text[end..].trim_start_matches(['-', '_']);
         let is_final = suffix.is_empty()
-            || ["+", "*", "x", "post", "patch"].iter().any(|it| suffix.starts_with(it));
+            || ["+", "*", "x", "post", "patch"].iter().any(|start| suffix.starts_with(start));
         Some(Self { numbers: numbers.collect::<Option<_>>()?, is_prerelease: !is_final })
     }
 
-    /// Whether the first number that is not zero differs, so that 0.3 to 0.4 counts.
+    /// Whether the step between two versions is a breaking one: the first number that is not zero
+    /// differs, so that 0.3 to 0.4 counts.
     pub fn breaks_with(&self, other: &Self) -> bool {
         let (own, others) = (self.series(), other.series());
         !own.starts_with(others) && !others.starts_with(own)
@@ -35,12 +40,14 @@ impl Version {
         next.collect::<Vec<_>>().join(".")
     }
 
-    /// As 2.1.3 is within 2 and within 2.1.
+    /// Whether this version starts with the numbers of `partial`, as 2.1.3 is within 2 and within
+    /// 2.1.
     pub fn is_within(&self, partial: &Self) -> bool {
         partial.numbers.iter().enumerate().all(|(place, number)| self.at(place) == *number)
     }
 
-    /// For Python's comparisons, such as `>=1.2,<2`. What cannot be read is taken to be met.
+    /// Whether this version meets Python's comparisons, such as `>=1.2,<2`. What cannot be read is
+    /// taken to be met.
     pub fn meets(&self, specifiers: &str) -> bool {
         specifiers.split(',').map(str::trim).all(|clause| {
             let bound = clause.trim_start_matches(['<', '>', '=', '!', '~', ' ']);
@@ -73,7 +80,8 @@ impl Version {
 impl Ord for Version {
     fn cmp(&self, other: &Self) -> Ordering {
         let places = 0..self.numbers.len().max(other.numbers.len());
-        let by_numbers = places.clone().map(|it| self.at(it)).cmp(places.map(|it| other.at(it)));
+        let by_numbers =
+            places.clone().map(|place| self.at(place)).cmp(places.map(|place| other.at(place)));
         by_numbers.then(other.is_prerelease.cmp(&self.is_prerelease))
     }
 }
@@ -96,21 +104,23 @@ impl Eq for Version {}
 pub fn range_excludes(range: &str, version: &str) -> bool {
     let Ok(version) = semver::Version::parse(version) else { return false };
     range.split("||").all(|choice| {
-        let (mut clauses, mut operator) = (Vec::new(), String::new());
+        let mut clauses = Vec::new();
+        let mut operator = String::new();
         let choice = match choice.split_once(" - ") {
             Some((low, high)) => format!(">={low} <={high}"),
             None => choice.to_owned(),
         };
         for word in choice.split_whitespace() {
             operator += word;
-            if word.contains(|it: char| it.is_alphanumeric() || it == '*') {
+            if word.contains(|character: char| character.is_alphanumeric() || character == '*') {
                 // To npm a bare version is exact, where Cargo's rules would add a caret.
-                let is_bare = operator.starts_with(|it: char| it.is_ascii_digit());
+                let is_bare = operator.starts_with(|character: char| character.is_ascii_digit());
                 clauses.push(format!("{}{operator}", if is_bare { "=" } else { "" }));
                 operator.clear();
             }
         }
-        semver::VersionReq::parse(&clauses.join(",")).is_ok_and(|it| !it.matches(&version))
+        semver::VersionReq::parse(&clauses.join(","))
+            .is_ok_and(|allowed| !allowed.matches(&version))
     })
 }
 
@@ -140,7 +150,7 @@ mod tests {
         ] {
             assert_eq!(version(old).breaks_with(&version(new)), breaks, "{old} {new}");
         }
-        assert_eq!(["2.1", "0.3.1"].map(|it| version(it).next_series()), ["3", "0.4"]);
+        assert_eq!(["2.1", "0.3.1"].map(|text| version(text).next_series()), ["3", "0.4"]);
     }
 
     #[test]
@@ -152,7 +162,7 @@ mod tests {
             assert!(!range_excludes(range, "2.1.0"), "{range}");
         }
         let met = ["<2", ">=1, <3", "~=2.0", "~=2.0.0", "==2.*", "!=2.1.0", ""];
-        let met = met.map(|it| version("2.1").meets(it));
+        let met = met.map(|specifiers| version("2.1").meets(specifiers));
         assert_eq!(met, [false, true, true, false, true, false, true]);
     }
 }

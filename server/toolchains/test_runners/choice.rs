@@ -20,16 +20,19 @@ const SIGNS_OF_PYTEST: markers::Markers = &[
     ("setup.cfg", "pytest"),
 ];
 
+/// The test runner that was chosen for a path, and where it runs.
 pub struct RunnerChoice {
+    /// The runner.
     pub runner: &'static TestRunner,
-    /// The nearest package's.
+    /// The folder of the nearest package, in which the runner starts.
     pub folder: RepoPath,
     /// What the package's manifest adds to the command.
     pub options: Vec<String>,
-    /// A pass must not seem to cover tests that were not run.
+    /// Sentences on the tests that are left out, since a pass must not seem to cover them.
     pub warnings: Vec<String>,
 }
 
+/// Chooses the runner whose configuration is nearest to the requested path. Fails if there is none.
 pub async fn make(
     snapshot: &Snapshot,
     request: &TestRequest<'_>,
@@ -37,22 +40,23 @@ pub async fn make(
 ) -> Result<RunnerChoice> {
     let TestRequest { path, runner: wanted, .. } = request;
     if let Some(wanted) =
-        wanted.filter(|name| !RUNNERS.iter().any(|it| it.name.eq_ignore_ascii_case(name)))
+        wanted.filter(|name| !RUNNERS.iter().any(|runner| runner.name.eq_ignore_ascii_case(name)))
     {
-        let names = RUNNERS.each_ref().map(|it| it.name).join(", ");
+        let names = RUNNERS.each_ref().map(|runner| runner.name).join(", ");
         bail!(ToolError::new(
             ErrorCode::InvalidArgument,
             format!("there is no runner `{wanted}`; there are {names}")
         ));
     }
     let start = if is_file { path.parent().unwrap_or_default() } else { path.clone() };
-    let is_code = is_file && RUNNERS.iter().any(|it| it.takes(path));
+    let is_code = is_file && RUNNERS.iter().any(|runner| runner.takes(path));
     let mut files = if is_code { vec![path.clone()] } else { snapshot.files().await? };
     files.retain(|file| file.below(&start).is_some());
 
     let mut found = Vec::new();
-    for runner in
-        RUNNERS.iter().filter(|it| wanted.is_none_or(|name| it.name.eq_ignore_ascii_case(name)))
+    for runner in RUNNERS
+        .iter()
+        .filter(|runner| wanted.is_none_or(|name| runner.name.eq_ignore_ascii_case(name)))
     {
         // Python needs no manifest, and its manifests are often there only for a linter.
         let is_python = runner.name == "pytest";
@@ -70,15 +74,17 @@ pub async fn make(
         found.retain(|(runner, _)| runner.name != if uses_pytest { DJANGO } else { "pytest" });
     }
     found.sort_by_key(|(_, marker)| {
-        std::cmp::Reverse(marker.as_ref().map(|it| it.folders().count()))
+        std::cmp::Reverse(marker.as_ref().map(|path| path.folders().count()))
     });
     let is_manifest = |file: &&RepoPath| {
-        RUNNERS.iter().any(|it| it.markers.iter().any(|(name, _)| *name == file.file_name()))
+        RUNNERS
+            .iter()
+            .any(|runner| runner.markers.iter().any(|(name, _)| *name == file.file_name()))
     };
     let mut below: Vec<_> = files
         .iter()
         .filter(is_manifest)
-        .filter(|it| it.parent().as_ref() != Some(&start))
+        .filter(|file| file.parent().as_ref() != Some(&start))
         .collect();
     let Some((runner, marker)) = found
         .first()
@@ -104,18 +110,20 @@ pub async fn make(
             format!("{}'s tests were not run; name it as `runner`.", other.name)
         }));
     let text_of = async |name: &str| match markers::joined(&choice.folder, name) {
-        Some(path) => anyhow::Ok(
-            snapshot.read(&path).await?.text().map(|it| it.as_str().to_owned()).unwrap_or_default(),
-        ),
+        Some(path) => {
+            let content = snapshot.read(&path).await?;
+            anyhow::Ok(content.text().map(|text| text.as_str().to_owned()).unwrap_or_default())
+        }
         None => Ok(String::new()),
     };
-    let (cargo, npm) = (text_of("Cargo.toml").await?, text_of("package.json").await?);
+    let cargo = text_of("Cargo.toml").await?;
+    let npm = text_of("package.json").await?;
     if runner.name == "cargo"
         && !is_file
-        && cargo.parse::<toml::Table>().is_ok_and(|it| it.contains_key("workspace"))
+        && cargo.parse::<toml::Table>().is_ok_and(|manifest| manifest.contains_key("workspace"))
     {
         choice.options.push("--workspace".to_owned());
-        below.retain(|it| it.file_name() != "Cargo.toml");
+        below.retain(|file| file.file_name() != "Cargo.toml");
     }
     if !below.is_empty() {
         choice
@@ -156,7 +164,7 @@ impl RunnerChoice {
 
 fn folders(manifests: &[&RepoPath]) -> String {
     let mut folders: Vec<_> =
-        manifests.iter().filter_map(|it| Some(it.parent()?.to_string())).collect();
+        manifests.iter().filter_map(|manifest| Some(manifest.parent()?.to_string())).collect();
     folders.dedup();
     folders[..folders.len().min(PACKAGES_SHOWN)].join(", ")
 }

@@ -10,14 +10,19 @@ use serde_json::Value;
 
 use super::TestStatus;
 
+/// A function that reads the tests from a runner's report.
 pub type ReportParser = fn(&str) -> Result<Vec<ParsedTest>>;
 
+/// One test as a report gives it, before its failure is located in the repository.
 #[derive(Debug, Default, PartialEq)]
 pub struct ParsedTest {
+    /// The test's name, with its class or package.
     pub name: String,
+    /// Whether it passed, failed or was skipped.
     pub status: TestStatus,
-    /// As the runner names it, if it does.
+    /// The test's file as the runner names it, if it does.
     pub file: Option<String>,
+    /// Why it failed.
     pub message: String,
     /// Text that names the places which a failure passed through.
     pub trace: String,
@@ -25,6 +30,7 @@ pub struct ParsedTest {
     pub is_whole_file: bool,
 }
 
+/// A `<testsuites>` or `<testsuite>` element of a JUnit report.
 #[derive(Deserialize)]
 struct Suite {
     #[serde(default)]
@@ -33,6 +39,7 @@ struct Suite {
     testcase: Vec<JunitCase>,
 }
 
+/// A `<testcase>` element of a JUnit report.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct JunitCase {
@@ -47,6 +54,7 @@ struct JunitCase {
     skipped: Vec<JunitDetail>,
 }
 
+/// A `<failure>`, `<error>` or `<skipped>` element of a JUnit report.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct JunitDetail {
@@ -57,6 +65,7 @@ struct JunitDetail {
 }
 
 impl ParsedTest {
+    /// A failure that stands for a test program which crashed or exited part of the way.
     pub fn broken_off() -> Self {
         let message =
             "It crashed or exited during a test, so the later ones did not run.".to_owned();
@@ -70,8 +79,10 @@ impl ParsedTest {
     }
 }
 
+/// Parses a JUnit XML report.
 pub fn junit(xml: &str) -> Result<Vec<ParsedTest>> {
-    let (mut suites, mut cases) = (vec![quick_xml::de::from_str::<Suite>(xml)?], Vec::new());
+    let mut suites = vec![quick_xml::de::from_str::<Suite>(xml)?];
+    let mut cases = Vec::new();
     while let Some(Suite { testsuite, testcase }) = suites.pop() {
         suites.extend(testsuite.into_iter().rev());
         for JunitCase { name, class, file, failure, error, skipped } in testcase {
@@ -80,16 +91,16 @@ pub fn junit(xml: &str) -> Result<Vec<ParsedTest>> {
                 cases.push(ParsedTest::broken_off());
                 continue;
             }
-            let remark = failure.into_iter().chain(error).next();
-            let status = TestStatus::of(remark.is_some(), !skipped.is_empty());
-            let JunitDetail { message, text } = remark.unwrap_or_default();
+            let detail = failure.into_iter().chain(error).next();
+            let status = TestStatus::of(detail.is_some(), !skipped.is_empty());
+            let JunitDetail { message, text } = detail.unwrap_or_default();
             let is_whole_file = message == "collection failure";
             // pytest's own word for a file that cannot be imported says nothing of why.
             let raised: Vec<_> =
                 text.lines().filter_map(|line| line.strip_prefix("E   ")).collect();
             let message = [raised.join("\n"), message, text.clone()]
                 .into_iter()
-                .find(|it| !it.trim().is_empty());
+                .find(|candidate| !candidate.trim().is_empty());
             let name = if class.is_empty() { name } else { format!("{class}.{name}") };
             cases.push(ParsedTest {
                 name,
@@ -104,7 +115,7 @@ pub fn junit(xml: &str) -> Result<Vec<ParsedTest>> {
     Ok(cases)
 }
 
-/// Vitest writes the same JSON.
+/// Parses Jest's JSON report, which Vitest writes too.
 pub fn jest(json: &str) -> Result<Vec<ParsedTest>> {
     let report: Value = serde_json::from_str(json)?;
     let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
@@ -116,7 +127,8 @@ pub fn jest(json: &str) -> Result<Vec<ParsedTest>> {
         let case = |name: String, status, trace: String| {
             let said: Vec<_> =
                 trace.lines().take_while(|line| !line.trim_start().starts_with("at ")).collect();
-            let (file, message) = (Some(text(&suite["name"])), said.join("\n"));
+            let file = Some(text(&suite["name"]));
+            let message = said.join("\n");
             ParsedTest { name, status, file, message, trace, is_whole_file: false }
         };
         let first = cases.len();
@@ -129,7 +141,7 @@ pub fn jest(json: &str) -> Result<Vec<ParsedTest>> {
             ));
         }
         if suite["status"] == "failed"
-            && cases[first..].iter().all(|it| it.status != TestStatus::Failed)
+            && cases[first..].iter().all(|case| case.status != TestStatus::Failed)
         {
             let whole = case(String::new(), TestStatus::Failed, text(&suite["message"]));
             cases.push(ParsedTest { is_whole_file: true, ..whole });
@@ -138,19 +150,23 @@ pub fn jest(json: &str) -> Result<Vec<ParsedTest>> {
     Ok(cases)
 }
 
-#[expect(clippy::unnecessary_wraps, reason = "it is a `Parser`")]
+/// Parses the events that `go test -json` prints.
+#[expect(clippy::unnecessary_wraps, reason = "it is a `ReportParser`")]
 pub fn go(events: &str) -> Result<Vec<ParsedTest>> {
-    let (mut cases, mut printed) = (Vec::<ParsedTest>::new(), HashMap::<String, String>::new());
+    let mut cases = Vec::<ParsedTest>::new();
+    let mut printed = HashMap::<String, String>::new();
     for event in events.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
         let field = |key: &str| event[key].as_str().unwrap_or_default();
-        let (package, test, action) = (field("Package"), field("Test"), field("Action"));
+        let package = field("Package");
+        let test = field("Test");
+        let action = field("Action");
         let name = if test.is_empty() {
             [package, field("ImportPath")].concat()
         } else {
             format!("{package}.{test}")
         };
         if action.ends_with("output")
-            && !["=== ", "--- "].iter().any(|it| field("Output").trim_start().starts_with(it))
+            && !["=== ", "--- "].iter().any(|start| field("Output").trim_start().starts_with(start))
         {
             printed.entry(name).or_default().push_str(field("Output"));
         } else if action == "fail" || (!test.is_empty() && ["pass", "skip"].contains(&action)) {
@@ -162,7 +178,7 @@ pub fn go(events: &str) -> Result<Vec<ParsedTest>> {
             if action != "fail"
                 || !cases
                     .iter()
-                    .any(|it| it.status == TestStatus::Failed && it.name.starts_with(&prefix))
+                    .any(|case| case.status == TestStatus::Failed && case.name.starts_with(&prefix))
             {
                 let status = TestStatus::of(action == "fail", action == "skip");
                 // What a test logs comes before its complaint, but a stack starts at the fault.
@@ -187,8 +203,8 @@ pub fn go(events: &str) -> Result<Vec<ParsedTest>> {
     Ok(cases)
 }
 
-/// Rust's test harness has no stable report but its text.
-#[expect(clippy::unnecessary_wraps, reason = "it is a `Parser`")]
+/// Parses the text of Rust's test harness, which has no other stable report.
+#[expect(clippy::unnecessary_wraps, reason = "it is a `ReportParser`")]
 pub fn libtest(output: &str) -> Result<Vec<ParsedTest>> {
     static PROGRAM: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?m)^running \d+ tests?\r?$").expect("the pattern is valid"));
@@ -205,7 +221,8 @@ pub fn libtest(output: &str) -> Result<Vec<ParsedTest>> {
             cases.push(ParsedTest::broken_off());
         }
         let (results, details) = program.split_once("\nfailures:").unwrap_or((program, ""));
-        for (_, [name, result]) in RESULT.captures_iter(results).map(|it| it.extract()) {
+        for (_, [name, result]) in RESULT.captures_iter(results).map(|captures| captures.extract())
+        {
             let after = details
                 .split_once(&format!("---- {name} stdout ----"))
                 .map_or("", |(_, after)| after);
@@ -216,7 +233,7 @@ pub fn libtest(output: &str) -> Result<Vec<ParsedTest>> {
             cases.push(ParsedTest {
                 name: name.to_owned(),
                 status: TestStatus::of(result == "FAILED", result == "ignored"),
-                message: lines[panic.map_or(0, |it| it + 1)..].join("\n"),
+                message: lines[panic.map_or(0, |index| index + 1)..].join("\n"),
                 trace: lines[panic.unwrap_or(0)..].join("\n"),
                 ..ParsedTest::default()
             });

@@ -1,4 +1,14 @@
 //! A project's tests: which runner has them, its command, and what its report says.
+//!
+//! Start with [`plan`], which turns a [`TestRequest`] into a [`TestPlan`]. The caller runs the
+//! plan's command, and [`TestPlan::read`] turns the output into a [`TestReport`].
+//!
+//! `runners` is the table of all that differs between runners. `choice` picks one for a path, and
+//! `related` narrows a large suite to the tests of one source file. `formats` and `unittest` parse
+//! reports, and `places` finds where in the repository each test failed.
+//!
+//! Nothing here starts a program. A plan warns of tests that it leaves out, so that a pass does not
+//! seem to cover them.
 
 mod choice;
 mod formats;
@@ -25,17 +35,20 @@ use repo::{Content, Snapshot};
 
 const REPORT_BYTES: usize = 64 << 20;
 
+/// The tests that a caller wants to run.
 #[derive(Default)]
 pub struct TestRequest<'a> {
     /// A test file, a source file or a folder.
     pub path: RepoPath,
     /// Part of a test's name.
     pub filter: Option<&'a str>,
+    /// The name of the runner to use, in place of the detected one or `tests.command`.
     pub runner: Option<&'a str>,
 }
 
 /// One run of one runner.
 pub struct TestPlan {
+    /// The runner's name, or `tests.command` for the configured command.
     pub runner: &'static str,
     /// Its words still hold [`REPORT`].
     task: Task,
@@ -44,7 +57,8 @@ pub struct TestPlan {
     warnings: Vec<String>,
 }
 
-/// `configured` is `tests.command`.
+/// Chooses a runner for `request` and builds its command. `configured` is `tests.command`, which is
+/// used if it is set and the request names no runner.
 pub async fn plan(
     snapshot: &Snapshot,
     configured: &[String],
@@ -87,7 +101,8 @@ pub async fn plan(
         Vec::new()
     };
     let files = related.iter().filter_map(|file| markers::argument(file, &folder));
-    arguments.extend(files.map(|it| if runner.name == DJANGO { runners::label(it) } else { it }));
+    arguments
+        .extend(files.map(|file| if runner.name == DJANGO { runners::label(file) } else { file }));
     if !related.is_empty() {
         warnings.push(format!("Only tests that name {path} were run; give a folder for all."));
     }
@@ -120,7 +135,8 @@ pub async fn survey(snapshot: &Snapshot, configured: &[String]) -> Result<Vec<&'
     if !configured.is_empty() {
         return Ok(vec![runners::CONFIGURED]);
     }
-    let (files, mut names) = (snapshot.files().await?, Vec::new());
+    let files = snapshot.files().await?;
+    let mut names = Vec::new();
     for runner in &RUNNERS {
         let is_used = match runner.name {
             "pytest" => files.iter().any(|file| is_python_test(file.file_name())),
@@ -131,17 +147,18 @@ pub async fn survey(snapshot: &Snapshot, configured: &[String]) -> Result<Vec<&'
     Ok(names)
 }
 
-/// What trust in a runner is kept by.
+/// The key under which trust in a runner is stored.
 pub fn identity(runner: &str) -> String {
     format!("tests/{runner}")
 }
 
 impl TestPlan {
-    /// As a person is asked about it.
+    /// The command as it is shown to a person who is asked to allow it.
     pub fn shown(&self) -> Task {
         self.task(Path::new("REPORT"))
     }
 
+    /// The folder of the package whose tests are run.
     pub fn package(&self) -> &RepoPath {
         &self.task.folder
     }
@@ -151,40 +168,41 @@ impl TestPlan {
         let (own, others) = (&self.task.words, &other.task.words);
         let names_them = ["pytest", DJANGO].contains(&self.runner)
             && !other.is_whole
-            && others.iter().all(|it| own.contains(it));
+            && others.iter().all(|word| own.contains(word));
         (self.runner, &self.task.folder) == (other.runner, &other.task.folder)
             && (self.is_whole || own == others || names_them)
     }
 
-    /// `report` is where the runner is to write one.
+    /// The command to run. `report` is the file that the runner is to write its report to.
     pub fn task(&self, report: &Path) -> Task {
         let words =
             self.task.words.iter().map(|word| word.replace(REPORT, &report.to_string_lossy()));
         Task { words: words.collect(), ..self.task.clone() }
     }
 
+    /// Reads the results from the file `report`, or else from what the command printed.
     pub fn read(
         &self,
         snapshot: &Snapshot,
         report: &Path,
-        finished: &TaskOutput,
+        output: &TaskOutput,
     ) -> Result<TestReport> {
         // The tests could have left a link there, to a file that they may not read.
         let name = RepoPath::new(report.file_name().unwrap_or_default())?;
         let written = Content::on_disk(report.parent().unwrap_or(report), &name, REPORT_BYTES);
-        let printed = if self.runner == DJANGO { &finished.stderr } else { &finished.stdout };
+        let printed = if self.runner == DJANGO { &output.stderr } else { &output.stdout };
         let text = written.text().map_or(printed.as_str(), |text| text.as_str());
         let parse = RUNNERS
             .iter()
-            .find(|it| it.name == self.runner)
-            .map_or(formats::junit as formats::ReportParser, |it| it.parse);
+            .find(|runner| runner.name == self.runner)
+            .map_or(formats::junit as formats::ReportParser, |runner| runner.parse);
         let cases = parse(text).unwrap_or_default().into_iter();
         let tests =
-            cases.map(|case| places::place(snapshot, finished, &self.task.folder, case)).collect();
+            cases.map(|case| places::place(snapshot, output, &self.task.folder, case)).collect();
         let wants_report = self.runner != runners::CONFIGURED
-            || self.task.words.iter().any(|it| it.contains(REPORT));
+            || self.task.words.iter().any(|word| word.contains(REPORT));
         let mut report =
-            TestReport::new(self.runner, self.task.folder.clone(), tests, finished, wants_report);
+            TestReport::new(self.runner, self.task.folder.clone(), tests, output, wants_report);
         report.warnings.clone_from(&self.warnings);
         Ok(report)
     }

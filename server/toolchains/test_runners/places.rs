@@ -22,15 +22,16 @@ static PLACE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?m)([^:"\n]*\.\w+)(?::|", line )(\d+)"#).expect("the pattern is valid")
 });
 
-/// The first place of the trace in the test's own file, or else the first in the project's code.
+/// Locates a parsed test in the repository, and redacts it. A failure gets the first place of its
+/// trace in the test's own file, or else the first in the project's code.
 pub fn place(
     snapshot: &Snapshot,
-    finished: &TaskOutput,
+    output: &TaskOutput,
     folder: &RepoPath,
     case: ParsedTest,
 ) -> Test {
     let ParsedTest { name, status, file, message, trace, is_whole_file } = case;
-    let root = &finished.root;
+    let root = &output.root;
     let mut test = Test {
         name: redact(&name),
         status,
@@ -45,9 +46,9 @@ pub fn place(
     // Cargo names files from its workspace, which may be above the package.
     let resolve = |written: &str| {
         let folder = folder.under(root);
-        let mut above = folder.ancestors().take_while(|it| it.starts_with(root));
-        above.find_map(|it| {
-            let path = RepoPath::within(root, &canonical(&it.join(written))).ok()?;
+        let mut above = folder.ancestors().take_while(|ancestor| ancestor.starts_with(root));
+        above.find_map(|ancestor| {
+            let path = RepoPath::within(root, &canonical(&ancestor.join(written))).ok()?;
             let is_dependency = matches!(
                 snapshot.workspace().policy.decide(&Access::Write(path.clone())),
                 Decision::Deny(_)
@@ -66,7 +67,7 @@ pub fn place(
     }
     // The rest of a trace quotes the test's source, which may mention anything.
     let origin = trace.lines().last().unwrap_or_default();
-    test.obstacle = finished.obstacles.explain(&format!("{message}\n{origin}"));
+    test.obstacle = output.obstacles.explain(&format!("{message}\n{origin}"));
     let places = PLACE.captures_iter(&trace).take(PLACES_TRIED).filter_map(|found| {
         let (_, [before, line]) = found.extract();
         // A path may hold spaces, so each word before the line number may be its first.
@@ -82,7 +83,8 @@ pub fn place(
     if let Some((path, line)) =
         places.iter().find(|(path, _)| Some(path) == test.file.as_ref()).or(places.first())
     {
-        (test.file, test.line) = (Some(path.clone()), Some(*line));
+        test.file = Some(path.clone());
+        test.line = Some(*line);
     }
     let message = anstream::adapter::strip_str(&message)
         .to_string()

@@ -16,7 +16,8 @@ use repo::{FileEdit, Snapshot};
 const SMALL_SUITE: usize = 10;
 const MOST_FILES: usize = 20;
 
-/// Empty when the whole suite of the package in `folder` is to run.
+/// Finds the test files for `source`. Empty when the whole suite of the package in `folder` is to
+/// run.
 pub async fn find(
     snapshot: &Snapshot,
     runner: &str,
@@ -55,7 +56,7 @@ pub async fn find(
     }
     let import = format!(r"(?m)^[ \t]*(from|import) [^#\n]*\b{}\b", regex::escape(module));
     // A package often hands a module's names on, and its tests import only the package.
-    let names = edited_definitions(snapshot, source).into_iter().map(|it| format!(r"\b{it}\b"));
+    let names = edited_definitions(snapshot, source).into_iter().map(|name| format!(r"\b{name}\b"));
     let usage =
         regex::bytes::Regex::new(&[import].into_iter().chain(names).collect::<Vec<_>>().join("|"))?;
     let users = snapshot.scan(others, move |code| usage.is_match(code).then_some(())).await?;

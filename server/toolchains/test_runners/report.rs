@@ -17,22 +17,31 @@ const FAILED: &str = " failed";
 const NOT_RUN: &str = " could not run";
 const OUTPUT_BYTES: usize = 4_000;
 
+/// The results of one run of one test runner.
 pub struct TestReport {
+    /// The runner's name.
     pub runner: &'static str,
+    /// The folder that it ran in.
     pub folder: RepoPath,
+    /// Every test that it reported.
     pub tests: Vec<Test>,
+    /// How the run ended.
     pub ending: TestEnding,
     exit_code: Option<i32>,
     /// The end of what it printed, where the tests do not explain how it ended.
     pub output: String,
+    /// Sentences on tests that the run may have left out.
     pub warnings: Vec<String>,
     /// What the sandbox or a limit withheld, if that explains every failure.
     pub obstacle: Option<String>,
 }
 
+/// The result of one test.
 #[derive(Clone, Debug, Serialize)]
 pub struct Test {
+    /// The test's name, or its file's path if it has none.
     pub name: String,
+    /// Whether it passed, failed or was skipped.
     #[serde(skip)]
     pub status: TestStatus,
     /// The file that declares it, if the runner tells.
@@ -40,7 +49,9 @@ pub struct Test {
     pub origin: Option<RepoPath>,
     /// For a failure, where it happened.
     pub file: Option<RepoPath>,
+    /// The line of `file` on which it failed, counted from 1.
     pub line: Option<usize>,
+    /// Why it failed, redacted and cut short. Empty if it did not.
     #[serde(rename = "assertion")]
     pub message: String,
     /// It stands for a file or package whose tests could not be loaded.
@@ -51,26 +62,36 @@ pub struct Test {
     pub obstacle: Option<String>,
 }
 
+/// How one test ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum TestStatus {
+    /// It ran and passed.
     #[default]
     Passed,
+    /// It failed, or could not be loaded.
     Failed,
+    /// The runner left it out.
     Skipped,
 }
 
+/// How a whole run of tests ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TestEnding {
+    /// The runner succeeded, and no test failed.
     Passed,
+    /// A test failed, or else a configured command that writes no report did.
     Failed,
+    /// No test ran.
     NoTests,
-    /// It failed, and no test did: the code does not build, for one.
+    /// The runner failed, and no test did: the code does not build, for one.
     Error,
+    /// The run took longer than its time limit.
     Timeout,
 }
 
 impl TestStatus {
+    /// The status of a test. A failure outranks a skip.
     pub(super) fn of(has_failed: bool, is_skipped: bool) -> Self {
         match (has_failed, is_skipped) {
             (true, _) => Self::Failed,
@@ -81,23 +102,27 @@ impl TestStatus {
 }
 
 impl TestReport {
+    /// Works out how a run ended from its tests and its output. Without `wants_report`, an exit
+    /// code is enough for a pass or a failure.
     pub(super) fn new(
         runner: &'static str,
         folder: RepoPath,
         tests: Vec<Test>,
-        finished: &TaskOutput,
+        task_output: &TaskOutput,
         wants_report: bool,
     ) -> Self {
         let any = |status| tests.iter().any(|test| test.status == status);
         let found_none = tests.is_empty()
             && match runner {
-                "pytest" => finished.exit_code == Some(5),
-                _ => ["No tests found", "No test files found", "Found 0 test(s)"]
-                    .iter()
-                    .any(|it| finished.stdout.contains(it) || finished.stderr.contains(it)),
+                "pytest" => task_output.exit_code == Some(5),
+                _ => ["No tests found", "No test files found", "Found 0 test(s)"].iter().any(
+                    |phrase| {
+                        task_output.stdout.contains(phrase) || task_output.stderr.contains(phrase)
+                    },
+                ),
             };
-        let ending = match finished.exit_code {
-            _ if finished.timed_out => TestEnding::Timeout,
+        let ending = match task_output.exit_code {
+            _ if task_output.timed_out => TestEnding::Timeout,
             _ if any(TestStatus::Failed) => TestEnding::Failed,
             _ if found_none => TestEnding::NoTests,
             Some(0) if any(TestStatus::Passed) || !wants_report => TestEnding::Passed,
@@ -108,7 +133,7 @@ impl TestReport {
         let is_placed = |test: &Test| test.status != TestStatus::Failed || test.file.is_some();
         let is_explained = ending == TestEnding::Passed
             || (ending == TestEnding::Failed && wants_report && tests.iter().all(is_placed));
-        let ends = [&finished.stdout, &finished.stderr].map(|stream| {
+        let ends = [&task_output.stdout, &task_output.stderr].map(|stream| {
             let plain = redact(&anstream::adapter::strip_str(stream).to_string());
             plain[plain.ceil_char_boundary(plain.len().saturating_sub(OUTPUT_BYTES))..]
                 .trim()
@@ -117,12 +142,12 @@ impl TestReport {
         let output = if is_explained { String::new() } else { ends.join("\n").trim().to_owned() };
         let mut failures = tests.iter().filter(|test| test.status == TestStatus::Failed).peekable();
         let obstacle = match failures.peek().copied() {
-            _ if finished.excess.is_some() => finished.excess.clone(),
+            _ if task_output.excess.is_some() => task_output.excess.clone(),
             Some(first) => {
                 first.obstacle.clone().filter(|_| failures.all(|test| test.obstacle.is_some()))
             }
             None if matches!(ending, TestEnding::Failed | TestEnding::Error) => {
-                finished.obstacles.explain(&output)
+                task_output.obstacles.explain(&output)
             }
             None => None,
         };
@@ -132,16 +157,19 @@ impl TestReport {
             folder,
             tests,
             ending,
-            exit_code: finished.exit_code,
+            exit_code: task_output.exit_code,
             output,
             warnings: Vec::new(),
         }
     }
 
+    /// The tests that have this status.
     pub fn with(&self, status: TestStatus) -> impl Iterator<Item = &Test> {
         self.tests.iter().filter(move |test| test.status == status)
     }
 
+    /// The report as text: its counts and warnings, the first failures, and any output that is
+    /// needed.
     pub fn text(&self) -> String {
         let mut parts = self.heading();
         parts.extend(self.with(TestStatus::Failed).take(FAILURES_SHOWN).map(Test::text));
@@ -149,7 +177,7 @@ impl TestReport {
         parts.join("\n\n")
     }
 
-    /// One line, if the findings say all the rest.
+    /// A summary in one line, if the findings say all the rest.
     pub fn gist(&self) -> Option<String> {
         let places = self.with(TestStatus::Failed).filter_map(|test| test.file.as_ref());
         let files = Vec::from_iter(places.map(RepoPath::as_str).collect::<BTreeSet<_>>());
@@ -192,7 +220,8 @@ impl TestReport {
         blocked.chain(self.warnings.clone()).collect()
     }
 
-    /// Each failure that has a place, at its assertion.
+    /// A finding for each failure that has a place, at its assertion. Failures that the sandbox
+    /// caused are left out.
     pub async fn findings(&self, snapshot: &Snapshot) -> Result<Vec<Finding>> {
         let mut findings = Vec::new();
         for test in self
@@ -224,6 +253,7 @@ impl TestReport {
         Ok(findings)
     }
 
+    /// The report as a tool's structured result.
     pub fn to_json(&self) -> Value {
         let [passed, failed, skipped] = self.counts();
         json!({
@@ -250,7 +280,9 @@ impl TestReport {
 impl Test {
     /// The failure that this finding shows, if it shows one.
     pub fn of_finding(finding: &Finding) -> Option<Self> {
-        finding.source.starts_with("tests/").then_some(())?;
+        if !finding.source.starts_with("tests/") {
+            return None;
+        }
         let whole = finding.title.strip_suffix(NOT_RUN);
         Some(Self {
             name: whole.or(finding.title.strip_suffix(FAILED))?.to_owned(),
@@ -264,7 +296,8 @@ impl Test {
         })
     }
 
-    /// Names repeat between files.
+    /// Whether the two are results of the same test. Names repeat between files, so files are
+    /// compared too where they are known.
     pub fn is(&self, other: &Self) -> bool {
         let is_same_file = match (&self.origin, &other.origin) {
             (Some(own), Some(others)) => own == others,
@@ -276,9 +309,10 @@ impl Test {
         self.name == other.name && is_same_file
     }
 
+    /// The failure as text: the test's name and place, then its message.
     pub fn text(&self) -> String {
         let place = self.file.as_ref().map(|file| {
-            format!(" at {file}{}", self.line.map(|it| format!(":{it}")).unwrap_or_default())
+            format!(" at {file}{}", self.line.map(|line| format!(":{line}")).unwrap_or_default())
         });
         format!("FAILED {}{}\n{}", self.name, place.unwrap_or_default(), self.message)
     }

@@ -9,29 +9,41 @@ use base::tool_error::{ErrorCode, ToolError};
 
 /// Stands for the file that a runner writes its report to.
 pub const REPORT: &str = "{junit}";
+/// The runner's name that stands for the command in the settings.
 pub const CONFIGURED: &str = "tests.command";
+/// The name of Django's own test runner.
 pub const DJANGO: &str = "django";
 const SCRIPTS: &str = "js jsx mjs cjs ts tsx mts cts vue svelte";
 
+/// A supported test runner: how to detect it, call it and read its report.
 pub struct TestRunner {
-    /// Also its program's, unless that is Python.
+    /// The runner's name, which is also its program's unless that is Python.
     pub name: &'static str,
+    /// The extensions of the files that it tests, with spaces between them.
     pub extensions: &'static str,
+    /// The files that show that a package uses it.
     pub markers: Markers,
+    /// Builds its arguments.
     pub arguments: fn(&TestSelection) -> Vec<String>,
+    /// The variables that its command gets.
     pub environment: &'static [(&'static str, &'static str)],
+    /// Reads its report.
     pub parse: formats::ReportParser,
 }
 
+/// The tests that a runner's arguments are to select.
 pub struct TestSelection<'a> {
-    /// From the package's folder; empty for all of it.
+    /// A path from the package's folder; empty for all of it.
     pub path: &'a str,
+    /// Whether `path` is a file, and not a folder.
     pub is_file: bool,
+    /// Part of a test's name.
     pub filter: Option<&'a str>,
+    /// The options that the package's manifest adds.
     pub options: Vec<String>,
 }
 
-/// Of two in one folder, the first is taken.
+/// The supported runners. Of two in one folder, the first is taken.
 pub static RUNNERS: [TestRunner; 8] = [
     TestRunner {
         name: "cargo",
@@ -60,7 +72,8 @@ pub static RUNNERS: [TestRunner; 8] = [
             ("setup.py", ""),
         ],
         arguments: pytest,
-        // The path that `python -m pytest` gives. Bytecode goes stale if an edit keeps a file's size and second.
+        // The path that `python -m pytest` gives. Bytecode goes stale if an edit keeps a file's
+        // size and second.
         environment: &[("PYTHONPATH", "."), ("PYTHONDONTWRITEBYTECODE", "1")],
         parse: formats::junit,
     },
@@ -124,15 +137,16 @@ pub static RUNNERS: [TestRunner; 8] = [
     },
 ];
 
-/// A word that holds `{path}` or `{filter}` is left out when there is none.
+/// Fills in the words of `tests.command`. A word that holds `{path}` or `{filter}` is left out when
+/// there is none.
 pub fn configured(
     command: &[String],
     path: &RepoPath,
     filter: Option<&str>,
 ) -> Result<Vec<String>> {
-    let path = markers::argument(path, &RepoPath::default()).filter(|it| it != "./");
-    if filter.is_some_and(|it| {
-        it.starts_with('-') || !command.iter().any(|word| word.contains("{filter}"))
+    let path = markers::argument(path, &RepoPath::default()).filter(|argument| argument != "./");
+    if filter.is_some_and(|filter| {
+        filter.starts_with('-') || !command.iter().any(|word| word.contains("{filter}"))
     }) {
         bail!(ToolError::new(
             ErrorCode::InvalidArgument,
@@ -147,6 +161,7 @@ pub fn configured(
     Ok(command.iter().filter_map(fill).collect())
 }
 
+/// Whether a file's name is that of a Python test module.
 pub fn is_python_test(name: &str) -> bool {
     name.strip_suffix(".py").is_some_and(|stem| {
         ["test", "tests"].contains(&stem) || stem.starts_with("test_") || stem.ends_with("_test")
@@ -162,7 +177,9 @@ fn cargo(selection: &TestSelection) -> Vec<String> {
         .strip_prefix("tests/")
         .and_then(|rest| rest.strip_suffix("/main.rs").or(rest.strip_suffix(".rs")));
     words.extend(target.filter(|name| !name.contains('/')).map(|name| format!("--test={name}")));
-    words.extend(selection.filter.into_iter().flat_map(|it| ["--", "--", it].map(str::to_owned)));
+    words.extend(
+        selection.filter.into_iter().flat_map(|filter| ["--", "--", filter].map(str::to_owned)),
+    );
     words
 }
 
@@ -183,8 +200,9 @@ fn pytest(selection: &TestSelection) -> Vec<String> {
     let mut words = words(
         "-q --color=no -p no:cacheprovider --maxfail=0 --continue-on-collection-errors -o junit_family=xunit1 --junitxml={junit}",
     );
-    words
-        .extend(selection.without_class().into_iter().flat_map(|it| ["-k", it].map(str::to_owned)));
+    words.extend(
+        selection.without_class().into_iter().flat_map(|name| ["-k", name].map(str::to_owned)),
+    );
     let name = selection.path.rsplit('/').next().unwrap_or_default();
     words.extend(selection.argument().filter(|_| !selection.is_file || is_python_test(name)));
     words
@@ -200,17 +218,21 @@ fn django(selection: &TestSelection) -> Vec<String> {
     words
 }
 
-/// Django takes a folder by its path, but a file only as a module.
+/// Turns a path into a test label for Django, which takes a folder by its path, but a file only as
+/// a module.
 pub fn label(path: String) -> String {
-    let module =
-        path.strip_suffix(".py").map(|it| it.trim_start_matches(['.', '/', '-']).replace('/', "."));
+    let module = path
+        .strip_suffix(".py")
+        .map(|stem| stem.trim_start_matches(['.', '/', '-']).replace('/', "."));
     module.unwrap_or(path)
 }
 
 fn phpunit(selection: &TestSelection) -> Vec<String> {
     let mut words = words("--colors=never --do-not-cache-result --log-junit={junit}");
     words.extend(pattern("--filter", selection.without_class()));
-    words.extend(selection.argument().filter(|it| !selection.is_file || it.ends_with("Test.php")));
+    words.extend(
+        selection.argument().filter(|path| !selection.is_file || path.ends_with("Test.php")),
+    );
     words
 }
 
@@ -242,22 +264,27 @@ impl TestSelection<'_> {
         (!self.path.is_empty()).then(|| format!("./{}", self.path))
     }
 
-    /// A JUnit report puts the class before a test's name.
+    /// The filter without the class that a JUnit report puts before a test's name.
     fn without_class(&self) -> Option<&str> {
         self.filter.map(|name| {
-            name.split('[').next().and_then(|it| it.rfind('.')).map_or(name, |at| &name[at + 1..])
+            name.split('[')
+                .next()
+                .and_then(|before| before.rfind('.'))
+                .map_or(name, |at| &name[at + 1..])
         })
     }
 }
 
 impl TestRunner {
+    /// Whether it runs Python's tests.
     pub fn is_for_python(&self) -> bool {
         self.extensions == "py"
     }
 
+    /// Whether the file is in a language that it tests.
     pub fn takes(&self, file: &RepoPath) -> bool {
         let extension = file.extension();
-        self.extensions.split(' ').any(|it| it == extension)
+        self.extensions.split(' ').any(|known| known == extension)
     }
 }
 
@@ -268,7 +295,9 @@ fn pattern(option: &str, text: Option<&str>) -> Option<String> {
 /// A pattern that Go, PHP and JavaScript all read as this text.
 fn literally(text: &str) -> String {
     text.chars()
-        .flat_map(|it| r"\.+*?()|[]{}^$".contains(it).then_some('\\').into_iter().chain([it]))
+        .flat_map(|character| {
+            r"\.+*?()|[]{}^$".contains(character).then_some('\\').into_iter().chain([character])
+        })
         .collect()
 }
 

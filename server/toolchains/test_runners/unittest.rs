@@ -18,7 +18,8 @@ static HEADING: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?m)^(?:[A-Z ]+: )?([\w.]+) \(([\w.]+)\)").expect("the pattern is valid")
 });
 
-#[expect(clippy::unnecessary_wraps, reason = "it is a `Parser`")]
+/// Parses the text that unittest prints with verbosity 2.
+#[expect(clippy::unnecessary_wraps, reason = "it is a `ReportParser`")]
 pub fn cases(output: &str) -> Result<Vec<ParsedTest>> {
     let mut parts = output.split(BEFORE_FAILURE);
     let listing = parts.next().unwrap_or_default();
@@ -33,11 +34,12 @@ pub fn cases(output: &str) -> Result<Vec<ParsedTest>> {
     }
     for failure in parts {
         let Some(heading) = HEADING.captures(failure) else { continue };
-        let (name, text) = (name(&heading), failure.split(BEFORE_TEXT).nth(1).unwrap_or_default());
+        let name = name(&heading);
+        let text = failure.split(BEFORE_TEXT).nth(1).unwrap_or_default();
         let traceback = text.split("\nStdout:").next().unwrap_or(text);
         let raised = traceback.rsplit_once("\n  File ").map_or(traceback, |(_, last)| last);
         let raised: Vec<_> =
-            raised.lines().skip(1).skip_while(|it| it.starts_with("    ")).collect();
+            raised.lines().skip(1).skip_while(|line| line.starts_with("    ")).collect();
         // Each subtest that fails has a part of its own.
         cases.retain(|case| case.name != name);
         cases.push(ParsedTest {
@@ -57,7 +59,7 @@ pub fn cases(output: &str) -> Result<Vec<ParsedTest>> {
     Ok(cases)
 }
 
-/// Before Python 3.11, the brackets hold only the class.
+/// A test's full name, from its heading. Before Python 3.11, the brackets hold only the class.
 fn name(heading: &Captures<'_>) -> String {
     let (_, [test, within]) = heading.extract();
     match within {

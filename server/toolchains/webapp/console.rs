@@ -15,16 +15,19 @@ use repo::Snapshot;
 const DESTRUCTIVE: &str = "delete destroy down drop erase flush forget fresh prune purge redo \
     refresh remove replant reset rollback truncate wipe";
 
+/// A console command that is allowed and ready to run.
 pub struct ConsolePlan {
+    /// The command to run.
     pub task: Task,
     /// Why a person must confirm it, as in "This command …".
     pub danger: Option<&'static str>,
+    /// The environment whose rules allowed it.
     pub environment: AppEnvironment,
 }
 
 impl Application {
-    /// Fails for a command that is not allowed here. `withheld` are the variables that choose the
-    /// database and that the command would not get.
+    /// Checks a console command and builds its task. Fails for a command that is not allowed here.
+    /// `withheld` are the variables that choose the database and that the command would not get.
     pub async fn console_plan(
         &self,
         snapshot: &Snapshot,
@@ -34,7 +37,7 @@ impl Application {
     ) -> Result<ConsolePlan> {
         let console = &self.framework.console;
         let environment = self.environment(&snapshot.workspace().repository.root, settings);
-        let danger = console.judge(settings, environment, words)?;
+        let danger = console.check_command(settings, environment, words)?;
         if !withheld.is_empty() && console.may_write_database(words) {
             let message = format!(
                 "refused: this command cannot read `.env`, which sets {}, so it could write to \
@@ -55,6 +58,7 @@ impl Application {
         })
     }
 
+    /// The console commands that `environment` allows.
     pub fn allowed_commands(
         &self,
         settings: &AppSettings,
@@ -65,7 +69,9 @@ impl Application {
 }
 
 impl Console {
-    fn judge(
+    /// Fails for a command that is not allowed, and else says why it needs a confirmation, if it
+    /// does.
+    fn check_command(
         &self,
         settings: &AppSettings,
         environment: AppEnvironment,
@@ -77,7 +83,7 @@ impl Console {
             (self.commands_in)(words).map_err(|why| ToolError::new(ErrorCode::Blocked, why))?;
         let is_listed =
             |command: &[String]| allowlist.iter().any(|entry| begins_with(command, entry, is_like));
-        if let Some(command) = commands.iter().find(|it| !is_listed(it)) {
+        if let Some(command) = commands.iter().find(|command| !is_listed(command)) {
             let name = environment.name();
             let message = format!(
                 "refused: `{}` is not allowed in the {name} environment. Give a command's full \
@@ -90,17 +96,18 @@ impl Console {
         }
         let is_destructive = (self.is_destructive)(words)
             || commands.iter().any(|command| self.loses_data(settings, command));
-        Ok(match () {
-            () if is_destructive => Some("can destroy data"),
-            () if (self.overwrites)(words) => Some("can overwrite files"),
-            () if find_option(words, self.database_options).is_some() => {
-                Some("chooses a database of its own")
-            }
-            () => None,
+        Ok(if is_destructive {
+            Some("can destroy data")
+        } else if (self.overwrites)(words) {
+            Some("can overwrite files")
+        } else if find_option(words, self.database_options).is_some() {
+            Some("chooses a database of its own")
+        } else {
+            None
         })
     }
 
-    /// Any command may, unless it is known not to.
+    /// Whether a call may write to the database. Any may, unless it is known not to.
     fn may_write_database(&self, words: &[String]) -> bool {
         let is_harmless = |command: &&[String]| {
             let mut entries = self.production.split(',').chain(self.spare_database.split(','));
@@ -112,9 +119,9 @@ impl Console {
     fn check_form(&self, words: &[String]) -> Result<()> {
         let is_name = |word: &String| {
             word.starts_with(char::is_alphanumeric)
-                && !word.contains(|it: char| it.is_whitespace() || it == '=')
+                && !word.contains(|character: char| character.is_whitespace() || character == '=')
         };
-        if !words.first().is_some_and(is_name) || words.iter().any(|it| it.contains('\0')) {
+        if !words.first().is_some_and(is_name) || words.iter().any(|word| word.contains('\0')) {
             let message = "give the command's name first, then each argument as a word of its \
                 own, with no NUL";
             bail!(ToolError::new(ErrorCode::InvalidArgument, message));
@@ -127,7 +134,8 @@ impl Console {
         Ok(())
     }
 
-    /// What an environment allows by default, the laxer ones do too.
+    /// The entries that an environment allows. What an environment allows by default, the laxer
+    /// ones do too.
     fn allowlist(&self, settings: &AppSettings, environment: AppEnvironment) -> Vec<String> {
         let (configured, usual): (_, &[&str]) = match environment {
             AppEnvironment::Local => {
@@ -141,25 +149,27 @@ impl Console {
         if !configured.is_empty() {
             return configured.clone();
         }
-        usual.iter().flat_map(|list| list.split(',')).map(|it| it.trim().to_owned()).collect()
+        usual.iter().flat_map(|list| list.split(',')).map(|entry| entry.trim().to_owned()).collect()
     }
 
-    /// It errs towards yes, since a needless question costs little.
+    /// Whether a command's name tells of lost data. It errs towards yes, since a needless question
+    /// costs little.
     fn loses_data(&self, settings: &AppSettings, command: &[String]) -> bool {
         let may_mean = |word: &str, full: &str| {
-            let (word, full) = (word.to_lowercase(), full.to_lowercase());
+            let word = word.to_lowercase();
+            let full = full.to_lowercase();
             is_like(&word, &full) || (self.takes_abbreviations && abbreviates(&word, &full))
         };
         let configured = settings.console_destructive.iter().map(String::as_str);
         let mut named = self.destructive.iter().copied().chain(configured);
         let is_telling = |part: &str| DESTRUCTIVE.split(' ').any(|word| may_mean(part, word));
         named.any(|entry| begins_with(command, entry, may_mean))
-            || command[0].split(|it: char| !it.is_alphanumeric()).any(is_telling)
+            || command[0].split(|character: char| !character.is_alphanumeric()).any(is_telling)
     }
 }
 
-/// The first of `words` that could be taken for one of `options`: with a value, abbreviated, or in a
-/// cluster of letters.
+/// The first of `words` that could be taken for one of `options`: with a value, abbreviated, or in
+/// a cluster of letters.
 pub fn find_option<'a>(words: &'a [String], options: &[&str]) -> Option<&'a String> {
     let means =
         |word: &str, option: &str| match (word.strip_prefix("--"), option.strip_prefix("--")) {
@@ -176,14 +186,17 @@ pub fn find_option<'a>(words: &'a [String], options: &[&str]) -> Option<&'a Stri
 /// Whether a word of a command's name could be, or abbreviate, one that tells of lost data.
 pub fn may_lose_data(word: &str) -> bool {
     let word = word.to_lowercase();
-    let mut parts = word.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty());
+    let mut parts =
+        word.split(|character: char| !character.is_alphanumeric()).filter(|part| !part.is_empty());
     parts.any(|part| DESTRUCTIVE.split(' ').any(|full| full.starts_with(part)))
 }
 
 fn begins_with(command: &[String], entry: &str, agree: impl Fn(&str, &str) -> bool) -> bool {
     let mut words = command.iter();
     !entry.trim().is_empty()
-        && entry.split_whitespace().all(|it| words.next().is_some_and(|word| agree(word, it)))
+        && entry
+            .split_whitespace()
+            .all(|expected| words.next().is_some_and(|word| agree(word, expected)))
 }
 
 /// A `*` at the end of `pattern` stands for anything.
@@ -191,7 +204,7 @@ fn is_like(word: &str, pattern: &str) -> bool {
     pattern.strip_suffix('*').map_or(word == pattern, |start| word.starts_with(start))
 }
 
-/// As Symfony's console reads it: `m:fre` is `migrate:fresh`.
+/// Whether `word` is short for `full` as Symfony's console reads it: `m:fre` is `migrate:fresh`.
 fn abbreviates(word: &str, full: &str) -> bool {
     word.split(':').count() == full.split(':').count()
         && word

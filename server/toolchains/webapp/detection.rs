@@ -17,7 +17,8 @@ const ASIDE: &str = "build demo dist doc docs example examples fixtures sample s
 const MOST_FOLDERS: usize = 300;
 const MARKER_BYTES: usize = 1 << 20;
 
-/// With no `chosen` folder: the root, then the folders in it, then theirs.
+/// Finds an application's folder and framework. With no `chosen` folder it tries the root, then the
+/// folders in it, then theirs.
 pub fn find(root: &Path, chosen: Option<&RepoPath>) -> Option<(RepoPath, &'static Framework)> {
     let identify = |folder: &RepoPath| Some((folder.clone(), framework_in(root, folder)?));
     if let Some(folder) = chosen {
@@ -32,14 +33,18 @@ pub fn find(root: &Path, chosen: Option<&RepoPath>) -> Option<(RepoPath, &'stati
         if let Some(found) = folders.iter().find_map(identify) {
             return Some(found);
         }
-        folders = folders.iter().flat_map(|it| sub_folders(root, it)).take(MOST_FOLDERS).collect();
+        folders = folders
+            .iter()
+            .flat_map(|folder| sub_folders(root, folder))
+            .take(MOST_FOLDERS)
+            .collect();
     }
     folders.iter().find_map(identify)
 }
 
 fn framework_in(root: &Path, folder: &RepoPath) -> Option<&'static Framework> {
     let is_there = |&(name, word): &(&str, &str)| {
-        let content = joined(folder, name).map(|it| Content::on_disk(root, &it, MARKER_BYTES));
+        let content = joined(folder, name).map(|path| Content::on_disk(root, &path, MARKER_BYTES));
         let text = content.as_ref().and_then(Content::text);
         text.is_some_and(|text| text.as_str().to_lowercase().contains(word))
     };
@@ -49,13 +54,14 @@ fn framework_in(root: &Path, folder: &RepoPath) -> Option<&'static Framework> {
 fn sub_folders(root: &Path, folder: &RepoPath) -> Vec<RepoPath> {
     let entries = folder.under(root).read_dir().into_iter().flatten().flatten();
     let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-    let mut names: Vec<_> = folders.filter_map(|it| it.file_name().into_string().ok()).collect();
+    let mut names: Vec<_> =
+        folders.filter_map(|entry| entry.file_name().into_string().ok()).collect();
     names.retain(|name| {
         let mut skipped = ASIDE.split(' ').chain(DEPENDENCY_FOLDERS.iter().copied());
-        !name.starts_with('.') && !skipped.any(|it| it.eq_ignore_ascii_case(name))
+        !name.starts_with('.') && !skipped.any(|other| other.eq_ignore_ascii_case(name))
     });
     names.sort_by_cached_key(|name| {
-        let rank = USUAL.iter().position(|it| it.eq_ignore_ascii_case(name));
+        let rank = USUAL.iter().position(|usual| usual.eq_ignore_ascii_case(name));
         (rank.unwrap_or(USUAL.len()), name.clone())
     });
     names.iter().filter_map(|name| joined(folder, name)).collect()

@@ -13,7 +13,7 @@ use base::text::Text;
 const SETTINGS_MODULE: &str = "DJANGO_SETTINGS_MODULE";
 const VARIABLES: [&str; 6] =
     ["APP_ENV", "RAILS_ENV", "RACK_ENV", "DJANGO_ENV", "CAKE_ENV", SETTINGS_MODULE];
-/// CakePHP keeps its file under `config`.
+/// The usual `.env` files. CakePHP keeps its own under `config`.
 pub const FILES: [&str; 2] = [".env", "config/.env"];
 
 /// How `manage.py` chooses its settings: with `setdefault`, or with `=` whatever the variable says.
@@ -23,18 +23,21 @@ static MODULE_CHOICE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(choice).expect("the pattern is valid")
 });
 
-/// The later ones allow less.
+/// The kind of deployment that a checkout serves. The later ones allow less.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum AppEnvironment {
+    /// A developer's machine, or a test run.
     #[default]
     Local,
+    /// A deployment for trying out changes.
     Staging,
+    /// A deployment with real users, or one whose name is not known.
     Production,
 }
 
 impl AppEnvironment {
-    /// The strictest that the settings, our variables, or the `.env` files and `manage.py` in
-    /// `folders` name.
+    /// The strictest environment that the settings, our variables, or the `.env` files and
+    /// `manage.py` in `folders` name.
     pub fn find(settings: &AppSettings, folders: &[&Path]) -> Self {
         let values = folders.iter().flat_map(|folder| written_in(folder)).chain(inherited());
         let has_module = names_in(folders).contains_key(SETTINGS_MODULE);
@@ -48,6 +51,7 @@ impl AppEnvironment {
         names.map(|name| Self::named(&name)).max().unwrap_or_default()
     }
 
+    /// The name that messages and settings use for it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Local => "local",
@@ -66,13 +70,15 @@ impl AppEnvironment {
     }
 }
 
-/// The variables that name an environment, where their values are plain names. Ours outrank those of
-/// the `.env` files, and a later folder an earlier one.
+/// The variables that name an environment, where their values are plain names. Ours outrank those
+/// of the `.env` files, and a later folder an earlier one.
 pub fn names_in(folders: &[&Path]) -> BTreeMap<&'static str, String> {
     let values = folders.iter().flat_map(|folder| written_in(folder)).chain(inherited());
     let mut names: BTreeMap<_, _> = values.collect();
     names.retain(|_, name| {
-        let is_plain = name.chars().all(|it| it.is_ascii_alphanumeric() || "-_.".contains(it));
+        let is_plain = name
+            .chars()
+            .all(|character| character.is_ascii_alphanumeric() || "-_.".contains(character));
         is_plain && (1..=100).contains(&name.len())
     });
     names
@@ -86,7 +92,7 @@ pub fn is_naming(variable: &str) -> bool {
 /// The names and values in a file such as `.env`. The values may be secrets.
 pub fn assignments(file: &Path) -> Vec<(String, String)> {
     let text = read(file);
-    text.iter().flat_map(|it| it.as_str().split(['\n', '\r'])).filter_map(assigned).collect()
+    text.iter().flat_map(|text| text.as_str().split(['\n', '\r'])).filter_map(assigned).collect()
 }
 
 fn inherited() -> impl Iterator<Item = (&'static str, String)> {
@@ -96,7 +102,7 @@ fn inherited() -> impl Iterator<Item = (&'static str, String)> {
 fn written_in(folder: &Path) -> impl Iterator<Item = (&'static str, String)> {
     let all = FILES.into_iter().flat_map(|name| assignments(&folder.join(name)));
     all.filter_map(|(name, value)| {
-        Some((VARIABLES.into_iter().find(|it| it.eq_ignore_ascii_case(&name))?, value))
+        Some((VARIABLES.into_iter().find(|known| known.eq_ignore_ascii_case(&name))?, value))
     })
 }
 
@@ -110,8 +116,11 @@ fn assigned(line: &str) -> Option<(String, String)> {
 
 fn modules_of_manage_py(folder: &Path, has_variable: bool) -> Vec<String> {
     let text = read(&folder.join("manage.py"));
-    let choices = text.iter().flat_map(|it| MODULE_CHOICE.captures_iter(it.as_str()));
-    choices.filter(|it| !has_variable || &it[1] != ",").map(|it| it[2].to_owned()).collect()
+    let choices = text.iter().flat_map(|text| MODULE_CHOICE.captures_iter(text.as_str()));
+    choices
+        .filter(|choice| !has_variable || &choice[1] != ",")
+        .map(|choice| choice[2].to_owned())
+        .collect()
 }
 
 /// Opening a pipe would wait for a writer.
@@ -123,6 +132,6 @@ fn read(file: &Path) -> Option<Text> {
 fn named_by_module(module: &str) -> Option<String> {
     let (_package, rest) = module.split_once('.').unwrap_or(("", module));
     let telling = ["production", "prod", "live", "staging", "stage"];
-    let has = |word: &&str| rest.split(['.', '_']).any(|it| it.eq_ignore_ascii_case(word));
+    let has = |word: &&str| rest.split(['.', '_']).any(|part| part.eq_ignore_ascii_case(word));
     telling.into_iter().find(has).map(str::to_owned)
 }

@@ -7,9 +7,13 @@ use crate::detect::markers::joined;
 use base::path::RepoPath;
 
 impl Application {
-    /// From the repository's root, the likeliest first.
+    /// The folders that may hold logs, from the repository's root, the likeliest first.
     pub fn log_folders(&self) -> Vec<RepoPath> {
-        self.framework.log_folders.iter().filter_map(|it| joined(&self.folder, it)).collect()
+        self.framework
+            .log_folders
+            .iter()
+            .filter_map(|folder| joined(&self.folder, folder))
+            .collect()
     }
 }
 

@@ -1,4 +1,15 @@
-//! Web frameworks, each behind one adapter.
+//! Web applications: their models, routes, console commands and logs.
+//!
+//! Start with [`Application`]: a folder and its framework, found from a few files on disk. All that
+//! differs between frameworks is in `adapters`. An application plans two kinds of command, which
+//! the caller runs:
+//!
+//! - An [`InspectionPlan`] starts it with a script of ours, and reads the output as an
+//!   [`AppStructure`]. An inspection never uses the database, so the application starts with no
+//!   credential and no network. [`map`] joins the result to the database's schema.
+//! - A [`ConsolePlan`] is one of the framework's own commands, if the [`AppEnvironment`] allows it.
+//!
+//! Nothing here starts a program or connects to a database.
 
 mod adapters;
 mod console;
@@ -36,25 +47,28 @@ use base::tool_error::{ErrorCode, ToolError};
 use exec::Task;
 use repo::Snapshot;
 
+/// A web application in the repository.
 #[derive(Clone)]
 pub struct Application {
+    /// The folder that holds it.
     pub folder: RepoPath,
     framework: &'static Framework,
 }
 
 impl Application {
-    /// It looks at a few files on disk, and starts nothing.
+    /// Finds the repository's application, if it has one. It looks at a few files on disk, and
+    /// starts nothing.
     pub fn find(root: &Path, settings: &AppSettings) -> Option<Self> {
         let (folder, framework) = detection::find(root, settings.folder.as_ref())?;
         Some(Self { folder, framework })
     }
 
-    /// The framework's, such as "Django".
+    /// The framework's name, such as "Django".
     pub fn name(&self) -> &'static str {
         self.framework.name
     }
 
-    /// What trust in its survey is kept by.
+    /// The key under which trust in its inspection is stored.
     pub fn identity(&self) -> String {
         format!("application/{}", self.name().to_lowercase())
     }
@@ -64,17 +78,19 @@ impl Application {
         path.below(&self.folder).is_some() && self.is_in_its_language(path) && !is_installed(path)
     }
 
+    /// The environment that this checkout of the application serves.
     pub fn environment(&self, root: &Path, settings: &AppSettings) -> AppEnvironment {
         AppEnvironment::find(settings, &[root, &self.folder.under(root)])
     }
 
-    /// Changes whenever the survey could. Any module may define a model or a route, even one outside
-    /// the application's folder, so all of them count.
+    /// A digest that changes whenever the result of an inspection could. Any module may define a
+    /// model or a route, even one outside the application's folder, so all of them count.
     pub async fn fingerprint(&self, snapshot: &Snapshot) -> Result<String> {
         let manifests = Globs::new(self.framework.manifests)?;
         let mut files = snapshot.files().await?;
-        files.retain(|it| {
-            !is_installed(it) && (self.is_in_its_language(it) || manifests.matches(it.as_str()))
+        files.retain(|file| {
+            !is_installed(file)
+                && (self.is_in_its_language(file) || manifests.matches(file.as_str()))
         });
         // The disk keeps a byte order mark, and a file that has been read does not.
         let hash = |bytes: &[u8]| {
@@ -83,7 +99,7 @@ impl Application {
         let hashes = snapshot.scan(files, hash).await?;
         let environment =
             format!("{:?}", self.environment_names(&snapshot.workspace().repository.root));
-        let own = [self.framework.survey_script, self.folder.as_str(), &environment];
+        let own = [self.framework.inspection_script, self.folder.as_str(), &environment];
         let contents = hashes.iter().flat_map(|(path, hash)| [path.as_str(), hash]);
         Ok(store::digest(own.into_iter().chain(contents)))
     }
@@ -127,7 +143,8 @@ impl Application {
         for name in self.framework.interpreters {
             found.extend(programs::find(snapshot, &self.folder, name).await?);
         }
-        let own = found.iter().find(|it| it.starts_with(&snapshot.workspace().repository.root));
+        let own =
+            found.iter().find(|program| program.starts_with(&snapshot.workspace().repository.root));
         let Some(program) = own.or(found.first()) else {
             let message = format!(
                 "{} needs {}, which is not in the project or on PATH; install it, or set \

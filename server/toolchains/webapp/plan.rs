@@ -1,4 +1,4 @@
-//! The command that surveys an application, and what its output means.
+//! The command that inspects an application, and what its output means.
 
 use std::path::Path;
 
@@ -19,21 +19,24 @@ const MARK: &str = "secondlook-survey:";
 const MOST_WARNINGS: usize = 20;
 const LAST_BYTES: usize = 2_000;
 
+/// The command that starts an application to list its models and routes, and the reader of its
+/// output.
 pub struct InspectionPlan {
     application: Application,
     task: Task,
 }
 
 impl Application {
+    /// Builds the command that inspects the application.
     pub async fn survey_plan(
         &self,
         snapshot: &Snapshot,
         settings: &Settings,
     ) -> Result<InspectionPlan> {
-        let arguments = owned(self.framework.survey_arguments);
+        let arguments = owned(self.framework.inspection_arguments);
         // As input, the script needs no file that another command could replace.
         let task = Task {
-            stdin: self.framework.survey_script.to_owned(),
+            stdin: self.framework.inspection_script.to_owned(),
             identity: Some(self.identity()),
             ..self.task(snapshot, &settings.app, arguments).await?
         };
@@ -42,7 +45,7 @@ impl Application {
 }
 
 impl InspectionPlan {
-    /// As a person is asked about it.
+    /// The command as it is shown to a person who is asked to allow it.
     pub fn shown(&self) -> Task {
         let stdin = format!(
             "(secondlook's script, which starts the {} application to list its models and routes)",
@@ -51,51 +54,55 @@ impl InspectionPlan {
         Task { stdin, ..self.task.clone() }
     }
 
+    /// The command to run.
     pub fn task(&self) -> &Task {
         &self.task
     }
 
-    /// For a start that failed: the task with stand-ins for the variables of `.env`, if it lacks any.
-    pub fn second_try(&self, root: &Path, runtime: &CommandRunner) -> Option<Task> {
-        let mut task = Task { env: self.application.stand_ins(root, runtime), ..self.task.clone() };
+    /// The command to try after a failed start, with stand-ins for the variables of `.env`. `None`
+    /// if it lacked none of them.
+    pub fn second_try(&self, root: &Path, runner: &CommandRunner) -> Option<Task> {
+        let mut task = Task { env: self.application.stand_ins(root, runner), ..self.task.clone() };
         task.env.extend(self.task.env.clone());
         (task.env != self.task.env).then_some(task)
     }
 
-    /// `root` is where the code was when it ran. `hint` follows the output of a failed start.
-    pub fn read(&self, root: &Path, finished: &TaskOutput, hint: &str) -> Result<AppStructure> {
-        let Some(line) = finished.stdout.lines().rev().find_map(|it| it.strip_prefix(MARK)) else {
-            bail!(self.failure(finished, hint));
+    /// Reads the application's structure from the command's output, and redacts it. `root` is where
+    /// the code was when it ran. `hint` follows the output of a failed start.
+    pub fn read(&self, root: &Path, output: &TaskOutput, hint: &str) -> Result<AppStructure> {
+        let Some(line) = output.stdout.lines().rev().find_map(|line| line.strip_prefix(MARK))
+        else {
+            bail!(self.failure(output, hint));
         };
         let parsed = serde_json::from_str(line).and_then(|mut report: Value| {
             secrets::redact_strings(&mut report);
             serde_json::from_value(report)
         });
-        let mut survey: AppStructure = parsed.map_err(|error| {
+        let mut structure: AppStructure = parsed.map_err(|error| {
             let message = format!("the survey of the application cannot be read: {error}");
             ToolError::new(ErrorCode::CommandFailed, message)
         })?;
-        self.application.name().clone_into(&mut survey.framework);
+        self.application.name().clone_into(&mut structure.framework);
         let folder = self.task.folder.under(root);
         let in_repository = |file: String| {
             let path = RepoPath::within(root, &canonical(&folder.join(file))).ok()?;
             (!is_installed(&path)).then(|| path.as_str().to_owned())
         };
-        for model in &mut survey.models {
+        for model in &mut structure.models {
             model.file = model.file.take().and_then(in_repository);
         }
-        for route in &mut survey.routes {
+        for route in &mut structure.routes {
             route.file = route.file.take().and_then(in_repository);
             route.line = route.line.filter(|_| route.file.is_some());
         }
-        survey.models.sort_by(|a, b| a.name.cmp(&b.name));
-        survey.warnings = shortened(&survey.warnings);
-        Ok(survey)
+        structure.models.sort_by(|a, b| a.name.cmp(&b.name));
+        structure.warnings = shortened(&structure.warnings);
+        Ok(structure)
     }
 
-    fn failure(&self, finished: &TaskOutput, hint: &str) -> ToolError {
-        let ending = match finished.exit_code {
-            _ if finished.timed_out => {
+    fn failure(&self, output: &TaskOutput, hint: &str) -> ToolError {
+        let ending = match output.exit_code {
+            _ if output.timed_out => {
                 format!("`limits.analyzer_seconds` is {}", self.task.limit.as_secs())
             }
             Some(code) => format!("exit code {code}"),
@@ -103,7 +110,7 @@ impl InspectionPlan {
         };
         let mut message =
             format!("the {} application did not start ({ending})", self.application.name());
-        for (name, stream) in [("stdout", &finished.stdout), ("stderr", &finished.stderr)] {
+        for (name, stream) in [("stdout", &output.stdout), ("stderr", &output.stderr)] {
             let end = end_of(stream, LAST_BYTES);
             if !end.is_empty() {
                 message += &format!("\n{name}:\n{end}");
@@ -111,7 +118,7 @@ impl InspectionPlan {
         }
         message += &format!("\n{hint}");
         ToolError::new(ErrorCode::CommandFailed, message)
-            .with(json!({"exit_code": finished.exit_code}))
+            .with(json!({"exit_code": output.exit_code}))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Finding routes in a survey, and showing them.
+//! Finding an application's routes, and showing them.
 
 use regex::Regex;
 
@@ -7,8 +7,8 @@ use super::{AppStructure, Route};
 const METHODS: [&str; 8] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE"];
 
 impl AppStructure {
-    /// Those with this name, else with this URI pattern or action, else those that take this path or
-    /// URL. A method may come first, as in `POST /orders/7`.
+    /// The routes with this name, else with this URI pattern or action, else those that take this
+    /// path or URL. A method may come first, as in `POST /orders/7`.
     pub fn routes_matching(&self, wanted: &str) -> Vec<&Route> {
         let (method, wanted) = match wanted.trim().split_once(' ') {
             Some((first, rest)) if is_method(first) => (Some(first), rest.trim()),
@@ -18,7 +18,7 @@ impl AppStructure {
         // People leave out a final slash, and frameworks redirect to it.
         let other = path.strip_suffix('/').map_or_else(|| format!("{path}/"), str::to_owned);
         let first = self.routes.iter().find(|route| route.takes(&path));
-        let is_redirected = first.is_some_and(|it| it.adds_slash) && !path.ends_with('/');
+        let is_redirected = first.is_some_and(|route| route.adds_slash) && !path.ends_with('/');
         let tests: [&dyn Fn(&Route) -> bool; 4] = [
             &|route| route.name.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(wanted)),
             &|route| {
@@ -28,19 +28,21 @@ impl AppStructure {
             &|route| !is_redirected && route.takes(&path),
             &|route| route.takes(&other),
         ];
-        let routes = self.routes.iter().filter(|route| method.is_none_or(|it| route.answers(it)));
+        let routes =
+            self.routes.iter().filter(|route| method.is_none_or(|method| route.answers(method)));
         let mut found =
-            tests.iter().map(|test| routes.clone().filter(|it| test(it)).collect::<Vec<_>>());
+            tests.iter().map(|test| routes.clone().filter(|route| test(route)).collect::<Vec<_>>());
         found.find(|routes| !routes.is_empty()).unwrap_or_default()
     }
 }
 
 impl Route {
+    /// Whether it accepts this HTTP method. A `GET` route accepts `HEAD` too.
     pub fn answers(&self, method: &str) -> bool {
         let method = method.to_uppercase();
         self.methods
             .iter()
-            .any(|it| it == "ANY" || *it == method || (it == "GET" && method == "HEAD"))
+            .any(|own| own == "ANY" || *own == method || (own == "GET" && method == "HEAD"))
     }
 
     /// Whether its URI, name or action holds this text, in any letter case.
@@ -78,17 +80,21 @@ impl Route {
         text
     }
 
-    /// A pattern that looks ahead or back cannot be compiled, and takes nothing.
+    /// Whether its pattern matches this path. A pattern that looks ahead or back cannot be
+    /// compiled, and takes nothing.
     fn takes(&self, path: &str) -> bool {
-        self.pattern.as_ref().is_some_and(|it| Regex::new(it).is_ok_and(|it| it.is_match(path)))
+        self.pattern
+            .as_ref()
+            .is_some_and(|pattern| Regex::new(pattern).is_ok_and(|regex| regex.is_match(path)))
     }
 }
 
+/// Whether a word is an HTTP method, in any letter case.
 pub fn is_method(word: &str) -> bool {
     METHODS.iter().any(|method| method.eq_ignore_ascii_case(word))
 }
 
-/// With no host, query or escapes, and with a slash in front.
+/// The path of a URL, with no host, query or escapes, and with a slash in front.
 fn path_of(address: &str) -> String {
     let path = match address.split_once("://").filter(|(scheme, _)| !scheme.contains('/')) {
         Some((_, rest)) => rest.split_once('/').map_or("", |(_, path)| path),

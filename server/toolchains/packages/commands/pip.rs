@@ -26,13 +26,15 @@ struct Wanted {
 }
 
 impl PackageCommands<'_> {
+    /// pip's commands for a request. `install` and `add` first make the virtual environment if
+    /// there is none.
     pub(super) async fn pip(
         &self,
-        order: &PackageRequest<'_>,
+        request: &PackageRequest<'_>,
         names: &[String],
     ) -> Result<PackageSteps> {
-        let action = order.action;
-        if action.is_change() && order.is_on_paper {
+        let action = request.action;
+        if action.is_change() && request.is_on_paper {
             bail!(invalid(
                 "pip has no lock file, and nothing is installed here; edit the requirements"
             ));
@@ -72,8 +74,8 @@ impl PackageCommands<'_> {
             let mut wanted = self.wanted().await?;
             if !names.is_empty() {
                 // pip would upgrade every requirement that it is given.
-                let is_named = |it: Requirement| {
-                    names.iter().any(|name| PackageManager::Pip.equates(name, it.name))
+                let is_named = |requirement: Requirement| {
+                    names.iter().any(|name| PackageManager::Pip.equates(name, requirement.name))
                 };
                 wanted.requirements.retain(|line| Requirement::parse(line).is_some_and(is_named));
                 wanted.left_out.clear();
@@ -96,7 +98,8 @@ impl PackageCommands<'_> {
         Ok(self.wanted().await?.indexes)
     }
 
-    /// pip gets a file of our making, since one line of the project's could turn builds back on.
+    /// Adds the wanted requirements to `task`, and returns a note on any that were left out. pip
+    /// gets a file of our making, since one line of the project's could turn builds back on.
     fn ask_for(&self, mut wanted: Wanted, task: &mut Task) -> Option<String> {
         if self.runs_scripts {
             wanted.requirements.append(&mut wanted.left_out);
@@ -151,15 +154,17 @@ impl PackageCommands<'_> {
     }
 }
 
-/// One requirement to a line.
+/// The dependencies of a `pyproject.toml` and of its test groups, one requirement to a line.
 fn listed_in(pyproject: &Text) -> Text {
     let manifest: serde_json::Value = toml::from_str(pyproject.as_str()).unwrap_or_default();
     let groups = [&manifest["project"]["optional-dependencies"], &manifest["dependency-groups"]];
     let groups = groups.into_iter().flat_map(|table| TEST_GROUPS.map(|name| &table[name]));
     let lists = [&manifest["project"]["dependencies"]].into_iter().chain(groups);
-    let lines = lists.filter_map(|it| it.as_array()).flatten().filter_map(|it| it.as_str());
+    let lines =
+        lists.filter_map(|list| list.as_array()).flatten().filter_map(|entry| entry.as_str());
     // A group may name the project itself, which must not come from an index.
     let own = manifest["project"]["name"].as_str().unwrap_or_default();
-    let is_own = |line: &str| line.split('[').next().is_some_and(|it| it.eq_ignore_ascii_case(own));
+    let is_own =
+        |line: &str| line.split('[').next().is_some_and(|name| name.eq_ignore_ascii_case(own));
     Text::new(lines.filter(|line| !is_own(line)).collect::<Vec<_>>().join("\n"))
 }

@@ -13,9 +13,10 @@ pub const STOPPED_BUILD: &str = "PYTHONHASHSEED must be";
 pub const NO_WHEEL: [&str; 3] = ["No matching distribution", "no usable wheels", "--no-build"];
 
 impl PackageCommands<'_> {
-    /// Their flags still let uv build the project to learn its version, and pip a dependency that a
-    /// wheel names by URL. No Python starts with this variable unless it ignores the environment,
-    /// which theirs do and a build's does not.
+    /// Keeps a command from building a package, unless scripts are allowed. Their own flags still
+    /// let uv build the project to learn its version, and pip a dependency that a wheel names by
+    /// URL. No Python starts with this variable unless it ignores the environment, which theirs do
+    /// and a build's does not.
     pub(super) fn without_builds(&self, mut task: Task) -> Task {
         if !self.runs_scripts {
             task.env.insert("PYTHONHASHSEED".to_owned(), "builds are off".to_owned());
@@ -23,6 +24,8 @@ impl PackageCommands<'_> {
         task
     }
 
+    /// Fails if the virtual environment is a link or, while scripts are off, if the repository
+    /// could get its own code run.
     pub(super) async fn check_python(&self) -> Result<()> {
         let environment = self.project.dependency_folder(self.root()).unwrap_or_default();
         // A link could lead to the system's Python, or to another project's.

@@ -12,26 +12,31 @@ if made and not ('%d.%d.%d.' % sys.version_info[:3]).startswith(made[1] + '.'):
     sys.exit('uv would replace this environment, whose Python has changed; the user must run `uv sync`')";
 
 impl PackageCommands<'_> {
-    pub(super) fn uv(&self, order: &PackageRequest<'_>, names: &[String]) -> Result<PackageSteps> {
-        let line = match order.action {
+    /// uv's commands for a request.
+    pub(super) fn uv(
+        &self,
+        request: &PackageRequest<'_>,
+        names: &[String],
+    ) -> Result<PackageSteps> {
+        let line = match request.action {
             PackageAction::List => "tree --frozen --universal --depth=1",
             PackageAction::Why => "tree --frozen --universal --invert --package=NAME",
             PackageAction::Audit | PackageAction::Outdated => {
                 bail!(invalid("this action is not supported for uv"))
             }
             PackageAction::Install => "lock",
-            PackageAction::Add if order.is_dev => "add --no-sync --dev NAME",
+            PackageAction::Add if request.is_dev => "add --no-sync --dev NAME",
             PackageAction::Add => "add --no-sync NAME",
             PackageAction::Update if names.is_empty() => "lock --upgrade",
             PackageAction::Update => "lock --upgrade-package=NAME",
-            PackageAction::Remove if order.is_dev => "remove --no-sync --dev NAME",
+            PackageAction::Remove if request.is_dev => "remove --no-sync --dev NAME",
             PackageAction::Remove => "remove --no-sync NAME",
         };
-        let (is_change, builds) =
-            (order.action.is_change(), if self.runs_scripts { "" } else { "--no-build" });
+        let is_change = request.action.is_change();
+        let builds = if self.runs_scripts { "" } else { "--no-build" };
         let mut tasks =
             vec![self.without_builds(self.task(&format!("{line} {builds}"), names, is_change)?)];
-        if is_change && !order.is_on_paper {
+        if is_change && !request.is_on_paper {
             let environment =
                 self.project.dependency_folder(self.root()).unwrap_or_default().under(self.root());
             // Unless it is told to use this very Python, uv replaces an environment that it cannot
@@ -45,7 +50,7 @@ impl PackageCommands<'_> {
                 tasks.insert(0, self.task("run --no-project NAME", &words, false)?);
             }
             // The sync brings back any that another package still needs.
-            if order.action == PackageAction::Remove && environment.exists() {
+            if request.action == PackageAction::Remove && environment.exists() {
                 let mut task = self.task("pip uninstall NAME", names, false)?;
                 task.words.push(format!("--python={}", environment.display()));
                 tasks.push(task);

@@ -1,6 +1,9 @@
+//! How to detect, inspect and command a CakePHP application.
+
 use super::{Console, Framework};
 use crate::webapp::console::{find_option, may_lose_data};
 
+/// The adapter for CakePHP.
 pub static CAKEPHP: Framework = Framework {
     name: "CakePHP",
     markers: &[("bin/cake.php", "commandrunner"), ("config/bootstrap.php", "")],
@@ -8,8 +11,8 @@ pub static CAKEPHP: Framework = Framework {
     manifests: &["composer.json", "composer.lock"],
     interpreters: &["php"],
     variables: &[],
-    survey_arguments: &["--", "survey"],
-    survey_script: concat!(include_str!("common.php"), "?>", include_str!("cakephp.php")),
+    inspection_arguments: &["--", "survey"],
+    inspection_script: concat!(include_str!("common.php"), "?>", include_str!("cakephp.php")),
     log_folders: &["logs"],
     console: Console {
         script: "bin/cake.php",

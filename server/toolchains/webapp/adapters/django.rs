@@ -1,6 +1,9 @@
+//! How to detect, inspect and command a Django application.
+
 use super::{Console, Framework};
 use crate::webapp::console::find_option;
 
+/// The adapter for Django.
 pub static DJANGO: Framework = Framework {
     name: "Django",
     markers: &[("manage.py", "django")],
@@ -15,8 +18,8 @@ pub static DJANGO: Framework = Framework {
     ],
     interpreters: &["python3", "python"],
     variables: &[("PYTHONDONTWRITEBYTECODE", "1")],
-    survey_arguments: &["-", "survey"],
-    survey_script: include_str!("django.py"),
+    inspection_arguments: &["-", "survey"],
+    inspection_script: include_str!("django.py"),
     // Django has no log file by default. These are where settings usually put one.
     log_folders: &["logs", "log", "var/log", ""],
     console: Console {
@@ -42,7 +45,8 @@ pub static DJANGO: Framework = Framework {
 /// Only the database knows whether a named migration lies ahead or behind, so any target counts.
 fn is_destructive(words: &[String]) -> bool {
     let takes_value = |word: &str| ["-v", "--verbosity", "--database"].contains(&word);
-    let arguments = words.windows(2).filter(|it| !takes_value(&it[0]) && !it[1].starts_with('-'));
+    let arguments =
+        words.windows(2).filter(|pair| !takes_value(&pair[0]) && !pair[1].starts_with('-'));
     match words[0].as_str() {
         "migrate" => arguments.count() > 1 || find_option(words, &["--fake", "--prune"]).is_some(),
         "collectstatic" => find_option(words, &["--clear", "-c"]).is_some(),

@@ -1,6 +1,9 @@
+//! How to detect, inspect and command a Laravel application.
+
 use super::{Console, Framework};
 use crate::webapp::console::find_option;
 
+/// The adapter for Laravel.
 pub static LARAVEL: Framework = Framework {
     name: "Laravel",
     markers: &[("artisan", "bootstrap/app.php"), ("bootstrap/app.php", "application")],
@@ -8,8 +11,8 @@ pub static LARAVEL: Framework = Framework {
     manifests: &["composer.json", "composer.lock"],
     interpreters: &["php"],
     variables: &[],
-    survey_arguments: &["--", "survey"],
-    survey_script: concat!(include_str!("common.php"), "?>", include_str!("laravel.php")),
+    inspection_arguments: &["--", "survey"],
+    inspection_script: concat!(include_str!("common.php"), "?>", include_str!("laravel.php")),
     log_folders: &["storage/logs"],
     console: Console {
         script: "artisan",

@@ -1,6 +1,9 @@
+//! How to detect, inspect and command a Rails application.
+
 use super::{Console, ConsoleCommands, Framework};
 use crate::webapp::console::find_option;
 
+/// The adapter for Rails.
 pub static RAILS: Framework = Framework {
     name: "Rails",
     markers: &[("config/application.rb", "rails::application"), ("config/environment.rb", "")],
@@ -9,8 +12,8 @@ pub static RAILS: Framework = Framework {
     interpreters: &["ruby"],
     // Spring would answer from an old process, and Bootsnap writes a cache.
     variables: &[("DISABLE_SPRING", "1"), ("DISABLE_BOOTSNAP", "1")],
-    survey_arguments: &["-", "survey"],
-    survey_script: include_str!("rails.rb"),
+    inspection_arguments: &["-", "survey"],
+    inspection_script: include_str!("rails.rb"),
     log_folders: &["log"],
     console: Console {
         script: "bin/rails",

@@ -1,5 +1,9 @@
-//! The application map: the database's tables with the framework's models and routes. It never
-//! holds a row.
+//! The application map: the database's tables with the framework's models and routes.
+//!
+//! [`AppMap`] joins a [`Schema`] to an [`AppStructure`], with one `MapEntry` for each table, and
+//! writes it out for tools and for review prompts. Columns never come from the framework, and an
+//! inspection never uses the database, so the map has each half without the other. It never holds
+//! a row.
 
 mod entry;
 
@@ -27,43 +31,50 @@ const LINE_CHARACTERS: usize = 1_000;
 const NAMES_CHARACTERS: usize = 600;
 const ROUTES_OF_A_FILE: usize = 3;
 
+/// An application's tables, models and routes. Either half may be missing.
 #[derive(Default)]
 pub struct AppMap {
+    /// The database's tables, if they could be read.
     pub schema: Option<Arc<Schema>>,
+    /// The models and routes, if the application was inspected.
     pub survey: Option<AppStructure>,
 }
 
 impl AppMap {
+    /// Whether both halves are missing.
     pub fn is_empty(&self) -> bool {
         self.schema.is_none() && self.survey.is_none()
     }
 
+    /// The whole map as text, with a summary of each table.
     pub fn index(&self) -> String {
         let entries = self.entries();
         let lines: Vec<_> = entries.iter().map(MapEntry::summary).collect();
         format!("{}\n{LEGEND}\n\n{}\n", self.heading(), lines.join("\n"))
     }
 
+    /// The whole map as JSON, with only a count of the routes.
     pub fn to_json(&self) -> Value {
-        let survey = self.survey.as_ref();
+        let structure = self.survey.as_ref();
         json!({
-            "framework": survey.map(|it| &it.framework),
-            "version": survey.map(|it| &it.version),
-            "engine": self.schema.as_ref().map(|it| it.engine.name()),
-            "route_count": survey.map(|it| it.routes.len()),
+            "framework": structure.map(|structure| &structure.framework),
+            "version": structure.map(|structure| &structure.version),
+            "engine": self.schema.as_ref().map(|schema| schema.engine.name()),
+            "route_count": structure.map(|structure| structure.routes.len()),
             "tables": self.entries().iter().map(MapEntry::to_json).collect::<Vec<_>>(),
         })
     }
 
     /// All that is known of a table, by its name or a model's: as text, and as the index's JSON.
     pub fn detail(&self, name: &str) -> Result<(String, Value)> {
-        let (entries, name) = (self.entries(), name.trim());
+        let entries = self.entries();
+        let name = name.trim();
         let is_exact = |entry: &&MapEntry<'_>| entry.name == name;
         let is_named =
-            |entry: &&MapEntry<'_>| entry.names().any(|it| it.eq_ignore_ascii_case(name));
+            |entry: &&MapEntry<'_>| entry.names().any(|known| known.eq_ignore_ascii_case(name));
         let Some(entry) = entries.iter().find(is_exact).or(entries.iter().find(is_named)) else {
             let hint = nearest(name, entries.iter().flat_map(MapEntry::names));
-            let hint = hint.map(|it| format!("; did you mean `{it}`?")).unwrap_or_default();
+            let hint = hint.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
             bail!(ToolError::new(
                 ErrorCode::NotFound,
                 format!("there is no table or model `{name}`{hint}")
@@ -74,14 +85,17 @@ impl AppMap {
         Ok((entry.describe(), data))
     }
 
-    /// The lines that bear on this file, those that bear most first.
+    /// The lines of the map that bear on a changed file, those that bear most first.
     pub fn about(&self, file: &FileChange) -> Vec<String> {
         let Some(text) = file.new.as_ref().filter(|_| !self.is_empty()) else { return Vec::new() };
-        let (added, all) = (stems_in(&file.added_text()), stems_in(text.as_str()));
+        let added = stems_in(&file.added_text());
+        let all = stems_in(text.as_str());
         let mut entries = self.entries();
         let named = entries.iter().filter(|entry| entry.is_named_in(&all));
-        let reached: HashSet<_> =
-            named.flat_map(|it| it.associations_in(&added)).map(|it| &it.target).collect();
+        let reached: HashSet<_> = named
+            .flat_map(|entry| entry.associations_in(&added))
+            .map(|association| &association.target)
+            .collect();
         let weigh = |entry: &MapEntry<'_>| {
             let signs = [
                 entry.is_named_in(&added),
@@ -94,9 +108,9 @@ impl AppMap {
         };
         entries.retain(|entry| weigh(entry) > 0);
         entries.sort_by_cached_key(|entry| Reverse(weigh(entry)));
-        let routes = self.survey.iter().flat_map(|survey| &survey.routes);
+        let routes = self.survey.iter().flat_map(|structure| &structure.routes);
         let mut routes: Vec<_> =
-            routes.filter(|it| it.file.as_deref() == Some(file.path.as_str())).collect();
+            routes.filter(|route| route.file.as_deref() == Some(file.path.as_str())).collect();
         // An action's changed lines come soon after its first.
         routes.sort_by_key(|route| {
             let distances =
@@ -107,7 +121,8 @@ impl AppMap {
         within(FILE_CHARACTERS, routes.chain(entries.iter().map(MapEntry::summary)))
     }
 
-    /// For a prompt, from the lines [`Self::about`] each of its files. Nothing if there are none.
+    /// The part of the map for a prompt, made from the lines that [`Self::about`] gave for each of
+    /// its files. Empty if there are none.
     pub fn excerpt<'a>(
         &self,
         files: impl Iterator<Item = &'a Vec<String>>,
@@ -116,14 +131,17 @@ impl AppMap {
         let mut ranked: Vec<_> = files.flat_map(|lines| lines.iter().enumerate()).collect();
         ranked.sort_by_key(|(rank, _)| *rank);
         let mut seen = HashSet::new();
-        let lines =
-            ranked.into_iter().map(|(_, line)| line.clone()).filter(|it| seen.insert(it.clone()));
+        let lines = ranked
+            .into_iter()
+            .map(|(_, line)| line.clone())
+            .filter(|line| seen.insert(line.clone()));
         let lines = within(characters, lines);
         if lines.is_empty() {
             return String::new();
         }
         let names: Vec<_> = self.entries().iter().map(|entry| entry.name).collect();
-        let (names, lines) = (names.join(", "), lines.join("\n"));
+        let names = names.join(", ");
+        let lines = lines.join("\n");
         let body =
             format!("{}\n{lines}\nAll tables: {}", self.heading(), clip(&names, NAMES_CHARACTERS));
         // A name must not end the tag that it is put in.
@@ -136,14 +154,15 @@ impl AppMap {
     }
 
     fn heading(&self) -> String {
-        let framework = self.survey.iter().map(|it| {
-            let (models, routes) =
-                (count(it.models.len(), "model"), count(it.routes.len(), "route"));
-            format!("{} {} with {models} and {routes}.", it.framework, it.version)
+        let framework = self.survey.iter().map(|structure| {
+            let models = count(structure.models.len(), "model");
+            let routes = count(structure.routes.len(), "route");
+            format!("{} {} with {models} and {routes}.", structure.framework, structure.version)
         });
         let database = self.schema.iter();
-        let database = database
-            .map(|it| format!("{} with {}.", it.engine.name(), count(it.tables.len(), "table")));
+        let database = database.map(|schema| {
+            format!("{} with {}.", schema.engine.name(), count(schema.tables.len(), "table"))
+        });
         framework.chain(database).collect::<Vec<_>>().join(" ")
     }
 
@@ -155,7 +174,7 @@ impl AppMap {
                 MapEntry { name: &table.name, table: Some(table), models: Vec::new() },
             );
         }
-        for model in self.survey.iter().flat_map(|survey| &survey.models) {
+        for model in self.survey.iter().flat_map(|structure| &structure.models) {
             let table = self.schema.as_ref().and_then(|schema| schema.table(&model.table));
             let name = table.map_or(&model.table, |table| &table.name);
             entries
@@ -169,8 +188,8 @@ impl AppMap {
 }
 
 fn guarded(route: &Route) -> String {
-    let guards = Some(route.authorization.join(", ")).filter(|it| !it.is_empty());
-    let guards = guards.map(|it| format!(", guarded by {it}")).unwrap_or_default();
+    let guards = Some(route.authorization.join(", ")).filter(|names| !names.is_empty());
+    let guards = guards.map(|names| format!(", guarded by {names}")).unwrap_or_default();
     clip(&one_line(&format!("{}{guards}", route.heading())), LINE_CHARACTERS / 3).into_owned()
 }
 
