@@ -18,24 +18,29 @@ use exec::{ApprovalTopic, Approver, CommandRunner, SandboxLevel};
 use repo::Change;
 use toolchains::linters::{self, AnalyzedChange, AnalyzerResults, AnalyzerRun, Reconfigured};
 
+/// What the analyzers found in one review, and which of them did not run.
 #[derive(Default)]
 pub(crate) struct Analysis {
     results: AnalyzerResults,
-    /// Those that were asked about just now, and not allowed.
+    /// The analyzers that were asked about just now, and not allowed.
     refused: BTreeSet<String>,
-    /// Those that did not run because commands are turned off.
+    /// The analyzers that did not run because commands are turned off.
     turned_off: BTreeSet<String>,
+    /// The ids of the findings that dismissals hide.
     dismissed: Vec<String>,
 }
 
-/// What an analyzer need not say.
+/// The findings that an analyzer need not report again.
 pub(crate) struct KnownFindings<'a> {
+    /// What the built-in checks found.
     pub checked: &'a [Finding],
+    /// The findings that a person has rejected.
     pub dismissals: &'a Dismissals,
 }
 
 impl Session {
-    /// An analyzer that breaks is part of the result, not a failure.
+    /// Runs the analyzers that apply to the change and are allowed to run. An analyzer that breaks
+    /// is part of the result, not a failure.
     pub(crate) async fn analyze(
         &self,
         job: &Job,
@@ -45,7 +50,8 @@ impl Session {
         request: &ReviewRequest,
         known: KnownFindings<'_>,
     ) -> Result<Analysis> {
-        let changed = change.files.iter().flat_map(|it| it.renamed_from.iter().chain([&it.path]));
+        let changed =
+            change.files.iter().flat_map(|file| file.renamed_from.iter().chain([&file.path]));
         let changed: Vec<_> = changed.cloned().collect();
         let mut runs = linters::plan(&change.new, &settings.analyzers.custom, &changed).await?;
         for absent in runs.extract_if(.., |run| !run.is_installed()) {
@@ -84,20 +90,22 @@ impl Session {
             }
             let trusts_repository = self.overrides.lock().trust_repo;
             let approver = if job.is_attended() { Approver::Author } else { Approver::Person };
-            let runtime =
+            let runner =
                 CommandRunner::new(change.new.workspace(), settings, approver, trusts_repository)
                     .await?;
-            let mut results = linters::run(job, &runtime, &subject, &runs).await;
+            let mut results = linters::run(job, &runner, &subject, &runs).await;
             for analyzer in reconfigured {
-                Box::pin(analyzer.judge(job, &runtime, &subject, &mut results)).await;
+                Box::pin(analyzer.judge(job, &runner, &subject, &mut results)).await;
             }
             for (name, cause) in &results.broken {
                 job.warn(format!("{name} did not finish: {}", describe(cause)));
             }
             let findings = &mut results.findings;
-            findings.retain(|finding| !known.checked.iter().any(|it| repeats(finding, it)));
+            findings
+                .retain(|finding| !known.checked.iter().any(|checked| repeats(finding, checked)));
             finding::identify(findings);
-            let dismissed = findings.extract_if(.., |it| known.dismissals.of(it).is_some());
+            let dismissed =
+                findings.extract_if(.., |finding| known.dismissals.of(finding).is_some());
             let dismissed = dismissed.map(|finding| finding.id).collect();
             // These can be shown while the model is still at work.
             for finding in &results.findings {
@@ -145,11 +153,13 @@ impl Session {
 }
 
 impl Analysis {
+    /// The names of the analyzers that ran.
     pub fn ran(&self) -> Vec<String> {
         self.results.ran.iter().cloned().collect()
     }
 
-    /// A gate fails here if an analyzer broke, since that might have had something to say.
+    /// Adds the findings to `report`, with notes on what did not run. A gate fails here if an
+    /// analyzer broke, since that might have had something to say.
     pub fn add_to(self, report: &mut ReviewReport, is_gate: bool) -> Result<()> {
         let AnalyzerResults { findings, broken, without_base, ran, notes } = self.results;
         report.notes.extend(notes);
@@ -198,16 +208,17 @@ fn all_runs<'a>(
     runs.iter().chain(further.filter(|run| runs.iter().all(|own| own.proposal() != run.proposal())))
 }
 
-/// A compiler reports what the checks for syntax and broken uses do, if not on the same columns.
+/// Whether an analyzer's finding repeats a built-in check's. A compiler reports what the checks for
+/// syntax and broken uses do, if not on the same columns.
 fn repeats(finding: &Finding, known: &Finding) -> bool {
-    let line = |it: &Finding| it.site.text.line_of(it.site.range.start);
+    let line = |finding: &Finding| finding.site.text.line_of(finding.site.range.start);
     ["check/syntax", "check/dangling-reference", "check/stale-call"]
         .contains(&known.source.as_str())
         && (finding.severity, known.severity) == (Severity::Critical, Severity::Critical)
         && (&finding.site.path, line(finding)) == (&known.site.path, line(known))
 }
 
-/// "a", "a and b", "a, b and c".
+/// Lists names as a sentence would: "a", "a and b", "a, b and c".
 pub(crate) fn in_words(names: impl IntoIterator<Item = String>) -> String {
     let names: Vec<_> = names.into_iter().collect();
     match names.split_last() {

@@ -1,4 +1,4 @@
-//! Puts a model's claim on the code that it quotes. Its line number only breaks ties.
+//! Puts a model's finding on the code that it quotes. Its line number only breaks ties.
 
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
@@ -23,43 +23,46 @@ const TITLE_CHARACTERS: usize = 120;
 static GUTTER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?m)^(?: *[0-9]+(?: [ +]|$)| *-|\+)").expect("it is valid"));
 
+/// The place in the code that a quote was matched to.
 struct Anchor {
     site: Span,
     /// The whole quote was found, and no other place is as likely.
     exact: bool,
 }
 
-/// A claim is never lost: at worst it is about the first of `shown` as a whole. Its
-/// suggested fix can be, and then the reason is returned too.
+/// Turns a raw finding into one that is placed in the code. A finding is never lost: at worst it is
+/// about the first of `shown` as a whole. Its suggested fix can be, and then the reason is returned
+/// too.
 pub async fn place(
     change: &Change,
     shown: &[&RepoPath],
-    claim: RawFinding,
+    raw: RawFinding,
 ) -> Result<(Finding, Option<&'static str>)> {
-    let mut message = redact(claim.message.trim());
-    let anchor = if let Some(anchor) = find(change, shown, &claim.place).await? {
+    let mut message = redact(raw.message.trim());
+    let anchor = if let Some(anchor) = find(change, shown, &raw.place).await? {
         anchor
     } else {
-        let named = redact(&claim.place.path);
+        let named = redact(&raw.place.path);
         let named = clip(&named, TITLE_CHARACTERS);
         message += &format!(" (The model named `{named}`, which it cannot have seen.)");
         Anchor { site: whole_file(change, shown[0]).await?, exact: false }
     };
     let mut related = Vec::new();
-    for evidence in claim.related.unwrap_or_default() {
+    for evidence in raw.related.unwrap_or_default() {
         if let Some(Anchor { site, .. }) = find(change, &[], &evidence.place).await? {
             related.push(Related { site, message: redact(&one_line(&evidence.message)) });
         }
     }
-    let fix = claim.replacement.map(|it| suggestion(change, &anchor, &claim.place.quote, &it));
+    let fix = raw
+        .replacement
+        .map(|replacement| suggestion(change, &anchor, &raw.place.quote, &replacement));
     let objection = fix.as_ref().and_then(|fix| fix.as_ref().err().copied());
-    let title =
-        redact(&one_line(if claim.title.trim().is_empty() { &message } else { &claim.title }));
-    let category = redact(&one_line(&claim.category)).to_lowercase();
+    let title = redact(&one_line(if raw.title.trim().is_empty() { &message } else { &raw.title }));
+    let category = redact(&one_line(&raw.category)).to_lowercase();
     let finding = Finding {
         id: String::new(),
         site: anchor.site,
-        severity: claim.severity,
+        severity: raw.severity,
         category: if category.is_empty() { "bug".to_owned() } else { category },
         source: MODEL_SOURCE.to_owned(),
         title: clip(&title, TITLE_CHARACTERS).into_owned(),
@@ -97,7 +100,7 @@ async fn find(
     }
     // The model may have mixed up two of the files it was shown, unless it quotes a deleted one.
     let is_deleted =
-        change.files.iter().any(|it| Some(&it.path) == named.as_ref() && it.new.is_none());
+        change.files.iter().any(|file| Some(&file.path) == named.as_ref() && file.new.is_none());
     let site = match (elsewhere.len(), named) {
         (1, _) if !is_deleted => elsewhere.swap_remove(0),
         (_, Some(path)) => whole_file(change, &path).await?,
@@ -106,7 +109,8 @@ async fn find(
     Ok(Some(Anchor { site, exact: false }))
 }
 
-/// Models add a diff's `b/`, drop folders, or use a file's old name.
+/// The file that a model means by a path. Models add a diff's `b/`, drop folders, or use a file's
+/// old name.
 async fn named_file(change: &Change, written: &str) -> Result<Option<RepoPath>> {
     let written = written.trim().replace('\\', "/");
     if let Ok(path) = RepoPath::new(&written)
@@ -153,7 +157,7 @@ fn best_match(
     Some((range.clone(), stands_out))
 }
 
-/// For a quote with a listing's numbers in it, of removed code, or with one line misremembered.
+/// Finds a quote with a listing's numbers in it, of removed code, or with one line misremembered.
 fn loose_match(
     text: &Arc<Text>,
     file: Option<&FileChange>,
@@ -163,7 +167,8 @@ fn loose_match(
     let find = |quote: &str| best_match(text, file, quote, place.line);
     let where_removed = || {
         let (file, old) = file.zip(file?.old.as_ref())?;
-        let removed: Vec<_> = quote::locate(old, &bare).iter().map(|it| old.lines_of(it)).collect();
+        let removed: Vec<_> =
+            quote::locate(old, &bare).iter().map(|range| old.lines_of(range)).collect();
         let hunks = file.hunks.iter().filter(|hunk| {
             removed.iter().any(|lines| lines.start < hunk.old.end && hunk.old.start < lines.end)
         });

@@ -13,7 +13,8 @@ use repo::listing::{self, ListingHeading, ListingRow};
 use repo::{FileChange, SkipReason, Skipped};
 use syntax::{Definition, DefinitionKind, Outline};
 
-/// Below this, a model would see too little of a change to judge it.
+/// The fewest tokens of code that a bundle may be limited to. Below this, a model would see too
+/// little of a change to judge it.
 pub const SMALLEST_CAPACITY: u64 = 200;
 
 /// Attention thins out long before a large context is full.
@@ -30,19 +31,23 @@ const DELETED_FILE_LINES: usize = 120;
 /// What to do with more files than one bundle takes.
 #[derive(Clone, Copy)]
 pub enum BundleSizing {
-    /// This many agents. Small bundles finish sooner, and their files share fewer reads, so that a
-    /// later edit outdates less.
+    /// Spread them over this many agents. Small bundles finish sooner, and their files share fewer
+    /// reads, so that a later edit outdates less.
     Over(usize),
     /// Make few and large bundles, because each repeats something long.
     Least,
 }
 
+/// The outcome of grouping files into bundles.
 #[derive(Default)]
 pub struct BundlePlan {
+    /// The bundles to review.
     pub bundles: Vec<Bundle>,
+    /// The files with a line that fits in no bundle.
     pub too_large: Vec<Skipped>,
 }
 
+/// The listings of changed files that one finder reviews together.
 pub struct Bundle {
     pieces: Vec<Piece>,
     /// The tokens of code that it was allowed.
@@ -58,15 +63,16 @@ struct Piece {
     tokens: u64,
 }
 
-/// Files come sorted by path, so neighbours in a folder are reviewed together.
+/// Groups files into bundles of at most `capacity` tokens. Files come sorted by path, so neighbours
+/// in a folder are reviewed together.
 pub fn plan(
     files: &[(FileChange, Arc<Outline>)],
     capacity: u64,
-    spread: BundleSizing,
+    sizing: BundleSizing,
 ) -> BundlePlan {
     let pieces: Vec<_> = files.par_iter().map(|(file, outline)| Piece::of(file, outline)).collect();
     let (least, most) = BUNDLE_FILES.into_inner();
-    let (most_files, most_tokens) = match spread {
+    let (most_files, most_tokens) = match sizing {
         BundleSizing::Over(_) if files.len() <= most => (most, BUNDLE_TOKENS),
         BundleSizing::Over(agents) => {
             (files.len().div_ceil(agents).clamp(least, most), BUNDLE_TOKENS)
@@ -95,19 +101,23 @@ fn pack(pieces: Vec<Piece>, capacity: u64, most_files: usize, most_tokens: u64) 
 }
 
 impl Bundle {
+    /// The path of each piece. A file that was cut into several may come more than once.
     pub fn paths(&self) -> impl Iterator<Item = &RepoPath> {
         self.pieces.iter().map(|piece| &piece.path)
     }
 
+    /// The estimated size of the listing.
     pub fn tokens(&self) -> u64 {
         self.pieces.iter().map(|piece| piece.tokens).sum()
     }
 
+    /// The code as the finder is shown it.
     pub fn listing(&self) -> String {
         let listings = self.pieces.iter().map(|piece| listing::render(&piece.heading, &piece.rows));
         listings.collect::<Vec<_>>().join("\n")
     }
 
+    /// Packs the same code into bundles of a smaller `capacity`.
     pub fn split(self, capacity: u64) -> BundlePlan {
         pack(self.pieces, capacity, usize::MAX, capacity)
     }
@@ -123,18 +133,21 @@ impl Piece {
             rows.truncate(DELETED_FILE_LINES);
             rows.push(ListingRow { line: 0, removed: true, text });
         }
-        let (path, heading) = (file.path.clone(), listing::heading(file));
+        let path = file.path.clone();
+        let heading = listing::heading(file);
         let changed = listing::surroundings(file, NEAR_LINES);
         Self { path, heading, rows: Vec::new(), changed, tokens: 0 }.with_rows(rows)
     }
 
     fn with_rows(&self, rows: Vec<ListingRow>) -> Self {
         let tokens = estimate_tokens(&self.heading.tag) + rows.iter().map(row_tokens).sum::<u64>();
-        let (path, heading) = (self.path.clone(), self.heading.clone());
+        let path = self.path.clone();
+        let heading = self.heading.clone();
         Self { path, heading, rows, changed: self.changed.clone(), tokens }
     }
 
-    /// Gives up context first, and is cut into parts only if the changed lines alone are too many.
+    /// Shrinks the piece to `capacity`. It gives up context first, and is cut into parts only if
+    /// the changed lines alone are too many.
     fn fit(self, capacity: u64, too_large: &mut Vec<Skipped>) -> Vec<Self> {
         if self.tokens <= capacity {
             return vec![self];
@@ -144,7 +157,9 @@ impl Piece {
             self.changed.get(next).is_some_and(|lines| lines.contains(&row.line))
         };
         let room = capacity.saturating_sub(estimate_tokens(&self.heading.tag));
-        let (mut parts, mut rows, mut used) = (Vec::new(), Vec::new(), 0);
+        let mut parts = Vec::new();
+        let mut rows = Vec::new();
+        let mut used = 0;
         for row in self.rows.iter().filter(is_near_change) {
             let tokens = row_tokens(row);
             if tokens > room {
@@ -166,11 +181,12 @@ impl Piece {
     }
 }
 
+/// The estimated tokens of one row of a listing, with its line break.
 pub fn row_tokens(row: &ListingRow) -> u64 {
     estimate_tokens(&row.text) + 1
 }
 
-/// A small file whole; of a large one, the definitions that changed.
+/// The lines to show: a small file whole; of a large one, the definitions that changed.
 fn windows(file: &FileChange, text: &Text, outline: &Outline) -> Vec<Range<usize>> {
     if file.hunks.is_empty() {
         return Vec::new();
@@ -189,17 +205,25 @@ fn windows(file: &FileChange, text: &Text, outline: &Outline) -> Vec<Range<usize
 pub fn definition_at(text: &Text, outline: &Outline, line: usize) -> Vec<Range<usize>> {
     let code = text.code_span(line);
     let around = outline.outwards(outline.scope_at(code.start));
-    let around: Vec<_> = around.map(|it| &outline.definitions[it]).collect();
-    let lines_of = |it: &&Definition| text.lines_of(&it.range);
-    let fitting = || around.iter().filter(|it| lines_of(it).len() <= DEFINITION_LINES);
-    let is_imported =
-        |it: &Definition| it.kind == DefinitionKind::Import && code.contains(&it.name_range.start);
+    let around: Vec<_> = around.map(|index| &outline.definitions[index]).collect();
+    let lines_of = |definition: &&Definition| text.lines_of(&definition.range);
+    let fitting =
+        || around.iter().filter(|definition| lines_of(definition).len() <= DEFINITION_LINES);
+    let is_imported = |definition: &Definition| {
+        definition.kind == DefinitionKind::Import && code.contains(&definition.name_range.start)
+    };
     let is_plain = code.is_empty() || outline.definitions.iter().any(is_imported);
     // The outermost, since a closure is seldom understood without the code around it.
     let whole = fitting()
-        .rfind(|it| it.kind.is_function())
-        .or_else(|| fitting().rfind(|it| it.kind < DefinitionKind::Class && it.owner.is_none()))
-        .or_else(|| fitting().find(|it| it.kind != DefinitionKind::Namespace && !is_plain));
+        .rfind(|definition| definition.kind.is_function())
+        .or_else(|| {
+            fitting().rfind(|definition| {
+                definition.kind < DefinitionKind::Class && definition.owner.is_none()
+            })
+        })
+        .or_else(|| {
+            fitting().find(|definition| definition.kind != DefinitionKind::Namespace && !is_plain)
+        });
     let reach = if is_plain { NEAR_LINES } else { LINES_WITHOUT_DEFINITION };
     let shown = whole.map_or(line.saturating_sub(reach)..line + reach, lines_of);
     // The first line of each tells the model where it is.

@@ -22,6 +22,7 @@ const VERSION: u32 = 1;
 /// The files beside the results hold what editors show, so they count as this much younger.
 const RECORDS_GRACE: Duration = Duration::from_hours(30 * 24);
 
+/// The results of earlier finders and verifiers, stored in a folder.
 pub struct ReviewCache {
     folder: PathBuf,
     /// False under `--no-cache`, which still stores its results.
@@ -30,35 +31,44 @@ pub struct ReviewCache {
     has_failed: AtomicBool,
 }
 
+/// One stored result.
 #[derive(Serialize, Deserialize)]
 struct CacheEntry {
-    /// Damage can leave valid JSON, such as a list that has lost a finding.
+    /// A checksum of the key and the value. Damage can leave valid JSON, such as a list that has
+    /// lost a finding.
     seal: String,
     value: Value,
 }
 
 impl ReviewCache {
+    /// A cache in `folder`. Unless `reuses`, it stores results but returns none.
     pub fn new(folder: PathBuf, reuses: bool) -> Self {
         Self { folder, reuses, is_written: false.into(), has_failed: false.into() }
     }
 
-    /// A damaged entry is a miss.
+    /// The result stored under `key`. A damaged entry is a miss.
     pub(super) fn get<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
-        let file = Some(self.file(key)).filter(|_| self.reuses)?;
+        if !self.reuses {
+            return None;
+        }
+        let file = self.file(key);
         let entry: CacheEntry = store::load(&file, VERSION).ok()??;
-        let value = Some(entry.value).filter(|value| seal(key, value) == entry.seal)?;
+        let value = Some(entry.value).filter(|value| checksum(key, value) == entry.seal)?;
         // The time of the last use decides what is evicted.
         drop(File::open(file).and_then(|file| file.set_modified(SystemTime::now())));
         serde_json::from_value(value).ok()
     }
 
+    /// Stores a result, with credentials redacted. A failure is only a warning, given once.
     pub(super) fn put(&self, job: &Job, key: &str, result: &impl Serialize) {
         let mut value = json!(result);
         redact_strings(&mut value);
         self.is_written.store(true, Ordering::Relaxed);
-        if let Err(error) =
-            store::save(&self.file(key), VERSION, &CacheEntry { seal: seal(key, &value), value })
-            && !self.has_failed.swap(true, Ordering::Relaxed)
+        if let Err(error) = store::save(
+            &self.file(key),
+            VERSION,
+            &CacheEntry { seal: checksum(key, &value), value },
+        ) && !self.has_failed.swap(true, Ordering::Relaxed)
         {
             job.warn(format!("results are not being cached: {}", describe(&error)));
         }
@@ -91,11 +101,12 @@ impl ReviewCache {
     }
 }
 
-/// Of a text as a model sees it, so an editor's buffer and the file on disk have the same one.
+/// The digest of a text as a model sees it, so that an editor's buffer and the file on disk have
+/// the same one. It is empty for no text.
 pub fn text_digest(text: Option<&Arc<Text>>) -> String {
     text.map(|text| store::digest(Redacted::of(text).text.lines())).unwrap_or_default()
 }
 
-fn seal(key: &str, value: &Value) -> String {
+fn checksum(key: &str, value: &Value) -> String {
     store::digest([key, &value.to_string()])
 }

@@ -28,6 +28,7 @@ static LINE_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
     .expect("it is valid")
 });
 
+/// The code and the tool results that a cached result relied on.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct CacheDependencies {
     /// Tool calls, with a digest of each result. Making a call again also shows what a search would
@@ -44,30 +45,34 @@ pub struct CacheDependencies {
 /// By name, a digest of all the code that defines it.
 type Definitions = BTreeMap<String, String>;
 
-/// Checks grounds against the code as it is now. The files of one bundle share their calls, so
-/// each is made once.
+/// Records dependencies, and checks them against the code as it is now. The files of one bundle
+/// share their calls, so each is made once.
 pub struct CacheValidator {
     snapshot: Snapshot,
-    gate: ToolDispatcher,
+    dispatcher: ToolDispatcher,
     results: Memo<RecordedCall, String>,
     files: Memo<RepoPath, String>,
     definitions: Memo<RepoPath, Arc<Definitions>>,
 }
 
+/// A map whose values are each computed once, even if several tasks ask at the same time.
 struct Memo<K, V>(Mutex<HashMap<K, Arc<OnceCell<V>>>>);
 
 impl CacheDependencies {
+    /// Dependencies on these tool calls, each given with the text that answered it.
     pub fn of_calls<'a>(calls: impl IntoIterator<Item = &'a (RecordedCall, String)>) -> Self {
         let calls = calls.into_iter().map(|(request, text)| (request.clone(), result_digest(text)));
         Self { calls: calls.collect(), ..Self::default() }
     }
 
+    /// Adds a dependency on the first line of `site`, wherever in its file that moves.
     pub fn add_line(&mut self, site: &Span) {
         let Span { path, text, range } = site.redacted();
         let line = line_digest(text.line(text.line_of(range.start)));
         self.lines.entry(path).or_default().insert(line);
     }
 
+    /// Adds all the dependencies of `other`.
     pub fn add(&mut self, other: Self) {
         self.calls.extend(other.calls);
         self.files.extend(other.files);
@@ -81,17 +86,26 @@ impl CacheDependencies {
 }
 
 impl CacheValidator {
-    pub fn new(snapshot: Snapshot, gate: ToolDispatcher) -> Self {
-        Self { snapshot, gate, results: Memo::new(), files: Memo::new(), definitions: Memo::new() }
+    /// A validator that reads files from `snapshot` and repeats calls through `dispatcher`.
+    pub fn new(snapshot: Snapshot, dispatcher: ToolDispatcher) -> Self {
+        Self {
+            snapshot,
+            dispatcher,
+            results: Memo::new(),
+            files: Memo::new(),
+            definitions: Memo::new(),
+        }
     }
 
-    pub async fn add_file(&self, grounds: &mut CacheDependencies, path: &RepoPath) {
-        grounds.files.insert(path.clone(), self.file_digest(path).await);
+    /// Adds a dependency on the whole text of a file.
+    pub async fn add_file(&self, dependencies: &mut CacheDependencies, path: &RepoPath) {
+        dependencies.files.insert(path.clone(), self.file_digest(path).await);
     }
 
+    /// Adds dependencies on the definitions in a file that have one of these names.
     pub async fn add_definitions(
         &self,
-        grounds: &mut CacheDependencies,
+        dependencies: &mut CacheDependencies,
         path: &RepoPath,
         names: &HashSet<&str>,
     ) {
@@ -99,38 +113,39 @@ impl CacheValidator {
         let used = all.iter().filter(|(name, _)| names.contains(name.as_str()));
         let used: Vec<_> = used.map(|(name, digest)| (name.clone(), digest.clone())).collect();
         if !used.is_empty() {
-            grounds.definitions.entry(path.clone()).or_default().extend(used);
+            dependencies.definitions.entry(path.clone()).or_default().extend(used);
         }
     }
 
-    /// Does the slow part of `add_definitions` ahead of it.
-    pub async fn study(&self, paths: &[RepoPath]) {
+    /// Parses these files, which is the slow part of `add_definitions`, ahead of it.
+    pub async fn preload_definitions(&self, paths: &[RepoPath]) {
         for path in paths {
             self.definitions(path).await;
         }
     }
 
-    pub async fn confirms(&self, job: &Job, grounds: &CacheDependencies) -> bool {
-        for (path, digest) in &grounds.files {
+    /// Whether all that a result relied on is still as it was.
+    pub async fn confirms(&self, job: &Job, dependencies: &CacheDependencies) -> bool {
+        for (path, digest) in &dependencies.files {
             if self.file_digest(path).await != *digest {
                 return false;
             }
         }
-        for (path, lines) in &grounds.lines {
+        for (path, lines) in &dependencies.lines {
             let Some(text) = self.text(path).await else { return false };
             if !lines.is_subset(&Redacted::of(&text).text.lines().map(line_digest).collect()) {
                 return false;
             }
         }
-        for (path, then) in &grounds.definitions {
+        for (path, then) in &dependencies.definitions {
             let now = self.definitions(path).await;
             if then.iter().any(|(name, digest)| now.get(name) != Some(digest)) {
                 return false;
             }
         }
-        for (request, digest) in &grounds.calls {
+        for (request, digest) in &dependencies.calls {
             let call = async {
-                let (Ok(text) | Err(text)) = self.gate.call_quietly(job, request).await;
+                let (Ok(text) | Err(text)) = self.dispatcher.call_quietly(job, request).await;
                 result_digest(&text)
             };
             if self.results.get(request, call).await != *digest {
@@ -140,6 +155,7 @@ impl CacheValidator {
         true
     }
 
+    /// The digest of a file's text as it is now.
     pub async fn file_digest(&self, path: &RepoPath) -> String {
         self.files.get(path, async { text_digest(self.text(path).await.as_ref()) }).await
     }

@@ -26,6 +26,7 @@ const USES_SHOWN_IF_IT_CAN_BREAK: usize = 8;
 #[derive(Default)]
 pub struct Callers(Vec<Vec<CallerCandidate>>);
 
+/// One use of a changed definition, which the finder may be told of.
 struct CallerCandidate {
     used: Use,
     /// It is sound, and on an added line, which the finder of its own file sees.
@@ -33,21 +34,22 @@ struct CallerCandidate {
 }
 
 impl Callers {
-    /// Of the definitions in the files that `is_wanted` picks.
+    /// Finds the uses of the changed definitions in the files that `is_wanted` picks.
     pub async fn of(
         change: &Change,
         checker: &Checker,
         is_wanted: impl Fn(&RepoPath) -> bool,
     ) -> Result<Self> {
-        let mut shifts = checker.shifts(change).await?;
-        shifts.retain(|shift| is_wanted(&shift.site.path));
+        let mut definitions = checker.shifts(change).await?;
+        definitions.retain(|definition| is_wanted(&definition.site.path));
         let (edited, others): (Vec<_>, Vec<_>) =
-            shifts.into_iter().partition(|it| it.fate == ChangeKind::Edited);
+            definitions.into_iter().partition(|definition| definition.fate == ChangeKind::Edited);
         let mut lists = Vec::new();
         // The first search repeats the checks', so its files are parsed already.
-        for (shifts, most_files) in [(others, symbols::MOST_FILES), (edited, MOST_FILES)] {
+        for (definitions, most_files) in [(others, symbols::MOST_FILES), (edited, MOST_FILES)] {
             let mut by_definition = BTreeMap::<_, Vec<_>>::new();
-            for used in symbols::uses_of(change, shifts, &checker.outlines, most_files).await? {
+            for used in symbols::uses_of(change, definitions, &checker.outlines, most_files).await?
+            {
                 let Use { shift, site, standing } = &used;
                 // A common name proves nothing.
                 if matches!(standing, UseStatus::Unsure)
@@ -58,7 +60,10 @@ impl Callers {
                 }
                 let line = site.text.line_of(site.range.start);
                 let is_listed = matches!(standing, UseStatus::Sound)
-                    && change.files.iter().any(|it| it.path == site.path && it.is_added(line));
+                    && change
+                        .files
+                        .iter()
+                        .any(|file| file.path == site.path && file.is_added(line));
                 let key = (shift.site.path.clone(), shift.site.range.start, shift.label());
                 by_definition.entry(key).or_default().push(CallerCandidate { used, is_listed });
             }
@@ -74,11 +79,16 @@ impl Callers {
         paths: &[&RepoPath],
         mut tokens: u64,
     ) -> (String, Vec<(&RepoPath, &Span)>) {
-        let (mut text, mut shown) = (String::new(), Vec::new());
-        for leads in self.0.iter().filter(|it| paths.contains(&&it[0].used.shift.site.path)) {
-            let is_news =
-                |lead: &&CallerCandidate| !lead.is_listed || !paths.contains(&&lead.used.site.path);
-            let mut uses: Vec<_> = leads.iter().filter(is_news).map(|lead| &lead.used).collect();
+        let mut text = String::new();
+        let mut shown = Vec::new();
+        for candidates in
+            self.0.iter().filter(|list| paths.contains(&&list[0].used.shift.site.path))
+        {
+            let is_news = |candidate: &&CallerCandidate| {
+                !candidate.is_listed || !paths.contains(&&candidate.used.site.path)
+            };
+            let mut uses: Vec<_> =
+                candidates.iter().filter(is_news).map(|candidate| &candidate.used).collect();
             if uses.is_empty() {
                 continue;
             }
@@ -86,7 +96,7 @@ impl Callers {
             if let Some(left) = tokens.checked_sub(estimate_tokens(&list)) {
                 tokens = left;
                 text += &list;
-                shown.extend(uses.into_iter().map(|it| (&it.shift.site.path, &it.site)));
+                shown.extend(uses.into_iter().map(|usage| (&usage.shift.site.path, &usage.site)));
             }
         }
         for (mark, meaning) in MARKS {
@@ -98,10 +108,10 @@ impl Callers {
     }
 }
 
-/// Leaves in `uses` those that it shows.
+/// The prompt's list of the uses of one definition. Leaves in `uses` those that it shows.
 fn list(uses: &mut Vec<&Use>) -> String {
-    let shift = Arc::clone(&uses[0].shift);
-    let (change, most) = match &shift.fate {
+    let definition = Arc::clone(&uses[0].shift);
+    let (change, most) = match &definition.fate {
         ChangeKind::Edited => ("edited".to_owned(), USES_SHOWN),
         ChangeKind::Reshaped => ("parameters changed".to_owned(), USES_SHOWN_IF_IT_CAN_BREAK),
         ChangeKind::Renamed(name) => (format!("renamed to {name}"), USES_SHOWN_IF_IT_CAN_BREAK),
@@ -112,13 +122,13 @@ fn list(uses: &mut Vec<&Use>) -> String {
             ("removed".to_owned(), USES_SHOWN_IF_IT_CAN_BREAK)
         }
     };
-    // What the checks could not judge matters most, and uses in other files are out of sight.
-    uses.sort_by_key(|it| {
-        let is_lead =
-            matches!(it.standing, UseStatus::Unsure) == (shift.fate != ChangeKind::Edited);
-        (!is_lead, it.site.path == shift.site.path)
+    // What the checks could not classify matters most, and uses in other files are out of sight.
+    uses.sort_by_key(|usage| {
+        let matters_most =
+            matches!(usage.standing, UseStatus::Unsure) == (definition.fate != ChangeKind::Edited);
+        (!matters_most, usage.site.path == definition.site.path)
     });
-    let [name, change] = [shift.label(), change].map(|text| serde_json::json!(redact(&text)));
+    let [name, change] = [definition.label(), change].map(|text| serde_json::json!(redact(&text)));
     let mut list = format!("\n<users of={name} change={change}>\n");
     for one in uses.iter().take(most) {
         let mark = match one.standing {

@@ -32,79 +32,116 @@ const MAP_TOKENS: u64 = 2_000;
 /// What the agents are told besides the code.
 #[derive(Default)]
 pub struct PromptContext {
+    /// What the author asks the review to look at most closely.
     pub focus: Option<String>,
+    /// The subjects of the change's commits.
     pub commit_subjects: Vec<String>,
     /// A pull request's title and description.
     pub pitch: Option<(String, String)>,
+    /// The project's own rules for a review.
     pub rules: Rules,
+    /// What is known of the web application and its database.
     pub map: AppMap,
     /// The files whose text is only in an editor.
     pub unsaved: Vec<RepoPath>,
 }
 
+/// What all the agents of one review share.
 pub struct ReviewContext<'a> {
+    /// The change under review.
     pub change: &'a Change,
-    pub brief: &'a PromptContext,
+    /// What the agents are told besides the code.
+    pub prompt_context: &'a PromptContext,
+    /// The findings that a person has rejected.
     pub dismissals: &'a Dismissals,
+    /// The results of earlier reviews.
     pub cache: &'a ReviewCache,
-    pub witness: CacheValidator,
-    /// For each changed file.
-    pub occasions: BTreeMap<RepoPath, ReviewedVersion>,
-    pub recap: PriorFindingsPrompt,
+    /// Checks whether a cached result still holds.
+    pub validator: CacheValidator,
+    /// The version of each changed file that is being reviewed.
+    pub versions: BTreeMap<RepoPath, ReviewedVersion>,
+    /// What the agents are told of a pull request's earlier findings.
+    pub prior_prompt: PriorFindingsPrompt,
     /// The lines of the application map for each changed file.
-    pub mapped: BTreeMap<RepoPath, Vec<String>>,
+    pub map_lines: BTreeMap<RepoPath, Vec<String>>,
 }
 
 /// A kind of read-only agent, which ends by handing in a result.
 pub struct AgentSpec<'a> {
+    /// The model that it runs on.
     pub model: &'a Model,
     prompts: Prompts,
     ending: ToolSpec,
-    /// Of all that every agent of this kind is given, for the keys of its results.
+    /// A digest of all that every agent of this kind is given, for the keys of its results.
     pub digest: String,
     /// What each of its requests costs before the task.
     pub preamble_tokens: u64,
 }
 
+/// The fixed instructions for one kind of agent.
 #[derive(Clone, Copy)]
 pub struct Prompts {
+    /// The system prompt.
     pub system: &'static str,
-    /// Sent only where there are rules, which leaves more of a small context for code.
+    /// How to apply the project's rules. Sent only where there are rules, which leaves more of a
+    /// small context for code.
     pub on_rules: &'static str,
 }
 
 impl<'a> ReviewContext<'a> {
+    /// The context for a review of `change`, with no earlier findings.
     pub fn new(
         change: &'a Change,
-        brief: &'a PromptContext,
+        prompt_context: &'a PromptContext,
         dismissals: &'a Dismissals,
         cache: &'a ReviewCache,
     ) -> Self {
-        let witness = CacheValidator::new(change.new.without_ignored(), gate(change));
-        let occasions = change.files.par_iter().map(|file| {
-            let occasion = ReviewedVersion {
+        let validator =
+            CacheValidator::new(change.new.without_ignored(), read_only_dispatcher(change));
+        let versions = change.files.par_iter().map(|file| {
+            let version = ReviewedVersion {
                 old: text_digest(file.old.as_ref()),
                 new: text_digest(file.new.as_ref()),
-                focus: brief.focus.clone(),
-                is_unsaved: brief.unsaved.contains(&file.path),
+                focus: prompt_context.focus.clone(),
+                is_unsaved: prompt_context.unsaved.contains(&file.path),
             };
-            (file.path.clone(), occasion)
+            (file.path.clone(), version)
         });
-        let (occasions, recap) = (occasions.collect(), PriorFindingsPrompt::default());
-        let mapped =
-            change.files.par_iter().map(|it| (it.path.clone(), brief.map.about(it))).collect();
-        Self { change, brief, dismissals, cache, witness, occasions, recap, mapped }
+        let versions = versions.collect();
+        let prior_prompt = PriorFindingsPrompt::default();
+        let map_lines = change
+            .files
+            .par_iter()
+            .map(|file| (file.path.clone(), prompt_context.map.about(file)))
+            .collect();
+        Self {
+            change,
+            prompt_context,
+            dismissals,
+            cache,
+            validator,
+            versions,
+            prior_prompt,
+            map_lines,
+        }
     }
 
+    /// The limits from the workspace's settings.
     pub fn limits(&self) -> &Limits {
         &self.change.new.workspace().limits
     }
 
-    pub fn role(&self, model: &'a Model, prompts: Prompts, ending: ToolSpec) -> AgentSpec<'a> {
-        let tools = [gate(self.change).specs(), vec![ending.clone()]].concat();
+    /// Describes a kind of agent that hands in its result through the tool `ending`.
+    pub fn agent_spec(
+        &self,
+        model: &'a Model,
+        prompts: Prompts,
+        ending: ToolSpec,
+    ) -> AgentSpec<'a> {
+        let tools = [read_only_dispatcher(self.change).specs(), vec![ending.clone()]].concat();
         let specs: String = tools
             .iter()
-            .map(|it| [it.name, it.description, &it.parameters.to_string()].concat())
+            .map(|tool| [tool.name, tool.description, &tool.parameters.to_string()].concat())
             .collect();
         // The version stands for the wording that is in code and not in a prompt's file.
         let digest = store::digest([
@@ -113,7 +150,7 @@ impl<'a> ReviewContext<'a> {
             prompts.system,
             prompts.on_rules,
             &specs,
-            self.brief.focus.as_deref().unwrap_or_default(),
+            self.prompt_context.focus.as_deref().unwrap_or_default(),
         ]);
         AgentSpec {
             model,
@@ -124,76 +161,81 @@ impl<'a> ReviewContext<'a> {
         }
     }
 
-    /// A fresh agent's result, and the tool calls that it made.
+    /// Runs a fresh agent on `task`. Returns its result, and the tool calls that it made.
     pub async fn ask<T: DeserializeOwned>(
         &self,
         job: &Job,
-        role: &AgentSpec<'_>,
+        agent_spec: &AgentSpec<'_>,
         task: &str,
     ) -> Result<(T, Vec<(RecordedCall, String)>)> {
-        let gate = gate(self.change);
+        let dispatcher = read_only_dispatcher(self.change);
         let agent = Agent {
-            model: role.model,
-            gate: &gate,
+            model: agent_spec.model,
+            gate: &dispatcher,
             limits: self.limits(),
-            system: role.prompts.system,
+            system: agent_spec.prompts.system,
         };
-        Ok((agent.submit(job, task, &role.ending).await?, gate.history()))
+        Ok((agent.submit(job, task, &agent_spec.ending).await?, dispatcher.history()))
     }
 
     /// As much of the application map as bears on these files and has room.
-    pub fn map(&self, role: &AgentSpec<'_>, paths: &[&RepoPath]) -> String {
-        let tokens = if role.has_room() { role.model.input_tokens_limit() / 20 } else { 0 };
+    pub fn map(&self, agent_spec: &AgentSpec<'_>, paths: &[&RepoPath]) -> String {
+        let tokens =
+            if agent_spec.has_room() { agent_spec.model.input_tokens_limit() / 20 } else { 0 };
         let characters = usize::try_from(tokens.min(MAP_TOKENS) * 3).unwrap_or_default();
-        self.brief.map.excerpt(paths.iter().filter_map(|path| self.mapped.get(*path)), characters)
+        self.prompt_context
+            .map
+            .excerpt(paths.iter().filter_map(|path| self.map_lines.get(*path)), characters)
     }
 
-    /// For the key of a result about this file.
+    /// The application map's lines about this file, for the key of a result.
     pub fn map_digest(&self, path: &RepoPath) -> String {
-        self.mapped.get(path).map(|lines| lines.concat()).unwrap_or_default()
+        self.map_lines.get(path).map(|lines| lines.concat()).unwrap_or_default()
     }
 
+    /// The subjects of the change's commits, for a prompt.
     pub fn commits(&self) -> String {
-        let subjects = self.brief.commit_subjects.iter();
-        tagged("commits", subjects.map(|it| format!("- {}", clip(&redact(it), 120))))
+        let subjects = self.prompt_context.commit_subjects.iter();
+        tagged("commits", subjects.map(|subject| format!("- {}", clip(&redact(subject), 120))))
     }
 
     /// The author's focus, and as much of the rules as fits in `tokens`.
     pub fn guidance(
         &self,
         job: &Job,
-        role: &AgentSpec<'_>,
+        agent_spec: &AgentSpec<'_>,
         rules: &RuleSet,
         tokens: u64,
     ) -> String {
-        let (mut rules, cut) = self.brief.rules.render(rules, tokens);
+        let (mut rules, cut) = self.prompt_context.rules.render(rules, tokens);
         if !rules.is_empty() {
-            rules.insert_str(0, &format!("{}\n", role.prompts.on_rules));
+            rules.insert_str(0, &format!("{}\n", agent_spec.prompts.on_rules));
         }
         for name in cut {
             job.warn(format!("the rules in {name} are too long; the model sees only their start"));
         }
-        let focus = self.brief.focus.iter();
+        let focus = self.prompt_context.focus.iter();
         let focus =
-            focus.map(|it| format!("The author asks you to look most closely at: {it}\n\n"));
+            focus.map(|focus| format!("The author asks you to look most closely at: {focus}\n\n"));
         focus.chain([rules]).collect()
     }
 }
 
 impl AgentSpec<'_> {
-    /// Whether it can be told more than the code.
+    /// Whether the model's context is large enough for it to be told more than the code.
     pub fn has_room(&self) -> bool {
         self.model.input_tokens_limit() >= TOKENS_FOR_BACKGROUND
     }
 }
 
-/// Nothing at all for no rows.
+/// The rows inside a tag, for a prompt, or nothing at all if there are none.
 pub fn tagged(tag: &str, rows: impl Iterator<Item = String>) -> String {
     let rows = rows.collect::<Vec<_>>().join("\n");
     if rows.is_empty() { rows } else { format!("<{tag}>\n{rows}\n</{tag}>\n\n") }
 }
 
-fn gate(change: &Change) -> ToolDispatcher {
+/// A dispatcher whose tools can only read the changed code.
+fn read_only_dispatcher(change: &Change) -> ToolDispatcher {
     let snapshot = change.new.without_ignored().fork();
     ToolDispatcher::new(
         &tools::registry(),

@@ -8,43 +8,53 @@ use super::report::ReviewReport;
 use base::path::RepoPath;
 use repo::{Change, SkipReason, Skipped};
 
+/// The finder's progress through the changed files.
 pub struct Coverage {
     total: usize,
     unfinished: BTreeMap<RepoPath, Unfinished>,
     too_large: BTreeMap<RepoPath, Skipped>,
-    /// With the files whose results hold each.
+    /// The finders' summaries, each with the files whose results hold it.
     summaries: BTreeMap<FinderSummary, BTreeSet<RepoPath>>,
     reused: usize,
 }
 
+/// A file whose review is not complete.
 #[derive(Default)]
 struct Unfinished {
-    /// Those in bundles that are still to be reviewed.
+    /// The number of its pieces in bundles that are still to be reviewed.
     pieces: usize,
     so_far: FileResult,
 }
 
 impl Coverage {
+    /// Starts with every file of the change unfinished.
     pub fn of(change: &Change) -> Self {
-        let unfinished = change.files.iter().map(|it| (it.path.clone(), Unfinished::default()));
-        let (too_large, summaries) = Default::default();
-        let (total, unfinished) = (change.files.len(), unfinished.collect());
-        Self { total, unfinished, too_large, summaries, reused: 0 }
+        let unfinished = change.files.iter().map(|file| (file.path.clone(), Unfinished::default()));
+        Self {
+            total: change.files.len(),
+            unfinished: unfinished.collect(),
+            too_large: BTreeMap::new(),
+            summaries: BTreeMap::new(),
+            reused: 0,
+        }
     }
 
-    /// The files that are done, and all of them.
+    /// The number of files that are done, and of all files.
     pub fn progress(&self) -> (usize, usize) {
         (self.total - self.unfinished.len(), self.total)
     }
 
+    /// Marks a file as done with a result from the cache.
     pub fn reuse(&mut self, path: &RepoPath, result: &FileResult) {
         self.reused += 1;
         self.unfinished.remove(path);
         self.note_summaries(path, result);
     }
 
+    /// Records a plan's pieces and the files that are too large, and returns its bundles.
     pub fn accept(&mut self, plan: BundlePlan) -> Vec<Bundle> {
-        self.too_large.extend(plan.too_large.into_iter().map(|it| (it.path.clone(), it)));
+        self.too_large
+            .extend(plan.too_large.into_iter().map(|skipped| (skipped.path.clone(), skipped)));
         for path in plan.bundles.iter().flat_map(Bundle::paths) {
             self.unfinished.entry(path.clone()).or_default().pieces += 1;
         }
@@ -70,6 +80,7 @@ impl Coverage {
         (!self.too_large.contains_key(path)).then_some(whole)
     }
 
+    /// Writes the counts, the skipped files and the summaries into `report`.
     pub fn finish(mut self, report: &mut ReviewReport) {
         self.unfinished.retain(|path, _| !self.too_large.contains_key(path));
         report.reviewed = self.total - self.unfinished.len() - self.too_large.len();

@@ -15,48 +15,50 @@ use base::store;
 use base::text::Text;
 use repo::{ChangeSet, Content, Snapshot};
 
+/// The file of private dismissals, relative to secondlook's folder in the git directory.
 pub(crate) const PRIVATE_FILE: &str = "state/dismissed.toml";
 const LOCK_FILE: &str = "state/dismissed.lock";
 const MERGE_RULE: &str = "dismissed.toml merge=union";
 
+/// Whom a dismissal applies to.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum DismissalScope {
+    /// Everyone: it is kept in a file of the repository, to be committed.
     Team,
+    /// Only this clone: it is kept in the git directory.
     Private,
 }
 
 impl Session {
-    pub fn dismiss(
-        &self,
-        dismissal: Dismissal,
-        reason: &str,
-        audience: DismissalScope,
-    ) -> Result<()> {
+    /// Stores a dismissal with its reason, so that the finding is no longer shown.
+    pub fn dismiss(&self, dismissal: Dismissal, reason: &str, scope: DismissalScope) -> Result<()> {
         let _lock = store::lock(&self.common_file(LOCK_FILE))?;
-        let before = self.read_dismissals(audience)?;
+        let before = self.read_dismissals(scope)?;
         let after = dismissals::add(before.as_deref(), &dismissal.with_reason(reason));
-        let after = after.with_context(|| self.advice(audience))?;
-        self.write_dismissals(audience, before, after)
+        let after = after.with_context(|| self.advice(scope))?;
+        self.write_dismissals(scope, before, after)
     }
 
-    /// So that it can be given a reason, or be shared, when no review reports its finding any more.
+    /// The stored dismissal with this id, so that it can be given a reason, or be shared, when no
+    /// review reports its finding any more.
     pub fn earlier_dismissal(&self, id: &str) -> Option<Dismissal> {
         let texts = [DismissalScope::Team, DismissalScope::Private]
-            .map(|it| self.read_dismissals(it).ok().flatten());
+            .map(|scope| self.read_dismissals(scope).ok().flatten());
         let all = texts.iter().flatten().filter_map(|text| dismissals::parse(text).ok());
         all.flatten().find(|dismissal| dismissal.id == id)
     }
 
-    /// Returns the titles of the findings that will be shown again.
+    /// Removes the dismissals with this id. Returns the titles of the findings that will be shown
+    /// again.
     pub fn undo_dismissal(&self, id: &str) -> Result<Vec<String>> {
         let _lock = store::lock(&self.common_file(LOCK_FILE))?;
         let mut titles = Vec::new();
-        for audience in [DismissalScope::Team, DismissalScope::Private] {
-            let Some(before) = self.read_dismissals(audience)? else { continue };
+        for scope in [DismissalScope::Team, DismissalScope::Private] {
+            let Some(before) = self.read_dismissals(scope)? else { continue };
             let (after, removed) =
-                dismissals::remove(&before, id).with_context(|| self.advice(audience))?;
+                dismissals::remove(&before, id).with_context(|| self.advice(scope))?;
             if !removed.is_empty() {
-                self.write_dismissals(audience, Some(before), after)?;
+                self.write_dismissals(scope, Some(before), after)?;
                 titles.extend(removed.into_iter().map(|dismissal| dismissal.title));
             }
         }
@@ -75,8 +77,8 @@ impl Session {
         Ok(self.unredacted(vec![finding]).remove(0))
     }
 
-    /// Those that apply to findings in `code`, and warnings. A file that cannot be read hides
-    /// nothing. The team's come from `team` if that is given, and else from the disk.
+    /// The dismissals that apply to findings in `code`, and warnings. A file that cannot be read
+    /// hides nothing. The team's come from `team` if that is given, and else from the disk.
     pub(crate) async fn dismissals(
         &self,
         team: Option<&Snapshot>,
@@ -85,6 +87,7 @@ impl Session {
         self.dismissals_with(Vec::new(), team, code).await
     }
 
+    /// Like `dismissals`, but adds the stored ones to those in `all`.
     pub(crate) async fn dismissals_with(
         &self,
         mut all: Vec<Dismissal>,
@@ -98,13 +101,13 @@ impl Session {
         };
         let mut warnings = Vec::new();
         let private = self.read_dismissals(DismissalScope::Private);
-        for (audience, text) in [(DismissalScope::Team, teams), (DismissalScope::Private, private)]
-        {
-            match text.and_then(|text| text.map_or(Ok(Vec::new()), |it| dismissals::parse(&it))) {
+        for (scope, text) in [(DismissalScope::Team, teams), (DismissalScope::Private, private)] {
+            match text.and_then(|text| text.map_or(Ok(Vec::new()), |text| dismissals::parse(&text)))
+            {
                 Ok(found) => all.extend(found),
                 Err(error) => warnings.push(format!(
                     "dismissed findings are shown again; {}",
-                    describe(&error.context(self.advice(audience)))
+                    describe(&error.context(self.advice(scope)))
                 )),
             }
         }
@@ -122,7 +125,8 @@ impl Session {
         Ok(findings)
     }
 
-    /// For a gate, which would otherwise seem to have forgotten them.
+    /// A note for when `report` shows findings that are dismissed on disk. A gate does not count
+    /// those dismissals, and would otherwise seem to have forgotten them.
     pub(crate) async fn note_on_uncounted_dismissals(
         &self,
         code: &Snapshot,
@@ -133,8 +137,8 @@ impl Session {
         Ok((open.len() < report.findings.len()).then(|| note.to_owned()))
     }
 
-    fn read_dismissals(&self, audience: DismissalScope) -> Result<Option<Arc<Text>>> {
-        let (root, path) = match audience {
+    fn read_dismissals(&self, scope: DismissalScope) -> Result<Option<Arc<Text>>> {
+        let (root, path) = match scope {
             DismissalScope::Team => (self.root().to_owned(), RepoPath::new(DISMISSED_FILE)?),
             DismissalScope::Private => (self.common_file(""), RepoPath::new(PRIVATE_FILE)?),
         };
@@ -143,12 +147,12 @@ impl Session {
 
     fn write_dismissals(
         &self,
-        audience: DismissalScope,
+        scope: DismissalScope,
         before: Option<Arc<Text>>,
         after: Text,
     ) -> Result<()> {
-        if audience == DismissalScope::Private {
-            let bytes = after.encode().with_context(|| self.advice(audience))?;
+        if scope == DismissalScope::Private {
+            let bytes = after.encode().with_context(|| self.advice(scope))?;
             return store::replace(&self.common_file(PRIVATE_FILE), &bytes);
         }
         let mut changes = ChangeSet::default();
@@ -168,8 +172,8 @@ impl Session {
         repo::land(&self.repository, &changes).map(drop)
     }
 
-    fn advice(&self, audience: DismissalScope) -> String {
-        match audience {
+    fn advice(&self, scope: DismissalScope) -> String {
+        match scope {
             DismissalScope::Team => format!("mend {DISMISSED_FILE}"),
             DismissalScope::Private => format!("mend {}", self.common_file(PRIVATE_FILE).display()),
         }

@@ -15,7 +15,7 @@ const NEAR_LINES: usize = 6;
 const SMALL_FILE_LINES: usize = 250;
 const SMALL_EVIDENCE_LINES: usize = 100;
 
-/// The finding's own file, then those of its evidence and of its cause, within `tokens`.
+/// Lists the code of the finding's own file, then of its evidence and its cause, within `tokens`.
 pub fn of(change: &Change, finding: &Finding, mut tokens: u64) -> String {
     let mut paths: Vec<&RepoPath> = Vec::new();
     for path in finding.sites().map(|site| &site.path).chain(&finding.backing.cause) {
@@ -33,7 +33,7 @@ pub fn of(change: &Change, finding: &Finding, mut tokens: u64) -> String {
             FileChange { path: path.clone(), renamed_from: None, old, new, hunks: Vec::new() }
         });
         let flagged: Vec<_> =
-            sites.iter().filter(|it| !it.is_whole_file()).map(|it| it.lines()).collect();
+            sites.iter().filter(|site| !site.is_whole_file()).map(|site| site.lines()).collect();
         let listing = listing_of(&file, &flagged, *path == finding.site.path, tokens);
         tokens = tokens.saturating_sub(estimate_tokens(&listing));
         excerpt += &listing;
@@ -74,7 +74,8 @@ fn listing_of(file: &FileChange, flagged: &[Range<usize>], is_main: bool, tokens
 
 fn definitions(path: &RepoPath, text: &Arc<Text>, flagged: &[Range<usize>]) -> Vec<Range<usize>> {
     let lines = flagged.iter().map(|lines| lines.start);
-    let spans: Vec<_> = lines.clone().map(|it| text.span(it.saturating_sub(1)..it + 2)).collect();
+    let spans: Vec<_> =
+        lines.clone().map(|line| text.span(line.saturating_sub(1)..line + 2)).collect();
     let parsed = Language::of(path).and_then(|language| language.parse(text));
     let outline = parsed.map(|parsed| parsed.outline_of(&spans)).unwrap_or_default();
     lines.flat_map(|line| definition_at(text, &outline, line)).collect()

@@ -31,21 +31,24 @@ const CALLERS_TOKENS: u64 = 1_500;
 const TITLE_CHARACTERS: usize = 200;
 const DESCRIPTION_CHARACTERS: usize = 3_000;
 
+/// Looks for faults in bundles, with a fresh agent for each.
 pub struct Finder<'a> {
-    bench: &'a ReviewContext<'a>,
-    role: AgentSpec<'a>,
-    /// What a pull request says of itself.
-    pitch: String,
+    context: &'a ReviewContext<'a>,
+    agent_spec: AgentSpec<'a>,
+    /// A pull request's title and description, quoted for the prompt. Empty for other reviews.
+    pr_description: String,
 }
 
 /// The part of the finder's work that concerns one changed file. This is what is cached.
 #[derive(Default, Serialize, Deserialize)]
 pub struct FileResult {
     claims: Vec<Stated>,
+    /// The summaries of the bundles that the file was in.
     pub summaries: Vec<FinderSummary>,
     grounds: CacheDependencies,
 }
 
+/// A raw finding, with what is needed to place it again.
 #[derive(Clone, Serialize, Deserialize)]
 struct Stated {
     claim: RawFinding,
@@ -53,97 +56,108 @@ struct Stated {
     shown: Vec<RepoPath>,
 }
 
+/// A finder's account of what the change to one bundle does.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct FinderSummary {
-    /// It is true only of all of these together.
+    /// The bundle's files. The summary is true only of all of these together.
     pub files: Vec<RepoPath>,
+    /// The summary, in the model's words.
     pub text: String,
 }
 
 impl<'a> Finder<'a> {
-    pub fn new(bench: &'a ReviewContext<'a>, model: &'a Model) -> Self {
+    /// A finder that runs on `model`.
+    pub fn new(context: &'a ReviewContext<'a>, model: &'a Model) -> Self {
         let ending = ToolSpec {
             name: "submit_review",
             description: "Ends the review. Pass an empty list if nothing is wrong.",
             parameters: schema_for::<Submission>(),
         };
-        let role = bench.role(model, PROMPTS, ending);
-        let has_room = role.has_room();
-        let pitch = bench.brief.pitch.iter();
-        let pitch =
-            pitch.map(|(title, body)| quoted_pitch(title, if has_room { body } else { "" }));
-        Self { bench, role, pitch: pitch.collect() }
+        let agent_spec = context.agent_spec(model, PROMPTS, ending);
+        let has_room = agent_spec.has_room();
+        let pr_description = context.prompt_context.pitch.iter();
+        let pr_description = pr_description
+            .map(|(title, body)| quoted_description(title, if has_room { body } else { "" }));
+        Self { context, agent_spec, pr_description: pr_description.collect() }
     }
 
     /// The tokens of code that one bundle may hold.
     pub fn capacity(&self) -> Result<u64> {
-        let capacity = self.capacity_within(self.role.model.input_tokens_limit());
+        let capacity = self.capacity_within(self.agent_spec.model.input_tokens_limit());
         ensure!(
             capacity >= SMALLEST_CAPACITY,
             "the context of {} is too small for a review; raise `model.context_tokens`, or use \
              another model",
-            self.role.model.name()
+            self.agent_spec.model.name()
         );
         Ok(capacity)
     }
 
-    /// The rest of the context is for the rules and for what the finder reads.
+    /// The tokens of code that a bundle may hold if the model takes `input_tokens`. The rest of the
+    /// context is for the rules and for what the finder reads.
     pub fn capacity_within(&self, input_tokens: u64) -> u64 {
-        let focus = self.bench.brief.focus.as_deref().unwrap_or_default();
-        let fixed = self.role.preamble_tokens
-            + estimate_tokens(&self.bench.commits())
-            + estimate_tokens(&[focus, &self.pitch, &self.recap(&[])].concat());
+        let focus = self.context.prompt_context.focus.as_deref().unwrap_or_default();
+        let fixed = self.agent_spec.preamble_tokens
+            + estimate_tokens(&self.context.commits())
+            + estimate_tokens(&[focus, &self.pr_description, &self.prior_findings(&[])].concat());
         input_tokens.saturating_sub(fixed + OTHER_FILES_TOKENS) * 3 / 5
     }
 
-    /// Commits and the rest of the change are left out of this, so that a result outlives them.
+    /// The cache key for a file's result. Commits and the rest of the change are left out of this,
+    /// so that a result outlives them.
     pub fn key(&self, file: &FileChange) -> String {
-        let rules = &self.bench.brief.rules;
+        let rules = &self.context.prompt_context.rules;
         store::digest([
-            self.role.digest.as_str(),
+            self.agent_spec.digest.as_str(),
             &rules.render(&rules.for_file(&file.path), u64::MAX).0,
             file.path.as_str(),
             file.renamed_from.as_ref().map_or("", RepoPath::as_str),
-            &self.bench.occasions[&file.path].old,
-            &self.bench.occasions[&file.path].new,
-            &self.pitch,
-            &self.bench.recap.about(&file.path),
-            &self.bench.map_digest(&file.path),
+            &self.context.versions[&file.path].old,
+            &self.context.versions[&file.path].new,
+            &self.pr_description,
+            &self.context.prior_prompt.about(&file.path),
+            &self.context.map_digest(&file.path),
         ])
     }
 
-    pub async fn recall(&self, job: &Job, key: &str) -> Option<FileResult> {
-        let result: FileResult = self.bench.cache.get(key)?;
-        self.bench.witness.confirms(job, &result.grounds).await.then_some(result)
+    /// The cached result under `key`, if all that it relied on is unchanged.
+    pub async fn cached_result(&self, job: &Job, key: &str) -> Option<FileResult> {
+        let result: FileResult = self.context.cache.get(key)?;
+        self.context.validator.confirms(job, &result.grounds).await.then_some(result)
     }
 
-    /// A result for each of the bundle's files.
+    /// Runs an agent on the bundle, and returns a result for each of its files.
     pub async fn review(
         &self,
         job: &Job,
         bundle: &Bundle,
         callers: &Callers,
     ) -> Result<BTreeMap<RepoPath, FileResult>> {
-        let bench = self.bench;
+        let context = self.context;
         let paths: Vec<_> = bundle.paths().collect();
         // Rules and callers take a part of the room that is kept for reads.
-        let rules = bench.brief.rules.for_file(paths[0]);
-        let guidance = bench.guidance(job, &self.role, &rules, bundle.capacity / 3);
+        let rules = context.prompt_context.rules.for_file(paths[0]);
+        let guidance = context.guidance(job, &self.agent_spec, &rules, bundle.capacity / 3);
         let (users, shown) = callers.within(&paths, CALLERS_TOKENS.min(bundle.capacity / 6));
         let task = format!(
             "Review the change to the files below.\n\n{guidance}{}{}{}{}{}{}{users}",
-            self.pitch,
-            self.recap(&paths),
-            self.bench.commits(),
+            self.pr_description,
+            self.prior_findings(&paths),
+            self.context.commits(),
             self.other_files(&paths),
-            bench.map(&self.role, &paths),
+            context.map(&self.agent_spec, &paths),
             bundle.listing()
         );
         let mut files: Vec<_> = paths.into_iter().cloned().collect();
         files.dedup();
-        let study = bench.witness.study(if files.len() > 1 { &files } else { &[] }).map(Ok);
-        let ((submission, calls), ()): ((Submission, _), _) =
-            tokio::try_join!(Box::pin(bench.ask(job, &self.role, &task)), study)?;
+        let preload_definitions = context
+            .validator
+            .preload_definitions(if files.len() > 1 { &files } else { &[] })
+            .map(Ok);
+        let ((submission, calls), ()): ((Submission, _), _) = tokio::try_join!(
+            Box::pin(context.ask(job, &self.agent_spec, &task)),
+            preload_definitions
+        )?;
 
         let summary =
             FinderSummary { files: files.clone(), text: redact(submission.summary.trim()) };
@@ -155,7 +169,7 @@ impl<'a> Finder<'a> {
         for claim in submission.findings {
             self.attribute(Stated { claim, shown: files.clone() }, &mut results).await?;
         }
-        for file in bench.change.files.iter().filter(|file| files.contains(&file.path)) {
+        for file in context.change.files.iter().filter(|file| files.contains(&file.path)) {
             let Some(FileResult { claims, grounds, .. }) = results.get_mut(&file.path) else {
                 continue;
             };
@@ -163,26 +177,29 @@ impl<'a> Finder<'a> {
             // finding may have come from any read.
             let is_relied_on = |request: &RecordedCall| {
                 let named =
-                    request.arguments["path"].as_str().and_then(|it| RepoPath::new(it).ok());
-                !claims.is_empty() || named.is_none_or(|it| it == file.path || !files.contains(&it))
+                    request.arguments["path"].as_str().and_then(|path| RepoPath::new(path).ok());
+                !claims.is_empty()
+                    || named.is_none_or(|path| path == file.path || !files.contains(&path))
             };
-            grounds
-                .add(CacheDependencies::of_calls(calls.iter().filter(|(it, _)| is_relied_on(it))));
+            grounds.add(CacheDependencies::of_calls(
+                calls.iter().filter(|(call, _)| is_relied_on(call)),
+            ));
             for (_, user) in shown.iter().filter(|(defined, _)| **defined == file.path) {
                 grounds.add_line(user);
             }
             let added = file.added_text();
-            let words = added.split(|it: char| !it.is_alphanumeric() && it != '_').collect();
+            let words =
+                added.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect();
             for other in files.iter().filter(|other| **other != file.path) {
-                bench.witness.add_definitions(grounds, other, &words).await;
+                context.validator.add_definitions(grounds, other, &words).await;
             }
         }
         Ok(results)
     }
 
-    /// The result's findings in their places.
+    /// Places the result's raw findings in the code as it is now.
     pub async fn findings(&self, file: &RepoPath, result: &FileResult) -> Result<Vec<Finding>> {
-        let rules = &self.bench.brief.rules;
+        let rules = &self.context.prompt_context.rules;
         let mut findings = Vec::new();
         for stated in &result.claims {
             let (mut finding, objection) = self.place(stated).await?;
@@ -191,16 +208,16 @@ impl<'a> Finder<'a> {
                 tracing::debug!("dropped the suggested fix for \"{title}\" ({place}): {objection}");
             }
             let cited = stated.claim.rule.as_deref();
-            finding.backing.rule = cited.and_then(|it| rules.cite(&rules.for_file(file), it));
+            finding.backing.rule = cited.and_then(|cited| rules.cite(&rules.for_file(file), cited));
             finding.backing.cause = Some(file.clone());
-            finding.backing.occasion = self.bench.occasions[file].clone();
+            finding.backing.occasion = self.context.versions[file].clone();
             findings.push(finding);
         }
         Ok(findings)
     }
 
-    /// Gives a claim to the first of the bundle's files that it points at. One that points at none
-    /// may come from any, so all of them then stand or fall together.
+    /// Gives a raw finding to the first of the bundle's files that it points at. One that points at
+    /// none may come from any, so all of them then stand or fall together.
     async fn attribute(
         &self,
         stated: Stated,
@@ -213,10 +230,10 @@ impl<'a> Finder<'a> {
             relied_on.extend(&stated.shown);
         }
         for (file, result) in results {
-            if pointed_at.is_none_or(|it| it == file) {
+            if pointed_at.is_none_or(|path| path == file) {
                 result.claims.push(stated.clone());
                 for path in relied_on.iter().filter(|path| **path != file) {
-                    self.bench.witness.add_file(&mut result.grounds, path).await;
+                    self.context.validator.add_file(&mut result.grounds, path).await;
                 }
             }
         }
@@ -225,15 +242,19 @@ impl<'a> Finder<'a> {
 
     async fn place(&self, stated: &Stated) -> Result<(Finding, Option<&'static str>)> {
         let shown: Vec<_> = stated.shown.iter().collect();
-        anchor::place(self.bench.change, &shown, stated.claim.clone()).await
+        anchor::place(self.context.change, &shown, stated.claim.clone()).await
     }
 
-    fn recap(&self, paths: &[&RepoPath]) -> String {
-        if self.role.has_room() { self.bench.recap.for_finder(paths) } else { String::new() }
+    fn prior_findings(&self, paths: &[&RepoPath]) -> String {
+        if self.agent_spec.has_room() {
+            self.context.prior_prompt.for_finder(paths)
+        } else {
+            String::new()
+        }
     }
 
     fn other_files(&self, own: &[&RepoPath]) -> String {
-        let all = self.bench.change.files.iter().map(|file| &file.path);
+        let all = self.context.change.files.iter().map(|file| &file.path);
         let others: Vec<_> = all.filter(|path| !own.contains(path)).collect();
         if others.is_empty() {
             return String::new();
@@ -247,7 +268,7 @@ impl<'a> Finder<'a> {
 }
 
 impl FileResult {
-    /// For a file that is reviewed in pieces.
+    /// Adds the result of another piece, for a file that is reviewed in pieces.
     pub fn add(&mut self, other: Self) {
         self.claims.extend(other.claims);
         self.summaries.extend(other.summaries);
@@ -255,8 +276,9 @@ impl FileResult {
     }
 }
 
-/// As JSON with no `<`, so that it cannot close its tag.
-fn quoted_pitch(title: &str, description: &str) -> String {
+/// A pull request's title and description for a prompt, as JSON with no `<`, so that it cannot
+/// close its tag.
+fn quoted_description(title: &str, description: &str) -> String {
     let [title, description] = [(title, TITLE_CHARACTERS), (description, DESCRIPTION_CHARACTERS)]
         .map(|(text, most)| clip(redact(text).trim(), most).into_owned());
     let quoted = serde_json::json!({"title": title, "description": description}).to_string();
@@ -267,7 +289,7 @@ fn quoted_pitch(title: &str, description: &str) -> String {
     )
 }
 
-/// As many as a prompt has room for.
+/// Lists as many of the paths as a prompt has room for.
 pub fn names(paths: &[&RepoPath]) -> String {
     let named: Vec<_> = paths.iter().take(OTHER_FILES_NAMED).map(|path| path.as_str()).collect();
     let characters = usize::try_from(OTHER_FILES_TOKENS).unwrap_or_default() * 3;

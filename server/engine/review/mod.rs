@@ -1,4 +1,21 @@
-//! A review: built-in checks, then bundles, the finder, anchoring, the verifier and dismissals.
+//! Reviews a change: first with the built-in checks, then with models.
+//!
+//! Start at `command.rs`, which turns a [`ReviewRequest`] into a [`Review`] and its
+//! [`ReviewReport`]. [`Review::start`] runs the built-in checks. [`Review::finish`] has a
+//! `Scheduler` run these steps side by side:
+//!
+//! - `bundle` groups the changed files into portions that one agent can take in.
+//! - A `Finder` looks for faults in each bundle, and `anchor` puts each on the code that it quotes.
+//! - A `Verifier` tries to refute each finding, and says whether it repeats another.
+//! - The `FindingTracker` keeps, merges or drops each one, and hides those in [`dismissals`].
+//!
+//! Models see redacted text with the same lines. Their quotes are matched there and mapped back.
+//!
+//! The [`ReviewCache`] holds findings as the model worded them, not ranges. They are anchored again
+//! on each use, so one entry serves the disk, the index and a buffer. A bundle's result is cached
+//! file by file, with what it relied on (`cache_dependencies`).
+//!
+//! Nothing here knows which front end asked, or how the findings are shown.
 
 mod analyzers;
 mod anchor;
@@ -48,20 +65,23 @@ use checks::Checker;
 use llm::Model;
 use repo::Change;
 
+/// A review in progress, whose built-in checks have run.
 pub struct Review<'a> {
     job: &'a Job,
     change: &'a Change,
     dismissals: &'a Dismissals,
     checker: Checker,
-    ledger: FindingTracker<'a>,
+    tracker: FindingTracker<'a>,
     /// What the built-in checks found, dismissed or not.
     pub checked: Vec<Finding>,
 }
 
+/// The models that one review uses.
 #[derive(Clone, Copy)]
 pub struct Models<'a> {
+    /// The model that looks for faults.
     pub finder: &'a Model,
-    /// `None` when findings are not to be verified.
+    /// The model that checks each finding, or `None` when findings are not to be verified.
     pub verifier: Option<&'a Model>,
 }
 
@@ -77,58 +97,68 @@ impl<'a> Review<'a> {
         findings.extend(checker.across_files(change).await?);
         checks::add_removed_credentials(change, &mut findings).await?;
         finding::sort(&mut findings);
-        let mut ledger = FindingTracker::new(job, dismissals);
-        ledger.add_certain(findings.clone());
-        Ok(Self { job, change, dismissals, checker, ledger, checked: findings })
+        let mut tracker = FindingTracker::new(job, dismissals);
+        tracker.add_certain(findings.clone());
+        Ok(Self { job, change, dismissals, checker, tracker, checked: findings })
     }
 
-    /// Fills in `report` whatever happens, so that what was found survives a failure.
+    /// Rechecks earlier findings, runs the finder and the verifier, and fills in `report`. It does
+    /// the last whatever happens, so that what was found survives a failure.
     pub async fn finish(
         self,
         models: Option<Models<'_>>,
-        brief: &PromptContext,
+        prompt_context: &PromptContext,
         cache: &ReviewCache,
-        mut sequel: PriorFindings,
+        mut prior: PriorFindings,
         report: &mut ReviewReport,
     ) -> Result<()> {
-        let Self { job, change, dismissals, checker, mut ledger, .. } = self;
+        let Self { job, change, dismissals, checker, mut tracker, .. } = self;
         let mut result = Ok(());
-        ledger.reserve(sequel.ids());
-        if let Some(Models { finder, verifier }) = models.filter(|_| !sequel.doubtful.is_empty()) {
+        tracker.reserve(prior.ids());
+        if let Some(Models { finder, verifier }) = models.filter(|_| !prior.doubtful.is_empty()) {
             let model = verifier.unwrap_or(finder);
-            let bench = ReviewContext::new(change, brief, dismissals, cache);
-            result =
-                job.supervise(bench.limits().job_seconds, sequel.retry(job, &bench, model)).await;
+            let context = ReviewContext::new(change, prompt_context, dismissals, cache);
+            result = job
+                .supervise(context.limits().job_seconds, prior.recheck(job, &context, model))
+                .await;
         }
-        let recap = sequel.recap(sequel.pushed.as_ref().unwrap_or(change));
-        ledger.add_certain([sequel.standing, sequel.doubtful].concat());
+        let prior_prompt = prior.to_prompt(prior.pushed.as_ref().unwrap_or(change));
+        tracker.add_certain([prior.standing, prior.doubtful].concat());
         report.skipped.clone_from(&change.skipped);
-        let change = sequel.pushed.as_ref().unwrap_or(change);
+        let change = prior.pushed.as_ref().unwrap_or(change);
         report.reviewed = change.files.len();
         if let Some(models) = models.filter(|_| !change.files.is_empty()) {
-            let bench =
-                ReviewContext { recap, ..ReviewContext::new(change, brief, dismissals, cache) };
+            let context = ReviewContext {
+                prior_prompt,
+                ..ReviewContext::new(change, prompt_context, dismissals, cache)
+            };
             let mut coverage = Coverage::of(change);
-            let finder = Finder::new(&bench, models.finder);
-            let verifier = models.verifier.map(|model| Verifier::new(&bench, model));
-            let sweep = Scheduler {
+            let finder = Finder::new(&context, models.finder);
+            let verifier = models.verifier.map(|model| Verifier::new(&context, model));
+            let scheduler = Scheduler {
                 job,
-                bench: &bench,
+                context: &context,
                 finder: &finder,
                 verifier: verifier.as_ref(),
-                ledger: &mut ledger,
+                tracker: &mut tracker,
                 coverage: &mut coverage,
             };
-            let swept = job.supervise(bench.limits().job_seconds, sweep.run(&checker)).await;
-            result = result.and(swept);
+            let outcome =
+                job.supervise(context.limits().job_seconds, scheduler.run(&checker)).await;
+            result = result.and(outcome);
             coverage.finish(report);
-            report.extent.files.clone_from(&bench.occasions);
-            cache.trim(bench.limits().cache_bytes);
+            report.extent.files.clone_from(&context.versions);
+            cache.trim(context.limits().cache_bytes);
         }
-        ledger.finish(report);
-        let is_unverified = |it: &&Finding| it.backing.verification == Verification::Missing;
-        let ids: Vec<_> =
-            report.findings.iter().filter(is_unverified).map(|it| it.id.as_str()).collect();
+        tracker.finish(report);
+        let is_unverified =
+            |finding: &&Finding| finding.backing.verification == Verification::Missing;
+        let ids: Vec<_> = report
+            .findings
+            .iter()
+            .filter(is_unverified)
+            .map(|finding| finding.id.as_str())
+            .collect();
         if !ids.is_empty() {
             report.notes.push(format!("Not verified: {}.", ids.join(", ")));
         }

@@ -17,15 +17,17 @@ use repo::Change;
 const OPEN_SHOWN: usize = 20;
 const ROW_CHARACTERS: usize = 240;
 
+/// The findings of a pull request's earlier reviews, sorted by what has happened to their code.
 #[derive(Default)]
 pub struct PriorFindings {
     /// What was pushed since, if that is all that the model is to see.
     pub pushed: Option<Change>,
-    /// A model's findings whose files are as they were.
+    /// A model's findings that are still open, since their files are as they were.
     pub standing: Vec<Finding>,
-    /// Their code is still there, but a fix need not touch the flagged lines.
+    /// Findings to verify again. Their code is still there, but a fix need not touch the flagged
+    /// lines.
     pub doubtful: Vec<Finding>,
-    /// Their code is gone, but a rewritten line need not be a mended one.
+    /// Findings whose code is gone. A rewritten line need not be a fixed one.
     pub rewritten: Vec<Dismissal>,
 }
 
@@ -38,46 +40,55 @@ pub struct PriorFindingsPrompt {
 }
 
 impl PriorFindings {
-    /// Leaves in `standing` what a verifier does not find mended. `bench` has the whole change,
-    /// since to the last push alone every earlier fault was there before.
-    pub(super) async fn retry(
+    /// Verifies the findings that need it again, and keeps open those that are not fixed. `context`
+    /// has the whole change, since to the last push alone every earlier fault was there before.
+    pub(super) async fn recheck(
         &mut self,
         job: &Job,
-        bench: &ReviewContext<'_>,
+        context: &ReviewContext<'_>,
         model: &Model,
     ) -> Result<()> {
-        let verifier = &Verifier::new(bench, model);
-        let trials = self.doubtful.clone().into_iter().map(|finding| async move {
-            let (neighbours, dismissed) = Default::default();
-            let case = VerifierInput { finding, neighbours, dismissed, is_retrial: false };
-            (verifier.judge(job, &case).await, case.finding)
+        let verifier = &Verifier::new(context, model);
+        let rechecks = self.doubtful.clone().into_iter().map(|finding| async move {
+            let input = VerifierInput {
+                finding,
+                neighbours: Vec::new(),
+                dismissed: Vec::new(),
+                is_recheck: false,
+            };
+            (verifier.verify(job, &input).await, input.finding)
         });
-        let mut trials = futures::stream::iter(trials).buffered(bench.limits().parallel_agents);
-        while let Some((ruling, finding)) = trials.next().await {
-            let ruling = ruling.map_err(|it| it.context("an earlier finding was not checked"))?;
+        let mut rechecks =
+            futures::stream::iter(rechecks).buffered(context.limits().parallel_agents);
+        while let Some((result, finding)) = rechecks.next().await {
+            let result =
+                result.map_err(|error| error.context("an earlier finding was not checked"))?;
             self.doubtful.retain(|other| other.id != finding.id);
-            if ruling.keep {
+            if result.keep {
                 self.standing.push(finding);
             } else {
-                tracing::debug!("closed \"{}\": {}", finding.title, ruling.reason);
+                tracing::debug!("closed \"{}\": {}", finding.title, result.reason);
             }
         }
         Ok(())
     }
 
-    /// `seen` is what the model is shown.
-    pub(super) fn recap(&self, seen: &Change) -> PriorFindingsPrompt {
+    /// The earlier findings as rows for a prompt. `seen` is the change that the model is shown.
+    pub(super) fn to_prompt(&self, seen: &Change) -> PriorFindingsPrompt {
         let row = |path: &RepoPath, place: &str, title: &str, message: &str| {
             let row = clip(&format!("- {place}: {title}. {message}"), ROW_CHARACTERS).into_owned();
             (path.clone(), row)
         };
         // A whole review does without these, so that its results can come from the cache.
         let open = self.standing.iter().chain(&self.doubtful).filter(|_| self.pushed.is_some());
-        let open = open.map(|it| row(&it.site.path, &it.site.location(), &it.title, &it.message));
-        let rewritten = self.rewritten.iter().map(|it| {
-            let heir = seen.files.iter().find(|file| file.renamed_from.as_ref() == Some(&it.path));
-            let path = heir.map_or(&it.path, |file| &file.path);
-            row(path, path.as_str(), &it.title, &it.message)
+        let open = open.map(|finding| {
+            row(&finding.site.path, &finding.site.location(), &finding.title, &finding.message)
+        });
+        let rewritten = self.rewritten.iter().map(|earlier| {
+            let renamed =
+                seen.files.iter().find(|file| file.renamed_from.as_ref() == Some(&earlier.path));
+            let path = renamed.map_or(&earlier.path, |file| &file.path);
+            row(path, path.as_str(), &earlier.title, &earlier.message)
         });
         PriorFindingsPrompt {
             is_follow_up: self.pushed.is_some(),
@@ -86,33 +97,36 @@ impl PriorFindings {
         }
     }
 
+    /// The ids of the findings that may be closed, which no new finding may take.
     pub(super) fn ids(&self) -> impl Iterator<Item = String> {
-        let rewritten = self.rewritten.iter().map(|it| it.id.clone());
-        self.doubtful.iter().map(|it| it.id.clone()).chain(rewritten)
+        let rewritten = self.rewritten.iter().map(|earlier| earlier.id.clone());
+        self.doubtful.iter().map(|finding| finding.id.clone()).chain(rewritten)
     }
 }
 
 impl PriorFindingsPrompt {
+    /// What a finder of these files is told: all that a verifier is, and the open findings.
     pub fn for_finder(&self, paths: &[&RepoPath]) -> String {
         let order = "These findings of an earlier review stand; do not report them again.";
         let (own, others): (Vec<_>, Vec<_>) =
-            self.open.iter().partition(|it| paths.contains(&&it.0));
+            self.open.iter().partition(|row| paths.contains(&&row.0));
         let open = own.into_iter().chain(others).take(OPEN_SHOWN);
         self.for_verifier(paths) + &section(order, "reported", open)
     }
 
-    /// All that were rewritten in these files, since each closes unless it is found again.
+    /// What a verifier is told: whether this is a follow-up, and the findings on rewritten code in
+    /// these files. It has all of those, since each closes unless it is found again.
     pub fn for_verifier(&self, paths: &[&RepoPath]) -> String {
         let scope = "The change is only what was pushed to a pull request since its last review. Taking \
                      back an earlier push is no fault, unless the rest still relies on it.\n\n";
         let order = "An earlier review reported these on code that has been rewritten since. If such a \
                      fault remains, it counts as caused by this change.";
-        let rewritten = self.rewritten.iter().filter(|it| paths.contains(&&it.0));
+        let rewritten = self.rewritten.iter().filter(|row| paths.contains(&&row.0));
         String::from(if self.is_follow_up { scope } else { "" })
             + &section(order, "rewritten", rewritten)
     }
 
-    /// For the key of a result.
+    /// The rows about one file, for the key of a result.
     pub fn about(&self, path: &RepoPath) -> String {
         let rows = self.open.iter().chain(&self.rewritten);
         rows.filter(|(file, _)| file == path).map(|(_, row)| row.as_str()).collect()

@@ -5,7 +5,9 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use base::finding::Severity;
 
+// The arguments of `submit_review`.
 #[derive(Deserialize, JsonSchema)]
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 pub struct Submission {
     /// One or two sentences on what the change does.
     #[serde(default, deserialize_with = "or_empty")]
@@ -14,7 +16,9 @@ pub struct Submission {
     pub findings: Vec<RawFinding>,
 }
 
+// One finding in the words of the model, which quotes its code.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 pub struct RawFinding {
     #[serde(flatten)]
     pub place: QuotedLocation,
@@ -34,14 +38,18 @@ pub struct RawFinding {
     pub rule: Option<String>,
 }
 
+// Other code that supports a finding.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 pub struct Evidence {
     #[serde(flatten)]
     pub place: QuotedLocation,
     pub message: String,
 }
 
+// A place in the code as a model gives it. Any part of it may be wrong.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 pub struct QuotedLocation {
     pub path: String,
     /// Where the quote starts.
@@ -63,6 +71,7 @@ fn as_hint<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error
     Ok(written.trim_matches('"').parse().unwrap_or_default())
 }
 
+/// Deserializes a string, and takes `null` for an empty one.
 pub fn or_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }

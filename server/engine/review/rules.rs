@@ -21,24 +21,30 @@ const CITED_CHARACTERS: usize = 240;
 /// In letters. Fewer would be found in some rule by chance.
 const SHORTEST_CITED: usize = 12;
 
-/// Those that matter most come first.
+/// The rules for one review, with those that matter most first.
 #[derive(Default)]
 pub struct Rules(Vec<Rule>);
 
-/// The rules that apply to one file, by their places in [`Rules`].
+/// The rules that apply to one file, by their indexes in [`Rules`].
 pub type RuleSet = Vec<usize>;
 
+/// The redacted text of one rule file, or of one rule in the settings.
 struct Rule {
     source: RuleSource,
     text: Arc<Text>,
 }
 
+/// Where a rule comes from, which decides the files that it applies to.
 enum RuleSource {
+    /// A rule file, which applies to everything below its folder.
     File { path: RepoPath, folder: RepoPath },
+    /// The settings. It applies to the files that match, or to all if there are no globs.
     Settings(Globs),
 }
 
 impl Rules {
+    /// Reads the rules of the settings, and the rule files at the root and above the `changed`
+    /// files.
     pub async fn load(
         job: &Job,
         snapshot: &Snapshot,
@@ -72,23 +78,25 @@ impl Rules {
         Ok(Self(rules))
     }
 
-    /// Those that hold everywhere, for a prompt.
+    /// The rules that hold everywhere, for a prompt, cut to `tokens`.
     pub fn for_repository(&self, tokens: u64) -> String {
         self.render(&self.for_file(&RepoPath::default()), tokens).0
     }
 
+    /// The rules that apply to a file, without copies and empty ones.
     pub(super) fn for_file(&self, file: &RepoPath) -> RuleSet {
         let mut set = RuleSet::new();
-        for (place, rule) in self.0.iter().enumerate() {
+        for (index, rule) in self.0.iter().enumerate() {
             let applies = match &rule.source {
                 RuleSource::File { folder, .. } => file.below(folder).is_some(),
                 RuleSource::Settings(globs) => globs.is_empty() || globs.matches(file.as_str()),
             };
-            let is_copy = || set.iter().any(|&it| self.0[it].text.lines().eq(rule.text.lines()));
+            let is_copy =
+                || set.iter().any(|&earlier| self.0[earlier].text.lines().eq(rule.text.lines()));
             // A `CLAUDE.md` often does nothing but import `AGENTS.md`.
             let is_empty = rule.text.as_str().split_whitespace().all(|word| word.starts_with('@'));
             if applies && !is_empty && !is_copy() {
-                set.push(place);
+                set.push(index);
             }
         }
         set
@@ -96,8 +104,9 @@ impl Rules {
 
     /// The rules for a prompt, and the names of those that did not fit whole.
     pub(super) fn render(&self, set: &RuleSet, mut tokens: u64) -> (String, Vec<&str>) {
-        let (mut text, mut cut) = (String::new(), Vec::new());
-        for rule in set.iter().map(|&place| &self.0[place]) {
+        let mut text = String::new();
+        let mut cut = Vec::new();
+        for rule in set.iter().map(|&index| &self.0[index]) {
             let name = rule.path().map_or("the settings", RepoPath::as_str);
             let fits = |line: &&str| {
                 tokens.checked_sub(estimate_tokens(line) + 1).map(|left| tokens = left).is_some()
@@ -107,16 +116,18 @@ impl Rules {
                 cut.push(name);
             }
             if !lines.is_empty() {
-                let (name, lines) = (serde_json::json!(name), lines.join("\n"));
+                let name = serde_json::json!(name);
+                let lines = lines.join("\n");
                 text += &format!("<rules from={name}>\n{}\n</rules>\n\n", lines.trim());
             }
         }
         (text, cut)
     }
 
-    /// `None` unless the words are in a rule of the set, since a model can make one up.
+    /// Finds the rule that a model cites. `None` unless the words are in a rule of the set, since a
+    /// model can make one up.
     pub(super) fn cite(&self, set: &RuleSet, words: &str) -> Option<Citation> {
-        let mut rules = set.iter().map(|&place| &self.0[place]);
+        let mut rules = set.iter().map(|&index| &self.0[index]);
         let citation = |rule: &Rule, line: usize, text: &str| Citation {
             path: rule.path().cloned(),
             line: rule.path().map(|_| line + 1),
@@ -130,7 +141,8 @@ impl Rules {
             let range = quote::occurrences(&rule.text, words).into_iter().next()?;
             // A fragment could say the opposite of its sentence.
             let sentence = sentence(&rule.text, range);
-            let (line, text) = (rule.text.line_of(sentence.start), &rule.text.as_str()[sentence]);
+            let line = rule.text.line_of(sentence.start);
+            let text = &rule.text.as_str()[sentence];
             (letters(words).len() >= letters(text).len().min(SHORTEST_CITED))
                 .then(|| citation(rule, line, text))
         });
@@ -207,5 +219,5 @@ fn sentence(text: &Text, range: Range<usize>) -> Range<usize> {
 }
 
 fn letters(text: &str) -> String {
-    text.to_lowercase().chars().filter(|it| it.is_alphanumeric()).collect()
+    text.to_lowercase().chars().filter(|letter| letter.is_alphanumeric()).collect()
 }

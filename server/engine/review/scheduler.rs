@@ -24,21 +24,30 @@ use llm::{ModelError, estimate_tokens};
 const FAILURES_BEFORE_GIVING_UP: usize = 3;
 const LONG_RULES_TOKENS: u64 = 2_000;
 
-/// `ledger` and `coverage` outlive it, so that what was found survives a failure.
+/// Runs the agents of one review, up to `limits.parallel_agents` at once. `tracker` and `coverage`
+/// outlive it, so that what was found survives a failure.
 pub struct Scheduler<'a, 'b> {
+    /// The job that the agents belong to.
     pub job: &'a Job,
-    pub bench: &'a ReviewContext<'a>,
+    /// What the agents share.
+    pub context: &'a ReviewContext<'a>,
+    /// Looks for faults in each bundle.
     pub finder: &'a Finder<'a>,
+    /// Checks each finding, unless findings are not to be verified.
     pub verifier: Option<&'a Verifier<'a>>,
-    pub ledger: &'a mut FindingTracker<'b>,
+    /// Takes each finding, and each verifier's result.
+    pub tracker: &'a mut FindingTracker<'b>,
+    /// Records which files are done.
     pub coverage: &'a mut Coverage,
 }
 
+/// What an agent ended with: a finder for its bundle, or a verifier for the finding at an index.
 enum Done {
     Bundle(Bundle, Result<BTreeMap<RepoPath, FileResult>>),
-    Case(usize, Result<VerifierResult>),
+    Finding(usize, Result<VerifierResult>),
 }
 
+/// The error to report, and how many finders and verifiers have failed in a row.
 #[derive(Default)]
 struct Failures {
     worst: Option<anyhow::Error>,
@@ -47,29 +56,34 @@ struct Failures {
 }
 
 impl Scheduler<'_, '_> {
+    /// Reviews the files that have no cached result, and verifies the findings. One agent's failure
+    /// does not stop the others; the worst is returned at the end.
     pub async fn run(mut self, checker: &Checker) -> Result<()> {
-        let (job, finder) = (self.job, self.finder);
+        let job = self.job;
+        let finder = self.finder;
         let keys = self.reuse_cached().await?;
         let mut waiting = self.plan(&keys, checker).await?;
-        let callers = &Callers::of(self.bench.change, checker, |it| keys.contains_key(it)).await?;
-        let (mut running, mut failures) = (FuturesUnordered::new(), Failures::default());
+        let callers =
+            &Callers::of(self.context.change, checker, |path| keys.contains_key(path)).await?;
+        let mut running = FuturesUnordered::new();
+        let mut failures = Failures::default();
         loop {
             let (done, total) = self.coverage.progress();
             job.emit(Event::Progress { done, total, unit: "files reviewed" });
             // Verifiers go first, since each brings a finding to someone who is waiting.
-            while running.len() < self.bench.limits().parallel_agents {
-                if let Some((place, case)) = self.ledger.next_case() {
+            while running.len() < self.context.limits().parallel_agents {
+                if let Some((index, input)) = self.tracker.next_input() {
                     match self.verifier {
-                        None => self.ledger.rule(
-                            place,
-                            VerifierResult::by_wording(&case),
+                        None => self.tracker.record_result(
+                            index,
+                            VerifierResult::by_wording(&input),
                             Verification::NotWanted,
                         ),
                         Some(_) if failures.of_verifiers >= FAILURES_BEFORE_GIVING_UP => {
-                            self.ledger.keep_unverified(place);
+                            self.tracker.keep_unverified(index);
                         }
                         Some(verifier) => running.push(
-                            async move { Done::Case(place, verifier.judge(job, &case).await) }
+                            async move { Done::Finding(index, verifier.verify(job, &input).await) }
                                 .boxed(),
                         ),
                     }
@@ -94,36 +108,38 @@ impl Scheduler<'_, '_> {
                     Some(smaller) => waiting.extend(smaller),
                     None => failures.of_finders += failures.add(error),
                 },
-                Some(Done::Case(place, Ok(ruling))) => {
+                Some(Done::Finding(index, Ok(result))) => {
                     failures.of_verifiers = 0;
-                    self.ledger.rule(place, ruling, Verification::Passed);
+                    self.tracker.record_result(index, result, Verification::Passed);
                 }
-                Some(Done::Case(place, Err(error))) => {
+                Some(Done::Finding(index, Err(error))) => {
                     failures.of_verifiers +=
                         failures.add(error.context("a finding was not verified"));
-                    self.ledger.keep_unverified(place);
+                    self.tracker.keep_unverified(index);
                 }
-                None if self.ledger.release_followers() => {}
+                None if self.tracker.release_followers() => {}
                 None => return failures.worst.map_or(Ok(()), Err),
             }
         }
     }
 
-    /// Returns the other files, each with the key for its result.
+    /// Takes the results that the cache has. Returns the other files, each with the key for its
+    /// result.
     async fn reuse_cached(&mut self) -> Result<HashMap<RepoPath, String>> {
-        let (job, finder) = (self.job, self.finder);
-        let files = &self.bench.change.files;
-        let recalls = files.iter().map(|file| async move {
+        let job = self.job;
+        let finder = self.finder;
+        let files = &self.context.change.files;
+        let lookups = files.iter().map(|file| async move {
             let key = finder.key(file);
-            (finder.recall(job, &key).await, key)
+            (finder.cached_result(job, &key).await, key)
         });
-        let recalls = futures::stream::iter(recalls.collect::<Vec<_>>());
-        let recalled: Vec<_> =
-            recalls.buffered(self.bench.limits().parallel_agents).collect().await;
+        let lookups = futures::stream::iter(lookups.collect::<Vec<_>>());
+        let cached: Vec<_> =
+            lookups.buffered(self.context.limits().parallel_agents).collect().await;
         let mut keys = HashMap::new();
-        for (file, (result, key)) in files.iter().zip(recalled) {
+        for (file, (result, key)) in files.iter().zip(cached) {
             if let Some(result) = result {
-                self.ledger.add_claimed(finder.findings(&file.path, &result).await?);
+                self.tracker.add_from_finder(finder.findings(&file.path, &result).await?);
                 self.coverage.reuse(&file.path, &result);
             } else {
                 keys.insert(file.path.clone(), key);
@@ -132,31 +148,35 @@ impl Scheduler<'_, '_> {
         Ok(keys)
     }
 
-    /// Files share a bundle only if they have the same rules.
+    /// Groups the `wanted` files into bundles. Files share a bundle only if they have the same
+    /// rules.
     async fn plan(
         &mut self,
         wanted: &HashMap<RepoPath, String>,
         checker: &Checker,
     ) -> Result<VecDeque<Bundle>> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for file in self.bench.change.files.iter().filter(|it| wanted.contains_key(&it.path)) {
+        for file in self.context.change.files.iter().filter(|file| wanted.contains_key(&file.path))
+        {
             groups
-                .entry(self.bench.brief.rules.for_file(&file.path))
+                .entry(self.context.prompt_context.rules.for_file(&file.path))
                 .or_default()
                 .push(file.clone());
         }
         let mut bundles = VecDeque::new();
         for (rules, files) in groups {
-            let rules = estimate_tokens(&self.bench.brief.rules.render(&rules, u64::MAX).0);
-            let agents = self.bench.limits().parallel_agents;
-            let spread = if rules > LONG_RULES_TOKENS {
+            let rules =
+                estimate_tokens(&self.context.prompt_context.rules.render(&rules, u64::MAX).0);
+            let agents = self.context.limits().parallel_agents;
+            let sizing = if rules > LONG_RULES_TOKENS {
                 BundleSizing::Least
             } else {
                 BundleSizing::Over(agents)
             };
-            let (capacity, files) = (self.finder.capacity()?, checker.outline(files).await?);
+            let capacity = self.finder.capacity()?;
+            let files = checker.outline(files).await?;
             let plan =
-                tokio::task::spawn_blocking(move || bundle::plan(&files, capacity, spread)).await?;
+                tokio::task::spawn_blocking(move || bundle::plan(&files, capacity, sizing)).await?;
             bundles.extend(self.coverage.accept(plan));
         }
         Ok(bundles)
@@ -169,21 +189,23 @@ impl Scheduler<'_, '_> {
         keys: &HashMap<RepoPath, String>,
     ) -> Result<()> {
         for (path, result) in results {
-            self.ledger.add_claimed(self.finder.findings(&path, &result).await?);
-            let pieces = bundle.paths().filter(|it| **it == path).count();
+            self.tracker.add_from_finder(self.finder.findings(&path, &result).await?);
+            let pieces = bundle.paths().filter(|other| **other == path).count();
             if let Some(whole) = self.coverage.close(&path, pieces, result) {
-                self.bench.cache.put(self.job, &keys[&path], &whole);
+                self.context.cache.put(self.job, &keys[&path], &whole);
             }
         }
         Ok(())
     }
 
-    /// A server's context may be smaller than the settings say; it tells only by refusing.
+    /// Makes smaller bundles of one that overflowed the context. A server's context may be smaller
+    /// than the settings say; it tells only by refusing.
     fn split(&mut self, bundle: Bundle, error: &anyhow::Error) -> Option<Vec<Bundle>> {
         let Some(ModelError::ContextOverflow { context_tokens, .. }) = error.downcast_ref() else {
             return None;
         };
-        let stated = context_tokens.map_or(u64::MAX, |it| self.finder.capacity_within(it * 3 / 4));
+        let stated =
+            context_tokens.map_or(u64::MAX, |tokens| self.finder.capacity_within(tokens * 3 / 4));
         let capacity = (bundle.tokens() * 2 / 3).min(stated);
         if capacity < bundle::SMALLEST_CAPACITY {
             return None;
@@ -198,11 +220,11 @@ impl Scheduler<'_, '_> {
 }
 
 impl Failures {
-    /// Returns 1 if the error may be the endpoint's fault.
+    /// Records an error. Returns 1 if the error may be the endpoint's fault.
     fn add(&mut self, error: anyhow::Error) -> usize {
         let count = usize::from(!error.is::<StopReason>() && !error.is::<ModelError>());
         // A broken review matters more than one that only ran into a limit.
-        if self.worst.as_ref().is_none_or(|it| Outcome::of_error(it) != Outcome::Error) {
+        if self.worst.as_ref().is_none_or(|worst| Outcome::of_error(worst) != Outcome::Error) {
             self.worst = Some(error);
         }
         count

@@ -13,6 +13,7 @@ use base::store;
 const VERSION: u32 = 1;
 const SECONDS_A_DAY: u64 = 24 * 60 * 60;
 
+/// The stored total of one day.
 #[derive(Serialize, Deserialize)]
 struct Spending {
     /// Days since 1970, in UTC.
@@ -31,7 +32,7 @@ pub fn within_today(budget: &Budget, limits: &Limits) -> Result<Budget> {
     Ok(budget.resumed(limits.daily_allowance(), spent, record))
 }
 
-/// Returns today's total.
+/// Adds `usage` to the record, and returns today's total.
 fn add(usage: Usage) -> Result<Usage> {
     let _lock = store::lock(&file()?.with_extension("lock"))?;
     let earlier: Option<Spending> = store::load(&file()?, VERSION)

@@ -35,8 +35,10 @@ struct ReviewToolArguments {
     no_model: bool,
 }
 
+/// One call of `review_changes`, with the overrides of the settings that it runs under.
 struct ReviewChanges(ReviewToolArguments, Overrides);
 
+/// Adds `review_changes` to the registry.
 pub fn add(registry: ToolRegistry, overrides: Overrides) -> ToolRegistry {
     let spec = ToolSpec {
         name: "review_changes",
@@ -57,17 +59,18 @@ impl PreparedCall for ReviewChanges {
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput> {
         let Self(ReviewToolArguments { scope, revision, paths, focus, no_model }, overrides) =
             *self;
-        let fault = |code, error| ToolError::new(code, describe(&error));
+        let tool_error = |code, error| ToolError::new(code, describe(&error));
         let scope = Scope::named(scope.as_deref().unwrap_or("uncommitted"), revision);
-        let scope = scope.map_err(|error| fault(ErrorCode::InvalidArgument, error))?;
+        let scope = scope.map_err(|error| tool_error(ErrorCode::InvalidArgument, error))?;
         let workspace = &context.snapshot.workspace().repository.root;
-        let repository =
-            Repository::discover(workspace).await.map_err(|it| fault(ErrorCode::GitError, it))?;
+        let repository = Repository::discover(workspace)
+            .await
+            .map_err(|error| tool_error(ErrorCode::GitError, error))?;
         // The workspace may be one folder of its repository.
         let paths = if paths.is_empty() {
             vec![RepoPath::default()]
         } else {
-            paths.iter().map(|it| context.path(it)).collect::<Result<_>>()?
+            paths.iter().map(|path| context.path(path)).collect::<Result<_>>()?
         };
         let paths =
             paths.iter().map(|path| RepoPath::within(&repository.root, &path.under(workspace)));
@@ -89,15 +92,15 @@ impl PreparedCall for ReviewChanges {
         }
         let document = report.to_json();
         if let Some(error) = report.failure {
-            return Err(fault(ErrorCode::ReviewUnfinished, error).with(document).into());
+            return Err(tool_error(ErrorCode::ReviewUnfinished, error).with(document).into());
         }
-        let findings = report.findings.iter().map(|it| {
+        let findings = report.findings.iter().map(|finding| {
             format!(
                 "{} at {}: {}\n{}\n",
-                it.severity.name(),
-                it.site.location(),
-                it.title,
-                it.explanation()
+                finding.severity.name(),
+                finding.site.location(),
+                finding.title,
+                finding.explanation()
             )
         });
         Ok(ToolOutput::new(findings.chain([report.text()]).collect::<String>(), document))

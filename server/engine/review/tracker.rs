@@ -13,15 +13,17 @@ use base::store;
 
 const NEIGHBOURS_SHOWN: usize = 8;
 
+/// The state of each finding in one review. Findings are known by their indexes in it.
 pub struct FindingTracker<'a> {
     job: &'a Job,
     dismissals: &'a Dismissals,
     entries: Vec<TrackedFinding>,
     ids: HashSet<String>,
-    /// Places in `entries`, each with whether it is a retrial.
-    unjudged: VecDeque<(usize, bool)>,
+    /// The indexes of the entries that wait for a verifier, each with whether it is a recheck.
+    unverified: VecDeque<(usize, bool)>,
 }
 
+/// A finding with its state.
 struct TrackedFinding {
     finding: Finding,
     digest: String,
@@ -30,43 +32,53 @@ struct TrackedFinding {
     state: FindingState,
 }
 
+/// What has become of a finding so far.
 enum FindingState {
+    /// It has not been verified yet.
     Open,
     /// It has the same cause as the finding with this digest. `keep` is its own verdict.
-    Follows {
-        digest: String,
-        keep: bool,
-    },
+    Follows { digest: String, keep: bool },
+    /// It is reported.
     Kept,
+    /// It repeats the finding at this index, and is not reported on its own.
     Merged(usize),
+    /// Its verifier refuted it.
     Dropped,
+    /// A dismissal hides it.
     Dismissed,
 }
 
 impl<'a> FindingTracker<'a> {
+    /// A tracker with no findings, which announces them to `job`.
     pub fn new(job: &'a Job, dismissals: &'a Dismissals) -> Self {
-        let (entries, ids, unjudged) = Default::default();
-        Self { job, dismissals, entries, ids, unjudged }
+        Self {
+            job,
+            dismissals,
+            entries: Vec::new(),
+            ids: HashSet::new(),
+            unverified: VecDeque::new(),
+        }
     }
 
-    /// Findings that have their ids, and need no verifier.
+    /// Adds findings that have their ids, and need no verifier.
     pub fn add_certain(&mut self, findings: Vec<Finding>) {
         for finding in findings {
             self.ids.insert(finding.id.clone());
-            let place = self.push(finding, FindingState::Open);
-            if !self.hide_if_dismissed(place) {
-                self.keep(place);
+            let index = self.push(finding, FindingState::Open);
+            if !self.hide_if_dismissed(index) {
+                self.keep(index);
             }
         }
     }
 
-    /// A new finding must not pass for an earlier one that was on the same line.
+    /// Keeps these ids from new findings, which must not pass for earlier ones on the same lines.
     pub fn reserve(&mut self, ids: impl Iterator<Item = String>) {
         self.ids.extend(ids);
     }
 
-    /// What the finder said of one file.
-    pub fn add_claimed(&mut self, mut findings: Vec<Finding>) {
+    /// Adds what the finder said of one file. Each finding that is neither a copy nor dismissed
+    /// then waits for a verifier.
+    pub fn add_from_finder(&mut self, mut findings: Vec<Finding>) {
         finding::identify(&mut findings);
         // Of two with one cause, the graver is the one to show.
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
@@ -89,22 +101,22 @@ impl<'a> FindingTracker<'a> {
                 finding.id = store::digest([finding.id.as_str()]);
                 finding.id.truncate(ID_LENGTH);
             }
-            let place = self.push(finding, FindingState::Open);
-            if !self.hide_if_dismissed(place) {
-                self.unjudged.push_back((place, false));
+            let index = self.push(finding, FindingState::Open);
+            if !self.hide_if_dismissed(index) {
+                self.unverified.push_back((index, false));
             }
         }
         self.settle();
     }
 
-    /// The next finding for a verifier, with its place.
-    pub fn next_case(&mut self) -> Option<(usize, VerifierInput<'a>)> {
-        let (place, is_retrial) = self.unjudged.pop_front()?;
-        let finding = self.entries[place].finding.clone();
+    /// Takes the next finding for a verifier, with its index.
+    pub fn next_input(&mut self) -> Option<(usize, VerifierInput<'a>)> {
+        let (index, is_recheck) = self.unverified.pop_front()?;
+        let finding = self.entries[index].finding.clone();
         // Of those that are open, only earlier ones, so that two never wait for each other.
         let others = self.entries.iter().enumerate().filter(|(other, entry)| match entry.state {
-            FindingState::Open => *other < place,
-            FindingState::Kept => *other < place || is_retrial,
+            FindingState::Open => *other < index,
+            FindingState::Kept => *other < index || is_recheck,
             // One on the same code is among the dismissals.
             FindingState::Dismissed => {
                 touches(&finding, &entry.finding) && !finding.site.meets(&entry.finding.site)
@@ -113,69 +125,78 @@ impl<'a> FindingTracker<'a> {
         });
         let alive = others.map(|(_, entry)| entry);
         let mut neighbours: Vec<_> = alive
-            .filter_map(|it| Some((nearness(&self.entries[place], it)?, &it.finding)))
+            .filter_map(|entry| Some((nearness(&self.entries[index], entry)?, &entry.finding)))
             .collect();
         neighbours.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let neighbours = neighbours.into_iter().take(NEIGHBOURS_SHOWN).map(|(_, it)| it.clone());
+        let neighbours =
+            neighbours.into_iter().take(NEIGHBOURS_SHOWN).map(|(_, finding)| finding.clone());
         let dismissed = self.dismissals.on_code_of(&finding);
         Some((
-            place,
-            VerifierInput { neighbours: neighbours.collect(), dismissed, finding, is_retrial },
+            index,
+            VerifierInput { neighbours: neighbours.collect(), dismissed, finding, is_recheck },
         ))
     }
 
-    pub fn rule(&mut self, place: usize, ruling: VerifierResult, verification: Verification) {
-        let finding = &mut self.entries[place].finding;
+    /// Keeps, drops, hides or merges the finding at `index`, as its verifier's result says.
+    pub fn record_result(
+        &mut self,
+        index: usize,
+        result: VerifierResult,
+        verification: Verification,
+    ) {
+        let finding = &mut self.entries[index].finding;
         finding.backing.verification = verification;
-        finding.severity = ruling.severity.unwrap_or(finding.severity);
-        if ruling.bad_fix && !std::mem::take(&mut finding.fix).is_empty() {
-            tracing::debug!("dropped the suggested fix for {}: {}", label(finding), ruling.reason);
+        finding.severity = result.severity.unwrap_or(finding.severity);
+        if result.bad_fix && !std::mem::take(&mut finding.fix).is_empty() {
+            tracing::debug!("dropped the suggested fix for {}: {}", label(finding), result.reason);
         }
-        match ruling.same_as {
+        match result.same_as {
             Some(DuplicateOf::Dismissal(digest))
                 if self.dismissals.with_digest(&digest).is_some() =>
             {
                 self.close(
-                    place,
+                    index,
                     FindingState::Dismissed,
                     "hid",
                     "it was dismissed in other words",
                 );
             }
             Some(DuplicateOf::Finding(digest)) => {
-                self.entries[place].state = FindingState::Follows { digest, keep: ruling.keep };
+                self.entries[index].state = FindingState::Follows { digest, keep: result.keep };
             }
-            _ if ruling.keep => self.keep(place),
-            _ => self.close(place, FindingState::Dropped, "dropped", &ruling.reason),
+            _ if result.keep => self.keep(index),
+            _ => self.close(index, FindingState::Dropped, "dropped", &result.reason),
         }
         self.settle();
     }
 
-    /// A finding stays when its verifier fails.
-    pub fn keep_unverified(&mut self, place: usize) {
-        self.keep(place);
+    /// Keeps a finding that has no verdict, as when its verifier fails.
+    pub fn keep_unverified(&mut self, index: usize) {
+        self.keep(index);
         self.settle();
     }
 
-    /// Once nothing more will come: a cached ruling may name a twin that this review does not have.
-    /// Returns whether there is then more to judge.
+    /// Queues a finding again that still waits for the one it repeats, since a cached result may
+    /// name a duplicate that this review does not have. Call it once nothing more will come.
+    /// Returns whether there is then more to verify.
     pub fn release_followers(&mut self) -> bool {
         let is_follower =
             |entry: &TrackedFinding| matches!(entry.state, FindingState::Follows { .. });
-        let Some(place) = self.entries.iter().position(is_follower) else { return false };
-        self.entries[place].state = FindingState::Open;
-        self.unjudged.push_back((place, true));
+        let Some(index) = self.entries.iter().position(is_follower) else { return false };
+        self.entries[index].state = FindingState::Open;
+        self.unverified.push_back((index, true));
         true
     }
 
-    /// What no verifier got to is shown all the same.
+    /// Writes the findings and the counts into `report`. What no verifier got to is shown all the
+    /// same.
     pub fn finish(mut self, report: &mut ReviewReport) {
-        for place in 0..self.entries.len() {
+        for index in 0..self.entries.len() {
             if matches!(
-                self.entries[place].state,
+                self.entries[index].state,
                 FindingState::Open | FindingState::Follows { .. }
             ) {
-                self.keep_unverified(place);
+                self.keep_unverified(index);
             }
         }
         for TrackedFinding { finding, state, .. } in self.entries {
@@ -190,17 +211,18 @@ impl<'a> FindingTracker<'a> {
     }
 
     fn push(&mut self, finding: Finding, state: FindingState) -> usize {
-        let (digest, stems) = (digest(&finding), FindingText::of(&finding).stems());
+        let digest = digest(&finding);
+        let stems = FindingText::of(&finding).stems();
         self.entries.push(TrackedFinding { finding, digest, stems, state });
         self.entries.len() - 1
     }
 
-    fn hide_if_dismissed(&mut self, place: usize) -> bool {
-        let Some(dismissal) = self.dismissals.of(&self.entries[place].finding) else {
+    fn hide_if_dismissed(&mut self, index: usize) -> bool {
+        let Some(dismissal) = self.dismissals.of(&self.entries[index].finding) else {
             return false;
         };
         self.close(
-            place,
+            index,
             FindingState::Dismissed,
             "hid",
             &format!("it was dismissed as {}", dismissal.id),
@@ -208,19 +230,19 @@ impl<'a> FindingTracker<'a> {
         true
     }
 
-    fn keep(&mut self, place: usize) {
-        self.entries[place].state = FindingState::Kept;
-        self.job.emit(Event::Finding(Box::new(self.entries[place].finding.clone())));
+    fn keep(&mut self, index: usize) {
+        self.entries[index].state = FindingState::Kept;
+        self.job.emit(Event::Finding(Box::new(self.entries[index].finding.clone())));
     }
 
-    fn close(&mut self, place: usize, state: FindingState, verb: &str, reason: &str) {
-        tracing::debug!("{verb} {}: {reason}", label(&self.entries[place].finding));
-        self.entries[place].state = state;
+    fn close(&mut self, index: usize, state: FindingState, verb: &str, reason: &str) {
+        tracing::debug!("{verb} {}: {reason}", label(&self.entries[index].finding));
+        self.entries[index].state = state;
     }
 
-    /// Gives followers the fate of those they follow, as far as that is known.
+    /// Settles each finding that waits for the one it repeats, once that one is settled.
     fn settle(&mut self) {
-        while let Some((place, leader, keep)) = self.ready_follower() {
+        while let Some((index, leader, keep)) = self.ready_follower() {
             let leader = match self.entries[leader].state {
                 FindingState::Merged(into) => into,
                 _ => leader,
@@ -228,32 +250,34 @@ impl<'a> FindingTracker<'a> {
             let reason =
                 format!("it has the same cause as {}", label(&self.entries[leader].finding));
             match self.entries[leader].state {
-                FindingState::Dropped if keep => self.keep(place),
+                FindingState::Dropped if keep => self.keep(index),
                 FindingState::Kept if keep => {
-                    self.close(place, FindingState::Merged(leader), "merged", &reason);
-                    self.merge(place, leader);
+                    self.close(index, FindingState::Merged(leader), "merged", &reason);
+                    self.merge(index, leader);
                 }
-                _ => self.close(place, FindingState::Merged(leader), "dropped", &reason),
+                _ => self.close(index, FindingState::Merged(leader), "dropped", &reason),
             }
         }
     }
 
     fn ready_follower(&self) -> Option<(usize, usize, bool)> {
-        self.entries.iter().enumerate().find_map(|(place, entry)| {
+        self.entries.iter().enumerate().find_map(|(index, entry)| {
             let FindingState::Follows { digest, keep } = &entry.state else { return None };
-            let is_settled = |it: &TrackedFinding| {
-                !matches!(it.state, FindingState::Open | FindingState::Follows { .. })
+            let is_settled = |entry: &TrackedFinding| {
+                !matches!(entry.state, FindingState::Open | FindingState::Follows { .. })
             };
-            let leader =
-                self.entries.iter().position(|it| it.digest == *digest && is_settled(it))?;
-            Some((place, leader, *keep))
+            let leader = self
+                .entries
+                .iter()
+                .position(|entry| entry.digest == *digest && is_settled(entry))?;
+            Some((index, leader, *keep))
         })
     }
 
     /// The leader gains the other's place, and its severity if that is graver. A check's finding
     /// stays as the check made it, since an editor makes it anew with each keystroke.
-    fn merge(&mut self, place: usize, leader: usize) {
-        let Finding { site, severity, title, .. } = self.entries[place].finding.clone();
+    fn merge(&mut self, index: usize, leader: usize) {
+        let Finding { site, severity, title, .. } = self.entries[index].finding.clone();
         let finding = &mut self.entries[leader].finding;
         let is_elsewhere = !finding.sites().any(|known| known.meets(&site));
         if finding.is_from_model() && (is_elsewhere || severity > finding.severity) {
@@ -275,15 +299,17 @@ fn repeats(finding: &Finding, other: &Finding) -> bool {
 }
 
 fn touches(finding: &Finding, other: &Finding) -> bool {
-    finding.sites().any(|site| other.sites().any(|it| it.meets(site)))
+    finding.sites().any(|site| other.sites().any(|other_site| other_site.meets(site)))
 }
 
-/// One cause can show in any two places and in any words, so this only ranks a model's findings.
-/// A check's counts on the same code, unless it would swallow a graver finding.
+/// How likely `other` is to have the same cause, or `None` if it cannot count as a duplicate. One
+/// cause can show in any two places and in any words, so this only ranks a model's findings. A
+/// check's counts on the same code, unless it would swallow a graver finding.
 fn nearness(own: &TrackedFinding, other: &TrackedFinding) -> Option<f64> {
-    let (likeness, finding, other) =
-        (cosine(&own.stems, &other.stems), &own.finding, &other.finding);
-    let (touches, is_close) = (touches(finding, other), finding.site.path == other.site.path);
+    let likeness = cosine(&own.stems, &other.stems);
+    let (finding, other) = (&own.finding, &other.finding);
+    let touches = touches(finding, other);
+    let is_close = finding.site.path == other.site.path;
     (other.is_from_model() || (touches && other.severity >= finding.severity))
         .then_some(f64::from(u8::from(touches)) + f64::from(u8::from(is_close)) / 2.0 + likeness)
 }

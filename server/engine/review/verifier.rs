@@ -25,24 +25,31 @@ const CODE_TOKENS: u64 = 8_000;
 const RULES_TOKENS: u64 = 8_000;
 const REPORT_CHARACTERS: usize = 2_000;
 
+/// Checks findings, with a fresh agent for each.
 pub struct Verifier<'a> {
-    bench: &'a ReviewContext<'a>,
-    role: AgentSpec<'a>,
+    context: &'a ReviewContext<'a>,
+    agent_spec: AgentSpec<'a>,
 }
 
+/// What a verifier decided about one finding. This is what is cached.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct VerifierResult {
+    /// Whether the finding is right, and should be reported.
     pub keep: bool,
+    /// The verifier's reason, on one line.
     pub reason: String,
+    /// The finding or dismissal that it repeats, if any.
     pub same_as: Option<DuplicateOf>,
+    /// The severity that it should have, if the verifier gave one.
     pub severity: Option<Severity>,
+    /// Whether its suggested fix should be dropped.
     pub bad_fix: bool,
     /// Digests of the dismissals that the verifier was shown.
     dismissals: Vec<String>,
     grounds: CacheDependencies,
 }
 
-// Only `keep` is needed, so the rest is no reason to ask again.
+// The arguments of `submit_verdict`. Only `keep` is needed, so the rest is no reason to ask again.
 #[derive(Deserialize, JsonSchema)]
 struct SubmittedVerdict {
     #[serde(default, deserialize_with = "or_empty")]
@@ -61,127 +68,145 @@ struct SubmittedVerdict {
 }
 
 impl VerifierResult {
-    /// For when no verifier runs.
-    pub fn by_wording(case: &VerifierInput<'_>) -> Self {
-        Self { keep: true, same_as: case.likely_twin(), ..Self::default() }
+    /// The result for when no verifier runs: the finding is kept, and a duplicate is guessed.
+    pub fn by_wording(input: &VerifierInput<'_>) -> Self {
+        Self { keep: true, same_as: input.likely_duplicate(), ..Self::default() }
     }
 }
 
 impl<'a> Verifier<'a> {
-    pub fn new(bench: &'a ReviewContext<'a>, model: &'a Model) -> Self {
+    /// A verifier that runs on `model`.
+    pub fn new(context: &'a ReviewContext<'a>, model: &'a Model) -> Self {
         let ending = ToolSpec {
             name: "submit_verdict",
             description: "Ends the check of the finding.",
             parameters: schema_for::<SubmittedVerdict>(),
         };
-        Self { bench, role: bench.role(model, PROMPTS, ending) }
+        Self { context, agent_spec: context.agent_spec(model, PROMPTS, ending) }
     }
 
-    pub async fn judge(&self, job: &Job, case: &VerifierInput<'_>) -> Result<VerifierResult> {
-        let bench = self.bench;
-        let key = self.key(&case.finding).await;
-        if let Some(ruling) =
-            bench.cache.get::<VerifierResult>(&key).filter(|it| self.still_fits(it, case))
-            && bench.witness.confirms(job, &ruling.grounds).await
+    /// Verifies one finding, unless the cache has a result that still holds. If the task overflows
+    /// the model's context, it tries again with less code.
+    pub async fn verify(&self, job: &Job, input: &VerifierInput<'_>) -> Result<VerifierResult> {
+        let context = self.context;
+        let key = self.key(&input.finding).await;
+        if let Some(result) = context
+            .cache
+            .get::<VerifierResult>(&key)
+            .filter(|cached| self.still_fits(cached, input))
+            && context.validator.confirms(job, &result.grounds).await
         {
             return Ok(VerifierResult {
-                same_as: ruling.same_as.filter(|_| !case.is_retrial),
-                ..ruling
+                same_as: result.same_as.filter(|_| !input.is_recheck),
+                ..result
             });
         }
 
-        job.emit(Event::Activity(format!("verifying {}", case.finding.site.location())));
-        let mut room = self.room(self.role.model.input_tokens_limit());
-        let mut evidence = self.evidence(job, &case.finding, room);
-        let mut precedents = bench.dismissals.similar_to(&case.finding);
-        precedents.retain(|it| !case.dismissed.iter().any(|known| std::ptr::eq(*known, *it)));
-        let context = [
+        job.emit(Event::Activity(format!("verifying {}", input.finding.site.location())));
+        let mut room = self.room(self.agent_spec.model.input_tokens_limit());
+        let mut evidence = self.evidence(job, &input.finding, room);
+        let mut precedents = context.dismissals.similar_to(&input.finding);
+        precedents
+            .retain(|similar| !input.dismissed.iter().any(|known| std::ptr::eq(*known, *similar)));
+        let background = [
             self.changed_files(),
-            bench.commits(),
-            bench.recap.for_verifier(&[&case.finding.site.path]),
-            bench.map(&self.role, &[&case.finding.site.path]),
-            case.known(),
+            context.commits(),
+            context.prior_prompt.for_verifier(&[&input.finding.site.path]),
+            context.map(&self.agent_spec, &[&input.finding.site.path]),
+            input.known(),
             reasons(&precedents),
         ]
         .concat();
         let (verdict, calls): (SubmittedVerdict, _) = loop {
-            let task = format!("Check this finding.\n\n{evidence}{context}");
-            let error = match bench.ask(job, &self.role, &task).await {
+            let task = format!("Check this finding.\n\n{evidence}{background}");
+            let error = match context.ask(job, &self.agent_spec, &task).await {
                 Ok(answer) => break answer,
                 Err(error) => error,
             };
-            // A server's context may be smaller than the settings say; it tells only by refusing.
+            // A server's context may be smaller than the settings say; only a refusal shows it.
             let Some(ModelError::ContextOverflow { context_tokens, .. }) = error.downcast_ref()
             else {
                 return Err(error);
             };
             let stated = context_tokens.map_or(u64::MAX, |tokens| self.room(tokens * 3 / 4));
             room = (room / 3).min(stated);
-            let shorter = self.evidence(job, &case.finding, room);
+            let shorter = self.evidence(job, &input.finding, room);
             if room == 0 || shorter.len() >= evidence.len() {
                 return Err(error);
             }
             evidence = shorter;
         };
-        let ruling = VerifierResult {
+        let result = VerifierResult {
             keep: verdict.keep,
             reason: one_line(&redact(&verdict.reason)),
-            same_as: verdict.same_as.map_or_else(|| case.likely_twin(), |number| case.twin(number)),
+            same_as: verdict
+                .same_as
+                .map_or_else(|| input.likely_duplicate(), |number| input.duplicate(number)),
             severity: verdict.severity,
             bad_fix: verdict.bad_fix == Some(true),
-            dismissals: case.dismissed.iter().chain(&precedents).map(|it| it.digest()).collect(),
+            dismissals: input
+                .dismissed
+                .iter()
+                .chain(&precedents)
+                .map(|dismissal| dismissal.digest())
+                .collect(),
             grounds: CacheDependencies::of_calls(&calls),
         };
-        bench.cache.put(job, &key, &ruling);
-        Ok(ruling)
+        context.cache.put(job, &key, &result);
+        Ok(result)
     }
 
-    /// Other findings and dismissals are left out of it, so that they come and go at no cost.
+    /// The cache key for a finding's result. Other findings and dismissals are left out of it, so
+    /// that they come and go at no cost.
     async fn key(&self, finding: &Finding) -> String {
-        let ReviewContext { brief, witness, occasions, .. } = self.bench;
-        let rules = brief.rules.render(&self.rules(finding), u64::MAX).0;
-        let mut parts = vec![self.role.digest.clone(), rules, report(finding)];
+        let ReviewContext { prompt_context, validator, versions, .. } = self.context;
+        let rules = prompt_context.rules.render(&self.rules(finding), u64::MAX).0;
+        let mut parts = vec![self.agent_spec.digest.clone(), rules, report(finding)];
         parts.push(format!("{:?}", finding.site.lines()));
         parts.extend(finding.fix.iter().map(|edit| short(&edit.replacement)));
         let paths: Vec<_> = finding.sites().map(|site| &site.path).collect();
         for path in paths.into_iter().chain(&finding.backing.cause) {
-            parts.extend(occasions.get(path).map(|occasion| occasion.old.clone()));
-            parts.push(witness.file_digest(path).await);
-            parts.extend([self.bench.recap.about(path), self.bench.map_digest(path)]);
+            parts.extend(versions.get(path).map(|version| version.old.clone()));
+            parts.push(validator.file_digest(path).await);
+            parts.extend([self.context.prior_prompt.about(path), self.context.map_digest(path)]);
         }
         store::digest(parts.iter().map(String::as_str))
     }
 
     fn rules(&self, finding: &Finding) -> RuleSet {
-        self.bench
-            .brief
+        self.context
+            .prompt_context
             .rules
             .for_file(finding.backing.cause.as_ref().unwrap_or(&finding.site.path))
     }
 
-    /// A new dismissal on the same code has to be judged. A finding that was dropped with one in
-    /// view must not stay dropped once that is undone, or under a gate that does not count it.
-    fn still_fits(&self, ruling: &VerifierResult, case: &VerifierInput<'_>) -> bool {
-        let stands = |digest: &String| self.bench.dismissals.with_digest(digest).is_some();
-        // With no twin left to name, a finding that was kept needs no second trial.
-        (!case.is_retrial || (ruling.keep && case.neighbours.is_empty()))
-            && case.dismissed.iter().all(|it| ruling.dismissals.contains(&it.digest()))
-            && (ruling.keep || ruling.dismissals.iter().all(stands))
+    /// Whether a cached result can be used. A new dismissal on the same code has to be considered.
+    /// A finding that was dropped with one in view must not stay dropped once that is undone, or
+    /// under a gate that does not count it.
+    fn still_fits(&self, result: &VerifierResult, input: &VerifierInput<'_>) -> bool {
+        let stands = |digest: &String| self.context.dismissals.with_digest(digest).is_some();
+        // With no duplicate left to name, a finding that was kept needs no second check.
+        (!input.is_recheck || (result.keep && input.neighbours.is_empty()))
+            && input
+                .dismissed
+                .iter()
+                .all(|dismissal| result.dismissals.contains(&dismissal.digest()))
+            && (result.keep || result.dismissals.iter().all(stands))
     }
 
     /// The tokens for code. The rules get half as many, and the rest is for reads.
     fn room(&self, input_tokens: u64) -> u64 {
-        (input_tokens.saturating_sub(self.role.preamble_tokens) / 3).min(RULES_TOKENS * 2)
+        (input_tokens.saturating_sub(self.agent_spec.preamble_tokens) / 3).min(RULES_TOKENS * 2)
     }
 
     fn evidence(&self, job: &Job, finding: &Finding, room: u64) -> String {
-        let guidance = self.bench.guidance(job, &self.role, &self.rules(finding), room / 2);
-        let code = excerpt::of(self.bench.change, finding, room.min(CODE_TOKENS));
+        let guidance = self.context.guidance(job, &self.agent_spec, &self.rules(finding), room / 2);
+        let code = excerpt::of(self.context.change, finding, room.min(CODE_TOKENS));
         format!("{guidance}<finding>\n{}{}</finding>\n\n{code}", report(finding), lines(finding))
     }
 
     fn changed_files(&self) -> String {
-        let paths: Vec<_> = self.bench.change.files.iter().map(|file| &file.path).collect();
+        let paths: Vec<_> = self.context.change.files.iter().map(|file| &file.path).collect();
         let names = finder::names(&paths);
         format!("\nThe change's files ({}), which git_diff shows: {names}\n\n", paths.len())
     }
@@ -189,8 +214,9 @@ impl<'a> Verifier<'a> {
 
 fn report(finding: &Finding) -> String {
     let Finding { severity, category, title, site, .. } = finding;
-    let (severity, place, message) =
-        (severity.name(), site.location(), short(&finding.explanation()));
+    let severity = severity.name();
+    let place = site.location();
+    let message = short(&finding.explanation());
     let mut text = format!("{severity} {category} at {place}: {title}\n{message}\n");
     for related in &finding.related {
         text += &format!("See {}: {}\n", related.site.location(), short(&related.message));
@@ -198,16 +224,19 @@ fn report(finding: &Finding) -> String {
     text
 }
 
-/// Whole lines, or the first would seem to have lost its indentation.
+/// The flagged lines, and the same with the suggested fix. They are whole lines, or the first would
+/// seem to have lost its indentation.
 fn lines(finding: &Finding) -> String {
-    let (site, mut text) = (finding.site.redacted(), String::new());
+    let site = finding.site.redacted();
+    let mut text = String::new();
     if !site.is_whole_file() {
         let lines = &site.text.as_str()[site.text.span(site.lines())];
         text += &format!("Flagged lines:\n{}\n", short(lines));
     }
     for edit in &finding.fix {
         let site = edit.site.redacted();
-        let (code, lines) = (site.text.as_str(), site.text.span(site.lines()));
+        let code = site.text.as_str();
+        let lines = site.text.span(site.lines());
         let fixed = [
             &code[lines.start..site.range.start],
             &edit.replacement,

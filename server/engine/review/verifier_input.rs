@@ -11,31 +11,40 @@ use base::text::{clip, one_line};
 
 const KNOWN_CHARACTERS: usize = 400;
 
+/// One finding to verify, with the findings and dismissals that it may repeat.
 pub struct VerifierInput<'a> {
+    /// The finding to verify.
     pub finding: Finding,
+    /// Other findings of this review that may have the same cause, the likeliest first.
     pub neighbours: Vec<Finding>,
     /// Dismissals on the same code.
     pub dismissed: Vec<&'a Dismissal>,
-    /// A cached ruling has proved useless.
-    pub is_retrial: bool,
+    /// Whether it is verified a second time, because its first result named a duplicate that this
+    /// review does not have.
+    pub is_recheck: bool,
 }
 
-/// By its digest.
+/// What a finding repeats.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum DuplicateOf {
+    /// Another finding, by its digest.
     Finding(String),
+    /// A dismissal, by its digest.
     Dismissal(String),
 }
 
 impl VerifierInput<'_> {
-    /// A guess must not hide something graver than what was dismissed.
-    pub fn likely_twin(&self) -> Option<DuplicateOf> {
-        let (Finding { site, severity, .. }, own) = (&self.finding, FindingText::of(&self.finding));
+    /// Guesses what the finding repeats, for when no model has said. A guess must not hide
+    /// something graver than what was dismissed.
+    pub fn likely_duplicate(&self) -> Option<DuplicateOf> {
+        let Finding { site, severity, .. } = &self.finding;
+        let own = FindingText::of(&self.finding);
         let dismissed = self.dismissed.iter();
-        let dismissed =
-            dismissed.map(|it| it.severity >= *severity && own.seems_to_repeat(it.wording(), site));
+        let dismissed = dismissed.map(|dismissal| {
+            dismissal.severity >= *severity && own.seems_to_repeat(dismissal.text(), site)
+        });
         let points_at =
-            |one: &Finding, other: &Finding| one.sites().any(|it| it.meets(&other.site));
+            |one: &Finding, other: &Finding| one.sites().any(|site| site.meets(&other.site));
         let found = self.neighbours.iter().map(|other| {
             if other.site.meets(site) {
                 // Its thread is open on these very lines, so a guess hides little.
@@ -45,46 +54,49 @@ impl VerifierInput<'_> {
                     && own.repeats(FindingText::of(other))
             }
         });
-        self.twin(dismissed.chain(found).position(|is_same| is_same)? + 1)
+        self.duplicate(dismissed.chain(found).position(|is_same| is_same)? + 1)
     }
 
-    pub fn twin(&self, number: usize) -> Option<DuplicateOf> {
-        let dismissed = self.dismissed.iter().map(|it| DuplicateOf::Dismissal(it.digest()));
-        let found = self.neighbours.iter().map(|it| DuplicateOf::Finding(digest(it)));
+    /// The dismissal or finding that has this number in `known`, counting from 1.
+    pub fn duplicate(&self, number: usize) -> Option<DuplicateOf> {
+        let dismissed =
+            self.dismissed.iter().map(|dismissal| DuplicateOf::Dismissal(dismissal.digest()));
+        let found = self.neighbours.iter().map(|finding| DuplicateOf::Finding(digest(finding)));
         dismissed.chain(found).nth(number.checked_sub(1)?)
     }
 
+    /// The numbered list of what the finding may repeat, for the verifier's prompt.
     pub fn known(&self) -> String {
-        let dismissed = self.dismissed.iter().map(|it| {
+        let dismissed = self.dismissed.iter().map(|dismissal| {
             format!(
                 "Dismissed by the author, on code that read like this: {}{}",
-                told(it.wording()),
-                why(it)
+                summary(dismissal.text()),
+                why(dismissal)
             )
         });
-        let found = self
-            .neighbours
-            .iter()
-            .map(|it| format!("Reported at {}: {}", it.site.location(), told(FindingText::of(it))));
+        let found = self.neighbours.iter().map(|other| {
+            format!("Reported at {}: {}", other.site.location(), summary(FindingText::of(other)))
+        });
         let rows = dismissed.chain(found).zip(1..).map(|(row, number)| format!("{number}. {row}"));
         tagged("known", rows)
     }
 }
 
-/// Tells one finding from the others of this review and of the next.
+/// A digest that tells one finding from the others of this review and of the next.
 pub fn digest(finding: &Finding) -> String {
     store::digest([finding.site.location().as_str(), &finding.source, &finding.title])
 }
 
+/// Similar dismissals on other code, with the author's reasons, for the verifier's prompt.
 pub fn reasons(precedents: &[&Dismissal]) -> String {
-    let rows =
-        precedents.iter().map(|it| format!("- In {}: {}{}", it.path, told(it.wording()), why(it)));
+    let rows = precedents.iter().map(|dismissal| {
+        format!("- In {}: {}{}", dismissal.path, summary(dismissal.text()), why(dismissal))
+    });
     tagged("dismissed_elsewhere", rows)
 }
 
-fn told(wording: FindingText<'_>) -> String {
-    clip(&one_line(&format!("{}. {}", wording.title, wording.message)), KNOWN_CHARACTERS)
-        .into_owned()
+fn summary(text: FindingText<'_>) -> String {
+    clip(&one_line(&format!("{}. {}", text.title, text.message)), KNOWN_CHARACTERS).into_owned()
 }
 
 fn why(dismissal: &Dismissal) -> String {

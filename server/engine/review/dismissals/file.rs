@@ -17,6 +17,7 @@ const EMPTY: &str = "# Findings that secondlook no longer shows. Delete a line t
                      dismissed = [\n]\n";
 const INDENT: &str = "\n  ";
 
+/// A file's top-level keys, which are checked before its list is read.
 #[derive(Deserialize)]
 struct Header {
     version: u32,
@@ -24,12 +25,14 @@ struct Header {
     others: toml::Table,
 }
 
+/// A file's list of dismissals.
 #[derive(Deserialize)]
 struct Body {
     #[serde(default)]
     dismissed: Vec<Dismissal>,
 }
 
+/// Reads the dismissals in a file's text. Fails for another version of the format.
 pub fn parse(text: &Text) -> Result<Vec<Dismissal>> {
     if text.as_str().trim().is_empty() {
         return Ok(Vec::new());
@@ -43,7 +46,8 @@ pub fn parse(text: &Text) -> Result<Vec<Dismissal>> {
     Ok(toml::from_str::<Body>(text.as_str())?.dismissed)
 }
 
-/// An earlier dismissal of the same finding gives way, but its reason is kept for want of another.
+/// The text with one more dismissal. An earlier dismissal of the same finding gives way, but its
+/// reason is kept for want of another.
 pub fn add(text: Option<&Text>, dismissal: &Dismissal) -> Result<Text> {
     let is_same =
         |other: &Dismissal| (&other.id, &other.title) == (&dismissal.id, &dismissal.title);
@@ -55,8 +59,9 @@ pub fn add(text: Option<&Text>, dismissal: &Dismissal) -> Result<Text> {
             }
         }
         let id = |value: &Value| Some(value.as_inline_table()?.get("id")?.as_str()?.to_owned());
-        let place = array.iter().take_while(|it| id(it).as_ref() <= Some(&dismissal.id)).count();
-        array.insert_formatted(place, line(&dismissal)?);
+        let index =
+            array.iter().take_while(|value| id(value).as_ref() <= Some(&dismissal.id)).count();
+        array.insert_formatted(index, line(&dismissal)?);
         Ok(())
     })
 }
@@ -94,18 +99,19 @@ fn edit(
     Ok(text.edited([(0..text.as_str().len(), written.as_str())]))
 }
 
-/// `known` are the array's own items.
+/// Removes the wanted items from `array`, but not their comments, and returns them. `known` are the
+/// array's own items.
 fn take(
     array: &mut Array,
     known: Vec<Dismissal>,
     is_wanted: impl Fn(&Dismissal) -> bool,
 ) -> Vec<Dismissal> {
-    let wanted = known.into_iter().enumerate().rev().filter(|(_, it)| is_wanted(it));
-    let taken = wanted.map(|(place, dismissal)| {
+    let wanted = known.into_iter().enumerate().rev().filter(|(_, dismissal)| is_wanted(dismissal));
+    let taken = wanted.map(|(index, dismissal)| {
         // A comment above an item, or after the one before it, is stored with the item.
-        let removed = array.remove(place);
+        let removed = array.remove(index);
         let comments = prefix(&removed).trim_end();
-        if let Some(next) = array.get_mut(place) {
+        if let Some(next) = array.get_mut(index) {
             let joined = format!("{comments}{}", prefix(next));
             next.decor_mut().set_prefix(joined);
         } else {
@@ -120,8 +126,8 @@ fn prefix(value: &Value) -> &str {
     value.decor().prefix().and_then(|prefix| prefix.as_str()).unwrap_or_default()
 }
 
-/// TOML's own writers spread a string with a line break over several lines. JSON's escapes are
-/// TOML's too, except that JSON lets DEL stand for itself.
+/// A dismissal as an inline table on one line. TOML's own writers spread a string with a line break
+/// over several lines. JSON's escapes are TOML's too, except that JSON lets DEL stand for itself.
 fn line(dismissal: &impl Serialize) -> Result<Value> {
     let fields = serde_json::to_value(dismissal)?;
     let fields = fields.as_object().into_iter().flatten();

@@ -16,6 +16,7 @@ const OPENER: char = '^';
 /// The line that opens the block says more about a place than any one neighbour.
 const OPENER_WEIGHT: usize = 3;
 
+/// A place in a file, known by its code and the lines around it instead of by line numbers.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CodeFingerprint {
     /// Its first lines, without indentation or blank ones. Empty for a whole file.
@@ -24,8 +25,8 @@ pub struct CodeFingerprint {
     /// The number of all its lines and their digest, if `code` is not all of them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     whole: Option<(usize, String)>,
-    /// Short digests that tell it from equal code elsewhere: of the line that opens its block (`^`),
-    /// and of those before (`<`) and after (`>`) it.
+    /// Short digests that tell it from equal code elsewhere: of the line that opens its block
+    /// (`^`), and of those before (`<`) and after (`>`) it.
     #[serde(default)]
     near: String,
     /// Its rank among equal pieces of code in its file, if there were several.
@@ -33,58 +34,79 @@ pub struct CodeFingerprint {
     twin: Option<usize>,
 }
 
+/// Where a fingerprint's code is in a text.
 pub struct FingerprintMatch {
+    /// The lines that it covers, counted from 0. Empty for a whole file.
     pub lines: Range<usize>,
-    /// False for equal code in strange surroundings, and for a whole file that has changed.
+    /// Whether it surely is the same place. False for equal code in strange surroundings, and for a
+    /// whole file that has changed.
     pub is_certain: bool,
 }
 
 /// A text's lines that are not blank, with credentials hidden.
 pub struct NormalizedLines(Vec<NormalizedLine>);
 
+/// One line that is not blank, reduced to hashes.
 struct NormalizedLine {
     number: usize,
     indentation: usize,
-    /// Of its start, without white space, so that a formatter changes nothing.
+    /// A hash of its start, without white space, so that a formatter changes nothing.
     start: u32,
+    /// A hash of the whole line, without white space.
     all: u32,
 }
 
 impl CodeFingerprint {
+    /// The fingerprint of the code at `site`.
     pub fn of(site: &Span) -> Self {
-        let (page, flagged) = (NormalizedLines::of(&site.text), site.lines());
-        let [start, end] =
-            [flagged.start, flagged.end].map(|at| page.0.partition_point(|line| line.number < at));
+        let normalized = NormalizedLines::of(&site.text);
+        let flagged = site.lines();
+        let [start, end] = [flagged.start, flagged.end]
+            .map(|at| normalized.0.partition_point(|line| line.number < at));
         let text = Redacted::of(&site.text).text;
-        let lines = || page.0[start..end].iter().map(|line| text.line(line.number));
+        let lines = || normalized.0[start..end].iter().map(|line| text.line(line.number));
         let code = lines().take(CODE_LINES).map(shortened).collect::<Vec<_>>().join("\n");
-        let all = if site.is_whole_file() { 0..page.0.len() } else { start..end };
+        let all = if site.is_whole_file() { 0..normalized.0.len() } else { start..end };
         let is_cut =
-            all.len() != code.lines().count() || lines().any(|it| shortened(it) != it.trim());
-        let whole = is_cut.then(|| (all.len(), page.digest(all)));
-        let mut spot = Self { code, whole, near: page.near(&(start..end)).join(" "), twin: None };
-        let twins = spot.occurrences(&page);
-        spot.twin = twins.iter().position(|it| it.start == start).filter(|_| twins.len() > 1);
-        spot
+            all.len() != code.lines().count() || lines().any(|line| shortened(line) != line.trim());
+        let whole = is_cut.then(|| (all.len(), normalized.digest(all)));
+        let mut fingerprint =
+            Self { code, whole, near: normalized.near(&(start..end)).join(" "), twin: None };
+        let occurrences = fingerprint.occurrences(&normalized);
+        fingerprint.twin = occurrences
+            .iter()
+            .position(|place| place.start == start)
+            .filter(|_| occurrences.len() > 1);
+        fingerprint
     }
 
-    /// In its own file, code that never had a twin is found whatever is around it.
-    pub fn find(&self, page: &NormalizedLines, is_own_file: bool) -> Option<FingerprintMatch> {
+    /// Finds the code in a text. In its own file, code that occurred only once is found whatever is
+    /// around it.
+    pub fn find(
+        &self,
+        normalized: &NormalizedLines,
+        is_own_file: bool,
+    ) -> Option<FingerprintMatch> {
         let near: Vec<_> = self.near.split_whitespace().collect();
         let weight = |digest: &&str| if digest.starts_with(OPENER) { OPENER_WEIGHT } else { 1 };
         let is_familiar = |score: usize| score * 2 >= near.iter().map(weight).sum();
         let shared = |place: &Range<usize>| {
-            let found = page.near(place);
-            near.iter().copied().filter(|digest| found.iter().any(|it| it == digest)).collect()
+            let found = normalized.near(place);
+            near.iter()
+                .copied()
+                .filter(|digest| found.iter().any(|other| other == digest))
+                .collect()
         };
         let score = |shared: &Vec<&str>| shared.iter().map(weight).sum::<usize>();
         if self.code.trim().is_empty() {
             let is_it = is_own_file || (!near.is_empty() && is_familiar(score(&shared(&(0..0)))));
-            let is_certain =
-                self.whole.as_ref().is_none_or(|it| it.1 == page.digest(0..page.0.len()));
+            let is_certain = self
+                .whole
+                .as_ref()
+                .is_none_or(|whole| whole.1 == normalized.digest(0..normalized.0.len()));
             return is_it.then_some(FingerprintMatch { lines: 0..0, is_certain });
         }
-        let places = self.occurrences(page).into_iter().enumerate();
+        let places = self.occurrences(normalized).into_iter().enumerate();
         let ranked =
             places.map(|(rank, place)| (shared(&place), rank == self.twin.unwrap_or(0), place));
         let (shared, _, place) =
@@ -93,31 +115,35 @@ impl CodeFingerprint {
         let is_certain = is_familiar(score(&shared))
             || shared.len() * 2 >= near.len()
             || !near.iter().any(|digest| digest.starts_with(OPENER));
-        let lines = page.0[place.start].number..page.0[place.end - 1].number + 1;
+        let lines = normalized.0[place.start].number..normalized.0[place.end - 1].number + 1;
         ((is_own_file && self.twin.is_none()) || is_familiar(score(&shared)))
             .then_some(FingerprintMatch { lines, is_certain })
     }
 
-    /// As ranges of the page.
-    fn occurrences(&self, page: &NormalizedLines) -> Vec<Range<usize>> {
+    /// Every place that has this code, as ranges of the normalized lines.
+    fn occurrences(&self, normalized: &NormalizedLines) -> Vec<Range<usize>> {
         let lines = self.code.lines().filter(|line| !line.trim().is_empty());
         let wanted: Vec<_> = lines.map(|line| squeezed(shortened(line))).collect();
         let Some(first) = wanted.first() else { return Vec::new() };
         let length = self.whole.as_ref().map_or(0, |(length, _)| *length).max(wanted.len());
-        let starts =
-            (0..(page.0.len() + 1).saturating_sub(length)).filter(|at| page.0[*at].start == *first);
+        let starts = (0..(normalized.0.len() + 1).saturating_sub(length))
+            .filter(|at| normalized.0[*at].start == *first);
         let is_equal = |place: &Range<usize>| {
-            page.0[place.clone()].iter().zip(&wanted).all(|(line, start)| line.start == *start)
+            normalized.0[place.clone()]
+                .iter()
+                .zip(&wanted)
+                .all(|(line, start)| line.start == *start)
                 && self
                     .whole
                     .as_ref()
-                    .is_none_or(|(_, digest)| *digest == page.digest(place.clone()))
+                    .is_none_or(|(_, digest)| *digest == normalized.digest(place.clone()))
         };
         starts.map(|start| start..start + length).filter(is_equal).collect()
     }
 }
 
 impl NormalizedLines {
+    /// Normalizes the lines of a text.
     pub fn of(text: &Arc<Text>) -> Self {
         let text = Redacted::of(text).text;
         let lines = text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty());
@@ -137,8 +163,12 @@ impl NormalizedLines {
 
     fn near(&self, place: &Range<usize>) -> Vec<String> {
         let (before, after) = (&self.0[..place.start], &self.0[place.end..]);
-        let own = self.0.get(place.start).map(|line| line.indentation).filter(|it| *it > 0);
-        let opener = own.and_then(|own| before.iter().rev().find(|it| it.indentation < own));
+        let own = self
+            .0
+            .get(place.start)
+            .map(|line| line.indentation)
+            .filter(|indentation| *indentation > 0);
+        let opener = own.and_then(|own| before.iter().rev().find(|line| line.indentation < own));
         let near = opener
             .map(|line| (OPENER, line))
             .into_iter()

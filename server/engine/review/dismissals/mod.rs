@@ -1,4 +1,9 @@
 //! Findings that a person has rejected, and how they are known again.
+//!
+//! A [`Dismissal`] keeps a finding's words and a fingerprint of its code, so it still applies when
+//! the code moves. [`Dismissals`] holds those of one review, and [`Dismissals::of`] finds the one
+//! that surely hides a finding; the verifier decides the less clear cases. [`parse`], [`add`] and
+//! [`remove`] work on the text of a file of dismissals, and do not know where it is kept.
 
 mod file;
 mod fingerprint;
@@ -22,101 +27,123 @@ use repo::{Change, Content, FileChange, Snapshot};
 const SIMILAR_SHOWN: usize = 5;
 const LEAST_LIKENESS: f64 = 0.2;
 
+/// A finding that a person has rejected, in the form in which it is stored.
+///
 /// The fields are those of the stored format, in the order that suits a reader of its diff. A pull
 /// request's marker keeps its open findings in the same form.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Dismissal {
+    /// The finding's id.
     pub id: String,
+    /// The file that the finding was in.
     pub path: RepoPath,
+    /// The finding's title.
     pub title: String,
+    /// Why it was rejected. Empty if no reason was given.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub reason: String,
+    /// The finding's severity.
     pub severity: Severity,
+    /// What reported the finding: the model, a check or an analyzer.
     pub source: String,
     #[serde(default)]
     category: String,
+    /// The start of the finding's message.
     #[serde(default)]
     pub message: String,
     #[serde(flatten)]
-    spot: CodeFingerprint,
+    fingerprint: CodeFingerprint,
     /// Sixteen bits of a digest of a flagged credential: enough to tell when a made-up one has been
     /// replaced by a real one, and far too few to find it from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     checksum: Option<String>,
     /// Its code has left `path`, so it may be in another file.
     #[serde(skip)]
-    is_adrift: bool,
+    has_left_file: bool,
 }
 
+/// The dismissals that apply to one version of the code.
 #[derive(Default)]
 pub struct Dismissals {
     all: Vec<Dismissal>,
-    /// Findings come file by file, so the last text is the one to remember.
-    last_page: Mutex<Option<(Arc<Text>, Arc<NormalizedLines>)>>,
+    /// The last text that was normalized. Findings come file by file, so one is enough.
+    last_normalized: Mutex<Option<(Arc<Text>, Arc<NormalizedLines>)>>,
 }
 
 impl Dismissals {
-    /// `code` is the code that the findings will be about.
+    /// Prepares dismissals for findings in `code`, and notes which have lost their code.
     pub async fn within(mut all: Vec<Dismissal>, code: &Snapshot) -> Result<Self> {
         all.sort_by(|a, b| a.path.cmp(&b.path));
-        let paths: Vec<_> = all.iter().map(|it| it.path.clone()).collect();
+        let paths: Vec<_> = all.iter().map(|dismissal| dismissal.path.clone()).collect();
         let dismissals = Self::default();
         for (dismissal, content) in all.iter_mut().zip(code.read_all(&paths).await?) {
-            dismissal.is_adrift = match content {
-                Content::Text(text) => dismissal.spot.find(&dismissals.page(&text), true).is_none(),
+            dismissal.has_left_file = match content {
+                Content::Text(text) => {
+                    dismissal.fingerprint.find(&dismissals.normalized(&text), true).is_none()
+                }
                 other => matches!(other, Content::Missing),
             };
         }
         Ok(Self { all, ..dismissals })
     }
 
-    /// The one that surely is of this finding. A reworded finding takes the verifier to tell.
+    /// The dismissal that surely is of this finding. A reworded finding takes the verifier to tell.
     pub fn of(&self, finding: &Finding) -> Option<&Dismissal> {
         self.all.iter().find(|dismissal| {
             dismissal.source == finding.source
-                && (dismissal.path == finding.site.path || dismissal.is_adrift)
-                && (dismissal.wording().repeats(FindingText::of(finding))
+                && (dismissal.path == finding.site.path || dismissal.has_left_file)
+                && (dismissal.text().repeats(FindingText::of(finding))
                     || (dismissal.message.is_empty() && dismissal.id == finding.id))
-                && self.meeting(dismissal, finding) == Some(true)
+                && self.overlap(dismissal, finding) == Some(true)
                 && (dismissal.checksum.is_none() || dismissal.checksum == checksum(finding))
         })
     }
 
+    /// The dismissals on the same code as the finding, whatever they say.
     pub(super) fn on_code_of(&self, finding: &Finding) -> Vec<&Dismissal> {
-        self.all.iter().filter(|it| self.meeting(it, finding).is_some()).collect()
+        self.all.iter().filter(|dismissal| self.overlap(dismissal, finding).is_some()).collect()
     }
 
+    /// Whether a dismissal has this id.
     pub(super) fn has_id(&self, id: &str) -> bool {
         self.all.iter().any(|dismissal| dismissal.id == id)
     }
 
-    /// Those that give a reason, the most alike first.
+    /// A few dismissals that read like the finding and give a reason, the most alike first.
     pub(super) fn similar_to(&self, finding: &Finding) -> Vec<&Dismissal> {
-        let scored = self.all.iter().filter(|it| !it.reason.is_empty()).map(|dismissal| {
-            // Nearly every finding is a bug, but any other category says something.
-            let shares_kind = dismissal.category == finding.category && finding.category != "bug";
-            let bonus = if shares_kind { LEAST_LIKENESS } else { 0.0 };
-            (dismissal.wording().likeness(FindingText::of(finding)) + bonus, dismissal)
-        });
+        let scored =
+            self.all.iter().filter(|dismissal| !dismissal.reason.is_empty()).map(|dismissal| {
+                // Nearly every finding is a bug, but any other category says something.
+                let shares_kind =
+                    dismissal.category == finding.category && finding.category != "bug";
+                let bonus = if shares_kind { LEAST_LIKENESS } else { 0.0 };
+                (dismissal.text().likeness(FindingText::of(finding)) + bonus, dismissal)
+            });
         let mut scored: Vec<_> = scored.filter(|(score, _)| *score >= LEAST_LIKENESS).collect();
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));
         scored.into_iter().take(SIMILAR_SHOWN).map(|(_, dismissal)| dismissal).collect()
     }
 
+    /// The dismissal that has this digest.
     pub(super) fn with_digest(&self, digest: &str) -> Option<&Dismissal> {
         self.all.iter().find(|dismissal| dismissal.digest() == digest)
     }
 
     /// `None` if they are not on the same code, and else whether that is certain.
-    fn meeting(&self, dismissal: &Dismissal, finding: &Finding) -> Option<bool> {
-        let (is_home, own) = (dismissal.path == finding.site.path, finding.site.lines());
-        let page = (is_home || dismissal.is_adrift).then(|| self.page(&finding.site.text))?;
-        let FingerprintMatch { lines, is_certain } = dismissal.spot.find(&page, is_home)?;
+    fn overlap(&self, dismissal: &Dismissal, finding: &Finding) -> Option<bool> {
+        let is_home = dismissal.path == finding.site.path;
+        if !is_home && !dismissal.has_left_file {
+            return None;
+        }
+        let own = finding.site.lines();
+        let normalized = self.normalized(&finding.site.text);
+        let FingerprintMatch { lines, is_certain } =
+            dismissal.fingerprint.find(&normalized, is_home)?;
         (lines == own || (lines.start < own.end && own.start < lines.end)).then_some(is_certain)
     }
 
-    fn page(&self, text: &Arc<Text>) -> Arc<NormalizedLines> {
-        let mut last = self.last_page.lock();
+    fn normalized(&self, text: &Arc<Text>) -> Arc<NormalizedLines> {
+        let mut last = self.last_normalized.lock();
         last.take_if(|(known, _)| !Arc::ptr_eq(known, text));
         Arc::clone(
             &last.get_or_insert_with(|| (Arc::clone(text), Arc::new(NormalizedLines::of(text)))).1,
@@ -125,6 +152,7 @@ impl Dismissals {
 }
 
 impl Dismissal {
+    /// The dismissal of a finding, with no reason yet.
     pub fn new(finding: &Finding) -> Self {
         Self {
             id: finding.id.clone(),
@@ -135,17 +163,19 @@ impl Dismissal {
             source: finding.source.clone(),
             category: finding.category.clone(),
             message: clip(&plain(&finding.message), MESSAGE_CHARACTERS).into_owned(),
-            spot: CodeFingerprint::of(&finding.site),
+            fingerprint: CodeFingerprint::of(&finding.site),
             checksum: checksum(finding),
-            is_adrift: false,
+            has_left_file: false,
         }
     }
 
+    /// Sets the reason, redacted and on one line.
     pub fn with_reason(self, reason: &str) -> Self {
         Self { reason: plain(reason), ..self }
     }
 
-    /// For where room is short. Its id then stands for its words.
+    /// Drops the message and clips the title, for where room is short. Its id then stands for its
+    /// words.
     pub fn shorten(&mut self, title_characters: usize) {
         self.message.clear();
         self.title = clip(&self.title, title_characters).into_owned();
@@ -153,9 +183,10 @@ impl Dismissal {
 
     /// The finding on its code, wherever the change has put that. `None` if the code is gone.
     pub async fn revive(&self, change: &Change) -> Result<Option<Finding>> {
-        let is_heir = |file: &&FileChange| file.renamed_from.as_ref() == Some(&self.path);
-        let home = change.files.iter().find(is_heir).map_or(&self.path, |file| &file.path);
-        let is_about_absence = change.files.iter().any(|it| it.path == *home && it.new.is_none());
+        let is_renamed = |file: &&FileChange| file.renamed_from.as_ref() == Some(&self.path);
+        let home = change.files.iter().find(is_renamed).map_or(&self.path, |file| &file.path);
+        let is_about_absence =
+            change.files.iter().any(|file| file.path == *home && file.new.is_none());
         let text = change.new.without_ignored().read(home).await?.text().cloned();
         let text = text.or_else(|| is_about_absence.then(|| Arc::new(Text::new(""))));
         // The change does not know a name that the file had only in between. While the file is
@@ -166,7 +197,7 @@ impl Dismissal {
         let site =
             text.map(|text| (home, text)).into_iter().chain(others).find_map(|(path, text)| {
                 let FingerprintMatch { lines, .. } =
-                    self.spot.find(&NormalizedLines::of(&text), path == home)?;
+                    self.fingerprint.find(&NormalizedLines::of(&text), path == home)?;
                 let range = match lines.clone().last() {
                     Some(last) => text.code_span(lines.start).start..text.code_span(last).end,
                     None => 0..0,
@@ -187,11 +218,12 @@ impl Dismissal {
         }))
     }
 
-    pub(super) fn wording(&self) -> FindingText<'_> {
+    /// Its words, for comparing it with a finding.
+    pub(super) fn text(&self) -> FindingText<'_> {
         FindingText { category: &self.category, title: &self.title, message: &self.message }
     }
 
-    /// Of all that the verifier is told about it.
+    /// A digest of all that the verifier is told about it.
     pub(super) fn digest(&self) -> String {
         store::digest([self.path.as_str(), &self.id, &self.title, &self.message, &self.reason])
     }
