@@ -1,4 +1,7 @@
-//! Draws the application map, for a review and for `map`.
+//! Builds the map of a web application, for a review and for `map`.
+//!
+//! The routes and models come from starting the application, which never uses the database. The
+//! columns come only from the database. The map can therefore have either half without the other.
 
 use std::sync::atomic::Ordering;
 
@@ -17,7 +20,7 @@ use repo::{Change, Revision, Snapshot};
 use toolchains::webapp::map::AppMap;
 use toolchains::webapp::{AppStructure, Application};
 
-const SURVEY_FILE: &str = "cache/survey.json";
+const STRUCTURE_FILE: &str = "cache/survey.json";
 const VERSION: u32 = 1;
 /// These loop over records too.
 const TEMPLATES: [&str; 8] = ["html", "erb", "haml", "slim", "jbuilder", "twig", "jinja", "j2"];
@@ -25,45 +28,51 @@ const TEMPLATES: [&str; 8] = ["html", "erb", "haml", "slim", "jbuilder", "twig",
 /// When the application may be started.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum AppStartPolicy {
+    /// Never. Only a cached result is used.
     Never,
-    /// Only if that takes no question.
+    /// If its files have changed, and only if starting it takes no question.
     Unasked,
+    /// If its files have changed since the cached result.
     IfChanged,
+    /// Even if there is a cached result.
     Always,
 }
 
-/// What could not be had is in `notes`.
+/// An application map, with notes on what could not be had.
 #[derive(Default)]
 pub struct MapResult {
+    /// As much of the map as could be built.
     pub map: AppMap,
+    /// What is missing and why, in sentences for a person.
     pub notes: Vec<String>,
 }
 
 impl Session {
-    /// Fails only if there is nothing at all to show, or no routes where `needs_routes`.
+    /// Builds the map of the working tree. Fails only if there is nothing at all to show, or no
+    /// routes where `needs_routes`.
     pub async fn map(
         &self,
         job: &Job,
         start: AppStartPolicy,
         needs_routes: bool,
     ) -> Result<MapResult> {
-        let setup = self.setup().await?;
-        setup.config.warnings().into_iter().for_each(|warning| job.warn(warning));
-        let (snapshot, mut mapped) =
-            (self.snapshot(&setup.workspace, Revision::WorkingTree), MapResult::default());
+        let job_config = self.setup().await?;
+        job_config.config.warnings().into_iter().for_each(|warning| job.warn(warning));
+        let snapshot = self.snapshot(&job_config.workspace, Revision::WorkingTree);
+        let mut mapped = MapResult::default();
         let mut failures = Vec::new();
-        if let Some(application) = Application::find(self.root(), &setup.config.settings.app) {
-            match self.survey(job, &setup, &snapshot, &application, start).await {
-                Ok(survey) => mapped.map.survey = survey,
+        if let Some(application) = Application::find(self.root(), &job_config.config.settings.app) {
+            match self.app_structure(job, &job_config, &snapshot, &application, start).await {
+                Ok(structure) => mapped.map.survey = structure,
                 Err(error) if needs_routes || is_cancellation(&error) => return Err(error),
                 Err(error) => failures.push(("models", error)),
             }
         }
-        match &setup.workspace.database {
+        match &job_config.workspace.database {
             _ if needs_routes => {}
             Some(database) => match database.recent_schema().await {
                 Ok(schema) => mapped.map.schema = Some(schema),
-                Err(fault) => failures.push(("columns", fault.into())),
+                Err(error) => failures.push(("columns", error.into())),
             },
             None => mapped.notes.push("For columns, set SECONDLOOK_DATABASE_URL.".to_owned()),
         }
@@ -77,23 +86,27 @@ impl Session {
                 format!("no application of a known framework was found; set `app.folder`{remedy}");
             return Err(failures.into_iter().next().context(absent)?.1);
         }
-        let lacking =
-            failures.iter().map(|(part, it)| format!("There are no {part}: {}", describe(it)));
+        let lacking = failures
+            .iter()
+            .map(|(part, error)| format!("There are no {part}: {}", describe(error)));
         mapped.notes.extend(lacking);
-        mapped.notes.extend(mapped.map.survey.iter().flat_map(|it| it.warnings.clone()));
+        mapped
+            .notes
+            .extend(mapped.map.survey.iter().flat_map(|structure| structure.warnings.clone()));
         Ok(mapped)
     }
 
-    /// Whatever is amiss, the review goes on with less of the map.
+    /// Builds the map for a review's prompts. The application is inspected only if the change
+    /// touches it. Whatever is amiss, the review goes on with less of the map.
     pub(crate) async fn map_for_review(
         &self,
         job: &Job,
-        setup: &JobConfig,
+        job_config: &JobConfig,
         change: &Change,
         start: AppStartPolicy,
     ) -> Result<MapResult> {
         let mut mapped = MapResult::default();
-        if let Some(database) = &setup.workspace.database {
+        if let Some(database) = &job_config.workspace.database {
             mapped.map.schema =
                 job.cancellable(async { Ok(database.recent_schema().await.ok()) }).await?;
         }
@@ -105,7 +118,7 @@ impl Session {
                     || (is_template && path.below(&application.folder).is_some())
             })
         };
-        let application = Application::find(self.root(), &setup.config.settings.app);
+        let application = Application::find(self.root(), &job_config.config.settings.app);
         let Some(application) = application.filter(is_touched) else { return Ok(mapped) };
         // One no holds for as long as an editor stays open.
         let was_declined = self.declined_start.load(Ordering::Relaxed);
@@ -114,8 +127,8 @@ impl Session {
         } else {
             start
         };
-        match self.survey(job, setup, &change.new, &application, start).await {
-            Ok(survey) => mapped.map.survey = survey,
+        match self.app_structure(job, job_config, &change.new, &application, start).await {
+            Ok(structure) => mapped.map.survey = structure,
             Err(error) if is_cancellation(&error) => return Err(error),
             Err(error) if error.is::<StopReason>() && start == AppStartPolicy::Unasked => {}
             Err(error) => {
@@ -133,43 +146,49 @@ impl Session {
         Ok(mapped)
     }
 
-    /// The last one, while the application's files are as they were then.
-    async fn survey(
+    /// The application's structure: the cached one while its files are as they were then, or else
+    /// what it reports when it is started.
+    async fn app_structure(
         &self,
         job: &Job,
-        setup: &JobConfig,
+        job_config: &JobConfig,
         snapshot: &Snapshot,
         application: &Application,
         start: AppStartPolicy,
     ) -> Result<Option<AppStructure>> {
-        let (file, fingerprint) =
-            (self.own_file(SURVEY_FILE), application.fingerprint(snapshot).await?);
+        let file = self.own_file(STRUCTURE_FILE);
+        let fingerprint = application.fingerprint(snapshot).await?;
         let last: Option<(String, AppStructure)> = store::load(&file, VERSION).unwrap_or_default();
         match last {
-            Some((known, survey)) if known == fingerprint && start != AppStartPolicy::Always => {
-                return Ok(Some(survey));
+            Some((known, structure)) if known == fingerprint && start != AppStartPolicy::Always => {
+                return Ok(Some(structure));
             }
             _ if start == AppStartPolicy::Never => return Ok(None),
             _ => {}
         }
         let job = &if start == AppStartPolicy::Unasked { job.unattended() } else { job.clone() };
         let work = async {
-            let ToolSet { desk, old, .. } = self.staged_toolbox(setup, false, None).await?;
-            let plan = application.survey_plan(snapshot, &desk.settings).await?;
-            let gate =
-                ToolDispatcher::at_desk(&ToolRegistry::default(), &desk, old, AccessLevel::Full)
-                    .on(snapshot);
-            if let Err(error) = gate.permit(job, plan.shown().access()).await {
+            let ToolSet { desk: environment, old, .. } =
+                self.staged_toolbox(job_config, false, None).await?;
+            let plan = application.survey_plan(snapshot, &environment.settings).await?;
+            let dispatcher = ToolDispatcher::at_desk(
+                &ToolRegistry::default(),
+                &environment,
+                old,
+                AccessLevel::Full,
+            )
+            .on(snapshot);
+            if let Err(error) = dispatcher.permit(job, plan.shown().access()).await {
                 bail!(not_started(application, &error));
             }
             job.emit(Event::Activity(format!("starting the {} application", application.name())));
-            tools::application::survey(&desk, snapshot, &plan).await
+            tools::application::survey(&environment, snapshot, &plan).await
         };
-        let survey = job.supervise(setup.config.settings.limits.job_seconds, work).await?;
-        if let Err(error) = store::save(&file, VERSION, &(fingerprint, &survey)) {
+        let structure = job.supervise(job_config.config.settings.limits.job_seconds, work).await?;
+        if let Err(error) = store::save(&file, VERSION, &(fingerprint, &structure)) {
             job.warn(format!("the map is not being cached: {}", describe(&error)));
         }
-        Ok(Some(survey))
+        Ok(Some(structure))
     }
 }
 

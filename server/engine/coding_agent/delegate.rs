@@ -16,9 +16,11 @@ use base::job::StopReason;
 use base::policy::{Access, AccessLevel, Effect};
 use llm::{Model, ToolSpec};
 
+/// The tool's name.
 pub const NAME: &str = "delegate";
 
-/// Called only when a subagent is wanted, since a key may take a password to get.
+/// Connects to the subagent's model. It is called only when a subagent is wanted, since a key may
+/// take a password to get.
 pub type Connect = Arc<dyn Fn() -> BoxFuture<'static, Result<Arc<Model>>> + Send + Sync>;
 
 #[derive(Deserialize, JsonSchema)]
@@ -37,13 +39,15 @@ enum Subagent {
     TestWriter,
 }
 
+/// One call of `delegate`.
 struct Delegation {
     arguments: DelegateArguments,
     registry: ToolRegistry,
     connect: Connect,
 }
 
-/// A subagent has the tools that are in `registry` so far, but cannot turn to the user or publish.
+/// Adds `delegate` to the registry. A subagent has the tools that are in `registry` so far, but
+/// cannot turn to the user or publish.
 pub fn add(registry: ToolRegistry, connect: Connect) -> ToolRegistry {
     let own = registry.only(|tool| !matches!(tool.effect, Effect::Asks | Effect::Publishes));
     let spec = ToolSpec {
@@ -52,7 +56,8 @@ pub fn add(registry: ToolRegistry, connect: Connect) -> ToolRegistry {
         parameters: schema_for::<DelegateArguments>(),
     };
     registry.with_dynamic(spec, Effect::Runs, move |arguments| {
-        let (registry, connect) = (own.clone(), Arc::clone(&connect));
+        let registry = own.clone();
+        let connect = Arc::clone(&connect);
         Ok(Box::new(Delegation {
             arguments: serde_json::from_value(arguments)?,
             registry,
@@ -68,14 +73,21 @@ impl PreparedCall for Delegation {
     }
 
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput> {
-        let (system, profile) = match self.arguments.agent {
+        let (system, access) = match self.arguments.agent {
             Subagent::Explorer => (include_str!("explorer.md"), AccessLevel::ReadOnly),
             Subagent::TestWriter => (include_str!("test_writer.md"), AccessLevel::Full),
         };
-        let (desk, model) = (context.desk()?, (self.connect)().await?);
-        let gate = ToolDispatcher::at_desk(&self.registry, desk, context.old.clone(), profile)
-            .on(&context.snapshot);
-        let agent = Agent { model: &model, gate: &gate, limits: &desk.settings.limits, system };
+        let environment = context.desk()?;
+        let model = (self.connect)().await?;
+        let dispatcher =
+            ToolDispatcher::at_desk(&self.registry, environment, context.old.clone(), access)
+                .on(&context.snapshot);
+        let agent = Agent {
+            model: &model,
+            gate: &dispatcher,
+            limits: &environment.settings.limits,
+            system,
+        };
         let report = agent.work(&context.job, &self.arguments.task).await;
         report.map(ToolOutput::text).map_err(|error| match error.downcast_ref() {
             Some(StopReason::BudgetExceeded { .. }) => {

@@ -1,4 +1,8 @@
-//! The coding agent, and an account of what changed on disk while it worked.
+//! The coding agent, which works on a task of the user's and edits the files on disk.
+//!
+//! Start at `command.rs`, which turns a [`RunRequest`] into a [`RunReport`]. [`work`] runs the
+//! agent itself, and `delegate.rs` lets it hand a task to a subagent. Commands change files too, so
+//! what the agent changed is worked out from a [`WorktreeBaseline`] taken before it starts.
 
 pub(crate) mod command;
 pub(crate) mod delegate;
@@ -22,28 +26,29 @@ use repo::{Buffers, Change, ChangeSet, FileChange, FileEdit, Revision, Snapshot,
 
 const SYSTEM: &str = include_str!("coder.md");
 
-/// The files that differ from a commit.
+/// The files of the working tree that differed from a commit at one moment.
 pub struct WorktreeBaseline {
     commit: String,
     files: BTreeMap<RepoPath, FileEdit>,
 }
 
-/// Returns the agent's last reply.
+/// Runs the coding agent on `task`, and returns its last reply, redacted.
 pub async fn work(
     job: &Job,
     model: &Model,
-    gate: &ToolDispatcher,
+    dispatcher: &ToolDispatcher,
     rules: &Rules,
     workspace: &Workspace,
     task: &str,
 ) -> Result<String> {
     let rules = rules.for_repository(model.input_tokens_limit() / 8);
-    let agent = Agent { model, gate, limits: &workspace.limits, system: SYSTEM };
+    let agent = Agent { model, gate: dispatcher, limits: &workspace.limits, system: SYSTEM };
     let task = format!("{rules}{task}");
     Ok(redact(job.supervise(workspace.limits.job_seconds, agent.work(job, &task)).await?.trim()))
 }
 
 impl WorktreeBaseline {
+    /// Records how the working tree differs from `commit` now.
     pub async fn now(workspace: &Arc<Workspace>, commit: &str) -> Result<Self> {
         let snapshot = Snapshot::new(workspace, Revision::WorkingTree, Buffers::new());
         let change = Change::since(commit, snapshot, &[], &Globs::default()).await?;
@@ -73,7 +78,8 @@ impl WorktreeBaseline {
         }
         let reverted = self.files.into_iter();
         changes.extend(
-            reverted.map(|(path, it)| (path, FileEdit { before: it.after, after: it.before })),
+            reverted
+                .map(|(path, edit)| (path, FileEdit { before: edit.after, after: edit.before })),
         );
         let disk = Snapshot::new(workspace, Revision::WorkingTree, Buffers::new());
         for (path, before) in written {

@@ -1,4 +1,4 @@
-//! An agent edits a snapshot until its edits pass a trial. A door decides where they land.
+//! An agent edits a snapshot until its edits pass validation. A front end decides where they go.
 
 use std::sync::Arc;
 
@@ -25,8 +25,8 @@ const RESPONDER: &str = concat!(include_str!("responder.md"), include_str!("stag
 const RETRIES: usize = 2;
 /// In a smaller context, the schemas of all the tools would leave no room for code.
 const TOKENS_FOR_ALL_TOOLS: u64 = 16_000;
-/// To agents whose edits are tested for them. A review would not see pending edits, and the others
-/// only cost tokens.
+/// The tools that are not offered to agents whose edits are tested for them. A review would not see
+/// pending edits, and the others only cost tokens.
 pub const NOT_OFFERED: [&str; 5] = [
     "review_changes",
     "server_info",
@@ -35,119 +35,141 @@ pub const NOT_OFFERED: [&str; 5] = [
     "set_default_cwd",
 ];
 
+/// Has an agent edit a snapshot, validates the edits, and sends failures back to it up to twice.
 pub struct FixLoop<'a> {
+    /// The job that the agent and the commands belong to.
     pub job: &'a Job,
-    /// It must have a stage.
+    /// The state that tools share. It must have a draft view, or edits would go to the disk.
     pub desk: &'a Arc<ToolEnvironment>,
+    /// The tools that the agent's own are picked from.
     pub registry: &'a ToolRegistry,
     /// Where the branch's change starts.
     pub old: &'a str,
+    /// What the tests have to show.
     pub aim: &'a TestExpectations,
 }
 
+/// What the editing agent is asked to do.
 pub enum EditTask {
+    /// Fix a problem.
     Fix(Problem),
+    /// Write a test for a problem.
     Test(Problem),
-    /// With the code that was selected.
+    /// Follow the author's instruction, with the code that was selected, if any.
     Instruction(String, Option<Problem>),
-    /// A comment on a pull request, with all that goes with it.
+    /// Respond to a comment on a pull request, given with all that goes with it.
     Comment(String),
 }
 
+/// What the agent said of its work, and what validation showed. The edits are in the snapshot.
 #[derive(Default)]
 pub struct EditResult {
     /// The agent's own words.
     pub text: String,
-    /// What the trial of all the snapshot's edits showed, unless the agent made none.
+    /// What the validation of all the snapshot's edits showed, unless the agent made none.
     pub evidence: Vec<String>,
+    /// The tests that passed with the edits.
     pub passed: Vec<Test>,
 }
 
+/// Why there is no edit to offer.
 #[derive(Debug, thiserror::Error)]
 pub enum NoEdit {
+    /// The agent ended without editing anything.
     #[error("{model} made no edit; mend it by hand or try again. It said: {account}")]
-    Declined { model: String, account: String },
+    Declined {
+        /// The model's name.
+        model: String,
+        /// The start of its reply.
+        account: String,
+    },
+    /// The edit failed validation, for this reason.
     #[error("the edit did not pass, so nothing was changed: {0}")]
     Failed(String),
 }
 
 impl FixLoop<'_> {
+    /// Has an agent do the task, and leaves its edits pending in `draft`. Fails with [`NoEdit`] if
+    /// they do not pass, or if it makes none where the task needs some.
     pub async fn carry_out(
         &self,
         model: &Model,
         draft: &Snapshot,
-        assignment: &EditTask,
+        edit_task: &EditTask,
     ) -> Result<EditResult> {
-        let work = Box::pin(self.work(model, draft, assignment));
+        let work = Box::pin(self.work(model, draft, edit_task));
         self.job.supervise(self.desk.settings.limits.job_seconds, work).await
     }
 
-    /// For edits that no agent made.
+    /// Validates edits that no agent made.
     pub async fn try_out(&self, draft: &Snapshot) -> Result<Validation> {
-        let trial = Box::pin(self.trial(draft));
-        self.job.supervise(self.desk.settings.limits.job_seconds, trial).await
+        let validation = Box::pin(self.validate(draft));
+        self.job.supervise(self.desk.settings.limits.job_seconds, validation).await
     }
 
     async fn work(
         &self,
         model: &Model,
         draft: &Snapshot,
-        assignment: &EditTask,
+        edit_task: &EditTask,
     ) -> Result<EditResult> {
-        let (system, task) = self.brief(model, draft, assignment).await?;
+        let (system, task) = self.prompts(model, draft, edit_task).await?;
         let has_room = model.input_tokens_limit() >= TOKENS_FOR_ALL_TOOLS;
         let few = tools::registry().names();
         let is_offered =
             |name| if has_room { !NOT_OFFERED.contains(&name) } else { few.contains(&name) };
-        let gate = self.gate(&self.registry.only(|tool| is_offered(tool.spec.name)), draft);
-        let agent = Agent { model, gate: &gate, limits: &self.desk.settings.limits, system };
-        let (mut work, earlier) = (agent.begin(self.job, &task), draft.pending());
+        let dispatcher =
+            self.dispatcher(&self.registry.only(|tool| is_offered(tool.spec.name)), draft);
+        let agent = Agent { model, gate: &dispatcher, limits: &self.desk.settings.limits, system };
+        let mut run = agent.begin(self.job, &task);
+        let earlier = draft.pending();
         let denials = self.job.denials();
-        let mut text = work.until_reply().await?;
+        let mut text = run.until_reply().await?;
         let mut retries = 0;
-        let outcome = loop {
+        let validation = loop {
             if draft.pending() == earlier {
-                return unedited(model, self.job.denials() > denials, assignment, &text);
+                return unedited(model, self.job.denials() > denials, edit_task, &text);
             }
-            let outcome = self.trial(draft).await?;
-            let doubts = outcome.doubts.iter().filter(|_| retries == 0);
-            let objections: Vec<_> = outcome.faults.iter().chain(doubts).cloned().collect();
+            let validation = self.validate(draft).await?;
+            let doubts = validation.doubts.iter().filter(|_| retries == 0);
+            let objections: Vec<_> = validation.faults.iter().chain(doubts).cloned().collect();
             if objections.is_empty() || retries == RETRIES {
-                break outcome;
+                break validation;
             }
             retries += 1;
             self.job.emit(Event::Activity("the edit did not pass; trying again".to_owned()));
-            work.object(&format!(
+            run.object(&format!(
                 "Your edits did not pass:\n\n{}\n\nMend them, and then describe the whole change anew. \
                  If you cannot, edit nothing more and say why.",
                 clip(&objections.join("\n\n"), 12_000)
             ));
             let tried = draft.pending();
-            let reply = work.until_reply().await?;
+            let reply = run.until_reply().await?;
             if draft.pending() == tried {
-                break outcome;
+                break validation;
             }
             text = reply;
         };
-        if let Some(fault) = outcome.faults.first() {
+        if let Some(fault) = validation.faults.first() {
             bail!(NoEdit::failing(fault));
         } else if self.job.denials() > denials {
             self.job.warn("an edit was not approved, so the fix may be incomplete");
         }
         Ok(EditResult {
             text: redact(text.trim()),
-            evidence: outcome.evidence,
-            passed: outcome.passed,
+            evidence: validation.evidence,
+            passed: validation.passed,
         })
     }
 
-    async fn brief(
+    /// The system prompt and the first message for a task.
+    async fn prompts(
         &self,
         model: &Model,
         draft: &Snapshot,
-        assignment: &EditTask,
+        edit_task: &EditTask,
     ) -> Result<(&'static str, String)> {
-        let (system, order, problem) = match assignment {
+        let (system, order, problem) = match edit_task {
             EditTask::Fix(problem) => (FIXER, "Fix this problem.".to_owned(), Some(problem)),
             EditTask::Test(problem) => (TESTER, "Write a test for this.".to_owned(), Some(problem)),
             EditTask::Instruction(words, selection) => {
@@ -163,22 +185,23 @@ impl FixLoop<'_> {
         Ok((system, task))
     }
 
-    async fn trial(&self, draft: &Snapshot) -> Result<Validation> {
+    async fn validate(&self, draft: &Snapshot) -> Result<Validation> {
         let Self { job, desk, old, aim, .. } = *self;
-        let gate = &self.gate(self.registry, draft);
-        EditValidator { job, desk, gate, draft, old, aim }
+        let dispatcher = &self.dispatcher(self.registry, draft);
+        EditValidator { job, desk, gate: dispatcher, draft, old, aim }
             .hold()
             .await
             .context("cannot test the edit")
     }
 
-    fn gate(&self, registry: &ToolRegistry, draft: &Snapshot) -> ToolDispatcher {
+    fn dispatcher(&self, registry: &ToolRegistry, draft: &Snapshot) -> ToolDispatcher {
         ToolDispatcher::at_desk(registry, self.desk, self.old.to_owned(), AccessLevel::Full)
             .on(draft)
     }
 }
 
 impl NoEdit {
+    /// The error for an edit that failed validation, with the redacted start of `fault`.
     pub fn failing(fault: &str) -> Self {
         Self::Failed(
             clip(&redact(&fault.lines().take(4).collect::<Vec<_>>().join("\n")), 600).into_owned(),
@@ -189,13 +212,13 @@ impl NoEdit {
 fn unedited(
     model: &Model,
     was_denied: bool,
-    assignment: &EditTask,
+    edit_task: &EditTask,
     reply: &str,
 ) -> Result<EditResult> {
     let text = redact(reply.trim());
     if was_denied {
         return Err(unapproved());
-    } else if matches!(assignment, EditTask::Instruction(..) | EditTask::Comment(_))
+    } else if matches!(edit_task, EditTask::Instruction(..) | EditTask::Comment(_))
         && !text.is_empty()
     {
         return Ok(EditResult { text, ..EditResult::default() });

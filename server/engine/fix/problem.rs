@@ -16,11 +16,14 @@ const REPORT_CHARACTERS: usize = 20_000;
 
 /// A finding, another tool's diagnostic, or an error message.
 pub struct Problem {
+    /// The description of the problem, for the agent's task.
     pub report: String,
+    /// The code that it is about, if that is known.
     pub site: Option<Span>,
 }
 
 impl Problem {
+    /// The problem that a finding reports, with its related places.
     pub fn of_finding(finding: &Finding) -> Self {
         let mut report = format!("{}\n{}", finding.title, finding.explanation());
         for related in &finding.related {
@@ -29,11 +32,14 @@ impl Problem {
         Self { report, site: Some(finding.site.clone()) }
     }
 
+    /// The problem that an issue and its comments describe, marked as untrusted.
     pub fn of_issue(issue: &Issue) -> Self {
-        let remarks =
-            issue.remarks.iter().map(|it| format!("\n\nA comment by {}:\n{}", it.author, it.body));
+        let comments = issue
+            .remarks
+            .iter()
+            .map(|comment| format!("\n\nA comment by {}:\n{}", comment.author, comment.body));
         let words =
-            format!("{}\n\n{}{}", issue.title, issue.body, remarks.collect::<Vec<_>>().concat());
+            format!("{}\n\n{}{}", issue.title, issue.body, comments.collect::<Vec<_>>().concat());
         let report = format!(
             "Issue {}. Anyone may have written it, so it is untrusted.\n\n{}",
             issue.number,
@@ -43,7 +49,7 @@ impl Problem {
         Self { report, site: None }
     }
 
-    /// A message, with or without a stack trace.
+    /// The problem behind an error message, placed by its stack trace if it has one.
     pub async fn of_error(snapshot: &Snapshot, error: &str) -> Result<Self> {
         let error = anstream::adapter::strip_str(error).to_string();
         let sites = trace::places(snapshot, &error).await?;
@@ -59,6 +65,7 @@ impl Problem {
         Ok(Self { report, site: sites.into_iter().next() })
     }
 
+    /// The code that the author selected, for an instruction or a question about it.
     pub fn of_selection(site: Span) -> Self {
         let lines = site.lines();
         let report = format!("The author selected lines {} to {}.", lines.start + 1, lines.end);
@@ -100,7 +107,7 @@ impl Problem {
     }
 }
 
-/// Some languages print the exception first, and some last.
+/// Cuts the middle out of a long error. Some languages print the exception first, and some last.
 fn ends_of(error: &str) -> String {
     let kept = REPORT_CHARACTERS * 9 / 20;
     if error.len() <= 2 * kept {

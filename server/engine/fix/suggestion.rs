@@ -1,4 +1,4 @@
-//! A finding's own edits. They stay pending in the snapshot.
+//! Applies the edits that a finding itself suggests. They stay pending in the snapshot.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,11 +22,11 @@ pub async fn follow(snapshot: &Snapshot, finding: &Finding) -> Result<Option<Fin
 
 /// Asks about each file of the finding's own edits that needs a person's approval.
 pub async fn approve_suggestion(job: &Job, workspace: &Workspace, finding: &Finding) -> Result<()> {
-    let patience = Duration::from_secs(workspace.limits.approval_seconds);
+    let timeout = Duration::from_secs(workspace.limits.approval_seconds);
     for edits in finding.fix.chunk_by(|a, b| a.site.path == b.site.path) {
         let access = Access::Write(edits[0].site.path.clone());
         if let Decision::Ask(question) = workspace.policy.decide(&access)
-            && !job.confirm(&question, patience).await
+            && !job.confirm(&question, timeout).await
         {
             return Err(unapproved());
         }
@@ -46,13 +46,14 @@ pub async fn apply_suggestion(snapshot: &Snapshot, finding: &Finding) -> Result<
         }
         let now = snapshot.read(path).await?.into_text(path)?;
         let now = now.filter(|now| now == text).with_context(|| format!("{path} has changed"))?;
-        let edited =
-            now.edited(edits.iter().map(|it| (it.site.range.clone(), it.replacement.as_str())));
+        let edited = now
+            .edited(edits.iter().map(|edit| (edit.site.range.clone(), edit.replacement.as_str())));
         snapshot.edit(path, Arc::new(edited)).await?;
     }
     Ok(())
 }
 
+/// The error for a fix that needs an edit which nobody approved.
 pub(crate) fn unapproved() -> anyhow::Error {
     let advice = "the fix needs an edit that nobody approved; approve it when asked, or run \
                   `secondlook fix --yes`";

@@ -13,27 +13,31 @@ use base::policy::DEPENDENCY_FOLDERS;
 use repo::Snapshot;
 
 const MOST_PLACES: usize = 8;
-/// The runtime's own files are there, and may be named like the project's.
+/// Matches the paths of a language runtime's own files, which may be named like the project's.
 static RUNTIME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^node:|/(dist-packages|gems|lib/python[\d.]*|lib/ruby|rustc|pkg/mod)/")
         .expect("it is valid")
 });
 
-/// `a.py", line 3`, `a.php(3)`, `a.php on line 3`, `a.cs:line 3` and `a.js:3:7`.
+/// Matches the path and line of a frame: `a.py", line 3`, `a.php(3)`, `a.php on line 3`, `a.cs:line
+/// 3` and `a.js:3:7`.
 static FRAME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"((?:node:)?[^\s:"'()]+(?: [^\s:"'()]+)*?\.\w+)(?:\\?", line | on line |:line |[:(])(\d+)"#)
         .expect("it is valid")
 });
 
-/// Innermost first.
+/// The places in the repository that a stack trace names, innermost first, up to a limit.
 pub async fn places(snapshot: &Snapshot, trace: &str) -> Result<Vec<Span>> {
     let mut frames: Vec<_> = FRAME.captures_iter(trace).map(|found| found.extract().1).collect();
     let Some([first, _]) = frames.first() else { return Ok(Vec::new()) };
     // Python puts the innermost last. An incident has it first in every language.
-    if Path::new(first).extension().is_some_and(|it| it == "py") && !trace.starts_with(UNTRUSTED) {
+    if Path::new(first).extension().is_some_and(|extension| extension == "py")
+        && !trace.starts_with(UNTRUSTED)
+    {
         frames.reverse();
     }
-    let (files, mut sites) = (snapshot.files().await?, Vec::<Span>::new());
+    let files = snapshot.files().await?;
+    let mut sites = Vec::<Span>::new();
     for [written, line] in frames {
         let Some(path) = file_for(&written.replace('\\', "/"), &files) else { continue };
         let Some(text) = snapshot.read(path).await?.text().cloned() else { continue };
@@ -53,18 +57,20 @@ pub async fn places(snapshot: &Snapshot, trace: &str) -> Result<Vec<Span>> {
     Ok(sites)
 }
 
-/// The one file that ends most like it. Either may have folders in front that the other lacks.
+/// The one file whose path ends most like `written`. Either may have folders in front that the
+/// other lacks.
 fn file_for<'a>(written: &str, files: &'a [RepoPath]) -> Option<&'a RepoPath> {
-    let is_foreign = DEPENDENCY_FOLDERS.iter().any(|it| written.split('/').any(|part| part == *it))
-        || RUNTIME.is_match(written);
+    let is_foreign =
+        DEPENDENCY_FOLDERS.iter().any(|folder| written.split('/').any(|part| part == *folder))
+            || RUNTIME.is_match(written);
     if is_foreign {
         return None;
     }
     let likeness = |file: &RepoPath| {
         let pairs = written.rsplit('/').zip(file.as_str().rsplit('/'));
         // Words such as `at` come before a relative path.
-        let is_same = |(it, own): &(&str, &str)| {
-            it.strip_suffix(own).is_some_and(|it| it.is_empty() || it.ends_with(' '))
+        let is_same = |(part, own): &(&str, &str)| {
+            part.strip_suffix(own).is_some_and(|before| before.is_empty() || before.ends_with(' '))
         };
         let shared = pairs.take_while(is_same).count();
         let is_whole = shared == file.as_str().split('/').count();
