@@ -1,4 +1,19 @@
-//! The model loop: ask, run the calls through the gate, and ask again.
+//! Agents and their tools: the loop that asks a model, runs its tool calls and asks again.
+//!
+//! - An [`Agent`] is that loop. [`Agent::work`] runs until the model replies in words, and
+//!   [`Agent::submit`] until it hands in a typed result. An [`AgentRun`] can go on after a reply.
+//! - [`dispatch`] is the one route for a tool call, from an agent, a person or an MCP client. Its
+//!   [`ToolDispatcher`] checks the arguments, runs hooks and guards, asks for permission, runs the
+//!   tool, redacts the result and logs the call.
+//! - [`tools`] has the tools, one to a file. Each implements [`dispatch::Tool`], and is offered
+//!   through a [`dispatch::ToolRegistry`].
+//!
+//! Start at [`Agent`], go on to [`ToolDispatcher`], and then read one tool, such as
+//! `tools/files/read_file.rs`.
+//!
+//! A model's reply is untrusted: one that cannot be read is an error, never an empty result. The
+//! loop knows no particular tool. The crate does not know what an agent is for, or which front end
+//! started it: callers bring the prompt and the task.
 
 pub mod dispatch;
 mod recovery;
@@ -17,21 +32,27 @@ use base::config::Limits;
 use base::job::{Event, Job, StopReason};
 use llm::{Model, ModelError, OutputMode, Reply, ToolCall, ToolResult, ToolSpec};
 
-/// Unusable replies after which a run fails.
-const PATIENCE: usize = 4;
+/// The number of unusable replies after which a run fails.
+const MOST_UNUSABLE_REPLIES: usize = 4;
 /// Unusable replies after which a result is asked for as schema output, which servers enforce.
-const PATIENCE_WITH_TOOLS: usize = 2;
-/// A result is sent again with every later request, so a large one costs many times its size.
+const MOST_UNUSABLE_WITH_TOOLS: usize = 2;
+/// The largest tool result. A result is sent again with every later request, so a large one costs
+/// many times its size.
 const RESULT_BYTES: usize = 48_000;
 const BE_BRIEF: &str = "Your reply was cut off at the output limit and was discarded. Be briefer.";
 
 const HAND_OVER: &str = "Your context is nearly full and will be replaced by your notes. Call no tool. \
                          Write what you have learnt, what you have changed, and what is left to do.";
 
+/// A model with a system prompt and tools, which can be given tasks.
 pub struct Agent<'a> {
+    /// The model that is asked.
     pub model: &'a Model,
+    /// Offers the tools, and runs the model's calls.
     pub gate: &'a ToolDispatcher,
+    /// The limits on the steps and the spending of each task.
     pub limits: &'a Limits,
+    /// The system prompt.
     pub system: &'static str,
 }
 
@@ -57,16 +78,16 @@ impl AgentRun<'_> {
                     let text = reply.text.clone();
                     // Providers refuse a message with nothing in it.
                     if !text.trim().is_empty() {
-                        transcript.hear(reply);
+                        transcript.push_assistant(reply);
                     }
                     return Ok(text);
                 }
                 Ok(reply) => agent.answer(job, transcript, reply, step, |_| None).await,
-                Err(error) if is_cut_off(&error) && cut_offs + 1 < PATIENCE => {
+                Err(error) if is_cut_off(&error) && cut_offs + 1 < MOST_UNUSABLE_REPLIES => {
                     cut_offs += 1;
-                    transcript.say(BE_BRIEF);
+                    transcript.push_user(BE_BRIEF);
                 }
-                // A server's context may be smaller than the settings say; it tells only by refusing.
+                // A server's context may be smaller than the settings say; only a refusal shows it.
                 Err(error) if overflows(&error) && transcript.has_turns() => {
                     *limit = (*limit).min(transcript.tokens() * 3 / 4);
                     *transcript = transcript.continued(tools, task, "", *limit);
@@ -75,7 +96,7 @@ impl AgentRun<'_> {
             }
             if transcript.is_nearly_full(*limit) {
                 job.emit(Event::Activity("making notes, to free the context".to_owned()));
-                transcript.say(HAND_OVER);
+                transcript.push_user(HAND_OVER);
                 let request = transcript.request(OutputMode::Tools(tools));
                 let notes = match agent.model.complete(job, &request).await {
                     Ok(reply) => reply.text,
@@ -88,17 +109,19 @@ impl AgentRun<'_> {
         Err(StopReason::MaxStepsReached(agent.limits.agent_steps).into())
     }
 
-    /// Says why the last reply does not end the task.
+    /// Tells the model why its last reply does not end the task, before `until_reply` goes on.
     pub fn object(&mut self, objection: &str) {
-        self.transcript.say(objection);
+        self.transcript.push_user(objection);
     }
 }
 
 impl Agent<'_> {
+    /// Works on `task` until the model replies without calling a tool, and returns that reply.
     pub async fn work(&self, job: &Job, task: &str) -> Result<String> {
         self.begin(job, task).until_reply().await
     }
 
+    /// Sets up a run of `task` with a budget of its own. Nothing is sent to the model yet.
     pub fn begin(&self, job: &Job, task: &str) -> AgentRun<'_> {
         let tools = self.gate.specs();
         AgentRun {
@@ -122,24 +145,24 @@ impl Agent<'_> {
         let job = &job.part(self.limits.agent_allowance());
         let tools = [self.gate.specs(), vec![ending.clone()]].concat();
         let mut transcript = Transcript::new(self.system, &tools, task);
-        let mut offer = OutputMode::Tools(&tools);
+        let mut output_mode = OutputMode::Tools(&tools);
         let mut unusable = 0;
         for step in 1..=self.limits.agent_steps {
-            let with_tools = matches!(offer, OutputMode::Tools(_));
-            let fault = match self.model.complete(job, &transcript.request(offer)).await {
+            let with_tools = matches!(output_mode, OutputMode::Tools(_));
+            let fault = match self.model.complete(job, &transcript.request(output_mode)).await {
                 Ok(reply) => match recovery::submission(&reply, ending.name) {
                     Some(Ok(result)) => return Ok(result),
                     Some(Err(fault)) if reply.calls.is_empty() || !with_tools => {
                         // A call that no result follows makes servers reject the transcript.
                         if reply.calls.is_empty() {
-                            transcript.hear(reply);
+                            transcript.push_assistant(reply);
                         }
                         let how = if with_tools {
                             format!("Call {}", ending.name)
                         } else {
                             "Reply".into()
                         };
-                        transcript.say(&format!(
+                        transcript.push_user(&format!(
                             "That cannot be used: {fault}. {how} with the whole result."
                         ));
                         fault
@@ -153,12 +176,12 @@ impl Agent<'_> {
                         fault
                     }
                 },
-                Err(error) if is_cut_off(&error) && unusable + 1 < PATIENCE => {
-                    transcript.say(BE_BRIEF);
+                Err(error) if is_cut_off(&error) && unusable + 1 < MOST_UNUSABLE_REPLIES => {
+                    transcript.push_user(BE_BRIEF);
                     error.to_string()
                 }
                 Err(error) if with_tools && lacks_tools(&error) => {
-                    (transcript, offer) =
+                    (transcript, output_mode) =
                         (transcript.without_tools(ending), OutputMode::Schema(ending));
                     continue;
                 }
@@ -166,21 +189,22 @@ impl Agent<'_> {
             };
             tracing::debug!("unusable reply: {fault}");
             unusable += 1;
-            if unusable == PATIENCE {
+            if unusable == MOST_UNUSABLE_REPLIES {
                 let model = self.model.name();
                 bail!(
                     "{model} kept giving unusable replies ({fault}); try again, or use a more capable model"
                 );
             }
-            if with_tools && unusable == PATIENCE_WITH_TOOLS {
-                (transcript, offer) =
+            if with_tools && unusable == MOST_UNUSABLE_WITH_TOOLS {
+                (transcript, output_mode) =
                     (transcript.without_tools(ending), OutputMode::Schema(ending));
             }
         }
         Err(StopReason::MaxStepsReached(self.limits.agent_steps).into())
     }
 
-    /// Calls run in order, since a later one may depend on an edit made by an earlier one.
+    /// Runs a reply's tool calls, and adds it and their results to the transcript. Calls run in
+    /// order, since a later one may depend on an edit made by an earlier one.
     async fn answer(
         &self,
         job: &Job,
@@ -190,7 +214,7 @@ impl Agent<'_> {
         objection: impl Fn(&ToolCall) -> Option<String>,
     ) {
         let calls = reply.calls.clone();
-        transcript.hear(reply);
+        transcript.push_assistant(reply);
         let mut room = transcript.bytes_left(self.model.input_tokens_limit());
         let mut results = Vec::new();
         for call in calls {
@@ -209,9 +233,9 @@ impl Agent<'_> {
             room = room.saturating_sub(content.len());
             results.push(ToolResult { call_id: call.id, tool: call.name, content, is_error });
         }
-        transcript.report(results);
+        transcript.push_results(results);
         if step + 1 == self.limits.agent_steps {
-            transcript.say("Your next reply is your last. Finish now.");
+            transcript.push_user("Your next reply is your last. Finish now.");
         }
     }
 }

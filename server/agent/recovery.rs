@@ -1,11 +1,12 @@
-//! Takes an agent's result from its reply. What cannot be read is a fault, never an empty result.
+//! Takes an agent's result from its reply. What cannot be read is an error, never an empty result.
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use llm::Reply;
 
-/// `None` while the model is still working with other tools.
+/// The result that a reply hands in, by calling the tool `ending` or as JSON in its text, or why it
+/// cannot be used. `None` while the model is still working with other tools.
 pub fn submission<T: DeserializeOwned>(reply: &Reply, ending: &str) -> Option<Result<T, String>> {
     let submitted: Vec<_> = reply.calls.iter().filter(|call| call.name == ending).collect();
     match submitted[..] {

@@ -5,17 +5,19 @@ use base::secrets;
 use base::text::clip;
 use llm::{Message, ModelRequest, OutputMode, Reply, ToolResult, ToolSpec, estimate_tokens};
 
+/// The messages of one conversation, with an estimate of their tokens.
 pub struct Transcript {
     system: &'static str,
     messages: Vec<Message>,
     tokens: u64,
-    /// Those that it began with.
+    /// The tokens that it began with.
     first_tokens: u64,
     /// What the conversations before it did, oldest first.
     earlier: Vec<String>,
 }
 
 impl Transcript {
+    /// Starts a conversation with `task`. The `tools` only count towards its size.
     pub fn new(system: &'static str, tools: &[ToolSpec], task: &str) -> Self {
         let mut transcript = Self {
             system,
@@ -24,36 +26,42 @@ impl Transcript {
             first_tokens: 0,
             earlier: Vec::new(),
         };
-        transcript.say(task);
+        transcript.push_user(task);
         transcript.first_tokens = transcript.tokens;
         transcript
     }
 
+    /// The request for the model's next reply.
     pub fn request<'a>(&'a self, offer: OutputMode<'a>) -> ModelRequest<'a> {
         ModelRequest { system: self.system, messages: &self.messages, offer }
     }
 
-    pub fn say(&mut self, text: &str) {
+    /// Adds a user message, redacted.
+    pub fn push_user(&mut self, text: &str) {
         self.tokens += estimate_tokens(text);
         self.messages.push(Message::User(secrets::redact(text)));
     }
 
-    pub fn hear(&mut self, reply: Reply) {
+    /// Adds a reply of the model's.
+    pub fn push_assistant(&mut self, reply: Reply) {
         let arguments = reply.calls.iter().filter_map(|call| call.arguments.as_ref().ok());
         self.tokens += estimate_tokens(&reply.text);
         self.tokens += arguments.map(|value| estimate_tokens(&value.to_string())).sum::<u64>();
         self.messages.push(Message::Assistant(reply));
     }
 
-    pub fn report(&mut self, results: Vec<ToolResult>) {
+    /// Adds the results of the last reply's tool calls.
+    pub fn push_results(&mut self, results: Vec<ToolResult>) {
         self.tokens += results.iter().map(|result| estimate_tokens(&result.content)).sum::<u64>();
         self.messages.push(Message::ToolResults(results));
     }
 
+    /// The estimated size of a request, with the system prompt and the tools.
     pub fn tokens(&self) -> u64 {
         self.tokens
     }
 
+    /// Whether the model has replied yet.
     pub fn has_turns(&self) -> bool {
         self.messages.iter().any(|message| matches!(message, Message::Assistant(_)))
     }
@@ -111,7 +119,9 @@ impl Transcript {
                 }
                 Message::ToolResults(results) => {
                     let useful = results.iter().filter(|result| !result.is_error);
-                    parts.extend(useful.map(|it| format!("From {}:\n{}", it.tool, it.content)));
+                    parts.extend(
+                        useful.map(|result| format!("From {}:\n{}", result.tool, result.content)),
+                    );
                 }
                 Message::User(_) | Message::Assistant(_) => {}
             }
