@@ -7,6 +7,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use regex::{Captures, Regex};
+use serde::Serialize;
 use serde::de::Error;
 use serde_json::{Map, Value, json};
 
@@ -19,23 +20,58 @@ use llm::ToolSpec;
 
 const OUTPUT_BYTES: usize = 64 << 10;
 
+/// One call of a custom tool: its command, with the arguments filled in.
 struct CustomCall(Task);
 
+/// How a custom tool's command ended, and the end of what it printed.
+#[derive(Serialize)]
+struct CustomToolResult {
+    exit_code: Option<i32>,
+    timed_out: bool,
+    stdout: String,
+    stderr: String,
+    truncated: bool,
+}
+
+impl CustomToolResult {
+    fn to_text(&self) -> String {
+        let ending = match self.exit_code {
+            Some(code) => format!("exit code {code}"),
+            None if self.timed_out => "it ran out of time".to_owned(),
+            None => "a signal ended it".to_owned(),
+        };
+        format!("[{ending}]\n{}{}", self.stdout, self.stderr)
+    }
+}
+
+/// Registers a tool for each entry of `tools.custom`.
 pub fn add(registry: ToolRegistry, settings: &Settings) -> ToolRegistry {
     let limit = Duration::from_secs(settings.limits.analyzer_seconds);
     settings.tools.custom.iter().cloned().fold(registry, |registry, tool| {
-        let schemas = tool.parameters.iter().map(|(name, about)| (name.clone(), json!({"type": "string", "description": about})));
+        let schemas = tool
+            .parameters
+            .iter()
+            .map(|(name, about)| (name.clone(), json!({"type": "string", "description": about})));
         let required = tool.parameters.keys().collect::<Vec<_>>();
-        let parameters = json!({"type": "object", "properties": schemas.collect::<Map<_, _>>(), "required": required, "additionalProperties": false});
-        let spec = ToolSpec { name: lasting(&tool.name), description: lasting(&tool.description), parameters };
+        let parameters = json!({
+            "type": "object",
+            "properties": schemas.collect::<Map<_, _>>(),
+            "required": required,
+            "additionalProperties": false,
+        });
+        let name = intern(&tool.name);
+        let description = intern(&tool.description);
+        let spec = ToolSpec { name, description, parameters };
         registry.with_dynamic(spec, Effect::Runs, move |arguments| {
-            Ok(Box::new(CustomCall(Task { words: words(&tool, arguments)?, limit, ..Task::default() })))
+            let task = Task { words: words(&tool, arguments)?, limit, ..Task::default() };
+            Ok(Box::new(CustomCall(task)))
         })
     })
 }
 
-/// An editor builds a toolbox for each fix, so each text is kept only once.
-fn lasting(text: &str) -> &'static str {
+/// Gives a `'static` copy of the text. An editor builds its tools anew for each fix, so each text
+/// is leaked only once.
+fn intern(text: &str) -> &'static str {
     static KEPT: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
     let mut kept = KEPT.lock();
     let text = kept.get(text).copied().unwrap_or_else(|| text.to_owned().leak());
@@ -43,6 +79,7 @@ fn lasting(text: &str) -> &'static str {
     text
 }
 
+/// The tool's command, with each `{name}` replaced by that argument.
 fn words(tool: &CustomTool, arguments: Value) -> serde_json::Result<Vec<String>> {
     let values: BTreeMap<String, String> = serde_json::from_value(arguments)?;
     if !values.keys().eq(tool.parameters.keys()) {
@@ -71,26 +108,18 @@ impl PreparedCall for CustomCall {
     }
 
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput> {
-        let scene = context.desk()?.scene(&context.snapshot).await?;
-        let place = scene.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::place);
+        let view = context.desk()?.scene(&context.snapshot).await?;
+        let place = view.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::place);
         let TaskOutput { exit_code, timed_out, stdout, stderr, .. } =
             context.desk()?.runtime.run(&self.0, place).await?;
-        context.keep_written(scene).await?;
+        context.keep_written(view).await?;
         let truncated = stdout.len().max(stderr.len()) > OUTPUT_BYTES;
         let [stdout, stderr] = [stdout, stderr].map(|stream| {
             let stream = redact(&stream);
             stream[stream.ceil_char_boundary(stream.len().saturating_sub(OUTPUT_BYTES))..]
                 .to_owned()
         });
-        let ending = match exit_code {
-            Some(code) => format!("exit code {code}"),
-            None if timed_out => "it ran out of time".to_owned(),
-            None => "a signal ended it".to_owned(),
-        };
-        let text = format!("[{ending}]\n{stdout}{stderr}");
-        Ok(ToolOutput::new(
-            text,
-            json!({"exit_code": exit_code, "timed_out": timed_out, "stdout": stdout, "stderr": stderr, "truncated": truncated}),
-        ))
+        let result = CustomToolResult { exit_code, timed_out, stdout, stderr, truncated };
+        Ok(ToolOutput::new(result.to_text(), json!(result)))
     }
 }

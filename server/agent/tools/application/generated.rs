@@ -27,15 +27,17 @@ pub struct WorkspaceStamps {
     files: BTreeMap<RepoPath, (u64, Option<SystemTime>)>,
 }
 
+/// A file that a command wrote or deleted, as the caller is shown it.
 #[derive(Serialize)]
 pub struct GeneratedFile {
     path: RepoPath,
     is_deleted: bool,
-    /// `None` too where there was no room for it.
+    /// Its redacted text; `None` if it was deleted or there was no room for it.
     content: Option<String>,
 }
 
 impl WorkspaceStamps {
+    /// Records the size and modification time of each file below `root`.
     pub async fn of(root: &Path) -> Result<Self> {
         let root = root.to_owned();
         let walk = move || {
@@ -44,7 +46,7 @@ impl WorkspaceStamps {
             walker.hidden(false).ignore(false).require_git(false).parents(false);
             walker.filter_entry(|entry| {
                 let name = entry.file_name();
-                name != ".git" && !DEPENDENCY_FOLDERS.iter().any(|it| name == *it)
+                name != ".git" && !DEPENDENCY_FOLDERS.iter().any(|folder| name == *folder)
             });
             let files = walker.build().flatten().filter_map(|entry| {
                 let metadata = entry.metadata().ok().filter(std::fs::Metadata::is_file)?;
@@ -56,11 +58,13 @@ impl WorkspaceStamps {
         Ok(spawn_blocking(walk).await?)
     }
 
-    /// Text files only, as on a stage.
+    /// Reads the files that changed or went since then. Only text files count, as in a draft view.
     pub async fn written_since(self, snapshot: &Snapshot) -> Result<GeneratedTexts> {
-        let (now, limit) = (Self::of(&self.root).await?, snapshot.workspace().limits.file_bytes);
+        let now = Self::of(&self.root).await?;
+        let limit = snapshot.workspace().limits.file_bytes;
         let compare = move || {
-            let changed = now.files.iter().filter(|(path, it)| self.files.get(path) != Some(it));
+            let changed =
+                now.files.iter().filter(|(path, stamp)| self.files.get(path) != Some(stamp));
             let gone = self.files.keys().filter(|path| !now.files.contains_key(path));
             let read = |path: &RepoPath| match Content::on_disk(&self.root, path, limit) {
                 Content::Text(text) => Some((path.clone(), Some(text))),
@@ -85,7 +89,8 @@ pub async fn shown(
     written.retain(|path, _| !context.snapshot.is_protected(path));
     let rest = written.len().saturating_sub(MOST_FILES);
     let files = written.into_iter().take(MOST_FILES).map(|(path, text)| {
-        let whole = text.as_ref().map(|it| redact(it.as_str())).filter(|it| it.len() <= room);
+        let whole =
+            text.as_ref().map(|text| redact(text.as_str())).filter(|text| text.len() <= room);
         room -= whole.as_ref().map_or(0, String::len);
         GeneratedFile { path, is_deleted: text.is_none(), content: whole }
     });
@@ -94,6 +99,7 @@ pub async fn shown(
 }
 
 impl GeneratedFile {
+    /// Describes the file for an agent, after a blank line.
     pub fn text(&self) -> String {
         match &self.content {
             Some(content) => format!("\n\nIt wrote {}:\n{content}", self.path),

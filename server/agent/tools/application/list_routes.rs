@@ -1,7 +1,9 @@
+//! The `list_routes` tool, which lists the web application's routes.
+
 use anyhow::{Result, bail};
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::dispatch::{Tool, ToolContext, ToolEnvironment, ToolOutput};
@@ -12,6 +14,7 @@ use toolchains::webapp::{Route, is_method};
 
 const MOST_ROUTES: usize = 200;
 
+/// The arguments of a call to `list_routes`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ListRoutes {
@@ -21,53 +24,78 @@ pub struct ListRoutes {
     method: Option<String>,
 }
 
+/// The matching routes, at most [`MOST_ROUTES`] of them.
+#[derive(Serialize)]
+struct ListRoutesResult<'a> {
+    routes: Vec<ListedRoute<'a>>,
+    /// How many match, shown or not.
+    total: usize,
+    truncated: bool,
+    warnings: Vec<String>,
+}
+
+/// One route in brief.
+#[derive(Serialize)]
+struct ListedRoute<'a> {
+    methods: &'a [String],
+    uri: &'a str,
+    name: Option<&'a str>,
+    action: &'a str,
+}
+
 #[async_trait]
 impl Tool for ListRoutes {
     const NAME: &'static str = "list_routes";
     const DESCRIPTION: &'static str = "Lists the web application's routes as the code is now.";
     const EFFECT: Effect = Effect::Runs;
 
-    fn can_work(desk: &ToolEnvironment) -> bool {
-        super::can_start(desk)
+    fn can_work(environment: &ToolEnvironment) -> bool {
+        super::can_start(environment)
     }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
-        if let Some(method) = self.method().filter(|it| !is_method(it)) {
+        if let Some(method) = self.method().filter(|method| !is_method(method)) {
             let message = format!("`{method}` is not an HTTP method, such as GET or POST");
             bail!(ToolError::new(ErrorCode::InvalidArgument, message));
         }
-        super::survey_needs(context).await
+        super::inspection_needs(context).await
     }
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
-        let survey = super::fresh_survey(context).await?;
+        let structure = super::inspect_now(context).await?;
         let filter = self.filter.as_deref().unwrap_or_default().trim();
         let is_wanted = |route: &&Route| {
-            route.mentions(filter) && self.method().is_none_or(|it| route.answers(it))
+            route.mentions(filter) && self.method().is_none_or(|method| route.answers(method))
         };
-        let mut routes: Vec<_> = survey.routes.iter().filter(is_wanted).collect();
-        let (total, mut warnings) = (routes.len(), survey.warnings.clone());
+        let mut routes: Vec<_> = structure.routes.iter().filter(is_wanted).collect();
+        let total = routes.len();
+        let mut warnings = structure.warnings.clone();
         if total > MOST_ROUTES {
             routes.truncate(MOST_ROUTES);
             warnings.push(format!("Only the first {MOST_ROUTES} are shown; give a `filter`."));
         }
         // The notes come first, where a cut cannot take them.
-        let mut text = format!("{total} of {}", count(survey.routes.len(), "route"));
+        let mut text = format!("{total} of {}", count(structure.routes.len(), "route"));
         text += &super::notes(&warnings);
         text.extend(routes.iter().map(|route| format!("\n{}", route.heading())));
-        let brief = |Route { methods, uri, name, action, .. }: &Route| json!({"methods": methods, "uri": uri, "name": name, "action": action});
-        let data = json!({
-            "routes": routes.into_iter().map(brief).collect::<Vec<_>>(),
-            "total": total,
-            "truncated": total > MOST_ROUTES,
-            "warnings": warnings,
+        let listed = routes.into_iter().map(|route| ListedRoute {
+            methods: &route.methods,
+            uri: &route.uri,
+            name: route.name.as_deref(),
+            action: &route.action,
         });
-        Ok(ToolOutput::new(text, data))
+        let result = ListRoutesResult {
+            routes: listed.collect(),
+            total,
+            truncated: total > MOST_ROUTES,
+            warnings,
+        };
+        Ok(ToolOutput::new(text, json!(result)))
     }
 }
 
 impl ListRoutes {
     fn method(&self) -> Option<&str> {
-        self.method.as_deref().map(str::trim).filter(|it| !it.is_empty())
+        self.method.as_deref().map(str::trim).filter(|method| !method.is_empty())
     }
 }

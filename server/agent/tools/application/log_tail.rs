@@ -3,9 +3,10 @@
 use std::io::{Read, Result, Seek, SeekFrom};
 
 const BLOCK_BYTES: u64 = 64 << 10;
-/// Of one line, from its start.
+/// How much of one line is kept, from its start.
 const LINE_BYTES: u64 = 64 << 10;
 
+/// A reader that gives a file's lines from the last to the first.
 pub struct ReverseLines<R> {
     file: R,
     /// The bytes from `start` on in which no line has begun yet.
@@ -15,19 +16,23 @@ pub struct ReverseLines<R> {
     end: Option<u64>,
 }
 
+/// One line of a log.
 pub struct LogLine {
-    /// With no line ending. Both bytes of a CRLF end a line, so an empty one lies between them.
+    /// The line without its ending. Both bytes of a CRLF end a line, so an empty one lies between
+    /// them.
     pub bytes: Vec<u8>,
+    /// Whether the line was too long to keep whole.
     pub is_cut: bool,
 }
 
 impl<R: Read + Seek> ReverseLines<R> {
-    /// What is appended later is not seen.
+    /// Starts at the end of the file. What is appended later is not seen.
     pub fn new(mut file: R) -> Result<Self> {
         let size = file.seek(SeekFrom::End(0))?;
         Ok(Self { file, block: Vec::new(), start: size, end: Some(size) })
     }
 
+    /// Reads the next line towards the start, or gives `None` after the file's first.
     pub fn previous(&mut self) -> Result<Option<LogLine>> {
         let Some(end) = self.end else { return Ok(None) };
         let mut is_in_block = true;
@@ -53,7 +58,7 @@ impl<R: Read + Seek> ReverseLines<R> {
         Ok(Some(LogLine { bytes, is_cut: end - begin > LINE_BYTES }))
     }
 
-    /// Less than `size` if the log has been emptied meanwhile.
+    /// Reads `size` bytes, or fewer if the log has been emptied meanwhile.
     fn read(&mut self, from: u64, size: u64) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         self.file.seek(SeekFrom::Start(from))?;
@@ -74,7 +79,7 @@ mod tests {
             let file = std::io::Cursor::new(format!("\na\r{long}\nb\n"));
             let mut reader = ReverseLines::new(file).unwrap();
             let lines = std::iter::from_fn(|| reader.previous().unwrap());
-            let lines: Vec<_> = lines.map(|it| (it.bytes.len(), it.is_cut)).collect();
+            let lines: Vec<_> = lines.map(|line| (line.bytes.len(), line.is_cut)).collect();
             let long = (length.min(block), length > block);
             assert_eq!(lines, [(0, false), (1, false), long, (1, false), (0, false)], "{length}");
         }

@@ -1,4 +1,9 @@
 //! Tools that start the web application, or read its log.
+//!
+//! `app_info`, `list_routes` and `describe_route` each inspect the application in a new process, so
+//! they see the code as it is now. An inspection never uses the database, so the application can
+//! start with no credential and no network. `generated` finds the files that `run_console` wrote,
+//! and `log_tail` reads a log backwards for `read_log`.
 
 mod app_info;
 mod describe_route;
@@ -20,6 +25,7 @@ use toolchains::webapp::{AppStructure, Application, InspectionPlan};
 const STAND_INS: &str = "It failed without the variables of `.env`, and was started again with \
     example values and placeholders for them.";
 
+/// Registers the web application's tools.
 pub fn add(registry: ToolRegistry) -> ToolRegistry {
     registry
         .with::<app_info::AppInfo>()
@@ -29,57 +35,62 @@ pub fn add(registry: ToolRegistry) -> ToolRegistry {
         .with::<read_log::ReadLog>()
 }
 
-/// Starts the application in a new process. The gate must have permitted `plan.shown()`.
+/// Starts the application in a new process, and reads its routes, models and packages. The
+/// dispatcher must have permitted `plan.shown()`.
 pub async fn survey(
-    desk: &ToolEnvironment,
+    environment: &ToolEnvironment,
     snapshot: &Snapshot,
     plan: &InspectionPlan,
 ) -> Result<AppStructure> {
-    let finished = desk.run(snapshot, plan.task()).await?;
-    let first = plan.read(&finished.root, &finished, &sandbox_hint(desk));
+    let finished = environment.run(snapshot, plan.task()).await?;
+    let first = plan.read(&finished.root, &finished, &sandbox_hint(environment));
     if first.is_ok() || finished.timed_out {
         return first;
     }
     // Only now, since a stand-in could break an application that starts well on its defaults.
-    let Some(task) = plan.second_try(&desk.workspace.repository.root, &desk.runtime) else {
+    let Some(task) = plan.second_try(&environment.workspace.repository.root, &environment.runtime)
+    else {
         return first;
     };
-    let finished = desk.run(snapshot, &task).await?;
-    let hint = format!("{STAND_INS} {}", sandbox_hint(desk));
-    let mut survey = plan.read(&finished.root, &finished, &hint)?;
-    survey.warnings.push(format!("{STAND_INS} What depends on them may differ."));
-    Ok(survey)
+    let finished = environment.run(snapshot, &task).await?;
+    let hint = format!("{STAND_INS} {}", sandbox_hint(environment));
+    let mut structure = plan.read(&finished.root, &finished, &hint)?;
+    structure.warnings.push(format!("{STAND_INS} What depends on them may differ."));
+    Ok(structure)
 }
 
-pub(super) fn can_start(desk: &ToolEnvironment) -> bool {
-    desk.application.is_some() && desk.runtime.runs_commands()
+/// Whether there is a known application, and commands may run.
+pub(super) fn can_start(environment: &ToolEnvironment) -> bool {
+    environment.application.is_some() && environment.runtime.runs_commands()
 }
 
-/// The one that was found when the desk was set up.
-fn application(desk: &ToolEnvironment) -> Result<Application, ToolError> {
-    let mut settings = desk.settings.app.clone();
-    settings.folder.clone_from(&desk.application);
-    Application::find(&desk.workspace.repository.root, &settings).ok_or_else(|| {
+/// The application that was found when the environment was set up.
+fn application(environment: &ToolEnvironment) -> Result<Application, ToolError> {
+    let mut settings = environment.settings.app.clone();
+    settings.folder.clone_from(&environment.application);
+    Application::find(&environment.workspace.repository.root, &settings).ok_or_else(|| {
         ToolError::new(ErrorCode::NotFound, "the application's files are no longer there")
     })
 }
 
-async fn survey_plan(context: &ToolContext) -> Result<InspectionPlan> {
-    let desk = context.desk()?;
-    application(desk)?.survey_plan(&context.snapshot, &desk.settings).await
+async fn inspection_plan(context: &ToolContext) -> Result<InspectionPlan> {
+    let environment = context.desk()?;
+    application(environment)?.survey_plan(&context.snapshot, &environment.settings).await
 }
 
-pub(super) async fn survey_needs(context: &ToolContext) -> Result<Vec<Access>> {
-    Ok(vec![survey_plan(context).await?.shown().access()])
+/// What the dispatcher must permit before [`inspect_now`].
+pub(super) async fn inspection_needs(context: &ToolContext) -> Result<Vec<Access>> {
+    Ok(vec![inspection_plan(context).await?.shown().access()])
 }
 
-pub(super) async fn fresh_survey(context: &ToolContext) -> Result<AppStructure> {
-    survey(context.desk()?, &context.snapshot, &survey_plan(context).await?).await
+/// Plans and runs an inspection of the application in the call's snapshot.
+pub(super) async fn inspect_now(context: &ToolContext) -> Result<AppStructure> {
+    survey(context.desk()?, &context.snapshot, &inspection_plan(context).await?).await
 }
 
 /// What commands go without that an application often needs.
-fn sandbox_hint(desk: &ToolEnvironment) -> String {
-    let CommandRunner { rules, sandbox, .. } = &desk.runtime;
+fn sandbox_hint(environment: &ToolEnvironment) -> String {
+    let CommandRunner { rules, sandbox, .. } = &environment.runtime;
     let mut hint = "If it lacks a setting: a variable reaches it only if it is both exported to \
         secondlook and listed in `exec.pass_env`"
         .to_owned();
@@ -94,6 +105,7 @@ fn sandbox_hint(desk: &ToolEnvironment) -> String {
     hint
 }
 
+/// Formats warnings for an agent, each in brackets on a new line.
 pub(super) fn notes(warnings: &[String]) -> String {
     warnings.iter().map(|warning| format!("\n[{warning}]")).collect::<Vec<_>>().concat()
 }

@@ -1,3 +1,5 @@
+//! The `read_log` tool, which gives the last lines of the application's log, redacted.
+
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
@@ -6,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 use regex::{Regex, RegexBuilder};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
@@ -32,6 +34,7 @@ const SAMPLE_BYTES: u64 = 8 << 10;
 /// Truncation or a crash leaves a run of NULs in a log. A binary file has many.
 const MOST_NUL_RUNS: usize = 3;
 
+/// The arguments of a call to `read_log`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ReadLog {
@@ -51,13 +54,32 @@ struct Search {
     room: usize,
 }
 
+/// The last matching lines of a log, in the file's order.
+#[derive(Serialize)]
+struct ReadLogResult {
+    path: RepoPath,
+    lines: Vec<String>,
+    /// Whether room ran out before there were as many lines as were asked for.
+    truncated: bool,
+    warnings: Vec<String>,
+}
+
+impl ReadLogResult {
+    fn to_text(&self) -> String {
+        let mut text = format!("{} of {}", count(self.lines.len(), "line"), self.path);
+        text += &super::notes(&self.warnings);
+        text.extend(self.lines.iter().map(|line| format!("\n> {line}")));
+        text
+    }
+}
+
 #[async_trait]
 impl Tool for ReadLog {
     const NAME: &'static str = "read_log";
     const DESCRIPTION: &'static str = "Gives the last lines of the application's log.";
 
-    fn can_work(desk: &ToolEnvironment) -> bool {
-        desk.application.is_some() || desk.settings.app.log.is_some()
+    fn can_work(environment: &ToolEnvironment) -> bool {
+        environment.application.is_some() || environment.settings.app.log.is_some()
     }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
@@ -66,13 +88,14 @@ impl Tool for ReadLog {
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let (path, others) = self.choose(context)?;
-        let (snapshot, target) = (&context.snapshot, context.target(&path)?);
+        let snapshot = &context.snapshot;
+        let target = context.target(&path)?;
         RenamedSecrets::now(snapshot.workspace()).await?.apply_to(snapshot);
         if snapshot.is_protected(&path) || snapshot.is_protected(&target) {
             bail!(ToolError::new(ErrorCode::ProtectedPath, format!("{path} is a protected path")));
         }
-        let (search, file) =
-            (self.search(context)?, target.under(&snapshot.workspace().repository.root));
+        let search = self.search(context)?;
+        let file = target.under(&snapshot.workspace().repository.root);
         // A search of a large file must not outlast a call that is cancelled.
         let dropped = CancellationToken::new();
         let _guard = dropped.clone().drop_guard();
@@ -85,31 +108,30 @@ impl Tool for ReadLog {
             let names: Vec<_> = others.iter().take(5).map(RepoPath::as_str).collect();
             warnings.push(format!("Older logs: {names:?}"));
         }
-        let mut text =
-            format!("{} of {path}", count(lines.len(), "line")) + &super::notes(&warnings);
-        text.extend(lines.iter().map(|line| format!("\n> {line}")));
-        let data = json!({"path": path, "lines": lines, "truncated": is_cut, "warnings": warnings});
-        Ok(ToolOutput::new(text, data))
+        let result = ReadLogResult { path, lines, truncated: is_cut, warnings };
+        Ok(ToolOutput::new(result.to_text(), json!(result)))
     }
 }
 
 impl ReadLog {
     /// The log, and any others beside it.
     fn choose(&self, context: &ToolContext) -> Result<(RepoPath, Vec<RepoPath>)> {
-        let desk = context.desk()?;
-        let root = &desk.workspace.repository.root;
-        let given = self.path.as_deref().filter(|it| !it.is_empty()).map(|it| context.path(it));
-        let folders = match given.transpose()?.or_else(|| desk.settings.app.log.clone()) {
+        let environment = context.desk()?;
+        let root = &environment.workspace.repository.root;
+        let given =
+            self.path.as_deref().filter(|path| !path.is_empty()).map(|path| context.path(path));
+        let folders = match given.transpose()?.or_else(|| environment.settings.app.log.clone()) {
             Some(path) if context.target(&path)?.under(root).is_dir() => vec![path],
             Some(path) => return Ok((path, Vec::new())),
-            None => super::application(desk)?.log_folders(),
+            None => super::application(environment)?.log_folders(),
         };
-        let Some((path, mut others)) = folders.iter().find_map(|it| newest_log(root, it)) else {
+        let Some((path, mut others)) = folders.iter().find_map(|folder| newest_log(root, folder))
+        else {
             let names: Vec<_> = folders.iter().map(RepoPath::to_string).collect();
             let message = format!("no .log file is in {names:?}; give a `path`, or set `app.log`");
             bail!(ToolError::new(ErrorCode::NotFound, message));
         };
-        others.retain(|it| !context.snapshot.is_protected(it));
+        others.retain(|log| !context.snapshot.is_protected(log));
         Ok((path, others))
     }
 
@@ -121,7 +143,8 @@ impl ReadLog {
         }
         let literally =
             |text| RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build();
-        let filter = self.filter.as_deref().filter(|it| !it.is_empty()).map(literally).transpose();
+        let filter =
+            self.filter.as_deref().filter(|filter| !filter.is_empty()).map(literally).transpose();
         let filter = filter
             .map_err(|_| ToolError::new(ErrorCode::InvalidArgument, "`filter` is too long"))?;
         Ok(Search {
@@ -136,8 +159,10 @@ impl Search {
     /// The lines in the file's order, and whether room ran out.
     fn run(mut self, path: &Path, dropped: &CancellationToken) -> Result<(Vec<String>, bool)> {
         let mut reader = ReverseLines::new(open(path)?)?;
-        let is_wanted = |line: &str| self.filter.as_ref().is_none_or(|it| it.is_match(line));
-        let (mut lines, mut is_cut) = (Vec::new(), false);
+        let is_wanted =
+            |line: &str| self.filter.as_ref().is_none_or(|filter| filter.is_match(line));
+        let mut lines = Vec::new();
+        let mut is_cut = false;
         while lines.len() < self.lines
             && !dropped.is_cancelled()
             && let Some(line) = reader.previous()?
@@ -148,10 +173,11 @@ impl Search {
                 continue;
             }
             // The word that was cut may be half of a credential, which would not be recognised.
-            let shown = match whole.trim_end_matches(|it: char| !" \t\"',&".contains(it)) {
-                _ if !line.is_cut => redact_logged(whole.trim_end()),
-                words => redact_logged(words) + "…",
-            };
+            let shown =
+                match whole.trim_end_matches(|character: char| !" \t\"',&".contains(character)) {
+                    _ if !line.is_cut => redact_logged(whole.trim_end()),
+                    words => redact_logged(words) + "…",
+                };
             // Or else a filter could try out guesses at what is hidden.
             if !is_wanted(&shown) {
                 continue;
@@ -170,13 +196,13 @@ impl Search {
 }
 
 fn open(path: &Path) -> Result<File, ToolError> {
-    let fault = |error: std::io::Error| ToolError::new(ErrorCode::NotFound, error.to_string());
+    let not_found = |error: std::io::Error| ToolError::new(ErrorCode::NotFound, error.to_string());
     // Opening a pipe would wait for a writer.
-    if !path.symlink_metadata().map_err(fault)?.is_file() {
+    if !path.symlink_metadata().map_err(not_found)?.is_file() {
         return Err(ToolError::new(ErrorCode::InvalidArgument, "it is not a regular file"));
     }
-    let mut file = File::open(path).map_err(fault)?;
-    let mut sample = read_sample(&mut file, 0).map_err(fault)?;
+    let mut file = File::open(path).map_err(not_found)?;
+    let mut sample = read_sample(&mut file, 0).map_err(not_found)?;
     match sample[..] {
         [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => {
             return Err(ToolError::new(ErrorCode::UnsupportedEncoding, "it is in UTF-16"));
@@ -184,9 +210,9 @@ fn open(path: &Path) -> Result<File, ToolError> {
         [0x1F, 0x8B, ..] => return Err(ToolError::new(ErrorCode::BinaryFile, "it is compressed")),
         // The NULs may go on for gigabytes.
         [0, ..] => {
-            let size = file.metadata().map_err(fault)?.len();
+            let size = file.metadata().map_err(not_found)?.len();
             let end = size.saturating_sub(SAMPLE_BYTES).max(SAMPLE_BYTES);
-            sample.extend(read_sample(&mut file, end).map_err(fault)?);
+            sample.extend(read_sample(&mut file, end).map_err(not_found)?);
         }
         _ => {}
     }

@@ -1,22 +1,25 @@
+//! The `exec_command` tool, which runs a shell command.
+
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::existing_folder;
-use super::report::{CommandReport, patience};
+use super::report::{CommandReport, CommandResult, wait_time};
 use crate::dispatch::{Caller, Tool, ToolContext, ToolEnvironment, ToolOutput};
 use base::policy::{Access, Effect};
 use base::tool_error::{ErrorCode, ToolError};
 use exec::{CodeLocation, DraftViewGuard, ShellCommand};
 
 const LONGEST_MS: u64 = 600_000;
-const STAGED_MS: u64 = 120_000;
+const DRAFT_VIEW_MS: u64 = 120_000;
 
+/// The arguments of a call to `exec_command`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ExecCommand {
@@ -46,6 +49,14 @@ pub struct ExecCommand {
     env: BTreeMap<String, String>,
 }
 
+/// The command's state and output when the wait ended, and how long the call took.
+#[derive(Serialize)]
+struct ExecCommandResult {
+    #[serde(flatten)]
+    command: CommandResult,
+    elapsed_ms: u128,
+}
+
 #[async_trait]
 impl Tool for ExecCommand {
     const NAME: &'static str = "exec_command";
@@ -55,8 +66,8 @@ impl Tool for ExecCommand {
     const EFFECT: Effect = Effect::Runs;
     const FOR_CLIENTS: &'static [&'static str] = &["max_output_bytes", "env"];
 
-    fn can_work(desk: &ToolEnvironment) -> bool {
-        desk.runtime.runs_commands()
+    fn can_work(environment: &ToolEnvironment) -> bool {
+        environment.runtime.runs_commands()
     }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
@@ -64,36 +75,40 @@ impl Tool for ExecCommand {
     }
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
-        let (desk, started) = (context.desk()?, Instant::now());
-        let (runtime, scene) = (&desk.runtime, desk.scene(&context.snapshot).await?);
+        let environment = context.desk()?;
+        let started = Instant::now();
+        let runner = &environment.runtime;
+        let view = environment.scene(&context.snapshot).await?;
         let usual = match context.caller {
-            Caller::Agent if scene.is_some() => STAGED_MS,
+            Caller::Agent if view.is_some() => DRAFT_VIEW_MS,
             Caller::Agent => LONGEST_MS,
             Caller::Client => 30_000,
         };
         let limit = Duration::from_millis(self.timeout_ms.unwrap_or(usual).clamp(1, LONGEST_MS));
-        // A stage is set anew for each command, so none may outlast its call.
-        let patience =
-            if scene.is_some() { limit } else { patience(context, self.yield_time_ms, self.tty) };
+        // A draft view is set anew for each command, so none may outlast its call.
+        let wait =
+            if view.is_some() { limit } else { wait_time(context, self.yield_time_ms, self.tty) };
         // A client finds these in each result.
-        let level = &runtime.sandbox.level;
+        let level = &runner.sandbox.level;
         if context.caller == Caller::Agent && !level.is_enforced() {
             level.warnings().into_iter().for_each(|warning| context.job.warn(warning));
         }
-        let place = scene.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::place);
-        let session = runtime.start(&self.command(context)?, place, limit, patience).await?;
-        let mut output =
-            CommandReport::of(context, &session, self.max_output_bytes).output(runtime);
-        output.data["elapsed_ms"] = json!(started.elapsed().as_millis());
+        let place = view.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::place);
+        let session = runner.start(&self.command(context)?, place, limit, wait).await?;
+        let command =
+            CommandReport::of(context, &session, self.max_output_bytes).into_result(runner);
+        let result = ExecCommandResult { command, elapsed_ms: started.elapsed().as_millis() };
+        let mut output = ToolOutput::new(result.command.to_text(), json!(result));
         if matches!(place, CodeLocation::Copy { .. }) {
             output.text += "[It ran in a copy, and whatever it wrote there is discarded.]";
         }
-        context.keep_written(scene).await?;
+        context.keep_written(view).await?;
         Ok(output)
     }
 }
 
 impl ExecCommand {
+    /// Checks the arguments, and gives the command that they describe.
     pub(super) fn command(&self, context: &ToolContext) -> Result<ShellCommand> {
         let is_unusable = |(name, value): (&String, &String)| {
             name.is_empty() || name.contains(['=', '\0']) || value.contains('\0')

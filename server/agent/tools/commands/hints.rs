@@ -5,9 +5,11 @@ use serde::Serialize;
 use base::policy::Permission;
 use exec::{CodeLocation, CommandRunner, CommandUpdate};
 
+/// One likely reason for a failure, with a code for clients to match on.
 #[derive(Serialize)]
 pub struct Hint {
     code: &'static str,
+    /// The reason in words, often with what to try.
     pub message: &'static str,
 }
 
@@ -19,26 +21,27 @@ const UNRESOLVED: &[&str] = &[
     "eai_again",
 ];
 
-pub fn about(poll: &CommandUpdate, runtime: &CommandRunner) -> Vec<Hint> {
-    let exit_code = poll.ending.as_ref().and_then(|ending| ending.exit_code);
+/// The hints that fit a command's ending and output.
+pub fn about(update: &CommandUpdate, runner: &CommandRunner) -> Vec<Hint> {
+    let exit_code = update.ending.as_ref().and_then(|ending| ending.exit_code);
     // Output that only mentions an error is none.
     let complaint = match exit_code {
-        Some(1..) => format!("{}{}", poll.stdout.text, poll.stderr.text).to_lowercase(),
+        Some(1..) => format!("{}{}", update.stdout.text, update.stderr.text).to_lowercase(),
         _ => String::new(),
     };
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| complaint.contains(phrase));
-    let is_confined = runtime.sandbox.level.is_enforced();
-    let is_offline = is_confined && !runtime.rules.allows(Permission::Network);
+    let is_confined = runner.sandbox.level.is_enforced();
+    let is_offline = is_confined && !runner.rules.allows(Permission::Network);
     let is_refused = is_confined && says(&["permission denied", "read-only file system"]);
-    let root = runtime.root_in(CodeLocation::Disk).to_string_lossy().to_lowercase();
+    let root = runner.root_in(CodeLocation::Disk).to_string_lossy().to_lowercase();
     let hints = [
-        (poll.timed_out, "COMMAND_TIMED_OUT", "it ran out of time; see timeout_ms"),
+        (update.timed_out, "COMMAND_TIMED_OUT", "it ran out of time; see timeout_ms"),
         (
-            poll.ending.as_ref().is_some_and(|ending| ending.exceeded.is_some()),
+            update.ending.as_ref().is_some_and(|ending| ending.exceeded.is_some()),
             "RESOURCE_LIMIT_EXCEEDED",
             "it used too much of the machine; stderr names the limit",
         ),
-        (poll.is_truncated(), "OUTPUT_TRUNCATED", "only the end of its output is shown"),
+        (update.is_truncated(), "OUTPUT_TRUNCATED", "only the end of its output is shown"),
         (
             exit_code == Some(127),
             "EXECUTABLE_NOT_FOUND",
@@ -52,7 +55,7 @@ pub fn about(poll: &CommandUpdate, runtime: &CommandRunner) -> Vec<Hint> {
         ),
         (
             is_refused
-                && !runtime.sandbox.level.has_namespaces()
+                && !runner.sandbox.level.has_namespaces()
                 && complaint.replace(&root, "").contains("/tmp/"),
             "TMPDIR_NOT_WRITABLE",
             "put temporary files in $TMPDIR, since /tmp is closed",

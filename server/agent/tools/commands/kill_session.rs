@@ -1,16 +1,19 @@
+//! The `kill_session` tool, which ends a running command.
+
 use std::time::Duration;
 
 use anyhow::Result;
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::report::{CommandReport, LONGEST_WAIT_MS};
+use super::report::{CommandReport, CommandResult, CommandStatus, LONGEST_WAIT_MS};
 use crate::dispatch::{Tool, ToolContext, ToolEnvironment, ToolOutput};
 use base::policy::Effect;
 use exec::Signal;
 
+/// The arguments of a call to `kill_session`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct KillSession {
@@ -25,6 +28,19 @@ pub struct KillSession {
     max_output_bytes: Option<usize>,
 }
 
+/// The command's last output, and what was done to end it.
+#[derive(Serialize)]
+struct KillSessionResult {
+    #[serde(flatten)]
+    command: CommandResult,
+    /// Whether this call ended it.
+    killed: bool,
+    /// Whether its session has been forgotten.
+    evicted: bool,
+    /// `None` if it had ended already.
+    signal_sent: Option<&'static str>,
+}
+
 #[async_trait]
 impl Tool for KillSession {
     const NAME: &'static str = "kill_session";
@@ -33,34 +49,33 @@ impl Tool for KillSession {
     const EFFECT: Effect = Effect::Runs;
     const FOR_CLIENTS: &'static [&'static str] = &["signal", "wait_ms", "max_output_bytes"];
 
-    fn can_work(desk: &ToolEnvironment) -> bool {
-        desk.runtime.runs_commands() && desk.staging.is_none()
+    fn can_work(environment: &ToolEnvironment) -> bool {
+        environment.runtime.runs_commands() && environment.staging.is_none()
     }
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
-        let runtime = &context.desk()?.runtime;
-        let session = runtime.sessions.find(&self.session_id)?;
-        let patience = Duration::from_millis(self.wait_ms.unwrap_or(5_000).min(LONGEST_WAIT_MS));
-        let sent = if session.has_ended() {
-            None
-        } else {
-            Some(session.stop(self.signal, patience).await)
-        };
+        let runner = &context.desk()?.runtime;
+        let session = runner.sessions.find(&self.session_id)?;
+        let grace = Duration::from_millis(self.wait_ms.unwrap_or(5_000).min(LONGEST_WAIT_MS));
+        let sent =
+            if session.has_ended() { None } else { Some(session.stop(self.signal, grace).await) };
         let has_ended = session.has_ended();
         let mut report = CommandReport::of(context, &session, self.max_output_bytes);
         report.status = match sent {
-            None => "exited",
-            Some(_) if !has_ended => "terminating",
-            Some(Signal::Kill) => "killed",
-            Some(_) => "terminated",
+            None => CommandStatus::Exited,
+            Some(_) if !has_ended => CommandStatus::Terminating,
+            Some(Signal::Kill) => CommandStatus::Killed,
+            Some(_) => CommandStatus::Terminated,
         };
         if has_ended {
-            runtime.sessions.forget(&session.id);
+            runner.sessions.forget(&session.id);
         }
-        let mut output = report.output(runtime);
-        output.data["killed"] = json!(sent.is_some() && has_ended);
-        output.data["evicted"] = json!(has_ended);
-        output.data["signal_sent"] = json!(sent.map(Signal::name));
-        Ok(output)
+        let result = KillSessionResult {
+            command: report.into_result(runner),
+            killed: sent.is_some() && has_ended,
+            evicted: has_ended,
+            signal_sent: sent.map(Signal::name),
+        };
+        Ok(ToolOutput::new(result.command.to_text(), json!(result)))
     }
 }

@@ -1,4 +1,8 @@
 //! Tools that run commands, and those that describe where they run.
+//!
+//! `exec_command` starts a command. One that outlasts the call is a session, which `write_stdin`
+//! reads or types into and `kill_session` ends. All three answer with the `CommandResult` of
+//! `report`, to which `hints` adds likely reasons for a failure.
 
 mod check_exec_environment;
 mod exec_command;
@@ -17,6 +21,7 @@ use crate::dispatch::{ToolContext, ToolRegistry};
 use base::path::RepoPath;
 use base::tool_error::{ErrorCode, ToolError};
 
+/// Registers the command tools.
 pub fn add(registry: ToolRegistry) -> ToolRegistry {
     registry
         .with::<exec_command::ExecCommand>()

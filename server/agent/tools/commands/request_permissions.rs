@@ -1,3 +1,5 @@
+//! The `request_permissions` tool, which asks a person to widen what commands may do.
+
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, bail};
@@ -14,6 +16,7 @@ use base::text::{clip, one_line};
 use base::tool_error::{ErrorCode, ToolError};
 use exec::{ApprovalTopic, CommandRunner, Grant, ShellCommand};
 
+/// The arguments of a call to `request_permissions`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RequestPermissions {
@@ -58,6 +61,42 @@ enum Scope {
     Session,
 }
 
+/// The answer to a request. It has no grant if the request was denied or needless.
+#[derive(Serialize)]
+struct RequestPermissionsResult<'a> {
+    status: RequestStatus,
+    grant_id: Option<String>,
+    /// In RFC 3339.
+    expires_at: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    constraints: Option<GrantConstraints<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<&'static str>,
+}
+
+/// Whether the caller may go ahead.
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum RequestStatus {
+    Granted,
+    Denied,
+}
+
+/// What a grant covers.
+#[derive(Serialize)]
+struct GrantConstraints<'a> {
+    permission: Permission,
+    scope: Scope,
+    /// `None` for any command.
+    cmd: Option<&'a str>,
+}
+
+impl RequestPermissionsResult<'_> {
+    fn without_grant(status: RequestStatus, warnings: Vec<&'static str>) -> Self {
+        Self { status, grant_id: None, expires_at: None, constraints: None, warnings }
+    }
+}
+
 #[async_trait]
 impl Tool for RequestPermissions {
     const NAME: &'static str = "request_permissions";
@@ -66,52 +105,55 @@ impl Tool for RequestPermissions {
     const EFFECT: Effect = Effect::Asks;
     const FOR_CLIENTS: &'static [&'static str] = &["ttl_seconds"];
 
-    fn can_work(desk: &ToolEnvironment) -> bool {
-        desk.runtime.runs_commands()
+    fn can_work(environment: &ToolEnvironment) -> bool {
+        environment.runtime.runs_commands()
     }
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
-        let desk = context.desk()?;
-        let runtime = &desk.runtime;
-        let Some(permission) = self.withheld(runtime) else { return Ok(needless()) };
+        let environment = context.desk()?;
+        let runner = &environment.runtime;
+        let Some(permission) = self.withheld(runner) else { return Ok(needless()) };
         let command = self.command(context)?;
         // `--yes` lets commands start, and must not let an agent widen what they may do.
-        if !context.job.can_ask() || (context.caller == Caller::Agent && !desk.has_person) {
+        if !context.job.can_ask() || (context.caller == Caller::Agent && !environment.has_person) {
             let message = "nobody can be asked here; do without, or have the user choose another \
                 --permission-mode";
             bail!(ToolError::new(ErrorCode::ElicitationUnsupported, message));
         }
         let seconds = self.ttl_seconds.unwrap_or(300).clamp(1, 3_600);
-        let question = self.question(runtime, permission, command.as_ref(), seconds);
-        let asked = runtime.approvals.ask(
+        let question = self.question(runner, permission, command.as_ref(), seconds);
+        let asked = runner.approvals.ask(
             &context.job,
             ApprovalTopic::Action,
             &question,
             context.patience(),
         );
         if asked.await? == Approval::No {
-            let data = json!({"status": "denied", "grant_id": null, "expires_at": null});
-            return Ok(ToolOutput::new("Denied. Do without it.", data));
+            let result = RequestPermissionsResult::without_grant(RequestStatus::Denied, Vec::new());
+            return Ok(ToolOutput::new("Denied. Do without it.", json!(result)));
         }
         let expires = SystemTime::now() + Duration::from_secs(seconds);
-        let data = json!({
-            "status": "granted",
-            "grant_id": format!("{:012x}", fastrand::u64(..1 << 48)),
-            "expires_at": humantime::format_rfc3339_millis(expires).to_string(),
-            "constraints": {
-                "permission": permission,
-                "scope": self.scope,
-                "cmd": command.as_ref().map(|command| &command.line),
-            },
-        });
+        let result = RequestPermissionsResult {
+            status: RequestStatus::Granted,
+            grant_id: Some(format!("{:012x}", fastrand::u64(..1 << 48))),
+            expires_at: Some(humantime::format_rfc3339_millis(expires).to_string()),
+            constraints: Some(GrantConstraints {
+                permission,
+                scope: self.scope,
+                cmd: command.as_ref().map(|command| command.line.as_str()),
+            }),
+            warnings: Vec::new(),
+        };
+        let data = json!(result);
         let is_single_use = self.scope == Scope::Once;
-        runtime.approvals.grants.add(Grant { command, permission, is_single_use, expires });
+        runner.approvals.grants.add(Grant { command, permission, is_single_use, expires });
         Ok(ToolOutput::new(format!("Granted for {seconds} s."), data))
     }
 }
 
 impl RequestPermissions {
-    fn withheld(&self, runtime: &CommandRunner) -> Option<Permission> {
+    /// The permission that is asked for, unless it needs no grant here.
+    fn withheld(&self, runner: &CommandRunner) -> Option<Permission> {
         let permission = match (self.tool_name, self.permission) {
             (ToolName::ApplyPatch, _)
             | (_, Wanted::LongTimeout | Wanted::WriteGeneratedOrIgnored) => return None,
@@ -122,7 +164,7 @@ impl RequestPermissions {
             (_, Wanted::InlineScript) => Permission::InlineScript,
             (_, Wanted::PrivilegedExecutable) => Permission::PrivilegedExecutable,
         };
-        (!runtime.rules.allows(permission)).then_some(permission)
+        (!runner.rules.allows(permission)).then_some(permission)
     }
 
     fn command(&self, context: &ToolContext) -> Result<Option<ShellCommand>> {
@@ -140,7 +182,7 @@ impl RequestPermissions {
 
     fn question(
         &self,
-        runtime: &CommandRunner,
+        runner: &CommandRunner,
         permission: Permission,
         command: Option<&ShellCommand>,
         seconds: u64,
@@ -150,15 +192,14 @@ impl RequestPermissions {
         let action = permission.action();
         let opening = format!("Let {subject} {action}, {times} in the next {seconds} s?");
         let mut run =
-            command.map_or_else(CommandRequest::default, |command| runtime.assess(command));
+            command.map_or_else(CommandRequest::default, |command| runner.assess(command));
         run.circumstances.push(format!("Reason given: {:?}", clip(&one_line(&self.reason), 500)));
-        runtime.rules.question(&opening, &run)
+        runner.rules.question(&opening, &run)
     }
 }
 
 fn needless() -> ToolOutput {
     let note = "This needs no grant here. No grant opens a protected path or a dependency folder.";
-    let data =
-        json!({"status": "granted", "grant_id": null, "expires_at": null, "warnings": [note]});
-    ToolOutput::new(note, data)
+    let result = RequestPermissionsResult::without_grant(RequestStatus::Granted, vec![note]);
+    ToolOutput::new(note, json!(result))
 }

@@ -1,3 +1,5 @@
+//! The `set_default_cwd` tool, which sets the folder that relative paths start from.
+
 use anyhow::Result;
 use async_trait::async_trait;
 use schemars::JsonSchema;
@@ -9,6 +11,7 @@ use crate::dispatch::{Tool, ToolContext, ToolOutput};
 use base::path::RepoPath;
 use base::policy::{Access, Effect};
 
+/// The arguments of a call to `set_default_cwd`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SetDefaultCwd {
@@ -31,8 +34,8 @@ impl Tool for SetDefaultCwd {
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let folder = existing_folder(context, &RepoPath::new(&self.path)?)?;
-        let desk = context.desk()?;
-        *desk.folder.lock() = folder;
-        Ok(describe(desk))
+        let environment = context.desk()?;
+        *environment.folder.lock() = folder;
+        Ok(describe(environment))
     }
 }

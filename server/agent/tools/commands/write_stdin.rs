@@ -1,13 +1,17 @@
+//! The `write_stdin` tool, which types into a running command and reads its new output.
+
 use anyhow::{Result, bail};
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::json;
 
-use super::report::{CommandReport, patience};
+use super::report::{CommandReport, wait_time};
 use crate::dispatch::{Tool, ToolContext, ToolEnvironment, ToolOutput};
 use base::policy::Effect;
 use base::tool_error::{ErrorCode, ToolError};
 
+/// The arguments of a call to `write_stdin`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WriteStdin {
@@ -31,13 +35,13 @@ impl Tool for WriteStdin {
     const EFFECT: Effect = Effect::Runs;
     const FOR_CLIENTS: &'static [&'static str] = &["max_output_bytes"];
 
-    fn can_work(desk: &ToolEnvironment) -> bool {
-        desk.runtime.runs_commands() && desk.staging.is_none()
+    fn can_work(environment: &ToolEnvironment) -> bool {
+        environment.runtime.runs_commands() && environment.staging.is_none()
     }
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
-        let runtime = &context.desk()?.runtime;
-        let session = runtime.sessions.find(&self.session_id)?;
+        let runner = &context.desk()?.runtime;
+        let session = runner.sessions.find(&self.session_id)?;
         let types = !self.chars.is_empty();
         if types && session.has_ended() {
             let message = "the command has ended; leave `chars` out to read its last output";
@@ -49,7 +53,9 @@ impl Tool for WriteStdin {
             ));
         }
         session.write(&self.chars);
-        session.wait(patience(context, self.yield_time_ms, types)).await;
-        Ok(CommandReport::of(context, &session, self.max_output_bytes).output(runtime))
+        session.wait(wait_time(context, self.yield_time_ms, types)).await;
+        let result =
+            CommandReport::of(context, &session, self.max_output_bytes).into_result(runner);
+        Ok(ToolOutput::new(result.to_text(), json!(result)))
     }
 }

@@ -1,7 +1,9 @@
+//! The `describe_schema` tool, which describes the tables of the live database.
+
 use anyhow::Result;
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::dispatch::{Tool, ToolContext, ToolEnvironment, ToolOutput};
@@ -10,11 +12,35 @@ use database::Table;
 /// Beyond this, a caller is better served by the names.
 const MOST_BYTES: usize = 50_000;
 
+/// The arguments of a call to `describe_schema`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DescribeSchema {
     /// Leave it out for all tables.
     table: Option<String>,
+}
+
+/// The tables of the database, or the one that was asked for.
+#[derive(Serialize)]
+struct DescribeSchemaResult<'a> {
+    engine: &'static str,
+    tables: Tables<'a>,
+    truncated: bool,
+    warnings: Vec<&'static str>,
+}
+
+/// The tables in full or, if that would be too long, by name.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Tables<'a> {
+    Described(&'a [Table]),
+    Named(Vec<TableName<'a>>),
+}
+
+/// A table of which only the name is given.
+#[derive(Serialize)]
+struct TableName<'a> {
+    name: &'a str,
 }
 
 #[async_trait]
@@ -23,8 +49,8 @@ impl Tool for DescribeSchema {
     const DESCRIPTION: &'static str =
         "Gives tables, columns, types, indexes and foreign keys, from the live database.";
 
-    fn can_work(desk: &ToolEnvironment) -> bool {
-        super::is_set_up(desk)
+    fn can_work(environment: &ToolEnvironment) -> bool {
+        super::is_set_up(environment)
     }
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
@@ -38,16 +64,16 @@ impl Tool for DescribeSchema {
         if tables.len() > 1 && text.len() > MOST_BYTES.min(context.max_bytes) {
             let names: Vec<_> = tables.iter().map(|table| table.name.as_str()).collect();
             let warning = "There are too many tables to describe at once; name a `table`.";
-            let tables: Vec<_> = names.iter().map(|name| json!({"name": name})).collect();
-            return Ok(ToolOutput::new(
-                format!("{warning}\n{}", names.join(", ")),
-                json!({"engine": engine, "tables": tables, "truncated": true, "warnings": [warning]}),
-            ));
+            let tables =
+                Tables::Named(names.iter().copied().map(|name| TableName { name }).collect());
+            let result =
+                DescribeSchemaResult { engine, tables, truncated: true, warnings: vec![warning] };
+            return Ok(ToolOutput::new(format!("{warning}\n{}", names.join(", ")), json!(result)));
         }
         let text = if tables.is_empty() { "It has no tables." } else { &text };
-        Ok(ToolOutput::new(
-            format!("{engine}\n\n{text}"),
-            json!({"engine": engine, "tables": tables, "truncated": false, "warnings": []}),
-        ))
+        let tables = Tables::Described(tables);
+        let result =
+            DescribeSchemaResult { engine, tables, truncated: false, warnings: Vec::new() };
+        Ok(ToolOutput::new(format!("{engine}\n\n{text}"), json!(result)))
     }
 }

@@ -1,22 +1,34 @@
+//! The `describe_tables` tool, which joins the database's tables with the application's models.
+
 use std::sync::Arc;
 
 use anyhow::Result;
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::dispatch::{Tool, ToolContext, ToolEnvironment, ToolOutput};
-use crate::tools::application::{can_start, fresh_survey, notes, survey_needs};
+use crate::tools::application::{can_start, inspect_now, inspection_needs, notes};
 use base::outcome::describe;
 use base::policy::{Access, Effect};
 use toolchains::webapp::map::AppMap;
 
+/// The arguments of a call to `describe_tables`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DescribeTables {
     /// A table or a model. Leave it out for an index of all.
     table: Option<String>,
+}
+
+/// One table with its model, or an index of all.
+#[derive(Serialize)]
+struct DescribeTablesResult {
+    /// An object, whose shape [`AppMap`] decides.
+    #[serde(flatten)]
+    description: Value,
+    warnings: Vec<String>,
 }
 
 #[async_trait]
@@ -26,29 +38,28 @@ impl Tool for DescribeTables {
         "Gives a table's columns with its model's associations, casts and validation.";
     const EFFECT: Effect = Effect::Runs;
 
-    fn can_work(desk: &ToolEnvironment) -> bool {
-        can_start(desk)
+    fn can_work(environment: &ToolEnvironment) -> bool {
+        can_start(environment)
     }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
-        survey_needs(context).await
+        inspection_needs(context).await
     }
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let schema = async { super::of(context)?.schema().await };
-        let (survey, schema) = tokio::join!(fresh_survey(context), schema);
-        let survey = survey?;
-        let mut warnings = survey.warnings.clone();
+        let (structure, schema) = tokio::join!(inspect_now(context), schema);
+        let structure = structure?;
+        let mut warnings = structure.warnings.clone();
         warnings.extend(
-            schema.as_ref().err().map(|it| format!("There are no columns: {}", describe(it))),
+            schema.as_ref().err().map(|error| format!("There are no columns: {}", describe(error))),
         );
-        let map = AppMap { schema: schema.ok().map(Arc::new), survey: Some(survey) };
-        let (text, mut data) = match self.table.filter(|name| !name.trim().is_empty()) {
+        let map = AppMap { schema: schema.ok().map(Arc::new), survey: Some(structure) };
+        let (text, description) = match self.table.filter(|name| !name.trim().is_empty()) {
             Some(name) => map.detail(&name)?,
             None => (map.index(), map.to_json()),
         };
         let text = text + &notes(&warnings);
-        data["warnings"] = json!(warnings);
-        Ok(ToolOutput::new(text, data))
+        Ok(ToolOutput::new(text, json!(DescribeTablesResult { description, warnings })))
     }
 }

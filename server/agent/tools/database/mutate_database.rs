@@ -1,8 +1,10 @@
+//! The `mutate_database` tool, which commits a change to a local database once a person agrees.
+
 use anyhow::Result;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::dispatch::{Tool, ToolContext, ToolEnvironment, ToolOutput};
@@ -12,6 +14,7 @@ use base::tool_error::{ErrorCode, ToolError};
 use database::OpenTransaction;
 use toolchains::webapp::environment::AppEnvironment;
 
+/// The arguments of a call to `mutate_database`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MutateDatabase {
@@ -22,6 +25,16 @@ pub struct MutateDatabase {
     change: Mutex<Option<OpenTransaction>>,
 }
 
+/// Whether the change was committed, and how many rows it touched.
+#[derive(Serialize)]
+struct MutateDatabaseResult {
+    committed: bool,
+    /// The rows that the statement changed itself.
+    rows_affected: u64,
+    /// Those, and the rows that foreign keys and triggers changed.
+    rows_changed_in_all: u64,
+}
+
 #[async_trait]
 impl Tool for MutateDatabase {
     const NAME: &'static str = "mutate_database";
@@ -29,9 +42,11 @@ impl Tool for MutateDatabase {
         "Changes up to 100 rows of the local database, once a person has confirmed their number.";
     const EFFECT: Effect = Effect::Runs;
 
-    /// Work on a stage is only a proposal, and a commit cannot be taken back with it.
-    fn can_work(desk: &ToolEnvironment) -> bool {
-        desk.settings.database.mutations && desk.staging.is_none() && is_local(desk)
+    /// Work in a draft view is only a proposal, and a commit cannot be taken back with it.
+    fn can_work(environment: &ToolEnvironment) -> bool {
+        environment.settings.database.mutations
+            && environment.staging.is_none()
+            && is_local(environment)
     }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
@@ -56,21 +71,29 @@ impl Tool for MutateDatabase {
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let Some(change) = self.change.into_inner() else {
-            let data = json!({"committed": false, "rows_affected": 0, "rows_changed_in_all": 0});
-            return Ok(ToolOutput::new("No row matched, so nothing was changed.", data));
+            let result =
+                MutateDatabaseResult { committed: false, rows_affected: 0, rows_changed_in_all: 0 };
+            return Ok(ToolOutput::new("No row matched, so nothing was changed.", json!(result)));
         };
         let count = change.count;
         super::of(context)?.commit(change).await?;
-        let data = json!({"committed": true, "rows_affected": count.direct, "rows_changed_in_all": count.total});
-        Ok(ToolOutput::new(format!("Committed a change to {count}."), data))
+        let result = MutateDatabaseResult {
+            committed: true,
+            rows_affected: count.direct,
+            rows_changed_in_all: count.total,
+        };
+        Ok(ToolOutput::new(format!("Committed a change to {count}."), json!(result)))
     }
 }
 
-/// A database on another host is local only if the settings say so, as for one in a container.
-fn is_local(desk: &ToolEnvironment) -> bool {
-    let (root, app) = (&desk.workspace.repository.root, &desk.settings.app);
-    let folder = desk.application.clone().unwrap_or_default().under(root);
-    let database = desk.workspace.database.as_ref();
+/// Whether both the application and its database are local. A database on another host is local
+/// only if the settings say so, as for one in a container.
+fn is_local(environment: &ToolEnvironment) -> bool {
+    let root = &environment.workspace.repository.root;
+    let app = &environment.settings.app;
+    let folder = environment.application.clone().unwrap_or_default().under(root);
+    let database = environment.workspace.database.as_ref();
     AppEnvironment::find(app, &[root, &folder]) == AppEnvironment::Local
-        && database.is_some_and(|it| it.is_on_this_machine() || app.environment.is_some())
+        && database
+            .is_some_and(|database| database.is_on_this_machine() || app.environment.is_some())
 }

@@ -1,11 +1,15 @@
+//! The `read_sentry_issue` tool, which reads errors from Sentry.
+
 use anyhow::Result;
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::IncidentList;
 use crate::dispatch::{Tool, ToolContext, ToolEnvironment, ToolOutput};
 use forge::Sentry;
 
+/// The arguments of a call to `read_sentry_issue`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ReadSentryIssue {
@@ -19,15 +23,15 @@ impl Tool for ReadSentryIssue {
     const DESCRIPTION: &'static str =
         "Reads a Sentry issue: the exception, stack, request and breadcrumbs of its latest event.";
 
-    fn can_work(desk: &ToolEnvironment) -> bool {
-        Sentry::find(&desk.settings).is_ok()
+    fn can_work(environment: &ToolEnvironment) -> bool {
+        Sentry::find(&environment.settings).is_ok()
     }
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let sentry = Sentry::find(&context.desk()?.settings)?;
         Ok(match self.id.filter(|id| !id.is_empty()) {
             Some(id) => super::one(&sentry.issue(&id).await?),
-            None => super::several("issues", &sentry.unresolved().await?),
+            None => super::several(IncidentList::Issues(sentry.unresolved().await?)),
         })
     }
 }

@@ -1,14 +1,18 @@
+//! The `apply_patch` tool, which changes several files at once, or none.
+
 use anyhow::Result;
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::{paths, truncation};
 use crate::dispatch::{Tool, ToolContext, ToolOutput};
+use base::path::RepoPath;
 use base::policy::{Access, Effect};
 use repo::patch::{FilePatch, Patch, PatchAction};
 
+/// The arguments of a call to `apply_patch`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ApplyPatch {
@@ -17,6 +21,36 @@ pub struct ApplyPatch {
     /// Check the patch, and write nothing.
     #[serde(default)]
     dry_run: bool,
+}
+
+/// What a patch changed or, in a dry run, would change.
+#[derive(Serialize)]
+struct ApplyPatchResult<'a> {
+    dry_run: bool,
+    /// Always true, since a patch that does not apply is an error.
+    clean: bool,
+    /// A line for each file.
+    summary: String,
+    affected_files: Vec<AffectedFile<'a>>,
+    warnings: &'a [String],
+}
+
+/// One file of a patch.
+#[derive(Serialize)]
+struct AffectedFile<'a> {
+    path: &'a RepoPath,
+    #[serde(flatten)]
+    operation: Operation<'a>,
+}
+
+/// What a patch does to a file.
+#[derive(Serialize)]
+#[serde(tag = "operation", rename_all = "lowercase")]
+enum Operation<'a> {
+    Add,
+    Update,
+    Delete,
+    Move { old_path: &'a RepoPath },
 }
 
 #[async_trait]
@@ -38,31 +72,46 @@ impl Tool for ApplyPatch {
         if !self.dry_run {
             context.snapshot.adopt(&patched);
         }
-        let (rows, files): (Vec<_>, Vec<_>) = patch.files.iter().map(describe).unzip();
-        let data = json!({
-            "dry_run": self.dry_run,
-            "clean": true,
-            "summary": rows.join("\n"),
-            "affected_files": files,
-            "warnings": patch.warnings,
-        });
-        let heading = if self.dry_run { "It would apply:" } else { "Applied:" };
-        Ok(ToolOutput::new(
-            format!("{heading}\n{}", truncation::rows(rows, &patch.warnings, "")),
-            data,
-        ))
+        let affected_files: Vec<_> = patch.files.iter().map(AffectedFile::of).collect();
+        let rows: Vec<_> = affected_files.iter().map(AffectedFile::to_text).collect();
+        let result = ApplyPatchResult {
+            dry_run: self.dry_run,
+            clean: true,
+            summary: rows.join("\n"),
+            affected_files,
+            warnings: &patch.warnings,
+        };
+        Ok(ToolOutput::new(result.to_text(), json!(result)))
     }
 }
 
-fn describe(FilePatch { path, action, .. }: &FilePatch) -> (String, Value) {
-    let (letter, operation) = match action {
-        PatchAction::Add { .. } => ('A', "add"),
-        PatchAction::Update => ('M', "update"),
-        PatchAction::Delete => ('D', "delete"),
-        PatchAction::MoveTo(to) => {
-            let data = json!({"path": to, "operation": "move", "old_path": path});
-            return (format!("R {path} -> {to}"), data);
+impl ApplyPatchResult<'_> {
+    fn to_text(&self) -> String {
+        let heading = if self.dry_run { "It would apply:" } else { "Applied:" };
+        let rows = self.affected_files.iter().map(AffectedFile::to_text);
+        format!("{heading}\n{}", truncation::rows(rows, self.warnings, ""))
+    }
+}
+
+impl<'a> AffectedFile<'a> {
+    fn of(FilePatch { path, action, .. }: &'a FilePatch) -> Self {
+        match action {
+            PatchAction::Add { .. } => Self { path, operation: Operation::Add },
+            PatchAction::Update => Self { path, operation: Operation::Update },
+            PatchAction::Delete => Self { path, operation: Operation::Delete },
+            PatchAction::MoveTo(to) => {
+                Self { path: to, operation: Operation::Move { old_path: path } }
+            }
         }
-    };
-    (format!("{letter} {path}"), json!({"path": path, "operation": operation}))
+    }
+
+    fn to_text(&self) -> String {
+        let path = self.path;
+        match self.operation {
+            Operation::Add => format!("A {path}"),
+            Operation::Update => format!("M {path}"),
+            Operation::Delete => format!("D {path}"),
+            Operation::Move { old_path } => format!("R {old_path} -> {path}"),
+        }
+    }
 }

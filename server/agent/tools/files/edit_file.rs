@@ -1,19 +1,23 @@
+//! The `edit_file` tool, which replaces one quoted piece of a file.
+
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{invalid, paths};
 use crate::dispatch::{Tool, ToolContext, ToolOutput};
+use base::path::RepoPath;
 use base::policy::{Access, Effect};
 use base::secrets::Redacted;
 use base::text::accent_mismatch;
 use base::tool_error::{ErrorCode, ToolError};
 use repo::{keep_credentials_covered, listing, quote};
 
+/// The arguments of a call to `edit_file`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EditFile {
@@ -21,6 +25,14 @@ pub struct EditFile {
     /// Code that occurs exactly once in the file, without line numbers.
     old: String,
     new: String,
+}
+
+/// Where the new code is. Lines count from 1, and the last is included.
+#[derive(Serialize)]
+struct EditFileResult<'a> {
+    path: &'a RepoPath,
+    start_line: usize,
+    end_line: usize,
 }
 
 #[async_trait]
@@ -62,9 +74,10 @@ impl Tool for EditFile {
         let lines = edited.lines_of(&(range.start..range.start + new.len()));
         let view = Redacted::of(&edited).text;
         context.snapshot.edit(&path, edited).await?;
-        let result: String =
+        let excerpt: String =
             listing::numbered(&view, lines.start.saturating_sub(2)..lines.end + 2).collect();
-        let data = json!({"path": path, "start_line": lines.start + 1, "end_line": lines.end});
-        Ok(ToolOutput::new(format!("Edited {path}. It now reads:\n{result}"), data))
+        let result =
+            EditFileResult { path: &path, start_line: lines.start + 1, end_line: lines.end };
+        Ok(ToolOutput::new(format!("Edited {path}. It now reads:\n{excerpt}"), json!(result)))
     }
 }

@@ -1,17 +1,21 @@
+//! The `find_symbol` tool, which shows a name's definitions and uses.
+
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::{invalid, paths};
 use crate::dispatch::{Caller, Tool, ToolContext, ToolOutput};
 use base::finding::Span;
+use base::path::RepoPath;
 use base::policy::Access;
 use base::text::clip;
 use checks::symbols::{self, Lookup};
 use repo::listing;
 
+/// The arguments of a call to `find_symbol`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FindSymbol {
@@ -30,6 +34,36 @@ const MOST_DEFINITIONS: usize = 20;
 const FEW_DEFINITIONS: usize = 3;
 const BODY_LINES: usize = 80;
 const LINE_CHARACTERS: usize = 240;
+
+/// The definitions of a name, with their uses.
+#[derive(Serialize)]
+struct FindSymbolResult<'a> {
+    definitions: Vec<SymbolDefinition<'a>>,
+    /// Places with the same name, which may mean something else.
+    unresolved: Vec<SymbolUse>,
+    truncated: bool,
+}
+
+/// One definition. Lines count from 1, and the last is included.
+#[derive(Serialize)]
+struct SymbolDefinition<'a> {
+    name: &'a str,
+    path: RepoPath,
+    line: usize,
+    end_line: usize,
+    /// Its first [`BODY_LINES`] lines.
+    code: String,
+    uses: Vec<SymbolUse>,
+}
+
+/// One place where the name occurs.
+#[derive(Serialize)]
+struct SymbolUse {
+    path: RepoPath,
+    line: usize,
+    column: usize,
+    preview: String,
+}
 
 #[async_trait]
 impl Tool for FindSymbol {
@@ -55,16 +89,16 @@ impl Tool for FindSymbol {
         }
         let most = self.max_results.unwrap_or(USUAL_MAX_RESULTS);
         Ok(match context.caller {
-            Caller::Agent => ToolOutput::text(text(&lookup, most)),
-            Caller::Client => ToolOutput::new("", data(&lookup, most)),
+            Caller::Agent => ToolOutput::text(agent_text(&lookup, most)),
+            Caller::Client => ToolOutput::new("", json!(client_result(&lookup, most))),
         })
     }
 }
 
-fn text(lookup: &Lookup, most: usize) -> String {
-    let list = |sites: &[Span]| {
-        let rest = sites.len().saturating_sub(most);
-        let shown = sites.iter().take(most).map(|site| format!("  {}\n", site.preview()));
+fn agent_text(lookup: &Lookup, most: usize) -> String {
+    let list = |spans: &[Span]| {
+        let rest = spans.len().saturating_sub(most);
+        let shown = spans.iter().take(most).map(|span| format!("  {}\n", span.preview()));
         shown.chain((rest > 0).then(|| format!("  [{rest} more]\n"))).collect::<String>()
     };
     let mut output = String::new();
@@ -85,8 +119,8 @@ fn text(lookup: &Lookup, most: usize) -> String {
         }
     }
     // Not said of each definition, since a call may reach any that overrides the one it names.
-    let is_unused =
-        lookup.unresolved.is_empty() && lookup.definitions.iter().all(|it| it.uses.is_empty());
+    let is_unused = lookup.unresolved.is_empty()
+        && lookup.definitions.iter().all(|definition| definition.uses.is_empty());
     match lookup.definitions.len() {
         0 => {
             output += "No definition was found; search_text also finds names in other languages, strings and macros.\n";
@@ -108,36 +142,43 @@ fn text(lookup: &Lookup, most: usize) -> String {
     output
 }
 
-fn data(lookup: &Lookup, most: usize) -> Value {
-    let list = |sites: &[Span]| {
-        let described = sites.iter().take(most).map(|site| {
-            let Span { path, text, range } = site.redacted();
+fn client_result(lookup: &Lookup, most: usize) -> FindSymbolResult<'_> {
+    let list = |spans: &[Span]| {
+        let described = spans.iter().take(most).map(|span| {
+            let Span { path, text, range } = span.redacted();
             let place = text.position(range.start);
             let preview = clip(text.line(place.line - 1), LINE_CHARACTERS);
-            json!({"path": path, "line": place.line, "column": place.column, "preview": preview})
+            SymbolUse {
+                path,
+                line: place.line,
+                column: place.column,
+                preview: preview.into_owned(),
+            }
         });
         described.collect::<Vec<_>>()
     };
     let definitions = lookup.definitions.iter().take(MOST_DEFINITIONS).map(|definition| {
         let Span { path, text, range } = definition.site.redacted();
         let lines = text.line_of(range.start)..definition.last_line;
-        let code = lines.clone().take(BODY_LINES).map(|it| clip(text.line(it), LINE_CHARACTERS));
-        json!({
-            "name": definition.name,
-            "path": path,
-            "line": lines.start + 1,
-            "end_line": lines.end,
-            "code": code.collect::<Vec<_>>().join("\n"),
-            "uses": list(&definition.uses),
-        })
+        let code =
+            lines.clone().take(BODY_LINES).map(|line| clip(text.line(line), LINE_CHARACTERS));
+        SymbolDefinition {
+            name: &definition.name,
+            path,
+            line: lines.start + 1,
+            end_line: lines.end,
+            code: code.collect::<Vec<_>>().join("\n"),
+            uses: list(&definition.uses),
+        }
     });
-    let mut lists = lookup.definitions.iter().map(|it| &it.uses).chain([&lookup.unresolved]);
+    let mut lists =
+        lookup.definitions.iter().map(|definition| &definition.uses).chain([&lookup.unresolved]);
     let truncated = lookup.definitions.len() > MOST_DEFINITIONS
         || lookup.files_left_out > 0
-        || lists.any(|sites| sites.len() > most);
-    json!({
-        "definitions": definitions.collect::<Vec<_>>(),
-        "unresolved": list(&lookup.unresolved),
-        "truncated": truncated,
-    })
+        || lists.any(|spans| spans.len() > most);
+    FindSymbolResult {
+        definitions: definitions.collect(),
+        unresolved: list(&lookup.unresolved),
+        truncated,
+    }
 }

@@ -1,16 +1,20 @@
+//! The `git_blame` tool, which names the commit that last changed each line.
+
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::revision::{self, RevisionArgument};
 use super::{invalid, paths, truncation};
 use crate::dispatch::{Tool, ToolContext, ToolOutput};
+use base::path::RepoPath;
 use base::policy::Access;
 use base::secrets::Redacted;
 use repo::RenamedSecrets;
 
+/// The arguments of a call to `git_blame`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GitBlame {
@@ -28,6 +32,39 @@ pub struct GitBlame {
     max_lines: Option<usize>,
 }
 
+/// Who last changed each of a range of lines. They count from 1, and the last is included.
+#[derive(Serialize)]
+struct GitBlameResult<'a> {
+    is_repo: bool,
+    path: &'a RepoPath,
+    rev: Option<&'a str>,
+    start_line: usize,
+    end_line: usize,
+    lines: Vec<BlameEntry<'a>>,
+    truncated: bool,
+    warnings: &'a [String],
+}
+
+/// One line, with the commit that last changed it.
+#[derive(Serialize)]
+struct BlameEntry<'a> {
+    commit: &'a str,
+    /// Its number in that commit.
+    original_line: usize,
+    line: usize,
+    author: &'a str,
+    author_mail: &'a str,
+    author_time: i64,
+    summary: &'a str,
+    content: &'a str,
+}
+
+/// What is left of the result outside a repository.
+#[derive(Default, Serialize)]
+struct EmptyGitBlameResult {
+    lines: Vec<BlameEntry<'static>>,
+}
+
 #[async_trait]
 impl Tool for GitBlame {
     const NAME: &'static str = "git_blame";
@@ -41,7 +78,7 @@ impl Tool for GitBlame {
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let workspace = context.snapshot.workspace();
         if !workspace.repository.is_repo() {
-            return Ok(revision::no_repository(json!({"lines": []})));
+            return Ok(revision::no_repository(EmptyGitBlameResult::default()));
         }
         let mut path = context.path(&self.path)?;
         let (commit, snapshot, hidden) = if let Some(name) = &self.rev {
@@ -55,7 +92,8 @@ impl Tool for GitBlame {
         hidden.apply_to(&snapshot);
         let text = Redacted::of(&paths::text(&snapshot, &path, "try list_files").await?).text;
 
-        let (total, first) = (text.line_count(), self.start_line.unwrap_or(1).max(1));
+        let total = text.line_count();
+        let first = self.start_line.unwrap_or(1).max(1);
         ensure!(first <= total.max(1), invalid(format!("{path} has only {total} lines")));
         ensure!(
             self.end_line.is_none_or(|end| first <= end),
@@ -69,23 +107,36 @@ impl Tool for GitBlame {
         }
         ensure!(!blamed.iter().any(|line| hidden.covers(&line.name)), paths::protected(&path));
 
-        let described = blamed.iter().map(|line| {
-            let (mut data, code) = (json!(line), text.line(line.line.saturating_sub(1)));
-            data["content"] = json!(code);
-            (format!("{:.8} {} {}  {code}", line.commit, line.author, line.line), data)
+        let lines = blamed.iter().map(|line| BlameEntry {
+            commit: &line.commit,
+            original_line: line.original_line,
+            line: line.line,
+            author: &line.author,
+            author_mail: &line.author_mail,
+            author_time: line.author_time,
+            summary: &line.summary,
+            content: text.line(line.line.saturating_sub(1)),
         });
-        let (rows, lines): (Vec<_>, Vec<_>) = described.unzip();
         let more = (last < end).then(|| format!("{total} lines in all; the next is {}", last + 1));
-        let data = json!({
-            "is_repo": true,
-            "path": path,
-            "rev": self.rev,
-            "start_line": first,
-            "end_line": last,
-            "lines": lines,
-            "truncated": more.is_some(),
-            "warnings": more.as_slice(),
+        let result = GitBlameResult {
+            is_repo: true,
+            path: &path,
+            rev: self.rev.as_deref(),
+            start_line: first,
+            end_line: last,
+            lines: lines.collect(),
+            truncated: more.is_some(),
+            warnings: more.as_slice(),
+        };
+        Ok(ToolOutput::new(result.to_text(), json!(result)))
+    }
+}
+
+impl GitBlameResult<'_> {
+    fn to_text(&self) -> String {
+        let rows = self.lines.iter().map(|BlameEntry { commit, author, line, content, .. }| {
+            format!("{commit:.8} {author} {line}  {content}")
         });
-        Ok(ToolOutput::new(truncation::rows(rows, more.as_slice(), "The file is empty."), data))
+        truncation::rows(rows, self.warnings, "The file is empty.")
     }
 }

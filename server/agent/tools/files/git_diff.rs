@@ -1,17 +1,20 @@
+//! The `git_diff` tool, which shows an agent the change under discussion, and a client what is not
+//! committed.
+
 use anyhow::Result;
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 
 use super::truncation::Truncation;
 use super::{paths, revision};
 use crate::dispatch::{Caller, Tool, ToolContext, ToolOutput};
 use base::path::{Globs, RepoPath};
 use base::policy::Access;
-use repo::unified::{self, DiffOptions};
+use repo::unified::{self, DiffOptions, DiffSummary};
 use repo::{Change, RenamedSecrets, SkipReason, Skipped, listing};
 
+/// The arguments of a call to `git_diff`.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct GitDiff {
@@ -33,6 +36,21 @@ pub struct GitDiff {
     max_bytes: Option<usize>,
 }
 
+/// The uncommitted changes as a unified diff. [`Truncation::output`] adds its own fields.
+#[derive(Serialize)]
+struct GitDiffResult<'a> {
+    is_repo: bool,
+    diff: &'a str,
+    files: &'a [DiffSummary],
+}
+
+/// What is left of the result outside a repository.
+#[derive(Default, Serialize)]
+struct EmptyGitDiffResult {
+    diff: &'static str,
+    files: Vec<DiffSummary>,
+}
+
 #[async_trait]
 impl Tool for GitDiff {
     const NAME: &'static str = "git_diff";
@@ -47,7 +65,7 @@ impl Tool for GitDiff {
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         if !context.snapshot.workspace().repository.is_repo() {
             let data = Truncation::of(context, "", 0)
-                .output(json!({"diff": "", "files": []}), Vec::new())
+                .output(EmptyGitDiffResult::default(), Vec::new())
                 .data;
             return Ok(revision::no_repository(data));
         }
@@ -68,7 +86,8 @@ impl GitDiff {
     ) -> Result<ToolOutput> {
         let workspace = context.snapshot.workspace();
         let repository = &workspace.repository;
-        let (mut hidden, mut deltas) = (RenamedSecrets::now(workspace).await?, Vec::new());
+        let mut hidden = RenamedSecrets::now(workspace).await?;
+        let mut deltas = Vec::new();
         if self.staged {
             let head = repository.commit_if_any("HEAD").await?;
             deltas = repository.staged_deltas(head.as_deref()).await?;
@@ -80,12 +99,12 @@ impl GitDiff {
         hidden.follow(&deltas);
         let unified = unified::render(workspace, &hidden, deltas, options).await?;
         let cut = Truncation::of(context, &unified.text, options.max_bytes);
-        let data = json!({"is_repo": true, "diff": cut.kept, "files": unified.files});
-        Ok(cut.output(data, unified.warnings))
+        let result = GitDiffResult { is_repo: true, diff: cut.kept, files: &unified.files };
+        Ok(cut.output(result, unified.warnings))
     }
 }
 
-/// The whole change under discussion, committed or not.
+/// Lists the whole change under discussion, committed or not.
 async fn change(
     context: &ToolContext,
     selection: &[RepoPath],
@@ -102,11 +121,11 @@ async fn change(
             break;
         }
     }
-    let is_news = |skipped: &&Skipped| {
+    let is_worth_telling = |skipped: &&Skipped| {
         skipped.reason != SkipReason::Protected
             && !skipped.path.as_str().starts_with(".secondlook/")
     };
-    for skipped in change.skipped.iter().filter(is_news) {
+    for skipped in change.skipped.iter().filter(is_worth_telling) {
         output += &format!("Not shown: {skipped}\n");
     }
     Ok(ToolOutput::text(if output.is_empty() {

@@ -1,7 +1,9 @@
+//! The `git_log` tool, which lists commits.
+
 use anyhow::Result;
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::revision::{self, RevisionArgument};
@@ -10,6 +12,7 @@ use crate::dispatch::{Tool, ToolContext, ToolOutput};
 use base::path::RepoPath;
 use base::policy::Access;
 
+/// The arguments of a call to `git_log`.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct GitLog {
@@ -25,6 +28,35 @@ pub struct GitLog {
     skip: usize,
 }
 
+/// A page of commits, newest first.
+#[derive(Serialize)]
+struct GitLogResult<'a> {
+    is_repo: bool,
+    #[serde(rename = "ref")]
+    revision: &'a str,
+    path: String,
+    commits: Vec<LoggedCommit>,
+    truncated: bool,
+    warnings: &'a [String],
+}
+
+/// One commit of the list.
+#[derive(Serialize)]
+struct LoggedCommit {
+    hash: String,
+    short_hash: String,
+    author_name: String,
+    author_email: String,
+    author_date: String,
+    subject: String,
+}
+
+/// What is left of the result outside a repository.
+#[derive(Default, Serialize)]
+struct EmptyGitLogResult {
+    commits: Vec<LoggedCommit>,
+}
+
 #[async_trait]
 impl Tool for GitLog {
     const NAME: &'static str = "git_log";
@@ -37,11 +69,12 @@ impl Tool for GitLog {
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let repository = &context.snapshot.workspace().repository;
         if !repository.is_repo() {
-            return Ok(revision::no_repository(json!({"commits": []})));
+            return Ok(revision::no_repository(EmptyGitLogResult::default()));
         }
-        let (path, written) =
-            (context.path(&self.path)?, self.revision.as_deref().unwrap_or("HEAD"));
-        let (most, mut commits) = (self.max_count.unwrap_or(20).min(100), Vec::new());
+        let path = context.path(&self.path)?;
+        let written = self.revision.as_deref().unwrap_or("HEAD");
+        let most = self.max_count.unwrap_or(20).min(100);
+        let mut commits = Vec::new();
         if written != "HEAD" || repository.commit_if_any(written).await?.is_some() {
             let range = range(context, written, &path).await?;
             commits = repository.commits(&range, Some(&path), self.skip, most + 1).await?;
@@ -49,22 +82,37 @@ impl Tool for GitLog {
         let more = (commits.len() > most)
             .then(|| format!("there are more; set `skip` to {}", self.skip + most));
         commits.truncate(most);
-        let rows = commits.iter().map(|it| {
-            format!("{} {:.10} {}: {}", it.short_hash, it.author_date, it.author_name, it.subject)
+        let commits = commits.into_iter().map(|commit| LoggedCommit {
+            hash: commit.hash,
+            short_hash: commit.short_hash,
+            author_name: commit.author_name,
+            author_email: commit.author_email,
+            author_date: commit.author_date,
+            subject: commit.subject,
         });
-        let data = json!({
-            "is_repo": true,
-            "ref": written,
-            "path": path.to_string(),
-            "commits": commits,
-            "truncated": more.is_some(),
-            "warnings": more.as_slice(),
-        });
-        Ok(ToolOutput::new(truncation::rows(rows, more.as_slice(), "There are no commits."), data))
+        let result = GitLogResult {
+            is_repo: true,
+            revision: written,
+            path: path.to_string(),
+            commits: commits.collect(),
+            truncated: more.is_some(),
+            warnings: more.as_slice(),
+        };
+        Ok(ToolOutput::new(result.to_text(), json!(result)))
     }
 }
 
-/// The same range between commit ids.
+impl GitLogResult<'_> {
+    fn to_text(&self) -> String {
+        let rows = self.commits.iter().map(|commit| {
+            let LoggedCommit { short_hash, author_date, author_name, subject, .. } = commit;
+            format!("{short_hash} {author_date:.10} {author_name}: {subject}")
+        });
+        truncation::rows(rows, self.warnings, "There are no commits.")
+    }
+}
+
+/// Rewrites a revision or a range of them with commit ids.
 async fn range(context: &ToolContext, written: &str, path: &RepoPath) -> Result<String> {
     let dots = if written.contains("...") { "..." } else { ".." };
     let mut commits = Vec::new();

@@ -1,9 +1,10 @@
+//! The `git_show` tool, which shows a commit, or a file as it was in one.
+
 use anyhow::{Context, Result};
 use async_trait::async_trait;
 use futures::future::try_join;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 
 use super::paths;
 use super::revision::{self, RevisionArgument};
@@ -13,8 +14,9 @@ use base::path::RepoPath;
 use base::policy::Access;
 use base::secrets::{self, Redacted};
 use repo::Workspace;
-use repo::unified::{self, DiffOptions, UnifiedDiff};
+use repo::unified::{self, DiffOptions, DiffSummary, UnifiedDiff};
 
+/// The arguments of a call to `git_show`.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct GitShow {
@@ -34,6 +36,24 @@ pub struct GitShow {
     max_bytes: Option<usize>,
 }
 
+/// A commit or one of its files. [`Truncation::output`] adds its own fields.
+#[derive(Serialize)]
+struct GitShowResult<'a> {
+    is_repo: bool,
+    rev: &'a str,
+    /// The commit's message and diff, or the file's text.
+    content: &'a str,
+    /// The files in the diff.
+    files: &'a [DiffSummary],
+}
+
+/// What is left of the result outside a repository.
+#[derive(Default, Serialize)]
+struct EmptyGitShowResult {
+    content: &'static str,
+    files: Vec<DiffSummary>,
+}
+
 #[async_trait]
 impl Tool for GitShow {
     const NAME: &'static str = "git_show";
@@ -50,7 +70,7 @@ impl Tool for GitShow {
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let workspace = context.snapshot.workspace();
         if !workspace.repository.is_repo() {
-            return Ok(revision::no_repository(json!({"content": "", "files": []})));
+            return Ok(revision::no_repository(EmptyGitShowResult::default()));
         }
         let (name, file) = self.target()?;
         let revision = RevisionArgument::named(context, name).await?;
@@ -69,8 +89,8 @@ impl Tool for GitShow {
         };
         let cut = Truncation::of(context, &shown.text, options.max_bytes);
         let rev = self.rev.as_deref().unwrap_or(name);
-        let data = json!({"is_repo": true, "rev": rev, "content": cut.kept, "files": shown.files});
-        Ok(cut.output(data, shown.warnings))
+        let result = GitShowResult { is_repo: true, rev, content: cut.kept, files: &shown.files };
+        Ok(cut.output(result, shown.warnings))
     }
 }
 
@@ -92,8 +112,8 @@ impl GitShow {
         revision: RevisionArgument,
         options: &DiffOptions<'_>,
     ) -> Result<UnifiedDiff> {
-        let (RevisionArgument { commit, mut hidden, .. }, repository) =
-            (revision, &workspace.repository);
+        let RevisionArgument { commit, mut hidden, .. } = revision;
+        let repository = &workspace.repository;
         let diff = async {
             if !self.include_diff.unwrap_or(true) {
                 return Ok(UnifiedDiff::default());

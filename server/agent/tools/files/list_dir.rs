@@ -1,17 +1,21 @@
+//! The `list_dir` tool, which lists the entries of a folder.
+
 use std::cmp::Reverse;
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{paths, selection, truncation};
+use super::selection::ListedEntry;
+use super::{paths, truncation};
 use crate::dispatch::{Tool, ToolContext, ToolOutput};
 use base::policy::Access;
 use base::tool_error::{ErrorCode, ToolError};
 use repo::walk::{self, MeasuredEntry, WalkOptions};
 
+/// The arguments of a call to `list_dir`.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ListDir {
@@ -38,6 +42,27 @@ enum EntryOrder {
     Name,
     Type,
     Modified,
+}
+
+/// The entries of a folder.
+#[derive(Serialize)]
+struct ListDirResult<'a> {
+    path: String,
+    entries: Vec<FolderEntry<'a>>,
+    truncated: bool,
+    warnings: &'a [String],
+}
+
+/// One file, folder or link.
+#[derive(Serialize)]
+struct FolderEntry<'a> {
+    #[serde(flatten)]
+    listed: ListedEntry,
+    name: &'a str,
+    is_hidden: bool,
+    is_ignored: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    symlink_target: Option<String>,
 }
 
 #[async_trait]
@@ -74,21 +99,23 @@ impl Tool for ListDir {
         });
         let root = &context.snapshot.workspace().repository.root;
         let described = entries.iter().map(|measured| {
-            let (mut data, entry) = (selection::describe(measured), &measured.entry);
-            data["name"] = json!(entry.path.file_name());
-            data["is_hidden"] = json!(entry.path.file_name().starts_with('.'));
-            data["is_ignored"] = json!(entry.is_ignored);
-            if let Ok(target) = entry.path.under(root).read_link() {
-                data["symlink_target"] = json!(target.to_string_lossy());
+            let entry = &measured.entry;
+            let target = entry.path.under(root).read_link().ok();
+            FolderEntry {
+                listed: ListedEntry::of(measured),
+                name: entry.path.file_name(),
+                is_hidden: entry.path.file_name().starts_with('.'),
+                is_ignored: entry.is_ignored,
+                symlink_target: target.map(|target| target.to_string_lossy().into_owned()),
             }
-            data
         });
-        let data = json!({
-            "path": folder.to_string(),
-            "entries": described.collect::<Vec<_>>(),
-            "truncated": warning.is_some(),
-            "warnings": warning.as_slice(),
-        });
-        Ok(ToolOutput::new(truncation::rows(rows, warning.as_slice(), "Nothing is there."), data))
+        let result = ListDirResult {
+            path: folder.to_string(),
+            entries: described.collect(),
+            truncated: warning.is_some(),
+            warnings: warning.as_slice(),
+        };
+        let text = truncation::rows(rows, result.warnings, "Nothing is there.");
+        Ok(ToolOutput::new(text, json!(result)))
     }
 }

@@ -1,18 +1,21 @@
+//! The `list_files` tool, which lists the files below a folder that match some globs.
+
 use std::cmp::Reverse;
 
 use anyhow::Result;
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use super::selection::{self, FileFilter};
+use super::selection::{self, FileFilter, ListedEntry};
 use super::{paths, truncation};
 use crate::dispatch::{Caller, Tool, ToolContext, ToolOutput};
 use base::path::RepoPath;
 use base::policy::Access;
 use repo::{Snapshot, walk};
 
+/// The arguments of a call to `list_files`.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ListFiles {
@@ -43,6 +46,15 @@ enum FileOrder {
 const RESULTS_FOR_AGENTS: usize = 300;
 const RESULTS_FOR_CLIENTS: usize = 5_000;
 
+/// The matching files on disk.
+#[derive(Serialize)]
+struct ListFilesResult {
+    path: String,
+    files: Vec<ListedEntry>,
+    truncated: bool,
+    warnings: Vec<String>,
+}
+
 #[async_trait]
 impl Tool for ListFiles {
     const NAME: &'static str = "list_files";
@@ -60,7 +72,8 @@ impl Tool for ListFiles {
         Ok(match context.caller {
             Caller::Agent => ToolOutput::text(self.names(&context.snapshot, &selection).await?),
             Caller::Client => {
-                ToolOutput::new("", self.details(&context.snapshot, &selection).await?)
+                let result = self.details(&context.snapshot, &selection).await?;
+                ToolOutput::new("", json!(result))
             }
         })
     }
@@ -79,7 +92,11 @@ impl ListFiles {
         Ok(truncation::rows(rows, note.as_slice(), "No file matches."))
     }
 
-    async fn details(&self, snapshot: &Snapshot, selection: &FileFilter) -> Result<Value> {
+    async fn details(
+        &self,
+        snapshot: &Snapshot,
+        selection: &FileFilter,
+    ) -> Result<ListFilesResult> {
         let (files, mut warnings) =
             selection.on_disk(snapshot, self.include_hidden, self.include_ignored).await?;
         let mut files = walk::measure(snapshot, files).await?;
@@ -88,11 +105,11 @@ impl ListFiles {
         }
         let most = self.max_results.unwrap_or(RESULTS_FOR_CLIENTS);
         warnings.extend(truncation::shorten(&mut files, most, "max_results"));
-        Ok(json!({
-            "path": selection.folder.to_string(),
-            "files": files.iter().map(selection::describe).collect::<Vec<_>>(),
-            "truncated": !warnings.is_empty(),
-            "warnings": warnings,
-        }))
+        Ok(ListFilesResult {
+            path: selection.folder.to_string(),
+            files: files.iter().map(ListedEntry::of).collect(),
+            truncated: !warnings.is_empty(),
+            warnings,
+        })
     }
 }

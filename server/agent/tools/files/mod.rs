@@ -1,4 +1,11 @@
 //! Tools that read and edit files, and look into git.
+//!
+//! The tools share some helpers: `paths` and `revision` resolve what a caller wrote, `selection`
+//! picks files by globs, and `truncation` keeps a result within its limits.
+//!
+//! Diffs are printed from the files' redacted texts, so that no git setting restyles them and no
+//! cut splits a credential. Those texts have the same lines as the real ones. Quotes are matched
+//! there and mapped back, so an agent can replace a credential that it never saw.
 
 mod apply_patch;
 mod edit_file;
@@ -23,6 +30,7 @@ mod write_file;
 use crate::dispatch::ToolRegistry;
 use base::tool_error::{ErrorCode, ToolError};
 
+/// Registers the file and git tools.
 pub fn add(registry: ToolRegistry) -> ToolRegistry {
     registry
         .with::<read_file::ReadFile>()

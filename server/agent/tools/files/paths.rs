@@ -11,6 +11,7 @@ use base::text::Text;
 use base::tool_error::{ErrorCode, ToolError};
 use repo::{RenamedSecrets, Snapshot};
 
+/// The permissions needed to read these paths.
 pub fn reading<'a>(
     context: &ToolContext,
     written: impl IntoIterator<Item = &'a String>,
@@ -18,6 +19,7 @@ pub fn reading<'a>(
     written.into_iter().map(|path| context.path(path).map(Access::Read)).collect()
 }
 
+/// Resolves these paths from the default folder, without following links.
 pub fn all<'a>(
     context: &ToolContext,
     written: impl IntoIterator<Item = &'a String>,
@@ -25,7 +27,7 @@ pub fn all<'a>(
     written.into_iter().map(|path| context.path(path)).collect()
 }
 
-/// With links followed.
+/// Resolves a path with links followed, and refuses a protected one.
 pub async fn locate(context: &ToolContext, written: &str) -> Result<RepoPath> {
     hide_renamed(context).await?;
     let path = context.target(&context.path(written)?)?;
@@ -33,7 +35,8 @@ pub async fn locate(context: &ToolContext, written: &str) -> Result<RepoPath> {
     Ok(path)
 }
 
-/// A desk's snapshot is new with each call, and does not know yet what protected files are now called.
+/// Tells the snapshot what protected files are now called. With a `ToolEnvironment`, the snapshot
+/// is new with each call and does not know that yet.
 pub async fn hide_renamed(context: &ToolContext) -> Result<()> {
     if context.desk().is_ok() {
         RenamedSecrets::now(context.snapshot.workspace()).await?.apply_to(&context.snapshot);
@@ -41,11 +44,13 @@ pub async fn hide_renamed(context: &ToolContext) -> Result<()> {
     Ok(())
 }
 
+/// Fails if the path is protected in this snapshot.
 pub fn ensure_unprotected(snapshot: &Snapshot, path: &RepoPath) -> Result<()> {
     ensure!(!snapshot.is_protected(path), protected(path));
     Ok(())
 }
 
+/// The error for a protected path.
 pub fn protected(path: &RepoPath) -> ToolError {
     ToolError::new(
         ErrorCode::ProtectedPath,
@@ -53,10 +58,12 @@ pub fn protected(path: &RepoPath) -> ToolError {
     )
 }
 
+/// Reads a text file. `advice` ends the error if there is no such file.
 pub async fn text(snapshot: &Snapshot, path: &RepoPath, advice: &str) -> Result<Arc<Text>> {
     Ok(snapshot.read(path).await?.into_text(path)?.ok_or_else(|| missing(path, advice))?)
 }
 
+/// The error for a file that does not exist.
 pub fn missing(path: &RepoPath, advice: &str) -> ToolError {
     ToolError::new(ErrorCode::NotFound, format!("{path} does not exist; {advice}"))
 }

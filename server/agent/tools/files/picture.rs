@@ -5,15 +5,19 @@ use std::io::Cursor;
 use anyhow::{Context, Result, bail};
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 
+/// An encoded PNG, JPEG, GIF or WebP image.
 pub struct Image {
+    /// The file's contents.
     pub bytes: Vec<u8>,
+    /// The width in pixels.
     pub width: u32,
+    /// The height in pixels.
     pub height: u32,
     format: ImageFormat,
 }
 
 impl Image {
-    /// Reads only the header.
+    /// Finds an image's format and size, reading only its header.
     pub fn new(bytes: Vec<u8>) -> Result<Self> {
         let format = image::guess_format(&bytes).ok().filter(ImageFormat::reading_enabled);
         let format = format.context("it is not PNG, JPEG, GIF or WebP")?;
@@ -22,6 +26,7 @@ impl Image {
         Ok(Self { bytes, width, height, format })
     }
 
+    /// The MIME type of its format.
     pub fn mime_type(&self) -> &'static str {
         self.format.to_mime_type()
     }
@@ -29,8 +34,8 @@ impl Image {
     /// A copy of the same shape within these bounds. An animation keeps its first frame.
     pub fn shrunk(&self, max_width: u32, max_height: u32, max_bytes: usize) -> Result<Self> {
         let picture = self.decode()?;
-        let (mut width, mut height) =
-            (max_width.min(picture.width()), max_height.min(picture.height()));
+        let mut width = max_width.min(picture.width());
+        let mut height = max_height.min(picture.height());
         loop {
             let small = picture.thumbnail(width, height);
             // PNG keeps text sharp, so JPEG is only for what is one already or does not fit.
@@ -58,7 +63,8 @@ impl Image {
         }
     }
 
-    /// Upright, since a copy loses the tag that says how the camera was held.
+    /// Decodes it and turns it upright, since a copy loses the tag that says how the camera was
+    /// held.
     fn decode(&self) -> Result<DynamicImage> {
         let reader = ImageReader::with_format(Cursor::new(&self.bytes), self.format);
         let mut decoder = reader.into_decoder()?;

@@ -1,8 +1,9 @@
+//! The `read_file` tool, which gives an agent numbered lines, and a client the text as it is.
+
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 
 use super::truncation::Truncation;
 use super::{invalid, paths};
@@ -14,6 +15,7 @@ use base::text::{Text, clip};
 use base::tool_error::{ErrorCode, ToolError};
 use repo::listing;
 
+/// The arguments of a call to `read_file`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ReadFile {
@@ -35,6 +37,22 @@ pub struct ReadFile {
 const USUAL_MAX_BYTES: usize = 128 << 10;
 /// Room for the closing line that says where to go on.
 const FOOTER_BYTES: usize = 100;
+
+/// Some lines of a file. They count from 1, and the last is included. [`Truncation::output`] adds
+/// its own fields.
+#[derive(Serialize)]
+struct ReadFileResult<'a> {
+    path: &'a RepoPath,
+    content: &'a str,
+    encoding: &'static str,
+    start_line: usize,
+    end_line: usize,
+    total_lines: usize,
+    total_bytes: usize,
+    bytes_read: usize,
+    /// Where to go on, if a limit cut the range short.
+    next_start_line: Option<usize>,
+}
 
 #[async_trait]
 impl Tool for ReadFile {
@@ -61,7 +79,8 @@ impl Tool for ReadFile {
 
 impl ReadFile {
     fn numbered(&self, context: &ToolContext, path: &RepoPath, text: &Text) -> Result<String> {
-        let (total, first) = (text.line_count(), self.start_line.unwrap_or(1).max(1));
+        let total = text.line_count();
+        let first = self.start_line.unwrap_or(1).max(1);
         if total == 0 {
             return Ok(format!("{path} is empty."));
         }
@@ -70,7 +89,8 @@ impl ReadFile {
         ensure!(first <= end, invalid("end_line is before start_line"));
 
         let room = context.max_bytes.saturating_sub(FOOTER_BYTES);
-        let (mut output, mut next) = (String::new(), first);
+        let mut output = String::new();
+        let mut next = first;
         for row in listing::numbered(text, first - 1..end) {
             if output.len() + row.len() > room {
                 if output.is_empty() {
@@ -101,7 +121,8 @@ impl ReadFile {
         ensure!(is_known, unsupported(format!("only utf-8 is read, not `{encoding}`")));
         let bytes = original.encode().ok_or_else(|| unsupported(format!("{path} is not UTF-8")))?;
 
-        let (total, skipped) = (text.line_count(), self.start_line.unwrap_or(1) - 1);
+        let total = text.line_count();
+        let skipped = self.start_line.unwrap_or(1) - 1;
         let end = self.end_line.unwrap_or(total).min(total).max(skipped);
         let wanted = text.span(skipped..end);
         let max_bytes = self.max_bytes.unwrap_or(USUAL_MAX_BYTES);
@@ -112,17 +133,17 @@ impl ReadFile {
         } else {
             text.lines_of(&(wanted.start..wanted.start + cut.kept.len())).end
         };
-        let data = json!({
-            "path": path,
-            "content": cut.kept,
-            "encoding": "utf-8",
-            "start_line": skipped + 1,
-            "end_line": last.min(total),
-            "total_lines": total,
-            "total_bytes": bytes.len(),
-            "bytes_read": cut.kept.len(),
-            "next_start_line": (!is_whole && last < total).then_some(last + 1),
-        });
-        Ok(cut.output(data, Vec::new()))
+        let result = ReadFileResult {
+            path,
+            content: cut.kept,
+            encoding: "utf-8",
+            start_line: skipped + 1,
+            end_line: last.min(total),
+            total_lines: total,
+            total_bytes: bytes.len(),
+            bytes_read: cut.kept.len(),
+            next_start_line: (!is_whole && last < total).then_some(last + 1),
+        };
+        Ok(cut.output(result, Vec::new()))
     }
 }

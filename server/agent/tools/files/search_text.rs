@@ -1,3 +1,5 @@
+//! The `search_text` tool, which finds the lines that match a text or a pattern.
+
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -7,10 +9,11 @@ use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use rayon::prelude::*;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::selection::FileFilter;
+use super::truncation::LimitUnit;
 use super::{invalid, paths};
 use crate::dispatch::{Caller, Tool, ToolContext, ToolOutput};
 use base::path::RepoPath;
@@ -18,6 +21,7 @@ use base::policy::Access;
 use base::secrets::Redacted;
 use base::text::{Text, clip, count};
 
+/// The arguments of a call to `search_text`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SearchText {
@@ -53,6 +57,32 @@ const RESULTS_FOR_CLIENTS: usize = 1_000;
 const PREVIEW_CHARACTERS: usize = 240;
 const FILES_AT_ONCE: usize = 50;
 
+/// The matching lines of the files on disk.
+#[derive(Serialize)]
+struct SearchTextResult {
+    query: String,
+    matches: Vec<TextMatch>,
+    /// Those that are not shown count too.
+    total_matches: usize,
+    truncated: bool,
+    warnings: Vec<String>,
+}
+
+/// One matching line, with the lines around it. Lines and columns count from 1.
+#[derive(Serialize)]
+struct TextMatch {
+    path: RepoPath,
+    line: usize,
+    column: usize,
+    preview: String,
+    before: Vec<String>,
+    after: Vec<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    preview_truncated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    preview_truncated_by: Option<LimitUnit>,
+}
+
 #[async_trait]
 impl Tool for SearchText {
     const NAME: &'static str = "search_text";
@@ -81,7 +111,10 @@ impl Tool for SearchText {
         let query = Query(matcher);
         Ok(match context.caller {
             Caller::Agent => ToolOutput::text(self.rows(context, &selection, &query).await?),
-            Caller::Client => ToolOutput::new("", self.matches(context, &selection, &query).await?),
+            Caller::Client => {
+                let result = self.matches(context, &selection, &query).await?;
+                ToolOutput::new("", json!(result))
+            }
         })
     }
 }
@@ -93,11 +126,14 @@ impl SearchText {
         selection: &FileFilter,
         query: &Query,
     ) -> Result<String> {
-        let (files, own) = (selection.in_snapshot(&context.snapshot).await?, query.clone());
-        let hits = context.snapshot.scan(files, move |it| own.may_match(it).then_some(())).await?;
-        let (most, around) =
-            (self.max_results.unwrap_or(RESULTS_FOR_AGENTS), self.context_lines.min(5));
-        let (mut output, mut found) = (String::new(), 0);
+        let files = selection.in_snapshot(&context.snapshot).await?;
+        let own = query.clone();
+        let hits =
+            context.snapshot.scan(files, move |bytes| own.may_match(bytes).then_some(())).await?;
+        let most = self.max_results.unwrap_or(RESULTS_FOR_AGENTS);
+        let around = self.context_lines.min(5);
+        let mut output = String::new();
+        let mut found = 0;
         for some_hits in hits.chunks(FILES_AT_ONCE) {
             for (path, text) in redacted(context, some_hits).await? {
                 let mut shown = 0;
@@ -128,12 +164,13 @@ impl SearchText {
         context: &ToolContext,
         selection: &FileFilter,
         query: &Query,
-    ) -> Result<Value> {
+    ) -> Result<SearchTextResult> {
         let (entries, mut warnings) = selection.on_disk(&context.snapshot, false, false).await?;
         let limit = context.snapshot.workspace().limits.file_bytes as u64;
-        let files = entries.into_iter().filter(|entry| entry.kind.is_file()).map(|it| it.path);
+        let files =
+            entries.into_iter().filter(|entry| entry.kind.is_file()).map(|entry| entry.path);
         let own = query.clone();
-        // No count stands for a file that is too large.
+        // A count of zero stands for a file that is too large.
         let look = move |bytes: &[u8], size| if size > limit { Some(0) } else { own.count(bytes) };
         let found = context.snapshot.scan_with_sizes(files.collect(), look).await?;
         let (hits, large): (Vec<_>, Vec<_>) = found.into_iter().partition(|(_, count)| *count > 0);
@@ -145,7 +182,8 @@ impl SearchText {
         let total: usize = hits.iter().map(|(_, count)| count).sum();
 
         let most = self.max_results.unwrap_or(RESULTS_FOR_CLIENTS);
-        let (mut matches, mut size) = (Vec::new(), 0);
+        let mut matches = Vec::new();
+        let mut size = 0;
         'files: for some_hits in hits.chunks(FILES_AT_ONCE) {
             for (path, text) in redacted(context, some_hits).await? {
                 for (line, found) in query.matches(&text) {
@@ -154,46 +192,52 @@ impl SearchText {
                         break 'files;
                     }
                     let described = self.describe(&path, &text, line, &found);
-                    size += described.to_string().len();
+                    size += json!(described).to_string().len();
                     matches.push(described);
                 }
             }
         }
-        Ok(json!({
-            "query": self.query,
-            "matches": matches,
-            "total_matches": total,
-            "truncated": matches.len() < total,
-            "warnings": warnings,
-        }))
+        let truncated = matches.len() < total;
+        Ok(SearchTextResult {
+            query: self.query.clone(),
+            matches,
+            total_matches: total,
+            truncated,
+            warnings,
+        })
     }
 
-    fn describe(&self, path: &RepoPath, text: &Text, line: usize, found: &Range<usize>) -> Value {
+    fn describe(
+        &self,
+        path: &RepoPath,
+        text: &Text,
+        line: usize,
+        found: &Range<usize>,
+    ) -> TextMatch {
         let most = self.max_preview_bytes.unwrap_or(512);
         let start_of = |line: &str| line[..line.floor_char_boundary(most)].to_owned();
         let near =
-            |lines: Range<usize>| lines.map(|it| start_of(text.line(it))).collect::<Vec<_>>();
+            |lines: Range<usize>| lines.map(|line| start_of(text.line(line))).collect::<Vec<_>>();
         let whole = text.line(line);
         // A long line is shown from shortly before its match.
         let from = if found.end > most { found.start.saturating_sub(most / 4) } else { 0 };
         let preview = start_of(&whole[whole.floor_char_boundary(from)..]);
-        let mut data = json!({
-            "path": path,
-            "line": line + 1,
-            "column": whole[..whole.floor_char_boundary(found.start)].chars().count() + 1,
-            "preview": preview,
-            "before": near(line.saturating_sub(self.context_lines)..line),
-            "after": near(line + 1..text.line_count().min(line + 1 + self.context_lines)),
-        });
-        if preview.len() < whole.len() {
-            data["preview_truncated"] = json!(true);
-            data["preview_truncated_by"] = json!("bytes");
+        let preview_truncated = preview.len() < whole.len();
+        TextMatch {
+            path: path.clone(),
+            line: line + 1,
+            column: whole[..whole.floor_char_boundary(found.start)].chars().count() + 1,
+            preview,
+            before: near(line.saturating_sub(self.context_lines)..line),
+            after: near(line + 1..text.line_count().min(line + 1 + self.context_lines)),
+            preview_truncated,
+            preview_truncated_by: preview_truncated.then_some(LimitUnit::Bytes),
         }
-        data
     }
 }
 
-/// Matching again in the redacted text keeps a search from spelling out a secret.
+/// Reads the redacted texts of these files. Matching again in those keeps a search from spelling
+/// out a secret.
 async fn redacted<T>(
     context: &ToolContext,
     hits: &[(RepoPath, T)],
@@ -201,10 +245,12 @@ async fn redacted<T>(
     let paths: Vec<_> = hits.iter().map(|(path, _)| path.clone()).collect();
     let contents = context.snapshot.read_all(&paths).await?;
     let files = paths.into_par_iter().zip(contents);
-    let files = files.filter_map(|(path, it)| Some((path, Redacted::of(it.text()?).text)));
+    let files =
+        files.filter_map(|(path, content)| Some((path, Redacted::of(content.text()?).text)));
     Ok(tokio::task::spawn_blocking(|| files.collect()).await?)
 }
 
+/// The compiled pattern of a search.
 #[derive(Clone)]
 struct Query(RegexMatcher);
 
@@ -213,9 +259,12 @@ impl Query {
         self.0.is_match(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)) == Ok(true)
     }
 
-    /// The matching lines of the redacted text, if there are any.
+    /// Counts the matching lines of the redacted text, if there are any.
     fn count(&self, bytes: &[u8]) -> Option<usize> {
-        let text = self.may_match(bytes).then(|| Text::decode(bytes))??;
+        if !self.may_match(bytes) {
+            return None;
+        }
+        let text = Text::decode(bytes)?;
         Some(self.matches(&Redacted::of(&Arc::new(text)).text).count()).filter(|count| *count > 0)
     }
 

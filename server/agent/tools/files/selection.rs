@@ -1,7 +1,7 @@
 //! The files below a folder that some globs pick.
 
 use anyhow::{Result, ensure};
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::invalid;
 use base::config::DISMISSED_FILE;
@@ -10,22 +10,25 @@ use base::tool_error::{ErrorCode, ToolError};
 use repo::Snapshot;
 use repo::walk::{self, MeasuredEntry, WalkEntry, WalkOptions};
 
+/// A folder, with the globs that include and exclude files below it.
 pub struct FileFilter {
+    /// The folder to look in, or a single file.
     pub folder: RepoPath,
     include: Globs,
     exclude: Globs,
-    /// A glob such as `.github/**` asks for hidden files by itself.
+    /// Whether a glob such as `.github/**` asks for hidden files by itself.
     pub names_hidden: bool,
 }
 
 impl FileFilter {
+    /// Compiles the globs. An empty `include` picks every file.
     pub fn new(folder: RepoPath, include: &[String], exclude: &[String]) -> Result<Self> {
         let globs = |written| Globs::new(written).map_err(|error| invalid(format!("{error:#}")));
         let names_hidden = include.iter().any(|glob| is_hidden(glob.trim_start_matches("./")));
         Ok(Self { folder, include: globs(include)?, exclude: globs(exclude)?, names_hidden })
     }
 
-    /// As the snapshot has them, which may be a commit's.
+    /// Lists the matching files of a snapshot, which may be a commit's.
     pub async fn in_snapshot(&self, snapshot: &Snapshot) -> Result<Vec<RepoPath>> {
         let mut files = snapshot.files().await?;
         // Dismissals quote code, which would pass for uses of it.
@@ -36,7 +39,7 @@ impl FileFilter {
         Ok(files)
     }
 
-    /// In no order, with links, and with warnings.
+    /// Lists the matching files and links on disk, in no order, with any warnings.
     pub async fn on_disk(
         &self,
         snapshot: &Snapshot,
@@ -50,7 +53,7 @@ impl FileFilter {
         Ok((entries, Vec::from_iter(warning)))
     }
 
-    /// A glob may be written from the folder or from the root.
+    /// Whether the globs pick this file. A glob may be written from the folder or from the root.
     fn picks(&self, file: &RepoPath) -> bool {
         let names = [file.as_str(), file.below(&self.folder).unwrap_or_default()];
         let matched = |globs: &Globs| names.iter().any(|name| globs.matches(name));
@@ -58,16 +61,30 @@ impl FileFilter {
     }
 }
 
+/// Whether any part of a path starts with a dot.
 pub fn is_hidden(name: &str) -> bool {
     name.starts_with('.') || name.contains("/.")
 }
 
-/// What both listings tell a client of an entry.
-pub fn describe(measured: &MeasuredEntry) -> Value {
-    json!({
-        "path": measured.entry.path,
-        "type": measured.kind(),
-        "size_bytes": measured.bytes,
-        "modified": humantime::format_rfc3339_seconds(measured.modified).to_string(),
-    })
+/// What both `list_dir` and `list_files` tell a client of an entry.
+#[derive(Serialize)]
+pub struct ListedEntry {
+    path: RepoPath,
+    #[serde(rename = "type")]
+    kind: &'static str,
+    size_bytes: u64,
+    /// In RFC 3339.
+    modified: String,
+}
+
+impl ListedEntry {
+    /// Describes an entry that was found on disk.
+    pub fn of(measured: &MeasuredEntry) -> Self {
+        Self {
+            path: measured.entry.path.clone(),
+            kind: measured.kind(),
+            size_bytes: measured.bytes,
+            modified: humantime::format_rfc3339_seconds(measured.modified).to_string(),
+        }
+    }
 }

@@ -1,9 +1,11 @@
+//! The `view_image` tool, which describes an image, and gives a client a copy that fits its limits.
+
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 use tokio::task::spawn_blocking;
 
 use super::paths;
@@ -13,6 +15,7 @@ use base::path::RepoPath;
 use base::policy::Access;
 use base::tool_error::{ErrorCode, ToolError};
 
+/// The arguments of a call to `view_image`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ViewImage {
@@ -41,6 +44,27 @@ enum Form {
 }
 
 const LARGEST_FILE: usize = 64 << 20;
+
+/// The image that is returned, and the file that it was made from. Its bytes are sent apart.
+#[derive(Serialize)]
+struct ViewImageResult<'a> {
+    #[serde(flatten)]
+    returned: ImageInfo,
+    path: &'a RepoPath,
+    resized: bool,
+    original: ImageInfo,
+    /// Always empty.
+    warnings: Vec<String>,
+}
+
+/// An image's format and size.
+#[derive(Serialize)]
+struct ImageInfo {
+    mime_type: &'static str,
+    bytes: usize,
+    width: u32,
+    height: u32,
+}
 
 #[async_trait]
 impl Tool for ViewImage {
@@ -75,7 +99,8 @@ impl ViewImage {
         let original = describe(&image);
         let text =
             format!("{path}: {}, {} by {} pixels", image.mime_type(), image.width, image.height);
-        let (width, height) = (self.max_width.unwrap_or(2_000), self.max_height.unwrap_or(2_000));
+        let width = self.max_width.unwrap_or(2_000);
+        let height = self.max_height.unwrap_or(2_000);
         let max_bytes = self.max_bytes.unwrap_or(5 << 20);
         let fits = image.width <= width && image.height <= height && image.bytes.len() <= max_bytes;
         let resized = !fits && self.auto_resize.unwrap_or(true);
@@ -84,11 +109,14 @@ impl ViewImage {
         }
         ensure!(image.bytes.len() <= max_bytes, too_large(path, max_bytes));
 
-        let (mut data, base64) = (describe(&image), BASE64_STANDARD.encode(&image.bytes));
-        data["path"] = json!(path);
-        data["resized"] = json!(resized);
-        data["original"] = original;
-        data["warnings"] = json!([]);
+        let result = ViewImageResult {
+            returned: describe(&image),
+            path,
+            resized,
+            original,
+            warnings: Vec::new(),
+        };
+        let base64 = BASE64_STANDARD.encode(&image.bytes);
         let data_url = format!("data:{};base64,{base64}", image.mime_type());
         let encoded =
             [("base64".to_owned(), json!(base64)), ("data_url".to_owned(), json!(data_url))];
@@ -96,14 +124,18 @@ impl ViewImage {
         Ok(ToolOutput {
             image,
             encoded: encoded.into_iter().collect(),
-            ..ToolOutput::new(text, data)
+            ..ToolOutput::new(text, json!(result))
         })
     }
 }
 
-fn describe(image: &Image) -> Value {
-    let Image { bytes, width, height, .. } = image;
-    json!({"mime_type": image.mime_type(), "bytes": bytes.len(), "width": width, "height": height})
+fn describe(image: &Image) -> ImageInfo {
+    ImageInfo {
+        mime_type: image.mime_type(),
+        bytes: image.bytes.len(),
+        width: image.width,
+        height: image.height,
+    }
 }
 
 fn too_large(path: &RepoPath, limit: usize) -> ToolError {

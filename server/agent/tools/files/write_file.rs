@@ -1,20 +1,31 @@
+//! The `write_file` tool, which creates a file.
+
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::paths;
 use crate::dispatch::{Tool, ToolContext, ToolOutput};
+use base::path::RepoPath;
 use base::policy::{Access, Effect};
 use base::text::Text;
 use base::tool_error::{ErrorCode, ToolError};
 
+/// The arguments of a call to `write_file`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WriteFile {
     path: String,
     content: String,
+}
+
+/// The file that was created, and its size.
+#[derive(Serialize)]
+struct WriteFileResult<'a> {
+    path: &'a RepoPath,
+    bytes: usize,
 }
 
 #[async_trait]
@@ -35,8 +46,8 @@ impl Tool for WriteFile {
             format!("{path} exists; change it with edit_file"),
         );
         ensure!(existing.is_none(), taken);
-        let data = json!({"path": path, "bytes": self.content.len()});
+        let result = WriteFileResult { path: &path, bytes: self.content.len() };
         context.snapshot.edit(&path, Text::new(self.content).into()).await?;
-        Ok(ToolOutput::new(format!("Created {path}."), data))
+        Ok(ToolOutput::new(format!("Created {path}."), json!(result)))
     }
 }

@@ -1,13 +1,16 @@
+//! The `create_issue` tool, which opens an issue.
+
 use anyhow::Result;
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::outgoing;
 use crate::dispatch::{Tool, ToolContext, ToolEnvironment, ToolOutput};
 use base::policy::{Access, Effect};
 
+/// The arguments of a call to `create_issue`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CreateIssue {
@@ -17,6 +20,13 @@ pub struct CreateIssue {
     body: String,
 }
 
+/// The issue that was opened.
+#[derive(Serialize)]
+struct CreateIssueResult {
+    number: u64,
+    url: String,
+}
+
 #[async_trait]
 impl Tool for CreateIssue {
     const NAME: &'static str = "create_issue";
@@ -24,8 +34,8 @@ impl Tool for CreateIssue {
         "Opens an issue in this project's tracker, for others to see.";
     const EFFECT: Effect = Effect::Publishes;
 
-    fn can_work(desk: &ToolEnvironment) -> bool {
-        desk.hosting.tracker.is_some()
+    fn can_work(environment: &ToolEnvironment) -> bool {
+        environment.hosting.tracker.is_some()
     }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
@@ -35,11 +45,16 @@ impl Tool for CreateIssue {
     }
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
-        let (title, body) = (outgoing::title(&self.title)?, outgoing::body(&self.body)?);
+        let title = outgoing::title(&self.title)?;
+        let body = outgoing::body(&self.body)?;
         let issue = context.desk()?.hosting.tracker()?.create_issue(&title, &body).await?;
-        Ok(ToolOutput::new(
-            format!("Opened #{}: {}", issue.number, issue.url),
-            json!({"number": issue.number, "url": issue.url}),
-        ))
+        let result = CreateIssueResult { number: issue.number, url: issue.url };
+        Ok(ToolOutput::new(result.to_text(), json!(result)))
+    }
+}
+
+impl CreateIssueResult {
+    fn to_text(&self) -> String {
+        format!("Opened #{}: {}", self.number, self.url)
     }
 }

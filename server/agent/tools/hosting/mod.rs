@@ -1,4 +1,7 @@
 //! Tools for the issues and pull requests of this repository.
+//!
+//! What they read passes through `incoming`, which bounds it and marks it as untrusted. What they
+//! post passes through `outgoing`, and is declared in full so that a person can approve it.
 
 mod add_issue_comment;
 mod create_issue;
@@ -9,6 +12,7 @@ mod read_pull_request;
 
 use crate::dispatch::ToolRegistry;
 
+/// Registers the tools for issues and pull requests.
 pub fn add(registry: ToolRegistry) -> ToolRegistry {
     registry
         .with::<read_issue::ReadIssue>()

@@ -8,6 +8,7 @@ use forge::markdown::{self, BODY_BYTES};
 /// The limit of GitLab, Gitea and Redmine. GitHub's is one more.
 const TITLE_CHARACTERS: usize = 255;
 
+/// Makes a title plain text, and refuses one that is empty or too long.
 pub fn title(text: &str) -> Result<String> {
     let title = markdown::plain(text);
     let length = title.chars().count();
@@ -20,6 +21,7 @@ pub fn title(text: &str) -> Result<String> {
     Ok(title)
 }
 
+/// Sanitizes a Markdown body, and refuses one that is too long.
 pub fn body(text: &str) -> Result<String> {
     let body = markdown::inert(text);
     let message = format!("a body takes up to {BODY_BYTES} bytes, and this has {}", body.len());

@@ -1,7 +1,9 @@
+//! The `read_issue` tool, which reads one issue or lists the open ones.
+
 use anyhow::Result;
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::incoming::{self, UNTRUSTED};
@@ -10,6 +12,7 @@ use forge::IssueTracker;
 
 const LISTED: usize = 30;
 
+/// The arguments of a call to `read_issue`.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ReadIssue {
@@ -20,20 +23,38 @@ pub struct ReadIssue {
     skip: usize,
 }
 
+/// The newest open issues, for a call that names none. One issue is an [`incoming::discussion`].
+#[derive(Serialize)]
+struct IssueListResult {
+    issues: Vec<ListedIssue>,
+    truncated: bool,
+    warnings: [&'static str; 1],
+}
+
+/// One issue of the list.
+#[derive(Serialize)]
+struct ListedIssue {
+    number: u64,
+    url: String,
+    title: String,
+    author: String,
+    labels: Vec<String>,
+}
+
 #[async_trait]
 impl Tool for ReadIssue {
     const NAME: &'static str = "read_issue";
     const DESCRIPTION: &'static str = "Reads an issue of this project, with its comments.";
 
-    fn can_work(desk: &ToolEnvironment) -> bool {
-        desk.hosting.tracker.is_some()
+    fn can_work(environment: &ToolEnvironment) -> bool {
+        environment.hosting.tracker.is_some()
     }
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let tracker = context.desk()?.hosting.tracker()?;
         let Some(number) = self.number else { return list(tracker).await };
         let mut issue = tracker.issue(number).await?;
-        let comments = issue.remarks.drain(..).map(|it| json!(it)).collect();
+        let comments = issue.remarks.drain(..).map(|comment| json!(comment)).collect();
         Ok(incoming::discussion(context, json!(issue), comments, self.skip))
     }
 }
@@ -47,17 +68,19 @@ async fn list(tracker: &dyn IssueTracker) -> Result<ToolOutput> {
         _ if is_cut => "The newest open issues",
         _ => "The open issues",
     };
-    let (mut text, mut rows) = (format!("{UNTRUSTED}\n\n{which} of {}.\n", tracker.name()), vec![]);
+    let mut text = format!("{UNTRUSTED}\n\n{which} of {}.\n", tracker.name());
+    let mut rows = vec![];
     for issue in issues {
         let title = incoming::title(&issue.title);
         text += &format!("#{} {title} {}\n", issue.number, json!(issue.labels));
-        rows.push(json!({
-            "number": issue.number,
-            "url": issue.url,
-            "title": title,
-            "author": issue.author,
-            "labels": issue.labels,
-        }));
+        rows.push(ListedIssue {
+            number: issue.number,
+            url: issue.url,
+            title,
+            author: issue.author,
+            labels: issue.labels,
+        });
     }
-    Ok(ToolOutput::new(text, json!({"issues": rows, "truncated": is_cut, "warnings": [UNTRUSTED]})))
+    let result = IssueListResult { issues: rows, truncated: is_cut, warnings: [UNTRUSTED] };
+    Ok(ToolOutput::new(text, json!(result)))
 }

@@ -1,4 +1,7 @@
 //! Tools for the project's dependencies.
+//!
+//! `toolchains::packages` plans a package manager's commands and reads their output; the tools here
+//! declare and run them. Upgrades run the same commands, through [`needs`] and [`ask`].
 
 mod read_package_docs;
 mod run_package_manager;
@@ -12,16 +15,17 @@ use exec::{DraftView, Task, TaskOutput};
 use repo::Content;
 use toolchains::packages::{self, PackageCommands, PackageManager, PackageSteps, Project};
 
-/// Each is a process that mostly waits for a registry.
+/// How many registry queries run together. Each is a process that mostly waits.
 const QUERIES_AT_ONCE: usize = 6;
 
+/// Registers the package tools.
 pub fn add(registry: ToolRegistry) -> ToolRegistry {
     registry
         .with::<run_package_manager::RunPackageManager>()
         .with::<read_package_docs::ReadPackageDocs>()
 }
 
-/// What the gate must permit before these steps run.
+/// What the dispatcher must permit before these steps run.
 pub fn needs(commands: &PackageCommands<'_>, steps: &PackageSteps) -> Vec<Access> {
     let mut needs = Vec::from_iter(Task::joint_access(steps.tasks.clone()));
     if commands.runs_scripts() {
@@ -36,24 +40,26 @@ pub fn needs(commands: &PackageCommands<'_>, steps: &PackageSteps) -> Vec<Access
     needs
 }
 
-/// The gate must have permitted them.
+/// Runs registry queries, several at a time, and gives their outputs in order. The dispatcher must
+/// have permitted them.
 pub async fn ask(
-    desk: &ToolEnvironment,
+    environment: &ToolEnvironment,
     commands: &PackageCommands<'_>,
     tasks: &[Task],
 ) -> Result<Vec<TaskOutput>> {
-    let (project, snapshot) = (commands.project, commands.snapshot);
+    let project = commands.project;
+    let snapshot = commands.snapshot;
     // Even in a dry run, Cargo writes the lock file if there is none.
     let would_write = project.manager == PackageManager::Cargo
-        && !project.has_lock(&desk.workspace.repository.root);
-    let stage = would_write.then(DraftView::default);
+        && !project.has_lock(&environment.workspace.repository.root);
+    let view = would_write.then(DraftView::default);
     let runs: Vec<_> =
-        tasks.iter().map(|task| desk.run_on(stage.as_ref(), snapshot, task)).collect();
+        tasks.iter().map(|task| environment.run_on(view.as_ref(), snapshot, task)).collect();
     let answers = futures::stream::iter(runs).buffered(QUERIES_AT_ONCE);
     answers.try_collect().await
 }
 
-/// Those nearest to `path`, which is a folder or a file in one.
+/// The projects nearest to `path`, which is a folder or a file in one.
 async fn projects_at(
     context: &ToolContext,
     path: Option<&str>,

@@ -1,7 +1,9 @@
+//! The `read_package_docs` tool, which lists or reads the documents of an installed package.
+
 use anyhow::{Result, bail};
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::dispatch::{Tool, ToolContext, ToolOutput};
@@ -19,6 +21,7 @@ const PAGE_BYTES: usize = 24_000;
 const SPARE_BYTES: usize = 600;
 const LONGEST_LINE: usize = 2_000;
 
+/// The arguments of a call to `read_package_docs`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ReadPackageDocs {
@@ -34,6 +37,24 @@ pub struct ReadPackageDocs {
     skip: usize,
     /// The project's folder.
     path: Option<String>,
+}
+
+/// The result of a call: a list if it names no file, and else a page of that file.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum ReadPackageDocsResult<'a> {
+    List {
+        version: &'a str,
+        files: Vec<String>,
+    },
+    Page {
+        version: &'a str,
+        file: String,
+        content: String,
+        /// The `skip` that gives the next page, if there is one.
+        next_skip: Option<usize>,
+        warnings: Vec<String>,
+    },
 }
 
 #[async_trait]
@@ -54,15 +75,13 @@ impl Tool for ReadPackageDocs {
             !path.is_ok_and(|path| workspace.policy.is_protected(&path))
         };
         let title = printable(&format!("{} {}", self.package.trim(), clip(&installed.version, 50)));
-        let Some(file) = self.file.as_deref().filter(|it| !it.is_empty()) else {
+        let Some(file) = self.file.as_deref().filter(|file| !file.is_empty()) else {
             let files: Vec<_> = installed.documents().into_iter().filter(is_open).collect();
             let lack =
                 if files.len() > 1 { "" } else { "\nIt ships no changelog or upgrade guide." };
             let text = printable(&format!("{title} has:\n{}{lack}", files.join("\n")));
-            return Ok(ToolOutput::new(
-                text,
-                json!({"version": installed.version, "files": files}),
-            ));
+            let result = ReadPackageDocsResult::List { version: &installed.version, files };
+            return Ok(ToolOutput::new(text, json!(result)));
         };
         let (file, text) = installed.document(file)?;
         if !is_open(&file) {
@@ -81,20 +100,21 @@ impl Tool for ReadPackageDocs {
         let text =
             format!("{} of {title}. {UNTRUSTED}\n\n{quoted}{}", printable(&file), notes.join("\n"));
         notes.insert(0, UNTRUSTED.to_owned());
-        let data = json!({
-            "version": installed.version,
-            "file": file,
-            "content": page.join("\n"),
-            "next_skip": next,
-            "warnings": notes,
-        });
-        Ok(ToolOutput::new(text, data))
+        let result = ReadPackageDocsResult::Page {
+            version: &installed.version,
+            file,
+            content: page.join("\n"),
+            next_skip: next,
+            warnings: notes,
+        };
+        Ok(ToolOutput::new(text, json!(result)))
     }
 }
 
 impl ReadPackageDocs {
     async fn installed(&self, context: &ToolContext) -> Result<InstalledPackage> {
-        let (desk, spec) = (context.desk()?, PackageSpec::parse(&self.package)?);
+        let environment = context.desk()?;
+        let spec = PackageSpec::parse(&self.package)?;
         if spec.version.is_some() {
             bail!(ToolError::new(
                 ErrorCode::InvalidArgument,
@@ -102,9 +122,10 @@ impl ReadPackageDocs {
             ));
         }
         let projects = super::projects_at(context, self.path.as_deref(), None).await?;
-        let mut fitting = projects.iter().filter(|it| spec.check(it.manager).is_ok());
-        let root = &desk.workspace.repository.root;
-        fitting.find_map(|it| it.installed(&desk.runtime, root, &spec.name)).ok_or_else(|| {
+        let mut fitting = projects.iter().filter(|project| spec.check(project.manager).is_ok());
+        let root = &environment.workspace.repository.root;
+        let runner = &environment.runtime;
+        fitting.find_map(|project| project.installed(runner, root, &spec.name)).ok_or_else(|| {
             let titles: Vec<_> = projects.iter().map(Project::title).collect();
             let message = format!(
                 "{} is not installed for {}, or is a link out of the repository; install it, or give the project's `path`",
@@ -115,16 +136,17 @@ impl ReadPackageDocs {
         })
     }
 
-    /// With a note if the range could not be applied.
+    /// Keeps the entries between `from` and `to`, with a note if the range could not be applied.
     fn selected<'a>(&self, lines: Vec<&'a str>) -> Result<(Vec<&'a str>, Vec<String>)> {
         let [from, to] = [&self.from, &self.to].map(|given| {
             let parse = |text: &str| {
                 let message = format!("{text:?} is no version; give one such as 2.1.0");
                 Version::parse(text).ok_or(ToolError::new(ErrorCode::InvalidArgument, message))
             };
-            given.as_deref().filter(|it| !it.is_empty()).map(parse).transpose()
+            given.as_deref().filter(|version| !version.is_empty()).map(parse).transpose()
         });
-        let (from, to) = (from?, to?);
+        let from = from?;
+        let to = to?;
         if from.is_none() && to.is_none() {
             return Ok((lines, Vec::new()));
         }
@@ -141,7 +163,8 @@ impl ReadPackageDocs {
                 format!("`skip` is past the end, which comes after {}", count(lines.len(), "line"));
             bail!(ToolError::new(ErrorCode::InvalidArgument, message));
         }
-        let (mut page, mut used) = (Vec::new(), 0);
+        let mut page = Vec::new();
+        let mut used = 0;
         for line in lines.iter().skip(self.skip).map(|line| clip(line, LONGEST_LINE)) {
             used += line.len() + "> \n".len();
             if used > bytes && !page.is_empty() {

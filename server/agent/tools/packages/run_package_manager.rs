@@ -1,7 +1,9 @@
+//! The `run_package_manager` tool, which lists, audits and changes a project's packages.
+
 use anyhow::{Result, bail};
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::dispatch::{Tool, ToolContext, ToolEnvironment, ToolOutput};
@@ -15,12 +17,13 @@ use toolchains::packages::{
     PackageSteps, Project, RegistryQuery, read_text,
 };
 
-/// Of each command. An install's last lines tell how it went.
+/// How much of each command's output is kept. An install's last lines tell how it went.
 const CHANGE_BYTES: usize = 4_000;
 const LISTING_BYTES: usize = 30_000;
 const NOT_INSTALLED: &str = "Only manifests and lock files change here. Nothing was installed, so \
                              tests still see the earlier packages.";
 
+/// The arguments of a call to `run_package_manager`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RunPackageManager {
@@ -40,14 +43,42 @@ pub struct RunPackageManager {
     scripts: bool,
 }
 
+/// What the package manager printed and changed, for any action but `outdated`.
+#[derive(Serialize)]
+struct RunPackageManagerResult<'a> {
+    manager: PackageManager,
+    folder: String,
+    /// That of the last command that ran.
+    exit_code: Option<i32>,
+    output: &'a str,
+    /// The manifests and lock files that changed.
+    changed: Vec<RepoPath>,
+    warnings: Vec<String>,
+}
+
+impl RunPackageManagerResult<'_> {
+    fn to_text(&self) -> String {
+        format!("{}\n{}", self.output, self.warnings.join("\n")).trim().to_owned()
+    }
+}
+
+/// The result of the action `outdated`.
+#[derive(Serialize)]
+struct OutdatedResult<'a> {
+    outdated: &'a [Outdated],
+    /// How many direct packages were checked.
+    checked: usize,
+    skipped: &'a [String],
+}
+
 #[async_trait]
 impl Tool for RunPackageManager {
     const NAME: &'static str = "run_package_manager";
     const DESCRIPTION: &'static str = "Runs the project's package manager, with install scripts off. `update` stays within the manifest's ranges; `add` changes them.";
     const EFFECT: Effect = Effect::Runs;
 
-    fn can_work(desk: &ToolEnvironment) -> bool {
-        desk.runtime.runs_commands()
+    fn can_work(environment: &ToolEnvironment) -> bool {
+        environment.runtime.runs_commands()
     }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
@@ -85,15 +116,16 @@ impl Tool for RunPackageManager {
                 notes.push("Install scripts and builds were off.".to_owned());
             }
         }
-        let text = format!("{output}\n{}", notes.join("\n")).trim().to_owned();
-        let data = json!({
-            "manager": project.manager,
-            "folder": project.folder.to_string(),
-            "exit_code": finished.exit_code,
-            "output": output,
-            "changed": changed,
-            "warnings": notes,
-        });
+        let result = RunPackageManagerResult {
+            manager: project.manager,
+            folder: project.folder.to_string(),
+            exit_code: finished.exit_code,
+            output: &output,
+            changed,
+            warnings: notes,
+        };
+        let text = result.to_text();
+        let data = json!(result);
         // A reading command's exit code may only mean that it found something. From 126 on,
         // the program did not start.
         let has_failed = match (finished.exit_code, self.action) {
@@ -116,7 +148,7 @@ impl RunPackageManager {
     async fn project(&self, context: &ToolContext) -> Result<Project> {
         let mut found = super::projects_at(context, self.path.as_deref(), self.manager).await?;
         if found.len() > 1 {
-            let names: Vec<_> = found.iter().map(|it| it.manager.name()).collect();
+            let names: Vec<_> = found.iter().map(|project| project.manager.name()).collect();
             let message = format!("this folder has {}; name the `manager`", names.join(" and "));
             bail!(ToolError::new(ErrorCode::InvalidArgument, message));
         }
@@ -128,29 +160,35 @@ impl RunPackageManager {
         context: &'a ToolContext,
         project: &'a Project,
     ) -> Result<PackageCommands<'a>> {
-        let desk = context.desk()?;
+        let environment = context.desk()?;
         let runs_scripts = self.scripts && self.action.is_change();
-        PackageCommands::new(&context.snapshot, &desk.runtime, project, runs_scripts).await
+        PackageCommands::new(&context.snapshot, &environment.runtime, project, runs_scripts).await
     }
 
     fn specs(&self) -> Result<Vec<PackageSpec>, ToolError> {
-        self.packages.iter().map(|it| PackageSpec::parse(it)).collect()
+        self.packages.iter().map(|package| PackageSpec::parse(package)).collect()
     }
 
-    /// What is installed on a stage would be lost with it, and the user would never get it.
+    /// Plans the commands. In a draft view they change only manifests and lock files: what is
+    /// installed there would be lost with it, and the user would never get it.
     async fn steps(
         &self,
         context: &ToolContext,
         commands: &PackageCommands<'_>,
     ) -> Result<PackageSteps> {
-        let (packages, is_on_paper) = (&self.specs()?, context.desk()?.staging.is_some());
-        commands
-            .steps(&PackageRequest { action: self.action, packages, is_dev: self.dev, is_on_paper })
-            .await
+        let packages = &self.specs()?;
+        let request = PackageRequest {
+            action: self.action,
+            packages,
+            is_dev: self.dev,
+            is_on_paper: context.desk()?.staging.is_some(),
+        };
+        commands.steps(&request).await
     }
 
     async fn queries(&self, commands: &PackageCommands<'_>) -> Result<Vec<RegistryQuery>> {
-        let (project, mut wanted) = (commands.project, Vec::new());
+        let project = commands.project;
+        let mut wanted = Vec::new();
         for spec in self.specs()? {
             let mentions = project.mentions_of(&spec.name)?;
             if mentions.is_empty() {
@@ -170,43 +208,54 @@ impl RunPackageManager {
         let queries = self.queries(commands).await?;
         let tasks: Vec<_> = queries.iter().map(|query| query.task.clone()).collect();
         let answers = super::ask(context.desk()?, commands, &tasks).await?;
-        let survey = commands.survey(&queries, &answers);
-        let mut lines: Vec<_> = survey.outdated.iter().map(Outdated::text).collect();
+        let report = commands.survey(&queries, &answers);
+        let mut lines: Vec<_> = report.outdated.iter().map(Outdated::text).collect();
         lines.push(format!(
             "{} outdated, of {}.",
             lines.len(),
-            count(survey.checked, "direct package")
+            count(report.checked, "direct package")
         ));
-        lines.extend(survey.skipped.iter().cloned());
-        lines.extend(survey.failures.iter().take(5).map(|it| format!("Could not check {it}")));
+        lines.extend(report.skipped.iter().cloned());
+        lines.extend(
+            report.failures.iter().take(5).map(|failure| format!("Could not check {failure}")),
+        );
         let text = printable(&lines.join("\n"));
-        let data = json!({"outdated": survey.outdated, "checked": survey.checked, "skipped": survey.skipped});
-        if !survey.failures.is_empty() {
+        let result = OutdatedResult {
+            outdated: &report.outdated,
+            checked: report.checked,
+            skipped: &report.skipped,
+        };
+        let data = json!(result);
+        if !report.failures.is_empty() {
             bail!(ToolError::new(ErrorCode::CommandFailed, text).with(data));
         }
         Ok(ToolOutput::new(text, data))
     }
 
-    /// Gives the last command's ending, what they all printed, and the files that they changed.
+    /// Runs the commands until one fails. Gives the last one's ending, what they all printed, and
+    /// the files that they changed.
     async fn carry_out(
         &self,
         context: &ToolContext,
         commands: &PackageCommands<'_>,
         tasks: &[Task],
     ) -> Result<(TaskOutput, String, Vec<RepoPath>)> {
-        let (desk, snapshot, project) = (context.desk()?, &context.snapshot, commands.project);
+        let environment = context.desk()?;
+        let snapshot = &context.snapshot;
+        let project = commands.project;
         let mut before = Vec::new();
         for path in project.files() {
-            let on_disk = || read_text(&desk.workspace.repository.root, path.as_str());
+            let on_disk = || read_text(&environment.workspace.repository.root, path.as_str());
             before.push((snapshot.read(&path).await?.text().cloned().or_else(on_disk), path));
         }
-        // One scene for all, since each command builds on what the one before it wrote.
-        let scene = desk.scene(snapshot).await?;
-        let place = scene.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::place);
+        // One view for all, since each command builds on what the one before it wrote.
+        let view = environment.scene(snapshot).await?;
+        let place = view.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::place);
         let room = if self.action.is_change() { CHANGE_BYTES } else { LISTING_BYTES };
-        let (mut output, mut last) = (String::new(), None);
+        let mut output = String::new();
+        let mut last = None;
         for task in tasks {
-            let finished = last.insert(desk.runtime.run(task, place).await?);
+            let finished = last.insert(environment.runtime.run(task, place).await?);
             output += &format!("{}\n", commands.printed(finished, room.min(context.max_bytes / 2)));
             if finished.exit_code != Some(0) {
                 output +=
@@ -220,10 +269,10 @@ impl RunPackageManager {
                 CodeLocation::Overlay { overlay, .. } => {
                     read_text(overlay.written_layer(), path.as_str())
                 }
-                _ => read_text(desk.runtime.root_in(place), path.as_str()),
+                _ => read_text(environment.runtime.root_in(place), path.as_str()),
             };
             let Some(new) = new.filter(|new| Some(new) != old.as_ref()) else { continue };
-            if scene.is_some() && self.action.is_change() {
+            if view.is_some() && self.action.is_change() {
                 snapshot.edit(&path, new).await?;
             }
             changed.push(path);

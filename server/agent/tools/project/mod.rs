@@ -1,4 +1,7 @@
 //! Tools that run a project's own tests, analyzers and formatters.
+//!
+//! `toolchains` plans the commands and reads their output. Each tool plans twice: once to declare
+//! what it will run, and again to run it.
 
 mod run_analysis;
 mod run_formatter;
@@ -12,6 +15,7 @@ use base::path::{Globs, RepoPath};
 use base::tool_error::{ErrorCode, ToolError};
 use repo::{Change, Content};
 
+/// Registers the tools that test, analyze and format.
 pub fn add(registry: ToolRegistry) -> ToolRegistry {
     registry
         .with::<run_tests::RunTests>()
@@ -33,8 +37,8 @@ async fn chosen_files(context: &ToolContext, path: Option<&str>) -> Result<Vec<R
         return Ok(change
             .files
             .into_iter()
-            .filter(|it| it.new.is_some())
-            .map(|it| it.path)
+            .filter(|file| file.new.is_some())
+            .map(|file| file.path)
             .collect());
     };
     let path = context.target(&context.path(path)?)?;
@@ -44,7 +48,7 @@ async fn chosen_files(context: &ToolContext, path: Option<&str>) -> Result<Vec<R
             .files()
             .await?
             .into_iter()
-            .filter(|it| it.below(&path).is_some())
+            .filter(|file| file.below(&path).is_some())
             .collect()),
         Content::Missing => {
             bail!(ToolError::new(ErrorCode::NotFound, format!("{path} does not exist")))

@@ -1,11 +1,13 @@
+//! The `run_analysis` tool, which runs the project's linters and type checkers.
+
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::dispatch::{Tool, ToolContext, ToolEnvironment, ToolOutput};
 use base::finding::{self, Finding};
@@ -18,6 +20,7 @@ use toolchains::linters::{self, AnalyzerRun};
 
 const FINDINGS_SHOWN: usize = 200;
 
+/// The arguments of a call to `run_analysis`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RunAnalysis {
@@ -28,6 +31,18 @@ pub struct RunAnalysis {
     level: Option<u8>,
 }
 
+/// What the analyzers found in the chosen files.
+#[derive(Serialize)]
+struct RunAnalysisResult {
+    /// The names of those that finished.
+    analyzers: Vec<String>,
+    /// The first [`FINDINGS_SHOWN`], as [`Finding::to_json`] gives them.
+    findings: Vec<Value>,
+    total: usize,
+    truncated: bool,
+    warnings: Vec<String>,
+}
+
 #[async_trait]
 impl Tool for RunAnalysis {
     const NAME: &'static str = "run_analysis";
@@ -35,8 +50,8 @@ impl Tool for RunAnalysis {
     const EFFECT: Effect = Effect::Runs;
     const FOR_CLIENTS: &'static [&'static str] = &["level"];
 
-    fn can_work(desk: &ToolEnvironment) -> bool {
-        desk.runtime.runs_commands()
+    fn can_work(environment: &ToolEnvironment) -> bool {
+        environment.runtime.runs_commands()
     }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
@@ -51,15 +66,17 @@ impl Tool for RunAnalysis {
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let files = super::chosen_files(context, self.path.as_deref()).await?;
-        let desk = context.desk()?;
-        let (mut findings, mut ran, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+        let environment = context.desk()?;
+        let mut findings = Vec::new();
+        let mut ran = Vec::new();
+        let mut notes = Vec::new();
         for run in plan(context, &files).await? {
             if !run.is_installed() {
                 notes.push(format!("{} is not installed.", run.name()));
                 continue;
             }
-            for task in self.tasks(context, &run, desk.runtime.temp_folder()) {
-                let finished = desk.run(&context.snapshot, &task).await?;
+            for task in self.tasks(context, &run, environment.runtime.temp_folder()) {
+                let finished = environment.run(&context.snapshot, &task).await?;
                 match run.findings(&context.snapshot, &finished, |path| files.contains(path)).await
                 {
                     Ok(found) => {
@@ -82,12 +99,23 @@ impl Tool for RunAnalysis {
         } else {
             format!("{}: {}.", ran.join(", "), count(total, "finding"))
         };
-        let gist = Some([vec![heading.clone()], notes.clone()].concat().join(" "));
-        let rows = findings.iter().map(|it| format!("{}: {}", it.site.location(), it.title));
+        let overview = [vec![heading.clone()], notes.clone()].concat().join(" ");
+        let rows = findings
+            .iter()
+            .map(|finding| format!("{}: {}", finding.site.location(), finding.title));
         let text: Vec<_> = [heading].into_iter().chain(notes.clone()).chain(rows).collect();
-        let listed: Vec<_> = findings.iter().map(Finding::to_json).collect();
-        let data = json!({"analyzers": ran, "findings": listed, "total": total, "truncated": total > FINDINGS_SHOWN, "warnings": notes});
-        Ok(ToolOutput { findings: Some(findings), gist, ..ToolOutput::new(text.join("\n"), data) })
+        let result = RunAnalysisResult {
+            analyzers: ran,
+            findings: findings.iter().map(Finding::to_json).collect(),
+            total,
+            truncated: total > FINDINGS_SHOWN,
+            warnings: notes,
+        };
+        Ok(ToolOutput {
+            findings: Some(findings),
+            gist: Some(overview),
+            ..ToolOutput::new(text.join("\n"), json!(result))
+        })
     }
 }
 

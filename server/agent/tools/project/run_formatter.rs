@@ -1,9 +1,11 @@
+//! The `run_formatter` tool, which formats files with the project's formatter.
+
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::dispatch::{Tool, ToolContext, ToolEnvironment, ToolOutput};
@@ -13,11 +15,30 @@ use base::text::count;
 use exec::Task;
 use toolchains::formatters::{self, Formatting};
 
+/// The arguments of a call to `run_formatter`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RunFormatter {
     /// A file or folder; by default, the changed files.
     path: Option<String>,
+}
+
+/// Which files the formatter changed.
+#[derive(Serialize)]
+struct RunFormatterResult<'a> {
+    /// How many of the chosen files have a formatter.
+    checked: usize,
+    changed: Vec<&'a str>,
+}
+
+impl RunFormatterResult<'_> {
+    fn to_text(&self) -> String {
+        match (self.checked, &self.changed[..]) {
+            (0, _) => "The project has no formatter for these files.".to_owned(),
+            (all, []) => format!("Nothing to change in {}.", count(all, "file")),
+            _ => format!("Formatted {}.", self.changed.join(", ")),
+        }
+    }
 }
 
 #[async_trait]
@@ -27,21 +48,22 @@ impl Tool for RunFormatter {
         "Formats files with the project's own formatter, all of them or none.";
     const EFFECT: Effect = Effect::Runs;
 
-    fn can_work(desk: &ToolEnvironment) -> bool {
-        desk.runtime.runs_commands()
+    fn can_work(environment: &ToolEnvironment) -> bool {
+        environment.runtime.runs_commands()
     }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
         let (paths, formattings): (Vec<_>, Vec<_>) = self.plan(context).await?.into_iter().unzip();
-        let run = Task::joint_access(formattings.into_iter().map(|it| it.task));
+        let run = Task::joint_access(formattings.into_iter().map(|formatting| formatting.task));
         Ok(paths.into_iter().map(Access::Write).chain(run).collect())
     }
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
-        let (plan, mut changed) = (self.plan(context).await?, Vec::new());
+        let plan = self.plan(context).await?;
+        let mut changed = Vec::new();
         for (path, formatting) in &plan {
             let Some(text) =
-                context.snapshot.read(path).await?.text().filter(|it| it.is_utf8()).cloned()
+                context.snapshot.read(path).await?.text().filter(|text| text.is_utf8()).cloned()
             else {
                 continue;
             };
@@ -53,12 +75,8 @@ impl Tool for RunFormatter {
                 changed.push(path.as_str());
             }
         }
-        let text = match (plan.len(), &changed[..]) {
-            (0, _) => "The project has no formatter for these files.".to_owned(),
-            (all, []) => format!("Nothing to change in {}.", count(all, "file")),
-            _ => format!("Formatted {}.", changed.join(", ")),
-        };
-        Ok(ToolOutput::new(text, json!({"checked": plan.len(), "changed": changed})))
+        let result = RunFormatterResult { checked: plan.len(), changed };
+        Ok(ToolOutput::new(result.to_text(), json!(result)))
     }
 }
 
@@ -72,7 +90,11 @@ impl RunFormatter {
         }
         let mut plan = Vec::new();
         for path in files {
-            plan.extend(formatters::plan(&context.snapshot, &path).await?.map(|it| (path, it)));
+            plan.extend(
+                formatters::plan(&context.snapshot, &path)
+                    .await?
+                    .map(|formatting| (path, formatting)),
+            );
         }
         Ok(plan)
     }

@@ -1,3 +1,5 @@
+//! The `run_tests` tool, which runs the project's tests. Its result is a [`TestReport`].
+
 use std::time::Duration;
 
 use anyhow::Result;
@@ -11,6 +13,7 @@ use exec::DraftView;
 use repo::Snapshot;
 use toolchains::test_runners::{self, TestPlan, TestReport, TestRequest};
 
+/// The arguments of a call to `run_tests`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RunTests {
@@ -28,8 +31,8 @@ impl Tool for RunTests {
     const DESCRIPTION: &'static str = "Runs the project's tests, and gives the counts and each failure's name, place and assertion.";
     const EFFECT: Effect = Effect::Runs;
 
-    fn can_work(desk: &ToolEnvironment) -> bool {
-        desk.runtime.runs_commands()
+    fn can_work(environment: &ToolEnvironment) -> bool {
+        environment.runtime.runs_commands()
     }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
@@ -53,26 +56,27 @@ impl Tool for RunTests {
 impl RunTests {
     async fn plan(&self, context: &ToolContext) -> Result<TestPlan> {
         let path = context.target(&context.path(self.path.as_deref().unwrap_or_default())?)?;
-        let filter = self.filter.as_deref().filter(|it| !it.is_empty());
+        let filter = self.filter.as_deref().filter(|filter| !filter.is_empty());
         let request = TestRequest { path, filter, runner: self.runner.as_deref() };
         test_runners::plan(&context.snapshot, &context.desk()?.settings.tests.command, &request)
             .await
     }
 }
 
-/// The gate must have permitted it. It ends at `limit`, or at the plan's own if that comes first.
-/// `stage` takes the place of the desk's own.
+/// Runs the planned tests, which the dispatcher must have permitted, and reads their report. They
+/// end at `limit`, or at the plan's own if that comes first. `view` takes the place of the
+/// environment's own draft view.
 pub async fn run_plan(
-    desk: &ToolEnvironment,
-    stage: Option<&DraftView>,
+    environment: &ToolEnvironment,
+    view: Option<&DraftView>,
     snapshot: &Snapshot,
     plan: &TestPlan,
     limit: Duration,
 ) -> Result<TestReport> {
-    let folder = tempfile::tempdir_in(desk.runtime.temp_folder())?;
+    let folder = tempfile::tempdir_in(environment.runtime.temp_folder())?;
     let file = folder.path().join("report");
     let mut task = plan.task(&file);
     task.limit = task.limit.min(limit);
-    let finished = desk.run_on(stage, snapshot, &task).await?;
+    let finished = environment.run_on(view, snapshot, &task).await?;
     plan.read(snapshot, &file, &finished)
 }
