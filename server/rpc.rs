@@ -50,7 +50,7 @@ impl RpcHeader {
 
 #[cfg(test)]
 mod tests {
-    use super::Envelope::{self, Request, Response, Unknown};
+    use super::RpcHeader::{self, Request, Response, Unknown};
 
     #[test]
     fn the_id_is_found_at_either_end_but_not_among_the_parameters() {
