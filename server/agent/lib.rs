@@ -49,7 +49,7 @@ pub struct Agent<'a> {
     /// The model that is asked.
     pub model: &'a Model,
     /// Offers the tools, and runs the model's calls.
-    pub gate: &'a ToolDispatcher,
+    pub dispatcher: &'a ToolDispatcher,
     /// The limits on the steps and the spending of each task.
     pub limits: &'a Limits,
     /// The system prompt.
@@ -110,7 +110,7 @@ impl AgentRun<'_> {
     }
 
     /// Tells the model why its last reply does not end the task, before `until_reply` goes on.
-    pub fn object(&mut self, objection: &str) {
+    pub fn request_retry(&mut self, objection: &str) {
         self.transcript.push_user(objection);
     }
 }
@@ -123,10 +123,10 @@ impl Agent<'_> {
 
     /// Sets up a run of `task` with a budget of its own. Nothing is sent to the model yet.
     pub fn begin(&self, job: &Job, task: &str) -> AgentRun<'_> {
-        let tools = self.gate.specs();
+        let tools = self.dispatcher.specs();
         AgentRun {
             agent: self,
-            job: job.part(self.limits.agent_allowance()),
+            job: job.child(self.limits.agent_budget_limit()),
             task: task.to_owned(),
             transcript: Transcript::new(self.system, &tools, task),
             tools,
@@ -142,8 +142,8 @@ impl Agent<'_> {
         task: &str,
         ending: &ToolSpec,
     ) -> Result<T> {
-        let job = &job.part(self.limits.agent_allowance());
-        let tools = [self.gate.specs(), vec![ending.clone()]].concat();
+        let job = &job.child(self.limits.agent_budget_limit());
+        let tools = [self.dispatcher.specs(), vec![ending.clone()]].concat();
         let mut transcript = Transcript::new(self.system, &tools, task);
         let mut output_mode = OutputMode::Tools(&tools);
         let mut unusable = 0;
@@ -225,7 +225,9 @@ impl Agent<'_> {
                     Err("Your context is full. Finish with what you know.".to_owned())
                 }
                 (_, Ok(arguments)) => {
-                    self.gate.call(job, &call.name, arguments, (room / 2).min(RESULT_BYTES)).await
+                    self.dispatcher
+                        .call_for_agent(job, &call.name, arguments, (room / 2).min(RESULT_BYTES))
+                        .await
                 }
             };
             let is_error = result.is_err();

@@ -36,7 +36,7 @@ pub trait Frontend: Send + Sync {
     async fn confirm(&self, question: &str) -> bool;
 
     /// Like `confirm`, but no flag, such as `--yes`, may answer for the person.
-    async fn consent(&self, question: &str) -> bool {
+    async fn confirm_in_person(&self, question: &str) -> bool {
         self.confirm(question).await
     }
 
@@ -138,7 +138,7 @@ impl Job {
     }
 
     /// A child of this job with a limit of its own, whose spending counts against both budgets.
-    pub fn part(&self, limit: BudgetLimit) -> Self {
+    pub fn child(&self, limit: BudgetLimit) -> Self {
         Self { budget: self.budget.nested(limit), ..self.clone() }
     }
 
@@ -148,7 +148,7 @@ impl Job {
     }
 
     /// The same job, whose findings also go to `listener`.
-    pub fn overheard(&self, listener: impl Fn(&Finding) + Send + Sync + 'static) -> Self {
+    pub fn with_listener(&self, listener: impl Fn(&Finding) + Send + Sync + 'static) -> Self {
         Self { listener: Some(Arc::new(listener)), ..self.clone() }
     }
 
@@ -196,8 +196,8 @@ impl Job {
     }
 
     /// Like [`Self::confirm`], but no flag can give this yes.
-    pub async fn consent(&self, question: &str, timeout: Duration) -> bool {
-        self.await_yes(self.frontend.consent(question), timeout).await
+    pub async fn confirm_in_person(&self, question: &str, timeout: Duration) -> bool {
+        self.await_yes(self.frontend.confirm_in_person(question), timeout).await
     }
 
     async fn await_yes(&self, answer: impl Future<Output = bool>, timeout: Duration) -> bool {

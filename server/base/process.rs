@@ -75,7 +75,7 @@ pub async fn output(mut command: Command, input: &[u8], limit: Duration) -> Resu
 }
 
 /// Runs a program that may start others. All of them end when it does, or when this is dropped.
-pub async fn group_output_for(mut command: Command, input: Vec<u8>) -> Result<Output> {
+pub async fn group_output(mut command: Command, input: Vec<u8>) -> Result<Output> {
     #[cfg(unix)]
     command.process_group(0);
     let program = command.as_std().get_program().display().to_string();

@@ -220,12 +220,12 @@ pub fn clip(text: &str, characters: usize) -> Cow<'_, str> {
 
 /// Replaces characters that a terminal would obey instead of showing.
 pub fn printable(text: &str) -> String {
-    text.replace("\r\n", "\n").replace(is_obeyed, "\u{fffd}")
+    text.replace("\r\n", "\n").replace(is_terminal_control, "\u{fffd}")
 }
 
 /// Whether a terminal would act on this character instead of showing it: a control character other
 /// than LF and tab, or one that changes the direction of text.
-pub fn is_obeyed(character: char) -> bool {
+pub fn is_terminal_control(character: char) -> bool {
     (character.is_control() && character != '\n' && character != '\t')
         || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

@@ -34,8 +34,11 @@ pub fn check(file: &FileChange, sides: &FileVersions, wanted: DebugStatement) ->
         file.is_added(line)
             && file.old.as_ref().is_none_or(|old| count(old, code) < count(text, code))
     };
-    let found =
-        side.outline.leftovers.iter().filter(|(kind, range)| *kind == wanted && is_new(range));
+    let found = side
+        .outline
+        .debug_statements
+        .iter()
+        .filter(|(kind, range)| *kind == wanted && is_new(range));
     let unmeant = found.filter(|(kind, range)| !is_meant(text, &side.outline, *kind, range));
     let alarms = unmeant.map(|(kind, range)| {
         let (title, message, edit) = match kind {

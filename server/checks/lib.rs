@@ -45,7 +45,7 @@ pub struct Checker {
 struct Examined {
     file: FileChange,
     findings: Vec<Finding>,
-    shifts: Vec<DefinitionChange>,
+    definition_changes: Vec<DefinitionChange>,
     outline: Arc<Outline>,
 }
 
@@ -64,18 +64,19 @@ impl Checker {
 
     /// What the change breaks in any file, and where it does not fit the database.
     pub async fn across_files(&self, change: &Change) -> Result<Vec<Finding>> {
-        let references = references::check(change, self.shifts(change).await?, &self.outlines);
+        let references =
+            references::check(change, self.definition_changes(change).await?, &self.outlines);
         let (broken, unknown) = tokio::try_join!(references, unknown_column::check(change))?;
         Ok(switched_on(change, [broken, unknown].concat()))
     }
 
     /// What the change did to definitions.
-    pub async fn shifts(&self, change: &Change) -> Result<Vec<DefinitionChange>> {
+    pub async fn definition_changes(&self, change: &Change) -> Result<Vec<DefinitionChange>> {
         Ok(self
             .examine(change.with_generated_files())
             .await?
             .iter()
-            .flat_map(|it| it.shifts.clone())
+            .flat_map(|it| it.definition_changes.clone())
             .collect())
     }
 
@@ -115,15 +116,16 @@ impl Checker {
 impl Examined {
     fn of(file: FileChange) -> Self {
         let sides = FileVersions::of(&file);
-        let (findings, shifts) = (check_file(&file, &sides), symbols::shifts(&file, &sides));
+        let (findings, definition_changes) =
+            (check_file(&file, &sides), symbols::definition_changes(&file, &sides));
         let outline = Arc::new(sides.new.map(|side| side.outline).unwrap_or_default());
-        Self { file, findings, shifts, outline }
+        Self { file, findings, definition_changes, outline }
     }
 }
 
 /// Adds the credentials that only the change's earlier commits hold to the findings of the other checks.
 pub async fn add_removed_credentials(change: &Change, findings: &mut Vec<Finding>) -> Result<()> {
-    if change.new.workspace().switches.allows_somewhere("check/credentials") {
+    if change.new.workspace().disabled_checks.allows_somewhere("check/credentials") {
         let removed = history::check(change, findings).await?;
         findings.extend(switched_on(change, removed));
         finding::identify(findings);
@@ -189,8 +191,8 @@ fn check_machine_made(file: &FileChange) -> Vec<Finding> {
 }
 
 fn switched_on(change: &Change, mut findings: Vec<Finding>) -> Vec<Finding> {
-    let switches = &change.new.workspace().switches;
-    findings.retain(|finding| switches.allows(&finding.source, &finding.site.path));
+    let disabled_checks = &change.new.workspace().disabled_checks;
+    findings.retain(|finding| disabled_checks.allows(&finding.source, &finding.site.path));
     finding::identify(&mut findings);
     findings
 }

@@ -14,17 +14,18 @@ const STALE: &str = "stale-call";
 
 pub async fn check(
     change: &Change,
-    mut shifts: Vec<DefinitionChange>,
+    mut definition_changes: Vec<DefinitionChange>,
     outlines: &Outlines,
 ) -> Result<Vec<Finding>> {
     let workspace = change.new.workspace();
-    let is_on = |check: &str| workspace.switches.allows_somewhere(&format!("check/{check}"));
-    shifts.retain(|shift| shift.fate != ChangeKind::Edited && (is_on(DANGLING) || is_on(STALE)));
-    let uses = symbols::uses_of(change, shifts, outlines, symbols::MOST_FILES).await?;
+    let is_on = |check: &str| workspace.disabled_checks.allows_somewhere(&format!("check/{check}"));
+    definition_changes
+        .retain(|shift| shift.kind != ChangeKind::Edited && (is_on(DANGLING) || is_on(STALE)));
+    let uses = symbols::uses_of(change, definition_changes, outlines, symbols::MOST_FILES).await?;
     let findings = uses.into_iter().filter_map(|Use { shift, site, standing }| {
         let UseStatus::Broken(breakage) = standing else { return None };
-        let (name, title, message) = match &breakage.misfit {
-            Some(misfit) => (STALE, format!("This call no longer fits `{}`", shift.label()), stale(misfit, &breakage)),
+        let (name, title, message) = match &breakage.mismatch {
+            Some(mismatch) => (STALE, format!("This call no longer fits `{}`", shift.label()), stale(mismatch, &breakage)),
             None => dangling(&shift, site.path == shift.site.path),
         };
         let severity = match (breakage.is_harmless, breakage.by_name_only) {
@@ -49,7 +50,7 @@ pub async fn check(
 
 fn dangling(shift: &DefinitionChange, is_at_home: bool) -> (&'static str, String, String) {
     let (label, path) = (shift.label(), &shift.site.path);
-    let (title, message) = match &shift.fate {
+    let (title, message) = match &shift.kind {
         ChangeKind::Renamed(name) => (
             format!("`{label}` was renamed to `{name}`"),
             format!("{path} no longer has the old name."),
@@ -72,8 +73,8 @@ fn dangling(shift: &DefinitionChange, is_at_home: bool) -> (&'static str, String
     (DANGLING, title, message)
 }
 
-fn stale(misfit: &CallMismatch, breakage: &Breakage) -> String {
-    match misfit {
+fn stale(mismatch: &CallMismatch, breakage: &Breakage) -> String {
+    match mismatch {
         CallMismatch::TooMany { given, most } => {
             let effect = if breakage.is_harmless { " The rest is ignored." } else { "" };
             format!(
@@ -92,7 +93,7 @@ fn stale(misfit: &CallMismatch, breakage: &Breakage) -> String {
 }
 
 fn what_happened(shift: &DefinitionChange) -> String {
-    match shift.fate {
+    match shift.kind {
         ChangeKind::Edited | ChangeKind::Reshaped => "the parameters were changed here",
         ChangeKind::Renamed(_) => "it was renamed here",
         ChangeKind::ModuleGone(Some(_)) => "the file was moved here",

@@ -34,7 +34,7 @@ pub fn check(file: &FileChange, sides: &FileVersions) -> Option<CheckResult> {
     let error =
         errors.iter().min_by_key(|it| distance_to_change(file, &text.lines_of(&it.range)))?;
     // Once the grammar has met code that it does not know, none of its complaints can be believed.
-    if parsed.may_misjudge(&errors) {
+    if parsed.may_be_grammar_bug(&errors) {
         return None;
     }
     let name = parsed.language.name;

@@ -44,7 +44,7 @@ pub async fn run(invocation: &Invocation, arguments: &DoctorArguments) -> Outcom
     let config = match &session {
         Some(session) => {
             items.repository(session).await;
-            session.setup().await.map(|setup| setup.config)
+            session.job_config().await.map(|job_config| job_config.config)
         }
         None => Config::for_user(&invocation.overrides(arguments.model.flags())),
     };
@@ -246,7 +246,7 @@ impl Diagnoses {
             offer: OutputMode::Tools(&tools),
         };
         let limits = &config.settings.limits;
-        let job = job.part(limits.agent_allowance());
+        let job = job.child(limits.agent_budget_limit());
         let called = match job.supervise(limits.job_seconds, model.complete(&job, &request)).await {
             Err(error) => match error.downcast_ref() {
                 Some(ModelError::ToolsUnsupported(_) | ModelError::CutOff(_)) => Ok(false),

@@ -22,7 +22,7 @@ use base::job::{Event, Frontend, Job};
 use base::outcome::describe;
 use base::process;
 use base::secrets::redact;
-use base::text::{is_obeyed, one_line, printable};
+use base::text::{is_terminal_control, one_line, printable};
 use engine::session::Session;
 
 pub const BOLD: Style = Style::new().bold();
@@ -143,10 +143,10 @@ impl Frontend for Terminal {
     }
 
     async fn confirm(&self, question: &str) -> bool {
-        self.assume_yes || self.consent(question).await
+        self.assume_yes || self.confirm_in_person(question).await
     }
 
-    async fn consent(&self, question: &str) -> bool {
+    async fn confirm_in_person(&self, question: &str) -> bool {
         if !has_person() {
             return false;
         }
@@ -180,7 +180,7 @@ pub async fn text_or_stdin(argument: &str, session: &Session) -> anyhow::Result<
     if argument != "-" {
         return Ok(argument.to_owned());
     }
-    let limit = session.setup().await?.config.settings.limits.message_bytes;
+    let limit = session.job_config().await?.config.settings.limits.message_bytes;
     let mut bytes = Vec::new();
     std::io::stdin().take((limit as u64).saturating_add(1)).read_to_end(&mut bytes)?;
     anyhow::ensure!(
@@ -253,7 +253,7 @@ pub fn print_json(document: &Value) {
     // JSON lets some things that a terminal or GitHub Actions obeys stand for themselves.
     let mut text = String::new();
     for character in format!("{document:#}\n").chars() {
-        if is_obeyed(character) {
+        if is_terminal_control(character) {
             text += &format!("\\u{:04x}", u32::from(character));
         } else {
             text.push(character);

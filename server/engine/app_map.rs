@@ -56,7 +56,7 @@ impl Session {
         start: AppStartPolicy,
         needs_routes: bool,
     ) -> Result<MapResult> {
-        let job_config = self.setup().await?;
+        let job_config = self.job_config().await?;
         job_config.config.warnings().into_iter().for_each(|warning| job.warn(warning));
         let snapshot = self.snapshot(&job_config.workspace, Revision::WorkingTree);
         let mut mapped = MapResult::default();
@@ -168,10 +168,10 @@ impl Session {
         }
         let job = &if start == AppStartPolicy::Unasked { job.unattended() } else { job.clone() };
         let work = async {
-            let ToolSet { desk: environment, old, .. } =
-                self.staged_toolbox(job_config, false, None).await?;
-            let plan = application.survey_plan(snapshot, &environment.settings).await?;
-            let dispatcher = ToolDispatcher::at_desk(
+            let ToolSet { environment, old, .. } =
+                self.draft_tool_set(job_config, false, None).await?;
+            let plan = application.inspection_plan(snapshot, &environment.settings).await?;
+            let dispatcher = ToolDispatcher::with_environment(
                 &ToolRegistry::default(),
                 &environment,
                 old,

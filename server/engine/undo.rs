@@ -170,13 +170,13 @@ impl Session {
             Ok(landed) => return Ok(landed),
             Err(error) => error.downcast::<NotSaved>()?,
         };
-        let patience = Duration::from_secs(limits.approval_seconds);
-        if !job.confirm(&not_saved.question(), patience).await {
+        let wait_limit = Duration::from_secs(limits.approval_seconds);
+        if !job.confirm(&not_saved.question(), wait_limit).await {
             let message = format!("nothing was changed: {not_saved}; to fix anyway, add --yes");
             return Err(StopReason::InteractionDenied(message).into());
         }
         job.warn(format!("this fix cannot be undone: {not_saved}"));
-        repo::land(&self.repository, changes)
+        repo::apply_to_disk(&self.repository, changes)
     }
 
     /// Runs `work` on a thread that may block.
@@ -185,8 +185,10 @@ impl Session {
         work: impl FnOnce(&UndoHistory) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         // Broken settings may be the very thing to undo. Until they are mended, no limit is known.
-        let limit =
-            self.setup().await.map_or(u64::MAX, |setup| setup.config.settings.limits.undo_bytes);
+        let limit = self
+            .job_config()
+            .await
+            .map_or(u64::MAX, |job_config| job_config.config.settings.limits.undo_bytes);
         let history = UndoHistory::new(&self.repository, limit)?;
         spawn_blocking(move || work(&history)).await?
     }

@@ -111,7 +111,7 @@ impl ApprovalStore {
                 Ok(once_if(is_allowed))
             }
             ApprovalTopic::Action => Ok(once_if(job.confirm(question, timeout).await)),
-            ApprovalTopic::InPerson => Ok(once_if(job.consent(question, timeout).await)),
+            ApprovalTopic::InPerson => Ok(once_if(job.confirm_in_person(question, timeout).await)),
         }
     }
 

@@ -39,7 +39,7 @@ pub struct Checkout {
 impl Checkout {
     /// `in_memory` are the files to take from the snapshot itself, since the disk may differ.
     pub async fn of(
-        runtime: &CommandRunner,
+        runner: &CommandRunner,
         snapshot: &Snapshot,
         in_memory: &[RepoPath],
     ) -> Result<Self> {
@@ -53,8 +53,8 @@ impl Checkout {
         let folder = home.join("beside").join(root.file_name().unwrap_or("root".as_ref()));
         let mirror = Arc::new(Mirror::new(folder, home.join("files.json"), lock));
         let layout = CheckoutLayout::of(snapshot, in_memory).await?;
-        let inventory = runtime.sandbox.inventory(snapshot.workspace()).await?;
-        let inventory = runtime.sandbox.level.is_enforced().then_some(inventory);
+        let inventory = runner.sandbox.inventory(snapshot.workspace()).await?;
+        let inventory = runner.sandbox.level.is_enforced().then_some(inventory);
         let scratch = home.join("scratch");
         let checkout = Self { mirror, snapshot: snapshot.clone(), layout, scratch, inventory };
         checkout.fill().await?;

@@ -31,20 +31,20 @@ enum DraftFiles<'a> {
 impl DraftView {
     pub async fn set(
         &self,
-        runtime: &CommandRunner,
+        runner: &CommandRunner,
         snapshot: &Snapshot,
     ) -> Result<DraftViewGuard<'_>> {
         let output = Checkout::output_for_commands(&snapshot.workspace().repository.root).await?;
         let tried = async {
             let overlay = Overlay::new()?;
-            anyhow::Ok(runtime.can_mount(&overlay).await.then(|| Mutex::new(overlay)))
+            anyhow::Ok(runner.can_mount(&overlay).await.then(|| Mutex::new(overlay)))
         };
         // An overlay shows the files on disk, so it cannot stand for the index or a commit.
         let overlay = self.overlay.get_or_try_init(|| tried).await?.as_ref();
         let Some(overlay) = overlay.filter(|_| matches!(snapshot.base(), Revision::WorkingTree))
         else {
             let checkout =
-                Checkout::of(runtime, snapshot, &Vec::from_iter(snapshot.unsaved())).await?;
+                Checkout::of(runner, snapshot, &Vec::from_iter(snapshot.unsaved())).await?;
             return Ok(DraftViewGuard(DraftFiles::Copy(Box::new(checkout)), output));
         };
         let mut overlay = overlay.lock().await;

@@ -30,22 +30,22 @@ pub struct LaunchOptions {
 
 /// Starts the task. This is the only way in which the repository's code is run.
 pub async fn start(
-    runtime: &CommandRunner,
+    runner: &CommandRunner,
     task: &Task,
     place: CodeLocation<'_>,
     options: LaunchOptions,
 ) -> Result<RunningCommand> {
     let LaunchOptions { has_network, has_terminal, kept_bytes } = options;
-    let CommandRunner { sandbox, workspace, environment, .. } = runtime;
+    let CommandRunner { sandbox, workspace, environment, .. } = runner;
     let root = &*workspace.repository.root;
     let inventory = Arc::new(sandbox.inventory(workspace).await?);
     let write_back = match place {
-        CodeLocation::Disk => prepare_write_back(runtime, &inventory).await?,
+        CodeLocation::Disk => prepare_write_back(runner, &inventory).await?,
         _ => None,
     };
     let whole_copy = write_back.as_ref().filter(|write_back| write_back.is_whole());
     let held = write_back.as_ref().filter(|_| whole_copy.is_none()).map(WriteBack::folder);
-    let code = whole_copy.map_or(runtime.root_in(place), WriteBack::folder).to_owned();
+    let code = whole_copy.map_or(runner.root_in(place), WriteBack::folder).to_owned();
 
     let mut folder = task.folder.under(&code);
     let mut env = environment.variables.clone();
@@ -72,8 +72,8 @@ pub async fn start(
     }
     env.extend(task.env.clone());
     let mut folders = vec![];
-    if let Some(supplies) = &task.supplies {
-        let depot = supplies.lay_out(root, &words, &mut folder, &mut env).await?;
+    if let Some(package_env) = &task.package_env {
+        let depot = package_env.lay_out(root, &words, &mut folder, &mut env).await?;
         words = depot.words;
         writable.extend(depot.writable);
         folders.push(depot.home);
@@ -102,7 +102,7 @@ pub async fn start(
         code,
         obstacles: Restrictions::new(&sandbox.level, has_network, root, hidden),
         write_back,
-        unsettled: Arc::clone(&runtime.unsettled),
+        unsettled: Arc::clone(&runner.unsettled),
         folders,
         kept_bytes,
     };
@@ -110,13 +110,13 @@ pub async fn start(
 }
 
 async fn prepare_write_back(
-    runtime: &CommandRunner,
+    runner: &CommandRunner,
     inventory: &Arc<SpecialPaths>,
 ) -> Result<Option<WriteBack>> {
-    let repository = runtime.workspace.repository.clone();
-    let rules = runtime.sandbox.rules.clone();
+    let repository = runner.workspace.repository.clone();
+    let rules = runner.sandbox.rules.clone();
     let inventory = Arc::clone(inventory);
-    let prepared = match runtime.sandbox.level {
+    let prepared = match runner.sandbox.level {
         SandboxLevel::Unconfined { .. } => return Ok(None),
         SandboxLevel::Namespaces { .. } => {
             spawn_blocking(move || WriteBack::of_guarded(&repository, &rules, &inventory))

@@ -113,8 +113,8 @@ impl CommandRunner {
 
     /// The gate must have allowed `task.access()`. Dropping the future ends the program.
     pub async fn run(&self, task: &Task, place: CodeLocation<'_>) -> Result<TaskOutput> {
-        let has_network = match &task.supplies {
-            Some(supplies) => supplies.uses_network && self.rules.allows_registry(),
+        let has_network = match &task.package_env {
+            Some(package_env) => package_env.uses_network && self.rules.allows_registry(),
             None => self.rules.allows(Permission::Network),
         };
         let options =
@@ -163,14 +163,14 @@ impl CommandRunner {
         }
     }
 
-    /// Waits until the command ends or `patience` does. Dropping the future ends the command, since
+    /// Waits until the command ends or `wait_limit` does. Dropping the future ends the command, since
     /// nobody would know its session.
     pub async fn start(
         &self,
         command: &ShellCommand,
         place: CodeLocation<'_>,
         limit: Duration,
-        patience: Duration,
+        wait_limit: Duration,
     ) -> Result<Arc<RunningCommand>> {
         self.sessions.check_room()?;
         let granted = self.spend_grants(command)?;
@@ -180,7 +180,7 @@ impl CommandRunner {
         let options = LaunchOptions { has_network, has_terminal, kept_bytes: UNREAD_OUTPUT_BYTES };
         let session = self.launch(&command.task(limit), place, options).await?;
         // A caller that waits out the limit wants to hear how the command ended.
-        session.wait(if limit <= patience { limit + 2 * GRACE } else { patience }).await;
+        session.wait(if limit <= wait_limit { limit + 2 * GRACE } else { wait_limit }).await;
         Ok(self.sessions.keep(session))
     }
 

@@ -176,14 +176,14 @@ impl RunningCommand {
     }
 
     /// Returns early if the command ends.
-    pub async fn wait(&self, patience: Duration) {
-        _ = timeout(patience, self.ended.cancelled()).await;
+    pub async fn wait(&self, wait_limit: Duration) {
+        _ = timeout(wait_limit, self.ended.cancelled()).await;
     }
 
     /// Kills the command if `signal` has not ended it in time. Returns the last signal sent.
-    pub async fn stop(&self, signal: Signal, patience: Duration) -> Signal {
+    pub async fn stop(&self, signal: Signal, wait_limit: Duration) -> Signal {
         self.order(WatcherMessage::Signal(signal));
-        self.wait(patience).await;
+        self.wait(wait_limit).await;
         if self.has_ended() {
             return signal;
         }

@@ -23,7 +23,7 @@ pub struct Task {
     /// For one of the project's own tools, what trust in it is kept by.
     pub identity: Option<String>,
     /// For a package manager.
-    pub supplies: Option<PackageManagerEnv>,
+    pub package_env: Option<PackageManagerEnv>,
 }
 
 /// Each stream is the end of what was printed, and is not redacted yet.
@@ -93,7 +93,7 @@ impl Task {
     }
 
     pub(crate) fn reaches_registry(&self) -> bool {
-        self.supplies.as_ref().is_some_and(|supplies| supplies.uses_network)
+        self.package_env.as_ref().is_some_and(|package_env| package_env.uses_network)
     }
 
     pub fn line(&self) -> String {
@@ -113,8 +113,8 @@ impl Task {
 
 impl Default for Task {
     fn default() -> Self {
-        let (words, folder, env, stdin, identity, supplies) = Default::default();
-        Self { words, folder, limit: Duration::from_mins(10), env, stdin, identity, supplies }
+        let (words, folder, env, stdin, identity, package_env) = Default::default();
+        Self { words, folder, limit: Duration::from_mins(10), env, stdin, identity, package_env }
     }
 }
 

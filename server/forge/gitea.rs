@@ -13,7 +13,7 @@ use crate::github_like::{ApiReview, GithubLike, GithubLikeApi};
 use crate::response::{failure, status_of};
 use crate::{
     ChangedFile, Comment, CommentKind, Forge, ForgeLocation, InlineComment, IssueTracker,
-    NewPullRequest, PostedSummary, PullRequest, User, whole_diff,
+    NewPullRequest, PullRequest, SummaryWriter, User, whole_diff,
 };
 
 const REQUESTS_AT_ONCE: usize = 4;
@@ -175,7 +175,7 @@ impl Forge for Gitea {
         &self,
         pull: &PullRequest,
         inline: &[InlineComment],
-        summary: &PostedSummary<'_>,
+        summary: &SummaryWriter<'_>,
     ) -> Result<()> {
         if self.has_draft(pull).await? {
             bail!(failure(

@@ -12,7 +12,7 @@ use crate::github_like::{ApiCommit, ApiReview, GithubLike, GithubLikeApi};
 use crate::response::{failure, plain_text, quoted, status_of};
 use crate::{
     ChangedFile, Comment, CommentKind, Forge, ForgeLocation, ForgePatch, InlineComment,
-    IssueTracker, NewPullRequest, PostedSummary, PullRequest, User,
+    IssueTracker, NewPullRequest, PullRequest, SummaryWriter, User,
 };
 
 const MOST_FILES: usize = 3_000;
@@ -161,7 +161,7 @@ impl Forge for Github {
         &self,
         pull: &PullRequest,
         inline: &[InlineComment],
-        summary: &PostedSummary<'_>,
+        summary: &SummaryWriter<'_>,
     ) -> Result<()> {
         let comments: Vec<_> = inline.iter().map(inline_json).collect();
         match self.common.post_review(pull, &summary(&[]), &comments).await {

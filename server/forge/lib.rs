@@ -47,7 +47,7 @@ use repo::git::Repository;
 
 /// A function that writes a review's body, given the indexes of the inline comments that the forge
 /// refused.
-pub type PostedSummary<'a> = dyn Fn(&[usize]) -> String + Send + Sync + 'a;
+pub type SummaryWriter<'a> = dyn Fn(&[usize]) -> String + Send + Sync + 'a;
 
 /// The pull requests of one repository on GitHub, GitLab or Gitea. Bodies are sent as they are
 /// given, so a caller passes foreign text through [`markdown`] first.
@@ -86,7 +86,7 @@ pub trait Forge: IssueTracker {
         &self,
         pull: &PullRequest,
         inline: &[InlineComment],
-        summary: &PostedSummary<'_>,
+        summary: &SummaryWriter<'_>,
     ) -> Result<()>;
 
     /// Answers in the comment's thread or, if it has none, in the conversation.

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use base::secrets::redact;
-use base::text::{is_obeyed, one_line, printable};
+use base::text::{is_terminal_control, one_line, printable};
 
 /// The most bytes that we put in one comment. GitHub's limit is 65,536 characters, and the lowest.
 pub const BODY_BYTES: usize = 65_000;
@@ -20,9 +20,9 @@ static FENCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^( *)(`{3,}|~{3,})\s*
 static COMMAND: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^/[A-Za-z_]+(\s|$)"));
 
 /// Makes Markdown safe to post. Paragraphs, lists and code blocks stay what they are.
-pub fn inert(text: &str) -> String {
+pub fn sanitize(text: &str) -> String {
     let text = redact(text).replace("\r\n", "\n").replace('\r', "\n");
-    let text = text.replace(|c| is_obeyed(c) && !matches!(c, '\n' | '\t'), "\u{fffd}");
+    let text = text.replace(|c| is_terminal_control(c) && !matches!(c, '\n' | '\t'), "\u{fffd}");
     let mut lines = text.trim().lines();
     let mut output = String::new();
     while let Some(line) = lines.next() {
@@ -48,13 +48,13 @@ pub fn inert(text: &str) -> String {
 }
 
 /// Makes Markdown safe to post as one line, which may follow other text.
-pub fn inert_line(text: &str) -> String {
-    prose(&one_line(&redact(text)).replace(is_obeyed, "\u{fffd}"))
+pub fn sanitize_line(text: &str) -> String {
+    prose(&one_line(&redact(text)).replace(is_terminal_control, "\u{fffd}"))
 }
 
 /// Makes text safe for a one-line field that is shown as it is written, such as a title.
 pub fn plain(text: &str) -> String {
-    break_mentions(&one_line(&redact(text)).replace(is_obeyed, "\u{fffd}"))
+    break_mentions(&one_line(&redact(text)).replace(is_terminal_control, "\u{fffd}"))
 }
 
 /// Makes text safe for a commit's message, from which a forge takes mentions too.
@@ -74,7 +74,7 @@ pub fn code(text: &str) -> String {
 /// safe.
 pub fn verbatim(info: &str, lines: &str) -> Option<String> {
     let is_safe = !COMMAND.is_match(lines)
-        && !lines.contains(|c| is_obeyed(c) && !matches!(c, '\n' | '\t'))
+        && !lines.contains(|c| is_terminal_control(c) && !matches!(c, '\n' | '\t'))
         && break_markers(&redact(lines)) == lines;
     is_safe.then(|| block(info, lines.strip_suffix('\n').unwrap_or(lines)))
 }
@@ -162,7 +162,7 @@ mod tests {
     /// `·` stands for the zero-width space.
     #[track_caller]
     fn check(text: &str, expected: &str) {
-        assert_eq!(inert(text).replace(ZERO_WIDTH_SPACE, "·"), expected);
+        assert_eq!(sanitize(text).replace(ZERO_WIDTH_SPACE, "·"), expected);
     }
 
     #[test]
@@ -196,7 +196,7 @@ mod tests {
         check("\\`<b>` `<i>", "\\\\`<b>` \\`&lt;i>");
         check("a\n```suggestion\nb", "a\n\n```\nb\n```");
         for forged in [hidden("x"), format!("```\n{}", hidden("x"))] {
-            assert!(!inert(&forged).contains(&hidden("x")));
+            assert!(!sanitize(&forged).contains(&hidden("x")));
         }
         assert_eq!(hidden_in(&format!("a\r\n{}\r\n", hidden("x"))), Some("x"));
     }

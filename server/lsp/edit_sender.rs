@@ -262,16 +262,16 @@ async fn confirm(
             }
             None => file(path).exists(),
         });
-        let patience = if waiting.iter().any(|(path, _)| is_open(path)) {
+        let wait_limit = if waiting.iter().any(|(path, _)| is_open(path)) {
             ECHO_TIME
         } else {
             ECHO_TIME_IF_CLOSED
         };
-        if waiting.is_empty() || start.elapsed() >= patience {
+        if waiting.is_empty() || start.elapsed() >= wait_limit {
             break;
         }
         // The user may type on at once, so a text that was right for a moment counts.
-        if let Ok(Ok((changed, text))) = timeout_at(start + patience, updates.recv()).await {
+        if let Ok(Ok((changed, text))) = timeout_at(start + wait_limit, updates.recv()).await {
             waiting.retain(|(path, edit)| file(path) != changed || !is_result(edit, &text));
         }
     }

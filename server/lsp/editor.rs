@@ -115,12 +115,12 @@ pub fn detached<T: Send + 'static>(
 }
 
 pub fn message(text: &str) -> String {
-    format!("secondlook: {}", inert(text))
+    format!("secondlook: {}", escape_markdown(text))
 }
 
 /// A model may have written the text. VS Code makes `[text](command:…)` clickable, and a Markdown
 /// preview would fetch an image, whose address can carry code away.
-pub fn inert(text: &str) -> String {
+pub fn escape_markdown(text: &str) -> String {
     static MEDIA: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?i)<(img|image|video|audio|source|iframe|link|style|svg)[\s/]|\B!\[")
             .expect("it is valid")

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use tower_lsp::lsp_types::{MessageType, Range, ShowDocumentParams, Url};
 
 use super::commands::CommandScope;
-use super::editor::{Editor, detached, inert};
+use super::editor::{Editor, detached, escape_markdown};
 use super::jobs::{JobHandle, JobKind};
 use base::finding::Finding;
 use base::text::printable;
@@ -69,7 +69,7 @@ pub async fn explain(editor: &Arc<Editor>, order: ExplainCommand) -> Result<()> 
 /// A long answer opens as a Markdown document, in an editor that can open one.
 pub async fn tell(editor: &Editor, session: &Session, heading: &str, answer: &str) {
     let is_long = answer.contains('\n') || answer.chars().count() > MESSAGE_CHARACTERS;
-    let document = inert(&format!("# {heading}\n\n{answer}\n"));
+    let document = escape_markdown(&format!("# {heading}\n\n{answer}\n"));
     if !(is_long && show(editor, session, &document).await) {
         editor.say(MessageType::INFO, answer).await;
     }
@@ -78,7 +78,8 @@ pub async fn tell(editor: &Editor, session: &Session, heading: &str, answer: &st
 /// The same for a program's output, which is indented so that nothing in it is Markdown.
 pub async fn tell_verbatim(editor: &Editor, session: &Session, heading: &str, output: &str) {
     let indented = printable(output).replace('\n', "\n    ");
-    if !show(editor, session, &format!("# {}\n\n    {indented}\n", inert(heading))).await {
+    if !show(editor, session, &format!("# {}\n\n    {indented}\n", escape_markdown(heading))).await
+    {
         editor.say(MessageType::INFO, output).await;
     }
 }

@@ -2,7 +2,7 @@
 
 use tower_lsp::lsp_types::{self as lsp, Hover, HoverContents, MarkupContent, MarkupKind};
 
-use super::editor::{Editor, inert};
+use super::editor::{Editor, escape_markdown};
 use super::uri;
 use base::finding::{Edit, Finding, Verification};
 use base::path::canonical;
@@ -35,9 +35,11 @@ fn describe(finding: &Finding, is_brief: bool) -> String {
     let facts = format!("{} · {category} · {source}{doubt} · {id}", severity.name());
     let fix = (!finding.fix.is_empty()).then(|| suggestion(&finding.fix));
     let title = if is_brief { String::new() } else { format!("**{}**  \n", one_line(title)) };
-    let heading = inert(&format!("{title}*{}*", one_line(&facts)));
-    let parts =
-        [heading].into_iter().chain(fix).chain((!is_brief).then(|| inert(&prose.join("\n\n"))));
+    let heading = escape_markdown(&format!("{title}*{}*", one_line(&facts)));
+    let parts = [heading]
+        .into_iter()
+        .chain(fix)
+        .chain((!is_brief).then(|| escape_markdown(&prose.join("\n\n"))));
     parts.collect::<Vec<_>>().join("\n\n")
 }
 

@@ -16,7 +16,7 @@ use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio_util::sync::CancellationToken;
 use tower_lsp::lsp_types::{self as lsp, ProgressToken, WorkDoneProgress, notification, request};
 
-use super::editor::{Editor, detached, inert};
+use super::editor::{Editor, detached, escape_markdown};
 use super::extensions::Ask;
 use super::publisher::{self, RefreshReason};
 use super::questions;
@@ -126,8 +126,13 @@ impl JobHandle {
         let (updates, received) = mpsc::unbounded_channel();
         let display = editor.abilities().progress.then(|| {
             let unit = if kind == JobKind::Review { "files" } else { "findings" };
-            let show =
-                show_progress(Arc::clone(editor), token.clone(), inert(title), unit, received);
+            let show = show_progress(
+                Arc::clone(editor),
+                token.clone(),
+                escape_markdown(title),
+                unit,
+                received,
+            );
             detached(show).map(drop).boxed().shared()
         });
         let host = EditorFrontend {
@@ -232,7 +237,7 @@ async fn show_progress(
                 percentage = u32::try_from(done * 100 / total.max(1)).ok();
                 format!("{done}/{total} {unit}")
             }
-            Event::Activity(text) => inert(&text),
+            Event::Activity(text) => escape_markdown(&text),
             Event::Warning(_) | Event::Finding(_) => continue,
         };
         let report =

@@ -50,7 +50,7 @@ pub async fn serve(McpOptions { workspace, overrides, profile, http }: McpOption
         overrides,
         OpenBuffers::default(),
     );
-    let job_config = session.setup().await?;
+    let job_config = session.job_config().await?;
     job_config.config.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
     let limits = &job_config.config.settings.limits;
     let server = Arc::new(McpServer::new(profile, limits));
@@ -103,12 +103,12 @@ async fn build_dispatcher(
     // A client that is told that every tool only reads will not ask before any call.
     let approver =
         if profile == ToolProfile::CompatReadonlyAll { Approver::Person } else { Approver::Client };
-    let tool_set: ToolSet = session.toolbox(job_config, approver, false, None).await?;
-    let environment = tool_set.desk;
+    let tool_set: ToolSet = session.tool_set(job_config, approver, false, None).await?;
+    let environment = tool_set.environment;
     let access =
         if profile == ToolProfile::ReadOnly { AccessLevel::ReadOnly } else { AccessLevel::Full };
     let dispatcher =
-        ToolDispatcher::at_desk(&tool_set.registry, &environment, tool_set.old, access);
+        ToolDispatcher::with_environment(&tool_set.registry, &environment, tool_set.old, access);
     let tools = dispatcher.registry().names();
     *environment.about.lock() = json!({
         "protocol_version": rmcp::model::ProtocolVersion::V_2026_07_28,

@@ -81,8 +81,8 @@ impl ServerHandler for McpServer {
         let elicitor = Arc::new(Elicitor::new(&context, self.questions.answers_for(&request)));
         let job = Job::new(Arc::clone(&elicitor) as Arc<dyn Frontend>, context.ct.clone());
         let dispatcher = self.dispatcher.wait().await;
-        let call =
-            AssertUnwindSafe(dispatcher.serve(&job, &request.name, arguments)).catch_unwind();
+        let call = AssertUnwindSafe(dispatcher.call_for_client(&job, &request.name, arguments))
+            .catch_unwind();
         let result = match context.ct.run_until_cancelled(call).await {
             Some(Ok(result)) => result,
             Some(Err(_)) => Err(ToolError::new(

@@ -25,7 +25,7 @@ struct HalfMade {
 }
 
 /// Merges the edits with whatever is on disk now, and returns them as they were written.
-pub fn land(repository: &Repository, changes: &ChangeSet) -> Result<ChangeSet> {
+pub fn apply_to_disk(repository: &Repository, changes: &ChangeSet) -> Result<ChangeSet> {
     land_after(repository, changes, |_| Ok(()))
 }
 

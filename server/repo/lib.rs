@@ -32,7 +32,7 @@ pub use self::candidates::CandidatePath;
 pub use self::change::{Change, FileChange};
 pub use self::change_set::{ChangeSet, FileEdit};
 pub use self::content::Content;
-pub use self::disk_writer::{land, recover};
+pub use self::disk_writer::{apply_to_disk, recover};
 pub use self::editing::keep_credentials_covered;
 pub use self::ignored::RULE_FILES;
 pub use self::protected::ProtectedChange;

@@ -36,7 +36,7 @@ pub struct Workspace {
     /// The configured limits on sizes, counts and times.
     pub limits: Limits,
     /// The checks and analyzers that the settings turn off.
-    pub switches: DisabledChecks,
+    pub disabled_checks: DisabledChecks,
     /// The settings of the guards on tool calls.
     pub guards: GuardSettings,
     /// The configured hooks on tool calls.

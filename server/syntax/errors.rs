@@ -40,7 +40,7 @@ impl Parsed {
     }
 
     /// Whether any of the errors may be the grammar's and not the author's.
-    pub fn may_misjudge(&self, errors: &[SyntaxError]) -> bool {
+    pub fn may_be_grammar_bug(&self, errors: &[SyntaxError]) -> bool {
         let Some(known) = self.language.known_bugs else { return true };
         let text = &self.text;
         let mut heading = text.lines().take(grammar_bugs::HEADING_LINES);

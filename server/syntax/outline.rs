@@ -15,7 +15,7 @@ pub struct Outline {
     /// Code that expects a name to be missing or a call to fail.
     pub excused: Vec<Range<usize>>,
     /// Its debug statements, in source order.
-    pub leftovers: Vec<(DebugStatement, Range<usize>)>,
+    pub debug_statements: Vec<(DebugStatement, Range<usize>)>,
     /// The parts that do not parse.
     pub errors: Vec<Range<usize>>,
     /// How many of the definitions are scopes.

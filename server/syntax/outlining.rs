@@ -15,11 +15,11 @@ pub fn build(parsed: &Parsed, mut captures: Captures<'_>) -> Outline {
     let mut outline = Outline {
         errors: parsed.errors().into_iter().map(|error| error.range).collect(),
         excused: std::mem::take(&mut captures.excused),
-        leftovers: std::mem::take(&mut captures.debug_statements),
+        debug_statements: std::mem::take(&mut captures.debug_statements),
         ..Outline::default()
     };
-    outline.leftovers.sort_by_key(|(_, range)| (range.start, range.end));
-    outline.leftovers.dedup();
+    outline.debug_statements.sort_by_key(|(_, range)| (range.start, range.end));
+    outline.debug_statements.dedup();
 
     let references = std::mem::take(&mut captures.references).into_iter();
     outline.references = references

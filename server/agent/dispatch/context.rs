@@ -31,7 +31,7 @@ pub struct ToolContext {
     /// The gate cuts an agent's text here; a tool that can stop more gracefully should.
     pub max_bytes: usize,
     pub caller: Caller,
-    pub(super) desk: Option<Arc<ToolEnvironment>>,
+    pub(super) environment: Option<Arc<ToolEnvironment>>,
     /// What its commands wrote on a stage, which the gate has yet to permit as edits.
     pub(super) written: Mutex<WrittenFiles>,
 }
@@ -44,13 +44,13 @@ pub enum Caller {
     Client,
 }
 
-/// What lasts from call to call for those who can run commands. With no `staging`, they work on the
+/// What lasts from call to call for those who can run commands. With no `draft`, they work on the
 /// files on disk: each call sees a new snapshot, and its edits land when it returns.
 pub struct ToolEnvironment {
     pub workspace: Arc<Workspace>,
     pub settings: Settings,
-    pub runtime: CommandRunner,
-    pub staging: Option<DraftExecution>,
+    pub runner: CommandRunner,
+    pub draft: Option<DraftExecution>,
     pub hosting: Hosting,
     /// The folder of the web application, if its framework is known.
     pub application: Option<RepoPath>,
@@ -68,14 +68,14 @@ pub struct ToolEnvironment {
 
 /// For work on a snapshot, in which edits stay pending and commands see them.
 pub struct DraftExecution {
-    pub stage: DraftView,
+    pub view: DraftView,
 }
 
 impl ToolEnvironment {
     /// `None` at a desk whose commands run on the disk.
-    pub async fn scene(&self, snapshot: &Snapshot) -> Result<Option<DraftViewGuard<'_>>> {
-        match &self.staging {
-            Some(staging) => staging.stage.set(&self.runtime, snapshot).await.map(Some),
+    pub async fn show_draft(&self, snapshot: &Snapshot) -> Result<Option<DraftViewGuard<'_>>> {
+        match &self.draft {
+            Some(draft) => draft.view.set(&self.runner, snapshot).await.map(Some),
             None => Ok(None),
         }
     }
@@ -85,27 +85,27 @@ impl ToolEnvironment {
         self.run_on(None, snapshot, task).await
     }
 
-    /// The same on `stage`, if one is given.
+    /// The same on `view`, if one is given.
     pub async fn run_on(
         &self,
-        stage: Option<&DraftView>,
+        view: Option<&DraftView>,
         snapshot: &Snapshot,
         task: &Task,
     ) -> Result<TaskOutput> {
-        let scene = match stage {
-            Some(stage) => Some(stage.set(&self.runtime, snapshot).await?),
-            None => self.scene(snapshot).await?,
+        let shown_draft = match view {
+            Some(view) => Some(view.set(&self.runner, snapshot).await?),
+            None => self.show_draft(snapshot).await?,
         };
-        let place = scene.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::place);
-        self.runtime.run(task, place).await
+        let place = shown_draft.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::place);
+        self.runner.run(task, place).await
     }
 }
 
 impl ToolContext {
     /// Asks the gate to make edits of what a command wrote in this scene.
-    pub async fn keep_written(&self, scene: Option<DraftViewGuard<'_>>) -> Result<()> {
-        if let Some(scene) = scene {
-            let written = scene.written(&self.snapshot).await?;
+    pub async fn keep_written(&self, shown_draft: Option<DraftViewGuard<'_>>) -> Result<()> {
+        if let Some(shown_draft) = shown_draft {
+            let written = shown_draft.written(&self.snapshot).await?;
             *self.written.lock() = written;
         }
         Ok(())
@@ -116,8 +116,8 @@ impl ToolContext {
         self.written.lock().files.clone()
     }
 
-    pub fn desk(&self) -> Result<&Arc<ToolEnvironment>> {
-        self.desk.as_ref().context("this agent cannot run commands")
+    pub fn environment(&self) -> Result<&Arc<ToolEnvironment>> {
+        self.environment.as_ref().context("this agent cannot run commands")
     }
 
     /// For a result that was cut at this size.
@@ -128,13 +128,17 @@ impl ToolContext {
     }
 
     /// How long a question waits.
-    pub fn patience(&self) -> Duration {
+    pub fn approval_timeout(&self) -> Duration {
         Duration::from_secs(self.snapshot.workspace().limits.approval_seconds)
     }
 
     /// A path as the caller wrote it, from the default folder.
     pub fn path(&self, written: &str) -> Result<RepoPath> {
-        let folder = self.desk.as_ref().map(|desk| desk.folder.lock().clone()).unwrap_or_default();
+        let folder = self
+            .environment
+            .as_ref()
+            .map(|environment| environment.folder.lock().clone())
+            .unwrap_or_default();
         Ok(RepoPath::new(Path::new(folder.as_str()).join(RepoPath::new(written)?.as_str()))?)
     }
 

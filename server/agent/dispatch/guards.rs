@@ -45,7 +45,10 @@ pub async fn inspect(context: &ToolContext, tool: &str, arguments: &Value) -> Re
             clip(redact(line).trim(), 200)
         );
         if strictness == Strictness::Block
-            || !context.job.confirm(&format!("{objection}\nAllow it?"), context.patience()).await
+            || !context
+                .job
+                .confirm(&format!("{objection}\nAllow it?"), context.approval_timeout())
+                .await
         {
             bail!(
                 ToolError::new(ErrorCode::Blocked, format!("refused: {objection}"))
@@ -84,7 +87,7 @@ async fn written(context: &ToolContext, arguments: &Value) -> Result<String> {
 
 /// The code as the tool will see it. An objection quotes a line, which must not be a protected one.
 async fn view(context: &ToolContext) -> Result<Snapshot> {
-    if context.desk().is_ok() {
+    if context.environment().is_ok() {
         RenamedSecrets::now(context.snapshot.workspace()).await?.apply_to(&context.snapshot);
     }
     Ok(context.snapshot.clone())

@@ -15,15 +15,19 @@ const NOTES_SHOWN: usize = 20;
 const NEEDS_A_YES: &str = "it needs a person's yes, which an editing tool can ask for";
 
 /// Settles the changes of every command that has ended, and tells the caller which were not made.
-pub async fn settle(context: &ToolContext, keeper: &PermissionChecker, output: &mut ToolOutput) {
-    let Some(desk) = &context.desk else { return };
+pub async fn settle(
+    context: &ToolContext,
+    permissions: &PermissionChecker,
+    output: &mut ToolOutput,
+) {
+    let Some(environment) = &context.environment else { return };
     let mut notes = Vec::new();
-    for mut write_back in desk.runtime.take_unsettled() {
+    for mut write_back in environment.runner.take_unsettled() {
         notes.append(&mut write_back.failures);
         let mut was_refused = false;
         // Each stays in the list until it is settled, so that a cancelled call loses none.
         while let Some(change) = write_back.held.first() {
-            let permitted = permit(context, keeper, &change.path, was_refused).await;
+            let permitted = permit(context, permissions, &change.path, was_refused).await;
             if let Err(error) = permitted.and_then(|()| write_back.apply(change)) {
                 let is_refusal = ToolError::of(&error).code == ErrorCode::PermissionRequired;
                 let reason = if is_refusal { NEEDS_A_YES.to_owned() } else { describe(&error) };
@@ -52,7 +56,7 @@ pub async fn settle(context: &ToolContext, keeper: &PermissionChecker, output: &
 /// After one refusal, nobody is asked about the rest of the same command.
 async fn permit(
     context: &ToolContext,
-    keeper: &PermissionChecker,
+    permissions: &PermissionChecker,
     path: &RepoPath,
     was_refused: bool,
 ) -> Result<()> {
@@ -61,7 +65,7 @@ async fn permit(
     let is_new_repository =
         path.file_name() == ".git" && path.under(&repository.root).symlink_metadata().is_err();
     if !is_new_repository {
-        return keeper.permit_one(context, &job, &Access::Write(path.clone())).await;
+        return permissions.permit_one(context, &job, &Access::Write(path.clone())).await;
     }
     // Build tools keep clones in ignored folders, where git does not look.
     let folder = path.parent().unwrap_or_default();
@@ -70,5 +74,5 @@ async fn permit(
     }
     let opening =
         "A command made this git repository, whose settings and hooks can run programs. Keep it?";
-    keeper.permit_one(context, &job, &Access::destroy(opening, path.as_str())).await
+    permissions.permit_one(context, &job, &Access::destroy(opening, path.as_str())).await
 }

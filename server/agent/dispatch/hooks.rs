@@ -75,7 +75,7 @@ async fn run(workspace: &Workspace, hook: &Hook, mut facts: Value) -> Result<Out
     redact_strings(&mut facts);
     let command = process::shell(&hook.run, &workspace.repository.root);
     let seconds = hook.timeout_seconds.unwrap_or(USUAL_SECONDS);
-    let finished = process::group_output_for(command, facts.to_string().into_bytes());
+    let finished = process::group_output(command, facts.to_string().into_bytes());
     let finished = tokio::time::timeout(Duration::from_secs(seconds), finished).await;
     finished.ok().with_context(|| format!("it took over {seconds} s"))?
 }

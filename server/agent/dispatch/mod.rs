@@ -41,7 +41,7 @@ pub struct ToolDispatcher {
     place: EditMode,
     /// The commit or tree that the change under discussion starts from.
     old: String,
-    keeper: PermissionChecker,
+    permissions: PermissionChecker,
     history: Mutex<Vec<(RecordedCall, String)>>,
 }
 
@@ -66,43 +66,43 @@ impl ToolDispatcher {
         old: String,
         profile: AccessLevel,
     ) -> Self {
-        let policy = snapshot.workspace().policy.with_profile(profile);
+        let policy = snapshot.workspace().policy.with_access_level(profile);
         let (registry, place) =
             (registry.within(&policy, None), EditMode::Snapshot(snapshot, None));
         Self {
             registry,
             place,
             old,
-            keeper: PermissionChecker::new(policy),
+            permissions: PermissionChecker::new(policy),
             history: Mutex::default(),
         }
     }
 
-    pub fn at_desk(
+    pub fn with_environment(
         registry: &ToolRegistry,
-        desk: &Arc<ToolEnvironment>,
+        environment: &Arc<ToolEnvironment>,
         old: String,
         profile: AccessLevel,
     ) -> Self {
-        let policy = desk.workspace.policy.with_profile(profile);
-        let policy = policy.with_commands(desk.runtime.rules.clone());
+        let policy = environment.workspace.policy.with_access_level(profile);
+        let policy = policy.with_commands(environment.runner.rules.clone());
         let (registry, place) =
-            (registry.within(&policy, Some(desk)), EditMode::Disk(Arc::clone(desk)));
+            (registry.within(&policy, Some(environment)), EditMode::Disk(Arc::clone(environment)));
         Self {
             registry,
             place,
             old,
-            keeper: PermissionChecker::new(policy),
+            permissions: PermissionChecker::new(policy),
             history: Mutex::default(),
         }
     }
 
     /// At a desk with a stage, edits stay pending in `snapshot`. Any other desk has no use for it.
     pub fn on(mut self, snapshot: &Snapshot) -> Self {
-        if let EditMode::Disk(desk) = &self.place
-            && desk.staging.is_some()
+        if let EditMode::Disk(environment) = &self.place
+            && environment.draft.is_some()
         {
-            self.place = EditMode::Snapshot(snapshot.clone(), Some(Arc::clone(desk)));
+            self.place = EditMode::Snapshot(snapshot.clone(), Some(Arc::clone(environment)));
         }
         self
     }
@@ -122,7 +122,7 @@ impl ToolDispatcher {
     }
 
     /// An agent's call. Either text is for it to read; the result has at most about `max_bytes`.
-    pub async fn call(
+    pub async fn call_for_agent(
         &self,
         job: &Job,
         name: &str,
@@ -143,7 +143,7 @@ impl ToolDispatcher {
     }
 
     /// A call that a person asked for, whose text is for them to read.
-    pub async fn perform(
+    pub async fn call_for_user(
         &self,
         job: &Job,
         name: &str,
@@ -152,17 +152,17 @@ impl ToolDispatcher {
         announce_call(job, name, &arguments);
         let context = self.context(job, Caller::Agent, usize::MAX);
         let output = self.observed(&context, name, arguments).await?;
-        let text = secrets::redact(output.gist.as_ref().unwrap_or(&output.text));
+        let text = secrets::redact(output.summary.as_ref().unwrap_or(&output.text));
         Ok(ToolOutput { text: capped(&context, text, context.max_bytes), ..output })
     }
 
     /// For a command that is no tool call.
     pub async fn permit(&self, job: &Job, access: Access) -> Result<()> {
-        self.keeper.permit(&self.context(job, Caller::Agent, 0), vec![access]).await
+        self.permissions.permit(&self.context(job, Caller::Agent, 0), vec![access]).await
     }
 
     /// With no event and no record, to see whether an earlier call would give the same result.
-    pub async fn call_quietly(&self, job: &Job, request: &RecordedCall) -> Result<String, String> {
+    pub async fn replay(&self, job: &Job, request: &RecordedCall) -> Result<String, String> {
         let context = self.context(job, Caller::Agent, request.max_bytes);
         let mut arguments = request.arguments.clone();
         let result = Box::pin(self.dispatch(&context, &request.name, &mut arguments)).await;
@@ -184,16 +184,16 @@ impl ToolDispatcher {
     }
 
     fn context(&self, job: &Job, caller: Caller, max_bytes: usize) -> ToolContext {
-        let (snapshot, desk) = match &self.place {
-            EditMode::Snapshot(snapshot, desk) => (snapshot.clone(), desk.clone()),
-            EditMode::Disk(desk) => (
-                Snapshot::new(&desk.workspace, Revision::WorkingTree, Buffers::new()),
-                Some(Arc::clone(desk)),
+        let (snapshot, environment) = match &self.place {
+            EditMode::Snapshot(snapshot, environment) => (snapshot.clone(), environment.clone()),
+            EditMode::Disk(environment) => (
+                Snapshot::new(&environment.workspace, Revision::WorkingTree, Buffers::new()),
+                Some(Arc::clone(environment)),
             ),
         };
         let max_bytes = max_bytes.min(snapshot.workspace().limits.read_bytes);
         let (job, old, written) = (job.clone(), self.old.clone(), Mutex::default());
-        ToolContext { job, snapshot, old, max_bytes, caller, desk, written }
+        ToolContext { job, snapshot, old, max_bytes, caller, environment, written }
     }
 
     async fn observed(
@@ -252,20 +252,21 @@ impl ToolDispatcher {
         hooks::before(context.snapshot.workspace(), name, arguments).await?;
         let call = tool.prepare(arguments.clone(), context.caller)?;
         guards::inspect(context, name, arguments).await?;
-        Box::pin(self.keeper.permit(context, call.needs(context).await?)).await?;
+        Box::pin(self.permissions.permit(context, call.needs(context).await?)).await?;
         let run = Box::pin(async {
             let mut output = call.run(context).await.with_context(|| format!("{name} failed"))?;
-            output.text += &Box::pin(written::into_edits(context, &self.keeper)).await;
+            output.text += &Box::pin(written::into_edits(context, &self.permissions)).await;
             if tool.effect == Effect::Runs {
-                Box::pin(held::settle(context, &self.keeper, &mut output)).await;
+                Box::pin(held::settle(context, &self.permissions, &mut output)).await;
             }
             Ok(output)
         });
         match &self.place {
             EditMode::Snapshot(..) => run.await,
-            EditMode::Disk(desk) => {
+            EditMode::Disk(environment) => {
                 let description = describe_call(name, arguments);
-                Box::pin(self.run_on_disk(context, desk, tool.effect, &description, run)).await
+                Box::pin(self.run_on_disk(context, environment, tool.effect, &description, run))
+                    .await
             }
         }
     }

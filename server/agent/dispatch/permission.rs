@@ -49,16 +49,16 @@ impl PermissionChecker {
             Decision::Deny(fault) => return Err(anyhow::Error::from(fault).context("refused")),
             Decision::Ask(question) => question,
         };
-        let desk = context.desk()?;
-        let is_draft = desk.staging.is_some();
+        let environment = context.environment()?;
+        let is_draft = environment.draft.is_some();
         // Trust in a program is the yes that a machine with no sandbox asks for.
         if let Access::Run(run) = access
-            && desk.runtime.rules.shell != ShellMode::Approve
+            && environment.runner.rules.shell != ShellMode::Approve
             && !run.identities.is_empty()
             && run
                 .identities
                 .iter()
-                .all(|identity| desk.runtime.approvals.is_trusted(identity).unwrap_or(false))
+                .all(|identity| environment.runner.approvals.is_trusted(identity).unwrap_or(false))
         {
             return Ok(());
         }
@@ -75,13 +75,17 @@ impl PermissionChecker {
             // twice is two posts.
             Access::Run(_) | Access::Publish(_) | Access::Destroy(_) => ApprovalTopic::Action,
         };
-        if desk.runtime.approvals.ask(job, topic, &question, context.patience()).await?
+        if environment
+            .runner
+            .approvals
+            .ask(job, topic, &question, context.approval_timeout())
+            .await?
             == Approval::No
         {
             bail!(refusal_of(access, topic, &question, job));
         }
         if let Access::Write(path) = access {
-            desk.runtime.allow_edit(path);
+            environment.runner.allow_edit(path);
         }
         Ok(())
     }

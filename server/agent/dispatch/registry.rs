@@ -71,13 +71,13 @@ impl ToolRegistry {
         self.tools().map(|tool| tool.spec.name).collect()
     }
 
-    pub(super) fn within(&self, policy: &Policy, desk: Option<&ToolEnvironment>) -> Self {
+    pub(super) fn within(&self, policy: &Policy, environment: Option<&ToolEnvironment>) -> Self {
         self.only(|tool| {
             // Work on a stage is only a proposal, and what is published cannot be taken back.
             let is_premature =
-                tool.effect == Effect::Publishes && desk.is_none_or(|it| it.staging.is_some());
+                tool.effect == Effect::Publishes && environment.is_none_or(|it| it.draft.is_some());
             policy.offers(tool.spec.name, tool.effect)
-                && desk.is_none_or(tool.can_work)
+                && environment.is_none_or(tool.can_work)
                 && !is_premature
         })
     }

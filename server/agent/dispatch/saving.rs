@@ -14,16 +14,16 @@ impl ToolDispatcher {
     pub(super) async fn run_on_disk(
         &self,
         context: &ToolContext,
-        desk: &Arc<ToolEnvironment>,
+        environment: &Arc<ToolEnvironment>,
         effect: Effect,
         description: &str,
-        run: impl Future<ToolOutput = Result<ToolOutput>>,
+        run: impl Future<Output = Result<ToolOutput>>,
     ) -> Result<ToolOutput> {
         let origin =
             if context.caller == Caller::Client { ChangeOrigin::Mcp } else { ChangeOrigin::Run };
         let label = UndoLabel::new(origin, description);
-        let recorder = &desk.recorder;
-        let begin = || recorder.begin(label.clone(), is_running(desk));
+        let recorder = &environment.recorder;
+        let begin = || recorder.begin(label.clone(), is_running(environment));
         let call = match effect {
             Effect::Runs => Some(self.saved_or_approved(context, recorder, begin).await?),
             // Committing replaces what was staged, but changes no file, so there is nothing to ask.
@@ -33,7 +33,7 @@ impl ToolDispatcher {
         let output = run.await;
         if let Some(call) = call {
             drop(call);
-            recorder.record(is_running(desk)).await;
+            recorder.record(is_running(environment)).await;
         }
         let output = output?;
 
@@ -51,14 +51,18 @@ impl ToolDispatcher {
                     }
                 })?;
             for (path, edit) in landed.files() {
-                desk.written.lock().entry(path.clone()).or_insert_with(|| edit.before.clone());
+                environment
+                    .written
+                    .lock()
+                    .entry(path.clone())
+                    .or_insert_with(|| edit.before.clone());
             }
         }
         Ok(output)
     }
 
     /// Makes the attempt again for as long as a person agrees to go on without what it cannot save.
-    async fn saved_or_approved<T, F: Future<ToolOutput = Result<T>>>(
+    async fn saved_or_approved<T, F: Future<Output = Result<T>>>(
         &self,
         context: &ToolContext,
         recorder: &Recorder,
@@ -69,7 +73,8 @@ impl ToolDispatcher {
                 Ok(done) => return Ok(done),
                 Err(error) => error.downcast::<NotSaved>()?,
             };
-            let asked = self.keeper.permit(context, vec![Access::Destroy(not_saved.question())]);
+            let asked =
+                self.permissions.permit(context, vec![Access::Destroy(not_saved.question())]);
             asked.await.map_err(|error| error.context(not_saved.to_string()))?;
             recorder.accept(&not_saved);
         }
@@ -77,13 +82,15 @@ impl ToolDispatcher {
 }
 
 /// Ends the commands that are still running, and records what they have changed.
-pub async fn end_commands(desk: &Arc<ToolEnvironment>) {
-    desk.runtime.sessions.kill_all().await;
-    desk.recorder.record(is_running(desk)).await;
+pub async fn end_commands(environment: &Arc<ToolEnvironment>) {
+    environment.runner.sessions.kill_all().await;
+    environment.recorder.record(is_running(environment)).await;
 }
 
 /// It must not keep the desk alive, since dropping that is what ends the commands.
-fn is_running(desk: &Arc<ToolEnvironment>) -> IsRunning {
-    let desk = Arc::downgrade(desk);
-    Arc::new(move || desk.upgrade().is_some_and(|desk| desk.runtime.sessions.any_running()))
+fn is_running(environment: &Arc<ToolEnvironment>) -> IsRunning {
+    let environment = Arc::downgrade(environment);
+    Arc::new(move || {
+        environment.upgrade().is_some_and(|environment| environment.runner.sessions.any_running())
+    })
 }

@@ -52,7 +52,7 @@ pub struct ToolOutput {
     /// For an editor to show, in place of those from this tool's last run.
     pub findings: Option<Vec<Finding>>,
     /// What `text` says besides, for a person who sees the findings.
-    pub gist: Option<String>,
+    pub summary: Option<String>,
     /// For clients: a MIME type, and the image in base64.
     pub image: Option<(&'static str, String)>,
     /// For clients: fields of `data` that hold encoded bytes, which are neither redacted nor shown as text.

@@ -16,7 +16,7 @@ use repo::keep_credentials_covered;
 const MOST_FILES: usize = 100;
 
 /// Returns a note for the caller.
-pub async fn into_edits(context: &ToolContext, keeper: &PermissionChecker) -> String {
+pub async fn into_edits(context: &ToolContext, permissions: &PermissionChecker) -> String {
     let WrittenFiles { files, has_more } = std::mem::take(&mut *context.written.lock());
     if files.len() > MOST_FILES {
         return format!("\n[It changed over {MOST_FILES} files, so none of that was kept.]");
@@ -24,7 +24,7 @@ pub async fn into_edits(context: &ToolContext, keeper: &PermissionChecker) -> St
     let (mut notes, mut deleted) = (Vec::new(), Vec::new());
     deleted.extend(files.iter().filter(|(_, after)| after.is_none()).map(|(path, _)| path.clone()));
     for (path, after) in files.iter().filter_map(|(path, after)| Some((path, after.as_ref()?))) {
-        match take(context, keeper, path, after, &mut deleted).await {
+        match take(context, permissions, path, after, &mut deleted).await {
             Ok(Some(deed)) => notes.push(format!("It {deed}, which is now one of your edits.")),
             Ok(None) => {}
             Err(error) => notes.push(format!("Its change was not kept: {}", describe(&error))),
@@ -42,7 +42,7 @@ pub async fn into_edits(context: &ToolContext, keeper: &PermissionChecker) -> St
 /// A file with the text of a `deleted` one has been moved.
 async fn take(
     context: &ToolContext,
-    keeper: &PermissionChecker,
+    permissions: &PermissionChecker,
     path: &RepoPath,
     after: &Arc<Text>,
     deleted: &mut Vec<RepoPath>,
@@ -53,12 +53,12 @@ async fn take(
         return Ok(None);
     }
     ensure!(context.target(path)? == *path, "{path} is behind a link");
-    keeper.permit(context, vec![Access::Write(path.clone())]).await?;
+    permissions.permit(context, vec![Access::Write(path.clone())]).await?;
     if let Some(place) =
         snapshot.read_all(deleted).await?.iter().position(|it| it.text() == Some(after))
     {
         let from = deleted.remove(place);
-        keeper.permit(context, vec![Access::Write(from.clone())]).await?;
+        permissions.permit(context, vec![Access::Write(from.clone())]).await?;
         snapshot.rename(&from, path).await?;
         return Ok(Some(format!("moved {from} to {path}")));
     }

@@ -108,10 +108,10 @@ impl PreparedCall for CustomCall {
     }
 
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput> {
-        let view = context.desk()?.scene(&context.snapshot).await?;
+        let view = context.environment()?.show_draft(&context.snapshot).await?;
         let place = view.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::place);
         let TaskOutput { exit_code, timed_out, stdout, stderr, .. } =
-            context.desk()?.runtime.run(&self.0, place).await?;
+            context.environment()?.runner.run(&self.0, place).await?;
         context.keep_written(view).await?;
         let truncated = stdout.len().max(stderr.len()) > OUTPUT_BYTES;
         let [stdout, stderr] = [stdout, stderr].map(|stream| {

@@ -273,17 +273,17 @@ impl Default for Limits {
 
 impl Limits {
     /// What one agent run may spend.
-    pub fn agent_allowance(&self) -> BudgetLimit {
+    pub fn agent_budget_limit(&self) -> BudgetLimit {
         self.allowance("agent", self.agent_usd, self.agent_tokens)
     }
 
     /// What one day's reviews on save may spend.
-    pub fn daily_allowance(&self) -> BudgetLimit {
+    pub fn daily_budget_limit(&self) -> BudgetLimit {
         self.allowance(DAILY, self.daily_usd, self.daily_tokens)
     }
 
     /// What one review or one `fix` command may spend.
-    pub fn review_allowance(&self) -> BudgetLimit {
+    pub fn review_budget_limit(&self) -> BudgetLimit {
         self.allowance("review", self.review_usd, self.review_tokens)
     }
 

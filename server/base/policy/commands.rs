@@ -8,7 +8,7 @@ use serde_json::json;
 use super::Decision;
 use crate::config::{PermissionMode, ShellMode};
 use crate::path::RepoPath;
-use crate::text::is_obeyed;
+use crate::text::is_terminal_control;
 use crate::tool_error::{ErrorCode, ToolError};
 
 /// The rules that decide whether a command starts, needs a yes or is refused. By default nothing
@@ -216,7 +216,9 @@ impl Permission {
 
 /// The question with an escape in place of each character that a terminal would act on.
 pub(super) fn escaped(question: &str) -> String {
-    let shown = |c: char| if is_obeyed(c) { c.escape_default().to_string() } else { c.to_string() };
+    let shown = |c: char| {
+        if is_terminal_control(c) { c.escape_default().to_string() } else { c.to_string() }
+    };
     question.chars().map(shown).collect()
 }
 

@@ -155,7 +155,7 @@ impl Policy {
     }
 
     /// The same policy at another access level.
-    pub fn with_profile(&self, access_level: AccessLevel) -> Self {
+    pub fn with_access_level(&self, access_level: AccessLevel) -> Self {
         Self { access_level, ..self.clone() }
     }
 
@@ -240,7 +240,7 @@ mod tests {
         access: fn(RepoPath) -> Access,
         path: &str,
     ) -> &'static str {
-        let policy = Policy::new(&Settings::default()).unwrap().with_profile(access_level);
+        let policy = Policy::new(&Settings::default()).unwrap().with_access_level(access_level);
         match policy.decide(&access(RepoPath::new(path).unwrap())) {
             Decision::Allow => "allow",
             Decision::Ask(_) => "ask",

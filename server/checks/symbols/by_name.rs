@@ -33,7 +33,7 @@ impl<'a> UseClassifier<'a> {
             .iter()
             .copied()
             .filter(is_method)
-            .min_by_key(|target| target.change.fate == ChangeKind::Edited)?;
+            .min_by_key(|target| target.change.kind == ChangeKind::Edited)?;
         let change = &target.change;
         let call = call_of(file, reference)?;
         let breakage = if !target.is_complete || !change.is_ours_alone() {

@@ -199,7 +199,7 @@ impl<'a> UseClassifier<'a> {
             }
             _ => false,
         };
-        Some(Breakage { misfit: Some(mismatch), is_harmless, ..Breakage::default() })
+        Some(Breakage { mismatch: Some(mismatch), is_harmless, ..Breakage::default() })
     }
 }
 

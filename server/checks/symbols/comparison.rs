@@ -23,7 +23,7 @@ pub type DefinitionKey = (Vec<String>, bool);
 /// The definitions of a file that a change edited, reshaped, renamed or removed, and the module
 /// itself if it is gone. Half-typed code hides definitions, so a file that has gained errors yields
 /// nothing.
-pub fn shifts(file: &FileChange, versions: &FileVersions) -> Vec<DefinitionChange> {
+pub fn definition_changes(file: &FileChange, versions: &FileVersions) -> Vec<DefinitionChange> {
     let mut changes = Vec::from_iter(module_change(file));
     let Some(old) = &versions.old else { return changes };
     match &versions.new {
@@ -68,7 +68,7 @@ fn module_change(file: &FileChange) -> Option<DefinitionChange> {
     (file.new.is_none() || file.renamed_from.is_some()).then_some(DefinitionChange {
         name: name.to_owned(),
         class: None,
-        fate: ChangeKind::ModuleGone(file.new.as_ref().map(|_| file.path.clone())),
+        kind: ChangeKind::ModuleGone(file.new.as_ref().map(|_| file.path.clone())),
         site: Span::whole_file(file.path.clone(), text),
         dialect,
         old_path: path.clone(),
@@ -204,7 +204,7 @@ impl OutlineComparison<'_> {
         DefinitionChange {
             name: was.name.clone(),
             class: None,
-            fate: change_kind,
+            kind: change_kind,
             site: Span { path: self.file.path.clone(), text, range },
             dialect: self.old.parsed.language.dialect,
             old_path: old_path(self.file).clone(),

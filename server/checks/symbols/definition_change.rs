@@ -16,7 +16,7 @@ pub struct DefinitionChange {
     /// The class that it was a member of.
     pub class: Option<String>,
     /// What became of it.
-    pub fate: ChangeKind,
+    pub kind: ChangeKind,
     /// The definition in the new text, or where it stood.
     pub site: Span,
     /// The dialect of the code that can use it.
@@ -50,7 +50,7 @@ impl DefinitionChange {
     /// Its name for a person to read, such as `Cart.total`.
     pub fn label(&self) -> String {
         match (&self.class, self.name.as_str()) {
-            _ if matches!(self.fate, ChangeKind::ModuleGone(_)) => self.old_path.to_string(),
+            _ if matches!(self.kind, ChangeKind::ModuleGone(_)) => self.old_path.to_string(),
             (Some(class), _) if self.is_constructor() => class.clone(),
             (Some(class), name) => format!("{class}.{name}"),
             (None, "default" | "=") => format!("the export of {}", self.old_path.file_name()),
@@ -72,7 +72,7 @@ impl DefinitionChange {
 
     /// Whether the definition was removed or renamed.
     pub(super) fn is_gone(&self) -> bool {
-        matches!(self.fate, ChangeKind::Removed | ChangeKind::Renamed(_))
+        matches!(self.kind, ChangeKind::Removed | ChangeKind::Renamed(_))
     }
 
     /// Whether the symbol is this definition, before or after the change.

@@ -45,7 +45,7 @@ use anyhow::Result;
 use tokio::runtime::Handle;
 use tokio::task::spawn_blocking;
 
-pub use self::comparison::shifts;
+pub use self::comparison::definition_changes;
 pub use self::definition_change::{ChangeKind, DefinitionChange};
 pub use self::file::Outlines;
 pub use self::lookup::Lookup;
@@ -131,7 +131,7 @@ fn trace(
     // A file that has moved may have left its own imports behind.
     let moved = targets
         .iter()
-        .filter(|target| matches!(target.change.fate, ChangeKind::ModuleGone(Some(_))));
+        .filter(|target| matches!(target.change.kind, ChangeKind::ModuleGone(Some(_))));
     paths.extend(moved.map(|target| target.change.site.path.clone()));
     paths.sort();
     paths.dedup();
@@ -165,12 +165,12 @@ fn trace(
 /// Treats a deleted file as moved if exactly one new file has its text. Git pairs a deleted file
 /// with its new name only once both are staged.
 fn follow_unstaged_move(definition: &mut DefinitionChange, changed: &[FileChange]) {
-    if definition.fate == ChangeKind::ModuleGone(None) {
+    if definition.kind == ChangeKind::ModuleGone(None) {
         let mut copies = changed
             .iter()
             .filter(|file| file.old.is_none() && file.new.as_ref() == Some(&definition.old_text));
         if let Some(moved) = copies.next().filter(|_| copies.next().is_none()) {
-            definition.fate = ChangeKind::ModuleGone(Some(moved.path.clone()));
+            definition.kind = ChangeKind::ModuleGone(Some(moved.path.clone()));
             definition.site.path = moved.path.clone();
             definition.site.text = definition.old_text.clone();
         }

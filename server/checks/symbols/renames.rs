@@ -121,7 +121,7 @@ pub fn renamed(
 }
 
 fn new_name(change: &DefinitionChange) -> Option<&str> {
-    match &change.fate {
+    match &change.kind {
         ChangeKind::Renamed(name) => Some(name),
         ChangeKind::ModuleGone(Some(path)) if folder_of(path) == folder_of(&change.old_path) => {
             Some(module_name(path.as_str()))

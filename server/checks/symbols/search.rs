@@ -57,7 +57,7 @@ impl SearchTarget {
             names.extend(
                 dialect.superclass.iter().chain(dialect.own_class).map(|word| (*word).to_owned()),
             );
-        } else if change.fate == ChangeKind::Reshaped && dialect.has(LanguageFeature::BareCalls) {
+        } else if change.kind == ChangeKind::Reshaped && dialect.has(LanguageFeature::BareCalls) {
             names.extend(dialect.superclass.iter().map(|word| (*word).to_owned()));
         }
         Self {
@@ -82,7 +82,7 @@ impl SearchTarget {
 
     /// Whether users outside its folder name that folder, as those inside need not.
     fn is_known_by_folder(&self) -> bool {
-        matches!(self.change.fate, ChangeKind::ModuleGone(_))
+        matches!(self.change.kind, ChangeKind::ModuleGone(_))
             || self.change.dialect.has_namespaces()
     }
 
@@ -156,7 +156,7 @@ impl SearchTarget {
 
     fn can_have_aliases(&self) -> bool {
         let is_member = self.change.class.is_some() && !self.change.is_constructor();
-        !is_member && !matches!(self.change.fate, ChangeKind::ModuleGone(_))
+        !is_member && !matches!(self.change.kind, ChangeKind::ModuleGone(_))
     }
 
     /// Adds the aliases that a file gives the definition, and says whether any was new.
@@ -257,7 +257,7 @@ pub fn files_to_parse(
         for target in targets.iter_mut() {
             let all = target.holders(&holders);
             tracing::trace!("{} is in {} files", target.change.label(), all.len());
-            if target.change.fate == ChangeKind::Edited {
+            if target.change.kind == ChangeKind::Edited {
                 let room = most.saturating_sub(chosen.len() + examples.len());
                 let some =
                     target.examples(all, &hits).into_iter().take(room.min(FILES_FOR_EXAMPLES));

@@ -52,7 +52,7 @@ impl UseClassifier<'_> {
     pub(super) fn may_still_exist(&self, target: &SearchTarget) -> bool {
         *target.may_still_exist.get_or_init(|| {
             let change = &target.change;
-            if matches!(change.fate, ChangeKind::ModuleGone(_)) {
+            if matches!(change.kind, ChangeKind::ModuleGone(_)) {
                 return self.has_become_a_dependency(change);
             }
             let was_conditional = self
@@ -77,7 +77,7 @@ impl UseClassifier<'_> {
             self.changed.iter().any(|file_change| file_change.added_text().contains("include <"))
         };
         is_free
-            && change.fate == ChangeKind::Removed
+            && change.kind == ChangeKind::Removed
             && (!self.after.has(&change.site.path)
                 || includes_more()
                 || !self.has_lost_uses(change))
@@ -94,7 +94,7 @@ impl UseClassifier<'_> {
         let is_global = home
             .and_then(|file_change| file_change.new.as_ref())
             .is_some_and(|text| text.as_str().contains(&format!("global {}", change.name)));
-        change.fate == ChangeKind::Removed && (is_global || added.lines().any(defines))
+        change.kind == ChangeKind::Removed && (is_global || added.lines().any(defines))
     }
 
     /// Whether a script or a declaration file defines the name for all files.
@@ -222,7 +222,7 @@ impl UseClassifier<'_> {
             .any(|word| occurrences(old_body, word).next().is_some());
         // Nobody renames an override, or drops calls to it when they remove it.
         let was_own = change.was.is_private
-            || matches!(change.fate, ChangeKind::Renamed(_))
+            || matches!(change.kind, ChangeKind::Renamed(_))
             || self.has_lost_uses(change);
         is_in_subclass
             || (has_external_base && !was_own)

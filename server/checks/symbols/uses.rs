@@ -40,7 +40,7 @@ pub enum UseStatus {
 #[derive(Default)]
 pub struct Breakage {
     /// Why the call no longer fits, or `None` if the definition is gone.
-    pub misfit: Option<CallMismatch>,
+    pub mismatch: Option<CallMismatch>,
     /// Whether the object's class is unknown, and the only evidence is that nothing else has a
     /// member of this name.
     pub by_name_only: bool,
@@ -99,7 +99,7 @@ impl<'a> UseClassifier<'a> {
                         .and_then(concerned)
                         .into_iter()
                         .flatten()
-                        .filter(|target| matches!(target.change.fate, ChangeKind::ModuleGone(_))),
+                        .filter(|target| matches!(target.change.kind, ChangeKind::ModuleGone(_))),
                 );
                 verdicts.push((source.path_range.clone(), self.import(&import, &targets)));
             }
@@ -114,7 +114,8 @@ impl<'a> UseClassifier<'a> {
                 else {
                     continue;
                 };
-                if matches!(&verdict.1, UseStatus::Broken(breakage) if breakage.misfit.is_none()) {
+                if matches!(&verdict.1, UseStatus::Broken(breakage) if breakage.mismatch.is_none())
+                {
                     broken.push(reference.range.clone());
                 }
                 verdicts.push((reference.range.clone(), Some(verdict)));
@@ -143,7 +144,7 @@ impl<'a> UseClassifier<'a> {
         let modules = || {
             self.targets
                 .iter()
-                .filter(|target| matches!(target.change.fate, ChangeKind::ModuleGone(_)))
+                .filter(|target| matches!(target.change.kind, ChangeKind::ModuleGone(_)))
         };
         let own_move = modules().find(|target| target.change.site.path == file.path);
         let is_concerned =
@@ -158,7 +159,7 @@ impl<'a> UseClassifier<'a> {
         let is_now_a_dependency = gone.is_some_and(|target| {
             !specifier.starts_with('.') && self.has_become_a_dependency(&target.change)
         });
-        let now = match gone.map(|target| &target.change.fate) {
+        let now = match gone.map(|target| &target.change.kind) {
             Some(ChangeKind::ModuleGone(moved_to)) => moved_to.as_ref(),
             _ => Some(&was),
         };
@@ -208,7 +209,7 @@ impl<'a> UseClassifier<'a> {
                 let may_mean_another =
                     is_open || file.dialect().has(LanguageFeature::HiddenImports);
                 let may_be_lost = targets.iter().any(|target| {
-                    !matches!(target.change.fate, ChangeKind::Edited | ChangeKind::Reshaped)
+                    !matches!(target.change.kind, ChangeKind::Edited | ChangeKind::Reshaped)
                 });
                 let was = if may_be_lost {
                     self.before_the_change(file, reference)
@@ -316,7 +317,7 @@ fn lost<'a>(
     was: &Resolution,
 ) -> Option<&'a SearchTarget> {
     let is_target = |target: &&&SearchTarget| {
-        was.values().iter().any(|value| match (value, &target.change.fate) {
+        was.values().iter().any(|value| match (value, &target.change.kind) {
             (ResolvedValue::Module(path), ChangeKind::ModuleGone(_)) => {
                 *path == target.change.old_path
             }
@@ -343,7 +344,7 @@ fn lost<'a>(
             && !was.values().iter().all(is_outside)
     };
     let target = targets.iter().filter(is_target).max_by_key(|target| {
-        (matches!(target.change.fate, ChangeKind::Renamed(_)), target.change.is_gone())
+        (matches!(target.change.kind, ChangeKind::Renamed(_)), target.change.is_gone())
     });
     target.or_else(|| targets.iter().find(is_link)).copied()
 }

@@ -45,7 +45,7 @@ impl FileVersions {
         // Indentation only hints at structure, so whatever looks amiss gets a look at the whole.
         let is_plain = |version: &FileVersion| {
             version.outline.errors.is_empty()
-                && version.outline.leftovers.is_empty()
+                && version.outline.debug_statements.is_empty()
                 && !version.renames_a_scope
         };
         let versions = Self::without(file, &far);

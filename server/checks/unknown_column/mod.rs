@@ -25,7 +25,7 @@ const NAME: &str = "unknown-column";
 /// is such SQL. If it cannot be, nothing is found.
 pub async fn check(change: &Change) -> Result<Vec<Finding>> {
     let workspace = change.new.workspace();
-    let is_on = workspace.switches.allows_somewhere(&format!("check/{NAME}"));
+    let is_on = workspace.disabled_checks.allows_somewhere(&format!("check/{NAME}"));
     let Some(database) = workspace.database.as_ref().filter(|_| is_on) else {
         return Ok(Vec::new());
     };

@@ -62,7 +62,7 @@ pub async fn install(
     arguments: &WorkflowArguments,
 ) -> Result<String> {
     let repository = Repository::discover(&invocation.folder()?).await?;
-    let settings = invocation.session(Vec::new()).await?.setup().await?.config.settings;
+    let settings = invocation.session(Vec::new()).await?.job_config().await?.config.settings;
     let forge = if let Some(forge) = arguments.forge.or(settings.forge.kind) {
         forge
     } else {

@@ -47,7 +47,7 @@ pub struct RunReport {
 
 pub(crate) struct Worktree {
     pub session: Session,
-    pub setup: JobConfig,
+    pub job_config: JobConfig,
     pub branch: String,
 }
 
@@ -73,19 +73,22 @@ impl Session {
         report: &mut RunReport,
     ) -> Result<()> {
         ensure!(!request.task.trim().is_empty(), "the task is empty; say what to do");
-        let setup = self.setup().await?;
-        setup.config.warnings().into_iter().for_each(|warning| job.warn(warning));
-        report.budget_usd = Some(setup.config.settings.limits.agent_usd);
+        let job_config = self.job_config().await?;
+        job_config.config.warnings().into_iter().for_each(|warning| job.warn(warning));
+        report.budget_usd = Some(job_config.config.settings.limits.agent_usd);
         let model = Arc::new(
-            setup.model().await?.with_context(|| format!("this needs a model; {MODEL_SET_UP}"))?,
+            job_config
+                .model()
+                .await?
+                .with_context(|| format!("this needs a model; {MODEL_SET_UP}"))?,
         );
         if !request.in_worktree {
-            return self.run_here(job, &setup, model, request, report).await;
+            return self.run_here(job, &job_config, model, request, report).await;
         }
         let worktree = self.open_worktree(job, "run").await?;
         report.worktree = Some(worktree.place());
-        let Worktree { session: there, setup, branch } = worktree;
-        let result = there.run_here(job, &setup, model, request, report).await;
+        let Worktree { session: there, job_config, branch } = worktree;
+        let result = there.run_here(job, &job_config, model, request, report).await;
         // Opening a pull request moves the worktree to its branch.
         if let (Some((_, shown)), Ok(Head { branch: Some(now), .. })) =
             (&mut report.worktree, there.repository.head().await)
@@ -105,7 +108,7 @@ impl Session {
     pub(crate) async fn open_worktree(&self, job: &Job, purpose: &str) -> Result<Worktree> {
         self.repository.commit("HEAD").await.context("a worktree needs a commit to start from")?;
         // Trust is for a folder, so the settings stay those of the one that the user is in.
-        let config = self.setup().await?.config;
+        let config = self.job_config().await?.config;
         let name = format!("{purpose}-{:08x}", fastrand::u32(..));
         let (folder, branch) =
             (store::user_data_dir()?.join("worktrees").join(&name), format!("secondlook/{name}"));
@@ -114,37 +117,40 @@ impl Session {
         let repository = self.repository.add_worktree(&folder, &branch).await?;
         job.emit(Event::Activity(format!("working in {}", repository.root.display())));
         let session = Self::new(repository, self.overrides.lock().clone(), OpenBuffers::default());
-        let setup = JobConfig { workspace: session.workspace(&config.settings)?, config };
-        Ok(Worktree { session, setup, branch })
+        let job_config = JobConfig { workspace: session.workspace(&config.settings)?, config };
+        Ok(Worktree { session, job_config, branch })
     }
 
     async fn run_here(
         &self,
         job: &Job,
-        setup: &JobConfig,
+        job_config: &JobConfig,
         model: Arc<Model>,
         request: &RunRequest,
         report: &mut RunReport,
     ) -> Result<()> {
-        let workspace = &setup.workspace;
-        let ToolSet { desk, registry, old } = self
-            .toolbox(setup, Approver::Person, request.has_person, Some(Arc::clone(&model)))
+        let workspace = &job_config.workspace;
+        let ToolSet { environment, registry, old } = self
+            .tool_set(job_config, Approver::Person, request.has_person, Some(Arc::clone(&model)))
             .await?;
         let snapshot = self.snapshot(workspace, Revision::WorkingTree);
-        let rules = Rules::load(job, &snapshot, &setup.config.settings.review.rules, &[]).await?;
+        let rules =
+            Rules::load(job, &snapshot, &job_config.config.settings.review.rules, &[]).await?;
         let mark = WorktreeBaseline::now(workspace, &old).await?;
-        let gate = ToolDispatcher::at_desk(&registry, &desk, old, AccessLevel::Full);
+        let dispatcher =
+            ToolDispatcher::with_environment(&registry, &environment, old, AccessLevel::Full);
         let label = UndoLabel::new(ChangeOrigin::Run, &request.task);
-        desk.recorder.use_one_entry(label.clone());
+        environment.recorder.use_one_entry(label.clone());
 
         let work = async {
             let result =
-                coding_agent::work(job, &model, &gate, &rules, workspace, &request.task).await;
-            let written = desk.written.lock().clone();
-            report.pr_url = publish::opened_in(&gate);
+                coding_agent::work(job, &model, &dispatcher, &rules, workspace, &request.task)
+                    .await;
+            let written = environment.written.lock().clone();
+            report.pr_url = publish::opened_in(&dispatcher);
             // Commands that are still running end here, before their changes are counted.
-            dispatch::end_commands(&desk).await;
-            drop((gate, registry, desk));
+            dispatch::end_commands(&environment).await;
+            drop((dispatcher, registry, environment));
             (result, written)
         };
         let (result, written) = announced(job, workspace, "run", &model, Box::pin(work)).await;

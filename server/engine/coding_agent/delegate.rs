@@ -77,14 +77,18 @@ impl PreparedCall for Delegation {
             Subagent::Explorer => (include_str!("explorer.md"), AccessLevel::ReadOnly),
             Subagent::TestWriter => (include_str!("test_writer.md"), AccessLevel::Full),
         };
-        let environment = context.desk()?;
+        let environment = context.environment()?;
         let model = (self.connect)().await?;
-        let dispatcher =
-            ToolDispatcher::at_desk(&self.registry, environment, context.old.clone(), access)
-                .on(&context.snapshot);
+        let dispatcher = ToolDispatcher::with_environment(
+            &self.registry,
+            environment,
+            context.old.clone(),
+            access,
+        )
+        .on(&context.snapshot);
         let agent = Agent {
             model: &model,
-            gate: &dispatcher,
+            dispatcher: &dispatcher,
             limits: &environment.settings.limits,
             system,
         };

@@ -42,7 +42,7 @@ pub async fn work(
     task: &str,
 ) -> Result<String> {
     let rules = rules.for_repository(model.input_tokens_limit() / 8);
-    let agent = Agent { model, gate: dispatcher, limits: &workspace.limits, system: SYSTEM };
+    let agent = Agent { model, dispatcher, limits: &workspace.limits, system: SYSTEM };
     let task = format!("{rules}{task}");
     Ok(redact(job.supervise(workspace.limits.job_seconds, agent.work(job, &task)).await?.trim()))
 }

@@ -148,7 +148,7 @@ impl CaseRunner<'_> {
     async fn run_all(&self, job: &Job, runs: &mut [CaseRun<'_>]) -> Result<()> {
         let usd = self.request.budget_usd.unwrap_or(f64::INFINITY);
         let whole = Job::new(Arc::new(Unattended(job.clone())), CancellationToken::new())
-            .part(BudgetLimit { usd, ..UNLIMITED });
+            .child(BudgetLimit { usd, ..UNLIMITED });
         let due: Vec<_> =
             runs.iter_mut().filter(|run| matches!(run.ending, CaseResult::Unfinished)).collect();
         let total = due.len();
@@ -160,7 +160,7 @@ impl CaseRunner<'_> {
                 }
                 job.emit(Event::Progress { done: *done.lock(), total, unit: "runs" });
                 job.emit(Event::Activity(run.case.id.clone()));
-                self.run(&whole.part(UNLIMITED), run).await;
+                self.run(&whole.child(UNLIMITED), run).await;
                 *done.lock() += 1;
             })
             .await;
@@ -227,7 +227,7 @@ impl CaseRunner<'_> {
     }
 
     async fn command_runner(&self, case_repo: &CaseRepo) -> Result<CommandRunner> {
-        let JobConfig { workspace, config } = self.session(case_repo).setup().await?;
+        let JobConfig { workspace, config } = self.session(case_repo).job_config().await?;
         CommandRunner::new(&workspace, &config.settings, Approver::Person, false).await
     }
 

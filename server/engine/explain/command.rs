@@ -16,11 +16,11 @@ const EARLIER_DOCUMENTS: usize = 20;
 impl Session {
     /// Explains a finding or a piece of the working tree's code, in Markdown.
     pub async fn explain(&self, job: &Job, subject: &ExplainSubject) -> Result<String> {
-        let setup = self.setup().await?;
-        let model = setup.model().await?;
+        let job_config = self.job_config().await?;
+        let model = job_config.model().await?;
         let model = model.with_context(|| format!("this needs a model; {MODEL_SET_UP}"))?;
         let old = RevisionRange::of_current_work(&self.repository).await?.old;
-        let snapshot = self.snapshot(&setup.workspace, Revision::WorkingTree);
+        let snapshot = self.snapshot(&job_config.workspace, Revision::WorkingTree);
         explain::run(job, &model, snapshot, old, subject).await
     }
 

@@ -49,7 +49,7 @@ pub async fn run(
     let task = format!("{task}\n{}", problem.describe(model, &snapshot, &old).await?);
     let limits = snapshot.workspace().limits.clone();
     let dispatcher = ToolDispatcher::new(&tools::registry(), snapshot, old, AccessLevel::ReadOnly);
-    let agent = Agent { model, gate: &dispatcher, limits: &limits, system: SYSTEM };
+    let agent = Agent { model, dispatcher: &dispatcher, limits: &limits, system: SYSTEM };
     let answer = job.supervise(limits.job_seconds, agent.work(job, &task)).await?;
     // Some local models think aloud first.
     let answer = answer.rsplit("</think>").next().unwrap_or_default().trim();

@@ -35,22 +35,22 @@ impl Session {
     /// Reads HEAD, the base, the settings, the dismissals and the branch's findings again.
     pub async fn resync(&self) -> Result<Resync> {
         let mut baseline = self.live.baseline.lock().await;
-        let (head, endpoints) = tokio::try_join!(
+        let (head, revision_range) = tokio::try_join!(
             self.repository.head(),
             RevisionRange::of_current_work(&self.repository)
         )?;
-        let (settings, awaits_trust, mut warnings) = match self.setup().await {
-            Ok(setup) => {
-                let awaits_trust = setup.config.withheld().next().is_some();
-                (setup.config.settings.clone(), awaits_trust, setup.config.warnings())
+        let (settings, awaits_trust, mut warnings) = match self.job_config().await {
+            Ok(job_config) => {
+                let awaits_trust = job_config.config.withheld().next().is_some();
+                (job_config.config.settings.clone(), awaits_trust, job_config.config.warnings())
             }
             // The checks send nothing anywhere, so they can go on with the defaults.
             Err(error) => (Settings::default(), false, vec![describe(&error)]),
         };
         let workspace = self.workspace(&settings)?;
-        let base = Revision::Tree(endpoints.old.clone());
+        let base = Revision::Tree(revision_range.old.clone());
         *baseline = Some(Baseline {
-            commit: endpoints.old,
+            commit: revision_range.old,
             old: Snapshot::new(&workspace, base, Buffers::new()),
             exclude: Globs::new(&settings.review.exclude)?,
             touched: HashMap::new(),

@@ -96,7 +96,7 @@ impl Session {
     /// The same job, but a model's findings are posted as they come, since it may never end.
     pub(crate) fn posting(&self, job: &Job, head: &Head) -> Job {
         let (board, backlog) = (self.board(head), Mutex::new(Backlog::default()));
-        job.overheard(move |finding| {
+        job.with_listener(move |finding| {
             if finding.is_from_model()
                 && finding.backing.verification != Verification::Missing
                 && let Some(due) = backlog.lock().add(finding.clone())

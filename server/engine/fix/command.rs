@@ -53,8 +53,8 @@ impl Session {
 
     async fn fix_each(&self, job: &Job, request: FixRequest, report: &mut FixReport) -> Result<()> {
         let mut fixer = Fixer::new(self, request.has_person).await?;
-        fixer.setup.config.warnings().into_iter().for_each(|warning| job.warn(warning));
-        let job = &job.part(fixer.setup.config.settings.limits.review_allowance());
+        fixer.job_config.config.warnings().into_iter().for_each(|warning| job.warn(warning));
+        let job = &job.child(fixer.job_config.config.settings.limits.review_budget_limit());
         let (mut review, findings) = self.chosen(job, &request, &fixer, report).await?;
         let problem = job.cancellable(self.reported(&request, &fixer)).await?;
         let total = findings.len() + usize::from(problem.is_some());
@@ -73,7 +73,7 @@ impl Session {
             let label =
                 UndoLabel::new(ChangeOrigin::Fix, &request.description(&findings, &report.fixed));
             let label = UndoLabel { findings: report.fixed.clone(), ..label };
-            let limits = &fixer.setup.config.settings.limits;
+            let limits = &fixer.job_config.config.settings.limits;
             report.changes = self.land_fix(job, limits, &label, &report.changes).await?;
             review.fixed.extend(report.fixed.iter().cloned());
             if let Err(error) = self.save_last_review(&review) {
@@ -91,7 +91,7 @@ impl Session {
         request: &FixRequest,
         fixer: &Fixer<'_>,
     ) -> Result<Option<(&'static str, Problem)>> {
-        let settings = &fixer.setup.config.settings;
+        let settings = &fixer.job_config.config.settings;
         if let Some(number) = request.issue {
             let issue = forge::tracker(&self.repository, settings).await?.issue(number).await?;
             return Ok(Some(("The issue", Problem::of_issue(&issue))));

@@ -40,13 +40,13 @@ pub struct FixLoop<'a> {
     /// The job that the agent and the commands belong to.
     pub job: &'a Job,
     /// The state that tools share. It must have a draft view, or edits would go to the disk.
-    pub desk: &'a Arc<ToolEnvironment>,
+    pub environment: &'a Arc<ToolEnvironment>,
     /// The tools that the agent's own are picked from.
     pub registry: &'a ToolRegistry,
     /// Where the branch's change starts.
     pub old: &'a str,
     /// What the tests have to show.
-    pub aim: &'a TestExpectations,
+    pub expectations: &'a TestExpectations,
 }
 
 /// What the editing agent is asked to do.
@@ -98,13 +98,13 @@ impl FixLoop<'_> {
         edit_task: &EditTask,
     ) -> Result<EditResult> {
         let work = Box::pin(self.work(model, draft, edit_task));
-        self.job.supervise(self.desk.settings.limits.job_seconds, work).await
+        self.job.supervise(self.environment.settings.limits.job_seconds, work).await
     }
 
     /// Validates edits that no agent made.
-    pub async fn try_out(&self, draft: &Snapshot) -> Result<Validation> {
+    pub async fn validate_only(&self, draft: &Snapshot) -> Result<Validation> {
         let validation = Box::pin(self.validate(draft));
-        self.job.supervise(self.desk.settings.limits.job_seconds, validation).await
+        self.job.supervise(self.environment.settings.limits.job_seconds, validation).await
     }
 
     async fn work(
@@ -120,7 +120,12 @@ impl FixLoop<'_> {
             |name| if has_room { !NOT_OFFERED.contains(&name) } else { few.contains(&name) };
         let dispatcher =
             self.dispatcher(&self.registry.only(|tool| is_offered(tool.spec.name)), draft);
-        let agent = Agent { model, gate: &dispatcher, limits: &self.desk.settings.limits, system };
+        let agent = Agent {
+            model,
+            dispatcher: &dispatcher,
+            limits: &self.environment.settings.limits,
+            system,
+        };
         let mut run = agent.begin(self.job, &task);
         let earlier = draft.pending();
         let denials = self.job.denials();
@@ -138,7 +143,7 @@ impl FixLoop<'_> {
             }
             retries += 1;
             self.job.emit(Event::Activity("the edit did not pass; trying again".to_owned()));
-            run.object(&format!(
+            run.request_retry(&format!(
                 "Your edits did not pass:\n\n{}\n\nMend them, and then describe the whole change anew. \
                  If you cannot, edit nothing more and say why.",
                 clip(&objections.join("\n\n"), 12_000)
@@ -177,7 +182,8 @@ impl FixLoop<'_> {
             }
             EditTask::Comment(task) => (RESPONDER, task.clone(), None),
         };
-        let rules = Rules::load(self.job, draft, &self.desk.settings.review.rules, &[]).await?;
+        let rules =
+            Rules::load(self.job, draft, &self.environment.settings.review.rules, &[]).await?;
         let mut task = format!("{}{order}\n", rules.for_repository(model.input_tokens_limit() / 8));
         if let Some(problem) = problem {
             task += &problem.describe(model, draft, self.old).await?;
@@ -186,17 +192,22 @@ impl FixLoop<'_> {
     }
 
     async fn validate(&self, draft: &Snapshot) -> Result<Validation> {
-        let Self { job, desk, old, aim, .. } = *self;
+        let Self { job, environment, old, expectations, .. } = *self;
         let dispatcher = &self.dispatcher(self.registry, draft);
-        EditValidator { job, desk, gate: dispatcher, draft, old, aim }
-            .hold()
+        EditValidator { job, environment, dispatcher, draft, old, expectations }
+            .run()
             .await
             .context("cannot test the edit")
     }
 
     fn dispatcher(&self, registry: &ToolRegistry, draft: &Snapshot) -> ToolDispatcher {
-        ToolDispatcher::at_desk(registry, self.desk, self.old.to_owned(), AccessLevel::Full)
-            .on(draft)
+        ToolDispatcher::with_environment(
+            registry,
+            self.environment,
+            self.old.to_owned(),
+            AccessLevel::Full,
+        )
+        .on(draft)
     }
 }
 

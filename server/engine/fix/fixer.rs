@@ -14,14 +14,14 @@ use toolchains::test_runners::Test;
 
 pub(crate) struct Fixer<'a> {
     session: &'a Session,
-    pub setup: JobConfig,
+    pub job_config: JobConfig,
     pub snapshot: Snapshot,
     /// Where the change under discussion starts, if not where the branch seems to.
     pub old: Option<String>,
     has_person: bool,
     model: Option<Arc<Model>>,
-    toolbox: Option<ToolSet>,
-    aim: TestExpectations,
+    tool_set: Option<ToolSet>,
+    expectations: TestExpectations,
     /// What a trial showed of the snapshot's edits, unless they have changed since.
     evidence: Option<Vec<String>>,
     /// In the last trial.
@@ -30,13 +30,24 @@ pub(crate) struct Fixer<'a> {
 
 impl<'a> Fixer<'a> {
     pub async fn new(session: &'a Session, has_person: bool) -> Result<Self> {
-        Ok(Self::with(session, session.setup().await?, has_person))
+        Ok(Self::with(session, session.job_config().await?, has_person))
     }
 
-    pub fn with(session: &'a Session, setup: JobConfig, has_person: bool) -> Self {
-        let snapshot = session.snapshot(&setup.workspace, Revision::WorkingTree);
-        let (old, model, toolbox, aim, evidence, passed) = Default::default();
-        Self { session, setup, snapshot, old, has_person, model, toolbox, aim, evidence, passed }
+    pub fn with(session: &'a Session, job_config: JobConfig, has_person: bool) -> Self {
+        let snapshot = session.snapshot(&job_config.workspace, Revision::WorkingTree);
+        let (old, model, tool_set, expectations, evidence, passed) = Default::default();
+        Self {
+            session,
+            job_config,
+            snapshot,
+            old,
+            has_person,
+            model,
+            tool_set,
+            expectations,
+            evidence,
+            passed,
+        }
     }
 
     /// By its suggested fix while that fits. A model wrote it, so it is asked about as an agent's
@@ -60,7 +71,7 @@ impl<'a> Fixer<'a> {
         } else if finding.fix.is_empty() {
             return self.fix_by_agent(job, &finding).await.map(Some);
         }
-        suggestion::approve_suggestion(job, &self.setup.workspace, &finding).await?;
+        suggestion::approve_suggestion(job, &self.job_config.workspace, &finding).await?;
         self.apply_suggestion(&finding).await?;
         Ok(Some("Applied the suggested fix.".to_owned()))
     }
@@ -77,20 +88,20 @@ impl<'a> Fixer<'a> {
     }
 
     pub async fn fix_by_agent(&mut self, job: &Job, finding: &Finding) -> Result<String> {
-        let known = self.aim.mends.len();
-        self.aim.mends.extend(Test::of_finding(finding));
+        let known = self.expectations.must_pass.len();
+        self.expectations.must_pass.extend(Test::of_finding(finding));
         let result = self.assign(job, &EditTask::Fix(Problem::of_finding(finding))).await;
-        result.inspect_err(|_| self.aim.mends.truncate(known))
+        result.inspect_err(|_| self.expectations.must_pass.truncate(known))
     }
 
     /// Returns the agent's words. Work that fails leaves none of its edits behind.
     pub async fn assign(&mut self, job: &Job, assignment: &EditTask) -> Result<String> {
         let model =
             self.model().await?.with_context(|| format!("this needs a model; {MODEL_SET_UP}"))?;
-        self.aim.adds_tests = matches!(assignment, EditTask::Test(_));
+        self.expectations.adds_tests = matches!(assignment, EditTask::Test(_));
         let draft = self.snapshot.fork();
         let EditResult { text, evidence, passed } =
-            self.workshop(job).await?.carry_out(&model, &draft, assignment).await?;
+            self.fix_loop(job).await?.carry_out(&model, &draft, assignment).await?;
         (self.snapshot, self.evidence, self.passed) = (draft, Some(evidence), passed);
         Ok(text)
     }
@@ -100,7 +111,7 @@ impl<'a> Fixer<'a> {
     pub async fn conclude(&mut self, job: &Job) -> Result<Vec<String>> {
         if self.evidence.is_none() && !self.snapshot.pending().is_empty() {
             let draft = self.snapshot.clone();
-            let outcome = self.workshop(job).await?.try_out(&draft).await?;
+            let outcome = self.fix_loop(job).await?.validate_only(&draft).await?;
             let Some(first) = outcome.faults.first() else { return Ok(outcome.evidence) };
             let has_model = self.model().await?.is_some();
             if !has_model {
@@ -124,22 +135,22 @@ impl<'a> Fixer<'a> {
 
     async fn model(&mut self) -> Result<Option<Arc<Model>>> {
         if self.model.is_none() {
-            self.model = self.setup.model().await?.map(Arc::new);
+            self.model = self.job_config.model().await?.map(Arc::new);
         }
         Ok(self.model.clone())
     }
 
-    async fn workshop<'b>(&'b mut self, job: &'b Job) -> Result<FixLoop<'b>> {
-        let toolbox = match self.toolbox.take() {
-            Some(toolbox) => toolbox,
+    async fn fix_loop<'b>(&'b mut self, job: &'b Job) -> Result<FixLoop<'b>> {
+        let tool_set = match self.tool_set.take() {
+            Some(tool_set) => tool_set,
             None => {
                 self.session
-                    .staged_toolbox(&self.setup, self.has_person, self.model.clone())
+                    .draft_tool_set(&self.job_config, self.has_person, self.model.clone())
                     .await?
             }
         };
-        let ToolSet { desk, registry, old } = self.toolbox.insert(toolbox);
+        let ToolSet { environment, registry, old } = self.tool_set.insert(tool_set);
         let old = self.old.as_ref().unwrap_or(old);
-        Ok(FixLoop { job, desk, registry, old, aim: &self.aim })
+        Ok(FixLoop { job, environment, registry, old, expectations: &self.expectations })
     }
 }

@@ -42,7 +42,7 @@ impl Session {
     pub async fn propose(&self, job: &Job, target: ProposalTarget) -> Result<ProposedEdit> {
         let seen = self.buffers.within(self.root());
         let mut fixer = Fixer::new(self, true).await?;
-        let job = &job.part(fixer.setup.config.settings.limits.review_allowance());
+        let job = &job.child(fixer.job_config.config.settings.limits.review_budget_limit());
         let (account, mended) = match target {
             ProposalTarget::Suggestion(finding) => {
                 let followed = fixer.follow(&finding).await?;
@@ -102,12 +102,15 @@ impl Session {
 
     /// One call on the editor's view of the code. What it finds is shown from now on.
     pub async fn use_tool(&self, job: &Job, name: &str, arguments: Value) -> Result<ProposedEdit> {
-        let setup = self.setup().await?;
-        let snapshot = self.snapshot(&setup.workspace, Revision::WorkingTree);
-        let ToolSet { desk, registry, old } = self.staged_toolbox(&setup, true, None).await?;
-        let gate = ToolDispatcher::at_desk(&registry, &desk, old, AccessLevel::Full).on(&snapshot);
-        let call = async { Ok(gate.perform(job, name, arguments).await?) };
-        let output = job.supervise(desk.settings.limits.job_seconds, Box::pin(call)).await?;
+        let job_config = self.job_config().await?;
+        let snapshot = self.snapshot(&job_config.workspace, Revision::WorkingTree);
+        let ToolSet { environment, registry, old } =
+            self.draft_tool_set(&job_config, true, None).await?;
+        let dispatcher =
+            ToolDispatcher::with_environment(&registry, &environment, old, AccessLevel::Full)
+                .on(&snapshot);
+        let call = async { Ok(dispatcher.call_for_user(job, name, arguments).await?) };
+        let output = job.supervise(environment.settings.limits.job_seconds, Box::pin(call)).await?;
         if let Some(findings) = output.findings {
             self.show_from_tool(name, findings);
         }

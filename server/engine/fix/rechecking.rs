@@ -105,7 +105,7 @@ impl Session {
             Some(base) => base.to_owned(),
             None => RevisionRange::of_current_work(&self.repository).await?.old,
         };
-        let exclude = Globs::new(&fixer.setup.config.settings.review.exclude)?;
+        let exclude = Globs::new(&fixer.job_config.config.settings.review.exclude)?;
         let change = Change::since(&base, fixer.snapshot.fork(), &[], &exclude).await?;
         let checker = Checker::default();
         let mut findings = checker.within_files(&change).await?;

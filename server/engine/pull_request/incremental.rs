@@ -59,7 +59,7 @@ impl IncrementalReview {
     }
 
     /// The two revisions to compare.
-    pub fn endpoints(&self) -> RevisionRange {
+    pub fn revision_range(&self) -> RevisionRange {
         let new = Revision::Tree(self.trees.new.clone());
         RevisionRange { old: self.trees.old.clone(), new, description: self.pull.name() }
     }
@@ -136,9 +136,9 @@ impl IncrementalReview {
                 continue;
             }
             let is_settled = stamp == reported.stamp || self.reasons.contains_key(&earlier.id);
-            match earlier.revive(change).await? {
+            match earlier.to_finding(change).await? {
                 Some(finding) if is_settled => prior.standing.push(finding),
-                Some(finding) => prior.doubtful.push(finding),
+                Some(finding) => prior.needs_recheck.push(finding),
                 None if is_settled => {}
                 None => prior.rewritten.push(earlier.clone()),
             }
@@ -163,7 +163,7 @@ impl IncrementalReview {
             {
                 continue;
             }
-            let Some(open) = finding.revive(change).await? else { continue };
+            let Some(open) = finding.to_finding(change).await? else { continue };
             let is_successor = |current: &&mut Finding| {
                 current.source == open.source
                     && current.site.meets(&open.site)

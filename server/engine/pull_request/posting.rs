@@ -220,9 +220,9 @@ fn whole_lines(finding: &Finding) -> Option<(&Span, String, String)> {
 pub(super) fn details(finding: &Finding) -> String {
     let related = finding.related.iter().take(RELATED_SHOWN).map(|related| {
         let message =
-            markdown::inert_line(&clip(&related.message, MESSAGE_CHARACTERS / RELATED_SHOWN));
+            markdown::sanitize_line(&clip(&related.message, MESSAGE_CHARACTERS / RELATED_SHOWN));
         format!("See {}: {message}", markdown::code(&related.site.location()))
     });
-    let message = markdown::inert(&clip(&finding.explanation(), MESSAGE_CHARACTERS));
+    let message = markdown::sanitize(&clip(&finding.explanation(), MESSAGE_CHARACTERS));
     std::iter::once(message).chain(related).map(|paragraph| paragraph + "\n\n").collect()
 }

@@ -105,10 +105,10 @@ impl Session {
         let checkout = pull.require_own_checkout(&self.repository).await?;
         let base = pull.merge_base(&self.repository).await?;
         pull.obtain(&self.repository, &base, &pull.base_ref()).await?;
-        let (setup, _) = self.setup_for_gate(&base, &Revision::WorkingTree, false).await?;
-        setup.config.warnings().into_iter().for_each(|warning| job.warn(warning));
-        let task = pull.task(comment, words, &setup.workspace.policy);
-        let mut fixer = Fixer::with(self, setup, false);
+        let (job_config, _) = self.setup_for_gate(&base, &Revision::WorkingTree, false).await?;
+        job_config.config.warnings().into_iter().for_each(|warning| job.warn(warning));
+        let task = pull.task(comment, words, &job_config.workspace.policy);
+        let mut fixer = Fixer::with(self, job_config, false);
         fixer.old = Some(base);
         report.text = fixer.assign(job, &EditTask::Comment(task)).await?;
         if fixer.snapshot.pending().is_empty() {
@@ -152,7 +152,7 @@ impl RespondReport {
     }
 
     fn facts(&self) -> Vec<String> {
-        let evidence = markdown::inert_line(&clip(&self.evidence.join(" "), 1_000));
+        let evidence = markdown::sanitize_line(&clip(&self.evidence.join(" "), 1_000));
         self.delivery().map(|delivery| vec![delivery, evidence]).unwrap_or_default()
     }
 

@@ -189,8 +189,8 @@ fn last_lines(hunk: &str) -> String {
 pub fn reply_body(to: &Comment, account: &str, facts: &[String]) -> String {
     // Outside a thread, nothing else shows what it answers.
     let asked =
-        to.thread.is_none().then(|| format!("> {}", markdown::inert_line(&clip(&to.body, 200))));
-    let account = markdown::inert(&clip(account, REPLY_CHARACTERS));
+        to.thread.is_none().then(|| format!("> {}", markdown::sanitize_line(&clip(&to.body, 200))));
+    let account = markdown::sanitize(&clip(account, REPLY_CHARACTERS));
     let tag = markdown::hidden(&(reply_tag(to) + if facts.is_empty() { "" } else { PUSHED }));
     let paragraphs = asked.into_iter().chain([account]).chain(facts.iter().cloned()).chain([tag]);
     paragraphs.filter(|paragraph| !paragraph.is_empty()).collect::<Vec<_>>().join("\n\n")

@@ -78,9 +78,13 @@ impl Session {
         report: &ReviewReport,
     ) -> Result<Option<&'static str>> {
         job.emit(Event::Activity("posting the review".to_owned()));
-        let base = self.setup_from(Revision::Tree(incremental.endpoints().old)).await;
+        let base = self.setup_from(Revision::Tree(incremental.revision_range().old)).await;
         incremental
-            .post(job, report, base.is_ok_and(|setup| setup.config.settings.forge.resolve_threads))
+            .post(
+                job,
+                report,
+                base.is_ok_and(|job_config| job_config.config.settings.forge.resolve_threads),
+            )
             .await
     }
 
@@ -90,7 +94,7 @@ impl Session {
     pub(crate) async fn locate_forge(&self) -> Result<ForgeLocation> {
         let overrides = Overrides { trust_repo: false, ..self.overrides.lock().clone() };
         let config = match self.setup_with(Revision::WorkingTree, &overrides).await {
-            Ok(setup) => setup.config,
+            Ok(job_config) => job_config.config,
             Err(_) => Config::for_repository(self.root(), None, &overrides)?,
         };
         ForgeLocation::find(&self.repository, &config.settings).await

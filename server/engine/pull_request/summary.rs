@@ -5,7 +5,7 @@ use crate::review::ReviewReport;
 use crate::review::dismissals::Dismissal;
 use base::finding::{Finding, Severity};
 use base::text::{clip, count};
-use forge::markdown::{BODY_BYTES, code, inert, inert_line};
+use forge::markdown::{BODY_BYTES, code, sanitize, sanitize_line};
 
 const PROSE_CHARACTERS: usize = 1_500;
 const TITLE_CHARACTERS: usize = 160;
@@ -82,9 +82,9 @@ impl SummaryComment<'_> {
             .collect();
         let paragraphs = [
             format!("### secondlook: {name}"),
-            format!("**{}**", inert_line(&report.headline())),
-            inert(&clip(&report.summaries.join("\n\n"), PROSE_CHARACTERS)),
-            inert_line(&clip(&notes.join(" "), PROSE_CHARACTERS)),
+            format!("**{}**", sanitize_line(&report.headline())),
+            sanitize(&clip(&report.summaries.join("\n\n"), PROSE_CHARACTERS)),
+            sanitize_line(&clip(&notes.join(" "), PROSE_CHARACTERS)),
         ];
         paragraphs
             .into_iter()
@@ -126,7 +126,7 @@ fn row(finding: &Finding) -> String {
 }
 
 fn title(text: &str) -> String {
-    inert_line(&clip(text, TITLE_CHARACTERS))
+    sanitize_line(&clip(text, TITLE_CHARACTERS))
 }
 
 fn list(name: &str, rows: &[String], room: usize) -> String {

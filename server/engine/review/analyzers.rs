@@ -133,7 +133,7 @@ impl Session {
         if !open.is_empty() {
             let mut lines =
                 vec![format!("These commands can run code from {}:", self.root().display())];
-            lines.extend(open.iter().map(|run| format!("  {}", run.proposal())));
+            lines.extend(open.iter().map(|run| format!("  {}", run.approval_text())));
             let level = SandboxLevel::find(&settings.exec).await;
             lines.extend(level.warnings().into_iter().filter(|_| !level.is_enforced()));
             let question = lines.join("\n") + "\nRun them?";
@@ -205,7 +205,9 @@ fn all_runs<'a>(
     reconfigured: &'a [Reconfigured],
 ) -> impl Iterator<Item = &'a AnalyzerRun> {
     let further = reconfigured.iter().flat_map(|analyzer| &analyzer.runs);
-    runs.iter().chain(further.filter(|run| runs.iter().all(|own| own.proposal() != run.proposal())))
+    runs.iter().chain(
+        further.filter(|run| runs.iter().all(|own| own.approval_text() != run.approval_text())),
+    )
 }
 
 /// Whether an analyzer's finding repeats a built-in check's. A compiler reports what the checks for

@@ -145,7 +145,7 @@ impl CacheValidator {
         }
         for (request, digest) in &dependencies.calls {
             let call = async {
-                let (Ok(text) | Err(text)) = self.dispatcher.call_quietly(job, request).await;
+                let (Ok(text) | Err(text)) = self.dispatcher.replay(job, request).await;
                 result_digest(&text)
             };
             if self.results.get(request, call).await != *digest {

@@ -40,10 +40,10 @@ impl Callers {
         checker: &Checker,
         is_wanted: impl Fn(&RepoPath) -> bool,
     ) -> Result<Self> {
-        let mut definitions = checker.shifts(change).await?;
+        let mut definitions = checker.definition_changes(change).await?;
         definitions.retain(|definition| is_wanted(&definition.site.path));
         let (edited, others): (Vec<_>, Vec<_>) =
-            definitions.into_iter().partition(|definition| definition.fate == ChangeKind::Edited);
+            definitions.into_iter().partition(|definition| definition.kind == ChangeKind::Edited);
         let mut lists = Vec::new();
         // The first search repeats the checks', so its files are parsed already.
         for (definitions, most_files) in [(others, symbols::MOST_FILES), (edited, MOST_FILES)] {
@@ -53,7 +53,7 @@ impl Callers {
                 let Use { shift, site, standing } = &used;
                 // A common name proves nothing.
                 if matches!(standing, UseStatus::Unsure)
-                    && shift.fate == ChangeKind::Edited
+                    && shift.kind == ChangeKind::Edited
                     && !shift.has_distinctive_name()
                 {
                     continue;
@@ -111,7 +111,7 @@ impl Callers {
 /// The prompt's list of the uses of one definition. Leaves in `uses` those that it shows.
 fn list(uses: &mut Vec<&Use>) -> String {
     let definition = Arc::clone(&uses[0].shift);
-    let (change, most) = match &definition.fate {
+    let (change, most) = match &definition.kind {
         ChangeKind::Edited => ("edited".to_owned(), USES_SHOWN),
         ChangeKind::Reshaped => ("parameters changed".to_owned(), USES_SHOWN_IF_IT_CAN_BREAK),
         ChangeKind::Renamed(name) => (format!("renamed to {name}"), USES_SHOWN_IF_IT_CAN_BREAK),
@@ -125,7 +125,7 @@ fn list(uses: &mut Vec<&Use>) -> String {
     // What the checks could not classify matters most, and uses in other files are out of sight.
     uses.sort_by_key(|usage| {
         let matters_most =
-            matches!(usage.standing, UseStatus::Unsure) == (definition.fate != ChangeKind::Edited);
+            matches!(usage.standing, UseStatus::Unsure) == (definition.kind != ChangeKind::Edited);
         (!matters_most, usage.site.path == definition.site.path)
     });
     let [name, change] = [definition.label(), change].map(|text| serde_json::json!(redact(&text)));

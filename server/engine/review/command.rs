@@ -60,32 +60,33 @@ impl Session {
         mut pull: Option<&mut IncrementalReview>,
         report: &mut ReviewReport,
     ) -> Result<()> {
-        let endpoints = async {
+        let revision_range = async {
             match (&pull, &request.scope) {
-                (Some(pull), _) => Ok(pull.endpoints()),
+                (Some(pull), _) => Ok(pull.revision_range()),
                 (None, Some(scope)) => scope.resolve(&self.repository).await,
                 (None, None) => RevisionRange::of_current_work(&self.repository).await,
             }
         };
         let (RevisionRange { old, new, description }, head) =
-            tokio::try_join!(endpoints, self.repository.head())?;
+            tokio::try_join!(revision_range, self.repository.head())?;
         report.subject = description;
         let is_judged = request.fail_on.is_some() || pull.is_some();
         let is_foreign = pull.as_ref().is_some_and(|it| it.pull.request.is_fork);
-        let (setup, newly_protected) = if is_judged {
+        let (job_config, newly_protected) = if is_judged {
             self.setup_for_gate(&old, &new, is_foreign).await?
         } else {
-            (self.setup().await?, Globs::default())
+            (self.job_config().await?, Globs::default())
         };
-        setup.config.warnings().into_iter().for_each(|warning| job.warn(warning));
-        let settings = &setup.config.settings;
+        job_config.config.warnings().into_iter().for_each(|warning| job.warn(warning));
+        let settings = &job_config.config.settings;
         let job = &self.posting(&within_budget(job, settings, request)?, &head);
-        let change = self.change(&setup, &old, new, request, &newly_protected).await?;
+        let change = self.change(&job_config, &old, new, request, &newly_protected).await?;
         let focus = request.focus.as_deref().or(settings.review.focus.as_deref()).map(redact);
         report.extent =
             ReviewedScope { base: Some(old.clone()), ..request.extent(head, focus.clone()) };
 
-        let base = is_judged.then(|| self.snapshot(&setup.workspace, Revision::Tree(old.clone())));
+        let base =
+            is_judged.then(|| self.snapshot(&job_config.workspace, Revision::Tree(old.clone())));
         let replied = pull.iter().flat_map(|it| it.dismissals()).collect();
         let (dismissals, warnings) =
             self.dismissals_with(replied, base.as_ref(), &change.new).await?;
@@ -96,14 +97,16 @@ impl Session {
         let checked = std::mem::take(&mut review.checked);
 
         // What the checks found is reported even if the model cannot be used.
-        let crew = if request.checks_only { Ok(None) } else { setup.crew().await };
-        let models = crew.as_ref().ok().and_then(Option::as_ref).map(ReviewModels::models);
+        let review_models =
+            if request.checks_only { Ok(None) } else { job_config.review_models().await };
+        let models = review_models.as_ref().ok().and_then(Option::as_ref).map(ReviewModels::models);
         report.model = models.map(|models| models.finder.name().to_owned());
         let (mut brief, mut sequel) =
             (PromptContext { focus, ..PromptContext::default() }, PriorFindings::default());
         if let Some(pull) = pull.as_deref_mut() {
             sequel = reviewing::inherit(pull, request, settings, models, &change, report).await?;
-            brief.pitch = Some((pull.pull.request.title.clone(), pull.pull.request.body.clone()));
+            brief.pr_description =
+                Some((pull.pull.request.title.clone(), pull.pull.request.body.clone()));
         }
         // A fork's code is never run, and a stand-in for the head is not the real thing.
         let may_run = !is_foreign && pull.as_ref().is_none_or(|it| it.fetch_failure().is_none());
@@ -117,7 +120,7 @@ impl Session {
             let source = base.as_ref().unwrap_or(&change.new);
             brief.rules = Rules::load(job, source, &settings.review.rules, &paths).await?;
             let start = if may_run { request.start() } else { AppStartPolicy::Never };
-            let mapped = Box::pin(self.map_for_review(job, &setup, &change, start)).await?;
+            let mapped = Box::pin(self.map_for_review(job, &job_config, &change, start)).await?;
             brief.map = mapped.map;
             report.notes.extend(mapped.notes);
         }
@@ -138,12 +141,12 @@ impl Session {
         }
         reviewed.and(analyzed)?;
 
-        if crew?.is_none() && !request.checks_only && request.fail_on.is_some() {
+        if review_models?.is_none() && !request.checks_only && request.fail_on.is_some() {
             bail!(
                 "--fail-on needs a model; {MODEL_SET_UP}; or add --no-model to gate on the built-in checks alone"
             );
         }
-        report.notes.extend(note_on_database(&setup).await);
+        report.notes.extend(note_on_database(&job_config).await);
         report.notes.extend(request.closing_note(report, analyzers_ran));
         if base.is_some() {
             report.notes.extend(self.note_on_uncounted_dismissals(&change.new, report).await?);
@@ -153,7 +156,7 @@ impl Session {
 
     async fn change(
         &self,
-        setup: &JobConfig,
+        job_config: &JobConfig,
         old: &str,
         new: Revision,
         request: &ReviewRequest,
@@ -162,11 +165,12 @@ impl Session {
         // What was typed after a save is half finished, and not worth paying for.
         let buffers =
             if request.is_automatic { Buffers::new() } else { self.buffers.within(self.root()) };
-        let (snapshot, paths) = (Snapshot::new(&setup.workspace, new, buffers), &request.paths);
+        let (snapshot, paths) =
+            (Snapshot::new(&job_config.workspace, new, buffers), &request.paths);
         // Most reviews come to need the list of files, and a core is idle while git works.
         let lister = snapshot.clone();
         tokio::spawn(async move { drop(lister.files().await) });
-        let exclude = Globs::new(&setup.config.settings.review.exclude)?;
+        let exclude = Globs::new(&job_config.config.settings.review.exclude)?;
         let mut change = Change::since(old, snapshot, paths, &exclude).await?;
         for skipped in &mut change.skipped {
             if skipped.reason == SkipReason::Protected
@@ -278,8 +282,8 @@ impl ReviewRequest {
     }
 }
 
-async fn note_on_database(setup: &JobConfig) -> Option<String> {
-    let failure = setup.workspace.database.as_ref()?.recent_failure().await?;
+async fn note_on_database(job_config: &JobConfig) -> Option<String> {
+    let failure = job_config.workspace.database.as_ref()?.recent_failure().await?;
     Some(format!("The schema was not used: {failure}."))
 }
 
@@ -287,14 +291,14 @@ async fn note_on_database(setup: &JobConfig) -> Option<String> {
 fn within_budget(job: &Job, settings: &Settings, request: &ReviewRequest) -> Result<Job> {
     let limits = &settings.limits;
     if !request.is_automatic {
-        return Ok(job.part(limits.review_allowance()));
+        return Ok(job.child(limits.review_budget_limit()));
     }
     ensure!(
         settings.model.provider.is_some(),
         "`review.on_save` needs a named provider; set `model.provider` in your settings"
     );
     let today = job.with_budget(spending::within_today(job.budget(), limits)?);
-    Ok(today.part(limits.review_allowance()))
+    Ok(today.child(limits.review_budget_limit()))
 }
 
 /// A mistyped path must not look like a clean one.

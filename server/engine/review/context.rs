@@ -37,7 +37,7 @@ pub struct PromptContext {
     /// The subjects of the change's commits.
     pub commit_subjects: Vec<String>,
     /// A pull request's title and description.
-    pub pitch: Option<(String, String)>,
+    pub pr_description: Option<(String, String)>,
     /// The project's own rules for a review.
     pub rules: Rules,
     /// What is known of the web application and its database.
@@ -171,7 +171,7 @@ impl<'a> ReviewContext<'a> {
         let dispatcher = read_only_dispatcher(self.change);
         let agent = Agent {
             model: agent_spec.model,
-            gate: &dispatcher,
+            dispatcher: &dispatcher,
             limits: self.limits(),
             system: agent_spec.prompts.system,
         };

@@ -169,7 +169,7 @@ impl Session {
         }
         let path = RepoPath::new(DISMISSED_FILE)?;
         changes.record(&path, before, Some(Arc::new(after)))?;
-        repo::land(&self.repository, &changes).map(drop)
+        repo::apply_to_disk(&self.repository, &changes).map(drop)
     }
 
     fn advice(&self, scope: DismissalScope) -> String {

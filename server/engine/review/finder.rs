@@ -75,7 +75,7 @@ impl<'a> Finder<'a> {
         };
         let agent_spec = context.agent_spec(model, PROMPTS, ending);
         let has_room = agent_spec.has_room();
-        let pr_description = context.prompt_context.pitch.iter();
+        let pr_description = context.prompt_context.pr_description.iter();
         let pr_description = pr_description
             .map(|(title, body)| quoted_description(title, if has_room { body } else { "" }));
         Self { context, agent_spec, pr_description: pr_description.collect() }

@@ -115,7 +115,9 @@ impl<'a> Review<'a> {
         let Self { job, change, dismissals, checker, mut tracker, .. } = self;
         let mut result = Ok(());
         tracker.reserve(prior.ids());
-        if let Some(Models { finder, verifier }) = models.filter(|_| !prior.doubtful.is_empty()) {
+        if let Some(Models { finder, verifier }) =
+            models.filter(|_| !prior.needs_recheck.is_empty())
+        {
             let model = verifier.unwrap_or(finder);
             let context = ReviewContext::new(change, prompt_context, dismissals, cache);
             result = job
@@ -123,7 +125,7 @@ impl<'a> Review<'a> {
                 .await;
         }
         let prior_prompt = prior.to_prompt(prior.pushed.as_ref().unwrap_or(change));
-        tracker.add_certain([prior.standing, prior.doubtful].concat());
+        tracker.add_certain([prior.standing, prior.needs_recheck].concat());
         report.skipped.clone_from(&change.skipped);
         let change = prior.pushed.as_ref().unwrap_or(change);
         report.reviewed = change.files.len();

@@ -26,7 +26,7 @@ pub struct PriorFindings {
     pub standing: Vec<Finding>,
     /// Findings to verify again. Their code is still there, but a fix need not touch the flagged
     /// lines.
-    pub doubtful: Vec<Finding>,
+    pub needs_recheck: Vec<Finding>,
     /// Findings whose code is gone. A rewritten line need not be a fixed one.
     pub rewritten: Vec<Dismissal>,
 }
@@ -49,7 +49,7 @@ impl PriorFindings {
         model: &Model,
     ) -> Result<()> {
         let verifier = &Verifier::new(context, model);
-        let rechecks = self.doubtful.clone().into_iter().map(|finding| async move {
+        let rechecks = self.needs_recheck.clone().into_iter().map(|finding| async move {
             let input = VerifierInput {
                 finding,
                 neighbours: Vec::new(),
@@ -63,7 +63,7 @@ impl PriorFindings {
         while let Some((result, finding)) = rechecks.next().await {
             let result =
                 result.map_err(|error| error.context("an earlier finding was not checked"))?;
-            self.doubtful.retain(|other| other.id != finding.id);
+            self.needs_recheck.retain(|other| other.id != finding.id);
             if result.keep {
                 self.standing.push(finding);
             } else {
@@ -80,7 +80,8 @@ impl PriorFindings {
             (path.clone(), row)
         };
         // A whole review does without these, so that its results can come from the cache.
-        let open = self.standing.iter().chain(&self.doubtful).filter(|_| self.pushed.is_some());
+        let open =
+            self.standing.iter().chain(&self.needs_recheck).filter(|_| self.pushed.is_some());
         let open = open.map(|finding| {
             row(&finding.site.path, &finding.site.location(), &finding.title, &finding.message)
         });
@@ -100,7 +101,7 @@ impl PriorFindings {
     /// The ids of the findings that may be closed, which no new finding may take.
     pub(super) fn ids(&self) -> impl Iterator<Item = String> {
         let rewritten = self.rewritten.iter().map(|earlier| earlier.id.clone());
-        self.doubtful.iter().map(|finding| finding.id.clone()).chain(rewritten)
+        self.needs_recheck.iter().map(|finding| finding.id.clone()).chain(rewritten)
     }
 }
 

@@ -29,7 +29,7 @@ struct Spending {
 pub fn within_today(budget: &Budget, limits: &Limits) -> Result<Budget> {
     let spent = add(Usage::default())?;
     let record = |usage| _ = add(usage).inspect_err(|error| tracing::warn!("{error:#}"));
-    Ok(budget.resumed(limits.daily_allowance(), spent, record))
+    Ok(budget.resumed(limits.daily_budget_limit(), spent, record))
 }
 
 /// Adds `usage` to the record, and returns today's total.

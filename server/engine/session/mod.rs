@@ -65,7 +65,7 @@ impl Session {
         *self.overrides.lock() = overrides;
     }
 
-    pub async fn setup(&self) -> Result<JobConfig> {
+    pub async fn job_config(&self) -> Result<JobConfig> {
         self.setup_from(Revision::WorkingTree).await
     }
 
@@ -91,7 +91,7 @@ impl Session {
     pub(crate) fn workspace(&self, settings: &Settings) -> Result<Arc<Workspace>> {
         let (repository, limits) = (self.repository.clone(), settings.limits.clone());
         let policy = Policy::new(settings)?.with_root(self.root());
-        let switches = DisabledChecks::new(&settings.checks.off)?;
+        let disabled_checks = DisabledChecks::new(&settings.checks.off)?;
         let (guards, hooks) = (settings.guards.clone(), settings.tools.hooks.clone());
         let database = Database::find(self.root(), settings);
         let renamed = GitCache::default();
@@ -99,7 +99,7 @@ impl Session {
             repository,
             policy,
             limits,
-            switches,
+            disabled_checks,
             guards,
             hooks,
             database,

@@ -30,7 +30,7 @@ impl JobConfig {
         connect(&self.config, Some(&self.workspace.repository.root)).await
     }
 
-    pub(crate) async fn crew(&self) -> Result<Option<ReviewModels>> {
+    pub(crate) async fn review_models(&self) -> Result<Option<ReviewModels>> {
         let Some(main) = self.model().await? else { return Ok(None) };
         let root = &self.workspace.repository.root;
         let own_verifier = connect_verifier(&self.config, Some(root)).await?;

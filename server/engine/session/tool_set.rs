@@ -21,7 +21,7 @@ use repo::history::Recorder;
 use toolchains::webapp::Application;
 
 pub struct ToolSet {
-    pub desk: Arc<ToolEnvironment>,
+    pub environment: Arc<ToolEnvironment>,
     pub registry: ToolRegistry,
     /// The commit or tree that the work on this branch starts from.
     pub old: String,
@@ -29,44 +29,45 @@ pub struct ToolSet {
 
 impl Session {
     /// The settings are read once, since a client's list of tools must not change under it.
-    pub async fn toolbox(
+    pub async fn tool_set(
         &self,
-        setup: &JobConfig,
+        job_config: &JobConfig,
         approver: Approver,
         has_person: bool,
         model: Option<Arc<Model>>,
     ) -> Result<ToolSet> {
-        self.equip(setup, approver, None, has_person, model).await
+        self.build_tools(job_config, approver, None, has_person, model).await
     }
 
     /// For work whose edits stay pending until a person takes them.
-    pub(crate) async fn staged_toolbox(
+    pub(crate) async fn draft_tool_set(
         &self,
-        setup: &JobConfig,
+        job_config: &JobConfig,
         has_person: bool,
         model: Option<Arc<Model>>,
     ) -> Result<ToolSet> {
-        let staging = DraftExecution { stage: DraftView::default() };
-        self.equip(setup, Approver::Person, Some(staging), has_person, model).await
+        let draft = DraftExecution { view: DraftView::default() };
+        self.build_tools(job_config, Approver::Person, Some(draft), has_person, model).await
     }
 
-    async fn equip(
+    async fn build_tools(
         &self,
-        setup: &JobConfig,
+        job_config: &JobConfig,
         approver: Approver,
-        staging: Option<DraftExecution>,
+        draft: Option<DraftExecution>,
         has_person: bool,
         model: Option<Arc<Model>>,
     ) -> Result<ToolSet> {
-        let (workspace, settings) = (Arc::clone(&setup.workspace), setup.config.settings.clone());
+        let (workspace, settings) =
+            (Arc::clone(&job_config.workspace), job_config.config.settings.clone());
         let overrides = self.overrides.lock().clone();
-        let (runtime, endpoints, hosting) = tokio::join!(
+        let (runner, revision_range, hosting) = tokio::join!(
             CommandRunner::new(&workspace, &settings, approver, overrides.trust_repo),
             RevisionRange::of_current_work(&workspace.repository),
             Hosting::find(&workspace.repository, &settings)
         );
         // Outside a repository there is nothing to start from, and no tool that would need it.
-        let (runtime, old) = (runtime?, endpoints.map(|it| it.old).unwrap_or_default());
+        let (runner, old) = (runner?, revision_range.map(|it| it.old).unwrap_or_default());
         let mut registry = tools::custom::add(publish::add(tools::all()), &settings);
         if Model::is_configured(&settings.model) {
             let session = Arc::new(Self::new(
@@ -82,12 +83,12 @@ impl Session {
         let registry = tool::add(registry, overrides);
         let (folder, about) = (Mutex::default(), Mutex::new(json!({})));
         let application = Application::find(self.root(), &settings.app).map(|it| it.folder);
-        let desk = ToolEnvironment {
+        let environment = ToolEnvironment {
             recorder: Recorder::new(&self.repository, settings.limits.undo_bytes),
             workspace,
             settings,
-            runtime,
-            staging,
+            runner,
+            draft,
             hosting,
             application,
             folder,
@@ -95,7 +96,7 @@ impl Session {
             written: Mutex::default(),
             about,
         };
-        Ok(ToolSet { desk: Arc::new(desk), registry, old })
+        Ok(ToolSet { environment: Arc::new(environment), registry, old })
     }
 }
 
@@ -126,7 +127,7 @@ async fn connect(session: Arc<Session>, connected: Option<Arc<Model>>) -> Result
     match connected {
         Some(model) => Ok(model),
         None => session
-            .setup()
+            .job_config()
             .await?
             .model()
             .await?

@@ -30,9 +30,10 @@ impl Session {
     pub async fn trust_offer(&self) -> Result<TrustOffer> {
         // The settings that wait for trust may name analyzers of their own.
         let trusting = Overrides { trust_repo: true, ..self.overrides.lock().clone() };
-        let setup = self.setup_with(Revision::WorkingTree, &trusting).await?;
-        let snapshot = self.snapshot(&setup.workspace, Revision::WorkingTree);
-        let runners = test_runners::survey(&snapshot, &setup.config.settings.tests.command).await?;
+        let job_config = self.setup_with(Revision::WorkingTree, &trusting).await?;
+        let snapshot = self.snapshot(&job_config.workspace, Revision::WorkingTree);
+        let runners =
+            test_runners::survey(&snapshot, &job_config.config.settings.tests.command).await?;
         let runners = runners.into_iter().map(|name| (name, test_runners::identity(name)));
         let formatters = formatters::survey(&snapshot).await?.into_iter();
         let mut tools = Vec::new();
@@ -41,19 +42,19 @@ impl Session {
             tools.push((name, identity, is_trusted));
         }
         let mut application =
-            Application::find(self.root(), &setup.config.settings.app).map(|it| (it, false));
+            Application::find(self.root(), &job_config.config.settings.app).map(|it| (it, false));
         if let Some((application, is_trusted)) = &mut application {
             *is_trusted = self.approvals.is_trusted(&application.identity())?;
         }
         let (analyzers, settings) =
-            (self.analyzers_of(&setup).await?, self.setup().await?.config.privileged);
-        let level = SandboxLevel::find(&setup.config.settings.exec).await;
+            (self.analyzers_of(&job_config).await?, self.job_config().await?.config.privileged);
+        let level = SandboxLevel::find(&job_config.config.settings.exec).await;
         Ok(TrustOffer { settings, analyzers, tools, application, level })
     }
 
     /// The analyzers that the project uses, and whether each may run unasked.
     pub async fn analyzers(&self) -> Result<Vec<(DetectedAnalyzer, bool)>> {
-        self.analyzers_of(&self.setup().await?).await
+        self.analyzers_of(&self.job_config().await?).await
     }
 
     /// Whether trust would let more analyzers run on this file. It starts no process.
@@ -64,9 +65,10 @@ impl Session {
         in_use.iter().chain(&self.approvals.asked_about()).any(is_untrusted)
     }
 
-    async fn analyzers_of(&self, setup: &JobConfig) -> Result<Vec<(DetectedAnalyzer, bool)>> {
-        let snapshot = self.snapshot(&setup.workspace, Revision::WorkingTree);
-        let found = linters::survey(&snapshot, &setup.config.settings.analyzers.custom).await?;
+    async fn analyzers_of(&self, job_config: &JobConfig) -> Result<Vec<(DetectedAnalyzer, bool)>> {
+        let snapshot = self.snapshot(&job_config.workspace, Revision::WorkingTree);
+        let found =
+            linters::survey(&snapshot, &job_config.config.settings.analyzers.custom).await?;
         let with_trust = |analyzer: DetectedAnalyzer| {
             let is_trusted = self.approvals.is_trusted(&analyzer.identity)?;
             Ok((analyzer, is_trusted))

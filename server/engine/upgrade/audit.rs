@@ -57,7 +57,7 @@ impl Audit {
                 !dependencies.iter().any(|dependency| is_named(spec, &dependency.name))
             });
             let commands =
-                PackageCommands::new(&snapshot, &context.environment.runtime, project, false)
+                PackageCommands::new(&snapshot, &context.environment.runner, project, false)
                     .await?;
             let queries = match commands.queries(dependencies).await {
                 Ok(queries) => queries,

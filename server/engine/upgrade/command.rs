@@ -73,27 +73,27 @@ impl Session {
         report: &mut UpgradeReport,
     ) -> Result<()> {
         let specs = specs(request)?;
-        let setup = self.setup().await?;
-        setup.config.warnings().into_iter().for_each(|warning| job.warn(warning));
-        let settings = &setup.config.settings;
+        let job_config = self.job_config().await?;
+        job_config.config.warnings().into_iter().for_each(|warning| job.warn(warning));
+        let settings = &job_config.config.settings;
         ensure!(
             settings.exec.shell != Some(ShellMode::Off),
             "this runs a package manager, and commands are turned off; choose another mode with --shell"
         );
         let folder = &RepoPath::within(self.root(), request.folder)?;
         if request.is_audit {
-            let (environment, dispatcher) = &self.upgrade_tools(&setup, false, None).await?;
+            let (environment, dispatcher) = &self.upgrade_tools(&job_config, false, None).await?;
             let audit = Audit::of(UpgradeContext { job, environment, dispatcher, folder }, &specs);
             let audit = job.supervise(settings.limits.job_seconds, audit).await?;
             return report.audit.insert(audit).failure().map_or(Ok(()), Err);
         }
         report.budget_usd = Some(settings.limits.agent_usd);
-        let model = setup.model().await?;
+        let model = job_config.model().await?;
         let model = Arc::new(
             model.with_context(|| format!("this needs a model, unlike --audit; {MODEL_SET_UP}"))?,
         );
         for spec in &specs {
-            let job = job.part(settings.limits.agent_allowance());
+            let job = job.child(settings.limits.agent_budget_limit());
             let mut package = PackageReport { name: spec.name.clone(), ..PackageReport::default() };
             let work = self.upgrade_one(&job, request, &model, spec, &mut package);
             package.failure = Box::pin(work).await.err();
@@ -121,15 +121,16 @@ impl Session {
         let words: Vec<_> = words.filter(|word| !word.is_empty()).take(8).collect();
         let worktree = self.open_worktree(job, &format!("upgrade-{}", words.join("-"))).await?;
         report.worktree = Some(worktree.place());
-        let Worktree { session, setup, .. } = &worktree;
+        let Worktree { session, job_config, .. } = &worktree;
         let work = async {
-            let (environment, dispatcher) =
-                &session.upgrade_tools(setup, request.has_person, Some(Arc::clone(model))).await?;
+            let (environment, dispatcher) = &session
+                .upgrade_tools(job_config, request.has_person, Some(Arc::clone(model)))
+                .await?;
             let context = UpgradeContext { job, environment, dispatcher, folder };
             let runs_scripts = request.runs_scripts;
             Upgrade { context, model, package, runs_scripts }.carry_out(report).await
         };
-        let result = announced(job, &setup.workspace, "upgrade", model, Box::pin(work)).await;
+        let result = announced(job, &job_config.workspace, "upgrade", model, Box::pin(work)).await;
         if !report.has_begun && self.discard(&worktree).await.is_ok() {
             report.worktree = None;
         }
@@ -140,23 +141,21 @@ impl Session {
     /// published.
     async fn upgrade_tools(
         &self,
-        setup: &JobConfig,
+        job_config: &JobConfig,
         has_person: bool,
         model: Option<Arc<Model>>,
     ) -> Result<(Arc<ToolEnvironment>, ToolDispatcher)> {
-        let ToolSet { desk: mut environment, registry, old } =
-            self.toolbox(setup, Approver::Person, has_person, model).await?;
-        Arc::get_mut(&mut environment)
-            .context("the desk is in use")?
-            .runtime
-            .rules
-            .opens_registry = true;
+        let ToolSet { mut environment, registry, old } =
+            self.tool_set(job_config, Approver::Person, has_person, model).await?;
+        Arc::get_mut(&mut environment).context("the desk is in use")?.runner.rules.opens_registry =
+            true;
         let registry = registry.only(|tool| {
             tool.effect != Effect::Publishes
                 && !NOT_OFFERED.contains(&tool.spec.name)
                 && !SHELL_TOOLS.contains(&tool.spec.name)
         });
-        let dispatcher = ToolDispatcher::at_desk(&registry, &environment, old, AccessLevel::Full);
+        let dispatcher =
+            ToolDispatcher::with_environment(&registry, &environment, old, AccessLevel::Full);
         Ok((environment, dispatcher))
     }
 

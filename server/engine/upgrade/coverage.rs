@@ -76,7 +76,7 @@ pub async fn gaps(
     }
     let environment = upgrade.context.environment;
     let installed =
-        projects[0].installed(&environment.runtime, &environment.workspace.repository.root, name);
+        projects[0].installed(&environment.runner, &environment.workspace.repository.root, name);
     if installed.is_some_and(|package| package.documents().len() == 1) {
         gaps.push(format!("{name} ships no changelog or upgrade guide, so changes that break no test may have been missed."));
     }
@@ -171,7 +171,7 @@ fn usage(upgrade: &Upgrade<'_>, projects: &[Project]) -> Result<Regex> {
     let mut names = Vec::new();
     for project in projects {
         let installed =
-            project.installed(&environment.runtime, &environment.workspace.repository.root, name);
+            project.installed(&environment.runner, &environment.workspace.repository.root, name);
         let aliases = project.mentions_of(name)?.into_iter().map(|mention| mention.alias);
         match (project.manager, installed) {
             (

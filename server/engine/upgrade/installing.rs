@@ -10,7 +10,7 @@ use super::Upgrade;
 use agent::tools;
 use base::path::{RepoPath, canonical};
 use base::store::digest;
-use repo::land;
+use repo::apply_to_disk;
 use toolchains::packages::{
     PackageAction, PackageCommands, PackageManager, PackageRequest, PackageSpec, Project, Version,
 };
@@ -60,7 +60,7 @@ impl Upgrade<'_> {
             let edits = edits.iter().map(|((start, end), raised)| (*start..*end, raised.as_str()));
             snapshot.edit(&file, Arc::new(text.edited(edits))).await?;
         }
-        land(&self.context.environment.workspace.repository, &snapshot.pending())?;
+        apply_to_disk(&self.context.environment.workspace.repository, &snapshot.pending())?;
         self.install_changed(&self.projects().await?).await
     }
 
@@ -72,7 +72,7 @@ impl Upgrade<'_> {
         let mut all = Vec::new();
         for project in projects {
             let installed = project.installed(
-                &environment.runtime,
+                &environment.runner,
                 &environment.workspace.repository.root,
                 name,
             );
@@ -94,7 +94,7 @@ impl Upgrade<'_> {
         let snapshot = context.snapshot();
         let commands = PackageCommands::new(
             &snapshot,
-            &context.environment.runtime,
+            &context.environment.runner,
             project,
             self.runs_scripts,
         )

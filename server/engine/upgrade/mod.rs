@@ -177,7 +177,7 @@ impl Upgrade<'_> {
         let UpgradeContext { job, environment, dispatcher, .. } = self.context;
         let agent = Agent {
             model: self.model,
-            gate: dispatcher,
+            dispatcher,
             limits: &environment.settings.limits,
             system: SYSTEM,
         };
@@ -195,7 +195,9 @@ impl Upgrade<'_> {
                 bail!("{}", clip(first.lines().next().unwrap_or_default(), 300));
             }
             retries += 1;
-            work.object(&OBJECTION.replace("{faults}", &clip(&report.faults.join("\n\n"), 12_000)));
+            work.request_retry(
+                &OBJECTION.replace("{faults}", &clip(&report.faults.join("\n\n"), 12_000)),
+            );
         }
     }
 

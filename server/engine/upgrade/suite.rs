@@ -121,7 +121,7 @@ async fn plan_for(upgrade: &Upgrade<'_>, project: &Project) -> Result<Result<Tes
         if project.manager == PackageManager::Cargo { &project.top } else { &project.folder };
     let root = &context.environment.workspace.repository.root;
     let lacks_pytest = runners == [Some("pytest")]
-        && project.installed(&context.environment.runtime, root, "pytest").is_none();
+        && project.installed(&context.environment.runner, root, "pytest").is_none();
     // One from PATH would test another environment, with the old version in it.
     if lacks_pytest {
         let has_tests = test_runners::survey(&context.snapshot(), &[]).await?.contains(&"pytest");

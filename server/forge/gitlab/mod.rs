@@ -20,7 +20,7 @@ use crate::fields::{self, CommitId, ForgeAccount, oldest_first, user};
 use crate::response::{failure, status_of};
 use crate::{
     ChangedFile, Comment, Forge, ForgeLocation, ForgePatch, InlineComment, NewPullRequest,
-    PostedSummary, PullRequest, User,
+    PullRequest, SummaryWriter, User,
 };
 use base::http;
 
@@ -181,7 +181,7 @@ impl Forge for Gitlab {
         &self,
         pull: &PullRequest,
         inline: &[InlineComment],
-        summary: &PostedSummary<'_>,
+        summary: &SummaryWriter<'_>,
     ) -> Result<()> {
         let discussions = path(pull.number, "/discussions");
         let mut refused = Vec::new();

@@ -14,7 +14,7 @@ use super::path::FilePath;
 use super::watch::{HEARTBEAT, Watch};
 use super::{NotSaved, UndoHistory, summarize};
 use crate::git::Repository;
-use crate::{ChangeSet, land};
+use crate::{ChangeSet, apply_to_disk};
 
 /// The least time between two scans for the changes of a command that has outlived its call.
 const SCAN_INTERVAL: Duration = Duration::from_secs(2);
@@ -84,7 +84,7 @@ impl Recorder {
             let label = state.common_label.as_ref().unwrap_or(&label);
             let repository = &recorder.repository;
             match state.history().and_then(|history| history.land(repository, label, &changes)) {
-                Err(error) if state.has_accepted(&error) => land(repository, &changes),
+                Err(error) if state.has_accepted(&error) => apply_to_disk(repository, &changes),
                 landed => landed,
             }
         })

@@ -116,15 +116,15 @@ impl Walk {
         let mut folders = vec![start];
         while !folders.is_empty() {
             let walk = Arc::clone(&self);
-            let (sure, mut doubtful) = spawn_blocking(move || walk.descend(folders)).await?;
+            let (sure, mut needs_recheck) = spawn_blocking(move || walk.descend(folders)).await?;
             entries.extend(sure);
             if !is_outside_git {
-                let paths: Vec<_> = doubtful.iter().map(|entry| entry.path.clone()).collect();
+                let paths: Vec<_> = needs_recheck.iter().map(|entry| entry.path.clone()).collect();
                 let ignored = repository.ignored_on_disk(&paths).await?;
-                doubtful.retain_mut(|entry| self.admits(entry, ignored.contains(&entry.path)));
+                needs_recheck.retain_mut(|entry| self.admits(entry, ignored.contains(&entry.path)));
             }
-            folders = self.to_enter(&doubtful);
-            entries.extend(doubtful);
+            folders = self.to_enter(&needs_recheck);
+            entries.extend(needs_recheck);
         }
         Ok(entries)
     }
@@ -135,12 +135,12 @@ impl Walk {
         let mut all_doubtful = Vec::new();
         while !folders.is_empty() {
             let children = folders.par_iter().flat_map_iter(|folder| self.children(folder));
-            let (sure, doubtful): (Vec<_>, Vec<_>) = children.partition(|entry| {
+            let (sure, needs_recheck): (Vec<_>, Vec<_>) = children.partition(|entry| {
                 (entry.is_ignored && self.options.ignored) || self.is_tracked(&entry.path)
             });
             folders = self.to_enter(&sure);
             all_sure.extend(sure);
-            all_doubtful.extend(doubtful);
+            all_doubtful.extend(needs_recheck);
         }
         (all_sure, all_doubtful)
     }

@@ -51,7 +51,8 @@ pub async fn plan_one(
 ) -> Result<Vec<AnalyzerRun>> {
     let source = analyzer.source();
     let is_wanted = |path: &&RepoPath| {
-        analyzer.files.matches(path.as_str()) && snapshot.workspace().switches.allows(&source, path)
+        analyzer.files.matches(path.as_str())
+            && snapshot.workspace().disabled_checks.allows(&source, path)
     };
     let files: Vec<_> = changed.iter().filter(is_wanted).collect();
     let targets = targets(snapshot, &analyzer, &files).await?;

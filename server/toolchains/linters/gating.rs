@@ -67,21 +67,21 @@ impl Reconfigured {
     pub async fn judge(
         self,
         job: &Job,
-        runtime: &CommandRunner,
+        runner: &CommandRunner,
         subject: &AnalyzedChange<'_>,
         results: &mut AnalyzerResults,
     ) {
         let Self { runs, replacements } = self;
         let name = runs[0].name().to_owned();
         let source = runs[0].analyzer.source();
-        let mut judged = run_with(job, runtime, subject, &runs, &replacements).await;
+        let mut judged = run_with(job, runner, subject, &runs, &replacements).await;
         let mut usable = runs.clone();
         if !judged.broken.is_empty() {
             // If this check fails too, the first failure stands.
-            usable = usable_in_base(job, runtime, subject.change, &runs).await.unwrap_or(usable);
+            usable = usable_in_base(job, runner, subject.change, &runs).await.unwrap_or(usable);
         }
         if usable.len() < runs.len() {
-            judged = run_with(job, runtime, subject, &usable, &replacements).await;
+            judged = run_with(job, runner, subject, &usable, &replacements).await;
             results.notes.push(format!(
                 "The base's configuration of {name} fails on the base's own code, so the change's was used."
             ));
@@ -125,7 +125,7 @@ impl Reconfigured {
 /// Those of the runs that finish on the base's own code.
 async fn usable_in_base(
     job: &Job,
-    runtime: &CommandRunner,
+    runner: &CommandRunner,
     change: &Change,
     runs: &[AnalyzerRun],
 ) -> Result<Vec<AnalyzerRun>> {
@@ -149,10 +149,10 @@ async fn usable_in_base(
             target.files.push(file);
         }
     }
-    let checkout = Checkout::of(runtime, &base, &[]).await?;
+    let checkout = Checkout::of(runner, &base, &[]).await?;
     let checkout = checkout.with_contents(&empty_files, change.old()).await?;
     let outcomes =
-        run_all(job, runtime, &Vec::from_iter(&trials), &checkout, &base, " on the old code").await;
+        run_all(job, runner, &Vec::from_iter(&trials), &checkout, &base, " on the old code").await;
     let mut usable = Vec::new();
     for (run, outcome) in runs.iter().zip(outcomes) {
         let is_usable = match outcome {

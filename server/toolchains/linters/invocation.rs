@@ -60,7 +60,7 @@ impl AnalyzerRun {
     }
 
     /// Its folder and command, as shown to the user who is asked to permit it.
-    pub fn proposal(&self) -> String {
+    pub fn approval_text(&self) -> String {
         let files: Vec<_> = self.target.files.iter().take(FILES_SHOWN).collect();
         let mut command = self.shown(&self.arguments(&files, SCRATCH));
         if !self.target.is_whole && self.target.files.len() > FILES_SHOWN {

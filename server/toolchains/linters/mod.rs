@@ -222,7 +222,7 @@ impl AnalyzedChange<'_> {
         let mut skipped = self.change.skipped.iter().filter(|file| file.path == *path);
         path.is_selected_by(self.selection)
             && !self.exclude.matches(path.as_str())
-            && self.change.new.workspace().switches.allows(&run.analyzer.source(), path)
+            && self.change.new.workspace().disabled_checks.allows(&run.analyzer.source(), path)
             && skipped.all(|file| matches!(file.reason, EncodingOnly | LineEndingsOnly | ModeOnly))
     }
 }

@@ -181,7 +181,7 @@ impl PackageCommands<'_> {
 
     fn registry_task(&self, line: &str, names: &[String]) -> Result<Task> {
         let mut task = self.task(line, names, true)?;
-        if let Some(manager_env) = &mut task.supplies {
+        if let Some(manager_env) = &mut task.package_env {
             manager_env.has_empty_cache = true;
         }
         Ok(task)

@@ -178,7 +178,7 @@ impl TestReport {
     }
 
     /// A summary in one line, if the findings say all the rest.
-    pub fn gist(&self) -> Option<String> {
+    pub fn summary(&self) -> Option<String> {
         let places = self.with(TestStatus::Failed).filter_map(|test| test.file.as_ref());
         let files = Vec::from_iter(places.map(RepoPath::as_str).collect::<BTreeSet<_>>());
         let pointer = (!files.is_empty()).then(|| format!("See {}.", files.join(", ")));

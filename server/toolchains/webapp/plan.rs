@@ -28,7 +28,7 @@ pub struct InspectionPlan {
 
 impl Application {
     /// Builds the command that inspects the application.
-    pub async fn survey_plan(
+    pub async fn inspection_plan(
         &self,
         snapshot: &Snapshot,
         settings: &Settings,

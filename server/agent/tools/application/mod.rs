@@ -48,7 +48,7 @@ pub async fn survey(
         return first;
     }
     // Only now, since a stand-in could break an application that starts well on its defaults.
-    let Some(task) = plan.second_try(&environment.workspace.repository.root, &environment.runtime)
+    let Some(task) = plan.second_try(&environment.workspace.repository.root, &environment.runner)
     else {
         return first;
     };
@@ -61,7 +61,7 @@ pub async fn survey(
 
 /// Whether there is a known application, and commands may run.
 pub(super) fn can_start(environment: &ToolEnvironment) -> bool {
-    environment.application.is_some() && environment.runtime.runs_commands()
+    environment.application.is_some() && environment.runner.runs_commands()
 }
 
 /// The application that was found when the environment was set up.
@@ -74,8 +74,8 @@ fn application(environment: &ToolEnvironment) -> Result<Application, ToolError> 
 }
 
 async fn inspection_plan(context: &ToolContext) -> Result<InspectionPlan> {
-    let environment = context.desk()?;
-    application(environment)?.survey_plan(&context.snapshot, &environment.settings).await
+    let environment = context.environment()?;
+    application(environment)?.inspection_plan(&context.snapshot, &environment.settings).await
 }
 
 /// What the dispatcher must permit before [`inspect_now`].
@@ -85,12 +85,12 @@ pub(super) async fn inspection_needs(context: &ToolContext) -> Result<Vec<Access
 
 /// Plans and runs an inspection of the application in the call's snapshot.
 pub(super) async fn inspect_now(context: &ToolContext) -> Result<AppStructure> {
-    survey(context.desk()?, &context.snapshot, &inspection_plan(context).await?).await
+    survey(context.environment()?, &context.snapshot, &inspection_plan(context).await?).await
 }
 
 /// What commands go without that an application often needs.
 fn sandbox_hint(environment: &ToolEnvironment) -> String {
-    let CommandRunner { rules, sandbox, .. } = &environment.runtime;
+    let CommandRunner { rules, sandbox, .. } = &environment.runner;
     let mut hint = "If it lacks a setting: a variable reaches it only if it is both exported to \
         secondlook and listed in `exec.pass_env`"
         .to_owned();

@@ -116,7 +116,7 @@ impl Tool for ReadLog {
 impl ReadLog {
     /// The log, and any others beside it.
     fn choose(&self, context: &ToolContext) -> Result<(RepoPath, Vec<RepoPath>)> {
-        let environment = context.desk()?;
+        let environment = context.environment()?;
         let root = &environment.workspace.repository.root;
         let given =
             self.path.as_deref().filter(|path| !path.is_empty()).map(|path| context.path(path));

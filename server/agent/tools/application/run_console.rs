@@ -58,17 +58,17 @@ impl Tool for RunConsole {
     }
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
-        let environment = context.desk()?;
+        let environment = context.environment()?;
         let task = self.plan(context).await?.task;
-        let view = environment.scene(&context.snapshot).await?;
+        let view = environment.show_draft(&context.snapshot).await?;
         let place = view.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::place);
         let is_discarded = matches!(place, CodeLocation::Copy { .. });
         // An overlay knows what was written to it.
         let before = match place {
             CodeLocation::Overlay { .. } => None,
-            _ => Some(WorkspaceStamps::of(environment.runtime.root_in(place)).await?),
+            _ => Some(WorkspaceStamps::of(environment.runner.root_in(place)).await?),
         };
-        let finished = environment.runtime.run(&task, place).await?;
+        let finished = environment.runner.run(&task, place).await?;
         let written = if let Some(before) = before {
             before.written_since(&context.snapshot).await?
         } else {
@@ -101,14 +101,14 @@ impl Tool for RunConsole {
 
 impl RunConsole {
     async fn plan(&self, context: &ToolContext) -> Result<ConsolePlan> {
-        let environment = context.desk()?;
+        let environment = context.environment()?;
         let application = super::application(environment)?;
         // A draft view's copy has no protected files either.
         let withheld =
-            if environment.runtime.sandbox.level.is_enforced() || environment.staging.is_some() {
+            if environment.runner.sandbox.level.is_enforced() || environment.draft.is_some() {
                 application.withheld_database_variables(
                     &environment.workspace.repository.root,
-                    &environment.runtime,
+                    &environment.runner,
                 )
             } else {
                 Vec::new()

@@ -61,8 +61,8 @@ impl Tool for CheckExecEnvironment {
         "Tells where commands run, and what the kernel keeps them from doing.";
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
-        let environment = context.desk()?;
-        let sandbox = &environment.runtime.sandbox.level;
+        let environment = context.environment()?;
+        let sandbox = &environment.runner.sandbox.level;
         let result = CheckExecEnvironmentResult {
             setup: CommandSetup::of(environment),
             landlock_enabled: sandbox.landlock().is_some(),
@@ -80,7 +80,7 @@ impl Tool for CheckExecEnvironment {
 impl<'a> CommandSetup<'a> {
     /// Describes the commands of this environment.
     pub fn of(environment: &'a ToolEnvironment) -> Self {
-        let runner = &environment.runtime;
+        let runner = &environment.runner;
         Self {
             workspace: environment.workspace.repository.root.to_string_lossy(),
             shell_mode: runner.rules.shell,
@@ -95,7 +95,7 @@ impl<'a> CommandSetup<'a> {
 }
 
 fn enforced(environment: &ToolEnvironment) -> Vec<Guarantee> {
-    let sandbox = &environment.runtime.sandbox.level;
+    let sandbox = &environment.runner.sandbox.level;
     let guarantees = [
         (sandbox.is_enforced(), Guarantee::ReadsConfined),
         (sandbox.is_enforced(), Guarantee::WritesConfined),
@@ -107,6 +107,6 @@ fn enforced(environment: &ToolEnvironment) -> Vec<Guarantee> {
 }
 
 fn is_offline(environment: &ToolEnvironment) -> bool {
-    environment.runtime.sandbox.level.is_enforced()
-        && !environment.runtime.rules.allows(Permission::Network)
+    environment.runner.sandbox.level.is_enforced()
+        && !environment.runner.rules.allows(Permission::Network)
 }

@@ -67,18 +67,18 @@ impl Tool for ExecCommand {
     const FOR_CLIENTS: &'static [&'static str] = &["max_output_bytes", "env"];
 
     fn can_work(environment: &ToolEnvironment) -> bool {
-        environment.runtime.runs_commands()
+        environment.runner.runs_commands()
     }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
-        Ok(vec![Access::Run(context.desk()?.runtime.assess(&self.command(context)?))])
+        Ok(vec![Access::Run(context.environment()?.runner.assess(&self.command(context)?))])
     }
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
-        let environment = context.desk()?;
+        let environment = context.environment()?;
         let started = Instant::now();
-        let runner = &environment.runtime;
-        let view = environment.scene(&context.snapshot).await?;
+        let runner = &environment.runner;
+        let view = environment.show_draft(&context.snapshot).await?;
         let usual = match context.caller {
             Caller::Agent if view.is_some() => DRAFT_VIEW_MS,
             Caller::Agent => LONGEST_MS,
@@ -120,7 +120,7 @@ impl ExecCommand {
                 ErrorCode::InvalidArgument,
                 "`env` has an empty name, a = in one, or a NUL"
             ));
-        } else if self.tty && context.desk()?.staging.is_some() {
+        } else if self.tty && context.environment()?.draft.is_some() {
             bail!(ToolError::new(
                 ErrorCode::InvalidArgument,
                 "nobody can type here; use `stdin`, not `tty`"

@@ -28,7 +28,7 @@ impl Tool for GetDefaultCwd {
     const DESCRIPTION: &'static str = "Gives the folder that relative paths start from.";
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
-        Ok(describe(context.desk()?))
+        Ok(describe(context.environment()?))
     }
 }
 

@@ -50,11 +50,11 @@ impl Tool for KillSession {
     const FOR_CLIENTS: &'static [&'static str] = &["signal", "wait_ms", "max_output_bytes"];
 
     fn can_work(environment: &ToolEnvironment) -> bool {
-        environment.runtime.runs_commands() && environment.staging.is_none()
+        environment.runner.runs_commands() && environment.draft.is_none()
     }
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
-        let runner = &context.desk()?.runtime;
+        let runner = &context.environment()?.runner;
         let session = runner.sessions.find(&self.session_id)?;
         let grace = Duration::from_millis(self.wait_ms.unwrap_or(5_000).min(LONGEST_WAIT_MS));
         let sent =

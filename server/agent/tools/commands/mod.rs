@@ -37,7 +37,7 @@ pub fn add(registry: ToolRegistry) -> ToolRegistry {
 /// The folder on disk that `path` really names.
 fn existing_folder(context: &ToolContext, path: &RepoPath) -> Result<RepoPath> {
     let target = context.target(path)?;
-    match target.under(&context.desk()?.workspace.repository.root).metadata() {
+    match target.under(&context.environment()?.workspace.repository.root).metadata() {
         Ok(found) if found.is_dir() => Ok(target),
         Ok(_) => bail!(ToolError::new(ErrorCode::NotADirectory, format!("{path} is not a folder"))),
         Err(_) => bail!(ToolError::new(ErrorCode::NotFound, format!("there is no folder {path}"))),

@@ -106,12 +106,12 @@ impl Tool for RequestPermissions {
     const FOR_CLIENTS: &'static [&'static str] = &["ttl_seconds"];
 
     fn can_work(environment: &ToolEnvironment) -> bool {
-        environment.runtime.runs_commands()
+        environment.runner.runs_commands()
     }
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
-        let environment = context.desk()?;
-        let runner = &environment.runtime;
+        let environment = context.environment()?;
+        let runner = &environment.runner;
         let Some(permission) = self.withheld(runner) else { return Ok(needless()) };
         let command = self.command(context)?;
         // `--yes` lets commands start, and must not let an agent widen what they may do.
@@ -126,7 +126,7 @@ impl Tool for RequestPermissions {
             &context.job,
             ApprovalTopic::Action,
             &question,
-            context.patience(),
+            context.approval_timeout(),
         );
         if asked.await? == Approval::No {
             let result = RequestPermissionsResult::without_grant(RequestStatus::Denied, Vec::new());

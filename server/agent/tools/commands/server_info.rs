@@ -63,9 +63,9 @@ impl Tool for ServerInfo {
     const DESCRIPTION: &'static str = "Describes this server: its version, modes and tools.";
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
-        let environment = context.desk()?;
-        let rules = &environment.runtime.rules;
-        let sandbox = &environment.runtime.sandbox.level;
+        let environment = context.environment()?;
+        let rules = &environment.runner.rules;
+        let sandbox = &environment.runner.sandbox.level;
         let has_landlock = sandbox.landlock().is_some();
         let result = ServerInfoResult {
             server: "secondlook",
@@ -85,7 +85,7 @@ impl Tool for ServerInfo {
                 secret_env_filter: true,
             },
             shell_env_inherit: "core",
-            shell_env_include_only: environment.runtime.environment.variable_names(),
+            shell_env_include_only: environment.runner.environment.variable_names(),
             shell_env_exclude: Vec::new(),
             setup: CommandSetup::of(environment),
             front_end: environment.about.lock().as_object().cloned().unwrap_or_default(),

@@ -34,7 +34,7 @@ impl Tool for SetDefaultCwd {
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let folder = existing_folder(context, &RepoPath::new(&self.path)?)?;
-        let environment = context.desk()?;
+        let environment = context.environment()?;
         *environment.folder.lock() = folder;
         Ok(describe(environment))
     }

@@ -36,11 +36,11 @@ impl Tool for WriteStdin {
     const FOR_CLIENTS: &'static [&'static str] = &["max_output_bytes"];
 
     fn can_work(environment: &ToolEnvironment) -> bool {
-        environment.runtime.runs_commands() && environment.staging.is_none()
+        environment.runner.runs_commands() && environment.draft.is_none()
     }
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
-        let runner = &context.desk()?.runtime;
+        let runner = &context.environment()?.runner;
         let session = runner.sessions.find(&self.session_id)?;
         let types = !self.chars.is_empty();
         if types && session.has_ended() {

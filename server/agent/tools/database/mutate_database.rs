@@ -45,7 +45,7 @@ impl Tool for MutateDatabase {
     /// Work in a draft view is only a proposal, and a commit cannot be taken back with it.
     fn can_work(environment: &ToolEnvironment) -> bool {
         environment.settings.database.mutations
-            && environment.staging.is_none()
+            && environment.draft.is_none()
             && is_local(environment)
     }
 
@@ -54,7 +54,7 @@ impl Tool for MutateDatabase {
             Err(ToolError::new(ErrorCode::Blocked, format!("refused: {reason}")).into())
         };
         // A server outlives the files that it was started with.
-        if !is_local(context.desk()?) {
+        if !is_local(context.environment()?) {
             return refuse("the environment is no longer a local one");
         } else if self.sql.contains(PLACEHOLDER) {
             return refuse("it would write a redaction placeholder where a real value belongs");

@@ -28,7 +28,7 @@ impl Tool for ReadSentryIssue {
     }
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
-        let sentry = Sentry::find(&context.desk()?.settings)?;
+        let sentry = Sentry::find(&context.environment()?.settings)?;
         Ok(match self.id.filter(|id| !id.is_empty()) {
             Some(id) => super::one(&sentry.issue(&id).await?),
             None => super::several(IncidentList::Issues(sentry.unresolved().await?)),

@@ -38,7 +38,7 @@ pub async fn locate(context: &ToolContext, written: &str) -> Result<RepoPath> {
 /// Tells the snapshot what protected files are now called. With a `ToolEnvironment`, the snapshot
 /// is new with each call and does not know that yet.
 pub async fn hide_renamed(context: &ToolContext) -> Result<()> {
-    if context.desk().is_ok() {
+    if context.environment().is_ok() {
         RenamedSecrets::now(context.snapshot.workspace()).await?.apply_to(&context.snapshot);
     }
     Ok(())

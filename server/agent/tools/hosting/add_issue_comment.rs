@@ -38,7 +38,7 @@ impl Tool for AddIssueComment {
     }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
-        let tracker = context.desk()?.hosting.tracker()?;
+        let tracker = context.environment()?.hosting.tracker()?;
         let body = outgoing::body(&self.body)?;
         ensure!(
             !body.is_empty(),
@@ -51,7 +51,7 @@ impl Tool for AddIssueComment {
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let Self { number, body } = self;
         context
-            .desk()?
+            .environment()?
             .hosting
             .tracker()?
             .comment_on_issue(number, &outgoing::body(&body)?)

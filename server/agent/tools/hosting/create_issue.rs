@@ -39,7 +39,8 @@ impl Tool for CreateIssue {
     }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
-        let opening = format!("Open this issue in {}?", context.desk()?.hosting.tracker()?.name());
+        let opening =
+            format!("Open this issue in {}?", context.environment()?.hosting.tracker()?.name());
         let issue = format!("{}\n\n{}", outgoing::title(&self.title)?, outgoing::body(&self.body)?);
         Ok(vec![Access::publish(&opening, issue.trim_end())])
     }
@@ -47,7 +48,7 @@ impl Tool for CreateIssue {
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let title = outgoing::title(&self.title)?;
         let body = outgoing::body(&self.body)?;
-        let issue = context.desk()?.hosting.tracker()?.create_issue(&title, &body).await?;
+        let issue = context.environment()?.hosting.tracker()?.create_issue(&title, &body).await?;
         let result = CreateIssueResult { number: issue.number, url: issue.url };
         Ok(ToolOutput::new(result.to_text(), json!(result)))
     }

@@ -23,7 +23,7 @@ pub fn title(text: &str) -> Result<String> {
 
 /// Sanitizes a Markdown body, and refuses one that is too long.
 pub fn body(text: &str) -> Result<String> {
-    let body = markdown::inert(text);
+    let body = markdown::sanitize(text);
     let message = format!("a body takes up to {BODY_BYTES} bytes, and this has {}", body.len());
     ensure!(body.len() <= BODY_BYTES, ToolError::new(ErrorCode::InvalidArgument, message));
     Ok(body)

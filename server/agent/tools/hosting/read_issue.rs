@@ -51,7 +51,7 @@ impl Tool for ReadIssue {
     }
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
-        let tracker = context.desk()?.hosting.tracker()?;
+        let tracker = context.environment()?.hosting.tracker()?;
         let Some(number) = self.number else { return list(tracker).await };
         let mut issue = tracker.issue(number).await?;
         let comments = issue.remarks.drain(..).map(|comment| json!(comment)).collect();

@@ -42,7 +42,7 @@ impl Tool for ReadPullRequest {
     }
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
-        let forge = context.desk()?.hosting.forge()?;
+        let forge = context.environment()?.hosting.forge()?;
         let pull = forge.pull_request(self.number).await?;
         let comments = forge.comments(&pull).await?.into_iter().map(|comment| {
             json!(PullRequestComment {

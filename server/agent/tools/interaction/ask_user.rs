@@ -41,7 +41,7 @@ impl Tool for AskUser {
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let answer = context
             .job
-            .choose(&self.question, &self.options, self.multiple, context.patience())
+            .choose(&self.question, &self.options, self.multiple, context.approval_timeout())
             .await;
         let result = AskUserResult { answer };
         Ok(ToolOutput::new(result.to_text(), json!(result)))

@@ -36,7 +36,7 @@ impl Tool for ConfirmAction {
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         // The words are the model's, and must not pass for one of the dispatcher's questions.
         let question = format!("The agent asks whether to go on: {}", self.action);
-        let confirmed = context.job.confirm(&question, context.patience()).await;
+        let confirmed = context.job.confirm(&question, context.approval_timeout()).await;
         let text = if confirmed { "Confirmed." } else { "Cancelled." };
         Ok(ToolOutput::new(text, json!(ConfirmActionResult { confirmed })))
     }

@@ -113,7 +113,7 @@ impl Tool for ReadPackageDocs {
 
 impl ReadPackageDocs {
     async fn installed(&self, context: &ToolContext) -> Result<InstalledPackage> {
-        let environment = context.desk()?;
+        let environment = context.environment()?;
         let spec = PackageSpec::parse(&self.package)?;
         if spec.version.is_some() {
             bail!(ToolError::new(
@@ -124,7 +124,7 @@ impl ReadPackageDocs {
         let projects = super::projects_at(context, self.path.as_deref(), None).await?;
         let mut fitting = projects.iter().filter(|project| spec.check(project.manager).is_ok());
         let root = &environment.workspace.repository.root;
-        let runner = &environment.runtime;
+        let runner = &environment.runner;
         fitting.find_map(|project| project.installed(runner, root, &spec.name)).ok_or_else(|| {
             let titles: Vec<_> = projects.iter().map(Project::title).collect();
             let message = format!(

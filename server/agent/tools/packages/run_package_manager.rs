@@ -78,7 +78,7 @@ impl Tool for RunPackageManager {
     const EFFECT: Effect = Effect::Runs;
 
     fn can_work(environment: &ToolEnvironment) -> bool {
-        environment.runtime.runs_commands()
+        environment.runner.runs_commands()
     }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
@@ -110,7 +110,7 @@ impl Tool for RunPackageManager {
             });
         }
         if is_change && project.manager != PackageManager::Cargo {
-            if context.desk()?.staging.is_some() {
+            if context.environment()?.draft.is_some() {
                 notes.push(NOT_INSTALLED.to_owned());
             } else if !commands.runs_scripts() {
                 notes.push("Install scripts and builds were off.".to_owned());
@@ -160,9 +160,9 @@ impl RunPackageManager {
         context: &'a ToolContext,
         project: &'a Project,
     ) -> Result<PackageCommands<'a>> {
-        let environment = context.desk()?;
+        let environment = context.environment()?;
         let runs_scripts = self.scripts && self.action.is_change();
-        PackageCommands::new(&context.snapshot, &environment.runtime, project, runs_scripts).await
+        PackageCommands::new(&context.snapshot, &environment.runner, project, runs_scripts).await
     }
 
     fn specs(&self) -> Result<Vec<PackageSpec>, ToolError> {
@@ -181,7 +181,7 @@ impl RunPackageManager {
             action: self.action,
             packages,
             is_dev: self.dev,
-            is_on_paper: context.desk()?.staging.is_some(),
+            lockfile_only: context.environment()?.draft.is_some(),
         };
         commands.steps(&request).await
     }
@@ -207,7 +207,7 @@ impl RunPackageManager {
     ) -> Result<ToolOutput> {
         let queries = self.queries(commands).await?;
         let tasks: Vec<_> = queries.iter().map(|query| query.task.clone()).collect();
-        let answers = super::ask(context.desk()?, commands, &tasks).await?;
+        let answers = super::ask(context.environment()?, commands, &tasks).await?;
         let report = commands.survey(&queries, &answers);
         let mut lines: Vec<_> = report.outdated.iter().map(Outdated::text).collect();
         lines.push(format!(
@@ -240,7 +240,7 @@ impl RunPackageManager {
         commands: &PackageCommands<'_>,
         tasks: &[Task],
     ) -> Result<(TaskOutput, String, Vec<RepoPath>)> {
-        let environment = context.desk()?;
+        let environment = context.environment()?;
         let snapshot = &context.snapshot;
         let project = commands.project;
         let mut before = Vec::new();
@@ -249,13 +249,13 @@ impl RunPackageManager {
             before.push((snapshot.read(&path).await?.text().cloned().or_else(on_disk), path));
         }
         // One view for all, since each command builds on what the one before it wrote.
-        let view = environment.scene(snapshot).await?;
+        let view = environment.show_draft(snapshot).await?;
         let place = view.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::place);
         let room = if self.action.is_change() { CHANGE_BYTES } else { LISTING_BYTES };
         let mut output = String::new();
         let mut last = None;
         for task in tasks {
-            let finished = last.insert(environment.runtime.run(task, place).await?);
+            let finished = last.insert(environment.runner.run(task, place).await?);
             output += &format!("{}\n", commands.printed(finished, room.min(context.max_bytes / 2)));
             if finished.exit_code != Some(0) {
                 output +=
@@ -269,7 +269,7 @@ impl RunPackageManager {
                 CodeLocation::Overlay { overlay, .. } => {
                     read_text(overlay.written_layer(), path.as_str())
                 }
-                _ => read_text(environment.runtime.root_in(place), path.as_str()),
+                _ => read_text(environment.runner.root_in(place), path.as_str()),
             };
             let Some(new) = new.filter(|new| Some(new) != old.as_ref()) else { continue };
             if view.is_some() && self.action.is_change() {

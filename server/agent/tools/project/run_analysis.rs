@@ -51,7 +51,7 @@ impl Tool for RunAnalysis {
     const FOR_CLIENTS: &'static [&'static str] = &["level"];
 
     fn can_work(environment: &ToolEnvironment) -> bool {
-        environment.runtime.runs_commands()
+        environment.runner.runs_commands()
     }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
@@ -66,7 +66,7 @@ impl Tool for RunAnalysis {
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let files = super::chosen_files(context, self.path.as_deref()).await?;
-        let environment = context.desk()?;
+        let environment = context.environment()?;
         let mut findings = Vec::new();
         let mut ran = Vec::new();
         let mut notes = Vec::new();
@@ -75,7 +75,7 @@ impl Tool for RunAnalysis {
                 notes.push(format!("{} is not installed.", run.name()));
                 continue;
             }
-            for task in self.tasks(context, &run, environment.runtime.temp_folder()) {
+            for task in self.tasks(context, &run, environment.runner.temp_folder()) {
                 let finished = environment.run(&context.snapshot, &task).await?;
                 match run.findings(&context.snapshot, &finished, |path| files.contains(path)).await
                 {
@@ -113,7 +113,7 @@ impl Tool for RunAnalysis {
         };
         Ok(ToolOutput {
             findings: Some(findings),
-            gist: Some(overview),
+            summary: Some(overview),
             ..ToolOutput::new(text.join("\n"), json!(result))
         })
     }
@@ -135,5 +135,5 @@ impl RunAnalysis {
 }
 
 async fn plan(context: &ToolContext, files: &[RepoPath]) -> Result<Vec<AnalyzerRun>> {
-    linters::plan(&context.snapshot, &context.desk()?.settings.analyzers.custom, files).await
+    linters::plan(&context.snapshot, &context.environment()?.settings.analyzers.custom, files).await
 }

@@ -49,7 +49,7 @@ impl Tool for RunFormatter {
     const EFFECT: Effect = Effect::Runs;
 
     fn can_work(environment: &ToolEnvironment) -> bool {
-        environment.runtime.runs_commands()
+        environment.runner.runs_commands()
     }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
@@ -68,7 +68,7 @@ impl Tool for RunFormatter {
                 continue;
             };
             let finished =
-                context.desk()?.run(&context.snapshot, &formatting.task_for(&text)).await?;
+                context.environment()?.run(&context.snapshot, &formatting.task_for(&text)).await?;
             let formatted = formatting.result(&text, &finished).with_context(|| path.clone())?;
             if formatted != *text {
                 context.snapshot.edit(path, Arc::new(formatted)).await?;

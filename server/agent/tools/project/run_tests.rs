@@ -32,7 +32,7 @@ impl Tool for RunTests {
     const EFFECT: Effect = Effect::Runs;
 
     fn can_work(environment: &ToolEnvironment) -> bool {
-        environment.runtime.runs_commands()
+        environment.runner.runs_commands()
     }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
@@ -43,11 +43,11 @@ impl Tool for RunTests {
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let plan = self.plan(context).await?;
         let report =
-            run_plan(context.desk()?, None, &context.snapshot, &plan, Duration::MAX).await?;
+            run_plan(context.environment()?, None, &context.snapshot, &plan, Duration::MAX).await?;
         let findings = Some(report.findings(&context.snapshot).await?);
         Ok(ToolOutput {
             findings,
-            gist: report.gist(),
+            summary: report.summary(),
             ..ToolOutput::new(report.text(), report.to_json())
         })
     }
@@ -58,8 +58,12 @@ impl RunTests {
         let path = context.target(&context.path(self.path.as_deref().unwrap_or_default())?)?;
         let filter = self.filter.as_deref().filter(|filter| !filter.is_empty());
         let request = TestRequest { path, filter, runner: self.runner.as_deref() };
-        test_runners::plan(&context.snapshot, &context.desk()?.settings.tests.command, &request)
-            .await
+        test_runners::plan(
+            &context.snapshot,
+            &context.environment()?.settings.tests.command,
+            &request,
+        )
+        .await
     }
 }
 
@@ -73,7 +77,7 @@ pub async fn run_plan(
     plan: &TestPlan,
     limit: Duration,
 ) -> Result<TestReport> {
-    let folder = tempfile::tempdir_in(environment.runtime.temp_folder())?;
+    let folder = tempfile::tempdir_in(environment.runner.temp_folder())?;
     let file = folder.path().join("report");
     let mut task = plan.task(&file);
     task.limit = task.limit.min(limit);

@@ -68,13 +68,13 @@ impl RunComparison<'_> {
             // A test that passed in the same sandbox without the edit is the edit's to answer for.
             if let Some(obstacle) = &test.obstacle
                 && without.status_of(test) == Some(TestStatus::Failed)
-                && !expectations.mends.iter().any(|wanted| wanted.is(test))
+                && !expectations.must_pass.iter().any(|wanted| wanted.is(test))
             {
                 blocked.entry(obstacle).or_default().push(&test.name);
                 continue;
             }
             match without.status_of(test) {
-                _ if expectations.mends.iter().any(|wanted| wanted.is(test)) => {
+                _ if expectations.must_pass.iter().any(|wanted| wanted.is(test)) => {
                     faults.push(test.text());
                 }
                 Some(TestStatus::Failed) => earlier.push(test.name.as_str()),
@@ -130,11 +130,13 @@ impl RunComparison<'_> {
                 )),
                 _ if !is_broken(report) => {}
                 (_, Some(TestReport { obstacle: Some(obstacle), .. }))
-                    if report.obstacle.is_some() && self.expectations.mends.is_empty() =>
+                    if report.obstacle.is_some() && self.expectations.must_pass.is_empty() =>
                 {
                     evidence.push(format!("Not run: {runner}, since {obstacle}."));
                 }
-                (_, Some(before)) if is_broken(before) && self.expectations.mends.is_empty() => {
+                (_, Some(before))
+                    if is_broken(before) && self.expectations.must_pass.is_empty() =>
+                {
                     let cause =
                         clip(report.output.lines().last().unwrap_or("it says nothing"), 200);
                     evidence.push(format!("{runner} fails with or without the edit ({cause})."));
@@ -152,7 +154,7 @@ impl RunComparison<'_> {
     /// Reports the tests that had to pass or used to. Removing a test is the easiest way to make a
     /// run pass.
     fn absences(&self, Validation { faults, evidence, .. }: &mut Validation) {
-        for test @ Test { name, .. } in &self.expectations.mends {
+        for test @ Test { name, .. } in &self.expectations.must_pass {
             match self.with.status_of(test) {
                 Some(TestStatus::Passed) => evidence.push(format!("{name} now passes.")),
                 Some(TestStatus::Failed) => {}

@@ -43,7 +43,7 @@ impl Formatters {
         for (path, formatting) in &self.0 {
             let edit = validator.draft.pending().files().get(path).cloned();
             let Some(FileEdit { before, after: Some(after) }) = edit else { continue };
-            if validator.gate.permit(validator.job, formatting.task.access()).await.is_err() {
+            if validator.dispatcher.permit(validator.job, formatting.task.access()).await.is_err() {
                 continue;
             }
             let name = formatting.name();
@@ -77,6 +77,6 @@ async fn format(
     clock: Clock,
 ) -> Result<Option<Text>> {
     let task = Task { limit: clock.left(), ..formatting.task_for(text) };
-    let finished = validator.desk.run(validator.draft, &task).await?;
+    let finished = validator.environment.run(validator.draft, &task).await?;
     Ok(formatting.result(text, &finished).ok())
 }

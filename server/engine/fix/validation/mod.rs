@@ -34,22 +34,22 @@ pub struct EditValidator<'a> {
     /// The job that the commands belong to.
     pub job: &'a Job,
     /// The settings, and the means to run commands on the edited code.
-    pub desk: &'a ToolEnvironment,
+    pub environment: &'a ToolEnvironment,
     /// The dispatcher that decides whether a command may run.
-    pub gate: &'a ToolDispatcher,
+    pub dispatcher: &'a ToolDispatcher,
     /// The snapshot with the pending edits. Formatting adds to its edits.
     pub draft: &'a Snapshot,
     /// The commit at which the branch's change starts.
     pub old: &'a str,
     /// What the tests have to show.
-    pub aim: &'a TestExpectations,
+    pub expectations: &'a TestExpectations,
 }
 
 /// What the tests have to show about an edit, besides that it breaks none.
 #[derive(Default)]
 pub struct TestExpectations {
     /// Failed tests that have to pass now.
-    pub mends: Vec<Test>,
+    pub must_pass: Vec<Test>,
     /// Whether the task is to write tests. A new test may then fail, since that is how it shows a
     /// fault.
     pub adds_tests: bool,
@@ -78,13 +78,13 @@ struct Clock {
 impl EditValidator<'_> {
     /// Runs the built-in checks and, if they find no fault and the settings allow it, the formatter
     /// and the tests.
-    pub async fn hold(&self) -> Result<Validation> {
+    pub async fn run(&self) -> Result<Validation> {
         self.job.emit(Event::Activity("checking the edit".to_owned()));
         let mut validation = self.check().await?;
         if !validation.faults.is_empty() {
             return Ok(validation);
         }
-        if self.desk.settings.fix.verify == VerifyLevel::Checks {
+        if self.environment.settings.fix.verify == VerifyLevel::Checks {
             validation.evidence.push("Nothing was run: `fix.verify` is `checks`.".to_owned());
         } else {
             self.format_and_test(&mut validation).await?;
@@ -115,17 +115,17 @@ impl EditValidator<'_> {
 
     async fn format_and_test(&self, validation: &mut Validation) -> Result<()> {
         let mut paths = self.draft.pending().files().keys().cloned().collect::<Vec<_>>();
-        if let Some(execution) = &self.desk.staging {
-            execution.stage.forget_leftovers().await?;
+        if let Some(execution) = &self.environment.draft {
+            execution.view.forget_leftovers().await?;
         }
         let formatters = Formatters::plan(self, &paths).await;
-        paths.extend(self.aim.mends.iter().filter_map(|test| test.file.clone()));
+        paths.extend(self.expectations.must_pass.iter().filter_map(|test| test.file.clone()));
         let suite = RelatedTests::plan(self, self.draft, &paths).await?;
         // One question covers both, and each then goes by the answer.
         if let Some(both) = Task::joint_access(formatters.tasks().chain(suite.tasks())) {
-            drop(self.gate.permit(self.job, both).await);
+            drop(self.dispatcher.permit(self.job, both).await);
         }
-        let limit = Duration::from_secs(self.desk.settings.fix.verify_seconds);
+        let limit = Duration::from_secs(self.environment.settings.fix.verify_seconds);
         let clock = Clock { started: Instant::now(), limit };
         let formatted = formatters.run(self, clock).await?;
         match suite.validate(self, &paths, clock, validation).await? {
@@ -133,7 +133,7 @@ impl EditValidator<'_> {
                 validation.evidence.push(format!("Nothing was run: {reason}."));
             }
             Err(reason) => validation.evidence.push(format!("No test was run: {reason}.")),
-            Ok(()) if self.desk.staging.as_ref().is_some_and(|draft| draft.stage.is_copy()) => {
+            Ok(()) if self.environment.draft.as_ref().is_some_and(|draft| draft.view.is_copy()) => {
                 validation.evidence.push(IN_A_COPY.to_owned());
             }
             Ok(()) => {}
@@ -145,7 +145,7 @@ impl EditValidator<'_> {
     /// Whether a tool is allowed. The settings can take a tool away, and then we do not use it
     /// either.
     fn has_tool(&self, name: &str) -> bool {
-        self.gate.registry().names().contains(&name)
+        self.dispatcher.registry().names().contains(&name)
     }
 }
 

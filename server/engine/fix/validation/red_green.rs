@@ -62,7 +62,7 @@ impl RedGreenCheck {
         context: &ToolContext,
         code: &[&FileChange],
     ) -> Result<[String; 2]> {
-        let environment = context.desk()?;
+        let environment = context.environment()?;
         let mut plans = Vec::<TestPlan>::new();
         for path in &self.tests {
             let request = TestRequest { path: path.clone(), ..TestRequest::default() };
@@ -76,7 +76,7 @@ impl RedGreenCheck {
                 plans.push(plan);
             }
         }
-        let dispatcher = ToolDispatcher::at_desk(
+        let dispatcher = ToolDispatcher::with_environment(
             &ToolRegistry::default(),
             environment,
             context.old.clone(),

@@ -89,11 +89,18 @@ impl RelatedTests {
                 suite.run(validator, &before, clock, "running the tests without the edit").await?;
         }
         validation.passed = with.tests(TestStatus::Passed).cloned().collect();
-        comparison::compare_runs(&with, &without, &edits, validator.aim, clock.limit, validation);
+        comparison::compare_runs(
+            &with,
+            &without,
+            &edits,
+            validator.expectations,
+            clock.limit,
+            validation,
+        );
         validation
             .evidence
             .extend(self.gaps.pop().map(|gap| format!("Some tests were not run: {gap}.")));
-        if validation.faults.is_empty() && !validator.aim.adds_tests {
+        if validation.faults.is_empty() && !validator.expectations.adds_tests {
             validation.evidence.extend(prove_new_tests(validator, &with, &edits, clock).await?);
         }
         Ok(Ok(()))
@@ -108,14 +115,16 @@ impl RelatedTests {
     ) -> Result<TestReports> {
         let mut reports = Vec::new();
         for plan in &self.plans {
-            if let Err(refusal) = validator.gate.permit(validator.job, plan.shown().access()).await
+            if let Err(refusal) =
+                validator.dispatcher.permit(validator.job, plan.shown().access()).await
             {
                 self.gaps.push(ToolError::of(&refusal).message);
                 continue;
             }
             validator.job.emit(Event::Activity(activity.to_owned()));
-            reports
-                .push(tools::run_tests(validator.desk, None, snapshot, plan, clock.left()).await?);
+            reports.push(
+                tools::run_tests(validator.environment, None, snapshot, plan, clock.left()).await?,
+            );
         }
         Ok(TestReports(reports))
     }
@@ -130,7 +139,7 @@ async fn plan_for(
 ) -> Result<TestPlan> {
     let plan = |path: RepoPath| async move {
         let request = TestRequest { path, ..TestRequest::default() };
-        test_runners::plan(snapshot, &validator.desk.settings.tests.command, &request).await
+        test_runners::plan(snapshot, &validator.environment.settings.tests.command, &request).await
     };
     let is_there = !matches!(snapshot.read(path).await?, Content::Missing);
     let mut result = plan(path.clone()).await;

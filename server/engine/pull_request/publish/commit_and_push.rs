@@ -35,7 +35,7 @@ impl Tool for CommitAndPush {
     }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
-        let environment = context.desk()?;
+        let environment = context.environment()?;
         let branch = &self.branch;
         environment.workspace.repository.branch_ref(branch).await?;
         ensure!(!self.message.trim().is_empty(), invalid("`message` is empty"));
@@ -58,7 +58,7 @@ impl Tool for CommitAndPush {
     }
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
-        let environment = context.desk()?;
+        let environment = context.environment()?;
         let branch = &self.branch;
         let repository = &environment.workspace.repository;
         let remote = remote(environment)?;

@@ -47,13 +47,13 @@ impl Tool for CreatePullRequest {
             "Push HEAD, with its unpushed commits, and these files to {:?}, and open a pull request into {:?} in {}?",
             new.branch,
             new.base_branch,
-            context.desk()?.hosting.forge()?.name()
+            context.environment()?.hosting.forge()?.name()
         );
         Ok(candidates.needs(&opening, &format!("{}\n\n{}", new.title, new.body)))
     }
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
-        let environment = context.desk()?;
+        let environment = context.environment()?;
         let repository = &environment.workspace.repository;
         let remote = remote(environment)?;
         let (mut new, candidates) = self.prepare(context).await?;
@@ -73,7 +73,7 @@ impl Tool for CreatePullRequest {
         inspect(context, &commit, &target).await?;
         let red_green = RedGreenCheck::of(context, &start).await?;
         if let Some(lines) = red_green.lines() {
-            let lines = lines.map(|line| format!("\n- {}", markdown::inert_line(&line)));
+            let lines = lines.map(|line| format!("\n- {}", markdown::sanitize_line(&line)));
             new.body += &format!("\n\n### Red-green proof\n{}", lines.concat());
         }
         repository.push(remote, &commit, &new.branch).await?;
@@ -106,12 +106,12 @@ impl Tool for CreatePullRequest {
 
 impl CreatePullRequest {
     async fn prepare(&self, context: &ToolContext) -> Result<(NewPullRequest, CommitCandidates)> {
-        let environment = context.desk()?;
+        let environment = context.environment()?;
         let branch = &self.branch;
         let repository = &environment.workspace.repository;
         let name = repository.branch_ref(branch).await?;
         let title = markdown::plain(&self.title);
-        let body = markdown::inert(&self.body);
+        let body = markdown::sanitize(&self.body);
         ensure!(
             (1..=255).contains(&title.chars().count()),
             invalid("`title` must have 1 to 255 characters")

@@ -182,7 +182,7 @@ impl Dismissal {
     }
 
     /// The finding on its code, wherever the change has put that. `None` if the code is gone.
-    pub async fn revive(&self, change: &Change) -> Result<Option<Finding>> {
+    pub async fn to_finding(&self, change: &Change) -> Result<Option<Finding>> {
         let is_renamed = |file: &&FileChange| file.renamed_from.as_ref() == Some(&self.path);
         let home = change.files.iter().find(is_renamed).map_or(&self.path, |file| &file.path);
         let is_about_absence =

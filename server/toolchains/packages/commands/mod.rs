@@ -65,7 +65,7 @@ pub struct PackageRequest<'a> {
     /// The packages that are added or removed are for development only.
     pub is_dev: bool,
     /// Manifests and lock files change, and nothing is installed.
-    pub is_on_paper: bool,
+    pub lockfile_only: bool,
 }
 
 /// Builds the package manager's commands for one project.
@@ -99,7 +99,7 @@ impl PackageAction {
 impl<'a> PackageRequest<'a> {
     /// A request with no options set.
     pub fn to(action: PackageAction, packages: &'a [PackageSpec]) -> Self {
-        Self { action, packages, is_dev: false, is_on_paper: false }
+        Self { action, packages, is_dev: false, lockfile_only: false }
     }
 
     fn check(&self, manager: PackageManager) -> Result<(), ToolError> {
@@ -160,7 +160,7 @@ impl<'a> PackageCommands<'a> {
         let tasks = lines.iter().map(|line| self.task(line, &names, uses_network));
         let moves_store = manager == PackageManager::Pnpm
             && request.action.is_change()
-            && !request.is_on_paper
+            && !request.lockfile_only
             && self.has_other_store();
         let notes = Vec::from_iter(moves_store.then(|| OTHER_STORE.to_owned()));
         Ok(PackageSteps { tasks: tasks.collect::<Result<_>>()?, notes })
@@ -201,7 +201,7 @@ impl<'a> PackageCommands<'a> {
         }
         let manager_env = PackageManagerEnv { uses_network, ..self.manager_env.clone() };
         let folder = self.project.folder.clone();
-        Ok(Task { words, folder, supplies: Some(manager_env), ..Task::default() })
+        Ok(Task { words, folder, package_env: Some(manager_env), ..Task::default() })
     }
 
     /// The end of a command's output, as [`printed`] gives it, with a hint if it may have failed
@@ -241,7 +241,7 @@ impl<'a> PackageCommands<'a> {
             PackageAction::Remove => "remove NAME",
             PackageAction::Outdated => return Vec::new(),
         };
-        let options = match (request.action.is_change(), is_pnpm, request.is_on_paper) {
+        let options = match (request.action.is_change(), is_pnpm, request.lockfile_only) {
             (true, true, true) => format!("--lockfile-only {PNPM_CHANGING}"),
             (true, true, false) => PNPM_CHANGING.to_owned(),
             (true, false, true) => "--package-lock-only".to_owned(),
@@ -249,7 +249,7 @@ impl<'a> PackageCommands<'a> {
         };
         let mut lines = vec![format!("{line} {options}")];
         let modules = self.project.top.under(self.root()).join("node_modules");
-        if !request.action.is_change() || request.is_on_paper || !modules.exists() {
+        if !request.action.is_change() || request.lockfile_only || !modules.exists() {
             return lines;
         }
         // pnpm adds nothing to a folder that it filled from another store, such as the user's.
@@ -276,8 +276,10 @@ impl<'a> PackageCommands<'a> {
             PackageAction::List => "show --direct",
             PackageAction::Why => "why NAME",
             PackageAction::Audit => "audit --locked",
-            PackageAction::Install if request.is_on_paper && has_lock => "update --lock --no-audit",
-            PackageAction::Install if request.is_on_paper => "update --no-audit",
+            PackageAction::Install if request.lockfile_only && has_lock => {
+                "update --lock --no-audit"
+            }
+            PackageAction::Install if request.lockfile_only => "update --no-audit",
             PackageAction::Install => "install",
             PackageAction::Add if request.is_dev => "require --dev NAME -W --no-audit",
             PackageAction::Add => "require NAME -W --no-audit",
@@ -286,7 +288,7 @@ impl<'a> PackageCommands<'a> {
             PackageAction::Remove => "remove NAME --no-audit",
             PackageAction::Outdated => return Vec::new(),
         };
-        vec![match (request.action.is_change(), request.is_on_paper) {
+        vec![match (request.action.is_change(), request.lockfile_only) {
             (true, true) => format!("{line} --no-install"),
             (true, false) => format!("{line} --no-progress"),
             _ => line.to_owned(),

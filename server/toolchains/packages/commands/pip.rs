@@ -34,7 +34,7 @@ impl PackageCommands<'_> {
         names: &[String],
     ) -> Result<PackageSteps> {
         let action = request.action;
-        if action.is_change() && request.is_on_paper {
+        if action.is_change() && request.lockfile_only {
             bail!(invalid(
                 "pip has no lock file, and nothing is installed here; edit the requirements"
             ));
@@ -110,7 +110,7 @@ impl PackageCommands<'_> {
         {
             let name = format!("{option}s.txt");
             task.words.push(format!("--{option}={}/{name}", PackageManagerEnv::HOME));
-            task.supplies.as_mut()?.files.insert(name, lines.join("\n"));
+            task.package_env.as_mut()?.files.insert(name, lines.join("\n"));
         }
         let lines = wanted.left_out.join("`, `");
         (!lines.is_empty()).then(|| format!("Left out, since it can run a build: `{lines}`."))

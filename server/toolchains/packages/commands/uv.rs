@@ -36,7 +36,7 @@ impl PackageCommands<'_> {
         let builds = if self.runs_scripts { "" } else { "--no-build" };
         let mut tasks =
             vec![self.without_builds(self.task(&format!("{line} {builds}"), names, is_change)?)];
-        if is_change && !request.is_on_paper {
+        if is_change && !request.lockfile_only {
             let environment =
                 self.project.dependency_folder(self.root()).unwrap_or_default().under(self.root());
             // Unless it is told to use this very Python, uv replaces an environment that it cannot
