@@ -170,7 +170,7 @@ impl ToolDispatcher {
     }
 
     /// Another program's call. Each tool bounds its own data.
-    pub async fn serve(
+    pub async fn call_for_client(
         &self,
         job: &Job,
         name: &str,
