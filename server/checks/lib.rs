@@ -20,7 +20,7 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use crate::symbols::{DefinitionChange, FileVersions, Outlines};
-use base::finding::{self, Edit, Finding, Provenance, Severity, Span};
+use base::finding::{self, Edit, Finding, Provenance, Severity, Source, Span};
 use base::path::RepoPath;
 use base::text::Text;
 use repo::{Change, FileChange, ProtectedChange};
@@ -125,7 +125,12 @@ impl Examined {
 
 /// Adds the credentials that only the change's earlier commits hold to the findings of the other checks.
 pub async fn add_removed_credentials(change: &Change, findings: &mut Vec<Finding>) -> Result<()> {
-    if change.new.workspace().disabled_checks.allows_somewhere("check/credentials") {
+    if change
+        .new
+        .workspace()
+        .disabled_checks
+        .allows_somewhere(&Source::Check("credentials".to_owned()))
+    {
         let removed = history::check(change, findings).await?;
         findings.extend(switched_on(change, removed));
         finding::identify(findings);
@@ -135,7 +140,7 @@ pub async fn add_removed_credentials(change: &Change, findings: &mut Vec<Finding
 
 /// Whether a finding is about an earlier commit, so that no edit to its file can settle it.
 pub fn is_about_history(finding: &Finding) -> bool {
-    finding.source == "check/credentials" && finding.site.is_whole_file()
+    finding.source.is_check_named("credentials") && finding.site.is_whole_file()
 }
 
 /// Whether a change puts a secret into this protected file.
@@ -210,7 +215,7 @@ impl CheckResult {
             site: Span { path: path.clone(), text: Arc::clone(text), range: self.range },
             severity: self.severity,
             category: category.to_owned(),
-            source: format!("check/{check}"),
+            source: Source::Check(check.to_owned()),
             title: self.title,
             message: self.message,
             related: Vec::new(),

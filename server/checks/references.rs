@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::CheckResult;
 use crate::symbols::{self, Breakage, ChangeKind, DefinitionChange, Outlines, Use, UseStatus};
-use base::finding::{Finding, Related, Severity};
+use base::finding::{Finding, Related, Severity, Source};
 use base::text::count;
 use repo::Change;
 use syntax::CallMismatch;
@@ -18,7 +18,8 @@ pub async fn check(
     outlines: &Outlines,
 ) -> Result<Vec<Finding>> {
     let workspace = change.new.workspace();
-    let is_on = |check: &str| workspace.disabled_checks.allows_somewhere(&format!("check/{check}"));
+    let is_on =
+        |check: &str| workspace.disabled_checks.allows_somewhere(&Source::Check(check.to_owned()));
     definition_changes
         .retain(|shift| shift.kind != ChangeKind::Edited && (is_on(DANGLING) || is_on(STALE)));
     let uses = symbols::uses_of(change, definition_changes, outlines, symbols::MOST_FILES).await?;

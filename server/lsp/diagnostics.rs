@@ -35,8 +35,8 @@ pub fn of(
             Severity::Warning => DiagnosticSeverity::WARNING,
             Severity::Suggestion => DiagnosticSeverity::INFORMATION,
         }),
-        code: Some(lsp::NumberOrString::String(if finding.source.starts_with("check/") {
-            finding.source.clone()
+        code: Some(lsp::NumberOrString::String(if finding.source.is_check() {
+            finding.source.to_string()
         } else {
             printable(&finding.category)
         })),

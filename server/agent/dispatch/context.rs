@@ -21,36 +21,45 @@ use exec::{
 use repo::history::Recorder;
 use repo::{Snapshot, Workspace};
 
-/// For one call.
+/// What one call of a tool works with.
 pub struct ToolContext {
+    /// The job that the call belongs to.
     pub job: Job,
-    /// Edits go here, and never to the disk.
+    /// The code as the call sees it. Edits go here, and never to the disk.
     pub snapshot: Snapshot,
     /// The commit or tree that the change under discussion starts from.
     pub old: String,
-    /// The gate cuts an agent's text here; a tool that can stop more gracefully should.
+    /// The size at which an agent's text is cut; a tool that can stop more gracefully should.
     pub max_bytes: usize,
+    /// Who is calling.
     pub caller: Caller,
+    /// The shared state, if this caller can run commands.
     pub(super) environment: Option<Arc<ToolEnvironment>>,
-    /// What its commands wrote on a stage, which the gate has yet to permit as edits.
+    /// What its commands wrote in a draft, which has yet to be permitted as edits.
     pub(super) written: Mutex<WrittenFiles>,
 }
 
+/// Who makes a call, which decides the form of its result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Caller {
-    /// One of ours, which reads `Output::text`.
+    /// One of our agents, which reads `ToolOutput::text`.
     Agent,
-    /// Another program, which reads `Output::data`.
+    /// Another program, which reads `ToolOutput::data`.
     Client,
 }
 
 /// What lasts from call to call for those who can run commands. With no `draft`, they work on the
 /// files on disk: each call sees a new snapshot, and its edits land when it returns.
 pub struct ToolEnvironment {
+    /// The repository.
     pub workspace: Arc<Workspace>,
+    /// The settings, read once.
     pub settings: Settings,
+    /// What starts commands, and knows what a person has allowed.
     pub runner: CommandRunner,
+    /// What shows pending edits to commands, if the work is a draft.
     pub draft: Option<DraftExecution>,
+    /// The forge and the tracker.
     pub hosting: Hosting,
     /// The folder of the web application, if its framework is known.
     pub application: Option<RepoPath>,
@@ -62,17 +71,18 @@ pub struct ToolEnvironment {
     pub written: Mutex<BTreeMap<RepoPath, Option<Arc<Text>>>>,
     /// Saves uncommitted work before tools change the files on disk.
     pub recorder: Arc<Recorder>,
-    /// An object with what the door says of itself in `server_info`.
+    /// An object with what the front end says of itself in `server_info`.
     pub about: Mutex<Value>,
 }
 
-/// For work on a snapshot, in which edits stay pending and commands see them.
+/// The state for work on a snapshot, in which edits stay pending and commands see them.
 pub struct DraftExecution {
+    /// Where commands see the edits.
     pub view: DraftView,
 }
 
 impl ToolEnvironment {
-    /// `None` at a desk whose commands run on the disk.
+    /// Shows the snapshot to the next command. `None` if commands run on the disk.
     pub async fn show_draft(&self, snapshot: &Snapshot) -> Result<Option<DraftViewGuard<'_>>> {
         match &self.draft {
             Some(draft) => draft.view.set(&self.runner, snapshot).await.map(Some),
@@ -80,7 +90,7 @@ impl ToolEnvironment {
         }
     }
 
-    /// Runs a task that has been permitted. On a stage, what it does to source files is discarded.
+    /// Runs a task that has been permitted. In a draft, what it does to source files is discarded.
     pub async fn run(&self, snapshot: &Snapshot, task: &Task) -> Result<TaskOutput> {
         self.run_on(None, snapshot, task).await
     }
@@ -102,7 +112,7 @@ impl ToolEnvironment {
 }
 
 impl ToolContext {
-    /// Asks the gate to make edits of what a command wrote in this scene.
+    /// Asks the dispatcher to make edits of what a command wrote in this view.
     pub async fn keep_written(&self, shown_draft: Option<DraftViewGuard<'_>>) -> Result<()> {
         if let Some(shown_draft) = shown_draft {
             let written = shown_draft.written(&self.snapshot).await?;
@@ -116,11 +126,12 @@ impl ToolContext {
         self.written.lock().files.clone()
     }
 
+    /// The shared state, or an error for an agent that has none.
     pub fn environment(&self) -> Result<&Arc<ToolEnvironment>> {
         self.environment.as_ref().context("this agent cannot run commands")
     }
 
-    /// For a result that was cut at this size.
+    /// The note for a result that was cut at this size.
     pub fn cut_notice(&self, bytes: usize) -> String {
         let is_setting = bytes == self.snapshot.workspace().limits.read_bytes;
         let setting = if is_setting { ", which is `limits.read_bytes`" } else { "" };

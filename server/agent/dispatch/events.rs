@@ -16,14 +16,14 @@ const FILE: &str = "secondlook/state/events.jsonl";
 const LARGEST_BYTES: u64 = 4 << 20;
 const STRING_CHARACTERS: usize = 500;
 
-/// `event` is an object. A log that cannot be written stops no work.
+/// Appends the object `event` to the log. A log that cannot be written stops no work.
 pub fn record(workspace: &Workspace, mut event: Value) {
     shorten(&mut event);
     event["time"] = json!(humantime::format_rfc3339_millis(SystemTime::now()).to_string());
     let write = || -> Result<()> {
         let file = workspace.repository.git_dir.join(FILE);
         std::fs::create_dir_all(file.parent().context("no folder")?)?;
-        if file.metadata().is_ok_and(|it| it.len() > LARGEST_BYTES) {
+        if file.metadata().is_ok_and(|found| found.len() > LARGEST_BYTES) {
             std::fs::rename(&file, file.with_extension("old.jsonl"))?;
         }
         let mut options = OpenOptions::new();

@@ -49,7 +49,7 @@ pub async fn before(workspace: &Workspace, tool: &str, arguments: &mut Value) ->
     Ok(())
 }
 
-/// For the hooks that only watch, whose failure is a warning. `facts` is an object.
+/// Runs the hooks that only watch, whose failure is a warning. `facts` is an object.
 pub async fn announce(job: &Job, workspace: &Workspace, event: HookEvent, facts: &Value) {
     for hook in matching(workspace, event, facts["tool"].as_str().unwrap_or_default()) {
         match run(workspace, hook, facts.clone()).await {
@@ -61,8 +61,9 @@ pub async fn announce(job: &Job, workspace: &Workspace, event: HookEvent, facts:
 }
 
 fn matching<'a>(workspace: &'a Workspace, event: HookEvent, tool: &str) -> Vec<&'a Hook> {
-    let names_it =
-        |hook: &Hook| Globs::new(&hook.tools).is_ok_and(|it| it.is_empty() || it.matches(tool));
+    let names_it = |hook: &Hook| {
+        Globs::new(&hook.tools).is_ok_and(|globs| globs.is_empty() || globs.matches(tool))
+    };
     workspace
         .hooks
         .iter()

@@ -1,5 +1,15 @@
-//! The one place that every tool call passes: arguments, hooks, guards, permission, execution,
-//! redaction, size cap and event.
+//! The one route for tool calls, from any agent or front end.
+//!
+//! A [`Tool`] is the type of its arguments, and a [`ToolRegistry`] lists the tools. A
+//! [`ToolDispatcher`] takes each call through the same steps: hooks, arguments, guards, permission,
+//! saving for undo, execution, redaction, size cap and the event log. A tool only declares what it
+//! needs; the policy decides, and the dispatcher asks.
+//!
+//! Each call gets a [`ToolContext`], whose snapshot takes its edits. What lasts from call to call,
+//! such as running commands, is in a [`ToolEnvironment`]. The dispatcher keeps each of an agent's calls
+//! with its result, which is how a review's cache knows what the agent relied on.
+//!
+//! Nothing here knows any particular tool.
 
 mod context;
 mod events;
@@ -26,7 +36,7 @@ pub use self::hosting::Hosting;
 use self::permission::PermissionChecker;
 pub use self::registry::{RegisteredTool, ToolRegistry};
 pub use self::saving::end_commands;
-pub use self::tool::{PreparedCall, Tool, ToolOutput, schema_for};
+pub use self::tool::{Audience, PreparedCall, Tool, ToolOutput, schema_for};
 use base::config::HookEvent;
 use base::job::{Event, Job};
 use base::policy::{Access, AccessLevel, Effect};
@@ -36,73 +46,80 @@ use base::tool_error::{ErrorCode, ToolError};
 use llm::ToolSpec;
 use repo::{Buffers, Revision, Snapshot, Workspace};
 
+/// Runs the tool calls of one agent or client.
 pub struct ToolDispatcher {
     registry: ToolRegistry,
-    place: EditMode,
+    mode: EditMode,
     /// The commit or tree that the change under discussion starts from.
     old: String,
     permissions: PermissionChecker,
     history: Mutex<Vec<(RecordedCall, String)>>,
 }
 
+/// Where a call's edits go.
 enum EditMode {
-    /// Edits stay pending in it. Only with a desk can commands run.
-    Snapshot(Snapshot, Option<Arc<ToolEnvironment>>),
+    /// They stay pending in the snapshot, and no command can run.
+    Pending(Snapshot),
+    /// They stay pending in the snapshot, and commands see them.
+    Draft(Snapshot, Arc<ToolEnvironment>),
+    /// Each call sees the disk anew, and its edits are written when it returns.
     Disk(Arc<ToolEnvironment>),
 }
 
 /// One call, with all that its result depends on besides the code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct RecordedCall {
+    /// The tool's name.
     pub name: String,
+    /// Its arguments.
     pub arguments: Value,
+    /// The size at which its result was cut.
     pub max_bytes: usize,
 }
 
 impl ToolDispatcher {
+    /// A dispatcher for tools that work on `snapshot` alone.
     pub fn new(
         registry: &ToolRegistry,
         snapshot: Snapshot,
         old: String,
-        profile: AccessLevel,
+        access: AccessLevel,
     ) -> Self {
-        let policy = snapshot.workspace().policy.with_access_level(profile);
-        let (registry, place) =
-            (registry.within(&policy, None), EditMode::Snapshot(snapshot, None));
+        let policy = snapshot.workspace().policy.with_access_level(access);
         Self {
-            registry,
-            place,
+            registry: registry.within(&policy, None),
+            mode: EditMode::Pending(snapshot),
             old,
             permissions: PermissionChecker::new(policy),
             history: Mutex::default(),
         }
     }
 
+    /// A dispatcher that works on the disk, and can run commands.
     pub fn with_environment(
         registry: &ToolRegistry,
         environment: &Arc<ToolEnvironment>,
         old: String,
-        profile: AccessLevel,
+        access: AccessLevel,
     ) -> Self {
-        let policy = environment.workspace.policy.with_access_level(profile);
+        let policy = environment.workspace.policy.with_access_level(access);
         let policy = policy.with_commands(environment.runner.rules.clone());
-        let (registry, place) =
-            (registry.within(&policy, Some(environment)), EditMode::Disk(Arc::clone(environment)));
         Self {
-            registry,
-            place,
+            registry: registry.within(&policy, Some(environment)),
+            mode: EditMode::Disk(Arc::clone(environment)),
             old,
             permissions: PermissionChecker::new(policy),
             history: Mutex::default(),
         }
     }
 
-    /// At a desk with a stage, edits stay pending in `snapshot`. Any other desk has no use for it.
+    /// Keeps the edits pending in `snapshot`, if the environment is one for drafts. A subagent calls
+    /// this whichever kind its parent has.
     pub fn on(mut self, snapshot: &Snapshot) -> Self {
-        if let EditMode::Disk(environment) = &self.place
+        if let EditMode::Disk(environment) = &self.mode
             && environment.draft.is_some()
         {
-            self.place = EditMode::Snapshot(snapshot.clone(), Some(Arc::clone(environment)));
+            self.mode = EditMode::Draft(snapshot.clone(), Arc::clone(environment));
         }
         self
     }
@@ -117,11 +134,12 @@ impl ToolDispatcher {
         self.history.lock().clone()
     }
 
+    /// The tools on offer, as a model is told of them.
     pub fn specs(&self) -> Vec<ToolSpec> {
         self.registry.tools().map(|tool| tool.spec.clone()).collect()
     }
 
-    /// An agent's call. Either text is for it to read; the result has at most about `max_bytes`.
+    /// Makes an agent's call. Either text is for it to read; the result has at most about `max_bytes`.
     pub async fn call_for_agent(
         &self,
         job: &Job,
@@ -132,8 +150,10 @@ impl ToolDispatcher {
         let activity = announce_call(job, name, &arguments);
         let request = RecordedCall { name: name.to_owned(), arguments, max_bytes };
         let context = self.context(job, Caller::Agent, max_bytes);
-        let result =
-            as_text(&context, self.observed(&context, name, request.arguments.clone()).await);
+        let result = as_text(
+            &context,
+            self.dispatch_and_log(&context, name, request.arguments.clone()).await,
+        );
         if let Err(error) = &result {
             tracing::debug!("{activity}: {error}");
         }
@@ -142,7 +162,7 @@ impl ToolDispatcher {
         result
     }
 
-    /// A call that a person asked for, whose text is for them to read.
+    /// Makes a call that a person asked for, whose text is for them to read.
     pub async fn call_for_user(
         &self,
         job: &Job,
@@ -151,17 +171,17 @@ impl ToolDispatcher {
     ) -> Result<ToolOutput, ToolError> {
         announce_call(job, name, &arguments);
         let context = self.context(job, Caller::Agent, usize::MAX);
-        let output = self.observed(&context, name, arguments).await?;
+        let output = self.dispatch_and_log(&context, name, arguments).await?;
         let text = secrets::redact(output.summary.as_ref().unwrap_or(&output.text));
         Ok(ToolOutput { text: capped(&context, text, context.max_bytes), ..output })
     }
 
-    /// For a command that is no tool call.
+    /// Gets permission for something that is no tool call, such as a run of the tests.
     pub async fn permit(&self, job: &Job, access: Access) -> Result<()> {
         self.permissions.permit(&self.context(job, Caller::Agent, 0), vec![access]).await
     }
 
-    /// With no event and no record, to see whether an earlier call would give the same result.
+    /// Makes an earlier call again with no event and no record, to see whether it gives the same result.
     pub async fn replay(&self, job: &Job, request: &RecordedCall) -> Result<String, String> {
         let context = self.context(job, Caller::Agent, request.max_bytes);
         let mut arguments = request.arguments.clone();
@@ -169,7 +189,7 @@ impl ToolDispatcher {
         as_text(&context, result.map_err(|error| ToolError::of(&error)))
     }
 
-    /// Another program's call. Each tool bounds its own data.
+    /// Makes another program's call. Each tool bounds its own data.
     pub async fn call_for_client(
         &self,
         job: &Job,
@@ -177,26 +197,38 @@ impl ToolDispatcher {
         arguments: Value,
     ) -> Result<ToolOutput, ToolError> {
         let context = self.context(job, Caller::Client, usize::MAX);
-        let mut result = self.observed(&context, name, arguments).await;
+        let mut result = self.dispatch_and_log(&context, name, arguments).await;
         let (Ok(ToolOutput { data, .. }) | Err(ToolError { details: data, .. })) = &mut result;
         secrets::redact_strings(data);
         result
     }
 
     fn context(&self, job: &Job, caller: Caller, max_bytes: usize) -> ToolContext {
-        let (snapshot, environment) = match &self.place {
-            EditMode::Snapshot(snapshot, environment) => (snapshot.clone(), environment.clone()),
+        let (snapshot, environment) = match &self.mode {
+            EditMode::Pending(snapshot) => (snapshot.clone(), None),
+            EditMode::Draft(snapshot, environment) => {
+                (snapshot.clone(), Some(Arc::clone(environment)))
+            }
             EditMode::Disk(environment) => (
                 Snapshot::new(&environment.workspace, Revision::WorkingTree, Buffers::new()),
                 Some(Arc::clone(environment)),
             ),
         };
         let max_bytes = max_bytes.min(snapshot.workspace().limits.read_bytes);
-        let (job, old, written) = (job.clone(), self.old.clone(), Mutex::default());
-        ToolContext { job, snapshot, old, max_bytes, caller, environment, written }
+        let job = job.clone();
+        let old = self.old.clone();
+        ToolContext {
+            job,
+            snapshot,
+            old,
+            max_bytes,
+            caller,
+            environment,
+            written: Mutex::default(),
+        }
     }
 
-    async fn observed(
+    async fn dispatch_and_log(
         &self,
         context: &ToolContext,
         name: &str,
@@ -230,9 +262,10 @@ impl ToolDispatcher {
         arguments: &mut Value,
     ) -> Result<(), ToolError> {
         let limit = context.snapshot.workspace().limits.patch_bytes;
-        let texts = arguments.as_object().into_iter().flatten().filter_map(|(_, it)| it.as_str());
+        let texts =
+            arguments.as_object().into_iter().flatten().filter_map(|(_, value)| value.as_str());
         let size = texts.map(str::len).max().unwrap_or_default();
-        if size > limit && self.registry.find(name).is_ok_and(|it| it.effect == Effect::Edits) {
+        if size > limit && self.registry.find(name).is_ok_and(|tool| tool.effect == Effect::Edits) {
             let message = format!("the edit has {size} bytes, and `limits.patch_bytes` is {limit}");
             *arguments = json!({});
             return Err(ToolError::new(ErrorCode::OutputTooLarge, message));
@@ -251,7 +284,7 @@ impl ToolDispatcher {
         let tool = self.registry.find(name)?;
         hooks::before(context.snapshot.workspace(), name, arguments).await?;
         let call = tool.prepare(arguments.clone(), context.caller)?;
-        guards::inspect(context, name, arguments).await?;
+        guards::inspect(context, name, &*call).await?;
         Box::pin(self.permissions.permit(context, call.needs(context).await?)).await?;
         let run = Box::pin(async {
             let mut output = call.run(context).await.with_context(|| format!("{name} failed"))?;
@@ -261,8 +294,8 @@ impl ToolDispatcher {
             }
             Ok(output)
         });
-        match &self.place {
-            EditMode::Snapshot(..) => run.await,
+        match &self.mode {
+            EditMode::Pending(_) | EditMode::Draft(..) => run.await,
             EditMode::Disk(environment) => {
                 let description = describe_call(name, arguments);
                 Box::pin(self.run_on_disk(context, environment, tool.effect, &description, run))

@@ -17,10 +17,12 @@ pub struct PermissionChecker {
 }
 
 impl PermissionChecker {
+    /// A checker for this policy.
     pub fn new(policy: Policy) -> Self {
         Self { policy }
     }
 
+    /// Fails unless every need is allowed, asking a person where the policy says to.
     pub async fn permit(&self, context: &ToolContext, needs: Vec<Access>) -> Result<()> {
         for access in needs {
             // A link needs permission under both of its names.

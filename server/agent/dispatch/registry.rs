@@ -1,4 +1,4 @@
-//! The tools that a gate can offer, in a fixed order.
+//! The tools that a dispatcher can offer, in a fixed order.
 
 use std::sync::Arc;
 
@@ -6,19 +6,25 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::context::{Caller, ToolEnvironment};
-use super::tool::{PreparedCall, Tool, full_schema_for, schema_for};
+use super::tool::{Audience, PreparedCall, Tool, full_schema_for, schema_for};
 use base::policy::{Effect, Policy};
 use base::tool_error::{ErrorCode, ToolError};
 use llm::ToolSpec;
 
+/// A list of tools.
 #[derive(Clone, Default)]
 pub struct ToolRegistry(Vec<Arc<RegisteredTool>>);
 
+/// One tool, with what it takes to offer and to call it.
 pub struct RegisteredTool {
-    /// With the schema for our own agents.
+    /// Its name, description and the schema for our own agents.
     pub spec: ToolSpec,
+    /// The schema for clients, with every argument and its bounds.
     pub full_schema: Value,
+    /// The most that it does.
     pub effect: Effect,
+    /// The widest group that is offered it.
+    pub audience: Audience,
     can_work: fn(&ToolEnvironment) -> bool,
     parse: Box<Parse>,
 }
@@ -26,62 +32,92 @@ pub struct RegisteredTool {
 type Parse = dyn Fn(Value) -> serde_json::Result<Box<dyn PreparedCall>> + Send + Sync;
 
 impl ToolRegistry {
+    /// Adds a tool.
     pub fn with<T: Tool>(mut self) -> Self {
         let mut parameters = schema_for::<T>();
         if let Some(properties) = parameters["properties"].as_object_mut() {
             properties.retain(|name, _| !T::FOR_CLIENTS.contains(&name.as_str()));
+            for schema in properties.values_mut() {
+                if let Some(Value::Array(choices)) = schema.get_mut("enum") {
+                    choices.retain(|choice| {
+                        !T::VALUES_FOR_CLIENTS.iter().any(|value| choice == value)
+                    });
+                }
+            }
         }
         self.0.push(Arc::new(RegisteredTool {
             spec: ToolSpec { name: T::NAME, description: T::DESCRIPTION, parameters },
             full_schema: full_schema_for::<T>(),
             effect: T::EFFECT,
+            audience: T::AUDIENCE,
             can_work: T::can_work,
             parse: Box::new(|arguments| Ok(Box::new(serde_json::from_value::<T>(arguments)?))),
         }));
         self
     }
 
-    /// For a tool that comes from the settings, or from a layer above.
+    /// Adds a tool that comes from the settings, or from a crate above.
     pub fn with_dynamic(
         mut self,
         spec: ToolSpec,
         effect: Effect,
         parse: impl Fn(Value) -> serde_json::Result<Box<dyn PreparedCall>> + Send + Sync + 'static,
     ) -> Self {
-        let (full_schema, parse) = (spec.parameters.clone(), Box::new(parse));
+        let full_schema = spec.parameters.clone();
+        let parse = Box::new(parse);
+        let audience = Audience::EditingAgents;
         self.0.push(Arc::new(RegisteredTool {
             spec,
             full_schema,
             effect,
+            audience,
             can_work: |_| true,
             parse,
         }));
         self
     }
 
+    /// Narrows the audience of the tool that was just added to [`Audience::Clients`].
+    pub fn last_only_for_clients(mut self) -> Self {
+        if let Some(tool) = self.0.last_mut().and_then(Arc::get_mut) {
+            tool.audience = Audience::Clients;
+        }
+        self
+    }
+
+    /// The tools that this group is offered.
+    pub fn offered_to(&self, audience: Audience) -> Self {
+        self.only(|tool| tool.audience >= audience)
+    }
+
+    /// The tools that `keep` picks.
     pub fn only(&self, keep: impl Fn(&RegisteredTool) -> bool) -> Self {
         Self(self.0.iter().filter(|tool| keep(tool)).cloned().collect())
     }
 
+    /// The tools, in order.
     pub fn tools(&self) -> impl Iterator<Item = &RegisteredTool> {
         self.0.iter().map(|tool| &**tool)
     }
 
+    /// Their names, in order.
     pub fn names(&self) -> Vec<&'static str> {
         self.tools().map(|tool| tool.spec.name).collect()
     }
 
+    /// The tools that the policy allows and that can work in this environment.
     pub(super) fn within(&self, policy: &Policy, environment: Option<&ToolEnvironment>) -> Self {
         self.only(|tool| {
-            // Work on a stage is only a proposal, and what is published cannot be taken back.
-            let is_premature =
-                tool.effect == Effect::Publishes && environment.is_none_or(|it| it.draft.is_some());
+            // A draft is only a proposal, and what is published cannot be taken back.
+            let is_premature = tool.effect == Effect::Publishes
+                && environment.is_none_or(|environment| environment.draft.is_some());
             policy.offers(tool.spec.name, tool.effect)
                 && environment.is_none_or(tool.can_work)
                 && !is_premature
         })
     }
 
+    /// The tool with this name.
     pub(super) fn find(&self, name: &str) -> Result<&RegisteredTool, ToolError> {
         self.tools().find(|tool| tool.spec.name == name).ok_or_else(|| {
             let names = self.names().join(", ");
@@ -94,6 +130,7 @@ impl ToolRegistry {
 }
 
 impl RegisteredTool {
+    /// Checks and reads the arguments of one call.
     pub(super) fn prepare(
         &self,
         mut arguments: Value,

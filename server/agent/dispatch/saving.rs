@@ -87,7 +87,7 @@ pub async fn end_commands(environment: &Arc<ToolEnvironment>) {
     environment.recorder.record(is_running(environment)).await;
 }
 
-/// It must not keep the desk alive, since dropping that is what ends the commands.
+/// It must not keep the environment alive, since dropping that is what ends the commands.
 fn is_running(environment: &Arc<ToolEnvironment>) -> IsRunning {
     let environment = Arc::downgrade(environment);
     Arc::new(move || {

@@ -1,4 +1,4 @@
-//! What a command wrote on a stage becomes edits, by the rules for any other edit.
+//! What a command wrote in a draft becomes edits, by the rules for any other edit.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ use repo::keep_credentials_covered;
 
 const MOST_FILES: usize = 100;
 
-/// Returns a note for the caller.
+/// Turns what the call's commands wrote into edits, and returns a note for the caller.
 pub async fn into_edits(context: &ToolContext, permissions: &PermissionChecker) -> String {
     let WrittenFiles { files, has_more } = std::mem::take(&mut *context.written.lock());
     if files.len() > MOST_FILES {
@@ -55,7 +55,7 @@ async fn take(
     ensure!(context.target(path)? == *path, "{path} is behind a link");
     permissions.permit(context, vec![Access::Write(path.clone())]).await?;
     if let Some(place) =
-        snapshot.read_all(deleted).await?.iter().position(|it| it.text() == Some(after))
+        snapshot.read_all(deleted).await?.iter().position(|content| content.text() == Some(after))
     {
         let from = deleted.remove(place);
         permissions.permit(context, vec![Access::Write(from.clone())]).await?;

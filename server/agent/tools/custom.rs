@@ -21,7 +21,11 @@ use llm::ToolSpec;
 const OUTPUT_BYTES: usize = 64 << 10;
 
 /// One call of a custom tool: its command, with the arguments filled in.
-struct CustomCall(Task);
+struct CustomCall {
+    task: Task,
+    /// The values that the caller gave.
+    values: Vec<String>,
+}
 
 /// How a custom tool's command ended, and the end of what it printed.
 #[derive(Serialize)]
@@ -63,8 +67,10 @@ pub fn add(registry: ToolRegistry, settings: &Settings) -> ToolRegistry {
         let description = intern(&tool.description);
         let spec = ToolSpec { name, description, parameters };
         registry.with_dynamic(spec, Effect::Runs, move |arguments| {
+            let given = arguments.as_object().into_iter().flatten();
+            let values = given.filter_map(|(_, value)| value.as_str()).map(str::to_owned).collect();
             let task = Task { words: words(&tool, arguments)?, limit, ..Task::default() };
-            Ok(Box::new(CustomCall(task)))
+            Ok(Box::new(CustomCall { task, values }))
         })
     })
 }
@@ -104,14 +110,18 @@ fn words(tool: &CustomTool, arguments: Value) -> serde_json::Result<Vec<String>>
 #[async_trait]
 impl PreparedCall for CustomCall {
     async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {
-        Ok(vec![self.0.access()])
+        Ok(vec![self.task.access()])
+    }
+
+    async fn written_lines(&self, _: &ToolContext) -> Result<Vec<String>> {
+        Ok(self.values.clone())
     }
 
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput> {
         let view = context.environment()?.show_draft(&context.snapshot).await?;
         let place = view.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::place);
         let TaskOutput { exit_code, timed_out, stdout, stderr, .. } =
-            context.environment()?.runner.run(&self.0, place).await?;
+            context.environment()?.runner.run(&self.task, place).await?;
         context.keep_written(view).await?;
         let truncated = stdout.len().max(stderr.len()) > OUTPUT_BYTES;
         let [stdout, stderr] = [stdout, stderr].map(|stream| {

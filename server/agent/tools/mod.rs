@@ -23,19 +23,7 @@ pub mod packages;
 mod project;
 
 pub use self::project::run_plan as run_tests;
-use crate::dispatch::ToolRegistry;
-
-/// The tools that work on a snapshot alone. They are few, since each of a reviewer's requests
-/// repeats them, and a small context must still hold code.
-const FOR_SNAPSHOTS: [&str; 7] = [
-    "read_file",
-    "list_files",
-    "search_text",
-    "find_symbol",
-    "git_diff",
-    "edit_file",
-    "write_file",
-];
+use crate::dispatch::{Audience, ToolRegistry};
 
 /// Registers every tool of this module but the custom ones. The order is fixed, because providers
 /// cache a prompt by its exact start.
@@ -57,5 +45,5 @@ pub fn all() -> ToolRegistry {
 
 /// Registers the few tools of the agents that review, fix and explain.
 pub fn registry() -> ToolRegistry {
-    files::add(ToolRegistry::default()).only(|tool| FOR_SNAPSHOTS.contains(&tool.spec.name))
+    files::add(ToolRegistry::default()).offered_to(Audience::Everyone)
 }

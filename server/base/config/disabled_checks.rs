@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use crate::finding::Source;
 use crate::path::{Globs, RepoPath};
 
 const CHECKS: &[&str] = &[
@@ -42,14 +43,14 @@ impl DisabledChecks {
     }
 
     /// Whether findings from `source` may be reported in this file.
-    pub fn allows(&self, source: &str, path: &RepoPath) -> bool {
+    pub fn allows(&self, source: &Source, path: &RepoPath) -> bool {
         !self
             .naming(source)
             .any(|check| check.paths.is_empty() || check.paths.matches(path.as_str()))
     }
 
     /// Whether `source` is worth running at all.
-    pub fn allows_somewhere(&self, source: &str) -> bool {
+    pub fn allows_somewhere(&self, source: &Source) -> bool {
         !self.naming(source).any(|check| check.paths.is_empty())
     }
 
@@ -71,9 +72,10 @@ impl DisabledChecks {
         unknown.map(warning).collect()
     }
 
-    fn naming(&self, source: &str) -> impl Iterator<Item = &DisabledCheck> {
+    fn naming(&self, source: &Source) -> impl Iterator<Item = &DisabledCheck> {
+        let source = source.to_string();
         self.0
             .iter()
-            .filter(move |check| check.source == "*" || check.source.eq_ignore_ascii_case(source))
+            .filter(move |check| check.source == "*" || check.source.eq_ignore_ascii_case(&source))
     }
 }

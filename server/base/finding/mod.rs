@@ -9,6 +9,7 @@
 //! in the texts that they keep.
 
 mod json;
+mod source;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -17,12 +18,11 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use self::source::Source;
 use crate::path::RepoPath;
 use crate::text::{Position, Text, clip, one_line};
 use crate::{secrets, store};
 
-/// The `source` of a finding that a model made.
-pub const MODEL_SOURCE: &str = "model";
 /// The number of characters in a finding's id.
 pub const ID_LENGTH: usize = 10;
 
@@ -38,8 +38,8 @@ pub struct Finding {
     pub severity: Severity,
     /// The kind of problem, such as `bug`.
     pub category: String,
-    /// What made it: [`MODEL_SOURCE`], or a name such as `check/syntax`.
-    pub source: String,
+    /// What made it.
+    pub source: Source,
     /// The problem in one line.
     pub title: String,
     /// The explanation of the problem.
@@ -173,15 +173,15 @@ impl std::str::FromStr for Severity {
 impl Finding {
     /// Whether a model made it, and not a check or an analyzer.
     pub fn is_from_model(&self) -> bool {
-        self.source == MODEL_SOURCE
+        self.source == Source::Model
     }
 
     /// The kind of finding, for formats that group by one name.
     pub fn rule_id(&self) -> String {
         if self.is_from_model() {
-            format!("{MODEL_SOURCE}/{}", self.category)
+            format!("{}/{}", self.source, self.category)
         } else {
-            self.source.clone()
+            self.source.to_string()
         }
     }
 
@@ -284,8 +284,12 @@ pub fn identify(findings: &mut [Finding]) {
             counted = counted.max(lines.start);
             let repeats = above.get(text.line(lines.start).trim()).copied().unwrap_or_default();
             let code = one_line(&text.as_str()[text.span(lines)]);
-            let place =
-                store::digest([span.path.as_str(), &finding.source, &code, &repeats.to_string()]);
+            let place = store::digest([
+                span.path.as_str(),
+                &finding.source.to_string(),
+                &code,
+                &repeats.to_string(),
+            ]);
             let rank = ranks.entry(place.clone()).or_default();
             finding.id = store::digest([place.as_str(), &rank.to_string()]);
             finding.id.truncate(ID_LENGTH);

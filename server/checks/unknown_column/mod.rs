@@ -15,7 +15,7 @@ use tokio::task::spawn_blocking;
 use self::migrations::Migrations;
 use self::queries::SqlQuery;
 use crate::{CheckResult, is_test_data};
-use base::finding::{Edit, Finding, Severity, Span};
+use base::finding::{Edit, Finding, Severity, Source, Span};
 use database::{Schema, Table, UnknownColumn};
 use repo::{Change, FileChange};
 
@@ -25,7 +25,7 @@ const NAME: &str = "unknown-column";
 /// is such SQL. If it cannot be, nothing is found.
 pub async fn check(change: &Change) -> Result<Vec<Finding>> {
     let workspace = change.new.workspace();
-    let is_on = workspace.disabled_checks.allows_somewhere(&format!("check/{NAME}"));
+    let is_on = workspace.disabled_checks.allows_somewhere(&Source::Check(NAME.to_owned()));
     let Some(database) = workspace.database.as_ref().filter(|_| is_on) else {
         return Ok(Vec::new());
     };

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::case::{FaultLocation, KnownFault};
-use base::finding::{Finding, Severity};
+use base::finding::{Finding, Severity, Source};
 use base::secrets::redact;
 
 /// How many lines a finding may be away from its fault.
@@ -40,7 +40,7 @@ pub struct ReportedFinding {
     /// How grave the review said it is.
     pub severity: Severity,
     /// What reported it: the model, a check or an analyzer.
-    pub source: String,
+    pub source: Source,
     /// Its title, with credentials redacted.
     pub title: String,
     /// Its explanation, with credentials redacted.

@@ -116,7 +116,7 @@ impl Session {
             now.as_deref().map_or("", Text::as_str) == site.text.as_str()
         };
         let still_counts = |finding: &&Finding| {
-            (!finding.source.starts_with("check/")
+            (!finding.source.is_check()
                 || checks::is_about_history(finding)
                 || (finding.site.text == now
                     && !finding.site.is_whole_file()

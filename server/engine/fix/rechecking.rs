@@ -141,11 +141,11 @@ pub(crate) async fn reason_outdated(
 }
 
 fn is_from_check(finding: &Finding) -> bool {
-    finding.source.starts_with("check/")
+    finding.source.is_check()
 }
 
 fn is_from_analyzer(finding: &Finding) -> bool {
-    finding.source.starts_with("analyzer/")
+    finding.source.is_analyzer()
 }
 
 /// The new finding for the same fault, under the stored id. Its suggested fix fits today's code.

@@ -9,7 +9,7 @@ use super::marker::{Marker, MarkerFinding, ReviewedCommit};
 use super::trees::PullTrees;
 use crate::review::dismissals::{Dismissal, Dismissals};
 use crate::review::{PriorFindings, PullFacts, ReviewReport};
-use base::finding::{self, Finding, MODEL_SOURCE, Verification};
+use base::finding::{self, Finding, Source, Verification};
 use base::job::{Event, Job};
 use base::outcome::describe;
 use base::path::RepoPath;
@@ -130,7 +130,7 @@ impl IncrementalReview {
         let stamps = self.stamps(&self.marker.findings).await?;
         for (reported, stamp) in self.marker.findings.iter().zip(stamps) {
             let MarkerFinding { finding: earlier, files, .. } = reported;
-            if earlier.source != MODEL_SOURCE
+            if earlier.source != Source::Model
                 || !files.iter().any(|file| file.is_selected_by(selection))
             {
                 continue;
@@ -158,7 +158,7 @@ impl IncrementalReview {
     ) -> Result<()> {
         let is_known = |id: &str| self.marker.findings.iter().any(|known| known.finding.id == id);
         for MarkerFinding { finding, .. } in &self.marker.findings {
-            if finding.source == MODEL_SOURCE
+            if finding.source == Source::Model
                 || report.findings.iter().any(|current| current.id == finding.id)
             {
                 continue;
@@ -171,7 +171,7 @@ impl IncrementalReview {
             };
             if let Some(successor) = report.findings.iter_mut().find(is_successor) {
                 successor.id = open.id;
-            } else if open.source.starts_with("analyzer/")
+            } else if open.source.is_analyzer()
                 && !report.extent.analyzers.contains(&open.source)
                 && open.site.path.is_selected_by(&report.extent.selection)
                 && dismissals.of(&open).is_none()

@@ -10,7 +10,7 @@ use crate::review::ReviewReport;
 use crate::review::dismissals::Dismissals;
 use crate::session::Session;
 use base::config::{Settings, ShellMode};
-use base::finding::{self, Finding, Severity};
+use base::finding::{self, Finding, Severity, Source};
 use base::job::{Approval, Event, Job};
 use base::outcome::describe;
 use base::path::Globs;
@@ -166,7 +166,7 @@ impl Analysis {
         report.findings.extend(findings);
         finding::sort(&mut report.findings);
         report.dismissed.extend(self.dismissed);
-        report.extent.analyzers = ran.iter().map(|name| format!("analyzer/{name}")).collect();
+        report.extent.analyzers = ran.into_iter().map(Source::Analyzer).collect();
         if !self.refused.is_empty() {
             report.notes.push(format!(
                 "Did not run {}; allow that with `secondlook trust`, or once with `review --yes`.",
@@ -214,8 +214,9 @@ fn all_runs<'a>(
 /// syntax and broken uses do, if not on the same columns.
 fn repeats(finding: &Finding, known: &Finding) -> bool {
     let line = |finding: &Finding| finding.site.text.line_of(finding.site.range.start);
-    ["check/syntax", "check/dangling-reference", "check/stale-call"]
-        .contains(&known.source.as_str())
+    ["syntax", "dangling-reference", "stale-call"]
+        .iter()
+        .any(|name| known.source.is_check_named(name))
         && (finding.severity, known.severity) == (Severity::Critical, Severity::Critical)
         && (&finding.site.path, line(finding)) == (&known.site.path, line(known))
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use regex::Regex;
 
 use super::raw_finding::{QuotedLocation, RawFinding};
-use base::finding::{Edit, Finding, MODEL_SOURCE, Provenance, Related, Span};
+use base::finding::{Edit, Finding, Provenance, Related, Source, Span};
 use base::path::RepoPath;
 use base::policy::{Access, Decision};
 use base::secrets::{self, redact};
@@ -64,7 +64,7 @@ pub async fn place(
         site: anchor.site,
         severity: raw.severity,
         category: if category.is_empty() { "bug".to_owned() } else { category },
-        source: MODEL_SOURCE.to_owned(),
+        source: Source::Model,
         title: clip(&title, TITLE_CHARACTERS).into_owned(),
         message,
         related,

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use base::budget::Usage;
-use base::finding::{Finding, ReviewedVersion, Severity};
+use base::finding::{Finding, ReviewedVersion, Severity, Source};
 use base::outcome::Outcome;
 use base::path::RepoPath;
 use base::text::count;
@@ -62,7 +62,7 @@ pub struct ReviewedScope {
     /// The changed files, as the finder had them.
     pub files: BTreeMap<RepoPath, ReviewedVersion>,
     /// The sources of the analyzers that ran, such as `analyzer/ruff`.
-    pub analyzers: Vec<String>,
+    pub analyzers: Vec<Source>,
     /// A review on save runs none, and says nothing about those that did not run.
     pub is_automatic: bool,
     pub is_in_editor: bool,
@@ -112,7 +112,7 @@ impl ReviewReport {
         let was_sought = if earlier.is_from_model() {
             self.model.is_some() && self.extent.repeats(cause, &earlier.backing.occasion)
         } else {
-            earlier.source.starts_with("check/")
+            earlier.source.is_check()
                 || (analyzers.contains(&earlier.source) && *reach != ScopeKind::Stored)
                 || (*reach == ScopeKind::WholeBranch && !is_automatic)
         };

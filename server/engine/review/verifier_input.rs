@@ -84,7 +84,7 @@ impl VerifierInput<'_> {
 
 /// A digest that tells one finding from the others of this review and of the next.
 pub fn digest(finding: &Finding) -> String {
-    store::digest([finding.site.location().as_str(), &finding.source, &finding.title])
+    store::digest([finding.site.location().as_str(), &finding.source.to_string(), &finding.title])
 }
 
 /// Similar dismissals on other code, with the author's reasons, for the verifier's prompt.

@@ -8,6 +8,7 @@ use super::formats::{self, AnalyzerDiagnostic, ColumnUnit};
 use super::targets::{self, AnalyzerTarget};
 use crate::detect::markers::{Manifests, Markers};
 use base::config::{CustomAnalyzer, ReportFormat};
+use base::finding::Source;
 use base::path::Globs;
 
 /// In a command, the placeholder for the files to analyze.
@@ -195,8 +196,8 @@ pub fn with_custom(custom: &[CustomAnalyzer]) -> Result<Vec<Analyzer>> {
 
 impl Analyzer {
     /// The source of its findings, such as `analyzer/ruff`.
-    pub fn source(&self) -> String {
-        format!("analyzer/{}", self.name)
+    pub fn source(&self) -> Source {
+        Source::Analyzer(self.name.clone())
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use base::finding::{self, Finding, Provenance, Severity, Span};
+use base::finding::{self, Finding, Provenance, Severity, Source, Span};
 use base::path::RepoPath;
 use base::secrets::redact;
 use exec::TaskOutput;
@@ -240,7 +240,7 @@ impl TestReport {
                 site: Span { path, text, range },
                 severity: Severity::Critical,
                 category: "test".to_owned(),
-                source: super::identity(self.runner),
+                source: Source::Tests(self.runner.to_owned()),
                 // A list of diagnostics shows only first lines.
                 message: format!("{title}: {}", test.message),
                 title,
@@ -280,7 +280,7 @@ impl TestReport {
 impl Test {
     /// The failure that this finding shows, if it shows one.
     pub fn of_finding(finding: &Finding) -> Option<Self> {
-        if !finding.source.starts_with("tests/") {
+        if !matches!(finding.source, Source::Tests(_)) {
             return None;
         }
         let whole = finding.title.strip_suffix(NOT_RUN);

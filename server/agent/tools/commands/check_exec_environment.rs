@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::dispatch::{Tool, ToolContext, ToolEnvironment, ToolOutput};
+use crate::dispatch::{Audience, Tool, ToolContext, ToolEnvironment, ToolOutput};
 use base::config::{PermissionMode, ShellMode};
 use base::policy::Permission;
 
@@ -59,6 +59,7 @@ impl Tool for CheckExecEnvironment {
     const NAME: &'static str = "check_exec_environment";
     const DESCRIPTION: &'static str =
         "Tells where commands run, and what the kernel keeps them from doing.";
+    const AUDIENCE: Audience = Audience::Clients;
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let environment = context.environment()?;

@@ -70,6 +70,10 @@ impl Tool for ExecCommand {
         environment.runner.runs_commands()
     }
 
+    async fn written_lines(&self, _context: &ToolContext) -> Result<Vec<String>> {
+        Ok(vec![self.cmd.clone(), self.stdin.clone()])
+    }
+
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
         Ok(vec![Access::Run(context.environment()?.runner.assess(&self.command(context)?))])
     }

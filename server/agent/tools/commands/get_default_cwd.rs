@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::dispatch::{Tool, ToolContext, ToolEnvironment, ToolOutput};
+use crate::dispatch::{Audience, Tool, ToolContext, ToolEnvironment, ToolOutput};
 
 /// The arguments of a call to `get_default_cwd`.
 #[derive(Deserialize, JsonSchema)]
@@ -26,6 +26,7 @@ struct DefaultCwdResult {
 impl Tool for GetDefaultCwd {
     const NAME: &'static str = "get_default_cwd";
     const DESCRIPTION: &'static str = "Gives the folder that relative paths start from.";
+    const AUDIENCE: Audience = Audience::Clients;
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         Ok(describe(context.environment()?))

@@ -104,6 +104,8 @@ impl Tool for RequestPermissions {
         If it is granted, make the call again with the same arguments.";
     const EFFECT: Effect = Effect::Asks;
     const FOR_CLIENTS: &'static [&'static str] = &["ttl_seconds"];
+    const VALUES_FOR_CLIENTS: &'static [&'static str] =
+        &["apply_patch", "long_timeout", "write_generated_or_ignored"];
 
     fn can_work(environment: &ToolEnvironment) -> bool {
         environment.runner.runs_commands()

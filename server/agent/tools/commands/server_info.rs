@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::check_exec_environment::CommandSetup;
 use super::get_default_cwd::default_folder;
-use crate::dispatch::{Tool, ToolContext, ToolOutput};
+use crate::dispatch::{Audience, Tool, ToolContext, ToolOutput};
 use base::config::PermissionMode;
 use base::policy::Permission;
 
@@ -61,6 +61,7 @@ struct ExecPolicy {
 impl Tool for ServerInfo {
     const NAME: &'static str = "server_info";
     const DESCRIPTION: &'static str = "Describes this server: its version, modes and tools.";
+    const AUDIENCE: Audience = Audience::Clients;
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let environment = context.environment()?;

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::existing_folder;
 use super::get_default_cwd::describe;
-use crate::dispatch::{Tool, ToolContext, ToolOutput};
+use crate::dispatch::{Audience, Tool, ToolContext, ToolOutput};
 use base::path::RepoPath;
 use base::policy::{Access, Effect};
 
@@ -26,6 +26,7 @@ impl Tool for SetDefaultCwd {
     const NAME: &'static str = "set_default_cwd";
     const DESCRIPTION: &'static str =
         "Sets the folder that relative paths start from, except those in a patch.";
+    const AUDIENCE: Audience = Audience::Clients;
     const EFFECT: Effect = Effect::Steers;
 
     async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {

@@ -39,6 +39,10 @@ impl Tool for WriteStdin {
         environment.runner.runs_commands() && environment.draft.is_none()
     }
 
+    async fn written_lines(&self, _context: &ToolContext) -> Result<Vec<String>> {
+        Ok(vec![self.chars.clone()])
+    }
+
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {
         let runner = &context.environment()?.runner;
         let session = runner.sessions.find(&self.session_id)?;

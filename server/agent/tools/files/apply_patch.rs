@@ -61,6 +61,10 @@ impl Tool for ApplyPatch {
     const EFFECT: Effect = Effect::Edits;
 
     /// A dry run needs the same, so that it fails where the real one would.
+    async fn written_lines(&self, context: &ToolContext) -> Result<Vec<String>> {
+        super::added_lines::by_patch(context, &self.patch).await
+    }
+
     async fn needs(&self, _: &ToolContext) -> Result<Vec<Access>> {
         Ok(Patch::parse(&self.patch)?.paths().cloned().map(Access::Write).collect())
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{invalid, paths};
-use crate::dispatch::{Tool, ToolContext, ToolOutput};
+use crate::dispatch::{Audience, Tool, ToolContext, ToolOutput};
 use base::path::RepoPath;
 use base::policy::{Access, Effect};
 use base::secrets::Redacted;
@@ -39,7 +39,12 @@ struct EditFileResult<'a> {
 impl Tool for EditFile {
     const NAME: &'static str = "edit_file";
     const DESCRIPTION: &'static str = "Replaces one piece of an existing file.";
+    const AUDIENCE: Audience = Audience::Everyone;
     const EFFECT: Effect = Effect::Edits;
+
+    async fn written_lines(&self, context: &ToolContext) -> Result<Vec<String>> {
+        super::added_lines::by_replacement(context, &self.path, &self.old, &self.new).await
+    }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
         Ok(vec![Access::Write(context.path(&self.path)?)])

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{invalid, paths};
-use crate::dispatch::{Caller, Tool, ToolContext, ToolOutput};
+use crate::dispatch::{Audience, Caller, Tool, ToolContext, ToolOutput};
 use base::finding::Span;
 use base::path::RepoPath;
 use base::policy::Access;
@@ -70,6 +70,7 @@ impl Tool for FindSymbol {
     const NAME: &'static str = "find_symbol";
     const DESCRIPTION: &'static str =
         "Shows the code of a function, class or constant and lists its uses, following imports.";
+    const AUDIENCE: Audience = Audience::Everyone;
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
         paths::reading(context, [&self.path])

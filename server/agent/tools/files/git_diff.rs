@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::truncation::Truncation;
 use super::{paths, revision};
-use crate::dispatch::{Caller, Tool, ToolContext, ToolOutput};
+use crate::dispatch::{Audience, Caller, Tool, ToolContext, ToolOutput};
 use base::path::{Globs, RepoPath};
 use base::policy::Access;
 use repo::unified::{self, DiffOptions, DiffSummary};
@@ -55,6 +55,7 @@ struct EmptyGitDiffResult {
 impl Tool for GitDiff {
     const NAME: &'static str = "git_diff";
     const DESCRIPTION: &'static str = "Shows what the current change added (+) and removed (-).";
+    const AUDIENCE: Audience = Audience::Everyone;
     const FOR_CLIENTS: &'static [&'static str] =
         &["paths", "staged", "unstaged", "include_untracked", "max_bytes"];
 

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::selection::{self, FileFilter, ListedEntry};
 use super::{paths, truncation};
-use crate::dispatch::{Caller, Tool, ToolContext, ToolOutput};
+use crate::dispatch::{Audience, Caller, Tool, ToolContext, ToolOutput};
 use base::path::RepoPath;
 use base::policy::Access;
 use repo::{Snapshot, walk};
@@ -59,6 +59,7 @@ struct ListFilesResult {
 impl Tool for ListFiles {
     const NAME: &'static str = "list_files";
     const DESCRIPTION: &'static str = "Lists the files at any depth that git does not ignore.";
+    const AUDIENCE: Audience = Audience::Everyone;
     const FOR_CLIENTS: &'static [&'static str] = &["patterns", "include_ignored", "sort"];
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {

@@ -7,6 +7,7 @@
 //! cut splits a credential. Those texts have the same lines as the real ones. Quotes are matched
 //! there and mapped back, so an agent can replace a credential that it never saw.
 
+mod added_lines;
 mod apply_patch;
 mod edit_file;
 mod find_symbol;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::truncation::Truncation;
 use super::{invalid, paths};
-use crate::dispatch::{Caller, Tool, ToolContext, ToolOutput};
+use crate::dispatch::{Audience, Caller, Tool, ToolContext, ToolOutput};
 use base::path::RepoPath;
 use base::policy::Access;
 use base::secrets::Redacted;
@@ -59,6 +59,7 @@ impl Tool for ReadFile {
     const NAME: &'static str = "read_file";
     const DESCRIPTION: &'static str =
         "Reads a text file, or some of its lines. Lines may follow a number and two spaces.";
+    const AUDIENCE: Audience = Audience::Everyone;
     const FOR_CLIENTS: &'static [&'static str] = &["max_bytes", "encoding"];
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {

@@ -15,7 +15,7 @@ use serde_json::json;
 use super::selection::FileFilter;
 use super::truncation::LimitUnit;
 use super::{invalid, paths};
-use crate::dispatch::{Caller, Tool, ToolContext, ToolOutput};
+use crate::dispatch::{Audience, Caller, Tool, ToolContext, ToolOutput};
 use base::path::RepoPath;
 use base::policy::Access;
 use base::secrets::Redacted;
@@ -88,6 +88,7 @@ impl Tool for SearchText {
     const NAME: &'static str = "search_text";
     const DESCRIPTION: &'static str =
         "Searches the files that git does not ignore. Gives each match's path, line and text.";
+    const AUDIENCE: Audience = Audience::Everyone;
     const FOR_CLIENTS: &'static [&'static str] = &["include_globs", "max_preview_bytes"];
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::paths;
-use crate::dispatch::{Tool, ToolContext, ToolOutput};
+use crate::dispatch::{Audience, Tool, ToolContext, ToolOutput};
 use base::path::RepoPath;
 use base::policy::{Access, Effect};
 use base::text::Text;
@@ -32,7 +32,12 @@ struct WriteFileResult<'a> {
 impl Tool for WriteFile {
     const NAME: &'static str = "write_file";
     const DESCRIPTION: &'static str = "Creates a new file. It never replaces an existing one.";
+    const AUDIENCE: Audience = Audience::Everyone;
     const EFFECT: Effect = Effect::Edits;
+
+    async fn written_lines(&self, _context: &ToolContext) -> Result<Vec<String>> {
+        Ok(vec![self.content.clone()])
+    }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {
         Ok(vec![Access::Write(context.path(&self.path)?)])

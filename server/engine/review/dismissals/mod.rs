@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use self::file::{add, parse, remove};
 use self::fingerprint::{CodeFingerprint, FingerprintMatch, NormalizedLines};
 use super::finding_text::{FindingText, MESSAGE_CHARACTERS};
-use base::finding::{Finding, Provenance, Severity, Span};
+use base::finding::{Finding, Provenance, Severity, Source, Span};
 use base::path::RepoPath;
 use base::secrets::{PLACEHOLDER, redact};
 use base::store;
@@ -45,7 +45,7 @@ pub struct Dismissal {
     /// The finding's severity.
     pub severity: Severity,
     /// What reported the finding: the model, a check or an analyzer.
-    pub source: String,
+    pub source: Source,
     #[serde(default)]
     category: String,
     /// The start of the finding's message.
@@ -235,6 +235,6 @@ fn plain(text: &str) -> String {
 
 fn checksum(finding: &Finding) -> Option<String> {
     let code = finding.site.code();
-    (finding.source == "check/credentials" && !code.contains(PLACEHOLDER))
+    (finding.source.is_check_named("credentials") && !code.contains(PLACEHOLDER))
         .then(|| store::digest([one_line(code).as_str()])[..4].to_owned())
 }
