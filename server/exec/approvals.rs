@@ -20,7 +20,7 @@ pub struct ApprovalStore {
     root: PathBuf,
     /// Whether `--trust-repo` was given, which allows all of the project's own tools.
     trusts_repository: bool,
-    /// By a program's identity, or by the question about a file.
+    /// The answers so far, keyed by a program's identity or by the question about a file.
     answers: Mutex<BTreeMap<String, bool>>,
     /// Held during a question about programs, so that a second job waits instead of asking too.
     turn: tokio::sync::Mutex<()>,
@@ -33,7 +33,8 @@ pub struct ApprovalStore {
 pub enum ApprovalTopic<'a> {
     /// A review's analyzers, by identity. Nobody is asked about one twice.
     Analyzers(&'a [String]),
-    /// The project's tools on a draft, by identity. The same, and the answer can be "always".
+    /// The project's tools on a draft, by identity. Nobody is asked about one twice, and the answer
+    /// can be "always".
     ProjectTools(&'a [String]),
     /// Any other command on a draft. Only "always" is remembered, for exactly this question.
     DraftCommand,
@@ -44,7 +45,7 @@ pub enum ApprovalTopic<'a> {
     },
     /// Something that is asked about each time.
     Action,
-    /// The same, where `--yes` cannot answer for the person.
+    /// Something that is asked about each time, where `--yes` cannot answer for the person.
     InPerson,
 }
 
@@ -73,7 +74,7 @@ impl ApprovalStore {
         Ok(self.answers.lock().get(identity).copied())
     }
 
-    /// All that has been answered, by identity or question.
+    /// The identities and questions that have been answered so far.
     pub fn asked_about(&self) -> Vec<String> {
         self.answers.lock().keys().cloned().collect()
     }

@@ -8,7 +8,7 @@ use crate::helper::messages::{Resource, ResourceLimits};
 
 const TREE: &str = "/sys/fs/cgroup";
 const PREFIX: &str = "secondlook-";
-/// For the helpers, which are in the group too.
+/// Extra room for the helper processes, which are in the group too.
 const HELPER_THREADS: u64 = 14;
 const HELPER_BYTES: u64 = 16 << 20;
 
@@ -58,7 +58,7 @@ impl Drop for Cgroup {
     }
 }
 
-/// The memory that our own group and those above it allow, as a container's does.
+/// The most memory that our own group and those above it allow, as in a container.
 pub fn memory_limit() -> Option<u64> {
     let own = own_group()?;
     own.ancestors().filter_map(|group| number_in(&group.join("memory.max"))).min()

@@ -1,9 +1,9 @@
 //! A snapshot as real files, for programs to read.
 //!
-//! It is always a copy, so a program that writes cannot touch the user's sources. Ignored
-//! folders are linked where a sandbox keeps them read-only, and copied elsewhere. Each repository has one, which is brought up to date file by file and
-//! outlives the process. Paths and timestamps therefore stay put, and tools with a cache redo only
-//! what changed.
+//! A checkout is always a copy, so a program that writes cannot touch the user's sources. Ignored
+//! folders are linked where a sandbox keeps them read-only, and copied elsewhere. Each repository
+//! has one checkout, which is brought up to date file by file and outlives the process. Paths and
+//! timestamps therefore stay put, and tools with a cache redo only what changed.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
@@ -26,17 +26,19 @@ use repo::Snapshot;
 const OWNER: &str = "repository";
 const LOCK_POLL: Duration = Duration::from_millis(100);
 
-/// While one exists, no other job or process can use the repository's copy.
+/// A copy of a snapshot's files in the user's cache folder. While one exists, no other job or
+/// process can use the repository's copy.
 pub struct Checkout {
     mirror: Arc<Mirror>,
     snapshot: Snapshot,
     layout: CheckoutLayout,
     scratch: PathBuf,
     /// The special paths of the user's folder, or `None` where there is no sandbox.
-    inventory: Option<SpecialPaths>,
+    special_paths: Option<SpecialPaths>,
 }
 
 impl Checkout {
+    /// Waits for the repository's copy to be free, and brings it up to date with the snapshot.
     /// `in_memory` are the files to take from the snapshot itself, since the disk may differ.
     pub async fn of(
         runner: &CommandRunner,
@@ -53,20 +55,22 @@ impl Checkout {
         let folder = home.join("beside").join(root.file_name().unwrap_or("root".as_ref()));
         let mirror = Arc::new(Mirror::new(folder, home.join("files.json"), lock));
         let layout = CheckoutLayout::of(snapshot, in_memory).await?;
-        let inventory = runner.sandbox.inventory(snapshot.workspace()).await?;
-        let inventory = runner.sandbox.level.is_enforced().then_some(inventory);
+        let special_paths = runner.sandbox.special_paths(snapshot.workspace()).await?;
+        let special_paths = runner.sandbox.level.is_enforced().then_some(special_paths);
         let scratch = home.join("scratch");
-        let checkout = Self { mirror, snapshot: snapshot.clone(), layout, scratch, inventory };
+        let checkout = Self { mirror, snapshot: snapshot.clone(), layout, scratch, special_paths };
         checkout.fill().await?;
         Ok(checkout)
     }
 
-    /// Apart from the analyzers' output, so that no agent's command can change what a review finds.
+    /// The folder for commands' build output. It is apart from the analyzers' output, so that no
+    /// agent's command can change what a review finds.
     pub(crate) async fn output_for_commands(root: &Path) -> Result<PathBuf> {
         lasting_folder(root, "commands").await
     }
 
-    /// Apart from that too, so that no other command can change what gets installed.
+    /// The folder for package managers' caches. It is apart from all other output, so that no other
+    /// command can change what gets installed.
     pub(crate) async fn cache_for_packages(root: &Path) -> Result<PathBuf> {
         lasting_folder(root, "packages").await
     }
@@ -95,11 +99,13 @@ impl Checkout {
         Ok(self)
     }
 
+    /// The folder that holds the copy.
     pub fn root(&self) -> &Path {
         self.mirror.folder()
     }
 
-    /// Whether this is one of the snapshot's files, and not a borrowed one.
+    /// Whether this is one of the snapshot's files, and not an ignored one that was added for
+    /// tools.
     pub fn holds(&self, path: &RepoPath) -> bool {
         self.layout.holds(path)
     }
@@ -109,8 +115,8 @@ impl Checkout {
         &self.scratch
     }
 
-    /// The place for commands that are to see this copy.
-    pub fn place(&self) -> CodeLocation<'_> {
+    /// The location to give to commands that are to see this copy.
+    pub fn location(&self) -> CodeLocation<'_> {
         CodeLocation::Copy { code: self.root(), output: &self.scratch }
     }
 
@@ -118,14 +124,14 @@ impl Checkout {
         let workspace = self.snapshot.workspace();
         let root = workspace.repository.root.clone();
         let mut sources = self.layout.with_dependencies(workspace, self.root()).await?;
-        if let Some(inventory) = &self.inventory {
+        if let Some(special_paths) = &self.special_paths {
             // Only the text on disk has been found harmless, so no other version goes in.
             sources.retain(|path, source| {
                 let is_protected = workspace.policy.is_protected(path);
                 if is_protected {
                     *source = FileSource::Disk;
                 }
-                !is_protected || inventory.read_only.contains(&path.under(&root))
+                !is_protected || special_paths.read_only.contains(&path.under(&root))
             });
         } else {
             let checkout = self.root().to_owned();

@@ -37,19 +37,23 @@ const DEVICES: &[&str] =
     &["null", "zero", "random", "urandom", "stdin", "stdout", "stderr", "tty", "fd"];
 const DEEPEST: usize = 8;
 
+/// Collects the permissions that the parts of a shell line need.
 pub struct Classifier<'a> {
     /// The folders that a command may name.
     own: [&'a Path; 2],
-    /// Follows `cd`.
+    /// The working folder, which follows `cd`.
     folder: PathBuf,
+    /// The permissions found so far.
     pub needed: BTreeSet<Permission>,
 }
 
 impl<'a> Classifier<'a> {
+    /// A classifier for a command that starts in `folder` and may name paths in the `own` folders.
     pub fn new(own: [&'a Path; 2], folder: PathBuf) -> Self {
         Self { own, folder, needed: BTreeSet::new() }
     }
 
+    /// Adds what a parsed script needs. `depth` counts the commands that it is nested in.
     pub fn script(&mut self, script: &Script, depth: usize) {
         self.need(Permission::ShellExpansion, script.expands);
         for (name, value) in &script.assignments {
@@ -67,6 +71,7 @@ impl<'a> Classifier<'a> {
         }
     }
 
+    /// Adds what setting this environment variable needs.
     pub fn variable(&mut self, name: &str, value: &str) {
         let is_sensitive = secrets::is_credential_variable(name)
             || !secrets::find(value).is_empty()
@@ -106,7 +111,10 @@ impl<'a> Classifier<'a> {
             "eval" => self.script(&Script::parse(&arguments.join(" ")), depth + 1),
             "find" => {
                 let is_action = |word: &String| word.starts_with("-exec") || word == "-ok";
-                arguments.split(is_action).skip(1).for_each(|it| self.command(it, depth + 1));
+                arguments
+                    .split(is_action)
+                    .skip(1)
+                    .for_each(|action| self.command(action, depth + 1));
             }
             _ if is_inline && SHELLS.contains(&program) => {
                 operands.for_each(|line| self.script(&Script::parse(line), depth + 1));
@@ -123,14 +131,17 @@ impl<'a> Classifier<'a> {
             let takes_value = index > 0 && ["-u", "-s", "-I"].contains(&&*arguments[index - 1]);
             if let Some((name, value)) = word.split_once('=') {
                 self.variable(name, value);
-            } else if !takes_value && !word.starts_with(|it: char| it == '-' || it.is_numeric()) {
+            } else if !takes_value
+                && !word.starts_with(|letter: char| letter == '-' || letter.is_numeric())
+            {
                 return self.command(&arguments[index..], depth + 1);
             }
         }
     }
 
     fn escapes(&self, word: &str) -> bool {
-        let word = word.split_once('=').filter(|_| word.starts_with('-')).map_or(word, |it| it.1);
+        let word =
+            word.split_once('=').filter(|_| word.starts_with('-')).map_or(word, |option| option.1);
         let device = word.strip_prefix("/dev/").and_then(|rest| rest.split('/').next());
         if device.is_some_and(|name| DEVICES.contains(&name)) {
             return false;
@@ -163,18 +174,19 @@ impl<'a> Classifier<'a> {
     fn is_privileged(&self, program: &str) -> bool {
         use std::os::unix::fs::PermissionsExt;
         let file = which::which_in(program, std::env::var_os("PATH"), &self.folder).ok();
-        file.and_then(|it| it.metadata().ok())
-            .is_some_and(|it| it.permissions().mode() & 0o6000 != 0)
+        file.and_then(|file| file.metadata().ok())
+            .is_some_and(|metadata| metadata.permissions().mode() & 0o6000 != 0)
     }
 
     #[cfg(not(unix))]
+    #[expect(clippy::unused_self, reason = "Unix sets the interface")]
     fn is_privileged(&self, _program: &str) -> bool {
         false
     }
 }
 
 fn is_destructive(program: &str, arguments: &[String]) -> bool {
-    let has = |word: &str| arguments.iter().any(|it| it == word);
+    let has = |word: &str| arguments.iter().any(|argument| argument == word);
     match program {
         "sudo" | "su" | "doas" | "mount" | "umount" => true,
         "rm" => {
@@ -193,16 +205,17 @@ fn is_destructive(program: &str, arguments: &[String]) -> bool {
 
 /// Whether an interpreter takes its program from an argument or from its input.
 fn is_inline(program: &str, arguments: &[String]) -> bool {
-    let letters = match program.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.') {
-        "eval" => return true,
-        "python" | "pypy" => "c",
-        "node" | "nodejs" => "ep",
-        "ruby" => "e",
-        "perl" => "eE",
-        "php" => "r",
-        name if SHELLS.contains(&name) => "cs",
-        _ => return false,
-    };
+    let letters =
+        match program.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.') {
+            "eval" => return true,
+            "python" | "pypy" => "c",
+            "node" | "nodejs" => "ep",
+            "ruby" => "e",
+            "perl" => "eE",
+            "php" => "r",
+            name if SHELLS.contains(&name) => "cs",
+            _ => return false,
+        };
     // What follows the script's name is the script's own business.
     let count = arguments.iter().take_while(|word| word.starts_with('-')).count();
     let options = &arguments[..count];
@@ -215,6 +228,6 @@ fn has_option(arguments: &[String], letters: &str, words: &[&str]) -> bool {
     arguments.iter().any(|word| {
         let cluster = word.strip_prefix('-').filter(|rest| !rest.starts_with('-'));
         words.contains(&word.split('=').next().unwrap_or(word))
-            || cluster.is_some_and(|it| it.contains(|letter| letters.contains(letter)))
+            || cluster.is_some_and(|cluster| cluster.contains(|letter| letters.contains(letter)))
     })
 }

@@ -13,22 +13,28 @@ use crate::runner::CommandRunner;
 use crate::sandbox::CodeLocation;
 use repo::{Revision, Snapshot};
 
+/// Shows a snapshot to commands: through an overlay where that works, and otherwise in a copy.
 #[derive(Default)]
 pub struct DraftView {
     /// `None` where this machine cannot mount one, and a copy has to do.
     overlay: OnceCell<Option<Mutex<Overlay>>>,
 }
 
-/// The stage as set for one command, which no other can use meanwhile, and a folder for build
-/// output that outlasts the job.
-pub struct DraftViewGuard<'a>(DraftFiles<'a>, PathBuf);
+/// A [`DraftView`] prepared for one command. No other command can use the view meanwhile.
+pub struct DraftViewGuard<'a> {
+    files: DraftFiles<'a>,
+    /// A folder for build output that outlasts the job.
+    output: PathBuf,
+}
 
+/// The locked overlay or copy that holds the draft's files.
 enum DraftFiles<'a> {
     Overlay(MutexGuard<'a, Overlay>),
     Copy(Box<Checkout>),
 }
 
 impl DraftView {
+    /// Makes the view show `snapshot`, and locks it for one command.
     pub async fn set(
         &self,
         runner: &CommandRunner,
@@ -45,11 +51,11 @@ impl DraftView {
         else {
             let checkout =
                 Checkout::of(runner, snapshot, &Vec::from_iter(snapshot.unsaved())).await?;
-            return Ok(DraftViewGuard(DraftFiles::Copy(Box::new(checkout)), output));
+            return Ok(DraftViewGuard { files: DraftFiles::Copy(Box::new(checkout)), output });
         };
         let mut overlay = overlay.lock().await;
         overlay.show(snapshot).await?;
-        Ok(DraftViewGuard(DraftFiles::Overlay(overlay), output))
+        Ok(DraftViewGuard { files: DraftFiles::Overlay(overlay), output })
     }
 
     /// Removes what an agent's commands wrote that is no edit, and so must not make a test pass.
@@ -67,24 +73,27 @@ impl DraftView {
 }
 
 impl DraftViewGuard<'_> {
-    pub fn place(&self) -> CodeLocation<'_> {
-        let output = &self.1;
-        match &self.0 {
+    /// The location to give to the command, so that it sees the draft.
+    pub fn location(&self) -> CodeLocation<'_> {
+        let output = &self.output;
+        match &self.files {
             DraftFiles::Overlay(overlay) => CodeLocation::Overlay { overlay, output },
             DraftFiles::Copy(checkout) => CodeLocation::Copy { code: checkout.root(), output },
         }
     }
 
-    /// A copy does not tell.
+    /// Takes the files that the command wrote in an overlay. Writes to a copy are not tracked, so
+    /// there the result is empty.
     pub async fn written(self, snapshot: &Snapshot) -> Result<WrittenFiles> {
-        match self.0 {
+        match self.files {
             DraftFiles::Overlay(mut overlay) => overlay.take_written(snapshot).await,
             DraftFiles::Copy(_) => Ok(WrittenFiles::default()),
         }
     }
 }
 
-/// What leads the usual tools to the copy and not to the user's folder. `folder` is in the copy.
+/// The variables that lead Python and Cargo to the copy and not to the user's folder. `folder` is
+/// in the copy.
 pub(crate) fn variables_for_copy(folder: &Path, output: &Path) -> BTreeMap<String, String> {
     let variables = [
         ("PYTHONPATH", python_path(folder)),
@@ -95,7 +104,8 @@ pub(crate) fn variables_for_copy(folder: &Path, output: &Path) -> BTreeMap<Strin
     variables.map(|(name, value)| (name.to_owned(), value)).into()
 }
 
-/// The `PYTHONPATH` for a project in a copy. An editable install names the original, but this comes first.
+/// The `PYTHONPATH` for a project in a copy. An editable install names the original, but this comes
+/// first.
 pub(crate) fn python_path(folder: &Path) -> String {
     let source = folder.join("src");
     let is_module = |entry: std::fs::DirEntry| entry.path().extension() == Some("py".as_ref());

@@ -46,18 +46,25 @@ const TOOLCHAIN_HOMES: &[(&str, &str)] = &[
     ("GOMODCACHE", "go/pkg/mod"),
 ];
 
+/// The scrubbed variables and the private folders that the commands of one runner share.
 pub struct CommandEnvironment {
+    /// The parent of the private folders, which is removed on drop.
     pub folder: PrivateFolder,
+    /// The commands' `HOME`. Only in the `dangerous` mode is it the user's own.
     pub home: PathBuf,
+    /// Their `TMPDIR`.
     pub temp: PathBuf,
+    /// Their `XDG_CACHE_HOME`.
     pub cache: PathBuf,
+    /// The variables that every command starts with.
     pub(crate) variables: BTreeMap<String, String>,
 }
 
 impl CommandEnvironment {
+    /// Creates the folders, and picks the variables that commands inherit from this process.
     pub(crate) fn new(settings: &ExecSettings) -> std::io::Result<Self> {
         let folder = PrivateFolder::new()?;
-        let [mut home, temp, cache] = ["home", "tmp", "cache"].map(|it| folder.path().join(it));
+        let [mut home, temp, cache] = ["home", "tmp", "cache"].map(|name| folder.path().join(name));
         [&home, &temp, &cache].into_iter().try_for_each(std::fs::create_dir)?;
         if settings.permission_mode == PermissionMode::Dangerous {
             home = std::env::home_dir().unwrap_or(home);
@@ -89,20 +96,23 @@ impl CommandEnvironment {
         Ok(Self { folder, home, temp, cache, variables })
     }
 
+    /// The names of the variables that commands get.
     pub fn variable_names(&self) -> Vec<&str> {
         self.variables.keys().map(String::as_str).collect()
     }
 
+    /// The value that commands get for a variable.
     pub fn variable(&self, name: &str) -> Option<&str> {
         self.variables.get(name).map(String::as_str)
     }
 
+    /// The home, temporary and cache folders, which every command may write to.
     pub(crate) fn writable(&self) -> [&Path; 3] {
         [&self.home, &self.temp, &self.cache]
     }
 }
 
-/// Those that exist, each with its variable.
+/// The toolchain folders that exist on this machine, each with the variable that names it.
 pub fn toolchain_homes() -> impl Iterator<Item = (&'static str, PathBuf)> {
     TOOLCHAIN_HOMES.iter().filter_map(|(name, usual)| {
         let given = std::env::var_os(name).map(PathBuf::from);

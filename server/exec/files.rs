@@ -104,8 +104,8 @@ pub fn move_tree(from: &Path, to: &Path) -> io::Result<()> {
     remove_any(from)
 }
 
-/// Copies a file with its mode and its time, which build tools compare. A file that is at `to` keeps
-/// its hard links and extended attributes.
+/// Copies a file with its mode and its time, which build tools compare. A file that is at `to`
+/// keeps its hard links and extended attributes.
 pub fn copy_file(from: &Path, found: &Metadata, to: &Path) -> io::Result<()> {
     let mut source = File::open(from)?;
     let mut target = File::create(to)?;

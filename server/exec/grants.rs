@@ -8,25 +8,31 @@ use parking_lot::Mutex;
 use crate::task::ShellCommand;
 use base::policy::Permission;
 
+/// The extra permissions that a person has given, until they expire or are used up.
 #[derive(Default)]
 pub struct Grants(Mutex<Vec<Grant>>);
 
+/// One permission that a person gave, for one command or for all.
 pub struct Grant {
-    /// `None` for any command.
+    /// The command that it is for, or `None` for any command.
     pub command: Option<ShellCommand>,
+    /// What it allows.
     pub permission: Permission,
+    /// Whether the first run that it covers uses it up.
     pub is_single_use: bool,
-    /// By the wall clock, which goes on while the machine sleeps.
+    /// When it ends, by the wall clock, which goes on while the machine sleeps.
     pub expires: SystemTime,
 }
 
 impl Grants {
+    /// Records a grant, and forgets those that have expired.
     pub fn add(&self, grant: Grant) {
         let mut grants = self.0.lock();
         grants.retain(Grant::is_current);
         grants.push(grant);
     }
 
+    /// The permissions that current grants give to this command.
     pub(crate) fn held_by(&self, command: &ShellCommand) -> BTreeSet<Permission> {
         held_by(&self.0.lock(), command)
     }

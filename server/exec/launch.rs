@@ -18,7 +18,7 @@ use crate::write_back::WriteBack;
 use crate::{draft_view, resources};
 use base::process::PrivateFolder;
 
-/// What differs between the commands of one runtime, besides their tasks.
+/// What differs between the commands of one runner, besides their tasks.
 pub struct LaunchOptions {
     /// Whether it may use the machine's network.
     pub has_network: bool,
@@ -32,29 +32,30 @@ pub struct LaunchOptions {
 pub async fn start(
     runner: &CommandRunner,
     task: &Task,
-    place: CodeLocation<'_>,
+    location: CodeLocation<'_>,
     options: LaunchOptions,
 ) -> Result<RunningCommand> {
     let LaunchOptions { has_network, has_terminal, kept_bytes } = options;
     let CommandRunner { sandbox, workspace, environment, .. } = runner;
     let root = &*workspace.repository.root;
-    let inventory = Arc::new(sandbox.inventory(workspace).await?);
-    let write_back = match place {
-        CodeLocation::Disk => prepare_write_back(runner, &inventory).await?,
+    let special_paths = Arc::new(sandbox.special_paths(workspace).await?);
+    let write_back = match location {
+        CodeLocation::Disk => prepare_write_back(runner, &special_paths).await?,
         _ => None,
     };
     let whole_copy = write_back.as_ref().filter(|write_back| write_back.is_whole());
     let held = write_back.as_ref().filter(|_| whole_copy.is_none()).map(WriteBack::folder);
-    let code = whole_copy.map_or(runner.root_in(place), WriteBack::folder).to_owned();
+    let code = whole_copy.map_or(runner.root_in(location), WriteBack::folder).to_owned();
 
     let mut folder = task.folder.under(&code);
     let mut env = environment.variables.clone();
     let mut words = task.words.clone();
     let mut writable = vec![code.clone()];
-    writable.extend(environment.writable().into_iter().chain(place.output()).map(Path::to_owned));
+    writable
+        .extend(environment.writable().into_iter().chain(location.output()).map(Path::to_owned));
     // From a cold cache, Go builds its standard library first.
     env.extend(
-        place.output().map(|output| ("GOCACHE".into(), output.join("go").display().to_string())),
+        location.output().map(|output| ("GOCACHE".into(), output.join("go").display().to_string())),
     );
     let tmp = PrivateFolder::new()?;
     if let Some(copy) = whole_copy {
@@ -64,7 +65,7 @@ pub async fn start(
             env.insert("PYTHONPATH".to_owned(), draft_view::python_path(&folder));
         }
         words = words.iter().map(|word| relocated(word, root, &code)).collect();
-    } else if let CodeLocation::Copy { output, .. } = place {
+    } else if let CodeLocation::Copy { output, .. } = location {
         env.extend(draft_view::variables_for_copy(&folder, output));
         if !sandbox.level.is_enforced() {
             words[0] = relocated(&words[0], root, &code);
@@ -73,58 +74,64 @@ pub async fn start(
     env.extend(task.env.clone());
     let mut folders = vec![];
     if let Some(package_env) = &task.package_env {
-        let depot = package_env.lay_out(root, &words, &mut folder, &mut env).await?;
-        words = depot.words;
-        writable.extend(depot.writable);
-        folders.push(depot.home);
+        let prepared = package_env.lay_out(root, &words, &mut folder, &mut env).await?;
+        words = prepared.words;
+        writable.extend(prepared.writable);
+        folders.push(prepared.home);
     }
 
-    let around =
-        SandboxInputs { root, place, inventory: &inventory, tmp: tmp.path(), held, has_network };
-    let (confinement, mounts) = sandbox.confine(&writable, &around);
+    let inputs = SandboxInputs {
+        root,
+        location,
+        special_paths: &special_paths,
+        tmp: tmp.path(),
+        held,
+        has_network,
+    };
+    let (confinement, mounts) = sandbox.confine(&writable, &inputs);
     let mut measured = writable;
     // `dangerous` gives commands the user's home folder, which is too much to measure.
     measured.retain(|folder| Some(folder) != std::env::home_dir().as_ref());
     measured.extend(mounts.is_some().then(|| "/tmp".into()));
-    let resources = resources::limits_for(&workspace.limits, measured);
+    let limits = resources::limits_for(&workspace.limits, measured);
     let guard = held.map(|_| GuardedFiles {
         root: root.to_owned(),
         worktrees: workspace.repository.common_dir.join("worktrees"),
         patterns: sandbox.rules.guarded_patterns.clone(),
-        known: inventory.known.clone(),
+        known: special_paths.known.clone(),
     });
     let watcher = helper_command(WATCH, mounts.is_some())?;
-    let plan = ProcessPlan { folder, env, has_terminal, confinement, resources };
-    let hidden = inventory.hidden.iter().cloned().collect();
+    let plan = ProcessPlan { folder, env, has_terminal, confinement, resources: limits };
+    let hidden = special_paths.hidden.iter().cloned().collect();
     folders.push(tmp);
-    let attachments = CommandResources {
+    let resources = CommandResources {
         renamed_root: whole_copy.map(|_| root.to_owned()),
         code,
-        obstacles: Restrictions::new(&sandbox.level, has_network, root, hidden),
+        restrictions: Restrictions::new(&sandbox.level, has_network, root, hidden),
         write_back,
         unsettled: Arc::clone(&runner.unsettled),
         folders,
         kept_bytes,
     };
-    RunningCommand::start(watcher, task, Launch { words, plan, mounts, guard }, attachments)
+    RunningCommand::start(watcher, task, Launch { words, plan, mounts, guard }, resources)
 }
 
 async fn prepare_write_back(
     runner: &CommandRunner,
-    inventory: &Arc<SpecialPaths>,
+    special_paths: &Arc<SpecialPaths>,
 ) -> Result<Option<WriteBack>> {
     let repository = runner.workspace.repository.clone();
     let rules = runner.sandbox.rules.clone();
-    let inventory = Arc::clone(inventory);
+    let special_paths = Arc::clone(special_paths);
     let prepared = match runner.sandbox.level {
         SandboxLevel::Unconfined { .. } => return Ok(None),
         SandboxLevel::Namespaces { .. } => {
-            spawn_blocking(move || WriteBack::of_guarded(&repository, &rules, &inventory))
+            spawn_blocking(move || WriteBack::of_guarded(&repository, &rules, &special_paths))
         }
         SandboxLevel::Landlock { .. } => {
             let ignored = repository.ignored_paths().await?.into_iter().collect();
             spawn_blocking(move || {
-                WriteBack::of_everything(&repository, &rules, &inventory, &ignored)
+                WriteBack::of_everything(&repository, &rules, &special_paths, &ignored)
             })
         }
     };

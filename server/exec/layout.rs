@@ -16,35 +16,47 @@ use repo::{Content, Revision, Snapshot, Workspace};
 const DEPENDENCIES: [(&str, &str); 2] =
     [("package.json", NODE_MODULES), ("composer.json", "vendor")];
 const NODE_MODULES: &str = "node_modules";
-/// Of the ignored files that are copied where there is no sandbox.
+/// The most bytes of ignored files that are copied where there is no sandbox.
 const MOST_COPIED_BYTES: u64 = 4 << 30;
 
+/// The source of each path in a checkout.
 pub type FileSources = BTreeMap<RepoPath, FileSource>;
 
+/// Where the content of one path in a checkout comes from.
 #[derive(Clone, Debug)]
 pub enum FileSource {
     /// A copy of the user's file.
     Disk,
+    /// Bytes held in memory, such as an unsaved buffer's.
     Memory {
+        /// The file's content.
         bytes: Arc<[u8]>,
+        /// Whether the file is executable.
         is_executable: bool,
     },
+    /// A file whose content git stores.
     Blob {
+        /// The blob's id.
         id: String,
+        /// Whether the file is executable.
         is_executable: bool,
     },
     /// A link whose target git stores.
     StoredLink {
+        /// The id of the blob that holds the target.
         id: String,
     },
+    /// A link to this path.
     Link(PathBuf),
 }
 
-/// The files of one snapshot.
+/// The files of one snapshot, each with its source.
 #[derive(Clone)]
 pub struct CheckoutLayout(FileSources);
 
 impl CheckoutLayout {
+    /// Lists the snapshot's files. In a working tree, those of `in_memory` come from the snapshot
+    /// and not from the disk.
     pub async fn of(snapshot: &Snapshot, in_memory: &[RepoPath]) -> Result<Self> {
         let workspace = Arc::clone(snapshot.workspace());
         let repository = &snapshot.workspace().repository;
@@ -54,8 +66,9 @@ impl CheckoutLayout {
             Revision::WorkingTree => {}
         }
         let paths = repository.unignored_paths().await?.into_iter();
-        let look =
-            move || paths.filter_map(|it| Some((it.clone(), on_disk(&workspace, &it)?))).collect();
+        let look = move || {
+            paths.filter_map(|path| Some((path.clone(), on_disk(&workspace, &path)?))).collect()
+        };
         let mut sources: FileSources = spawn_blocking(look).await?;
         for (path, content) in in_memory.iter().zip(snapshot.read_all(in_memory).await?) {
             if matches!(content, Content::Missing) {
@@ -79,8 +92,10 @@ impl CheckoutLayout {
         let mut sources = stored(repository, Some(old)).await?;
         if *snapshot.base() == Revision::WorkingTree {
             let differences = repository.diff_working_tree(old).await?;
-            let moved: BTreeSet<_> =
-                differences.values().filter_map(|it| it.renamed_from.as_deref()).collect();
+            let moved: BTreeSet<_> = differences
+                .values()
+                .filter_map(|difference| difference.renamed_from.as_deref())
+                .collect();
             sources.retain(|path, source| {
                 let name = path.as_str().as_bytes();
                 match self.0.get(path) {
@@ -106,6 +121,7 @@ impl CheckoutLayout {
         };
     }
 
+    /// Whether the layout has an entry at this path.
     pub fn holds(&self, path: &RepoPath) -> bool {
         self.0.contains_key(path)
     }
@@ -122,8 +138,9 @@ impl CheckoutLayout {
             let folders = manifests.map(|path| Path::new(path.as_str()).with_file_name(folder));
             wanted.extend(folders.filter_map(|path| RepoPath::new(path).ok()));
         }
-        let (mut sources, workspace, checkout) =
-            (self.0.clone(), Arc::clone(workspace), checkout.to_owned());
+        let mut sources = self.0.clone();
+        let workspace = Arc::clone(workspace);
+        let checkout = checkout.to_owned();
         let borrow_all = move || {
             for path in wanted {
                 if !workspace.policy.is_protected(&path) && is_free(&sources, &path) {
@@ -139,7 +156,10 @@ impl CheckoutLayout {
 /// Replaces each link into the user's folder with a copy, for where no sandbox keeps a program from
 /// writing through it. Installed packages go first, and build output is left out.
 pub fn without_links_to(root: &Path, checkout: &Path, mut sources: FileSources) -> FileSources {
-    let is_borrowed = |path: &RepoPath, source: &mut FileSource| matches!(source, FileSource::Link(target) if *target == path.under(root));
+    let is_borrowed = |path: &RepoPath, source: &mut FileSource| match source {
+        FileSource::Link(target) => *target == path.under(root),
+        _ => false,
+    };
     let mut open: Vec<_> = sources.extract_if(.., is_borrowed).map(|(path, _)| path).collect();
     open.sort_by_key(|path| {
         path.as_str().split('/').any(|part| DEPENDENCY_FOLDERS.contains(&part))
@@ -190,7 +210,8 @@ async fn stored(repository: &Repository, tree: Option<&str>) -> Result<FileSourc
     Ok(sources.collect())
 }
 
-/// Folders and large files are linked to, since copying them would cost too much.
+/// The source for a path on disk. Folders and large files are linked to, since copying them would
+/// cost too much.
 fn on_disk(workspace: &Workspace, path: &RepoPath) -> Option<FileSource> {
     let file = path.under(&workspace.repository.root);
     let metadata = file.symlink_metadata().ok()?;
@@ -203,8 +224,10 @@ fn on_disk(workspace: &Workspace, path: &RepoPath) -> Option<FileSource> {
     })
 }
 
+/// Adds an ignored path of the user's to `sources`.
+///
 /// A monorepo's packages find each other through links in `node_modules`. Those must lead to the
-/// checkout's version of a package, not the user's, so that folder is borrowed entry by entry.
+/// checkout's version of a package, not the user's, so that folder is added entry by entry.
 fn borrow(workspace: &Workspace, checkout: &Path, path: RepoPath, sources: &mut FileSources) {
     let root = &workspace.repository.root;
     let file = path.under(root);
@@ -213,7 +236,7 @@ fn borrow(workspace: &Workspace, checkout: &Path, path: RepoPath, sources: &mut 
         let target = canonical(&file);
         let own = RepoPath::within(root, &target)
             .ok()
-            .filter(|it| !it.folders().any(|it| it == NODE_MODULES));
+            .filter(|own| !own.folders().any(|folder| folder == NODE_MODULES));
         sources.insert(path, FileSource::Link(own.map_or(target, |own| own.under(checkout))));
     } else if path.file_name() == NODE_MODULES || is_scope {
         for entry in file.read_dir().into_iter().flatten().flatten() {
@@ -228,6 +251,7 @@ fn borrow(workspace: &Workspace, checkout: &Path, path: RepoPath, sources: &mut 
 
 /// Whether nothing is at this path, above it or below it.
 fn is_free(sources: &FileSources, path: &RepoPath) -> bool {
-    let mut above = Path::new(path.as_str()).ancestors().filter_map(|it| RepoPath::new(it).ok());
-    !above.any(|it| sources.contains_key(&it)) && !path.holds_any_of(sources)
+    let mut above =
+        Path::new(path.as_str()).ancestors().filter_map(|above| RepoPath::new(above).ok());
+    !above.any(|above| sources.contains_key(&above)) && !path.holds_any_of(sources)
 }

@@ -1,10 +1,19 @@
 //! Runs the repository's code, in a sandbox and with permission.
 //!
-//! Every analyzer, formatter, test and shell line goes through a [`CommandRunner`], which starts it under a
-//! watcher in the strongest sandbox [`SandboxLevel`] that the machine has. Its [`CodeLocation`] says which code it
-//! sees: the user's folder, a draft in an overlay, or a [`Checkout`]. A [`DraftView`] chooses between the
-//! last two. The [`ApprovalStore`] knows what a person has allowed, and a `WriteBack` holds a command's
+//! Every analyzer, formatter, test and shell line goes through a [`CommandRunner`]; start reading
+//! there. A [`Task`] is a fixed program that runs to its end. A [`ShellCommand`] becomes a
+//! [`RunningCommand`], which a caller can come back to. Each runs in the strongest [`SandboxLevel`]
+//! that the machine has, under a watcher: this binary started again, which confines the command and
+//! ends all of its processes if secondlook goes away.
+//!
+//! A command's [`CodeLocation`] says which code it sees: the user's folder, a draft in an overlay,
+//! or a [`Checkout`], which is always a copy. A [`DraftView`] chooses between the last two.
+//!
+//! The [`ApprovalStore`] knows what a person has allowed, and a `WriteBack` holds a command's
 //! changes to guarded files until one has agreed.
+//!
+//! This crate knows nothing of models, reviews or front ends. Its callers choose what to run, have
+//! it allowed first, and interpret the output.
 
 mod approvals;
 mod cgroup;

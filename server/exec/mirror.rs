@@ -18,9 +18,11 @@ const VERSION: u32 = 1;
 /// A larger file is copied without passing through memory whole.
 const HELD_BYTES: usize = 16 << 20;
 
-/// For each file, what it was made from and how it looked then. A program may have changed it since.
+/// For each file, what it was made from and how it looked then. A program may have changed it
+/// since.
 type MirrorStamps = BTreeMap<RepoPath, (String, String)>;
 
+/// A locked folder that is kept equal to a list of file sources.
 pub struct Mirror {
     folder: PathBuf,
     stamps_file: PathBuf,
@@ -33,32 +35,39 @@ pub struct Mirror {
 struct Update {
     /// What each file is made from.
     origins: BTreeMap<RepoPath, String>,
-    /// With their blob ids. No mode means a link.
+    /// The paths to read from git, each with its blob id and whether it is executable, or `None`
+    /// for a link.
     from_git: Vec<(RepoPath, String, Option<bool>)>,
     links: Vec<(RepoPath, PathBuf)>,
 }
 
 impl Mirror {
+    /// A mirror in `folder`, which records its files' state in `stamps_file` and holds `lock`.
     pub fn new(folder: PathBuf, stamps_file: PathBuf, lock: File) -> Self {
         Self { folder, stamps_file, _lock: lock }
     }
 
+    /// The folder that holds the files.
     pub fn folder(&self) -> &Path {
         &self.folder
     }
 
-    /// Links lead into the user's folders. They go first and come back last, so that nothing can
-    /// be written through one.
+    /// Makes the folder hold exactly `sources`.
+    ///
+    /// Links lead into the user's folders. They are removed first and come back last, so that
+    /// nothing can be written through one.
     pub async fn update(
         self: &Arc<Self>,
         repository: &Repository,
         sources: FileSources,
     ) -> Result<()> {
-        let (mirror, root) = (Arc::clone(self), repository.root.clone());
+        let mirror = Arc::clone(self);
+        let root = repository.root.clone();
         let mut update = spawn_blocking(move || mirror.begin(&root, sources)).await??;
 
         let ids: Vec<_> = update.from_git.iter().map(|(_, id, _)| id.as_str()).collect();
-        let (mut written, mut large) = (Ok(()), Vec::new());
+        let mut written = Ok(());
+        let mut large = Vec::new();
         let take = |index: usize, blob: Option<Blob>| {
             let (path, id, is_executable) = &update.from_git[index];
             let blob =
@@ -94,9 +103,9 @@ impl Mirror {
     }
 
     fn begin(&self, root: &Path, sources: FileSources) -> Result<Update> {
-        let files = sources
-            .iter()
-            .filter(|(_, it)| !matches!(it, FileSource::Link(_) | FileSource::StoredLink { .. }));
+        let files = sources.iter().filter(|(_, source)| {
+            !matches!(source, FileSource::Link(_) | FileSource::StoredLink { .. })
+        });
         let files: HashSet<_> = files.map(|(path, _)| path.under(&self.folder)).collect();
         let folders = files.iter().flat_map(|file| file.ancestors().skip(1)).collect();
         if self.folder.is_symlink() {
@@ -143,7 +152,7 @@ impl Mirror {
     fn finish(&self, update: Update) -> Result<()> {
         for (path, target) in update.links {
             let place = path.under(&self.folder);
-            if !place.ancestors().take_while(|it| *it != self.folder).any(Path::is_symlink)
+            if !place.ancestors().take_while(|folder| *folder != self.folder).any(Path::is_symlink)
                 && !place.exists()
             {
                 create_parent(&place)
@@ -164,11 +173,12 @@ impl Mirror {
     }
 }
 
-/// Equal content keeps its timestamp, and other content gets a new one, which cargo relies on.
+/// Writes a file unless it has this content and mode already. Equal content keeps its timestamp,
+/// and other content gets a new one, which cargo relies on.
 pub fn write_if_different(file: &Path, bytes: &[u8], executable: bool) -> io::Result<()> {
     if is_executable(file) == executable
-        && file.metadata().is_ok_and(|it| it.len() == bytes.len() as u64)
-        && fs::read(file).is_ok_and(|it| it == bytes)
+        && file.metadata().is_ok_and(|metadata| metadata.len() == bytes.len() as u64)
+        && fs::read(file).is_ok_and(|content| content == bytes)
     {
         return Ok(());
     }
@@ -214,18 +224,18 @@ fn prune(folder: &Path, files: &HashSet<PathBuf>, folders: &HashSet<&Path>) -> i
     Ok(())
 }
 
-/// Changes when the file does.
+/// A text that changes when the file does. It is empty if there is no file.
 pub fn stamp(file: &Path) -> String {
-    let describe = |it: fs::Metadata| {
+    let describe = |metadata: fs::Metadata| {
         // Unlike the time of modification, no program can set this one back.
         #[cfg(unix)]
         let time = {
             use std::os::unix::fs::MetadataExt;
-            (it.ctime(), it.ctime_nsec())
+            (metadata.ctime(), metadata.ctime_nsec())
         };
         #[cfg(not(unix))]
-        let time = it.modified().ok();
-        format!("{} {time:?}", it.len())
+        let time = metadata.modified().ok();
+        format!("{} {time:?}", metadata.len())
     };
     file.symlink_metadata().map(describe).unwrap_or_default()
 }
@@ -234,22 +244,26 @@ fn create_parent(file: &Path) -> io::Result<()> {
     file.parent().map_or(Ok(()), fs::create_dir_all)
 }
 
+/// Whether the file's owner may execute it.
 #[cfg(unix)]
 pub fn is_executable(file: &Path) -> bool {
     use std::os::unix::fs::PermissionsExt;
-    file.metadata().is_ok_and(|it| it.permissions().mode() & 0o100 != 0)
+    file.metadata().is_ok_and(|metadata| metadata.permissions().mode() & 0o100 != 0)
 }
 
+/// Always false, since only Unix has modes.
 #[cfg(not(unix))]
 pub fn is_executable(_file: &Path) -> bool {
     false
 }
 
+/// Creates a symbolic link at `place` that leads to `target`.
 #[cfg(unix)]
 pub fn link(target: &Path, place: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, place)
 }
 
+/// Creates a symbolic link at `place` that leads to `target`.
 #[cfg(windows)]
 pub fn link(target: &Path, place: &Path) -> io::Result<()> {
     use std::os::windows::fs::{symlink_dir, symlink_file};

@@ -10,9 +10,11 @@ use base::text::Text;
 const CONTEXT_BYTES: usize = 8 << 10;
 const MOST_LINES: usize = 2_000;
 
+/// The unread end of one output stream. The oldest bytes are dropped when it is full.
 pub struct OutputBuffer {
     /// The context, and then what is unread.
     bytes: VecDeque<u8>,
+    /// How many of `bytes` have been read or skipped, and are kept only for redaction.
     context: usize,
     capacity: usize,
     dropped: usize,
@@ -20,8 +22,9 @@ pub struct OutputBuffer {
 
 /// The end of what was unread, redacted.
 pub struct OutputExcerpt {
+    /// The redacted output.
     pub text: String,
-    /// `bytes` or `lines`.
+    /// The limit that cut the output, if any: `bytes` or `lines`.
     pub truncated_by: Option<&'static str>,
     /// Bytes that did not fit the buffer.
     pub dropped: usize,
@@ -30,25 +33,30 @@ pub struct OutputExcerpt {
 }
 
 impl OutputBuffer {
+    /// An empty buffer that keeps at most `capacity` unread bytes.
     pub fn new(capacity: usize) -> Self {
         Self { bytes: VecDeque::new(), context: 0, capacity, dropped: 0 }
     }
 
+    /// Appends output, and drops the oldest that no longer fits.
     pub fn push(&mut self, bytes: &[u8]) {
         self.bytes.extend(bytes);
         self.dropped += self.keep_last(self.capacity);
     }
 
+    /// All of the unread output, with any credentials still in it.
     pub fn unredacted(&mut self) -> String {
         String::from_utf8_lossy(&self.bytes.make_contiguous()[self.context..]).into_owned()
     }
 
-    /// While more may come, an unfinished character or credential stays for the next time.
+    /// Reads the last `max_bytes` of the unread output, redacted. While more may come, an
+    /// unfinished character or credential stays for the next time.
     pub fn take(&mut self, max_bytes: usize, is_complete: bool) -> OutputExcerpt {
         let mut omitted = self.keep_last(max_bytes);
         let (before, unread) = self.bytes.make_contiguous().split_at(self.context);
         let ready = &unread[..unread.len() - if is_complete { 0 } else { unfinished(unread) }];
-        let (before, count) = (String::from_utf8_lossy(before), ready.len());
+        let before = String::from_utf8_lossy(before);
+        let count = ready.len();
         let whole = format!("{before}{}", String::from_utf8_lossy(ready));
         let view = Redacted::of(&Arc::new(Text::new(whole.as_str())));
         let range = view.to_redacted(&(before.len()..whole.len()));
@@ -66,7 +74,7 @@ impl OutputBuffer {
         OutputExcerpt { text: text[start..].to_owned(), truncated_by, dropped, omitted }
     }
 
-    /// Returns how many bytes it passed over.
+    /// Skips all but the last `most` unread bytes, and returns how many it skipped.
     fn keep_last(&mut self, most: usize) -> usize {
         let mut excess = (self.bytes.len() - self.context).saturating_sub(most);
         if excess > 0 {
@@ -103,7 +111,8 @@ mod tests {
     fn a_credential_or_a_character_may_be_split_anywhere() {
         let line = format!("é ghp_{} é\n", "aB3dE6gH9jK2".repeat(3));
         for cut in 0..line.len() {
-            let (mut stream, mut shown) = (OutputBuffer::new(1_000), String::new());
+            let mut stream = OutputBuffer::new(1_000);
+            let mut shown = String::new();
             for part in [&line.as_bytes()[..cut], &line.as_bytes()[cut..]] {
                 stream.push(part);
                 shown += &stream.take(1_000, false).text;

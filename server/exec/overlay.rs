@@ -1,5 +1,9 @@
-//! The layers that are mounted over the user's folder: a snapshot's edits, and above them
-//! what commands write. Commands never write to the first, so it holds no link of their making.
+//! The two layers that are mounted over the user's folder: a snapshot's edits, and above them what
+//! commands write.
+//!
+//! We write only the lower layer and commands only the upper, so we never write through a link of
+//! theirs. Source files are taken out of the upper layer after each command, and build output
+//! stays.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -17,19 +21,19 @@ use base::process::{PrivateFolder, remove_folder, unlocked_entries};
 use base::text::Text;
 use repo::{Content, Snapshot};
 
-/// What a command did.
+/// The files that a command wrote in an overlay.
 #[derive(Default)]
 pub struct WrittenFiles {
     /// Each source file's new text, or `None` if it was deleted.
     pub files: BTreeMap<RepoPath, Option<Arc<Text>>>,
-    /// It, or one before it, also wrote files that cannot be edits.
+    /// Whether it, or a command before it, also wrote files that cannot be edits.
     pub has_more: bool,
 }
 
 /// A folder with one of these is a tool's own, whether or not git is told to ignore it.
 const CACHE_MARKS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
 
-/// Build output stays from one command to the next.
+/// The folders of one overlay mount. Build output stays from one command to the next.
 pub struct Overlay {
     edits: PathBuf,
     upper: PathBuf,
@@ -37,24 +41,26 @@ pub struct Overlay {
     /// Once shown, a file stays in `edits`. Uncovering the original would turn its time back, and
     /// a build tool would take its output for current.
     shown: BTreeSet<RepoPath>,
-    /// An agent's own command has left something in `upper`.
+    /// Whether an agent's own command has left something in `upper`.
     is_tainted: bool,
     _folder: PrivateFolder,
 }
 
 impl Overlay {
+    /// Creates empty layers in a private folder.
     pub(crate) fn new() -> io::Result<Self> {
         let folder = PrivateFolder::new()?;
-        let [edits, upper, work] = ["edits", "upper", "work"].map(|it| folder.path().join(it));
+        let [edits, upper, work] = ["edits", "upper", "work"].map(|name| folder.path().join(name));
         [&edits, &upper, &work].into_iter().try_for_each(fs::create_dir)?;
         Ok(Self { edits, upper, work, shown: BTreeSet::new(), is_tainted: false, _folder: folder })
     }
 
-    /// Holds what the commands of this scene have written.
+    /// The upper layer, which holds what commands have written.
     pub fn written_layer(&self) -> &Path {
         &self.upper
     }
 
+    /// The mount that puts these layers over the user's folder.
     pub(crate) fn mount(&self) -> Mount {
         Mount::Overlay {
             edits: self.edits.clone(),
@@ -63,19 +69,24 @@ impl Overlay {
         }
     }
 
+    /// Writes the snapshot's unsaved buffers and pending edits to the lower layer.
     pub(crate) async fn show(&mut self, snapshot: &Snapshot) -> Result<()> {
         self.sweep(snapshot).await?;
-        let (root, limits) = (&snapshot.workspace().repository.root, &snapshot.workspace().limits);
+        let root = &snapshot.workspace().repository.root;
+        let limits = &snapshot.workspace().limits;
         let edits = snapshot.pending();
         let paths = snapshot.unsaved().union(&self.shown).cloned().collect::<Vec<_>>();
         for (path, content) in paths.iter().zip(snapshot.read_all(&paths).await?) {
-            let (original, place) = (path.under(root), path.under(&self.edits));
+            let original = path.under(root);
+            let place = path.under(&self.edits);
             let is_saved = |text: &Text| {
                 let saved = Content::on_disk(root, path, limits.file_bytes);
                 // Of another encoding, only the ASCII can be compared with an editor's text.
-                let ascii = |text: &Text| text.as_str().replace(|it: char| !it.is_ascii(), "");
-                saved.text().is_some_and(|it| {
-                    it.as_str() == text.as_str() || (!it.is_utf8() && ascii(it) == ascii(text))
+                let ascii =
+                    |text: &Text| text.as_str().replace(|letter: char| !letter.is_ascii(), "");
+                saved.text().is_some_and(|saved| {
+                    saved.as_str() == text.as_str()
+                        || (!saved.is_utf8() && ascii(saved) == ascii(text))
                 })
             };
             let result = match content {
@@ -106,13 +117,15 @@ impl Overlay {
         Ok(())
     }
 
+    /// Takes the source files that commands wrote out of the upper layer.
     pub(crate) async fn take_written(&mut self, snapshot: &Snapshot) -> Result<WrittenFiles> {
         let written = self.sweep(snapshot).await?;
         self.is_tainted |= written.has_more;
         Ok(written)
     }
 
-    /// Afterwards commands see only what the user would get.
+    /// Empties the upper layer if an agent's command left something there, so that later commands
+    /// see only what the user would get.
     pub(crate) fn forget_leftovers(&mut self) -> io::Result<()> {
         if std::mem::take(&mut self.is_tainted) {
             remove_folder(&self.upper)?;
@@ -124,10 +137,11 @@ impl Overlay {
     /// Takes all but the ignored files out of the upper layer, where they would cover later edits.
     async fn sweep(&self, snapshot: &Snapshot) -> Result<WrittenFiles> {
         let workspace = snapshot.workspace();
-        let (mut written, mut replaced) = (WrittenFiles::default(), Vec::new());
+        let mut written = WrittenFiles::default();
+        let mut replaced = Vec::new();
         let mut folders = vec![self.upper.clone()];
         while !folders.is_empty() {
-            let entries = folders.drain(..).flat_map(|it| unlocked_entries(&it));
+            let entries = folders.drain(..).flat_map(|folder| unlocked_entries(&folder));
             let mut entries: Vec<_> = entries
                 .filter_map(|entry| {
                     let path = RepoPath::within(&self.upper, &entry.path()).ok()?;
@@ -138,7 +152,8 @@ impl Overlay {
             entries.retain(|(path, is_folder)| !is_folder || !is_cache(&path.under(&self.upper)));
             let ignored = workspace.repository.ignored_among(&entries).await?;
             written.has_more |= all > entries.len() || !ignored.is_empty();
-            for (path, is_folder) in entries.into_iter().filter(|it| !ignored.contains(&it.0)) {
+            for (path, is_folder) in entries.into_iter().filter(|(path, _)| !ignored.contains(path))
+            {
                 let place = path.under(&self.upper);
                 if system::hides_lower(&place) {
                     replaced.push(path.clone());
@@ -154,7 +169,7 @@ impl Overlay {
         }
         if !replaced.is_empty() {
             for path in
-                snapshot.files().await?.into_iter().filter(|it| it.is_selected_by(&replaced))
+                snapshot.files().await?.into_iter().filter(|file| file.is_selected_by(&replaced))
             {
                 written.files.entry(path).or_default();
             }
@@ -180,27 +195,29 @@ mod system {
 
     use rustix::fs::{CWD, FileType, Mode, lgetxattr, mknodat};
 
-    /// The kernel reads a character device numbered 0 as a deleted file.
+    /// Marks a file as deleted, with the character device numbered 0 that the kernel takes so.
     pub fn hide(place: &Path) -> io::Result<()> {
         place.parent().map_or(Ok(()), std::fs::create_dir_all)?;
         Ok(mknodat(CWD, place, FileType::CharacterDevice, Mode::RUSR, 0)?)
     }
 
-    /// A deleted file or folder, or a folder that was deleted and made anew.
+    /// Whether this is a deleted file or folder, or a folder that was deleted and made anew.
     pub fn hides_lower(place: &Path) -> bool {
         let mut mark = [0];
-        place.symlink_metadata().is_ok_and(|it| it.file_type().is_char_device())
+        place.symlink_metadata().is_ok_and(|metadata| metadata.file_type().is_char_device())
             || lgetxattr(place, "user.overlay.opaque", &mut mark).is_ok_and(|_| mark == *b"y")
     }
 }
 
-/// There are no namespaces here, so no overlay passes its trial.
+/// There are no namespaces here, so no overlay is ever mounted.
 #[cfg(not(target_os = "linux"))]
 mod system {
+    /// Always fails.
     pub fn hide(_: &std::path::Path) -> std::io::Result<()> {
         Err(std::io::ErrorKind::Unsupported.into())
     }
 
+    /// Always false.
     pub fn hides_lower(_: &std::path::Path) -> bool {
         false
     }

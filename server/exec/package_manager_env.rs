@@ -9,37 +9,46 @@ use anyhow::Result;
 use crate::checkout::Checkout;
 use base::process::PrivateFolder;
 
-/// The task's words, and the values of `variables`, may hold the placeholders below.
+/// The variables, files and access that one run of a package manager needs.
+///
+/// The task's words, and the values of `variables`, may hold the placeholders [`Self::HOME`],
+/// [`Self::CACHE`] and [`Self::FOLDER`].
 #[derive(Clone, Default)]
 pub struct PackageManagerEnv {
+    /// Whether it has to reach a registry.
     pub uses_network: bool,
-    /// Each gives way to one that commands have anyway, such as from `exec.pass_env`.
+    /// Extra variables. Each gives way to one that commands have anyway, such as from
+    /// `exec.pass_env`.
     pub variables: BTreeMap<String, String>,
-    /// By their paths in its home folder. They may hold logins.
+    /// The texts of files to create, by their paths in its home folder. They may hold logins.
     pub files: BTreeMap<String, String>,
     /// Further places that it may write to.
     pub writable: Vec<PathBuf>,
-    /// It starts in its home folder, where it finds none of the repository's settings.
+    /// Whether it starts in its home folder, where it finds none of the repository's settings.
     pub starts_at_home: bool,
-    /// Otherwise an old answer could stand in for a registry that is down.
+    /// Whether it gets an empty cache, so that no old answer stands in for a registry that is down.
     pub has_empty_cache: bool,
 }
 
-/// Supplies as laid out for one command. Dropping it removes the home folder.
+/// A [`PackageManagerEnv`] set up on disk for one command. Dropping it removes the home folder.
 pub(crate) struct PreparedEnv {
+    /// The program and its arguments, with the placeholders filled in.
     pub words: Vec<String>,
+    /// The extra places that the command may write to.
     pub writable: Vec<PathBuf>,
+    /// The command's own home folder.
     pub home: PrivateFolder,
 }
 
 impl PackageManagerEnv {
-    /// A folder that lasts for this command, and that no other can read.
+    /// The placeholder for a folder that lasts for this command, and that no other can read.
     pub const HOME: &str = "{home}";
-    /// A folder that lasts as long as the repository.
+    /// The placeholder for a folder that lasts as long as the repository.
     pub const CACHE: &str = "{cache}";
-    /// The task's own folder.
+    /// The placeholder for the task's own folder.
     pub const FOLDER: &str = "{folder}";
 
+    /// Creates the home folder and its files, and adjusts the command's `folder` and `env`.
     pub(crate) async fn lay_out(
         &self,
         root: &Path,

@@ -16,7 +16,7 @@ use base::process::unlocked_entries;
 pub struct PrivateCopy {
     root: PathBuf,
     folder: PathBuf,
-    /// By their paths below the root.
+    /// What was copied, by its path below the root.
     entries: BTreeMap<PathBuf, CopiedPath>,
 }
 
@@ -40,6 +40,7 @@ struct CopiedPath {
     original: String,
 }
 
+/// What a path in the copy was before the command.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum CopiedKind {
     File,
@@ -60,6 +61,7 @@ pub struct CopyChange {
     original: String,
 }
 
+/// How one change is carried over to the user's folder.
 #[derive(Clone, PartialEq, Eq)]
 enum CopyAction {
     /// The link that stood for this other path is now here.
@@ -77,7 +79,7 @@ enum CopyAction {
 }
 
 impl PrivateCopy {
-    /// A copy of nothing yet, of the files in `root`.
+    /// An empty copy in `folder`, for the files in `root`.
     pub fn new(root: &Path, folder: PathBuf) -> Self {
         Self { root: root.to_owned(), folder, entries: BTreeMap::new() }
     }
@@ -301,7 +303,8 @@ impl PrivateCopy {
         copy_file(source, &found, target)
     }
 
-    /// A new virtual environment names the folder that it was made in, in its scripts and `.pth` files.
+    /// Replaces the copy's path with the user's in a new virtual environment, whose scripts and
+    /// `.pth` files name the folder that it was made in.
     fn rename_copy_in(&self, environment: &Path) -> io::Result<()> {
         let mut folders =
             Vec::from_iter(environment.join("pyvenv.cfg").exists().then(|| environment.to_owned()));

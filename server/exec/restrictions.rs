@@ -36,6 +36,7 @@ pub struct Restrictions {
 }
 
 impl Restrictions {
+    /// The restrictions of a command that runs at `level` and cannot read the `hidden` files.
     pub(crate) fn new(
         level: &SandboxLevel,
         has_network: bool,

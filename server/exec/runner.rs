@@ -1,4 +1,4 @@
-//! The runner of the repository's code.
+//! [`CommandRunner`], the entry point for running the repository's code.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -26,19 +26,25 @@ use repo::Workspace;
 use repo::git::files_named_in;
 use syntax::shell::Script;
 
-/// Of each stream. A test runner's report must fit.
+/// How much of each of a task's streams is kept. A test runner's report must fit.
 const TASK_OUTPUT_BYTES: usize = 32 << 20;
 const UNREAD_OUTPUT_BYTES: usize = 1 << 20;
 
 /// Starts the commands of one workspace. Dropping it ends them.
 pub struct CommandRunner {
+    /// The rules that decide whether a command may run.
     pub rules: CommandRules,
+    /// The shell commands that a caller can come back to by session id.
     pub sessions: RunningCommands,
+    /// What a person has allowed or refused.
     pub approvals: ApprovalStore,
+    /// The sandbox that confines the commands.
     pub sandbox: Sandbox,
+    /// The variables and private folders that they start with.
     pub environment: CommandEnvironment,
+    /// The workspace that they run in.
     pub(crate) workspace: Arc<Workspace>,
-    /// Of the commands that have ended with changes that need a question or a note.
+    /// The write-backs of ended commands whose changes need a question or a note.
     pub(crate) unsettled: Arc<Mutex<Vec<WriteBack>>>,
 }
 
@@ -47,12 +53,14 @@ pub struct CommandRunner {
 pub enum Approver {
     /// Another program, which has asked its own user.
     Client,
+    /// A person, whom secondlook asks.
     Person,
     /// A person who asked for a review, and so stands behind the uncommitted manifests too.
     Author,
 }
 
 impl CommandRunner {
+    /// Finds the sandbox, and works out the rules for commands from the settings.
     /// `trusts_repository` is whether `--trust-repo` was given.
     pub async fn new(
         workspace: &Arc<Workspace>,
@@ -80,12 +88,12 @@ impl CommandRunner {
             let words = shlex::split(entry).filter(|words| !words.is_empty());
             words.with_context(|| format!("mend `exec.allowlist`: `{entry}` is not a command"))
         });
-        let (mode, allowlist) = (settings.permission_mode, allowlist.collect::<Result<_>>()?);
+        let allowlist = allowlist.collect::<Result<_>>()?;
         let client_approves = approver == Approver::Client;
         Ok(Self {
             rules: CommandRules {
                 shell,
-                mode,
+                mode: settings.permission_mode,
                 allowlist,
                 has_sandbox: sandbox.level.is_enforced(),
                 always_asks: lacks_sandbox,
@@ -102,24 +110,27 @@ impl CommandRunner {
         })
     }
 
+    /// Whether commands may run at all, which they do unless the shell mode is `off`.
     pub fn runs_commands(&self) -> bool {
         self.rules.shell != ShellMode::Off
     }
 
-    /// The same path inside the sandbox and outside it. Commands can put anything there, links too.
+    /// The commands' temporary folder, which has the same path inside the sandbox and outside it.
+    /// Commands can put anything there, links too.
     pub fn temp_folder(&self) -> &Path {
         &self.environment.temp
     }
 
-    /// The gate must have allowed `task.access()`. Dropping the future ends the program.
-    pub async fn run(&self, task: &Task, place: CodeLocation<'_>) -> Result<TaskOutput> {
+    /// Runs a task to its end. The caller must have had `task.access()` allowed. Dropping the
+    /// future ends the program.
+    pub async fn run(&self, task: &Task, location: CodeLocation<'_>) -> Result<TaskOutput> {
         let has_network = match &task.package_env {
             Some(package_env) => package_env.uses_network && self.rules.allows_registry(),
             None => self.rules.allows(Permission::Network),
         };
         let options =
             LaunchOptions { has_network, has_terminal: false, kept_bytes: TASK_OUTPUT_BYTES };
-        Ok(self.launch(task, place, options).await?.finish().await)
+        Ok(self.launch(task, location, options).await?.finish().await)
     }
 
     /// The changes of ended commands that wait for a person's yes, or could not be made.
@@ -132,21 +143,23 @@ impl CommandRunner {
         self.sessions.allow_edit(path);
     }
 
-    /// Where the repository is for a command in this place.
-    pub fn root_in<'a>(&'a self, place: CodeLocation<'a>) -> &'a Path {
-        match place {
+    /// The repository's root as a command at this location sees it.
+    pub fn root_in<'a>(&'a self, location: CodeLocation<'a>) -> &'a Path {
+        match location {
             CodeLocation::Copy { code, .. } => code,
             CodeLocation::Disk | CodeLocation::Overlay { .. } => &self.workspace.repository.root,
         }
     }
 
+    /// Whether this overlay can be mounted over the workspace.
     pub(crate) async fn can_mount(&self, overlay: &Overlay) -> bool {
         self.sandbox.can_mount(overlay, &self.workspace.repository.root).await
     }
 
-    /// What the gate decides on.
+    /// Describes what a shell command needs and has been granted, for the permission check.
     pub fn assess(&self, command: &ShellCommand) -> CommandRequest {
-        let (root, script) = (&self.workspace.repository.root, Script::parse(&command.line));
+        let root = &self.workspace.repository.root;
+        let script = Script::parse(&command.line);
         let own = [root, self.environment.folder.path()];
         let mut classifier = Classifier::new(own, command.folder.under(root));
         classifier.script(&script, 0);
@@ -163,12 +176,12 @@ impl CommandRunner {
         }
     }
 
-    /// Waits until the command ends or `wait_limit` does. Dropping the future ends the command, since
-    /// nobody would know its session.
+    /// Starts a shell command that may run for `limit`, and waits at most `wait_limit` for it to
+    /// end. Dropping the future ends the command, since nobody would know its session id.
     pub async fn start(
         &self,
         command: &ShellCommand,
-        place: CodeLocation<'_>,
+        location: CodeLocation<'_>,
         limit: Duration,
         wait_limit: Duration,
     ) -> Result<Arc<RunningCommand>> {
@@ -178,13 +191,14 @@ impl CommandRunner {
             self.rules.allows(Permission::Network) || granted.contains(&Permission::Network);
         let has_terminal = command.has_terminal;
         let options = LaunchOptions { has_network, has_terminal, kept_bytes: UNREAD_OUTPUT_BYTES };
-        let session = self.launch(&command.task(limit), place, options).await?;
+        let running = self.launch(&command.task(limit), location, options).await?;
         // A caller that waits out the limit wants to hear how the command ended.
-        session.wait(if limit <= wait_limit { limit + 2 * GRACE } else { wait_limit }).await;
-        Ok(self.sessions.keep(session))
+        running.wait(if limit <= wait_limit { limit + 2 * GRACE } else { wait_limit }).await;
+        Ok(self.sessions.keep(running))
     }
 
-    /// Since the gate decided, a grant may have expired, or another call may have used it.
+    /// Checks the permissions again and uses up the grants. Since the first check, a grant may have
+    /// expired, or another call may have used it.
     fn spend_grants(&self, command: &ShellCommand) -> Result<BTreeSet<Permission>, ToolError> {
         let run = self.assess(command);
         self.approvals.grants.spend(command, |granted| {
@@ -196,11 +210,11 @@ impl CommandRunner {
     async fn launch(
         &self,
         task: &Task,
-        place: CodeLocation<'_>,
+        location: CodeLocation<'_>,
         options: LaunchOptions,
     ) -> Result<RunningCommand> {
         ensure!(self.runs_commands(), refusal("shell", "commands are turned off"));
-        Box::pin(launch::start(self, task, place, options)).await
+        Box::pin(launch::start(self, task, location, options)).await
     }
 }
 

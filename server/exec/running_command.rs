@@ -24,32 +24,34 @@ use base::path::RepoPath;
 use base::process::PrivateFolder;
 use base::tool_error::{ErrorCode, ToolError};
 
-/// Between asking a command to end and making it, and again before giving up on it.
+/// The time between asking a command to end and killing it, and again before giving up on it.
 pub(crate) const GRACE: Duration = Duration::from_secs(2);
 
-/// Dropping it ends the command.
+/// A handle to a command that has been started. Dropping it ends the command.
 pub struct RunningCommand {
+    /// The session id by which callers name it.
     pub id: String,
+    /// Whether it has a terminal in place of pipes.
     pub has_terminal: bool,
-    orders: UnboundedSender<WatcherMessage>,
+    to_watcher: UnboundedSender<WatcherMessage>,
     state: Arc<Mutex<CommandState>>,
     ended: CancellationToken,
     code: PathBuf,
     renamed_root: Option<PathBuf>,
-    obstacles: Restrictions,
+    restrictions: Restrictions,
 }
 
-/// What a session keeps besides the command itself.
+/// What a [`RunningCommand`] keeps besides the process itself.
 pub(crate) struct CommandResources {
     /// Where the command finds the repository.
     pub code: PathBuf,
     /// The user's folder, if `code` is a copy that stands for it.
     pub renamed_root: Option<PathBuf>,
     /// What the sandbox withholds.
-    pub obstacles: Restrictions,
+    pub restrictions: Restrictions,
     /// The copy that the command writes in.
     pub write_back: Option<WriteBack>,
-    /// Where that goes if the command leaves something to settle.
+    /// The queue that takes `write_back` if its changes need a question or a note.
     pub unsettled: Arc<Mutex<Vec<WriteBack>>>,
     /// Folders that are removed when the command ends.
     pub folders: Vec<PrivateFolder>,
@@ -57,6 +59,7 @@ pub(crate) struct CommandResources {
     pub kept_bytes: usize,
 }
 
+/// The output and outcome of a command, shared with the task that reads from its watcher.
 struct CommandState {
     stdout: OutputBuffer,
     stderr: OutputBuffer,
@@ -68,29 +71,33 @@ struct CommandState {
 
 /// What has happened since the last poll.
 pub struct CommandUpdate {
+    /// The new standard output.
     pub stdout: OutputExcerpt,
+    /// The new standard error.
     pub stderr: OutputExcerpt,
+    /// Whether the command has reached its time limit.
     pub timed_out: bool,
-    /// `None` while it runs.
+    /// How it ended, or `None` while it runs.
     pub ending: Option<CommandEnding>,
 }
 
 impl RunningCommand {
+    /// Spawns the watcher, sends it `launch`, and collects the command's output in the background.
     pub(crate) fn start(
         mut watcher: Command,
         task: &Task,
         launch: Launch,
-        attachments: CommandResources,
+        resources: CommandResources,
     ) -> Result<Self> {
         let CommandResources {
             code,
             renamed_root,
-            obstacles,
+            restrictions,
             write_back,
             unsettled,
             folders,
             kept_bytes,
-        } = attachments;
+        } = resources;
         // The watcher must outlive us, and a signal to our group, to end the command.
         #[cfg(unix)]
         watcher.process_group(0);
@@ -102,9 +109,9 @@ impl RunningCommand {
         })?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((stdin, stdout), stderr) = pipes.context("the watcher has no pipes")?;
-        let (orders, queue) = mpsc::unbounded_channel();
-        let resources = launch.plan.resources.clone();
-        let cgroup = child.id().and_then(|watcher| Cgroup::around(watcher, &resources));
+        let (to_watcher, queue) = mpsc::unbounded_channel();
+        let limits = launch.plan.resources.clone();
+        let cgroup = child.id().and_then(|watcher| Cgroup::around(watcher, &limits));
         let state = CommandState {
             stdout: OutputBuffer::new(kept_bytes),
             stderr: OutputBuffer::new(kept_bytes),
@@ -112,45 +119,48 @@ impl RunningCommand {
             excess: None,
             ending: None,
         };
-        let session = Self {
+        let command = Self {
             id: format!("{:012x}", fastrand::u64(..1 << 48)),
             has_terminal: launch.plan.has_terminal,
-            orders,
+            to_watcher,
             state: Arc::new(Mutex::new(state)),
             ended: CancellationToken::new(),
             code,
             renamed_root,
-            obstacles,
+            restrictions,
         };
-        session.order(WatcherMessage::Start(Box::new(launch)));
-        session.write(&task.stdin);
-        if !session.has_terminal {
-            session.order(WatcherMessage::CloseInput);
+        command.tell_watcher(WatcherMessage::Start(Box::new(launch)));
+        command.write(&task.stdin);
+        if !command.has_terminal {
+            command.tell_watcher(WatcherMessage::CloseInput);
         }
 
-        let (state, ended) = (Arc::clone(&session.state), session.ended.clone());
-        let (orders, limit) = (session.orders.downgrade(), task.limit);
+        let state = Arc::clone(&command.state);
+        let ended = command.ended.clone();
+        let to_watcher = command.to_watcher.downgrade();
+        let time_limit = task.limit;
         tokio::spawn(async move {
             let expire = async {
-                sleep(limit).await;
+                sleep(time_limit).await;
                 state.lock().timed_out = true;
                 for signal in [Signal::Term, Signal::Kill] {
-                    if let Some(orders) = orders.upgrade() {
-                        _ = orders.send(WatcherMessage::Signal(signal));
+                    if let Some(to_watcher) = to_watcher.upgrade() {
+                        _ = to_watcher.send(WatcherMessage::Signal(signal));
                     }
                     sleep(GRACE).await;
                 }
             };
+            let drive = async { tokio::join!(send(stdin, queue), expire) };
             let mut ending = tokio::select! {
                 ending = listen(stdout, stderr, &state) => ending,
-                ((), ()) = async { tokio::join!(send(stdin, queue), expire) } => CommandEnding::default(),
+                ((), ()) = drive => CommandEnding::default(),
             };
             // What the command started lives until the watcher is gone, and could still write.
             _ = timeout(GRACE, child.wait()).await;
             let enforced =
                 cgroup.as_ref().and_then(Cgroup::exceeded).filter(|_| ending.exit_code != Some(0));
             ending.exceeded = ending.exceeded.or(enforced);
-            let excess = ending.exceeded.map(|exceeded| resources::explain(exceeded, &resources));
+            let excess = ending.exceeded.map(|exceeded| resources::explain(exceeded, &limits));
             _ = tokio::task::spawn_blocking(move || {
                 drop((cgroup, folders));
                 write_back.into_iter().for_each(|write_back| settle(write_back, &unsettled));
@@ -160,38 +170,43 @@ impl RunningCommand {
             ended.cancel();
             _ = child.wait().await;
         });
-        Ok(session)
+        Ok(command)
     }
 
+    /// Sends text to the command's input.
     pub fn write(&self, text: &str) {
-        self.order(WatcherMessage::Input(text.to_owned()));
+        self.tell_watcher(WatcherMessage::Input(text.to_owned()));
     }
 
+    /// Tells the watcher that a person has agreed to an edit of this file.
     pub(crate) fn allow_edit(&self, path: &RepoPath) {
-        self.order(WatcherMessage::Allow(path.clone()));
+        self.tell_watcher(WatcherMessage::Allow(path.clone()));
     }
 
+    /// Whether the command has ended, and its changes have been applied or queued.
     pub fn has_ended(&self) -> bool {
         self.ended.is_cancelled()
     }
 
-    /// Returns early if the command ends.
+    /// Waits until the command ends, for at most `wait_limit`.
     pub async fn wait(&self, wait_limit: Duration) {
         _ = timeout(wait_limit, self.ended.cancelled()).await;
     }
 
-    /// Kills the command if `signal` has not ended it in time. Returns the last signal sent.
+    /// Sends `signal`, and kills the command if it has not ended within `wait_limit`. Returns the
+    /// last signal sent.
     pub async fn stop(&self, signal: Signal, wait_limit: Duration) -> Signal {
-        self.order(WatcherMessage::Signal(signal));
+        self.tell_watcher(WatcherMessage::Signal(signal));
         self.wait(wait_limit).await;
         if self.has_ended() {
             return signal;
         }
-        self.order(WatcherMessage::Signal(Signal::Kill));
+        self.tell_watcher(WatcherMessage::Signal(Signal::Kill));
         self.wait(GRACE).await;
         Signal::Kill
     }
 
+    /// Takes the output since the last poll, at most `max_bytes` of each stream.
     pub fn poll(&self, max_bytes: usize) -> CommandUpdate {
         let mut state = self.state.lock();
         let ending = state.ending.clone();
@@ -204,25 +219,30 @@ impl RunningCommand {
         CommandUpdate { stdout, stderr, timed_out: state.timed_out, ending }
     }
 
+    /// Waits for the command to end, and returns its outcome and output.
     pub(crate) async fn finish(self) -> TaskOutput {
         self.ended.cancelled().await;
         let mut state = self.state.lock();
         let timed_out = state.timed_out;
         TaskOutput {
-            exit_code: state.ending.as_ref().and_then(|it| it.exit_code).filter(|_| !timed_out),
+            exit_code: state
+                .ending
+                .as_ref()
+                .and_then(|ending| ending.exit_code)
+                .filter(|_| !timed_out),
             signal: state.ending.as_ref().and_then(|ending| ending.signal.clone()),
             timed_out,
             excess: state.excess.take(),
             root: self.code.clone(),
-            obstacles: self.obstacles.clone(),
+            restrictions: self.restrictions.clone(),
             stdout: state.stdout.unredacted(),
             stderr: state.stderr.unredacted(),
         }
     }
 
-    /// An order to a command that has ended is lost, and harmless.
-    fn order(&self, order: WatcherMessage) {
-        _ = self.orders.send(order);
+    /// Sends a message to the watcher. One to a command that has ended is lost, and harmless.
+    fn tell_watcher(&self, message: WatcherMessage) {
+        _ = self.to_watcher.send(message);
     }
 }
 
@@ -237,6 +257,7 @@ impl CommandState {
 }
 
 impl CommandUpdate {
+    /// Whether either stream was cut.
     pub fn is_truncated(&self) -> bool {
         self.stdout.truncated_by.or(self.stderr.truncated_by).is_some()
     }
@@ -250,12 +271,13 @@ fn settle(mut write_back: WriteBack, unsettled: &Mutex<Vec<WriteBack>>) {
     }
 }
 
-/// Closes the watcher's input when the session is dropped.
+/// Writes the queued messages to the watcher, and closes its input when the [`RunningCommand`] is
+/// dropped.
 async fn send(mut stdin: ChildStdin, mut queue: UnboundedReceiver<WatcherMessage>) {
     // The helper waits for this, so that it starts nothing outside its cgroup.
     _ = stdin.write_all(b"\n").await;
-    while let Some(order) = queue.recv().await
-        && let Ok(line) = serde_json::to_string(&order)
+    while let Some(message) = queue.recv().await
+        && let Ok(line) = serde_json::to_string(&message)
         && stdin.write_all((line + "\n").as_bytes()).await.is_ok()
     {}
 }
@@ -276,9 +298,11 @@ async fn listen(
 }
 
 async fn read_reports(stdout: ChildStdout, state: &Mutex<CommandState>) -> Result<CommandEnding> {
-    let (mut reports, mut buffer) = (BufReader::new(stdout), vec![0; messages::LARGEST_REPORT]);
+    let mut reports = BufReader::new(stdout);
+    let mut buffer = vec![0; messages::LARGEST_REPORT];
     loop {
-        let (tag, length) = (reports.read_u8().await?, reports.read_u32().await? as usize);
+        let tag = reports.read_u8().await?;
+        let length = reports.read_u32().await? as usize;
         ensure!(length <= buffer.len(), "a report is too long");
         let bytes = &mut buffer[..length];
         reports.read_exact(bytes).await?;

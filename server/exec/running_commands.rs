@@ -16,13 +16,14 @@ const MOST_RUNNING: usize = 16;
 /// Beyond this, the oldest that has ended is forgotten.
 const MOST_KEPT: usize = 64;
 
-/// Oldest first.
+/// The running and recently ended shell commands of one runner, oldest first.
 #[derive(Default)]
 pub struct RunningCommands(Mutex<Vec<Arc<RunningCommand>>>);
 
 impl RunningCommands {
+    /// The command with this session id.
     pub fn find(&self, id: &str) -> Result<Arc<RunningCommand>, ToolError> {
-        self.0.lock().iter().find(|session| session.id == id).cloned().ok_or_else(|| {
+        self.0.lock().iter().find(|command| command.id == id).cloned().ok_or_else(|| {
             let message = format!("there is no session `{id}`; start one with exec_command");
             ToolError::new(ErrorCode::SessionNotFound, message)
         })
@@ -30,30 +31,35 @@ impl RunningCommands {
 
     /// Whether any of the commands is still running.
     pub fn any_running(&self) -> bool {
-        self.0.lock().iter().any(|session| !session.has_ended())
+        self.0.lock().iter().any(|command| !command.has_ended())
     }
 
     /// Kills the commands that are still running, and waits until their changes are on the disk.
     pub async fn kill_all(&self) {
-        const PATIENCE: Duration = Duration::from_mins(1);
+        const WAIT_LIMIT: Duration = Duration::from_mins(1);
         let mut running = self.0.lock().clone();
-        running.retain(|session| !session.has_ended());
-        join_all(running.iter().map(|session| session.stop(Signal::Kill, PATIENCE))).await;
+        running.retain(|command| !command.has_ended());
+        join_all(running.iter().map(|command| command.stop(Signal::Kill, WAIT_LIMIT))).await;
     }
 
-    /// Ends the command too, if it still runs.
+    /// Removes the command with this session id, which ends it if it still runs.
     pub fn forget(&self, id: &str) {
-        self.0.lock().retain(|session| session.id != id);
+        self.0.lock().retain(|command| command.id != id);
     }
 
+    /// Tells each command's watcher that a person has agreed to an edit of this file.
     pub(crate) fn allow_edit(&self, path: &RepoPath) {
-        self.0.lock().iter().for_each(|session| session.allow_edit(path));
+        self.0.lock().iter().for_each(|command| command.allow_edit(path));
     }
 
+    /// Fails if too many commands are running to start another.
     pub(crate) fn check_room(&self) -> Result<(), ToolError> {
-        let sessions = self.0.lock();
-        let running: Vec<_> =
-            sessions.iter().filter(|it| !it.has_ended()).map(|it| it.id.as_str()).collect();
+        let commands = self.0.lock();
+        let running: Vec<_> = commands
+            .iter()
+            .filter(|command| !command.has_ended())
+            .map(|command| command.id.as_str())
+            .collect();
         if running.len() < MOST_RUNNING {
             return Ok(());
         }
@@ -64,14 +70,16 @@ impl RunningCommands {
         Err(ToolError::new(ErrorCode::Blocked, message).with(json!({"session_ids": running})))
     }
 
-    pub(crate) fn keep(&self, session: RunningCommand) -> Arc<RunningCommand> {
-        let (mut sessions, session) = (self.0.lock(), Arc::new(session));
-        if sessions.len() >= MOST_KEPT
-            && let Some(oldest) = sessions.iter().position(|it| it.has_ended())
+    /// Adds a command. If the list is full, the oldest that has ended is forgotten.
+    pub(crate) fn keep(&self, command: RunningCommand) -> Arc<RunningCommand> {
+        let mut commands = self.0.lock();
+        let command = Arc::new(command);
+        if commands.len() >= MOST_KEPT
+            && let Some(oldest) = commands.iter().position(|command| command.has_ended())
         {
-            sessions.remove(oldest);
+            commands.remove(oldest);
         }
-        sessions.push(Arc::clone(&session));
-        session
+        commands.push(Arc::clone(&command));
+        command
     }
 }

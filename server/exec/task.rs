@@ -15,47 +15,60 @@ use base::policy::{Access, CommandRequest};
 pub struct Task {
     /// The program and its arguments, which no shell sees.
     pub words: Vec<String>,
+    /// The working folder.
     pub folder: RepoPath,
+    /// How long it may run.
     pub limit: Duration,
-    /// Added to the scrubbed environment.
+    /// Variables that are added to the scrubbed environment.
     pub env: BTreeMap<String, String>,
+    /// The text for its standard input.
     pub stdin: String,
-    /// For one of the project's own tools, what trust in it is kept by.
+    /// For one of the project's own tools, the key under which trust in it is recorded.
     pub identity: Option<String>,
-    /// For a package manager.
+    /// For a package manager, its extra variables, files and access.
     pub package_env: Option<PackageManagerEnv>,
 }
 
-/// Each stream is the end of what was printed, and is not redacted yet.
+/// The outcome and output of a [`Task`]. Each stream is the end of what was printed, and is not
+/// redacted yet.
 #[derive(Clone)]
 pub struct TaskOutput {
-    /// `None` if a signal or the time limit ended it.
+    /// The exit code, or `None` if a signal or the time limit ended it.
     pub exit_code: Option<i32>,
     /// The signal that ended it, such as `SIGKILL`.
     pub signal: Option<String>,
+    /// Whether it reached its time limit.
     pub timed_out: bool,
     /// Which limit on memory, processes or disk ended it, in words.
     pub excess: Option<String>,
     /// Where the repository was for it, which is what the paths that it prints start with.
     pub root: PathBuf,
     /// What the sandbox withheld from it.
-    pub obstacles: Restrictions,
+    pub restrictions: Restrictions,
+    /// Its standard output.
     pub stdout: String,
+    /// Its standard error.
     pub stderr: String,
 }
 
 /// A line for the shell, with all else that decides what it does. A grant is for one of these.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ShellCommand {
+    /// The text that the shell runs.
     pub line: String,
+    /// The working folder.
     pub folder: RepoPath,
+    /// Variables that are added to the scrubbed environment.
     pub env: BTreeMap<String, String>,
+    /// The text for its standard input.
     pub stdin: String,
+    /// Whether it gets a terminal in place of pipes.
     pub has_terminal: bool,
 }
 
 impl Task {
-    /// The shell mode applies. The text is not searched for permissions, since we composed it.
+    /// The access that must be allowed before the task runs. The shell mode applies, but the text
+    /// is not searched for permissions, since we composed it.
     pub fn access(&self) -> Access {
         Access::Run(CommandRequest {
             line: self.line(),
@@ -68,7 +81,8 @@ impl Task {
         })
     }
 
-    /// One question for all of them.
+    /// The access for several tasks, so that one question covers them all. `None` if there are
+    /// none.
     pub fn joint_access(tasks: impl IntoIterator<Item = Self>) -> Option<Access> {
         let tasks = Vec::from_iter(tasks);
         let placed = |task: &Self| match task.folder.as_str() {
@@ -83,7 +97,7 @@ impl Task {
                 programs: Some(tasks.iter().map(Self::by_name).collect()),
                 identities: tasks
                     .iter()
-                    .map(|it| it.identity.clone())
+                    .map(|task| task.identity.clone())
                     .collect::<Option<_>>()
                     .unwrap_or_default(),
                 reaches_registry: tasks.iter().any(Self::reaches_registry),
@@ -92,15 +106,18 @@ impl Task {
         }
     }
 
+    /// Whether it is a package manager that uses the network.
     pub(crate) fn reaches_registry(&self) -> bool {
         self.package_env.as_ref().is_some_and(|package_env| package_env.uses_network)
     }
 
+    /// The command as one line, to show to a person.
     pub fn line(&self) -> String {
         command_line(self.words.iter().map(String::as_str))
     }
 
-    /// `pytest` in an allowlist also means the one in the project's virtual environment.
+    /// The words with the program's bare name, since `pytest` in an allowlist also means the one in
+    /// the project's virtual environment.
     fn by_name(&self) -> Vec<String> {
         let mut words = self.words.clone();
         let program = Path::new(&words[0]);
@@ -113,23 +130,34 @@ impl Task {
 
 impl Default for Task {
     fn default() -> Self {
-        let (words, folder, env, stdin, identity, package_env) = Default::default();
-        Self { words, folder, limit: Duration::from_mins(10), env, stdin, identity, package_env }
+        Self {
+            words: Vec::new(),
+            folder: RepoPath::default(),
+            limit: Duration::from_mins(10),
+            env: BTreeMap::new(),
+            stdin: String::new(),
+            identity: None,
+            package_env: None,
+        }
     }
 }
 
 impl ShellCommand {
+    /// The task that runs this line in the system's shell for at most `limit`.
     pub(crate) fn task(&self, limit: Duration) -> Task {
-        let shell = match () {
-            () if cfg!(windows) => ["cmd", "/C"],
-            () if Path::new("/bin/bash").exists() => ["/bin/bash", "-c"],
-            () => ["/bin/sh", "-c"],
+        let shell = if cfg!(windows) {
+            ["cmd", "/C"]
+        } else if Path::new("/bin/bash").exists() {
+            ["/bin/bash", "-c"]
+        } else {
+            ["/bin/sh", "-c"]
         };
         let words = shell.into_iter().chain([self.line.as_str()]).map(str::to_owned).collect();
         let Self { folder, env, stdin, .. } = self.clone();
         Task { words, folder, limit, env, stdin, ..Task::default() }
     }
 
+    /// The lines that tell a person about its variables, input and terminal.
     pub(crate) fn circumstances(&self) -> Vec<String> {
         let mut lines = circumstances(&self.env, &self.stdin);
         lines.extend(self.has_terminal.then(|| "It can be typed into while it runs.".to_owned()));

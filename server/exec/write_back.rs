@@ -1,8 +1,8 @@
 //! How a command's changes reach the user's folder when it cannot be left to write them itself.
 //!
 //! In namespaces a command writes directly, except to guarded files, of which it gets copies. Under
-//! Landlock alone it works in a copy of everything. Either way, what needs a person's yes waits in a
-//! [`WriteBack`] until someone has been asked.
+//! Landlock alone it works in a copy of everything. Either way, what needs a person's yes waits in
+//! a [`WriteBack`] until someone has been asked.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File, Metadata};
@@ -40,20 +40,22 @@ pub struct WriteBack {
     whole: Option<File>,
     /// What no mount protects in a copy of everything.
     read_only: BTreeSet<PathBuf>,
-    /// The user's large ignored folders, to which a copy of everything links and the command may write.
+    /// The user's large ignored folders, to which a copy of everything links and the command may
+    /// write.
     pub(crate) linked: Vec<PathBuf>,
-    /// The changes that need a person's yes. Those that are left when this is dropped are set aside.
+    /// The changes that need a person's yes. Those that are left when this is dropped are set
+    /// aside.
     pub held: Vec<CopyChange>,
     /// Why other changes were not made.
     pub failures: Vec<String>,
 }
 
 impl WriteBack {
-    /// With copies of only the guarded files.
+    /// A write-back with copies of only the guarded files.
     pub(crate) fn of_guarded(
         repository: &Repository,
         rules: &PathRules,
-        inventory: &SpecialPaths,
+        special_paths: &SpecialPaths,
     ) -> Result<Self> {
         let own_folder = own_folder(repository);
         let mut write_back = Self::new(repository, rules, own_folder.join("copy"), own_folder);
@@ -61,11 +63,11 @@ impl WriteBack {
         store::create_private_folder(&folder)
             .with_context(|| format!("cannot create {}", folder.display()))?;
         let mut treat = |path: &Path, _: &Metadata| {
-            let is_left_out =
-                path.ends_with(".git") || inventory.hidden.contains(&repository.root.join(path));
+            let is_left_out = path.ends_with(".git")
+                || special_paths.hidden.contains(&repository.root.join(path));
             if is_left_out { Treatment::Omit } else { Treatment::Copy }
         };
-        for path in &inventory.guarded {
+        for path in &special_paths.guarded {
             fs::create_dir_all(path.parent().unwrap_or_default().under(&folder))?;
             write_back
                 .copy
@@ -75,21 +77,22 @@ impl WriteBack {
         Ok(write_back)
     }
 
-    /// With a copy of the whole workspace. `ignored` is what git ignores.
+    /// A write-back with a copy of the whole workspace. `ignored` is what git ignores.
     pub(crate) fn of_everything(
         repository: &Repository,
         rules: &PathRules,
-        inventory: &SpecialPaths,
+        special_paths: &SpecialPaths,
         ignored: &BTreeSet<RepoPath>,
     ) -> Result<Self> {
         let root = &repository.root;
         let (folder, lock) = checkout::free_folder_for_command(root)?;
         let mut write_back = Self::new(repository, rules, folder.clone(), own_folder(repository));
         write_back.whole = Some(lock);
-        write_back.read_only.clone_from(&inventory.read_only);
-        let guarded: Vec<_> = inventory.known.keys().map(|path| path.under(root)).collect();
+        write_back.read_only.clone_from(&special_paths.read_only);
+        let guarded: Vec<_> = special_paths.known.keys().map(|path| path.under(root)).collect();
         let holds_special = |place: &Path| {
-            let mut special = inventory.hidden.iter().chain(&inventory.read_only).chain(&guarded);
+            let mut special =
+                special_paths.hidden.iter().chain(&special_paths.read_only).chain(&guarded);
             special.any(|path| path.starts_with(place))
         };
         let mut treat = |path: &Path, found: &Metadata| {
@@ -103,7 +106,7 @@ impl WriteBack {
             };
             if path.as_os_str().is_empty() {
                 Treatment::Copy
-            } else if inventory.hidden.contains(&place) {
+            } else if special_paths.hidden.contains(&place) {
                 Treatment::Omit
             } else if path.ends_with(".git")
                 || folder.starts_with(&place)
@@ -233,8 +236,8 @@ fn is_large(folder: &Path) -> bool {
     false
 }
 
-/// Whether a `node_modules`, or a scope in one, links to the workspace's own packages. Those links must
-/// lead to the copy's version.
+/// Whether a `node_modules`, or a scope in one, links to the workspace's own packages. Those links
+/// must lead to the copy's version.
 fn links_to_own_packages(root: &Path, folder: &Path) -> bool {
     let is_own = |link: &Path| {
         let target = canonical(link);

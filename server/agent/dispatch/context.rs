@@ -106,7 +106,7 @@ impl ToolEnvironment {
             Some(view) => Some(view.set(&self.runner, snapshot).await?),
             None => self.show_draft(snapshot).await?,
         };
-        let place = shown_draft.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::place);
+        let place = shown_draft.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::location);
         self.runner.run(task, place).await
     }
 }

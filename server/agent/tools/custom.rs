@@ -119,7 +119,7 @@ impl PreparedCall for CustomCall {
 
     async fn run(self: Box<Self>, context: &ToolContext) -> Result<ToolOutput> {
         let view = context.environment()?.show_draft(&context.snapshot).await?;
-        let place = view.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::place);
+        let place = view.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::location);
         let TaskOutput { exit_code, timed_out, stdout, stderr, .. } =
             context.environment()?.runner.run(&self.task, place).await?;
         context.keep_written(view).await?;

@@ -23,7 +23,8 @@ const WANTED: ABI = ABI::V6;
 const DEVICES: &[&str] =
     &["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
 
-/// Returns the version of Landlock in force, or 0 if there is none.
+/// Confines this process to `limits`. Returns the version of Landlock in force, or 0 if there is
+/// none.
 pub fn apply(limits: &Confinement) -> Result<i32> {
     let version = restrict_files(limits)?;
     restrict_calls(limits, version)?;
@@ -34,7 +35,8 @@ pub fn apply(limits: &Confinement) -> Result<i32> {
 }
 
 fn restrict_files(limits: &Confinement) -> Result<i32> {
-    let (mut readable, mut listable) = (vec![PathBuf::from("/proc")], Vec::new());
+    let mut readable = vec![PathBuf::from("/proc")];
+    let mut listable = Vec::new();
     for path in &limits.readable {
         carve(path, &limits.hidden, &mut readable, &mut listable);
     }
@@ -119,7 +121,8 @@ fn restrict_calls(limits: &Confinement, landlock_version: i32) -> Result<()> {
     refused.insert(libc::SYS_socket, rules);
     if cfg!(target_arch = "x86_64") {
         // The x32 interface has the same calls under other numbers.
-        refused.extend(refused.clone().into_iter().map(|(call, it)| (call | 0x4000_0000, it)));
+        refused
+            .extend(refused.clone().into_iter().map(|(call, rules)| (call | 0x4000_0000, rules)));
     }
     let refusal = SeccompAction::Errno(libc::EPERM.cast_unsigned());
     let architecture = std::env::consts::ARCH.try_into()?;

@@ -36,11 +36,12 @@ const KERNEL_CONTROLS: [&str; 4] = ["/proc/sys", "/proc/sysrq-trigger", "/proc/i
 /// The folder of the files that stand in for hidden ones.
 const STAND_INS: &str = "/.secondlook";
 
-/// The covers on single files. The kernel drops one when an editor saves that file by renaming another
-/// over it.
+/// The covers on single files. The kernel drops one when an editor saves that file by renaming
+/// another over it.
 #[derive(Default)]
 pub struct FileCovers(Vec<FileCover>);
 
+/// One covered file, with what it takes to cover it again.
 struct FileCover {
     path: PathBuf,
     cover: Cover,
@@ -199,9 +200,9 @@ fn put_over(path: &Path, cover: &Cover, number: usize) -> io::Result<()> {
     Ok(mount_bind_recursive(source, path)?)
 }
 
-/// Makes read-only every mount that is not meant to be written. This comes last, since the places of
-/// later mounts are made in earlier ones, and it reads the kernel's list, since a bind brings along
-/// the mounts below it.
+/// Makes read-only every mount that is not meant to be written. This comes last, since the places
+/// of later mounts are made in earlier ones, and it reads the kernel's list, since a bind brings
+/// along the mounts below it.
 fn seal(mounts: &Mounts) -> Result<()> {
     for point in mount_points()? {
         let nearest = point.ancestors().find_map(|path| mounts.get(path));

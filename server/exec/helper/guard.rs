@@ -14,7 +14,7 @@ use base::path::{Globs, RepoPath, canonical};
 /// are found there, and a test may be using what lies deeper.
 const DEPTH_WHILE_RUNNING: usize = 2;
 
-/// Looks for new files of a [`GuardedFiles`].
+/// Moves the [`GuardedFiles`] that a command creates to [`HELD_FOLDER`].
 pub struct GuardedFileMover {
     guard: GuardedFiles,
     globs: Globs,
@@ -24,7 +24,7 @@ pub struct GuardedFileMover {
 }
 
 impl GuardedFileMover {
-    /// A sweeper that has moved nothing yet.
+    /// A mover that has moved nothing yet.
     pub fn new(guard: GuardedFiles) -> Result<Self> {
         Ok(Self {
             globs: Globs::new(&guard.patterns)?,
@@ -80,8 +80,8 @@ impl GuardedFileMover {
         }
     }
 
-    /// Whether the folder is a clone or a worktree made since the command began. That may be the user's
-    /// doing, and its files are those of another checkout.
+    /// Whether the folder is a clone or a worktree made since the command began. That may be the
+    /// user's doing, and its files are those of another checkout.
     fn is_new_checkout(&self, folder: &Path, depth: usize) -> bool {
         let git = folder.join(".git");
         let is_new = || {
@@ -101,7 +101,7 @@ impl GuardedFileMover {
                 text.strip_prefix("gitdir: ").map(|path| canonical(&folder.join(path.trim_end())));
             own.is_some_and(|own| own.parent() == Some(&self.guard.worktrees))
         };
-        // A clone in progress cannot be judged yet.
+        // A clone in progress cannot be told from a planted one yet.
         git.exists()
             && is_new()
             && (depth <= DEPTH_WHILE_RUNNING || is_plain_repository(&git) || is_worktree())

@@ -1,5 +1,5 @@
-//! What the server and a watcher tell each other. Orders are lines of JSON. A report is a tag, a
-//! length of four bytes, and that many bytes.
+//! What the server and a watcher tell each other. The server's messages are lines of JSON. A
+//! watcher's report is a tag, a length of four bytes, and that many bytes.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -12,7 +12,7 @@ use base::path::RepoPath;
 pub const STDOUT: u8 = 1;
 /// The tag of a report that holds its standard error.
 pub const STDERR: u8 = 2;
-/// The tag of the last report, which holds an [`CommandEnding`] as JSON.
+/// The tag of the last report, which holds a [`CommandEnding`] as JSON.
 pub const ENDED: u8 = 3;
 /// The most bytes in one report.
 pub const LARGEST_REPORT: usize = 64 << 10;
@@ -22,7 +22,7 @@ pub const HELD_FOLDER: &str = "/.secondlook-held";
 /// A message from the server to a watcher.
 #[derive(Serialize, Deserialize)]
 pub enum WatcherMessage {
-    /// The command to start, which is always the first order.
+    /// The command to start, which is always the first message.
     Start(Box<Launch>),
     /// Text for the command's input.
     Input(String),
@@ -30,7 +30,8 @@ pub enum WatcherMessage {
     CloseInput,
     /// A signal for its process group.
     Signal(Signal),
-    /// A file that a person agreed to while the command ran, and that [`GuardedFiles`] must leave alone.
+    /// A file that a person agreed to while the command ran, and that [`GuardedFiles`] must leave
+    /// alone.
     Allow(RepoPath),
 }
 
@@ -52,7 +53,8 @@ pub struct Launch {
 pub struct ProcessPlan {
     /// Its working folder.
     pub folder: PathBuf,
-    /// Its variables. No helper gets them, since they could load code into one that is not confined.
+    /// Its variables. No helper gets them, since they could load code into one that is not
+    /// confined.
     pub env: BTreeMap<String, String>,
     /// Whether it gets a terminal in place of pipes.
     pub has_terminal: bool,
@@ -124,8 +126,8 @@ pub enum Mount {
         /// The kernel's scratch folder.
         work: PathBuf,
     },
-    /// A change to a path that commands control. It is made only after the machine's own file system
-    /// is out of reach, so that no link can lead there.
+    /// A change to a path that commands control. It is made only after the machine's own file
+    /// system is out of reach, so that no link can lead there.
     Cover(Cover),
 }
 
@@ -144,8 +146,8 @@ pub enum Cover {
     HeldCopy(RepoPath),
 }
 
-/// The files that a command may not create in the user's folder without a person's yes. No mount can
-/// cover a path that does not exist, so the watcher moves them to [`HELD_FOLDER`].
+/// The files that a command may not create in the user's folder without a person's yes. No mount
+/// can cover a path that does not exist, so the watcher moves them to [`HELD_FOLDER`].
 #[derive(Serialize, Deserialize)]
 pub struct GuardedFiles {
     /// The user's folder.
@@ -163,6 +165,7 @@ pub struct GuardedFiles {
     Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
 )]
 #[serde(rename_all = "UPPERCASE")]
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 pub enum Signal {
     #[default]
     Term,

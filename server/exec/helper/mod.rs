@@ -2,7 +2,9 @@
 //!
 //! The server starts a watcher, through [`ISOLATE`] where the kernel allows namespaces. The watcher
 //! builds the command's file system, and starts the binary once more. That process confines itself
-//! and becomes the command, while the watcher relays its output and holds it to its limits.
+//! and becomes the command, while the watcher relays its output and holds it to its limits. When
+//! the pipe to the server closes, the watcher ends all of the command's processes, so that nothing
+//! outlives a crash. [`messages`] is the protocol on that pipe; start reading at `watcher.rs`.
 
 #[cfg(target_os = "linux")]
 mod confine;
@@ -33,7 +35,7 @@ pub const WATCH: &str = "--internal-watch";
 /// The argument that runs the binary again in new namespaces, with the arguments after it.
 pub const ISOLATE: &str = "--internal-isolate";
 /// The argument that tries the sandbox, and prints the version of Landlock that took effect, or 0.
-/// Standard input holds the [`wire::Mounts`] to try as JSON, or `null`.
+/// Standard input holds the [`messages::Mounts`] to try as JSON, or `null`.
 pub const PROBE: &str = "--internal-probe";
 #[cfg(unix)]
 const ENTER: &str = "--internal-enter";

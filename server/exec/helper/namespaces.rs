@@ -24,8 +24,8 @@ const SETUP_CAPABILITIES: [CapabilitySet; 8] = [
     CapabilitySet::MKNOD,
 ];
 
-/// Runs this binary again as the first process of new namespaces, so that all the others end when it
-/// does, and exits as it did.
+/// Runs this binary again as the first process of new namespaces, so that all the others end when
+/// it does, and exits as it did.
 pub fn isolate() -> Result<()> {
     // The server sends a newline once this process is in its cgroup, which children inherit.
     rustix::io::read(std::io::stdin(), &mut [0])?;
@@ -61,8 +61,8 @@ pub fn enter(mounts: &Mounts, has_network: bool, memory_bytes: u64) -> Result<Fi
         start_loopback().context("cannot start a loopback")?;
     }
     let covers = file_system::build(mounts, memory_bytes)?;
-    // With these the watcher renews covers, sees into folders that a command has locked, and cannot be
-    // traced by it.
+    // With these the watcher renews covers, sees into folders that a command has locked, and cannot
+    // be traced by it.
     let kept =
         CapabilitySet::SYS_ADMIN | CapabilitySet::DAC_OVERRIDE | CapabilitySet::DAC_READ_SEARCH;
     let sets =

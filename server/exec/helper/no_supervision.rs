@@ -1,4 +1,4 @@
-//! The watch over a command where there are no namespaces and no `/proc`.
+//! Stands in for the supervision of a command where there are no namespaces and no `/proc`.
 
 use std::sync::Arc;
 

@@ -9,6 +9,7 @@ use super::messages::{CommandEnding, ProcessPlan, Signal};
 use super::watcher::StartedChild;
 use base::process;
 
+/// Starts the command with pipes, and with no confinement.
 pub fn start(words: &[String], plan: &ProcessPlan) -> Result<StartedChild> {
     ensure!(!plan.has_terminal, "there are no terminals on this system; leave `tty` out");
     let (program, arguments) = words.split_first().context("no program was given")?;
@@ -17,11 +18,13 @@ pub fn start(words: &[String], plan: &ProcessPlan) -> Result<StartedChild> {
     StartedChild::piped(command.spawn().with_context(|| format!("cannot start `{program}`"))?)
 }
 
+/// Kills the command and its descendants, whatever the signal.
 pub fn signal(leader: u32, _signal: Signal) {
     let mut command = process::command("taskkill", &std::env::temp_dir()).into_std();
     _ = command.args(["/F", "/T", "/PID", &leader.to_string()]).stdin(Stdio::null()).output();
 }
 
+/// Waits for the command to exit.
 pub fn wait(mut child: Child, _was_signalled: &AtomicBool) -> Result<CommandEnding> {
     Ok(CommandEnding { exit_code: child.wait()?.code(), ..CommandEnding::default() })
 }

@@ -16,9 +16,9 @@ use base::path::RepoPath;
 const COVER_PAUSE: Duration = Duration::from_millis(10);
 const SWEEP_PAUSE: Duration = Duration::from_millis(100);
 
-/// The watch over one command.
+/// The threads that hold one command to its limits and take away the guarded files that it creates.
 pub struct Supervision {
-    sweeper: Option<GuardedFileMover>,
+    mover: Option<GuardedFileMover>,
     /// Held during a sweep, so that the watcher does not exit in the middle of a move.
     sweeping: Mutex<()>,
     exceeded: OnceLock<Resource>,
@@ -45,7 +45,7 @@ impl Supervision {
         let mut meter = new_meter();
         let supervision = Arc::new(Self {
             final_meter: Mutex::new(new_meter()),
-            sweeper: launch.guard.take().map(GuardedFileMover::new).transpose()?,
+            mover: launch.guard.take().map(GuardedFileMover::new).transpose()?,
             sweeping: Mutex::default(),
             exceeded: OnceLock::new(),
         });
@@ -59,10 +59,10 @@ impl Supervision {
         });
         let sweeping = Arc::clone(&supervision);
         thread::spawn(move || {
-            while let Some(sweeper) = &sweeping.sweeper {
+            while let Some(mover) = &sweeping.mover {
                 thread::sleep(SWEEP_PAUSE);
                 let _turn = sweeping.sweeping.lock();
-                sweeper.sweep_while_running();
+                mover.sweep_while_running();
             }
         });
         Ok(supervision)
@@ -70,16 +70,16 @@ impl Supervision {
 
     /// Lets a file that a person has agreed to stay in the user's folder.
     pub fn allow(&self, path: RepoPath) {
-        if let Some(sweeper) = &self.sweeper {
-            sweeper.allow(path);
+        if let Some(mover) = &self.mover {
+            mover.allow(path);
         }
     }
 
     /// Tidies up after the last process has gone, and adds to `ending` which limit ended it.
     pub fn end(&self, ending: &mut CommandEnding) {
-        if let Some(sweeper) = &self.sweeper {
+        if let Some(mover) = &self.mover {
             std::mem::forget(self.sweeping.lock());
-            sweeper.sweep_at_end();
+            mover.sweep_at_end();
         }
         if ending.exit_code == Some(0) {
             return;

@@ -19,11 +19,13 @@ use super::messages::{self, CommandEnding, ProcessPlan, Signal};
 use super::watcher::StartedChild;
 use base::process;
 
-/// With a number after it, holds a part of the plan, which any user could read if it were an argument.
+/// With a number after it, holds a part of the plan, which any user could read if it were an
+/// argument.
 const PLAN_VARIABLE: &str = "SECONDLOOK_INTERNAL_PLAN_";
 /// Linux takes 128 KiB in one variable.
 const PLAN_PART_BYTES: usize = 100_000;
 
+/// Starts this binary again, with pipes or a terminal, to confine itself and become the command.
 pub fn start(words: &[String], plan: &ProcessPlan) -> Result<StartedChild> {
     // A process that leaves the group then still comes to us when its parent ends.
     #[cfg(target_os = "linux")]
@@ -46,7 +48,7 @@ pub fn start(words: &[String], plan: &ProcessPlan) -> Result<StartedChild> {
     })
 }
 
-/// Becomes the command, and so returns only to fail.
+/// Applies the plan's limits and confinement and becomes the command, and so returns only to fail.
 pub fn enter() -> Result<()> {
     let parts =
         (0..u16::MAX).map_while(|number| std::env::var_os(format!("{PLAN_VARIABLE}{number}")));
@@ -97,6 +99,7 @@ fn counts_processes_by_namespace() -> bool {
     numbers[..] >= [5, 14][..]
 }
 
+/// Sends a signal to the command's process group.
 pub fn signal(leader: u32, signal: Signal) {
     let signal = match signal {
         Signal::Term => os::Signal::TERM,
@@ -109,6 +112,8 @@ pub fn signal(leader: u32, signal: Signal) {
     }
 }
 
+/// Waits for the command to exit, and then kills what it left running. After a signal other than a
+/// kill, the rest of its process group gets time to end.
 #[expect(clippy::needless_pass_by_value, reason = "nobody can wait for the child afterwards")]
 pub fn wait(child: Child, was_signalled: &AtomicBool) -> Result<CommandEnding> {
     let leader = Pid::from_child(&child);
@@ -131,7 +136,7 @@ pub fn wait(child: Child, was_signalled: &AtomicBool) -> Result<CommandEnding> {
     Ok(CommandEnding { exit_code: status.exit_status(), signal, exceeded: None })
 }
 
-/// Each that ends hands its own children to us.
+/// Kills the processes that are left. Each that ends hands its own children to us.
 #[cfg(target_os = "linux")]
 fn end_orphans() {
     while let Ok(ended) = os::wait(WaitOptions::NOHANG) {

@@ -19,7 +19,8 @@ pub struct UsageMeter {
     limits: ResourceLimits,
     /// Whether `/dev/shm` is the command's own.
     has_namespaces: bool,
-    /// In seconds and nanoseconds since the epoch. A file that changed earlier is not the command's.
+    /// In seconds and nanoseconds since the epoch. A file that changed earlier is not the
+    /// command's.
     started: (i64, i64),
     /// The free bytes of each file system at the last look, by one of its folders.
     free: HashMap<PathBuf, u64>,

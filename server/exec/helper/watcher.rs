@@ -19,22 +19,26 @@ const DRAIN_TIME: Duration = Duration::from_secs(5);
 
 static WAS_SIGNALLED: AtomicBool = AtomicBool::new(false);
 
+/// A command's process, with our ends of its pipes or terminal.
 pub struct StartedChild {
+    /// The process.
     pub child: Child,
+    /// Its input.
     pub input: Box<dyn Write + Send>,
-    /// Each with the tag of its reports.
+    /// Its output streams, each with the tag of its reports.
     pub outputs: Vec<(u8, Box<dyn Read + Send>)>,
 }
 
+/// Runs the command that the server sends, relays its output, and reports how it ended.
 pub fn watch() -> Result<()> {
-    let Some(WatcherMessage::Start(mut launch)) = next_order() else {
+    let Some(WatcherMessage::Start(mut launch)) = next_message() else {
         bail!("no command was given")
     };
     let supervision = Supervision::begin(&mut launch)?;
     let StartedChild { child, input, outputs } = system::start(&launch.words, &launch.plan)?;
     let leader = child.id();
-    let obeying = Arc::clone(&supervision);
-    thread::spawn(move || obey(leader, input, &obeying));
+    let for_messages = Arc::clone(&supervision);
+    thread::spawn(move || handle_messages(leader, input, &for_messages));
     let (relaying, all_relayed) = mpsc::channel::<()>();
     for (tag, output) in outputs {
         let relaying = relaying.clone();
@@ -51,6 +55,7 @@ pub fn watch() -> Result<()> {
 }
 
 impl StartedChild {
+    /// Takes the three pipes of a process that was started with them.
     pub fn piped(mut child: Child) -> Result<Self> {
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((stdin, stdout), stderr) = pipes.context("the command has no pipes")?;
@@ -65,18 +70,19 @@ impl StartedChild {
     }
 }
 
-fn next_order() -> Option<WatcherMessage> {
+fn next_message() -> Option<WatcherMessage> {
     let line = io::stdin().lines().map_while(Result::ok).find(|line| !line.is_empty())?;
     serde_json::from_str(&line).ok()
 }
 
-fn obey(leader: u32, mut input: Box<dyn Write + Send>, supervision: &Supervision) {
+/// Acts on the server's messages, and kills the command when the pipe closes.
+fn handle_messages(leader: u32, mut input: Box<dyn Write + Send>, supervision: &Supervision) {
     // A command that does not read must not keep a signal from reaching it.
     let (typing, typed) = mpsc::channel::<String>();
     thread::spawn(move || typed.iter().try_for_each(|text| input.write_all(text.as_bytes())));
     let mut typing = Some(typing);
-    while let Some(order) = next_order() {
-        match (order, &typing) {
+    while let Some(message) = next_message() {
+        match (message, &typing) {
             (WatcherMessage::Input(text), Some(typing)) => _ = typing.send(text),
             (WatcherMessage::Allow(path), _) => supervision.allow(path),
             (WatcherMessage::CloseInput, _) => typing = None,

@@ -108,8 +108,8 @@ impl SandboxLevel {
     }
 }
 
-/// The command that starts a helper, in namespaces or not. It has no environment, since what it starts
-/// may be able to read that.
+/// The command that starts a helper, in namespaces or not. It has no environment, since what it
+/// starts may be able to read that.
 pub fn helper_command(role: &str, has_namespaces: bool) -> Result<Command> {
     let mut command = process::command(helper::program()?, Path::new("/"));
     if cfg!(unix) {

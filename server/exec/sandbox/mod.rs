@@ -1,7 +1,7 @@
 //! What the kernel holds commands to.
 //!
-//! [`SandboxLevel`] says which sandbox the machine can give. [`Sandbox`] knows what commands may reach outside
-//! the workspace, takes an [`SpecialPaths`] of the special paths inside it before each command, and turns
+//! [`SandboxLevel`] says which sandbox the machine can give. [`Sandbox`] knows what commands may
+//! reach outside the workspace, finds the [`SpecialPaths`] inside it before each command, and turns
 //! both into Landlock's rules and the mounts of a namespace.
 
 mod level;
@@ -29,8 +29,9 @@ use repo::Workspace;
 pub struct Sandbox {
     /// How they are confined.
     pub level: SandboxLevel,
+    /// Which paths in the workspace are guarded or protected.
     pub(crate) rules: PathRules,
-    reach: ReadablePaths,
+    readable_paths: ReadablePaths,
     /// The repositories beside this one that its manifests name.
     neighbours: Vec<PathBuf>,
 }
@@ -61,9 +62,9 @@ pub(crate) struct SandboxInputs<'a> {
     /// The user's folder.
     pub root: &'a Path,
     /// Where the command finds the code.
-    pub place: CodeLocation<'a>,
+    pub location: CodeLocation<'a>,
     /// The special paths in the user's folder.
-    pub inventory: &'a SpecialPaths,
+    pub special_paths: &'a SpecialPaths,
     /// The folder that is the command's `/tmp`.
     pub tmp: &'a Path,
     /// The folder that takes its changes to guarded files.
@@ -73,6 +74,8 @@ pub(crate) struct SandboxInputs<'a> {
 }
 
 impl Sandbox {
+    /// Finds the strongest level that works, and the paths that commands may read.
+    /// `trusts_uncommitted` is whether uncommitted manifests may name neighbouring repositories.
     pub(crate) async fn find(
         workspace: &Workspace,
         settings: &Settings,
@@ -86,7 +89,7 @@ impl Sandbox {
             neighbours::named_by(repository, trusts_uncommitted)
         );
         if !level.is_enforced() {
-            return Ok(Self { level, rules, reach: ReadablePaths::default(), neighbours });
+            return Ok(Self { level, rules, readable_paths: ReadablePaths::default(), neighbours });
         }
         let mut extra: Vec<_> = settings.exec.readable.iter().map(expand).collect::<Result<_>>()?;
         // A linked worktree keeps its history elsewhere. So does a subfolder, but that history
@@ -96,12 +99,12 @@ impl Sandbox {
         }
         extra.extend(neighbours.clone());
         let root = repository.root.clone();
-        let reach = spawn_blocking(move || ReadablePaths::find(&root, &extra)).await?;
-        Ok(Self { level, rules, reach, neighbours })
+        let readable_paths = spawn_blocking(move || ReadablePaths::find(&root, &extra)).await?;
+        Ok(Self { level, rules, readable_paths, neighbours })
     }
 
     /// The special paths as they are now. With no sandbox there are none.
-    pub(crate) async fn inventory(&self, workspace: &Workspace) -> Result<SpecialPaths> {
+    pub(crate) async fn special_paths(&self, workspace: &Workspace) -> Result<SpecialPaths> {
         if !self.level.is_enforced() {
             return Ok(SpecialPaths::default());
         }
@@ -117,27 +120,28 @@ impl Sandbox {
     pub(crate) fn confine(
         &self,
         writable: &[PathBuf],
-        around: &SandboxInputs<'_>,
+        inputs: &SandboxInputs<'_>,
     ) -> (Option<Confinement>, Option<Mounts>) {
         let has_namespaces = self.level.has_namespaces();
         let mut confinement = Confinement {
-            readable: [&self.reach.readable[..], &[around.root.to_owned()]].concat(),
+            readable: [&self.readable_paths.readable[..], &[inputs.root.to_owned()]].concat(),
             writable: writable.to_vec(),
-            hidden: self.reach.hidden.clone(),
-            has_network: around.has_network,
+            hidden: self.readable_paths.hidden.clone(),
+            has_network: inputs.has_network,
             has_namespaces,
         };
         if has_namespaces {
             confinement.writable.push("/tmp".into());
         } else {
-            let SpecialPaths { hidden, redacted, .. } = around.inventory;
+            let SpecialPaths { hidden, redacted, .. } = inputs.special_paths;
             confinement.hidden.extend(hidden.iter().chain(redacted.keys()).cloned());
         }
-        let mounts = has_namespaces.then(|| mounts::plan(&self.reach, writable, around));
+        let mounts = has_namespaces.then(|| mounts::plan(&self.readable_paths, writable, inputs));
         (self.level.is_enforced().then_some(confinement), mounts)
     }
 
-    /// Whether an overlay works here. It takes Linux 5.11, and a file system that can hold its layers.
+    /// Whether an overlay works here. It takes Linux 5.11, and a file system that can hold its
+    /// layers.
     pub(crate) async fn can_mount(&self, overlay: &Overlay, root: &Path) -> bool {
         let mounts: [(PathBuf, Mount); 1] = [(root.to_owned(), overlay.mount())];
         self.level.has_namespaces()
@@ -149,6 +153,7 @@ impl Sandbox {
 }
 
 impl<'a> CodeLocation<'a> {
+    /// The folder for build output. A command in the user's folder has none.
     pub(crate) fn output(self) -> Option<&'a Path> {
         match self {
             Self::Disk => None,

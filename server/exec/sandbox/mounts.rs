@@ -10,15 +10,21 @@ use base::path::canonical;
 
 const TMP: &str = "/tmp";
 
-/// The mounts of a command that may read `reach` and write `writable`.
-pub fn plan(reach: &ReadablePaths, writable: &[PathBuf], around: &SandboxInputs<'_>) -> Mounts {
-    let SandboxInputs { root, place, inventory, .. } = *around;
+/// The mounts of a command that may read `readable_paths` and write `writable`.
+pub fn plan(
+    readable_paths: &ReadablePaths,
+    writable: &[PathBuf],
+    inputs: &SandboxInputs<'_>,
+) -> Mounts {
+    let SandboxInputs { root, location, special_paths, .. } = *inputs;
     let mut mounts = Mounts::new();
-    mounts.extend(reach.aliases.iter().map(|link| (link.clone(), Mount::Link(canonical(link)))));
-    mounts.extend(reach.readable.iter().map(|path| (path.clone(), Mount::ReadOnly)));
-    mounts.extend(reach.hidden.iter().map(|path| (path.clone(), Mount::Empty)));
+    mounts.extend(
+        readable_paths.aliases.iter().map(|link| (link.clone(), Mount::Link(canonical(link)))),
+    );
+    mounts.extend(readable_paths.readable.iter().map(|path| (path.clone(), Mount::ReadOnly)));
+    mounts.extend(readable_paths.hidden.iter().map(|path| (path.clone(), Mount::Empty)));
     mounts.extend(writable.iter().map(|path| (path.clone(), Mount::Writable(path.clone()))));
-    match place {
+    match location {
         CodeLocation::Disk => {}
         CodeLocation::Overlay { overlay, .. } => {
             _ = mounts.insert(root.to_owned(), overlay.mount())
@@ -29,11 +35,11 @@ pub fn plan(reach: &ReadablePaths, writable: &[PathBuf], around: &SandboxInputs<
             mounts.extend(read_only.map(|path| (path.to_owned(), Mount::ReadOnly)));
         }
     }
-    add_tmp(&mut mounts, around.tmp);
-    if let Some(held) = around.held {
+    add_tmp(&mut mounts, inputs.tmp);
+    if let Some(held) = inputs.held {
         mounts.insert(HELD_FOLDER.into(), Mount::Writable(held.to_owned()));
     }
-    for (path, cover) in covers(inventory, around) {
+    for (path, cover) in covers(special_paths, inputs) {
         // A command could otherwise move the path to where the next one finds it uncovered. An
         // overlay's folders cannot be renamed, and nothing can in a folder that is only read.
         let above = path.ancestors().skip(1).take_while(|folder| folder.starts_with(root));
@@ -43,7 +49,7 @@ pub fn plan(reach: &ReadablePaths, writable: &[PathBuf], around: &SandboxInputs<
                 None | Some(Mount::Writable(_) | Mount::Cover(Cover::Pinned))
             )
         });
-        for folder in above.filter(|_| matches!(place, CodeLocation::Disk) && !is_inside_cover) {
+        for folder in above.filter(|_| matches!(location, CodeLocation::Disk) && !is_inside_cover) {
             mounts.entry(folder.to_owned()).or_insert(Mount::Cover(Cover::Pinned));
         }
         // One of the machine's own mounts, such as of the git folder, is read-only already.
@@ -54,16 +60,17 @@ pub fn plan(reach: &ReadablePaths, writable: &[PathBuf], around: &SandboxInputs<
     mounts
 }
 
-/// In the order of their paths. Of two for one path, the stricter comes last.
-fn covers(inventory: &SpecialPaths, around: &SandboxInputs<'_>) -> Vec<(PathBuf, Cover)> {
+/// The covers for the special paths, in the order of their paths. Of two for one path, the stricter
+/// comes last.
+fn covers(special_paths: &SpecialPaths, inputs: &SandboxInputs<'_>) -> Vec<(PathBuf, Cover)> {
     let mut covers = Vec::new();
-    for path in inventory.guarded.iter().filter(|_| around.held.is_some()) {
-        covers.push((path.under(around.root), Cover::HeldCopy(path.clone())));
+    for path in special_paths.guarded.iter().filter(|_| inputs.held.is_some()) {
+        covers.push((path.under(inputs.root), Cover::HeldCopy(path.clone())));
     }
-    covers.extend(inventory.read_only.iter().map(|path| (path.clone(), Cover::ReadOnly)));
-    let redacted = inventory.redacted.iter();
+    covers.extend(special_paths.read_only.iter().map(|path| (path.clone(), Cover::ReadOnly)));
+    let redacted = special_paths.redacted.iter();
     covers.extend(redacted.map(|(path, text)| (path.clone(), Cover::Text(text.clone()))));
-    covers.extend(inventory.hidden.iter().map(|path| (path.clone(), Cover::Hidden)));
+    covers.extend(special_paths.hidden.iter().map(|path| (path.clone(), Cover::Hidden)));
     covers.sort_by(|(first, _), (second, _)| first.cmp(second));
     covers
 }

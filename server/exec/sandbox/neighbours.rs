@@ -16,7 +16,8 @@ const MANIFESTS: [&str; 9] = [
     "*tsconfig*.json",
 ];
 
-/// Those that a manifest names. For an agent only committed ones count, since it can write the others.
+/// The neighbouring repositories that a manifest names. For an agent only committed manifests
+/// count, since it can write the others.
 pub async fn named_by(repository: &Repository, trusts_uncommitted: bool) -> Vec<PathBuf> {
     let root = &repository.root;
     let entries = root.parent().and_then(|parent| parent.read_dir().ok()).into_iter().flatten();

@@ -49,15 +49,19 @@ const ENVIRONMENTS: [&str; 2] = [".venv", "venv"];
 const DEEPEST_PROJECT: usize = 3;
 const FOLDERS_AT_EACH_DEPTH: usize = 300;
 
+/// The paths outside the workspace that commands may read, and the secrets among them.
 #[derive(Default)]
 pub struct ReadablePaths {
-    /// Canonical, and none inside another unless something hidden lies between them.
+    /// The readable files and folders. They are canonical, and none is inside another unless
+    /// something hidden lies between them.
     pub readable: Vec<PathBuf>,
+    /// The paths inside those that must not be read.
     pub hidden: Vec<PathBuf>,
-    /// Other names of what is readable.
+    /// The links that give other names to what is readable.
     pub aliases: Vec<PathBuf>,
 }
 
+/// Collects the folders of the system and of the installed toolchains.
 struct ToolchainSearch<'a> {
     root: &'a Path,
     home: Option<PathBuf>,
@@ -65,7 +69,8 @@ struct ToolchainSearch<'a> {
 }
 
 impl ReadablePaths {
-    /// `extra` is readable as a whole, whatever it holds.
+    /// Searches the system's folders, the toolchains' homes, `PATH` and the workspace's virtual
+    /// environments. `extra` is readable as a whole, whatever it holds.
     pub fn find(root: &Path, extra: &[PathBuf]) -> Self {
         let home = std::env::home_dir().map(|home| canonical(&home));
         let mut search = ToolchainSearch { root, home: home.clone(), found: BTreeSet::new() };
@@ -87,33 +92,36 @@ impl ReadablePaths {
         }
 
         let system = SYSTEM_SECRETS.iter().map(|name| Path::new("/etc").join(name));
-        let host_keys = entries(Path::new("/etc/ssh")).filter(|it| has_ending(it, "_key"));
+        let host_keys = entries(Path::new("/etc/ssh")).filter(|file| has_ending(file, "_key"));
         let inside = search.found.iter().flat_map(|folder| secrets_in(folder));
         let secret = system.chain(host_keys).chain(inside).chain(home);
-        let mut hidden: BTreeSet<_> = secret.filter_map(|it| it.canonicalize().ok()).collect();
+        let mut hidden: BTreeSet<_> = secret.filter_map(|path| path.canonicalize().ok()).collect();
         let extra = extra.iter().filter(|path| path.exists());
         hidden.retain(|secret| !extra.clone().any(|path| canonical(path) == *secret));
 
         let names: BTreeSet<_> = search.found.iter().chain(extra).collect();
-        let mut reach = Self::default();
+        let mut paths = Self::default();
         for path in names.iter().map(|name| canonical(name)).collect::<BTreeSet<_>>() {
             let is_cut_off = |outer: &PathBuf| {
-                hidden.iter().any(|it| path.starts_with(it) && it.starts_with(outer))
+                hidden.iter().any(|secret| path.starts_with(secret) && secret.starts_with(outer))
             };
             if !hidden.contains(&path)
-                && !reach.readable.iter().any(|it| path.starts_with(it) && !is_cut_off(it))
+                && !paths.readable.iter().any(|outer| path.starts_with(outer) && !is_cut_off(outer))
             {
-                reach.readable.push(path);
+                paths.readable.push(path);
             }
         }
-        let is_within = |path: &Path, all: &[PathBuf]| all.iter().any(|it| path.starts_with(it));
-        reach.hidden = hidden.into_iter().filter(|it| is_within(it, &reach.readable)).collect();
+        let is_within =
+            |path: &Path, all: &[PathBuf]| all.iter().any(|outer| path.starts_with(outer));
+        paths.hidden =
+            hidden.into_iter().filter(|secret| is_within(secret, &paths.readable)).collect();
         // Where a name leads through a link, that link must exist in the sandbox too.
-        let links =
-            names.iter().filter_map(|it| it.ancestors().filter(|it| it.is_symlink()).last());
-        let links = links.filter(|link| !is_within(link, &reach.readable)).map(Path::to_owned);
-        reach.aliases = links.collect::<BTreeSet<_>>().into_iter().collect();
-        reach
+        let links = names
+            .iter()
+            .filter_map(|name| name.ancestors().filter(|part| part.is_symlink()).last());
+        let links = links.filter(|link| !is_within(link, &paths.readable)).map(Path::to_owned);
+        paths.aliases = links.collect::<BTreeSet<_>>().into_iter().collect();
+        paths
     }
 }
 
@@ -142,12 +150,13 @@ impl ToolchainSearch<'_> {
         let next =
             |link: &PathBuf| Some(canonical_parent(&link.parent()?.join(link.read_link().ok()?)));
         let targets = entries(folder)
-            .flat_map(|it| std::iter::successors(next(&it), next).take(LONGEST_CHAIN));
-        for target in targets.filter(|it| !it.starts_with("/usr") && it.is_file()) {
-            let packages = target.ancestors().filter(|it| it.ends_with("node_modules")).last();
+            .flat_map(|entry| std::iter::successors(next(&entry), next).take(LONGEST_CHAIN));
+        for target in targets.filter(|target| !target.starts_with("/usr") && target.is_file()) {
+            let packages =
+                target.ancestors().filter(|above| above.ends_with("node_modules")).last();
             if let Some(packages) = packages {
                 self.add(packages);
-            } else if let Some(folder) = target.parent().filter(|it| it.ends_with("bin")) {
+            } else if let Some(folder) = target.parent().filter(|parent| parent.ends_with("bin")) {
                 self.add_programs(folder);
             } else if crate::mirror::is_executable(&target) {
                 self.add(&target);
@@ -155,7 +164,7 @@ impl ToolchainSearch<'_> {
         }
     }
 
-    /// With the libraries that they load.
+    /// Adds a folder of programs, with the libraries that they load.
     fn add_programs(&mut self, folder: &Path) {
         if self.found.contains(folder) {
             return;
@@ -180,14 +189,16 @@ impl ToolchainSearch<'_> {
     fn add_python_of(&mut self, environment: &Path) {
         let file = environment.join("pyvenv.cfg");
         let settings = file.is_file().then(|| std::fs::read_to_string(file).ok()).flatten();
-        let home =
-            settings.as_deref().and_then(|it| it.lines().find_map(|it| it.strip_prefix("home = ")));
+        let home = settings
+            .as_deref()
+            .and_then(|text| text.lines().find_map(|line| line.strip_prefix("home = ")));
         let is_python = |base: &Path| {
             base.ends_with("bin")
-                && entries(&base.with_file_name("lib")).any(|it| it.join("os.py").is_file())
+                && entries(&base.with_file_name("lib")).any(|folder| folder.join("os.py").is_file())
         };
         let is_believed = |base: &&Path| !environment.starts_with(self.root) || is_python(base);
-        if let Some(base) = home.map(Path::new).filter(is_believed).filter(|it| self.is_usable(it))
+        if let Some(base) =
+            home.map(Path::new).filter(is_believed).filter(|base| self.is_usable(base))
         {
             self.add_programs(base);
         }
@@ -201,11 +212,12 @@ fn environments_in(root: &Path) -> Vec<PathBuf> {
         let mut skipped = DEPENDENCY_FOLDERS.iter().chain(&["target", "venv"]);
         entry.file_type().is_ok_and(|kind| kind.is_dir())
             && !name.as_encoded_bytes().starts_with(b".")
-            && !skipped.any(|it| name == *it)
+            && !skipped.any(|skip| name == *skip)
     };
     let mut levels = vec![vec![root.to_owned()]];
     for depth in 0..DEEPEST_PROJECT {
-        let inner = levels[depth].iter().filter_map(|it| it.read_dir().ok()).flatten().flatten();
+        let inner =
+            levels[depth].iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
         let inner = inner.filter(may_be_project).take(FOLDERS_AT_EACH_DEPTH);
         levels.push(inner.map(|entry| entry.path()).collect());
     }

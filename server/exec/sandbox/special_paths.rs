@@ -55,7 +55,8 @@ struct SpecialPathWalk<'a> {
 }
 
 impl PathRules {
-    /// `started_files` are those that git or a hook of the user's reads or starts outside the sandbox.
+    /// Builds the rules from the settings. `started_files` are those that git or a hook of the
+    /// user's reads or starts outside the sandbox.
     pub fn new(
         settings: &Settings,
         policy: &Policy,
@@ -176,7 +177,7 @@ impl SpecialPathWalk<'_> {
         }
     }
 
-    /// Returns the path if it is a folder to go through.
+    /// Records the entry if it is special, and returns its path if it is a folder to go through.
     fn visit(&mut self, folder: &Path, entry: &DirEntry) -> Option<PathBuf> {
         let relative = folder.join(entry.file_name());
         let path = name_of(&relative);

@@ -110,7 +110,7 @@ impl AnalyzerRun {
             for mut task in self.tasks_for(&files, checkout.scratch(), Duration::MAX) {
                 task.words[0] = program.to_string_lossy().into_owned();
                 tracing::debug!("{}", self.shown(&task.words[1..]));
-                diagnostics.extend(self.read_in(&runner.run(&task, checkout.place()).await?)?);
+                diagnostics.extend(self.read_in(&runner.run(&task, checkout.location()).await?)?);
             }
             Ok(diagnostics)
         };

@@ -67,7 +67,7 @@ pub fn place(
     }
     // The rest of a trace quotes the test's source, which may mention anything.
     let origin = trace.lines().last().unwrap_or_default();
-    test.obstacle = output.obstacles.explain(&format!("{message}\n{origin}"));
+    test.obstacle = output.restrictions.explain(&format!("{message}\n{origin}"));
     let places = PLACE.captures_iter(&trace).take(PLACES_TRIED).filter_map(|found| {
         let (_, [before, line]) = found.extract();
         // A path may hold spaces, so each word before the line number may be its first.

@@ -147,7 +147,7 @@ impl TestReport {
                 first.obstacle.clone().filter(|_| failures.all(|test| test.obstacle.is_some()))
             }
             None if matches!(ending, TestEnding::Failed | TestEnding::Error) => {
-                task_output.obstacles.explain(&output)
+                task_output.restrictions.explain(&output)
             }
             None => None,
         };

@@ -61,7 +61,7 @@ impl Tool for RunConsole {
         let environment = context.environment()?;
         let task = self.plan(context).await?.task;
         let view = environment.show_draft(&context.snapshot).await?;
-        let place = view.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::place);
+        let place = view.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::location);
         let is_discarded = matches!(place, CodeLocation::Copy { .. });
         // An overlay knows what was written to it.
         let before = match place {

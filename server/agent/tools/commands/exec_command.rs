@@ -97,7 +97,7 @@ impl Tool for ExecCommand {
         if context.caller == Caller::Agent && !level.is_enforced() {
             level.warnings().into_iter().for_each(|warning| context.job.warn(warning));
         }
-        let place = view.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::place);
+        let place = view.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::location);
         let session = runner.start(&self.command(context)?, place, limit, wait).await?;
         let command =
             CommandReport::of(context, &session, self.max_output_bytes).into_result(runner);

@@ -250,7 +250,7 @@ impl RunPackageManager {
         }
         // One view for all, since each command builds on what the one before it wrote.
         let view = environment.show_draft(snapshot).await?;
-        let place = view.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::place);
+        let place = view.as_ref().map_or(CodeLocation::Disk, DraftViewGuard::location);
         let room = if self.action.is_change() { CHANGE_BYTES } else { LISTING_BYTES };
         let mut output = String::new();
         let mut last = None;
