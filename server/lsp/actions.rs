@@ -17,20 +17,24 @@ use engine::session::Session;
 const SOURCE_KIND: &str = "source.secondlook";
 const TITLE_CHARACTERS: usize = 80;
 
+/// The kinds of code action that the server advertises.
 pub fn kinds() -> Vec<CodeActionKind> {
     vec![CodeActionKind::QUICKFIX, SOURCE_KIND.into()]
 }
 
+/// The code actions for a range: those for its findings and for other programs' diagnostics, then
+/// those for any line. `None` if the file has no session.
 pub fn offer(editor: &Editor, params: &lsp::CodeActionParams) -> Option<lsp::CodeActionResponse> {
     let uri = &params.text_document.uri;
     let file = canonical(&uri::to_path(uri)?);
     let (session, path) = editor.roots.known(&file)?;
-    let standing = session.standing();
+    let settings = session.standing();
     let mut actions = Vec::new();
 
-    let shown = editor.shown.in_file(&session, &path, editor.abilities().counting);
-    let (mut for_agent, mut last) = (Vec::new(), Vec::new());
-    for PublishedFinding { finding, diagnostic } in &shown {
+    let published = editor.published.in_file(&session, &path, editor.capabilities().encoding);
+    let mut for_agent = Vec::new();
+    let mut last = Vec::new();
+    for PublishedFinding { finding, diagnostic } in &published {
         let range = diagnostic.range;
         if range.start.line > params.range.end.line || params.range.start.line > range.end.line {
             continue;
@@ -45,7 +49,7 @@ pub fn offer(editor: &Editor, params: &lsp::CodeActionParams) -> Option<lsp::Cod
         let other = |verb, command, argument| {
             quick_fix(titled(verb, &finding.title), command, argument, diagnostic.clone())
         };
-        if standing.has_model && !standing.is_protected(&path) {
+        if settings.has_model && !settings.is_protected(&path) {
             last.push(other("Explain", commands::EXPLAIN, argument.clone()));
             if finding.is_from_model() {
                 last.push(other("Write a test for this", commands::WRITE_TEST, argument.clone()));
@@ -60,7 +64,7 @@ pub fn offer(editor: &Editor, params: &lsp::CodeActionParams) -> Option<lsp::Cod
         .context
         .diagnostics
         .iter()
-        .filter(|it| it.source.as_deref() != Some(diagnostics::SOURCE));
+        .filter(|diagnostic| diagnostic.source.as_deref() != Some(diagnostics::SOURCE));
     for diagnostic in foreign {
         let subject = diagnostic.message.lines().next().unwrap_or_default();
         for_agent.push((
@@ -69,11 +73,11 @@ pub fn offer(editor: &Editor, params: &lsp::CodeActionParams) -> Option<lsp::Cod
             diagnostic.clone(),
         ));
     }
-    if standing.is_protected(&path) {
+    if settings.is_protected(&path) {
         for_agent.clear();
     }
     for (subject, argument, diagnostic) in for_agent {
-        if !standing.has_model {
+        if !settings.has_model {
             let title = "Set up a model to fix this".to_owned();
             actions.push(quick_fix(title, commands::SET_UP, json!({}), diagnostic));
             break;
@@ -81,8 +85,10 @@ pub fn offer(editor: &Editor, params: &lsp::CodeActionParams) -> Option<lsp::Cod
         actions.push(quick_fix(titled("Fix this", subject), commands::FIX, argument, diagnostic));
     }
 
-    let can_fix = |it: &&PublishedFinding| standing.has_model || !it.finding.fix.is_empty();
-    if !last.is_empty() && !standing.is_protected(&path) && shown.iter().filter(can_fix).count() > 1
+    let can_fix = |entry: &&PublishedFinding| settings.has_model || !entry.finding.fix.is_empty();
+    if !last.is_empty()
+        && !settings.is_protected(&path)
+        && published.iter().filter(can_fix).count() > 1
     {
         let title = "Fix all findings in this file".to_owned();
         actions.push(action(
@@ -95,7 +101,7 @@ pub fn offer(editor: &Editor, params: &lsp::CodeActionParams) -> Option<lsp::Cod
     actions.extend(last);
     actions.extend(source_actions(editor, &session, params, &path));
     actions.retain(|action| is_wanted(action, params.context.only.as_deref()));
-    let as_literal = editor.abilities().action_literals;
+    let as_literal = editor.capabilities().action_literals;
     let translate = |action: CodeAction| {
         if as_literal {
             Some(action.into())
@@ -114,21 +120,24 @@ fn source_actions(
     path: &RepoPath,
 ) -> Vec<CodeAction> {
     use commands::{CANCEL, EXPLAIN, REVIEW, RUN, SET_UP, TOOL, TRUST, UNDO_FIX, WRITE_TEST};
-    let (uri, range) = (&params.text_document.uri, params.range);
+    let uri = &params.text_document.uri;
+    let range = params.range;
     let selection = json!({"uri": uri, "range": range});
-    let (here, standing) = (json!({"uri": uri}), session.standing());
-    let (file, nothing) = (json!({"path": uri}), json!({}));
+    let settings = session.standing();
+    let here = json!({"uri": uri});
+    let file = json!({"path": uri});
+    let nothing = json!({});
     let is_busy = editor.jobs.any(|job| job.root == session.root());
-    let can_trust = standing.awaits_trust || session.analyzer_awaits_trust(path);
-    let is_usable = !standing.is_protected(path);
+    let can_trust = settings.awaits_trust || session.analyzer_awaits_trust(path);
+    let is_usable = !settings.is_protected(path);
     // Helix's cursor is a selection of one character.
     let is_cursor =
         range.start.line == range.end.line && range.end.character <= range.start.character + 1;
-    let has_selection = !is_cursor && standing.has_model && is_usable;
+    let has_selection = !is_cursor && settings.has_model && is_usable;
     let is_code = is_usable && path.is_source();
     let [tests, analysis, formatter] = ["run_tests", "run_analysis", "run_formatter"]
         .map(|name| json!({"name": name, "uri": uri}));
-    let can_instruct = has_selection && editor.abilities().asks;
+    let can_instruct = has_selection && editor.capabilities().asks;
     let all = [
         (true, "review", "Review the changes on this branch", REVIEW, &here),
         (true, "reviewFile", "Review the changes in this file", REVIEW, &file),
@@ -141,7 +150,7 @@ fn source_actions(
         (session.has_undo_history(), "undoFix", "Undo the last secondlook fix", UNDO_FIX, &here),
         (is_busy, "cancel", "Cancel the running review or fix", CANCEL, &here),
         (can_trust, "trust", "Trust this repository's secondlook settings and tools", TRUST, &here),
-        (!standing.has_model, "setUp", "Set up a model for secondlook", SET_UP, &nothing),
+        (!settings.has_model, "setUp", "Set up a model for secondlook", SET_UP, &nothing),
     ];
     let offered = all.into_iter().filter(|(offered, ..)| *offered);
     let actions = offered.map(|(_, name, title, command, argument)| {
@@ -159,7 +168,8 @@ fn quick_fix(title: String, command: &str, argument: Value, diagnostic: Diagnost
     CodeAction { diagnostics: Some(vec![diagnostic]), ..action }
 }
 
-/// Always a command and never an edit: VS Code drops the version from an action's edit.
+/// Builds a code action. Always a command and never an edit: VS Code drops the version from an
+/// action's edit.
 fn action(title: String, kind: CodeActionKind, command: &str, argument: Value) -> CodeAction {
     let command = lsp::Command::new(title.clone(), command.to_owned(), Some(vec![argument]));
     CodeAction { title, kind: Some(kind), command: Some(command), ..CodeAction::default() }

@@ -6,25 +6,38 @@ use tower_lsp::lsp_types::InitializeParams;
 use super::position::{PositionEncoding, Units};
 use base::text::LineBreaks;
 
+/// The optional parts of the protocol, and our extensions to it, that the editor supports.
 #[derive(Clone, Copy, Debug, Default)]
 #[expect(clippy::struct_excessive_bools, reason = "clients have them in any combination")]
 pub struct EditorCapabilities {
-    pub counting: PositionEncoding,
+    /// How it counts columns and lines.
+    pub encoding: PositionEncoding,
+    /// Whether it takes `CodeAction` objects, and not only bare commands.
     pub action_literals: bool,
+    /// Whether a workspace edit may use `documentChanges`, which carry versions.
     pub document_changes: bool,
+    /// Whether a workspace edit may create a file.
     pub creates_files: bool,
+    /// Whether a workspace edit may delete a file.
     pub deletes_files: bool,
+    /// Whether it shows progress that the server starts.
     pub progress: bool,
+    /// Whether it answers `workspace/configuration`.
     pub pulls_settings: bool,
+    /// Whether it opens a file on `window/showDocument`.
     pub shows_documents: bool,
+    /// Whether it answers `secondlook/preview`.
     pub previews: bool,
+    /// Whether it answers `secondlook/ask`.
     pub asks: bool,
+    /// Whether it wants `secondlook/status`.
     pub shows_status: bool,
-    /// Its hover shows the diagnostic already.
+    /// Whether a hover should leave out what the diagnostic says, since the editor shows that too.
     pub wants_brief_hover: bool,
 }
 
 impl EditorCapabilities {
+    /// Reads the capabilities from the client's `initialize` request.
     pub fn of(params: &InitializeParams) -> Self {
         let offered = json!(params.capabilities);
         let edits = &offered["workspace"]["workspaceEdit"];
@@ -45,7 +58,7 @@ impl EditorCapabilities {
             _ => LineBreaks::AnyCr,
         };
         Self {
-            counting: PositionEncoding { units: units.next().unwrap_or(Units::Utf16), breaks },
+            encoding: PositionEncoding { units: units.next().unwrap_or(Units::Utf16), breaks },
             action_literals: offered["textDocument"]["codeAction"]["codeActionLiteralSupport"]
                 .is_object(),
             // Neovim claims only the file operations, which cannot be sent any other way.

@@ -13,7 +13,7 @@ use tower_lsp::jsonrpc::{Error, Result};
 use tower_lsp::lsp_types::{ExecuteCommandParams, MessageType, Url};
 
 use super::editor::Editor;
-use super::jobs::{JobKind, shielded};
+use super::jobs::{JobKind, catch_panics};
 use super::publisher::{self, RefreshReason};
 use super::{dismissals, explanations, fixes, questions, reviews, tools, uri};
 use base::config;
@@ -23,81 +23,101 @@ use base::outcome::describe;
 use base::path::canonical;
 use engine::session::{MODEL_SET_UP, Session};
 
+/// Reviews a change.
 pub const REVIEW: &str = "secondlook.review";
+/// Applies the fix that a finding suggests.
 pub const APPLY_FIX: &str = "secondlook.applyFix";
+/// Has the agent fix a finding, or another program's diagnostic.
 pub const FIX: &str = "secondlook.fix";
+/// Fixes every finding in a file.
 pub const FIX_ALL: &str = "secondlook.fixAll";
+/// Writes a test for a finding or a selection.
 pub const WRITE_TEST: &str = "secondlook.writeTest";
+/// Carries out the user's instruction.
 pub const RUN: &str = "secondlook.run";
+/// Calls one tool.
 pub const TOOL: &str = "secondlook.tool";
+/// Explains a finding or a selection.
 pub const EXPLAIN: &str = "secondlook.explain";
+/// Dismisses a finding, or takes a dismissal back.
 pub const DISMISS: &str = "secondlook.dismiss";
+/// Takes back the newest change in the undo history.
 pub const UNDO_FIX: &str = "secondlook.undoFix";
+/// Asks whether to trust the repository's settings and tools.
 pub const TRUST: &str = "secondlook.trust";
+/// Cancels the running jobs.
 pub const CANCEL: &str = "secondlook.cancel";
+/// Cancels the running reviews and forgets the findings of earlier ones.
 pub const CLEAR: &str = "secondlook.clear";
+/// Tells the user how to set up a model.
 pub const SET_UP: &str = "secondlook.setUp";
+/// Every command, as advertised in the answer to `initialize`.
 pub const ALL: [&str; 14] = [
     REVIEW, APPLY_FIX, FIX, FIX_ALL, WRITE_TEST, RUN, TOOL, EXPLAIN, DISMISS, UNDO_FIX, TRUST,
     CANCEL, CLEAR, SET_UP,
 ];
 
-/// Any command may name a file, which limits it to that file's repository.
+/// The repositories that a command applies to: that of the file it names, or else all.
 #[derive(Default, Deserialize)]
 pub struct CommandScope {
+    /// The file that the command names.
     pub uri: Option<Url>,
 }
 
+/// Checks a command's arguments and starts its work. Only `clear`, and a review with `wait`, answer
+/// when the work is done.
 pub async fn execute(editor: &Arc<Editor>, params: ExecuteCommandParams) -> Result<Option<Value>> {
     let argument =
-        params.arguments.into_iter().next().filter(|it| !it.is_null() && *it != json!([]));
+        params.arguments.into_iter().next().filter(|value| !value.is_null() && *value != json!([]));
     let argument = argument.unwrap_or_else(|| json!({}));
-    let within: CommandScope = parse(&argument)?;
+    let scope: CommandScope = parse(&argument)?;
     let own = Arc::clone(editor);
     match params.command.as_str() {
         REVIEW => {
             let arguments: reviews::ReviewParams = parse(&argument)?;
-            let (wait, cancel) = (arguments.wait, CancellationToken::new());
-            let request = arguments.into_request().map_err(invalid)?;
-            let review = editor.workers.spawn(reviews::run(own, within, request, cancel.clone()));
+            let wait = arguments.wait;
+            let cancel = CancellationToken::new();
+            let command = arguments.into_command().map_err(invalid)?;
+            let review = editor.workers.spawn(reviews::run(own, scope, command, cancel.clone()));
             if wait {
                 // `$/cancelRequest` drops this future.
                 let _cancel_when_dropped = cancel.drop_guard();
                 return review.await.map(Some).map_err(|_| Error::internal_error());
             }
         }
-        command @ (APPLY_FIX | FIX | FIX_ALL | WRITE_TEST | RUN) => {
+        name @ (APPLY_FIX | FIX | FIX_ALL | WRITE_TEST | RUN) => {
             let arguments: fixes::FixParams = parse(&argument)?;
-            let order = arguments.into_order(editor, &within, command).map_err(invalid)?;
-            start(editor, async move { fixes::carry_out(&own, order).await });
+            let command = arguments.into_command(editor, &scope, name).map_err(invalid)?;
+            start(editor, async move { fixes::carry_out(&own, command).await });
         }
         TOOL => {
             let arguments: tools::RunToolParams = parse(&argument)?;
-            start(editor, async move { tools::call(&own, &within, arguments).await });
+            start(editor, async move { tools::call(&own, &scope, arguments).await });
         }
         EXPLAIN => {
             let arguments: explanations::ExplainParams = parse(&argument)?;
-            let order = arguments.into_order(editor, &within).map_err(invalid)?;
-            start(editor, async move { explanations::explain(&own, order).await });
+            let command = arguments.into_command(editor, &scope).map_err(invalid)?;
+            start(editor, async move { explanations::explain(&own, command).await });
         }
         DISMISS => {
             let arguments: dismissals::DismissParams = parse(&argument)?;
-            let order = arguments.into_order(editor, &within).map_err(invalid)?;
-            start(editor, async move { dismissals::carry_out(&own, order).await });
+            let command = arguments.into_command(editor, &scope).map_err(invalid)?;
+            start(editor, async move { dismissals::carry_out(&own, command).await });
         }
-        UNDO_FIX => start(editor, async move { fixes::undo(&own, &within).await }),
-        TRUST => start(editor, async move { offer_trust(&own, &within).await }),
+        UNDO_FIX => start(editor, async move { fixes::undo(&own, &scope).await }),
+        TRUST => start(editor, async move { offer_trust(&own, &scope).await }),
         SET_UP => start(editor, async move { explain_set_up(&own).await }),
         CANCEL => {
-            let sessions = within.known(editor);
+            let sessions = scope.known(editor);
             editor.jobs.cancel(|job| {
-                within.uri.is_none() || sessions.iter().any(|it| it.root() == job.root)
+                scope.uri.is_none() || sessions.iter().any(|session| session.root() == job.root)
             });
         }
         CLEAR => {
-            let sessions = within.known(editor);
+            let sessions = scope.known(editor);
             editor.jobs.cancel(|job| {
-                job.kind == JobKind::Review && sessions.iter().any(|it| it.root() == job.root)
+                job.kind == JobKind::Review
+                    && sessions.iter().any(|session| session.root() == job.root)
             });
             let cleared = editor.workers.spawn(async move { clear(&own, &sessions).await });
             cleared.await.map_err(|_| Error::internal_error())?;
@@ -108,10 +128,12 @@ pub async fn execute(editor: &Arc<Editor>, params: ExecuteCommandParams) -> Resu
 }
 
 impl CommandScope {
+    /// The canonical path of the file that the command names.
     pub fn file(&self) -> Option<PathBuf> {
         self.uri.as_ref().and_then(uri::to_path).map(|path| canonical(&path))
     }
 
+    /// The sessions in scope that exist already.
     pub fn known(&self, editor: &Editor) -> Vec<Arc<Session>> {
         match self.file() {
             Some(file) => {
@@ -121,12 +143,15 @@ impl CommandScope {
         }
     }
 
+    /// Looks a finding up by id in the sessions in scope.
     pub fn finding(&self, editor: &Editor, id: &str) -> anyhow::Result<(Arc<Session>, Finding)> {
         let mut sessions = self.known(editor).into_iter();
-        let found = sessions.find_map(|session| session.finding(id).map(|it| (session, it)));
+        let found =
+            sessions.find_map(|session| session.finding(id).map(|finding| (session, finding)));
         found.with_context(|| format!("finding `{id}` is gone, or its code has changed"))
     }
 
+    /// The sessions in scope, opening any that do not exist yet.
     pub async fn sessions(&self, editor: &Editor) -> anyhow::Result<Vec<Arc<Session>>> {
         match self.file() {
             Some(file) => Ok(vec![editor.roots.find(&file).await?.0]),
@@ -144,10 +169,12 @@ fn invalid(error: anyhow::Error) -> Error {
     Error::invalid_params(describe(&error))
 }
 
+/// Runs `work` on the workers, and tells the user if it fails or is cancelled.
 fn start(editor: &Arc<Editor>, work: impl Future<Output = anyhow::Result<()>> + Send + 'static) {
-    let (workers, editor) = (&editor.workers, Arc::clone(editor));
+    let workers = &editor.workers;
+    let editor = Arc::clone(editor);
     workers.spawn(async move {
-        match shielded(work).await {
+        match catch_panics(work).await {
             Err(error) if matches!(error.downcast_ref(), Some(StopReason::Cancelled)) => {
                 editor.say(MessageType::INFO, "cancelled; nothing was changed").await;
             }
@@ -166,9 +193,9 @@ async fn clear(editor: &Editor, sessions: &[Arc<Session>]) {
     publisher::refresh(editor, vec![RefreshReason::Everything]).await;
 }
 
-async fn offer_trust(editor: &Editor, within: &CommandScope) -> anyhow::Result<()> {
+async fn offer_trust(editor: &Editor, scope: &CommandScope) -> anyhow::Result<()> {
     let mut message = "nothing here is waiting for trust";
-    for session in within.sessions(editor).await? {
+    for session in scope.sessions(editor).await? {
         let offer = session.trust_offer().await?.without_trusted();
         if offer.is_empty() {
             continue;

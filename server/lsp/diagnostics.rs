@@ -1,4 +1,4 @@
-//! Findings in the protocol's terms.
+//! Converts findings to the protocol's diagnostics.
 
 use serde_json::json;
 use tower_lsp::lsp_types::{self as lsp, Diagnostic, DiagnosticSeverity};
@@ -10,16 +10,17 @@ use base::text::printable;
 use engine::session::Session;
 use repo::tracking::RangeTracker;
 
+/// The `source` of our diagnostics, which tells them from other programs'.
 pub const SOURCE: &str = "secondlook";
 
-/// `positions` must be those of the finding's text.
+/// The diagnostic for a finding. `positions` must be those of the finding's text.
 pub fn of(
     editor: &Editor,
     session: &Session,
     positions: &Positions<'_>,
     finding: &Finding,
 ) -> Diagnostic {
-    let related = finding.related.iter().filter_map(|it| locate(editor, session, it));
+    let related = finding.related.iter().filter_map(|related| locate(editor, session, related));
     let related: Vec<_> = related.chain(rule(editor, session, finding)).collect();
     let message = if finding.message.starts_with(finding.title.trim_end_matches('…')) {
         finding.explanation()
@@ -67,7 +68,7 @@ fn locate(
 ) -> Option<lsp::DiagnosticRelatedInformation> {
     let site =
         RangeTracker::new(session.current_text(&related.site.path).ok()??).site(&related.site)?;
-    let range = editor.abilities().counting.within(site.text.as_str()).range(&site.range);
+    let range = editor.capabilities().encoding.within(site.text.as_str()).range(&site.range);
     let location = lsp::Location::new(editor.uri_of(&site.path.under(session.root()))?, range);
     Some(lsp::DiagnosticRelatedInformation { location, message: printable(&related.message) })
 }

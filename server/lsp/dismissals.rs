@@ -1,4 +1,4 @@
-//! `secondlook.dismiss`.
+//! `secondlook.dismiss`: hides a finding and records why, or takes that back.
 
 use std::sync::Arc;
 
@@ -18,6 +18,7 @@ use engine::session::Session;
 
 const WHY: &str = "Why is this no problem? Later reviews learn from it. You may leave it empty.";
 
+/// The arguments of `secondlook.dismiss`.
 #[derive(Deserialize)]
 pub struct DismissParams {
     id: String,
@@ -26,62 +27,76 @@ pub struct DismissParams {
     undo: Option<bool>,
 }
 
+/// A checked `secondlook.dismiss`, ready to carry out.
 pub enum DismissCommand {
+    /// Hide a finding.
     Dismiss {
+        /// The session that has the finding.
         session: Arc<Session>,
+        /// The record to store.
         dismissal: Box<Dismissal>,
+        /// Why it is no problem. With `None`, the user is asked.
         reason: Option<String>,
-        audience: DismissalScope,
+        /// Whether it is hidden from the team or only from this user.
+        dismissal_scope: DismissalScope,
     },
+    /// Show a dismissed finding again.
     Undo {
+        /// The sessions to look for the dismissal in.
         sessions: Vec<Arc<Session>>,
+        /// The finding's id.
         id: String,
     },
 }
 
 impl DismissParams {
-    pub fn into_order(self, editor: &Editor, within: &CommandScope) -> Result<DismissCommand> {
+    /// Finds what the id names. To dismiss, that is a finding or else an earlier dismissal.
+    pub fn into_command(self, editor: &Editor, scope: &CommandScope) -> Result<DismissCommand> {
         if self.undo == Some(true) {
-            return Ok(DismissCommand::Undo { sessions: within.known(editor), id: self.id });
+            return Ok(DismissCommand::Undo { sessions: scope.known(editor), id: self.id });
         }
-        let shown =
-            within.finding(editor, &self.id).map(|(it, finding)| (it, Dismissal::new(&finding)));
+        let shown = scope
+            .finding(editor, &self.id)
+            .map(|(session, finding)| (session, Dismissal::new(&finding)));
         let (session, dismissal) = shown.or_else(|error| {
-            let mut sessions = within.known(editor).into_iter();
+            let mut sessions = scope.known(editor).into_iter();
             sessions
-                .find_map(|it| it.earlier_dismissal(&self.id).map(|found| (it, found)))
+                .find_map(|session| {
+                    session.earlier_dismissal(&self.id).map(|found| (session, found))
+                })
                 .ok_or(error)
         })?;
-        let audience =
+        let dismissal_scope =
             if self.private == Some(true) { DismissalScope::Private } else { DismissalScope::Team };
         Ok(DismissCommand::Dismiss {
             session,
             dismissal: Box::new(dismissal),
             reason: self.reason,
-            audience,
+            dismissal_scope,
         })
     }
 }
 
-pub async fn carry_out(editor: &Editor, mut order: DismissCommand) -> Result<()> {
-    if let DismissCommand::Dismiss { reason: reason @ None, .. } = &mut order
+/// Asks for a missing reason, stores the change, refreshes the diagnostics and tells the user.
+pub async fn carry_out(editor: &Editor, mut command: DismissCommand) -> Result<()> {
+    if let DismissCommand::Dismiss { reason: reason @ None, .. } = &mut command
         && let Some(answers) = questions::text(editor, WHY).await
     {
         *reason = Some(answers.into_iter().next().ok_or(StopReason::Cancelled)?);
     }
-    let (session, message) = tokio::task::spawn_blocking(|| write(order)).await??;
+    let (session, message) = tokio::task::spawn_blocking(|| write(command)).await??;
     publisher::refresh(editor, vec![RefreshReason::Repository(session.root().to_owned())]).await;
     editor.say(MessageType::INFO, &message).await;
     Ok(())
 }
 
-/// It may have to wait for another writer.
-fn write(order: DismissCommand) -> Result<(Arc<Session>, String)> {
-    match order {
-        DismissCommand::Dismiss { session, dismissal, reason, audience } => {
+/// Stores the change, and returns its session and a message. It may block on another writer.
+fn write(command: DismissCommand) -> Result<(Arc<Session>, String)> {
+    match command {
+        DismissCommand::Dismiss { session, dismissal, reason, dismissal_scope } => {
             let undo = format!("`secondlook dismiss --undo {}` takes it back", dismissal.id);
-            session.dismiss(*dismissal, &reason.unwrap_or_default(), audience)?;
-            let place = match audience {
+            session.dismiss(*dismissal, &reason.unwrap_or_default(), dismissal_scope)?;
+            let place = match dismissal_scope {
                 DismissalScope::Team => format!("in {DISMISSED_FILE}"),
                 DismissalScope::Private => "for you only".to_owned(),
             };

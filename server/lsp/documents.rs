@@ -15,6 +15,7 @@ use base::path::canonical;
 use base::text::Text;
 use engine::session::OpenBuffers;
 
+/// The open documents. It copies their texts to the `OpenBuffers` that the sessions read.
 pub struct Documents {
     /// By canonical path. A file can be open under several names; the last one edited counts.
     open: Mutex<HashMap<PathBuf, Vec<Document>>>,
@@ -22,23 +23,28 @@ pub struct Documents {
     updates: broadcast::Sender<(PathBuf, Arc<Text>)>,
 }
 
+/// One open document.
 #[derive(Clone)]
 pub struct Document {
-    /// As the client spelled it.
+    /// Its URI, as the client spelled it.
     pub uri: Url,
+    /// The client's version number for its text.
     pub version: i32,
-    /// `None` after a change to it was missed.
+    /// Its text, or `None` after a change to it was missed.
     pub text: Option<Arc<Text>>,
+    /// When it was opened or last edited.
     pub changed_at: Instant,
     name: PathBuf,
 }
 
 impl Documents {
+    /// Starts with no document, and keeps `buffers` up to date from now on.
     pub fn new(buffers: OpenBuffers) -> Self {
         Self { open: Mutex::default(), buffers, updates: broadcast::channel(64).0 }
     }
 
-    /// Like `change` and `close`, it returns the file concerned.
+    /// Stores a newly opened document. Like `change` and `close`, it returns the canonical path, or
+    /// `None` if the URI names no file.
     pub fn open(&self, uri: Url, version: i32, content: String) -> Option<PathBuf> {
         let name = uri::to_path(&uri)?;
         let text = Some(Arc::new(Text::new(content)));
@@ -47,22 +53,23 @@ impl Documents {
         }))
     }
 
+    /// Applies the client's edits in order. A text that was lost stays so until a whole one comes.
     pub fn change(
         &self,
         uri: Url,
         version: i32,
         changes: Vec<TextDocumentContentChangeEvent>,
-        counting: PositionEncoding,
+        encoding: PositionEncoding,
     ) -> Option<PathBuf> {
         let name = uri::to_path(&uri)?;
         Some(self.replace(&name.clone(), |known| {
             let mut content =
-                known.as_ref().and_then(|it| Some(it.text.as_ref()?.as_str().to_owned()));
+                known.as_ref().and_then(|known| Some(known.text.as_ref()?.as_str().to_owned()));
             for change in changes {
                 match (change.range, &mut content) {
                     (None, _) => content = Some(change.text),
                     (Some(range), Some(content)) => {
-                        let bytes = counting.within(content).bytes(range);
+                        let bytes = encoding.within(content).bytes(range);
                         content.replace_range(bytes, &change.text);
                     }
                     (Some(_), None) => {}
@@ -79,11 +86,12 @@ impl Documents {
         }))
     }
 
+    /// Forgets a document.
     pub fn close(&self, uri: &Url) -> Option<PathBuf> {
         Some(self.replace(&uri::to_path(uri)?, |_| None))
     }
 
-    /// The whole text mends a change that was missed, or that the client got wrong.
+    /// Stores the saved text, which mends a change that was missed or that the client got wrong.
     pub fn save(&self, uri: &Url, content: String) {
         let Some(name) = uri::to_path(uri) else { return };
         self.replace(&name, |known| {
@@ -91,11 +99,14 @@ impl Documents {
         });
     }
 
-    /// For when a change was missed. With no `uri`, it may have been to any document.
+    /// Forgets a document's text because a change was missed. With no `uri`, it forgets them all.
     pub fn distrust(&self, uri: Option<&Url>) {
         let name = uri.and_then(uri::to_path);
         for (file, documents) in self.open.lock().iter_mut() {
-            if name.as_ref().is_none_or(|name| documents.iter().any(|it| it.name == *name)) {
+            if name
+                .as_ref()
+                .is_none_or(|name| documents.iter().any(|document| document.name == *name))
+            {
                 self.buffers.remove(file);
                 for document in documents {
                     document.text = None;
@@ -104,15 +115,17 @@ impl Documents {
         }
     }
 
+    /// The document that is open for a canonical path.
     pub fn get(&self, file: &Path) -> Option<Document> {
         self.open.lock().get(file)?.last().cloned()
     }
 
+    /// The canonical paths of the open files.
     pub fn files(&self) -> Vec<PathBuf> {
         self.open.lock().keys().cloned().collect()
     }
 
-    /// Every text that a file has from now on.
+    /// Subscribes to every text that any file has from now on.
     pub fn updates(&self) -> broadcast::Receiver<(PathBuf, Arc<Text>)> {
         self.updates.subscribe()
     }
@@ -124,11 +137,15 @@ impl Documents {
     ) -> PathBuf {
         let mut open = self.open.lock();
         // A link may point elsewhere by now; the document stays with the file it was opened as.
-        let known = open.iter().find(|(_, documents)| documents.iter().any(|it| it.name == name));
+        let known = open
+            .iter()
+            .find(|(_, documents)| documents.iter().any(|document| document.name == name));
         let file = known.map_or_else(|| canonical(name), |(file, _)| file.clone());
         let mut documents = open.remove(&file).unwrap_or_default();
-        let earlier =
-            documents.iter().position(|it| it.name == name).map(|at| documents.remove(at));
+        let earlier = documents
+            .iter()
+            .position(|document| document.name == name)
+            .map(|at| documents.remove(at));
         documents.extend(make(earlier));
         match documents.last().and_then(|document| document.text.clone()) {
             Some(text) => {

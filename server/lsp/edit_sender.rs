@@ -1,4 +1,4 @@
-//! Lands a change set in the editor as one workspace edit. Clients differ in whether they check
+//! Sends a change set to the editor as one workspace edit. Clients differ in whether they check
 //! versions and whether their `applied` is true, so the text is checked before and after.
 
 use std::collections::{BTreeMap, HashMap};
@@ -25,12 +25,13 @@ use repo::{ChangeSet, FileEdit};
 /// Clients hold keystrokes back briefly, so an edit waits for a pause in the typing.
 const TYPING_PAUSE: Duration = Duration::from_millis(200);
 const LONGEST_WAIT_FOR_PAUSE: Duration = Duration::from_secs(3);
-const ANSWER_TIME: Duration = Duration::from_mins(5);
-const ECHO_TIME: Duration = Duration::from_secs(3);
+const ANSWER_TIMEOUT: Duration = Duration::from_mins(5);
+const ECHO_TIMEOUT: Duration = Duration::from_secs(3);
 /// A client need not tell us about a file that it opened only to edit it.
-const ECHO_TIME_IF_CLOSED: Duration = Duration::from_millis(500);
+const ECHO_TIMEOUT_IF_CLOSED: Duration = Duration::from_millis(500);
 const ATTEMPTS: usize = 3;
 
+/// What [`deliver`] keeps between edits: whose turn it is, and which files it cannot see.
 #[derive(Default)]
 pub struct EditSender {
     turn: tokio::sync::Mutex<()>,
@@ -38,26 +39,31 @@ pub struct EditSender {
     unseen: Mutex<HashMap<PathBuf, Option<Arc<Text>>>>,
 }
 
+/// The result of an edit that the editor applied.
 pub struct SentEdits {
-    /// As merged with the editor's text.
+    /// The changes that were sent, as merged with the editor's text.
     pub changes: ChangeSet,
     /// Open files that never came to read as they should.
     pub differing: Vec<String>,
 }
 
+/// The document version that each file's edit was made against, or `None` if it is not open.
 type Versions = BTreeMap<RepoPath, Option<i32>>;
 
 impl EditSender {
-    /// One edit at a time, so that each is made against the result of the one before.
+    /// Waits for the right to edit, so that each edit is made against the result of the one before.
     pub async fn take_turn(&self) -> tokio::sync::MutexGuard<'_, ()> {
         self.turn.lock().await
     }
 
+    /// Notes that the editor has opened a file, so that its text is known again.
     pub fn has_seen(&self, file: &Path) {
         self.unseen.lock().remove(file);
     }
 }
 
+/// Merges `changes` with the editor's text, has the editor apply them and checks the result. It
+/// tries again if the user types meanwhile. The caller holds [`EditSender::take_turn`].
 pub async fn deliver(
     editor: &Editor,
     session: &Session,
@@ -73,26 +79,28 @@ pub async fn deliver(
         let changes = changes.rebase(|path| {
             let now = current_text(editor, session, path, &mut versions)?;
             let before = changes.files()[path].before.as_ref();
-            let emptied = before.filter(|it| now.as_ref().is_some_and(|now| are_empty(it, now)));
+            let emptied =
+                before.filter(|before| now.as_ref().is_some_and(|now| are_empty(before, now)));
             Ok(emptied.cloned().or(now))
         })?;
         let edit = workspace_edit(editor, session, &changes, &versions)?;
         let has_moved_on = || {
             let now = |path: &RepoPath| {
-                editor.documents.get(&path.under(session.root())).map(|it| it.version)
+                editor.documents.get(&path.under(session.root())).map(|document| document.version)
             };
             versions.iter().any(|(path, version)| now(path) != *version)
         };
         if has_moved_on() {
             continue;
         }
-        let (client, label) = (editor.client.clone(), Some(label.to_owned()));
+        let client = editor.client.clone();
+        let label = Some(label.to_owned());
         let params = lsp::ApplyWorkspaceEditParams { label, edit };
         let answer =
             detached(
                 async move { client.send_request::<request::ApplyWorkspaceEdit>(params).await },
             );
-        let answer = cancel.run_until_cancelled(timeout(ANSWER_TIME, answer)).await;
+        let answer = cancel.run_until_cancelled(timeout(ANSWER_TIMEOUT, answer)).await;
         let answer = answer
             .and_then(Result::ok)
             .flatten()
@@ -107,7 +115,7 @@ pub async fn deliver(
         if !has_moved_on() {
             bail!(
                 "the editor declined it{}",
-                answer.failure_reason.map(|it| format!(": {it}")).unwrap_or_default()
+                answer.failure_reason.map(|reason| format!(": {reason}")).unwrap_or_default()
             );
         }
     }
@@ -119,7 +127,7 @@ async fn wait_for_pause(editor: &Editor, session: &Session, changes: &ChangeSet)
     let files: Vec<_> = changes.files().keys().map(|path| path.under(session.root())).collect();
     while let Some(pause_ends) = files
         .iter()
-        .filter_map(|it| Some(editor.documents.get(it)?.changed_at + TYPING_PAUSE))
+        .filter_map(|file| Some(editor.documents.get(file)?.changed_at + TYPING_PAUSE))
         .max()
         && Instant::now() < pause_ends.min(latest)
     {
@@ -143,7 +151,7 @@ fn current_text(
             .with_context(|| format!("a change to {path} was missed; reopen it"));
     }
     let on_disk = session.current_text(path)?;
-    let mut unseen = editor.courier.unseen.lock();
+    let mut unseen = editor.edit_sender.unseen.lock();
     ensure!(
         unseen.get(&file) != Some(&on_disk),
         "the editor holds unsaved edits to {path}; open or save it first"
@@ -158,14 +166,15 @@ fn workspace_edit(
     changes: &ChangeSet,
     versions: &Versions,
 ) -> Result<lsp::WorkspaceEdit> {
-    let abilities = editor.abilities();
-    let (mut operations, mut plain) = (Vec::new(), HashMap::new());
+    let capabilities = editor.capabilities();
+    let mut operations = Vec::new();
+    let mut plain = HashMap::new();
     for (path, edit) in changes.files() {
         let uri = editor
             .uri_of(&path.under(session.root()))
             .with_context(|| format!("{path} has no URI"))?;
         if edit.after.is_none() {
-            ensure!(abilities.deletes_files, "this editor cannot delete {path} for us");
+            ensure!(capabilities.deletes_files, "this editor cannot delete {path} for us");
             operations.push(DocumentChangeOperation::Op(ResourceOp::Delete(lsp::DeleteFile {
                 uri,
                 options: None,
@@ -174,13 +183,13 @@ fn workspace_edit(
         }
         if edit.before.is_none() {
             ensure!(
-                abilities.creates_files,
+                capabilities.creates_files,
                 "this editor cannot create {path} for us; use `secondlook fix`"
             );
             let create = lsp::CreateFile { uri: uri.clone(), options: None, annotation_id: None };
             operations.push(DocumentChangeOperation::Op(ResourceOp::Create(create)));
         }
-        let edits = text_edits(abilities.counting, edit);
+        let edits = text_edits(capabilities.encoding, edit);
         plain.insert(uri.clone(), edits.clone());
         operations.push(DocumentChangeOperation::Edit(lsp::TextDocumentEdit {
             text_document: lsp::OptionalVersionedTextDocumentIdentifier {
@@ -191,21 +200,24 @@ fn workspace_edit(
         }));
     }
     // Neovim checks the version of the first entry only.
-    operations.sort_by_key(
-        |it| !matches!(it, DocumentChangeOperation::Edit(it) if it.text_document.version.is_some()),
-    );
-    if !abilities.document_changes {
+    let is_versioned = |operation: &DocumentChangeOperation| match operation {
+        DocumentChangeOperation::Edit(edit) => edit.text_document.version.is_some(),
+        DocumentChangeOperation::Op(_) => false,
+    };
+    operations.sort_by_key(|operation| !is_versioned(operation));
+    if !capabilities.document_changes {
         return Ok(lsp::WorkspaceEdit::new(plain));
     }
     let document_changes = Some(lsp::DocumentChanges::Operations(operations));
     Ok(lsp::WorkspaceEdit { document_changes, ..lsp::WorkspaceEdit::default() })
 }
 
-/// Neovim leaves a blank line after text inserted at the very end, so such an edit is sent as a
-/// replacement of the last line, or of the empty one that an empty file has.
-fn text_edits(counting: PositionEncoding, edit: &FileEdit) -> Vec<lsp::TextEdit> {
+/// Converts one file's edit to the protocol's. Neovim leaves a blank line after text inserted at
+/// the very end, so such an edit is sent as a replacement of the last line, or of the empty one
+/// that an empty file has.
+fn text_edits(encoding: PositionEncoding, edit: &FileEdit) -> Vec<lsp::TextEdit> {
     let before = edit.before.as_deref().map_or("", Text::as_str);
-    let positions = counting.within(before);
+    let positions = encoding.within(before);
     let edits = edit.replacements().into_iter().map(|(range, new)| match &edit.before {
         Some(text) if range.start == before.len() && !before.is_empty() => {
             let last = text.span(text.line_count() - 1..text.line_count());
@@ -262,16 +274,16 @@ async fn confirm(
             }
             None => file(path).exists(),
         });
-        let wait_limit = if waiting.iter().any(|(path, _)| is_open(path)) {
-            ECHO_TIME
+        let echo_timeout = if waiting.iter().any(|(path, _)| is_open(path)) {
+            ECHO_TIMEOUT
         } else {
-            ECHO_TIME_IF_CLOSED
+            ECHO_TIMEOUT_IF_CLOSED
         };
-        if waiting.is_empty() || start.elapsed() >= wait_limit {
+        if waiting.is_empty() || start.elapsed() >= echo_timeout {
             break;
         }
         // The user may type on at once, so a text that was right for a moment counts.
-        if let Ok(Ok((changed, text))) = timeout_at(start + wait_limit, updates.recv()).await {
+        if let Ok(Ok((changed, text))) = timeout_at(start + echo_timeout, updates.recv()).await {
             waiting.retain(|(path, edit)| file(path) != changed || !is_result(edit, &text));
         }
     }
@@ -279,18 +291,19 @@ async fn confirm(
         waiting.into_iter().map(|(path, _)| path).partition(|path| is_open(path));
     let on_disk =
         closed.into_iter().map(|path| (file(path), session.current_text(path).ok().flatten()));
-    editor.courier.unseen.lock().extend(on_disk);
+    editor.edit_sender.unseen.lock().extend(on_disk);
     open.into_iter().map(RepoPath::to_string).collect()
 }
 
-/// Editors have their own ideas about line endings, above all the last one.
+/// Whether `text` is what the edit should have made. Editors have their own ideas about line
+/// endings, above all the last one.
 fn is_result(edit: &FileEdit, text: &Text) -> bool {
     edit.after
         .as_ref()
         .is_some_and(|after| after.lines().eq(text.lines()) || are_empty(after, text))
 }
 
-/// Neovim sends an empty buffer as one empty line.
+/// Whether both texts are empty. Neovim sends an empty buffer as one empty line.
 fn are_empty(ours: &Text, editors: &Text) -> bool {
     ours.as_str().is_empty() && without_ending(editors.as_str()).is_empty()
 }

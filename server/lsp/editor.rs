@@ -30,19 +30,31 @@ use base::secrets::redact;
 use base::text::{Text, printable};
 use engine::session::OpenBuffers;
 
+/// The state of the language server, shared by every handler and job.
 pub struct Editor {
+    /// Sends requests and notifications to the editor.
     pub client: Client,
-    pub abilities: OnceLock<EditorCapabilities>,
+    /// What the editor supports, once `initialize` has said.
+    pub capabilities: OnceLock<EditorCapabilities>,
+    /// The open documents.
     pub documents: Documents,
+    /// The workspace folders and their sessions.
     pub roots: Roots,
+    /// The jobs that are running.
     pub jobs: Jobs,
+    /// Takes requests to refresh the diagnostics.
     pub publisher: Publisher,
-    pub shown: PublishedFindings,
-    pub courier: EditSender,
+    /// The findings that the editor was last sent.
+    pub published: PublishedFindings,
+    /// Sends workspace edits one at a time.
+    pub edit_sender: EditSender,
+    /// Makes fixes of the same file wait for each other.
     pub queues: OfferQueues,
+    /// Keeps to one preview at a time.
     pub previews: Previews,
+    /// The state and cost for the editor's status line.
     pub status: StatusLine,
-    /// Each file that is saved.
+    /// Passes each saved file to the task that reviews on save.
     pub saves: UnboundedSender<PathBuf>,
     /// Where a handler starts its work, since `tokio::spawn` would put it on the protocol's thread.
     pub workers: Handle,
@@ -50,19 +62,21 @@ pub struct Editor {
 }
 
 impl Editor {
+    /// Creates the state, and spawns the tasks that publish and review on save. The current runtime
+    /// becomes `workers`.
     pub fn start(client: Client, overrides: Overrides) -> Arc<Self> {
         let buffers = OpenBuffers::default();
-        let (publisher, wakes) = Publisher::new();
+        let (publisher, reasons) = Publisher::new();
         let (saves, received) = mpsc::unbounded_channel();
         let editor = Arc::new(Self {
             client,
-            abilities: OnceLock::new(),
+            capabilities: OnceLock::new(),
             documents: Documents::new(buffers.clone()),
             roots: Roots::new(overrides, buffers),
             jobs: Jobs::default(),
             publisher,
-            shown: PublishedFindings::default(),
-            courier: EditSender::default(),
+            published: PublishedFindings::default(),
+            edit_sender: EditSender::default(),
             queues: OfferQueues::default(),
             previews: Previews::default(),
             status: StatusLine::default(),
@@ -70,34 +84,39 @@ impl Editor {
             workers: Handle::current(),
             warned: Mutex::default(),
         });
-        tokio::spawn(publisher::keep_current(Arc::clone(&editor), wakes));
+        tokio::spawn(publisher::keep_current(Arc::clone(&editor), reasons));
         tokio::spawn(saves::keep_reviewing(Arc::clone(&editor), received));
         editor
     }
 
-    pub fn abilities(&self) -> EditorCapabilities {
-        self.abilities.get().copied().unwrap_or_default()
+    /// What the editor supports. Before `initialize`, that is nothing optional.
+    pub fn capabilities(&self) -> EditorCapabilities {
+        self.capabilities.get().copied().unwrap_or_default()
     }
 
+    /// The URI by which the editor knows a file, open or not.
     pub fn uri_of(&self, file: &Path) -> Option<Url> {
         self.documents.get(file).map(|document| document.uri).or_else(|| self.roots.uri_of(file))
     }
 
-    /// An empty range, such as a cursor, stands for the nearest line of code.
-    pub fn site(&self, path: RepoPath, text: Arc<Text>, range: Range) -> Span {
-        let mut range = self.abilities().counting.within(text.as_str()).bytes(range);
+    /// Converts an editor's range in `text` to a span. An empty range, such as a cursor, stands for
+    /// the nearest line of code.
+    pub fn span(&self, path: RepoPath, text: Arc<Text>, range: Range) -> Span {
+        let mut range = self.capabilities().encoding.within(text.as_str()).bytes(range);
         if range.is_empty() {
             range = text.code_near(text.line_of(range.start)).unwrap_or_default();
         }
         Span { path, text, range }
     }
 
+    /// Shows the user a message, once the progress of ended jobs has closed.
     pub async fn say(&self, kind: MessageType, text: &str) {
         self.jobs.let_displays_close().await;
         self.client.show_message(kind, message(text)).await;
     }
 
-    /// Settings are read again all the time, and the same warning must not come with each reading.
+    /// Shows a warning unless it was shown before. Settings are read again all the time, and the
+    /// same warning must not come with each reading.
     pub fn warn_once(&self, text: &str) {
         if self.warned.lock().insert(text.to_owned()) {
             let (client, text) = (self.client.clone(), message(text));
@@ -106,20 +125,23 @@ impl Editor {
     }
 }
 
-/// tower-lsp panics if a reply arrives for a request whose future was dropped, so every request
-/// to the client runs in a task of its own.
+/// Spawns a request to the client, and gives `None` if its task panics or is aborted. tower-lsp
+/// panics if a reply arrives for a request whose future was dropped, so every request to the client
+/// runs in a task of its own.
 pub fn detached<T: Send + 'static>(
     request: impl Future<Output = T> + Send + 'static,
 ) -> impl Future<Output = Option<T>> {
     tokio::spawn(request).map(Result::ok)
 }
 
+/// Makes text safe to show as a message, and puts the server's name before it.
 pub fn message(text: &str) -> String {
     format!("secondlook: {}", escape_markdown(text))
 }
 
-/// A model may have written the text. VS Code makes `[text](command:…)` clickable, and a Markdown
-/// preview would fetch an image, whose address can carry code away.
+/// Redacts text and breaks up its links and images. A model may have written the text. VS Code
+/// makes `[text](command:…)` clickable, and a Markdown preview would fetch an image, whose address
+/// can carry code away.
 pub fn escape_markdown(text: &str) -> String {
     static MEDIA: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?i)<(img|image|video|audio|source|iframe|link|style|svg)[\s/]|\B!\[")

@@ -1,4 +1,4 @@
-//! `secondlook.explain`.
+//! `secondlook.explain`, and the showing of answers that are too long for a message.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -19,22 +19,27 @@ use engine::session::Session;
 /// What fits in a notification.
 const MESSAGE_CHARACTERS: usize = 200;
 
+/// The arguments of `secondlook.explain`.
 #[derive(Deserialize)]
 pub struct ExplainParams {
     id: Option<String>,
     range: Option<Range>,
 }
 
+/// What a checked `secondlook.explain` asks about.
 pub enum ExplainCommand {
+    /// A finding, with the session that has it.
     Finding(Arc<Session>, Box<Finding>),
+    /// A range of a file.
     Code(PathBuf, Range),
 }
 
 impl ExplainParams {
-    pub fn into_order(self, editor: &Editor, within: &CommandScope) -> Result<ExplainCommand> {
-        match (self.id, within.file().zip(self.range)) {
+    /// Looks up the finding or, with no id, takes the selection.
+    pub fn into_command(self, editor: &Editor, scope: &CommandScope) -> Result<ExplainCommand> {
+        match (self.id, scope.file().zip(self.range)) {
             (Some(id), _) => {
-                let (session, finding) = within.finding(editor, &id)?;
+                let (session, finding) = scope.finding(editor, &id)?;
                 Ok(ExplainCommand::Finding(session, Box::new(finding)))
             }
             (None, Some((file, range))) => Ok(ExplainCommand::Code(file, range)),
@@ -43,8 +48,9 @@ impl ExplainParams {
     }
 }
 
-pub async fn explain(editor: &Arc<Editor>, order: ExplainCommand) -> Result<()> {
-    let (session, heading, subject) = match order {
+/// Asks the model as a job, and shows its answer.
+pub async fn explain(editor: &Arc<Editor>, command: ExplainCommand) -> Result<()> {
+    let (session, heading, subject) = match command {
         ExplainCommand::Finding(session, finding) => {
             let heading = format!("{}\n\n`{}`", finding.title, finding.site.location());
             (session, heading, ExplainSubject::Finding(finding))
@@ -53,20 +59,20 @@ pub async fn explain(editor: &Arc<Editor>, order: ExplainCommand) -> Result<()> 
             let (session, path) = editor.roots.find(&file).await?;
             let text =
                 session.current_text(&path)?.with_context(|| format!("{path} does not exist"))?;
-            let site = editor.site(path, text, range);
+            let site = editor.span(path, text, range);
             (session, format!("`{}`", site.location()), ExplainSubject::Code(site))
         }
     };
-    let ticket =
+    let handle =
         JobHandle::start(editor, &session, JobKind::Other, "Explaining", &CancellationToken::new())
             .await;
-    let answer = session.explain(&ticket.job, &subject).await.context("not explained")?;
-    drop(ticket);
+    let answer = session.explain(&handle.job, &subject).await.context("not explained")?;
+    drop(handle);
     tell(editor, &session, &heading, &answer).await;
     Ok(())
 }
 
-/// A long answer opens as a Markdown document, in an editor that can open one.
+/// Shows an answer as a message or, if it is long and the editor can, as a Markdown document.
 pub async fn tell(editor: &Editor, session: &Session, heading: &str, answer: &str) {
     let is_long = answer.contains('\n') || answer.chars().count() > MESSAGE_CHARACTERS;
     let document = escape_markdown(&format!("# {heading}\n\n{answer}\n"));
@@ -75,7 +81,8 @@ pub async fn tell(editor: &Editor, session: &Session, heading: &str, answer: &st
     }
 }
 
-/// The same for a program's output, which is indented so that nothing in it is Markdown.
+/// Shows a program's output as a document, indented so that nothing in it is Markdown. An editor
+/// that cannot open one gets a message.
 pub async fn tell_verbatim(editor: &Editor, session: &Session, heading: &str, output: &str) {
     let indented = printable(output).replace('\n', "\n    ");
     if !show(editor, session, &format!("# {}\n\n    {indented}\n", escape_markdown(heading))).await
@@ -85,7 +92,7 @@ pub async fn tell_verbatim(editor: &Editor, session: &Session, heading: &str, ou
 }
 
 async fn show(editor: &Editor, session: &Session, document: &str) -> bool {
-    if !editor.abilities().shows_documents {
+    if !editor.capabilities().shows_documents {
         return false;
     }
     let file = session.save_document(document).inspect_err(|error| tracing::warn!("{error:#}"));

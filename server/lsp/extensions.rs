@@ -10,60 +10,88 @@ use tower_lsp::lsp_types::request::Request;
 
 use super::editor::detached;
 
+/// The request `secondlook/ask`: a question for the user.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Ask {
+    /// Names the question in a [`Withdraw`].
     pub id: u64,
+    /// The text to show.
     pub question: String,
+    /// The answers to choose from.
     pub options: Vec<String>,
+    /// Whether more than one option may be chosen.
     pub several: bool,
+    /// Whether the user may type an answer.
     pub free_text: bool,
 }
 
+/// The editor's answer to an [`Ask`].
 #[derive(Serialize, Deserialize)]
 pub struct AskResponse {
+    /// What the user chose or typed; empty if they declined.
     pub answers: Vec<String>,
 }
 
+/// The request `secondlook/preview`: an edit for the user to accept or reject.
 #[derive(Serialize, Deserialize)]
 pub struct Preview {
+    /// Names the preview in a [`Withdraw`].
     pub id: u64,
+    /// What the edit is for.
     pub title: String,
+    /// What was done, and how it was checked.
     pub summary: String,
+    /// The whole edit as a unified diff.
     pub patch: String,
+    /// The texts of each file that it changes.
     pub files: Vec<PreviewFile>,
 }
 
+/// One file of a [`Preview`].
 #[derive(Serialize, Deserialize)]
 pub struct PreviewFile {
+    /// The file, as the editor names it.
     pub uri: Url,
+    /// Its path in the repository.
     pub path: String,
+    /// Its text now, or `None` if the edit creates it.
     pub before: Option<String>,
+    /// Its text after the edit, or `None` if the edit deletes it.
     pub after: Option<String>,
 }
 
+/// The editor's answer to a [`Preview`].
 #[derive(Serialize, Deserialize)]
 pub struct PreviewResponse {
+    /// Whether the server should apply the edit.
     pub accepted: bool,
 }
 
+/// The notification `secondlook/withdraw`: a question or preview needs no answer any more.
 #[derive(Serialize, Deserialize)]
 pub struct Withdraw {
+    /// The id of the [`Ask`] or [`Preview`].
     pub id: u64,
 }
 
+/// The notification `secondlook/status`: what the server is doing and has spent.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct StatusParams {
+    /// `idle`, `reviewing`, `fixing` or `working`.
     pub state: String,
+    /// The tokens used by the jobs that have ended.
     pub tokens: u64,
+    /// Their estimated cost, or `None` if a price is unknown.
     pub cost_usd: Option<f64>,
 }
 
 /// Withdraws a question or a preview when it is dropped unanswered.
 struct Outstanding(Option<Client>, u64);
 
-/// Sends what `with_id` makes. `None` if the editor fails to show it.
+/// Sends the request that `with_id` makes from a new id, and waits for the answer. `None` if the
+/// editor fails to show it. Dropping the future withdraws the request.
 pub async fn put<R>(client: &Client, with_id: impl FnOnce(u64) -> R) -> Option<R::Result>
 where
     R: Request<Params = R> + Send + 'static,
@@ -71,8 +99,9 @@ where
 {
     static COUNT: AtomicU64 = AtomicU64::new(1);
     let id = COUNT.fetch_add(1, Ordering::Relaxed);
-    let (mut outstanding, client, params) =
-        (Outstanding(Some(client.clone()), id), client.clone(), with_id(id));
+    let mut outstanding = Outstanding(Some(client.clone()), id);
+    let client = client.clone();
+    let params = with_id(id);
     let response = detached(async move { client.send_request::<R>(params).await }).await;
     outstanding.0.take();
     response?.ok()
@@ -80,7 +109,8 @@ where
 
 impl Drop for Outstanding {
     fn drop(&mut self) {
-        if let (Some(client), id) = (self.0.take(), self.1) {
+        if let Some(client) = self.0.take() {
+            let id = self.1;
             tokio::spawn(
                 async move { client.send_notification::<Withdraw>(Withdraw { id }).await },
             );

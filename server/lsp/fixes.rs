@@ -24,6 +24,7 @@ use engine::undo::{EditorUndo, UndoTarget};
 use repo::history::{Conflicts, summarize};
 use repo::tracking::RangeTracker;
 
+/// The arguments of the commands that ask for an edit. Each command uses some of them.
 #[derive(Deserialize)]
 pub struct FixParams {
     id: Option<String>,
@@ -32,14 +33,15 @@ pub struct FixParams {
     task: Option<String>,
 }
 
-/// What to do, taken from the text as it was when the command came.
+/// A checked request for an edit, with the file's text as it was when the command came.
 pub struct FixCommand {
     file: Option<PathBuf>,
     text: Option<Arc<Text>>,
     range: Option<Range>,
-    wish: FixKind,
+    kind: FixKind,
 }
 
+/// What the user wants done.
 enum FixKind {
     Suggestion(Finding),
     Finding(Finding),
@@ -51,23 +53,24 @@ enum FixKind {
 }
 
 impl FixParams {
-    pub fn into_order(
+    /// Checks that these are the arguments that `command` needs, and looks up the finding.
+    pub fn into_command(
         self,
         editor: &Editor,
-        within: &CommandScope,
+        scope: &CommandScope,
         command: &str,
     ) -> Result<FixCommand> {
         let Self { id, diagnostic, range, task } = self;
         let ours = diagnostic
             .as_ref()
-            .filter(|it| it.source.as_deref() == Some(super::diagnostics::SOURCE));
+            .filter(|diagnostic| diagnostic.source.as_deref() == Some(super::diagnostics::SOURCE));
         let id = id.as_deref().or_else(|| ours?.data.as_ref()?["id"].as_str());
-        let found = id.map(|id| within.finding(editor, id)).transpose()?;
-        let file = found.as_ref().map(|(session, it)| it.site.path.under(session.root()));
-        let file = file.or_else(|| within.file());
-        let range = diagnostic.as_ref().map(|it| it.range).or(range);
-        let wish = match (command, found.map(|(_, finding)| finding), diagnostic) {
-            (RUN, ..) => FixKind::Instruction(task.filter(|it| !it.trim().is_empty())),
+        let found = id.map(|id| scope.finding(editor, id)).transpose()?;
+        let file = found.as_ref().map(|(session, finding)| finding.site.path.under(session.root()));
+        let file = file.or_else(|| scope.file());
+        let range = diagnostic.as_ref().map(|diagnostic| diagnostic.range).or(range);
+        let kind = match (command, found.map(|(_, finding)| finding), diagnostic) {
+            (RUN, ..) => FixKind::Instruction(task.filter(|task| !task.trim().is_empty())),
             (APPLY_FIX, Some(finding), _) => FixKind::Suggestion(finding),
             (FIX, Some(finding), _) => FixKind::Finding(finding),
             (FIX, None, Some(diagnostic)) if file.is_some() => FixKind::Diagnostic(diagnostic),
@@ -81,53 +84,58 @@ impl FixParams {
             ),
         };
         let text = file.as_ref().and_then(|file| editor.documents.get(file)?.text);
-        Ok(FixCommand { file, text, range, wish })
+        Ok(FixCommand { file, text, range, kind })
     }
 }
 
-pub async fn carry_out(editor: &Arc<Editor>, order: FixCommand) -> Result<()> {
-    let FixCommand { file, text, range, mut wish } = order;
+/// Runs the job that proposes an edit, then offers the edit or shows why there is none.
+pub async fn carry_out(editor: &Arc<Editor>, command: FixCommand) -> Result<()> {
+    let FixCommand { file, text, range, mut kind } = command;
     let (session, path) = editor.roots.pick(file.as_deref()).await?;
     let mut site = None;
     if let (Some(path), Some(range)) = (&path, range) {
         let text = text.map_or_else(|| session.current_text(path), |text| Ok(Some(text)))?;
         let text = text.with_context(|| format!("{path} does not exist"))?;
-        site = Some(editor.site(path.clone(), text, range));
+        site = Some(editor.span(path.clone(), text, range));
     }
-    if let FixKind::Instruction(task @ None) = &mut wish {
+    if let FixKind::Instruction(task @ None) = &mut kind {
         let answers = questions::text(editor, "What should be done?").await.context(
             "this editor cannot ask for an instruction; give secondlook.run a `task`, or use `secondlook run`",
         )?;
         *task = Some(
-            answers.into_iter().find(|it| !it.trim().is_empty()).ok_or(StopReason::Cancelled)?,
+            answers
+                .into_iter()
+                .find(|answer| !answer.trim().is_empty())
+                .ok_or(StopReason::Cancelled)?,
         );
     }
-    let (kind, activity, failure) = match wish {
+    let (job_kind, activity, failure) = match kind {
         FixKind::TestForFinding(_) | FixKind::TestForCode => {
             (JobKind::Other, "Writing a test", "no test was added")
         }
         FixKind::Instruction(_) => (JobKind::Other, "Working", "not done"),
         _ => (JobKind::Fix, "Fixing", "not fixed"),
     };
-    let ticket =
-        JobHandle::start(editor, &session, kind, activity, &CancellationToken::new()).await;
+    let handle =
+        JobHandle::start(editor, &session, job_kind, activity, &CancellationToken::new()).await;
     // A suggested fix is instant, and merges with a running one as typing does.
-    let _turn = match file.filter(|_| !matches!(wish, FixKind::Suggestion(_))) {
-        Some(file) => Some(editor.queues.wait(file, &ticket).await?),
+    let _turn = match file.filter(|_| !matches!(kind, FixKind::Suggestion(_))) {
+        Some(file) => Some(editor.queues.wait(file, &handle).await?),
         None => None,
     };
-    let (title, target) = wish.into_target(&session, path.as_ref(), site).context(failure)?;
-    let proposal = Box::pin(session.propose(&ticket.job, target)).await.context(failure)?;
+    let (title, target) = kind.into_target(&session, path.as_ref(), site).context(failure)?;
+    let proposal = Box::pin(session.propose(&handle.job, target)).await.context(failure)?;
     if proposal.changes.is_empty() {
-        drop(ticket);
+        drop(handle);
         explanations::tell(editor, &session, &title.unwrap_or_default(), &proposal.account).await;
         return Ok(());
     }
-    offers::make(editor, &session, ticket, proposal, title.as_deref()).await
+    offers::make(editor, &session, handle, proposal, title.as_deref()).await
 }
 
 impl FixKind {
-    /// With the title of its preview. An earlier fix may have moved or mended the code meanwhile.
+    /// What to ask the engine for, and the title of its preview. An earlier fix may have moved or
+    /// mended the code meanwhile.
     fn into_target(
         self,
         session: &Session,
@@ -145,7 +153,7 @@ impl FixKind {
                 (format!("Fix: {}", finding.title), ProposalTarget::Finding(finding))
             }
             Self::Diagnostic(diagnostic) => {
-                let problem = Problem { report: wording(&diagnostic), site };
+                let problem = Problem { report: describe_diagnostic(&diagnostic), site };
                 (
                     format!("Fix: {}", diagnostic.message),
                     ProposalTarget::Assignment(EditTask::Fix(problem)),
@@ -158,8 +166,8 @@ impl FixKind {
                 (format!("Fix all findings in {path}"), ProposalTarget::Findings(findings))
             }
             Self::TestForFinding(finding) => {
-                let assignment = EditTask::Test(Problem::of_finding(&finding));
-                (format!("Test: {}", finding.title), ProposalTarget::Assignment(assignment))
+                let task = EditTask::Test(Problem::of_finding(&finding));
+                (format!("Test: {}", finding.title), ProposalTarget::Assignment(task))
             }
             Self::TestForCode => {
                 let problem = Problem::of_selection(site.context("no code was selected")?);
@@ -180,10 +188,10 @@ impl FixKind {
 }
 
 /// Takes back the newest change in the undo history, of whichever folder has the newest.
-pub async fn undo(editor: &Arc<Editor>, within: &CommandScope) -> Result<()> {
-    let _turn = editor.courier.take_turn().await;
+pub async fn undo(editor: &Arc<Editor>, scope: &CommandScope) -> Result<()> {
+    let _turn = editor.edit_sender.take_turn().await;
     let mut candidates = Vec::new();
-    for session in within.known(editor) {
+    for session in scope.known(editor) {
         candidates.extend(session.change_to_undo().await?.map(|change| (change, session)));
     }
     let newest = candidates.into_iter().max_by_key(|(change, _)| change.entry.time);
@@ -213,15 +221,18 @@ pub async fn undo(editor: &Arc<Editor>, within: &CommandScope) -> Result<()> {
     Ok(())
 }
 
-fn wording(diagnostic: &Diagnostic) -> String {
+fn describe_diagnostic(diagnostic: &Diagnostic) -> String {
     let code = match &diagnostic.code {
         Some(NumberOrString::Number(number)) => format!(" ({number})"),
         Some(NumberOrString::String(name)) => format!(" ({name})"),
         None => String::new(),
     };
     let source = diagnostic.source.as_deref().unwrap_or("The editor");
-    let related =
-        diagnostic.related_information.iter().flatten().map(|it| format!("\n{}", it.message));
+    let related = diagnostic
+        .related_information
+        .iter()
+        .flatten()
+        .map(|related| format!("\n{}", related.message));
     format!(
         "{source}{code} reports: {}{}",
         diagnostic.message,

@@ -15,25 +15,26 @@ use super::publisher::RefreshReason;
 use super::{actions, commands, hover, uri};
 use base::path::canonical;
 
+/// The server as tower-lsp sees it, with a method for each message from the editor.
 pub struct Handlers(pub Arc<Editor>);
 
 #[async_trait::async_trait]
 impl LanguageServer for Handlers {
     async fn initialize(&self, params: lsp::InitializeParams) -> Result<lsp::InitializeResult> {
-        let abilities = *self.0.abilities.get_or_init(|| EditorCapabilities::of(&params));
+        let capabilities = *self.0.capabilities.get_or_init(|| EditorCapabilities::of(&params));
         let folders = uris(params.workspace_folders.unwrap_or_default());
         let folders = if folders.is_empty() { Vec::from_iter(params.root_uri) } else { folders };
         self.0.roots.change_folders(&folders, &[]);
         take_settings(&self.0, params.initialization_options.unwrap_or_default());
         let version = Some(env!("CARGO_PKG_VERSION").to_owned());
         Ok(lsp::InitializeResult {
-            capabilities: capabilities(abilities),
+            capabilities: server_capabilities(capabilities),
             server_info: Some(lsp::ServerInfo { name: "secondlook".to_owned(), version }),
         })
     }
 
     async fn initialized(&self, _: lsp::InitializedParams) {
-        if self.0.abilities().shows_status {
+        if self.0.capabilities().shows_status {
             self.0.status.keep_sending(self.0.client.clone());
         }
         // Earlier findings are shown before any file is opened.
@@ -52,16 +53,16 @@ impl LanguageServer for Handlers {
         let lsp::TextDocumentItem { uri, version, text, .. } = params.text_document;
         let file = self.0.documents.open(uri, version, text);
         if let Some(file) = &file {
-            self.0.courier.has_seen(file);
+            self.0.edit_sender.has_seen(file);
         }
         self.wake(file, RefreshReason::Opened);
     }
 
     async fn did_change(&self, params: lsp::DidChangeTextDocumentParams) {
         let lsp::VersionedTextDocumentIdentifier { uri, version } = params.text_document;
-        let counting = self.0.abilities().counting;
+        let encoding = self.0.capabilities().encoding;
         self.wake(
-            self.0.documents.change(uri, version, params.content_changes, counting),
+            self.0.documents.change(uri, version, params.content_changes, encoding),
             RefreshReason::Edited,
         );
     }
@@ -78,21 +79,6 @@ impl LanguageServer for Handlers {
 
     async fn did_close(&self, params: lsp::DidCloseTextDocumentParams) {
         self.wake(self.0.documents.close(&params.text_document.uri), RefreshReason::Edited);
-    }
-
-    async fn did_change_watched_files(&self, params: lsp::DidChangeWatchedFilesParams) {
-        for change in params.changes {
-            self.wake(file_of(&change.uri), RefreshReason::Repository);
-        }
-    }
-
-    async fn did_delete_files(&self, params: lsp::DeleteFilesParams) {
-        for deleted in params.files {
-            self.wake(
-                deleted.uri.parse().ok().as_ref().and_then(file_of),
-                RefreshReason::Repository,
-            );
-        }
     }
 
     async fn did_change_workspace_folders(&self, params: lsp::DidChangeWorkspaceFoldersParams) {
@@ -115,7 +101,7 @@ impl LanguageServer for Handlers {
         &self,
         params: lsp::CodeActionParams,
     ) -> Result<Option<lsp::CodeActionResponse>> {
-        self.0.publisher.wait_for_first_looks().await;
+        self.0.publisher.wait_for_first_refreshes().await;
         Ok(Some(actions::offer(&self.0, &params).unwrap_or_default()))
     }
 
@@ -129,16 +115,18 @@ impl LanguageServer for Handlers {
 }
 
 impl Handlers {
+    /// Cancels the job whose progress the user has cancelled in the editor.
     #[expect(clippy::unused_async, reason = "tower-lsp takes only async handlers")]
     pub async fn cancel_progress(&self, params: lsp::WorkDoneProgressCancelParams) {
         self.0.jobs.cancel(|job| job.token == params.token);
     }
 
-    /// `glimpse` is what could be seen of the message.
-    pub fn unreadable(&self, reason: &str, glimpse: &str) {
+    /// Warns of a message that could not be read, and stops trusting a document that it may have
+    /// changed. `head_and_tail` is what could be seen of the message.
+    pub fn unreadable(&self, reason: &str, head_and_tail: &str) {
         let mut warning = format!("ignored a message from the editor: {reason}.");
-        if glimpse.contains("didChange\"") {
-            let uri = glimpse.split_once("\"uri\":").and_then(|(_, rest)| {
+        if head_and_tail.contains("didChange\"") {
+            let uri = head_and_tail.split_once("\"uri\":").and_then(|(_, rest)| {
                 serde_json::Deserializer::from_str(rest).into_iter().next()?.ok()
             });
             self.0.documents.distrust(uri.as_ref());
@@ -155,15 +143,15 @@ impl Handlers {
     }
 
     async fn pull_settings(&self) {
-        if self.0.abilities().pulls_settings {
+        if self.0.capabilities().pulls_settings {
             let client = self.0.client.clone();
             let item =
                 lsp::ConfigurationItem { scope_uri: None, section: Some("secondlook".to_owned()) };
             let answer = detached(async move { client.configuration(vec![item]).await }).await;
             let settings = answer.and_then(|answer| answer.ok()?.pop());
-            // An editor with nothing to say leaves the initialization options standing.
+            // An editor with nothing to say leaves the initialization options in force.
             if let Some(settings) =
-                settings.filter(|it| it.as_object().is_some_and(|it| !it.is_empty()))
+                settings.filter(|value| value.as_object().is_some_and(|map| !map.is_empty()))
             {
                 take_settings(&self.0, settings);
             }
@@ -171,7 +159,7 @@ impl Handlers {
     }
 }
 
-/// Some clients wrap the settings in the server's name.
+/// Applies the editor's settings. Some clients wrap the settings in the server's name.
 fn take_settings(editor: &Editor, mut settings: Value) {
     editor
         .roots
@@ -187,7 +175,7 @@ fn uris(folders: Vec<lsp::WorkspaceFolder>) -> Vec<lsp::Url> {
     folders.into_iter().map(|folder| folder.uri).collect()
 }
 
-fn capabilities(abilities: EditorCapabilities) -> lsp::ServerCapabilities {
+fn server_capabilities(capabilities: EditorCapabilities) -> lsp::ServerCapabilities {
     let sync = lsp::TextDocumentSyncOptions {
         open_close: Some(true),
         change: Some(lsp::TextDocumentSyncKind::INCREMENTAL),
@@ -201,12 +189,12 @@ fn capabilities(abilities: EditorCapabilities) -> lsp::ServerCapabilities {
         change_notifications: Some(lsp::OneOf::Left(true)),
     };
     lsp::ServerCapabilities {
-        position_encoding: Some(match abilities.counting.units {
+        position_encoding: Some(match capabilities.encoding.units {
             Units::Utf8 => lsp::PositionEncodingKind::UTF8,
             Units::Utf16 => lsp::PositionEncodingKind::UTF16,
         }),
         text_document_sync: Some(sync.into()),
-        code_action_provider: Some(if abilities.action_literals {
+        code_action_provider: Some(if capabilities.action_literals {
             actions.into()
         } else {
             true.into()

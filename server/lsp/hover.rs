@@ -9,14 +9,15 @@ use base::path::canonical;
 use base::secrets::redact;
 use base::text::{one_line, printable};
 
+/// Describes the findings at a position in Markdown, if there are any.
 pub fn at(editor: &Editor, place: &lsp::TextDocumentPositionParams) -> Option<Hover> {
     let file = canonical(&uri::to_path(&place.text_document.uri)?);
     let (session, path) = editor.roots.known(&file)?;
-    let shown = editor.shown.in_file(&session, &path, editor.abilities().counting);
-    let ranges = shown.iter().map(|it| (it.diagnostic.range, &it.finding));
+    let published = editor.published.in_file(&session, &path, editor.capabilities().encoding);
+    let ranges = published.iter().map(|entry| (entry.diagnostic.range, &entry.finding));
     let under: Vec<_> =
         ranges.filter(|(range, _)| (range.start..=range.end).contains(&place.position)).collect();
-    let is_brief = editor.abilities().wants_brief_hover;
+    let is_brief = editor.capabilities().wants_brief_hover;
     let parts: Vec<_> = under.iter().map(|(_, finding)| describe(finding, is_brief)).collect();
     let content = MarkupContent { kind: MarkupKind::Markdown, value: parts.join("\n\n---\n\n") };
     Some(Hover { contents: HoverContents::Markup(content), range: Some(under.first()?.0) })
@@ -31,7 +32,9 @@ fn describe(finding: &Finding, is_brief: bool) -> String {
     };
     let mut prose = vec![finding.explanation().replace('\n', "  \n")];
     let related = finding.related.iter();
-    prose.extend(related.map(|it| format!("- `{}`: {}", it.site.location(), it.message)));
+    prose.extend(
+        related.map(|related| format!("- `{}`: {}", related.site.location(), related.message)),
+    );
     let facts = format!("{} · {category} · {source}{doubt} · {id}", severity.name());
     let fix = (!finding.fix.is_empty()).then(|| suggestion(&finding.fix));
     let title = if is_brief { String::new() } else { format!("**{}**  \n", one_line(title)) };
@@ -43,16 +46,18 @@ fn describe(finding: &Finding, is_brief: bool) -> String {
     parts.collect::<Vec<_>>().join("\n\n")
 }
 
-/// It comes before the prose, where no fence that a model left open can turn it into Markdown.
+/// A suggested fix as a diff. It comes before the prose, where no fence that a model left open can
+/// turn it into Markdown.
 fn suggestion(edits: &[Edit]) -> String {
     let marked = |sign: char, text: &str| -> Vec<String> {
         printable(&redact(text)).lines().map(|line| format!("{sign}{line}")).collect()
     };
     let lines = edits.iter().flat_map(|Edit { site, replacement }| {
-        let (whole, text) = (site.text.span(site.text.lines_of(&site.range)), site.text.as_str());
+        let whole = site.text.span(site.text.lines_of(&site.range));
+        let text = site.text.as_str();
         let before = &text[whole.start.min(site.range.start)..site.range.start];
         let after = &text[site.range.end..whole.end.max(site.range.end)];
-        let [old, new] = [site.code(), replacement].map(|it| format!("{before}{it}{after}"));
+        let [old, new] = [site.code(), replacement].map(|code| format!("{before}{code}{after}"));
         [marked('-', &old), marked('+', &new)].concat()
     });
     format!("```diff\n{}\n```", lines.collect::<Vec<_>>().join("\n"))

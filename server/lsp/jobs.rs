@@ -1,4 +1,4 @@
-//! Slow work: its progress in the editor, its cancellation, and its shield against panics.
+//! Slow work: its progress in the editor, its questions, its cancellation and its panics.
 
 use std::panic::AssertUnwindSafe;
 use std::path::PathBuf;
@@ -24,6 +24,7 @@ use base::budget::Usage;
 use base::job::{Approval, Event, Frontend, Job};
 use engine::session::Session;
 
+/// The list of running jobs, through which they are cancelled or waited for.
 #[derive(Default)]
 pub struct Jobs {
     running: Mutex<Vec<RunningJob>>,
@@ -33,27 +34,38 @@ pub struct Jobs {
     closing: Mutex<Vec<ProgressDisplay>>,
 }
 
+/// The task that reports a job's progress. It resolves once the end has been sent.
 type ProgressDisplay = Shared<BoxFuture<'static, ()>>;
 
+/// A job's entry in [`Jobs`].
 pub struct RunningJob {
+    /// Identifies the job, and its progress in the editor.
     pub token: ProgressToken,
+    /// The root of the repository that it works in.
     pub root: PathBuf,
+    /// What it does.
     pub kind: JobKind,
-    /// Until it has read HEAD itself, a branch switch is not one that it needs to hear of.
+    /// Whether its first refresh is over. A branch switch noticed before that does not cancel it.
     pub started: bool,
     cancel: CancellationToken,
 }
 
+/// What a job does, for the status line and for choosing which jobs to cancel.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum JobKind {
+    /// A review, asked for or started by a save.
     Review,
+    /// A fix of findings or of a diagnostic.
     Fix,
+    /// Anything else, such as an explanation, a test or a tool call.
     Other,
 }
 
 /// A job in progress. Dropping it ends the progress display.
 pub struct JobHandle {
+    /// What the engine takes to report events, ask questions and count costs.
     pub job: Job,
+    /// Cancels this job, and tells whether it was cancelled.
     pub cancel: CancellationToken,
     editor: Arc<Editor>,
     token: ProgressToken,
@@ -61,19 +73,22 @@ pub struct JobHandle {
     display: Option<ProgressDisplay>,
 }
 
+/// Passes a job's events and questions on to the editor.
 struct EditorFrontend {
     editor: Arc<Editor>,
     session: Arc<Session>,
     cancel: CancellationToken,
-    /// `None` ends the display.
+    /// Events for the progress display. `None` ends the display.
     updates: UnboundedSender<Option<Event>>,
 }
 
 impl Jobs {
+    /// Cancels the jobs that `which` selects.
     pub fn cancel(&self, which: impl Fn(&RunningJob) -> bool) {
         self.running.lock().iter().filter(|job| which(job)).for_each(|job| job.cancel.cancel());
     }
 
+    /// Waits until no job that `which` selects is running.
     pub async fn wait_for(&self, which: impl Fn(&RunningJob) -> bool) {
         loop {
             let ended = self.ended.notified();
@@ -84,16 +99,18 @@ impl Jobs {
         }
     }
 
+    /// Whether a job that `which` selects is running.
     pub fn any(&self, which: impl Fn(&RunningJob) -> bool) -> bool {
         self.running.lock().iter().any(which)
     }
 
-    /// Helix clears its one line for messages when progress ends, so a message waits for that.
+    /// Waits briefly for the progress of ended jobs to close. Helix clears its one line for
+    /// messages when progress ends, so a message waits for that.
     pub async fn let_displays_close(&self) {
-        const PATIENCE: Duration = Duration::from_secs(2);
+        const TIMEOUT: Duration = Duration::from_secs(2);
         let closing = self.closing.lock().clone();
-        _ = tokio::time::timeout(PATIENCE, join_all(closing.clone())).await;
-        self.closing.lock().retain(|it| !closing.iter().any(|done| done.ptr_eq(it)));
+        _ = tokio::time::timeout(TIMEOUT, join_all(closing.clone())).await;
+        self.closing.lock().retain(|display| !closing.iter().any(|done| done.ptr_eq(display)));
     }
 
     fn change(&self, editor: &Editor, spent: Usage, change: impl FnOnce(&mut Vec<RunningJob>)) {
@@ -104,7 +121,8 @@ impl Jobs {
 }
 
 impl JobHandle {
-    /// Cancelling `parent` cancels the job.
+    /// Registers a job, shows its progress and refreshes its repository. Cancelling `parent`
+    /// cancels the job.
     pub async fn start(
         editor: &Arc<Editor>,
         session: &Arc<Session>,
@@ -114,7 +132,8 @@ impl JobHandle {
     ) -> Self {
         let number = editor.jobs.count.fetch_add(1, Ordering::Relaxed);
         let token = ProgressToken::String(format!("secondlook/{number}"));
-        let (cancel, root) = (parent.child_token(), session.root().to_owned());
+        let cancel = parent.child_token();
+        let root = session.root().to_owned();
         let running = RunningJob {
             token: token.clone(),
             root: root.clone(),
@@ -124,7 +143,7 @@ impl JobHandle {
         };
         editor.jobs.change(editor, Usage::default(), |all| all.push(running));
         let (updates, received) = mpsc::unbounded_channel();
-        let display = editor.abilities().progress.then(|| {
+        let display = editor.capabilities().progress.then(|| {
             let unit = if kind == JobKind::Review { "files" } else { "findings" };
             let show = show_progress(
                 Arc::clone(editor),
@@ -135,20 +154,20 @@ impl JobHandle {
             );
             detached(show).map(drop).boxed().shared()
         });
-        let host = EditorFrontend {
+        let frontend = EditorFrontend {
             editor: Arc::clone(editor),
             session: Arc::clone(session),
             cancel: cancel.clone(),
             updates: updates.clone(),
         };
-        let job = Job::new(Arc::new(host), cancel.clone());
-        let ticket = Self { job, cancel, editor: Arc::clone(editor), token, updates, display };
+        let job = Job::new(Arc::new(frontend), cancel.clone());
+        let handle = Self { job, cancel, editor: Arc::clone(editor), token, updates, display };
 
         publisher::refresh(editor, vec![RefreshReason::Repository(root)]).await;
-        for job in editor.jobs.running.lock().iter_mut().filter(|job| job.token == ticket.token) {
+        for job in editor.jobs.running.lock().iter_mut().filter(|job| job.token == handle.token) {
             job.started = true;
         }
-        ticket
+        handle
     }
 }
 
@@ -196,14 +215,15 @@ impl Frontend for EditorFrontend {
         several: bool,
     ) -> Option<Vec<String>> {
         // The words are the model's, and must not pass for one of our own questions.
-        let (question, options) = (format!("The agent asks: {question}"), options.to_vec());
+        let question = format!("The agent asks: {question}");
+        let options = options.to_vec();
         let ask = Ask { question, options, several, free_text: true, ..Ask::default() };
         questions::ask(&self.editor, ask).await.filter(|answers| !answers.is_empty())
     }
 }
 
 /// Turns a panic into an error, so that it ends one job and nothing else.
-pub async fn shielded<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+pub async fn catch_panics<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let finished = AssertUnwindSafe(work).catch_unwind().await;
     finished.unwrap_or_else(|_| {
         Err(anyhow!("this hit a bug in secondlook; the server's log has the details"))
@@ -253,7 +273,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_panic_becomes_the_jobs_error() {
-        let failed: Result<()> = shielded(async { panic!("on purpose") }).await;
+        let failed: Result<()> = catch_panics(async { panic!("on purpose") }).await;
         assert!(failed.unwrap_err().to_string().contains("a bug in secondlook"));
     }
 }

@@ -1,4 +1,4 @@
-//! From a proposal to the editor's text: its turn, its preview, its delivery and the last word.
+//! Takes a proposed edit to the editor: queues it, previews it, sends it and reports the result.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -23,13 +23,14 @@ use engine::session::Session;
 const ACCOUNT_CHARACTERS: usize = 400;
 const SUMMARY_CHARACTERS: usize = 4_000;
 
-/// Agents take turns at a file, so that each starts from what the one before has left.
+/// A queue of fixes for each file, so that each agent starts from what the one before has left.
 #[derive(Default)]
 pub struct OfferQueues(Mutex<HashMap<PathBuf, Weak<tokio::sync::Mutex<()>>>>);
 
 impl OfferQueues {
-    /// The place in the queue is taken when this is first polled.
-    pub async fn wait(&self, file: PathBuf, ticket: &JobHandle) -> Result<OwnedMutexGuard<()>> {
+    /// Waits for the job's turn at `file`, which lasts until the guard is dropped. The place in the
+    /// queue is taken when this is first polled.
+    pub async fn wait(&self, file: PathBuf, handle: &JobHandle) -> Result<OwnedMutexGuard<()>> {
         let queue = {
             let mut queues = self.0.lock();
             queues.retain(|_, queue| queue.strong_count() > 0);
@@ -38,9 +39,9 @@ impl OfferQueues {
             queue
         };
         if queue.try_lock().is_err() {
-            ticket.job.emit(Event::Activity("waiting for an earlier fix in this file".to_owned()));
+            handle.job.emit(Event::Activity("waiting for an earlier fix in this file".to_owned()));
         }
-        Ok(ticket
+        Ok(handle
             .cancel
             .run_until_cancelled(queue.lock_owned())
             .await
@@ -48,45 +49,46 @@ impl OfferQueues {
     }
 }
 
-/// With a `title`, an editor that can shows the edit first.
+/// Applies a proposed edit in the editor, records it for undo and ends the job. With a `title`, an
+/// editor that can shows a preview first.
 pub async fn make(
     editor: &Editor,
     session: &Session,
-    ticket: JobHandle,
+    handle: JobHandle,
     proposal: ProposedEdit,
     title: Option<&str>,
 ) -> Result<()> {
     let ProposedEdit { changes, account, evidence, fixed, seen } = proposal;
-    // This cancels the ticket if the branch was switched and no watcher has said so yet.
+    // This cancels the job if the branch was switched and no watcher has said so yet.
     publisher::refresh(editor, vec![RefreshReason::Repository(session.root().to_owned())]).await;
     let evidence = || {
         let is_outdated = !evidence.is_empty() && title.is_some() && session.has_moved_on(&seen);
         let caveat = is_outdated.then(|| "That was before your latest edits.".to_owned());
         evidence.iter().cloned().chain(caveat).collect::<Vec<_>>().join(" ")
     };
-    if let Some(title) = title.filter(|_| editor.abilities().previews) {
-        ticket.job.emit(Event::Activity("waiting for you to accept or reject it".to_owned()));
+    if let Some(title) = title.filter(|_| editor.capabilities().previews) {
+        handle.job.emit(Event::Activity("waiting for you to accept or reject it".to_owned()));
         let summary =
             || format!("{}\n{}", clip(&account, SUMMARY_CHARACTERS), evidence()).trim().to_owned();
         let accepted =
-            preview::is_accepted(editor, session, &changes, title, summary, &ticket.cancel);
+            preview::is_accepted(editor, session, &changes, title, summary, &handle.cancel);
         if !accepted.await.context("the fix was not applied")? {
-            drop(ticket);
+            drop(handle);
             editor.say(MessageType::INFO, "rejected; nothing was changed").await;
             return Ok(());
         }
     }
 
-    let turn = editor.courier.take_turn().await;
+    let turn = editor.edit_sender.take_turn().await;
     let evidence = evidence();
     let delivered =
-        edit_sender::deliver(editor, session, &changes, "secondlook fix", &ticket.cancel).await;
+        edit_sender::deliver(editor, session, &changes, "secondlook fix", &handle.cancel).await;
     let delivered = delivered.context("the fix was not applied")?;
     let description = title.or(fixed.first().map(|finding| finding.title.as_str()));
     let recorded =
         session.record_editor_fix(description.unwrap_or_default(), &delivered.changes, &fixed);
     if let Err(error) = recorded.await {
-        ticket.job.warn(format!("only the editor's own undo can take this back: {error:#}"));
+        handle.job.warn(format!("only the editor's own undo can take this back: {error:#}"));
     }
     drop(turn);
     let ids: Vec<_> = fixed.iter().map(|finding| finding.id.clone()).collect();
@@ -102,11 +104,12 @@ pub async fn make(
         clip(&account, ACCOUNT_CHARACTERS).into_owned(),
     ];
     let done = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ");
-    drop(ticket);
+    drop(handle);
     conclude(editor, session, &delivered, &fixed, &done).await;
     Ok(())
 }
 
+/// Refreshes the edited files' diagnostics, then says `done`, or warns if a text came out wrong.
 pub async fn conclude(
     editor: &Editor,
     session: &Session,
@@ -114,10 +117,11 @@ pub async fn conclude(
     fixed: &[Finding],
     done: &str,
 ) {
-    let paths = delivered.changes.files().keys().chain(fixed.iter().map(|it| &it.site.path));
-    let wakes: Vec<_> =
+    let paths =
+        delivered.changes.files().keys().chain(fixed.iter().map(|finding| &finding.site.path));
+    let reasons: Vec<_> =
         paths.map(|path| RefreshReason::Edited(path.under(session.root()))).collect();
-    publisher::refresh(editor, wakes).await;
+    publisher::refresh(editor, reasons).await;
     if delivered.differing.is_empty() {
         editor.say(MessageType::INFO, done).await;
     } else {

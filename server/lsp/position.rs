@@ -9,16 +9,22 @@ use base::text::{LineBreaks, Lines};
 /// How the client counts columns and lines.
 #[derive(Clone, Copy, Debug)]
 pub struct PositionEncoding {
+    /// What a column counts.
     pub units: Units,
+    /// Which characters end a line.
     pub breaks: LineBreaks,
 }
 
+/// The unit of a column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Units {
+    /// Bytes.
     Utf8,
+    /// UTF-16 code units, the protocol's default.
     Utf16,
 }
 
+/// Converts between byte offsets and the client's positions in one text.
 pub struct Positions<'a> {
     content: &'a str,
     lines: Lines,
@@ -32,16 +38,19 @@ impl Default for PositionEncoding {
 }
 
 impl PositionEncoding {
+    /// Indexes the lines of `content` for conversions.
     pub fn within(self, content: &str) -> Positions<'_> {
         Positions { content, lines: Lines::new(content, self.breaks), units: self.units }
     }
 }
 
 impl Positions<'_> {
+    /// The client's range for a range of bytes.
     pub fn range(&self, bytes: &Range<usize>) -> lsp::Range {
         lsp::Range::new(self.position(bytes.start), self.position(bytes.end))
     }
 
+    /// The bytes of a client's range, with its ends clamped to the text and put in order.
     pub fn bytes(&self, range: lsp::Range) -> Range<usize> {
         let (start, end) = (self.offset(range.start), self.offset(range.end));
         start.min(end)..start.max(end)

@@ -12,11 +12,12 @@ use base::text::{Text, printable};
 use engine::session::Session;
 use repo::ChangeSet;
 
-/// Locked while one is on the screen.
+/// A lock that is held while a preview is on the screen.
 #[derive(Default)]
 pub struct Previews(tokio::sync::Mutex<()>);
 
-/// The edits and `summary` are taken as they are when their turn comes.
+/// Shows a preview, and returns whether the user accepted it. The edits and `summary` are taken as
+/// they are when the preview's turn comes.
 pub async fn is_accepted(
     editor: &Editor,
     session: &Session,
@@ -31,7 +32,7 @@ pub async fn is_accepted(
     let mut files = Vec::new();
     for (path, edit) in changes.files() {
         let uri = editor.uri_of(&path.under(session.root()));
-        let plain = |text: &Option<Arc<Text>>| text.as_ref().map(|it| it.as_str().to_owned());
+        let plain = |text: &Option<Arc<Text>>| text.as_ref().map(|text| text.as_str().to_owned());
         files.push(PreviewFile {
             uri: uri.with_context(|| format!("{path} has no URI"))?,
             path: path.to_string(),
@@ -39,7 +40,8 @@ pub async fn is_accepted(
             after: plain(&edit.after),
         });
     }
-    let (title, summary) = (printable(title), printable(&summary()));
+    let title = printable(title);
+    let summary = printable(&summary());
     let patch = changes.patch()?;
     let shown = put(&editor.client, |id| Preview { id, title, summary, patch, files });
     let response = cancel.run_until_cancelled(shown).await.ok_or(StopReason::Cancelled)?;

@@ -14,30 +14,35 @@ use base::path::RepoPath;
 use engine::session::Session;
 use repo::tracking::RangeTracker;
 
+/// The findings last sent to the editor, by canonical file path.
 #[derive(Default)]
 pub struct PublishedFindings(Mutex<HashMap<PathBuf, Arc<[PublishedFinding]>>>);
 
+/// A finding with the diagnostic that was sent for it.
 #[derive(Clone)]
 pub struct PublishedFinding {
+    /// The finding, placed in the text that the diagnostic refers to.
     pub finding: Finding,
+    /// What the editor shows for it.
     pub diagnostic: Diagnostic,
 }
 
 impl PublishedFindings {
-    pub fn set(&self, file: &Path, marked: Vec<PublishedFinding>) {
-        if marked.is_empty() {
+    /// Replaces a file's findings.
+    pub fn set(&self, file: &Path, findings: Vec<PublishedFinding>) {
+        if findings.is_empty() {
             self.0.lock().remove(file);
         } else {
-            self.0.lock().insert(file.to_owned(), marked.into());
+            self.0.lock().insert(file.to_owned(), findings.into());
         }
     }
 
-    /// Followed through what was typed since.
+    /// A file's findings, moved to where they are after what was typed since.
     pub fn in_file(
         &self,
         session: &Session,
         path: &RepoPath,
-        counting: PositionEncoding,
+        encoding: PositionEncoding,
     ) -> Vec<PublishedFinding> {
         let Some(all) = self.0.lock().get(&path.under(session.root())).cloned() else {
             return Vec::new();
@@ -46,8 +51,8 @@ impl PublishedFindings {
         let Some(now) = now.filter(|now| *now != all[0].finding.site.text) else {
             return all.to_vec();
         };
-        let (positions, mut tracker) =
-            (counting.within(now.as_str()), RangeTracker::new(Arc::clone(&now)));
+        let positions = encoding.within(now.as_str());
+        let mut tracker = RangeTracker::new(Arc::clone(&now));
         let followed = all.iter().filter_map(|PublishedFinding { finding, diagnostic }| {
             let finding = tracker.finding(finding)?;
             let range = positions.range(&finding.site.range);

@@ -23,25 +23,28 @@ use engine::session::Session;
 /// Lets a burst of edits, such as a formatter's, arrive whole.
 const QUIET: Duration = Duration::from_millis(15);
 const LONGEST_DELAY: Duration = Duration::from_millis(600);
-const FIRST_LOOK: Duration = Duration::from_secs(5);
+const FIRST_REFRESH_TIMEOUT: Duration = Duration::from_secs(5);
 const BUG: &str = "the checks hit a bug; the server's log has the details";
 
+/// The shared state of the task that publishes diagnostics, and the way to wake it.
 pub struct Publisher {
-    wakes: UnboundedSender<RefreshReason>,
-    /// Files that were opened and have not had their first look.
+    reasons: UnboundedSender<RefreshReason>,
+    /// How many files were opened and have not had their first refresh.
     unexamined: watch::Sender<usize>,
     state: Mutex<PublisherState>,
-    /// By root, the sessions whose change has not been looked at as a whole since it was edited.
-    unsurveyed: parking_lot::Mutex<BTreeMap<PathBuf, Arc<Session>>>,
-    survey_is_due: Notify,
+    /// By root, the sessions whose checks across files have not run since their last refresh.
+    awaiting_cross_file: parking_lot::Mutex<BTreeMap<PathBuf, Arc<Session>>>,
+    cross_file_is_due: Notify,
 }
 
+/// The state that a refresh locks, so that only one publishes at a time.
 struct PublisherState {
     /// What the client holds for each file that is open or has findings.
     published: HashMap<PathBuf, PublishedFile>,
     watcher: Watcher,
 }
 
+/// The last `publishDiagnostics` that was sent for a file.
 #[derive(Clone, PartialEq)]
 struct PublishedFile {
     uri: Url,
@@ -49,7 +52,7 @@ struct PublishedFile {
     diagnostics: Vec<Diagnostic>,
 }
 
-/// A reason to look again. Paths are canonical.
+/// A reason to check files and publish their diagnostics again. Paths are canonical.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum RefreshReason {
     /// This file's text or findings may have changed.
@@ -58,13 +61,15 @@ pub enum RefreshReason {
     Opened(PathBuf),
     /// Anything in the repository around this path may have changed, HEAD and settings included.
     Repository(PathBuf),
-    /// The board of the repository with this root was written, perhaps by this server.
-    Posted(PathBuf),
+    /// The stored findings of the repository with this root were written, perhaps by this server.
+    FindingsSaved(PathBuf),
     /// Something happened on disk to this file or folder.
     OnDisk(PathBuf),
+    /// Any open file or file with findings may be affected, as when the settings change.
     Everything,
 }
 
+/// The files of one session that a refresh will check, and whether to reread HEAD and settings.
 struct PendingRefresh {
     session: Arc<Session>,
     paths: BTreeSet<RepoPath>,
@@ -72,48 +77,56 @@ struct PendingRefresh {
 }
 
 impl Publisher {
+    /// Creates the publisher, and the receiver to give to [`keep_current`].
     pub fn new() -> (Self, UnboundedReceiver<RefreshReason>) {
-        let (wakes, received) = mpsc::unbounded_channel();
+        let (reasons, received) = mpsc::unbounded_channel();
         let state =
-            PublisherState { published: HashMap::new(), watcher: Watcher::new(wakes.clone()) };
+            PublisherState { published: HashMap::new(), watcher: Watcher::new(reasons.clone()) };
         let publisher = Self {
-            wakes,
+            reasons,
             unexamined: watch::Sender::new(0),
             state: Mutex::new(state),
-            unsurveyed: parking_lot::Mutex::default(),
-            survey_is_due: Notify::new(),
+            awaiting_cross_file: parking_lot::Mutex::default(),
+            cross_file_is_due: Notify::new(),
         };
         (publisher, received)
     }
 
-    pub fn wake(&self, wake: RefreshReason) {
-        if matches!(wake, RefreshReason::Opened(_)) {
+    /// Asks for a refresh soon, without waiting for it.
+    pub fn wake(&self, reason: RefreshReason) {
+        if matches!(reason, RefreshReason::Opened(_)) {
             self.unexamined.send_modify(|count| *count += 1);
         }
-        drop(self.wakes.send(wake));
+        drop(self.reasons.send(reason));
     }
 
-    /// Until then, nothing is known of a new file's repository, and no action could be offered.
-    pub async fn wait_for_first_looks(&self) {
+    /// Waits, for a limited time, until every opened file has had its first refresh. Until then,
+    /// nothing is known of a new file's repository, and no action could be offered.
+    pub async fn wait_for_first_refreshes(&self) {
         let mut unexamined = self.unexamined.subscribe();
-        drop(tokio::time::timeout(FIRST_LOOK, unexamined.wait_for(|count| *count == 0)).await);
+        drop(
+            tokio::time::timeout(FIRST_REFRESH_TIMEOUT, unexamined.wait_for(|count| *count == 0))
+                .await,
+        );
     }
 }
 
-pub async fn keep_current(editor: Arc<Editor>, mut wakes: UnboundedReceiver<RefreshReason>) {
-    tokio::spawn(keep_surveying(Arc::clone(&editor)));
-    while let Some(first) = wakes.recv().await {
+/// The publisher's task: it gathers reasons into batches, and refreshes once for each batch.
+pub async fn keep_current(editor: Arc<Editor>, mut reasons: UnboundedReceiver<RefreshReason>) {
+    tokio::spawn(keep_checking_across_files(Arc::clone(&editor)));
+    while let Some(first) = reasons.recv().await {
         let latest = Instant::now() + LONGEST_DELAY;
         let mut batch = vec![first];
         while Instant::now() < latest
             && !matches!(batch.last(), Some(RefreshReason::Opened(_)))
-            && let Ok(Some(wake)) =
-                timeout_at(latest.min(Instant::now() + QUIET), wakes.recv()).await
+            && let Ok(Some(reason)) =
+                timeout_at(latest.min(Instant::now() + QUIET), reasons.recv()).await
         {
-            batch.push(wake);
+            batch.push(reason);
         }
-        batch.extend(std::iter::from_fn(|| wakes.try_recv().ok()));
-        let opened = batch.iter().filter(|wake| matches!(wake, RefreshReason::Opened(_))).count();
+        batch.extend(std::iter::from_fn(|| reasons.try_recv().ok()));
+        let opened =
+            batch.iter().filter(|reason| matches!(reason, RefreshReason::Opened(_))).count();
         batch.sort();
         batch.dedup();
         if AssertUnwindSafe(refresh(&editor, batch)).catch_unwind().await.is_err() {
@@ -124,10 +137,10 @@ pub async fn keep_current(editor: Arc<Editor>, mut wakes: UnboundedReceiver<Refr
 }
 
 /// Looking across files takes longer, so it runs apart and never holds up a file's own findings.
-async fn keep_surveying(editor: Arc<Editor>) {
+async fn keep_checking_across_files(editor: Arc<Editor>) {
     loop {
-        editor.publisher.survey_is_due.notified().await;
-        let sessions = std::mem::take(&mut *editor.publisher.unsurveyed.lock());
+        editor.publisher.cross_file_is_due.notified().await;
+        let sessions = std::mem::take(&mut *editor.publisher.awaiting_cross_file.lock());
         for session in sessions.into_values() {
             match AssertUnwindSafe(session.recheck_across_files()).catch_unwind().await {
                 Ok(Ok(paths)) => {
@@ -146,8 +159,9 @@ async fn keep_surveying(editor: Arc<Editor>) {
     }
 }
 
-/// Acts on the wakes now, for a caller that must not answer before the diagnostics are out.
-pub async fn refresh(editor: &Editor, wakes: Vec<RefreshReason>) {
+/// Checks the affected files again and publishes their diagnostics. Call it instead of
+/// [`Publisher::wake`] when the next step must wait until they are out.
+pub async fn refresh(editor: &Editor, reasons: Vec<RefreshReason>) {
     let mut state = editor.publisher.state.lock().await;
     let mut in_view: BTreeSet<_> = editor.documents.files().into_iter().collect();
     in_view.extend(state.published.keys().cloned());
@@ -157,16 +171,17 @@ pub async fn refresh(editor: &Editor, wakes: Vec<RefreshReason>) {
     in_view.extend(reviewed);
 
     let mut files = Vec::new();
-    for wake in wakes {
-        match wake {
+    for reason in reasons {
+        match reason {
             RefreshReason::Edited(file) => files.push((file, false)),
             RefreshReason::Opened(file) => {
                 state.published.entry(file.clone()).and_modify(|known| known.version = None);
                 files.push((file, true));
             }
             RefreshReason::Repository(file) => files.push((file, true)),
-            RefreshReason::Posted(root) => {
-                if editor.roots.known(&root).is_some_and(|(it, _)| it.has_missed_a_post()) {
+            RefreshReason::FindingsSaved(root) => {
+                if editor.roots.known(&root).is_some_and(|(session, _)| session.has_missed_a_post())
+                {
                     files.push((root, true));
                 }
             }
@@ -209,8 +224,8 @@ pub async fn refresh(editor: &Editor, wakes: Vec<RefreshReason>) {
         for path in &paths {
             state.publish_findings(editor, &session, path).await;
         }
-        editor.publisher.unsurveyed.lock().insert(session.root().to_owned(), session);
-        editor.publisher.survey_is_due.notify_one();
+        editor.publisher.awaiting_cross_file.lock().insert(session.root().to_owned(), session);
+        editor.publisher.cross_file_is_due.notify_one();
     }
     state.watch_findings(editor);
 }
@@ -235,7 +250,7 @@ async fn recheck(
 
 impl PublisherState {
     fn watch_findings(&mut self, editor: &Editor) {
-        let with_findings = self.published.iter().filter(|(_, it)| !it.diagnostics.is_empty());
+        let with_findings = self.published.iter().filter(|(_, sent)| !sent.diagnostics.is_empty());
         let folders =
             with_findings.filter_map(|(file, _)| Some(file.parent()?.to_owned())).collect();
         self.watcher.watch(folders, &editor.roots.sessions());
@@ -247,7 +262,7 @@ impl PublisherState {
         let mut findings = session.findings_in(path);
         match (document.as_ref().map(|document| &document.text), findings.first()) {
             (Some(None), _) => findings.clear(),
-            // It was edited just now, and that edit's own wake is on its way.
+            // It was edited just now, and that edit's own refresh is on its way.
             // The findings of a protected file have a masked text.
             (Some(Some(text)), Some(finding))
                 if finding.site.text != *text && !session.standing().is_protected(path) =>
@@ -257,12 +272,13 @@ impl PublisherState {
             _ => {}
         }
         let content = findings.first().map_or("", |finding| finding.site.text.as_str());
-        let positions = editor.abilities().counting.within(content);
-        let marked = findings.iter().map(|finding| PublishedFinding {
+        let positions = editor.capabilities().encoding.within(content);
+        let published = findings.iter().map(|finding| PublishedFinding {
             diagnostic: diagnostics::of(editor, session, &positions, finding),
             finding: finding.clone(),
         });
-        self.publish(editor, &file, document.map(|it| it.version), marked.collect()).await;
+        self.publish(editor, &file, document.map(|document| document.version), published.collect())
+            .await;
     }
 
     async fn publish(
@@ -270,17 +286,18 @@ impl PublisherState {
         editor: &Editor,
         file: &Path,
         version: Option<i32>,
-        marked: Vec<PublishedFinding>,
+        published: Vec<PublishedFinding>,
     ) {
-        let diagnostics = marked.iter().map(|it| it.diagnostic.clone()).collect();
-        editor.shown.set(file, marked);
+        let diagnostics = published.iter().map(|entry| entry.diagnostic.clone()).collect();
+        editor.published.set(file, published);
         let earlier = self.published.remove(file);
         let spelled =
             earlier.as_ref().filter(|_| version.is_none()).map(|earlier| earlier.uri.clone());
         let Some(uri) = spelled.or_else(|| editor.uri_of(file)) else { return };
         let now = PublishedFile { uri, version, diagnostics };
-        if let Some(earlier) =
-            earlier.as_ref().filter(|it| it.uri != now.uri && !it.diagnostics.is_empty())
+        if let Some(earlier) = earlier
+            .as_ref()
+            .filter(|earlier| earlier.uri != now.uri && !earlier.diagnostics.is_empty())
         {
             editor.client.publish_diagnostics(earlier.uri.clone(), Vec::new(), None).await;
         }

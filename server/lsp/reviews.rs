@@ -1,4 +1,4 @@
-//! `secondlook.review`.
+//! `secondlook.review`: reviews one or more repositories and publishes the findings.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use tower_lsp::lsp_types::{MessageType, Url};
 
 use super::commands::CommandScope;
 use super::editor::Editor;
-use super::jobs::{JobHandle, JobKind, shielded};
+use super::jobs::{JobHandle, JobKind, catch_panics};
 use super::publisher::{self, RefreshReason};
 use super::uri;
 use base::job::StopReason;
@@ -22,6 +22,7 @@ use engine::review::{ReviewReport, ReviewRequest};
 use engine::session::Session;
 use repo::Scope;
 
+/// The arguments of `secondlook.review`.
 #[derive(Deserialize)]
 pub struct ReviewParams {
     scope: Option<String>,
@@ -33,18 +34,21 @@ pub struct ReviewParams {
     path: Option<String>,
     #[serde(default)]
     no_cache: bool,
+    /// Whether to answer only when the review ends, with its JSON.
     #[serde(default)]
     pub wait: bool,
 }
 
+/// A checked `secondlook.review`, whose path is not yet resolved to a repository.
 pub struct ReviewCommand {
     review: ReviewRequest,
     path: Option<PathBuf>,
 }
 
 impl ReviewParams {
-    pub fn into_request(self) -> Result<ReviewCommand> {
-        let number = self.pr.map(|it| it.to_string().trim_matches(['"', '#', '!', ' ']).parse());
+    /// Checks the scope and the pull request's number.
+    pub fn into_command(self) -> Result<ReviewCommand> {
+        let number = self.pr.map(|pr| pr.to_string().trim_matches(['"', '#', '!', ' ']).parse());
         let number = number.transpose().context("`pr` must be the number of a pull request")?;
         // An editor wants every finding with its fix, and the cache makes that cheap.
         let pull = number.map(|number| PullOptions { number, posts: false, is_full: true });
@@ -70,11 +74,11 @@ impl ReviewParams {
 /// Reviews each repository concerned, says how it went, and returns the review's JSON.
 pub async fn run(
     editor: Arc<Editor>,
-    within: CommandScope,
-    request: ReviewCommand,
+    scope: CommandScope,
+    command: ReviewCommand,
     cancel: CancellationToken,
 ) -> Value {
-    let (report, roots) = match shielded(review_all(&editor, &within, request, &cancel)).await {
+    let (report, roots) = match catch_panics(review_all(&editor, &scope, command, &cancel)).await {
         Ok(reports) => combine(reports),
         Err(error) => (ReviewReport::failed(error), Vec::new()),
     };
@@ -96,18 +100,18 @@ pub async fn run(
 
 async fn review_all(
     editor: &Arc<Editor>,
-    within: &CommandScope,
-    request: ReviewCommand,
+    scope: &CommandScope,
+    command: ReviewCommand,
     cancel: &CancellationToken,
 ) -> Result<Vec<(ReviewReport, Arc<Session>)>> {
     let mut reviews = Vec::new();
-    let targets = targets(editor, within, request.path).await?;
+    let targets = targets(editor, scope, command.path).await?;
     ensure!(
-        request.review.pull.is_none() || targets.len() == 1,
+        command.review.pull.is_none() || targets.len() == 1,
         "several repositories are open; ask from a file in the one that has the pull request"
     );
     for (session, paths) in targets {
-        let request = ReviewRequest { paths, ..request.review.clone() };
+        let request = ReviewRequest { paths, ..command.review.clone() };
         reviews.push(async move { (review(editor, &session, &request, cancel).await, session) });
     }
     Ok(futures::future::join_all(reviews).await)
@@ -115,11 +119,16 @@ async fn review_all(
 
 async fn targets(
     editor: &Editor,
-    within: &CommandScope,
+    scope: &CommandScope,
     path: Option<PathBuf>,
 ) -> Result<Vec<(Arc<Session>, Vec<RepoPath>)>> {
     let Some(path) = path else {
-        return Ok(within.sessions(editor).await?.into_iter().map(|it| (it, Vec::new())).collect());
+        return Ok(scope
+            .sessions(editor)
+            .await?
+            .into_iter()
+            .map(|session| (session, Vec::new()))
+            .collect());
     };
     let places: Vec<_> = editor.roots.folders().iter().map(|folder| folder.join(&path)).collect();
     let place = places.iter().find(|place| place.exists()).or(places.first()).unwrap_or(&path);
@@ -127,6 +136,7 @@ async fn targets(
     Ok(vec![(session, vec![path])])
 }
 
+/// Reviews one repository as a job, then stores and publishes the findings unless it was cancelled.
 pub async fn review(
     editor: &Arc<Editor>,
     session: &Arc<Session>,
@@ -138,11 +148,11 @@ pub async fn review(
         editor.jobs.cancel(|job| job.kind == JobKind::Review && job.root == session.root());
     }
     let title = if request.is_automatic { "Reviewing on save" } else { "Reviewing" };
-    let ticket = JobHandle::start(editor, session, JobKind::Review, title, cancel).await;
-    let mut report = session.review(&ticket.job, request).await;
-    // This cancels the ticket if the branch was switched and no watcher has said so yet.
+    let handle = JobHandle::start(editor, session, JobKind::Review, title, cancel).await;
+    let mut report = session.review(&handle.job, request).await;
+    // This cancels the job if the branch was switched and no watcher has said so yet.
     publisher::refresh(editor, vec![RefreshReason::Repository(session.root().to_owned())]).await;
-    if ticket.cancel.is_cancelled() {
+    if handle.cancel.is_cancelled() {
         report.failure = Some(StopReason::Cancelled.into());
         return report;
     }
@@ -162,15 +172,16 @@ pub async fn review(
         ));
     }
     paths.extend(session.reviewed_paths());
-    let wakes =
+    let reasons =
         paths.iter().map(|path| RefreshReason::Edited(path.under(session.root()))).collect();
-    publisher::refresh(editor, wakes).await;
+    publisher::refresh(editor, reasons).await;
     report
 }
 
 /// One report, and the root that each of its findings is in.
 fn combine(reports: Vec<(ReviewReport, Arc<Session>)>) -> (ReviewReport, Vec<PathBuf>) {
-    let (mut all, mut roots) = (ReviewReport::default(), Vec::new());
+    let mut all = ReviewReport::default();
+    let mut roots = Vec::new();
     for (report, session) in reports {
         roots.extend(report.findings.iter().map(|_| session.root().to_owned()));
         all.subject = report.subject;
@@ -191,7 +202,8 @@ fn combine(reports: Vec<(ReviewReport, Arc<Session>)>) -> (ReviewReport, Vec<Pat
     (all, roots)
 }
 
-/// A message has room only for what should have been reviewed and was not.
+/// Adds the unreviewed source files to `text`. A message has room only for what should have been
+/// reviewed and was not.
 fn with_skipped(text: String, report: &ReviewReport) -> String {
     let mut unseen = report.skipped.iter().filter(|skipped| skipped.leaves_source_unreviewed());
     match (unseen.next(), unseen.count()) {

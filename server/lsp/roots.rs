@@ -15,42 +15,53 @@ use base::path::{RepoPath, canonical};
 use engine::session::{OpenBuffers, Session};
 use repo::git::Repository;
 
+/// Maps files to the sessions of their repositories, which it opens on first use.
 pub struct Roots {
     state: Mutex<RootsState>,
     buffers: OpenBuffers,
 }
 
+/// The parts of [`Roots`] that change.
 struct RootsState {
     /// The client's path for each canonical one.
     folders: BTreeMap<PathBuf, PathBuf>,
-    /// A client that names no folder at all is served wherever its files are.
+    /// Whether the client has ever named a folder. A client that names no folder at all is served
+    /// wherever its files are.
     ever_had_folders: bool,
     sessions: BTreeMap<PathBuf, Arc<Session>>,
     overrides: Overrides,
 }
 
 impl Roots {
+    /// Starts with no folder. Every session will get `overrides` and read `buffers`.
     pub fn new(overrides: Overrides, buffers: OpenBuffers) -> Self {
-        let (folders, sessions) = Default::default();
         Self {
-            state: Mutex::new(RootsState { folders, ever_had_folders: false, sessions, overrides }),
+            state: Mutex::new(RootsState {
+                folders: BTreeMap::new(),
+                ever_had_folders: false,
+                sessions: BTreeMap::new(),
+                overrides,
+            }),
             buffers,
         }
     }
 
-    /// Returns the sessions that no folder covers any more.
+    /// Adds and removes workspace folders, and returns the sessions that none covers any more.
     pub fn change_folders(&self, added: &[Url], removed: &[Url]) -> Vec<Arc<Session>> {
         let mut state = self.state.lock();
         for path in removed.iter().filter_map(uri::to_path) {
             state.folders.retain(|_, spelled| *spelled != path);
         }
-        state.folders.extend(added.iter().filter_map(uri::to_path).map(|it| (canonical(&it), it)));
+        state
+            .folders
+            .extend(added.iter().filter_map(uri::to_path).map(|path| (canonical(&path), path)));
         state.ever_had_folders |= !state.folders.is_empty();
         let gone: Vec<_> =
             state.sessions.keys().filter(|root| !state.covers(root)).cloned().collect();
         gone.iter().filter_map(|root| state.sessions.remove(root)).collect()
     }
 
+    /// Gives the editor's settings to every session, present and future.
     pub fn set_editor_settings(&self, settings: Value) {
         let mut state = self.state.lock();
         state.overrides.editor = settings;
@@ -59,14 +70,15 @@ impl Roots {
         }
     }
 
-    /// Only a session that exists already, so that no process starts.
+    /// A file's session and its path there, if the session exists already. It starts no process.
     pub fn known(&self, file: &Path) -> Option<(Arc<Session>, RepoPath)> {
         let session = Arc::clone(self.state.lock().sessions.get(enclosing_repository(file)?)?);
         let path = RepoPath::within(session.root(), file).ok()?;
         Some((session, path))
     }
 
-    /// `file` is canonical, and may be a folder.
+    /// A file's session, opened if need be, and its path there. `file` is canonical, and may be a
+    /// folder.
     pub async fn find(&self, file: &Path) -> Result<(Arc<Session>, RepoPath)> {
         if let Some(known) = self.known(file) {
             return Ok(known);
@@ -89,7 +101,7 @@ impl Roots {
         Ok((Arc::clone(sessions.entry(folder.to_owned()).or_insert_with(new)), path))
     }
 
-    /// The file's repository or, with no file, the only one.
+    /// The session of the file's repository or, with no file, of the only one.
     pub async fn pick(&self, file: Option<&Path>) -> Result<(Arc<Session>, Option<RepoPath>)> {
         if let Some(file) = file {
             return self.find(file).await.map(|(session, path)| (session, Some(path)));
@@ -99,11 +111,12 @@ impl Roots {
         Ok((all.remove(0), None))
     }
 
+    /// The sessions that are open.
     pub fn sessions(&self) -> Vec<Arc<Session>> {
         self.state.lock().sessions.values().cloned().collect()
     }
 
-    /// The repository of every folder and of every file seen so far.
+    /// The sessions of every workspace folder and of every file seen so far. Fails if none exists.
     pub async fn all(&self) -> Result<Vec<Arc<Session>>> {
         let mut failure = None;
         for folder in self.folders() {
@@ -117,11 +130,13 @@ impl Roots {
         }
     }
 
+    /// The canonical paths of the workspace folders.
     pub fn folders(&self) -> Vec<PathBuf> {
         self.state.lock().folders.keys().cloned().collect()
     }
 
-    /// For a file that is not open: by way of the client's name for its folder, which may be a link.
+    /// The URI of a file that is not open, under the client's name for its folder, which may be a
+    /// link.
     pub fn uri_of(&self, file: &Path) -> Option<Url> {
         let state = self.state.lock();
         let mut folders = state.folders.iter().rev();

@@ -1,5 +1,5 @@
-//! `review.on_save`. One such review runs at a time, so that they cannot pass the daily limit
-//! together.
+//! Reviews files when they are saved, if `review.on_save` is set. One such review runs at a time,
+//! so that they cannot pass the daily limit together.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use tower_lsp::lsp_types::MessageType;
 
 use super::editor::Editor;
-use super::jobs::{JobKind, shielded};
+use super::jobs::{JobKind, catch_panics};
 use super::reviews;
 use base::budget::DAILY;
 use base::job::StopReason;
@@ -21,16 +21,20 @@ use base::outcome::describe;
 use base::text::Text;
 use engine::review::ReviewRequest;
 
+/// The review on save that is running.
 struct SaveReview {
-    /// As they were when it began.
+    /// The files under review, with their texts as they were when it began.
     files: BTreeMap<PathBuf, Option<Arc<Text>>>,
     cancel: CancellationToken,
     /// Gives the number of model requests that it made.
     task: BoxFuture<'static, anyhow::Result<u64>>,
 }
 
+/// Collects saved files, and reviews them once the saves pause. Saving a new text of a file under
+/// review cancels that review, and its files join the next one.
 pub async fn keep_reviewing(editor: Arc<Editor>, mut saves: UnboundedReceiver<PathBuf>) {
-    let (mut waiting, mut due) = (BTreeSet::new(), Instant::now());
+    let mut waiting = BTreeSet::new();
+    let mut due = Instant::now();
     let mut running: Option<SaveReview> = None;
     // The same trouble is told once, and not with every save.
     let mut told = None;
@@ -39,13 +43,17 @@ pub async fn keep_reviewing(editor: Arc<Editor>, mut saves: UnboundedReceiver<Pa
         tokio::select! {
             file = saves.recv() => {
                 let Some(file) = file else { return };
-                editor.publisher.wait_for_first_looks().await;
+                editor.publisher.wait_for_first_refreshes().await;
                 let known = editor.roots.known(&file);
                 let Some(delay) = known.and_then(|(session, _)| session.standing().on_save) else {
                     continue;
                 };
-                match running.as_ref().and_then(|it| Some((it, it.files.get(&file)?))) {
-                    Some((it, text)) if *text == text_of(&editor, &file) && !it.cancel.is_cancelled() => continue,
+                match running.as_ref().and_then(|current| Some((current, current.files.get(&file)?))) {
+                    Some((current, text))
+                        if *text == text_of(&editor, &file) && !current.cancel.is_cancelled() =>
+                    {
+                        continue;
+                    }
                     Some((superseded, _)) => {
                         superseded.cancel.cancel();
                         waiting.extend(superseded.files.keys().cloned());
@@ -80,7 +88,7 @@ impl SaveReview {
     fn start(editor: &Arc<Editor>, files: BTreeSet<PathBuf>) -> Self {
         let cancel = CancellationToken::new();
         let task =
-            tokio::spawn(shielded(review(Arc::clone(editor), files.clone(), cancel.clone())));
+            tokio::spawn(catch_panics(review(Arc::clone(editor), files.clone(), cancel.clone())));
         let files = files.into_iter().map(|file| (file.clone(), text_of(editor, &file)));
         Self { files: files.collect(), cancel, task: task.map(|ended| ended?).boxed() }
     }
@@ -93,7 +101,7 @@ async fn review(
 ) -> anyhow::Result<u64> {
     let mut by_root = BTreeMap::new();
     for (session, path) in
-        files.iter().filter(|it| it.exists()).filter_map(|it| editor.roots.known(it))
+        files.iter().filter(|file| file.exists()).filter_map(|file| editor.roots.known(file))
     {
         let relying = session.causes_relying_on(&path);
         let entry = by_root.entry(session.root().to_owned()).or_insert((session, Vec::new()));

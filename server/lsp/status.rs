@@ -8,6 +8,7 @@ use super::extensions::StatusParams;
 use super::jobs::JobKind;
 use base::budget::Usage;
 
+/// The total spent so far, and the latest status to send.
 pub struct StatusLine {
     spent: Mutex<Usage>,
     latest: watch::Sender<StatusParams>,
@@ -21,7 +22,8 @@ impl Default for StatusLine {
 }
 
 impl StatusLine {
-    /// `running` is the newest job's kind, and `usage` that of a job that has just ended.
+    /// Sets the state and adds to the total. `running` is the newest job's kind, and `usage` that
+    /// of a job that has just ended.
     pub fn update(&self, running: Option<JobKind>, usage: Usage) {
         let mut spent = self.spent.lock();
         *spent = spent.plus(usage);
@@ -35,11 +37,12 @@ impl StatusLine {
         self.latest.send_modify(|status| {
             let is_known = is_priced && status.cost_usd.is_some();
             status.cost_usd = is_known.then(|| spent.estimated_cost_usd.unwrap_or_default());
-            (status.state, status.tokens) = (state.to_owned(), spent.tokens());
+            state.clone_into(&mut status.state);
+            status.tokens = spent.tokens();
         });
     }
 
-    /// One task sends them all, so that an older one cannot arrive last.
+    /// Spawns the task that sends each new status. With only one, an older status cannot come last.
     pub fn keep_sending(&self, client: Client) {
         let mut updates = self.latest.subscribe();
         updates.mark_changed();

@@ -1,4 +1,4 @@
-//! `secondlook.tool`: one call through the gate, on the text in the editor.
+//! `secondlook.tool`: one call through the tool dispatcher, on the text in the editor.
 
 use std::sync::Arc;
 
@@ -14,47 +14,49 @@ use super::jobs::{JobHandle, JobKind};
 use super::publisher::{self, RefreshReason};
 use super::{explanations, offers};
 
-/// Each with what its progress is called.
+/// The tools that default to the command's file, each with the title of its progress.
 const FOR_A_FILE: [(&str, &str); 3] = [
     ("run_tests", "Running tests"),
     ("run_analysis", "Analyzing"),
     ("run_formatter", "Formatting"),
 ];
 
+/// The arguments of `secondlook.tool`.
 #[derive(Deserialize)]
 pub struct RunToolParams {
     name: String,
-    /// Lua sends an empty table as a list.
+    /// The tool's own arguments. Lua sends an empty table as a list.
     arguments: Option<Value>,
 }
 
-pub async fn call(editor: &Arc<Editor>, within: &CommandScope, call: RunToolParams) -> Result<()> {
+/// Calls the tool, and offers its edits or else shows its output.
+pub async fn call(editor: &Arc<Editor>, scope: &CommandScope, call: RunToolParams) -> Result<()> {
     let RunToolParams { name, arguments } = call;
-    let (session, path) = editor.roots.pick(within.file().as_deref()).await?;
+    let (session, path) = editor.roots.pick(scope.file().as_deref()).await?;
     let usual = FOR_A_FILE.iter().find(|(tool, ..)| *tool == name);
-    let arguments = match arguments.filter(|it| *it != json!([]) && *it != json!({})) {
+    let arguments = match arguments.filter(|value| *value != json!([]) && *value != json!({})) {
         Some(arguments) => arguments,
         None if usual.is_some() => json!({"path": path}),
         None => Map::new().into(),
     };
     let activity = usual.map_or(name.as_str(), |(.., activity)| activity);
-    let ticket =
+    let handle =
         JobHandle::start(editor, &session, JobKind::Other, activity, &CancellationToken::new())
             .await;
     let mut paths = session.reviewed_paths();
-    let mut result = Box::pin(session.use_tool(&ticket.job, &name, arguments)).await?;
+    let mut result = Box::pin(session.use_tool(&handle.job, &name, arguments)).await?;
     paths.extend(session.reviewed_paths());
-    let wakes = paths.iter().map(|path| RefreshReason::Edited(path.under(session.root())));
-    publisher::refresh(editor, wakes.collect()).await;
+    let reasons = paths.iter().map(|path| RefreshReason::Edited(path.under(session.root())));
+    publisher::refresh(editor, reasons.collect()).await;
 
     if !result.changes.is_empty() {
         let title = (name != "run_formatter").then_some(name.as_str());
         if title.is_none() {
             result.account.clear();
         }
-        return offers::make(editor, &session, ticket, result, title).await;
+        return offers::make(editor, &session, handle, result, title).await;
     }
-    drop(ticket);
+    drop(handle);
     let text = result.account.trim();
     if text.contains('\n') {
         explanations::tell_verbatim(editor, &session, &name, text).await;

@@ -1,5 +1,6 @@
-//! Messages over stdin and stdout. tower-lsp's own loop is not used, because it ends on one bad
-//! message or one panic, reads messages of any size, and waits for stdin to close after `exit`.
+//! Reads and writes messages on stdin and stdout. tower-lsp supplies the types, the routing and the
+//! client handle. Its own loop is not used, because it ends on one bad message or one panic, reads
+//! messages of any size, and waits for stdin to close after `exit`.
 
 use std::panic::AssertUnwindSafe;
 use std::process::ExitCode;
@@ -21,9 +22,10 @@ use base::outcome::Outcome;
 const HEADER_BYTES: u64 = 1_024;
 const LAST_WRITE: Duration = Duration::from_millis(300);
 
-/// `None` tells the writer to finish.
+/// The queue of messages to write. `None` tells the writer to finish.
 type Outbox = UnboundedSender<Option<Value>>;
 
+/// A message from the editor. A notification is a `Request` with no id.
 enum Incoming {
     Request(Request),
     Response(Response),
@@ -31,6 +33,8 @@ enum Incoming {
     Unreadable(String, String),
 }
 
+/// Handles messages of up to `limit` bytes until `exit` or the end of the input. The exit code is a
+/// success only if `shutdown` came first.
 pub async fn run(
     mut service: LspService<Handlers>,
     socket: ClientSocket,
@@ -55,13 +59,13 @@ pub async fn run(
                 start(&mut service, request, &outbox).await;
             }
             Incoming::Response(response) => drop(from_client.send(response).await),
-            Incoming::Unreadable(reason, glimpse) => {
-                service.inner().unreadable(&reason, &glimpse);
+            Incoming::Unreadable(reason, head_and_tail) => {
+                service.inner().unreadable(&reason, &head_and_tail);
                 let error = Error { message: reason.into(), ..Error::parse_error() };
                 let failure = |id: Value| {
                     Response::from_error(serde_json::from_value(id).unwrap_or(Id::Null), error)
                 };
-                match RpcHeader::of(&glimpse) {
+                match RpcHeader::of(&head_and_tail) {
                     RpcHeader::Response(id) => drop(from_client.send(failure(id)).await),
                     RpcHeader::Request(id) => drop(outbox.send(Some(json!(failure(id))))),
                     RpcHeader::Unknown => drop(outbox.send(Some(json!(failure(Value::Null))))),
@@ -83,7 +87,8 @@ pub async fn run(
 /// changes in order, while any number of slow requests go on beside them.
 async fn start(service: &mut LspService<Handlers>, request: Request, outbox: &Outbox) {
     let Ok(service) = service.ready().await else { return };
-    let (id, outbox) = (request.id().cloned(), outbox.clone());
+    let id = request.id().cloned();
+    let outbox = outbox.clone();
     let handler = AssertUnwindSafe(service.call(request)).catch_unwind();
     let mut answer = Box::pin(handler.map(move |handled| {
         let response = match handled {
@@ -100,7 +105,7 @@ async fn start(service: &mut LspService<Handlers>, request: Request, outbox: &Ou
     }
 }
 
-/// `None` when the input has ended.
+/// Reads one message, or returns `None` when the input has ended.
 async fn read(input: &mut (impl AsyncBufRead + Unpin), limit: usize) -> Option<Incoming> {
     let mut length: Option<usize> = None;
     let length = loop {
@@ -131,9 +136,9 @@ async fn read(input: &mut (impl AsyncBufRead + Unpin), limit: usize) -> Option<I
         input.read_exact(&mut body).await.ok()?;
         parse(&body).map_err(|error| error.to_string())
     };
-    Some(
-        parsed.unwrap_or_else(|it| Incoming::Unreadable(it, String::from_utf8_lossy(&body).into())),
-    )
+    Some(parsed.unwrap_or_else(|reason| {
+        Incoming::Unreadable(reason, String::from_utf8_lossy(&body).into())
+    }))
 }
 
 fn parse(body: &[u8]) -> serde_json::Result<Incoming> {

@@ -4,9 +4,13 @@ use std::path::{Component, PathBuf};
 
 use tower_lsp::lsp_types::Url;
 
-/// The same path for every way of spelling it. Other schemes, such as `git:`, name no file.
+/// The path of a `file:` URI, the same for every way of spelling it. Other schemes, such as `git:`,
+/// name no file.
 pub fn to_path(uri: &Url) -> Option<PathBuf> {
-    let path = (uri.scheme() == "file").then(|| uri.to_file_path().ok())??;
+    if uri.scheme() != "file" {
+        return None;
+    }
+    let path = uri.to_file_path().ok()?;
     let is_drive =
         |name: &str| matches!(name.as_bytes(), [letter, b':'] if letter.is_ascii_alphabetic());
     let parts = path.components().enumerate().map(|(index, part)| match part {

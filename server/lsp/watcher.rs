@@ -18,13 +18,15 @@ use repo::git::Repository;
 const GIT_SIGNALS: [&str; 6] =
     ["HEAD", "MERGE_HEAD", "FETCH_HEAD", "index", "logs/HEAD", "reftable/tables.list"];
 
+/// Turns file system events into requests to the publisher for a refresh.
 pub struct Watcher {
-    /// `None` where the system refuses one; opening and saving files still cause a fresh look.
+    /// The system's watcher, or `None` if it refuses one. Opening and saving files still refresh.
     inner: Option<RecommendedWatcher>,
-    wakes: UnboundedSender<RefreshReason>,
+    reasons: UnboundedSender<RefreshReason>,
     interests: Arc<Mutex<Interests>>,
 }
 
+/// The paths whose changes matter.
 #[derive(Default)]
 struct Interests {
     /// Files that concern a whole repository, and the folders on the way to them.
@@ -34,9 +36,11 @@ struct Interests {
 }
 
 impl Watcher {
-    pub fn new(wakes: UnboundedSender<RefreshReason>) -> Self {
+    /// Creates a watcher that watches nothing yet, and reports to `reasons`.
+    pub fn new(reasons: UnboundedSender<RefreshReason>) -> Self {
         let interests = Arc::<Mutex<Interests>>::default();
-        let (shared, sender) = (Arc::clone(&interests), wakes.clone());
+        let shared = Arc::clone(&interests);
+        let sender = reasons.clone();
         let on_event = move |event: notify::Result<notify::Event>| {
             // Our own reads are events too.
             let Some(event) = event.ok().filter(|event| !event.kind.is_access()) else { return };
@@ -46,25 +50,30 @@ impl Watcher {
                 if event.kind.is_remove() {
                     interests.watched.remove(&path);
                 }
-                if let Some(wake) = interests.signals.get(&path) {
-                    drop(sender.send(wake.clone()));
-                } else if path.ancestors().take(2).any(|it| interests.with_findings.contains(it)) {
+                if let Some(reason) = interests.signals.get(&path) {
+                    drop(sender.send(reason.clone()));
+                } else if path
+                    .ancestors()
+                    .take(2)
+                    .any(|place| interests.with_findings.contains(place))
+                {
                     drop(sender.send(RefreshReason::OnDisk(path)));
                 }
             }
         };
         let inner = notify::recommended_watcher(on_event);
         let inner = inner.inspect_err(|error| tracing::warn!("cannot watch files: {error}")).ok();
-        Self { inner, wakes, interests }
+        Self { inner, reasons, interests }
     }
 
     /// Watches just these folders and those of the sessions' signals, none of them recursively.
     pub fn watch(&mut self, with_findings: BTreeSet<PathBuf>, sessions: &[Arc<Session>]) {
         let Some(inner) = &mut self.inner else { return };
-        let signals: BTreeMap<_, _> = sessions.iter().flat_map(|it| signals_of(it)).collect();
+        let signals: BTreeMap<_, _> =
+            sessions.iter().flat_map(|session| signals_of(session)).collect();
         let folders = signals.keys().filter_map(|signal| signal.parent()).map(Path::to_owned);
         let watched: BTreeSet<_> =
-            folders.chain(with_findings.iter().cloned()).filter(|it| it.is_dir()).collect();
+            folders.chain(with_findings.iter().cloned()).filter(|folder| folder.is_dir()).collect();
         let now = Interests { signals: signals.clone(), with_findings, watched: watched.clone() };
         let earlier = std::mem::replace(&mut *self.interests.lock(), now);
         for folder in earlier.watched.difference(&watched) {
@@ -75,9 +84,10 @@ impl Watcher {
                 tracing::warn!("cannot watch {}: {error}", folder.display());
             }
             // A new folder may have been filled before it was watched.
-            if let Some(wake) = signals.get(folder).filter(|_| earlier.signals.contains_key(folder))
+            if let Some(reason) =
+                signals.get(folder).filter(|_| earlier.signals.contains_key(folder))
             {
-                drop(self.wakes.send(wake.clone()));
+                drop(self.reasons.send(reason.clone()));
             }
         }
     }
@@ -88,20 +98,21 @@ fn signals_of(session: &Session) -> Vec<(PathBuf, RefreshReason)> {
     let [root, git_dir, common_dir] = [root, git_dir, common_dir].map(PathBuf::as_path);
     let files =
         session.shared_files().into_iter().chain(GIT_SIGNALS.map(|name| git_dir.join(name)));
-    let (board, mut signals) = (session.board_file(), Vec::new());
-    // A review writes the board for each finding, which must not cost a fresh look each time.
-    let wake_for = |path: &Path| {
-        let wake = if board.as_deref() == Some(path) {
-            RefreshReason::Posted
+    let findings_file = session.board_file();
+    let mut signals = Vec::new();
+    // A review writes that file for each finding, which must not cost a full refresh each time.
+    let reason_for = |path: &Path| {
+        let reason = if findings_file.as_deref() == Some(path) {
+            RefreshReason::FindingsSaved
         } else {
             RefreshReason::Repository
         };
         (path.to_owned(), wake(root.to_owned()))
     };
-    for file in files.chain(board.clone()) {
+    for file in files.chain(findings_file.clone()) {
         let on_the_way =
-            file.ancestors().take_while(|it| ![root, git_dir, common_dir].contains(it));
-        signals.extend(on_the_way.map(wake_for));
+            file.ancestors().take_while(|ancestor| ![root, git_dir, common_dir].contains(ancestor));
+        signals.extend(on_the_way.map(reason_for));
     }
     signals
 }
