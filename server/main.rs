@@ -1,4 +1,6 @@
-//! secondlook: a code reviewer that lives in the editor. `docs/architecture.md` has the map.
+//! The `secondlook` program: a code reviewer with three front ends, the command line ([`cli`]), a
+//! language server ([`lsp`]) and an MCP server ([`mcp`]). They only translate; the work is done by
+//! the `engine` crate. `docs/architecture.md` has the map of the crates.
 
 mod cli;
 mod lsp;
@@ -22,7 +24,7 @@ fn main() -> anyhow::Result<ExitCode> {
         match cli::run().await {
             NextStep::Exit(code) => code,
             NextStep::ServeLsp(overrides) => lsp::serve(overrides).await,
-            NextStep::ServeMcp(serving) => Box::pin(mcp::serve(serving))
+            NextStep::ServeMcp(options) => Box::pin(mcp::serve(options))
                 .await
                 .map_or_else(|error| cli::fail(&error), |()| ExitCode::SUCCESS),
         }

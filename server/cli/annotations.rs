@@ -7,6 +7,7 @@ use base::finding::{Finding, Severity};
 use base::outcome::describe;
 use engine::review::ReviewReport;
 
+/// The workflow commands that annotate the findings, a failure and any unreviewed source files.
 pub fn github(report: &ReviewReport) -> String {
     // GitHub shows only the first few annotations of a step.
     let mut findings: Vec<_> = report.findings.iter().collect();
@@ -16,12 +17,14 @@ pub fn github(report: &ReviewReport) -> String {
     });
     let unseen = report.skipped.iter().filter(|skipped| skipped.leaves_source_unreviewed());
     let unseen = unseen.map(|skipped| {
-        let (file, reason) = (property(skipped.path.as_str()), escaped(&skipped.to_string()));
+        let file = property(skipped.path.as_str());
+        let reason = escaped(&skipped.to_string());
         format!("::warning file={file},title=Not reviewed::{reason}\n")
     });
     failure.chain(findings.into_iter().map(annotation)).chain(unseen).collect()
 }
 
+/// The Code Quality report, with an issue for each finding.
 pub fn gitlab(report: &ReviewReport) -> Value {
     let issues = report.findings.iter().map(|finding| {
         let (start, end) = finding.site.positions();
@@ -49,23 +52,22 @@ fn annotation(finding: &Finding) -> String {
     let (start, end) = finding.site.positions();
     let (first, last) = (start.line, end.line);
     // Columns are allowed only within one line, and the last is inclusive.
-    let place = match () {
-        () if finding.site.is_whole_file() => String::new(),
-        () if first < last => format!(",line={first},endLine={last}"),
-        () => format!(
-            ",line={first},endLine={last},col={},endColumn={}",
-            start.column,
-            end.column - 1
-        ),
+    let place = if finding.site.is_whole_file() {
+        String::new()
+    } else if first < last {
+        format!(",line={first},endLine={last}")
+    } else {
+        format!(",line={first},endLine={last},col={},endColumn={}", start.column, end.column - 1)
     };
-    let (file, title) = (property(finding.site.path.as_str()), property(&finding.title));
+    let file = property(finding.site.path.as_str());
+    let title = property(&finding.title);
     format!("::{level} file={file}{place},title={title}::{}\n", escaped(&with_related(finding)))
 }
 
 fn with_related(finding: &Finding) -> String {
     let related = finding.related.iter();
-    related.fold(finding.explanation(), |text, it| {
-        format!("{text}\nSee {}: {}", it.site.location(), it.message)
+    related.fold(finding.explanation(), |text, related| {
+        format!("{text}\nSee {}: {}", related.site.location(), related.message)
     })
 }
 

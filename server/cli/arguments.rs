@@ -21,6 +21,7 @@ use repo::Scope;
 /// Reviews a change before anyone else has to, and fixes what it finds.
 #[derive(Parser)]
 #[command(name = "secondlook", version, after_help = EXIT_CODES)]
+#[allow(missing_docs, reason = "a comment here would be published in --help")]
 pub struct CliArguments {
     /// Run as if started in this folder
     #[arg(short = 'C', value_name = "DIR", global = true)]
@@ -42,6 +43,7 @@ const EXIT_CODES: &str = "Exit codes: 0 done, 1 --fail-on was reached or eval sa
 const LOCAL_SCOPES: [&str; 4] = ["staged", "commit", "against", "branch"];
 
 #[derive(Subcommand)]
+#[allow(missing_docs, reason = "a comment here would be published in --help")]
 pub enum CliCommand {
     /// Review a change; by default, everything that is not committed
     Review(ReviewArguments),
@@ -88,6 +90,7 @@ pub enum CliCommand {
 
 #[derive(Args)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
+#[allow(missing_docs, reason = "a comment here would be published in --help")]
 pub struct ReviewArguments {
     /// Review only these files and folders
     #[arg(value_name = "PATH")]
@@ -138,6 +141,7 @@ pub struct ReviewArguments {
 #[derive(Args)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 #[command(group = clap::ArgGroup::new("what").required(true))]
+#[allow(missing_docs, reason = "a comment here would be published in --help")]
 pub struct FixArguments {
     /// Findings, by the ids that `review` printed
     #[arg(value_name = "ID", group = "what")]
@@ -186,6 +190,7 @@ pub struct DismissArguments {
 }
 
 #[derive(Args)]
+#[allow(missing_docs, reason = "a comment here would be published in --help")]
 pub struct DoctorArguments {
     /// Send no test request to the model
     #[arg(long)]
@@ -217,6 +222,7 @@ pub struct ModelArguments<F: ValueEnum + Send + Sync + 'static = OutputFormat> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+#[allow(missing_docs, reason = "a comment here would be published in --help")]
 pub enum ReviewFormat {
     Text,
     Json,
@@ -226,12 +232,14 @@ pub enum ReviewFormat {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+#[allow(missing_docs, reason = "a comment here would be published in --help")]
 pub enum OutputFormat {
     Text,
     Json,
 }
 
 impl ReviewArguments {
+    /// The local change that the flags select.
     pub fn scope(&self) -> Scope {
         match (&self.commit, &self.against) {
             (Some(revision), _) => Scope::Commit(revision.clone()),
@@ -245,12 +253,14 @@ impl ReviewArguments {
         }
     }
 
+    /// The pull request to review, if `--pr` was given.
     pub fn pull(&self) -> Option<PullOptions> {
         self.pr.map(|number| PullOptions { number, posts: self.comment, is_full: self.full })
     }
 }
 
 impl<F: ValueEnum + Send + Sync + 'static> ModelArguments<F> {
+    /// The settings that these flags override. A flag that was not given has a null value.
     pub fn flags(&self) -> Vec<Flag> {
         let flags = [
             ("--provider", "model.provider", json!(self.provider)),
@@ -275,6 +285,7 @@ pub struct ExecArguments {
 }
 
 impl ExecArguments {
+    /// The settings that these flags override. A flag that was not given has a null value.
     pub fn flags(&self) -> Vec<Flag> {
         vec![
             Flag { name: "--shell", key: "exec.shell", value: json!(self.shell) },
@@ -292,7 +303,7 @@ fn dollars(text: &str) -> Result<f64, &'static str> {
     amount.ok_or("give an amount such as 0.50")
 }
 
-/// Of a pull request, an issue or a comment.
+/// Parses the number of a pull request, an issue or a comment, with or without `#` or `!`.
 pub fn number(text: &str) -> Result<u64, &'static str> {
     let number = text.trim().trim_start_matches(['#', '!']).parse().ok();
     number.filter(|number| *number > 0).ok_or("give a number such as 42")

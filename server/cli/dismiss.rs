@@ -1,4 +1,4 @@
-//! `secondlook dismiss`.
+//! `secondlook dismiss`: hides a finding and records why, or takes that back.
 
 use anyhow::Result;
 use serde_json::json;
@@ -12,6 +12,7 @@ use base::outcome::Outcome;
 use engine::review::DismissalScope;
 use engine::review::dismissals::Dismissal;
 
+/// Stores or removes the dismissal, and prints the result.
 pub async fn run(invocation: &Invocation, arguments: &DismissArguments) -> Outcome {
     let id = arguments.id.trim().to_lowercase();
     let result = dismiss(invocation, &id, arguments).await;
@@ -48,11 +49,11 @@ async fn dismiss(
     let reported = session.reported_finding(id).await.map(|finding| Dismissal::new(&finding));
     let dismissal = reported.or_else(|error| session.earlier_dismissal(id).ok_or(error))?;
     let subject = format!("{} ({})", dismissal.title, dismissal.path);
-    let (audience, next) = if arguments.private {
+    let (scope, next) = if arguments.private {
         (DismissalScope::Private, "It is hidden from you only".to_owned())
     } else {
         (DismissalScope::Team, format!("Commit {DISMISSED_FILE} to share that"))
     };
-    session.dismiss(dismissal, arguments.reason.as_deref().unwrap_or_default(), audience)?;
+    session.dismiss(dismissal, arguments.reason.as_deref().unwrap_or_default(), scope)?;
     Ok(format!("Dismissed: {subject}\n{next}; `secondlook dismiss --undo {id}` takes it back.\n"))
 }

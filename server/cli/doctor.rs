@@ -19,6 +19,7 @@ use forge::{ForgeLocation, IssueTracker, Redmine, Sentry};
 use llm::{Message, Model, ModelError, ModelRequest, OutputMode, ToolSpec};
 use repo::Scope;
 
+/// One line of the report: what was checked, and how it stands.
 #[derive(Serialize)]
 struct Diagnosis {
     name: &'static str,
@@ -26,6 +27,7 @@ struct Diagnosis {
     detail: String,
 }
 
+/// How a check came out. Only a `Problem` makes the command fail.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 enum DiagnosisStatus {
@@ -34,54 +36,57 @@ enum DiagnosisStatus {
     Problem,
 }
 
+/// The report so far, with a method for each thing to check.
 #[derive(Default)]
 struct Diagnoses(Vec<Diagnosis>);
 
+/// Checks the repository, settings, sandbox, services and models, and prints a line for each.
 pub async fn run(invocation: &Invocation, arguments: &DoctorArguments) -> Outcome {
     let job = Terminal::new(false).job();
-    let mut items = Diagnoses::default();
-    let session = items.attempt("repository", invocation.session(arguments.model.flags()).await);
+    let mut diagnoses = Diagnoses::default();
+    let session =
+        diagnoses.attempt("repository", invocation.session(arguments.model.flags()).await);
     let config = match &session {
         Some(session) => {
-            items.repository(session).await;
-            session.job_config().await.map(|job_config| job_config.config)
+            diagnoses.repository(session).await;
+            session.job_config().await.map(|resolved| resolved.config)
         }
         None => Config::for_user(&invocation.overrides(arguments.model.flags())),
     };
-    if let Some(config) = items.attempt("settings", config) {
-        items.settings(&config);
-        items.sandbox(&config).await;
+    if let Some(config) = diagnoses.attempt("settings", config) {
+        diagnoses.settings(&config);
+        diagnoses.sandbox(&config).await;
         if let Some(session) = &session {
-            items.analyzers(session).await;
-            items.hosting(session, &config).await;
-            items.data(session, &config).await;
+            diagnoses.analyzers(session).await;
+            diagnoses.hosting(session, &config).await;
+            diagnoses.data(session, &config).await;
         }
         let root = session.as_ref().map(Session::root);
         let model = session::connect(&config, root).await;
-        match items.attempt("model", model) {
+        match diagnoses.attempt("model", model) {
             Some(Some(model)) => {
-                items.add("model", DiagnosisStatus::Ok, &model.describe());
+                diagnoses.add("model", DiagnosisStatus::Ok, &model.describe());
                 if !arguments.no_model {
-                    items.connection(&job, &model, &config).await;
+                    diagnoses.connection(&job, &model, &config).await;
                 }
                 let verifier = session::connect_verifier(&config, root).await;
-                if let Some(verifier) = items.attempt("verifier", verifier).flatten() {
-                    items.add("verifier", DiagnosisStatus::Ok, &verifier.describe());
+                if let Some(verifier) = diagnoses.attempt("verifier", verifier).flatten() {
+                    diagnoses.add("verifier", DiagnosisStatus::Ok, &verifier.describe());
                     if !arguments.no_model {
-                        items.connection(&job, &verifier, &config).await;
+                        diagnoses.connection(&job, &verifier, &config).await;
                     }
                 }
             }
             Some(None) => {
                 let advice =
                     format!("none, so only the built-in checks and analyzers run; {MODEL_SET_UP}");
-                items.add("model", DiagnosisStatus::Note, &advice);
+                diagnoses.add("model", DiagnosisStatus::Note, &advice);
             }
             None => {}
         }
     }
 
-    let problem = items.0.iter().find(|item| item.status == DiagnosisStatus::Problem);
+    let problem = diagnoses.0.iter().find(|item| item.status == DiagnosisStatus::Problem);
     let error = problem.map(|item| anyhow!("{}: {}", item.name, item.detail));
     let outcome = if error.is_some() { Outcome::Error } else { Outcome::Completed };
     let next = if error.is_some() {
@@ -93,11 +98,11 @@ pub async fn run(invocation: &Invocation, arguments: &DoctorArguments) -> Outcom
         OutputFormat::Text => {
             print(&format!(
                 "{}\n{next}\n",
-                items.0.iter().map(Diagnosis::line).collect::<String>()
+                diagnoses.0.iter().map(Diagnosis::line).collect::<String>()
             ));
         }
         OutputFormat::Json => {
-            let own = json!({"checks": items.0});
+            let own = json!({"checks": diagnoses.0});
             print_json(&outcome.document(error.as_ref(), next, job.budget().spent(), own));
         }
     }
@@ -190,7 +195,8 @@ impl Diagnoses {
         }
     }
 
-    /// Neither is contacted. Reviewing needs no forge, so having none is no problem.
+    /// Checks the forge and the issue tracker. Neither is contacted. Reviewing needs no forge, so
+    /// having none is no problem.
     async fn hosting(&mut self, session: &Session, config: &Config) {
         match ForgeLocation::find(&session.repository, &config.settings).await {
             Ok(forge) => {
@@ -204,13 +210,14 @@ impl Diagnoses {
         }
     }
 
-    /// Only the database is contacted.
+    /// Checks the database and Sentry. Only the database is contacted.
     async fn data(&mut self, session: &Session, config: &Config) {
         let settings = &config.settings;
         if let Some(database) = Database::find(session.root(), settings)
             && let Some(schema) = self.attempt("database", database.schema().await)
         {
-            let (name, tables) = (database.name().unwrap_or_default(), schema.tables.len());
+            let name = database.name().unwrap_or_default();
+            let tables = schema.tables.len();
             self.add(
                 "database",
                 DiagnosisStatus::Ok,

@@ -1,4 +1,4 @@
-//! `secondlook eval`.
+//! `secondlook eval`: measures a model on cases with known answers.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -60,6 +60,7 @@ pub struct EvalArguments {
     model: ModelArguments,
 }
 
+/// Lists the selected cases, or runs them and prints the scores.
 pub async fn run(invocation: &Invocation, arguments: &EvalArguments) -> Outcome {
     let format = arguments.model.output;
     let cases = match arguments.selection(invocation).and_then(|selection| selection.load()) {

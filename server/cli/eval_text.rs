@@ -12,6 +12,7 @@ use engine::eval::{
 
 const DETAIL_CHARACTERS: usize = 140;
 
+/// A table of cases, with each one's id, language, kind and title.
 pub fn cases(cases: &[EvalCase]) -> String {
     let ids = widest(cases.iter().map(|case| case.id.clone()));
     let languages = widest(cases.iter().map(|case| case.language.clone()));
@@ -27,7 +28,7 @@ pub fn cases(cases: &[EvalCase]) -> String {
     rows.collect()
 }
 
-/// Unfinished runs are only counted, in the summary.
+/// A line for each run, with its details below. Unfinished runs are only counted, in the summary.
 pub fn runs(runs: &[CaseRun]) -> String {
     let is_repeated = runs.iter().any(|run| run.repetition > 1);
     let name = |run: &CaseRun| {
@@ -40,7 +41,7 @@ pub fn runs(runs: &[CaseRun]) -> String {
         let (style, result, mut details) = match &run.ending {
             CaseResult::Reviewed { score, not_reviewed } => {
                 let (style, result, mut details) = review(score);
-                let unseen = not_reviewed.iter().filter(|it| it.leaves_source_unreviewed());
+                let unseen = not_reviewed.iter().filter(|file| file.leaves_source_unreviewed());
                 details.extend(unseen.map(|file| format!("not reviewed: {file}")));
                 (style, result, details)
             }
@@ -61,7 +62,7 @@ pub fn runs(runs: &[CaseRun]) -> String {
     if output.is_empty() { output } else { output + "\n" }
 }
 
-/// Empty for an evaluation that never began.
+/// The overall scores and cost, or nothing for an evaluation that never began.
 pub fn summary(evaluation: &Evaluation) -> String {
     let Some(model) = &evaluation.model else { return String::new() };
     let Totals { runs, errors, skipped, unfinished, review, fix } = evaluation.totals();
@@ -94,13 +95,15 @@ pub fn summary(evaluation: &Evaluation) -> String {
     }
     let tools =
         if evaluation.tools.is_empty() { "all".into() } else { evaluation.tools.join(", ") };
-    let (usage, seconds) = (render::usage(&evaluation.usage()), evaluation.time.as_secs_f64());
+    let usage = render::usage(&evaluation.usage());
+    let seconds = evaluation.time.as_secs_f64();
     lines.push(format!("{model} (tools: {tools}): {usage}, {seconds:.1} s."));
     lines.join("\n")
 }
 
 fn review(score: &Score) -> (Style, String, Vec<String>) {
-    let (expected, extra) = (score.expected(), score.unmatched.len());
+    let expected = score.expected();
+    let extra = score.unmatched.len();
     let found = format!("found {} of {expected}", score.matched.len());
     let result = match (expected, extra) {
         (0, 0) => "clean".to_owned(),

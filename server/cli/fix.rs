@@ -1,4 +1,4 @@
-//! `secondlook fix`.
+//! `secondlook fix`: fixes findings, an error or an issue in the files on disk.
 
 use std::io::IsTerminal;
 
@@ -19,6 +19,7 @@ use engine::undo::UndoTarget;
 use repo::ChangeSet;
 use repo::history::Conflicts;
 
+/// Makes, previews or undoes a fix, and prints its patch.
 pub async fn run(invocation: &Invocation, arguments: FixArguments) -> Outcome {
     let terminal = Terminal::new(arguments.yes);
     let job = terminal.job();
@@ -32,11 +33,14 @@ pub async fn run(invocation: &Invocation, arguments: FixArguments) -> Outcome {
     });
     let names = report.changes.names();
     report.notes.extend((!report.evidence.is_empty()).then(|| report.evidence.join(" ")));
-    report.notes.extend(match () {
-        () if arguments.undo => None,
-        () if names.is_empty() => report.failure.is_none().then(|| "Nothing to fix.".to_owned()),
-        () if arguments.dry_run => Some(format!("Would change {names}.")),
-        () => Some(format!("Changed {names}. `secondlook fix --undo` takes it back.")),
+    report.notes.extend(if arguments.undo {
+        None
+    } else if names.is_empty() {
+        report.failure.is_none().then(|| "Nothing to fix.".to_owned())
+    } else if arguments.dry_run {
+        Some(format!("Would change {names}."))
+    } else {
+        Some(format!("Changed {names}. `secondlook fix --undo` takes it back."))
     });
     let notes: String = report.notes.iter().map(|line| safe(line) + "\n").collect();
     match arguments.model.output {
@@ -58,7 +62,7 @@ async fn fix(invocation: &Invocation, job: &Job, arguments: &FixArguments) -> Re
     let session = invocation.session(arguments.model.flags()).await?;
     if arguments.undo {
         let report = session.undo_on_disk(UndoTarget::LastFix, Conflicts::Refuse).await?;
-        let notes = vec![undo::account(&report, "the last fix")];
+        let notes = vec![undo::summary(&report, "the last fix")];
         return Ok(FixReport { changes: report.undone.edits, notes, ..FixReport::default() });
     }
     let error = match &arguments.error {
@@ -66,7 +70,7 @@ async fn fix(invocation: &Invocation, job: &Job, arguments: &FixArguments) -> Re
         None => None,
     };
     ensure!(
-        error.as_ref().is_none_or(|it| !it.trim().is_empty()),
+        error.as_ref().is_none_or(|text| !text.trim().is_empty()),
         "--error is empty; give the message to fix"
     );
     let FixArguments { ids, all, issue, dry_run, .. } = arguments;

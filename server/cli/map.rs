@@ -1,4 +1,4 @@
-//! `secondlook map`.
+//! `secondlook map`: shows a web application's tables, models and routes.
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -33,8 +33,10 @@ pub struct MapArguments {
     exec: ExecArguments,
 }
 
+/// Builds the map, and prints its index, one table or the matching routes.
 pub async fn run(invocation: &Invocation, arguments: &MapArguments) -> Outcome {
-    let (terminal, mut notes) = (Terminal::new(arguments.yes), Vec::new());
+    let terminal = Terminal::new(arguments.yes);
+    let mut notes = Vec::new();
     let result = draw(invocation, &terminal.job(), arguments, &mut notes).await;
     terminal.finish();
     let ((text, mut data), error) = match result {
@@ -74,7 +76,8 @@ async fn draw(
         Box::pin(session.map(job, start, arguments.route.is_some())).await?;
     *notes = lacking;
     if let Some(wanted) = &arguments.route {
-        let routes: Vec<_> = map.survey.iter().flat_map(|it| it.routes_matching(wanted)).collect();
+        let routes: Vec<_> =
+            map.survey.iter().flat_map(|app| app.routes_matching(wanted)).collect();
         ensure!(!routes.is_empty(), "no route has the name, pattern or path `{wanted}`");
         let descriptions: Vec<_> = routes.iter().map(|route| route.description() + "\n").collect();
         return Ok((descriptions.join("\n"), json!({"routes": routes})));

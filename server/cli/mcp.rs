@@ -38,12 +38,13 @@ pub struct McpArguments {
 }
 
 impl McpArguments {
-    pub(super) fn into_serving(self, invocation: &Invocation) -> Result<McpOptions> {
+    /// Resolves the workspace, the token and the overridden settings into the server's options.
+    pub(super) fn into_options(self, invocation: &Invocation) -> Result<McpOptions> {
         let Self { http, host, port, auth_token, workspace, tool_profile, exec, .. } = self;
         let folder = invocation.folder()?.join(workspace.unwrap_or_default());
         let workspace = dunce::canonicalize(&folder).ok().filter(|folder| folder.is_dir());
         let from_environment =
-            || std::env::var("SECONDLOOK_MCP_TOKEN").ok().filter(|it| !it.is_empty());
+            || std::env::var("SECONDLOOK_MCP_TOKEN").ok().filter(|token| !token.is_empty());
         let mut flags = exec.flags();
         // Without this, `review_changes` would start the project's analyzers and application.
         if tool_profile == ToolProfile::ReadOnly {

@@ -1,4 +1,14 @@
-//! The command line.
+//! The command line: it turns arguments into requests to the engine, and reports into output.
+//!
+//! Start at [`run()`], which parses the [`arguments`] and calls the module named after the command.
+//! Most commands then take the same steps. They get a `Session` from the [`Invocation`], and a
+//! `Job` from a [`terminal::Terminal`], which shows progress and asks questions. They call the
+//! session, print its report, and return an `Outcome`, which becomes the exit code. For `lsp` and
+//! `mcp`, a [`NextStep`] tells `main` which server to start.
+//!
+//! Results go to stdout and everything else to stderr, through [`terminal`]. A review is formatted
+//! by [`render`] as text, by [`sarif`], or by [`annotations`] for CI. How to review or fix is
+//! decided in the engine, never here.
 
 mod annotations;
 mod arguments;
@@ -39,8 +49,11 @@ use repo::git::Repository;
 
 /// What is left for `main` to do.
 pub enum NextStep {
+    /// The command is done; exit with this code.
     Exit(ExitCode),
+    /// Run the language server.
     ServeLsp(Overrides),
+    /// Run the MCP server.
     ServeMcp(McpOptions),
 }
 
@@ -50,6 +63,7 @@ struct Invocation {
     trust_repo: bool,
 }
 
+/// Parses the process's arguments and runs the command, unless it is a server.
 pub async fn run() -> NextStep {
     let CliArguments { folder, trust_repo, verbose, command } = match CliArguments::try_parse() {
         Ok(arguments) => arguments,
@@ -83,8 +97,8 @@ pub async fn run() -> NextStep {
         }
         CliCommand::Mcp(arguments) => {
             return arguments
-                .into_serving(&invocation)
-                .map_or_else(|it| NextStep::Exit(fail(&it)), NextStep::ServeMcp);
+                .into_options(&invocation)
+                .map_or_else(|error| NextStep::Exit(fail(&error)), NextStep::ServeMcp);
         }
         CliCommand::Lsp { stdio: _ } => {
             return NextStep::ServeLsp(invocation.overrides(Vec::new()));
@@ -98,6 +112,7 @@ fn exit_code(outcome: Outcome) -> ExitCode {
     terminal::output_error().map_or_else(|| outcome.exit_code().into(), |error| fail(&error))
 }
 
+/// Prints an error, and returns the exit code for errors.
 pub fn fail(error: &anyhow::Error) -> ExitCode {
     print_error(error);
     Outcome::Error.exit_code().into()
@@ -120,7 +135,8 @@ impl Invocation {
     }
 }
 
-/// A program that asked for JSON gets it even when its arguments cannot be parsed.
+/// Prints clap's error or help. A program that asked for JSON gets it even when its arguments
+/// cannot be parsed.
 fn bad_usage(error: &clap::Error) -> ExitCode {
     let printed = error.print();
     if !error.use_stderr() {

@@ -16,16 +16,18 @@ use repo::SkipReason;
 
 const SKIPPED_SHOWN: usize = 20;
 
-/// Findings, one at a time as they come.
+/// Formats findings one at a time as they come, remembering what it has shown.
 #[derive(Default)]
 pub struct FindingPrinter {
     redactor: Redactor,
     last_file: Option<RepoPath>,
-    /// By id, the related places that were shown with each.
+    /// By a finding's id, how many of its related places have been shown.
     shown: HashMap<String, usize>,
 }
 
 impl FindingPrinter {
+    /// A finding with its code and fix, under a heading if the file changes. One that was shown
+    /// before gets one line and its new related places.
     pub fn in_full(&mut self, found: &Finding) -> String {
         let found = self.redactor.finding(found);
         let path = &found.site.path;
@@ -39,19 +41,20 @@ impl FindingPrinter {
             return format!("{heading}{}\n\n", finding(&found));
         };
         let added = found.related.iter().skip(shown);
-        let added = added.map(|it| format!("  also at {}: {}\n", it.site.location(), it.message));
+        let added =
+            added.map(|place| format!("  also at {}: {}\n", place.site.location(), place.message));
         let added = printable(&added.collect::<Vec<_>>().concat());
         format!("{heading}{}\n{added}\n", brief(&found))
     }
 }
 
-/// One line.
+/// A finding in one line.
 pub fn brief(finding: &Finding) -> String {
     let Finding { severity, id, title, site, .. } = finding;
     safe(&one_line(&format!("{}[{id}]: {title} ({})", severity.name(), site.location())))
 }
 
-/// What follows the findings.
+/// The text that follows the findings: summaries, skipped files, cost, next step and verdict.
 pub fn conclusion(report: &ReviewReport) -> String {
     let mut output = String::new();
     let findings = &report.findings;
@@ -80,16 +83,16 @@ pub fn conclusion(report: &ReviewReport) -> String {
     }
     // No fix may touch a file that was skipped for being protected.
     let is_protected = |path: &RepoPath| {
-        report.skipped.iter().any(|it| it.reason == SkipReason::Protected && it.path == *path)
+        report.skipped.iter().any(|file| file.reason == SkipReason::Protected && file.path == *path)
     };
-    if let Some(first) = findings.iter().find(|it| !is_protected(&it.site.path)) {
+    if let Some(first) = findings.iter().find(|finding| !is_protected(&finding.site.path)) {
         let id = &first.id;
         let fix = match (report.is_on_checkout(), &report.model) {
             (false, _) => "check out its branch to fix it, or ".to_owned(),
             (true, Some(_)) => format!("`secondlook fix {id}`, `secondlook fix --all` or "),
             // With no model, only a fix that is at hand can be made.
-            (true, None) => (findings.iter().find(|it| !it.fix.is_empty()))
-                .map(|it| format!("`secondlook fix {}` or ", it.id))
+            (true, None) => (findings.iter().find(|finding| !finding.fix.is_empty()))
+                .map(|finding| format!("`secondlook fix {}` or ", finding.id))
                 .unwrap_or_default(),
         };
         output += &match report.pull {
@@ -110,7 +113,7 @@ pub fn conclusion(report: &ReviewReport) -> String {
     output
 }
 
-/// The last words of a command that may have used a model.
+/// Prints on stderr what a command spent on the model, if anything, and its error.
 pub fn close(spent: &Usage, failure: Option<&anyhow::Error>) {
     if spent.requests > 0 {
         note(&usage(spent));
@@ -118,6 +121,7 @@ pub fn close(spent: &Usage, failure: Option<&anyhow::Error>) {
     failure.into_iter().for_each(print_error);
 }
 
+/// The requests, tokens and cost in one line.
 pub fn usage(usage: &Usage) -> String {
     let cost = usage
         .estimated_cost_usd

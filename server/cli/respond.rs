@@ -1,4 +1,4 @@
-//! `secondlook respond`.
+//! `secondlook respond`: answers a comment on a pull request.
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
@@ -42,12 +42,13 @@ enum CommentType {
     Issue,
 }
 
+/// Has the agent answer the comment, and prints the reply and what became of it.
 pub async fn run(invocation: &Invocation, arguments: &RespondArguments) -> Outcome {
     let terminal = Terminal::new(arguments.yes);
     let request = RespondRequest {
         number: arguments.pr,
         comment_id: arguments.comment_id,
-        kind: arguments.comment_type.map(|it| match it {
+        kind: arguments.comment_type.map(|kind| match kind {
             CommentType::Review => CommentKind::Inline,
             CommentType::Issue => CommentKind::Conversation,
         }),
@@ -58,7 +59,7 @@ pub async fn run(invocation: &Invocation, arguments: &RespondArguments) -> Outco
         respond(invocation, &terminal.job(), arguments, &request).await.unwrap_or_else(failed);
     terminal.finish();
     match arguments.model.output {
-        OutputFormat::Text => print(&safe(&account(&report))),
+        OutputFormat::Text => print(&safe(&summary(&report))),
         OutputFormat::Json => print_json(&report.to_json(&request)),
     }
     render::close(&report.usage, report.failure.as_ref());
@@ -80,7 +81,7 @@ async fn respond(
     Ok(session.respond(job, request).await)
 }
 
-fn account(report: &RespondReport) -> String {
+fn summary(report: &RespondReport) -> String {
     let lines = [Some(report.text.clone()), report.delivery(), Some(report.evidence.join(" "))];
     let lines = lines
         .into_iter()

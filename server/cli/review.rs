@@ -1,4 +1,4 @@
-//! `secondlook review`.
+//! `secondlook review`: reviews a change, and stores the findings for `fix` and for editors.
 
 use anyhow::Result;
 use parking_lot::Mutex;
@@ -11,12 +11,13 @@ use base::outcome::Outcome;
 use base::path::{RepoPath, canonical_parent};
 use engine::review::{ReviewReport, ReviewRequest};
 
+/// Runs the review, showing each finding as it comes, and prints the report in the chosen format.
 pub async fn run(invocation: &Invocation, arguments: ReviewArguments) -> Outcome {
     let terminal = Terminal::new(arguments.yes);
     let format = arguments.model.output;
-    let stream = Mutex::new(render::FindingPrinter::default());
+    let printer = Mutex::new(render::FindingPrinter::default());
     terminal.show_findings(move |finding| match format {
-        ReviewFormat::Text => print(&stream.lock().in_full(finding)),
+        ReviewFormat::Text => print(&printer.lock().in_full(finding)),
         _ => note(&render::brief(finding)),
     });
     let report =
@@ -41,8 +42,8 @@ async fn review(
     job: &Job,
     arguments: &ReviewArguments,
 ) -> Result<ReviewReport> {
-    let (session, folder) =
-        (invocation.session(arguments.model.flags()).await?, invocation.folder()?);
+    let session = invocation.session(arguments.model.flags()).await?;
+    let folder = invocation.folder()?;
     let paths = arguments.paths.iter().map(|path| {
         let path = folder.join(path);
         let path = if path.is_dir() { dunce::canonicalize(path)? } else { canonical_parent(&path) };

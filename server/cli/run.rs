@@ -1,4 +1,4 @@
-//! `secondlook run`.
+//! `secondlook run`: gives the coding agent a task.
 
 use anyhow::Result;
 use clap::Args;
@@ -30,13 +30,14 @@ pub struct RunArguments {
     model: ModelArguments,
 }
 
+/// Runs the agent on the task, and prints its answer and what it changed.
 pub async fn run(invocation: &Invocation, arguments: &RunArguments) -> Outcome {
     let terminal = Terminal::new(arguments.yes);
     let failed = |error| RunReport { failure: Some(error), ..RunReport::default() };
     let report = work(invocation, &terminal.job(), arguments).await.unwrap_or_else(failed);
     terminal.finish();
     match arguments.model.output {
-        OutputFormat::Text => print(&safe(&account(&report))),
+        OutputFormat::Text => print(&safe(&summary(&report))),
         OutputFormat::Json => print_json(&report.to_json()),
     }
     render::close(&report.usage, report.failure.as_ref());
@@ -55,7 +56,7 @@ async fn work(invocation: &Invocation, job: &Job, arguments: &RunArguments) -> R
     Ok(session.run(job, &request).await)
 }
 
-fn account(report: &RunReport) -> String {
+fn summary(report: &RunReport) -> String {
     let (added, removed) = report.changes.line_counts();
     let mut lines = Vec::from_iter((!report.text.is_empty()).then(|| format!("{}\n", report.text)));
     if !report.changes.is_empty() {

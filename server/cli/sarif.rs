@@ -15,6 +15,7 @@ const SCHEMA: &str =
 const NOT_IN_URI: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
+/// Builds the log: a result for each finding, and a notification for each failure or skipped file.
 pub fn log(report: &ReviewReport) -> Value {
     let rules: BTreeSet<_> = report.findings.iter().map(Finding::rule_id).collect();
     let failure = report

@@ -1,4 +1,5 @@
-//! Results go to stdout; progress, warnings and questions go to stderr.
+//! Output and questions in a terminal. Results go to stdout; progress, warnings and questions go to
+//! stderr.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -25,9 +26,13 @@ use base::secrets::redact;
 use base::text::{is_terminal_control, one_line, printable};
 use engine::session::Session;
 
+/// The style of headings.
 pub const BOLD: Style = Style::new().bold();
+/// The style of errors and failures.
 pub const RED: Style = AnsiColor::BrightRed.on_default().bold();
+/// The style of warnings and notes.
 pub const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+/// The style of successes.
 pub const GREEN: Style = AnsiColor::Green.on_default().bold();
 
 const TICK: Duration = Duration::from_millis(120);
@@ -35,33 +40,45 @@ const TICK: Duration = Duration::from_millis(120);
 /// Why a result could not be written, the first time that happened.
 static OUTPUT_ERROR: OnceLock<String> = OnceLock::new();
 
+/// A function that prints a finding.
 type Show = dyn Fn(&Finding) + Send + Sync;
 
+/// A job's front end on the command line: it shows progress and findings, and asks questions.
 pub struct Terminal {
     assume_yes: bool,
     bar: ProgressBar,
-    /// Other work goes on during a question, and its progress must not bury it.
+    /// Whether a question is open. Other work goes on during a question, and its progress must not
+    /// bury it.
     is_asking: AtomicBool,
-    /// Each warning and each line of progress is said once.
+    /// The warnings and lines of progress printed so far, so that each is printed once.
     said: Mutex<HashSet<String>>,
     /// Prints a finding. Commands other than `review` have none.
     show: OnceLock<Box<Show>>,
-    /// Those that came during a question.
+    /// The findings that came during a question and are still to be printed.
     held: Mutex<Vec<Finding>>,
 }
 
 impl Terminal {
+    /// Creates a terminal. With `assume_yes`, it confirms whatever need not be answered in person.
     pub fn new(assume_yes: bool) -> Arc<Self> {
         let bar = ProgressBar::with_draw_target(None, bar_target()).with_style(bar_style(""));
-        let (is_asking, said, show, held) = Default::default();
-        Arc::new(Self { assume_yes, bar, is_asking, said, show, held })
+        Arc::new(Self {
+            assume_yes,
+            bar,
+            is_asking: AtomicBool::new(false),
+            said: Mutex::default(),
+            show: OnceLock::new(),
+            held: Mutex::default(),
+        })
     }
 
+    /// Sets the function that prints each finding. Only the first call counts.
     pub fn show_findings(&self, show: impl Fn(&Finding) + Send + Sync + 'static) {
         self.show.get_or_init(|| Box::new(show));
     }
 
-    /// Ctrl-C cancels the job, so that what it found is still shown. A second one ends us.
+    /// Creates a job that reports here. Ctrl-C cancels it, so that what it found is still shown,
+    /// and a second Ctrl-C ends the process.
     pub fn job(self: &Arc<Self>) -> Job {
         let cancel = CancellationToken::new();
         let on_interrupt = cancel.clone();
@@ -76,6 +93,7 @@ impl Terminal {
         Job::new(Arc::clone(self) as Arc<dyn Frontend>, cancel)
     }
 
+    /// Clears the progress bar, and prints any findings that were held back.
     pub fn finish(&self) {
         self.bar.finish_and_clear();
         self.show_held();
@@ -169,13 +187,13 @@ impl Frontend for Terminal {
         let answer = self.ask(&safe(&prompt)).await;
         let option = |word: &str| options.get(word.parse::<usize>().ok()?.checked_sub(1)?).cloned();
         let picked: Option<Vec<_>> =
-            answer.split([',', ' ']).filter(|it| !it.is_empty()).map(option).collect();
+            answer.split([',', ' ']).filter(|word| !word.is_empty()).map(option).collect();
         (!answer.is_empty())
-            .then(|| picked.filter(|it| several || it.len() == 1).unwrap_or(vec![answer]))
+            .then(|| picked.filter(|picked| several || picked.len() == 1).unwrap_or(vec![answer]))
     }
 }
 
-/// `-` stands for all of stdin.
+/// The argument itself or, for `-`, all of stdin. Fails if that is over `limits.message_bytes`.
 pub async fn text_or_stdin(argument: &str, session: &Session) -> anyhow::Result<String> {
     if argument != "-" {
         return Ok(argument.to_owned());
@@ -191,6 +209,7 @@ pub async fn text_or_stdin(argument: &str, session: &Session) -> anyhow::Result<
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
+/// Whether someone can answer a question: both stdin and stderr are terminals.
 pub fn has_person() -> bool {
     std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
 }
@@ -210,12 +229,12 @@ fn bar_style(counter: &str) -> ProgressStyle {
     ProgressStyle::with_template(&template).expect("the template is valid")
 }
 
-/// Text from a model, a repository or a server, made fit for a terminal.
+/// Redacts text from a model, a repository or a server, and makes it fit for a terminal.
 pub fn safe(text: &str) -> String {
     printable(&redact(text))
 }
 
-/// Colours are dropped where they do not belong.
+/// Writes a result to stdout. Colours are dropped where they do not belong.
 pub fn print(text: &str) {
     finish_write(anstream::stdout().write_all(defused(text).as_bytes()));
 }
@@ -244,11 +263,12 @@ fn defused(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// For output that another program reads byte for byte.
+/// Writes to stdout unchanged, for output that another program reads byte for byte.
 pub fn print_raw(text: &str) {
     finish_write(std::io::stdout().write_all(text.as_bytes()));
 }
 
+/// Writes a JSON document to stdout.
 pub fn print_json(document: &Value) {
     // JSON lets some things that a terminal or GitHub Actions obeys stand for themselves.
     let mut text = String::new();
@@ -262,14 +282,17 @@ pub fn print_json(document: &Value) {
     print_raw(&text.replace("##[", "##\\u005b"));
 }
 
+/// Writes a line to stderr.
 pub fn note(line: &str) {
     drop(writeln!(anstream::stderr(), "{}", defused(line)));
 }
 
+/// Writes an error and its causes to stderr.
 pub fn print_error(error: &anyhow::Error) {
     note(&format!("{RED}error{RED:#}: {}", printable(&describe(error))));
 }
 
+/// Sends the log to stderr, redacted. `verbosity` is the number of `-v` flags.
 pub fn start_logging(verbosity: u8) {
     struct Log;
     impl Write for Log {

@@ -1,4 +1,4 @@
-//! `secondlook trust`.
+//! `secondlook trust`: lets a repository's privileged settings and tools take effect.
 
 use anyhow::Result;
 
@@ -7,6 +7,7 @@ use super::terminal::{print, safe};
 use base::config::{REPOSITORY_FILE, trust};
 use base::outcome::Outcome;
 
+/// Grants or revokes trust in the repository, and prints what that covers.
 pub async fn run(invocation: &Invocation, revoke: bool) -> Result<Outcome> {
     let session = invocation.session(Vec::new()).await?;
     let root = session.root();

@@ -1,4 +1,4 @@
-//! `secondlook undo`.
+//! `secondlook undo`: lists the undo history, or takes a change back.
 
 use anyhow::Result;
 use clap::Args;
@@ -51,7 +51,7 @@ pub async fn run(invocation: &Invocation, arguments: &UndoArguments) -> Outcome 
 }
 
 /// Sentences that say what an undo did. `subject` names the change.
-pub fn account(report: &UndoReport, subject: &str) -> String {
+pub fn summary(report: &UndoReport, subject: &str) -> String {
     let undoing = &report.undone.undoing;
     let paths = undoing.paths();
     let mut lines = Vec::new();
@@ -97,7 +97,7 @@ async fn list_or_undo(
         "files_changed": paths,
         "files_not_saved": report.undone.unsaved,
     });
-    Ok((account(&report, &subject), fields))
+    Ok((summary(&report, &subject), fields))
 }
 
 /// An MCP workspace need not be a repository. Its history is found from any folder inside it.

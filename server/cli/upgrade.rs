@@ -1,4 +1,4 @@
-//! `secondlook upgrade`.
+//! `secondlook upgrade`: lists outdated packages, or upgrades some.
 
 use anyhow::Result;
 use clap::Args;
@@ -31,6 +31,7 @@ pub struct UpgradeArguments {
     model: ModelArguments,
 }
 
+/// Runs the audit or the upgrades, and prints the report.
 pub async fn run(invocation: &Invocation, arguments: &UpgradeArguments) -> Outcome {
     let terminal = Terminal::new(arguments.yes);
     let report = work(invocation, &terminal.job(), arguments).await;

@@ -1,4 +1,4 @@
-//! `secondlook install hook`.
+//! `secondlook install hook`: a git hook that reviews what is about to be pushed.
 
 use anyhow::Result;
 use clap::Args;
@@ -21,6 +21,7 @@ pub struct HookArguments {
     print: bool,
 }
 
+/// Writes the pre-push hook and returns a message. With `--print`, it only returns the script.
 pub async fn install(invocation: &Invocation, arguments: &HookArguments) -> Result<String> {
     let (extra, needs) = if arguments.no_model {
         (" --no-model", "secondlook on PATH")
@@ -38,13 +39,13 @@ pub async fn install(invocation: &Invocation, arguments: &HookArguments) -> Resu
     let created = create(&path, &script)?;
     #[cfg(unix)]
     std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
-    let reach = if hooks.is_global {
+    let global_note = if hooks.is_global {
         "\nYour global core.hooksPath names that folder, so the hook runs in all of your repositories."
     } else {
         ""
     };
     Ok(format!(
-        "{created}{reach}\nIt runs `secondlook review {flags}` on what you push, and needs {needs}.\n\
+        "{created}{global_note}\nIt runs `secondlook review {flags}` on what you push, and needs {needs}.\n\
          `git push --no-verify` skips it."
     ))
 }

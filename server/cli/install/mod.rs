@@ -1,4 +1,8 @@
-//! `secondlook install`.
+//! `secondlook install`: sets secondlook up in another program.
+//!
+//! [`workflows`] writes a CI workflow from a [`template`], [`hook`] a pre-push hook, and [`nvim`]
+//! the Neovim plugin. Their files are embedded in the binary. Each returns the text to print, and
+//! none overwrites a file that the user wrote or changed.
 
 mod hook;
 mod nvim;
@@ -30,6 +34,7 @@ pub enum InstallTarget {
     Nvim,
 }
 
+/// Installs `target`, and prints what was done.
 pub async fn run(invocation: &Invocation, target: &InstallTarget) -> Outcome {
     let installed = match target {
         InstallTarget::Review(arguments) => {
@@ -53,7 +58,8 @@ pub async fn run(invocation: &Invocation, target: &InstallTarget) -> Outcome {
     }
 }
 
-/// Creates a file and says so. One that is there is left alone, and is an error unless it is the same.
+/// Creates a file and says so. One that is there is left alone, and is an error unless it is the
+/// same.
 fn create(path: &Path, content: &str) -> Result<String> {
     let shown = path.display();
     if let Some(folder) = path.parent() {
@@ -65,7 +71,9 @@ fn create(path: &Path, content: &str) -> Result<String> {
         Err(error) if error.kind() != ErrorKind::AlreadyExists => {
             Err(error).with_context(|| format!("cannot write {shown}"))
         }
-        Err(_) if path.is_file() && fs::read(path).is_ok_and(|it| it == content.as_bytes()) => {
+        Err(_)
+            if path.is_file() && fs::read(path).is_ok_and(|found| found == content.as_bytes()) =>
+        {
             Ok(format!("{shown} is already in place."))
         }
         Err(_) => bail!("{shown} exists; move it away, or pass --print and merge the two by hand"),

@@ -1,4 +1,4 @@
-//! `secondlook install nvim`.
+//! `secondlook install nvim`: unpacks the Neovim plugin that is embedded in the binary.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -16,6 +16,7 @@ static NVIM_PLUGIN: Dir = include_dir!("$CARGO_MANIFEST_DIR/editors/nvim");
 const RECEIPT: &str = ".installed.json";
 const RECEIPT_VERSION: u32 = 1;
 
+/// Installs or updates the plugin in Neovim's data folder, and returns a message.
 pub fn install() -> Result<String> {
     let folder = nvim_data_folder()?.join("site/pack/secondlook/start/secondlook");
     unpack(&NVIM_PLUGIN, &folder)?;
@@ -62,7 +63,8 @@ fn unpack(embedded: &'static Dir, folder: &Path) -> Result<()> {
             receipt.display()
         );
         let file = folder.join(path);
-        for link in path.ancestors().map(|it| folder.join(it).components().collect::<PathBuf>()) {
+        for link in path.ancestors().map(|part| folder.join(part).components().collect::<PathBuf>())
+        {
             ensure!(!link.is_symlink(), "{} is a link; remove it to install", link.display());
         }
         let found = store::read_if_present(&file)
@@ -86,7 +88,8 @@ fn unpack(embedded: &'static Dir, folder: &Path) -> Result<()> {
     for file in obsolete {
         fs::remove_file(&file).with_context(|| format!("cannot remove {}", file.display()))?;
     }
-    let digests: BTreeMap<_, _> = wanted.iter().map(|(path, it)| (path, digest(it))).collect();
+    let digests: BTreeMap<_, _> =
+        wanted.iter().map(|(path, content)| (path, digest(content))).collect();
     store::save(&receipt, RECEIPT_VERSION, &digests)
 }
 

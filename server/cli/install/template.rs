@@ -4,8 +4,9 @@ use regex::{Captures, Regex};
 
 use base::config::ForgeKind;
 
-/// A line that starts with `[GitHub]` is kept only for that forge, and likewise for the others.
-/// `@name@` stands for a value, whose later lines take the indentation of its first.
+/// Fills in a template for one forge. A line that starts with `[GitHub]` is kept only for that
+/// forge, and likewise for the others. `@name@` stands for a value, whose later lines take the
+/// indentation of its first.
 pub fn fill(template: &str, forge: ForgeKind, values: &[(&str, &str)]) -> String {
     let placeholder = Regex::new(r"@([a-z_]+)@").expect("the pattern is a constant");
     let own_tag = format!("[{}]", forge.name());

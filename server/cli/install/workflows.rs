@@ -1,4 +1,4 @@
-//! `secondlook install review` and `secondlook install respond`.
+//! `secondlook install review` and `secondlook install respond`: CI workflows for each forge.
 
 use std::path::{Path, PathBuf};
 
@@ -40,14 +40,18 @@ pub struct WorkflowArguments {
     print: bool,
 }
 
+/// What a CI workflow does.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum WorkflowKind {
+    /// It reviews every pull request.
     Review,
+    /// It answers comments that start with `/secondlook`.
     Respond,
 }
 
+/// The values that fill a workflow's template, from the flags and the user's settings.
 struct Workflow<'a> {
-    purpose: WorkflowKind,
+    kind: WorkflowKind,
     forge: ForgeKind,
     provider: Provider,
     model: Option<&'a str>,
@@ -56,9 +60,10 @@ struct Workflow<'a> {
     revision: &'a str,
 }
 
+/// Writes the workflow and returns the steps left to do. With `--print`, it only returns the text.
 pub async fn install(
     invocation: &Invocation,
-    purpose: WorkflowKind,
+    kind: WorkflowKind,
     arguments: &WorkflowArguments,
 ) -> Result<String> {
     let repository = Repository::discover(&invocation.folder()?).await?;
@@ -69,7 +74,7 @@ pub async fn install(
         let location = ForgeLocation::find(&repository, &settings).await;
         location.context("pass --forge github, gitlab or gitea")?.kind
     };
-    let workflow = Workflow::new(purpose, forge, arguments, &settings.model)?;
+    let workflow = Workflow::new(kind, forge, arguments, &settings.model)?;
     let content = workflow.content()?;
     if arguments.print {
         return Ok(content.trim_end().to_owned());
@@ -90,7 +95,7 @@ pub async fn install(
 
 impl<'a> Workflow<'a> {
     fn new(
-        purpose: WorkflowKind,
+        kind: WorkflowKind,
         forge: ForgeKind,
         arguments: &'a WorkflowArguments,
         own: &'a ModelSettings,
@@ -99,7 +104,7 @@ impl<'a> Workflow<'a> {
         // The user's model and endpoint mean nothing to another provider.
         let choose = |flag: &'a Option<String>, setting: &'a Option<String>| {
             let setting = setting.as_deref().filter(|_| own.provider == Some(provider));
-            flag.as_deref().or(setting).map(str::trim).filter(|it| !it.is_empty())
+            flag.as_deref().or(setting).map(str::trim).filter(|value| !value.is_empty())
         };
         let model = choose(&arguments.model, &own.name);
         let base_url = choose(&arguments.base_url, &own.base_url);
@@ -115,19 +120,11 @@ impl<'a> Workflow<'a> {
         let source = arguments.source.as_deref();
         source.map(|url| check_url("--source", url)).transpose()?;
         base_url.map(|url| check_url("the model's base URL", url)).transpose()?;
-        Ok(Self {
-            purpose,
-            forge,
-            provider,
-            model,
-            base_url,
-            source,
-            revision: &arguments.revision,
-        })
+        Ok(Self { kind, forge, provider, model, base_url, source, revision: &arguments.revision })
     }
 
     fn content(&self) -> Result<String> {
-        let template = match (self.forge, self.purpose) {
+        let template = match (self.forge, self.kind) {
             (ForgeKind::Gitlab, WorkflowKind::Review) => {
                 include_str!("templates/gitlab-review.yml.in")
             }
@@ -154,7 +151,7 @@ impl<'a> Workflow<'a> {
         Ok(fill(template, self.forge, &values))
     }
 
-    /// As lines of YAML.
+    /// The workflow's environment variables, as lines of YAML.
     fn variables(&self) -> Result<String> {
         let variables = [
             ("SECONDLOOK_PROVIDER", Some(self.provider.name())),
@@ -164,7 +161,8 @@ impl<'a> Workflow<'a> {
             ("SECONDLOOK_REVISION", Some(self.revision)),
         ];
         let mut lines = String::new();
-        for (name, value) in variables.into_iter().filter_map(|(name, it)| Some((name, it?))) {
+        for (name, value) in variables.into_iter().filter_map(|(name, value)| Some((name, value?)))
+        {
             ensure!(!value.contains('$'), "the value for {name} has a `$`, which CI would expand");
             lines += &format!("{name}: {}\n", json!(value));
         }
@@ -183,18 +181,20 @@ impl<'a> Workflow<'a> {
         let folder = match self.forge {
             ForgeKind::Github => ".github/workflows",
             ForgeKind::Gitlab => ".gitlab",
-            // Gitea reads only the first that exists, so a new one would turn the others' workflows off.
+            // Gitea reads only the first that exists, so a new one would turn the
+            // others' workflows off.
             ForgeKind::Gitea => [".gitea/workflows", ".github/workflows"]
                 .into_iter()
                 .find(|folder| root.join(folder).is_dir())
                 .unwrap_or(".gitea/workflows"),
         };
-        let name = if self.purpose == WorkflowKind::Review { "review" } else { "respond" };
+        let name = if self.kind == WorkflowKind::Review { "review" } else { "respond" };
         format!("{folder}/secondlook-{name}.yml").into()
     }
 
     fn next_steps(&self, path: &Path) -> Vec<String> {
-        let (key, provider) = (self.key(), self.provider.name());
+        let key = self.key();
+        let provider = self.provider.name();
         let is_gitlab = self.forge == ForgeKind::Gitlab;
         let store = if is_gitlab { "masked CI/CD variable" } else { "Actions secret" };
         let is_hosted = self.provider.vendor_variable().is_some();
@@ -215,7 +215,7 @@ impl<'a> Workflow<'a> {
                     .into(),
             );
         }
-        let notes = match self.purpose {
+        let notes = match self.kind {
             WorkflowKind::Review => include_str!("templates/review-steps.txt"),
             WorkflowKind::Respond => include_str!("templates/respond-steps.txt"),
         };
@@ -225,7 +225,7 @@ impl<'a> Workflow<'a> {
     }
 }
 
-/// The URL is not repeated in an error, since it may hold a credential.
+/// Refuses a URL that is incomplete or may hold a credential. An error does not repeat it.
 fn check_url(name: &str, text: &str) -> Result<()> {
     let url = Url::parse(text).ok().filter(|url| !url.cannot_be_a_base());
     let url =
