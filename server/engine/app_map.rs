@@ -6,6 +6,7 @@
 use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result, bail};
+use futures::future::LocalBoxFuture;
 
 use crate::session::{JobConfig, Session, ToolSet};
 use agent::dispatch::{ToolDispatcher, ToolRegistry};
@@ -47,22 +48,24 @@ pub struct MapResult {
     pub notes: Vec<String>,
 }
 
-impl Session {
-    /// Builds the map of the working tree. Fails only if there is nothing at all to show, or no
-    /// routes where `needs_routes`.
-    pub async fn map(
-        &self,
-        job: &Job,
-        start: AppStartPolicy,
-        needs_routes: bool,
-    ) -> Result<MapResult> {
-        let job_config = self.job_config().await?;
+/// Builds the map of the working tree. Fails only if there is nothing at all to show, or no
+/// routes where `needs_routes`.
+pub fn run<'a>(
+    session: &'a Session,
+    job: &'a Job,
+    start: AppStartPolicy,
+    needs_routes: bool,
+) -> LocalBoxFuture<'a, Result<MapResult>> {
+    Box::pin(async move {
+        let job_config = session.job_config().await?;
         job_config.config.warnings().into_iter().for_each(|warning| job.warn(warning));
-        let snapshot = self.snapshot(&job_config.workspace, Revision::WorkingTree);
+        let snapshot = session.snapshot(&job_config.workspace, Revision::WorkingTree);
         let mut mapped = MapResult::default();
         let mut failures = Vec::new();
-        if let Some(application) = Application::find(self.root(), &job_config.config.settings.app) {
-            match self.app_structure(job, &job_config, &snapshot, &application, start).await {
+        if let Some(application) =
+            Application::find(session.root(), &job_config.config.settings.app)
+        {
+            match app_structure(session, job, &job_config, &snapshot, &application, start).await {
                 Ok(structure) => mapped.map.survey = structure,
                 Err(error) if needs_routes || is_cancellation(&error) => return Err(error),
                 Err(error) => failures.push(("models", error)),
@@ -94,102 +97,102 @@ impl Session {
             .notes
             .extend(mapped.map.survey.iter().flat_map(|structure| structure.warnings.clone()));
         Ok(mapped)
-    }
+    })
+}
 
-    /// Builds the map for a review's prompts. The application is inspected only if the change
-    /// touches it. Whatever is amiss, the review goes on with less of the map.
-    pub(crate) async fn map_for_review(
-        &self,
-        job: &Job,
-        job_config: &JobConfig,
-        change: &Change,
-        start: AppStartPolicy,
-    ) -> Result<MapResult> {
-        let mut mapped = MapResult::default();
-        if let Some(database) = &job_config.workspace.database {
-            mapped.map.schema =
-                job.cancellable(async { Ok(database.recent_schema().await.ok()) }).await?;
-        }
-        let is_touched = |application: &Application| {
-            let mut paths = change.files.iter().map(|file| &file.path);
-            paths.any(|path| {
-                let is_template = TEMPLATES.contains(&path.extension().as_str());
-                application.is_source(path)
-                    || (is_template && path.below(&application.folder).is_some())
-            })
-        };
-        let application = Application::find(self.root(), &job_config.config.settings.app);
-        let Some(application) = application.filter(is_touched) else { return Ok(mapped) };
-        // One no holds for as long as an editor stays open.
-        let was_declined = self.declined_start.load(Ordering::Relaxed);
-        let start = if was_declined && start != AppStartPolicy::Never {
-            AppStartPolicy::Unasked
-        } else {
-            start
-        };
-        match self.app_structure(job, job_config, &change.new, &application, start).await {
-            Ok(structure) => mapped.map.survey = structure,
-            Err(error) if is_cancellation(&error) => return Err(error),
-            Err(error) if error.is::<StopReason>() && start == AppStartPolicy::Unasked => {}
-            Err(error) => {
-                self.declined_start.fetch_or(error.is::<StopReason>(), Ordering::Relaxed);
-                let cause = describe(&error);
-                let (first, _) = cause.split_once('\n').unwrap_or((&cause, ""));
-                let more = if first == cause { "" } else { "; `secondlook map` shows why" };
-                let first = one_line(first);
-                mapped.notes.push(format!(
-                    "The model was not shown associations: {}{more}.",
-                    clip(&first, 300)
-                ));
-            }
-        }
-        Ok(mapped)
+/// Builds the map for a review's prompts. The application is inspected only if the change
+/// touches it. Whatever is amiss, the review goes on with less of the map.
+pub(crate) async fn for_review(
+    session: &Session,
+    job: &Job,
+    job_config: &JobConfig,
+    change: &Change,
+    start: AppStartPolicy,
+) -> Result<MapResult> {
+    let mut mapped = MapResult::default();
+    if let Some(database) = &job_config.workspace.database {
+        mapped.map.schema =
+            job.cancellable(async { Ok(database.recent_schema().await.ok()) }).await?;
     }
+    let is_touched = |application: &Application| {
+        let mut paths = change.files.iter().map(|file| &file.path);
+        paths.any(|path| {
+            let is_template = TEMPLATES.contains(&path.extension().as_str());
+            application.is_source(path)
+                || (is_template && path.below(&application.folder).is_some())
+        })
+    };
+    let application = Application::find(session.root(), &job_config.config.settings.app);
+    let Some(application) = application.filter(is_touched) else { return Ok(mapped) };
+    // One no holds for as long as an editor stays open.
+    let was_declined = session.declined_start.load(Ordering::Relaxed);
+    let start = if was_declined && start != AppStartPolicy::Never {
+        AppStartPolicy::Unasked
+    } else {
+        start
+    };
+    match app_structure(session, job, job_config, &change.new, &application, start).await {
+        Ok(structure) => mapped.map.survey = structure,
+        Err(error) if is_cancellation(&error) => return Err(error),
+        Err(error) if error.is::<StopReason>() && start == AppStartPolicy::Unasked => {}
+        Err(error) => {
+            session.declined_start.fetch_or(error.is::<StopReason>(), Ordering::Relaxed);
+            let cause = describe(&error);
+            let (first, _) = cause.split_once('\n').unwrap_or((&cause, ""));
+            let more = if first == cause { "" } else { "; `secondlook map` shows why" };
+            let first = one_line(first);
+            mapped.notes.push(format!(
+                "The model was not shown associations: {}{more}.",
+                clip(&first, 300)
+            ));
+        }
+    }
+    Ok(mapped)
+}
 
-    /// The application's structure: the cached one while its files are as they were then, or else
-    /// what it reports when it is started.
-    async fn app_structure(
-        &self,
-        job: &Job,
-        job_config: &JobConfig,
-        snapshot: &Snapshot,
-        application: &Application,
-        start: AppStartPolicy,
-    ) -> Result<Option<AppStructure>> {
-        let file = self.own_file(STRUCTURE_FILE);
-        let fingerprint = application.fingerprint(snapshot).await?;
-        let last: Option<(String, AppStructure)> = store::load(&file, VERSION).unwrap_or_default();
-        match last {
-            Some((known, structure)) if known == fingerprint && start != AppStartPolicy::Always => {
-                return Ok(Some(structure));
-            }
-            _ if start == AppStartPolicy::Never => return Ok(None),
-            _ => {}
+/// The application's structure: the cached one while its files are as they were then, or else
+/// what it reports when it is started.
+async fn app_structure(
+    session: &Session,
+    job: &Job,
+    job_config: &JobConfig,
+    snapshot: &Snapshot,
+    application: &Application,
+    start: AppStartPolicy,
+) -> Result<Option<AppStructure>> {
+    let file = session.own_file(STRUCTURE_FILE);
+    let fingerprint = application.fingerprint(snapshot).await?;
+    let last: Option<(String, AppStructure)> = store::load(&file, VERSION).unwrap_or_default();
+    match last {
+        Some((known, structure)) if known == fingerprint && start != AppStartPolicy::Always => {
+            return Ok(Some(structure));
         }
-        let job = &if start == AppStartPolicy::Unasked { job.unattended() } else { job.clone() };
-        let work = async {
-            let ToolSet { environment, old, .. } =
-                self.draft_tool_set(job_config, false, None).await?;
-            let plan = application.inspection_plan(snapshot, &environment.settings).await?;
-            let dispatcher = ToolDispatcher::with_environment(
-                &ToolRegistry::default(),
-                &environment,
-                old,
-                AccessLevel::Full,
-            )
-            .on(snapshot);
-            if let Err(error) = dispatcher.permit(job, plan.shown().access()).await {
-                bail!(not_started(application, &error));
-            }
-            job.emit(Event::Activity(format!("starting the {} application", application.name())));
-            tools::application::survey(&environment, snapshot, &plan).await
-        };
-        let structure = job.supervise(job_config.config.settings.limits.job_seconds, work).await?;
-        if let Err(error) = store::save(&file, VERSION, &(fingerprint, &structure)) {
-            job.warn(format!("the map is not being cached: {}", describe(&error)));
-        }
-        Ok(Some(structure))
+        _ if start == AppStartPolicy::Never => return Ok(None),
+        _ => {}
     }
+    let job = &if start == AppStartPolicy::Unasked { job.unattended() } else { job.clone() };
+    let work = async {
+        let ToolSet { environment, old, .. } =
+            session.draft_tool_set(job_config, false, None).await?;
+        let plan = application.inspection_plan(snapshot, &environment.settings).await?;
+        let dispatcher = ToolDispatcher::with_environment(
+            &ToolRegistry::default(),
+            &environment,
+            old,
+            AccessLevel::Full,
+        )
+        .on(snapshot);
+        if let Err(error) = dispatcher.permit(job, plan.shown().access()).await {
+            bail!(not_started(application, &error));
+        }
+        job.emit(Event::Activity(format!("starting the {} application", application.name())));
+        tools::application::survey(&environment, snapshot, &plan).await
+    };
+    let structure = job.supervise(job_config.config.settings.limits.job_seconds, work).await?;
+    if let Err(error) = store::save(&file, VERSION, &(fingerprint, &structure)) {
+        job.warn(format!("the map is not being cached: {}", describe(&error)));
+    }
+    Ok(Some(structure))
 }
 
 fn not_started(application: &Application, refusal: &anyhow::Error) -> anyhow::Error {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use futures::future::BoxFuture;
 use tokio::task::spawn_blocking;
 
 use crate::session::Session;
@@ -42,25 +43,25 @@ pub struct EditorUndo {
     pub edits: Option<ChangeSet>,
 }
 
-impl Session {
-    /// The changes that can be taken back, newest first.
-    pub async fn undo_history(&self) -> Result<Vec<UndoEntry>> {
-        self.with_history(UndoHistory::entries).await
-    }
+/// The changes that can be taken back, newest first.
+pub fn list(session: &Session) -> BoxFuture<'_, Result<Vec<UndoEntry>>> {
+    Box::pin(async move { with_history(session, UndoHistory::entries).await })
+}
 
-    /// Whether the history has a change. It is quick enough for every request of an editor.
-    pub fn has_undo_history(&self) -> bool {
-        UndoHistory::has_entries(self.repository.top())
-    }
+/// Whether the history has a change. It is quick enough for every request of an editor.
+pub fn has_history(session: &Session) -> bool {
+    UndoHistory::has_entries(session.repository.top())
+}
 
-    /// Takes a change back in the files and the index, keeping later edits to other lines.
-    pub async fn undo_on_disk(
-        &self,
-        target: UndoTarget,
-        conflicts: Conflicts,
-    ) -> Result<UndoReport> {
-        let root = self.root().to_owned();
-        let report = self.with_history(move |history| {
+/// Takes a change back in the files and the index, keeping later edits to other lines.
+pub fn run(
+    session: &Session,
+    target: UndoTarget,
+    conflicts: Conflicts,
+) -> BoxFuture<'_, Result<UndoReport>> {
+    Box::pin(async move {
+        let root = session.root().to_owned();
+        let report = with_history(session, move |history| {
             let was_interrupted = history.has_interrupted_undo();
             let mut entries = history.entries()?.into_iter();
             // Repeating the command after a kill must not take back a second change.
@@ -74,35 +75,39 @@ impl Session {
                     && matches!(history.as_edits(entry), Ok(Some(edits)) if is_taken_back(&edits, on_disk))
             };
             let entry = match target {
-                UndoTarget::Last => {
-                    entries.find(|entry| !is_only_in_editor(entry)).context("there is nothing to undo")?
-                }
+                UndoTarget::Last => entries
+                    .find(|entry| !is_only_in_editor(entry))
+                    .context("there is nothing to undo")?,
                 UndoTarget::LastFix => entries
                     .find(|entry| entry.label.origin == ChangeOrigin::Fix)
                     .context("there is no fix to undo")?,
-                UndoTarget::Id(id) => history.entry(&id.trim().to_lowercase())?.with_context(|| {
-                    format!("there is no change `{id}`; `secondlook undo --list` shows the ids")
-                })?,
+                UndoTarget::Id(id) => {
+                    history.entry(&id.trim().to_lowercase())?.with_context(|| {
+                        format!("there is no change `{id}`; `secondlook undo --list` shows the ids")
+                    })?
+                }
             };
             let undone = history.undo(&entry.label.id, conflicts)?;
             Ok(UndoReport { entry, undone })
         });
         let report = report.await?;
-        self.reopen_findings(&report.entry.label, &report.undone.edits).await;
+        reopen_findings(session, &report.entry.label, &report.undone.edits).await;
         Ok(report)
-    }
+    })
+}
 
-    /// The newest change that is still in the editor's texts, leaving out fixes made in an editor on
-    /// another branch.
-    pub async fn change_to_undo(&self) -> Result<Option<EditorUndo>> {
-        let branch = self.repository.head().await?.branch;
-        for entry in self.undo_history().await? {
+/// The newest change that is still in the editor's texts, leaving out fixes made in an editor on
+/// another branch.
+pub fn change_to_undo(session: &Session) -> BoxFuture<'_, Result<Option<EditorUndo>>> {
+    Box::pin(async move {
+        let branch = session.repository.head().await?.branch;
+        for entry in list(session).await? {
             if entry.label.origin == ChangeOrigin::Editor && entry.label.branch != branch {
                 continue;
             }
             let read = move |history: &UndoHistory| Ok((history.as_edits(&entry)?, entry));
-            let (edits, entry) = self.with_history(read).await?;
-            let current = |path: &RepoPath| self.current_text(path);
+            let (edits, entry) = with_history(session, read).await?;
+            let current = |path: &RepoPath| session.current_text(path);
             if !edits.as_ref().is_some_and(|edits| is_taken_back(edits, current)) {
                 return Ok(Some(EditorUndo {
                     entry,
@@ -111,99 +116,107 @@ impl Session {
             }
         }
         Ok(None)
-    }
+    })
+}
 
-    /// Fails if the editor has unsaved edits in one of the entry's files.
-    pub fn require_saved(&self, entry: &UndoEntry) -> Result<()> {
-        let mut unsaved = entry.paths();
-        unsaved.retain(|name| {
-            let Ok(path) = RepoPath::new(name) else { return false };
-            let saved = || Content::whole_on_disk(self.root(), &path, 0).ok().flatten();
-            let open = self.buffers.get(&path.under(self.root()));
-            open.is_some_and(|open| saved().is_some_and(|saved| !saved.lines().eq(open.lines())))
-        });
-        ensure!(
-            unsaved.is_empty(),
-            "it has to be undone on disk; save {} first",
-            summarize(&unsaved)
-        );
-        Ok(())
-    }
+/// Fails if the editor has unsaved edits in one of the entry's files.
+pub fn require_saved(session: &Session, entry: &UndoEntry) -> Result<()> {
+    let mut unsaved = entry.paths();
+    unsaved.retain(|name| {
+        let Ok(path) = RepoPath::new(name) else { return false };
+        let saved = || Content::whole_on_disk(session.root(), &path, 0).ok().flatten();
+        let open = session.buffers.get(&path.under(session.root()));
+        open.is_some_and(|open| saved().is_some_and(|saved| !saved.lines().eq(open.lines())))
+    });
+    ensure!(unsaved.is_empty(), "it has to be undone on disk; save {} first", summarize(&unsaved));
+    Ok(())
+}
 
-    /// Adds a fix that an editor has applied to the history, and hides its findings.
-    pub async fn record_editor_fix(
-        &self,
-        title: &str,
-        changes: &ChangeSet,
-        fixed: &[Finding],
-    ) -> Result<()> {
+/// Adds a fix that an editor has applied to the history, and hides its findings.
+pub fn record_editor_fix<'a>(
+    session: &'a Session,
+    title: &'a str,
+    changes: &'a ChangeSet,
+    fixed: &'a [Finding],
+) -> BoxFuture<'a, Result<()>> {
+    Box::pin(async move {
         let findings = fixed.iter().map(|finding| finding.id.clone()).collect();
         let label = UndoLabel { findings, ..UndoLabel::new(ChangeOrigin::Editor, title) };
-        self.hide_fixed(&label.id, changes.clone(), fixed);
-        let branch = self.repository.head().await?.branch;
-        self.record_edits(UndoLabel { branch, ..label }, changes.clone()).await
-    }
+        session.editor_findings().hide_fixed(&label.id, changes.clone(), fixed);
+        let branch = session.repository.head().await?.branch;
+        record_edits(session, UndoLabel { branch, ..label }, changes.clone()).await
+    })
+}
 
-    /// Notes that an editor has taken a change back with these edits.
-    pub async fn record_editor_undo(&self, entry: UndoEntry, edits: &ChangeSet) -> Result<()> {
-        self.reopen_findings(&entry.label, edits).await;
+/// Notes that an editor has taken a change back with these edits.
+pub fn record_editor_undo<'a>(
+    session: &'a Session,
+    entry: UndoEntry,
+    edits: &'a ChangeSet,
+) -> BoxFuture<'a, Result<()>> {
+    Box::pin(async move {
+        reopen_findings(session, &entry.label, edits).await;
         let edits = edits.clone();
-        self.with_history(move |history| history.mark_undone(&entry, &edits)).await
-    }
+        with_history(session, move |history| history.mark_undone(&entry, &edits)).await
+    })
+}
 
-    /// Adds edits that something else writes to the history.
-    pub(crate) async fn record_edits(&self, label: UndoLabel, changes: ChangeSet) -> Result<()> {
-        self.with_history(move |history| history.record(&label, &changes)).await
-    }
+/// Adds edits that something else writes to the history.
+pub(crate) async fn record_edits(
+    session: &Session,
+    label: UndoLabel,
+    changes: ChangeSet,
+) -> Result<()> {
+    with_history(session, move |history| history.record(&label, &changes)).await
+}
 
-    /// Writes a fix to the disk and the history. If it cannot be saved there, a person is asked first.
-    pub(crate) async fn land_fix(
-        &self,
-        job: &Job,
-        limits: &Limits,
-        label: &UndoLabel,
-        changes: &ChangeSet,
-    ) -> Result<ChangeSet> {
-        let landed = UndoHistory::new(&self.repository, limits.undo_bytes)
-            .and_then(|history| history.land(&self.repository, label, changes));
-        let not_saved = match landed {
-            Ok(landed) => return Ok(landed),
-            Err(error) => error.downcast::<NotSaved>()?,
-        };
-        let wait_limit = Duration::from_secs(limits.approval_seconds);
-        if !job.confirm(&not_saved.question(), wait_limit).await {
-            let message = format!("nothing was changed: {not_saved}; to fix anyway, add --yes");
-            return Err(StopReason::InteractionDenied(message).into());
-        }
-        job.warn(format!("this fix cannot be undone: {not_saved}"));
-        repo::apply_to_disk(&self.repository, changes)
+/// Writes a fix to the disk and the history. If it cannot be saved there, a person is asked first.
+pub(crate) async fn write_fix(
+    session: &Session,
+    job: &Job,
+    limits: &Limits,
+    label: &UndoLabel,
+    changes: &ChangeSet,
+) -> Result<ChangeSet> {
+    let landed = UndoHistory::new(&session.repository, limits.undo_bytes)
+        .and_then(|history| history.land(&session.repository, label, changes));
+    let not_saved = match landed {
+        Ok(landed) => return Ok(landed),
+        Err(error) => error.downcast::<NotSaved>()?,
+    };
+    let wait_limit = Duration::from_secs(limits.approval_seconds);
+    if !job.confirm(&not_saved.question(), wait_limit).await {
+        let message = format!("nothing was changed: {not_saved}; to fix anyway, add --yes");
+        return Err(StopReason::InteractionDenied(message).into());
     }
+    job.warn(format!("this fix cannot be undone: {not_saved}"));
+    repo::apply_to_disk(&session.repository, changes)
+}
 
-    /// Runs `work` on a thread that may block.
-    pub(crate) async fn with_history<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&UndoHistory) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        // Broken settings may be the very thing to undo. Until they are mended, no limit is known.
-        let limit = self
-            .job_config()
-            .await
-            .map_or(u64::MAX, |job_config| job_config.config.settings.limits.undo_bytes);
-        let history = UndoHistory::new(&self.repository, limit)?;
-        spawn_blocking(move || work(&history)).await?
+/// Runs `work` on a thread that may block.
+pub(crate) async fn with_history<T: Send + 'static>(
+    session: &Session,
+    work: impl FnOnce(&UndoHistory) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    // Broken settings may be the very thing to undo. Until they are mended, no limit is known.
+    let limit = session
+        .job_config()
+        .await
+        .map_or(u64::MAX, |job_config| job_config.config.settings.limits.undo_bytes);
+    let history = UndoHistory::new(&session.repository, limit)?;
+    spawn_blocking(move || work(&history)).await?
+}
+
+/// Shows again the findings that a change had fixed. `undoing` are the edits that took it back.
+async fn reopen_findings(session: &Session, label: &UndoLabel, undoing: &ChangeSet) {
+    session.editor_findings().forget_fix(&label.id);
+    if label.findings.is_empty() {
+        return;
     }
-
-    /// Shows again the findings that a change had fixed. `undoing` are the edits that took it back.
-    async fn reopen_findings(&self, label: &UndoLabel, undoing: &ChangeSet) {
-        self.forget_fix(&label.id);
-        if label.findings.is_empty() {
-            return;
-        }
-        let mut review = self.last_review();
-        review.fixed.retain(|id| !label.findings.contains(id));
-        let posted = self.post_fix(&label.findings, &undoing.inverse()).await;
-        if let Err(error) = posted.and_then(|()| self.save_last_review(&review)) {
-            tracing::warn!("its findings may stay hidden until the next review: {error:#}");
-        }
+    let mut review = session.last_review();
+    review.fixed.retain(|id| !label.findings.contains(id));
+    let posted = session.post_fix(&label.findings, &undoing.inverse()).await;
+    if let Err(error) = posted.and_then(|()| session.save_last_review(&review)) {
+        tracing::warn!("its findings may stay hidden until the next review: {error:#}");
     }
 }

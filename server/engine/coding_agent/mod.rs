@@ -1,10 +1,10 @@
 //! The coding agent, which works on a task of the user's and edits the files on disk.
 //!
-//! Start at `command.rs`, which turns a [`RunRequest`] into a [`RunReport`]. [`work`] runs the
+//! Start at [`run`], which turns a [`RunRequest`] into a [`RunReport`]. [`work`] runs the
 //! agent itself, and `delegate.rs` lets it hand a task to a subagent. Commands change files too, so
 //! what the agent changed is worked out from a [`WorktreeBaseline`] taken before it starts.
 
-pub(crate) mod command;
+mod command;
 pub(crate) mod delegate;
 
 use std::collections::BTreeMap;
@@ -12,8 +12,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-pub(crate) use self::command::Worktree;
-pub use self::command::{RunReport, RunRequest};
+pub(crate) use self::command::announced;
+pub use self::command::{RunReport, RunRequest, run};
 use crate::review::Rules;
 use agent::Agent;
 use agent::dispatch::ToolDispatcher;

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use async_trait::async_trait;
+use futures::future::LocalBoxFuture;
 use futures::{StreamExt, stream};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -14,8 +15,8 @@ use crate::eval::{
     CaseRepo, CaseResult, CaseRun, CaseTask, EvalCase, Evaluation, FixAttempt, FixTask, ReviewTask,
     Score, Unavailable,
 };
-use crate::fix::{FixReport, FixRequest, NoEdit};
-use crate::review::ReviewRequest;
+use crate::fix::{self, FixReport, FixRequest, NoEdit};
+use crate::review::{self, ReviewRequest};
 use crate::session::{JobConfig, MODEL_SET_UP, OpenBuffers, Session, connect};
 use base::budget::BudgetLimit;
 use base::config::{Config, Flag, Overrides, Settings, ShellMode};
@@ -58,18 +59,20 @@ struct CaseRunner<'a> {
 struct Unattended(Job);
 
 /// Runs the cases and scores them. On failure, the result still holds the runs that finished.
-pub async fn evaluate<'a>(
-    job: &Job,
+pub fn evaluate<'a: 'b, 'b>(
+    job: &'b Job,
     cases: &'a [EvalCase],
-    request: &EvalRequest,
-) -> Evaluation<'a> {
-    let mut evaluation = Evaluation::default();
-    let started = Instant::now();
-    // Each run has time limits of its own, so only cancellation is watched for here.
-    let work = job.supervise(u64::MAX, run_cases(job, cases, request, &mut evaluation));
-    evaluation.failure = Box::pin(work).await.err();
-    evaluation.time = started.elapsed();
-    evaluation
+    request: &'b EvalRequest,
+) -> LocalBoxFuture<'b, Evaluation<'a>> {
+    Box::pin(async move {
+        let mut evaluation = Evaluation::default();
+        let started = Instant::now();
+        // Each run has time limits of its own, so only cancellation is watched for here.
+        let work = job.supervise(u64::MAX, run_cases(job, cases, request, &mut evaluation));
+        evaluation.failure = Box::pin(work).await.err();
+        evaluation.time = started.elapsed();
+        evaluation
+    })
 }
 
 async fn run_cases<'a>(
@@ -182,8 +185,7 @@ impl CaseRunner<'_> {
         let scope = case_repo.set_for_review(&task.change).await?;
         timer.run.folder = self.request.keep.then(|| case_repo.keep());
         let request = ReviewRequest { scope: Some(scope), ..ReviewRequest::default() };
-        let report =
-            timer.time(Box::pin(self.session(&case_repo).review(timer.job, &request))).await;
+        let report = timer.time(review::run(&self.session(&case_repo), timer.job, &request)).await;
         if let Some(failure) = report.failure {
             return Err(failure);
         }
@@ -210,7 +212,7 @@ impl CaseRunner<'_> {
             has_person: false,
         };
         let FixReport { changes, notes, failure, .. } =
-            timer.time(Box::pin(self.session(&case_repo).fix_on_disk(timer.job, request))).await;
+            timer.time(fix::run(&self.session(&case_repo), timer.job, request)).await;
         let account = match failure {
             None => notes.join("\n"),
             Some(failure) if left_the_code_alone(&failure) => describe(&failure),

@@ -8,8 +8,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::case::EvalCase;
-use super::matching::Score;
-use super::testing::CaseTests;
+use super::case_tests::CaseTests;
+use super::score::Score;
 use super::totals::{Totals, seconds};
 use base::budget::Usage;
 use base::outcome::Outcome;

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::matching::Score;
 use super::results::{CaseResult, CaseRun};
+use super::score::Score;
 
 /// The counts and ratios over all runs of an evaluation.
 #[derive(Debug, Default, Serialize)]

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use futures::future::BoxFuture;
 
-use crate::explain::{self, ExplainSubject};
+use super::{ExplainSubject, ask_model};
 use crate::session::{MODEL_SET_UP, Session};
 use base::job::Job;
 use base::store;
@@ -13,28 +14,31 @@ use repo::{Revision, RevisionRange};
 const DOCUMENT: &str = "explanation-";
 const EARLIER_DOCUMENTS: usize = 20;
 
-impl Session {
-    /// Explains a finding or a piece of the working tree's code, in Markdown.
-    pub async fn explain(&self, job: &Job, subject: &ExplainSubject) -> Result<String> {
-        let job_config = self.job_config().await?;
+/// Explains a finding or a piece of the working tree's code, in Markdown.
+pub fn run<'a>(
+    session: &'a Session,
+    job: &'a Job,
+    subject: &'a ExplainSubject,
+) -> BoxFuture<'a, Result<String>> {
+    Box::pin(async move {
+        let job_config = session.job_config().await?;
         let model = job_config.model().await?;
         let model = model.with_context(|| format!("this needs a model; {MODEL_SET_UP}"))?;
-        let old = RevisionRange::of_current_work(&self.repository).await?.old;
-        let snapshot = self.snapshot(&job_config.workspace, Revision::WorkingTree);
-        explain::run(job, &model, snapshot, old, subject).await
-    }
+        let old = RevisionRange::of_current_work(&session.repository).await?.old;
+        let snapshot = session.snapshot(&job_config.workspace, Revision::WorkingTree);
+        ask_model(job, &model, snapshot, old, subject).await
+    })
+}
 
-    /// Saves Markdown in the cache for an editor to open, and returns the file's path. The file is
-    /// named by its content, so that an editor never shows an earlier one from an open buffer.
-    pub fn save_document(&self, markdown: &str) -> Result<PathBuf> {
-        let file =
-            self.own_file(&format!("cache/{DOCUMENT}{}.md", &store::digest([markdown])[..8]));
-        if let Some(folder) = file.parent() {
-            remove_old_documents(folder);
-        }
-        store::replace(&file, markdown.as_bytes())?;
-        Ok(file)
+/// Saves Markdown in the cache for an editor to open, and returns the file's path. The file is
+/// named by its content, so that an editor never shows an earlier one from an open buffer.
+pub fn save_document(session: &Session, markdown: &str) -> Result<PathBuf> {
+    let file = session.own_file(&format!("cache/{DOCUMENT}{}.md", &store::digest([markdown])[..8]));
+    if let Some(folder) = file.parent() {
+        remove_old_documents(folder);
     }
+    store::replace(&file, markdown.as_bytes())?;
+    Ok(file)
 }
 
 /// Deletes all but the newest documents. Only a model's review trims the cache, and someone who

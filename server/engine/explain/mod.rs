@@ -1,13 +1,13 @@
 //! A read-only agent that explains a finding, or a piece of code.
 //!
-//! [`run`] gives the agent an [`ExplainSubject`] and returns its answer. `command.rs` holds the
-//! session's entry point, and saves long answers as files for editors to open. Files that git
-//! ignores are never sent to the model.
+//! [`run`] gives the agent an [`ExplainSubject`] and returns its answer. [`save_document`] saves a
+//! long answer as a file for an editor to open. Files that git ignores are never sent to the model.
 
 mod command;
 
 use anyhow::{Result, ensure};
 
+pub use self::command::{run, save_document};
 use crate::fix::Problem;
 use agent::dispatch::ToolDispatcher;
 use agent::{Agent, tools};
@@ -30,7 +30,7 @@ pub enum ExplainSubject {
 
 /// Asks the model for an explanation, and returns it in Markdown. `old` is the commit at which the
 /// change starts.
-pub async fn run(
+async fn ask_model(
     job: &Job,
     model: &Model,
     snapshot: Snapshot,

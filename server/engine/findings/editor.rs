@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use super::live_checks::Baseline;
+use super::editor_checks::Baseline;
 use super::store::Seen;
 use crate::review::ReviewReport;
 use crate::review::dismissals::Dismissals;
@@ -18,13 +18,16 @@ use base::text::Text;
 use checks::Checker;
 use repo::git::Head;
 use repo::tracking::RangeTracker;
-use repo::{ChangeSet, Content, Workspace};
+use repo::{ChangeSet, Workspace};
 
-/// Far above any file that is reviewed; it only keeps a replaced file from filling the memory.
-pub(crate) const LARGEST_TEXT: usize = 64 << 20;
+/// The findings that an editor shows in one repository. Each follows its code through edits.
+pub struct EditorFindings<'a> {
+    pub(super) session: &'a Session,
+    pub(super) cache: &'a EditorCache,
+}
 
 #[derive(Default)]
-pub(crate) struct EditorFindings {
+pub(crate) struct EditorCache {
     pub state: Mutex<EditorState>,
     pub seen: Seen,
     pub checker: Checker,
@@ -46,7 +49,7 @@ pub(crate) struct EditorState {
     /// Tells a deleted file from one that was never saved.
     seen_on_disk: BTreeSet<RepoPath>,
     fixes: Vec<AppliedFix>,
-    pub standing: SettingsSummary,
+    pub settings: SettingsSummary,
 }
 
 /// What the settings allowed when they were last read.
@@ -74,15 +77,19 @@ impl SettingsSummary {
     }
 }
 
-impl Session {
-    pub fn standing(&self) -> SettingsSummary {
-        self.live.state.lock().standing.clone()
+impl<'a> EditorFindings<'a> {
+    pub(crate) fn new(session: &'a Session) -> Self {
+        Self { session, cache: &session.editor }
+    }
+
+    pub fn settings(&self) -> SettingsSummary {
+        self.cache.state.lock().settings.clone()
     }
 
     /// The file's findings on its text as it is now. It starts no process.
     pub fn findings_in(&self, path: &RepoPath) -> Vec<Finding> {
-        let mut state = self.live.state.lock();
-        if path.under(self.root()).exists() {
+        let mut state = self.cache.state.lock();
+        if path.under(self.session.root()).exists() {
             state.seen_on_disk.insert(path.clone());
         } else if state.seen_on_disk.contains(path) {
             return Vec::new();
@@ -100,19 +107,19 @@ impl Session {
         }
         let fixed = self.fixed_ids(&mut state.fixes, path);
         let dismissals = Arc::clone(&state.dismissals);
-        let is_protected = state.standing.is_protected(path);
+        let is_protected = state.settings.is_protected(path);
         drop(state);
 
         // A finding's text is stored and shared, so one in a protected file keeps its masked text.
         let now = if is_protected {
             checked.first().map(|finding| Arc::clone(&finding.site.text))
         } else {
-            self.current_text(path).ok().flatten()
+            self.session.current_text(path).ok().flatten()
         };
         let now = now.unwrap_or_else(|| Arc::new(Text::new("")));
         // A check's finding from a review of other text says nothing about this text.
         let is_unchanged = |Related { site, .. }: &Related| {
-            let now = self.current_text(&site.path).ok().flatten();
+            let now = self.session.current_text(&site.path).ok().flatten();
             now.as_deref().map_or("", Text::as_str) == site.text.as_str()
         };
         let still_counts = |finding: &&Finding| {
@@ -134,7 +141,7 @@ impl Session {
 
     pub fn finding(&self, id: &str) -> Option<Finding> {
         let path = {
-            let state = self.live.state.lock();
+            let state = self.cache.state.lock();
             let mut all = [&state.checked, &state.broken, &state.reviewed]
                 .into_iter()
                 .flat_map(BTreeMap::values)
@@ -145,24 +152,16 @@ impl Session {
         self.findings_in(&path).into_iter().find(|finding| finding.id == id)
     }
 
-    /// The text in the editor, or else on disk.
-    pub fn current_text(&self, path: &RepoPath) -> Result<Option<Arc<Text>>> {
-        match self.buffers.get(&path.under(self.root())) {
-            Some(text) => Ok(Some(text)),
-            None => Content::on_disk(self.root(), path, LARGEST_TEXT).into_text(path),
-        }
-    }
-
     /// The files that a review or a tool has said something about.
     pub fn reviewed_paths(&self) -> Vec<RepoPath> {
-        let state = self.live.state.lock();
+        let state = self.cache.state.lock();
         let from_tools = state.from_tools.values().flatten().map(|finding| &finding.site.path);
         Vec::from_iter(state.reviewed.keys().chain(from_tools).cloned().collect::<BTreeSet<_>>())
     }
 
     /// The files whose findings may come or go when this one changes.
     pub fn affected_by(&self, path: &RepoPath) -> Vec<RepoPath> {
-        let state = self.live.state.lock();
+        let state = self.cache.state.lock();
         let fixes = state.fixes.iter().filter(|fix| fix.changes.files().contains_key(path));
         let mended = fixes.flat_map(|fix| &fix.findings).map(|(path, _)| path.clone());
         let relies_on_it =
@@ -173,7 +172,7 @@ impl Session {
 
     /// Adds a finding, in place of an earlier one on the same code.
     pub fn show(&self, finding: Finding) {
-        let mut state = self.live.state.lock();
+        let mut state = self.cache.state.lock();
         self.take_note(&mut state, &finding);
         let findings = state.reviewed.entry(finding.site.path.clone()).or_default();
         findings.retain(|known| known.id != finding.id);
@@ -181,7 +180,7 @@ impl Session {
     }
 
     pub(crate) fn show_from_tool(&self, tool: &str, findings: Vec<Finding>) {
-        let mut state = self.live.state.lock();
+        let mut state = self.cache.state.lock();
         for finding in &findings {
             self.take_note(&mut state, finding);
         }
@@ -189,7 +188,7 @@ impl Session {
     }
 
     fn take_note(&self, state: &mut EditorState, finding: &Finding) {
-        if finding.site.path.under(self.root()).exists() {
+        if finding.site.path.under(self.session.root()).exists() {
             state.seen_on_disk.insert(finding.site.path.clone());
         }
         for AppliedFix { changes, findings, .. } in &mut state.fixes {
@@ -203,7 +202,7 @@ impl Session {
 
     /// A finished review replaces what was said about the code it covered; any other only adds.
     pub fn show_report(&self, report: &ReviewReport) {
-        self.live.state.lock().reviewed.retain(|_, findings| {
+        self.cache.state.lock().reviewed.retain(|_, findings| {
             findings.retain(|earlier| !report.supersedes(earlier));
             !findings.is_empty()
         });
@@ -211,7 +210,7 @@ impl Session {
     }
 
     pub(crate) fn show_only(&self, findings: Vec<Finding>) {
-        let mut state = self.live.state.lock();
+        let mut state = self.cache.state.lock();
         state.reviewed.clear();
         for finding in findings {
             if !finding.site.text.as_str().is_empty() {
@@ -223,20 +222,20 @@ impl Session {
 
     /// The changed files whose findings point at this one, and may no longer hold.
     pub fn causes_relying_on(&self, path: &RepoPath) -> Vec<RepoPath> {
-        let state = self.live.state.lock();
+        let state = self.cache.state.lock();
         let findings = state.reviewed.values().flatten();
         let relying = findings.filter(|finding| finding.sites().any(|site| site.path == *path));
         let causes = relying.filter_map(|finding| finding.backing.cause.clone());
-        causes.filter(|cause| cause.under(self.root()).exists()).collect()
+        causes.filter(|cause| cause.under(self.session.root()).exists()).collect()
     }
 
     pub fn is_fixed(&self, finding: &Finding) -> bool {
-        let fixed = self.fixed_ids(&mut self.live.state.lock().fixes, &finding.site.path);
+        let fixed = self.fixed_ids(&mut self.cache.state.lock().fixes, &finding.site.path);
         fixed.contains(&finding.id) && self.finding(&finding.id).is_none()
     }
 
     pub(crate) fn has_fix_for(&self, finding: &Finding) -> bool {
-        let state = self.live.state.lock();
+        let state = self.cache.state.lock();
         state.fixes.iter().flat_map(|fix| &fix.findings).any(|(_, id)| *id == finding.id)
     }
 
@@ -244,14 +243,14 @@ impl Session {
     pub(crate) fn hide_fixed(&self, id: &str, changes: ChangeSet, mended: &[Finding]) {
         const MOST_FOLLOWED: usize = 20;
         let findings = mended.iter().map(|it| (it.site.path.clone(), it.id.clone())).collect();
-        let fixes = &mut self.live.state.lock().fixes;
+        let fixes = &mut self.cache.state.lock().fixes;
         fixes.push(AppliedFix { id: id.to_owned(), changes, findings, in_place: true });
         fixes.drain(..fixes.len().saturating_sub(MOST_FOLLOWED));
     }
 
     /// Stops following a fix that has been undone.
     pub(crate) fn forget_fix(&self, id: &str) {
-        self.live.state.lock().fixes.retain(|fix| fix.id != id);
+        self.cache.state.lock().fixes.retain(|fix| fix.id != id);
     }
 
     fn fixed_ids(&self, fixes: &mut [AppliedFix], path: &RepoPath) -> Vec<String> {
@@ -268,7 +267,7 @@ impl Session {
     fn is_in_place(&self, fix: &mut AppliedFix) -> bool {
         let reads_as = |path: &RepoPath, expected: &Option<Arc<Text>>| {
             let nothing = Arc::new(Text::new(""));
-            let now = self.current_text(path).ok().flatten();
+            let now = self.session.current_text(path).ok().flatten();
             let [expected, now] = [expected, &now].map(|it| it.as_ref().unwrap_or(&nothing));
             expected.line_count() == now.line_count() && expected.lines().eq(now.lines())
         };

@@ -1,9 +1,11 @@
 //! TODO
 
 mod editor;
-mod live_checks;
+mod editor_checks;
 pub(crate) mod records;
 mod store;
 
-pub(crate) use self::editor::{EditorFindings, LARGEST_TEXT};
+pub(crate) use self::editor::EditorCache;
+pub use self::editor::{EditorFindings, SettingsSummary};
+pub use self::editor_checks::Resync;
 pub(crate) use self::records::LastReview;

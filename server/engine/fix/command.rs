@@ -1,15 +1,17 @@
 //! From findings and errors to edits on the disk.
 
 use anyhow::{Context, Result, anyhow, ensure};
+use futures::future::LocalBoxFuture;
 use serde_json::{Value, json};
 
 use super::fixer::Fixer;
-use super::rechecking::Rechecked;
+use super::recheck::{Rechecked, recheck_stored};
 use crate::findings::LastReview;
 use crate::findings::records::branch_name;
 use crate::fix::{EditTask, Problem};
-use crate::review::ReviewRequest;
+use crate::review::{self, ReviewRequest, dismissals};
 use crate::session::Session;
+use crate::undo;
 use base::budget::Usage;
 use base::finding::Finding;
 use base::job::{Event, Job, StopReason};
@@ -41,151 +43,158 @@ pub struct FixReport {
     pub failure: Option<anyhow::Error>,
 }
 
-impl Session {
-    /// Uses a finding's suggested fix where it has one. All edits are written together at the end.
-    pub async fn fix_on_disk(&self, job: &Job, request: FixRequest) -> FixReport {
+/// Uses a finding's suggested fix where it has one. All edits are written together at the end.
+pub fn run<'a>(
+    session: &'a Session,
+    job: &'a Job,
+    request: FixRequest,
+) -> LocalBoxFuture<'a, FixReport> {
+    Box::pin(async move {
         let mut report = FixReport::default();
-        if let Err(error) = Box::pin(self.fix_each(job, request, &mut report)).await {
+        if let Err(error) = Box::pin(fix_each(session, job, request, &mut report)).await {
             report = FixReport { failure: Some(error), ..FixReport::default() };
         }
         FixReport { usage: job.budget().spent(), ..report }
+    })
+}
+
+async fn fix_each(
+    session: &Session,
+    job: &Job,
+    request: FixRequest,
+    report: &mut FixReport,
+) -> Result<()> {
+    let mut fixer = Fixer::new(session, request.has_person).await?;
+    fixer.job_config.config.warnings().into_iter().for_each(|warning| job.warn(warning));
+    let job = &job.child(fixer.job_config.config.settings.limits.review_budget_limit());
+    let (mut review, findings) = chosen(session, job, &request, &fixer, report).await?;
+    let problem = job.cancellable(reported(session, &request, &fixer)).await?;
+    let total = findings.len() + usize::from(problem.is_some());
+    report.fix_all(job, &mut fixer, &findings, total).await?;
+    if let Some((label, problem)) = problem {
+        job.emit(Event::Progress { done: total - 1, total, unit: "fixed" });
+        match fixer.assign(job, &EditTask::Fix(problem)).await {
+            Ok(account) => report.notes.push(account),
+            Err(failure) => report.add(label, Err(failure))?,
+        }
     }
 
-    async fn fix_each(&self, job: &Job, request: FixRequest, report: &mut FixReport) -> Result<()> {
-        let mut fixer = Fixer::new(self, request.has_person).await?;
-        fixer.job_config.config.warnings().into_iter().for_each(|warning| job.warn(warning));
-        let job = &job.child(fixer.job_config.config.settings.limits.review_budget_limit());
-        let (mut review, findings) = self.chosen(job, &request, &fixer, report).await?;
-        let problem = job.cancellable(self.reported(&request, &fixer)).await?;
-        let total = findings.len() + usize::from(problem.is_some());
-        report.fix_all(job, &mut fixer, &findings, total).await?;
-        if let Some((label, problem)) = problem {
-            job.emit(Event::Progress { done: total - 1, total, unit: "fixed" });
-            match fixer.assign(job, &EditTask::Fix(problem)).await {
-                Ok(account) => report.notes.push(account),
-                Err(failure) => report.add(label, Err(failure))?,
-            }
+    report.evidence = fixer.conclude(job).await?;
+    report.changes = fixer.snapshot.pending();
+    if !request.dry_run && !report.changes.is_empty() {
+        let label =
+            UndoLabel::new(ChangeOrigin::Fix, &request.description(&findings, &report.fixed));
+        let label = UndoLabel { findings: report.fixed.clone(), ..label };
+        let limits = &fixer.job_config.config.settings.limits;
+        report.changes = undo::write_fix(session, job, limits, &label, &report.changes).await?;
+        review.fixed.extend(report.fixed.iter().cloned());
+        if let Err(error) = session.save_last_review(&review) {
+            job.warn(format!("`fix` may take these findings for still open: {error:#}"));
+        } else if let Err(error) = session.post_fix(&report.fixed, &report.changes).await {
+            job.warn(format!("editors may still show the fixed findings: {error:#}"));
         }
-
-        report.evidence = fixer.conclude(job).await?;
-        report.changes = fixer.snapshot.pending();
-        if !request.dry_run && !report.changes.is_empty() {
-            let label =
-                UndoLabel::new(ChangeOrigin::Fix, &request.description(&findings, &report.fixed));
-            let label = UndoLabel { findings: report.fixed.clone(), ..label };
-            let limits = &fixer.job_config.config.settings.limits;
-            report.changes = self.land_fix(job, limits, &label, &report.changes).await?;
-            review.fixed.extend(report.fixed.iter().cloned());
-            if let Err(error) = self.save_last_review(&review) {
-                job.warn(format!("`fix` may take these findings for still open: {error:#}"));
-            } else if let Err(error) = self.post_fix(&report.fixed, &report.changes).await {
-                job.warn(format!("editors may still show the fixed findings: {error:#}"));
-            }
-        }
-        Ok(())
     }
+    Ok(())
+}
 
-    /// What there is to fix besides findings, and what to call it.
-    async fn reported(
-        &self,
-        request: &FixRequest,
-        fixer: &Fixer<'_>,
-    ) -> Result<Option<(&'static str, Problem)>> {
-        let settings = &fixer.job_config.config.settings;
-        if let Some(number) = request.issue {
-            let issue = forge::tracker(&self.repository, settings).await?.issue(number).await?;
-            return Ok(Some(("The issue", Problem::of_issue(&issue))));
-        }
-        let error = match (&request.sentry, &request.error) {
-            (Some(id), _) => Sentry::find(settings)?.issue(id).await?.text(),
-            (None, Some(error)) => error.clone(),
-            (None, None) => return Ok(None),
-        };
-        Ok(Some(("The error", Problem::of_error(&fixer.snapshot, &error).await?)))
+/// What there is to fix besides findings, and what to call it.
+async fn reported(
+    session: &Session,
+    request: &FixRequest,
+    fixer: &Fixer<'_>,
+) -> Result<Option<(&'static str, Problem)>> {
+    let settings = &fixer.job_config.config.settings;
+    if let Some(number) = request.issue {
+        let issue = forge::tracker(&session.repository, settings).await?.issue(number).await?;
+        return Ok(Some(("The issue", Problem::of_issue(&issue))));
     }
+    let error = match (&request.sentry, &request.error) {
+        (Some(id), _) => Sentry::find(settings)?.issue(id).await?.text(),
+        (None, Some(error)) => error.clone(),
+        (None, None) => return Ok(None),
+    };
+    Ok(Some(("The error", Problem::of_error(&fixer.snapshot, &error).await?)))
+}
 
-    /// The findings to fix, and the review to note that in. Those that no longer hold are named in
-    /// the report.
-    async fn chosen(
-        &self,
-        job: &Job,
-        request: &FixRequest,
-        fixer: &Fixer<'_>,
-        report: &mut FixReport,
-    ) -> Result<(LastReview, Vec<Finding>)> {
-        let review = self.last_review();
-        if !request.all {
-            let findings = self.named(job, &request.ids, fixer, &review, report).await?;
-            return Ok((review, findings));
-        }
-        let mut stored =
-            review.stored.restore().context("the last review is damaged; review again")?;
-        stored.retain(|finding| !review.fixed.contains(&finding.id));
-        let stored = self.undismissed(&fixer.snapshot, stored).await?;
-        let Rechecked { holding, skipped } =
-            self.recheck_stored(job, fixer, &review, stored).await?;
-        report.notes.extend(skipped.iter().map(|(finding, reason)| skip_note(finding, reason)));
-        let open = self.undismissed(&fixer.snapshot, holding).await?;
-        if !open.is_empty() {
-            return Ok((review, open));
-        }
-        let request = ReviewRequest { scope: Some(Scope::Uncommitted), ..ReviewRequest::default() };
-        let report = self.review(job, &request).await;
-        if report.model.is_none() && report.reviewed > 0 {
-            report.notes.iter().for_each(|note| job.warn(note));
-        }
-        let review = LastReview::of_report(&report);
-        report.failure.map_or(Ok((review, report.findings)), Err)
+/// The findings to fix, and the review to note that in. Those that no longer hold are named in
+/// the report.
+async fn chosen(
+    session: &Session,
+    job: &Job,
+    request: &FixRequest,
+    fixer: &Fixer<'_>,
+    report: &mut FixReport,
+) -> Result<(LastReview, Vec<Finding>)> {
+    let review = session.last_review();
+    if !request.all {
+        let findings = named(session, job, &request.ids, fixer, &review, report).await?;
+        return Ok((review, findings));
     }
+    let mut stored = review.stored.restore().context("the last review is damaged; review again")?;
+    stored.retain(|finding| !review.fixed.contains(&finding.id));
+    let stored = dismissals::undismissed(session, &fixer.snapshot, stored).await?;
+    let Rechecked { holding, skipped } =
+        recheck_stored(session, job, fixer, &review, stored).await?;
+    report.notes.extend(skipped.iter().map(|(finding, reason)| skip_note(finding, reason)));
+    let open = dismissals::undismissed(session, &fixer.snapshot, holding).await?;
+    if !open.is_empty() {
+        return Ok((review, open));
+    }
+    let request = ReviewRequest { scope: Some(Scope::Uncommitted), ..ReviewRequest::default() };
+    let report = review::run(session, job, &request).await;
+    if report.model.is_none() && report.reviewed > 0 {
+        report.notes.iter().for_each(|note| job.warn(note));
+    }
+    let review = LastReview::of_report(&report);
+    report.failure.map_or(Ok((review, report.findings)), Err)
+}
 
-    /// The findings with these ids. One that no longer holds is a failure, which spares the others.
-    async fn named(
-        &self,
-        job: &Job,
-        ids: &[String],
-        fixer: &Fixer<'_>,
-        review: &LastReview,
-        report: &mut FixReport,
-    ) -> Result<Vec<Finding>> {
-        let ids: Vec<_> = ids.iter().map(|id| id.trim().to_lowercase()).collect();
-        if ids.is_empty() {
-            return Ok(Vec::new());
-        }
-        let mut stored =
-            review.stored.restore().context("the last review is damaged; review again")?;
-        // An editor's review is not the last review, but its ids are as good. They are this branch's.
-        let mut posted = self.posted_findings().await?;
-        posted.retain(|finding| ids.contains(&finding.id));
-        let here = branch_name(&self.repository.head().await?);
-        if review.branch.as_ref().is_some_and(|branch| *branch != here) {
-            stored.retain(|finding| posted.iter().all(|own| own.id != finding.id));
-        }
-        stored.retain(|finding| ids.contains(&finding.id));
-        posted.retain(|finding| stored.iter().all(|own| own.id != finding.id));
-        for id in &ids {
-            ensure!(
-                stored.iter().chain(&posted).any(|finding| finding.id == *id),
-                "the last review has no finding `{id}`; run `secondlook review` for the ids"
-            );
-            ensure!(
-                !review.fixed.contains(id) || stored.iter().all(|finding| finding.id != *id),
-                "finding `{id}` is fixed; run `secondlook review` again"
-            );
-        }
-        let mut all = self.recheck_stored(job, fixer, review, stored).await?;
-        for finding in posted {
-            let review = LastReview::of(std::slice::from_ref(&finding));
-            let one = self.recheck_stored(job, fixer, &review, vec![finding]).await?;
-            all.holding.extend(one.holding);
-            all.skipped.extend(one.skipped);
-        }
-        if !all.skipped.is_empty() {
-            let notes = all.skipped.iter().map(|(finding, reason)| skip_note(finding, reason));
-            let notes = notes.collect::<Vec<_>>().join(" ");
-            report.failure = Some(anyhow!("{notes} Run `secondlook review` again."));
-        }
-        Ok(all.holding)
+/// The findings with these ids. One that no longer holds is a failure, which spares the others.
+async fn named(
+    session: &Session,
+    job: &Job,
+    ids: &[String],
+    fixer: &Fixer<'_>,
+    review: &LastReview,
+    report: &mut FixReport,
+) -> Result<Vec<Finding>> {
+    let ids: Vec<_> = ids.iter().map(|id| id.trim().to_lowercase()).collect();
+    if ids.is_empty() {
+        return Ok(Vec::new());
     }
+    let mut stored = review.stored.restore().context("the last review is damaged; review again")?;
+    // An editor's review is not the last review, but its ids are as good. They are this branch's.
+    let mut posted = session.posted_findings().await?;
+    posted.retain(|finding| ids.contains(&finding.id));
+    let here = branch_name(&session.repository.head().await?);
+    if review.branch.as_ref().is_some_and(|branch| *branch != here) {
+        stored.retain(|finding| posted.iter().all(|own| own.id != finding.id));
+    }
+    stored.retain(|finding| ids.contains(&finding.id));
+    posted.retain(|finding| stored.iter().all(|own| own.id != finding.id));
+    for id in &ids {
+        ensure!(
+            stored.iter().chain(&posted).any(|finding| finding.id == *id),
+            "the last review has no finding `{id}`; run `secondlook review` for the ids"
+        );
+        ensure!(
+            !review.fixed.contains(id) || stored.iter().all(|finding| finding.id != *id),
+            "finding `{id}` is fixed; run `secondlook review` again"
+        );
+    }
+    let mut all = recheck_stored(session, job, fixer, review, stored).await?;
+    for finding in posted {
+        let review = LastReview::of(std::slice::from_ref(&finding));
+        let one = recheck_stored(session, job, fixer, &review, vec![finding]).await?;
+        all.holding.extend(one.holding);
+        all.skipped.extend(one.skipped);
+    }
+    if !all.skipped.is_empty() {
+        let notes = all.skipped.iter().map(|(finding, reason)| skip_note(finding, reason));
+        let notes = notes.collect::<Vec<_>>().join(" ");
+        report.failure = Some(anyhow!("{notes} Run `secondlook review` again."));
+    }
+    Ok(all.holding)
 }
 
 impl FixRequest {

@@ -1,13 +1,13 @@
 //! Edits and tool calls for an editor. Nothing is written.
 
 use anyhow::{Result, bail};
+use futures::future::BoxFuture;
 use serde_json::Value;
 
 use super::FixReport;
 use super::command::skip_note;
 use super::fixer::Fixer;
-use super::rechecking::reason_outdated;
-use crate::findings::LARGEST_TEXT;
+use super::recheck::reason_outdated;
 use crate::fix::EditTask;
 use crate::session::{Session, ToolSet};
 use agent::dispatch::ToolDispatcher;
@@ -15,7 +15,7 @@ use base::finding::Finding;
 use base::job::Job;
 use base::outcome::describe;
 use base::policy::AccessLevel;
-use repo::{Buffers, ChangeSet, Content, Revision};
+use repo::{Buffers, ChangeSet, Revision};
 
 pub enum ProposalTarget {
     /// The finding's own edit, at once.
@@ -38,10 +38,14 @@ pub struct ProposedEdit {
     pub seen: Buffers,
 }
 
-impl Session {
-    pub async fn propose(&self, job: &Job, target: ProposalTarget) -> Result<ProposedEdit> {
-        let seen = self.buffers.within(self.root());
-        let mut fixer = Fixer::new(self, true).await?;
+pub fn propose<'a>(
+    session: &'a Session,
+    job: &'a Job,
+    target: ProposalTarget,
+) -> BoxFuture<'a, Result<ProposedEdit>> {
+    Box::pin(async move {
+        let seen = session.buffers.within(session.root());
+        let mut fixer = Fixer::new(session, true).await?;
         let job = &job.child(fixer.job_config.config.settings.limits.review_budget_limit());
         let (account, mended) = match target {
             ProposalTarget::Suggestion(finding) => {
@@ -88,36 +92,33 @@ impl Session {
             fixed: mended,
             seen,
         })
-    }
+    })
+}
 
-    /// Whether the user has typed since `seen`, in any file.
-    pub fn has_moved_on(&self, seen: &Buffers) -> bool {
-        let open = self.buffers.within(self.root());
-        seen.keys().chain(open.keys()).any(|path| {
-            let saved = || Content::on_disk(self.root(), path, LARGEST_TEXT).text().cloned();
-            let [then, now] = [seen, &open].map(|texts| texts.get(path).cloned().or_else(saved));
-            then.zip(now).is_some_and(|(then, now)| !then.lines().eq(now.lines()))
-        })
-    }
-
-    /// One call on the editor's view of the code. What it finds is shown from now on.
-    pub async fn use_tool(&self, job: &Job, name: &str, arguments: Value) -> Result<ProposedEdit> {
-        let job_config = self.job_config().await?;
-        let snapshot = self.snapshot(&job_config.workspace, Revision::WorkingTree);
+/// One call on the editor's view of the code. What it finds is shown from now on.
+pub fn use_tool<'a>(
+    session: &'a Session,
+    job: &'a Job,
+    name: &'a str,
+    arguments: Value,
+) -> BoxFuture<'a, Result<ProposedEdit>> {
+    Box::pin(async move {
+        let job_config = session.job_config().await?;
+        let snapshot = session.snapshot(&job_config.workspace, Revision::WorkingTree);
         let ToolSet { environment, registry, old } =
-            self.draft_tool_set(&job_config, true, None).await?;
+            session.draft_tool_set(&job_config, true, None).await?;
         let dispatcher =
             ToolDispatcher::with_environment(&registry, &environment, old, AccessLevel::Full)
                 .on(&snapshot);
         let call = async { Ok(dispatcher.call_for_user(job, name, arguments).await?) };
         let output = job.supervise(environment.settings.limits.job_seconds, Box::pin(call)).await?;
         if let Some(findings) = output.findings {
-            self.show_from_tool(name, findings);
+            session.editor_findings().show_from_tool(name, findings);
         }
         Ok(ProposedEdit {
             changes: snapshot.pending(),
             account: output.text,
             ..ProposedEdit::default()
         })
-    }
+    })
 }

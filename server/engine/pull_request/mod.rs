@@ -1,9 +1,9 @@
 //! Work on a pull request: its code, what was said on it, and what we post there.
 //!
 //! A [`PullContext`] is a pull request with its comments, as read from the forge. For a review
-//! (`reviewing.rs`), an [`IncrementalReview`] takes over what earlier reviews found, and posts what
-//! is new. `responding.rs` answers a comment that asks for a change, and `publish` holds the tools
-//! with which an agent pushes and opens pull requests. Start reading at `reviewing.rs`.
+//! (`review.rs`), an [`IncrementalReview`] takes over what earlier reviews found, and posts what
+//! is new. [`respond`] answers a comment that asks for a change, and `publish` holds the tools
+//! with which an agent pushes and opens pull requests. Start reading at `review.rs`.
 //!
 //! A pull request is two local trees (`trees.rs`), fetched or else rebuilt from the forge's diff,
 //! so it is reviewed like any commit. Only the lines that can take a comment come from the forge. A
@@ -12,14 +12,14 @@
 //!
 //! A pull request's code and comments are untrusted. The forges' APIs belong to the `forge` crate.
 
+mod command;
 mod history;
 mod incremental;
+mod inline_comments;
 mod marker;
-mod posting;
 pub(crate) mod publish;
-mod responding;
 mod response;
-pub(crate) mod reviewing;
+mod review;
 mod summary;
 mod trees;
 
@@ -27,11 +27,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+pub use self::command::{RespondReport, RespondRequest, respond};
 pub use self::history::CommentCommand;
 pub use self::incremental::IncrementalReview;
-pub use self::responding::{RespondReport, RespondRequest};
 pub use self::response::reply_body;
-pub use self::reviewing::PullOptions;
+pub use self::review::PullOptions;
+pub(crate) use self::review::{inherit, review_pull};
 use base::config::ForgeKind;
 use forge::{Comment, Forge, ForgeLocation, PullRequest};
 

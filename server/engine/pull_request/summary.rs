@@ -1,6 +1,6 @@
 //! The body of a posted review.
 
-use super::posting::{details, fix_as_diff};
+use super::inline_comments::{details, fix_as_diff};
 use crate::review::ReviewReport;
 use crate::review::dismissals::Dismissal;
 use base::finding::{Finding, Severity};

@@ -38,118 +38,111 @@ pub(crate) struct KnownFindings<'a> {
     pub dismissals: &'a Dismissals,
 }
 
-impl Session {
-    /// Runs the analyzers that apply to the change and are allowed to run. An analyzer that breaks
-    /// is part of the result, not a failure.
-    pub(crate) async fn analyze(
-        &self,
-        job: &Job,
-        settings: &Settings,
-        change: &Change,
-        old: &str,
-        request: &ReviewRequest,
-        known: KnownFindings<'_>,
-    ) -> Result<Analysis> {
-        let changed =
-            change.files.iter().flat_map(|file| file.renamed_from.iter().chain([&file.path]));
-        let changed: Vec<_> = changed.cloned().collect();
-        let mut runs = linters::plan(&change.new, &settings.analyzers.custom, &changed).await?;
-        for absent in runs.extract_if(.., |run| !run.is_installed()) {
-            tracing::debug!("{} is not installed", absent.name());
-        }
-        let mut reconfigured = Vec::new();
-        if request.fail_on.is_some() {
-            reconfigured =
-                linters::reconfigured(change, &settings.analyzers.custom, &changed).await?;
-        }
+/// Runs the analyzers that apply to the change and are allowed to run. An analyzer that breaks
+/// is part of the result, not a failure.
+pub(crate) async fn analyze(
+    session: &Session,
+    job: &Job,
+    settings: &Settings,
+    change: &Change,
+    old: &str,
+    request: &ReviewRequest,
+    known: KnownFindings<'_>,
+) -> Result<Analysis> {
+    let changed = change.files.iter().flat_map(|file| file.renamed_from.iter().chain([&file.path]));
+    let changed: Vec<_> = changed.cloned().collect();
+    let mut runs = linters::plan(&change.new, &settings.analyzers.custom, &changed).await?;
+    for absent in runs.extract_if(.., |run| !run.is_installed()) {
+        tracing::debug!("{} is not installed", absent.name());
+    }
+    let mut reconfigured = Vec::new();
+    if request.fail_on.is_some() {
+        reconfigured = linters::reconfigured(change, &settings.analyzers.custom, &changed).await?;
+    }
+    if runs.is_empty() && reconfigured.is_empty() {
+        return Ok(Analysis::default());
+    }
+    if settings.exec.shell == Some(ShellMode::Off) {
+        let turned_off = all_runs(&runs, &reconfigured).map(|run| run.name().to_owned()).collect();
+        return Ok(Analysis { turned_off, ..Analysis::default() });
+    }
+    let subject = AnalyzedChange {
+        change,
+        old,
+        unsaved: session.buffers.within(session.root()).into_keys().collect(),
+        selection: &request.paths,
+        exclude: Globs::new(&settings.review.exclude)?,
+    };
+    let work = async {
+        let proposed: Vec<_> = all_runs(&runs, &reconfigured).collect();
+        let refused = ask_about(session, job, settings, &proposed).await?;
+        let is_allowed = |run: &AnalyzerRun| {
+            matches!(session.approvals.answer_for(run.identity()), Ok(Some(true)))
+        };
+        runs.retain(is_allowed);
+        reconfigured.retain(|analyzer| analyzer.runs.iter().all(is_allowed));
         if runs.is_empty() && reconfigured.is_empty() {
-            return Ok(Analysis::default());
+            return Ok(Analysis { refused, ..Analysis::default() });
         }
-        if settings.exec.shell == Some(ShellMode::Off) {
-            let turned_off =
-                all_runs(&runs, &reconfigured).map(|run| run.name().to_owned()).collect();
-            return Ok(Analysis { turned_off, ..Analysis::default() });
+        let trusts_repository = session.overrides.lock().trust_repo;
+        let approver = if job.is_attended() { Approver::Author } else { Approver::Person };
+        let runner =
+            CommandRunner::new(change.new.workspace(), settings, approver, trusts_repository)
+                .await?;
+        let mut results = linters::run(job, &runner, &subject, &runs).await;
+        for analyzer in reconfigured {
+            Box::pin(analyzer.judge(job, &runner, &subject, &mut results)).await;
         }
-        let subject = AnalyzedChange {
-            change,
-            old,
-            unsaved: self.buffers.within(self.root()).into_keys().collect(),
-            selection: &request.paths,
-            exclude: Globs::new(&settings.review.exclude)?,
-        };
-        let work = async {
-            let proposed: Vec<_> = all_runs(&runs, &reconfigured).collect();
-            let refused = self.ask_about(job, settings, &proposed).await?;
-            let is_allowed = |run: &AnalyzerRun| {
-                matches!(self.approvals.answer_for(run.identity()), Ok(Some(true)))
-            };
-            runs.retain(is_allowed);
-            reconfigured.retain(|analyzer| analyzer.runs.iter().all(is_allowed));
-            if runs.is_empty() && reconfigured.is_empty() {
-                return Ok(Analysis { refused, ..Analysis::default() });
-            }
-            let trusts_repository = self.overrides.lock().trust_repo;
-            let approver = if job.is_attended() { Approver::Author } else { Approver::Person };
-            let runner =
-                CommandRunner::new(change.new.workspace(), settings, approver, trusts_repository)
-                    .await?;
-            let mut results = linters::run(job, &runner, &subject, &runs).await;
-            for analyzer in reconfigured {
-                Box::pin(analyzer.judge(job, &runner, &subject, &mut results)).await;
-            }
-            for (name, cause) in &results.broken {
-                job.warn(format!("{name} did not finish: {}", describe(cause)));
-            }
-            let findings = &mut results.findings;
-            findings
-                .retain(|finding| !known.checked.iter().any(|checked| repeats(finding, checked)));
-            finding::identify(findings);
-            let dismissed =
-                findings.extract_if(.., |finding| known.dismissals.of(finding).is_some());
-            let dismissed = dismissed.map(|finding| finding.id).collect();
-            // These can be shown while the model is still at work.
-            for finding in &results.findings {
-                job.emit(Event::Finding(Box::new(finding.clone())));
-            }
-            Ok(Analysis { results, refused, dismissed, ..Analysis::default() })
-        };
-        job.supervise(settings.limits.job_seconds, work).await
-    }
+        for (name, cause) in &results.broken {
+            job.warn(format!("{name} did not finish: {}", describe(cause)));
+        }
+        let findings = &mut results.findings;
+        findings.retain(|finding| !known.checked.iter().any(|checked| repeats(finding, checked)));
+        finding::identify(findings);
+        let dismissed = findings.extract_if(.., |finding| known.dismissals.of(finding).is_some());
+        let dismissed = dismissed.map(|finding| finding.id).collect();
+        // These can be shown while the model is still at work.
+        for finding in &results.findings {
+            job.emit(Event::Finding(Box::new(finding.clone())));
+        }
+        Ok(Analysis { results, refused, dismissed, ..Analysis::default() })
+    };
+    job.supervise(settings.limits.job_seconds, work).await
+}
 
-    /// Asks one question about the runs that have no answer yet. Returns the names that it refused.
-    async fn ask_about(
-        &self,
-        job: &Job,
-        settings: &Settings,
-        runs: &[&AnalyzerRun],
-    ) -> Result<BTreeSet<String>> {
-        let mut open = Vec::new();
-        for &run in runs {
-            if self.approvals.answer_for(run.identity())?.is_none() {
-                open.push(run);
-            }
+/// Asks one question about the runs that have no answer yet. Returns the names that it refused.
+async fn ask_about(
+    session: &Session,
+    job: &Job,
+    settings: &Settings,
+    runs: &[&AnalyzerRun],
+) -> Result<BTreeSet<String>> {
+    let mut open = Vec::new();
+    for &run in runs {
+        if session.approvals.answer_for(run.identity())?.is_none() {
+            open.push(run);
         }
-        let mut refused = BTreeSet::new();
-        if !open.is_empty() {
-            let mut lines =
-                vec![format!("These commands can run code from {}:", self.root().display())];
-            lines.extend(open.iter().map(|run| format!("  {}", run.approval_text())));
-            let level = SandboxLevel::find(&settings.exec).await;
-            lines.extend(level.warnings().into_iter().filter(|_| !level.is_enforced()));
-            let question = lines.join("\n") + "\nRun them?";
-            let identities: Vec<_> = open.iter().map(|run| run.identity().to_owned()).collect();
-            let timeout = Duration::from_secs(settings.limits.approval_seconds);
-            if self
-                .approvals
-                .ask(job, ApprovalTopic::Analyzers(&identities), &question, timeout)
-                .await?
-                == Approval::No
-            {
-                refused.extend(open.iter().map(|run| run.name().to_owned()));
-            }
-        }
-        Ok(refused)
     }
+    let mut refused = BTreeSet::new();
+    if !open.is_empty() {
+        let mut lines =
+            vec![format!("These commands can run code from {}:", session.root().display())];
+        lines.extend(open.iter().map(|run| format!("  {}", run.approval_text())));
+        let level = SandboxLevel::find(&settings.exec).await;
+        lines.extend(level.warnings().into_iter().filter(|_| !level.is_enforced()));
+        let question = lines.join("\n") + "\nRun them?";
+        let identities: Vec<_> = open.iter().map(|run| run.identity().to_owned()).collect();
+        let timeout = Duration::from_secs(settings.limits.approval_seconds);
+        if session
+            .approvals
+            .ask(job, ApprovalTopic::Analyzers(&identities), &question, timeout)
+            .await?
+            == Approval::No
+        {
+            refused.extend(open.iter().map(|run| run.name().to_owned()));
+        }
+    }
+    Ok(refused)
 }
 
 impl Analysis {

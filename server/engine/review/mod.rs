@@ -1,7 +1,7 @@
 //! Reviews a change: first with the built-in checks, then with models.
 //!
-//! Start at `command.rs`, which turns a [`ReviewRequest`] into a [`Review`] and its
-//! [`ReviewReport`]. [`Review::start`] runs the built-in checks. [`Review::finish`] has a
+//! Start at [`run`], which resolves a [`ReviewRequest`] into a `ReviewPlan` (`plan.rs`) and runs
+//! that for a [`ReviewReport`]. [`Review::start`] runs the built-in checks. [`Review::finish`] has a
 //! `Scheduler` run these steps side by side:
 //!
 //! - `bundle` groups the changed files into portions that one agent can take in.
@@ -26,17 +26,17 @@ mod callers;
 mod command;
 mod context;
 mod coverage;
+mod daily_limit;
 pub mod dismissals;
-mod dismissing;
 mod excerpt;
 mod finder;
 mod finding_text;
+mod plan;
 mod prior_findings;
 mod raw_finding;
 mod report;
 mod rules;
 mod scheduler;
-mod spending;
 pub(crate) mod tool;
 mod tracker;
 mod verifier;
@@ -45,13 +45,12 @@ mod verifier_input;
 use anyhow::Result;
 
 pub use self::cache::{ReviewCache, text_digest};
-pub use self::command::ReviewRequest;
+pub(crate) use self::command::review_change;
+pub use self::command::{ReviewRequest, run};
 pub use self::context::PromptContext;
 use self::context::ReviewContext;
 use self::coverage::Coverage;
 use self::dismissals::Dismissals;
-pub use self::dismissing::DismissalScope;
-pub(crate) use self::dismissing::PRIVATE_FILE;
 use self::finder::Finder;
 pub use self::prior_findings::PriorFindings;
 pub use self::report::{PullFacts, ReviewReport, ReviewedScope, ScopeKind, Verdict};

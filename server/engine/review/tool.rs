@@ -86,7 +86,7 @@ impl PreparedCall for ReviewChanges {
             ..ReviewRequest::default()
         };
         // A client takes this tool for one that only reads, so only trusted analyzers run.
-        let report = session.review(&context.job.unattended(), &request).await;
+        let report = super::run(&session, &context.job.unattended(), &request).await;
         if let Err(error) = session.remember(&report) {
             tracing::warn!("`fix` and editors will not know these findings: {error:#}");
         }

@@ -4,11 +4,16 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use anyhow::Result;
 use parking_lot::Mutex;
 
+use super::Session;
 use base::path::RepoPath;
 use base::text::Text;
-use repo::Buffers;
+use repo::{Buffers, Content};
+
+/// Far above any file that is reviewed; it only keeps a replaced file from filling the memory.
+const LARGEST_TEXT: usize = 64 << 20;
 
 /// Shared by all sessions and keyed by canonical path, because a text must be stored the moment
 /// it arrives, before git has said which repository it is in.
@@ -37,5 +42,25 @@ impl OpenBuffers {
             (!folders.any(|folder| folder.join(".git").exists())).then_some((relative, text))
         });
         own.collect()
+    }
+}
+
+impl Session {
+    /// The text in the editor, or else on disk.
+    pub fn current_text(&self, path: &RepoPath) -> Result<Option<Arc<Text>>> {
+        match self.buffers.get(&path.under(self.root())) {
+            Some(text) => Ok(Some(text)),
+            None => Content::on_disk(self.root(), path, LARGEST_TEXT).into_text(path),
+        }
+    }
+
+    /// Whether the user has typed since `seen`, in any file.
+    pub fn was_edited_since(&self, seen: &Buffers) -> bool {
+        let open = self.buffers.within(self.root());
+        seen.keys().chain(open.keys()).any(|path| {
+            let saved = || Content::on_disk(self.root(), path, LARGEST_TEXT).text().cloned();
+            let [then, now] = [seen, &open].map(|texts| texts.get(path).cloned().or_else(saved));
+            then.zip(now).is_some_and(|(then, now)| !then.lines().eq(now.lines()))
+        })
     }
 }

@@ -6,6 +6,7 @@ mod manual;
 mod models;
 pub(crate) mod tool_set;
 mod trust;
+mod worktree;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -18,9 +19,12 @@ pub use self::buffers::OpenBuffers;
 pub(crate) use self::models::ReviewModels;
 pub use self::models::{MODEL_SET_UP, connect, connect_verifier};
 pub use self::tool_set::ToolSet;
-use crate::findings::EditorFindings;
+pub use self::trust::TrustOffer;
+pub(crate) use self::worktree::Worktree;
+use crate::findings::{EditorCache, EditorFindings};
 use base::config::{Config, DisabledChecks, Overrides, REPOSITORY_FILE, Settings};
-use base::path::RepoPath;
+use base::outcome::describe;
+use base::path::{Globs, RepoPath};
 use base::policy::Policy;
 use database::Database;
 use exec::ApprovalStore;
@@ -31,7 +35,7 @@ pub struct Session {
     pub repository: Repository,
     pub(crate) overrides: Mutex<Overrides>,
     pub(crate) buffers: OpenBuffers,
-    pub(crate) live: EditorFindings,
+    pub(crate) editor: EditorCache,
     pub(crate) approvals: ApprovalStore,
     /// Whether a person has refused to let a review start the application.
     pub(crate) declined_start: AtomicBool,
@@ -51,7 +55,7 @@ impl Session {
             repository,
             overrides: Mutex::new(overrides),
             buffers,
-            live: EditorFindings::default(),
+            editor: EditorCache::default(),
             approvals,
             declined_start: AtomicBool::default(),
         }
@@ -61,21 +65,26 @@ impl Session {
         &self.repository.root
     }
 
+    /// The findings that an editor shows in this repository.
+    pub fn editor_findings(&self) -> EditorFindings<'_> {
+        EditorFindings::new(self)
+    }
+
     pub fn set_overrides(&self, overrides: Overrides) {
         *self.overrides.lock() = overrides;
     }
 
     pub async fn job_config(&self) -> Result<JobConfig> {
-        self.setup_from(Revision::WorkingTree).await
+        self.job_config_from(Revision::WorkingTree).await
     }
 
     /// Takes the repository's settings file from `base`.
-    pub(crate) async fn setup_from(&self, base: Revision) -> Result<JobConfig> {
+    pub(crate) async fn job_config_from(&self, base: Revision) -> Result<JobConfig> {
         let overrides = self.overrides.lock().clone();
-        self.setup_with(base, &overrides).await
+        self.job_config_with(base, &overrides).await
     }
 
-    pub(crate) async fn setup_with(
+    pub(crate) async fn job_config_with(
         &self,
         base: Revision,
         overrides: &Overrides,
@@ -86,6 +95,44 @@ impl Session {
         let config = Config::for_repository(self.root(), file.as_deref(), overrides)?;
         tool_set::check_names(&config.settings)?;
         Ok(JobConfig { workspace: self.workspace(&config.settings)?, config })
+    }
+
+    /// A gate must not be weakened by the change that it judges, so its settings are the base's.
+    /// What the change adds to `paths.protected` is hidden all the same, and is returned too.
+    pub(crate) async fn job_config_for_gate(
+        &self,
+        old: &str,
+        new: &Revision,
+        is_foreign: bool,
+    ) -> Result<(JobConfig, Globs)> {
+        let mut overrides = self.overrides.lock().clone();
+        // A command in the settings could run a file of the fork's, if that is checked out.
+        overrides.trust_repo &= !is_foreign;
+        let base = self.job_config_with(Revision::Tree(old.to_owned()), &overrides).await;
+        let own = self.job_config_from(new.clone()).await;
+        let mut config = match base {
+            Ok(base) => base.config,
+            // The change mends the file. It is judged without it, since its own could be weaker.
+            Err(error) if own.is_ok() => {
+                let mut config = Config::for_repository(self.root(), None, &overrides)?;
+                config.warn(format!(
+                    "{REPOSITORY_FILE} cannot be used as of {old:.12}, where the change starts, so \
+                     the change is judged without it: {}",
+                    describe(&error)
+                ));
+                config
+            }
+            Err(error) => {
+                return Err(error.context(format!(
+                    "the settings are read as of {old:.12}, where the change starts"
+                )));
+            }
+        };
+        let protected = &mut config.settings.paths.protected;
+        let mut added = own?.config.settings.paths.protected;
+        added.retain(|glob| !protected.contains(glob));
+        protected.extend_from_slice(&added);
+        Ok((JobConfig { workspace: self.workspace(&config.settings)?, config }, Globs::new(added)?))
     }
 
     pub(crate) fn workspace(&self, settings: &Settings) -> Result<Arc<Workspace>> {

@@ -30,7 +30,7 @@ impl Session {
     pub async fn trust_offer(&self) -> Result<TrustOffer> {
         // The settings that wait for trust may name analyzers of their own.
         let trusting = Overrides { trust_repo: true, ..self.overrides.lock().clone() };
-        let job_config = self.setup_with(Revision::WorkingTree, &trusting).await?;
+        let job_config = self.job_config_with(Revision::WorkingTree, &trusting).await?;
         let snapshot = self.snapshot(&job_config.workspace, Revision::WorkingTree);
         let runners =
             test_runners::survey(&snapshot, &job_config.config.settings.tests.command).await?;

@@ -4,12 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use futures::future::LocalBoxFuture;
 use serde_json::{Value, json};
 
-use crate::coding_agent::Worktree;
-use crate::coding_agent::command::announced;
+use crate::coding_agent::announced;
 use crate::fix::NOT_OFFERED;
-use crate::session::{JobConfig, MODEL_SET_UP, Session, ToolSet};
+use crate::session::{JobConfig, MODEL_SET_UP, Session, ToolSet, Worktree};
 use crate::upgrade::{Audit, PackageReport, Upgrade, UpgradeContext};
 use agent::dispatch::{ToolDispatcher, ToolEnvironment};
 use base::budget::Usage;
@@ -56,121 +56,129 @@ pub struct UpgradeReport {
     pub failure: Option<anyhow::Error>,
 }
 
-impl Session {
-    /// Upgrades each package in a worktree of its own, or only audits them.
-    pub async fn upgrade(&self, job: &Job, request: &UpgradeRequest<'_>) -> UpgradeReport {
+/// Upgrades each package in a worktree of its own, or only audits them.
+pub fn run<'a>(
+    session: &'a Session,
+    job: &'a Job,
+    request: &'a UpgradeRequest<'a>,
+) -> LocalBoxFuture<'a, UpgradeReport> {
+    Box::pin(async move {
         let mut report = UpgradeReport::default();
-        report.failure = Box::pin(self.start_upgrade(job, request, &mut report)).await.err();
+        report.failure = Box::pin(start_upgrade(session, job, request, &mut report)).await.err();
         report.usage = job.budget().spent();
         report.denials = job.denials();
         report
-    }
+    })
+}
 
-    async fn start_upgrade(
-        &self,
-        job: &Job,
-        request: &UpgradeRequest<'_>,
-        report: &mut UpgradeReport,
-    ) -> Result<()> {
-        let specs = specs(request)?;
-        let job_config = self.job_config().await?;
-        job_config.config.warnings().into_iter().for_each(|warning| job.warn(warning));
-        let settings = &job_config.config.settings;
-        ensure!(
-            settings.exec.shell != Some(ShellMode::Off),
-            "this runs a package manager, and commands are turned off; choose another mode with --shell"
-        );
-        let folder = &RepoPath::within(self.root(), request.folder)?;
-        if request.is_audit {
-            let (environment, dispatcher) = &self.upgrade_tools(&job_config, false, None).await?;
-            let audit = Audit::of(UpgradeContext { job, environment, dispatcher, folder }, &specs);
-            let audit = job.supervise(settings.limits.job_seconds, audit).await?;
-            return report.audit.insert(audit).failure().map_or(Ok(()), Err);
-        }
-        report.budget_usd = Some(settings.limits.agent_usd);
-        let model = job_config.model().await?;
-        let model = Arc::new(
-            model.with_context(|| format!("this needs a model, unlike --audit; {MODEL_SET_UP}"))?,
-        );
-        for spec in &specs {
-            let job = job.child(settings.limits.agent_budget_limit());
-            let mut package = PackageReport { name: spec.name.clone(), ..PackageReport::default() };
-            let work = self.upgrade_one(&job, request, &model, spec, &mut package);
-            package.failure = Box::pin(work).await.err();
-            package.usage = job.budget().spent();
-            let stop = package.failure.as_ref().and_then(|error| error.downcast_ref());
-            let is_cancelled = matches!(stop, Some(StopReason::Cancelled));
-            report.packages.push(package);
-            if is_cancelled {
-                break;
-            }
-        }
-        report.package_failure().map_or(Ok(()), Err)
+async fn start_upgrade(
+    session: &Session,
+    job: &Job,
+    request: &UpgradeRequest<'_>,
+    report: &mut UpgradeReport,
+) -> Result<()> {
+    let specs = specs(request)?;
+    let job_config = session.job_config().await?;
+    job_config.config.warnings().into_iter().for_each(|warning| job.warn(warning));
+    let settings = &job_config.config.settings;
+    ensure!(
+        settings.exec.shell != Some(ShellMode::Off),
+        "this runs a package manager, and commands are turned off; choose another mode with --shell"
+    );
+    let folder = &RepoPath::within(session.root(), request.folder)?;
+    if request.is_audit {
+        let (environment, dispatcher) = &upgrade_tools(session, &job_config, false, None).await?;
+        let audit = Audit::of(UpgradeContext { job, environment, dispatcher, folder }, &specs);
+        let audit = job.supervise(settings.limits.job_seconds, audit).await?;
+        return report.audit.insert(audit).failure().map_or(Ok(()), Err);
     }
+    report.budget_usd = Some(settings.limits.agent_usd);
+    let model = job_config.model().await?;
+    let model = Arc::new(
+        model.with_context(|| format!("this needs a model, unlike --audit; {MODEL_SET_UP}"))?,
+    );
+    for spec in &specs {
+        let job = job.child(settings.limits.agent_budget_limit());
+        let mut package = PackageReport { name: spec.name.clone(), ..PackageReport::default() };
+        let work = upgrade_one(session, &job, request, &model, spec, &mut package);
+        package.failure = Box::pin(work).await.err();
+        package.usage = job.budget().spent();
+        let stop = package.failure.as_ref().and_then(|error| error.downcast_ref());
+        let is_cancelled = matches!(stop, Some(StopReason::Cancelled));
+        report.packages.push(package);
+        if is_cancelled {
+            break;
+        }
+    }
+    report.package_failure().map_or(Ok(()), Err)
+}
 
-    async fn upgrade_one(
-        &self,
-        job: &Job,
-        request: &UpgradeRequest<'_>,
-        model: &Arc<Model>,
-        package: &PackageSpec,
-        report: &mut PackageReport,
-    ) -> Result<()> {
-        let folder = &RepoPath::within(self.root(), request.folder)?;
-        let words = package.name.split(|character: char| !character.is_ascii_alphanumeric());
-        let words: Vec<_> = words.filter(|word| !word.is_empty()).take(8).collect();
-        let worktree = self.open_worktree(job, &format!("upgrade-{}", words.join("-"))).await?;
-        report.worktree = Some(worktree.place());
-        let Worktree { session, job_config, .. } = &worktree;
-        let work = async {
-            let (environment, dispatcher) = &session
-                .upgrade_tools(job_config, request.has_person, Some(Arc::clone(model)))
-                .await?;
-            let context = UpgradeContext { job, environment, dispatcher, folder };
-            let runs_scripts = request.runs_scripts;
-            Upgrade { context, model, package, runs_scripts }.carry_out(report).await
-        };
-        let result = announced(job, &job_config.workspace, "upgrade", model, Box::pin(work)).await;
-        if !report.has_begun && self.discard(&worktree).await.is_ok() {
-            report.worktree = None;
-        }
-        result
+async fn upgrade_one(
+    session: &Session,
+    job: &Job,
+    request: &UpgradeRequest<'_>,
+    model: &Arc<Model>,
+    package: &PackageSpec,
+    report: &mut PackageReport,
+) -> Result<()> {
+    let folder = &RepoPath::within(session.root(), request.folder)?;
+    let words = package.name.split(|character: char| !character.is_ascii_alphanumeric());
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).take(8).collect();
+    let worktree = session.open_worktree(job, &format!("upgrade-{}", words.join("-"))).await?;
+    report.worktree = Some(worktree.place());
+    let job_config = &worktree.job_config;
+    let work = async {
+        let (environment, dispatcher) = &upgrade_tools(
+            &worktree.session,
+            job_config,
+            request.has_person,
+            Some(Arc::clone(model)),
+        )
+        .await?;
+        let context = UpgradeContext { job, environment, dispatcher, folder };
+        let runs_scripts = request.runs_scripts;
+        Upgrade { context, model, package, runs_scripts }.carry_out(report).await
+    };
+    let result = announced(job, &job_config.workspace, "upgrade", model, Box::pin(work)).await;
+    if !report.has_begun && discard(session, &worktree).await.is_ok() {
+        report.worktree = None;
     }
+    result
+}
 
-    /// Builds the tools of an upgrade. Package managers have the network, and nothing can be
-    /// published.
-    async fn upgrade_tools(
-        &self,
-        job_config: &JobConfig,
-        has_person: bool,
-        model: Option<Arc<Model>>,
-    ) -> Result<(Arc<ToolEnvironment>, ToolDispatcher)> {
-        let ToolSet { mut environment, registry, old } =
-            self.tool_set(job_config, Approver::Person, has_person, model).await?;
-        Arc::get_mut(&mut environment).context("the desk is in use")?.runner.rules.opens_registry =
-            true;
-        let registry = registry.only(|tool| {
-            tool.effect != Effect::Publishes
-                && !NOT_OFFERED.contains(&tool.spec.name)
-                && !SHELL_TOOLS.contains(&tool.spec.name)
-        });
-        let dispatcher =
-            ToolDispatcher::with_environment(&registry, &environment, old, AccessLevel::Full);
-        Ok((environment, dispatcher))
-    }
+/// Builds the tools of an upgrade. Package managers have the network, and nothing can be
+/// published.
+async fn upgrade_tools(
+    session: &Session,
+    job_config: &JobConfig,
+    has_person: bool,
+    model: Option<Arc<Model>>,
+) -> Result<(Arc<ToolEnvironment>, ToolDispatcher)> {
+    let ToolSet { mut environment, registry, old } =
+        session.tool_set(job_config, Approver::Person, has_person, model).await?;
+    Arc::get_mut(&mut environment).context("the desk is in use")?.runner.rules.opens_registry =
+        true;
+    let registry = registry.only(|tool| {
+        tool.effect != Effect::Publishes
+            && !NOT_OFFERED.contains(&tool.spec.name)
+            && !SHELL_TOOLS.contains(&tool.spec.name)
+    });
+    let dispatcher =
+        ToolDispatcher::with_environment(&registry, &environment, old, AccessLevel::Full);
+    Ok((environment, dispatcher))
+}
 
-    /// Removes a worktree that holds nothing but what an install and the tests left.
-    async fn discard(&self, worktree: &Worktree) -> Result<()> {
-        let repository = &worktree.session.repository;
-        let tracked = repository.index_entries(&[]).await?;
-        let mut paths = repository.unignored_paths().await?;
-        paths.retain(|path| !tracked.contains_key(path));
-        for path in repository.ignored_paths().await?.into_iter().chain(paths) {
-            let path = path.under(&repository.root);
-            drop(std::fs::remove_file(&path).or_else(|_| remove_folder(&path)));
-        }
-        self.repository.remove_worktree(repository, &worktree.branch).await
+/// Removes a worktree that holds nothing but what an install and the tests left.
+async fn discard(session: &Session, worktree: &Worktree) -> Result<()> {
+    let repository = &worktree.session.repository;
+    let tracked = repository.index_entries(&[]).await?;
+    let mut paths = repository.unignored_paths().await?;
+    paths.retain(|path| !tracked.contains_key(path));
+    for path in repository.ignored_paths().await?.into_iter().chain(paths) {
+        let path = path.under(&repository.root);
+        drop(std::fs::remove_file(&path).or_else(|_| remove_folder(&path)));
     }
+    session.repository.remove_worktree(repository, &worktree.branch).await
 }
 
 /// Parses the requested packages, and refuses a version that is not a plain one.

@@ -1,6 +1,6 @@
 //! The `upgrade` command, which moves a package to a newer version and tests the result.
 //!
-//! `command.rs` takes an [`UpgradeRequest`] and gives each package a worktree of its own. There
+//! [`run`] takes an [`UpgradeRequest`] and gives each package a worktree of its own. There
 //! [`Upgrade::carry_out`] installs the project, runs its tests, raises the version in the manifests
 //! and lets an agent adapt the code. Our own code then installs and tests again, and sends any
 //! fault back to the agent, at most twice. An upgrade with no fault is committed.
@@ -15,7 +15,7 @@
 mod audit;
 mod command;
 mod coverage;
-mod installing;
+mod installation;
 mod report;
 mod suite;
 
@@ -24,7 +24,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 
 pub use self::audit::Audit;
-pub use self::command::{UpgradeReport, UpgradeRequest};
+pub use self::command::{UpgradeReport, UpgradeRequest, run};
 pub use self::report::PackageReport;
 use self::suite::UpgradeTests;
 use crate::coding_agent::WorktreeBaseline;

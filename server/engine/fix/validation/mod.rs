@@ -1,22 +1,22 @@
 //! Tries pending edits before they are offered: the checks, the formatter and the related tests.
 //!
 //! An [`EditValidator`] runs those in that order, and returns a [`Validation`]. Tests that fail are
-//! run again without the edits (`testing.rs`), so that only what the edits broke counts against
+//! run again without the edits (`related_tests.rs`), so that only what the edits broke counts against
 //! them (`comparison.rs`). [`RedGreenCheck`] is separate: it tells the readers of a new pull
 //! request whether its tests fail without the rest of the change.
 
 mod comparison;
-mod formatting;
+mod formatter;
 mod red_green;
-mod testing;
+mod related_tests;
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use self::formatting::Formatters;
+use self::formatter::Formatters;
 pub use self::red_green::RedGreenCheck;
-use self::testing::RelatedTests;
+use self::related_tests::RelatedTests;
 use agent::dispatch::{ToolDispatcher, ToolEnvironment};
 use base::config::VerifyLevel;
 use base::finding::Severity;

@@ -4,9 +4,11 @@
 //! the code moves. [`Dismissals`] holds those of one review, and [`Dismissals::of`] finds the one
 //! that surely hides a finding; the verifier decides the less clear cases. [`parse`], [`add`] and
 //! [`remove`] work on the text of a file of dismissals, and do not know where it is kept.
+//! `storage.rs` does: [`dismiss`] and [`undo`] change the files themselves.
 
 mod file;
 mod fingerprint;
+mod storage;
 
 use std::sync::Arc;
 
@@ -16,6 +18,8 @@ use serde::{Deserialize, Serialize};
 
 pub use self::file::{add, parse, remove};
 use self::fingerprint::{CodeFingerprint, FingerprintMatch, NormalizedLines};
+pub use self::storage::{DismissalScope, dismiss, earlier, undo};
+pub(crate) use self::storage::{PRIVATE_FILE, load, load_with, note_on_uncounted, undismissed};
 use super::finding_text::{FindingText, MESSAGE_CHARACTERS};
 use base::finding::{Finding, Provenance, Severity, Source, Span};
 use base::path::RepoPath;

@@ -1,0 +1,168 @@
+//! Where dismissals are kept: the team's in the repository, and private ones in its git folder.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Dismissal, Dismissals, file};
+use crate::review::ReviewReport;
+use crate::session::Session;
+use base::config::{ATTRIBUTES_FILE, DISMISSED_FILE};
+use base::finding::Finding;
+use base::outcome::describe;
+use base::path::RepoPath;
+use base::store;
+use base::text::Text;
+use repo::{ChangeSet, Content, Snapshot};
+
+/// The file of private dismissals, relative to secondlook's folder in the git directory.
+pub(crate) const PRIVATE_FILE: &str = "state/dismissed.toml";
+const LOCK_FILE: &str = "state/dismissed.lock";
+const MERGE_RULE: &str = "dismissed.toml merge=union";
+
+/// Whom a dismissal applies to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum DismissalScope {
+    /// Everyone: it is kept in a file of the repository, to be committed.
+    Team,
+    /// Only this clone: it is kept in the git directory.
+    Private,
+}
+
+/// Stores a dismissal with its reason, so that the finding is no longer shown.
+pub fn dismiss(
+    session: &Session,
+    dismissal: Dismissal,
+    reason: &str,
+    scope: DismissalScope,
+) -> Result<()> {
+    let _lock = store::lock(&session.common_file(LOCK_FILE))?;
+    let before = read(session, scope)?;
+    let after = file::add(before.as_deref(), &dismissal.with_reason(reason));
+    let after = after.with_context(|| advice(session, scope))?;
+    write(session, scope, before, after)
+}
+
+/// The stored dismissal with this id, so that it can be given a reason, or be shared, when no
+/// review reports its finding any more.
+pub fn earlier(session: &Session, id: &str) -> Option<Dismissal> {
+    let texts = [DismissalScope::Team, DismissalScope::Private]
+        .map(|scope| read(session, scope).ok().flatten());
+    let all = texts.iter().flatten().filter_map(|text| file::parse(text).ok());
+    all.flatten().find(|dismissal| dismissal.id == id)
+}
+
+/// Removes the dismissals with this id. Returns the titles of the findings that will be shown
+/// again.
+pub fn undo(session: &Session, id: &str) -> Result<Vec<String>> {
+    let _lock = store::lock(&session.common_file(LOCK_FILE))?;
+    let mut titles = Vec::new();
+    for scope in [DismissalScope::Team, DismissalScope::Private] {
+        let Some(before) = read(session, scope)? else { continue };
+        let (after, removed) = file::remove(&before, id).with_context(|| advice(session, scope))?;
+        if !removed.is_empty() {
+            write(session, scope, Some(before), after)?;
+            titles.extend(removed.into_iter().map(|dismissal| dismissal.title));
+        }
+    }
+    ensure!(!titles.is_empty(), "no finding `{id}` is dismissed; see {DISMISSED_FILE} for ids");
+    titles.dedup();
+    Ok(titles)
+}
+
+/// The dismissals that apply to findings in `code`, and warnings. A file that cannot be read
+/// hides nothing. The team's come from `team` if that is given, and else from the disk.
+pub(crate) async fn load(
+    session: &Session,
+    team: Option<&Snapshot>,
+    code: &Snapshot,
+) -> Result<(Dismissals, Vec<String>)> {
+    load_with(session, Vec::new(), team, code).await
+}
+
+/// Like [`load`], but adds the stored ones to those in `all`.
+pub(crate) async fn load_with(
+    session: &Session,
+    mut all: Vec<Dismissal>,
+    team: Option<&Snapshot>,
+    code: &Snapshot,
+) -> Result<(Dismissals, Vec<String>)> {
+    let path = RepoPath::new(DISMISSED_FILE)?;
+    let teams = match team {
+        Some(snapshot) => snapshot.read(&path).await?.into_text(&path),
+        None => read(session, DismissalScope::Team),
+    };
+    let mut warnings = Vec::new();
+    let private = read(session, DismissalScope::Private);
+    for (scope, text) in [(DismissalScope::Team, teams), (DismissalScope::Private, private)] {
+        match text.and_then(|text| text.map_or(Ok(Vec::new()), |text| file::parse(&text))) {
+            Ok(found) => all.extend(found),
+            Err(error) => warnings.push(format!(
+                "dismissed findings are shown again; {}",
+                describe(&error.context(advice(session, scope)))
+            )),
+        }
+    }
+    Ok((Dismissals::within(all, code).await?, warnings))
+}
+
+/// The findings that nobody has dismissed since their review.
+pub(crate) async fn undismissed(
+    session: &Session,
+    code: &Snapshot,
+    mut findings: Vec<Finding>,
+) -> Result<Vec<Finding>> {
+    let (dismissals, _) = load(session, None, code).await?;
+    findings.retain(|finding| dismissals.of(finding).is_none());
+    Ok(findings)
+}
+
+/// A note for when `report` shows findings that are dismissed on disk. A gate does not count
+/// those dismissals, and would otherwise seem to have forgotten them.
+pub(crate) async fn note_on_uncounted(
+    session: &Session,
+    code: &Snapshot,
+    report: &ReviewReport,
+) -> Result<Option<String>> {
+    let open = undismissed(session, code, report.findings.clone()).await?;
+    let note = "A gate counts only the dismissals that were committed before the change, and private ones.";
+    Ok((open.len() < report.findings.len()).then(|| note.to_owned()))
+}
+
+fn read(session: &Session, scope: DismissalScope) -> Result<Option<Arc<Text>>> {
+    let (root, path) = match scope {
+        DismissalScope::Team => (session.root().to_owned(), RepoPath::new(DISMISSED_FILE)?),
+        DismissalScope::Private => (session.common_file(""), RepoPath::new(PRIVATE_FILE)?),
+    };
+    Content::whole_on_disk(&root, &path, 0)
+}
+
+fn write(
+    session: &Session,
+    scope: DismissalScope,
+    before: Option<Arc<Text>>,
+    after: Text,
+) -> Result<()> {
+    if scope == DismissalScope::Private {
+        let bytes = after.encode().with_context(|| advice(session, scope))?;
+        return store::replace(&session.common_file(PRIVATE_FILE), &bytes);
+    }
+    let mut changes = ChangeSet::default();
+    let attributes = RepoPath::new(ATTRIBUTES_FILE)?;
+    // Whoever has the file without this rule has chosen so.
+    if before.is_none()
+        && matches!(Content::on_disk(session.root(), &attributes, 0), Content::Missing)
+    {
+        changes.record(&attributes, None, Some(Arc::new(Text::new(format!("{MERGE_RULE}\n")))))?;
+    }
+    let path = RepoPath::new(DISMISSED_FILE)?;
+    changes.record(&path, before, Some(Arc::new(after)))?;
+    repo::apply_to_disk(&session.repository, &changes).map(drop)
+}
+
+fn advice(session: &Session, scope: DismissalScope) -> String {
+    match scope {
+        DismissalScope::Team => format!("mend {DISMISSED_FILE}"),
+        DismissalScope::Private => format!("mend {}", session.common_file(PRIVATE_FILE).display()),
+    }
+}
