@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use futures::future::BoxFuture;
 use tokio::task::spawn_blocking;
 
+use crate::findings::FindingState;
 use crate::session::Session;
 use base::config::Limits;
 use base::finding::Finding;
@@ -210,13 +211,7 @@ pub(crate) async fn with_history<T: Send + 'static>(
 /// Shows again the findings that a change had fixed. `undoing` are the edits that took it back.
 async fn reopen_findings(session: &Session, label: &UndoLabel, undoing: &ChangeSet) {
     session.editor_findings().forget_fix(&label.id);
-    if label.findings.is_empty() {
-        return;
-    }
-    let mut review = session.last_review();
-    review.fixed.retain(|id| !label.findings.contains(id));
-    let posted = session.post_fix(&label.findings, &undoing.inverse()).await;
-    if let Err(error) = posted.and_then(|()| session.save_last_review(&review)) {
+    if let Err(error) = session.findings.mark(&label.findings, FindingState::Open, undoing).await {
         tracing::warn!("its findings may stay hidden until the next review: {error:#}");
     }
 }

@@ -1,6 +1,7 @@
 //! The findings that an editor shows, kept true while the code changes under them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,10 +9,11 @@ use anyhow::Result;
 use parking_lot::Mutex;
 
 use super::editor_checks::Baseline;
-use super::store::Seen;
+use super::records::unredacted;
 use crate::review::ReviewReport;
-use crate::review::dismissals::Dismissals;
+use crate::review::dismissals::{Dismissals, PRIVATE_FILE};
 use crate::session::Session;
+use base::config::{DISMISSED_FILE, REPOSITORY_FILE};
 use base::finding::{self, Finding, Related};
 use base::path::RepoPath;
 use base::text::Text;
@@ -29,7 +31,6 @@ pub struct EditorFindings<'a> {
 #[derive(Default)]
 pub(crate) struct EditorCache {
     pub state: Mutex<EditorState>,
-    pub seen: Seen,
     pub checker: Checker,
     pub baseline: tokio::sync::Mutex<Option<Baseline>>,
 }
@@ -209,7 +210,39 @@ impl<'a> EditorFindings<'a> {
         report.findings.iter().cloned().for_each(|finding| self.show(finding));
     }
 
-    pub(crate) fn show_only(&self, findings: Vec<Finding>) {
+    /// Forgets what reviews and tools have found on this branch, here and in the store.
+    pub async fn clear_reviews(&self) -> Result<()> {
+        self.cache.state.lock().reviewed.clear();
+        self.cache.state.lock().from_tools.clear();
+        self.session.findings.clear_branch().await
+    }
+
+    /// The file that stores the findings of the branch that is shown, once that is known.
+    pub fn store_file(&self) -> Option<PathBuf> {
+        self.cache.state.lock().head.as_ref().map(|head| self.session.findings.branch_file(head))
+    }
+
+    /// The files besides [`Self::store_file`] through which other programs change what is shown.
+    pub fn shared_files(&self) -> Vec<PathBuf> {
+        let own = [REPOSITORY_FILE, DISMISSED_FILE].map(|name| self.session.root().join(name));
+        own.into_iter().chain([self.session.common_file(PRIVATE_FILE)]).collect()
+    }
+
+    /// Shows what is stored in place of what is shown, if another program has written since.
+    pub(super) fn follow_store(&self, head: &Head, shows_nothing: bool) {
+        let (branch, is_news) = self.session.findings.read_for_editor(head);
+        if !is_news && !shows_nothing {
+            return;
+        }
+        let mut findings = branch.findings();
+        // A fix made here is followed keystroke by keystroke, so that undo brings its finding back.
+        findings.retain(|finding| {
+            !branch.marks.is_fixed(self.session, &finding.id) || self.has_fix_for(finding)
+        });
+        self.show_only(unredacted(self.session, findings));
+    }
+
+    fn show_only(&self, findings: Vec<Finding>) {
         let mut state = self.cache.state.lock();
         state.reviewed.clear();
         for finding in findings {
@@ -234,7 +267,7 @@ impl<'a> EditorFindings<'a> {
         fixed.contains(&finding.id) && self.finding(&finding.id).is_none()
     }
 
-    pub(crate) fn has_fix_for(&self, finding: &Finding) -> bool {
+    fn has_fix_for(&self, finding: &Finding) -> bool {
         let state = self.cache.state.lock();
         state.fixes.iter().flat_map(|fix| &fix.findings).any(|(_, id)| *id == finding.id)
     }

@@ -80,7 +80,7 @@ impl EditorFindings<'_> {
                 on_save: review.on_save.then(|| Duration::from_millis(review.on_save_delay_ms)),
             };
             drop(state);
-            self.follow_board(&head, switched_branch);
+            self.follow_store(&head, switched_branch);
             Ok(Resync { switched_branch, warnings })
         })
     }

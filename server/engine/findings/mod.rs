@@ -2,10 +2,13 @@
 
 mod editor;
 mod editor_checks;
-pub(crate) mod records;
+mod marks;
+mod records;
 mod store;
 
 pub(crate) use self::editor::EditorCache;
 pub use self::editor::{EditorFindings, SettingsSummary};
 pub use self::editor_checks::Resync;
-pub(crate) use self::records::LastReview;
+pub use self::marks::FindingState;
+pub(crate) use self::records::{LastReview, branch_name};
+pub use self::store::{FindingStore, reported};

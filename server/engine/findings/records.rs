@@ -6,25 +6,23 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::marks::FixMarks;
 use crate::review::ReviewReport;
 use crate::session::Session;
 use base::finding::{Finding, Redactor};
 use base::path::RepoPath;
 use base::secrets::Redacted;
-use base::store;
 use base::text::Text;
 use repo::Snapshot;
 use repo::git::Head;
 use repo::tracking::RangeTracker;
 
-const LAST_REVIEW: &str = "cache/last-review.json";
-const VERSION: u32 = 1;
-
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct LastReview {
     #[serde(flatten)]
     pub stored: StoredFindings,
-    pub fixed: Vec<String>,
+    /// Which of the findings are fixed.
+    pub marks: FixMarks,
     /// The name of the branch that was reviewed, if that is known.
     pub branch: Option<String>,
     /// The commit or tree that the reviewed change starts from, if that is known.
@@ -37,23 +35,6 @@ pub(crate) struct StoredFindings {
     texts: BTreeMap<RepoPath, Arc<Text>>,
     /// Their sites have empty texts, since many may share one of `texts`.
     pub findings: Vec<Finding>,
-}
-
-impl Session {
-    /// Keeps the findings, so that `fix` and `dismiss` can take their ids and editors can show them.
-    pub fn remember(&self, report: &ReviewReport) -> Result<()> {
-        self.save_last_review(&LastReview::of_report(report))?;
-        self.post(report)
-    }
-
-    pub(crate) fn save_last_review(&self, review: &LastReview) -> Result<()> {
-        store::save(&self.own_file(LAST_REVIEW), VERSION, review)
-    }
-
-    /// A damaged record is the same as none.
-    pub(crate) fn last_review(&self) -> LastReview {
-        store::load(&self.own_file(LAST_REVIEW), VERSION).ok().flatten().unwrap_or_default()
-    }
 }
 
 impl StoredFindings {
@@ -109,29 +90,49 @@ impl LastReview {
         Self { branch, base: report.extent.base.clone(), ..Self::of(&report.findings) }
     }
 
-    /// The findings as they stand in the snapshot, without those that are fixed or have lost their
-    /// code.
-    pub async fn still_open(&self, snapshot: &Snapshot) -> Result<Vec<Finding>> {
-        let mut unfixed =
-            self.stored.restore().context("the last review is damaged; review again")?;
-        unfixed.retain(|finding| !self.fixed.contains(&finding.id));
-        let mut open = Vec::new();
-        for file in unfixed.chunk_by(|a, b| a.site.path == b.site.path) {
+    /// The findings in their redacted texts. Fails if the record is damaged.
+    pub fn findings(&self) -> Result<Vec<Finding>> {
+        self.stored.restore().context("the last review is damaged; review again")
+    }
+
+    /// The findings as they stand in the snapshot, without those that have lost their code.
+    pub async fn locate_in(&self, snapshot: &Snapshot) -> Result<Vec<Finding>> {
+        let findings = self.findings()?;
+        let mut located = Vec::new();
+        for file in findings.chunk_by(|a, b| a.site.path == b.site.path) {
             match snapshot.read(&file[0].site.path).await?.text() {
-                Some(now) => open.extend(follow(file, now)),
+                Some(now) => located.extend(follow(file, now)),
                 // A finding about a deleted or protected file never had any code.
-                None if file[0].site.text.as_str().is_empty() => open.extend_from_slice(file),
-                None if snapshot.is_protected(&file[0].site.path) => open.extend_from_slice(file),
+                None if file[0].site.text.as_str().is_empty() => located.extend_from_slice(file),
+                None if snapshot.is_protected(&file[0].site.path) => {
+                    located.extend_from_slice(file)
+                }
                 None => {}
             }
         }
-        Ok(open)
+        Ok(located)
     }
 }
 
 /// The name of the branch that is checked out, or `HEAD` if none is.
 pub(crate) fn branch_name(head: &Head) -> String {
     head.branch.as_deref().unwrap_or("HEAD").trim_start_matches("refs/heads/").to_owned()
+}
+
+/// Points stored findings into the real texts, where those are still the reviewed ones.
+pub(super) fn unredacted(session: &Session, mut findings: Vec<Finding>) -> Vec<Finding> {
+    let mut views = BTreeMap::new();
+    for site in findings.iter_mut().flat_map(Finding::sites_mut) {
+        let view = views.entry(site.path.clone()).or_insert_with(|| {
+            session.current_text(&site.path).ok().flatten().map(|now| (Redacted::of(&now), now))
+        });
+        if let Some((view, now)) = view
+            && view.text.as_str() == site.text.as_str()
+        {
+            (site.range, site.text) = (view.to_original(&site.range), Arc::clone(now));
+        }
+    }
+    findings
 }
 
 /// From a file's earlier redacted text to its real text now.

@@ -1,209 +1,219 @@
-//! The findings that stand on each branch, shared by the terminal and every editor. Any review
-//! posts here, and editors show what they find here, so neither asks a model twice.
+//! The findings on disk, which the terminal and every editor share, so that neither asks a model
+//! twice.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::records::StoredFindings;
-use crate::review::{PRIVATE_FILE, ReviewReport, text_digest};
+use super::marks::{FindingState, FixMarks};
+use super::records::{LastReview, StoredFindings, unredacted};
+use crate::review::ReviewReport;
 use crate::session::Session;
-use base::config::{DISMISSED_FILE, REPOSITORY_FILE};
 use base::finding::{Finding, Verification};
 use base::job::Job;
-use base::path::RepoPath;
-use base::secrets::Redacted;
 use base::store;
 use repo::ChangeSet;
-use repo::git::Head;
+use repo::git::{Head, Repository};
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
+const LAST_REVIEW_FILE: &str = "cache/last-review.json";
+/// Held for every write. Other versions of the program that are running lock the same name.
+const LOCK_FILE: &str = "state/board.lock";
 
-/// One branch's board.
-struct BranchFindings {
-    file: PathBuf,
-    lock: PathBuf,
-    seen: Seen,
+/// The stored findings of one worktree: those of its newest review, and all that are known on each
+/// branch. A damaged record reads as an empty one.
+#[derive(Clone)]
+pub struct FindingStore {
+    repository: Repository,
+    /// Our folder in the git directory.
+    folder: PathBuf,
+    /// The file of the branch that an editor shows, and its stamp when the two last agreed.
+    seen: Arc<Mutex<(PathBuf, u64)>>,
 }
 
-/// The board that an editor shows, and its stamp when the two last agreed.
-pub(crate) type Seen = Arc<Mutex<(PathBuf, u64)>>;
-
+/// What all reviews have found on one branch, less what later ones have superseded.
 #[derive(Default, Serialize, Deserialize)]
-struct Postings {
+pub(crate) struct BranchFindings {
     /// Changes with every write, so that an editor can tell its own from another's.
     stamp: u64,
     reviews: Vec<StoredFindings>,
-    /// By id, digests of the files that a finding's fix edited, as they were before it. A fix need
-    /// not touch the flagged code, and may be undone or never saved.
-    mended: BTreeMap<String, BTreeMap<RepoPath, String>>,
+    /// Which of the findings are fixed.
+    pub marks: FixMarks,
 }
 
-/// A post rewrites the whole board, so a long review posts in ever larger batches.
+/// Findings that wait to be saved. A save rewrites the branch's whole file, so a long review saves
+/// in ever larger batches.
 #[derive(Default)]
 struct Backlog {
     waiting: Vec<Finding>,
-    posted: usize,
+    saved: usize,
 }
 
-impl Session {
-    /// A finished review replaces what was said about the code it covered; any other only adds.
-    pub fn post(&self, report: &ReviewReport) -> Result<()> {
+/// A finding that the terminal or an editor has shown, on the code as it is now if it can be.
+pub async fn reported(session: &Session, id: &str) -> Result<Finding> {
+    let mut known = session.findings.last_review().stored.restore().unwrap_or_default();
+    known.extend(session.findings.on_current_branch().await?.findings());
+    let finding = known.into_iter().find(|finding| finding.id == id).with_context(|| {
+        format!("no recent review has a finding `{id}`; run `secondlook review` for the ids")
+    })?;
+    Ok(unredacted(session, vec![finding]).remove(0))
+}
+
+impl FindingStore {
+    /// The store of `repository`, whose files are under `folder`.
+    pub(crate) fn new(repository: Repository, folder: PathBuf) -> Self {
+        Self { repository, folder, seen: Arc::default() }
+    }
+
+    /// Keeps a review as the newest, and adds its findings to its branch. There a finished review
+    /// replaces what was said about the code it covered; any other only adds. One that failed with
+    /// nothing found changes nothing.
+    pub fn save(&self, report: &ReviewReport) -> Result<()> {
+        if report.failure.is_some() && report.findings.is_empty() {
+            return Ok(());
+        }
+        self.update_last_review(|review| *review = LastReview::of_report(report))?;
         let Some(head) = &report.extent.head else { return Ok(()) };
-        self.board(head).update(|postings| {
-            for review in &mut postings.reviews {
+        self.update_branch(&self.branch_file(head), |branch| {
+            for review in &mut branch.reviews {
                 review.retain(|earlier| !report.supersedes(earlier));
             }
-            postings.add(&report.findings);
+            branch.add(&report.findings);
         })
     }
 
-    pub async fn post_fix(&self, ids: &[String], changes: &ChangeSet) -> Result<()> {
-        let files = changes.files().iter();
-        let before: BTreeMap<_, _> =
-            files.map(|(path, edit)| (path.clone(), text_digest(edit.before.as_ref()))).collect();
-        let marks = ids.iter().map(|id| (id.clone(), before.clone()));
-        self.board(&self.repository.head().await?).update(|postings| postings.mended.extend(marks))
+    /// Keeps a review as the newest, and leaves its branch's findings as they are.
+    pub(crate) fn save_last_review(&self, newest: LastReview) -> Result<()> {
+        self.update_last_review(|review| *review = newest)
     }
 
-    pub async fn clear_reviews(&self) -> Result<()> {
-        self.live.state.lock().reviewed.clear();
-        self.live.state.lock().from_tools.clear();
-        self.board(&self.repository.head().await?).update(|postings| postings.reviews.clear())
-    }
-
-    /// That of the branch that an editor shows.
-    pub fn board_file(&self) -> Option<PathBuf> {
-        self.live.state.lock().head.as_ref().map(|head| self.board(head).file)
-    }
-
-    /// Whether another program has written the board since it was last followed.
-    pub fn has_missed_a_post(&self) -> bool {
-        let (file, stamp) = &*self.live.seen.lock();
-        read(file).stamp != *stamp
-    }
-
-    /// The files besides the board through which other programs change what an editor should show.
-    pub fn shared_files(&self) -> Vec<PathBuf> {
-        let own = [REPOSITORY_FILE, DISMISSED_FILE].map(|name| self.root().join(name));
-        own.into_iter().chain([self.common_file(PRIVATE_FILE)]).collect()
-    }
-
-    /// The same job, but a model's findings are posted as they come, since it may never end.
-    pub(crate) fn posting(&self, job: &Job, head: &Head) -> Job {
-        let (board, backlog) = (self.board(head), Mutex::new(Backlog::default()));
+    /// The same job, but a model's findings are saved as they come, since it may never end.
+    pub(crate) fn save_as_found(&self, job: &Job, head: &Head) -> Job {
+        let findings = self.clone();
+        let file = self.branch_file(head);
+        let backlog = Mutex::new(Backlog::default());
         job.with_listener(move |finding| {
             if finding.is_from_model()
                 && finding.backing.verification != Verification::Missing
                 && let Some(due) = backlog.lock().add(finding.clone())
             {
-                // Posting the whole report will meet the same trouble, and tell of it.
-                drop(board.update(|postings| postings.add(&due)));
+                // Saving the whole report will meet the same trouble, and tell of it.
+                drop(findings.update_branch(&file, |branch| branch.add(&due)));
             }
         })
     }
 
-    pub(crate) async fn posted_findings(&self) -> Result<Vec<Finding>> {
-        Ok(read(&self.board(&self.repository.head().await?).file).findings())
-    }
-
-    /// Shows what is posted in place of what is shown, if another program has written since.
-    pub(crate) fn follow_board(&self, head: &Head, shows_nothing: bool) {
-        let board = self.board(head);
-        let postings = {
-            let mut seen = board.seen.lock();
-            let postings = read(&board.file);
-            let now = (board.file.clone(), postings.stamp);
-            if std::mem::replace(&mut *seen, now.clone()) == now && !shows_nothing {
-                return;
+    /// Records that `edits` have fixed the findings with these ids, or have taken their fix back.
+    pub fn mark<'a>(
+        &'a self,
+        ids: &'a [String],
+        state: FindingState,
+        edits: &'a ChangeSet,
+    ) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            if ids.is_empty() {
+                return Ok(());
             }
-            postings
-        };
-        let reads_as_before = |(path, digest): (&RepoPath, &String)| {
-            text_digest(self.current_text(path).ok().flatten().as_ref()) == *digest
-        };
-        let mut findings = postings.findings();
-        // A fix made here is followed keystroke by keystroke, so that undo brings its finding back.
-        findings.retain(|finding| {
-            postings.mended.get(&finding.id).is_none_or(|files| files.iter().all(reads_as_before))
-                || self.has_fix_for(finding)
-        });
-        self.show_only(self.unredacted(findings));
+            self.update_last_review(|review| review.marks.set(ids, state, edits))?;
+            let file = self.branch_file(&self.repository.head().await?);
+            self.update_branch(&file, |branch| branch.marks.set(ids, state, edits))
+        })
     }
 
-    /// Points stored findings into the real texts, where those are still the reviewed ones.
-    pub(crate) fn unredacted(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
-        let mut views = BTreeMap::new();
-        for site in findings.iter_mut().flat_map(Finding::sites_mut) {
-            let view = views.entry(site.path.clone()).or_insert_with(|| {
-                self.current_text(&site.path).ok().flatten().map(|now| (Redacted::of(&now), now))
-            });
-            if let Some((view, now)) = view
-                && view.text.as_str() == site.text.as_str()
-            {
-                (site.range, site.text) = (view.to_original(&site.range), Arc::clone(now));
-            }
-        }
-        findings
+    /// Forgets the findings of the branch that is checked out. The newest review is kept.
+    pub(super) async fn clear_branch(&self) -> Result<()> {
+        let file = self.branch_file(&self.repository.head().await?);
+        self.update_branch(&file, |branch| branch.reviews.clear())
     }
 
-    /// A detached HEAD has one board wherever it moves, so that findings survive its commits.
-    fn board(&self, head: &Head) -> BranchFindings {
+    /// The newest review, whether the terminal, an editor or an MCP client ran it.
+    pub(crate) fn last_review(&self) -> LastReview {
+        store::load(&self.folder.join(LAST_REVIEW_FILE), VERSION).ok().flatten().unwrap_or_default()
+    }
+
+    /// The findings of the branch that is checked out.
+    pub(crate) async fn on_current_branch(&self) -> Result<BranchFindings> {
+        let head = self.repository.head().await?;
+        Ok(read_branch(&self.branch_file(&head)))
+    }
+
+    /// Whether another program has written the findings that an editor shows since it read them.
+    pub fn has_unseen_write(&self) -> bool {
+        let (file, stamp) = &*self.seen.lock();
+        read_branch(file).stamp != *stamp
+    }
+
+    /// Reads a branch's findings for an editor. Also returns whether they are news to it: it showed
+    /// another branch, or another program has written since.
+    pub(super) fn read_for_editor(&self, head: &Head) -> (BranchFindings, bool) {
+        let file = self.branch_file(head);
+        let mut seen = self.seen.lock();
+        let branch = read_branch(&file);
+        let now = (file, branch.stamp);
+        let is_news = *seen != now;
+        *seen = now;
+        (branch, is_news)
+    }
+
+    /// The file of a branch's findings. A detached HEAD has one wherever it moves, so that findings
+    /// survive its commits.
+    pub(super) fn branch_file(&self, head: &Head) -> PathBuf {
         let name = store::digest(head.branch.as_deref());
-        let file = self.own_file(&format!("cache/findings-{}.json", &name[..16]));
-        BranchFindings {
-            file,
-            lock: self.own_file("state/board.lock"),
-            seen: Arc::clone(&self.live.seen),
+        self.folder.join(format!("cache/findings-{}.json", &name[..16]))
+    }
+
+    fn update_last_review(&self, change: impl FnOnce(&mut LastReview)) -> Result<()> {
+        let _lock = store::lock(&self.folder.join(LOCK_FILE))?;
+        let mut review = self.last_review();
+        change(&mut review);
+        store::save(&self.folder.join(LAST_REVIEW_FILE), VERSION, &review)
+    }
+
+    fn update_branch(&self, file: &Path, change: impl FnOnce(&mut BranchFindings)) -> Result<()> {
+        let _lock = store::lock(&self.folder.join(LOCK_FILE))?;
+        let mut branch = read_branch(file);
+        change(&mut branch);
+        branch.reviews.retain(|review| !review.findings.is_empty());
+        let findings = || branch.reviews.iter().flat_map(|review| &review.findings);
+        branch.marks.retain(|id| findings().any(|finding| finding.id == *id));
+        if branch.stamp == 0 && branch.reviews.is_empty() {
+            return Ok(());
         }
+        let was = std::mem::replace(&mut branch.stamp, fastrand::u64(1..));
+        let mut seen = self.seen.lock();
+        store::save(file, VERSION, &branch)?;
+        if seen.0.as_path() == file && seen.1 == was {
+            seen.1 = branch.stamp;
+        }
+        Ok(())
     }
 }
 
-/// A damaged board is an empty one.
-fn read(file: &Path) -> Postings {
+fn read_branch(file: &Path) -> BranchFindings {
     store::load(file, VERSION).ok().flatten().unwrap_or_default()
 }
 
 impl Backlog {
-    /// Returns the findings that are now due.
+    /// Adds a finding, and returns those that are now due.
     fn add(&mut self, finding: Finding) -> Option<Vec<Finding>> {
-        const POSTED_PER_WAITING: usize = 8;
+        const SAVED_PER_WAITING: usize = 8;
         self.waiting.retain(|earlier| earlier.id != finding.id);
         self.waiting.push(finding);
-        (self.waiting.len() * POSTED_PER_WAITING >= self.posted).then(|| {
-            self.posted += self.waiting.len();
+        (self.waiting.len() * SAVED_PER_WAITING >= self.saved).then(|| {
+            self.saved += self.waiting.len();
             std::mem::take(&mut self.waiting)
         })
     }
 }
 
 impl BranchFindings {
-    fn update(&self, change: impl FnOnce(&mut Postings)) -> Result<()> {
-        let _lock = store::lock(&self.lock)?;
-        let mut postings = read(&self.file);
-        change(&mut postings);
-        postings.reviews.retain(|review| !review.findings.is_empty());
-        let findings = || postings.reviews.iter().flat_map(|review| &review.findings);
-        postings.mended.retain(|id, _| findings().any(|finding| finding.id == *id));
-        if postings.stamp == 0 && postings.reviews.is_empty() {
-            return Ok(());
-        }
-        let was = std::mem::replace(&mut postings.stamp, fastrand::u64(1..));
-        let mut seen = self.seen.lock();
-        store::save(&self.file, VERSION, &postings)?;
-        if (&seen.0, seen.1) == (&self.file, was) {
-            seen.1 = postings.stamp;
-        }
-        Ok(())
-    }
-}
-
-impl Postings {
-    fn findings(&self) -> Vec<Finding> {
+    /// All the findings, fixed or not, in their redacted texts.
+    pub fn findings(&self) -> Vec<Finding> {
         self.reviews.iter().filter_map(StoredFindings::restore).flatten().collect()
     }
 
@@ -212,7 +222,7 @@ impl Postings {
         for review in &mut self.reviews {
             review.retain(|earlier| !ids.contains(&earlier.id));
         }
-        self.mended.retain(|id, _| !ids.contains(id));
+        self.marks.retain(|id| !ids.contains(id));
         let stored = StoredFindings::of(findings);
         let rest = match self.reviews.last_mut() {
             Some(last) => last.absorb(stored),

@@ -1,13 +1,12 @@
 //! From findings and errors to edits on the disk.
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use futures::future::LocalBoxFuture;
 use serde_json::{Value, json};
 
 use super::fixer::Fixer;
 use super::recheck::{Rechecked, recheck_stored};
-use crate::findings::LastReview;
-use crate::findings::records::branch_name;
+use crate::findings::{FindingState, LastReview, branch_name};
 use crate::fix::{EditTask, Problem};
 use crate::review::{self, ReviewRequest, dismissals};
 use crate::session::Session;
@@ -67,7 +66,7 @@ async fn fix_each(
     let mut fixer = Fixer::new(session, request.has_person).await?;
     fixer.job_config.config.warnings().into_iter().for_each(|warning| job.warn(warning));
     let job = &job.child(fixer.job_config.config.settings.limits.review_budget_limit());
-    let (mut review, findings) = chosen(session, job, &request, &fixer, report).await?;
+    let (new_review, findings) = chosen(session, job, &request, &fixer, report).await?;
     let problem = job.cancellable(reported(session, &request, &fixer)).await?;
     let total = findings.len() + usize::from(problem.is_some());
     report.fix_all(job, &mut fixer, &findings, total).await?;
@@ -87,11 +86,13 @@ async fn fix_each(
         let label = UndoLabel { findings: report.fixed.clone(), ..label };
         let limits = &fixer.job_config.config.settings.limits;
         report.changes = undo::write_fix(session, job, limits, &label, &report.changes).await?;
-        review.fixed.extend(report.fixed.iter().cloned());
-        if let Err(error) = session.save_last_review(&review) {
-            job.warn(format!("`fix` may take these findings for still open: {error:#}"));
-        } else if let Err(error) = session.post_fix(&report.fixed, &report.changes).await {
-            job.warn(format!("editors may still show the fixed findings: {error:#}"));
+        let saved = new_review.map_or(Ok(()), |review| session.findings.save_last_review(review));
+        let marked =
+            session.findings.mark(&report.fixed, FindingState::Fixed, &report.changes).await;
+        if let Err(error) = saved.and(marked) {
+            job.warn(format!(
+                "`fix` and editors may take these findings for still open: {error:#}"
+            ));
         }
     }
     Ok(())
@@ -116,29 +117,29 @@ async fn reported(
     Ok(Some(("The error", Problem::of_error(&fixer.snapshot, &error).await?)))
 }
 
-/// The findings to fix, and the review to note that in. Those that no longer hold are named in
-/// the report.
+/// The findings to fix, with the review that was run to find them, if one was. Those that no longer
+/// hold are named in the report.
 async fn chosen(
     session: &Session,
     job: &Job,
     request: &FixRequest,
     fixer: &Fixer<'_>,
     report: &mut FixReport,
-) -> Result<(LastReview, Vec<Finding>)> {
-    let review = session.last_review();
+) -> Result<(Option<LastReview>, Vec<Finding>)> {
+    let review = session.findings.last_review();
     if !request.all {
         let findings = named(session, job, &request.ids, fixer, &review, report).await?;
-        return Ok((review, findings));
+        return Ok((None, findings));
     }
-    let mut stored = review.stored.restore().context("the last review is damaged; review again")?;
-    stored.retain(|finding| !review.fixed.contains(&finding.id));
+    let mut stored = review.findings()?;
+    stored.retain(|finding| !review.marks.is_fixed(session, &finding.id));
     let stored = dismissals::undismissed(session, &fixer.snapshot, stored).await?;
     let Rechecked { holding, skipped } =
         recheck_stored(session, job, fixer, &review, stored).await?;
     report.notes.extend(skipped.iter().map(|(finding, reason)| skip_note(finding, reason)));
     let open = dismissals::undismissed(session, &fixer.snapshot, holding).await?;
     if !open.is_empty() {
-        return Ok((review, open));
+        return Ok((None, open));
     }
     let request = ReviewRequest { scope: Some(Scope::Uncommitted), ..ReviewRequest::default() };
     let report = review::run(session, job, &request).await;
@@ -146,7 +147,7 @@ async fn chosen(
         report.notes.iter().for_each(|note| job.warn(note));
     }
     let review = LastReview::of_report(&report);
-    report.failure.map_or(Ok((review, report.findings)), Err)
+    report.failure.map_or(Ok((Some(review), report.findings)), Err)
 }
 
 /// The findings with these ids. One that no longer holds is a failure, which spares the others.
@@ -162,28 +163,31 @@ async fn named(
     if ids.is_empty() {
         return Ok(Vec::new());
     }
-    let mut stored = review.stored.restore().context("the last review is damaged; review again")?;
-    // An editor's review is not the last review, but its ids are as good. They are this branch's.
-    let mut posted = session.posted_findings().await?;
-    posted.retain(|finding| ids.contains(&finding.id));
+    let mut stored = review.findings()?;
+    // The ids of this branch's earlier reviews are as good as those of the last.
+    let branch_findings = session.findings.on_current_branch().await?;
+    let mut earlier = branch_findings.findings();
+    earlier.retain(|finding| ids.contains(&finding.id));
     let here = branch_name(&session.repository.head().await?);
     if review.branch.as_ref().is_some_and(|branch| *branch != here) {
-        stored.retain(|finding| posted.iter().all(|own| own.id != finding.id));
+        stored.retain(|finding| earlier.iter().all(|own| own.id != finding.id));
     }
     stored.retain(|finding| ids.contains(&finding.id));
-    posted.retain(|finding| stored.iter().all(|own| own.id != finding.id));
+    earlier.retain(|finding| stored.iter().all(|own| own.id != finding.id));
     for id in &ids {
         ensure!(
-            stored.iter().chain(&posted).any(|finding| finding.id == *id),
+            stored.iter().chain(&earlier).any(|finding| finding.id == *id),
             "the last review has no finding `{id}`; run `secondlook review` for the ids"
         );
+        let is_in_last_review = stored.iter().any(|finding| finding.id == *id);
+        let marks = if is_in_last_review { &review.marks } else { &branch_findings.marks };
         ensure!(
-            !review.fixed.contains(id) || stored.iter().all(|finding| finding.id != *id),
+            !marks.is_fixed(session, id),
             "finding `{id}` is fixed; run `secondlook review` again"
         );
     }
     let mut all = recheck_stored(session, job, fixer, review, stored).await?;
-    for finding in posted {
+    for finding in earlier {
         let review = LastReview::of(std::slice::from_ref(&finding));
         let one = recheck_stored(session, job, fixer, &review, vec![finding]).await?;
         all.holding.extend(one.holding);

@@ -6,8 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::fixer::Fixer;
-use crate::findings::LastReview;
-use crate::findings::records::branch_name;
+use crate::findings::{LastReview, branch_name};
 use crate::review::{self, ReviewRequest, text_digest};
 use crate::session::Session;
 use base::finding::{Finding, Span};
@@ -46,7 +45,7 @@ pub(crate) async fn recheck_stored(
         return Ok(result);
     }
     let snapshot = &fixer.snapshot;
-    let open = review.still_open(snapshot).await?;
+    let located = review.locate_in(snapshot).await?;
     let mut checked = None;
     if stored.iter().any(is_from_check) {
         // The change since then may be too large to check, or its base may be gone.
@@ -70,7 +69,7 @@ pub(crate) async fn recheck_stored(
     }
 
     for finding in stored {
-        let Some(now) = open.iter().find(|now| now.id == finding.id) else {
+        let Some(now) = located.iter().find(|now| now.id == finding.id) else {
             result.skipped.push((finding, "its code has changed".to_owned()));
             continue;
         };

@@ -87,7 +87,7 @@ impl PreparedCall for ReviewChanges {
         };
         // A client takes this tool for one that only reads, so only trusted analyzers run.
         let report = super::run(&session, &context.job.unattended(), &request).await;
-        if let Err(error) = session.remember(&report) {
+        if let Err(error) = session.findings.save(&report) {
             tracing::warn!("`fix` and editors will not know these findings: {error:#}");
         }
         let document = report.to_json();

@@ -21,7 +21,7 @@ pub use self::models::{MODEL_SET_UP, connect, connect_verifier};
 pub use self::tool_set::ToolSet;
 pub use self::trust::TrustOffer;
 pub(crate) use self::worktree::Worktree;
-use crate::findings::{EditorCache, EditorFindings};
+use crate::findings::{EditorCache, EditorFindings, FindingStore};
 use base::config::{Config, DisabledChecks, Overrides, REPOSITORY_FILE, Settings};
 use base::outcome::describe;
 use base::path::{Globs, RepoPath};
@@ -31,8 +31,12 @@ use exec::ApprovalStore;
 use repo::git::{GitCache, Repository};
 use repo::{Buffers, Revision, Snapshot, Workspace};
 
+/// The folder in the git directory that holds our caches and state.
+const OWN_FOLDER: &str = "secondlook";
+
 pub struct Session {
     pub repository: Repository,
+    pub findings: FindingStore,
     pub(crate) overrides: Mutex<Overrides>,
     pub(crate) buffers: OpenBuffers,
     pub(crate) editor: EditorCache,
@@ -51,8 +55,10 @@ impl Session {
     pub fn new(repository: Repository, overrides: Overrides, buffers: OpenBuffers) -> Self {
         repo::recover(&repository);
         let approvals = ApprovalStore::new(&repository.root, overrides.trust_repo);
+        let findings = FindingStore::new(repository.clone(), repository.git_dir.join(OWN_FOLDER));
         Self {
             repository,
+            findings,
             overrides: Mutex::new(overrides),
             buffers,
             editor: EditorCache::default(),
@@ -159,11 +165,11 @@ impl Session {
     }
 
     pub(crate) fn own_file(&self, name: &str) -> PathBuf {
-        self.repository.git_dir.join("secondlook").join(name)
+        self.repository.git_dir.join(OWN_FOLDER).join(name)
     }
 
     /// One that holds for every worktree of the repository.
     pub(crate) fn common_file(&self, name: &str) -> PathBuf {
-        self.repository.common_dir.join("secondlook").join(name)
+        self.repository.common_dir.join(OWN_FOLDER).join(name)
     }
 }
