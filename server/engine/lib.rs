@@ -2,6 +2,7 @@
 
 pub mod app_map;
 pub mod coding_agent;
+mod edit_until_valid;
 pub mod eval;
 pub mod explain;
 pub mod findings;

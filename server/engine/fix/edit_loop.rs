@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 use super::Problem;
 use super::suggestion::unapproved;
 use super::validation::{EditValidator, TestExpectations, Validation};
+use crate::edit_until_valid::{Validator, edit_until_valid};
 use crate::review::Rules;
 use agent::dispatch::{ToolDispatcher, ToolEnvironment, ToolRegistry};
 use agent::{Agent, tools};
@@ -15,14 +16,13 @@ use base::policy::AccessLevel;
 use base::secrets::redact;
 use base::text::clip;
 use llm::Model;
-use repo::Snapshot;
+use repo::{ChangeSet, Snapshot};
 use toolchains::test_runners::Test;
 
 const FIXER: &str = concat!(include_str!("fixer.md"), include_str!("staging.md"));
 const TESTER: &str = concat!(include_str!("tester.md"), include_str!("staging.md"));
 const ASSISTANT: &str = concat!(include_str!("assistant.md"), include_str!("staging.md"));
 const RESPONDER: &str = concat!(include_str!("responder.md"), include_str!("staging.md"));
-const RETRIES: usize = 2;
 /// In a smaller context, the schemas of all the tools would leave no room for code.
 const TOKENS_FOR_ALL_TOOLS: u64 = 16_000;
 /// The tools that are not offered to agents whose edits are tested for them. A review would not see
@@ -88,6 +88,18 @@ pub enum NoEdit {
     Failed(String),
 }
 
+/// Validates each attempt at an [`EditTask`].
+struct FixValidator<'a> {
+    fix_loop: &'a FixLoop<'a>,
+    draft: &'a Snapshot,
+    /// The edits that the draft had before the agent began.
+    earlier: ChangeSet,
+    /// What the agent said of its last attempt.
+    account: String,
+    /// How that attempt fared. `None` if it left the draft as it was at the start.
+    validation: Option<Validation>,
+}
+
 impl FixLoop<'_> {
     /// Has an agent do the task, and leaves its edits pending in `draft`. Fails with [`NoEdit`] if
     /// they do not pass, or if it makes none where the task needs some.
@@ -126,34 +138,18 @@ impl FixLoop<'_> {
             limits: &self.environment.settings.limits,
             system,
         };
-        let mut run = agent.begin(self.job, &task);
-        let earlier = draft.pending();
         let denials = self.job.denials();
-        let mut text = run.until_reply().await?;
-        let mut retries = 0;
-        let validation = loop {
-            if draft.pending() == earlier {
-                return unedited(model, self.job.denials() > denials, edit_task, &text);
-            }
-            let validation = self.validate(draft).await?;
-            let doubts = validation.doubts.iter().filter(|_| retries == 0);
-            let objections: Vec<_> = validation.faults.iter().chain(doubts).cloned().collect();
-            if objections.is_empty() || retries == RETRIES {
-                break validation;
-            }
-            retries += 1;
-            self.job.emit(Event::Activity("the edit did not pass; trying again".to_owned()));
-            run.request_retry(&format!(
-                "Your edits did not pass:\n\n{}\n\nMend them, and then describe the whole change anew. \
-                 If you cannot, edit nothing more and say why.",
-                clip(&objections.join("\n\n"), 12_000)
-            ));
-            let tried = draft.pending();
-            let reply = run.until_reply().await?;
-            if draft.pending() == tried {
-                break validation;
-            }
-            text = reply;
+        let mut validator = FixValidator {
+            fix_loop: self,
+            draft,
+            earlier: draft.pending(),
+            account: String::new(),
+            validation: None,
+        };
+        edit_until_valid(agent.begin(self.job, &task), &mut validator).await?;
+        let FixValidator { account, validation, .. } = validator;
+        let Some(validation) = validation else {
+            return unedited(model, self.job.denials() > denials, edit_task, &account);
         };
         if let Some(fault) = validation.faults.first() {
             bail!(NoEdit::failing(fault));
@@ -161,7 +157,7 @@ impl FixLoop<'_> {
             self.job.warn("an edit was not approved, so the fix may be incomplete");
         }
         Ok(EditResult {
-            text: redact(text.trim()),
+            text: redact(account.trim()),
             evidence: validation.evidence,
             passed: validation.passed,
         })
@@ -208,6 +204,37 @@ impl FixLoop<'_> {
             AccessLevel::Full,
         )
         .on(draft)
+    }
+}
+
+impl Validator for FixValidator<'_> {
+    type Progress = ChangeSet;
+
+    fn progress(&self) -> ChangeSet {
+        self.draft.pending()
+    }
+
+    async fn validate(&mut self, account: String, is_retry: bool) -> Result<Vec<String>> {
+        self.account = account;
+        self.validation = None;
+        if self.draft.pending() == self.earlier {
+            return Ok(Vec::new());
+        }
+        let validation = self.fix_loop.validate(self.draft).await?;
+        let mut objections = validation.faults.clone();
+        if !is_retry {
+            objections.extend_from_slice(&validation.doubts);
+        }
+        self.validation = Some(validation);
+        Ok(objections)
+    }
+
+    fn prepare_retry(&self, objections: &str) -> String {
+        self.fix_loop.job.emit(Event::Activity("the edit did not pass; trying again".to_owned()));
+        format!(
+            "Your edits did not pass:\n\n{objections}\n\nMend them, and then describe the whole \
+             change anew. If you cannot, edit nothing more and say why."
+        )
     }
 }
 

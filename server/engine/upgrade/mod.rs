@@ -28,6 +28,7 @@ pub use self::command::{UpgradeReport, UpgradeRequest, run};
 pub use self::report::PackageReport;
 use self::suite::UpgradeTests;
 use crate::coding_agent::WorktreeBaseline;
+use crate::edit_until_valid::{Validator, edit_until_valid};
 use crate::review::Rules;
 use agent::Agent;
 use agent::dispatch::{ToolDispatcher, ToolEnvironment};
@@ -43,7 +44,6 @@ use toolchains::packages::{self, Outdated, PackageSpec, Project, Version};
 
 const SYSTEM: &str = include_str!("upgrader.md");
 const OBJECTION: &str = include_str!("objection.md");
-const RETRIES: usize = 2;
 const FILES_NAMED: usize = 40;
 
 /// What our own code, as opposed to an agent, needs to run the commands of an upgrade or an audit.
@@ -69,6 +69,33 @@ pub struct Upgrade<'a> {
     pub package: &'a PackageSpec,
     /// Whether the user asked for packages' install scripts to run.
     pub runs_scripts: bool,
+}
+
+/// Installs and tests each of the agent's attempts, and keeps the result in the report.
+struct UpgradeValidator<'a> {
+    upgrade: &'a Upgrade<'a>,
+    wanted: &'a Version,
+    suite: &'a mut UpgradeTests,
+    report: &'a mut PackageReport,
+}
+
+impl Validator for UpgradeValidator<'_> {
+    /// The number of tool calls so far, since tools change the disk in ways that no snapshot sees.
+    type Progress = usize;
+
+    fn progress(&self) -> usize {
+        self.upgrade.context.dispatcher.history().len()
+    }
+
+    async fn validate(&mut self, account: String, _is_retry: bool) -> Result<Vec<String>> {
+        self.report.agent_reply = redact(account.trim());
+        self.report.faults = self.upgrade.validate(self.wanted, self.suite, self.report).await?;
+        Ok(self.report.faults.clone())
+    }
+
+    fn prepare_retry(&self, objections: &str) -> String {
+        OBJECTION.replace("{faults}", objections)
+    }
 }
 
 impl UpgradeContext<'_> {
@@ -181,24 +208,10 @@ impl Upgrade<'_> {
             limits: &environment.settings.limits,
             system: SYSTEM,
         };
-        let mut work = agent.begin(job, task);
-        let mut retries = 0;
-        loop {
-            let calls = dispatcher.history().len();
-            report.agent_reply = redact(work.until_reply().await?.trim());
-            let has_given_up = retries > 0 && dispatcher.history().len() == calls;
-            if !has_given_up {
-                report.faults = self.validate(wanted, suite, report).await?;
-            }
-            let Some(first) = report.faults.first() else { return Ok(()) };
-            if has_given_up || retries == RETRIES {
-                bail!("{}", clip(first.lines().next().unwrap_or_default(), 300));
-            }
-            retries += 1;
-            work.request_retry(
-                &OBJECTION.replace("{faults}", &clip(&report.faults.join("\n\n"), 12_000)),
-            );
-        }
+        let mut validator = UpgradeValidator { upgrade: self, wanted, suite, report };
+        edit_until_valid(agent.begin(job, task), &mut validator).await?;
+        let Some(first) = validator.report.faults.first() else { return Ok(()) };
+        bail!("{}", clip(first.lines().next().unwrap_or_default(), 300))
     }
 
     /// Installs and tests the agent's work, and returns the faults. The first line of each fault
