@@ -1,16 +1,9 @@
 //! Keeps `docs/tools.md` equal to the registry.
 
-use std::sync::Arc;
-
-use futures::FutureExt;
 use serde_json::Value;
 
-use crate::coding_agent::delegate;
-use crate::pull_request::publish;
-use crate::review::tool;
+use super::tool_set::built_in_registry;
 use agent::dispatch::RegisteredTool;
-use agent::tools;
-use base::config::Overrides;
 use base::policy::Effect;
 use base::text::one_line;
 
@@ -18,9 +11,7 @@ const HEADING: &str = "## Reference\n";
 
 #[test]
 fn the_manual_lists_every_tool() {
-    let registry =
-        delegate::add(publish::add(tools::all()), Arc::new(|| futures::future::pending().boxed()));
-    let sections: String = tool::add(registry, Overrides::default()).tools().map(section).collect();
+    let sections: String = built_in_registry().tools().map(section).collect();
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/tools.md");
     let manual = std::fs::read_to_string(path).unwrap().replace("\r\n", "\n");
     let expected = format!("{}{HEADING}{sections}", manual.split(HEADING).next().unwrap());

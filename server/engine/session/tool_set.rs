@@ -68,19 +68,17 @@ impl Session {
         );
         // Outside a repository there is nothing to start from, and no tool that would need it.
         let (runner, old) = (runner?, revision_range.map(|it| it.old).unwrap_or_default());
-        let mut registry = tools::custom::add(publish::add(tools::all()), &settings);
+        let mut connect_subagent: Option<delegate::Connect> = None;
         if Model::is_configured(&settings.model) {
             let session = Arc::new(Self::new(
                 self.repository.clone(),
                 overrides.clone(),
                 OpenBuffers::default(),
             ));
-            registry = delegate::add(
-                registry,
-                Arc::new(move || connect(Arc::clone(&session), model.clone()).boxed()),
-            );
+            connect_subagent =
+                Some(Arc::new(move || connect(Arc::clone(&session), model.clone()).boxed()));
         }
-        let registry = tool::add(registry, overrides);
+        let registry = assemble_registry(&settings, connect_subagent, overrides);
         let (folder, about) = (Mutex::default(), Mutex::new(json!({})));
         let application = Application::find(self.root(), &settings.app).map(|it| it.folder);
         let environment = ToolEnvironment {
@@ -100,15 +98,33 @@ impl Session {
     }
 }
 
+/// Every tool that we ship, to be listed and not called.
+pub(super) fn built_in_registry() -> ToolRegistry {
+    let never: delegate::Connect = Arc::new(|| futures::future::pending().boxed());
+    assemble_registry(&Settings::default(), Some(never), Overrides::default())
+}
+
+/// Registers every tool: the agent crate's, the engine's and the user's. `delegate` is there only
+/// if there is a model to connect to. It hands on the tools before it, so a subagent cannot review.
+fn assemble_registry(
+    settings: &Settings,
+    connect_subagent: Option<delegate::Connect>,
+    overrides: Overrides,
+) -> ToolRegistry {
+    let mut registry = tools::custom::add(publish::add(tools::all()), settings);
+    if let Some(connect_subagent) = connect_subagent {
+        registry = delegate::add(registry, connect_subagent);
+    }
+    tool::add(registry, overrides)
+}
+
 /// A mistyped name in `tools.allow` must not quietly take a tool away, nor a tool of the user's
 /// take the place of one of ours.
 pub fn check_names(settings: &Settings) -> Result<()> {
     if settings.tools.allow.is_empty() && settings.tools.custom.is_empty() {
         return Ok(());
     }
-    let mut names = tool::add(publish::add(tools::all()), Overrides::default()).names();
-    names.push(delegate::NAME);
-    let mut names: Vec<&str> = names;
+    let mut names: Vec<&str> = built_in_registry().names();
     for CustomTool { name, .. } in &settings.tools.custom {
         ensure!(
             !names.contains(&name.as_str()),
