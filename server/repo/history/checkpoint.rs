@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::time::SystemTime;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -10,7 +11,7 @@ use super::UndoHistory;
 use super::entry::{SavedChanges, SavedLocation, SavedVersion, StagedFile, Step};
 use super::path::FilePath;
 use super::scanner::Scanner;
-use super::stamp::Stamp;
+use super::stamp::{Stamp, was_made_before};
 use crate::git::{BlockingGit, TrackedFile};
 
 /// A folder, described by how it differs from its commits.
@@ -26,6 +27,9 @@ pub(super) struct Checkpoint {
     pub unsaved_staged: BTreeMap<FilePath, String>,
     /// The ignored files and folders.
     pub ignored: BTreeSet<FilePath>,
+    /// Those by their inodes, so that one can be recognised after a move.
+    #[serde(default)]
+    pub ignored_inodes: BTreeMap<u64, FilePath>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -59,7 +63,13 @@ impl Checkpoint {
     /// What has changed between this checkpoint and the scanner's.
     ///
     /// A file that is clean in both is left out even if HEAD has moved, since git has both versions.
-    pub fn changes_until(&self, scanner: &Scanner, history: &UndoHistory) -> SavedChanges {
+    /// `started` is when the command began.
+    pub fn changes_until(
+        &self,
+        scanner: &Scanner,
+        history: &UndoHistory,
+        started: SystemTime,
+    ) -> SavedChanges {
         let (now, top) = (&scanner.checkpoint, &history.top);
         let newly_changed: BTreeSet<_> = (now.files.keys())
             .filter(|path| !self.files.contains_key(path) && !self.ignores(path))
@@ -92,11 +102,66 @@ impl Checkpoint {
             }
             changes.push(path, Step { before, after });
         }
+        self.keep_moved_files(scanner, top, started, &mut changes);
         drop_git_internals(&mut changes, now);
         if let Err(error) = self.add_index_changes(now, top, &mut changes) {
             tracing::warn!("changes to the index cannot be undone: {error:#}");
         }
         changes
+    }
+
+    /// Keeps undo from deleting a file that the command only moved here, and of which it restores
+    /// no other copy. One that was ignored goes back to its place. Any other gets an earlier version
+    /// that was not saved, so that undo leaves it and names it.
+    fn keep_moved_files(
+        &self,
+        scanner: &Scanner,
+        top: &Path,
+        started: SystemTime,
+        changes: &mut SavedChanges,
+    ) {
+        let mut restored_ids = BTreeSet::new();
+        let mut restored_inodes = BTreeSet::new();
+        for (path, steps) in &changes.files {
+            if let Some(before) = &steps[0].before
+                && !matches!(before.location, SavedLocation::Unsaved(_))
+            {
+                restored_ids.insert(before.id.clone());
+                restored_inodes.extend(scanner.earlier.get(path).map(|stamp| stamp.inode));
+            }
+        }
+        restored_inodes.remove(&0);
+
+        let mut moved_back = Vec::new();
+        for (path, steps) in &mut changes.files {
+            let file = path.under(top);
+            let Some(after) = steps[0].after.clone() else { continue };
+            if !was_made_before(&file, started) {
+                continue;
+            }
+            let is_restored = restored_ids.contains(&after.id)
+                || Stamp::of(&file).is_some_and(|stamp| restored_inodes.contains(&stamp.inode));
+            if let Some(origin) = self.ignored_origin(top, path)
+                && after.object().is_some()
+            {
+                moved_back.push((origin, after));
+            } else if steps[0].before.is_none() && !is_restored {
+                let location = SavedLocation::Unsaved("it was moved here".to_owned());
+                steps[0].before = Some(SavedVersion { id: String::new(), location, ..after });
+            }
+        }
+        for (origin, version) in moved_back {
+            changes.push(origin, Step { before: Some(version), after: None });
+        }
+    }
+
+    /// The ignored path from which this file came, alone or with its folder, if that is vacant.
+    fn ignored_origin(&self, top: &Path, path: &FilePath) -> Option<FilePath> {
+        let origin = std::iter::once(path.clone()).chain(path.parents()).find_map(|moved| {
+            let origin = self.ignored_inodes.get(&Stamp::of(&moved.under(top))?.inode)?;
+            Some(origin.join(path.below(&moved).unwrap_or_default().as_bytes()))
+        })?;
+        Stamp::of(&origin.under(top)).is_none().then_some(origin)
     }
 
     /// Those of `paths` whose content was in no commit.

@@ -86,6 +86,10 @@ impl Scanner {
             self.start_over(&mut scan, folder)?;
         }
         self.save(scan);
+        self.checkpoint.ignored_inodes = (self.checkpoint.ignored.par_iter())
+            .filter_map(|path| Some((Stamp::of(&path.under(&history.top))?.inode, path.clone())))
+            .filter(|(inode, _)| *inode != 0)
+            .collect();
         Ok(())
     }
 

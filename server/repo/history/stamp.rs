@@ -15,7 +15,8 @@ pub struct Stamp {
     pub mode: Option<u32>,
     /// When its content or metadata last changed. On Unix no program can set this time.
     pub changed: SystemTime,
-    inode: u64,
+    /// Its inode number, which a rename keeps. 0 where the system has none.
+    pub inode: u64,
 }
 
 /// The kinds of directory entry that can be saved or searched.
@@ -65,4 +66,14 @@ impl Stamp {
         let changed = metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH);
         Self { kind, size: metadata.len(), mode: None, changed, inode: 0 }
     }
+}
+
+/// Whether what is at `path` was made before `time`, under any name. Where the file system keeps no
+/// birth time, the time of the last write counts.
+pub fn was_made_before(path: &Path, time: SystemTime) -> bool {
+    let Ok(metadata) = path.symlink_metadata() else { return false };
+    let Ok(made) = metadata.created().or_else(|_| metadata.modified()) else { return false };
+    let since_epoch = made.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    let rounding = if since_epoch.subsec_nanos() == 0 { 2 } else { 0 };
+    made + Duration::from_secs(rounding) < time
 }

@@ -33,7 +33,8 @@ pub struct Undone {
     pub undoing: UndoEntry,
     /// The part of that which is edits to text files.
     pub edits: ChangeSet,
-    /// The files that stay as they are, because no copy of them could be saved.
+    /// The files that stay as they are: no copy of them could be saved, or a command moved them
+    /// here from a place that is not known.
     pub unsaved: Vec<String>,
 }
 

@@ -173,7 +173,8 @@ fn record_changes(
 ) -> Result<()> {
     let running = stem.with_extension("running");
     let Some(mut label) = store::load::<UndoLabel>(&running, VERSION)? else { return Ok(()) };
-    let mut changes = record.checkpoint.changes_until(scanner, history);
+    let started = running.metadata()?.modified()?;
+    let mut changes = record.checkpoint.changes_until(scanner, history, started);
     if let Some(ended) = ended {
         drop_later_changes(history, &record.checkpoint, &mut changes, ended + AFTER_LAST_HEARTBEAT);
     }

@@ -6,6 +6,7 @@ mod commands;
 mod editors;
 mod edits;
 mod history;
+mod ignored_files;
 mod interruptions;
 mod stored_findings;
 mod writing;
