@@ -179,7 +179,8 @@ impl Checkpoint {
         paths.iter().copied().filter(is_uncommitted).cloned().collect()
     }
 
-    fn ignores(&self, path: &FilePath) -> bool {
+    /// Whether git ignores this path, or a folder above it.
+    pub fn ignores(&self, path: &FilePath) -> bool {
         self.ignored.contains(path) || path.parents().any(|folder| self.ignored.contains(&folder))
     }
 

@@ -28,6 +28,9 @@ impl UndoHistory {
         self.record_running_commands();
         let file = self.entry_file(ENTRIES, &label.id);
         let earlier = self.entry(&label.id).map_err(failed)?;
+        let edits_ignore_rules =
+            changes.files().keys().any(|path| path.file_name() == ".gitignore");
+        let before = if edits_ignore_rules { self.fresh_checkpoint() } else { None };
         let landed = land_after(repository, changes, |merged| {
             let changes = self.save_edits(merged).map_err(failed)?;
             Ok(self.append(label, changes, SystemTime::now()).map_err(failed)?)
@@ -37,6 +40,11 @@ impl UndoHistory {
             (Err(_), Some(earlier)) => drop(self.save_entry(&file, &earlier)),
             (Err(_), None) => drop(std::fs::remove_file(file)),
             (Ok(_), _) => self.skip_own_changes(),
+        }
+        if let Some(before) = before
+            && let Some(now) = self.fresh_checkpoint()
+        {
+            self.note_newly_ignored(&before, &now);
         }
         self.prune_if_due();
         landed

@@ -11,6 +11,7 @@
 //! - `entries/`, the changes, and `undone/`, the undoings, which can be taken back in turn
 //! - `objects/`, the saved contents
 //! - `watches/`, each process's checkpoint
+//! - `newly-ignored.json`, the files that are still saved although an agent had git ignore them
 //! - `undoing.json`, while an undo is being written
 //!
 //! One lock covers all of these. It is taken before the journal's.
@@ -18,6 +19,7 @@
 mod checkpoint;
 mod edits;
 mod entry;
+mod newly_ignored;
 mod objects;
 mod path;
 mod pruning;

@@ -10,7 +10,8 @@ use anyhow::Result;
 
 use super::{ENTRIES, UNDONE, UndoHistory, files_in};
 
-const LONGEST_KEPT: Duration = Duration::from_hours(30 * 24);
+/// The age at which an entry is removed.
+pub(super) const LONGEST_KEPT: Duration = Duration::from_hours(30 * 24);
 const MOST_ENTRIES: usize = 1_000;
 /// How often a process prunes while the history is within its size.
 const INTERVAL: Duration = Duration::from_mins(10);

@@ -29,7 +29,7 @@ pub struct Scanner {
     pub(super) earlier: HashMap<FilePath, Stamp>,
     /// Every file and folder that git does not ignore.
     seen: HashMap<FilePath, Seen>,
-    /// The files in git directories whose change calls for asking git again.
+    /// The files, mostly in git directories, whose change calls for asking git again.
     git_files: Vec<(PathBuf, Seen)>,
 }
 
@@ -111,9 +111,19 @@ impl Scanner {
         }
         folders.retain(|path| *path == start || path.below(&start).is_some());
         self.visit(scan, folders.into_iter().collect())?;
+        self.visit_newly_ignored(scan)?;
         saved.retain(|path, _| scan.unread.remove(path));
         self.checkpoint.files = saved;
         Ok(())
+    }
+
+    /// Goes on watching the files that an agent had git ignore.
+    fn visit_newly_ignored(&mut self, scan: &mut Scan<'_>) -> Result<()> {
+        let list = scan.history.newly_ignored_file();
+        self.git_files.push((list.clone(), Seen::now(&list, scan.started)));
+        let mut paths: Vec<_> = scan.history.newly_ignored().into_keys().collect();
+        paths.retain(|path| self.checkpoint.ignores(path) && !self.seen.contains_key(path));
+        self.visit(scan, paths)
     }
 
     /// Notes the tracked files of the repository at `place`, and adds their folders to `folders`.
@@ -280,6 +290,11 @@ impl Scanner {
             let is_unsaved = version
                 .as_ref()
                 .is_some_and(|version| matches!(version.location, SavedLocation::Unsaved(_)));
+            // A file that git ignores is saved only while there is room, and stops no command.
+            if is_unsaved && self.checkpoint.ignores(&path) {
+                self.seen.remove(&path);
+                continue;
+            }
             // The next scan tries again, since there may be room by then.
             if let Some(seen) = self.seen.get_mut(&path).filter(|_| is_unsaved) {
                 seen.is_reliable = false;

@@ -173,6 +173,7 @@ fn record_changes(
 ) -> Result<()> {
     let running = stem.with_extension("running");
     let Some(mut label) = store::load::<UndoLabel>(&running, VERSION)? else { return Ok(()) };
+    history.note_newly_ignored(&record.checkpoint, &scanner.checkpoint);
     let started = running.metadata()?.modified()?;
     let mut changes = record.checkpoint.changes_until(scanner, history, started);
     if let Some(ended) = ended {

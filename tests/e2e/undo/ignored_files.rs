@@ -30,3 +30,28 @@ fn a_file_from_inside_an_ignored_folder_stays_and_is_named() {
     assert_eq!(report["files_not_saved"], json!(["my.db"]));
     assert_eq!(project.read("my.db"), "precious\n");
 }
+
+#[test]
+fn a_file_that_a_command_has_git_ignore_is_still_saved() {
+    let project = Project::with(&[]);
+    project.write("notes.txt", "mine\n");
+    let before = files_below(&project.root);
+    let mut mcp = unrestricted(&project);
+    shell(&mut mcp, "echo notes.txt >.gitignore");
+    shell(&mut mcp, "rm notes.txt");
+    undo(&project, &[]);
+    assert_eq!(project.read("notes.txt"), "mine\n");
+    undo(&project, &[]);
+    assert_eq!(files_below(&project.root), before);
+}
+
+#[test]
+fn a_folder_that_an_edit_has_git_ignore_is_still_saved_by_a_later_server() {
+    let project = Project::with(&[(".gitignore", "build\n")]);
+    project.write("notes/today.txt", "mine\n");
+    let edit = json!({"path": ".gitignore", "old": "build", "new": "notes"});
+    unrestricted(&project).ok("edit_file", edit);
+    shell(&mut unrestricted(&project), "rm -r notes");
+    undo(&project, &[]);
+    assert_eq!(project.read("notes/today.txt"), "mine\n");
+}
