@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::file_names::is_among;
 use super::patterns::{is_placeholder, looks_random};
 
 /// A value with its name, such as `PORT=80` or `"port": 80`.
@@ -136,7 +137,6 @@ pub(super) fn is_reference(value: &str) -> bool {
 
 /// Whether a value in a place for a secret could be a real one.
 pub(super) fn could_be_real(value: &str) -> bool {
-    let is_among = |list: &str, word: &str| list.split_whitespace().any(|known| known == word);
     if is_reference(value) || value.len() < 4 {
         return false;
     }

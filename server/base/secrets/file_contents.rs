@@ -129,7 +129,9 @@ fn in_settings(content: &str) -> Vec<Credential> {
     found.extend(real_values(&FORMATS.url_token, content, "a token in a URL"));
     // Some tools keep one bare token in such a file.
     let whole = content.trim();
-    if assignments.is_empty() && !whole.contains(char::is_whitespace) {
+    let is_padded_token = is_random(whole) && !whole.trim_end_matches('=').contains(['=', ':']);
+    let has_no_name = is_padded_token || (assignments.is_empty() && !whole.ends_with('='));
+    if has_no_name && !whole.contains(char::is_whitespace) {
         found.extend(real_values(&FORMATS.bare_key, content, "a secret"));
     }
     found
@@ -220,6 +222,8 @@ mod tests {
             (".git-credentials", "https://me:walnut@a.io\n"),
             (".vault-token", "hvs.RANDOM\n"),
             ("config/master.key", "RANDOM"),
+            ("secrets/db_password", "walnut\n"),
+            ("secrets/db.txt", "RANDOM==\n"),
             ("tls.pem", "-----BEGIN CERTIFICATE-----\nAA\n-----BEGIN PRIVATE KEY-----\nRANDOM\n"),
             ("customers.csv", "name\nAnn\n"),
         ] {

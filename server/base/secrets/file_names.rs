@@ -32,6 +32,7 @@ const SSH_KEYS: &[&str] = &["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"];
 const NETRC: &str = ".netrc _netrc .authinfo";
 const PASSWORD_LISTS: &str = ".pgpass pgpass.conf htpasswd *.htpasswd .htdigest .passwd-s3fs";
 const SETTINGS: &str = "\
+    env.{production,prod,staging,stage,development,dev,local,test,testing,qa,uat,ci}{,.local} \
     .env* *.env .flaskenv .dev.vars .dev.vars.* .secrets.toml *.secret *.secrets \
     *.tfvars *.tfvars.json *.pkrvars.hcl *.tfstate *.tfstate.json .terraformrc terraform.rc \
     credentials.tfrc.json \
@@ -49,9 +50,20 @@ const SETTINGS: &str = "\
 /// Names that a translation, a schema, a script or a CI workflow may have as well.
 const AMBIGUOUS_SETTINGS: &str = "auth.json token.json credentials secrets \
     {,*.}{credentials,creds,secret,secrets}.{json,yml,yaml,toml,ini,cfg,conf,properties,xml,csv,txt} \
-    secrets.*.{json,yml,yaml,toml} *[_-]credentials.json *service{,-,_}account*.json";
-const FOLDERS_WITHOUT_CREDENTIALS: &str = "locale locales _locales lang langs languages i18n l10n \
-    intl translations messages schema schemas workflows templates tasks bin";
+    {credentials,creds,secret,secrets}.*.{json,yml,yaml,toml,ini,cfg,conf,properties} \
+    {credentials,creds,secrets}[_-]{production,prod,staging,dev,local}.{json,yml,yaml,toml,ini} \
+    *[_-]credentials.json *service{,-,_}account*.json";
+const TRANSLATION_AND_SCHEMA_FOLDERS: &str = "locale locales _locales lang langs languages i18n \
+    l10n intl translations messages schema schemas";
+/// The extensions of data files. In a folder named `secrets`, these and files with none hold them.
+const DATA_EXTENSIONS: &str = "json yml yaml toml ini cfg conf properties xml csv txt";
+/// The files that a folder of source code named `secrets` has too.
+const PROJECT_FILES: &str = "readme readme.txt license license.txt notice owners codeowners \
+    makefile dockerfile gemfile rakefile build cmakelists.txt requirements.txt package.json \
+    package-lock.json tsconfig.json project.json composer.json cargo.toml pyproject.toml setup.cfg \
+    pom.xml kustomization.yaml chart.yaml";
+/// What may follow the word that marks an example, besides a data file's extension.
+const EXAMPLE_ENDINGS: &str = "md env auto tfvars pkrvars hcl secret secrets credentials";
 /// Everything in these is a credential file.
 const CREDENTIAL_FOLDERS: &[&str] = &[".env", ".envs", ".env.d", ".secrets"];
 const EXAMPLE_WORDS: &[&str] = &["example", "sample", "template", "dist", "tpl"];
@@ -124,24 +136,55 @@ pub(super) fn kind_of(path: &RepoPath) -> Option<FileKind> {
 
 fn kind_by_exact_name(folder: &str, name: &str) -> Option<FileKind> {
     let path = format!("{folder}{name}");
-    let may_hold_credentials =
-        |part: &str| !FOLDERS_WITHOUT_CREDENTIALS.split_whitespace().any(|name| name == part);
+    let is_ambiguous = || AMBIGUOUS_NAMES.matches(&path, name) || is_mounted_secret(folder, name);
     let kind = match NAMES.iter().find(|(_, patterns)| patterns.matches(&path, name)) {
         Some((kind, _)) => *kind,
-        None if AMBIGUOUS_NAMES.matches(&path, name)
-            && folder.split('/').all(may_hold_credentials) =>
-        {
-            FileKind::Settings
-        }
+        None if is_ambiguous() && !has_other_purpose(folder, name) => FileKind::Settings,
         None if folder.split('/').any(is_credential_folder) => FileKind::Settings,
         None => return None,
     };
-    // `.env-sample` is an example, but `sample-app.tfvars` belongs to an application.
-    let mut words = name.split('.').chain(name.rsplit(['-', '_']).take(1));
-    let is_example = words.any(|word| EXAMPLE_WORDS.contains(&word))
-        || (name.starts_with(".env")
-            && name.split(['.', '-', '_']).any(|word| EXAMPLE_WORDS.contains(&word)));
-    (kind != FileKind::Settings || !is_example).then_some(kind)
+    (kind != FileKind::Settings || !is_example(name)).then_some(kind)
+}
+
+/// Whether this is a data file below a folder named `secrets`, as Docker Compose mounts them.
+fn is_mounted_secret(folder: &str, name: &str) -> bool {
+    folder.split('/').any(|part| part == "secrets")
+        && name.rsplit_once('.').is_none_or(|(_, extension)| is_among(DATA_EXTENSIONS, extension))
+        && !is_among(PROJECT_FILES, name)
+}
+
+/// Whether its place shows that a file with an ambiguous name is a translation, a schema, a script,
+/// a CI workflow, a Helm template or the task list of an Ansible role.
+fn has_other_purpose(folder: &str, name: &str) -> bool {
+    let parts: Vec<_> = folder.split('/').collect();
+    let is_in_role = parts.windows(3).any(|run| run[0] == "roles" && run[2] == "tasks");
+    let by_format = match name.rsplit_once('.') {
+        None => parts.contains(&"bin"),
+        Some((_, "yml" | "yaml")) => {
+            is_in_role || parts.contains(&"workflows") || parts.contains(&"templates")
+        }
+        Some(_) => false,
+    };
+    by_format || parts.iter().any(|part| is_among(TRANSLATION_AND_SCHEMA_FOLDERS, part))
+}
+
+/// Whether the last word of a name, extensions aside, marks an example. `.env-sample` is one, but
+/// `sample-app.tfvars` belongs to an application and `.env.dist.local` to a machine.
+fn is_example(name: &str) -> bool {
+    let mut stem = name;
+    while let Some((rest, ending)) = stem.rsplit_once('.')
+        && (is_among(DATA_EXTENSIONS, ending) || is_among(EXAMPLE_ENDINGS, ending))
+    {
+        stem = rest;
+    }
+    let separators: &[char] =
+        if stem == name || name.starts_with(".env") { &['.', '-', '_'] } else { &['.'] };
+    stem.rsplit(separators).next().is_some_and(|word| EXAMPLE_WORDS.contains(&word))
+}
+
+/// Whether `word` is one of the words of `list`.
+pub(super) fn is_among(list: &str, word: &str) -> bool {
+    list.split_whitespace().any(|known| known == word)
 }
 
 impl NamePatterns {
@@ -208,6 +251,22 @@ mod tests {
             .github/workflows/secrets.yml chart/templates/secret.yaml external-secrets.yaml \
             .secrets.baseline docs/secrets.md environment.yml";
         for name in names.split_whitespace() {
+            assert!(!is_listed(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn an_example_word_or_a_folder_exempts_only_what_it_explains() {
+        let listed = ".env.dist.local .env.sample-app bin/credentials.json tasks/secrets.yml \
+            templates/credentials.json credentials.prod.json secrets-staging.yml env.production \
+            secrets/db_password secrets/db.txt deploy/secrets/prod/mail.json";
+        for name in listed.split_whitespace() {
+            assert!(is_listed(name), "{name}");
+        }
+        let others = ".env.dist .env.local.example .env-sample .env.example.bak sample.env \
+            secrets.example.yml example.auto.tfvars bin/credentials roles/db/tasks/secrets.yml \
+            env.py secrets/README.md secrets/.gitkeep secrets/Cargo.toml secrets/db.example.txt";
+        for name in others.split_whitespace() {
             assert!(!is_listed(name), "{name}");
         }
     }
