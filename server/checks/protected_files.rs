@@ -1,6 +1,7 @@
 //! Secrets that a change puts into a protected file. A finding has a line and a setting's name, and
 //! nothing else of the file.
 
+use std::collections::HashSet;
 use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
@@ -25,11 +26,7 @@ pub fn check(file: &ProtectedChange) -> Vec<Finding> {
     }
     let text = Text::decode(&file.new.bytes).unwrap_or_else(|| Text::new(""));
     let old_text = old.and_then(Text::decode).unwrap_or_else(|| Text::new(""));
-    let known = secrets::find_in_credential_file(&file.path, &old_text);
-    let mut added = secrets_in(&file.path, &text);
-    added.retain(|secret| {
-        known.iter().all(|old| old_text.as_str()[old.range.clone()] != secret.value)
-    });
+    let added = added_secrets(&file.path, &old_text, &text);
 
     let cause = if secrets::is_binary_secret(&file.path, &file.new.bytes) {
         "It is a key or a key store.".to_owned()
@@ -47,15 +44,36 @@ pub fn check(file: &ProtectedChange) -> Vec<Finding> {
     vec![on_whole_file(file, &cause)]
 }
 
+/// The secrets in `new` that `old` does not have.
+fn added_secrets(path: &RepoPath, old: &Text, new: &Text) -> Vec<Secret> {
+    let known = secrets_in(path, old);
+    let known: HashSet<_> = known.iter().map(|secret| whole_value(old, secret)).collect();
+    let mut added = secrets_in(path, new);
+    added.retain(|secret| !known.contains(&whole_value(new, secret)));
+    added
+}
+
+/// What tells a secret from others. A private key is found by its first line, which all OpenSSH
+/// keys of one type share, so the rest of it counts too.
+fn whole_value(text: &Text, secret: &Secret) -> String {
+    if secret.kind != "a private key" {
+        return secret.value.clone();
+    }
+    let body = text.as_str()[secret.range.start..].split("-----").next().unwrap_or_default();
+    body.split_whitespace().collect()
+}
+
 /// The secrets in the text of a protected file that are worth a finding.
 pub(crate) fn secrets_in(path: &RepoPath, text: &Text) -> Vec<Secret> {
     let found = secrets::find_in_credential_file(path, text).into_iter();
-    let found = found.filter(|credential| credential.certainty != Certainty::Possible);
     let secrets = found.map(|credential| {
-        // A plain word in the settings of tests may well be made up.
+        // In the settings of tests, a plain word or an unexplained value may well be made up.
         let is_doubtful = is_test(path)
-            && credential.certainty == Certainty::Likely
-            && !secrets::is_random(&text.as_str()[credential.range.clone()]);
+            && match credential.certainty {
+                Certainty::Issued => false,
+                Certainty::Likely => !secrets::is_random(&text.as_str()[credential.range.clone()]),
+                Certainty::Possible => true,
+            };
         let severity = if is_doubtful { Severity::Warning } else { Severity::Critical };
         Secret::new(text, &credential, severity)
     });
@@ -102,4 +120,41 @@ fn on_lines(path: &RepoPath, text: &Text, secrets: &[Secret]) -> Vec<Finding> {
         alarm.into_finding(path, &masked, "credentials", "security")
     });
     findings.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The lines, from 0, of the critical secrets that appending `added` to `old` brings.
+    fn critical_lines(path: &str, old: &str, added: &str) -> Vec<usize> {
+        let text = |text: &str| Text::new(text.replace("RANDOM", &"q8Zr2LmX0vTy".repeat(3)));
+        let path = RepoPath::new(path).unwrap();
+        let mut secrets = added_secrets(&path, &text(old), &text(&format!("{old}{added}")));
+        secrets.retain(|secret| secret.severity == Severity::Critical);
+        secrets.iter().map(|secret| secret.line).collect()
+    }
+
+    #[test]
+    fn a_second_key_is_new_even_if_it_starts_like_the_first() {
+        let key = |end: &str| {
+            format!("-----BEGIN PRIVATE KEY-----\nRANDOM\nRANDOM{end}\n-----END PRIVATE KEY-----\n")
+        };
+        assert_eq!(critical_lines("tls.pem", &key("A"), &key("B")), [5]);
+        assert!(critical_lines("tls.pem", &key("A"), "\n").is_empty());
+        assert_eq!(critical_lines("sops/age/keys.txt", "RANDOM\n", "RANDOM7\n"), [1]);
+    }
+
+    #[test]
+    fn a_random_value_or_an_odd_password_is_critical() {
+        for line in [
+            "DBPASS=RANDOM\n",
+            "SENDGRID=RANDOM\n",
+            "DB_PASSWORD=!walnut7harbour\n",
+            "SMTP_PASSWORD=$Walnut2024\n",
+        ] {
+            assert_eq!(critical_lines(".env.production", "PORT=1\n", line), [1], "{line}");
+        }
+        assert!(critical_lines(".env.production", "", "STRIPE_PRICE=RANDOM\n").is_empty());
+    }
 }

@@ -34,6 +34,9 @@ static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
 /// One within another's value: in a connection string, a query, or after the address of a registry.
 static INNER_ASSIGNMENT: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"[;?&: ]([\w.-]+)=["']?([^;&\s"']+)"#));
+/// From a YAML block scalar's indicator on: the indentation and the text of its first line.
+static BLOCK_SCALAR: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\A[|>][0-9+-]*[ \t]*(?:#.*)?(?:[ \t]*\r?\n)+( +)(\S[^\r\n]*)"));
 static WORD_START: LazyLock<Regex> = LazyLock::new(|| pattern("([a-z])([A-Z])"));
 
 // These three are for a name in lower case, with a space between its words.
@@ -41,6 +44,7 @@ static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"passw(or)?d|passphrase|secret|token|credential|(api|access|private)key",
         r"|\b(pass|pwd?|pin|salt|pepper|pat|auth|authorization|auth ident|key|keys|key data)$",
+        r"|\b(db|pg|sql|mysql|redis|smtp|mail|ftp|ldap|admin|root|user|store|key)(pass|pwd?)$",
         r"|\b(api|access|private|signing|encryption|master) key\b",
         // Bundler names a login after its host.
         r"|^bundle .* (com|org|net|io|dev)$",
@@ -57,13 +61,20 @@ static HARMLESS_NAME: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 static IDENTIFIER_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"\b(sha[0-9]*|hash|digest|checksum|commit|rev|id|lineage|etag|certificate|cert)\b")
+    pattern(concat!(
+        r"\b(sha[0-9]*|hash|digest|checksum|commit|rev|id|lineage|etag|certificate|cert|crt|uuid",
+        r"|guid|tenant|price|plan|product|integrity|fingerprint|fp|recipient|address)\b",
+    ))
 });
 
 /// A variable, a template, a path, an encrypted value or an entry of a secret store.
 static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
-        r#"^(\$[A-Za-z_]+[0-9]*$|\$\(|`|%\w+%$|%env\(|<.*>$|\[.*\]$|[|>][+-]?$|!|\*[a-z_]+$)"#,
+        r"^(\$\(|`|%\w+%$|%env\(|<.*>$|\[.*\]$|[|>][+-]?$|\*[a-z_]+$)",
+        // A password may start with `$` or `!` too, so these need the form of a variable or a tag.
+        r"|^\$([A-Z_][A-Z0-9_]*|[a-z_]+|[a-z]+([A-Z][a-z]+)+)$|^![A-Za-z!/:_.-]+[ \t]",
+        // The ciphertext of a Kubernetes SealedSecret.
+        r"|^Ag[A-Za-z0-9+/]{300,}=*$",
         r"|\$\{|\{\{|<%|#\{|^(ENC[\[(]|encrypted:|vault:|ref\+|arn:|(var|local|data)\.)",
         r"|^[a-z][a-z0-9+]*://|^(~|\.\.?)?(/[a-z0-9_.-]+)+/?$",
     ))
@@ -84,13 +95,28 @@ pub(super) fn find(text: &str) -> Vec<Assignment<'_>> {
     let mut assignments = Vec::new();
     for outer in matches(&ASSIGNMENT, text, 0) {
         let inner = matches(&INNER_ASSIGNMENT, outer.value, outer.range.start);
-        assignments.push(outer);
+        assignments.push(block_scalar(text, &outer).unwrap_or(outer));
         assignments.extend(inner);
     }
     assignments
 }
 
-/// `offset` is where `text` starts in its file.
+/// For a secret's name followed by `|` or `>`, the same name with the first line of its block.
+fn block_scalar<'a>(text: &'a str, header: &Assignment<'a>) -> Option<Assignment<'a>> {
+    let start = header.range.start;
+    let captures = BLOCK_SCALAR.captures(&text[start..])?;
+    let line = captures.get(2)?;
+    let header_line = text[..start].rsplit('\n').next()?;
+    let is_inside = captures[1].len() > header_line.len() - header_line.trim_start().len();
+    // A private key is found by its format.
+    if !is_inside || !header.has_secret_name() || line.as_str().starts_with("-----BEGIN") {
+        return None;
+    }
+    let range = start + line.start()..start + line.end();
+    Some(Assignment { name: header.name, value: line.as_str(), range })
+}
+
+/// The matches of a pattern, as assignments. `offset` is where `text` starts in its file.
 fn matches<'a>(
     pattern: &'a Regex,
     text: &'a str,
@@ -120,6 +146,7 @@ impl Assignment<'_> {
         let name = words(self.name).join(" ");
         self.value.len() >= 20
             && is_random(self.value)
+            && !is_reference(self.value)
             && !HARMLESS_NAME.is_match(&name)
             && !IDENTIFIER_NAME.is_match(&name)
     }

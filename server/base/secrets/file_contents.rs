@@ -77,11 +77,14 @@ pub fn find_in_credential_file(path: &RepoPath, text: &Text) -> Vec<Credential> 
     let mut found = patterns::find(content);
     found.retain(|credential| credential.certainty != Certainty::Possible);
     let is_armored = content.contains("PRIVATE KEY") && !found.is_empty();
+    let is_public = || PUBLIC_KEY.is_match(content) && !content.contains("PRIVATE");
     match kind_of(path) {
-        Some(FileKind::Key) if is_armored => found.truncate(1),
-        Some(FileKind::Key) if PUBLIC_KEY.is_match(content) && !content.contains("PRIVATE") => {}
+        Some(FileKind::Key) if is_armored || is_public() => {}
         Some(FileKind::Key) => {
-            found.extend(real_values(&FORMATS.bare_key, content, "a key").take(1));
+            // In these formats, all the lines are one key.
+            let is_one_key = content.contains("-----BEGIN") || content.starts_with("PuTTY");
+            let most = if is_one_key { 1 } else { usize::MAX };
+            found.extend(real_values(&FORMATS.bare_key, content, "a key").take(most));
         }
         Some(FileKind::Netrc) => found.extend(real_values(&FORMATS.netrc, content, "a password")),
         Some(FileKind::PasswordList) => {
@@ -196,6 +199,9 @@ mod tests {
         check(".yarnrc.yml", "nodeLinker: node-modules\nyarnPath: .yarn/yarn-4.1.0.cjs\n", false);
         check("prod.tfvars", "region = \"eu-west-1\"\nkey_name = \"deployer\"\n", false);
         check("secrets.yml", "secret_key_base: <%= ENV['SECRET_KEY_BASE'] %>\n", false);
+        check("secrets.yml", "password: !vault |\n  $ANSIBLE_VAULT;1.1;AES256\n", false);
+        check("secrets.yml", "db:\n  password: |\n  host: walnut\n", false);
+        check("secrets.yml", "mail: ENC[AES256_GCM,data:RANDOM,type:str]\n", false);
         check("ca.pem", "-----BEGIN CERTIFICATE-----\nRANDOM\n-----END CERTIFICATE-----\n", false);
     }
 
@@ -206,6 +212,11 @@ mod tests {
             (".env.test", "export DB_PASSWORD='walnut harbour'  # staging\n"),
             (".env.test", "# MAIL_PASS=walnut7\n"),
             (".env", "PAYMENTS=RANDOM\n"),
+            (".env", "DBPASS=walnut\n"),
+            (".env", "DB_PASSWORD=!walnut7harbour\n"),
+            (".env", "SMTP_PASSWORD=$Walnut2024\n"),
+            ("secrets.yml", "db:\n  password: |\n    walnut\n"),
+            ("secrets.yml", "token: >- # folded\n\n  walnut\n"),
             (".env", "DATABASE_URL=postgres://app:walnut@db.internal/app\n"),
             (".npmrc", "//npm.internal/:_authToken=walnut\n"),
             (".npmrc", "//npm.internal:4873/:_authToken=walnut\n"),
