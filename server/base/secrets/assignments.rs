@@ -39,7 +39,7 @@ static BLOCK_SCALAR: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\A[|>][0-9+-]*[ \t]*(?:#.*)?(?:[ \t]*\r?\n)+( +)(\S[^\r\n]*)"));
 static WORD_START: LazyLock<Regex> = LazyLock::new(|| pattern("([a-z])([A-Z])"));
 
-// These three are for a name in lower case, with a space between its words.
+// These four are for a name in lower case, with a space between its words.
 static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"passw(or)?d|passphrase|secret|token|credential|(api|access|private)key",
@@ -60,6 +60,14 @@ static HARMLESS_NAME: LazyLock<Regex> = LazyLock::new(|| {
         r"|version|policy|mode|method|enabled)$",
     ))
 });
+/// A name for how secrets are handled. A random value under it may still be one.
+static OPTION_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r" (storage|hasher|hashers|driver|strategy|scheme|format|encoding|rounds|cost|size|limit",
+        r"|duration|schedule|rotation|interval|period|expire|validity|age|ms|secs|field|param",
+        r"|location|scopes?|domain)$",
+    ))
+});
 static IDENTIFIER_NAME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"\b(sha[0-9]*|hash|digest|checksum|commit|rev|id|lineage|etag|certificate|cert|crt|uuid",
@@ -73,6 +81,8 @@ static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
         r"^(\$\(|`|%\w+%$|%env\(|<.*>$|\[.*\]$|[|>][+-]?$|\*[a-z_]+$)",
         // A password may start with `$` or `!` too, so these need the form of a variable or a tag.
         r"|^\$([A-Z_][A-Z0-9_]*|[a-z_]+|[a-z]+([A-Z][a-z]+)+)$|^![A-Za-z!/:_.-]+[ \t]",
+        r"|^\$[A-Z_]+(/[A-Za-z0-9_.-]+)+/?$",
+        r"|^[A-Za-z0-9_./~-]+\.(pem|key|crt|der|pub|p8|p12|pfx|jks|gpg|asc|json|ya?ml|txt)$",
         // The ciphertext of a Kubernetes SealedSecret.
         r"|^Ag[A-Za-z0-9+/]{300,}=*$",
         r"|\$\{|\{\{|<%|#\{|^(ENC[\[(]|encrypted:|vault:|ref\+|arn:|(var|local|data)\.)",
@@ -88,7 +98,8 @@ const DUMMY_MARKS: &str = "test tests testing testonly dummy fake mock stub exam
 const GENERIC_WORDS: &str = "secret password passwd pass pwd token key api access app auth my the \
     some a db user admin root guest default postgres postgresql mysql mariadb redis mongo rabbitmq \
     minio minioadmin elastic android sail laravel django rails jwt session client foo bar baz abc \
-    value string here none null nil empty true false yes no on off";
+    value string here none null nil empty true false yes no on off enabled disabled \
+    basic bearer cookie oauth oidc saml ldap sso keycloak cognito okta firebase supabase clerk";
 
 /// Every named value. One that lies within another comes after it.
 pub(super) fn find(text: &str) -> Vec<Assignment<'_>> {
@@ -138,7 +149,9 @@ impl Assignment<'_> {
     /// Whether the name says that the value is a secret.
     pub fn has_secret_name(&self) -> bool {
         let name = words(self.name).join(" ");
-        SECRET_NAME.is_match(&name) && !HARMLESS_NAME.is_match(&name)
+        SECRET_NAME.is_match(&name)
+            && !HARMLESS_NAME.is_match(&name)
+            && !OPTION_NAME.is_match(&name)
     }
 
     /// Whether the value looks like a key, under a name that does not say it is something else.

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::assignments::{self, Assignment, could_be_real, is_random};
 use super::documents;
-use super::file_names::{FileKind, kind_of};
+use super::file_names::{FileKind, is_among, kind_of};
 use super::patterns::{self, Certainty, Credential};
 use crate::path::RepoPath;
 use crate::text::Text;
@@ -36,6 +36,11 @@ static PUBLIC_KEY: LazyLock<Regex> = LazyLock::new(|| {
         r"-----BEGIN [A-Z0-9 ]*(CERTIFICATE|PUBLIC KEY|PARAMETERS|CRL)|^(ssh|ecdsa)-\S+ AAAA";
     Regex::new(pattern).expect("the pattern is valid")
 });
+
+/// The extensions of programs, in which only a quoted value is data.
+const CODE_EXTENSIONS: &str = "js cjs mjs jsx ts cts mts tsx py php rb go";
+const LANGUAGES: &str = "ar bg cs da de el en es fa fi fr he hi hu id it ja ko nb nl no pl pt ro ru \
+    sk sv th tr uk vi zh";
 
 /// Whether a protected file holds something that must stay secret.
 ///
@@ -90,7 +95,7 @@ pub fn find_in_credential_file(path: &RepoPath, text: &Text) -> Vec<Credential> 
         Some(FileKind::PasswordList) => {
             found.extend(real_values(&FORMATS.password_list, content, "a password"));
         }
-        Some(FileKind::Settings) => found.extend(in_settings(content)),
+        Some(FileKind::Settings) => found.extend(in_settings(path, content)),
         Some(FileKind::KeyStore) | None => {}
     }
     let line = |credential: &Credential| text.line_of(credential.range.start);
@@ -99,8 +104,10 @@ pub fn find_in_credential_file(path: &RepoPath, text: &Text) -> Vec<Credential> 
     found
 }
 
-fn in_settings(content: &str) -> Vec<Credential> {
-    let assignments = assignments::find(content);
+fn in_settings(path: &RepoPath, content: &str) -> Vec<Credential> {
+    let mut assignments = assignments::find(content);
+    let has_names = !assignments.is_empty();
+    drop_code_and_labels(path, content, &mut assignments);
     let (secret, other): (Vec<_>, Vec<_>) =
         assignments.iter().partition(|assignment| assignment.has_secret_name());
     // A password that repeats the name of its user or database is a development default.
@@ -133,11 +140,28 @@ fn in_settings(content: &str) -> Vec<Credential> {
     // Some tools keep one bare token in such a file.
     let whole = content.trim();
     let is_padded_token = is_random(whole) && !whole.trim_end_matches('=').contains(['=', ':']);
-    let has_no_name = is_padded_token || (assignments.is_empty() && !whole.ends_with('='));
+    let has_no_name = is_padded_token || (!has_names && !whole.ends_with('='));
     if has_no_name && !whole.contains(char::is_whitespace) {
         found.extend(real_values(&FORMATS.bare_key, content, "a secret"));
     }
     found
+}
+
+/// Drops the plain values that follow a secret's name without being data: expressions and types in
+/// a program, the words of a translation, and the names of an ExternalSecret's entries.
+fn drop_code_and_labels(path: &RepoPath, content: &str, assignments: &mut Vec<Assignment<'_>>) {
+    let is_code = is_among(CODE_EXTENSIONS, &path.extension());
+    let language = path.folders().next().and_then(|folder| folder.split(['-', '_']).next());
+    // Composer keeps its logins in a file of the same name.
+    let is_translation = path.file_name() == "auth.json"
+        && language.is_some_and(|language| is_among(LANGUAGES, language))
+        && !content.contains("\"http-basic\"");
+    let is_external_secret = content.contains("kind: ExternalSecret");
+    assignments.retain(|assignment| {
+        let is_quoted = content[..assignment.range.start].ends_with(['"', '\'']);
+        let is_label = is_translation || (is_external_secret && assignment.name == "secretKey");
+        if is_code { is_quoted } else { !is_label || is_random(assignment.value) }
+    });
 }
 
 /// Whether a URL's password is a plain word that is for this machine, or repeats the user's name.
@@ -252,5 +276,26 @@ mod tests {
         ] {
             assert_eq!(holds_secret(&RepoPath::new(path).unwrap(), content), expected, "{path}");
         }
+    }
+
+    #[test]
+    fn options_paths_code_and_labels_are_no_secret() {
+        for (path, text) in [
+            (".env.development", "TOKEN_STORAGE=cookie\nPASSWORD_HASHER=bcrypt\n"),
+            (".env.development", "VITE_AUTH=keycloak\nJWT_TOKEN_DURATION=86400\n"),
+            (".env.development", "JWT_PRIVATE_KEY=certs/jwt.pem\n"),
+            (".envrc", "export SOPS_AGE_KEY=$HOME/.age/key\n"),
+            (".envrc", "export GOOGLE_APPLICATION_CREDENTIALS=gcp.json\n"),
+            ("public/en/auth.json", r#"{"password":"Enter a password"}"#),
+            ("src/.env.ts", "export const env = {\n  JWT_SECRET: z.string().min(1),\n}\n"),
+            ("src/.env.d.ts", "interface Env {\n  API_TOKEN: string | undefined;\n}\n"),
+            ("secrets.yaml", "kind: ExternalSecret\nspec:\n  data:\n  - secretKey: stripe\n"),
+            ("prod.tfvars", "secret_rotation_schedule = \"rate(30 days)\"\n"),
+        ] {
+            check(path, text, false);
+        }
+        check(".env", "TOKEN_STORAGE=RANDOM\n", true);
+        check("src/.env.ts", "export const JWT_SECRET = 'walnut';\n", true);
+        check("secrets.yaml", "secretKey: walnut\n", true);
     }
 }
