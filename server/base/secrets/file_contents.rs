@@ -298,4 +298,11 @@ mod tests {
         check("src/.env.ts", "export const JWT_SECRET = 'walnut';\n", true);
         check("secrets.yaml", "secretKey: walnut\n", true);
     }
+
+    #[test]
+    fn a_login_after_a_registry_with_a_port_is_a_secret() {
+        let text = "registry=http://127.0.0.1:33631/npm/\n\
+            //127.0.0.1:33631/:_authToken=walnut-harbour\n";
+        check(".npmrc", text, true);
+    }
 }
