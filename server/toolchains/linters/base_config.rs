@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::config_files;
 use super::table::Analyzer;
-use crate::detect::markers::folders_above;
+use crate::detect::markers::{folders_above, joined};
 use base::path::RepoPath;
 use base::text::Text;
 use repo::{CandidatePath, Content, Snapshot};
@@ -27,44 +27,134 @@ pub async fn replacements(
     touched: &[CandidatePath],
 ) -> Result<Replacements> {
     let in_base = config_files::in_base(analyzer, base).await?;
+    let base_files = base.tracked_paths().await?;
     let files = new.files().await?;
-    let folders: BTreeSet<_> = files.iter().flat_map(folders_above).collect();
+    let origins = CodeMoves::new(analyzer, &in_base, &base_files, &files, touched).follow(&in_base);
+    let mut paths: BTreeSet<RepoPath> = origins.keys().cloned().collect();
+    for file in touched {
+        paths.extend(
+            file.names().filter(|path| is_configuration(analyzer, &in_base, path)).cloned(),
+        );
+    }
 
     let mut replacements = Replacements::new();
-    for file in touched {
-        // A configuration that moved with all of its folder still belongs to that code.
-        let moved_from = Some(file.old_path()).filter(|old| {
-            old.file_name() == file.path.file_name()
-                && old.parent().is_some_and(|folder| !folders.contains(&folder))
-                && !in_base.contains(&file.path)
-        });
-        for path in file.names() {
-            let is_configuration =
-                in_base.contains(path) || config_files::is_named_for(analyzer, path);
-            if !is_configuration || new.is_protected(path) {
-                continue;
-            }
-            let before = bytes_through_link(base, moved_from.unwrap_or(path)).await?;
-            let now = bytes_through_link(new, path).await?;
-            let merged = |merge: fn(Option<&str>, &str) -> Option<String>| {
-                let old = before.as_deref().and_then(Text::decode);
-                let now = Text::decode(now.as_deref()?)?;
-                merge(old.as_ref().map(Text::as_str), now.as_str()).map(String::into_bytes)
-            };
-            let wanted = match path.file_name() {
-                "Cargo.toml" => merged(with_lints_of).or_else(|| now.clone()),
-                "package.json" if now.is_some() => {
-                    merged(with_linter_keys_of).or_else(|| now.clone())
-                }
-                _ => before.clone(),
-            };
-            // A link may lead to a folder, or to a file that is itself put back.
-            if wanted != now || matches!(new.read(path).await?, Content::Symlink) {
-                replacements.insert(path.clone(), wanted);
-            }
+    for path in &paths {
+        if new.is_protected(path) {
+            continue;
+        }
+        let before = bytes_through_link(base, origins.get(path).unwrap_or(path)).await?;
+        let now = bytes_through_link(new, path).await?;
+        let merged = |merge: fn(Option<&str>, &str) -> Option<String>| {
+            let old = before.as_deref().and_then(Text::decode);
+            let now = Text::decode(now.as_deref()?)?;
+            merge(old.as_ref().map(Text::as_str), now.as_str()).map(String::into_bytes)
+        };
+        let wanted = match path.file_name() {
+            "Cargo.toml" => merged(with_lints_of).or_else(|| now.clone()),
+            "package.json" if now.is_some() => merged(with_linter_keys_of).or_else(|| now.clone()),
+            _ => before.clone(),
+        };
+        // A link may lead to a folder, or to a file that is itself put back.
+        if wanted != now || matches!(new.read(path).await?, Content::Symlink) {
+            replacements.insert(path.clone(), wanted);
         }
     }
     Ok(replacements)
+}
+
+fn is_configuration(analyzer: &Analyzer, in_base: &BTreeSet<RepoPath>, path: &RepoPath) -> bool {
+    in_base.contains(path) || config_files::is_named_for(analyzer, path)
+}
+
+/// Where a change leaves the files that an analyzer checks. A configuration follows that code, and
+/// not its own file, which the change could rewrite, rename or move over other code.
+#[derive(Default)]
+struct CodeMoves {
+    /// The files that are in the base and still in their place.
+    kept: Vec<RepoPath>,
+    /// The files that are only in the base, each with its new name if git sees a rename.
+    removed: BTreeMap<RepoPath, Option<RepoPath>>,
+    /// The files that are not in the base, by the last part of their paths.
+    added: BTreeMap<String, Vec<RepoPath>>,
+}
+
+impl CodeMoves {
+    /// `files` are those after the change, in order.
+    fn new(
+        analyzer: &Analyzer,
+        in_base: &BTreeSet<RepoPath>,
+        base_files: &BTreeSet<RepoPath>,
+        files: &[RepoPath],
+        touched: &[CandidatePath],
+    ) -> Self {
+        let is_code = |path: &RepoPath| {
+            analyzer.files.matches(path.as_str()) && !is_configuration(analyzer, in_base, path)
+        };
+        let mut moves = Self::default();
+        for path in files.iter().filter(|path| is_code(path)) {
+            if base_files.contains(path) {
+                moves.kept.push(path.clone());
+            } else {
+                moves.added.entry(path.file_name().to_owned()).or_default().push(path.clone());
+            }
+        }
+        for file in touched {
+            let old = file.old_path();
+            if base_files.contains(old) && files.binary_search(old).is_err() && is_code(old) {
+                moves.removed.insert(old.clone(), (*old != file.path).then(|| file.path.clone()));
+            }
+        }
+        moves
+    }
+
+    /// The new place of each configuration file whose code has moved, with its place in the base.
+    fn follow(&self, configuration: &BTreeSet<RepoPath>) -> BTreeMap<RepoPath, RepoPath> {
+        let folders: BTreeSet<_> = configuration.iter().flat_map(folders_above).collect();
+        let destinations: BTreeMap<_, _> =
+            folders.iter().filter_map(|folder| Some((folder, self.destination(folder)?))).collect();
+        let mut origins = BTreeMap::new();
+        for path in configuration {
+            let moved = folders_above(path)
+                .find_map(|folder| joined(destinations.get(&folder)?, path.below(&folder)?));
+            // A configuration that the base has in that place stays.
+            if let Some(moved) = moved.filter(|moved| !configuration.contains(moved)) {
+                origins.insert(moved, path.clone());
+            }
+        }
+        origins
+    }
+
+    /// The folder to which at least half of this folder's code has gone. `None` if some code stays
+    /// behind, or if that folder has older code, whose rules must not change.
+    fn destination(&self, folder: &RepoPath) -> Option<RepoPath> {
+        let has_older_code =
+            |place: &RepoPath| self.kept.iter().any(|file| file.below(place).is_some());
+        let mut count = 0;
+        let mut arrivals = BTreeMap::<RepoPath, usize>::new();
+        for (old, renamed) in &self.removed {
+            let Some(inner) = old.below(folder) else { continue };
+            count += 1;
+            let depth = inner.matches('/').count();
+            if let Some(renamed) = renamed {
+                if let Some(place) = folders_above(renamed).nth(depth) {
+                    *arrivals.entry(place).or_default() += 1;
+                }
+                continue;
+            }
+            // Git sees no rename of a file that is untracked, or that has changed much.
+            for file in self.added.get(old.file_name()).into_iter().flatten() {
+                if let Some(place) = folders_above(file).nth(depth)
+                    && file.below(&place) == Some(inner)
+                {
+                    *arrivals.entry(place).or_default() += 1;
+                }
+            }
+        }
+        let (place, arrived) = arrivals.into_iter().max_by_key(|(_, arrived)| *arrived)?;
+        // Code that only went further down is still under its configuration.
+        let has_moved = arrived * 2 >= count && place.below(folder).is_none();
+        (has_moved && !has_older_code(folder) && !has_older_code(&place)).then_some(place)
+    }
 }
 
 async fn bytes_through_link(snapshot: &Snapshot, path: &RepoPath) -> Result<Option<Vec<u8>>> {

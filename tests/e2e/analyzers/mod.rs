@@ -5,6 +5,7 @@ mod custom;
 mod eslint;
 mod failures;
 mod gate;
+mod moved_settings;
 mod phpcs;
 mod ruff;
 mod scopes;
