@@ -141,7 +141,7 @@ impl Checkpoint {
             }
             let is_restored = restored_ids.contains(&after.id)
                 || Stamp::of(&file).is_some_and(|stamp| restored_inodes.contains(&stamp.inode));
-            if let Some(origin) = self.ignored_origin(top, path)
+            if let Some(origin) = self.ignored_origin(top, path, started)
                 && after.object().is_some()
             {
                 moved_back.push((origin, after));
@@ -156,10 +156,13 @@ impl Checkpoint {
     }
 
     /// The ignored path from which this file came, alone or with its folder, if that is vacant.
-    fn ignored_origin(&self, top: &Path, path: &FilePath) -> Option<FilePath> {
+    fn ignored_origin(&self, top: &Path, path: &FilePath, started: SystemTime) -> Option<FilePath> {
         let origin = std::iter::once(path.clone()).chain(path.parents()).find_map(|moved| {
-            let origin = self.ignored_inodes.get(&Stamp::of(&moved.under(top))?.inode)?;
-            Some(origin.join(path.below(&moved).unwrap_or_default().as_bytes()))
+            let place = moved.under(top);
+            let origin = self.ignored_inodes.get(&Stamp::of(&place)?.inode)?;
+            let inner = path.below(&moved).unwrap_or_default();
+            // A new folder may have been given the inode of a deleted one.
+            was_made_before(&place, started).then(|| origin.join(inner.as_bytes()))
         })?;
         Stamp::of(&origin.under(top)).is_none().then_some(origin)
     }
