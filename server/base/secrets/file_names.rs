@@ -63,7 +63,7 @@ const PROJECT_FILES: &str = "readme readme.txt license license.txt notice owners
     package-lock.json tsconfig.json project.json composer.json cargo.toml pyproject.toml setup.cfg \
     pom.xml kustomization.yaml chart.yaml";
 /// What may follow the word that marks an example, besides a data file's extension.
-const EXAMPLE_ENDINGS: &str = "md env auto tfvars pkrvars hcl secret secrets credentials";
+const EXAMPLE_ENDINGS: &str = "md env auto tfvars pkrvars hcl secret secrets credentials bak orig";
 /// Everything in these is a credential file.
 const CREDENTIAL_FOLDERS: &[&str] = &[".env", ".envs", ".env.d", ".secrets"];
 const EXAMPLE_WORDS: &[&str] = &["example", "sample", "template", "dist", "tpl"];
