@@ -10,15 +10,18 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-/// Of a file that people write, such as their settings. A larger one is there by mistake.
+/// The most bytes that are read of a file that people write, such as their settings. A larger one
+/// is there by mistake.
 pub const LARGEST_TEXT: usize = 64 << 20;
 
+/// Stored content, with the version of its format.
 #[derive(Serialize, Deserialize)]
 struct Versioned<T> {
     version: u32,
     content: T,
 }
 
+/// Stores a value as JSON, with the version of its format.
 pub fn save(path: &Path, version: u32, content: &impl Serialize) -> Result<()> {
     replace(path, &serde_json::to_vec(&Versioned { version, content })?)
 }
@@ -57,7 +60,7 @@ pub fn sync_folder(folder: &Path) {
     drop(File::open(folder).and_then(|folder| folder.sync_all()));
 }
 
-/// With the folders above it. Only their owner can enter those that are new.
+/// Creates a folder and those above it. Only their owner can enter those that are new.
 pub fn create_private_folder(path: &Path) -> std::io::Result<()> {
     let mut builder = std::fs::DirBuilder::new();
     #[cfg(unix)]
@@ -79,6 +82,7 @@ pub fn lock(path: &Path) -> Result<File> {
     take().with_context(|| format!("cannot lock {}", path.display()))
 }
 
+/// Reads what [`save`] stored, or `None` if there is no file. Another version is an error.
 pub fn load<T: DeserializeOwned>(path: &Path, version: u32) -> Result<Option<T>> {
     let read = || -> Result<Option<T>> {
         let Some(bytes) = read_if_present(path)? else { return Ok(None) };
@@ -89,6 +93,7 @@ pub fn load<T: DeserializeOwned>(path: &Path, version: u32) -> Result<Option<T>>
     read().with_context(|| format!("cannot read {}", path.display()))
 }
 
+/// A file's bytes, or `None` if there is no such file.
 pub fn read_if_present(path: &Path) -> std::io::Result<Option<Vec<u8>>> {
     match std::fs::read(path) {
         Err(error) if is_absent(&error) => Ok(None),
@@ -96,9 +101,9 @@ pub fn read_if_present(path: &Path) -> std::io::Result<Option<Vec<u8>>> {
     }
 }
 
-/// For a file that people write.
+/// Like [`read_if_present`], but refuses a file larger than [`LARGEST_TEXT`].
 pub fn read_small(path: &Path) -> std::io::Result<Option<Vec<u8>>> {
-    match path.metadata().map(|it| it.len()) {
+    match path.metadata().map(|metadata| metadata.len()) {
         Ok(size) if size > LARGEST_TEXT as u64 => {
             Err(std::io::Error::other(format!("it has {size} bytes, too many to read")))
         }
@@ -106,6 +111,7 @@ pub fn read_small(path: &Path) -> std::io::Result<Option<Vec<u8>>> {
     }
 }
 
+/// Whether an error says that there is no such file.
 pub fn is_absent(error: &std::io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
@@ -120,14 +126,17 @@ pub fn digest<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
     hex::encode(hash.finalize())
 }
 
+/// The folder of the user's settings for secondlook.
 pub fn user_config_dir() -> Result<PathBuf> {
     Ok(user_dirs()?.config_dir().join("secondlook"))
 }
 
+/// The folder of what secondlook keeps for the user, such as the undo history.
 pub fn user_data_dir() -> Result<PathBuf> {
     Ok(user_dirs()?.data_dir().join("secondlook"))
 }
 
+/// The user's home folder.
 pub fn home_dir() -> Result<PathBuf> {
     Ok(user_dirs()?.home_dir().to_owned())
 }

@@ -1,5 +1,12 @@
-//! Settings, merged from their layers. An untrusted layer may say what to review and may tighten
-//! policy; whatever else it says is withheld.
+//! Settings, merged from their layers into a [`Config`].
+//!
+//! From the weakest to the strongest, the layers are the defaults, the user's file, the
+//! repository's file, the editor's settings, the environment and the flags. A front end supplies
+//! its own as [`Overrides`]. Start at [`Config::for_repository`]. [`Settings`] lists every setting,
+//! and the manual and the schema are generated from its types.
+//!
+//! An untrusted layer may say what to review and may tighten policy. Whatever else it says is
+//! withheld until a person approves it, which [`trust`] records.
 
 mod app;
 mod custom_analyzer;
@@ -37,34 +44,43 @@ use self::trust::PrivilegedSettings;
 use crate::store;
 use crate::text::Text;
 
+/// The repository's settings file, from its root.
 pub const REPOSITORY_FILE: &str = ".secondlook/config.toml";
+/// The file of findings that the team has dismissed.
 pub const DISMISSED_FILE: &str = ".secondlook/dismissed.toml";
-/// Tells git how to merge [`DISMISSED_FILE`].
+/// The file that tells git how to merge [`DISMISSED_FILE`].
 pub const ATTRIBUTES_FILE: &str = ".secondlook/.gitattributes";
 
+/// The merged settings, with where each came from and what was withheld.
 #[derive(Debug, Default)]
 pub struct Config {
+    /// The values in effect.
     pub settings: Settings,
     /// Each setting that some layer gave, and the strongest layer that gave it.
     pub given: BTreeMap<String, (Value, SettingsOrigin)>,
+    /// For each layer that has some, the settings that need trust.
     pub privileged: Vec<PrivilegedSettings>,
     warnings: Vec<String>,
 }
 
-/// The layers that a door supplies.
+/// The layers that a front end supplies.
 #[derive(Clone, Debug, Default)]
 pub struct Overrides {
+    /// The editor's settings, as JSON.
     pub editor: Value,
+    /// The settings given on the command line.
     pub flags: Vec<Flag>,
+    /// Whether privileged settings take effect without a record of trust.
     pub trust_repo: bool,
 }
 
+/// The path of the user's settings file.
 pub fn user_file() -> Result<PathBuf> {
     Ok(store::user_config_dir()?.join("config.toml"))
 }
 
 impl Config {
-    /// The layers that apply outside any repository.
+    /// Merges the layers that apply outside any repository.
     pub fn for_user(overrides: &Overrides) -> Result<Self> {
         Self::merge(
             [user_layer()?, SettingsLayer::environment()?, SettingsLayer::flags(&overrides.flags)?],
@@ -72,6 +88,7 @@ impl Config {
         )
     }
 
+    /// Merges all layers. `file` is the text of the repository's settings file, if it has one.
     pub fn for_repository(root: &Path, file: Option<&Text>, overrides: &Overrides) -> Result<Self> {
         let layers = [
             user_layer()?,
@@ -165,7 +182,8 @@ fn user_layer() -> Result<SettingsLayer> {
     )
 }
 
-/// Lists what is harmless, so that a new setting needs trust until someone decides otherwise.
+/// Whether a setting needs trust. Lists what is harmless, so that a new setting needs trust until
+/// someone decides otherwise.
 fn is_privileged(key: &str, value: &Value, weaker: &SettingValues) -> bool {
     match key {
         "review.focus"

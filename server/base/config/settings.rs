@@ -13,6 +13,7 @@ use crate::budget::{BudgetLimit, DAILY};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 pub struct Settings {
     pub model: ModelSettings,
     pub verifier: ModelSettings,
@@ -35,6 +36,7 @@ pub struct Settings {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 pub struct ModelSettings {
     /// `anthropic`, `openai`, `ollama` or `openai-compatible`.
     pub provider: Option<Provider>,
@@ -61,6 +63,7 @@ pub struct ModelSettings {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 pub enum Provider {
     Anthropic,
     Openai,
@@ -70,6 +73,7 @@ pub enum Provider {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 pub struct ReviewSettings {
     /// What the model should look at most closely, as with `--focus`.
     pub focus: Option<String>,
@@ -88,6 +92,7 @@ pub struct ReviewSettings {
 /// An unknown field is an error, since a misspelt `paths` would widen the rule.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 pub struct RuleSetting {
     pub text: String,
     /// Globs; with none, the rule is for every file.
@@ -97,6 +102,7 @@ pub struct RuleSetting {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 pub struct FixSettings {
     /// How an edit is [tested](fixes.md) before it is offered: `checks`, or `tests` for the formatter and the related tests too.
     pub verify: VerifyLevel,
@@ -106,6 +112,7 @@ pub struct FixSettings {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 pub enum VerifyLevel {
     Checks,
     Tests,
@@ -113,6 +120,7 @@ pub enum VerifyLevel {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 pub struct CheckSettings {
     /// Checks to turn off: `NAME` everywhere, `NAME:GLOB` in some files, `*:GLOB` for all of them.
     pub off: Vec<String>,
@@ -120,6 +128,7 @@ pub struct CheckSettings {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 pub struct AnalyzerSettings {
     /// Further [analyzers](analyzers.md#other-tools), each with a `name`, `command`, `format` and `files`.
     pub custom: Vec<CustomAnalyzer>,
@@ -127,6 +136,7 @@ pub struct AnalyzerSettings {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 pub struct TestSettings {
     /// The program and arguments for `run_tests`, in place of a known runner. `{junit}` stands for the report that it must write.
     pub command: Vec<String>,
@@ -134,6 +144,7 @@ pub struct TestSettings {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 pub struct PathSettings {
     /// Globs of further files that no model may read, list, search or write.
     pub protected: Vec<String>,
@@ -143,6 +154,7 @@ pub struct PathSettings {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[allow(missing_docs, reason = "a comment here would be published in the schema")]
 pub struct Limits {
     /// Changed files in one review.
     pub changed_files: usize,
@@ -198,8 +210,8 @@ pub struct Limits {
 }
 
 impl Settings {
-    /// `None` when the main model verifies too. Sizes and prices are never inherited, since they
-    /// belong to one model.
+    /// The settings of the verifier's model. `None` when the main model verifies too. Sizes and
+    /// prices are never inherited, since they belong to one model.
     pub fn verifier_model(&self) -> Option<ModelSettings> {
         let (main, own) = (&self.model, self.verifier.clone());
         let name = own.name.clone().filter(|name| Some(name) != main.name.as_ref());
@@ -294,6 +306,7 @@ impl Limits {
 }
 
 impl Provider {
+    /// The provider's name in the settings.
     pub fn name(self) -> &'static str {
         match self {
             Self::Anthropic => "anthropic",
@@ -303,7 +316,7 @@ impl Provider {
         }
     }
 
-    /// Where the company's own tools look for its key.
+    /// The environment variable in which the company's own tools look for its key.
     pub fn vendor_variable(self) -> Option<&'static str> {
         match self {
             Self::Anthropic => Some("ANTHROPIC_API_KEY"),

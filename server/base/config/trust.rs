@@ -19,13 +19,17 @@ const NOT_IN_FIRST_DIGEST: [&str; 3] = ["model.name", "verifier.name", "fix.veri
 /// The settings of one layer that take effect only with trust.
 #[derive(Clone, Debug)]
 pub struct PrivilegedSettings {
+    /// The layer that gave them.
     pub origin: SettingsOrigin,
+    /// The settings, by their keys.
     pub entries: SettingValues,
+    /// Whether all of them take effect.
     pub trusted: bool,
     /// The keys among `entries` that take no effect, for want of trust.
     pub withheld: BTreeSet<String>,
 }
 
+/// What a person has approved for one repository, as it is stored.
 #[derive(Default, Serialize, Deserialize)]
 struct TrustRecord {
     root: String,
@@ -36,6 +40,8 @@ struct TrustRecord {
 }
 
 impl PrivilegedSettings {
+    /// Checks `entries` against the record for the root `needs_trust`. With `None`, all are
+    /// trusted.
     pub(super) fn new(
         origin: SettingsOrigin,
         entries: SettingValues,
@@ -54,6 +60,7 @@ impl PrivilegedSettings {
         format!("From {}:{}", self.origin.description(), lines.collect::<Vec<_>>().concat())
     }
 
+    /// Tells the user which settings are ignored, and how to trust them.
     pub(super) fn warning(&self) -> String {
         let keys: Vec<_> = self.withheld.iter().map(|key| format!("`{key}`")).collect();
         let remedy = match self.origin {
@@ -67,6 +74,7 @@ impl PrivilegedSettings {
     }
 }
 
+/// Records trust in the settings that were shown, and in these programs.
 pub fn grant(
     root: &Path,
     shown: &[PrivilegedSettings],
@@ -85,7 +93,7 @@ pub fn programs(root: &Path) -> Result<BTreeSet<String>> {
     Ok(load(root)?.programs)
 }
 
-/// Returns whether there was any trust to take back.
+/// Takes back all trust in a repository, and returns whether there was any.
 pub fn revoke(root: &Path) -> Result<bool> {
     let path = location(root)?;
     let _lock = lock()?;
@@ -97,7 +105,8 @@ pub fn revoke(root: &Path) -> Result<bool> {
     }
 }
 
-/// Without it, a grant could write back a record that was read before another grant or a revoking.
+/// Locks the records. Otherwise a grant could write back a record that was read before another
+/// grant or a revoking.
 fn lock() -> Result<std::fs::File> {
     store::lock(&store::user_data_dir()?.join("trust.lock"))
 }
@@ -134,7 +143,8 @@ fn withheld_keys(entries: &SettingValues, recorded: Option<&String>) -> BTreeSet
     entries.keys().filter(|key| !is_covered(key)).cloned().collect()
 }
 
-/// The label keeps it from passing for a digest of the first kind, which had none.
+/// The digest of these settings. Its label keeps it from passing for one of the first kind, which
+/// had none.
 fn digest(entries: &SettingValues) -> String {
     store::digest(["settings", json!(entries).to_string().as_str()])
 }

@@ -13,9 +13,9 @@ use super::patterns::{is_placeholder, looks_random};
 
 /// A value with its name, such as `PORT=80` or `"port": 80`.
 pub(super) struct Assignment<'a> {
-    /// As it is written.
+    /// The name, as it is written.
     pub name: &'a str,
-    /// Without its quotes, and without a comment after it.
+    /// The value, without its quotes and without a comment after it.
     pub value: &'a str,
     /// Where the value is in the text.
     pub range: Range<usize>,

@@ -12,7 +12,7 @@ use super::patterns::{self, Certainty, Credential};
 use crate::path::RepoPath;
 use crate::text::Text;
 
-/// In each of these patterns, the first group is the secret.
+/// The formats of credential files. In each pattern, the first group is the secret.
 struct Formats {
     netrc: Regex,
     password_list: Regex,
@@ -39,6 +39,7 @@ static PUBLIC_KEY: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The extensions of programs, in which only a quoted value is data.
 const CODE_EXTENSIONS: &str = "js cjs mjs jsx ts cts mts tsx py php rb go";
+/// The codes of common languages, as the folders of translations are named.
 const LANGUAGES: &str = "ar bg cs da de el en es fa fi fr he hi hu id it ja ko nb nl no pl pt ro ru \
     sk sv th tr uk vi zh";
 

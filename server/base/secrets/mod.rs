@@ -137,7 +137,8 @@ impl Redacted {
             return Self { text: Arc::clone(original), pairs: Vec::new() };
         }
         let text = original.edited(ranges.iter().map(|range| (range.clone(), PLACEHOLDER)));
-        let (mut removed, mut added) = (0, 0);
+        let mut removed = 0;
+        let mut added = 0;
         let pairs = ranges.into_iter().map(|range| {
             let start = range.start - removed + added;
             removed += range.len();

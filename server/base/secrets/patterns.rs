@@ -225,10 +225,10 @@ pub(super) fn looks_random(value: &str) -> bool {
         .filter(char::is_ascii_alphanumeric)
         .map(|c| (c.is_ascii_digit(), c.is_ascii_uppercase()))
         .collect();
-    let disabled_checks = classes.windows(2).filter(|pair| pair[0] != pair[1]).count();
+    let switches = classes.windows(2).filter(|pair| pair[0] != pair[1]).count();
     let has_digits = classes.iter().filter(|(digit, _)| *digit).count() >= 2;
     let is_code = is_reference(value) || value.contains("://") || value.contains('\\');
-    has_digits && disabled_checks * 3 >= value.len() && !is_code
+    has_digits && switches * 3 >= value.len() && !is_code
 }
 
 #[cfg(test)]
