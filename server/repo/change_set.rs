@@ -12,6 +12,7 @@ use base::path::RepoPath;
 use base::text::Text;
 use base::tool_error::{ErrorCode, ToolError};
 
+/// Edits to several files, each with the text that it was made against.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ChangeSet {
     files: BTreeMap<RepoPath, FileEdit>,
@@ -23,33 +24,38 @@ pub struct ChangeSet {
     pub(crate) old_names: BTreeMap<RepoPath, RepoPath>,
 }
 
-/// `None` before is a creation and `None` after a deletion; a rename is one of each.
+/// One file's text before and after an edit. A rename is a deletion and a creation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FileEdit {
+    /// The old text, or `None` if the edit creates the file.
     pub before: Option<Arc<Text>>,
+    /// The new text, or `None` if the edit deletes the file.
     pub after: Option<Arc<Text>>,
 }
 
 impl ChangeSet {
-    /// For edits that have happened already.
+    /// A set of edits that have happened already. Those that change nothing are dropped.
     pub fn observed(mut files: BTreeMap<RepoPath, FileEdit>) -> Self {
         files.retain(|_, edit| edit.before != edit.after);
         Self { files, ..Self::default() }
     }
 
+    /// Each file's edit.
     pub fn files(&self) -> &BTreeMap<RepoPath, FileEdit> {
         &self.files
     }
 
+    /// The permission bits that were set for this file, if any were.
     pub fn mode_of(&self, path: &RepoPath) -> Option<u32> {
         self.modes.get(path).copied()
     }
 
+    /// Whether it changes no file.
     pub fn is_empty(&self) -> bool {
         self.files.is_empty()
     }
 
-    /// Edits to one file add up: the first `before` and the last `after` count.
+    /// Adds an edit. Edits to one file add up: the first `before` and the last `after` count.
     pub fn record(
         &mut self,
         path: &RepoPath,
@@ -73,7 +79,7 @@ impl ChangeSet {
         Ok(())
     }
 
-    /// Changes nothing if all the new text would then be over `limit`.
+    /// Like [`Self::record`], but changes nothing if all the new text would then be over `limit`.
     pub(crate) fn record_within(
         &mut self,
         limit: usize,
@@ -109,11 +115,13 @@ impl ChangeSet {
         }
     }
 
+    /// The edits that take these back.
     pub fn inverse(&self) -> Self {
         let files = self.files.iter().map(|(path, edit)| (path.clone(), edit.inverse()));
         Self { files: files.collect(), ..self.without_files() }
     }
 
+    /// The same edits, with `map` applied to every old and new text.
     pub fn map_texts(&self, map: impl Fn(&Arc<Text>) -> Arc<Text>) -> Self {
         let files = self.files.iter().map(|(path, FileEdit { before, after })| {
             (
@@ -138,6 +146,7 @@ impl ChangeSet {
         Ok(rebased)
     }
 
+    /// The edits as a unified diff.
     pub fn patch(&self) -> Result<String> {
         let patches = self.files.iter().map(|(path, FileEdit { before, after })| {
             let [before, after] = [before, after].map(|text| text.as_ref()?.encode());
@@ -146,7 +155,7 @@ impl ChangeSet {
         patches.collect()
     }
 
-    /// Lines added and lines removed.
+    /// The numbers of lines added and removed.
     pub fn line_counts(&self) -> (usize, usize) {
         let nothing = Text::new("");
         let hunks = self.files.values().flat_map(|FileEdit { before, after }| {
@@ -188,9 +197,14 @@ impl FileEdit {
         })
     }
 
-    /// Of the larger of its texts.
+    /// The size in bytes of the larger of its texts.
     pub(crate) fn size(&self) -> usize {
-        self.before.iter().chain(&self.after).map(|it| it.as_str().len()).max().unwrap_or_default()
+        self.before
+            .iter()
+            .chain(&self.after)
+            .map(|text| text.as_str().len())
+            .max()
+            .unwrap_or_default()
     }
 
     /// The whole-line replacements, in order, that turn `before` into `after`.
@@ -215,7 +229,8 @@ fn merge(before: &Text, after: &Text, now: &Text) -> Option<Text> {
             return None;
         }
         let earlier = theirs.iter().rfind(|other| other.old.end <= hunk.old.start);
-        let start = earlier.map_or(hunk.old.start, |it| it.new.end + hunk.old.start - it.old.end);
+        let start =
+            earlier.map_or(hunk.old.start, |other| other.new.end + hunk.old.start - other.old.end);
         let range = now.span(start..start + hunk.old.len());
         let mut lines = after.as_str()[after.span(hunk.new.clone())].to_owned();
         // An editor may have converted the line endings, or added or removed the last one.

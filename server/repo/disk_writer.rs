@@ -17,6 +17,7 @@ use base::text::Text;
 
 static WRITER: Mutex<()> = Mutex::new(());
 
+/// The error for a failed write that left some files changed.
 #[derive(Debug, thiserror::Error)]
 #[error("{cause}; {path} was changed and cannot be put back")]
 struct HalfMade {
@@ -26,16 +27,17 @@ struct HalfMade {
 
 /// Merges the edits with whatever is on disk now, and returns them as they were written.
 pub fn apply_to_disk(repository: &Repository, changes: &ChangeSet) -> Result<ChangeSet> {
-    land_after(repository, changes, |_| Ok(()))
+    apply_after(repository, changes, |_| Ok(()))
 }
 
-/// Like [`land`], but first shows the merged edits to `prepare`, whose error stops them.
-pub(crate) fn land_after(
+/// Like [`apply_to_disk`], but first shows the merged edits to `prepare`, whose error stops them.
+pub(crate) fn apply_after(
     repository: &Repository,
     changes: &ChangeSet,
     prepare: impl FnOnce(&ChangeSet) -> Result<()>,
 ) -> Result<ChangeSet> {
-    let (_writer, root) = (WRITER.lock(), &repository.root);
+    let _writer = WRITER.lock();
+    let root = &repository.root;
     // Where the git directory cannot be written, edits are still worth making.
     let unrecorded = |error| tracing::warn!("a crash could leave this edit half made: {error:#}");
     let journal = Journal::open(repository).map_err(unrecorded).ok();
@@ -58,7 +60,7 @@ pub(crate) fn land_after(
     written.map(|()| changes)
 }
 
-/// Whether a landing failed with some of its files written.
+/// Whether a write failed with some of its files changed.
 pub(crate) fn is_half_made(error: &anyhow::Error) -> bool {
     error.is::<HalfMade>()
 }
@@ -77,8 +79,8 @@ pub fn recover(repository: &Repository) {
     }
 }
 
-/// It is completed if that can be done and none of its files has changed since. Otherwise the
-/// others are put back.
+/// Completes the journal's edit if that can be done and none of its files has changed since.
+/// Otherwise the others are put back.
 fn end_interrupted(root: &Path, journal: &Journal) {
     let end = || -> Result<()> {
         let Some(entry) = journal.entry()? else { return Ok(()) };
@@ -87,9 +89,9 @@ fn end_interrupted(root: &Path, journal: &Journal) {
         for folder in folders {
             remove_drafts_in(&folder.under(root));
         }
-        let JournalProgress { waiting, landed, changed_since } = entry.progress(root)?;
+        let JournalProgress { waiting, written, changed_since } = entry.progress(root)?;
         let obstacle = match changed_since.first() {
-            _ if landed.is_empty() => return Ok(()),
+            _ if written.is_empty() => return Ok(()),
             None if waiting.is_empty() => return Ok(()),
             // The edit may have been complete before that, and then must stay.
             Some(path) if waiting.is_empty() => {
@@ -105,8 +107,8 @@ fn end_interrupted(root: &Path, journal: &Journal) {
                 Err(error) => format!("the rest cannot be written: {}", error.root_cause()),
             },
         };
-        write(root, &landed.inverse())?;
-        tracing::warn!("an interrupted edit was undone in {}, since {obstacle}", landed.names());
+        write(root, &written.inverse())?;
+        tracing::warn!("an interrupted edit was undone in {}, since {obstacle}", written.names());
         Ok(())
     };
     match end() {
@@ -189,7 +191,8 @@ struct NewFolders(Vec<PathBuf>);
 
 impl NewFolders {
     fn create_for(&mut self, file: &Path) -> Result<()> {
-        let missing: Vec<_> = file.ancestors().skip(1).take_while(|it| !it.exists()).collect();
+        let missing: Vec<_> =
+            file.ancestors().skip(1).take_while(|folder| !folder.exists()).collect();
         for folder in missing.into_iter().rev() {
             std::fs::create_dir(folder)?;
             self.0.push(folder.to_owned());

@@ -13,6 +13,7 @@ use base::text::Text;
 use base::tool_error::{ErrorCode, ToolError};
 
 impl Snapshot {
+    /// Gives a file a new text. One that adds a credential's placeholder or holds a NUL is refused.
     pub async fn edit(&self, path: &RepoPath, after: Arc<Text>) -> Result<()> {
         let before = self.read(path).await?.into_text(path)?;
         let (old, new) = (before.as_deref().map_or("", Text::as_str), after.as_str());
@@ -25,11 +26,12 @@ impl Snapshot {
         self.record(path, before, Some(after))
     }
 
+    /// Deletes a text file.
     pub async fn delete(&self, path: &RepoPath) -> Result<()> {
         self.record(path, self.read(path).await?.into_text(path)?, None)
     }
 
-    /// The file keeps its mode, and replaces whatever is at `to`.
+    /// Renames a text file. It keeps its mode, and replaces whatever is at `to`.
     pub async fn rename(&self, from: &RepoPath, to: &RepoPath) -> Result<()> {
         let text = self.read(from).await?.into_text(from)?;
         self.record(to, self.read(to).await?.into_text(to)?, text)?;
@@ -42,7 +44,7 @@ impl Snapshot {
         self.delete(from).await
     }
 
-    /// For a file that has a pending edit.
+    /// Sets the permission bits of a file that has a pending edit.
     pub(crate) fn set_mode(&self, path: &RepoPath, mode: u32) {
         self.pending.lock().modes.insert(path.clone(), mode);
     }
@@ -72,7 +74,8 @@ impl Snapshot {
     }
 }
 
-/// A password is known by the name beside it, so renaming that would show it to the model.
+/// Refuses an edit that would uncover a hidden credential. A password is known by the name beside
+/// it, so renaming that would show it to the model.
 pub fn keep_credentials_covered(before: &Arc<Text>, after: &Arc<Text>) -> Result<()> {
     let shown_before = Redacted::of(before);
     let shown_after = Redacted::of(after).text;

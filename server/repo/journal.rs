@@ -1,4 +1,4 @@
-//! A record of the edits that are being landed, from which the next process can end what a killed
+//! A record of the edits that are being written, from which the next process can end what a killed
 //! one began.
 
 use std::collections::BTreeMap;
@@ -15,41 +15,49 @@ use base::path::RepoPath;
 use base::store;
 
 const VERSION: u32 = 2;
-/// It has the same fields, but its edit is in no undo history.
+/// The earlier format. It has the same fields, but its edit is in no undo history.
 const VERSION_1: u32 = 1;
 
-/// No other process lands edits in this repository while it is held.
+/// The journal of one workspace. No other process writes edits there while it is held.
 pub struct Journal {
     file: PathBuf,
     _lock: File,
 }
 
+/// An edit that has been begun.
 #[derive(Serialize, Deserialize)]
 pub struct JournalEntry {
+    /// What is being written.
     pub changes: ChangeSet,
-    /// A file that was written and then put back has the old text, but not the old time.
+    /// Each file's time before the edit. A file that was written and then put back has the old
+    /// text, but not the old time.
     modified: BTreeMap<RepoPath, Option<SystemTime>>,
 }
 
-/// Each file of an entry is in one of these.
+/// How far an interrupted edit got. Each of its files is in one of these parts.
 #[derive(Default)]
 pub struct JournalProgress {
+    /// The files that are still untouched.
     pub waiting: ChangeSet,
-    pub landed: ChangeSet,
+    /// The files that have their new text.
+    pub written: ChangeSet,
+    /// The files that something else has changed.
     pub changed_since: Vec<RepoPath>,
 }
 
 impl Journal {
+    /// Whether an edit was begun and not ended. It takes no lock.
     pub fn has_entry(repository: &Repository) -> bool {
         file(repository).exists()
     }
 
-    /// Waits for any other writer.
+    /// Locks the journal, after waiting for any other writer.
     pub fn open(repository: &Repository) -> Result<Self> {
         let file = file(repository);
         Ok(Self { _lock: store::lock(&file.with_file_name("landing.lock"))?, file })
     }
 
+    /// The edit that was begun and not ended, if there is one.
     pub fn entry(&self) -> Result<Option<JournalEntry>> {
         store::load(&self.file, VERSION_1).or_else(|_| store::load(&self.file, VERSION))
     }
@@ -61,8 +69,10 @@ impl Journal {
         Some((file, entry.changes))
     }
 
+    /// Records, durably, that these edits are about to be written.
     pub fn begin(&self, root: &Path, changes: &ChangeSet) -> Result<()> {
-        let modified = changes.files().keys().map(|it| (it.clone(), modified(root, it))).collect();
+        let modified =
+            changes.files().keys().map(|path| (path.clone(), modified(root, path))).collect();
         store::save_synced(
             &self.file,
             VERSION,
@@ -70,7 +80,8 @@ impl Journal {
         )
     }
 
-    /// For an edit that could be neither completed nor undone: it may hold a file's only copy.
+    /// Keeps the record of an edit that could be neither completed nor undone, and warns. It may
+    /// hold a file's only copy.
     pub fn set_aside(&self, cause: &anyhow::Error) {
         let seconds = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         let aside = self.file.with_extension(format!("{seconds}.json"));
@@ -81,6 +92,7 @@ impl Journal {
         );
     }
 
+    /// Removes the record of an edit that is over.
     pub fn end(&self) {
         if std::fs::remove_file(&self.file).is_ok() {
             self.file.parent().into_iter().for_each(store::sync_folder);
@@ -89,6 +101,7 @@ impl Journal {
 }
 
 impl JournalEntry {
+    /// Compares its files with what is on disk.
     pub fn progress(&self, root: &Path) -> Result<JournalProgress> {
         let mut progress = JournalProgress::default();
         for (path, edit) in self.changes.files() {
@@ -97,7 +110,7 @@ impl JournalEntry {
             let part = if now.as_ref() == Some(&edit.before) && is_untouched {
                 &mut progress.waiting
             } else if now.as_ref() == Some(&edit.after) {
-                &mut progress.landed
+                &mut progress.written
             } else {
                 progress.changed_since.push(path.clone());
                 continue;
@@ -109,7 +122,8 @@ impl JournalEntry {
     }
 }
 
-/// Named after the root, since a subfolder can be one, and a copy of the repository is another.
+/// The journal's file. It is named after the root, since a subfolder can be one, and a copy of the
+/// repository is another.
 fn file(repository: &Repository) -> PathBuf {
     let root = store::digest([&*repository.root.to_string_lossy()]);
     repository.git_dir.join(format!("secondlook/state/landing-{root:.16}.json"))

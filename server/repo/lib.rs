@@ -1,4 +1,19 @@
-//! Views of the code, the change between two of them, and edits as values.
+//! The user's code: views of it, the change between two views, and edits as values.
+//!
+//! A [`Snapshot`] reads the files of a [`Workspace`] at one [`Revision`], with an editor's unsaved
+//! [`Buffers`] and an agent's pending edits on top. A [`Scope`] says which two revisions to
+//! compare, and the result is a [`Change`]: a [`FileChange`] for each file to review, and a
+//! [`Skipped`] for each that is left out. Start reading at `snapshot.rs`, then `change.rs`.
+//!
+//! Editing a snapshot writes nothing. The edits add up to a [`ChangeSet`], which remembers the
+//! texts that it was made against and so can be merged with later ones. [`apply_to_disk`] writes
+//! all of one or none, under a journal, and [`history`] keeps what is needed to take it back.
+//!
+//! [`git`] runs the git program. [`quote`] and [`patch`] find the text that a model means, and
+//! [`tracking`] follows a place through later edits.
+//!
+//! This crate knows nothing of models, tools or front ends. Which paths are protected is decided by
+//! the policy in `base`, so that snapshots and the tool dispatcher apply one rule.
 
 mod candidates;
 mod change;

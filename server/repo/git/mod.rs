@@ -1,5 +1,20 @@
-//! The `git` program. libgit2 cannot open some repositories and misreads others, so it is not
-//! used for anything that needs a repository.
+//! The `git` program, behind the methods of [`Repository`]. Each file here adds those of one
+//! subject.
+//!
+//! Git is the authority on what changed, read through plumbing with `-z`. libgit2 cannot open
+//! reftable or SHA-256 repositories, and misreads sparse checkouts and filters, so it only diffs
+//! texts in memory. Hunks ignore line endings. For a file with a clean filter, they come from what
+//! git would store.
+//!
+//! Git's answers about HEAD and the index are remembered while the times and sizes of the files
+//! behind them stay the same, and not while those are so young that a second write could get the
+//! same time. A listing asks git only about untracked paths. A commit's file is read from disk if
+//! it hashes to the same id.
+//!
+//! Commits are made in an index of our own and pushed by id, so that nothing staged goes along and
+//! a failed push leaves no trace.
+//!
+//! The undo history works on a blocking thread, and has its own commands in `blocking.rs`.
 
 mod attributes;
 mod blame;
@@ -46,16 +61,19 @@ use base::path::{RepoPath, canonical};
 use base::process;
 use base::tool_error::{ErrorCode, ToolError};
 
-/// Long enough for a partial clone to fetch what it lacks.
+/// The time that one git command may take: enough for a partial clone to fetch what it lacks.
 const TIME_LIMIT: Duration = Duration::from_mins(5);
 
+/// A git repository, or a plain folder that stands in for one. Clones share their cached answers.
 #[derive(Clone, Debug)]
 pub struct Repository {
+    /// The workspace's folder, where paths start.
     pub root: PathBuf,
+    /// The git directory of this worktree.
     pub git_dir: PathBuf,
     /// The git folder that all of its worktrees share.
     pub common_dir: PathBuf,
-    /// One that we made, where the user's git settings do not apply.
+    /// Whether we made it, so that the user's git settings do not apply.
     is_scratch: bool,
     /// Where `root` is in the working tree, ending in `/` unless it is the top. `None` for a folder
     /// that is in no repository.
@@ -65,6 +83,7 @@ pub struct Repository {
     promisor: Arc<OnceLock<Remote>>,
 }
 
+/// What git has said of a repository, kept so that it is not asked again.
 #[derive(Debug, Default)]
 struct CachedAnswers {
     head: GitCache<Option<String>>,
@@ -85,6 +104,7 @@ impl Repository {
         }
     }
 
+    /// Finds the repository that holds `folder`, and fails if there is none.
     pub async fn discover(folder: &Path) -> Result<Self> {
         Self::around(folder).await?.with_context(|| {
             format!(
@@ -114,6 +134,7 @@ impl Repository {
         Ok(Some(Self::new(root, git_dir, common_dir)))
     }
 
+    /// What `git --version` prints.
     pub async fn version(&self) -> Result<String> {
         self.line(&["--version"]).await
     }
@@ -125,7 +146,7 @@ impl Repository {
             .promisor
             .get()
             .filter(|_| reads_objects)
-            .and_then(|it| it.authorized(&self.root, arguments));
+            .and_then(|remote| remote.authorized(&self.root, arguments));
         let mut command = authorized.unwrap_or_else(|| command(&self.root, arguments));
         if self.is_scratch {
             isolate(&mut command);
@@ -149,7 +170,7 @@ impl Repository {
         Ok(trimmed(&self.run(arguments, b"").await?))
     }
 
-    /// For questions that git answers with "no" by failing.
+    /// The line that git prints, for questions that it answers with "no" by failing.
     async fn line_if_any(&self, arguments: &[&str]) -> Result<Option<String>> {
         let output = self.attempt(arguments, b"").await?;
         Ok(output.status.success().then(|| trimmed(&output.stdout)))

@@ -32,10 +32,12 @@ pub(super) struct Checkpoint {
     pub ignored_inodes: BTreeMap<u64, FilePath>,
 }
 
+/// The commit that a repository or submodule had checked out.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct BaseCommit {
+    /// The git directory that has the commit.
     pub git_dir: FilePath,
-    /// `None` before the first commit.
+    /// The commit's id. `None` before the first commit.
     pub id: Option<String>,
 }
 
@@ -70,7 +72,8 @@ impl Checkpoint {
         history: &UndoHistory,
         started: SystemTime,
     ) -> SavedChanges {
-        let (now, top) = (&scanner.checkpoint, &history.top);
+        let now = &scanner.checkpoint;
+        let top = &history.top;
         let newly_changed: BTreeSet<_> = (now.files.keys())
             .filter(|path| !self.files.contains_key(path) && !self.ignores(path))
             .collect();

@@ -9,7 +9,7 @@ use super::objects::no_room;
 use super::path::FilePath;
 use super::undo::revert_text;
 use super::{ENTRIES, NotSaved, UndoHistory};
-use crate::disk_writer::{is_half_made, land_after, mode_of};
+use crate::disk_writer::{apply_after, is_half_made, mode_of};
 use crate::git::Repository;
 use crate::{ChangeSet, FileEdit};
 use base::path::RepoPath;
@@ -31,11 +31,11 @@ impl UndoHistory {
         let edits_ignore_rules =
             changes.files().keys().any(|path| path.file_name() == ".gitignore");
         let before = if edits_ignore_rules { self.fresh_checkpoint() } else { None };
-        let landed = land_after(repository, changes, |merged| {
+        let written = apply_after(repository, changes, |merged| {
             let changes = self.save_edits(merged).map_err(failed)?;
             Ok(self.append(label, changes, SystemTime::now()).map_err(failed)?)
         });
-        match (&landed, earlier) {
+        match (&written, earlier) {
             (Err(error), _) if is_half_made(error) => {}
             (Err(_), Some(earlier)) => drop(self.save_entry(&file, &earlier)),
             (Err(_), None) => drop(std::fs::remove_file(file)),
@@ -47,7 +47,7 @@ impl UndoHistory {
             self.note_newly_ignored(&before, &now);
         }
         self.prune_if_due();
-        landed
+        written
     }
 
     /// Records edits that something else writes, such as an editor.
@@ -96,6 +96,7 @@ impl UndoHistory {
         ChangeSet::observed(edits.collect())
     }
 
+    /// Saves the old and new texts of these edits, and returns them as an entry's changes.
     pub(super) fn save_edits(&self, edits: &ChangeSet) -> Result<SavedChanges> {
         let size: u64 = edits.files().values().map(|edit| edit.size() as u64).sum();
         ensure!(size <= self.room(), no_room(size));

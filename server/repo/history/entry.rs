@@ -17,6 +17,7 @@ pub struct UndoEntry {
     pub label: UndoLabel,
     /// When it last changed a file.
     pub time: SystemTime,
+    /// What it changed.
     pub(super) changes: SavedChanges,
 }
 
@@ -52,14 +53,18 @@ pub enum ChangeOrigin {
 /// Files and index entries, before and after.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct SavedChanges {
-    /// Oldest first. A file has several steps if someone else edited it between them.
+    /// Each file's steps, oldest first. It has several if someone else edited it between them.
     pub files: BTreeMap<FilePath, Vec<Step<Option<SavedVersion>>>>,
+    /// Each path's step in the index.
     pub index: BTreeMap<FilePath, Step<Vec<StagedFile>>>,
 }
 
+/// One change to a file or to its index entries.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Step<T> {
+    /// The state before it.
     pub before: T,
+    /// The state after it.
     pub after: T,
 }
 
@@ -68,11 +73,13 @@ pub(super) struct Step<T> {
 pub(super) struct SavedVersion {
     /// The blob id of its content or, if that was not read, a digest of its stamp.
     pub id: String,
-    /// Unknown for a committed file that a killed process changed.
+    /// Its size in bytes. Unknown for a committed file that a killed process changed.
     pub size: Option<u64>,
-    /// Unknown for a new file, whose mode the umask decides.
+    /// Its permission bits. Unknown for a new file, whose mode the umask decides.
     pub mode: Option<u32>,
+    /// Whether it is a symbolic link, whose content is its target.
     pub is_link: bool,
+    /// Where its content is.
     pub location: SavedLocation,
 }
 
@@ -91,6 +98,7 @@ pub(super) enum SavedLocation {
 /// An index entry.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct StagedFile {
+    /// The entry as git has it.
     pub file: TrackedFile,
     /// Our copy of a blob that is in no commit, since git may prune it once it is unstaged.
     pub object: Option<String>,
@@ -103,6 +111,7 @@ impl UndoLabel {
         Self { id: new_id(), origin, description, findings: Vec::new(), branch: None }
     }
 
+    /// The same label under another id.
     pub(super) fn with_new_id(&self) -> Self {
         Self { id: new_id(), ..self.clone() }
     }
@@ -141,6 +150,7 @@ impl UndoEntry {
 }
 
 impl SavedChanges {
+    /// Whether nothing changed.
     pub fn is_empty(&self) -> bool {
         self.files.is_empty() && self.index.is_empty()
     }
@@ -170,6 +180,7 @@ impl SavedChanges {
         }
     }
 
+    /// Adds the changes that were made after these.
     pub fn extend(&mut self, later: Self) {
         for (path, steps) in later.files {
             for step in steps {
@@ -181,6 +192,7 @@ impl SavedChanges {
         }
     }
 
+    /// Every version of every file.
     pub fn versions(&self) -> impl Iterator<Item = &SavedVersion> {
         self.files.values().flatten().flat_map(|step| step.before.iter().chain(&step.after))
     }
@@ -214,10 +226,12 @@ pub(super) fn is_same(one: Option<&SavedVersion>, other: Option<&SavedVersion>) 
     has_same_content(one, other) && modes.is_none_or(|(one, other)| one == other)
 }
 
+/// Whether both are the same index entries, whatever copies were saved of them.
 pub(super) fn is_same_in_index(one: &[StagedFile], other: &[StagedFile]) -> bool {
     one.iter().map(|staged| &staged.file).eq(other.iter().map(|staged| &staged.file))
 }
 
+/// A random id of eight hexadecimal digits.
 pub(super) fn new_id() -> String {
     format!("{:08x}", fastrand::u32(..))
 }

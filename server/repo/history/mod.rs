@@ -5,6 +5,8 @@
 //! anything, so a [`Recorder`] saves all uncommitted work before it and compares afterwards. Either
 //! way the result is an [`UndoEntry`], which [`UndoHistory::undo`] takes back.
 //!
+//! Undo deletes the files that a command made, but never the only copy of one that it moved.
+//!
 //! The history is in the user's data folder. There git cannot push it, and a sandboxed command can
 //! neither delete it nor read the protected files in it. Each working tree has a folder with:
 //!

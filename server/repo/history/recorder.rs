@@ -33,6 +33,7 @@ pub struct RecordingGuard(Arc<Recorder>);
 /// Tells whether a command that outlived its call is still running.
 pub type IsRunning = Arc<dyn Fn() -> bool + Send + Sync>;
 
+/// The part of a [`Recorder`] that its lock guards.
 struct RecorderState {
     history: Result<UndoHistory, NotSaved>,
     watch: Option<Watch>,
@@ -85,7 +86,7 @@ impl Recorder {
             let repository = &recorder.repository;
             match state.history().and_then(|history| history.land(repository, label, &changes)) {
                 Err(error) if state.has_accepted(&error) => apply_to_disk(repository, &changes),
-                landed => landed,
+                written => written,
             }
         })
         .await?

@@ -33,6 +33,7 @@ pub struct Scanner {
     git_files: Vec<(PathBuf, Seen)>,
 }
 
+/// What a scan saw at one path.
 #[derive(Clone, Copy)]
 struct Seen {
     stamp: Option<Stamp>,
@@ -135,7 +136,8 @@ impl Scanner {
         folder: &str,
         folders: &mut BTreeSet<FilePath>,
     ) -> Result<()> {
-        let (top, started) = (&scan.history.top, scan.started);
+        let top = &scan.history.top;
+        let started = scan.started;
         for name in ["HEAD", "logs/HEAD", "index", "info/exclude"] {
             let file = git.git_dir.join(name);
             self.git_files.push((file.clone(), Seen::now(&file, started)));
@@ -223,7 +225,8 @@ impl Scanner {
 
     /// Stamps these paths, and whatever is new and not ignored in those that are folders.
     fn visit(&mut self, scan: &mut Scan<'_>, mut paths: Vec<FilePath>) -> Result<()> {
-        let (top, started) = (&scan.history.top, scan.started);
+        let top = &scan.history.top;
+        let started = scan.started;
         while !paths.is_empty() {
             let stamped: Vec<_> = paths
                 .into_par_iter()

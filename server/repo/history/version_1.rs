@@ -12,6 +12,7 @@ use crate::git::Repository;
 use crate::journal::Journal;
 use base::store;
 
+/// The record of the last fix, as version 1 stored it.
 #[derive(Deserialize)]
 struct LastFix {
     changes: ChangeSet,

@@ -31,6 +31,7 @@ pub(super) struct Watch {
     scanner: Scanner,
 }
 
+/// A watch's checkpoint, as it is stored.
 #[derive(Serialize, Deserialize)]
 struct Record {
     /// The watched folder, from the top of the working tree.
@@ -39,6 +40,7 @@ struct Record {
 }
 
 impl Watch {
+    /// Starts a watch, which has seen nothing yet.
     pub fn new(history: &UndoHistory) -> Result<Self> {
         let stem = history.folder.join("watches").join(new_id());
         Ok(Self {
@@ -68,17 +70,18 @@ impl Watch {
         Ok(&self.scanner.checkpoint)
     }
 
-    /// From now on, changes belong to the entry with this label.
+    /// Counts changes from now on as those of the entry with this label.
     pub fn start(&self, label: &UndoLabel) -> Result<()> {
         self.note_alive();
         store::save_synced(&self.stem.with_extension("running"), VERSION, label)
     }
 
-    /// From now on, changes are somebody else's.
+    /// Counts changes from now on as somebody else's.
     pub fn stop(&self) {
         drop(std::fs::remove_file(self.stem.with_extension("running")));
     }
 
+    /// Records a heartbeat.
     pub fn note_alive(&self) {
         drop(self.lock.set_modified(SystemTime::now()));
     }
