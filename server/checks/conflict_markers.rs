@@ -5,6 +5,7 @@ use base::finding::Severity;
 use base::text::Text;
 use repo::FileChange;
 
+/// The conflict markers that the change adds to this file.
 pub fn check(file: &FileChange, text: &Text) -> Vec<CheckResult> {
     // `=======` alone underlines headings, so only the outer markers count.
     let is_marker = |line: usize, marker: &str| {

@@ -25,12 +25,12 @@ pub struct Secret {
     pub value: String,
     /// A phrase such as "a GitHub token".
     pub kind: &'static str,
-    /// That of its finding.
+    /// The severity of its finding.
     pub severity: Severity,
 }
 
 impl Secret {
-    /// `credential` was found in `text`.
+    /// Describes a credential that was found in `text`.
     pub fn new(text: &Text, credential: &Credential, severity: Severity) -> Self {
         let range = credential.range.clone();
         let value = text.as_str()[range.clone()].to_owned();

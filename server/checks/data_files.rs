@@ -31,8 +31,10 @@ const TEMPLATE_MARKS: &[&str] = &["{{", "{%", "<%", ": @"];
 
 /// A line from 0, and what is wrong there.
 type ParseError = (usize, String);
+/// Parses a text, and returns its first error.
 type Reader = fn(&Text) -> Option<ParseError>;
 
+/// The error in a data file that the change made invalid.
 pub fn check(file: &FileChange, text: &Text) -> Option<CheckResult> {
     let (format, readers) =
         format_of(&file.path).filter(|_| !crate::may_be_broken_on_purpose(file))?;
@@ -59,6 +61,7 @@ pub fn check(file: &FileChange, text: &Text) -> Option<CheckResult> {
     })
 }
 
+/// Whether some reader accepts a data file before an edit, and not after it.
 pub fn is_broken_by(path: &RepoPath, before: &Text, after: &Text) -> bool {
     let readers = format_of(path).map(|(_, readers)| readers).unwrap_or_default();
     readers.iter().any(|read| read(before).is_none() && read(after).is_some())

@@ -17,6 +17,7 @@ const ON_PURPOSE: &[&str] = &["debug", "breakpoint", "pdb", "dump", "inspect"];
 /// Elsewhere, `fit` is an ordinary function.
 const TEST_SIGNS: &[&str] = &["test", "spec", "e2e", ".cy.", ".bench."];
 
+/// The statements of the `wanted` kind that the change adds to this file.
 pub fn check(file: &FileChange, sides: &FileVersions, wanted: DebugStatement) -> Vec<CheckResult> {
     let Some(side) = sides.new.as_ref().filter(|_| !crate::is_test_data(&file.path)) else {
         return Vec::new();
@@ -28,9 +29,10 @@ pub fn check(file: &FileChange, sides: &FileVersions, wanted: DebugStatement) ->
     let text = &side.parsed.text;
     let is_new = |range: &Range<usize>| {
         let line = text.line_of(range.start);
-        let count = |text: &Text, code: &str| text.lines().filter(|it| it.trim() == code).count();
+        let count =
+            |text: &Text, code: &str| text.lines().filter(|line| line.trim() == code).count();
         let code = text.line(line).trim();
-        // A line that only moved was a leftover before.
+        // A line that only moved was there before.
         file.is_added(line)
             && file.old.as_ref().is_none_or(|old| count(old, code) < count(text, code))
     };
@@ -73,15 +75,17 @@ fn is_meant(text: &Text, outline: &Outline, kind: DebugStatement, range: &Range<
     let near = &text.as_str()[text.span(line.saturating_sub(1)..line + 1)];
     let before =
         text.as_str()[text.span(line.saturating_sub(1)..line).start..range.start].to_lowercase();
-    let scopes = outline.outwards(outline.scope_at(range.start)).map(|it| &outline.definitions[it]);
-    let names =
-        scopes.filter(|it| it.kind == DefinitionKind::Function).map(|it| it.name.to_lowercase());
+    let scopes =
+        outline.outwards(outline.scope_at(range.start)).map(|index| &outline.definitions[index]);
+    let names = scopes
+        .filter(|scope| scope.kind == DefinitionKind::Function)
+        .map(|scope| scope.name.to_lowercase());
     let mut reasons = names.chain(before.trim_start().starts_with("if").then_some(before.clone()));
     let callee = text.as_str()[range.clone()].split('(').next().unwrap_or_default();
     SUPPRESSIONS.iter().any(|comment| near.contains(comment))
         || (kind == DebugStatement::Debugger
-            && reasons.any(|it| {
-                it.starts_with(callee) || ON_PURPOSE.iter().any(|word| it.contains(word))
+            && reasons.any(|reason| {
+                reason.starts_with(callee) || ON_PURPOSE.iter().any(|word| reason.contains(word))
             }))
 }
 

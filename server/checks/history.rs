@@ -15,8 +15,9 @@ use base::text::Text;
 use repo::git::{Blob, CommittedFile};
 use repo::{Change, Revision, SkipReason, by_convention};
 
-/// The findings are on whole files, since the lines are gone. `earlier` are the findings of the other
-/// checks: all findings in one file must point into one text.
+/// Finds the credentials that only the change's earlier commits hold. The findings are on whole
+/// files, since the lines are gone. `earlier` are the findings of the other checks: all findings in
+/// one file must point into one text.
 pub async fn check(change: &Change, earlier: &[Finding]) -> Result<Vec<Finding>> {
     let workspace = change.new.workspace();
     let tip = match change.new.base() {
@@ -40,7 +41,7 @@ pub async fn check(change: &Change, earlier: &[Finding]) -> Result<Vec<Finding>>
         for secret in secrets {
             if reported.insert(secret.value.clone()) {
                 let text = text_for(change, earlier, &file.path).await?;
-                findings.push(alarm(file, &secret).into_finding(
+                findings.push(result_for(file, &secret).into_finding(
                     &file.path,
                     &text,
                     "credentials",
@@ -144,7 +145,7 @@ async fn text_for(change: &Change, earlier: &[Finding], path: &RepoPath) -> Resu
     Ok(content.text().cloned().unwrap_or_else(|| Arc::new(Text::new(""))))
 }
 
-fn alarm(file: &CommittedFile, secret: &Secret) -> CheckResult {
+fn result_for(file: &CommittedFile, secret: &Secret) -> CheckResult {
     let commit = &file.commit;
     let place = if secret.range.is_empty() {
         String::new()

@@ -1,4 +1,16 @@
 //! Checks that need no model. They report only what the change introduced.
+//!
+//! Start at [`Checker`]. [`Checker::within_files`] looks at each changed file by itself, for
+//! credentials, conflict markers, syntax errors, debugger statements and focused tests.
+//! [`Checker::across_files`] finds the uses that a changed definition breaks, with [`symbols`], and
+//! the columns that the database lacks. [`add_removed_credentials`] reads the change's earlier
+//! commits.
+//!
+//! Each check has a file of its own. Most return a `CheckResult`, which becomes a finding whose
+//! source is `check/` and the check's name. The settings can turn a check off by that name.
+//!
+//! The check for secrets reads protected files, and its findings hold none of their values. This
+//! crate knows nothing of models, analyzers or front ends.
 
 mod conflict_markers;
 mod credentials;
@@ -39,9 +51,11 @@ struct CheckResult {
 #[derive(Clone, Default)]
 pub struct Checker {
     examined: Arc<Mutex<HashMap<RepoPath, Arc<Examined>>>>,
+    /// The outlines of files, kept from one run of the checks to the next.
     pub outlines: Outlines,
 }
 
+/// What the checks have worked out about one changed file.
 struct Examined {
     file: FileChange,
     findings: Vec<Finding>,
@@ -50,10 +64,10 @@ struct Examined {
 }
 
 impl Checker {
-    /// What each changed file shows by itself.
+    /// The findings that each changed file shows by itself.
     pub async fn within_files(&self, change: &Change) -> Result<Vec<Finding>> {
         let examined = self.examine(change.files.clone()).await?;
-        let mut findings: Vec<_> = examined.iter().flat_map(|it| it.findings.clone()).collect();
+        let mut findings: Vec<_> = examined.iter().flat_map(|file| file.findings.clone()).collect();
         let machine_made = change.machine_made.clone();
         let leaks =
             move || machine_made.par_iter().flat_map_iter(check_machine_made).collect::<Vec<_>>();
@@ -62,7 +76,7 @@ impl Checker {
         Ok(switched_on(change, findings))
     }
 
-    /// What the change breaks in any file, and where it does not fit the database.
+    /// The findings for what the change breaks in any file, and where it does not fit the database.
     pub async fn across_files(&self, change: &Change) -> Result<Vec<Finding>> {
         let references =
             references::check(change, self.definition_changes(change).await?, &self.outlines);
@@ -70,40 +84,41 @@ impl Checker {
         Ok(switched_on(change, [broken, unknown].concat()))
     }
 
-    /// What the change did to definitions.
+    /// The definitions that the change altered.
     pub async fn definition_changes(&self, change: &Change) -> Result<Vec<DefinitionChange>> {
         Ok(self
             .examine(change.with_generated_files())
             .await?
             .iter()
-            .flat_map(|it| it.definition_changes.clone())
+            .flat_map(|file| file.definition_changes.clone())
             .collect())
     }
 
     /// For each file, the outline of its changed lines and the definitions around them.
     pub async fn outline(&self, files: Vec<FileChange>) -> Result<Vec<(FileChange, Arc<Outline>)>> {
         let examined = self.examine(files.clone()).await?;
-        Ok(files.into_iter().zip(examined.iter().map(|it| Arc::clone(&it.outline))).collect())
+        Ok(files.into_iter().zip(examined.iter().map(|file| Arc::clone(&file.outline))).collect())
     }
 
-    /// Lets go of what this change, the whole of the current one, has no use for.
+    /// Drops what was worked out about files outside this change, which must be the whole current
+    /// one.
     pub fn forget_all_but(&self, change: &Change) {
         let paths: HashSet<_> =
-            change.files.iter().chain(&change.machine_made).map(|it| &it.path).collect();
+            change.files.iter().chain(&change.machine_made).map(|file| &file.path).collect();
         self.examined.lock().retain(|path, _| paths.contains(path));
         self.outlines.forget_unused();
     }
 
     async fn examine(&self, files: Vec<FileChange>) -> Result<Vec<Arc<Examined>>> {
-        let memory = Arc::clone(&self.examined);
+        let cache = Arc::clone(&self.examined);
         let examine = move |file: FileChange| {
-            let is_same = |it: &Arc<Examined>| {
-                (&it.file.old, &it.file.new, &it.file.renamed_from)
+            let is_same = |known: &Arc<Examined>| {
+                (&known.file.old, &known.file.new, &known.file.renamed_from)
                     == (&file.old, &file.new, &file.renamed_from)
             };
-            let known = memory.lock().get(&file.path).cloned().filter(is_same);
+            let known = cache.lock().get(&file.path).cloned().filter(is_same);
             let examined = known.unwrap_or_else(|| Arc::new(Examined::of(file)));
-            memory.lock().insert(examined.file.path.clone(), Arc::clone(&examined));
+            cache.lock().insert(examined.file.path.clone(), Arc::clone(&examined));
             examined
         };
         Ok(tokio::task::spawn_blocking(|| {
@@ -116,8 +131,8 @@ impl Checker {
 impl Examined {
     fn of(file: FileChange) -> Self {
         let sides = FileVersions::of(&file);
-        let (findings, definition_changes) =
-            (check_file(&file, &sides), symbols::definition_changes(&file, &sides));
+        let findings = check_file(&file, &sides);
+        let definition_changes = symbols::definition_changes(&file, &sides);
         let outline = Arc::new(sides.new.map(|side| side.outline).unwrap_or_default());
         Self { file, findings, definition_changes, outline }
     }
@@ -177,8 +192,8 @@ fn check_file(file: &FileChange, sides: &FileVersions) -> Vec<Finding> {
             debug_statements::check(file, sides, DebugStatement::FocusedTest),
         ),
     ];
-    let findings = checks.into_iter().flat_map(|(name, category, alarms)| {
-        alarms.into_iter().map(move |alarm| alarm.into_finding(&file.path, text, name, category))
+    let findings = checks.into_iter().flat_map(|(name, category, results)| {
+        results.into_iter().map(move |result| result.into_finding(&file.path, text, name, category))
     });
     findings.collect()
 }
@@ -186,12 +201,17 @@ fn check_file(file: &FileChange, sides: &FileVersions) -> Vec<Finding> {
 /// Generated files are full of hashes, so only a token of a known format counts there.
 fn check_machine_made(file: &FileChange) -> Vec<Finding> {
     let Some(text) = &file.new else { return Vec::new() };
-    let certain =
-        credentials::check(file, text).into_iter().filter(|it| it.severity == Severity::Critical);
-    let leaks = certain.map(|it| it.into_finding(&file.path, text, "credentials", "security"));
+    let certain = credentials::check(file, text)
+        .into_iter()
+        .filter(|result| result.severity == Severity::Critical);
+    let leaks =
+        certain.map(|result| result.into_finding(&file.path, text, "credentials", "security"));
     let conflicts = conflict_markers::check(file, text).into_iter();
     leaks
-        .chain(conflicts.map(|it| it.into_finding(&file.path, text, "conflict-markers", "bug")))
+        .chain(
+            conflicts
+                .map(|result| result.into_finding(&file.path, text, "conflict-markers", "bug")),
+        )
         .collect()
 }
 
@@ -225,6 +245,7 @@ impl CheckResult {
     }
 }
 
+/// Whether a path is that of a test or of test data.
 pub fn is_test(path: &RepoPath) -> bool {
     let name = path.as_str().to_lowercase();
     let mut words = name.split(['/', '.', '_', '-']);
@@ -242,7 +263,7 @@ fn may_be_broken_on_purpose(file: &FileChange) -> bool {
 fn is_test_data(path: &RepoPath) -> bool {
     let names = ["fixtures", "fixture", "testdata", "snapshots", "corpus", "baselines"];
     let folders: Vec<_> =
-        path.folders().map(|it| it.replace(['_', '-'], "").to_lowercase()).collect();
+        path.folders().map(|folder| folder.replace(['_', '-'], "").to_lowercase()).collect();
     let has = |names: &[&str]| folders.iter().any(|folder| names.contains(&folder.as_str()));
     has(&names) || (has(&["test", "tests"]) && has(&["resources", "data", "cases"]))
 }

@@ -89,14 +89,14 @@ fn on_whole_file(file: &ProtectedChange, cause: &str) -> Finding {
     } else {
         ("A protected file with a secret is not ignored by git", "Add")
     };
-    let alarm = CheckResult {
+    let result = CheckResult {
         range: 0..0,
         severity: Severity::Critical,
         title: title.to_owned(),
         message: format!("{cause} {remedy} it to .gitignore. {REVOKE}"),
         fix: Vec::new(),
     };
-    alarm.into_finding(&file.path, &Arc::new(Text::new("")), "protected-file", "security")
+    result.into_finding(&file.path, &Arc::new(Text::new("")), "protected-file", "security")
 }
 
 /// The findings point into a text that is blank, but for a name and a placeholder on their lines.
@@ -110,14 +110,14 @@ fn on_lines(path: &RepoPath, text: &Text, secrets: &[Secret]) -> Vec<Finding> {
     }
     let masked = Arc::new(Text::new(lines.join("\n") + "\n"));
     let findings = secrets.iter().map(|secret| {
-        let alarm = CheckResult {
+        let result = CheckResult {
             range: masked.code_span(secret.line),
             severity: secret.severity,
             title: format!("This line of a protected file holds {}", secret.kind),
             message: format!("{ADVICE} {REVOKE}"),
             fix: Vec::new(),
         };
-        alarm.into_finding(path, &masked, "credentials", "security")
+        result.into_finding(path, &masked, "credentials", "security")
     });
     findings.collect()
 }

@@ -12,6 +12,7 @@ use syntax::CallMismatch;
 const DANGLING: &str = "dangling-reference";
 const STALE: &str = "stale-call";
 
+/// Finds the uses that these changes to definitions have broken.
 pub async fn check(
     change: &Change,
     mut definition_changes: Vec<DefinitionChange>,
@@ -39,13 +40,15 @@ pub async fn check(
         } else {
             ""
         };
-        let alarm = CheckResult { range: site.range, severity, title, message: message + caveat, fix: breakage.fix };
+        let result = CheckResult { range: site.range, severity, title, message: message + caveat, fix: breakage.fix };
         let related = vec![Related { site: shift.site.clone(), message: what_happened(&shift) }];
-        Some(Finding { related, ..alarm.into_finding(&site.path, &site.text, name, "bug") })
+        Some(Finding { related, ..result.into_finding(&site.path, &site.text, name, "bug") })
     });
-    let mut findings: Vec<_> = findings.filter(|it| !crate::is_test_data(&it.site.path)).collect();
-    let unreviewed = change.would_skip(findings.iter().map(|it| &it.site).collect()).await?;
-    findings.retain(|it| !unreviewed.contains(&it.site.path));
+    let mut findings: Vec<_> =
+        findings.filter(|finding| !crate::is_test_data(&finding.site.path)).collect();
+    let unreviewed =
+        change.would_skip(findings.iter().map(|finding| &finding.site).collect()).await?;
+    findings.retain(|finding| !unreviewed.contains(&finding.site.path));
     Ok(findings)
 }
 

@@ -19,11 +19,11 @@ pub fn check(file: &FileChange, sides: &FileVersions) -> Option<CheckResult> {
         let earlier = sides.old.as_ref()?.parsed.errors();
         let known: Vec<_> = earlier
             .iter()
-            .map(|it| diff::follow_lines(&file.hunks, &old.lines_of(&it.range)))
+            .map(|error| diff::follow_lines(&file.hunks, &old.lines_of(&error.range)))
             .collect();
         errors.retain(|error| {
             let lines = text.lines_of(&error.range);
-            let was_there = known.iter().any(|it| it.start < lines.end && lines.start < it.end);
+            let was_there = known.iter().any(|old| old.start < lines.end && lines.start < old.end);
             known.is_empty() || (!was_there && distance_to_change(file, &lines) == 0)
         });
         if errors.len() <= earlier.iter().zip(&known).filter(|(_, lines)| lines.is_empty()).count()
@@ -32,7 +32,7 @@ pub fn check(file: &FileChange, sides: &FileVersions) -> Option<CheckResult> {
         }
     }
     let error =
-        errors.iter().min_by_key(|it| distance_to_change(file, &text.lines_of(&it.range)))?;
+        errors.iter().min_by_key(|error| distance_to_change(file, &text.lines_of(&error.range)))?;
     // Once the grammar has met code that it does not know, none of its complaints can be believed.
     if parsed.may_be_grammar_bug(&errors) {
         return None;
@@ -46,7 +46,7 @@ pub fn check(file: &FileChange, sides: &FileVersions) -> Option<CheckResult> {
     };
     let title = "Syntax error".to_owned();
     Some(CheckResult {
-        range: blame(file, text, error)?,
+        range: changed_part(file, text, error)?,
         severity: Severity::Critical,
         title,
         message,
@@ -56,10 +56,10 @@ pub fn check(file: &FileChange, sides: &FileVersions) -> Option<CheckResult> {
 
 /// The part of an error that lies on a changed line. A lost bracket can upset the parser far from
 /// where it was lost.
-fn blame(file: &FileChange, text: &Text, error: &SyntaxError) -> Option<Range<usize>> {
+fn changed_part(file: &FileChange, text: &Text, error: &SyntaxError) -> Option<Range<usize>> {
     let lines = text.lines_of(&error.range);
     if let Some(line) =
-        lines.clone().find(|&it| file.is_added(it) && !text.code_span(it).is_empty())
+        lines.clone().find(|&line| file.is_added(line) && !text.code_span(line).is_empty())
     {
         let code = text.code_span(line);
         let part = code.start.max(error.range.start)..code.end.min(error.range.end);

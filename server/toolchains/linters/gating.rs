@@ -74,20 +74,20 @@ impl Reconfigured {
         let Self { runs, replacements } = self;
         let name = runs[0].name().to_owned();
         let source = runs[0].analyzer.source();
-        let mut judged = run_with(job, runner, subject, &runs, &replacements).await;
+        let mut with_base = run_with(job, runner, subject, &runs, &replacements).await;
         let mut usable = runs.clone();
-        if !judged.broken.is_empty() {
+        if !with_base.broken.is_empty() {
             // If this check fails too, the first failure stands.
             usable = usable_in_base(job, runner, subject.change, &runs).await.unwrap_or(usable);
         }
         if usable.len() < runs.len() {
-            judged = run_with(job, runner, subject, &usable, &replacements).await;
+            with_base = run_with(job, runner, subject, &usable, &replacements).await;
             results.notes.push(format!(
                 "The base's configuration of {name} fails on the base's own code, so the change's was used."
             ));
         }
 
-        let is_judged = |path: &RepoPath| {
+        let is_covered = |path: &RepoPath| {
             let covering = runs.iter().filter(|run| path.below(&run.target.folder).is_some());
             let nearest = covering.max_by_key(|run| run.target.folder.as_str().len());
             // A file that was put back has not been analyzed as the change leaves it.
@@ -98,12 +98,12 @@ impl Reconfigured {
         };
         let own = results
             .findings
-            .extract_if(.., |finding| finding.source == source && is_judged(&finding.site.path));
+            .extract_if(.., |finding| finding.source == source && is_covered(&finding.site.path));
         let own: BTreeSet<_> =
             own.map(|finding| (finding.site.location(), finding.title)).collect();
-        judged.findings.retain(|finding| is_judged(&finding.site.path));
+        with_base.findings.retain(|finding| is_covered(&finding.site.path));
         let files = named(&replacements);
-        if judged
+        if with_base
             .findings
             .iter()
             .any(|finding| !own.contains(&(finding.site.location(), finding.title.clone())))
@@ -112,10 +112,10 @@ impl Reconfigured {
                 "A gate runs {name} with the base's configuration; merge the change to {files} first for it to count."
             ));
         }
-        results.findings.extend(judged.findings);
-        results.ran.extend(judged.ran);
-        results.without_base.extend(judged.without_base);
-        for (name, cause) in judged.broken {
+        results.findings.extend(with_base.findings);
+        results.ran.extend(with_base.ran);
+        results.without_base.extend(with_base.without_base);
+        for (name, cause) in with_base.broken {
             let cause = cause.context(format!("with {files} as in the base"));
             results.broken.entry(name).or_insert(cause);
         }
@@ -131,9 +131,10 @@ async fn usable_in_base(
 ) -> Result<Vec<AnalyzerRun>> {
     let base = base_of(change);
     let files = base.files().await?;
-    let mut trials = runs.to_vec();
+    let mut base_runs = runs.to_vec();
     let mut empty_files = Replacements::new();
-    for AnalyzerRun { analyzer, target, .. } in trials.iter_mut().filter(|run| !run.target.is_whole)
+    for AnalyzerRun { analyzer, target, .. } in
+        base_runs.iter_mut().filter(|run| !run.target.is_whole)
     {
         let first_changed = target.files.first().cloned();
         target.files.retain(|file| files.binary_search(file).is_ok());
@@ -152,7 +153,8 @@ async fn usable_in_base(
     let checkout = Checkout::of(runner, &base, &[]).await?;
     let checkout = checkout.with_contents(&empty_files, change.old()).await?;
     let outcomes =
-        run_all(job, runner, &Vec::from_iter(&trials), &checkout, &base, " on the old code").await;
+        run_all(job, runner, &Vec::from_iter(&base_runs), &checkout, &base, " on the old code")
+            .await;
     let mut usable = Vec::new();
     for (run, outcome) in runs.iter().zip(outcomes) {
         let is_usable = match outcome {
