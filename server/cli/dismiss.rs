@@ -9,8 +9,7 @@ use super::terminal::{print, print_error, print_json, safe};
 use base::budget::Usage;
 use base::config::DISMISSED_FILE;
 use base::outcome::Outcome;
-use engine::review::DismissalScope;
-use engine::review::dismissals::Dismissal;
+use engine::review::dismissals::{self, Dismissal, DismissalScope};
 
 /// Stores or removes the dismissal, and prints the result.
 pub async fn run(invocation: &Invocation, arguments: &DismissArguments) -> Outcome {
@@ -40,20 +39,26 @@ async fn dismiss(
 ) -> Result<String> {
     let session = invocation.session(Vec::new()).await?;
     if arguments.undo {
-        let titles = session.undo_dismissal(id)?.into_iter();
+        let titles = dismissals::undo(&session, id)?.into_iter();
         return Ok(titles
             .map(|title| format!("No longer dismissed: {title}\n"))
             .collect::<Vec<_>>()
             .concat());
     }
-    let reported = session.reported_finding(id).await.map(|finding| Dismissal::new(&finding));
-    let dismissal = reported.or_else(|error| session.earlier_dismissal(id).ok_or(error))?;
+    let reported =
+        engine::findings::reported(&session, id).await.map(|finding| Dismissal::new(&finding));
+    let dismissal = reported.or_else(|error| dismissals::earlier(&session, id).ok_or(error))?;
     let subject = format!("{} ({})", dismissal.title, dismissal.path);
     let (scope, next) = if arguments.private {
         (DismissalScope::Private, "It is hidden from you only".to_owned())
     } else {
         (DismissalScope::Team, format!("Commit {DISMISSED_FILE} to share that"))
     };
-    session.dismiss(dismissal, arguments.reason.as_deref().unwrap_or_default(), scope)?;
+    dismissals::dismiss(
+        &session,
+        dismissal,
+        arguments.reason.as_deref().unwrap_or_default(),
+        scope,
+    )?;
     Ok(format!("Dismissed: {subject}\n{next}; `secondlook dismiss --undo {id}` takes it back.\n"))
 }

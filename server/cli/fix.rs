@@ -61,7 +61,7 @@ pub async fn run(invocation: &Invocation, arguments: FixArguments) -> Outcome {
 async fn fix(invocation: &Invocation, job: &Job, arguments: &FixArguments) -> Result<FixReport> {
     let session = invocation.session(arguments.model.flags()).await?;
     if arguments.undo {
-        let report = session.undo_on_disk(UndoTarget::LastFix, Conflicts::Refuse).await?;
+        let report = engine::undo::run(&session, UndoTarget::LastFix, Conflicts::Refuse).await?;
         let notes = vec![undo::summary(&report, "the last fix")];
         return Ok(FixReport { changes: report.undone.edits, notes, ..FixReport::default() });
     }
@@ -84,7 +84,7 @@ async fn fix(invocation: &Invocation, job: &Job, arguments: &FixArguments) -> Re
         dry_run: *dry_run,
         has_person,
     };
-    Ok(Box::pin(session.fix_on_disk(job, request)).await)
+    Ok(engine::fix::run(&session, job, request).await)
 }
 
 fn patch(job: &Job, changes: &ChangeSet, is_for_applying: bool) -> Result<String> {

@@ -73,7 +73,7 @@ async fn draw(
     let session = invocation.session(arguments.exec.flags()).await?;
     let start = if arguments.no_cache { AppStartPolicy::Always } else { AppStartPolicy::IfChanged };
     let MapResult { map, notes: lacking } =
-        Box::pin(session.map(job, start, arguments.route.is_some())).await?;
+        engine::app_map::run(&session, job, start, arguments.route.is_some()).await?;
     *notes = lacking;
     if let Some(wanted) = &arguments.route {
         let routes: Vec<_> =

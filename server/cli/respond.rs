@@ -78,7 +78,7 @@ async fn respond(
     );
     let session =
         invocation.session([arguments.model.flags(), arguments.exec.flags()].concat()).await?;
-    Ok(session.respond(job, request).await)
+    Ok(engine::pull_request::respond(&session, job, request).await)
 }
 
 fn summary(report: &RespondReport) -> String {

@@ -59,10 +59,8 @@ async fn review(
         fail_on: arguments.fail_on,
         is_automatic: false,
     };
-    let report = session.review(job, &request).await;
-    if (report.failure.is_none() || !report.findings.is_empty())
-        && let Err(error) = session.remember(&report)
-    {
+    let report = engine::review::run(&session, job, &request).await;
+    if let Err(error) = session.findings.save(&report) {
         job.warn(format!("`fix` and editors will not know these findings: {error:#}"));
     }
     Ok(report)

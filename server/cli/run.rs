@@ -53,7 +53,7 @@ async fn work(invocation: &Invocation, job: &Job, arguments: &RunArguments) -> R
         fails_on_denial: arguments.fail_on_denied,
         has_person: has_person() && !arguments.yes,
     };
-    Ok(session.run(job, &request).await)
+    Ok(engine::coding_agent::run(&session, job, &request).await)
 }
 
 fn summary(report: &RunReport) -> String {

@@ -74,7 +74,7 @@ async fn list_or_undo(
 ) -> Result<(String, Value)> {
     let session = session(invocation).await?;
     if arguments.list {
-        let mut entries = session.undo_history().await?;
+        let mut entries = engine::undo::list(&session).await?;
         entries.truncate(LISTED);
         let rows: Vec<_> = entries.iter().map(row).collect();
         let text =
@@ -83,7 +83,7 @@ async fn list_or_undo(
     }
     let target = arguments.id.clone().map_or(UndoTarget::Last, UndoTarget::Id);
     let conflicts = if arguments.force { Conflicts::Overwrite } else { Conflicts::Refuse };
-    let report = session.undo_on_disk(target, conflicts).await?;
+    let report = engine::undo::run(&session, target, conflicts).await?;
     let UndoLabel { origin, description, .. } = &report.entry.label;
     let subject = match description.as_str() {
         "" => format!("the {}", origin.noun()),

@@ -60,5 +60,5 @@ async fn work(
         runs_scripts: arguments.scripts,
         has_person: has_person() && !arguments.yes,
     };
-    Ok(session.upgrade(job, &request).await)
+    Ok(engine::upgrade::run(&session, job, &request).await)
 }

@@ -28,7 +28,7 @@ pub fn offer(editor: &Editor, params: &lsp::CodeActionParams) -> Option<lsp::Cod
     let uri = &params.text_document.uri;
     let file = canonical(&uri::to_path(uri)?);
     let (session, path) = editor.roots.known(&file)?;
-    let settings = session.standing();
+    let settings = session.editor_findings().settings();
     let mut actions = Vec::new();
 
     let published = editor.published.in_file(&session, &path, editor.capabilities().encoding);
@@ -123,7 +123,7 @@ fn source_actions(
     let uri = &params.text_document.uri;
     let range = params.range;
     let selection = json!({"uri": uri, "range": range});
-    let settings = session.standing();
+    let settings = session.editor_findings().settings();
     let here = json!({"uri": uri});
     let file = json!({"path": uri});
     let nothing = json!({});
@@ -147,7 +147,13 @@ fn source_actions(
         (is_code, "runTests", "Run this file's tests", TOOL, &tests),
         (is_code, "analyze", "Analyze this file", TOOL, &analysis),
         (is_usable, "format", "Format this file", TOOL, &formatter),
-        (session.has_undo_history(), "undoFix", "Undo the last secondlook fix", UNDO_FIX, &here),
+        (
+            engine::undo::has_history(session),
+            "undoFix",
+            "Undo the last secondlook fix",
+            UNDO_FIX,
+            &here,
+        ),
         (is_busy, "cancel", "Cancel the running review or fix", CANCEL, &here),
         (can_trust, "trust", "Trust this repository's secondlook settings and tools", TRUST, &here),
         (!settings.has_model, "setUp", "Set up a model for secondlook", SET_UP, &nothing),

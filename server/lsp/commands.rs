@@ -146,8 +146,9 @@ impl CommandScope {
     /// Looks a finding up by id in the sessions in scope.
     pub fn finding(&self, editor: &Editor, id: &str) -> anyhow::Result<(Arc<Session>, Finding)> {
         let mut sessions = self.known(editor).into_iter();
-        let found =
-            sessions.find_map(|session| session.finding(id).map(|finding| (session, finding)));
+        let found = sessions.find_map(|session| {
+            session.editor_findings().finding(id).map(|finding| (session, finding))
+        });
         found.with_context(|| format!("finding `{id}` is gone, or its code has changed"))
     }
 
@@ -186,7 +187,7 @@ fn start(editor: &Arc<Editor>, work: impl Future<Output = anyhow::Result<()>> + 
 
 async fn clear(editor: &Editor, sessions: &[Arc<Session>]) {
     for session in sessions {
-        if let Err(error) = session.clear_reviews().await {
+        if let Err(error) = session.editor_findings().clear_reviews().await {
             editor.warn_once(&format!("the findings may return: {}", describe(&error)));
         }
     }

@@ -12,8 +12,7 @@ use super::publisher::{self, RefreshReason};
 use super::questions;
 use base::config::DISMISSED_FILE;
 use base::job::StopReason;
-use engine::review::DismissalScope;
-use engine::review::dismissals::Dismissal;
+use engine::review::dismissals::{self, Dismissal, DismissalScope};
 use engine::session::Session;
 
 const WHY: &str = "Why is this no problem? Later reviews learn from it. You may leave it empty.";
@@ -62,7 +61,7 @@ impl DismissParams {
             let mut sessions = scope.known(editor).into_iter();
             sessions
                 .find_map(|session| {
-                    session.earlier_dismissal(&self.id).map(|found| (session, found))
+                    dismissals::earlier(&session, &self.id).map(|found| (session, found))
                 })
                 .ok_or(error)
         })?;
@@ -95,7 +94,12 @@ fn write(command: DismissCommand) -> Result<(Arc<Session>, String)> {
     match command {
         DismissCommand::Dismiss { session, dismissal, reason, dismissal_scope } => {
             let undo = format!("`secondlook dismiss --undo {}` takes it back", dismissal.id);
-            session.dismiss(*dismissal, &reason.unwrap_or_default(), dismissal_scope)?;
+            dismissals::dismiss(
+                &session,
+                *dismissal,
+                &reason.unwrap_or_default(),
+                dismissal_scope,
+            )?;
             let place = match dismissal_scope {
                 DismissalScope::Team => format!("in {DISMISSED_FILE}"),
                 DismissalScope::Private => "for you only".to_owned(),
@@ -105,7 +109,7 @@ fn write(command: DismissCommand) -> Result<(Arc<Session>, String)> {
         DismissCommand::Undo { sessions, id } => {
             let mut failure = anyhow!("no repository is open; open a file in one");
             for session in sessions {
-                match session.undo_dismissal(&id) {
+                match dismissals::undo(&session, &id) {
                     Ok(titles) => {
                         return Ok((
                             session,

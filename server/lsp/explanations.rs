@@ -66,7 +66,8 @@ pub async fn explain(editor: &Arc<Editor>, command: ExplainCommand) -> Result<()
     let handle =
         JobHandle::start(editor, &session, JobKind::Other, "Explaining", &CancellationToken::new())
             .await;
-    let answer = session.explain(&handle.job, &subject).await.context("not explained")?;
+    let answer =
+        engine::explain::run(&session, &handle.job, &subject).await.context("not explained")?;
     drop(handle);
     tell(editor, &session, &heading, &answer).await;
     Ok(())
@@ -95,7 +96,8 @@ async fn show(editor: &Editor, session: &Session, document: &str) -> bool {
     if !editor.capabilities().shows_documents {
         return false;
     }
-    let file = session.save_document(document).inspect_err(|error| tracing::warn!("{error:#}"));
+    let file = engine::explain::save_document(session, document)
+        .inspect_err(|error| tracing::warn!("{error:#}"));
     let Some(uri) = file.ok().and_then(|file| Url::from_file_path(file).ok()) else { return false };
     let params =
         ShowDocumentParams { uri, external: None, take_focus: Some(true), selection: None };

@@ -124,7 +124,7 @@ pub async fn carry_out(editor: &Arc<Editor>, command: FixCommand) -> Result<()> 
         None => None,
     };
     let (title, target) = kind.into_target(&session, path.as_ref(), site).context(failure)?;
-    let proposal = Box::pin(session.propose(&handle.job, target)).await.context(failure)?;
+    let proposal = engine::fix::propose(&session, &handle.job, target).await.context(failure)?;
     if proposal.changes.is_empty() {
         drop(handle);
         explanations::tell(editor, &session, &title.unwrap_or_default(), &proposal.account).await;
@@ -149,29 +149,32 @@ impl FixKind {
         let (title, target) = match self {
             Self::Suggestion(finding) => return Ok((None, ProposalTarget::Suggestion(finding))),
             Self::Finding(finding) => {
-                ensure!(!session.is_fixed(&finding), "an earlier fix has dealt with it");
+                ensure!(
+                    !session.editor_findings().is_fixed(&finding),
+                    "an earlier fix has dealt with it"
+                );
                 (format!("Fix: {}", finding.title), ProposalTarget::Finding(finding))
             }
             Self::Diagnostic(diagnostic) => {
                 let problem = Problem { report: describe_diagnostic(&diagnostic), site };
                 (
                     format!("Fix: {}", diagnostic.message),
-                    ProposalTarget::Assignment(EditTask::Fix(problem)),
+                    ProposalTarget::Task(EditTask::Fix(problem)),
                 )
             }
             Self::AllInFile => {
                 let path = path.context("no file was given")?;
-                let findings = session.findings_in(path);
+                let findings = session.editor_findings().findings_in(path);
                 ensure!(!findings.is_empty(), "{path} has no finding");
                 (format!("Fix all findings in {path}"), ProposalTarget::Findings(findings))
             }
             Self::TestForFinding(finding) => {
                 let task = EditTask::Test(Problem::of_finding(&finding));
-                (format!("Test: {}", finding.title), ProposalTarget::Assignment(task))
+                (format!("Test: {}", finding.title), ProposalTarget::Task(task))
             }
             Self::TestForCode => {
                 let problem = Problem::of_selection(site.context("no code was selected")?);
-                (format!("Test for {place}"), ProposalTarget::Assignment(EditTask::Test(problem)))
+                (format!("Test for {place}"), ProposalTarget::Task(EditTask::Test(problem)))
             }
             Self::Instruction(task) => {
                 let task = task.unwrap_or_default();
@@ -180,7 +183,7 @@ impl FixKind {
                     site: None,
                 });
                 let subject = site.map(Problem::of_selection).or(open_file);
-                (task.clone(), ProposalTarget::Assignment(EditTask::Instruction(task, subject)))
+                (task.clone(), ProposalTarget::Task(EditTask::Instruction(task, subject)))
             }
         };
         Ok((Some(clip(&one_line(&title), 100).into_owned()), target))
@@ -192,7 +195,8 @@ pub async fn undo(editor: &Arc<Editor>, scope: &CommandScope) -> Result<()> {
     let _turn = editor.edit_sender.take_turn().await;
     let mut candidates = Vec::new();
     for session in scope.known(editor) {
-        candidates.extend(session.change_to_undo().await?.map(|change| (change, session)));
+        candidates
+            .extend(engine::undo::change_to_undo(&session).await?.map(|change| (change, session)));
     }
     let newest = candidates.into_iter().max_by_key(|(change, _)| change.entry.time);
     let Some((EditorUndo { entry, edits }, session)) = newest else {
@@ -208,12 +212,12 @@ pub async fn undo(editor: &Arc<Editor>, scope: &CommandScope) -> Result<()> {
         let delivered = delivered.await.context(failure)?;
         ensure!(!delivered.changes.is_empty(), "there is no fix to undo");
         if delivered.differing.is_empty() {
-            session.record_editor_undo(entry, &delivered.changes).await?;
+            engine::undo::record_editor_undo(&session, entry, &delivered.changes).await?;
         }
         delivered
     } else {
-        session.require_saved(&entry).context(failure.clone())?;
-        let report = session.undo_on_disk(UndoTarget::Id(entry.label.id), Conflicts::Refuse);
+        engine::undo::require_saved(&session, &entry).context(failure.clone())?;
+        let report = engine::undo::run(&session, UndoTarget::Id(entry.label.id), Conflicts::Refuse);
         SentEdits { changes: report.await.context(failure)?.undone.edits, differing: Vec::new() }
     };
     editor.publisher.wake(RefreshReason::Repository(session.root().to_owned()));

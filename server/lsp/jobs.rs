@@ -191,7 +191,7 @@ impl Frontend for EditorFrontend {
             Event::Finding(_) if self.cancel.is_cancelled() => {}
             Event::Finding(finding) => {
                 let file = finding.site.path.under(self.session.root());
-                self.session.show(*finding);
+                self.session.editor_findings().show(*finding);
                 self.editor.publisher.wake(RefreshReason::Edited(file));
             }
             Event::Activity(_) | Event::Progress { .. } => drop(self.updates.send(Some(event))),

@@ -17,6 +17,7 @@ use super::publisher::{self, RefreshReason};
 use base::finding::Finding;
 use base::job::{Event, StopReason};
 use base::text::clip;
+use engine::findings::FindingState;
 use engine::fix::ProposedEdit;
 use engine::session::Session;
 
@@ -62,7 +63,8 @@ pub async fn make(
     // This cancels the job if the branch was switched and no watcher has said so yet.
     publisher::refresh(editor, vec![RefreshReason::Repository(session.root().to_owned())]).await;
     let evidence = || {
-        let is_outdated = !evidence.is_empty() && title.is_some() && session.has_moved_on(&seen);
+        let is_outdated =
+            !evidence.is_empty() && title.is_some() && session.was_edited_since(&seen);
         let caveat = is_outdated.then(|| "That was before your latest edits.".to_owned());
         evidence.iter().cloned().chain(caveat).collect::<Vec<_>>().join(" ")
     };
@@ -85,16 +87,18 @@ pub async fn make(
         edit_sender::deliver(editor, session, &changes, "secondlook fix", &handle.cancel).await;
     let delivered = delivered.context("the fix was not applied")?;
     let description = title.or(fixed.first().map(|finding| finding.title.as_str()));
-    let recorded =
-        session.record_editor_fix(description.unwrap_or_default(), &delivered.changes, &fixed);
+    let recorded = engine::undo::record_editor_fix(
+        session,
+        description.unwrap_or_default(),
+        &delivered.changes,
+        &fixed,
+    );
     if let Err(error) = recorded.await {
         handle.job.warn(format!("only the editor's own undo can take this back: {error:#}"));
     }
     drop(turn);
     let ids: Vec<_> = fixed.iter().map(|finding| finding.id.clone()).collect();
-    if !ids.is_empty()
-        && let Err(error) = session.post_fix(&ids, &delivered.changes).await
-    {
+    if let Err(error) = session.findings.mark(&ids, FindingState::Fixed, &delivered.changes).await {
         tracing::warn!("the fixed finding may return after a restart: {error:#}");
     }
     // A status line cuts the message short, so what we know comes before what a model says.

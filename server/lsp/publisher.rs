@@ -142,7 +142,10 @@ async fn keep_checking_across_files(editor: Arc<Editor>) {
         editor.publisher.cross_file_is_due.notified().await;
         let sessions = std::mem::take(&mut *editor.publisher.awaiting_cross_file.lock());
         for session in sessions.into_values() {
-            match AssertUnwindSafe(session.recheck_across_files()).catch_unwind().await {
+            match AssertUnwindSafe(session.editor_findings().recheck_across_files())
+                .catch_unwind()
+                .await
+            {
                 Ok(Ok(paths)) => {
                     let mut state = editor.publisher.state.lock().await;
                     for path in &paths {
@@ -166,7 +169,11 @@ pub async fn refresh(editor: &Editor, reasons: Vec<RefreshReason>) {
     let mut in_view: BTreeSet<_> = editor.documents.files().into_iter().collect();
     in_view.extend(state.published.keys().cloned());
     let reviewed = editor.roots.sessions().into_iter().flat_map(|session| {
-        session.reviewed_paths().into_iter().map(move |path| path.under(session.root()))
+        session
+            .editor_findings()
+            .reviewed_paths()
+            .into_iter()
+            .map(move |path| path.under(session.root()))
     });
     in_view.extend(reviewed);
 
@@ -180,7 +187,10 @@ pub async fn refresh(editor: &Editor, reasons: Vec<RefreshReason>) {
             }
             RefreshReason::Repository(file) => files.push((file, true)),
             RefreshReason::FindingsSaved(root) => {
-                if editor.roots.known(&root).is_some_and(|(session, _)| session.has_missed_a_post())
+                if editor
+                    .roots
+                    .known(&root)
+                    .is_some_and(|(session, _)| session.findings.has_unseen_write())
                 {
                     files.push((root, true));
                 }
@@ -201,7 +211,7 @@ pub async fn refresh(editor: &Editor, reasons: Vec<RefreshReason>) {
             state.publish(editor, &file, None, Vec::new()).await;
             continue;
         };
-        let paths = session.affected_by(&path);
+        let paths = session.editor_findings().affected_by(&path);
         let new = || PendingRefresh {
             session: Arc::clone(&session),
             paths: BTreeSet::new(),
@@ -237,15 +247,15 @@ async fn recheck(
     resync: bool,
 ) -> anyhow::Result<()> {
     if resync {
-        let resync = session.resync().await?;
+        let resync = session.editor_findings().resync().await?;
         resync.warnings.iter().for_each(|warning| editor.warn_once(warning));
         if resync.switched_branch {
             editor.jobs.cancel(|job| job.root == session.root() && job.started);
         }
         // Another program's review may have brought findings.
-        paths.extend(session.reviewed_paths());
+        paths.extend(session.editor_findings().reviewed_paths());
     }
-    session.recheck(&Vec::from_iter(paths.clone())).await
+    session.editor_findings().recheck(&Vec::from_iter(paths.clone())).await
 }
 
 impl PublisherState {
@@ -259,13 +269,14 @@ impl PublisherState {
     async fn publish_findings(&mut self, editor: &Editor, session: &Session, path: &RepoPath) {
         let file = path.under(session.root());
         let document = editor.documents.get(&file);
-        let mut findings = session.findings_in(path);
+        let mut findings = session.editor_findings().findings_in(path);
         match (document.as_ref().map(|document| &document.text), findings.first()) {
             (Some(None), _) => findings.clear(),
             // It was edited just now, and that edit's own refresh is on its way.
             // The findings of a protected file have a masked text.
             (Some(Some(text)), Some(finding))
-                if finding.site.text != *text && !session.standing().is_protected(path) =>
+                if finding.site.text != *text
+                    && !session.editor_findings().settings().is_protected(path) =>
             {
                 return;
             }

@@ -149,7 +149,7 @@ pub async fn review(
     }
     let title = if request.is_automatic { "Reviewing on save" } else { "Reviewing" };
     let handle = JobHandle::start(editor, session, JobKind::Review, title, cancel).await;
-    let mut report = session.review(&handle.job, request).await;
+    let mut report = engine::review::run(session, &handle.job, request).await;
     // This cancels the job if the branch was switched and no watcher has said so yet.
     publisher::refresh(editor, vec![RefreshReason::Repository(session.root().to_owned())]).await;
     if handle.cancel.is_cancelled() {
@@ -163,15 +163,15 @@ pub async fn review(
                 .to_owned(),
         );
     }
-    let mut paths = session.reviewed_paths();
-    session.show_report(&report);
-    if let Err(error) = session.post(&report) {
+    let mut paths = session.editor_findings().reviewed_paths();
+    session.editor_findings().show_report(&report);
+    if let Err(error) = session.findings.save(&report) {
         editor.warn_once(&format!(
             "these findings will not outlast the editor: {}",
             describe(&error)
         ));
     }
-    paths.extend(session.reviewed_paths());
+    paths.extend(session.editor_findings().reviewed_paths());
     let reasons =
         paths.iter().map(|path| RefreshReason::Edited(path.under(session.root()))).collect();
     publisher::refresh(editor, reasons).await;

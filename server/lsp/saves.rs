@@ -45,7 +45,7 @@ pub async fn keep_reviewing(editor: Arc<Editor>, mut saves: UnboundedReceiver<Pa
                 let Some(file) = file else { return };
                 editor.publisher.wait_for_first_refreshes().await;
                 let known = editor.roots.known(&file);
-                let Some(delay) = known.and_then(|(session, _)| session.standing().on_save) else {
+                let Some(delay) = known.and_then(|(session, _)| session.editor_findings().settings().on_save) else {
                     continue;
                 };
                 match running.as_ref().and_then(|current| Some((current, current.files.get(&file)?))) {
@@ -103,7 +103,7 @@ async fn review(
     for (session, path) in
         files.iter().filter(|file| file.exists()).filter_map(|file| editor.roots.known(file))
     {
-        let relying = session.causes_relying_on(&path);
+        let relying = session.editor_findings().causes_relying_on(&path);
         let entry = by_root.entry(session.root().to_owned()).or_insert((session, Vec::new()));
         entry.1.extend(relying.into_iter().chain([path]));
     }
@@ -112,7 +112,7 @@ async fn review(
         // A review under way may be paying for this very text.
         editor.jobs.wait_for(|job| job.kind == JobKind::Review && job.root == session.root()).await;
         // It may have been turned off since the save.
-        if session.standing().on_save.is_some() {
+        if session.editor_findings().settings().on_save.is_some() {
             let request = ReviewRequest { paths, is_automatic: true, ..ReviewRequest::default() };
             let report = reviews::review(&editor, &session, &request, &cancel).await;
             report.failure.map_or(Ok(()), Err)?;

@@ -43,9 +43,9 @@ pub async fn call(editor: &Arc<Editor>, scope: &CommandScope, call: RunToolParam
     let handle =
         JobHandle::start(editor, &session, JobKind::Other, activity, &CancellationToken::new())
             .await;
-    let mut paths = session.reviewed_paths();
-    let mut result = Box::pin(session.use_tool(&handle.job, &name, arguments)).await?;
-    paths.extend(session.reviewed_paths());
+    let mut paths = session.editor_findings().reviewed_paths();
+    let mut result = engine::fix::use_tool(&session, &handle.job, &name, arguments).await?;
+    paths.extend(session.editor_findings().reviewed_paths());
     let reasons = paths.iter().map(|path| RefreshReason::Edited(path.under(session.root())));
     publisher::refresh(editor, reasons.collect()).await;
 

@@ -96,9 +96,12 @@ impl Watcher {
 fn signals_of(session: &Session) -> Vec<(PathBuf, RefreshReason)> {
     let Repository { root, git_dir, common_dir, .. } = &session.repository;
     let [root, git_dir, common_dir] = [root, git_dir, common_dir].map(PathBuf::as_path);
-    let files =
-        session.shared_files().into_iter().chain(GIT_SIGNALS.map(|name| git_dir.join(name)));
-    let findings_file = session.board_file();
+    let files = session
+        .editor_findings()
+        .shared_files()
+        .into_iter()
+        .chain(GIT_SIGNALS.map(|name| git_dir.join(name)));
+    let findings_file = session.editor_findings().store_file();
     let mut signals = Vec::new();
     // A review writes that file for each finding, which must not cost a full refresh each time.
     let reason_for = |path: &Path| {

@@ -23,7 +23,7 @@ pub enum ProposalTarget {
     /// An agent's edit for a finding.
     Finding(Finding),
     Findings(Vec<Finding>),
-    Assignment(EditTask),
+    Task(EditTask),
 }
 
 #[derive(Default)]
@@ -80,9 +80,7 @@ pub fn propose<'a>(
                 let failure = report.failure.as_ref().map(describe);
                 (failure.into_iter().chain(report.notes).collect::<Vec<_>>().join("\n"), findings)
             }
-            ProposalTarget::Assignment(assignment) => {
-                (fixer.assign(job, &assignment).await?, Vec::new())
-            }
+            ProposalTarget::Task(assignment) => (fixer.assign(job, &assignment).await?, Vec::new()),
         };
         let evidence = fixer.conclude(job).await?;
         Ok(ProposedEdit {
