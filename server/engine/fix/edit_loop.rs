@@ -9,8 +9,8 @@ use super::suggestion::unapproved;
 use super::validation::{EditValidator, TestExpectations, Validation};
 use crate::edit_until_valid::{Validator, edit_until_valid};
 use crate::review::Rules;
-use agent::dispatch::{ToolDispatcher, ToolEnvironment, ToolRegistry};
-use agent::{Agent, tools};
+use agent::Agent;
+use agent::dispatch::{Audience, ToolDispatcher, ToolEnvironment, ToolRegistry};
 use base::job::{Event, Job};
 use base::policy::AccessLevel;
 use base::secrets::redact;
@@ -25,15 +25,6 @@ const ASSISTANT: &str = concat!(include_str!("assistant.md"), include_str!("stag
 const RESPONDER: &str = concat!(include_str!("responder.md"), include_str!("staging.md"));
 /// In a smaller context, the schemas of all the tools would leave no room for code.
 const TOKENS_FOR_ALL_TOOLS: u64 = 16_000;
-/// The tools that are not offered to agents whose edits are tested for them. A review would not see
-/// pending edits, and the others only cost tokens.
-pub const NOT_OFFERED: [&str; 5] = [
-    "review_changes",
-    "server_info",
-    "check_exec_environment",
-    "get_default_cwd",
-    "set_default_cwd",
-];
 
 /// Has an agent edit a snapshot, validates the edits, and sends failures back to it up to twice.
 pub struct FixLoop<'a> {
@@ -127,11 +118,8 @@ impl FixLoop<'_> {
     ) -> Result<EditResult> {
         let (system, task) = self.prompts(model, draft, edit_task).await?;
         let has_room = model.input_tokens_limit() >= TOKENS_FOR_ALL_TOOLS;
-        let few = tools::registry().names();
-        let is_offered =
-            |name| if has_room { !NOT_OFFERED.contains(&name) } else { few.contains(&name) };
-        let dispatcher =
-            self.dispatcher(&self.registry.only(|tool| is_offered(tool.spec.name)), draft);
+        let audience = if has_room { Audience::EditingAgents } else { Audience::Everyone };
+        let dispatcher = self.dispatcher(&self.registry.offered_to(audience), draft);
         let agent = Agent {
             model,
             dispatcher: &dispatcher,

@@ -38,16 +38,19 @@ struct ReviewToolArguments {
 /// One call of `review_changes`, with the overrides of the settings that it runs under.
 struct ReviewChanges(ReviewToolArguments, Overrides);
 
-/// Adds `review_changes` to the registry.
+/// Adds `review_changes` to the registry. Agents whose edits are pending do not get it, since a
+/// review would not see those.
 pub fn add(registry: ToolRegistry, overrides: Overrides) -> ToolRegistry {
     let spec = ToolSpec {
         name: "review_changes",
         description: "Reviews a change for faults, and gives the findings and a verdict.",
         parameters: schema_for::<ReviewToolArguments>(),
     };
-    registry.with_dynamic(spec, Effect::Reads, move |arguments| {
-        Ok(Box::new(ReviewChanges(serde_json::from_value(arguments)?, overrides.clone())))
-    })
+    registry
+        .with_dynamic(spec, Effect::Reads, move |arguments| {
+            Ok(Box::new(ReviewChanges(serde_json::from_value(arguments)?, overrides.clone())))
+        })
+        .last_only_for_clients()
 }
 
 #[async_trait]

@@ -8,10 +8,9 @@ use futures::future::LocalBoxFuture;
 use serde_json::{Value, json};
 
 use crate::coding_agent::announced;
-use crate::fix::NOT_OFFERED;
 use crate::session::{JobConfig, MODEL_SET_UP, Session, ToolSet, Worktree};
 use crate::upgrade::{Audit, PackageReport, Upgrade, UpgradeContext};
-use agent::dispatch::{ToolDispatcher, ToolEnvironment};
+use agent::dispatch::{Audience, ToolDispatcher, ToolEnvironment};
 use base::budget::Usage;
 use base::config::ShellMode;
 use base::job::{Job, StopReason};
@@ -158,11 +157,9 @@ async fn upgrade_tools(
         session.tool_set(job_config, Approver::Person, has_person, model).await?;
     Arc::get_mut(&mut environment).context("the desk is in use")?.runner.rules.opens_registry =
         true;
-    let registry = registry.only(|tool| {
-        tool.effect != Effect::Publishes
-            && !NOT_OFFERED.contains(&tool.spec.name)
-            && !SHELL_TOOLS.contains(&tool.spec.name)
-    });
+    let registry = registry
+        .offered_to(Audience::EditingAgents)
+        .only(|tool| tool.effect != Effect::Publishes && !SHELL_TOOLS.contains(&tool.spec.name));
     let dispatcher =
         ToolDispatcher::with_environment(&registry, &environment, old, AccessLevel::Full);
     Ok((environment, dispatcher))
