@@ -179,10 +179,10 @@ pub(crate) async fn write_fix(
     label: &UndoLabel,
     changes: &ChangeSet,
 ) -> Result<ChangeSet> {
-    let landed = UndoHistory::new(&session.repository, limits.undo_bytes)
+    let written = UndoHistory::new(&session.repository, limits.undo_bytes)
         .and_then(|history| history.land(&session.repository, label, changes));
-    let not_saved = match landed {
-        Ok(landed) => return Ok(landed),
+    let not_saved = match written {
+        Ok(written) => return Ok(written),
         Err(error) => error.downcast::<NotSaved>()?,
     };
     let wait_limit = Duration::from_secs(limits.approval_seconds);
@@ -199,7 +199,7 @@ pub(crate) async fn with_history<T: Send + 'static>(
     session: &Session,
     work: impl FnOnce(&UndoHistory) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    // Broken settings may be the very thing to undo. Until they are mended, no limit is known.
+    // Broken settings may be the very thing to undo. Until they are repaired, no limit is known.
     let limit = session
         .job_config()
         .await

@@ -24,28 +24,42 @@ use repo::git::Head;
 use repo::history::{ChangeOrigin, UndoLabel};
 use repo::{ChangeSet, Revision, Workspace};
 
+/// The options of the `run` command.
 pub struct RunRequest {
+    /// What the agent is to do, in the user's words.
     pub task: String,
+    /// Whether to work in a new worktree, and leave the user's checkout alone.
     pub in_worktree: bool,
+    /// Whether a request that goes unapproved fails the command.
     pub fails_on_denial: bool,
+    /// Whether someone is there to answer the agent's questions.
     pub has_person: bool,
 }
 
+/// The result of the `run` command.
 #[derive(Default)]
 pub struct RunReport {
+    /// The agent's last reply.
     pub text: String,
+    /// What its edits and commands changed.
     pub changes: ChangeSet,
+    /// How many of its requests went unapproved.
     pub denials: usize,
+    /// The most that it could spend, in dollars.
     pub budget_usd: Option<f64>,
-    /// Its folder and its branch.
+    /// The folder and the branch of its worktree, if that was kept.
     pub worktree: Option<(String, String)>,
+    /// The pull request that it opened, if any.
     pub pr_url: Option<String>,
     /// The id under which `secondlook undo` takes the run back, if it changed anything.
     pub undo_id: Option<String>,
+    /// What the model requests cost.
     pub usage: Usage,
+    /// Why it did not finish.
     pub failure: Option<anyhow::Error>,
 }
 
+/// Has the coding agent work on a task, editing the files on disk.
 pub fn run<'a>(
     session: &'a Session,
     job: &'a Job,
@@ -54,7 +68,8 @@ pub fn run<'a>(
     Box::pin(async move {
         let mut report = RunReport::default();
         report.failure = Box::pin(start_run(session, job, request, &mut report)).await.err();
-        (report.usage, report.denials) = (job.budget().spent(), job.denials());
+        report.usage = job.budget().spent();
+        report.denials = job.denials();
         if request.fails_on_denial && report.denials > 0 {
             let message = format!(
                 "{} went unapproved; approve when asked, or add --yes",
@@ -115,7 +130,7 @@ async fn run_here(
         .await?;
     let snapshot = session.snapshot(workspace, Revision::WorkingTree);
     let rules = Rules::load(job, &snapshot, &job_config.config.settings.review.rules, &[]).await?;
-    let mark = WorktreeBaseline::now(workspace, &old).await?;
+    let baseline = WorktreeBaseline::now(workspace, &old).await?;
     let dispatcher =
         ToolDispatcher::with_environment(&registry, &environment, old, AccessLevel::Full);
     let label = UndoLabel::new(ChangeOrigin::Run, &request.task);
@@ -134,7 +149,7 @@ async fn run_here(
     let (result, written) = announced(job, workspace, "run", &model, Box::pin(work)).await;
     let entry = undo::with_history(session, move |history| history.entry(&label.id)).await;
     report.undo_id = entry.ok().flatten().map(|entry| entry.label.id);
-    report.changes = mark.changes(workspace, written).await?;
+    report.changes = baseline.changes(workspace, written).await?;
     report.text = result?;
     Ok(())
 }
@@ -156,10 +171,12 @@ pub(crate) async fn announced<T>(
 }
 
 impl RunReport {
+    /// The outcome of the command.
     pub fn outcome(&self) -> Outcome {
         self.failure.as_ref().map_or(Outcome::Completed, Outcome::of_error)
     }
 
+    /// The command's JSON output.
     pub fn to_json(&self) -> Value {
         let (added, removed) = self.changes.line_counts();
         let own = json!({

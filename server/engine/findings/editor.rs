@@ -28,61 +28,77 @@ pub struct EditorFindings<'a> {
     pub(super) cache: &'a EditorCache,
 }
 
+/// What a session keeps in memory for [`EditorFindings`].
 #[derive(Default)]
 pub(crate) struct EditorCache {
+    /// The findings, and what decides which are shown.
     pub state: Mutex<EditorState>,
+    /// Runs the checks, and keeps what it has parsed.
     pub checker: Checker,
+    /// What the checks compare against. `None` before the first resync.
     pub baseline: tokio::sync::Mutex<Option<Baseline>>,
 }
 
+/// All that is known of the branch that an editor shows. A switch of branch resets it.
 #[derive(Default)]
 pub(crate) struct EditorState {
+    /// HEAD as of the last resync.
     pub head: Option<Head>,
-    /// From reviews, against the texts that were reviewed.
+    /// The findings of reviews, against the texts that were reviewed.
     pub reviewed: BTreeMap<RepoPath, Vec<Finding>>,
-    /// From the last run of the checks.
+    /// The findings of the last run of the checks.
     pub checked: BTreeMap<RepoPath, Vec<Finding>>,
-    /// From the last run of the checks that look across files.
+    /// The findings of the last run of the checks that look across files.
     pub broken: BTreeMap<RepoPath, Vec<Finding>>,
-    /// From the last run of each tool that the user called.
+    /// The findings of the last run of each tool that the user called.
     pub from_tools: BTreeMap<String, Vec<Finding>>,
+    /// The dismissals as of the last resync.
     pub dismissals: Arc<Dismissals>,
     /// Tells a deleted file from one that was never saved.
     seen_on_disk: BTreeSet<RepoPath>,
     fixes: Vec<AppliedFix>,
+    /// The settings as of the last resync.
     pub settings: SettingsSummary,
 }
 
 /// What the settings allowed when they were last read.
 #[derive(Clone, Default)]
 pub struct SettingsSummary {
+    /// The workspace under those settings. `None` before they are first read.
     pub(crate) workspace: Option<Arc<Workspace>>,
+    /// Whether a model is configured.
     pub has_model: bool,
+    /// Whether some settings are withheld until the repository is trusted.
     pub awaits_trust: bool,
     /// How long after a save a review starts, if one does.
     pub on_save: Option<Duration>,
 }
 
+/// A fix that this editor has applied, followed so that its own undo brings the findings back.
 struct AppliedFix {
     /// The id of its entry in the undo history.
     id: String,
     changes: ChangeSet,
-    /// Hidden while the fix is in place, since a fix need not touch the flagged code.
+    /// The paths and ids of the findings that it fixed. They are hidden while the fix is in place,
+    /// since a fix need not touch the flagged code.
     findings: Vec<(RepoPath, String)>,
     in_place: bool,
 }
 
 impl SettingsSummary {
+    /// Whether the settings keep this file from models.
     pub fn is_protected(&self, path: &RepoPath) -> bool {
         self.workspace.as_ref().is_some_and(|workspace| workspace.policy.is_protected(path))
     }
 }
 
 impl<'a> EditorFindings<'a> {
+    /// The findings of this session's editor.
     pub(crate) fn new(session: &'a Session) -> Self {
         Self { session, cache: &session.editor }
     }
 
+    /// What the settings allowed at the last resync.
     pub fn settings(&self) -> SettingsSummary {
         self.cache.state.lock().settings.clone()
     }
@@ -96,9 +112,11 @@ impl<'a> EditorFindings<'a> {
             return Vec::new();
         }
         let [mut checked, broken, mut reviewed] = [&state.checked, &state.broken, &state.reviewed]
-            .map(|it| it.get(path).cloned().unwrap_or_default());
+            .map(|by_path| by_path.get(path).cloned().unwrap_or_default());
         checked.extend(broken);
-        for finding in state.from_tools.values().flatten().filter(|it| it.site.path == *path) {
+        for finding in
+            state.from_tools.values().flatten().filter(|finding| finding.site.path == *path)
+        {
             if reviewed.iter().all(|known| known.id != finding.id) {
                 reviewed.push(finding.clone());
             }
@@ -140,6 +158,7 @@ impl<'a> EditorFindings<'a> {
         findings
     }
 
+    /// The finding with this id, if it is shown.
     pub fn finding(&self, id: &str) -> Option<Finding> {
         let path = {
             let state = self.cache.state.lock();
@@ -164,11 +183,14 @@ impl<'a> EditorFindings<'a> {
     pub fn affected_by(&self, path: &RepoPath) -> Vec<RepoPath> {
         let state = self.cache.state.lock();
         let fixes = state.fixes.iter().filter(|fix| fix.changes.files().contains_key(path));
-        let mended = fixes.flat_map(|fix| &fix.findings).map(|(path, _)| path.clone());
+        let fixed = fixes.flat_map(|fix| &fix.findings).map(|(path, _)| path.clone());
         let relies_on_it =
-            |finding: &&Finding| finding.related.iter().any(|it| it.site.path == *path);
+            |finding: &&Finding| finding.related.iter().any(|related| related.site.path == *path);
         let dependent = state.reviewed.values().flatten().filter(relies_on_it);
-        mended.chain(dependent.map(|it| it.site.path.clone())).chain([path.clone()]).collect()
+        fixed
+            .chain(dependent.map(|finding| finding.site.path.clone()))
+            .chain([path.clone()])
+            .collect()
     }
 
     /// Adds a finding, in place of an earlier one on the same code.
@@ -180,6 +202,7 @@ impl<'a> EditorFindings<'a> {
         findings.push(finding);
     }
 
+    /// Shows a tool's findings, in place of those of its last run.
     pub(crate) fn show_from_tool(&self, tool: &str, findings: Vec<Finding>) {
         let mut state = self.cache.state.lock();
         for finding in &findings {
@@ -201,7 +224,8 @@ impl<'a> EditorFindings<'a> {
         }
     }
 
-    /// A finished review replaces what was said about the code it covered; any other only adds.
+    /// Shows a review's findings. A finished review replaces what was said about the code it
+    /// covered; any other only adds.
     pub fn show_report(&self, report: &ReviewReport) {
         self.cache.state.lock().reviewed.retain(|_, findings| {
             findings.retain(|earlier| !report.supersedes(earlier));
@@ -262,6 +286,7 @@ impl<'a> EditorFindings<'a> {
         causes.filter(|cause| cause.under(self.session.root()).exists()).collect()
     }
 
+    /// Whether a fix made in this editor hides the finding.
     pub fn is_fixed(&self, finding: &Finding) -> bool {
         let fixed = self.fixed_ids(&mut self.cache.state.lock().fixes, &finding.site.path);
         fixed.contains(&finding.id) && self.finding(&finding.id).is_none()
@@ -272,10 +297,11 @@ impl<'a> EditorFindings<'a> {
         state.fixes.iter().flat_map(|fix| &fix.findings).any(|(_, id)| *id == finding.id)
     }
 
-    /// Hides the findings that an editor's fix has mended, for as long as the fix is in place.
-    pub(crate) fn hide_fixed(&self, id: &str, changes: ChangeSet, mended: &[Finding]) {
+    /// Hides the findings that an editor's fix has fixed, for as long as the fix is in place.
+    pub(crate) fn hide_fixed(&self, id: &str, changes: ChangeSet, fixed: &[Finding]) {
         const MOST_FOLLOWED: usize = 20;
-        let findings = mended.iter().map(|it| (it.site.path.clone(), it.id.clone())).collect();
+        let findings =
+            fixed.iter().map(|finding| (finding.site.path.clone(), finding.id.clone())).collect();
         let fixes = &mut self.cache.state.lock().fixes;
         fixes.push(AppliedFix { id: id.to_owned(), changes, findings, in_place: true });
         fixes.drain(..fixes.len().saturating_sub(MOST_FOLLOWED));
@@ -289,14 +315,15 @@ impl<'a> EditorFindings<'a> {
     fn fixed_ids(&self, fixes: &mut [AppliedFix], path: &RepoPath) -> Vec<String> {
         let mut ids = Vec::new();
         for fix in fixes {
-            if fix.findings.iter().any(|(mended, _)| mended == path) && self.is_in_place(fix) {
+            if fix.findings.iter().any(|(file, _)| file == path) && self.is_in_place(fix) {
                 ids.extend(fix.findings.iter().map(|(_, id)| id.clone()));
             }
         }
         ids
     }
 
-    /// Text that is neither the old nor the new leaves the answer as it was.
+    /// Whether the files read as the fix left them. Text that is neither the old nor the new leaves
+    /// the answer as it was.
     fn is_in_place(&self, fix: &mut AppliedFix) -> bool {
         let reads_as = |path: &RepoPath, expected: &Option<Arc<Text>>| {
             let nothing = Arc::new(Text::new(""));

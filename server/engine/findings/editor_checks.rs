@@ -27,8 +27,11 @@ pub(crate) struct Baseline {
     saved: Arc<OnceCell<Vec<CandidatePath>>>,
 }
 
+/// What [`EditorFindings::resync`] found.
 pub struct Resync {
+    /// Whether another branch is checked out than before.
     pub switched_branch: bool,
+    /// What is wrong with the settings or the dismissals.
     pub warnings: Vec<String>,
 }
 
@@ -100,12 +103,12 @@ impl EditorFindings<'_> {
                 };
                 paths
                     .iter()
-                    .filter(|it| is_open(it) || state.reviewed.contains_key(it))
+                    .filter(|path| is_open(path) || state.reviewed.contains_key(path))
                     .cloned()
                     .collect()
             };
             let unknown: Vec<_> =
-                wanted.iter().filter(|it| !touched.contains_key(it)).cloned().collect();
+                wanted.iter().filter(|path| !touched.contains_key(path)).cloned().collect();
             if !unknown.is_empty() {
                 let found = CandidatePath::only(commit, &snapshot, &unknown).await?;
                 touched.extend(unknown.into_iter().map(|path| (path, None)));

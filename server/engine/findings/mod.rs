@@ -1,4 +1,13 @@
-//! TODO
+//! What reviews have found: on disk for every front end, and in memory for an editor.
+//!
+//! The [`FindingStore`] keeps the newest review, which `fix --all` takes, and all that is known on
+//! each branch, which editors show. Every review is saved there, and every fix and undo is noted
+//! with [`FindingStore::mark`]. It is apart from the cache of reviews: a cached result is only as
+//! good as its key, but a finding stays until a later review supersedes it.
+//!
+//! [`EditorFindings`] joins the branch's findings with those of the checks that run as the user
+//! types, and follows them through edits. Start reading at `store.rs`. Nothing here knows the
+//! language server's protocol.
 
 mod editor;
 mod editor_checks;

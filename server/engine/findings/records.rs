@@ -1,4 +1,4 @@
-//! What one command leaves for the next: the last review's findings.
+//! Findings in the form in which they are stored, and the way back into today's code.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -17,8 +17,10 @@ use repo::Snapshot;
 use repo::git::Head;
 use repo::tracking::RangeTracker;
 
+/// The findings of the newest review, and where they were made.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct LastReview {
+    /// The findings, with their texts.
     #[serde(flatten)]
     pub stored: StoredFindings,
     /// Which of the findings are fixed.
@@ -29,15 +31,17 @@ pub(crate) struct LastReview {
     pub base: Option<String>,
 }
 
-/// Findings on one version of the code. They hold no credential: their ranges point into the redacted texts.
+/// Findings on one version of the code. They hold no credential: their ranges point into the
+/// redacted texts.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct StoredFindings {
     texts: BTreeMap<RepoPath, Arc<Text>>,
-    /// Their sites have empty texts, since many may share one of `texts`.
+    /// The findings. Their sites have empty texts, since many may share one of `texts`.
     pub findings: Vec<Finding>,
 }
 
 impl StoredFindings {
+    /// Redacts the findings, and keeps each file's text once.
     pub fn of(findings: &[Finding]) -> Self {
         let mut redactor = Redactor::default();
         let findings = findings.iter().map(|finding| redactor.finding(finding)).collect();
@@ -60,9 +64,12 @@ impl StoredFindings {
         Some(findings)
     }
 
-    /// Gives `other` back if the two disagree on a file's text.
+    /// Adds the findings of `other`, or gives it back if the two disagree on a file's text.
     pub fn absorb(&mut self, other: Self) -> Option<Self> {
-        if other.texts.iter().any(|(path, text)| self.texts.get(path).is_some_and(|it| it != text))
+        if other
+            .texts
+            .iter()
+            .any(|(path, text)| self.texts.get(path).is_some_and(|own| own != text))
         {
             return Some(other);
         }
@@ -71,6 +78,7 @@ impl StoredFindings {
         None
     }
 
+    /// Keeps the findings that `keep` accepts, and the texts that those need.
     pub fn retain(&mut self, keep: impl Fn(&Finding) -> bool) {
         self.findings.retain(keep);
         let sites = self.findings.iter_mut().flat_map(Finding::sites_mut);
@@ -80,6 +88,7 @@ impl StoredFindings {
 }
 
 impl LastReview {
+    /// A record of findings whose branch and base are not known.
     pub fn of(findings: &[Finding]) -> Self {
         Self { stored: StoredFindings::of(findings), ..Self::default() }
     }
@@ -105,7 +114,7 @@ impl LastReview {
                 // A finding about a deleted or protected file never had any code.
                 None if file[0].site.text.as_str().is_empty() => located.extend_from_slice(file),
                 None if snapshot.is_protected(&file[0].site.path) => {
-                    located.extend_from_slice(file)
+                    located.extend_from_slice(file);
                 }
                 None => {}
             }
@@ -135,11 +144,12 @@ pub(super) fn unredacted(session: &Session, mut findings: Vec<Finding>) -> Vec<F
     findings
 }
 
-/// From a file's earlier redacted text to its real text now.
+/// Moves findings from a file's earlier redacted text to its real text now.
 fn follow(findings: &[Finding], now: &Arc<Text>) -> Vec<Finding> {
     let view = Redacted::of(now);
     let mut tracker = RangeTracker::new(Arc::clone(&view.text));
-    let mut followed: Vec<_> = findings.iter().filter_map(|it| tracker.finding(it)).collect();
+    let mut followed: Vec<_> =
+        findings.iter().filter_map(|finding| tracker.finding(finding)).collect();
     for site in followed.iter_mut().flat_map(Finding::sites_mut) {
         if Arc::ptr_eq(&site.text, &view.text) {
             (site.range, site.text) = (view.to_original(&site.range), Arc::clone(now));

@@ -19,30 +19,43 @@ use forge::Sentry;
 use repo::history::{ChangeOrigin, UndoLabel};
 use repo::{ChangeSet, Scope};
 
+/// What the `fix` command is to fix.
 pub struct FixRequest {
+    /// The ids of findings.
     pub ids: Vec<String>,
+    /// Whether to fix every open finding of the newest review. With none, a review runs first.
     pub all: bool,
+    /// An error message or a stack trace.
     pub error: Option<String>,
+    /// The number of an issue in the project's tracker.
     pub issue: Option<u64>,
+    /// The id of a Sentry issue. It takes the place of `error`.
     pub sentry: Option<String>,
+    /// Whether to report the edits and write nothing.
     pub dry_run: bool,
+    /// Whether someone is there to answer the agent's questions.
     pub has_person: bool,
 }
 
+/// The result of the `fix` command.
 #[derive(Default)]
 pub struct FixReport {
+    /// The edits that were written, or would be.
     pub changes: ChangeSet,
-    /// The ids of the findings that `changes` mends.
+    /// The ids of the findings that `changes` fixes.
     pub fixed: Vec<String>,
+    /// How each fix went, in sentences for a person.
     pub notes: Vec<String>,
     /// What was run on `changes`, and what that showed.
     pub evidence: Vec<String>,
+    /// What the model requests cost.
     pub usage: Usage,
     /// The first thing that could not be fixed. The rest may have been.
     pub failure: Option<anyhow::Error>,
 }
 
-/// Uses a finding's suggested fix where it has one. All edits are written together at the end.
+/// Fixes what the request names, by a finding's suggested fix where it has one. All edits are
+/// written together at the end.
 pub fn run<'a>(
     session: &'a Session,
     job: &'a Job,
@@ -218,7 +231,7 @@ pub(crate) fn skip_note(finding: &Finding, reason: &str) -> String {
 }
 
 impl FixReport {
-    /// `total` is for the progress display.
+    /// Fixes each finding in turn, and notes how it went. `total` is for the progress display.
     pub(crate) async fn fix_all(
         &mut self,
         job: &Job,
@@ -255,11 +268,12 @@ impl FixReport {
         Ok(())
     }
 
+    /// The outcome of the command.
     pub fn outcome(&self) -> Outcome {
         self.failure.as_ref().map_or(Outcome::Completed, Outcome::of_error)
     }
 
-    /// `patch` is the door's rendering of `changes`.
+    /// The command's JSON output. `patch` is the front end's rendering of `changes`.
     pub fn to_json(&self, patch: &str) -> Value {
         let (added, removed) = self.changes.line_counts();
         let own = json!({

@@ -19,10 +19,10 @@ use llm::Model;
 use repo::{ChangeSet, Snapshot};
 use toolchains::test_runners::Test;
 
-const FIXER: &str = concat!(include_str!("fixer.md"), include_str!("staging.md"));
-const TESTER: &str = concat!(include_str!("tester.md"), include_str!("staging.md"));
-const ASSISTANT: &str = concat!(include_str!("assistant.md"), include_str!("staging.md"));
-const RESPONDER: &str = concat!(include_str!("responder.md"), include_str!("staging.md"));
+const FIXER: &str = concat!(include_str!("fixer.md"), include_str!("draft.md"));
+const TESTER: &str = concat!(include_str!("tester.md"), include_str!("draft.md"));
+const ASSISTANT: &str = concat!(include_str!("assistant.md"), include_str!("draft.md"));
+const RESPONDER: &str = concat!(include_str!("responder.md"), include_str!("draft.md"));
 /// In a smaller context, the schemas of all the tools would leave no room for code.
 const TOKENS_FOR_ALL_TOOLS: u64 = 16_000;
 

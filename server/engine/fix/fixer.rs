@@ -12,9 +12,13 @@ use llm::Model;
 use repo::{Revision, Snapshot};
 use toolchains::test_runners::Test;
 
+/// Collects fixes as pending edits of one snapshot. It connects to the model and builds the tools
+/// only when they are needed.
 pub(crate) struct Fixer<'a> {
     session: &'a Session,
+    /// The settings of the job.
     pub job_config: JobConfig,
+    /// The working tree, with the edits so far.
     pub snapshot: Snapshot,
     /// Where the change under discussion starts, if not where the branch seems to.
     pub old: Option<String>,
@@ -22,36 +26,38 @@ pub(crate) struct Fixer<'a> {
     model: Option<Arc<Model>>,
     tool_set: Option<ToolSet>,
     expectations: TestExpectations,
-    /// What a trial showed of the snapshot's edits, unless they have changed since.
+    /// What validation showed of the snapshot's edits, unless they have changed since.
     evidence: Option<Vec<String>>,
-    /// In the last trial.
+    /// The tests that passed in the last validation.
     passed: Vec<Test>,
 }
 
 impl<'a> Fixer<'a> {
+    /// A fixer with no edits yet, under the working tree's settings.
     pub async fn new(session: &'a Session, has_person: bool) -> Result<Self> {
         Ok(Self::with(session, session.job_config().await?, has_person))
     }
 
+    /// A fixer with no edits yet, under these settings.
     pub fn with(session: &'a Session, job_config: JobConfig, has_person: bool) -> Self {
         let snapshot = session.snapshot(&job_config.workspace, Revision::WorkingTree);
-        let (old, model, tool_set, expectations, evidence, passed) = Default::default();
         Self {
             session,
             job_config,
             snapshot,
-            old,
+            old: None,
             has_person,
-            model,
-            tool_set,
-            expectations,
-            evidence,
-            passed,
+            model: None,
+            tool_set: None,
+            expectations: TestExpectations::default(),
+            evidence: None,
+            passed: Vec::new(),
         }
     }
 
-    /// By its suggested fix while that fits. A model wrote it, so it is asked about as an agent's
-    /// edit would be. `None` if the finding's code is gone.
+    /// Fixes a finding, by its suggested fix while that fits, and returns what was done. A model
+    /// wrote the suggestion, so it is asked about as an agent's edit would be. `None` if the
+    /// finding's code is gone.
     pub async fn fix_finding(&mut self, job: &Job, finding: &Finding) -> Result<Option<String>> {
         let path = &finding.site.path;
         ensure!(
@@ -65,7 +71,8 @@ impl<'a> Fixer<'a> {
         let Some(finding) = suggestion::follow(&self.snapshot, finding).await? else {
             return Ok(None);
         };
-        if Test::of_finding(&finding).is_some_and(|test| self.passed.iter().any(|it| it.is(&test)))
+        if Test::of_finding(&finding)
+            .is_some_and(|test| self.passed.iter().any(|passed| passed.is(&test)))
         {
             return Ok(Some("An earlier fix made it pass.".to_owned()));
         } else if finding.fix.is_empty() {
@@ -76,17 +83,22 @@ impl<'a> Fixer<'a> {
         Ok(Some("Applied the suggested fix.".to_owned()))
     }
 
+    /// The finding where its code is after the edits so far. Fails if that is gone.
     pub async fn follow(&self, finding: &Finding) -> Result<Finding> {
         suggestion::follow(&self.snapshot, finding).await?.context("the flagged code is gone")
     }
 
+    /// Adds a finding's suggested fix to the edits, not yet validated.
     pub async fn apply_suggestion(&mut self, finding: &Finding) -> Result<()> {
         let draft = self.snapshot.fork();
         suggestion::apply_suggestion(&draft, finding).await?;
-        (self.snapshot, self.evidence) = (draft, None);
+        self.snapshot = draft;
+        self.evidence = None;
         Ok(())
     }
 
+    /// Has an agent fix a finding, and returns its words. A finding of a failed test is fixed only
+    /// once that test passes.
     pub async fn fix_by_agent(&mut self, job: &Job, finding: &Finding) -> Result<String> {
         let known = self.expectations.must_pass.len();
         self.expectations.must_pass.extend(Test::of_finding(finding));
@@ -94,20 +106,23 @@ impl<'a> Fixer<'a> {
         result.inspect_err(|_| self.expectations.must_pass.truncate(known))
     }
 
-    /// Returns the agent's words. Work that fails leaves none of its edits behind.
-    pub async fn assign(&mut self, job: &Job, assignment: &EditTask) -> Result<String> {
+    /// Has an agent do a task, and returns its words. Work that fails leaves none of its edits
+    /// behind.
+    pub async fn assign(&mut self, job: &Job, task: &EditTask) -> Result<String> {
         let model =
             self.model().await?.with_context(|| format!("this needs a model; {MODEL_SET_UP}"))?;
-        self.expectations.adds_tests = matches!(assignment, EditTask::Test(_));
+        self.expectations.adds_tests = matches!(task, EditTask::Test(_));
         let draft = self.snapshot.fork();
         let EditResult { text, evidence, passed } =
-            self.fix_loop(job).await?.carry_out(&model, &draft, assignment).await?;
-        (self.snapshot, self.evidence, self.passed) = (draft, Some(evidence), passed);
+            self.fix_loop(job).await?.carry_out(&model, &draft, task).await?;
+        self.snapshot = draft;
+        self.evidence = Some(evidence);
+        self.passed = passed;
         Ok(text)
     }
 
-    /// What is known of all the edits. Suggested fixes get their trial here, and an agent's help if
-    /// they fail it.
+    /// Returns what is known of all the edits. Suggested fixes are validated here, and get an
+    /// agent's help if they fail.
     pub async fn conclude(&mut self, job: &Job) -> Result<Vec<String>> {
         if self.evidence.is_none() && !self.snapshot.pending().is_empty() {
             let draft = self.snapshot.clone();
@@ -122,8 +137,8 @@ impl<'a> Fixer<'a> {
                 draft.pending().names(),
                 outcome.faults.join("\n\n")
             );
-            let mended = self.assign(job, &EditTask::Fix(Problem { report, site: None })).await;
-            let words = mended.map_err(|error| match error.downcast_ref() {
+            let repaired = self.assign(job, &EditTask::Fix(Problem { report, site: None })).await;
+            let words = repaired.map_err(|error| match error.downcast_ref() {
                 Some(NoEdit::Declined { .. }) => NoEdit::failing(first).into(),
                 _ => error,
             })?;

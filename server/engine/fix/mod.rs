@@ -1,4 +1,15 @@
-//! TODO
+//! Turns findings, errors and instructions into edits that have been tested.
+//!
+//! [`run`] is the `fix` command, which writes its edits to the disk. [`propose`] does the same work
+//! for an editor, and only returns them. Both use a `Fixer`, which collects edits in one snapshot:
+//!
+//! - A stored finding is first checked against today's code (`recheck.rs`).
+//! - A finding's suggested fix is applied with no model (`suggestion.rs`).
+//! - Anything else is a [`Problem`] in an [`EditTask`], which a [`FixLoop`] gives to an agent.
+//! - `validation` runs the checks, the formatter and the related tests on the pending edits. What
+//!   fails goes back to the agent.
+//!
+//! Start reading at `command.rs`. No edit reaches the disk before it has passed.
 
 mod command;
 mod edit_loop;

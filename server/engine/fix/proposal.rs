@@ -17,27 +17,34 @@ use base::outcome::describe;
 use base::policy::AccessLevel;
 use repo::{Buffers, ChangeSet, Revision};
 
+/// What an editor wants an edit for.
 pub enum ProposalTarget {
-    /// The finding's own edit, at once.
+    /// A finding's own suggested fix, at once and untested.
     Suggestion(Finding),
     /// An agent's edit for a finding.
     Finding(Finding),
+    /// A fix for each of these findings that still holds.
     Findings(Vec<Finding>),
+    /// An agent's edit for any other task.
     Task(EditTask),
 }
 
+/// Edits for an editor to show or apply.
 #[derive(Default)]
 pub struct ProposedEdit {
+    /// The edits. Empty if the agent or the tool only answered.
     pub changes: ChangeSet,
     /// What was done, mostly in a model's words.
     pub account: String,
     /// What was run on the edits, and what that showed.
     pub evidence: Vec<String>,
+    /// The findings that the edits fix.
     pub fixed: Vec<Finding>,
     /// The editor's texts when the work began.
     pub seen: Buffers,
 }
 
+/// Makes edits on the editor's view of the code.
 pub fn propose<'a>(
     session: &'a Session,
     job: &'a Job,
@@ -47,7 +54,7 @@ pub fn propose<'a>(
         let seen = session.buffers.within(session.root());
         let mut fixer = Fixer::new(session, true).await?;
         let job = &job.child(fixer.job_config.config.settings.limits.review_budget_limit());
-        let (account, mended) = match target {
+        let (account, fixed) = match target {
             ProposalTarget::Suggestion(finding) => {
                 let followed = fixer.follow(&finding).await?;
                 if let Some(reason) = reason_outdated(&fixer.snapshot, &followed).await? {
@@ -55,8 +62,8 @@ pub fn propose<'a>(
                 }
                 fixer.apply_suggestion(&followed).await?;
                 let account = "Applied the suggested fix.".to_owned();
-                let (changes, evidence) =
-                    (fixer.snapshot.pending(), vec!["Nothing was run.".into()]);
+                let changes = fixer.snapshot.pending();
+                let evidence = vec!["Nothing was run.".into()];
                 return Ok(ProposedEdit { changes, account, evidence, fixed: vec![finding], seen });
             }
             ProposalTarget::Finding(finding) => {
@@ -80,20 +87,14 @@ pub fn propose<'a>(
                 let failure = report.failure.as_ref().map(describe);
                 (failure.into_iter().chain(report.notes).collect::<Vec<_>>().join("\n"), findings)
             }
-            ProposalTarget::Task(assignment) => (fixer.assign(job, &assignment).await?, Vec::new()),
+            ProposalTarget::Task(task) => (fixer.assign(job, &task).await?, Vec::new()),
         };
         let evidence = fixer.conclude(job).await?;
-        Ok(ProposedEdit {
-            changes: fixer.snapshot.pending(),
-            account,
-            evidence,
-            fixed: mended,
-            seen,
-        })
+        Ok(ProposedEdit { changes: fixer.snapshot.pending(), account, evidence, fixed, seen })
     })
 }
 
-/// One call on the editor's view of the code. What it finds is shown from now on.
+/// Calls one tool on the editor's view of the code. What it finds is shown from now on.
 pub fn use_tool<'a>(
     session: &'a Session,
     job: &'a Job,

@@ -17,28 +17,40 @@ use forge::{Comment, CommentKind, markdown};
 use repo::history::{ChangeOrigin, UndoLabel};
 use repo::{ChangeSet, Revision};
 
+/// The comment that the `respond` command is to answer.
 pub struct RespondRequest {
+    /// The number of the pull request.
     pub number: u64,
+    /// The forge's id of the comment.
     pub comment_id: u64,
+    /// The kind of comment, since two kinds can share an id.
     pub kind: Option<CommentKind>,
-    /// The caller posts the reply.
+    /// Whether the caller posts the reply.
     pub defers_reply: bool,
 }
 
+/// The result of the `respond` command.
 #[derive(Default)]
 pub struct RespondReport {
     /// The agent's words, or ours.
     pub text: String,
+    /// The reply as it is to appear on the forge, if there is one.
     pub reply: Option<String>,
+    /// Whether the reply was posted.
     pub is_posted: bool,
-    /// What was pushed.
+    /// The commit that was pushed, if any.
     pub commit: Option<String>,
+    /// The edits in that commit.
     pub changes: ChangeSet,
+    /// What was run on `changes`, and what that showed.
     pub evidence: Vec<String>,
+    /// What the model requests cost.
     pub usage: Usage,
+    /// Why the comment was not served, or the reply not posted.
     pub failure: Option<anyhow::Error>,
 }
 
+/// Does what a comment asks for, pushes any edits to the pull request, and replies.
 pub fn respond<'a>(
     session: &'a Session,
     job: &'a Job,
@@ -135,19 +147,21 @@ async fn act(
     if let Err(error) = moved.await {
         job.warn(format!("the checkout stays behind what was pushed: {}", describe(&error)));
     }
-    (report.commit, report.changes) = (Some(commit), changes);
+    report.commit = Some(commit);
+    report.changes = changes;
     Ok(())
 }
 
 impl RespondReport {
+    /// The outcome of the command.
     pub fn outcome(&self) -> Outcome {
         self.failure.as_ref().map_or(Outcome::Completed, Outcome::of_error)
     }
 
-    /// Such as "Pushed 1a2b3c: 1 file changed, +2 -1."
+    /// A sentence on what was pushed, such as "Pushed 1a2b3c: 1 file changed, +2 -1."
     pub fn delivery(&self) -> Option<String> {
-        let ((added, removed), files) =
-            (self.changes.line_counts(), count(self.changes.files().len(), "file"));
+        let (added, removed) = self.changes.line_counts();
+        let files = count(self.changes.files().len(), "file");
         self.commit
             .as_ref()
             .map(|commit| format!("Pushed {commit}: {files} changed, +{added} -{removed}."))
@@ -158,6 +172,7 @@ impl RespondReport {
         self.delivery().map(|delivery| vec![delivery, evidence]).unwrap_or_default()
     }
 
+    /// The command's JSON output.
     pub fn to_json(&self, request: &RespondRequest) -> Value {
         let (added, removed) = self.changes.line_counts();
         let own = json!({

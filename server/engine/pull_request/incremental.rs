@@ -137,7 +137,7 @@ impl IncrementalReview {
             }
             let is_settled = stamp == reported.stamp || self.reasons.contains_key(&earlier.id);
             match earlier.to_finding(change).await? {
-                Some(finding) if is_settled => prior.standing.push(finding),
+                Some(finding) if is_settled => prior.still_open.push(finding),
                 Some(finding) => prior.needs_recheck.push(finding),
                 None if is_settled => {}
                 None => prior.rewritten.push(earlier.clone()),

@@ -1,4 +1,4 @@
-//! From a request to a report.
+//! The entry point of a review: from a request to a report.
 
 use anyhow::Result;
 use futures::future::BoxFuture;
@@ -12,18 +12,26 @@ use base::job::Job;
 use base::path::RepoPath;
 use repo::Scope;
 
+/// What to review, and how.
 #[derive(Clone, Debug, Default)]
 pub struct ReviewRequest {
-    /// `None` is the work on this branch or, where that cannot be told, the nearest thing to it.
+    /// The change to review. `None` is the work on this branch or, where that cannot be told, the
+    /// nearest thing to it.
     pub scope: Option<Scope>,
-    /// It takes the place of `scope`.
+    /// A pull request to review. It takes the place of `scope`.
     pub pull: Option<PullOptions>,
+    /// Only these files and folders; empty for all.
     pub paths: Vec<RepoPath>,
+    /// What to look at most closely, in place of `review.focus`.
     pub focus: Option<String>,
+    /// Whether to ask no model. The analyzers still run.
     pub checks_only: bool,
+    /// Whether to ignore cached results.
     pub no_cache: bool,
+    /// Makes the review a gate, which a finding of this severity or worse fails.
     pub fail_on: Option<Severity>,
-    /// A save started it, not a person. It counts against the daily limit, and runs no analyzer.
+    /// Whether a save started it, not a person. It then counts against the daily limit, and runs no
+    /// analyzer.
     pub is_automatic: bool,
 }
 

@@ -124,7 +124,7 @@ impl<'a> Review<'a> {
                 .await;
         }
         let prior_prompt = prior.to_prompt(prior.pushed.as_ref().unwrap_or(change));
-        tracker.add_certain([prior.standing, prior.needs_recheck].concat());
+        tracker.add_certain([prior.still_open, prior.needs_recheck].concat());
         report.skipped.clone_from(&change.skipped);
         let change = prior.pushed.as_ref().unwrap_or(change);
         report.reviewed = change.files.len();

@@ -191,7 +191,8 @@ async fn read_change(
     // What was typed after a save is half finished, and not worth paying for.
     let buffers =
         if request.is_automatic { Buffers::new() } else { session.buffers.within(session.root()) };
-    let (snapshot, paths) = (Snapshot::new(&job_config.workspace, new, buffers), &request.paths);
+    let snapshot = Snapshot::new(&job_config.workspace, new, buffers);
+    let paths = &request.paths;
     // Most reviews come to need the list of files, and a core is idle while git works.
     let lister = snapshot.clone();
     tokio::spawn(async move { drop(lister.files().await) });

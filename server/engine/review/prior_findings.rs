@@ -23,7 +23,7 @@ pub struct PriorFindings {
     /// What was pushed since, if that is all that the model is to see.
     pub pushed: Option<Change>,
     /// A model's findings that are still open, since their files are as they were.
-    pub standing: Vec<Finding>,
+    pub still_open: Vec<Finding>,
     /// Findings to verify again. Their code is still there, but a fix need not touch the flagged
     /// lines.
     pub needs_recheck: Vec<Finding>,
@@ -65,7 +65,7 @@ impl PriorFindings {
                 result.map_err(|error| error.context("an earlier finding was not checked"))?;
             self.needs_recheck.retain(|other| other.id != finding.id);
             if result.keep {
-                self.standing.push(finding);
+                self.still_open.push(finding);
             } else {
                 tracing::debug!("closed \"{}\": {}", finding.title, result.reason);
             }
@@ -81,7 +81,7 @@ impl PriorFindings {
         };
         // A whole review does without these, so that its results can come from the cache.
         let open =
-            self.standing.iter().chain(&self.needs_recheck).filter(|_| self.pushed.is_some());
+            self.still_open.iter().chain(&self.needs_recheck).filter(|_| self.pushed.is_some());
         let open = open.map(|finding| {
             row(&finding.site.path, &finding.site.location(), &finding.title, &finding.message)
         });

@@ -14,83 +14,110 @@ use base::text::count;
 use repo::Skipped;
 use repo::git::Head;
 
+/// What a review found, and what it looked at.
 #[derive(Debug, Default)]
 pub struct ReviewReport {
     /// What was to be reviewed, such as "the staged changes".
     pub subject: String,
+    /// The findings to show.
     pub findings: Vec<Finding>,
+    /// The changed files that were not reviewed, with the reasons.
     pub skipped: Vec<Skipped>,
+    /// How many files were reviewed.
     pub reviewed: usize,
-    /// Those of `reviewed` whose results came from the cache.
+    /// How many of `reviewed` had their results in the cache.
     pub reused: usize,
-    /// Findings that the verifier refuted.
+    /// How many findings the verifier refuted.
     pub dropped: usize,
-    /// The ids of those that a dismissal hid.
+    /// The ids of the findings that a dismissal hid.
     pub dismissed: Vec<String>,
+    /// What the review covered.
     pub extent: ReviewedScope,
+    /// The finders' summaries of the change.
     pub summaries: Vec<String>,
     /// Sentences for the reader, such as what to try next.
     pub notes: Vec<String>,
+    /// The name of the finder's model. `None` if the review had none.
     pub model: Option<String>,
+    /// What the model requests cost.
     pub usage: Usage,
     /// Why the review is unfinished.
     pub failure: Option<anyhow::Error>,
+    /// The severity at which the gate fails, if the review is one.
     pub fail_on: Option<Severity>,
+    /// The pull request, if one was reviewed.
     pub pull: Option<PullFacts>,
 }
 
+/// What a report says of the pull request that it is about.
 #[derive(Clone, Debug, Default)]
 pub struct PullFacts {
+    /// The pull request's number.
     pub number: u64,
+    /// The commit that was reviewed.
     pub head: String,
     /// For a follow-up, the head that was reviewed before.
     pub since: Option<String>,
+    /// Whether the review was posted on the forge.
     pub is_posted: bool,
 }
 
 /// What a review looked at, and with what.
 #[derive(Debug, Default)]
 pub struct ReviewedScope {
-    /// Where it began. `None` for a review that never did.
+    /// HEAD when the review began. `None` for one that never did.
     pub head: Option<Head>,
     /// The commit or tree that the change starts from.
     pub base: Option<String>,
     /// The paths that were asked for; empty for all.
     pub selection: Vec<RepoPath>,
+    /// The kind of change that was reviewed.
     pub reach: ScopeKind,
+    /// What the models were told to look at most closely.
     pub focus: Option<String>,
     /// The changed files, as the finder had them.
     pub files: BTreeMap<RepoPath, ReviewedVersion>,
     /// The sources of the analyzers that ran, such as `analyzer/ruff`.
     pub analyzers: Vec<Source>,
-    /// A review on save runs none, and says nothing about those that did not run.
+    /// Whether a save started it. Such a review runs no analyzer, and says nothing about those that
+    /// did not run.
     pub is_automatic: bool,
+    /// Whether an editor ran it, so that it could see unsaved text.
     pub is_in_editor: bool,
 }
 
+/// The kinds of change, which decide what earlier findings a review supersedes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ScopeKind {
     /// The index or a commit.
     #[default]
     Stored,
+    /// The working tree, against HEAD.
     Uncommitted,
+    /// The working tree, against the start of the branch.
     WholeBranch,
 }
 
+/// What a finished review concludes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
+    /// There is a warning or a critical finding.
     NeedsChanges,
+    /// There are only suggestions.
     LgtmWithNotes,
+    /// There are no findings.
     Lgtm,
 }
 
 impl ReviewReport {
+    /// The report of a review that failed before it began.
     pub fn failed(error: anyhow::Error) -> Self {
         Self { failure: Some(error), ..Self::default() }
     }
 
-    /// A gate must not pass over source that nobody looked at.
+    /// Makes the review a gate. It fails if source was skipped, since a gate must not pass what
+    /// nobody looked at.
     pub fn enforce(&mut self, fail_on: Severity) {
         self.fail_on = Some(fail_on);
         let unseen = self.skipped.iter().filter(|skipped| skipped.leaves_source_unreviewed());
@@ -122,6 +149,7 @@ impl ReviewReport {
             && !self.dismissed.contains(&earlier.id)
     }
 
+    /// The outcome of the command.
     pub fn outcome(&self) -> Outcome {
         match &self.failure {
             Some(error) => Outcome::of_error(error),
@@ -133,6 +161,7 @@ impl ReviewReport {
         }
     }
 
+    /// The verdict. `None` if the review is unfinished, or had nothing to look at.
     pub fn verdict(&self) -> Option<Verdict> {
         (self.failure.is_none() && !self.is_empty()).then(|| match self.worst() {
             Some(Severity::Critical | Severity::Warning) => Verdict::NeedsChanges,
@@ -150,13 +179,14 @@ impl ReviewReport {
         self.reviewed == 0 && self.findings.is_empty() && !is_follow_up
     }
 
-    /// False for a pull request whose head is not checked out.
+    /// Whether the reviewed code is checked out. It is not for a pull request whose head is
+    /// elsewhere.
     pub fn is_on_checkout(&self) -> bool {
         let checked_out = self.extent.head.as_ref().and_then(|head| head.commit.as_ref());
         self.pull.as_ref().is_none_or(|pull| Some(&pull.head) == checked_out)
     }
 
-    /// The pull request's head is the one that was reviewed before.
+    /// Whether the pull request's head is the one that was reviewed before.
     pub fn has_nothing_new(&self) -> bool {
         self.pull.as_ref().is_some_and(|pull| pull.since.as_ref() == Some(&pull.head))
     }
@@ -164,7 +194,10 @@ impl ReviewReport {
     /// One line with the verdict and the counts.
     pub fn headline(&self) -> String {
         let tally = [Severity::Critical, Severity::Warning, Severity::Suggestion].map(|severity| {
-            match (self.findings.iter().filter(|it| it.severity == severity).count(), severity) {
+            match (
+                self.findings.iter().filter(|finding| finding.severity == severity).count(),
+                severity,
+            ) {
                 (0, _) => None,
                 (number, Severity::Critical) => Some(format!("{number} critical")),
                 (number, _) => Some(count(number, severity.name())),
@@ -191,24 +224,27 @@ impl ReviewReport {
         }
     }
 
-    /// What was found and is not shown.
+    /// A sentence on what was found and is not shown, if anything was.
     pub fn withheld(&self) -> Option<String> {
         let parts = [
             (self.dropped, "dropped by the verifier"),
             (self.dismissed.len(), "dismissed earlier"),
         ];
         let parts = parts.into_iter().filter(|(number, _)| *number > 0);
-        let parts: Vec<_> =
-            parts.map(|(number, fate)| format!("{} {fate}", count(number, "finding"))).collect();
+        let parts: Vec<_> = parts
+            .map(|(number, reason)| format!("{} {reason}", count(number, "finding")))
+            .collect();
         (!parts.is_empty()).then(|| format!("Not shown: {}.", parts.join(", ")))
     }
 
+    /// The summaries, the notes and the headline, without the findings.
     pub fn text(&self) -> String {
         let parts = self.summaries.iter().chain(&self.notes).cloned();
         let parts = parts.chain(self.withheld()).chain([self.headline()]);
         parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
     }
 
+    /// The command's JSON output.
     pub fn to_json(&self) -> Value {
         let own = json!({
             "verdict": self.verdict(),

@@ -12,28 +12,33 @@ use base::path::RepoPath;
 use base::text::Text;
 use repo::{Buffers, Content};
 
-/// Far above any file that is reviewed; it only keeps a replaced file from filling the memory.
+/// The most bytes that are read of a file. Far above any file that is reviewed; it only keeps a
+/// replaced file from filling the memory.
 const LARGEST_TEXT: usize = 64 << 20;
 
-/// Shared by all sessions and keyed by canonical path, because a text must be stored the moment
-/// it arrives, before git has said which repository it is in.
+/// The texts that an editor has open. They are shared by all sessions and keyed by canonical path,
+/// because a text must be stored the moment it arrives, before git has said which repository it is
+/// in.
 #[derive(Clone, Default)]
 pub struct OpenBuffers(Arc<Mutex<HashMap<PathBuf, Arc<Text>>>>);
 
 impl OpenBuffers {
+    /// Stores the text of an open file.
     pub fn set(&self, path: PathBuf, text: Arc<Text>) {
         self.0.lock().insert(path, text);
     }
 
+    /// Forgets a file that was closed.
     pub fn remove(&self, path: &Path) {
         self.0.lock().remove(path);
     }
 
+    /// The text of a file, if it is open.
     pub fn get(&self, path: &Path) -> Option<Arc<Text>> {
         self.0.lock().get(path).cloned()
     }
 
-    /// Without those of a submodule or another repository nested in this one.
+    /// The open texts under `root`, without those of a submodule or another nested repository.
     pub(crate) fn within(&self, root: &Path) -> Buffers {
         let buffers = self.0.lock().clone();
         let own = buffers.into_iter().filter_map(|(path, text)| {
@@ -46,7 +51,7 @@ impl OpenBuffers {
 }
 
 impl Session {
-    /// The text in the editor, or else on disk.
+    /// A file's text in the editor, or else on disk. `None` if it does not exist.
     pub fn current_text(&self, path: &RepoPath) -> Result<Option<Arc<Text>>> {
         match self.buffers.get(&path.under(self.root())) {
             Some(text) => Ok(Some(text)),
@@ -54,7 +59,7 @@ impl Session {
         }
     }
 
-    /// Whether the user has typed since `seen`, in any file.
+    /// Whether the user has typed in any file since the open texts were `seen`.
     pub fn was_edited_since(&self, seen: &Buffers) -> bool {
         let open = self.buffers.within(self.root());
         seen.keys().chain(open.keys()).any(|path| {

@@ -39,7 +39,7 @@ fn section(tool: &RegisteredTool) -> String {
     for (name, schema) in arguments {
         let is_required = tool.full_schema["required"]
             .as_array()
-            .is_some_and(|it| it.iter().any(|it| it == name));
+            .is_some_and(|required| required.iter().any(|other| other == name));
         let default = match &schema["default"] {
             _ if is_required => "required".to_owned(),
             Value::Null => String::new(),
@@ -55,7 +55,7 @@ fn kind(schema: &Value) -> String {
     if let Some(choices) = schema["enum"].as_array() {
         return choices
             .iter()
-            .map(|it| format!("`{}`", it.as_str().unwrap()))
+            .map(|choice| format!("`{}`", choice.as_str().unwrap()))
             .collect::<Vec<_>>()
             .join(", ");
     }

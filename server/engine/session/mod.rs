@@ -1,4 +1,11 @@
-//! One repository's engine. It wires settings, snapshots and models together for the doors.
+//! What all features share in one repository.
+//!
+//! A [`Session`] holds the repository, the overrides of its settings, an editor's [`OpenBuffers`],
+//! the approvals and the stored findings. For each job it reads a [`JobConfig`], which connects the
+//! models and from which a [`ToolSet`] is built. A [`TrustOffer`] lists what trusting the repository
+//! would allow.
+//!
+//! A feature is not a method of the session: it is a function in its own module that takes one.
 
 mod buffers;
 #[cfg(test)]
@@ -34,12 +41,19 @@ use repo::{Buffers, Revision, Snapshot, Workspace};
 /// The folder in the git directory that holds our caches and state.
 const OWN_FOLDER: &str = "secondlook";
 
+/// One repository, with the state that outlasts a job in it.
 pub struct Session {
+    /// The repository that is worked in.
     pub repository: Repository,
+    /// The stored findings of its reviews.
     pub findings: FindingStore,
+    /// The settings that the command line or the editor gave.
     pub(crate) overrides: Mutex<Overrides>,
+    /// The texts that an editor has open. Empty for other front ends.
     pub(crate) buffers: OpenBuffers,
+    /// The state behind [`Self::editor_findings`].
     pub(crate) editor: EditorCache,
+    /// The answers to whether a program may run.
     pub(crate) approvals: ApprovalStore,
     /// Whether a person has refused to let a review start the application.
     pub(crate) declined_start: AtomicBool,
@@ -47,11 +61,14 @@ pub struct Session {
 
 /// The settings in force for one job. They are read anew for each, so they are never stale.
 pub struct JobConfig {
+    /// The settings, with where each came from.
     pub config: Config,
+    /// The repository, under the policy and limits of these settings.
     pub(crate) workspace: Arc<Workspace>,
 }
 
 impl Session {
+    /// Opens a session, and first recovers from any write that a crash cut short.
     pub fn new(repository: Repository, overrides: Overrides, buffers: OpenBuffers) -> Self {
         repo::recover(&repository);
         let approvals = ApprovalStore::new(&repository.root, overrides.trust_repo);
@@ -67,6 +84,7 @@ impl Session {
         }
     }
 
+    /// The folder that repository paths are relative to.
     pub fn root(&self) -> &Path {
         &self.repository.root
     }
@@ -76,20 +94,23 @@ impl Session {
         EditorFindings::new(self)
     }
 
+    /// Replaces the overrides, for the jobs that start from now on.
     pub fn set_overrides(&self, overrides: Overrides) {
         *self.overrides.lock() = overrides;
     }
 
+    /// Reads the settings, with the repository's file as it is on disk.
     pub async fn job_config(&self) -> Result<JobConfig> {
         self.job_config_from(Revision::WorkingTree).await
     }
 
-    /// Takes the repository's settings file from `base`.
+    /// Reads the settings, with the repository's file as it is in `base`.
     pub(crate) async fn job_config_from(&self, base: Revision) -> Result<JobConfig> {
         let overrides = self.overrides.lock().clone();
         self.job_config_with(base, &overrides).await
     }
 
+    /// Like [`Self::job_config_from`], with other overrides than the session's.
     pub(crate) async fn job_config_with(
         &self,
         base: Revision,
@@ -103,8 +124,9 @@ impl Session {
         Ok(JobConfig { workspace: self.workspace(&config.settings)?, config })
     }
 
-    /// A gate must not be weakened by the change that it judges, so its settings are the base's.
-    /// What the change adds to `paths.protected` is hidden all the same, and is returned too.
+    /// Reads the settings for a gate on the change from `old` to `new`. A gate must not be weakened
+    /// by the change that it judges, so they are those of `old`. What the change adds to
+    /// `paths.protected` is hidden all the same, and is returned too.
     pub(crate) async fn job_config_for_gate(
         &self,
         old: &str,
@@ -118,7 +140,7 @@ impl Session {
         let own = self.job_config_from(new.clone()).await;
         let mut config = match base {
             Ok(base) => base.config,
-            // The change mends the file. It is judged without it, since its own could be weaker.
+            // The change repairs the file. It is judged without it, since its own could be weaker.
             Err(error) if own.is_ok() => {
                 let mut config = Config::for_repository(self.root(), None, &overrides)?;
                 config.warn(format!(
@@ -141,8 +163,10 @@ impl Session {
         Ok((JobConfig { workspace: self.workspace(&config.settings)?, config }, Globs::new(added)?))
     }
 
+    /// Builds the workspace that these settings describe.
     pub(crate) fn workspace(&self, settings: &Settings) -> Result<Arc<Workspace>> {
-        let (repository, limits) = (self.repository.clone(), settings.limits.clone());
+        let repository = self.repository.clone();
+        let limits = settings.limits.clone();
         let policy = Policy::new(settings)?.with_root(self.root());
         let disabled_checks = DisabledChecks::new(&settings.checks.off)?;
         let (guards, hooks) = (settings.guards.clone(), settings.tools.hooks.clone());
@@ -160,15 +184,17 @@ impl Session {
         }))
     }
 
+    /// A view of the code at `base`, with the editor's open texts.
     pub(crate) fn snapshot(&self, workspace: &Arc<Workspace>, base: Revision) -> Snapshot {
         Snapshot::new(workspace, base, self.buffers.within(self.root()))
     }
 
+    /// The path of one of our files that belongs to this worktree alone.
     pub(crate) fn own_file(&self, name: &str) -> PathBuf {
         self.repository.git_dir.join(OWN_FOLDER).join(name)
     }
 
-    /// One that holds for every worktree of the repository.
+    /// The path of one of our files that every worktree of the repository shares.
     pub(crate) fn common_file(&self, name: &str) -> PathBuf {
         self.repository.common_dir.join(OWN_FOLDER).join(name)
     }

@@ -12,6 +12,7 @@ use base::config::{Config, ModelSettings, SettingsOrigin};
 use base::store;
 use llm::Model;
 
+/// The advice that ends a message about a missing model.
 pub const MODEL_SET_UP: &str = "set ANTHROPIC_API_KEY, or name a `provider` and a `name` under \
                                 [model] in your settings; `secondlook doctor` checks the result";
 
@@ -26,10 +27,12 @@ pub(crate) struct ReviewModels {
 }
 
 impl JobConfig {
+    /// Connects to the main model. `None` when none is configured.
     pub async fn model(&self) -> Result<Option<Model>> {
         connect(&self.config, Some(&self.workspace.repository.root)).await
     }
 
+    /// Connects to the finder's and the verifier's models. `None` when none is configured.
     pub(crate) async fn review_models(&self) -> Result<Option<ReviewModels>> {
         let Some(main) = self.model().await? else { return Ok(None) };
         let root = &self.workspace.repository.root;
@@ -39,18 +42,19 @@ impl JobConfig {
 }
 
 impl ReviewModels {
+    /// Which model finds, and which verifies.
     pub fn models(&self) -> Models<'_> {
         let verifier = self.own_verifier.as_ref().unwrap_or(&self.main);
         Models { finder: &self.main, verifier: self.verifies.then_some(verifier) }
     }
 }
 
-/// `None` when no model is configured.
+/// Connects to the main model. `None` when none is configured.
 pub async fn connect(config: &Config, root: Option<&Path>) -> Result<Option<Model>> {
     connect_with(config, &config.settings.model, "model.api_key_command", root).await
 }
 
-/// `None` unless findings are verified by a model of its own.
+/// Connects to the verifier's model. `None` unless findings are verified by a model of its own.
 pub async fn connect_verifier(config: &Config, root: Option<&Path>) -> Result<Option<Model>> {
     let Some(settings) = config.settings.verifier_model().filter(|_| config.settings.review.verify)
     else {

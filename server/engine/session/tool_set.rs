@@ -1,4 +1,4 @@
-//! Every tool, at a desk in this repository.
+//! Assembles every tool, with the environment that they run in.
 
 use std::sync::Arc;
 
@@ -20,15 +20,19 @@ use repo::RevisionRange;
 use repo::history::Recorder;
 use toolchains::webapp::Application;
 
+/// The tools of one job or server, from which dispatchers are made.
 pub struct ToolSet {
+    /// The state that the tools share between calls.
     pub environment: Arc<ToolEnvironment>,
+    /// Every tool, before a policy narrows them.
     pub registry: ToolRegistry,
     /// The commit or tree that the work on this branch starts from.
     pub old: String,
 }
 
 impl Session {
-    /// The settings are read once, since a client's list of tools must not change under it.
+    /// Builds tools that edit the disk. The settings are read once, since a client's list of tools
+    /// must not change under it.
     pub async fn tool_set(
         &self,
         job_config: &JobConfig,
@@ -39,7 +43,7 @@ impl Session {
         self.build_tools(job_config, approver, None, has_person, model).await
     }
 
-    /// For work whose edits stay pending until a person takes them.
+    /// Builds tools whose edits stay pending until a person takes them.
     pub(crate) async fn draft_tool_set(
         &self,
         job_config: &JobConfig,
@@ -58,16 +62,17 @@ impl Session {
         has_person: bool,
         model: Option<Arc<Model>>,
     ) -> Result<ToolSet> {
-        let (workspace, settings) =
-            (Arc::clone(&job_config.workspace), job_config.config.settings.clone());
+        let workspace = Arc::clone(&job_config.workspace);
+        let settings = job_config.config.settings.clone();
         let overrides = self.overrides.lock().clone();
         let (runner, revision_range, hosting) = tokio::join!(
             CommandRunner::new(&workspace, &settings, approver, overrides.trust_repo),
             RevisionRange::of_current_work(&workspace.repository),
             Hosting::find(&workspace.repository, &settings)
         );
+        let runner = runner?;
         // Outside a repository there is nothing to start from, and no tool that would need it.
-        let (runner, old) = (runner?, revision_range.map(|it| it.old).unwrap_or_default());
+        let old = revision_range.map(|range| range.old).unwrap_or_default();
         let mut connect_subagent: Option<delegate::Connect> = None;
         if Model::is_configured(&settings.model) {
             let session = Arc::new(Self::new(
@@ -79,8 +84,8 @@ impl Session {
                 Some(Arc::new(move || connect(Arc::clone(&session), model.clone()).boxed()));
         }
         let registry = assemble_registry(&settings, connect_subagent, overrides);
-        let (folder, about) = (Mutex::default(), Mutex::new(json!({})));
-        let application = Application::find(self.root(), &settings.app).map(|it| it.folder);
+        let application =
+            Application::find(self.root(), &settings.app).map(|application| application.folder);
         let environment = ToolEnvironment {
             recorder: Recorder::new(&self.repository, settings.limits.undo_bytes),
             workspace,
@@ -89,10 +94,10 @@ impl Session {
             draft,
             hosting,
             application,
-            folder,
+            folder: Mutex::default(),
             has_person,
             written: Mutex::default(),
-            about,
+            about: Mutex::new(json!({})),
         };
         Ok(ToolSet { environment: Arc::new(environment), registry, old })
     }
@@ -118,8 +123,8 @@ fn assemble_registry(
     tool::add(registry, overrides)
 }
 
-/// A mistyped name in `tools.allow` must not quietly take a tool away, nor a tool of the user's
-/// take the place of one of ours.
+/// Checks the tool names in the settings. A mistyped name in `tools.allow` must not quietly take a
+/// tool away, nor a tool of the user's take the place of one of ours.
 pub fn check_names(settings: &Settings) -> Result<()> {
     if settings.tools.allow.is_empty() && settings.tools.custom.is_empty() {
         return Ok(());

@@ -14,12 +14,13 @@ use toolchains::linters::{self, DetectedAnalyzer};
 use toolchains::webapp::Application;
 use toolchains::{formatters, test_runners};
 
-/// What a person is shown, which is also all that their yes grants.
+/// What trusting a repository would allow. A person is shown it, and their yes grants nothing else.
 pub struct TrustOffer {
     settings: Vec<PrivilegedSettings>,
-    /// With whether each is trusted already.
+    /// The analyzers, with whether each is trusted already.
     analyzers: Vec<(DetectedAnalyzer, bool)>,
-    /// Test runners and formatters: each one's name and identity, and whether it is trusted already.
+    /// Test runners and formatters: each one's name and identity, and whether it is trusted
+    /// already.
     tools: Vec<(&'static str, String, bool)>,
     application: Option<(Application, bool)>,
     /// The sandbox that all of these would run in.
@@ -27,6 +28,7 @@ pub struct TrustOffer {
 }
 
 impl Session {
+    /// Finds the settings and programs of this repository that need trust.
     pub async fn trust_offer(&self) -> Result<TrustOffer> {
         // The settings that wait for trust may name analyzers of their own.
         let trusting = Overrides { trust_repo: true, ..self.overrides.lock().clone() };
@@ -37,17 +39,19 @@ impl Session {
         let runners = runners.into_iter().map(|name| (name, test_runners::identity(name)));
         let formatters = formatters::survey(&snapshot).await?.into_iter();
         let mut tools = Vec::new();
-        for (name, identity) in runners.chain(formatters.map(|it| (it, formatters::identity(it)))) {
+        for (name, identity) in
+            runners.chain(formatters.map(|name| (name, formatters::identity(name))))
+        {
             let is_trusted = self.approvals.is_trusted(&identity)?;
             tools.push((name, identity, is_trusted));
         }
-        let mut application =
-            Application::find(self.root(), &job_config.config.settings.app).map(|it| (it, false));
+        let mut application = Application::find(self.root(), &job_config.config.settings.app)
+            .map(|found| (found, false));
         if let Some((application, is_trusted)) = &mut application {
             *is_trusted = self.approvals.is_trusted(&application.identity())?;
         }
-        let (analyzers, settings) =
-            (self.analyzers_of(&job_config).await?, self.job_config().await?.config.privileged);
+        let analyzers = self.analyzers_of(&job_config).await?;
+        let settings = self.job_config().await?.config.privileged;
         let level = SandboxLevel::find(&job_config.config.settings.exec).await;
         Ok(TrustOffer { settings, analyzers, tools, application, level })
     }
@@ -60,8 +64,9 @@ impl Session {
     /// Whether trust would let more analyzers run on this file. It starts no process.
     pub fn analyzer_awaits_trust(&self, path: &RepoPath) -> bool {
         let in_use = linters::built_in_for(path, |marker| self.current_text(marker).ok()?);
-        let is_untrusted =
-            |identity: &String| self.approvals.is_trusted(identity).is_ok_and(|it| !it);
+        let is_untrusted = |identity: &String| {
+            self.approvals.is_trusted(identity).is_ok_and(|is_trusted| !is_trusted)
+        };
         in_use.iter().chain(&self.approvals.asked_about()).any(is_untrusted)
     }
 
@@ -78,6 +83,7 @@ impl Session {
 }
 
 impl TrustOffer {
+    /// Whether there is nothing to trust.
     pub fn is_empty(&self) -> bool {
         self.settings.is_empty()
             && self.analyzers.is_empty()
@@ -85,6 +91,7 @@ impl TrustOffer {
             && self.application.is_none()
     }
 
+    /// The same offer, without what is trusted already.
     pub fn without_trusted(mut self) -> Self {
         self.settings.retain(|layer| !layer.trusted);
         self.analyzers.retain(|(_, is_trusted)| !is_trusted);
@@ -93,6 +100,7 @@ impl TrustOffer {
         self
     }
 
+    /// The offer as text for a person.
     pub fn listing(&self) -> String {
         let mut lines: Vec<_> = self.settings.iter().map(PrivilegedSettings::listing).collect();
         if !self.analyzers.is_empty() {
@@ -122,6 +130,7 @@ impl TrustOffer {
         lines.join("\n")
     }
 
+    /// Stores that everything in the offer is trusted in the repository at `root`.
     pub fn grant(&self, root: &Path) -> Result<()> {
         let programs = self.analyzers.iter().map(|(analyzer, _)| analyzer.identity.clone());
         let tools = self.tools.iter().map(|(_, identity, _)| identity.clone());

@@ -6,21 +6,25 @@ use super::{JobConfig, OpenBuffers, Session};
 use base::job::{Event, Job};
 use base::store;
 
+/// A worktree on a new branch, in the user's data folder.
 pub(crate) struct Worktree {
+    /// A session in the worktree.
     pub session: Session,
+    /// The settings of the checkout that it was made from.
     pub job_config: JobConfig,
+    /// The name of its branch.
     pub branch: String,
 }
 
 impl Session {
-    /// From HEAD. Its name begins with `purpose`.
+    /// Makes a worktree from HEAD. Its name begins with `purpose`.
     pub(crate) async fn open_worktree(&self, job: &Job, purpose: &str) -> Result<Worktree> {
         self.repository.commit("HEAD").await.context("a worktree needs a commit to start from")?;
         // Trust is for a folder, so the settings stay those of the one that the user is in.
         let config = self.job_config().await?.config;
         let name = format!("{purpose}-{:08x}", fastrand::u32(..));
-        let (folder, branch) =
-            (store::user_data_dir()?.join("worktrees").join(&name), format!("secondlook/{name}"));
+        let folder = store::user_data_dir()?.join("worktrees").join(&name);
+        let branch = format!("secondlook/{name}");
         store::create_private_folder(&folder)
             .with_context(|| format!("cannot create {}", folder.display()))?;
         let repository = self.repository.add_worktree(&folder, &branch).await?;
