@@ -45,7 +45,8 @@ pub async fn keep_reviewing(editor: Arc<Editor>, mut saves: UnboundedReceiver<Pa
                 let Some(file) = file else { return };
                 editor.publisher.wait_for_first_refreshes().await;
                 let known = editor.roots.known(&file);
-                let Some(delay) = known.and_then(|(session, _)| session.editor_findings().settings().on_save) else {
+                let settings = known.map(|(session, _)| session.editor_findings().settings());
+                let Some(delay) = settings.and_then(|settings| settings.on_save) else {
                     continue;
                 };
                 match running.as_ref().and_then(|current| Some((current, current.files.get(&file)?))) {

@@ -183,11 +183,11 @@ impl<'a> EditorFindings<'a> {
     pub fn affected_by(&self, path: &RepoPath) -> Vec<RepoPath> {
         let state = self.cache.state.lock();
         let fixes = state.fixes.iter().filter(|fix| fix.changes.files().contains_key(path));
-        let fixed = fixes.flat_map(|fix| &fix.findings).map(|(path, _)| path.clone());
+        let hidden = fixes.flat_map(|fix| &fix.findings).map(|(path, _)| path.clone());
         let relies_on_it =
             |finding: &&Finding| finding.related.iter().any(|related| related.site.path == *path);
         let dependent = state.reviewed.values().flatten().filter(relies_on_it);
-        fixed
+        hidden
             .chain(dependent.map(|finding| finding.site.path.clone()))
             .chain([path.clone()])
             .collect()
@@ -298,10 +298,12 @@ impl<'a> EditorFindings<'a> {
     }
 
     /// Hides the findings that an editor's fix has fixed, for as long as the fix is in place.
-    pub(crate) fn hide_fixed(&self, id: &str, changes: ChangeSet, fixed: &[Finding]) {
+    pub(crate) fn hide_fixed(&self, id: &str, changes: ChangeSet, resolved: &[Finding]) {
         const MOST_FOLLOWED: usize = 20;
-        let findings =
-            fixed.iter().map(|finding| (finding.site.path.clone(), finding.id.clone())).collect();
+        let findings = resolved
+            .iter()
+            .map(|finding| (finding.site.path.clone(), finding.id.clone()))
+            .collect();
         let fixes = &mut self.cache.state.lock().fixes;
         fixes.push(AppliedFix { id: id.to_owned(), changes, findings, in_place: true });
         fixes.drain(..fixes.len().saturating_sub(MOST_FOLLOWED));
@@ -328,7 +330,7 @@ impl<'a> EditorFindings<'a> {
         let reads_as = |path: &RepoPath, expected: &Option<Arc<Text>>| {
             let nothing = Arc::new(Text::new(""));
             let now = self.session.current_text(path).ok().flatten();
-            let [expected, now] = [expected, &now].map(|it| it.as_ref().unwrap_or(&nothing));
+            let [expected, now] = [expected, &now].map(|text| text.as_ref().unwrap_or(&nothing));
             expected.line_count() == now.line_count() && expected.lines().eq(now.lines())
         };
         let files = fix.changes.files();

@@ -54,7 +54,7 @@ pub fn propose<'a>(
         let seen = session.buffers.within(session.root());
         let mut fixer = Fixer::new(session, true).await?;
         let job = &job.child(fixer.job_config.config.settings.limits.review_budget_limit());
-        let (account, fixed) = match target {
+        let (account, resolved) = match target {
             ProposalTarget::Suggestion(finding) => {
                 let followed = fixer.follow(&finding).await?;
                 if let Some(reason) = reason_outdated(&fixer.snapshot, &followed).await? {
@@ -90,7 +90,13 @@ pub fn propose<'a>(
             ProposalTarget::Task(task) => (fixer.assign(job, &task).await?, Vec::new()),
         };
         let evidence = fixer.conclude(job).await?;
-        Ok(ProposedEdit { changes: fixer.snapshot.pending(), account, evidence, fixed, seen })
+        Ok(ProposedEdit {
+            changes: fixer.snapshot.pending(),
+            account,
+            evidence,
+            fixed: resolved,
+            seen,
+        })
     })
 }
 

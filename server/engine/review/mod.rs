@@ -1,8 +1,8 @@
 //! Reviews a change: first with the built-in checks, then with models.
 //!
 //! Start at [`run`], which resolves a [`ReviewRequest`] into a `ReviewPlan` (`plan.rs`) and runs
-//! that for a [`ReviewReport`]. [`Review::start`] runs the built-in checks. [`Review::finish`] has a
-//! `Scheduler` run these steps side by side:
+//! that for a [`ReviewReport`]. [`Review::start`] runs the built-in checks. [`Review::finish`] has
+//! a `Scheduler` run these steps side by side:
 //!
 //! - `bundle` groups the changed files into portions that one agent can take in.
 //! - A `Finder` looks for faults in each bundle, and `anchor` puts each on the code that it quotes.

@@ -2,8 +2,8 @@
 //!
 //! A [`Session`] holds the repository, the overrides of its settings, an editor's [`OpenBuffers`],
 //! the approvals and the stored findings. For each job it reads a [`JobConfig`], which connects the
-//! models and from which a [`ToolSet`] is built. A [`TrustOffer`] lists what trusting the repository
-//! would allow.
+//! models and from which a [`ToolSet`] is built. A [`TrustOffer`] lists what trusting the
+//! repository would allow.
 //!
 //! A feature is not a method of the session: it is a function in its own module that takes one.
 

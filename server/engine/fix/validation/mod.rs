@@ -1,9 +1,9 @@
 //! Tries pending edits before they are offered: the checks, the formatter and the related tests.
 //!
 //! An [`EditValidator`] runs those in that order, and returns a [`Validation`]. Tests that fail are
-//! run again without the edits (`related_tests.rs`), so that only what the edits broke counts against
-//! them (`comparison.rs`). [`RedGreenCheck`] is separate: it tells the readers of a new pull
-//! request whether its tests fail without the rest of the change.
+//! run again without the edits (`related_tests.rs`), so that only what the edits broke counts
+//! against them (`comparison.rs`). [`RedGreenCheck`] is separate: it tells the readers of a new
+//! pull request whether its tests fail without the rest of the change.
 
 mod comparison;
 mod formatter;
