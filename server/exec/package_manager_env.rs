@@ -89,6 +89,6 @@ impl PackageManagerEnv {
 
 impl fmt::Debug for PackageManagerEnv {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Supplies").finish_non_exhaustive()
+        formatter.debug_struct("PackageManagerEnv").finish_non_exhaustive()
     }
 }

@@ -163,7 +163,9 @@ impl RunningCommand {
             let excess = ending.exceeded.map(|exceeded| resources::explain(exceeded, &limits));
             _ = tokio::task::spawn_blocking(move || {
                 drop((cgroup, folders));
-                write_back.into_iter().for_each(|write_back| settle(write_back, &unsettled));
+                if let Some(write_back) = write_back {
+                    settle(write_back, &unsettled);
+                }
             })
             .await;
             state.lock().end(ending, excess);

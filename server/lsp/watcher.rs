@@ -110,7 +110,7 @@ fn signals_of(session: &Session) -> Vec<(PathBuf, RefreshReason)> {
         } else {
             RefreshReason::Repository
         };
-        (path.to_owned(), wake(root.to_owned()))
+        (path.to_owned(), reason(root.to_owned()))
     };
     for file in files.chain(findings_file.clone()) {
         let on_the_way =

@@ -1,5 +1,5 @@
 //! Runs a language's query. Several patterns may each say something about one name, and all that
-//! they say is gathered here. `docs/languages.md` explains the captures.
+//! they say is gathered here. `CONTRIBUTING.md` explains the captures.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;

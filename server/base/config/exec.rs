@@ -9,7 +9,7 @@ use serde_json::Value;
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct ExecSettings {
-    /// Whether a [command](commands.md) may start: `off`, `allowlist`, `approve` or `yolo`.
+    /// Whether a [command](sandbox.md#shell-modes) may start: `off`, `allowlist`, `approve` or `yolo`.
     pub shell: Option<ShellMode>,
     /// What a command may do: `safe`, `trusted` or `dangerous`.
     pub permission_mode: PermissionMode,

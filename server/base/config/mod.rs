@@ -155,6 +155,7 @@ impl Config {
         Ok(config)
     }
 
+    /// The settings that are ignored for want of trust.
     pub fn withheld(&self) -> impl Iterator<Item = &PrivilegedSettings> {
         self.privileged.iter().filter(|privileged| !privileged.trusted)
     }
@@ -164,6 +165,7 @@ impl Config {
         self.warnings.push(warning);
     }
 
+    /// All that the user should be told about these settings.
     pub fn warnings(&self) -> Vec<String> {
         let withheld = self.withheld().map(PrivilegedSettings::warning);
         self.warnings.iter().cloned().chain(withheld).collect()

@@ -14,6 +14,7 @@ use crate::tool_error::{ErrorCode, ToolError};
 /// The rules that decide whether a command starts, needs a yes or is refused. By default nothing
 /// runs.
 #[derive(Clone, Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "they are independent facts")]
 pub struct CommandRules {
     /// Whether commands are refused, checked against the allowlist, asked about or just run.
     pub shell: ShellMode,

@@ -34,7 +34,7 @@ impl CaseSelection {
         match &self.aacr {
             Some((file, clones)) => pull_requests = aacr::load(file, clones)?,
             None if folders.is_empty() => {
-                folders.extend(self.built_in.dirs().map(CaseFolder::Embedded))
+                folders.extend(self.built_in.dirs().map(CaseFolder::Embedded));
             }
             None => {}
         }

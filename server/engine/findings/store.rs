@@ -77,7 +77,10 @@ impl FindingStore {
         if report.failure.is_some() && report.findings.is_empty() {
             return Ok(());
         }
-        self.update_last_review(|review| *review = LastReview::of_report(report))?;
+        // A review on save covers only a file or two, and nobody asked for it.
+        if !report.extent.is_automatic {
+            self.update_last_review(|review| *review = LastReview::of_report(report))?;
+        }
         let Some(head) = &report.extent.head else { return Ok(()) };
         self.update_branch(&self.branch_file(head), |branch| {
             for review in &mut branch.reviews {

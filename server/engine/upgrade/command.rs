@@ -155,7 +155,7 @@ async fn upgrade_tools(
 ) -> Result<(Arc<ToolEnvironment>, ToolDispatcher)> {
     let ToolSet { mut environment, registry, old } =
         session.tool_set(job_config, Approver::Person, has_person, model).await?;
-    Arc::get_mut(&mut environment).context("the desk is in use")?.runner.rules.opens_registry =
+    Arc::get_mut(&mut environment).context("the tools are in use")?.runner.rules.opens_registry =
         true;
     let registry = registry
         .offered_to(Audience::EditingAgents)

@@ -53,7 +53,7 @@ pub fn enter() -> Result<()> {
     let parts =
         (0..u16::MAX).map_while(|number| std::env::var_os(format!("{PLAN_VARIABLE}{number}")));
     let plan: ProcessPlan =
-        serde_json::from_slice(&Vec::from_iter(parts.flat_map(OsStringExt::into_vec)))?;
+        serde_json::from_slice(&parts.flat_map(OsStringExt::into_vec).collect::<Vec<_>>())?;
     lower_limit(os::Resource::Fsize, plan.resources.disk_bytes)?;
     os::setsid()?;
     if plan.has_terminal {

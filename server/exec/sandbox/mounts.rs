@@ -27,7 +27,7 @@ pub fn plan(
     match location {
         CodeLocation::Disk => {}
         CodeLocation::Overlay { overlay, .. } => {
-            _ = mounts.insert(root.to_owned(), overlay.mount())
+            mounts.insert(root.to_owned(), overlay.mount());
         }
         CodeLocation::Copy { code, .. } => {
             // The copy's folder holds the links to neighbouring repositories.
