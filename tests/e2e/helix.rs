@@ -1,15 +1,16 @@
-//! Real Helix in a terminal, with the configuration from its page of the manual.
+//! Real Helix in a terminal, with the configuration from the manual.
 
 use crate::support::model::{Answer, ModelServer};
 use crate::support::project::Project;
 use crate::support::screen::Screen;
 use crate::support::scripts::{FAULT, FAULTY, SOUND, edit, faulty_cart, is_finder, spot};
 
-const MANUAL: &str = include_str!("../../docs/helix.md");
+const MANUAL: &str = include_str!("../../docs/editors.md");
 const REVIEW: &str = "Review the changes on this branch";
 
 fn set_up(project: &mut Project) {
-    let languages = MANUAL.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
+    let section = MANUAL.split("\n## Helix\n").nth(1).unwrap();
+    let languages = section.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
     let folder = project.home.join(".config/helix");
     std::fs::create_dir_all(&folder).unwrap();
     std::fs::write(folder.join("languages.toml"), languages).unwrap();

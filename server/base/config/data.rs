@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct DatabaseSettings {
-    /// The [database](database.md), such as `postgres://app@localhost/app` or `sqlite:db.sqlite3`.
+    /// The [database](application.md#the-database), such as `postgres://app@localhost/app` or `sqlite:db.sqlite3`.
     pub url: Option<String>,
     /// Whether `mutate_database` is offered, in a local environment.
     pub mutations: bool,
@@ -19,7 +19,7 @@ pub struct DatabaseSettings {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct SentrySettings {
-    /// The [Sentry](errors.md#sentry) site, if it is not `https://sentry.io`.
+    /// The [Sentry](application.md#sentry) site, if it is not `https://sentry.io`.
     pub url: Option<String>,
     /// The organization's slug.
     pub org: Option<String>,

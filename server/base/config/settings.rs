@@ -130,7 +130,7 @@ pub struct CheckSettings {
 #[serde(default)]
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
 pub struct AnalyzerSettings {
-    /// Further [analyzers](analyzers.md#other-tools), each with a `name`, `command`, `format` and `files`.
+    /// Further [analyzers](checks.md#other-tools), each with a `name`, `command`, `format` and `files`.
     pub custom: Vec<CustomAnalyzer>,
 }
 

@@ -307,13 +307,13 @@ fn the_json_schema_takes_the_manuals_examples_and_marks_mistakes() {
     let docs = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("docs");
     let pages = docs.read_dir().unwrap().map(|entry| entry.unwrap().path());
     // Cases for `eval` are TOML too.
-    let pages = pages.filter(|it| {
-        it.extension().is_some_and(|it| it == "md")
-            && !it.ends_with("evaluation.md")
-            && !it.ends_with("helix.md")
-    });
+    let pages = pages.filter(|it| it.extension().is_some_and(|it| it == "md"));
+    let pages = pages.filter(|it| !it.ends_with("evaluation.md"));
     let manual: String = pages.map(|page| std::fs::read_to_string(page).unwrap()).collect();
     let examples = manual.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap());
+    // So is Helix's own configuration.
+    let is_for_helix = |it: &str| it.starts_with("[language-server.") || it.starts_with("[editor.");
+    let examples = examples.filter(|it| !is_for_helix(it));
     let mistakes = "[model]\nprovider = 'opnai'\nnmae = 'x'\n[limits]\nagent_steps = 'many'";
     let documents: Vec<toml::Value> =
         examples.chain([mistakes]).map(|it| toml::from_str(it).unwrap()).collect();
