@@ -1,22 +1,15 @@
 //! Python's requirements, and pip's files of them.
+//!
+//! `pep440_rs` reads the comparisons. The parts around them are split here, because an upgrade must
+//! know their positions, and because pip allows options on the line, which PEP 508 does not know.
 
 use std::ops::Range;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::spec::is_archive;
+use super::version::comparison;
 use base::path::{RepoPath, join};
 use base::text::Text;
 
-/// A name, extras, comparisons, and then only a marker, hashes or a comment.
-static REQUIREMENT: LazyLock<Regex> = LazyLock::new(|| {
-    let comparison = r"[<>=!~]=?=?[ \t]*[0-9][\w.*+!-]*";
-    let pattern = format!(
-        r#"^[ \t]*([A-Za-z0-9][\w.-]*)(?:[ \t]*\[[\w., -]*\])?[ \t]*?(?:[ \t]*\(?((?:{comparison})(?:[ \t]*,[ \t]*{comparison})*)\)?|())[ \t]*(?:;(?:[\w.<>=!~()'" \t*]|\b-\b)*)?(?:[ \t]*--hash[= ]\w+:\w+)*[ \t]*\\?(?:[ \t]#.*)?$"#
-    );
-    Regex::new(&pattern).expect("it is valid")
-});
 /// These choose where packages come from, and make pip build nothing.
 const INDEX_OPTIONS: [&str; 7] = [
     "--index-url",
@@ -55,12 +48,68 @@ pub enum RequirementLine {
 impl<'a> Requirement<'a> {
     /// Parses one requirement. `None` for anything else, such as a URL, a path or an option.
     pub fn parse(text: &'a str) -> Option<Self> {
-        let parts = REQUIREMENT.captures(text)?;
-        let name = parts.get(1)?.as_str();
-        let specifiers = parts.get(2).or(parts.get(3))?;
-        let is_file = is_archive(name) || is_archive(specifiers.as_str());
-        (!is_file).then(|| Self { name, specifiers: specifiers.range() })
+        let code = without_comment(text).trim_end();
+        let code = code.strip_suffix('\\').unwrap_or(code);
+        if !code.chars().all(|character| character == '\t' || matches!(character, ' '..='~')) {
+            return None;
+        }
+        let (code, hashes) = code.split_at(code.find("--hash").unwrap_or(code.len()));
+        let (code, marker) = code.split_once(';').unwrap_or((code, ""));
+        let code = code.trim_end();
+        let (name, rest) = name_and_rest(code.trim_start())?;
+
+        let opened = rest.trim_start().trim_start_matches('(').trim_start();
+        let specifiers = opened.trim_end_matches(')').trim_end();
+        let are_comparisons =
+            rest.is_empty() || specifiers.split(',').all(|clause| comparison(clause).is_some());
+        let is_file = is_archive(name) || is_archive(specifiers);
+        if is_file || !are_comparisons || !is_plain_marker(marker) || !are_hashes(hashes) {
+            return None;
+        }
+        let start = code.len() - opened.len();
+        Some(Self { name, specifiers: start..start + specifiers.len() })
     }
+}
+
+/// Splits a requirement into its name, and what follows the name and the extras.
+fn name_and_rest(code: &str) -> Option<(&str, &str)> {
+    let is_of_name = |character: char| character.is_alphanumeric() || "._-".contains(character);
+    let rest = code.trim_start_matches(is_of_name);
+    let name = code.strip_suffix(rest).filter(|name| name.starts_with(char::is_alphanumeric))?;
+    let Some(opened) = rest.trim_start().strip_prefix('[') else { return Some((name, rest)) };
+    let (extras, rest) = opened.split_once(']')?;
+    let is_extra = |extra: &str| !extra.starts_with('-') && extra.chars().all(is_of_name);
+    extras.split([',', ' ']).all(is_extra).then_some((name, rest))
+}
+
+/// Whether a marker holds no path and no option. pip takes a word that starts with `-` for an
+/// option even between quotes, where PEP 508 allows it.
+fn is_plain_marker(marker: &str) -> bool {
+    let is_of_word = |character: char| character.is_alphanumeric() || character == '_';
+    let is_allowed = |character| is_of_word(character) || ".<>=!~()'\"* \t-".contains(character);
+    let joins_words = |(at, _): (usize, &str)| {
+        marker[..at].ends_with(is_of_word) && marker[at + 1..].starts_with(is_of_word)
+    };
+    marker.chars().all(is_allowed) && marker.match_indices('-').all(joins_words)
+}
+
+/// Whether a text holds nothing but options such as `--hash=sha256:ab`.
+fn are_hashes(text: &str) -> bool {
+    let is_word = |word: &str| {
+        !word.is_empty()
+            && word.chars().all(|character| character.is_alphanumeric() || character == '_')
+    };
+    text.split("--hash").skip(1).all(|value| {
+        let parts = value.strip_prefix(['=', ' ']).and_then(|hash| hash.trim_end().split_once(':'));
+        parts.is_some_and(|(algorithm, digest)| is_word(algorithm) && is_word(digest))
+    })
+}
+
+/// A line up to the first `#` that starts a word.
+fn without_comment(line: &str) -> &str {
+    let starts_word = |at: &usize| line[..*at].chars().next_back().is_none_or(char::is_whitespace);
+    let comment = line.match_indices('#').map(|(at, _)| at).find(starts_word);
+    &line[..comment.unwrap_or(line.len())]
 }
 
 /// The folder whose requirements this file lists, if its name says that it lists any.
@@ -89,13 +138,7 @@ pub fn beside(file: &RepoPath, name: &str) -> Option<RepoPath> {
 
 /// Parses a requirements file. Comments and blank lines are dropped, and continued lines joined.
 pub fn lines(text: &Text) -> Vec<RequirementLine> {
-    let uncommented = text.lines().map(|line| {
-        let comment = line
-            .match_indices('#')
-            .map(|(at, _)| at)
-            .find(|at| line[..*at].chars().next_back().is_none_or(char::is_whitespace));
-        line[..comment.unwrap_or(line.len())].trim()
-    });
+    let uncommented = text.lines().map(|line| without_comment(line).trim());
     let joined = uncommented.collect::<Vec<_>>().join("\n").replace("\\\n", " ");
     joined.lines().map(str::trim).filter(|line| !line.is_empty()).map(classify).collect()
 }
@@ -137,6 +180,12 @@ mod tests {
             ("six==1 --no-binary=:all:", None),
             ("six; os_name == 'a' --no-binary six", None),
             ("six; os_name == 'a' -e .", None),
+            ("six; os_name == 'a --no-binary six'", None),
+            ("six[a -e .]", None),
+            ("six==1 --hash=sha256:ab -e .", None),
+            ("six==1+a.zip", None),
+            ("six seven", None),
+            ("six- >=1.*", Some(">=1.*")),
             ("six @ https://host/six.zip", None),
             ("six-1.tar.gz", None),
             ("./six", None),
@@ -148,5 +197,11 @@ mod tests {
                 "{line}"
             );
         }
+    }
+
+    #[test]
+    fn missing_comparisons_belong_after_the_extras() {
+        let requirement = Requirement::parse(" httpx [http2] ; os_name == 'a-b'").unwrap();
+        assert_eq!((requirement.name, requirement.specifiers), ("httpx", 14..14));
     }
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use shlex::Shlex;
 
 use base::config::AppSettings;
 use base::store;
@@ -110,8 +111,22 @@ fn written_in(folder: &Path) -> impl Iterator<Item = (&'static str, String)> {
 fn assigned(line: &str) -> Option<(String, String)> {
     let (name, value) = line.split_once(['=', ':'])?;
     let name = name.split_whitespace().last().filter(|_| !name.contains('#'))?;
-    let value = value.split('#').next()?.trim().trim_matches(['"', '\'']);
-    Some((name.to_owned(), value.to_owned()))
+    Some((name.to_owned(), unquoted(value.trim())))
+}
+
+/// A value without its quotes and its comment. It is quoted as in a shell, and `shlex`, unlike a
+/// dotenv library, never fills in `$NAME` from our own environment.
+fn unquoted(value: &str) -> String {
+    const QUOTES: [char; 2] = ['"', '\''];
+    let first_word = |text| Shlex::new(text).next();
+    let before_hash = value.split('#').next().unwrap_or_default().trim();
+    // Where a quote is still open at the `#`, that starts no comment.
+    if value.starts_with(QUOTES)
+        && let Some(word) = first_word(before_hash).or_else(|| first_word(value))
+    {
+        return word;
+    }
+    before_hash.trim_matches(QUOTES).to_owned()
 }
 
 fn modules_of_manage_py(folder: &Path, has_variable: bool) -> Vec<String> {
@@ -134,4 +149,27 @@ fn named_by_module(module: &str) -> Option<String> {
     let telling = ["production", "prod", "live", "staging", "stage"];
     let has = |word: &&str| rest.split(['.', '_']).any(|part| part.eq_ignore_ascii_case(word));
     telling.into_iter().find(has).map(str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_loses_its_quotes_and_its_comment_and_nothing_else() {
+        for (line, value) in [
+            (r#"A="b#c" # why"#, "b#c"),
+            ("export A = 'b # c'", "b # c"),
+            (r#"A="b"#why"#, "b"),
+            (r#"A="say \"b\" C:\d""#, r#"say "b" C:\d"#),
+            ("A=b c # why", "b c"),
+            ("A: b", "b"),
+            (r#"A="${PATH}#$PATH""#, "${PATH}#$PATH"),
+            (r#"A="open"#, "open"),
+            (r#"A="""#, ""),
+        ] {
+            assert_eq!(assigned(line), Some(("A".to_owned(), value.to_owned())), "{line}");
+        }
+        assert_eq!(assigned("# A=b"), None);
+    }
 }
