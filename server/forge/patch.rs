@@ -1,5 +1,7 @@
 //! One file's hunks, as a forge shows them.
 
+use repo::patch::line::{DiffLine, HunkRanges};
+
 /// The hunks of one file in a forge's diff.
 #[derive(Clone, Debug, Default)]
 pub struct ForgePatch {
@@ -30,18 +32,12 @@ impl ForgePatch {
     pub fn parse(text: &str) -> Self {
         let mut hunks: Vec<Hunk> = Vec::new();
         for line in text.split('\n') {
-            match (Hunk::opened_by(line), hunks.last_mut(), line.chars().next()) {
-                (Some(hunk), ..) => hunks.push(hunk),
-                (_, Some(hunk), Some(mark @ (' ' | '+' | '-'))) => {
-                    hunk.lines.push((mark, format!("{}\n", &line[1..])));
+            match (DiffLine::parse(line), hunks.last_mut()) {
+                (DiffLine::Header(Some(ranges)), _) => hunks.extend(Hunk::new(ranges)),
+                (DiffLine::Content { mark, text }, Some(hunk)) => {
+                    hunk.lines.push((mark, format!("{text}\n")));
                 }
-                (_, Some(hunk), Some('\\')) => {
-                    if let Some((_, text)) =
-                        hunk.lines.last_mut().filter(|(_, text)| text.ends_with('\n'))
-                    {
-                        text.pop();
-                    }
-                }
+                (DiffLine::NoNewline, Some(hunk)) => hunk.remove_last_newline(),
                 _ => {}
             }
         }
@@ -82,14 +78,17 @@ impl ForgePatch {
 }
 
 impl Hunk {
-    fn opened_by(line: &str) -> Option<Self> {
-        let before = |range: &str| {
-            let (start, count) = range.split_once(',').unwrap_or((range, "1"));
-            // Narrow, so that counting on from it cannot overflow.
-            (start.parse::<u32>().ok()? as usize).checked_sub(usize::from(count != "0"))
-        };
-        let (old, new) = line.strip_prefix("@@ -")?.split_once(" @@")?.0.split_once(" +")?;
-        Some(Self { old_before: before(old)?, new_before: before(new)?, lines: Vec::new() })
+    fn new(HunkRanges { old, new }: HunkRanges) -> Option<Self> {
+        let (old_before, new_before) = (old.lines_before()?, new.lines_before()?);
+        Some(Self { old_before, new_before, lines: Vec::new() })
+    }
+
+    fn remove_last_newline(&mut self) {
+        if let Some((_, text)) = self.lines.last_mut()
+            && text.ends_with('\n')
+        {
+            text.pop();
+        }
     }
 }
 

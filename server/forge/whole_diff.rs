@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use crate::response::quoted;
 use crate::{ChangedFile, ForgePatch};
-use repo::git::unquote;
+use repo::patch::line::{FileHeader, split_names};
 
 /// Parses a diff of many files. It fails if a file's name cannot be read.
 pub fn files(diff: &str) -> Result<Vec<ChangedFile>> {
@@ -28,18 +28,21 @@ pub fn files(diff: &str) -> Result<Vec<ChangedFile>> {
 }
 
 fn file(section: &str) -> Option<ChangedFile> {
-    let header: Vec<_> = section.split('\n').take_while(|line| !line.starts_with("@@ ")).collect();
-    let field = |name: &str| header.iter().find_map(|line| line.strip_prefix(name)).map(unquote);
-    // The two names may hold spaces, but are the same unless other lines give them.
-    let names = header.first()?;
-    let name = || Some(unquote(names.get(names.len() / 2 + 1..)?).strip_prefix("b/")?.to_owned());
-    let new = field("rename to ").or_else(|| field("copy to ")).or_else(name)?;
-    let is_copy = field("copy to ").is_some();
-    let is_added = field("new file ").is_some();
+    let mut lines = section.split('\n').take_while(|line| !line.starts_with("@@ "));
+    let names = lines.next()?;
+    let mut header = FileHeader::default();
+    for line in lines {
+        header.read(line);
+    }
+    let is_copy = header.copied_to.is_some();
+    let is_added = is_copy || header.created_mode.is_some();
+    let new = match header.renamed_to.or(header.copied_to) {
+        Some(name) => name,
+        None => split_names(names)?.1.strip_prefix("b/")?.to_owned(),
+    };
     Some(ChangedFile {
-        old_path: (!is_added && !is_copy)
-            .then(|| field("rename from ").unwrap_or_else(|| new.clone())),
-        new_path: field("deleted file ").is_none().then_some(new),
+        old_path: (!is_added).then(|| header.renamed_from.unwrap_or_else(|| new.clone())),
+        new_path: (!header.is_deleted).then_some(new),
         patch: (section.contains("\n@@ ") && !is_copy).then(|| ForgePatch::parse(section)),
     })
 }

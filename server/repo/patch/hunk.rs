@@ -1,5 +1,7 @@
 //! One hunk, in either format.
 
+use super::line::{DiffLine, HunkRanges};
+
 /// One run of context, removed and added lines in a patch, with what says where it belongs.
 #[derive(Default)]
 pub struct PatchHunk {
@@ -23,37 +25,31 @@ pub struct PatchHunk {
 impl PatchHunk {
     /// Starts a hunk from a header such as `@@ -3,2 +3,4 @@`, `@@ def total():` or `@@`.
     pub fn new(header: &str) -> Self {
-        let rest = header.trim_start_matches('@').trim();
-        let mut words = rest.split(' ');
-        let mut range = |sign: char| {
-            let range = words.next()?.strip_prefix(sign)?;
-            let (start, count) = range.split_once(',').unwrap_or((range, "1"));
-            start.parse::<usize>().ok().zip(count.parse::<usize>().ok())
-        };
-        if let Some(((start, old), (_, new))) = range('-').zip(range('+')) {
-            return Self { start: Some(start), remaining: Some((old, new)), ..Self::default() };
+        if let DiffLine::Header(Some(HunkRanges { old, new })) = DiffLine::parse(header) {
+            let remaining = Some((old.count, new.count));
+            return Self { start: Some(old.start), remaining, ..Self::default() };
         }
-        let anchor = rest.trim_end_matches('@').trim();
+        let anchor = header.trim_start_matches('@').trim().trim_end_matches('@').trim();
         let anchors = if anchor.is_empty() { Vec::new() } else { vec![anchor.to_owned()] };
         Self { anchors, ..Self::default() }
     }
 
     /// Adds `line` to the hunk. Returns false if it cannot be a line of a hunk.
     pub fn take(&mut self, line: &str) -> bool {
-        match line.chars().next() {
-            None | Some('\r') => self.blanks += 1,
+        match DiffLine::parse(line) {
+            _ if line.is_empty() || line.starts_with('\r') => self.blanks += 1,
             _ if self.remaining == Some((0, 0)) && line.trim().is_empty() => self.blanks += 1,
-            Some(mark @ (' ' | '-' | '+')) => {
+            DiffLine::Content { mark, text } => {
                 for _ in 0..std::mem::take(&mut self.blanks) {
                     self.push(' ', "");
                 }
-                self.push(mark, &line[1..]);
+                self.push(mark, text);
             }
-            Some('\\') if line.starts_with("\\ ") => {
+            DiffLine::NoNewline if line.starts_with("\\ ") => {
                 self.at_end = true;
                 self.final_newline = self.lines.last().map(|(mark, _)| *mark == '-');
             }
-            Some(_) => return false,
+            _ => return false,
         }
         true
     }

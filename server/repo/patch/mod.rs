@@ -3,10 +3,12 @@
 //! [`Patch::parse`] tells the formats apart, and `unified` or `envelope` reads the text into a
 //! [`FilePatch`] for each file. [`Patch::applied_to`] has `matcher` find the one place of each
 //! hunk, and refuses a hunk that is ambiguous. The result is pending edits in a fork of the
-//! snapshot: nothing here writes to disk.
+//! snapshot: nothing here writes to disk. [`line`](mod@line) is the syntax of a diff's lines, which
+//! the forges' diffs share.
 
 mod envelope;
 mod hunk;
+pub mod line;
 mod matcher;
 #[cfg(test)]
 pub(crate) mod properties;

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 
+use super::line::{FileHeader, split_names};
 use super::{FilePatch, Patch, PatchAction, PatchHunk, failure, stray};
 use crate::git::{DeltaSide, unquote};
 use base::path::RepoPath;
@@ -14,11 +15,8 @@ const NO_FILE: &str = "/dev/null";
 struct Section {
     /// The old and the new name as written, prefixes included.
     names: Option<(String, String)>,
-    renamed: (Option<String>, Option<String>),
+    header: FileHeader,
     has_labels: bool,
-    created_mode: Option<String>,
-    is_deleted: bool,
-    changes_mode: bool,
     hunks: Vec<PatchHunk>,
 }
 
@@ -39,7 +37,7 @@ pub fn parse(lines: &[&str]) -> Result<Patch> {
             sections.push(opened.unwrap_or_default().labelled(names, line, following[0]));
             (rest, in_hunk) = (&following[1..], false);
         } else if let Some(names) = line.strip_prefix("diff --git ") {
-            sections.push(Section { names: halves(names), ..Section::default() });
+            sections.push(Section { names: split_names(names.trim_end()), ..Section::default() });
             in_hunk = false;
         } else if line.starts_with("@@") {
             sections.last_mut().ok_or_else(|| stray(line))?.hunks.push(PatchHunk::new(line));
@@ -75,7 +73,7 @@ pub fn parse(lines: &[&str]) -> Result<Patch> {
     }
     let mut patch = Patch { files: Vec::new(), warnings };
     for section in sections {
-        let changes_mode = section.changes_mode;
+        let changes_mode = section.header.changes_mode;
         let file = section.finish()?;
         if changes_mode {
             patch.warnings.push(format!("the mode of {} is left as it is; use chmod", file.path));
@@ -108,17 +106,10 @@ fn labels(
     (!is_content).then(|| (name(old), name(new)))
 }
 
-/// The two names after `diff --git`. They may hold spaces, but differ only in a rename.
-fn halves(names: &str) -> Option<(String, String)> {
-    let names = names.trim_end();
-    let (old, new) = names.split_at_checked(names.len() / 2)?;
-    Some((unquote(old), unquote(new.strip_prefix(' ')?)))
-}
-
 impl Section {
     fn labelled(mut self, names: (String, String), old_label: &str, new_label: &str) -> Self {
         // Where one label is `/dev/null`, only the `diff --git` line shows what the prefixes are.
-        if self.names.is_none() || (self.created_mode.is_none() && !self.is_deleted) {
+        if self.names.is_none() || (self.header.created_mode.is_none() && !self.header.is_deleted) {
             self.names = Some(names);
         }
         // `diff -N` dates a missing file to the start of 1970, in the local time zone.
@@ -127,17 +118,17 @@ impl Section {
             is_whole_second && (label.contains("\t1970-01-01 ") || label.contains("\t1969-12-31 "))
         };
         if is_missing(old_label) {
-            self.created_mode = Some("100644".to_owned());
+            self.header.created_mode = Some("100644".to_owned());
         }
-        self.is_deleted |= is_missing(new_label);
+        self.header.is_deleted |= is_missing(new_label);
         Self { has_labels: true, ..self }
     }
 
     /// Whether labels belong to this `diff --git` line, and not to a plain diff after it.
     fn fits(&self, (old, new): &(String, String)) -> bool {
-        match (&self.renamed.1, &self.names) {
+        match (&self.header.renamed_to, &self.names) {
             (Some(to), _) => new.ends_with(to),
-            (None, Some(names)) if self.created_mode.is_some() || self.is_deleted => {
+            (None, Some(names)) if self.header.created_mode.is_some() || self.header.is_deleted => {
                 names.0.ends_with(old) || names.1.ends_with(new)
             }
             _ => true,
@@ -145,28 +136,23 @@ impl Section {
     }
 
     fn note(&mut self, line: &str) -> Result<()> {
-        let after = |prefix: &str| line.strip_prefix(prefix).map(|rest| unquote(rest.trim_end()));
         let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| line.starts_with(prefix));
         ensure!(!starts(&["+", "-"]), stray(line));
         ensure!(
             !starts(&["GIT binary patch", "Binary files ", "copy from "]),
             failure("binary patches and copies are not supported; give the text of each file")
         );
-        self.renamed.0 = after("rename from ").or(self.renamed.0.take());
-        self.renamed.1 = after("rename to ").or(self.renamed.1.take());
-        self.created_mode = after("new file mode ").or(self.created_mode.take());
-        self.is_deleted |= starts(&["deleted file mode "]);
-        self.changes_mode |= starts(&["new mode "]);
+        self.header.read(line.trim_end());
         Ok(())
     }
 
     fn finish(self) -> Result<FilePatch> {
-        let (old, new) = match (self.renamed, &self.names) {
-            ((Some(from), Some(to)), _) => (from, to),
+        let (old, new) = match (self.header.renamed_from.zip(self.header.renamed_to), &self.names) {
+            (Some(renamed), _) => renamed,
             (_, Some((old, new))) => without_prefixes(old, new),
             _ => bail!(failure("a file in the patch has no name; add its `---` and `+++` lines")),
         };
-        let (path, action) = match self.created_mode.as_deref() {
+        let (path, action) = match self.header.created_mode.as_deref() {
             Some(DeltaSide::SYMLINK | DeltaSide::SUBMODULE) => bail!(ToolError::new(
                 ErrorCode::SymlinkEscape,
                 format!("{new} would be a link or a submodule, which a patch cannot create")
@@ -174,7 +160,7 @@ impl Section {
             mode if mode.is_some() || old == NO_FILE => {
                 (new, PatchAction::Add { executable: mode == Some("100755") })
             }
-            _ if self.is_deleted || new == NO_FILE => (old, PatchAction::Delete),
+            _ if self.header.is_deleted || new == NO_FILE => (old, PatchAction::Delete),
             _ if old == new => (old, PatchAction::Update),
             _ => (old, PatchAction::MoveTo(RepoPath::new(new)?)),
         };
