@@ -118,7 +118,7 @@ pub fn unified(path: &RepoPath, old: Option<&[u8]>, new: Option<&[u8]>) -> Resul
 
 /// A name as the header of a patch spells it.
 pub fn quoted(name: &str) -> String {
-    let is_plain = !name.contains(['"', '\\', '\t', '\n']);
+    let is_plain = !name.contains(['"', '\\', '\t', '\n', '\r']);
     if is_plain { name.to_owned() } else { serde_json::json!(name).to_string() }
 }
 
@@ -220,6 +220,11 @@ mod tests {
             let new = Text::new(edited.join(ending));
             assert_eq!(edited_lines(&old, &new), changed_lines(&old, &new));
         }
+    }
+
+    #[test]
+    fn a_name_with_a_cr_is_quoted() {
+        assert_eq!(quoted("a/Icon\r"), r#""a/Icon\r""#);
     }
 
     #[test]

@@ -100,6 +100,10 @@ pub fn unquote(name: &str) -> String {
             [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => {
                 ((a - b'0') * 64 + (b - b'0') * 8 + (c - b'0'), 4)
             }
+            [b'\\', b'a', ..] => (b'\x07', 2),
+            [b'\\', b'b', ..] => (b'\x08', 2),
+            [b'\\', b'v', ..] => (b'\x0b', 2),
+            [b'\\', b'f', ..] => (b'\x0c', 2),
             [b'\\', b't', ..] => (b'\t', 2),
             [b'\\', b'n', ..] => (b'\n', 2),
             [b'\\', b'r', ..] => (b'\r', 2),
@@ -108,5 +112,16 @@ pub fn unquote(name: &str) -> String {
         };
         bytes.push(byte);
         rest = &rest[length..];
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_escape_that_git_writes_is_decoded() {
+        let name = unquote(r#""\a\b\t\n\v\f\r\"\\\303\251""#);
+        assert_eq!(name, "\x07\x08\t\n\x0b\x0c\r\"\\é");
     }
 }
