@@ -11,12 +11,12 @@ pub mod symbols;
 mod syntax_errors;
 mod unknown_column;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
-use parking_lot::Mutex;
+use dashmap::DashMap;
 use rayon::prelude::*;
 
 use crate::symbols::{DefinitionChange, FileVersions, Outlines};
@@ -38,7 +38,7 @@ struct CheckResult {
 /// The checks, with what they have worked out about texts that they may meet again.
 #[derive(Clone, Default)]
 pub struct Checker {
-    examined: Arc<Mutex<HashMap<RepoPath, Arc<Examined>>>>,
+    examined: Arc<DashMap<RepoPath, Arc<Examined>>>,
     pub outlines: Outlines,
 }
 
@@ -90,7 +90,7 @@ impl Checker {
     pub fn forget_all_but(&self, change: &Change) {
         let paths: HashSet<_> =
             change.files.iter().chain(&change.machine_made).map(|it| &it.path).collect();
-        self.examined.lock().retain(|path, _| paths.contains(path));
+        self.examined.retain(|path, _| paths.contains(path));
         self.outlines.forget_unused();
     }
 
@@ -101,9 +101,9 @@ impl Checker {
                 (&it.file.old, &it.file.new, &it.file.renamed_from)
                     == (&file.old, &file.new, &file.renamed_from)
             };
-            let known = memory.lock().get(&file.path).cloned().filter(is_same);
+            let known = memory.get(&file.path).as_deref().cloned().filter(is_same);
             let examined = known.unwrap_or_else(|| Arc::new(Examined::of(file)));
-            memory.lock().insert(examined.file.path.clone(), Arc::clone(&examined));
+            memory.insert(examined.file.path.clone(), Arc::clone(&examined));
             examined
         };
         Ok(tokio::task::spawn_blocking(|| {

@@ -4,10 +4,11 @@
 //! its own edits. A commit's file is read from disk if it hashes to the same id, which is quicker
 //! than asking git.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
+use dashmap::DashMap;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
@@ -73,7 +74,7 @@ struct Pinned {
     workspace: Arc<Workspace>,
     base: Revision,
     buffers: Buffers,
-    contents: Mutex<HashMap<RepoPath, Content>>,
+    contents: DashMap<RepoPath, Content>,
     entries: OnceCell<Arc<TreeEntries>>,
     on_disk: OnceCell<Vec<RepoPath>>,
 }
@@ -85,7 +86,7 @@ impl Snapshot {
             workspace: Arc::clone(workspace),
             buffers: if base == Revision::WorkingTree { buffers } else { Buffers::new() },
             base,
-            contents: Mutex::default(),
+            contents: DashMap::new(),
             entries: OnceCell::new(),
             on_disk: OnceCell::new(),
         };
@@ -161,21 +162,17 @@ impl Snapshot {
 
     async fn pin_all(&self, paths: &[RepoPath]) -> Result<Vec<Content>> {
         let is_protected = |path: &RepoPath| self.workspace().policy.is_protected(path);
-        let unread: Vec<_> = {
-            let contents = self.pinned.contents.lock();
-            let unread =
-                paths.iter().filter(|path| !contents.contains_key(path) && !is_protected(path));
-            unread.cloned().collect()
-        };
+        let contents = &self.pinned.contents;
+        let unread = paths.iter().filter(|path| !self.is_pinned(path) && !is_protected(path));
+        let unread: Vec<_> = unread.cloned().collect();
         let loaded = self.load(&unread).await?;
-        let mut contents = self.pinned.contents.lock();
         for (path, content) in unread.into_iter().zip(loaded) {
             contents.entry(path).or_insert(content);
         }
         let pending = self.pending.lock();
         let view = |path| match pending.files().get(path) {
             Some(edit) => edit.after.clone().map_or(Content::Missing, Content::Text),
-            None => contents.get(path).cloned().unwrap_or(Content::Protected),
+            None => contents.get(path).as_deref().cloned().unwrap_or(Content::Protected),
         };
         Ok(paths.iter().map(view).collect())
     }
@@ -198,13 +195,15 @@ impl Snapshot {
 
     /// Makes these paths read as protected, in this snapshot and all its forks.
     pub(crate) fn protect(&self, paths: impl Iterator<Item = RepoPath>) {
-        self.pinned.contents.lock().extend(paths.map(|path| (path, Content::Protected)));
+        for path in paths {
+            self.pinned.contents.insert(path, Content::Protected);
+        }
     }
 
     /// Whether a file is protected, by its name or by one that it had.
     pub fn is_protected(&self, path: &RepoPath) -> bool {
         self.workspace().policy.is_protected(path)
-            || matches!(self.pinned.contents.lock().get(path), Some(Content::Protected))
+            || matches!(self.pinned.contents.get(path).as_deref(), Some(Content::Protected))
     }
 
     /// Reads a file of any kind as it is on disk. Over `limit`, only its start.
@@ -273,7 +272,7 @@ impl Snapshot {
 
     /// Whether the file has been read, so that its content in this view is fixed.
     pub(crate) fn is_pinned(&self, path: &RepoPath) -> bool {
-        self.pinned.contents.lock().contains_key(path)
+        self.pinned.contents.contains_key(path)
     }
 
     async fn load(&self, paths: &[RepoPath]) -> Result<Vec<Content>> {

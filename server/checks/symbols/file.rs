@@ -1,10 +1,9 @@
 //! A parsed file, and a definition in one.
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use dashmap::DashMap;
 
 use super::parse_filter::ParseFilter;
 use base::finding::Span;
@@ -35,7 +34,7 @@ pub struct Symbol {
 
 /// A shared cache of outlined files. Their text is compared, so none is ever stale.
 #[derive(Clone, Default)]
-pub struct Outlines(Arc<Mutex<HashMap<RepoPath, Vec<Remembered>>>>);
+pub struct Outlines(Arc<DashMap<RepoPath, Vec<Remembered>>>);
 
 /// A cached file, with the lines that were left out of its parse.
 struct Remembered {
@@ -55,7 +54,7 @@ impl Outlines {
     ) -> Option<Arc<OutlinedFile>> {
         let language = Language::of(path)?;
         let left_out = filter.bodies_to_skip(text, language.dialect);
-        if let Some(known) = self.0.lock().get_mut(path)
+        if let Some(mut known) = self.0.get_mut(path)
             && let Some(same) = known
                 .iter_mut()
                 .find(|entry| entry.left_out == left_out && entry.file.text == *text)
@@ -75,13 +74,13 @@ impl Outlines {
             outline,
         });
         let remembered = Remembered { file: Arc::clone(&file), left_out, is_used: true };
-        self.0.lock().entry(path.clone()).or_default().push(remembered);
+        self.0.entry(path.clone()).or_default().push(remembered);
         Some(file)
     }
 
     /// Lets go of what was not asked for since the last call.
     pub fn forget_unused(&self) {
-        self.0.lock().retain(|_, known| {
+        self.0.retain(|_, known| {
             known.retain_mut(|entry| std::mem::take(&mut entry.is_used));
             !known.is_empty()
         });

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use parking_lot::Mutex;
+use dashmap::DashMap;
 use serde::Serialize;
 
 use super::{Repository, TIME_LIMIT, records};
@@ -34,7 +34,7 @@ pub struct Commit {
 }
 
 /// The names that each commit deleted.
-pub(super) type Deletions = Mutex<HashMap<String, Vec<String>>>;
+pub(super) type Deletions = DashMap<String, Vec<String>>;
 
 const FORMAT: &str = "--format=%x00%H%x00%h%x00%an%x00%ae%x00%aI%x00%s%x00%P%x00%B%x00";
 const RECENT: &str = "--max-count=2000";
@@ -81,16 +81,14 @@ impl Repository {
     pub async fn recent_deletions(&self, tip: &str) -> Result<Vec<(String, Vec<String>)>> {
         let commits =
             self.line(&["rev-list", RECENT, "--topo-order", "--reverse", tip, "--"]).await?;
-        let mut deleted: Vec<_> = {
-            let known = self.known.deletions.lock();
-            commits.lines().map(|commit| (commit, known.get(commit).cloned())).collect()
-        };
+        let known = &self.known.deletions;
+        let mut deleted: Vec<_> =
+            commits.lines().map(|commit| (commit, known.get(commit).as_deref().cloned())).collect();
         let unknown = deleted.iter().filter(|(_, names)| names.is_none());
         let unknown: Vec<_> = unknown.map(|(commit, _)| *commit).collect();
         // The edge of a shallow clone seems to delete nothing, until its parents are fetched.
         let edge = std::fs::read_to_string(self.common_dir.join("shallow")).unwrap_or_default();
         let (found, is_complete) = self.deleted_by(&unknown).await?;
-        let mut known = self.known.deletions.lock();
         if known.len() > REMEMBERED_COMMITS {
             known.clear();
         }
