@@ -23,7 +23,6 @@ pub mod outcome;
 pub mod path;
 pub mod policy;
 pub mod process;
-pub mod samples;
 pub mod secrets;
 pub mod stems;
 pub mod store;

@@ -1,9 +1,14 @@
+//! Property tests of a text's lines, positions and bytes.
+
+use proptest::option;
+use proptest::prelude::*;
+
 use super::Text;
-use crate::samples::{self, check};
+use strategies::check;
 
 #[test]
 fn lines_are_those_that_the_standard_library_finds() {
-    check(2_000, samples::text, |content| {
+    check(2_000, strategies::text(), |content| {
         let text = Text::new(content);
         let expected: Vec<_> = if content.contains('\n') {
             content.lines().collect()
@@ -20,7 +25,7 @@ fn lines_are_those_that_the_standard_library_finds() {
 
 #[test]
 fn positions_are_those_of_a_cursor_that_walks_the_text() {
-    check(1_000, samples::text, |content| {
+    check(1_000, strategies::text(), |content| {
         let text = Text::new(content);
         let ending = if content.contains('\n') { '\n' } else { '\r' };
         let (mut line, mut column) = (1, 1);
@@ -33,11 +38,12 @@ fn positions_are_those_of_a_cursor_that_walks_the_text() {
 
 #[test]
 fn a_file_is_written_back_as_it_was_read_or_not_at_all() {
-    let make = |rng: &mut fastrand::Rng| {
-        let [one, other] = samples::files(rng).map(String::into_bytes);
-        if rng.bool() { one } else { samples::damaged(rng, &one, &other) }
-    };
-    check(2_000, make, |bytes| {
+    let inputs = (strategies::files(), option::of(strategies::damage()));
+    let inputs = inputs.prop_map(|([one, other], damage)| match damage {
+        Some(damage) => damage.to_bytes(one.as_bytes(), other.as_bytes()),
+        None => one.into_bytes(),
+    });
+    check(2_000, inputs, |bytes| {
         let is_text = str::from_utf8(bytes).is_ok() && !bytes.contains(&0);
         let written = Text::decode(bytes).and_then(|text| text.encode());
         assert_eq!(written.as_ref(), is_text.then_some(bytes));

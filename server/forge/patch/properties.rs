@@ -1,11 +1,11 @@
 //! Property tests of parsing and applying one file's hunks.
 
-use fastrand::Rng;
+use proptest::prelude::*;
 
 use super::ForgePatch;
 use base::path::RepoPath;
-use base::samples::{self, check};
 use repo::diff;
+use strategies::check;
 
 fn printed([old, new]: &[String; 2]) -> String {
     diff::unified(&RepoPath::new("f").unwrap(), Some(old.as_bytes()), Some(new.as_bytes())).unwrap()
@@ -13,7 +13,7 @@ fn printed([old, new]: &[String; 2]) -> String {
 
 #[test]
 fn a_patch_by_git_gives_the_new_text_and_pairs_equal_lines() {
-    check(2_000, samples::files, |files| {
+    check(2_000, strategies::files(), |files| {
         let written = printed(files);
         let patch = ForgePatch::parse(&written);
         assert_eq!(patch.apply(&files[0]).as_ref(), Some(&files[1]));
@@ -34,11 +34,11 @@ fn a_patch_by_git_gives_the_new_text_and_pairs_equal_lines() {
 
 #[test]
 fn a_damaged_patch_is_refused_or_adds_no_more_than_it_holds() {
-    let make = |rng: &mut Rng| {
-        let (files, others) = (samples::files(rng), samples::files(rng));
-        (samples::damaged_text(rng, &printed(&files), &printed(&others)), files[0].clone())
-    };
-    check(3_000, make, |(written, old)| {
+    let inputs = (strategies::files(), strategies::files(), strategies::damage());
+    let inputs = inputs.prop_map(|(files, others, damage)| {
+        (damage.to_text(&printed(&files), &printed(&others)), files[0].clone())
+    });
+    check(3_000, inputs, |(written, old)| {
         let patch = ForgePatch::parse(written);
         assert!(patch.apply(old).is_none_or(|new| new.len() <= old.len() + written.len()));
         let rows = (0..30).chain([usize::MAX]).filter_map(|line| patch.row(line));

@@ -1,24 +1,30 @@
 //! Property tests of splitting a diff into its files.
 
-use fastrand::Rng;
+use proptest::option;
+use proptest::prelude::*;
 
 use super::files;
 use base::path::RepoPath;
-use base::samples::{self, check};
 use repo::diff;
+use strategies::check;
 
 /// Files by name, each before and after.
 type Changes = Vec<(String, [Option<String>; 2])>;
 
-fn changes(rng: &mut Rng) -> Changes {
-    let change = |number| {
-        let mut sides = samples::files(rng).map(Some);
-        if let Some(side) = sides.get_mut(rng.usize(..6)) {
-            *side = None;
-        }
-        (format!("{}{number}", samples::name(rng)), sides)
+fn changes() -> impl Strategy<Value = Changes> {
+    let change = |number: u8| {
+        let absent_side = option::weighted(1.0 / 3.0, 0..2_usize);
+        (strategies::file_name(), strategies::files(), absent_side).prop_map(
+            move |(name, files, absent_side)| {
+                let mut sides = files.map(Some);
+                if let Some(side) = absent_side {
+                    sides[side] = None;
+                }
+                (format!("{name}{number}"), sides)
+            },
+        )
     };
-    (0..3).map(change).collect()
+    vec![change(0), change(1), change(2)]
 }
 
 fn printed(changes: &Changes) -> String {
@@ -31,7 +37,7 @@ fn printed(changes: &Changes) -> String {
 
 #[test]
 fn each_file_gets_its_own_names_and_hunks() {
-    check(700, changes, |changes| {
+    check(700, changes(), |changes| {
         let files = files(&printed(changes)).unwrap();
         assert_eq!(files.len(), changes.len());
         for (file, (name, sides)) in files.into_iter().zip(changes) {
@@ -48,11 +54,9 @@ fn a_damaged_diff_leaves_the_file_before_it_alone() {
     const FIRST: &str = "diff --git a/z b/z\n@@ -1 +1 @@\n-a\n+b\ndiff --git a/y b/y\n";
     const RENAME: &str =
         "diff --git a/é \"b/\\303\"\nrename from é\nrename to \"\\303\"\ncopy to é\n";
-    let make = |rng: &mut Rng| {
-        let valid = printed(&changes(rng));
-        samples::damaged_text(rng, &valid, RENAME)
-    };
-    check(1_500, make, |damaged| {
+    let inputs = (changes(), strategies::damage())
+        .prop_map(|(changes, damage)| damage.to_text(&printed(&changes), RENAME));
+    check(1_500, inputs, |damaged| {
         let Ok(files) = files(&format!("{FIRST}{damaged}")) else { return };
         assert!(files.len() <= 2 + damaged.matches("diff --git ").count());
         assert_eq!(files[0].patch.as_ref().unwrap().apply("a\n").unwrap(), "b\n");

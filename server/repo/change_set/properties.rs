@@ -1,14 +1,18 @@
+//! Property tests of applying an edit, and of merging it with another.
+
 use std::sync::Arc;
 
-use fastrand::Rng;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
 
 use super::{FileEdit, merge};
-use base::samples::{self, ENDINGS, check, pick};
 use base::text::Text;
+use strategies::{ENDINGS, check};
 
 #[test]
 fn an_edit_to_an_unchanged_file_gives_the_new_text() {
-    check(3_000, samples::files, |contents| {
+    check(3_000, strategies::files(), |contents| {
         let [before, after] = contents.each_ref().map(|content| Arc::new(Text::new(content)));
         let edit = FileEdit { before: Some(Arc::clone(&before)), after: Some(Arc::clone(&after)) };
         assert_eq!(before.edited(edit.replacements()).as_str(), after.as_str());
@@ -16,27 +20,35 @@ fn an_edit_to_an_unchanged_file_gives_the_new_text() {
     });
 }
 
+/// A text before any edit, with our edits, with theirs, and with both. No two lines are equal, so
+/// only one merge is right.
+fn parallel_edits() -> impl Strategy<Value = [String; 4]> {
+    let edit = (0..3_usize, 0..3_usize, any::<bool>());
+    (vec(edit, 1..6), select(ENDINGS), select(ENDINGS)).prop_map(|(edits, was, is)| {
+        let version = |has_ours: bool, has_theirs: bool, ending: &str| {
+            let mut content = String::new();
+            for (number, &(old_count, new_count, is_ours)) in edits.iter().enumerate() {
+                let is_edited = if is_ours { has_ours } else { has_theirs };
+                let (word, count) = if is_edited { ("néw", new_count) } else { ("old", old_count) };
+                for line in 0..count {
+                    content += &format!("{word} {number}.{line}{ending}");
+                }
+                content += &format!("kept {number}{ending}");
+            }
+            content
+        };
+        [
+            version(false, false, was),
+            version(true, false, was),
+            version(false, true, is),
+            version(true, true, is),
+        ]
+    })
+}
+
 #[test]
 fn edits_to_different_lines_both_arrive_in_the_current_endings() {
-    let make = |rng: &mut Rng| {
-        // Before, ours, theirs and both. No two lines are equal, so only one merge is right.
-        let mut versions = [const { Vec::new() }; 4];
-        for number in 0..rng.usize(1..6) {
-            let [old, new] = ["old", "néw"].map(|word| {
-                (0..rng.usize(..3)).map(|it| format!("{word} {number}.{it}")).collect::<Vec<_>>()
-            });
-            let editor = rng.usize(1..3);
-            for (index, lines) in versions.iter_mut().enumerate() {
-                lines.extend_from_slice(if index == editor || index == 3 { &new } else { &old });
-                lines.push(format!("kept {number}"));
-            }
-        }
-        let (was, is) = (pick(rng, ENDINGS), pick(rng, ENDINGS));
-        let [before, ours, theirs, both] = versions;
-        [(before, was), (ours, was), (theirs, is), (both, is)]
-            .map(|(lines, ending)| lines.join(ending) + ending)
-    };
-    check(1_000, make, |contents| {
+    check(1_000, parallel_edits(), |contents| {
         let [before, ours, theirs, both] = contents.each_ref().map(Text::new);
         assert_eq!(merge(&before, &ours, &theirs).unwrap().as_str(), both.as_str());
     });

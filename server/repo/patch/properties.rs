@@ -1,14 +1,19 @@
+//! Property tests of parsing and applying patches.
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use fastrand::Rng;
+use proptest::collection::vec;
+use proptest::option;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
 
 use super::{Patch, PatchAction, PatchHunk, matcher};
 use crate::ChangeSet;
 use base::path::RepoPath;
-use base::samples::{self, BOM, ENDINGS, check, pick};
 use base::text::Text;
+use strategies::{BOM, ENDINGS, check};
 
 /// Each file's name and what is stored in it.
 pub type Files = BTreeMap<String, String>;
@@ -36,30 +41,37 @@ pub fn applied(patch: &str, files: &Files) -> Result<Files> {
 }
 
 /// Two versions of a file with one kind of ending, since a patch does not convert them.
-pub fn uniform(rng: &mut Rng) -> [String; 2] {
-    let (mark, ending) = (pick(rng, &["", "", BOM]), pick(rng, ENDINGS));
-    samples::versions(rng, &[ending]).map(|content| format!("{mark}{content}"))
+pub fn uniform_files() -> impl Strategy<Value = [String; 2]> {
+    let endings = select(ENDINGS.chunks(1).collect::<Vec<_>>());
+    (strategies::byte_order_mark(), strategies::versions(endings))
+        .prop_map(|(mark, versions)| versions.map(|content| format!("{mark}{content}")))
 }
 
 fn printed(before: &Files, after: &Files) -> String {
     let mut changes = ChangeSet::default();
     for name in before.keys().chain(after.keys()) {
-        let [old, new] = [before, after].map(|files| files.get(name).map(|it| decode(it)));
+        let [old, new] = [before, after].map(|files| files.get(name).map(|content| decode(content)));
         changes.record(&RepoPath::new(name).unwrap(), old, new).unwrap();
     }
     changes.patch().unwrap()
 }
 
-fn trees(rng: &mut Rng) -> [Files; 2] {
-    let mut trees = [Files::new(), Files::new()];
-    for _ in 0..rng.usize(1..4) {
-        let (name, absent) = (samples::name(rng), rng.usize(..8));
-        for (side, content) in uniform(rng).into_iter().enumerate() {
-            trees[side].remove(name);
-            trees[side].extend((side != absent).then(|| (name.to_owned(), content)));
+/// A few files before and after a change, which may add or delete some.
+fn trees() -> impl Strategy<Value = [Files; 2]> {
+    let absent_side = option::weighted(0.25, 0..2_usize);
+    vec((strategies::file_name(), uniform_files(), absent_side), 1..4).prop_map(|files| {
+        let mut trees = [Files::new(), Files::new()];
+        for (name, versions, absent_side) in files {
+            for (side, content) in versions.into_iter().enumerate() {
+                if absent_side == Some(side) {
+                    trees[side].remove(name);
+                } else {
+                    trees[side].insert(name.to_owned(), content);
+                }
+            }
         }
-    }
-    trees
+        trees
+    })
 }
 
 fn one(content: &str) -> Files {
@@ -68,7 +80,7 @@ fn one(content: &str) -> Files {
 
 #[test]
 fn a_printed_change_set_gives_the_new_files_byte_for_byte() {
-    check(1_000, trees, |[before, after]| {
+    check(1_000, trees(), |[before, after]| {
         if before != after {
             let patch = printed(before, after);
             assert_eq!(&applied(&patch, before).unwrap(), after);
@@ -79,7 +91,7 @@ fn a_printed_change_set_gives_the_new_files_byte_for_byte() {
 
 #[test]
 fn with_mixed_endings_only_the_endings_may_differ() {
-    check(1_000, samples::files, |[before, after]| {
+    check(1_000, strategies::files(), |[before, after]| {
         if before != after {
             let files = applied(&printed(&one(before), &one(after)), &one(before)).unwrap();
             assert_eq!(files["f"].replace('\r', ""), after.replace('\r', ""));
@@ -89,15 +101,16 @@ fn with_mixed_endings_only_the_endings_may_differ() {
 
 #[test]
 fn an_envelope_changes_its_line_and_no_other_byte() {
-    let make = |rng: &mut Rng| {
-        let mut lines = samples::lines(rng);
-        lines.insert(rng.usize(..=lines.len()), "old");
-        let (mark, endings) = (pick(rng, &["", BOM]), pick(rng, &[&ENDINGS[..2], &ENDINGS[2..]]));
-        let content = samples::join(rng, &lines, endings);
-        let tail = if content.ends_with("old") { "" } else { pick(rng, &["", "\r"]) };
+    let endings = select(vec![&ENDINGS[..2], &ENDINGS[2..]]);
+    let style = (select(&["", BOM]), endings, strategies::joiner(), select(&["", "\r"]));
+    let inputs = (strategies::lines(), any::<Index>(), style);
+    let inputs = inputs.prop_map(|(mut lines, at, (mark, endings, joiner, tail))| {
+        lines.insert(at.index(lines.len() + 1), "old");
+        let content = joiner.join(&lines, endings);
+        let tail = if content.ends_with("old") { "" } else { tail };
         format!("{mark}{content}{tail}")
-    };
-    check(500, make, |content| {
+    });
+    check(500, inputs, |content| {
         let patch = "*** Begin Patch\n*** Update File: f\n@@\n-old\n+néw\n*** End Patch\n";
         assert_eq!(applied(patch, &one(content)).unwrap(), one(&content.replace("old", "néw")));
     });
@@ -113,17 +126,17 @@ fn a_damaged_patch_is_refused_or_adds_no_more_than_it_holds() {
         "diff --git a/f \"b/caf\\303\\251\"\nold mode 100644\nnew mode 100755\nrename from f\n\
          rename to \"caf\\303\\251\"\n@@ -1,0 +2 @@\n+a\n-- \n2.43.0\n",
     ];
-    let make = |rng: &mut Rng| {
-        let [before, after] = samples::files(rng);
+    let inputs = (strategies::files(), select(OTHERS), any::<bool>(), strategies::damage());
+    let inputs = inputs.prop_map(|([before, after], other, damages_other, damage)| {
         let valid = printed(&one(&before), &one(&after));
-        let mut patches = [valid.as_str(), pick(rng, OTHERS)];
-        rng.shuffle(&mut patches);
-        (samples::damaged_text(rng, patches[0], patches[1]), before)
-    };
-    check(3_000, make, |(patch, before)| {
+        let patch =
+            if damages_other { damage.to_text(other, &valid) } else { damage.to_text(&valid, other) };
+        (patch, before)
+    });
+    check(3_000, inputs, |(patch, before)| {
         let Ok(files) = applied(patch, &one(before)) else { return };
         assert!(files.values().map(String::len).sum::<usize>() <= before.len() + patch.len());
-        assert!(files.keys().all(|it| !it.starts_with('/') && it.split('/').all(|it| it != "..")));
+        assert!(files.keys().all(|name| !name.starts_with('/') && name.split('/').all(|part| part != "..")));
     });
 }
 

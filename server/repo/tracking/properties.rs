@@ -1,13 +1,16 @@
+//! Property tests of following a range of code through edits.
+
 use std::ops::Range;
 use std::sync::Arc;
 
-use fastrand::Rng;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
 
 use super::RangeTracker;
 use base::finding::Span;
 use base::path::RepoPath;
-use base::samples::{self, ENDINGS, check, pick};
 use base::text::Text;
+use strategies::{ENDINGS, check};
 
 const FLAGGED: &str = "bad(é, \"😀\")";
 
@@ -20,66 +23,67 @@ fn flagged(content: &str) -> Option<Range<usize>> {
     content.find(FLAGGED).map(|start| start..start + FLAGGED.len())
 }
 
-/// The flagged line becomes one of `lines`, amid other edits and a change of endings.
-fn rewritten(rng: &mut Rng, lines: &[&str]) -> [String; 2] {
-    let old = [samples::plain_lines(rng), samples::plain_lines(rng)];
-    let mut new = old.each_ref().map(|lines| samples::edited(rng, lines));
-    for lines in &mut new {
-        lines.retain(|line| !line.contains('\r'));
-    }
-    [(old, FLAGGED), (new, pick(rng, lines))].map(|([above, below], line)| {
-        let endings = pick(rng, &[&ENDINGS[..1], &ENDINGS[1..2], &ENDINGS[2..], &ENDINGS[..2]]);
-        samples::join(rng, &[above, vec![line], below].concat(), endings)
+/// Lines before and after an edit.
+fn edited_lines() -> impl Strategy<Value = [Vec<&'static str>; 2]> {
+    (strategies::plain_lines(), strategies::line_edits()).prop_map(|(old, edits)| {
+        let mut new = edits.apply(&old);
+        new.retain(|line| !line.contains('\r'));
+        [old, new]
     })
+}
+
+/// The flagged line becomes one of `lines`, amid other edits and a change of endings.
+fn rewritten(lines: Vec<String>) -> impl Strategy<Value = [String; 2]> {
+    let style = || (strategies::unambiguous_endings(), strategies::joiner());
+    (edited_lines(), select(lines), edited_lines(), [style(), style()]).prop_map(
+        |(above, new_line, below, styles)| {
+            let version = |side: usize, line: &str| {
+                let (endings, joiner) = &styles[side];
+                joiner.join(&[&above[side][..], &[line], &below[side]].concat(), endings)
+            };
+            [version(0, FLAGGED), version(1, &new_line)]
+        },
+    )
 }
 
 #[test]
 fn code_that_stays_is_found_whatever_happens_around_it() {
-    let indented = format!("\t{FLAGGED}  ");
-    check(
-        2_000,
-        |rng| rewritten(rng, &[FLAGGED, &indented]),
-        |[before, after]| {
-            assert_eq!(follow(before, flagged(before).unwrap(), after), flagged(after));
-        },
-    );
+    let lines = vec![FLAGGED.to_owned(), format!("\t{FLAGGED}  ")];
+    check(2_000, rewritten(lines), |[before, after]| {
+        assert_eq!(follow(before, flagged(before).unwrap(), after), flagged(after));
+    });
 }
 
 #[test]
 fn code_that_is_rewritten_is_gone() {
-    let longer = format!("not_{FLAGGED}");
-    check(
-        1_000,
-        |rng| rewritten(rng, &["", "bad(e, \"😀\")", &longer]),
-        |[before, after]| assert_eq!(follow(before, flagged(before).unwrap(), after), None),
-    );
+    let lines = vec![String::new(), "bad(e, \"😀\")".to_owned(), format!("not_{FLAGGED}")];
+    check(1_000, rewritten(lines), |[before, after]| {
+        assert_eq!(follow(before, flagged(before).unwrap(), after), None);
+    });
 }
 
 #[test]
 fn new_endings_leave_a_site_on_its_own_one_of_equal_lines() {
-    let make = |rng: &mut Rng| {
-        let lines = [samples::plain_lines(rng), vec!["a"]].concat();
-        let chosen = rng.usize(..lines.len());
-        let chosen = (chosen..lines.len()).find(|it| !lines[*it].is_empty()).unwrap();
-        [(); 2].map(|()| {
-            let ending = pick(rng, ENDINGS);
-            let start = lines[..chosen].iter().map(|line| line.len() + ending.len()).sum::<usize>();
-            (samples::join(rng, &lines, &[ending]), start..start + lines[chosen].len())
+    let style = || (select(ENDINGS), strategies::joiner());
+    let inputs = (strategies::plain_lines(), any::<Index>(), [style(), style()]);
+    let inputs = inputs.prop_map(|(mut lines, from, styles)| {
+        lines.push("a");
+        let chosen = (from.index(lines.len())..lines.len()).find(|at| !lines[*at].is_empty()).unwrap();
+        styles.map(|(ending, joiner)| {
+            let start = joiner.terminate(&lines[..chosen], &[ending]).len();
+            (joiner.join(&lines, &[ending]), start..start + lines[chosen].len())
         })
-    };
-    check(1_000, make, |[(before, range), (after, expected)]| {
+    });
+    check(1_000, inputs, |[(before, range), (after, expected)]| {
         assert_eq!(follow(before, range.clone(), after).as_ref(), Some(expected));
     });
 }
 
 #[test]
 fn a_site_never_lands_on_other_code() {
-    let make = |rng: &mut Rng| {
-        let endings = samples::endings(rng);
-        let [before, after] = samples::versions(rng, endings);
-        (samples::range(rng, &before), before, after)
-    };
-    check(4_000, make, |(range, before, after)| {
+    let inputs = (strategies::versions(strategies::endings()), strategies::part())
+        .prop_map(|([before, after], part)| (part.of(&before), before, after));
+    check(4_000, inputs, |(range, before, after)| {
         let code = |text: &str| text.split_whitespace().collect::<String>();
         let old = code(&before[range.clone()]);
         if old.is_empty() {
@@ -90,7 +94,7 @@ fn a_site_never_lands_on_other_code() {
         if before[range.clone()].contains(['\n', '\r']) {
             // Lines may have been typed in between.
             let mut rest = new.chars();
-            assert!(old.chars().all(|wanted| rest.any(|it| it == wanted)), "{new:?}");
+            assert!(old.chars().all(|wanted| rest.any(|next| next == wanted)), "{new:?}");
         } else {
             assert_eq!(new, old);
         }

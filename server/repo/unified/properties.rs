@@ -1,23 +1,30 @@
-use fastrand::Rng;
+//! Property tests of the diffs that the git tools print.
+
+use proptest::option;
+use proptest::prelude::*;
 
 use super::{Version, section, whole};
 use crate::git::DeltaSide;
-use crate::patch::properties::{Files, applied, uniform};
+use crate::patch::properties::{Files, applied, uniform_files};
 use base::path::RepoPath;
-use base::samples::{self, check};
+use strategies::check;
+
+/// A file's name and content before and after a change, which may add, delete or rename it.
+fn sides() -> impl Strategy<Value = [Option<(&'static str, String)>; 2]> {
+    let names = [strategies::file_name(), strategies::file_name()];
+    let absent_side = option::weighted(1.0 / 3.0, 0..2_usize);
+    (names, uniform_files(), absent_side).prop_map(|(names, [before, after], absent_side)| {
+        let mut sides = [Some((names[0], before)), Some((names[1], after))];
+        if let Some(side) = absent_side {
+            sides[side] = None;
+        }
+        sides
+    })
+}
 
 #[test]
 fn a_printed_diff_gives_the_new_file_with_any_context() {
-    let make = |rng: &mut Rng| {
-        let [before, after] = uniform(rng).map(|content| Some((samples::name(rng), content)));
-        let sides = match rng.usize(..6) {
-            0 => [None, after],
-            1 => [before, None],
-            _ => [before, after],
-        };
-        (sides, rng.u32(..4))
-    };
-    check(1_500, make, |(sides, context_lines)| {
+    check(1_500, (sides(), 0..4_u32), |(sides, context_lines)| {
         let pair = sides.clone().map(|side| {
             let (name, content) = side?;
             let side = DeltaSide { name: name.into(), mode: "100644".into(), id: None };
@@ -36,7 +43,7 @@ fn a_printed_diff_gives_the_new_file_with_any_context() {
             side.into_iter().map(|(name, content)| (name.to_owned(), content)).collect::<Files>()
         });
         // Lines added above a file of lone CRs end as its own do, unless context shows it whole.
-        let has_lone_crs = before.values().any(|it| it.contains('\r') && !it.contains('\n'));
+        let has_lone_crs = before.values().any(|text| text.contains('\r') && !text.contains('\n'));
         if has_lone_crs && unified.text.contains("\n@@ -0,0 ") {
             return;
         }

@@ -1,11 +1,14 @@
+//! Property tests of finding the place that a model quotes.
+
 use std::ops::Range;
 use std::sync::Arc;
 
-use fastrand::Rng;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
 
 use super::{QuotedLocation, best_match, loose_match};
-use base::samples::{self, ENDINGS, check, pick};
 use base::text::Text;
+use strategies::check;
 
 /// Whole lines of a file, as a model quotes them.
 #[derive(Debug)]
@@ -17,28 +20,28 @@ struct Quoted {
     range: Range<usize>,
 }
 
-fn quoted(rng: &mut Rng, first: &'static str) -> Quoted {
-    let endings = pick(rng, &[&ENDINGS[..1], &ENDINGS[1..2], &ENDINGS[2..], &ENDINGS[..2]]);
-    let mut lines = samples::plain_lines(rng);
-    let at = rng.usize(..=lines.len());
-    lines.insert(at, first);
-    let end = lines.len().min(at + rng.usize(1..4));
-    let [above, own, below] = [0..at, at..end, end..lines.len()].map(|part| {
-        lines[part].iter().flat_map(|line| [*line, pick(rng, endings)]).collect::<String>()
-    });
-    Quoted {
-        range: above.len()..above.len() + own.trim_end().len(),
-        content: [above, own, below].concat(),
-        quote: lines[at..end].join("\n"),
-        line: at + 1,
-    }
+/// Up to three lines, the first of which is `first`.
+fn quoted(first: &'static str) -> impl Strategy<Value = Quoted> {
+    let file = (strategies::plain_lines(), strategies::unambiguous_endings(), strategies::joiner());
+    (file, any::<Index>(), 1..4_usize).prop_map(move |((mut lines, endings, joiner), at, count)| {
+        let at = at.index(lines.len() + 1);
+        lines.insert(at, first);
+        let end = lines.len().min(at + count);
+        let through = |end: usize| joiner.terminate(&lines[..end], endings);
+        Quoted {
+            range: through(at).len()..through(end).trim_end().len(),
+            content: through(lines.len()),
+            quote: lines[at..end].join("\n"),
+            line: at + 1,
+        }
+    })
 }
 
 #[test]
 fn the_right_line_number_chooses_among_equal_quotes() {
     check(
         1_000,
-        |rng| quoted(rng, "a"),
+        quoted("a"),
         |Quoted { content, quote, line, range }| {
             let found = best_match(&Arc::new(Text::new(content)), None, quote, *line);
             assert_eq!(found.map(|(range, _)| range).as_ref(), Some(range));
@@ -48,8 +51,8 @@ fn the_right_line_number_chooses_among_equal_quotes() {
 
 #[test]
 fn no_line_number_moves_a_quote_that_occurs_once() {
-    let make = |rng: &mut Rng| (quoted(rng, "bad(é)"), pick(rng, &[0, 1, 7, 900, usize::MAX]));
-    check(500, make, |(Quoted { content, quote, range, .. }, hint)| {
+    let inputs = (quoted("bad(é)"), select(&[0, 1, 7, 900, usize::MAX]));
+    check(500, inputs, |(Quoted { content, quote, range, .. }, hint)| {
         let found = best_match(&Arc::new(Text::new(content)), None, quote, *hint);
         assert_eq!(found, Some((range.clone(), true)));
     });
@@ -59,7 +62,7 @@ fn no_line_number_moves_a_quote_that_occurs_once() {
 fn a_line_number_far_from_equal_quotes_allows_no_edit() {
     check(
         500,
-        |rng| quoted(rng, "bad(é)"),
+        quoted("bad(é)"),
         |Quoted { content, quote, .. }| {
             let found = best_match(&Arc::new(Text::new(content.repeat(2))), None, quote, 900);
             assert_eq!(found.map(|(_, is_exact)| is_exact), Some(false));
@@ -69,9 +72,9 @@ fn a_line_number_far_from_equal_quotes_allows_no_edit() {
 
 #[test]
 fn a_quote_with_the_numbers_of_a_listing_is_found() {
-    let make = |rng: &mut Rng| (quoted(rng, "bad(é)"), pick(rng, &[' ', '+']));
-    check(500, make, |(Quoted { content, quote, line, range }, mark)| {
-        let listed = quote.split('\n').zip(*line..).map(|(it, n)| format!("{n:>3} {mark}{it}"));
+    let inputs = (quoted("bad(é)"), select(&[' ', '+']));
+    check(500, inputs, |(Quoted { content, quote, line, range }, mark)| {
+        let listed = quote.split('\n').zip(*line..).map(|(text, number)| format!("{number:>3} {mark}{text}"));
         let quote = listed.collect::<Vec<_>>().join("\n");
         let place = QuotedLocation { path: String::new(), line: *line, quote };
         assert_eq!(loose_match(&Arc::new(Text::new(content)), None, &place).as_ref(), Some(range));
