@@ -3,11 +3,11 @@
 use std::fmt;
 use std::mem::{Discriminant, discriminant};
 
+use futures::{FutureExt, stream};
 use proptest::collection::vec;
 use proptest::option;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use futures::{FutureExt, stream};
 use serde_json::{Value, json};
 use tokio_util::bytes::Bytes;
 
@@ -101,7 +101,9 @@ fn events(provider: Provider, text: &str, cuts: [Part; 2]) -> Vec<Value> {
                 &[start(0, json!({"type": "text", "text": ""}))],
                 &said.map(|piece| delta(0, json!({"type": "text_delta", "text": piece}))),
                 &[start(1, json!({"type": "tool_use", "id": "c", "name": "f"}))],
-                &passed.map(|piece| delta(1, json!({"type": "input_json_delta", "partial_json": piece}))),
+                &passed.map(|piece| {
+                    delta(1, json!({"type": "input_json_delta", "partial_json": piece}))
+                }),
                 &[json!({"type": "message_delta", "usage": {"output_tokens": 9}})],
                 &[json!({"type": "message_stop"})],
             ]
@@ -112,7 +114,10 @@ fn events(provider: Provider, text: &str, cuts: [Part; 2]) -> Vec<Value> {
             let usage = json!({"input_tokens": 7, "output_tokens": 9});
             vec![
                 json!({"type": "response.created"}),
-                done(0, json!({"type": "message", "content": said.map(|piece| json!({"text": piece}))})),
+                done(
+                    0,
+                    json!({"type": "message", "content": said.map(|piece| json!({"text": piece}))}),
+                ),
                 done(1, json!({"type": "function_call", "name": "f", "arguments": arguments})),
                 json!({"type": "response.completed", "response": {"usage": usage}}),
             ]
@@ -128,7 +133,8 @@ fn events(provider: Provider, text: &str, cuts: [Part; 2]) -> Vec<Value> {
         }
         Provider::OpenaiCompatible => {
             let delta = |delta: Value| json!({"choices": [{"delta": delta}]});
-            let call = |piece: &str| json!({"index": 0, "function": {"name": "f", "arguments": piece}});
+            let call =
+                |piece: &str| json!({"index": 0, "function": {"name": "f", "arguments": piece}});
             [
                 &said.map(|piece| delta(json!({"content": piece})))[..],
                 &passed.map(|piece| delta(json!({"tool_calls": [call(piece)]}))),

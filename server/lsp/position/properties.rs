@@ -31,7 +31,8 @@ fn stops(
     let mut stops = vec![(0, position)];
     while let Some(character) = rest.chars().next() {
         let ending = ENDINGS[..kinds].iter().find(|ending| rest.starts_with(**ending));
-        let (passed, after) = rest.split_at(ending.map_or(character.len_utf8(), |ending| ending.len()));
+        let (passed, after) =
+            rest.split_at(ending.map_or(character.len_utf8(), |ending| ending.len()));
         let width = if units == Units::Utf8 { passed.len() } else { passed.encode_utf16().count() };
         position.character += u32::try_from(width).unwrap();
         if ending.is_some() {

@@ -29,7 +29,8 @@ fn parallel_edits() -> impl Strategy<Value = [String; 4]> {
             let mut content = String::new();
             for (number, &(old_count, new_count, is_ours)) in edits.iter().enumerate() {
                 let is_edited = if is_ours { has_ours } else { has_theirs };
-                let (word, count) = if is_edited { ("néw", new_count) } else { ("old", old_count) };
+                let (word, count) =
+                    if is_edited { ("néw", new_count) } else { ("old", old_count) };
                 for line in 0..count {
                     content += &format!("{word} {number}.{line}{ending}");
                 }

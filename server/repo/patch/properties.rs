@@ -50,7 +50,8 @@ pub fn uniform_files() -> impl Strategy<Value = [String; 2]> {
 fn printed(before: &Files, after: &Files) -> String {
     let mut changes = ChangeSet::default();
     for name in before.keys().chain(after.keys()) {
-        let [old, new] = [before, after].map(|files| files.get(name).map(|content| decode(content)));
+        let [old, new] =
+            [before, after].map(|files| files.get(name).map(|content| decode(content)));
         changes.record(&RepoPath::new(name).unwrap(), old, new).unwrap();
     }
     changes.patch().unwrap()
@@ -129,14 +130,21 @@ fn a_damaged_patch_is_refused_or_adds_no_more_than_it_holds() {
     let inputs = (strategies::files(), select(OTHERS), any::<bool>(), strategies::damage());
     let inputs = inputs.prop_map(|([before, after], other, damages_other, damage)| {
         let valid = printed(&one(&before), &one(&after));
-        let patch =
-            if damages_other { damage.to_text(other, &valid) } else { damage.to_text(&valid, other) };
+        let patch = if damages_other {
+            damage.to_text(other, &valid)
+        } else {
+            damage.to_text(&valid, other)
+        };
         (patch, before)
     });
     check(3_000, inputs, |(patch, before)| {
         let Ok(files) = applied(patch, &one(before)) else { return };
         assert!(files.values().map(String::len).sum::<usize>() <= before.len() + patch.len());
-        assert!(files.keys().all(|name| !name.starts_with('/') && name.split('/').all(|part| part != "..")));
+        assert!(
+            files
+                .keys()
+                .all(|name| !name.starts_with('/') && name.split('/').all(|part| part != ".."))
+        );
     });
 }
 

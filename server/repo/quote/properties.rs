@@ -69,12 +69,13 @@ fn a_replacement_that_changes_one_word_changes_only_that() {
     let file = (strategies::plain_lines(), select(ENDINGS));
     let changed = (any::<Index>(), select(&["old", "    old(é)", "\told "]));
     let context = (0..3_usize, 0..3_usize);
-    let inputs = (file, changed, context).prop_map(|((mut lines, ending), (at, line), (above, below))| {
-        let at = at.index(lines.len() + 1);
-        lines.insert(at, line);
-        let quoted = at.saturating_sub(above)..lines.len().min(at + 1 + below);
-        (lines[quoted].join("\n") + "\n", lines.join(ending) + ending)
-    });
+    let inputs =
+        (file, changed, context).prop_map(|((mut lines, ending), (at, line), (above, below))| {
+            let at = at.index(lines.len() + 1);
+            lines.insert(at, line);
+            let quoted = at.saturating_sub(above)..lines.len().min(at + 1 + below);
+            (lines[quoted].join("\n") + "\n", lines.join(ending) + ending)
+        });
     check(2_000, inputs, |(quote, content)| {
         let text = Text::new(content);
         let [found] = &occurrences(&text, quote)[..] else { panic!("not found exactly once") };

@@ -68,7 +68,8 @@ fn new_endings_leave_a_site_on_its_own_one_of_equal_lines() {
     let inputs = (strategies::plain_lines(), any::<Index>(), [style(), style()]);
     let inputs = inputs.prop_map(|(mut lines, from, styles)| {
         lines.push("a");
-        let chosen = (from.index(lines.len())..lines.len()).find(|at| !lines[*at].is_empty()).unwrap();
+        let chosen =
+            (from.index(lines.len())..lines.len()).find(|at| !lines[*at].is_empty()).unwrap();
         styles.map(|(ending, joiner)| {
             let start = joiner.terminate(&lines[..chosen], &[ending]).len();
             (joiner.join(&lines, &[ending]), start..start + lines[chosen].len())

@@ -51,8 +51,7 @@ impl Version {
 
     /// Reads any count of numbers and what follows them, as in `1.0.0-canary.3` or `2.x`.
     fn from_numbers_and_label(text: &str) -> Option<Self> {
-        let label =
-            text.trim_start_matches(|character: char| matches!(character, '0'..='9' | '.'));
+        let label = text.trim_start_matches(|character: char| matches!(character, '0'..='9' | '.'));
         let numbers = text.strip_suffix(label)?.trim_end_matches('.');
         let release: pep440_rs::Version = numbers.parse().ok()?;
         let label = label.trim_start_matches(['-', '_']);
@@ -170,7 +169,10 @@ mod tests {
             "1.0.0-rc.1 1.0.0-rc.2 1.0.0-rc.10 1.0.0",
             "v3.0.0-beta9 v3.0.0-beta10 v3.0.0-RC1 v3.0.0",
         ] {
-            assert!(rising.split(' ').map(version).is_sorted_by(|one, next| one < next), "{rising}");
+            assert!(
+                rising.split(' ').map(version).is_sorted_by(|one, next| one < next),
+                "{rising}"
+            );
         }
     }
 

@@ -160,7 +160,7 @@ mod tests {
         for (line, value) in [
             (r#"A="b#c" # why"#, "b#c"),
             ("export A = 'b # c'", "b # c"),
-            (r#"A="b"#why"#, "b"),
+            ("A=\"b\"#why", "b"),
             (r#"A="say \"b\" C:\d""#, r#"say "b" C:\d"#),
             ("A=b c # why", "b c"),
             ("A: b", "b"),

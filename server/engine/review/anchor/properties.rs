@@ -39,14 +39,10 @@ fn quoted(first: &'static str) -> impl Strategy<Value = Quoted> {
 
 #[test]
 fn the_right_line_number_chooses_among_equal_quotes() {
-    check(
-        1_000,
-        quoted("a"),
-        |Quoted { content, quote, line, range }| {
-            let found = best_match(&Arc::new(Text::new(content)), None, quote, *line);
-            assert_eq!(found.map(|(range, _)| range).as_ref(), Some(range));
-        },
-    );
+    check(1_000, quoted("a"), |Quoted { content, quote, line, range }| {
+        let found = best_match(&Arc::new(Text::new(content)), None, quote, *line);
+        assert_eq!(found.map(|(range, _)| range).as_ref(), Some(range));
+    });
 }
 
 #[test]
@@ -60,21 +56,20 @@ fn no_line_number_moves_a_quote_that_occurs_once() {
 
 #[test]
 fn a_line_number_far_from_equal_quotes_allows_no_edit() {
-    check(
-        500,
-        quoted("bad(é)"),
-        |Quoted { content, quote, .. }| {
-            let found = best_match(&Arc::new(Text::new(content.repeat(2))), None, quote, 900);
-            assert_eq!(found.map(|(_, is_exact)| is_exact), Some(false));
-        },
-    );
+    check(500, quoted("bad(é)"), |Quoted { content, quote, .. }| {
+        let found = best_match(&Arc::new(Text::new(content.repeat(2))), None, quote, 900);
+        assert_eq!(found.map(|(_, is_exact)| is_exact), Some(false));
+    });
 }
 
 #[test]
 fn a_quote_with_the_numbers_of_a_listing_is_found() {
     let inputs = (quoted("bad(é)"), select(&[' ', '+']));
     check(500, inputs, |(Quoted { content, quote, line, range }, mark)| {
-        let listed = quote.split('\n').zip(*line..).map(|(text, number)| format!("{number:>3} {mark}{text}"));
+        let listed = quote
+            .split('\n')
+            .zip(*line..)
+            .map(|(text, number)| format!("{number:>3} {mark}{text}"));
         let quote = listed.collect::<Vec<_>>().join("\n");
         let place = QuotedLocation { path: String::new(), line: *line, quote };
         assert_eq!(loose_match(&Arc::new(Text::new(content)), None, &place).as_ref(), Some(range));
