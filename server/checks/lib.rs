@@ -23,6 +23,7 @@ use crate::symbols::{DefinitionChange, FileVersions, Outlines};
 use base::finding::{self, Edit, Finding, Provenance, Severity, Source, Span};
 use base::path::RepoPath;
 use base::text::Text;
+use database::Database;
 use repo::{Change, FileChange, ProtectedChange};
 use syntax::{DebugStatement, Language, Outline};
 
@@ -63,10 +64,15 @@ impl Checker {
     }
 
     /// What the change breaks in any file, and where it does not fit the database.
-    pub async fn across_files(&self, change: &Change) -> Result<Vec<Finding>> {
+    pub async fn across_files(
+        &self,
+        change: &Change,
+        database: Option<&Database>,
+    ) -> Result<Vec<Finding>> {
         let references =
             references::check(change, self.definition_changes(change).await?, &self.outlines);
-        let (broken, unknown) = tokio::try_join!(references, unknown_column::check(change))?;
+        let (broken, unknown) =
+            tokio::try_join!(references, unknown_column::check(change, database))?;
         Ok(switched_on(change, [broken, unknown].concat()))
     }
 

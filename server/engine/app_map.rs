@@ -68,7 +68,7 @@ impl Session {
                 Err(error) => failures.push(("models", error)),
             }
         }
-        match &job_config.workspace.database {
+        match &job_config.tools.database {
             _ if needs_routes => {}
             Some(database) => match database.recent_schema().await {
                 Ok(schema) => mapped.map.schema = Some(schema),
@@ -106,7 +106,7 @@ impl Session {
         start: AppStartPolicy,
     ) -> Result<MapResult> {
         let mut mapped = MapResult::default();
-        if let Some(database) = &job_config.workspace.database {
+        if let Some(database) = &job_config.tools.database {
             mapped.map.schema =
                 job.cancellable(async { Ok(database.recent_schema().await.ok()) }).await?;
         }

@@ -57,7 +57,8 @@ pub async fn serve(McpOptions { workspace, overrides, profile, http }: McpOption
     let is_http = http.is_some();
     let job = Job::new(Arc::new(LogFrontend), CancellationToken::new());
     let announce = async |environment: &ToolEnvironment, event| {
-        dispatch::announce(&job, &environment.workspace, event, json!({"command": "mcp"})).await;
+        let ToolEnvironment { workspace, config, .. } = environment;
+        dispatch::announce(&job, workspace, config, event, json!({"command": "mcp"})).await;
     };
     // Building the tools would hold up the handshake, which needs none of them.
     let handshake_done = CancellationToken::new();

@@ -16,11 +16,10 @@ use tokio::task::spawn_blocking;
 use crate::content::{read_file, read_if_same_blob};
 use crate::git::{Blob, Differences, EntryKind, GitCache, Repository, TreeEntries};
 use crate::{ChangeSet, Content, FileEdit, walk};
-use base::config::{DisabledChecks, GuardSettings, Hook, Limits};
+use base::config::{DisabledChecks, Limits};
 use base::path::{RepoPath, canonical, join};
 use base::policy::Policy;
 use base::text::Text;
-use database::Database;
 
 /// A protected file up to this size is read whole for a check. Terraform's state can be large.
 const LARGEST_PROTECTED_FILE: usize = 16 << 20;
@@ -38,12 +37,6 @@ pub struct Workspace {
     pub limits: Limits,
     /// The checks and analyzers that the settings turn off.
     pub disabled_checks: DisabledChecks,
-    /// The settings of the guards on tool calls.
-    pub guards: GuardSettings,
-    /// The configured hooks on tool calls.
-    pub hooks: Vec<Hook>,
-    /// The project's database, if one is configured.
-    pub database: Option<Database>,
     /// The names that protected files have been given, for [`super::RenamedSecrets`].
     pub renamed: GitCache<HashSet<String>>,
 }

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::Hosting;
+use super::ToolConfig;
 use base::config::Settings;
 use base::job::Job;
 use base::path::RepoPath;
@@ -27,6 +28,8 @@ pub struct ToolContext {
     pub job: Job,
     /// The code as the call sees it. Edits go here, and never to the disk.
     pub snapshot: Snapshot,
+    /// The guards, the hooks and the database.
+    pub config: Arc<ToolConfig>,
     /// The commit or tree that the change under discussion starts from.
     pub old: String,
     /// The size at which an agent's text is cut; a tool that can stop more gracefully should.
@@ -55,6 +58,8 @@ pub struct ToolEnvironment {
     pub workspace: Arc<Workspace>,
     /// The settings, read once.
     pub settings: Settings,
+    /// The guards, the hooks and the database.
+    pub config: Arc<ToolConfig>,
     /// What starts commands, and knows what a person has allowed.
     pub runner: CommandRunner,
     /// What shows pending edits to commands, if the work is a draft.

@@ -20,7 +20,7 @@ const PACKAGE_SCRIPTS: &str = r#""((pre|post)?install|prepare|(pre|post)-(instal
 
 /// Refuses a call, or asks about it, if a guard that is switched on objects to what it would write.
 pub async fn inspect(context: &ToolContext, tool: &str, call: &dyn PreparedCall) -> Result<()> {
-    let settings = &context.snapshot.workspace().guards;
+    let settings = &context.config.guards;
     if [settings.secrets, settings.network, settings.package_scripts] == [Strictness::Off; 3] {
         return Ok(());
     }

@@ -21,8 +21,13 @@ const USUAL_SECONDS: u64 = 10;
 const BLOCKS: i32 = 2;
 
 /// Lets the hooks rewrite the arguments. One that fails blocks, since it might have objected.
-pub async fn before(workspace: &Workspace, tool: &str, arguments: &mut Value) -> Result<()> {
-    for hook in matching(workspace, HookEvent::PreTool, tool) {
+pub async fn before(
+    workspace: &Workspace,
+    hooks: &[Hook],
+    tool: &str,
+    arguments: &mut Value,
+) -> Result<()> {
+    for hook in matching(hooks, HookEvent::PreTool, tool) {
         let asked = async {
             let output =
                 run(workspace, hook, json!({"tool": tool, "arguments": arguments})).await?;
@@ -50,8 +55,14 @@ pub async fn before(workspace: &Workspace, tool: &str, arguments: &mut Value) ->
 }
 
 /// Runs the hooks that only watch, whose failure is a warning. `facts` is an object.
-pub async fn announce(job: &Job, workspace: &Workspace, event: HookEvent, facts: &Value) {
-    for hook in matching(workspace, event, facts["tool"].as_str().unwrap_or_default()) {
+pub async fn announce(
+    job: &Job,
+    workspace: &Workspace,
+    hooks: &[Hook],
+    event: HookEvent,
+    facts: &Value,
+) {
+    for hook in matching(hooks, event, facts["tool"].as_str().unwrap_or_default()) {
         match run(workspace, hook, facts.clone()).await {
             Ok(output) if output.status.success() => {}
             Ok(output) => job.warn(format!("the hook `{}` failed ({})", hook.run, output.status)),
@@ -60,15 +71,11 @@ pub async fn announce(job: &Job, workspace: &Workspace, event: HookEvent, facts:
     }
 }
 
-fn matching<'a>(workspace: &'a Workspace, event: HookEvent, tool: &str) -> Vec<&'a Hook> {
+fn matching<'a>(hooks: &'a [Hook], event: HookEvent, tool: &str) -> Vec<&'a Hook> {
     let names_it = |hook: &Hook| {
         Globs::new(&hook.tools).is_ok_and(|globs| globs.is_empty() || globs.matches(tool))
     };
-    workspace
-        .hooks
-        .iter()
-        .filter(|hook| hook.event == event && (tool.is_empty() || names_it(hook)))
-        .collect()
+    hooks.iter().filter(|hook| hook.event == event && (tool.is_empty() || names_it(hook))).collect()
 }
 
 async fn run(workspace: &Workspace, hook: &Hook, mut facts: Value) -> Result<Output> {

@@ -11,6 +11,7 @@
 //!
 //! Nothing here knows any particular tool.
 
+mod config;
 mod context;
 mod events;
 mod guards;
@@ -31,6 +32,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+pub use self::config::ToolConfig;
 pub use self::context::{Caller, DraftExecution, ToolContext, ToolEnvironment};
 pub use self::hosting::Hosting;
 use self::permission::PermissionChecker;
@@ -49,6 +51,7 @@ use repo::{Buffers, Revision, Snapshot, Workspace};
 /// Runs the tool calls of one agent or client.
 pub struct ToolDispatcher {
     registry: ToolRegistry,
+    config: Arc<ToolConfig>,
     mode: EditMode,
     /// The commit or tree that the change under discussion starts from.
     old: String,
@@ -81,6 +84,7 @@ impl ToolDispatcher {
     /// A dispatcher for tools that work on `snapshot` alone.
     pub fn new(
         registry: &ToolRegistry,
+        config: &Arc<ToolConfig>,
         snapshot: Snapshot,
         old: String,
         access: AccessLevel,
@@ -88,6 +92,7 @@ impl ToolDispatcher {
         let policy = snapshot.workspace().policy.with_access_level(access);
         Self {
             registry: registry.within(&policy, None),
+            config: Arc::clone(config),
             mode: EditMode::Pending(snapshot),
             old,
             permissions: PermissionChecker::new(policy),
@@ -106,6 +111,7 @@ impl ToolDispatcher {
         let policy = policy.with_commands(environment.runner.rules.clone());
         Self {
             registry: registry.within(&policy, Some(environment)),
+            config: Arc::clone(&environment.config),
             mode: EditMode::Disk(Arc::clone(environment)),
             old,
             permissions: PermissionChecker::new(policy),
@@ -220,6 +226,7 @@ impl ToolDispatcher {
         ToolContext {
             job,
             snapshot,
+            config: Arc::clone(&self.config),
             old,
             max_bytes,
             caller,
@@ -242,14 +249,15 @@ impl ToolDispatcher {
         event["duration_ms"] = json!(started.elapsed().as_millis());
         let workspace = context.snapshot.workspace();
         events::record(workspace, event.clone());
-        if let (Ok(output), false) = (&result, workspace.hooks.is_empty()) {
+        if let (Ok(output), false) = (&result, self.config.hooks.is_empty()) {
             event["result"] = if context.caller == Caller::Agent {
                 json!(output.text)
             } else {
                 output.data.clone()
             };
         }
-        hooks::announce(&context.job, workspace, HookEvent::PostTool, &event).await;
+        hooks::announce(&context.job, workspace, &self.config.hooks, HookEvent::PostTool, &event)
+            .await;
         result
     }
 
@@ -282,7 +290,7 @@ impl ToolDispatcher {
     ) -> Result<ToolOutput> {
         self.check_edit_size(context, name, arguments)?;
         let tool = self.registry.find(name)?;
-        hooks::before(context.snapshot.workspace(), name, arguments).await?;
+        hooks::before(context.snapshot.workspace(), &self.config.hooks, name, arguments).await?;
         let call = tool.prepare(arguments.clone(), context.caller)?;
         guards::inspect(context, name, &*call).await?;
         Box::pin(self.permissions.permit(context, call.needs(context).await?)).await?;
@@ -306,10 +314,16 @@ impl ToolDispatcher {
 }
 
 /// Tells the log and the hooks that a run or a server has begun or ended. `facts` is an object.
-pub async fn announce(job: &Job, workspace: &Workspace, event: HookEvent, mut facts: Value) {
+pub async fn announce(
+    job: &Job,
+    workspace: &Workspace,
+    config: &ToolConfig,
+    event: HookEvent,
+    mut facts: Value,
+) {
     facts["event"] = json!(event);
     events::record(workspace, facts.clone());
-    hooks::announce(job, workspace, event, &facts).await;
+    hooks::announce(job, workspace, &config.hooks, event, &facts).await;
 }
 
 /// The tool's name and its main argument, on one line and redacted.

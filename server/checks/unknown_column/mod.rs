@@ -16,17 +16,17 @@ use self::migrations::Migrations;
 use self::queries::SqlQuery;
 use crate::{CheckResult, is_test_data};
 use base::finding::{Edit, Finding, Severity, Source, Span};
-use database::{Schema, Table, UnknownColumn};
+use database::{Database, Schema, Table, UnknownColumn};
 use repo::{Change, FileChange};
 
 const NAME: &str = "unknown-column";
 
 /// Finds the unknown columns in the SQL that a change touches. The database is asked only if there
 /// is such SQL. If it cannot be, nothing is found.
-pub async fn check(change: &Change) -> Result<Vec<Finding>> {
+pub async fn check(change: &Change, database: Option<&Database>) -> Result<Vec<Finding>> {
     let workspace = change.new.workspace();
     let is_on = workspace.disabled_checks.allows_somewhere(&Source::Check(NAME.to_owned()));
-    let Some(database) = workspace.database.as_ref().filter(|_| is_on) else {
+    let Some(database) = database.filter(|_| is_on) else {
         return Ok(Vec::new());
     };
     let files = change.files.clone();

@@ -21,7 +21,7 @@ use exec::Approver;
 use llm::Model;
 use repo::git::Head;
 use repo::history::{ChangeOrigin, UndoLabel};
-use repo::{ChangeSet, Revision, Workspace};
+use repo::{ChangeSet, Revision};
 
 pub struct RunRequest {
     pub task: String,
@@ -117,7 +117,7 @@ impl Session {
         let repository = self.repository.add_worktree(&folder, &branch).await?;
         job.emit(Event::Activity(format!("working in {}", repository.root.display())));
         let session = Self::new(repository, self.overrides.lock().clone(), OpenBuffers::default());
-        let job_config = JobConfig { workspace: session.workspace(&config.settings)?, config };
+        let job_config = session.job_config_of(config)?;
         Ok(Worktree { session, job_config, branch })
     }
 
@@ -153,7 +153,7 @@ impl Session {
             drop((dispatcher, registry, environment));
             (result, written)
         };
-        let (result, written) = announced(job, workspace, "run", &model, Box::pin(work)).await;
+        let (result, written) = announced(job, job_config, "run", &model, Box::pin(work)).await;
         let entry = self.with_history(move |history| history.entry(&label.id)).await;
         report.undo_id = entry.ok().flatten().map(|entry| entry.label.id);
         report.changes = mark.changes(workspace, written).await?;
@@ -165,16 +165,16 @@ impl Session {
 /// Tells the log and the hooks when `work` begins and ends.
 pub(crate) async fn announced<T>(
     job: &Job,
-    workspace: &Workspace,
+    JobConfig { workspace, tools, .. }: &JobConfig,
     command: &str,
     model: &Model,
     work: impl Future<Output = T>,
 ) -> T {
     let facts = json!({"command": command, "model": model.name()});
-    dispatch::announce(job, workspace, HookEvent::SessionStart, facts).await;
+    dispatch::announce(job, workspace, tools, HookEvent::SessionStart, facts).await;
     let result = work.await;
     let facts = json!({"command": command, "usage": job.budget().spent()});
-    dispatch::announce(job, workspace, HookEvent::SessionEnd, facts).await;
+    dispatch::announce(job, workspace, tools, HookEvent::SessionEnd, facts).await;
     result
 }
 

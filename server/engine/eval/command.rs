@@ -227,7 +227,7 @@ impl CaseRunner<'_> {
     }
 
     async fn command_runner(&self, case_repo: &CaseRepo) -> Result<CommandRunner> {
-        let JobConfig { workspace, config } = self.session(case_repo).job_config().await?;
+        let JobConfig { workspace, config, .. } = self.session(case_repo).job_config().await?;
         CommandRunner::new(&workspace, &config.settings, Approver::Person, false).await
     }
 

@@ -21,7 +21,7 @@ impl Session {
         let model = model.with_context(|| format!("this needs a model; {MODEL_SET_UP}"))?;
         let old = RevisionRange::of_current_work(&self.repository).await?.old;
         let snapshot = self.snapshot(&job_config.workspace, Revision::WorkingTree);
-        explain::run(job, &model, snapshot, old, subject).await
+        explain::run(job, &model, &job_config.tools, snapshot, old, subject).await
     }
 
     /// Saves Markdown in the cache for an editor to open, and returns the file's path. The file is

@@ -6,10 +6,12 @@
 
 mod command;
 
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
 
 use crate::fix::Problem;
-use agent::dispatch::ToolDispatcher;
+use agent::dispatch::{ToolConfig, ToolDispatcher};
 use agent::{Agent, tools};
 use base::finding::{Finding, Span};
 use base::job::Job;
@@ -33,6 +35,7 @@ pub enum ExplainSubject {
 pub async fn run(
     job: &Job,
     model: &Model,
+    config: &Arc<ToolConfig>,
     snapshot: Snapshot,
     old: String,
     subject: &ExplainSubject,
@@ -48,7 +51,8 @@ pub async fn run(
     }
     let task = format!("{task}\n{}", problem.describe(model, &snapshot, &old).await?);
     let limits = snapshot.workspace().limits.clone();
-    let dispatcher = ToolDispatcher::new(&tools::registry(), snapshot, old, AccessLevel::ReadOnly);
+    let dispatcher =
+        ToolDispatcher::new(&tools::registry(), config, snapshot, old, AccessLevel::ReadOnly);
     let agent = Agent { model, dispatcher: &dispatcher, limits: &limits, system: SYSTEM };
     let answer = job.supervise(limits.job_seconds, agent.work(job, &task)).await?;
     // Some local models think aloud first.

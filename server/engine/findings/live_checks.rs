@@ -12,6 +12,7 @@ use crate::session::Session;
 use base::config::Settings;
 use base::outcome::describe;
 use base::path::{Globs, RepoPath};
+use database::Database;
 use llm::Model;
 use repo::{Buffers, CandidatePath, Change, Revision, RevisionRange, Snapshot};
 
@@ -20,6 +21,7 @@ pub(crate) struct Baseline {
     commit: String,
     old: Snapshot,
     exclude: Globs,
+    database: Option<Arc<Database>>,
     /// `None` for a file that git ignores.
     touched: HashMap<RepoPath, Option<CandidatePath>>,
     /// All that differs on disk, as of the last save.
@@ -53,6 +55,7 @@ impl Session {
             commit: revision_range.old,
             old: Snapshot::new(&workspace, base, Buffers::new()),
             exclude: Globs::new(&settings.review.exclude)?,
+            database: Database::find(self.root(), &settings).map(Arc::new),
             touched: HashMap::new(),
             saved: Arc::default(),
         });
@@ -122,10 +125,18 @@ impl Session {
     /// Looks for what the whole change breaks, in files that are open or not, and returns the files
     /// that had or have such findings. [`Self::recheck`] can run meanwhile.
     pub async fn recheck_across_files(&self) -> Result<Vec<RepoPath>> {
-        let (commit, old, exclude, saved, open) = match &*self.live.baseline.lock().await {
-            Some(Baseline { commit, old, exclude, touched, saved }) => {
+        let (commit, old, exclude, database, saved, open) = match &*self.live.baseline.lock().await
+        {
+            Some(Baseline { commit, old, exclude, database, touched, saved }) => {
                 let open: Vec<_> = touched.values().flatten().cloned().collect();
-                (commit.clone(), old.clone(), exclude.clone(), Arc::clone(saved), open)
+                (
+                    commit.clone(),
+                    old.clone(),
+                    exclude.clone(),
+                    database.clone(),
+                    Arc::clone(saved),
+                    open,
+                )
             }
             None => return Ok(Vec::new()),
         };
@@ -137,7 +148,7 @@ impl Session {
         if touched.len() <= old.workspace().limits.changed_files {
             let change =
                 Change::of(&old, snapshot, touched.into_values().collect(), &exclude).await?;
-            findings = self.live.checker.across_files(&change).await?;
+            findings = self.live.checker.across_files(&change, database.as_deref()).await?;
             self.live.checker.forget_all_but(&change);
         }
 

@@ -109,7 +109,8 @@ impl Session {
         let change = Change::since(&base, fixer.snapshot.fork(), &[], &exclude).await?;
         let checker = Checker::default();
         let mut findings = checker.within_files(&change).await?;
-        findings.extend(checker.across_files(&change).await?);
+        let database = fixer.job_config.tools.database.as_ref();
+        findings.extend(checker.across_files(&change, database).await?);
         checks::add_removed_credentials(&change, &mut findings).await?;
         Ok(findings)
     }

@@ -93,7 +93,7 @@ impl Session {
         for warning in warnings {
             job.warn(warning);
         }
-        let mut review = Review::start(job, &change, &dismissals).await?;
+        let mut review = Review::start(job, &job_config.tools, &change, &dismissals).await?;
         let checked = std::mem::take(&mut review.checked);
 
         // What the checks found is reported even if the model cannot be used.
@@ -232,7 +232,7 @@ impl Session {
         let mut added = own?.config.settings.paths.protected;
         added.retain(|glob| !protected.contains(glob));
         protected.extend_from_slice(&added);
-        Ok((JobConfig { workspace: self.workspace(&config.settings)?, config }, Globs::new(added)?))
+        Ok((self.job_config_of(config)?, Globs::new(added)?))
     }
 }
 
@@ -283,7 +283,7 @@ impl ReviewRequest {
 }
 
 async fn note_on_database(job_config: &JobConfig) -> Option<String> {
-    let failure = job_config.workspace.database.as_ref()?.recent_failure().await?;
+    let failure = job_config.tools.database.as_ref()?.recent_failure().await?;
     Some(format!("The schema was not used: {failure}."))
 }
 

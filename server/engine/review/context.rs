@@ -1,6 +1,7 @@
 //! What the finder and the verifier of one review share.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -11,7 +12,7 @@ use super::cache_dependencies::CacheValidator;
 use super::dismissals::Dismissals;
 use super::prior_findings::PriorFindingsPrompt;
 use super::rules::{RuleSet, Rules};
-use agent::dispatch::{RecordedCall, ToolDispatcher};
+use agent::dispatch::{RecordedCall, ToolConfig, ToolDispatcher};
 use agent::{Agent, preamble_tokens, tools};
 use base::config::Limits;
 use base::finding::ReviewedVersion;
@@ -48,6 +49,8 @@ pub struct PromptContext {
 
 /// What all the agents of one review share.
 pub struct ReviewContext<'a> {
+    /// What the settings add to the agents' tool calls.
+    pub tools: &'a Arc<ToolConfig>,
     /// The change under review.
     pub change: &'a Change,
     /// What the agents are told besides the code.
@@ -91,13 +94,14 @@ pub struct Prompts {
 impl<'a> ReviewContext<'a> {
     /// The context for a review of `change`, with no earlier findings.
     pub fn new(
+        tools: &'a Arc<ToolConfig>,
         change: &'a Change,
         prompt_context: &'a PromptContext,
         dismissals: &'a Dismissals,
         cache: &'a ReviewCache,
     ) -> Self {
         let validator =
-            CacheValidator::new(change.new.without_ignored(), read_only_dispatcher(change));
+            CacheValidator::new(change.new.without_ignored(), read_only_dispatcher(tools, change));
         let versions = change.files.par_iter().map(|file| {
             let version = ReviewedVersion {
                 old: text_digest(file.old.as_ref()),
@@ -115,6 +119,7 @@ impl<'a> ReviewContext<'a> {
             .map(|file| (file.path.clone(), prompt_context.map.about(file)))
             .collect();
         Self {
+            tools,
             change,
             prompt_context,
             dismissals,
@@ -138,7 +143,8 @@ impl<'a> ReviewContext<'a> {
         prompts: Prompts,
         ending: ToolSpec,
     ) -> AgentSpec<'a> {
-        let tools = [read_only_dispatcher(self.change).specs(), vec![ending.clone()]].concat();
+        let tools =
+            [read_only_dispatcher(self.tools, self.change).specs(), vec![ending.clone()]].concat();
         let specs: String = tools
             .iter()
             .map(|tool| [tool.name, tool.description, &tool.parameters.to_string()].concat())
@@ -168,7 +174,7 @@ impl<'a> ReviewContext<'a> {
         agent_spec: &AgentSpec<'_>,
         task: &str,
     ) -> Result<(T, Vec<(RecordedCall, String)>)> {
-        let dispatcher = read_only_dispatcher(self.change);
+        let dispatcher = read_only_dispatcher(self.tools, self.change);
         let agent = Agent {
             model: agent_spec.model,
             dispatcher: &dispatcher,
@@ -235,10 +241,11 @@ pub fn tagged(tag: &str, rows: impl Iterator<Item = String>) -> String {
 }
 
 /// A dispatcher whose tools can only read the changed code.
-fn read_only_dispatcher(change: &Change) -> ToolDispatcher {
+fn read_only_dispatcher(config: &Arc<ToolConfig>, change: &Change) -> ToolDispatcher {
     let snapshot = change.new.without_ignored().fork();
     ToolDispatcher::new(
         &tools::registry(),
+        config,
         snapshot,
         change.old().to_owned(),
         AccessLevel::ReadOnly,

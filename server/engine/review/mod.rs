@@ -42,6 +42,8 @@ mod tracker;
 mod verifier;
 mod verifier_input;
 
+use std::sync::Arc;
+
 use anyhow::Result;
 
 pub use self::cache::{ReviewCache, text_digest};
@@ -59,6 +61,7 @@ pub use self::rules::Rules;
 use self::scheduler::Scheduler;
 use self::tracker::FindingTracker;
 use self::verifier::Verifier;
+use agent::dispatch::ToolConfig;
 use base::finding::{self, Finding, Verification};
 use base::job::Job;
 use checks::Checker;
@@ -68,6 +71,7 @@ use repo::Change;
 /// A review in progress, whose built-in checks have run.
 pub struct Review<'a> {
     job: &'a Job,
+    tools: &'a Arc<ToolConfig>,
     change: &'a Change,
     dismissals: &'a Dismissals,
     checker: Checker,
@@ -89,17 +93,18 @@ impl<'a> Review<'a> {
     /// Runs the built-in checks.
     pub async fn start(
         job: &'a Job,
+        tools: &'a Arc<ToolConfig>,
         change: &'a Change,
         dismissals: &'a Dismissals,
     ) -> Result<Self> {
         let checker = Checker::default();
         let mut findings = checker.within_files(change).await?;
-        findings.extend(checker.across_files(change).await?);
+        findings.extend(checker.across_files(change, tools.database.as_ref()).await?);
         checks::add_removed_credentials(change, &mut findings).await?;
         finding::sort(&mut findings);
         let mut tracker = FindingTracker::new(job, dismissals);
         tracker.add_certain(findings.clone());
-        Ok(Self { job, change, dismissals, checker, tracker, checked: findings })
+        Ok(Self { job, tools, change, dismissals, checker, tracker, checked: findings })
     }
 
     /// Rechecks earlier findings, runs the finder and the verifier, and fills in `report`. It does
@@ -112,14 +117,14 @@ impl<'a> Review<'a> {
         mut prior: PriorFindings,
         report: &mut ReviewReport,
     ) -> Result<()> {
-        let Self { job, change, dismissals, checker, mut tracker, .. } = self;
+        let Self { job, tools, change, dismissals, checker, mut tracker, .. } = self;
         let mut result = Ok(());
         tracker.reserve(prior.ids());
         if let Some(Models { finder, verifier }) =
             models.filter(|_| !prior.needs_recheck.is_empty())
         {
             let model = verifier.unwrap_or(finder);
-            let context = ReviewContext::new(change, prompt_context, dismissals, cache);
+            let context = ReviewContext::new(tools, change, prompt_context, dismissals, cache);
             result = job
                 .supervise(context.limits().job_seconds, prior.recheck(job, &context, model))
                 .await;
@@ -132,7 +137,7 @@ impl<'a> Review<'a> {
         if let Some(models) = models.filter(|_| !change.files.is_empty()) {
             let context = ReviewContext {
                 prior_prompt,
-                ..ReviewContext::new(change, prompt_context, dismissals, cache)
+                ..ReviewContext::new(tools, change, prompt_context, dismissals, cache)
             };
             let mut coverage = Coverage::of(change);
             let finder = Finder::new(&context, models.finder);

@@ -19,10 +19,10 @@ pub(crate) use self::models::ReviewModels;
 pub use self::models::{MODEL_SET_UP, connect, connect_verifier};
 pub use self::tool_set::ToolSet;
 use crate::findings::EditorFindings;
+use agent::dispatch::ToolConfig;
 use base::config::{Config, DisabledChecks, Overrides, REPOSITORY_FILE, Settings};
 use base::path::RepoPath;
 use base::policy::Policy;
-use database::Database;
 use exec::ApprovalStore;
 use repo::git::{GitCache, Repository};
 use repo::{Buffers, Revision, Snapshot, Workspace};
@@ -41,6 +41,7 @@ pub struct Session {
 pub struct JobConfig {
     pub config: Config,
     pub(crate) workspace: Arc<Workspace>,
+    pub(crate) tools: Arc<ToolConfig>,
 }
 
 impl Session {
@@ -85,26 +86,22 @@ impl Session {
         let file = plain.read(&path).await?.into_text(&path)?;
         let config = Config::for_repository(self.root(), file.as_deref(), overrides)?;
         tool_set::check_names(&config.settings)?;
-        Ok(JobConfig { workspace: self.workspace(&config.settings)?, config })
+        self.job_config_of(config)
+    }
+
+    /// Applies settings that have been read already to this repository.
+    pub(crate) fn job_config_of(&self, config: Config) -> Result<JobConfig> {
+        let workspace = self.workspace(&config.settings)?;
+        let tools = Arc::new(ToolConfig::new(self.root(), &config.settings));
+        Ok(JobConfig { config, workspace, tools })
     }
 
     pub(crate) fn workspace(&self, settings: &Settings) -> Result<Arc<Workspace>> {
         let (repository, limits) = (self.repository.clone(), settings.limits.clone());
         let policy = Policy::new(settings)?.with_root(self.root());
         let disabled_checks = DisabledChecks::new(&settings.checks.off)?;
-        let (guards, hooks) = (settings.guards.clone(), settings.tools.hooks.clone());
-        let database = Database::find(self.root(), settings);
         let renamed = GitCache::default();
-        Ok(Arc::new(Workspace {
-            repository,
-            policy,
-            limits,
-            disabled_checks,
-            guards,
-            hooks,
-            database,
-            renamed,
-        }))
+        Ok(Arc::new(Workspace { repository, policy, limits, disabled_checks, renamed }))
     }
 
     pub(crate) fn snapshot(&self, workspace: &Arc<Workspace>, base: Revision) -> Snapshot {

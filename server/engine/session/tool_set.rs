@@ -87,6 +87,7 @@ impl Session {
             recorder: Recorder::new(&self.repository, settings.limits.undo_bytes),
             workspace,
             settings,
+            config: Arc::clone(&job_config.tools),
             runner,
             draft,
             hosting,

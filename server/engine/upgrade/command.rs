@@ -130,7 +130,7 @@ impl Session {
             let runs_scripts = request.runs_scripts;
             Upgrade { context, model, package, runs_scripts }.carry_out(report).await
         };
-        let result = announced(job, &job_config.workspace, "upgrade", model, Box::pin(work)).await;
+        let result = announced(job, job_config, "upgrade", model, Box::pin(work)).await;
         if !report.has_begun && self.discard(&worktree).await.is_ok() {
             report.worktree = None;
         }

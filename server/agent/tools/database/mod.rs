@@ -25,11 +25,11 @@ pub fn add(registry: ToolRegistry) -> ToolRegistry {
 
 /// Whether a database is configured.
 pub(super) fn is_set_up(environment: &ToolEnvironment) -> bool {
-    environment.workspace.database.is_some()
+    environment.config.database.is_some()
 }
 
 /// The configured database, or an error that says how to name one.
 pub(super) fn of(context: &ToolContext) -> Result<&Database> {
-    let database = context.snapshot.workspace().database.as_ref();
+    let database = context.config.database.as_ref();
     database.context("no database is named; set SECONDLOOK_DATABASE_URL")
 }

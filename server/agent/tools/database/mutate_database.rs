@@ -92,7 +92,7 @@ fn is_local(environment: &ToolEnvironment) -> bool {
     let root = &environment.workspace.repository.root;
     let app = &environment.settings.app;
     let folder = environment.application.clone().unwrap_or_default().under(root);
-    let database = environment.workspace.database.as_ref();
+    let database = environment.config.database.as_ref();
     AppEnvironment::find(app, &[root, &folder]) == AppEnvironment::Local
         && database
             .is_some_and(|database| database.is_on_this_machine() || app.environment.is_some())

@@ -97,7 +97,9 @@ impl EditValidator<'_> {
     async fn check(&self) -> Result<Validation> {
         let change = Change::pending_in(self.draft, self.old);
         let checker = Checker::default();
-        let found = [checker.within_files(&change).await?, checker.across_files(&change).await?];
+        let database = self.environment.config.database.as_ref();
+        let found =
+            [checker.within_files(&change).await?, checker.across_files(&change, database).await?];
         let found =
             found.into_iter().flatten().filter(|finding| finding.severity >= Severity::Warning);
         let faults = found.map(|finding| {
