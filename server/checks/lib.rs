@@ -23,18 +23,19 @@ pub mod symbols;
 mod syntax_errors;
 mod unknown_column;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
-use parking_lot::Mutex;
+use dashmap::DashMap;
 use rayon::prelude::*;
 
 use crate::symbols::{DefinitionChange, FileVersions, Outlines};
 use base::finding::{self, Edit, Finding, Provenance, Severity, Source, Span};
 use base::path::RepoPath;
 use base::text::Text;
+use database::Database;
 use repo::{Change, FileChange, ProtectedChange};
 use syntax::{DebugStatement, Language, Outline};
 
@@ -50,7 +51,7 @@ struct CheckResult {
 /// The checks, with what they have worked out about texts that they may meet again.
 #[derive(Clone, Default)]
 pub struct Checker {
-    examined: Arc<Mutex<HashMap<RepoPath, Arc<Examined>>>>,
+    examined: Arc<DashMap<RepoPath, Arc<Examined>>>,
     /// The outlines of files, kept from one run of the checks to the next.
     pub outlines: Outlines,
 }
@@ -77,10 +78,15 @@ impl Checker {
     }
 
     /// The findings for what the change breaks in any file, and where it does not fit the database.
-    pub async fn across_files(&self, change: &Change) -> Result<Vec<Finding>> {
+    pub async fn across_files(
+        &self,
+        change: &Change,
+        database: Option<&Database>,
+    ) -> Result<Vec<Finding>> {
         let references =
             references::check(change, self.definition_changes(change).await?, &self.outlines);
-        let (broken, unknown) = tokio::try_join!(references, unknown_column::check(change))?;
+        let (broken, unknown) =
+            tokio::try_join!(references, unknown_column::check(change, database))?;
         Ok(switched_on(change, [broken, unknown].concat()))
     }
 
@@ -105,7 +111,7 @@ impl Checker {
     pub fn forget_all_but(&self, change: &Change) {
         let paths: HashSet<_> =
             change.files.iter().chain(&change.machine_made).map(|file| &file.path).collect();
-        self.examined.lock().retain(|path, _| paths.contains(path));
+        self.examined.retain(|path, _| paths.contains(path));
         self.outlines.forget_unused();
     }
 
@@ -116,9 +122,9 @@ impl Checker {
                 (&known.file.old, &known.file.new, &known.file.renamed_from)
                     == (&file.old, &file.new, &file.renamed_from)
             };
-            let known = cache.lock().get(&file.path).cloned().filter(is_same);
+            let known = cache.get(&file.path).as_deref().cloned().filter(is_same);
             let examined = known.unwrap_or_else(|| Arc::new(Examined::of(file)));
-            cache.lock().insert(examined.file.path.clone(), Arc::clone(&examined));
+            cache.insert(examined.file.path.clone(), Arc::clone(&examined));
             examined
         };
         Ok(tokio::task::spawn_blocking(|| {

@@ -71,7 +71,7 @@ pub fn run<'a>(
                 Err(error) => failures.push(("models", error)),
             }
         }
-        match &job_config.workspace.database {
+        match &job_config.tools.database {
             _ if needs_routes => {}
             Some(database) => match database.recent_schema().await {
                 Ok(schema) => mapped.map.schema = Some(schema),
@@ -110,7 +110,7 @@ pub(crate) async fn for_review(
     start: AppStartPolicy,
 ) -> Result<MapResult> {
     let mut mapped = MapResult::default();
-    if let Some(database) = &job_config.workspace.database {
+    if let Some(database) = &job_config.tools.database {
         mapped.map.schema =
             job.cancellable(async { Ok(database.recent_schema().await.ok()) }).await?;
     }

@@ -22,7 +22,7 @@ use exec::Approver;
 use llm::Model;
 use repo::git::Head;
 use repo::history::{ChangeOrigin, UndoLabel};
-use repo::{ChangeSet, Revision, Workspace};
+use repo::{ChangeSet, Revision};
 
 /// The options of the `run` command.
 pub struct RunRequest {
@@ -146,7 +146,7 @@ async fn run_here(
         drop((dispatcher, registry, environment));
         (result, written)
     };
-    let (result, written) = announced(job, workspace, "run", &model, Box::pin(work)).await;
+    let (result, written) = announced(job, job_config, "run", &model, Box::pin(work)).await;
     let entry = undo::with_history(session, move |history| history.entry(&label.id)).await;
     report.undo_id = entry.ok().flatten().map(|entry| entry.label.id);
     report.changes = baseline.changes(workspace, written).await?;
@@ -157,16 +157,16 @@ async fn run_here(
 /// Tells the log and the hooks when `work` begins and ends.
 pub(crate) async fn announced<T>(
     job: &Job,
-    workspace: &Workspace,
+    JobConfig { workspace, tools, .. }: &JobConfig,
     command: &str,
     model: &Model,
     work: impl Future<Output = T>,
 ) -> T {
     let facts = json!({"command": command, "model": model.name()});
-    dispatch::announce(job, workspace, HookEvent::SessionStart, facts).await;
+    dispatch::announce(job, workspace, tools, HookEvent::SessionStart, facts).await;
     let result = work.await;
     let facts = json!({"command": command, "usage": job.budget().spent()});
-    dispatch::announce(job, workspace, HookEvent::SessionEnd, facts).await;
+    dispatch::announce(job, workspace, tools, HookEvent::SessionEnd, facts).await;
     result
 }
 

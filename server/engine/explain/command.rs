@@ -26,7 +26,7 @@ pub fn run<'a>(
         let model = model.with_context(|| format!("this needs a model; {MODEL_SET_UP}"))?;
         let old = RevisionRange::of_current_work(&session.repository).await?.old;
         let snapshot = session.snapshot(&job_config.workspace, Revision::WorkingTree);
-        ask_model(job, &model, snapshot, old, subject).await
+        ask_model(job, &model, &job_config.tools, snapshot, old, subject).await
     })
 }
 

@@ -5,11 +5,13 @@
 
 mod command;
 
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
 
 pub use self::command::{run, save_document};
 use crate::fix::Problem;
-use agent::dispatch::ToolDispatcher;
+use agent::dispatch::{ToolConfig, ToolDispatcher};
 use agent::{Agent, tools};
 use base::finding::{Finding, Span};
 use base::job::Job;
@@ -33,6 +35,7 @@ pub enum ExplainSubject {
 async fn ask_model(
     job: &Job,
     model: &Model,
+    config: &Arc<ToolConfig>,
     snapshot: Snapshot,
     old: String,
     subject: &ExplainSubject,
@@ -48,7 +51,8 @@ async fn ask_model(
     }
     let task = format!("{task}\n{}", problem.describe(model, &snapshot, &old).await?);
     let limits = snapshot.workspace().limits.clone();
-    let dispatcher = ToolDispatcher::new(&tools::registry(), snapshot, old, AccessLevel::ReadOnly);
+    let dispatcher =
+        ToolDispatcher::new(&tools::registry(), config, snapshot, old, AccessLevel::ReadOnly);
     let agent = Agent { model, dispatcher: &dispatcher, limits: &limits, system: SYSTEM };
     let answer = job.supervise(limits.job_seconds, agent.work(job, &task)).await?;
     // Some local models think aloud first.

@@ -13,6 +13,7 @@ use crate::review::dismissals;
 use base::config::Settings;
 use base::outcome::describe;
 use base::path::{Globs, RepoPath};
+use database::Database;
 use llm::Model;
 use repo::{Buffers, CandidatePath, Change, Revision, RevisionRange, Snapshot};
 
@@ -21,6 +22,7 @@ pub(crate) struct Baseline {
     commit: String,
     old: Snapshot,
     exclude: Globs,
+    database: Option<Arc<Database>>,
     /// `None` for a file that git ignores.
     touched: HashMap<RepoPath, Option<CandidatePath>>,
     /// All that differs on disk, as of the last save.
@@ -58,6 +60,7 @@ impl EditorFindings<'_> {
                 commit: revision_range.old,
                 old: Snapshot::new(&workspace, base, Buffers::new()),
                 exclude: Globs::new(&settings.review.exclude)?,
+                database: Database::find(self.session.root(), &settings).map(Arc::new),
                 touched: HashMap::new(),
                 saved: Arc::default(),
             });
@@ -133,13 +136,21 @@ impl EditorFindings<'_> {
     /// that had or have such findings. [`Self::recheck`] can run meanwhile.
     pub fn recheck_across_files(&self) -> BoxFuture<'_, Result<Vec<RepoPath>>> {
         Box::pin(async move {
-            let (commit, old, exclude, saved, open) = match &*self.cache.baseline.lock().await {
-                Some(Baseline { commit, old, exclude, touched, saved }) => {
-                    let open: Vec<_> = touched.values().flatten().cloned().collect();
-                    (commit.clone(), old.clone(), exclude.clone(), Arc::clone(saved), open)
-                }
-                None => return Ok(Vec::new()),
-            };
+            let (commit, old, exclude, database, saved, open) =
+                match &*self.cache.baseline.lock().await {
+                    Some(Baseline { commit, old, exclude, database, touched, saved }) => {
+                        let open: Vec<_> = touched.values().flatten().cloned().collect();
+                        (
+                            commit.clone(),
+                            old.clone(),
+                            exclude.clone(),
+                            database.clone(),
+                            Arc::clone(saved),
+                            open,
+                        )
+                    }
+                    None => return Ok(Vec::new()),
+                };
             let snapshot = self.session.snapshot(old.workspace(), Revision::WorkingTree);
             let list = async || anyhow::Ok(CandidatePath::all(&commit, &snapshot, &[]).await?.0);
             let all = open.into_iter().chain(saved.get_or_try_init(list).await?.iter().cloned());
@@ -148,7 +159,7 @@ impl EditorFindings<'_> {
             if touched.len() <= old.workspace().limits.changed_files {
                 let change =
                     Change::of(&old, snapshot, touched.into_values().collect(), &exclude).await?;
-                findings = self.cache.checker.across_files(&change).await?;
+                findings = self.cache.checker.across_files(&change, database.as_deref()).await?;
                 self.cache.checker.forget_all_but(&change);
             }
 

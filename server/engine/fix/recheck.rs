@@ -111,7 +111,7 @@ async fn run_checks(
     let change = Change::since(&base, fixer.snapshot.fork(), &[], &exclude).await?;
     let checker = Checker::default();
     let mut findings = checker.within_files(&change).await?;
-    findings.extend(checker.across_files(&change).await?);
+    findings.extend(checker.across_files(&change, fixer.job_config.tools.database.as_ref()).await?);
     checks::add_removed_credentials(&change, &mut findings).await?;
     Ok(findings)
 }

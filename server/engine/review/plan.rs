@@ -91,7 +91,7 @@ impl<'a> ReviewPlan<'a> {
         let session = self.session;
         let request = self.request;
         let settings = &job_config.config.settings;
-        let mut review = Review::start(job, change, dismissals).await?;
+        let mut review = Review::start(job, &job_config.tools, change, dismissals).await?;
         let checked = std::mem::take(&mut review.checked);
 
         // What the checks found is reported even if the model cannot be used.
@@ -267,7 +267,7 @@ impl ReviewRequest {
 }
 
 async fn note_on_database(job_config: &JobConfig) -> Option<String> {
-    let failure = job_config.workspace.database.as_ref()?.recent_failure().await?;
+    let failure = job_config.tools.database.as_ref()?.recent_failure().await?;
     Some(format!("The schema was not used: {failure}."))
 }
 

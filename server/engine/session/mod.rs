@@ -29,11 +29,11 @@ pub use self::tool_set::ToolSet;
 pub use self::trust::TrustOffer;
 pub(crate) use self::worktree::Worktree;
 use crate::findings::{EditorCache, EditorFindings, FindingStore};
+use agent::dispatch::ToolConfig;
 use base::config::{Config, DisabledChecks, Overrides, REPOSITORY_FILE, Settings};
 use base::outcome::describe;
 use base::path::{Globs, RepoPath};
 use base::policy::Policy;
-use database::Database;
 use exec::ApprovalStore;
 use repo::git::{GitCache, Repository};
 use repo::{Buffers, Revision, Snapshot, Workspace};
@@ -65,6 +65,8 @@ pub struct JobConfig {
     pub config: Config,
     /// The repository, under the policy and limits of these settings.
     pub(crate) workspace: Arc<Workspace>,
+    /// The guards, hooks and database of these settings.
+    pub(crate) tools: Arc<ToolConfig>,
 }
 
 impl Session {
@@ -121,7 +123,14 @@ impl Session {
         let file = plain.read(&path).await?.into_text(&path)?;
         let config = Config::for_repository(self.root(), file.as_deref(), overrides)?;
         tool_set::check_names(&config.settings)?;
-        Ok(JobConfig { workspace: self.workspace(&config.settings)?, config })
+        self.job_config_of(config)
+    }
+
+    /// Applies settings that have been read already to this repository.
+    pub(crate) fn job_config_of(&self, config: Config) -> Result<JobConfig> {
+        let workspace = self.workspace(&config.settings)?;
+        let tools = Arc::new(ToolConfig::new(self.root(), &config.settings));
+        Ok(JobConfig { config, workspace, tools })
     }
 
     /// Reads the settings for a gate on the change from `old` to `new`. A gate must not be weakened
@@ -160,7 +169,7 @@ impl Session {
         let mut added = own?.config.settings.paths.protected;
         added.retain(|glob| !protected.contains(glob));
         protected.extend_from_slice(&added);
-        Ok((JobConfig { workspace: self.workspace(&config.settings)?, config }, Globs::new(added)?))
+        Ok((self.job_config_of(config)?, Globs::new(added)?))
     }
 
     /// Builds the workspace that these settings describe.
@@ -169,19 +178,8 @@ impl Session {
         let limits = settings.limits.clone();
         let policy = Policy::new(settings)?.with_root(self.root());
         let disabled_checks = DisabledChecks::new(&settings.checks.off)?;
-        let (guards, hooks) = (settings.guards.clone(), settings.tools.hooks.clone());
-        let database = Database::find(self.root(), settings);
         let renamed = GitCache::default();
-        Ok(Arc::new(Workspace {
-            repository,
-            policy,
-            limits,
-            disabled_checks,
-            guards,
-            hooks,
-            database,
-            renamed,
-        }))
+        Ok(Arc::new(Workspace { repository, policy, limits, disabled_checks, renamed }))
     }
 
     /// A view of the code at `base`, with the editor's open texts.

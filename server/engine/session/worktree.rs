@@ -30,7 +30,7 @@ impl Session {
         let repository = self.repository.add_worktree(&folder, &branch).await?;
         job.emit(Event::Activity(format!("working in {}", repository.root.display())));
         let session = Self::new(repository, self.overrides.lock().clone(), OpenBuffers::default());
-        let job_config = JobConfig { workspace: session.workspace(&config.settings)?, config };
+        let job_config = session.job_config_of(config)?;
         Ok(Worktree { session, job_config, branch })
     }
 }

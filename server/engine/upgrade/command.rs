@@ -138,7 +138,7 @@ async fn upgrade_one(
         let runs_scripts = request.runs_scripts;
         Upgrade { context, model, package, runs_scripts }.carry_out(report).await
     };
-    let result = announced(job, &job_config.workspace, "upgrade", model, Box::pin(work)).await;
+    let result = announced(job, job_config, "upgrade", model, Box::pin(work)).await;
     if !report.has_begun && discard(session, &worktree).await.is_ok() {
         report.worktree = None;
     }
