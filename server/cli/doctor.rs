@@ -263,7 +263,7 @@ impl Diagnoses {
         };
         match self.attempt("connection", called) {
             Some(true) => {
-                self.add("connection", DiagnosisStatus::Ok, "the model answers and calls tools")
+                self.add("connection", DiagnosisStatus::Ok, "the model answers and calls tools");
             }
             Some(false) => {
                 let limit = "the model answers but called no tool; it can review, but reading other \

@@ -200,7 +200,7 @@ pub async fn refresh(editor: &Editor, reasons: Vec<RefreshReason>) {
                 files.extend(below.map(|file| (file.clone(), false)));
             }
             RefreshReason::Everything => {
-                files.extend(in_view.iter().map(|file| (file.clone(), true)))
+                files.extend(in_view.iter().map(|file| (file.clone(), true)));
             }
         }
     }

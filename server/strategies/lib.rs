@@ -22,7 +22,6 @@ pub use self::texts::{
 /// smallest input that fails. The inputs are the same on each run, unless `PROPTEST_RNG_SEED` is
 /// set.
 #[track_caller]
-#[expect(clippy::needless_pass_by_value, reason = "callers build the strategy in place")]
 pub fn check<S: Strategy>(cases: u32, inputs: S, property: impl Fn(&S::Value)) {
     let scale: u32 = std::env::var("PROPERTY_SCALE")
         .map_or(1, |scale| scale.parse().expect("PROPERTY_SCALE is a whole number"));
