@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use serde_json::json;
-
-use crate::mcp::client::Mcp;
-use crate::support::project::{BINARY, Project, Run};
-use crate::support::scripts::*;
+use support::mcp::Mcp;
+use support::project::Project;
+use support::scripts::*;
 
 const FILES: usize = 300;
 const ATTEMPTS: usize = 50;
@@ -113,37 +112,4 @@ fn a_kill_at_any_point_leaves_all_files_alike_and_no_draft() {
         assert_eq!((texts(&project).len(), untracked(&project)), (1, String::new()), "{drafts}");
         project.git(&["checkout", "."]);
     }
-}
-
-/// The repository is copied to a small file system, which is then filled.
-const ON_A_FULL_DISK: &str = r#"
-mkdir "$HOME/small" && mount -t tmpfs -o size=2000000 small "$HOME/small" &&
-cp -R . "$HOME/small" && cd "$HOME/small" || exit
-id=$("$1" review --output json | sed -n 's/.*"id": "\(.*\)".*/\1/p' | head -n 1)
-git stash -q && git stash apply -q
-cat /dev/zero >.git/filler
-"$1" fix --all --yes
-echo "fix: $?"
-"$1" dismiss "$id"
-echo "dismiss: $?"
-rm .git/filler
-git diff --stat stash && git ls-files --others
-"$1" fix --all --yes >/dev/null && cat page.py till.py
-"#;
-
-#[test]
-fn on_a_full_disk_nothing_changes() {
-    let user = "from cart import total\n";
-    let cart = "def total(prices):\n    return sum(prices)\n";
-    let project = Project::with(&[("cart.py", cart), ("page.py", user), ("till.py", user)]);
-    project.write("cart.py", cart.replace("total", "grand_total"));
-    let mut command = project.command("unshare");
-    command.args(["--map-root-user", "--mount"]);
-    let run = Run::of(command.args(["sh", "-c", ON_A_FULL_DISK, "sh", BINARY]), "");
-    let mended = user.replace("total", "grand_total").repeat(2);
-    assert_eq!(run.stdout, format!("fix: 2\ndismiss: 2\n{mended}"), "{}", run.stderr);
-    assert_has(
-        &run.stderr,
-        &["nothing was changed: cannot write page.py", "No space left on device"],
-    );
 }

@@ -7,16 +7,13 @@ use std::net::TcpStream;
 use std::process::Stdio;
 
 use serde_json::{Value, json};
-
-use crate::lsp::client::Client;
-use crate::mcp::client::Mcp;
-use crate::mcp::http::{self, TOKEN};
-use crate::support::http::Listener;
-use crate::support::model::{Answer, Delivery, ModelServer};
-use crate::support::project::{BINARY, Project};
-use crate::support::scripts::{
-    FAULTY, SOUND, assert_has, calling, create, faulty_cart, results, spot,
-};
+use support::http::Listener;
+use support::lsp::Client;
+use support::mcp::Mcp;
+use support::mcp::http::{self, TOKEN};
+use support::model::{Answer, Delivery, ModelServer};
+use support::project::{Project, binary};
+use support::scripts::{FAULTY, SOUND, assert_has, calling, create, faulty_cart, results, spot};
 
 const MEMORY: usize = 256 << 20;
 const HUGE: usize = MEMORY + (1 << 20);
@@ -44,7 +41,7 @@ fn flood(output: &mut impl Write, start: &str, filler: &str, end: &str) -> io::R
 
 /// What the program prints when that is all of its stdin.
 fn flooded(project: &Project, arguments: &[&str], start: &str, end: &str) -> String {
-    let mut command = project.command(BINARY);
+    let mut command = project.command(binary());
     command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped());
     let mut child = command.spawn().unwrap();
     // It need not read to the end.

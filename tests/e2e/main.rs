@@ -1,30 +1,17 @@
-//! Drives the real program with real git and real editors. Only the model is scripted.
+//! Drives the real program with real git. Only the model is scripted. These tests start nothing
+//! else but `sh` and coreutils; one that needs more belongs in `tests/programs`.
 
 #![expect(clippy::disallowed_methods, reason = "tests start programs with an empty environment")]
 
-mod analyzers;
 mod checks;
 mod cli;
 mod crashes;
-mod database;
-mod demo;
 mod errors;
-mod formatters;
 mod frameworks;
-mod helix;
-mod hosting;
 mod limits;
-mod local_models;
 mod lsp;
-mod map;
 mod mcp;
-mod neovim;
 mod packages;
 mod providers;
-mod pulls;
-mod rigs;
-mod runners;
 mod sandbox;
-mod support;
 mod undo;
-mod vscode;

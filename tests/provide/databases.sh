@@ -16,7 +16,3 @@ provide_postgres() {
     echo "installing PostgreSQL under target/tools" >&2
     micromamba create --yes --quiet --prefix "$tools/postgres" --override-channels --channel conda-forge postgresql >&2
 }
-
-provide_postgres || skip ::postgres 'PostgreSQL (install micromamba)'
-provide_mariadb || skip ::mariadb 'MariaDB (install apt-get)'
-provide sqlite3 sqlite || skip database:: 'sqlite3 (install it, or micromamba)'

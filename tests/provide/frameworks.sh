@@ -37,6 +37,3 @@ provide_laravel() {
     chmod +x "$home/bin/php"
     "$home/bin/php" -r 'require "Illuminate/autoload.php"; mb_strlen("");' >&2 && touch "$home/ready"
 }
-
-provide_django || skip django 'Django (install python3 with pip)'
-provide_laravel || skip laravel "Laravel (it is unpacked from Debian's packages, with apt-get)"

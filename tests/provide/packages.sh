@@ -18,9 +18,3 @@ provide_composer() {
         "$home/usr/share/php" "$home/polyfills.php" "$home/usr/bin/composer" >"$tools/bin/composer"
     chmod +x "$tools/bin/composer"
 }
-
-command -v npm >/dev/null && is_usable jest || skip ::npm_ 'npm and Jest'
-provide_from_npm pnpm pnpm@10 || skip ::pnpm_ 'pnpm (install it, or npm)'
-provide uv uv || skip ::uv_ 'uv (install it, or micromamba)'
-provide_composer || skip ::composer_ 'Composer (install it, or apt-get with php or micromamba)'
-python3 -c 'import ensurepip' 2>/dev/null || skip packages:: 'python3 with its venv module'

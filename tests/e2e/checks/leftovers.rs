@@ -1,7 +1,8 @@
 //! Debugger statements and focused tests.
 
+use support::project::Project;
+
 use super::{NONE, alarms};
-use crate::support::project::Project;
 
 #[test]
 fn each_language_s_leftover_is_found_only_when_it_is_new() {

@@ -5,9 +5,8 @@ mod leftovers;
 mod references;
 
 use serde_json::Value;
-
-use crate::support::project::Project;
-use crate::support::scripts::places;
+use support::project::Project;
+use support::scripts::places;
 
 /// Each finding as `check line:column-column severity`.
 fn alarms(path: &str, before: &str, after: &str) -> Vec<String> {

@@ -14,11 +14,8 @@ use std::collections::BTreeMap;
 
 use regex::Regex;
 use serde_json::{Value, json};
-
-use crate::support::project::Project;
-use crate::support::scripts::{
-    all_sent, assert_has, assert_lacks, calling, places, results, reviewed_by,
-};
+use support::project::Project;
+use support::scripts::{all_sent, assert_has, assert_lacks, calling, places, results, reviewed_by};
 
 fn run_cases(cases: &str) {
     let failures = cases.split("=== ").skip(1).filter_map(|case| {

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
-
-use crate::support::model::{Answer, Delivery, ModelServer};
-use crate::support::project::{BINARY, Project, Run};
-use crate::support::scripts::{
+use support::model::{Answer, Delivery, ModelServer};
+use support::project::{Project, Run, binary};
+use support::scripts::{
     FAULT, FAULTY, all_sent, assert_has, assert_lacks, listings, places, reviewed_by, skipped,
     spot, spotter,
 };
@@ -180,7 +179,7 @@ fn an_interrupted_review_shows_what_it_found() {
     });
     let project = faulty_files(&server, 11);
     project.user_settings("limits.parallel_agents = 1\n");
-    let mut command = project.command(BINARY);
+    let mut command = project.command(binary());
     command.args(["review", "--output=json"]).stdout(Stdio::piped()).stderr(Stdio::piped());
     let review = command.spawn().unwrap();
     second.recv_timeout(Duration::from_mins(1)).unwrap();

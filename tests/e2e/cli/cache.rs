@@ -1,11 +1,10 @@
 //! What is paid for once, and what has to be looked at again.
 
 use serde_json::{Value, json};
-
-use crate::support::latch::Latch;
-use crate::support::model::{Answer, ModelServer};
-use crate::support::project::Project;
-use crate::support::scripts::*;
+use support::latch::Latch;
+use support::model::{Answer, ModelServer};
+use support::project::Project;
+use support::scripts::*;
 
 fn requests(project: &Project, flags: &[&str]) -> u64 {
     project.review(flags).json(0)["usage"]["requests"].as_u64().unwrap()

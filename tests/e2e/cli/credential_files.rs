@@ -3,10 +3,9 @@
 use std::os::unix::fs::symlink;
 
 use serde_json::{Value, json};
-
-use crate::support::model::{Answer, ModelServer};
-use crate::support::project::Project;
-use crate::support::scripts::{
+use support::model::{Answer, ModelServer};
+use support::project::Project;
+use support::scripts::{
     FAULTY, SOUND, all_sent, assert_has, assert_lacks, calling, claim, claiming, edit, faulty_cart,
     ids, places, results, reviewed_by, spotter,
 };

@@ -1,7 +1,7 @@
 //! The file of dismissals, under other writers, git and people.
 
-use crate::support::project::Project;
-use crate::support::scripts::*;
+use support::project::Project;
+use support::scripts::*;
 
 const FILE: &str = ".secondlook/dismissed.toml";
 

@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-
-use crate::support::model::ModelServer;
-use crate::support::project::Project;
-use crate::support::scripts::*;
+use support::model::ModelServer;
+use support::project::Project;
+use support::scripts::*;
 
 /// Reviews, dismisses the finding at this place in the list, and returns its id.
 pub fn dismiss(project: &Project, place: usize, flags: &[&str]) -> String {

@@ -4,32 +4,15 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-
-use crate::support::model::{Answer, Delivery, ModelServer};
-use crate::support::project::{BINARY, Project, Run};
-use crate::support::scripts::{
+use support::eval::{eval, evaluator, statuses};
+use support::model::{Answer, Delivery, ModelServer};
+use support::project::{Project, Run, binary};
+use support::scripts::{
     FAULT, FAULTY, SOUND, all_sent, assert_has, assert_lacks, calling, claim, is_finder, listings,
     results, spot, spotter, submit,
 };
 
 const HEADER: &str = "kind = 'review'\ntitle = 'The hidden title'\nlanguage = 'python'\n";
-
-/// A folder that is no repository.
-pub fn evaluator(server: &ModelServer) -> Project {
-    let mut project = Project::without_git();
-    server.configure(&mut project);
-    project
-}
-
-pub fn eval(project: &Project, arguments: &[&str]) -> Run {
-    project.run(&[&["eval", "--output", "json"], arguments].concat())
-}
-
-/// `case: status` of each run.
-pub fn statuses(report: &Value) -> Vec<String> {
-    let runs = report["runs"].as_array().unwrap().iter();
-    runs.map(|run| format!("{}: {}", run["case"], run["status"]).replace('"', "")).collect()
-}
 
 fn expected(path: &str, quote: &str) -> String {
     format!("[[expected]]\npath = '{path}'\nquote = '''{quote}'''\nwhy = 'The hidden reason'\n")
@@ -352,7 +335,7 @@ fn an_interrupted_evaluation_shows_the_results_so_far() {
     let project = evaluator(&server);
     cart_case(&project, "a", &expected("cart.py", FAULT));
     numbered_case(&project, "slow", &[], "");
-    let mut command = project.command(BINARY);
+    let mut command = project.command(binary());
     command.args(["eval", "cases", "--output=json"]).stdout(Stdio::piped()).stderr(Stdio::piped());
     let child = command.spawn().unwrap();
     second.recv_timeout(Duration::from_mins(1)).unwrap();

@@ -1,13 +1,10 @@
 //! `secondlook eval --aacr`, on a small data file in AACR-Bench's format.
 
 use serde_json::{Value, json};
-
-use super::eval::{eval, statuses};
-use crate::support::model::ModelServer;
-use crate::support::project::Project;
-use crate::support::scripts::{
-    FAULTY, SOUND, all_sent, assert_has, assert_lacks, reviewed_by, spotter,
-};
+use support::eval::{eval, statuses};
+use support::model::ModelServer;
+use support::project::Project;
+use support::scripts::{FAULTY, SOUND, all_sent, assert_has, assert_lacks, reviewed_by, spotter};
 
 const AACR: [&str; 4] = ["--aacr", "data.json", "--clones", "clones"];
 

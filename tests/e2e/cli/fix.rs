@@ -6,10 +6,9 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use serde_json::json;
-
-use crate::support::model::{Answer, ModelServer};
-use crate::support::project::{BINARY, Project, Run};
-use crate::support::scripts::{
+use support::model::{Answer, ModelServer};
+use support::project::{Project, Run, binary};
+use support::scripts::{
     FAULT, FAULTY, SOUND, all_sent, assert_has, assert_lacks, calling, claim, claiming, create,
     edit, faulty_cart, github_token, ids, is_finder, results, reviewed_by, spotter, submit, with,
     worded,
@@ -98,7 +97,7 @@ fn an_error_is_read_from_stdin_without_its_credentials() {
     let server = calling(vec![edit("cart.py", FAULT, "sum(prices)")]);
     let project = faulty_cart(&server);
     let trace = format!("Traceback\nAssertionError: 2 != 3 for {}\n", github_token());
-    let run = Run::of(project.command(BINARY).args(["fix", "--error", "-"]), &trace);
+    let run = Run::of(project.command(binary()).args(["fix", "--error", "-"]), &trace);
     assert_eq!(run.code, 0);
     assert_has(&run.stdout, &["+    return sum(prices)\n", "Changed cart.py", "--undo"]);
     assert_has(&all_sent(&server), &["AssertionError: 2 != 3"]);

@@ -1,61 +1,9 @@
 //! Reports for other programs: SARIF, GitHub's annotations and GitLab's Code Quality.
 
-use serde_json::{Value, json};
-
-use crate::support::model::{Answer, ModelServer};
-use crate::support::project::{Project, Run};
-use crate::support::scripts::*;
-
-const PATH: &str = "my dir/café, 100%.py";
-
-/// A finding with a fix and evidence, one on two lines, one on a whole file, and a skipped file.
-fn reviewed() -> (Project, ModelServer) {
-    let related = json!({"path": "README.md", "line": 1, "quote": "# Sample", "message": "Here."});
-    let first = worded(
-        claim(PATH, 2, FAULT),
-        "Low: by 5%, or more",
-        "One {0}.\n::add-mask::two ##[error] [a](b)",
-    );
-    let first =
-        with(with(first, "replacement", "sum(prices)"), "related", json!([related, related]));
-    let server = claiming(vec![
-        first,
-        with(worded(claim("b.py", 1, "x = 1\ny = 2"), "Unused", "Both."), "severity", "warning"),
-        with(worded(claim("b.py", 1, "nowhere"), "Whole", "File."), "severity", "suggestion"),
-    ]);
-    let project = reviewed_by(&server, &[]);
-    project.write(PATH, FAULTY.replace("return", "return '😀' and"));
-    project.write("b.py", "x = 1\ny = 2\n");
-    project.write("logo.png", b"\x89PNG\0");
-    (project, server)
-}
-
-fn broken() -> (Project, ModelServer) {
-    let server = ModelServer::chat(|_| Answer::error(401, "bad key"));
-    (faulty_cart(&server), server)
-}
-
-/// What the 2.1.0 schema has against the log.
-fn objections(project: &Project, log: &Value) -> String {
-    let script = "const ajv = new (require('ajv'))({schemaId: 'auto', format: 'full'});
-        ajv.addMetaSchema(require('ajv/lib/refs/json-schema-draft-04.json'));
-        const schema = require('@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json');
-        ajv.validate(schema, JSON.parse(fs.readFileSync(0))), ajv.errorsText()";
-    let run = Run::of(project.command("sarif-node").args(["-p", script]), &log.to_string());
-    assert_eq!(run.code, 0, "{run:?}");
-    run.stdout.trim().to_owned()
-}
-
-#[test]
-fn sarif_fits_its_schema() {
-    for ((project, _server), code) in [(reviewed(), 0), (broken(), 2)] {
-        let mut log = project.run(&["review", "--output", "sarif"]).json(code);
-        assert_eq!(objections(&project, &log), "No errors");
-        assert_eq!(log["runs"][0]["invocations"][0]["executionSuccessful"], code == 0);
-        log["runs"][0]["columnKind"] = json!("bytes");
-        assert_has(&objections(&project, &log), &["columnKind"]);
-    }
-}
+use serde_json::json;
+use support::project::Project;
+use support::reports::{broken, reviewed};
+use support::scripts::*;
 
 #[test]
 fn a_sarif_result_has_its_place_evidence_and_fix() {

@@ -4,9 +4,8 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::Value;
-
-use crate::support::project::{Project, Run};
-use crate::support::scripts::{
+use support::project::{Project, Run};
+use support::scripts::{
     FAULTY, SOUND, all_sent, assert_has, assert_lacks, places, reviewed_by, skipped, spotter,
 };
 

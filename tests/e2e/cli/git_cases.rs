@@ -3,8 +3,8 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use crate::support::project::Project;
-use crate::support::scripts::{
+use support::project::Project;
+use support::scripts::{
     FAULTY, SOUND, all_sent, assert_has, assert_lacks, faulty_cart, listings, places, reviewed_by,
     skipped, spotter,
 };
@@ -202,7 +202,9 @@ fn a_blobless_clone_fetches_what_it_lacks() {
 fn a_clean_filter_gives_gits_diff_on_the_authors_lines() {
     let server = spotter();
     let project = reviewed_by(&server, &[(".gitattributes", "*.py filter=banner\n")]);
-    project.git(&["config", "filter.banner.clean", "sed /^#local/d"]);
+    let clean =
+        r#"while IFS= read -r line; do case $line in '#local'*) ;; *) echo "$line" ;; esac; done"#;
+    project.git(&["config", "filter.banner.clean", clean]);
     project.git(&["config", "filter.banner.smudge", "cat"]);
     project.write("cart.py", format!("#local 1\n#local 2\n{SOUND}"));
     project.commit("Filtered");

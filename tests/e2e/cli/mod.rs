@@ -8,7 +8,6 @@ mod dismissals;
 mod eval;
 mod eval_aacr;
 mod eval_built_in;
-mod eval_fixes;
 mod fix;
 mod formats;
 mod generated;

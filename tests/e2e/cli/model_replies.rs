@@ -1,9 +1,8 @@
 //! Replies that are careless, oddly wrapped or useless.
 
 use serde_json::{Value, json};
-
-use crate::support::model::{Answer, ModelServer};
-use crate::support::scripts::{
+use support::model::{Answer, ModelServer};
+use support::scripts::{
     FAULT, FAULTY, SOUND, assert_has, claim, claiming, edit, faulty_cart, is_finder, places,
     reviewed_by, submission, submit, with,
 };

@@ -3,10 +3,9 @@
 use std::os::unix::fs::symlink;
 
 use serde_json::{Value, json};
-
-use crate::support::model::{Answer, ModelServer};
-use crate::support::project::{Project, Run};
-use crate::support::scripts::{
+use support::model::{Answer, ModelServer};
+use support::project::{Project, Run};
+use support::scripts::{
     FAULT, FAULTY, SOUND, all_sent, assert_has, assert_lacks, calling, claim, claiming, create,
     edit, faulty_cart, github_token, ids, results, reviewed_by, skipped, spotter, submit, with,
 };

@@ -1,10 +1,9 @@
 //! What a review reports, and how it exits.
 
 use serde_json::json;
-
-use crate::support::model::{Answer, ModelServer};
-use crate::support::project::Project;
-use crate::support::scripts::{
+use support::model::{Answer, ModelServer};
+use support::project::Project;
+use support::scripts::{
     FAULT, FAULTY, SOUND, all_sent, assert_has, assert_lacks, claim, claiming, faulty_cart, ids,
     places, reviewed_by, skipped, spotter, submit, verdict, with,
 };

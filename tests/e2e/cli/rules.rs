@@ -1,9 +1,8 @@
 //! The project's own rules.
 
 use serde_json::json;
-
-use crate::support::model::ModelServer;
-use crate::support::scripts::*;
+use support::model::ModelServer;
+use support::scripts::*;
 
 const RULES: &str = "# Money\n\n- **Never** drop a `price` from a total.\n";
 

@@ -3,10 +3,9 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-
-use crate::support::model::{Answer, ModelServer};
-use crate::support::project::{Project, Run};
-use crate::support::scripts::*;
+use support::model::{Answer, ModelServer};
+use support::project::{Project, Run};
+use support::scripts::*;
 
 fn run(project: &Project, flags: &[&str]) -> Run {
     project.run(&[&["run", "Mend the total.", "--output=json"], flags].concat())

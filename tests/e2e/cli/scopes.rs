@@ -1,8 +1,8 @@
 //! Which change each flag and path selects.
 
-use crate::support::model::ModelServer;
-use crate::support::project::{Project, Run};
-use crate::support::scripts::{
+use support::model::ModelServer;
+use support::project::{Project, Run};
+use support::scripts::{
     FAULTY, SOUND, all_sent, assert_has, faulty_cart, places, reviewed_by, skipped, spotter,
 };
 
@@ -125,7 +125,7 @@ fn a_pre_commit_hook_sees_the_index_that_is_being_committed() {
     use std::os::unix::fs::PermissionsExt;
     let server = spotter();
     let project = faulty_cart(&server);
-    let binary = crate::support::project::BINARY;
+    let binary = support::project::binary();
     project.write(
         ".git/hooks/pre-commit",
         format!("#!/bin/sh\n'{binary}' review --staged --fail-on warning\n"),

@@ -1,8 +1,7 @@
 //! The tools, as an agent sees them.
 
 use serde_json::{Value, json};
-
-use crate::support::scripts::{
+use support::scripts::{
     FAULT, FAULTY, SOUND, assert_has, assert_lacks, calling, create, edit, faulty_cart, results,
     reviewed_by,
 };

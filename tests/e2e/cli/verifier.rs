@@ -3,10 +3,9 @@
 use std::io::{BufRead, BufReader};
 
 use serde_json::{Value, json};
-
-use crate::support::latch::Latch;
-use crate::support::model::{Answer, KEY, ModelServer};
-use crate::support::scripts::*;
+use support::latch::Latch;
+use support::model::{Answer, KEY, ModelServer};
+use support::scripts::*;
 
 fn slow_copy() -> Value {
     worded(claim("cart.py", 2, FAULT), "Copies the whole list", "Long carts need twice the memory.")

@@ -1,7 +1,7 @@
 //! `fix --error` with a stack trace.
 
-use crate::support::model::{Answer, ModelServer};
-use crate::support::scripts::*;
+use support::model::{Answer, ModelServer};
+use support::scripts::*;
 
 #[test]
 fn a_trace_leads_to_its_innermost_place_in_the_repository() {

@@ -1,12 +1,12 @@
 //! Which console commands run. `echo` takes the interpreter's place, and shows what was started.
 
 use serde_json::json;
+use support::frameworks::{word, words};
+use support::mcp::Mcp;
+use support::project::Project;
+use support::scripts::*;
 
-use super::samples::outline;
-use super::{word, words};
-use crate::mcp::client::Mcp;
-use crate::support::project::Project;
-use crate::support::scripts::*;
+use super::outline;
 
 const ECHO: &str = "[app]\ninterpreter = ['echo']\n";
 

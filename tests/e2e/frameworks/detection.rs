@@ -1,12 +1,12 @@
 //! Which application is found, and what is made of a survey, with no framework installed.
 
 use serde_json::json;
+use support::frameworks::{word, words};
+use support::mcp::Mcp;
+use support::project::Project;
+use support::scripts::*;
 
-use super::samples::outline;
-use super::{word, words};
-use crate::mcp::client::Mcp;
-use crate::support::project::Project;
-use crate::support::scripts::*;
+use super::outline;
 
 const TOOLS: [&str; 5] = ["app_info", "list_routes", "describe_route", "run_console", "read_log"];
 

@@ -5,11 +5,11 @@ use std::io::{Seek, SeekFrom, Write};
 use std::time::{Duration, SystemTime};
 
 use serde_json::json;
+use support::frameworks::word;
+use support::mcp::Mcp;
+use support::scripts::*;
 
-use super::samples::outline;
-use super::word;
-use crate::mcp::client::Mcp;
-use crate::support::scripts::*;
+use super::outline;
 
 #[test]
 fn each_frameworks_newest_log_is_found_though_git_ignores_it() {

@@ -1,9 +1,10 @@
 use serde_json::json;
+use support::lsp::{Client, capabilities, range};
+use support::model::{Answer, ModelServer};
+use support::project::Project;
+use support::scripts::CONFLICT;
 
-use super::client::{Client, capabilities, range};
-use super::{CONFLICT, FAULTY, Latch, SOUND, faulty_project, finding, reviewed, submit};
-use crate::support::model::{Answer, ModelServer};
-use crate::support::project::Project;
+use super::{FAULTY, Latch, SOUND, faulty_project, finding, reviewed, submit};
 
 #[test]
 fn checks_run_on_unsaved_text_and_only_on_added_lines() {

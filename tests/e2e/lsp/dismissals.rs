@@ -1,11 +1,11 @@
 //! Dismissing in the editor, and seeing what the terminal dismissed.
 
 use serde_json::json;
+use support::lsp::{Client, range};
+use support::project::Project;
+use support::scripts::{CONFLICT, assert_has};
 
-use super::client::{Client, range};
-use super::{CONFLICT, Latch, reviewed};
-use crate::support::project::Project;
-use crate::support::scripts::assert_has;
+use super::{Latch, reviewed};
 
 #[test]
 fn the_code_action_hides_a_finding_here_and_in_the_terminal() {

@@ -1,11 +1,11 @@
 //! `secondlook.explain`.
 
 use serde_json::json;
+use support::lsp::{Client, capabilities, range};
+use support::model::{Answer, ModelServer};
+use support::scripts::{assert_has, assert_lacks};
 
-use super::client::{Client, capabilities, range};
 use super::{FAULTY, edit, faulty_project, finding, is_finder, submit};
-use crate::support::model::{Answer, ModelServer};
-use crate::support::scripts::{assert_has, assert_lacks};
 
 const LONG: &str =
     "It is right.\n\n[Run](command:x) ![a](http://127.0.0.1/b) <img src=c> `vec![1]`";

@@ -1,9 +1,10 @@
 use serde_json::{Value, json};
+use support::lsp::{Client, OnEdit, range};
+use support::model::ModelServer;
+use support::project::Project;
+use support::scripts::CONFLICT;
 
-use super::client::{Client, OnEdit, range};
-use super::{CONFLICT, FAULTY, Latch, SOUND, edit, faulty_project, finding, reviewed, submit};
-use crate::support::model::ModelServer;
-use crate::support::project::Project;
+use super::{FAULTY, Latch, SOUND, edit, faulty_project, finding, reviewed, submit};
 
 fn mend() -> Vec<(&'static str, Value)> {
     vec![edit("stats.py", "(len(values) - 1)", "len(values)")]

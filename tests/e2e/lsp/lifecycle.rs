@@ -1,9 +1,10 @@
 use serde_json::{Value, json};
+use support::lsp::{Client, range};
+use support::model::ModelServer;
+use support::project::Project;
+use support::scripts::CONFLICT;
 
-use super::client::{Client, range};
-use super::{CONFLICT, Latch, faulty_project, reviewed, submit};
-use crate::support::model::ModelServer;
-use crate::support::project::Project;
+use super::{Latch, faulty_project, reviewed, submit};
 
 /// A review that cannot end until the latch opens, and the id of the request that waits for it.
 fn review_in_flight(latch: &Latch) -> (Client, u64, (Project, ModelServer)) {

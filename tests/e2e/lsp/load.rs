@@ -5,10 +5,10 @@ use std::os::unix::fs::MetadataExt;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
+use support::lsp::{Client, range};
+use support::model::ModelServer;
 
-use super::client::{Client, range};
 use super::{FAULTY, faulty_project, finding, submit};
-use crate::support::model::ModelServer;
 
 fn wait_until_wanted(lock: &File) {
     let (start, inode) = (Instant::now(), format!(":{} ", lock.metadata().unwrap().ino()));

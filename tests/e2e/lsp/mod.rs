@@ -1,6 +1,5 @@
 //! The language server, driven over its stdin and stdout.
 
-pub mod client;
 mod diagnostics;
 mod dismissals;
 mod explanations;
@@ -15,19 +14,16 @@ mod settings;
 mod sharing;
 mod stage;
 mod tools;
-mod trials;
 
 use serde_json::{Value, json};
-
-use self::client::Client;
-use crate::support::latch::Latch;
-use crate::support::model::{Answer, ModelServer, Seen};
-use crate::support::project::Project;
+use support::latch::Latch;
+use support::lsp::Client;
+use support::model::{Answer, ModelServer, Seen};
+use support::project::Project;
 
 const SOUND: &str = "def mean(values):\n    total = sum(values)\n    return total / len(values)\n";
 const FAULTY: &str =
     "def mean(values):\n    total = sum(values)\n    return total / (len(values) - 1)\n";
-const CONFLICT: &str = "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n";
 
 fn finding() -> Value {
     json!({
@@ -73,20 +69,4 @@ fn reviewed(calls: Vec<(&'static str, Value)>, fixer: &Latch) -> (Client, Projec
     client.review();
     client.diagnostics_on("stats.py", &[2]);
     (client, project, model)
-}
-
-type Calls = Vec<(&'static str, Value)>;
-
-/// An agent that makes each round's calls and then replies, as often as it is sent back.
-fn in_rounds(rounds: Vec<Calls>) -> ModelServer {
-    ModelServer::chat(move |seen| match rounds.get(seen.turn / 2) {
-        Some(calls) if seen.turn % 2 == 0 => Answer::calls(calls.clone()),
-        _ => Answer::text(&format!("Attempt {}.", seen.turn / 2 + 1)),
-    })
-}
-
-/// "Fix this" on another tool's diagnostic.
-fn fix_line(client: &mut Client, path: &str, line: u64) {
-    let diagnostic = json!({"range": client::range(line, 0, line, 0), "message": "It is wrong."});
-    client.command("fix", &json!({"uri": client.uri(path), "diagnostic": diagnostic}));
 }

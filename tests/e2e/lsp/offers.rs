@@ -1,14 +1,13 @@
 //! Previews, the queue, questions, status and hover.
 
 use serde_json::{Value, json};
+use support::lsp::fixes::{fix_line, in_rounds};
+use support::lsp::{Client, range};
+use support::model::{Answer, ModelServer, Seen};
+use support::project::Project;
+use support::scripts::{all_sent, assert_has, assert_lacks, results, with};
 
-use super::client::{Client, range};
-use super::{
-    FAULTY, Latch, SOUND, edit, faulty_project, finding, fix_line, in_rounds, is_finder, submit,
-};
-use crate::support::model::{Answer, ModelServer, Seen};
-use crate::support::project::Project;
-use crate::support::scripts::{all_sent, assert_has, assert_lacks, results, with};
+use super::{FAULTY, Latch, SOUND, edit, faulty_project, finding, is_finder, submit};
 
 fn reviewed_with(
     findings: Vec<Value>,

@@ -1,9 +1,8 @@
 //! Uses in other files that break as a definition is edited.
 
 use serde_json::json;
-
-use super::client::{Client, range};
-use crate::support::project::Project;
+use support::lsp::{Client, range};
+use support::project::Project;
 
 const CART: &str = "def total(prices):\n    return sum(prices)\n";
 const PAGE: &str = "from cart import total\n\nprint(total([1]))\n";

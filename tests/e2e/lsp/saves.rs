@@ -1,12 +1,12 @@
 //! `review.on_save`.
 
 use serde_json::json;
+use support::lsp::{Client, range};
+use support::model::{ModelServer, Wire};
+use support::project::Project;
+use support::scripts::*;
 
 use super::Latch;
-use super::client::{Client, range};
-use crate::support::model::{ModelServer, Wire};
-use crate::support::project::Project;
-use crate::support::scripts::*;
 
 const ON: &str = "review.on_save = true\nreview.on_save_delay_ms = 0\n";
 
@@ -153,7 +153,7 @@ fn a_key_in_the_environment_is_not_enough() {
     for name in ["SECONDLOOK_PROVIDER", "SECONDLOOK_API_KEY"] {
         project.set_env(name, "");
     }
-    project.set_env("ANTHROPIC_API_KEY", crate::support::model::KEY);
+    project.set_env("ANTHROPIC_API_KEY", support::model::KEY);
     let mut client = start(&project);
     client.save("cart.py", FAULTY);
     client.message("needs a named provider");

@@ -1,14 +1,14 @@
 //! Findings as they come, and those of the terminal and of an earlier editor.
 
 use serde_json::json;
+use support::lsp::Client;
+use support::model::{Answer, ModelServer};
+use support::scripts::{self, github_token, verdict};
 
-use super::client::Client;
 use super::{FAULTY, Latch, edit, faulty_project, finding, reviewed, submit};
-use crate::support::model::{Answer, ModelServer};
-use crate::support::scripts::{self, github_token, verdict};
 
 /// What a newly started editor shows in the file.
-fn after_restart(project: &crate::support::project::Project, text: &str, lines: &[u64]) {
+fn after_restart(project: &support::project::Project, text: &str, lines: &[u64]) {
     let mut client = Client::start(project);
     client.open("stats.py", text);
     // This is answered only after the first look at the file.

@@ -1,19 +1,13 @@
 //! What the commands of an agent in the editor see, and what they can change.
 
 use serde_json::{Value, json};
-
-use super::client::Client;
-use super::{Calls, fix_line, in_rounds};
-use crate::support::model::{Answer, ModelServer};
-use crate::support::project::{Project, Run};
-use crate::support::scripts::*;
+use support::lsp::Client;
+use support::lsp::fixes::{Calls, WITHOUT_OVERLAY, fix_line, in_rounds, shell};
+use support::model::{Answer, ModelServer};
+use support::project::Project;
+use support::scripts::*;
 
 const UNASKED: &str = "[exec]\nshell = \"yolo\"\n";
-const WITHOUT_OVERLAY: &str = "sandbox = \"landlock\"\n";
-
-fn shell(line: &str) -> (&'static str, Value) {
-    ("exec_command", json!({"cmd": line}))
-}
 
 fn patch(body: &str) -> (&'static str, Value) {
     ("apply_patch", json!({"patch": format!("*** Begin Patch\n{body}\n*** End Patch")}))
@@ -61,7 +55,7 @@ fn a_command_sees_edits_buffers_and_dependencies_with_or_without_an_overlay() {
 fn what_a_command_writes_comes_back_as_edits_and_stays_off_the_disk() {
     let calls = vec![
         shell(
-            "sed -i s/b/B/ lib/b.txt; mv lib/c.txt d.txt; echo built > build/out; mkdir .vscode; echo {} > .vscode/tasks.json",
+            "tr b B < lib/b.txt > new; mv new lib/b.txt; mv lib/c.txt d.txt; echo built > build/out; mkdir .vscode; echo {} > .vscode/tasks.json",
         ),
         edit("lib/b.txt", "B", "B2"),
         shell(
@@ -100,20 +94,6 @@ fn a_file_that_a_command_deletes_or_moves_out_of_sight_comes_back() {
         &["docs/old.txt is back", "lib/b.txt is back", "Ignored files"],
     );
     assert_has(&results(&model)[2], &["new.txt\nold.txt\n", "b.txt\nc.txt"]);
-}
-
-#[test]
-fn pytest_does_not_pass_on_what_a_command_wrote_to_an_ignored_file() {
-    let test = "import made\n\ndef test_made():\n    assert made.VALUE == 2\n";
-    let calls = vec![shell("sed -i s/1/2/ made.py"), edit("cart.py", FAULT, "sum(prices)")];
-    let model = in_rounds(vec![calls]);
-    let project = reviewed_by(
-        &model,
-        &[("cart.py", FAULTY), ("test_made.py", test), (".gitignore", "made.py\n")],
-    );
-    project.write("made.py", "VALUE = 1\n");
-    let report = project.run(&["fix", "--error", "too low", "--yes", "--output", "json"]).json(0);
-    assert_eq!(report["verification"][0], "test_made.test_made did not pass before either.");
 }
 
 #[test]
@@ -165,39 +145,4 @@ fn a_subagent_edits_the_draft_and_not_the_disk() {
     fix_line(&mut client, "a.txt", 0);
     assert_eq!(paths(&client.decide(false)), ["notes.txt"]);
     assert_eq!(project.git(&["status", "--porcelain"]), "");
-}
-
-/// The package is found only through a `.pth` file that names the user's folder.
-#[test]
-fn pytest_imports_the_edit_through_an_editable_install() {
-    let test = "from cart import total\n\ndef test_two():\n    assert total([1, 2]) == 3\n";
-    let model = in_rounds(vec![vec![edit("python/cart.py", FAULT, "sum(prices)")]]);
-    let mut project =
-        reviewed_by(&model, &[("python/cart.py", FAULTY), ("tests/test_cart.py", test)]);
-    let pytest = which::which("pytest").unwrap().canonicalize().unwrap();
-    let python = std::fs::read_to_string(pytest).unwrap().lines().next().unwrap()[2..].to_owned();
-    let base = project.root.with_file_name("python-user");
-    project.set_env("PYTHONUSERBASE", base.to_str().unwrap());
-    let site =
-        Run::of(project.command("sh").args(["-c", &format!("{python} -m site --user-site")]), "")
-            .stdout;
-    std::fs::create_dir_all(site.trim()).unwrap();
-    std::fs::write(
-        format!("{}/cart.pth", site.trim()),
-        format!("{}/python\n", project.root.display()),
-    )
-    .unwrap();
-    project.run(&["trust"]);
-    let summary = || {
-        let mut client = Client::start_rich(&project);
-        fix_line(&mut client, "python/cart.py", 1);
-        client.decide(false)["summary"].as_str().unwrap().to_owned()
-    };
-    assert_eq!(
-        summary(),
-        "Attempt 1.\n1 test passed in tests/test_cart.py (pytest). The built-in checks found nothing new."
-    );
-
-    project.user_settings(&format!("[exec]\n{WITHOUT_OVERLAY}"));
-    assert_has(&summary(), &["did not pass before either", "They ran in a copy"]);
 }

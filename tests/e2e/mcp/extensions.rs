@@ -1,11 +1,10 @@
 //! What settings add to the gate: hooks, guards, tools of one's own and the allowlist; and its log.
 
 use serde_json::{Value, json};
-
-use super::client::Mcp;
-use crate::support::model::{Answer, ModelServer};
-use crate::support::project::Project;
-use crate::support::scripts::*;
+use support::mcp::Mcp;
+use support::model::{Answer, ModelServer};
+use support::project::Project;
+use support::scripts::*;
 
 fn hook(event: &str, run: &str) -> String {
     format!("[[tools.hooks]]\nevent = '{event}'\nrun = '''{run}'''\n")
@@ -41,7 +40,7 @@ fn a_hook_that_objects_fails_or_hangs_blocks_the_call() {
 #[test]
 fn a_hook_may_rewrite_a_call_but_not_lead_it_past_the_policy() {
     let project = Project::with(&[("a.txt", "a\n"), ("b.txt", "b\n")]);
-    let rewrite = r"sed 's/a\.txt/b.txt/; s/README\.md/.env/'";
+    let rewrite = r#"call=$(cat); case $call in *a.txt*) old=a.txt new=b.txt ;; *) old=README.md new=.env ;; esac; printf %s "${call%%$old*}$new${call#*$old}""#;
     project.user_settings(&hook("pre_tool", rewrite));
     let mut mcp = Mcp::start(&project, &[]);
     assert_eq!(mcp.ok("read_file", json!({"path": "a.txt"}))["content"], "b\n");

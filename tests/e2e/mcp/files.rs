@@ -6,10 +6,9 @@ use std::time::{Duration, SystemTime};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-
-use super::client::Mcp;
-use crate::support::project::Project;
-use crate::support::scripts::{SOUND, assert_has, assert_lacks, github_token};
+use support::mcp::Mcp;
+use support::project::Project;
+use support::scripts::{SOUND, assert_has, assert_lacks, github_token};
 
 pub const PRIVATE: &str = "private words\n";
 

@@ -4,10 +4,10 @@ use std::fs::File;
 use std::time::{Duration, SystemTime};
 
 use serde_json::json;
+use support::mcp::Mcp;
+use support::project::Project;
 
-use super::client::Mcp;
 use super::files::{PRIVATE, each};
-use crate::support::project::Project;
 
 /// Nothing is remembered while git's files are young, so the young ones get an earlier time.
 fn age(project: &Project) {

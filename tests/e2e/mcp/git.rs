@@ -1,13 +1,11 @@
 //! The tools that look into git.
 
 use serde_json::{Value, json};
+use support::mcp::Mcp;
+use support::project::Project;
+use support::scripts::{FAULTY, SOUND, assert_has, assert_lacks, calling, results, reviewed_by};
 
-use super::client::Mcp;
 use super::files::{PRIVATE, assert_fields, each};
-use crate::support::project::Project;
-use crate::support::scripts::{
-    FAULTY, SOUND, assert_has, assert_lacks, calling, results, reviewed_by,
-};
 
 fn text<'a>(result: &'a Value, field: &str) -> &'a str {
     result[field].as_str().unwrap()

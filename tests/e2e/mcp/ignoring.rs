@@ -1,10 +1,10 @@
 //! Listings and searches leave out what git ignores, and nothing else.
 
 use serde_json::json;
+use support::mcp::Mcp;
+use support::project::Project;
 
-use super::client::Mcp;
 use super::files::each;
-use crate::support::project::Project;
 
 fn listed(project: &Project, flags: &[&str]) -> Vec<String> {
     let listing = Mcp::start(project, flags).ok("list_files", json!({}));

@@ -4,11 +4,11 @@ use std::fs::{Permissions, set_permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::json;
+use support::mcp::Mcp;
+use support::project::{Project, Run};
+use support::scripts::assert_has;
 
-use super::client::Mcp;
 use super::files::assert_fields;
-use crate::support::project::{Project, Run};
-use crate::support::scripts::assert_has;
 
 const TWINS: &str = "def a():\n    return 1\n\ndef b():\n    return 1\n";
 
@@ -96,21 +96,6 @@ fn a_series_of_mails_applies_in_order() {
     project.write("f", "a\n");
     Mcp::start(&project, &[]).ok("apply_patch", json!({"patch": patch}));
     assert_eq!(project.read("f"), "c\n");
-}
-
-#[test]
-fn a_plain_diff_of_two_folders_applies() {
-    let project = Project::with(&[("f", "a\n"), ("gone", "x\n")]);
-    for (path, content) in
-        [("old/f", "a\n"), ("old/gone", "x\n"), ("new/f", "b\n"), ("new/made", "y\n")]
-    {
-        project.write(&format!("../home/{path}"), content);
-    }
-    let mut diff = project.command("diff");
-    let patch = Run::of(diff.current_dir(&project.home).args(["-ruN", "old", "new"]), "").stdout;
-    let result = Mcp::start(&project, &[]).ok("apply_patch", json!({"patch": patch}));
-    assert_eq!(result["summary"], "M f\nD gone\nA made");
-    assert_eq!([project.read("f"), project.read("made")], ["b\n", "y\n"]);
 }
 
 #[test]

@@ -3,11 +3,10 @@
 #![cfg(target_os = "linux")]
 
 use serde_json::{Value, json};
-
-use super::client::Mcp;
-use super::commands::{finish, run, text};
-use crate::support::project::Project;
-use crate::support::scripts::*;
+use support::mcp::Mcp;
+use support::mcp::commands::{finish, request, run, text};
+use support::project::Project;
+use support::scripts::*;
 
 const EXPANDING: &str = "echo $(echo hi)";
 
@@ -16,11 +15,6 @@ const EXPANDING: &str = "echo $(echo hi)";
 fn refused(mcp: &mut Mcp, arguments: Value) -> String {
     let error = mcp.fails("exec_command", arguments, "PERMISSION_REQUIRED");
     text(&error["details"]["permission"]).to_owned()
-}
-
-pub fn request(permission: &str, line: &str) -> Value {
-    json!({"tool_name": "exec_command", "permission": permission, "reason": "to greet",
-        "arguments": {"cmd": line}})
 }
 
 fn modes(project: &Project, flags: &[&str]) -> Value {

@@ -1,10 +1,9 @@
 //! The protocol's versions, the profiles, and bad messages.
 
 use serde_json::{Value, json};
-
-use super::client::Mcp;
-use crate::support::project::Project;
-use crate::support::scripts::*;
+use support::mcp::Mcp;
+use support::project::Project;
+use support::scripts::*;
 
 const WORKFLOW: &str = ".github/workflows/ci.yml";
 

@@ -3,10 +3,9 @@
 use std::os::unix::fs::symlink;
 
 use serde_json::{Value, json};
-
-use crate::mcp::client::Mcp;
-use crate::support::project::Project;
-use crate::support::scripts::*;
+use support::mcp::Mcp;
+use support::project::Project;
+use support::scripts::*;
 
 const DOCS: &str = "read_package_docs";
 

@@ -3,12 +3,12 @@
 use std::net::TcpListener;
 
 use serde_json::json;
+use support::model::{Answer, Delivery, ModelServer, Wire};
 
 use super::{
     assert_mentions, each_wire, first_then_submit, found_the_fault, project_for,
     review_of_the_fault, submit,
 };
-use crate::support::model::{Answer, Delivery, ModelServer, Wire};
 
 /// The error of a review whose every request gets this answer, and the number of requests.
 fn failure(wire: Wire, settings: &str, answer: Answer) -> (String, usize) {

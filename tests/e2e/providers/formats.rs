@@ -1,12 +1,12 @@
 //! Conversations that go well.
 
 use serde_json::{Value, json};
+use support::model::{Answer, Delivery, ModelServer, Seen, Wire};
 
 use super::{
     assert_mentions, each_wire, first_then_submit, found_the_fault, project_for,
     review_of_the_fault, submit,
 };
-use crate::support::model::{Answer, Delivery, ModelServer, Seen, Wire};
 
 fn reads_then_submits(seen: &Seen) -> Answer {
     let read = |path: &str| ("read_file", json!({"path": path}));

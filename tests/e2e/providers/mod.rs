@@ -6,9 +6,8 @@ mod setup;
 mod spending;
 
 use serde_json::{Value, json};
-
-use crate::support::model::{Answer, ModelServer, Seen, Wire};
-use crate::support::project::{Project, Run};
+use support::model::{Answer, ModelServer, Seen, Wire};
+use support::project::{Project, Run};
 
 const TITLE: &str = "Le total dépasse 合计 😀";
 

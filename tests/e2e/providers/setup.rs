@@ -1,7 +1,8 @@
 //! Choosing a provider, and what happens to its key.
 
+use support::model::{Answer, KEY, ModelServer, Wire};
+
 use super::{assert_mentions, faulty_project, found_the_fault, project_for, submit};
-use crate::support::model::{Answer, KEY, ModelServer, Wire};
 
 const VENDORS: [(Wire, &str); 2] =
     [(Wire::Anthropic, "ANTHROPIC_API_KEY"), (Wire::Responses, "OPENAI_API_KEY")];

@@ -1,12 +1,12 @@
 //! Tokens, prices and budgets.
 
 use serde_json::{Value, json};
+use support::model::{Answer, ModelServer, Seen, Wire};
+use support::scripts::verdict;
 
 use super::{
     assert_mentions, each_wire, found_the_fault, project_for, review_of_the_fault, submit,
 };
-use crate::support::model::{Answer, ModelServer, Seen, Wire};
-use crate::support::scripts::verdict;
 
 const PRICES: &str = "[model]\ninput_price = 4\noutput_price = 20\ncache_read_price = 1\n";
 

@@ -3,12 +3,11 @@
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
-
-use super::{Kernel, exists, in_each_sandbox, on, script};
-use crate::mcp::client::Mcp;
-use crate::mcp::commands::{run, start, text};
-use crate::support::project::Project;
-use crate::support::scripts::*;
+use support::mcp::Mcp;
+use support::mcp::commands::{run, start, text};
+use support::project::Project;
+use support::sandbox::{Kernel, exists, in_each_sandbox, on, script};
+use support::scripts::*;
 
 #[test]
 fn every_kind_of_change_arrives() {
@@ -46,20 +45,6 @@ fn every_kind_of_change_arrives() {
         );
         assert_eq!(seen["stdout"], format!("by hand\n{root}\n{status}\n"));
         assert!(exists(&project, "by_full_path"));
-    });
-}
-
-#[test]
-fn a_new_virtual_environment_works_in_the_users_folder() {
-    on(Kernel::WithoutNamespaces, || {
-        let project = Project::with(&[]);
-        assert_eq!(
-            run(&mut Mcp::start(&project, &[]), "python3 -m venv --without-pip .venv")["exit_code"],
-            0
-        );
-        let activate = project.read(".venv/bin/activate");
-        assert_has(&activate, &[&format!("{}/.venv", project.root.display())]);
-        assert_lacks(&activate, &["checkouts"]);
     });
 }
 

@@ -3,12 +3,11 @@
 use std::os::unix::fs::symlink;
 
 use serde_json::json;
-
-use super::{Kernel, exists, in_each_sandbox, script, write_program};
-use crate::mcp::client::Mcp;
-use crate::mcp::commands::{run, start, text};
-use crate::support::project::Project;
-use crate::support::scripts::*;
+use support::mcp::Mcp;
+use support::mcp::commands::{run, start, text};
+use support::project::Project;
+use support::sandbox::{Kernel, exists, in_each_sandbox, script, write_program};
+use support::scripts::*;
 
 const WORKFLOW: &str = ".github/workflows/ci.yml";
 const WRITE_WORKFLOW: &str = "mkdir -p .github/workflows; echo new >.github/workflows/ci.yml";
@@ -54,33 +53,6 @@ fn git_and_protected_files_stay_as_they_are() {
             assert_eq!(project.read(".secondlook/config.toml"), "# Ours\n");
             assert!(!exists(&project, ".secondlook/new"));
         }
-    });
-}
-
-#[test]
-fn no_secret_can_be_read_under_any_name() {
-    in_each_sandbox(|_| {
-        let tracked = format!("NOTE=private\nTOKEN={}\n", github_token());
-        let project = Project::with(&[(".env.ci", &tracked), (".gitignore", "build/\n")]);
-        for file in
-            [".env", "build/.ENV.local", "vendor/acme/.env", "local", ".git/secondlook/saved"]
-        {
-            project.write(file, "K=private\n");
-        }
-        symlink("local", project.root.join(".env.local")).unwrap();
-        project.git(&[
-            "config",
-            "http.https://example.com/.extraheader",
-            "AUTHORIZATION: basic private",
-        ]);
-        let lines = format!(
-            "cat README.md .env .env.ci .env.local build/.ENV.local vendor/acme/.env .git/config .git/secondlook/saved
-             cat {0}/.env; ln {0}/.env linked; cat linked; grep -r K=priv . {0}",
-            project.root.display()
-        );
-        let result = script(&project, &mut Mcp::start(&project, &[]), &lines);
-        assert_has(text(&result["stdout"]), &["# Sample"]);
-        assert_lacks(text(&result["stdout"]), &["private"]);
     });
 }
 
@@ -194,7 +166,7 @@ fn killing_the_server_leaves_no_such_file_but_one_that_was_agreed_to() {
         let (tool, arguments) = create(WORKFLOW, "agreed\n");
         mcp.ok(tool, arguments);
         drop(mcp);
-        crate::support::wait_until("the hook is gone", || !exists(&project, "a/b/.husky"));
+        support::wait_until("the hook is gone", || !exists(&project, "a/b/.husky"));
         assert_eq!(project.read(WORKFLOW), "agreed\n");
     });
 }

@@ -1,58 +1,10 @@
 //! A review's analyzers are held like any other command.
 
-use std::net::TcpListener;
-
 use serde_json::json;
-
-use super::{in_each_sandbox, write_program};
-use crate::analyzers::titles;
-use crate::mcp::client::Mcp;
-use crate::support::project::Project;
-use crate::support::scripts::*;
-
-const SETTINGS: &str = "[[analyzers.custom]]\nname = 'lint'\nformat = 'checkstyle'\nfiles = ['*.py']\ncommand = ['./lint']\n";
-
-/// A project whose analyzer runs these lines, and reports what they print.
-pub fn linted_by(lines: &str) -> Project {
-    let project =
-        Project::with(&[(".secondlook/config.toml", SETTINGS), (".gitignore", "data/\n.env\n")]);
-    let report = r#"<checkstyle><file name="app.py"><error line="1" severity="warning" message="said %s"/></file></checkstyle>"#;
-    write_program(
-        &project,
-        "lint",
-        &format!(
-            "test -e app.py || exec echo '<checkstyle/>'\nsaid=$({lines})\nprintf '{report}' \"$said\""
-        ),
-    );
-    project.commit("Add a linter");
-    project.write("app.py", "print(1)\n");
-    project
-}
-
-#[test]
-fn a_trusted_analyzer_changes_and_reaches_nothing() {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    listener.set_nonblocking(true).unwrap();
-    let port = listener.local_addr().unwrap().port();
-    let outside = tempfile::tempdir().unwrap();
-    let lines = format!(
-        r#"touch {}/made; true >data/rows; cat data/rows .env data/../.env
-        python3 -c 'import socket; socket.create_connection(("127.0.0.1", {port}))'"#,
-        outside.path().display()
-    );
-    let review = |settings: &str| {
-        let project = linted_by(&lines);
-        project.user_settings(settings);
-        project.write("data/rows", "rows");
-        project.write(".env", "private");
-        project.run(&["trust"]);
-        let report = project.review(&["--no-model"]).json(0);
-        assert_eq!(project.read("data/rows"), "rows");
-        (titles(&report).concat(), outside.path().join("made").exists(), listener.accept().is_ok())
-    };
-    in_each_sandbox(|_| assert_eq!(review(""), ("said rows".to_owned(), false, false)));
-    assert_eq!(review("exec.sandbox = 'off'"), ("said".to_owned(), true, true));
-}
+use support::analyzers::titles;
+use support::mcp::Mcp;
+use support::sandbox::{in_each_sandbox, linted_by};
+use support::scripts::*;
 
 #[test]
 fn with_commands_off_or_only_reading_tools_no_analyzer_starts() {

@@ -1,15 +1,13 @@
 //! Where no sandbox can be had, nothing runs until a person has accepted that.
 
 use serde_json::json;
-
-use super::reviews::linted_by;
-use super::{Kernel, exists, on};
-use crate::analyzers::titles;
-use crate::lsp::client::Client;
-use crate::mcp::client::Mcp;
-use crate::mcp::commands::run;
-use crate::support::project::Project;
-use crate::support::scripts::*;
+use support::analyzers::titles;
+use support::lsp::Client;
+use support::mcp::Mcp;
+use support::mcp::commands::run;
+use support::project::Project;
+use support::sandbox::{Kernel, exists, linted_by, on};
+use support::scripts::*;
 
 #[test]
 fn no_shell_mode_starts_a_command_without_a_question_that_says_so() {

@@ -4,9 +4,9 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
 use serde_json::json;
+use support::scripts::assert_has;
 
 use super::*;
-use crate::support::scripts::assert_has;
 
 /// Has each line run and undone in turn, and expects the files and the index as they were.
 #[track_caller]
@@ -41,7 +41,7 @@ fn an_edit_that_a_command_overwrites_comes_back_with_default_settings() {
 #[test]
 #[cfg(target_os = "linux")]
 fn it_makes_no_difference_which_sandbox_ran_the_command() {
-    crate::sandbox::in_each_sandbox(|kernel| {
+    support::sandbox::in_each_sandbox(|kernel| {
         let project = edited_project();
         project.write("notes/own.bin", b"\0mine");
         let before = files_below(&project.root);
@@ -79,7 +79,7 @@ fn edits_the_index_and_untracked_files_of_every_kind_come_back() {
             "chmod +x a.py lib/clean.py; chmod 600 tool; ln -sfn tool link",
             "mv lib moved; ln -s moved lib",
             "rm -r notes a.py; echo file >notes; mkdir -p a.py/b; echo inner >a.py/b/c",
-            "sed -i s/1/2/ lib/clean.py",
+            "tr 1 2 <lib/clean.py >new; mv new lib/clean.py",
         ],
     );
 }
@@ -89,7 +89,7 @@ fn a_merge_conflict_comes_back() {
     let project = edited_project();
     by_hand(
         &project,
-        "git commit -qam Mine; git checkout -qb other HEAD~; sed -i s/two/theirs/ a.py
+        "git commit -qam Mine; git checkout -qb other HEAD~; printf 'one\\ntheirs\\nthree\\nfour\\n' >a.py
          git commit -qam Theirs; git merge main || true",
     );
     assert_undone(&project, &["git reset -q --hard"]);
@@ -102,7 +102,7 @@ fn edits_that_git_status_does_not_show_come_back() {
     by_hand(
         &project,
         r"printf '*.nb filter=strip\n*.bat text\n' >.gitattributes
-          git config filter.strip.clean 'grep -v output'
+          git config filter.strip.clean 'head -n 1'
           echo output >>book.nb; printf 'a\r\nb\r\n' >run.bat; git add -A; git commit -qm More
           git update-index --assume-unchanged hidden.txt; git update-index --skip-worktree skipped.txt
           echo mine | tee -a hidden.txt skipped.txt",

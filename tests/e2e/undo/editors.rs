@@ -1,11 +1,11 @@
 //! Editors use the same history as the terminal.
 
 use serde_json::json;
+use support::lsp::Client;
+use support::model::ModelServer;
+use support::scripts::{FAULTY, SOUND, assert_has, faulty_cart, spotter};
 
 use super::*;
-use crate::lsp::client::Client;
-use crate::support::model::ModelServer;
-use crate::support::scripts::{FAULTY, SOUND, assert_has, faulty_cart, spotter};
 
 /// An editor in which `cart.py` has been fixed, and not yet saved.
 fn fixed_in_an_editor() -> (Client, Project, ModelServer) {

@@ -1,10 +1,10 @@
 //! What `run`, `fix` and the editing tools change is had back.
 
 use serde_json::json;
+use support::model::{Answer, ModelServer};
+use support::scripts::{assert_has, calling, edit};
 
 use super::*;
-use crate::support::model::{Answer, ModelServer};
-use crate::support::scripts::{assert_has, calling, edit};
 
 #[test]
 fn a_whole_run_is_one_entry_with_its_untracked_and_ignored_files() {
@@ -36,11 +36,11 @@ fn what_the_user_edits_during_a_run_stays() {
     let mut project = edited_project();
     let root = project.root.clone();
     let server = ModelServer::chat(move |seen| match seen.turn {
-        0 => Answer::call("exec_command", json!({"cmd": "sed -i s/one/1/ a.py"})),
+        0 => Answer::call("exec_command", json!({"cmd": r"printf '1\nmine\nthree\nfour\n' >a.py"})),
         1 => {
             std::fs::write(root.join("a.py"), "1\nmine\nthree\nfour\nfive\n").unwrap();
             std::fs::write(root.join("own.py"), "own\n").unwrap();
-            Answer::call("exec_command", json!({"cmd": "sed -i s/three/3/ a.py"}))
+            Answer::call("exec_command", json!({"cmd": r"printf '1\nmine\n3\nfour\nfive\n' >a.py"}))
         }
         _ => Answer::text("Done."),
     });

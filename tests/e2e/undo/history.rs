@@ -1,9 +1,9 @@
 //! `secondlook undo`, and what the history keeps.
 
 use serde_json::json;
+use support::scripts::{assert_has, assert_lacks, github_token};
 
 use super::*;
-use crate::support::scripts::{assert_has, assert_lacks, github_token};
 
 fn replace(mcp: &mut Mcp, old: &str, new: &str) {
     mcp.ok("edit_file", json!({"path": "a.py", "old": old, "new": new}));
@@ -19,7 +19,7 @@ fn each_undo_goes_one_further_back_and_keeps_later_edits() {
     project.write("a.py", "\u{feff}one\r\ntwo\r\nthree\r\nfour\r\n");
     let mut mcp = unrestricted(&project);
     replace(&mut mcp, "two", "2");
-    shell(&mut mcp, "sed -i s/four/4/ a.py");
+    shell(&mut mcp, r"head -n 3 a.py >new; printf '4\r\n' >>new; mv new a.py");
     project.write("a.py", "\u{feff}zero\r\none\r\n2\r\nthree\r\n4\r\n");
     undo(&project, &[]);
     assert_eq!(project.read("a.py"), "\u{feff}zero\r\none\r\n2\r\nthree\r\nfour\r\n");

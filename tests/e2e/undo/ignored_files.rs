@@ -1,9 +1,9 @@
 //! Files that cross the line between ignored and watched are not lost.
 
 use serde_json::json;
+use support::project::Project;
 
 use super::{by_hand, files_below, shell, undo, unrestricted};
-use crate::support::project::Project;
 
 #[test]
 fn an_ignored_file_that_a_command_moves_goes_back() {

@@ -5,10 +5,10 @@ use std::time::SystemTime;
 
 use serde_json::json;
 use sha2::{Digest, Sha256};
+use support::model::{Answer, ModelServer};
+use support::scripts::{assert_has, edit};
 
 use super::*;
-use crate::support::model::{Answer, ModelServer};
-use crate::support::scripts::{assert_has, edit};
 
 const FILES: usize = 300;
 const ATTEMPTS: usize = 50;

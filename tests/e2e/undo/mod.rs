@@ -17,9 +17,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
-
-use crate::mcp::client::Mcp;
-use crate::support::project::{Project, Run};
+use support::mcp::Mcp;
+use support::project::{Project, Run};
 
 const COMMITTED: &str = "one\ntwo\nthree\nfour\n";
 const EDITED: &str = "one\nmine\nthree\nfour\n";

@@ -1,12 +1,11 @@
 //! A stored finding is checked again before its fix is applied.
 
 use serde_json::json;
+use support::lsp::Client;
+use support::model::ModelServer;
+use support::scripts::*;
 
 use super::*;
-use crate::analyzers::{RUFF, UNUSED_IMPORT};
-use crate::lsp::client::Client;
-use crate::support::model::ModelServer;
-use crate::support::scripts::*;
 
 const IMPORTER: &str = "from cart import total\n";
 
@@ -87,20 +86,8 @@ fn an_editor_does_not_apply_such_a_finding_either() {
     client.open("page.py", &project.read("page.py"));
     client.review();
     let id = client.diagnostics_on("page.py", &[1])[0]["data"]["id"].clone();
-    client.type_in("cart.py", &crate::lsp::client::range(1, 21, 1, 25), "");
+    client.type_in("cart.py", &support::lsp::range(1, 21, 1, 25), "");
     client.command("applyFix", &json!({"id": id}));
     client.message("taken back");
     assert_eq!(client.text("page.py"), project.read("page.py"));
-}
-
-#[test]
-fn an_analyzers_finding_is_skipped_once_its_file_no_longer_has_the_fault() {
-    let project = Project::with(&[RUFF]);
-    project.write("app.py", UNUSED_IMPORT);
-    let id = ids(&project.review(&["--yes"]).json(0)).remove(0);
-    project.write("app.py", format!("{UNUSED_IMPORT}print(os.name)\n"));
-    assert_has(&project.run(&["fix", &id, "--yes"]).stderr, &["did not report it again"]);
-    project.write("app.py", format!("{UNUSED_IMPORT}print(2)\n"));
-    assert_eq!(project.run(&["fix", &id, "--yes"]).code, 0);
-    assert_eq!(project.read("app.py"), "print(1)\nprint(2)\n");
 }

@@ -4,14 +4,14 @@ use std::fs::File;
 use std::process::Stdio;
 
 use serde_json::json;
+use support::project::binary;
+use support::scripts::*;
 
 use super::*;
-use crate::support::project::BINARY;
-use crate::support::scripts::*;
 
 /// The exit code and stderr of a run with this stdout.
 fn run_into(project: &Project, stdout: impl Into<Stdio>, arguments: &[&str]) -> (i32, String) {
-    let mut command = project.command(BINARY);
+    let mut command = project.command(binary());
     let output = command.args(arguments).stdin(Stdio::null()).stdout(stdout).output().unwrap();
     (output.status.code().unwrap(), String::from_utf8(output.stderr).unwrap())
 }
@@ -51,7 +51,7 @@ fn a_server_that_cannot_answer_exits_with_2() {
         json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params}).to_string();
     let framed = format!("Content-Length: {}\r\n\r\n{hello}", hello.len());
     for (server, input) in [("mcp", hello + "\n"), ("lsp", framed)] {
-        let line = ["-c", r#""$0" "$1" >/dev/full"#, BINARY, server];
+        let line = ["-c", r#""$0" "$1" >/dev/full"#, binary(), server];
         let run = Run::of(project.command("sh").args(line), &input);
         assert_eq!(run.code, 2, "{server}: {run:?}");
     }
@@ -116,7 +116,7 @@ fn extended_attributes_survive_a_fix_its_undoing_and_a_move() {
 fn the_event_log_and_later_hooks_have_the_arguments_that_ran() {
     let project = Project::with(&[("asked.txt", "a\n"), ("given.txt", "b\n")]);
     project.user_settings(
-        "[[tools.hooks]]\nevent = 'pre_tool'\nrun = 'sed s/asked/given/'\n\
+        "[[tools.hooks]]\nevent = 'pre_tool'\nrun = 'call=$(cat); printf %s \"${call%%asked*}given${call#*asked}\"'\n\
          [[tools.hooks]]\nevent = 'post_tool'\nrun = 'cat >../seen.json'\n",
     );
     Mcp::start(&project, &[]).ok("read_file", json!({"path": "asked.txt"}));

@@ -1,38 +1,11 @@
 //! What is written, and where.
 
-use super::{install, refusal};
-use crate::support::forge::Kind;
-use crate::support::project::{Project, Run};
-use crate::support::scripts::{assert_has, assert_lacks};
+use support::forge::Kind;
+use support::install::{install, refusal};
+use support::project::Project;
+use support::scripts::{assert_has, assert_lacks};
 
 const REVIEW: &str = ".github/workflows/secondlook-review.yml";
-
-#[test]
-fn the_workflows_pass_actionlint_and_the_hook_passes_shellcheck() {
-    let local =
-        ["--provider=ollama", "--model=a \"b\": #c", "--source=https://forge.test/tools/it"];
-    for (forge, options) in [("github", &[][..]), ("github", &local), ("gitea", &[])] {
-        let project = Project::with(&[]);
-        for purpose in ["review", "respond"] {
-            install(&project, &[&[purpose, "--forge", forge], options].concat());
-            let path = format!(".{forge}/workflows/secondlook-{purpose}.yml");
-            let run = Run::of(project.command("actionlint").arg(&path), "");
-            assert_eq!(run.code, 0, "{}{}", run.stdout, run.stderr);
-            assert_eq!(project.read(&path).contains("contents: write"), purpose == "respond");
-        }
-    }
-    let project = Project::with(&[]);
-    let run =
-        Run::of(project.command("shellcheck").arg("-"), &install(&project, &["hook", "--print"]));
-    assert_eq!(run.code, 0, "{}", run.stdout);
-}
-
-#[test]
-fn our_own_release_workflow_passes_actionlint() {
-    let workflow = concat!(env!("CARGO_MANIFEST_DIR"), "/.github/workflows/release.yml");
-    let run = Run::of(Project::without_git().command("actionlint").arg(workflow), "");
-    assert_eq!(run.code, 0, "{}{}", run.stdout, run.stderr);
-}
 
 #[test]
 fn the_remote_decides_the_forge() {

@@ -1,0 +1,7 @@
+//! Commands whose output another program judges.
+
+mod eval_built_in;
+mod eval_fixes;
+mod formats;
+mod install;
+mod settings;

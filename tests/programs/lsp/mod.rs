@@ -1,0 +1,6 @@
+//! The language server, with real test runners and analyzers.
+
+mod settings;
+mod stage;
+mod tools;
+mod trials;

@@ -1,0 +1,3 @@
+//! Stored findings of real analyzers.
+
+mod stored_findings;

@@ -1,0 +1,54 @@
+//! A VS Code window that takes the steps in `steps.cjs`.
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
+use std::process::{Child, ChildStdout, Stdio};
+
+use serde_json::json;
+use support::project::{Project, Run, binary};
+
+const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
+const PICTURES: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/vscode");
+
+pub struct Window {
+    driver: Child,
+    answers: BufReader<ChildStdout>,
+}
+
+impl Window {
+    pub fn open(project: &Project) -> Self {
+        let vsix = project.home.join("secondlook.vsix");
+        package(project, &vsix);
+        let mut command = project.command("browser-node");
+        command.arg(format!("{CHECKOUT}/tests/programs/vscode/driver.cjs")).arg(vsix).arg(PICTURES);
+        let mut driver = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        Self { answers: BufReader::new(driver.stdout.take().unwrap()), driver }
+    }
+
+    #[track_caller]
+    pub fn step(&mut self, name: &str, words: &[&str]) {
+        writeln!(self.driver.stdin.as_ref().unwrap(), "{}", json!([&[name], words].concat()))
+            .unwrap();
+        let mut answer = String::new();
+        self.answers.read_line(&mut answer).unwrap();
+        assert!(answer == "ok\n", "the step failed; see stderr and {PICTURES}/{name}.png");
+    }
+}
+
+impl Drop for Window {
+    /// This closes the driver's stdin, at which it ends the browser and the server.
+    fn drop(&mut self) {
+        drop(self.driver.wait());
+    }
+}
+
+fn package(project: &Project, vsix: &Path) {
+    // Compressing the debug information would take longer than the rest.
+    let stripped = project.home.join("stripped");
+    let run = Run::of(project.command("strip").arg("-o").arg(&stripped).arg(binary()), "");
+    assert_eq!(run.code, 0, "{run:?}");
+    let mut node = project.command("node");
+    node.arg(format!("{CHECKOUT}/editors/vscode/package.mjs"));
+    let run = Run::of(node.arg("--binary").arg(&stripped).arg("--out").arg(vsix), "");
+    assert_eq!(run.code, 0, "{run:?}");
+}

@@ -1,0 +1,441 @@
+//! A small editor: it keeps its own texts, applies edits to them, and waits on messages.
+
+pub mod fixes;
+
+use std::collections::HashMap;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::{Child, ChildStdin, Stdio};
+use std::sync::mpsc::{Receiver, channel};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::project::{Project, binary};
+
+/// Only keeps a broken server from hanging the suite.
+const PATIENCE: Duration = Duration::from_mins(1);
+
+/// An editor, and the `secondlook lsp` that it has started.
+pub struct Client {
+    /// The server's process.
+    pub child: Child,
+    stdin: ChildStdin,
+    incoming: Receiver<Value>,
+    root: String,
+    last_id: u64,
+    /// What the server said that it can do.
+    pub capabilities: Value,
+    /// The version and text of each open document, by URI.
+    pub documents: HashMap<String, (i64, String)>,
+    /// The latest diagnostics of each file, by URI.
+    pub diagnostics: HashMap<String, Vec<Value>>,
+    /// Everything from the server, in order.
+    pub received: Vec<Value>,
+    /// What it does with the server's edits.
+    pub on_edit: OnEdit,
+    /// The button to press; `None` is an editor that cannot ask.
+    pub button: Option<&'static str>,
+}
+
+/// How the editor answers `workspace/applyEdit`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OnEdit {
+    /// Makes the edit, unless it is stale.
+    Apply,
+    /// Answers `applied: false`.
+    Decline,
+    /// Answers `applied: true` and changes nothing.
+    Pretend,
+    /// Types a line first, and so finds the edit stale. Applies the next one.
+    TypeFirst,
+}
+
+/// What an ordinary editor can do.
+pub fn capabilities() -> Value {
+    json!({
+        "workspace": {"applyEdit": true, "workspaceEdit": {"documentChanges": true, "resourceOperations": ["create", "delete"]}},
+        "textDocument": {"codeAction": {"codeActionLiteralSupport": {"codeActionKind": {"valueSet": []}}}},
+        "window": {"workDoneProgress": true},
+    })
+}
+
+impl Client {
+    /// Starts the server in the project, and greets it as an ordinary editor.
+    pub fn start(project: &Project) -> Self {
+        Self::start_with(project, json!({}))
+    }
+
+    /// One that has what our own clients add to the protocol.
+    pub fn start_rich(project: &Project) -> Self {
+        let mut offered = capabilities();
+        offered["experimental"] =
+            json!({"secondlook": {"preview": true, "ask": true, "status": true}});
+        offered["window"]["showDocument"] = json!({"support": true});
+        Self::start_with(project, json!({"capabilities": offered}))
+    }
+
+    /// Starts the server, and greets it.
+    /// `more` replaces fields of the usual `initialize` parameters.
+    pub fn start_with(project: &Project, more: Value) -> Self {
+        let mut command = project.command(binary());
+        let mut child = command
+            .args(["lsp", "--stdio"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let (sender, incoming) = channel();
+        let mut stdout = BufReader::new(child.stdout.take().unwrap());
+        std::thread::spawn(
+            move || while read(&mut stdout).is_some_and(|it| sender.send(it).is_ok()) {},
+        );
+        let root = format!("file://{}", project.root.display());
+        let mut params = json!({"rootUri": root, "capabilities": capabilities()});
+        let Value::Object(more) = more else { panic!("not an object") };
+        params.as_object_mut().unwrap().extend(more);
+        let mut client = Self {
+            stdin: child.stdin.take().unwrap(),
+            child,
+            incoming,
+            root,
+            last_id: 0,
+            capabilities: Value::Null,
+            documents: HashMap::new(),
+            diagnostics: HashMap::new(),
+            received: Vec::new(),
+            on_edit: OnEdit::Apply,
+            button: None,
+        };
+        client.capabilities =
+            client.request("initialize", &params)["result"]["capabilities"].take();
+        client.notify("initialized", &json!({}));
+        client
+    }
+
+    /// The URI of a path in the project. A URI stays as it is.
+    pub fn uri(&self, path: &str) -> String {
+        if path.contains("://") { path.to_owned() } else { format!("{}/{path}", self.root) }
+    }
+
+    /// The text of an open document.
+    pub fn text(&self, path: &str) -> &str {
+        &self.documents[&self.uri(path)].1
+    }
+
+    /// Sends these messages in one write.
+    pub fn write(&mut self, bodies: &[String]) {
+        let frames =
+            bodies.iter().map(|body| format!("Content-Length: {}\r\n\r\n{body}", body.len()));
+        self.stdin.write_all(frames.collect::<Vec<_>>().concat().as_bytes()).unwrap();
+    }
+
+    /// Sends a notification.
+    pub fn notify(&mut self, method: &str, params: &Value) {
+        self.write(&[notification(method, params)]);
+    }
+
+    /// Sends a request, and returns its id.
+    pub fn send_request(&mut self, method: &str, params: &Value) -> u64 {
+        self.last_id += 1;
+        let request =
+            json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params});
+        self.write(&[request.to_string()]);
+        self.last_id
+    }
+
+    /// Sends a request, and waits for its response.
+    #[track_caller]
+    pub fn request(&mut self, method: &str, params: &Value) -> Value {
+        let id = self.send_request(method, params);
+        self.response(id)
+    }
+
+    /// Waits for the response with this id.
+    #[track_caller]
+    pub fn response(&mut self, id: u64) -> Value {
+        self.until(|client| {
+            client.received.iter().find(|it| it["id"] == id && it["method"].is_null()).cloned()
+        })
+    }
+
+    /// Runs `secondlook.NAME`, and returns the response.
+    #[track_caller]
+    pub fn command(&mut self, name: &str, argument: &Value) -> Value {
+        self.request(
+            "workspace/executeCommand",
+            &json!({"command": format!("secondlook.{name}"), "arguments": [argument]}),
+        )
+    }
+
+    /// Runs a review to its end, and returns its report.
+    #[track_caller]
+    pub fn review(&mut self) -> Value {
+        self.command("review", &json!({"wait": true}))["result"].take()
+    }
+
+    /// Opens a document with this text, whatever is on disk.
+    pub fn open(&mut self, path: &str, text: &str) {
+        let uri = self.uri(path);
+        self.documents.insert(uri.clone(), (1, text.to_owned()));
+        self.notify(
+            "textDocument/didOpen",
+            &json!({"textDocument": {"uri": uri, "languageId": "", "version": 1, "text": text}}),
+        );
+    }
+
+    /// Replaces the text, writes it to disk and says so.
+    pub fn save(&mut self, path: &str, text: &str) {
+        let uri = self.uri(path);
+        let lines = self.text(path).lines().count() as u64;
+        self.type_in(path, &range(0, 0, lines, 0), text);
+        std::fs::write(uri.strip_prefix("file://").unwrap(), text).unwrap();
+        self.notify("textDocument/didSave", &json!({"textDocument": {"uri": uri}, "text": text}));
+    }
+
+    /// Closes a document without saving it.
+    pub fn close(&mut self, path: &str) {
+        let uri = self.uri(path);
+        self.documents.remove(&uri);
+        self.notify("textDocument/didClose", &json!({"textDocument": {"uri": uri}}));
+    }
+
+    /// Edits our text and returns the message that says so, unsent. Columns are UTF-16.
+    pub fn edit(&mut self, path: &str, range: &Value, new: &str) -> String {
+        let uri = self.uri(path);
+        let (version, text) = self.documents.get_mut(&uri).unwrap();
+        text.replace_range(offset(text, &range["start"])..offset(text, &range["end"]), new);
+        *version += 1;
+        let document = json!({"uri": uri, "version": version});
+        notification(
+            "textDocument/didChange",
+            &json!({"textDocument": document, "contentChanges": [{"range": range, "text": new}]}),
+        )
+    }
+
+    /// Replaces a range of an open document, and says so.
+    pub fn type_in(&mut self, path: &str, range: &Value, new: &str) {
+        let message = self.edit(path, range, new);
+        self.write(&[message]);
+    }
+
+    /// The code actions at the start of a line.
+    #[track_caller]
+    pub fn actions(&mut self, path: &str, line: u64, context: &Value) -> Vec<Value> {
+        let params = json!({"textDocument": {"uri": self.uri(path)}, "range": range(line, 0, line, 0), "context": context});
+        self.request("textDocument/codeAction", &params)["result"].as_array().unwrap().clone()
+    }
+
+    /// Runs the action whose title starts so. The command must answer before its work is done.
+    #[track_caller]
+    pub fn pick(&mut self, path: &str, line: u64, title: &str) {
+        let actions = self.actions(path, line, &json!({"diagnostics": []}));
+        let action = actions.iter().find(|it| it["title"].as_str().unwrap().starts_with(title));
+        let command = &action.unwrap_or_else(|| panic!("no `{title}` in {actions:#?}"))["command"];
+        let response = self.request("workspace/executeCommand", command);
+        assert_eq!(response.get("result"), Some(&Value::Null), "{response}");
+    }
+
+    /// Waits until the file has diagnostics on just these lines.
+    #[track_caller]
+    pub fn diagnostics_on(&mut self, path: &str, lines: &[u64]) -> Vec<Value> {
+        let uri = self.uri(path);
+        self.until(|client| {
+            let diagnostics = client.diagnostics.get(&uri)?;
+            diagnostics
+                .iter()
+                .map(|it| &it["range"]["start"]["line"])
+                .eq(lines)
+                .then(|| diagnostics.clone())
+        })
+    }
+
+    /// Waits for a message with these words, and takes it.
+    #[track_caller]
+    pub fn message(&mut self, words: &str) -> Value {
+        let matches = |it: &Value| {
+            it["method"] == "window/showMessage"
+                && it["params"]["message"].as_str().unwrap().contains(words)
+        };
+        let index = self.until(|client| client.received.iter().position(matches));
+        self.received.remove(index)["params"].take()
+    }
+
+    /// Waits for a request that nothing answers by itself, and takes it.
+    #[track_caller]
+    pub fn asked(&mut self, method: &str) -> Value {
+        let index =
+            self.until(|client| client.received.iter().position(|it| it["method"] == method));
+        self.received.remove(index)
+    }
+
+    /// Answers one of the server's requests.
+    pub fn reply(&mut self, request: &Value, result: &Value) {
+        self.write(&[json!({"jsonrpc": "2.0", "id": request["id"], "result": result}).to_string()]);
+    }
+
+    /// Answers the next question, and gives its text.
+    #[track_caller]
+    pub fn answer(&mut self, answers: &[&str]) -> String {
+        let request = self.asked("secondlook/ask");
+        self.reply(&request, &json!({"answers": answers}));
+        request["params"]["question"].as_str().unwrap().to_owned()
+    }
+
+    /// Answers the next preview, and gives it.
+    #[track_caller]
+    pub fn decide(&mut self, accepted: bool) -> Value {
+        let mut request = self.asked("secondlook/preview");
+        self.reply(&request, &json!({"accepted": accepted}));
+        request["params"].take()
+    }
+
+    /// The whole of the next message with these words.
+    #[track_caller]
+    pub fn told(&mut self, words: &str) -> String {
+        self.message(words)["message"].as_str().unwrap().to_owned()
+    }
+
+    /// Waits for the first progress message of this kind.
+    #[track_caller]
+    pub fn progress(&mut self, kind: &str) -> Value {
+        self.until(|client| {
+            client.sent("$/progress").into_iter().find(|it| it["value"]["kind"] == kind)
+        })
+    }
+
+    /// The parameters of every message so far with this method.
+    pub fn sent(&self, method: &str) -> Vec<Value> {
+        self.received
+            .iter()
+            .filter(|it| it["method"] == method)
+            .map(|it| it["params"].clone())
+            .collect()
+    }
+
+    /// Handles the server's messages until `found` gives something.
+    #[track_caller]
+    pub fn until<T>(&mut self, found: impl Fn(&Self) -> Option<T>) -> T {
+        loop {
+            if let Some(found) = found(self) {
+                return found;
+            }
+            let Ok(message) = self.incoming.recv_timeout(PATIENCE) else {
+                panic!(
+                    "it never came; the server sent:\n{}",
+                    self.received.iter().map(Value::to_string).collect::<Vec<_>>().join("\n")
+                );
+            };
+            self.handle(&message);
+            self.received.push(message);
+        }
+    }
+
+    fn handle(&mut self, message: &Value) {
+        let params = &message["params"];
+        let mut reply = match (message["method"].as_str().unwrap_or_default(), self.button) {
+            ("textDocument/publishDiagnostics", _) => {
+                let diagnostics = params["diagnostics"].as_array().unwrap().clone();
+                self.diagnostics.insert(params["uri"].as_str().unwrap().to_owned(), diagnostics);
+                return;
+            }
+            ("workspace/applyEdit", _) => {
+                json!({"result": {"applied": self.apply(&params["edit"])}})
+            }
+            ("window/workDoneProgress/create", _) => json!({"result": null}),
+            ("window/showDocument", _) => json!({"result": {"success": true}}),
+            ("window/showMessageRequest", Some(title)) => json!({"result": {"title": title}}),
+            ("window/showMessageRequest", None) => {
+                json!({"error": {"code": -32601, "message": "no"}})
+            }
+            _ => return,
+        };
+        (reply["jsonrpc"], reply["id"]) = (json!("2.0"), message["id"].clone());
+        self.write(&[reply.to_string()]);
+    }
+
+    fn apply(&mut self, edit: &Value) -> bool {
+        let plain = edit["changes"].as_object().into_iter().flatten();
+        let plain = plain.map(|(uri, edits)| json!({"textDocument": {"uri": uri}, "edits": edits}));
+        let operations: Vec<_> = edit["documentChanges"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .cloned()
+            .chain(plain)
+            .collect();
+        match self.on_edit {
+            OnEdit::Apply => {}
+            OnEdit::Decline | OnEdit::Pretend => return self.on_edit == OnEdit::Pretend,
+            OnEdit::TypeFirst => {
+                self.on_edit = OnEdit::Apply;
+                self.type_in(
+                    operations[0]["textDocument"]["uri"].as_str().unwrap(),
+                    &range(0, 0, 0, 0),
+                    "# typed\n",
+                );
+            }
+        }
+        let is_stale = |document: &Value| {
+            document["version"]
+                .as_i64()
+                .is_some_and(|it| it != self.documents[document["uri"].as_str().unwrap()].0)
+        };
+        if operations.iter().any(|operation| is_stale(&operation["textDocument"])) {
+            return false;
+        }
+        for operation in operations {
+            let uri =
+                operation["uri"].as_str().or(operation["textDocument"]["uri"].as_str()).unwrap();
+            let file = uri.strip_prefix("file://").unwrap();
+            match operation["kind"].as_str() {
+                Some("create") => std::fs::write(file, "").unwrap(),
+                Some(_) => {
+                    std::fs::remove_file(file).unwrap();
+                    self.close(uri);
+                }
+                None if !self.documents.contains_key(uri) => {
+                    self.open(
+                        uri,
+                        std::fs::read_to_string(file).unwrap().trim_start_matches('\u{feff}'),
+                    );
+                }
+                None => {}
+            }
+            for edit in operation["edits"].as_array().into_iter().flatten().rev() {
+                self.type_in(uri, &edit["range"], edit["newText"].as_str().unwrap());
+            }
+        }
+        true
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        drop(self.child.kill());
+        drop(self.child.wait());
+    }
+}
+
+/// A range of lines and UTF-16 columns, which count from 0.
+pub fn range(line: u64, column: u64, end_line: u64, end_column: u64) -> Value {
+    json!({"start": {"line": line, "character": column}, "end": {"line": end_line, "character": end_column}})
+}
+
+fn notification(method: &str, params: &Value) -> String {
+    json!({"jsonrpc": "2.0", "method": method, "params": params}).to_string()
+}
+
+fn offset(text: &str, position: &Value) -> usize {
+    let [line, column] =
+        ["line", "character"].map(|key| usize::try_from(position[key].as_u64().unwrap()).unwrap());
+    let start: usize = text.split_inclusive('\n').take(line).map(str::len).sum();
+    let before: Vec<_> = text[start..].encode_utf16().take(column).collect();
+    start + String::from_utf16(&before).unwrap().len()
+}
+
+fn read(input: &mut impl BufRead) -> Option<Value> {
+    let (mut header, mut blank) = (String::new(), String::new());
+    input.read_line(&mut header).and(input.read_line(&mut blank)).ok()?;
+    let length = header.strip_prefix("Content-Length: ")?.trim().parse().unwrap();
+    serde_json::from_reader(input.take(length)).ok()
+}
