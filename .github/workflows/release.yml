@@ -34,7 +34,7 @@ jobs:
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.platform }}
-          path: target/dist/
+          path: target/artifacts/
           if-no-files-found: error
 
   publish:
