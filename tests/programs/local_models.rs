@@ -1,5 +1,6 @@
-//! Reviews through real servers. The model is far too small to review well, so these tests are
-//! about the protocol, and about a poor reply never being mistaken for a broken server or a pass.
+//! Reviews through real servers. The model is far too small to review, so a test that wants a
+//! finished review has the server constrain its reply. The rest is real: the chat template, the
+//! stream, the token counts and the ways to run out of room.
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -8,32 +9,49 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
+use serde_json::{Value, json};
+use support::http::{self, Listener, Response};
 use support::project::{Project, Run};
-
-use crate::providers::{assert_mentions, faulty_project};
+use support::scripts::{FAULT, FAULTY, SOUND, assert_has, assert_lacks, claim, places, submission};
 
 /// `tests/run` downloads it.
 const WEIGHTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/tools/SmolLM2-135M-Instruct");
 const MODEL: &str = "smol";
-const OUTPUT_TOKENS: u64 = 24;
+/// Enough for [`review`], even with a token for each character.
+const AMPLE_TOKENS: u64 = 400;
+/// Too few for any review.
+const SCANT_TOKENS: u64 = 2;
 const DEFAULT_CONTEXT: u64 = 256;
 const PATIENCE: Duration = Duration::from_mins(2);
 
 #[test]
-fn ollama_serves_a_review_and_does_not_hide_an_overflow() {
+fn ollama_serves_a_review() {
     let mut project = faulty_project();
     let ollama = start_ollama(&project);
-    configure(&mut project, "ollama", &format!("http://{}", ollama.address));
-    assert_the_model_answered(&project.review(&[]));
+    let proxy = narrowing_the_schema(ollama.address);
+    configure(&mut project, "ollama", &proxy.url(), AMPLE_TOKENS);
+    assert_finished(&project.review(&[]));
+}
 
+#[test]
+fn ollama_cuts_a_reply_off_and_the_review_fails() {
+    let mut project = faulty_project();
+    let ollama = start_ollama(&project);
+    configure(&mut project, "ollama", &format!("http://{}", ollama.address), SCANT_TOKENS);
+    assert_cut_off(&project.review(&[]));
+}
+
+#[test]
+fn ollama_does_not_hide_an_overflow() {
+    let mut project = faulty_project();
+    let ollama = start_ollama(&project);
     // The `/v1` API keeps the model's default context, and cuts the prompt down to it.
-    configure(&mut project, "openai-compatible", &format!("http://{}/v1", ollama.address));
+    configure(&mut project, "openai-compatible", &format!("http://{}/v1", ollama.address), 24);
     let read = format!("read only {DEFAULT_CONTEXT} tokens");
-    assert_mentions(&project.review(&[]).error(), &["dropped part of the prompt", &read]);
+    assert_has(&project.review(&[]).error(), &["dropped part of the prompt", &read]);
 
     // This line seems to fit the model's 8,192 tokens, but each of its letters takes one.
-    configure(&mut project, "ollama", &format!("http://{}", ollama.address));
+    configure(&mut project, "ollama", &format!("http://{}", ollama.address), 24);
     // It is all of the change, so that no smaller part is left for the model to answer.
     project.commit("Accept the cart");
     project.write("long.py", format!("# {}\n", "q j ".repeat(3_650)));
@@ -46,37 +64,95 @@ fn ollama_serves_a_review_and_does_not_hide_an_overflow() {
 #[test]
 fn llama_server_serves_a_review() {
     let mut project = faulty_project();
-    drop(start_ollama(&project));
-    let address = free_address();
-    let mut command = project.command("llama-server");
-    command.arg("--model").arg(converted_weights(&project));
-    command.args(["--host", "127.0.0.1", "--port", &address.port().to_string(), "--offline"]);
-    command.args(["--ctx-size", "4096", "--temp", "0", "--threads", "1"]);
-    let _server = Server::start(command, address, "/health", &project.home.join("llama.log"));
-    configure(&mut project, "openai-compatible", &format!("http://{address}/v1"));
-    assert_the_model_answered(&project.review(&[]));
+    let server = start_llama_server(&project);
+    let url = format!("http://{}/v1", server.address);
+    configure(&mut project, "openai-compatible", &url, AMPLE_TOKENS);
+    assert_finished(&project.review(&[]));
 }
 
-fn configure(project: &mut Project, provider: &str, base_url: &str) {
+#[test]
+fn llama_server_cuts_a_reply_off_and_the_review_fails() {
+    let mut project = faulty_project();
+    let server = start_llama_server(&project);
+    let url = format!("http://{}/v1", server.address);
+    configure(&mut project, "openai-compatible", &url, SCANT_TOKENS);
+    assert_cut_off(&project.review(&[]));
+}
+
+fn faulty_project() -> Project {
+    let project = Project::with(&[("cart.py", SOUND)]);
+    project.write("cart.py", FAULTY);
+    project
+}
+
+/// The only reply that a constrained server can give.
+fn review() -> Value {
+    submission(&[claim("cart.py", 2, FAULT)])
+}
+
+/// The verifier is off, since a constrained server could not give a verdict.
+fn configure(project: &mut Project, provider: &str, base_url: &str, output_tokens: u64) {
     project.set_env("SECONDLOOK_PROVIDER", provider);
     project.set_env("SECONDLOOK_MODEL", MODEL);
     project.set_env("SECONDLOOK_BASE_URL", base_url);
-    project.user_settings(&format!("[model]\nmax_output_tokens = {OUTPUT_TOKENS}\n"));
+    project.user_settings(&format!(
+        "model.max_output_tokens = {output_tokens}\nreview.verify = false\n"
+    ));
 }
 
 #[track_caller]
-fn assert_the_model_answered(run: &Run) {
+fn assert_finished(run: &Run) {
+    let report = run.json(0);
+    assert_eq!(report["verdict"], "needs_changes", "{report}");
+    assert_eq!(report["model"], MODEL);
+    assert_eq!(places(&report), ["cart.py:2"]);
+    assert_eq!(report["findings"][0]["title"], review()["findings"][0]["title"]);
+    assert_counted(run, AMPLE_TOKENS);
+}
+
+#[track_caller]
+fn assert_cut_off(run: &Run) {
+    assert_has(&run.error(), &["was cut off at its length limit"]);
+    assert_counted(run, SCANT_TOKENS);
+}
+
+/// Checks that the server's token counts arrived, and that no request had to be sent again.
+#[track_caller]
+fn assert_counted(run: &Run, output_tokens: u64) {
     let report: Value = serde_json::from_str(&run.stdout).unwrap();
     let count = |name: &str| report["usage"][name].as_u64().unwrap();
     assert!(count("input_tokens") > 200, "{run:?}");
-    assert!((1..=OUTPUT_TOKENS * count("requests")).contains(&count("output_tokens")), "{run:?}");
-    assert!(!run.stderr.contains("retrying in"), "{run:?}");
-    if run.code == 0 {
-        assert!(report["verdict"].is_string() && report["model"] == MODEL, "{run:?}");
-    } else {
-        let error = run.error();
-        assert!(error.contains("cut off") || error.contains("unusable"), "{error}");
-    }
+    assert!((1..=output_tokens * count("requests")).contains(&count("output_tokens")), "{run:?}");
+    assert_lacks(&run.stderr, &["retrying in"]);
+}
+
+/// Passes requests on to Ollama, with any schema for the reply narrowed to [`review`]. Ollama takes
+/// a constraint only from the request.
+fn narrowing_the_schema(ollama: SocketAddr) -> Listener {
+    Listener::start(move |request, connection| {
+        let mut body = request.body.clone();
+        if let Some(schema) = body.get_mut("format") {
+            *schema = json!({"const": review()});
+        }
+        let url = format!("http://{ollama}{}", request.path);
+        let answer = http::call(&request.method, &url, &[], &body)?;
+        let content_type = &answer.headers["content-type"];
+        Response::new(answer.status, answer.bytes)
+            .with("content-type", content_type)
+            .send(connection)
+    })
+}
+
+/// Starts llama-server with a grammar whose only sentence is [`review`].
+fn start_llama_server(project: &Project) -> Server {
+    drop(start_ollama(project));
+    let address = free_address();
+    let mut command = project.command("llama-server");
+    command.arg("--model").arg(converted_weights(project));
+    command.args(["--host", "127.0.0.1", "--port", &address.port().to_string(), "--offline"]);
+    command.args(["--ctx-size", "4096", "--temp", "0", "--seed", "1", "--threads", "1"]);
+    command.args(["--grammar", &format!("root ::= {}", json!(review().to_string()))]);
+    Server::start(command, address, "/health", &project.home.join("llama.log"))
 }
 
 /// Starts Ollama and has it convert the weights.
@@ -91,7 +167,7 @@ fn start_ollama(project: &Project) -> Server {
     let server = Server::start(ollama(&["serve"]), address, "/", &project.home.join("ollama.log"));
     // One thread, because several wait for each other when other tests hold the cores.
     let recipe = format!(
-        "FROM \"{WEIGHTS}\"\nPARAMETER temperature 0\nPARAMETER num_thread 1\n\
+        "FROM \"{WEIGHTS}\"\nPARAMETER temperature 0\nPARAMETER seed 1\nPARAMETER num_thread 1\n\
          PARAMETER num_ctx {DEFAULT_CONTEXT}\n"
     );
     std::fs::write(project.home.join("Modelfile"), recipe).unwrap();
