@@ -12,6 +12,7 @@ mod limits;
 mod lsp;
 mod mcp;
 mod packages;
+mod prompts;
 mod providers;
 mod sandbox;
 mod undo;
