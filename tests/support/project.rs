@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -37,7 +37,7 @@ pub struct Project {
     pub home: PathBuf,
     env: BTreeMap<String, String>,
     memory_bytes: Option<usize>,
-    _folder: TempDir,
+    pub(crate) folder: Arc<TempDir>,
 }
 
 /// How a program ended, and what it printed.
@@ -73,7 +73,7 @@ impl Project {
         std::fs::create_dir(&home).unwrap();
         let identity = "[user]\nname = Test\nemail = test@example.com\n";
         std::fs::write(home.join(".gitconfig"), identity).unwrap();
-        Self { root, home, env: BTreeMap::new(), memory_bytes: None, _folder: folder }
+        Self { root, home, env: BTreeMap::new(), memory_bytes: None, folder: Arc::new(folder) }
     }
 
     /// Sets a variable for every program that is run here.

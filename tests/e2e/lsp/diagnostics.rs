@@ -58,6 +58,7 @@ fn a_review_sees_the_buffer_and_answers_with_its_json() {
     assert_eq!(shown["data"]["id"], report["findings"][0]["id"]);
     assert_eq!(client.progress("begin")["value"]["cancellable"], true);
     client.progress("end");
+    client.diagnostics_on("stats.py", &[2]);
 }
 
 #[test]

@@ -33,7 +33,7 @@ fn a_long_answer_opens_as_a_document_that_runs_and_fetches_nothing() {
     let earlier = |number| format!(".git/secondlook/cache/explanation-{number}.md");
     (0..30).for_each(|number| project.write(&earlier(number), "An earlier one."));
     client.pick("stats.py", 2, "Explain: Divides");
-    let shown = client.until(|client| client.sent("window/showDocument").pop());
+    let shown = client.asked("window/showDocument")["params"].take();
     let file = shown["uri"].as_str().unwrap().strip_prefix("file://").unwrap();
     let document = std::fs::read_to_string(file).unwrap();
     assert_has(&document, &["# Divides by one too few", "stats.py:3", "It is right.", "vec![1]"]);
@@ -46,6 +46,7 @@ fn a_long_answer_opens_as_a_document_that_runs_and_fetches_nothing() {
         (client.text("stats.py"), project.git(&["status", "--short"])),
         (FAULTY, " M stats.py".into())
     );
+    client.diagnostics_on("stats.py", &[2]);
 }
 
 #[test]

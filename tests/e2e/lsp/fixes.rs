@@ -232,6 +232,8 @@ fn an_edit_to_ci_files_needs_a_yes() {
     let (mut client, _project, _model) = reviewed(calls, &Latch::opened());
     client.pick("stats.py", 2, "Fix this");
     client.message("nobody approved");
+    let question = client.asked("window/showMessageRequest");
+    assert_eq!(question["params"]["message"], "secondlook: Allow an edit to .gitlab-ci.yml?");
     client.button = Some("Allow");
     client.pick("stats.py", 2, "Fix this");
     client.message("changed .gitlab-ci.yml");

@@ -53,6 +53,7 @@ fn a_review_is_cancelled_by_its_request_or_by_command() {
     let report = client.response(id)["result"].take();
     assert_eq!((&report["error"], &report["verdict"]), (&json!("cancelled"), &Value::Null));
     latch.open();
+    client.message("cancelled");
 }
 
 #[test]
@@ -63,6 +64,7 @@ fn typing_is_served_while_a_review_waits() {
     client.diagnostics_on("notes.txt", &[0]);
     latch.open();
     assert_eq!(client.response(id)["result"]["outcome"], "completed");
+    client.message("LGTM");
 }
 
 #[test]
@@ -86,6 +88,9 @@ fn bad_messages_are_answered_and_the_server_goes_on() {
     client.open("notes.txt", CONFLICT);
     client.diagnostics_on("notes.txt", &[0]);
     assert_eq!(client.received.iter().filter(|it| it["error"]["code"] == -32700).count(), 3);
+    for reason in ["key must be a string", "expected a map", "missing field `jsonrpc`"] {
+        client.message(reason);
+    }
 }
 
 #[test]
@@ -121,6 +126,7 @@ fn a_missed_change_spares_other_files_and_is_mended_by_saving() {
     let saved = json!({"textDocument": {"uri": client.uri("a.txt")}, "text": client.text("a.txt")});
     client.notify("textDocument/didSave", &saved);
     client.diagnostics_on("a.txt", &[1]);
+    client.message("Save or reopen the file");
 }
 
 #[test]

@@ -36,4 +36,8 @@ fn actions_are_answered_while_every_worker_is_held_up() {
     client.type_in("stats.py", &range(0, 0, 0, 0), "# 😀\n");
     let quick = client.actions("stats.py", 3, &json!({"diagnostics": [], "only": ["quickfix"]}));
     assert_eq!(quick[0]["diagnostics"][0]["range"], range(3, 19, 3, 36));
+
+    lock.unlock().unwrap();
+    client.until(|client| (client.sent_so_far("window/showMessage").len() == 2).then_some(()));
+    client.diagnostics_on("stats.py", &[3]);
 }

@@ -79,6 +79,7 @@ fn cancelling_closes_the_preview_and_a_late_yes_does_nothing() {
     client.message("cancelled; nothing was changed");
     client.review();
     assert!(client.sent("workspace/applyEdit").is_empty());
+    client.diagnostics_on("stats.py", &[2]);
 }
 
 #[test]
@@ -97,7 +98,7 @@ fn fixes_to_one_file_queue_and_each_starts_from_the_one_before() {
         client.until(|client| {
             let waits =
                 |it: &&Value| it["value"]["message"] == "waiting for an earlier fix in this file";
-            (client.sent("$/progress").iter().filter(waits).count() == waiting).then_some(())
+            (client.sent_so_far("$/progress").iter().filter(waits).count() == waiting).then_some(())
         });
     }
     latch.open();
@@ -106,6 +107,9 @@ fn fixes_to_one_file_queue_and_each_starts_from_the_one_before() {
     client.message("an earlier fix has dealt with it");
     assert_eq!(client.text("stats.py"), SOUND.replace("sum(values)", "sum(filter(None, values))"));
     assert_eq!(model.requests().len(), 5);
+    for _ in 0..2 {
+        client.message("changed stats.py");
+    }
 }
 
 #[test]
@@ -124,6 +128,7 @@ fn fix_all_is_one_edit_that_one_undo_takes_back() {
     assert_eq!(model.requests().len(), 3);
     client.command("undoFix", &json!({}));
     client.diagnostics_on("stats.py", &[1, 2]);
+    client.message("undid the fix");
 }
 
 #[test]
@@ -163,6 +168,8 @@ fn a_question_is_withdrawn_when_its_time_is_up() {
     client.command("run", &json!({"task": "Ask me."}));
     let id = client.asked("secondlook/ask")["params"]["id"].take();
     assert_eq!(client.asked("secondlook/withdraw")["params"]["id"], id);
+    client.message("no answer came in 1 s");
+    client.message("Attempt 1.");
 }
 
 #[test]
@@ -186,6 +193,7 @@ fn an_editor_that_cannot_ask_refuses_a_command_and_says_how_to_allow_it() {
     client.message("list it in `exec.allowlist`");
     client.message("changed stats.py");
     assert_has(&results(&model)[0], &["refused"]);
+    assert_has(&client.asked("window/showMessageRequest").to_string(), &["Run this command?"]);
 }
 
 #[test]
@@ -198,6 +206,7 @@ fn a_dismissal_asks_why_and_no_answer_cancels_it() {
     client.answer(&["It is a sample's variance."]);
     client.diagnostics_on("stats.py", &[]);
     assert_has(&project.read(".secondlook/dismissed.toml"), &["It is a sample's variance."]);
+    client.message("dismissed in .secondlook/dismissed.toml");
 }
 
 #[test]
@@ -214,7 +223,7 @@ fn the_status_follows_the_work_and_adds_up_its_cost() {
         let project = faulty_project(&model);
         project.user_settings(settings);
         let mut client = Client::start_rich(&project);
-        let latest = |client: &Client| client.sent("secondlook/status").pop();
+        let latest = |client: &Client| client.sent_so_far("secondlook/status").pop();
         for _ in 0..2 {
             client.command("run", &json!({"task": "What is this?"}));
         }
@@ -222,6 +231,9 @@ fn the_status_follows_the_work_and_adds_up_its_cost() {
         latch.open();
         let expected = json!({"state": "idle", "tokens": 2000, "costUsd": cost});
         client.until(|client| latest(client).filter(|it| *it == expected));
+        for _ in 0..2 {
+            client.message("It is the mean.");
+        }
     }
 }
 
@@ -251,4 +263,5 @@ fn hover_shows_the_whole_finding_as_inert_text() {
         ],
     );
     assert_lacks(shown.as_str().unwrap(), &["](", " ![", "]:"]);
+    client.diagnostics_on("stats.py", &[2]);
 }

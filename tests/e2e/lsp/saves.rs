@@ -26,7 +26,8 @@ fn start(project: &Project) -> Client {
 
 fn wait_for_reviews(client: &mut Client, count: usize) {
     client.until(|client| {
-        let ended = client.sent("$/progress").into_iter().filter(|it| it["value"]["kind"] == "end");
+        let ended =
+            client.sent_so_far("$/progress").into_iter().filter(|it| it["value"]["kind"] == "end");
         (ended.count() >= count).then_some(())
     });
 }
@@ -143,6 +144,8 @@ fn a_save_waits_for_a_review_that_is_under_way() {
     latch.open();
     wait_for_reviews(&mut client, 2);
     assert_eq!((model.requests().len(), model.verifications().len()), (1, 1));
+    client.message("Needs changes");
+    client.diagnostics_on("cart.py", &[1]);
 }
 
 #[test]

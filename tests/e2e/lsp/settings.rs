@@ -43,6 +43,7 @@ fn an_endpoint_in_the_editors_settings_waits_for_trust() {
         .notify("workspace/didChangeConfiguration", &json!({"settings": {"secondlook": changed}}));
     client.review();
     assert_eq!((own.requests().len(), other.requests().len()), (2, 1));
+    client.message("ignoring `model.api_key_command`, `model.base_url`");
 }
 
 #[test]

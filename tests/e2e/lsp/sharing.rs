@@ -11,8 +11,6 @@ use super::{FAULTY, Latch, edit, faulty_project, finding, reviewed, submit};
 fn after_restart(project: &support::project::Project, text: &str, lines: &[u64]) {
     let mut client = Client::start(project);
     client.open("stats.py", text);
-    // This is answered only after the first look at the file.
-    client.actions("stats.py", 0, &json!({"diagnostics": []}));
     client.diagnostics_on("stats.py", lines);
 }
 
@@ -34,6 +32,7 @@ fn a_finding_is_published_once_it_is_verified_and_not_before() {
     client.diagnostics_on("cart.py", &[1]);
     latch.open();
     client.message("1 finding dropped by the verifier");
+    client.sync();
     assert!(!client.diagnostics.contains_key(&client.uri("a.py")));
 }
 
@@ -99,6 +98,7 @@ fn the_terminal_does_not_erase_a_finding_on_unsaved_text() {
     client.review();
     assert_eq!(project.review(&["--branch"]).json(0)["outcome"], "nothing_to_review");
     after_restart(&project, FAULTY, &[2]);
+    client.diagnostics_on("stats.py", &[2]);
 }
 
 #[test]
@@ -179,6 +179,7 @@ fn cleared_findings_and_a_damaged_record_show_nothing_after_a_restart() {
     client.command("clear", &json!({}));
     after_restart(&project, FAULTY, &[]);
     client.review();
+    client.diagnostics_on("stats.py", &[2]);
     after_restart(&project, FAULTY, &[2]);
     project.cache_files().iter().for_each(|file| std::fs::write(file, "{").unwrap());
     after_restart(&project, FAULTY, &[]);

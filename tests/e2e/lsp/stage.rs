@@ -76,6 +76,7 @@ fn what_a_command_writes_comes_back_as_edits_and_stays_off_the_disk() {
     assert_eq!(project.git(&["status", "--porcelain"]), "");
     assert_eq!(project.read("lib/.env"), "HIDDEN\n");
     assert!(!project.root.join("build/out").exists() && !project.root.join(".git/x").exists());
+    client.message("an edit was not approved");
 }
 
 #[test]

@@ -63,6 +63,7 @@ fn the_questions_about_analyzers_say_so_too() {
             &json!({"command": "secondlook.review", "arguments": []}),
         );
         assert_has(&client.answer(&[]), &["lint", "There is no sandbox"]);
+        client.message("Did not run lint");
         assert_has(&project.run(&["trust"]).stdout, &["There is no sandbox"]);
         assert_eq!(titles(&project.review(&["--no-model"]).json(0)), ["said hello"]);
     });

@@ -17,7 +17,7 @@ mod analyzers {
         (client, project)
     }
 
-    fn questions(client: &Client) -> Vec<String> {
+    fn questions(client: &mut Client) -> Vec<String> {
         let sent = client.sent("window/showMessageRequest");
         sent.iter().map(|it| it["message"].as_str().unwrap().to_owned()).collect()
     }
@@ -36,7 +36,7 @@ mod analyzers {
         assert_eq!(client.text("app.py"), format!("# Top\nprint(nope)\n{CLEAN}"));
 
         assert_eq!(titles(&client.review()), ["F821: Undefined name `nope`"]);
-        let asked = questions(&client);
+        let asked = questions(&mut client);
         assert!(asked.len() == 1 && asked[0].contains("ruff check"), "{asked:?}");
         assert_eq!(project.read("app.py"), CLEAN);
     }
@@ -48,12 +48,12 @@ mod analyzers {
         assert!(client.review()["text"].as_str().unwrap().contains("Did not run ruff"));
         let again = client.review();
         assert!(titles(&again).is_empty() && !again["text"].as_str().unwrap().contains("ruff"));
-        assert_eq!(questions(&client).len(), 1);
+        assert_eq!(questions(&mut client).len(), 1);
 
         client.button = Some("Trust");
         client.pick("app.py", 0, "Trust");
         client.message("trusted, until");
-        assert!(questions(&client)[1].contains("ruff check"));
+        assert!(questions(&mut client)[1].contains("ruff check"));
         assert_eq!(titles(&client.review()).len(), 1);
         let actions = client.actions("app.py", 0, &json!({"diagnostics": []}));
         assert!(!json!(actions).to_string().contains("Trust"));

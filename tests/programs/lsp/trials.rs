@@ -183,6 +183,7 @@ fn pytest_failure_that_is_being_fixed_has_to_pass() {
     let mut client = Client::start(&project);
     client.open("tests/test_two.py", TWO_TEST);
     client.pick("tests/test_two.py", 0, "Run this file's tests");
+    client.message("1 failed");
     client.diagnostics_on("tests/test_two.py", &[4]);
     client.pick("tests/test_two.py", 4, "Fix this");
     client.message("tests.test_two.test_two now passes.");
@@ -321,6 +322,7 @@ fn pytest_failure_cannot_be_fixed_by_renaming_and_one_fix_can_mend_two() {
         let mut client = Client::start(&project);
         client.open("test_two.py", &both);
         client.pick("test_two.py", 0, "Run this file's tests");
+        client.message("2 failed");
         client.diagnostics_on("test_two.py", &[4, 8]);
         (client, project, model)
     };

@@ -1,19 +1,30 @@
 //! A small editor: it keeps its own texts, applies edits to them, and waits on messages.
+//!
+//! It is strict. When it is dropped it shuts the server down, and fails the test if a request, an
+//! edit, a shown message or a diagnostic was never looked at.
 
 pub mod fixes;
+mod unread;
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdin, Stdio};
-use std::sync::mpsc::{Receiver, channel};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
+use self::unread::Unread;
 use crate::project::{Project, binary};
 
 /// Only keeps a broken server from hanging the suite.
 const PATIENCE: Duration = Duration::from_mins(1);
+/// The type of a message that warns.
+const WARNING: u8 = 2;
+const REJECTED: &str = "secondlook: rejected; nothing was changed";
 
 /// An editor, and the `secondlook lsp` that it has started.
 pub struct Client {
@@ -35,6 +46,15 @@ pub struct Client {
     pub on_edit: OnEdit,
     /// The button to press; `None` is an editor that cannot ask.
     pub button: Option<&'static str>,
+    unread: RefCell<Unread>,
+    /// How many jobs have begun to show progress and not ended.
+    running_jobs: usize,
+    /// The URI of a file that is in no repository, for [`Self::sync`].
+    probe: String,
+    /// Whether the test has ended the server itself.
+    has_ended: bool,
+    /// The server would complain if the project were removed before it ends.
+    _folder: Arc<TempDir>,
 }
 
 /// How the editor answers `workspace/applyEdit`.
@@ -105,6 +125,11 @@ impl Client {
             received: Vec::new(),
             on_edit: OnEdit::Apply,
             button: None,
+            unread: RefCell::default(),
+            running_jobs: 0,
+            probe: format!("file://{}/probe.txt", project.home.display()),
+            has_ended: false,
+            _folder: Arc::clone(&project.folder),
         };
         client.capabilities =
             client.request("initialize", &params)["result"]["capabilities"].take();
@@ -117,8 +142,9 @@ impl Client {
         if path.contains("://") { path.to_owned() } else { format!("{}/{path}", self.root) }
     }
 
-    /// The text of an open document.
+    /// The text of an open document. This counts as looking at the server's edits.
     pub fn text(&self, path: &str) -> &str {
+        self.unread.borrow_mut().read_all("workspace/applyEdit");
         &self.documents[&self.uri(path)].1
     }
 
@@ -131,6 +157,7 @@ impl Client {
 
     /// Sends a notification.
     pub fn notify(&mut self, method: &str, params: &Value) {
+        self.has_ended |= method == "exit";
         self.write(&[notification(method, params)]);
     }
 
@@ -161,10 +188,25 @@ impl Client {
     /// Runs `secondlook.NAME`, and returns the response.
     #[track_caller]
     pub fn command(&mut self, name: &str, argument: &Value) -> Value {
-        self.request(
-            "workspace/executeCommand",
-            &json!({"command": format!("secondlook.{name}"), "arguments": [argument]}),
-        )
+        let earlier = self.unread.borrow().messages.len();
+        let params = json!({"command": format!("secondlook.{name}"), "arguments": [argument]});
+        let response = self.request("workspace/executeCommand", &params);
+        if name == "review" && response["result"].is_object() {
+            self.read_headline(earlier);
+        }
+        response
+    }
+
+    /// A review also shows its result as a message, which says no more than the report does.
+    #[track_caller]
+    fn read_headline(&mut self, earlier: usize) {
+        let is_headline = |message: &&Value| {
+            message["method"] == "window/showMessage" && message["params"]["type"] != WARNING
+        };
+        let headline = self.until(|client| {
+            client.unread.borrow().messages[earlier..].iter().rfind(is_headline).cloned()
+        });
+        self.unread.get_mut().read(&headline);
     }
 
     /// Runs a review to its end, and returns its report.
@@ -186,7 +228,7 @@ impl Client {
     /// Replaces the text, writes it to disk and says so.
     pub fn save(&mut self, path: &str, text: &str) {
         let uri = self.uri(path);
-        let lines = self.text(path).lines().count() as u64;
+        let lines = self.documents[&uri].1.lines().count() as u64;
         self.type_in(path, &range(0, 0, lines, 0), text);
         std::fs::write(uri.strip_prefix("file://").unwrap(), text).unwrap();
         self.notify("textDocument/didSave", &json!({"textDocument": {"uri": uri}, "text": text}));
@@ -235,21 +277,41 @@ impl Client {
         assert_eq!(response.get("result"), Some(&Value::Null), "{response}");
     }
 
-    /// Waits until the file has diagnostics on just these lines.
+    /// Waits until the server has dealt with everything that we sent, and takes in what it said.
+    ///
+    /// The server looks at opened, edited and saved files in order, and holds code actions back
+    /// until it has looked at each opened one. So this opens a file and asks for actions. The file
+    /// is in no repository, or the server would read that again, and hide a change that it missed.
+    /// Reviews and fixes go on meanwhile: wait for the message that ends them first.
+    #[track_caller]
+    pub fn sync(&mut self) {
+        let probe = self.probe.clone();
+        self.open(&probe, "");
+        self.actions(&probe, 0, &json!({"diagnostics": []}));
+        self.close(&probe);
+    }
+
+    /// Waits until the file has diagnostics on just these lines, and still has after a sync.
     #[track_caller]
     pub fn diagnostics_on(&mut self, path: &str, lines: &[u64]) -> Vec<Value> {
         let uri = self.uri(path);
-        self.until(|client| {
+        let matching = |client: &Self| {
             let diagnostics = client.diagnostics.get(&uri)?;
-            diagnostics
-                .iter()
-                .map(|it| &it["range"]["start"]["line"])
-                .eq(lines)
-                .then(|| diagnostics.clone())
-        })
+            let starts = diagnostics.iter().map(|diagnostic| &diagnostic["range"]["start"]["line"]);
+            starts.eq(lines).then(|| diagnostics.clone())
+        };
+        loop {
+            self.until(matching);
+            self.sync();
+            if let Some(diagnostics) = matching(self) {
+                self.unread.get_mut().read_diagnostics(&uri, &diagnostics);
+                return diagnostics;
+            }
+        }
     }
 
-    /// Waits for a message with these words, and takes it.
+    /// Waits for a message with these words, and takes it. One that reports an edit counts as
+    /// looking at that edit.
     #[track_caller]
     pub fn message(&mut self, words: &str) -> Value {
         let matches = |it: &Value| {
@@ -257,7 +319,12 @@ impl Client {
                 && it["params"]["message"].as_str().unwrap().contains(words)
         };
         let index = self.until(|client| client.received.iter().position(matches));
-        self.received.remove(index)["params"].take()
+        let params = self.take(index)["params"].take();
+        let text = params["message"].as_str().unwrap();
+        if text.starts_with("secondlook: changed ") || text.starts_with("secondlook: undid ") {
+            self.unread.get_mut().read_first("workspace/applyEdit");
+        }
+        params
     }
 
     /// Waits for a request that nothing answers by itself, and takes it.
@@ -265,7 +332,13 @@ impl Client {
     pub fn asked(&mut self, method: &str) -> Value {
         let index =
             self.until(|client| client.received.iter().position(|it| it["method"] == method));
-        self.received.remove(index)
+        self.take(index)
+    }
+
+    fn take(&mut self, index: usize) -> Value {
+        let message = self.received.remove(index);
+        self.unread.get_mut().read(&message);
+        message
     }
 
     /// Answers one of the server's requests.
@@ -281,11 +354,17 @@ impl Client {
         request["params"]["question"].as_str().unwrap().to_owned()
     }
 
-    /// Answers the next preview, and gives it.
+    /// Answers the next preview, and gives it. After a no, it waits until the server confirms that.
     #[track_caller]
     pub fn decide(&mut self, accepted: bool) -> Value {
         let mut request = self.asked("secondlook/preview");
         self.reply(&request, &json!({"accepted": accepted}));
+        if !accepted {
+            let is_receipt = |message: &&Value| message["params"]["message"] == REJECTED;
+            let receipt = self
+                .until(|client| client.unread.borrow().messages.iter().find(is_receipt).cloned());
+            self.unread.get_mut().read(&receipt);
+        }
         request["params"].take()
     }
 
@@ -299,12 +378,20 @@ impl Client {
     #[track_caller]
     pub fn progress(&mut self, kind: &str) -> Value {
         self.until(|client| {
-            client.sent("$/progress").into_iter().find(|it| it["value"]["kind"] == kind)
+            client.sent_so_far("$/progress").into_iter().find(|it| it["value"]["kind"] == kind)
         })
     }
 
-    /// The parameters of every message so far with this method.
-    pub fn sent(&self, method: &str) -> Vec<Value> {
+    /// The parameters of every message with this method, after a sync.
+    #[track_caller]
+    pub fn sent(&mut self, method: &str) -> Vec<Value> {
+        self.sync();
+        self.sent_so_far(method)
+    }
+
+    /// As [`Self::sent`] with no sync, for a condition of [`Self::until`].
+    pub fn sent_so_far(&self, method: &str) -> Vec<Value> {
+        self.unread.borrow_mut().read_all(method);
         self.received
             .iter()
             .filter(|it| it["method"] == method)
@@ -325,9 +412,45 @@ impl Client {
                     self.received.iter().map(Value::to_string).collect::<Vec<_>>().join("\n")
                 );
             };
+            self.note(&message);
             self.handle(&message);
             self.received.push(message);
         }
+    }
+
+    fn note(&mut self, message: &Value) {
+        let mut is_expected = false;
+        match message["method"].as_str().unwrap_or_default() {
+            "window/workDoneProgress/create" => self.running_jobs += 1,
+            "$/progress" if message["params"]["value"]["kind"] == "end" => self.running_jobs -= 1,
+            // The test has chosen the answer to these.
+            "window/showMessageRequest" => is_expected = self.button.is_some(),
+            "workspace/applyEdit" => is_expected = self.on_edit != OnEdit::Apply,
+            _ => {}
+        }
+        if !is_expected {
+            self.unread.get_mut().add(message);
+        }
+    }
+
+    /// Lets the jobs end, asks the server to leave, and takes in all that it says until then.
+    fn shut_down(&mut self) {
+        self.sync();
+        self.until(|client| {
+            (client.running_jobs == 0 || client.unread.borrow().has_request()).then_some(())
+        });
+        self.sync();
+        let response = self.request("shutdown", &Value::Null);
+        assert_eq!(response.get("result"), Some(&Value::Null), "{response}");
+        self.notify("exit", &Value::Null);
+        loop {
+            match self.incoming.recv_timeout(PATIENCE) {
+                Ok(message) => self.note(&message),
+                Err(RecvTimeoutError::Disconnected) => break,
+                Err(RecvTimeoutError::Timeout) => panic!("the server did not exit"),
+            }
+        }
+        assert_eq!(self.child.wait().unwrap().code(), Some(0));
     }
 
     fn handle(&mut self, message: &Value) {
@@ -411,8 +534,14 @@ impl Client {
 
 impl Drop for Client {
     fn drop(&mut self) {
-        drop(self.child.kill());
-        drop(self.child.wait());
+        if self.has_ended || std::thread::panicking() {
+            drop(self.child.kill());
+            drop(self.child.wait());
+            return;
+        }
+        self.shut_down();
+        let unread = self.unread.get_mut().describe(&self.diagnostics);
+        assert!(unread.is_empty(), "the test never looked at:\n{}", unread.join("\n"));
     }
 }
 
