@@ -64,8 +64,10 @@ fn the_questions_about_analyzers_say_so_too() {
         );
         assert_has(&client.answer(&[]), &["lint", "There is no sandbox"]);
         client.message("Did not run lint");
+        client.message("ignoring `analyzers.custom`");
         assert_has(&project.run(&["trust"]).stdout, &["There is no sandbox"]);
         assert_eq!(titles(&project.review(&["--no-model"]).json(0)), ["said hello"]);
+        client.diagnostics_on("app.py", &[0]);
     });
 }
 

@@ -32,6 +32,7 @@ mod analyzers {
         client.type_in("app.py", &range(0, 0, 0, 0), "# Top\nprint(nope)\n");
         client.diagnostics_on("app.py", &[2]);
         client.pick("app.py", 2, "Apply suggested fix");
+        client.message("changed app.py");
         client.diagnostics_on("app.py", &[]);
         assert_eq!(client.text("app.py"), format!("# Top\nprint(nope)\n{CLEAN}"));
 
@@ -39,6 +40,7 @@ mod analyzers {
         let asked = questions(&mut client);
         assert!(asked.len() == 1 && asked[0].contains("ruff check"), "{asked:?}");
         assert_eq!(project.read("app.py"), CLEAN);
+        client.diagnostics_on("app.py", &[1]);
     }
 
     #[test]
@@ -60,6 +62,7 @@ mod analyzers {
 
         project.write("app.py", UNUSED_IMPORT);
         assert_eq!(titles(&project.review(&[]).json(0)).len(), 1);
+        client.diagnostics_on("app.py", &[0]);
     }
 
     #[test]
@@ -74,5 +77,8 @@ mod analyzers {
         assert!(!checkouts.exists());
         client.review();
         assert!(checkouts.exists());
+        // How many syntax errors ruff sees in a conflict depends on its version.
+        client.type_in("app.py", &range(0, 0, 6, 0), "");
+        client.diagnostics_on("app.py", &[]);
     }
 }

@@ -13,6 +13,7 @@ fn pytest_failures_are_diagnostics_until_the_unsaved_text_passes() {
     client.open("cart.py", FAULTY);
     client.pick("cart.py", 0, "Run this file's tests");
     client.message("pytest needs a yes, or `secondlook trust`");
+    assert_has(&client.asked("window/showMessageRequest").to_string(), &["pytest -q"]);
 
     client.button = Some("Always allow here");
     client.pick("cart.py", 0, "Run this file's tests");
