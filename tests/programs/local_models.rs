@@ -11,11 +11,11 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use support::http::{self, Listener, Response};
-use support::project::{Project, Run};
+use support::project::{Project, Run, tools};
 use support::scripts::{FAULT, FAULTY, SOUND, assert_has, assert_lacks, claim, places, submission};
 
-/// `tests/run` downloads it.
-const WEIGHTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/tools/SmolLM2-135M-Instruct");
+/// The model's folder, which `tests/run` downloads.
+const WEIGHTS: &str = "SmolLM2-135M-Instruct";
 const MODEL: &str = "smol";
 /// Enough for [`review`], even with a token for each character.
 const AMPLE_TOKENS: u64 = 400;
@@ -165,14 +165,17 @@ fn start_ollama(project: &Project) -> Server {
         command
     };
     let server = Server::start(ollama(&["serve"]), address, "/", &project.home.join("ollama.log"));
+    // Ollama wants the folder's real path, and `target` may be a link.
+    let weights = tools().join(WEIGHTS).canonicalize().expect("tests/run fetches the model");
+    let weights = weights.display();
     // One thread, because several wait for each other when other tests hold the cores.
     let recipe = format!(
-        "FROM \"{WEIGHTS}\"\nPARAMETER temperature 0\nPARAMETER seed 1\nPARAMETER num_thread 1\n\
+        "FROM \"{weights}\"\nPARAMETER temperature 0\nPARAMETER seed 1\nPARAMETER num_thread 1\n\
          PARAMETER num_ctx {DEFAULT_CONTEXT}\n"
     );
     std::fs::write(project.home.join("Modelfile"), recipe).unwrap();
     let run = Run::of(&mut ollama(&["create", MODEL, "--file", "Modelfile"]), "");
-    assert_eq!(run.code, 0, "run the tests with tests/run, which fetches the model: {run:?}");
+    assert_eq!(run.code, 0, "{run:?}");
     server
 }
 

@@ -143,10 +143,13 @@ fn pytest_is_stopped_at_the_time_cap_and_the_fix_says_so() {
 fn pytest_is_not_run_without_a_yes_or_when_only_checks_are_wanted() {
     let model = in_rounds(vec![mend_wrongly()]);
     let project = reviewed_by(&model, &CART);
+    let mut client = fixing(&project);
     assert_has(
-        &fixing(&project).told("changed cart.py"),
+        &client.told("changed cart.py"),
         &["Nothing was run: pytest needs a yes, or `secondlook trust`"],
     );
+    assert_has(&client.asked("window/showMessageRequest").to_string(), &["pytest -q"]);
+    drop(client);
 
     project.run(&["trust"]);
     project.user_settings("[fix]\nverify = \"checks\"\n");
