@@ -1,7 +1,6 @@
 //! Drives the real program with real git. Only the model is scripted. These tests start nothing
-//! else but `sh` and coreutils; one that needs more belongs in `tests/programs`.
-
-#![expect(clippy::disallowed_methods, reason = "tests start programs with an empty environment")]
+//! else but `sh` and coreutils, though `git submodule` starts `sed`. One that needs more belongs
+//! in `tests/programs`.
 
 mod checks;
 mod cli;

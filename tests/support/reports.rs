@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::model::{Answer, ModelServer};
 use crate::project::Project;
-use crate::scripts::*;
+use crate::scripts::{FAULT, FAULTY, claim, claiming, faulty_cart, reviewed_by, with, worded};
 
 /// A file name that every format has to escape.
 pub const PATH: &str = "my dir/café, 100%.py";

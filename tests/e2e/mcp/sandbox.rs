@@ -32,7 +32,7 @@ fn nothing_in_the_home_folder_is_read_but_toolchains_without_their_credentials()
         symlink(project.home.join("diary"), project.root.join("link")).unwrap();
         let files =
             ["../home/diary", "link", "../home/.cargo/credentials.toml", "../home/.local/share/a"];
-        let reads = files.map(|file| reading(file));
+        let reads = files.map(reading);
         [&reads[..], &["case $(ls ../home) in *diary*) ;; *) false ;; esac".to_owned()]].concat()
     });
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::mcp::Mcp;
 use crate::project::Project;
-use crate::scripts::*;
+use crate::scripts::with;
 
 /// Follows a command to its end, and joins its output.
 #[track_caller]

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::mcp::Mcp;
 use crate::mcp::commands::{finish, run, text, with_sandbox};
 use crate::project::Project;
-use crate::scripts::*;
+use crate::scripts::assert_has;
 
 /// The values of `exec.sandbox` that confine a command.
 pub const SANDBOXES: [&str; 2] = ["auto", "landlock"];

@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::mcp::Mcp;
 use crate::mcp::commands::{run, text};
 use crate::project::Project;
-use crate::scripts::*;
+use crate::scripts::assert_has;
 
 /// The sandboxing that a kernel allows.
 #[derive(Clone, Copy, Debug, PartialEq)]
