@@ -24,6 +24,7 @@ pub(crate) struct LastReview {
     #[serde(flatten)]
     pub stored: StoredFindings,
     /// Which of the findings are fixed.
+    #[serde(default)]
     pub marks: FixMarks,
     /// The name of the branch that was reviewed, if that is known.
     pub branch: Option<String>,

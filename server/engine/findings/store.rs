@@ -20,7 +20,7 @@ use base::store;
 use repo::ChangeSet;
 use repo::git::{Head, Repository};
 
-const VERSION: u32 = 2;
+const VERSION: u32 = 1;
 const LAST_REVIEW_FILE: &str = "cache/last-review.json";
 /// Held for every write. Other versions of the program that are running lock the same name.
 const LOCK_FILE: &str = "state/board.lock";
@@ -43,6 +43,7 @@ pub(crate) struct BranchFindings {
     stamp: u64,
     reviews: Vec<StoredFindings>,
     /// Which of the findings are fixed.
+    #[serde(default)]
     pub marks: FixMarks,
 }
 
