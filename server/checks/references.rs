@@ -21,14 +21,15 @@ pub async fn check(
     let workspace = change.new.workspace();
     let is_on =
         |check: &str| workspace.disabled_checks.allows_somewhere(&Source::Check(check.to_owned()));
-    definition_changes
-        .retain(|shift| shift.kind != ChangeKind::Edited && (is_on(DANGLING) || is_on(STALE)));
+    definition_changes.retain(|definition_change| {
+        definition_change.kind != ChangeKind::Edited && (is_on(DANGLING) || is_on(STALE))
+    });
     let uses = symbols::uses_of(change, definition_changes, outlines, symbols::MOST_FILES).await?;
-    let findings = uses.into_iter().filter_map(|Use { shift, site, standing }| {
-        let UseStatus::Broken(breakage) = standing else { return None };
+    let findings = uses.into_iter().filter_map(|Use { definition_change, site, status }| {
+        let UseStatus::Broken(breakage) = status else { return None };
         let (name, title, message) = match &breakage.mismatch {
-            Some(mismatch) => (STALE, format!("This call no longer fits `{}`", shift.label()), stale(mismatch, &breakage)),
-            None => dangling(&shift, site.path == shift.site.path),
+            Some(mismatch) => (STALE, format!("This call no longer fits `{}`", definition_change.label()), stale(mismatch, &breakage)),
+            None => dangling(&definition_change, site.path == definition_change.site.path),
         };
         let severity = match (breakage.is_harmless, breakage.by_name_only) {
             (true, _) => Severity::Suggestion,
@@ -41,7 +42,7 @@ pub async fn check(
             ""
         };
         let result = CheckResult { range: site.range, severity, title, message: message + caveat, fix: breakage.fix };
-        let related = vec![Related { site: shift.site.clone(), message: what_happened(&shift) }];
+        let related = vec![Related { site: definition_change.site.clone(), message: what_happened(&definition_change) }];
         Some(Finding { related, ..result.into_finding(&site.path, &site.text, name, "bug") })
     });
     let mut findings: Vec<_> =
@@ -52,9 +53,12 @@ pub async fn check(
     Ok(findings)
 }
 
-fn dangling(shift: &DefinitionChange, is_at_home: bool) -> (&'static str, String, String) {
-    let (label, path) = (shift.label(), &shift.site.path);
-    let (title, message) = match &shift.kind {
+fn dangling(
+    definition_change: &DefinitionChange,
+    is_at_home: bool,
+) -> (&'static str, String, String) {
+    let (label, path) = (definition_change.label(), &definition_change.site.path);
+    let (title, message) = match &definition_change.kind {
         ChangeKind::Renamed(name) => (
             format!("`{label}` was renamed to `{name}`"),
             format!("{path} no longer has the old name."),
@@ -96,12 +100,12 @@ fn stale(mismatch: &CallMismatch, breakage: &Breakage) -> String {
     }
 }
 
-fn what_happened(shift: &DefinitionChange) -> String {
-    match shift.kind {
+fn what_happened(definition_change: &DefinitionChange) -> String {
+    match definition_change.kind {
         ChangeKind::Edited | ChangeKind::Reshaped => "the parameters were changed here",
         ChangeKind::Renamed(_) => "it was renamed here",
         ChangeKind::ModuleGone(Some(_)) => "the file was moved here",
-        _ if shift.site.is_whole_file() => "this file was deleted",
+        _ if definition_change.site.is_whole_file() => "this file was deleted",
         _ => "it was removed from here",
     }
     .to_owned()

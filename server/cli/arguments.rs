@@ -21,7 +21,6 @@ use repo::Scope;
 /// Reviews a change before anyone else has to, and fixes what it finds.
 #[derive(Parser)]
 #[command(name = "secondlook", version, after_help = EXIT_CODES)]
-#[allow(missing_docs, reason = "a comment here would be published in --help")]
 pub struct CliArguments {
     /// Run as if started in this folder
     #[arg(short = 'C', value_name = "DIR", global = true)]
@@ -42,8 +41,8 @@ const EXIT_CODES: &str = "Exit codes: 0 done, 1 --fail-on was reached or eval sa
 /// Clap drops a requirement when something that conflicts with it is given.
 const LOCAL_SCOPES: [&str; 4] = ["staged", "commit", "against", "branch"];
 
+/// A subcommand, with its arguments.
 #[derive(Subcommand)]
-#[allow(missing_docs, reason = "a comment here would be published in --help")]
 pub enum CliCommand {
     /// Review a change; by default, everything that is not committed
     Review(ReviewArguments),
@@ -88,9 +87,9 @@ pub enum CliCommand {
     Completions { shell: clap_complete::Shell },
 }
 
+/// The arguments of `review`.
 #[derive(Args)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
-#[allow(missing_docs, reason = "a comment here would be published in --help")]
 pub struct ReviewArguments {
     /// Review only these files and folders
     #[arg(value_name = "PATH")]
@@ -138,10 +137,10 @@ pub struct ReviewArguments {
     pub model: ModelArguments<ReviewFormat>,
 }
 
+/// The arguments of `fix`.
 #[derive(Args)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 #[command(group = clap::ArgGroup::new("what").required(true))]
-#[allow(missing_docs, reason = "a comment here would be published in --help")]
 pub struct FixArguments {
     /// Findings, by the ids that `review` printed
     #[arg(value_name = "ID", group = "what")]
@@ -171,6 +170,7 @@ pub struct FixArguments {
     pub model: ModelArguments,
 }
 
+/// The arguments of `dismiss`.
 #[derive(Args)]
 pub struct DismissArguments {
     /// The id that `review` printed
@@ -189,8 +189,8 @@ pub struct DismissArguments {
     pub output: OutputFormat,
 }
 
+/// The arguments of `doctor`.
 #[derive(Args)]
-#[allow(missing_docs, reason = "a comment here would be published in --help")]
 pub struct DoctorArguments {
     /// Send no test request to the model
     #[arg(long)]
@@ -199,6 +199,7 @@ pub struct DoctorArguments {
     pub model: ModelArguments,
 }
 
+/// The flags of every command that may use a model.
 #[derive(Args)]
 pub struct ModelArguments<F: ValueEnum + Send + Sync + 'static = OutputFormat> {
     /// anthropic, openai, ollama or openai-compatible
@@ -221,8 +222,8 @@ pub struct ModelArguments<F: ValueEnum + Send + Sync + 'static = OutputFormat> {
     pub output: F,
 }
 
+/// The forms in which `review` can print its report.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-#[allow(missing_docs, reason = "a comment here would be published in --help")]
 pub enum ReviewFormat {
     Text,
     Json,
@@ -231,8 +232,8 @@ pub enum ReviewFormat {
     Gitlab,
 }
 
+/// The forms in which the other commands can print their result.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-#[allow(missing_docs, reason = "a comment here would be published in --help")]
 pub enum OutputFormat {
     Text,
     Json,
@@ -274,6 +275,7 @@ impl<F: ValueEnum + Send + Sync + 'static> ModelArguments<F> {
     }
 }
 
+/// The flags of every command that may run programs.
 #[derive(Args)]
 pub struct ExecArguments {
     /// Whether a command may start: off, allowlist, approve or yolo

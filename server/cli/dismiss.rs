@@ -9,7 +9,7 @@ use super::terminal::{print, print_error, print_json, safe};
 use base::budget::Usage;
 use base::config::DISMISSED_FILE;
 use base::outcome::Outcome;
-use engine::review::dismissals::{self, Dismissal, DismissalScope};
+use engine::review::dismissals::{self, DismissalScope, RecordedFinding};
 
 /// Stores or removes the dismissal, and prints the result.
 pub async fn run(invocation: &Invocation, arguments: &DismissArguments) -> Outcome {
@@ -45,8 +45,9 @@ async fn dismiss(
             .collect::<Vec<_>>()
             .concat());
     }
-    let reported =
-        engine::findings::reported(&session, id).await.map(|finding| Dismissal::new(&finding));
+    let reported = engine::findings::reported(&session, id)
+        .await
+        .map(|finding| RecordedFinding::new(&finding));
     let dismissal = reported.or_else(|error| dismissals::earlier(&session, id).ok_or(error))?;
     let subject = format!("{} ({})", dismissal.title, dismissal.path);
     let (scope, next) = if arguments.private {

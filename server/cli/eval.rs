@@ -20,6 +20,7 @@ use engine::eval::{CaseSelection, EvalCase, EvalRequest, Evaluation, evaluate};
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/evals");
 
+/// The arguments of `eval`.
 #[derive(Args)]
 pub struct EvalArguments {
     /// A case, or a folder of cases; by default, the built-in ones

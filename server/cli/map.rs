@@ -13,6 +13,7 @@ use base::outcome::Outcome;
 use base::secrets::{redact, redact_strings};
 use engine::app_map::{AppStartPolicy, MapResult};
 
+/// The arguments of `map`.
 #[derive(Args)]
 pub struct MapArguments {
     /// Show all of one table, by its name or its model's
@@ -77,7 +78,7 @@ async fn draw(
     *notes = lacking;
     if let Some(wanted) = &arguments.route {
         let routes: Vec<_> =
-            map.survey.iter().flat_map(|app| app.routes_matching(wanted)).collect();
+            map.structure.iter().flat_map(|app| app.routes_matching(wanted)).collect();
         ensure!(!routes.is_empty(), "no route has the name, pattern or path `{wanted}`");
         let descriptions: Vec<_> = routes.iter().map(|route| route.description() + "\n").collect();
         return Ok((descriptions.join("\n"), json!({"routes": routes})));

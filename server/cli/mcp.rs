@@ -10,6 +10,7 @@ use super::arguments::ExecArguments;
 use crate::mcp::options::{HttpOptions, McpOptions, ToolProfile};
 use base::config::Flag;
 
+/// The arguments of `mcp`.
 #[derive(Args)]
 pub struct McpArguments {
     /// Use stdin and stdout, which is the default

@@ -11,6 +11,7 @@ use base::outcome::Outcome;
 use engine::pull_request::{RespondReport, RespondRequest};
 use forge::CommentKind;
 
+/// The arguments of `respond`.
 #[derive(Args)]
 pub struct RespondArguments {
     /// The pull request, whose head must be checked out

@@ -11,6 +11,7 @@ use base::outcome::Outcome;
 use base::text::count;
 use engine::coding_agent::{RunReport, RunRequest};
 
+/// The arguments of `run`.
 #[derive(Args)]
 pub struct RunArguments {
     /// What to do; - reads it from stdin

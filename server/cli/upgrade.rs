@@ -11,6 +11,7 @@ use base::outcome::Outcome;
 use base::secrets::redact;
 use engine::upgrade::{UpgradeReport, UpgradeRequest};
 
+/// The arguments of `upgrade`.
 #[derive(Args)]
 pub struct UpgradeArguments {
     /// NAME for its latest version, or NAME@VERSION; each gets its own worktree and budget

@@ -66,7 +66,7 @@ pub fn run<'a>(
             Application::find(session.root(), &job_config.config.settings.app)
         {
             match app_structure(session, job, &job_config, &snapshot, &application, start).await {
-                Ok(structure) => mapped.map.survey = structure,
+                Ok(structure) => mapped.map.structure = structure,
                 Err(error) if needs_routes || is_cancellation(&error) => return Err(error),
                 Err(error) => failures.push(("models", error)),
             }
@@ -95,7 +95,7 @@ pub fn run<'a>(
         mapped.notes.extend(lacking);
         mapped
             .notes
-            .extend(mapped.map.survey.iter().flat_map(|structure| structure.warnings.clone()));
+            .extend(mapped.map.structure.iter().flat_map(|structure| structure.warnings.clone()));
         Ok(mapped)
     })
 }
@@ -132,7 +132,7 @@ pub(crate) async fn for_review(
         start
     };
     match app_structure(session, job, job_config, &change.new, &application, start).await {
-        Ok(structure) => mapped.map.survey = structure,
+        Ok(structure) => mapped.map.structure = structure,
         Err(error) if is_cancellation(&error) => return Err(error),
         Err(error) if error.is::<StopReason>() && start == AppStartPolicy::Unasked => {}
         Err(error) => {
@@ -186,7 +186,7 @@ async fn app_structure(
             bail!(not_started(application, &error));
         }
         job.emit(Event::Activity(format!("starting the {} application", application.name())));
-        tools::application::survey(&environment, snapshot, &plan).await
+        tools::application::inspect(&environment, snapshot, &plan).await
     };
     let structure = job.supervise(job_config.config.settings.limits.job_seconds, work).await?;
     if let Err(error) = store::save(&file, VERSION, &(fingerprint, &structure)) {

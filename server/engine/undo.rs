@@ -180,7 +180,7 @@ pub(crate) async fn write_fix(
     changes: &ChangeSet,
 ) -> Result<ChangeSet> {
     let written = UndoHistory::new(&session.repository, limits.undo_bytes)
-        .and_then(|history| history.land(&session.repository, label, changes));
+        .and_then(|history| history.apply(&session.repository, label, changes));
     let not_saved = match written {
         Ok(written) => return Ok(written),
         Err(error) => error.downcast::<NotSaved>()?,

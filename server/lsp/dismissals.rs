@@ -12,7 +12,7 @@ use super::publisher::{self, RefreshReason};
 use super::questions;
 use base::config::DISMISSED_FILE;
 use base::job::StopReason;
-use engine::review::dismissals::{self, Dismissal, DismissalScope};
+use engine::review::dismissals::{self, DismissalScope, RecordedFinding};
 use engine::session::Session;
 
 const WHY: &str = "Why is this no problem? Later reviews learn from it. You may leave it empty.";
@@ -33,7 +33,7 @@ pub enum DismissCommand {
         /// The session that has the finding.
         session: Arc<Session>,
         /// The record to store.
-        dismissal: Box<Dismissal>,
+        dismissal: Box<RecordedFinding>,
         /// Why it is no problem. With `None`, the user is asked.
         reason: Option<String>,
         /// Whether it is hidden from the team or only from this user.
@@ -56,7 +56,7 @@ impl DismissParams {
         }
         let shown = scope
             .finding(editor, &self.id)
-            .map(|(session, finding)| (session, Dismissal::new(&finding)));
+            .map(|(session, finding)| (session, RecordedFinding::new(&finding)));
         let (session, dismissal) = shown.or_else(|error| {
             let mut sessions = scope.known(editor).into_iter();
             sessions

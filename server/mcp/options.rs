@@ -18,6 +18,7 @@ pub struct McpOptions {
     pub http: Option<HttpOptions>,
 }
 
+/// Which tools the MCP server offers, and how it marks them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum ToolProfile {

@@ -108,6 +108,7 @@ impl Part {
         text.floor_char_boundary(range.start)..text.floor_char_boundary(range.end)
     }
 
+    /// The same range in bytes that need not be text.
     pub(crate) fn of_bytes(self, bytes: &[u8]) -> Range<usize> {
         let start = self.start.index(bytes.len() + 1);
         start..bytes.len().min(start + self.length)

@@ -116,7 +116,7 @@ pub async fn plan(snapshot: &Snapshot, path: &RepoPath) -> Result<Option<Formatt
 }
 
 /// The names of the formatters that the project uses for any file.
-pub async fn survey(snapshot: &Snapshot) -> Result<Vec<&'static str>> {
+pub async fn names_in_use(snapshot: &Snapshot) -> Result<Vec<&'static str>> {
     let files = snapshot.files().await?;
     let mut names = Vec::new();
     for formatter in &FORMATTERS {

@@ -52,7 +52,7 @@ pub enum Caller {
 }
 
 /// What lasts from call to call for those who can run commands. With no `draft`, they work on the
-/// files on disk: each call sees a new snapshot, and its edits land when it returns.
+/// files on disk: each call sees a new snapshot, and its edits are written when it returns.
 pub struct ToolEnvironment {
     /// The repository.
     pub workspace: Arc<Workspace>,

@@ -39,9 +39,9 @@ impl ToolDispatcher {
 
         let edits = context.snapshot.pending();
         if !edits.is_empty() {
-            let land = || recorder.land(label.clone(), edits.clone());
+            let apply = || recorder.apply(label.clone(), edits.clone());
             let landed =
-                self.saved_or_approved(context, recorder, land).await.map_err(|error| {
+                self.saved_or_approved(context, recorder, apply).await.map_err(|error| {
                     let fault = ToolError::of(&error);
                     let is_refusal = fault.code == ErrorCode::PermissionRequired;
                     if is_refusal {

@@ -5,10 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::path::RepoPath;
 
-// The `[app]` table.
+/// The `[app]` table.
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(description = "")]
 pub struct AppSettings {
     /// The [environment](application.md#environments) that this checkout serves, such as `local`, `staging` or `production`.
     pub environment: Option<String>,

@@ -20,10 +20,11 @@ pub struct CustomAnalyzer {
     pub files: Vec<String>,
 }
 
-// The format of a custom analyzer's report.
+/// The format of a custom analyzer's report.
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(description = "")]
 pub enum ReportFormat {
     Sarif,
     Checkstyle,

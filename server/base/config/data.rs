@@ -3,10 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-// The `[database]` table.
+/// The `[database]` table.
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(description = "")]
 pub struct DatabaseSettings {
     /// The [database](application.md#the-database), such as `postgres://app@localhost/app` or `sqlite:db.sqlite3`.
     pub url: Option<String>,
@@ -14,10 +15,11 @@ pub struct DatabaseSettings {
     pub mutations: bool,
 }
 
-// The `[sentry]` table.
+/// The `[sentry]` table.
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(description = "")]
 pub struct SentrySettings {
     /// The [Sentry](application.md#sentry) site, if it is not `https://sentry.io`.
     pub url: Option<String>,

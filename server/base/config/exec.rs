@@ -4,10 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-// The `[exec]` table.
+/// The `[exec]` table.
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(description = "")]
 pub struct ExecSettings {
     /// Whether a [command](sandbox.md#shell-modes) may start: `off`, `allowlist`, `approve` or `yolo`.
     pub shell: Option<ShellMode>,
@@ -25,10 +26,11 @@ pub struct ExecSettings {
     pub pass_env: Vec<String>,
 }
 
-// Whether commands are refused, run only if listed, run after a yes, or run unasked.
+/// Whether commands are refused, run only if listed, run after a yes, or run unasked.
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(description = "")]
 pub enum ShellMode {
     #[default]
     Off,
@@ -37,10 +39,11 @@ pub enum ShellMode {
     Yolo,
 }
 
-// Which permissions every command has: none, the network and shell features, or all.
+/// Which permissions every command has: none, the network and shell features, or all.
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(description = "")]
 pub enum PermissionMode {
     #[default]
     Safe,
@@ -48,10 +51,11 @@ pub enum PermissionMode {
     Dangerous,
 }
 
-// Which sandbox commands run in: the best that there is, Landlock alone, or none.
+/// Which sandbox commands run in: the best that there is, Landlock alone, or none.
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(description = "")]
 pub enum SandboxChoice {
     #[default]
     Auto,

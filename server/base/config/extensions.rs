@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::path::Globs;
 
-// The `[tools]` table.
+/// The `[tools]` table.
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(description = "")]
 pub struct ToolSettings {
     /// The only tools that are offered, by name; `["none"]` for no tools. Empty means all.
     pub allow: Vec<String>,
@@ -22,10 +23,11 @@ pub struct ToolSettings {
     pub hooks: Vec<Hook>,
 }
 
-// The `[guards]` table.
+/// The `[guards]` table.
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(description = "")]
 pub struct GuardSettings {
     /// `off`, `confirm` or `block`, for edits and commands that read the environment or `.env`.
     pub secrets: Strictness,
@@ -37,10 +39,11 @@ pub struct GuardSettings {
     pub package_scripts: Strictness,
 }
 
-// What a guard does with a call that it matches: nothing, ask a person, or refuse.
+/// What a guard does with a call that it matches: nothing, ask a person, or refuse.
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(description = "")]
 pub enum Strictness {
     #[default]
     Off,
@@ -48,10 +51,11 @@ pub enum Strictness {
     Block,
 }
 
-// One entry of `tools.custom`: a command that is offered as a tool.
+/// One entry of `tools.custom`: a command that is offered as a tool.
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(description = "")]
 pub struct CustomTool {
     pub name: String,
     pub description: String,
@@ -62,10 +66,11 @@ pub struct CustomTool {
     pub parameters: BTreeMap<String, String>,
 }
 
-// One entry of `tools.hooks`: a command that runs at an event.
+/// One entry of `tools.hooks`: a command that runs at an event.
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(description = "")]
 pub struct Hook {
     pub event: HookEvent,
     /// A shell line.
@@ -76,10 +81,11 @@ pub struct Hook {
     pub timeout_seconds: Option<u64>,
 }
 
-// When a hook runs.
+/// When a hook runs.
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[schemars(description = "")]
 pub enum HookEvent {
     PreTool,
     PostTool,

@@ -3,10 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-// The `[forge]` table.
+/// The `[forge]` table.
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(description = "")]
 pub struct ForgeSettings {
     /// `github`, `gitlab` or `gitea`, where the remote does not tell.
     pub kind: Option<ForgeKind>,
@@ -18,10 +19,11 @@ pub struct ForgeSettings {
     pub resolve_threads: bool,
 }
 
-// The `[redmine]` table.
+/// The `[redmine]` table.
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(description = "")]
 pub struct RedmineSettings {
     /// A Redmine site, to keep issues there and not on the forge.
     pub url: Option<String>,
@@ -29,10 +31,11 @@ pub struct RedmineSettings {
     pub project: Option<String>,
 }
 
-// The software that hosts a repository's pull requests.
+/// The software that hosts a repository's pull requests.
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase", try_from = "String")]
+#[schemars(description = "")]
 pub enum ForgeKind {
     Github,
     Gitlab,

@@ -11,9 +11,11 @@ use super::extensions::{GuardSettings, ToolSettings};
 use super::hosting::{ForgeSettings, RedmineSettings};
 use crate::budget::{BudgetLimit, DAILY};
 
+/// Every setting, by its table in the settings file.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
+#[schemars(description = "")]
 pub struct Settings {
     pub model: ModelSettings,
     pub verifier: ModelSettings,
@@ -34,9 +36,11 @@ pub struct Settings {
     pub limits: Limits,
 }
 
+/// The `[model]` or `[verifier]` table: which model to ask, and where.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
+#[schemars(description = "")]
 pub struct ModelSettings {
     /// `anthropic`, `openai`, `ollama` or `openai-compatible`.
     pub provider: Option<Provider>,
@@ -61,9 +65,11 @@ pub struct ModelSettings {
     pub has_own_endpoint: bool,
 }
 
+/// The kind of service that serves a model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
+#[schemars(description = "")]
 pub enum Provider {
     Anthropic,
     Openai,
@@ -71,9 +77,11 @@ pub enum Provider {
     OpenaiCompatible,
 }
 
+/// The `[review]` table.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
+#[schemars(description = "")]
 pub struct ReviewSettings {
     /// What the model should look at most closely, as with `--focus`.
     pub focus: Option<String>,
@@ -100,9 +108,11 @@ pub struct RuleSetting {
     pub paths: Vec<String>,
 }
 
+/// The `[fix]` table.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
+#[schemars(description = "")]
 pub struct FixSettings {
     /// How an edit is [tested](fixes.md) before it is offered: `checks`, or `tests` for the formatter and the related tests too.
     pub verify: VerifyLevel,
@@ -110,41 +120,51 @@ pub struct FixSettings {
     pub verify_seconds: u64,
 }
 
+/// How much is run on an edit before it is offered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
+#[schemars(description = "")]
 pub enum VerifyLevel {
     Checks,
     Tests,
 }
 
+/// The `[checks]` table.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
+#[schemars(description = "")]
 pub struct CheckSettings {
     /// Checks to turn off: `NAME` everywhere, `NAME:GLOB` in some files, `*:GLOB` for all of them.
     pub off: Vec<String>,
 }
 
+/// The `[analyzers]` table.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
+#[schemars(description = "")]
 pub struct AnalyzerSettings {
     /// Further [analyzers](checks.md#other-tools), each with a `name`, `command`, `format` and `files`.
     pub custom: Vec<CustomAnalyzer>,
 }
 
+/// The `[tests]` table.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
+#[schemars(description = "")]
 pub struct TestSettings {
     /// The program and arguments for `run_tests`, in place of a known runner. `{junit}` stands for the report that it must write.
     pub command: Vec<String>,
 }
 
+/// The `[paths]` table.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
+#[schemars(description = "")]
 pub struct PathSettings {
     /// Globs of further files that no model may read, list, search or write.
     pub protected: Vec<String>,
@@ -152,9 +172,11 @@ pub struct PathSettings {
     pub confirm_edits: Vec<String>,
 }
 
+/// The `[limits]` table: sizes, costs and times.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
+#[schemars(description = "")]
 pub struct Limits {
     /// Changed files in one review.
     pub changed_files: usize,

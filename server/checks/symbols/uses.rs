@@ -19,11 +19,11 @@ use syntax::{CallMismatch, DefinitionKind, LanguageFeature, Reference, chain};
 /// A reference or import that may lead to a changed definition.
 pub struct Use {
     /// The definition, and what became of it.
-    pub shift: Arc<DefinitionChange>,
+    pub definition_change: Arc<DefinitionChange>,
     /// Where the name is used.
     pub site: Span,
     /// Whether the use still works.
-    pub standing: UseStatus,
+    pub status: UseStatus,
 }
 
 /// Whether a use still works after the change.
@@ -128,9 +128,9 @@ impl<'a> UseClassifier<'a> {
                 let use_status =
                     if is_expected(file, &range) { UseStatus::Unsure } else { use_status };
                 Some(Use {
-                    shift: Arc::clone(&target.change),
+                    definition_change: Arc::clone(&target.change),
                     site: file.site(&range),
-                    standing: use_status,
+                    status: use_status,
                 })
             }));
         }

@@ -8,6 +8,7 @@ use crate::cli::Invocation;
 use base::finding::Severity;
 use repo::git::Repository;
 
+/// The arguments of `install hook`.
 #[derive(Args)]
 pub struct HookArguments {
     /// Stop a push on a finding this serious: critical, warning or suggestion

@@ -22,6 +22,7 @@ use super::Invocation;
 use super::terminal::{print, print_error, safe};
 use base::outcome::Outcome;
 
+/// What `install` can set up.
 #[derive(Subcommand)]
 pub enum InstallTarget {
     /// Write a CI workflow that reviews every pull request

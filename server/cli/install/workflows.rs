@@ -15,6 +15,7 @@ use base::http;
 use forge::ForgeLocation;
 use repo::git::Repository;
 
+/// The arguments of `install review` and `install respond`.
 #[derive(Args)]
 pub struct WorkflowArguments {
     /// The git repository that CI builds secondlook from

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::PullContext;
 use super::marker::{Marker, MarkerFinding, ReviewedCommit};
 use super::trees::PullTrees;
-use crate::review::dismissals::{Dismissal, Dismissals};
+use crate::review::dismissals::{Dismissals, RecordedFinding};
 use crate::review::{PriorFindings, PullFacts, ReviewReport};
 use base::finding::{self, Finding, Source, Verification};
 use base::job::{Event, Job};
@@ -76,7 +76,7 @@ impl IncrementalReview {
     }
 
     /// The earlier findings that were dismissed in comments, with their reasons.
-    pub fn dismissals(&self) -> impl Iterator<Item = Dismissal> {
+    pub fn dismissals(&self) -> impl Iterator<Item = RecordedFinding> {
         self.marker.findings.iter().filter_map(|MarkerFinding { finding, .. }| {
             Some(finding.clone().with_reason(self.reasons.get(&finding.id)?))
         })
@@ -200,7 +200,7 @@ impl IncrementalReview {
             files.extend(earlier(&finding.id).into_iter().flat_map(|known| known.files.clone()));
             files.sort();
             files.dedup();
-            MarkerFinding { finding: Dismissal::new(finding), files, stamp: String::new() }
+            MarkerFinding { finding: RecordedFinding::new(finding), files, stamp: String::new() }
         });
         let mut findings: Vec<_> = written.collect();
         let stamps = self.stamps(&findings).await?;

@@ -6,7 +6,7 @@ use base64::engine::general_purpose::STANDARD as BASE64;
 use miniz_oxide::{deflate, inflate};
 use serde::{Deserialize, Serialize};
 
-use crate::review::dismissals::Dismissal;
+use crate::review::dismissals::RecordedFinding;
 use base::path::RepoPath;
 use forge::markdown;
 
@@ -46,7 +46,7 @@ pub struct ReviewedCommit {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct MarkerFinding {
     /// The finding, in a form that can be located again after edits. It need not be dismissed.
-    pub finding: Dismissal,
+    pub finding: RecordedFinding,
     /// The files that it rests on.
     pub files: Vec<RepoPath>,
     /// A digest of what those files held. Empty if the finding has yet to be verified.

@@ -2,7 +2,7 @@
 
 use super::inline_comments::{details, fix_as_diff};
 use crate::review::ReviewReport;
-use crate::review::dismissals::Dismissal;
+use crate::review::dismissals::RecordedFinding;
 use base::finding::{Finding, Severity};
 use base::text::{clip, count};
 use forge::markdown::{BODY_BYTES, code, sanitize, sanitize_line};
@@ -25,7 +25,7 @@ pub struct SummaryComment<'a> {
     /// The findings that were posted before, and are still open.
     pub earlier: Vec<&'a Finding>,
     /// The earlier findings that this review closes.
-    pub closed: &'a [&'a Dismissal],
+    pub closed: &'a [&'a RecordedFinding],
     /// The hidden last line, which the next review reads.
     pub marker: String,
 }

@@ -50,21 +50,25 @@ impl Callers {
             let mut by_definition = BTreeMap::<_, Vec<_>>::new();
             for used in symbols::uses_of(change, definitions, &checker.outlines, most_files).await?
             {
-                let Use { shift, site, standing } = &used;
+                let Use { definition_change, site, status } = &used;
                 // A common name proves nothing.
-                if matches!(standing, UseStatus::Unsure)
-                    && shift.kind == ChangeKind::Edited
-                    && !shift.has_distinctive_name()
+                if matches!(status, UseStatus::Unsure)
+                    && definition_change.kind == ChangeKind::Edited
+                    && !definition_change.has_distinctive_name()
                 {
                     continue;
                 }
                 let line = site.text.line_of(site.range.start);
-                let is_listed = matches!(standing, UseStatus::Sound)
+                let is_listed = matches!(status, UseStatus::Sound)
                     && change
                         .files
                         .iter()
                         .any(|file| file.path == site.path && file.is_added(line));
-                let key = (shift.site.path.clone(), shift.site.range.start, shift.label());
+                let key = (
+                    definition_change.site.path.clone(),
+                    definition_change.site.range.start,
+                    definition_change.label(),
+                );
                 by_definition.entry(key).or_default().push(CallerCandidate { used, is_listed });
             }
             lists.extend(by_definition.into_values());
@@ -82,7 +86,7 @@ impl Callers {
         let mut text = String::new();
         let mut shown = Vec::new();
         for candidates in
-            self.0.iter().filter(|list| paths.contains(&&list[0].used.shift.site.path))
+            self.0.iter().filter(|list| paths.contains(&&list[0].used.definition_change.site.path))
         {
             let is_news = |candidate: &&CallerCandidate| {
                 !candidate.is_listed || !paths.contains(&&candidate.used.site.path)
@@ -96,7 +100,9 @@ impl Callers {
             if let Some(left) = tokens.checked_sub(estimate_tokens(&list)) {
                 tokens = left;
                 text += &list;
-                shown.extend(uses.into_iter().map(|usage| (&usage.shift.site.path, &usage.site)));
+                shown.extend(
+                    uses.into_iter().map(|usage| (&usage.definition_change.site.path, &usage.site)),
+                );
             }
         }
         for (mark, meaning) in MARKS {
@@ -110,7 +116,7 @@ impl Callers {
 
 /// The prompt's list of the uses of one definition. Leaves in `uses` those that it shows.
 fn list(uses: &mut Vec<&Use>) -> String {
-    let definition = Arc::clone(&uses[0].shift);
+    let definition = Arc::clone(&uses[0].definition_change);
     let (change, most) = match &definition.kind {
         ChangeKind::Edited => ("edited".to_owned(), USES_SHOWN),
         ChangeKind::Reshaped => ("parameters changed".to_owned(), USES_SHOWN_IF_IT_CAN_BREAK),
@@ -125,13 +131,13 @@ fn list(uses: &mut Vec<&Use>) -> String {
     // What the checks could not classify matters most, and uses in other files are out of sight.
     uses.sort_by_key(|usage| {
         let matters_most =
-            matches!(usage.standing, UseStatus::Unsure) == (definition.kind != ChangeKind::Edited);
+            matches!(usage.status, UseStatus::Unsure) == (definition.kind != ChangeKind::Edited);
         (!matters_most, usage.site.path == definition.site.path)
     });
     let [name, change] = [definition.label(), change].map(|text| serde_json::json!(redact(&text)));
     let mut list = format!("\n<users of={name} change={change}>\n");
     for one in uses.iter().take(most) {
-        let mark = match one.standing {
+        let mark = match one.status {
             UseStatus::Sound => "",
             UseStatus::Unsure => "? ",
             UseStatus::Broken(_) => "! ",

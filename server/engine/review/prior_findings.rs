@@ -4,7 +4,7 @@ use anyhow::Result;
 use futures::StreamExt;
 
 use super::context::{ReviewContext, tagged};
-use super::dismissals::Dismissal;
+use super::dismissals::RecordedFinding;
 use super::verifier::Verifier;
 use super::verifier_input::VerifierInput;
 use base::finding::Finding;
@@ -28,7 +28,7 @@ pub struct PriorFindings {
     /// lines.
     pub needs_recheck: Vec<Finding>,
     /// Findings whose code is gone. A rewritten line need not be a fixed one.
-    pub rewritten: Vec<Dismissal>,
+    pub rewritten: Vec<RecordedFinding>,
 }
 
 /// The earlier findings, for a prompt. Each row has its file.

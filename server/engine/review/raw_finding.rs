@@ -5,9 +5,10 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use base::finding::Severity;
 
-// The arguments of `submit_review`.
+/// The arguments of `submit_review`.
 #[derive(Deserialize, JsonSchema)]
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
+#[schemars(description = "")]
 pub struct Submission {
     /// One or two sentences on what the change does.
     #[serde(default, deserialize_with = "or_empty")]
@@ -16,9 +17,10 @@ pub struct Submission {
     pub findings: Vec<RawFinding>,
 }
 
-// One finding in the words of the model, which quotes its code.
+/// One finding in the words of the model, which quotes its code.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
+#[schemars(description = "")]
 pub struct RawFinding {
     #[serde(flatten)]
     pub place: QuotedLocation,
@@ -38,18 +40,20 @@ pub struct RawFinding {
     pub rule: Option<String>,
 }
 
-// Other code that supports a finding.
+/// Other code that supports a finding.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
+#[schemars(description = "")]
 pub struct Evidence {
     #[serde(flatten)]
     pub place: QuotedLocation,
     pub message: String,
 }
 
-// A place in the code as a model gives it. Any part of it may be wrong.
+/// A place in the code as a model gives it. Any part of it may be wrong.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
+#[schemars(description = "")]
 pub struct QuotedLocation {
     pub path: String,
     /// Where the quote starts.

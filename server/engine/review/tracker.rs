@@ -151,7 +151,7 @@ impl<'a> FindingTracker<'a> {
             tracing::debug!("dropped the suggested fix for {}: {}", label(finding), result.reason);
         }
         match result.same_as {
-            Some(DuplicateOf::Dismissal(digest))
+            Some(DuplicateOf::RecordedFinding(digest))
                 if self.dismissals.with_digest(&digest).is_some() =>
             {
                 self.close(

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::context::tagged;
-use super::dismissals::Dismissal;
+use super::dismissals::RecordedFinding;
 use super::finding_text::FindingText;
 use base::finding::Finding;
 use base::store;
@@ -18,7 +18,7 @@ pub struct VerifierInput<'a> {
     /// Other findings of this review that may have the same cause, the likeliest first.
     pub neighbours: Vec<Finding>,
     /// Dismissals on the same code.
-    pub dismissed: Vec<&'a Dismissal>,
+    pub dismissed: Vec<&'a RecordedFinding>,
     /// Whether it is verified a second time, because its first result named a duplicate that this
     /// review does not have.
     pub is_recheck: bool,
@@ -30,7 +30,7 @@ pub enum DuplicateOf {
     /// Another finding, by its digest.
     Finding(String),
     /// A dismissal, by its digest.
-    Dismissal(String),
+    RecordedFinding(String),
 }
 
 impl VerifierInput<'_> {
@@ -60,7 +60,7 @@ impl VerifierInput<'_> {
     /// The dismissal or finding that has this number in `known`, counting from 1.
     pub fn duplicate(&self, number: usize) -> Option<DuplicateOf> {
         let dismissed =
-            self.dismissed.iter().map(|dismissal| DuplicateOf::Dismissal(dismissal.digest()));
+            self.dismissed.iter().map(|dismissal| DuplicateOf::RecordedFinding(dismissal.digest()));
         let found = self.neighbours.iter().map(|finding| DuplicateOf::Finding(digest(finding)));
         dismissed.chain(found).nth(number.checked_sub(1)?)
     }
@@ -88,7 +88,7 @@ pub fn digest(finding: &Finding) -> String {
 }
 
 /// Similar dismissals on other code, with the author's reasons, for the verifier's prompt.
-pub fn reasons(precedents: &[&Dismissal]) -> String {
+pub fn reasons(precedents: &[&RecordedFinding]) -> String {
     let rows = precedents.iter().map(|dismissal| {
         format!("- In {}: {}{}", dismissal.path, summary(dismissal.text()), why(dismissal))
     });
@@ -99,7 +99,7 @@ fn summary(text: FindingText<'_>) -> String {
     clip(&one_line(&format!("{}. {}", text.title, text.message)), KNOWN_CHARACTERS).into_owned()
 }
 
-fn why(dismissal: &Dismissal) -> String {
+fn why(dismissal: &RecordedFinding) -> String {
     match dismissal.reason.as_str() {
         "" => String::new(),
         reason => format!(" The author's reason: {}", clip(&one_line(reason), KNOWN_CHARACTERS)),

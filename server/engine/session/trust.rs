@@ -35,9 +35,10 @@ impl Session {
         let job_config = self.job_config_with(Revision::WorkingTree, &trusting).await?;
         let snapshot = self.snapshot(&job_config.workspace, Revision::WorkingTree);
         let runners =
-            test_runners::survey(&snapshot, &job_config.config.settings.tests.command).await?;
+            test_runners::names_in_use(&snapshot, &job_config.config.settings.tests.command)
+                .await?;
         let runners = runners.into_iter().map(|name| (name, test_runners::identity(name)));
-        let formatters = formatters::survey(&snapshot).await?.into_iter();
+        let formatters = formatters::names_in_use(&snapshot).await?.into_iter();
         let mut tools = Vec::new();
         for (name, identity) in
             runners.chain(formatters.map(|name| (name, formatters::identity(name))))
@@ -73,7 +74,7 @@ impl Session {
     async fn analyzers_of(&self, job_config: &JobConfig) -> Result<Vec<(DetectedAnalyzer, bool)>> {
         let snapshot = self.snapshot(&job_config.workspace, Revision::WorkingTree);
         let found =
-            linters::survey(&snapshot, &job_config.config.settings.analyzers.custom).await?;
+            linters::detect(&snapshot, &job_config.config.settings.analyzers.custom).await?;
         let with_trust = |analyzer: DetectedAnalyzer| {
             let is_trusted = self.approvals.is_trusted(&analyzer.identity)?;
             Ok((analyzer, is_trusted))

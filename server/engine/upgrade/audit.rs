@@ -82,7 +82,7 @@ impl Audit {
 
             let answers: Vec<_> =
                 queries.iter().map(|query| known[&key(&query.task)].clone()).collect();
-            let mut report = commands.survey(&queries, &answers);
+            let mut report = commands.outdated_report(&queries, &answers);
             for outdated in &mut report.outdated {
                 let query = Vec::from_iter(commands.blocker_query(outdated)?);
                 permit(context, &query).await?;

@@ -124,7 +124,8 @@ async fn plan_for(upgrade: &Upgrade<'_>, project: &Project) -> Result<Result<Tes
         && project.installed(&context.environment.runner, root, "pytest").is_none();
     // One from PATH would test another environment, with the old version in it.
     if lacks_pytest {
-        let has_tests = test_runners::survey(&context.snapshot(), &[]).await?.contains(&"pytest");
+        let has_tests =
+            test_runners::names_in_use(&context.snapshot(), &[]).await?.contains(&"pytest");
         if !has_tests {
             return Ok(Err("there is no test file".to_owned()));
         } else if project.manager == PackageManager::Uv {

@@ -17,7 +17,7 @@ use base::path::RepoPath;
 impl UndoHistory {
     /// Writes edits to the disk, and returns them as they were merged. The entry is written first,
     /// so that it is there after a kill. If it cannot be, this fails with [`NotSaved`].
-    pub fn land(
+    pub fn apply(
         &self,
         repository: &Repository,
         label: &UndoLabel,

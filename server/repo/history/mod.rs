@@ -1,7 +1,7 @@
 //! The undo history: what agents and MCP clients changed in a folder, with the work that git could
 //! not give back.
 //!
-//! An edit is known before it is made, so [`UndoHistory::land`] records it directly. A command may do
+//! An edit is known before it is made, so [`UndoHistory::apply`] records it directly. A command may do
 //! anything, so a [`Recorder`] saves all uncommitted work before it and compares afterwards. Either
 //! way the result is an [`UndoEntry`], which [`UndoHistory::undo`] takes back.
 //!

@@ -78,13 +78,17 @@ impl Recorder {
 
     /// Writes edits to the disk and to the history. It fails with [`NotSaved`], and writes nothing,
     /// if they could not be taken back.
-    pub async fn land(self: &Arc<Self>, label: UndoLabel, changes: ChangeSet) -> Result<ChangeSet> {
+    pub async fn apply(
+        self: &Arc<Self>,
+        label: UndoLabel,
+        changes: ChangeSet,
+    ) -> Result<ChangeSet> {
         let recorder = Arc::clone(self);
         spawn_blocking(move || {
             let state = recorder.state.lock();
             let label = state.common_label.as_ref().unwrap_or(&label);
             let repository = &recorder.repository;
-            match state.history().and_then(|history| history.land(repository, label, &changes)) {
+            match state.history().and_then(|history| history.apply(repository, label, &changes)) {
                 Err(error) if state.has_accepted(&error) => apply_to_disk(repository, &changes),
                 written => written,
             }

@@ -66,7 +66,7 @@ pub async fn plan_one(
 }
 
 /// Every analyzer that a change to any file could call for.
-pub async fn survey(
+pub async fn detect(
     snapshot: &Snapshot,
     custom: &[CustomAnalyzer],
 ) -> Result<Vec<DetectedAnalyzer>> {

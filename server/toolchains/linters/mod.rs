@@ -30,7 +30,7 @@ use anyhow::{Result, anyhow};
 use futures::{StreamExt, stream};
 
 use self::base_config::Replacements;
-pub use self::detection::{DetectedAnalyzer, built_in_for, plan, survey};
+pub use self::detection::{DetectedAnalyzer, built_in_for, detect, plan};
 pub use self::gating::{Reconfigured, reconfigured};
 pub use self::invocation::AnalyzerRun;
 use self::placing::LocatedDiagnostic;

@@ -49,12 +49,13 @@ use repo::Content;
 /// Lock files and changelogs outgrow the limit for source files.
 const LARGEST_FILE: usize = 64 << 20;
 
-// A supported package manager.
+/// A supported package manager.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
+#[schemars(description = "")]
 pub enum PackageManager {
     Composer,
     Npm,

@@ -112,7 +112,11 @@ impl PackageCommands<'_> {
     }
 
     /// Works out which dependencies are outdated. `answers` are the outputs of `queries`, in order.
-    pub fn survey(&self, queries: &[RegistryQuery], answers: &[TaskOutput]) -> OutdatedReport {
+    pub fn outdated_report(
+        &self,
+        queries: &[RegistryQuery],
+        answers: &[TaskOutput],
+    ) -> OutdatedReport {
         let project = self.project;
         let mut report = OutdatedReport::default();
         let lock = LockFile::of(project, self.root());

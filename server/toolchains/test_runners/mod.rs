@@ -131,7 +131,7 @@ pub async fn plan(
 }
 
 /// The names of the runners that the project uses anywhere.
-pub async fn survey(snapshot: &Snapshot, configured: &[String]) -> Result<Vec<&'static str>> {
+pub async fn names_in_use(snapshot: &Snapshot, configured: &[String]) -> Result<Vec<&'static str>> {
     if !configured.is_empty() {
         return Ok(vec![runners::CONFIGURED]);
     }

@@ -184,3 +184,28 @@ fn cleared_findings_and_a_damaged_record_show_nothing_after_a_restart() {
     project.cache_files().iter().for_each(|file| std::fs::write(file, "{").unwrap());
     after_restart(&project, FAULTY, &[]);
 }
+
+#[test]
+fn the_terminal_fixes_all_of_an_editors_review() {
+    let (mut client, project, model) = reviewed(Vec::new(), &Latch::opened());
+    let id = client.diagnostics_on("stats.py", &[2])[0]["data"]["id"].clone();
+    // With nothing uncommitted, a review of its own would find nothing to fix.
+    project.commit("Change the mean");
+    let report = project.run(&["fix", "--all", "--output=json"]).json(0);
+    assert_eq!(report["fixed"], json!([id]));
+    assert_eq!(project.read("stats.py"), super::SOUND);
+    assert_eq!(model.requests().len(), 1);
+}
+
+#[test]
+fn the_terminal_takes_an_editors_fix_for_made_once_it_is_saved() {
+    let guard = edit("stats.py", "    total =", "    assert len(values) > 1\n    total =");
+    let (mut client, project, _model) = reviewed(vec![guard], &Latch::opened());
+    let id = client.diagnostics_on("stats.py", &[2])[0]["data"]["id"].clone();
+    let id = id.as_str().unwrap();
+    client.pick("stats.py", 2, "Fix this");
+    client.message("changed stats.py");
+    assert_eq!(project.run(&["fix", id, "--dry-run"]).code, 0);
+    project.write("stats.py", client.text("stats.py"));
+    scripts::assert_has(&project.run(&["fix", id]).stderr, &["is fixed"]);
+}

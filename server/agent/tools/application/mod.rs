@@ -37,7 +37,7 @@ pub fn add(registry: ToolRegistry) -> ToolRegistry {
 
 /// Starts the application in a new process, and reads its routes, models and packages. The
 /// dispatcher must have permitted `plan.shown()`.
-pub async fn survey(
+pub async fn inspect(
     environment: &ToolEnvironment,
     snapshot: &Snapshot,
     plan: &InspectionPlan,
@@ -85,7 +85,7 @@ pub(super) async fn inspection_needs(context: &ToolContext) -> Result<Vec<Access
 
 /// Plans and runs an inspection of the application in the call's snapshot.
 pub(super) async fn inspect_now(context: &ToolContext) -> Result<AppStructure> {
-    survey(context.environment()?, &context.snapshot, &inspection_plan(context).await?).await
+    inspect(context.environment()?, &context.snapshot, &inspection_plan(context).await?).await
 }
 
 /// What commands go without that an application often needs.

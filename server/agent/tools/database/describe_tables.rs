@@ -54,7 +54,7 @@ impl Tool for DescribeTables {
         warnings.extend(
             schema.as_ref().err().map(|error| format!("There are no columns: {}", describe(error))),
         );
-        let map = AppMap { schema: schema.ok().map(Arc::new), survey: Some(structure) };
+        let map = AppMap { schema: schema.ok().map(Arc::new), structure: Some(structure) };
         let (text, description) = match self.table.filter(|name| !name.trim().is_empty()) {
             Some(name) => map.detail(&name)?,
             None => (map.index(), map.to_json()),

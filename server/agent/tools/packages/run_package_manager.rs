@@ -208,7 +208,7 @@ impl RunPackageManager {
         let queries = self.queries(commands).await?;
         let tasks: Vec<_> = queries.iter().map(|query| query.task.clone()).collect();
         let answers = super::ask(context.environment()?, commands, &tasks).await?;
-        let report = commands.survey(&queries, &answers);
+        let report = commands.outdated_report(&queries, &answers);
         let mut lines: Vec<_> = report.outdated.iter().map(Outdated::text).collect();
         lines.push(format!(
             "{} outdated, of {}.",

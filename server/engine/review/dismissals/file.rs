@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use toml_edit::{Array, DocumentMut, Item, Value};
 
-use super::Dismissal;
+use super::RecordedFinding;
 use base::text::Text;
 
 const VERSION: u32 = 1;
@@ -29,11 +29,11 @@ struct Header {
 #[derive(Deserialize)]
 struct Body {
     #[serde(default)]
-    dismissed: Vec<Dismissal>,
+    dismissed: Vec<RecordedFinding>,
 }
 
 /// Reads the dismissals in a file's text. Fails for another version of the format.
-pub fn parse(text: &Text) -> Result<Vec<Dismissal>> {
+pub fn parse(text: &Text) -> Result<Vec<RecordedFinding>> {
     if text.as_str().trim().is_empty() {
         return Ok(Vec::new());
     }
@@ -48,9 +48,9 @@ pub fn parse(text: &Text) -> Result<Vec<Dismissal>> {
 
 /// The text with one more dismissal. An earlier dismissal of the same finding gives way, but its
 /// reason is kept for want of another.
-pub fn add(text: Option<&Text>, dismissal: &Dismissal) -> Result<Text> {
+pub fn add(text: Option<&Text>, dismissal: &RecordedFinding) -> Result<Text> {
     let is_same =
-        |other: &Dismissal| (&other.id, &other.title) == (&dismissal.id, &dismissal.title);
+        |other: &RecordedFinding| (&other.id, &other.title) == (&dismissal.id, &dismissal.title);
     edit(text, |array, known| {
         let mut dismissal = dismissal.clone();
         for earlier in take(array, known, is_same) {
@@ -67,7 +67,7 @@ pub fn add(text: Option<&Text>, dismissal: &Dismissal) -> Result<Text> {
 }
 
 /// The text without the dismissals that have this id, and those.
-pub fn remove(text: &Text, id: &str) -> Result<(Text, Vec<Dismissal>)> {
+pub fn remove(text: &Text, id: &str) -> Result<(Text, Vec<RecordedFinding>)> {
     let mut removed = Vec::new();
     let text = edit(Some(text), |array, known| {
         removed = take(array, known, |dismissal| dismissal.id == id);
@@ -78,7 +78,7 @@ pub fn remove(text: &Text, id: &str) -> Result<(Text, Vec<Dismissal>)> {
 
 fn edit(
     text: Option<&Text>,
-    change: impl FnOnce(&mut Array, Vec<Dismissal>) -> Result<()>,
+    change: impl FnOnce(&mut Array, Vec<RecordedFinding>) -> Result<()>,
 ) -> Result<Text> {
     let empty = Text::new(EMPTY);
     let text = text.filter(|text| !text.as_str().trim().is_empty()).unwrap_or(&empty);
@@ -103,9 +103,9 @@ fn edit(
 /// array's own items.
 fn take(
     array: &mut Array,
-    known: Vec<Dismissal>,
-    is_wanted: impl Fn(&Dismissal) -> bool,
-) -> Vec<Dismissal> {
+    known: Vec<RecordedFinding>,
+    is_wanted: impl Fn(&RecordedFinding) -> bool,
+) -> Vec<RecordedFinding> {
     let wanted = known.into_iter().enumerate().rev().filter(|(_, dismissal)| is_wanted(dismissal));
     let taken = wanted.map(|(index, dismissal)| {
         // A comment above an item, or after the one before it, is stored with the item.

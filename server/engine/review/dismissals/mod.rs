@@ -1,6 +1,6 @@
 //! Findings that a person has rejected, and how they are known again.
 //!
-//! A [`Dismissal`] keeps a finding's words and a fingerprint of its code, so it still applies when
+//! A [`RecordedFinding`] keeps a finding's words and a fingerprint of its code, so it still applies when
 //! the code moves. [`Dismissals`] holds those of one review, and [`Dismissals::of`] finds the one
 //! that surely hides a finding; the verifier decides the less clear cases. [`parse`], [`add`] and
 //! [`remove`] work on the text of a file of dismissals, and do not know where it is kept.
@@ -31,19 +31,19 @@ use repo::{Change, Content, FileChange, Snapshot};
 const SIMILAR_SHOWN: usize = 5;
 const LEAST_LIKENESS: f64 = 0.2;
 
-/// A finding that a person has rejected, in the form in which it is stored.
+/// A finding that is known by its code and not by its place: a dismissal, or an open finding in a
+/// pull request's marker.
 ///
-/// The fields are those of the stored format, in the order that suits a reader of its diff. A pull
-/// request's marker keeps its open findings in the same form.
+/// The fields are those of the stored format, in the order that suits a reader of its diff.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Dismissal {
+pub struct RecordedFinding {
     /// The finding's id.
     pub id: String,
     /// The file that the finding was in.
     pub path: RepoPath,
     /// The finding's title.
     pub title: String,
-    /// Why it was rejected. Empty if no reason was given.
+    /// Why it was dismissed. Empty if it was not, or if no reason was given.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub reason: String,
     /// The finding's severity.
@@ -69,14 +69,14 @@ pub struct Dismissal {
 /// The dismissals that apply to one version of the code.
 #[derive(Default)]
 pub struct Dismissals {
-    all: Vec<Dismissal>,
+    all: Vec<RecordedFinding>,
     /// The last text that was normalized. Findings come file by file, so one is enough.
     last_normalized: Mutex<Option<(Arc<Text>, Arc<NormalizedLines>)>>,
 }
 
 impl Dismissals {
     /// Prepares dismissals for findings in `code`, and notes which have lost their code.
-    pub async fn within(mut all: Vec<Dismissal>, code: &Snapshot) -> Result<Self> {
+    pub async fn within(mut all: Vec<RecordedFinding>, code: &Snapshot) -> Result<Self> {
         all.sort_by(|a, b| a.path.cmp(&b.path));
         let paths: Vec<_> = all.iter().map(|dismissal| dismissal.path.clone()).collect();
         let dismissals = Self::default();
@@ -92,7 +92,7 @@ impl Dismissals {
     }
 
     /// The dismissal that surely is of this finding. A reworded finding takes the verifier to tell.
-    pub fn of(&self, finding: &Finding) -> Option<&Dismissal> {
+    pub fn of(&self, finding: &Finding) -> Option<&RecordedFinding> {
         self.all.iter().find(|dismissal| {
             dismissal.source == finding.source
                 && (dismissal.path == finding.site.path || dismissal.has_left_file)
@@ -104,7 +104,7 @@ impl Dismissals {
     }
 
     /// The dismissals on the same code as the finding, whatever they say.
-    pub(super) fn on_code_of(&self, finding: &Finding) -> Vec<&Dismissal> {
+    pub(super) fn on_code_of(&self, finding: &Finding) -> Vec<&RecordedFinding> {
         self.all.iter().filter(|dismissal| self.overlap(dismissal, finding).is_some()).collect()
     }
 
@@ -114,7 +114,7 @@ impl Dismissals {
     }
 
     /// A few dismissals that read like the finding and give a reason, the most alike first.
-    pub(super) fn similar_to(&self, finding: &Finding) -> Vec<&Dismissal> {
+    pub(super) fn similar_to(&self, finding: &Finding) -> Vec<&RecordedFinding> {
         let scored =
             self.all.iter().filter(|dismissal| !dismissal.reason.is_empty()).map(|dismissal| {
                 // Nearly every finding is a bug, but any other category says something.
@@ -129,12 +129,12 @@ impl Dismissals {
     }
 
     /// The dismissal that has this digest.
-    pub(super) fn with_digest(&self, digest: &str) -> Option<&Dismissal> {
+    pub(super) fn with_digest(&self, digest: &str) -> Option<&RecordedFinding> {
         self.all.iter().find(|dismissal| dismissal.digest() == digest)
     }
 
     /// `None` if they are not on the same code, and else whether that is certain.
-    fn overlap(&self, dismissal: &Dismissal, finding: &Finding) -> Option<bool> {
+    fn overlap(&self, dismissal: &RecordedFinding, finding: &Finding) -> Option<bool> {
         let is_home = dismissal.path == finding.site.path;
         if !is_home && !dismissal.has_left_file {
             return None;
@@ -155,7 +155,7 @@ impl Dismissals {
     }
 }
 
-impl Dismissal {
+impl RecordedFinding {
     /// The dismissal of a finding, with no reason yet.
     pub fn new(finding: &Finding) -> Self {
         Self {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Dismissal, Dismissals, file};
+use super::{Dismissals, RecordedFinding, file};
 use crate::review::ReviewReport;
 use crate::session::Session;
 use base::config::{ATTRIBUTES_FILE, DISMISSED_FILE};
@@ -32,7 +32,7 @@ pub enum DismissalScope {
 /// Stores a dismissal with its reason, so that the finding is no longer shown.
 pub fn dismiss(
     session: &Session,
-    dismissal: Dismissal,
+    dismissal: RecordedFinding,
     reason: &str,
     scope: DismissalScope,
 ) -> Result<()> {
@@ -45,7 +45,7 @@ pub fn dismiss(
 
 /// The stored dismissal with this id, so that it can be given a reason, or be shared, when no
 /// review reports its finding any more.
-pub fn earlier(session: &Session, id: &str) -> Option<Dismissal> {
+pub fn earlier(session: &Session, id: &str) -> Option<RecordedFinding> {
     let texts = [DismissalScope::Team, DismissalScope::Private]
         .map(|scope| read(session, scope).ok().flatten());
     let all = texts.iter().flatten().filter_map(|text| file::parse(text).ok());
@@ -83,7 +83,7 @@ pub(crate) async fn load(
 /// Like [`load`], but adds the stored ones to those in `all`.
 pub(crate) async fn load_with(
     session: &Session,
-    mut all: Vec<Dismissal>,
+    mut all: Vec<RecordedFinding>,
     team: Option<&Snapshot>,
     code: &Snapshot,
 ) -> Result<(Dismissals, Vec<String>)> {

@@ -41,10 +41,11 @@ const OTHER_STORE: &str = "node_modules now comes from the sandbox's store, so t
 const BUILDS_ARE_OFF: &str = "\nBuilds are off, so a release with no wheel is not found. A person \
     can allow them: with `upgrade --scripts`, or the tool's `scripts`.";
 
-// What a package manager is asked to do.
+/// What a package manager is asked to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
+#[schemars(description = "")]
 pub enum PackageAction {
     List,
     Outdated,

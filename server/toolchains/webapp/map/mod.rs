@@ -37,13 +37,13 @@ pub struct AppMap {
     /// The database's tables, if they could be read.
     pub schema: Option<Arc<Schema>>,
     /// The models and routes, if the application was inspected.
-    pub survey: Option<AppStructure>,
+    pub structure: Option<AppStructure>,
 }
 
 impl AppMap {
     /// Whether both halves are missing.
     pub fn is_empty(&self) -> bool {
-        self.schema.is_none() && self.survey.is_none()
+        self.schema.is_none() && self.structure.is_none()
     }
 
     /// The whole map as text, with a summary of each table.
@@ -55,7 +55,7 @@ impl AppMap {
 
     /// The whole map as JSON, with only a count of the routes.
     pub fn to_json(&self) -> Value {
-        let structure = self.survey.as_ref();
+        let structure = self.structure.as_ref();
         json!({
             "framework": structure.map(|structure| &structure.framework),
             "version": structure.map(|structure| &structure.version),
@@ -108,7 +108,7 @@ impl AppMap {
         };
         entries.retain(|entry| weigh(entry) > 0);
         entries.sort_by_cached_key(|entry| Reverse(weigh(entry)));
-        let routes = self.survey.iter().flat_map(|structure| &structure.routes);
+        let routes = self.structure.iter().flat_map(|structure| &structure.routes);
         let mut routes: Vec<_> =
             routes.filter(|route| route.file.as_deref() == Some(file.path.as_str())).collect();
         // An action's changed lines come soon after its first.
@@ -154,7 +154,7 @@ impl AppMap {
     }
 
     fn heading(&self) -> String {
-        let framework = self.survey.iter().map(|structure| {
+        let framework = self.structure.iter().map(|structure| {
             let models = count(structure.models.len(), "model");
             let routes = count(structure.routes.len(), "route");
             format!("{} {} with {models} and {routes}.", structure.framework, structure.version)
@@ -174,7 +174,7 @@ impl AppMap {
                 MapEntry { name: &table.name, table: Some(table), models: Vec::new() },
             );
         }
-        for model in self.survey.iter().flat_map(|structure| &structure.models) {
+        for model in self.structure.iter().flat_map(|structure| &structure.models) {
             let table = self.schema.as_ref().and_then(|schema| schema.table(&model.table));
             let name = table.map_or(&model.table, |table| &table.name);
             entries
