@@ -151,7 +151,7 @@ impl<'a> FindingTracker<'a> {
             tracing::debug!("dropped the suggested fix for {}: {}", label(finding), result.reason);
         }
         match result.same_as {
-            Some(DuplicateOf::RecordedFinding(digest))
+            Some(DuplicateOf::Dismissal(digest))
                 if self.dismissals.with_digest(&digest).is_some() =>
             {
                 self.close(

@@ -30,7 +30,7 @@ pub enum DuplicateOf {
     /// Another finding, by its digest.
     Finding(String),
     /// A dismissal, by its digest.
-    RecordedFinding(String),
+    Dismissal(String),
 }
 
 impl VerifierInput<'_> {
@@ -60,7 +60,7 @@ impl VerifierInput<'_> {
     /// The dismissal or finding that has this number in `known`, counting from 1.
     pub fn duplicate(&self, number: usize) -> Option<DuplicateOf> {
         let dismissed =
-            self.dismissed.iter().map(|dismissal| DuplicateOf::RecordedFinding(dismissal.digest()));
+            self.dismissed.iter().map(|dismissal| DuplicateOf::Dismissal(dismissal.digest()));
         let found = self.neighbours.iter().map(|finding| DuplicateOf::Finding(digest(finding)));
         dismissed.chain(found).nth(number.checked_sub(1)?)
     }

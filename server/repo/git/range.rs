@@ -19,11 +19,16 @@ pub struct CommittedFile {
 
 impl Repository {
     /// The files of each commit that `tip` has and `base` lacks, oldest commit first. A merge has
-    /// only the files that differ from all of its parents.
+    /// only the files that differ from all of its parents. There are none if a shallow clone lacks
+    /// some of those commits.
     pub async fn committed_files(&self, base: &str, tip: &str) -> Result<Vec<CommittedFile>> {
         let excluded = format!("^{base}");
         let list = ["rev-list", "--topo-order", "--reverse", tip, &excluded, "--"];
-        let commits = self.run(&list, b"").await?;
+        let commits = match self.run(&list, b"").await {
+            // A pull request's head may have been fetched without its parents.
+            Err(_) if self.is_shallow().await? => Vec::new(),
+            listed => listed?,
+        };
         if commits.is_empty() {
             return Ok(Vec::new());
         }

@@ -16,7 +16,7 @@ pub struct AppStructure {
     /// The framework's version.
     pub version: String,
     /// The language and its version, such as "PHP 8.2.1".
-    pub runner: String,
+    pub runtime: String,
     /// The versions of the packages that the application itself asks for.
     pub packages: BTreeMap<String, String>,
     /// The models, sorted by name.

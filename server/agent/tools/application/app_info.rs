@@ -25,7 +25,7 @@ pub struct AppInfo {}
 struct AppInfoResult<'a> {
     framework: String,
     version: String,
-    runner: String,
+    runtime: String,
     folder: String,
     environment: &'static str,
     /// Each package's version, by its name.
@@ -61,14 +61,14 @@ impl Tool for AppInfo {
         let app_environment =
             application.environment(&environment.workspace.repository.root, settings);
         let commands = application.allowed_commands(settings, app_environment);
-        let AppStructure { framework, version, runner, packages, models, routes, warnings } =
+        let AppStructure { framework, version, runtime, packages, models, routes, warnings } =
             super::inspect_now(context).await?;
         let names: Vec<_> =
             models.iter().take(MOST_MODELS).map(|model| model.name.as_str()).collect();
         let result = AppInfoResult {
             framework,
             version,
-            runner,
+            runtime,
             folder: application.folder.to_string(),
             environment: app_environment.name(),
             packages,
@@ -87,7 +87,7 @@ impl AppInfoResult<'_> {
         let versions: Vec<_> =
             self.packages.iter().map(|(name, version)| format!("{name} {version}")).collect();
         let lines = [
-            format!("{} {} on {}, in {}", self.framework, self.version, self.runner, self.folder),
+            format!("{} {} on {}, in {}", self.framework, self.version, self.runtime, self.folder),
             format!("environment: {}", self.environment),
             format!("packages: {}", versions.join(", ")),
             format!("{}: {}", count(self.model_count, "model"), self.models.join(", ")),
