@@ -6,7 +6,12 @@ import * as vscode from 'vscode';
 export const API_KEY = 'apiKey';
 
 /** The server takes these from the environment with no need for trust. */
-const VARIABLES = { 'model.provider': 'SECONDLOOK_PROVIDER', 'model.baseUrl': 'SECONDLOOK_BASE_URL' };
+const VARIABLES = {
+  'model.provider': 'SECONDLOOK_PROVIDER',
+  'model.baseUrl': 'SECONDLOOK_BASE_URL',
+  'model.name': 'SECONDLOOK_MODEL',
+  'verifier.name': 'SECONDLOOK_VERIFIER_MODEL',
+};
 const BINARY = 'server.path';
 
 export interface Launch {

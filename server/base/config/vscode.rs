@@ -6,7 +6,8 @@ use serde_json::{Map, Value, json};
 use super::{exec, is_privileged, layer, schema};
 
 /// The extension passes these as environment variables, which need no trust.
-const FROM_ENVIRONMENT: [&str; 2] = ["model.provider", "model.base_url"];
+const FROM_ENVIRONMENT: &[&str] =
+    &["model.provider", "model.base_url", "model.name", "verifier.name"];
 
 #[test]
 fn the_extension_offers_every_setting_in_the_manual() {
