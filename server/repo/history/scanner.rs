@@ -102,6 +102,8 @@ impl Scanner {
 
     fn start_over(&mut self, scan: &mut Scan<'_>, folder: &str) -> Result<()> {
         let mut saved = std::mem::take(&mut self.checkpoint).files;
+        // A file whose deletion is staged has no stamp to show that it is still gone.
+        saved.retain(|path, _| self.seen.contains_key(path));
         self.seen.clear();
         self.git_files.clear();
         scan.unread.clear();

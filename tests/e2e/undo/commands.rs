@@ -75,6 +75,7 @@ fn edits_the_index_and_untracked_files_of_every_kind_come_back() {
             "git reset -q --hard && git clean -qfd && git gc -q --prune=now",
             "git stash -qu",
             "git add -A",
+            "echo again >gone.py; git add gone.py",
             "rm -r ./*",
             "chmod +x a.py lib/clean.py; chmod 600 tool; ln -sfn tool link",
             "mv lib moved; ln -s moved lib",
