@@ -44,6 +44,8 @@ jobs:
           ln -s /opt/git/bin/git /usr/local/bin/git
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: .ci/run
+      - name: Install from the packaged source
+        run: .ci/install
 
   macos:
     runs-on: macos-15
