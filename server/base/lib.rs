@@ -2,6 +2,7 @@
 //!
 //! - [`text::Text`] is a file's content and [`path::RepoPath`] its checked path. A
 //!   [`finding::Finding`], which is what a review reports, points into those. Start with these.
+//! - A [`gap::Gap`] is something that a review did not examine.
 //! - A [`job::Job`] travels with every piece of work. It carries cancellation, a
 //!   [`budget::Budget`], and the [`job::Frontend`] that shows events and asks a person.
 //! - [`config`] merges the settings, and [`policy`] decides from them what a tool may do.
@@ -16,6 +17,7 @@
 pub mod budget;
 pub mod config;
 pub mod finding;
+pub mod gap;
 pub mod http;
 pub mod incident;
 pub mod job;
