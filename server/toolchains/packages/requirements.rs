@@ -1,9 +1,11 @@
 //! Python's requirements, and pip's files of them.
 //!
-//! `pep440_rs` reads the comparisons. The parts around them are split here, because an upgrade must
-//! know their positions, and because pip allows options on the line, which PEP 508 does not know.
+//! `pep508_rs` and `pep440_rs` read a requirement. It is cut up here first, because an upgrade must
+//! know where its comparisons are, and because pip allows options on the line.
 
 use std::ops::Range;
+
+use pep508_rs::VerbatimUrl;
 
 use super::spec::is_archive;
 use super::version::comparison;
@@ -20,6 +22,8 @@ const INDEX_OPTIONS: [&str; 7] = [
     "--trusted-host",
     "--no-index",
 ];
+/// Parsing a marker takes stack for each open bracket.
+const LONGEST_MARKER: usize = 500;
 const INCLUDES: [&str; 2] = ["-r", "--requirement"];
 const CONSTRAINTS: [&str; 2] = ["-c", "--constraint"];
 
@@ -53,17 +57,20 @@ impl<'a> Requirement<'a> {
         if !code.chars().all(|character| character == '\t' || matches!(character, ' '..='~')) {
             return None;
         }
-        let (code, hashes) = code.split_at(code.find("--hash").unwrap_or(code.len()));
-        let (code, marker) = code.split_once(';').unwrap_or((code, ""));
+        // pip takes a word that starts with `-` for an option, even between quotes.
+        let (code, options) = code.split_at(start_of_word(code, '-'));
+        let (code, marker) = code.split_at(code.find(';').unwrap_or(code.len()));
         let code = code.trim_end();
-        let (name, rest) = name_and_rest(code.trim_start())?;
+        let head = code.split(['(', '<', '>', '=', '!', '~']).next()?.trim_end();
+        let name = head.split('[').next()?.trim();
+        let rest = &code[head.len()..];
 
         let opened = rest.trim_start().trim_start_matches('(').trim_start();
         let specifiers = opened.trim_end_matches(')').trim_end();
         let are_comparisons =
             rest.is_empty() || specifiers.split(',').all(|clause| comparison(clause).is_some());
         let is_file = is_archive(name) || is_archive(specifiers);
-        if is_file || !are_comparisons || !is_plain_marker(marker) || !are_hashes(hashes) {
+        if is_file || !are_comparisons || !are_hashes(options) || !names_a_package(head, marker) {
             return None;
         }
         let start = code.len() - opened.len();
@@ -71,26 +78,18 @@ impl<'a> Requirement<'a> {
     }
 }
 
-/// Splits a requirement into its name, and what follows the name and the extras.
-fn name_and_rest(code: &str) -> Option<(&str, &str)> {
-    let is_of_name = |character: char| character.is_alphanumeric() || "._-".contains(character);
-    let rest = code.trim_start_matches(is_of_name);
-    let name = code.strip_suffix(rest).filter(|name| name.starts_with(char::is_alphanumeric))?;
-    let Some(opened) = rest.trim_start().strip_prefix('[') else { return Some((name, rest)) };
-    let (extras, rest) = opened.split_once(']')?;
-    let is_extra = |extra: &str| !extra.starts_with('-') && extra.chars().all(is_of_name);
-    extras.split([',', ' ']).all(is_extra).then_some((name, rest))
-}
-
-/// Whether a marker holds no path and no option. pip takes a word that starts with `-` for an
-/// option even between quotes, where PEP 508 allows it.
-fn is_plain_marker(marker: &str) -> bool {
-    let is_of_word = |character: char| character.is_alphanumeric() || character == '_';
-    let is_allowed = |character| is_of_word(character) || ".<>=!~()'\"* \t-".contains(character);
-    let joins_words = |(at, _): (usize, &str)| {
-        marker[..at].ends_with(is_of_word) && marker[at + 1..].starts_with(is_of_word)
-    };
-    marker.chars().all(is_allowed) && marker.match_indices('-').all(joins_words)
+/// Whether a name with its extras, and the marker after it, follow PEP 508 and hold no URL or path.
+fn names_a_package(head: &str, marker: &str) -> bool {
+    // `pep508_rs` panics on a name or an extra that ends in punctuation.
+    let mut words = head.split(|character: char| {
+        !character.is_ascii_alphanumeric() && !"-_.".contains(character)
+    });
+    !words.any(|word| word.ends_with(['-', '_', '.']))
+        && marker.len() <= LONGEST_MARKER
+        && !marker.contains(['/', '\\', '$'])
+        && format!("{head} {marker}")
+            .parse::<pep508_rs::Requirement<VerbatimUrl>>()
+            .is_ok_and(|requirement| requirement.version_or_url.is_none())
 }
 
 /// Whether a text holds nothing but options such as `--hash=sha256:ab`.
@@ -99,7 +98,8 @@ fn are_hashes(text: &str) -> bool {
         !word.is_empty()
             && word.chars().all(|character| character.is_alphanumeric() || character == '_')
     };
-    text.split("--hash").skip(1).all(|value| {
+    let mut options = text.split("--hash");
+    options.next() == Some("") && options.all(|value| {
         let parts = value.strip_prefix(['=', ' ']).and_then(|hash| hash.trim_end().split_once(':'));
         parts.is_some_and(|(algorithm, digest)| is_word(algorithm) && is_word(digest))
     })
@@ -107,9 +107,13 @@ fn are_hashes(text: &str) -> bool {
 
 /// A line up to the first `#` that starts a word.
 fn without_comment(line: &str) -> &str {
+    &line[..start_of_word(line, '#')]
+}
+
+/// Where the first word that starts with `mark` is, or else the end of the line.
+fn start_of_word(line: &str, mark: char) -> usize {
     let starts_word = |at: &usize| line[..*at].chars().next_back().is_none_or(char::is_whitespace);
-    let comment = line.match_indices('#').map(|(at, _)| at).find(starts_word);
-    &line[..comment.unwrap_or(line.len())]
+    line.match_indices(mark).map(|(at, _)| at).find(starts_word).unwrap_or(line.len())
 }
 
 /// The folder whose requirements this file lists, if its name says that it lists any.
@@ -185,7 +189,10 @@ mod tests {
             ("six==1 --hash=sha256:ab -e .", None),
             ("six==1+a.zip", None),
             ("six seven", None),
-            ("six- >=1.*", Some(">=1.*")),
+            ("six >=1.*", Some(">=1.*")),
+            ("six- >=1", None),
+            ("six[a-]", None),
+            ("six; no_such_marker == 'a'", None),
             ("six @ https://host/six.zip", None),
             ("six-1.tar.gz", None),
             ("./six", None),
@@ -197,6 +204,20 @@ mod tests {
                 "{line}"
             );
         }
+    }
+
+    #[test]
+    fn any_line_is_read_without_a_panic() {
+        let value = r"(python_version|python_full_version|extra|os_name|'[3.*a+! ]{0,5}')";
+        let test = format!(r" ?\(?{value} ?(==|~=|<=|>|!=|===| in | not in ) ?{value}\)?");
+        let head = r"[a1._ -]{1,3}(\[[a,_ -]{0,4}\])?([=<>~!@(]{1,2}[1.*a ]{0,4})?";
+        let lines = proptest::string::string_regex(&format!("({head}|a);{test}( or {test})?"));
+        strategies::check(2_000, lines.unwrap(), |line| {
+            if let Some(requirement) = Requirement::parse(line) {
+                assert!(line.trim_start().starts_with(requirement.name));
+                assert!(line.get(requirement.specifiers).is_some());
+            }
+        });
     }
 
     #[test]

@@ -5,7 +5,6 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use shlex::Shlex;
 
 use base::config::AppSettings;
 use base::store;
@@ -107,26 +106,18 @@ fn written_in(folder: &Path) -> impl Iterator<Item = (&'static str, String)> {
     })
 }
 
-/// Ruby's dotenv also takes `NAME: value`.
+/// Reads one line by itself, so that a mistake in another cannot conceal it. Ruby's dotenv also
+/// takes `NAME: value`.
 fn assigned(line: &str) -> Option<(String, String)> {
     let (name, value) = line.split_once(['=', ':'])?;
     let name = name.split_whitespace().last().filter(|_| !name.contains('#'))?;
-    Some((name.to_owned(), unquoted(value.trim())))
-}
-
-/// A value without its quotes and its comment. It is quoted as in a shell, and `shlex`, unlike a
-/// dotenv library, never fills in `$NAME` from our own environment.
-fn unquoted(value: &str) -> String {
-    const QUOTES: [char; 2] = ['"', '\''];
-    let first_word = |text| Shlex::new(text).next();
-    let before_hash = value.split('#').next().unwrap_or_default().trim();
-    // Where a quote is still open at the `#`, that starts no comment.
-    if value.starts_with(QUOTES)
-        && let Some(word) = first_word(before_hash).or_else(|| first_word(value))
-    {
-        return word;
-    }
-    before_hash.trim_matches(QUOTES).to_owned()
+    // Unlike other dotenv libraries, this one never fills in `$NAME` from our own environment.
+    let value = match dotenvor::parse_str(&format!("NAME={value}")) {
+        Ok(entries) => entries.into_iter().next()?.value,
+        // The value may go on in the next line, and its name still counts.
+        Err(_) => value.trim().trim_matches(['"', '\'']).to_owned(),
+    };
+    Some((name.to_owned(), value))
 }
 
 fn modules_of_manage_py(folder: &Path, has_variable: bool) -> Vec<String> {
