@@ -2,6 +2,9 @@
 //! language server ([`lsp`]) and an MCP server ([`mcp`]). They only translate; the work is done by
 //! the `engine` crate. `docs/architecture.md` has the map of the crates.
 
+// `missing_docs` sees only what a crate exports, and a program exports nothing.
+#![warn(clippy::missing_docs_in_private_items)]
+
 mod cli;
 mod lsp;
 mod mcp;

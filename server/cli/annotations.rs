@@ -7,7 +7,7 @@ use base::finding::{Finding, Severity};
 use base::outcome::describe;
 use engine::review::ReviewReport;
 
-/// The workflow commands that annotate the findings, a failure and any unreviewed source files.
+/// The workflow commands that annotate the findings, a failure, unreviewed source files and gaps.
 pub fn github(report: &ReviewReport) -> String {
     // GitHub shows only the first few annotations of a step.
     let mut findings: Vec<_> = report.findings.iter().collect();
@@ -21,7 +21,10 @@ pub fn github(report: &ReviewReport) -> String {
         let reason = escaped(&skipped.to_string());
         format!("::warning file={file},title=Not reviewed::{reason}\n")
     });
-    failure.chain(findings.into_iter().map(annotation)).chain(unseen).collect()
+    let gaps = report.gap_details();
+    let gaps =
+        gaps.iter().map(|detail| format!("::notice title=Not examined::{}\n", escaped(detail)));
+    failure.chain(findings.into_iter().map(annotation)).chain(unseen).chain(gaps).collect()
 }
 
 /// The Code Quality report, with an issue for each finding.

@@ -106,9 +106,9 @@ pub struct ReviewArguments {
     /// With --against: review up to this commit, in place of HEAD
     #[arg(long, value_name = "REV", requires = "against", conflicts_with_all = ["staged", "commit", "branch", "pr"])]
     head: Option<String>,
-    /// Review everything since this branch left the default branch, committed or not
-    #[arg(long, group = "scope")]
-    branch: bool,
+    /// Review everything since this branch left its base, or REF, committed or not
+    #[arg(long, value_name = "REF", group = "scope", num_args = 0..=1, require_equals = true, default_missing_value = "")]
+    branch: Option<String>,
     /// Review a pull request: what was pushed since its last posted review, or all of it
     #[arg(long, value_name = "N", group = "scope", value_parser = number)]
     pr: Option<u64>,
@@ -249,7 +249,9 @@ impl ReviewArguments {
                 None => Scope::Against(base.clone()),
             },
             _ if self.staged => Scope::Staged,
-            _ if self.branch => Scope::Branch(None),
+            _ if self.branch.is_some() => {
+                Scope::Branch(self.branch.clone().filter(|base| !base.is_empty()))
+            }
             _ => Scope::Uncommitted,
         }
     }

@@ -17,7 +17,7 @@ use engine::session::{self, MODEL_SET_UP, Session};
 use exec::SandboxLevel;
 use forge::{ForgeLocation, IssueTracker, Redmine, Sentry};
 use llm::{Message, Model, ModelError, ModelRequest, OutputMode, ToolSpec};
-use repo::Scope;
+use repo::{Revision, Scope};
 
 /// One line of the report: what was checked, and how it stands.
 #[derive(Serialize)]
@@ -123,12 +123,13 @@ impl Diagnoses {
             self.add("git", DiagnosisStatus::Ok, &version);
         }
         self.add("repository", DiagnosisStatus::Ok, &session.root().display().to_string());
-        match Scope::Branch(None).resolve(&session.repository).await {
+        let base = session.configured_base(Revision::WorkingTree).await;
+        match Scope::Branch(base).resolve(&session.repository).await {
             Ok(ends) => {
                 self.add(
                     "branch",
                     DiagnosisStatus::Ok,
-                    &format!("--branch starts at {:.12}", ends.old),
+                    &format!("--branch starts at {:.12}, from {}", ends.old, ends.old_name),
                 );
             }
             Err(error) => self.add("branch", DiagnosisStatus::Note, &describe(&error)),

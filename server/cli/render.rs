@@ -1,6 +1,6 @@
 //! A review as text, in the manner of rustc.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::IsTerminal;
 use std::ops::Range;
 
@@ -11,10 +11,11 @@ use base::budget::Usage;
 use base::finding::{Finding, Redactor, Severity, Span};
 use base::path::RepoPath;
 use base::text::{count, one_line, printable};
-use engine::review::{ReviewReport, Verdict};
+use engine::review::{Grouping, ReviewReport, Verdict};
 use repo::SkipReason;
 
-const SKIPPED_SHOWN: usize = 20;
+/// The most rows of any list.
+const ROWS_SHOWN: usize = 20;
 
 /// Formats findings one at a time as they come, remembering what it has shown.
 #[derive(Default)]
@@ -23,12 +24,22 @@ pub struct FindingPrinter {
     last_file: Option<RepoPath>,
     /// By a finding's id, how many of its related places have been shown.
     shown: HashMap<String, usize>,
+    /// The ids of the findings that were left for a group's list.
+    grouped: HashSet<String>,
+    grouping: Grouping,
 }
 
 impl FindingPrinter {
     /// A finding with its code and fix, under a heading if the file changes. One that was shown
-    /// before gets one line and its new related places.
+    /// before gets one line and its new related places. One of many with the same cause gets
+    /// nothing until [`Self::remaining`].
     pub fn in_full(&mut self, found: &Finding) -> String {
+        if self.grouped.contains(&found.id)
+            || (!self.shown.contains_key(&found.id) && !self.grouping.admits(found))
+        {
+            self.grouped.insert(found.id.clone());
+            return String::new();
+        }
         let found = self.redactor.finding(found);
         let path = &found.site.path;
         let is_new_file = self.last_file.replace(path.clone()).as_ref() != Some(path);
@@ -46,6 +57,23 @@ impl FindingPrinter {
         let added = printable(&added.collect::<Vec<_>>().concat());
         format!("{heading}{}\n{added}\n", brief(&found))
     }
+
+    /// All that has not been shown of a finished review's findings.
+    pub fn remaining(&mut self, findings: &[Finding]) -> String {
+        let mut output = String::new();
+        for finding in findings {
+            if self.shown.get(&finding.id).is_none_or(|shown| *shown < finding.related.len()) {
+                output += &self.in_full(finding);
+            }
+        }
+        for group in self.grouping.groups() {
+            let places = group.rest.iter().map(|finding| {
+                format!("{}[{}] {}", finding.severity.name(), finding.id, finding.site.location())
+            });
+            output += &list(&safe(&one_line(&group.heading())), places);
+        }
+        output
+    }
 }
 
 /// A finding in one line.
@@ -54,24 +82,15 @@ pub fn brief(finding: &Finding) -> String {
     safe(&one_line(&format!("{}[{id}]: {title} ({})", severity.name(), site.location())))
 }
 
-/// The text that follows the findings: summaries, skipped files, cost, next step and verdict.
+/// The text that follows the findings: summaries, skipped files, gaps, cost, next step and verdict.
 pub fn conclusion(report: &ReviewReport) -> String {
     let mut output = String::new();
     let findings = &report.findings;
     for paragraph in report.summaries.iter().filter(|summary| !summary.is_empty()) {
         output += &format!("{}\n\n", wrap(&safe(paragraph), 0));
     }
-    if !report.skipped.is_empty() {
-        output += "Not reviewed:\n";
-        for skipped in report.skipped.iter().take(SKIPPED_SHOWN) {
-            output += &format!("  {}\n", safe(&skipped.to_string()).replace('\n', " "));
-        }
-        if report.skipped.len() > SKIPPED_SHOWN {
-            let more = report.skipped.len() - SKIPPED_SHOWN;
-            output += &format!("  and {more} more, which --output json lists\n");
-        }
-        output.push('\n');
-    }
+    output += &list("Not reviewed:", report.skipped.iter().map(ToString::to_string));
+    output += &list("Gaps:", report.gap_details().into_iter());
     output.extend(report.notes.iter().map(|note| wrap(note, 0) + "\n"));
     output.extend(report.withheld().map(|note| note + "\n"));
     let cached =
@@ -103,14 +122,25 @@ pub fn conclusion(report: &ReviewReport) -> String {
     // A review that never began has only its error to show.
     if report.failure.is_none() || !output.is_empty() || !findings.is_empty() {
         let style = match report.verdict() {
-            Some(Verdict::Lgtm | Verdict::LgtmWithNotes) => GREEN,
             Some(Verdict::NeedsChanges) => RED,
+            Some(_) if report.is_read_by_model() => GREEN,
             None if report.failure.is_some() => YELLOW,
-            None => BOLD,
+            _ => BOLD,
         };
-        output += &format!("{style}{}{style:#}\n", safe(&report.headline()));
+        output += &format!("{style}{}{style:#}\n", safe(&report.headline()).replace('\n', " "));
     }
     output
+}
+
+/// A heading with the first rows under it, or nothing if there are none.
+fn list(heading: &str, rows: impl ExactSizeIterator<Item = String>) -> String {
+    let more = rows.len().saturating_sub(ROWS_SHOWN);
+    let rows = rows.take(ROWS_SHOWN).map(|row| format!("  {}\n", safe(&row).replace('\n', " ")));
+    match (rows.collect::<String>(), more) {
+        (rows, _) if rows.is_empty() => rows,
+        (rows, 0) => format!("{heading}\n{rows}\n"),
+        (rows, _) => format!("{heading}\n{rows}  and {more} more, which --output json lists\n\n"),
+    }
 }
 
 /// Prints on stderr what a command spent on the model, if anything, and its error.

@@ -1,5 +1,7 @@
 //! `secondlook review`: reviews a change, and stores the findings for `fix` and for editors.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use parking_lot::Mutex;
 
@@ -15,9 +17,12 @@ use engine::review::{ReviewReport, ReviewRequest};
 pub async fn run(invocation: &Invocation, arguments: ReviewArguments) -> Outcome {
     let terminal = Terminal::new(arguments.yes);
     let format = arguments.model.output;
-    let printer = Mutex::new(render::FindingPrinter::default());
+    let printer = Arc::new(Mutex::new(render::FindingPrinter::default()));
+    let early = Arc::clone(&printer);
     terminal.show_findings(move |finding| match format {
-        ReviewFormat::Text => print(&printer.lock().in_full(finding)),
+        // It may yet become part of a model's finding, and printed text cannot be taken back.
+        ReviewFormat::Text if finding.source.is_analyzer() => {}
+        ReviewFormat::Text => print(&early.lock().in_full(finding)),
         _ => note(&render::brief(finding)),
     });
     let report =
@@ -27,7 +32,9 @@ pub async fn run(invocation: &Invocation, arguments: ReviewArguments) -> Outcome
         note(&safe(&report.text()));
     }
     match format {
-        ReviewFormat::Text => print(&render::conclusion(&report)),
+        ReviewFormat::Text => {
+            print(&(printer.lock().remaining(&report.findings) + &render::conclusion(&report)));
+        }
         ReviewFormat::Json => print_json(&report.to_json()),
         ReviewFormat::Sarif => print_json(&sarif::log(&report)),
         ReviewFormat::Github => print_raw(&annotations::github(&report)),

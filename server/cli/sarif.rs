@@ -15,7 +15,8 @@ const SCHEMA: &str =
 const NOT_IN_URI: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-/// Builds the log: a result for each finding, and a notification for each failure or skipped file.
+/// Builds the log: a result for each finding, and a notification for each failure, skipped file or
+/// gap.
 pub fn log(report: &ReviewReport) -> Value {
     let rules: BTreeSet<_> = report.findings.iter().map(Finding::rule_id).collect();
     let failure = report
@@ -29,6 +30,8 @@ pub fn log(report: &ReviewReport) -> Value {
             "locations": [{"physicalLocation": {"artifactLocation": artifact(&skipped.path)}}],
         })
     });
+    let gaps = report.gap_details();
+    let gaps = gaps.iter().map(|detail| json!({"level": "warning", "message": message(detail)}));
     json!({
         "$schema": SCHEMA,
         "version": "2.1.0",
@@ -41,7 +44,7 @@ pub fn log(report: &ReviewReport) -> Value {
             "invocations": [{
                 "executionSuccessful": report.failure.is_none(),
                 "exitCode": report.outcome().exit_code(),
-                "toolExecutionNotifications": failure.chain(skipped).collect::<Vec<_>>(),
+                "toolExecutionNotifications": failure.chain(skipped).chain(gaps).collect::<Vec<_>>(),
             }],
             "columnKind": "unicodeCodePoints",
             "results": report.findings.iter().map(result).collect::<Vec<_>>(),

@@ -125,7 +125,7 @@ pub(crate) async fn for_review(
     let application = Application::find(session.root(), &job_config.config.settings.app);
     let Some(application) = application.filter(is_touched) else { return Ok(mapped) };
     // One no holds for as long as an editor stays open.
-    let was_declined = session.declined_start.load(Ordering::Relaxed);
+    let was_declined = session.approvals.refused_app_start.load(Ordering::Relaxed);
     let start = if was_declined && start != AppStartPolicy::Never {
         AppStartPolicy::Unasked
     } else {
@@ -136,7 +136,10 @@ pub(crate) async fn for_review(
         Err(error) if is_cancellation(&error) => return Err(error),
         Err(error) if error.is::<StopReason>() && start == AppStartPolicy::Unasked => {}
         Err(error) => {
-            session.declined_start.fetch_or(error.is::<StopReason>(), Ordering::Relaxed);
+            session
+                .approvals
+                .refused_app_start
+                .fetch_or(error.is::<StopReason>(), Ordering::Relaxed);
             let cause = describe(&error);
             let (first, _) = cause.split_once('\n').unwrap_or((&cause, ""));
             let more = if first == cause { "" } else { "; `secondlook map` shows why" };
@@ -175,13 +178,13 @@ async fn app_structure(
         let ToolSet { environment, old, .. } =
             session.draft_tool_set(job_config, false, None).await?;
         let plan = application.inspection_plan(snapshot, &environment.settings).await?;
-        let dispatcher = ToolDispatcher::with_environment(
+        let dispatcher = ToolDispatcher::on_draft(
             &ToolRegistry::default(),
             &environment,
+            snapshot,
             old,
             AccessLevel::Full,
-        )
-        .on(snapshot);
+        );
         if let Err(error) = dispatcher.permit(job, plan.shown().access()).await {
             bail!(not_started(application, &error));
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -24,6 +25,8 @@ pub struct ApprovalStore {
     answers: Mutex<BTreeMap<String, bool>>,
     /// Held during a question about programs, so that a second job waits instead of asking too.
     turn: tokio::sync::Mutex<()>,
+    /// Whether a person has refused to let a review start the application.
+    pub refused_app_start: AtomicBool,
     /// The extra permissions that a person gave to commands.
     pub grants: Grants,
 }
@@ -57,6 +60,7 @@ impl ApprovalStore {
             trusts_repository,
             answers: Mutex::default(),
             turn: tokio::sync::Mutex::default(),
+            refused_app_start: AtomicBool::default(),
             grants: Grants::default(),
         }
     }

@@ -8,6 +8,7 @@ use tower_lsp::lsp_types::{
 use super::editor::Editor;
 use super::published::PublishedFinding;
 use super::{commands, diagnostics, uri};
+use agent::tools::names;
 use base::path::{RepoPath, canonical};
 use base::secrets::redact;
 use base::text::{clip, one_line, printable};
@@ -135,8 +136,9 @@ fn source_actions(
         range.start.line == range.end.line && range.end.character <= range.start.character + 1;
     let has_selection = !is_cursor && settings.has_model && is_usable;
     let is_code = is_usable && path.is_source();
-    let [tests, analysis, formatter] = ["run_tests", "run_analysis", "run_formatter"]
-        .map(|name| json!({"name": name, "uri": uri}));
+    let [tests, analysis, formatter] =
+        [names::RUN_TESTS, names::RUN_ANALYSIS, names::RUN_FORMATTER]
+            .map(|name| json!({"name": name, "uri": uri}));
     let can_instruct = has_selection && editor.capabilities().asks;
     let all = [
         (true, "review", "Review the changes on this branch", REVIEW, &here),

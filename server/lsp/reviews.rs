@@ -22,6 +22,9 @@ use engine::review::{ReviewReport, ReviewRequest};
 use engine::session::Session;
 use repo::Scope;
 
+/// How many gaps a message has room to explain. The headline names every kind.
+const GAPS_EXPLAINED: usize = 3;
+
 /// The arguments of `secondlook.review`.
 #[derive(Deserialize)]
 pub struct ReviewParams {
@@ -82,7 +85,8 @@ pub async fn run(
         Ok(reports) => combine(reports),
         Err(error) => (ReviewReport::failed(error), Vec::new()),
     };
-    let notes = report.notes.iter().cloned().chain(report.withheld());
+    let gaps = report.gap_details().into_iter().take(GAPS_EXPLAINED);
+    let notes = gaps.chain(report.notes.iter().cloned()).chain(report.withheld());
     let text = notes.fold(report.headline(), |text, note| format!("{text} {note}"));
     match &report.failure {
         Some(error) if !matches!(error.downcast_ref(), Some(StopReason::Cancelled)) => {
@@ -187,6 +191,7 @@ fn combine(reports: Vec<(ReviewReport, Arc<Session>)>) -> (ReviewReport, Vec<Pat
         all.subject = report.subject;
         all.findings.extend(report.findings);
         all.skipped.extend(report.skipped);
+        all.coverage.add(report.coverage);
         all.reviewed += report.reviewed;
         all.reused += report.reused;
         all.dropped += report.dropped;

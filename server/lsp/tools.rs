@@ -13,12 +13,13 @@ use super::editor::Editor;
 use super::jobs::{JobHandle, JobKind};
 use super::publisher::{self, RefreshReason};
 use super::{explanations, offers};
+use agent::tools::names;
 
 /// The tools that default to the command's file, each with the title of its progress.
 const FOR_A_FILE: [(&str, &str); 3] = [
-    ("run_tests", "Running tests"),
-    ("run_analysis", "Analyzing"),
-    ("run_formatter", "Formatting"),
+    (names::RUN_TESTS, "Running tests"),
+    (names::RUN_ANALYSIS, "Analyzing"),
+    (names::RUN_FORMATTER, "Formatting"),
 ];
 
 /// The arguments of `secondlook.tool`.
@@ -50,7 +51,7 @@ pub async fn call(editor: &Arc<Editor>, scope: &CommandScope, call: RunToolParam
     publisher::refresh(editor, reasons.collect()).await;
 
     if !result.changes.is_empty() {
-        let title = (name != "run_formatter").then_some(name.as_str());
+        let title = (name != names::RUN_FORMATTER).then_some(name.as_str());
         if title.is_none() {
             result.account.clear();
         }

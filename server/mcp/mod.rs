@@ -109,15 +109,17 @@ async fn build_dispatcher(
     let access =
         if profile == ToolProfile::ReadOnly { AccessLevel::ReadOnly } else { AccessLevel::Full };
     let dispatcher =
-        ToolDispatcher::with_environment(&tool_set.registry, &environment, tool_set.old, access);
+        ToolDispatcher::on_disk(&tool_set.registry, &environment, tool_set.old, access);
     let tools = dispatcher.registry().names();
-    *environment.about.lock() = json!({
-        "protocol_version": rmcp::model::ProtocolVersion::V_2026_07_28,
-        "tool_profile": profile,
-        "auth_enabled": is_http,
-        "endpoint_path": is_http.then_some(http::PATH),
-        "tool_count": tools.len(),
-        "tools": tools,
+    environment.front_end_facts.get_or_init(|| {
+        json!({
+            "protocol_version": rmcp::model::ProtocolVersion::V_2026_07_28,
+            "tool_profile": profile,
+            "auth_enabled": is_http,
+            "endpoint_path": is_http.then_some(http::PATH),
+            "tool_count": tools.len(),
+            "tools": tools,
+        })
     });
     Ok((dispatcher, environment))
 }

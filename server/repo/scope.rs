@@ -1,22 +1,24 @@
 //! What a review covers, and the two ends that this comes to in git.
 
+mod fork_point;
+
 use anyhow::{Context, Result, bail};
 
+use self::fork_point::ForkPoint;
 use crate::Revision;
-use crate::git::{Head, Repository};
+use crate::git::Repository;
 
 /// Which changes a review covers.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Scope {
-    /// HEAD to the working tree.
+    /// HEAD to the working tree. During a merge, it starts from what git merged by itself.
     Uncommitted,
-    /// HEAD to the index.
+    /// The same, to the index.
     Staged,
     /// A commit's first parent to the commit.
     Commit(String),
     /// The merge base with a revision, to HEAD.
     Against(String),
-    /// The same, to another revision than HEAD.
     /// The merge base of two revisions, to the second.
     Between {
         /// The revision to compare with.
@@ -24,7 +26,7 @@ pub enum Scope {
         /// The revision that is reviewed.
         head: String,
     },
-    /// The merge base with a revision, or with the default branch, to the working tree.
+    /// Where the branch left a revision, or else the nearest likely base, to the working tree.
     Branch(Option<String>),
 }
 
@@ -37,10 +39,14 @@ pub struct RevisionRange {
     pub new: Revision,
     /// A phrase such as "the staged changes".
     pub description: String,
+    /// What a reader knows `old` as, such as `HEAD` or `origin/main`.
+    pub old_name: String,
+    /// The commit that is being merged in, if `old` holds its changes already.
+    pub merging: Option<String>,
 }
 
-const NO_COMMITS: &str = "this repository has no commits yet; make the first commit, or `git add` \
-                          the files and run `secondlook review --staged`";
+const NO_COMMITS: &str = "this repository has no commits yet; to review the files for the first \
+                          commit, run `secondlook review`";
 
 impl Scope {
     /// Parses a scope from its name and revision, as a protocol's arguments give them.
@@ -59,83 +65,56 @@ impl Scope {
     pub async fn resolve(&self, repository: &Repository) -> Result<RevisionRange> {
         let head = repository.head().await?;
         let tip = || head.commit.clone().context(NO_COMMITS);
-        let (old, new, description) = match self {
-            Self::Uncommitted => (tip()?, Revision::WorkingTree, "the uncommitted changes".into()),
-            Self::Staged => {
-                // A pre-commit hook has to work for the first commit too.
-                let first =
-                    head.commit.is_none() && !repository.index_entries(&[]).await?.is_empty();
-                let old = if first { repository.empty_tree().await? } else { tip()? };
-                (old, Revision::Index, "the staged changes".into())
+        let (new, description) = match self {
+            Self::Uncommitted => (Revision::WorkingTree, "the uncommitted changes".into()),
+            Self::Staged => (Revision::Index, "the staged changes".into()),
+            Self::Branch(_) => (Revision::WorkingTree, "the changes on this branch".into()),
+            Self::Against(base) => (Revision::Tree(tip()?), format!("the commits since {base}")),
+            Self::Between { base, head } => {
+                let description = format!("the commits from {base} to {head}");
+                (Revision::Tree(repository.commit(head).await?), description)
             }
             Self::Commit(revision) => {
                 tip()?;
                 let commit = repository.commit(revision).await?;
-                let description = format!("commit {commit:.12}");
-                (repository.parent(&commit).await?, Revision::Tree(commit), description)
-            }
-            Self::Against(revision) => {
-                let tip = tip()?;
-                let other = repository.commit(revision).await?;
-                let old = repository.merge_base(&tip, &[other], &format!("`{revision}`")).await?;
-                (old, Revision::Tree(tip), format!("the commits since {revision}"))
-            }
-            Self::Between { base, head } => {
-                let tip = repository.commit(head).await?;
-                let other = repository.commit(base).await?;
-                let old = repository.merge_base(&tip, &[other], &format!("`{base}`")).await?;
-                (old, Revision::Tree(tip), format!("the commits from {base} to {head}"))
-            }
-            Self::Branch(revision) => {
-                let old = branch_point(repository, &head, &tip()?, revision.as_deref()).await?;
-                (old, Revision::WorkingTree, "the changes on this branch".into())
+                (Revision::Tree(commit.clone()), format!("commit {commit:.12}"))
             }
         };
-        Ok(RevisionRange { old, new, description })
+        let mut merging = None;
+        let (old, old_name) = match (self, &new, &head.commit) {
+            (Self::Against(base) | Self::Between { base, .. }, Revision::Tree(tip), _) => {
+                let ForkPoint { commit, branch } = ForkPoint::with(repository, tip, base).await?;
+                (commit, branch)
+            }
+            (_, Revision::Tree(commit), _) => {
+                (repository.parent(commit).await?, "the commit's parent".into())
+            }
+            (_, _, None) => (repository.empty_tree().await?, "the empty repository".into()),
+            (Self::Branch(base), _, Some(tip)) => {
+                let point = ForkPoint::of_branch(repository, &head, tip, base.as_deref()).await?;
+                (point.commit, point.branch)
+            }
+            (_, _, Some(tip)) => match repository.merge_in_progress(tip).await? {
+                Some(merge) => {
+                    merging = Some(merge.incoming);
+                    (merge.automatic, "git's own merge".into())
+                }
+                None => (tip.clone(), "HEAD".into()),
+            },
+        };
+        Ok(RevisionRange { old, new, description, old_name, merging })
     }
 }
 
 impl RevisionRange {
-    /// The working tree against the best base there is: where the branch began, else HEAD, else
-    /// nothing. For work that must go on in any repository.
-    pub async fn of_current_work(repository: &Repository) -> Result<Self> {
-        for scope in [Scope::Branch(None), Scope::Uncommitted] {
-            if let Ok(range) = scope.resolve(repository).await {
+    /// The working tree against the best base there is: where the branch left `base`, else where it
+    /// began, else HEAD. For work that must go on in any repository.
+    pub async fn of_current_work(repository: &Repository, base: Option<&str>) -> Result<Self> {
+        for base in base.map(|base| Some(base.to_owned())).into_iter().chain([None]) {
+            if let Ok(range) = Scope::Branch(base).resolve(repository).await {
                 return Ok(range);
             }
         }
-        let old = repository.empty_tree().await?;
-        Ok(Self { old, new: Revision::WorkingTree, description: "the first changes".into() })
+        Scope::Uncommitted.resolve(repository).await
     }
-}
-
-async fn branch_point(
-    repository: &Repository,
-    head: &Head,
-    tip: &str,
-    revision: Option<&str>,
-) -> Result<String> {
-    let (mut targets, name) = match revision {
-        Some(revision) => (vec![repository.commit(revision).await?], format!("`{revision}`")),
-        None => (repository.default_branch_refs().await?, "the default branch".to_owned()),
-    };
-    // On the default branch itself, the work is what has not been pushed.
-    if targets.len() > 1 {
-        targets.retain(|target| Some(target) != head.branch.as_ref());
-    }
-    if targets.is_empty() {
-        bail!(
-            "cannot tell which branch is the default; fetch it and run `git remote set-head \
-             origin --auto`, or name it with --against"
-        );
-    }
-    let own = repository.merge_base(tip, &targets, &name).await?;
-    // While the default branch is being merged in, its changes are in the working tree already.
-    if let Some(merging) = repository.commit_if_any("MERGE_HEAD").await?
-        && let Ok(incoming) = repository.merge_base(&merging, &targets, &name).await
-        && repository.merge_base(&incoming, std::slice::from_ref(&own), &name).await? == own
-    {
-        return Ok(incoming);
-    }
-    Ok(own)
 }

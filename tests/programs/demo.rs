@@ -10,7 +10,7 @@ fn the_demo_shows_a_broken_caller_in_an_untouched_file() {
         Run::of(&mut project.command(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/demo.sh")), "");
     assert_eq!(run.code, 0, "{run:?}");
     assert!(
-        run.stdout.ends_with("Needs changes: 3 critical (3 files reviewed).\n"),
+        run.stdout.lines().last().unwrap().contains("Needs changes: 3 critical. 3 files changed"),
         "{}",
         run.stdout
     );

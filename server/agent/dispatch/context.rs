@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -51,8 +51,7 @@ pub enum Caller {
     Client,
 }
 
-/// What lasts from call to call for those who can run commands. With no `draft`, they work on the
-/// files on disk: each call sees a new snapshot, and its edits are written when it returns.
+/// What lasts from call to call for those who can run commands.
 pub struct ToolEnvironment {
     /// The repository.
     pub workspace: Arc<Workspace>,
@@ -62,8 +61,8 @@ pub struct ToolEnvironment {
     pub config: Arc<ToolConfig>,
     /// What starts commands, and knows what a person has allowed.
     pub runner: CommandRunner,
-    /// What shows pending edits to commands, if the work is a draft.
-    pub draft: Option<DraftExecution>,
+    /// Where the tools' edits go, and so what their commands see.
+    pub target: EditTarget,
     /// The forge and the tracker.
     pub hosting: Hosting,
     /// The folder of the web application, if its framework is known.
@@ -76,22 +75,29 @@ pub struct ToolEnvironment {
     pub written: Mutex<BTreeMap<RepoPath, Option<Arc<Text>>>>,
     /// Saves uncommitted work before tools change the files on disk.
     pub recorder: Arc<Recorder>,
-    /// An object with what the front end says of itself in `server_info`.
-    pub about: Mutex<Value>,
+    /// What the front end says of itself in `server_info`, once it has started.
+    pub front_end_facts: OnceLock<Value>,
 }
 
-/// The state for work on a snapshot, in which edits stay pending and commands see them.
-pub struct DraftExecution {
-    /// Where commands see the edits.
-    pub view: DraftView,
+/// The code that the tools of an environment work on.
+pub enum EditTarget {
+    /// The user's files. Each call sees a new snapshot, and its edits are written when it returns.
+    Disk,
+    /// A snapshot in which edits stay pending, and which commands see through this view.
+    Draft(DraftView),
 }
 
 impl ToolEnvironment {
+    /// Whether edits stay pending, and never reach the user's files.
+    pub fn is_draft(&self) -> bool {
+        matches!(self.target, EditTarget::Draft(_))
+    }
+
     /// Shows the snapshot to the next command. `None` if commands run on the disk.
     pub async fn show_draft(&self, snapshot: &Snapshot) -> Result<Option<DraftViewGuard<'_>>> {
-        match &self.draft {
-            Some(draft) => draft.view.set(&self.runner, snapshot).await.map(Some),
-            None => Ok(None),
+        match &self.target {
+            EditTarget::Draft(view) => view.set(&self.runner, snapshot).await.map(Some),
+            EditTarget::Disk => Ok(None),
         }
     }
 

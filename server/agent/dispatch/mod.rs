@@ -33,7 +33,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 pub use self::config::ToolConfig;
-pub use self::context::{Caller, DraftExecution, ToolContext, ToolEnvironment};
+pub use self::context::{Caller, EditTarget, ToolContext, ToolEnvironment};
 pub use self::hosting::Hosting;
 use self::permission::PermissionChecker;
 pub use self::registry::{RegisteredTool, ToolRegistry};
@@ -100,10 +100,58 @@ impl ToolDispatcher {
         }
     }
 
-    /// A dispatcher that works on the disk, and can run commands.
-    pub fn with_environment(
+    /// A dispatcher that edits the user's files, and can run commands. The environment must be one
+    /// for the disk.
+    pub fn on_disk(
         registry: &ToolRegistry,
         environment: &Arc<ToolEnvironment>,
+        old: String,
+        access: AccessLevel,
+    ) -> Self {
+        assert!(!environment.is_draft(), "a draft's edits must not reach the disk");
+        Self::with_commands(
+            registry,
+            environment,
+            EditMode::Disk(Arc::clone(environment)),
+            old,
+            access,
+        )
+    }
+
+    /// A dispatcher whose edits stay pending in `draft`, where its commands see them. The
+    /// environment must be one for drafts.
+    pub fn on_draft(
+        registry: &ToolRegistry,
+        environment: &Arc<ToolEnvironment>,
+        draft: &Snapshot,
+        old: String,
+        access: AccessLevel,
+    ) -> Self {
+        assert!(environment.is_draft(), "a draft's commands must not run on the disk");
+        let mode = EditMode::Draft(draft.clone(), Arc::clone(environment));
+        Self::with_commands(registry, environment, mode, old, access)
+    }
+
+    /// A dispatcher that works on the same code as the call `parent`, as a subagent does.
+    pub fn inside(
+        registry: &ToolRegistry,
+        parent: &ToolContext,
+        access: AccessLevel,
+    ) -> Result<Self> {
+        let environment = parent.environment()?;
+        let old = parent.old.clone();
+        Ok(match environment.target {
+            EditTarget::Disk => Self::on_disk(registry, environment, old, access),
+            EditTarget::Draft(_) => {
+                Self::on_draft(registry, environment, &parent.snapshot, old, access)
+            }
+        })
+    }
+
+    fn with_commands(
+        registry: &ToolRegistry,
+        environment: &ToolEnvironment,
+        mode: EditMode,
         old: String,
         access: AccessLevel,
     ) -> Self {
@@ -112,22 +160,11 @@ impl ToolDispatcher {
         Self {
             registry: registry.within(&policy, Some(environment)),
             config: Arc::clone(&environment.config),
-            mode: EditMode::Disk(Arc::clone(environment)),
+            mode,
             old,
             permissions: PermissionChecker::new(policy),
             history: Mutex::default(),
         }
-    }
-
-    /// Keeps the edits pending in `snapshot`, if the environment is one for drafts. A subagent calls
-    /// this whichever kind its parent has.
-    pub fn on(mut self, snapshot: &Snapshot) -> Self {
-        if let EditMode::Disk(environment) = &self.mode
-            && environment.draft.is_some()
-        {
-            self.mode = EditMode::Draft(snapshot.clone(), Arc::clone(environment));
-        }
-        self
     }
 
     /// The tools on offer.

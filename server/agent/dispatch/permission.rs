@@ -52,7 +52,7 @@ impl PermissionChecker {
             Decision::Ask(question) => question,
         };
         let environment = context.environment()?;
-        let is_draft = environment.draft.is_some();
+        let is_draft = environment.is_draft();
         // Trust in a program is the yes that a machine with no sandbox asks for.
         if let Access::Run(run) = access
             && environment.runner.rules.shell != ShellMode::Approve

@@ -110,7 +110,7 @@ impl ToolRegistry {
         self.only(|tool| {
             // A draft is only a proposal, and what is published cannot be taken back.
             let is_premature = tool.effect == Effect::Publishes
-                && environment.is_none_or(|environment| environment.draft.is_some());
+                && environment.is_none_or(ToolEnvironment::is_draft);
             policy.offers(tool.spec.name, tool.effect)
                 && environment.is_none_or(tool.can_work)
                 && !is_premature

@@ -19,6 +19,7 @@ mod errors;
 mod files;
 mod hosting;
 mod interaction;
+pub mod names;
 pub mod packages;
 mod project;
 

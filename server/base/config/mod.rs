@@ -188,7 +188,8 @@ fn user_layer() -> Result<SettingsLayer> {
 /// someone decides otherwise.
 fn is_privileged(key: &str, value: &Value, weaker: &SettingValues) -> bool {
     match key {
-        "review.focus"
+        "review.base"
+        | "review.focus"
         | "review.exclude"
         | "review.rules"
         | "review.on_save_delay_ms"

@@ -83,6 +83,8 @@ pub enum Provider {
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[schemars(description = "")]
 pub struct ReviewSettings {
+    /// The branch that `--branch` and editors [start from](cli.md#the-base), in place of the nearest.
+    pub base: Option<String>,
     /// What the model should look at most closely, as with `--focus`.
     pub focus: Option<String>,
     /// Globs of files to leave out of reviews.
@@ -261,8 +263,8 @@ impl Settings {
 
 impl Default for ReviewSettings {
     fn default() -> Self {
-        let (focus, exclude, rules) = Default::default();
-        Self { focus, exclude, rules, verify: true, on_save: false, on_save_delay_ms: 2_000 }
+        let (base, focus, exclude, rules) = Default::default();
+        Self { base, focus, exclude, rules, verify: true, on_save: false, on_save_delay_ms: 2_000 }
     }
 }
 

@@ -131,8 +131,7 @@ async fn run_here(
     let snapshot = session.snapshot(workspace, Revision::WorkingTree);
     let rules = Rules::load(job, &snapshot, &job_config.config.settings.review.rules, &[]).await?;
     let baseline = WorktreeBaseline::now(workspace, &old).await?;
-    let dispatcher =
-        ToolDispatcher::with_environment(&registry, &environment, old, AccessLevel::Full);
+    let dispatcher = ToolDispatcher::on_disk(&registry, &environment, old, AccessLevel::Full);
     let label = UndoLabel::new(ChangeOrigin::Run, &request.task);
     environment.recorder.use_one_entry(label.clone());
 

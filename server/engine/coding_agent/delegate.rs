@@ -79,13 +79,7 @@ impl PreparedCall for Delegation {
         };
         let environment = context.environment()?;
         let model = (self.connect)().await?;
-        let dispatcher = ToolDispatcher::with_environment(
-            &self.registry,
-            environment,
-            context.old.clone(),
-            access,
-        )
-        .on(&context.snapshot);
+        let dispatcher = ToolDispatcher::inside(&self.registry, context, access)?;
         let agent = Agent {
             model: &model,
             dispatcher: &dispatcher,

@@ -9,7 +9,7 @@ use super::{ExplainSubject, ask_model};
 use crate::session::{MODEL_SET_UP, Session};
 use base::job::Job;
 use base::store;
-use repo::{Revision, RevisionRange};
+use repo::Revision;
 
 const DOCUMENT: &str = "explanation-";
 const EARLIER_DOCUMENTS: usize = 20;
@@ -24,7 +24,7 @@ pub fn run<'a>(
         let job_config = session.job_config().await?;
         let model = job_config.model().await?;
         let model = model.with_context(|| format!("this needs a model; {MODEL_SET_UP}"))?;
-        let old = RevisionRange::of_current_work(&session.repository).await?.old;
+        let old = session.current_work().await?.old;
         let snapshot = session.snapshot(&job_config.workspace, Revision::WorkingTree);
         ask_model(job, &model, &job_config.tools, snapshot, old, subject).await
     })

@@ -15,7 +15,7 @@ use base::outcome::describe;
 use base::path::{Globs, RepoPath};
 use database::Database;
 use llm::Model;
-use repo::{Buffers, CandidatePath, Change, Revision, RevisionRange, Snapshot};
+use repo::{Buffers, CandidatePath, Change, Revision, Snapshot};
 
 /// What the checks compare against. It spares git on every keystroke.
 pub(crate) struct Baseline {
@@ -42,10 +42,8 @@ impl EditorFindings<'_> {
     pub fn resync(&self) -> BoxFuture<'_, Result<Resync>> {
         Box::pin(async move {
             let mut baseline = self.cache.baseline.lock().await;
-            let (head, revision_range) = tokio::try_join!(
-                self.session.repository.head(),
-                RevisionRange::of_current_work(&self.session.repository)
-            )?;
+            let (head, revision_range) =
+                tokio::try_join!(self.session.repository.head(), self.session.current_work())?;
             let (settings, awaits_trust, mut warnings) = match self.session.job_config().await {
                 Ok(job_config) => {
                     let awaits_trust = job_config.config.withheld().next().is_some();

@@ -97,7 +97,7 @@ impl LastReview {
     /// The report's findings, with where they were made.
     pub fn of_report(report: &ReviewReport) -> Self {
         let branch = report.extent.head.as_ref().map(branch_name);
-        Self { branch, base: report.extent.base.clone(), ..Self::of(&report.findings) }
+        Self { branch, base: report.coverage.base.clone(), ..Self::of(&report.findings) }
     }
 
     /// The findings in their redacted texts. Fails if the record is damaged.

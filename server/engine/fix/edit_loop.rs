@@ -185,13 +185,13 @@ impl FixLoop<'_> {
     }
 
     fn dispatcher(&self, registry: &ToolRegistry, draft: &Snapshot) -> ToolDispatcher {
-        ToolDispatcher::with_environment(
+        ToolDispatcher::on_draft(
             registry,
             self.environment,
+            draft,
             self.old.to_owned(),
             AccessLevel::Full,
         )
-        .on(draft)
     }
 }
 

@@ -113,8 +113,7 @@ pub fn use_tool<'a>(
         let ToolSet { environment, registry, old } =
             session.draft_tool_set(&job_config, true, None).await?;
         let dispatcher =
-            ToolDispatcher::with_environment(&registry, &environment, old, AccessLevel::Full)
-                .on(&snapshot);
+            ToolDispatcher::on_draft(&registry, &environment, &snapshot, old, AccessLevel::Full);
         let call = async { Ok(dispatcher.call_for_user(job, name, arguments).await?) };
         let output = job.supervise(environment.settings.limits.job_seconds, Box::pin(call)).await?;
         if let Some(findings) = output.findings {

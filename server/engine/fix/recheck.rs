@@ -15,7 +15,7 @@ use base::path::Globs;
 use base::secrets::Redacted;
 use checks::Checker;
 use repo::tracking::RangeTracker;
-use repo::{Change, RevisionRange, Scope, Snapshot};
+use repo::{Change, Scope, Snapshot};
 
 /// Stored findings, sorted by whether they still hold.
 #[derive(Default)]
@@ -105,7 +105,7 @@ async fn run_checks(
 ) -> Result<Vec<Finding>> {
     let base = match base {
         Some(base) => base.to_owned(),
-        None => RevisionRange::of_current_work(&session.repository).await?.old,
+        None => session.current_work().await?.old,
     };
     let exclude = Globs::new(&fixer.job_config.config.settings.review.exclude)?;
     let change = Change::since(&base, fixer.snapshot.fork(), &[], &exclude).await?;

@@ -61,7 +61,13 @@ impl IncrementalReview {
     /// The two revisions to compare.
     pub fn revision_range(&self) -> RevisionRange {
         let new = Revision::Tree(self.trees.new.clone());
-        RevisionRange { old: self.trees.old.clone(), new, description: self.pull.name() }
+        RevisionRange {
+            old: self.trees.old.clone(),
+            new,
+            description: self.pull.name(),
+            old_name: self.pull.request.base_branch.clone(),
+            merging: None,
+        }
     }
 
     /// The pull request's number and head, for the report.
@@ -159,6 +165,7 @@ impl IncrementalReview {
         let is_known = |id: &str| self.marker.findings.iter().any(|known| known.finding.id == id);
         for MarkerFinding { finding, .. } in &self.marker.findings {
             if finding.source == Source::Model
+                || report.merged.contains(&finding.id)
                 || report.findings.iter().any(|current| current.id == finding.id)
             {
                 continue;

@@ -1,14 +1,16 @@
 //! The body of a posted review.
 
 use super::inline_comments::{details, fix_as_diff};
-use crate::review::ReviewReport;
 use crate::review::dismissals::RecordedFinding;
+use crate::review::{FindingGroup, Grouping, ReviewReport};
 use base::finding::{Finding, Severity};
 use base::text::{clip, count};
 use forge::markdown::{BODY_BYTES, code, sanitize, sanitize_line};
 
 const PROSE_CHARACTERS: usize = 1_500;
 const TITLE_CHARACTERS: usize = 160;
+/// How many places are named for the findings that share a cause.
+const GROUP_PLACES: usize = 20;
 /// The room for each of the lists that matter least.
 const SHORT_LIST_BYTES: usize = 4_000;
 /// The room for a list's heading, and the line that counts what it leaves out.
@@ -39,6 +41,8 @@ impl SummaryComment<'_> {
             format!("- {} ({})\n", title(&finding.title), code(finding.path.as_str()))
         });
         let skipped = report.skipped.iter().map(|file| format!("- {}\n", code(&file.to_string())));
+        let gaps = report.gap_details();
+        let gaps = gaps.iter().map(|detail| format!("- {}\n", sanitize_line(detail)));
         let end = [
             list(
                 "Still open",
@@ -50,6 +54,7 @@ impl SummaryComment<'_> {
                 &closed.collect::<Vec<_>>(),
                 SHORT_LIST_BYTES,
             ),
+            list("Gaps", &gaps.collect::<Vec<_>>(), SHORT_LIST_BYTES),
             list("Not reviewed", &skipped.collect::<Vec<_>>(), SHORT_LIST_BYTES),
             if report.findings.is_empty() { "" } else { ADVICE }.to_owned(),
             self.marker.clone(),
@@ -107,7 +112,10 @@ pub fn heading(finding: &Finding) -> String {
 /// The findings' rows, with as many explanations as fit in `room`. Every finding gets its line
 /// before any gets its explanation.
 fn fitted(findings: &[&Finding], room: usize) -> Vec<String> {
+    let mut grouping = Grouping::default();
+    let findings: Vec<_> = findings.iter().filter(|finding| grouping.admits(finding)).collect();
     let mut rows: Vec<_> = findings.iter().map(|finding| row(finding)).collect();
+    rows.extend(grouping.groups().map(group_row));
     let mut used = FRAME_BYTES + rows.iter().map(String::len).sum::<usize>();
     for (row, finding) in rows.iter_mut().zip(findings) {
         // Not part of the list's item, whose indentation would change what counts as code.
@@ -123,6 +131,14 @@ fn fitted(findings: &[&Finding], room: usize) -> Vec<String> {
 
 fn row(finding: &Finding) -> String {
     format!("- {} {}\n", code(&finding.site.location()), heading(finding))
+}
+
+fn group_row(group: &FindingGroup) -> String {
+    let places = group.rest.iter().take(GROUP_PLACES).map(|finding| {
+        format!("{} <sub>{}</sub>", code(&finding.site.location()), code(&finding.id))
+    });
+    let more = if group.rest.len() > GROUP_PLACES { " and others" } else { "" };
+    format!("- {}, at {}{more}\n", title(&group.heading()), places.collect::<Vec<_>>().join(", "))
 }
 
 fn title(text: &str) -> String {

@@ -35,6 +35,10 @@ impl PullContext {
             failed => failed,
         };
         let Err(failure) = fetched.map_err(|error| describe(&error)) else {
+            // The review says so if it lacks them.
+            if let Err(error) = self.obtain_commits(repository, &merge_base).await {
+                tracing::debug!("the pull request's commits were not fetched: {error:#}");
+            }
             return Ok(PullTrees {
                 old: merge_base.clone(),
                 new: head.clone(),
@@ -47,6 +51,21 @@ impl PullContext {
             format!("git cannot fetch the code ({failure}), and nor can the API give it")
         })?;
         Ok(PullTrees { merge_base, old, new, fetch_failure: Some(failure) })
+    }
+
+    /// Gets a shallow clone the pull request's own commits, which are searched for credentials.
+    async fn obtain_commits(&self, repository: &Repository, merge_base: &str) -> Result<()> {
+        let Some(remote) = &self.location.remote else { return Ok(()) };
+        if !repository.is_shallow().await? {
+            return Ok(());
+        }
+        let head = &self.request.head;
+        let mut commits = self.forge.commits(&self.request).await?;
+        ensure!(commits.contains(head), "the forge does not list all of them");
+        if commits.first() == Some(head) {
+            commits.reverse();
+        }
+        repository.obtain_range(remote, merge_base, head, commits).await
     }
 
     /// Finds the merge base. A forge may still name the one from before the last push, so git is

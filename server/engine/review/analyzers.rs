@@ -1,19 +1,20 @@
 //! The analyzers' part of a review: which apply, whether they may run, and what they add.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::ReviewRequest;
+use super::{ReviewRequest, merging};
 use crate::review::ReviewReport;
 use crate::review::dismissals::Dismissals;
 use crate::session::Session;
 use base::config::{Settings, ShellMode};
 use base::finding::{self, Finding, Severity, Source};
-use base::job::{Approval, Event, Job};
+use base::gap::{Gap, GapReason};
+use base::job::{Event, Job};
 use base::outcome::describe;
-use base::path::Globs;
+use base::path::{Globs, RepoPath};
 use exec::{ApprovalTopic, Approver, CommandRunner, SandboxLevel};
 use repo::Change;
 use toolchains::linters::{self, AnalyzedChange, AnalyzerResults, AnalyzerRun, Reconfigured};
@@ -22,12 +23,22 @@ use toolchains::linters::{self, AnalyzedChange, AnalyzerResults, AnalyzerRun, Re
 #[derive(Default)]
 pub(crate) struct Analysis {
     results: AnalyzerResults,
-    /// The analyzers that were asked about just now, and not allowed.
-    refused: BTreeSet<String>,
-    /// The analyzers that did not run because commands are turned off.
-    turned_off: BTreeSet<String>,
+    /// The runs that were made.
+    runs: Vec<AnalyzerRun>,
+    /// The analyzers that should have run and did not, by name.
+    missed: BTreeMap<String, MissedBecause>,
     /// The ids of the findings that dismissals hide.
     dismissed: Vec<String>,
+}
+
+/// Why an analyzer that the project uses did not run.
+#[derive(Clone, Copy)]
+enum MissedBecause {
+    NotInstalled,
+    NotAllowed,
+    CommandsAreOff,
+    /// The code is a fork's, or stands in for code that could not be fetched.
+    CodeMayNotRun,
 }
 
 /// The findings that an analyzer need not report again.
@@ -36,6 +47,14 @@ pub(crate) struct KnownFindings<'a> {
     pub checked: &'a [Finding],
     /// The findings that a person has rejected.
     pub dismissals: &'a Dismissals,
+}
+
+/// Runs nothing, and names the analyzers that apply to a change whose code may not run.
+pub(crate) async fn withhold(settings: &Settings, change: &Change) -> Result<Analysis> {
+    let runs = linters::plan(&change.new, &settings.analyzers.custom, &names_in(change)).await?;
+    let mut analysis = Analysis::default();
+    analysis.miss(runs.iter(), MissedBecause::CodeMayNotRun);
+    Ok(analysis)
 }
 
 /// Runs the analyzers that apply to the change and are allowed to run. An analyzer that breaks
@@ -49,22 +68,21 @@ pub(crate) async fn analyze(
     request: &ReviewRequest,
     known: KnownFindings<'_>,
 ) -> Result<Analysis> {
-    let changed = change.files.iter().flat_map(|file| file.renamed_from.iter().chain([&file.path]));
-    let changed: Vec<_> = changed.cloned().collect();
+    let changed = names_in(change);
     let mut runs = linters::plan(&change.new, &settings.analyzers.custom, &changed).await?;
-    for absent in runs.extract_if(.., |run| !run.is_installed()) {
-        tracing::debug!("{} is not installed", absent.name());
-    }
+    let mut analysis = Analysis::default();
+    analysis.miss(runs.iter().filter(|run| !run.is_installed()), MissedBecause::NotInstalled);
+    runs.retain(AnalyzerRun::is_installed);
     let mut reconfigured = Vec::new();
     if request.fail_on.is_some() {
         reconfigured = linters::reconfigured(change, &settings.analyzers.custom, &changed).await?;
     }
     if runs.is_empty() && reconfigured.is_empty() {
-        return Ok(Analysis::default());
+        return Ok(analysis);
     }
     if settings.exec.shell == Some(ShellMode::Off) {
-        let turned_off = all_runs(&runs, &reconfigured).map(|run| run.name().to_owned()).collect();
-        return Ok(Analysis { turned_off, ..Analysis::default() });
+        analysis.miss(all_runs(&runs, &reconfigured), MissedBecause::CommandsAreOff);
+        return Ok(analysis);
     }
     let subject = AnalyzedChange {
         change,
@@ -75,14 +93,16 @@ pub(crate) async fn analyze(
     };
     let work = async {
         let proposed: Vec<_> = all_runs(&runs, &reconfigured).collect();
-        let refused = ask_about(session, job, settings, &proposed).await?;
+        ask_about(session, job, settings, &proposed).await?;
         let is_allowed = |run: &AnalyzerRun| {
             matches!(session.approvals.answer_for(run.identity()), Ok(Some(true)))
         };
+        analysis
+            .miss(proposed.into_iter().filter(|run| !is_allowed(run)), MissedBecause::NotAllowed);
         runs.retain(is_allowed);
         reconfigured.retain(|analyzer| analyzer.runs.iter().all(is_allowed));
         if runs.is_empty() && reconfigured.is_empty() {
-            return Ok(Analysis { refused, ..Analysis::default() });
+            return Ok(analysis);
         }
         let trusts_repository = session.overrides.lock().trust_repo;
         let approver = if job.is_attended() { Approver::Author } else { Approver::Person };
@@ -105,25 +125,24 @@ pub(crate) async fn analyze(
         for finding in &results.findings {
             job.emit(Event::Finding(Box::new(finding.clone())));
         }
-        Ok(Analysis { results, refused, dismissed, ..Analysis::default() })
+        Ok(Analysis { results, runs, dismissed, ..analysis })
     };
     job.supervise(settings.limits.job_seconds, work).await
 }
 
-/// Asks one question about the runs that have no answer yet. Returns the names that it refused.
+/// Asks one question about the runs that have no answer yet.
 async fn ask_about(
     session: &Session,
     job: &Job,
     settings: &Settings,
     runs: &[&AnalyzerRun],
-) -> Result<BTreeSet<String>> {
+) -> Result<()> {
     let mut open = Vec::new();
     for &run in runs {
         if session.approvals.answer_for(run.identity())?.is_none() {
             open.push(run);
         }
     }
-    let mut refused = BTreeSet::new();
     if !open.is_empty() {
         let mut lines =
             vec![format!("These commands can run code from {}:", session.root().display())];
@@ -133,63 +152,75 @@ async fn ask_about(
         let question = lines.join("\n") + "\nRun them?";
         let identities: Vec<_> = open.iter().map(|run| run.identity().to_owned()).collect();
         let timeout = Duration::from_secs(settings.limits.approval_seconds);
-        if session
+        session
             .approvals
             .ask(job, ApprovalTopic::Analyzers(&identities), &question, timeout)
-            .await?
-            == Approval::No
-        {
-            refused.extend(open.iter().map(|run| run.name().to_owned()));
-        }
+            .await?;
     }
-    Ok(refused)
+    Ok(())
 }
 
 impl Analysis {
-    /// The names of the analyzers that ran.
-    pub fn ran(&self) -> Vec<String> {
-        self.results.ran.iter().cloned().collect()
+    fn miss<'a>(&mut self, runs: impl Iterator<Item = &'a AnalyzerRun>, cause: MissedBecause) {
+        self.missed.extend(runs.map(|run| (run.name().to_owned(), cause)));
     }
 
-    /// Adds the findings to `report`, with notes on what did not run. A gate fails here if an
-    /// analyzer broke, since that might have had something to say.
-    pub fn add_to(self, report: &mut ReviewReport, is_gate: bool) -> Result<()> {
+    /// Adds the findings and the coverage to `report`. A gate fails here if an analyzer broke,
+    /// since that might have had something to say.
+    pub fn add_to(
+        self,
+        report: &mut ReviewReport,
+        dismissals: &Dismissals,
+        is_gate: bool,
+    ) -> Result<()> {
         let AnalyzerResults { findings, broken, without_base, ran, notes } = self.results;
         report.notes.extend(notes);
-        report.findings.extend(findings);
+        merging::add_analyzed(report, findings, dismissals);
         finding::sort(&mut report.findings);
         report.dismissed.extend(self.dismissed);
+        let finished = self
+            .runs
+            .iter()
+            .filter(|run| ran.contains(run.name()) && !broken.contains_key(run.name()));
+        for file in &mut report.coverage.files {
+            let readers = finished.clone().filter(|run| run.reads(&file.path));
+            file.analyzers = readers.map(|run| run.name().to_owned()).collect();
+            file.analyzers.dedup();
+        }
         report.extent.analyzers = ran.into_iter().map(Source::Analyzer).collect();
-        if !self.refused.is_empty() {
-            report.notes.push(format!(
-                "Did not run {}; allow that with `secondlook trust`, or once with `review --yes`.",
-                in_words(self.refused)
-            ));
-        }
-        if !self.turned_off.is_empty() {
-            let names = in_words(self.turned_off);
-            report.notes.push(format!("Did not run {names}, since commands are turned off."));
-        }
+        let missed = self.missed.iter().map(|(name, cause)| match cause {
+            MissedBecause::NotInstalled => format!("Did not run {name}, which is not installed."),
+            MissedBecause::NotAllowed => format!(
+                "Did not run {name}; allow that with `secondlook trust`, or once with `review --yes`."
+            ),
+            MissedBecause::CommandsAreOff => format!("Did not run {name}, since commands are turned off."),
+            MissedBecause::CodeMayNotRun => format!("Did not run {name}, since this pull request's code may not run here."),
+        });
+        let unfinished =
+            broken.keys().map(|name| format!("Findings may be missing: {name} did not finish."));
+        let gaps = missed.chain(unfinished).map(|detail| Gap::new(GapReason::Analyzer, &detail));
+        report.coverage.gaps.extend(gaps);
         if !without_base.is_empty() {
             report.notes.push(format!(
                 "Only added lines count for {}, which could not check the old code.",
                 in_words(without_base)
             ));
         }
-        let Some((name, cause)) = broken.first_key_value() else { return Ok(()) };
-        if is_gate {
+        if let Some((name, cause)) = broken.first_key_value().filter(|_| is_gate) {
             bail!(
                 "--fail-on cannot pass while {name} does not finish: {}; mend that, or list \
                  `analyzer/{name}` under `checks.off` in the base commit's settings",
                 describe(cause)
             );
         }
-        report.notes.push(format!(
-            "Findings may be missing: {} did not finish.",
-            in_words(broken.into_keys())
-        ));
         Ok(())
     }
+}
+
+/// The changed files, under their old names too.
+fn names_in(change: &Change) -> Vec<RepoPath> {
+    let names = change.files.iter().flat_map(|file| file.renamed_from.iter().chain([&file.path]));
+    names.cloned().collect()
 }
 
 /// The planned runs, and those that only the base's configuration calls for.
@@ -204,14 +235,21 @@ fn all_runs<'a>(
 }
 
 /// Whether an analyzer's finding repeats a built-in check's. A compiler reports what the checks for
-/// syntax and broken uses do, if not on the same columns.
+/// syntax and broken uses do, if not on the same columns, and a linter reports debugger statements.
 fn repeats(finding: &Finding, known: &Finding) -> bool {
+    let is_from = |checks: &[&str]| checks.iter().any(|name| known.source.is_check_named(name));
     let line = |finding: &Finding| finding.site.text.line_of(finding.site.range.start);
-    ["syntax", "dangling-reference", "stale-call"]
-        .iter()
-        .any(|name| known.source.is_check_named(name))
+    if finding.site.path != known.site.path || line(finding) != line(known) {
+        return false;
+    }
+    if is_from(&["debugger", "focused-test"]) {
+        let (own, other) = (&finding.site.range, &known.site.range);
+        return own.start < other.end
+            && other.start < own.end
+            && finding.severity <= known.severity;
+    }
+    is_from(&["syntax", "dangling-reference", "stale-call"])
         && (finding.severity, known.severity) == (Severity::Critical, Severity::Critical)
-        && (&finding.site.path, line(finding)) == (&known.site.path, line(known))
 }
 
 /// Lists names as a sentence would: "a", "a and b", "a, b and c".

@@ -45,6 +45,8 @@ pub struct FileResult {
     claims: Vec<Stated>,
     /// The summaries of the bundles that the file was in.
     pub summaries: Vec<FinderSummary>,
+    /// The names of the rules that the finder saw only the start of.
+    pub cut_rules: Vec<String>,
     grounds: CacheDependencies,
 }
 
@@ -138,6 +140,7 @@ impl<'a> Finder<'a> {
         // Rules and callers take a part of the room that is kept for reads.
         let rules = context.prompt_context.rules.for_file(paths[0]);
         let guidance = context.guidance(job, &self.agent_spec, &rules, bundle.capacity / 3);
+        let (_, cut_rules) = context.prompt_context.rules.render(&rules, bundle.capacity / 3);
         let (users, shown) = callers.within(&paths, CALLERS_TOKENS.min(bundle.capacity / 6));
         let task = format!(
             "Review the change to the files below.\n\n{guidance}{}{}{}{}{}{}{users}",
@@ -164,7 +167,9 @@ impl<'a> Finder<'a> {
         let mut results = BTreeMap::new();
         for file in &files {
             let summaries = vec![summary.clone()];
-            results.insert(file.clone(), FileResult { summaries, ..FileResult::default() });
+            let cut_rules = cut_rules.iter().map(|&name| name.to_owned()).collect();
+            results
+                .insert(file.clone(), FileResult { summaries, cut_rules, ..FileResult::default() });
         }
         for claim in submission.findings {
             self.attribute(Stated { claim, shown: files.clone() }, &mut results).await?;
@@ -272,6 +277,7 @@ impl FileResult {
     pub fn add(&mut self, other: Self) {
         self.claims.extend(other.claims);
         self.summaries.extend(other.summaries);
+        self.cut_rules.extend(other.cut_rules);
         self.grounds.add(other.grounds);
     }
 }

@@ -9,6 +9,8 @@
 //! - A `Verifier` tries to refute each finding, and says whether it repeats another.
 //! - The `FindingTracker` keeps, merges or drops each one, and hides those in [`dismissals`].
 //!
+//! The report's [`Coverage`] says what read each file, and has a gap for whatever was missed.
+//!
 //! Models see redacted text with the same lines. Their quotes are matched there and mapped back.
 //!
 //! The [`ReviewCache`] holds findings as the model worded them, not ranges. They are anchored again
@@ -31,8 +33,14 @@ pub mod dismissals;
 mod excerpt;
 mod finder;
 mod finding_text;
+mod gaps;
+mod grouping;
+mod merging;
+mod paths;
 mod plan;
 mod prior_findings;
+mod progress;
+mod range;
 mod raw_finding;
 mod report;
 mod rules;
@@ -42,6 +50,7 @@ mod tracker;
 mod verifier;
 mod verifier_input;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -51,10 +60,12 @@ pub(crate) use self::command::review_change;
 pub use self::command::{ReviewRequest, run};
 pub use self::context::PromptContext;
 use self::context::ReviewContext;
-use self::coverage::Coverage;
+pub use self::coverage::{Coverage, CoveredFile};
 use self::dismissals::Dismissals;
 use self::finder::Finder;
+pub use self::grouping::{FindingGroup, Grouping};
 pub use self::prior_findings::PriorFindings;
+use self::progress::FinderProgress;
 pub use self::report::{PullFacts, ReviewReport, ReviewedScope, ScopeKind, Verdict};
 pub use self::rules::Rules;
 use self::scheduler::Scheduler;
@@ -65,7 +76,7 @@ use base::finding::{self, Finding, Verification};
 use base::job::Job;
 use checks::Checker;
 use llm::Model;
-use repo::Change;
+use repo::{Change, Snapshot};
 
 /// A review in progress, whose built-in checks have run.
 pub struct Review<'a> {
@@ -89,15 +100,20 @@ pub struct Models<'a> {
 }
 
 impl<'a> Review<'a> {
-    /// Runs the built-in checks.
+    /// Runs the built-in checks. `merging` is the commit that is being merged in, if the change is
+    /// the merger's own part of a merge.
     pub async fn start(
         job: &'a Job,
         tools: &'a Arc<ToolConfig>,
         change: &'a Change,
         dismissals: &'a Dismissals,
+        merging: Option<&Snapshot>,
     ) -> Result<Self> {
         let checker = Checker::default();
         let mut findings = checker.within_files(change).await?;
+        if let Some(incoming) = merging {
+            findings = without_incoming(findings, incoming).await?;
+        }
         findings.extend(checker.across_files(change, tools.database.as_ref()).await?);
         checks::add_removed_credentials(change, &mut findings).await?;
         finding::sort(&mut findings);
@@ -131,6 +147,16 @@ impl<'a> Review<'a> {
         let prior_prompt = prior.to_prompt(prior.pushed.as_ref().unwrap_or(change));
         tracker.add_certain([prior.still_open, prior.needs_recheck].concat());
         report.skipped.clone_from(&change.skipped);
+        report.coverage.gaps.extend(prompt_context.rules.gaps.iter().cloned());
+        let own = change.files.iter().map(|file| (&file.path, file));
+        let pushed = prior.pushed.iter().flat_map(|pushed| &pushed.files);
+        let all: BTreeMap<_, _> = pushed.map(|file| (&file.path, file)).chain(own).collect();
+        for file in all.into_values() {
+            let (covered, gap) = gaps::after_checks(change, file);
+            // A follow-up goes on from a review in which the model read the rest.
+            report.coverage.files.push(CoveredFile { model: prior.pushed.is_some(), ..covered });
+            report.coverage.gaps.extend(gap);
+        }
         let change = prior.pushed.as_ref().unwrap_or(change);
         report.reviewed = change.files.len();
         if let Some(models) = models.filter(|_| !change.files.is_empty()) {
@@ -138,7 +164,7 @@ impl<'a> Review<'a> {
                 prior_prompt,
                 ..ReviewContext::new(tools, change, prompt_context, dismissals, cache)
             };
-            let mut coverage = Coverage::of(change);
+            let mut progress = FinderProgress::of(change);
             let finder = Finder::new(&context, models.finder);
             let verifier = models.verifier.map(|model| Verifier::new(&context, model));
             let scheduler = Scheduler {
@@ -147,12 +173,12 @@ impl<'a> Review<'a> {
                 finder: &finder,
                 verifier: verifier.as_ref(),
                 tracker: &mut tracker,
-                coverage: &mut coverage,
+                progress: &mut progress,
             };
             let outcome =
                 job.supervise(context.limits().job_seconds, scheduler.run(&checker)).await;
             result = result.and(outcome);
-            coverage.finish(report);
+            progress.finish(report);
             report.extent.files.clone_from(&context.versions);
             cache.trim(context.limits().cache_bytes);
         }
@@ -170,4 +196,25 @@ impl<'a> Review<'a> {
         }
         result
     }
+}
+
+/// Drops the findings on lines that came from the other side of a conflict, which the merger only
+/// kept. A syntax error stays, since two sound sides can make a broken whole.
+async fn without_incoming(findings: Vec<Finding>, incoming: &Snapshot) -> Result<Vec<Finding>> {
+    let mut own = Vec::new();
+    for finding in findings {
+        let site = &finding.site;
+        let theirs = incoming.read(&site.path).await?;
+        let is_kept = |line| {
+            theirs
+                .text()
+                .is_some_and(|text| text.lines().any(|other| other == site.text.line(line)))
+        };
+        let is_of_merge =
+            ["syntax", "conflict-markers"].map(|name| finding.source.is_check_named(name));
+        if site.is_whole_file() || is_of_merge.contains(&true) || !site.lines().all(is_kept) {
+            own.push(finding);
+        }
+    }
+    Ok(own)
 }

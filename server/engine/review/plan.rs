@@ -2,23 +2,22 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::analyzers::{self, Analysis, KnownFindings, in_words};
+use super::analyzers::{self, Analysis, KnownFindings};
 use super::dismissals::{self, Dismissals};
 use super::{
     PriorFindings, PromptContext, Review, ReviewCache, ReviewReport, ReviewRequest, ReviewedScope,
-    Rules, ScopeKind, daily_limit,
+    Rules, ScopeKind, daily_limit, gaps, paths, range,
 };
 use crate::app_map::{self, AppStartPolicy};
 use crate::pull_request::{self, IncrementalReview};
 use crate::session::{JobConfig, MODEL_SET_UP, ReviewModels, Session};
 use base::config::Settings;
+use base::gap::Gap;
 use base::job::Job;
-use base::path::{Globs, RepoPath};
+use base::path::Globs;
 use base::secrets::redact;
 use repo::git::Head;
-use repo::{
-    Buffers, Change, Content, Revision, RevisionRange, Scope, SkipReason, Skipped, Snapshot,
-};
+use repo::{Buffers, Change, Revision, RevisionRange, Scope, SkipReason, Skipped, Snapshot};
 
 /// Everything that is settled about a review before any check or model runs.
 pub(super) struct ReviewPlan<'a> {
@@ -29,6 +28,10 @@ pub(super) struct ReviewPlan<'a> {
     job_config: JobConfig,
     /// The commit or tree that the change starts from.
     old: String,
+    /// The change's last commit, if it has one.
+    tip: Option<String>,
+    /// The commit that is being merged in, if `old` holds its changes already.
+    merging: Option<Snapshot>,
     change: Change,
     /// The code before the change, if the settings, rules and dismissals come from there. They do
     /// for a gate and for a pull request.
@@ -46,15 +49,16 @@ impl<'a> ReviewPlan<'a> {
         report: &mut ReviewReport,
     ) -> Result<Self> {
         let revision_range = async {
-            match (pull, &request.scope) {
-                (Some(pull), _) => Ok(pull.revision_range()),
-                (None, Some(scope)) => scope.resolve(&session.repository).await,
-                (None, None) => RevisionRange::of_current_work(&session.repository).await,
+            match pull {
+                Some(pull) => Ok(pull.revision_range()),
+                None => range::resolve(session, request).await,
             }
         };
-        let (RevisionRange { old, new, description }, head) =
+        let (RevisionRange { old, new, description, old_name, merging }, head) =
             tokio::try_join!(revision_range, session.repository.head())?;
         report.subject = description;
+        report.coverage.base = Some(old.clone());
+        report.coverage.base_name = Some(old_name);
         let is_configured_by_base = request.fail_on.is_some() || pull.is_some();
         let (job_config, newly_protected) = if is_configured_by_base {
             session.job_config_for_gate(&old, &new, pull.is_some_and(is_from_fork)).await?
@@ -64,10 +68,17 @@ impl<'a> ReviewPlan<'a> {
         job_config.config.warnings().into_iter().for_each(|warning| job.warn(warning));
         let settings = &job_config.config.settings;
         let job = session.findings.save_as_found(&within_budget(job, settings, request)?, &head);
+        let tip = match &new {
+            Revision::Tree(commit) => Some(commit.clone()),
+            Revision::WorkingTree | Revision::Index => head.commit.clone(),
+        };
+        let merging = merging.map(|commit| {
+            Snapshot::new(&job_config.workspace, Revision::Tree(commit), Buffers::new())
+        });
         let change =
             read_change(session, &job_config, &old, new, request, &newly_protected).await?;
         let focus = request.focus.as_deref().or(settings.review.focus.as_deref()).map(redact);
-        report.extent = ReviewedScope { base: Some(old.clone()), ..request.extent(head, focus) };
+        report.extent = request.extent(head, focus);
 
         let base = is_configured_by_base
             .then(|| session.snapshot(&job_config.workspace, Revision::Tree(old.clone())));
@@ -77,7 +88,7 @@ impl<'a> ReviewPlan<'a> {
         for warning in warnings {
             job.warn(warning);
         }
-        Ok(Self { session, request, job, job_config, old, change, base, dismissals })
+        Ok(Self { session, request, job, job_config, old, tip, merging, change, base, dismissals })
     }
 
     /// Runs the checks, and then the models beside the analyzers. `report` holds what was found, on
@@ -91,7 +102,9 @@ impl<'a> ReviewPlan<'a> {
         let session = self.session;
         let request = self.request;
         let settings = &job_config.config.settings;
-        let mut review = Review::start(job, &job_config.tools, change, dismissals).await?;
+        let mut review =
+            Review::start(job, &job_config.tools, change, dismissals, self.merging.as_ref())
+                .await?;
         let checked = std::mem::take(&mut review.checked);
 
         // What the checks found is reported even if the model cannot be used.
@@ -117,21 +130,28 @@ impl<'a> ReviewPlan<'a> {
         }
         let cache = ReviewCache::new(session.common_file("cache"), !request.no_cache);
         let analyze = async {
-            if !may_run || request.is_automatic {
-                return Ok(Analysis::default());
-            }
             let known = KnownFindings { checked: &checked, dismissals };
-            analyzers::analyze(session, job, settings, change, old, request, known).await
+            match (request.is_automatic, may_run) {
+                (true, _) => Ok(Analysis::default()),
+                (_, false) => analyzers::withhold(settings, change).await,
+                _ => analyzers::analyze(session, job, settings, change, old, request, known).await,
+            }
         };
-        let (reviewed, analysis) =
-            tokio::join!(review.finish(models, &context, &cache, prior, report), Box::pin(analyze));
-        let analyzers_ran = analysis.as_ref().map(Analysis::ran).unwrap_or_default();
-        let analyzed =
-            analysis.and_then(|analysis| analysis.add_to(report, request.fail_on.is_some()));
+        let (reviewed, analysis, scope_gaps) = tokio::join!(
+            review.finish(models, &context, &cache, prior, report),
+            Box::pin(analyze),
+            Box::pin(self.scope_gaps())
+        );
+        let analyzed = analysis
+            .and_then(|analysis| analysis.add_to(report, dismissals, request.fail_on.is_some()));
+        report.coverage.gaps.extend(report.skipped.iter().filter_map(gaps::of_skipped));
+        let scoped = scope_gaps.map(|gaps| report.coverage.gaps.extend(gaps));
+        report.coverage.gaps.sort();
+        report.coverage.gaps.dedup();
         if let Some(pull) = pull {
             pull.carry_over(job, change, dismissals, report).await?;
         }
-        reviewed.and(analyzed)?;
+        reviewed.and(analyzed).and(scoped)?;
 
         if review_models?.is_none() && !request.checks_only && request.fail_on.is_some() {
             bail!(
@@ -139,11 +159,22 @@ impl<'a> ReviewPlan<'a> {
             );
         }
         report.notes.extend(note_on_database(job_config).await);
-        report.notes.extend(request.closing_note(report, analyzers_ran));
+        report.notes.extend(request.closing_note(report));
         if self.base.is_some() {
             report.notes.extend(dismissals::note_on_uncounted(session, &change.new, report).await?);
         }
         Ok(())
+    }
+
+    /// The gaps for the commits and the uncommitted work that the review does not have.
+    async fn scope_gaps(&self) -> Result<Vec<Gap>> {
+        let mut found = Vec::from_iter(gaps::history(&self.change, self.tip.as_deref()).await?);
+        // What lies around in the checkout is no part of a pull request.
+        if self.request.pull.is_none() {
+            let head = self.session.repository.commit_if_any("HEAD").await?;
+            found.extend(gaps::uncommitted(&self.change, head.as_deref()).await?);
+        }
+        Ok(found)
     }
 
     /// Adds the commits' subjects, the rules and the application map to the models' background.
@@ -161,8 +192,9 @@ impl<'a> ReviewPlan<'a> {
         if paths.is_empty() {
             return Ok(());
         }
-        context.commit_subjects =
-            commit_subjects(self.session, shown.old(), change.new.base()).await?;
+        if let Some(tip) = self.tip.as_ref().filter(|tip| *tip != shown.old()) {
+            context.commit_subjects = self.session.repository.subjects(shown.old(), tip).await?;
+        }
         context.unsaved = change.unsaved();
         let source = self.base.as_ref().unwrap_or(&change.new);
         let rules = &job_config.config.settings.review.rules;
@@ -192,12 +224,11 @@ async fn read_change(
     let buffers =
         if request.is_automatic { Buffers::new() } else { session.buffers.within(session.root()) };
     let snapshot = Snapshot::new(&job_config.workspace, new, buffers);
-    let paths = &request.paths;
     // Most reviews come to need the list of files, and a core is idle while git works.
     let lister = snapshot.clone();
     tokio::spawn(async move { drop(lister.files().await) });
     let exclude = Globs::new(&job_config.config.settings.review.exclude)?;
-    let mut change = Change::since(old, snapshot, paths, &exclude).await?;
+    let mut change = Change::since(old, snapshot, &request.paths, &exclude).await?;
     for skipped in &mut change.skipped {
         if skipped.reason == SkipReason::Protected && newly_protected.matches(skipped.path.as_str())
         {
@@ -205,19 +236,8 @@ async fn read_change(
                 .because("the change itself adds it to `paths.protected`");
         }
     }
-    reject_unknown_paths(&change, paths).await?;
+    paths::reject_unknown(&change, &request.paths).await?;
     Ok(change)
-}
-
-async fn commit_subjects(session: &Session, old: &str, new: &Revision) -> Result<Vec<String>> {
-    let tip = match new {
-        Revision::Tree(commit) => Some(commit.clone()),
-        Revision::WorkingTree | Revision::Index => session.repository.commit_if_any("HEAD").await?,
-    };
-    match tip.filter(|tip| tip != old) {
-        Some(tip) => session.repository.subjects(old, &tip).await,
-        None => Ok(Vec::new()),
-    }
 }
 
 impl ReviewRequest {
@@ -246,22 +266,18 @@ impl ReviewRequest {
         }
     }
 
-    fn closing_note(&self, report: &ReviewReport, analyzers_ran: Vec<String>) -> Option<String> {
+    fn closing_note(&self, report: &ReviewReport) -> Option<String> {
         if report.reviewed == 0 {
             let is_clean =
                 report.findings.is_empty() && report.skipped.is_empty() && self.paths.is_empty();
             (is_clean && self.pull.is_none() && self.scope == Some(Scope::Uncommitted))
                 .then(|| "For committed work, use --branch or --commit REV.".to_owned())
-        } else if report.model.is_none() {
-            let ran = in_words(["the built-in checks".to_owned()].into_iter().chain(analyzers_ran));
-            let advice = if self.checks_only {
-                String::new()
-            } else {
-                format!(" To add one, {MODEL_SET_UP}.")
-            };
-            Some(format!("No model looked at this change; only {ran} ran.{advice}"))
+        } else if report.model.is_some() {
+            None
+        } else if self.checks_only {
+            Some("No model looked at this change.".to_owned())
         } else {
-            (!analyzers_ran.is_empty()).then(|| format!("Also ran {}.", in_words(analyzers_ran)))
+            Some(format!("No model looked at this change. To add one, {MODEL_SET_UP}."))
         }
     }
 }
@@ -283,21 +299,4 @@ fn within_budget(job: &Job, settings: &Settings, request: &ReviewRequest) -> Res
     );
     let today = job.with_budget(daily_limit::within_today(job.budget(), limits)?);
     Ok(today.child(limits.review_budget_limit()))
-}
-
-/// A mistyped path must not look like a clean one.
-async fn reject_unknown_paths(change: &Change, paths: &[RepoPath]) -> Result<()> {
-    let mut changed: Vec<_> = change.skipped.iter().map(|skipped| &skipped.path).collect();
-    for file in &change.files {
-        changed.extend(std::iter::once(&file.path).chain(&file.renamed_from));
-    }
-    for path in paths {
-        if !changed.iter().any(|file| file.below(path).is_some())
-            && matches!(change.new.read(path).await?, Content::Missing)
-            && !change.new.files().await?.iter().any(|file| file.below(path).is_some())
-        {
-            bail!("there is no file or folder `{path}` in what is being reviewed; check the path");
-        }
-    }
-    Ok(())
 }

@@ -1,13 +1,16 @@
 //! The result of a review, finished or not.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::anyhow;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::analyzers::in_words;
+use super::{Coverage, gaps};
 use base::budget::Usage;
 use base::finding::{Finding, ReviewedVersion, Severity, Source};
+use base::gap::GapReason;
 use base::outcome::Outcome;
 use base::path::RepoPath;
 use base::text::count;
@@ -31,7 +34,11 @@ pub struct ReviewReport {
     pub dropped: usize,
     /// The ids of the findings that a dismissal hid.
     pub dismissed: Vec<String>,
-    /// What the review covered.
+    /// The ids of the analyzers' findings that became part of a model's.
+    pub merged: HashSet<String>,
+    /// What examined each file, and what was missed.
+    pub coverage: Coverage,
+    /// What the review was asked to cover.
     pub extent: ReviewedScope,
     /// The finders' summaries of the change.
     pub summaries: Vec<String>,
@@ -62,13 +69,11 @@ pub struct PullFacts {
     pub is_posted: bool,
 }
 
-/// What a review looked at, and with what.
+/// What a review set out to cover, which decides the earlier findings that it supersedes.
 #[derive(Debug, Default)]
 pub struct ReviewedScope {
     /// HEAD when the review began. `None` for one that never did.
     pub head: Option<Head>,
-    /// The commit or tree that the change starts from.
-    pub base: Option<String>,
     /// The paths that were asked for; empty for all.
     pub selection: Vec<RepoPath>,
     /// The kind of change that was reviewed.
@@ -116,8 +121,8 @@ impl ReviewReport {
         Self { failure: Some(error), ..Self::default() }
     }
 
-    /// Makes the review a gate. It fails if source was skipped, since a gate must not pass what
-    /// nobody looked at.
+    /// Makes the review a gate. It fails if source was skipped or callers were not checked, since a
+    /// gate must not pass what nobody looked at.
     pub fn enforce(&mut self, fail_on: Severity) {
         self.fail_on = Some(fail_on);
         let unseen = self.skipped.iter().filter(|skipped| skipped.leaves_source_unreviewed());
@@ -127,6 +132,13 @@ impl ReviewReport {
                 "--fail-on cannot pass source that was not reviewed: {}; mend that, or list the \
                  file under `review.exclude` in the base commit's settings",
                 unseen.join(", ")
+            ));
+        }
+        let callers = self.coverage.explanations(|gap| gap.reason == GapReason::Callers);
+        if self.failure.is_none() && !callers.is_empty() {
+            self.failure = Some(anyhow!(
+                "--fail-on cannot pass callers that were not checked. {}",
+                callers.join(" ")
             ));
         }
     }
@@ -140,6 +152,7 @@ impl ReviewReport {
             self.model.is_some() && self.extent.repeats(cause, &earlier.backing.occasion)
         } else {
             earlier.source.is_check()
+                || self.merged.contains(&earlier.id)
                 || (analyzers.contains(&earlier.source) && *reach != ScopeKind::Stored)
                 || (*reach == ScopeKind::WholeBranch && !is_automatic)
         };
@@ -191,8 +204,40 @@ impl ReviewReport {
         self.pull.as_ref().is_some_and(|pull| pull.since.as_ref() == Some(&pull.head))
     }
 
-    /// One line with the verdict and the counts.
+    /// One line with the verdict, what read how many files from which base, and the gaps.
     pub fn headline(&self) -> String {
+        let parts = [Some(self.conclusion()), self.readers(), self.coverage.gaps_in_brief()];
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    }
+
+    /// Whether a model read all of the change's source, so that its silence says something.
+    pub fn is_read_by_model(&self) -> bool {
+        self.coverage.has_model() && !self.skipped.iter().any(Skipped::leaves_source_unreviewed)
+    }
+
+    /// The details of the gaps, apart from those of the files in `skipped`.
+    pub fn gap_details(&self) -> Vec<String> {
+        let listed: BTreeSet<_> = self.skipped.iter().filter_map(gaps::of_skipped).collect();
+        self.coverage.explanations(|gap| !listed.contains(gap))
+    }
+
+    /// The sentence on how many files changed since which base, and what read them.
+    fn readers(&self) -> Option<String> {
+        let base = self.coverage.base_in_words()?;
+        let read: HashSet<_> = self.coverage.files.iter().map(|file| &file.path).collect();
+        let skipped = self.skipped.iter().filter(|file| !read.contains(&file.path)).count();
+        let changed = count(self.coverage.files.len() + skipped, "file");
+        let readers = self.coverage.readers(self.model.as_deref());
+        match (read.len(), skipped) {
+            (0, 0) => self.failure.is_none().then(|| format!("The base is {base}.")),
+            (0, _) => Some(format!("{changed} changed since {base}.")),
+            (_, 0) => Some(format!("{changed} changed since {base}; {readers}.")),
+            _ => Some(format!("{changed} changed since {base}; {readers}; {skipped} skipped.")),
+        }
+    }
+
+    /// The verdict and the counts of findings, in words.
+    fn conclusion(&self) -> String {
         let tally = [Severity::Critical, Severity::Warning, Severity::Suggestion].map(|severity| {
             match (
                 self.findings.iter().filter(|finding| finding.severity == severity).count(),
@@ -204,17 +249,24 @@ impl ReviewReport {
             }
         });
         let tally = tally.into_iter().flatten().collect::<Vec<_>>().join(", ");
-        let files = count(self.reviewed, "file");
+        let analyzers = self.coverage.analyzers().into_keys().map(str::to_owned);
+        let ran = in_words(["the built-in checks".to_owned()].into_iter().chain(analyzers));
+        let found = if tally.is_empty() { "no findings" } else { &tally };
         match self.verdict() {
             Some(_) if self.has_nothing_new() => {
                 let open = if tally.is_empty() { tally } else { format!(" Still open: {tally}.") };
                 format!("Nothing new to review in {}.{open}", self.subject)
             }
-            Some(Verdict::NeedsChanges) => format!("Needs changes: {tally} ({files} reviewed)."),
-            Some(Verdict::LgtmWithNotes) => {
-                format!("LGTM with minor notes: {tally} ({files} reviewed).")
+            Some(Verdict::NeedsChanges) if !self.coverage.has_model() => {
+                format!("Only {ran} ran. Needs changes: {tally}.")
             }
-            Some(Verdict::Lgtm) => format!("LGTM: no findings ({files} reviewed)."),
+            Some(_) if !self.coverage.has_model() => format!("Only {ran} ran: {found}."),
+            Some(Verdict::NeedsChanges) => format!("Needs changes: {tally}."),
+            Some(_) if !self.is_read_by_model() => {
+                format!("Not all of the source was reviewed. In the rest: {found}.")
+            }
+            Some(Verdict::LgtmWithNotes) => format!("LGTM with minor notes: {tally}."),
+            Some(Verdict::Lgtm) => "LGTM: no findings.".to_owned(),
             None if self.failure.is_none() && !self.skipped.is_empty() => {
                 format!("Nothing was reviewed: every file in {} was skipped.", self.subject)
             }
@@ -237,10 +289,11 @@ impl ReviewReport {
         (!parts.is_empty()).then(|| format!("Not shown: {}.", parts.join(", ")))
     }
 
-    /// The summaries, the notes and the headline, without the findings.
+    /// The headline, the summaries, the gaps and the notes, without the findings.
     pub fn text(&self) -> String {
-        let parts = self.summaries.iter().chain(&self.notes).cloned();
-        let parts = parts.chain(self.withheld()).chain([self.headline()]);
+        let parts = [self.headline()].into_iter().chain(self.summaries.iter().cloned());
+        let parts = parts.chain(self.gap_details()).chain(self.notes.iter().cloned());
+        let parts = parts.chain(self.withheld());
         parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
     }
 
@@ -254,6 +307,7 @@ impl ReviewReport {
             "follow_up_to": self.pull.as_ref().and_then(|pull| pull.since.as_ref()),
             "posted": self.pull.as_ref().is_some_and(|pull| pull.is_posted),
             "findings": self.findings.iter().map(Finding::to_json).collect::<Vec<_>>(),
+            "coverage": self.coverage,
             "skipped": self.skipped,
             "dropped": self.dropped,
             "dismissed": self.dismissed.len(),

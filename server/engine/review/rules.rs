@@ -9,6 +9,7 @@ use regex::Regex;
 
 use base::config::RuleSetting;
 use base::finding::Citation;
+use base::gap::{Gap, GapReason};
 use base::job::Job;
 use base::outcome::describe;
 use base::path::{Globs, RepoPath};
@@ -17,13 +18,19 @@ use base::text::{Text, clip, one_line};
 use llm::estimate_tokens;
 use repo::{Content, RULE_FILES, Snapshot, quote};
 
+/// The name of the rules that are in no file of their own.
+pub const SETTINGS: &str = "the settings";
 const CITED_CHARACTERS: usize = 240;
 /// In letters. Fewer would be found in some rule by chance.
 const SHORTEST_CITED: usize = 12;
 
 /// The rules for one review, with those that matter most first.
 #[derive(Default)]
-pub struct Rules(Vec<Rule>);
+pub struct Rules {
+    all: Vec<Rule>,
+    /// A gap for each rule file that could not be read.
+    pub(super) gaps: Vec<Gap>,
+}
 
 /// The rules that apply to one file, by their indexes in [`Rules`].
 pub type RuleSet = Vec<usize>;
@@ -56,6 +63,7 @@ impl Rules {
             let text = Redacted::of(&Arc::new(Text::new(text.trim()))).text;
             rules.push(Rule { source: RuleSource::Settings(Globs::new(paths)?), text });
         }
+        let mut gaps = Vec::new();
         let paths = candidates(snapshot, changed).await?;
         // They are often links to each other, or to one guide for all agents.
         for (path, mut content) in paths.iter().cloned().zip(snapshot.read_all(&paths).await?) {
@@ -71,11 +79,16 @@ impl Rules {
                 Content::Missing | Content::Folder | Content::Protected => {}
                 content => match content.into_text(&path) {
                     Ok(text) => rules.extend(text.map(|text| Rule::of_file(path, &text))),
-                    Err(error) => job.warn(format!("rules are not used: {}", describe(&error))),
+                    Err(error) => {
+                        let cause = describe(&error);
+                        job.warn(format!("rules are not used: {cause}"));
+                        let detail = format!("Its rules were not used: {cause}.");
+                        gaps.push(Gap::in_file(path, GapReason::Rules, &detail));
+                    }
                 },
             }
         }
-        Ok(Self(rules))
+        Ok(Self { all: rules, gaps })
     }
 
     /// The rules that hold everywhere, for a prompt, cut to `tokens`.
@@ -86,13 +99,13 @@ impl Rules {
     /// The rules that apply to a file, without copies and empty ones.
     pub(super) fn for_file(&self, file: &RepoPath) -> RuleSet {
         let mut set = RuleSet::new();
-        for (index, rule) in self.0.iter().enumerate() {
+        for (index, rule) in self.all.iter().enumerate() {
             let applies = match &rule.source {
                 RuleSource::File { folder, .. } => file.below(folder).is_some(),
                 RuleSource::Settings(globs) => globs.is_empty() || globs.matches(file.as_str()),
             };
             let is_copy =
-                || set.iter().any(|&earlier| self.0[earlier].text.lines().eq(rule.text.lines()));
+                || set.iter().any(|&earlier| self.all[earlier].text.lines().eq(rule.text.lines()));
             // A `CLAUDE.md` often does nothing but import `AGENTS.md`.
             let is_empty = rule.text.as_str().split_whitespace().all(|word| word.starts_with('@'));
             if applies && !is_empty && !is_copy() {
@@ -106,8 +119,8 @@ impl Rules {
     pub(super) fn render(&self, set: &RuleSet, mut tokens: u64) -> (String, Vec<&str>) {
         let mut text = String::new();
         let mut cut = Vec::new();
-        for rule in set.iter().map(|&index| &self.0[index]) {
-            let name = rule.path().map_or("the settings", RepoPath::as_str);
+        for rule in set.iter().map(|&index| &self.all[index]) {
+            let name = rule.path().map_or(SETTINGS, RepoPath::as_str);
             let fits = |line: &&str| {
                 tokens.checked_sub(estimate_tokens(line) + 1).map(|left| tokens = left).is_some()
             };
@@ -127,7 +140,7 @@ impl Rules {
     /// Finds the rule that a model cites. `None` unless the words are in a rule of the set, since a
     /// model can make one up.
     pub(super) fn cite(&self, set: &RuleSet, words: &str) -> Option<Citation> {
-        let mut rules = set.iter().map(|&index| &self.0[index]);
+        let mut rules = set.iter().map(|&index| &self.all[index]);
         let citation = |rule: &Rule, line: usize, text: &str| Citation {
             path: rule.path().cloned(),
             line: rule.path().map(|_| line + 1),

@@ -9,8 +9,8 @@ use futures::stream::{FuturesUnordered, StreamExt};
 use super::bundle::{self, Bundle, BundleSizing};
 use super::callers::Callers;
 use super::context::ReviewContext;
-use super::coverage::Coverage;
 use super::finder::{FileResult, Finder};
+use super::progress::FinderProgress;
 use super::tracker::FindingTracker;
 use super::verifier::{Verifier, VerifierResult};
 use base::finding::Verification;
@@ -24,7 +24,7 @@ use llm::{ModelError, estimate_tokens};
 const FAILURES_BEFORE_GIVING_UP: usize = 3;
 const LONG_RULES_TOKENS: u64 = 2_000;
 
-/// Runs the agents of one review, up to `limits.parallel_agents` at once. `tracker` and `coverage`
+/// Runs the agents of one review, up to `limits.parallel_agents` at once. `tracker` and `progress`
 /// outlive it, so that what was found survives a failure.
 pub struct Scheduler<'a, 'b> {
     /// The job that the agents belong to.
@@ -38,7 +38,7 @@ pub struct Scheduler<'a, 'b> {
     /// Takes each finding, and each verifier's result.
     pub tracker: &'a mut FindingTracker<'b>,
     /// Records which files are done.
-    pub coverage: &'a mut Coverage,
+    pub progress: &'a mut FinderProgress,
 }
 
 /// What an agent ended with: a finder for its bundle, or a verifier for the finding at an index.
@@ -68,7 +68,7 @@ impl Scheduler<'_, '_> {
         let mut running = FuturesUnordered::new();
         let mut failures = Failures::default();
         loop {
-            let (done, total) = self.coverage.progress();
+            let (done, total) = self.progress.counts();
             job.emit(Event::Progress { done, total, unit: "files reviewed" });
             // Verifiers go first, since each brings a finding to someone who is waiting.
             while running.len() < self.context.limits().parallel_agents {
@@ -140,7 +140,7 @@ impl Scheduler<'_, '_> {
         for (file, (result, key)) in files.iter().zip(cached) {
             if let Some(result) = result {
                 self.tracker.add_from_finder(finder.findings(&file.path, &result).await?);
-                self.coverage.reuse(&file.path, &result);
+                self.progress.reuse(&file.path, &result);
             } else {
                 keys.insert(file.path.clone(), key);
             }
@@ -177,7 +177,7 @@ impl Scheduler<'_, '_> {
             let files = checker.outline(files).await?;
             let plan =
                 tokio::task::spawn_blocking(move || bundle::plan(&files, capacity, sizing)).await?;
-            bundles.extend(self.coverage.accept(plan));
+            bundles.extend(self.progress.accept(plan));
         }
         Ok(bundles)
     }
@@ -191,7 +191,7 @@ impl Scheduler<'_, '_> {
         for (path, result) in results {
             self.tracker.add_from_finder(self.finder.findings(&path, &result).await?);
             let pieces = bundle.paths().filter(|other| **other == path).count();
-            if let Some(whole) = self.coverage.close(&path, pieces, result) {
+            if let Some(whole) = self.progress.close(&path, pieces, result) {
                 self.context.cache.put(self.job, &keys[&path], &whole);
             }
         }
@@ -211,9 +211,9 @@ impl Scheduler<'_, '_> {
             return None;
         }
         let paths: Vec<_> = bundle.paths().cloned().collect();
-        let smaller = self.coverage.accept(bundle.split(capacity));
+        let smaller = self.progress.accept(bundle.split(capacity));
         for path in &paths {
-            self.coverage.close(path, 1, FileResult::default());
+            self.progress.close(path, 1, FileResult::default());
         }
         Some(smaller)
     }

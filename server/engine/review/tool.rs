@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::ReviewRequest;
+use super::{Grouping, ReviewRequest};
 use crate::session::{OpenBuffers, Session};
 use agent::dispatch::{PreparedCall, ToolContext, ToolOutput, ToolRegistry, schema_for};
 use base::config::Overrides;
@@ -97,7 +97,10 @@ impl PreparedCall for ReviewChanges {
         if let Some(error) = report.failure {
             return Err(tool_error(ErrorCode::ReviewUnfinished, error).with(document).into());
         }
-        let findings = report.findings.iter().map(|finding| {
+        let mut grouping = Grouping::default();
+        let shown: Vec<_> =
+            report.findings.iter().filter(|finding| grouping.admits(finding)).collect();
+        let findings = shown.into_iter().map(|finding| {
             format!(
                 "{} at {}: {}\n{}\n",
                 finding.severity.name(),
@@ -106,6 +109,11 @@ impl PreparedCall for ReviewChanges {
                 finding.explanation()
             )
         });
-        Ok(ToolOutput::new(findings.chain([report.text()]).collect::<String>(), document))
+        let groups = grouping.groups().map(|group| {
+            let places: Vec<_> = group.rest.iter().map(|finding| finding.site.location()).collect();
+            format!("{}\nAt {}\n", group.heading(), places.join(", "))
+        });
+        let text = [report.text() + "\n"].into_iter().chain(findings).chain(groups);
+        Ok(ToolOutput::new(text.collect::<String>(), document))
     }
 }

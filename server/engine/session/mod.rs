@@ -17,7 +17,6 @@ mod worktree;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
 use parking_lot::Mutex;
@@ -36,7 +35,7 @@ use base::path::{Globs, RepoPath};
 use base::policy::Policy;
 use exec::ApprovalStore;
 use repo::git::{GitCache, Repository};
-use repo::{Buffers, Revision, Snapshot, Workspace};
+use repo::{Buffers, Revision, RevisionRange, Snapshot, Workspace};
 
 /// The folder in the git directory that holds our caches and state.
 const OWN_FOLDER: &str = "secondlook";
@@ -55,8 +54,6 @@ pub struct Session {
     pub(crate) editor: EditorCache,
     /// The answers to whether a program may run.
     pub(crate) approvals: ApprovalStore,
-    /// Whether a person has refused to let a review start the application.
-    pub(crate) declined_start: AtomicBool,
 }
 
 /// The settings in force for one job. They are read anew for each, so they are never stale.
@@ -82,7 +79,6 @@ impl Session {
             buffers,
             editor: EditorCache::default(),
             approvals,
-            declined_start: AtomicBool::default(),
         }
     }
 
@@ -170,6 +166,18 @@ impl Session {
         added.retain(|glob| !protected.contains(glob));
         protected.extend_from_slice(&added);
         Ok((self.job_config_of(config)?, Globs::new(added)?))
+    }
+
+    /// The work on this branch, or the nearest thing to it that can be told.
+    pub(crate) async fn current_work(&self) -> Result<RevisionRange> {
+        let base = self.configured_base(Revision::WorkingTree).await;
+        RevisionRange::of_current_work(&self.repository, base.as_deref()).await
+    }
+
+    /// The setting `review.base`, with the repository's file as it is in `source`. A fault in the
+    /// settings is left for the job to report.
+    pub async fn configured_base(&self, source: Revision) -> Option<String> {
+        self.job_config_from(source).await.ok()?.config.settings.review.base
     }
 
     /// Builds the workspace that these settings describe.

@@ -1,17 +1,16 @@
 //! Assembles every tool, with the environment that they run in.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, ensure};
 use futures::FutureExt;
 use parking_lot::Mutex;
-use serde_json::json;
 
 use super::{JobConfig, OpenBuffers, Session};
 use crate::coding_agent::delegate;
 use crate::pull_request::publish;
 use crate::review::tool;
-use agent::dispatch::{DraftExecution, Hosting, ToolEnvironment, ToolRegistry};
+use agent::dispatch::{EditTarget, Hosting, ToolEnvironment, ToolRegistry};
 use agent::tools;
 use base::config::{CustomTool, Overrides, Settings};
 use exec::{Approver, CommandRunner, DraftView};
@@ -40,7 +39,7 @@ impl Session {
         has_person: bool,
         model: Option<Arc<Model>>,
     ) -> Result<ToolSet> {
-        self.build_tools(job_config, approver, None, has_person, model).await
+        self.build_tools(job_config, approver, EditTarget::Disk, has_person, model).await
     }
 
     /// Builds tools whose edits stay pending until a person takes them.
@@ -50,15 +49,15 @@ impl Session {
         has_person: bool,
         model: Option<Arc<Model>>,
     ) -> Result<ToolSet> {
-        let draft = DraftExecution { view: DraftView::default() };
-        self.build_tools(job_config, Approver::Person, Some(draft), has_person, model).await
+        let target = EditTarget::Draft(DraftView::default());
+        self.build_tools(job_config, Approver::Person, target, has_person, model).await
     }
 
     async fn build_tools(
         &self,
         job_config: &JobConfig,
         approver: Approver,
-        draft: Option<DraftExecution>,
+        target: EditTarget,
         has_person: bool,
         model: Option<Arc<Model>>,
     ) -> Result<ToolSet> {
@@ -67,7 +66,7 @@ impl Session {
         let overrides = self.overrides.lock().clone();
         let (runner, revision_range, hosting) = tokio::join!(
             CommandRunner::new(&workspace, &settings, approver, overrides.trust_repo),
-            RevisionRange::of_current_work(&workspace.repository),
+            RevisionRange::of_current_work(&workspace.repository, settings.review.base.as_deref()),
             Hosting::find(&workspace.repository, &settings)
         );
         let runner = runner?;
@@ -92,13 +91,13 @@ impl Session {
             settings,
             config: Arc::clone(&job_config.tools),
             runner,
-            draft,
+            target,
             hosting,
             application,
             folder: Mutex::default(),
             has_person,
             written: Mutex::default(),
-            about: Mutex::new(json!({})),
+            front_end_facts: OnceLock::new(),
         };
         Ok(ToolSet { environment: Arc::new(environment), registry, old })
     }

@@ -11,6 +11,7 @@ use crate::coding_agent::announced;
 use crate::session::{JobConfig, MODEL_SET_UP, Session, ToolSet, Worktree};
 use crate::upgrade::{Audit, PackageReport, Upgrade, UpgradeContext};
 use agent::dispatch::{Audience, ToolDispatcher, ToolEnvironment};
+use agent::tools::names;
 use base::budget::Usage;
 use base::config::ShellMode;
 use base::job::{Job, StopReason};
@@ -21,11 +22,6 @@ use base::process::remove_folder;
 use exec::Approver;
 use llm::Model;
 use toolchains::packages::{PackageSpec, Version};
-
-/// The tools that the agent does not get. Through a shell, an agent could run a package manager
-/// with its install scripts on.
-const SHELL_TOOLS: [&str; 4] =
-    ["exec_command", "write_stdin", "kill_session", "request_permissions"];
 
 /// The options of the `upgrade` command.
 pub struct UpgradeRequest<'a> {
@@ -157,11 +153,11 @@ async fn upgrade_tools(
         session.tool_set(job_config, Approver::Person, has_person, model).await?;
     Arc::get_mut(&mut environment).context("the tools are in use")?.runner.rules.opens_registry =
         true;
+    // Through a shell, an agent could run a package manager with its install scripts on.
     let registry = registry
         .offered_to(Audience::EditingAgents)
-        .only(|tool| tool.effect != Effect::Publishes && !SHELL_TOOLS.contains(&tool.spec.name));
-    let dispatcher =
-        ToolDispatcher::with_environment(&registry, &environment, old, AccessLevel::Full);
+        .only(|tool| tool.effect != Effect::Publishes && !names::SHELL.contains(&tool.spec.name));
+    let dispatcher = ToolDispatcher::on_disk(&registry, &environment, old, AccessLevel::Full);
     Ok((environment, dispatcher))
 }
 

@@ -19,6 +19,7 @@
 mod attributes;
 mod blame;
 mod blocking;
+mod branches;
 mod cache;
 mod checkout;
 mod commits;
@@ -27,6 +28,7 @@ mod folder;
 mod history;
 mod hooks;
 mod ignoring;
+mod merging;
 mod objects;
 mod overview;
 mod range;
@@ -43,10 +45,12 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use dashmap::DashMap;
 use tokio::process::Command;
 
 pub use self::attributes::Attributes;
 pub use self::blocking::{BlockingGit, TrackedFile};
+pub(crate) use self::branches::without_kind;
 pub use self::cache::GitCache;
 pub use self::commits::StoredFile;
 pub use self::deltas::{Delta, DeltaSide, unquote};
@@ -89,6 +93,8 @@ struct CachedAnswers {
     head: GitCache<Option<String>>,
     index: GitCache<Arc<TreeEntries>>,
     deletions: history::Deletions,
+    /// The commits between a base and a tip, where a shallow clone cannot tell them by itself.
+    ranges: DashMap<(String, String), Vec<String>>,
 }
 
 impl Repository {
@@ -115,8 +121,26 @@ impl Repository {
     }
 
     async fn around(folder: &Path) -> Result<Option<Self>> {
+        // A hook's variables hold only at the top of the working tree, which the hook may have left.
+        if let Some(git_dir) = std::env::var_os("GIT_DIR")
+            && let Ok(Some(found)) = Self::located(folder, &["GIT_DIR", "GIT_WORK_TREE"]).await
+            && canonical(&found.root.join(git_dir)) == found.git_dir
+            && std::env::var_os("GIT_WORK_TREE")
+                .is_none_or(|top| canonical(&found.root.join(top)) == found.root)
+        {
+            return Ok(Some(found));
+        }
+        Self::located(folder, &[]).await
+    }
+
+    /// Asks git which repository holds `folder`, without the variables that are `ignored`.
+    async fn located(folder: &Path, ignored: &[&str]) -> Result<Option<Self>> {
         let arguments = ["rev-parse", "--show-toplevel", "--absolute-git-dir", "--git-common-dir"];
-        let output = process::output(command(folder, &arguments), b"", TIME_LIMIT)
+        let mut command = command(folder, &arguments);
+        for name in ignored {
+            command.env_remove(name);
+        }
+        let output = process::output(command, b"", TIME_LIMIT)
             .await
             .context("secondlook needs git on PATH")?;
         let complaint = String::from_utf8_lossy(&output.stderr);

@@ -2,8 +2,9 @@
 
 use anyhow::{Context, Result};
 
-use super::{Repository, records};
+use super::{Repository, TIME_LIMIT, records, succeeded};
 use base::path::RepoPath;
+use base::{process, store};
 
 /// A file that one commit added, changed or deleted.
 pub struct CommittedFile {
@@ -18,22 +19,46 @@ pub struct CommittedFile {
 }
 
 impl Repository {
-    /// The files of each commit that `tip` has and `base` lacks, oldest commit first. A merge has
-    /// only the files that differ from all of its parents. There are none if a shallow clone lacks
-    /// some of those commits.
-    pub async fn committed_files(&self, base: &str, tip: &str) -> Result<Vec<CommittedFile>> {
+    /// The commits that `tip` has and `base` lacks, oldest first. `None` if a shallow clone lacks
+    /// some of them.
+    pub async fn commits_between(&self, base: &str, tip: &str) -> Result<Option<Vec<String>>> {
+        if let Some(commits) = self.known.ranges.get(&(base.to_owned(), tip.to_owned())) {
+            return Ok(Some(commits.clone()));
+        }
+        let boundary = store::read_if_present(&self.common_dir.join("shallow"))?;
         let excluded = format!("^{base}");
-        let list = ["rev-list", "--topo-order", "--reverse", tip, &excluded, "--"];
-        let commits = match self.run(&list, b"").await {
-            // A pull request's head may have been fetched without its parents.
-            Err(_) if self.is_shallow().await? => Vec::new(),
-            listed => listed?,
-        };
+        let listing =
+            match self.line(&["rev-list", "--topo-order", "--reverse", tip, &excluded, "--"]).await
+            {
+                // A pull request's head may have been fetched without its parents.
+                Err(_) if boundary.is_some() => return Ok(None),
+                listing => listing?,
+            };
+        let commits: Vec<_> = listing.lines().map(str::to_owned).collect();
+        let boundary = String::from_utf8(boundary.unwrap_or_default())?;
+        for cut in commits.iter().filter(|commit| boundary.contains(commit.as_str())) {
+            // Git lists a first commit there too, though nothing is missing before it.
+            if self.parent(cut).await.ok() != Some(self.empty_tree().await?) {
+                return Ok(None);
+            }
+        }
+        Ok(Some(commits))
+    }
+
+    /// The files of each of [`Self::commits_between`], oldest commit first. A merge has only the
+    /// files that differ from all of its parents. There are none if the commits are not known.
+    pub async fn committed_files(&self, base: &str, tip: &str) -> Result<Vec<CommittedFile>> {
+        let commits = self.commits_between(base, tip).await?.unwrap_or_default();
         if commits.is_empty() {
             return Ok(Vec::new());
         }
         let diff = ["diff-tree", "--stdin", "-r", "-z", "-c", "--raw", "--root", "--no-renames"];
-        let output = self.run(&diff, &commits).await?;
+        let mut command = self.command(&diff);
+        // Their parents are here, even if a shallow clone says that history ends at one of them.
+        command.env("GIT_SHALLOW_FILE", "");
+        let input = commits.join("\n") + "\n";
+        let output =
+            succeeded(process::output(command, input.as_bytes(), TIME_LIMIT).await?, &diff)?;
 
         let mut records = records(&output).map(String::from_utf8_lossy);
         let mut commit = String::new();

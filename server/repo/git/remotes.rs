@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use tokio::process::Command;
 
 use super::{Repository, TIME_LIMIT, failure, succeeded, trimmed};
-use base::process;
+use base::{process, store};
 
 /// A git remote, with the credentials for it if we have any.
 #[derive(Clone)]
@@ -57,10 +57,28 @@ impl Repository {
             if self.has_commit(commit).await? {
                 return Ok(());
             } else if self.fetch(remote, &["--depth=1"], commit).await.is_ok() {
-                return self.forget_boundary(commit).context("cannot restore git's `shallow` file");
+                return self.edit_boundary(|listing| listing.replace(&format!("{commit}\n"), ""));
             }
         }
         self.obtain(remote, commit, holder).await
+    }
+
+    /// Gets a shallow clone the `commits` that lead from `base` to `tip`, oldest first, and their
+    /// parents. [`Self::commits_between`] then knows them.
+    pub async fn obtain_range(
+        &self,
+        remote: &Remote,
+        base: &str,
+        tip: &str,
+        commits: Vec<String>,
+    ) -> Result<()> {
+        if commits.len() > 1 {
+            let before = fs::read_to_string(self.common_dir.join("shallow"))?;
+            self.fetch(remote, &[&format!("--depth={}", commits.len() + 1)], tip).await?;
+            self.edit_boundary(|_| before)?;
+        }
+        self.known.ranges.insert((base.to_owned(), tip.to_owned()), commits);
+        Ok(())
     }
 
     async fn fetch(&self, remote: &Remote, options: &[&str], wanted: &str) -> Result<()> {
@@ -70,19 +88,19 @@ impl Repository {
         self.contact(remote, &arguments).await.map(drop)
     }
 
-    /// Git has noted that history ends at the commit, which would make a later `git pull` find no
-    /// common ancestor. No ref leads to it, so git does not mind that its parents are missing.
-    fn forget_boundary(&self, commit: &str) -> std::io::Result<()> {
+    /// Rewrites git's list of the commits at which history ends. A fetch of ours must leave no trace
+    /// there, or a later `git pull` would find no common ancestor. No ref leads to what we fetched,
+    /// so git does not mind that its parents are missing.
+    fn edit_boundary(&self, edit: impl FnOnce(&str) -> String) -> Result<()> {
         let [file, lock] = ["shallow", "shallow.lock"].map(|name| self.common_dir.join(name));
-        let mut draft = File::create_new(&lock)?;
-        let written = fs::read_to_string(&file).and_then(|listing| {
-            listing
-                .lines()
-                .filter(|line| *line != commit)
-                .try_for_each(|line| writeln!(draft, "{line}"))?;
+        let failure = "cannot restore git's `shallow` file";
+        let mut draft = File::create_new(&lock).context(failure)?;
+        let written = store::read_if_present(&file).and_then(|listing| {
+            let listing = listing.unwrap_or_default();
+            draft.write_all(edit(&String::from_utf8_lossy(&listing)).as_bytes())?;
             fs::rename(&lock, &file)
         });
-        written.inspect_err(|_| drop(fs::remove_file(&lock)))
+        written.inspect_err(|_| drop(fs::remove_file(&lock))).context(failure)
     }
 
     /// Whether the commit is here already. Nothing is fetched: a partial clone would try to

@@ -13,7 +13,6 @@ pub struct Head {
     pub commit: Option<String>,
 }
 
-const USUAL_DEFAULT_BRANCHES: [&str; 4] = ["main", "master", "trunk", "develop"];
 const DEEPEN: &str = "run `git fetch --unshallow`, or check out with `fetch-depth: 0` in CI";
 
 impl Repository {
@@ -93,31 +92,15 @@ impl Repository {
             None if self.is_shallow().await? => {
                 bail!("this shallow clone lacks the merge base with {name}; {DEEPEN}")
             }
-            None => bail!("HEAD shares no history with {name}; name another branch with --against"),
+            None => bail!(
+                "HEAD shares no history with {name}; name another branch with --against or --branch=REF"
+            ),
         }
     }
 
-    /// The default branch's remote and local refs, whichever exist.
-    pub async fn default_branch_refs(&self) -> Result<Vec<String>> {
-        let declared =
-            self.line_if_any(&["symbolic-ref", "-q", "refs/remotes/origin/HEAD"]).await?;
-        let declared =
-            declared.as_deref().and_then(|name| name.strip_prefix("refs/remotes/origin/"));
-        // A single-branch clone calls its one branch the default, whatever that is.
-        let refspec = self.line_if_any(&["config", "--get-all", "remote.origin.fetch"]).await?;
-        let declared = declared.filter(|_| refspec.is_none_or(|refspec| refspec.contains('*')));
-        let places = ["refs/remotes/upstream", "refs/remotes/origin", "refs/heads"];
-        let names = declared.into_iter().chain(USUAL_DEFAULT_BRANCHES);
-        let candidates: Vec<_> =
-            names.map(|name| places.map(|place| format!("{place}/{name}"))).collect();
-
-        let mut arguments = vec!["for-each-ref", "--format=%(refname)"];
-        arguments.extend(candidates.iter().flatten().map(String::as_str));
-        let listing = self.line(&arguments).await?;
-        let exists = |name: &String| listing.lines().any(|line| line == name);
-        let mut existing =
-            candidates.into_iter().map(|refs| refs.into_iter().filter(exists).collect());
-        Ok(existing.find(|refs: &Vec<String>| !refs.is_empty()).unwrap_or_default())
+    /// The number of commits that `tip` has and `base` lacks.
+    pub async fn count_commits(&self, base: &str, tip: &str) -> Result<usize> {
+        Ok(self.line(&["rev-list", "--count", tip, &format!("^{base}"), "--"]).await?.parse()?)
     }
 
     /// The subjects of the newest commits in `base..head`, newest first.

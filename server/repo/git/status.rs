@@ -1,4 +1,4 @@
-//! Which paths differ. Only plumbing and porcelain v2 are read, which no user setting restyles.
+//! Which paths differ. Only plumbing and porcelain formats are read, which no user setting restyles.
 
 use std::collections::BTreeMap;
 
@@ -91,6 +91,18 @@ impl Repository {
             *difference = Difference::default();
         }
         Ok(differences)
+    }
+
+    /// The paths that differ between the working tree and HEAD, or the index if `is_staged_known`.
+    /// Untracked files are among them.
+    pub async fn uncommitted(&self, is_staged_known: bool) -> Result<Vec<RepoPath>> {
+        let options = ["-z", "-uall", "--no-renames", "--ignore-submodules=dirty"];
+        let status = self.run(&[&["status", "--porcelain=v1"], &options[..]].concat(), b"").await?;
+        let paths = records(&status).filter_map(|record| match record {
+            [_, b' ', ..] if is_staged_known => None,
+            _ => self.inside(&String::from_utf8_lossy(record.get(3..)?)),
+        });
+        Ok(paths.collect())
     }
 
     /// What git would store for this content. The object goes to a scratch folder.

@@ -59,6 +59,13 @@ impl AnalyzerRun {
         self.program.is_some()
     }
 
+    /// Whether this file is one that the run examines.
+    pub fn reads(&self, path: &RepoPath) -> bool {
+        let AnalyzerTarget { folder, files, is_whole, .. } = &self.target;
+        self.analyzer.files.matches(path.as_str())
+            && (files.contains(path) || (*is_whole && path.below(folder).is_some()))
+    }
+
     /// Its folder and command, as shown to the user who is asked to permit it.
     pub fn approval_text(&self) -> String {
         let files: Vec<_> = self.target.files.iter().take(FILES_SHOWN).collect();

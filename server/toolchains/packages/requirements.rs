@@ -81,9 +81,8 @@ impl<'a> Requirement<'a> {
 /// Whether a name with its extras, and the marker after it, follow PEP 508 and hold no URL or path.
 fn names_a_package(head: &str, marker: &str) -> bool {
     // `pep508_rs` panics on a name or an extra that ends in punctuation.
-    let mut words = head.split(|character: char| {
-        !character.is_ascii_alphanumeric() && !"-_.".contains(character)
-    });
+    let mut words = head
+        .split(|character: char| !character.is_ascii_alphanumeric() && !"-_.".contains(character));
     !words.any(|word| word.ends_with(['-', '_', '.']))
         && marker.len() <= LONGEST_MARKER
         && !marker.contains(['/', '\\', '$'])
@@ -99,10 +98,12 @@ fn are_hashes(text: &str) -> bool {
             && word.chars().all(|character| character.is_alphanumeric() || character == '_')
     };
     let mut options = text.split("--hash");
-    options.next() == Some("") && options.all(|value| {
-        let parts = value.strip_prefix(['=', ' ']).and_then(|hash| hash.trim_end().split_once(':'));
-        parts.is_some_and(|(algorithm, digest)| is_word(algorithm) && is_word(digest))
-    })
+    options.next() == Some("")
+        && options.all(|value| {
+            let parts =
+                value.strip_prefix(['=', ' ']).and_then(|hash| hash.trim_end().split_once(':'));
+            parts.is_some_and(|(algorithm, digest)| is_word(algorithm) && is_word(digest))
+        })
 }
 
 /// A line up to the first `#` that starts a word.

@@ -1,7 +1,9 @@
 //! The command line, as a person or a CI job uses it.
 
+mod bases;
 mod bundles;
 mod cache;
+mod coverage;
 mod credential_files;
 mod dismissal_file;
 mod dismissals;

@@ -23,11 +23,19 @@ fn the_json_document_has_every_field() {
     project.write("logo.png", b"\x89PNG\0");
     let run = project.review(&[]);
     let report = run.json(0);
+    let head = project.git(&["rev-parse", "HEAD"]);
     let expected = json!({
         "schema_version": 1, "ok": true, "outcome": "completed", "error": null,
         "verdict": "needs_changes", "model": "scripted", "head_sha": null, "pr_number": null,
         "follow_up_to": null, "posted": false,
-        "text": "It changes the total.\nNeeds changes: 1 critical (1 file reviewed).",
+        "text": format!(
+            "Needs changes: 1 critical. 2 files changed since HEAD ({head:.7}); scripted read 1, \
+             the checks 1; 1 skipped.\nIt changes the total."
+        ),
+        "coverage": {
+            "base": head, "base_name": "HEAD", "gaps": [],
+            "files": [{"path": "cart.py", "checks": true, "analyzers": [], "model": true}],
+        },
         "findings": [{
             "id": ids(&report)[0], "path": "cart.py", "file_level": false,
             "line": 2, "column": 11, "end_line": 2, "end_column": 26,
@@ -114,7 +122,11 @@ fn a_gate_does_not_pass_source_that_nobody_saw() {
     assert_eq!(skipped(&report), ["big.py: too_large"]);
     assert_eq!(
         report["text"],
-        "Nothing was reviewed: every file in the uncommitted changes was skipped."
+        format!(
+            "Nothing was reviewed: every file in the uncommitted changes was skipped. 1 file \
+             changed since HEAD ({:.7}). Gaps: too large: big.py.",
+            project.git(&["rev-parse", "HEAD"])
+        )
     );
     assert_has(&project.review(&["--fail-on=critical"]).error(), &["big.py", "limits.file_bytes"]);
     project.write("big.py", format!("# \0\n{FAULTY}"));
@@ -196,7 +208,7 @@ fn text_output_underlines_the_code_and_shows_the_fix() {
             "2 +     return sum(prices)\n",
         ],
     );
-    assert!(run.stdout.ends_with("Needs changes: 1 critical (1 file reviewed).\n"));
+    assert!(run.stdout.lines().last().unwrap().starts_with("Needs changes: 1 critical. 1 file"));
 }
 
 #[test]
@@ -239,7 +251,7 @@ fn bad_input_gives_the_cause_and_the_next_step() {
     let project = Project::without_git();
     assert_has(&project.review(&[]).error(), &["not in a git repository", "git init"]);
     project.git(&["init", "-q"]);
-    for scope in [&[][..], &["--staged"], &["--branch"], &["--commit=HEAD"], &["--against=main"]] {
+    for scope in [&["--commit=HEAD"], &["--against=main"]] {
         assert_has(&project.review(scope).error(), &["no commits yet", "first commit"]);
     }
     project.commit("Start");

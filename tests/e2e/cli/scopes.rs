@@ -113,7 +113,7 @@ fn a_merge_in_progress_shows_its_conflict_and_keeps_the_branch_apart() {
     }
     assert_eq!(Run::of(project.command("git").args(["merge", "main"]), "").code, 1);
     let report = project.review(&[]).json(0);
-    assert_eq!(places(&report), ["README.md:1", "theirs.py:2"]);
+    assert_eq!(places(&report), ["README.md:1"]);
     assert_eq!(report["findings"][0]["source"], "check/conflict-markers");
     assert_eq!(found(&project, &["--branch"]), ["README.md:1", "ours.py:2"]);
     assert_eq!(skipped(&project.review(&["--staged"]).json(0)), ["README.md: unmerged"]);

@@ -4,7 +4,9 @@ use serde_json::json;
 use support::forge::{Kind, PostKind};
 use support::lsp::Client;
 use support::model::{Answer, ModelServer};
-use support::scripts::{FAULTY, SOUND, assert_has, assert_lacks, places, results, spot, spotter};
+use support::scripts::{
+    FAULTY, SOUND, assert_has, assert_lacks, github_token, places, results, spot, spotter,
+};
 
 use super::{BRANCH, Shop, shown};
 use crate::analyzers::{SCRATCH, left_in_scratch};
@@ -70,6 +72,20 @@ fn in_a_shallow_clone(kind: Kind) {
     let clone = shop.clone_with(&model, &["--depth", "1", "--branch", BRANCH]);
     assert_eq!(places(&shop.review_in(&clone, &[]).json(0)), ["cart.py:2", "tax.py:2"]);
     assert_eq!(shown(&model), ["notes.py", "tax.py"]);
+
+    // A push publishes the commits between the two ends too.
+    shop.push("notes.py", &format!("key = '{}'\n", github_token()));
+    shop.push("notes.py", "x = 3\n");
+    for branch in ["main", BRANCH] {
+        let clone = shop.clone_with(&model, &["--depth", "1", "--branch", branch]);
+        let boundary = clone.read(".git/shallow");
+        let report = shop.review_in(&clone, &["--no-model"]).json(0);
+        assert_eq!(report["coverage"]["gaps"], json!([]));
+        assert_eq!(places(&report), ["notes.py:1"]);
+        assert_has(report["findings"][0]["title"].as_str().unwrap(), &["still holds"]);
+        assert_eq!(clone.read(".git/shallow"), boundary);
+        clone.git(&["fsck", "--no-dangling"]);
+    }
 }
 
 fn with_a_remote_that_cannot_be_reached(kind: Kind) {

@@ -104,15 +104,14 @@ impl RunConsole {
         let environment = context.environment()?;
         let application = super::application(environment)?;
         // A draft view's copy has no protected files either.
-        let withheld =
-            if environment.runner.sandbox.level.is_enforced() || environment.draft.is_some() {
-                application.withheld_database_variables(
-                    &environment.workspace.repository.root,
-                    &environment.runner,
-                )
-            } else {
-                Vec::new()
-            };
+        let withheld = if environment.runner.sandbox.level.is_enforced() || environment.is_draft() {
+            application.withheld_database_variables(
+                &environment.workspace.repository.root,
+                &environment.runner,
+            )
+        } else {
+            Vec::new()
+        };
         application
             .console_plan(&context.snapshot, &environment.settings.app, &self.words, &withheld)
             .await

@@ -124,7 +124,7 @@ impl ExecCommand {
                 ErrorCode::InvalidArgument,
                 "`env` has an empty name, a = in one, or a NUL"
             ));
-        } else if self.tty && context.environment()?.draft.is_some() {
+        } else if self.tty && context.environment()?.is_draft() {
             bail!(ToolError::new(
                 ErrorCode::InvalidArgument,
                 "nobody can type here; use `stdin`, not `tty`"

@@ -50,7 +50,7 @@ impl Tool for KillSession {
     const FOR_CLIENTS: &'static [&'static str] = &["signal", "wait_ms", "max_output_bytes"];
 
     fn can_work(environment: &ToolEnvironment) -> bool {
-        environment.runner.runs_commands() && environment.draft.is_none()
+        environment.runner.runs_commands() && !environment.is_draft()
     }
 
     async fn run(self, context: &ToolContext) -> Result<ToolOutput> {

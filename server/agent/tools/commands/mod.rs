@@ -17,6 +17,10 @@ mod write_stdin;
 
 use anyhow::{Result, bail};
 
+pub(super) use self::exec_command::ExecCommand;
+pub(super) use self::kill_session::KillSession;
+pub(super) use self::request_permissions::RequestPermissions;
+pub(super) use self::write_stdin::WriteStdin;
 use crate::dispatch::{ToolContext, ToolRegistry};
 use base::path::RepoPath;
 use base::tool_error::{ErrorCode, ToolError};
@@ -24,10 +28,10 @@ use base::tool_error::{ErrorCode, ToolError};
 /// Registers the command tools.
 pub fn add(registry: ToolRegistry) -> ToolRegistry {
     registry
-        .with::<exec_command::ExecCommand>()
-        .with::<write_stdin::WriteStdin>()
-        .with::<kill_session::KillSession>()
-        .with::<request_permissions::RequestPermissions>()
+        .with::<ExecCommand>()
+        .with::<WriteStdin>()
+        .with::<KillSession>()
+        .with::<RequestPermissions>()
         .with::<server_info::ServerInfo>()
         .with::<check_exec_environment::CheckExecEnvironment>()
         .with::<get_default_cwd::GetDefaultCwd>()

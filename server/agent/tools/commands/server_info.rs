@@ -89,7 +89,11 @@ impl Tool for ServerInfo {
             shell_env_include_only: environment.runner.environment.variable_names(),
             shell_env_exclude: Vec::new(),
             setup: CommandSetup::of(environment),
-            front_end: environment.about.lock().as_object().cloned().unwrap_or_default(),
+            front_end: environment
+                .front_end_facts
+                .get()
+                .and_then(|facts| facts.as_object().cloned())
+                .unwrap_or_default(),
         };
         let data = json!(result);
         Ok(ToolOutput::new(data.to_string(), data))

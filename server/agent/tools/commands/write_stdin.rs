@@ -36,7 +36,7 @@ impl Tool for WriteStdin {
     const FOR_CLIENTS: &'static [&'static str] = &["max_output_bytes"];
 
     fn can_work(environment: &ToolEnvironment) -> bool {
-        environment.runner.runs_commands() && environment.draft.is_none()
+        environment.runner.runs_commands() && !environment.is_draft()
     }
 
     async fn written_lines(&self, _context: &ToolContext) -> Result<Vec<String>> {

@@ -44,9 +44,7 @@ impl Tool for MutateDatabase {
 
     /// Work in a draft view is only a proposal, and a commit cannot be taken back with it.
     fn can_work(environment: &ToolEnvironment) -> bool {
-        environment.settings.database.mutations
-            && environment.draft.is_none()
-            && is_local(environment)
+        environment.settings.database.mutations && !environment.is_draft() && is_local(environment)
     }
 
     async fn needs(&self, context: &ToolContext) -> Result<Vec<Access>> {

@@ -110,7 +110,7 @@ impl Tool for RunPackageManager {
             });
         }
         if is_change && project.manager != PackageManager::Cargo {
-            if context.environment()?.draft.is_some() {
+            if context.environment()?.is_draft() {
                 notes.push(NOT_INSTALLED.to_owned());
             } else if !commands.runs_scripts() {
                 notes.push("Install scripts and builds were off.".to_owned());
@@ -181,7 +181,7 @@ impl RunPackageManager {
             action: self.action,
             packages,
             is_dev: self.dev,
-            lockfile_only: context.environment()?.draft.is_some(),
+            lockfile_only: context.environment()?.is_draft(),
         };
         commands.steps(&request).await
     }

@@ -9,6 +9,9 @@ mod run_tests;
 
 use anyhow::{Result, bail};
 
+pub(super) use self::run_analysis::RunAnalysis;
+pub(super) use self::run_formatter::RunFormatter;
+pub(super) use self::run_tests::RunTests;
 pub use self::run_tests::run_plan;
 use crate::dispatch::{ToolContext, ToolRegistry};
 use base::path::{Globs, RepoPath};
@@ -17,10 +20,7 @@ use repo::{Change, Content};
 
 /// Registers the tools that test, analyze and format.
 pub fn add(registry: ToolRegistry) -> ToolRegistry {
-    registry
-        .with::<run_tests::RunTests>()
-        .with::<run_analysis::RunAnalysis>()
-        .with::<run_formatter::RunFormatter>()
+    registry.with::<RunTests>().with::<RunAnalysis>().with::<RunFormatter>()
 }
 
 /// The files at `path` or, with none, those that the current work has changed.

@@ -22,7 +22,7 @@ impl Formatters {
         let mut plans = Vec::new();
         let edits = validator.draft.pending();
         for path in paths.iter().filter(|path| edits.files()[*path].after.is_some()) {
-            if validator.has_tool("run_formatter")
+            if validator.has_tool(agent::tools::names::RUN_FORMATTER)
                 && let Ok(Some(formatting)) = formatters::plan(validator.draft, path).await
             {
                 plans.push((path.clone(), formatting));

@@ -17,7 +17,7 @@ use anyhow::Result;
 use self::formatter::Formatters;
 pub use self::red_green::RedGreenCheck;
 use self::related_tests::RelatedTests;
-use agent::dispatch::{ToolDispatcher, ToolEnvironment};
+use agent::dispatch::{EditTarget, ToolDispatcher, ToolEnvironment};
 use base::config::VerifyLevel;
 use base::finding::Severity;
 use base::job::{Event, Job};
@@ -117,8 +117,8 @@ impl EditValidator<'_> {
 
     async fn format_and_test(&self, validation: &mut Validation) -> Result<()> {
         let mut paths = self.draft.pending().files().keys().cloned().collect::<Vec<_>>();
-        if let Some(execution) = &self.environment.draft {
-            execution.view.forget_leftovers().await?;
+        if let EditTarget::Draft(view) = &self.environment.target {
+            view.forget_leftovers().await?;
         }
         let formatters = Formatters::plan(self, &paths).await;
         paths.extend(self.expectations.must_pass.iter().filter_map(|test| test.file.clone()));
@@ -135,7 +135,8 @@ impl EditValidator<'_> {
                 validation.evidence.push(format!("Nothing was run: {reason}."));
             }
             Err(reason) => validation.evidence.push(format!("No test was run: {reason}.")),
-            Ok(()) if self.environment.draft.as_ref().is_some_and(|draft| draft.view.is_copy()) => {
+            Ok(()) if matches!(&self.environment.target, EditTarget::Draft(view) if view.is_copy()) =>
+            {
                 validation.evidence.push(IN_A_COPY.to_owned());
             }
             Ok(()) => {}

@@ -76,12 +76,8 @@ impl RedGreenCheck {
                 plans.push(plan);
             }
         }
-        let dispatcher = ToolDispatcher::with_environment(
-            &ToolRegistry::default(),
-            environment,
-            context.old.clone(),
-            AccessLevel::Full,
-        );
+        let dispatcher =
+            ToolDispatcher::inside(&ToolRegistry::default(), context, AccessLevel::Full)?;
         if let Some(access) = Task::joint_access(plans.iter().map(TestPlan::shown)) {
             dispatcher.permit(&context.job, access).await?;
         }

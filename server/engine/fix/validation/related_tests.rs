@@ -34,7 +34,7 @@ impl RelatedTests {
         paths: &[RepoPath],
     ) -> Result<Self> {
         let mut suite = Self { plans: Vec::new(), gaps: Vec::new() };
-        if !validator.has_tool("run_tests") {
+        if !validator.has_tool(agent::tools::names::RUN_TESTS) {
             suite.gaps.push("the settings do not allow it".to_owned());
             return Ok(suite);
         }

@@ -1,0 +1,120 @@
+//! Which of the changed files the finder has finished with.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::bundle::{Bundle, BundlePlan};
+use super::finder::{FileResult, FinderSummary};
+use super::report::ReviewReport;
+use super::rules::SETTINGS;
+use base::gap::{Gap, GapReason};
+use base::path::RepoPath;
+use repo::{Change, SkipReason, Skipped};
+
+/// The finder's progress through the changed files.
+pub struct FinderProgress {
+    total: usize,
+    unfinished: BTreeMap<RepoPath, Unfinished>,
+    too_large: BTreeMap<RepoPath, Skipped>,
+    /// The finders' summaries, each with the files whose results hold it.
+    summaries: BTreeMap<FinderSummary, BTreeSet<RepoPath>>,
+    /// The names of the rules that were cut to fit.
+    cut_rules: BTreeSet<String>,
+    reused: usize,
+}
+
+/// A file whose review is not complete.
+#[derive(Default)]
+struct Unfinished {
+    /// The number of its pieces in bundles that are still to be reviewed.
+    pieces: usize,
+    so_far: FileResult,
+}
+
+impl FinderProgress {
+    /// Starts with every file of the change unfinished.
+    pub fn of(change: &Change) -> Self {
+        let unfinished = change.files.iter().map(|file| (file.path.clone(), Unfinished::default()));
+        Self {
+            total: change.files.len(),
+            unfinished: unfinished.collect(),
+            too_large: BTreeMap::new(),
+            summaries: BTreeMap::new(),
+            cut_rules: BTreeSet::new(),
+            reused: 0,
+        }
+    }
+
+    /// The number of files that are done, and of all files.
+    pub fn counts(&self) -> (usize, usize) {
+        (self.total - self.unfinished.len(), self.total)
+    }
+
+    /// Marks a file as done with a result from the cache.
+    pub fn reuse(&mut self, path: &RepoPath, result: &FileResult) {
+        self.reused += 1;
+        self.unfinished.remove(path);
+        self.note(path, result);
+    }
+
+    /// Records a plan's pieces and the files that are too large, and returns its bundles.
+    pub fn accept(&mut self, plan: BundlePlan) -> Vec<Bundle> {
+        self.too_large
+            .extend(plan.too_large.into_iter().map(|skipped| (skipped.path.clone(), skipped)));
+        for path in plan.bundles.iter().flat_map(Bundle::paths) {
+            self.unfinished.entry(path.clone()).or_default().pieces += 1;
+        }
+        plan.bundles
+    }
+
+    /// Counts off pieces that were reviewed or packed anew, and returns the file's whole result
+    /// once there are none left.
+    pub fn close(
+        &mut self,
+        path: &RepoPath,
+        pieces: usize,
+        result: FileResult,
+    ) -> Option<FileResult> {
+        self.note(path, &result);
+        let file = self.unfinished.get_mut(path)?;
+        file.so_far.add(result);
+        file.pieces -= pieces;
+        if file.pieces > 0 {
+            return None;
+        }
+        let whole = self.unfinished.remove(path)?.so_far;
+        (!self.too_large.contains_key(path)).then_some(whole)
+    }
+
+    /// Writes the counts, the coverage, the skipped files and the summaries into `report`.
+    pub fn finish(mut self, report: &mut ReviewReport) {
+        for file in &mut report.coverage.files {
+            file.model = !self.unfinished.contains_key(&file.path)
+                && !self.too_large.contains_key(&file.path);
+        }
+        report.coverage.gaps.extend(self.cut_rules.iter().map(|name| {
+            let detail =
+                format!("The rules in {name} are too long, so the model saw only their start.");
+            Gap {
+                path: RepoPath::new(name).ok().filter(|_| name != SETTINGS),
+                ..Gap::new(GapReason::Rules, &detail)
+            }
+        }));
+        self.unfinished.retain(|path, _| !self.too_large.contains_key(path));
+        report.reviewed = self.total - self.unfinished.len() - self.too_large.len();
+        report.reused = self.reused;
+        report.skipped.extend(self.too_large.into_values());
+        let failed = self.unfinished.into_keys();
+        report.skipped.extend(failed.map(|path| Skipped::new(path, SkipReason::ReviewFailed)));
+        // A summary of several files is out of date once one of them has been reviewed anew.
+        self.summaries.retain(|summary, files| summary.files.len() == files.len());
+        report.summaries = self.summaries.into_keys().map(|summary| summary.text).collect();
+        report.summaries.dedup();
+    }
+
+    fn note(&mut self, path: &RepoPath, result: &FileResult) {
+        self.cut_rules.extend(result.cut_rules.iter().cloned());
+        for summary in &result.summaries {
+            self.summaries.entry(summary.clone()).or_default().insert(path.clone());
+        }
+    }
+}

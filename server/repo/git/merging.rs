@@ -1,0 +1,42 @@
+//! A merge that is in progress.
+
+use anyhow::Result;
+
+use super::{Repository, TIME_LIMIT, trimmed};
+use base::process;
+
+/// A merge that has begun and is not committed.
+pub struct MergeInProgress {
+    /// The commit that is being merged in.
+    pub incoming: String,
+    /// A commit of what git merges by itself, with our side of each conflict. Whatever differs from
+    /// it is the work of whoever merges. No ref leads to it.
+    pub automatic: String,
+}
+
+impl Repository {
+    /// The merge into `head` that is in progress. `None` if there is none, or git cannot repeat it,
+    /// as in a repository that is read-only.
+    pub async fn merge_in_progress(&self, head: &str) -> Result<Option<MergeInProgress>> {
+        if !self.git_dir.join("MERGE_HEAD").exists() {
+            return Ok(None);
+        }
+        let Some(incoming) = self.commit_if_any("MERGE_HEAD").await? else { return Ok(None) };
+        let merge = ["merge-tree", "--write-tree", "--allow-unrelated-histories", "-Xours"];
+        // A conflict that no side settles, such as a deleted file, still gives a tree.
+        let merged = self.attempt(&[&merge[..], &[head, &incoming]].concat(), b"").await?;
+        let merged = trimmed(&merged.stdout);
+        let Some(tree) = merged.lines().next() else { return Ok(None) };
+        let mut command = self.command(&["commit-tree", "--no-gpg-sign", "-m", "Automatic merge"]);
+        command.args([tree, "-p", head, "-p", &incoming]);
+        // The same merge must get the same id each time.
+        for role in ["AUTHOR", "COMMITTER"] {
+            command.env(format!("GIT_{role}_NAME"), "secondlook");
+            command.env(format!("GIT_{role}_EMAIL"), "secondlook@noreply.invalid");
+            command.env(format!("GIT_{role}_DATE"), "@4000000000 +0000");
+        }
+        let output = process::output(command, b"", TIME_LIMIT).await?;
+        let automatic = trimmed(&output.stdout);
+        Ok(output.status.success().then_some(MergeInProgress { incoming, automatic }))
+    }
+}
