@@ -200,6 +200,7 @@ impl Analysis {
             broken.keys().map(|name| format!("Findings may be missing: {name} did not finish."));
         let gaps = missed.chain(unfinished).map(|detail| Gap::new(GapReason::Analyzer, &detail));
         report.coverage.gaps.extend(gaps);
+        report.coverage.missed_analyzers.extend(self.missed.keys().chain(broken.keys()).cloned());
         if !without_base.is_empty() {
             report.notes.push(format!(
                 "Only added lines count for {}, which could not check the old code.",

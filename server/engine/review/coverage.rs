@@ -1,12 +1,12 @@
 //! What looked at which files in a review, and what nothing looked at.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::analyzers::in_words;
 use base::gap::{Gap, GapReason};
 use base::path::RepoPath;
-use base::text::count;
 
 const PATHS_NAMED: usize = 3;
 
@@ -22,6 +22,9 @@ pub struct Coverage {
     pub files: Vec<CoveredFile>,
     /// What a reader would assume was examined, and was not.
     pub gaps: Vec<Gap>,
+    /// The names of the analyzers that have a gap.
+    #[serde(skip)]
+    pub(super) missed_analyzers: BTreeSet<String>,
 }
 
 /// One changed file, and what examined it.
@@ -60,6 +63,7 @@ impl Coverage {
         self.base_name = other.base_name.filter(|_| is_first).or(Some("their bases".to_owned()));
         self.files.extend(other.files);
         self.gaps.extend(other.gaps);
+        self.missed_analyzers.extend(other.missed_analyzers);
     }
 
     /// The base, as in "origin/main (1a2b3c4)". `None` if the review never began.
@@ -91,7 +95,8 @@ impl Coverage {
         for gap in &self.gaps {
             kinds.entry(gap.reason).or_default().push(gap);
         }
-        let kinds: Vec<_> = kinds.iter().map(|(reason, gaps)| in_brief(*reason, gaps)).collect();
+        let kinds: Vec<_> =
+            kinds.iter().map(|(reason, gaps)| self.in_brief(*reason, gaps)).collect();
         (!kinds.is_empty()).then(|| format!("Gaps: {}.", kinds.join("; ")))
     }
 
@@ -107,25 +112,27 @@ impl Coverage {
         });
         lines.collect()
     }
-}
 
-/// A few words on gaps of one kind.
-fn in_brief(reason: GapReason, gaps: &[&Gap]) -> String {
-    let files = paths(gaps, 1);
-    let files = files.as_deref().unwrap_or("some files");
-    match reason {
-        GapReason::ReviewFailed => format!("the model did not finish {files}"),
-        GapReason::Unmerged => format!("a conflict in {files}"),
-        GapReason::Unreadable => format!("could not read {files}"),
-        GapReason::TooLarge => format!("too large: {files}"),
-        GapReason::Callers => format!("unchecked callers in {files}"),
-        GapReason::Encoding => format!("not UTF-8: {files}"),
-        GapReason::LongLine => format!("an over-long line in {files}"),
-        GapReason::NoChecks => format!("no checks for {files}"),
-        GapReason::Analyzer => format!("{} did not run", count(gaps.len(), "analyzer")),
-        GapReason::Rules => "not all rules reached the model".to_owned(),
-        GapReason::History => "earlier commits were not searched".to_owned(),
-        GapReason::Uncommitted => format!("uncommitted work was left out, in {files}"),
+    /// A few words on gaps of one kind.
+    fn in_brief(&self, reason: GapReason, gaps: &[&Gap]) -> String {
+        let files = paths(gaps, 1);
+        let files = files.as_deref().unwrap_or("some files");
+        match reason {
+            GapReason::ReviewFailed => format!("the model did not finish {files}"),
+            GapReason::Unmerged => format!("a conflict in {files}"),
+            GapReason::Unreadable => format!("could not read {files}"),
+            GapReason::TooLarge => format!("too large: {files}"),
+            GapReason::Callers => format!("unchecked callers in {files}"),
+            GapReason::Encoding => format!("not UTF-8: {files}"),
+            GapReason::LongLine => format!("an over-long line in {files}"),
+            GapReason::NoChecks => format!("no checks for {files}"),
+            GapReason::Analyzer => {
+                format!("no result from {}", in_words(self.missed_analyzers.iter().cloned()))
+            }
+            GapReason::Rules => "not all rules reached the model".to_owned(),
+            GapReason::History => "earlier commits were not searched".to_owned(),
+            GapReason::Uncommitted => format!("uncommitted work was left out, in {files}"),
+        }
     }
 }
 

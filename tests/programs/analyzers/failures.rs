@@ -17,11 +17,12 @@ fn project_with(settings: &str) -> Project {
 }
 
 #[test]
-fn an_absent_analyzer_is_only_logged() {
+fn an_absent_analyzer_is_named_and_fails_no_gate() {
     let project = project_with(&custom("ghost", "sarif", &["no-such-analyzer"]));
     let run = project.review(&["--yes", "--no-model", "--fail-on=critical"]);
-    assert_lacks(&(run.json(0).to_string() + &run.stderr), &["ghost"]);
-    assert_has(&project.review(&["-v"]).stderr, &["ghost is not installed"]);
+    let said = ["Gaps: no result from ghost.", "Did not run ghost, which is not installed."];
+    assert_has(run.json(0)["text"].as_str().unwrap(), &said);
+    assert_lacks(&run.stderr, &["warning: "]);
     assert_has(&project.run(&["doctor"]).stdout, &["ghost, in the root, is not installed"]);
 }
 

@@ -17,7 +17,7 @@ fn ranges_and_safe_fixes_survive_wide_characters_crlf_and_a_bom() {
         ["-a b.py:1:18-1:20 F401", "-a b.py:3:5-3:11 F841", "-a b.py:3:28-3:32 F821"]
     );
     assert_eq!(report["findings"][0]["source"], "analyzer/ruff");
-    assert_has(report["text"].as_str().unwrap(), &["only the built-in checks and ruff ran"]);
+    assert_has(report["text"].as_str().unwrap(), &["Only the built-in checks and ruff ran"]);
     // ruff has a fix for the unused variable too, but calls it unsafe.
     apply_fixes(&project, &report);
     assert_eq!(project.read("-a b.py"), format!("\u{feff}s = \"é😀\"; \r\n{code}"));

@@ -27,11 +27,12 @@ fn with_nobody_to_ask_nothing_runs_and_one_line_says_how_to_allow_it() {
     let project = project();
     let run = project.run(&["review", "--no-model", "--fail-on=suggestion"]);
     assert_eq!((run.code, run.stderr.as_str()), (0, ""));
-    let mentions: Vec<_> = run.stdout.lines().filter(|line| line.contains("ruff")).collect();
+    let mentions: Vec<_> = run.stdout.lines().filter(|line| line.contains("run ruff")).collect();
     assert_eq!(
         mentions,
-        ["Did not run ruff; allow that with `secondlook trust`, or once with `review --yes`."]
+        ["  Did not run ruff; allow that with `secondlook trust`, or once with `review --yes`."]
     );
+    assert!(run.stdout.ends_with("Gaps: no result from ruff.\n"), "{}", run.stdout);
     assert_has(&project.run(&["doctor"]).stdout, &["ruff, in the root, may run only if you agree"]);
     project.run(&["fix", "--all"]);
     assert!(!has_run(&project));

@@ -81,8 +81,8 @@ fn in_a_shallow_clone(kind: Kind) {
         let boundary = clone.read(".git/shallow");
         let report = shop.review_in(&clone, &["--no-model"]).json(0);
         assert_eq!(report["coverage"]["gaps"], json!([]));
-        assert_eq!(places(&report), ["notes.py:1"]);
-        assert_has(report["findings"][0]["title"].as_str().unwrap(), &["still holds"]);
+        assert_eq!(places(&report), ["cart.py:2", "notes.py:1"]);
+        assert_has(report["findings"][1]["title"].as_str().unwrap(), &["still holds"]);
         assert_eq!(clone.read(".git/shallow"), boundary);
         clone.git(&["fsck", "--no-dangling"]);
     }
