@@ -1,5 +1,6 @@
 //! A JSON, TOML or YAML file that stopped parsing.
 
+use jsonc_parser::errors::ParseErrorKind;
 use serde::de::IgnoredAny;
 
 use crate::CheckResult;
@@ -28,6 +29,16 @@ const RELAXED_JSON: &[&str] = &[
 ];
 /// A file with these is a template until some program has filled it in.
 const TEMPLATE_MARKS: &[&str] = &["{{", "{%", "<%", ": @"];
+/// What libyaml, which reads YAML 1.1, says of text that YAML 1.2 allows.
+const NEWER_YAML: &[&str] = &[
+    "control characters are not allowed",
+    "did not find expected alphabetic or numeric character",
+    "found a tab character where an indentation space is expected",
+    "found incompatible YAML document",
+    "found invalid Unicode character escape code",
+    "found unexpected ':'",
+    "found unknown directive name",
+];
 
 /// A line from 0, and what is wrong there.
 type ParseError = (usize, String);
@@ -36,8 +47,8 @@ type Reader = fn(&Text) -> Option<ParseError>;
 
 /// The error in a data file that the change made invalid.
 pub fn check(file: &FileChange, text: &Text) -> Option<CheckResult> {
-    let (format, readers) =
-        format_of(&file.path).filter(|_| !crate::may_be_broken_on_purpose(file))?;
+    let (format, readers) = format_of(&file.path)
+        .filter(|_| text.is_utf8() && !crate::may_be_broken_on_purpose(file))?;
     // The strictest reader that the old text satisfied is the one that the project is known to keep to.
     let reader = match &file.old {
         Some(old) => readers.iter().find(|read| read(old).is_none())?,
@@ -67,12 +78,17 @@ pub fn is_broken_by(path: &RepoPath, before: &Text, after: &Text) -> bool {
     readers.iter().any(|read| read(before).is_none() && read(after).is_some())
 }
 
+/// Whether a file is in a data format that can be checked.
+pub fn is_known(path: &RepoPath) -> bool {
+    format_of(path).is_some()
+}
+
 fn format_of(path: &RepoPath) -> Option<(&'static str, &'static [Reader])> {
     let name = path.as_str().to_lowercase();
     Some(match path.extension().as_str() {
         "json" if RELAXED_JSON.iter().any(|sign| name.contains(sign)) => ("JSON", &[relaxed_json]),
         "json" if matches!(path.file_name(), "package.json" | "composer.json") => ("JSON", &[json]),
-        "json" => ("JSON", &[json, relaxed_json]),
+        "json" => ("JSON", &[json, relaxed_json, json_lines]),
         "jsonc" => ("JSON", &[relaxed_json]),
         "toml" => ("TOML", &[toml]),
         "yaml" | "yml" => ("YAML", &[yaml]),
@@ -90,7 +106,21 @@ fn json(text: &Text) -> Option<ParseError> {
 fn relaxed_json(text: &Text) -> Option<ParseError> {
     let options = jsonc_parser::ParseOptions { allow_missing_commas: false, ..Default::default() };
     let error = jsonc_parser::parse_to_value(text.as_str(), &options).err()?;
-    Some((text.line_of(error.range().start), error.kind().to_string().to_lowercase()))
+    // This reader has limits that JSON has not, on nesting and on halves of a surrogate pair.
+    let cause = error.kind().to_string().to_lowercase();
+    if matches!(error.kind(), ParseErrorKind::NestingDepthExceeded) || cause.contains("surrogate") {
+        return None;
+    }
+    Some((text.line_of(error.range().start), cause))
+}
+
+/// Logs and data sets keep one value on each line, under the same extension.
+fn json_lines(text: &Text) -> Option<ParseError> {
+    let is_record = |line: &str| {
+        line.is_empty()
+            || (line.starts_with(['{', '[']) && serde_json::from_str::<IgnoredAny>(line).is_ok())
+    };
+    relaxed_json(text).filter(|_| !text.lines().all(is_record))
 }
 
 fn toml(text: &Text) -> Option<ParseError> {
@@ -103,7 +133,8 @@ fn yaml(text: &Text) -> Option<ParseError> {
     let mut input = text.as_str().as_bytes();
     let mut parser = libyaml_safer::Parser::new();
     parser.set_input_string(&mut input);
-    let error = parser.find_map(Result::err)?;
+    let error =
+        parser.find_map(Result::err).filter(|error| !NEWER_YAML.contains(&error.problem()))?;
     let line = error.problem_mark().and_then(|mark| usize::try_from(mark.line).ok());
     Some((line.unwrap_or_default(), error.problem().to_owned()))
 }

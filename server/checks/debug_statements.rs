@@ -1,5 +1,7 @@
 //! Debugger statements and focused tests that were meant for a moment.
 
+use std::cell::LazyCell;
+use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::CheckResult;
@@ -27,14 +29,19 @@ pub fn check(file: &FileChange, sides: &FileVersions, wanted: DebugStatement) ->
         return Vec::new();
     }
     let text = &side.parsed.text;
+    // How many more times the file has each line than it had. One that only moved is not new.
+    let gained = LazyCell::new(|| {
+        let mut gained = HashMap::<&str, isize>::new();
+        for (version, sign) in [(Some(text), 1), (file.old.as_ref(), -1)] {
+            for line in version.iter().flat_map(|version| version.lines()) {
+                *gained.entry(line.trim()).or_default() += sign;
+            }
+        }
+        gained
+    });
     let is_new = |range: &Range<usize>| {
         let line = text.line_of(range.start);
-        let count =
-            |text: &Text, code: &str| text.lines().filter(|line| line.trim() == code).count();
-        let code = text.line(line).trim();
-        // A line that only moved was there before.
-        file.is_added(line)
-            && file.old.as_ref().is_none_or(|old| count(old, code) < count(text, code))
+        file.is_added(line) && gained.get(text.line(line).trim()).is_some_and(|&count| count > 0)
     };
     let found = side
         .outline

@@ -25,7 +25,7 @@ mod unknown_column;
 
 use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
 use dashmap::DashMap;
@@ -33,11 +33,15 @@ use rayon::prelude::*;
 
 use crate::symbols::{DefinitionChange, FileVersions, Outlines};
 use base::finding::{self, Edit, Finding, Provenance, Severity, Source, Span};
+use base::gap::Gap;
 use base::path::RepoPath;
 use base::text::Text;
 use database::Database;
 use repo::{Change, FileChange, ProtectedChange};
-use syntax::{DebugStatement, Language, Outline};
+use syntax::{DebugStatement, FileType, Outline, Parsed};
+
+/// The most untouched files to parse after a keystroke.
+const MOST_FILES_WHILE_TYPING: usize = 2_000;
 
 /// What a check says about one place.
 struct CheckResult {
@@ -54,6 +58,9 @@ pub struct Checker {
     examined: Arc<DashMap<RepoPath, Arc<Examined>>>,
     /// The outlines of files, kept from one run of the checks to the next.
     pub outlines: Outlines,
+    /// The most untouched files to parse for one change, if there is a limit.
+    most_files: Option<usize>,
+    gaps: Arc<Mutex<Vec<Gap>>>,
 }
 
 /// What the checks have worked out about one changed file.
@@ -62,9 +69,16 @@ struct Examined {
     findings: Vec<Finding>,
     definition_changes: Vec<DefinitionChange>,
     outline: Arc<Outline>,
+    /// Whether the parser gave up on it, so that its definitions could not be compared.
+    is_unparsed: bool,
 }
 
 impl Checker {
+    /// A checker that keeps up with an editor, by following a common name into only some files.
+    pub fn for_typing() -> Self {
+        Self { most_files: Some(MOST_FILES_WHILE_TYPING), ..Self::default() }
+    }
+
     /// The findings that each changed file shows by itself.
     pub async fn within_files(&self, change: &Change) -> Result<Vec<Finding>> {
         let examined = self.examine(change.files.clone()).await?;
@@ -83,11 +97,17 @@ impl Checker {
         change: &Change,
         database: Option<&Database>,
     ) -> Result<Vec<Finding>> {
-        let references =
-            references::check(change, self.definition_changes(change).await?, &self.outlines);
-        let (broken, unknown) =
+        let examined = self.examine(change.with_generated_files()).await?;
+        let references = references::check(change, &examined, &self.outlines, self.most_files);
+        let ((broken, gaps), unknown) =
             tokio::try_join!(references, unknown_column::check(change, database))?;
+        *self.gaps.lock().unwrap_or_else(PoisonError::into_inner) = gaps;
         Ok(switched_on(change, [broken, unknown].concat()))
+    }
+
+    /// The files whose uses of changed definitions the last [`Self::across_files`] could not check.
+    pub fn gaps(&self) -> Vec<Gap> {
+        self.gaps.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// The definitions that the change altered.
@@ -139,9 +159,17 @@ impl Examined {
         let sides = FileVersions::of(&file);
         let findings = check_file(&file, &sides);
         let definition_changes = symbols::definition_changes(&file, &sides);
+        let is_unparsed = sides.is_unparsed(&file);
         let outline = Arc::new(sides.new.map(|side| side.outline).unwrap_or_default());
-        Self { file, findings, definition_changes, outline }
+        Self { file, findings, definition_changes, outline, is_unparsed }
     }
+}
+
+/// Whether the checks know the language or data format of a changed file. Those for credentials and
+/// conflict markers read any text.
+pub fn understands(file: &FileChange) -> bool {
+    let text = file.new.as_ref().or(file.old.as_ref()).map_or("", |text| text.as_str());
+    FileType::of(&file.path, text).is_some() || data_files::is_known(&file.path)
 }
 
 /// Adds the credentials that only the change's earlier commits hold to the findings of the other checks.
@@ -172,7 +200,7 @@ pub fn adds_secret(file: &ProtectedChange) -> bool {
 /// Whether an edit leaves a file with more syntax errors than it had. Unlike the check, this gives
 /// the edit no benefit of the doubt.
 pub fn breaks_syntax(path: &RepoPath, before: &Arc<Text>, after: &Arc<Text>) -> bool {
-    let errors = |text| Some(Language::of(path)?.parse(text)?.errors().len());
+    let errors = |text| Some(Parsed::of(path, text)?.errors().len());
     errors(after).is_some_and(|now| now > 0 && Some(now) > errors(before))
         || data_files::is_broken_by(path, before, after)
 }
@@ -181,8 +209,12 @@ fn check_file(file: &FileChange, sides: &FileVersions) -> Vec<Finding> {
     let Some(text) = file.new.as_ref().filter(|_| !file.hunks.is_empty()) else {
         return Vec::new();
     };
-    let conflicts =
-        if is_test_data(&file.path) { Vec::new() } else { conflict_markers::check(file, text) };
+    let parsed = sides.new.as_ref().map(|side| &side.parsed);
+    let conflicts = if is_test_data(&file.path) {
+        Vec::new()
+    } else {
+        conflict_markers::check(file, text, parsed)
+    };
     // A conflict breaks the syntax too, and one report is enough.
     let syntax = conflicts
         .is_empty()
@@ -212,7 +244,7 @@ fn check_machine_made(file: &FileChange) -> Vec<Finding> {
         .filter(|result| result.severity == Severity::Critical);
     let leaks =
         certain.map(|result| result.into_finding(&file.path, text, "credentials", "security"));
-    let conflicts = conflict_markers::check(file, text).into_iter();
+    let conflicts = conflict_markers::check(file, text, None).into_iter();
     leaks
         .chain(
             conflicts

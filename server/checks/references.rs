@@ -1,10 +1,16 @@
 //! Uses that the change broke, wherever they are.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 
-use crate::CheckResult;
-use crate::symbols::{self, Breakage, ChangeKind, DefinitionChange, Outlines, Use, UseStatus};
-use base::finding::{Finding, Related, Severity, Source};
+use crate::symbols::{
+    self, Breakage, ChangeKind, DefinitionChange, Doubt, Outlines, Unchecked, Use, UseStatus,
+};
+use crate::{CheckResult, Examined};
+use base::finding::{Finding, Related, Severity, Source, Span};
+use base::gap::{Gap, GapReason};
+use base::path::RepoPath;
 use base::text::count;
 use repo::Change;
 use syntax::CallMismatch;
@@ -12,45 +18,76 @@ use syntax::CallMismatch;
 const DANGLING: &str = "dangling-reference";
 const STALE: &str = "stale-call";
 
-/// Finds the uses that these changes to definitions have broken.
+/// Finds the uses that the changes to these files' definitions have broken, and the files in which
+/// that could not be told.
 pub async fn check(
     change: &Change,
-    mut definition_changes: Vec<DefinitionChange>,
+    examined: &[Arc<Examined>],
     outlines: &Outlines,
-) -> Result<Vec<Finding>> {
-    let workspace = change.new.workspace();
-    let is_on =
-        |check: &str| workspace.disabled_checks.allows_somewhere(&Source::Check(check.to_owned()));
-    definition_changes.retain(|definition_change| {
-        definition_change.kind != ChangeKind::Edited && (is_on(DANGLING) || is_on(STALE))
+    most_files: Option<usize>,
+) -> Result<(Vec<Finding>, Vec<Gap>)> {
+    let disabled = &change.new.workspace().disabled_checks;
+    let sources = [DANGLING, STALE].map(|check| Source::Check(check.to_owned()));
+    if !sources.iter().any(|source| disabled.allows_somewhere(source)) {
+        return Ok((Vec::new(), Vec::new()));
+    }
+    let definitions = examined.iter().flat_map(|file| &file.definition_changes);
+    let definitions = definitions.filter(|definition| definition.kind != ChangeKind::Edited);
+    let uses =
+        symbols::uses_of(change, definitions.cloned().collect(), outlines, most_files).await?;
+    let mut findings: Vec<_> = uses.found.into_iter().filter_map(finding).collect();
+    let users = uses.unchecked.into_iter().map(|(path, Unchecked { cause, start })| {
+        let detail = format!("It may use a definition that this change alters, but {cause}.");
+        (Span::whole_file(path, start), detail)
     });
-    let uses = symbols::uses_of(change, definition_changes, outlines, symbols::MOST_FILES).await?;
-    let findings = uses.into_iter().filter_map(|Use { definition_change, site, status }| {
-        let UseStatus::Broken(breakage) = status else { return None };
-        let (name, title, message) = match &breakage.mismatch {
-            Some(mismatch) => (STALE, format!("This call no longer fits `{}`", definition_change.label()), stale(mismatch, &breakage)),
-            None => dangling(&definition_change, site.path == definition_change.site.path),
-        };
-        let severity = match (breakage.is_harmless, breakage.by_name_only) {
-            (true, _) => Severity::Suggestion,
-            (false, true) => Severity::Warning,
-            (false, false) => Severity::Critical,
-        };
-        let caveat = if breakage.by_name_only {
-            " The object's class is not known here, but nothing else in the repository could take this call."
-        } else {
-            ""
-        };
-        let result = CheckResult { range: site.range, severity, title, message: message + caveat, fix: breakage.fix };
-        let related = vec![Related { site: definition_change.site.clone(), message: what_happened(&definition_change) }];
-        Some(Finding { related, ..result.into_finding(&site.path, &site.text, name, "bug") })
+    let homes = examined.iter().filter(|file| file.is_unparsed).filter_map(|file| {
+        let detail = "The parser gave up on it, so the uses of its definitions were not checked.";
+        Some((Span::whole_file(file.file.path.clone(), file.file.old.clone()?), detail.to_owned()))
     });
-    let mut findings: Vec<_> =
-        findings.filter(|finding| !crate::is_test_data(&finding.site.path)).collect();
+    let mut unchecked: Vec<_> = users.chain(homes).collect();
+    unchecked.sort_by(|a, b| a.0.path.cmp(&b.0.path));
+    unchecked.dedup_by(|a, b| a.0.path == b.0.path);
+
+    let sites = findings.iter().map(|finding| &finding.site);
     let unreviewed =
-        change.would_skip(findings.iter().map(|finding| &finding.site).collect()).await?;
-    findings.retain(|finding| !unreviewed.contains(&finding.site.path));
-    Ok(findings)
+        change.would_skip(sites.chain(unchecked.iter().map(|(site, _)| site)).collect()).await?;
+    let counts = |path: &RepoPath| !crate::is_test_data(path) && !unreviewed.contains(path);
+    findings.retain(|finding| counts(&finding.site.path));
+    unchecked.retain(|(site, _)| {
+        counts(&site.path) && sources.iter().any(|source| disabled.allows(source, &site.path))
+    });
+    let gap = |(site, detail): (Span, String)| Gap::in_file(site.path, GapReason::Callers, &detail);
+    Ok((findings, unchecked.into_iter().map(gap).collect()))
+}
+
+fn finding(Use { definition_change, site, status }: Use) -> Option<Finding> {
+    let UseStatus::Broken(breakage) = status else { return None };
+    let (name, title, message) = match &breakage.mismatch {
+        Some(mismatch) => {
+            let title = format!("This call no longer fits `{}`", definition_change.label());
+            (STALE, title, stale(mismatch, &breakage))
+        }
+        None => dangling(&definition_change, site.path == definition_change.site.path),
+    };
+    let severity = match (breakage.is_harmless, breakage.doubt) {
+        (true, _) => Severity::Suggestion,
+        (false, Some(_)) => Severity::Warning,
+        (false, None) => Severity::Critical,
+    };
+    let caveat = match breakage.doubt {
+        Some(Doubt::UnknownClass) => {
+            " The object's class is not known here, but nothing else in the repository could take this call."
+        }
+        Some(Doubt::CatchAll) => " The module has a `__getattr__`, which does not list this name.",
+        None => "",
+    };
+    let message = message + caveat;
+    let result = CheckResult { range: site.range, severity, title, message, fix: breakage.fix };
+    let related = vec![Related {
+        site: definition_change.site.clone(),
+        message: what_happened(&definition_change),
+    }];
+    Some(Finding { related, ..result.into_finding(&site.path, &site.text, name, "bug") })
 }
 
 fn dangling(

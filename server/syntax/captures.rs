@@ -51,7 +51,7 @@ pub enum CaptureRole {
 
 const DETAILS: &str = "name parameters type value owner module path private hidden override \
     wrapped to_end base dynamic prefix prefixed excused reference receiver qualified arguments call \
-    shorthand label labelled unread reads_rest exported static";
+    shorthand label labelled unread reads_rest exported static local";
 
 /// All that a query's matches said about one tree.
 #[derive(Default)]
@@ -77,6 +77,8 @@ pub struct Captures<'tree> {
     pub rest_readers: BTreeSet<usize>,
     /// Code whose imports are private.
     pub hidden: Vec<Range<usize>>,
+    /// Code whose variables only their own declaration can use.
+    pub local: Vec<Range<usize>>,
     /// Patterns whose variables are all exported.
     pub exported: Vec<Range<usize>>,
     /// A path that all imports in a range start with.
@@ -128,11 +130,14 @@ pub fn collect<'tree>(parsed: &'tree Parsed, ranges: &[Range<usize>]) -> Capture
         }
     };
     let mut captures = Captures::default();
-    match ranges {
+    let ranges = match ranges {
         [first, .., last] if ranges.len() > MOST_RANGES => {
-            run(&mut captures, first.start..last.end);
+            std::iter::once(first.start..last.end).collect()
         }
-        _ => ranges.iter().for_each(|range| run(&mut captures, range.clone())),
+        _ => ranges.to_vec(),
+    };
+    for range in &ranges {
+        run(&mut captures, range.clone());
     }
     // A signature must be whole even if the ranges cut it or miss it.
     let lists = captures
@@ -243,6 +248,7 @@ impl<'tree> Captures<'tree> {
                 Capture::Detail("dynamic") => self.dynamic.push(node.start_byte()),
                 Capture::Detail("reads_rest") => _ = self.rest_readers.insert(node.start_byte()),
                 Capture::Detail("exported") => self.exported.push(node.byte_range()),
+                Capture::Detail("local") => self.local.push(node.byte_range()),
                 Capture::Detail("hidden") => self.hidden.push(node.byte_range()),
                 Capture::Detail("excused") => self.excused.push(node.byte_range()),
                 Capture::Detail("prefixed") => {

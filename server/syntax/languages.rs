@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use crate::grammar_bugs;
+use crate::faults::Tokens;
 
 /// A programming language that can be parsed and outlined.
 pub struct Language {
@@ -16,9 +16,8 @@ pub struct Language {
     pub(crate) grammar: fn() -> tree_sitter::Language,
     /// The sources that together make its query.
     pub(crate) queries: &'static [&'static str],
-    /// Valid code that the grammar rejects. `None` where a preprocessor makes that too common for
-    /// any error to be believed.
-    pub(crate) known_bugs: Option<&'static [&'static [&'static str]]>,
+    /// How it is cut into tokens. `None` where a preprocessor lets even brackets go unpaired.
+    pub(crate) tokens: Option<Tokens>,
     features: &'static [LanguageFeature],
     /// Its query, compiled on first use.
     pub(crate) compiled: OnceLock<tree_sitter::Query>,
@@ -43,6 +42,8 @@ pub struct Dialect {
     pub catch_alls: &'static [&'static str],
     /// Code that makes names which no query can see.
     pub definers: &'static [&'static str],
+    /// The extensions of files in other languages that can define its names.
+    pub companions: &'static [&'static str],
     /// Names that still mean something once the repository stops defining them.
     built_ins: &'static str,
 }
@@ -107,6 +108,8 @@ pub enum LanguageFeature {
     SystemHeaders,
     /// A field and a method may share a name.
     FieldsApart,
+    /// `_` stands for a value that is thrown away, and defines nothing.
+    BlankIdentifier,
 }
 
 impl Dialect {
@@ -150,6 +153,7 @@ const PLAIN: Dialect = Dialect {
     function_keyword: None,
     catch_alls: &[],
     definers: &[],
+    companions: &[],
     built_ins: "",
 };
 
@@ -163,6 +167,7 @@ static PYTHON: Dialect = Dialect {
     function_keyword: Some("def "),
     catch_alls: &["__getattr__", "__getattribute__"],
     definers: &["setattr(", "globals()", "metaclass="],
+    companions: &["pyx", "pxd", "so", "pyd", "rs", "c", "cc", "cpp", "in"],
     built_ins: include_str!("built_ins/python.txt"),
 };
 
@@ -174,6 +179,9 @@ pub static ECMASCRIPT: Dialect = Dialect {
     superclass: &["super"],
     function_keyword: Some("function "),
     definers: &["Object.assign(", "defineProperty(", "new Proxy("],
+    companions: &[
+        "coffee", "civet", "res", "re", "ml", "elm", "mdx", "gjs", "gts", "marko", "vue", "svelte",
+    ],
     built_ins: include_str!("built_ins/ecmascript.txt"),
     ..PLAIN
 };
@@ -192,6 +200,7 @@ static PHP: Dialect = Dialect {
     function_keyword: Some("function "),
     catch_alls: &["__call", "__callStatic"],
     definers: &["enum ", "class_alias("],
+    companions: &["inc", "phtml", "module"],
     built_ins: include_str!("built_ins/php.txt"),
     ..PLAIN
 };
@@ -209,6 +218,7 @@ static RUBY: Dialect = Dialect {
     function_keyword: Some("def "),
     catch_alls: &["method_missing", "const_missing"],
     definers: &["define_", "delegate", "class_eval", "const_set", "included", "class_methods"],
+    companions: &["c", "cpp", "rs", "java"],
     built_ins: include_str!("built_ins/ruby.txt"),
     ..PLAIN
 };
@@ -216,10 +226,11 @@ static RUBY: Dialect = Dialect {
 static GO: Dialect = Dialect {
     naming: Naming::Folders,
     modules: Modules::Go,
-    features: &[],
+    features: &[LanguageFeature::BlankIdentifier],
     own_object: &[],
     superclass: &[],
     function_keyword: Some("func "),
+    companions: &["proto", "templ", "y"],
     built_ins: "any clear comparable max min",
     ..PLAIN
 };
@@ -227,7 +238,7 @@ static GO: Dialect = Dialect {
 static RUST: Dialect = Dialect {
     naming: Naming::Files,
     modules: Modules::Cargo,
-    features: &[LanguageFeature::FieldsApart],
+    features: &[LanguageFeature::FieldsApart, LanguageFeature::BlankIdentifier],
     own_object: &["self"],
     own_class: &["Self"],
     superclass: &[],
@@ -238,15 +249,25 @@ static RUST: Dialect = Dialect {
     ..PLAIN
 };
 
-static JAVA: Dialect =
-    Dialect { built_ins: "toString hashCode equals compareTo isEmpty getName getMessage", ..PLAIN };
+static JAVA: Dialect = Dialect {
+    features: &[
+        LanguageFeature::ImplicitSelf,
+        LanguageFeature::Overloads,
+        LanguageFeature::BlankIdentifier,
+    ],
+    companions: &["kt", "scala", "groovy", "clj", "aj", "proto", "aidl"],
+    built_ins: "toString hashCode equals compareTo isEmpty getName getMessage",
+    ..PLAIN
+};
 static C_SHARP: Dialect = Dialect {
     features: &[
         LanguageFeature::ImplicitSelf,
         LanguageFeature::Overloads,
         LanguageFeature::NamedArguments,
         LanguageFeature::HiddenImports,
+        LanguageFeature::BlankIdentifier,
     ],
+    companions: &["fs", "vb", "razor", "xaml", "proto", "tt"],
     built_ins: "ToString GetHashCode Equals GetType",
     ..PLAIN
 };
@@ -258,19 +279,23 @@ static C: Dialect = Dialect {
         LanguageFeature::SystemHeaders,
     ],
     superclass: &[],
+    companions: &[
+        "m", "mm", "s", "asm", "cu", "cuh", "rs", "zig", "inc", "inl", "ipp", "tcc", "def", "cppm",
+        "ixx", "in", "y", "l",
+    ],
     built_ins: "push_back c_str",
     ..PLAIN
 };
 
 macro_rules! language {
-    ($name:literal, $dialect:ident, $grammar:expr, $extensions:expr, [$($query:literal),+], $known_bugs:expr $(, $feature:ident)*) => {
+    ($name:literal, $dialect:ident, $grammar:expr, $extensions:expr, [$($query:literal),+], $tokens:expr $(, $feature:ident)*) => {
         Language {
             name: $name,
             dialect: &$dialect,
             extensions: &$extensions,
             grammar: || $grammar.into(),
             queries: &[$(include_str!(concat!("queries/", $query, ".scm"))),+],
-            known_bugs: $known_bugs,
+            tokens: $tokens,
             features: &[$(LanguageFeature::$feature),*],
             compiled: OnceLock::new(),
         }
@@ -280,18 +305,18 @@ macro_rules! language {
 /// Every supported language.
 #[rustfmt::skip]
 pub(crate) static LANGUAGES: [Language; 12] = [
-    language!("Python", PYTHON, tree_sitter_python::LANGUAGE, ["py", "pyi"], ["python"], Some(&[grammar_bugs::PYTHON])),
+    language!("Python", PYTHON, tree_sitter_python::LANGUAGE, ["py", "pyi", "pyw"], ["python"], Some(Tokens::Python)),
     language!("JavaScript", ECMASCRIPT, tree_sitter_javascript::LANGUAGE, ["js", "mjs", "cjs", "jsx"],
-        ["ecmascript", "javascript"], Some(&[grammar_bugs::JAVASCRIPT, grammar_bugs::JSX]), FewerArguments, SurplusArguments),
+        ["ecmascript", "javascript"], Some(Tokens::Jsx), FewerArguments, SurplusArguments),
     language!("TypeScript", ECMASCRIPT, tree_sitter_typescript::LANGUAGE_TYPESCRIPT, ["ts", "mts", "cts"],
-        ["ecmascript", "typescript"], Some(&[grammar_bugs::TYPESCRIPT, grammar_bugs::ANGLE_BRACKET])),
+        ["ecmascript", "typescript"], Some(Tokens::TypeScript)),
     language!("TSX", ECMASCRIPT, tree_sitter_typescript::LANGUAGE_TSX, ["tsx"],
-        ["ecmascript", "typescript"], Some(&[grammar_bugs::TYPESCRIPT, grammar_bugs::JSX])),
-    language!("Go", GO, tree_sitter_go::LANGUAGE, ["go"], ["go"], Some(&[grammar_bugs::GO])),
-    language!("Rust", RUST, tree_sitter_rust::LANGUAGE, ["rs"], ["rust"], Some(&[grammar_bugs::RUST])),
-    language!("PHP", PHP, tree_sitter_php::LANGUAGE_PHP, ["php"], ["php"], Some(&[grammar_bugs::PHP])),
-    language!("Ruby", RUBY, tree_sitter_ruby::LANGUAGE, ["rb", "rake", "gemspec"], ["ruby"], Some(&[grammar_bugs::RUBY])),
-    language!("Java", JAVA, tree_sitter_java::LANGUAGE, ["java"], ["java"], Some(&[grammar_bugs::JAVA])),
+        ["ecmascript", "typescript"], Some(Tokens::Jsx)),
+    language!("Go", GO, tree_sitter_go::LANGUAGE, ["go"], ["go"], Some(Tokens::Go)),
+    language!("Rust", RUST, tree_sitter_rust::LANGUAGE, ["rs"], ["rust"], Some(Tokens::Rust)),
+    language!("PHP", PHP, tree_sitter_php::LANGUAGE_PHP, ["php"], ["php"], Some(Tokens::Php)),
+    language!("Ruby", RUBY, tree_sitter_ruby::LANGUAGE, ["rb", "rake", "gemspec", "ru"], ["ruby"], Some(Tokens::Ruby)),
+    language!("Java", JAVA, tree_sitter_java::LANGUAGE, ["java"], ["java"], Some(Tokens::Java)),
     language!("C#", C_SHARP, tree_sitter_c_sharp::LANGUAGE, ["cs"], ["c_sharp"], None),
     language!("C", C, tree_sitter_c::LANGUAGE, ["c"], ["c"], None),
     // A header may be either, and the C++ grammar reads nearly all C.

@@ -1,11 +1,11 @@
 //! Parses source code with tree-sitter, and says what a file defines and which names it uses.
 //!
-//! Start at [`Language::of`], which picks a language by a file's extension. [`Language::parse`]
-//! gives a [`Parsed`] tree, from which come:
+//! Start at [`Parsed::of`]. It picks a [`FileType`] by a file's name or `#!` line, blanks what is
+//! not code, such as a component's markup, and gives a tree, from which come:
 //!
 //! - an [`Outline`] of the file's [`Definition`]s and [`Reference`]s. `captures.rs` runs the
 //!   language's query, and `outlining.rs` builds the outline from what it captured;
-//! - its [`SyntaxError`]s, which `grammar_bugs.rs` helps to tell from the grammar's own faults;
+//! - the [`SyntaxError`]s that its grammar sees, and the [`Fault`]s, which are beyond doubt;
 //! - its strings, as [`Literal`]s.
 //!
 //! A [`Signature`] says whether a call fits a function, and [`chain`] reads expressions such as
@@ -16,22 +16,28 @@
 
 mod captures;
 pub mod chain;
+mod components;
 mod errors;
-mod grammar_bugs;
+mod faults;
+mod file_type;
+mod interpreters;
 mod languages;
+mod macros;
+mod notebooks;
 mod outline;
 mod outlining;
 pub mod shell;
 mod signature;
 mod strings;
 
-use std::borrow::Cow;
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
 use tree_sitter::{ParseOptions, ParseState, Parser, Point, Query, Tree};
 
 pub use self::errors::SyntaxError;
+pub use self::faults::Fault;
+pub use self::file_type::{FileType, Format, may_be_script};
 pub use self::languages::{Dialect, ECMASCRIPT, Language, LanguageFeature, Modules, Naming};
 pub use self::outline::{
     DebugStatement, Definition, DefinitionKind, ImportSource, Outline, Reference,
@@ -51,23 +57,12 @@ pub struct Parsed {
     pub language: &'static Language,
     /// The whole text, even if lines were left out of the tree.
     pub text: Arc<Text>,
+    /// What the grammar saw, if that is not the text itself.
+    code: Option<String>,
     tree: Tree,
 }
 
 impl Language {
-    /// The language of a file, by its extension.
-    pub fn of(path: &RepoPath) -> Option<&'static Self> {
-        let (_, extension) = path.file_name().rsplit_once('.')?;
-        languages::LANGUAGES.iter().find(|language| {
-            language.extensions.iter().any(|known| known.eq_ignore_ascii_case(extension))
-        })
-    }
-
-    /// Parses a whole text. `None` if the parser gives up, which errors alone do not cause.
-    pub fn parse(&'static self, text: &Arc<Text>) -> Option<Parsed> {
-        self.parse_without(text, &[])
-    }
-
     /// Starts to compile the language's query on another thread. That takes as long as parsing many
     /// files, so it is worth starting early.
     pub fn prepare_in_background(&'static self) {
@@ -81,16 +76,14 @@ impl Language {
             Query::new(&(self.grammar)(), &self.queries.concat()).expect("a test compiles it")
         })
     }
+}
 
+impl FileType {
     /// Parses a text as if these sorted runs of lines were not there. Offsets stay those of the
     /// whole text.
-    pub fn parse_without(
-        &'static self,
-        text: &Arc<Text>,
-        left_out: &[Range<usize>],
-    ) -> Option<Parsed> {
+    pub fn parse_without(self, text: &Arc<Text>, left_out: &[Range<usize>]) -> Option<Parsed> {
         let mut parser = Parser::new();
-        parser.set_language(&(self.grammar)()).ok()?;
+        parser.set_language(&(self.language.grammar)()).ok()?;
         let starts = std::iter::once(0).chain(left_out.iter().map(|lines| lines.end));
         let ends = left_out.iter().map(|lines| lines.start).chain([text.line_count() + 1]);
         let kept = starts.zip(ends).map(|(start, end)| {
@@ -112,17 +105,37 @@ impl Language {
         };
         // Grammars end a line only at LF. The replacement keeps every offset.
         let source = text.as_str();
-        let source: Cow<str> =
-            if source.contains('\n') { source.into() } else { source.replace('\r', "\n").into() };
-        let bytes = source.as_bytes();
+        let with_lf = (!source.contains('\n')).then(|| source.replace('\r', "\n"));
+        let code = self.code(with_lf.as_deref().unwrap_or(source)).or(with_lf);
+        let bytes = code.as_deref().unwrap_or(source).as_bytes();
         let options = ParseOptions::new().progress_callback(&mut give_up);
         let mut read = |offset: usize, _| bytes.get(offset..).unwrap_or_default();
         let tree = parser.parse_with_options(&mut read, None, Some(options))?;
-        Some(Parsed { language: self, text: Arc::clone(text), tree })
+        Some(Parsed { language: self.language, text: Arc::clone(text), code, tree })
     }
 }
 
 impl Parsed {
+    /// Parses a whole file. `None` if its language is unknown or the parser gives up, which errors
+    /// alone do not cause.
+    pub fn of(path: &RepoPath, text: &Arc<Text>) -> Option<Self> {
+        FileType::of(path, text.as_str())?.parse_without(text, &[])
+    }
+
+    fn code(&self) -> &str {
+        self.code.as_deref().unwrap_or(self.text.as_str())
+    }
+
+    /// The string or comment around an offset.
+    pub fn prose_around(&self, offset: usize) -> Option<Range<usize>> {
+        let node = self.tree.root_node().descendant_for_byte_range(offset, offset + 1);
+        let around = std::iter::successors(node, tree_sitter::Node::parent).take(3);
+        let prose = around.filter(|node| {
+            ["string", "comment", "heredoc", "nowdoc"].iter().any(|word| node.kind().contains(word))
+        });
+        prose.last().map(|node| node.byte_range())
+    }
+
     /// Whether these bytes are a statement that its block can do without.
     pub fn is_one_of_several_statements(&self, range: &Range<usize>) -> bool {
         const BLOCKS: &[&str] = &[
@@ -139,9 +152,10 @@ impl Parsed {
         // A statement is at most a semicolon longer than its expression.
         let mut around = std::iter::successors(node, tree_sitter::Node::parent);
         around.find(|outer| outer.byte_range().len() > range.len() + 1).is_some_and(|block| {
-            let statements =
-                block.named_children(&mut block.walk()).filter(|child| !child.is_extra()).count();
-            BLOCKS.contains(&block.kind()) && statements > 1
+            let mut cursor = block.walk();
+            let mut statements =
+                block.named_children(&mut cursor).filter(|child| !child.is_extra());
+            BLOCKS.contains(&block.kind()) && statements.nth(1).is_some()
         })
     }
 

@@ -1,5 +1,6 @@
 //! What a file defines and which names it uses. Ranges point into the file's text.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -13,7 +14,7 @@ pub struct Outline {
     /// The names that it uses, in source order.
     pub references: Vec<Reference>,
     /// Code that expects a name to be missing or a call to fail.
-    pub excused: Vec<Range<usize>>,
+    pub(crate) excused: Regions,
     /// Its debug statements, in source order.
     pub debug_statements: Vec<(DebugStatement, Range<usize>)>,
     /// The parts that do not parse.
@@ -85,6 +86,8 @@ pub struct Definition {
     pub source: Option<Box<ImportSource>>,
     /// Whether it is hidden from code outside its class or file.
     pub is_private: bool,
+    /// Whether only its own declaration can use it, as with a type parameter.
+    pub is_parameter: bool,
     /// Whether it is the class's own method. Set only where a class and its objects may each have a
     /// method of one name.
     pub is_static: bool,
@@ -166,20 +169,40 @@ impl Outline {
         std::iter::successors(from, |&index| self.definitions[index].parent)
     }
 
-    /// Whether only the function that holds a definition can see it.
+    /// Whether only the function or declaration that holds a definition can see it.
     pub fn is_local(&self, index: usize) -> bool {
-        self.outwards(self.definitions[index].parent).any(|scope| {
-            let Definition { kind, owner, name, .. } = &self.definitions[scope];
-            match kind {
-                DefinitionKind::Class | DefinitionKind::Mixin => name.is_empty(),
-                DefinitionKind::Closure => owner.is_none(),
-                _ => *kind != DefinitionKind::Namespace,
-            }
-        })
+        self.definitions[index].is_parameter
+            || self.outwards(self.definitions[index].parent).any(|scope| {
+                let Definition { kind, owner, name, .. } = &self.definitions[scope];
+                match kind {
+                    DefinitionKind::Class | DefinitionKind::Mixin => name.is_empty(),
+                    DefinitionKind::Closure => owner.is_none(),
+                    _ => *kind != DefinitionKind::Namespace,
+                }
+            })
     }
 
     /// Whether a range starts in code that expects a name to be missing or a call to fail.
     pub fn is_excused(&self, range: &Range<usize>) -> bool {
-        self.excused.iter().any(|excused| excused.contains(&range.start))
+        self.excused.contains(range.start)
+    }
+}
+
+/// Parts of a text, sorted and with none inside another.
+#[derive(Debug, Default)]
+pub(crate) struct Regions(Vec<Range<usize>>);
+
+impl Regions {
+    /// The outermost of the ranges of some nodes.
+    pub fn of(mut ranges: Vec<Range<usize>>) -> Self {
+        ranges.sort_by_key(|range| (range.start, Reverse(range.end)));
+        ranges.dedup_by(|inner, outer| inner.end <= outer.end);
+        Self(ranges)
+    }
+
+    /// Whether an offset lies in one of them.
+    pub fn contains(&self, offset: usize) -> bool {
+        let next = self.0.partition_point(|range| range.end <= offset);
+        self.0.get(next).is_some_and(|range| range.start <= offset)
     }
 }

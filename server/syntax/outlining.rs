@@ -6,6 +6,7 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use crate::captures::{CaptureRole, CapturedNode, Captures};
+use crate::outline::Regions;
 use crate::signature::Parameter;
 use crate::{CallShape, Definition, DefinitionKind, Outline, Parsed, Signature, chain};
 
@@ -14,7 +15,7 @@ pub fn build(parsed: &Parsed, mut captures: Captures<'_>) -> Outline {
     let source = parsed.text.as_str();
     let mut outline = Outline {
         errors: parsed.errors().into_iter().map(|error| error.range).collect(),
-        excused: std::mem::take(&mut captures.excused),
+        excused: Regions::of(std::mem::take(&mut captures.excused)),
         debug_statements: std::mem::take(&mut captures.debug_statements),
         ..Outline::default()
     };
@@ -27,8 +28,14 @@ pub fn build(parsed: &Parsed, mut captures: Captures<'_>) -> Outline {
             // A shorthand can define one name while it reads another.
             let defines = || {
                 captures.definitions.range((*end, None)..(end + 1, None)).any(|(_, captured)| {
-                    captured.definition.kind != DefinitionKind::Export
-                        || captured.definition.value != Some(reference.range.clone())
+                    let Definition { kind, value, declared_type, .. } = &captured.definition;
+                    match kind {
+                        DefinitionKind::Export => *value != Some(reference.range.clone()),
+                        DefinitionKind::Field => declared_type
+                            .as_ref()
+                            .is_none_or(|written| !written.contains(&reference.range.start)),
+                        _ => true,
+                    }
                 })
             };
             let reads_member = reference.is_shorthand && !reference.receiver.is_empty();
@@ -50,9 +57,13 @@ pub fn build(parsed: &Parsed, mut captures: Captures<'_>) -> Outline {
     let named = named.map(|(captured, signature)| Definition { signature, ..captured.definition });
     outline.definitions =
         named.chain(std::mem::take(&mut captures.closures).into_values()).collect();
-    let is_exported = |variable: &&Definition| {
-        captures.exported.iter().any(|range| range.contains(&variable.name_range.start))
-    };
+    let local = Regions::of(std::mem::take(&mut captures.local));
+    for definition in &mut outline.definitions {
+        definition.is_parameter = definition.kind == DefinitionKind::Variable
+            && local.contains(definition.name_range.start);
+    }
+    let exported = Regions::of(std::mem::take(&mut captures.exported));
+    let is_exported = |variable: &&Definition| exported.contains(variable.name_range.start);
     let exported = outline
         .definitions
         .iter()
@@ -96,7 +107,11 @@ fn nest(outline: &mut Outline) {
             outline.outwards(index.checked_sub(1)).find(|&outer| holds(&scopes[outer]))
         } else {
             outline.outwards(outline.scope_at(name_range.start)).find(|&outer| match kind {
-                DefinitionKind::Export => scopes[outer].kind == DefinitionKind::Namespace,
+                // A namespace is exported from the scope around it.
+                DefinitionKind::Export => {
+                    scopes[outer].kind == DefinitionKind::Namespace
+                        && scopes[outer].name_range != *name_range
+                }
                 DefinitionKind::Field => scopes[outer].kind.is_class(),
                 _ => true,
             })
@@ -131,13 +146,14 @@ fn add_to_classes(outline: &mut Outline, captures: &Captures<'_>) {
 fn complete_imports(outline: &mut Outline, captures: &mut Captures<'_>, source: &str) {
     captures.prefixes.sort_by_key(|(_, range)| range.start);
     captures.prefixes.dedup();
+    let hidden = Regions::of(std::mem::take(&mut captures.hidden));
     for import in outline
         .definitions
         .iter_mut()
         .filter(|definition| definition.kind == DefinitionKind::Import)
     {
         let holds = |range: &Range<usize>| range.contains(&import.name_range.start);
-        import.is_private |= captures.hidden.iter().any(holds);
+        import.is_private |= hidden.contains(import.name_range.start);
         let prefixes = captures.prefixes.iter().filter(|(_, range)| holds(range));
         let prefix: Vec<_> =
             prefixes.flat_map(|(path, _)| chain::names(&source[path.clone()])).collect();

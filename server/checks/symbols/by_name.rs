@@ -9,7 +9,7 @@ use super::renames::renamed;
 use super::resolution::Resolution;
 use super::scanning::bare;
 use super::search::SearchTarget;
-use super::uses::{Breakage, UseClassifier, UseStatus, UseVerdict};
+use super::uses::{Breakage, Doubt, UseClassifier, UseStatus, UseVerdict};
 use syntax::{DefinitionKind, LanguageFeature, Reference};
 
 const REFUSALS: &[&str] = &["throw", "raise", "super"];
@@ -43,23 +43,28 @@ impl<'a> UseClassifier<'a> {
                 self.namesakes(target).into_iter().map(|symbol| Callee { symbol, is_bound: true });
             let callees: Vec<_> = callees.collect();
             let mismatch = common_mismatch(&callees, &call).filter(|(callee, _)| {
-                change.accepted(callee, &call) && !self.has_foreign_calls(target, callee)
+                change.accepted(callee, &call)
+                    && !*target
+                        .has_foreign_calls
+                        .get_or_init(|| self.has_foreign_calls(target, callee))
             });
             mismatch.and_then(|(callee, mismatch)| {
                 self.breakage_of(file, change, callee, &call, mismatch)
             })
         } else {
-            let is_lost = change.is_gone()
-                && !self.may_still_exist(target)
-                && !self.is_newly_used(change)
-                && !self.has_catch_all(change);
+            let is_lost = *target.is_lost_by_name.get_or_init(|| {
+                change.is_gone()
+                    && !self.may_still_exist(target)
+                    && !self.is_newly_used(change)
+                    && !self.has_catch_all(change)
+            });
             let fix = || renamed(file, &reference.range, change).into_iter().collect();
             is_lost.then(|| Breakage { fix: fix(), ..Breakage::default() })
         };
         Some((
             target,
             breakage.map_or(UseStatus::Unsure, |breakage| {
-                UseStatus::Broken(Breakage { by_name_only: true, ..breakage })
+                UseStatus::Broken(Breakage { doubt: Some(Doubt::UnknownClass), ..breakage })
             }),
         ))
     }

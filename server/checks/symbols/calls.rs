@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use regex::Regex;
-
 use super::definition_change::DefinitionChange;
 use super::file::{OutlinedFile, Symbol};
+use super::parameters::{are_interchangeable, is_needed};
 use super::resolution::{Resolution, ResolvedValue, ScopePosition, is_constant, plain};
 use super::resolver::Resolver;
 use super::search::SearchTarget;
@@ -174,17 +173,22 @@ impl<'a> UseClassifier<'a> {
         let is_displaced = |old: &Signature| {
             let mut passed = old.positional.iter().take(call.positional).enumerate();
             passed.any(|(was, parameter)| {
-                now.positional
-                    .iter()
-                    .position(|candidate| candidate.name == parameter.name)
+                let is_absorbed = |taker: &str| {
+                    language.has(LanguageFeature::FewerArguments)
+                        && are_interchangeable(&callee.symbol, &parameter.name, taker)
+                };
+                let mut places = now.positional.iter();
+                places
+                    .position(|other| other.name == parameter.name)
                     .is_some_and(|place| place != was)
+                    && !now.positional.get(was).is_some_and(|taker| is_absorbed(&taker.name))
             })
         };
         // Arguments that the change rewrote are meant for the new places.
         let lines = file.text.lines_of(&call.range);
-        let hunks = self.change_of(file).into_iter().flat_map(|file_change| &file_change.hunks);
-        let is_rewritten =
-            hunks.into_iter().any(|hunk| hunk.new.start < lines.end && lines.start < hunk.new.end);
+        let hunks = self.change_of(file).map_or(&[][..], |file_change| &file_change.hunks);
+        let next = hunks.get(hunks.partition_point(|hunk| hunk.new.end <= lines.start));
+        let is_rewritten = next.is_some_and(|hunk| hunk.new.start < lines.end);
         let displaces = !is_rewritten && change.was.signature.as_ref().is_some_and(is_displaced);
         let is_harmless = match &mismatch {
             CallMismatch::TooMany { .. } => {
@@ -209,37 +213,5 @@ impl DefinitionChange {
         self.was.signature.as_ref().is_none_or(|old| {
             old.mismatch(callee.symbol.file.language, call, callee.is_bound).is_none()
         })
-    }
-}
-
-/// Whether a JavaScript function cannot do without a parameter: its doc comment says so, or its
-/// body reaches into the value and never asks whether there is one.
-fn is_needed(function: &Symbol, parameter: &str) -> bool {
-    if parameter.starts_with(['{', '[']) {
-        return true;
-    }
-    let text = &function.file.text;
-    let range = &function.definition().range;
-    let above = text.as_str()[..text.span(text.lines_of(range)).start].trim_end();
-    let comment = above
-        .strip_suffix("*/")
-        .and_then(|rest| rest.rsplit_once("/**"))
-        .map_or("", |split| split.1);
-    let name = regex::escape(parameter);
-    let find = |pattern: String, within: &str| {
-        Some(Regex::new(&pattern).ok()?.find(within)?.as_str().to_owned())
-    };
-    let body = function.file.code(range);
-    let is_tested = find(
-        format!(r"(?:if \(|!|typeof |&& |\|\| ){name}\b[^.(\[]|\b{name} ?(?:[?|&]|[!=]=)"),
-        body,
-    )
-    .is_some();
-    match find(format!(r"@param \{{.*\}} \[?{name}\b"), comment) {
-        Some(tag) => {
-            !is_tested
-                && !["=}", "} [", "undefined", "{?", "?}"].iter().any(|sign| tag.contains(sign))
-        }
-        None => !is_tested && find(format!(r"[^.\w]{name}[.(\[]"), body).is_some(),
     }
 }

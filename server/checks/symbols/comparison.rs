@@ -8,6 +8,7 @@ use super::definition_change::{ChangeKind, DefinitionChange};
 use super::file::{class_name, module_name, qualified};
 use super::rename_detection::RenameDetector;
 use super::resolver::old_path;
+use super::scanning::bare;
 use super::versions::{FileVersion, FileVersions};
 use base::finding::Span;
 use base::text::Text;
@@ -15,19 +16,20 @@ use repo::{FileChange, diff};
 use syntax::{Definition, DefinitionKind, Dialect, ECMASCRIPT, Language, LanguageFeature, Naming};
 
 /// What scripts import besides code.
-const ASSETS: &[&str] = &["css", "scss", "less", "json", "svg", "vue", "svelte"];
+const ASSETS: &[&str] = &["css", "scss", "less", "json", "svg"];
 
 /// A full name, and whether it is apart from its namesake: an export, or a class's own method.
 pub type DefinitionKey = (Vec<String>, bool);
 
 /// The definitions of a file that a change edited, reshaped, renamed or removed, and the module
-/// itself if it is gone. Half-typed code hides definitions, so a file that has gained errors yields
-/// nothing.
+/// itself if it is gone. Half-typed code hides definitions, so a file that has gained a syntax error
+/// yields nothing.
 pub fn definition_changes(file: &FileChange, versions: &FileVersions) -> Vec<DefinitionChange> {
     let mut changes = Vec::from_iter(module_change(file));
     let Some(old) = &versions.old else { return changes };
+    let gains_errors = |new: &FileVersion| new.outline.errors.len() > old.outline.errors.len();
     match &versions.new {
-        Some(new) if new.outline.errors.len() > old.outline.errors.len() => return changes,
+        Some(new) if gains_errors(new) && !new.faults.is_empty() => return changes,
         None if file.new.is_some() => return changes,
         _ => {}
     }
@@ -47,6 +49,17 @@ pub fn definition_changes(file: &FileChange, versions: &FileVersions) -> Vec<Def
     };
     changes.extend(before.iter().filter_map(|(key, was)| comparison.compare(key, was)));
     changes.extend(after.iter().filter_map(|(key, now)| comparison.first_constructor(key, now[0])));
+    // Code that the grammar does not know hides definitions too, but their names are still there.
+    if versions.new.as_ref().is_some_and(gains_errors) {
+        let added = file.added_text();
+        let words: HashSet<_> = added.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+        changes.retain(|change| {
+            let line = change.old_text.line_of(change.was.name_range.start);
+            !change.is_gone()
+                || (diff::follow_line(&file.hunks, line).is_err()
+                    && !words.contains(bare(&change.name)))
+        });
+    }
     changes.sort_by_key(|change| {
         (change.was.name_range.start, change.was.kind, change.site.range.start)
     });
@@ -147,11 +160,9 @@ impl OutlineComparison<'_> {
                     .filter_map(|definition| definition.signature.as_ref())
                     .any(|new| new.takes_the_same(old, has_keywords))
             };
-            let is_edited = self
-                .file
-                .hunks
-                .iter()
-                .any(|hunk| hunk.old.start < lines.end && lines.start < hunk.old.end);
+            let hunks = &self.file.hunks;
+            let next = hunks.get(hunks.partition_point(|hunk| hunk.old.end <= lines.start));
+            let is_edited = next.is_some_and(|hunk| hunk.old.start < lines.end);
             let change_kind = match was.signature {
                 _ if !is_edited => return None,
                 Some(_) if !signatures.into_iter().all(is_kept) => ChangeKind::Reshaped,
@@ -225,6 +236,7 @@ impl OutlineComparison<'_> {
         let definition = &outline.definitions[index];
         let dialect = parsed.language.dialect;
         match definition.kind {
+            _ if definition.name == "_" && dialect.has(LanguageFeature::BlankIdentifier) => false,
             DefinitionKind::Import => dialect.naming == Naming::Files && !definition.is_private,
             DefinitionKind::Variable if class_name(outline, &parsed.text, index).is_some() => {
                 !definition.name.contains(char::is_lowercase)

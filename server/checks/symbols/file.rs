@@ -9,7 +9,9 @@ use super::parse_filter::ParseFilter;
 use base::finding::Span;
 use base::path::RepoPath;
 use base::text::Text;
-use syntax::{Definition, DefinitionKind, Dialect, Language, Naming, Outline, chain};
+use syntax::{
+    Definition, DefinitionKind, Dialect, FileType, Format, Language, Naming, Outline, chain,
+};
 
 /// A source file with its outline.
 pub struct OutlinedFile {
@@ -52,7 +54,8 @@ impl Outlines {
         text: &Arc<Text>,
         filter: &ParseFilter,
     ) -> Option<Arc<OutlinedFile>> {
-        let language = Language::of(path)?;
+        let file_type = FileType::of(path, text.as_str())?;
+        let language = file_type.language;
         let left_out = filter.bodies_to_skip(text, language.dialect);
         if let Some(mut known) = self.0.get_mut(path)
             && let Some(same) = known
@@ -62,9 +65,9 @@ impl Outlines {
             same.is_used = true;
             return Some(Arc::clone(&same.file));
         }
-        let mut parsed = language.parse_without(text, &left_out)?;
+        let mut parsed = file_type.parse_without(text, &left_out)?;
         if !left_out.is_empty() && !parsed.errors().is_empty() {
-            parsed = language.parse(text)?;
+            parsed = file_type.parse_without(text, &[])?;
         }
         let outline = parsed.outline();
         let file = Arc::new(OutlinedFile {
@@ -91,6 +94,11 @@ impl OutlinedFile {
     /// The dialect of its language.
     pub fn dialect(&self) -> &'static Dialect {
         self.language.dialect
+    }
+
+    /// Whether it is a component, whose markup may use any name of its scripts.
+    pub fn is_component(&self) -> bool {
+        Format::of(&self.path).is_component()
     }
 
     /// The text of a byte range.

@@ -9,7 +9,7 @@ use super::resolver::Resolver;
 use super::scanning::{bare, scan};
 use base::finding::Span;
 use base::path::RepoPath;
-use syntax::{DefinitionKind, Language, chain};
+use syntax::{DefinitionKind, chain};
 
 const MOST_FILES: usize = 200;
 
@@ -41,17 +41,8 @@ pub struct SymbolDescription {
 pub fn look_up(mut resolver: Resolver, written: &str, folder: &RepoPath) -> Result<Lookup> {
     let wanted: Vec<_> = chain::names(written).map(str::to_owned).collect();
     let Some((name, outer)) = wanted.split_last() else { return Ok(Lookup::default()) };
-    let mut dialects: Vec<_> = resolver
-        .cache
-        .paths
-        .iter()
-        .filter_map(Language::of)
-        .map(|language| language.dialect)
-        .collect();
-    dialects.sort_by_key(|dialect| std::ptr::from_ref(*dialect).addr());
-    dialects.dedup();
     let class = outer.last().map_or("", String::as_str);
-    let mut holders = scan(resolver.cache, &dialects, &[name], &[class])?;
+    let mut holders = scan(resolver.cache, |_| true, &[name], &[class])?;
     let near = holders.get(class).cloned().unwrap_or_default();
     let mut paths = holders.remove(bare(name)).unwrap_or_default();
     paths.sort_by_key(|path| (path.below(folder).is_none(), near.binary_search(path).is_err()));

@@ -5,8 +5,8 @@
 //!
 //! 1. [`FileVersions`] outlines both texts of a changed file around its hunks. `comparison.rs`
 //!    turns them into [`DefinitionChange`]s: what was edited, reshaped, renamed or removed.
-//! 2. `search.rs` scans for the files that hold their names. Aliases and subclasses can add two
-//!    more scans.
+//! 2. `search.rs` scans the `Sources` for the files that hold their names, and again for as long as
+//!    aliases and subclasses add names.
 //! 3. A `Resolver` outlines those files, and others as imports lead to them. Its methods are in
 //!    `resolver.rs`, `names.rs`, `members.rs`, `receivers.rs` and `modules/`.
 //! 4. The `UseClassifier` resolves each [`Use`] in the new code and, if that looks broken, in the
@@ -18,6 +18,7 @@
 //! [`look_up`] uses the same resolver to find one name on request. Nothing here knows of any
 //! particular check or tool.
 
+mod aliases;
 mod by_name;
 mod calls;
 mod comparison;
@@ -25,8 +26,10 @@ mod definition_change;
 mod file;
 mod lookup;
 mod members;
+mod module_catch_all;
 mod modules;
 mod names;
+mod parameters;
 mod parse_filter;
 mod receivers;
 mod rename_detection;
@@ -35,14 +38,15 @@ mod resolution;
 mod resolver;
 mod scanning;
 mod search;
+mod sources;
 mod suppressions;
 mod uses;
 mod versions;
 
 use std::cell::LazyCell;
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
-use tokio::runtime::Handle;
 use tokio::task::spawn_blocking;
 
 pub use self::comparison::definition_changes;
@@ -51,25 +55,36 @@ pub use self::file::Outlines;
 pub use self::lookup::Lookup;
 use self::resolver::{ParseCache, Resolver, old_path};
 use self::search::SearchTarget;
+use self::sources::Sources;
+pub use self::sources::Unchecked;
 use self::uses::UseClassifier;
-pub use self::uses::{Breakage, Use, UseStatus};
+pub use self::uses::{Breakage, Doubt, Use, UseStatus};
 pub use self::versions::FileVersions;
 use base::path::RepoPath;
 use repo::{Change, FileChange, SkipReason, Snapshot};
 
-/// The most untouched files to parse for one change, which bounds the time and memory of a vast
-/// one.
-pub const MOST_FILES: usize = 2_000;
+/// The uses of a function that was only edited are examples, which nobody wants for more of one
+/// file's functions than this.
+const MOST_EDITED_IN_A_FILE: usize = 100;
 
-/// The uses of these definitions, from at most `most_files` untouched files.
+/// The outcome of a search for uses.
+#[derive(Default)]
+pub struct Uses {
+    /// The uses, in the order of their files.
+    pub found: Vec<Use>,
+    /// The files that may hold more.
+    pub unchecked: BTreeMap<RepoPath, Unchecked>,
+}
+
+/// The uses of these definitions: in every file, or in at most `most_files` untouched ones.
 pub async fn uses_of(
     change: &Change,
     definitions: Vec<DefinitionChange>,
     outlines: &Outlines,
-    most_files: usize,
-) -> Result<Vec<Use>> {
+    most_files: Option<usize>,
+) -> Result<Uses> {
     if definitions.is_empty() {
-        return Ok(Vec::new());
+        return Ok(Uses::default());
     }
     let (cache, definitions) =
         tokio::try_join!(parse_cache(&change.new, outlines), still_tracked(change, definitions))?;
@@ -86,13 +101,7 @@ pub async fn look_up(snapshot: &Snapshot, name: String, folder: RepoPath) -> Res
 }
 
 async fn parse_cache(snapshot: &Snapshot, outlines: &Outlines) -> Result<ParseCache> {
-    let paths = snapshot.files().await?;
-    Ok(ParseCache {
-        snapshot: snapshot.clone(),
-        runtime: Handle::current(),
-        outlines: outlines.clone(),
-        paths,
-    })
+    Ok(ParseCache { sources: Sources::of(snapshot).await?, outlines: outlines.clone() })
 }
 
 /// Drops the definitions of files that are deleted and ignored, since a build now makes those.
@@ -116,9 +125,15 @@ fn trace(
     changed: &[FileChange],
     empty: &[RepoPath],
     mut definitions: Vec<DefinitionChange>,
-    most_files: usize,
-) -> Result<Vec<Use>> {
+    most_files: Option<usize>,
+) -> Result<Uses> {
     let mut after = Resolver::after(cache);
+    let mut edited = HashMap::<_, usize>::new();
+    definitions.retain(|definition| {
+        let count = edited.entry(definition.site.path.clone()).or_default();
+        *count += usize::from(definition.kind == ChangeKind::Edited);
+        definition.kind != ChangeKind::Edited || *count <= MOST_EDITED_IN_A_FILE
+    });
     for definition in &mut definitions {
         follow_unstaged_move(definition, changed);
     }
@@ -139,11 +154,12 @@ fn trace(
     let filter = search::parse_filter(&targets)?;
     after.set_filter(filter.clone());
     after.set_searched(&paths);
+    let mut unchecked = cache.sources.unsearched();
+    unchecked.extend(paths.iter().filter_map(|path| Some((path.clone(), after.obstacle(path)?))));
 
+    let by_path: HashMap<_, _> = changed.iter().map(|file| (&file.path, file)).collect();
     let before = || {
-        let earlier = |path: &RepoPath| {
-            changed.iter().find(|file| file.path == *path).map_or(path, old_path).clone()
-        };
+        let earlier = |path: &RepoPath| by_path.get(path).copied().map_or(path, old_path).clone();
         let homes = targets.iter().map(|target| &target.change.old_path);
         let mut paths: Vec<_> = paths.iter().map(earlier).chain(homes.cloned()).collect();
         paths.sort();
@@ -157,9 +173,10 @@ fn trace(
         after: &after,
         before: LazyCell::new(Box::new(before)),
         changed,
+        by_path: &by_path,
         targets: &targets,
     };
-    Ok(classifier.uses())
+    Ok(Uses { found: classifier.uses(), unchecked })
 }
 
 /// Treats a deleted file as moved if exactly one new file has its text. Git pairs a deleted file

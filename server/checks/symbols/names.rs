@@ -87,6 +87,11 @@ impl Resolver<'_> {
                 });
                 resolution = resolution.or(|| self.followed(own, false));
             }
+            if is_class {
+                let mut own = self.children(file, scope, name);
+                own.retain(|symbol| symbol.definition().is_parameter);
+                resolution = resolution.or(|| self.followed(own, false));
+            }
             if dialect.has(LanguageFeature::ImplicitSelf) && sees_members {
                 let class = scope.and_then(|scope| self.class_of_scope(&file.symbol(scope)));
                 sees_members = class.is_none()
@@ -116,6 +121,12 @@ impl Resolver<'_> {
     fn keyword(&self, position: ScopePosition, name: &str) -> Option<Resolution> {
         let dialect = position.file.dialect();
         let meaning: Option<fn(Symbol) -> ResolvedValue> = match name {
+            "" if dialect.modules == Modules::Cargo => {
+                let root = self.rust_keyword(position, name);
+                return Some(
+                    root.map_or(Resolution::Unknown, |root| Resolution::Found(vec![root])),
+                );
+            }
             "" => {
                 return Some(Resolution::Found(vec![ResolvedValue::Namespace(
                     Arc::clone(position.file),
@@ -157,8 +168,10 @@ impl Resolver<'_> {
         step: ChainStep,
     ) -> Resolution {
         if file.dialect().naming != Naming::Exports {
+            let mut members = self.children(file, scope, step.name);
+            members.retain(|member| !member.definition().is_parameter);
             return self
-                .followed(self.children(file, scope, step.name), false)
+                .followed(members, false)
                 .or(|| self.through_wildcards(file, scope, DefinitionKind::Import, step));
         }
         let exported = |name: &str| {
@@ -169,6 +182,8 @@ impl Resolver<'_> {
         };
         match step.name {
             "=" => exported("="),
+            // A component's compiler writes its default export.
+            "default" if file.is_component() => Resolution::Unknown,
             "default" => exported("default").or(|| exported("=")).or(|| {
                 let is_whole = file.text.as_str().contains("exports");
                 Resolution::of(Vec::from_iter(
@@ -299,8 +314,11 @@ impl Resolver<'_> {
             if file.dialect().has_namespaces() {
                 steps.insert(0, plain(""));
             }
-            return self
-                .entering_once(import, || self.chain(ScopePosition { file, scope }, &steps));
+            let position = ScopePosition { file, scope };
+            return self.entering_once(import, || match file.dialect().modules {
+                Modules::Cargo => self.rust_import(position, &steps),
+                _ => self.chain(position, &steps),
+            });
         };
         let Some(module) = self.module(file, specifier) else { return Resolution::Unknown };
         let module = match file.dialect().naming {

@@ -39,15 +39,15 @@ impl UseClassifier<'_> {
             .source
             .as_ref()
             .filter(|_| leads_to(&self.after.import(import, name), change))?;
+        let with_old_name = || {
+            let alias = format!("{name} as {}", definition.name);
+            Some(vec![edit(file, &source.path_range, &alias)?])
+        };
         // Other files know a re-export by the old name, so it keeps that.
         let is_shared = definition.kind == DefinitionKind::Export
             || file.path.file_name().starts_with("__init__.");
         if is_shared && definition.name_range == source.path_range {
-            return Some(vec![edit(
-                file,
-                &source.path_range,
-                &format!("{name} as {}", definition.name),
-            )?]);
+            return with_old_name();
         }
         let mut ranges = vec![source.path_range.clone()];
         if definition.name_range == source.path_range {
@@ -84,6 +84,15 @@ impl UseClassifier<'_> {
         }
         ranges.sort_by_key(|range| range.start);
         ranges.dedup();
+        // Markup is not parsed, so the name that it uses has to stay.
+        if file.is_component()
+            && definition.name_range == source.path_range
+            && mentions_in_any_case(file, &definition.name) > ranges.len()
+        {
+            let is_required =
+                file.text.line(file.text.line_of(source.module_range.start)).contains("require(");
+            return with_old_name().filter(|_| !is_required);
+        }
         ranges.iter().map(|range| edit(file, range, name)).collect()
     }
 
@@ -118,6 +127,15 @@ pub fn renamed(
     change: &DefinitionChange,
 ) -> Option<Edit> {
     edit(file, range, new_name(change)?)
+}
+
+/// How often a component has a name, which its markup may spell as `my-name` or `v-my-name`.
+fn mentions_in_any_case(file: &OutlinedFile, name: &str) -> usize {
+    let text = file.text.as_str();
+    let words = text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-');
+    let is_respelled =
+        |word: &&str| word.contains('-') && word.replace('-', "").eq_ignore_ascii_case(name);
+    occurrences(text, name).count() + words.filter(is_respelled).count()
 }
 
 fn new_name(change: &DefinitionChange) -> Option<&str> {

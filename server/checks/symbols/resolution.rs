@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::file::{OutlinedFile, Symbol};
 use base::path::RepoPath;
-use syntax::DefinitionKind;
 use syntax::chain::ChainStep;
+use syntax::{DefinitionKind, Naming};
 
 /// The result of looking up a name.
 #[derive(Clone, Default)]
@@ -62,7 +62,10 @@ impl<'a> ScopePosition<'a> {
     pub(super) fn namespaces(self) -> Vec<Vec<String>> {
         let outline = &self.file.outline;
         let is_named = |&scope: &usize| outline.definitions[scope].kind >= DefinitionKind::Class;
-        let path = self.file.path_of(outline.outwards(self.scope).find(is_named));
+        // In Go, a type's members need a receiver even inside it.
+        let has_scopes = self.file.dialect().naming != Naming::Folders;
+        let path =
+            self.file.path_of(outline.outwards(self.scope).find(is_named).filter(|_| has_scopes));
         (0..=path.len()).rev().map(|length| path[..length].to_vec()).collect()
     }
 }

@@ -2,20 +2,21 @@
 //! when a name leads to them. Its methods block.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use tokio::runtime::Handle;
 
 use super::file::{OutlinedFile, Outlines, Symbol};
 use super::members::Bases;
+use super::modules::Crates;
 use super::parse_filter::ParseFilter;
+use super::sources::{Sources, Unchecked};
 use base::path::RepoPath;
 use base::text::Text;
-use repo::{FileChange, Snapshot};
-use syntax::{Dialect, Language};
+use repo::{Content, FileChange};
+use syntax::{DefinitionKind, Dialect, FileType, Format, Language, may_be_script};
 
 /// Namesakes of a class's file that are worth parsing to find the class.
 const MOST_NAMESAKES: usize = 20;
@@ -23,13 +24,9 @@ const MOST_NAMESAKES: usize = 20;
 /// The files and outlines that the resolvers of the old and the new code share.
 pub struct ParseCache {
     /// The code after the change.
-    pub snapshot: Snapshot,
-    /// The handle through which blocking code waits for reads.
-    pub runtime: Handle,
+    pub sources: Sources,
     /// The files that were already outlined.
     pub outlines: Outlines,
-    /// All files of the snapshot, sorted.
-    pub paths: Vec<RepoPath>,
 }
 
 /// Works out what names stand for in one version of the repository.
@@ -43,10 +40,16 @@ pub struct Resolver<'a> {
     files: RefCell<HashMap<RepoPath, Option<Arc<OutlinedFile>>>>,
     /// The files that hold a name under study. With no index, they stand for the whole repository.
     searched: Vec<Arc<OutlinedFile>>,
+    /// The addresses of those files.
+    is_searched: HashSet<usize>,
+    /// The definitions in them of each name that was asked for.
+    by_name: RefCell<HashMap<String, Rc<[Symbol]>>>,
     /// The JSON manifests and configurations that were read. `None` is one that does not parse.
     pub(super) documents: RefCell<HashMap<RepoPath, Option<Rc<serde_json::Value>>>>,
     /// The `package.json` of each package in the repository, by the package's name.
     pub(super) packages: OnceCell<HashMap<String, RepoPath>>,
+    /// What Cargo's manifests say.
+    pub(super) crates: OnceCell<Crates>,
     /// The modules that were found, by importing file and specifier.
     pub(super) imports: RefCell<HashMap<(RepoPath, String), Option<RepoPath>>>,
     /// The direct bases of each class, by its [`Symbol::key`].
@@ -67,8 +70,11 @@ impl<'a> Resolver<'a> {
             filter: ParseFilter::default(),
             files: RefCell::default(),
             searched: Vec::new(),
+            is_searched: HashSet::new(),
+            by_name: RefCell::default(),
             documents: RefCell::default(),
             packages: OnceCell::new(),
+            crates: OnceCell::new(),
             imports: RefCell::default(),
             bases: RefCell::default(),
             trail: RefCell::default(),
@@ -83,7 +89,7 @@ impl<'a> Resolver<'a> {
             changed.iter().map(|file| (file.path.clone(), None)).collect();
         overlay.extend(changed.iter().map(|file| (old_path(file).clone(), file.old.clone())));
         for path in empty {
-            let is_gone = cache.paths.binary_search(path).is_err();
+            let is_gone = cache.sources.paths.binary_search(path).is_err();
             overlay.insert(path.clone(), is_gone.then(|| Arc::new(Text::new(""))));
         }
         Self { overlay, ..Self::after(cache) }
@@ -93,16 +99,18 @@ impl<'a> Resolver<'a> {
     pub fn has(&self, path: &RepoPath) -> bool {
         match self.overlay.get(path) {
             Some(text) => text.is_some(),
-            None => self.cache.paths.binary_search(path).is_ok(),
+            None => self.cache.sources.paths.binary_search(path).is_ok(),
         }
     }
 
     /// Whether any file lies below a folder in this version.
     pub fn has_folder(&self, folder: &str) -> bool {
         let prefix = format!("{folder}/");
-        let first = self.cache.paths.partition_point(|path| path.as_str() < prefix.as_str());
-        let listed =
-            self.cache.paths[first..].iter().take_while(|path| path.as_str().starts_with(&prefix));
+        let first =
+            self.cache.sources.paths.partition_point(|path| path.as_str() < prefix.as_str());
+        let listed = self.cache.sources.paths[first..]
+            .iter()
+            .take_while(|path| path.as_str().starts_with(&prefix));
         listed
             .chain(self.overlay.keys())
             .any(|path| path.as_str().starts_with(&prefix) && self.has(path))
@@ -111,7 +119,8 @@ impl<'a> Resolver<'a> {
     /// The files whose names, up to the first dot, are this one in any case or spelling.
     pub fn with_stem(&self, name: &str) -> &[RepoPath] {
         let by_stem = self.by_stem.get_or_init(|| {
-            let listed = self.cache.paths.iter().filter(|path| !self.overlay.contains_key(path));
+            let listed =
+                self.cache.sources.paths.iter().filter(|path| !self.overlay.contains_key(path));
             let mut by_stem = HashMap::<_, Vec<_>>::new();
             for path in listed.chain(self.overlay.keys().filter(|path| self.has(path))) {
                 by_stem.entry(stem(path.file_name())).or_default().push(path.clone());
@@ -127,8 +136,7 @@ impl<'a> Resolver<'a> {
     /// The texts of these files, in order. One that cannot be read is `None`, and nothing is known
     /// about it.
     pub fn texts(&self, paths: &[RepoPath]) -> Vec<Option<Arc<Text>>> {
-        let ParseCache { snapshot, runtime, .. } = self.cache;
-        let contents = runtime.block_on(snapshot.read_all(paths)).unwrap_or_default();
+        let contents = self.cache.sources.read(paths);
         let texts = paths.iter().enumerate().map(|(index, path)| match self.overlay.get(path) {
             Some(text) => text.clone(),
             None => contents.get(index)?.text().cloned(),
@@ -154,7 +162,7 @@ impl<'a> Resolver<'a> {
         let is_new = |path: &&RepoPath| {
             !self.files.borrow().contains_key(path)
                 && self.has(path)
-                && Language::of(path).is_some()
+                && (Language::of(path).is_some() || may_be_script(path))
         };
         let unread: Vec<_> = paths.iter().filter(is_new).cloned().collect();
         if !unread.is_empty() {
@@ -173,6 +181,28 @@ impl<'a> Resolver<'a> {
         paths.iter().filter_map(|path| files.get(path)?.clone()).collect()
     }
 
+    /// Why a file of code has no outline, if it has none.
+    pub fn obstacle(&self, path: &RepoPath) -> Option<Unchecked> {
+        let sources = &self.cache.sources;
+        sources.dialect_of(path).filter(|_| self.file(path).is_none())?;
+        let (cause, start) = match sources.read(std::slice::from_ref(path)).pop()? {
+            Content::Text(text) if FileType::of(path, text.as_str()).is_some() => {
+                ("the parser gave up on it".to_owned(), text)
+            }
+            Content::Text(text) if Format::of(path).is_component() => {
+                ("its script is in a language that the checks do not know".to_owned(), text)
+            }
+            Content::TooLarge { size, .. } => {
+                (format!("its {size} bytes are too many to parse"), sources.start_of(path))
+            }
+            Content::Unreadable(cause) => {
+                (format!("it cannot be read: {cause}"), Arc::new(Text::new("")))
+            }
+            _ => return None,
+        };
+        Some(Unchecked { cause, start })
+    }
+
     /// Sets which function bodies are parsed, and forgets the files that were outlined so far.
     pub fn set_filter(&mut self, filter: ParseFilter) {
         self.filter = filter;
@@ -182,6 +212,8 @@ impl<'a> Resolver<'a> {
     /// Outlines these files and makes them the ones in which definitions and uses are sought.
     pub fn set_searched(&mut self, paths: &[RepoPath]) {
         self.searched = self.files(paths);
+        self.is_searched = self.searched.iter().map(|file| Arc::as_ptr(file).addr()).collect();
+        self.by_name.get_mut().clear();
         self.bases.get_mut().clear();
     }
 
@@ -190,21 +222,34 @@ impl<'a> Resolver<'a> {
         &self.searched
     }
 
-    /// The definitions of a name in the searched files and in `also`.
+    /// The definitions of a name in the searched files and in `also`, apart from the imports and
+    /// local variables, of which there may be one for each use.
     pub fn definitions(
         &self,
         dialect: &Dialect,
         name: &str,
         also: &[Arc<OutlinedFile>],
     ) -> Vec<Symbol> {
-        let is_searched = |file: &Arc<OutlinedFile>| {
-            self.searched.iter().any(|searched| Arc::ptr_eq(searched, file))
+        let in_file = |file: &Arc<OutlinedFile>| {
+            let is_wanted = |symbol: &Symbol| {
+                let parent = symbol.definition().parent.map(|parent| file.symbol(parent).kind());
+                match symbol.kind() {
+                    DefinitionKind::Import => parent.is_some_and(DefinitionKind::is_class),
+                    DefinitionKind::Variable => !parent.is_some_and(DefinitionKind::is_function),
+                    _ => true,
+                }
+            };
+            file.named(name).filter(is_wanted).collect::<Vec<_>>()
         };
-        let files = self.searched.iter().chain(also.iter().filter(|file| !is_searched(file)));
-        let mut symbols: Vec<_> = files
-            .filter(|file| file.dialect() == dialect)
-            .flat_map(|file| file.named(name))
-            .collect();
+        let mut by_name = self.by_name.borrow_mut();
+        let searched = by_name
+            .entry(name.to_owned())
+            .or_insert_with(|| self.searched.iter().flat_map(in_file).collect());
+        let others =
+            also.iter().filter(|file| !self.is_searched.contains(&Arc::as_ptr(file).addr()));
+        let mut symbols: Vec<_> =
+            searched.iter().cloned().chain(others.flat_map(in_file)).collect();
+        symbols.retain(|symbol| symbol.file.dialect() == dialect);
         symbols.sort_by(|a, b| (&a.file.path, a.key()).cmp(&(&b.file.path, b.key())));
         symbols.dedup_by_key(|symbol| symbol.key());
         symbols

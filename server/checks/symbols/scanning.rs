@@ -8,18 +8,20 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use super::resolver::ParseCache;
 use base::path::RepoPath;
-use syntax::{Dialect, Language};
+use syntax::Dialect;
 
 /// The files that hold each word, in order.
 pub type FilesByName = HashMap<String, Vec<RepoPath>>;
 
 /// What comes before a method that is named without being called.
 const METHOD_STARTS: [&[u8]; 3] = [b"::", b"self.", b"this."];
+/// What comes after one that is called, or is defined as a property.
+const METHOD_ENDS: [&[u8]; 7] = [b"(", b"<", b"::<", b"?.(", b"!(", b"=", b"["];
 
 /// The files that hold each of `words`, in order, and which of those hold each of `extras`.
 pub fn scan(
     cache: &ParseCache,
-    dialects: &[&Dialect],
+    is_wanted: impl Fn(&Dialect) -> bool,
     words: &[&str],
     extras: &[&str],
 ) -> Result<FilesByName> {
@@ -31,8 +33,9 @@ pub fn scan(
         let mut found = BTreeSet::new();
         for range in whole_words(&wanted, bytes) {
             let before = &bytes[..range.start];
-            let after = &bytes[range.end..];
-            if after.starts_with(b"(") || METHOD_STARTS.iter().any(|start| before.ends_with(start))
+            let after = bytes[range.end..].trim_ascii_start();
+            if METHOD_ENDS.iter().any(|end| after.starts_with(end))
+                || METHOD_STARTS.iter().any(|start| before.ends_with(start))
             {
                 found.insert(as_method(&word(&range)));
             }
@@ -44,12 +47,8 @@ pub fn scan(
         found.extend(whole_words(&extra, bytes).map(|range| word(&range)));
         Some(found)
     };
-    let is_ours = |path: &&RepoPath| {
-        Language::of(path).is_some_and(|language| dialects.contains(&language.dialect))
-    };
-    let paths = cache.paths.iter().filter(is_ours).cloned().collect();
     let mut holders = HashMap::<_, Vec<_>>::new();
-    for (path, words) in cache.runtime.block_on(cache.snapshot.scan(paths, look))? {
+    for (path, words) in cache.sources.search(is_wanted, look)? {
         for word in words {
             holders.entry(word).or_default().push(path.clone());
         }

@@ -1,23 +1,26 @@
 //! Picks the files worth parsing: those that hold a name under study, or an alias of one.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::aliases::{Aliases, Link};
 use super::definition_change::{ChangeKind, DefinitionChange};
-use super::file::{OutlinedFile, module_name};
+use super::file::{folder_of, module_name};
 use super::parse_filter::ParseFilter;
 use super::resolver::Resolver;
 use super::scanning::{FilesByName, as_method, bare, holds, scan};
+use super::sources::Sources;
 use base::finding::Span;
-use base::path::RepoPath;
-use syntax::{Definition, DefinitionKind, Language, LanguageFeature, Naming, chain};
+use base::path::{RepoPath, join};
+use syntax::{DefinitionKind, LanguageFeature, Modules, Naming};
 
-/// Each further round follows one more renaming re-export or subclass.
+/// In a search with a limit, each further round follows one more renaming re-export or subclass.
 const MOST_ROUNDS: usize = 3;
-/// A name in more files than this is followed only where its class or module is named too.
+/// In such a search, a name in more files than this is followed only where its class or module is
+/// named too.
 const MANY_FILES: usize = 30;
 const MANY_FILES_IF_RARE: usize = 150;
 const MOST_FILES_PER_NAME: usize = 300;
@@ -25,8 +28,6 @@ const MOST_FILES_PER_NAME: usize = 300;
 const FILES_FOR_EXAMPLES: usize = 4;
 /// The model is kept waiting while they are parsed, which takes time in step with their size.
 const BYTES_FOR_EXAMPLES: usize = 1 << 20;
-/// An alias is a name or two; anything longer is a computation.
-const LONGEST_ALIAS: usize = 100;
 
 /// A changed definition and the names under which it may be used.
 pub struct SearchTarget {
@@ -40,6 +41,10 @@ pub struct SearchTarget {
     pub is_complete: bool,
     /// Whether something unseen may supply the name, once that has been worked out.
     pub may_still_exist: OnceCell<bool>,
+    /// Whether no object of any class can answer to the name, once that has been worked out.
+    pub is_lost_by_name: OnceCell<bool>,
+    /// Whether calls show that something else has the name too, once that has been worked out.
+    pub has_foreign_calls: OnceCell<bool>,
 }
 
 impl SearchTarget {
@@ -66,6 +71,8 @@ impl SearchTarget {
             change: Arc::new(change),
             is_complete: true,
             may_still_exist: OnceCell::new(),
+            is_lost_by_name: OnceCell::new(),
+            has_foreign_calls: OnceCell::new(),
         }
     }
 
@@ -86,11 +93,42 @@ impl SearchTarget {
             || self.change.dialect.has_namespaces()
     }
 
-    fn holders<'a>(&self, holders: &'a FilesByName) -> BTreeSet<&'a RepoPath> {
-        let is_ours = |path: &&RepoPath| {
-            Language::of(path).is_some_and(|language| language.dialect == self.change.dialect)
-        };
+    fn holders<'a>(&self, sources: &Sources, holders: &'a FilesByName) -> BTreeSet<&'a RepoPath> {
+        let is_ours = |path: &&RepoPath| sources.dialect_of(path) == Some(self.change.dialect);
         self.words.iter().flat_map(|word| &holders[bare(word)]).filter(is_ours).collect()
+    }
+
+    /// Those of `paths` that can hold a broken use.
+    fn possible_users<'a>(
+        &self,
+        resolver: &Resolver,
+        mut paths: Vec<&'a RepoPath>,
+        hits: &FilesByName,
+    ) -> Vec<&'a RepoPath> {
+        let change = &self.change;
+        let is_common_method = change.class.is_some()
+            && change.was.kind == DefinitionKind::Function
+            && !change.is_ours_alone()
+            && !change.dialect.has(LanguageFeature::BareCalls);
+        if is_common_method && change.kind == ChangeKind::Reshaped {
+            paths.retain(|path| holds(hits, &as_method(bare(&change.name)), path));
+        } else if change.was.kind == DefinitionKind::Import && !self.is_passed_on(resolver) {
+            paths.retain(|path| holds(hits, bare(self.context()), path));
+        }
+        paths
+    }
+
+    /// Whether a name that a module imported can be had from it without naming that module.
+    fn is_passed_on(&self, resolver: &Resolver) -> bool {
+        let home = &self.change.old_path;
+        let wildcard = format!("{} import *", self.context());
+        let package =
+            join(folder_of(home), "__init__.py").and_then(|path| RepoPath::new(path).ok());
+        self.change.dialect.modules != Modules::Python
+            || home.file_name().starts_with("__init__.")
+            || package
+                .and_then(|path| resolver.text(&path))
+                .is_some_and(|text| text.as_str().contains(&wildcard))
     }
 
     /// Those of `paths` in which a use could be proven, the likeliest first.
@@ -160,71 +198,39 @@ impl SearchTarget {
     }
 
     /// Adds the aliases that a file gives the definition, and says whether any was new.
-    fn learn_aliases(&mut self, file: &OutlinedFile) -> bool {
+    fn learn_aliases(&mut self, aliases: &Aliases) -> bool {
         let known = self.names.len() + self.words.len();
-        for (index, definition) in file.outline.definitions.iter().enumerate() {
-            if matches!(definition.name.as_str(), "" | "*") || !self.leads_here(file, definition) {
-                continue;
-            }
-            self.names.insert(definition.name.clone());
-            let is_shared = match file.dialect().naming {
-                Naming::Exports => definition.kind == DefinitionKind::Export,
-                Naming::Files => definition.parent.is_none(),
-                _ => definition.kind.is_scope() && !file.outline.is_local(index),
-            };
-            match definition.name.as_str() {
-                "default" | "=" => {
-                    _ = self.words.insert(module_name(file.path.as_str()).to_owned());
-                }
-                name if is_shared => _ = self.words.insert(name.to_owned()),
-                _ => {}
-            }
+        let imported = self.words.iter().flat_map(|word| aliases.for_name(word));
+        let named = self.names.iter().flat_map(|name| aliases.for_name(name)).filter(|alias| {
+            alias.link == Link::Value
+                || (alias.link == Link::Subclass && self.change.is_constructor())
+        });
+        let found: Vec<_> =
+            imported.filter(|alias| alias.link == Link::Import).chain(named).collect();
+        for alias in found {
+            self.names.insert(alias.name.clone());
+            self.words.extend(alias.word.clone());
         }
         self.names.len() + self.words.len() > known
     }
-
-    fn leads_here(&self, file: &OutlinedFile, definition: &Definition) -> bool {
-        let is_ours = |range: &std::ops::Range<usize>| {
-            let may_be = range.len() <= LONGEST_ALIAS
-                && self.names.iter().any(|name| file.code(range).contains(name));
-            let steps = may_be.then(|| chain::of_type(file.code(range))).flatten();
-            steps
-                .and_then(|steps| steps.last().copied())
-                .is_some_and(|last| !last.is_called && self.names.contains(last.name))
-        };
-        if let Some(source) = &definition.source {
-            return match (source.path.last().map(String::as_str), &source.module) {
-                (None | Some("default"), Some(module)) => self.words.contains(module_name(module)),
-                (name, _) => name.is_some_and(|name| self.words.contains(name)),
-            };
-        }
-        // A subclass without a constructor of its own is called with its base's arguments.
-        let is_subclass = || {
-            let has_own = |member: &Definition| {
-                member.kind == DefinitionKind::Constructor
-                    && definition.range.contains(&member.range.start)
-            };
-            definition.bases.iter().any(is_ours) && !file.outline.definitions.iter().any(has_own)
-        };
-        definition.value.as_ref().is_some_and(is_ours)
-            || (self.change.is_constructor() && is_subclass())
-    }
 }
 
-/// The files to parse, at most `most` of them besides the changed ones, which come first.
+/// The files to parse: all that can hold a use, or at most `most` besides the changed ones.
 pub fn files_to_parse(
     resolver: &mut Resolver,
     targets: &mut [SearchTarget],
     changed: &[RepoPath],
-    most: usize,
+    most: Option<usize>,
 ) -> Result<Vec<RepoPath>> {
+    let changed: HashSet<_> = changed.iter().collect();
     let mut chosen = BTreeSet::new();
     let mut holders = FilesByName::new();
     let mut bytes_left = BYTES_FOR_EXAMPLES;
-    for round in 0..=MOST_ROUNDS {
+    for round in 0.. {
         resolver.set_filter(parse_filter(targets)?);
         // All at once, they are parsed in parallel.
         resolver.files(&chosen.iter().cloned().collect::<Vec<_>>());
+        let mut aliases = HashMap::new();
         for target in targets.iter_mut().filter(|target| target.can_have_aliases()) {
             let home = (target.change.dialect.naming == Naming::Exports)
                 .then(|| target.change.site.path.clone());
@@ -232,17 +238,23 @@ pub fn files_to_parse(
             let paths: Vec<_> =
                 users.filter(|path| chosen.contains(*path)).cloned().chain(home).collect();
             let files = resolver.files(&paths);
-            while files.iter().filter(|file| target.learn_aliases(file)).count() > 0 {}
+            for file in &files {
+                aliases.entry(file.path.clone()).or_insert_with(|| Aliases::of(file));
+            }
+            while files.iter().filter(|file| target.learn_aliases(&aliases[&file.path])).count() > 0
+            {
+            }
         }
         let mut words: Vec<_> =
             targets.iter().flat_map(|target| &target.words).map(|word| bare(word)).collect();
         words.retain(|word| !holders.contains_key(*word));
-        if words.is_empty() || round == MOST_ROUNDS {
+        if words.is_empty() || (most.is_some() && round == MOST_ROUNDS) {
             break;
         }
         let contexts: Vec<_> = targets.iter().map(SearchTarget::context).collect();
-        let dialects: Vec<_> = targets.iter().map(|target| target.change.dialect).collect();
-        let hits = scan(resolver.cache, &dialects, &words, &contexts)?;
+        let mut dialects: Vec<_> = targets.iter().map(|target| target.change.dialect).collect();
+        dialects.dedup();
+        let hits = scan(resolver.cache, |dialect| dialects.contains(&dialect), &words, &contexts)?;
         holders.extend(
             words
                 .iter()
@@ -255,10 +267,10 @@ pub fn files_to_parse(
         });
         let mut examples = BTreeSet::new();
         for target in targets.iter_mut() {
-            let all = target.holders(&holders);
+            let all = target.holders(&resolver.cache.sources, &holders);
             tracing::trace!("{} is in {} files", target.change.label(), all.len());
             if target.change.kind == ChangeKind::Edited {
-                let room = most.saturating_sub(chosen.len() + examples.len());
+                let room = most.unwrap_or(usize::MAX).saturating_sub(chosen.len() + examples.len());
                 let some =
                     target.examples(all, &hits).into_iter().take(room.min(FILES_FOR_EXAMPLES));
                 examples.extend(some.filter(|path| !chosen.contains(*path)).cloned());
@@ -266,9 +278,16 @@ pub fn files_to_parse(
             }
             let (edited, others): (Vec<_>, Vec<_>) =
                 all.iter().copied().partition(|path| changed.contains(path));
-            let room = (most + changed.len()).saturating_sub(chosen.len()).min(MOST_FILES_PER_NAME);
-            let likely = target.likely_users(others, &hits).into_iter().take(room);
-            chosen.extend(edited.into_iter().chain(likely).cloned());
+            let users = match most {
+                Some(most) => {
+                    let room = (most + changed.len()).saturating_sub(chosen.len());
+                    let mut likely = target.likely_users(others, &hits);
+                    likely.truncate(room.min(MOST_FILES_PER_NAME));
+                    likely
+                }
+                None => target.possible_users(resolver, others, &hits),
+            };
+            chosen.extend(edited.into_iter().chain(users).cloned());
             target.is_complete = all.iter().all(|path| chosen.contains(*path));
         }
         chosen.extend(smallest(resolver, examples.into_iter().collect(), &mut bytes_left));

@@ -1,7 +1,7 @@
 //! Reasons to believe that a name works although its definition is gone.
 
 use super::definition_change::{ChangeKind, DefinitionChange};
-use super::file::{Symbol, occurrences};
+use super::file::{Symbol, folder_of, module_name, occurrences};
 use super::resolution::ScopePosition;
 use super::scanning::{bare, is_in_comment};
 use super::search::SearchTarget;
@@ -25,6 +25,8 @@ const MANIFESTS: &[&str] = &[
     "build.gradle",
     ".csproj",
 ];
+/// The starts of the names of files that show a project's exports to need no import.
+const AUTOMATIC_IMPORTS: &[&str] = &["nuxt.config.", "auto-imports.d."];
 const COMMON_FOLDERS: &[&str] =
     &["src", "lib", "app", "main", "java", "test", "tests", "packages", "utils"];
 
@@ -53,7 +55,7 @@ impl UseClassifier<'_> {
         *target.may_still_exist.get_or_init(|| {
             let change = &target.change;
             if matches!(change.kind, ChangeKind::ModuleGone(_)) {
-                return self.has_become_a_dependency(change);
+                return self.has_become_a_dependency(change) || self.has_changed_language(change);
             }
             let was_conditional = self
                 .before
@@ -62,6 +64,7 @@ impl UseClassifier<'_> {
             was_conditional
                 || self.may_come_from_a_header(change)
                 || self.gains_a_definer(change)
+                || self.has_changed_language(change)
                 || self.has_become_a_dependency(change)
                 || self.changed.iter().any(|file_change| self.may_define(file_change, change))
                 || (change.class.is_some() && self.may_be_inherited(target))
@@ -97,7 +100,34 @@ impl UseClassifier<'_> {
         change.kind == ChangeKind::Removed && (is_global || added.lines().any(defines))
     }
 
-    /// Whether a script or a declaration file defines the name for all files.
+    /// Whether the change moves a definition or module into another language that its users can call.
+    pub(super) fn has_changed_language(&self, change: &DefinitionChange) -> bool {
+        let module = module_name(change.old_path.as_str());
+        self.changed.iter().any(|file| {
+            let is_companion = change.dialect.companions.contains(&file.path.extension().as_str());
+            let is_namesake = || module_name(file.path.as_str()).eq_ignore_ascii_case(module);
+            match &file.new {
+                Some(_) if !is_companion || file.path == change.old_path => false,
+                Some(_) if matches!(change.kind, ChangeKind::ModuleGone(_)) => {
+                    is_namesake()
+                        && (file.old.is_none() || file.renamed_from.is_some())
+                        && (change.dialect.naming != Naming::Exports
+                            || folder_of(&file.path) == folder_of(&change.old_path))
+                }
+                Some(text) if is_namesake() => {
+                    occurrences(text.as_str(), bare(&change.name)).count() > 0
+                }
+                Some(_) => {
+                    change.dialect.has_namespaces()
+                        && occurrences(&file.added_text(), bare(&change.name)).count() > 0
+                }
+                None => false,
+            }
+        })
+    }
+
+    /// Whether a script, a declaration file or a framework's automatic imports define the name for
+    /// all files.
     pub(super) fn has_global_namesake(&self, target: &SearchTarget) -> bool {
         let change = &target.change;
         change.dialect.naming == Naming::Exports
@@ -108,8 +138,17 @@ impl UseClassifier<'_> {
                     .definitions
                     .iter()
                     .any(|other| other.kind >= DefinitionKind::Import);
+                if symbol.kind() == DefinitionKind::Export {
+                    let mut signs = AUTOMATIC_IMPORTS.iter();
+                    return signs.any(|name| {
+                        self.after
+                            .with_stem(name)
+                            .iter()
+                            .any(|path| path.file_name().starts_with(name))
+                    });
+                }
                 symbol.kind() < DefinitionKind::Import
-                    && ((!is_module && !symbol.is_local())
+                    && ((!is_module && !symbol.is_local() && !symbol.file.is_component())
                         || symbol.file.text.as_str().contains("declare global"))
             })
     }

@@ -8,13 +8,15 @@ use std::sync::Arc;
 
 use super::definition_change::{ChangeKind, DefinitionChange};
 use super::file::{OutlinedFile, Symbol, folder_of};
+use super::module_catch_all;
 use super::resolution::{Resolution, ResolvedValue, ScopePosition, is_constant};
 use super::resolver::{Resolver, old_path};
 use super::search::SearchTarget;
 use base::finding::{Edit, Span};
+use base::path::RepoPath;
 use repo::FileChange;
-use repo::diff::{self, Hunk};
-use syntax::{CallMismatch, DefinitionKind, LanguageFeature, Reference, chain};
+use repo::diff::Hunk;
+use syntax::{CallMismatch, DefinitionKind, LanguageFeature, Naming, Reference, chain};
 
 /// A reference or import that may lead to a changed definition.
 pub struct Use {
@@ -41,13 +43,22 @@ pub enum UseStatus {
 pub struct Breakage {
     /// Why the call no longer fits, or `None` if the definition is gone.
     pub mismatch: Option<CallMismatch>,
-    /// Whether the object's class is unknown, and the only evidence is that nothing else has a
-    /// member of this name.
-    pub by_name_only: bool,
+    /// Why it may work all the same.
+    pub doubt: Option<Doubt>,
     /// Whether the program still runs as it did.
     pub is_harmless: bool,
     /// The edits that mend it, if they are known.
     pub fix: Vec<Edit>,
+}
+
+/// A reason why a use that looks broken may work.
+#[derive(Clone, Copy)]
+pub enum Doubt {
+    /// The object's class is unknown, and the only evidence is that nothing else has a member of
+    /// this name.
+    UnknownClass,
+    /// The module answers to names that it does not define, though seemingly not to this one.
+    CatchAll,
 }
 
 /// Finds the uses of changed definitions and gives each a [`UseStatus`].
@@ -59,6 +70,8 @@ pub struct UseClassifier<'a> {
     pub before: LazyCell<Resolver<'a>, Box<dyn FnOnce() -> Resolver<'a> + 'a>>,
     /// The files of the change.
     pub changed: &'a [FileChange],
+    /// The same files, by their paths.
+    pub by_path: &'a HashMap<&'a RepoPath, &'a FileChange>,
     /// The definitions whose uses are wanted.
     pub targets: &'a [SearchTarget],
 }
@@ -156,8 +169,12 @@ impl<'a> UseClassifier<'a> {
         let gone = modules().find(|target| {
             target.change.old_path == was || folder_of(&target.change.old_path) == was.as_str()
         });
-        let is_now_a_dependency = gone.is_some_and(|target| {
-            !specifier.starts_with('.') && self.has_become_a_dependency(&target.change)
+        let is_still_supplied = gone.is_some_and(|target| {
+            let change = &target.change;
+            let names_the_old_file = specifier.ends_with(change.old_path.file_name())
+                && file.dialect().naming == Naming::Exports;
+            (!specifier.starts_with('.') && self.has_become_a_dependency(change))
+                || (!names_the_old_file && self.has_changed_language(change))
         });
         let now = match gone.map(|target| &target.change.kind) {
             Some(ChangeKind::ModuleGone(moved_to)) => moved_to.as_ref(),
@@ -168,7 +185,7 @@ impl<'a> UseClassifier<'a> {
         let breakage = Breakage { fix, ..Breakage::default() };
         Some((
             gone.or(own_move)?,
-            if is_now_a_dependency { UseStatus::Unsure } else { UseStatus::Broken(breakage) },
+            if is_still_supplied { UseStatus::Unsure } else { UseStatus::Broken(breakage) },
         ))
     }
 
@@ -184,13 +201,20 @@ impl<'a> UseClassifier<'a> {
         // PHP looks for an imported class only when something uses it.
         let file = &import.file;
         let local = &import.definition().name;
-        let is_used = file.outline.references.iter().any(|reference| {
+        let is_use = |reference: &Reference| {
             file.code(&reference.range) == local
                 || file.code(&reference.receiver).starts_with(local.as_str())
-        });
-        let is_harmless = !is_used && file.dialect().has(LanguageFeature::LazyImports);
+        };
+        let is_harmless = file.dialect().has(LanguageFeature::LazyImports)
+            && !file.outline.references.iter().any(is_use);
         let fix = self.renamed_import(import, &target.change).unwrap_or_default();
-        Some((target, UseStatus::Broken(Breakage { is_harmless, fix, ..Breakage::default() })))
+        let doubt = self.doubt_about_module(&target.change);
+        Some((target, UseStatus::Broken(Breakage { is_harmless, fix, doubt, mismatch: None })))
+    }
+
+    fn doubt_about_module(&self, change: &DefinitionChange) -> Option<Doubt> {
+        let home = self.after.file(&change.site.path).filter(|_| change.class.is_none())?;
+        module_catch_all::of(&home).map(|_| Doubt::CatchAll)
     }
 
     fn reference(
@@ -230,7 +254,14 @@ impl<'a> UseClassifier<'a> {
                             .renamed_reference(file, reference, &target.change)
                             .into_iter()
                             .collect();
-                        Some((target, UseStatus::Broken(Breakage { fix, ..Breakage::default() })))
+                        // A bare name never reaches a module's catch-all.
+                        let doubt = self
+                            .doubt_about_module(&target.change)
+                            .filter(|_| !reference.receiver.is_empty());
+                        Some((
+                            target,
+                            UseStatus::Broken(Breakage { fix, doubt, ..Breakage::default() }),
+                        ))
                     }
                     None => self.by_name(file, reference, targets).filter(|_| is_open),
                 }
@@ -268,16 +299,15 @@ impl<'a> UseClassifier<'a> {
         let Some(file_change) = self.change_of(file) else {
             return self.before.reference(file, reference, name);
         };
-        let backwards: Vec<_> = file_change
-            .hunks
-            .iter()
-            .map(|hunk| Hunk { old: hunk.new.clone(), new: hunk.old.clone() })
-            .collect();
-        let lines = diff::follow_lines(&backwards, &file.text.lines_of(&reference.range));
-        let old_reference = old.outline.references.iter().find(|candidate| {
+        let lines = old_lines(&file_change.hunks, file.text.line_of(reference.range.start));
+        let span = old.text.span(lines);
+        let references = &old.outline.references;
+        let first = references.partition_point(|candidate| candidate.range.start < span.start);
+        let mut candidates =
+            references[first..].iter().take_while(|candidate| candidate.range.start < span.end);
+        let old_reference = candidates.find(|candidate| {
             old.code(&candidate.range) == name
                 && old.code(&candidate.receiver) == file.code(&reference.receiver)
-                && lines.contains(&old.text.line_of(candidate.range.start))
         });
         match old_reference {
             Some(old_reference) => self.before.reference(&old, old_reference, name),
@@ -287,7 +317,7 @@ impl<'a> UseClassifier<'a> {
 
     /// What the change did to a file, if it touched it.
     pub(super) fn change_of(&self, file: &OutlinedFile) -> Option<&'a FileChange> {
-        self.changed.iter().find(|file_change| file_change.path == file.path)
+        self.by_path.get(&file.path).copied()
     }
 
     /// A file's old version, or the file itself if it has none.
@@ -295,6 +325,15 @@ impl<'a> UseClassifier<'a> {
         let old =
             self.change_of(file).and_then(|file_change| self.before.file(old_path(file_change)));
         old.unwrap_or_else(|| Arc::clone(file))
+    }
+}
+
+/// The lines of the old text that stood where this line of the new one stands.
+fn old_lines(hunks: &[Hunk], line: usize) -> Range<usize> {
+    match hunks[..hunks.partition_point(|hunk| hunk.new.start <= line)].last() {
+        Some(hunk) if line < hunk.new.end => hunk.old.clone(),
+        Some(hunk) => hunk.old.end + line - hunk.new.end..hunk.old.end + line - hunk.new.end + 1,
+        None => line..line + 1,
     }
 }
 

@@ -9,7 +9,7 @@ use base::path::RepoPath;
 use base::text::Text;
 use repo::FileChange;
 use repo::diff::{self, Hunk};
-use syntax::{Definition, DefinitionKind, Language, Outline, Parsed};
+use syntax::{Definition, DefinitionKind, Fault, FileType, Outline, Parsed};
 
 /// Leaving out less than this saves less than a second attempt may cost.
 const SHORTEST_RUN: usize = 20;
@@ -30,6 +30,8 @@ pub struct FileVersion {
     pub parsed: Parsed,
     /// The outline of the changed lines and the definitions around them.
     pub outline: Outline,
+    /// Its syntax errors that are beyond doubt.
+    pub faults: Vec<Fault>,
     renames_a_scope: bool,
 }
 
@@ -65,6 +67,16 @@ impl FileVersions {
         versions
     }
 
+    /// Whether the parser gave up on a version that is in a known language.
+    pub fn is_unparsed(&self, file: &FileChange) -> bool {
+        [(&self.old, &file.old, old_path(file)), (&self.new, &file.new, &file.path)].iter().any(
+            |(version, text, path)| {
+                version.is_none()
+                    && text.as_ref().is_some_and(|text| FileType::of(path, text.as_str()).is_some())
+            },
+        )
+    }
+
     /// Parses both versions without `far`, which is in lines of the old text.
     fn without(file: &FileChange, far: &[Range<usize>]) -> Self {
         let far_now: Vec<_> =
@@ -86,7 +98,7 @@ impl FileVersion {
         far: &[Range<usize>],
         changed: &[&Range<usize>],
     ) -> Option<Self> {
-        let parsed = Language::of(path)?.parse_without(text, far)?;
+        let parsed = FileType::of(path, text.as_str())?.parse_without(text, far)?;
         let around: Vec<_> = changed
             .iter()
             .map(|lines| text.span(lines.start.saturating_sub(1)..lines.end + 1))
@@ -97,9 +109,13 @@ impl FileVersion {
             let line = text.line_of(definition.name_range.start);
             let lines = text.lines_of(&definition.range);
             (DefinitionKind::Class..=DefinitionKind::Namespace).contains(&definition.kind)
-                && changed.iter().any(|hunk| hunk.contains(&line) && hunk.end < lines.end)
+                && changed
+                    .get(changed.partition_point(|hunk| hunk.end <= line))
+                    .is_some_and(|hunk| hunk.contains(&line) && hunk.end < lines.end)
         };
-        Some(Self { renames_a_scope: outline.definitions.iter().any(is_renamed), parsed, outline })
+        let renames_a_scope = outline.definitions.iter().any(is_renamed);
+        let faults = if far.is_empty() { parsed.faults() } else { Vec::new() };
+        Some(Self { parsed, outline, faults, renames_a_scope })
     }
 }
 

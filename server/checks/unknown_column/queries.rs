@@ -8,7 +8,7 @@ use regex::Regex;
 use base::path::RepoPath;
 use base::text::Text;
 use database::{Schema, UnknownColumn, statement_ranges, unknown_columns};
-use syntax::{Language, Literal};
+use syntax::{Literal, Parsed};
 
 /// How many shorter beginnings of a query with holes are tried, if the whole does not parse.
 const MOST_CUTS: usize = 12;
@@ -123,8 +123,7 @@ pub fn literals(path: &RepoPath, text: &Arc<Text>) -> Vec<Literal> {
         let ranges = statement_ranges(text.as_str()).into_iter();
         return ranges.map(|range| Literal::plain(text.as_str(), range)).collect();
     }
-    let parsed = Language::of(path).and_then(|language| language.parse(text));
-    parsed.map(|parsed| parsed.literals()).unwrap_or_default()
+    Parsed::of(path, text).map(|parsed| parsed.literals()).unwrap_or_default()
 }
 
 /// Whether a file is all SQL.

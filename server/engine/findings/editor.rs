@@ -29,7 +29,6 @@ pub struct EditorFindings<'a> {
 }
 
 /// What a session keeps in memory for [`EditorFindings`].
-#[derive(Default)]
 pub(crate) struct EditorCache {
     /// The findings, and what decides which are shown.
     pub state: Mutex<EditorState>,
@@ -37,6 +36,12 @@ pub(crate) struct EditorCache {
     pub checker: Checker,
     /// What the checks compare against. `None` before the first resync.
     pub baseline: tokio::sync::Mutex<Option<Baseline>>,
+}
+
+impl Default for EditorCache {
+    fn default() -> Self {
+        Self { state: Mutex::default(), checker: Checker::for_typing(), baseline: None.into() }
+    }
 }
 
 /// All that is known of the branch that an editor shows. A switch of branch resets it.

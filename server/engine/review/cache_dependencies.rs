@@ -18,7 +18,7 @@ use base::secrets::Redacted;
 use base::store;
 use base::text::Text;
 use repo::Snapshot;
-use syntax::{Definition, DefinitionKind, Language, Parsed};
+use syntax::{Definition, DefinitionKind, Parsed};
 
 /// A line's number at the start of a row, or after a path. Code that only moves is the same code.
 static LINE_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
@@ -162,10 +162,10 @@ impl CacheValidator {
 
     async fn definitions(&self, path: &RepoPath) -> Arc<Definitions> {
         let outline = async {
-            let source = Language::of(path).zip(self.text(path).await);
+            let source = self.text(path).await.map(|text| (path.clone(), text));
             let work = move || {
-                let (language, text) = source?;
-                Some(definitions(&language.parse(&Redacted::of(&text).text)?))
+                let (path, text) = source?;
+                Some(definitions(&Parsed::of(&path, &Redacted::of(&text).text)?))
             };
             Arc::new(tokio::task::spawn_blocking(work).await.ok().flatten().unwrap_or_default())
         };

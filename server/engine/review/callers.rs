@@ -46,10 +46,10 @@ impl Callers {
             definitions.into_iter().partition(|definition| definition.kind == ChangeKind::Edited);
         let mut lists = Vec::new();
         // The first search repeats the checks', so its files are parsed already.
-        for (definitions, most_files) in [(others, symbols::MOST_FILES), (edited, MOST_FILES)] {
+        for (definitions, most_files) in [(others, None), (edited, Some(MOST_FILES))] {
             let mut by_definition = BTreeMap::<_, Vec<_>>::new();
-            for used in symbols::uses_of(change, definitions, &checker.outlines, most_files).await?
-            {
+            let uses = symbols::uses_of(change, definitions, &checker.outlines, most_files).await?;
+            for used in uses.found {
                 let Use { definition_change, site, status } = &used;
                 // A common name proves nothing.
                 if matches!(status, UseStatus::Unsure)

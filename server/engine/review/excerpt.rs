@@ -9,7 +9,7 @@ use base::path::RepoPath;
 use base::text::Text;
 use llm::estimate_tokens;
 use repo::{Change, FileChange, listing};
-use syntax::Language;
+use syntax::Parsed;
 
 const NEAR_LINES: usize = 6;
 const SMALL_FILE_LINES: usize = 250;
@@ -76,7 +76,7 @@ fn definitions(path: &RepoPath, text: &Arc<Text>, flagged: &[Range<usize>]) -> V
     let lines = flagged.iter().map(|lines| lines.start);
     let spans: Vec<_> =
         lines.clone().map(|line| text.span(line.saturating_sub(1)..line + 2)).collect();
-    let parsed = Language::of(path).and_then(|language| language.parse(text));
+    let parsed = Parsed::of(path, text);
     let outline = parsed.map(|parsed| parsed.outline_of(&spans)).unwrap_or_default();
     lines.flat_map(|line| definition_at(text, &outline, line)).collect()
 }

@@ -13,7 +13,10 @@
 (preproc_ifdef name: (_) @_guard (preproc_def name: (_) @name) @constant @override (#eq? @_guard @name))
 [(type_definition declarator: (type_identifier) @name) (enumerator name: (_) @name)] @constant
 (enum_specifier name: (_) @name body: (_)) @constant
-(struct_specifier name: (_) @name body: (_)) @class
+[(struct_specifier name: (_) @name body: (_)) (union_specifier name: (_) @name body: (_))] @class
+[(pointer_declarator declarator: (type_identifier) @name) (array_declarator declarator: (type_identifier) @name)] @constant
+(function_declarator declarator: (type_identifier) @name) @constant
+(parameter_list) @local
 
 (parameter_declaration declarator: (identifier) @name) @variable
 ((parameter_declaration) @ignored (#eq? @ignored "void"))

@@ -8,6 +8,7 @@
 ] @class
 (interface_declaration name: (_) @name) @mixin
 (base_list (_) @base)
+(event_declaration name: (_) @name) @variable
 [(enum_member_declaration name: (_) @name) (delegate_declaration name: (_) @name)] @constant
 ; Source generators add to partial classes, and a primary constructor is not among the members.
 (class_declaration (modifier) @dynamic (#eq? @dynamic "partial"))
@@ -29,6 +30,7 @@
 (implicit_parameter) @name @variable
 (foreach_statement left: (identifier) @name @variable)
 [(declaration_expression name: (_) @name) (declaration_pattern name: (_) @name) (type_parameter name: (_) @name)] @variable
+[(type_parameter_list) @local (delegate_declaration parameters: (_) @local)]
 
 (using_directive !name [(identifier) (qualified_name)] @path @name (#set! name "*")) @import
 (using_directive name: (_) @name [(identifier) (qualified_name)] @path) @import

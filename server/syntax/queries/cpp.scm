@@ -19,6 +19,9 @@
 (field_declaration type: (_) @type declarator: [(field_identifier) @name (pointer_declarator (field_identifier) @name)]) @field
 (for_range_loop declarator: (identifier) @name @variable)
 (type_parameter_declaration (type_identifier) @name @variable)
+(variadic_type_parameter_declaration (type_identifier) @name @variable)
+(optional_type_parameter_declaration name: (_) @name @variable)
+(template_parameter_list) @local
 
 (using_declaration "namespace" (_) @path @name (#set! name "*")) @import
 

@@ -2,7 +2,11 @@
 (type_spec name: (_) @name type: (interface_type)) @mixin
 (type_alias name: (_) @name type: (_) @value) @constant
 (field_declaration !name type: (_) @base)
-(type_elem (_) @base)
+; An embedded type is a field of its own name too.
+(field_declaration
+  !name
+  type: [(type_identifier) @name (qualified_type name: (_) @name) (generic_type type: (type_identifier) @name)] @type) @field
+(interface_type (type_elem (_) @base))
 (field_declaration name: (_) @name @field type: (_) @type)
 
 (function_declaration name: (_) @name parameters: (_) @parameters result: (_)? @type) @function
@@ -19,6 +23,12 @@
 (variadic_parameter_declaration) @rest
 (variadic_parameter_declaration name: (_) @name) @variable
 (type_parameter_declaration name: (_) @name @variable)
+(type_parameter_list) @local
+(method_declaration
+  receiver: (parameter_list (parameter_declaration type: [
+    (generic_type (type_arguments (type_elem (type_identifier) @name @variable)))
+    (pointer_type (generic_type (type_arguments (type_elem (type_identifier) @name @variable))))
+  ])))
 (const_spec name: (identifier) @name @constant)
 (var_spec name: (identifier) @name @variable type: (_)? @type)
 (short_var_declaration left: (expression_list (identifier) @name @variable))

@@ -29,6 +29,7 @@
 (resource name: (_) @name @variable)
 (instanceof_expression name: (_) @name @variable)
 (type_parameter (type_identifier) @name @variable)
+(type_parameters) @local
 
 (import_declaration (scoped_identifier name: (_) @name) @path .) @import
 (import_declaration (_) @path (asterisk) @name) @import

@@ -51,6 +51,26 @@
 (as_pattern_target (tuple (identifier) @name @variable))
 (named_expression name: (identifier) @name @variable)
 (case_pattern (dotted_name . (identifier) @name @variable .))
+(type_alias_statement left: (type (generic_type (type_parameter) @local)))
+(class_definition type_parameters: (_) @local)
+(type_alias_statement
+  left: (type (generic_type (type_parameter (type [
+    (identifier) @name @variable
+    (splat_type (identifier) @name @variable)
+    (constrained_type . (type (identifier) @name @variable))
+  ])))))
+(class_definition
+  type_parameters: (type_parameter (type [
+    (identifier) @name @variable
+    (splat_type (identifier) @name @variable)
+    (constrained_type . (type (identifier) @name @variable))
+  ])))
+(function_definition
+  type_parameters: (type_parameter (type [
+    (identifier) @name @variable
+    (splat_type (identifier) @name @variable)
+    (constrained_type . (type (identifier) @name @variable))
+  ])))
 (global_statement (identifier) @name @key)
 (type_alias_statement left: (type [(identifier) @name (generic_type (identifier) @name)])) @constant
 

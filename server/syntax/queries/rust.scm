@@ -22,7 +22,8 @@
 (let_declaration pattern: (identifier) @name value: (struct_expression name: (_) @type)) @variable
 (closure_parameters (identifier) @name @variable)
 (for_expression pattern: (identifier) @name @variable)
-(type_parameter name: (_) @name @variable)
+[(type_parameter name: (_) @name @variable) (const_parameter name: (_) @name @variable)]
+(type_parameters) @local
 (shorthand_field_identifier) @name @variable
 ([
   (tuple_pattern (identifier) @name @variable)
@@ -38,6 +39,7 @@
   (#match? @name "^[a-z_]"))
 
 (mod_item name: (_) @name @module !body) @import
+(extern_crate_declaration name: (_) @path alias: (_) @name) @import
 (use_declaration argument: [(identifier) @name (scoped_identifier name: (_) @name)] @path @import)
 (use_list [(identifier) @name (self) @name (scoped_identifier name: (_) @name)] @path @import)
 (use_as_clause path: (_) @path alias: (_) @name) @import
@@ -47,6 +49,8 @@
 
 [(identifier) (type_identifier)] @reference
 (scoped_identifier path: (_) @receiver name: (_) @reference)
+(scoped_identifier !path "::" @receiver name: (_) @reference)
+(scoped_type_identifier !path "::" @receiver name: (_) @reference)
 (scoped_type_identifier path: (_) @receiver name: (_) @reference)
 (call_expression
   function: [
@@ -57,6 +61,7 @@
   arguments: (_) @arguments)
 (token_tree (identifier) @unread)
 (macro_invocation macro: (identifier) @unread)
+(extern_crate_declaration name: (_) @unread)
 (macro_definition name: (_) @unread)
 (attribute (identifier) @unread)
 (lifetime (identifier) @unread)

@@ -10,6 +10,10 @@
 (extends_clause value: (_) @base)
 (extends_type_clause type: (_) @base)
 (type_parameter name: (_) @name @variable)
+(infer_type . (type_identifier) @name @variable) @local
+(mapped_type_clause name: (_) @name @variable) @local
+(index_signature name: (_) @name @variable @local)
+(type_parameters) @local
 
 (function_signature name: (_) @name parameters: (_) @parameters) @function
 (function_declaration name: (_) @name return_type: (_) @type) @function

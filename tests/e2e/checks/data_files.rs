@@ -1,6 +1,8 @@
 //! JSON, TOML and YAML files that stopped parsing.
 
-use super::{NONE, alarms};
+use support::project::Project;
+
+use super::{NONE, alarms, summarise};
 
 #[test]
 fn the_line_that_no_longer_parses_is_found_however_the_file_is_saved() {
@@ -36,4 +38,23 @@ fn dialects_templates_and_files_that_never_parsed_are_left_alone() {
     ] {
         assert_eq!(alarms(path, before, after), NONE, "{path}: {after}");
     }
+}
+
+#[test]
+fn data_that_only_some_readers_refuse_is_valid() {
+    let project = Project::with(&[("old.json", "{}\n")]);
+    let deep = "[".repeat(2_000) + &"]".repeat(2_000);
+    for (path, text) in [
+        ("old.json", "{\"a\": 1e999, \"b\": \"\\ud800\"}"),
+        ("new.json", "{\"a\": 1e999, \"b\": \"\\ud800\"}"),
+        ("deep.json", &deep),
+        ("lines.json", "{\"a\": 1}\n{\"a\": 2}\n"),
+        ("anchor.yml", "a: &b.c 1\nd: *b.c\n"),
+        ("pair.yml", "a: \"\\ud83d\\ude00\"\n"),
+    ] {
+        project.write(path, text);
+    }
+    // In GBK, the second byte of this character is a backslash.
+    project.write("gbk.json", b"{\"a\": \"\x95\\\"}\n");
+    assert_eq!(summarise(&project.review(&[]).json(0)), NONE);
 }

@@ -1,8 +1,10 @@
 //! The built-in checks, with no model.
 
+mod callers;
 mod data_files;
 mod leftovers;
 mod references;
+mod syntax;
 
 use serde_json::Value;
 use support::project::Project;
@@ -81,6 +83,25 @@ fn a_conflict_is_one_finding_and_a_heading_is_none() {
     );
     assert_eq!(alarms("a.txt", "", "a\n>>>>>>> topic\n"), ["conflict-markers 2:1-14 critical"]);
     assert_eq!(alarms("a.rst", "", "Install\n=======\n>>>>>>>>>>>>\n"), NONE);
+}
+
+#[test]
+fn a_conflict_that_is_added_as_an_example_is_none() {
+    let conflict = "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> topic\n";
+    let fenced = format!("````diff\n```\n{conflict}````\n");
+    let project = Project::with(&[
+        ("a.md", "Merging\n"),
+        ("label.md", &fenced),
+        ("old_fence.md", "```\na\n```\n"),
+    ]);
+    project.write("a.md", format!("Merging\n{fenced}~~~\r\n{conflict}~~~\r\n{conflict}"));
+    project.write("a.adoc", format!("----\n{conflict}----\n"));
+    project.write("a.go", format!("package a\nconst a = `\n{conflict}`\n"));
+    project.write("a.py", format!("a = '''\n{conflict}'''\n"));
+    project.write("a.sh", format!("cat <<'END' >a\n{conflict}END\n"));
+    project.write("label.md", fenced.replace("topic", "feature"));
+    project.write("old_fence.md", format!("```\n{conflict}```\n"));
+    assert_eq!(places(&project.review(&[]).json(0)), ["a.md:17", "old_fence.md:2"]);
 }
 
 #[test]

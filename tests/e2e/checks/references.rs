@@ -114,6 +114,16 @@ fn compiled_languages() {
     run_cases(include_str!("cases/compiled.txt"));
 }
 
+#[test]
+fn components_and_scripts() {
+    run_cases(include_str!("cases/embedded.txt"));
+}
+
+#[test]
+fn what_only_looks_like_a_removal() {
+    run_cases(include_str!("cases/lookalikes.txt"));
+}
+
 const RENAME: &str = "--- a.py\ndef größe():\n    return 1\n+++ a.py\ndef maß():\n    return 1\n\
                       --- B.PY\n# é\nfrom a import «größe»\ngröße()\n>>> B.PY\n# é\nfrom a import maß\nmaß()\n";
 

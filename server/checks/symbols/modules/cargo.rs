@@ -1,14 +1,29 @@
-//! Rust's modules and crates, by Cargo's conventions.
+//! Rust's modules and crates, by Cargo's manifests and conventions.
+
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::{join, upwards};
-use crate::symbols::file::folder_of;
-use crate::symbols::resolution::{ResolvedValue, ScopePosition};
+use crate::symbols::file::{OutlinedFile, folder_of, module_name};
+use crate::symbols::resolution::{Resolution, ResolvedValue, ScopePosition};
 use crate::symbols::resolver::Resolver;
 use base::path::RepoPath;
 use syntax::DefinitionKind;
+use syntax::chain::ChainStep;
 
 const ROOTS: &[&str] = &["/lib.rs", "/main.rs"];
 const FORMS: &[&str] = &[".rs", "/mod.rs"];
+/// Each file directly in such a folder is a crate, unless another makes it a module.
+const TARGET_FOLDERS: &[&str] = &["tests", "examples", "benches", "bin"];
+
+/// What the repository's manifests say.
+#[derive(Default)]
+pub struct Crates {
+    /// The root of each library, by the name that code calls it. `None` if two have that name.
+    libraries: HashMap<String, Option<RepoPath>>,
+    /// Whether the package in each folder is of the 2015 edition.
+    is_2015: HashMap<String, bool>,
+}
 
 impl Resolver<'_> {
     /// The file of `mod name;`.
@@ -17,14 +32,13 @@ impl Resolver<'_> {
         folders.into_iter().find_map(|folder| self.first_of(&join(folder, name)?, FORMS))
     }
 
-    /// The module that `self`, `super` or `crate` stands for at a position.
+    /// The module that `self`, `super`, `crate` or a leading `::` stands for at a position.
     pub(in crate::symbols) fn rust_keyword(
         &self,
         position: ScopePosition,
         name: &str,
     ) -> Option<ResolvedValue> {
         let file = position.file;
-        let folder = folder_of(&position.file.path);
         let inline = file.outline.outwards(position.scope).map(|scope| file.symbol(scope));
         let inline = inline
             .filter(|scope| scope.kind() == DefinitionKind::Namespace)
@@ -32,27 +46,127 @@ impl Resolver<'_> {
         let mut around = inline.chain([ResolvedValue::Module(file.path.clone())]);
         match name {
             "self" => around.next(),
-            "super" => around.nth(1).or_else(|| {
-                let above = upwards(folder).nth(usize::from(file.path.file_name() == "mod.rs"))?;
-                self.first_of(above, FORMS)
-                    .or_else(|| self.first_of(above, ROOTS))
-                    .map(ResolvedValue::Module)
-            }),
-            "crate" if file.path.file_name() == "main.rs" => around.last(),
-            "crate" => upwards(folder)
-                .find_map(|ancestor| self.first_of(ancestor, ROOTS))
-                .map(ResolvedValue::Module),
+            "super" => {
+                around.nth(1).or_else(|| self.parent_of(&file.path).map(ResolvedValue::Module))
+            }
+            "crate" => self.root_of(&file.path).map(ResolvedValue::Module),
+            "" if self.is_2015(&file.path) => self.root_of(&file.path).map(ResolvedValue::Module),
             _ => None,
         }
     }
 
-    /// The root of the library that has this name, taken to be its folder's.
+    /// What the path of a `use` stands for. In the 2015 edition it starts at the crate's root.
+    pub(in crate::symbols) fn rust_import(
+        &self,
+        position: ScopePosition,
+        steps: &[ChainStep],
+    ) -> Resolution {
+        let first = steps.first().map_or("", |step| step.name);
+        let is_absolute = !matches!(first, "self" | "super") && self.is_2015(&position.file.path);
+        let root: Option<Arc<OutlinedFile>> =
+            is_absolute.then(|| self.file(&self.root_of(&position.file.path)?)).flatten();
+        let position = root.as_ref().map_or(position, |file| ScopePosition { file, scope: None });
+        self.chain(position, steps).or(|| {
+            let library = self.rust_crate(first).filter(|_| steps.len() == 1);
+            Resolution::of(Vec::from_iter(library.map(ResolvedValue::Module)))
+        })
+    }
+
+    /// The root of the library that has this name, in its manifest or else as its folder's.
     pub(in crate::symbols) fn rust_crate(&self, name: &str) -> Option<RepoPath> {
+        if let Some(library) = self.crates().libraries.get(name) {
+            return library.clone();
+        }
         let mut libraries = self.with_stem("lib").iter().filter(|path| {
-            let folder =
-                path.as_str().strip_suffix("/src/lib.rs").and_then(|root| root.rsplit('/').next());
-            folder.is_some_and(|folder| folder.replace('-', "_") == name)
+            let root = path.as_str().strip_suffix("/src/lib.rs");
+            root.is_some_and(|root| {
+                !self.crates().is_2015.contains_key(root)
+                    && root
+                        .rsplit('/')
+                        .next()
+                        .is_some_and(|folder| folder.replace('-', "_") == name)
+            })
         });
         libraries.next().filter(|_| libraries.next().is_none()).cloned()
+    }
+
+    fn root_of(&self, path: &RepoPath) -> Option<RepoPath> {
+        let is_root = |path: &RepoPath| {
+            matches!(path.file_name(), "lib.rs" | "main.rs" | "build.rs")
+                || path.folders().next().is_some_and(|folder| TARGET_FOLDERS.contains(&folder))
+        };
+        // Two test files may each declare the other.
+        let chain = std::iter::successors(Some(path.clone()), |path| self.parent_of(path));
+        let top = chain.take(path.folders().count() + 2).last().filter(is_root);
+        top.or_else(|| upwards(folder_of(path)).find_map(|ancestor| self.first_of(ancestor, ROOTS)))
+    }
+
+    /// The file that declares this one as a module.
+    fn parent_of(&self, path: &RepoPath) -> Option<RepoPath> {
+        let key = (path.clone(), "super".to_owned());
+        if let Some(known) = self.imports.borrow().get(&key) {
+            return known.clone();
+        }
+        let parent = self.find_parent(path);
+        self.imports.borrow_mut().insert(key, parent.clone());
+        parent
+    }
+
+    fn find_parent(&self, path: &RepoPath) -> Option<RepoPath> {
+        if matches!(path.file_name(), "lib.rs" | "main.rs") {
+            return None;
+        }
+        let above = upwards(folder_of(path)).nth(usize::from(path.file_name() == "mod.rs"))?;
+        let is_target_folder = TARGET_FOLDERS.contains(&above.rsplit('/').next()?);
+        let usual = FORMS.iter().chain(ROOTS).filter_map(|ending| self.first_of(above, &[ending]));
+        let mut candidates: Vec<_> = usual.collect();
+        if candidates.len() == 1 && !is_target_folder {
+            return candidates.pop();
+        } else if is_target_folder {
+            let paths = self.cache.sources.paths.iter();
+            let siblings =
+                paths.filter(|other| folder_of(other) == above && other.extension() == "rs");
+            candidates.extend(siblings.filter(|other| *other != path).cloned());
+        }
+        let declaration = format!("mod {};", module_name(path.as_str()));
+        let declares = self
+            .texts(&candidates)
+            .into_iter()
+            .position(|text| text.is_some_and(|text| text.as_str().contains(&declaration)));
+        candidates.get(declares.or((!is_target_folder).then_some(0))?).cloned()
+    }
+
+    fn is_2015(&self, path: &RepoPath) -> bool {
+        let mut folders = upwards(folder_of(path));
+        folders.find_map(|folder| self.crates().is_2015.get(folder).copied()).unwrap_or(false)
+    }
+
+    fn crates(&self) -> &Crates {
+        self.crates.get_or_init(|| {
+            let mut manifests = self.with_stem("cargo").to_vec();
+            manifests.retain(|path| path.file_name() == "Cargo.toml");
+            let mut crates = Crates::default();
+            for (path, text) in manifests.iter().zip(self.texts(&manifests)) {
+                let manifest = text.and_then(|text| text.as_str().parse::<toml::Table>().ok());
+                let Some(manifest) = manifest.filter(|it| it.contains_key("package")) else {
+                    continue;
+                };
+                let field = |table: &str, key: &str| manifest.get(table)?.get(key);
+                let text = |table: &str, key: &str| field(table, key)?.as_str();
+                let folder = folder_of(path);
+                let is_2015 =
+                    field("package", "edition").is_none_or(|it| it.as_str() == Some("2015"));
+                crates.is_2015.insert(folder.to_owned(), is_2015);
+                let root = join(folder, text("lib", "path").unwrap_or("src/lib.rs"));
+                let root = root.and_then(|root| self.first_of(&root, &[""]));
+                if let Some((name, root)) =
+                    text("lib", "name").or(text("package", "name")).zip(root)
+                {
+                    let entry = crates.libraries.entry(name.replace('-', "_"));
+                    entry.and_modify(|namesake| *namesake = None).or_insert(Some(root));
+                }
+            }
+            crates
+        })
     }
 }

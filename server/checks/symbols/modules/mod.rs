@@ -7,9 +7,9 @@
 mod cargo;
 mod node;
 
-use std::sync::Arc;
-
+pub use self::cargo::Crates;
 use super::file::{OutlinedFile, folder_of};
+use super::module_catch_all;
 use super::resolution::{Resolution, ResolvedValue};
 use super::resolver::Resolver;
 use base::path::{RepoPath, join};
@@ -58,11 +58,10 @@ impl Resolver<'_> {
             let found = package.and_then(|folder| self.python_path(&join(folder, step.name)?));
             Resolution::of(Vec::from_iter(found.map(ResolvedValue::Module)))
         };
-        let answers_anything = |file: &Arc<OutlinedFile>| {
-            let mut catch_alls = file.dialect().catch_alls.iter().flat_map(|name| file.named(name));
-            catch_alls.any(|catch_all| catch_all.definition().parent.is_none())
-        };
-        let is_closed = file.as_ref().map_or(package.is_some(), |file| !answers_anything(file));
+        let is_closed = file.as_ref().map_or(package.is_some(), |file| {
+            module_catch_all::of(file)
+                .is_none_or(|catch_all| !module_catch_all::may_serve(&catch_all, step.name))
+        });
         file.as_ref()
             .map_or(Resolution::Missing, |file| self.declared_in(file, None, step))
             .or(submodule)

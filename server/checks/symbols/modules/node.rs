@@ -43,6 +43,12 @@ const COMPILED: &[(&str, &[&str])] = &[
 ];
 const CONFIGURATIONS: &[&str] =
     &["tsconfig.json", "tsconfig.app.json", "tsconfig.base.json", "jsconfig.json"];
+/// The starts of specifiers, and the folders of a package that they stand for.
+const USUAL_ALIASES: &[(&str, &[&str])] = &[
+    ("$lib", &["src/lib"]),
+    ("@/", &["src/", "app/", "resources/js/", ""]),
+    ("~/", &["src/", "app/", ""]),
+];
 const MOST_EXTENDED: usize = 8;
 
 impl Resolver<'_> {
@@ -59,6 +65,17 @@ impl Resolver<'_> {
             .find_map(|configuration| self.through_tsconfig(configuration, specifier))
             .or_else(|| self.through_own_package(folder, specifier))
             .or_else(|| self.through_other_package(specifier))
+            .or_else(|| self.through_usual_alias(folder, specifier))
+    }
+
+    /// Follows the aliases that frameworks set up in files which are generated, or are programs.
+    fn through_usual_alias(&self, folder: &str, specifier: &str) -> Option<RepoPath> {
+        let (inner, targets) = USUAL_ALIASES
+            .iter()
+            .find_map(|(alias, targets)| Some((specifier.strip_prefix(alias)?, targets)))?;
+        let has_manifest = |root: &&str| self.first_of(root, &["/package.json"]).is_some();
+        let root = upwards(folder).find(has_manifest).unwrap_or_default();
+        targets.iter().find_map(|target| self.node_file(&join(root, &format!("{target}{inner}"))?))
     }
 
     fn node_file(&self, path: &str) -> Option<RepoPath> {

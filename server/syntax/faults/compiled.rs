@@ -1,0 +1,53 @@
+//! The strings and comments of Go, Java and Rust.
+
+use super::Tokens;
+use super::lexer::{Kind, Lexer, Step, Stop, unclosed};
+
+impl Lexer<'_> {
+    /// Reads one token of Go or Java.
+    pub fn go_or_java_token(&mut self) -> Step {
+        match self.byte(0) {
+            b'"' if self.rules == Tokens::Java && self.sees("\"\"\"") => {
+                self.plain_string("\"\"\"", true)
+            }
+            b'"' => self.plain_string("\"", false),
+            b'\'' => self.plain_string("'", false),
+            b'`' => self.whole(Kind::String, |lexer| lexer.raw("a string", 1, "`")),
+            _ => self.common_token(),
+        }
+    }
+
+    /// Reads one token of Rust.
+    pub fn rust_token(&mut self) -> Step {
+        let word = self.word();
+        let hashes = self.rest()[word.len()..].iter().take_while(|&&byte| byte == b'#').count();
+        if matches!(word, "r" | "br" | "cr") && self.byte(word.len() + hashes) == b'"' {
+            let end = format!("\"{}", "#".repeat(hashes));
+            let opening = word.len() + hashes + 1;
+            return self.whole(Kind::String, |lexer| lexer.raw("a string", opening, &end));
+        }
+        // Any other apostrophe starts a lifetime or a label.
+        let is_character = || self.sees("'\\") || self.code[self.at..].chars().nth(2) == Some('\'');
+        match self.byte(0) {
+            b'"' => self.plain_string("\"", true),
+            b'\'' if is_character() => self.plain_string("'", false),
+            // A script's front matter is not Rust.
+            b'-' if self.tokens.is_empty() => Err(Stop::Unsure),
+            _ => self.common_token(),
+        }
+    }
+
+    /// Passes a block comment, which in Rust may hold others.
+    pub fn rust_comment(&mut self) -> Step {
+        let (start, mut depth) = (self.at, 0_usize);
+        while !self.rest().is_empty() {
+            let (opens, closes) = (self.sees("/*"), self.sees("*/"));
+            depth = depth + usize::from(opens) - usize::from(closes);
+            self.at += 1 + usize::from(opens || closes);
+            if depth == 0 {
+                return Ok(());
+            }
+        }
+        Err(unclosed("a comment", start..self.at))
+    }
+}

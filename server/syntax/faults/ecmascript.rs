@@ -1,0 +1,168 @@
+//! The strings, templates, regular expressions and elements of JavaScript and TypeScript.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::Tokens;
+use super::lexer::{Kind, Lexer, Step, Stop, is_word, unclosed};
+
+const WORDS_BEFORE_VALUES: &str =
+    "await case default delete do else in instanceof new of return throw typeof void yield";
+
+/// The start of what may be type parameters as well as an element.
+static TYPE_PARAMETERS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^<\s*(?:const\s|[\w$]+\s*(?:[,=:]|extends\s|>\s*\())").expect("it is valid")
+});
+
+impl Lexer<'_> {
+    /// Reads one token of JavaScript or TypeScript.
+    pub fn ecmascript_token(&mut self) -> Step {
+        match self.byte(0) {
+            b'"' => self.plain_string("\"", false),
+            b'\'' => self.plain_string("'", false),
+            b'`' => self.whole(Kind::Value, |lexer| {
+                lexer.string("`", true, |lexer| {
+                    let has_code = lexer.sees("${");
+                    if has_code {
+                        lexer.at += 1;
+                        lexer.bracketed()?;
+                    }
+                    Ok(has_code)
+                })
+            }),
+            b'/' if self.expects_value() => self.whole(Kind::Value, Self::regular_expression),
+            // Qt keeps its translations as XML, in `.ts` files.
+            b'<' if self.sees_any(&["<!", "<?xml", "<TS"]) && self.starts_line => Err(Stop::Unsure),
+            b'<' if self.rules == Tokens::Jsx && self.expects_value() => self.element_or_types(),
+            b'<' if self.sees("</") => Err(Stop::Unsure),
+            _ => self.common_token(),
+        }
+    }
+
+    /// Whether a value comes next, and not an operator.
+    fn expects_value(&self) -> bool {
+        let Some((last, earlier)) = self.tokens.split_last() else { return true };
+        let before = earlier.last();
+        match last.kind {
+            Kind::Open => true,
+            Kind::Word => {
+                last.is_among(WORDS_BEFORE_VALUES)
+                    && before.is_none_or(|before| !before.text.ends_with('.'))
+            }
+            // TypeScript's `!` follows its value with no space.
+            Kind::Operator if last.text == "!" => before.is_none_or(|before| {
+                before.end() < last.start || matches!(before.kind, Kind::Open | Kind::Operator)
+            }),
+            Kind::Operator => !last.is_among("++ -- ?."),
+            Kind::Close if last.text == ")" => {
+                let keyword = self.last_opened.checked_sub(1).and_then(|at| self.tokens.get(at));
+                keyword.is_some_and(|keyword| keyword.is_among("if while for"))
+            }
+            Kind::Close => last.text == "}" && self.starts_line,
+            Kind::Number | Kind::String | Kind::Value => false,
+        }
+    }
+
+    fn regular_expression(&mut self) -> Step {
+        let mut is_in_class = false;
+        self.at += 1;
+        while is_in_class || !self.sees("/") {
+            match self.byte(0) {
+                0 | b'\n' => return Err(Stop::Unsure),
+                b'[' => is_in_class = true,
+                b']' => is_in_class = false,
+                _ => {}
+            }
+            self.skip_character();
+        }
+        self.at += 1;
+        self.at += self.word().len();
+        Ok(())
+    }
+
+    fn element_or_types(&mut self) -> Step {
+        let (start, depth, starts_line) = (self.at, self.open.len(), self.starts_line);
+        let may_be_types = TYPE_PARAMETERS.is_match(self.rest());
+        let result = self.whole(Kind::Value, |lexer| lexer.element(may_be_types));
+        if result.is_ok() || !may_be_types {
+            return result;
+        }
+        self.spare_bytes = self.spare_bytes.checked_sub(self.at - start).ok_or(Stop::Unsure)?;
+        (self.at, self.starts_line) = (start, starts_line);
+        self.open.truncate(depth);
+        self.common_token()
+    }
+
+    /// Reads an element with all that it holds. Some compilers let its text have a `>`, which in
+    /// what `may_be_types` is more likely an arrow.
+    fn element(&mut self, may_be_types: bool) -> Step {
+        let start = self.at;
+        self.at += 1;
+        let name = self.element_name()?;
+        if self.attributes()? {
+            return Ok(());
+        }
+        let never_closed = |end| unclosed(&format!("`<{name}>`"), start..end);
+        loop {
+            match self.byte(0) {
+                b'{' => self.bracketed()?,
+                b'<' if self.rest()[1..].trim_ascii_start().starts_with(b"/") => break,
+                b'<' => self.nested(|lexer| lexer.element(false))?,
+                b'>' if may_be_types => return Err(Stop::Unsure),
+                0 | b'}' => return Err(never_closed(self.at)),
+                _ => self.at += 1,
+            }
+        }
+        self.at += self.length_of(|byte| byte != b'/') + 1;
+        if self.element_name()? != name {
+            return Err(never_closed(self.at));
+        }
+        self.skip_space()?;
+        self.sees(">").then(|| self.at += 1).ok_or(Stop::Unsure)
+    }
+
+    fn element_name(&mut self) -> Result<String, Stop> {
+        self.skip_space()?;
+        let start = self.at;
+        self.at += self.length_of(|byte| is_word(byte) || b".:-".contains(&byte));
+        Ok(self.code[start..self.at].to_owned())
+    }
+
+    /// Reads the rest of an opening tag, and says whether it closes itself.
+    fn attributes(&mut self) -> Result<bool, Stop> {
+        loop {
+            self.skip_space()?;
+            match self.byte(0) {
+                b'>' | b'/' if self.sees_any(&[">", "/>"]) => {
+                    let closes = self.sees("/>");
+                    self.at += 1 + usize::from(closes);
+                    return Ok(closes);
+                }
+                b'{' => self.bracketed()?,
+                b'"' => self.raw("a string", 1, "\"")?,
+                b'\'' => self.raw("a string", 1, "'")?,
+                b'<' => self.type_arguments()?,
+                byte if is_word(byte) || b"=:-".contains(&byte) => self.at += 1,
+                _ => return Err(Stop::Unsure),
+            }
+        }
+    }
+
+    fn type_arguments(&mut self) -> Step {
+        let mut depth = 0_usize;
+        loop {
+            match self.byte(0) {
+                0 | b'/' => return Err(Stop::Unsure),
+                b'=' if self.sees("=>") => self.at += 1,
+                b'<' => depth += 1,
+                b'>' => depth -= 1,
+                _ => {}
+            }
+            self.at += 1;
+            if depth == 0 {
+                return Ok(());
+            }
+        }
+    }
+}

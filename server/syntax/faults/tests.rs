@@ -1,0 +1,106 @@
+//! The lexer alone, with no grammar to overrule it.
+
+use super::Tokens::{self, Go, Java, Jsx, Php, Python, Ruby, Rust, TypeScript};
+use super::lexer::{Lexer, Stop};
+use super::sequences;
+
+fn verdict(rules: Tokens, code: &str) -> String {
+    let mut lexer = Lexer::new(rules, code);
+    match lexer.read_all() {
+        Err(Stop::Unsure) => "unsure".to_owned(),
+        Err(Stop::Fault(fault)) => fault.cause,
+        Ok(()) => sequences::faults(&lexer).pop().map(|fault| fault.cause).unwrap_or_default(),
+    }
+}
+
+const VALID: &[(Tokens, &str)] = &[
+    (Python, "if a:\n    return (a +\n  b)\nx = 'é(' \\\n  \"'\"  # )\nlazy import json\n"),
+    (Python, "f'{a[\"(\"]!r:>{w}} {{ {b=} {c:#x} {d['k']:'^9}' rf'\\{a}' '''\n'(\n'''\n"),
+    (
+        Python,
+        "match a:\n  case 'b' if 1if c else 2: print 'd'\nfrom . import *\ntype A[T = int] = T\n",
+    ),
+    (
+        Jsx,
+        "const a = <p b=\"(\" {...c}>it's 1) & {d && <i/>} <>é</></p> / 2;\nif (a) /[/(']/.test(`${`)`}`)\n",
+    ),
+    (
+        Jsx,
+        "const f = <T,>(a: T) => <b>(c)</b>, g: <T>(a: T) => T = <A<B> c='d' />, [, , e] = 1 << n;\n",
+    ),
+    (
+        TypeScript,
+        "let a = <B>c! / 2, d = e++ / (3 / 4), f = x.in / (1 / 2); export type * from '(';\n",
+    ),
+    (TypeScript, "type A = {\n b: C\n d: { e: 1\n f: 2 } }\nconst g = { h: i ? await\n j : 1 }\n"),
+    (Go, "import (\n\"a\"\n\"b\"\n)\nvar c, d = '\"', `\\\n(`\n"),
+    (
+        Rust,
+        "fn f<'a>(b: &'a u8) where B: C + , { m!(= ; 1 2); ('(', '\\'', r#\"\"(\"#) /* /* ( */ ( */ }\n",
+    ),
+    (Java, "class A { char b = '\"'; String c = \"\"\"\n \"(\n\"\"\"; }\n"),
+    (
+        Php,
+        "<p>it's (</p><?php if ($a):?>)<?php endif; // ( ?> ' <?= \"{$b[\"(\"]}\" . <<<A\n '(\n A;\n",
+    ),
+    (
+        Ruby,
+        "def a(b) = b\nclass C\n  def /(d) d / 2 end\n  e = if f then ?( else %w[ ( [g] ] end unless h.end\nend\n",
+    ),
+    (
+        Ruby,
+        "while a do b(<<~C, if: :end) if d =~ /[(]#{e}/ end\n it's (\n C\n=begin\n(\n=end\n$' % 2\n__END__\n(",
+    ),
+];
+
+#[test]
+fn valid_code_has_no_fault() {
+    for (rules, code) in VALID {
+        assert_eq!(verdict(*rules, code), "", "{code}");
+        assert_eq!(verdict(*rules, &code.replace('\n', "\r\n")), "", "{code}");
+    }
+}
+
+#[test]
+fn code_that_is_cut_anywhere_causes_no_panic() {
+    for (_, code) in VALID {
+        for rules in [Python, Jsx, TypeScript, Go, Rust, Java, Php, Ruby] {
+            for (cut, _) in code.char_indices() {
+                for part in [&code[..cut], &code[cut..], &format!("{}é", &code[..cut])] {
+                    assert!(verdict(rules, part).len() < 100);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn each_sort_of_fault_is_named() {
+    for (rules, code, expected) in [
+        (Python, "a = [b(1]\n", "`(` is never closed"),
+        (Python, "a = 'b\nc = 'd'\n", "a string is never closed"),
+        (Python, "async def a(b: c)\n  pass\n", "`def` has no `:`"),
+        (Python, "a = b +\nc()\n", "no value follows `+`"),
+        (Python, "a(b c)\n", "two values have no comma or operator between them"),
+        (Python, "if a = 1:\n  b()\n", "a condition has `=` for `==`"),
+        (Python, "if a: b\nelse if c: d\n", "`else` has no `:`"),
+        (Python, "for a in :\n  b()\n", "no value follows `in`"),
+        (Python, "def (a): b\n", "no name follows `def`"),
+        (
+            Jsx,
+            "const a = {\n  b: c()\n  d: 1\n}",
+            "two values have no comma or operator between them",
+        ),
+        (Jsx, "a(<b><c></b>)", "`<c>` is never closed"),
+        (TypeScript, "let a = ;", "no value follows `=`"),
+        (TypeScript, "a([\n'b'\n'c'])", "two values have no comma or operator between them"),
+        (Go, "func a() { b() } }", "`}` closes nothing"),
+        (Rust, "/* /* */", "a comment is never closed"),
+        (Ruby, "def a\n  if b\n    c\nend\n", "`if` is never closed"),
+        (Jsx, "<% if (a) { %>", "unsure"),
+        (Php, "<? { ?>", "unsure"),
+    ] {
+        assert_eq!(verdict(rules, code), expected, "{code}");
+    }
+    assert_eq!(verdict(TypeScript, &"`${".repeat(10_000)), "unsure");
+}

@@ -1,0 +1,74 @@
+//! Users of a changed definition that are many, large, or not on the disk.
+
+use support::project::Project;
+use support::scripts::places;
+
+const OLD: &str = "class Cart:\n    def add(self, item):\n        pass\n\ndef total(prices):\n    return sum(prices)\n";
+const USER: &str = "from cart import total\n\nprint(total([1]))\n";
+
+fn renamed() -> String {
+    OLD.replace("total", "cart_total")
+}
+
+#[test]
+fn the_last_of_many_users_is_found() {
+    let project =
+        Project::with(&[("cart.py", OLD), ("shop.py", "import cart\nnow = cart.Cart()\n")]);
+    for number in 0..320 {
+        let sound = "from cart import Cart, total\ntotal(*a)\nCart().add(*b)\n";
+        project.write(&format!("page{number}.py"), sound);
+    }
+    project.write("z.py", format!("{USER}from shop import now\nnow.add(1)\n"));
+    project.commit("Users");
+    project.write(
+        "cart.py",
+        OLD.replace("prices):", "prices, tax):").replace("item)", "item, count)"),
+    );
+    assert_eq!(places(&project.review(&[]).json(0)), ["z.py:3", "z.py:5"]);
+}
+
+#[test]
+fn a_user_is_found_through_any_number_of_aliases() {
+    let project = Project::with(&[
+        ("m0.py", "def f0(a):\n    pass\n"),
+        ("z.py", "from m6 import f6\nf6(1)\n"),
+    ]);
+    for number in 1..=6 {
+        let alias = format!("from m{0} import f{0} as f{number}\n", number - 1);
+        project.write(&format!("m{number}.py"), alias);
+    }
+    project.commit("Aliases");
+    project.write("m0.py", "def f0(a, b):\n    pass\n");
+    assert_eq!(places(&project.review(&[]).json(0)), ["z.py:2"]);
+}
+
+#[test]
+fn a_user_outside_a_sparse_checkout_is_found() {
+    for patterns in [&["--cone", "--sparse-index", "web"][..], &["--no-cone", "/cart.py"]] {
+        let script = format!("#!/usr/bin/python3\n{USER}");
+        let project =
+            Project::with(&[("cart.py", OLD), ("jobs/a.py", USER), ("jobs/run", &script)]);
+        project.git(&[&["sparse-checkout", "set"], patterns].concat());
+        assert!(!project.root.join("jobs").exists());
+        project.write("cart.py", renamed());
+        project.git(&["add", "cart.py"]);
+        for scope in [&[][..], &["--staged"]] {
+            assert_eq!(places(&project.review(scope).json(0)), ["jobs/a.py:1", "jobs/run:2"]);
+        }
+    }
+}
+
+#[test]
+fn a_user_over_the_size_limit_is_found() {
+    let large = "# padding\n".repeat(2_000) + USER;
+    let project = Project::with(&[
+        ("cart.py", OLD),
+        ("large.py", &large),
+        (".secondlook/config.toml", "limits.file_bytes = 10000\n"),
+    ]);
+    project.write("cart.py", renamed());
+    project.git(&["add", "cart.py"]);
+    for scope in [&[][..], &["--staged"]] {
+        assert_eq!(places(&project.review(scope).json(0)), ["large.py:2001"]);
+    }
+}
