@@ -5,6 +5,7 @@
 
 mod cache;
 mod editor;
+mod growth;
 mod model;
 mod noise;
 mod peers;
@@ -61,6 +62,8 @@ enum Figure {
     Saving(saving::Options),
     /// Edit, review, fix, cancel and switch branches at random, and watch for drift and leaks
     Soak(soak::Options),
+    /// Time reviews with ten times the hunks, findings or dismissals, and Ctrl-C during them
+    Growth(growth::Options),
 }
 
 fn main() -> Result<()> {
@@ -77,6 +80,7 @@ fn main() -> Result<()> {
         Figure::Speed(options) => &options.repository,
         Figure::Cache(options) => &options.repository,
         Figure::Saving(options) => &options.repository,
+        Figure::Growth(options) => return growth::run(&binary, options),
         Figure::Soak(options) => {
             let scratch = Scratch::empty(arguments.keep.as_deref())?;
             return soak::run(&scratch, &Product::new(&scratch, &binary)?, options);
@@ -91,6 +95,6 @@ fn main() -> Result<()> {
         Figure::Speed(options) => speed::run(&scratch, &product, options),
         Figure::Cache(options) => cache::run(&scratch, &product, options),
         Figure::Saving(options) => saving::run(&scratch, &product, options),
-        Figure::Soak(_) => unreachable!("it makes its own repository"),
+        Figure::Soak(_) | Figure::Growth(_) => unreachable!("it makes its own repository"),
     }
 }

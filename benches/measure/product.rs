@@ -25,6 +25,7 @@ pub struct Review {
 
 #[derive(Deserialize)]
 pub struct Finding {
+    pub id: String,
     pub path: String,
     pub line: usize,
     pub source: String,

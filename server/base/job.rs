@@ -255,6 +255,11 @@ impl Job {
         self.denials.load(Ordering::Relaxed)
     }
 
+    /// Whether the job has been cancelled.
+    pub fn is_cancelled(&self) -> bool {
+        self.cancel.is_cancelled()
+    }
+
     /// Runs `work` until it ends, the job is cancelled, or `limits.job_seconds` have passed.
     pub async fn supervise<T>(
         &self,

@@ -97,11 +97,16 @@ impl RepoPath {
 
     /// Whether the name says that this is a program or its configuration.
     pub fn is_source(&self) -> bool {
-        const EXTENSIONS: &str = "bash c cc cjs cpp cs css cts cxx dart ex exs go h hh hpp html java js \
-            json jsx kt lua m mjs mts php pl ps1 py pyi rb rs scala sh sql svelte swift tf toml ts \
-            tsx vue yaml yml";
+        const EXTENSIONS: &str = "astro bash c cc cjs cpp cs css cts cxx dart ex exs go h hh hpp html \
+            ipynb java js json jsx kt lua m mjs mts php pl ps1 py pyi rb rs scala sh sql svelte \
+            swift tf toml ts tsx vue yaml yml";
         let extension = self.extension();
         EXTENSIONS.split(' ').any(|known| known == extension)
+    }
+
+    /// Whether the name is that of a Jupyter notebook.
+    pub fn is_notebook(&self) -> bool {
+        self.0.rsplit_once('.').is_some_and(|(_, ending)| ending.eq_ignore_ascii_case("ipynb"))
     }
 
     /// The folder that holds this path. `None` for the root.

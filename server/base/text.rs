@@ -1,20 +1,43 @@
 //! File contents as text, and the lines in it.
+//!
+//! The [`Text`] of a Jupyter notebook is that of its cells. It remembers the file, so
+//! [`Text::stored`] and [`Text::encode`] give the JSON, with any edits to the cells in it.
+
+mod notebook;
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
+pub use self::notebook::{Cell, InvalidNotebook, Notebook, heading_language};
+use crate::path::RepoPath;
+
 /// The text of one file, without its byte order mark. Offsets into it are in bytes, and lines count
-/// from 0, except in a [`Position`].
+/// from 0, except in a [`Position`]. Serializing it keeps only the text and the encoding.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Text {
     content: String,
     encoding: Encoding,
     #[serde(skip)]
     lines: OnceLock<Lines>,
+    /// The bytes of a file that is not UTF-8, as long as the text is not edited.
+    #[serde(skip)]
+    foreign_bytes: Option<Box<[u8]>>,
+    #[serde(skip)]
+    is_garbled: bool,
+    #[serde(skip)]
+    origin: Option<Origin>,
+}
+
+/// The notebook whose cells a text holds.
+#[derive(Debug)]
+struct Origin {
+    read: Arc<Notebook>,
+    /// That notebook with the text's edits, if they can be written to it.
+    edited: OnceLock<Option<Arc<Notebook>>>,
 }
 
 /// How a file's bytes encode its text.
@@ -39,7 +62,14 @@ pub struct Position {
 impl Text {
     /// A text that is stored as UTF-8 with no byte order mark.
     pub fn new(content: impl Into<String>) -> Self {
-        Self { content: content.into(), encoding: Encoding::Utf8, lines: OnceLock::new() }
+        Self {
+            content: content.into(),
+            encoding: Encoding::Utf8,
+            lines: OnceLock::new(),
+            foreign_bytes: None,
+            is_garbled: false,
+            origin: None,
+        }
     }
 
     /// Decodes a file's bytes as UTF-8, or as its byte order mark says. `None` for binary data.
@@ -52,11 +82,92 @@ impl Text {
         } else {
             Encoding::Utf8
         };
-        (!content.contains('\0')).then(|| Self { encoding, ..Self::new(content) })
+        (!content.contains('\0')).then(|| Self {
+            encoding,
+            foreign_bytes: (encoding == Encoding::Other).then(|| bytes.into()),
+            is_garbled: damaged,
+            ..Self::new(content)
+        })
+    }
+
+    /// The same text for a file that git has converted to UTF-8, and that cannot be written back.
+    pub fn converted(self) -> Self {
+        Self { encoding: Encoding::Other, ..self }
+    }
+
+    /// A stored text as it is reviewed and edited at `path`: a notebook's cells, or else itself.
+    pub fn read_at(self: &Arc<Self>, path: &RepoPath) -> Result<Arc<Self>, InvalidNotebook> {
+        let file = self.stored();
+        // Editors create a notebook as an empty file, and Git LFS leaves a pointer in its place.
+        let is_stand_in = || {
+            file.content.trim().is_empty() || file.content.starts_with("version https://git-lfs")
+        };
+        if !path.is_notebook() || is_stand_in() {
+            return Ok(file);
+        }
+        let (notebook, content) = Notebook::parse(&file)?;
+        let read = Arc::new(notebook);
+        let origin = Some(Origin { edited: Some(Arc::clone(&read)).into(), read });
+        let Self { encoding, is_garbled, .. } = *file;
+        Ok(Arc::new(Self { encoding, is_garbled, origin, ..Self::new(content) }))
+    }
+
+    /// Whether this is the text of a notebook's cells.
+    pub fn is_cells(&self) -> bool {
+        self.origin.is_some()
+    }
+
+    /// The notebook that has these cells. `None` for another text, and after an edit to a heading.
+    pub fn notebook(&self) -> Option<&Notebook> {
+        let Origin { read, edited } = self.origin.as_ref()?;
+        let make = || {
+            let (notebook, _) = Notebook::parse(&Arc::new(read.with_cells(&self.content)?)).ok()?;
+            Some(Arc::new(notebook))
+        };
+        edited.get_or_init(make).as_deref()
+    }
+
+    /// The notebook's cell that holds an offset.
+    pub fn cell_at(&self, offset: usize) -> Option<&Cell> {
+        self.notebook()?.cell_at(offset)
+    }
+
+    /// The text as its file stores it: a notebook's JSON, or else itself.
+    pub fn stored(self: &Arc<Self>) -> Arc<Self> {
+        Arc::clone(self.notebook().map_or(self, |notebook| &notebook.file))
+    }
+
+    /// Where a range is in [`Self::stored`]. An empty one at the start stays there.
+    pub fn stored_range(&self, range: &Range<usize>) -> Range<usize> {
+        let notebook = self.notebook().filter(|_| range.end > 0);
+        notebook.map_or(range.clone(), |notebook| notebook.range_in_file(range))
+    }
+
+    /// The range that is nearest to one in [`Self::stored`].
+    pub fn range_from_stored(&self, range: &Range<usize>) -> Range<usize> {
+        self.notebook().map_or(range.clone(), |notebook| {
+            notebook.offset_in_cells(range.start)..notebook.offset_in_cells(range.end)
+        })
+    }
+
+    /// The bytes of the file. `None` where they are not known, as for edited text that is not UTF-8.
+    pub fn bytes(&self) -> Option<Vec<u8>> {
+        match self.notebook() {
+            Some(notebook) => notebook.file.bytes(),
+            None => self.foreign_bytes.as_deref().map(<[u8]>::to_vec).or_else(|| self.encode()),
+        }
+    }
+
+    /// Whether some of the file's bytes could not be decoded, and read as U+FFFD.
+    pub fn is_garbled(&self) -> bool {
+        self.is_garbled
     }
 
     /// The bytes to store, unless storing them would damage the file.
     pub fn encode(&self) -> Option<Vec<u8>> {
+        if self.is_cells() {
+            return self.notebook()?.file.encode();
+        }
         match self.encoding {
             Encoding::Utf8 => Some(self.content.clone().into_bytes()),
             Encoding::Utf8WithBom => Some(format!("\u{feff}{}", self.content).into_bytes()),
@@ -79,7 +190,9 @@ impl Text {
             copied = range.end;
         }
         content.push_str(&self.content[copied..]);
-        Self { encoding: self.encoding, ..Self::new(content) }
+        let origin = (self.origin.as_ref())
+            .map(|origin| Origin { read: Arc::clone(&origin.read), edited: OnceLock::new() });
+        Self { encoding: self.encoding, is_garbled: self.is_garbled, origin, ..Self::new(content) }
     }
 
     /// The whole text.
@@ -151,7 +264,8 @@ impl Text {
 
 impl PartialEq for Text {
     fn eq(&self, other: &Self) -> bool {
-        self.content == other.content
+        let [own, others] = [self, other].map(|text| Some(&text.origin.as_ref()?.read.file));
+        std::ptr::eq(self, other) || (self.content == other.content && own == others)
     }
 }
 

@@ -1,12 +1,15 @@
 //! Credentials that are about to enter the history.
 
+pub mod allowances;
+
+use std::collections::HashSet;
 use std::ops::Range;
 
 use crate::{CheckResult, is_test};
 use base::finding::Severity;
 use base::path::RepoPath;
 use base::secrets::{self, Certainty, Credential};
-use base::text::Text;
+use base::text::{Notebook, Text, one_line};
 use repo::FileChange;
 
 /// Why a credential in a file matters, and where it belongs.
@@ -27,6 +30,9 @@ pub struct Secret {
     pub kind: &'static str,
     /// The severity of its finding.
     pub severity: Severity,
+    /// The code before it on its line, if a comment allows it. An allowance that a change keeps is
+    /// known by this.
+    pub allowed_after: Option<String>,
 }
 
 impl Secret {
@@ -34,11 +40,40 @@ impl Secret {
     pub fn new(text: &Text, credential: &Credential, severity: Severity) -> Self {
         let range = credential.range.clone();
         let value = text.as_str()[range.clone()].to_owned();
-        Self { line: text.line_of(range.start), range, value, kind: credential.kind, severity }
+        let line = text.line_of(range.start);
+        let before = || one_line(&text.as_str()[text.span(line..line).start..range.start]);
+        let allowed_after = allowances::allows(text, line).then(before);
+        Self { line, range, value, kind: credential.kind, severity, allowed_after }
     }
 }
 
-/// The credentials that the change introduces to this file.
+/// Drops the secrets that only take the place of a value which `old` allowed.
+pub fn drop_allowed_before(secrets: &mut Vec<Secret>, old: &Text, new: &Text) {
+    if secrets.iter().all(|secret| secret.allowed_after.is_none()) {
+        return;
+    }
+    let kept: HashSet<_> = new.lines().collect();
+    let gone = (0..old.line_count()).filter(|line| !kept.contains(old.line(*line)));
+    let allowed = gone.filter(|line| allowances::allows(old, *line));
+    let mut allowed: Vec<_> = allowed.map(|line| one_line(old.line(line))).collect();
+    secrets.retain(|secret| {
+        let Some(start) = &secret.allowed_after else { return true };
+        let earlier = allowed.iter().position(|line| line.starts_with(start));
+        earlier.map(|place| allowed.swap_remove(place)).is_none()
+    });
+}
+
+/// What a finding says about a credential on a line.
+pub fn message(secret: &Secret) -> String {
+    let allowance = if secret.allowed_after.is_some() {
+        " A gate counts a comment that allows it only if that was there before the change."
+    } else {
+        ""
+    };
+    format!("{ADVICE} {REVOKE}{allowance}")
+}
+
+/// The credentials that the change introduces to this file, even those that it also allows.
 pub fn check(file: &FileChange, text: &Text) -> Vec<CheckResult> {
     let mut found = secrets_in(&file.path, text);
     // Reformatting or moving a line does not introduce the credential on it.
@@ -46,16 +81,38 @@ pub fn check(file: &FileChange, text: &Text) -> Vec<CheckResult> {
         file.is_added(secret.line)
             && !file.old.as_ref().is_some_and(|old| old.as_str().contains(&secret.value))
     });
-    let alarms = found.into_iter().map(|Secret { range, kind, severity, .. }| {
+    if let Some(old) = &file.old {
+        drop_allowed_before(&mut found, old, text);
+    }
+    let alarms = found.into_iter().map(|secret| {
+        let message = message(&secret);
+        let Secret { range, kind, severity, .. } = secret;
         let verb = if severity == Severity::Critical { "is" } else { "looks like" };
         let title = format!("This {verb} {kind}");
-        CheckResult {
-            range,
-            severity,
-            title,
-            message: format!("{ADVICE} {REVOKE}"),
+        CheckResult { range, severity, title, message, fix: Vec::new() }
+    });
+    alarms.chain(in_outputs(file, text)).collect()
+}
+
+/// The new credentials in a notebook's outputs, each at the heading of its cell. Outputs are full
+/// of ids and hashes, so only a token of a known format counts.
+fn in_outputs(file: &FileChange, text: &Text) -> Vec<CheckResult> {
+    let outputs = text.notebook().map(Notebook::outputs).unwrap_or_default();
+    let is_new = |secret: &Secret| {
+        secret.severity == Severity::Critical
+            && !file.old.as_ref().is_some_and(|old| old.stored().as_str().contains(&secret.value))
+    };
+    let alarms = outputs.into_iter().filter_map(|(cell, output)| {
+        let secret = secrets_in(&file.path, &Text::new(output)).into_iter().find(is_new)?;
+        Some(CheckResult {
+            range: cell.heading.start..cell.heading.end - 1,
+            severity: secret.severity,
+            title: format!("The output of cell {} holds {}", cell.number, secret.kind),
+            message: format!(
+                "Outputs are committed with the notebook, so clear this one. {REVOKE}"
+            ),
             fix: Vec::new(),
-        }
+        })
     });
     alarms.collect()
 }
@@ -70,7 +127,8 @@ pub fn secrets_in(path: &RepoPath, text: &Text) -> Vec<Secret> {
             Certainty::Likely if !is_test(path) => Severity::Warning,
             Certainty::Likely | Certainty::Possible => return None,
         };
-        Some(Secret::new(text, &credential, severity))
+        let is_public = secrets::is_public(text.as_str(), &credential);
+        (!is_public).then(|| Secret::new(text, &credential, severity))
     });
     secrets.collect()
 }

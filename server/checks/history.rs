@@ -77,8 +77,10 @@ async fn removed_secrets<'a>(
     let take = |index: usize, blob: Option<Blob>| {
         let file = versions[index];
         let mut secrets = blob.map(|blob| secrets_in(change, file, &blob)).unwrap_or_default();
-        secrets
-            .retain(|secret| !final_texts.iter().any(|text| text.as_str().contains(&secret.value)));
+        secrets.retain(|secret| {
+            (change.is_gated || secret.allowed_after.is_none())
+                && !final_texts.iter().any(|text| text.stored().as_str().contains(&secret.value))
+        });
         if !secrets.is_empty() {
             removed.push((file, secrets));
         }
@@ -99,6 +101,7 @@ fn secrets_in(change: &Change, file: &CommittedFile, blob: &Blob) -> Vec<Secret>
             value: id,
             kind: "a key store",
             severity: Severity::Critical,
+            allowed_after: None,
         };
         return if is_kept { Vec::new() } else { vec![secret] };
     }

@@ -256,6 +256,7 @@ fn check_machine_made(file: &FileChange) -> Vec<Finding> {
 fn switched_on(change: &Change, mut findings: Vec<Finding>) -> Vec<Finding> {
     let disabled_checks = &change.new.workspace().disabled_checks;
     findings.retain(|finding| disabled_checks.allows(&finding.source, &finding.site.path));
+    findings.retain(|finding| change.is_gated || !credentials::allowances::covers(finding));
     finding::identify(&mut findings);
     findings
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
-use crate::credentials::{ADVICE, REVOKE, Secret};
+use crate::credentials::{self, REVOKE, Secret, allowances};
 use crate::{CheckResult, is_test};
 use base::finding::{Finding, Severity};
 use base::path::RepoPath;
@@ -27,6 +27,8 @@ pub fn check(file: &ProtectedChange) -> Vec<Finding> {
     let text = Text::decode(&file.new.bytes).unwrap_or_else(|| Text::new(""));
     let old_text = old.and_then(Text::decode).unwrap_or_else(|| Text::new(""));
     let added = added_secrets(&file.path, &old_text, &text);
+    let is_grave =
+        |secret: &&Secret| secret.severity == Severity::Critical && secret.allowed_after.is_none();
 
     let cause = if secrets::is_binary_secret(&file.path, &file.new.bytes) {
         "It is a key or a key store.".to_owned()
@@ -35,7 +37,7 @@ pub fn check(file: &ProtectedChange) -> Vec<Finding> {
     } else if !file.new.is_whole() && secrets::is_credential_file(&file.path) {
         "It is too large to check, and a file of this name usually holds credentials.".to_owned()
     } else if file.is_newly_tracked
-        && let Some(secret) = added.iter().find(|secret| secret.severity == Severity::Critical)
+        && let Some(secret) = added.iter().find(is_grave)
     {
         format!("Line {} holds {}.", secret.line + 1, secret.kind)
     } else {
@@ -50,6 +52,7 @@ fn added_secrets(path: &RepoPath, old: &Text, new: &Text) -> Vec<Secret> {
     let known: HashSet<_> = known.iter().map(|secret| whole_value(old, secret)).collect();
     let mut added = secrets_in(path, new);
     added.retain(|secret| !known.contains(&whole_value(new, secret)));
+    credentials::drop_allowed_before(&mut added, old, new);
     added
 }
 
@@ -99,14 +102,16 @@ fn on_whole_file(file: &ProtectedChange, cause: &str) -> Finding {
     result.into_finding(&file.path, &Arc::new(Text::new("")), "protected-file", "security")
 }
 
-/// The findings point into a text that is blank, but for a name and a placeholder on their lines.
+/// The findings point into a text that is blank, but for a name, a placeholder and any allowance on
+/// their lines.
 fn on_lines(path: &RepoPath, text: &Text, secrets: &[Secret]) -> Vec<Finding> {
     let mut lines = vec![String::new(); secrets.last().map_or(0, |secret| secret.line + 1)];
     for secret in secrets {
         let line_start = text.span(secret.line..secret.line).start;
         let name = SETTING_NAME.captures(&text.as_str()[line_start..secret.range.start]);
         let label = name.map(|name| format!("{}=", &name[1])).unwrap_or_default();
-        lines[secret.line] = format!("{label}{PLACEHOLDER}");
+        let allowance = if secret.allowed_after.is_some() { allowances::PLAIN } else { "" };
+        lines[secret.line] = format!("{label}{PLACEHOLDER}{allowance}");
     }
     let masked = Arc::new(Text::new(lines.join("\n") + "\n"));
     let findings = secrets.iter().map(|secret| {
@@ -114,7 +119,7 @@ fn on_lines(path: &RepoPath, text: &Text, secrets: &[Secret]) -> Vec<Finding> {
             range: masked.code_span(secret.line),
             severity: secret.severity,
             title: format!("This line of a protected file holds {}", secret.kind),
-            message: format!("{ADVICE} {REVOKE}"),
+            message: credentials::message(secret),
             fix: Vec::new(),
         };
         result.into_finding(path, &masked, "credentials", "security")

@@ -69,7 +69,7 @@ fn annotation(finding: &Finding) -> String {
 
 fn with_related(finding: &Finding) -> String {
     let related = finding.related.iter();
-    related.fold(finding.explanation(), |text, related| {
+    related.fold(finding.explanation_with_cell(), |text, related| {
         format!("{text}\nSee {}: {}", related.site.location(), related.message)
     })
 }

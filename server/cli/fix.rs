@@ -12,7 +12,6 @@ use super::terminal::{
 use super::{Invocation, render, undo};
 use base::job::Job;
 use base::outcome::Outcome;
-use base::secrets::Redacted;
 use base::text::printable;
 use engine::fix::{FixReport, FixRequest};
 use engine::undo::UndoTarget;
@@ -88,7 +87,7 @@ async fn fix(invocation: &Invocation, job: &Job, arguments: &FixArguments) -> Re
 }
 
 fn patch(job: &Job, changes: &ChangeSet, is_for_applying: bool) -> Result<String> {
-    let shown = changes.map_texts(|text| Redacted::of(text).text).patch()?;
+    let shown = changes.redacted().patch()?;
     if is_for_applying && shown != changes.patch()? {
         job.warn(
             "a credential is hidden in this patch, so it will not apply; run without --dry-run",

@@ -9,6 +9,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Patch, Renderer, S
 use super::terminal::{BOLD, GREEN, RED, YELLOW, note, print_error, safe};
 use base::budget::Usage;
 use base::finding::{Finding, Redactor, Severity, Span};
+use base::job::Job;
 use base::path::RepoPath;
 use base::text::{count, one_line, printable};
 use engine::review::{Grouping, ReviewReport, Verdict};
@@ -27,9 +28,16 @@ pub struct FindingPrinter {
     /// The ids of the findings that were left for a group's list.
     grouped: HashSet<String>,
     grouping: Grouping,
+    /// Once this is cancelled, a finding gets only one line, so that thousands take no time.
+    job: Option<Job>,
 }
 
 impl FindingPrinter {
+    /// A printer that hurries once `job` is cancelled.
+    pub fn for_job(job: &Job) -> Self {
+        Self { job: Some(job.clone()), ..Self::default() }
+    }
+
     /// A finding with its code and fix, under a heading if the file changes. One that was shown
     /// before gets one line and its new related places. One of many with the same cause gets
     /// nothing until [`Self::remaining`].
@@ -39,6 +47,10 @@ impl FindingPrinter {
         {
             self.grouped.insert(found.id.clone());
             return String::new();
+        }
+        if self.job.as_ref().is_some_and(Job::is_cancelled) {
+            self.shown.insert(found.id.clone(), found.related.len());
+            return brief(found) + "\n";
         }
         let found = self.redactor.finding(found);
         let path = &found.site.path;
@@ -177,7 +189,7 @@ fn finding(finding: &Finding) -> String {
         groups.push(underlined(Group::with_title(title), &related.site));
     }
     for edit in &finding.fix {
-        let (source, first_line, range) = excerpt(&edit.site, 0);
+        let (source, first_line, range) = excerpt(&edit.site.within_cell(), 0);
         let patch = Patch::new(range, printable(&edit.replacement));
         let snippet = Snippet::source(source).line_start(first_line).patch(patch);
         groups.push(Level::HELP.secondary_title("suggested fix").element(snippet));
@@ -186,11 +198,14 @@ fn finding(finding: &Finding) -> String {
 }
 
 fn underlined<'a>(group: Group<'a>, site: &Span) -> Group<'a> {
+    let cell = site.cell_and_line().map(|(cell, _)| format!(":cell {cell}"));
+    let path = path_of(site) + &cell.unwrap_or_default();
+    let site = &site.within_cell();
     if site.is_whole_file() {
-        return group.element(Origin::path(path_of(site)));
+        return group.element(Origin::path(path));
     }
     let (source, first_line, range) = excerpt(site, 1);
-    let snippet = Snippet::source(source).line_start(first_line).path(path_of(site));
+    let snippet = Snippet::source(source).line_start(first_line).path(path);
     let lines = site.text.lines_of(&site.range).len();
     group.element(snippet.fold(lines > 8).annotation(AnnotationKind::Primary.span(range)))
 }

@@ -17,7 +17,8 @@ use engine::review::{ReviewReport, ReviewRequest};
 pub async fn run(invocation: &Invocation, arguments: ReviewArguments) -> Outcome {
     let terminal = Terminal::new(arguments.yes);
     let format = arguments.model.output;
-    let printer = Arc::new(Mutex::new(render::FindingPrinter::default()));
+    let job = terminal.job();
+    let printer = Arc::new(Mutex::new(render::FindingPrinter::for_job(&job)));
     let early = Arc::clone(&printer);
     terminal.show_findings(move |finding| match format {
         // It may yet become part of a model's finding, and printed text cannot be taken back.
@@ -25,8 +26,7 @@ pub async fn run(invocation: &Invocation, arguments: ReviewArguments) -> Outcome
         ReviewFormat::Text => print(&early.lock().in_full(finding)),
         _ => note(&render::brief(finding)),
     });
-    let report =
-        review(invocation, &terminal.job(), &arguments).await.unwrap_or_else(ReviewReport::failed);
+    let report = review(invocation, &job, &arguments).await.unwrap_or_else(ReviewReport::failed);
     terminal.finish();
     if format != ReviewFormat::Text {
         note(&safe(&report.text()));

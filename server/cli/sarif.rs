@@ -57,7 +57,8 @@ fn result(finding: &Finding) -> Value {
     let related = finding.related.iter().enumerate().map(|(id, related)| {
         json!({"id": id, "physicalLocation": location(&related.site), "message": message(&related.message)})
     });
-    let changes = finding.fix.chunk_by(|a, b| a.site.path == b.site.path).map(|edits| {
+    let fix = finding.stored_fix();
+    let changes = fix.chunk_by(|a, b| a.site.path == b.site.path).map(|edits| {
         let replacements = edits.iter().map(|edit| {
             json!({"deletedRegion": region(&edit.site), "insertedContent": {"text": edit.replacement}})
         });
@@ -70,12 +71,12 @@ fn result(finding: &Finding) -> Value {
             Severity::Warning => "warning",
             Severity::Suggestion => "note",
         },
-        "message": message(&format!("{}\n{}", finding.title, finding.explanation())),
+        "message": message(&format!("{}\n{}", finding.title, finding.explanation_with_cell())),
         "locations": [{"physicalLocation": location(&finding.site)}],
         "relatedLocations": related.collect::<Vec<_>>(),
         "partialFingerprints": {"secondlook/v1": finding.id},
     });
-    if !finding.fix.is_empty() {
+    if !fix.is_empty() {
         result["fixes"] = json!([{"artifactChanges": changes.collect::<Vec<_>>()}]);
     }
     result

@@ -126,7 +126,7 @@ pub fn require_saved(session: &Session, entry: &UndoEntry) -> Result<()> {
     unsaved.retain(|name| {
         let Ok(path) = RepoPath::new(name) else { return false };
         let saved = || Content::whole_on_disk(session.root(), &path, 0).ok().flatten();
-        let open = session.buffers.get(&path.under(session.root()));
+        let open = session.buffers.get(&path.under(session.root())).map(|text| text.stored());
         open.is_some_and(|open| saved().is_some_and(|saved| !saved.lines().eq(open.lines())))
     });
     ensure!(unsaved.is_empty(), "it has to be undone on disk; save {} first", summarize(&unsaved));

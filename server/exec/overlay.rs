@@ -85,8 +85,7 @@ impl Overlay {
                 let ascii =
                     |text: &Text| text.as_str().replace(|letter: char| !letter.is_ascii(), "");
                 saved.text().is_some_and(|saved| {
-                    saved.as_str() == text.as_str()
-                        || (!saved.is_utf8() && ascii(saved) == ascii(text))
+                    **saved == *text || (!saved.is_utf8() && ascii(saved) == ascii(text))
                 })
             };
             let result = match content {

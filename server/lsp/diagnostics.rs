@@ -13,7 +13,7 @@ use repo::tracking::RangeTracker;
 /// The `source` of our diagnostics, which tells them from other programs'.
 pub const SOURCE: &str = "secondlook";
 
-/// The diagnostic for a finding. `positions` must be those of the finding's text.
+/// The diagnostic for a finding. `positions` must be those of the finding's stored text.
 pub fn of(
     editor: &Editor,
     session: &Session,
@@ -29,8 +29,9 @@ pub fn of(
     };
     let doubt =
         if finding.backing.verification == Verification::Missing { "Not verified: " } else { "" };
+    let cell = finding.cell_sentence().map(|sentence| sentence + " ");
     Diagnostic {
-        range: positions.range(&finding.site.range),
+        range: positions.range(&finding.site.stored().range),
         severity: Some(match finding.severity {
             Severity::Critical => DiagnosticSeverity::ERROR,
             Severity::Warning => DiagnosticSeverity::WARNING,
@@ -42,7 +43,7 @@ pub fn of(
             printable(&finding.category)
         })),
         source: Some(SOURCE.to_owned()),
-        message: printable(&format!("{doubt}{message}")),
+        message: printable(&format!("{}{doubt}{message}", cell.unwrap_or_default())),
         related_information: (!related.is_empty()).then_some(related),
         data: Some(json!({"id": finding.id})),
         ..Diagnostic::default()
@@ -66,8 +67,9 @@ fn locate(
     session: &Session,
     related: &Related,
 ) -> Option<lsp::DiagnosticRelatedInformation> {
-    let site =
-        RangeTracker::new(session.current_text(&related.site.path).ok()??).site(&related.site)?;
+    let site = RangeTracker::new(session.current_text(&related.site.path).ok()??)
+        .site(&related.site)?
+        .stored();
     let range = editor.capabilities().encoding.within(site.text.as_str()).range(&site.range);
     let location = lsp::Location::new(editor.uri_of(&site.path.under(session.root()))?, range);
     Some(lsp::DiagnosticRelatedInformation { location, message: printable(&related.message) })

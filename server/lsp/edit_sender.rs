@@ -269,9 +269,11 @@ async fn confirm(
     let mut waiting: Vec<_> = changes.files().iter().collect();
     loop {
         waiting.retain(|(path, edit)| match &edit.after {
-            Some(_) => {
-                !session.current_text(path).ok().flatten().is_some_and(|now| is_result(edit, &now))
-            }
+            Some(_) => !session
+                .current_text(path)
+                .ok()
+                .flatten()
+                .is_some_and(|now| is_result(edit, &now.stored())),
             None => file(path).exists(),
         });
         let echo_timeout = if waiting.iter().any(|(path, _)| is_open(path)) {

@@ -102,7 +102,9 @@ impl Editor {
     /// Converts an editor's range in `text` to a span. An empty range, such as a cursor, stands for
     /// the nearest line of code.
     pub fn span(&self, path: RepoPath, text: Arc<Text>, range: Range) -> Span {
-        let mut range = self.capabilities().encoding.within(text.as_str()).bytes(range);
+        let text = text.read_at(&path).unwrap_or(text);
+        let range = self.capabilities().encoding.within(text.stored().as_str()).bytes(range);
+        let mut range = text.range_from_stored(&range);
         if range.is_empty() {
             range = text.code_near(text.line_of(range.start)).unwrap_or_default();
         }

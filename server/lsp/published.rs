@@ -51,11 +51,12 @@ impl PublishedFindings {
         let Some(now) = now.filter(|now| *now != all[0].finding.site.text) else {
             return all.to_vec();
         };
-        let positions = encoding.within(now.as_str());
+        let stored = now.stored();
+        let positions = encoding.within(stored.as_str());
         let mut tracker = RangeTracker::new(Arc::clone(&now));
         let followed = all.iter().filter_map(|PublishedFinding { finding, diagnostic }| {
             let finding = tracker.finding(finding)?;
-            let range = positions.range(&finding.site.range);
+            let range = positions.range(&finding.site.stored().range);
             Some(PublishedFinding {
                 finding,
                 diagnostic: Diagnostic { range, ..diagnostic.clone() },

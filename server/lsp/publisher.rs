@@ -18,6 +18,7 @@ use super::published::PublishedFinding;
 use super::watcher::Watcher;
 use base::outcome::describe;
 use base::path::RepoPath;
+use base::text::Text;
 use engine::session::Session;
 
 /// Lets a burst of edits, such as a formatter's, arrive whole.
@@ -275,14 +276,15 @@ impl PublisherState {
             // It was edited just now, and that edit's own refresh is on its way.
             // The findings of a protected file have a masked text.
             (Some(Some(text)), Some(finding))
-                if finding.site.text != *text
+                if finding.site.text.stored() != *text
                     && !session.editor_findings().settings().is_protected(path) =>
             {
                 return;
             }
             _ => {}
         }
-        let content = findings.first().map_or("", |finding| finding.site.text.as_str());
+        let stored = findings.first().map(|finding| finding.site.text.stored());
+        let content = stored.as_deref().map_or("", Text::as_str);
         let positions = editor.capabilities().encoding.within(content);
         let published = findings.iter().map(|finding| PublishedFinding {
             diagnostic: diagnostics::of(editor, session, &positions, finding),

@@ -79,7 +79,11 @@ impl CandidatePath {
                 candidates.push(file);
             } else {
                 let detail = "its name is not UTF-8; rename it";
-                skipped.push(Skipped::new(file.path, SkipReason::Unreadable).because(detail));
+                skipped.push(
+                    Skipped::new(file.path, SkipReason::Unreadable)
+                        .judged_by_name()
+                        .because(detail),
+                );
             }
         }
         candidates.sort_by(|a, b| a.path.cmp(&b.path));
@@ -100,12 +104,18 @@ impl CandidatePath {
                 Revision::Tree(tree) => repository.attributes_in_tree(tree, &paths).await,
             }
         };
+        // A renamed file's new place is judged by the markers that were there before the change.
+        let renamed = candidates.iter().filter(|file| file.renamed_from.is_some());
+        let all: Vec<_> = old_paths.into_iter().chain(renamed.map(|file| &file.path)).collect();
         let (before, after) =
-            tokio::try_join!(repository.attributes_in_tree(old, &old_paths), current)?;
+            tokio::try_join!(repository.attributes_and_markers(old, &all), current)?;
         for file in candidates {
             file.old_attributes = before.get(file.old_path().as_str()).copied().unwrap_or_default();
             file.attributes = after.get(file.path.as_str()).copied().unwrap_or_default();
+            let marked = before.get(file.path.as_str()).filter(|was| was.marked);
+            file.attributes.marked = marked.is_some();
             // The index and commits hold what git has filtered already.
+            file.attributes.encoded &= *new.base() == Revision::WorkingTree;
             file.attributes.filtered &= *new.base() == Revision::WorkingTree;
         }
         Ok(())

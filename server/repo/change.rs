@@ -4,12 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use tokio::task::spawn_blocking;
 
+use crate::converted::REMEDY;
 use crate::diff::{self, Hunk};
 use crate::{
     Buffers, CandidatePath, Content, FileEdit, ProtectedChange, Revision, SkipReason, Skipped,
     Snapshot,
 };
+use base::gap::{Gap, GapReason};
 use base::path::{Globs, RepoPath};
 use base::secrets;
 use base::text::Text;
@@ -23,10 +26,13 @@ pub struct Change {
     pub files: Vec<FileChange>,
     /// The changed files that are not reviewed, each with the reason.
     pub skipped: Vec<Skipped>,
-    /// The generated, minified and lock files among `skipped`, which can still leak a credential.
+    /// The generated, minified and lock files among `skipped`, and the notebooks that were only run.
+    /// They can still leak a credential.
     pub machine_made: Vec<FileChange>,
     /// The protected files among `skipped` that are there after the change.
     pub protected: Vec<ProtectedChange>,
+    /// Whether it is being judged, so that nothing in it may excuse its own faults.
+    pub is_gated: bool,
     /// The files and folders that the change is limited to; empty for all.
     selection: Vec<RepoPath>,
     /// The paths that the settings leave out of reviews.
@@ -104,6 +110,7 @@ impl Change {
             skipped: Vec::new(),
             machine_made: Vec::new(),
             protected: Vec::new(),
+            is_gated: false,
             selection: Vec::new(),
             exclude,
             start,
@@ -139,7 +146,18 @@ impl Change {
         let all = Self::since(commit, self.new.clone(), &[], &self.exclude).await?;
         files.extend(all.files.into_iter().filter(|file| !own.contains(&file.path)));
         files.sort_by(|a, b| a.path.cmp(&b.path));
-        Ok(Self { files, ..Self::empty(start, self.new.clone(), self.exclude.clone()) })
+        let empty = Self::empty(start, self.new.clone(), self.exclude.clone());
+        Ok(Self { files, is_gated: self.is_gated, ..empty })
+    }
+
+    /// The changed files whose text was not read as it is written.
+    pub fn gaps(&self) -> Vec<Gap> {
+        let is_garbled = |file: &&FileChange| {
+            !file.hunks.is_empty() && file.new.as_ref().is_some_and(|text| text.is_garbled())
+        };
+        let detail = format!("It is not UTF-8, so only its ASCII was read as written; {REMEDY}.");
+        let gap = |file: &FileChange| Gap::in_file(file.path.clone(), GapReason::Encoding, &detail);
+        self.files.iter().filter(is_garbled).map(gap).collect()
     }
 
     /// The commit or tree that it starts from.
@@ -175,6 +193,9 @@ impl Change {
             .skipped
             .extend(vendored.into_iter().map(|file| Skipped::new(file.path, SkipReason::Vendored)));
 
+        for file in candidates.iter().filter(|file| file.attributes.encoded) {
+            Box::pin(change.new.pin_converted(&file.path)).await?;
+        }
         let (old_paths, new_paths): (Vec<_>, Vec<_>) =
             candidates.iter().map(|file| (file.old_path().clone(), file.path.clone())).unzip();
         let (before, after) =
@@ -221,8 +242,11 @@ impl Change {
         compared: Result<Option<FileChange>, Skipped>,
         provenance: Option<SkipReason>,
     ) {
-        use SkipReason::{TooLarge, Unreadable, Vendored};
-        let skipped = match (compared, provenance) {
+        use SkipReason::{OutputsOnly, TooLarge, Unreadable, Vendored};
+        let was_only_run =
+            |changed: &FileChange| changed.hunks.is_empty() && changed.renamed_from.is_none();
+        let only_run = compared.as_ref().is_ok_and(|file| file.as_ref().is_some_and(was_only_run));
+        let skipped = match (compared, provenance.or(only_run.then_some(OutputsOnly))) {
             (Ok(None), _) => return,
             (Ok(Some(changed)), None) => return self.files.push(changed),
             (Ok(Some(changed)), Some(reason)) => {
@@ -233,7 +257,7 @@ impl Change {
             (Err(skipped), Some(reason)) if matches!(skipped.reason, TooLarge | Unreadable) => {
                 Skipped { reason, ..skipped }
             }
-            (Err(skipped), _) if file.unsaved_only && !skipped.leaves_source_unreviewed() => return,
+            (Err(skipped), _) if file.unsaved_only && !skipped.is_unexamined() => return,
             (Err(skipped), _) => skipped,
         };
         self.skipped.push(skipped);
@@ -252,7 +276,8 @@ async fn is_now_ignored(
         && snapshot.workspace().repository.is_ignored(&file.path).await?)
 }
 
-/// Diffs one file, or says why it is skipped. `None` when nothing changed after all.
+/// Diffs one file, or says why it is skipped. `None` when nothing changed after all. Only a renamed
+/// file, or a notebook whose cells are as they were, has no hunks.
 async fn compare(
     snapshot: &Snapshot,
     file: &CandidatePath,
@@ -276,24 +301,27 @@ async fn compare(
         Skipped::for_content(&file.path, obstacle, new.is_none() && old.is_some())
     {
         // Deleting a file that cannot be read leaves nothing behind for a gate to check.
-        let is_gone = matches!(after, Content::Missing) && skipped.leaves_source_unreviewed();
+        let is_gone = matches!(after, Content::Missing) && skipped.is_unexamined();
         return Err(if is_gone { skip(SkipReason::Deleted) } else { skipped });
     }
 
     let nothing = Arc::new(Text::new(""));
     let (old_text, new_text) = (old.as_ref().unwrap_or(&nothing), new.as_ref().unwrap_or(&nothing));
     let mut stored = Arc::clone(new_text);
+    // A text with a known encoding is git's already, or else an editor's, which git would misread.
     if file.attributes.filtered
-        && let Some(bytes) = new.as_ref().and_then(|text| text.encode())
+        && !file.attributes.encoded
+        && let Some(bytes) = new.as_ref().and_then(|text| text.bytes())
     {
         let cleaned = snapshot.workspace().repository.clean(&file.path, &bytes).await;
         let cleaned = cleaned.map_err(|error| skip(SkipReason::Unreadable).because(error))?;
         stored = Text::decode(&cleaned).map(Arc::new).ok_or_else(|| skip(SkipReason::Binary))?;
+        stored = stored.read_at(&file.path).unwrap_or(stored);
     }
     if is_lfs_pointer(if new.is_some() { &stored } else { old_text }) {
         return Err(skip(SkipReason::Lfs));
     }
-    let mut hunks = diff::changed_lines(old_text, &stored);
+    let mut hunks = changed_lines(old_text, &stored).await;
     // The hunks are git's, but findings belong on the lines that the author sees.
     if stored.line_count() != new_text.line_count() {
         let smudged = diff::changed_lines(&stored, new_text);
@@ -303,19 +331,33 @@ async fn compare(
     }
 
     if hunks.is_empty() && file.renamed_from.is_none() {
-        return match (&old, &new) {
-            (Some(_), None) | (None, Some(_)) => Err(skip(SkipReason::Empty)),
-            (None, None) => Ok(None),
-            _ if file.difference.mode_changed() => Err(skip(SkipReason::ModeOnly)),
-            _ if stored.is_utf8() && old_text.encode() == stored.encode() => Ok(None),
-            // Bytes that are not UTF-8 all read alike, so a change among them makes no hunk.
-            _ if *old_text == stored => Err(skip(SkipReason::EncodingOnly)),
-            _ => Err(skip(SkipReason::LineEndingsOnly)),
-        };
+        let (was, is) = (old_text.stored(), stored.stored());
+        match (&old, &new) {
+            (Some(_), None) | (None, Some(_)) => return Err(skip(SkipReason::Empty)),
+            (None, None) => return Ok(None),
+            _ if stored.is_cells() && !was.lines().eq(is.lines()) => {}
+            _ if file.difference.mode_changed() => return Err(skip(SkipReason::ModeOnly)),
+            _ if was != is => return Err(skip(SkipReason::LineEndingsOnly)),
+            _ if file.attributes.encoded || was.bytes() == is.bytes() => return Ok(None),
+            _ => return Err(skip(SkipReason::EncodingOnly)),
+        }
     }
     let path = file.path.clone();
     let renamed_from = file.renamed_from.clone();
     Ok(Some(FileChange { path, renamed_from, old, new, hunks }))
+}
+
+/// The hunks between two texts. Long ones are compared on another thread, so that the job can be
+/// cancelled meanwhile.
+async fn changed_lines(old: &Arc<Text>, new: &Arc<Text>) -> Vec<Hunk> {
+    const QUICK_BYTES: usize = 100_000;
+    if old.as_str().len().min(new.as_str().len()) > QUICK_BYTES {
+        let (old, new) = (Arc::clone(old), Arc::clone(new));
+        if let Ok(hunks) = spawn_blocking(move || diff::changed_lines(&old, &new)).await {
+            return hunks;
+        }
+    }
+    diff::changed_lines(old, new)
 }
 
 fn is_lfs_pointer(text: &Text) -> bool {

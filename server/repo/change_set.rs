@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::diff::{self, Hunk};
 use base::path::RepoPath;
+use base::secrets::Redacted;
 use base::text::Text;
 use base::tool_error::{ErrorCode, ToolError};
 
@@ -72,6 +73,7 @@ impl ChangeSet {
                 )
             )
         );
+        after.iter().try_for_each(|text| require_same_cells(path, text))?;
         let before = self.files.remove(path).map_or(before, |earlier| earlier.before);
         if before != after {
             self.files.insert(path.clone(), FileEdit { before, after });
@@ -121,26 +123,34 @@ impl ChangeSet {
         Self { files: files.collect(), ..self.without_files() }
     }
 
-    /// The same edits, with `map` applied to every old and new text.
-    pub fn map_texts(&self, map: impl Fn(&Arc<Text>) -> Arc<Text>) -> Self {
-        let files = self.files.iter().map(|(path, FileEdit { before, after })| {
-            (
-                path.clone(),
-                FileEdit { before: before.as_ref().map(&map), after: after.as_ref().map(&map) },
-            )
+    /// The same edits with every credential hidden, to be shown.
+    pub fn redacted(&self) -> Self {
+        let files = self.files.iter().map(|(path, edit)| {
+            // JSON's escapes would keep a credential in a notebook's cells from being recognised.
+            let cells = |text: &Arc<Text>| text.read_at(path).ok().filter(|read| read.is_cells());
+            let hide = |text: &Arc<Text>| {
+                let outer = cells(text)
+                    .map_or_else(|| Arc::clone(text), |cells| Redacted::of(&cells).text.stored());
+                Redacted::of(&outer).text
+            };
+            (path.clone(), edit.map(hide))
         });
         Self { files: files.collect(), ..self.without_files() }
     }
 
-    /// The same edits against today's texts. If one overlaps a newer edit, all are refused.
+    /// The same edits against today's texts, as the files store them. If one overlaps a newer edit,
+    /// all are refused.
     pub fn rebase(
         &self,
         mut current: impl FnMut(&RepoPath) -> Result<Option<Arc<Text>>>,
     ) -> Result<Self> {
         let mut rebased = self.without_files();
         for (path, edit) in &self.files {
-            let now = current(path)?;
-            let after = edit.applied_to(now.as_ref()).map_err(|cause| anyhow!("{path} {cause}"))?;
+            let now = current(path)?.map(|text| text.stored());
+            let after = edit.map(Text::stored).applied_to(now.as_ref());
+            let after = after
+                .or_else(|cause| edit.applied_to_cells(path, now.as_ref()).map(Some).ok_or(cause));
+            let after = after.map_err(|cause| anyhow!("{path} {cause}"))?;
             rebased.record(path, now, after)?;
         }
         Ok(rebased)
@@ -181,6 +191,20 @@ impl FileEdit {
         Self { before: self.after.clone(), after: self.before.clone() }
     }
 
+    fn map(&self, map: impl Fn(&Arc<Text>) -> Arc<Text>) -> Self {
+        Self { before: self.before.as_ref().map(&map), after: self.after.as_ref().map(&map) }
+    }
+
+    /// The notebook `now` with this edit's cells merged in. Saving one may lay out all its JSON anew.
+    fn applied_to_cells(&self, path: &RepoPath, now: Option<&Arc<Text>>) -> Option<Arc<Text>> {
+        let cells =
+            |text: Option<&Arc<Text>>| text?.read_at(path).ok().filter(|read| read.is_cells());
+        let (before, after) = (cells(self.before.as_ref())?, cells(self.after.as_ref())?);
+        let merged = merge(&before, &after, &*cells(now)?)?;
+        let has_edit = before.as_str() != after.as_str();
+        merged.notebook().filter(|_| has_edit).map(|notebook| Arc::clone(&notebook.file))
+    }
+
     /// The text `now` with this edit merged in. The error is worded to follow the file's name.
     pub(crate) fn applied_to(&self, now: Option<&Arc<Text>>) -> Result<Option<Arc<Text>>> {
         Ok(match (&self.before, &self.after, now) {
@@ -202,7 +226,7 @@ impl FileEdit {
         self.before
             .iter()
             .chain(&self.after)
-            .map(|text| text.as_str().len())
+            .map(|text| text.stored().as_str().len())
             .max()
             .unwrap_or_default()
     }
@@ -218,6 +242,18 @@ impl FileEdit {
                 .collect(),
         }
     }
+}
+
+/// Refuses a notebook's text whose headings were edited, since it cannot be stored.
+pub(crate) fn require_same_cells(path: &RepoPath, text: &Text) -> Result<()> {
+    let message = format!(
+        "only the code inside the cells of {path} can be edited; leave each `# %% cell` line as it is, and add none"
+    );
+    ensure!(
+        !text.is_cells() || text.notebook().is_some(),
+        ToolError::new(ErrorCode::PatchFailed, message)
+    );
+    Ok(())
 }
 
 fn merge(before: &Text, after: &Text, now: &Text) -> Option<Text> {

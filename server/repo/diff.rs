@@ -10,7 +10,7 @@ use git2::{DiffOptions, Patch};
 
 use base::path::RepoPath;
 use base::secrets;
-use base::text::Text;
+use base::text::{Text, heading_language};
 
 /// A run of lines, counted from 0, that was replaced by another. An empty range is the place of an
 /// insertion or deletion.
@@ -22,12 +22,32 @@ pub struct Hunk {
     pub new: Range<usize>,
 }
 
-/// The lines that read differently, whatever they end with.
+/// The lines that differ, whatever they end with. Bytes that could not be decoded count, and the
+/// numbers of a notebook's cells do not.
 pub fn changed_lines(old: &Text, new: &Text) -> Vec<Hunk> {
-    hunks(
-        &with_plain_endings(old, 0..old.line_count()),
-        &with_plain_endings(new, 0..new.line_count()),
-    )
+    let are_cells = old.is_cells() || new.is_cells();
+    let is_garbled = old.is_garbled() || new.is_garbled();
+    let bytes = (is_garbled && !are_cells).then(|| old.bytes().zip(new.bytes())).flatten();
+    match bytes {
+        Some((before, after)) => hunks(&with_bytes(old, &before), &with_bytes(new, &after)),
+        None => hunks(
+            &with_plain_endings(old, 0..old.line_count(), are_cells),
+            &with_plain_endings(new, 0..new.line_count(), are_cells),
+        ),
+    }
+}
+
+/// The text, with a character for each byte of the lines that could not be decoded.
+fn with_bytes(text: &Text, bytes: &[u8]) -> String {
+    let exact = Text::new(bytes.iter().copied().map(char::from).collect::<String>());
+    let lines = text.lines().enumerate().flat_map(|(number, line)| {
+        [
+            line,
+            if line.contains(char::REPLACEMENT_CHARACTER) { exact.line(number) } else { "" },
+            "\n",
+        ]
+    });
+    lines.collect()
 }
 
 /// Like [`changed_lines`], but quick for a small edit to a long text, since it leaves out what both
@@ -47,8 +67,9 @@ pub fn edited_lines(old: &Text, new: &Text) -> Vec<Hunk> {
         |text: &Text| text.line_count().saturating_sub(text.line_of(text.as_str().len() - end));
     let above = old.line_of(start).min(new.line_of(start)).saturating_sub(MARGIN_LINES);
     let below = at_end(old).min(at_end(new)).saturating_sub(MARGIN_LINES);
-    let [old, new] =
-        [old, new].map(|text| with_plain_endings(text, above..text.line_count() - below));
+    let are_cells = old.is_cells() || new.is_cells();
+    let [old, new] = [old, new]
+        .map(|text| with_plain_endings(text, above..text.line_count() - below, are_cells));
     let shift = |lines: Range<usize>| lines.start + above..lines.end + above;
     hunks(&old, &new)
         .into_iter()
@@ -56,8 +77,13 @@ pub fn edited_lines(old: &Text, new: &Text) -> Vec<Hunk> {
         .collect()
 }
 
-fn with_plain_endings(text: &Text, lines: Range<usize>) -> String {
-    lines.flat_map(|line| [text.line(line), "\n"]).collect()
+fn with_plain_endings(text: &Text, lines: Range<usize>, are_cells: bool) -> String {
+    let lines = lines.map(|line| text.line(line)).flat_map(|line| {
+        // No text holds a NUL, so no other line can pass for a heading.
+        let language = are_cells.then(|| heading_language(line)).flatten();
+        language.map_or([line, "\n"], |language| [language, "\0\n"])
+    });
+    lines.collect()
 }
 
 /// The lines whose bytes differ, endings included.

@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use crate::Snapshot;
+use crate::change_set::require_same_cells;
 use crate::disk_writer::mode_of;
 use base::path::RepoPath;
 use base::secrets::{self, PLACEHOLDER, Redacted};
@@ -23,6 +24,12 @@ impl Snapshot {
         ensure!(!secrets::adds_placeholder(old, new), ToolError::new(ErrorCode::Blocked, hidden));
         let binary = ToolError::new(ErrorCode::BinaryFile, "a text file cannot hold a NUL byte");
         ensure!(!new.contains('\0'), binary);
+        // A file that is all ASCII does not show which encoding other letters must be written in.
+        if !new.is_ascii() && self.has_other_encoding(path).await? {
+            let message =
+                format!("git expects {path} in another encoding than UTF-8; edit it by hand");
+            bail!(ToolError::new(ErrorCode::UnsupportedEncoding, message));
+        }
         self.record(path, before, Some(after))
     }
 
@@ -65,13 +72,25 @@ impl Snapshot {
             before.is_some() || !file.ancestors().skip(1).any(Path::is_file),
             ToolError::new(ErrorCode::NotADirectory, format!("{path} would be inside a file"))
         );
+        let after = after.map(|text| as_read_back(path, &text)).transpose()?;
         let limit = self.workspace().limits.file_bytes;
-        let size = after.as_ref().and_then(|text| text.encode()).map_or(0, |bytes| bytes.len());
+        let size = after.as_ref().map_or(0, |text| match text.encode() {
+            Some(bytes) if !text.is_cells() => bytes.len(),
+            _ => text.as_str().len(),
+        });
         let too_large =
             format!("{path} would have {size} bytes, and `limits.file_bytes` is {limit}");
         ensure!(size <= limit, ToolError::new(ErrorCode::OutputTooLarge, too_large));
         self.pending.lock().record_within(self.workspace().limits.patch_bytes, path, before, after)
     }
+}
+
+/// The text as it will be read once it is stored at `path`.
+fn as_read_back(path: &RepoPath, text: &Arc<Text>) -> Result<Arc<Text>> {
+    require_same_cells(path, text)?;
+    let refusal =
+        |fault| ToolError::new(ErrorCode::PatchFailed, format!("cannot write {path}: {fault}"));
+    Ok(text.read_at(path).map_err(refusal)?)
 }
 
 /// Refuses an edit that would uncover a hidden credential. A password is known by the name beside

@@ -5,6 +5,9 @@
 //! compare, and the result is a [`Change`]: a [`FileChange`] for each file to review, and a
 //! [`Skipped`] for each that is left out. Start reading at `snapshot.rs`, then `change.rs`.
 //!
+//! A snapshot reads a Jupyter notebook as the text of its cells. [`ChangeSet::rebase`], which comes
+//! before any writing, turns edits to those into edits to the file.
+//!
 //! Editing a snapshot writes nothing. The edits add up to a [`ChangeSet`], which remembers the
 //! texts that it was made against and so can be merged with later ones. [`apply_to_disk`] writes
 //! all of one or none, under a journal, and [`history`] keeps what is needed to take it back.
@@ -19,6 +22,8 @@ mod candidates;
 mod change;
 mod change_set;
 mod content;
+mod converted;
+mod data;
 pub mod diff;
 mod disk_writer;
 mod editing;
@@ -41,12 +46,14 @@ mod snapshot;
 pub mod tracking;
 pub mod unified;
 mod unreviewed;
+mod vendored;
 pub mod walk;
 
 pub use self::candidates::CandidatePath;
 pub use self::change::{Change, FileChange};
 pub use self::change_set::{ChangeSet, FileEdit};
 pub use self::content::Content;
+pub use self::data::{is_dense_code, is_program};
 pub use self::disk_writer::{apply_to_disk, recover};
 pub use self::editing::keep_credentials_covered;
 pub use self::ignored::RULE_FILES;

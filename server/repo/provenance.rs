@@ -8,14 +8,12 @@ use crate::SkipReason;
 use crate::git::Attributes;
 use base::config::{ATTRIBUTES_FILE, DISMISSED_FILE};
 use base::path::RepoPath;
+use base::policy::is_installed;
 
 const LOCK_FILES: &str = "bun.lock Cargo.lock composer.lock conan.lock deno.lock flake.lock \
     Gemfile.lock go.sum go.work.sum gradle.lockfile mix.lock npm-shrinkwrap.json \
     package-lock.json Package.resolved packages.lock.json pdm.lock Pipfile.lock pixi.lock \
     pnpm-lock.yaml Podfile.lock poetry.lock pubspec.lock .terraform.lock.hcl uv.lock yarn.lock";
-/// Letter case counts: `Vendor` is more often part of an application's own model.
-const VENDORED_FOLDERS: &str = "3rdparty bower_components node_modules Pods site-packages \
-    third-party third_party _vendor vendor vendored .venv .yarn";
 const GENERATED_FOLDERS: &str = "__generated__ generated";
 const GENERATED_ENDINGS: &str = ".css.map .Designer.cs .designer.cs .freezed.dart .g.cs .g.dart \
     .js.map .pb.cc .pb.go .pb.h _pb.js _pb.rb _pb2.py _pb2.pyi _pb2_grpc.py";
@@ -38,7 +36,7 @@ pub(crate) fn of(path: &RepoPath, attributes: Attributes, text: &str) -> Option<
         Some(false) => None,
         None => made_by_a_tool(path, text),
     };
-    match (attributes.vendored, attributes.generated) {
+    match (attributes.vendored.or(attributes.marked.then_some(true)), attributes.generated) {
         (None, None) => by_convention(path, text),
         (None, _) => vendored(path).or_else(made),
         (Some(true), _) => Some(SkipReason::Vendored),
@@ -47,7 +45,7 @@ pub(crate) fn of(path: &RepoPath, attributes: Attributes, text: &str) -> Option<
 }
 
 fn vendored(path: &RepoPath) -> Option<SkipReason> {
-    path.folders().any(|folder| lists(VENDORED_FOLDERS, folder)).then_some(SkipReason::Vendored)
+    is_installed(path).then_some(SkipReason::Vendored)
 }
 
 fn made_by_a_tool(path: &RepoPath, text: &str) -> Option<SkipReason> {
@@ -70,7 +68,8 @@ fn made_by_a_tool(path: &RepoPath, text: &str) -> Option<SkipReason> {
     }
 }
 
-fn lists(names: &str, name: &str) -> bool {
+/// Whether `name` is one of the words of `names`.
+pub(crate) fn lists(names: &str, name: &str) -> bool {
     names.split(' ').any(|known| known == name)
 }
 

@@ -10,8 +10,12 @@ use tokio::task::spawn_blocking;
 
 use crate::content::{read_file, read_if_same_blob};
 use crate::git::{Blob, EntryKind};
-use crate::{Revision, Snapshot, Workspace};
+use crate::{Content, Revision, Snapshot, Workspace};
 use base::path::RepoPath;
+use base::text::Text;
+
+/// Each is in memory with its outputs while its cells are looked at.
+const NOTEBOOKS_AT_ONCE: usize = 16;
 
 impl Snapshot {
     /// Every file that is neither ignored nor protected, in order.
@@ -40,7 +44,7 @@ impl Snapshot {
     }
 
     /// Those of `paths` in whose bytes `look` finds something, in order. It pins nothing, so a
-    /// search stays small.
+    /// search stays small. Of a notebook, `look` gets the cells, and of UTF-16, the text in UTF-8.
     pub async fn scan<T: Send + 'static>(
         &self,
         paths: Vec<RepoPath>,
@@ -49,8 +53,8 @@ impl Snapshot {
         self.scan_with_sizes(paths, move |bytes, _| look(bytes)).await
     }
 
-    /// Like [`Self::scan`], but `look` also gets the file's size. Of a file over
-    /// `limits.file_bytes`, it gets only the start.
+    /// Like [`Self::scan`], but `look` also gets the file's size. That is more than it gets of a
+    /// file over `limits.file_bytes`, or of a notebook that is not valid.
     pub async fn scan_with_sizes<T: Send + 'static>(
         &self,
         paths: Vec<RepoPath>,
@@ -59,18 +63,39 @@ impl Snapshot {
         let unsaved = self.unsaved();
         let (held, stored): (Vec<_>, Vec<_>) =
             paths.into_iter().partition(|path| unsaved.contains(path) || self.is_pinned(path));
+        let (notebooks, mut stored): (Vec<_>, Vec<_>) =
+            stored.into_iter().partition(RepoPath::is_notebook);
+        let look_in = |(path, content): (&RepoPath, Content)| {
+            let found = match content {
+                Content::Text(text) => look(text.as_str().as_bytes(), text.as_str().len() as u64),
+                Content::TooLarge { size, .. } => look(b"", size),
+                Content::Malformed(_) if path.is_notebook() => look(b"", u64::MAX),
+                _ => None,
+            };
+            Some((path.clone(), found?))
+        };
         let contents = self.read_all(&held).await?;
-        let held = held.into_iter().zip(contents).filter_map(|(path, content)| {
-            let bytes = content.text()?.as_str().as_bytes();
-            Some((path, look(bytes, bytes.len() as u64)?))
-        });
-        let mut hits: Vec<_> = held.collect();
+        let mut hits = Vec::new();
+        for (path, content) in held.iter().zip(contents) {
+            let is_large = matches!(content, Content::TooLarge { .. });
+            // Nothing was kept of it, and its start may tell what it is.
+            if is_large && !unsaved.contains(path) && !path.is_notebook() {
+                stored.push(path.clone());
+            } else {
+                hits.extend(look_in((path, content)));
+            }
+        }
+        for some in notebooks.chunks(NOTEBOOKS_AT_ONCE) {
+            let contents = self.load(some).await?;
+            hits.extend(some.iter().zip(contents).filter_map(look_in));
+        }
 
         let Workspace { repository, limits, .. } = &**self.workspace();
         let root = repository.root.clone();
         let limit = limits.file_bytes;
         let look = Arc::new(move |path: &RepoPath, blob: Option<Blob>| {
-            blob.and_then(|blob| look(&blob.bytes, blob.size)).map(|found| (path.clone(), found))
+            let blob = blob.map(without_utf_16)?;
+            look(&blob.bytes, blob.size).map(|found| (path.clone(), found))
         });
         if *self.base() == Revision::WorkingTree {
             let hit = move |path: RepoPath| look(&path, read_file(&path.under(&root), limit).ok());
@@ -96,4 +121,12 @@ impl Snapshot {
         hits.sort_by(|a, b| a.0.cmp(&b.0));
         Ok(hits)
     }
+}
+
+/// No name can be found in the bytes of UTF-16, which has NULs between its letters.
+fn without_utf_16(blob: Blob) -> Blob {
+    let has_mark = matches!(blob.bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+    let Some(text) = has_mark.then(|| Text::decode(&blob.bytes)).flatten() else { return blob };
+    let bytes = text.as_str().as_bytes().to_vec();
+    Blob { size: if blob.is_whole() { bytes.len() as u64 } else { blob.size }, bytes }
 }

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::Content;
+use crate::content::HOLDS_NUL;
+use crate::{Content, is_program};
 use base::path::RepoPath;
 
 /// A changed file that is not reviewed.
@@ -15,6 +16,9 @@ pub struct Skipped {
     /// More about the reason, or what to do about it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
+    /// Whether it is data or a drawing, which no gate needs to see.
+    #[serde(skip)]
+    pub(crate) is_data: bool,
 }
 
 /// Why a changed file is not reviewed.
@@ -27,7 +31,7 @@ pub enum SkipReason {
     Deleted,
     /// An empty file was added or deleted.
     Empty,
-    /// Only its encoding changed, or bytes that are not UTF-8.
+    /// Only its encoding changed.
     EncodingOnly,
     /// The settings exclude it.
     Excluded,
@@ -43,6 +47,8 @@ pub enum SkipReason {
     Minified,
     /// Only its mode changed.
     ModeOnly,
+    /// It is a notebook, and only its outputs or metadata changed.
+    OutputsOnly,
     /// It is protected, or ignored by git, so it may not be read.
     Protected,
     /// It is a submodule, or some other folder.
@@ -64,7 +70,7 @@ pub enum SkipReason {
 impl Skipped {
     /// Records a skipped file, with no detail.
     pub fn new(path: RepoPath, reason: SkipReason) -> Self {
-        Self { path, reason, detail: None }
+        Self { path, reason, detail: None, is_data: false }
     }
 
     /// Adds a detail, with any credential in it redacted.
@@ -75,24 +81,42 @@ impl Skipped {
     /// Why this content cannot be reviewed. `None` for text, and for a missing file.
     pub(crate) fn for_content(path: &RepoPath, content: &Content, was_text: bool) -> Option<Self> {
         let skip = |reason| Self::new(path.clone(), reason);
+        let by_name = |reason| skip(reason).judged_by_name();
         Some(match content {
             Content::Text(_) | Content::Missing => return None,
             // One NUL in a comment must not carry source past a gate.
             Content::Binary if was_text || path.is_source() => {
-                skip(SkipReason::Unreadable).because("it should be text but holds a NUL byte")
+                by_name(SkipReason::Unreadable).because(HOLDS_NUL)
             }
             Content::Binary => skip(SkipReason::Binary),
-            Content::TooLarge { size, limit } => skip(SkipReason::TooLarge)
-                .because(format!("{size} bytes, and `limits.file_bytes` is {limit}")),
+            Content::TooLarge { size, limit, is_script } => {
+                Self { is_data: !is_script && !is_program(path), ..skip(SkipReason::TooLarge) }
+                    .because(format!("{size} bytes, and `limits.file_bytes` is {limit}"))
+            }
+            Content::Malformed(fault) => skip(SkipReason::Unreadable).because(fault),
             Content::Symlink => skip(SkipReason::Symlink),
             Content::Folder => skip(SkipReason::Submodule),
             Content::Protected | Content::Ignored => skip(SkipReason::Protected),
-            Content::Unreadable(cause) => skip(SkipReason::Unreadable).because(cause),
+            // With no extension, only its first line could have shown that it is no script.
+            Content::Unreadable(cause) if path.extension().is_empty() => {
+                skip(SkipReason::Unreadable).because(cause)
+            }
+            Content::Unreadable(cause) => by_name(SkipReason::Unreadable).because(cause),
         })
+    }
+
+    /// The same entry, as one of data unless the file's name is that of a program.
+    pub(crate) fn judged_by_name(self) -> Self {
+        Self { is_data: !is_program(&self.path), ..self }
     }
 
     /// Whether a gate has to fail because of it.
     pub fn leaves_source_unreviewed(&self) -> bool {
+        self.is_unexamined() && !self.is_data
+    }
+
+    /// Whether it has changed text that could not be examined, be that source or data.
+    pub fn is_unexamined(&self) -> bool {
         use SkipReason::{ReviewFailed, TooLarge, Unmerged, Unreadable};
         matches!(self.reason, TooLarge | Unmerged | Unreadable | ReviewFailed)
     }

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
 
-use crate::content::{read_file, read_if_same_blob};
+use crate::content::{read_file, read_if_same_blob, read_limit};
 use crate::git::{Blob, Differences, EntryKind, GitCache, Repository, TreeEntries};
 use crate::{ChangeSet, Content, FileEdit, walk};
 use base::config::{DisabledChecks, Limits};
@@ -103,8 +103,8 @@ impl Snapshot {
         let nothing = || Arc::new(Text::new(""));
         let mut edits = self.pending().files().clone();
         for (path, bytes) in contents {
-            let after =
-                bytes.as_ref().map(|bytes| Text::decode(bytes).map_or_else(nothing, Arc::new));
+            let read = |bytes: &Vec<u8>| Arc::new(Text::decode(bytes)?).read_at(path).ok();
+            let after = bytes.as_ref().map(|bytes| read(bytes).unwrap_or_else(nothing));
             edits.insert(path.clone(), FileEdit { before: after.is_none().then(nothing), after });
         }
         Self { pending: Arc::new(Mutex::new(ChangeSet::observed(edits))), ..self.clone() }
@@ -170,6 +170,18 @@ impl Snapshot {
         Ok(paths.iter().map(view).collect())
     }
 
+    /// Pins a file whose encoding git knows as git converts it. Its bytes may pass for UTF-8.
+    pub(crate) async fn pin_converted(&self, path: &RepoPath) -> Result<()> {
+        let is_misread = |text: &Arc<Text>| text.is_utf8() && !text.as_str().is_ascii();
+        if self.read(path).await?.text().is_some_and(is_misread)
+            && !self.pinned.buffers.contains_key(path)
+            && let Some(content) = self.converted(path).await
+        {
+            self.pinned.contents.insert(path.clone(), content);
+        }
+        Ok(())
+    }
+
     /// Keeps a protected file protected under the name that it has been given since `old`.
     pub async fn protect_renamed_since(&self, old: &str) -> Result<()> {
         self.protect_renamed(&self.workspace().repository.diff_index(old).await?);
@@ -215,7 +227,7 @@ impl Snapshot {
     pub async fn read_ignoring_protection(&self, path: &RepoPath) -> Result<Option<Blob>> {
         let repository = &self.workspace().repository;
         if let Some(text) = self.pinned.buffers.get(path) {
-            let bytes = text.as_str().as_bytes().to_vec();
+            let bytes = text.stored().as_str().as_bytes().to_vec();
             return Ok(Some(Blob { size: bytes.len() as u64, bytes }));
         }
         if *self.base() == Revision::WorkingTree {
@@ -268,14 +280,16 @@ impl Snapshot {
         self.pinned.contents.contains_key(path)
     }
 
-    async fn load(&self, paths: &[RepoPath]) -> Result<Vec<Content>> {
+    /// Reads files beneath the pending edits, and pins nothing.
+    pub(crate) async fn load(&self, paths: &[RepoPath]) -> Result<Vec<Content>> {
         let limit = self.workspace().limits.file_bytes;
         let in_working_tree = *self.base() == Revision::WorkingTree;
         let mut contents = vec![Content::Missing; paths.len()];
         if in_working_tree && !paths.is_empty() {
-            let (pinned, paths) = (Arc::clone(&self.pinned), paths.to_vec());
-            contents = spawn_blocking(move || paths.iter().map(|path| pinned.live(path)).collect())
-                .await?;
+            let (pinned, own) = (Arc::clone(&self.pinned), paths.to_vec());
+            contents =
+                spawn_blocking(move || own.iter().map(|path| pinned.live(path)).collect()).await?;
+            Box::pin(self.convert_known(paths, &mut contents)).await?;
             if !self.workspace().repository.is_sparse() {
                 return Ok(contents);
             }
@@ -285,8 +299,8 @@ impl Snapshot {
         let entries =
             self.entries_for(&absent.map(|(path, _)| path.as_str()).collect::<Vec<_>>()).await?;
         let root = &self.workspace().repository.root;
-        let mut places = Vec::new();
-        let mut ids = Vec::new();
+        // By the most that is read of each, their places and ids.
+        let mut packed = BTreeMap::<_, (Vec<_>, Vec<_>)>::new();
         for (place, path) in paths.iter().enumerate() {
             if matches!(contents[place], Content::Missing)
                 && let Some(entry) = entries.get(path)
@@ -296,9 +310,11 @@ impl Snapshot {
                     EntryKind::Symlink => contents[place] = Content::Symlink,
                     EntryKind::Submodule => contents[place] = Content::Folder,
                     EntryKind::File => {
-                        if let Some(blob) = read_if_same_blob(&path.under(root), &entry.id, limit) {
-                            contents[place] = Content::of_blob(&blob, limit);
+                        let most = read_limit(path, limit);
+                        if let Some(blob) = read_if_same_blob(&path.under(root), &entry.id, most) {
+                            contents[place] = Content::of_blob(path, &blob, limit);
                         } else {
+                            let (places, ids) = packed.entry(most).or_default();
                             places.push(place);
                             ids.push(entry.id.as_str());
                         }
@@ -306,13 +322,15 @@ impl Snapshot {
                 }
             }
         }
-        let take = |index: usize, blob: Option<Blob>| {
-            contents[places[index]] = blob.map_or_else(
-                || Content::Unreadable("git lacks its content; try `git fetch`".to_owned()),
-                |blob| Content::of_blob(&blob, limit),
-            );
-        };
-        self.workspace().repository.read_blobs(&ids, limit, take).await?;
+        for (most, (places, ids)) in packed {
+            let take = |index: usize, blob: Option<Blob>| {
+                contents[places[index]] = blob.map_or_else(
+                    || Content::Unreadable("git lacks its content; try `git fetch`".to_owned()),
+                    |blob| Content::of_blob(&paths[places[index]], &blob, limit),
+                );
+            };
+            self.workspace().repository.read_blobs(&ids, most, take).await?;
+        }
         Ok(contents)
     }
 
@@ -352,11 +370,7 @@ impl Pinned {
     fn live(&self, path: &RepoPath) -> Content {
         let limit = self.workspace.limits.file_bytes;
         match self.buffers.get(path) {
-            Some(text) if text.as_str().len() > limit => {
-                Content::TooLarge { size: text.as_str().len() as u64, limit }
-            }
-            Some(text) if text.as_str().contains('\0') => Content::Binary,
-            Some(text) => Content::Text(Arc::clone(text)),
+            Some(text) => Content::of_text(path, text, limit),
             None => Content::on_disk(&self.workspace.repository.root, path, limit),
         }
     }

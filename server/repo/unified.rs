@@ -1,6 +1,8 @@
 //! Git's changes as a unified diff, without protected files or credentials. It is printed here from
 //! the files' redacted texts, so no setting of the user's restyles it and no cut splits a
-//! credential.
+//! credential. A notebook is shown as its cells.
+
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 use futures::future::try_join;
@@ -8,11 +10,13 @@ use rayon::prelude::*;
 use serde::Serialize;
 use tokio::task::spawn_blocking;
 
-use crate::content::read_file;
+use crate::content::{read_file, read_limit};
 use crate::diff::{self, quoted};
 use crate::git::{Blob, Delta, DeltaSide, Repository};
-use crate::{RenamedSecrets, Workspace};
+use crate::listing::GARBLED_NOTE;
+use crate::{Content, RenamedSecrets, Workspace};
 use base::path::RepoPath;
+use base::secrets::PLACEHOLDER;
 
 /// A printed diff, with a list of its files.
 #[derive(Default)]
@@ -118,16 +122,18 @@ pub async fn render(
 }
 
 async fn load(repository: &Repository, pairs: &mut [Pair], limit: usize) -> Result<()> {
-    let mut stored = Vec::new();
-    let mut ids = Vec::new();
+    // By the most that is read of each, their places and ids.
+    let mut packed = BTreeMap::<_, (Vec<_>, Vec<_>)>::new();
     let mut on_disk = Vec::new();
     for version in pairs.iter_mut().flatten().flatten() {
         let file = version.path.under(&repository.root);
+        let limit = read_limit(&version.path, limit);
         match (version.side.mode.as_str(), version.side.id.clone()) {
             (DeltaSide::SUBMODULE, id) => {
                 version.blob = id.map(|id| whole(format!("Subproject commit {id}\n").into()));
             }
             (_, Some(id)) => {
+                let (stored, ids) = packed.entry(limit).or_default();
                 ids.push(id);
                 stored.push(&mut version.blob);
             }
@@ -143,9 +149,21 @@ async fn load(repository: &Repository, pairs: &mut [Pair], limit: usize) -> Resu
             (_, None) => {}
         }
     }
-    let ids: Vec<_> = ids.iter().map(String::as_str).collect();
-    let reading = repository.read_blobs(&ids, limit, |index, blob| *stored[index] = blob);
-    try_join(reading, as_git_stores(repository, on_disk)).await.map(drop)
+    let reading = async {
+        for (limit, (mut stored, ids)) in packed {
+            let ids: Vec<_> = ids.iter().map(String::as_str).collect();
+            repository.read_blobs(&ids, limit, |index, blob| *stored[index] = blob).await?;
+        }
+        Ok(())
+    };
+    try_join(reading, as_git_stores(repository, on_disk)).await?;
+    for Version { path, blob, .. } in pairs.iter_mut().flatten().flatten() {
+        if path.is_notebook() {
+            let content = blob.as_ref().map(|blob| Content::of_blob(path, blob, limit));
+            *blob = content.and_then(|content| Some(whole(content.text()?.as_str().into())));
+        }
+    }
+    Ok(())
 }
 
 /// A filter, or a setting for line endings, may stand between a file on disk and its blob.
@@ -153,7 +171,8 @@ async fn as_git_stores(repository: &Repository, versions: Vec<&mut Version>) -> 
     let paths: Vec<_> = versions.iter().map(|version| &version.path).collect();
     let attributes = repository.attributes_on_disk(&paths).await?;
     for Version { path, blob, .. } in versions {
-        let is_filtered = attributes.get(path.as_str()).is_some_and(|found| found.filtered);
+        let is_filtered =
+            attributes.get(path.as_str()).is_some_and(|found| found.filtered || found.encoded);
         if let Some(blob) = blob.as_mut().filter(|blob| blob.is_whole())
             && (is_filtered || (blob.bytes.contains(&b'\r') && !blob.bytes.contains(&0)))
         {
@@ -214,7 +233,9 @@ fn section(pair: &Pair, context_lines: Option<u32>) -> Result<Option<Section>> {
         ([Some(before), Some(after)], Some(context_lines)) => {
             text +=
                 &diff::labels(old.map(|version| &version.path), new.map(|version| &version.path));
-            text += &diff::redacted_hunks(before, after, context_lines)?;
+            let hunks = diff::redacted_hunks(before, after, context_lines)?;
+            warning = unseen_change(&last.path, &hunks, before, after);
+            text += &hunks;
         }
         _ => {
             warning = Some(format!(
@@ -224,6 +245,21 @@ fn section(pair: &Pair, context_lines: Option<u32>) -> Result<Option<Section>> {
         }
     }
     Ok(Some(Section { summary, text, warning }))
+}
+
+/// A warning for hunks that do not show all that changed in them.
+fn unseen_change(path: &RepoPath, hunks: &str, before: &[u8], after: &[u8]) -> Option<String> {
+    let hidden = |mark: char| {
+        let lines = hunks.lines().filter(|line| line.contains(PLACEHOLDER));
+        lines.filter_map(|line| line.strip_prefix(mark)).collect::<HashSet<_>>()
+    };
+    if !hidden('-').is_disjoint(&hidden('+')) {
+        Some(format!("where two lines of {path} read alike, a hidden value changed or moved"))
+    } else if str::from_utf8(before).is_err() || str::from_utf8(after).is_err() {
+        Some(format!("{path} is not UTF-8; {GARBLED_NOTE}"))
+    } else {
+        None
+    }
 }
 
 #[cfg(test)]

@@ -29,7 +29,8 @@ impl Change {
             return Ok(BTreeSet::new());
         };
         let paths: Vec<_> = sites.iter().map(|site| &site.path).collect();
-        let attributes = self.new.workspace().repository.attributes_in_tree(start, &paths).await?;
+        let attributes =
+            self.new.workspace().repository.attributes_and_markers(start, &paths).await?;
         let skipped = sites.into_iter().filter(|Span { path, text, .. }| {
             let attributes = attributes.get(path.as_str()).copied().unwrap_or_default();
             self.exclude.matches(path.as_str())

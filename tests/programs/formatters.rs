@@ -50,6 +50,7 @@ fn prettier_gofmt_and_phpcbf_are_asked_about_once() {
         ("src/a.php", "<?php\n$a = TRUE;\n"),
         ("src/b.php", "<?php\n$a = true;\n"),
         ("src/vendor/a.ts", "let a=1;\n"),
+        ("src/vendor/LICENSE", ""),
     ]);
     project.use_php();
     let mut mcp = Mcp::asking(&project, &["--shell=approve"]);

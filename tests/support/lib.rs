@@ -21,6 +21,7 @@ pub mod latch;
 pub mod lsp;
 pub mod mcp;
 pub mod model;
+pub mod notebooks;
 pub mod project;
 pub mod reports;
 #[cfg(target_os = "linux")]

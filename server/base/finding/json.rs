@@ -2,17 +2,18 @@
 
 use serde_json::{Value, json};
 
-use super::{Finding, Span, Verification};
+use super::{Finding, Related, Span, Verification};
 
 impl Finding {
     /// The finding as JSON for reports and tools, with lines and columns from 1.
     pub fn to_json(&self) -> Value {
         let related = self.related.iter().map(|related| {
-            let line = related.site.text.position(related.site.range.start).line;
-            json!({"path": related.site.path, "line": line, "message": related.message})
+            let Related { site, message } = related;
+            let line = site.positions().0.line;
+            with_cell(site, json!({"path": site.path, "line": line, "message": message}))
         });
-        let edits =
-            self.fix.iter().map(|edit| located(&edit.site, json!({"text": edit.replacement})));
+        let edits = self.stored_fix().into_iter();
+        let edits = edits.map(|edit| located(&edit.site, json!({"text": edit.replacement})));
         let edits: Vec<_> = edits.collect();
         located(
             &self.site,
@@ -36,15 +37,25 @@ impl Finding {
 /// The span's path and position, followed by the fields of `rest`.
 fn located(span: &Span, rest: Value) -> Value {
     let (start, end) = span.positions();
-    let mut object = json!({
+    let object = json!({
         "path": span.path,
         "line": start.line,
         "column": start.column,
         "end_line": end.line,
         "end_column": end.column,
     });
+    let mut object = with_cell(span, object);
     if let (Value::Object(fields), Value::Object(rest)) = (&mut object, rest) {
         fields.extend(rest);
+    }
+    object
+}
+
+/// The object with the span's cell and its line there, if it is in a notebook.
+fn with_cell(span: &Span, mut object: Value) -> Value {
+    if let Some((cell, line)) = span.cell_and_line() {
+        object["cell"] = cell.into();
+        object["cell_line"] = line.into();
     }
     object
 }

@@ -9,6 +9,7 @@
 //! in the texts that they keep.
 
 mod json;
+mod notebook;
 mod source;
 
 use std::collections::HashMap;
@@ -224,9 +225,10 @@ impl Span {
         &self.text.as_str()[self.range.clone()]
     }
 
-    /// The line and column of its start and of its end.
+    /// The line and column of its start and of its end, in the file as it is stored.
     pub fn positions(&self) -> (Position, Position) {
-        (self.text.position(self.range.start), self.text.position(self.range.end))
+        let Self { text, range, .. } = self.stored();
+        (text.position(range.start), text.position(range.end))
     }
 
     /// The lines that it touches, from 0; none for a whole file.
@@ -255,12 +257,15 @@ impl Span {
         format!("{}: {}", self.location(), clip(&code, CHARACTERS))
     }
 
-    /// `path:line`, or only the path for a whole file.
+    /// `path:line`, or only the path for a whole file. In a notebook, `path:cell N:line`.
     pub fn location(&self) -> String {
         if self.is_whole_file() {
             return self.path.to_string();
         }
-        format!("{}:{}", self.path, self.text.line_of(self.range.start) + 1)
+        match self.cell_and_line() {
+            Some((cell, line)) => format!("{}:cell {cell}:{line}", self.path),
+            None => format!("{}:{}", self.path, self.text.line_of(self.range.start) + 1),
+        }
     }
 }
 

@@ -9,6 +9,7 @@
 mod commands;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::Result;
 
@@ -23,12 +24,20 @@ use crate::tool_error::{ErrorCode, ToolError};
 pub struct Policy {
     /// The repository, if there is one in which to tell a folder from a file.
     root: Option<PathBuf>,
+    /// Without it, only the folders of installed packages count as dependencies.
+    dependencies: Option<Arc<dyn Dependencies>>,
     protected: Globs,
     confirm_edits: Globs,
     /// Empty when every tool is allowed.
     tools: Vec<String>,
     access_level: AccessLevel,
     commands: CommandRules,
+}
+
+/// What a repository says about the copies of other people's code in it.
+pub trait Dependencies: std::fmt::Debug + Send + Sync {
+    /// Whether this file is part of one.
+    fn contain(&self, path: &RepoPath) -> bool;
 }
 
 /// How much an agent or a client may do.
@@ -88,9 +97,17 @@ pub enum Decision {
     Deny(ToolError),
 }
 
-/// The names of folders that hold installed packages, which tools never edit.
+/// The names of folders that often hold dependencies, and that a search for the project's own
+/// manifests or applications passes over.
 pub const DEPENDENCY_FOLDERS: &[&str] =
     &["node_modules", "bower_components", "vendor", ".venv", "venv", "site-packages"];
+
+/// Whether a file is in a folder whose name only package managers use.
+pub fn is_installed(path: &RepoPath) -> bool {
+    const FOLDERS: [&str; 5] =
+        ["node_modules", "bower_components", "site-packages", ".venv", ".yarn"];
+    path.folders().any(|folder| FOLDERS.iter().any(|name| name.eq_ignore_ascii_case(folder)))
+}
 
 /// Paths whose edit needs a person's yes. Editing these runs code later, in CI, in a hook or in the
 /// editor, where nobody is watching.
@@ -136,6 +153,7 @@ impl Policy {
         let configured = settings.paths.confirm_edits.iter().map(String::as_str);
         Ok(Self {
             root: None,
+            dependencies: None,
             protected: Globs::new(&settings.paths.protected)?,
             confirm_edits: Globs::new(configured.chain(SELF_RUNNING_FILES.iter().copied()))?,
             tools: settings.tools.allow.clone(),
@@ -147,6 +165,11 @@ impl Policy {
     /// The same policy for the repository at `root`.
     pub fn with_root(self, root: &Path) -> Self {
         Self { root: Some(root.to_owned()), ..self }
+    }
+
+    /// The same policy, which never writes to these dependencies.
+    pub fn with_dependencies(self, dependencies: impl Dependencies + 'static) -> Self {
+        Self { dependencies: Some(Arc::new(dependencies)), ..self }
     }
 
     /// The same policy with these rules for commands.
@@ -195,9 +218,8 @@ impl Policy {
                 };
             }
         };
-        let within = |folders: &[&str]| {
-            path.folders()
-                .any(|folder| folders.iter().any(|name| name.eq_ignore_ascii_case(folder)))
+        let is_dependency = || {
+            is_installed(path) || self.dependencies.as_ref().is_some_and(|all| all.contain(path))
         };
         let deny =
             |reason: String| Decision::Deny(ToolError::new(ErrorCode::ProtectedPath, reason));
@@ -205,10 +227,10 @@ impl Policy {
             _ if self.is_protected(path) => deny(format!("{path} is a protected path")),
             Access::Read(_) => Decision::Allow,
             _ if self.access_level == AccessLevel::ReadOnly => deny("this agent only reads".into()),
-            _ if within(DEPENDENCY_FOLDERS) => {
+            _ if is_dependency() => {
                 deny(format!("{path} is in a dependency folder, which is never written"))
             }
-            _ if within(&[".secondlook"]) => {
+            _ if path.folders().any(|folder| folder.eq_ignore_ascii_case(".secondlook")) => {
                 deny(format!("{path} configures the reviewer; only a person may edit it"))
             }
             _ if self.confirm_edits.matches(path.as_str()) || self.commands.is_started(path) => {

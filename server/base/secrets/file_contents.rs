@@ -9,6 +9,7 @@ use super::assignments::{self, Assignment, could_be_real, is_random};
 use super::documents;
 use super::file_names::{FileKind, is_among, kind_of};
 use super::patterns::{self, Certainty, Credential};
+use super::public_values::is_public as is_public_value;
 use crate::path::RepoPath;
 use crate::text::Text;
 
@@ -99,6 +100,7 @@ pub fn find_in_credential_file(path: &RepoPath, text: &Text) -> Vec<Credential> 
         Some(FileKind::Settings) => found.extend(in_settings(path, content)),
         Some(FileKind::KeyStore) | None => {}
     }
+    found.retain(|credential| !is_public_value(content, credential));
     let line = |credential: &Credential| text.line_of(credential.range.start);
     found.sort_by_key(|credential| (line(credential), credential.certainty));
     found.dedup_by_key(|credential| line(credential));

@@ -4,18 +4,21 @@
 //! there and mapped back, so an agent can replace a credential that it never saw. [`redact`] does
 //! the same for any string, with no way back. Both hide three things: values that look like
 //! credentials (`patterns`), the values in files such as a Kubernetes Secret (`documents`), and the
-//! keys that secondlook itself uses ([`remember`]).
+//! keys that secondlook itself uses ([`remember`]). `code_names` keeps the names of types and
+//! variables in view, and `public_values` says which hidden values are not worth a finding.
 //!
 //! Data needs stricter rules than code: `fields` goes by the name of a column or header, and
 //! `runtime` covers logs. `file_names` and `file_contents` recognise files of credentials, with
 //! `assignments` to read their names and values.
 
 mod assignments;
+mod code_names;
 mod documents;
 mod fields;
 mod file_contents;
 mod file_names;
 mod patterns;
+mod public_values;
 mod runtime;
 
 use std::ops::Range;
@@ -29,6 +32,7 @@ pub use self::fields::redact_field;
 pub use self::file_contents::{find_in_credential_file, holds_secret, is_binary_secret};
 pub use self::file_names::{is_credential_file, is_credential_folder, is_package_manager_file};
 pub use self::patterns::{Certainty, Credential, find};
+pub use self::public_values::is_public;
 pub use self::runtime::redact_logged;
 use crate::text::Text;
 
@@ -125,9 +129,11 @@ fn hidden(text: &str) -> Vec<Range<usize>> {
 pub struct Redacted {
     /// The text with the placeholders.
     pub text: Arc<Text>,
-    /// Each credential's range in the original and in `text`.
-    pairs: Vec<(Range<usize>, Range<usize>)>,
+    pairs: Vec<RangePair>,
 }
+
+/// A credential's range in the original and in the redacted text.
+type RangePair = (Range<usize>, Range<usize>);
 
 impl Redacted {
     /// Redacts a file, and keeps what is needed to map ranges between the two texts.
@@ -155,31 +161,32 @@ impl Redacted {
 
     /// Maps a range of the redacted text to the original.
     pub fn to_original(&self, range: &Range<usize>) -> Range<usize> {
-        translate(range, self.pairs.iter().map(|(original, shown)| (shown, original)))
+        translate(range, &self.pairs, |(original, shown)| (shown, original))
     }
 
     /// Maps a range of the original to the redacted text.
     pub fn to_redacted(&self, range: &Range<usize>) -> Range<usize> {
-        translate(range, self.pairs.iter().map(|(original, shown)| (original, shown)))
+        translate(range, &self.pairs, |(original, shown)| (original, shown))
     }
 }
 
 /// Maps a range from one text to the other. An end that falls inside a credential moves outwards to
 /// cover all of it.
-fn translate<'a>(
+fn translate(
     range: &Range<usize>,
-    pairs: impl Iterator<Item = (&'a Range<usize>, &'a Range<usize>)>,
+    pairs: &[RangePair],
+    from_and_to: impl Fn(&RangePair) -> (&Range<usize>, &Range<usize>),
 ) -> Range<usize> {
-    let mut result = range.clone();
-    for (from, to) in pairs {
-        if range.start >= from.start {
-            result.start = range.start.checked_sub(from.end).map_or(to.start, |past| to.end + past);
-        }
-        if range.end > from.start {
-            result.end = to.end + range.end.saturating_sub(from.end);
-        }
-    }
-    result.start..result.end.max(result.start)
+    let last_before = |offset: usize| {
+        let count = pairs.partition_point(|pair| from_and_to(pair).0.start < offset);
+        pairs[..count].last().map(&from_and_to)
+    };
+    let start = last_before(range.start + 1).map_or(range.start, |(from, to)| {
+        range.start.checked_sub(from.end).map_or(to.start, |past| to.end + past)
+    });
+    let end = last_before(range.end)
+        .map_or(range.end, |(from, to)| to.end + range.end.saturating_sub(from.end));
+    start..end.max(start)
 }
 
 #[cfg(test)]

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use regex::{Regex, RegexBuilder};
 
+use super::code_names::{is_expression, is_technical_name};
+
 /// A value in a text that is, or may be, a credential.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Credential {
@@ -144,12 +146,16 @@ fn find_by_every_pattern(text: &str) -> Vec<Credential> {
         (&BEARER, "an authorization token", 20),
         (&WEB_TOKEN, "a web token", usize::MAX),
     ] {
+        let is_in_url = kind.ends_with("URL");
         for value in first_groups(pattern, text) {
             let secret = value.as_str();
+            if !is_in_url && is_code(text, &value) {
+                continue;
+            }
             if secret.len() >= random_from && looks_random(secret) && !is_placeholder(secret) {
                 add(value.range(), kind, Certainty::Likely);
             } else if !is_reference(secret)
-                && (kind.ends_with("URL") || !is_name(secret))
+                && (is_in_url || !is_name(secret))
                 && code.binary_search(&value.start()).is_err()
             {
                 add(value.range(), kind, Certainty::Possible);
@@ -162,6 +168,7 @@ fn find_by_every_pattern(text: &str) -> Vec<Credential> {
         first_groups(pattern, text)
             .filter(|value| !text[..value.start()].ends_with("PublicKeyToken="))
             .filter(|value| looks_random(value.as_str()) && !is_placeholder(value.as_str()))
+            .filter(|value| !is_code(text, value))
             .for_each(|value| add(value.range(), "a secret", certainty));
     }
     first_groups(&PASSPHRASE, text)
@@ -181,6 +188,18 @@ fn find_by_every_pattern(text: &str) -> Vec<Credential> {
 
 fn first_groups<'a>(pattern: &'a Regex, text: &'a str) -> impl Iterator<Item = regex::Match<'a>> {
     pattern.captures_iter(text).filter_map(|captures| captures.get(1))
+}
+
+/// Whether a value in `text` is the name of a type or of a variable.
+fn is_code(text: &str, value: &regex::Match<'_>) -> bool {
+    const LONGEST_DECLARATION: usize = 200;
+    let start = text.floor_char_boundary(value.start().saturating_sub(LONGEST_DECLARATION));
+    let before = text[start..value.start()].rsplit('\n').next().unwrap_or_default();
+    let is_quoted = before.ends_with(['"', '\'', '`']);
+    let (after, value) = (&text[value.end()..], value.as_str());
+    // In quotes, `Base64Rocks` may as well be a password.
+    (is_technical_name(value) && !(is_quoted && before.to_ascii_lowercase().contains("pass")))
+        || (!is_quoted && is_expression(before, value, after))
 }
 
 /// A template or variable that stands for the secret.
@@ -283,6 +302,46 @@ mod tests {
         check("secret: '${{ secrets.KEY }}'\ntoken = 'access_token'", &[]);
         check("postgres://app:${PASSWORD}@db and http://host:8080/a@b", &[]);
         check("if line == '-----BEGIN RSA PRIVATE KEY-----': parse(line)", &[]);
+    }
+
+    #[test]
+    fn the_names_of_types_and_variables_are_left_alone() {
+        for line in [
+            "  privateKey: Uint8Array",
+            "token: OAuth2Token",
+            "val token = oauth2Token",
+            "let apiKey = base64Value",
+            "secretKey: X25519KeyPair",
+            "privateKey: Curve25519.Signing.PrivateKey,",
+            "accessKey: S3AccessKey",
+            "refresh_token = refreshToken2",
+            "private val password: Argon2Hash",
+            "    const secret = candidate2",
+            "self.token = response2",
+            "{'token': 'oauth2_access_token'}",
+            "var privateKey: ASN1.SEC1PrivateKey",
+            "const secretKey = pick256k1KeyByY2(false);",
+            "clientSecret: SHOP2_CLIENT_SECRET",
+            "token: 'https://api.example.com/v1/oauth2/token'",
+        ] {
+            check(&format!("{line}\r\n"), &[]);
+        }
+    }
+
+    #[test]
+    fn a_password_that_reads_like_a_name_is_still_hidden() {
+        for (form, value) in [
+            ("password: {}", "Summer2024"),
+            ("db_password = {}", "MyPassword1"),
+            ("export SECRET={}", "S3cretValue"),
+            ("token: {}", "base64Xq7Lp2"),
+            ("secret: {}", "Sup3rS3cretKey"),
+            ("secret: '{}'", "https://example.com/hook/a81f3c"),
+            ("let password = '{}'", "Base64Rocks"),
+            ("const token = '{}'", "candidate2"),
+        ] {
+            check(&form.replace("{}", value), &[(value, Certainty::Possible)]);
+        }
     }
 
     #[test]

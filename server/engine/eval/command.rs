@@ -22,7 +22,6 @@ use base::budget::BudgetLimit;
 use base::config::{Config, Flag, Overrides, Settings, ShellMode};
 use base::job::{Event, Frontend, Job, StopReason};
 use base::outcome::{Outcome, describe};
-use base::secrets::Redacted;
 use exec::{Approver, CommandRunner, SandboxLevel};
 
 /// The name of the budget account that all runs share.
@@ -218,7 +217,7 @@ impl CaseRunner<'_> {
             Some(failure) if left_the_code_alone(&failure) => describe(&failure),
             Some(failure) => return Err(failure),
         };
-        let patch = changes.map_texts(|text| Redacted::of(text).text).patch()?;
+        let patch = changes.redacted().patch()?;
         let tests =
             task.test(&self.command_runner(&case_repo).await?, self.request.test_limit).await?;
         Ok(CaseResult::Tested(FixAttempt { account, patch, tests }))

@@ -149,7 +149,7 @@ impl<'a> EditorFindings<'a> {
         let still_counts = |finding: &&Finding| {
             (!finding.source.is_check()
                 || checks::is_about_history(finding)
-                || (finding.site.text == now
+                || (finding.site.text.as_str() == now.as_str()
                     && !finding.site.is_whole_file()
                     && finding.related.iter().all(is_unchanged)))
                 && !fixed.contains(&finding.id)

@@ -49,8 +49,10 @@ impl FixMarks {
     /// Notes that `edits` have put these findings in `state`.
     pub(super) fn set(&mut self, ids: &[String], state: FindingState, edits: &ChangeSet) {
         let before = edits.files().iter().filter_map(|(path, edit)| {
-            let digest = text_digest(edit.before.as_ref());
-            (digest != text_digest(edit.after.as_ref())).then(|| (path.clone(), digest))
+            let [before, after] = [&edit.before, &edit.after].map(|text| {
+                text_digest(text.as_ref().and_then(|text| text.read_at(path).ok()).as_ref())
+            });
+            (before != after).then(|| (path.clone(), before))
         });
         let mark = FixMark { state, before: before.collect() };
         self.0.extend(ids.iter().map(|id| (id.clone(), mark.clone())));

@@ -45,7 +45,9 @@ pub async fn apply_suggestion(snapshot: &Snapshot, finding: &Finding) -> Result<
             bail!(reason);
         }
         let now = snapshot.read(path).await?.into_text(path)?;
-        let now = now.filter(|now| now == text).with_context(|| format!("{path} has changed"))?;
+        let now = now
+            .filter(|now| now.as_str() == text.as_str())
+            .with_context(|| format!("{path} has changed"))?;
         let edited = now
             .edited(edits.iter().map(|edit| (edit.site.range.clone(), edit.replacement.as_str())));
         snapshot.edit(path, Arc::new(edited)).await?;

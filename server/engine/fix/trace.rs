@@ -9,7 +9,7 @@ use regex::Regex;
 use base::finding::Span;
 use base::incident::UNTRUSTED;
 use base::path::RepoPath;
-use base::policy::DEPENDENCY_FOLDERS;
+use base::policy::{Access, DEPENDENCY_FOLDERS, Decision};
 use repo::Snapshot;
 
 const MOST_PLACES: usize = 8;
@@ -39,7 +39,9 @@ pub async fn places(snapshot: &Snapshot, trace: &str) -> Result<Vec<Span>> {
     let files = snapshot.files().await?;
     let mut sites = Vec::<Span>::new();
     for [written, line] in frames {
-        let Some(path) = file_for(&written.replace('\\', "/"), &files) else { continue };
+        let written = written.replace('\\', "/");
+        let own = || own_file_for(snapshot, &written, &files);
+        let Some(path) = file_for(&written, &files).or_else(own) else { continue };
         let Some(text) = snapshot.read(path).await?.text().cloned() else { continue };
         // The file may have changed since it was deployed.
         let line = line.parse().ok().filter(|line| (1..=text.line_count()).contains(line));
@@ -55,6 +57,23 @@ pub async fn places(snapshot: &Snapshot, trace: &str) -> Result<Vec<Span>> {
         }
     }
     Ok(sites)
+}
+
+/// The file with the whole path `written`, if a folder of it is only named like a dependency's.
+fn own_file_for<'a>(
+    snapshot: &Snapshot,
+    written: &str,
+    files: &'a [RepoPath],
+) -> Option<&'a RepoPath> {
+    let is_meant = |file: &&RepoPath| {
+        written
+            .strip_suffix(file.as_str())
+            .is_some_and(|start| start.is_empty() || start.ends_with(['/', ' ']))
+            && file.folders().any(|folder| DEPENDENCY_FOLDERS.contains(&folder))
+    };
+    let file = files.iter().filter(is_meant).max_by_key(|file| file.as_str().len())?;
+    let decision = snapshot.workspace().policy.decide(&Access::Write(file.clone()));
+    (!matches!(decision, Decision::Deny(_))).then_some(file)
 }
 
 /// The one file whose path ends most like `written`. Either may have folders in front that the

@@ -134,17 +134,24 @@ fn place(kind: ForgeKind, files: &[ChangedFile], finding: &Finding) -> Option<In
     let (lines, fix) = match suggested {
         Some(suggested) => suggested,
         None => {
-            (shown(patch, forge_lines(&finding.site, finding.site.lines()))?, fix_as_diff(finding))
+            let site = finding.site.stored();
+            (shown(patch, forge_lines(&site, site.lines()))?, fix_as_diff(finding))
         }
     };
     let tag = markdown::hidden(&format!("{FINDING_TAG}{}", finding.id));
+    let cell = finding.cell_sentence().map(|sentence| sentence + "\n\n");
     Some(InlineComment {
         path: name.to_owned(),
         old_path: file.old_path.as_deref().unwrap_or(name).to_owned(),
         first_line: lines.start,
         last_line: lines.end - 1,
         old_line: patch.row(lines.end - 1)?.old_line,
-        body: format!("{}\n\n{}{fix}\n{tag}", heading(finding), details(finding)),
+        body: format!(
+            "{}\n\n{}{}{fix}\n{tag}",
+            heading(finding),
+            cell.unwrap_or_default(),
+            details(finding)
+        ),
     })
 }
 
@@ -176,6 +183,7 @@ fn suggestion(finding: &Finding) -> Option<(Range<usize>, String)> {
         .encode()
         .is_some_and(|bytes| lines.start > 1 || !bytes.starts_with("\u{feff}".as_bytes()));
     (is_faithful
+        && !span.text.is_cells()
         && span.path == finding.site.path
         && lines.len() == span.lines().len()
         && (1..=SUGGESTED_LINES).contains(&lines.len()))

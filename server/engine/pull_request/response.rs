@@ -153,7 +153,8 @@ async fn committable(draft: &Snapshot, head: &str) -> Result<ChangeSet> {
     let paths: Vec<_> = edits.files().keys().collect();
     let attributes = repository.attributes_on_disk(&paths).await?;
     for path in paths {
-        let is_filtered = attributes.get(path.as_str()).is_some_and(|file| file.filtered);
+        let is_filtered =
+            attributes.get(path.as_str()).is_some_and(|file| file.filtered || file.encoded);
         ensure!(!is_filtered, "git stores {path} through a filter, so a person has to commit it");
         let folders: Vec<_> = std::iter::successors(path.parent(), RepoPath::parent).collect();
         let is_foreign = |content: &Content| matches!(content, Content::Folder | Content::Symlink);

@@ -203,6 +203,8 @@ fn suggestion(
         Err("it holds a credential or a NUL byte")
     } else if !site.text.is_utf8() || matches!(allowed, Decision::Deny(_)) {
         Err("the file may not be rewritten")
+    } else if edited.is_cells() && edited.notebook().is_none() {
+        Err("it edits the heading of a cell")
     } else if breaks_syntax(&site.path, &site.text, &edited) {
         Err("the file would no longer parse")
     } else {

@@ -1,5 +1,6 @@
 //! Groups changed files into portions that one agent can take in.
 
+use std::collections::HashSet;
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use base::text::Text;
 use llm::estimate_tokens;
 use repo::diff::Hunk;
 use repo::listing::{self, ListingHeading, ListingRow};
-use repo::{FileChange, SkipReason, Skipped};
+use repo::{FileChange, SkipReason, Skipped, is_dense_code, is_program};
 use syntax::{Definition, DefinitionKind, Outline};
 
 /// The fewest tokens of code that a bundle may be limited to. Below this, a model would see too
@@ -43,7 +44,9 @@ pub enum BundleSizing {
 pub struct BundlePlan {
     /// The bundles to review.
     pub bundles: Vec<Bundle>,
-    /// The files with a line that fits in no bundle.
+    /// The lines, from 1, that fit in no bundle, and of which only the ends are shown.
+    pub long_lines: Vec<(RepoPath, usize)>,
+    /// The files in which such a line is code, so that a gate cannot pass them.
     pub too_large: Vec<Skipped>,
 }
 
@@ -59,7 +62,8 @@ struct Piece {
     path: RepoPath,
     heading: ListingHeading,
     rows: Vec<ListingRow>,
-    changed: Vec<Range<usize>>,
+    changed: Arc<[Range<usize>]>,
+    is_program: bool,
     tokens: u64,
 }
 
@@ -85,7 +89,7 @@ pub fn plan(
 fn pack(pieces: Vec<Piece>, capacity: u64, most_files: usize, most_tokens: u64) -> BundlePlan {
     let mut plan = BundlePlan::default();
     for piece in pieces {
-        for part in piece.fit(capacity, &mut plan.too_large) {
+        for part in piece.fit(capacity, &mut plan) {
             match plan.bundles.last_mut() {
                 Some(bundle)
                     if bundle.pieces.len() < most_files
@@ -135,40 +139,74 @@ impl Piece {
         }
         let path = file.path.clone();
         let heading = listing::heading(file);
-        let changed = listing::surroundings(file, NEAR_LINES);
-        Self { path, heading, rows: Vec::new(), changed, tokens: 0 }.with_rows(rows)
+        let changed = listing::surroundings(file, NEAR_LINES).into();
+        let is_script = file.new.as_ref().is_some_and(|text| text.as_str().starts_with("#!"));
+        let is_program = is_script || is_program(&path);
+        Self { path, heading, rows: Vec::new(), changed, is_program, tokens: 0 }.with_rows(rows)
     }
 
     fn with_rows(&self, rows: Vec<ListingRow>) -> Self {
         let tokens = estimate_tokens(&self.heading.tag) + rows.iter().map(row_tokens).sum::<u64>();
         let path = self.path.clone();
         let heading = self.heading.clone();
-        Self { path, heading, rows, changed: self.changed.clone(), tokens }
+        Self {
+            path,
+            heading,
+            rows,
+            changed: Arc::clone(&self.changed),
+            is_program: self.is_program,
+            tokens,
+        }
     }
 
-    /// Shrinks the piece to `capacity`. It gives up context first, and is cut into parts only if
-    /// the changed lines alone are too many.
-    fn fit(self, capacity: u64, too_large: &mut Vec<Skipped>) -> Vec<Self> {
+    /// Shrinks the piece to `capacity`. It gives up the middle of any line that is too long by
+    /// itself, then context, and is cut into parts only if the changed lines alone are too many.
+    fn fit(self, capacity: u64, plan: &mut BundlePlan) -> Vec<Self> {
         if self.tokens <= capacity {
             return vec![self];
         }
+        let room = capacity.saturating_sub(estimate_tokens(&self.heading.tag));
+        match self.without_long_lines(room, plan) {
+            Some(piece) if piece.tokens <= capacity => vec![piece],
+            Some(piece) => piece.cut(room),
+            None => Vec::new(),
+        }
+    }
+
+    /// The piece with no row of more than `room` tokens. `None` if nothing worth a request is left.
+    fn without_long_lines(&self, room: u64, plan: &mut BundlePlan) -> Option<Self> {
+        let mut rows = Vec::new();
+        let mut unread_code = Vec::new();
+        for row in &self.rows {
+            if row_tokens(row) <= room {
+                rows.push(row.clone());
+                continue;
+            }
+            rows.extend(Some(row.shortened()).filter(|row| row_tokens(row) <= room));
+            plan.long_lines.push((self.path.clone(), row.line + 1));
+            unread_code
+                .extend((self.is_program && is_dense_code(&row.text)).then_some(row.line + 1));
+        }
+        if let Some(line) = unread_code.first() {
+            let detail = format!("line {line} alone is more than the model can take in");
+            plan.too_large
+                .push(Skipped::new(self.path.clone(), SkipReason::TooLarge).because(detail));
+        }
+        (unread_code.is_empty() || unread_code.len() < self.rows.len())
+            .then(|| self.with_rows(rows))
+    }
+
+    /// The rows near a change, in parts of at most `room` tokens.
+    fn cut(&self, room: u64) -> Vec<Self> {
         let is_near_change = |row: &&ListingRow| {
             let next = self.changed.partition_point(|lines| lines.end <= row.line);
             self.changed.get(next).is_some_and(|lines| lines.contains(&row.line))
         };
-        let room = capacity.saturating_sub(estimate_tokens(&self.heading.tag));
         let mut parts = Vec::new();
         let mut rows = Vec::new();
         let mut used = 0;
         for row in self.rows.iter().filter(is_near_change) {
             let tokens = row_tokens(row);
-            if tokens > room {
-                let detail =
-                    format!("line {} alone is more than the model can take in", row.line + 1);
-                too_large
-                    .push(Skipped::new(self.path.clone(), SkipReason::TooLarge).because(detail));
-                return Vec::new();
-            }
             if used + tokens > room {
                 parts.push(self.with_rows(std::mem::take(&mut rows)));
                 used = 0;
@@ -197,22 +235,34 @@ fn windows(file: &FileChange, text: &Text, outline: &Outline) -> Vec<Range<usize
     let mut windows = listing::surroundings(file, NEAR_LINES);
     let ends = |hunk: &Hunk| [hunk.new.start, hunk.new.end.max(hunk.new.start + 1) - 1];
     let lines = file.hunks.iter().flat_map(ends);
-    windows.extend(lines.flat_map(|line| definition_at(text, outline, line)));
+    windows.extend(definitions_at(text, outline, lines));
     windows
 }
 
-/// The lines of the function that holds a line, or else of its class or its neighbourhood.
-pub fn definition_at(text: &Text, outline: &Outline, line: usize) -> Vec<Range<usize>> {
+/// For each line, those of the function that holds it, or else of its class or its neighbourhood.
+pub fn definitions_at(
+    text: &Text,
+    outline: &Outline,
+    lines: impl Iterator<Item = usize>,
+) -> Vec<Range<usize>> {
+    let imports = outline.definitions.iter().filter(|found| found.kind == DefinitionKind::Import);
+    let imports: HashSet<_> = imports.map(|import| text.line_of(import.name_range.start)).collect();
+    lines.flat_map(|line| definition_at(text, outline, line, imports.contains(&line))).collect()
+}
+
+fn definition_at(
+    text: &Text,
+    outline: &Outline,
+    line: usize,
+    is_import: bool,
+) -> Vec<Range<usize>> {
     let code = text.code_span(line);
     let around = outline.outwards(outline.scope_at(code.start));
     let around: Vec<_> = around.map(|index| &outline.definitions[index]).collect();
     let lines_of = |definition: &&Definition| text.lines_of(&definition.range);
     let fitting =
         || around.iter().filter(|definition| lines_of(definition).len() <= DEFINITION_LINES);
-    let is_imported = |definition: &Definition| {
-        definition.kind == DefinitionKind::Import && code.contains(&definition.name_range.start)
-    };
-    let is_plain = code.is_empty() || outline.definitions.iter().any(is_imported);
+    let is_plain = code.is_empty() || is_import;
     // The outermost, since a closure is seldom understood without the code around it.
     let whole = fitting()
         .rfind(|definition| definition.kind.is_function())

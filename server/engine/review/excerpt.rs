@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::bundle::{definition_at, row_tokens};
+use super::bundle::{definitions_at, row_tokens};
 use base::finding::Finding;
 use base::path::RepoPath;
 use base::text::Text;
@@ -60,6 +60,10 @@ fn listing_of(file: &FileChange, flagged: &[Range<usize>], is_main: bool, tokens
     for windows in [wide, usual, narrow] {
         rows = listing::rows(file, &windows);
         rows.retain(|row| windows.iter().any(|lines| lines.contains(&row.line)));
+        // One long line must not take the room of all that follow it.
+        for row in rows.iter_mut().filter(|row| row_tokens(row) > tokens / 2) {
+            *row = row.shortened();
+        }
         if rows.iter().map(row_tokens).sum::<u64>() <= tokens {
             break;
         }
@@ -78,5 +82,5 @@ fn definitions(path: &RepoPath, text: &Arc<Text>, flagged: &[Range<usize>]) -> V
         lines.clone().map(|line| text.span(line.saturating_sub(1)..line + 2)).collect();
     let parsed = Parsed::of(path, text);
     let outline = parsed.map(|parsed| parsed.outline_of(&spans)).unwrap_or_default();
-    lines.flat_map(|line| definition_at(text, &outline, line)).collect()
+    definitions_at(text, &outline, lines)
 }

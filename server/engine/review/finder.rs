@@ -47,6 +47,9 @@ pub struct FileResult {
     pub summaries: Vec<FinderSummary>,
     /// The names of the rules that the finder saw only the start of.
     pub cut_rules: Vec<String>,
+    /// The lines, from 1, that the finder saw only the ends of.
+    #[serde(default)]
+    pub long_lines: Vec<usize>,
     grounds: CacheDependencies,
 }
 
@@ -192,6 +195,9 @@ impl<'a> Finder<'a> {
             for (_, user) in shown.iter().filter(|(defined, _)| **defined == file.path) {
                 grounds.add_line(user);
             }
+            if files.len() == 1 {
+                continue;
+            }
             let added = file.added_text();
             let words =
                 added.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect();
@@ -278,6 +284,7 @@ impl FileResult {
         self.claims.extend(other.claims);
         self.summaries.extend(other.summaries);
         self.cut_rules.extend(other.cut_rules);
+        self.long_lines.extend(other.long_lines);
         self.grounds.add(other.grounds);
     }
 }

@@ -37,10 +37,12 @@ impl<'a> FindingText<'a> {
 
     /// Whether two findings on the same code surely are one.
     pub fn repeats(self, other: Self) -> bool {
-        let [own, others] =
-            [self, other].map(|text| stems(&clip(text.message, MESSAGE_CHARACTERS)));
-        pieces(self.title).eq(pieces(other.title))
-            && (own == others || cosine(&own, &others) >= 0.5)
+        let are_alike = || {
+            let [own, others] =
+                [self, other].map(|text| stems(&clip(text.message, MESSAGE_CHARACTERS)));
+            own == others || cosine(&own, &others) >= 0.5
+        };
+        pieces(self.title).eq(pieces(other.title)) && (self.message == other.message || are_alike())
     }
 
     /// Guesses whether two findings on the code at `site` are one, for when no model has said.
@@ -51,11 +53,6 @@ impl<'a> FindingText<'a> {
         let names = stems(&site.text.as_str()[around]);
         let shared = cosine(&(&self.stems() - &names), &(&other.stems() - &names));
         self.repeats(other) || shared >= if self.category == other.category { 0.3 } else { 0.6 }
-    }
-
-    /// How alike the two read, from 0 to 1.
-    pub fn likeness(self, other: Self) -> f64 {
-        cosine(&self.stems(), &other.stems())
     }
 
     /// The stems of the title and the message.

@@ -75,8 +75,9 @@ impl<'a> ReviewPlan<'a> {
         let merging = merging.map(|commit| {
             Snapshot::new(&job_config.workspace, Revision::Tree(commit), Buffers::new())
         });
-        let change =
-            read_change(session, &job_config, &old, new, request, &newly_protected).await?;
+        let reading = read_change(session, &job_config, &old, new, request, &newly_protected);
+        let mut change = job.cancellable(Box::pin(reading)).await?;
+        change.is_gated = is_configured_by_base;
         let focus = request.focus.as_deref().or(settings.review.focus.as_deref()).map(redact);
         report.extent = request.extent(head, focus);
 
@@ -102,9 +103,9 @@ impl<'a> ReviewPlan<'a> {
         let session = self.session;
         let request = self.request;
         let settings = &job_config.config.settings;
-        let mut review =
-            Review::start(job, &job_config.tools, change, dismissals, self.merging.as_ref())
-                .await?;
+        let checks =
+            Review::start(job, &job_config.tools, change, dismissals, self.merging.as_ref());
+        let mut review = job.cancellable(Box::pin(checks)).await?;
         let checked = std::mem::take(&mut review.checked);
 
         // What the checks found is reported even if the model cannot be used.

@@ -19,6 +19,8 @@ pub struct FinderProgress {
     summaries: BTreeMap<FinderSummary, BTreeSet<RepoPath>>,
     /// The names of the rules that were cut to fit.
     cut_rules: BTreeSet<String>,
+    /// The lines of each file, from 1, that were cut to fit.
+    long_lines: BTreeMap<RepoPath, BTreeSet<usize>>,
     reused: usize,
 }
 
@@ -40,6 +42,7 @@ impl FinderProgress {
             too_large: BTreeMap::new(),
             summaries: BTreeMap::new(),
             cut_rules: BTreeSet::new(),
+            long_lines: BTreeMap::new(),
             reused: 0,
         }
     }
@@ -56,10 +59,14 @@ impl FinderProgress {
         self.note(path, result);
     }
 
-    /// Records a plan's pieces and the files that are too large, and returns its bundles.
+    /// Records a plan's pieces and what was too large for them, and returns its bundles.
     pub fn accept(&mut self, plan: BundlePlan) -> Vec<Bundle> {
         self.too_large
             .extend(plan.too_large.into_iter().map(|skipped| (skipped.path.clone(), skipped)));
+        for (path, line) in plan.long_lines {
+            self.long_lines.entry(path.clone()).or_default().insert(line);
+            self.unfinished.entry(path).or_default().so_far.long_lines.push(line);
+        }
         for path in plan.bundles.iter().flat_map(Bundle::paths) {
             self.unfinished.entry(path.clone()).or_default().pieces += 1;
         }
@@ -99,6 +106,7 @@ impl FinderProgress {
                 ..Gap::new(GapReason::Rules, &detail)
             }
         }));
+        report.coverage.gaps.extend(self.long_lines.iter().filter_map(long_line_gap));
         self.unfinished.retain(|path, _| !self.too_large.contains_key(path));
         report.reviewed = self.total - self.unfinished.len() - self.too_large.len();
         report.reused = self.reused;
@@ -113,8 +121,18 @@ impl FinderProgress {
 
     fn note(&mut self, path: &RepoPath, result: &FileResult) {
         self.cut_rules.extend(result.cut_rules.iter().cloned());
+        self.long_lines.entry(path.clone()).or_default().extend(&result.long_lines);
         for summary in &result.summaries {
             self.summaries.entry(summary.clone()).or_default().insert(path.clone());
         }
     }
+}
+
+fn long_line_gap((path, lines): (&RepoPath, &BTreeSet<usize>)) -> Option<Gap> {
+    let which = match (lines.first()?, lines.len() - 1) {
+        (first, 0) => format!("Line {first} is"),
+        (first, more) => format!("Line {first} and {more} more are"),
+    };
+    let detail = format!("{which} too long for the model, which saw only the start and the end.");
+    Some(Gap::in_file(path.clone(), GapReason::LongLine, &detail))
 }

@@ -23,8 +23,10 @@ const LARGEST_TEXT: usize = 64 << 20;
 pub struct OpenBuffers(Arc<Mutex<HashMap<PathBuf, Arc<Text>>>>);
 
 impl OpenBuffers {
-    /// Stores the text of an open file.
+    /// Stores the text of an open file. Of a notebook that is valid, that is its cells.
     pub fn set(&self, path: PathBuf, text: Arc<Text>) {
+        let name = path.file_name().and_then(|name| RepoPath::new(name).ok());
+        let text = name.and_then(|name| text.read_at(&name).ok()).unwrap_or(text);
         self.0.lock().insert(path, text);
     }
 

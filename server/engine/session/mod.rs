@@ -184,7 +184,8 @@ impl Session {
     pub(crate) fn workspace(&self, settings: &Settings) -> Result<Arc<Workspace>> {
         let repository = self.repository.clone();
         let limits = settings.limits.clone();
-        let policy = Policy::new(settings)?.with_root(self.root());
+        let policy =
+            Policy::new(settings)?.with_root(self.root()).with_dependencies(repository.clone());
         let disabled_checks = DisabledChecks::new(&settings.checks.off)?;
         let renamed = GitCache::default();
         Ok(Arc::new(Workspace { repository, policy, limits, disabled_checks, renamed }))

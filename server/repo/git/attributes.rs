@@ -7,23 +7,37 @@ use anyhow::Result;
 use super::commits::listed;
 use super::{Repository, succeeded};
 use base::path::RepoPath;
+use base::store;
 
 /// The git attributes of one path that matter to a review.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Attributes {
     /// Whether git rewrites the file on its way into the index.
     pub filtered: bool,
+    /// Whether `working-tree-encoding` says that the file is not UTF-8 on disk.
+    pub encoded: bool,
     /// The value of `linguist-generated`, if it is given either way.
     pub generated: Option<bool>,
     /// The value of `linguist-vendored`, if it is given either way.
     pub vendored: Option<bool>,
+    /// Whether a manifest or a licence marks its folder as a dependency. It is not git that says so.
+    pub marked: bool,
 }
 
 /// The attributes of some paths. A path that has none is left out.
 pub type AttributesByPath = HashMap<String, Attributes>;
 
-const QUERY: [&str; 7] =
-    ["check-attr", "-z", "--stdin", "filter", "ident", "linguist-generated", "linguist-vendored"];
+const VENDORED: &str = "linguist-vendored";
+const QUERY: [&str; 8] = [
+    "check-attr",
+    "-z",
+    "--stdin",
+    "filter",
+    "ident",
+    "working-tree-encoding",
+    "linguist-generated",
+    VENDORED,
+];
 const BAD_USAGE: i32 = 129;
 
 impl Repository {
@@ -33,6 +47,31 @@ impl Repository {
             return Ok(AttributesByPath::new());
         }
         parse(&self.run(&QUERY, &listed(paths.iter().copied())).await?)
+    }
+
+    /// A path's `linguist-vendored` in the working tree, for a caller that cannot await.
+    pub(crate) fn vendored_attribute_blocking(&self, path: &RepoPath) -> Option<bool> {
+        // Few repositories use it, and the others are spared a process.
+        let file = path.under(&self.root);
+        let folders = file.ancestors().skip(1).take_while(|folder| folder.starts_with(self.top()));
+        let files = folders.map(|folder| folder.join(".gitattributes"));
+        let mut files = files.chain([self.common_dir.join("info/attributes")]);
+        let mentions = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).contains(VENDORED);
+        if !files.any(|file| store::read_small(&file).ok().flatten().is_some_and(mentions)) {
+            return None;
+        }
+        let output = self.attempt_blocking(&["check-attr", "-z", VENDORED, "--", path.as_str()])?;
+        parse(&output).ok()?.into_values().next()?.vendored
+    }
+
+    /// Whether git ignores a path, for a caller that cannot await.
+    pub(crate) fn is_ignored_blocking(&self, path: &RepoPath) -> bool {
+        self.attempt_blocking(&["check-ignore", "-q", "--", &format!("./{path}")]).is_some()
+    }
+
+    /// The output of a git command, if it succeeds.
+    fn attempt_blocking(&self, arguments: &[&str]) -> Option<Vec<u8>> {
+        succeeded(self.command(arguments).into_std().output().ok()?, arguments).ok()
     }
 
     /// Reads these paths' attributes as the index gives them.
@@ -70,6 +109,10 @@ fn parse(output: &[u8]) -> Result<AttributesByPath> {
         match *name {
             b"linguist-generated" => attributes.generated = Some(is_on),
             b"linguist-vendored" => attributes.vendored = Some(is_on),
+            b"working-tree-encoding" => {
+                let is_named = |name: &&str| value.eq_ignore_ascii_case(name.as_bytes());
+                attributes.encoded = !["", "set", "unset", "utf-8", "utf8"].iter().any(is_named);
+            }
             _ => attributes.filtered |= *value != b"unset",
         }
     }

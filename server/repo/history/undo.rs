@@ -223,6 +223,7 @@ pub fn is_taken_back(
     current: impl Fn(&RepoPath) -> Result<Option<Arc<Text>>>,
 ) -> bool {
     let is_blank = |text: &Text| text.as_str().trim().is_empty();
+    let current = |path| current(path).map(|now| now.map(|text| text.stored()));
     edits.files().iter().all(|(path, edit)| match (current(path), &edit.before, &edit.after) {
         // An editor's undo empties a new file, but does not delete it.
         (Ok(Some(now)), None, Some(after)) if is_blank(&now) => !is_blank(after),

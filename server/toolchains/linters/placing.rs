@@ -60,7 +60,8 @@ pub async fn place(
         let (path, content) = files.get(&diagnostic.file)?;
         let text = Arc::clone(content.text()?);
         let unit = diagnostic.unit.unwrap_or(run.analyzer.unit);
-        let range = range(&text, unit, diagnostic.start, diagnostic.end);
+        let range = range(&text.stored(), unit, diagnostic.start, diagnostic.end);
+        let range = text.range_from_stored(&range);
         Some(LocatedDiagnostic { site: Span { path: path.clone(), text, range }, diagnostic, unit })
     });
     // cargo repeats itself for each target that a file is part of.
@@ -129,7 +130,7 @@ impl LocatedDiagnostic {
 
     /// The tool's fix as edits. `None` unless every edit can be made, and shown, exactly.
     fn fix(&self) -> Option<Vec<Edit>> {
-        let text = Some(&self.site.text).filter(|text| text.is_utf8())?;
+        let text = Some(&self.site.text).filter(|text| text.is_utf8() && !text.is_cells())?;
         let mut edits = Vec::new();
         for (start, end, new) in &self.diagnostic.fix {
             let range = offset(text, self.unit, *start)?..offset(text, self.unit, *end)?;

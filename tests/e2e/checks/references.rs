@@ -186,6 +186,7 @@ fn files_that_a_review_would_skip_get_no_finding() {
     let mut files = vec![
         ("cart.py", OLD),
         (".gitattributes", "api/** linguist-generated\n"),
+        ("vendor/LICENSE", ""),
         (".secondlook/config.toml", settings),
     ];
     files.extend(users.map(|path| (path, CALLER)));

@@ -4,9 +4,11 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::Value;
+use support::mcp::Mcp;
 use support::project::{Project, Run};
 use support::scripts::{
-    FAULTY, SOUND, all_sent, assert_has, assert_lacks, places, reviewed_by, skipped, spotter,
+    FAULTY, SOUND, all_sent, assert_has, assert_lacks, create, places, reviewed_by, skipped,
+    spotter,
 };
 
 const CONFLICT: &str = "<<<<<<< ours\n";
@@ -31,7 +33,7 @@ fn reason_for(path: &str, text: &str) -> Option<String> {
 #[test]
 fn conventional_names_are_skipped_and_kept_from_the_model() {
     let server = spotter();
-    let project = reviewed_by(&server, &[]);
+    let project = reviewed_by(&server, &[("lib/composer.json", "{}")]);
     let expected = [
         "api/cart_pb2.py: generated",
         "dist/app.js: generated",
@@ -85,7 +87,7 @@ const ATTRIBUTES: &str = "api/** linguist-generated\nlibs/** linguist-vendored=t
                           vendor/ours/** -linguist-vendored\nuv.lock linguist-generated=false\n";
 
 fn with_attributes() -> Project {
-    let project = Project::with(&[(".gitattributes", ATTRIBUTES)]);
+    let project = Project::with(&[(".gitattributes", ATTRIBUTES), ("go.mod", "")]);
     project.write("api/a.txt", "generated\n");
     project.write("libs/a.txt", "vendored\n");
     project.write("vendor/ours/a.txt", CONFLICT);
@@ -131,6 +133,8 @@ fn a_change_cannot_declare_its_own_code_generated() {
     let moved = "moved\n".repeat(20);
     let project = Project::with(&[
         (".gitattributes", "forced/** -linguist-vendored\n"),
+        ("forced/go.mod", ""),
+        ("go.mod", ""),
         ("attribute.txt", "a\n"),
         ("header.txt", "b\n"),
         ("long.js", "c;\n"),
@@ -184,8 +188,35 @@ fn their_number_and_size_pass_the_limits() {
 }
 
 #[test]
+fn a_folder_is_a_dependency_for_reading_and_writing_only_if_something_says_so() {
+    let project = Project::with(&[
+        (".gitattributes", "libs/** linguist-vendored\ngo/vendor/ours/** -linguist-vendored\n"),
+        (".gitignore", "/web/vendor\n"),
+        ("go/go.mod", ""),
+        ("third_party/zlib/LICENSE", ""),
+    ]);
+    let own = ["Lib/venv", "go/vendor/ours", "shop/vendor", "third_party/stripe"];
+    let foreign = ["go/vendor/a", "libs", "third_party/zlib"];
+    let mut mcp = Mcp::start(&project, &[]);
+    for folder in own {
+        let (tool, arguments) = create(&format!("{folder}/a.py"), "def f(:\n");
+        mcp.ok(tool, arguments);
+    }
+    for folder in foreign.into_iter().chain(["web/vendor"]) {
+        let (tool, arguments) = create(&format!("{folder}/a.py"), "");
+        mcp.fails(tool, arguments, "PROTECTED_PATH");
+        project.write(&format!("{folder}/a.py"), "def f(:\n");
+    }
+    // A marker counts for a review only once it is committed.
+    project.write("shop/vendor/LICENSE", "Free.\n");
+    let report = gate(&project, &[], 1);
+    assert_eq!(places(&report), own.map(|folder| format!("{folder}/a.py:1")));
+    assert_eq!(skipped(&report), foreign.map(|folder| format!("{folder}/a.py: vendored")));
+}
+
+#[test]
 fn a_protected_file_in_a_vendored_folder_is_still_reported() {
-    let project = Project::with(&[]);
+    let project = Project::with(&[("go.mod", "")]);
     project.write("vendor/.env", "DB_PASSWORD=walnut-harbour\n");
     project.git(&["add", "-A"]);
     let report = gate(&project, &["--staged"], 1);

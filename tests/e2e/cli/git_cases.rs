@@ -55,7 +55,6 @@ fn every_kind_of_change_is_reviewed_or_named() {
             "bom.py: encoding_only",
             "empty.py: empty",
             "endings.py: line_endings_only",
-            "latin.py: encoding_only",
             "run.sh: mode_only"
         ]
     );
@@ -63,6 +62,7 @@ fn every_kind_of_change_is_reviewed_or_named() {
         &all_sent(&server),
         &[r#""after.py" status="renamed from before.py""#, r#""gone.py" status="deleted""#],
     );
+    assert_has(&all_sent(&server), &[r#""latin.py" status="modified""#]);
     assert_eq!(places(&project.review(&["--", "-dash.py"]).json(0)), ["-dash.py:2"]);
 }
 

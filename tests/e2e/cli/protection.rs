@@ -119,7 +119,8 @@ fn some_places_are_never_written_even_with_yes() {
         "packages/b.js",
     ];
     let server = calling(paths.map(|path| create(path, "x\n")).into());
-    let project = reviewed_by(&server, &[("node_modules/kept.js", "x\n")]);
+    let project =
+        reviewed_by(&server, &[("node_modules/kept.js", "x\n"), ("app/composer.json", "{}")]);
     symlink("node_modules", project.root.join("packages")).unwrap();
     assert_has(&fix_error(&project, &["--yes"]).error(), &["made no edit"]);
     for result in &results(&server) {

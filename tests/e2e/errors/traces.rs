@@ -15,6 +15,7 @@ fn a_trace_leads_to_its_innermost_place_in_the_repository() {
         "web/cart.js",
         "src/main/java/shop/Cart.java",
         "json/decoder.py",
+        "shop/vendor/pay.py",
         ".env.py",
     ];
     let model = ModelServer::chat(|_| Answer::text("It is sound."));
@@ -38,6 +39,7 @@ fn a_trace_leads_to_its_innermost_place_in_the_repository() {
             "api/shop/cart.py:3, api/shop/views.py:2",
         ),
         (r#"{"error": "File \"/srv/shop/cart.py\", line 3, in total"}"#, "api/shop/cart.py:3"),
+        ("File \"/srv/shop/vendor/pay.py\", line 2, in pay", "shop/vendor/pay.py:2"),
         (
             "at run (node:internal/web/cart.js:1:3)\nat /srv/gemstones/web/cart.js:2:1",
             "web/cart.js:2",

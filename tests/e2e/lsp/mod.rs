@@ -7,6 +7,7 @@ mod fixes;
 mod lifecycle;
 #[cfg(target_os = "linux")]
 mod load;
+mod notebooks;
 mod offers;
 mod references;
 mod saves;

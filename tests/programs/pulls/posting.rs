@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use support::forge::{Kind, PostKind};
 use support::http::Response;
 use support::model::{Answer, ModelServer};
+use support::notebooks::{line_with, notebook};
 use support::scripts::{
     FAULT, FAULTY, SOUND, assert_has, assert_lacks, claim, claiming, github_token, ids, places,
     same_as, spotter, with, worded,
@@ -15,6 +16,18 @@ on_each_forge!(
     each_finding_is_inline_or_in_the_summary,
     a_fault_in_the_last_of_301_files_is_inline
 );
+
+#[test]
+fn on_gitlab_a_finding_in_a_notebook_is_on_the_line_of_its_json() {
+    let json = notebook(&["a", FAULTY], 60, "");
+    let model = spotter();
+    let shop = Shop::open(Kind::Gitlab, &model, &[], |project| project.write("a.ipynb", &json));
+    shop.gate().json(1);
+    let [post] = &shop.posts(PostKind::Inline)[..] else { panic!("one comment was expected") };
+    assert_eq!(post.line, Some(line_with(&json, FAULT)));
+    assert_has(&post.body, &["In cell 3, line 2.", "+    return sum(prices)\n"]);
+    assert_lacks(&post.body, &["```suggestion"]);
+}
 
 /// A hundred lines, of which those named are changed.
 fn numbered(changed: &[usize]) -> String {

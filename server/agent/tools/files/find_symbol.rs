@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{invalid, paths};
+use super::{invalid, paths, search_text};
 use crate::dispatch::{Audience, Caller, Tool, ToolContext, ToolOutput};
 use base::finding::Span;
 use base::path::RepoPath;
@@ -90,7 +90,16 @@ impl Tool for FindSymbol {
         }
         let most = self.max_results.unwrap_or(USUAL_MAX_RESULTS);
         Ok(match context.caller {
-            Caller::Agent => ToolOutput::text(agent_text(&lookup, most)),
+            Caller::Agent => {
+                let mut text = agent_text(&lookup, most);
+                if lookup.definitions.iter().all(|definition| definition.uses.is_empty()) {
+                    let mut files = context.snapshot.files().await?;
+                    files.retain(repo::is_program);
+                    let (_, warning) = search_text::scan(context, files, |_| None::<()>).await?;
+                    text.extend(warning.map(|warning| format!("[{warning}]\n")));
+                }
+                ToolOutput::text(text)
+            }
             Caller::Client => ToolOutput::new("", json!(client_result(&lookup, most))),
         })
     }

@@ -90,7 +90,8 @@ impl Tool for GitBlame {
             (None, context.snapshot.clone(), RenamedSecrets::now(workspace).await?)
         };
         hidden.apply_to(&snapshot);
-        let text = Redacted::of(&paths::text(&snapshot, &path, "try list_files").await?).text;
+        let original = paths::text(&snapshot, &path, "try list_files").await?;
+        let text = Redacted::of(&original).text;
 
         let total = text.line_count();
         let first = self.start_line.unwrap_or(1).max(1);
@@ -101,21 +102,29 @@ impl Tool for GitBlame {
         );
         let end = self.end_line.unwrap_or(total).min(total);
         let last = end.min(first - 1 + self.max_lines.unwrap_or(200).clamp(1, 1_000));
+        // Git counts the lines of a notebook's JSON.
+        let stored = original.stored();
+        let in_file = |line: usize| {
+            stored.line_of(original.stored_range(&original.span(line - 1..line)).start) + 1
+        };
         let mut blamed = Vec::new();
         if total > 0 {
-            blamed = workspace.repository.blame(commit.as_deref(), &path, first, last).await?;
+            let (from, to) = (in_file(first), in_file(last));
+            blamed = workspace.repository.blame(commit.as_deref(), &path, from, to).await?;
         }
         ensure!(!blamed.iter().any(|line| hidden.covers(&line.name)), paths::protected(&path));
 
-        let lines = blamed.iter().map(|line| BlameEntry {
+        let lines = (first..=last)
+            .filter_map(|number| Some((number, blamed.get(in_file(number) - in_file(first))?)));
+        let lines = lines.map(|(number, line)| BlameEntry {
             commit: &line.commit,
             original_line: line.original_line,
-            line: line.line,
+            line: number,
             author: &line.author,
             author_mail: &line.author_mail,
             author_time: line.author_time,
             summary: &line.summary,
-            content: text.line(line.line.saturating_sub(1)),
+            content: text.line(number - 1),
         });
         let more = (last < end).then(|| format!("{total} lines in all; the next is {}", last + 1));
         let result = GitBlameResult {

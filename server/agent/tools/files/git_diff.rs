@@ -116,7 +116,11 @@ async fn change(
     let change = Change::since(&context.old, snapshot, selection, &Globs::default()).await?;
     let mut output = String::new();
     for file in &change.files {
-        let rows = listing::rows(file, &listing::surroundings(file, distance));
+        let mut rows = listing::rows(file, &listing::surroundings(file, distance));
+        // One long line must not take the room of all that follow it.
+        for row in rows.iter_mut().filter(|row| row.text.len() > context.max_bytes / 2) {
+            *row = row.shortened();
+        }
         output += &listing::render(&listing::heading(file), &rows);
         if output.len() > context.max_bytes {
             break;

@@ -35,8 +35,8 @@ pub struct ReadFile {
 }
 
 const USUAL_MAX_BYTES: usize = 128 << 10;
-/// Room for the closing line that says where to go on.
-const FOOTER_BYTES: usize = 100;
+/// Room for the closing line, which says where to go on.
+const FOOTER_BYTES: usize = 200;
 
 /// Some lines of a file. They count from 1, and the last is included. [`Truncation::output`] adds
 /// its own fields.
@@ -106,6 +106,9 @@ impl ReadFile {
         if next <= total {
             output += &format!("[{total} lines in all; the next is {next}]");
         }
+        if text.is_garbled() {
+            output += &format!("[it is not UTF-8; {}]", listing::GARBLED_NOTE);
+        }
         Ok(output)
     }
 
@@ -120,7 +123,10 @@ impl ReadFile {
         let encoding = self.encoding.as_deref().unwrap_or("utf-8");
         let is_known = encoding.replace('-', "").eq_ignore_ascii_case("utf8");
         ensure!(is_known, unsupported(format!("only utf-8 is read, not `{encoding}`")));
-        let bytes = original.encode().ok_or_else(|| unsupported(format!("{path} is not UTF-8")))?;
+        // A text with no bytes is one that git has converted to UTF-8.
+        let is_utf8 = original.is_utf8() || original.bytes().is_none();
+        ensure!(is_utf8, unsupported(format!("{path} is not UTF-8")));
+        let total_bytes = original.encode().map_or(original.as_str().len(), |bytes| bytes.len());
 
         let total = text.line_count();
         let skipped = self.start_line.unwrap_or(1) - 1;
@@ -141,7 +147,7 @@ impl ReadFile {
             start_line: skipped + 1,
             end_line: last.min(total),
             total_lines: total,
-            total_bytes: bytes.len(),
+            total_bytes,
             bytes_read: cut.kept.len(),
             next_start_line: (!is_whole && last < total).then_some(last + 1),
         };

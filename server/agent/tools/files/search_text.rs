@@ -20,6 +20,7 @@ use base::path::RepoPath;
 use base::policy::Access;
 use base::secrets::Redacted;
 use base::text::{Text, clip, count};
+use repo::is_program;
 
 /// The arguments of a call to `search_text`.
 #[derive(Deserialize, JsonSchema)]
@@ -56,6 +57,7 @@ const RESULTS_FOR_AGENTS: usize = 50;
 const RESULTS_FOR_CLIENTS: usize = 1_000;
 const PREVIEW_CHARACTERS: usize = 240;
 const FILES_AT_ONCE: usize = 50;
+const UNSEARCHED_NAMED: usize = 5;
 
 /// The matching lines of the files on disk.
 #[derive(Serialize)]
@@ -109,7 +111,7 @@ impl Tool for SearchText {
         self.include_globs.extend(self.glob.take());
         let folder = paths::locate(context, &self.path).await?;
         let selection = FileFilter::new(folder, &self.include_globs, &self.exclude_globs)?;
-        let query = Query(matcher);
+        let query = Query { matcher, is_ascii: self.query.is_ascii() };
         Ok(match context.caller {
             Caller::Agent => ToolOutput::text(self.rows(context, &selection, &query).await?),
             Caller::Client => {
@@ -129,8 +131,8 @@ impl SearchText {
     ) -> Result<String> {
         let files = selection.in_snapshot(&context.snapshot).await?;
         let own = query.clone();
-        let hits =
-            context.snapshot.scan(files, move |bytes| own.may_match(bytes).then_some(())).await?;
+        let (hits, warning) =
+            scan(context, files, move |bytes| own.may_match(bytes).then_some(())).await?;
         let most = self.max_results.unwrap_or(RESULTS_FOR_AGENTS);
         let around = self.context_lines.min(5);
         let mut output = String::new();
@@ -149,15 +151,23 @@ impl SearchText {
                         output += "--\n";
                     }
                     for near in start..end {
-                        let mark = if query.find(text.line(near)).is_some() { ':' } else { '-' };
-                        let preview = clip(text.line(near), PREVIEW_CHARACTERS);
+                        let found = query.find(text.line(near));
+                        let mark = if found.is_some() { ':' } else { '-' };
+                        let preview = around_match(text.line(near), &found.unwrap_or_default());
                         output += &format!("{path}{mark}{}{mark} {preview}\n", near + 1);
                     }
                     shown = end;
                 }
             }
         }
-        Ok(if found == 0 { "No matches.".to_owned() } else { output })
+        Ok(match (found, warning) {
+            (0, None) => "No matches.".to_owned(),
+            (0, Some(warning)) => {
+                format!("No matches in the files that were searched.\n[{warning}]")
+            }
+            (_, None) => output,
+            (_, Some(warning)) => format!("{output}[{warning}]"),
+        })
     }
 
     async fn matches(
@@ -167,19 +177,11 @@ impl SearchText {
         query: &Query,
     ) -> Result<SearchTextResult> {
         let (entries, mut warnings) = selection.on_disk(&context.snapshot, false, false).await?;
-        let limit = context.snapshot.workspace().limits.file_bytes as u64;
         let files =
             entries.into_iter().filter(|entry| entry.kind.is_file()).map(|entry| entry.path);
         let own = query.clone();
-        // A count of zero stands for a file that is too large.
-        let look = move |bytes: &[u8], size| if size > limit { Some(0) } else { own.count(bytes) };
-        let found = context.snapshot.scan_with_sizes(files.collect(), look).await?;
-        let (hits, large): (Vec<_>, Vec<_>) = found.into_iter().partition(|(_, count)| *count > 0);
-        if let Some((path, _)) = large.first() {
-            let files = count(large.len(), "file");
-            warnings
-                .push(format!("not searched: {files} over `limits.file_bytes`, such as {path}"));
-        }
+        let (hits, warning) = scan(context, files.collect(), move |bytes| own.count(bytes)).await?;
+        warnings.extend(warning);
         let total: usize = hits.iter().map(|(_, count)| count).sum();
 
         let most = self.max_results.unwrap_or(RESULTS_FOR_CLIENTS);
@@ -198,6 +200,7 @@ impl SearchText {
                 }
             }
         }
+        let total = total.max(matches.len());
         let truncated = matches.len() < total;
         Ok(SearchTextResult {
             query: self.query.clone(),
@@ -237,6 +240,44 @@ impl SearchText {
     }
 }
 
+/// Looks through the files, and warns of those that have text which cannot be searched.
+pub(super) async fn scan<T: Send + 'static>(
+    context: &ToolContext,
+    files: Vec<RepoPath>,
+    look: impl Fn(&[u8]) -> Option<T> + Send + Sync + 'static,
+) -> Result<(Vec<(RepoPath, T)>, Option<String>)> {
+    let limit = context.snapshot.workspace().limits.file_bytes as u64;
+    let look = move |bytes: &[u8], size| {
+        if size > limit { (!bytes.contains(&0)).then_some(None) } else { look(bytes).map(Some) }
+    };
+    let (mut hits, mut unread) = (Vec::new(), Vec::new());
+    for (path, found) in context.snapshot.scan_with_sizes(files, look).await? {
+        match found {
+            Some(found) => hits.push((path, found)),
+            None => unread.push(path),
+        }
+    }
+    unread.sort_by_key(|path| !is_program(path));
+    let named: Vec<_> = unread.iter().take(UNSEARCHED_NAMED).map(RepoPath::as_str).collect();
+    let or_invalid = if unread.iter().any(RepoPath::is_notebook) { " or not valid" } else { "" };
+    let files = count(unread.len(), "file");
+    let warning = format!(
+        "not searched: {files} over `limits.file_bytes`{or_invalid}, such as {}",
+        named.join(", ")
+    );
+    Ok((hits, (!unread.is_empty()).then_some(warning)))
+}
+
+/// The start of a line or, if its match is further on, the part around that.
+fn around_match(line: &str, found: &Range<usize>) -> String {
+    let from = line.floor_char_boundary(found.start.saturating_sub(PREVIEW_CHARACTERS / 4));
+    if found.end <= PREVIEW_CHARACTERS || from == 0 {
+        clip(line, PREVIEW_CHARACTERS).into_owned()
+    } else {
+        format!("…{}", clip(&line[from..], PREVIEW_CHARACTERS))
+    }
+}
+
 /// Reads the redacted texts of these files. Matching again in those keeps a search from spelling
 /// out a secret.
 async fn redacted<T>(
@@ -253,11 +294,17 @@ async fn redacted<T>(
 
 /// The compiled pattern of a search.
 #[derive(Clone)]
-struct Query(RegexMatcher);
+struct Query {
+    matcher: RegexMatcher,
+    is_ascii: bool,
+}
 
 impl Query {
     fn may_match(&self, bytes: &[u8]) -> bool {
-        self.0.is_match(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)) == Ok(true)
+        // Git may know how to convert a file that is not UTF-8.
+        self.matcher.is_match(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
+            == Ok(true)
+            || (!self.is_ascii && !bytes.contains(&0) && str::from_utf8(bytes).is_err())
     }
 
     /// Counts the matching lines of the redacted text, if there are any.
@@ -266,11 +313,13 @@ impl Query {
             return None;
         }
         let text = Text::decode(bytes)?;
-        Some(self.matches(&Redacted::of(&Arc::new(text)).text).count()).filter(|count| *count > 0)
+        let may_be_converted = !self.is_ascii && text.is_garbled();
+        let count = self.matches(&Redacted::of(&Arc::new(text)).text).count();
+        (count > 0 || may_be_converted).then_some(count)
     }
 
     fn find(&self, line: &str) -> Option<Range<usize>> {
-        self.0.find(line.as_bytes()).ok()?.map(|found| found.start()..found.end())
+        self.matcher.find(line.as_bytes()).ok()?.map(|found| found.start()..found.end())
     }
 
     /// Each matching line, from 0, with its first match.
@@ -278,7 +327,7 @@ impl Query {
         // No match spans lines, and one search of the rest is faster than one for each line.
         let next = move |from: usize| {
             let start = text.span(from..from).start;
-            let found = self.0.find_at(text.as_str().as_bytes(), start).ok()??;
+            let found = self.matcher.find_at(text.as_str().as_bytes(), start).ok()??;
             Some(text.line_of(found.start()).max(from)).filter(|line| *line < text.line_count())
         };
         std::iter::successors(next(0), move |line| next(line + 1))

@@ -17,7 +17,7 @@ const EMPTY: &str = "# Findings that secondlook no longer shows. Delete a line t
                      dismissed = [\n]\n";
 const INDENT: &str = "\n  ";
 
-/// A file's top-level keys, which are checked before its list is read.
+/// A file's top-level keys, which tell why its list cannot be read.
 #[derive(Deserialize)]
 struct Header {
     version: u32,
@@ -28,8 +28,8 @@ struct Header {
 /// A file's list of dismissals.
 #[derive(Deserialize)]
 struct Body {
-    #[serde(default)]
-    dismissed: Vec<RecordedFinding>,
+    version: u32,
+    dismissed: Option<Vec<RecordedFinding>>,
 }
 
 /// Reads the dismissals in a file's text. Fails for another version of the format.
@@ -37,13 +37,17 @@ pub fn parse(text: &Text) -> Result<Vec<RecordedFinding>> {
     if text.as_str().trim().is_empty() {
         return Ok(Vec::new());
     }
+    let body = toml::from_str::<Body>(text.as_str());
+    if let Ok(Body { version: VERSION, dismissed: Some(dismissed) }) = body {
+        return Ok(dismissed);
+    }
     let Header { version, others } = toml::from_str(text.as_str())?;
     ensure!(version == VERSION, "it has version {version}, which needs a newer secondlook");
     // Under a mistyped key, every dismissal would be lost without a word.
     if let Some((key, _)) = others.iter().find(|(_, value)| value.is_array()) {
         ensure!(others.contains_key(KEY), "its list is named `{key}`; rename it to `{KEY}`");
     }
-    Ok(toml::from_str::<Body>(text.as_str())?.dismissed)
+    Ok(body?.dismissed.unwrap_or_default())
 }
 
 /// The text with one more dismissal. An earlier dismissal of the same finding gives way, but its

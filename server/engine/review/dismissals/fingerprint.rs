@@ -1,8 +1,10 @@
 //! A place in a file, described by its code so that it can be found wherever that moves.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use base::finding::Span;
@@ -44,12 +46,28 @@ pub struct FingerprintMatch {
 }
 
 /// A text's lines that are not blank, with credentials hidden.
-pub struct NormalizedLines(Vec<NormalizedLine>);
+pub struct NormalizedLines {
+    lines: Vec<NormalizedLine>,
+    /// The indexes of the lines, by the hash of their start.
+    by_start: HashMap<u32, Vec<usize>>,
+    /// The code that has been looked for. Many fingerprints may share theirs.
+    searched: Mutex<HashMap<(String, Option<(usize, String)>), Arc<Occurrences>>>,
+}
+
+/// The places that have some code.
+#[derive(Default)]
+struct Occurrences {
+    /// Each as a range of the normalized lines, with the digests of what is near it.
+    places: Vec<(Range<usize>, Vec<String>)>,
+    /// For each of those digests, the ranks of the places that have it.
+    by_digest: HashMap<String, Vec<usize>>,
+}
 
 /// One line that is not blank, reduced to hashes.
 struct NormalizedLine {
     number: usize,
-    indentation: usize,
+    /// The index of the line that opens its block.
+    opener: Option<usize>,
     /// A hash of its start, without white space, so that a formatter changes nothing.
     start: u32,
     /// A hash of the whole line, without white space.
@@ -62,21 +80,19 @@ impl CodeFingerprint {
         let normalized = NormalizedLines::of(&site.text);
         let flagged = site.lines();
         let [start, end] = [flagged.start, flagged.end]
-            .map(|at| normalized.0.partition_point(|line| line.number < at));
+            .map(|at| normalized.lines.partition_point(|line| line.number < at));
         let text = Redacted::of(&site.text).text;
-        let lines = || normalized.0[start..end].iter().map(|line| text.line(line.number));
+        let lines = || normalized.lines[start..end].iter().map(|line| text.line(line.number));
         let code = lines().take(CODE_LINES).map(shortened).collect::<Vec<_>>().join("\n");
-        let all = if site.is_whole_file() { 0..normalized.0.len() } else { start..end };
+        let all = if site.is_whole_file() { 0..normalized.lines.len() } else { start..end };
         let is_cut =
             all.len() != code.lines().count() || lines().any(|line| shortened(line) != line.trim());
         let whole = is_cut.then(|| (all.len(), normalized.digest(all)));
         let mut fingerprint =
             Self { code, whole, near: normalized.near(&(start..end)).join(" "), twin: None };
-        let occurrences = fingerprint.occurrences(&normalized);
-        fingerprint.twin = occurrences
-            .iter()
-            .position(|place| place.start == start)
-            .filter(|_| occurrences.len() > 1);
+        let places = &fingerprint.occurrences(&normalized).places;
+        fingerprint.twin =
+            places.iter().position(|(place, _)| place.start == start).filter(|_| places.len() > 1);
         fingerprint
     }
 
@@ -90,8 +106,7 @@ impl CodeFingerprint {
         let near: Vec<_> = self.near.split_whitespace().collect();
         let weight = |digest: &&str| if digest.starts_with(OPENER) { OPENER_WEIGHT } else { 1 };
         let is_familiar = |score: usize| score * 2 >= near.iter().map(weight).sum();
-        let shared = |place: &Range<usize>| {
-            let found = normalized.near(place);
+        let shared = |found: &[String]| {
             near.iter()
                 .copied()
                 .filter(|digest| found.iter().any(|other| other == digest))
@@ -99,37 +114,79 @@ impl CodeFingerprint {
         };
         let score = |shared: &Vec<&str>| shared.iter().map(weight).sum::<usize>();
         if self.code.trim().is_empty() {
-            let is_it = is_own_file || (!near.is_empty() && is_familiar(score(&shared(&(0..0)))));
+            let is_it = is_own_file
+                || (!near.is_empty() && is_familiar(score(&shared(&normalized.near(&(0..0))))));
             let is_certain = self
                 .whole
                 .as_ref()
-                .is_none_or(|whole| whole.1 == normalized.digest(0..normalized.0.len()));
+                .is_none_or(|whole| whole.1 == normalized.digest(0..normalized.lines.len()));
             return is_it.then_some(FingerprintMatch { lines: 0..0, is_certain });
         }
-        let places = self.occurrences(normalized).into_iter().enumerate();
-        let ranked =
-            places.map(|(rank, place)| (shared(&place), rank == self.twin.unwrap_or(0), place));
-        let (shared, _, place) =
-            ranked.max_by_key(|(shared, has_rank, _)| (score(shared), *has_rank))?;
+        let Occurrences { places, by_digest } = &*self.occurrences(normalized);
+        let own_rank = self.twin.unwrap_or(0);
+        let rate =
+            |rank: usize| Some((score(&shared(&places.get(rank)?.1)), rank == own_rank, rank));
+        // Thousands of places may have this code. The rarest digests are followed first, until no
+        // place that has only the others could be better.
+        let ranks_with = |digest: &str| by_digest.get(digest).map_or(&[][..], Vec::as_slice);
+        let mut rest = near.clone();
+        rest.retain(|digest| !ranks_with(digest).is_empty());
+        rest.sort_by_key(|digest| std::cmp::Reverse(ranks_with(digest).len()));
+        let mut best = rate(own_rank).max(rate(places.len().checked_sub(1)?))?;
+        while let Some(digest) = rest.last().copied().filter(|_| score(&rest) > best.0) {
+            let most = score(&rest);
+            for rated in ranks_with(digest).iter().rev().filter_map(|rank| rate(*rank)) {
+                best = best.max(rated);
+                if best.0 >= most {
+                    break;
+                }
+            }
+            rest.pop();
+        }
+        let (place, found) = &places[best.2];
+        let shared = shared(found);
         // A block may be renamed, or its content rewritten, but with both it is another block.
         let is_certain = is_familiar(score(&shared))
             || shared.len() * 2 >= near.len()
             || !near.iter().any(|digest| digest.starts_with(OPENER));
-        let lines = normalized.0[place.start].number..normalized.0[place.end - 1].number + 1;
+        let lines =
+            normalized.lines[place.start].number..normalized.lines[place.end - 1].number + 1;
         ((is_own_file && self.twin.is_none()) || is_familiar(score(&shared)))
             .then_some(FingerprintMatch { lines, is_certain })
     }
 
+    /// The hash of its first line, by which [`NormalizedLines::starts`] tells where it may be.
+    /// `None` for a whole file.
+    pub fn start(&self) -> Option<u32> {
+        self.code.lines().find(|line| !line.trim().is_empty()).map(|line| squeezed(shortened(line)))
+    }
+
+    fn occurrences(&self, normalized: &NormalizedLines) -> Arc<Occurrences> {
+        let search = || {
+            let mut found = Occurrences::default();
+            for (rank, place) in self.places(normalized).into_iter().enumerate() {
+                let near = normalized.near(&place);
+                for digest in &near {
+                    found.by_digest.entry(digest.clone()).or_default().push(rank);
+                }
+                found.places.push((place, near));
+            }
+            Arc::new(found)
+        };
+        let key = (self.code.clone(), self.whole.clone());
+        Arc::clone(normalized.searched.lock().entry(key).or_insert_with(search))
+    }
+
     /// Every place that has this code, as ranges of the normalized lines.
-    fn occurrences(&self, normalized: &NormalizedLines) -> Vec<Range<usize>> {
+    fn places(&self, normalized: &NormalizedLines) -> Vec<Range<usize>> {
         let lines = self.code.lines().filter(|line| !line.trim().is_empty());
         let wanted: Vec<_> = lines.map(|line| squeezed(shortened(line))).collect();
         let Some(first) = wanted.first() else { return Vec::new() };
         let length = self.whole.as_ref().map_or(0, |(length, _)| *length).max(wanted.len());
-        let starts = (0..(normalized.0.len() + 1).saturating_sub(length))
-            .filter(|at| normalized.0[*at].start == *first);
+        let starts = normalized.by_start.get(first).into_iter().flatten().copied();
+        let starts = starts.filter(|start| length <= normalized.lines.len() - start);
         let is_equal = |place: &Range<usize>| {
-            normalized.0[place.clone()]
+            normalized.lines[place.clone()]
                 .iter()
                 .zip(&wanted)
                 .all(|(line, start)| line.start == *start)
@@ -147,28 +204,35 @@ impl NormalizedLines {
     pub fn of(text: &Arc<Text>) -> Self {
         let text = Redacted::of(text).text;
         let lines = text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty());
-        let lines = lines.map(|(number, line)| NormalizedLine {
-            number,
-            indentation: line.len() - line.trim_start().len(),
-            start: squeezed(shortened(line)),
-            all: squeezed(line),
+        let mut by_start = HashMap::<_, Vec<_>>::new();
+        // The indentation and the index of each line whose block is still open.
+        let mut open = Vec::<(usize, usize)>::new();
+        let lines = lines.enumerate().map(|(index, (number, line))| {
+            let indentation = line.len() - line.trim_start().len();
+            open.truncate(open.partition_point(|(outer, _)| *outer < indentation));
+            let opener = open.last().map(|(_, opener)| *opener);
+            open.push((indentation, index));
+            let start = squeezed(shortened(line));
+            by_start.entry(start).or_default().push(index);
+            NormalizedLine { number, opener, start, all: squeezed(line) }
         });
-        Self(lines.collect())
+        Self { lines: lines.collect(), by_start, searched: Mutex::default() }
+    }
+
+    /// The hash of each different line's start.
+    pub fn starts(&self) -> impl Iterator<Item = u32> {
+        self.by_start.keys().copied()
     }
 
     fn digest(&self, place: Range<usize>) -> String {
-        let bytes: Vec<_> = self.0[place].iter().flat_map(|line| line.all.to_le_bytes()).collect();
+        let bytes: Vec<_> =
+            self.lines[place].iter().flat_map(|line| line.all.to_le_bytes()).collect();
         format!("{:08x}", crc32fast::hash(&bytes))
     }
 
     fn near(&self, place: &Range<usize>) -> Vec<String> {
-        let (before, after) = (&self.0[..place.start], &self.0[place.end..]);
-        let own = self
-            .0
-            .get(place.start)
-            .map(|line| line.indentation)
-            .filter(|indentation| *indentation > 0);
-        let opener = own.and_then(|own| before.iter().rev().find(|line| line.indentation < own));
+        let (before, after) = (&self.lines[..place.start], &self.lines[place.end..]);
+        let opener = self.lines.get(place.start).and_then(|line| before.get(line.opener?));
         let near = opener
             .map(|line| (OPENER, line))
             .into_iter()

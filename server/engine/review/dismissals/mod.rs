@@ -10,7 +10,9 @@ mod file;
 mod fingerprint;
 mod storage;
 
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use parking_lot::Mutex;
@@ -20,7 +22,7 @@ pub use self::file::{add, parse, remove};
 use self::fingerprint::{CodeFingerprint, FingerprintMatch, NormalizedLines};
 pub use self::storage::{DismissalScope, dismiss, earlier, undo};
 pub(crate) use self::storage::{PRIVATE_FILE, load, load_with, note_on_uncounted, undismissed};
-use super::finding_text::{FindingText, MESSAGE_CHARACTERS};
+use super::finding_text::{FindingText, MESSAGE_CHARACTERS, Stems, cosine};
 use base::finding::{Finding, Provenance, Severity, Source, Span};
 use base::path::RepoPath;
 use base::secrets::{PLACEHOLDER, redact};
@@ -61,51 +63,68 @@ pub struct RecordedFinding {
     /// replaced by a real one, and far too few to find it from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     checksum: Option<String>,
-    /// Its code has left `path`, so it may be in another file.
-    #[serde(skip)]
-    has_left_file: bool,
 }
 
 /// The dismissals that apply to one version of the code.
 #[derive(Default)]
 pub struct Dismissals {
+    /// In the order of their paths.
     all: Vec<RecordedFinding>,
-    /// The last text that was normalized. Findings come file by file, so one is enough.
-    last_normalized: Mutex<Option<(Arc<Text>, Arc<NormalizedLines>)>>,
+    /// The indexes of those whose code has left its file, by the start of that code.
+    homeless: HashMap<Option<u32>, Vec<usize>>,
+    /// Where they are in the last text that was asked about. Findings come file by file, so one is
+    /// enough.
+    last_placed: Mutex<Option<Arc<Placed>>>,
+    /// The stems of each one's words, once a verifier needs them.
+    stems: OnceLock<Vec<Stems>>,
+}
+
+/// Where the dismissals are in one text.
+struct Placed {
+    path: RepoPath,
+    text: Arc<Text>,
+    /// For each line, or `None` for the whole file, the indexes of the dismissals on it, each with
+    /// whether that is certain.
+    by_line: BTreeMap<Option<usize>, Vec<(usize, bool)>>,
 }
 
 impl Dismissals {
     /// Prepares dismissals for findings in `code`, and notes which have lost their code.
     pub async fn within(mut all: Vec<RecordedFinding>, code: &Snapshot) -> Result<Self> {
         all.sort_by(|a, b| a.path.cmp(&b.path));
-        let paths: Vec<_> = all.iter().map(|dismissal| dismissal.path.clone()).collect();
-        let dismissals = Self::default();
-        for (dismissal, content) in all.iter_mut().zip(code.read_all(&paths).await?) {
-            dismissal.has_left_file = match content {
-                Content::Text(text) => {
-                    dismissal.fingerprint.find(&dismissals.normalized(&text), true).is_none()
+        let files = || all.chunk_by(|a, b| a.path == b.path);
+        let paths: Vec<_> = files().map(|file| file[0].path.clone()).collect();
+        let mut homeless = HashMap::<_, Vec<_>>::new();
+        let mut indexes = 0..;
+        for (file, content) in files().zip(code.read_all(&paths).await?) {
+            let normalized = content.text().map(NormalizedLines::of);
+            for (RecordedFinding { fingerprint, .. }, index) in file.iter().zip(&mut indexes) {
+                let has_left = match &normalized {
+                    Some(normalized) => fingerprint.find(normalized, true).is_none(),
+                    None => matches!(content, Content::Missing),
+                };
+                if has_left {
+                    homeless.entry(fingerprint.start()).or_default().push(index);
                 }
-                other => matches!(other, Content::Missing),
-            };
+            }
         }
-        Ok(Self { all, ..dismissals })
+        Ok(Self { all, homeless, ..Self::default() })
     }
 
     /// The dismissal that surely is of this finding. A reworded finding takes the verifier to tell.
     pub fn of(&self, finding: &Finding) -> Option<&RecordedFinding> {
-        self.all.iter().find(|dismissal| {
+        let certain = self.on_lines_of(&finding.site).filter(|(_, is_certain)| *is_certain);
+        certain.map(|(dismissal, _)| dismissal).find(|dismissal| {
             dismissal.source == finding.source
-                && (dismissal.path == finding.site.path || dismissal.has_left_file)
                 && (dismissal.text().repeats(FindingText::of(finding))
                     || (dismissal.message.is_empty() && dismissal.id == finding.id))
-                && self.overlap(dismissal, finding) == Some(true)
                 && (dismissal.checksum.is_none() || dismissal.checksum == checksum(finding))
         })
     }
 
     /// The dismissals on the same code as the finding, whatever they say.
     pub(super) fn on_code_of(&self, finding: &Finding) -> Vec<&RecordedFinding> {
-        self.all.iter().filter(|dismissal| self.overlap(dismissal, finding).is_some()).collect()
+        self.on_lines_of(&finding.site).map(|(dismissal, _)| dismissal).collect()
     }
 
     /// Whether a dismissal has this id.
@@ -115,14 +134,17 @@ impl Dismissals {
 
     /// A few dismissals that read like the finding and give a reason, the most alike first.
     pub(super) fn similar_to(&self, finding: &Finding) -> Vec<&RecordedFinding> {
-        let scored =
-            self.all.iter().filter(|dismissal| !dismissal.reason.is_empty()).map(|dismissal| {
-                // Nearly every finding is a bug, but any other category says something.
-                let shares_kind =
-                    dismissal.category == finding.category && finding.category != "bug";
-                let bonus = if shares_kind { LEAST_LIKENESS } else { 0.0 };
-                (dismissal.text().likeness(FindingText::of(finding)) + bonus, dismissal)
-            });
+        let all =
+            self.stems.get_or_init(|| self.all.iter().map(|one| one.text().stems()).collect());
+        let own = FindingText::of(finding).stems();
+        let reasoned =
+            self.all.iter().zip(all).filter(|(dismissal, _)| !dismissal.reason.is_empty());
+        let scored = reasoned.map(|(dismissal, stems)| {
+            // Nearly every finding is a bug, but any other category says something.
+            let shares_kind = dismissal.category == finding.category && finding.category != "bug";
+            let bonus = if shares_kind { LEAST_LIKENESS } else { 0.0 };
+            (cosine(stems, &own) + bonus, dismissal)
+        });
         let mut scored: Vec<_> = scored.filter(|(score, _)| *score >= LEAST_LIKENESS).collect();
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));
         scored.into_iter().take(SIMILAR_SHOWN).map(|(_, dismissal)| dismissal).collect()
@@ -133,26 +155,52 @@ impl Dismissals {
         self.all.iter().find(|dismissal| dismissal.digest() == digest)
     }
 
-    /// `None` if they are not on the same code, and else whether that is certain.
-    fn overlap(&self, dismissal: &RecordedFinding, finding: &Finding) -> Option<bool> {
-        let is_home = dismissal.path == finding.site.path;
-        if !is_home && !dismissal.has_left_file {
-            return None;
-        }
-        let own = finding.site.lines();
-        let normalized = self.normalized(&finding.site.text);
-        let FingerprintMatch { lines, is_certain } =
-            dismissal.fingerprint.find(&normalized, is_home)?;
-        (lines == own || (lines.start < own.end && own.start < lines.end)).then_some(is_certain)
+    /// The dismissals on a span's lines, in order, each with whether that is certain.
+    fn on_lines_of(&self, site: &Span) -> impl Iterator<Item = (&RecordedFinding, bool)> + use<'_> {
+        let placed = self.placed_in(site);
+        let keys = line_keys(site.lines());
+        let found: BTreeSet<_> =
+            keys.filter_map(|line| placed.by_line.get(&line)).flatten().copied().collect();
+        found.into_iter().map(|(index, is_certain)| (&self.all[index], is_certain))
     }
 
-    fn normalized(&self, text: &Arc<Text>) -> Arc<NormalizedLines> {
-        let mut last = self.last_normalized.lock();
-        last.take_if(|(known, _)| !Arc::ptr_eq(known, text));
-        Arc::clone(
-            &last.get_or_insert_with(|| (Arc::clone(text), Arc::new(NormalizedLines::of(text)))).1,
-        )
+    fn placed_in(&self, Span { path, text, .. }: &Span) -> Arc<Placed> {
+        let mut last = self.last_placed.lock();
+        last.take_if(|known| known.path != *path || !Arc::ptr_eq(&known.text, text));
+        Arc::clone(last.get_or_insert_with(|| {
+            let by_line = self.by_line(path, text);
+            Arc::new(Placed { path: path.clone(), text: Arc::clone(text), by_line })
+        }))
     }
+
+    fn by_line(
+        &self,
+        path: &RepoPath,
+        text: &Arc<Text>,
+    ) -> BTreeMap<Option<usize>, Vec<(usize, bool)>> {
+        let own = self.all.partition_point(|dismissal| dismissal.path < *path)
+            ..self.all.partition_point(|dismissal| dismissal.path <= *path);
+        let mut by_line = BTreeMap::<_, Vec<_>>::new();
+        if own.is_empty() && self.homeless.is_empty() {
+            return by_line;
+        }
+        let normalized = NormalizedLines::of(text);
+        let starts = normalized.starts().map(Some).chain([None]);
+        let strays = starts.filter_map(|start| self.homeless.get(&start)).flatten().copied();
+        for index in strays.filter(|index| !own.contains(index)).chain(own.clone()) {
+            let found = self.all[index].fingerprint.find(&normalized, own.contains(&index));
+            let Some(FingerprintMatch { lines, is_certain }) = found else { continue };
+            for line in line_keys(lines) {
+                by_line.entry(line).or_default().push((index, is_certain));
+            }
+        }
+        by_line
+    }
+}
+
+/// Each of the lines or, if there are none, `None` for the whole file.
+fn line_keys(lines: Range<usize>) -> impl Iterator<Item = Option<usize>> {
+    lines.is_empty().then_some(None).into_iter().chain(lines.map(Some))
 }
 
 impl RecordedFinding {
@@ -169,7 +217,6 @@ impl RecordedFinding {
             message: clip(&plain(&finding.message), MESSAGE_CHARACTERS).into_owned(),
             fingerprint: CodeFingerprint::of(&finding.site),
             checksum: checksum(finding),
-            has_left_file: false,
         }
     }
 
