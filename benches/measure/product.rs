@@ -29,6 +29,7 @@ pub struct Finding {
     pub path: String,
     pub line: usize,
     pub source: String,
+    pub severity: String,
     pub title: String,
 }
 
