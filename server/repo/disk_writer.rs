@@ -44,6 +44,10 @@ pub(crate) fn apply_after(
     if let Some(journal) = &journal {
         end_interrupted(root, journal);
     }
+    let existing = changes.files().iter().filter(|(_, edit)| edit.before.is_some());
+    repository
+        .check_out_if_sparse(existing.map(|(path, _)| path))
+        .context("nothing was changed")?;
     // An edit may have grown a file past the review limit, and must still be undoable.
     let on_disk =
         |path: &RepoPath| Content::whole_on_disk(root, path, changes.files()[path].size());

@@ -1,5 +1,6 @@
-//! The git commands behind the undo history, which does its work on a blocking thread.
+//! The git commands behind writing files and the undo history, which work on a blocking thread.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, Write};
@@ -10,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Repository, records, succeeded};
+use base::path::RepoPath;
 
 /// A git directory and its working tree. Paths are bytes, from the top of that tree.
 #[derive(Clone, Debug)]
@@ -56,6 +58,25 @@ impl Repository {
     /// The top of the working tree, which is above `root` for a workspace in a subfolder.
     pub fn top(&self) -> &Path {
         self.root.ancestors().nth(self.prefix().matches('/').count()).unwrap_or(&self.root)
+    }
+
+    /// Puts on the disk those of `paths` that only a sparse checkout keeps off it.
+    pub fn check_out_if_sparse<'a>(&self, paths: impl Iterator<Item = &'a RepoPath>) -> Result<()> {
+        let absent = paths.filter(|path| path.under(&self.root).symlink_metadata().is_err());
+        let absent: HashSet<_> =
+            absent.map(|path| format!("{}{path}", self.prefix()).into_bytes()).collect();
+        if absent.is_empty() || !self.is_sparse() {
+            return Ok(());
+        }
+        let git = BlockingGit { git_dir: self.git_dir.clone(), work_tree: self.top().to_owned() };
+        let listing = git.run(&["ls-files", "-z", "-t"], b"")?;
+        let skipped = records(&listing).filter_map(|record| record.strip_prefix(b"S "));
+        let wanted = skipped.filter(|path| absent.contains(*path));
+        let input: Vec<_> = wanted.flat_map(|path| path.iter().copied().chain([0])).collect();
+        if !input.is_empty() {
+            git.run(&["checkout-index", "--ignore-skip-worktree-bits", "-z", "--stdin"], &input)?;
+        }
+        Ok(())
     }
 }
 

@@ -1,7 +1,8 @@
 //! Users of a changed definition that are many, large, or not on the disk.
 
+use serde_json::json;
 use support::project::Project;
-use support::scripts::places;
+use support::scripts::{assert_has, places};
 
 const OLD: &str = "class Cart:\n    def add(self, item):\n        pass\n\ndef total(prices):\n    return sum(prices)\n";
 const USER: &str = "from cart import total\n\nprint(total([1]))\n";
@@ -43,7 +44,7 @@ fn a_user_is_found_through_any_number_of_aliases() {
 }
 
 #[test]
-fn a_user_outside_a_sparse_checkout_is_found() {
+fn a_user_outside_a_sparse_checkout_is_found_and_mended() {
     for patterns in [&["--cone", "--sparse-index", "web"][..], &["--no-cone", "/cart.py"]] {
         let script = format!("#!/usr/bin/python3\n{USER}");
         let project =
@@ -55,6 +56,10 @@ fn a_user_outside_a_sparse_checkout_is_found() {
         for scope in [&[][..], &["--staged"]] {
             assert_eq!(places(&project.review(scope).json(0)), ["jobs/a.py:1", "jobs/run:2"]);
         }
+        assert_eq!(project.run(&["fix", "--all"]).code, 0);
+        assert_eq!(project.read("jobs/run"), script.replace("total", "cart_total"));
+        let status = project.git(&["status", "--porcelain"]);
+        assert_has(&status, &[" M jobs/a.py", " M jobs/run"]);
     }
 }
 
@@ -71,4 +76,28 @@ fn a_user_over_the_size_limit_is_found() {
     for scope in [&[][..], &["--staged"]] {
         assert_eq!(places(&project.review(scope).json(0)), ["large.py:2001"]);
     }
+}
+
+#[test]
+fn a_notebook_is_a_user_and_its_magics_are_no_errors() {
+    let notebook = |last: &str| {
+        let cell =
+            |kind, source: &str| json!({"cell_type": kind, "metadata": {}, "source": source});
+        let cells = [
+            cell("markdown", "from cart import total ("),
+            cell("code", "%%bash\necho (\nfrom cart import total"),
+            cell("code", "%matplotlib inline\nif a:\n    !ls (\nfiles = !ls\nlen?\nawait load()"),
+            cell("code", last),
+        ];
+        json!({"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}).to_string()
+    };
+    let project = Project::with(&[("cart.py", OLD), ("old.ipynb", &notebook(USER))]);
+    project.write("cart.py", renamed());
+    project.write("new.ipynb", notebook("print(1)"));
+    let report = project.review(&[]).json(0);
+    let paths: Vec<_> =
+        report["findings"].as_array().unwrap().iter().map(|it| &it["path"]).collect();
+    assert_eq!(paths, ["old.ipynb"]);
+    assert_eq!(project.run(&["fix", "--all"]).code, 0);
+    assert_eq!(project.read("old.ipynb"), notebook(&USER.replace("total", "cart_total")));
 }
