@@ -2,12 +2,14 @@
 //! spell these so alike that one reader serves them all.
 
 /// One name in a chain.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ChainStep<'a> {
     /// The name, which is empty for the top namespace, as in `::A`.
     pub name: &'a str,
     /// Whether it is called or constructed.
     pub is_called: bool,
+    /// Whether a `?` follows it.
+    pub is_tried: bool,
 }
 
 const SEPARATORS: &[&str] = &["?->", "->", "::", "?.", "&.", "!.", "?", ".", "\\"];
@@ -26,11 +28,20 @@ pub fn of_expression(code: &str) -> Option<Vec<ChainStep<'_>>> {
 pub fn of_type(code: &str) -> Option<Vec<ChainStep<'_>>> {
     let code = code.trim_matches([':', ' ', '"', '\'', '?']);
     let code =
+        code.strip_prefix("&'").and_then(|rest| rest.split_once(' ')).map_or(code, |it| it.1);
+    let code =
         code.strip_prefix("Optional[").and_then(|inner| inner.strip_suffix(']')).unwrap_or(code);
     let mut choices = code.split('|').map(str::trim).filter(|choice| !is_nothing(choice));
     let only =
         choices.next().filter(|choice| choices.next().is_none() && !choice.ends_with("[]"))?;
     of_expression(only.split(['[', '<']).next()?.trim_matches(['"', '\'']))
+}
+
+/// The first argument of a type, if the type is one of `wrappers`, as `A` is in `Result<A, B>`.
+pub fn wrapped<'a>(code: &'a str, wrappers: &[&str]) -> Option<&'a str> {
+    let (_, arguments) = code.strip_suffix('>')?.split_once('<')?;
+    let is_wrapper = wrappers.contains(&of_type(code)?.last()?.name);
+    arguments.split(',').next().filter(|_| is_wrapper)
 }
 
 /// Whether the code is some language's word for null.
@@ -56,10 +67,11 @@ fn read(code: &str, nesting: usize) -> Option<Vec<ChainStep<'_>>> {
         steps = read(&rest[1..length - 1], nesting.checked_sub(1)?)?;
         rest = &rest[length..];
     } else if rest.starts_with(['\\', ':']) {
-        steps.push(ChainStep { name: "", is_called: false });
+        steps.push(ChainStep::default());
     }
     while !rest.is_empty() {
-        if !steps.is_empty() {
+        if let Some(last) = steps.last_mut() {
+            last.is_tried |= rest.trim_start().starts_with('?');
             rest = SEPARATORS
                 .iter()
                 .find_map(|separator| rest.trim_start().strip_prefix(separator))?
@@ -80,7 +92,7 @@ fn read(code: &str, nesting: usize) -> Option<Vec<ChainStep<'_>>> {
             ("new", Some(class)) => class.is_called = true,
             ("", Some(last)) => last.is_called |= is_called,
             _ if name.starts_with(|c: char| !c.is_ascii_digit()) => {
-                steps.push(ChainStep { name, is_called });
+                steps.push(ChainStep { name, is_called, is_tried: false });
             }
             _ => return None,
         }

@@ -44,7 +44,8 @@ pub struct Dialect {
     pub definers: &'static [&'static str],
     /// The extensions of files in other languages that can define its names.
     pub companions: &'static [&'static str],
-    /// Names that still mean something once the repository stops defining them.
+    /// Names that still mean something once the repository stops defining them. A `*` stands for any
+    /// letters.
     built_ins: &'static str,
 }
 
@@ -120,7 +121,10 @@ impl Dialect {
 
     /// Whether a name still means something once the repository stops defining it.
     pub fn is_built_in(&self, name: &str) -> bool {
-        self.built_ins.split_whitespace().any(|known| known == name)
+        self.built_ins.split_whitespace().any(|known| match known.split_once('*') {
+            Some((start, end)) => name.starts_with(start) && name.ends_with(end),
+            None => known == name,
+        })
     }
 
     /// Whether a qualified name means the same in every file.

@@ -168,13 +168,15 @@ impl<'a> UseClassifier<'a> {
         call: &CallShape,
         mismatch: CallMismatch,
     ) -> Option<Breakage> {
-        let language = callee.symbol.file.language;
+        // No compiler holds JavaScript to what TypeScript declares.
+        let forgives =
+            |feature| file.language.has(feature) || callee.symbol.file.language.has(feature);
         let now = callee.symbol.definition().signature.as_ref()?;
         let is_displaced = |old: &Signature| {
             let mut passed = old.positional.iter().take(call.positional).enumerate();
             passed.any(|(was, parameter)| {
                 let is_absorbed = |taker: &str| {
-                    language.has(LanguageFeature::FewerArguments)
+                    forgives(LanguageFeature::FewerArguments)
                         && are_interchangeable(&callee.symbol, &parameter.name, taker)
                 };
                 let mut places = now.positional.iter();
@@ -192,10 +194,10 @@ impl<'a> UseClassifier<'a> {
         let displaces = !is_rewritten && change.was.signature.as_ref().is_some_and(is_displaced);
         let is_harmless = match &mismatch {
             CallMismatch::TooMany { .. } => {
-                language.has(LanguageFeature::SurplusArguments) && !displaces
+                forgives(LanguageFeature::SurplusArguments) && !displaces
             }
             CallMismatch::Lacks(name)
-                if language.has(LanguageFeature::FewerArguments)
+                if forgives(LanguageFeature::FewerArguments)
                     && !displaces
                     && !is_needed(&callee.symbol, name) =>
             {

@@ -21,11 +21,18 @@ impl Resolver<'_> {
         name: &str,
     ) -> Resolution {
         let position = ScopePosition::at(file, reference.range.start);
-        let step = ChainStep { name, is_called: reference.call.is_some() };
+        let step = ChainStep { is_called: reference.call.is_some(), ..plain(name) };
         let receiver = file.code(&reference.receiver);
         self.bounded(|| match chain::of_expression(receiver) {
             _ if receiver.is_empty() => self.lookup(position, step),
-            Some(steps) => self.member_of(&self.receiver(position, &steps), step),
+            Some(steps) => {
+                let is_path = file.text.as_str()[reference.receiver.end..].starts_with("::");
+                let position = match file.dialect().modules {
+                    Modules::Cargo if is_path => self.past_variables(position, &steps),
+                    _ => position,
+                };
+                self.member_of(&self.receiver(position, &steps), step)
+            }
             None if receiver.starts_with(['"', '\'', '`', '[', '{', '/']) => Resolution::Unknown,
             None => Resolution::Untyped,
         })
@@ -34,6 +41,31 @@ impl Resolver<'_> {
     /// What an import would bring in if its path ended in `name`.
     pub fn import(&self, import: &Symbol, name: &str) -> Resolution {
         self.bounded(|| self.imported(import, Some(name)))
+    }
+
+    /// What the first `length` names of the path of a Rust import stand for.
+    pub fn start_of_import(&self, import: &Symbol, length: usize) -> Resolution {
+        let path = import.definition().source.iter().flat_map(|source| &source.path);
+        let steps: Vec<_> = path.take(length).map(|name| plain(name)).collect();
+        let position = ScopePosition { file: &import.file, scope: import.definition().parent };
+        self.bounded(|| self.entering_once(import, || self.rust_import(position.module(), &steps)))
+    }
+
+    /// Where to look for the start of a Rust path, which a variable of its name does not hide.
+    fn past_variables<'a>(
+        &self,
+        position: ScopePosition<'a>,
+        path: &[ChainStep],
+    ) -> ScopePosition<'a> {
+        let first = path.first().filter(|step| !is_constant(step.name));
+        let is_hidden = first.is_some_and(|step| {
+            let mut scopes = position.scopes();
+            scopes.any(|scope| {
+                let own = self.children(position.file, scope, step.name);
+                own.iter().any(|symbol| symbol.kind() == DefinitionKind::Variable)
+            })
+        });
+        if is_hidden { position.module() } else { position }
     }
 
     /// Runs `resolve` with a fresh allowance of steps, and gives the default if it uses them up.
@@ -306,15 +338,12 @@ impl Resolver<'_> {
         if let Some((step, name)) = steps.last_mut().zip(last) {
             step.name = name;
         }
-        // In a `use` inside a method, `self` is the module.
-        let is_namespace =
-            |&scope: &usize| file.outline.definitions[scope].kind == DefinitionKind::Namespace;
-        let scope = file.outline.outwards(import.definition().parent).find(is_namespace);
         let Some(specifier) = &source.module else {
             if file.dialect().has_namespaces() {
                 steps.insert(0, plain(""));
             }
-            let position = ScopePosition { file, scope };
+            // In a `use` inside a method, `self` is the module.
+            let position = ScopePosition { file, scope: import.definition().parent }.module();
             return self.entering_once(import, || match file.dialect().modules {
                 Modules::Cargo => self.rust_import(position, &steps),
                 _ => self.chain(position, &steps),

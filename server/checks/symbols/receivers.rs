@@ -12,22 +12,45 @@ use syntax::{DefinitionKind, LanguageFeature, Modules};
 /// Types that say nothing.
 const VAGUE_TYPES: &[&str] =
     &["any", "Any", "unknown", "mixed", "object", "var", "auto", "dynamic"];
+/// Rust's methods that give what a `Result` or `Option` holds.
+const UNWRAPPERS: &[&str] = &["unwrap", "expect"];
+/// Rust's pointers, which have the methods of what they point to.
+const POINTERS: &[&str] = &["Box", "Arc", "Rc"];
 
 impl Resolver<'_> {
     /// Evaluates a chain of which a member is about to be taken.
     pub(super) fn receiver(&self, position: ScopePosition, steps: &[ChainStep]) -> Resolution {
         let mut holder: Option<Resolution> = None;
-        for &step in steps {
+        let mut steps = steps.iter().copied().peekable();
+        while let Some(step) = steps.next() {
             let resolution = match &holder {
                 None => self.lookup(position, step),
                 Some(holder) => self.member_of(holder, step),
             };
+            let content = self.content(&resolution, step).filter(|_| {
+                step.is_tried || steps.next_if(|next| UNWRAPPERS.contains(&next.name)).is_some()
+            });
             holder = Some(match resolution {
+                _ if content.is_some() => content.unwrap_or_default(),
                 Resolution::Missing => self.unseen(position, holder.as_ref(), step),
                 resolution => self.as_receiver(&resolution, step.is_called),
             });
         }
         holder.unwrap_or_default()
+    }
+
+    /// The object inside a Rust `Result` or `Option` that a step gives.
+    fn content(&self, resolution: &Resolution, step: ChainStep) -> Option<Resolution> {
+        let [value] = resolution.values() else { return None };
+        let Symbol { file, .. } = value.symbol().filter(|symbol| {
+            symbol.file.dialect().modules == Modules::Cargo
+                && symbol.kind().is_function() == step.is_called
+        })?;
+        let range = value.symbol()?.definition().declared_type.as_ref()?;
+        let steps = chain::of_type(chain::wrapped(file.code(range), &["Result", "Option"])?)?;
+        let named = self.type_named(ScopePosition::at(file, range.start), &steps);
+        let class = named.values().first()?.symbol().filter(|class| class.kind().is_class())?;
+        Some(Resolution::Found(vec![ResolvedValue::Instance(class.clone())]))
     }
 
     /// What a part of a chain may be although no definition of it was seen.
@@ -108,6 +131,12 @@ impl Resolver<'_> {
         {
             let value = if is_called { ResolvedValue::Instance } else { ResolvedValue::Named };
             return Resolution::Found(vec![value((*holder).clone())]);
+        }
+        // In Rust, a module and a function may share a name.
+        let is_rust = symbols.iter().any(|symbol| symbol.file.dialect().modules == Modules::Cargo);
+        let module = values.iter().find(|value| matches!(value, ResolvedValue::Module(_)));
+        if let Some(module) = module.filter(|_| is_rust && !is_called) {
+            return Resolution::Found(vec![module.clone()]);
         }
         match (values.as_slice(), symbols.iter().find(|symbol| declared_type(symbol).is_some())) {
             ([ResolvedValue::Module(_)], _) if is_called => self.as_receiver(
@@ -204,6 +233,9 @@ impl Resolver<'_> {
 }
 
 fn declared_type(symbol: &Symbol) -> Option<Vec<ChainStep<'_>>> {
-    let steps = chain::of_type(symbol.file.code(symbol.definition().declared_type.as_ref()?))?;
+    let written = symbol.file.code(symbol.definition().declared_type.as_ref()?);
+    let is_rust = symbol.file.dialect().modules == Modules::Cargo;
+    let steps =
+        chain::of_type(chain::wrapped(written, POINTERS).filter(|_| is_rust).unwrap_or(written))?;
     (!VAGUE_TYPES.contains(&steps.last()?.name)).then_some(steps)
 }

@@ -58,6 +58,14 @@ impl<'a> ScopePosition<'a> {
         self.file.outline.outwards(self.scope).map(Some).chain([None])
     }
 
+    /// The innermost namespace around it, or else the top of the file.
+    pub fn module(self) -> Self {
+        let outline = &self.file.outline;
+        let is_namespace =
+            |&scope: &usize| outline.definitions[scope].kind == DefinitionKind::Namespace;
+        Self { scope: outline.outwards(self.scope).find(is_namespace), ..self }
+    }
+
     /// The namespaces whose members need no qualifier here, innermost first.
     pub(super) fn namespaces(self) -> Vec<Vec<String>> {
         let outline = &self.file.outline;
@@ -109,7 +117,7 @@ impl ResolvedValue {
 
 /// A step that names something without calling it.
 pub fn plain(name: &str) -> ChainStep<'_> {
-    ChainStep { name, is_called: false }
+    ChainStep { name, ..ChainStep::default() }
 }
 
 /// Whether a name starts with a capital, as those of classes and constants do.

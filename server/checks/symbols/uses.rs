@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::definition_change::{ChangeKind, DefinitionChange};
-use super::file::{OutlinedFile, Symbol, folder_of};
+use super::file::{OutlinedFile, Symbol, folder_of, occurrences};
 use super::module_catch_all;
 use super::resolution::{Resolution, ResolvedValue, ScopePosition, is_constant};
 use super::resolver::{Resolver, old_path};
@@ -16,7 +16,7 @@ use base::finding::{Edit, Span};
 use base::path::RepoPath;
 use repo::FileChange;
 use repo::diff::Hunk;
-use syntax::{CallMismatch, DefinitionKind, LanguageFeature, Naming, Reference, chain};
+use syntax::{CallMismatch, DefinitionKind, LanguageFeature, Modules, Naming, Reference, chain};
 
 /// A reference or import that may lead to a changed definition.
 pub struct Use {
@@ -133,6 +133,11 @@ impl<'a> UseClassifier<'a> {
                 }
                 verdicts.push((reference.range.clone(), Some(verdict)));
             }
+            if file.dialect().modules == Modules::Cargo {
+                let imports = (0..file.outline.definitions.len()).map(|index| file.symbol(index));
+                verdicts
+                    .extend(imports.filter_map(|import| self.lost_on_the_way(&import, concerned)));
+            }
             verdicts.retain(|(_, verdict)| verdict.is_some());
             verdicts.sort_by_key(|(range, _)| range.start);
             verdicts.dedup_by_key(|(range, _)| range.start);
@@ -162,7 +167,7 @@ impl<'a> UseClassifier<'a> {
         let own_move = modules().find(|target| target.change.site.path == file.path);
         let is_concerned =
             own_move.is_some() || modules().any(|target| specifier.contains(&target.change.name));
-        if !is_concerned || self.after.module(file, specifier).is_some() {
+        if !is_concerned || has_own_path(import) || self.after.module(file, specifier).is_some() {
             return None;
         }
         let was = self.before.module(&self.earlier(file), specifier)?;
@@ -210,6 +215,29 @@ impl<'a> UseClassifier<'a> {
         let fix = self.renamed_import(import, &target.change).unwrap_or_default();
         let doubt = self.doubt_about_module(&target.change);
         Some((target, UseStatus::Broken(Breakage { is_harmless, fix, doubt, mismatch: None })))
+    }
+
+    /// The module or type that is lost in the middle of the path of a Rust import.
+    fn lost_on_the_way(
+        &self,
+        import: &Symbol,
+        concerned: impl Fn(&str) -> Option<Vec<&'a SearchTarget>>,
+    ) -> Option<(Range<usize>, UseVerdict<'a>)> {
+        let source = import.definition().source.as_ref()?;
+        let (_, on_the_way) = source.path.split_last()?;
+        on_the_way.iter().zip(1..).find_map(|(name, length)| {
+            let targets = concerned(name)?;
+            let now = self.after.start_of_import(import, length);
+            let was = matches!(now, Resolution::Missing)
+                .then(|| self.before.start_of_import(import, length))?;
+            let target = lost(&targets, name, &was).filter(|it| !self.may_still_exist(it))?;
+            let start =
+                occurrences(import.file.code(&(0..source.path_range.start)), name).last()?;
+            Some((
+                start..start + name.len(),
+                Some((target, UseStatus::Broken(Breakage::default()))),
+            ))
+        })
     }
 
     fn doubt_about_module(&self, change: &DefinitionChange) -> Option<Doubt> {
@@ -326,6 +354,15 @@ impl<'a> UseClassifier<'a> {
             self.change_of(file).and_then(|file_change| self.before.file(old_path(file_change)));
         old.unwrap_or_else(|| Arc::clone(file))
     }
+}
+
+/// Whether an attribute says where the file of a Rust `mod` is.
+fn has_own_path(import: &Symbol) -> bool {
+    let before = import.file.code(&(0..import.definition().range.start));
+    let attributes = before.rsplit([';', '}']).next().unwrap_or_default();
+    import.file.dialect().modules == Modules::Cargo
+        && attributes.contains("#[")
+        && attributes.replace(' ', "").contains("path=")
 }
 
 /// The lines of the old text that stood where this line of the new one stands.

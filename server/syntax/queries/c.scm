@@ -35,3 +35,9 @@
 (call_expression function: [(identifier) @reference (field_expression field: (field_identifier) @reference)] arguments: (_) @arguments)
 [(preproc_ifdef name: (_) @unread) (preproc_defined (_) @unread) (preproc_params (_) @unread)]
 [(preproc_if condition: (_) @excused) (preproc_elif condition: (_) @excused)]
+; In `TEST(suite, name) { … }`, the words name nothing.
+(function_definition
+  declarator: (function_declarator
+    declarator: (identifier) @_macro
+    parameters: (parameter_list (parameter_declaration type: (type_identifier) @unread !declarator)))
+  (#match? @_macro "^[A-Z][A-Z_0-9]+$"))

@@ -85,7 +85,14 @@
 (alias alias: (_) @unread)
 
 (unary operator: "defined?") @excused
-([(if condition: (_) @_test) (if_modifier condition: (_) @_test) (conditional condition: (_) @_test) (binary left: (_) @_test)] @excused
+([
+  (if condition: (_) @_test)
+  (if_modifier condition: (_) @_test)
+  (unless condition: (_) @_test)
+  (unless_modifier condition: (_) @_test)
+  (conditional condition: (_) @_test)
+  (binary left: (_) @_test)
+] @excused
   (#match? @_test "respond_to\\?|defined\\?"))
 (begin (rescue exceptions: (_) @_errors) (#match? @_errors "(Load|Name|NoMethod)Error")) @excused
 (call method: (identifier) @_to arguments: (_) @_matcher (#eq? @_to "to") (#match? @_matcher "^\\(?raise_error\\((Argument|NoMethod|Name)Error")) @excused

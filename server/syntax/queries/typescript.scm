@@ -51,4 +51,7 @@
 ] @export))
 
 (type_identifier) @reference
+; The labels of a tuple's members.
+(tuple_type [(required_parameter name: (identifier) @unread) (optional_parameter name: (identifier) @unread)])
+(type_predicate name: (identifier) @unread)
 (nested_type_identifier module: (_) @receiver name: (_) @reference)

@@ -58,6 +58,9 @@ impl Resolver<'_> {
         if specifier.starts_with('.') {
             return self.node_file(&join(folder, specifier)?);
         }
+        if self.is_from_registry(folder, specifier) {
+            return None;
+        }
         let configured = upwards(folder)
             .flat_map(|folder| CONFIGURATIONS.iter().filter_map(move |name| join(folder, name)));
         let mut configured = configured.filter_map(|path| self.first_of(&path, &[""]));
@@ -76,6 +79,21 @@ impl Resolver<'_> {
         let has_manifest = |root: &&str| self.first_of(root, &["/package.json"]).is_some();
         let root = upwards(folder).find(has_manifest).unwrap_or_default();
         targets.iter().find_map(|target| self.node_file(&join(root, &format!("{target}{inner}"))?))
+    }
+
+    /// Whether a folder's package asks for a published version of the repository's root package, as
+    /// examples do. No package manager links the root.
+    fn is_from_registry(&self, folder: &str, specifier: &str) -> bool {
+        let (name, _) = split_package(specifier);
+        let is_root = self.document("package.json").is_some_and(|root| root["name"] == name);
+        let mut manifests =
+            upwards(folder).filter_map(|it| self.document(&join(it, "package.json")?));
+        is_root
+            && manifests.next().is_some_and(|manifest| {
+                let versions =
+                    ["dependencies", "devDependencies"].map(|list| manifest[list][name].as_str());
+                versions.into_iter().flatten().any(|version| !version.contains([':', '/', '*']))
+            })
     }
 
     fn node_file(&self, path: &str) -> Option<RepoPath> {
@@ -125,8 +143,7 @@ impl Resolver<'_> {
     }
 
     fn through_other_package(&self, specifier: &str) -> Option<RepoPath> {
-        let length = specifier.match_indices('/').nth(usize::from(specifier.starts_with('@')));
-        let (name, inner) = specifier.split_at(length.map_or(specifier.len(), |(at, _)| at));
+        let (name, inner) = split_package(specifier);
         let path = self.packages.get_or_init(|| self.list_packages()).get(name)?;
         let root = folder_of(path);
         let manifest = self.document(path.as_str())?;
@@ -181,6 +198,12 @@ impl Resolver<'_> {
         };
         self.documents.borrow_mut().entry(path.clone()).or_insert_with(read).clone()
     }
+}
+
+/// The name of the package that a specifier starts with, and the rest.
+fn split_package(specifier: &str) -> (&str, &str) {
+    let length = specifier.match_indices('/').nth(usize::from(specifier.starts_with('@')));
+    specifier.split_at(length.map_or(specifier.len(), |(at, _)| at))
 }
 
 /// The paths in a map's target, which may be a list or depend on conditions.
