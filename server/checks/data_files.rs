@@ -26,6 +26,12 @@ const RELAXED_JSON: &[&str] = &[
     ".zed/",
     "rc.json",
     "nx.json",
+    "typedoc",
+    "tslint",
+    "cspell",
+    "api-extractor",
+    "wrangler",
+    "renovate",
 ];
 /// A file with these is a template until some program has filled it in.
 const TEMPLATE_MARKS: &[&str] = &["{{", "{%", "<%", ": @"];

@@ -20,7 +20,9 @@ pub fn check(file: &FileChange, sides: &FileVersions) -> Option<CheckResult> {
     }
     let mut gained = HashMap::<&str, isize>::new();
     for (faults, sign) in [(&new.faults[..], 1), (earlier, -1)] {
-        faults.iter().for_each(|fault| *gained.entry(&fault.cause).or_default() += sign);
+        for fault in faults {
+            *gained.entry(&fault.cause).or_default() += sign;
+        }
     }
     let text = &*new.parsed.text;
     let faults = new.faults.iter().filter(|fault| gained[fault.cause.as_str()] > 0);

@@ -134,7 +134,7 @@ impl<'a> UseClassifier<'a> {
         let is_mentioned = || {
             self.changed
                 .iter()
-                .any(|file_change| file_change.added_text().to_lowercase().contains(&name))
+                .any(|file_change| self.added_to(&file_change.path).to_lowercase().contains(&name))
         };
         is_dynamic
             || catch_alls.iter().any(may_take_it)

@@ -43,7 +43,7 @@ mod suppressions;
 mod uses;
 mod versions;
 
-use std::cell::LazyCell;
+use std::cell::{LazyCell, OnceCell};
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
@@ -60,6 +60,7 @@ pub use self::sources::Unchecked;
 use self::uses::UseClassifier;
 pub use self::uses::{Breakage, Doubt, Use, UseStatus};
 pub use self::versions::FileVersions;
+use base::finding::Span;
 use base::path::RepoPath;
 use repo::{Change, FileChange, SkipReason, Snapshot};
 
@@ -104,11 +105,15 @@ async fn parse_cache(snapshot: &Snapshot, outlines: &Outlines) -> Result<ParseCa
     Ok(ParseCache { sources: Sources::of(snapshot).await?, outlines: outlines.clone() })
 }
 
-/// Drops the definitions of files that are deleted and ignored, since a build now makes those.
+/// Drops the definitions of files that are deleted and either ignored or in `dist`, since a build now makes those.
 async fn still_tracked(
     change: &Change,
     mut definitions: Vec<DefinitionChange>,
 ) -> Result<Vec<DefinitionChange>> {
+    definitions.retain(|definition| {
+        let Span { path, text, .. } = &definition.site;
+        !(text.as_str().is_empty() && path.folders().any(|folder| folder == "dist"))
+    });
     if change.files.iter().any(|file| file.path.file_name() == ".gitignore") {
         for file in change.files.iter().filter(|file| file.new.is_none()) {
             if change.new.workspace().repository.is_ignored(&file.path).await? {
@@ -174,6 +179,7 @@ fn trace(
         before: LazyCell::new(Box::new(before)),
         changed,
         by_path: &by_path,
+        added: OnceCell::new(),
         targets: &targets,
     };
     Ok(Uses { found: classifier.uses(), unchecked })

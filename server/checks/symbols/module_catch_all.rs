@@ -45,7 +45,8 @@ fn serves_only_listed(catch_all: &Symbol) -> Option<bool> {
         let line = line.trim();
         if guarded_from.is_some() {
             continue;
-        } else if let Some(found) = guard.captures(line).filter(|_| !line.contains(" or ")) {
+        }
+        if let Some(found) = guard.captures(line).filter(|_| !line.contains(" or ")) {
             let refuses_others = found[0].contains(" not in ") || found[0].contains("!=");
             if !is_table(found) {
                 return Some(false);

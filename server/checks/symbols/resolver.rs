@@ -42,8 +42,8 @@ pub struct Resolver<'a> {
     searched: Vec<Arc<OutlinedFile>>,
     /// The addresses of those files.
     is_searched: HashSet<usize>,
-    /// The definitions in them of each name that was asked for.
-    by_name: RefCell<HashMap<String, Rc<[Symbol]>>>,
+    /// Their definitions of each name.
+    by_name: OnceCell<HashMap<String, Vec<Symbol>>>,
     /// The JSON manifests and configurations that were read. `None` is one that does not parse.
     pub(super) documents: RefCell<HashMap<RepoPath, Option<Rc<serde_json::Value>>>>,
     /// The `package.json` of each package in the repository, by the package's name.
@@ -71,7 +71,7 @@ impl<'a> Resolver<'a> {
             files: RefCell::default(),
             searched: Vec::new(),
             is_searched: HashSet::new(),
-            by_name: RefCell::default(),
+            by_name: OnceCell::new(),
             documents: RefCell::default(),
             packages: OnceCell::new(),
             crates: OnceCell::new(),
@@ -213,7 +213,7 @@ impl<'a> Resolver<'a> {
     pub fn set_searched(&mut self, paths: &[RepoPath]) {
         self.searched = self.files(paths);
         self.is_searched = self.searched.iter().map(|file| Arc::as_ptr(file).addr()).collect();
-        self.by_name.get_mut().clear();
+        self.by_name.take();
         self.bases.get_mut().clear();
     }
 
@@ -230,25 +230,20 @@ impl<'a> Resolver<'a> {
         name: &str,
         also: &[Arc<OutlinedFile>],
     ) -> Vec<Symbol> {
-        let in_file = |file: &Arc<OutlinedFile>| {
-            let is_wanted = |symbol: &Symbol| {
-                let parent = symbol.definition().parent.map(|parent| file.symbol(parent).kind());
-                match symbol.kind() {
-                    DefinitionKind::Import => parent.is_some_and(DefinitionKind::is_class),
-                    DefinitionKind::Variable => !parent.is_some_and(DefinitionKind::is_function),
-                    _ => true,
+        let by_name = self.by_name.get_or_init(|| {
+            let mut by_name = HashMap::<_, Vec<_>>::new();
+            for file in &self.searched {
+                let all = (0..file.outline.definitions.len()).map(|index| file.symbol(index));
+                for symbol in all.filter(is_shared) {
+                    by_name.entry(symbol.definition().name.clone()).or_default().push(symbol);
                 }
-            };
-            file.named(name).filter(is_wanted).collect::<Vec<_>>()
-        };
-        let mut by_name = self.by_name.borrow_mut();
-        let searched = by_name
-            .entry(name.to_owned())
-            .or_insert_with(|| self.searched.iter().flat_map(in_file).collect());
+            }
+            by_name
+        });
         let others =
             also.iter().filter(|file| !self.is_searched.contains(&Arc::as_ptr(file).addr()));
-        let mut symbols: Vec<_> =
-            searched.iter().cloned().chain(others.flat_map(in_file)).collect();
+        let mut symbols = by_name.get(name).cloned().unwrap_or_default();
+        symbols.extend(others.flat_map(|file| file.named(name)).filter(is_shared));
         symbols.retain(|symbol| symbol.file.dialect() == dialect);
         symbols.sort_by(|a, b| (&a.file.path, a.key()).cmp(&(&b.file.path, b.key())));
         symbols.dedup_by_key(|symbol| symbol.key());
@@ -267,6 +262,17 @@ impl<'a> Resolver<'a> {
 /// The path that a file had before the change.
 pub fn old_path(file: &FileChange) -> &RepoPath {
     file.renamed_from.as_ref().unwrap_or(&file.path)
+}
+
+/// Whether a definition is neither a file's import nor a function's variable.
+fn is_shared(symbol: &Symbol) -> bool {
+    let parent =
+        symbol.definition().parent.map(|parent| symbol.file.outline.definitions[parent].kind);
+    match symbol.kind() {
+        DefinitionKind::Import => parent.is_some_and(DefinitionKind::is_class),
+        DefinitionKind::Variable => !parent.is_some_and(DefinitionKind::is_function),
+        _ => true,
+    }
 }
 
 fn stem(name: &str) -> String {

@@ -77,7 +77,9 @@ impl UseClassifier<'_> {
     fn may_come_from_a_header(&self, change: &DefinitionChange) -> bool {
         let is_free = change.dialect.has(LanguageFeature::SystemHeaders) && change.class.is_none();
         let includes_more = || {
-            self.changed.iter().any(|file_change| file_change.added_text().contains("include <"))
+            self.changed
+                .iter()
+                .any(|file_change| self.added_to(&file_change.path).contains("include <"))
         };
         is_free
             && change.kind == ChangeKind::Removed
@@ -87,16 +89,18 @@ impl UseClassifier<'_> {
     }
 
     fn gains_a_definer(&self, change: &DefinitionChange) -> bool {
-        let home = self.changed.iter().find(|file_change| file_change.path == change.site.path);
-        let added = home.map(FileChange::added_text).unwrap_or_default();
+        let added = self.added_to(&change.site.path);
         let defines = |line: &str| {
             change.dialect.definers.iter().any(|definer| {
                 line.find(definer).is_some_and(|at| !is_in_comment(&line.as_bytes()[..at]))
             })
         };
-        let is_global = home
-            .and_then(|file_change| file_change.new.as_ref())
-            .is_some_and(|text| text.as_str().contains(&format!("global {}", change.name)));
+        let is_global = self.after.file(&change.site.path).is_some_and(|home| {
+            home.named(&change.name).any(|symbol| {
+                let line = home.text.line(home.text.line_of(symbol.definition().name_range.start));
+                line.trim_start().starts_with("global ")
+            })
+        });
         change.kind == ChangeKind::Removed && (is_global || added.lines().any(defines))
     }
 
@@ -119,7 +123,7 @@ impl UseClassifier<'_> {
                 }
                 Some(_) => {
                     change.dialect.has_namespaces()
-                        && occurrences(&file.added_text(), bare(&change.name)).count() > 0
+                        && occurrences(self.added_to(&file.path), bare(&change.name)).count() > 0
                 }
                 None => false,
             }
@@ -157,6 +161,9 @@ impl UseClassifier<'_> {
     /// string, an assignment to some object, or code that does not parse.
     fn may_define(&self, file_change: &FileChange, change: &DefinitionChange) -> bool {
         let name = bare(&change.name);
+        if !self.added_to(&file_change.path).contains(name) {
+            return false;
+        }
         let mentions = file_change.new.iter().flat_map(|text| {
             occurrences(text.as_str(), name).map(move |at| (at, text.line_of(at)))
         });

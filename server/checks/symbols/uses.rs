@@ -1,7 +1,7 @@
 //! Classifies each use of a changed definition by what it stood for before and stands for now. A
 //! use is broken only if it was sound before, so most of what is misread here cancels out.
 
-use std::cell::LazyCell;
+use std::cell::{LazyCell, OnceCell};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -72,6 +72,8 @@ pub struct UseClassifier<'a> {
     pub changed: &'a [FileChange],
     /// The same files, by their paths.
     pub by_path: &'a HashMap<&'a RepoPath, &'a FileChange>,
+    /// The text that the change adds to each of them, once it is needed.
+    pub added: OnceCell<HashMap<&'a RepoPath, String>>,
     /// The definitions whose uses are wanted.
     pub targets: &'a [SearchTarget],
 }
@@ -214,7 +216,7 @@ impl<'a> UseClassifier<'a> {
             && !file.outline.references.iter().any(is_use);
         let fix = self.renamed_import(import, &target.change).unwrap_or_default();
         let doubt = self.doubt_about_module(&target.change);
-        Some((target, UseStatus::Broken(Breakage { is_harmless, fix, doubt, mismatch: None })))
+        Some((target, UseStatus::Broken(Breakage { mismatch: None, doubt, is_harmless, fix })))
     }
 
     /// The module or type that is lost in the middle of the path of a Rust import.
@@ -288,7 +290,7 @@ impl<'a> UseClassifier<'a> {
                             .filter(|_| !reference.receiver.is_empty());
                         Some((
                             target,
-                            UseStatus::Broken(Breakage { fix, doubt, ..Breakage::default() }),
+                            UseStatus::Broken(Breakage { doubt, fix, ..Breakage::default() }),
                         ))
                     }
                     None => self.by_name(file, reference, targets).filter(|_| is_open),
@@ -346,6 +348,12 @@ impl<'a> UseClassifier<'a> {
     /// What the change did to a file, if it touched it.
     pub(super) fn change_of(&self, file: &OutlinedFile) -> Option<&'a FileChange> {
         self.by_path.get(&file.path).copied()
+    }
+
+    /// The lines that the change added to a file, as one text.
+    pub(super) fn added_to(&self, path: &RepoPath) -> &str {
+        let all = || self.changed.iter().map(|file| (&file.path, file.added_text())).collect();
+        self.added.get_or_init(all).get(path).map_or("", String::as_str)
     }
 
     /// A file's old version, or the file itself if it has none.

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::Tokens;
-use super::lexer::{Kind, Lexer, Step, Stop, is_word, unclosed};
+use super::lexer::{Kind, Lexer, Step, Stop, fault, is_word, unclosed};
 
 const WORDS_BEFORE_VALUES: &str =
     "await case default delete do else in instanceof new of return throw typeof void yield";
@@ -140,12 +140,25 @@ impl Lexer<'_> {
                     return Ok(closes);
                 }
                 b'{' => self.bracketed()?,
-                b'"' => self.raw("a string", 1, "\"")?,
-                b'\'' => self.raw("a string", 1, "'")?,
+                b'=' => self.attribute_value()?,
+                b'"' | b'\'' => return Err(malformed_attribute(self.at)),
                 b'<' => self.type_arguments()?,
-                byte if is_word(byte) || b"=:-".contains(&byte) => self.at += 1,
+                byte if is_word(byte) || b":-".contains(&byte) => self.at += 1,
                 _ => return Err(Stop::Unsure),
             }
+        }
+    }
+
+    fn attribute_value(&mut self) -> Step {
+        let start = self.at;
+        self.at += 1;
+        self.skip_space()?;
+        match self.byte(0) {
+            b'"' => self.raw("a string", 1, "\""),
+            b'\'' => self.raw("a string", 1, "'"),
+            b'{' => self.bracketed(),
+            b'<' => Err(Stop::Unsure),
+            _ => Err(malformed_attribute(start)),
         }
     }
 
@@ -165,4 +178,8 @@ impl Lexer<'_> {
             }
         }
     }
+}
+
+fn malformed_attribute(at: usize) -> Stop {
+    fault(at..at + 1, "an attribute lacks its `=`, a quote or a brace".to_owned())
 }

@@ -16,7 +16,7 @@ const SCRIPT_OPERATOR_WORDS: &str =
 const WORDS_BEFORE_PARENTHESES: &str = "if elseif else for foreach while do declare return echo print \
     throw yield case assert and or xor public protected private";
 const JAVA_CLAUSES: &str = "throws instanceof default when extends implements permits";
-const STATEMENT_WORDS: &str = "return let if for while throw try echo foreach }";
+const STATEMENT_WORDS: &str = "return let if for while throw try echo foreach";
 
 /// The faults among the tokens that a lexer has read.
 pub fn faults(lexer: &Lexer) -> Vec<Fault> {
@@ -26,6 +26,7 @@ pub fn faults(lexer: &Lexer) -> Vec<Fault> {
     }
     let pairs = tokens.windows(2).filter(|pair| !pair[0].is_in_macro);
     let mut faults: Vec<_> = pairs.filter_map(|pair| in_pair(rules, &pair[0], &pair[1])).collect();
+    faults.extend((1..tokens.len()).filter_map(|index| adjacent_values(rules, tokens, index)));
     if rules == Tokens::Python {
         let mut statements: Vec<_> = tokens.chunk_by(|_, next| !starts_statement(next)).collect();
         // A lexer that stopped early has only a part of the last one.
@@ -45,9 +46,9 @@ pub fn faults(lexer: &Lexer) -> Vec<Fault> {
 pub fn missing_semicolon(lexer: &Lexer, error: &SyntaxError) -> Option<Fault> {
     let next = lexer.tokens.partition_point(|token| token.start < error.range.start);
     let [last, next] = lexer.tokens.get(next.checked_sub(1)?..=next)? else { return None };
-    (error.missing.as_deref() == Some(";")
-        && starts_another(lexer.rules, next)
-        && !last.is_in_macro)
+    let needs_one = matches!(lexer.rules, Tokens::Java | Tokens::Php | Tokens::Rust);
+    let ends_line = next.starts_line && (next.kind == Kind::Word || next.text == "}");
+    (error.missing.as_deref() == Some(";") && needs_one && ends_line && !last.is_in_macro)
         .then(|| lacks_semicolon(last))
 }
 
@@ -65,8 +66,8 @@ fn unended_statements(rules: Tokens, tokens: &[Token]) -> Vec<Fault> {
             Kind::Close => openers.pop().is_some_and(|opener| is_call(&tokens[..=opener])),
             kind => matches!(kind, Kind::Number | Kind::String),
         };
-        // In Rust, a block may end in a value, and a pattern may have a guard.
-        let may_follow = next.text == "}" || (rules == Tokens::Rust && next.is_among("if for"));
+        // In Rust, these may follow a pattern or a trait.
+        let may_follow = rules == Tokens::Rust && next.is_among("if for");
         if ends_value
             && matches!(next.inside, "{" | "")
             && !next.is_in_macro
@@ -96,9 +97,7 @@ fn starts_another(rules: Tokens, token: &Token) -> bool {
         && match rules {
             Tokens::Rust => token.is_among(STATEMENT_WORDS),
             Tokens::Php => token.is_among(STATEMENT_WORDS) || token.text.starts_with('$'),
-            Tokens::Java => {
-                token.text == "}" || (token.kind == Kind::Word && !token.is_among(JAVA_CLAUSES))
-            }
+            Tokens::Java => token.kind == Kind::Word && !token.is_among(JAVA_CLAUSES),
             _ => false,
         }
 }
@@ -119,15 +118,40 @@ fn in_pair(rules: Tokens, first: &Token, second: &Token) -> Option<Fault> {
         Tokens::Rust => first.is_among("let const") && second.text == "=",
         _ => false,
     };
-    if lacks_name {
-        return Some(between(first, first, format!("no name follows `{}`", first.text)));
-    }
+    lacks_name.then(|| between(first, first, format!("no name follows `{}`", first.text)))
+}
+
+/// The fault of a value at `index` that follows another, outside Python. Any word in lower case may
+/// be a new keyword, unless a dot or a comma shows that it is none.
+fn adjacent_values(rules: Tokens, tokens: &[Token], index: usize) -> Option<Fault> {
+    let (first, second) = (&tokens[index - 1], &tokens[index]);
+    let text_at =
+        |index: Option<usize>| index.and_then(|it| tokens.get(it)).map_or("", |it| it.text);
+    let (before, after) = (text_at(index.checked_sub(2)), text_at(Some(index + 1)));
     let is_literal = |token: &Token| matches!(token.kind, Kind::Number | Kind::String);
+    let is_name = |token: &Token, is_no_keyword: bool| {
+        token.kind == Kind::Word
+            && (is_no_keyword || token.text.contains(|c: char| c.is_uppercase() || c == '_'))
+    };
+    let starts_value = is_literal(second) || is_name(second, matches!(after, "." | "," | ")"));
+    let ends_value = || {
+        let mut marks = tokens[..index - 1].iter().rev().step_by(2);
+        is_literal(first)
+            || (is_name(first, before == ".")
+                && marks.find(|mark| mark.text != ".").is_none_or(|mark| !mark.is_among("@ '")))
+    };
+    let is_php_value = |token: &Token| is_literal(token) || token.text.starts_with('$');
+    let are_values = match rules {
+        Tokens::Jsx | Tokens::TypeScript | Tokens::Rust => starts_value && ends_value(),
+        // Here a type may stand beside a name.
+        Tokens::Go | Tokens::Java => starts_value && is_literal(first),
+        Tokens::Php => is_php_value(first) && is_php_value(second),
+        Tokens::Python | Tokens::Ruby => false,
+    };
     // Go lists its imports in parentheses, with no commas.
     let is_in_list = matches!(second.inside, "(" | "[") && rules != Tokens::Go;
-    (rules != Tokens::Python
-        && is_literal(first)
-        && is_literal(second)
+    (are_values
+        && !first.is_in_macro
         && first.end() < second.start
         && (!second.starts_line || is_in_list))
         .then(|| lacks_separator(first, second))
@@ -187,7 +211,7 @@ fn in_python_statement(tokens: &[Token]) -> Option<Fault> {
     }
     let condition = tokens.iter().take_while(|token| !is_colon(token) && token.text != "lambda");
     let mut condition = condition.filter(|token| token.inside.is_empty());
-    if first.is_among("if elif while") && condition.any(|token| token.text == "=") {
+    if first.is_among("if elif while assert") && condition.any(|token| token.text == "=") {
         return Some(between(first, last, "a condition has `=` for `==`".to_owned()));
     }
     let is_value = |token: &Token| match token.kind {
@@ -204,7 +228,9 @@ fn in_python_statement(tokens: &[Token]) -> Option<Fault> {
         // New keywords, such as `match` and `type`, are names that start a statement.
         let may_be_keyword = a.kind == Kind::Word
             && index.checked_sub(1).is_none_or(|before| tokens[before].is_among(": ; async"))
-            && a.inside.is_empty();
+            && a.inside.is_empty()
+            && a.text.chars().all(|c| c.is_ascii_lowercase())
+            && (tokens.iter().any(is_colon) || tokens.get(index + 2).is_none_or(|c| c.text != "."));
         let are_joined = b.kind == Kind::String && (a.kind == Kind::String || a.end() == b.start);
         ((is_value(a) || a.kind == Kind::Close) && is_value(b) && !may_be_keyword && !are_joined)
             .then(|| lacks_separator(a, b))

@@ -97,6 +97,8 @@
   body: (_) @excused
   (except_clause) @_handler
   (#match? @_handler "^except[^:]*(Import|ModuleNotFound|Attribute|Name|Type)Error"))
+; What follows a refused call is another attempt, with the arguments of an older version.
+((except_clause) @excused (#match? @excused "^except TypeError\\b"))
 (with_statement (with_clause) @_with body: (_) @excused (#match? @_with "[rR]aises|suppress"))
 (if_statement condition: (_) @_test (#match? @_test "hasattr\\(")) @excused
 
