@@ -15,7 +15,7 @@
 //! [`git`] runs the git program. [`quote`] and [`patch`] find the text that a model means, and
 //! [`tracking`] follows a place through later edits.
 //!
-//! This crate knows nothing of models, tools or front ends. Which paths are protected is decided by
+//! This crate knows nothing of providers, tools or front ends. Which paths are protected is decided by
 //! the policy in `base`, so that snapshots and the tool dispatcher apply one rule.
 
 mod candidates;

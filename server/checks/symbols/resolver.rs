@@ -195,6 +195,7 @@ impl<'a> Resolver<'a> {
             Content::TooLarge { size, .. } => {
                 (format!("its {size} bytes are too many to parse"), sources.start_of(path))
             }
+            Content::Binary => ("it holds a NUL byte".to_owned(), Arc::new(Text::new(""))),
             Content::Unreadable(cause) => {
                 (format!("it cannot be read: {cause}"), Arc::new(Text::new("")))
             }

@@ -20,7 +20,7 @@ pub fn after_checks(change: &Change, file: &FileChange) -> (CoveredFile, Option<
     let is_on = |check: &&str| {
         change.new.workspace().disabled_checks.allows(&Source::Check((*check).to_owned()), path)
     };
-    let is_understood = syntax::Language::of(path).is_some();
+    let is_understood = checks::understands(file);
     let checks = is_understood && ["syntax", "dangling-reference", "stale-call"].iter().any(is_on);
     let is_program = PROGRAMS.split(' ').any(|extension| extension == path.extension())
         || file.new.as_ref().is_some_and(|text| text.as_str().starts_with("#!"));

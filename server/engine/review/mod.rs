@@ -148,6 +148,7 @@ impl<'a> Review<'a> {
         tracker.add_certain([prior.still_open, prior.needs_recheck].concat());
         report.skipped.clone_from(&change.skipped);
         report.coverage.gaps.extend(change.gaps());
+        report.coverage.gaps.extend(checker.gaps());
         report.coverage.gaps.extend(prompt_context.rules.gaps.iter().cloned());
         let own = change.files.iter().map(|file| (&file.path, file));
         let pushed = prior.pushed.iter().flat_map(|pushed| &pushed.files);

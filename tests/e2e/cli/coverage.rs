@@ -189,3 +189,13 @@ fn a_shallow_clone_says_which_commits_it_could_not_search() {
     let report = clone.review(&["--against=main"]).json(0);
     assert_eq!((places(&report).len(), gaps(&report)), (0, vec!["-: history".to_owned()]));
 }
+
+#[test]
+fn a_caller_that_cannot_be_checked_is_a_gap_and_fails_a_gate() {
+    let caller = "from cart import total\ntotal([])  # \0\n";
+    let project = Project::with(&[("cart.py", SOUND), ("shop.py", caller)]);
+    project.write("cart.py", SOUND.replace("(prices):", "(prices, tax):"));
+    assert_eq!(gaps(&project.review(&[]).json(0)), ["shop.py: callers"]);
+    let gate = project.review(&["--no-model", "--fail-on=critical"]);
+    assert_has(&gate.error(), &["callers that were not checked", "shop.py"]);
+}
