@@ -136,7 +136,9 @@ fn toml(text: &Text) -> Option<ParseError> {
 
 /// As libyaml reads it, which most tools follow where it is laxer than the standard.
 fn yaml(text: &Text) -> Option<ParseError> {
-    let mut input = text.as_str().as_bytes();
+    // The parser panics on a block of text that ends the file with no line break.
+    let ended = format!("{}\n", text.as_str());
+    let mut input = ended.as_bytes();
     let mut parser = libyaml_safer::Parser::new();
     parser.set_input_string(&mut input);
     let error =

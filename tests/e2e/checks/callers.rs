@@ -101,3 +101,29 @@ fn a_notebook_is_a_user_and_its_magics_are_no_errors() {
     assert_eq!(project.run(&["fix", "--all"]).code, 0);
     assert_eq!(project.read("old.ipynb"), notebook(&USER.replace("total", "cart_total")));
 }
+
+#[test]
+fn a_user_that_cannot_be_checked_is_a_gap_and_fails_a_gate() {
+    let project = Project::with(&[
+        ("cart.py", OLD),
+        ("cart.js", "export const total = 1\n"),
+        ("coffee.vue", "<script lang=\"coffee\">\nimport { total } from './cart'\n</script>\n"),
+        ("jobs/absent.py", USER),
+        ("jobs/notes.txt", "total\n"),
+    ]);
+    project.git(&["sparse-checkout", "set", "web"]);
+    // This is all that a partial clone lacks.
+    for path in ["jobs/absent.py", "jobs/notes.txt"] {
+        let id = project.git(&["rev-parse", &format!("HEAD:{path}")]);
+        let (folder, name) = id.trim().split_at(2);
+        std::fs::remove_file(project.root.join(".git/objects").join(folder).join(name)).unwrap();
+    }
+    project.write("cart.py", renamed());
+    project.write("cart.js", "export const other = 2\n");
+    let report = project.review(&[]).json(0);
+    let gaps = report["coverage"]["gaps"].as_array().unwrap().iter();
+    let gaps: Vec<_> =
+        gaps.filter(|gap| gap["reason"] == "callers").map(|gap| &gap["path"]).collect();
+    assert_eq!(gaps, ["coffee.vue", "jobs/absent.py"]);
+    assert_eq!(project.review(&["--no-model", "--fail-on=critical"]).code, 2);
+}
