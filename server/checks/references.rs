@@ -17,6 +17,7 @@ use syntax::CallMismatch;
 
 const DANGLING: &str = "dangling-reference";
 const STALE: &str = "stale-call";
+const TO_LEAVE_OUT: &str = "To do without it, add it to `review.exclude`.";
 
 /// Finds the uses that the changes to these files' definitions have broken, and the files in which
 /// that could not be told.
@@ -37,12 +38,15 @@ pub async fn check(
         symbols::uses_of(change, definitions.cloned().collect(), outlines, most_files).await?;
     let mut findings: Vec<_> = uses.found.into_iter().filter_map(finding).collect();
     let users = uses.unchecked.into_iter().map(|(path, Unchecked { cause, start })| {
-        let detail = format!("It may use a definition that this change alters, but {cause}.");
+        let detail =
+            format!("It may use a definition that this change alters, but {cause}. {TO_LEAVE_OUT}");
         (Span::whole_file(path, start), detail)
     });
     let homes = examined.iter().filter(|file| file.is_unparsed).filter_map(|file| {
-        let detail = "The parser gave up on it, so the uses of its definitions were not checked.";
-        Some((Span::whole_file(file.file.path.clone(), file.file.old.clone()?), detail.to_owned()))
+        let detail = format!(
+            "The parser gave up on it, so its definitions' uses were not checked. {TO_LEAVE_OUT}"
+        );
+        Some((Span::whole_file(file.file.path.clone(), file.file.old.clone()?), detail))
     });
     let mut unchecked: Vec<_> = users.chain(homes).collect();
     unchecked.sort_by(|a, b| a.0.path.cmp(&b.0.path));

@@ -259,6 +259,7 @@ static JAVA: Dialect = Dialect {
         LanguageFeature::Overloads,
         LanguageFeature::BlankIdentifier,
     ],
+    definers: &["enum "],
     companions: &["kt", "scala", "groovy", "clj", "aj", "proto", "aidl"],
     built_ins: "toString hashCode equals compareTo isEmpty getName getMessage",
     ..PLAIN

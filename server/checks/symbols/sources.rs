@@ -118,7 +118,10 @@ impl Sources {
                     seen.insert(path, file);
                     continue;
                 }
-                None => ("its content is not on this machine, or cannot be read", Text::new("")),
+                None => (
+                    "its content is not on this machine, or cannot be read; check it out",
+                    Text::new(""),
+                ),
             };
             self.unsearched
                 .insert(path, Unchecked { cause: cause.to_owned(), start: Arc::new(start) });
@@ -172,11 +175,18 @@ impl Sources {
         let index = Snapshot::new(snapshot.workspace(), Revision::Index, Buffers::new());
         let mut seen = BTreeMap::new();
         for (snapshot, paths) in [(snapshot, present), (&index, stored)] {
-            if !paths.is_empty() {
+            let scan = |paths: Vec<RepoPath>| {
+                if paths.is_empty() {
+                    return Ok(Vec::new());
+                }
                 let look = Arc::clone(look);
                 let see = move |bytes: &[u8], size| Some(Seen::of(bytes, size, &*look));
-                seen.extend(self.runtime.block_on(snapshot.scan_with_sizes(paths, see))?);
-            }
+                self.runtime.block_on(snapshot.scan_with_sizes(paths, see))
+            };
+            let (notebooks, others) = paths.into_iter().partition(RepoPath::is_notebook);
+            seen.extend(scan(others)?);
+            // A partial clone downloads these. If it cannot, they stay unread like any other file.
+            seen.extend(scan(notebooks).unwrap_or_default());
         }
         Ok(seen)
     }
