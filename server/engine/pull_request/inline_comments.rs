@@ -131,12 +131,10 @@ fn place(kind: ForgeKind, files: &[ChangedFile], finding: &Finding) -> Option<In
         (shown(patch, lines.clone())? == lines)
             .then_some((lines, markdown::verbatim(&info, &code)?))
     });
+    let site = finding.site.stored();
     let (lines, fix) = match suggested {
         Some(suggested) => suggested,
-        None => {
-            let site = finding.site.stored();
-            (shown(patch, forge_lines(&site, site.lines()))?, fix_as_diff(finding))
-        }
+        None => (shown(patch, forge_lines(&site, site.lines()))?, fix_as_diff(finding)),
     };
     let tag = markdown::hidden(&format!("{FINDING_TAG}{}", finding.id));
     let cell = finding.cell_sentence().map(|sentence| sentence + "\n\n");

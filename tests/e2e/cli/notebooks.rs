@@ -14,7 +14,8 @@ const GATE: [&str; 2] = ["--no-model", "--fail-on=critical"];
 
 #[test]
 fn a_finding_names_its_cell_and_its_fix_keeps_every_other_byte() {
-    let forms: [(&str, usize, fn(String) -> String); 3] = [
+    type Saving = fn(String) -> String;
+    let forms: [(&str, usize, Saving); 3] = [
         (NAME, 1_100_000, |json| json),
         ("CART.IPYNB", 60_000, |json| format!("\u{feff}{}", json.replace('\n', "\r\n"))),
         (NAME, 12_000, |json| json.replace('\n', "").replace('é', "\\u00e9")),

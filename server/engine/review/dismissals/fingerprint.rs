@@ -51,8 +51,11 @@ pub struct NormalizedLines {
     /// The indexes of the lines, by the hash of their start.
     by_start: HashMap<u32, Vec<usize>>,
     /// The code that has been looked for. Many fingerprints may share theirs.
-    searched: Mutex<HashMap<(String, Option<(usize, String)>), Arc<Occurrences>>>,
+    searched: Mutex<HashMap<Code, Arc<Occurrences>>>,
 }
+
+/// A fingerprint's `code` and `whole`.
+type Code = (String, Option<(usize, String)>);
 
 /// The places that have some code.
 #[derive(Default)]
