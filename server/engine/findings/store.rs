@@ -80,7 +80,7 @@ impl FindingStore {
         }
         // A review on save covers only a file or two, and nobody asked for it.
         if !report.extent.is_automatic {
-            self.update_last_review(|review| *review = LastReview::of_report(report))?;
+            self.save_last_review(&LastReview::of_report(report))?;
         }
         let Some(head) = &report.extent.head else { return Ok(()) };
         self.update_branch(&self.branch_file(head), |branch| {
@@ -92,8 +92,9 @@ impl FindingStore {
     }
 
     /// Keeps a review as the newest, and leaves its branch's findings as they are.
-    pub(crate) fn save_last_review(&self, newest: LastReview) -> Result<()> {
-        self.update_last_review(|review| *review = newest)
+    pub(crate) fn save_last_review(&self, newest: &LastReview) -> Result<()> {
+        let _lock = store::lock(&self.folder.join(LOCK_FILE))?;
+        store::save(&self.folder.join(LAST_REVIEW_FILE), VERSION, newest)
     }
 
     /// The same job, but a model's findings are saved as they come, since it may never end.

@@ -99,7 +99,7 @@ async fn fix_each(
         let label = UndoLabel { findings: report.fixed.clone(), ..label };
         let limits = &fixer.job_config.config.settings.limits;
         report.changes = undo::write_fix(session, job, limits, &label, &report.changes).await?;
-        let saved = new_review.map_or(Ok(()), |review| session.findings.save_last_review(review));
+        let saved = new_review.map_or(Ok(()), |review| session.findings.save_last_review(&review));
         let marked =
             session.findings.mark(&report.fixed, FindingState::Fixed, &report.changes).await;
         if let Err(error) = saved.and(marked) {

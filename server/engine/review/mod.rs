@@ -73,7 +73,7 @@ use self::tracker::FindingTracker;
 use self::verifier::Verifier;
 use agent::dispatch::ToolConfig;
 use base::finding::{self, Finding, Verification};
-use base::job::Job;
+use base::job::{Job, StopReason};
 use checks::Checker;
 use llm::Model;
 use repo::{Change, Snapshot};
@@ -118,7 +118,10 @@ impl<'a> Review<'a> {
         checks::add_removed_credentials(change, &mut findings).await?;
         finding::sort(&mut findings);
         let mut tracker = FindingTracker::new(job, dismissals);
-        tracker.add_certain(findings.clone());
+        // Showing thousands takes a while. `finish` fails for a job that was cancelled meanwhile.
+        for finding in findings.iter().take_while(|_| !job.is_cancelled()) {
+            tracker.add_certain(vec![finding.clone()]);
+        }
         Ok(Self { job, tools, change, dismissals, checker, tracker, checked: findings })
     }
 
@@ -133,7 +136,8 @@ impl<'a> Review<'a> {
         report: &mut ReviewReport,
     ) -> Result<()> {
         let Self { job, tools, change, dismissals, checker, mut tracker, .. } = self;
-        let mut result = Ok(());
+        let mut result =
+            if job.is_cancelled() { Err(StopReason::Cancelled.into()) } else { Ok(()) };
         tracker.reserve(prior.ids());
         if let Some(Models { finder, verifier }) =
             models.filter(|_| !prior.needs_recheck.is_empty())

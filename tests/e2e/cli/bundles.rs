@@ -1,5 +1,6 @@
 //! Changes that are too large for one request.
 
+use std::io::Read;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
@@ -110,7 +111,7 @@ fn a_bundle_that_the_server_finds_too_long_is_split() {
     project.write("b.py", FAULTY);
     let report = project.review(&[]).json(0);
     assert_eq!(places(&report), ["a.py:602", "b.py:2"]);
-    assert_has(report["text"].as_str().unwrap(), &["2 files reviewed"]);
+    assert_has(report["text"].as_str().unwrap(), &["scripted read 2"]);
     assert!(server.requests()[0].text.len() > 9_000);
 }
 
@@ -189,4 +190,19 @@ fn an_interrupted_review_shows_what_it_found() {
     let report = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(places(&report).len(), 10);
     assert_eq!(skipped(&report), ["10.py: review_failed"]);
+}
+
+#[test]
+fn ctrl_c_ends_the_printing_of_many_findings() {
+    let project = Project::with(&[]);
+    project.write("stops.py", "breakpoint()\n".repeat(1_000));
+    let mut child = project.spawn(&["review", "--no-model"]);
+    // They do not fit in the pipe, so most are still to come.
+    child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    let id = child.id().to_string();
+    Run::of(project.command("sh").args(["-c", "kill -INT \"$0\"", &id]), "");
+    let output = child.wait_with_output().unwrap();
+    let shown = String::from_utf8_lossy(&output.stdout).matches("stops.py:").count();
+    assert_eq!(output.status.code(), Some(2));
+    assert!((1..1_000).contains(&shown), "{shown}");
 }
