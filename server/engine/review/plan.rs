@@ -84,8 +84,8 @@ impl<'a> ReviewPlan<'a> {
         let base = is_configured_by_base
             .then(|| session.snapshot(&job_config.workspace, Revision::Tree(old.clone())));
         let replied = pull.into_iter().flat_map(IncrementalReview::dismissals).collect();
-        let (dismissals, warnings) =
-            dismissals::load_with(session, replied, base.as_ref(), &change.new).await?;
+        let loading = dismissals::load_with(session, replied, base.as_ref(), &change.new);
+        let (dismissals, warnings) = job.cancellable(Box::pin(loading)).await?;
         for warning in warnings {
             job.warn(warning);
         }

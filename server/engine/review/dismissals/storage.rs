@@ -95,7 +95,12 @@ pub(crate) async fn load_with(
     let mut warnings = Vec::new();
     let private = read(session, DismissalScope::Private);
     for (scope, text) in [(DismissalScope::Team, teams), (DismissalScope::Private, private)] {
-        match text.and_then(|text| text.map_or(Ok(Vec::new()), |text| file::parse(&text))) {
+        let parsed = match text {
+            // Thousands take a while, during which the job must stay open to cancellation.
+            Ok(Some(text)) => tokio::task::spawn_blocking(move || file::parse(&text)).await?,
+            other => other.map(|_| Vec::new()),
+        };
+        match parsed {
             Ok(found) => all.extend(found),
             Err(error) => warnings.push(format!(
                 "dismissed findings are shown again; {}",
