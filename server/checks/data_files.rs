@@ -26,6 +26,7 @@ const RELAXED_JSON: &[&str] = &[
     ".zed/",
     "rc.json",
     "nx.json",
+    "project.json",
     "typedoc",
     "tslint",
     "cspell",

@@ -180,8 +180,7 @@ fn signature(
         return (captured.definition.kind.is_function() && !captured.is_wrapped)
             .then_some(signature);
     };
-    // A preprocessor can put anything between parameters.
-    if list.has_error() || source[list.byte_range()].contains("#if") {
+    if is_uncertain(source, list) {
         return None;
     }
     let mut keywords_only = false;
@@ -230,7 +229,7 @@ fn signature(
 
 fn call(captures: &Captures<'_>, source: &str, list: Node<'_>) -> CallShape {
     let mut call = CallShape { range: list.byte_range(), ..CallShape::default() };
-    call.spreads = list.has_error() || source[list.byte_range()].contains("#if");
+    call.spreads = is_uncertain(source, list);
     for (node, roles) in members(captures, list) {
         match captures.labels.get(&node.id()) {
             Some(label) => {
@@ -241,6 +240,11 @@ fn call(captures: &Captures<'_>, source: &str, list: Node<'_>) -> CallShape {
         }
     }
     call
+}
+
+/// Whether a list has an error, or members that depend on how it is compiled.
+fn is_uncertain(source: &str, list: Node<'_>) -> bool {
+    list.has_error() || ["#if", "#[cfg"].iter().any(|mark| source[list.byte_range()].contains(mark))
 }
 
 /// The parameters or arguments in a list.

@@ -95,7 +95,8 @@ impl<'a> UseClassifier<'a> {
         })
     }
 
-    fn references_to<'b>(
+    /// The references in the searched files that are spelled like a definition.
+    pub(super) fn references_to<'b>(
         &'b self,
         change: &'b DefinitionChange,
     ) -> impl Iterator<Item = (&'b Arc<OutlinedFile>, &'b Reference)> {

@@ -31,11 +31,12 @@ pub fn is_needed(function: &Symbol, parameter: &str) -> bool {
 }
 
 /// Whether an argument that was meant for the parameter `meant` does its work in `taker` too: the
-/// function only merges the two, or falls back from one on the other.
+/// function only merges the two, falls back from one on the other, or asks what `taker` was given.
 pub fn are_interchangeable(function: &Symbol, meant: &str, taker: &str) -> bool {
     let code = function.file.code(&function.definition().range);
     let (first, second) = (regex::escape(meant), regex::escape(taker));
     let fallback = [
+        format!(r"typeof {second}\b[^.]|\b{second} instanceof |\bis[A-Z]\w*\({second}\)"),
         format!(r"\b{first}\s*(?:\|\||\?\?|\|\|=|\?\?=|=|:)\s*{second}\b[^.(\[]"),
         format!(r"\b{second}\s*(?:\|\||\?\?|:)\s*{first}\b[^.(\[]"),
         format!(r"\[[^\]]*\b{first}\b[^\]]*\]\s*=\s*\[[^\]]*\b{second}\b"),

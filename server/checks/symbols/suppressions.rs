@@ -61,8 +61,13 @@ impl UseClassifier<'_> {
                 .before
                 .file(&change.old_path)
                 .is_some_and(|old| old.outline.is_excused(&change.was.name_range));
+            let value = change.was.value.clone().map(|range| &change.old_text.as_str()[range]);
+            let was_alias_of_global =
+                value.and_then(|code| code.strip_prefix("::")) == Some(&change.name);
             was_conditional
+                || was_alias_of_global
                 || self.may_come_from_a_header(change)
+                || self.may_come_from_a_library(change)
                 || self.gains_a_definer(change)
                 || self.has_changed_language(change)
                 || self.has_become_a_dependency(change)
@@ -86,6 +91,22 @@ impl UseClassifier<'_> {
             && (!self.after.has(&change.site.path)
                 || includes_more()
                 || !self.has_lost_uses(change))
+    }
+
+    /// Whether a `using` may bring in a library's namesake of a removed C# type. That shows in a type
+    /// which only some builds had, or in new uses of it.
+    fn may_come_from_a_library(&self, change: &DefinitionChange) -> bool {
+        let is_type = change.dialect.has(LanguageFeature::HiddenImports)
+            && !change.dialect.has(LanguageFeature::SystemHeaders)
+            && change.was.kind.is_class();
+        let above = &change.old_text.as_str()[..change.was.range.start];
+        is_type
+            && change.kind == ChangeKind::Removed
+            && (above.matches("#if").count() > above.matches("#endif").count()
+                || self.references_to(change).any(|(file, reference)| {
+                    let line = file.text.line_of(reference.range.start);
+                    self.change_of(file).is_some_and(|file_change| file_change.is_added(line))
+                }))
     }
 
     fn gains_a_definer(&self, change: &DefinitionChange) -> bool {
@@ -311,16 +332,23 @@ impl UseClassifier<'_> {
         let names = change.old_path.as_str().split('/').filter_map(|part| part.split('.').next());
         let names: Vec<_> =
             names.map(plain).filter(|name| !COMMON_FOLDERS.contains(&name.as_str())).collect();
+        // A part that is split off is often named after its project, as in `project-part`.
+        let count = |manifest: &str, name: &str| {
+            let words = manifest.split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_');
+            let is_named = |word: &&str| {
+                plain(word) == name
+                    || word.split_once(['-', '_']).is_some_and(|(_, part)| plain(part) == name)
+            };
+            words.filter(is_named).count()
+        };
         let is_manifest = |file_change: &&FileChange| {
             MANIFESTS.iter().any(|name| file_change.path.file_name().to_lowercase().contains(name))
         };
         !self.after.has(&change.site.path)
             && self.changed.iter().filter(is_manifest).any(|manifest| {
                 let [old, new] = [&manifest.old, &manifest.new]
-                    .map(|text| plain(text.as_deref().map_or("", Text::as_str)));
-                names
-                    .iter()
-                    .any(|name| occurrences(&new, name).count() > occurrences(&old, name).count())
+                    .map(|text| text.as_deref().map_or("", Text::as_str));
+                names.iter().any(|name| count(new, name) > count(old, name))
             })
     }
 }

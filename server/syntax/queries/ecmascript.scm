@@ -30,8 +30,10 @@
 (shorthand_property_identifier_pattern) @name @variable
 (pair_pattern value: (identifier) @name @variable)
 (array_pattern (identifier) @name @variable)
-(assignment_pattern left: (identifier) @name) @variable @optional
-(rest_pattern (identifier) @name) @variable @rest
+(assignment_pattern left: (identifier) @name) @variable
+(assignment_pattern) @optional
+(rest_pattern (identifier) @name) @variable
+(rest_pattern) @rest
 [(for_statement) (for_in_statement) (catch_clause)] @closure
 (if_statement consequence: (statement_block) @closure)
 
@@ -45,7 +47,7 @@
   (import_clause (named_imports (import_specifier name: (_) @name @path !alias) @import))
   source: (string (_) @module))
 (import_statement
-  (import_clause (named_imports (import_specifier name: (_) @path alias: (_) @name) @import))
+  (import_clause (named_imports (import_specifier name: _ @path alias: (_) @name) @import))
   source: (string (_) @module))
 (import_statement . source: (string (_) @module @name) @import (#set! name ""))
 (call_expression
@@ -83,16 +85,16 @@
 (export_statement "default" @name value: (_) @value) @export
 (export_statement "default" @name value: (_ parameters: (_) @parameters)) @export
 (export_statement (export_clause (export_specifier name: (_) @name @value !alias) @export) !source)
-(export_statement (export_clause (export_specifier name: (_) @value alias: (_) @name) @export) !source)
+(export_statement (export_clause (export_specifier name: (_) @value alias: _ @name) @export) !source)
 (export_statement (export_clause (export_specifier name: (_) @reference)) !source)
 (export_statement
-  (export_clause (export_specifier name: (_) @name @path !alias) @export)
+  (export_clause (export_specifier name: _ @name @path !alias) @export)
   source: (string (_) @module))
 (export_statement
-  (export_clause (export_specifier name: (_) @path alias: (_) @name) @export)
+  (export_clause (export_specifier name: _ @path alias: _ @name) @export)
   source: (string (_) @module))
 (export_statement "*" @name source: (string (_) @module)) @export
-(export_statement (namespace_export (_) @name) source: (string (_) @module)) @export
+(export_statement (namespace_export [(_) "default"] @name) source: (string (_) @module)) @export
 
 ; What is assigned to `module.exports` goes by the name `=`.
 (assignment_expression
