@@ -39,6 +39,7 @@ pub fn check(file: &FileChange, text: &Text, parsed: Option<&Parsed>) -> Vec<Che
     };
     let mut alarms: Vec<CheckResult> = Vec::new();
     let mut open = false;
+    let is_prose = matches!(file.path.extension().as_str(), "rst" | "rest" | "txt");
     for Hunk { old, new } in marked {
         let only_relabels = file
             .old
@@ -49,8 +50,10 @@ pub fn check(file: &FileChange, text: &Text, parsed: Option<&Parsed>) -> Vec<Che
         };
         for line in new.clone() {
             let [opens, closes] = MARKERS.map(|marker| is_marker(text.line(line), marker));
+            // Git labels its markers, and a bare one can underline a heading.
+            let is_underline = is_prose && MARKERS.contains(&text.line(line).trim_end());
             match alarms.last_mut() {
-                _ if !(opens || closes) || is_example(line) => continue,
+                _ if !(opens || closes) || is_underline || is_example(line) => continue,
                 Some(conflict) if closes && open => conflict.range.end = text.code_span(line).end,
                 _ => alarms.push(CheckResult {
                     range: text.code_span(line),

@@ -94,23 +94,21 @@ pub fn check(file: &FileChange, text: &Text) -> Vec<CheckResult> {
     alarms.chain(in_outputs(file, text)).collect()
 }
 
-/// The new credentials in a notebook's outputs, each at the heading of its cell. Outputs are full
-/// of ids and hashes, so only a token of a known format counts.
+/// The new credentials in a notebook's outputs and metadata, each at the heading of a cell. Those
+/// are full of ids and hashes, so only a token of a known format counts.
 fn in_outputs(file: &FileChange, text: &Text) -> Vec<CheckResult> {
-    let outputs = text.notebook().map(Notebook::outputs).unwrap_or_default();
+    let outputs = text.notebook().map(Notebook::other_texts).unwrap_or_default();
     let is_new = |secret: &Secret| {
         secret.severity == Severity::Critical
             && !file.old.as_ref().is_some_and(|old| old.stored().as_str().contains(&secret.value))
     };
-    let alarms = outputs.into_iter().filter_map(|(cell, output)| {
+    let alarms = outputs.into_iter().filter_map(|(cell, place, output)| {
         let secret = secrets_in(&file.path, &Text::new(output)).into_iter().find(is_new)?;
         Some(CheckResult {
             range: cell.heading.start..cell.heading.end - 1,
             severity: secret.severity,
-            title: format!("The output of cell {} holds {}", cell.number, secret.kind),
-            message: format!(
-                "Outputs are committed with the notebook, so clear this one. {REVOKE}"
-            ),
+            title: format!("{place} holds {}", secret.kind),
+            message: format!("It is committed with the notebook, so clear it. {REVOKE}"),
             fix: Vec::new(),
         })
     });

@@ -13,6 +13,9 @@ use repo::diff::Hunk;
 /// Reports one fault only: the others often follow from it.
 pub fn check(file: &FileChange, sides: &FileVersions) -> Option<CheckResult> {
     let new = sides.new.as_ref().filter(|_| !crate::may_be_broken_on_purpose(file))?;
+    if file.path.extension() == "js" && is_preprocessed(&new.parsed.text) {
+        return None;
+    }
     let earlier = sides.old.as_ref().map_or(&[][..], |old| &old.faults);
     // Past such a fault, nothing says which of the others are new.
     if earlier.iter().any(|fault| fault.hides_the_rest) {
@@ -38,6 +41,12 @@ pub fn check(file: &FileChange, sides: &FileVersions) -> Option<CheckResult> {
         message: format!("After this change the file is not valid {name}: {}.", fault.cause),
         fix: Vec::new(),
     })
+}
+
+/// Whether a script has front matter or QML's directives, which a tool takes out first.
+fn is_preprocessed(text: &Text) -> bool {
+    let is_directive = |line: &str| line.starts_with(".pragma ") || line.starts_with(".import ");
+    text.line(0).trim_end() == "---" || text.lines().any(is_directive)
 }
 
 /// The changed line that is nearest to a fault. A lost bracket shows far from where it was lost.

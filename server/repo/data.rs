@@ -19,8 +19,8 @@ const BUILD_FILES: &str = "androidmanifest azure-pipelines brewfile build cargo 
     composer containerfile deno docker-compose dockerfile gemfile gnumakefile jenkinsfile justfile \
     makefile package podfile pom procfile pyproject rakefile requirements serverless tsconfig \
     vagrantfile workspace";
-const DATA_WORDS: &str = "backup coverage data dataset datasets dump dumps fixture fixtures report \
-    reports samples seed seeds snapshots testdata";
+const DATA_WORDS: &str = "backup coverage data dataset datasets dump dumps fixture fixtures i18n \
+    locale locales mock mocks report reports samples seed seeds snapshots testdata";
 
 /// Whether the name says that a file is a program, or tells how one is built or run.
 pub fn is_program(path: &RepoPath) -> bool {
@@ -28,11 +28,13 @@ pub fn is_program(path: &RepoPath) -> bool {
     let extension = path.extension();
     let name = path.file_name().to_lowercase();
     let is_build_file = lists(BUILD_FILES, name.split('.').next().unwrap_or_default());
+    let is_data = lower.split(['/', '.', '_', '-']).any(|word| lists(DATA_WORDS, word));
     if lists(SETTINGS_FORMATS, &extension) {
         // As in `.github/workflows`, or `.gitlab-ci.yml`.
-        is_build_file || lower.split('/').any(|part| part.starts_with('.'))
+        let is_setting = is_build_file || lower.split('/').any(|part| part.starts_with('.'));
+        is_setting && !(is_data && extension == "json" && name != "package.json")
     } else if lists(PAGES_AND_QUERIES, &extension) {
-        !lower.split(['/', '.', '_', '-']).any(|word| lists(DATA_WORDS, word))
+        !is_data
     } else {
         path.is_source()
             || lists(OTHER_LANGUAGES, &extension)
@@ -60,7 +62,7 @@ mod tests {
             assert!(is_program(path), "{path}");
         }
         let data = "a.csv a.SVG a.json a.geojson a.xml cassette.yaml a.fasta words build.log \
-            db/seed.sql tests/fixtures/page.html";
+            data/build.json locales/package.de.json .storybook/mock.json db/seed.sql tests/fixtures/page.html";
         for path in data.split(' ') {
             assert!(!is_program(path), "{path}");
         }

@@ -20,7 +20,7 @@ const MARKERS_BESIDE: [(&str, &str); 2] = [
     ("pods", "Podfile"),
 ];
 /// The files that count in the folder itself, or in any below it that holds the file.
-const MARKERS_WITHIN: &str = "modules.txt vendor.json vendor.txt composer/installed.json \
+const MARKERS_WITHIN: &str = "modules.txt vendor.txt composer/installed.json \
     autoload.php Manifest.lock pyvenv.cfg .cargo-checksum.json README.chromium .git LICENSE \
     LICENSE.txt LICENSE.md LICENSE.rst LICENSE-MIT LICENSE-APACHE LICENCE COPYING COPYING.txt";
 
@@ -94,6 +94,7 @@ mod tests {
             ("venv/bin/activate", "venv/pyvenv.cfg", true),
             ("shop/vendor/payouts.go", "go.mod", false),
             ("shop/vendor/payouts.py", "shop/LICENSE", false),
+            ("shop/vendor/vendor.py", "shop/vendor/vendor.json", false),
             ("third_party/stripe.py", "third_party/zlib/LICENSE", false),
             ("third_party/stripe.go", "go.mod", false),
             ("Lib/venv/__init__.py", "LICENSE", false),

@@ -12,6 +12,10 @@ static ATTRIBUTE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"([^\s="']+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))"#).expect("it is valid")
 });
 
+/// The start of a tag, as far as its attributes are plain text, in which `<script>` is no tag.
+static PLAIN_ATTRIBUTES: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"^(?:[^<>{}"']*=(?:"[^"{]*"|'[^'{]*'))*"#).expect("it is valid"));
+
 /// A part of a component that is code.
 struct Script {
     range: Range<usize>,
@@ -58,15 +62,24 @@ fn scripts(format: Format, text: &str) -> Vec<Script> {
         at = start + 1;
         let name = lower[at..].split(|c: char| !c.is_ascii_alphanumeric() && c != '-').next();
         let name = name.unwrap_or_default();
+        let before = &lower[..start];
+        // Astro's expressions hold markup, as in `{dev && <script>`.
+        let is_markup = braces == 0
+            || (format == Format::Astro && before.trim_end().ends_with(['&', '(', '?']));
+        let is_quoted = ['"', '\'']
+            .iter()
+            .any(|&quote| before.ends_with(quote) && lower[at..].starts_with(quote));
         match lower.as_bytes()[start] {
+            b'{' | b'}' if braces > 0 && is_quoted => {}
             b'{' if format != Format::Vue => braces += 1,
             b'}' => braces = braces.saturating_sub(1),
             b'<' if lower[at..].starts_with("!--") => at = past(at, "-->"),
             // A tag inside an expression is mostly part of a string.
-            b'<' if braces == 0 && !name.is_empty() => {
+            b'<' if is_markup && !name.is_empty() => {
                 let is_block = format == Format::Vue || matches!(name, "script" | "style");
                 // In Astro, `<Script>` is a component like any other.
                 if !is_block || (format == Format::Astro && !text[at..].starts_with(name)) {
+                    at += PLAIN_ATTRIBUTES.find(&text[at..]).map_or(0, |found| found.end());
                     continue;
                 }
                 let body = end_of_tag(text, at);
@@ -103,11 +116,16 @@ fn script(format: Format, tag: &str, range: Range<usize>) -> Option<Script> {
 /// What lies between the two `---` that an Astro component starts with.
 fn front_matter(text: &str) -> Option<Range<usize>> {
     let start = text.len() - text.trim_start().strip_prefix("---")?.len();
-    let mut fences = text[start..].match_indices("---").map(|(at, _)| start + at);
-    let end = fences.find(|&at| {
+    let fences = text[start..].match_indices("---").map(|(at, _)| start + at);
+    let mut fences = fences.filter(|&at| {
         text[..at].trim_end_matches([' ', '\t']).ends_with(['\n', '\r'])
             && !text[at + 3..].starts_with('-')
     });
+    let is_in_code = |at: &usize| {
+        let code = &text[start..*at];
+        code.matches('`').count() % 2 == 0 && code.rfind("\n/*") <= code.rfind("*/")
+    };
+    let end = fences.clone().find(is_in_code).or_else(|| fences.next());
     Some(start..end?)
 }
 
@@ -132,7 +150,11 @@ fn end_of_block(lower: &str, from: usize, name: &str) -> usize {
     let mut depth = 0_usize;
     let mut tags = lower[from..].match_indices(name).map(|(at, _)| from + at);
     let end = tags.find(|&at| {
-        if !lower[at + name.len()..].starts_with(|c: char| c == '>' || c.is_whitespace()) {
+        let is_comment =
+            || name == "template" && lower[from..at].rfind("<!--") > lower[from..at].rfind("-->");
+        if !lower[at + name.len()..].starts_with(|c: char| c == '>' || c.is_whitespace())
+            || is_comment()
+        {
             false
         } else if lower[..at].ends_with("</") {
             depth.checked_sub(1).map(|outer| depth = outer).is_none()
@@ -162,6 +184,24 @@ mod tests {
             ),
             (Format::Vue, "<template>a</template>", Some("js"), ""),
             (Format::Vue, "<script lang=coffee>a", None, "a"),
+            (
+                Format::Vue,
+                "<template><!-- <template> --></template><script>a</script>",
+                Some("js"),
+                "a;",
+            ),
+            (
+                Format::Svelte,
+                "<input title=\"<script>\"><p>{\"{\"}</p><script>a</script>",
+                Some("js"),
+                "a;",
+            ),
+            (
+                Format::Astro,
+                "---\na`\n---\n`\n---\n{dev && <script>b</script>}",
+                Some("ts"),
+                "a` --- ` b;",
+            ),
             (
                 Format::Svelte,
                 "<script context=\"module\">a</script>{@html `<script>no</script>`}<p>it's</p>\

@@ -7,8 +7,8 @@ use crate::{Language, Modules, components, interpreters, macros, notebooks};
 use base::path::RepoPath;
 
 /// Files with these extensions are not opened to look for a `#!` line.
-const NEVER_SCRIPTS: &str = "adoc avif bmp css csv dart dll eot ex exs gif gz htm html ico jar jpeg \
-    jpg json jsonl kt less lock lua map md mdx mo mp3 mp4 otf pdf png po proto rst scala scss snap so \
+const NEVER_SCRIPTS: &str = "adoc avif bmp civet cljs coffee css csv dart dll eot ex exs gif gz htm html ico jar jpeg \
+    jpg json jsonl kt less lock ls lua map md mdx mo mp3 mp4 otf pdf png po proto pxd pyx rst scala scss snap so \
     sql svg swift toml tsv ttf wasm wav webp woff woff2 xml yaml yml zip";
 
 /// The language of a file's code, and the format that holds it.

@@ -6,6 +6,8 @@ use regex::Regex;
 
 use crate::file_type::push_blank;
 
+/// What stands for `%run`, which may define any name.
+const ANY_NAME: &str = "from _ import*";
 /// Cell magics whose cell is still Python.
 const PYTHON_CELL_MAGICS: &[&str] = &["time", "timeit", "capture", "prun", "debug", "memit"];
 
@@ -14,7 +16,7 @@ static IPYTHON: LazyLock<Regex> = LazyLock::new(|| {
     let forms = [
         // `%magic`, `!shell`, `?name`, and the marks that call a function without brackets.
         r"^(\s*)[%!?/,;]",
-        r"^(\s*[\w.,()\[\]*\s]+=\s*)[%!]",
+        r#"^(\s*(?:[\w.,:()\[\]*\s]|\[["'][^"']*["']\])+=\s*)[%!]"#,
         r"^(\s*)[\w.*\[\]()]+\?\??\s*(?:#.*)?$",
         // IPython takes these for magics even with no `%`.
         r"^(\s*)(?:pip|conda|mamba|uv|ls|ll|cd|cat|cp|mv|rm|mkdir|run|load|load_ext|env|time|timeit|matplotlib|autoreload|history)\s+[^\s=(,]",
@@ -23,8 +25,10 @@ static IPYTHON: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The start of a line that times one simple statement.
-static TIMED: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^\s*%time(?:it)? +([\w.]+(?:\(| *=))").expect("it is valid"));
+static TIMED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^\s*%%?time(?:it)?(?: +-[a-z](?: *[0-9]+)?)* +([\w.]+(?:[(\[]|[\w., ]*= *[^!% ]))")
+        .expect("it is valid")
+});
 
 /// What the lines so far have left open.
 #[derive(Default)]
@@ -55,13 +59,20 @@ pub fn code(text: &str) -> String {
             (is_python, continues_magic) = (language == "python", false);
             open = Unfinished::default();
             push_blank(&mut code, line);
-        } else if let Some(magic) = cell_magic {
+        } else if let Some(magic) = cell_magic.filter(|_| !TIMED.is_match(line)) {
             let name = magic.split_whitespace().next().unwrap_or_default();
             is_python &= PYTHON_CELL_MAGICS.contains(&name);
             push_blank(&mut code, line);
         } else if !is_python || continues_magic {
             continues_magic &= line.trim_end().ends_with('\\');
             push_blank(&mut code, line);
+        } else if starts_statement
+            && line.starts_with("%run ")
+            && line.trim_end().len() >= ANY_NAME.len()
+        {
+            code.push_str(ANY_NAME);
+            code.push_str(&" ".repeat(line.trim_end().len() - ANY_NAME.len()));
+            code.push_str(&line[line.trim_end().len()..]);
         } else if let Some(kept) = python_before_magic(line).filter(|_| starts_statement) {
             code.extend([&line[..kept], "0"]);
             if let Some(timed) = TIMED.captures(line).and_then(|found| found.get(1)) {
@@ -132,6 +143,17 @@ mod tests {
             lines.join("\n"),
             "0\nif a:\n  0\nd = 0\n0\n0\n0;    f(1)\ng = ('%s'\n  % h)\n'''\n!i\n'''\nawait j()"
         );
+        for (line, python) in [
+            ("%timeit -n 3 -r5 f(1)", "0; f(1)"),
+            ("%%timeit a, b = f(1)", "0; a, b = f(1)"),
+            ("%time a = !ls b c", "0"),
+            ("d['k']: list = !ls b c", "d['k']: list = 0"),
+            ("print('a = %s' % b)", "print('a = %s' % b)"),
+            ("%run helpers.ipynb", ANY_NAME),
+        ] {
+            let cell = super::code(&format!("# %% cell 1: python\n{line}\n"));
+            assert_eq!(base::text::one_line(&cell), python);
+        }
         assert!(is_python(text) && !is_python("# %% cell 1: r\n") && !is_python("{}"));
     }
 }

@@ -84,7 +84,7 @@ pub enum EditTarget {
     /// The user's files. Each call sees a new snapshot, and its edits are written when it returns.
     Disk,
     /// A snapshot in which edits stay pending, and which commands see through this view.
-    Draft(DraftView),
+    Draft(Box<DraftView>),
 }
 
 impl ToolEnvironment {

@@ -50,12 +50,41 @@ static NUMBERED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^(?:[a-z]+(?:[A-Z][a-z]+)*(?:Token|Key)|[a-z_]+_(?:token|key))[0-9]$")
 });
 
-/// Whether a value reads as a name in a program, such as `Uint8Array` or `oauth2_token`, or as an
-/// address that holds no secret.
+/// The start of a line that may be a setting's, up to a value that a person may have made up.
+static SETTING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(concat!(
+        r#"^[ \t-]*(?:export )?["']?(?:[\w.-]*(?i:pass(?:word|wd|phrase)?|pwd|secret)["']?[ \t]*[=:]"#,
+        r#"|[A-Z][A-Z0-9_]*["']?[=:])[ \t]*$"#,
+    ))
+});
+/// The ends of the names that stand there in programs.
+static TYPE_OR_SECRET: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?:Array|Buffer|Bytes[0-9]*|Hash|String|Type|Value|_SECRET|_PASSWORD|_password|_secret)$",
+    )
+});
+
+/// Whether a value with no quotes may be a chosen password, however much it reads like a name. In
+/// YAML and in `.env` files, `password: Web3Rocks` is no declaration.
+pub(super) fn may_be_setting(before: &str, value: &str, after: &str) -> bool {
+    let rest = after.lines().next().unwrap_or_default().trim();
+    value.contains('-')
+        || ((rest.is_empty() || rest.starts_with('#'))
+            && SETTING.is_match(before)
+            && !DECLARATION.is_match(before)
+            && !TYPE_OR_SECRET.is_match(value))
+}
+
+/// Whether a value is an address that holds no secret.
+pub(super) fn is_plain_address(value: &str) -> bool {
+    PLAIN_ADDRESS.is_match(value)
+}
+
+/// Whether a value reads as a name in a program, such as `Uint8Array` or `oauth2_token`.
 pub(super) fn is_technical_name(value: &str) -> bool {
     // A short word takes the first letters of the next, so that one's last may be left alone.
     let rest = TECHNICAL_WORD.replace_all(value, " aa");
-    (rest != value && WORDS.is_match(&rest)) || PLAIN_ADDRESS.is_match(value)
+    rest != value && WORDS.is_match(&rest)
 }
 
 /// Whether a value with no quotes is code. `before` and `after` are what is around it on its line.

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::{Regex, RegexBuilder};
 
-use super::code_names::{is_expression, is_technical_name};
+use super::code_names::{is_expression, is_plain_address, is_technical_name, may_be_setting};
 
 /// A value in a text that is, or may be, a credential.
 #[derive(Debug, PartialEq, Eq)]
@@ -72,7 +72,9 @@ static QUOTED_VALUE: LazyLock<Regex> = LazyLock::new(|| {
     ascii(&format!(r"{SECRET_NAME}{assigned}['\x22`]([!-~--['\x22`]]{{8,}})['\x22`]"))
 });
 static BARE_VALUE: LazyLock<Regex> = LazyLock::new(|| {
-    ascii(&format!(r"(?mR){SECRET_NAME}[ \t]*[=:][ \t]*([\w+/=!@#%^~-]{{8,}})[ \t]*$"))
+    ascii(&format!(
+        r"(?mR){SECRET_NAME}[ \t]*[=:][ \t]*([\w+/=!@#%^~-]{{8,}})(?:[ \t]+#.*)?[ \t]*$"
+    ))
 });
 /// In a connection string, a query, XML or a command, or before a comment.
 static EMBEDDED_VALUE: LazyLock<Regex> =
@@ -197,9 +199,16 @@ fn is_code(text: &str, value: &regex::Match<'_>) -> bool {
     let before = text[start..value.start()].rsplit('\n').next().unwrap_or_default();
     let is_quoted = before.ends_with(['"', '\'', '`']);
     let (after, value) = (&text[value.end()..], value.as_str());
-    // In quotes, `Base64Rocks` may as well be a password.
-    (is_technical_name(value) && !(is_quoted && before.to_ascii_lowercase().contains("pass")))
-        || (!is_quoted && is_expression(before, value, after))
+    if is_plain_address(value) {
+        true
+    } else if is_quoted {
+        // There, only a key such as `oauth2_access_token` is a name. `Base64Rocks` is a password.
+        let is_key = value.contains('_') && !value.contains('-');
+        is_key && is_technical_name(value) && !before.to_ascii_lowercase().contains("pass")
+    } else {
+        !may_be_setting(before, value, after)
+            && (is_technical_name(value) || is_expression(before, value, after))
+    }
 }
 
 /// A template or variable that stands for the secret.
@@ -302,6 +311,23 @@ mod tests {
         check("secret: '${{ secrets.KEY }}'\ntoken = 'access_token'", &[]);
         check("postgres://app:${PASSWORD}@db and http://host:8080/a@b", &[]);
         check("if line == '-----BEGIN RSA PRIVATE KEY-----': parse(line)", &[]);
+    }
+
+    #[test]
+    fn a_password_that_reads_like_a_name_is_found() {
+        for (form, value) in [
+            ("  POSTGRES_PASSWORD: {}\r\n", "Winter2024Key"),
+            ("- REDIS_PASSWORD={}", "k8s-prod-walnut"),
+            ("JWT_SECRET = \"{}\"", "HS256-purple-monkey-dishwasher"),
+            ("password: {}  # prod", "Summer2024Data"),
+            ("API_TOKEN={}", "Neo4jAdmin"),
+            ("api_token: '{}'", "sha256-walnut-harbour"),
+        ] {
+            let text = form.replace("{}", value);
+            let found: Vec<_> = find(&text).into_iter().map(|found| &text[found.range]).collect();
+            assert_eq!(found, [value]);
+        }
+        check("  password: Uint8Array\n", &[]);
     }
 
     #[test]

@@ -23,9 +23,10 @@ static PUBLIC_FORMAT: LazyLock<Regex> = LazyLock::new(|| {
 static NAME: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"([\w.-]+)(?:</key>\s*<string>|: *\w+ *=|[\s"'`\]:=>,(])*$"#));
 static PUBLIC_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?i)public|publishable|anon[_.-]?(key|token)|site[_.-]?key|storefront|search[_.-]?only",
-    )
+    pattern(concat!(
+        r"((^|[^A-Za-z])(?i:public)|Public)(?i:[_.-]?(api[_.-]?)?(key|token))",
+        r"|(?i:publishable|anon[_.-]?(key|token)|site[_.-]?key|storefront|search[_.-]?only)",
+    ))
 });
 /// A secret stays one under a prefix such as `NEXT_PUBLIC_`.
 static PRIVATE_NAME: LazyLock<Regex> =
@@ -82,13 +83,26 @@ fn is_framework(prefix: &str) -> bool {
     matches!(prefix, "NEXT_" | "NUXT_" | "EXPO_" | "VITE_")
 }
 
-/// The text around a range, up to the nearest brace on each side.
+/// The text around a range, up to the nearest bracket or less indented line on each side.
 fn object_around<'a>(text: &'a str, range: &Range<usize>) -> &'a str {
     let start = text.floor_char_boundary(range.start.saturating_sub(NEARBY_BYTES));
     let end = text.ceil_char_boundary(range.end + NEARBY_BYTES);
-    let start = text[start..range.start].rfind(['{', '}']).map_or(start, |at| start + at);
-    let end = text[range.end..end].find(['{', '}']).map_or(end, |at| range.end + at);
-    &text[start..end]
+    let start = text[start..range.start].rfind(['{', '}', '(', ')']).map_or(start, |at| start + at);
+    let end = text[range.end..end].find(['{', '}', '(', ')']).map_or(end, |at| range.end + at);
+    let depth = |line: &str| line.len() - line.trim_start().len();
+    let line_start = text[..range.start].rfind('\n').map_or(0, |at| at + 1);
+    let own = depth(&text[line_start..range.start]);
+    let is_outer = |at: &usize| {
+        text[at + 1..]
+            .lines()
+            .next()
+            .is_some_and(|line| !line.trim().is_empty() && depth(line) < own)
+    };
+    let breaks = |part: Range<usize>| {
+        text[part.clone()].match_indices('\n').map(move |(at, _)| part.start + at)
+    };
+    &text[breaks(start..range.start).rfind(is_outer).unwrap_or(start)
+        ..breaks(range.end..end).find(is_outer).unwrap_or(end)]
 }
 
 fn pattern(text: &str) -> Regex {
@@ -139,6 +153,11 @@ mod tests {
             "PUBLIC_API_KEY = 'sk_live_RANDOM'",
             "NEXT_PUBLIC_API_KEY=RANDOM",
             "PUBLIC_CLIENT_SECRET=RANDOM",
+            "PUBLICATION_API_KEY=RANDOM",
+            "PUBLIC_BUCKET_ACCESS_KEY=RANDOM",
+            "nonpublic_token = 'RANDOM'",
+            "firebase:\n  authDomain: a\ngemini:\n  api_key: GOOGLE_KEY",
+            "firebase = dict(authDomain='a')\nconfigure(api_key='GOOGLE_KEY')",
             "public const string ApiKey = \"RANDOM\";",
             "pinecone = {\n  apiKey: 'RANDOM',\n  indexName: 'shop',\n}",
         ] {

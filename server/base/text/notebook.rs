@@ -5,15 +5,18 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use jsonc_parser::ast::{Object, Value};
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
+use regex::Regex;
 
 use super::{Text, without_ending};
 
 const HEADING: &str = "# %% cell ";
+static COLOUR: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*m").expect("it is valid"));
 
 /// A notebook's file, and where the cells are in it.
 #[derive(Debug)]
@@ -80,16 +83,30 @@ impl Notebook {
         self.cells[..self.cells.partition_point(|cell| cell.heading.start <= offset)].last()
     }
 
-    /// Each cell that has outputs, with the text in them. Pictures are left out.
-    pub fn outputs(&self) -> Vec<(&Cell, String)> {
+    /// The text that the file holds outside its cells' sources: outputs and metadata, without
+    /// pictures. Each piece comes with its place in words, and the cell that is nearest.
+    pub fn other_texts(&self) -> Vec<(&Cell, String, String)> {
         let Ok(top) = top_object(&self.file) else { return Vec::new() };
-        let cells = self.cells.iter().zip(cell_values(&top).unwrap_or_default());
-        let outputs = cells.filter_map(|(cell, value)| {
+        let text_of = |object: &Object<'_>, field: &str| {
             let mut text = String::new();
-            add_strings(&value.as_object()?.get("outputs")?.value, &mut text);
-            Some((cell, text))
-        });
-        outputs.collect()
+            object.get(field).inspect(|field| add_strings(&field.value, &mut text));
+            // A traceback's colour codes end in a letter, which would join the next word.
+            COLOUR.replace_all(&text, " ").into_owned()
+        };
+        let own = |cell| (cell, "The notebook's metadata".to_owned(), text_of(&top, "metadata"));
+        let mut texts = Vec::from_iter(self.cells.first().map(own));
+        for (cell, value) in self.cells.iter().zip(cell_values(&top).unwrap_or_default()) {
+            let Some(object) = value.as_object() else { continue };
+            for (field, name) in [("outputs", "output"), ("metadata", "metadata")] {
+                texts.push((
+                    cell,
+                    format!("The {name} of cell {}", cell.number),
+                    text_of(object, field),
+                ));
+            }
+        }
+        texts.retain(|(_, _, text)| !text.is_empty());
+        texts
     }
 
     /// The file with the cells of `content`. Only the lines that differ are written anew. `None`
@@ -169,7 +186,7 @@ impl Cell {
     fn read(cell: &Value<'_>, number: usize, kernel: &str, start: usize) -> Option<Self> {
         let cell = cell.as_object()?;
         let language = match &*cell.get_string("cell_type")?.value {
-            "code" => kernel,
+            "code" => own_language(cell).unwrap_or(kernel),
             "raw" => "raw",
             _ => "markdown",
         };
@@ -310,6 +327,14 @@ fn cell_values<'a>(top: &'a Object<'_>) -> Result<Vec<&'a Value<'a>>, InvalidNot
     Ok(lists.into_iter().flat_map(|list| &list.elements).collect())
 }
 
+/// The language that Snowflake or VS Code has given one cell.
+fn own_language<'a>(cell: &'a Object<'_>) -> Option<&'a str> {
+    let metadata = cell.get_object("metadata")?;
+    let of_editor = || metadata.get_object("vscode")?.get_string("languageId");
+    let name = &*metadata.get_string("language").or_else(of_editor)?.value;
+    Some(name).filter(|name| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_lowercase()))
+}
+
 fn kernel_language(top: &Object<'_>) -> String {
     let named = |section, key| {
         let name = &top.get_object("metadata")?.get_object(section)?.get_string(key)?.value;
@@ -317,13 +342,19 @@ fn kernel_language(top: &Object<'_>) -> String {
         word.filter(|word| !word.is_empty()).map(str::to_lowercase)
     };
     let language = named("kernelspec", "language").or_else(|| named("language_info", "name"));
-    language.unwrap_or_else(|| "python".to_owned())
+    // Most kernels are named after a Python environment.
+    let by_name = || match named("kernelspec", "name").as_deref() {
+        Some("ir") => "r",
+        Some(name) if name.starts_with("julia") => "julia",
+        _ => "python",
+    };
+    language.unwrap_or_else(|| by_name().to_owned())
 }
 
-/// Adds the strings within a value to `text`. Those of a list are the lines of one.
+/// Adds the strings within a value to `text`, each ending its line.
 fn add_strings(value: &Value<'_>, text: &mut String) {
     match value {
-        Value::StringLit(string) => *text += &string.value,
+        Value::StringLit(string) => text.extend([string.value.trim_end_matches('\n'), "\n"]),
         Value::Array(list) => list.elements.iter().for_each(|item| add_strings(item, text)),
         Value::Object(object) => {
             for field in &object.properties {

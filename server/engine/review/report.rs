@@ -10,7 +10,7 @@ use super::analyzers::in_words;
 use super::{Coverage, gaps};
 use base::budget::Usage;
 use base::finding::{Finding, ReviewedVersion, Severity, Source};
-use base::gap::GapReason;
+use base::gap::{Gap, GapReason};
 use base::outcome::Outcome;
 use base::path::RepoPath;
 use base::text::count;
@@ -212,7 +212,12 @@ impl ReviewReport {
 
     /// Whether a model read all of the change's source, so that its silence says something.
     pub fn is_read_by_model(&self) -> bool {
-        self.coverage.has_model() && !self.skipped.iter().any(Skipped::leaves_source_unreviewed)
+        let is_cut = |gap: &Gap| {
+            gap.reason == GapReason::LongLine && gap.path.as_ref().is_some_and(repo::is_program)
+        };
+        self.coverage.has_model()
+            && !self.coverage.gaps.iter().any(is_cut)
+            && !self.skipped.iter().any(Skipped::leaves_source_unreviewed)
     }
 
     /// The details of the gaps, apart from those of the files in `skipped`.

@@ -13,7 +13,7 @@ use crate::review::tool;
 use agent::dispatch::{EditTarget, Hosting, ToolEnvironment, ToolRegistry};
 use agent::tools;
 use base::config::{CustomTool, Overrides, Settings};
-use exec::{Approver, CommandRunner, DraftView};
+use exec::{Approver, CommandRunner};
 use llm::Model;
 use repo::RevisionRange;
 use repo::history::Recorder;
@@ -49,7 +49,7 @@ impl Session {
         has_person: bool,
         model: Option<Arc<Model>>,
     ) -> Result<ToolSet> {
-        let target = EditTarget::Draft(DraftView::default());
+        let target = EditTarget::Draft(Box::default());
         self.build_tools(job_config, Approver::Person, target, has_person, model).await
     }
 

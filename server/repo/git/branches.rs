@@ -112,7 +112,9 @@ impl Branches<'_> {
         let defaults =
             remotes.into_iter().filter(|remote| !remote.is_empty()).filter_map(|remote| {
                 let own = declared.iter().filter(|name| remote_of(name) == remote);
-                let names = own.chain(&declared).map(|name| short_name(name));
+                let shared =
+                    declared.iter().filter(|name| SHARED_REMOTES.contains(&remote_of(name)));
+                let names = own.chain(shared).map(|name| short_name(name));
                 let names = names.chain(USUAL_DEFAULT_BRANCHES);
                 names
                     .map(|name| format!("refs/remotes/{remote}/{name}"))
@@ -129,7 +131,12 @@ impl Branches<'_> {
         if kept.is_empty() {
             return Ok(others);
         }
-        for name in others {
+        // Another remote may be a colleague's checkout, whose `HEAD` is whatever they work on.
+        let is_usual = |name: &String| {
+            USUAL_DEFAULT_BRANCHES.contains(&short_name(name))
+                || kept.iter().any(|shared| short_name(shared) == short_name(name))
+        };
+        for name in others.into_iter().filter(is_usual).collect::<Vec<_>>() {
             if self.repository.reflog(&name).await?.iter().all(|(_, cause)| cause != PUSHED) {
                 kept.push(name);
             }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Repository, TIME_LIMIT, trimmed};
-use base::process;
+use base::{process, store};
 
 /// A merge that has begun and is not committed.
 pub struct MergeInProgress {
@@ -18,17 +18,29 @@ impl Repository {
     /// The merge into `head` that is in progress. `None` if there is none, or git cannot repeat it,
     /// as in a repository that is read-only.
     pub async fn merge_in_progress(&self, head: &str) -> Result<Option<MergeInProgress>> {
-        if !self.git_dir.join("MERGE_HEAD").exists() {
-            return Ok(None);
+        let heads = store::read_if_present(&self.git_dir.join("MERGE_HEAD"))?.unwrap_or_default();
+        let mut merge: Option<MergeInProgress> = None;
+        // An octopus merge has several.
+        for name in String::from_utf8_lossy(&heads).lines() {
+            let ours = merge.as_ref().map_or(head, |merge| &merge.automatic);
+            let Some(incoming) = self.commit_if_any(name).await? else { return Ok(None) };
+            let Some(automatic) = self.merge_commit(ours, &incoming).await? else {
+                return Ok(None);
+            };
+            merge = Some(MergeInProgress { incoming, automatic });
         }
-        let Some(incoming) = self.commit_if_any("MERGE_HEAD").await? else { return Ok(None) };
+        Ok(merge)
+    }
+
+    /// Commits the merge of two commits, with the side of `head` in each conflict.
+    async fn merge_commit(&self, head: &str, incoming: &str) -> Result<Option<String>> {
         let merge = ["merge-tree", "--write-tree", "--allow-unrelated-histories", "-Xours"];
         // A conflict that no side settles, such as a deleted file, still gives a tree.
-        let merged = self.attempt(&[&merge[..], &[head, &incoming]].concat(), b"").await?;
+        let merged = self.attempt(&[&merge[..], &[head, incoming]].concat(), b"").await?;
         let merged = trimmed(&merged.stdout);
         let Some(tree) = merged.lines().next() else { return Ok(None) };
         let mut command = self.command(&["commit-tree", "--no-gpg-sign", "-m", "Automatic merge"]);
-        command.args([tree, "-p", head, "-p", &incoming]);
+        command.args([tree, "-p", head, "-p", incoming]);
         // The same merge must get the same id each time.
         for role in ["AUTHOR", "COMMITTER"] {
             command.env(format!("GIT_{role}_NAME"), "secondlook");
@@ -36,7 +48,6 @@ impl Repository {
             command.env(format!("GIT_{role}_DATE"), "@4000000000 +0000");
         }
         let output = process::output(command, b"", TIME_LIMIT).await?;
-        let automatic = trimmed(&output.stdout);
-        Ok(output.status.success().then_some(MergeInProgress { incoming, automatic }))
+        Ok(output.status.success().then(|| trimmed(&output.stdout)))
     }
 }

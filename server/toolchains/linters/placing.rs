@@ -13,7 +13,7 @@ use super::table::Analyzer;
 use base::finding::{Edit, Finding, Provenance, Severity, Span};
 use base::path::{RepoPath, canonical};
 use base::secrets::{self, PLACEHOLDER};
-use base::text::{Text, clip};
+use base::text::{Notebook, Text, clip};
 use repo::Snapshot;
 
 const TITLE_CHARACTERS: usize = 160;
@@ -60,8 +60,20 @@ pub async fn place(
         let (path, content) = files.get(&diagnostic.file)?;
         let text = Arc::clone(content.text()?);
         let unit = diagnostic.unit.unwrap_or(run.analyzer.unit);
-        let range = range(&text.stored(), unit, diagnostic.start, diagnostic.end);
-        let range = text.range_from_stored(&range);
+        let cells = text.notebook().map(Notebook::cells).unwrap_or_default();
+        let range = match cells.iter().find(|cell| Some(cell.number) == diagnostic.cell) {
+            Some(cell) => {
+                let source = Text::new(&text.as_str()[cell.body.clone()]);
+                let within = range(&source, unit, diagnostic.start, diagnostic.end);
+                cell.body.start + within.start..cell.body.start + within.end
+            }
+            None => text.range_from_stored(&range(
+                &text.stored(),
+                unit,
+                diagnostic.start,
+                diagnostic.end,
+            )),
+        };
         Some(LocatedDiagnostic { site: Span { path: path.clone(), text, range }, diagnostic, unit })
     });
     // cargo repeats itself for each target that a file is part of.

@@ -89,7 +89,7 @@ pub static BUILT_IN: LazyLock<[Analyzer; 6]> = LazyLock::new(|| {
             markers: RUFF,
             ..row(
                 "ruff",
-                "*.py *.pyi",
+                "*.py *.pyi *.ipynb",
                 "ruff check --no-fix --no-fix-only --no-cache --force-exclude --output-format=json {files}",
                 formats::ruff,
             )

@@ -80,13 +80,13 @@ impl<'a> Requirement<'a> {
 
 /// Whether a name with its extras, and the marker after it, follow PEP 508 and hold no URL or path.
 fn names_a_package(head: &str, marker: &str) -> bool {
-    // `pep508_rs` panics on a name or an extra that ends in punctuation.
+    // `pep508_rs` panics on a name or an extra that ends in punctuation, and on `~=` between strings.
     let mut words = head
         .split(|character: char| !character.is_ascii_alphanumeric() && !"-_.".contains(character));
     !words.any(|word| word.ends_with(['-', '_', '.']))
         && marker.len() <= LONGEST_MARKER
         && !marker.contains(['/', '\\', '$'])
-        && format!("{head} {marker}")
+        && format!("{head} {}", marker.replace("~=", "=="))
             .parse::<pep508_rs::Requirement<VerbatimUrl>>()
             .is_ok_and(|requirement| requirement.version_or_url.is_none())
 }
@@ -193,6 +193,7 @@ mod tests {
             ("six >=1.*", Some(">=1.*")),
             ("six- >=1", None),
             ("six[a-]", None),
+            ("six; 'a' ~= os_name", Some("")),
             ("six; no_such_marker == 'a'", None),
             ("six @ https://host/six.zip", None),
             ("six-1.tar.gz", None),

@@ -82,7 +82,7 @@ fn a_conflict_is_one_finding_and_a_heading_is_none() {
         ["conflict-markers 2:1-14 critical"]
     );
     assert_eq!(alarms("a.txt", "", "a\n>>>>>>> topic\n"), ["conflict-markers 2:1-14 critical"]);
-    assert_eq!(alarms("a.rst", "", "Install\n=======\n>>>>>>>>>>>>\n"), NONE);
+    assert_eq!(alarms("a.rst", "", "Install\n=======\n>>>>>>>>>>>>\nUpgrade\n>>>>>>>\n"), NONE);
 }
 
 #[test]
@@ -173,6 +173,9 @@ fn valid_code_that_a_grammar_does_not_know_raises_no_alarm() {
         ("rs", "fn f() { match a { ..5 => 1, _ => 2 }; }"),
         ("rs", "extern \"C\" { pub type Window; }"),
         ("ts", "const Box = styled.div<{ a: boolean }>`color: red`;"),
+        ("js", ".pragma library\n.import \"a.js\" as A"),
+        ("js", "---\ntitle: It's\n---\nconst a = 1;"),
+        ("pyx", "#!/usr/bin/env python\ncdef double f(double x): pass"),
         ("js", "// @flow\nconst a: number = 1;"),
         ("js", "export const <%= name %> = 1;"),
         ("h", "API_EXPORT(int) f(void) NOEXCEPT DEPRECATED(\"why\");"),

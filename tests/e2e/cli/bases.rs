@@ -54,6 +54,11 @@ fn a_branch_starts_at_its_upstream_and_not_at_its_own_pushed_copy() {
     project.git(&["push", "-q", "hosting", "work:main"]);
     assert_eq!(covered(&project, &["--branch"]), "one.py from origin/develop");
 
+    // A colleague's checkout has it as its `HEAD`.
+    project.git(&["clone", "-q", "--bare", ".", "../colleague.git"]);
+    project.git(&["remote", "add", "-f", "-m", "work", "colleague", "../colleague.git"]);
+    assert_eq!(covered(&project, &["--branch"]), "one.py from origin/develop");
+
     project.git(&["switch", "-q", "develop"]);
     assert_eq!(covered(&project, &["--branch"]), "theirs.py from origin/main");
     project.git(&["switch", "-q", "main"]);
@@ -129,6 +134,18 @@ fn a_merge_in_progress_is_judged_on_what_the_merger_wrote() {
     assert_eq!(covered(&project, &[]), "both.py from git's own merge");
     project.write("theirs.py", format!("{key}{DEBUGGING}"));
     assert_eq!(places(&gate(&format!("a = (3\n{key}"), 1)), ["both.py:1", "theirs.py:2"]);
+}
+
+#[test]
+fn no_side_of_an_octopus_merge_is_the_mergers() {
+    let project = Project::with(&[]);
+    for name in ["one", "two", "ours"] {
+        project.git(&["switch", "-qc", name, "main"]);
+        commit(&project, name);
+    }
+    project.git(&["merge", "-q", "--no-commit", "one", "two"]);
+    project.write("own.py", "x = 1\n");
+    assert_eq!(covered(&project, &[]), "own.py from git's own merge");
 }
 
 #[test]

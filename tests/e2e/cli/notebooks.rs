@@ -1,6 +1,6 @@
 //! Jupyter notebooks, which are reviewed and edited as their cells.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use support::mcp::Mcp;
 use support::notebooks::{PLOT, line_with, notebook};
 use support::project::Project;
@@ -104,6 +104,14 @@ fn running_it_again_is_no_change_unless_it_prints_a_credential() {
     assert_lacks(&run.stdout, &[&github_token()]);
     let mut stored = project.cache_files().into_iter().map(std::fs::read_to_string);
     assert!(stored.all(|text| !text.unwrap().contains(&github_token())));
+
+    let mut hidden: Value = serde_json::from_str(&notebook(&[FAULTY], 60, "1")).unwrap();
+    hidden["metadata"]["papermill"] = json!({"parameters": {"a": github_token()}});
+    let traceback = ["bad".to_owned(), format!("\u{1b}[0;31m{}", github_token())];
+    hidden["cells"][1]["outputs"] = json!([{"traceback": traceback}]);
+    project.write(NAME, hidden.to_string());
+    let found = project.review(&GATE).json(1)["findings"].to_string();
+    assert_has(&found, &["The notebook's metadata holds", "The output of cell 2 holds"]);
 }
 
 #[test]

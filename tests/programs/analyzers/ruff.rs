@@ -124,3 +124,21 @@ fn its_findings_join_the_models_and_fail_a_gate() {
         report["findings"].as_array().unwrap().iter().map(|it| &it["source"]).collect();
     assert_eq!(sources, ["analyzer/ruff", "model"]);
 }
+
+#[test]
+fn a_problem_in_a_notebook_is_placed_in_its_cell() {
+    let project = Project::with(&[RUFF]);
+    let code = |source: &str| {
+        serde_json::json!({
+            "cell_type": "code", "execution_count": null, "metadata": {}, "outputs": [],
+            "source": source.split_inclusive('\n').collect::<Vec<_>>(),
+        })
+    };
+    let cells = [code("a = 1"), code("print(a)\nprint(nope)")];
+    let json =
+        serde_json::json!({"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4});
+    let notebook = format!("{json:#}");
+    project.write("a.ipynb", &notebook);
+    let line = support::notebooks::line_with(&notebook, "nope");
+    assert_eq!(spots(&analyze(&project, &[])), [format!("a.ipynb:{line}:16-{line}:20 F821")]);
+}

@@ -29,6 +29,8 @@ use base::finding::Severity;
 pub struct AnalyzerDiagnostic {
     /// The file's path: absolute, or relative to where the tool ran.
     pub file: String,
+    /// The number of the notebook's cell within which its lines count, if they do.
+    pub cell: Option<usize>,
     /// Where it starts. `None` for the whole file.
     pub start: Option<Point>,
     /// Where it ends, exclusive, if the tool says.
@@ -81,6 +83,7 @@ impl AnalyzerDiagnostic {
     fn new(file: &str, rule: Option<String>, message: String) -> Self {
         Self {
             file: file.to_owned(),
+            cell: None,
             start: None,
             end: None,
             unit: None,

@@ -9,6 +9,7 @@ use super::{AnalyzerDiagnostic, Point, json, lines_of};
 #[derive(Deserialize)]
 struct Violation {
     filename: String,
+    cell: Option<usize>,
     code: Option<String>,
     message: String,
     location: Option<Location>,
@@ -50,6 +51,7 @@ pub fn parse(output: &str) -> Result<Vec<AnalyzerDiagnostic>> {
         let safe = violation.fix.filter(|fix| fix.applicability.as_deref() == Some("safe"));
         let edits = safe.into_iter().flat_map(|fix| fix.edits);
         let diagnostic = AnalyzerDiagnostic {
+            cell: violation.cell,
             start: violation.location.map(point),
             end: violation.end_location.map(point),
             help: lines_of([advice, violation.url]),
