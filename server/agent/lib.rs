@@ -149,10 +149,10 @@ impl Agent<'_> {
         let mut unusable = 0;
         for step in 1..=self.limits.agent_steps {
             let with_tools = matches!(output_mode, OutputMode::Tools(_));
-            let fault = match self.model.complete(job, &transcript.request(output_mode)).await {
+            let error = match self.model.complete(job, &transcript.request(output_mode)).await {
                 Ok(reply) => match recovery::submission(&reply, ending.name) {
                     Some(Ok(result)) => return Ok(result),
-                    Some(Err(fault)) if reply.calls.is_empty() || !with_tools => {
+                    Some(Err(error)) if reply.calls.is_empty() || !with_tools => {
                         // A call that no result follows makes servers reject the transcript.
                         if reply.calls.is_empty() {
                             transcript.push_assistant(reply);
@@ -163,17 +163,17 @@ impl Agent<'_> {
                             "Reply".into()
                         };
                         transcript.push_user(&format!(
-                            "That cannot be used: {fault}. {how} with the whole result."
+                            "That cannot be used: {error}. {how} with the whole result."
                         ));
-                        fault
+                        error
                     }
                     attempt => {
-                        let fault = attempt.and_then(Result::err);
+                        let error = attempt.and_then(Result::err);
                         let objection =
-                            |call: &ToolCall| fault.clone().filter(|_| call.name == ending.name);
+                            |call: &ToolCall| error.clone().filter(|_| call.name == ending.name);
                         self.answer(job, &mut transcript, reply, step, objection).await;
-                        let Some(fault) = fault else { continue };
-                        fault
+                        let Some(error) = error else { continue };
+                        error
                     }
                 },
                 Err(error) if is_cut_off(&error) && unusable + 1 < MOST_UNUSABLE_REPLIES => {
@@ -187,12 +187,12 @@ impl Agent<'_> {
                 }
                 Err(error) => return Err(error),
             };
-            tracing::debug!("unusable reply: {fault}");
+            tracing::debug!("unusable reply: {error}");
             unusable += 1;
             if unusable == MOST_UNUSABLE_REPLIES {
                 let model = self.model.name();
                 bail!(
-                    "{model} kept giving unusable replies ({fault}); try again, or use a more capable model"
+                    "{model} kept giving unusable replies ({error}); try again, or use a more capable model"
                 );
             }
             if with_tools && unusable == MOST_UNUSABLE_WITH_TOOLS {
@@ -219,8 +219,8 @@ impl Agent<'_> {
         let mut results = Vec::new();
         for call in calls {
             let result = match (objection(&call), call.arguments) {
-                (Some(fault), _) => Err(format!("Not accepted: {fault}. Call it again.")),
-                (_, Err(fault)) => Err(format!("The arguments are not valid JSON: {fault}")),
+                (Some(error), _) => Err(format!("Not accepted: {error}. Call it again.")),
+                (_, Err(error)) => Err(format!("The arguments are not valid JSON: {error}")),
                 _ if room < 1_000 => {
                     Err("Your context is full. Finish with what you know.".to_owned())
                 }

@@ -152,7 +152,7 @@ impl Reservation {
     }
 
     /// Charges what the request really used, and gives the room back.
-    pub fn settle(self, actual: Usage) {
+    pub fn charge(self, actual: Usage) {
         for account in &self.budget.accounts {
             let mut account = account.lock();
             account.spent = account.spent.plus(actual);
@@ -242,8 +242,8 @@ mod tests {
         let held = first.reserve(costing(0.75), costing(0.75)).await.unwrap();
         let mut waiting = Box::pin(second.reserve(costing(0.5), costing(0.5)));
         assert!((&mut waiting).now_or_never().is_none());
-        held.settle(costing(0.25));
-        waiting.await.unwrap().settle(costing(0.5));
+        held.charge(costing(0.25));
+        waiting.await.unwrap().charge(costing(0.5));
         assert_eq!(review.spent().estimated_cost_usd, Some(0.75));
         assert!(matches!(
             first.reserve(costing(0.5), costing(0.5)).await,

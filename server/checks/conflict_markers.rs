@@ -37,7 +37,7 @@ pub fn check(file: &FileChange, text: &Text, parsed: Option<&Parsed>) -> Vec<Che
         let in_code = || Some(text.lines_of(&parsed?.prose_around(text.code_span(line).start)?));
         block.filter(|block| block.contains(&line)).cloned().or_else(in_code)
     };
-    let mut alarms: Vec<CheckResult> = Vec::new();
+    let mut results: Vec<CheckResult> = Vec::new();
     let mut open = false;
     let is_prose = matches!(file.path.extension().as_str(), "rst" | "rest" | "txt");
     for Hunk { old, new } in marked {
@@ -52,10 +52,10 @@ pub fn check(file: &FileChange, text: &Text, parsed: Option<&Parsed>) -> Vec<Che
             let [opens, closes] = MARKERS.map(|marker| is_marker(text.line(line), marker));
             // Git labels its markers, and a bare one can underline a heading.
             let is_underline = is_prose && MARKERS.contains(&text.line(line).trim_end());
-            match alarms.last_mut() {
+            match results.last_mut() {
                 _ if !(opens || closes) || is_underline || is_example(line) => continue,
                 Some(conflict) if closes && open => conflict.range.end = text.code_span(line).end,
-                _ => alarms.push(CheckResult {
+                _ => results.push(CheckResult {
                     range: text.code_span(line),
                     severity: Severity::Critical,
                     title: "Unresolved merge conflict".to_owned(),
@@ -67,7 +67,7 @@ pub fn check(file: &FileChange, text: &Text, parsed: Option<&Parsed>) -> Vec<Che
             open = opens;
         }
     }
-    alarms
+    results
 }
 
 /// Whether a hunk adds a quotation. Git may take one of its two ends for that of a neighbour.

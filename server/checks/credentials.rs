@@ -84,14 +84,14 @@ pub fn check(file: &FileChange, text: &Text) -> Vec<CheckResult> {
     if let Some(old) = &file.old {
         drop_allowed_before(&mut found, old, text);
     }
-    let alarms = found.into_iter().map(|secret| {
+    let results = found.into_iter().map(|secret| {
         let message = message(&secret);
         let Secret { range, kind, severity, .. } = secret;
         let verb = if severity == Severity::Critical { "is" } else { "looks like" };
         let title = format!("This {verb} {kind}");
         CheckResult { range, severity, title, message, fix: Vec::new() }
     });
-    alarms.chain(in_outputs(file, text)).collect()
+    results.chain(in_outputs(file, text)).collect()
 }
 
 /// The new credentials in a notebook's outputs and metadata, each at the heading of a cell. Those
@@ -102,7 +102,7 @@ fn in_outputs(file: &FileChange, text: &Text) -> Vec<CheckResult> {
         secret.severity == Severity::Critical
             && !file.old.as_ref().is_some_and(|old| old.stored().as_str().contains(&secret.value))
     };
-    let alarms = outputs.into_iter().filter_map(|(cell, place, output)| {
+    let results = outputs.into_iter().filter_map(|(cell, place, output)| {
         let secret = secrets_in(&file.path, &Text::new(output)).into_iter().find(is_new)?;
         Some(CheckResult {
             range: cell.heading.start..cell.heading.end - 1,
@@ -112,7 +112,7 @@ fn in_outputs(file: &FileChange, text: &Text) -> Vec<CheckResult> {
             fix: Vec::new(),
         })
     });
-    alarms.collect()
+    results.collect()
 }
 
 /// The credentials in the text of an ordinary file that are worth a finding.

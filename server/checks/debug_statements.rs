@@ -49,7 +49,7 @@ pub fn check(file: &FileChange, sides: &FileVersions, wanted: DebugStatement) ->
         .iter()
         .filter(|(kind, range)| *kind == wanted && is_new(range));
     let unmeant = found.filter(|(kind, range)| !is_meant(text, &side.outline, *kind, range));
-    let alarms = unmeant.map(|(kind, range)| {
+    let results = unmeant.map(|(kind, range)| {
         let (title, message, edit) = match kind {
             DebugStatement::Debugger => (
                 "A debugging statement was left in",
@@ -74,7 +74,7 @@ pub fn check(file: &FileChange, sides: &FileVersions, wanted: DebugStatement) ->
             fix: Vec::from_iter(fix),
         }
     });
-    alarms.collect()
+    results.collect()
 }
 
 fn is_meant(text: &Text, outline: &Outline, kind: DebugStatement, range: &Range<usize>) -> bool {

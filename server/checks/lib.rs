@@ -12,6 +12,8 @@
 //! The check for secrets reads protected files, and its findings hold none of their values. This
 //! crate knows nothing of models, analyzers or front ends.
 
+#[cfg(test)]
+mod cases;
 mod conflict_markers;
 mod credentials;
 mod data_files;
@@ -279,7 +281,7 @@ impl CheckResult {
             message: self.message,
             related: Vec::new(),
             fix: self.fix,
-            backing: Provenance::default(),
+            provenance: Provenance::default(),
         }
     }
 }

@@ -175,7 +175,7 @@ async fn app_structure(
     }
     let job = &if start == AppStartPolicy::Unasked { job.unattended() } else { job.clone() };
     let work = async {
-        let ToolSet { environment, old, .. } =
+        let ToolSet { environment, base_commit: old, .. } =
             session.draft_tool_set(job_config, false, None).await?;
         let plan = application.inspection_plan(snapshot, &environment.settings).await?;
         let dispatcher = ToolDispatcher::on_draft(

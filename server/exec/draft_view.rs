@@ -59,9 +59,9 @@ impl DraftView {
     }
 
     /// Removes what an agent's commands wrote that is no edit, and so must not make a test pass.
-    pub async fn forget_leftovers(&self) -> Result<()> {
+    pub async fn discard_command_output(&self) -> Result<()> {
         if let Some(Some(overlay)) = self.overlay.get() {
-            overlay.lock().await.forget_leftovers()?;
+            overlay.lock().await.discard_command_output()?;
         }
         Ok(())
     }

@@ -71,7 +71,7 @@ impl Overlay {
 
     /// Writes the snapshot's unsaved buffers and pending edits to the lower layer.
     pub(crate) async fn show(&mut self, snapshot: &Snapshot) -> Result<()> {
-        self.sweep(snapshot).await?;
+        self.take_written_files(snapshot).await?;
         let root = &snapshot.workspace().repository.root;
         let limits = &snapshot.workspace().limits;
         let edits = snapshot.pending();
@@ -118,14 +118,14 @@ impl Overlay {
 
     /// Takes the source files that commands wrote out of the upper layer.
     pub(crate) async fn take_written(&mut self, snapshot: &Snapshot) -> Result<WrittenFiles> {
-        let written = self.sweep(snapshot).await?;
+        let written = self.take_written_files(snapshot).await?;
         self.is_tainted |= written.has_more;
         Ok(written)
     }
 
     /// Empties the upper layer if an agent's command left something there, so that later commands
     /// see only what the user would get.
-    pub(crate) fn forget_leftovers(&mut self) -> io::Result<()> {
+    pub(crate) fn discard_command_output(&mut self) -> io::Result<()> {
         if std::mem::take(&mut self.is_tainted) {
             remove_folder(&self.upper)?;
             fs::create_dir(&self.upper)?;
@@ -134,7 +134,7 @@ impl Overlay {
     }
 
     /// Takes all but the ignored files out of the upper layer, where they would cover later edits.
-    async fn sweep(&self, snapshot: &Snapshot) -> Result<WrittenFiles> {
+    async fn take_written_files(&self, snapshot: &Snapshot) -> Result<WrittenFiles> {
         let workspace = snapshot.workspace();
         let mut written = WrittenFiles::default();
         let mut replaced = Vec::new();

@@ -22,7 +22,7 @@ pub struct PrivateCopy {
 
 /// What the copy has in place of one of the user's paths.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Treatment {
+pub enum CopyRule {
     /// A file or a link is copied, and a folder is gone through.
     Copy,
     /// A link to the user's own.
@@ -93,7 +93,7 @@ impl PrivateCopy {
     pub fn add(
         &mut self,
         path: &Path,
-        treat: &mut impl FnMut(&Path, &Metadata) -> Treatment,
+        treat: &mut impl FnMut(&Path, &Metadata) -> CopyRule,
     ) -> io::Result<()> {
         let original = self.root.join(path);
         let copy = self.folder.join(path);
@@ -101,18 +101,18 @@ impl PrivateCopy {
         let original_stamp = stamp(&original);
         let mut kind = CopiedKind::File;
         match treat(path, &found) {
-            Treatment::Link => {
+            CopyRule::Link => {
                 kind = CopiedKind::Linked;
                 replace_with_link(&copy, &original)?;
             }
-            Treatment::Copy if found.is_dir() => {
+            CopyRule::Copy if found.is_dir() => {
                 kind = CopiedKind::Folder;
                 self.add_folder(path, treat)?;
             }
-            Treatment::Copy if found.is_symlink() => {
+            CopyRule::Copy if found.is_symlink() => {
                 replace_with_link(&copy, &moved(original.read_link()?, &self.root, &self.folder))?;
             }
-            Treatment::Copy if found.is_file() => {
+            CopyRule::Copy if found.is_file() => {
                 if !copy.symlink_metadata().is_ok_and(|copied| is_same(&copied, &found)) {
                     remove_any(&copy)?;
                     match copy_file(&original, &found, &copy) {
@@ -125,7 +125,7 @@ impl PrivateCopy {
                     }
                 }
             }
-            Treatment::Copy | Treatment::Omit => return remove_any(&copy),
+            CopyRule::Copy | CopyRule::Omit => return remove_any(&copy),
         }
         let entry = CopiedPath { kind, copied: stamp(&copy), original: original_stamp };
         self.entries.insert(path.to_owned(), entry);
@@ -135,7 +135,7 @@ impl PrivateCopy {
     fn add_folder(
         &mut self,
         path: &Path,
-        treat: &mut impl FnMut(&Path, &Metadata) -> Treatment,
+        treat: &mut impl FnMut(&Path, &Metadata) -> CopyRule,
     ) -> io::Result<()> {
         let copy = self.folder.join(path);
         if !is_folder(&copy) {

@@ -167,7 +167,7 @@ impl CommandRunner {
         CommandRequest {
             line: command.line.clone(),
             folder: command.folder.clone(),
-            circumstances: command.circumstances(),
+            details: command.details(),
             // A variable such as `PATH` or `GIT_PAGER` changes what a program's name runs.
             programs: (script.is_plain && command.env.is_empty()).then_some(script.commands),
             needed: classifier.needed,

@@ -164,7 +164,7 @@ impl RunningCommand {
             _ = tokio::task::spawn_blocking(move || {
                 drop((cgroup, folders));
                 if let Some(write_back) = write_back {
-                    settle(write_back, &unsettled);
+                    write_or_queue(write_back, &unsettled);
                 }
             })
             .await;
@@ -266,7 +266,7 @@ impl CommandUpdate {
 }
 
 /// Makes the changes that need no question, and queues the rest.
-fn settle(mut write_back: WriteBack, unsettled: &Mutex<Vec<WriteBack>>) {
+fn write_or_queue(mut write_back: WriteBack, unsettled: &Mutex<Vec<WriteBack>>) {
     write_back.finish();
     if !write_back.held.is_empty() || !write_back.failures.is_empty() {
         unsettled.lock().push(write_back);

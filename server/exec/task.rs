@@ -73,7 +73,7 @@ impl Task {
         Access::Run(CommandRequest {
             line: self.line(),
             folder: self.folder.clone(),
-            circumstances: circumstances(&self.env, &self.stdin),
+            details: details(&self.env, &self.stdin),
             programs: Some(vec![self.by_name()]),
             identities: Vec::from_iter(self.identity.clone()),
             reaches_registry: self.reaches_registry(),
@@ -158,14 +158,14 @@ impl ShellCommand {
     }
 
     /// The lines that tell a person about its variables, input and terminal.
-    pub(crate) fn circumstances(&self) -> Vec<String> {
-        let mut lines = circumstances(&self.env, &self.stdin);
+    pub(crate) fn details(&self) -> Vec<String> {
+        let mut lines = details(&self.env, &self.stdin);
         lines.extend(self.has_terminal.then(|| "It can be typed into while it runs.".to_owned()));
         lines
     }
 }
 
-fn circumstances(env: &BTreeMap<String, String>, stdin: &str) -> Vec<String> {
+fn details(env: &BTreeMap<String, String>, stdin: &str) -> Vec<String> {
     let variables = (!env.is_empty()).then(|| format!("Variables: {env:?}"));
     variables.into_iter().chain((!stdin.is_empty()).then(|| format!("Input: {stdin:?}"))).collect()
 }

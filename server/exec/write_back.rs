@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 
 use crate::checkout;
 use crate::files::{is_generated, is_plain_repository, name_of, remove_any};
-use crate::private_copy::{CopyChange, PrivateCopy, Treatment};
+use crate::private_copy::{CopyChange, CopyRule, PrivateCopy};
 use crate::sandbox::{PathRules, SpecialPaths};
 use base::outcome::describe;
 use base::path::{RepoPath, canonical};
@@ -65,7 +65,7 @@ impl WriteBack {
         let mut treat = |path: &Path, _: &Metadata| {
             let is_left_out = path.ends_with(".git")
                 || special_paths.hidden.contains(&repository.root.join(path));
-            if is_left_out { Treatment::Omit } else { Treatment::Copy }
+            if is_left_out { CopyRule::Omit } else { CopyRule::Copy }
         };
         for path in &special_paths.guarded {
             fs::create_dir_all(path.parent().unwrap_or_default().under(&folder))?;
@@ -105,14 +105,14 @@ impl WriteBack {
                 is_package() || (is_ignored && (is_generated(&place) || is_large(&place)))
             };
             if path.as_os_str().is_empty() {
-                Treatment::Copy
+                CopyRule::Copy
             } else if special_paths.hidden.contains(&place) {
-                Treatment::Omit
+                CopyRule::Omit
             } else if path.ends_with(".git")
                 || folder.starts_with(&place)
                 || found.len() > MOST_COPIED_BYTES
             {
-                Treatment::Link
+                CopyRule::Link
             } else if found.is_dir()
                 && is_costly()
                 && !holds_special(&place)
@@ -120,9 +120,9 @@ impl WriteBack {
                 && !links_to_own_packages(root, &place)
             {
                 write_back.linked.push(place);
-                Treatment::Link
+                CopyRule::Link
             } else {
-                Treatment::Copy
+                CopyRule::Copy
             }
         };
         let copied = write_back.copy.add(Path::new(""), &mut treat);

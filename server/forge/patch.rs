@@ -5,12 +5,12 @@ use repo::patch::line::{DiffLine, HunkRanges};
 /// The hunks of one file in a forge's diff.
 #[derive(Clone, Debug, Default)]
 pub struct ForgePatch {
-    hunks: Vec<Hunk>,
+    hunks: Vec<PatchHunk>,
 }
 
 /// A run of changed lines with their context.
 #[derive(Clone, Debug)]
-struct Hunk {
+struct PatchHunk {
     /// How many lines of each side come before it.
     old_before: usize,
     new_before: usize,
@@ -30,10 +30,10 @@ pub struct PatchLine {
 impl ForgePatch {
     /// Parses one file's unified diff. Whatever precedes the first hunk is ignored.
     pub fn parse(text: &str) -> Self {
-        let mut hunks: Vec<Hunk> = Vec::new();
+        let mut hunks: Vec<PatchHunk> = Vec::new();
         for line in text.split('\n') {
             match (DiffLine::parse(line), hunks.last_mut()) {
-                (DiffLine::Header(Some(ranges)), _) => hunks.extend(Hunk::new(ranges)),
+                (DiffLine::Header(Some(ranges)), _) => hunks.extend(PatchHunk::new(ranges)),
                 (DiffLine::Content { mark, text }, Some(hunk)) => {
                     hunk.lines.push((mark, format!("{text}\n")));
                 }
@@ -47,7 +47,7 @@ impl ForgePatch {
     /// Finds a line of the new file in the patch. Lines start at 1. `None` if no hunk shows it.
     pub fn row(&self, new_line: usize) -> Option<PatchLine> {
         let hunk = self.hunks.iter().rposition(|hunk| hunk.new_before < new_line)?;
-        let Hunk { old_before: mut old, new_before: mut new, ref lines } = self.hunks[hunk];
+        let PatchHunk { old_before: mut old, new_before: mut new, ref lines } = self.hunks[hunk];
         lines.iter().find_map(|(mark, _)| {
             old += usize::from(*mark != '+');
             new += usize::from(*mark != '-');
@@ -77,7 +77,7 @@ impl ForgePatch {
     }
 }
 
-impl Hunk {
+impl PatchHunk {
     fn new(HunkRanges { old, new }: HunkRanges) -> Option<Self> {
         let (old_before, new_before) = (old.lines_before()?, new.lines_before()?);
         Some(Self { old_before, new_before, lines: Vec::new() })

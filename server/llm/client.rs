@@ -213,7 +213,7 @@ impl Drop for Attempt<'_> {
             }
         }
         if let Some(reservation) = self.reservation.take() {
-            reservation.settle(self.price.settle(usage, self.partial.stated_usd));
+            reservation.charge(self.price.with_cost(usage, self.partial.stated_usd));
         }
     }
 }

@@ -34,14 +34,14 @@ const CACHE_WRITE_SURCHARGE: f64 = 1.25;
 /// The price of one model at one endpoint.
 #[derive(Clone)]
 pub struct Price {
-    source: Source,
+    source: PriceSource,
     /// The highest ratio so far of a cost that a reply stated to the one that we worked out.
     correction: Arc<Mutex<Option<f64>>>,
 }
 
 /// Where a price comes from.
 #[derive(Clone)]
-enum Source {
+enum PriceSource {
     Settings(Rates),
     Known(Rates),
     Listed(Listing),
@@ -76,20 +76,22 @@ impl Price {
             "a price under `[model]` is negative or not a number; give USD per million tokens"
         );
         let source = match given {
-            [None, None, None] => Source::of(endpoint, limits),
-            [Some(input), Some(output), cache_read] => {
-                Source::Settings(Rates { input, output, cache_read: cache_read.unwrap_or(input) })
-            }
+            [None, None, None] => PriceSource::of(endpoint, limits),
+            [Some(input), Some(output), cache_read] => PriceSource::Settings(Rates {
+                input,
+                output,
+                cache_read: cache_read.unwrap_or(input),
+            }),
             [input, output, cache_read] => {
-                let known = Source::of(endpoint, limits);
-                if !matches!(known, Source::Known(_) | Source::Listed(_)) {
+                let known = PriceSource::of(endpoint, limits);
+                if !matches!(known, PriceSource::Known(_) | PriceSource::Listed(_)) {
                     bail!(
                         "the model's price is incomplete; set both `model.input_price` and \
                          `model.output_price`"
                     );
                 }
                 let known = known.rates();
-                Source::Settings(Rates {
+                PriceSource::Settings(Rates {
                     input: input.unwrap_or(known.input),
                     output: output.unwrap_or(known.output),
                     cache_read: cache_read.unwrap_or(known.cache_read),
@@ -101,7 +103,7 @@ impl Price {
 
     /// Whether requests count at the assumed price, for want of a real one.
     pub fn is_assumed(&self) -> bool {
-        matches!(self.source, Source::Assumed | Source::AssumedForOwnLimits)
+        matches!(self.source, PriceSource::Assumed | PriceSource::AssumedForOwnLimits)
     }
 
     /// The price in words, for a person.
@@ -109,7 +111,7 @@ impl Price {
         let Rates { input, output, .. } = self.source.rates();
         let rates = format!("${input} in and ${output} out per million tokens");
         match self.source {
-            Source::Uncounted => "price unknown".to_owned(),
+            PriceSource::Uncounted => "price unknown".to_owned(),
             _ if self.is_assumed() => format!("price unknown, so counted as {rates}"),
             _ => rates,
         }
@@ -119,12 +121,12 @@ impl Price {
     pub fn estimate(&self, usage: Usage) -> Usage {
         let cost = self.source.cost(usage);
         let (cost, waived_usd) = match (*self.correction.lock(), &self.source) {
-            (Some(ratio), Source::Known(_) | Source::Listed(_)) => {
+            (Some(ratio), PriceSource::Known(_) | PriceSource::Listed(_)) => {
                 (Some(cost * ratio.max(1.0)), 0.0)
             }
             (Some(ratio), _) => (Some(cost * ratio), 0.0),
-            (None, Source::Uncounted) => (None, 0.0),
-            (None, Source::AssumedForOwnLimits) => (Some(cost), cost),
+            (None, PriceSource::Uncounted) => (None, 0.0),
+            (None, PriceSource::AssumedForOwnLimits) => (Some(cost), cost),
             (None, _) => (Some(cost), 0.0),
         };
         Usage { estimated_cost_usd: cost, waived_usd, ..usage }
@@ -132,8 +134,8 @@ impl Price {
 
     /// The usage of a finished request with its cost. A cost that the reply stated is taken as it
     /// is, and corrects the estimates for later requests.
-    pub fn settle(&self, usage: Usage, stated_usd: Option<f64>) -> Usage {
-        let Some(stated) = stated_usd.filter(|_| !matches!(self.source, Source::Settings(_)))
+    pub fn with_cost(&self, usage: Usage, stated_usd: Option<f64>) -> Usage {
+        let Some(stated) = stated_usd.filter(|_| !matches!(self.source, PriceSource::Settings(_)))
         else {
             return self.estimate(usage);
         };
@@ -146,7 +148,7 @@ impl Price {
     }
 }
 
-impl Source {
+impl PriceSource {
     fn of(endpoint: &Endpoint, limits: &Limits) -> Self {
         let is_local = http::is_local(&endpoint.url);
         let name = endpoint.model.to_lowercase();

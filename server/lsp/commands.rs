@@ -177,9 +177,9 @@ fn start(editor: &Arc<Editor>, work: impl Future<Output = anyhow::Result<()>> + 
     workers.spawn(async move {
         match catch_panics(work).await {
             Err(error) if matches!(error.downcast_ref(), Some(StopReason::Cancelled)) => {
-                editor.say(MessageType::INFO, "cancelled; nothing was changed").await;
+                editor.show_message(MessageType::INFO, "cancelled; nothing was changed").await;
             }
-            Err(error) => editor.say(MessageType::ERROR, &describe(&error)).await,
+            Err(error) => editor.show_message(MessageType::ERROR, &describe(&error)).await,
             Ok(()) => {}
         }
     });
@@ -215,13 +215,13 @@ async fn offer_trust(editor: &Editor, scope: &CommandScope) -> anyhow::Result<()
             message = "trusted, until a setting changes or you run `secondlook trust --revoke`";
         }
     }
-    editor.say(MessageType::INFO, message).await;
+    editor.show_message(MessageType::INFO, message).await;
     Ok(())
 }
 
 async fn explain_set_up(editor: &Editor) -> anyhow::Result<()> {
     let file = config::user_file()?;
     let advice = format!("to use a model, {MODEL_SET_UP}. Your settings are in {}", file.display());
-    editor.say(MessageType::INFO, &advice).await;
+    editor.show_message(MessageType::INFO, &advice).await;
     Ok(())
 }

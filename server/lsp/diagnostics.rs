@@ -27,8 +27,11 @@ pub fn of(
     } else {
         format!("{}\n{}", finding.title, finding.explanation())
     };
-    let doubt =
-        if finding.backing.verification == Verification::Missing { "Not verified: " } else { "" };
+    let caveat = if finding.provenance.verification == Verification::Missing {
+        "Not verified: "
+    } else {
+        ""
+    };
     let cell = finding.cell_sentence().map(|sentence| sentence + " ");
     Diagnostic {
         range: positions.range(&finding.site.stored().range),
@@ -43,7 +46,7 @@ pub fn of(
             printable(&finding.category)
         })),
         source: Some(SOURCE.to_owned()),
-        message: printable(&format!("{}{doubt}{message}", cell.unwrap_or_default())),
+        message: printable(&format!("{}{caveat}{message}", cell.unwrap_or_default())),
         related_information: (!related.is_empty()).then_some(related),
         data: Some(json!({"id": finding.id})),
         ..Diagnostic::default()
@@ -55,7 +58,7 @@ fn rule(
     session: &Session,
     finding: &Finding,
 ) -> Option<lsp::DiagnosticRelatedInformation> {
-    let rule = finding.backing.rule.as_ref()?;
+    let rule = finding.provenance.rule.as_ref()?;
     let start = lsp::Position::new(u32::try_from(rule.line?.checked_sub(1)?).ok()?, 0);
     let uri = editor.uri_of(&rule.path.as_ref()?.under(session.root()))?;
     let location = lsp::Location::new(uri, lsp::Range::new(start, start));

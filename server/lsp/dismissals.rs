@@ -85,7 +85,7 @@ pub async fn carry_out(editor: &Editor, mut command: DismissCommand) -> Result<(
     }
     let (session, message) = tokio::task::spawn_blocking(|| write(command)).await??;
     publisher::refresh(editor, vec![RefreshReason::Repository(session.root().to_owned())]).await;
-    editor.say(MessageType::INFO, &message).await;
+    editor.show_message(MessageType::INFO, &message).await;
     Ok(())
 }
 

@@ -100,7 +100,7 @@ impl Documents {
     }
 
     /// Forgets a document's text because a change was missed. With no `uri`, it forgets them all.
-    pub fn distrust(&self, uri: Option<&Url>) {
+    pub fn mark_out_of_sync(&self, uri: Option<&Url>) {
         let name = uri.and_then(uri::to_path);
         for (file, documents) in self.open.lock().iter_mut() {
             if name

@@ -112,7 +112,7 @@ impl Editor {
     }
 
     /// Shows the user a message, once the progress of ended jobs has closed.
-    pub async fn say(&self, kind: MessageType, text: &str) {
+    pub async fn show_message(&self, kind: MessageType, text: &str) {
         self.jobs.let_displays_close().await;
         self.client.show_message(kind, message(text)).await;
     }

@@ -69,16 +69,16 @@ pub async fn explain(editor: &Arc<Editor>, command: ExplainCommand) -> Result<()
     let answer =
         engine::explain::run(&session, &handle.job, &subject).await.context("not explained")?;
     drop(handle);
-    tell(editor, &session, &heading, &answer).await;
+    show_answer(editor, &session, &heading, &answer).await;
     Ok(())
 }
 
 /// Shows an answer as a message or, if it is long and the editor can, as a Markdown document.
-pub async fn tell(editor: &Editor, session: &Session, heading: &str, answer: &str) {
+pub async fn show_answer(editor: &Editor, session: &Session, heading: &str, answer: &str) {
     let is_long = answer.contains('\n') || answer.chars().count() > MESSAGE_CHARACTERS;
     let document = escape_markdown(&format!("# {heading}\n\n{answer}\n"));
     if !(is_long && show(editor, session, &document).await) {
-        editor.say(MessageType::INFO, answer).await;
+        editor.show_message(MessageType::INFO, answer).await;
     }
 }
 
@@ -88,7 +88,7 @@ pub async fn tell_verbatim(editor: &Editor, session: &Session, heading: &str, ou
     let indented = printable(output).replace('\n', "\n    ");
     if !show(editor, session, &format!("# {}\n\n    {indented}\n", escape_markdown(heading))).await
     {
-        editor.say(MessageType::INFO, output).await;
+        editor.show_message(MessageType::INFO, output).await;
     }
 }
 

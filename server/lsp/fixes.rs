@@ -127,7 +127,8 @@ pub async fn carry_out(editor: &Arc<Editor>, command: FixCommand) -> Result<()> 
     let proposal = engine::fix::propose(&session, &handle.job, target).await.context(failure)?;
     if proposal.changes.is_empty() {
         drop(handle);
-        explanations::tell(editor, &session, &title.unwrap_or_default(), &proposal.account).await;
+        explanations::show_answer(editor, &session, &title.unwrap_or_default(), &proposal.account)
+            .await;
         return Ok(());
     }
     offers::make(editor, &session, handle, proposal, title.as_deref()).await
@@ -200,7 +201,7 @@ pub async fn undo(editor: &Arc<Editor>, scope: &CommandScope) -> Result<()> {
     }
     let newest = candidates.into_iter().max_by_key(|(change, _)| change.entry.time);
     let Some((EditorUndo { entry, edits }, session)) = newest else {
-        editor.say(MessageType::INFO, "there is no fix to undo").await;
+        editor.show_message(MessageType::INFO, "there is no fix to undo").await;
         return Ok(());
     };
     let noun = entry.label.origin.noun();
@@ -220,7 +221,7 @@ pub async fn undo(editor: &Arc<Editor>, scope: &CommandScope) -> Result<()> {
         let report = engine::undo::run(&session, UndoTarget::Id(entry.label.id), Conflicts::Refuse);
         SentEdits { changes: report.await.context(failure)?.undone.edits, differing: Vec::new() }
     };
-    editor.publisher.wake(RefreshReason::Repository(session.root().to_owned()));
+    editor.publisher.request_refresh(RefreshReason::Repository(session.root().to_owned()));
     offers::conclude(editor, &session, &delivered, &[], &done).await;
     Ok(())
 }

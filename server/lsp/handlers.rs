@@ -39,7 +39,7 @@ impl LanguageServer for Handlers {
         }
         // Earlier findings are shown before any file is opened.
         for folder in self.0.roots.folders() {
-            self.0.publisher.wake(RefreshReason::Repository(folder));
+            self.0.publisher.request_refresh(RefreshReason::Repository(folder));
         }
         self.pull_settings().await;
     }
@@ -55,13 +55,13 @@ impl LanguageServer for Handlers {
         if let Some(file) = &file {
             self.0.edit_sender.has_seen(file);
         }
-        self.wake(file, RefreshReason::Opened);
+        self.request_refresh(file, RefreshReason::Opened);
     }
 
     async fn did_change(&self, params: lsp::DidChangeTextDocumentParams) {
         let lsp::VersionedTextDocumentIdentifier { uri, version } = params.text_document;
         let encoding = self.0.capabilities().encoding;
-        self.wake(
+        self.request_refresh(
             self.0.documents.change(uri, version, params.content_changes, encoding),
             RefreshReason::Edited,
         );
@@ -72,13 +72,16 @@ impl LanguageServer for Handlers {
             self.0.documents.save(&params.text_document.uri, text);
         }
         if let Some(file) = file_of(&params.text_document.uri) {
-            self.0.publisher.wake(RefreshReason::Repository(file.clone()));
+            self.0.publisher.request_refresh(RefreshReason::Repository(file.clone()));
             drop(self.0.saves.send(file));
         }
     }
 
     async fn did_close(&self, params: lsp::DidCloseTextDocumentParams) {
-        self.wake(self.0.documents.close(&params.text_document.uri), RefreshReason::Edited);
+        self.request_refresh(
+            self.0.documents.close(&params.text_document.uri),
+            RefreshReason::Edited,
+        );
     }
 
     async fn did_change_workspace_folders(&self, params: lsp::DidChangeWorkspaceFoldersParams) {
@@ -86,7 +89,7 @@ impl LanguageServer for Handlers {
         for session in self.0.roots.change_folders(&uris(added), &uris(removed)) {
             self.0.jobs.cancel(|job| job.root == session.root());
         }
-        self.0.publisher.wake(RefreshReason::Everything);
+        self.0.publisher.request_refresh(RefreshReason::Everything);
     }
 
     async fn did_change_configuration(&self, params: lsp::DidChangeConfigurationParams) {
@@ -129,16 +132,16 @@ impl Handlers {
             let uri = head_and_tail.split_once("\"uri\":").and_then(|(_, rest)| {
                 serde_json::Deserializer::from_str(rest).into_iter().next()?.ok()
             });
-            self.0.documents.distrust(uri.as_ref());
-            self.0.publisher.wake(RefreshReason::Everything);
+            self.0.documents.mark_out_of_sync(uri.as_ref());
+            self.0.publisher.request_refresh(RefreshReason::Everything);
             warning += " Save or reopen the file to have it checked again.";
         }
         self.0.warn_once(&warning);
     }
 
-    fn wake(&self, file: Option<PathBuf>, reason: fn(PathBuf) -> RefreshReason) {
+    fn request_refresh(&self, file: Option<PathBuf>, reason: fn(PathBuf) -> RefreshReason) {
         if let Some(file) = file {
-            self.0.publisher.wake(reason(file));
+            self.0.publisher.request_refresh(reason(file));
         }
     }
 
@@ -164,7 +167,7 @@ fn take_settings(editor: &Editor, mut settings: Value) {
     editor
         .roots
         .set_editor_settings(settings.get_mut("secondlook").map(Value::take).unwrap_or(settings));
-    editor.publisher.wake(RefreshReason::Everything);
+    editor.publisher.request_refresh(RefreshReason::Everything);
 }
 
 fn file_of(uri: &lsp::Url) -> Option<PathBuf> {

@@ -25,7 +25,7 @@ pub fn at(editor: &Editor, place: &lsp::TextDocumentPositionParams) -> Option<Ho
 
 fn describe(finding: &Finding, is_brief: bool) -> String {
     let Finding { id, title, severity, category, source, .. } = finding;
-    let doubt = match finding.backing.verification {
+    let caveat = match finding.provenance.verification {
         Verification::Passed => ", verified",
         Verification::Missing => ", not verified",
         Verification::NotWanted => "",
@@ -35,7 +35,7 @@ fn describe(finding: &Finding, is_brief: bool) -> String {
     prose.extend(
         related.map(|related| format!("- `{}`: {}", related.site.location(), related.message)),
     );
-    let facts = format!("{} · {category} · {source}{doubt} · {id}", severity.name());
+    let facts = format!("{} · {category} · {source}{caveat} · {id}", severity.name());
     let fix = (!finding.fix.is_empty()).then(|| suggestion(&finding.fix));
     let title = if is_brief { String::new() } else { format!("**{}**  \n", one_line(title)) };
     let heading = escape_markdown(&format!("{title}*{}*", one_line(&facts)));

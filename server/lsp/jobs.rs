@@ -192,7 +192,7 @@ impl Frontend for EditorFrontend {
             Event::Finding(finding) => {
                 let file = finding.site.path.under(self.session.root());
                 self.session.editor_findings().show(*finding);
-                self.editor.publisher.wake(RefreshReason::Edited(file));
+                self.editor.publisher.request_refresh(RefreshReason::Edited(file));
             }
             Event::Activity(_) | Event::Progress { .. } => drop(self.updates.send(Some(event))),
         }

@@ -76,7 +76,7 @@ pub async fn make(
             preview::is_accepted(editor, session, &changes, title, summary, &handle.cancel);
         if !accepted.await.context("the fix was not applied")? {
             drop(handle);
-            editor.say(MessageType::INFO, "rejected; nothing was changed").await;
+            editor.show_message(MessageType::INFO, "rejected; nothing was changed").await;
             return Ok(());
         }
     }
@@ -127,12 +127,12 @@ pub async fn conclude(
         paths.map(|path| RefreshReason::Edited(path.under(session.root()))).collect();
     publisher::refresh(editor, reasons).await;
     if delivered.differing.is_empty() {
-        editor.say(MessageType::INFO, done).await;
+        editor.show_message(MessageType::INFO, done).await;
     } else {
         let warning = format!(
             "the editor's text of {} is not what the edit should have made; look it over",
             delivered.differing.join(", ")
         );
-        editor.say(MessageType::WARNING, &warning).await;
+        editor.show_message(MessageType::WARNING, &warning).await;
     }
 }

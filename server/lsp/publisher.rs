@@ -94,7 +94,7 @@ impl Publisher {
     }
 
     /// Asks for a refresh soon, without waiting for it.
-    pub fn wake(&self, reason: RefreshReason) {
+    pub fn request_refresh(&self, reason: RefreshReason) {
         if matches!(reason, RefreshReason::Opened(_)) {
             self.unexamined.send_modify(|count| *count += 1);
         }

@@ -90,10 +90,12 @@ pub async fn run(
     let text = notes.fold(report.headline(), |text, note| format!("{text} {note}"));
     match &report.failure {
         Some(error) if !matches!(error.downcast_ref(), Some(StopReason::Cancelled)) => {
-            editor.say(MessageType::ERROR, &format!("{text} Cause: {}", describe(error))).await;
+            editor
+                .show_message(MessageType::ERROR, &format!("{text} Cause: {}", describe(error)))
+                .await;
         }
-        Some(_) => editor.say(MessageType::INFO, "the review was cancelled").await,
-        None => editor.say(MessageType::INFO, &with_skipped(text, &report)).await,
+        Some(_) => editor.show_message(MessageType::INFO, "the review was cancelled").await,
+        None => editor.show_message(MessageType::INFO, &with_skipped(text, &report)).await,
     }
     let mut document = report.to_json();
     for (finding, root) in document["findings"].as_array_mut().into_iter().flatten().zip(roots) {
@@ -160,7 +162,7 @@ pub async fn review(
         report.failure = Some(StopReason::Cancelled.into());
         return report;
     }
-    report.extent.is_in_editor = true;
+    report.scope.is_in_editor = true;
     if !report.findings.is_empty() && !report.is_on_checkout() {
         report.notes.push(
             "Its head is not checked out, so a finding shows only where your code is the same."

@@ -76,7 +76,7 @@ pub async fn keep_reviewing(editor: Arc<Editor>, mut saves: UnboundedReceiver<Pa
                     Err(error) => {
                         let trouble = trouble(&error);
                         if told.replace(trouble.clone()).as_ref() != Some(&trouble) {
-                            editor.say(MessageType::WARNING, &trouble).await;
+                            editor.show_message(MessageType::WARNING, &trouble).await;
                         }
                     }
                 }

@@ -62,7 +62,7 @@ pub async fn call(editor: &Arc<Editor>, scope: &CommandScope, call: RunToolParam
     if text.contains('\n') {
         explanations::tell_verbatim(editor, &session, &name, text).await;
     } else {
-        editor.say(MessageType::INFO, text).await;
+        editor.show_message(MessageType::INFO, text).await;
     }
     Ok(())
 }

@@ -109,7 +109,7 @@ async fn build_dispatcher(
     let access =
         if profile == ToolProfile::ReadOnly { AccessLevel::ReadOnly } else { AccessLevel::Full };
     let dispatcher =
-        ToolDispatcher::on_disk(&tool_set.registry, &environment, tool_set.old, access);
+        ToolDispatcher::on_disk(&tool_set.registry, &environment, tool_set.base_commit, access);
     let tools = dispatcher.registry().names();
     environment.front_end_facts.get_or_init(|| {
         json!({

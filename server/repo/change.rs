@@ -122,7 +122,7 @@ impl Change {
         path.is_selected_by(&self.selection) && !self.exclude.matches(path.as_str())
     }
 
-    /// What has happened since `commit`, which lies within this change. Which of its files count
+    /// The part of this change that came after `commit`. Which of its files count
     /// stays decided by its start, so that an earlier push cannot hide a later one.
     pub async fn after(&self, commit: &str) -> Result<Self> {
         let start = Revision::Tree(commit.to_owned());

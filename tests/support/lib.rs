@@ -11,6 +11,7 @@
 #![expect(clippy::disallowed_methods, reason = "tests start programs with an empty environment")]
 
 pub mod analyzers;
+pub mod cases;
 pub mod database;
 pub mod eval;
 pub mod forge;

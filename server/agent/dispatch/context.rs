@@ -31,7 +31,7 @@ pub struct ToolContext {
     /// The guards, the hooks and the database.
     pub config: Arc<ToolConfig>,
     /// The commit or tree that the change under discussion starts from.
-    pub old: String,
+    pub base_commit: String,
     /// The size at which an agent's text is cut; a tool that can stop more gracefully should.
     pub max_bytes: usize,
     /// Who is calling.

@@ -15,7 +15,7 @@ const NOTES_SHOWN: usize = 20;
 const NEEDS_A_YES: &str = "it needs a person's yes, which an editing tool can ask for";
 
 /// Settles the changes of every command that has ended, and tells the caller which were not made.
-pub async fn settle(
+pub async fn resolve_changes(
     context: &ToolContext,
     permissions: &PermissionChecker,
     output: &mut ToolOutput,

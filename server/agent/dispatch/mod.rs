@@ -54,7 +54,7 @@ pub struct ToolDispatcher {
     config: Arc<ToolConfig>,
     mode: EditMode,
     /// The commit or tree that the change under discussion starts from.
-    old: String,
+    base_commit: String,
     permissions: PermissionChecker,
     history: Mutex<Vec<(RecordedCall, String)>>,
 }
@@ -86,15 +86,15 @@ impl ToolDispatcher {
         registry: &ToolRegistry,
         config: &Arc<ToolConfig>,
         snapshot: Snapshot,
-        old: String,
+        base_commit: String,
         access: AccessLevel,
     ) -> Self {
         let policy = snapshot.workspace().policy.with_access_level(access);
         Self {
-            registry: registry.within(&policy, None),
+            registry: registry.allowed_by(&policy, None),
             config: Arc::clone(config),
             mode: EditMode::Pending(snapshot),
-            old,
+            base_commit,
             permissions: PermissionChecker::new(policy),
             history: Mutex::default(),
         }
@@ -105,7 +105,7 @@ impl ToolDispatcher {
     pub fn on_disk(
         registry: &ToolRegistry,
         environment: &Arc<ToolEnvironment>,
-        old: String,
+        base_commit: String,
         access: AccessLevel,
     ) -> Self {
         assert!(!environment.is_draft(), "a draft's edits must not reach the disk");
@@ -113,7 +113,7 @@ impl ToolDispatcher {
             registry,
             environment,
             EditMode::Disk(Arc::clone(environment)),
-            old,
+            base_commit,
             access,
         )
     }
@@ -124,12 +124,12 @@ impl ToolDispatcher {
         registry: &ToolRegistry,
         environment: &Arc<ToolEnvironment>,
         draft: &Snapshot,
-        old: String,
+        base_commit: String,
         access: AccessLevel,
     ) -> Self {
         assert!(environment.is_draft(), "a draft's commands must not run on the disk");
         let mode = EditMode::Draft(draft.clone(), Arc::clone(environment));
-        Self::with_commands(registry, environment, mode, old, access)
+        Self::with_commands(registry, environment, mode, base_commit, access)
     }
 
     /// A dispatcher that works on the same code as the call `parent`, as a subagent does.
@@ -139,11 +139,11 @@ impl ToolDispatcher {
         access: AccessLevel,
     ) -> Result<Self> {
         let environment = parent.environment()?;
-        let old = parent.old.clone();
+        let base_commit = parent.base_commit.clone();
         Ok(match environment.target {
-            EditTarget::Disk => Self::on_disk(registry, environment, old, access),
+            EditTarget::Disk => Self::on_disk(registry, environment, base_commit, access),
             EditTarget::Draft(_) => {
-                Self::on_draft(registry, environment, &parent.snapshot, old, access)
+                Self::on_draft(registry, environment, &parent.snapshot, base_commit, access)
             }
         })
     }
@@ -152,16 +152,16 @@ impl ToolDispatcher {
         registry: &ToolRegistry,
         environment: &ToolEnvironment,
         mode: EditMode,
-        old: String,
+        base_commit: String,
         access: AccessLevel,
     ) -> Self {
         let policy = environment.workspace.policy.with_access_level(access);
         let policy = policy.with_commands(environment.runner.rules.clone());
         Self {
-            registry: registry.within(&policy, Some(environment)),
+            registry: registry.allowed_by(&policy, Some(environment)),
             config: Arc::clone(&environment.config),
             mode,
-            old,
+            base_commit,
             permissions: PermissionChecker::new(policy),
             history: Mutex::default(),
         }
@@ -259,12 +259,12 @@ impl ToolDispatcher {
         };
         let max_bytes = max_bytes.min(snapshot.workspace().limits.read_bytes);
         let job = job.clone();
-        let old = self.old.clone();
+        let base_commit = self.base_commit.clone();
         ToolContext {
             job,
             snapshot,
             config: Arc::clone(&self.config),
-            old,
+            base_commit,
             max_bytes,
             caller,
             environment,
@@ -335,7 +335,7 @@ impl ToolDispatcher {
             let mut output = call.run(context).await.with_context(|| format!("{name} failed"))?;
             output.text += &Box::pin(written::into_edits(context, &self.permissions)).await;
             if tool.effect == Effect::Runs {
-                Box::pin(held::settle(context, &self.permissions, &mut output)).await;
+                Box::pin(held::resolve_changes(context, &self.permissions, &mut output)).await;
             }
             Ok(output)
         });
@@ -379,7 +379,7 @@ fn announce_call(job: &Job, name: &str, arguments: &Value) -> String {
 fn as_text(context: &ToolContext, result: Result<ToolOutput, ToolError>) -> Result<String, String> {
     match result {
         Ok(output) => Ok(capped(context, secrets::redact(&output.text), context.max_bytes)),
-        Err(fault) => Err(capped(context, fault.message, context.max_bytes.max(1_000))),
+        Err(error) => Err(capped(context, error.message, context.max_bytes.max(1_000))),
     }
 }
 

@@ -48,7 +48,7 @@ impl PermissionChecker {
     ) -> Result<()> {
         let question = match self.policy.decide(access) {
             Decision::Allow => return Ok(()),
-            Decision::Deny(fault) => return Err(anyhow::Error::from(fault).context("refused")),
+            Decision::Deny(error) => return Err(anyhow::Error::from(error).context("refused")),
             Decision::Ask(question) => question,
         };
         let environment = context.environment()?;

@@ -106,7 +106,11 @@ impl ToolRegistry {
     }
 
     /// The tools that the policy allows and that can work in this environment.
-    pub(super) fn within(&self, policy: &Policy, environment: Option<&ToolEnvironment>) -> Self {
+    pub(super) fn allowed_by(
+        &self,
+        policy: &Policy,
+        environment: Option<&ToolEnvironment>,
+    ) -> Self {
         self.only(|tool| {
             // A draft is only a proposal, and what is published cannot be taken back.
             let is_premature = tool.effect == Effect::Publishes

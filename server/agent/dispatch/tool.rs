@@ -41,7 +41,7 @@ pub trait Tool: DeserializeOwned + JsonSchema + Send + Sync + 'static {
     const VALUES_FOR_CLIENTS: &'static [&'static str] = &[];
 
     /// Whether it can work in this environment. If not, it is not offered.
-    fn can_work(_desk: &ToolEnvironment) -> bool {
+    fn can_work(_environment: &ToolEnvironment) -> bool {
         true
     }
 

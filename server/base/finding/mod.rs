@@ -50,8 +50,8 @@ pub struct Finding {
     /// Disjoint edits that mend the fault; empty when there is no suggestion.
     pub fix: Vec<Edit>,
     /// Where it came from, if a model made it.
-    #[serde(default)]
-    pub backing: Provenance,
+    #[serde(default, rename = "backing")]
+    pub provenance: Provenance,
 }
 
 /// How a model's finding came about: the file reviewed, the rule cited, and whether it was
@@ -65,7 +65,8 @@ pub struct Provenance {
     /// Whether the verifier confirmed it.
     pub verification: Verification,
     /// The version of the cause that was reviewed.
-    pub occasion: ReviewedVersion,
+    #[serde(rename = "occasion")]
+    pub reviewed_version: ReviewedVersion,
     /// An earlier review of the same pull request made it.
     #[serde(default)]
     pub is_carried_over: bool,
@@ -188,7 +189,7 @@ impl Finding {
 
     /// The message, and the rule that it rests on.
     pub fn explanation(&self) -> String {
-        let Some(Citation { path, line, text }) = &self.backing.rule else {
+        let Some(Citation { path, line, text }) = &self.provenance.rule else {
             return self.message.clone();
         };
         let place = path.as_ref().map_or("the settings".to_owned(), RepoPath::to_string);

@@ -42,7 +42,7 @@ pub struct CommandRequest {
     /// The folder in which it runs.
     pub folder: RepoPath,
     /// Whatever else decides what it does, such as its input, a line for each.
-    pub circumstances: Vec<String>,
+    pub details: Vec<String>,
     /// The words of each program that it starts, if the text alone settles that.
     pub programs: Option<Vec<Vec<String>>>,
     /// The permissions that it needs.
@@ -160,7 +160,7 @@ impl CommandRules {
         if !request.folder.as_str().is_empty() {
             lines.push(format!("Folder: {:?}", request.folder.as_str()));
         }
-        lines.extend(request.circumstances.iter().cloned());
+        lines.extend(request.details.iter().cloned());
         lines.extend(
             request
                 .granted

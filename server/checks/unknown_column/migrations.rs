@@ -34,10 +34,10 @@ static REMOVAL: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The migrations that a change adds or edits.
-pub struct Migrations(Vec<Step>);
+pub struct Migrations(Vec<MigrationStep>);
 
 /// One migration, or one statement of SQL.
-struct Step {
+struct MigrationStep {
     words: HashSet<String>,
     /// The schema's tables that it names.
     tables: Vec<String>,
@@ -51,12 +51,12 @@ impl Migrations {
             let Some(text) = &file.new else { continue };
             let added = file.added_text();
             if is_migration(&file.path) && !is_script(&file.path) {
-                steps.push(Step::new(&added, text.as_str(), schema));
+                steps.push(MigrationStep::new(&added, text.as_str(), schema));
             } else if DEFINITION.is_match(text.as_str()) && !is_test(&file.path) {
                 for literal in literals(&file.path, text) {
                     let is_changed = text.lines_of(&literal.range).any(|line| file.is_added(line));
                     if is_changed && DEFINITION.is_match(&literal.text) {
-                        steps.push(Step::new(&literal.text, &literal.text, schema));
+                        steps.push(MigrationStep::new(&literal.text, &literal.text, schema));
                     }
                 }
             }
@@ -79,7 +79,7 @@ impl Migrations {
     }
 }
 
-impl Step {
+impl MigrationStep {
     /// Only what is `added` adds a column, but all of the `whole` tells which table is meant.
     fn new(added: &str, whole: &str, schema: &Schema) -> Self {
         let named = stems_in(whole);

@@ -125,7 +125,7 @@ async fn run_here(
     report: &mut RunReport,
 ) -> Result<()> {
     let workspace = &job_config.workspace;
-    let ToolSet { environment, registry, old } = session
+    let ToolSet { environment, registry, base_commit: old } = session
         .tool_set(job_config, Approver::Person, request.has_person, Some(Arc::clone(&model)))
         .await?;
     let snapshot = session.snapshot(workspace, Revision::WorkingTree);

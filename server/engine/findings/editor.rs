@@ -287,7 +287,7 @@ impl<'a> EditorFindings<'a> {
         let state = self.cache.state.lock();
         let findings = state.reviewed.values().flatten();
         let relying = findings.filter(|finding| finding.sites().any(|site| site.path == *path));
-        let causes = relying.filter_map(|finding| finding.backing.cause.clone());
+        let causes = relying.filter_map(|finding| finding.provenance.cause.clone());
         causes.filter(|cause| cause.under(self.session.root()).exists()).collect()
     }
 

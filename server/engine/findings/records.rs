@@ -96,7 +96,7 @@ impl LastReview {
 
     /// The report's findings, with where they were made.
     pub fn of_report(report: &ReviewReport) -> Self {
-        let branch = report.extent.head.as_ref().map(branch_name);
+        let branch = report.scope.head.as_ref().map(branch_name);
         Self { branch, base: report.coverage.base.clone(), ..Self::of(&report.findings) }
     }
 

@@ -79,10 +79,10 @@ impl FindingStore {
             return Ok(());
         }
         // A review on save covers only a file or two, and nobody asked for it.
-        if !report.extent.is_automatic {
+        if !report.scope.is_automatic {
             self.save_last_review(&LastReview::of_report(report))?;
         }
-        let Some(head) = &report.extent.head else { return Ok(()) };
+        let Some(head) = &report.scope.head else { return Ok(()) };
         self.update_branch(&self.branch_file(head), |branch| {
             for review in &mut branch.reviews {
                 review.retain(|earlier| !report.supersedes(earlier));
@@ -104,7 +104,7 @@ impl FindingStore {
         let backlog = Mutex::new(Backlog::default());
         job.with_listener(move |finding| {
             if finding.is_from_model()
-                && finding.backing.verification != Verification::Missing
+                && finding.provenance.verification != Verification::Missing
                 && let Some(due) = backlog.lock().add(finding.clone())
             {
                 // Saving the whole report will meet the same trouble, and tell of it.

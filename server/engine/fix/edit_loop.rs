@@ -211,7 +211,7 @@ impl Validator for FixValidator<'_> {
         let validation = self.fix_loop.validate(self.draft).await?;
         let mut objections = validation.faults.clone();
         if !is_retry {
-            objections.extend_from_slice(&validation.doubts);
+            objections.extend_from_slice(&validation.warnings);
         }
         self.validation = Some(validation);
         Ok(objections)

@@ -164,7 +164,7 @@ impl<'a> Fixer<'a> {
                     .await?
             }
         };
-        let ToolSet { environment, registry, old } = self.tool_set.insert(tool_set);
+        let ToolSet { environment, registry, base_commit: old } = self.tool_set.insert(tool_set);
         let old = self.old.as_ref().unwrap_or(old);
         Ok(FixLoop { job, environment, registry, old, expectations: &self.expectations })
     }

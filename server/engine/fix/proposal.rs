@@ -110,7 +110,7 @@ pub fn use_tool<'a>(
     Box::pin(async move {
         let job_config = session.job_config().await?;
         let snapshot = session.snapshot(&job_config.workspace, Revision::WorkingTree);
-        let ToolSet { environment, registry, old } =
+        let ToolSet { environment, registry, base_commit: old } =
             session.draft_tool_set(&job_config, true, None).await?;
         let dispatcher =
             ToolDispatcher::on_draft(&registry, &environment, &snapshot, old, AccessLevel::Full);

@@ -20,9 +20,9 @@ use repo::{Change, Scope, Snapshot};
 /// Stored findings, sorted by whether they still hold.
 #[derive(Default)]
 pub(crate) struct Rechecked {
-    /// Those that hold, as they stand in today's code.
+    /// The findings that hold, as they stand in today's code.
     pub holding: Vec<Finding>,
-    /// The others, each with the reason.
+    /// The findings that do not, each with the reason.
     pub skipped: Vec<(Finding, String)>,
 }
 
@@ -129,8 +129,8 @@ pub(crate) async fn reason_outdated(
             )));
         }
     }
-    let Some(cause) = &finding.backing.cause else { return Ok(None) };
-    let reviewed = &finding.backing.occasion;
+    let Some(cause) = &finding.provenance.cause else { return Ok(None) };
+    let reviewed = &finding.provenance.reviewed_version;
     let now = text_digest(snapshot.read(cause).await?.text());
     Ok(if now == reviewed.new {
         None

@@ -50,7 +50,7 @@ impl PullContext {
 
     /// Why a review that began with this context must not be posted now, if so: it would repeat
     /// another's findings, and take that one's marker back.
-    pub(super) async fn overtaken(&self) -> Result<Option<&'static str>> {
+    pub(super) async fn reason_not_to_post(&self) -> Result<Option<&'static str>> {
         let now = Self::open(self.location.clone(), self.request.number).await?;
         Ok(if now.request.head != self.request.head {
             Some("more was pushed meanwhile")

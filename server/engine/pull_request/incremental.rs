@@ -179,8 +179,8 @@ impl IncrementalReview {
             if let Some(successor) = report.findings.iter_mut().find(is_successor) {
                 successor.id = open.id;
             } else if open.source.is_analyzer()
-                && !report.extent.analyzers.contains(&open.source)
-                && open.site.path.is_selected_by(&report.extent.selection)
+                && !report.scope.analyzers.contains(&open.source)
+                && open.site.path.is_selected_by(&report.scope.selection)
                 && dismissals.of(&open).is_none()
             {
                 job.emit(Event::Finding(Box::new(open.clone())));
@@ -203,7 +203,7 @@ impl IncrementalReview {
             report.findings.iter().filter(|finding| is_whole || earlier(&finding.id).is_none());
         let written = written.map(|finding| {
             let mut files: Vec<_> = finding.sites().map(|span| span.path.clone()).collect();
-            files.extend(finding.backing.cause.clone());
+            files.extend(finding.provenance.cause.clone());
             files.extend(earlier(&finding.id).into_iter().flat_map(|known| known.files.clone()));
             files.sort();
             files.dedup();
@@ -215,7 +215,7 @@ impl IncrementalReview {
             // With no stamp, the next review has it verified.
             let is_unverified = |finding: &Finding| {
                 finding.id == reported.finding.id
-                    && finding.backing.verification == Verification::Missing
+                    && finding.provenance.verification == Verification::Missing
             };
             if !report.findings.iter().any(is_unverified) {
                 reported.stamp = stamp;

@@ -54,7 +54,7 @@ impl IncrementalReview {
                 "nothing is new"
             }));
         }
-        if let Some(cause) = pull.overtaken().await? {
+        if let Some(cause) = pull.reason_not_to_post().await? {
             return Ok(Some(cause));
         }
         new.sort_by_key(|finding| std::cmp::Reverse(finding.severity));

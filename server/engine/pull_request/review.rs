@@ -115,7 +115,7 @@ pub(crate) async fn inherit(
         let Settings { review, checks, paths, limits, tools, .. } = settings;
         let deciding = json!([
             [Some(finder.name()), verifier.map(Model::name)],
-            [report.extent.focus, review.exclude, review.rules],
+            [report.scope.focus, review.exclude, review.rules],
             [checks.off, paths.protected, limits.file_bytes, tools.allow],
         ]);
         let digest = store::digest([deciding.to_string().as_str()])[..16].to_owned();

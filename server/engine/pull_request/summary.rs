@@ -74,7 +74,7 @@ impl SummaryComment<'_> {
         };
         let checks_only =
             report.model.is_none().then(|| "No model looked at this change.".to_owned());
-        let paths = &report.extent.selection;
+        let paths = &report.scope.selection;
         let paths = (!paths.is_empty())
             .then(|| format!("Only {} was reviewed.", count(paths.len(), "chosen path")));
         let notes: Vec<_> = self

@@ -111,7 +111,7 @@ pub(crate) async fn analyze(
                 .await?;
         let mut results = linters::run(job, &runner, &subject, &runs).await;
         for analyzer in reconfigured {
-            Box::pin(analyzer.judge(job, &runner, &subject, &mut results)).await;
+            Box::pin(analyzer.run_with_base_config(job, &runner, &subject, &mut results)).await;
         }
         for (name, cause) in &results.broken {
             job.warn(format!("{name} did not finish: {}", describe(cause)));
@@ -187,7 +187,7 @@ impl Analysis {
             file.analyzers = readers.map(|run| run.name().to_owned()).collect();
             file.analyzers.dedup();
         }
-        report.extent.analyzers = ran.into_iter().map(Source::Analyzer).collect();
+        report.scope.analyzers = ran.into_iter().map(Source::Analyzer).collect();
         let missed = self.missed.iter().map(|(name, cause)| match cause {
             MissedBecause::NotInstalled => format!("Did not run {name}, which is not installed."),
             MissedBecause::NotAllowed => format!(

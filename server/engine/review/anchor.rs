@@ -69,7 +69,7 @@ pub async fn place(
         message,
         related,
         fix: fix.into_iter().flatten().collect(),
-        backing: Provenance::default(),
+        provenance: Provenance::default(),
     };
     Ok((finding, objection))
 }

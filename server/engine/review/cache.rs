@@ -36,7 +36,7 @@ pub struct ReviewCache {
 struct CacheEntry {
     /// A checksum of the key and the value. Damage can leave valid JSON, such as a list that has
     /// lost a finding.
-    seal: String,
+    checksum: String,
     value: Value,
 }
 
@@ -53,7 +53,7 @@ impl ReviewCache {
         }
         let file = self.file(key);
         let entry: CacheEntry = store::load(&file, VERSION).ok()??;
-        let value = Some(entry.value).filter(|value| checksum(key, value) == entry.seal)?;
+        let value = Some(entry.value).filter(|value| checksum(key, value) == entry.checksum)?;
         // The time of the last use decides what is evicted.
         drop(File::open(file).and_then(|file| file.set_modified(SystemTime::now())));
         serde_json::from_value(value).ok()
@@ -67,7 +67,7 @@ impl ReviewCache {
         if let Err(error) = store::save(
             &self.file(key),
             VERSION,
-            &CacheEntry { seal: checksum(key, &value), value },
+            &CacheEntry { checksum: checksum(key, &value), value },
         ) && !self.has_failed.swap(true, Ordering::Relaxed)
         {
             job.warn(format!("results are not being cached: {}", describe(&error)));

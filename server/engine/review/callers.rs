@@ -78,7 +78,7 @@ impl Callers {
 
     /// The lists for definitions in these files, as far as they fit, and each use that they show
     /// with the file of its definition.
-    pub fn within(
+    pub fn for_prompt(
         &self,
         paths: &[&RepoPath],
         mut tokens: u64,

@@ -18,7 +18,7 @@ const SMALL_EVIDENCE_LINES: usize = 100;
 /// Lists the code of the finding's own file, then of its evidence and its cause, within `tokens`.
 pub fn of(change: &Change, finding: &Finding, mut tokens: u64) -> String {
     let mut paths: Vec<&RepoPath> = Vec::new();
-    for path in finding.sites().map(|site| &site.path).chain(&finding.backing.cause) {
+    for path in finding.sites().map(|site| &site.path).chain(&finding.provenance.cause) {
         if !paths.contains(&path) {
             paths.push(path);
         }

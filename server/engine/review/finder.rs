@@ -42,7 +42,7 @@ pub struct Finder<'a> {
 /// The part of the finder's work that concerns one changed file. This is what is cached.
 #[derive(Default, Serialize, Deserialize)]
 pub struct FileResult {
-    claims: Vec<Stated>,
+    findings: Vec<CachedFinding>,
     /// The summaries of the bundles that the file was in.
     pub summaries: Vec<FinderSummary>,
     /// The names of the rules that the finder saw only the start of.
@@ -50,13 +50,13 @@ pub struct FileResult {
     /// The lines, from 1, that the finder saw only the ends of.
     #[serde(default)]
     pub long_lines: Vec<usize>,
-    grounds: CacheDependencies,
+    dependencies: CacheDependencies,
 }
 
 /// A raw finding, with what is needed to place it again.
 #[derive(Clone, Serialize, Deserialize)]
-struct Stated {
-    claim: RawFinding,
+struct CachedFinding {
+    raw: RawFinding,
     /// The files that it may be placed in, should it name the wrong one.
     shown: Vec<RepoPath>,
 }
@@ -128,7 +128,7 @@ impl<'a> Finder<'a> {
     /// The cached result under `key`, if all that it relied on is unchanged.
     pub async fn cached_result(&self, job: &Job, key: &str) -> Option<FileResult> {
         let result: FileResult = self.context.cache.get(key)?;
-        self.context.validator.confirms(job, &result.grounds).await.then_some(result)
+        self.context.validator.confirms(job, &result.dependencies).await.then_some(result)
     }
 
     /// Runs an agent on the bundle, and returns a result for each of its files.
@@ -144,7 +144,7 @@ impl<'a> Finder<'a> {
         let rules = context.prompt_context.rules.for_file(paths[0]);
         let guidance = context.guidance(job, &self.agent_spec, &rules, bundle.capacity / 3);
         let (_, cut_rules) = context.prompt_context.rules.render(&rules, bundle.capacity / 3);
-        let (users, shown) = callers.within(&paths, CALLERS_TOKENS.min(bundle.capacity / 6));
+        let (users, shown) = callers.for_prompt(&paths, CALLERS_TOKENS.min(bundle.capacity / 6));
         let task = format!(
             "Review the change to the files below.\n\n{guidance}{}{}{}{}{}{}{users}",
             self.pr_description,
@@ -174,11 +174,12 @@ impl<'a> Finder<'a> {
             results
                 .insert(file.clone(), FileResult { summaries, cut_rules, ..FileResult::default() });
         }
-        for claim in submission.findings {
-            self.attribute(Stated { claim, shown: files.clone() }, &mut results).await?;
+        for raw in submission.findings {
+            self.attribute(CachedFinding { raw, shown: files.clone() }, &mut results).await?;
         }
         for file in context.change.files.iter().filter(|file| files.contains(&file.path)) {
-            let Some(FileResult { claims, grounds, .. }) = results.get_mut(&file.path) else {
+            let Some(FileResult { findings, dependencies, .. }) = results.get_mut(&file.path)
+            else {
                 continue;
             };
             // Reading more of another of the bundle's files is part of reviewing that one, but a
@@ -186,14 +187,14 @@ impl<'a> Finder<'a> {
             let is_relied_on = |request: &RecordedCall| {
                 let named =
                     request.arguments["path"].as_str().and_then(|path| RepoPath::new(path).ok());
-                !claims.is_empty()
+                !findings.is_empty()
                     || named.is_none_or(|path| path == file.path || !files.contains(&path))
             };
-            grounds.add(CacheDependencies::of_calls(
+            dependencies.add(CacheDependencies::of_calls(
                 calls.iter().filter(|(call, _)| is_relied_on(call)),
             ));
             for (_, user) in shown.iter().filter(|(defined, _)| **defined == file.path) {
-                grounds.add_line(user);
+                dependencies.add_line(user);
             }
             if files.len() == 1 {
                 continue;
@@ -202,7 +203,7 @@ impl<'a> Finder<'a> {
             let words =
                 added.split(|letter: char| !letter.is_alphanumeric() && letter != '_').collect();
             for other in files.iter().filter(|other| **other != file.path) {
-                context.validator.add_definitions(grounds, other, &words).await;
+                context.validator.add_definitions(dependencies, other, &words).await;
             }
         }
         Ok(results)
@@ -212,16 +213,17 @@ impl<'a> Finder<'a> {
     pub async fn findings(&self, file: &RepoPath, result: &FileResult) -> Result<Vec<Finding>> {
         let rules = &self.context.prompt_context.rules;
         let mut findings = Vec::new();
-        for stated in &result.claims {
-            let (mut finding, objection) = self.place(stated).await?;
+        for cached in &result.findings {
+            let (mut finding, objection) = self.place(cached).await?;
             if let Some(objection) = objection {
                 let (title, place) = (&finding.title, finding.site.location());
                 tracing::debug!("dropped the suggested fix for \"{title}\" ({place}): {objection}");
             }
-            let cited = stated.claim.rule.as_deref();
-            finding.backing.rule = cited.and_then(|cited| rules.cite(&rules.for_file(file), cited));
-            finding.backing.cause = Some(file.clone());
-            finding.backing.occasion = self.context.versions[file].clone();
+            let cited = cached.raw.rule.as_deref();
+            finding.provenance.rule =
+                cited.and_then(|cited| rules.cite(&rules.for_file(file), cited));
+            finding.provenance.cause = Some(file.clone());
+            finding.provenance.reviewed_version = self.context.versions[file].clone();
             findings.push(finding);
         }
         Ok(findings)
@@ -231,29 +233,29 @@ impl<'a> Finder<'a> {
     /// none may come from any, so all of them then stand or fall together.
     async fn attribute(
         &self,
-        stated: Stated,
+        cached: CachedFinding,
         results: &mut BTreeMap<RepoPath, FileResult>,
     ) -> Result<()> {
-        let (finding, _) = self.place(&stated).await?;
+        let (finding, _) = self.place(&cached).await?;
         let mut relied_on: Vec<_> = finding.sites().map(|site| &site.path).collect();
         let pointed_at = relied_on.iter().copied().find(|path| results.contains_key(path));
         if pointed_at.is_none() {
-            relied_on.extend(&stated.shown);
+            relied_on.extend(&cached.shown);
         }
         for (file, result) in results {
             if pointed_at.is_none_or(|path| path == file) {
-                result.claims.push(stated.clone());
+                result.findings.push(cached.clone());
                 for path in relied_on.iter().filter(|path| **path != file) {
-                    self.context.validator.add_file(&mut result.grounds, path).await;
+                    self.context.validator.add_file(&mut result.dependencies, path).await;
                 }
             }
         }
         Ok(())
     }
 
-    async fn place(&self, stated: &Stated) -> Result<(Finding, Option<&'static str>)> {
-        let shown: Vec<_> = stated.shown.iter().collect();
-        anchor::place(self.context.change, &shown, stated.claim.clone()).await
+    async fn place(&self, cached: &CachedFinding) -> Result<(Finding, Option<&'static str>)> {
+        let shown: Vec<_> = cached.shown.iter().collect();
+        anchor::place(self.context.change, &shown, cached.raw.clone()).await
     }
 
     fn prior_findings(&self, paths: &[&RepoPath]) -> String {
@@ -281,11 +283,11 @@ impl<'a> Finder<'a> {
 impl FileResult {
     /// Adds the result of another piece, for a file that is reviewed in pieces.
     pub fn add(&mut self, other: Self) {
-        self.claims.extend(other.claims);
+        self.findings.extend(other.findings);
         self.summaries.extend(other.summaries);
         self.cut_rules.extend(other.cut_rules);
         self.long_lines.extend(other.long_lines);
-        self.grounds.add(other.grounds);
+        self.dependencies.add(other.dependencies);
     }
 }
 

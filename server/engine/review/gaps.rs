@@ -7,11 +7,9 @@ use base::finding::Source;
 use base::gap::{Gap, GapReason};
 use repo::{Change, FileChange, Revision, SkipReason, Skipped};
 
-/// The extensions of programs in languages that the checks may not know.
-const PROGRAMS: &str = "ada adb asm bash bat cairo clj cljc cljs cmd cob coffee cr cu d dart el elm \
-    erl ex exs f f90 f95 fish fs fsx gd gleam glsl gradle groovy hack hcl hrl hs hx jl kt kts lisp \
-    lua m ml mli mm mojo move nim nix pas pl pm ps1 psm1 purs r raku res rkt s scala scm sh sol sql \
-    sv swift tcl tf v vala vb vbs vhd vhdl vim zig zsh";
+/// The extensions of markup, styles and build files, in which nobody expects the checks' findings.
+const NOT_PROGRAMS: [&str; 10] =
+    ["", "css", "htm", "html", "less", "sass", "scss", "styl", "txt", "xml"];
 
 /// The account of a changed file that only the checks have had so far, and the gap if it is a
 /// program that they do not understand.
@@ -22,7 +20,7 @@ pub fn after_checks(change: &Change, file: &FileChange) -> (CoveredFile, Option<
     };
     let is_understood = checks::understands(file);
     let checks = is_understood && ["syntax", "dangling-reference", "stale-call"].iter().any(is_on);
-    let is_program = PROGRAMS.split(' ').any(|extension| extension == path.extension())
+    let is_program = (repo::is_program(path) && !NOT_PROGRAMS.contains(&path.extension().as_str()))
         || file.new.as_ref().is_some_and(|text| text.as_str().starts_with("#!"));
     let detail = "The checks do not know this language, and looked only for credentials and \
                   conflict markers.";

@@ -185,12 +185,12 @@ impl<'a> Review<'a> {
                 job.supervise(context.limits().job_seconds, scheduler.run(&checker)).await;
             result = result.and(outcome);
             progress.finish(report);
-            report.extent.files.clone_from(&context.versions);
+            report.scope.files.clone_from(&context.versions);
             cache.trim(context.limits().cache_bytes);
         }
         tracker.finish(report);
         let is_unverified =
-            |finding: &&Finding| finding.backing.verification == Verification::Missing;
+            |finding: &&Finding| finding.provenance.verification == Verification::Missing;
         let ids: Vec<_> = report
             .findings
             .iter()

@@ -79,7 +79,7 @@ impl<'a> ReviewPlan<'a> {
         let mut change = job.cancellable(Box::pin(reading)).await?;
         change.is_gated = is_configured_by_base;
         let focus = request.focus.as_deref().or(settings.review.focus.as_deref()).map(redact);
-        report.extent = request.extent(head, focus);
+        report.scope = request.scope(head, focus);
 
         let base = is_configured_by_base
             .then(|| session.snapshot(&job_config.workspace, Revision::Tree(old.clone())));
@@ -114,7 +114,7 @@ impl<'a> ReviewPlan<'a> {
         let models = review_models.as_ref().ok().and_then(Option::as_ref).map(ReviewModels::models);
         report.model = models.map(|models| models.finder.name().to_owned());
         let mut context =
-            PromptContext { focus: report.extent.focus.clone(), ..PromptContext::default() };
+            PromptContext { focus: report.scope.focus.clone(), ..PromptContext::default() };
         let mut prior = PriorFindings::default();
         if let Some(pull) = pull.as_deref_mut() {
             prior = pull_request::inherit(pull, request, settings, models, change, report).await?;
@@ -250,8 +250,8 @@ impl ReviewRequest {
         }
     }
 
-    fn extent(&self, head: Head, focus: Option<String>) -> ReviewedScope {
-        let reach = match self.scope {
+    fn scope(&self, head: Head, focus: Option<String>) -> ReviewedScope {
+        let kind = match self.scope {
             _ if self.pull.is_some() => ScopeKind::Stored,
             None | Some(Scope::Branch(_)) => ScopeKind::WholeBranch,
             Some(Scope::Uncommitted) => ScopeKind::Uncommitted,
@@ -260,7 +260,7 @@ impl ReviewRequest {
         ReviewedScope {
             head: Some(head),
             selection: self.paths.clone(),
-            reach,
+            kind,
             focus,
             is_automatic: self.is_automatic,
             ..ReviewedScope::default()

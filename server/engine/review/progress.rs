@@ -73,8 +73,8 @@ impl FinderProgress {
         plan.bundles
     }
 
-    /// Counts off pieces that were reviewed or packed anew, and returns the file's whole result
-    /// once there are none left.
+    /// Records that some pieces of a file were reviewed, or moved to other bundles. Returns the
+    /// file's whole result once no piece is left.
     pub fn close(
         &mut self,
         path: &RepoPath,

@@ -39,7 +39,7 @@ pub struct ReviewReport {
     /// What examined each file, and what was missed.
     pub coverage: Coverage,
     /// What the review was asked to cover.
-    pub extent: ReviewedScope,
+    pub scope: ReviewedScope,
     /// The finders' summaries of the change.
     pub summaries: Vec<String>,
     /// Sentences for the reader, such as what to try next.
@@ -77,7 +77,7 @@ pub struct ReviewedScope {
     /// The paths that were asked for; empty for all.
     pub selection: Vec<RepoPath>,
     /// The kind of change that was reviewed.
-    pub reach: ScopeKind,
+    pub kind: ScopeKind,
     /// What the models were told to look at most closely.
     pub focus: Option<String>,
     /// The changed files, as the finder had them.
@@ -146,15 +146,15 @@ impl ReviewReport {
     /// Whether this review would have made an earlier one's finding again if it still held. One
     /// that it hid is kept, so that undoing the dismissal brings it back.
     pub fn supersedes(&self, earlier: &Finding) -> bool {
-        let cause = earlier.backing.cause.as_ref().unwrap_or(&earlier.site.path);
-        let ReviewedScope { selection, reach, analyzers, is_automatic, .. } = &self.extent;
+        let cause = earlier.provenance.cause.as_ref().unwrap_or(&earlier.site.path);
+        let ReviewedScope { selection, kind, analyzers, is_automatic, .. } = &self.scope;
         let was_sought = if earlier.is_from_model() {
-            self.model.is_some() && self.extent.repeats(cause, &earlier.backing.occasion)
+            self.model.is_some() && self.scope.repeats(cause, &earlier.provenance.reviewed_version)
         } else {
             earlier.source.is_check()
                 || self.merged.contains(&earlier.id)
-                || (analyzers.contains(&earlier.source) && *reach != ScopeKind::Stored)
-                || (*reach == ScopeKind::WholeBranch && !is_automatic)
+                || (analyzers.contains(&earlier.source) && *kind != ScopeKind::Stored)
+                || (*kind == ScopeKind::WholeBranch && !is_automatic)
         };
         self.failure.is_none()
             && was_sought
@@ -195,7 +195,7 @@ impl ReviewReport {
     /// Whether the reviewed code is checked out. It is not for a pull request whose head is
     /// elsewhere.
     pub fn is_on_checkout(&self) -> bool {
-        let checked_out = self.extent.head.as_ref().and_then(|head| head.commit.as_ref());
+        let checked_out = self.scope.head.as_ref().and_then(|head| head.commit.as_ref());
         self.pull.as_ref().is_none_or(|pull| Some(&pull.head) == checked_out)
     }
 
@@ -324,7 +324,7 @@ impl ReviewReport {
 
 impl ReviewedScope {
     fn repeats(&self, cause: &RepoPath, then: &ReviewedVersion) -> bool {
-        let covers = match (self.reach, self.files.get(cause)) {
+        let covers = match (self.kind, self.files.get(cause)) {
             (ScopeKind::WholeBranch, _) => true,
             (ScopeKind::Uncommitted, Some(now)) => now.old == then.old,
             (ScopeKind::Stored, Some(now)) => (&now.old, &now.new) == (&then.old, &then.new),

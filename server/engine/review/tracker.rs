@@ -29,11 +29,11 @@ struct TrackedFinding {
     digest: String,
     /// Kept, since every finding is compared with every other.
     stems: Stems,
-    state: FindingState,
+    state: TrackedState,
 }
 
 /// What has become of a finding so far.
-enum FindingState {
+enum TrackedState {
     /// It has not been verified yet.
     Open,
     /// It has the same cause as the finding with this digest. `keep` is its own verdict.
@@ -64,7 +64,7 @@ impl<'a> FindingTracker<'a> {
     pub fn add_certain(&mut self, findings: Vec<Finding>) {
         for finding in findings {
             self.ids.insert(finding.id.clone());
-            let index = self.push(finding, FindingState::Open);
+            let index = self.push(finding, TrackedState::Open);
             if !self.hide_if_dismissed(index) {
                 self.keep(index);
             }
@@ -92,7 +92,7 @@ impl<'a> FindingTracker<'a> {
                 );
                 continue;
             }
-            finding.backing.verification = Verification::Missing;
+            finding.provenance.verification = Verification::Missing;
             // `dismiss --undo` must not take two faults for one.
             let is_dismissed = self.dismissals.of(&finding).is_some();
             while (!is_dismissed && self.dismissals.has_id(&finding.id))
@@ -101,12 +101,12 @@ impl<'a> FindingTracker<'a> {
                 finding.id = store::digest([finding.id.as_str()]);
                 finding.id.truncate(ID_LENGTH);
             }
-            let index = self.push(finding, FindingState::Open);
+            let index = self.push(finding, TrackedState::Open);
             if !self.hide_if_dismissed(index) {
                 self.unverified.push_back((index, false));
             }
         }
-        self.settle();
+        self.resolve_duplicates();
     }
 
     /// Takes the next finding for a verifier, with its index.
@@ -115,13 +115,13 @@ impl<'a> FindingTracker<'a> {
         let finding = self.entries[index].finding.clone();
         // Of those that are open, only earlier ones, so that two never wait for each other.
         let others = self.entries.iter().enumerate().filter(|(other, entry)| match entry.state {
-            FindingState::Open => *other < index,
-            FindingState::Kept => *other < index || is_recheck,
+            TrackedState::Open => *other < index,
+            TrackedState::Kept => *other < index || is_recheck,
             // One on the same code is among the dismissals.
-            FindingState::Dismissed => {
+            TrackedState::Dismissed => {
                 touches(&finding, &entry.finding) && !finding.site.meets(&entry.finding.site)
             }
-            FindingState::Follows { .. } | FindingState::Merged(_) | FindingState::Dropped => false,
+            TrackedState::Follows { .. } | TrackedState::Merged(_) | TrackedState::Dropped => false,
         });
         let alive = others.map(|(_, entry)| entry);
         let mut neighbours: Vec<_> = alive
@@ -145,7 +145,7 @@ impl<'a> FindingTracker<'a> {
         verification: Verification,
     ) {
         let finding = &mut self.entries[index].finding;
-        finding.backing.verification = verification;
+        finding.provenance.verification = verification;
         finding.severity = result.severity.unwrap_or(finding.severity);
         if result.bad_fix && !std::mem::take(&mut finding.fix).is_empty() {
             tracing::debug!("dropped the suggested fix for {}: {}", label(finding), result.reason);
@@ -156,24 +156,24 @@ impl<'a> FindingTracker<'a> {
             {
                 self.close(
                     index,
-                    FindingState::Dismissed,
+                    TrackedState::Dismissed,
                     "hid",
                     "it was dismissed in other words",
                 );
             }
             Some(DuplicateOf::Finding(digest)) => {
-                self.entries[index].state = FindingState::Follows { digest, keep: result.keep };
+                self.entries[index].state = TrackedState::Follows { digest, keep: result.keep };
             }
             _ if result.keep => self.keep(index),
-            _ => self.close(index, FindingState::Dropped, "dropped", &result.reason),
+            _ => self.close(index, TrackedState::Dropped, "dropped", &result.reason),
         }
-        self.settle();
+        self.resolve_duplicates();
     }
 
     /// Keeps a finding that has no verdict, as when its verifier fails.
     pub fn keep_unverified(&mut self, index: usize) {
         self.keep(index);
-        self.settle();
+        self.resolve_duplicates();
     }
 
     /// Queues a finding again that still waits for the one it repeats, since a cached result may
@@ -181,9 +181,9 @@ impl<'a> FindingTracker<'a> {
     /// Returns whether there is then more to verify.
     pub fn release_followers(&mut self) -> bool {
         let is_follower =
-            |entry: &TrackedFinding| matches!(entry.state, FindingState::Follows { .. });
+            |entry: &TrackedFinding| matches!(entry.state, TrackedState::Follows { .. });
         let Some(index) = self.entries.iter().position(is_follower) else { return false };
-        self.entries[index].state = FindingState::Open;
+        self.entries[index].state = TrackedState::Open;
         self.unverified.push_back((index, true));
         true
     }
@@ -194,23 +194,23 @@ impl<'a> FindingTracker<'a> {
         for index in 0..self.entries.len() {
             if matches!(
                 self.entries[index].state,
-                FindingState::Open | FindingState::Follows { .. }
+                TrackedState::Open | TrackedState::Follows { .. }
             ) {
                 self.keep_unverified(index);
             }
         }
         for TrackedFinding { finding, state, .. } in self.entries {
             match state {
-                FindingState::Kept => report.findings.push(finding),
-                FindingState::Dropped => report.dropped += 1,
-                FindingState::Dismissed => report.dismissed.push(finding.id),
-                FindingState::Open | FindingState::Follows { .. } | FindingState::Merged(_) => {}
+                TrackedState::Kept => report.findings.push(finding),
+                TrackedState::Dropped => report.dropped += 1,
+                TrackedState::Dismissed => report.dismissed.push(finding.id),
+                TrackedState::Open | TrackedState::Follows { .. } | TrackedState::Merged(_) => {}
             }
         }
         finding::sort(&mut report.findings);
     }
 
-    fn push(&mut self, finding: Finding, state: FindingState) -> usize {
+    fn push(&mut self, finding: Finding, state: TrackedState) -> usize {
         let digest = digest(&finding);
         let stems = FindingText::of(&finding).stems();
         self.entries.push(TrackedFinding { finding, digest, stems, state });
@@ -223,7 +223,7 @@ impl<'a> FindingTracker<'a> {
         };
         self.close(
             index,
-            FindingState::Dismissed,
+            TrackedState::Dismissed,
             "hid",
             &format!("it was dismissed as {}", dismissal.id),
         );
@@ -231,40 +231,40 @@ impl<'a> FindingTracker<'a> {
     }
 
     fn keep(&mut self, index: usize) {
-        self.entries[index].state = FindingState::Kept;
+        self.entries[index].state = TrackedState::Kept;
         self.job.emit(Event::Finding(Box::new(self.entries[index].finding.clone())));
     }
 
-    fn close(&mut self, index: usize, state: FindingState, verb: &str, reason: &str) {
+    fn close(&mut self, index: usize, state: TrackedState, verb: &str, reason: &str) {
         tracing::debug!("{verb} {}: {reason}", label(&self.entries[index].finding));
         self.entries[index].state = state;
     }
 
     /// Settles each finding that waits for the one it repeats, once that one is settled.
-    fn settle(&mut self) {
+    fn resolve_duplicates(&mut self) {
         while let Some((index, leader, keep)) = self.ready_follower() {
             let leader = match self.entries[leader].state {
-                FindingState::Merged(into) => into,
+                TrackedState::Merged(into) => into,
                 _ => leader,
             };
             let reason =
                 format!("it has the same cause as {}", label(&self.entries[leader].finding));
             match self.entries[leader].state {
-                FindingState::Dropped if keep => self.keep(index),
-                FindingState::Kept if keep => {
-                    self.close(index, FindingState::Merged(leader), "merged", &reason);
+                TrackedState::Dropped if keep => self.keep(index),
+                TrackedState::Kept if keep => {
+                    self.close(index, TrackedState::Merged(leader), "merged", &reason);
                     self.merge(index, leader);
                 }
-                _ => self.close(index, FindingState::Merged(leader), "dropped", &reason),
+                _ => self.close(index, TrackedState::Merged(leader), "dropped", &reason),
             }
         }
     }
 
     fn ready_follower(&self) -> Option<(usize, usize, bool)> {
         self.entries.iter().enumerate().find_map(|(index, entry)| {
-            let FindingState::Follows { digest, keep } = &entry.state else { return None };
+            let TrackedState::Follows { digest, keep } = &entry.state else { return None };
             let is_settled = |entry: &TrackedFinding| {
-                !matches!(entry.state, FindingState::Open | FindingState::Follows { .. })
+                !matches!(entry.state, TrackedState::Open | TrackedState::Follows { .. })
             };
             let leader = self
                 .entries

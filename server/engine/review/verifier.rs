@@ -46,7 +46,7 @@ pub struct VerifierResult {
     pub bad_fix: bool,
     /// Digests of the dismissals that the verifier was shown.
     dismissals: Vec<String>,
-    grounds: CacheDependencies,
+    dependencies: CacheDependencies,
 }
 
 // The arguments of `submit_verdict`. Only `keep` is needed, so the rest is no reason to ask again.
@@ -94,7 +94,7 @@ impl<'a> Verifier<'a> {
             .cache
             .get::<VerifierResult>(&key)
             .filter(|cached| self.still_fits(cached, input))
-            && context.validator.confirms(job, &result.grounds).await
+            && context.validator.confirms(job, &result.dependencies).await
         {
             return Ok(VerifierResult {
                 same_as: result.same_as.filter(|_| !input.is_recheck),
@@ -150,7 +150,7 @@ impl<'a> Verifier<'a> {
                 .chain(&precedents)
                 .map(|dismissal| dismissal.digest())
                 .collect(),
-            grounds: CacheDependencies::of_calls(&calls),
+            dependencies: CacheDependencies::of_calls(&calls),
         };
         context.cache.put(job, &key, &result);
         Ok(result)
@@ -165,7 +165,7 @@ impl<'a> Verifier<'a> {
         parts.push(format!("{:?}", finding.site.lines()));
         parts.extend(finding.fix.iter().map(|edit| short(&edit.replacement)));
         let paths: Vec<_> = finding.sites().map(|site| &site.path).collect();
-        for path in paths.into_iter().chain(&finding.backing.cause) {
+        for path in paths.into_iter().chain(&finding.provenance.cause) {
             parts.extend(versions.get(path).map(|version| version.old.clone()));
             parts.push(validator.file_digest(path).await);
             parts.extend([self.context.prior_prompt.about(path), self.context.map_digest(path)]);
@@ -177,7 +177,7 @@ impl<'a> Verifier<'a> {
         self.context
             .prompt_context
             .rules
-            .for_file(finding.backing.cause.as_ref().unwrap_or(&finding.site.path))
+            .for_file(finding.provenance.cause.as_ref().unwrap_or(&finding.site.path))
     }
 
     /// Whether a cached result can be used. A new dismissal on the same code has to be considered.

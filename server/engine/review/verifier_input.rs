@@ -48,7 +48,8 @@ impl VerifierInput<'_> {
         let found = self.neighbours.iter().map(|other| {
             if other.site.meets(site) {
                 // Its thread is open on these very lines, so a guess hides little.
-                other.backing.is_carried_over || own.seems_to_repeat(FindingText::of(other), site)
+                other.provenance.is_carried_over
+                    || own.seems_to_repeat(FindingText::of(other), site)
             } else {
                 (points_at(&self.finding, other) || points_at(other, &self.finding))
                     && own.repeats(FindingText::of(other))

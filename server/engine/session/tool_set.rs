@@ -26,7 +26,7 @@ pub struct ToolSet {
     /// Every tool, before a policy narrows them.
     pub registry: ToolRegistry,
     /// The commit or tree that the work on this branch starts from.
-    pub old: String,
+    pub base_commit: String,
 }
 
 impl Session {
@@ -71,7 +71,7 @@ impl Session {
         );
         let runner = runner?;
         // Outside a repository there is nothing to start from, and no tool that would need it.
-        let old = revision_range.map(|range| range.old).unwrap_or_default();
+        let base_commit = revision_range.map(|range| range.old).unwrap_or_default();
         let mut connect_subagent: Option<delegate::Connect> = None;
         if Model::is_configured(&settings.model) {
             let session = Arc::new(Self::new(
@@ -99,7 +99,7 @@ impl Session {
             written: Mutex::default(),
             front_end_facts: OnceLock::new(),
         };
-        Ok(ToolSet { environment: Arc::new(environment), registry, old })
+        Ok(ToolSet { environment: Arc::new(environment), registry, base_commit })
     }
 }
 

@@ -149,7 +149,7 @@ async fn upgrade_tools(
     has_person: bool,
     model: Option<Arc<Model>>,
 ) -> Result<(Arc<ToolEnvironment>, ToolDispatcher)> {
-    let ToolSet { mut environment, registry, old } =
+    let ToolSet { mut environment, registry, base_commit: old } =
         session.tool_set(job_config, Approver::Person, has_person, model).await?;
     Arc::get_mut(&mut environment).context("the tools are in use")?.runner.rules.opens_registry =
         true;

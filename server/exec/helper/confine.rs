@@ -38,7 +38,7 @@ fn restrict_files(limits: &Confinement) -> Result<i32> {
     let mut readable = vec![PathBuf::from("/proc")];
     let mut listable = Vec::new();
     for path in &limits.readable {
-        carve(path, &limits.hidden, &mut readable, &mut listable);
+        allow_except_secrets(path, &limits.hidden, &mut readable, &mut listable);
     }
     let mut devices = if limits.has_namespaces { vec!["/dev"] } else { DEVICES.to_vec() };
     // Its own terminal, but none of the user's.
@@ -64,7 +64,12 @@ fn restrict_files(limits: &Confinement) -> Result<i32> {
 }
 
 /// Landlock has no exceptions, so a folder that holds a secret is allowed entry by entry.
-fn carve(path: &Path, hidden: &[PathBuf], whole: &mut Vec<PathBuf>, listable: &mut Vec<PathBuf>) {
+fn allow_except_secrets(
+    path: &Path,
+    hidden: &[PathBuf],
+    whole: &mut Vec<PathBuf>,
+    listable: &mut Vec<PathBuf>,
+) {
     if hidden.iter().any(|secret| secret == path) {
         return;
     }
@@ -75,7 +80,7 @@ fn carve(path: &Path, hidden: &[PathBuf], whole: &mut Vec<PathBuf>, listable: &m
     for entry in std::fs::read_dir(path).into_iter().flatten().flatten() {
         // A rule on a link would allow whatever it points to.
         if entry.file_type().is_ok_and(|kind| !kind.is_symlink()) {
-            carve(&entry.path(), hidden, whole, listable);
+            allow_except_secrets(&entry.path(), hidden, whole, listable);
         }
     }
 }

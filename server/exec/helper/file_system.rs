@@ -17,7 +17,7 @@ use rustix::mount::{
     mount_remount, unmount,
 };
 
-use super::messages::{Cover, HELD_FOLDER, Mount, Mounts};
+use super::messages::{HELD_FOLDER, Mount, MountOverride, Mounts};
 use base::store::is_absent;
 
 /// The folder over which the new root is put together. Any would do, and this one always exists.
@@ -44,7 +44,7 @@ pub struct FileCovers(Vec<FileCover>);
 /// One covered file, with what it takes to cover it again.
 struct FileCover {
     path: PathBuf,
-    cover: Cover,
+    cover: MountOverride,
     number: usize,
     /// The identity of what is at the path while it is covered.
     seen: (u64, u64),
@@ -84,10 +84,12 @@ pub fn build(mounts: &Mounts, memory_bytes: u64) -> Result<FileCovers> {
     std::env::set_current_dir("/")?;
 
     let mut mounts = mounts.clone();
-    mounts.extend(KERNEL_CONTROLS.map(|path| (path.into(), Mount::Cover(Cover::ReadOnly))));
+    mounts.extend(
+        KERNEL_CONTROLS.map(|path| (path.into(), Mount::MountOverride(MountOverride::ReadOnly))),
+    );
     let mut file_covers = Vec::new();
     for (number, (path, mount)) in mounts.iter().enumerate() {
-        let Mount::Cover(cover) = mount else { continue };
+        let Mount::MountOverride(cover) = mount else { continue };
         match put_over(path, cover, number) {
             Err(error) if is_absent(&error) => {}
             covered => covered.with_context(|| format!("cannot cover {}", path.display()))?,
@@ -97,7 +99,7 @@ pub fn build(mounts: &Mounts, memory_bytes: u64) -> Result<FileCovers> {
         }
     }
     mounts.extend(["/dev", "/proc"].map(|path| (path.into(), Mount::Writable(path.into()))));
-    seal(&mounts)?;
+    make_all_read_only(&mounts)?;
     Ok(FileCovers(file_covers))
 }
 
@@ -108,7 +110,7 @@ impl FileCovers {
             if identity(path).is_some_and(|now| now != *seen)
                 && put_over(path, cover, *number).is_ok()
             {
-                if !matches!(cover, Cover::HeldCopy(_)) {
+                if !matches!(cover, MountOverride::HeldCopy(_)) {
                     _ = remount_read_only(path);
                 }
                 *seen = identity(path).unwrap_or(*seen);
@@ -130,7 +132,7 @@ fn sources<'a>(path: &'a Path, mount: &'a Mount) -> Vec<&'a Path> {
         Mount::ReadOnly | Mount::Empty => vec![path],
         Mount::Writable(source) => vec![source],
         Mount::Overlay { edits, upper, work } => vec![path, edits, upper, work],
-        Mount::Link(_) | Mount::Cover(_) => Vec::new(),
+        Mount::Link(_) | Mount::MountOverride(_) => Vec::new(),
     }
 }
 
@@ -179,23 +181,23 @@ fn mount_from_machine(
             let flags = MountFlags::NOSUID | MountFlags::NODEV;
             Ok(mount("overlay", staged_folder(path)?, "overlay", flags, options.as_c_str())?)
         }
-        Mount::Cover(_) => Ok(()),
+        Mount::MountOverride(_) => Ok(()),
     }
 }
 
-fn put_over(path: &Path, cover: &Cover, number: usize) -> io::Result<()> {
+fn put_over(path: &Path, cover: &MountOverride, number: usize) -> io::Result<()> {
     let source = match cover {
-        Cover::ReadOnly | Cover::Pinned => path.to_owned(),
-        Cover::Hidden if path.is_dir() => return mount_memory(path, "mode=755"),
-        Cover::Hidden => Path::new(STAND_INS).join("empty"),
-        Cover::Text(text) => {
+        MountOverride::ReadOnly | MountOverride::Pinned => path.to_owned(),
+        MountOverride::Hidden if path.is_dir() => return mount_memory(path, "mode=755"),
+        MountOverride::Hidden => Path::new(STAND_INS).join("empty"),
+        MountOverride::Text(text) => {
             let file = Path::new(STAND_INS).join(number.to_string());
             if !file.exists() {
                 fs::write(&file, text)?;
             }
             file
         }
-        Cover::HeldCopy(copy) => copy.under(HELD_FOLDER.as_ref()),
+        MountOverride::HeldCopy(copy) => copy.under(HELD_FOLDER.as_ref()),
     };
     Ok(mount_bind_recursive(source, path)?)
 }
@@ -203,7 +205,7 @@ fn put_over(path: &Path, cover: &Cover, number: usize) -> io::Result<()> {
 /// Makes read-only every mount that is not meant to be written. This comes last, since the places
 /// of later mounts are made in earlier ones, and it reads the kernel's list, since a bind brings
 /// along the mounts below it.
-fn seal(mounts: &Mounts) -> Result<()> {
+fn make_all_read_only(mounts: &Mounts) -> Result<()> {
     for point in mount_points()? {
         let nearest = point.ancestors().find_map(|path| mounts.get(path));
         let is_writable = matches!(
@@ -211,7 +213,7 @@ fn seal(mounts: &Mounts) -> Result<()> {
             Some(
                 Mount::Writable(_)
                     | Mount::Overlay { .. }
-                    | Mount::Cover(Cover::Pinned | Cover::HeldCopy(_))
+                    | Mount::MountOverride(MountOverride::Pinned | MountOverride::HeldCopy(_))
             )
         );
         if is_writable {

@@ -41,15 +41,15 @@ impl GuardedFileMover {
 
     /// Moves the new files near the top of the folder.
     pub fn sweep_while_running(&self) {
-        self.sweep(Path::new(""), DEPTH_WHILE_RUNNING);
+        self.move_guarded_files(Path::new(""), DEPTH_WHILE_RUNNING);
     }
 
     /// Moves all of the new files, once nothing can create more.
     pub fn sweep_at_end(&self) {
-        self.sweep(Path::new(""), usize::MAX);
+        self.move_guarded_files(Path::new(""), usize::MAX);
     }
 
-    fn sweep(&self, folder: &Path, depth: usize) {
+    fn move_guarded_files(&self, folder: &Path, depth: usize) {
         for entry in self.guard.root.join(folder).read_dir().into_iter().flatten().flatten() {
             let relative = folder.join(entry.file_name());
             let path = name_of(&relative);
@@ -61,7 +61,7 @@ impl GuardedFileMover {
                     && !is_generated(&place)
                     && !self.is_new_checkout(&place, depth)
                 {
-                    self.sweep(&relative, depth - 1);
+                    self.move_guarded_files(&relative, depth - 1);
                 }
                 continue;
             }
@@ -70,7 +70,7 @@ impl GuardedFileMover {
             }
             let allowed = self.allowed.lock().clone();
             if is_folder && allowed.iter().any(|file| file.below(&path).is_some()) {
-                self.sweep(&relative, usize::MAX);
+                self.move_guarded_files(&relative, usize::MAX);
             } else if !allowed.contains(&path)
                 && move_tree(&place, &Path::new(HELD_FOLDER).join(relative)).is_err()
             {

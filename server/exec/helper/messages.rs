@@ -128,12 +128,12 @@ pub enum Mount {
     },
     /// A change to a path that commands control. It is made only after the machine's own file
     /// system is out of reach, so that no link can lead there.
-    Cover(Cover),
+    MountOverride(MountOverride),
 }
 
 /// What is put over a path in the workspace.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub enum Cover {
+pub enum MountOverride {
     /// The path itself, read-only.
     ReadOnly,
     /// The path itself, as a mount point, which cannot be renamed or removed.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::readable_paths::ReadablePaths;
 use super::special_paths::SpecialPaths;
 use super::{CodeLocation, SandboxInputs};
-use crate::helper::messages::{Cover, HELD_FOLDER, Mount, Mounts};
+use crate::helper::messages::{HELD_FOLDER, Mount, MountOverride, Mounts};
 use base::path::canonical;
 
 const TMP: &str = "/tmp";
@@ -46,15 +46,15 @@ pub fn plan(
         let is_inside_cover = above.clone().any(|folder| {
             !matches!(
                 mounts.get(folder),
-                None | Some(Mount::Writable(_) | Mount::Cover(Cover::Pinned))
+                None | Some(Mount::Writable(_) | Mount::MountOverride(MountOverride::Pinned))
             )
         });
         for folder in above.filter(|_| matches!(location, CodeLocation::Disk) && !is_inside_cover) {
-            mounts.entry(folder.to_owned()).or_insert(Mount::Cover(Cover::Pinned));
+            mounts.entry(folder.to_owned()).or_insert(Mount::MountOverride(MountOverride::Pinned));
         }
         // One of the machine's own mounts, such as of the git folder, is read-only already.
-        if cover != Cover::ReadOnly || mounts.get(&path) != Some(&Mount::ReadOnly) {
-            mounts.insert(path, Mount::Cover(cover));
+        if cover != MountOverride::ReadOnly || mounts.get(&path) != Some(&Mount::ReadOnly) {
+            mounts.insert(path, Mount::MountOverride(cover));
         }
     }
     mounts
@@ -62,15 +62,19 @@ pub fn plan(
 
 /// The covers for the special paths, in the order of their paths. Of two for one path, the stricter
 /// comes last.
-fn covers(special_paths: &SpecialPaths, inputs: &SandboxInputs<'_>) -> Vec<(PathBuf, Cover)> {
+fn covers(
+    special_paths: &SpecialPaths,
+    inputs: &SandboxInputs<'_>,
+) -> Vec<(PathBuf, MountOverride)> {
     let mut covers = Vec::new();
     for path in special_paths.guarded.iter().filter(|_| inputs.held.is_some()) {
-        covers.push((path.under(inputs.root), Cover::HeldCopy(path.clone())));
+        covers.push((path.under(inputs.root), MountOverride::HeldCopy(path.clone())));
     }
-    covers.extend(special_paths.read_only.iter().map(|path| (path.clone(), Cover::ReadOnly)));
+    covers
+        .extend(special_paths.read_only.iter().map(|path| (path.clone(), MountOverride::ReadOnly)));
     let redacted = special_paths.redacted.iter();
-    covers.extend(redacted.map(|(path, text)| (path.clone(), Cover::Text(text.clone()))));
-    covers.extend(special_paths.hidden.iter().map(|path| (path.clone(), Cover::Hidden)));
+    covers.extend(redacted.map(|(path, text)| (path.clone(), MountOverride::Text(text.clone()))));
+    covers.extend(special_paths.hidden.iter().map(|path| (path.clone(), MountOverride::Hidden)));
     covers.sort_by(|(first, _), (second, _)| first.cmp(second));
     covers
 }

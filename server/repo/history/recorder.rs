@@ -27,7 +27,8 @@ pub struct Recorder {
     calls: AtomicUsize,
 }
 
-/// A call that runs commands. Until it is dropped, changes to the folder count as its own.
+/// A guard that a call holds while it runs commands. Until it is dropped, changes to the folder
+/// count as that call's.
 pub struct RecordingGuard(Arc<Recorder>);
 
 /// Tells whether a command that outlived its call is still running.

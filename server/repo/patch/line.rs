@@ -26,9 +26,9 @@ pub enum DiffLine<'a> {
 /// The lines that a hunk's header says it covers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HunkRanges {
-    /// Those of the old file.
+    /// The lines of the old file.
     pub old: HunkRange,
-    /// Those of the new file.
+    /// The lines of the new file.
     pub new: HunkRange,
 }
 

@@ -145,7 +145,7 @@ impl<'a> File<'a> {
         found.retain(|&start| fits(start));
         if let Some(first) = scopes.first() {
             found.retain(|start| start + old.len() > first.start);
-            prefer(&mut found, within(&scopes));
+            prefer(&mut found, is_in_blocks(&scopes));
             // An anchor that opens no block only says where to start looking.
             let has_body = |scope: &Range<usize>| {
                 scope.clone().skip(1).any(|line| !self.text.line(line).trim().is_empty())
@@ -232,7 +232,7 @@ impl<'a> File<'a> {
     /// The lines that hold the anchor: by preference those within `scopes`, and then those that
     /// hold nothing else.
     fn heads(&self, anchor: &str, scopes: &[Range<usize>]) -> Vec<usize> {
-        let is_within = within(scopes);
+        let is_within = is_in_blocks(scopes);
         let mut heads = self.by_code.get(anchor).cloned().unwrap_or_default();
         if heads.iter().any(|&head| scopes.is_empty() || is_within(head)) {
             prefer(&mut heads, is_within);
@@ -252,7 +252,7 @@ impl<'a> File<'a> {
 }
 
 /// Tells whether a line is in one of these blocks, which are in order and may nest.
-fn within(scopes: &[Range<usize>]) -> impl Fn(usize) -> bool + use<> {
+fn is_in_blocks(scopes: &[Range<usize>]) -> impl Fn(usize) -> bool + use<> {
     let mut outermost = scopes.to_vec();
     outermost.dedup_by(|inner, outer| inner.start < outer.end);
     move |line| {

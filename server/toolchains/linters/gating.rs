@@ -64,7 +64,7 @@ pub async fn reconfigured(
 impl Reconfigured {
     /// Runs the analyzer with the base's configuration, and puts its findings in the place of those
     /// in `results`, which came from the change's own. The runs must have been permitted.
-    pub async fn judge(
+    pub async fn run_with_base_config(
         self,
         job: &Job,
         runner: &CommandRunner,

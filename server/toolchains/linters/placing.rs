@@ -125,7 +125,7 @@ impl LocatedDiagnostic {
             message: parts.join("\n"),
             related: Vec::new(),
             fix: self.fix().unwrap_or_default(),
-            backing: Provenance::default(),
+            provenance: Provenance::default(),
         }
     }
 

@@ -84,7 +84,7 @@ impl<'a> UpgradeBlockers<'a> {
                 ));
             }
         }
-        all.extend(release.obstacle.clone());
+        all.extend(release.blocked_by.clone());
         all.dedup();
         all
     }

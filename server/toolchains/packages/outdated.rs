@@ -75,7 +75,7 @@ pub(super) struct Release {
     /// The peer dependencies of that version, each with the range that it accepts.
     pub peers: Vec<(String, String)>,
     /// The manager's own reason why that version cannot be used, such as a newer Rust.
-    pub obstacle: Option<String>,
+    pub blocked_by: Option<String>,
 }
 
 impl PackageCommands<'_> {
@@ -307,7 +307,7 @@ fn releases(manager: PackageManager, name: &str, answer: &TaskOutput) -> Option<
             let found = lines.filter_map(|line| {
                 Some(Release {
                     current: Some(line[2].to_owned()),
-                    obstacle: line.get(5).map(|reason| format!("it {}", reason.as_str())),
+                    blocked_by: line.get(5).map(|reason| format!("it {}", reason.as_str())),
                     ..release(&line[1], line.get(4).or(line.get(3))?.as_str())
                 })
             });

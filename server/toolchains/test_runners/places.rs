@@ -40,7 +40,7 @@ pub fn place(
         line: None,
         message: String::new(),
         is_whole_file,
-        obstacle: None,
+        blocked_by: None,
     };
     let unsaved = snapshot.unsaved();
     // Cargo names files from its workspace, which may be above the package.
@@ -67,7 +67,7 @@ pub fn place(
     }
     // The rest of a trace quotes the test's source, which may mention anything.
     let origin = trace.lines().last().unwrap_or_default();
-    test.obstacle = output.restrictions.explain(&format!("{message}\n{origin}"));
+    test.blocked_by = output.restrictions.explain(&format!("{message}\n{origin}"));
     let places = PLACE.captures_iter(&trace).take(PLACES_TRIED).filter_map(|found| {
         let (_, [before, line]) = found.extract();
         // A path may hold spaces, so each word before the line number may be its first.

@@ -33,7 +33,7 @@ pub struct TestReport {
     /// Sentences on tests that the run may have left out.
     pub warnings: Vec<String>,
     /// What the sandbox or a limit withheld, if that explains every failure.
-    pub obstacle: Option<String>,
+    pub blocked_by: Option<String>,
 }
 
 /// The result of one test.
@@ -59,7 +59,7 @@ pub struct Test {
     pub is_whole_file: bool,
     /// What the sandbox withheld, if that is why it failed.
     #[serde(skip)]
-    pub obstacle: Option<String>,
+    pub blocked_by: Option<String>,
 }
 
 /// How one test ended.
@@ -141,10 +141,10 @@ impl TestReport {
         });
         let output = if is_explained { String::new() } else { ends.join("\n").trim().to_owned() };
         let mut failures = tests.iter().filter(|test| test.status == TestStatus::Failed).peekable();
-        let obstacle = match failures.peek().copied() {
+        let blocked_by = match failures.peek().copied() {
             _ if task_output.excess.is_some() => task_output.excess.clone(),
             Some(first) => {
-                first.obstacle.clone().filter(|_| failures.all(|test| test.obstacle.is_some()))
+                first.blocked_by.clone().filter(|_| failures.all(|test| test.blocked_by.is_some()))
             }
             None if matches!(ending, TestEnding::Failed | TestEnding::Error) => {
                 task_output.restrictions.explain(&output)
@@ -152,7 +152,7 @@ impl TestReport {
             None => None,
         };
         Self {
-            obstacle,
+            blocked_by,
             runner,
             folder,
             tests,
@@ -208,15 +208,16 @@ impl TestReport {
 
     /// Whether the sandbox or a limit kept every test from running.
     fn is_blocked(&self) -> bool {
-        self.obstacle.is_some() && self.with(TestStatus::Passed).next().is_none()
+        self.blocked_by.is_some() && self.with(TestStatus::Passed).next().is_none()
     }
 
     fn all_warnings(&self) -> Vec<String> {
-        let of_tests = self.tests.iter().filter_map(|test| test.obstacle.as_ref());
-        let obstacles: BTreeSet<_> = of_tests.chain(&self.obstacle).collect();
+        let of_tests = self.tests.iter().filter_map(|test| test.blocked_by.as_ref());
+        let obstacles: BTreeSet<_> = of_tests.chain(&self.blocked_by).collect();
         let subject = if self.is_blocked() { "The" } else { "Some" };
-        let blocked =
-            obstacles.iter().map(|obstacle| format!("{subject} tests could not run: {obstacle}."));
+        let blocked = obstacles
+            .iter()
+            .map(|blocked_by| format!("{subject} tests could not run: {blocked_by}."));
         blocked.chain(self.warnings.clone()).collect()
     }
 
@@ -226,7 +227,7 @@ impl TestReport {
         let mut findings = Vec::new();
         for test in self
             .with(TestStatus::Failed)
-            .filter(|test| test.obstacle.is_none())
+            .filter(|test| test.blocked_by.is_none())
             .take(FAILURES_SHOWN)
         {
             let Some(path) = test.file.clone() else { continue };
@@ -246,7 +247,7 @@ impl TestReport {
                 title,
                 related: Vec::new(),
                 fix: Vec::new(),
-                backing: Provenance::default(),
+                provenance: Provenance::default(),
             });
         }
         finding::identify(&mut findings);
@@ -292,7 +293,7 @@ impl Test {
             line: None,
             message: String::new(),
             is_whole_file: whole.is_some(),
-            obstacle: None,
+            blocked_by: None,
         })
     }
 

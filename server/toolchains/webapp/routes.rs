@@ -58,7 +58,7 @@ impl Route {
         format!("{} {} -> {}{name}", self.methods.join("|"), self.uri, self.action)
     }
 
-    /// All that is known of it, on several lines.
+    /// The route in full, on several lines.
     pub fn description(&self) -> String {
         let mut text = self.heading();
         if let Some(file) = &self.file {

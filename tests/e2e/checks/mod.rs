@@ -2,7 +2,7 @@
 
 mod callers;
 mod data_files;
-mod leftovers;
+mod debug_statements;
 mod references;
 mod syntax;
 

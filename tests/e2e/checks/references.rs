@@ -1,127 +1,55 @@
-//! Uses that a change breaks. Each file in `cases/` holds cases of this form:
-//!
-//! ```text
-//! === what the case shows
-//! --- path            a committed file
-//! +++ path            its text after the change; none at all deletes it
-//! >>> path            its text after `fix --all`
-//! ```
-//!
-//! `«name»` marks a dangling reference and `‹name›` a stale call. A mark after either says that the
-//! finding is a warning (`⁇`) or a suggestion (`‼`). Nothing else may be reported.
+//! Uses that a change breaks. `support::cases` describes the files in `cases/`.
 
-use std::collections::BTreeMap;
-
-use regex::Regex;
-use serde_json::{Value, json};
+use serde_json::json;
+use support::cases::{Case, check_each};
 use support::project::Project;
 use support::scripts::{all_sent, assert_has, assert_lacks, calling, places, results, reviewed_by};
 
-fn run_cases(cases: &str) {
-    let failures = cases.split("=== ").skip(1).filter_map(|case| {
-        let (title, case) = case.split_once('\n').unwrap();
-        run_case(case, "\n").err().map(|difference| format!("{title}: {difference}"))
-    });
-    let failures: Vec<_> = failures.collect();
-    assert!(failures.is_empty(), "{}", failures.join("\n\n"));
-}
-
-fn run_case(case: &str, line_ending: &str) -> Result<(), String> {
-    let header = Regex::new(r"(?m)^(---|\+\+\+|>>>) (.+)\n").unwrap();
-    let mark = Regex::new(r"([«‹])(.*?)[»›]([⁇‼]?)").unwrap();
-    let bodies = header.split(case).skip(1).map(|body| body.replace('\n', line_ending));
-    let sections: Vec<_> =
-        header.captures_iter(case).map(|it| it.extract::<2>().1).zip(bodies).collect();
-    let with_sign = |wanted: &'static str| {
-        sections
-            .iter()
-            .filter(move |([sign, _], _)| *sign == wanted)
-            .map(|([_, path], body)| (*path, body))
-    };
-
-    let project = Project::with(&[]);
-    with_sign("---").for_each(|(path, body)| project.write(path, &*mark.replace_all(body, "$2")));
-    project.commit("Before");
-    for (path, body) in with_sign("+++") {
-        if body.trim().is_empty() {
-            std::fs::remove_file(project.root.join(path)).unwrap();
-        } else {
-            project.write(path, &*mark.replace_all(body, "$2"));
-        }
-    }
-    project.git(&["add", "-A"]);
-
-    let mut expected = Vec::new();
-    for (path, body) in with_sign("---").chain(with_sign("+++")).collect::<BTreeMap<_, _>>() {
-        for (line, code) in body.lines().enumerate() {
-            expected.extend(mark.captures_iter(code).map(|it| {
-                let check = if &it[1] == "«" { "dangling-reference" } else { "stale-call" };
-                let severity = [("⁇", "warning"), ("‼", "suggestion"), ("", "critical")]
-                    .iter()
-                    .find(|(sign, _)| *sign == &it[3]);
-                format!("{path}:{} {} check/{check} {}", line + 1, &it[2], severity.unwrap().1)
-            }));
-        }
-    }
-    let report = project.review(&[]).json(0);
-    let found: Vec<_> =
-        report["findings"].as_array().unwrap().iter().map(|it| describe(&project, it)).collect();
-    if found != expected {
-        return Err(format!("found {found:#?}, not {expected:#?}"));
-    }
-    if with_sign(">>>").next().is_some() {
+fn review_and_fix(case: &Case) -> Result<(), String> {
+    let project = &case.project;
+    case.compare(project.review(&[]).json(0)["findings"].as_array().unwrap())?;
+    if !case.fixed.is_empty() {
         project.run(&["fix", "--all"]);
     }
-    match with_sign(">>>").find(|(path, body)| project.read(path).trim_end() != body.trim_end()) {
+    match case.fixed.iter().find(|(path, body)| project.read(path).trim_end() != body.trim_end()) {
         Some((path, _)) => Err(format!("{path} was fixed to:\n{}", project.read(path))),
         None => Ok(()),
     }
 }
 
-fn describe(project: &Project, finding: &Value) -> String {
-    let [path, source, severity] =
-        ["path", "source", "severity"].map(|key| finding[key].as_str().unwrap());
-    let [line, start, end] = ["line", "column", "end_column"]
-        .map(|key| usize::try_from(finding[key].as_u64().unwrap()).unwrap());
-    let text = project.read(path);
-    let code: String =
-        text.lines().nth(line - 1).unwrap().chars().take(end - 1).skip(start - 1).collect();
-    format!("{path}:{line} {code} {source} {severity}")
-}
-
 #[test]
 fn python() {
-    run_cases(include_str!("cases/python.txt"));
+    check_each("python.txt", review_and_fix);
 }
 
 #[test]
 fn javascript_and_typescript() {
-    run_cases(include_str!("cases/ecmascript.txt"));
+    check_each("ecmascript.txt", review_and_fix);
 }
 
 #[test]
 fn php() {
-    run_cases(include_str!("cases/php.txt"));
+    check_each("php.txt", review_and_fix);
 }
 
 #[test]
 fn ruby() {
-    run_cases(include_str!("cases/ruby.txt"));
+    check_each("ruby.txt", review_and_fix);
 }
 
 #[test]
 fn compiled_languages() {
-    run_cases(include_str!("cases/compiled.txt"));
+    check_each("compiled.txt", review_and_fix);
 }
 
 #[test]
 fn components_and_scripts() {
-    run_cases(include_str!("cases/embedded.txt"));
+    check_each("embedded.txt", review_and_fix);
 }
 
 #[test]
 fn what_only_looks_like_a_removal() {
-    run_cases(include_str!("cases/lookalikes.txt"));
+    check_each("lookalikes.txt", review_and_fix);
 }
 
 const RENAME: &str = "--- a.py\ndef größe():\n    return 1\n+++ a.py\ndef maß():\n    return 1\n\
@@ -129,8 +57,8 @@ const RENAME: &str = "--- a.py\ndef größe():\n    return 1\n+++ a.py\ndef maß
 
 #[test]
 fn accents_capitals_and_crlf_change_nothing() {
-    assert_eq!(run_case(RENAME, "\n"), Ok(()));
-    assert_eq!(run_case(RENAME, "\r\n"), Ok(()));
+    assert_eq!(review_and_fix(&Case::new(RENAME, "\n")), Ok(()));
+    assert_eq!(review_and_fix(&Case::new(RENAME, "\r\n")), Ok(()));
 }
 
 const OLD: &str = "def total(prices):\n    return sum(prices)\n";

@@ -2,6 +2,7 @@
 
 mod diagnostics;
 mod dismissals;
+mod drafts;
 mod explanations;
 mod fixes;
 mod lifecycle;
@@ -13,7 +14,6 @@ mod references;
 mod saves;
 mod settings;
 mod sharing;
-mod stage;
 mod tools;
 
 use serde_json::{Value, json};

@@ -1,6 +1,6 @@
 //! The language server, with real test runners and analyzers.
 
+mod drafts;
 mod settings;
-mod stage;
 mod tools;
-mod trials;
+mod validation;

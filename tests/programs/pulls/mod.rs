@@ -28,8 +28,8 @@ mod checkouts;
 mod follow_ups;
 mod markers;
 mod posting;
+mod publishing;
 mod respond;
-mod shipping;
 
 use support::forge::{Kind, Post, PostKind, Site};
 use support::model::ModelServer;

@@ -28,7 +28,7 @@ pub struct RequestPermissions {
     arguments: Map<String, Value>,
     /// For one run, or for each until the grant expires.
     #[serde(default)]
-    scope: Scope,
+    scope: GrantScope,
     #[schemars(range(min = 1, max = 3_600), extend("default" = 300))]
     ttl_seconds: Option<u64>,
 }
@@ -55,7 +55,7 @@ enum Wanted {
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum Scope {
+enum GrantScope {
     #[default]
     Once,
     Session,
@@ -86,7 +86,7 @@ enum RequestStatus {
 #[derive(Serialize)]
 struct GrantConstraints<'a> {
     permission: Permission,
-    scope: Scope,
+    scope: GrantScope,
     /// `None` for any command.
     cmd: Option<&'a str>,
 }
@@ -147,7 +147,7 @@ impl Tool for RequestPermissions {
             warnings: Vec::new(),
         };
         let data = json!(result);
-        let is_single_use = self.scope == Scope::Once;
+        let is_single_use = self.scope == GrantScope::Once;
         runner.approvals.grants.add(Grant { command, permission, is_single_use, expires });
         Ok(ToolOutput::new(format!("Granted for {seconds} s."), data))
     }
@@ -190,12 +190,12 @@ impl RequestPermissions {
         seconds: u64,
     ) -> String {
         let subject = if command.is_some() { "this command" } else { "ANY command" };
-        let times = if self.scope == Scope::Once { "once" } else { "any number of times" };
+        let times = if self.scope == GrantScope::Once { "once" } else { "any number of times" };
         let action = permission.action();
         let opening = format!("Let {subject} {action}, {times} in the next {seconds} s?");
         let mut run =
             command.map_or_else(CommandRequest::default, |command| runner.assess(command));
-        run.circumstances.push(format!("Reason given: {:?}", clip(&one_line(&self.reason), 500)));
+        run.details.push(format!("Reason given: {:?}", clip(&one_line(&self.reason), 500)));
         runner.rules.question(&opening, &run)
     }
 }

@@ -113,7 +113,8 @@ async fn change(
 ) -> Result<ToolOutput> {
     paths::hide_renamed(context).await?;
     let snapshot = context.snapshot.clone();
-    let change = Change::since(&context.old, snapshot, selection, &Globs::default()).await?;
+    let change =
+        Change::since(&context.base_commit, snapshot, selection, &Globs::default()).await?;
     let mut output = String::new();
     for file in &change.files {
         let mut rows = listing::rows(file, &listing::surroundings(file, distance));

@@ -26,14 +26,15 @@ pub fn add(registry: ToolRegistry) -> ToolRegistry {
 /// The files at `path` or, with none, those that the current work has changed.
 async fn chosen_files(context: &ToolContext, path: Option<&str>) -> Result<Vec<RepoPath>> {
     let Some(path) = path else {
-        if context.old.is_empty() {
+        if context.base_commit.is_empty() {
             bail!(ToolError::new(
                 ErrorCode::InvalidArgument,
                 "give a `path`; outside a repository no file counts as changed"
             ));
         }
         let change =
-            Change::since(&context.old, context.snapshot.clone(), &[], &Globs::default()).await?;
+            Change::since(&context.base_commit, context.snapshot.clone(), &[], &Globs::default())
+                .await?;
         return Ok(change
             .files
             .into_iter()

@@ -66,11 +66,11 @@ impl RunComparison<'_> {
                         .tests(TestStatus::Failed)
                         .any(|failed| failed.is_whole_file || failed.origin.is_none()));
             // A test that passed in the same sandbox without the edit is the edit's to answer for.
-            if let Some(obstacle) = &test.obstacle
+            if let Some(blocked_by) = &test.blocked_by
                 && without.status_of(test) == Some(TestStatus::Failed)
                 && !expectations.must_pass.iter().any(|wanted| wanted.is(test))
             {
-                blocked.entry(obstacle).or_default().push(&test.name);
+                blocked.entry(blocked_by).or_default().push(&test.name);
                 continue;
             }
             match without.status_of(test) {
@@ -88,8 +88,8 @@ impl RunComparison<'_> {
                 _ => faults.push(test.text()),
             }
         }
-        for (obstacle, names) in blocked {
-            evidence.push(format!("Not run: {}, since {obstacle}.", listed(&names)));
+        for (blocked_by, names) in blocked {
+            evidence.push(format!("Not run: {}, since {blocked_by}.", listed(&names)));
         }
         if !earlier.is_empty() {
             evidence.push(format!("{} did not pass before either.", listed(&earlier)));
@@ -129,10 +129,10 @@ impl RunComparison<'_> {
                     limit.as_secs()
                 )),
                 _ if !is_broken(report) => {}
-                (_, Some(TestReport { obstacle: Some(obstacle), .. }))
-                    if report.obstacle.is_some() && self.expectations.must_pass.is_empty() =>
+                (_, Some(TestReport { blocked_by: Some(blocked_by), .. }))
+                    if report.blocked_by.is_some() && self.expectations.must_pass.is_empty() =>
                 {
-                    evidence.push(format!("Not run: {runner}, since {obstacle}."));
+                    evidence.push(format!("Not run: {runner}, since {blocked_by}."));
                 }
                 (_, Some(before))
                     if is_broken(before) && self.expectations.must_pass.is_empty() =>

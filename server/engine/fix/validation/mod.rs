@@ -61,7 +61,7 @@ pub struct Validation {
     /// Why the edits cannot be offered. Each starts with a line that can stand alone.
     pub faults: Vec<String>,
     /// Warnings that are worth a second look, but as likely our mistake as the edit's.
-    pub doubts: Vec<String>,
+    pub warnings: Vec<String>,
     /// What was shown, in sentences for a person.
     pub evidence: Vec<String>,
     /// The tests that passed with the edits.
@@ -90,7 +90,7 @@ impl EditValidator<'_> {
             self.format_and_test(&mut validation).await?;
         }
         validation.evidence.push("The built-in checks found nothing new.".to_owned());
-        validation.evidence.extend(validation.doubts.clone());
+        validation.evidence.extend(validation.warnings.clone());
         Ok(validation)
     }
 
@@ -109,7 +109,7 @@ impl EditValidator<'_> {
         for (path, FileEdit { before, after }) in self.draft.pending().files() {
             let (Some(before), Some(after)) = (before, after) else { continue };
             if validation.faults.is_empty() && breaks_syntax(path, before, after) {
-                validation.doubts.push(format!("{path} may no longer parse."));
+                validation.warnings.push(format!("{path} may no longer parse."));
             }
         }
         Ok(validation)
@@ -118,7 +118,7 @@ impl EditValidator<'_> {
     async fn format_and_test(&self, validation: &mut Validation) -> Result<()> {
         let mut paths = self.draft.pending().files().keys().cloned().collect::<Vec<_>>();
         if let EditTarget::Draft(view) = &self.environment.target {
-            view.forget_leftovers().await?;
+            view.discard_command_output().await?;
         }
         let formatters = Formatters::plan(self, &paths).await;
         paths.extend(self.expectations.must_pass.iter().filter_map(|test| test.file.clone()));

@@ -63,7 +63,7 @@ impl Tool for CreatePullRequest {
         let start = repository
             .merge_base(&candidates.head, std::slice::from_ref(&target), &new.base_branch)
             .await;
-        let start = start.unwrap_or_else(|_| context.old.clone());
+        let start = start.unwrap_or_else(|_| context.base_commit.clone());
         let commit = candidates.commit(repository, &new.title).await?;
         ensure!(
             commit != start,

@@ -32,8 +32,8 @@ pub struct CodeFingerprint {
     #[serde(default)]
     near: String,
     /// Its rank among equal pieces of code in its file, if there were several.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    twin: Option<usize>,
+    #[serde(default, rename = "twin", skip_serializing_if = "Option::is_none")]
+    occurrence: Option<usize>,
 }
 
 /// Where a fingerprint's code is in a text.
@@ -92,9 +92,9 @@ impl CodeFingerprint {
             all.len() != code.lines().count() || lines().any(|line| shortened(line) != line.trim());
         let whole = is_cut.then(|| (all.len(), normalized.digest(all)));
         let mut fingerprint =
-            Self { code, whole, near: normalized.near(&(start..end)).join(" "), twin: None };
+            Self { code, whole, near: normalized.near(&(start..end)).join(" "), occurrence: None };
         let places = &fingerprint.occurrences(&normalized).places;
-        fingerprint.twin =
+        fingerprint.occurrence =
             places.iter().position(|(place, _)| place.start == start).filter(|_| places.len() > 1);
         fingerprint
     }
@@ -126,7 +126,7 @@ impl CodeFingerprint {
             return is_it.then_some(FingerprintMatch { lines: 0..0, is_certain });
         }
         let Occurrences { places, by_digest } = &*self.occurrences(normalized);
-        let own_rank = self.twin.unwrap_or(0);
+        let own_rank = self.occurrence.unwrap_or(0);
         let rate =
             |rank: usize| Some((score(&shared(&places.get(rank)?.1)), rank == own_rank, rank));
         // Thousands of places may have this code. The rarest digests are followed first, until no
@@ -154,7 +154,7 @@ impl CodeFingerprint {
             || !near.iter().any(|digest| digest.starts_with(OPENER));
         let lines =
             normalized.lines[place.start].number..normalized.lines[place.end - 1].number + 1;
-        ((is_own_file && self.twin.is_none()) || is_familiar(score(&shared)))
+        ((is_own_file && self.occurrence.is_none()) || is_familiar(score(&shared)))
             .then_some(FingerprintMatch { lines, is_certain })
     }
 

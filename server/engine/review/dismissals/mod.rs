@@ -90,7 +90,7 @@ struct Placed {
 
 impl Dismissals {
     /// Prepares dismissals for findings in `code`, and notes which have lost their code.
-    pub async fn within(mut all: Vec<RecordedFinding>, code: &Snapshot) -> Result<Self> {
+    pub async fn for_code(mut all: Vec<RecordedFinding>, code: &Snapshot) -> Result<Self> {
         all.sort_by(|a, b| a.path.cmp(&b.path));
         let files = || all.chunk_by(|a, b| a.path == b.path);
         let paths: Vec<_> = files().map(|file| file[0].path.clone()).collect();
@@ -265,7 +265,7 @@ impl RecordedFinding {
             message: self.message.clone(),
             related: Vec::new(),
             fix: Vec::new(),
-            backing: Provenance { is_carried_over: true, ..Provenance::default() },
+            provenance: Provenance { is_carried_over: true, ..Provenance::default() },
         }))
     }
 

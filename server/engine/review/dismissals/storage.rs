@@ -108,7 +108,7 @@ pub(crate) async fn load_with(
             )),
         }
     }
-    Ok((Dismissals::within(all, code).await?, warnings))
+    Ok((Dismissals::for_code(all, code).await?, warnings))
 }
 
 /// The findings that nobody has dismissed since their review.

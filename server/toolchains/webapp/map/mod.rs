@@ -118,7 +118,7 @@ impl AppMap {
             distances.min().unwrap_or(usize::MAX)
         });
         let routes = routes.into_iter().take(ROUTES_OF_A_FILE).map(guarded);
-        within(FILE_CHARACTERS, routes.chain(entries.iter().map(MapEntry::summary)))
+        first_fitting(FILE_CHARACTERS, routes.chain(entries.iter().map(MapEntry::summary)))
     }
 
     /// The part of the map for a prompt, made from the lines that [`Self::about`] gave for each of
@@ -135,7 +135,7 @@ impl AppMap {
             .into_iter()
             .map(|(_, line)| line.clone())
             .filter(|line| seen.insert(line.clone()));
-        let lines = within(characters, lines);
+        let lines = first_fitting(characters, lines);
         if lines.is_empty() {
             return String::new();
         }
@@ -193,7 +193,7 @@ fn guarded(route: &Route) -> String {
     clip(&one_line(&format!("{}{guards}", route.heading())), LINE_CHARACTERS / 3).into_owned()
 }
 
-fn within(mut characters: usize, lines: impl Iterator<Item = String>) -> Vec<String> {
+fn first_fitting(mut characters: usize, lines: impl Iterator<Item = String>) -> Vec<String> {
     let fits =
         |line: &String| characters.checked_sub(line.len()).map(|left| characters = left).is_some();
     lines.filter(fits).collect()
