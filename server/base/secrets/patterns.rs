@@ -73,7 +73,7 @@ static QUOTED_VALUE: LazyLock<Regex> = LazyLock::new(|| {
 });
 static BARE_VALUE: LazyLock<Regex> = LazyLock::new(|| {
     ascii(&format!(
-        r"(?mR){SECRET_NAME}[ \t]*[=:][ \t]*([\w+/=!@#%^~-]{{8,}})(?:[ \t]+#.*)?[ \t]*$"
+        r"(?mR){SECRET_NAME}[ \t]*[=:][ \t]*([\w+/=!@#%^~-]{{8,}})(?:[ \t]+#(?u:.*))?[ \t]*$"
     ))
 });
 /// In a connection string, a query, XML or a command, or before a comment.
