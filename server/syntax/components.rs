@@ -123,7 +123,7 @@ fn front_matter(text: &str) -> Option<Range<usize>> {
     });
     let is_in_code = |at: &usize| {
         let code = &text[start..*at];
-        code.matches('`').count() % 2 == 0 && code.rfind("\n/*") <= code.rfind("*/")
+        code.matches('`').count().is_multiple_of(2) && code.rfind("\n/*") <= code.rfind("*/")
     };
     let end = fences.clone().find(is_in_code).or_else(|| fences.next());
     Some(start..end?)
