@@ -45,6 +45,8 @@ fn only_a_new_lint_is_reported_with_its_fix_and_nothing_is_built_in_the_reposito
 fn a_caller_in_another_crate_breaks_even_past_a_denied_lint() {
     let denied = format!("#![deny(clippy::len_zero)]\n{OLD_LINT}");
     let project = workspace(&format!("{denied}{ONE}"));
+    // The check would report it first, in the compiler's place.
+    project.user_settings("checks.off = ['stale-call']\n");
     project
         .write("rust/util/src/lib.rs", format!("{denied}{}", ONE.replace("one()", "one(_: u8)")));
     let report = analyze(&project, &[]);

@@ -56,7 +56,7 @@ fn each_pushed_range_is_reviewed_whatever_is_checked_out() {
     push(&project, &["--no-verify", "bad"], true);
     project.git(&["checkout", "-qf", "bad"]);
     commit(&project, "more.py", SOUND);
-    assert_has(&push(&project, &["bad"], true), &["1 file reviewed"]);
+    assert_has(&push(&project, &["bad"], true), &["1 file changed since"]);
 
     project.git(&["tag", "-am", "One", "v1"]);
     assert_lacks(&push(&project, &["v1", ":good"], true), &["reviewing"]);
@@ -75,7 +75,7 @@ fn other_peoples_work_stays_out_after_a_merge_or_a_rebase() {
 
         project.git(&["checkout", "-q", "topic"]);
         project.git(&[update, "-q", "main"]);
-        assert_has(&push(&project, &["--force", "topic"], true), &["1 file reviewed"]);
+        assert_has(&push(&project, &["--force", "topic"], true), &["1 file changed since"]);
         project.write("mine.py", CONFLICT);
         project.git(&["commit", "-qa", "--amend", "--no-edit"]);
         assert_has(&push(&project, &["--force", "topic"], false), &["mine.py:1"]);
