@@ -54,7 +54,7 @@ fn ollama_does_not_hide_an_overflow() {
     configure(&mut project, "ollama", &format!("http://{}", ollama.address), 24);
     // It is all of the change, so that no smaller part is left for the model to answer.
     project.commit("Accept the cart");
-    project.write("long.py", format!("# {}\n", "q j q j q j q j q(j ".repeat(730)));
+    project.write("long.py", format!("# {}\n", ("q j ".repeat(19) + "q(j ").repeat(178)));
     let report = project.review(&["--fail-on", "critical"]).json(2);
     assert_eq!(report["skipped"][0]["reason"], "too_large", "{report}");
     assert!(report["usage"]["requests"].as_u64() > Some(0), "{report}");

@@ -49,7 +49,8 @@ mod analyzers {
         client.button = Some("Cancel");
         assert!(client.review()["text"].as_str().unwrap().contains("Did not run ruff"));
         let again = client.review();
-        assert!(titles(&again).is_empty() && !again["text"].as_str().unwrap().contains("ruff"));
+        assert!(titles(&again).is_empty());
+        assert!(again["text"].as_str().unwrap().contains("no result from ruff"));
         assert_eq!(questions(&mut client).len(), 1);
 
         client.button = Some("Trust");

@@ -203,13 +203,13 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
       await command('secondlook: Review with a Focus...');
       await enter('What to look at', focus);
       await pick('Staged Changes');
-      await message('1 file reviewed');
+      await message('1 file changed since HEAD');
     },
 
     async reviewACommit() {
       await command('secondlook: Review a Commit...');
       await enter('The commit', 'HEAD');
-      await message('files reviewed');
+      await message('files changed since the commit');
     },
 
     async loseTheBinary() {
