@@ -25,13 +25,26 @@ static HEREDOC: LazyLock<Regex> =
 /// The conflict markers that the change adds to this file. Those that a hunk adds together with the
 /// fence or string around them are an example.
 pub fn check(file: &FileChange, text: &Text, parsed: Option<&Parsed>) -> Vec<CheckResult> {
-    let marked: Vec<_> =
-        file.hunks.iter().filter(|hunk| count_markers(text, &hunk.new) > 0).collect();
+    let is_any = |line: usize| MARKERS.iter().any(|it| is_marker(text.line(line).trim_start(), it));
+    let marked: Vec<_> = file.hunks.iter().filter(|hunk| hunk.new.clone().any(is_any)).collect();
     if marked.is_empty() {
         return Vec::new();
     }
     let blocks = quoted_blocks(file, text);
-    let parsed = parsed.filter(|parsed| parsed.errors().is_empty());
+    let errors = parsed.map(Parsed::errors).unwrap_or_default();
+    // An editor or a formatter may indent a marker, but so does an example in a string or comment.
+    let marked_line = |line: usize| {
+        let (code, span) = (text.line(line), text.code_span(line));
+        let breaks_code = || {
+            let near = text.span(line.saturating_sub(1)..line + 2);
+            errors
+                .iter()
+                .any(|error| error.range.start <= near.end && near.start <= error.range.end)
+                && parsed.is_some_and(|parsed| parsed.prose_around(span.start).is_none())
+        };
+        if is_any(line) && breaks_code() { code.trim_start() } else { code }
+    };
+    let parsed = parsed.filter(|_| errors.is_empty());
     let quotation_around = |line: usize| {
         let block = blocks[..blocks.partition_point(|block| block.start < line)].last();
         let in_code = || Some(text.lines_of(&parsed?.prose_around(text.code_span(line).start)?));
@@ -49,7 +62,7 @@ pub fn check(file: &FileChange, text: &Text, parsed: Option<&Parsed>) -> Vec<Che
             quotation_around(line).is_some_and(|lines| only_relabels || is_added(new, &lines))
         };
         for line in new.clone() {
-            let [opens, closes] = MARKERS.map(|marker| is_marker(text.line(line), marker));
+            let [opens, closes] = MARKERS.map(|marker| is_marker(marked_line(line), marker));
             // Git labels its markers, and a bare one can underline a heading.
             let is_underline = is_prose && MARKERS.contains(&text.line(line).trim_end());
             match results.last_mut() {

@@ -55,7 +55,7 @@ type Reader = fn(&Text) -> Option<ParseError>;
 /// The error in a data file that the change made invalid.
 pub fn check(file: &FileChange, text: &Text) -> Option<CheckResult> {
     let (format, readers) = format_of(&file.path)
-        .filter(|_| text.is_utf8() && !crate::may_be_broken_on_purpose(file))?;
+        .filter(|_| !text.is_garbled() && !crate::may_be_broken_on_purpose(file))?;
     // The strictest reader that the old text satisfied is the one that the project is known to keep to.
     let reader = match &file.old {
         Some(old) => readers.iter().find(|read| read(old).is_none())?,

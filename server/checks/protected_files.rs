@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use regex::Regex;
 
 use crate::credentials::{self, REVOKE, Secret, allowances};
-use crate::{CheckResult, is_test};
+use crate::{CheckResult, is_test, is_test_data};
 use base::finding::{Finding, Severity};
 use base::path::RepoPath;
 use base::secrets::{self, Certainty, PLACEHOLDER};
@@ -69,7 +69,7 @@ fn whole_value(text: &Text, secret: &Secret) -> String {
 /// The secrets in the text of a protected file that are worth a finding.
 pub(crate) fn secrets_in(path: &RepoPath, text: &Text) -> Vec<Secret> {
     let found = secrets::find_in_credential_file(path, text).into_iter();
-    let secrets = found.map(|credential| {
+    let secrets = found.filter_map(|credential| {
         // In the settings of tests, a plain word or an unexplained value may well be made up.
         let is_doubtful = is_test(path)
             && match credential.certainty {
@@ -78,7 +78,7 @@ pub(crate) fn secrets_in(path: &RepoPath, text: &Text) -> Vec<Secret> {
                 Certainty::Possible => true,
             };
         let severity = if is_doubtful { Severity::Warning } else { Severity::Critical };
-        Secret::new(text, &credential, severity)
+        (!is_doubtful || !is_test_data(path)).then(|| Secret::new(text, &credential, severity))
     });
     secrets.collect()
 }

@@ -37,16 +37,21 @@ pub async fn check(
     let uses =
         symbols::uses_of(change, definitions.cloned().collect(), outlines, most_files).await?;
     let mut findings: Vec<_> = uses.found.into_iter().filter_map(finding).collect();
-    let users = uses.unchecked.into_iter().map(|(path, Unchecked { cause, start })| {
+    let users = uses.unchecked.into_iter().map(|(path, unchecked)| {
+        let Unchecked { cause, start, may_be_namesake } = unchecked;
         let detail =
             format!("It may use a definition that this change alters, but {cause}. {TO_LEAVE_OUT}");
-        (Span::whole_file(path, start), detail)
+        let reason = if may_be_namesake { GapReason::NoChecks } else { GapReason::Callers };
+        (Span::whole_file(path, start), (reason, detail))
     });
     let homes = examined.iter().filter(|file| file.is_unparsed).filter_map(|file| {
         let detail = format!(
             "The parser gave up on it, so its definitions' uses were not checked. {TO_LEAVE_OUT}"
         );
-        Some((Span::whole_file(file.file.path.clone(), file.file.old.clone()?), detail))
+        Some((
+            Span::whole_file(file.file.path.clone(), file.file.old.clone()?),
+            (GapReason::Callers, detail),
+        ))
     });
     let mut unchecked: Vec<_> = users.chain(homes).collect();
     unchecked.sort_by(|a, b| a.0.path.cmp(&b.0.path));
@@ -60,7 +65,8 @@ pub async fn check(
     unchecked.retain(|(site, _)| {
         counts(&site.path) && sources.iter().any(|source| disabled.allows(source, &site.path))
     });
-    let gap = |(site, detail): (Span, String)| Gap::in_file(site.path, GapReason::Callers, &detail);
+    let gap =
+        |(site, (reason, detail)): (Span, (_, String))| Gap::in_file(site.path, reason, &detail);
     Ok((findings, unchecked.into_iter().map(gap).collect()))
 }
 

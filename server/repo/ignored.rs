@@ -1,6 +1,7 @@
 //! Keeps reviewers out of git-ignored files, which is where local settings and their secrets live.
 
 use anyhow::Result;
+use ignore::gitignore::GitignoreBuilder;
 
 use crate::{Content, Revision, Snapshot};
 use base::path::RepoPath;
@@ -17,6 +18,26 @@ const PACKAGE_FOLDERS: [&str; 5] =
 const BUILD_CACHES: [&str; 3] = [".cache", ".vite", ".vite-temp"];
 
 impl Snapshot {
+    /// Whether this version's `.gitignore` files match a file. Git asks only those on disk.
+    pub async fn has_ignore_pattern_for(&self, path: &RepoPath) -> Result<bool> {
+        let mut folder = path.clone();
+        while folder != RepoPath::default() {
+            folder = folder.parent().unwrap_or_default();
+            let rules = RepoPath::new(std::path::Path::new(folder.as_str()).join(".gitignore"))?;
+            let Content::Text(text) = self.read(&rules).await? else { continue };
+            let mut patterns = GitignoreBuilder::new(".");
+            // Git passes over a pattern that it cannot read, too.
+            text.lines().for_each(|line| _ = patterns.add_line(None, line));
+            let name = path.below(&folder).unwrap_or(path.as_str());
+            let patterns = patterns.build()?;
+            let found = patterns.matched_path_or_any_parents(name, false);
+            if !found.is_none() {
+                return Ok(found.is_ignore());
+            }
+        }
+        Ok(false)
+    }
+
     /// Replaces the content of each file that git ignores and a reviewer has no need of.
     pub(crate) async fn hide_ignored(
         &self,

@@ -3,13 +3,23 @@
 use std::ops::Range;
 
 use crate::languages::LANGUAGES;
-use crate::{Language, Modules, components, interpreters, macros, notebooks};
+use crate::{Language, LanguageFeature, Modules, components, interpreters, macros, notebooks};
 use base::path::RepoPath;
 
 /// Files with these extensions are not opened to look for a `#!` line.
 const NEVER_SCRIPTS: &str = "adoc avif bmp civet cljs coffee css csv dart dll eot ex exs gif gz htm html ico jar jpeg \
     jpg json jsonl kt less lock ls lua map md mdx mo mp3 mp4 otf pdf png po proto pxd pyx rst scala scss snap so \
     sql svg swift toml tsv ttf wasm wav webp woff woff2 xml yaml yml zip";
+
+/// Programs that have no extension, with that of their language.
+const KNOWN_NAMES: [(&str, &str); 6] = [
+    ("Capfile", "rb"),
+    ("Guardfile", "rb"),
+    ("Rakefile", "rb"),
+    ("SConscript", "py"),
+    ("SConstruct", "py"),
+    ("wscript", "py"),
+];
 
 /// The language of a file's code, and the format that holds it.
 #[derive(Clone, Copy)]
@@ -55,6 +65,9 @@ impl FileType {
             Format::Plain if self.language.dialect.modules == Modules::Cargo => {
                 macros::opened(text)
             }
+            Format::Plain if self.language.has(LanguageFeature::SystemHeaders) => {
+                macros::without_export_marks(text)
+            }
             Format::Plain => None,
             Format::Notebook => Some(notebooks::code(text)),
             format => Some(components::code(format, text)),
@@ -85,10 +98,13 @@ impl Language {
     /// last word.
     pub fn of(path: &RepoPath) -> Option<&'static Self> {
         match Format::of(path) {
-            Format::Plain if path.file_name().eq_ignore_ascii_case("Rakefile") => {
-                Self::with_extension("rake")
+            Format::Plain => {
+                let name = path.file_name();
+                match KNOWN_NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) {
+                    Some((_, extension)) => Self::with_extension(extension),
+                    None => Self::with_extension(&path.extension()),
+                }
             }
-            Format::Plain => Self::with_extension(&path.extension()),
             Format::Notebook => Self::with_extension("py"),
             Format::Vue | Format::Svelte | Format::Astro => Self::with_extension("ts"),
         }

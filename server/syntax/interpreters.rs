@@ -4,7 +4,8 @@
 const INTERPRETERS: &[(&str, &str)] = &[
     ("py", "python pythonw pypy micropython jython"),
     ("js", "node nodejs zx babel-node"),
-    ("ts", "deno bun tsx ts-node ts-node-esm ts-node-script vite-node"),
+    ("tsx", "bun"),
+    ("ts", "deno tsx ts-node ts-node-esm ts-node-script vite-node"),
     ("rb", "ruby jruby truffleruby"),
     ("php", "php php-cgi"),
 ];
@@ -48,6 +49,7 @@ mod tests {
             ("#!/usr/bin/env -S uv run --script", Some("py")),
             ("#!/usr/bin/env -Snode --no-warnings", Some("js")),
             ("#!/usr/bin/env -S deno run --allow-read", Some("ts")),
+            ("#!/usr/bin/env bun", Some("tsx")),
             ("#!/usr/bin/env -S npx tsx", Some("ts")),
             ("#!/usr/bin/env -S bundle exec ruby", Some("rb")),
             ("#!C:\\php\\PHP.exe", Some("php")),

@@ -44,6 +44,8 @@ pub struct Dialect {
     pub definers: &'static [&'static str],
     /// The extensions of files in other languages that can define its names.
     pub companions: &'static [&'static str],
+    /// The extensions of files in other languages that can use its names.
+    pub callers: &'static [&'static str],
     /// Names that still mean something once the repository stops defining them. A `*` stands for any
     /// letters.
     built_ins: &'static str,
@@ -158,6 +160,7 @@ const PLAIN: Dialect = Dialect {
     catch_alls: &[],
     definers: &[],
     companions: &[],
+    callers: &[],
     built_ins: "",
 };
 
@@ -172,6 +175,7 @@ static PYTHON: Dialect = Dialect {
     catch_alls: &["__getattr__", "__getattribute__"],
     definers: &["setattr(", "globals()", "metaclass="],
     companions: &["pyx", "pxd", "so", "pyd", "rs", "c", "cc", "cpp", "in"],
+    callers: &["pyx", "pxd", "pxi", "ipy", "sage"],
     built_ins: include_str!("built_ins/python.txt"),
 };
 
@@ -186,6 +190,7 @@ pub static ECMASCRIPT: Dialect = Dialect {
     companions: &[
         "coffee", "civet", "res", "re", "ml", "elm", "mdx", "gjs", "gts", "marko", "vue", "svelte",
     ],
+    callers: &["coffee", "civet", "mdx", "gjs", "gts", "marko", "riot", "html", "htm"],
     built_ins: include_str!("built_ins/ecmascript.txt"),
     ..PLAIN
 };
@@ -205,6 +210,7 @@ static PHP: Dialect = Dialect {
     catch_alls: &["__call", "__callStatic"],
     definers: &["enum ", "class_alias("],
     companions: &["inc", "phtml", "module"],
+    callers: &["inc", "phtml", "module", "install", "theme"],
     built_ins: include_str!("built_ins/php.txt"),
     ..PLAIN
 };
@@ -234,6 +240,7 @@ static RUBY: Dialect = Dialect {
         "Data.define",
     ],
     companions: &["c", "cpp", "rs", "java"],
+    callers: &["erb", "haml", "slim", "jbuilder", "builder", "rabl", "thor"],
     built_ins: include_str!("built_ins/ruby.txt"),
     ..PLAIN
 };
@@ -246,6 +253,7 @@ static GO: Dialect = Dialect {
     superclass: &[],
     function_keyword: Some("func "),
     companions: &["proto", "templ", "y"],
+    callers: &["templ"],
     built_ins: "any clear comparable max min",
     ..PLAIN
 };
@@ -272,6 +280,7 @@ static JAVA: Dialect = Dialect {
     ],
     definers: &["enum "],
     companions: &["kt", "scala", "groovy", "clj", "aj", "proto", "aidl"],
+    callers: &["kt", "kts", "scala", "sc", "groovy", "clj", "cljc", "aj", "jsp"],
     built_ins: "toString hashCode equals compareTo isEmpty getName getMessage",
     ..PLAIN
 };
@@ -284,6 +293,7 @@ static C_SHARP: Dialect = Dialect {
         LanguageFeature::BlankIdentifier,
     ],
     companions: &["fs", "vb", "razor", "xaml", "proto", "tt"],
+    callers: &["fs", "fsx", "vb", "razor", "cshtml", "csx"],
     built_ins: "ToString GetHashCode Equals GetType",
     ..PLAIN
 };
@@ -298,6 +308,10 @@ static C: Dialect = Dialect {
     companions: &[
         "m", "mm", "s", "asm", "cu", "cuh", "rs", "zig", "inc", "inl", "ipp", "tcc", "def", "cppm",
         "ixx", "in", "y", "l",
+    ],
+    callers: &[
+        "m", "mm", "cu", "cuh", "inc", "inl", "ipp", "tcc", "cppm", "ixx", "ino", "y", "l", "pyx",
+        "pxd", "swift",
     ],
     built_ins: "push_back c_str",
     ..PLAIN
@@ -321,7 +335,7 @@ macro_rules! language {
 /// Every supported language.
 #[rustfmt::skip]
 pub(crate) static LANGUAGES: [Language; 12] = [
-    language!("Python", PYTHON, tree_sitter_python::LANGUAGE, ["py", "pyi", "pyw"], ["python"], Some(Tokens::Python)),
+    language!("Python", PYTHON, tree_sitter_python::LANGUAGE, ["py", "pyi", "pyw", "wsgi"], ["python"], Some(Tokens::Python)),
     language!("JavaScript", ECMASCRIPT, tree_sitter_javascript::LANGUAGE, ["js", "mjs", "cjs", "jsx"],
         ["ecmascript", "javascript"], Some(Tokens::Jsx), FewerArguments, SurplusArguments),
     language!("TypeScript", ECMASCRIPT, tree_sitter_typescript::LANGUAGE_TYPESCRIPT, ["ts", "mts", "cts"],

@@ -1,5 +1,4 @@
-//! Rust's macros that take ordinary expressions. The grammar sees only tokens in a macro, so these
-//! lose their names, which leaves a tuple or an array.
+//! Macros that a grammar reads better once their names are blank.
 
 use std::sync::LazyLock;
 
@@ -18,7 +17,24 @@ static NAME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&forms.join("|")).expect("it is valid")
 });
 
-/// The text without the names of such macros. `None` if it has none.
+/// A macro between `class` and the name, as in `class SHOP_API Cart {`.
+static EXPORT_MARK: LazyLock<Regex> = LazyLock::new(|| {
+    let mark = r"[A-Z][A-Z0-9]*_[A-Z0-9_]*(?:\([^()]*\))?";
+    let start = r"(?m)(?:^|>)[ \t]*(?:class|struct)";
+    Regex::new(&format!(r"{start}\s+({mark})\s+([A-Za-z_]\w*)\s*(?:final\s*)?(?:\{{|:[^:])"))
+        .expect("it is valid")
+});
+
+/// C++ without the macros in its classes' headings, which make a class read as a function. `None`
+/// if it has none.
+pub fn without_export_marks(text: &str) -> Option<String> {
+    let headings = EXPORT_MARK.captures_iter(text).filter(|found| &found[2] != "final");
+    let marks: Vec<_> = headings.filter_map(|found| Some(found.get(1)?.range())).collect();
+    (!marks.is_empty()).then(|| without(text, marks))
+}
+
+/// Rust without the names of the macros that take ordinary expressions, which leaves a tuple or an
+/// array where the grammar would see only tokens. `None` if it has none.
 pub fn opened(text: &str) -> Option<String> {
     let in_path = |c: char| c.is_alphanumeric() || "_:$#".contains(c);
     let names = NAME.find_iter(text).filter_map(|found| {

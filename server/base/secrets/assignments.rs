@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::file_names::is_among;
+use super::pattern;
 use super::patterns::{is_placeholder, looks_random};
 
 /// A value with its name, such as `PORT=80` or `"port": 80`.
@@ -204,8 +205,4 @@ fn words(text: &str) -> Vec<String> {
     let spaced = WORD_START.replace_all(text, "$1 $2").to_lowercase();
     let words = spaced.split(|character: char| !character.is_alphabetic());
     words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
-}
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the patterns above are valid")
 }

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::assignments::is_random;
+use super::pattern;
 
 /// The words of programming that have digits in them. Digits anywhere else suggest a password.
 static TECHNICAL_WORD: LazyLock<Regex> = LazyLock::new(|| {
@@ -28,6 +29,8 @@ static ENDS_IN_NOUN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"^(?:[a-z]{2,}[0-9]*)?(?:(?:[A-Z][a-z]{2,}|[A-Z]{2,})[0-9]*\.?)*(?:Keys?|Pair|Token|Type|String",
         r"|Bytes|Array|Buffer|Data|Hash|Provider|Params|Config|Credentials?|Response|Request)$",
+        // An abbreviation with its number, before words of any sort: `H264Frame`, `IERC20Metadata`.
+        r"|^[A-Z]+[0-9]{1,4}(?:[A-Z][a-z]{2,})+$",
         r"|^(?:[A-Z]{2,}[0-9]*_)+(?:SECRET|TOKEN|KEY|PASSWORD)$",
     ))
 });
@@ -95,8 +98,4 @@ pub(super) fn is_expression(before: &str, value: &str, after: &str) -> bool {
         || ENDS_IN_NOUN.is_match(value)
         || (IDENTIFIER.is_match(value)
             && (is_called || (DECLARATION.is_match(before) && !is_random(value))))
-}
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the patterns above are valid")
 }

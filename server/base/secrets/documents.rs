@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::assignments::{self, is_reference};
+use super::pattern;
 
 static CREDENTIAL_DOCUMENT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
@@ -66,10 +67,6 @@ fn groups(pattern: &Regex, text: &str, part: Range<usize>) -> Vec<Range<usize>> 
     let matches = pattern.captures_iter(&text[part.clone()]);
     let groups = matches.filter_map(|captures| captures.iter().skip(1).flatten().next());
     groups.map(|group| part.start + group.start()..part.start + group.end()).collect()
-}
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the patterns above are valid")
 }
 
 #[cfg(test)]

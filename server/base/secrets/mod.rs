@@ -25,6 +25,7 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use parking_lot::RwLock;
+use regex::Regex;
 use serde_json::Value;
 
 pub use self::assignments::is_random;
@@ -106,6 +107,11 @@ pub fn is_credential_variable(name: &str) -> bool {
 /// Whether turning `before` into `after` would put a placeholder where a real value belongs.
 pub fn adds_placeholder(before: &str, after: &str) -> bool {
     after.matches(PLACEHOLDER).count() > before.matches(PLACEHOLDER).count()
+}
+
+/// Compiles one of this module's fixed patterns.
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is valid")
 }
 
 fn hidden(text: &str) -> Vec<Range<usize>> {

@@ -234,6 +234,9 @@ pub(super) fn is_placeholder(value: &str) -> bool {
         "sample",
         "abcdefgh",
         "12345678",
+        // The starts of `username:password` and `Aladdin:open sesame`, in base 64.
+        "dxnlcm5hbwu6cgfzc3",
+        "qwxhzgrpbjpvcgvu",
     ];
     let tail = &value.as_bytes()[value.len().saturating_sub(16)..];
     let variety = tail.iter().collect::<std::collections::HashSet<_>>().len();
@@ -335,6 +338,8 @@ mod tests {
         for line in [
             "  privateKey: Uint8Array",
             "token: OAuth2Token",
+            "token: IERC20Metadata",
+            "  token: H264Frame",
             "val token = oauth2Token",
             "let apiKey = base64Value",
             "secretKey: X25519KeyPair",

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::pattern;
 use super::patterns::{Certainty, Credential};
 
 /// How far from a value the rest of its line, or of its object, is looked for.
@@ -22,6 +23,13 @@ static PUBLIC_FORMAT: LazyLock<Regex> = LazyLock::new(|| {
 /// The name that a value is given to, at the end of what precedes the value.
 static NAME: LazyLock<Regex> =
     LazyLock::new(|| pattern(r#"([\w.-]+)(?:</key>\s*<string>|: *\w+ *=|[\s"'`\]:=>,(])*$"#));
+/// A variable that is tried first, as in `env.KEY || '`, at the end of what precedes the value.
+static FIRST_CHOICE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"[\w.$?!]+(?:\[[^\]]*\]|\([^)]*\))?\s*(?:\|\||\?\?|\?:|\bor)\s*["'`]$"#)
+});
+/// The address of a file in Firebase's storage, whose token is there to share it.
+static DOWNLOAD_ADDRESS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"//firebasestorage\.googleapis\.com/\S*[?&;]token=$"));
 static PUBLIC_NAME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"((^|[^A-Za-z])(?i:public)|Public)(?i:[_.-]?(api[_.-]?)?(key|token))",
@@ -55,6 +63,10 @@ pub fn is_public(text: &str, credential: &Credential) -> bool {
     let value = &text[range.clone()];
     let before =
         &text[text.floor_char_boundary(range.start.saturating_sub(NEARBY_BYTES))..range.start];
+    let before = FIRST_CHOICE.find(before).map_or(before, |first| {
+        let is_telling = GOOGLE_CLIENT.is_match(before) || PRIVATE_NAME.is_match(first.as_str());
+        if is_telling { before } else { &before[..first.start()] }
+    });
     let name =
         NAME.captures(before).and_then(|found| found.get(1)).map_or("", |name| name.as_str());
     let is_beside =
@@ -75,6 +87,7 @@ pub fn is_public(text: &str, credential: &Credential) -> bool {
     let own_name = own_name.map_or(name, |(_, rest)| rest);
     credential.certainty != Certainty::Issued
         && (PUBLIC_FORMAT.is_match(value)
+            || DOWNLOAD_ADDRESS.is_match(before)
             || (PUBLIC_NAME.is_match(own_name) && !PRIVATE_NAME.is_match(name))
             || is_search_key())
 }
@@ -105,10 +118,6 @@ fn object_around<'a>(text: &'a str, range: &Range<usize>) -> &'a str {
         ..breaks(range.end..end).find(is_outer).unwrap_or(end)]
 }
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the patterns above are valid")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -131,6 +140,9 @@ mod tests {
             r#"{"mobilesdk_app_id": "1"}, "api_key": [{"current_key": "GOOGLE_KEY"}]"#,
             "<key>API_KEY</key>\r\n\t<string>GOOGLE_KEY</string>\r\n\t<key>GCM_SENDER_ID</key>",
             "VITE_FIREBASE_API_KEY=GOOGLE_KEY",
+            "{\n  apiKey: process.env.VITE_KEY || 'GOOGLE_KEY',\n  authDomain: 'a',\n}",
+            "{ apiKey: env['KEY'] ??\n  'GOOGLE_KEY', authDomain: 'a' }",
+            "https://firebasestorage.googleapis.com/v0/b/a/o/b.png?alt=media&token=RANDOM",
             "<script src='https://maps.googleapis.com/maps/api/js?key=GOOGLE_KEY'>",
             "android:name=\"com.google.android.geo.API_KEY\"\n  android:value=\"GOOGLE_KEY\"",
             "apiKey: 'pk_live_RANDOM'",
@@ -147,6 +159,7 @@ mod tests {
     fn a_secret_beside_them_is_not() {
         for form in [
             "apiKey: 'GOOGLE_KEY'",
+            "{ authDomain: 'a', gemini: env.KEY || 'GOOGLE_KEY' }",
             "{ authDomain: 'a', geminiApiKey: 'GOOGLE_KEY' }",
             "a = { authDomain: 'a' }\nb = { apiKey: 'GOOGLE_KEY' }",
             "{ authDomain: 'a', apiKey: 'RANDOM' }",

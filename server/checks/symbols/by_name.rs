@@ -59,7 +59,11 @@ impl<'a> UseClassifier<'a> {
                     && !self.has_catch_all(change)
             });
             let fix = || renamed(file, &reference.range, change).into_iter().collect();
-            is_lost.then(|| Breakage { fix: fix(), ..Breakage::default() })
+            // A call that never fitted was one of something else.
+            let fitted = file.language.has(LanguageFeature::FewerArguments)
+                || (change.was.signature.iter())
+                    .all(|old| old.mismatch(file.language, &call, true).is_none());
+            (is_lost && fitted).then(|| Breakage { fix: fix(), ..Breakage::default() })
         };
         Some((
             target,

@@ -74,7 +74,10 @@ impl Resolver<'_> {
             ResolvedValue::Named(symbol) => {
                 vec![Callee { symbol: symbol.clone(), is_bound: false }]
             }
-            ResolvedValue::Bound(symbol) => bound(vec![symbol.clone()]),
+            // Inside its class, a C# extension method gets its object as an argument.
+            ResolvedValue::Bound(symbol) => {
+                vec![Callee { symbol: symbol.clone(), is_bound: !reference.receiver.is_empty() }]
+            }
             ResolvedValue::Parent(class) if reference.call.is_some() => {
                 let mut around = file
                     .outline
@@ -147,7 +150,7 @@ impl<'a> UseClassifier<'a> {
         let mut namesakes = namesakes
             .into_iter()
             .filter(|symbol| symbol.kind().is_function())
-            .map(|symbol| Callee { symbol, is_bound: true });
+            .map(|symbol| Callee { symbol, is_bound: callee.is_bound });
         let has_overload = file.dialect().has(LanguageFeature::Overloads)
             && (target.change.was.is_override
                 || namesakes.any(|other| other.mismatch(call).is_none()));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::file::Symbol;
+use super::file::{Symbol, module_name};
 use base::finding::Span;
 use base::path::RepoPath;
 use base::text::Text;
@@ -55,6 +55,15 @@ impl DefinitionChange {
             (Some(class), name) => format!("{class}.{name}"),
             (None, "default" | "=") => format!("the export of {}", self.old_path.file_name()),
             (None, name) => name.to_owned(),
+        }
+    }
+
+    /// The word that a file must have to use it.
+    pub(super) fn word(&self) -> &str {
+        match (&self.class, self.name.as_str()) {
+            (Some(class), _) if self.is_constructor() => class,
+            (_, "default" | "=") => module_name(self.old_path.as_str()),
+            (_, name) => name,
         }
     }
 

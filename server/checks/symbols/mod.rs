@@ -19,6 +19,7 @@
 //! particular check or tool.
 
 mod aliases;
+mod built_files;
 mod by_name;
 mod calls;
 mod comparison;
@@ -29,6 +30,7 @@ mod members;
 mod module_catch_all;
 mod modules;
 mod names;
+mod other_languages;
 mod parameters;
 mod parse_filter;
 mod receivers;
@@ -60,7 +62,6 @@ pub use self::sources::Unchecked;
 use self::uses::UseClassifier;
 pub use self::uses::{Breakage, Doubt, Use, UseStatus};
 pub use self::versions::FileVersions;
-use base::finding::Span;
 use base::path::RepoPath;
 use repo::{Change, FileChange, SkipReason, Snapshot};
 
@@ -87,8 +88,8 @@ pub async fn uses_of(
     if definitions.is_empty() {
         return Ok(Uses::default());
     }
-    let (cache, definitions) =
-        tokio::try_join!(parse_cache(&change.new, outlines), still_tracked(change, definitions))?;
+    let cache = parse_cache(&change.new, outlines).await?;
+    let definitions = built_files::leave_out(change, &cache.sources, definitions).await?;
     let changed = change.with_generated_files();
     let empty = change.skipped.iter().filter(|skipped| skipped.reason == SkipReason::Empty);
     let empty: Vec<_> = empty.map(|skipped| skipped.path.clone()).collect();
@@ -103,25 +104,6 @@ pub async fn look_up(snapshot: &Snapshot, name: String, folder: RepoPath) -> Res
 
 async fn parse_cache(snapshot: &Snapshot, outlines: &Outlines) -> Result<ParseCache> {
     Ok(ParseCache { sources: Sources::of(snapshot).await?, outlines: outlines.clone() })
-}
-
-/// Drops the definitions of files that are deleted and either ignored or in `dist`, since a build now makes those.
-async fn still_tracked(
-    change: &Change,
-    mut definitions: Vec<DefinitionChange>,
-) -> Result<Vec<DefinitionChange>> {
-    definitions.retain(|definition| {
-        let Span { path, text, .. } = &definition.site;
-        !(text.as_str().is_empty() && path.folders().any(|folder| folder == "dist"))
-    });
-    if change.files.iter().any(|file| file.path.file_name() == ".gitignore") {
-        for file in change.files.iter().filter(|file| file.new.is_none()) {
-            if change.new.workspace().repository.is_ignored(&file.path).await? {
-                definitions.retain(|definition| definition.site.path != file.path);
-            }
-        }
-    }
-    Ok(definitions)
 }
 
 /// Finds and classifies the uses of the definitions. It blocks.
@@ -182,6 +164,9 @@ fn trace(
         added: OnceCell::new(),
         targets: &targets,
     };
+    if most_files.is_none() {
+        unchecked.extend(classifier.users_in_other_languages()?);
+    }
     Ok(Uses { found: classifier.uses(), unchecked })
 }
 

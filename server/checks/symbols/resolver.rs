@@ -201,7 +201,7 @@ impl<'a> Resolver<'a> {
             }
             _ => return None,
         };
-        Some(Unchecked { cause, start })
+        Some(Unchecked::new(&cause, start))
     }
 
     /// Sets which function bodies are parsed, and forgets the files that were outlined so far.

@@ -52,11 +52,7 @@ impl SearchTarget {
     pub fn new(change: DefinitionChange) -> Self {
         let dialect = change.dialect;
         let mut names = BTreeSet::from([change.name.clone()]);
-        let word = match (&change.class, change.name.as_str()) {
-            (Some(class), _) if change.is_constructor() => class,
-            (_, "default" | "=") => module_name(change.old_path.as_str()),
-            (_, name) => name,
-        };
+        let word = change.word();
         names.insert(word.to_owned());
         if change.is_constructor() {
             names.extend(

@@ -40,6 +40,15 @@ pub struct Unchecked {
     pub cause: String,
     /// As much of its start as is known, which may say that it is generated.
     pub start: Arc<Text>,
+    /// Whether the name that it holds may well be that of something else.
+    pub may_be_namesake: bool,
+}
+
+impl Unchecked {
+    /// A file that counts as a caller.
+    pub(super) fn new(cause: &str, start: Arc<Text>) -> Self {
+        Self { cause: cause.to_owned(), start, may_be_namesake: false }
+    }
 }
 
 /// What a search saw in one file.
@@ -48,6 +57,7 @@ struct Seen<T> {
     script: Option<&'static Language>,
     /// Its start, if it is text and the rest was not read.
     start: Option<Text>,
+    is_invalid_notebook: bool,
     found: Option<T>,
 }
 
@@ -123,11 +133,29 @@ impl Sources {
                     Text::new(""),
                 ),
             };
-            self.unsearched
-                .insert(path, Unchecked { cause: cause.to_owned(), start: Arc::new(start) });
+            self.unsearched.insert(path, Unchecked::new(cause, Arc::new(start)));
+        }
+        for (path, _) in seen.iter().filter(|(_, file)| file.is_invalid_notebook) {
+            let json = self.runtime.block_on(self.snapshot.read_ignoring_protection(path))?;
+            if json.is_none_or(|json| !json.is_whole() || look(&json.bytes).is_some()) {
+                let start = Arc::new(Text::new(""));
+                let unchecked = Unchecked::new("it is not a valid notebook", start);
+                self.unsearched.insert(path.clone(), unchecked);
+            }
         }
         let found = seen.into_iter().filter_map(|(path, file)| Some((path, file.found?)));
         Ok(found.filter(|(path, _)| is_code(path)).collect())
+    }
+
+    /// Those of `paths` whose saved bytes pass a test, in order.
+    pub fn holders(
+        &self,
+        paths: &[RepoPath],
+        test: impl Fn(&[u8]) -> bool + Send + Sync + 'static,
+    ) -> Result<Vec<RepoPath>> {
+        let look = Arc::new(move |bytes: &[u8]| test(bytes).then_some(()));
+        let seen = self.scan(&self.with_higher_limit(), paths, &look)?;
+        Ok(seen.into_iter().filter_map(|(path, file)| file.found.map(|()| path)).collect())
     }
 
     /// The files that searches could not read.
@@ -212,9 +240,10 @@ impl<T> Seen<T> {
     fn of(bytes: &[u8], size: u64, look: impl Fn(&[u8]) -> Option<T>) -> Self {
         const LONGEST_FIRST_LINE: usize = 256;
         let first_line = String::from_utf8_lossy(&bytes[..bytes.len().min(LONGEST_FIRST_LINE)]);
-        // The largest size stands for a notebook that is not valid, and so cannot be run.
-        let is_cut = size > bytes.len() as u64 && size != u64::MAX;
+        let is_invalid_notebook = size == u64::MAX;
+        let is_cut = size > bytes.len() as u64 && !is_invalid_notebook;
         Self {
+            is_invalid_notebook,
             script: Language::of_script(&first_line),
             start: is_cut.then(|| Text::decode(bytes)).flatten(),
             found: look(bytes),

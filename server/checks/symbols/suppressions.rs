@@ -6,9 +6,10 @@ use super::resolution::ScopePosition;
 use super::scanning::{bare, is_in_comment};
 use super::search::SearchTarget;
 use super::uses::UseClassifier;
+use base::path::RepoPath;
 use base::text::Text;
 use repo::FileChange;
-use syntax::{DefinitionKind, LanguageFeature, Modules, Naming};
+use syntax::{DefinitionKind, LanguageFeature, Modules, Naming, Reference};
 
 const MANIFESTS: &[&str] = &[
     "package.json",
@@ -24,9 +25,15 @@ const MANIFESTS: &[&str] = &[
     "pom.xml",
     "build.gradle",
     ".csproj",
+    ".props",
+    "packages.config",
+    "project.json",
 ];
 /// The starts of the names of files that show a project's exports to need no import.
 const AUTOMATIC_IMPORTS: &[&str] = &["nuxt.config.", "auto-imports.d."];
+/// Words in the paths of Ruby files that add to the classes of others.
+const PATCHES: &[&str] =
+    &["compat", "ext", "extensions", "initializers", "monkey", "monkeypatch", "patch", "patches"];
 const COMMON_FOLDERS: &[&str] =
     &["src", "lib", "app", "main", "java", "test", "tests", "packages", "utils"];
 
@@ -55,7 +62,9 @@ impl UseClassifier<'_> {
         *target.may_still_exist.get_or_init(|| {
             let change = &target.change;
             if matches!(change.kind, ChangeKind::ModuleGone(_)) {
-                return self.has_become_a_dependency(change) || self.has_changed_language(change);
+                return self.has_become_a_dependency(change)
+                    || self.has_changed_language(change)
+                    || self.gains_import_hook(change);
             }
             let was_conditional = self
                 .before
@@ -68,6 +77,9 @@ impl UseClassifier<'_> {
                 || was_alias_of_global
                 || self.may_come_from_a_header(change)
                 || self.may_come_from_a_library(change)
+                || was_reopened(change)
+                || self.is_declared_with_a_macro(change)
+                || self.has_become_a_snippet(change)
                 || self.gains_a_definer(change)
                 || self.has_changed_language(change)
                 || self.has_become_a_dependency(change)
@@ -107,6 +119,68 @@ impl UseClassifier<'_> {
                     let line = file.text.line_of(reference.range.start);
                     self.change_of(file).is_some_and(|file_change| file_change.is_added(line))
                 }))
+    }
+
+    /// Whether C code declares the name with a macro after it, as in `int count WEAK = 0`, which
+    /// the grammar takes for a use.
+    fn is_declared_with_a_macro(&self, change: &DefinitionChange) -> bool {
+        let is_declaration = |text: &str, at: usize| {
+            let before = text[..at].trim_end_matches([' ', '\t', '*']);
+            let after = text[at + change.name.len()..].trim_start_matches([' ', '\t']);
+            let word = after.split(|c: char| !c.is_alphanumeric() && c != '_').next();
+            let is_macro = word.is_some_and(|word| {
+                word.starts_with("__") || (word.contains('_') && !word.contains(char::is_lowercase))
+            });
+            let line = before.rsplit('\n').next().unwrap_or_default();
+            is_macro && line.ends_with(char::is_alphanumeric) && !line.contains(['#', '"', '/'])
+        };
+        change.dialect.has(LanguageFeature::SystemHeaders)
+            && change.was.kind <= DefinitionKind::Constant
+            && change.name.contains(char::is_lowercase)
+            && self.after.searched().iter().any(|file| {
+                let text = file.text.as_str();
+                occurrences(text, &change.name).any(|at| is_declaration(text, at))
+            })
+    }
+
+    /// Whether the markup of a Svelte component now defines what its script did.
+    fn has_become_a_snippet(&self, change: &DefinitionChange) -> bool {
+        let text = change.site.text.as_str();
+        occurrences(text, &change.name).any(|at| text[..at].trim_end().ends_with("{#snippet"))
+    }
+
+    /// Whether TypeScript imports only a type, which a declaration file beside the module has.
+    pub(super) fn is_declared_type(&self, import: &Symbol, change: &DefinitionChange) -> bool {
+        let (file, local) = (&import.file, &import.definition().name);
+        let stem = change.old_path.file_name().split('.').next().unwrap_or_default();
+        let declares_type = |symbol: &Symbol| {
+            let before = symbol.file.code(&(0..symbol.definition().name_range.start));
+            symbol.file.path.file_name().starts_with(&format!("{stem}.d."))
+                && (symbol.kind().is_class() || before.trim_end().ends_with("type"))
+        };
+        let is_value = |reference: &Reference| {
+            let before = file.code(&(0..reference.range.start)).trim_end();
+            file.code(&reference.receiver) == local
+                || (file.code(&reference.range) == local
+                    && (reference.call.is_some()
+                        || ["instanceof", "extends", "(", "="]
+                            .iter()
+                            .any(|it| before.ends_with(it))))
+        };
+        !file.language.has(LanguageFeature::FewerArguments)
+            && self.after.definitions(change.dialect, &change.name, &[]).iter().any(declares_type)
+            && !file.outline.references.iter().any(is_value)
+    }
+
+    /// Whether a Python package above a lost module begins to supply modules that are no files.
+    pub(super) fn gains_import_hook(&self, change: &DefinitionChange) -> bool {
+        self.changed.iter().any(|file| {
+            let package = file.path.as_str().trim_end_matches(".py").trim_end_matches("/__init__");
+            change.old_path.as_str().starts_with(&format!("{package}/"))
+                && ["sys.modules[", "sys.meta_path"]
+                    .iter()
+                    .any(|hook| self.added_to(&file.path).contains(hook))
+        })
     }
 
     fn gains_a_definer(&self, change: &DefinitionChange) -> bool {
@@ -348,7 +422,25 @@ impl UseClassifier<'_> {
             && self.changed.iter().filter(is_manifest).any(|manifest| {
                 let [old, new] = [&manifest.old, &manifest.new]
                     .map(|text| text.as_deref().map_or("", Text::as_str));
+                let is_published = |folder: RepoPath| {
+                    !COMMON_FOLDERS.contains(&folder.file_name())
+                        && occurrences(self.added_to(&manifest.path), folder.file_name()).count()
+                            > 0
+                        && !self.after.has_folder(folder.as_str())
+                };
+                let mut folders = std::iter::successors(change.old_path.parent(), RepoPath::parent);
                 names.iter().any(|name| count(new, name) > count(old, name))
+                    || folders.any(is_published)
             })
     }
+}
+
+/// Whether a Ruby class was only opened again, to add to one that is defined elsewhere.
+fn was_reopened(change: &DefinitionChange) -> bool {
+    let mut words = change.old_path.as_str().split(['/', '_', '.']);
+    change.dialect.has(LanguageFeature::BareCalls)
+        && change.was.kind == DefinitionKind::Class
+        && change.was.parent.is_none()
+        && change.was.bases.is_empty()
+        && words.any(|word| PATCHES.contains(&word))
 }

@@ -16,7 +16,9 @@ use base::finding::{Edit, Span};
 use base::path::RepoPath;
 use repo::FileChange;
 use repo::diff::Hunk;
-use syntax::{CallMismatch, DefinitionKind, LanguageFeature, Modules, Naming, Reference, chain};
+use syntax::{
+    CallMismatch, DefinitionKind, Format, LanguageFeature, Modules, Naming, Reference, chain,
+};
 
 /// A reference or import that may lead to a changed definition.
 pub struct Use {
@@ -123,7 +125,8 @@ impl<'a> UseClassifier<'a> {
                 // In `a.b`, a lost `a` is all there is to say.
                 let follows_broken =
                     broken.last().is_some_and(|range| reference.receiver.contains(&range.start));
-                let targets = concerned(file.code(&reference.range)).filter(|_| !follows_broken);
+                let targets = concerned(file.code(&reference.range))
+                    .filter(|_| !follows_broken && !self.is_from_another_script(file, reference));
                 let Some(verdict) =
                     targets.and_then(|targets| self.reference(file, reference, &targets))
                 else {
@@ -181,6 +184,7 @@ impl<'a> UseClassifier<'a> {
             let names_the_old_file = specifier.ends_with(change.old_path.file_name())
                 && file.dialect().naming == Naming::Exports;
             (!specifier.starts_with('.') && self.has_become_a_dependency(change))
+                || self.gains_import_hook(change)
                 || (!names_the_old_file && self.has_changed_language(change))
         });
         let now = match gone.map(|target| &target.change.kind) {
@@ -202,7 +206,7 @@ impl<'a> UseClassifier<'a> {
             return None;
         }
         let target = lost(targets, name, &self.before.import(import, name))?;
-        if self.may_still_exist(target) {
+        if self.may_still_exist(target) || self.is_declared_type(import, &target.change) {
             return Some((target, UseStatus::Unsure));
         }
         // PHP looks for an imported class only when something uses it.
@@ -296,6 +300,21 @@ impl<'a> UseClassifier<'a> {
                     None => self.by_name(file, reference, targets).filter(|_| is_open),
                 }
             }
+        }
+    }
+
+    /// Whether only another script of an Astro component defines the name that a reference starts
+    /// with. Those share no names, though they are parsed as one.
+    fn is_from_another_script(&self, file: &Arc<OutlinedFile>, reference: &Reference) -> bool {
+        let script_at = |file: &OutlinedFile, at| file.code(&(0..at)).matches("<script").count();
+        let receiver = file.code(&reference.receiver).split('.').next();
+        let name = receiver.filter(|name| !name.is_empty()).unwrap_or(file.code(&reference.range));
+        Format::of(&file.path) == Format::Astro && {
+            let versions = [Arc::clone(file), self.earlier(file)];
+            let symbols = versions.iter().flat_map(|version| version.named(name));
+            let homes: Vec<_> =
+                symbols.map(|it| script_at(&it.file, it.definition().name_range.start)).collect();
+            !homes.is_empty() && !homes.contains(&script_at(file, reference.range.start))
         }
     }
 

@@ -17,6 +17,15 @@ impl Lexer<'_> {
         }
     }
 
+    /// Whether Java code spells a quote, a backslash or a line ending as `\u` and a number. The
+    /// compiler replaces those before it reads anything else.
+    pub fn has_escaped_delimiter(&self) -> bool {
+        self.code.split("\\u").skip(1).any(|rest| {
+            let number = rest.trim_start_matches('u').get(..4).unwrap_or_default();
+            u8::from_str_radix(number, 16).is_ok_and(|byte| b"\"'\\\n\r*/".contains(&byte))
+        })
+    }
+
     /// Reads one token of Rust.
     pub fn rust_token(&mut self) -> Step {
         let word = self.word();

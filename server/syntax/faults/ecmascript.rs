@@ -34,10 +34,26 @@ impl Lexer<'_> {
             b'/' if self.expects_value() => self.whole(Kind::Value, Self::regular_expression),
             // Qt keeps its translations as XML, in `.ts` files.
             b'<' if self.sees_any(&["<!", "<?xml", "<TS"]) && self.starts_line => Err(Stop::Unsure),
+            b'<' | b'/' if self.is_in_element() && self.sees_any(&["</", "/>"]) => {
+                Err(self.innermost_unclosed())
+            }
             b'<' if self.rules == Tokens::Jsx && self.expects_value() => self.element_or_types(),
             b'<' if self.sees("</") => Err(Stop::Unsure),
             _ => self.common_token(),
         }
+    }
+
+    /// Whether the innermost bracket is a brace among an element's attributes or children.
+    fn is_in_element(&self) -> bool {
+        self.open.last().is_some_and(|opener| Some(opener.start) == self.brace_in_element)
+    }
+
+    /// Reads a brace among an element's attributes or children, and the code in it.
+    fn code_in_element(&mut self) -> Step {
+        let outer = self.brace_in_element.replace(self.at);
+        let result = self.bracketed();
+        self.brace_in_element = outer;
+        result
     }
 
     /// Whether a value comes next, and not an operator.
@@ -65,10 +81,14 @@ impl Lexer<'_> {
     }
 
     fn regular_expression(&mut self) -> Step {
-        let mut is_in_class = false;
+        let is_certain = self.tokens.last().is_some_and(|last| last.is_among("( , ="));
+        let (start, mut is_in_class) = (self.at, false);
         self.at += 1;
         while is_in_class || !self.sees("/") {
             match self.byte(0) {
+                0 | b'\n' if is_certain => {
+                    return Err(unclosed("a regular expression", start..self.at));
+                }
                 0 | b'\n' => return Err(Stop::Unsure),
                 b'[' => is_in_class = true,
                 b']' => is_in_class = false,
@@ -106,7 +126,7 @@ impl Lexer<'_> {
         let never_closed = |end| unclosed(&format!("`<{name}>`"), start..end);
         loop {
             match self.byte(0) {
-                b'{' => self.bracketed()?,
+                b'{' => self.code_in_element()?,
                 b'<' if self.rest()[1..].trim_ascii_start().starts_with(b"/") => break,
                 b'<' => self.nested(|lexer| lexer.element(false))?,
                 b'>' if may_be_types => return Err(Stop::Unsure),
@@ -139,7 +159,7 @@ impl Lexer<'_> {
                     self.at += 1 + usize::from(closes);
                     return Ok(closes);
                 }
-                b'{' => self.bracketed()?,
+                b'{' => self.code_in_element()?,
                 b'=' => self.attribute_value()?,
                 b'"' | b'\'' => return Err(malformed_attribute(self.at)),
                 b'<' => self.type_arguments()?,
@@ -156,7 +176,7 @@ impl Lexer<'_> {
         match self.byte(0) {
             b'"' => self.raw("a string", 1, "\""),
             b'\'' => self.raw("a string", 1, "'"),
-            b'{' => self.bracketed(),
+            b'{' => self.code_in_element(),
             b'<' => Err(Stop::Unsure),
             _ => Err(malformed_attribute(start)),
         }
@@ -166,7 +186,7 @@ impl Lexer<'_> {
         let mut depth = 0_usize;
         loop {
             match self.byte(0) {
-                0 | b'/' => return Err(Stop::Unsure),
+                0 | b'/' | b'"' | b'\'' | b'`' => return Err(Stop::Unsure),
                 b'=' if self.sees("=>") => self.at += 1,
                 b'<' => depth += 1,
                 b'>' => depth -= 1,

@@ -30,6 +30,8 @@ pub struct Token<'a> {
     pub starts_line: bool,
     /// The innermost bracket around it, or nothing.
     pub inside: &'a str,
+    /// The index of the bracket that it closes, or else of the innermost one around it.
+    pub opener: Option<usize>,
     /// Whether it is among the arguments of a Rust macro, where anything may follow anything.
     pub is_in_macro: bool,
 }
@@ -70,6 +72,8 @@ pub struct Lexer<'a> {
     pub starts_line: bool,
     /// The words that end Ruby's here documents, which start on the next line.
     pub heredocs: Vec<&'a str>,
+    /// Where the innermost brace starts that is directly in a JSX element.
+    pub brace_in_element: Option<usize>,
     /// How many more bytes may be read a second time.
     pub spare_bytes: usize,
     nesting: usize,
@@ -91,6 +95,7 @@ impl<'a> Lexer<'a> {
             last_opened: 0,
             starts_line: true,
             heredocs: Vec::new(),
+            brace_in_element: None,
             spare_bytes: code.len() * 4,
             nesting: 0,
             indentation: 0,
@@ -102,6 +107,8 @@ impl<'a> Lexer<'a> {
     pub fn read_all(&mut self) -> Step {
         if self.rules == Tokens::Php {
             self.php_markup()?;
+        } else if self.rules == Tokens::Java && self.has_escaped_delimiter() {
+            return Err(Stop::Unsure);
         } else if self.sees("#!") && !self.sees("#![") {
             self.skip_line();
         }
@@ -174,6 +181,9 @@ impl<'a> Lexer<'a> {
         match self.byte(0) {
             b'(' | b'[' | b'{' => self.opener(1),
             b')' | b']' | b'}' => return self.closer(1),
+            b'\\' if matches!(self.rules, Tokens::Go | Tokens::Rust) => {
+                return Err(fault(self.at..self.at + 1, "`\\` is outside a string".to_owned()));
+            }
             b'\\' => return Err(Stop::Unsure),
             b'0'..=b'9' => {
                 let length = self.length_of(|byte| is_word(byte) || byte == b'.');
@@ -229,7 +239,8 @@ impl<'a> Lexer<'a> {
         Ok(())
     }
 
-    fn innermost_unclosed(&self) -> Stop {
+    /// The fault of the bracket that was opened last, or of a likelier one inside it.
+    pub fn innermost_unclosed(&self) -> Stop {
         let Some(opener) = self.open.last() else { return Stop::Unsure };
         let mut inner = self.misaligned.iter();
         let likelier = inner.find(|(text, range)| {
@@ -328,6 +339,10 @@ impl<'a> Lexer<'a> {
             start,
             starts_line: std::mem::take(&mut self.starts_line),
             inside: around.map_or("", |opener| opener.text),
+            opener: match kind {
+                Kind::Close => Some(self.last_opened),
+                _ => around.map(|opener| opener.token),
+            },
             is_in_macro: around.is_some_and(|opener| opener.is_in_macro),
         });
     }
@@ -364,6 +379,17 @@ impl<'a> Lexer<'a> {
 }
 
 impl Token<'_> {
+    /// What stands for a token where there is none.
+    pub const NONE: Token<'static> = Token {
+        kind: Kind::Operator,
+        text: "",
+        start: 0,
+        starts_line: false,
+        inside: "",
+        opener: None,
+        is_in_macro: false,
+    };
+
     /// The offset after it.
     pub fn end(&self) -> usize {
         self.start + self.text.len()
@@ -372,6 +398,16 @@ impl Token<'_> {
     /// Whether it is one of these tokens, which are separated by spaces.
     pub fn is_among(&self, tokens: &str) -> bool {
         tokens.split(' ').any(|known| known == self.text)
+    }
+
+    /// Like [`Self::is_among`], whatever the case of its letters.
+    pub fn is_among_in_any_case(&self, words: &str) -> bool {
+        words.split(' ').any(|known| known.eq_ignore_ascii_case(self.text))
+    }
+
+    /// Whether the innermost bracket around it is one of these.
+    pub fn is_in(&self, brackets: &str) -> bool {
+        brackets.split(' ').any(|known| known == self.inside)
     }
 }
 

@@ -7,11 +7,14 @@
 //! and a fault counts only if the grammar rejects the text too.
 
 mod compiled;
+mod cursor;
 mod ecmascript;
 mod lexer;
 mod php;
 mod python;
 mod ruby;
+mod semicolons;
+mod separators;
 mod sequences;
 
 use std::ops::Range;
@@ -46,10 +49,10 @@ pub enum Tokens {
 
 impl Parsed {
     /// The faults of a text that was parsed whole. There are none in a language with a
-    /// preprocessor, or in a text that is not UTF-8, whose quotes may be parts of other characters.
+    /// preprocessor, or in a text of unknown encoding, whose quotes may be parts of other characters.
     pub fn faults(&self) -> Vec<Fault> {
         let errors = self.errors();
-        let rules = self.language.tokens.filter(|_| !errors.is_empty() && self.text.is_utf8());
+        let rules = self.language.tokens.filter(|_| !errors.is_empty() && !self.text.is_garbled());
         let Some(rules) = rules else { return Vec::new() };
         let mut lexer = Lexer::new(rules, self.code());
         let last = match lexer.read_all() {

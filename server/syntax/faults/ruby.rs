@@ -33,6 +33,9 @@ impl Lexer<'_> {
             b'`' | b'/' | b'%' if follows_dot => self.take(Kind::Word, 1),
             b'\'' => return self.plain_string("'", true),
             b'"' | b'`' => return self.whole(Kind::String, |lexer| lexer.delimited(true)),
+            b'/' | b'%' if self.may_be_argument() && self.may_follow_variable() => {
+                return Err(Stop::Unsure);
+            }
             b'/' if may_be_value => return self.whole(Kind::Value, |lexer| lexer.delimited(true)),
             b'%' if may_be_value => return self.whole(Kind::Value, Self::percent_literal),
             b'<' if self.heredoc(may_be_value) => {}
@@ -150,6 +153,18 @@ impl Lexer<'_> {
     fn may_be_argument(&self) -> bool {
         self.tokens.last().is_some_and(|last| last.kind == Kind::Word && last.end() < self.at)
             && !matches!(self.byte(1), b' ' | b'=' | b'\n' | b'\r')
+    }
+
+    /// Whether the last word may be a local variable, which makes `a /2` a division.
+    fn may_follow_variable(&self) -> bool {
+        let Some((last, earlier)) = self.tokens.split_last() else { return false };
+        let is_method = earlier.last().is_some_and(|before| before.text == ".");
+        let declares = |pair: &[super::lexer::Token]| {
+            pair[1].text.trim_end_matches(':') == last.text
+                && (pair[0].is_among("( , | || * & => for") || pair[0].kind == Kind::Value)
+                || (pair[0].text == last.text && pair[1].is_among("= , ||"))
+        };
+        !self.starts_line && !is_method && earlier.windows(2).any(declares)
     }
 
     /// Takes the start of a here document, if one comes next.

@@ -1,7 +1,8 @@
 //! Tokens that cannot follow each other.
 
+use super::cursor::Cursor;
 use super::lexer::{Kind, Lexer, Token};
-use super::{Fault, Tokens};
+use super::{Fault, Tokens, semicolons, separators};
 use crate::SyntaxError;
 
 const NEED_A_VALUE: &str = "= == === != !== += -= && ||";
@@ -11,12 +12,6 @@ const PYTHON_KEYWORDS: &str = "and as assert async await break class continue de
 const PYTHON_HEADINGS: &str = "class def elif else except finally for if try while with";
 const PYTHON_NEED_A_VALUE: &str =
     "= == != += -= + - % < > <= >= . -> and or not in is as import if elif while";
-const SCRIPT_OPERATOR_WORDS: &str =
-    "as await delete in instanceof keyof new satisfies typeof void yield extends";
-const WORDS_BEFORE_PARENTHESES: &str = "if elseif else for foreach while do declare return echo print \
-    throw yield case assert and or xor public protected private";
-const JAVA_CLAUSES: &str = "throws instanceof default when extends implements permits";
-const STATEMENT_WORDS: &str = "return let if for while throw try echo foreach";
 
 /// The faults among the tokens that a lexer has read.
 pub fn faults(lexer: &Lexer) -> Vec<Fault> {
@@ -26,7 +21,7 @@ pub fn faults(lexer: &Lexer) -> Vec<Fault> {
     }
     let pairs = tokens.windows(2).filter(|pair| !pair[0].is_in_macro);
     let mut faults: Vec<_> = pairs.filter_map(|pair| in_pair(rules, &pair[0], &pair[1])).collect();
-    faults.extend((1..tokens.len()).filter_map(|index| adjacent_values(rules, tokens, index)));
+    faults.extend(Cursor::at_each(lexer).filter_map(after_token));
     if rules == Tokens::Python {
         let mut statements: Vec<_> = tokens.chunk_by(|_, next| !starts_statement(next)).collect();
         // A lexer that stopped early has only a part of the last one.
@@ -34,10 +29,6 @@ pub fn faults(lexer: &Lexer) -> Vec<Fault> {
             statements.pop();
         }
         faults.extend(statements.into_iter().filter_map(in_python_statement));
-    } else if matches!(rules, Tokens::Jsx | Tokens::TypeScript) {
-        faults.extend(in_objects(tokens));
-    } else if rules != Tokens::Go {
-        faults.extend(unended_statements(rules, tokens));
     }
     faults
 }
@@ -52,52 +43,32 @@ pub fn missing_semicolon(lexer: &Lexer, error: &SyntaxError) -> Option<Fault> {
         .then(|| lacks_semicolon(last))
 }
 
-/// The lines that end in a call or a literal, with no `;` before the next statement.
-fn unended_statements(rules: Tokens, tokens: &[Token]) -> Vec<Fault> {
-    let mut faults = Vec::new();
-    let mut openers = Vec::new();
-    for (index, pair) in tokens.windows(2).enumerate() {
-        let [last, next] = pair else { continue };
-        let ends_value = match last.kind {
-            Kind::Open => {
-                openers.push(index);
-                false
-            }
-            Kind::Close => openers.pop().is_some_and(|opener| is_call(&tokens[..=opener])),
-            kind => matches!(kind, Kind::Number | Kind::String),
-        };
-        // In Rust, these may follow a pattern or a trait.
-        let may_follow = rules == Tokens::Rust && next.is_among("if for");
-        if ends_value
-            && matches!(next.inside, "{" | "")
-            && !next.is_in_macro
-            && !may_follow
-            && starts_another(rules, next)
-        {
-            faults.push(lacks_semicolon(last));
-        }
+fn after_token(token: Cursor<'_>) -> Option<Fault> {
+    if separators::is_missing_after(token) {
+        Some(lacks_separator(&token, &token.next()))
+    } else if semicolons::is_missing_after(token) {
+        Some(lacks_semicolon(&token))
+    } else {
+        has_half_of_path_mark(token)
+            .then(|| between(&token, &token.next(), "`:` stands for `::`".to_owned()))
     }
-    faults
 }
 
-/// Whether the last of these tokens opens the arguments of a call, and not of an annotation.
-fn is_call(tokens: &[Token]) -> bool {
-    let [.., name, opener] = tokens else { return false };
-    let mut before = tokens.iter().rev().skip(2).step_by(2);
-    opener.text == "("
-        && name.kind == Kind::Word
-        && name.end() == opener.start
-        && !WORDS_BEFORE_PARENTHESES.split(' ').any(|word| word.eq_ignore_ascii_case(name.text))
-        && before.find(|token| token.text != ".").is_none_or(|token| token.text != "@")
-}
-
-/// Whether a token can only be the start of a statement, if a value comes before it.
-fn starts_another(rules: Tokens, token: &Token) -> bool {
-    token.starts_line
-        && match rules {
-            Tokens::Rust => token.is_among(STATEMENT_WORDS),
-            Tokens::Php => token.is_among(STATEMENT_WORDS) || token.text.starts_with('$'),
-            Tokens::Java => token.kind == Kind::Word && !token.is_among(JAVA_CLAUSES),
+/// Whether a single `:` follows a name that can only be a part of a path.
+fn has_half_of_path_mark(name: Cursor<'_>) -> bool {
+    let mut marks =
+        std::iter::successors(Some(name.previous()), |mark| Some(mark.previous().previous()));
+    name.kind == Kind::Word
+        && name.next().is_among(": :*")
+        && name.next().end() == name.next().next().start
+        && !name.is_in_macro
+        && match name.rules() {
+            Tokens::Rust => {
+                marks.find(|mark| mark.text != "::").is_some_and(|start| start.is_among("use -> ="))
+            }
+            Tokens::Php => {
+                name.is_among("parent self static") && name.previous().is_among("; { } = return")
+            }
             _ => false,
         }
 }
@@ -119,79 +90,6 @@ fn in_pair(rules: Tokens, first: &Token, second: &Token) -> Option<Fault> {
         _ => false,
     };
     lacks_name.then(|| between(first, first, format!("no name follows `{}`", first.text)))
-}
-
-/// The fault of a value at `index` that follows another, outside Python. Any word in lower case may
-/// be a new keyword, unless a dot or a comma shows that it is none.
-fn adjacent_values(rules: Tokens, tokens: &[Token], index: usize) -> Option<Fault> {
-    let (first, second) = (&tokens[index - 1], &tokens[index]);
-    let text_at =
-        |index: Option<usize>| index.and_then(|it| tokens.get(it)).map_or("", |it| it.text);
-    let (before, after) = (text_at(index.checked_sub(2)), text_at(Some(index + 1)));
-    let is_literal = |token: &Token| matches!(token.kind, Kind::Number | Kind::String);
-    let is_name = |token: &Token, is_no_keyword: bool| {
-        token.kind == Kind::Word
-            && (is_no_keyword || token.text.contains(|c: char| c.is_uppercase() || c == '_'))
-    };
-    let starts_value = is_literal(second) || is_name(second, matches!(after, "." | "," | ")"));
-    let ends_value = || {
-        let mut marks = tokens[..index - 1].iter().rev().step_by(2);
-        is_literal(first)
-            || (is_name(first, before == ".")
-                && marks.find(|mark| mark.text != ".").is_none_or(|mark| !mark.is_among("@ '")))
-    };
-    let is_php_value = |token: &Token| is_literal(token) || token.text.starts_with('$');
-    let are_values = match rules {
-        Tokens::Jsx | Tokens::TypeScript | Tokens::Rust => starts_value && ends_value(),
-        // Here a type may stand beside a name.
-        Tokens::Go | Tokens::Java => starts_value && is_literal(first),
-        Tokens::Php => is_php_value(first) && is_php_value(second),
-        Tokens::Python | Tokens::Ruby => false,
-    };
-    // Go lists its imports in parentheses, with no commas.
-    let is_in_list = matches!(second.inside, "(" | "[") && rules != Tokens::Go;
-    (are_values
-        && !first.is_in_macro
-        && first.end() < second.start
-        && (!second.starts_line || is_in_list))
-        .then(|| lacks_separator(first, second))
-}
-
-/// The properties that have no comma before them, in what can only be an object and not a type.
-fn in_objects(tokens: &[Token]) -> Vec<Fault> {
-    let mut faults = Vec::new();
-    let mut are_objects = Vec::new();
-    for (index, token) in tokens.iter().enumerate() {
-        let is_in_object = are_objects.last() == Some(&true);
-        match (token.kind, &tokens[..index]) {
-            (Kind::Open, before) => {
-                are_objects.push(token.text == "{" && starts_object(before, is_in_object));
-            }
-            (Kind::Close, _) => _ = are_objects.pop(),
-            (Kind::Word | Kind::String, [.., last]) if is_in_object && token.starts_line => {
-                let ends_value = last.kind != Kind::Operator
-                    && last.kind != Kind::Open
-                    && !last.is_among(SCRIPT_OPERATOR_WORDS);
-                if ends_value && tokens.get(index + 1).is_some_and(|next| next.text == ":") {
-                    faults.push(lacks_separator(last, token));
-                }
-            }
-            _ => {}
-        }
-    }
-    faults
-}
-
-fn starts_object(before: &[Token], is_in_object: bool) -> bool {
-    match before {
-        [.., keyword, _, last] if last.text == "=" && keyword.is_among("const let var .") => true,
-        [.., callee, last] if last.text == "(" => {
-            callee.kind == Kind::Word && callee.end() == last.start
-        }
-        [.., start, _, last] if last.text == ":" => is_in_object && start.is_among("{ ,"),
-        [.., last] => last.text == "return",
-        [] => false,
-    }
 }
 
 fn starts_statement(token: &Token) -> bool {
@@ -230,9 +128,11 @@ fn in_python_statement(tokens: &[Token]) -> Option<Fault> {
             && index.checked_sub(1).is_none_or(|before| tokens[before].is_among(": ; async"))
             && a.inside.is_empty()
             && a.text.chars().all(|c| c.is_ascii_lowercase())
-            && (tokens.iter().any(is_colon) || tokens.get(index + 2).is_none_or(|c| c.text != "."));
+            && (tokens.iter().any(is_colon)
+                || (b.kind == Kind::Word && tokens.get(index + 2).is_none_or(|c| c.text != ".")));
         let are_joined = b.kind == Kind::String && (a.kind == Kind::String || a.end() == b.start);
-        ((is_value(a) || a.kind == Kind::Close) && is_value(b) && !may_be_keyword && !are_joined)
+        let starts_value = is_value(b) || b.text == "{";
+        ((is_value(a) || a.kind == Kind::Close) && starts_value && !may_be_keyword && !are_joined)
             .then(|| lacks_separator(a, b))
     })
 }

@@ -4,6 +4,8 @@ use super::Tokens::{self, Go, Java, Jsx, Php, Python, Ruby, Rust, TypeScript};
 use super::lexer::{Lexer, Stop};
 use super::sequences;
 
+const NO_SEPARATOR: &str = "two values have no comma or operator between them";
+
 fn verdict(rules: Tokens, code: &str) -> String {
     let mut lexer = Lexer::new(rules, code);
     match lexer.read_all() {
@@ -33,6 +35,16 @@ const VALID: &[(Tokens, &str)] = &[
         "let a = <B>c! / 2, d = e++ / (3 / 4), f = x.in / (1 / 2); export type * from '(';\n",
     ),
     (TypeScript, "type A = {\n b: C\n d: { e: 1\n f: 2 } }\nconst g = { h: i ? await\n j : 1 }\n"),
+    (
+        TypeScript,
+        "if (a) return\n{ b()\n await c() }\nimport { type D, e as F } from 'g'\nh({ get i() {} })\n",
+    ),
+    (Go, "type A interface { B(c d.E) F }\nfunc (g *G) H(i, j K) (l M) { var n o.P; q(r) }\n"),
+    (Java, "enum A { B,\n C\n}\nclass D { @e.F\n public g.H\n i = new int[] {\n 1\n}; }\n"),
+    (
+        Php,
+        "<?php $a = match ($b) {\n 1 => $c\n};\n$d = function ()\n use ($e) {};\nuse F\\{\n G\n};\n",
+    ),
     (Go, "import (\n\"a\"\n\"b\"\n)\nvar c, d = '\"', `\\\n(`\n"),
     (
         Rust,
@@ -81,26 +93,40 @@ fn each_sort_of_fault_is_named() {
         (Python, "a = 'b\nc = 'd'\n", "a string is never closed"),
         (Python, "async def a(b: c)\n  pass\n", "`def` has no `:`"),
         (Python, "a = b +\nc()\n", "no value follows `+`"),
-        (Python, "a(b c)\n", "two values have no comma or operator between them"),
+        (Python, "a(b c)\n", NO_SEPARATOR),
         (Python, "if a = 1:\n  b()\n", "a condition has `=` for `==`"),
         (Python, "if a: b\nelse if c: d\n", "`else` has no `:`"),
         (Python, "for a in :\n  b()\n", "no value follows `in`"),
         (Python, "def (a): b\n", "no name follows `def`"),
-        (
-            Jsx,
-            "const a = {\n  b: c()\n  d: 1\n}",
-            "two values have no comma or operator between them",
-        ),
+        (Jsx, "const a = {\n  b: c()\n  d: 1\n}", NO_SEPARATOR),
         (Jsx, "<a b=c\" />", "an attribute lacks its `=`, a quote or a brace"),
-        (Php, "<?php a($b $c);", "two values have no comma or operator between them"),
-        (Rust, "use a::{B C};", "two values have no comma or operator between them"),
+        (Php, "<?php a($b $c);", NO_SEPARATOR),
+        (Rust, "use a::{B C};", NO_SEPARATOR),
         (Java, "class A { void b() { c()\n d(); } }", "`;` is missing"),
         (Jsx, "a(<b><c></b>)", "`<c>` is never closed"),
         (TypeScript, "let a = ;", "no value follows `=`"),
-        (TypeScript, "a([\n'b'\n'c'])", "two values have no comma or operator between them"),
+        (TypeScript, "a([\n'b'\n'c'])", NO_SEPARATOR),
         (Go, "func a() { b() } }", "`}` closes nothing"),
         (Rust, "/* /* */", "a comment is never closed"),
         (Ruby, "def a\n  if b\n    c\nend\n", "`if` is never closed"),
+        (Go, "func a() { b.C(d e) }", NO_SEPARATOR),
+        (Go, "func a() { if b ! nil {} }", NO_SEPARATOR),
+        (Java, "class A { A() { this.b c; } }", NO_SEPARATOR),
+        (Php, "<?php function a() string {}", NO_SEPARATOR),
+        (Rust, "struct A {\n b: C\n d: E }", NO_SEPARATOR),
+        (Jsx, "a({ port 0 })", NO_SEPARATOR),
+        (Jsx, "const a () => 1", NO_SEPARATOR),
+        (Jsx, "import {\n a\n b } from 'c'", NO_SEPARATOR),
+        (Python, "data {}\n", NO_SEPARATOR),
+        (Php, "<?php use A\\B\nuse C;", "`;` is missing"),
+        (Java, "class A { void b() { c = d\n} }", "`;` is missing"),
+        (Rust, "use std:io;", "`:` stands for `::`"),
+        (Rust, "a(\"b, \"\\n\");", "`\\` is outside a string"),
+        (Jsx, "a(/b', c)\n", "a regular expression is never closed"),
+        (Jsx, "<a b={c />", "`{` is never closed"),
+        (Java, "class A { char b = '\\u005c''; }", "unsure"),
+        (Ruby, "a = 4\nputs a /2 + (a /3)\n", "unsure"),
+        (Jsx, "<Foo<\"a>b\"> c='d' />", "unsure"),
         (Jsx, "<% if (a) { %>", "unsure"),
         (Php, "<? { ?>", "unsure"),
     ] {

@@ -127,3 +127,61 @@ fn a_user_that_cannot_be_checked_is_a_gap_and_fails_a_gate() {
     assert_eq!(gaps, ["coffee.vue", "jobs/absent.py"]);
     assert_eq!(project.review(&["--no-model", "--fail-on=critical"]).code, 2);
 }
+
+#[test]
+fn a_user_in_a_language_with_no_checks_is_a_gap() {
+    let project = Project::with(&[
+        ("Cart.java", "class Cart { int total() { return 1; } }\n"),
+        ("cart.js", "export function total() {}\n"),
+        ("cart.py", OLD),
+        ("Pay.KT", "\u{feff}fun pay(cart: Cart) = cart.total()\r\n"),
+        ("Other.scala", "val sum = bill.total()\n"),
+        ("Comment.groovy", "// Cart has a total.\n"),
+        ("fast.pyx", USER),
+        ("SConstruct", USER),
+        ("invalid.ipynb", "<<<<<<< ours\n\"from cart import total\""),
+        ("unrelated.ipynb", "<<<<<<< ours\n"),
+        ("page.html", "<script type=module>import { total } from './cart.js'</script>\n"),
+        ("prose.html", "<p>The total of a cart</p><script>show()</script>\n"),
+        ("page.mdx", "import { total } from './cart'\n\n# Cart\n"),
+        ("prose.mdx", "The cart's total:\n\n```js\nimport { total } from 'cart'\n```\n"),
+    ]);
+    project.write("Cart.java", "class Cart {}\n");
+    project.write("cart.js", "export function total(tax) {}\n");
+    project.write("cart.py", renamed());
+    let report = project.review(&[]).json(0);
+    assert_eq!(places(&report), ["SConstruct:1"]);
+    let gaps = |reason: &str| {
+        let gaps = report["coverage"]["gaps"].as_array().unwrap().iter();
+        gaps.filter(|gap| gap["reason"] == reason).map(|gap| &gap["path"]).collect::<Vec<_>>()
+    };
+    assert_eq!(gaps("callers"), ["Pay.KT", "fast.pyx", "invalid.ipynb", "page.html", "page.mdx"]);
+    assert_eq!(gaps("no_checks"), ["Other.scala"]);
+    assert_eq!(project.review(&["--no-model", "--fail-on=critical"]).code, 2);
+}
+
+#[test]
+fn a_gate_passes_once_such_a_user_is_changed_with_the_definition() {
+    let project = Project::with(&[
+        ("Cart.java", "class Cart { void add() {} }\n"),
+        ("Pay.kt", "fun pay(cart: Cart) = cart.add()\n"),
+    ]);
+    project.write("Cart.java", "class Cart { void add(int count) {} }\n");
+    let gate = || project.review(&["--no-model", "--fail-on=critical"]).code;
+    assert_eq!(gate(), 2);
+    project.write("Pay.kt", "fun pay(cart: Cart) = cart.add(1)\n");
+    assert_eq!(gate(), 0);
+}
+
+#[test]
+fn a_commit_is_judged_by_its_own_ignore_file() {
+    let project = Project::with(&[
+        ("made/routes.js", "export const routes = []\n"),
+        ("main.js", "import { routes } from './made/routes.js'\n"),
+    ]);
+    project.git(&["rm", "-q", "made/routes.js"]);
+    project.write(".gitignore", "/made/\r\n");
+    project.commit("Let the build make it");
+    project.write(".gitignore", "");
+    assert_eq!(project.review(&["--commit", "HEAD"]).json(0)["findings"], json!([]));
+}

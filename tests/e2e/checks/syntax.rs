@@ -16,6 +16,7 @@ fn valid_code_is_never_a_syntax_error() {
         ("js", b"import source a from 'a';\nfunction f(b: ?Array<{| c: 1 |}>): %checks { }\n"),
         ("jsx", b"const a = <p>1) Q & A, it's\n  &&& </p>;\n"),
         ("ts", b"class A { static accessor b = 1; }\nexport default interface C<const out T> {}\n"),
+        ("bun", b"#!/usr/bin/env bun\nconst a: B = <p>it's (</p>;\n"),
         ("go", b"package a\nfunc (l L) Map[T any](f func() T) *T { return new(f()) }\n"),
         ("rs", b"pub macro m($a:expr) { $a }\nfn f() { let _ = gen { become g(do yeet 1) }; }\n"),
         ("rb", b"if a\n  && b\n  c\nend\n"),
@@ -75,4 +76,24 @@ fn a_debugger_statement_is_found_and_removed_inside_other_formats() {
         lines.remove(2);
         assert_eq!(project.read(path), lines.concat());
     }
+}
+
+#[test]
+fn an_indented_conflict_marker_counts_where_it_breaks_code() {
+    let project = Project::with(&[]);
+    project.write("a.py", "def f():\n    return 1\n    <<<<<<< ours\n");
+    project.write("b.js", "function f() {\r\n\t<<<<<<< HEAD\r\n\tg()\r\n}\r\n");
+    project.write("example.py", "def f():\n    \"\"\"\n    <<<<<<< ours\n    \"\"\"\n");
+    project.write("example.md", "A conflict:\n\n    <<<<<<< ours\n");
+    assert_eq!(places(&project.review(&[]).json(0)), ["a.py:3", "b.js:2"]);
+}
+
+#[test]
+fn utf_16_is_checked_like_utf_8() {
+    let project = Project::with(&[]);
+    for (path, text) in [("a.ts", "a();\nb(;\n"), ("b.json", "{\n\"a\" 1}\n")] {
+        let units = format!("\u{feff}{text}");
+        project.write(path, units.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    }
+    assert_eq!(places(&project.review(&[]).json(0)), ["a.ts:2", "b.json:2"]);
 }
