@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
 
 use crate::model::{self, Model};
 use crate::product::Product;
@@ -33,11 +34,17 @@ struct Case {
     has_model: bool,
 }
 
-const CASES: [Case; 5] = [
+const CASES: [Case; 6] = [
     Case {
         name: "hunks in a file, with a model",
         sizes: [1_666, 16_660],
         prepare: hunks,
+        has_model: true,
+    },
+    Case {
+        name: "model's findings in a file",
+        sizes: [400, 4_000],
+        prepare: faults,
         has_model: true,
     },
     Case { name: "findings in a file", sizes: [400, 4_000], prepare: findings, has_model: false },
@@ -63,7 +70,7 @@ const CASES: [Case; 5] = [
 
 /// Prints the figures.
 pub fn run(binary: &std::path::Path, options: &Options) -> Result<()> {
-    let model = Model::serve(|_| model::finds(&[]))?;
+    let model = Model::serve(reply)?;
     for Case { name, sizes, prepare, has_model } in CASES {
         let scratches = [Scratch::empty(None)?, Scratch::empty(None)?];
         let mut reviews = Vec::new();
@@ -89,6 +96,25 @@ pub fn run(binary: &std::path::Path, options: &Options) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// Reports each added line that calls `fail`, and confirms each finding.
+fn reply(request: &Value) -> Value {
+    if model::offers(request, "submit_verdict") {
+        return model::calls("submit_verdict", &json!({"keep": true, "reason": "", "same_as": 0}));
+    }
+    let messages = request["messages"].as_array().into_iter().flatten();
+    let rows = messages.filter_map(|message| message["content"].as_str()).flat_map(str::lines);
+    let findings = rows.filter_map(|row| {
+        let (line, code) =
+            row.split_once(" +    ").filter(|(_, code)| code.starts_with("fail("))?;
+        Some(json!({
+            "path": "faults.py", "line": line.parse::<usize>().ok()?, "quote": code,
+            "severity": "warning", "category": "bug",
+            "title": format!("{code} fails"), "message": "It raises an error.",
+        }))
+    });
+    model::finds(&findings.collect::<Vec<_>>())
 }
 
 fn slowest_interruption(
@@ -117,6 +143,15 @@ fn hunks(_: &Product<'_>, scratch: &Scratch, count: usize) -> Result<()> {
     std::fs::write(scratch.root.join("steps.py"), code(0))?;
     commit(scratch)?;
     Ok(std::fs::write(scratch.root.join("steps.py"), code(count))?)
+}
+
+fn faults(_: &Product<'_>, scratch: &Scratch, count: usize) -> Result<()> {
+    commit(scratch)?;
+    let function = |number| format!("def step_{number}():\n    fail({number})\n\n");
+    Ok(std::fs::write(
+        scratch.root.join("faults.py"),
+        (0..count).map(function).collect::<String>(),
+    )?)
 }
 
 fn findings(_: &Product<'_>, scratch: &Scratch, count: usize) -> Result<()> {

@@ -14,6 +14,7 @@ use unicode_normalization::UnicodeNormalization;
 
 pub use self::notebook::{Cell, InvalidNotebook, Notebook, heading_language};
 use crate::path::RepoPath;
+use crate::secrets::KeptRedaction;
 
 /// The text of one file, without its byte order mark. Offsets into it are in bytes, and lines count
 /// from 0, except in a [`Position`]. Serializing it keeps only the text and the encoding.
@@ -23,6 +24,9 @@ pub struct Text {
     encoding: Encoding,
     #[serde(skip)]
     lines: OnceLock<Lines>,
+    /// Its redaction, which a review needs again for each finding.
+    #[serde(skip)]
+    pub(crate) redacted: OnceLock<KeptRedaction>,
     /// The bytes of a file that is not UTF-8, as long as the text is not edited.
     #[serde(skip)]
     foreign_bytes: Option<Box<[u8]>>,
@@ -66,6 +70,7 @@ impl Text {
             content: content.into(),
             encoding: Encoding::Utf8,
             lines: OnceLock::new(),
+            redacted: OnceLock::new(),
             foreign_bytes: None,
             is_garbled: false,
             origin: None,

@@ -89,6 +89,7 @@ fn finding(Use { definition_change, site, status }: Use) -> Option<Finding> {
             " The object's class is not known here, but nothing else in the repository could take this call."
         }
         Some(Doubt::CatchAll) => " The module has a `__getattr__`, which does not list this name.",
+        Some(Doubt::NewDependency) => " That is fine if a dependency that this change adds has it.",
         None => "",
     };
     let message = message + caveat;

@@ -18,7 +18,7 @@ impl Parsed {
     /// The outermost syntax errors, in source order.
     pub fn errors(&self) -> Vec<SyntaxError> {
         let mut errors = Vec::new();
-        let mut pending = vec![self.tree.root_node()];
+        let mut pending = Vec::from_iter(Some(self.tree.root_node()).filter(Node::has_error));
         while let Some(node) = pending.pop() {
             let faulty: Vec<_> = node.children(&mut node.walk()).filter(Node::has_error).collect();
             // A missing token may be hidden from the tree, leaving only its parent to tell.

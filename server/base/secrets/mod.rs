@@ -135,20 +135,25 @@ fn hidden(text: &str) -> Vec<Range<usize>> {
 pub struct Redacted {
     /// The text with the placeholders.
     pub text: Arc<Text>,
-    pairs: Vec<RangePair>,
+    pairs: Arc<[RangePair]>,
 }
 
-/// A credential's range in the original and in the redacted text.
-type RangePair = (Range<usize>, Range<usize>);
+/// What a text keeps of its redaction.
+#[derive(Clone, Debug)]
+pub(crate) struct KeptRedaction {
+    /// How many values were known then. It is of no use once there are more.
+    known: usize,
+    /// `None` if nothing is hidden.
+    text: Option<Arc<Text>>,
+    pairs: Arc<[RangePair]>,
+}
 
-impl Redacted {
-    /// Redacts a file, and keeps what is needed to map ranges between the two texts.
-    pub fn of(original: &Arc<Text>) -> Self {
+impl KeptRedaction {
+    fn of(original: &Text) -> Self {
+        let known = KNOWN.read().len();
         let ranges = hidden(original.as_str());
-        if ranges.is_empty() {
-            return Self { text: Arc::clone(original), pairs: Vec::new() };
-        }
-        let text = original.edited(ranges.iter().map(|range| (range.clone(), PLACEHOLDER)));
+        let edits = ranges.iter().map(|range| (range.clone(), PLACEHOLDER));
+        let text = (!ranges.is_empty()).then(|| Arc::new(original.edited(edits)));
         let mut removed = 0;
         let mut added = 0;
         let pairs = ranges.into_iter().map(|range| {
@@ -157,7 +162,21 @@ impl Redacted {
             added += PLACEHOLDER.len();
             (range, start..start + PLACEHOLDER.len())
         });
-        Self { text: Arc::new(text), pairs: pairs.collect() }
+        Self { known, text, pairs: pairs.collect() }
+    }
+}
+
+/// A credential's range in the original and in the redacted text.
+type RangePair = (Range<usize>, Range<usize>);
+
+impl Redacted {
+    /// Redacts a file, and keeps what is needed to map ranges between the two texts.
+    pub fn of(original: &Arc<Text>) -> Self {
+        let kept = original.redacted.get_or_init(|| KeptRedaction::of(original));
+        let is_stale = kept.known != KNOWN.read().len();
+        let KeptRedaction { text, pairs, .. } =
+            if is_stale { KeptRedaction::of(original) } else { kept.clone() };
+        Self { text: text.unwrap_or_else(|| Arc::clone(original)), pairs }
     }
 
     /// Where the hidden values are in the original.

@@ -1,5 +1,9 @@
 //! Reasons to believe that a name works although its definition is gone.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::definition_change::{ChangeKind, DefinitionChange};
 use super::file::{Symbol, folder_of, module_name, occurrences};
 use super::resolution::ScopePosition;
@@ -36,6 +40,18 @@ const PATCHES: &[&str] =
     &["compat", "ext", "extensions", "initializers", "monkey", "monkeypatch", "patch", "patches"];
 const COMMON_FOLDERS: &[&str] =
     &["src", "lib", "app", "main", "java", "test", "tests", "packages", "utils"];
+
+/// The name of a package, as Composer, Maven, Gradle, NuGet and Bundler ask for it.
+static PACKAGE: LazyLock<Regex> = LazyLock::new(|| {
+    let forms = [
+        r#""([\w.-]+/[\w.-]+)"\s*:"#,
+        r"<artifactId>([^<]+)",
+        r#"["']([\w.-]+:[\w.-]+)[:"']"#,
+        r#"(?:PackageReference Include|package id)="([^"]+)"#,
+        r#"(?:\bgem|_dependency)\W+([\w.-]+)"#,
+    ];
+    Regex::new(&forms.join("|")).expect("it is valid")
+});
 
 impl UseClassifier<'_> {
     /// Whether anything could still answer to the target's name after a dot.
@@ -78,6 +94,7 @@ impl UseClassifier<'_> {
                 || self.may_come_from_a_header(change)
                 || self.may_come_from_a_library(change)
                 || was_reopened(change)
+                || wrapped_a_global(change)
                 || self.is_declared_with_a_macro(change)
                 || self.has_become_a_snippet(change)
                 || self.gains_a_definer(change)
@@ -400,9 +417,28 @@ impl UseClassifier<'_> {
         total(|file| file.old.as_deref()) > total(|file| file.new.as_deref()) + own
     }
 
+    /// Whether its whole folder is gone and a manifest gains a package, in a language where a use
+    /// does not say which package it means.
+    pub(super) fn may_be_in_new_dependency(&self, change: &DefinitionChange) -> bool {
+        let gains_package = |manifest: &FileChange| {
+            let old = manifest.old.as_deref().map_or("", Text::as_str);
+            let mut names = PACKAGE.captures_iter(self.added_to(&manifest.path));
+            manifest.old.is_some()
+                && names.any(|found| {
+                    found.iter().skip(1).flatten().any(|name| !old.contains(name.as_str()))
+                })
+        };
+        let folder = folder_of(&change.site.path);
+        change.dialect.naming == Naming::Namespaces
+            && !folder.is_empty()
+            && !self.after.has_folder(folder)
+            && self.changed.iter().filter(|file| is_manifest(file)).any(gains_package)
+    }
+
     /// Whether its file is gone and a manifest gains a package that is named like it.
     pub(super) fn has_become_a_dependency(&self, change: &DefinitionChange) -> bool {
         let plain = |text: &str| text.to_lowercase().replace(['-', '_'], "");
+        let is_same = |a: &str, b: &str| a.trim_end_matches('s') == b.trim_end_matches('s');
         let names = change.old_path.as_str().split('/').filter_map(|part| part.split('.').next());
         let names: Vec<_> =
             names.map(plain).filter(|name| !COMMON_FOLDERS.contains(&name.as_str())).collect();
@@ -410,16 +446,15 @@ impl UseClassifier<'_> {
         let count = |manifest: &str, name: &str| {
             let words = manifest.split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_');
             let is_named = |word: &&str| {
-                plain(word) == name
-                    || word.split_once(['-', '_']).is_some_and(|(_, part)| plain(part) == name)
+                is_same(&plain(word), name)
+                    || word
+                        .split_once(['-', '_'])
+                        .is_some_and(|(_, part)| is_same(&plain(part), name))
             };
             words.filter(is_named).count()
         };
-        let is_manifest = |file_change: &&FileChange| {
-            MANIFESTS.iter().any(|name| file_change.path.file_name().to_lowercase().contains(name))
-        };
         !self.after.has(&change.site.path)
-            && self.changed.iter().filter(is_manifest).any(|manifest| {
+            && self.changed.iter().filter(|file| is_manifest(file)).any(|manifest| {
                 let [old, new] = [&manifest.old, &manifest.new]
                     .map(|text| text.as_deref().map_or("", Text::as_str));
                 let is_published = |folder: RepoPath| {
@@ -443,4 +478,19 @@ fn was_reopened(change: &DefinitionChange) -> bool {
         && change.was.parent.is_none()
         && change.was.bases.is_empty()
         && words.any(|word| PATCHES.contains(&word))
+}
+
+/// Whether a PHP function called the global one of its name, to which its callers now fall back.
+fn wrapped_a_global(change: &DefinitionChange) -> bool {
+    let body = &change.old_text.as_str()[change.was.range.clone()];
+    let is_global = |at: usize| {
+        body[..at].strip_suffix('\\').is_some_and(|before| !before.ends_with(char::is_alphanumeric))
+    };
+    change.dialect.has(LanguageFeature::LazyImports)
+        && change.class.is_none()
+        && occurrences(body, &change.name).any(is_global)
+}
+
+fn is_manifest(file: &FileChange) -> bool {
+    MANIFESTS.iter().any(|name| file.path.file_name().to_lowercase().contains(name))
 }

@@ -61,6 +61,8 @@ pub enum Doubt {
     UnknownClass,
     /// The module answers to names that it does not define, though seemingly not to this one.
     CatchAll,
+    /// Its whole folder is gone, and the change adds a dependency, which may hold the same code.
+    NewDependency,
 }
 
 /// Finds the uses of changed definitions and gives each a [`UseStatus`].
@@ -148,8 +150,18 @@ impl<'a> UseClassifier<'a> {
             verdicts.dedup_by_key(|(range, _)| range.start);
             uses.extend(verdicts.into_iter().filter_map(|(range, verdict)| {
                 let (target, use_status) = verdict?;
-                let use_status =
-                    if is_expected(file, &range) { UseStatus::Unsure } else { use_status };
+                let use_status = match use_status {
+                    _ if is_expected(file, &range) => UseStatus::Unsure,
+                    UseStatus::Broken(breakage)
+                        if self.may_be_in_new_dependency(&target.change) =>
+                    {
+                        UseStatus::Broken(Breakage {
+                            doubt: Some(Doubt::NewDependency),
+                            ..breakage
+                        })
+                    }
+                    other => other,
+                };
                 Some(Use {
                     definition_change: Arc::clone(&target.change),
                     site: file.site(&range),
@@ -169,7 +181,9 @@ impl<'a> UseClassifier<'a> {
                 .iter()
                 .filter(|target| matches!(target.change.kind, ChangeKind::ModuleGone(_)))
         };
+        // A Go file that moves into another module gets the same packages as dependencies.
         let own_move = modules().find(|target| target.change.site.path == file.path);
+        let own_move = own_move.filter(|_| file.dialect().modules != Modules::Go);
         let is_concerned =
             own_move.is_some() || modules().any(|target| specifier.contains(&target.change.name));
         if !is_concerned || has_own_path(import) || self.after.module(file, specifier).is_some() {

@@ -12,6 +12,8 @@ use base::job::{Event, Job};
 use base::store;
 
 const NEIGHBOURS_SHOWN: usize = 8;
+/// A finding's words are compared with those of this many before and after it, and of all on its code.
+const MOST_COMPARED: usize = 200;
 
 /// The state of each finding in one review. Findings are known by their indexes in it.
 pub struct FindingTracker<'a> {
@@ -27,7 +29,7 @@ pub struct FindingTracker<'a> {
 struct TrackedFinding {
     finding: Finding,
     digest: String,
-    /// Kept, since every finding is compared with every other.
+    /// Kept, since each finding is compared with many others.
     stems: Stems,
     state: TrackedState,
 }
@@ -123,7 +125,10 @@ impl<'a> FindingTracker<'a> {
             }
             TrackedState::Follows { .. } | TrackedState::Merged(_) | TrackedState::Dropped => false,
         });
-        let alive = others.map(|(_, entry)| entry);
+        let near = others.filter(|(other, entry)| {
+            other.abs_diff(index) <= MOST_COMPARED || touches(&finding, &entry.finding)
+        });
+        let alive = near.map(|(_, entry)| entry);
         let mut neighbours: Vec<_> = alive
             .filter_map(|entry| Some((nearness(&self.entries[index], entry)?, &entry.finding)))
             .collect();

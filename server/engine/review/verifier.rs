@@ -29,6 +29,7 @@ const REPORT_CHARACTERS: usize = 2_000;
 pub struct Verifier<'a> {
     context: &'a ReviewContext<'a>,
     agent_spec: AgentSpec<'a>,
+    trees: excerpt::RecentTrees,
 }
 
 /// What a verifier decided about one finding. This is what is cached.
@@ -82,7 +83,8 @@ impl<'a> Verifier<'a> {
             description: "Ends the check of the finding.",
             parameters: schema_for::<SubmittedVerdict>(),
         };
-        Self { context, agent_spec: context.agent_spec(model, PROMPTS, ending) }
+        let agent_spec = context.agent_spec(model, PROMPTS, ending);
+        Self { context, agent_spec, trees: excerpt::RecentTrees::default() }
     }
 
     /// Verifies one finding, unless the cache has a result that still holds. If the task overflows
@@ -201,7 +203,7 @@ impl<'a> Verifier<'a> {
 
     fn evidence(&self, job: &Job, finding: &Finding, room: u64) -> String {
         let guidance = self.context.guidance(job, &self.agent_spec, &self.rules(finding), room / 2);
-        let code = excerpt::of(self.context.change, finding, room.min(CODE_TOKENS));
+        let code = excerpt::of(self.context.change, &self.trees, finding, room.min(CODE_TOKENS));
         format!("{guidance}<finding>\n{}{}</finding>\n\n{code}", report(finding), lines(finding))
     }
 

@@ -19,13 +19,17 @@ pub fn is_missing_after(last: Cursor<'_>) -> bool {
         return holds_statements(next.opener())
             && (is_value || last.kind == Kind::Word || last.ends_php_value());
     }
+    let is_array = last.text == "]" && !last.opener().previous().is_among("# #! !");
     let follows_operator = last.kind == Kind::Word && last.previous().is_among("= return");
     let starts_statement = next.is_among(STATEMENT_WORDS) || next.is_among(DECLARATION_WORDS);
     matches!(next.inside, "{" | "")
         && match last.rules() {
             // These may follow a pattern or a trait.
             Rust if next.is_among("if for") => false,
-            Rust => is_value && (next.is_among(STATEMENT_WORDS) || next.is_among("fn use")),
+            Rust => {
+                (is_value || is_array)
+                    && (next.is_among(STATEMENT_WORDS) || next.is_among("fn use"))
+            }
             Java if is_value => next.kind == Kind::Word && !next.is_among(JAVA_CLAUSES),
             Java => {
                 ((last.is_name() && !last.is_marked()) || follows_operator)

@@ -1,4 +1,4 @@
-//! Two values with no comma or operator between them, outside Python and Ruby.
+//! Two values with no comma or operator between them, outside Python.
 //!
 //! A word in lower case may be a new keyword, unless its place shows that it is none.
 
@@ -10,10 +10,11 @@ use super::lexer::Kind;
 const INFIX_WORDS: &str = "as in of is instanceof satisfies extends implements from with assert \
     and or xor insteadof else if for where when throws default permits to";
 /// The words that can stand before a value, type or parameter, in a script or in Rust.
-const PREFIX_WORDS: &str = "abstract accessor asserts async await become box break class const \
-    continue delete do dyn extern fn function gen get impl import infer interface keyof let match \
-    move mut new out override pin private protected pub public raw readonly ref renders return safe \
-    set static throw try type typeof unique unsafe use using var void while yeet yield";
+const PREFIX_WORDS: &str = "abstract accessor asserts async auto await become box break case class \
+    const continue delete do dyn enum export extern fn function gen get impl import infer interface \
+    keyof let macro match mod move mut new out override pin private protected pub public raw readonly \
+    ref renders return safe set static struct throw trait try type typeof union unique unsafe use \
+    using var void while yeet yield";
 const VALUE_WORDS: &str = "async await false function new null this true";
 /// Go has promised to add none.
 const GO_KEYWORDS: &str = "break case chan const continue default defer else fallthrough for func \
@@ -38,13 +39,14 @@ pub fn is_missing_after(first: Cursor<'_>) -> bool {
                 && (first.is_name() || second.starts_line || second.text == "type")
                 && !first.is_among("as type typeof")
         }
+        Ruby => in_ruby(first, second),
         Rust if !is_joined => is_next_field(first, second),
         _ if !is_joined => false,
         Jsx | TypeScript | Rust => in_script_or_rust(first, second),
         Go => in_go(first, second),
         Java => in_java(first, second),
         Php => in_php(first, second),
-        Python | Ruby => false,
+        Python => false,
     }
 }
 
@@ -71,16 +73,30 @@ fn in_script_or_rust(first: Cursor<'_>, second: Cursor<'_>) -> bool {
     let is_declared = first.rules() != Rust
         && keyword.is_among("const let var")
         && !keyword.previous().is_among("as < , .")
-        && (first.is_among("] }") || (is_plain_word(first) && first.text != "enum"));
+        && (first.is_among("] }") || is_plain_word(first));
     if is_declared && second.is_among("( [ {") {
         return true;
     }
-    let is_listed = is_plain_word(first) && first.is_in("( [") && before.is_among("( [ , ...");
+    // No keyword takes a literal at the start of a member.
+    let is_key = before.is_among("{ ,") && second.is_literal() && second.next().is_among(", }");
+    let is_listed =
+        is_plain_word(first) && (is_key || (first.is_in("( [") && before.is_among("( [ , ...")));
+    let is_field = first.rules() == Rust && is_plain_word(first) && before.is_among("{ , pub");
+    if (is_field && second.is_name())
+        || (before.text == "case" && first.is_literal() && second.text == "{")
+    {
+        return true;
+    }
     let ends_value = first.is_literal()
-        || (first.kind == Kind::Value && first.rules() != Rust)
+        || first.kind == Kind::Value
         || first.ends_call()
+        || (first.text == ")" && first.opener().previous().previous().text == "function")
+        || (is_plain_word(first) && before.text == "=" && !second.starts_line)
         || ((first.is_name() || is_listed) && !first.is_marked());
+    let is_object = second.text == "{" && second.is_in("(") && first.previous().is_among("( ,");
     (is_declared && second.kind == Kind::Word)
+        || (is_object && matches!(first.kind, Kind::String | Kind::Value))
+        || (ends_value && second.text == "..." && first.rules() != Rust)
         || ((ends_value || is_declared) && (starts_value(second) || second.text == "void"))
         // A member of a type.
         || (is_plain_word(first)
@@ -110,7 +126,9 @@ fn is_in_object(token: Cursor<'_>) -> bool {
         let (last, name) = (opener.previous(), opener.previous().previous());
         match last.text {
             "=" => return name.previous().is_among("const let var ."),
-            "(" => return name.kind == Kind::Word && name.end() == last.start,
+            "(" => {
+                return name.text == "=>" || (name.kind == Kind::Word && name.end() == last.start);
+            }
             ":" if name.previous().is_among("{ ,") => opener = opener.opener(),
             text => return text == "return" && !opener.starts_line,
         }
@@ -142,12 +160,15 @@ fn is_in_import_list(token: Cursor<'_>) -> bool {
 fn in_go(first: Cursor<'_>, second: Cursor<'_>) -> bool {
     let is_name = |token: Cursor<'_>| token.kind == Kind::Word && !token.is_among(GO_KEYWORDS);
     let (before, after) = (first.previous(), second.next());
-    let callee = first.opener().previous();
-    let is_argument = first.kind != Kind::Close
-        && first.is_in("(")
-        && is_name(callee)
-        && !callee.previous().is_among("func )")
-        && callee.opener().previous().text != "interface";
+    let is_call_list = |member: Cursor<'_>| {
+        let callee = member.opener().previous();
+        member.is_in("(")
+            && is_name(callee)
+            && !callee.previous().is_among("func")
+            && (callee.previous().text != ")" || callee.starts_line)
+            && callee.opener().previous().text != "interface"
+    };
+    let is_argument = first.kind != Kind::Close && is_call_list(first);
     let is_type_or_value = first.is_literal()
         || (is_name(first)
             && (is_argument || before.is_among(". &") || (is_name(before) && !first.starts_line)));
@@ -158,7 +179,14 @@ fn in_go(first: Cursor<'_>, second: Cursor<'_>) -> bool {
             && (after.is_among(":= ++ -- += == != < >")
                 || is_called(second)
                 || (after.text == "." && is_called(after.next()))));
+    let ends_argument =
+        first.ends_call() && is_name(first.opener().previous()) && second.next().is_among(", )");
     (is_type_or_value && is_name(second))
+        || (ends_argument
+            && first.end() < second.start
+            && second.kind == Kind::Word
+            && is_call_list(second))
+        || (is_name(first) && before.is_among("{ ,") && second.is_among("true false nil"))
         || (first.is_literal() && second.is_literal())
         || (is_argument && is_name(first) && second.is_literal())
         || ((is_name(first) || first.is_literal()) && is_no_type)
@@ -175,6 +203,7 @@ fn in_java(first: Cursor<'_>, second: Cursor<'_>) -> bool {
     let is_listed =
         is_plain_word(first) && first.previous().is_among("( ,") && first.text != "final";
     let is_no_name = second.is_literal()
+        || (second.text == "-" && first.previous().is_among("int long double float"))
         || second.is_among("new true false null")
         || (second.kind == Kind::Word && second.next().text == ".");
     (is_value && starts_value(second))
@@ -189,4 +218,23 @@ fn in_php(first: Cursor<'_>, second: Cursor<'_>) -> bool {
     (first.ends_php_value() && starts_value)
         || (first.previous().text == "const" && second.is_literal())
         || (is_heading && second.kind == Kind::Word && !second.is_among_in_any_case("use"))
+}
+
+/// Any word may be a method that takes what follows, unless it is a parameter.
+fn in_ruby(first: Cursor<'_>, second: Cursor<'_>) -> bool {
+    let is_symbol = |token: Cursor<'_>| token.kind == Kind::Value && token.text.starts_with(':');
+    let is_label = second.text.len() > 1 && second.text.ends_with(':') && second.text != "::";
+    let is_parameter = first.kind == Kind::Word
+        && first.previous().is_among("( ,")
+        && first.opener().previous().previous().text == "def";
+    let is_literal = (first.is_literal() || is_symbol(first))
+        && !first.previous().is_among("alias ? def")
+        && !first.previous().previous().is_among("alias");
+    let is_constant = second.kind == Kind::Word && second.text.starts_with(char::is_uppercase);
+    let is_in_hash = second.is_in("{") && first.previous().text.ends_with([':', '>']);
+    (is_parameter && (second.kind == Kind::Word || is_label))
+        || (is_literal && !second.starts_line && (is_label || is_constant))
+        || (is_literal
+            && is_in_hash
+            && (is_label || (is_symbol(second) && second.next().text == "=")))
 }

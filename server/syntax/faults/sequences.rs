@@ -17,7 +17,9 @@ const PYTHON_NEED_A_VALUE: &str =
 pub fn faults(lexer: &Lexer) -> Vec<Fault> {
     let (rules, tokens) = (lexer.rules, &lexer.tokens);
     if rules == Tokens::Ruby {
-        return Vec::new();
+        let unseparated =
+            Cursor::at_each(lexer).filter(|token| separators::is_missing_after(*token));
+        return unseparated.map(|token| lacks_separator(&token, &token.next())).collect();
     }
     let pairs = tokens.windows(2).filter(|pair| !pair[0].is_in_macro);
     let mut faults: Vec<_> = pairs.filter_map(|pair| in_pair(rules, &pair[0], &pair[1])).collect();

@@ -195,3 +195,14 @@ fn an_agent_edits_the_code_in_cells_and_nothing_else() {
     );
     assert_eq!(project.read("new.ipynb"), json);
 }
+
+#[test]
+fn a_picture_in_a_markdown_cell_is_not_sent() {
+    let server = spotter();
+    let project = reviewed_by(&server, &[]);
+    let picture = format!("![Sales](data:image/png;base64,{})", PLOT.repeat(100));
+    project.write(NAME, notebook(&["a"], 60, "").replace("# Café", &picture));
+    project.review(&[]).json(0);
+    assert_has(&all_sent(&server), &["+![Sales](data:image/png;base64,…[not shown])"]);
+    assert_lacks(&all_sent(&server), &[PLOT]);
+}
