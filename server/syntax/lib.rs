@@ -6,7 +6,8 @@
 //! - an [`Outline`] of the file's [`Definition`]s and [`Reference`]s. `captures.rs` runs the
 //!   language's query, and `outlining.rs` builds the outline from what it captured;
 //! - the [`SyntaxError`]s that its grammar sees, and the [`Fault`]s, which are beyond doubt;
-//! - its strings, as [`Literal`]s.
+//! - its strings, as [`Literal`]s;
+//! - for TypeScript, the [`ModuleExports`] that its importers can depend on.
 //!
 //! A [`Signature`] says whether a call fits a function, and [`chain`] reads expressions such as
 //! `a.b().c`. Apart from all this, [`shell`] reads a command line.
@@ -18,6 +19,7 @@ mod captures;
 pub mod chain;
 mod components;
 mod errors;
+mod exports;
 mod faults;
 mod file_type;
 mod interpreters;
@@ -36,6 +38,7 @@ use std::sync::Arc;
 use tree_sitter::{ParseOptions, ParseState, Parser, Point, Query, Tree};
 
 pub use self::errors::SyntaxError;
+pub use self::exports::ModuleExports;
 pub use self::faults::Fault;
 pub use self::file_type::{FileType, Format, may_be_script};
 pub use self::languages::{Dialect, ECMASCRIPT, Language, LanguageFeature, Modules, Naming};
