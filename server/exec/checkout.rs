@@ -2,8 +2,11 @@
 //!
 //! A checkout is always a copy, so a program that writes cannot touch the user's sources. Ignored
 //! folders are linked where a sandbox keeps them read-only, and copied elsewhere. Each repository
-//! has one checkout, which is brought up to date file by file and outlives the process. Paths and
-//! timestamps therefore stay put, and tools with a cache redo only what changed.
+//! has one checkout, and a second for the code before a change. Each is brought up to date file by
+//! file and outlives the process. Paths and timestamps therefore stay put, and tools with a cache
+//! redo only what changed.
+
+mod digests;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
@@ -24,6 +27,8 @@ use repo::Snapshot;
 
 /// Names the repository that a folder in the cache belongs to.
 const OWNER: &str = "repository";
+/// The prefix of the second copy.
+const SECOND: &str = "old-";
 const LOCK_POLL: Duration = Duration::from_millis(100);
 
 /// A copy of a snapshot's files in the user's cache folder. While one exists, no other job or
@@ -45,22 +50,48 @@ impl Checkout {
         snapshot: &Snapshot,
         in_memory: &[RepoPath],
     ) -> Result<Self> {
+        let checkout = Self::unfilled(runner, snapshot, in_memory, "").await?;
+        checkout.fill().await?;
+        Ok(checkout)
+    }
+
+    /// Like [`Self::of`] and then [`Self::rewind`], but in the repository's second copy. Both have
+    /// the same [`Self::scratch`].
+    pub async fn before(
+        runner: &CommandRunner,
+        snapshot: &Snapshot,
+        in_memory: &[RepoPath],
+        old: &str,
+    ) -> Result<Self> {
+        Self::unfilled(runner, snapshot, in_memory, SECOND).await?.rewind(old).await
+    }
+
+    /// `prefix` starts the names of the copy's folder and records.
+    async fn unfilled(
+        runner: &CommandRunner,
+        snapshot: &Snapshot,
+        in_memory: &[RepoPath],
+        prefix: &'static str,
+    ) -> Result<Self> {
         let root = snapshot.workspace().repository.root.clone();
         let home = tokio::task::spawn_blocking({
             let root = root.clone();
             move || prepare_home(&root)
         })
         .await??;
-        let lock = lock(&home.join("lock")).await?;
-        let folder = home.join("beside").join(root.file_name().unwrap_or("root".as_ref()));
-        let mirror = Arc::new(Mirror::new(folder, home.join("files.json"), lock));
+        let own = |name: &str| home.join(format!("{prefix}{name}"));
+        let lock = lock(&own("lock")).await?;
+        if !prefix.is_empty() {
+            store::create_private_folder(&own("beside"))?;
+            link_neighbours(&root, &own("beside"));
+        }
+        let folder = own("beside").join(root.file_name().unwrap_or("root".as_ref()));
+        let mirror = Arc::new(Mirror::new(folder, own("files.json"), lock));
         let layout = CheckoutLayout::of(snapshot, in_memory).await?;
         let special_paths = runner.sandbox.special_paths(snapshot.workspace()).await?;
         let special_paths = runner.sandbox.level.is_enforced().then_some(special_paths);
         let scratch = home.join("scratch");
-        let checkout = Self { mirror, snapshot: snapshot.clone(), layout, scratch, special_paths };
-        checkout.fill().await?;
-        Ok(checkout)
+        Ok(Self { mirror, snapshot: snapshot.clone(), layout, scratch, special_paths })
     }
 
     /// The folder for commands' build output. It is apart from the analyzers' output, so that no

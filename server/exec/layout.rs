@@ -121,6 +121,11 @@ impl CheckoutLayout {
         };
     }
 
+    /// The paths of its entries, in order.
+    pub fn paths(&self) -> impl Iterator<Item = &RepoPath> {
+        self.0.keys()
+    }
+
     /// Whether the layout has an entry at this path.
     pub fn holds(&self, path: &RepoPath) -> bool {
         self.0.contains_key(path)

@@ -34,6 +34,8 @@ pub struct Sandbox {
     readable_paths: ReadablePaths,
     /// The repositories beside this one that its manifests name.
     neighbours: Vec<PathBuf>,
+    /// Those repositories, and the paths that the settings make readable.
+    pub(crate) named_paths: Vec<PathBuf>,
 }
 
 /// Where a command finds the code. It may also write to `output`.
@@ -88,8 +90,11 @@ impl Sandbox {
             SandboxLevel::find(&settings.exec),
             neighbours::named_by(repository, trusts_uncommitted)
         );
+        let named = settings.exec.readable.iter().filter_map(|written| expand(written).ok());
+        let named_paths = named.chain(neighbours.clone()).collect();
         if !level.is_enforced() {
-            return Ok(Self { level, rules, readable_paths: ReadablePaths::default(), neighbours });
+            let readable_paths = ReadablePaths::default();
+            return Ok(Self { level, rules, readable_paths, neighbours, named_paths });
         }
         let mut extra: Vec<_> = settings.exec.readable.iter().map(expand).collect::<Result<_>>()?;
         // A linked worktree keeps its history elsewhere. So does a subfolder, but that history
@@ -100,7 +105,7 @@ impl Sandbox {
         extra.extend(neighbours.clone());
         let root = repository.root.clone();
         let readable_paths = spawn_blocking(move || ReadablePaths::find(&root, &extra)).await?;
-        Ok(Self { level, rules, readable_paths, neighbours })
+        Ok(Self { level, rules, readable_paths, neighbours, named_paths })
     }
 
     /// The special paths as they are now. With no sandbox there are none.
