@@ -100,6 +100,8 @@ pub enum Event {
     /// A finding, as soon as it is known. It comes again, with the same id, if another finding is
     /// merged into it.
     Finding(Box<Finding>),
+    /// An analyzer's finding that may yet become part of another. The report says whether it did.
+    EarlyFinding(Box<Finding>),
 }
 
 /// Why a job ended early although nothing is broken. Each has its own exit code.

@@ -127,10 +127,13 @@ pub struct ReviewArguments {
     /// Run only the built-in checks and the project's analyzers
     #[arg(long)]
     pub no_model: bool,
+    /// Run none of the project's analyzers
+    #[arg(long)]
+    pub no_analyzers: bool,
     /// Run the project's analyzers and start its application without asking
     #[arg(long)]
     pub yes: bool,
-    /// Ask the model again, even about files that have not changed
+    /// Ask the model and run the analyzers again, even about files that have not changed
     #[arg(long)]
     pub no_cache: bool,
     #[command(flatten)]

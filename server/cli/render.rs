@@ -74,7 +74,10 @@ impl FindingPrinter {
     pub fn remaining(&mut self, findings: &[Finding]) -> String {
         let mut output = String::new();
         for finding in findings {
-            if self.shown.get(&finding.id).is_none_or(|shown| *shown < finding.related.len()) {
+            // That another analyzer agrees is not worth a second entry.
+            let has_grown =
+                |shown: &usize| *shown < finding.related.len() && !finding.source.is_analyzer();
+            if self.shown.get(&finding.id).is_none_or(has_grown) {
                 output += &self.in_full(finding);
             }
         }

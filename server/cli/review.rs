@@ -21,8 +21,6 @@ pub async fn run(invocation: &Invocation, arguments: ReviewArguments) -> Outcome
     let printer = Arc::new(Mutex::new(render::FindingPrinter::for_job(&job)));
     let early = Arc::clone(&printer);
     terminal.show_findings(move |finding| match format {
-        // It may yet become part of a model's finding, and printed text cannot be taken back.
-        ReviewFormat::Text if finding.source.is_analyzer() => {}
         ReviewFormat::Text => print(&early.lock().in_full(finding)),
         _ => note(&render::brief(finding)),
     });
@@ -62,6 +60,7 @@ async fn review(
         paths: paths.collect::<Result<_>>()?,
         focus: arguments.focus.clone(),
         checks_only: arguments.no_model,
+        no_analyzers: arguments.no_analyzers,
         no_cache: arguments.no_cache,
         fail_on: arguments.fail_on,
         is_automatic: false,

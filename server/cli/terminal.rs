@@ -147,6 +147,14 @@ impl Frontend for Terminal {
                 self.bar.set_message(safe(&text));
                 self.bar.enable_steady_tick(TICK);
             }
+            // Printed text cannot be taken back, so it gets one line now, and its id with the report.
+            Event::EarlyFinding(finding) => {
+                if self.show.get().is_some() {
+                    let Finding { source, title, site, .. } = &*finding;
+                    let line = one_line(&format!("{source}: {title} ({})", site.location()));
+                    self.say_once(&format!("  {}", safe(&line)));
+                }
+            }
             Event::Finding(finding) => {
                 self.held.lock().push(*finding);
                 if !self.is_asking.load(Ordering::Relaxed) {

@@ -188,8 +188,8 @@ impl Frontend for EditorFrontend {
     fn emit(&self, event: Event) {
         match event {
             Event::Warning(text) => self.editor.warn_once(&text),
-            Event::Finding(_) if self.cancel.is_cancelled() => {}
-            Event::Finding(finding) => {
+            Event::Finding(_) | Event::EarlyFinding(_) if self.cancel.is_cancelled() => {}
+            Event::Finding(finding) | Event::EarlyFinding(finding) => {
                 let file = finding.site.path.under(self.session.root());
                 self.session.editor_findings().show(*finding);
                 self.editor.publisher.request_refresh(RefreshReason::Edited(file));
@@ -258,7 +258,7 @@ async fn show_progress(
                 format!("{done}/{total} {unit}")
             }
             Event::Activity(text) => escape_markdown(&text),
-            Event::Warning(_) | Event::Finding(_) => continue,
+            Event::Warning(_) | Event::Finding(_) | Event::EarlyFinding(_) => continue,
         };
         let report =
             lsp::WorkDoneProgressReport { cancellable, message: Some(message), percentage };

@@ -28,6 +28,7 @@ pub struct CustomAnalyzer {
 pub enum ReportFormat {
     Sarif,
     Checkstyle,
+    Lines,
 }
 
 impl CustomAnalyzer {

@@ -1,23 +1,28 @@
 //! The analyzers' part of a review: which apply, whether they may run, and what they add.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use serde_json::Value;
 
-use super::{ReviewRequest, merging};
+use super::analyzer_findings::{AnalyzerFindings, OtherSources};
+use super::{ReviewCache, ReviewRequest, merging};
 use crate::review::ReviewReport;
 use crate::review::dismissals::Dismissals;
 use crate::session::Session;
 use base::config::{Settings, ShellMode};
-use base::finding::{self, Finding, Severity, Source};
+use base::finding::{self, Source};
 use base::gap::{Gap, GapReason};
-use base::job::{Event, Job};
+use base::job::Job;
 use base::outcome::describe;
 use base::path::{Globs, RepoPath};
 use exec::{ApprovalTopic, Approver, CommandRunner, SandboxLevel};
 use repo::Change;
-use toolchains::linters::{self, AnalyzedChange, AnalyzerResults, AnalyzerRun, Reconfigured};
+use toolchains::linters::{
+    self, AnalyzedChange, AnalyzerContext, AnalyzerProgress, AnalyzerResults, AnalyzerRun,
+    Reconfigured, ResultStore,
+};
 
 /// What the analyzers found in one review, and which of them did not run.
 #[derive(Default)]
@@ -27,13 +32,12 @@ pub(crate) struct Analysis {
     runs: Vec<AnalyzerRun>,
     /// The analyzers that should have run and did not, by name.
     missed: BTreeMap<String, MissedBecause>,
-    /// The ids of the findings that dismissals hide.
-    dismissed: Vec<String>,
 }
 
 /// Why an analyzer that the project uses did not run.
 #[derive(Clone, Copy)]
-enum MissedBecause {
+pub(crate) enum MissedBecause {
+    Skipped,
     NotInstalled,
     NotAllowed,
     CommandsAreOff,
@@ -41,19 +45,21 @@ enum MissedBecause {
     CodeMayNotRun,
 }
 
-/// The findings that an analyzer need not report again.
-pub(crate) struct KnownFindings<'a> {
-    /// What the built-in checks found.
-    pub checked: &'a [Finding],
-    /// The findings that a person has rejected.
-    pub dismissals: &'a Dismissals,
+/// The review's cache, as the analyzers use it.
+struct StoredResults<'a> {
+    job: &'a Job,
+    cache: ReviewCache,
 }
 
-/// Runs nothing, and names the analyzers that apply to a change whose code may not run.
-pub(crate) async fn withhold(settings: &Settings, change: &Change) -> Result<Analysis> {
+/// Runs nothing, and names the analyzers that apply to the change.
+pub(crate) async fn withhold(
+    settings: &Settings,
+    change: &Change,
+    cause: MissedBecause,
+) -> Result<Analysis> {
     let runs = linters::plan(&change.new, &settings.analyzers.custom, &names_in(change)).await?;
     let mut analysis = Analysis::default();
-    analysis.miss(runs.iter(), MissedBecause::CodeMayNotRun);
+    analysis.miss(runs.iter(), cause);
     Ok(analysis)
 }
 
@@ -66,15 +72,17 @@ pub(crate) async fn analyze(
     change: &Change,
     old: &str,
     request: &ReviewRequest,
-    known: KnownFindings<'_>,
+    others: OtherSources<'_>,
 ) -> Result<Analysis> {
     let changed = names_in(change);
     let mut runs = linters::plan(&change.new, &settings.analyzers.custom, &changed).await?;
+    let is_gate = request.fail_on.is_some();
+    linters::drop_unaffected(&mut runs, change, is_gate);
     let mut analysis = Analysis::default();
     analysis.miss(runs.iter().filter(|run| !run.is_installed()), MissedBecause::NotInstalled);
     runs.retain(AnalyzerRun::is_installed);
     let mut reconfigured = Vec::new();
-    if request.fail_on.is_some() {
+    if is_gate {
         reconfigured = linters::reconfigured(change, &settings.analyzers.custom, &changed).await?;
     }
     if runs.is_empty() && reconfigured.is_empty() {
@@ -109,25 +117,48 @@ pub(crate) async fn analyze(
         let runner =
             CommandRunner::new(change.new.workspace(), settings, approver, trusts_repository)
                 .await?;
-        let mut results = linters::run(job, &runner, &subject, &runs).await;
-        for analyzer in reconfigured {
-            Box::pin(analyzer.run_with_base_config(job, &runner, &subject, &mut results)).await;
-        }
-        for (name, cause) in &results.broken {
-            job.warn(format!("{name} did not finish: {}", describe(cause)));
-        }
-        let findings = &mut results.findings;
-        findings.retain(|finding| !known.checked.iter().any(|checked| repeats(finding, checked)));
-        finding::identify(findings);
-        let dismissed = findings.extract_if(.., |finding| known.dismissals.of(finding).is_some());
-        let dismissed = dismissed.map(|finding| finding.id).collect();
-        // These can be shown while the model is still at work.
-        for finding in &results.findings {
-            job.emit(Event::Finding(Box::new(finding.clone())));
-        }
-        Ok(Analysis { results, runs, dismissed, ..analysis })
+        let cache = ReviewCache::new(session.common_file("cache"), !request.no_cache);
+        let store = StoredResults { job, cache };
+        let context = AnalyzerContext { job, runner: &runner, store: &store, is_gate };
+        let results = run_all(&context, &subject, &runs, reconfigured, others).await;
+        store.cache.trim(settings.limits.cache_bytes);
+        let missing =
+            results.not_installed.iter().map(|name| (name.clone(), MissedBecause::NotInstalled));
+        analysis.missed.extend(missing);
+        Ok(Analysis { results, runs, ..analysis })
     };
     job.supervise(settings.limits.job_seconds, work).await
+}
+
+/// Makes the runs, and shows their findings as they come.
+async fn run_all(
+    context: &AnalyzerContext<'_>,
+    subject: &AnalyzedChange<'_>,
+    runs: &[AnalyzerRun],
+    reconfigured: Vec<Reconfigured>,
+    others: OtherSources<'_>,
+) -> AnalyzerResults {
+    others.status.set_running(runs.iter().map(|run| run.name().to_owned()).collect());
+    let findings = AnalyzerFindings::new(context.job, others, runs);
+    // Their findings count only once they have run with the base's configuration too.
+    let held: BTreeSet<_> = reconfigured.iter().map(|it| it.runs[0].name().to_owned()).collect();
+    let listener = |progress: AnalyzerProgress<'_>| {
+        if !held.contains(progress.name) {
+            findings.take_progress(progress);
+        }
+    };
+    let mut results = linters::run(context, subject, runs, &listener).await;
+    for analyzer in reconfigured {
+        let source = analyzer.runs[0].source();
+        Box::pin(analyzer.run_with_base_config(context, subject, &mut results)).await;
+        let mut own = results.findings.extract_if(.., |finding| finding.source == source).collect();
+        findings.take(&mut own);
+        results.findings.extend(own);
+    }
+    for (name, cause) in &results.broken {
+        context.job.warn(format!("{name} did not finish: {}", describe(cause)));
+    }
+    results
 }
 
 /// Asks one question about the runs that have no answer yet.
@@ -173,11 +204,14 @@ impl Analysis {
         dismissals: &Dismissals,
         is_gate: bool,
     ) -> Result<()> {
-        let AnalyzerResults { findings, broken, without_base, ran, notes } = self.results;
+        let AnalyzerResults { findings, broken, without_base, ran, notes, .. } = self.results;
         report.notes.extend(notes);
+        let mut findings = merging::among_analyzers(report, findings);
+        let dismissed = findings.extract_if(.., |finding| dismissals.of(finding).is_some());
+        let dismissed: Vec<_> = dismissed.map(|finding| finding.id).collect();
         merging::add_analyzed(report, findings, dismissals);
         finding::sort(&mut report.findings);
-        report.dismissed.extend(self.dismissed);
+        report.dismissed.extend(dismissed);
         let finished = self
             .runs
             .iter()
@@ -189,6 +223,7 @@ impl Analysis {
         }
         report.scope.analyzers = ran.into_iter().map(Source::Analyzer).collect();
         let missed = self.missed.iter().map(|(name, cause)| match cause {
+            MissedBecause::Skipped => format!("Did not run {name}, because of --no-analyzers."),
             MissedBecause::NotInstalled => format!("Did not run {name}, which is not installed."),
             MissedBecause::NotAllowed => format!(
                 "Did not run {name}; allow that with `secondlook trust`, or once with `review --yes`."
@@ -235,22 +270,14 @@ fn all_runs<'a>(
     )
 }
 
-/// Whether an analyzer's finding repeats a built-in check's. A compiler reports what the checks for
-/// syntax and broken uses do, if not on the same columns, and a linter reports debugger statements.
-fn repeats(finding: &Finding, known: &Finding) -> bool {
-    let is_from = |checks: &[&str]| checks.iter().any(|name| known.source.is_check_named(name));
-    let line = |finding: &Finding| finding.site.text.line_of(finding.site.range.start);
-    if finding.site.path != known.site.path || line(finding) != line(known) {
-        return false;
+impl ResultStore for StoredResults<'_> {
+    fn get(&self, key: &str) -> Option<Value> {
+        self.cache.get(key)
     }
-    if is_from(&["debugger", "focused-test"]) {
-        let (own, other) = (&finding.site.range, &known.site.range);
-        return own.start < other.end
-            && other.start < own.end
-            && finding.severity <= known.severity;
+
+    fn put(&self, key: &str, value: &Value) {
+        self.cache.put(self.job, key, value);
     }
-    is_from(&["syntax", "dangling-reference", "stale-call"])
-        && (finding.severity, known.severity) == (Severity::Critical, Severity::Critical)
 }
 
 /// Lists names as a sentence would: "a", "a and b", "a, b and c".

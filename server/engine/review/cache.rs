@@ -1,4 +1,4 @@
-//! Results of agents, each in a file named by a digest of what the agent was asked.
+//! Results of agents and analyzers, each in a file named by a digest of what was asked.
 //!
 //! Files are replaced whole, so any number of processes can share them with no lock.
 
@@ -22,7 +22,7 @@ const VERSION: u32 = 1;
 /// The files beside the results hold what editors show, so they count as this much younger.
 const RECORDS_GRACE: Duration = Duration::from_hours(30 * 24);
 
-/// The results of earlier finders and verifiers, stored in a folder.
+/// The results of earlier finders, verifiers and analyzers, stored in a folder.
 pub struct ReviewCache {
     folder: PathBuf,
     /// False under `--no-cache`, which still stores its results.

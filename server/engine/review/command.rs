@@ -26,6 +26,8 @@ pub struct ReviewRequest {
     pub focus: Option<String>,
     /// Whether to ask no model. The analyzers still run.
     pub checks_only: bool,
+    /// Whether to run none of the project's analyzers.
+    pub no_analyzers: bool,
     /// Whether to ignore cached results.
     pub no_cache: bool,
     /// Makes the review a gate, which a finding of this severity or worse fails.

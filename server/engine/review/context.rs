@@ -7,6 +7,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 
+use super::analyzer_status::AnalyzerStatus;
 use super::cache::{ReviewCache, text_digest};
 use super::cache_dependencies::CacheValidator;
 use super::dismissals::Dismissals;
@@ -45,6 +46,8 @@ pub struct PromptContext {
     pub map: AppMap,
     /// The files whose text is only in an editor.
     pub unsaved: Vec<RepoPath>,
+    /// What the analyzers have reported so far.
+    pub analyzers: AnalyzerStatus,
 }
 
 /// What all the agents of one review share.

@@ -1,11 +1,12 @@
 //! The read-only agent that looks for faults in one bundle, and its results file by file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 use futures::FutureExt;
 use serde::{Deserialize, Serialize};
 
+use super::analyzer_status::AnalyzerPrompt;
 use super::anchor;
 use super::bundle::{Bundle, SMALLEST_CAPACITY};
 use super::cache_dependencies::CacheDependencies;
@@ -50,6 +51,9 @@ pub struct FileResult {
     /// The lines, from 1, that the finder saw only the ends of.
     #[serde(default)]
     pub long_lines: Vec<usize>,
+    /// The analyzers whose findings the finder was told to leave out.
+    #[serde(default)]
+    left_to: BTreeSet<String>,
     dependencies: CacheDependencies,
 }
 
@@ -128,7 +132,9 @@ impl<'a> Finder<'a> {
     /// The cached result under `key`, if all that it relied on is unchanged.
     pub async fn cached_result(&self, job: &Job, key: &str) -> Option<FileResult> {
         let result: FileResult = self.context.cache.get(key)?;
-        self.context.validator.confirms(job, &result.dependencies).await.then_some(result)
+        let holds = self.context.prompt_context.analyzers.includes(&result.left_to).await
+            && self.context.validator.confirms(job, &result.dependencies).await;
+        holds.then_some(result)
     }
 
     /// Runs an agent on the bundle, and returns a result for each of its files.
@@ -145,10 +151,15 @@ impl<'a> Finder<'a> {
         let guidance = context.guidance(job, &self.agent_spec, &rules, bundle.capacity / 3);
         let (_, cut_rules) = context.prompt_context.rules.render(&rules, bundle.capacity / 3);
         let (users, shown) = callers.for_prompt(&paths, CALLERS_TOKENS.min(bundle.capacity / 6));
+        let mut analyzed = AnalyzerPrompt::default();
+        if self.agent_spec.has_room() {
+            analyzed = context.prompt_context.analyzers.for_finder(&paths).await;
+        }
         let task = format!(
-            "Review the change to the files below.\n\n{guidance}{}{}{}{}{}{}{users}",
+            "Review the change to the files below.\n\n{guidance}{}{}{}{}{}{}{}{users}",
             self.pr_description,
             self.prior_findings(&paths),
+            analyzed.text,
             self.context.commits(),
             self.other_files(&paths),
             context.map(&self.agent_spec, &paths),
@@ -171,8 +182,11 @@ impl<'a> Finder<'a> {
         for file in &files {
             let summaries = vec![summary.clone()];
             let cut_rules = cut_rules.iter().map(|&name| name.to_owned()).collect();
-            results
-                .insert(file.clone(), FileResult { summaries, cut_rules, ..FileResult::default() });
+            let left_to = analyzed.left_to.remove(file).unwrap_or_default();
+            results.insert(
+                file.clone(),
+                FileResult { summaries, cut_rules, left_to, ..FileResult::default() },
+            );
         }
         for raw in submission.findings {
             self.attribute(CachedFinding { raw, shown: files.clone() }, &mut results).await?;
@@ -287,6 +301,7 @@ impl FileResult {
         self.summaries.extend(other.summaries);
         self.cut_rules.extend(other.cut_rules);
         self.long_lines.extend(other.long_lines);
+        self.left_to.extend(other.left_to);
         self.dependencies.add(other.dependencies);
     }
 }

@@ -19,6 +19,8 @@
 //!
 //! Nothing here knows which front end asked, or how the findings are shown.
 
+mod analyzer_findings;
+mod analyzer_status;
 mod analyzers;
 mod anchor;
 mod bundle;

@@ -1,8 +1,11 @@
 //! Works out what a review covers and under which settings, and then runs its steps.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail, ensure};
 
-use super::analyzers::{self, Analysis, KnownFindings};
+use super::analyzer_findings::OtherSources;
+use super::analyzers::{self, Analysis, MissedBecause};
 use super::dismissals::{self, Dismissals};
 use super::{
     PriorFindings, PromptContext, Review, ReviewCache, ReviewReport, ReviewRequest, ReviewedScope,
@@ -131,12 +134,18 @@ impl<'a> ReviewPlan<'a> {
         }
         let cache = ReviewCache::new(session.common_file("cache"), !request.no_cache);
         let analyze = async {
-            let known = KnownFindings { checked: &checked, dismissals };
-            match (request.is_automatic, may_run) {
-                (true, _) => Ok(Analysis::default()),
-                (_, false) => analyzers::withhold(settings, change).await,
-                _ => analyzers::analyze(session, job, settings, change, old, request, known).await,
-            }
+            let status = &context.analyzers;
+            let others =
+                OtherSources { checked: &checked, dismissals, has_model: models.is_some(), status };
+            let withhold = |cause| analyzers::withhold(settings, change, cause);
+            let analysis = match (request.is_automatic, request.no_analyzers, may_run) {
+                (true, ..) => Ok(Analysis::default()),
+                (_, true, _) => withhold(MissedBecause::Skipped).await,
+                (.., false) => withhold(MissedBecause::CodeMayNotRun).await,
+                _ => analyzers::analyze(session, job, settings, change, old, request, others).await,
+            };
+            status.set_running(BTreeSet::new());
+            analysis
         };
         let (reviewed, analysis, scope_gaps) = tokio::join!(
             review.finish(models, &context, &cache, prior, report),
@@ -263,6 +272,7 @@ impl ReviewRequest {
             kind,
             focus,
             is_automatic: self.is_automatic,
+            skips_analyzers: self.no_analyzers,
             ..ReviewedScope::default()
         }
     }

@@ -87,6 +87,8 @@ pub struct ReviewedScope {
     /// Whether a save started it. Such a review runs no analyzer, and says nothing about those that
     /// did not run.
     pub is_automatic: bool,
+    /// Whether it was told to run no analyzer.
+    pub skips_analyzers: bool,
     /// Whether an editor ran it, so that it could see unsaved text.
     pub is_in_editor: bool,
 }
@@ -154,7 +156,7 @@ impl ReviewReport {
             earlier.source.is_check()
                 || self.merged.contains(&earlier.id)
                 || (analyzers.contains(&earlier.source) && *kind != ScopeKind::Stored)
-                || (*kind == ScopeKind::WholeBranch && !is_automatic)
+                || (*kind == ScopeKind::WholeBranch && !is_automatic && !self.scope.skips_analyzers)
         };
         self.failure.is_none()
             && was_sought

@@ -11,7 +11,7 @@ use base::text::Text;
 use repo::{Content, Snapshot};
 
 /// The files that show that a tool is in use: each file's name, and a word that it must hold, if
-/// any.
+/// any. A word such as `[tool.mypy` stands for the heading of that section, or of one within it.
 pub type Markers = &'static [(&'static str, &'static str)];
 
 /// The texts of the configuration files that were found, by path.
@@ -53,6 +53,9 @@ pub fn nearest(
 ) -> Option<RepoPath> {
     let mentions = |text: &Text, word: &str| {
         let code = text.lines().filter(|line| !line.trim_start().starts_with('#'));
+        if word.starts_with('[') {
+            return code.into_iter().any(|line| is_heading(line, word));
+        }
         word.is_empty()
             || code
                 .flat_map(|line| line.split(|character: char| !character.is_alphanumeric()))
@@ -64,6 +67,11 @@ pub fn nearest(
                 .filter(|path| read(path).is_some_and(|text| mentions(&text, word)))
         })
     })
+}
+
+fn is_heading(line: &str, start: &str) -> bool {
+    let plain = line.replace([' ', '\t', '"', '\''], "").replacen("[[", "[", 1);
+    plain.strip_prefix(start).is_some_and(|rest| rest.starts_with([']', '.', '-']))
 }
 
 /// Reads those of `paths` that are text files. A link counts as an empty file.

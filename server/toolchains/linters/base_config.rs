@@ -51,6 +51,8 @@ pub async fn replacements(
         };
         let wanted = match path.file_name() {
             "Cargo.toml" => merged(with_lints_of).or_else(|| now.clone()),
+            // It describes the code, and configures nothing.
+            "go.mod" => now.clone(),
             "package.json" if now.is_some() => merged(with_linter_keys_of).or_else(|| now.clone()),
             _ => before.clone(),
         };

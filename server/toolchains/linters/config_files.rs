@@ -14,7 +14,7 @@ use repo::{Content, Snapshot};
 const SHARED_FILES: [&str; 5] =
     ["pyproject.toml", "setup.cfg", "tox.ini", ".editorconfig", "package.json"];
 /// These mostly name source files, which are to be analyzed as they are now.
-const MANIFESTS: [&str; 2] = ["Cargo.toml", "package.json"];
+const MANIFESTS: [&str; 3] = ["Cargo.toml", "go.mod", "package.json"];
 /// What a configuration or a script may load, besides files with no extension.
 const LOADABLE_EXTENSIONS: &str = "bash cfg cjs conf cts dist ini js json jsonc mjs mts neon php pl \
     py rb sh toml ts txt xml yaml yml";
@@ -24,8 +24,7 @@ const IMPLIED_ENDINGS: [&str; 9] =
 
 /// A word that may be a path, after the keyword or the interpreter that loads it, if there is one.
 static MENTION: LazyLock<Regex> = LazyLock::new(|| {
-    let loader =
-        r"\b(?:import|require|from|extends?|source|exec|python[0-9.]*|node|php|ruby|bash|sh)\b";
+    let loader = r"\b(?:import|require|from|extends?|plugins|source|exec|python[0-9.]*|node|php|ruby|bash|sh)\b";
     Regex::new(&format!(r#"({loader}["'\s:=(\[]+)?([\w@./-]+)"#)).expect("the pattern is valid")
 });
 

@@ -1,6 +1,7 @@
 //! Which analyzers a project uses, and where. It reads files and runs nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -27,6 +28,10 @@ pub struct DetectedAnalyzer {
     pub command: String,
     /// Whether its program was found for at least one folder.
     pub is_installed: bool,
+    /// The name of its program, such as `go` for `go-vet`.
+    pub program_name: String,
+    /// Where its program was found, for the first folder that has it.
+    pub program: Option<PathBuf>,
     folders: BTreeSet<RepoPath>,
 }
 
@@ -58,7 +63,13 @@ pub async fn plan_one(
     let targets = targets(snapshot, &analyzer, &files).await?;
     let analyzer = Arc::new(analyzer);
     let mut runs = Vec::new();
-    for target in targets {
+    for mut target in targets {
+        if let Some(option) = analyzer.python_option {
+            let python = programs::find(snapshot, &target.folder, "python").await?;
+            let own =
+                python.filter(|python| python.starts_with(&snapshot.workspace().repository.root));
+            target.options.extend(own.map(|python| format!("{option}={}", python.display())));
+        }
         let program = programs::find(snapshot, &target.folder, &analyzer.command[0]).await?;
         runs.push(AnalyzerRun { analyzer: Arc::clone(&analyzer), target, program });
     }
@@ -76,6 +87,8 @@ pub async fn detect(
         identity: runs[0].identity().to_owned(),
         command: runs.iter().find(|run| run.is_installed()).unwrap_or(&runs[0]).template(),
         is_installed: runs.iter().any(AnalyzerRun::is_installed),
+        program_name: runs[0].analyzer.command[0].clone(),
+        program: runs.iter().find_map(|run| run.program.clone()),
         folders: runs.iter().map(|run| run.target.folder.clone()).collect(),
     });
     Ok(found.collect())
@@ -91,6 +104,14 @@ pub fn built_in_for(path: &RepoPath, read: impl Fn(&RepoPath) -> Option<Arc<Text
 }
 
 impl DetectedAnalyzer {
+    /// Why it cannot run, as a phrase for the user. `None` if its program was found.
+    pub fn why_missing(&self) -> Option<String> {
+        let name = &self.program_name;
+        self.program
+            .is_none()
+            .then(|| format!("`{name}` is not installed, in the project or on PATH"))
+    }
+
     /// The first few folders that use it, as a phrase for the user.
     pub fn places(&self) -> String {
         let shown = self.folders.iter().take(PLACES_SHOWN).map(|folder| match folder.as_str() {
@@ -135,15 +156,19 @@ async fn targets(
     }
 
     let is_whole = !analyzer.command.iter().any(|word| word == FILES);
-    let mut targets = BTreeMap::<RepoPath, AnalyzerTarget>::new();
+    let mut targets = BTreeMap::<_, AnalyzerTarget>::new();
     for (config, files) in nearest {
         for target in (analyzer.widen)(
             &manifests,
             AnalyzerTarget { files, is_whole, ..AnalyzerTarget::of(config) },
         ) {
-            let merged = targets.entry(target.config.clone());
+            let merged = targets.entry((target.config.clone(), target.arguments.clone()));
             merged
-                .and_modify(|known| known.files.extend_from_slice(&target.files))
+                .and_modify(|known| {
+                    known.files.extend_from_slice(&target.files);
+                    known.imports.extend(target.imports.iter().cloned());
+                    known.is_dependant &= target.is_dependant;
+                })
                 .or_insert(target);
         }
     }

@@ -9,12 +9,13 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::base_config::{self, Replacements};
+use super::comparison::compare;
 use super::invocation::{NotInstalled, OutOfTime};
-use super::{AnalyzedChange, AnalyzerResults, AnalyzerRun, detection, run_all, run_with, table};
+use super::sides::Side;
+use super::{AnalyzedChange, AnalyzerContext, AnalyzerResults, AnalyzerRun, detection, table};
 use base::config::CustomAnalyzer;
-use base::job::Job;
 use base::path::RepoPath;
-use exec::{Checkout, CommandRunner};
+use exec::Checkout;
 use repo::{Buffers, CandidatePath, Change, Revision, Snapshot};
 
 const FILES_NAMED: usize = 3;
@@ -66,22 +67,21 @@ impl Reconfigured {
     /// in `results`, which came from the change's own. The runs must have been permitted.
     pub async fn run_with_base_config(
         self,
-        job: &Job,
-        runner: &CommandRunner,
+        context: &AnalyzerContext<'_>,
         subject: &AnalyzedChange<'_>,
         results: &mut AnalyzerResults,
     ) {
         let Self { runs, replacements } = self;
         let name = runs[0].name().to_owned();
         let source = runs[0].analyzer.source();
-        let mut with_base = run_with(job, runner, subject, &runs, &replacements).await;
+        let mut with_base = compare(context, subject, &runs, &replacements, &|_| ()).await;
         let mut usable = runs.clone();
         if !with_base.broken.is_empty() {
             // If this check fails too, the first failure stands.
-            usable = usable_in_base(job, runner, subject.change, &runs).await.unwrap_or(usable);
+            usable = usable_in_base(context, subject.change, &runs).await.unwrap_or(usable);
         }
         if usable.len() < runs.len() {
-            with_base = run_with(job, runner, subject, &usable, &replacements).await;
+            with_base = compare(context, subject, &usable, &replacements, &|_| ()).await;
             results.notes.push(format!(
                 "The base's configuration of {name} fails on the base's own code, so the change's was used."
             ));
@@ -124,8 +124,7 @@ impl Reconfigured {
 
 /// Those of the runs that finish on the base's own code.
 async fn usable_in_base(
-    job: &Job,
-    runner: &CommandRunner,
+    context: &AnalyzerContext<'_>,
     change: &Change,
     runs: &[AnalyzerRun],
 ) -> Result<Vec<AnalyzerRun>> {
@@ -150,14 +149,12 @@ async fn usable_in_base(
             target.files.push(file);
         }
     }
-    let checkout = Checkout::of(runner, &base, &[]).await?;
+    let checkout = Checkout::of(context.runner, &base, &[]).await?;
     let checkout = checkout.with_contents(&empty_files, change.old()).await?;
-    let outcomes =
-        run_all(job, runner, &Vec::from_iter(&base_runs), &checkout, &base, " on the old code")
-            .await;
+    let side = Side::new(context, checkout, base, Vec::new()).await?;
     let mut usable = Vec::new();
-    for (run, outcome) in runs.iter().zip(outcomes) {
-        let is_usable = match outcome {
+    for (run, base_run) in runs.iter().zip(&base_runs) {
+        let is_usable = match side.diagnostics(base_run).await {
             Ok(placed) => {
                 !(run.target.is_whole && placed.iter().any(|placed| placed.diagnostic.is_blocking))
             }

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
+use serde_json::json;
 
 use super::formats::AnalyzerDiagnostic;
-use super::table::{Analyzer, CONFIG, FILES, SCRATCH};
+use super::table::{Analyzer, CONFIG, FILES, IMPORTS, OPTIONS, SCRATCH};
 use super::targets::AnalyzerTarget;
 use crate::detect::{markers, programs};
-use base::finding::Finding;
+use base::config::ReportFormat;
+use base::finding::{Finding, Source};
 use base::path::RepoPath;
 use base::text::{clip, one_line};
 use base::{secrets, store};
@@ -49,6 +51,11 @@ impl AnalyzerRun {
         &self.analyzer.name
     }
 
+    /// The source of its findings.
+    pub fn source(&self) -> Source {
+        self.analyzer.source()
+    }
+
     /// The key under which permission to run the analyzer is remembered.
     pub fn identity(&self) -> &str {
         &self.analyzer.identity
@@ -57,6 +64,11 @@ impl AnalyzerRun {
     /// Whether the analyzer's program was found.
     pub fn is_installed(&self) -> bool {
         self.program.is_some()
+    }
+
+    /// Whether it is made only for what the changed files may break in another project.
+    pub fn is_dependant(&self) -> bool {
+        self.target.is_dependant
     }
 
     /// Whether this file is one that the run examines.
@@ -68,10 +80,11 @@ impl AnalyzerRun {
 
     /// Its folder and command, as shown to the user who is asked to permit it.
     pub fn approval_text(&self) -> String {
-        let files: Vec<_> = self.target.files.iter().take(FILES_SHOWN).collect();
+        let given = self.given();
+        let files: Vec<_> = given.iter().take(FILES_SHOWN).collect();
         let mut command = self.shown(&self.arguments(&files, SCRATCH));
-        if !self.target.is_whole && self.target.files.len() > FILES_SHOWN {
-            command += &format!(" (and {} more files)", self.target.files.len() - FILES_SHOWN);
+        if given.len() > FILES_SHOWN {
+            command += &format!(" (and {} more files)", given.len() - FILES_SHOWN);
         }
         match self.target.folder.as_str() {
             "" => command,
@@ -81,7 +94,34 @@ impl AnalyzerRun {
 
     /// Its command line, with the placeholders left in.
     pub(super) fn template(&self) -> String {
-        self.shown(&self.analyzer.command[1..])
+        let words = self.analyzer.command[1..].iter().flat_map(|word| match word.as_str() {
+            OPTIONS => &self.target.options[..],
+            _ => std::slice::from_ref(word),
+        });
+        self.shown(&Vec::from_iter(words.cloned()))
+    }
+
+    /// All that decides what it reports on given code, for the key of a cached result.
+    pub(super) fn description(&self) -> String {
+        let Analyzer { name, environment, format, .. } = &*self.analyzer;
+        let arguments = self.arguments(&Vec::from_iter(self.given()), SCRATCH);
+        let AnalyzerTarget { folder, is_whole, imports, .. } = &self.target;
+        json!([name, self.program, arguments, environment, format, folder, is_whole, imports])
+            .to_string()
+    }
+
+    /// Its program, and the other words of its command that name files in the user's folder or
+    /// outside it, which may be scripts.
+    pub(super) fn files_in_command(&self, root: &Path) -> Vec<PathBuf> {
+        let words =
+            self.analyzer.command.iter().flat_map(|word| word.split([' ', '=', ';', '"', '\'']));
+        let files = words.map(Path::new).chain(self.program.as_deref()).map(|path| root.join(path));
+        files.filter(|file| file.is_file()).collect()
+    }
+
+    /// What stands in its command in the place of the files.
+    fn given(&self) -> &[RepoPath] {
+        if self.target.is_whole { &self.target.arguments } else { &self.target.files }
     }
 
     /// The analyzer's name and folder, for progress messages.
@@ -105,40 +145,51 @@ impl AnalyzerRun {
         seconds: u64,
     ) -> Result<Vec<AnalyzerDiagnostic>> {
         let is_there = |path: &&RepoPath| path.under(checkout.root()).exists();
-        let files: Vec<_> = self.target.files.iter().filter(is_there).collect();
-        let has_work =
-            if self.target.is_whole { is_there(&&self.target.folder) } else { !files.is_empty() };
+        let files: Vec<_> = self.given().iter().filter(is_there).collect();
+        let has_work = if self.given().is_empty() {
+            is_there(&&self.target.folder)
+        } else {
+            !files.is_empty()
+        };
         if !has_work {
             return Ok(Vec::new());
         }
         let program = checkout.root().join(self.program.as_ref().ok_or(NotInstalled)?);
         let work = async {
             let mut diagnostics = Vec::new();
-            for mut task in self.tasks_for(&files, checkout.scratch(), Duration::MAX) {
+            // Each copy has its own caches, so that the two sides do not undo each other's.
+            let copy = checkout.root().to_string_lossy();
+            let scratch = self.scratch(checkout.scratch(), &copy);
+            for mut task in self.tasks_for(&files, &scratch, Duration::MAX) {
                 task.words[0] = program.to_string_lossy().into_owned();
                 tracing::debug!("{}", self.shown(&task.words[1..]));
                 diagnostics.extend(self.read_in(&runner.run(&task, checkout.location()).await?)?);
             }
             Ok(diagnostics)
         };
-        let finished = tokio::time::timeout(Duration::from_secs(seconds), work).await;
+        let work = tokio::time::timeout(Duration::from_secs(seconds), work);
+        let (finished, ()) = tokio::join!(work, tokio::time::sleep(self.analyzer.shortest_run));
         finished.map_err(|_| OutOfTime(seconds))?
     }
 
     /// The commands that make up this run. They may keep what they like under `scratch`.
     pub fn tasks(&self, scratch: &Path, limit: Duration) -> Vec<Task> {
-        self.tasks_for(&Vec::from_iter(&self.target.files), scratch, limit)
+        self.tasks_for(&Vec::from_iter(self.given()), &self.scratch(scratch, ""), limit)
     }
 
-    fn tasks_for(&self, files: &[&RepoPath], scratch: &Path, limit: Duration) -> Vec<Task> {
-        let scratch = self.scratch(scratch);
+    fn tasks_for(&self, files: &[&RepoPath], scratch: &str, limit: Duration) -> Vec<Task> {
         let at_once = if self.target.is_whole { usize::MAX } else { FILES_AT_ONCE };
         let program = self.program.as_deref().map(programs::first_word);
+        let imports =
+            self.target.imports.iter().map(|folder| format!("./{}{folder}", self.way_to_root()));
+        let imports =
+            std::env::join_paths(imports).unwrap_or_default().to_string_lossy().into_owned();
         let variables = self.analyzer.environment.iter();
-        let variables =
-            variables.map(|(name, value)| ((*name).to_owned(), value.replace(SCRATCH, &scratch)));
+        let variables = variables.map(|(name, value)| {
+            ((*name).to_owned(), value.replace(IMPORTS, &imports).replace(SCRATCH, scratch))
+        });
         let task = |files: &[&RepoPath]| Task {
-            words: program.iter().cloned().chain(self.arguments(files, &scratch)).collect(),
+            words: program.iter().cloned().chain(self.arguments(files, scratch)).collect(),
             folder: self.target.folder.clone(),
             limit,
             identity: Some(self.identity().to_owned()),
@@ -168,8 +219,17 @@ impl AnalyzerRun {
         Ok(wanted.map(|located| located.to_finding(&self.analyzer)).collect())
     }
 
-    fn scratch(&self, within: &Path) -> String {
-        let name = format!("{}-{:.12}", self.name(), store::digest([self.target.config.as_str()]));
+    /// The relative path from its folder to the root, such as `../../`.
+    fn way_to_root(&self) -> String {
+        markers::folders_above(&self.target.folder).map(|_| "../").collect()
+    }
+
+    fn scratch(&self, within: &Path, copy: &str) -> String {
+        let config = self.target.config.as_str();
+        // It only ever runs in one copy.
+        let mut parts = if self.analyzer.builds { vec![config] } else { vec![config, copy] };
+        parts.extend(self.target.arguments.first().map(RepoPath::as_str));
+        let name = format!("{}-{:.12}", self.name(), store::digest(parts));
         within.join(name).to_string_lossy().into_owned()
     }
 
@@ -183,8 +243,13 @@ impl AnalyzerRun {
                 anyhow!(format!("{error:#}").replace(&prefix, ""))
             }
         })?;
+        let up = self.way_to_root();
         for diagnostic in &mut diagnostics {
             diagnostic.message = diagnostic.message.replace(&prefix, "");
+            diagnostic.help = diagnostic.help.replace(&prefix, "");
+            if let Some(inner) = diagnostic.file.strip_prefix(&prefix) {
+                diagnostic.file = format!("{up}{inner}");
+            }
         }
         Ok(diagnostics)
     }
@@ -202,9 +267,26 @@ impl AnalyzerRun {
         };
         let stdout = stdout.trim_start_matches('\u{feff}');
         let has_succeeded = *exit_code == Some(0);
-        let parsed = (self.analyzer.parse)(stdout);
-        let explains_exit =
-            |found: &Vec<_>| has_succeeded || (exit_code.is_some() && !found.is_empty());
+        let mut parsed = if self.analyzer.reads_stderr {
+            (self.analyzer.parse)(&format!("{stdout}\n{stderr}"))
+        } else {
+            (self.analyzer.parse)(stdout)
+        };
+        if let (Ok(found), Some(ReportFormat::Lines)) = (&mut parsed, self.analyzer.format) {
+            // An interpreter's own warnings and stack traces have this form too.
+            found.retain(|diagnostic| {
+                let file = Path::new(&diagnostic.file);
+                let inner = file.strip_prefix(&finished.root).unwrap_or(file);
+                inner.is_relative()
+                    && !inner.iter().any(|part| part == "node_modules" || part == "site-packages")
+            });
+        }
+        let explains_exit = |found: &Vec<AnalyzerDiagnostic>| match exit_code {
+            Some(0) => true,
+            Some(code) if *code <= self.analyzer.last_exit_code => !found.is_empty(),
+            Some(_) => found.iter().any(|diagnostic| diagnostic.is_blocking),
+            None => false,
+        };
         if parsed.as_ref().is_ok_and(explains_exit) {
             return parsed;
         }
@@ -223,6 +305,9 @@ impl AnalyzerRun {
                 bail!("it ended with {status}: {}", complaint(stderr))
             }
             _ if stdout.trim().is_empty() => bail!("it ended with {status} and printed no report"),
+            Ok(found) if self.analyzer.reads_stderr || !found.is_empty() => {
+                bail!("it ended with {status}: {}", complaint(stdout))
+            }
             Ok(_) => bail!("it ended with {status}, which its report does not explain"),
             Err(error) => Err(error)
                 .with_context(|| format!("cannot read what it printed, `{}`", complaint(stdout))),
@@ -232,7 +317,7 @@ impl AnalyzerRun {
     fn arguments(&self, files: &[&RepoPath], scratch: &str) -> Vec<String> {
         let relative = |path: &RepoPath| markers::argument(path, &self.target.folder);
         let words = self.analyzer.command[1..].iter().flat_map(|word| match word.as_str() {
-            FILES if self.target.is_whole => Vec::new(),
+            OPTIONS => self.target.options.clone(),
             FILES => files.iter().copied().filter_map(relative).collect(),
             CONFIG => relative(&self.target.config).into_iter().collect(),
             SCRATCH => vec![scratch.to_owned()],

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::formats::{AnalyzerDiagnostic, ColumnUnit, Point};
+use super::harm;
 use super::invocation::AnalyzerRun;
 use super::table::Analyzer;
 use base::finding::{Edit, Finding, Provenance, Severity, Span};
@@ -99,7 +100,8 @@ impl LocatedDiagnostic {
 
     /// Makes a finding of it, redacted, with the tool's fix if that can be made exactly.
     pub fn to_finding(&self, analyzer: &Analyzer) -> Finding {
-        let AnalyzerDiagnostic { rule, message, help, severity, .. } = &self.diagnostic;
+        let AnalyzerDiagnostic { rule, message, help, .. } = &self.diagnostic;
+        let severity = harm::of(&self.diagnostic);
         let message = self.redact(message.trim());
         let (first, rest) = message.split_once('\n').unwrap_or((&message, ""));
         let title = if rule.is_empty() {
@@ -118,8 +120,8 @@ impl LocatedDiagnostic {
         Finding {
             id: String::new(),
             site: self.site.clone(),
-            severity: *severity,
-            category: if *severity == Severity::Critical { "bug" } else { "lint" }.to_owned(),
+            severity,
+            category: if severity == Severity::Critical { "bug" } else { "lint" }.to_owned(),
             source: analyzer.source(),
             title: clip(&title, TITLE_CHARACTERS).into_owned(),
             message: parts.join("\n"),
@@ -218,18 +220,28 @@ fn offset(text: &Text, unit: ColumnUnit, point: Point) -> Option<usize> {
             (start..start + text.line(line - 1).len(), column.checked_sub(1)?)
         }
     };
-    let mut counted = 0;
+    if unit == ColumnUnit::Unknown && !text.as_str()[span.clone()].is_ascii() {
+        return None;
+    }
+    let counts_mark = matches!(unit, ColumnUnit::CharactersAndMark | ColumnUnit::Utf16AndMark);
+    let is_after_mark = counts_mark && span.start == 0 && has_mark(text);
+    let mut counted = usize::from(is_after_mark);
     for (at, character) in text.as_str()[span.clone()].char_indices() {
         if counted >= units {
             return Some(span.start + at);
         }
         counted += match unit {
-            ColumnUnit::Utf16 => character.len_utf16(),
+            ColumnUnit::Utf16 | ColumnUnit::Utf16AndMark => character.len_utf16(),
             ColumnUnit::Cells if character == '\t' => return None,
-            ColumnUnit::Characters | ColumnUnit::Cells => 1,
+            ColumnUnit::Bytes => character.len_utf8(),
+            _ => 1,
         };
     }
     Some(span.end)
+}
+
+fn has_mark(text: &Text) -> bool {
+    text.encode().is_some_and(|bytes| bytes.starts_with("\u{feff}".as_bytes()))
 }
 
 /// The character before a place in its line or else after it, with a line ending kept whole.

@@ -1,11 +1,13 @@
 //! What differs from one analyzer to the next.
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use anyhow::Result;
 
 use super::formats::{self, AnalyzerDiagnostic, ColumnUnit};
 use super::targets::{self, AnalyzerTarget};
+use super::{go, python, typescript};
 use crate::detect::markers::{Manifests, Markers};
 use base::config::{CustomAnalyzer, ReportFormat};
 use base::finding::Source;
@@ -17,6 +19,16 @@ pub const FILES: &str = CustomAnalyzer::FILES;
 pub const CONFIG: &str = "{config}";
 /// In a command or its environment, the placeholder for a path where the tool may keep its cache.
 pub const SCRATCH: &str = "{scratch}";
+/// In a command, the placeholder for the options of its target.
+pub const OPTIONS: &str = "{options}";
+/// In an environment, the placeholder for the folders that a dependant imports changed code from.
+pub const IMPORTS: &str = "{imports}";
+
+/// What keeps Go from trying to download a module.
+const GO_OFFLINE: (&str, &str) = ("GOPROXY", "off");
+/// With the whole copy on its path, Python would take the project's modules for a tool's own, and
+/// mypy would take them for installed ones, whose errors it hides.
+const PYTHON_PATH: (&str, &str) = ("PYTHONPATH", IMPORTS);
 
 /// The files that show that a project uses ruff, which formats as well.
 pub const RUFF: Markers = &[
@@ -54,14 +66,27 @@ pub struct Analyzer {
     pub environment: &'static [(&'static str, &'static str)],
     /// What a launcher says when the tool behind it is missing.
     pub not_installed: &'static [&'static str],
-    /// Reads its standard output.
+    /// The option that tells it of the project's own Python, if it needs that.
+    pub python_option: Option<&'static str>,
+    /// Whether it builds the dependencies, which is too costly to do in a second checkout.
+    pub builds: bool,
+    /// The highest exit code that it gives for mere findings. A higher one needs an error that
+    /// stopped it.
+    pub last_exit_code: i32,
+    /// How long after its start the checkout must stay as it is, for its own cache to see a change.
+    pub shortest_run: Duration,
+    /// Whether its report may be on standard error too.
+    pub reads_stderr: bool,
+    /// Reads its report.
     pub parse: fn(&str) -> Result<Vec<AnalyzerDiagnostic>>,
+    /// The format that the settings give, for a custom analyzer.
+    pub format: Option<ReportFormat>,
     /// What its columns count, unless its output says.
     pub unit: ColumnUnit,
 }
 
 /// The analyzers that need no entry in the settings.
-pub static BUILT_IN: LazyLock<[Analyzer; 6]> = LazyLock::new(|| {
+pub static BUILT_IN: LazyLock<[Analyzer; 11]> = LazyLock::new(|| {
     [
         Analyzer {
             markers: &[("Cargo.toml", "")],
@@ -75,6 +100,7 @@ pub static BUILT_IN: LazyLock<[Analyzer; 6]> = LazyLock::new(|| {
                 ("CARGO_BUILD_BUILD_DIR", SCRATCH),
                 ("RUSTUP_AUTO_INSTALL", "0"),
             ],
+            builds: true,
             not_installed: &["no such command: `clippy`", "'cargo-clippy' is not installed"],
             // A denied lint would keep the crates that depend on its crate from being checked.
             ..row(
@@ -92,6 +118,41 @@ pub static BUILT_IN: LazyLock<[Analyzer; 6]> = LazyLock::new(|| {
                 "*.py *.pyi *.ipynb",
                 "ruff check --no-fix --no-fix-only --no-cache --force-exclude --output-format=json {files}",
                 formats::ruff,
+            )
+        },
+        Analyzer {
+            markers: python::MYPY,
+            manifests: globs("*.py *.pyi mypy.ini .mypy.ini pyproject.toml setup.cfg"),
+            widen: python::mypy_projects,
+            environment: &[PYTHON_PATH],
+            python_option: Some("--python-executable"),
+            last_exit_code: 1,
+            // It takes a file for unchanged if that has the same size and the same second.
+            shortest_run: Duration::from_secs(1),
+            unit: ColumnUnit::Unknown,
+            ..row(
+                "mypy",
+                "*.py *.pyi",
+                "mypy --config-file {config} --cache-dir {scratch} {options} --no-pretty --no-color-output \
+                 --no-error-summary --hide-error-context --show-error-codes --show-column-numbers \
+                 --show-error-end {files}",
+                formats::mypy,
+            )
+        },
+        Analyzer {
+            markers: python::PYRIGHT,
+            manifests: globs("*.py *.pyi pyrightconfig.json pyproject.toml"),
+            widen: python::pyright_projects,
+            environment: &[PYTHON_PATH],
+            python_option: Some("--pythonpath"),
+            // It reports on the code even if it cannot read its configuration.
+            last_exit_code: 1,
+            unit: ColumnUnit::Utf16AndMark,
+            ..row(
+                "pyright",
+                "*.py *.pyi",
+                "pyright --outputjson --project {config} {options}",
+                formats::pyright,
             )
         },
         Analyzer {
@@ -124,12 +185,30 @@ pub static BUILT_IN: LazyLock<[Analyzer; 6]> = LazyLock::new(|| {
             )
         },
         Analyzer {
+            markers: &[
+                ("biome.json", ""),
+                ("biome.jsonc", ""),
+                (".biome.json", ""),
+                (".biome.jsonc", ""),
+            ],
+            configuration: globs("*.grit *biome-config*"),
+            unit: ColumnUnit::CharactersAndMark,
+            // The copy is no git repository, and the files that it is given are not ignored.
+            ..row(
+                "biome",
+                "*.js *.jsx *.mjs *.cjs *.ts *.tsx *.mts *.cts *.vue *.svelte *.astro *.css *.graphql *.gql",
+                "biome lint --reporter=github --max-diagnostics=none --no-errors-on-unmatched \
+                 --vcs-enabled=false --vcs-use-ignore-file=false {files}",
+                formats::biome,
+            )
+        },
+        Analyzer {
             markers: &[("tsconfig.json", "")],
             configuration: globs(
                 "*tsconfig*.json **/{tsconfig,typescript-config,config-typescript}/*.json",
             ),
             manifests: globs("tsconfig*.json package.json"),
-            widen: super::typescript::projects,
+            widen: typescript::projects,
             unit: ColumnUnit::Utf16,
             // Only the pretty form shows where an error ends.
             ..row(
@@ -137,6 +216,39 @@ pub static BUILT_IN: LazyLock<[Analyzer; 6]> = LazyLock::new(|| {
                 "*.ts *.tsx *.mts *.cts",
                 "tsc --project {config} --noEmit --pretty --incremental --tsBuildInfoFile {scratch}",
                 formats::tsc,
+            )
+        },
+        Analyzer {
+            markers: &[("go.mod", "")],
+            manifests: globs("go.mod go.work"),
+            widen: go::vetted_modules,
+            last_exit_code: 0,
+            environment: &[GO_OFFLINE],
+            reads_stderr: true,
+            unit: ColumnUnit::Bytes,
+            ..row("go-vet", "*.go go.mod", "go vet -json {options} ./...", formats::go_vet)
+        },
+        Analyzer {
+            markers: &[
+                (".golangci.json", ""),
+                (".golangci.toml", ""),
+                (".golangci.yaml", ""),
+                (".golangci.yml", ""),
+            ],
+            manifests: globs("go.mod go.work"),
+            widen: go::linted_modules,
+            last_exit_code: 1,
+            environment: &[GO_OFFLINE, ("GOLANGCI_LINT_CACHE", SCRATCH)],
+            reads_stderr: true,
+            unit: ColumnUnit::Bytes,
+            // Its own ways to shorten a report would make the two sides differ by chance.
+            ..row(
+                "golangci-lint",
+                "*.go",
+                "golangci-lint run {options} --path-prefix= --fix=false --new=false --new-from-rev= \
+                 --new-from-patch= --max-issues-per-linter=0 --max-same-issues=0 --uniq-by-line=false \
+                 --issues-exit-code=1 --allow-parallel-runners --timeout=24h ./...",
+                formats::golangci_lint,
             )
         },
         Analyzer {
@@ -182,12 +294,15 @@ pub fn with_custom(custom: &[CustomAnalyzer]) -> Result<Vec<Analyzer>> {
         let parse = match format {
             ReportFormat::Sarif => formats::sarif,
             ReportFormat::Checkstyle => formats::checkstyle,
+            ReportFormat::Lines => formats::lines,
         };
         analyzers.push(Analyzer {
             // Permission for one command must not pass to another under the same name.
             identity: format!("{name} {}", base::store::digest(command.iter().map(String::as_str))),
             files: Globs::new(files)?,
             command: command.clone(),
+            reads_stderr: matches!(format, ReportFormat::Lines),
+            format: Some(*format),
             ..row(&name, "", "", parse)
         });
     }
@@ -218,6 +333,12 @@ fn row(
         command: command.split_whitespace().map(str::to_owned).collect(),
         environment: &[],
         not_installed: &[],
+        python_option: None,
+        builds: false,
+        shortest_run: Duration::ZERO,
+        last_exit_code: i32::MAX,
+        reads_stderr: false,
+        format: None,
         parse,
         unit: ColumnUnit::Characters,
     }

@@ -1,12 +1,14 @@
 //! What one run covers, for the tools where that is not just the changed files.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 
 use crate::detect::markers::{Manifests, folders_above, joined};
 use base::path::RepoPath;
 
 /// The folder and files that one run of an analyzer covers.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct AnalyzerTarget {
     /// The configuration file or manifest that the run is for. The root if the analyzer has none.
     pub config: RepoPath,
@@ -16,14 +18,46 @@ pub struct AnalyzerTarget {
     pub files: Vec<RepoPath>,
     /// Whether the tool picks its files itself, and so sees what a change breaks elsewhere.
     pub is_whole: bool,
+    /// Whether it holds no changed file, and is analyzed because it uses a target that does.
+    pub is_dependant: bool,
+    /// The files and folders that a whole run is given. Empty if its configuration names them.
+    pub arguments: Vec<RepoPath>,
+    /// For a dependant, the folders that it imports changed code from.
+    pub imports: BTreeSet<RepoPath>,
+    /// The options that depend on the configuration or on what is installed.
+    pub options: Vec<String>,
 }
 
 impl AnalyzerTarget {
     /// The whole project that a configuration file belongs to, run in that file's folder.
     pub fn of(config: RepoPath) -> Self {
         let folder = folders_above(&config).next().unwrap_or_default();
-        Self { config, folder, files: Vec::new(), is_whole: true }
+        Self { config, folder, is_whole: true, ..Self::default() }
     }
+}
+
+/// The target, and as its dependants the projects that use it, directly or not. `users` gives the
+/// configuration files of those that use a project directly.
+pub fn with_dependants(
+    target: AnalyzerTarget,
+    users: impl Fn(&RepoPath) -> Vec<RepoPath>,
+) -> Vec<AnalyzerTarget> {
+    let mut targets = vec![target];
+    let mut next = 0;
+    while let Some(used) = targets.get(next) {
+        for config in users(&used.config) {
+            if targets.iter().all(|known| known.config != config) {
+                let files = targets[0].files.clone();
+                targets.push(AnalyzerTarget {
+                    files,
+                    is_dependant: true,
+                    ..AnalyzerTarget::of(config)
+                });
+            }
+        }
+        next += 1;
+    }
+    targets
 }
 
 /// Widens a crate to its whole workspace, since a change to it may break the crates that use it.

@@ -4,39 +4,59 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::targets::AnalyzerTarget;
+use super::invocation::AnalyzerRun;
+use super::targets::{AnalyzerTarget, with_dependants};
 use crate::detect::markers::{Manifests, folders_above, joined};
-use base::path::{Globs, RepoPath};
+use base::path::{Globs, RepoPath, join};
+use repo::{Change, FileChange};
+use syntax::{ModuleExports, Parsed};
+
+/// How far a chain of `extends` is followed, since it may be a circle.
+const LONGEST_CHAIN: usize = 8;
+/// The other files that a project can import, or that say where an import leads.
+const ALSO_READ: [&str; 5] = ["json", "js", "jsx", "mjs", "cjs"];
 
 /// The nearest project and those that are likely to import from it, each with its parts.
 pub fn projects(manifests: &Manifests, target: AnalyzerTarget) -> Vec<AnalyzerTarget> {
-    let package = package_of(manifests, &target.config);
-    let name =
-        package.as_ref().map(|path| json(manifests, path)["name"].take()).unwrap_or_default();
-    let may_import = |config: &&RepoPath| match package_of(manifests, config) {
-        own if own == package => is_beside_or_above(config, &target.folder),
-        own => {
-            own.zip(name.as_str()).is_some_and(|(own, name)| is_linked_to(manifests, &own, name))
-        }
-    };
     let all = manifests.keys().filter(|path| path.file_name() == "tsconfig.json");
-    let mut waiting: Vec<_> = all.filter(may_import).cloned().collect();
-    waiting.push(target.config);
+    let all: Vec<_> = all.map(|config| (config, package_of(manifests, config))).collect();
+    let nearest = target.config.clone();
+    let importers = |config: &RepoPath| {
+        let package = package_of(manifests, config);
+        let name =
+            package.as_ref().map(|path| json(manifests, path)["name"].take()).unwrap_or_default();
+        let may_import = all.iter().filter(|(other, own)| match own {
+            own if *own == package => {
+                *config == nearest
+                    && is_beside_or_above(other, &config.parent().unwrap_or_default())
+            }
+            own => own
+                .as_ref()
+                .zip(name.as_str())
+                .is_some_and(|(own, name)| is_linked_to(manifests, own, name)),
+        });
+        may_import.map(|(other, _)| (*other).clone()).collect()
+    };
+    let mut waiting = with_dependants(target, importers);
+    waiting.reverse();
 
     let mut seen = BTreeSet::new();
     let mut targets = Vec::new();
-    while let Some(config) = waiting.pop() {
-        if !seen.insert(config.clone()) {
+    while let Some(project) = waiting.pop() {
+        if !seen.insert(project.config.clone()) {
             continue;
         }
-        let settings = json(manifests, &config);
-        let project = AnalyzerTarget::of(config);
-        waiting.extend(settings["references"].as_array().into_iter().flatten().filter_map(
-            |reference| {
-                let path = joined(&project.folder, reference["path"].as_str()?)?;
+        let settings = json(manifests, &project.config);
+        for reference in settings["references"].as_array().into_iter().flatten() {
+            let path = reference["path"].as_str().and_then(|path| joined(&project.folder, path));
+            let config = path.and_then(|path| {
                 if path.extension() == "json" { Some(path) } else { joined(&path, "tsconfig.json") }
-            },
-        ));
+            });
+            let Some(AnalyzerTarget { config, folder, .. }) = config.map(AnalyzerTarget::of) else {
+                continue;
+            };
+            waiting.push(AnalyzerTarget { config, folder, ..project.clone() });
+        }
         // A project that only lists others has nothing to check itself.
         if !(settings["files"].as_array().is_some_and(Vec::is_empty)
             && settings["include"].is_null())
@@ -44,7 +64,79 @@ pub fn projects(manifests: &Manifests, target: AnalyzerTarget) -> Vec<AnalyzerTa
             targets.push(project);
         }
     }
+    // A file that the nearest project leaves out may belong to any of the others.
+    let owners = targets.iter().filter(|project| !project.is_dependant);
+    let mut files = targets.first().into_iter().flat_map(|project| &project.files);
+    if !files.all(|file| owners.clone().any(|project| lists(manifests, &project.config, file))) {
+        targets.iter_mut().for_each(|project| project.is_dependant = false);
+    }
     targets
+}
+
+/// Drops the runs of tsc in dependants that the change cannot break, since it leaves the types of
+/// all exports as they were. A new export can clash with a dependant's only in rare ways, so only a
+/// gate checks for that.
+pub fn drop_unaffected(runs: &mut Vec<AnalyzerRun>, change: &Change, is_gate: bool) {
+    let is_candidate = |run: &AnalyzerRun| run.name() == "tsc" && run.target.is_dependant;
+    let Some(tsc) = runs.iter().find(|run| is_candidate(run)).map(|run| &run.analyzer) else {
+        return;
+    };
+    let skipped = change.skipped.iter().map(|file| &file.path);
+    let mut all = change.files.iter().map(|file| &file.path).chain(skipped.clone());
+    if all.any(|path| ALSO_READ.contains(&path.extension().as_str()))
+        || skipped.into_iter().any(|path| tsc.files.matches(path.as_str()))
+    {
+        return;
+    }
+    let files = change.files.iter().filter(|file| tsc.files.matches(file.path.as_str()));
+    let harmless: BTreeSet<_> =
+        files.filter(|file| keeps_exports(file, is_gate)).map(|file| &file.path).collect();
+    runs.retain(|run| {
+        !is_candidate(run) || !run.target.files.iter().all(|file| harmless.contains(file))
+    });
+}
+
+fn keeps_exports(file: &FileChange, is_gate: bool) -> bool {
+    let exports = |text| Parsed::of(&file.path, text)?.exports();
+    let old = file.old.as_ref().map_or(Some(ModuleExports::default()), exports);
+    let both = old.zip(file.new.as_ref().and_then(exports)).filter(|_| file.renamed_from.is_none());
+    both.is_some_and(|(old, new)| if is_gate { new.equals(&old) } else { new.extends(&old) })
+}
+
+/// Whether a project's `files` or `include` take in this file.
+fn lists(manifests: &Manifests, config: &RepoPath, file: &RepoPath) -> bool {
+    let list = |key| inherited(manifests, config, key, LONGEST_CHAIN);
+    let has = |patterns: &Option<Vec<String>>| {
+        Globs::new(patterns.iter().flatten()).is_ok_and(|globs| globs.matches(file.as_str()))
+    };
+    let [files, include, exclude] = ["files", "include", "exclude"].map(list);
+    let is_included = has(&include) || (files.is_none() && include.is_none());
+    let is_hidden = file.as_str().split('/').any(|part| part.starts_with('.'));
+    has(&files) || (is_included && !is_hidden && !has(&exclude))
+}
+
+/// A list of patterns in a project or in the nearest one that it extends, as globs from the root.
+fn inherited(
+    manifests: &Manifests,
+    config: &RepoPath,
+    key: &str,
+    depth: usize,
+) -> Option<Vec<String>> {
+    let settings = json(manifests, config);
+    let folder = config.parent().unwrap_or_default();
+    let paths = |value: &Value| -> Vec<String> {
+        let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        items.iter().filter_map(|item| join(folder.as_str(), item.as_str()?)).collect()
+    };
+    if settings[key].is_array() {
+        let anchored =
+            |path: String| if path.is_empty() { "**".to_owned() } else { format!("/{path}") };
+        return Some(paths(&settings[key]).into_iter().map(anchored).collect());
+    }
+    paths(&settings["extends"]).iter().rev().find_map(|path| {
+        let base = RepoPath::new(format!("{}.json", path.trim_end_matches(".json"))).ok()?;
+        inherited(manifests, &base, key, depth.checked_sub(1)?)
+    })
 }
 
 /// As `src/server` is to `src/shared`. Projects that lie deeper tend to be fixtures.

@@ -1,5 +1,6 @@
 //! The command line, as a person or a CI job uses it.
 
+mod analyzers;
 mod bases;
 mod bundles;
 mod cache;

@@ -37,7 +37,7 @@ fn a_faulty_entry_names_its_fault() {
     let project = Project::with(&[]);
     let sound = custom("lint", "sarif", &["lint", "{files}"]);
     for (old, new, cause) in [
-        ("'sarif'", "'junit'", "`sarif` or `checkstyle`"),
+        ("'sarif'", "'junit'", "`sarif`, `checkstyle`, `lines`"),
         ("[\"lint\",\"{files}\"]", "'lint {files}'", "expected a sequence"),
         ("\"lint\",", "", "must start with a program"),
         ("{files}", "--in={files}", "an argument of its own"),

@@ -1,12 +1,15 @@
 //! The project's own analyzers, with the real tools.
 
+mod biome;
 mod clippy;
 mod custom;
 mod eslint;
 mod failures;
 mod gate;
+mod go;
 mod moved_settings;
 mod phpcs;
+mod python;
 mod ruff;
 mod scopes;
 mod trust;
@@ -16,7 +19,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 use support::analyzers::of_analyzers;
-use support::project::Project;
+use support::project::{Project, Run};
 
 pub const RUFF: (&str, &str) = ("ruff.toml", "lint.select = ['F']\n");
 pub const CLEAN: &str = "print(1)\n";
@@ -34,6 +37,26 @@ fn spots(report: &Value) -> Vec<String> {
         )
     };
     of_analyzers(report).map(spot).collect()
+}
+
+/// `path:line:column severity rule` of each analyzer's finding.
+fn graded(report: &Value) -> Vec<String> {
+    let row = |it: &Value| {
+        let [path, severity, title] =
+            ["path", "severity", "title"].map(|key| it[key].as_str().unwrap());
+        format!(
+            "{path}:{}:{} {severity} {}",
+            it["line"],
+            it["column"],
+            title.split(": ").next().unwrap()
+        )
+    };
+    of_analyzers(report).map(row).collect()
+}
+
+/// A gate that a warning fails.
+fn gate(project: &Project) -> Run {
+    project.review(&["--yes", "--no-model", "--fail-on=warning"])
 }
 
 /// A review in which every analyzer may run, and finishes.

@@ -42,7 +42,7 @@ fn with_nobody_to_ask_nothing_runs_and_one_line_says_how_to_allow_it() {
 fn a_flag_allows_one_run_and_trust_allows_all_in_that_folder() {
     let project = project();
     let runs = |flags: &[&str]| {
-        let found = titles(&project.review(flags).json(0)).len();
+        let found = titles(&project.review(&[flags, &["--no-cache"]].concat()).json(0)).len();
         assert_eq!(has_run(&project), found == 1);
         found == 1
     };

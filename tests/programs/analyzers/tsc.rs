@@ -1,7 +1,7 @@
 use support::project::Project;
-use support::scripts::assert_has;
+use support::scripts::{assert_has, assert_lacks};
 
-use super::{analyze, spots};
+use super::{analyze, graded, spots};
 
 const OPTIONS: &str = r#"{"compilerOptions": {"strict": true, "module": "nodenext", "composite": true, "lib": ["es5"]}}"#;
 const LIBRARY: &str = "export function f(x: string) {}\n";
@@ -90,4 +90,33 @@ fn what_a_built_in_check_has_found_is_not_said_twice() {
     let findings = project.review(&["--yes"]).json(0)["findings"].take();
     let sources: Vec<_> = findings.as_array().unwrap().iter().map(|it| &it["source"]).collect();
     assert_eq!(sources, ["check/stale-call", "analyzer/tsc"]);
+}
+
+#[test]
+fn dependants_run_only_if_an_exports_type_may_have_changed() {
+    let options =
+        r#"{"compilerOptions": {"lib": ["es5"], "noUnusedLocals": true}, "exclude": ["x"]}"#;
+    let library = "export function f(): number { return 1; }\n";
+    let project = Project::with(&[
+        ("lib/tsconfig.json", options),
+        ("lib/index.ts", library),
+        ("lib/x/extra.ts", library),
+        ("app/tsconfig.json", options),
+        (
+            "app/main.ts",
+            "import {f} from '../lib/index';\nimport '../lib/x/extra';\nf().toFixed();\n",
+        ),
+    ]);
+    project.write("lib/index.ts", library.replace("return", "let unused; return"));
+    let run = project.review(&["--yes"]);
+    assert_eq!(graded(&run.json(0)), ["lib/index.ts:1:35 warning TS6133"]);
+    assert_lacks(&run.stderr, &["tsc in app"]);
+
+    project.write("lib/index.ts", "export function f(): void {}\n");
+    assert_eq!(graded(&analyze(&project, &[])), ["app/main.ts:3:5 critical TS2339"]);
+
+    // Only the dependant reads this file.
+    project.write("lib/index.ts", library);
+    project.write("lib/x/extra.ts", library.replace('1', "''"));
+    assert_eq!(graded(&analyze(&project, &[])), ["lib/x/extra.ts:1:31 critical TS2322"]);
 }

@@ -135,5 +135,9 @@ impl RunAnalysis {
 }
 
 async fn plan(context: &ToolContext, files: &[RepoPath]) -> Result<Vec<AnalyzerRun>> {
-    linters::plan(&context.snapshot, &context.environment()?.settings.analyzers.custom, files).await
+    let custom = &context.environment()?.settings.analyzers.custom;
+    let mut runs = linters::plan(&context.snapshot, custom, files).await?;
+    // What they find lies outside these files.
+    runs.retain(|run| !run.is_dependant());
+    Ok(runs)
 }

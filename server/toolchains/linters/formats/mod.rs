@@ -1,31 +1,42 @@
 //! One parser for each kind of output. All give the same plain diagnostics.
 //!
-//! Each is a function from a tool's standard output to [`AnalyzerDiagnostic`]s, or to an
+//! Each is a function from a tool's output to [`AnalyzerDiagnostic`]s, or to an
 //! [`AnalyzerFailure`] if the report says that the tool did not finish. Parsers read no files and
 //! know nothing of the change: `placing` turns their lines and columns into ranges.
 
+mod biome;
 mod cargo;
 mod checkstyle;
 mod eslint;
+mod go;
+mod lines;
+mod mypy;
 mod phpstan;
+mod pyright;
 mod ruff;
 mod sarif;
 mod tsc;
 
 use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
+pub use self::biome::parse as biome;
 pub use self::cargo::parse as cargo;
 pub use self::checkstyle::{parse as checkstyle, parse_phpcs as phpcs};
 pub use self::eslint::parse as eslint;
+pub use self::go::{parse_golangci as golangci_lint, parse_vet as go_vet};
+pub use self::lines::parse as lines;
+pub use self::mypy::parse as mypy;
 pub use self::phpstan::parse as phpstan;
+pub use self::pyright::parse as pyright;
 pub use self::ruff::parse as ruff;
 pub use self::sarif::parse as sarif;
 pub use self::tsc::parse as tsc;
 use base::finding::Severity;
 
 /// One problem as an analyzer reported it, before it is located in a snapshot.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct AnalyzerDiagnostic {
     /// The file's path: absolute, or relative to where the tool ran.
     pub file: String,
@@ -51,8 +62,8 @@ pub struct AnalyzerDiagnostic {
     pub fix: Vec<(Point, Point, String)>,
 }
 
-/// A position in a file, as a tool gives it. No tool here counts a byte order mark.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A position in a file, as a tool gives it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Point {
     /// A whole line, counted from 1.
     Line(usize),
@@ -62,13 +73,21 @@ pub enum Point {
     Offset(usize),
 }
 
-/// What a tool's columns and offsets count.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What a tool's columns and offsets count. Most leave out a byte order mark.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ColumnUnit {
     /// Unicode characters.
     Characters,
+    /// UTF-8 bytes.
+    Bytes,
+    /// Something that differs by the tool's version, so only a column in ASCII text is exact.
+    Unknown,
     /// UTF-16 code units.
     Utf16,
+    /// Unicode characters, of which a byte order mark is one.
+    CharactersAndMark,
+    /// UTF-16 code units, of which a byte order mark is one.
+    Utf16AndMark,
     /// Characters, with a tab as wide as the tool's own settings say.
     Cells,
 }

@@ -6,6 +6,7 @@ use anyhow::{Result, bail, ensure};
 use regex::Regex;
 
 use super::{AnalyzerDiagnostic, AnalyzerFailure, Point};
+use crate::linters::harm;
 use base::finding::Severity;
 
 static HEADING: LazyLock<Regex> = LazyLock::new(|| {
@@ -32,12 +33,17 @@ pub fn parse(output: &str) -> Result<Vec<AnalyzerDiagnostic>> {
         let message = [&heading[5]].into_iter().chain(paragraph()).collect::<Vec<_>>().join("\n");
         let end = end_of_underline(&paragraph());
         let code: u32 = heading[4].parse()?;
+        let rule = format!("TS{code}");
         diagnostics.push(AnalyzerDiagnostic {
             start: Point::at(heading[2].parse().ok(), heading[3].parse().ok()),
             end,
-            severity: if code == NOT_BUILT { Severity::Suggestion } else { Severity::Critical },
+            severity: if code == NOT_BUILT {
+                Severity::Suggestion
+            } else {
+                harm::of_type_checker(&rule)
+            },
             is_blocking: stops_type_checking(code),
-            ..AnalyzerDiagnostic::new(file.as_str(), Some(format!("TS{code}")), message)
+            ..AnalyzerDiagnostic::new(file.as_str(), Some(rule), message)
         });
     }
     ensure!(!diagnostics.is_empty() || plain.trim().is_empty(), "it names no error");

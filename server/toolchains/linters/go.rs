@@ -1,0 +1,94 @@
+//! Which Go modules a change can break, and how golangci-lint is run in them.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::targets::{AnalyzerTarget, with_dependants};
+use crate::detect::markers::{Manifests, folders_above, joined};
+use base::path::{RepoPath, join};
+use base::store;
+
+/// The `version` key of a configuration for golangci-lint 2, in YAML, TOML or JSON.
+static VERSION_2: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?m)(?:^|[{,])\s*["']?version["']?\s*[:=]\s*["']?2\b"#).expect("it is valid")
+});
+const OPTIONS_1: &str = "--out-format=json";
+const OPTIONS_2: &str = "--output.json.path=stdout --path-mode=abs --new-from-merge-base=";
+
+/// The target's module and its dependants, for `go vet`.
+pub fn vetted_modules(manifests: &Manifests, target: AnalyzerTarget) -> Vec<AnalyzerTarget> {
+    let mut targets = modules(manifests, target);
+    if manifests.keys().filter(|path| path.file_name() == "go.mod").count() > 1 {
+        // Go 1.26 caches no findings for a package that it met as a dependency, and reuses that when
+        // asked about the package itself. Flags are part of its key, and this one names no function.
+        for module in &mut targets {
+            module.options =
+                vec![format!("-printf.funcs=module{:.8}", store::digest([module.folder.as_str()]))];
+        }
+    }
+    targets
+}
+
+/// The target's module, and the modules that get it from this repository. Within a module, Go's
+/// cache leaves out the packages that a change cannot reach.
+fn modules(manifests: &Manifests, target: AnalyzerTarget) -> Vec<AnalyzerTarget> {
+    let all: Vec<_> = manifests.keys().filter(|path| path.file_name() == "go.mod").collect();
+    let users = |used: &RepoPath| {
+        all.iter()
+            .filter(|module| uses(manifests, module, used))
+            .map(|module| (*module).clone())
+            .collect()
+    };
+    with_dependants(target, users)
+}
+
+/// The modules that hold the target's files, and those that use them under the same configuration.
+pub fn linted_modules(manifests: &Manifests, target: AnalyzerTarget) -> Vec<AnalyzerTarget> {
+    let text = manifests.get(&target.config).map_or("", |text| text.as_str());
+    // The text of a link is not known.
+    let options = if text.is_empty() || VERSION_2.is_match(text) { OPTIONS_2 } else { OPTIONS_1 };
+    let mut targets = Vec::new();
+    for file in target.files {
+        let mut above = folders_above(&file).filter_map(|folder| joined(&folder, "go.mod"));
+        let Some(module) = above.find(|module| manifests.contains_key(module)) else { continue };
+        let own = AnalyzerTarget { files: vec![file.clone()], ..AnalyzerTarget::of(module) };
+        // It looks for its configuration from where it runs upwards.
+        if own.folder.below(&target.folder).is_none() {
+            targets.push(AnalyzerTarget {
+                files: own.files,
+                ..AnalyzerTarget::of(target.config.clone())
+            });
+        } else {
+            targets.extend(modules(manifests, own));
+        }
+    }
+    targets.retain(|module| module.folder.below(&target.folder).is_some());
+    for module in &mut targets {
+        module.options = options.split(' ').map(str::to_owned).collect();
+    }
+    targets
+}
+
+/// Whether a module replaces another with its folder, or shares a workspace with it.
+fn uses(manifests: &Manifests, module: &RepoPath, used: &RepoPath) -> bool {
+    let words = |path: &RepoPath| -> Vec<&str> {
+        let lines = manifests.get(path).into_iter().flat_map(|text| text.lines());
+        let code = lines.filter_map(|line| line.split("//").next());
+        code.flat_map(str::split_whitespace).map(|word| word.trim_matches('"')).collect()
+    };
+    let folder = |path: &RepoPath| path.parent().unwrap_or_default().as_str().to_owned();
+    let folders_in = |path: &RepoPath| -> BTreeSet<String> {
+        let relative = words(path).into_iter().filter(|word| word.starts_with('.'));
+        relative.filter_map(|word| join(&folder(path), word)).collect()
+    };
+    // A workspace's modules can import each other without requiring each other.
+    let mut workspaces = folders_above(module).filter_map(|above| joined(&above, "go.work"));
+    let members =
+        workspaces.find(|path| manifests.contains_key(path)).map(|path| folders_in(&path));
+    folders_in(module).contains(&folder(used))
+        || members.is_some_and(|members| {
+            members.contains(&folder(module)) && members.contains(&folder(used))
+        })
+}
