@@ -3,6 +3,7 @@
 
 #![expect(clippy::print_stdout, reason = "the figures are this program's output")]
 
+mod analyzers;
 mod cache;
 mod editor;
 mod growth;
@@ -64,6 +65,8 @@ enum Figure {
     Soak(soak::Options),
     /// Time reviews with ten times the hunks, findings or dismissals, and Ctrl-C during them
     Growth(growth::Options),
+    /// Time reviews of a TypeScript change against one tsc on the package that owns it
+    Analyzers(analyzers::Options),
 }
 
 fn main() -> Result<()> {
@@ -81,6 +84,10 @@ fn main() -> Result<()> {
         Figure::Cache(options) => &options.repository,
         Figure::Saving(options) => &options.repository,
         Figure::Growth(options) => return growth::run(&binary, options),
+        Figure::Analyzers(options) => {
+            let scratch = Scratch::empty(arguments.keep.as_deref())?;
+            return analyzers::run(&scratch, &Product::new(&scratch, &binary)?, options);
+        }
         Figure::Soak(options) => {
             let scratch = Scratch::empty(arguments.keep.as_deref())?;
             return soak::run(&scratch, &Product::new(&scratch, &binary)?, options);
@@ -95,6 +102,8 @@ fn main() -> Result<()> {
         Figure::Speed(options) => speed::run(&scratch, &product, options),
         Figure::Cache(options) => cache::run(&scratch, &product, options),
         Figure::Saving(options) => saving::run(&scratch, &product, options),
-        Figure::Soak(_) | Figure::Growth(_) => unreachable!("it makes its own repository"),
+        Figure::Soak(_) | Figure::Growth(_) | Figure::Analyzers(_) => {
+            unreachable!("it makes its own repository")
+        }
     }
 }
