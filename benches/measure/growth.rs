@@ -43,7 +43,7 @@ const CASES: [Case; 6] = [
     },
     Case {
         name: "model's findings in a file",
-        sizes: [400, 4_000],
+        sizes: [200, 2_000],
         prepare: faults,
         has_model: true,
     },
@@ -77,7 +77,9 @@ pub fn run(binary: &std::path::Path, options: &Options) -> Result<()> {
         for (scratch, size) in scratches.iter().zip(sizes) {
             let product = Product::new(scratch, binary)?;
             scratch.git(&["init", "--quiet"])?;
-            scratch.user_settings("limits.file_bytes = 16_000_000\n")?;
+            scratch.user_settings(
+                "[limits]\nfile_bytes = 16_000_000\nreview_tokens = 1_000_000_000\n",
+            )?;
             prepare(&product, scratch, size)?;
             let mut review = product.command();
             review.args(["review", if has_model { "--no-cache" } else { "--no-model" }]);

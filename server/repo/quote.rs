@@ -56,6 +56,9 @@ pub fn occurrences(text: &Text, quote: &str) -> Vec<Range<usize>> {
 
 /// The text with no CR before an LF, and the place in it of each CR that was dropped.
 fn without_crs(text: &str) -> (String, Vec<usize>) {
+    if !text.contains('\r') {
+        return (text.to_owned(), Vec::new());
+    }
     let mut plain = String::with_capacity(text.len());
     let mut dropped = Vec::new();
     for line in text.split_inclusive('\n') {

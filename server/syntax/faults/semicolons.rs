@@ -30,6 +30,9 @@ pub fn is_missing_after(last: Cursor<'_>) -> bool {
                 (is_value || is_array)
                     && (next.is_among(STATEMENT_WORDS) || next.is_among("fn use"))
             }
+            Java if last.kind == Kind::Word && last.before_path().is_among("import package") => {
+                next.kind == Kind::Word || next.text == "@"
+            }
             Java if is_value => next.kind == Kind::Word && !next.is_among(JAVA_CLAUSES),
             Java => {
                 ((last.is_name() && !last.is_marked()) || follows_operator)

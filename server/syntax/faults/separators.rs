@@ -14,7 +14,7 @@ const PREFIX_WORDS: &str = "abstract accessor asserts async auto await become bo
     const continue delete do dyn enum export extern fn function gen get impl import infer interface \
     keyof let macro match mod move mut new out override pin private protected pub public raw readonly \
     ref renders return safe set static struct throw trait try type typeof union unique unsafe use \
-    using var void while yeet yield";
+    declare module namespace opaque using var void while yeet yield";
 const VALUE_WORDS: &str = "async await false function new null this true";
 /// Go has promised to add none.
 const GO_KEYWORDS: &str = "break case chan const continue default defer else fallthrough for func \
@@ -67,42 +67,51 @@ fn starts_value(token: Cursor<'_>) -> bool {
 }
 
 fn in_script_or_rust(first: Cursor<'_>, second: Cursor<'_>) -> bool {
-    let before = first.previous();
-    let declared = if first.kind == Kind::Close { first.opener() } else { first };
-    let keyword = declared.previous();
-    let is_declared = first.rules() != Rust
-        && keyword.is_among("const let var")
-        && !keyword.previous().is_among("as < , .")
-        && (first.is_among("] }") || is_plain_word(first));
-    if is_declared && second.is_among("( [ {") {
-        return true;
+    let (before, is_script) = (first.previous(), first.rules() != Rust);
+    if is_declared(first) {
+        return second.kind == Kind::Word || second.is_literal() || second.is_among("( [ {");
     }
-    // No keyword takes a literal at the start of a member.
-    let is_key = before.is_among("{ ,") && second.is_literal() && second.next().is_among(", }");
-    let is_listed =
-        is_plain_word(first) && (is_key || (first.is_in("( [") && before.is_among("( [ , ...")));
-    let is_field = first.rules() == Rust && is_plain_word(first) && before.is_among("{ , pub");
-    if (is_field && second.is_name())
-        || (before.text == "case" && first.is_literal() && second.text == "{")
-    {
-        return true;
-    }
+    let is_listed = first.is_in("( [") && before.is_among("( [ , ...");
+    // A new keyword at the start of a member would lead a declaration.
+    let is_key = (before.is_among("{ ,") || (before.text == "pub" && !is_script))
+        && (!is_script || !second.next().is_among("( = { < extends"));
     let ends_value = first.is_literal()
         || first.kind == Kind::Value
         || first.ends_call()
         || (first.text == ")" && first.opener().previous().previous().text == "function")
-        || (is_plain_word(first) && before.text == "=" && !second.starts_line)
-        || ((first.is_name() || is_listed) && !first.is_marked());
-    let is_object = second.text == "{" && second.is_in("(") && first.previous().is_among("( ,");
-    (is_declared && second.kind == Kind::Word)
-        || (is_object && matches!(first.kind, Kind::String | Kind::Value))
-        || (ends_value && second.text == "..." && first.rules() != Rust)
-        || ((ends_value || is_declared) && (starts_value(second) || second.text == "void"))
-        // A member of a type.
-        || (is_plain_word(first)
-            && first.starts_line
-            && second.is_among("string number boolean")
-            && second.next().starts_line)
+        || (first.text == "]" && is_script && is_attached(first.opener()))
+        || (first.text == "}" && is_script && second.is_in("("))
+        || (first.is_name() && !first.is_marked())
+        || (is_plain_word(first) && (is_listed || is_key || before.text == "="));
+    let starts_argument = second.text == "{"
+        && ((first.is_literal() || first.kind == Kind::Value) && before.is_among("( , case")
+            || (first.text == "}" && second.is_in("[")));
+    let is_member_of_type = is_plain_word(first)
+        && first.starts_line
+        && second.is_among("string number boolean")
+        && second.next().starts_line;
+    (ends_value && starts_value(second))
+        || (is_script && ends_value && second.is_among("void ..."))
+        || (is_script && starts_argument)
+        || is_member_of_type
+}
+
+/// Whether a token ends the name or pattern of a variable, which `=` or a type must follow.
+fn is_declared(token: Cursor<'_>) -> bool {
+    let keyword = if token.kind == Kind::Close { token.opener() } else { token }.previous();
+    if token.rules() == Rust {
+        let is_binding =
+            keyword.text == "let" || (keyword.text == "mut" && keyword.previous().text == "let");
+        return is_binding && is_plain_word(token) && !token.next().is_among("( {");
+    }
+    keyword.is_among("const let var")
+        && !keyword.previous().is_among("as < , .")
+        && (token.is_among("] }") || is_plain_word(token))
+}
+
+/// Whether a bracket follows a word with no space.
+fn is_attached(bracket: Cursor<'_>) -> bool {
+    bracket.previous().kind == Kind::Word && bracket.previous().end() == bracket.start
 }
 
 /// Whether a line in Rust starts with a field, though the line before has not ended its own.
@@ -206,7 +215,10 @@ fn in_java(first: Cursor<'_>, second: Cursor<'_>) -> bool {
         || (second.text == "-" && first.previous().is_among("int long double float"))
         || second.is_among("new true false null")
         || (second.kind == Kind::Word && second.next().text == ".");
+    let (before, is_variable) = (first.previous(), is_plain_word(first) && !first.starts_line);
+    let is_declared = before.is_name() && !before.is_marked() && is_variable;
     (is_value && starts_value(second))
+        || (is_declared && second.kind == Kind::Word)
         || ((first.is_name() || is_listed) && !first.is_marked() && is_no_name)
 }
 

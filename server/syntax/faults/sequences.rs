@@ -50,10 +50,22 @@ fn after_token(token: Cursor<'_>) -> Option<Fault> {
         Some(lacks_separator(&token, &token.next()))
     } else if semicolons::is_missing_after(token) {
         Some(lacks_semicolon(&token))
+    } else if has_half_of_arrow(token) {
+        Some(between(&token, &token.next(), "`>` stands for `=>`".to_owned()))
     } else {
         has_half_of_path_mark(token)
             .then(|| between(&token, &token.next(), "`:` stands for `::`".to_owned()))
     }
+}
+
+/// Whether `>` follows what can only be the parameters of an arrow function.
+fn has_half_of_arrow(closer: Cursor<'_>) -> bool {
+    let (mark, opener) = (closer.next(), closer.opener());
+    let is_empty = opener.end() == closer.start && opener.previous().is_among("( , = : async");
+    matches!(closer.rules(), Tokens::Jsx | Tokens::TypeScript)
+        && closer.text == ")"
+        && mark.text == ">"
+        && (is_empty || (closer.end() < mark.start && !mark.starts_line && mark.next().text == "{"))
 }
 
 /// Whether a single `:` follows a name that can only be a part of a path.
@@ -66,7 +78,13 @@ fn has_half_of_path_mark(name: Cursor<'_>) -> bool {
         && !name.is_in_macro
         && match name.rules() {
             Tokens::Rust => {
-                marks.find(|mark| mark.text != "::").is_some_and(|start| start.is_among("use -> ="))
+                let is_module =
+                    name.previous().text == "::" && !name.text.contains(char::is_uppercase);
+                is_module
+                    || (name.is_in("{") && name.opener().previous().text == "::")
+                    || marks
+                        .find(|mark| mark.text != "::")
+                        .is_some_and(|it| it.is_among("use -> ="))
             }
             Tokens::Php => {
                 name.is_among("parent self static") && name.previous().is_among("; { } = return")
@@ -133,7 +151,7 @@ fn in_python_statement(tokens: &[Token]) -> Option<Fault> {
             && (tokens.iter().any(is_colon)
                 || (b.kind == Kind::Word && tokens.get(index + 2).is_none_or(|c| c.text != ".")));
         let are_joined = b.kind == Kind::String && (a.kind == Kind::String || a.end() == b.start);
-        let starts_value = is_value(b) || b.text == "{";
+        let starts_value = is_value(b) || b.is_among("{ lambda");
         ((is_value(a) || a.kind == Kind::Close) && starts_value && !may_be_keyword && !are_joined)
             .then(|| lacks_separator(a, b))
     })
