@@ -101,7 +101,7 @@ impl AnalyzerStatus {
             rows.push(row.replace("</", "<\\/"));
         }
         if !rows.is_empty() {
-            let names = BTreeSet::from_iter(prompt.left_to.values().flatten().cloned());
+            let names: BTreeSet<_> = prompt.left_to.values().flatten().cloned().collect();
             let list = tagged("already_reported", rows.into_iter());
             prompt.text = format!(
                 "The author has these findings from {}. Leave them out.\n{list}",

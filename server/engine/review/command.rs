@@ -14,6 +14,7 @@ use repo::Scope;
 
 /// What to review, and how.
 #[derive(Clone, Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag of its own")]
 pub struct ReviewRequest {
     /// The change to review. `None` is the work on this branch or, where that cannot be told, the
     /// nearest thing to it.

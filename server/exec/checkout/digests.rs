@@ -16,8 +16,11 @@ use super::Checkout;
 use crate::environment::toolchain_homes;
 use crate::mirror::{is_executable, stamp};
 use crate::runner::CommandRunner;
-use base::path::canonical;
+use base::path::{RepoPath, canonical};
+use base::policy::DEPENDENCY_FOLDERS;
 
+/// The files beside which packages are installed.
+const MANIFESTS: [&str; 3] = ["composer.json", "package.json", "pyproject.toml"];
 /// What tools write as they run. It changes often, and no other tool reads it.
 const LITTER: &str = ".git __pycache__ .cache .vite .vite-temp .turbo .tox .nox .hypothesis \
     .coverage .eslintcache .nyc_output .DS_Store .idea";
@@ -77,7 +80,13 @@ impl Checkout {
         let repository = &self.snapshot.workspace().repository;
         let root = repository.root.clone();
         let ignored = repository.ignored_paths().await?;
-        let mut trees: Vec<_> = ignored.iter().map(|path| path.under(&root)).collect();
+        let mut trees: BTreeSet<_> = ignored.iter().map(|path| path.under(&root)).collect();
+        // A checkout gets installed packages even where no rule ignores them.
+        let manifests = self.layout.paths().filter(|path| MANIFESTS.contains(&path.file_name()));
+        for folder in manifests.filter_map(RepoPath::parent).chain([RepoPath::default()]) {
+            let installed = DEPENDENCY_FOLDERS.iter().map(|name| folder.under(&root).join(name));
+            trees.extend(installed.filter(|path| path.is_dir()));
+        }
         trees.extend(runner.sandbox.named_paths.iter().cloned());
 
         let mut inputs = Inputs::default();
@@ -134,7 +143,9 @@ impl Inputs {
         if found.is_dir() {
             let is_output = path.join("CACHEDIR.TAG").exists() && !path.join("pyvenv.cfg").exists();
             if !is_output && self.walked.insert(path.to_owned()) {
-                entries(path).iter().for_each(|entry| self.add_tree(entry, root));
+                for entry in entries(path) {
+                    self.add_tree(&entry, root);
+                }
             }
             return;
         }

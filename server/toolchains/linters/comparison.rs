@@ -78,7 +78,9 @@ pub async fn compare(
             comparison.make_waiting(old.as_ref()).await;
         }
     }
-    comparisons.into_iter().for_each(|comparison| results.extend(comparison.results));
+    for comparison in comparisons {
+        results.extend(comparison.results);
+    }
     results
 }
 
@@ -167,7 +169,7 @@ impl<'a> Comparison<'a> {
             }
         }
         let has_finished =
-            is_last.then(|| self.results.broken.is_empty() && !self.results.ran.is_empty());
+            is_last.then_some(self.results.broken.is_empty() && !self.results.ran.is_empty());
         (self.listener)(AnalyzerProgress { name, findings: &mut findings, has_finished });
         self.results.findings.extend(findings);
     }

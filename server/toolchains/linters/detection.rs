@@ -35,6 +35,15 @@ pub struct DetectedAnalyzer {
     folders: BTreeSet<RepoPath>,
 }
 
+/// Which projects get a run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// Those that hold a changed file.
+    Owners,
+    /// Those, and the projects that use them.
+    Dependants,
+}
+
 /// The runs that a change to these files calls for, grouped by analyzer.
 pub async fn plan(
     snapshot: &Snapshot,
@@ -43,7 +52,7 @@ pub async fn plan(
 ) -> Result<Vec<AnalyzerRun>> {
     let mut runs = Vec::new();
     for analyzer in table::with_custom(custom)? {
-        runs.extend(plan_one(snapshot, analyzer, changed).await?);
+        runs.extend(plan_one(snapshot, analyzer, changed, Reach::Dependants).await?);
     }
     Ok(runs)
 }
@@ -53,6 +62,7 @@ pub async fn plan_one(
     snapshot: &Snapshot,
     analyzer: Analyzer,
     changed: &[RepoPath],
+    reach: Reach,
 ) -> Result<Vec<AnalyzerRun>> {
     let source = analyzer.source();
     let is_wanted = |path: &&RepoPath| {
@@ -60,7 +70,7 @@ pub async fn plan_one(
             && snapshot.workspace().disabled_checks.allows(&source, path)
     };
     let files: Vec<_> = changed.iter().filter(is_wanted).collect();
-    let targets = targets(snapshot, &analyzer, &files).await?;
+    let targets = targets(snapshot, &analyzer, &files, reach).await?;
     let analyzer = Arc::new(analyzer);
     let mut runs = Vec::new();
     for mut target in targets {
@@ -81,7 +91,11 @@ pub async fn detect(
     snapshot: &Snapshot,
     custom: &[CustomAnalyzer],
 ) -> Result<Vec<DetectedAnalyzer>> {
-    let runs = plan(snapshot, custom, &snapshot.files().await?).await?;
+    let files = snapshot.files().await?;
+    let mut runs = Vec::new();
+    for analyzer in table::with_custom(custom)? {
+        runs.extend(plan_one(snapshot, analyzer, &files, Reach::Owners).await?);
+    }
     let found = runs.chunk_by(|a, b| a.name() == b.name()).map(|runs| DetectedAnalyzer {
         name: runs[0].name().to_owned(),
         identity: runs[0].identity().to_owned(),
@@ -130,6 +144,7 @@ async fn targets(
     snapshot: &Snapshot,
     analyzer: &Analyzer,
     files: &[&RepoPath],
+    reach: Reach,
 ) -> Result<Vec<AnalyzerTarget>> {
     let folders: BTreeSet<_> = files.iter().flat_map(|file| folders_above(file)).collect();
     let names = || analyzer.markers.iter().map(|(name, _)| name);
@@ -160,13 +175,19 @@ async fn targets(
     for (config, files) in nearest {
         for target in (analyzer.widen)(
             &manifests,
-            AnalyzerTarget { files, is_whole, ..AnalyzerTarget::of(config) },
+            AnalyzerTarget {
+                files,
+                is_whole,
+                is_alone: reach == Reach::Owners,
+                ..AnalyzerTarget::of(config)
+            },
         ) {
             let merged = targets.entry((target.config.clone(), target.arguments.clone()));
             merged
                 .and_modify(|known| {
                     known.files.extend_from_slice(&target.files);
                     known.imports.extend(target.imports.iter().cloned());
+                    known.unread.extend(target.unread.iter().cloned());
                     known.is_dependant &= target.is_dependant;
                 })
                 .or_insert(target);

@@ -49,7 +49,8 @@ pub async fn reconfigured(
             continue;
         }
         let code = change.new.with_contents(&replacements);
-        let mut runs = detection::plan_one(&code, analyzer, changed).await?;
+        let mut runs =
+            detection::plan_one(&code, analyzer, changed, detection::Reach::Dependants).await?;
         // The change may have deleted or moved a whole project.
         let files = change.new.files().await?;
         runs.retain(|run| {

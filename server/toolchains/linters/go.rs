@@ -1,6 +1,6 @@
 //! Which Go modules a change can break, and how golangci-lint is run in them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -34,12 +34,12 @@ pub fn vetted_modules(manifests: &Manifests, target: AnalyzerTarget) -> Vec<Anal
 /// The target's module, and the modules that get it from this repository. Within a module, Go's
 /// cache leaves out the packages that a change cannot reach.
 fn modules(manifests: &Manifests, target: AnalyzerTarget) -> Vec<AnalyzerTarget> {
-    let all: Vec<_> = manifests.keys().filter(|path| path.file_name() == "go.mod").collect();
+    let all = manifests.keys().filter(|path| path.file_name() == "go.mod" && !target.is_alone);
+    let all: Vec<_> = all.map(|module| (module, folders_used_by(manifests, module))).collect();
     let users = |used: &RepoPath| {
-        all.iter()
-            .filter(|module| uses(manifests, module, used))
-            .map(|module| (*module).clone())
-            .collect()
+        let folder = used.parent().unwrap_or_default();
+        let users = all.iter().filter(|(_, folders)| folders.contains(folder.as_str()));
+        users.map(|(module, _)| (*module).clone()).collect()
     };
     with_dependants(target, users)
 }
@@ -49,20 +49,19 @@ pub fn linted_modules(manifests: &Manifests, target: AnalyzerTarget) -> Vec<Anal
     let text = manifests.get(&target.config).map_or("", |text| text.as_str());
     // The text of a link is not known.
     let options = if text.is_empty() || VERSION_2.is_match(text) { OPTIONS_2 } else { OPTIONS_1 };
-    let mut targets = Vec::new();
+    let mut owners = BTreeMap::<RepoPath, Vec<RepoPath>>::new();
     for file in target.files {
         let mut above = folders_above(&file).filter_map(|folder| joined(&folder, "go.mod"));
         let Some(module) = above.find(|module| manifests.contains_key(module)) else { continue };
-        let own = AnalyzerTarget { files: vec![file.clone()], ..AnalyzerTarget::of(module) };
         // It looks for its configuration from where it runs upwards.
-        if own.folder.below(&target.folder).is_none() {
-            targets.push(AnalyzerTarget {
-                files: own.files,
-                ..AnalyzerTarget::of(target.config.clone())
-            });
-        } else {
-            targets.extend(modules(manifests, own));
-        }
+        let owner =
+            if module.below(&target.folder).is_some() { module } else { target.config.clone() };
+        owners.entry(owner).or_default().push(file.clone());
+    }
+    let mut targets = Vec::new();
+    for (owner, files) in owners {
+        let own = AnalyzerTarget { files, is_alone: target.is_alone, ..AnalyzerTarget::of(owner) };
+        targets.extend(modules(manifests, own));
     }
     targets.retain(|module| module.folder.below(&target.folder).is_some());
     for module in &mut targets {
@@ -71,24 +70,26 @@ pub fn linted_modules(manifests: &Manifests, target: AnalyzerTarget) -> Vec<Anal
     targets
 }
 
-/// Whether a module replaces another with its folder, or shares a workspace with it.
-fn uses(manifests: &Manifests, module: &RepoPath, used: &RepoPath) -> bool {
-    let words = |path: &RepoPath| -> Vec<&str> {
-        let lines = manifests.get(path).into_iter().flat_map(|text| text.lines());
-        let code = lines.filter_map(|line| line.split("//").next());
-        code.flat_map(str::split_whitespace).map(|word| word.trim_matches('"')).collect()
-    };
-    let folder = |path: &RepoPath| path.parent().unwrap_or_default().as_str().to_owned();
-    let folders_in = |path: &RepoPath| -> BTreeSet<String> {
-        let relative = words(path).into_iter().filter(|word| word.starts_with('.'));
-        relative.filter_map(|word| join(&folder(path), word)).collect()
-    };
-    // A workspace's modules can import each other without requiring each other.
+/// The folders that a module replaces others with, and those of its workspace, whose modules can
+/// import each other without requiring each other.
+fn folders_used_by(manifests: &Manifests, module: &RepoPath) -> BTreeSet<String> {
     let mut workspaces = folders_above(module).filter_map(|above| joined(&above, "go.work"));
-    let members =
-        workspaces.find(|path| manifests.contains_key(path)).map(|path| folders_in(&path));
-    folders_in(module).contains(&folder(used))
-        || members.is_some_and(|members| {
-            members.contains(&folder(module)) && members.contains(&folder(used))
-        })
+    let workspace = workspaces.find(|path| manifests.contains_key(path));
+    let members = workspace.map(|path| folders_in(manifests, &path));
+    let own = module.parent().unwrap_or_default();
+    let mut folders = folders_in(manifests, module);
+    folders.extend(members.filter(|members| members.contains(own.as_str())).into_iter().flatten());
+    folders
+}
+
+/// The relative paths in a `go.mod` or a `go.work`, from the root.
+fn folders_in(manifests: &Manifests, path: &RepoPath) -> BTreeSet<String> {
+    let folder = path.parent().unwrap_or_default();
+    let lines = manifests.get(path).into_iter().flat_map(|text| text.lines());
+    let code = lines.filter_map(|line| line.split("//").next());
+    let words = code.flat_map(str::split_whitespace).map(|word| word.trim_matches('"'));
+    words
+        .filter(|word| word.starts_with('.'))
+        .filter_map(|word| join(folder.as_str(), word))
+        .collect()
 }

@@ -73,8 +73,9 @@ impl AnalyzerRun {
 
     /// Whether this file is one that the run examines.
     pub fn reads(&self, path: &RepoPath) -> bool {
-        let AnalyzerTarget { folder, files, is_whole, .. } = &self.target;
+        let AnalyzerTarget { folder, files, is_whole, unread, .. } = &self.target;
         self.analyzer.files.matches(path.as_str())
+            && !unread.contains(path)
             && (files.contains(path) || (*is_whole && path.below(folder).is_some()))
     }
 
@@ -98,7 +99,7 @@ impl AnalyzerRun {
             OPTIONS => &self.target.options[..],
             _ => std::slice::from_ref(word),
         });
-        self.shown(&Vec::from_iter(words.cloned()))
+        self.shown(&words.cloned().collect::<Vec<_>>())
     }
 
     /// All that decides what it reports on given code, for the key of a cached result.
@@ -226,9 +227,9 @@ impl AnalyzerRun {
 
     fn scratch(&self, within: &Path, copy: &str) -> String {
         let config = self.target.config.as_str();
-        // It only ever runs in one copy.
-        let mut parts = if self.analyzer.builds { vec![config] } else { vec![config, copy] };
-        parts.extend(self.target.arguments.first().map(RepoPath::as_str));
+        let part = self.target.part.to_string();
+        // One that builds only ever runs in one copy.
+        let parts = if self.analyzer.builds { vec![config] } else { vec![config, copy, &part] };
         let name = format!("{}-{:.12}", self.name(), store::digest(parts));
         within.join(name).to_string_lossy().into_owned()
     }
@@ -289,6 +290,9 @@ impl AnalyzerRun {
         };
         if parsed.as_ref().is_ok_and(explains_exit) {
             return parsed;
+        }
+        if self.analyzer.no_files.is_some_and(|words| stderr.contains(words)) {
+            return Ok(Vec::new());
         }
         if self.analyzer.not_installed.iter().any(|words| stderr.contains(words)) {
             bail!(NotInstalled);

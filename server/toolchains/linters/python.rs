@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde_json::Value;
 
 use super::targets::AnalyzerTarget;
 use crate::detect::markers::{self, Manifests, Markers, folders_above, joined};
-use base::path::RepoPath;
+use base::path::{Globs, RepoPath, join};
 
 /// The files that mypy reads its configuration from, in its order.
 pub const MYPY: Markers = &[
@@ -29,18 +30,49 @@ static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
 struct FileOptions {
     /// Whether `files`, `modules` or `packages` is set.
     names_files: bool,
+    /// The patterns of `files`, with commas between them.
+    files: Option<String>,
     exclude: Vec<Regex>,
 }
 
 /// The target and its dependants, each with what mypy is to be given.
 pub fn mypy_projects(manifests: &Manifests, target: AnalyzerTarget) -> Vec<AnalyzerTarget> {
     let projects = with_importers(manifests, MYPY, target);
-    projects.into_iter().flat_map(|project| mypy_files(manifests, project)).collect()
+    projects.iter().flat_map(|project| mypy_files(manifests, project)).collect()
 }
 
 /// The target and its dependants.
 pub fn pyright_projects(manifests: &Manifests, target: AnalyzerTarget) -> Vec<AnalyzerTarget> {
-    with_importers(manifests, PYRIGHT, target)
+    let text = manifests.get(&target.config).map_or("", |text| text.as_str());
+    let settings: Option<Value> = if target.config.extension() == "toml" {
+        let whole = text.parse::<toml::Table>().ok();
+        whole.and_then(|whole| serde_json::to_value(whole.get("tool")?.get("pyright")?).ok())
+    } else {
+        jsonc_parser::parse_to_serde_value(text, &jsonc_parser::ParseOptions::default()).ok()
+    };
+    let list = |key: &str| -> Vec<&str> {
+        let items = settings.as_ref().and_then(|settings| settings[key].as_array());
+        items.into_iter().flatten().filter_map(Value::as_str).collect()
+    };
+    let mut unread = matching(&target, &[list("exclude"), list("ignore")].concat(), true);
+    if !list("include").is_empty() {
+        unread.extend(matching(&target, &list("include"), false));
+    }
+    with_importers(manifests, PYRIGHT, AnalyzerTarget { unread, ..target })
+}
+
+/// The target's changed files that its configuration's `patterns` take in, or those that they do not.
+fn matching(target: &AnalyzerTarget, patterns: &[&str], is_taken_in: bool) -> BTreeSet<RepoPath> {
+    let paths = patterns.iter().filter_map(|pattern| join(target.folder.as_str(), pattern.trim()));
+    let globs =
+        Globs::new(paths.map(|path| format!("/{path}{}", if path.is_empty() { "**" } else { "" })));
+    let globs = globs.unwrap_or_default();
+    target
+        .files
+        .iter()
+        .filter(|file| globs.matches(file.as_str()) == is_taken_in)
+        .cloned()
+        .collect()
 }
 
 /// The target, and the other projects that import a changed package, directly or not. They are told
@@ -52,7 +84,7 @@ fn with_importers(
 ) -> Vec<AnalyzerTarget> {
     let mut configs = BTreeMap::new();
     let mut others = BTreeMap::<RepoPath, Vec<&RepoPath>>::new();
-    for file in manifests.keys().filter(|file| is_python(file)) {
+    for file in manifests.keys().filter(|file| is_python(file) && !target.is_alone) {
         let config =
             configs.entry(file.parent().unwrap_or_default()).or_insert_with_key(|folder| {
                 markers::nearest(markers, folder, |path| manifests.get(path).cloned())
@@ -99,62 +131,93 @@ fn with_importers(
 /// Gives mypy the packages and scripts that changed, and those that import them, unless its
 /// configuration names its files. The whole folder would often hold two modules of one name, such
 /// as `conftest`, at which mypy stops.
-fn mypy_files(manifests: &Manifests, target: AnalyzerTarget) -> Vec<AnalyzerTarget> {
-    let target = AnalyzerTarget { is_whole: true, ..target };
-    let options = FileOptions::of(
-        &target.config,
-        manifests.get(&target.config).map_or("", |text| text.as_str()),
-    );
-    if options.names_files {
-        return vec![target];
-    }
+fn mypy_files(manifests: &Manifests, target: &AnalyzerTarget) -> Vec<AnalyzerTarget> {
+    let text = manifests.get(&target.config).map_or("", |text| text.as_str());
+    let options = FileOptions::of(&target.config, text);
     let is_wanted = |file: &&RepoPath| {
         let inner = file.below(&target.folder);
         is_python(file)
             && inner
                 .is_some_and(|inner| !options.exclude.iter().any(|pattern| pattern.is_match(inner)))
     };
-    let mut imports = BTreeMap::<RepoPath, BTreeSet<String>>::new();
-    for (file, text) in manifests.iter().filter(|(file, _)| is_wanted(file)) {
-        imports.entry(top_level(manifests, file)).or_default().extend(imported_by(text.as_str()));
+    let mut unread: BTreeSet<_> =
+        target.files.iter().filter(|file| !is_wanted(file)).cloned().collect();
+    if let Some(files) = &options.files {
+        let patterns = files.split(',').filter(|pattern| !pattern.trim().is_empty());
+        unread.extend(matching(target, &patterns.collect::<Vec<_>>(), false));
+    }
+    let whole = AnalyzerTarget { is_whole: true, unread, ..target.clone() };
+    if options.names_files {
+        return vec![whole];
     }
 
-    let mut chosen: Vec<_> =
+    let changed: BTreeSet<_> =
         target.files.iter().filter(is_wanted).map(|file| top_level(manifests, file)).collect();
-    chosen.sort();
-    chosen.dedup();
+    let mut imports = BTreeMap::<RepoPath, BTreeSet<String>>::new();
+    // Where every file counts as changed, only the kind of command is of interest.
+    for (file, text) in manifests.iter().filter(|(file, _)| is_wanted(file) && !target.is_alone) {
+        imports.entry(top_level(manifests, file)).or_default().extend(imported_by(text.as_str()));
+    }
+    let mut groups = groups_without_namesakes(to_be_given(&changed, &imports), &changed);
+    if target.is_alone {
+        groups.truncate(1);
+    }
+    let groups = groups.into_iter().enumerate();
+    groups.map(|(part, arguments)| AnalyzerTarget { part, arguments, ..whole.clone() }).collect()
+}
+
+/// The `changed` packages and scripts, and then those that import them, directly or not.
+fn to_be_given(
+    changed: &BTreeSet<RepoPath>,
+    imports: &BTreeMap<RepoPath, BTreeSet<String>>,
+) -> Vec<RepoPath> {
+    let mut importers = BTreeMap::<&str, Vec<&RepoPath>>::new();
+    for (path, modules) in imports {
+        for name in modules.iter().flat_map(|module| module.split('.')) {
+            importers.entry(name).or_default().push(path);
+        }
+    }
+    let mut chosen = Vec::from_iter(changed);
+    let mut seen = BTreeSet::from_iter(changed);
     let mut next = 0;
-    while let Some(name) = chosen.get(next).map(|path| module_name(path).to_owned()) {
-        let importers = imports.iter().filter(|(path, modules)| {
-            !chosen.contains(path)
-                && modules.iter().any(|module| module.split('.').any(|part| part == name))
-        });
-        chosen.extend(importers.map(|(path, _)| path.clone()).collect::<Vec<_>>());
+    while let Some(path) = chosen.get(next) {
+        let found = importers.remove(module_name(path)).into_iter().flatten();
+        chosen.extend(found.filter(|path| seen.insert(*path)));
         next += 1;
     }
 
     // mypy follows an import into a folder with no `__init__.py`, and must not also meet that file
     // under its bare name.
-    let imported: BTreeSet<_> =
-        chosen.iter().filter_map(|path| imports.get(path)).flatten().collect();
-    let is_followed = |path: &RepoPath| {
-        let Some(parent) = path.folders().next() else { return false };
-        let dotted = format!(".{parent}.{}.", module_name(path));
-        imported.iter().any(|module| format!(".{module}.").contains(&dotted))
+    let modules = chosen.iter().filter_map(|path| imports.get(*path)).flatten();
+    let steps: BTreeSet<_> =
+        modules.flat_map(|module| module.split('.').zip(module.split('.').skip(1))).collect();
+    let is_followed = |path: &&RepoPath| {
+        path.folders().next().is_some_and(|parent| steps.contains(&(parent, module_name(path))))
     };
-    let (followed, mut given): (Vec<_>, Vec<_>) = chosen.iter().cloned().partition(is_followed);
+    let (followed, mut given): (Vec<_>, Vec<_>) = chosen.iter().copied().partition(is_followed);
     if given.is_empty() {
-        given.extend(followed.into_iter().next());
+        given.extend(followed.first());
     }
-    let mut names = BTreeSet::new();
-    let (given, left_out): (Vec<_>, Vec<_>) =
-        given.into_iter().partition(|path| names.insert(module_name(path).to_owned()));
-    // Changed files that share a name each get a run.
-    let is_changed = |path: &RepoPath| target.files.iter().any(|file| file.below(path).is_some());
-    let groups =
-        [given].into_iter().chain(left_out.into_iter().filter(is_changed).map(|path| vec![path]));
-    let groups = groups.filter(|group| !group.is_empty());
-    groups.map(|arguments| AnalyzerTarget { arguments, ..target.clone() }).collect()
+    given.into_iter().cloned().collect()
+}
+
+/// Splits the paths so that no group has two modules of one name. Each group also gets the
+/// `changed` ones that it has room for, so that its imports lead there.
+fn groups_without_namesakes(
+    paths: Vec<RepoPath>,
+    changed: &BTreeSet<RepoPath>,
+) -> Vec<Vec<RepoPath>> {
+    let mut namesakes = BTreeMap::<String, Vec<RepoPath>>::new();
+    for path in paths {
+        namesakes.entry(module_name(&path).to_owned()).or_default().push(path);
+    }
+    let group = |index: usize| {
+        let members = namesakes.values().filter_map(|paths| {
+            paths.get(index).or(paths.first().filter(|first| changed.contains(first)))
+        });
+        members.cloned().collect()
+    };
+    (0..namesakes.values().map(Vec::len).max().unwrap_or_default()).map(group).collect()
 }
 
 impl FileOptions {
@@ -170,7 +233,12 @@ impl FileOptions {
             Some(toml::Value::Array(list)) => list.iter().collect(),
             one => Vec::from_iter(one),
         };
+        let files = table.get("files").map(|files| {
+            let items = files.as_array().map_or(std::slice::from_ref(files), Vec::as_slice);
+            items.iter().filter_map(toml::Value::as_str).collect::<Vec<_>>().join(",")
+        });
         Self {
+            files,
             names_files: ["files", "modules", "packages"]
                 .iter()
                 .any(|key| table.contains_key(*key)),
@@ -191,7 +259,7 @@ fn ini_section(text: &str) -> toml::Table {
     {
         match (entries.last_mut(), line.split_once(['=', ':'])) {
             (Some((_, value)), _) if line.starts_with([' ', '\t']) => {
-                *value += &format!("\n{line}")
+                *value += &format!("\n{line}");
             }
             (_, Some((key, value))) => entries.push((key.trim().to_lowercase(), value.to_owned())),
             _ => {}

@@ -66,6 +66,8 @@ pub struct Analyzer {
     pub environment: &'static [(&'static str, &'static str)],
     /// What a launcher says when the tool behind it is missing.
     pub not_installed: &'static [&'static str],
+    /// What it fails with where there is nothing to analyze.
+    pub no_files: Option<&'static str>,
     /// The option that tells it of the project's own Python, if it needs that.
     pub python_option: Option<&'static str>,
     /// Whether it builds the dependencies, which is too costly to do in a second checkout.
@@ -223,6 +225,7 @@ pub static BUILT_IN: LazyLock<[Analyzer; 11]> = LazyLock::new(|| {
             manifests: globs("go.mod go.work"),
             widen: go::vetted_modules,
             last_exit_code: 0,
+            no_files: Some("no packages to vet"),
             environment: &[GO_OFFLINE],
             reads_stderr: true,
             unit: ColumnUnit::Bytes,
@@ -333,6 +336,7 @@ fn row(
         command: command.split_whitespace().map(str::to_owned).collect(),
         environment: &[],
         not_installed: &[],
+        no_files: None,
         python_option: None,
         builds: false,
         shortest_run: Duration::ZERO,

@@ -20,6 +20,12 @@ pub struct AnalyzerTarget {
     pub is_whole: bool,
     /// Whether it holds no changed file, and is analyzed because it uses a target that does.
     pub is_dependant: bool,
+    /// Whether to leave its dependants out, as when every project is a target anyway.
+    pub is_alone: bool,
+    /// The changed files that its configuration leaves out.
+    pub unread: BTreeSet<RepoPath>,
+    /// Tells apart the runs of one configuration, which must not share a cache.
+    pub part: usize,
     /// The files and folders that a whole run is given. Empty if its configuration names them.
     pub arguments: Vec<RepoPath>,
     /// For a dependant, the folders that it imports changed code from.
@@ -44,7 +50,7 @@ pub fn with_dependants(
 ) -> Vec<AnalyzerTarget> {
     let mut targets = vec![target];
     let mut next = 0;
-    while let Some(used) = targets.get(next) {
+    while let Some(used) = targets.get(next).filter(|used| !used.is_alone) {
         for config in users(&used.config) {
             if targets.iter().all(|known| known.config != config) {
                 let files = targets[0].files.clone();

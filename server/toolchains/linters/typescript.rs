@@ -64,11 +64,16 @@ pub fn projects(manifests: &Manifests, target: AnalyzerTarget) -> Vec<AnalyzerTa
             targets.push(project);
         }
     }
+    for project in &mut targets {
+        project.unread = unlisted(manifests, project);
+    }
     // A file that the nearest project leaves out may belong to any of the others.
     let owners = targets.iter().filter(|project| !project.is_dependant);
     let mut files = targets.first().into_iter().flat_map(|project| &project.files);
-    if !files.all(|file| owners.clone().any(|project| lists(manifests, &project.config, file))) {
-        targets.iter_mut().for_each(|project| project.is_dependant = false);
+    if files.any(|file| owners.clone().all(|project| project.unread.contains(file))) {
+        for project in &mut targets {
+            project.is_dependant = false;
+        }
     }
     targets
 }
@@ -103,16 +108,20 @@ fn keeps_exports(file: &FileChange, is_gate: bool) -> bool {
     both.is_some_and(|(old, new)| if is_gate { new.equals(&old) } else { new.extends(&old) })
 }
 
-/// Whether a project's `files` or `include` take in this file.
-fn lists(manifests: &Manifests, config: &RepoPath, file: &RepoPath) -> bool {
-    let list = |key| inherited(manifests, config, key, LONGEST_CHAIN);
-    let has = |patterns: &Option<Vec<String>>| {
-        Globs::new(patterns.iter().flatten()).is_ok_and(|globs| globs.matches(file.as_str()))
+/// The changed files that a project's `files` and `include` do not take in.
+fn unlisted(manifests: &Manifests, project: &AnalyzerTarget) -> BTreeSet<RepoPath> {
+    let [files, mut include, exclude] = ["files", "include", "exclude"]
+        .map(|key| inherited(manifests, &project.config, key, LONGEST_CHAIN));
+    if files.is_none() {
+        include.get_or_insert_with(|| vec![format!("/{}/**", project.folder)]);
+    }
+    let [files, include, exclude] = [files, include, exclude]
+        .map(|patterns| Globs::new(patterns.iter().flatten()).unwrap_or_default());
+    let is_listed = |path: &str| {
+        let is_hidden = path.split('/').any(|part| part.starts_with('.'));
+        files.matches(path) || (include.matches(path) && !is_hidden && !exclude.matches(path))
     };
-    let [files, include, exclude] = ["files", "include", "exclude"].map(list);
-    let is_included = has(&include) || (files.is_none() && include.is_none());
-    let is_hidden = file.as_str().split('/').any(|part| part.starts_with('.'));
-    has(&files) || (is_included && !is_hidden && !has(&exclude))
+    project.files.iter().filter(|file| !is_listed(file.as_str())).cloned().collect()
 }
 
 /// A list of patterns in a project or in the nearest one that it extends, as globs from the root.
@@ -148,6 +157,9 @@ fn is_beside_or_above(config: &RepoPath, folder: &RepoPath) -> bool {
 
 /// Whether a package gets `name` from this repository. A template would get it from a registry.
 fn is_linked_to(manifests: &Manifests, package: &RepoPath, name: &str) -> bool {
+    if !manifests.get(package).is_some_and(|text| text.as_str().contains(name)) {
+        return false;
+    }
     let own = json(manifests, package);
     let lists = ["dependencies", "devDependencies", "peerDependencies"];
     let mut versions = lists.iter().filter_map(|list| own[list][name].as_str());

@@ -16,6 +16,7 @@ fn go_vet_checks_the_modules_that_use_the_changed_one() {
         ("lib/lib.go", LIBRARY),
         ("app/go.mod", app),
         ("app/app.go", "package app\n\nimport \"example.com/lib\"\n\nfunc G() { lib.F(\"a\") }\n"),
+        ("empty/go.mod", "module empty\n\ngo 1.21\n\nreplace example.com/lib => ../lib\n"),
         ("apart/go.mod", "Not read"),
     ]);
     let more = "\nfunc H(b int) { _ = \"é😀\"; b = b }\n";
