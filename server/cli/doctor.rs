@@ -19,6 +19,8 @@ use forge::{ForgeLocation, IssueTracker, Redmine, Sentry};
 use llm::{Message, Model, ModelError, ModelRequest, OutputMode, ToolSpec};
 use repo::{Revision, Scope};
 
+const NEEDS_TRUST: &str = ", may run only if you agree, or after `secondlook trust`";
+
 /// One line of the report: what was checked, and how it stands.
 #[derive(Serialize)]
 struct Diagnosis {
@@ -57,6 +59,7 @@ pub async fn run(invocation: &Invocation, arguments: &DoctorArguments) -> Outcom
         diagnoses.settings(&config);
         diagnoses.sandbox(&config).await;
         if let Some(session) = &session {
+            diagnoses.runners_and_formatters(session).await;
             diagnoses.analyzers(session).await;
             diagnoses.hosting(session, &config).await;
             diagnoses.data(session, &config).await;
@@ -170,6 +173,33 @@ impl Diagnoses {
         }
     }
 
+    async fn runners_and_formatters(&mut self, session: &Session) {
+        let found = async { session.runners_and_formatters(&session.job_config().await?).await };
+        let Some([runners, formatters]) = self.attempt("tests", found.await) else { return };
+        if runners.is_empty() {
+            let remedy = "no known runner was found, so fixes are not tested; set `tests.command`";
+            self.add("tests", DiagnosisStatus::Note, remedy);
+        }
+        for (name, tools) in [("tests", &runners), ("formatter", &formatters)] {
+            for (tool, is_allowed) in tools {
+                let (status, state) = match is_allowed {
+                    _ if tool.found_in.is_empty() => (DiagnosisStatus::Note, ""),
+                    true if tool.missing_in.is_empty() => (DiagnosisStatus::Ok, ", may run"),
+                    true => (DiagnosisStatus::Note, ""),
+                    false => (DiagnosisStatus::Note, NEEDS_TRUST),
+                };
+                self.add(name, status, &format!("{}{state}", tool.description()));
+            }
+        }
+        if formatters.is_empty() {
+            self.add(
+                "formatter",
+                DiagnosisStatus::Ok,
+                "the project uses none that secondlook knows",
+            );
+        }
+    }
+
     async fn analyzers(&mut self, session: &Session) {
         let Some(found) = self.attempt("analyzers", session.analyzers().await) else { return };
         if found.is_empty() {
@@ -181,17 +211,14 @@ impl Diagnoses {
         }
         for (analyzer, is_allowed) in found {
             let (status, state) = match (analyzer.is_installed, is_allowed) {
-                (false, _) => (DiagnosisStatus::Note, "is not installed"),
-                (true, false) => (
-                    DiagnosisStatus::Note,
-                    "may run only if you agree, or after `secondlook trust`",
-                ),
-                (true, true) => (DiagnosisStatus::Ok, "may run"),
+                (false, _) => (DiagnosisStatus::Note, ", is not installed"),
+                (true, false) => (DiagnosisStatus::Note, NEEDS_TRUST),
+                (true, true) => (DiagnosisStatus::Ok, ", may run"),
             };
             self.add(
                 "analyzers",
                 status,
-                &format!("{}, in {}, {state}", analyzer.name, analyzer.places()),
+                &format!("{}, in {}{state}", analyzer.name, analyzer.places()),
             );
         }
     }

@@ -31,7 +31,7 @@ pub async fn run(invocation: &Invocation, arguments: FixArguments) -> Outcome {
         String::new()
     });
     let names = report.changes.names();
-    report.notes.extend((!report.evidence.is_empty()).then(|| report.evidence.join(" ")));
+    report.notes.extend(report.evidence.clone());
     report.notes.extend(if arguments.undo {
         None
     } else if names.is_empty() {

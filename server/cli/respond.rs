@@ -83,7 +83,7 @@ async fn respond(
 }
 
 fn summary(report: &RespondReport) -> String {
-    let lines = [Some(report.text.clone()), report.delivery(), Some(report.evidence.join(" "))];
+    let lines = [Some(report.text.clone()), report.delivery(), Some(report.evidence.join("\n"))];
     let lines = lines
         .into_iter()
         .flatten()

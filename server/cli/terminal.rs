@@ -56,6 +56,8 @@ pub struct Terminal {
     show: OnceLock<Box<Show>>,
     /// The findings that came during a question and are still to be printed.
     held: Mutex<Vec<Finding>>,
+    /// Held during a question, so that an answer cannot go to another agent's.
+    turn: tokio::sync::Mutex<()>,
 }
 
 impl Terminal {
@@ -69,6 +71,7 @@ impl Terminal {
             said: Mutex::default(),
             show: OnceLock::new(),
             held: Mutex::default(),
+            turn: tokio::sync::Mutex::default(),
         })
     }
 
@@ -100,6 +103,7 @@ impl Terminal {
     }
 
     async fn ask(&self, prompt: &str) -> String {
+        let _turn = self.turn.lock().await;
         self.is_asking.store(true, Ordering::Relaxed);
         self.bar.set_draw_target(ProgressDrawTarget::hidden());
         drop(write!(anstream::stderr(), "\r\x1b[2K{prompt}"));

@@ -92,25 +92,11 @@ impl DraftViewGuard<'_> {
     }
 }
 
-/// The variables that lead Python and Cargo to the copy and not to the user's folder. `folder` is
-/// in the copy.
-pub(crate) fn variables_for_copy(folder: &Path, output: &Path) -> BTreeMap<String, String> {
+/// The variables that keep a command in a copy from writing build output to the user's folder.
+pub(crate) fn variables_for_copy(output: &Path) -> BTreeMap<String, String> {
     let variables = [
-        ("PYTHONPATH", python_path(folder)),
-        // The user's virtual environment must not get compiled files either.
         ("PYTHONDONTWRITEBYTECODE", "1".to_owned()),
         ("CARGO_TARGET_DIR", output.join("cargo").to_string_lossy().into_owned()),
     ];
     variables.map(|(name, value)| (name.to_owned(), value)).into()
-}
-
-/// The `PYTHONPATH` for a project in a copy. An editable install names the original, but this comes
-/// first.
-pub(crate) fn python_path(folder: &Path) -> String {
-    let source = folder.join("src");
-    let is_module = |entry: std::fs::DirEntry| entry.path().extension() == Some("py".as_ref());
-    let holds_packages = source.read_dir().is_ok_and(|all| !all.flatten().any(is_module));
-    let search = [folder.to_owned()].into_iter().chain(holds_packages.then_some(source));
-    std::env::join_paths(search)
-        .map_or(".".to_owned(), |paths| paths.to_string_lossy().into_owned())
 }

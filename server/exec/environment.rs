@@ -66,6 +66,7 @@ impl CommandEnvironment {
         let folder = PrivateFolder::new()?;
         let [mut home, temp, cache] = ["home", "tmp", "cache"].map(|name| folder.path().join(name));
         [&home, &temp, &cache].into_iter().try_for_each(std::fs::create_dir)?;
+        crate::python_imports::write_hook(&cache)?;
         if settings.permission_mode == PermissionMode::Dangerous {
             home = std::env::home_dir().unwrap_or(home);
         }

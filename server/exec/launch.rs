@@ -15,7 +15,7 @@ use crate::running_command::{CommandResources, RunningCommand};
 use crate::sandbox::{CodeLocation, SandboxInputs, SandboxLevel, SpecialPaths, helper_command};
 use crate::task::Task;
 use crate::write_back::WriteBack;
-use crate::{draft_view, resources};
+use crate::{draft_view, python_imports, resources};
 use base::process::PrivateFolder;
 
 /// What differs between the commands of one runner, besides their tasks.
@@ -61,17 +61,19 @@ pub async fn start(
     if let Some(copy) = whole_copy {
         writable.extend(copy.linked.clone());
         env.extend(ignoring(&copy.linked, root, &environment.cache)?);
-        if ["pyproject.toml", "setup.py"].iter().any(|manifest| folder.join(manifest).exists()) {
-            env.insert("PYTHONPATH".to_owned(), draft_view::python_path(&folder));
-        }
         words = words.iter().map(|word| relocated(word, root, &code)).collect();
     } else if let CodeLocation::Copy { output, .. } = location {
-        env.extend(draft_view::variables_for_copy(&folder, output));
-        if !sandbox.level.is_enforced() {
+        env.extend(draft_view::variables_for_copy(output));
+        // Composer's programs load the project from where they are.
+        if !sandbox.level.is_enforced() || words[0].contains("/vendor/bin/") {
             words[0] = relocated(&words[0], root, &code);
         }
     }
     env.extend(task.env.clone());
+    if code != root {
+        python_imports::redirect(&mut env, &environment.cache, root, &code, &folder)?;
+    }
+    put_first_on_path(&mut env, task.program_folders.iter().map(|folder| folder.under(&code)));
     let mut folders = vec![];
     if let Some(package_env) = &task.package_env {
         let prepared = package_env.lay_out(root, &words, &mut folder, &mut env).await?;
@@ -114,6 +116,16 @@ pub async fn start(
         kept_bytes,
     };
     RunningCommand::start(watcher, task, Launch { words, plan, mounts, guard }, resources)
+}
+
+/// A folder whose name holds the separator cannot be on PATH, and then nothing is added.
+fn put_first_on_path(env: &mut BTreeMap<String, String>, folders: impl Iterator<Item = PathBuf>) {
+    let inherited = env.get("PATH").into_iter().flat_map(std::env::split_paths);
+    if let Ok(path) = std::env::join_paths(folders.chain(inherited))
+        && !path.is_empty()
+    {
+        env.insert("PATH".to_owned(), path.to_string_lossy().into_owned());
+    }
 }
 
 async fn prepare_write_back(

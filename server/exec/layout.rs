@@ -7,15 +7,15 @@ use std::sync::Arc;
 use anyhow::Result;
 use tokio::task::spawn_blocking;
 
-use base::path::{RepoPath, canonical};
+use crate::borrowing::Borrower;
+use base::path::RepoPath;
 use base::policy::DEPENDENCY_FOLDERS;
 use repo::git::{EntryKind, Repository};
 use repo::{Content, Revision, Snapshot, Workspace};
 
 /// Each manifest, and the folder beside it that its dependencies are installed in.
 const DEPENDENCIES: [(&str, &str); 2] =
-    [("package.json", NODE_MODULES), ("composer.json", "vendor")];
-const NODE_MODULES: &str = "node_modules";
+    [("package.json", "node_modules"), ("composer.json", "vendor")];
 /// The most bytes of ignored files that are copied where there is no sandbox.
 const MOST_COPIED_BYTES: u64 = 4 << 30;
 
@@ -147,9 +147,10 @@ impl CheckoutLayout {
         let workspace = Arc::clone(workspace);
         let checkout = checkout.to_owned();
         let borrow_all = move || {
+            let mut borrower = Borrower::new(&workspace, &checkout);
             for path in wanted {
                 if !workspace.policy.is_protected(&path) && is_free(&sources, &path) {
-                    borrow(&workspace, &checkout, path, &mut sources);
+                    borrower.borrow(path, &mut sources);
                 }
             }
             sources
@@ -217,7 +218,7 @@ async fn stored(repository: &Repository, tree: Option<&str>) -> Result<FileSourc
 
 /// The source for a path on disk. Folders and large files are linked to, since copying them would
 /// cost too much.
-fn on_disk(workspace: &Workspace, path: &RepoPath) -> Option<FileSource> {
+pub(crate) fn on_disk(workspace: &Workspace, path: &RepoPath) -> Option<FileSource> {
     let file = path.under(&workspace.repository.root);
     let metadata = file.symlink_metadata().ok()?;
     Some(if metadata.is_symlink() {
@@ -227,31 +228,6 @@ fn on_disk(workspace: &Workspace, path: &RepoPath) -> Option<FileSource> {
     } else {
         FileSource::Link(file)
     })
-}
-
-/// Adds an ignored path of the user's to `sources`.
-///
-/// A monorepo's packages find each other through links in `node_modules`. Those must lead to the
-/// checkout's version of a package, not the user's, so that folder is added entry by entry.
-fn borrow(workspace: &Workspace, checkout: &Path, path: RepoPath, sources: &mut FileSources) {
-    let root = &workspace.repository.root;
-    let file = path.under(root);
-    let is_scope = path.file_name().starts_with('@') && path.folders().next() == Some(NODE_MODULES);
-    if file.is_symlink() {
-        let target = canonical(&file);
-        let own = RepoPath::within(root, &target)
-            .ok()
-            .filter(|own| !own.folders().any(|folder| folder == NODE_MODULES));
-        sources.insert(path, FileSource::Link(own.map_or(target, |own| own.under(checkout))));
-    } else if path.file_name() == NODE_MODULES || is_scope {
-        for entry in file.read_dir().into_iter().flatten().flatten() {
-            if let Ok(inner) = RepoPath::within(root, &entry.path()) {
-                borrow(workspace, checkout, inner, sources);
-            }
-        }
-    } else if let Some(source) = on_disk(workspace, &path) {
-        sources.insert(path, source);
-    }
 }
 
 /// Whether nothing is at this path, above it or below it.

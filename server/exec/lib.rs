@@ -16,6 +16,7 @@
 //! it allowed first, and interpret the output.
 
 mod approvals;
+mod borrowing;
 mod cgroup;
 mod checkout;
 mod classify;
@@ -31,6 +32,7 @@ mod output_buffer;
 mod overlay;
 mod package_manager_env;
 mod private_copy;
+mod python_imports;
 mod quoting;
 mod resources;
 mod restrictions;

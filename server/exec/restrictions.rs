@@ -30,6 +30,7 @@ pub struct Restrictions {
     is_offline: bool,
     /// Under Landlock alone there is no socket of any kind offline, and no shared memory.
     is_landlock_alone: bool,
+    is_enforced: bool,
     root: PathBuf,
     /// The protected files that it could not read.
     hidden: Vec<PathBuf>,
@@ -45,7 +46,8 @@ impl Restrictions {
     ) -> Self {
         let is_offline = level.is_enforced() && !has_network;
         let is_landlock_alone = level.is_enforced() && !level.has_namespaces();
-        Self { is_offline, is_landlock_alone, root: root.to_owned(), hidden }
+        let is_enforced = level.is_enforced();
+        Self { is_offline, is_landlock_alone, is_enforced, root: root.to_owned(), hidden }
     }
 
     /// Why the sandbox is the likely cause of this failure, with the setting that lifts that.
@@ -67,6 +69,12 @@ impl Restrictions {
             return Some(
                 "without user namespaces the sandbox has no /tmp or /dev/shm; allow namespaces on \
                  this machine, or set `exec.sandbox = \"off\"`"
+                    .to_owned(),
+            );
+        }
+        if self.is_enforced && says(&["read-only file system"]) {
+            return Some(
+                "the sandbox lets commands write only in the project, their home and `TMPDIR`"
                     .to_owned(),
             );
         }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
@@ -63,7 +63,10 @@ pub(crate) struct CommandResources {
 struct CommandState {
     stdout: OutputBuffer,
     stderr: OutputBuffer,
-    timed_out: bool,
+    /// When it last printed before its time limit, or else when it started.
+    last_output: Instant,
+    /// When it reached its time limit, if it has.
+    timed_out: Option<Instant>,
     /// Which limit on resources ended it, in words.
     excess: Option<String>,
     ending: Option<CommandEnding>,
@@ -115,7 +118,8 @@ impl RunningCommand {
         let state = CommandState {
             stdout: OutputBuffer::new(kept_bytes),
             stderr: OutputBuffer::new(kept_bytes),
-            timed_out: false,
+            last_output: Instant::now(),
+            timed_out: None,
             excess: None,
             ending: None,
         };
@@ -138,12 +142,12 @@ impl RunningCommand {
         let state = Arc::clone(&command.state);
         let ended = command.ended.clone();
         let to_watcher = command.to_watcher.downgrade();
-        let time_limit = task.limit;
+        let Task { limit: time_limit, limit_signal, .. } = *task;
         tokio::spawn(async move {
             let expire = async {
                 sleep(time_limit).await;
-                state.lock().timed_out = true;
-                for signal in [Signal::Term, Signal::Kill] {
+                state.lock().timed_out = Some(Instant::now());
+                for signal in [limit_signal, Signal::Kill] {
                     if let Some(to_watcher) = to_watcher.upgrade() {
                         _ = to_watcher.send(WatcherMessage::Signal(signal));
                     }
@@ -218,14 +222,14 @@ impl RunningCommand {
             stdout.text = relocated(&stdout.text, &self.code, root);
             stderr.text = relocated(&stderr.text, &self.code, root);
         }
-        CommandUpdate { stdout, stderr, timed_out: state.timed_out, ending }
+        CommandUpdate { stdout, stderr, timed_out: state.timed_out.is_some(), ending }
     }
 
     /// Waits for the command to end, and returns its outcome and output.
     pub(crate) async fn finish(self) -> TaskOutput {
         self.ended.cancelled().await;
         let mut state = self.state.lock();
-        let timed_out = state.timed_out;
+        let timed_out = state.timed_out.is_some();
         TaskOutput {
             exit_code: state
                 .ending
@@ -234,6 +238,7 @@ impl RunningCommand {
                 .filter(|_| !timed_out),
             signal: state.ending.as_ref().and_then(|ending| ending.signal.clone()),
             timed_out,
+            silent_for: state.timed_out.map(|at| at - state.last_output).unwrap_or_default(),
             excess: state.excess.take(),
             root: self.code.clone(),
             restrictions: self.restrictions.clone(),
@@ -308,10 +313,14 @@ async fn read_reports(stdout: ChildStdout, state: &Mutex<CommandState>) -> Resul
         ensure!(length <= buffer.len(), "a report is too long");
         let bytes = &mut buffer[..length];
         reports.read_exact(bytes).await?;
+        let mut state = state.lock();
         match tag {
-            messages::STDOUT => state.lock().stdout.push(bytes),
-            messages::STDERR => state.lock().stderr.push(bytes),
+            messages::STDOUT => state.stdout.push(bytes),
+            messages::STDERR => state.stderr.push(bytes),
             _ => return Ok(serde_json::from_slice(bytes)?),
+        }
+        if state.timed_out.is_none() {
+            state.last_output = Instant::now();
         }
     }
 }

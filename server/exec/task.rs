@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use crate::helper::messages::Signal;
 use crate::package_manager_env::PackageManagerEnv;
 use crate::quoting::command_line;
 use crate::restrictions::Restrictions;
@@ -19,8 +20,12 @@ pub struct Task {
     pub folder: RepoPath,
     /// How long it may run.
     pub limit: Duration,
+    /// The signal that asks it to end at that limit, before it is killed.
+    pub limit_signal: Signal,
     /// Variables that are added to the scrubbed environment.
     pub env: BTreeMap<String, String>,
+    /// The project's folders of programs, which come first on its PATH.
+    pub program_folders: Vec<RepoPath>,
     /// The text for its standard input.
     pub stdin: String,
     /// For one of the project's own tools, the key under which trust in it is recorded.
@@ -39,6 +44,8 @@ pub struct TaskOutput {
     pub signal: Option<String>,
     /// Whether it reached its time limit.
     pub timed_out: bool,
+    /// How long it had printed nothing when it reached that limit.
+    pub silent_for: Duration,
     /// Which limit on memory, processes or disk ended it, in words.
     pub excess: Option<String>,
     /// Where the repository was for it, which is what the paths that it prints start with.
@@ -134,7 +141,9 @@ impl Default for Task {
             words: Vec::new(),
             folder: RepoPath::default(),
             limit: Duration::from_mins(10),
+            limit_signal: Signal::Term,
             env: BTreeMap::new(),
+            program_folders: Vec::new(),
             stdin: String::new(),
             identity: None,
             package_env: None,

@@ -62,16 +62,17 @@ pub async fn make(
     let ProposedEdit { changes, account, evidence, fixed, seen } = proposal;
     // This cancels the job if the branch was switched and no watcher has said so yet.
     publisher::refresh(editor, vec![RefreshReason::Repository(session.root().to_owned())]).await;
-    let evidence = || {
+    let evidence = |separator: &str| {
         let is_outdated =
             !evidence.is_empty() && title.is_some() && session.was_edited_since(&seen);
         let caveat = is_outdated.then(|| "That was before your latest edits.".to_owned());
-        evidence.iter().cloned().chain(caveat).collect::<Vec<_>>().join(" ")
+        evidence.iter().cloned().chain(caveat).collect::<Vec<_>>().join(separator)
     };
     if let Some(title) = title.filter(|_| editor.capabilities().previews) {
         handle.job.emit(Event::Activity("waiting for you to accept or reject it".to_owned()));
-        let summary =
-            || format!("{}\n{}", clip(&account, SUMMARY_CHARACTERS), evidence()).trim().to_owned();
+        let summary = || {
+            format!("{}\n{}", clip(&account, SUMMARY_CHARACTERS), evidence("\n")).trim().to_owned()
+        };
         let accepted =
             preview::is_accepted(editor, session, &changes, title, summary, &handle.cancel);
         if !accepted.await.context("the fix was not applied")? {
@@ -82,7 +83,7 @@ pub async fn make(
     }
 
     let turn = editor.edit_sender.take_turn().await;
-    let evidence = evidence();
+    let evidence = evidence(" ");
     let delivered =
         edit_sender::deliver(editor, session, &changes, "secondlook fix", &handle.cancel).await;
     let delivered = delivered.context("the fix was not applied")?;

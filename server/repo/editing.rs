@@ -1,13 +1,14 @@
 //! A snapshot's pending edits. Nothing here writes anywhere.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 
-use crate::Snapshot;
 use crate::change_set::require_same_cells;
 use crate::disk_writer::mode_of;
+use crate::{ChangeSet, FileEdit, Snapshot};
 use base::path::RepoPath;
 use base::secrets::{self, PLACEHOLDER, Redacted};
 use base::text::Text;
@@ -59,6 +60,37 @@ impl Snapshot {
     /// Takes over the edits of a fork.
     pub fn adopt(&self, fork: &Self) {
         *self.pending.lock() = fork.pending();
+    }
+
+    /// The edits that this fork has made since it was forked from `earlier`.
+    pub fn edits_since(&self, earlier: &Self) -> ChangeSet {
+        let (now, earlier) = (self.pending(), earlier.pending());
+        let mut files = now.files().clone();
+        for (path, FileEdit { before, after }) in earlier.files() {
+            let latest = files.get(path).map_or(before, |edit| &edit.after).clone();
+            files.insert(path.clone(), FileEdit { before: after.clone(), after: latest });
+        }
+        let mut edits = ChangeSet::observed(files);
+        (edits.modes, edits.old_names) = (now.modes, now.old_names);
+        edits
+    }
+
+    /// A fork with these edits merged into its own. Fails if any overlaps one of those.
+    pub async fn with_merged(&self, edits: &ChangeSet) -> Result<Self> {
+        let mut texts = BTreeMap::new();
+        for path in edits.files().keys() {
+            texts.insert(path, self.read(path).await?.into_text(path)?);
+        }
+        let merged = edits.rebase(|path| Ok(texts[path].clone()))?;
+        let fork = self.fork();
+        for (path, edit) in merged.files() {
+            fork.record(path, texts[path].clone(), edit.after.clone())?;
+        }
+        let mut pending = fork.pending.lock();
+        pending.modes.extend(merged.modes);
+        pending.old_names.extend(merged.old_names);
+        drop(pending);
+        Ok(fork)
     }
 
     fn record(

@@ -1,12 +1,13 @@
 //! The formatter that a project uses for a file. Each reads stdin and writes stdout, so that what
 //! it changes is an edit like any other.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 
 use crate::detect::markers::{self, Markers};
-use crate::detect::programs;
+use crate::detect::{ProjectTool, programs};
 use crate::linters::{PHPCS, RUFF};
 use base::path::RepoPath;
 use base::text::{Text, clip};
@@ -115,18 +116,24 @@ pub async fn plan(snapshot: &Snapshot, path: &RepoPath) -> Result<Option<Formatt
     Ok(None)
 }
 
-/// The names of the formatters that the project uses for any file.
-pub async fn names_in_use(snapshot: &Snapshot) -> Result<Vec<&'static str>> {
+/// The formatters that the project uses, with where, and whether each is installed there.
+pub async fn in_use(snapshot: &Snapshot) -> Result<Vec<ProjectTool>> {
     let files = snapshot.files().await?;
-    let mut names = Vec::new();
-    for formatter in &FORMATTERS {
-        if files.iter().any(|file| formatter.takes(file))
-            && markers::is_any_among(snapshot, formatter.markers, &files).await?
-        {
-            names.push(formatter.name());
+    let mut tools = Vec::new();
+    for formatter in FORMATTERS.iter().filter(|it| files.iter().any(|file| it.takes(file))) {
+        let is_marker =
+            |file: &&RepoPath| formatter.markers.iter().any(|(name, _)| *name == file.file_name());
+        let folders = files.iter().filter(is_marker).filter_map(RepoPath::parent);
+        for folder in BTreeSet::from_iter(folders) {
+            let marker = markers::find(snapshot, formatter.markers, &folder).await?;
+            if marker.and_then(|marker| marker.parent()).as_ref() == Some(&folder) {
+                let name = formatter.name();
+                let is_installed = programs::find(snapshot, &folder, name).await?.is_some();
+                ProjectTool::add(&mut tools, name, identity, folder, is_installed);
+            }
         }
     }
-    Ok(names)
+    Ok(tools)
 }
 
 /// The key under which trust in a formatter is stored.

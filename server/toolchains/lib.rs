@@ -22,3 +22,5 @@ pub mod linters;
 pub mod packages;
 pub mod test_runners;
 pub mod webapp;
+
+pub use self::detect::ProjectTool;

@@ -4,6 +4,7 @@ use anyhow::{Result, anyhow, ensure};
 use futures::future::LocalBoxFuture;
 use serde_json::{Value, json};
 
+use super::batch::{self, FixOutcome};
 use super::fixer::Fixer;
 use super::recheck::{Rechecked, recheck_stored};
 use crate::findings::{FindingState, LastReview, branch_name};
@@ -91,7 +92,7 @@ async fn fix_each(
         }
     }
 
-    report.evidence = fixer.conclude(job).await?;
+    report.evidence = std::mem::take(&mut fixer.evidence);
     report.changes = fixer.snapshot.pending();
     if !request.dry_run && !report.changes.is_empty() {
         let label =
@@ -231,7 +232,7 @@ pub(crate) fn skip_note(finding: &Finding, reason: &str) -> String {
 }
 
 impl FixReport {
-    /// Fixes each finding in turn, and notes how it went. `total` is for the progress display.
+    /// Fixes the findings, and notes how each went. `total` is for the progress display.
     pub(crate) async fn fix_all(
         &mut self,
         job: &Job,
@@ -239,19 +240,17 @@ impl FixReport {
         findings: &[Finding],
         total: usize,
     ) -> Result<()> {
-        for (done, finding) in findings.iter().enumerate() {
-            job.emit(Event::Progress { done, total, unit: "fixed" });
-            let result = fixer.fix_finding(job, finding).await;
-            if matches!(result, Ok(Some(_))) {
+        for (finding, outcome) in batch::fix_findings(fixer, job, findings, total).await? {
+            if matches!(outcome, Ok(Some(_))) {
                 self.fixed.push(finding.id.clone());
             }
-            self.add(&format!("{} ({})", finding.title, finding.site.location()), result)?;
+            self.add(&format!("{} ({})", finding.title, finding.site.location()), outcome)?;
         }
         Ok(())
     }
 
     /// Notes how one fix went. Only cancellation stops the others.
-    fn add(&mut self, label: &str, result: Result<Option<String>>) -> Result<()> {
+    fn add(&mut self, label: &str, result: FixOutcome) -> Result<()> {
         match result {
             Ok(Some(account)) => self.notes.push(format!("{label}: {account}")),
             Ok(None) => self.notes.push(format!(

@@ -38,6 +38,8 @@ pub struct FixLoop<'a> {
     pub old: &'a str,
     /// What the tests have to show.
     pub expectations: &'a TestExpectations,
+    /// Whether an attempt is formatted and tested, and not only put through the built-in checks.
+    pub runs_tests: bool,
 }
 
 /// What the editing agent is asked to do.
@@ -92,6 +94,11 @@ struct FixValidator<'a> {
 }
 
 impl FixLoop<'_> {
+    /// The same loop for edits that will be tested later, together with others.
+    pub fn without_tests(self) -> Self {
+        Self { runs_tests: false, ..self }
+    }
+
     /// Has an agent do the task, and leaves its edits pending in `draft`. Fails with [`NoEdit`] if
     /// they do not pass, or if it makes none where the task needs some.
     pub async fn carry_out(
@@ -146,7 +153,7 @@ impl FixLoop<'_> {
         }
         Ok(EditResult {
             text: redact(account.trim()),
-            evidence: validation.evidence,
+            evidence: validation.evidence.lines(),
             passed: validation.passed,
         })
     }
@@ -178,10 +185,10 @@ impl FixLoop<'_> {
     async fn validate(&self, draft: &Snapshot) -> Result<Validation> {
         let Self { job, environment, old, expectations, .. } = *self;
         let dispatcher = &self.dispatcher(self.registry, draft);
-        EditValidator { job, environment, dispatcher, draft, old, expectations }
-            .run()
-            .await
-            .context("cannot test the edit")
+        let validator = EditValidator { job, environment, dispatcher, draft, old, expectations };
+        let validation =
+            if self.runs_tests { validator.run().await } else { validator.check().await };
+        validation.context("cannot test the edit")
     }
 
     fn dispatcher(&self, registry: &ToolRegistry, draft: &Snapshot) -> ToolDispatcher {
@@ -230,7 +237,8 @@ impl NoEdit {
     /// The error for an edit that failed validation, with the redacted start of `fault`.
     pub fn failing(fault: &str) -> Self {
         Self::Failed(
-            clip(&redact(&fault.lines().take(4).collect::<Vec<_>>().join("\n")), 600).into_owned(),
+            clip(&redact(fault.lines().take(4).collect::<Vec<_>>().join("\n").trim()), 600)
+                .into_owned(),
         )
     }
 }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 
-use crate::fix::{EditResult, EditTask, FixLoop, NoEdit, Problem, TestExpectations, suggestion};
+use crate::fix::{EditResult, EditTask, FixLoop, Problem, TestExpectations, suggestion};
 use crate::session::{JobConfig, MODEL_SET_UP, Session, ToolSet};
 use base::finding::Finding;
 use base::job::Job;
@@ -26,8 +26,8 @@ pub(crate) struct Fixer<'a> {
     model: Option<Arc<Model>>,
     tool_set: Option<ToolSet>,
     expectations: TestExpectations,
-    /// What validation showed of the snapshot's edits, unless they have changed since.
-    evidence: Option<Vec<String>>,
+    /// What validation showed of the snapshot's edits.
+    pub evidence: Vec<String>,
     /// The tests that passed in the last validation.
     passed: Vec<Test>,
 }
@@ -50,37 +50,14 @@ impl<'a> Fixer<'a> {
             model: None,
             tool_set: None,
             expectations: TestExpectations::default(),
-            evidence: None,
+            evidence: Vec::new(),
             passed: Vec::new(),
         }
     }
 
-    /// Fixes a finding, by its suggested fix while that fits, and returns what was done. A model
-    /// wrote the suggestion, so it is asked about as an agent's edit would be. `None` if the
-    /// finding's code is gone.
-    pub async fn fix_finding(&mut self, job: &Job, finding: &Finding) -> Result<Option<String>> {
-        let path = &finding.site.path;
-        ensure!(
-            !checks::is_about_history(finding),
-            "no edit takes a credential out of an earlier commit; rewrite that commit by hand"
-        );
-        ensure!(
-            !self.snapshot.is_protected(path),
-            "{path} is a protected path, so no model may see it; deal with it by hand"
-        );
-        let Some(finding) = suggestion::follow(&self.snapshot, finding).await? else {
-            return Ok(None);
-        };
-        if Test::of_finding(&finding)
-            .is_some_and(|test| self.passed.iter().any(|passed| passed.is(&test)))
-        {
-            return Ok(Some("An earlier fix made it pass.".to_owned()));
-        } else if finding.fix.is_empty() {
-            return self.fix_by_agent(job, &finding).await.map(Some);
-        }
-        suggestion::approve_suggestion(job, &self.job_config.workspace, &finding).await?;
-        self.apply_suggestion(&finding).await?;
-        Ok(Some("Applied the suggested fix.".to_owned()))
+    /// Whether the finding is of a failed test that the edits so far have made pass.
+    pub fn has_passed(&self, finding: &Finding) -> bool {
+        Test::of_finding(finding).is_some_and(|test| self.passed.iter().any(|it| it.is(&test)))
     }
 
     /// The finding where its code is after the edits so far. Fails if that is gone.
@@ -93,7 +70,6 @@ impl<'a> Fixer<'a> {
         let draft = self.snapshot.fork();
         suggestion::apply_suggestion(&draft, finding).await?;
         self.snapshot = draft;
-        self.evidence = None;
         Ok(())
     }
 
@@ -109,53 +85,53 @@ impl<'a> Fixer<'a> {
     /// Has an agent do a task, and returns its words. Work that fails leaves none of its edits
     /// behind.
     pub async fn assign(&mut self, job: &Job, task: &EditTask) -> Result<String> {
-        let model =
-            self.model().await?.with_context(|| format!("this needs a model; {MODEL_SET_UP}"))?;
+        self.assign_in(job, self.snapshot.fork(), task).await
+    }
+
+    /// The same, starting from `draft`, which has further edits that are not yet valid.
+    pub async fn assign_in(
+        &mut self,
+        job: &Job,
+        draft: Snapshot,
+        task: &EditTask,
+    ) -> Result<String> {
+        let model = self.require_model().await?;
         self.expectations.adds_tests = matches!(task, EditTask::Test(_));
-        let draft = self.snapshot.fork();
         let EditResult { text, evidence, passed } =
             self.fix_loop(job).await?.carry_out(&model, &draft, task).await?;
         self.snapshot = draft;
-        self.evidence = Some(evidence);
+        self.evidence = evidence;
         self.passed = passed;
         Ok(text)
     }
 
-    /// Returns what is known of all the edits. Suggested fixes are validated here, and get an
-    /// agent's help if they fail.
-    pub async fn conclude(&mut self, job: &Job) -> Result<Vec<String>> {
-        if self.evidence.is_none() && !self.snapshot.pending().is_empty() {
-            let draft = self.snapshot.clone();
-            let outcome = self.fix_loop(job).await?.validate_only(&draft).await?;
-            let Some(first) = outcome.faults.first() else { return Ok(outcome.evidence) };
-            let has_model = self.model().await?.is_some();
-            if !has_model {
-                bail!(NoEdit::failing(first));
-            }
-            let report = format!(
-                "Edits were just made to {}, and they did not pass:\n\n{}",
-                draft.pending().names(),
-                outcome.faults.join("\n\n")
-            );
-            let repaired = self.assign(job, &EditTask::Fix(Problem { report, site: None })).await;
-            let words = repaired.map_err(|error| match error.downcast_ref() {
-                Some(NoEdit::Declined { .. }) => NoEdit::failing(first).into(),
-                _ => error,
-            })?;
-            let evidence = self.evidence.get_or_insert_default();
-            evidence.push(format!("A suggested fix did not pass, and was mended: {words}"));
+    /// Validates a fork of the snapshot, and takes over its edits unless it has faults, which are
+    /// returned.
+    pub async fn adopt_if_valid(&mut self, job: &Job, draft: &Snapshot) -> Result<Vec<String>> {
+        let validation = self.fix_loop(job).await?.validate_only(draft).await?;
+        if validation.faults.is_empty() {
+            self.snapshot = draft.clone();
+            self.evidence = validation.evidence.lines();
+            self.passed = validation.passed;
         }
-        Ok(self.evidence.clone().unwrap_or_default())
+        Ok(validation.faults)
     }
 
-    async fn model(&mut self) -> Result<Option<Arc<Model>>> {
+    /// The model, or an error that says how to set one up.
+    pub async fn require_model(&mut self) -> Result<Arc<Model>> {
+        self.model().await?.with_context(|| format!("this needs a model; {MODEL_SET_UP}"))
+    }
+
+    /// The model, if one is set up.
+    pub async fn model(&mut self) -> Result<Option<Arc<Model>>> {
         if self.model.is_none() {
             self.model = self.job_config.model().await?.map(Arc::new);
         }
         Ok(self.model.clone())
     }
 
-    async fn fix_loop<'b>(&'b mut self, job: &'b Job) -> Result<FixLoop<'b>> {
+    /// The loop that runs agents and validation under the fixer's settings.
+    pub async fn fix_loop<'b>(&'b mut self, job: &'b Job) -> Result<FixLoop<'b>> {
         let tool_set = match self.tool_set.take() {
             Some(tool_set) => tool_set,
             None => {
@@ -166,6 +142,13 @@ impl<'a> Fixer<'a> {
         };
         let ToolSet { environment, registry, base_commit: old } = self.tool_set.insert(tool_set);
         let old = self.old.as_ref().unwrap_or(old);
-        Ok(FixLoop { job, environment, registry, old, expectations: &self.expectations })
+        Ok(FixLoop {
+            job,
+            environment,
+            registry,
+            old,
+            expectations: &self.expectations,
+            runs_tests: true,
+        })
     }
 }

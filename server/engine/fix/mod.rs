@@ -6,11 +6,13 @@
 //! - A stored finding is first checked against today's code (`recheck.rs`).
 //! - A finding's suggested fix is applied with no model (`suggestion.rs`).
 //! - Anything else is a [`Problem`] in an [`EditTask`], which a [`FixLoop`] gives to an agent.
-//! - `validation` runs the checks, the formatter and the related tests on the pending edits. What
+//! - `validation` runs the checks, the formatter and the tests on the pending edits. What
 //!   fails goes back to the agent.
+//! - Several findings are fixed at once, and tested together (`batch.rs`).
 //!
 //! Start reading at `command.rs`. No edit reaches the disk before it has passed.
 
+mod batch;
 mod command;
 mod edit_loop;
 mod fixer;

@@ -89,11 +89,10 @@ pub fn propose<'a>(
             }
             ProposalTarget::Task(task) => (fixer.assign(job, &task).await?, Vec::new()),
         };
-        let evidence = fixer.conclude(job).await?;
         Ok(ProposedEdit {
             changes: fixer.snapshot.pending(),
             account,
-            evidence,
+            evidence: fixer.evidence,
             fixed: resolved,
             seen,
         })

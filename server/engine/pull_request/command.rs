@@ -130,7 +130,7 @@ async fn act(
     if fixer.snapshot.pending().is_empty() {
         return Ok(());
     }
-    report.evidence = fixer.conclude(job).await?;
+    report.evidence = std::mem::take(&mut fixer.evidence);
 
     job.emit(Event::Activity(format!("pushing to {}", pull.request.branch)));
     let place = comment.path.as_ref().map(|path| format!(" on {path}")).unwrap_or_default();

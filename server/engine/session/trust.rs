@@ -12,16 +12,17 @@ use exec::SandboxLevel;
 use repo::Revision;
 use toolchains::linters::{self, DetectedAnalyzer};
 use toolchains::webapp::Application;
-use toolchains::{formatters, test_runners};
+use toolchains::{ProjectTool, formatters, test_runners};
 
 /// What trusting a repository would allow. A person is shown it, and their yes grants nothing else.
 pub struct TrustOffer {
     settings: Vec<PrivilegedSettings>,
     /// The analyzers, with whether each is trusted already.
     analyzers: Vec<(DetectedAnalyzer, bool)>,
-    /// Test runners and formatters: each one's name and identity, and whether it is trusted
-    /// already.
-    tools: Vec<(&'static str, String, bool)>,
+    /// The test runners and formatters, with whether each is trusted already.
+    tools: Vec<(ProjectTool, bool)>,
+    /// The kinds of tool of which the project has none that is known.
+    not_found: Vec<&'static str>,
     application: Option<(Application, bool)>,
     /// The sandbox that all of these would run in.
     level: SandboxLevel,
@@ -33,19 +34,7 @@ impl Session {
         // The settings that wait for trust may name analyzers of their own.
         let trusting = Overrides { trust_repo: true, ..self.overrides.lock().clone() };
         let job_config = self.job_config_with(Revision::WorkingTree, &trusting).await?;
-        let snapshot = self.snapshot(&job_config.workspace, Revision::WorkingTree);
-        let runners =
-            test_runners::names_in_use(&snapshot, &job_config.config.settings.tests.command)
-                .await?;
-        let runners = runners.into_iter().map(|name| (name, test_runners::identity(name)));
-        let formatters = formatters::names_in_use(&snapshot).await?.into_iter();
-        let mut tools = Vec::new();
-        for (name, identity) in
-            runners.chain(formatters.map(|name| (name, formatters::identity(name))))
-        {
-            let is_trusted = self.approvals.is_trusted(&identity)?;
-            tools.push((name, identity, is_trusted));
-        }
+        let [runners, formatters] = self.runners_and_formatters(&job_config).await?;
         let mut application = Application::find(self.root(), &job_config.config.settings.app)
             .map(|found| (found, false));
         if let Some((application, is_trusted)) = &mut application {
@@ -54,7 +43,38 @@ impl Session {
         let analyzers = self.analyzers_of(&job_config).await?;
         let settings = self.job_config().await?.config.privileged;
         let level = SandboxLevel::find(&job_config.config.settings.exec).await;
-        Ok(TrustOffer { settings, analyzers, tools, application, level })
+        let kinds = [
+            ("test runner", runners.is_empty()),
+            ("formatter", formatters.is_empty()),
+            ("analyzer", analyzers.is_empty()),
+        ];
+        let not_found = kinds.into_iter().filter(|(_, is_none)| *is_none).map(|(kind, _)| kind);
+        let tools = runners.into_iter().chain(formatters).collect();
+        Ok(TrustOffer {
+            settings,
+            analyzers,
+            tools,
+            not_found: not_found.collect(),
+            application,
+            level,
+        })
+    }
+
+    /// The project's test runners and its formatters, and whether each may run unasked.
+    pub async fn runners_and_formatters(
+        &self,
+        job_config: &JobConfig,
+    ) -> Result<[Vec<(ProjectTool, bool)>; 2]> {
+        let snapshot = self.snapshot(&job_config.workspace, Revision::WorkingTree);
+        let configured = &job_config.config.settings.tests.command;
+        let with_trust = |tools: Vec<ProjectTool>| -> Result<Vec<_>> {
+            let trusted = |tool: ProjectTool| {
+                self.approvals.is_trusted(&tool.identity).map(|is_trusted| (tool, is_trusted))
+            };
+            tools.into_iter().map(trusted).collect()
+        };
+        let runners = with_trust(test_runners::in_use(&snapshot, configured).await?)?;
+        Ok([runners, with_trust(formatters::in_use(&snapshot).await?)?])
     }
 
     /// The analyzers that the project uses, and whether each may run unasked.
@@ -96,7 +116,8 @@ impl TrustOffer {
     pub fn without_trusted(mut self) -> Self {
         self.settings.retain(|layer| !layer.trusted);
         self.analyzers.retain(|(_, is_trusted)| !is_trusted);
-        self.tools.retain(|(.., is_trusted)| !is_trusted);
+        self.tools.retain(|(_, is_trusted)| !is_trusted);
+        self.not_found.clear();
         self.application.take_if(|(_, is_trusted)| *is_trusted);
         self
     }
@@ -113,11 +134,13 @@ impl TrustOffer {
             format!("  {}, in {}{state}: {}", analyzer.name, analyzer.places(), analyzer.command)
         }));
         if !self.tools.is_empty() {
-            let names: Vec<_> = self.tools.iter().map(|(name, ..)| *name).collect();
-            lines.push(format!(
-                "Test runners and formatters, which run the repository's code and an agent's edits to it:\n  {}",
-                names.join(", ")
-            ));
+            lines.push(
+                "Test runners and formatters, which run the repository's code and an agent's edits to it:".into(),
+            );
+        }
+        lines.extend(self.tools.iter().map(|(tool, _)| format!("  {}", tool.description())));
+        if !self.not_found.is_empty() {
+            lines.push(format!("Not found: any known {}.", self.not_found.join(" or ")));
         }
         lines.extend(self.application.iter().map(|(application, _)| {
             let name = application.name();
@@ -134,7 +157,7 @@ impl TrustOffer {
     /// Stores that everything in the offer is trusted in the repository at `root`.
     pub fn grant(&self, root: &Path) -> Result<()> {
         let programs = self.analyzers.iter().map(|(analyzer, _)| analyzer.identity.clone());
-        let tools = self.tools.iter().map(|(_, identity, _)| identity.clone());
+        let tools = self.tools.iter().map(|(tool, _)| tool.identity.clone());
         let application = self.application.iter().map(|(application, _)| application.identity());
         trust::grant(root, &self.settings, programs.chain(tools).chain(application))
     }

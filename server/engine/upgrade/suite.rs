@@ -12,7 +12,7 @@ use base::text::count;
 use base::tool_error::ToolError;
 use toolchains::packages::{PackageAction, PackageManager, PackageRequest, PackageSpec, Project};
 use toolchains::test_runners::{
-    self, DJANGO, Test, TestEnding, TestPlan, TestReport, TestRequest, TestStatus,
+    self, DJANGO, Test, TestEnding, TestPlan, TestReport, TestRequest, TestStatus, UNITTEST,
 };
 
 const FAILURES_SHOWN: usize = 10;
@@ -104,16 +104,16 @@ async fn plan_for(upgrade: &Upgrade<'_>, project: &Project) -> Result<Result<Tes
     let configured = &context.environment.settings.tests.command;
     let usual = TestRequest { path: project.folder.clone(), ..TestRequest::default() };
     let usual = test_runners::plan(&context.snapshot(), configured, &usual).await;
+    let is_usual = |runner: &str| usual.as_ref().is_ok_and(|plan| plan.runner == runner);
     let runners: &[_] = match project.manager {
         _ if !configured.is_empty() => &[None],
-        PackageManager::Uv | PackageManager::Pip
-            if usual.as_ref().is_ok_and(|plan| plan.runner == DJANGO) =>
-        {
-            &[Some(DJANGO)]
-        }
+        PackageManager::Uv | PackageManager::Pip if is_usual(DJANGO) => &[Some(DJANGO)],
+        PackageManager::Uv | PackageManager::Pip if is_usual(UNITTEST) => &[Some(UNITTEST)],
         PackageManager::Cargo => &[Some("cargo")],
-        PackageManager::Composer => &[Some("pest"), Some("phpunit")],
-        PackageManager::Npm | PackageManager::Pnpm => &[Some("vitest"), Some("jest")],
+        PackageManager::Composer => &[Some("pest"), Some("phpunit"), Some("composer test")],
+        PackageManager::Npm | PackageManager::Pnpm => {
+            &[Some("vitest"), Some("jest"), Some("mocha"), Some("node"), Some("npm test")]
+        }
         PackageManager::Uv | PackageManager::Pip => &[Some("pytest")],
     };
     // Every member of a Cargo workspace may use what its root declares.
@@ -124,8 +124,8 @@ async fn plan_for(upgrade: &Upgrade<'_>, project: &Project) -> Result<Result<Tes
         && project.installed(&context.environment.runner, root, "pytest").is_none();
     // One from PATH would test another environment, with the old version in it.
     if lacks_pytest {
-        let has_tests =
-            test_runners::names_in_use(&context.snapshot(), &[]).await?.contains(&"pytest");
+        let in_use = test_runners::in_use(&context.snapshot(), &[]).await?;
+        let has_tests = in_use.iter().any(|runner| runner.name == "pytest");
         if !has_tests {
             return Ok(Err("there is no test file".to_owned()));
         } else if project.manager == PackageManager::Uv {

@@ -30,20 +30,6 @@ pub async fn find(
     Ok(nearest(markers, folder, |path| manifests.get(path).cloned()))
 }
 
-/// Whether any of `files` is one of the marker files.
-pub async fn is_any_among(
-    snapshot: &Snapshot,
-    markers: Markers,
-    files: &[RepoPath],
-) -> Result<bool> {
-    let named =
-        files.iter().filter(|file| markers.iter().any(|(name, _)| *name == file.file_name()));
-    let manifests = read(snapshot, named.cloned().collect()).await?;
-    let mut folders = manifests.keys().filter_map(RepoPath::parent);
-    Ok(folders
-        .any(|folder| nearest(markers, &folder, |path| manifests.get(path).cloned()).is_some()))
-}
-
 /// Finds the first marker file in `folder` or above it, with `read` giving each file's text. A word
 /// in a `#` comment line does not count.
 pub fn nearest(

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::markers;
 use base::path::RepoPath;
 use base::tool_error::{ErrorCode, ToolError};
 use repo::{Content, Snapshot};
@@ -40,6 +41,14 @@ pub async fn find(snapshot: &Snapshot, folder: &RepoPath, name: &str) -> Result<
         }
     });
     Ok(found.or_else(|| which::which_in(name, std::env::var_os("PATH"), root).ok()))
+}
+
+/// The folders of the project's own programs for a command that runs in `folder`, nearest first.
+pub fn folders(snapshot: &Snapshot, folder: &RepoPath) -> Vec<RepoPath> {
+    let root = &snapshot.workspace().repository.root;
+    let above = std::iter::successors(Some(folder.clone()), RepoPath::parent);
+    let all = above.flat_map(|above| PROGRAM_FOLDERS.map(|name| markers::joined(&above, name)));
+    all.flatten().filter(|programs| programs.under(root).is_dir()).collect()
 }
 
 /// Finds a program, as the first word of a command that runs in `folder`. Fails if it is not

@@ -1,170 +1,169 @@
-//! Which runner has the tests for a path, and what it leaves out.
+//! Which suite has the tests for a path, and what it leaves out.
+
+use std::sync::LazyLock;
 
 use anyhow::{Result, bail};
-use serde_json::Value;
+use regex::Regex;
 
 use super::TestRequest;
-use super::runners::{DJANGO, RUNNERS, TestRunner, is_python_test};
+use super::runners::{NPM_TEST, RUNNERS, TestRunner};
+use super::suite::{Suite, SuiteFinder};
 use crate::detect::markers;
-use base::path::RepoPath;
+use base::path::{Globs, RepoPath};
 use base::tool_error::{ErrorCode, ToolError};
-use repo::Snapshot;
 
 const PACKAGES_SHOWN: usize = 20;
-/// Without one of these, a Django project uses Django's own runner.
-const SIGNS_OF_PYTEST: markers::Markers = &[
-    ("pytest.ini", ""),
-    ("conftest.py", ""),
-    ("pyproject.toml", "pytest"),
-    ("tox.ini", "pytest"),
-    ("setup.cfg", "pytest"),
-];
+const CONFIG_EXTENSIONS: [&str; 6] = ["ts", "mts", "js", "mjs", "cjs", "json"];
 
-/// The test runner that was chosen for a path, and where it runs.
-pub struct RunnerChoice {
-    /// The runner.
-    pub runner: &'static TestRunner,
-    /// The folder of the nearest package, in which the runner starts.
-    pub folder: RepoPath,
-    /// What the package's manifest adds to the command.
-    pub options: Vec<String>,
+/// The suite that was chosen for a path.
+pub struct SuiteChoice {
+    /// The suite.
+    pub suite: Suite,
     /// Sentences on the tests that are left out, since a pass must not seem to cover them.
     pub warnings: Vec<String>,
 }
 
-/// Chooses the runner whose configuration is nearest to the requested path. Fails if there is none.
+/// Chooses the suite that is nearest to the requested path. Fails if there is none.
 pub async fn make(
-    snapshot: &Snapshot,
+    finder: &SuiteFinder<'_>,
     request: &TestRequest<'_>,
     is_file: bool,
-) -> Result<RunnerChoice> {
+) -> Result<SuiteChoice> {
     let TestRequest { path, runner: wanted, .. } = request;
-    if let Some(wanted) =
-        wanted.filter(|name| !RUNNERS.iter().any(|runner| runner.name.eq_ignore_ascii_case(name)))
-    {
-        let names = RUNNERS.each_ref().map(|runner| runner.name).join(", ");
-        bail!(ToolError::new(
-            ErrorCode::InvalidArgument,
-            format!("there is no runner `{wanted}`; there are {names}")
-        ));
-    }
+    let wanted = wanted.map(known_runner).transpose()?;
     let start = if is_file { path.parent().unwrap_or_default() } else { path.clone() };
-    let is_code = is_file && RUNNERS.iter().any(|runner| runner.takes(path));
-    let mut files = if is_code { vec![path.clone()] } else { snapshot.files().await? };
-    files.retain(|file| file.below(&start).is_some());
+    let has_runner = |runner: &TestRunner| !runner.extensions.is_empty() && runner.takes(path);
+    let is_code = is_file && (path.is_source() || RUNNERS.iter().any(has_runner));
+    let files = if is_code { std::slice::from_ref(path) } else { &finder.files };
+    let files: Vec<_> = files.iter().filter(|file| file.below(&start).is_some()).collect();
 
     let mut found = Vec::new();
-    for runner in RUNNERS
-        .iter()
-        .filter(|runner| wanted.is_none_or(|name| runner.name.eq_ignore_ascii_case(name)))
-    {
-        // Python needs no manifest, and its manifests are often there only for a linter.
-        let is_python = runner.name == "pytest";
-        let counts = |file: &RepoPath| {
-            runner.takes(file)
-                && (!runner.is_for_python() || is_code || is_python_test(file.file_name()))
-        };
-        let marker = markers::find(snapshot, runner.markers, &start).await?;
-        if files.iter().any(counts) && (marker.is_some() || is_python) {
-            found.push((runner, marker));
+    for folder in std::iter::successors(Some(start.clone()), RepoPath::parent) {
+        for suite in finder.suites_in(&folder).await? {
+            let runner = suite.runner;
+            // Python's manifests are often there only for a linter.
+            let counts = |file: &&RepoPath| {
+                runner.takes(file)
+                    && (!runner.is_for_python() || is_code || (runner.is_test_file)(file))
+            };
+            let is_chosen = match wanted {
+                Some(wanted) => wanted.name == runner.name,
+                None if runner.is_for_python() && files.iter().any(counts) => {
+                    finder.python_runner(&folder, &start).await? == runner.name
+                }
+                None => true,
+            };
+            found.extend((is_chosen && files.iter().any(counts)).then_some(suite));
         }
     }
-    if wanted.is_none() && found.iter().any(|(runner, _)| runner.name == DJANGO) {
-        let uses_pytest = markers::find(snapshot, SIGNS_OF_PYTEST, &start).await?.is_some();
-        found.retain(|(runner, _)| runner.name != if uses_pytest { DJANGO } else { "pytest" });
-    }
-    found.sort_by_key(|(_, marker)| {
-        std::cmp::Reverse(marker.as_ref().map(|path| path.folders().count()))
+    // A package's own `npm test` knows it better than a runner further up does. Other scripts are
+    // the last resort, and so come after all but a Python suite with no test.
+    let is_empty = |suite: &Suite| suite.runner.is_for_python() && suite.files.is_empty();
+    found.sort_by_key(|suite| {
+        (is_empty(suite), suite.runner.is_script() && suite.runner.name != NPM_TEST)
     });
-    let is_manifest = |file: &&RepoPath| {
-        RUNNERS
-            .iter()
-            .any(|runner| runner.markers.iter().any(|(name, _)| *name == file.file_name()))
+
+    let mut below = finder.packages();
+    below.retain(|folder| !is_code && *folder != start && folder.below(&start).is_some());
+    let is_set_up = match found.first() {
+        Some(suite) if wanted.is_none() && !below.is_empty() => {
+            markers::find(finder.snapshot, suite.runner.markers, &suite.folder).await?.is_some()
+        }
+        first => first.is_some(),
     };
-    let mut below: Vec<_> = files
-        .iter()
-        .filter(is_manifest)
-        .filter(|file| file.parent().as_ref() != Some(&start))
-        .collect();
-    let Some((runner, marker)) = found
-        .first()
-        .filter(|(_, marker)| marker.is_some() || wanted.is_some() || below.is_empty())
-    else {
+    if !is_set_up {
         let remedy = if below.is_empty() {
             "set `tests.command`".to_owned()
         } else {
-            format!("give a path in one of {}", folders(&below))
+            format!("give a path in one of {}", listed(&below))
         };
         bail!(ToolError::new(
             ErrorCode::NotFound,
             format!("no known test runner is set up for {path}; {remedy}")
         ));
-    };
-    let folder = marker.as_ref().and_then(RepoPath::parent).unwrap_or_default();
-    let mut choice = RunnerChoice { runner, folder, options: Vec::new(), warnings: Vec::new() };
+    }
+    let suite = with_its_workspace(finder, found.remove(0)).await?;
 
-    let others = found[1..].iter().filter(|(other, _)| other.extensions != runner.extensions);
-    choice
-        .warnings
-        .extend(others.map(|(other, _)| {
-            format!("{}'s tests were not run; name it as `runner`.", other.name)
-        }));
-    let text_of = async |name: &str| match markers::joined(&choice.folder, name) {
-        Some(path) => {
-            let content = snapshot.read(&path).await?;
-            anyhow::Ok(content.text().map(|text| text.as_str().to_owned()).unwrap_or_default())
+    found.retain(|other| !other.runner.is_script());
+    let mut others: Vec<&Suite> = Vec::new();
+    for other in &found {
+        let is_new = |known: &&Suite| known.runner.extensions != other.runner.extensions;
+        let is_beside = other.is_scripted() && other.folder == suite.folder;
+        if is_beside || (is_new(&&suite) && others.iter().all(is_new)) {
+            others.push(other);
         }
-        None => Ok(String::new()),
-    };
-    let cargo = text_of("Cargo.toml").await?;
-    let npm = text_of("package.json").await?;
-    if runner.name == "cargo"
-        && !is_file
-        && cargo.parse::<toml::Table>().is_ok_and(|manifest| manifest.contains_key("workspace"))
-    {
-        choice.options.push("--workspace".to_owned());
-        below.retain(|file| file.file_name() != "Cargo.toml");
+    }
+    let mut warnings: Vec<_> = others
+        .iter()
+        .map(|other| format!("{}'s tests were not run; name it as `runner`.", other.runner.name))
+        .collect();
+    if suite.runner.name == "cargo" && !suite.call.options.is_empty() {
+        let is_crate = |folder: &RepoPath| {
+            markers::joined(folder, "Cargo.toml").is_some_and(|it| finder.files.contains(&it))
+        };
+        below.retain(|folder| !is_crate(folder));
     }
     if !below.is_empty() {
-        choice
-            .warnings
-            .push(format!("The packages in {} may have tests that were not run.", folders(&below)));
+        let folders = listed(&below);
+        warnings.push(format!("The packages in {folders} may have tests that were not run."));
     }
-    if let Some(script) =
-        serde_json::from_str::<Value>(&npm).unwrap_or_default()["scripts"]["test"].as_str()
-        && (!is_code || runner.takes(&RepoPath::new("a.js")?))
-    {
-        choice.follow(script);
-    }
-    Ok(choice)
+    let script = suite.wider_script.iter();
+    warnings.extend(script.map(|it| format!("`npm test` is `{it}`, which may run other tests.")));
+    Ok(SuiteChoice { suite, warnings })
 }
 
-impl RunnerChoice {
-    /// Takes the configuration that `npm test` names, and tells of whatever else that does.
-    fn follow(&mut self, script: &str) {
-        let words = shlex::split(script).unwrap_or_default();
-        let mut words = words.iter().map(String::as_str);
-        let mut is_whole = words.next() == Some(self.runner.name);
-        while is_whole && let Some(word) = words.next() {
-            match word {
-                "-c" | "--config" => {
-                    self.options.extend(words.next().map(|file| format!("--config={file}")));
-                }
-                _ if word.starts_with("--config=") => self.options.push(word.to_owned()),
-                "run" | "--run" | "--ci" | "--coverage" | "--verbose" | "--runInBand"
-                | "--passWithNoTests" => {}
-                _ => is_whole = false,
-            }
-        }
-        if !is_whole {
-            self.warnings.push(format!("`npm test` is `{script}`, which may run other tests."));
-        }
-    }
+fn known_runner(name: &str) -> Result<&'static TestRunner, ToolError> {
+    TestRunner::named(name).ok_or_else(|| {
+        let names = RUNNERS.each_ref().map(|runner| runner.name).join(", ");
+        let message = format!("there is no runner `{name}`; there are {names}");
+        ToolError::new(ErrorCode::InvalidArgument, message)
+    })
 }
 
-fn folders(manifests: &[&RepoPath]) -> String {
-    let mut folders: Vec<_> =
-        manifests.iter().filter_map(|manifest| Some(manifest.parent()?.to_string())).collect();
-    folders.dedup();
-    folders[..folders.len().min(PACKAGES_SHOWN)].join(", ")
+/// The suite of a folder above, if that lists this one among its Vitest or Jest projects. Such a
+/// package often cannot be tested from its own folder.
+pub async fn with_its_workspace(finder: &SuiteFinder<'_>, suite: Suite) -> Result<Suite> {
+    static LIST: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"\b(?:projects|workspace)"?\s*:"#).expect("the pattern is valid")
+    });
+    let name = suite.runner.name;
+    let stems: &[_] = match name {
+        "vitest" => &["vitest.workspace", "vitest.config", "vite.config"],
+        "jest" => &["jest.config", "package"],
+        _ => return Ok(suite),
+    };
+    for folder in markers::folders_above(&suite.folder) {
+        let member = suite.folder.below(&folder).unwrap_or_default();
+        let mut is_listed = false;
+        for (stem, extension) in stems.iter().flat_map(|it| CONFIG_EXTENSIONS.map(|end| (it, end)))
+        {
+            let text = finder.text(&folder, &format!("{stem}.{extension}")).await?;
+            let start = LIST.find(&text).map(|found| found.end());
+            let start = start.or(stem.ends_with("workspace").then_some(0));
+            is_listed |= start.is_some_and(|start| names_folder(&text[start..], member));
+        }
+        if is_listed
+            && let Some(outer) =
+                finder.suites_in(&folder).await?.into_iter().find(|it| it.runner.name == name)
+        {
+            return Ok(outer);
+        }
+    }
+    Ok(suite)
+}
+
+/// Whether a quoted path or pattern in some settings covers this folder, or lies in it.
+fn names_folder(settings: &str, folder: &str) -> bool {
+    let depth = folder.split('/').count();
+    settings.split(['"', '\'', '`']).any(|quoted| {
+        let path = quoted.trim_start_matches("<rootDir>/").trim_start_matches("./");
+        let start = path.split('/').take(depth).collect::<Vec<_>>().join("/");
+        !path.starts_with("**")
+            && Globs::new([format!("/{start}")]).is_ok_and(|glob| glob.matches(folder))
+    })
+}
+
+fn listed<'a>(folders: impl IntoIterator<Item = &'a RepoPath>) -> String {
+    let shown = folders.into_iter().take(PACKAGES_SHOWN).map(RepoPath::to_string);
+    shown.collect::<Vec<_>>().join(", ")
 }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
+use url::Url;
 
 use super::TestStatus;
 
@@ -65,6 +66,11 @@ struct JunitDetail {
 }
 
 impl ParsedTest {
+    /// Whether it is the failure that [`Self::broken_off`] makes.
+    pub fn is_broken_off(&self) -> bool {
+        *self == Self::broken_off()
+    }
+
     /// A failure that stands for a test program which crashed or exited part of the way.
     pub fn broken_off() -> Self {
         let message =
@@ -125,10 +131,8 @@ pub fn jest(json: &str) -> Result<Vec<ParsedTest>> {
     let mut cases = Vec::new();
     for suite in list(&report["testResults"]) {
         let case = |name: String, status, trace: String| {
-            let said: Vec<_> =
-                trace.lines().take_while(|line| !line.trim_start().starts_with("at ")).collect();
             let file = Some(text(&suite["name"]));
-            let message = said.join("\n");
+            let message = before_stack(&trace);
             ParsedTest { name, status, file, message, trace, is_whole_file: false }
         };
         let first = cases.len();
@@ -148,6 +152,38 @@ pub fn jest(json: &str) -> Result<Vec<ParsedTest>> {
         }
     }
     Ok(cases)
+}
+
+/// Parses what our own reporters write: a line of JSON for each test, and one at the end.
+pub fn lines(text: &str) -> Vec<ParsedTest> {
+    let mut cases = Vec::new();
+    for line in text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
+        if line["is_end"] == true {
+            return cases;
+        }
+        let trace = line["trace"].as_str().unwrap_or_default();
+        let trace = anstream::adapter::strip_str(trace).to_string();
+        cases.push(ParsedTest {
+            name: line["name"].as_str().unwrap_or_default().trim().to_owned(),
+            status: TestStatus::of(line["status"] == "failed", line["status"] != "passed"),
+            // Node gives an ES module's file as a URL.
+            file: line["file"].as_str().map(|file| {
+                let url = Url::parse(file).ok().and_then(|url| url.to_file_path().ok());
+                url.map_or(file.to_owned(), |path| path.to_string_lossy().into_owned())
+            }),
+            message: before_stack(&trace),
+            trace,
+            is_whole_file: line["is_whole_file"] == true,
+        });
+    }
+    cases.push(ParsedTest::broken_off());
+    cases
+}
+
+/// The message of a JavaScript error.
+fn before_stack(trace: &str) -> String {
+    let said = trace.lines().take_while(|line| !line.trim_start().starts_with("at "));
+    said.collect::<Vec<_>>().join("\n")
 }
 
 /// Parses the events that `go test -json` prints.

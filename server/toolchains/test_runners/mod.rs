@@ -1,39 +1,46 @@
 //! A project's tests: which runner has them, its command, and what its report says.
 //!
 //! Start with [`plan`], which turns a [`TestRequest`] into a [`TestPlan`]. The caller runs the
-//! plan's command, and [`TestPlan::read`] turns the output into a [`TestReport`].
+//! plan's command, and [`TestPlan::read`] turns the output into a [`TestReport`]. [`plan_for_edit`]
+//! gives all the runs that an edit calls for.
 //!
-//! `runners` is the table of all that differs between runners. `choice` picks one for a path, and
-//! `related` narrows a large suite to the tests of one source file. `formats` and `unittest` parse
-//! reports, and `places` finds where in the repository each test failed.
+//! `runners` is the table of all that differs between runners, and `arguments` builds their
+//! commands. `suite` finds those of one package, with `npm_script` to read its `test` script.
+//! `choice` picks one for a path, `related` narrows it to the tests of one source file, and
+//! `dependants` widens it to other packages. `formats` and `unittest` parse reports, `places` finds
+//! where in the repository each test failed, and `cause` why a whole run did.
 //!
 //! Nothing here starts a program. A plan warns of tests that it leaves out, so that a pass does not
 //! seem to cover them.
 
+mod arguments;
+mod cause;
 mod choice;
+mod dependants;
 mod formats;
+mod npm_script;
 mod places;
+mod plan;
 mod related;
 mod report;
 mod runners;
+mod suite;
 mod unittest;
-
-use std::path::Path;
-use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use self::choice::RunnerChoice;
+use self::arguments::{TestScope, TestSelection};
+pub use self::cause::telling_line;
+use self::choice::SuiteChoice;
+pub use self::plan::TestPlan;
 pub use self::report::{Test, TestEnding, TestReport, TestStatus};
-pub use self::runners::DJANGO;
-use self::runners::{REPORT, RUNNERS, TestSelection, is_python_test};
-use crate::detect::{markers, programs};
+pub use self::runners::{DJANGO, UNITTEST};
+use self::runners::{NPM_TEST, RUNNERS};
+use self::suite::{Suite, SuiteFinder};
+use crate::detect::{ProjectTool, programs};
 use base::path::RepoPath;
 use base::tool_error::{ErrorCode, ToolError};
-use exec::{Task, TaskOutput};
 use repo::{Content, Snapshot};
-
-const REPORT_BYTES: usize = 64 << 20;
 
 /// The tests that a caller wants to run.
 #[derive(Default)]
@@ -46,15 +53,15 @@ pub struct TestRequest<'a> {
     pub runner: Option<&'a str>,
 }
 
-/// One run of one runner.
-pub struct TestPlan {
-    /// The runner's name, or `tests.command` for the configured command.
-    pub runner: &'static str,
-    /// Its words still hold [`REPORT`].
-    task: Task,
-    /// It runs all of its package's tests.
-    is_whole: bool,
-    warnings: Vec<String>,
+/// The runs that test an edit to one path.
+#[derive(Default)]
+pub struct EditPlans {
+    /// The tests that are likeliest to notice it, unless its suite is too small to split.
+    pub related: Option<TestPlan>,
+    /// Each whole suite that it can break, the nearest first.
+    pub suites: Vec<TestPlan>,
+    /// Why a suite has no plan, or will not see the edit.
+    pub gaps: Vec<String>,
 }
 
 /// Chooses a runner for `request` and builds its command. `configured` is `tests.command`, which is
@@ -64,87 +71,103 @@ pub async fn plan(
     configured: &[String],
     request: &TestRequest<'_>,
 ) -> Result<TestPlan> {
-    let TestRequest { path, filter, .. } = request;
-    let is_file = match snapshot.read(path).await? {
-        Content::Missing => {
-            bail!(ToolError::new(ErrorCode::NotFound, format!("{path} does not exist")))
-        }
-        content => !matches!(content, Content::Folder),
-    };
-    let limit = Duration::from_secs(snapshot.workspace().limits.analyzer_seconds);
+    let is_file = is_file(snapshot, &request.path).await?;
     if !configured.is_empty() && request.runner.is_none() {
-        let words = runners::configured(configured, path, *filter)?;
-        return Ok(TestPlan {
-            runner: runners::CONFIGURED,
-            task: Task {
-                words,
-                limit,
-                identity: Some(identity(runners::CONFIGURED)),
-                ..Task::default()
-            },
-            is_whole: false,
-            warnings: Vec::new(),
-        });
+        let words = arguments::configured(configured, &request.path, request.filter)?;
+        let is_whole = words == arguments::configured(configured, &RepoPath::default(), None)?;
+        return Ok(TestPlan::configured(snapshot, words, is_whole));
     }
-    let RunnerChoice { runner, folder, options, mut warnings } =
-        choice::make(snapshot, request, is_file).await?;
-    let selection = TestSelection {
-        path: path.below(&folder).unwrap_or_default(),
-        is_file,
-        filter: *filter,
-        options,
-    };
-    let mut arguments = (runner.arguments)(&selection);
-    let related = if is_file && filter.is_none() {
-        related::find(snapshot, runner.name, &folder, path).await?
-    } else {
-        Vec::new()
-    };
-    let files = related.iter().filter_map(|file| markers::argument(file, &folder));
-    arguments
-        .extend(files.map(|file| if runner.name == DJANGO { runners::label(file) } else { file }));
-    if !related.is_empty() {
-        warnings.push(format!("Only tests that name {path} were run; give a folder for all."));
-    }
-    let whole = TestSelection { path: "", is_file: false, filter: None, ..selection };
-    let is_whole = arguments == (runner.arguments)(&whole);
-    let program = if runner.name == DJANGO { "python3" } else { runner.name };
-    let words = [vec![programs::require(snapshot, &folder, program).await?], arguments].concat();
-    let env = runner
-        .environment
-        .iter()
-        .map(|&(name, value)| (name.to_owned(), value.to_owned()))
-        .collect();
-    Ok(TestPlan {
-        runner: runner.name,
-        task: Task {
-            words,
-            folder,
-            limit,
-            env,
-            identity: Some(identity(runner.name)),
-            ..Task::default()
-        },
-        is_whole,
-        warnings,
-    })
+    let SuiteChoice { suite, warnings } =
+        choice::make(&SuiteFinder::new(snapshot).await?, request, is_file).await?;
+    let mut plan = plan_part(snapshot, suite, request, is_file).await?;
+    plan.warnings.splice(..0, warnings);
+    Ok(plan)
 }
 
-/// The names of the runners that the project uses anywhere.
-pub async fn names_in_use(snapshot: &Snapshot, configured: &[String]) -> Result<Vec<&'static str>> {
+/// Plans the tests for an edit to `path`, which is a file or a folder that exists.
+pub async fn plan_for_edit(
+    snapshot: &Snapshot,
+    configured: &[String],
+    path: &RepoPath,
+) -> Result<EditPlans> {
+    let request = TestRequest { path: path.clone(), ..TestRequest::default() };
+    let is_file = is_file(snapshot, path).await?;
+    let mut plans = EditPlans::default();
     if !configured.is_empty() {
-        return Ok(vec![runners::CONFIGURED]);
+        plans.suites.push(plan(snapshot, configured, &TestRequest::default()).await?);
+        let related = plan(snapshot, configured, &request).await?;
+        plans.related = Some(related).filter(|related| is_file && !related.is_whole());
+        return Ok(plans);
     }
-    let files = snapshot.files().await?;
-    let mut names = Vec::new();
-    for runner in &RUNNERS {
-        let is_used = match runner.name {
-            "pytest" => files.iter().any(|file| is_python_test(file.file_name())),
-            _ => markers::is_any_among(snapshot, runner.markers, &files).await?,
+    let finder = SuiteFinder::new(snapshot).await?;
+    let own = choice::make(&finder, &request, is_file).await?.suite;
+    let affected = dependants::find(&finder, &own, path).await?;
+    plans.gaps = affected.warnings;
+    if is_file && !own.needs_build && !related::is_small(&own) {
+        plans.related = plan_part(snapshot, own, &request, is_file).await.ok();
+    }
+    for suite in affected.suites {
+        let planned = if suite.needs_build {
+            script_beside(&finder, &suite).await
+        } else {
+            plan_whole(&finder, suite, path).await
         };
-        names.extend(is_used.then_some(runner.name));
+        match planned {
+            Ok(plan) => plans.suites.push(plan),
+            Err(error) => plans.gaps.push(ToolError::of(&error).message),
+        }
     }
-    Ok(names)
+    Ok(plans)
+}
+
+/// The package's own `test` script, for when the runner of `plan` cannot start by itself.
+pub async fn script_for(snapshot: &Snapshot, plan: &TestPlan) -> Result<Option<TestPlan>> {
+    let finder = SuiteFinder::new(snapshot).await?;
+    let suites = finder.suites_in(plan.package()).await?;
+    let Some(suite) =
+        suites.iter().find(|it| it.runner.name == plan.runner && !it.runner.is_script())
+    else {
+        return Ok(None);
+    };
+    // A script that only starts the runner would fail in the same way.
+    if suite.is_scripted() && suite.wider_script.is_none() {
+        return Ok(None);
+    }
+    Ok(script_beside(&finder, suite).await.ok())
+}
+
+/// The runners that the project uses, with where, and whether each is installed there.
+pub async fn in_use(snapshot: &Snapshot, configured: &[String]) -> Result<Vec<ProjectTool>> {
+    let mut tools = Vec::new();
+    if let Some(program) = configured.first() {
+        let root = RepoPath::default();
+        let is_installed = programs::find(snapshot, &root, program).await?.is_some();
+        ProjectTool::add(&mut tools, runners::CONFIGURED, identity, root, is_installed);
+        return Ok(tools);
+    }
+    let finder = SuiteFinder::new(snapshot).await?;
+    for folder in finder.packages() {
+        let suites = finder.suites_in(&folder).await?;
+        let has_scripted = suites.iter().any(Suite::is_scripted);
+        for suite in suites {
+            let runner = suite.runner;
+            let is_used = match runner.name {
+                _ if runner.is_for_python() => {
+                    (!suite.files.is_empty() || runner.name == DJANGO)
+                        && finder.python_runner(&folder, &folder).await? == runner.name
+                }
+                NPM_TEST => !has_scripted || suite.needs_build,
+                _ => !runner.is_for_javascript() || !has_scripted || suite.is_scripted(),
+            };
+            if is_used {
+                let is_installed =
+                    programs::find(snapshot, &folder, runner.program).await?.is_some();
+                ProjectTool::add(&mut tools, runner.name, identity, folder.clone(), is_installed);
+            }
+        }
+    }
+    tools.sort_by_key(|tool| RUNNERS.iter().position(|runner| runner.name == tool.name));
+    Ok(tools)
 }
 
 /// The key under which trust in a runner is stored.
@@ -152,58 +175,74 @@ pub fn identity(runner: &str) -> String {
     format!("tests/{runner}")
 }
 
-impl TestPlan {
-    /// The command as it is shown to a person who is asked to allow it.
-    pub fn shown(&self) -> Task {
-        self.task(Path::new("REPORT"))
+async fn is_file(snapshot: &Snapshot, path: &RepoPath) -> Result<bool> {
+    match snapshot.read(path).await? {
+        Content::Missing => {
+            bail!(ToolError::new(ErrorCode::NotFound, format!("{path} does not exist")))
+        }
+        content => Ok(!matches!(content, Content::Folder)),
     }
+}
 
-    /// The folder of the package whose tests are run.
-    pub fn package(&self) -> &RepoPath {
-        &self.task.folder
+/// Plans the part of a suite that a request names.
+async fn plan_part(
+    snapshot: &Snapshot,
+    suite: Suite,
+    request: &TestRequest<'_>,
+    is_file: bool,
+) -> Result<TestPlan> {
+    let TestRequest { path, filter, .. } = request;
+    if suite.runner.is_script() && filter.is_some() {
+        let message = format!("`{}` cannot be given a filter", suite.runner.name);
+        bail!(ToolError::new(ErrorCode::InvalidArgument, message));
     }
-
-    /// Whether it runs every test that `other` does.
-    pub fn covers(&self, other: &Self) -> bool {
-        let (own, others) = (&self.task.words, &other.task.words);
-        let names_them = ["pytest", DJANGO].contains(&self.runner)
-            && !other.is_whole
-            && others.iter().all(|word| own.contains(word));
-        (self.runner, &self.task.folder) == (other.runner, &other.task.folder)
-            && (self.is_whole || own == others || names_them)
+    let scope = if is_file {
+        related::scope(snapshot, &suite, path, filter.is_some()).await?
+    } else if *path == suite.folder {
+        TestScope::Whole
+    } else {
+        TestScope::Folder(path.clone())
+    };
+    let lists_files = [UNITTEST, runners::NODE, "mocha"].contains(&suite.runner.name);
+    if let TestScope::Folder(folder) = &scope
+        && lists_files
+        && !suite.files.iter().any(|file| file.below(folder).is_some())
+    {
+        bail!(ToolError::new(ErrorCode::NotFound, format!("there is no test file in {folder}")));
     }
-
-    /// The command to run. `report` is the file that the runner is to write its report to.
-    pub fn task(&self, report: &Path) -> Task {
-        let words =
-            self.task.words.iter().map(|word| word.replace(REPORT, &report.to_string_lossy()));
-        Task { words: words.collect(), ..self.task.clone() }
+    let is_narrowed =
+        matches!(&scope, TestScope::Files(files) if files != std::slice::from_ref(path));
+    let filter = filter.map(str::to_owned);
+    let mut plan =
+        TestPlan::of(snapshot, TestSelection { suite, scope, filter, names: Vec::new() }).await?;
+    if is_narrowed {
+        plan.warnings.push(format!("Only tests that name {path} were run; give a folder for all."));
     }
+    Ok(plan)
+}
 
-    /// Reads the results from the file `report`, or else from what the command printed.
-    pub fn read(
-        &self,
-        snapshot: &Snapshot,
-        report: &Path,
-        output: &TaskOutput,
-    ) -> Result<TestReport> {
-        // The tests could have left a link there, to a file that they may not read.
-        let name = RepoPath::new(report.file_name().unwrap_or_default())?;
-        let written = Content::on_disk(report.parent().unwrap_or(report), &name, REPORT_BYTES);
-        let printed = if self.runner == DJANGO { &output.stderr } else { &output.stdout };
-        let text = written.text().map_or(printed.as_str(), |text| text.as_str());
-        let parse = RUNNERS
-            .iter()
-            .find(|runner| runner.name == self.runner)
-            .map_or(formats::junit as formats::ReportParser, |runner| runner.parse);
-        let cases = parse(text).unwrap_or_default().into_iter();
-        let tests =
-            cases.map(|case| places::place(snapshot, output, &self.task.folder, case)).collect();
-        let wants_report = self.runner != runners::CONFIGURED
-            || self.task.words.iter().any(|word| word.contains(REPORT));
-        let mut report =
-            TestReport::new(self.runner, self.task.folder.clone(), tests, output, wants_report);
-        report.warnings.clone_from(&self.warnings);
-        Ok(report)
+/// Plans all of a suite for an edit to `path`, by the package's script if the runner is missing.
+async fn plan_whole(finder: &SuiteFinder<'_>, suite: Suite, path: &RepoPath) -> Result<TestPlan> {
+    related::require_tests(&suite, path)?;
+    let whole = TestPlan::of(finder.snapshot, TestSelection::whole(suite.clone())).await;
+    match whole {
+        Err(error) if !suite.is_scripted() => {
+            script_beside(finder, &suite).await.map_err(|_| error)
+        }
+        whole => whole,
+    }
+}
+
+/// Plans the `test` script for the package and the language of a suite.
+async fn script_beside(finder: &SuiteFinder<'_>, like: &Suite) -> Result<TestPlan> {
+    let folder = &like.folder;
+    let is_for_it = |suite: &Suite| {
+        suite.runner.is_script() && ["", like.runner.extensions].contains(&suite.runner.extensions)
+    };
+    match finder.suites_in(folder).await?.into_iter().find(is_for_it) {
+        Some(script) => TestPlan::of(finder.snapshot, TestSelection::whole(script)).await,
+        None => {
+            bail!(ToolError::new(ErrorCode::NotFound, format!("{folder} has no `test` script")))
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! Where in the repository a test failed.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use percent_encoding::percent_decode_str;
@@ -22,12 +24,41 @@ static PLACE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?m)([^:"\n]*\.\w+)(?::|", line )(\d+)"#).expect("the pattern is valid")
 });
 
-/// Locates a parsed test in the repository, and redacts it. A failure gets the first place of its
-/// trace in the test's own file, or else the first in the project's code.
-pub fn place(
+/// Locates parsed tests in the repository, and redacts them. `folder` is where their runner ran.
+pub fn place_all(
     snapshot: &Snapshot,
     output: &TaskOutput,
     folder: &RepoPath,
+    cases: impl Iterator<Item = ParsedTest>,
+) -> Vec<Test> {
+    let root = &output.root;
+    let unsaved = snapshot.unsaved();
+    let folder = folder.under(root);
+    // Cargo names files from its workspace, which may be above the package.
+    let look_up = |written: &str| {
+        let mut above = folder.ancestors().take_while(|ancestor| ancestor.starts_with(root));
+        above.find_map(|ancestor| {
+            let path = RepoPath::within(root, &canonical(&ancestor.join(written))).ok()?;
+            let is_dependency = matches!(
+                snapshot.workspace().policy.decide(&Access::Write(path.clone())),
+                Decision::Deny(_)
+            );
+            (!is_dependency && (path.under(root).is_file() || unsaved.contains(&path)))
+                .then_some(path)
+        })
+    };
+    let known = RefCell::new(HashMap::<String, Option<RepoPath>>::new());
+    let resolve = |written: &str| {
+        known.borrow_mut().entry(written.to_owned()).or_insert_with(|| look_up(written)).clone()
+    };
+    cases.map(|case| place(output, &resolve, case)).collect()
+}
+
+/// A failure gets the first place of its trace in the test's own file, or else the first in the
+/// project's code.
+fn place(
+    output: &TaskOutput,
+    resolve: &impl Fn(&str) -> Option<RepoPath>,
     case: ParsedTest,
 ) -> Test {
     let ParsedTest { name, status, file, message, trace, is_whole_file } = case;
@@ -41,21 +72,6 @@ pub fn place(
         message: String::new(),
         is_whole_file,
         blocked_by: None,
-    };
-    let unsaved = snapshot.unsaved();
-    // Cargo names files from its workspace, which may be above the package.
-    let resolve = |written: &str| {
-        let folder = folder.under(root);
-        let mut above = folder.ancestors().take_while(|ancestor| ancestor.starts_with(root));
-        above.find_map(|ancestor| {
-            let path = RepoPath::within(root, &canonical(&ancestor.join(written))).ok()?;
-            let is_dependency = matches!(
-                snapshot.workspace().policy.decide(&Access::Write(path.clone())),
-                Decision::Deny(_)
-            );
-            (!is_dependency && (path.under(root).is_file() || unsaved.contains(&path)))
-                .then_some(path)
-        })
     };
     test.file = file.and_then(|file| resolve(file.split("::").next().unwrap_or_default()));
     test.origin.clone_from(&test.file);

@@ -6,7 +6,9 @@ use std::sync::LazyLock;
 use anyhow::{Result, bail};
 use regex::Regex;
 
-use super::runners::{DJANGO, is_python_test};
+use super::arguments::TestScope;
+use super::runners::NODE;
+use super::suite::Suite;
 use base::path::RepoPath;
 use base::tool_error::{ErrorCode, ToolError};
 use repo::diff::changed_lines;
@@ -16,49 +18,68 @@ use repo::{FileEdit, Snapshot};
 const SMALL_SUITE: usize = 10;
 const MOST_FILES: usize = 20;
 
-/// Finds the test files for `source`. Empty when the whole suite of the package in `folder` is to
-/// run.
-pub async fn find(
+/// The part of a suite that tests `source`. With `has_filter`, the filter does the narrowing.
+pub async fn scope(
     snapshot: &Snapshot,
-    runner: &str,
-    folder: &RepoPath,
+    suite: &Suite,
     source: &RepoPath,
-) -> Result<Vec<RepoPath>> {
-    let is_test: fn(&str) -> bool = match (runner, source.extension().as_str()) {
-        ("pytest" | DJANGO, "py") => is_python_test,
-        ("pest" | "phpunit", "php") => |name| name.ends_with("Test.php"),
-        _ => return Ok(Vec::new()),
-    };
-    if is_test(source.file_name()) {
-        return Ok(Vec::new());
+    has_filter: bool,
+) -> Result<TestScope> {
+    let runner = suite.runner;
+    if ["cargo", "go", "vitest", "jest"].contains(&runner.name) {
+        return Ok(TestScope::Related(source.clone()));
+    } else if suite.files.contains(source) {
+        return Ok(TestScope::Files(vec![source.clone()]));
+    } else if has_filter || runner.is_script() || !runner.takes(source) {
+        return Ok(TestScope::Whole);
     }
-    let is_python = source.extension() == "py";
-    let mut tests = snapshot.files().await?;
-    tests.retain(|file| file.below(folder).is_some() && is_test(file.file_name()));
-    if tests.is_empty() && is_python {
+    require_tests(suite, source)?;
+    let files = if is_small(suite) { Vec::new() } else { find(snapshot, suite, source).await? };
+    Ok(if files.is_empty() { TestScope::Whole } else { TestScope::Files(files) })
+}
+
+/// Whether a suite is known to have so few files that it is best run whole.
+pub fn is_small(suite: &Suite) -> bool {
+    (1..=SMALL_SUITE).contains(&suite.files.len())
+}
+
+/// Fails for a Python suite with no test, since any Python project is taken to have a suite.
+pub fn require_tests(suite: &Suite, source: &RepoPath) -> Result<()> {
+    if suite.files.is_empty() && suite.runner.is_for_python() {
         bail!(ToolError::new(ErrorCode::NotFound, format!("there is no test file for {source}")));
     }
-    if tests.len() <= SMALL_SUITE {
-        return Ok(Vec::new());
-    }
+    Ok(())
+}
+
+/// The test files that are named after `source`, import it, or use what an edit changed in it.
+async fn find(snapshot: &Snapshot, suite: &Suite, source: &RepoPath) -> Result<Vec<RepoPath>> {
     let module = match stem(source) {
-        "__init__" => source.folders().next().unwrap_or_default(),
+        "__init__" | "index" => source.folders().next().unwrap_or(stem(source)),
         stem => stem,
     };
-    let own = [format!("test_{module}"), format!("{module}_test"), format!("{module}Test")];
-    let (mut related, others): (Vec<_>, Vec<_>) = tests.into_iter().partition(|test| {
+    let own = [
+        format!("test_{module}"),
+        format!("{module}_test"),
+        format!("{module}Test"),
+        module.into(),
+    ];
+    let (mut related, others): (Vec<_>, Vec<_>) = suite.files.iter().cloned().partition(|test| {
         own.iter().any(|name| name == stem(test))
             || (stem(test) == "tests" && test.parent() == source.parent())
     });
-    // PHPUnit 9 takes one path.
-    if !is_python {
+    let module = regex::escape(module);
+    let patterns = if [NODE, "mocha"].contains(&suite.runner.name) {
+        vec![format!(r#"["']\.[^"'\n]*/{module}(?:/index)?(?:\.\w+)?["']"#)]
+    } else if suite.runner.is_for_python() {
+        // A package often hands a module's names on, and its tests import only the package.
+        let names = edited_definitions(snapshot, source).into_iter();
+        let import = format!(r"(?m)^[ \t]*(from|import) [^#\n]*\b{module}\b");
+        [import].into_iter().chain(names.map(|name| format!(r"\b{name}\b"))).collect()
+    } else {
+        // PHPUnit 9 takes one path.
         return Ok(if related.len() == 1 { related } else { Vec::new() });
-    }
-    let import = format!(r"(?m)^[ \t]*(from|import) [^#\n]*\b{}\b", regex::escape(module));
-    // A package often hands a module's names on, and its tests import only the package.
-    let names = edited_definitions(snapshot, source).into_iter().map(|name| format!(r"\b{name}\b"));
-    let usage =
-        regex::bytes::Regex::new(&[import].into_iter().chain(names).collect::<Vec<_>>().join("|"))?;
+    };
+    let usage = regex::bytes::Regex::new(&patterns.join("|"))?;
     let users = snapshot.scan(others, move |code| usage.is_match(code).then_some(())).await?;
     related.extend(users.into_iter().map(|(path, ())| path));
     related.truncate(MOST_FILES);

@@ -1,6 +1,7 @@
 //! What one run of the tests showed.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -18,6 +19,7 @@ const NOT_RUN: &str = " could not run";
 const OUTPUT_BYTES: usize = 4_000;
 
 /// The results of one run of one test runner.
+#[derive(Clone)]
 pub struct TestReport {
     /// The runner's name.
     pub runner: &'static str,
@@ -30,6 +32,10 @@ pub struct TestReport {
     exit_code: Option<i32>,
     /// The end of what it printed, where the tests do not explain how it ended.
     pub output: String,
+    /// All that it printed, not yet redacted.
+    printed: String,
+    /// How long it had printed nothing when time ran out.
+    pub silent_for: Duration,
     /// Sentences on tests that the run may have left out.
     pub warnings: Vec<String>,
     /// What the sandbox or a limit withheld, if that explains every failure.
@@ -113,13 +119,14 @@ impl TestReport {
     ) -> Self {
         let any = |status| tests.iter().any(|test| test.status == status);
         let found_none = tests.is_empty()
+            && wants_report
             && match runner {
                 "pytest" => task_output.exit_code == Some(5),
-                _ => ["No tests found", "No test files found", "Found 0 test(s)"].iter().any(
-                    |phrase| {
+                _ => ["No tests found", "No test files found", "Found 0 test(s)", "\nRan 0 tests"]
+                    .iter()
+                    .any(|phrase| {
                         task_output.stdout.contains(phrase) || task_output.stderr.contains(phrase)
-                    },
-                ),
+                    }),
             };
         let ending = match task_output.exit_code {
             _ if task_output.timed_out => TestEnding::Timeout,
@@ -159,8 +166,15 @@ impl TestReport {
             ending,
             exit_code: task_output.exit_code,
             output,
+            printed: format!("{}\n{}", task_output.stdout, task_output.stderr),
+            silent_for: task_output.silent_for,
             warnings: Vec::new(),
         }
+    }
+
+    /// All that the runner printed, redacted and without colours.
+    pub fn whole_output(&self) -> String {
+        redact(&anstream::adapter::strip_str(&self.printed).to_string())
     }
 
     /// The tests that have this status.

@@ -1,100 +1,147 @@
 //! What differs from one test runner to the next.
 
-use anyhow::{Result, bail};
-
+use super::arguments::{self, TestSelection};
 use super::{formats, unittest};
-use crate::detect::markers::{self, Markers};
+use crate::detect::markers::Markers;
 use base::path::RepoPath;
-use base::tool_error::{ErrorCode, ToolError};
 
-/// Stands for the file that a runner writes its report to.
-pub const REPORT: &str = "{junit}";
 /// The runner's name that stands for the command in the settings.
 pub const CONFIGURED: &str = "tests.command";
 /// The name of Django's own test runner.
 pub const DJANGO: &str = "django";
-const SCRIPTS: &str = "js jsx mjs cjs ts tsx mts cts vue svelte";
+/// The name of Python's own test runner.
+pub const UNITTEST: &str = "unittest";
+/// The name of Node's own test runner.
+pub const NODE: &str = "node";
+/// The name of the runner that stands for a package's `test` script.
+pub const NPM_TEST: &str = "npm test";
+const SCRIPTS: &str = "js jsx mjs cjs ts tsx mts cts vue svelte astro";
+/// The files beside which a Python package's tests run.
+pub const PYTHON_MANIFESTS: Markers = &[
+    ("pytest.ini", ""),
+    ("pyproject.toml", ""),
+    ("tox.ini", ""),
+    ("setup.cfg", ""),
+    ("setup.py", ""),
+];
 
 /// A supported test runner: how to detect it, call it and read its report.
 pub struct TestRunner {
-    /// The runner's name, which is also its program's unless that is Python.
+    /// The runner's name.
     pub name: &'static str,
-    /// The extensions of the files that it tests, with spaces between them.
+    /// The program that starts it.
+    pub program: &'static str,
+    /// The extensions of the files that it tests, with spaces between them. Empty for any file.
     pub extensions: &'static str,
     /// The files that show that a package uses it.
     pub markers: Markers,
+    /// Whether a file is named as its tests are by default.
+    pub is_test_file: fn(&RepoPath) -> bool,
     /// Builds its arguments.
     pub arguments: fn(&TestSelection) -> Vec<String>,
     /// The variables that its command gets.
     pub environment: &'static [(&'static str, &'static str)],
-    /// Reads its report.
-    pub parse: formats::ReportParser,
+    /// Where its results are read from.
+    pub results: TestResults,
+    /// The extension and source of a reporter of ours, which writes each result as it comes.
+    pub reporter: Option<(&'static str, &'static str)>,
 }
 
-/// The tests that a runner's arguments are to select.
-pub struct TestSelection<'a> {
-    /// A path from the package's folder; empty for all of it.
-    pub path: &'a str,
-    /// Whether `path` is a file, and not a folder.
-    pub is_file: bool,
-    /// Part of a test's name.
-    pub filter: Option<&'a str>,
-    /// The options that the package's manifest adds.
-    pub options: Vec<String>,
+/// Where a runner's results are.
+#[derive(Clone, Copy)]
+pub enum TestResults {
+    /// In its report, or else its standard output.
+    Report(formats::ReportParser),
+    /// In its standard error.
+    Stderr(formats::ReportParser),
+    /// In what our reporter wrote.
+    Reporter,
+    /// Nowhere: its exit code is all that is known.
+    ExitCode,
 }
+
+/// What the rows of [`RUNNERS`] start from.
+const PLAIN: TestRunner = TestRunner {
+    name: "",
+    program: "",
+    extensions: "",
+    markers: &[],
+    is_test_file: |_| false,
+    arguments: |_| vec!["test".to_owned()],
+    environment: &[],
+    results: TestResults::ExitCode,
+    reporter: None,
+};
 
 /// The supported runners. Of two in one folder, the first is taken.
-pub static RUNNERS: [TestRunner; 8] = [
+pub static RUNNERS: [TestRunner; 14] = [
     TestRunner {
         name: "cargo",
+        program: "cargo",
         extensions: "rs",
         markers: &[("Cargo.toml", "")],
-        arguments: cargo,
+        arguments: arguments::cargo,
         environment: &[("RUST_BACKTRACE", "0")],
-        parse: formats::libtest,
+        results: TestResults::Report(formats::libtest),
+        ..PLAIN
     },
     TestRunner {
         name: "go",
+        program: "go",
         extensions: "go",
         markers: &[("go.mod", "")],
-        arguments: go,
-        environment: &[],
-        parse: formats::go,
+        arguments: arguments::go,
+        results: TestResults::Report(formats::go),
+        ..PLAIN
     },
     TestRunner {
         name: "pytest",
+        program: "pytest",
         extensions: "py",
-        markers: &[
-            ("pytest.ini", ""),
-            ("pyproject.toml", ""),
-            ("tox.ini", ""),
-            ("setup.cfg", ""),
-            ("setup.py", ""),
-        ],
-        arguments: pytest,
+        markers: PYTHON_MANIFESTS,
+        is_test_file: is_python_test,
+        arguments: arguments::pytest,
         // The path that `python -m pytest` gives. Bytecode goes stale if an edit keeps a file's
         // size and second.
         environment: &[("PYTHONPATH", "."), ("PYTHONDONTWRITEBYTECODE", "1")],
-        parse: formats::junit,
+        results: TestResults::Report(formats::junit),
+        ..PLAIN
     },
     TestRunner {
         name: DJANGO,
+        program: "python3",
         extensions: "py",
         markers: &[("manage.py", "django")],
-        arguments: django,
+        is_test_file: is_python_test,
+        arguments: arguments::django,
         environment: &[("PYTHONDONTWRITEBYTECODE", "1"), ("NO_COLOR", "1")],
-        parse: unittest::cases,
+        results: TestResults::Stderr(unittest::cases),
+        ..PLAIN
+    },
+    TestRunner {
+        name: UNITTEST,
+        program: "python3",
+        extensions: "py",
+        markers: PYTHON_MANIFESTS,
+        is_test_file: is_python_test,
+        arguments: arguments::unittest,
+        environment: &[("PYTHONDONTWRITEBYTECODE", "1"), ("NO_COLOR", "1")],
+        results: TestResults::Stderr(unittest::cases),
+        ..PLAIN
     },
     TestRunner {
         name: "pest",
+        program: "pest",
         extensions: "php",
         markers: &[("composer.json", "pestphp")],
-        arguments: phpunit,
-        environment: &[],
-        parse: formats::junit,
+        is_test_file: is_php_test,
+        arguments: arguments::phpunit,
+        results: TestResults::Report(formats::junit),
+        ..PLAIN
     },
     TestRunner {
         name: "phpunit",
+        program: "phpunit",
         extensions: "php",
         markers: &[
             ("phpunit.xml", ""),
@@ -102,12 +149,14 @@ pub static RUNNERS: [TestRunner; 8] = [
             ("phpunit.dist.xml", ""),
             ("composer.json", "phpunit"),
         ],
-        arguments: phpunit,
-        environment: &[],
-        parse: formats::junit,
+        is_test_file: is_php_test,
+        arguments: arguments::phpunit,
+        results: TestResults::Report(formats::junit),
+        ..PLAIN
     },
     TestRunner {
         name: "vitest",
+        program: "vitest",
         extensions: SCRIPTS,
         markers: &[
             ("package.json", "vitest"),
@@ -116,12 +165,15 @@ pub static RUNNERS: [TestRunner; 8] = [
             ("vitest.config.js", ""),
             ("vitest.config.mjs", ""),
         ],
-        arguments: vitest,
-        environment: &[],
-        parse: formats::jest,
+        is_test_file: is_script_test,
+        arguments: arguments::vitest,
+        results: TestResults::Report(formats::jest),
+        reporter: Some(("mjs", include_str!("reporters/vitest.mjs"))),
+        ..PLAIN
     },
     TestRunner {
         name: "jest",
+        program: "jest",
         extensions: SCRIPTS,
         markers: &[
             ("package.json", "jest"),
@@ -131,176 +183,119 @@ pub static RUNNERS: [TestRunner; 8] = [
             ("jest.config.cjs", ""),
             ("jest.config.json", ""),
         ],
-        arguments: jest,
-        environment: &[],
-        parse: formats::jest,
+        is_test_file: is_script_test,
+        arguments: arguments::jest,
+        results: TestResults::Report(formats::jest),
+        reporter: Some(("cjs", include_str!("reporters/jest.cjs"))),
+        ..PLAIN
+    },
+    TestRunner {
+        name: "mocha",
+        program: "mocha",
+        extensions: SCRIPTS,
+        markers: &[
+            ("package.json", "mocha"),
+            (".mocharc.js", ""),
+            (".mocharc.cjs", ""),
+            (".mocharc.json", ""),
+            (".mocharc.jsonc", ""),
+            (".mocharc.yml", ""),
+            (".mocharc.yaml", ""),
+        ],
+        is_test_file: |file| is_script_test(file) || is_in_test_folder(file),
+        arguments: arguments::mocha,
+        results: TestResults::Reporter,
+        reporter: Some(("cjs", include_str!("reporters/mocha.cjs"))),
+        ..PLAIN
+    },
+    TestRunner {
+        name: NODE,
+        program: "node",
+        extensions: SCRIPTS,
+        markers: &[("package.json", "")],
+        is_test_file: |file| is_script_test(file) || is_in_test_folder(file),
+        arguments: arguments::node,
+        results: TestResults::Reporter,
+        reporter: Some(("mjs", include_str!("reporters/node.mjs"))),
+        ..PLAIN
+    },
+    TestRunner {
+        name: NPM_TEST,
+        program: "npm",
+        extensions: SCRIPTS,
+        markers: &[("package.json", "")],
+        // Some scripts wait for changes unless they are told that nobody is there.
+        environment: &[("CI", "true"), ("npm_config_update_notifier", "false")],
+        ..PLAIN
+    },
+    TestRunner {
+        name: "composer test",
+        program: "composer",
+        extensions: "php",
+        markers: &[("composer.json", "")],
+        ..PLAIN
+    },
+    TestRunner {
+        name: "make test",
+        program: "make",
+        markers: &[("GNUmakefile", ""), ("makefile", ""), ("Makefile", "")],
+        ..PLAIN
     },
 ];
 
-/// Fills in the words of `tests.command`. A word that holds `{path}` or `{filter}` is left out when
-/// there is none.
-pub fn configured(
-    command: &[String],
-    path: &RepoPath,
-    filter: Option<&str>,
-) -> Result<Vec<String>> {
-    let path = markers::argument(path, &RepoPath::default()).filter(|argument| argument != "./");
-    if filter.is_some_and(|filter| {
-        filter.starts_with('-') || !command.iter().any(|word| word.contains("{filter}"))
-    }) {
-        bail!(ToolError::new(
-            ErrorCode::InvalidArgument,
-            "`tests.command` has no `{filter}`, or the filter starts with `-`"
-        ));
-    }
-    let fill = |word: &String| match (word.contains("{path}"), word.contains("{filter}")) {
-        (true, _) => Some(word.replace("{path}", path.as_ref()?)),
-        (_, true) => Some(word.replace("{filter}", filter?)),
-        _ => Some(word.clone()),
-    };
-    Ok(command.iter().filter_map(fill).collect())
-}
-
-/// Whether a file's name is that of a Python test module.
-pub fn is_python_test(name: &str) -> bool {
-    name.strip_suffix(".py").is_some_and(|stem| {
-        ["test", "tests"].contains(&stem) || stem.starts_with("test_") || stem.ends_with("_test")
-    })
-}
-
-/// Tests of a source file may be anywhere in its crate, so only a test target narrows the run.
-fn cargo(selection: &TestSelection) -> Vec<String> {
-    let mut words =
-        [words("test --no-fail-fast --color=never"), selection.options.clone()].concat();
-    let target = selection
-        .path
-        .strip_prefix("tests/")
-        .and_then(|rest| rest.strip_suffix("/main.rs").or(rest.strip_suffix(".rs")));
-    words.extend(target.filter(|name| !name.contains('/')).map(|name| format!("--test={name}")));
-    words.extend(
-        selection.filter.into_iter().flat_map(|filter| ["--", "--", filter].map(str::to_owned)),
-    );
-    words
-}
-
-fn go(selection: &TestSelection) -> Vec<String> {
-    let mut words = words("test -json -fullpath");
-    let test = selection.filter.map(|name| name.find(".Test").map_or(name, |at| &name[at + 1..]));
-    words.extend(pattern("-run", test));
-    words.push(match (selection.is_file, selection.path) {
-        (true, path) => format!("./{}", path.rsplit_once('/').map_or("", |(folder, _)| folder)),
-        (false, "") => "./...".to_owned(),
-        (false, folder) => format!("./{folder}/..."),
-    });
-    words
-}
-
-fn pytest(selection: &TestSelection) -> Vec<String> {
-    // The older kind of report names each test's file.
-    let mut words = words(
-        "-q --color=no -p no:cacheprovider --maxfail=0 --continue-on-collection-errors -o junit_family=xunit1 --junitxml={junit}",
-    );
-    words.extend(
-        selection.without_class().into_iter().flat_map(|name| ["-k", name].map(str::to_owned)),
-    );
-    let name = selection.path.rsplit('/').next().unwrap_or_default();
-    words.extend(selection.argument().filter(|_| !selection.is_file || is_python_test(name)));
-    words
-}
-
-fn django(selection: &TestSelection) -> Vec<String> {
-    let mut words = words("manage.py test --noinput --no-color --verbosity=2 --buffer");
-    words.extend(selection.without_class().map(|name| format!("-k={name}")));
-    let name = selection.path.rsplit('/').next().unwrap_or_default();
-    words.extend(
-        selection.argument().filter(|_| !selection.is_file || is_python_test(name)).map(label),
-    );
-    words
-}
-
-/// Turns a path into a test label for Django, which takes a folder by its path, but a file only as
-/// a module.
-pub fn label(path: String) -> String {
-    let module = path
-        .strip_suffix(".py")
-        .map(|stem| stem.trim_start_matches(['.', '/', '-']).replace('/', "."));
-    module.unwrap_or(path)
-}
-
-fn phpunit(selection: &TestSelection) -> Vec<String> {
-    let mut words = words("--colors=never --do-not-cache-result --log-junit={junit}");
-    words.extend(pattern("--filter", selection.without_class()));
-    words.extend(
-        selection.argument().filter(|path| !selection.is_file || path.ends_with("Test.php")),
-    );
-    words
-}
-
-fn vitest(selection: &TestSelection) -> Vec<String> {
-    let mut words = words(if selection.is_file { "related --run" } else { "run" });
-    words.extend(self::words("--reporter=dot --reporter=json --outputFile.json={junit}"));
-    words.extend(
-        selection.options.iter().cloned().chain(pattern("--testNamePattern", selection.filter)),
-    );
-    words.extend(selection.argument());
-    words
-}
-
-fn jest(selection: &TestSelection) -> Vec<String> {
-    let mut words = words("--ci --coverage=false --watchman=false --json --outputFile={junit}");
-    words.extend(
-        selection.options.iter().cloned().chain(pattern("--testNamePattern", selection.filter)),
-    );
-    if selection.is_file {
-        words.extend(["--findRelatedTests".to_owned()].into_iter().chain(selection.argument()));
-    } else if !selection.path.is_empty() {
-        words.push(format!("/{}/", literally(selection.path)));
-    }
-    words
-}
-
-impl TestSelection<'_> {
-    fn argument(&self) -> Option<String> {
-        (!self.path.is_empty()).then(|| format!("./{}", self.path))
-    }
-
-    /// The filter without the class that a JUnit report puts before a test's name.
-    fn without_class(&self) -> Option<&str> {
-        self.filter.map(|name| {
-            name.split('[')
-                .next()
-                .and_then(|before| before.rfind('.'))
-                .map_or(name, |at| &name[at + 1..])
-        })
-    }
-}
-
 impl TestRunner {
+    /// The runner with this name, in any letter case.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        RUNNERS.iter().find(|runner| runner.name.eq_ignore_ascii_case(name))
+    }
+
     /// Whether it runs Python's tests.
     pub fn is_for_python(&self) -> bool {
         self.extensions == "py"
     }
 
+    /// Whether it runs the tests of JavaScript and its kin.
+    pub fn is_for_javascript(&self) -> bool {
+        self.extensions == SCRIPTS
+    }
+
+    /// Whether it is a project's own `test` script, of which only the exit code is known.
+    pub fn is_script(&self) -> bool {
+        matches!(self.results, TestResults::ExitCode)
+    }
+
     /// Whether the file is in a language that it tests.
     pub fn takes(&self, file: &RepoPath) -> bool {
         let extension = file.extension();
-        self.extensions.split(' ').any(|known| known == extension)
+        self.extensions.is_empty() || self.extensions.split(' ').any(|known| known == extension)
     }
 }
 
-fn pattern(option: &str, text: Option<&str>) -> Option<String> {
-    text.map(|text| format!("{option}={}", literally(text)))
+/// Whether a file is named as a Python test module.
+pub fn is_python_test(file: &RepoPath) -> bool {
+    file.file_name().strip_suffix(".py").is_some_and(|stem| {
+        ["test", "tests"].contains(&stem) || stem.starts_with("test_") || stem.ends_with("_test")
+    })
 }
 
-/// A pattern that Go, PHP and JavaScript all read as this text.
-fn literally(text: &str) -> String {
-    text.chars()
-        .flat_map(|character| {
-            r"\.+*?()|[]{}^$".contains(character).then_some('\\').into_iter().chain([character])
-        })
-        .collect()
+/// Whether a file is named as a test in JavaScript or its kin.
+pub fn is_script_test(file: &RepoPath) -> bool {
+    let stem = file.file_name().rsplit_once('.').map_or("", |(stem, _)| stem);
+    let last = stem.rsplit(['.', '-', '_']).next().unwrap_or_default();
+    is_script(file)
+        && (["test", "spec"].contains(&last)
+            || stem.starts_with("test-")
+            || file.folders().any(|folder| folder == "__tests__"))
 }
 
-fn words(line: &str) -> Vec<String> {
-    line.split(' ').map(str::to_owned).collect()
+fn is_in_test_folder(file: &RepoPath) -> bool {
+    is_script(file) && file.folders().any(|folder| ["test", "tests"].contains(&folder))
+}
+
+fn is_script(file: &RepoPath) -> bool {
+    ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"].contains(&file.extension().as_str())
+}
+
+fn is_php_test(file: &RepoPath) -> bool {
+    file.file_name().ends_with("Test.php")
 }

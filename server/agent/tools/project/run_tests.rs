@@ -21,7 +21,7 @@ pub struct RunTests {
     path: Option<String>,
     /// Only the tests with this name, or part of one. For a Go subtest, `Parent/part`.
     filter: Option<String>,
-    /// For a package with several: cargo, go, pytest, django, pest, phpunit, vitest or jest.
+    /// For a package with several: cargo, go, pytest, django, unittest, pest, phpunit, vitest, jest, mocha, node or `npm test`.
     runner: Option<String>,
 }
 
@@ -79,7 +79,7 @@ pub async fn run_plan(
 ) -> Result<TestReport> {
     let folder = tempfile::tempdir_in(environment.runner.temp_folder())?;
     let file = folder.path().join("report");
-    let mut task = plan.task(&file);
+    let mut task = plan.prepare(&file)?;
     task.limit = task.limit.min(limit);
     let finished = environment.run_on(view, snapshot, &task).await?;
     plan.read(snapshot, &file, &finished)

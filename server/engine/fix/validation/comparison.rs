@@ -1,262 +1,214 @@
-//! What two runs of the tests, with and without an edit, show about it.
+//! What runs of the tests with and without an edit show about it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
-use super::{TestExpectations, Validation};
-use base::path::RepoPath;
+use super::evidence::listed;
+use super::reports::{TestReports, alike, is_broken, never_started, title};
+use super::reruns::ComparedRun;
+use super::{EditValidator, Validation};
+use base::store;
 use base::text::{Text, clip, count};
 use checks::is_test;
 use repo::ChangeSet;
-use toolchains::test_runners::{Test, TestEnding, TestReport, TestStatus};
+use toolchains::test_runners::{Test, TestEnding, TestReport, TestStatus, telling_line};
 
-const NAMES_SHOWN: usize = 3;
 const FAULTS_SHOWN: usize = 10;
 
-/// The reports of the test commands that ran on one version of the code.
-#[derive(Default)]
-pub struct TestReports(pub Vec<TestReport>);
-
-/// The test results with and without an edit, and what was expected of them.
-struct RunComparison<'a> {
-    with: &'a TestReports,
-    /// The results without the edit. Empty if nothing called for it, or if there was no test before
-    /// the edit.
-    without: &'a TestReports,
-    edits: &'a ChangeSet,
-    expectations: &'a TestExpectations,
-}
-
-/// Decides which failures the edits caused, and adds the faults and the evidence to `validation`.
-/// `limit` is the time that the tests had.
-pub fn compare_runs(
-    with: &TestReports,
-    without: &TestReports,
-    edits: &ChangeSet,
-    expectations: &TestExpectations,
-    limit: Duration,
-    validation: &mut Validation,
-) {
-    let comparison = RunComparison { with, without, edits, expectations };
-    validation.evidence.extend(passes(with));
-    comparison.failures(validation);
-    comparison.endings(limit, validation);
-    if !with.ran_out_of_time() {
-        comparison.absences(validation);
+/// Decides which of a run's failures the edits caused, and adds the faults and the evidence to
+/// `validation`.
+pub fn judge(validator: &EditValidator<'_>, run: &ComparedRun, validation: &mut Validation) {
+    let edits = validator.draft.pending();
+    let TestReport { runner, folder, .. } = &run.with;
+    let name = title(runner, folder);
+    let is_exit_code_only = run.with.ending == TestEnding::Failed && run.with.tests.is_empty();
+    let before = run.without.0.first();
+    let Validation { faults, evidence, .. } = validation;
+    if run.is_flaky {
+        evidence.failed.push(format!("Flaky: {name} both failed and passed on the same code."));
     }
-    validation.evidence.dedup();
-    validation.faults.truncate(FAULTS_SHOWN);
-}
-
-impl RunComparison<'_> {
-    /// Sorts the failed tests into the edit's faults and those that it did not cause.
-    fn failures(&self, Validation { faults, evidence, .. }: &mut Validation) {
-        let Self { with, without, edits, expectations } = self;
-        let mut earlier = Vec::new();
-        let mut hidden = Vec::new();
-        let mut blocked: BTreeMap<&String, Vec<&str>> = BTreeMap::new();
-        let only_tests = edits.files().keys().all(is_test);
-        for test in with.tests(TestStatus::Failed) {
-            // A run that broke off says nothing of the tests that it did not reach.
-            let was_hidden = without.ran_out_of_time()
-                || without.is_broken()
-                || (!test.is_whole_file
-                    && without
-                        .tests(TestStatus::Failed)
-                        .any(|failed| failed.is_whole_file || failed.origin.is_none()));
-            // A test that passed in the same sandbox without the edit is the edit's to answer for.
-            if let Some(blocked_by) = &test.blocked_by
-                && without.status_of(test) == Some(TestStatus::Failed)
-                && !expectations.must_pass.iter().any(|wanted| wanted.is(test))
-            {
-                blocked.entry(blocked_by).or_default().push(&test.name);
-                continue;
-            }
-            match without.status_of(test) {
-                _ if expectations.must_pass.iter().any(|wanted| wanted.is(test)) => {
-                    faults.push(test.text());
-                }
-                Some(TestStatus::Failed) => earlier.push(test.name.as_str()),
-                Some(TestStatus::Passed) => faults.push(test.text()),
-                _ if expectations.adds_tests && self.is_new(test) && !test.is_whole_file => {
-                    let cause = clip(test.message.lines().next().unwrap_or_default(), 200);
-                    let code = if only_tests { "on the code as it is" } else { "with these edits" };
-                    evidence.push(format!("The new {} fails {code} ({cause}).", test.name));
-                }
-                _ if was_hidden && !self.is_new(test) => hidden.push(test.name.as_str()),
-                _ => faults.push(test.text()),
-            }
+    let is_excused = validator.expectations.must_pass.is_empty();
+    match before {
+        _ if run.hangs => {
+            faults.push(format!("With the edit {name} hangs, and without it, it ends."))
         }
-        for (blocked_by, names) in blocked {
-            evidence.push(format!("Not run: {}, since {blocked_by}.", listed(&names)));
+        _ if run.is_flaky && is_broken(&run.with) => {}
+        Some(before) if is_excused && is_exit_code_only && is_broken(before) => {
+            let cause = cause_of(&run.with);
+            let line = format!("{name} fails without the edit too, so it shows nothing: {cause}");
+            evidence.failed.extend([line].into_iter().chain(save_output(validator, &run.with)));
         }
-        if !earlier.is_empty() {
-            evidence.push(format!("{} did not pass before either.", listed(&earlier)));
+        Some(before) if is_excused && never_started(&run.with) && never_started(before) => {
+            let line = match &run.with.blocked_by {
+                Some(blocked_by) => format!("Not run: {name}, since {blocked_by}."),
+                None => format!(
+                    "Not run: {name} cannot start without the edit either, so the fault is in the \
+                     project's code or set-up: {}",
+                    cause_of(&run.with)
+                ),
+            };
+            evidence.not_run.extend([line].into_iter().chain(save_output(validator, &run.with)));
         }
-        if !hidden.is_empty() {
-            evidence.push(format!(
-                "{} failed, and could not be run without the edit.",
-                listed(&hidden)
+        Some(before) if is_excused && is_broken(&run.with) && is_broken(before) => {
+            let line =
+                format!("{name} ends in an error without the edit too: {}", cause_of(&run.with));
+            evidence.failed.extend([line].into_iter().chain(save_output(validator, &run.with)));
+        }
+        Some(before) if is_exit_code_only && before.ending == TestEnding::Timeout => {
+            let line = format!("{name} failed, and there was no time to try without the edit.");
+            evidence.failed.extend([line].into_iter().chain(save_output(validator, &run.with)));
+        }
+        _ if is_broken(&run.with) => faults.push(whole_fault(validator, run, &name)),
+        Some(before)
+            if run.with.ending == TestEnding::NoTests
+                && before.with(TestStatus::Passed).next().is_some()
+                && (validator.expectations.keeps_tests || !edits.files().keys().any(is_test)) =>
+        {
+            let output = &run.with.output;
+            faults.push(format!(
+                "With the edit, {name} runs no test, and without it some pass.\n{output}"
             ));
         }
-    }
-
-    /// Reports the runs that found no test, ran out of time or broke as a whole.
-    fn endings(&self, limit: Duration, Validation { faults, evidence, .. }: &mut Validation) {
-        for report in &self.with.0 {
-            let TestReport { runner, folder, .. } = report;
-            let before =
-                self.without.0.iter().find(|run| (run.runner, &run.folder) == (runner, folder));
-            let has_passes = |run: &TestReport| run.with(TestStatus::Passed).next().is_some();
-            match (report.ending, before) {
-                (TestEnding::NoTests, Some(before))
-                    if has_passes(before)
-                        && self.with.0.len() == 1
-                        && !self.edits.files().keys().any(is_test) =>
-                {
-                    faults.push(format!(
-                        "With the edit, {runner} runs no test, and without it some pass.\n{}",
-                        report.output
-                    ));
-                }
-                (TestEnding::NoTests, _) => {
-                    evidence.push(format!("{runner} found no test to run."));
-                }
-                (TestEnding::Timeout, _) => evidence.push(format!(
-                    "{runner} did not finish in {} s: the edit hangs, or \
-                     `fix.verify_seconds` is too low.",
-                    limit.as_secs()
-                )),
-                _ if !is_broken(report) => {}
-                (_, Some(TestReport { blocked_by: Some(blocked_by), .. }))
-                    if report.blocked_by.is_some() && self.expectations.must_pass.is_empty() =>
-                {
-                    evidence.push(format!("Not run: {runner}, since {blocked_by}."));
-                }
-                (_, Some(before))
-                    if is_broken(before) && self.expectations.must_pass.is_empty() =>
-                {
-                    let cause =
-                        clip(report.output.lines().last().unwrap_or("it says nothing"), 200);
-                    evidence.push(format!("{runner} fails with or without the edit ({cause})."));
-                }
-                (_, Some(before)) if before.ending == TestEnding::Timeout => {
-                    evidence.push(format!(
-                        "{runner} failed, and there was no time to try without the edit."
-                    ));
-                }
-                _ => faults.push(report.text()),
-            }
+        _ if run.with.ending == TestEnding::NoTests && run.plan.is_whole() => {
+            evidence.not_run.push(format!("{name} found no test to run."));
         }
-    }
-
-    /// Reports the tests that had to pass or used to. Removing a test is the easiest way to make a
-    /// run pass.
-    fn absences(&self, Validation { faults, evidence, .. }: &mut Validation) {
-        for test @ Test { name, .. } in &self.expectations.must_pass {
-            match self.with.status_of(test) {
-                Some(TestStatus::Passed) => evidence.push(format!("{name} now passes.")),
-                Some(TestStatus::Failed) => {}
-                None if test.is_whole_file => evidence.push(format!("{name} now runs.")),
-                _ => faults.push(format!("{name} has to pass, and was skipped or not found.")),
-            }
-        }
-        let is_edited = |test: &&Test| {
-            test.origin.as_ref().is_none_or(|origin| self.edits.files().contains_key(origin))
-        };
-        let is_lost =
-            |test: &&Test| matches!(self.with.status_of(test), None | Some(TestStatus::Skipped));
-        let lost = self.without.tests(TestStatus::Passed).filter(is_edited).filter(is_lost);
-        let lost: Vec<_> = lost.map(|test| test.name.as_str()).collect();
-        if !lost.is_empty() {
-            evidence
-                .push(format!("{} passed before, and did not run with the edit.", listed(&lost)));
-        }
-    }
-
-    /// Whether the edits wrote a test that the run without them did not have.
-    fn is_new(&self, test: &Test) -> bool {
-        if let Some(origin) = &test.origin {
-            return self.edits.files().contains_key(origin);
-        }
-        // Go names it `path/package.Test/part`, and Rust `module::test`.
-        let name = test.name.rfind(".Test").map_or(test.name.as_str(), |at| &test.name[at + 1..]);
-        let name =
-            name.split('/').next().and_then(|part| part.rsplit("::").next()).unwrap_or_default();
-        let has_it = |text: &Option<Arc<Text>>| {
-            text.as_ref().is_some_and(|text| text.as_str().contains(name))
-        };
-        let is_at_fault = test.is_whole_file
-            && test.file.as_ref().is_some_and(|file| self.edits.files().contains_key(file));
-        is_at_fault
-            || self.edits.files().values().any(|edit| has_it(&edit.after) && !has_it(&edit.before))
+        _ => sort_failures(validator, run, &edits, validation),
     }
 }
 
-/// Joins the first names and counts the rest, as in "a, b, c and 4 more".
-pub fn listed(names: &[&str]) -> String {
-    let (shown, rest) = names.split_at(names.len().min(NAMES_SHOWN));
-    let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-    shown.join(", ") + &more
+/// Sorts the failed tests into the edit's faults and those that it did not cause.
+fn sort_failures(
+    validator: &EditValidator<'_>,
+    run: &ComparedRun,
+    edits: &ChangeSet,
+    Validation { faults, evidence, .. }: &mut Validation,
+) {
+    let ComparedRun { with, without, flaky, .. } = run;
+    let expectations = validator.expectations;
+    let mut broken = Vec::new();
+    let mut kinds: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    let mut blocked: BTreeMap<&String, Vec<&str>> = BTreeMap::new();
+    let only_tests = edits.files().keys().all(is_test);
+    for test in with.with(TestStatus::Failed) {
+        let failures = alike(with, TestStatus::Failed, test);
+        let failed_before =
+            without.0.iter().any(|report| alike(report, TestStatus::Failed, test) >= failures);
+        let ran_before = failed_before || without.status_of(test).is_some();
+        // A run that broke off says nothing of the tests that it did not reach.
+        let was_hidden = without.ran_out_of_time()
+            || without.is_broken()
+            || (!test.is_whole_file
+                && without.tests(TestStatus::Failed).any(|failed| {
+                    failed.is_whole_file
+                        && (failed.origin.is_none() || failed.origin == test.origin)
+                }));
+        let is_new = !ran_before && is_new(edits, test);
+        let mut note =
+            |wording: &str| kinds.entry(wording.to_owned()).or_default().push(&test.name);
+        if expectations.must_pass.iter().any(|wanted| wanted.is(test)) {
+            broken.push(test);
+        } else if flaky.iter().any(|known| known.is(test)) {
+            note("Flaky: {} both failed and passed on the same code.");
+        } else if failed_before && let Some(blocked_by) = &test.blocked_by {
+            blocked.entry(blocked_by).or_default().push(&test.name);
+        } else if failed_before {
+            note("{} did not pass before either.");
+        } else if expectations.adds_tests && is_new && !test.is_whole_file {
+            let cause = clip(test.message.lines().next().unwrap_or_default(), 200);
+            let code = if only_tests { "on the code as it is" } else { "with these edits" };
+            evidence.failed.push(format!("The new {} fails {code} ({cause}).", test.name));
+        } else if was_hidden && !ran_before && !is_new {
+            note("{} failed, and could not be run without the edit.");
+        } else {
+            broken.push(test);
+        }
+    }
+    for (wording, names) in kinds {
+        evidence.failed.push(wording.replacen("{}", &listed(&names), 1));
+    }
+    for (blocked_by, names) in blocked {
+        evidence.not_run.push(format!("Not run: {}, since {blocked_by}.", listed(&names)));
+    }
+    let mut texts: Vec<_> = broken.iter().take(FAULTS_SHOWN).map(|test| test.text()).collect();
+    if let Some(first) = texts.first_mut().filter(|_| broken.len() > 1) {
+        first.insert_str(0, &format!("{} fail with the edit.\n", count(broken.len(), "test")));
+    }
+    faults.extend(texts);
 }
 
-impl TestReports {
-    /// The tests with this status, each once, although two runs may overlap.
-    pub fn tests(&self, status: TestStatus) -> impl Iterator<Item = &Test> {
-        let mut seen = BTreeSet::new();
-        let all = self.0.iter().flat_map(move |report| report.with(status));
-        all.filter(move |test| seen.insert((&test.name, &test.origin)))
+/// Reports the tests that had to pass, or that passed `without` the edit and did not run `with` it.
+/// Removing a test is the easiest way to make a run pass.
+pub fn absences(
+    validator: &EditValidator<'_>,
+    with: &TestReports,
+    without: &TestReports,
+    Validation { faults, evidence, .. }: &mut Validation,
+) {
+    let expectations = validator.expectations;
+    for test @ Test { name, .. } in &expectations.must_pass {
+        match with.status_of(test) {
+            Some(TestStatus::Passed) => evidence.passed.push(format!("{name} now passes.")),
+            Some(TestStatus::Failed) => {}
+            None if test.is_whole_file => evidence.passed.push(format!("{name} now runs.")),
+            _ => faults.push(format!("{name} has to pass, and was skipped or not found.")),
+        }
     }
-
-    /// How a test from another run did in this one. Of two that cannot be told apart, a failure
-    /// counts.
-    pub fn status_of(&self, test: &Test) -> Option<TestStatus> {
-        let has = |status: &TestStatus| {
-            self.0.iter().any(|run| run.with(*status).any(|other| other.is(test)))
-        };
-        [TestStatus::Failed, TestStatus::Passed, TestStatus::Skipped].into_iter().find(has)
-    }
-
-    /// Whether any run failed, ended with an error or found no test.
-    pub fn has_trouble(&self) -> bool {
-        self.0.iter().any(|run| {
-            matches!(run.ending, TestEnding::Failed | TestEnding::Error | TestEnding::NoTests)
-        })
-    }
-
-    /// Whether any run failed as a whole, as when the code does not build.
-    pub fn is_broken(&self) -> bool {
-        self.0.iter().any(is_broken)
-    }
-
-    /// Whether any run reached its time limit.
-    pub fn ran_out_of_time(&self) -> bool {
-        self.0.iter().any(|report| report.ending == TestEnding::Timeout)
-    }
-}
-
-/// Whether a run failed with no test to show for it, as when the code does not build.
-fn is_broken(report: &TestReport) -> bool {
-    report.ending == TestEnding::Error
-        || (report.ending == TestEnding::Failed && report.with(TestStatus::Failed).next().is_none())
-}
-
-fn passes(with: &TestReports) -> Option<String> {
-    let passed: Vec<_> = with.tests(TestStatus::Passed).collect();
-    let is_passing = |run: &&TestReport| {
-        run.ending == TestEnding::Passed || run.with(TestStatus::Passed).next().is_some()
+    let edits = validator.draft.pending();
+    let is_edited = |test: &&Test| {
+        expectations.keeps_tests
+            || test.origin.as_ref().is_none_or(|origin| edits.files().contains_key(origin))
     };
-    let runners = with.0.iter().filter(is_passing).map(|run| run.runner).collect::<BTreeSet<_>>();
-    let runners = listed(&Vec::from_iter(runners));
-    let files: BTreeSet<_> =
-        passed.iter().filter_map(|test| test.file.as_ref().map(RepoPath::as_str)).collect();
-    let place = match Vec::from_iter(files) {
-        files if files.is_empty() => String::new(),
-        files => format!(" in {}", listed(&files)),
-    };
-    match passed.len() {
-        0 => (!runners.is_empty()).then(|| format!("`{runners}` passed.")),
-        number => Some(format!("{} passed{place} ({runners}).", count(number, "test"))),
+    let is_lost = |test: &&Test| matches!(with.status_of(test), None | Some(TestStatus::Skipped));
+    let failed = without.tests(TestStatus::Failed);
+    let failed = failed.filter(|test| expectations.keeps_tests && !test.is_whole_file);
+    let lost = without.tests(TestStatus::Passed).chain(failed).filter(is_edited).filter(is_lost);
+    let lost: Vec<_> = lost.map(|test| test.name.as_str()).collect();
+    if lost.is_empty() {
+        return;
     }
+    if expectations.keeps_tests {
+        faults.push(format!("{} ran before, and the edit removes or skips that.", listed(&lost)));
+    } else {
+        let line = format!("{} passed before, and did not run with the edit.", listed(&lost));
+        evidence.not_run.push(line);
+    }
+}
+
+fn whole_fault(validator: &EditValidator<'_>, run: &ComparedRun, name: &str) -> String {
+    let cause = format!("With the edit, {name} fails: {}", cause_of(&run.with));
+    let lines = [cause].into_iter().chain(save_output(validator, &run.with));
+    format!("{}\n\n\n{}", lines.collect::<Vec<_>>().join("\n"), run.with.output)
+}
+
+fn cause_of(report: &TestReport) -> String {
+    match report.with(TestStatus::Failed).next() {
+        Some(test) => telling_line(&test.message),
+        None => telling_line(&report.whole_output()),
+    }
+}
+
+/// Keeps all that a runner printed, in place of its last such output, and says where.
+fn save_output(validator: &EditValidator<'_>, report: &TestReport) -> Option<String> {
+    let repository = &validator.environment.workspace.repository;
+    let suite = store::digest([report.runner, report.folder.as_str()]);
+    let file = repository.common_dir.join("secondlook").join(format!("tests-{suite:.8}.log"));
+    let messages = report.with(TestStatus::Failed).map(|test| format!("\n{}\n", test.text()));
+    let text = report.whole_output() + &messages.collect::<String>();
+    store::replace(&file, text.as_bytes()).ok()?;
+    Some(format!("Its whole output is in {}.", file.display()))
+}
+
+/// Whether the edits wrote a test that the run without them did not have.
+fn is_new(edits: &ChangeSet, test: &Test) -> bool {
+    if let Some(origin) = &test.origin {
+        return edits.files().contains_key(origin);
+    }
+    // Go names it `path/package.Test/part`, and Rust `module::test`.
+    let name = test.name.rfind(".Test").map_or(test.name.as_str(), |at| &test.name[at + 1..]);
+    let name = name.split('/').next().and_then(|part| part.rsplit("::").next()).unwrap_or_default();
+    let has_it =
+        |text: &Option<Arc<Text>>| text.as_ref().is_some_and(|text| text.as_str().contains(name));
+    let is_at_fault = test.is_whole_file
+        && test.file.as_ref().is_some_and(|file| edits.files().contains_key(file));
+    is_at_fault || edits.files().values().any(|edit| has_it(&edit.after) && !has_it(&edit.before))
 }

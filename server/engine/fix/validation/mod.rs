@@ -1,33 +1,38 @@
-//! Tries pending edits before they are offered: the checks, the formatter and the related tests.
+//! Tries pending edits before they are offered: the checks, the formatter and the tests.
 //!
-//! An [`EditValidator`] runs those in that order, and returns a [`Validation`]. Tests that fail are
-//! run again without the edits (`related_tests.rs`), so that only what the edits broke counts
-//! against them (`comparison.rs`). [`RedGreenCheck`] is separate: it tells the readers of a new
-//! pull request whether its tests fail without the rest of the change.
+//! An [`EditValidator`] runs those in that order, and returns a [`Validation`]. The related tests
+//! run first, and then whole suites (`test_runs.rs`). What fails is run again, with the edits and
+//! without (`reruns.rs`), so that only what they broke counts against them (`comparison.rs`).
+//! `counts.rs` says how much ran. [`RedGreenCheck`] is separate: it tells the readers of a new pull
+//! request whether its tests fail without the rest of the change.
 
 mod comparison;
+mod counts;
+mod edited_tests;
+mod evidence;
 mod formatter;
 mod red_green;
-mod related_tests;
+mod reports;
+mod reruns;
+mod test_runs;
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+pub use self::evidence::Evidence;
 use self::formatter::Formatters;
 pub use self::red_green::RedGreenCheck;
-use self::related_tests::RelatedTests;
+use self::test_runs::TestRuns;
 use agent::dispatch::{EditTarget, ToolDispatcher, ToolEnvironment};
+use agent::tools;
 use base::config::VerifyLevel;
 use base::finding::Severity;
 use base::job::{Event, Job};
 use checks::{Checker, breaks_syntax};
 use exec::Task;
 use repo::{Change, FileEdit, Snapshot};
-use toolchains::test_runners::Test;
-
-const IN_A_COPY: &str =
-    "They ran in a copy, where a package installed from your folder may lack the edit.";
+use toolchains::test_runners::{Test, TestPlan, TestReport};
 
 /// Checks, formats and tests the pending edits of a snapshot.
 pub struct EditValidator<'a> {
@@ -46,13 +51,15 @@ pub struct EditValidator<'a> {
 }
 
 /// What the tests have to show about an edit, besides that it breaks none.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct TestExpectations {
     /// Failed tests that have to pass now.
     pub must_pass: Vec<Test>,
     /// Whether the task is to write tests. A new test may then fail, since that is how it shows a
     /// fault.
     pub adds_tests: bool,
+    /// Whether every test that ran before has to run with the edit too.
+    pub keeps_tests: bool,
 }
 
 /// The result of validating pending edits.
@@ -62,8 +69,8 @@ pub struct Validation {
     pub faults: Vec<String>,
     /// Warnings that are worth a second look, but as likely our mistake as the edit's.
     pub warnings: Vec<String>,
-    /// What was shown, in sentences for a person.
-    pub evidence: Vec<String>,
+    /// What was shown, for a person.
+    pub evidence: Evidence,
     /// The tests that passed with the edits.
     pub passed: Vec<Test>,
 }
@@ -85,16 +92,19 @@ impl EditValidator<'_> {
             return Ok(validation);
         }
         if self.environment.settings.fix.verify == VerifyLevel::Checks {
-            validation.evidence.push("Nothing was run: `fix.verify` is `checks`.".to_owned());
+            validation
+                .evidence
+                .not_run
+                .push("Nothing was run: `fix.verify` is `checks`.".to_owned());
         } else {
             self.format_and_test(&mut validation).await?;
         }
-        validation.evidence.push("The built-in checks found nothing new.".to_owned());
-        validation.evidence.extend(validation.warnings.clone());
+        validation.evidence.failed.extend(validation.warnings.clone());
         Ok(validation)
     }
 
-    async fn check(&self) -> Result<Validation> {
+    /// Runs only the built-in checks.
+    pub async fn check(&self) -> Result<Validation> {
         let change = Change::pending_in(self.draft, self.old);
         let checker = Checker::default();
         let database = self.environment.config.database.as_ref();
@@ -122,27 +132,39 @@ impl EditValidator<'_> {
         }
         let formatters = Formatters::plan(self, &paths).await;
         paths.extend(self.expectations.must_pass.iter().filter_map(|test| test.file.clone()));
-        let suite = RelatedTests::plan(self, self.draft, &paths).await?;
+        let suite = TestRuns::plan(self, &paths).await?;
         // One question covers both, and each then goes by the answer.
         if let Some(both) = Task::joint_access(formatters.tasks().chain(suite.tasks())) {
             drop(self.dispatcher.permit(self.job, both).await);
         }
-        let limit = Duration::from_secs(self.environment.settings.fix.verify_seconds);
-        let clock = Clock { started: Instant::now(), limit };
+        let clock = Clock::start(self.time_limit());
         let formatted = formatters.run(self, clock).await?;
-        match suite.validate(self, &paths, clock, validation).await? {
-            Err(reason) if formatted.is_none() => {
-                validation.evidence.push(format!("Nothing was run: {reason}."));
-            }
-            Err(reason) => validation.evidence.push(format!("No test was run: {reason}.")),
-            Ok(()) if matches!(&self.environment.target, EditTarget::Draft(view) if view.is_copy()) =>
-            {
-                validation.evidence.push(IN_A_COPY.to_owned());
-            }
-            Ok(()) => {}
+        if let Err(reason) = suite.validate(self, &paths, clock, validation).await? {
+            let subject = if formatted.is_none() { "Nothing was" } else { "No test was" };
+            validation.evidence.not_run.push(format!("{subject} run: {reason}."));
         }
-        validation.evidence.extend(formatted);
+        validation.evidence.passed.extend(formatted);
         Ok(())
+    }
+
+    fn time_limit(&self) -> Duration {
+        Duration::from_secs(self.environment.settings.fix.verify_seconds)
+    }
+
+    async fn permit(&self, plan: &TestPlan) -> Result<()> {
+        self.dispatcher.permit(self.job, plan.shown().access()).await
+    }
+
+    /// Runs tests whose runner has been permitted, and shows `activity` meanwhile.
+    async fn run_tests(
+        &self,
+        snapshot: &Snapshot,
+        plan: &TestPlan,
+        limit: Duration,
+        activity: &str,
+    ) -> Result<TestReport> {
+        self.job.emit(Event::Activity(activity.to_owned()));
+        tools::run_tests(self.environment, None, snapshot, plan, limit).await
     }
 
     /// Whether a tool is allowed. The settings can take a tool away, and then we do not use it
@@ -153,6 +175,18 @@ impl EditValidator<'_> {
 }
 
 impl Clock {
+    fn start(limit: Duration) -> Self {
+        Self { started: Instant::now(), limit }
+    }
+
+    /// Does work whose time does not count.
+    async fn pause_for<T>(&mut self, work: impl Future<Output = T>) -> T {
+        let paused = Instant::now();
+        let result = work.await;
+        self.limit += paused.elapsed();
+        result
+    }
+
     fn left(self) -> Duration {
         self.limit.saturating_sub(self.started.elapsed())
     }

@@ -5,7 +5,8 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::comparison::{TestReports, listed};
+use super::evidence::listed;
+use super::reports::TestReports;
 use agent::dispatch::{ToolContext, ToolDispatcher, ToolRegistry};
 use agent::tools;
 use base::path::{Globs, RepoPath};

@@ -1,0 +1,259 @@
+//! Looks into a run that failed: it is run again, with the edit and without, before anything is
+//! blamed on the edit.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::EditValidator;
+use super::reports::{TestReports, alike, is_broken};
+use repo::Snapshot;
+use toolchains::test_runners::{Test, TestEnding, TestPlan, TestReport, TestStatus};
+
+/// A test that fails one run in two is then blamed on one edit in 128.
+const MOST_REPEATS: usize = 3;
+/// Once the repeats on one side have taken this long, there are no more than must be.
+const REPEAT_TIME: Duration = Duration::from_secs(8);
+/// A run with the edit hangs if it takes this many times as long as without it.
+const SLOWDOWN: u32 = 3;
+const SHORTEST_HANG: Duration = Duration::from_secs(10);
+const MESSAGE_START: usize = 40;
+const AGAIN: &str = "running the failed tests again";
+const WITHOUT: &str = "running the tests without the edit";
+
+/// One run with the edit, and what further runs showed about its failures.
+pub struct ComparedRun {
+    /// What was run.
+    pub plan: TestPlan,
+    /// Its results with the edit.
+    pub with: TestReport,
+    /// The results without the edit. Empty if nothing called for them, or if the tests are new.
+    pub without: TestReports,
+    /// The failed tests that also passed on the same code.
+    pub flaky: Vec<Test>,
+    /// Whether the run as a whole both failed and passed on the same code.
+    pub is_flaky: bool,
+    /// Whether it ends without the edit, and not with it.
+    pub hangs: bool,
+}
+
+/// Runs the tests of one [`ComparedRun`] again.
+struct Reruns<'a> {
+    validator: &'a EditValidator<'a>,
+    /// The code without the edit.
+    before: Snapshot,
+}
+
+impl ComparedRun {
+    /// A run that has not been looked into.
+    pub fn new(plan: TestPlan, with: TestReport) -> Self {
+        let without = TestReports::default();
+        Self { plan, with, without, flaky: Vec::new(), is_flaky: false, hangs: false }
+    }
+
+    /// Runs what failed again, with a time limit of its own. The run was given the time `had`. A
+    /// failure that an `earlier` run has explained is not looked into twice.
+    pub async fn look_into(
+        &mut self,
+        validator: &EditValidator<'_>,
+        had: Duration,
+        earlier: &[Self],
+    ) -> Result<()> {
+        let before = validator.draft.keeping(|_| false);
+        let reruns = Reruns { validator, before };
+        if self.with.ending == TestEnding::Timeout && self.with.silent_for > had / SLOWDOWN {
+            reruns.look_for_hang(self, had).await?;
+        }
+        if is_broken(&self.with) {
+            reruns.look_into_whole(self).await?;
+        } else if self.with.ending == TestEnding::NoTests && self.plan.is_whole() {
+            self.without.0 = reruns.without(&self.plan, |_| true).await?;
+        }
+        let mut suspects = Vec::new();
+        for test in self.with.with(TestStatus::Failed) {
+            let mut same_suite = earlier.iter().filter(|run| run.plan.has_suite_of(&self.plan));
+            if same_suite.clone().any(|run| run.flaky.iter().any(|known| known.is(test))) {
+                self.flaky.push(test.clone());
+            } else if !same_suite.any(|run| run.without.status_of(test) == Some(TestStatus::Failed))
+            {
+                suspects.push(test.clone());
+            }
+        }
+        reruns.look_into_tests(self, suspects).await?;
+        let same_suite = earlier.iter().filter(|run| run.plan.has_suite_of(&self.plan));
+        if self.with.with(TestStatus::Failed).next().is_some() {
+            self.without.0.extend(same_suite.flat_map(|run| run.without.0.iter().cloned()));
+        }
+        Ok(())
+    }
+}
+
+impl Reruns<'_> {
+    async fn look_for_hang(&self, run: &mut ComparedRun, had: Duration) -> Result<()> {
+        let Some(plan) = run.plan.adapted_to(&self.before).await? else { return Ok(()) };
+        let started = Instant::now();
+        let without =
+            self.validator.run_tests(&self.before, &plan, had / SLOWDOWN, WITHOUT).await?;
+        if without.ending == TestEnding::Timeout || is_broken(&without) {
+            return Ok(());
+        }
+        // The first run may only have been building what the second then found.
+        let limit = (started.elapsed() * SLOWDOWN).max(SHORTEST_HANG).min(had);
+        let again = self.validator.run_tests(self.validator.draft, &run.plan, limit, AGAIN).await?;
+        run.hangs = again.ending == TestEnding::Timeout;
+        if !run.hangs {
+            run.with = again;
+        }
+        Ok(())
+    }
+
+    /// Looks into a run that failed with no test to show for it.
+    async fn look_into_whole(&self, run: &mut ComparedRun) -> Result<()> {
+        // A build that fails twice will not pass the third time. An exit code may stand for a test.
+        let is_build = run.with.ending == TestEnding::Error && run.with.tests.is_empty();
+        let works =
+            |report: &TestReport| !is_broken(report) && report.ending != TestEnding::Timeout;
+        let is_settled = |reports: &[TestReport]| is_build || reports.iter().any(works);
+        let again = self.repeat(self.validator.draft, &run.plan, AGAIN, is_settled).await?;
+        if let Some(working) = again.into_iter().find(works) {
+            run.with = working;
+            run.is_flaky = true;
+            return Ok(());
+        }
+        let is_settled = |reports: &[TestReport]| is_build || reports.iter().any(is_broken);
+        run.without.0 = self.without(&run.plan, is_settled).await?;
+        run.is_flaky = run.without.is_broken() && run.without.0.iter().any(works);
+        Ok(())
+    }
+
+    async fn look_into_tests(&self, run: &mut ComparedRun, mut suspects: Vec<Test>) -> Result<()> {
+        if suspects.is_empty() {
+            return Ok(());
+        }
+        let with = &run.with;
+        let mut plan = run.plan.clone();
+        let mut passed_alone = Vec::new();
+        if let Some(narrowed) = run.plan.narrowed(&Vec::from_iter(&suspects)) {
+            let is_settled = |reports: &[TestReport]| {
+                suspects
+                    .iter()
+                    .all(|test| test.is_whole_file || outcomes(with, reports, test).is_mixed())
+            };
+            let mut again = self.repeat(self.validator.draft, &narrowed, AGAIN, is_settled).await?;
+            if again.len() == 1 && suspects.iter().any(|test| outcomes(with, &again, test).passed) {
+                again.extend(self.repeat(self.validator.draft, &narrowed, AGAIN, |_| true).await?);
+            }
+            run.flaky
+                .extend(suspects.extract_if(.., |test| outcomes(with, &again, test).is_mixed()));
+            // One that fails only after other tests has to be tried among them.
+            if suspects.iter().all(|test| outcomes(with, &again, test).failed) {
+                plan = narrowed;
+            }
+            passed_alone = again;
+        }
+        let is_narrowed = plan.shown().words != run.plan.shown().words;
+        if !is_narrowed && !suspects.is_empty() {
+            let is_settled = |reports: &[TestReport]| {
+                suspects
+                    .iter()
+                    .all(|test| test.is_whole_file || outcomes(with, reports, test).passed)
+            };
+            let again = self.repeat(self.validator.draft, &plan, AGAIN, is_settled).await?;
+            run.flaky.extend(suspects.extract_if(.., |test| {
+                let Outcomes { passed, failed } = outcomes(with, &again, test);
+                passed || (!failed && outcomes(with, &passed_alone, test).passed)
+            }));
+        }
+        if suspects.is_empty() {
+            return Ok(());
+        }
+
+        let is_settled = |reports: &[TestReport]| {
+            suspects.iter().all(|test| {
+                let Outcomes { passed, failed } = outcomes(with, reports, test);
+                test.is_whole_file || failed || !passed
+            })
+        };
+        let mut without = self.without(&plan, is_settled).await?;
+        run.flaky.extend(suspects.extract_if(.., |test| outcomes(with, &without, test).is_mixed()));
+        // A test that needs others before it fails alone, with the edit or without.
+        if is_narrowed && suspects.iter().any(|test| fails_otherwise(&without, test)) {
+            let among_others = self.without(&run.plan, |_| true).await?;
+            if among_others.iter().all(|report| report.ending != TestEnding::Timeout) {
+                without = among_others;
+            }
+        }
+        run.without.0.extend(without);
+        Ok(())
+    }
+
+    /// Runs a plan on the code without the edit, if that has its tests.
+    async fn without(
+        &self,
+        plan: &TestPlan,
+        is_settled: impl Fn(&[TestReport]) -> bool,
+    ) -> Result<Vec<TestReport>> {
+        match plan.adapted_to(&self.before).await? {
+            Some(plan) => self.repeat(&self.before, &plan, WITHOUT, is_settled).await,
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// Runs a plan once, and again while that is quick and could show more.
+    async fn repeat(
+        &self,
+        snapshot: &Snapshot,
+        plan: &TestPlan,
+        activity: &str,
+        is_settled: impl Fn(&[TestReport]) -> bool,
+    ) -> Result<Vec<TestReport>> {
+        let started = Instant::now();
+        let mut reports = Vec::new();
+        loop {
+            // Each side may take the whole limit, so that a slow suite is still compared.
+            reports.push(
+                self.validator
+                    .run_tests(snapshot, plan, self.validator.time_limit(), activity)
+                    .await?,
+            );
+            if reports.len() == MOST_REPEATS
+                || started.elapsed() > REPEAT_TIME
+                || is_settled(&reports)
+            {
+                return Ok(reports);
+            }
+        }
+    }
+}
+
+/// How a failed test did in further runs.
+#[derive(Clone, Copy)]
+struct Outcomes {
+    passed: bool,
+    failed: bool,
+}
+
+impl Outcomes {
+    fn is_mixed(self) -> bool {
+        self.passed && self.failed
+    }
+}
+
+/// Tests may share a name, so one has failed again if as many of them failed as at `first`.
+fn outcomes(first: &TestReport, reports: &[TestReport], test: &Test) -> Outcomes {
+    let failures = alike(first, TestStatus::Failed, test);
+    let failed = |report: &TestReport| alike(report, TestStatus::Failed, test) >= failures;
+    let passed =
+        |report: &TestReport| !failed(report) && alike(report, TestStatus::Passed, test) > 0;
+    Outcomes { passed: reports.iter().any(passed), failed: reports.iter().any(failed) }
+}
+
+/// Whether the test fails in these runs too, but with another message.
+fn fails_otherwise(reports: &[TestReport], test: &Test) -> bool {
+    let start = |test: &Test| -> String {
+        test.message.chars().filter(|letter| letter.is_alphabetic()).take(MESSAGE_START).collect()
+    };
+    let failures = reports.iter().flat_map(|report| report.with(TestStatus::Failed));
+    let mut same = failures.filter(|other| other.is(test)).peekable();
+    !test.is_whole_file && same.peek().is_some() && same.all(|other| start(other) != start(test))
+}

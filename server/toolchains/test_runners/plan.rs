@@ -1,0 +1,234 @@
+//! One run of one runner: its command, narrower runs of it, and the reading of its results.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::arguments::{REPORT, TestScope, TestSelection, split_go_name};
+use super::runners::{CONFIGURED, TestResults};
+use super::{Test, TestReport, formats, identity, places};
+use crate::detect::programs;
+use base::path::RepoPath;
+use exec::{Signal, Task, TaskOutput};
+use repo::{Content, Snapshot};
+
+const REPORT_BYTES: usize = 64 << 20;
+/// With more failures than this, they are not named in a command.
+const MOST_NAMED: usize = 100;
+
+/// One run of one runner.
+#[derive(Clone)]
+pub struct TestPlan {
+    /// The runner's name, or `tests.command` for the configured command.
+    pub runner: &'static str,
+    /// Its words still hold [`REPORT`].
+    task: Task,
+    /// `None` for the configured command.
+    selection: Option<TestSelection>,
+    /// Whether it runs all of its suite.
+    is_whole: bool,
+    /// Sentences on the tests that it leaves out.
+    pub(super) warnings: Vec<String>,
+}
+
+impl TestPlan {
+    /// The plan that runs a selection. Fails if its runner is not installed.
+    pub(super) async fn of(snapshot: &Snapshot, selection: TestSelection) -> Result<Self> {
+        let suite = &selection.suite;
+        let runner = suite.runner;
+        let program = programs::require(snapshot, &suite.folder, runner.program).await?;
+        let env = runner.environment.iter().map(|&(name, value)| (name.into(), value.into()));
+        let task = Task {
+            words: vec![program],
+            env: env.chain(suite.call.env.clone()).collect(),
+            // Interrupted, pytest still reports the tests that have run.
+            limit_signal: if runner.name == "pytest" { Signal::Int } else { Signal::Term },
+            ..base_task(snapshot, runner.name, &suite.folder)
+        };
+        Ok(Self::selecting(task, selection))
+    }
+
+    /// The plan that runs these words of `tests.command`.
+    pub(super) fn configured(snapshot: &Snapshot, words: Vec<String>, is_whole: bool) -> Self {
+        let task = Task { words, ..base_task(snapshot, CONFIGURED, &RepoPath::default()) };
+        Self { runner: CONFIGURED, task, selection: None, is_whole, warnings: Vec::new() }
+    }
+
+    fn selecting(mut task: Task, selection: TestSelection) -> Self {
+        let runner = selection.suite.runner;
+        let arguments = (runner.arguments)(&selection);
+        let whole = TestSelection::whole(selection.suite.clone());
+        let is_whole = arguments == (runner.arguments)(&whole);
+        task.words.splice(1.., arguments);
+        Self {
+            runner: runner.name,
+            task,
+            selection: Some(selection),
+            is_whole,
+            warnings: Vec::new(),
+        }
+    }
+
+    /// The command as it is shown to a person who is asked to allow it.
+    pub fn shown(&self) -> Task {
+        self.task(Path::new("REPORT"))
+    }
+
+    /// The folder of the package whose tests are run.
+    pub fn package(&self) -> &RepoPath {
+        &self.task.folder
+    }
+
+    /// Whether it runs all of its suite.
+    pub fn is_whole(&self) -> bool {
+        self.is_whole
+    }
+
+    /// The test files of its whole suite, as far as their names tell.
+    pub fn suite_files(&self) -> &[RepoPath] {
+        self.selection.as_ref().map_or(&[], |selection| &selection.suite.files)
+    }
+
+    /// Whether the two run the same runner in the same package.
+    pub fn has_suite_of(&self, other: &Self) -> bool {
+        (self.runner, &self.task.folder) == (other.runner, &other.task.folder)
+    }
+
+    /// Whether it runs every test that `other` does.
+    pub fn covers(&self, other: &Self) -> bool {
+        let names_them = match (self.scope(), other.scope()) {
+            (Some(TestScope::Files(own)), Some(TestScope::Files(others))) => {
+                others.iter().all(|file| own.contains(file))
+            }
+            _ => false,
+        };
+        self.has_suite_of(other)
+            && (self.is_whole || self.task.words == other.task.words || names_them)
+    }
+
+    /// A smaller run that still has these failed tests, if the runner can be told of them.
+    pub fn narrowed(&self, failures: &[&Test]) -> Option<Self> {
+        let mut selection = self.selection.clone()?;
+        let names = || failures.iter().map(|test| test.name.clone()).collect();
+        let all = |is_named: fn(&Test) -> bool| failures.iter().all(|test| is_named(test));
+        match self.runner {
+            _ if failures.is_empty() || failures.len() > MOST_NAMED => return None,
+            // A documentation test's name has spaces, at which rustdoc splits it.
+            "cargo" if all(|test| !test.name.contains(' ')) => selection.names = names(),
+            "go" if all(|test| split_go_name(&test.name).is_some()) => selection.names = names(),
+            "cargo" | "go" => return None,
+            _ => {
+                let files = failures.iter().map(|test| test.origin.clone());
+                let files: BTreeSet<_> = files.collect::<Option<_>>()?;
+                selection.scope = TestScope::Files(Vec::from_iter(files));
+            }
+        }
+        Some(Self::selecting(self.task.clone(), selection))
+            .filter(|narrowed| narrowed.task.words != self.task.words)
+    }
+
+    /// The same run for another version of the code, without the files which that lacks. `None` if
+    /// it has none of the tests.
+    pub async fn adapted_to(&self, snapshot: &Snapshot) -> Result<Option<Self>> {
+        let present: BTreeSet<_> = snapshot.files().await?.into_iter().collect();
+        let has = |path: &RepoPath| present.iter().any(|file| file.below(path).is_some());
+        let Some(mut selection) = self.selection.clone() else {
+            let mut named = self.task.words.iter().filter_map(|word| word.strip_prefix("./"));
+            let root = &snapshot.workspace().repository.root;
+            let is_gone = |word| {
+                RepoPath::new(word).is_ok_and(|path| !has(&path) && !path.under(root).exists())
+            };
+            return Ok((!named.any(is_gone)).then(|| self.clone()));
+        };
+        let had_files = !selection.suite.files.is_empty();
+        selection.suite.files.retain(|file| present.contains(file));
+        let has_tests = match &mut selection.scope {
+            TestScope::Files(files) => {
+                files.retain(|file| present.contains(file));
+                !files.is_empty()
+            }
+            TestScope::Related(path) | TestScope::Folder(path) if !has(path) => {
+                selection.scope = TestScope::Whole;
+                true
+            }
+            _ => !had_files || !selection.suite.files.is_empty(),
+        };
+        let is_there = has_tests && has(&self.task.folder);
+        Ok(is_there.then(|| Self::selecting(self.task.clone(), selection)))
+    }
+
+    /// The command to run, with our reporter written beside `report`, which is the file that the
+    /// runner is to write its report to.
+    pub fn prepare(&self, report: &Path) -> Result<Task> {
+        let reporter = self.selection.as_ref().and_then(|it| it.suite.runner.reporter);
+        if let Some((extension, source)) = reporter {
+            std::fs::File::create_new(report.with_extension(extension))?
+                .write_all(source.as_bytes())?;
+        }
+        Ok(self.task(report))
+    }
+
+    /// Reads the results from the file `report`, or else from what the command printed.
+    pub fn read(
+        &self,
+        snapshot: &Snapshot,
+        report: &Path,
+        output: &TaskOutput,
+    ) -> Result<TestReport> {
+        let names_report = self.task.words.iter().any(|word| word.contains(REPORT));
+        let results = match &self.selection {
+            Some(selection) => selection.suite.runner.results,
+            None if names_report => TestResults::Report(formats::junit),
+            None => TestResults::ExitCode,
+        };
+        let as_they_came = written(&report.with_extension("lines"))?;
+        let cases = match (results, as_they_came) {
+            (TestResults::Reporter, Some(lines)) => formats::lines(&lines),
+            (_, Some(lines)) if output.timed_out => formats::lines(&lines),
+            (TestResults::Report(parse), _) => {
+                parse(written(report)?.as_ref().unwrap_or(&output.stdout)).unwrap_or_default()
+            }
+            (TestResults::Stderr(parse), _) => parse(&output.stderr).unwrap_or_default(),
+            (TestResults::Reporter | TestResults::ExitCode, _) => Vec::new(),
+        };
+        // A run that we ended did not crash.
+        let cases = cases.into_iter().filter(|case| !output.timed_out || !case.is_broken_off());
+        let tests = places::place_all(snapshot, output, &self.task.folder, cases);
+        let wants_report = !matches!(results, TestResults::ExitCode);
+        let mut report =
+            TestReport::new(self.runner, self.task.folder.clone(), tests, output, wants_report);
+        report.warnings.clone_from(&self.warnings);
+        Ok(report)
+    }
+
+    fn scope(&self) -> Option<&TestScope> {
+        self.selection.as_ref().map(|selection| &selection.scope)
+    }
+
+    fn task(&self, report: &Path) -> Task {
+        let words =
+            self.task.words.iter().map(|word| word.replace(REPORT, &report.to_string_lossy()));
+        Task { words: words.collect(), ..self.task.clone() }
+    }
+}
+
+fn base_task(snapshot: &Snapshot, runner: &str, folder: &RepoPath) -> Task {
+    Task {
+        folder: folder.clone(),
+        limit: Duration::from_secs(snapshot.workspace().limits.analyzer_seconds),
+        program_folders: programs::folders(snapshot, folder),
+        identity: Some(identity(runner)),
+        ..Task::default()
+    }
+}
+
+/// The text of a file that the tests wrote. They could have left a link there, to a file that they
+/// may not read.
+fn written(file: &Path) -> Result<Option<String>> {
+    let name = RepoPath::new(file.file_name().unwrap_or_default())?;
+    let content = Content::on_disk(file.parent().unwrap_or(file), &name, REPORT_BYTES);
+    Ok(content.text().map(|text| text.as_str().to_owned()))
+}
