@@ -17,6 +17,8 @@ pub enum Outcome {
     NothingToReview,
     /// A finding was serious enough for `--fail-on`.
     FindingsGateFailed,
+    /// A command still fails in the user's folder, and its fix is on a branch.
+    FixOnBranch,
     /// It failed or was cancelled.
     Error,
     /// It stopped at a limit on spending.
@@ -42,7 +44,7 @@ impl Outcome {
     pub fn exit_code(self) -> u8 {
         match self {
             Self::Completed | Self::NothingToReview => 0,
-            Self::FindingsGateFailed => 1,
+            Self::FindingsGateFailed | Self::FixOnBranch => 1,
             Self::Error => 2,
             Self::BudgetExceeded => 3,
             Self::MaxStepsReached => 4,

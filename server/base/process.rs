@@ -33,6 +33,11 @@ pub fn command(program: impl AsRef<OsStr>, folder: &Path) -> Command {
     inheriting(program, folder, |name| !secrets::is_credential_variable(name))
 }
 
+/// A command that inherits our credentials too. It is only for one that the user typed.
+pub fn with_every_variable(program: impl AsRef<OsStr>, folder: &Path) -> Command {
+    inheriting(program, folder, |_| true)
+}
+
 /// A shell line that fetches a key. It keeps a password manager's session token, but none of the
 /// keys that secondlook itself uses.
 pub fn credential_helper(line: &str, folder: &Path) -> Command {

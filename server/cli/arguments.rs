@@ -6,6 +6,7 @@ use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
 use serde_json::json;
 
 use super::eval::EvalArguments;
+use super::heal::HealArguments;
 use super::install::InstallTarget;
 use super::map::MapArguments;
 use super::mcp::McpArguments;
@@ -35,7 +36,8 @@ pub struct CliArguments {
     pub command: CliCommand,
 }
 
-const EXIT_CODES: &str = "Exit codes: 0 done, 1 --fail-on was reached or eval saw a regression, \
+const EXIT_CODES: &str = "Exit codes: 0 done, 1 --fail-on was reached, eval saw a regression \
+                          or heal left its fix on a branch, \
                           2 error, 3 over budget, 4 out of steps, 5 approval denied.";
 
 /// Clap drops a requirement when something that conflicts with it is given.
@@ -50,6 +52,8 @@ pub enum CliCommand {
     Fix(FixArguments),
     /// Have the coding agent carry out a task
     Run(RunArguments),
+    /// Run a command and, if it fails, have an agent fix that on a branch
+    Heal(HealArguments),
     /// Take back the last fix, run or MCP change, keeping edits made since
     Undo(UndoArguments),
     /// Answer a comment on a pull request, with a commit if it asks for a change

@@ -96,7 +96,8 @@ fn patch(job: &Job, changes: &ChangeSet, is_for_applying: bool) -> Result<String
     Ok(shown)
 }
 
-fn coloured(patch: &str) -> String {
+/// A patch as it is shown on a terminal.
+pub fn coloured(patch: &str) -> String {
     let patch = printable(patch);
     let lines = patch.lines().map(|line| {
         let style = match line.as_bytes() {

@@ -17,6 +17,7 @@ mod doctor;
 mod eval;
 mod eval_text;
 mod fix;
+mod heal;
 mod install;
 mod map;
 mod mcp;
@@ -75,6 +76,7 @@ pub async fn run() -> NextStep {
         CliCommand::Review(arguments) => review::run(&invocation, arguments).await,
         CliCommand::Fix(arguments) => fix::run(&invocation, arguments).await,
         CliCommand::Run(arguments) => run::run(&invocation, &arguments).await,
+        CliCommand::Heal(arguments) => Box::pin(heal::run(&invocation, &arguments)).await,
         CliCommand::Undo(arguments) => undo::run(&invocation, &arguments).await,
         CliCommand::Respond(arguments) => respond::run(&invocation, &arguments).await,
         CliCommand::Upgrade(arguments) => Box::pin(upgrade::run(&invocation, &arguments)).await,

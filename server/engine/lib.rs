@@ -6,6 +6,7 @@
 //! - [`review`] reviews a change with checks, analyzers and models, and keeps the dismissals.
 //! - [`fix`] turns findings, errors and instructions into tested edits, and [`undo`] takes back
 //!   what was written.
+//! - [`heal`] fixes a command that failed, unattended.
 //! - [`pull_request`] posts a review, and answers a comment with a commit.
 //! - [`coding_agent`] works on a task, [`upgrade`] raises a package's version, [`explain`] explains
 //!   code, [`app_map`] maps a web application, and [`eval`] scores a model.
@@ -22,6 +23,7 @@ pub mod eval;
 pub mod explain;
 pub mod findings;
 pub mod fix;
+pub mod heal;
 pub mod pull_request;
 pub mod review;
 pub mod session;

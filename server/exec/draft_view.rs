@@ -66,9 +66,12 @@ impl DraftView {
         Ok(())
     }
 
-    /// Whether a command has had to run in a copy.
-    pub fn is_copy(&self) -> bool {
-        self.overlay.get().is_some_and(Option::is_none)
+    /// Removes all that any command wrote, so that the next starts from the draft's files alone.
+    pub async fn discard_build_output(&self) -> Result<()> {
+        if let Some(Some(overlay)) = self.overlay.get() {
+            overlay.lock().await.empty_upper_layer()?;
+        }
+        Ok(())
     }
 }
 

@@ -126,11 +126,14 @@ impl Overlay {
     /// Empties the upper layer if an agent's command left something there, so that later commands
     /// see only what the user would get.
     pub(crate) fn discard_command_output(&mut self) -> io::Result<()> {
-        if std::mem::take(&mut self.is_tainted) {
-            remove_folder(&self.upper)?;
-            fs::create_dir(&self.upper)?;
-        }
-        Ok(())
+        if self.is_tainted { self.empty_upper_layer() } else { Ok(()) }
+    }
+
+    /// Removes all that commands have written.
+    pub(crate) fn empty_upper_layer(&mut self) -> io::Result<()> {
+        self.is_tainted = false;
+        remove_folder(&self.upper)?;
+        fs::create_dir(&self.upper)
     }
 
     /// Takes all but the ignored files out of the upper layer, where they would cover later edits.

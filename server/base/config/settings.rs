@@ -116,9 +116,9 @@ pub struct RuleSetting {
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[schemars(description = "")]
 pub struct FixSettings {
-    /// How an edit is [tested](fixes.md) before it is offered: `checks`, or `tests` for the formatter and the related tests too.
+    /// How an edit is [tested](fixes.md) before it is offered: `checks`, or `tests` for the formatter and the tests too.
     pub verify: VerifyLevel,
-    /// How long the formatter and the tests may take for one edit.
+    /// How long the formatter and the tests may take for one edit. A failed test's further runs do not count.
     pub verify_seconds: u64,
 }
 
@@ -270,7 +270,7 @@ impl Default for ReviewSettings {
 
 impl Default for FixSettings {
     fn default() -> Self {
-        Self { verify: VerifyLevel::Tests, verify_seconds: 60 }
+        Self { verify: VerifyLevel::Tests, verify_seconds: 300 }
     }
 }
 

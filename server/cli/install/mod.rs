@@ -4,6 +4,7 @@
 //! the Neovim plugin. Their files are embedded in the binary. Each returns the text to print, and
 //! none overwrites a file that the user wrote or changed.
 
+mod heal;
 mod hook;
 mod nvim;
 mod template;
@@ -16,6 +17,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use clap::Subcommand;
 
+use self::heal::HealWorkflowArguments;
 use self::hook::HookArguments;
 use self::workflows::{WorkflowArguments, WorkflowKind};
 use super::Invocation;
@@ -29,6 +31,8 @@ pub enum InstallTarget {
     Review(WorkflowArguments),
     /// Write a CI workflow that answers comments that start with /secondlook
     Respond(WorkflowArguments),
+    /// Write a CI workflow that opens a pull request with a fix when a run fails
+    Heal(HealWorkflowArguments),
     /// Write a git hook that reviews what is about to be pushed
     Hook(HookArguments),
     /// Install or update the Neovim plugin
@@ -43,6 +47,9 @@ pub async fn run(invocation: &Invocation, target: &InstallTarget) -> Outcome {
         }
         InstallTarget::Respond(arguments) => {
             workflows::install(invocation, WorkflowKind::Respond, arguments).await
+        }
+        InstallTarget::Heal(arguments) => {
+            workflows::install(invocation, WorkflowKind::Heal(arguments), &arguments.common).await
         }
         InstallTarget::Hook(arguments) => hook::install(invocation, arguments).await,
         InstallTarget::Nvim => nvim::install(),

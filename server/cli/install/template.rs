@@ -21,7 +21,13 @@ pub fn fill(template: &str, forge: ForgeKind, values: &[(&str, &str)]) -> String
                 .map_or(&found[0], |(_, value)| value.trim_end())
                 .replace('\n', &format!("\n{margin}"))
         };
-        placeholder.replace_all(line, value).into_owned() + "\n"
+        let filled = placeholder.replace_all(line, value);
+        // A line that held only an empty value is left out.
+        if filled.trim().is_empty() && !line.is_empty() {
+            String::new()
+        } else {
+            filled.into_owned() + "\n"
+        }
     });
     filled.collect()
 }

@@ -1,4 +1,4 @@
-//! `secondlook install review` and `secondlook install respond`: CI workflows for each forge.
+//! `secondlook install review`, `respond` and `heal`: CI workflows for each forge.
 
 use std::path::{Path, PathBuf};
 
@@ -8,6 +8,7 @@ use serde_json::json;
 use url::Url;
 
 use super::create;
+use super::heal::HealWorkflowArguments;
 use super::template::fill;
 use crate::cli::Invocation;
 use base::config::{ForgeKind, ModelSettings, Provider};
@@ -15,7 +16,7 @@ use base::http;
 use forge::ForgeLocation;
 use repo::git::Repository;
 
-/// The arguments of `install review` and `install respond`.
+/// The arguments that all CI workflows have.
 #[derive(Args)]
 pub struct WorkflowArguments {
     /// The git repository that CI builds secondlook from
@@ -42,17 +43,19 @@ pub struct WorkflowArguments {
 }
 
 /// What a CI workflow does.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum WorkflowKind {
+#[derive(Clone, Copy)]
+pub enum WorkflowKind<'a> {
     /// It reviews every pull request.
     Review,
     /// It answers comments that start with `/secondlook`.
     Respond,
+    /// It fixes a run that has failed.
+    Heal(&'a HealWorkflowArguments),
 }
 
 /// The values that fill a workflow's template, from the flags and the user's settings.
 struct Workflow<'a> {
-    kind: WorkflowKind,
+    kind: WorkflowKind<'a>,
     forge: ForgeKind,
     provider: Provider,
     model: Option<&'a str>,
@@ -64,7 +67,7 @@ struct Workflow<'a> {
 /// Writes the workflow and returns the steps left to do. With `--print`, it only returns the text.
 pub async fn install(
     invocation: &Invocation,
-    kind: WorkflowKind,
+    kind: WorkflowKind<'_>,
     arguments: &WorkflowArguments,
 ) -> Result<String> {
     let repository = Repository::discover(&invocation.folder()?).await?;
@@ -76,11 +79,11 @@ pub async fn install(
         location.context("pass --forge github, gitlab or gitea")?.kind
     };
     let workflow = Workflow::new(kind, forge, arguments, &settings.model)?;
-    let content = workflow.content()?;
+    let path = workflow.path(&repository.root);
+    let content = workflow.content(&repository.root.join(path.with_file_name("")))?;
     if arguments.print {
         return Ok(content.trim_end().to_owned());
     }
-    let path = workflow.path(&repository.root);
     // A repository's link must not decide where a file is written.
     for part in path.ancestors().filter(|part| part.file_name().is_some()) {
         ensure!(
@@ -96,7 +99,7 @@ pub async fn install(
 
 impl<'a> Workflow<'a> {
     fn new(
-        kind: WorkflowKind,
+        kind: WorkflowKind<'a>,
         forge: ForgeKind,
         arguments: &'a WorkflowArguments,
         own: &'a ModelSettings,
@@ -124,7 +127,8 @@ impl<'a> Workflow<'a> {
         Ok(Self { kind, forge, provider, model, base_url, source, revision: &arguments.revision })
     }
 
-    fn content(&self) -> Result<String> {
+    /// The file's text. `folder` is where it will be.
+    fn content(&self, folder: &Path) -> Result<String> {
         let template = match (self.forge, self.kind) {
             (ForgeKind::Gitlab, WorkflowKind::Review) => {
                 include_str!("templates/gitlab-review.yml.in")
@@ -132,6 +136,10 @@ impl<'a> Workflow<'a> {
             (ForgeKind::Gitlab, WorkflowKind::Respond) => {
                 include_str!("templates/gitlab-respond.yml.in")
             }
+            (ForgeKind::Gitlab, WorkflowKind::Heal(_)) => {
+                include_str!("templates/gitlab-heal.yml.in")
+            }
+            (_, WorkflowKind::Heal(_)) => include_str!("templates/actions-heal.yml.in"),
             (_, WorkflowKind::Review) => include_str!("templates/actions-review.yml.in"),
             (_, WorkflowKind::Respond) => include_str!("templates/actions-respond.yml.in"),
         };
@@ -149,6 +157,11 @@ impl<'a> Workflow<'a> {
         };
         let install = fill(install, self.forge, &values);
         values.push(("install", &install));
+        let own = match self.kind {
+            WorkflowKind::Heal(arguments) => arguments.values(folder)?,
+            WorkflowKind::Review | WorkflowKind::Respond => Vec::new(),
+        };
+        values.extend(own.iter().map(|(name, value)| (*name, value.as_str())));
         Ok(fill(template, self.forge, &values))
     }
 
@@ -189,7 +202,11 @@ impl<'a> Workflow<'a> {
                 .find(|folder| root.join(folder).is_dir())
                 .unwrap_or(".gitea/workflows"),
         };
-        let name = if self.kind == WorkflowKind::Review { "review" } else { "respond" };
+        let name = match self.kind {
+            WorkflowKind::Review => "review",
+            WorkflowKind::Respond => "respond",
+            WorkflowKind::Heal(_) => "heal",
+        };
         format!("{folder}/secondlook-{name}.yml").into()
     }
 
@@ -219,6 +236,10 @@ impl<'a> Workflow<'a> {
         let notes = match self.kind {
             WorkflowKind::Review => include_str!("templates/review-steps.txt"),
             WorkflowKind::Respond => include_str!("templates/respond-steps.txt"),
+            WorkflowKind::Heal(arguments) => {
+                steps.extend(arguments.next_step());
+                include_str!("templates/heal-steps.txt")
+            }
         };
         let notes = fill(notes, self.forge, &[("path", &path.to_string_lossy())]);
         steps.extend(notes.lines().map(str::to_owned));

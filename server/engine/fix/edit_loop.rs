@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+use async_trait::async_trait;
 
 use super::Problem;
 use super::suggestion::unapproved;
@@ -22,6 +23,7 @@ use toolchains::test_runners::Test;
 const FIXER: &str = concat!(include_str!("fixer.md"), include_str!("draft.md"));
 const TESTER: &str = concat!(include_str!("tester.md"), include_str!("draft.md"));
 const ASSISTANT: &str = concat!(include_str!("assistant.md"), include_str!("draft.md"));
+const HEALER: &str = concat!(include_str!("healer.md"), include_str!("draft.md"));
 const RESPONDER: &str = concat!(include_str!("responder.md"), include_str!("draft.md"));
 /// In a smaller context, the schemas of all the tools would leave no room for code.
 const TOKENS_FOR_ALL_TOOLS: u64 = 16_000;
@@ -40,12 +42,23 @@ pub struct FixLoop<'a> {
     pub expectations: &'a TestExpectations,
     /// Whether an attempt is formatted and tested, and not only put through the built-in checks.
     pub runs_tests: bool,
+    /// What an attempt has to pass before it is tested.
+    pub further_check: Option<&'a dyn AttemptCheck>,
+}
+
+/// A check of an agent's edits that is particular to its task.
+#[async_trait]
+pub trait AttemptCheck: Send + Sync {
+    /// Why the draft's edits do not do the task. Each starts with a line that can stand alone.
+    async fn faults(&self, draft: &Snapshot) -> Result<Vec<String>>;
 }
 
 /// What the editing agent is asked to do.
 pub enum EditTask {
     /// Fix a problem.
     Fix(Problem),
+    /// Fix a command that failed, with its tests as they are.
+    Heal(Problem),
     /// Write a test for a problem.
     Test(Problem),
     /// Follow the author's instruction, with the code that was selected, if any.
@@ -63,6 +76,8 @@ pub struct EditResult {
     pub evidence: Vec<String>,
     /// The tests that passed with the edits.
     pub passed: Vec<Test>,
+    /// Whether every suite that the project has for the edits ran to its end.
+    pub is_fully_tested: bool,
 }
 
 /// Why there is no edit to offer.
@@ -155,6 +170,7 @@ impl FixLoop<'_> {
             text: redact(account.trim()),
             evidence: validation.evidence.lines(),
             passed: validation.passed,
+            is_fully_tested: !validation.has_untested_suite,
         })
     }
 
@@ -167,6 +183,9 @@ impl FixLoop<'_> {
     ) -> Result<(&'static str, String)> {
         let (system, order, problem) = match edit_task {
             EditTask::Fix(problem) => (FIXER, "Fix this problem.".to_owned(), Some(problem)),
+            EditTask::Heal(problem) => {
+                (HEALER, "Make this command pass.".to_owned(), Some(problem))
+            }
             EditTask::Test(problem) => (TESTER, "Write a test for this.".to_owned(), Some(problem)),
             EditTask::Instruction(words, selection) => {
                 (ASSISTANT, format!("The author's instruction: {words}"), selection.as_ref())
@@ -184,6 +203,12 @@ impl FixLoop<'_> {
 
     async fn validate(&self, draft: &Snapshot) -> Result<Validation> {
         let Self { job, environment, old, expectations, .. } = *self;
+        if let Some(check) = self.further_check {
+            let faults = check.faults(draft).await?;
+            if !faults.is_empty() {
+                return Ok(Validation { faults, ..Validation::default() });
+            }
+        }
         let dispatcher = &self.dispatcher(self.registry, draft);
         let validator = EditValidator { job, environment, dispatcher, draft, old, expectations };
         let validation =

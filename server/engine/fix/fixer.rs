@@ -4,8 +4,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use crate::fix::{EditResult, EditTask, FixLoop, Problem, TestExpectations, suggestion};
+use crate::fix::{
+    AttemptCheck, EditResult, EditTask, FixLoop, Problem, TestExpectations, suggestion,
+};
 use crate::session::{JobConfig, MODEL_SET_UP, Session, ToolSet};
+use agent::dispatch::ToolEnvironment;
 use base::finding::Finding;
 use base::job::Job;
 use llm::Model;
@@ -25,7 +28,12 @@ pub(crate) struct Fixer<'a> {
     has_person: bool,
     model: Option<Arc<Model>>,
     tool_set: Option<ToolSet>,
-    expectations: TestExpectations,
+    /// What the tests have to show.
+    pub expectations: TestExpectations,
+    /// What an agent's attempt has to pass before it is tested.
+    pub further_check: Option<Arc<dyn AttemptCheck>>,
+    /// Whether every suite ran to its end on the last agent's edits.
+    pub is_fully_tested: bool,
     /// What validation showed of the snapshot's edits.
     pub evidence: Vec<String>,
     /// The tests that passed in the last validation.
@@ -50,6 +58,8 @@ impl<'a> Fixer<'a> {
             model: None,
             tool_set: None,
             expectations: TestExpectations::default(),
+            further_check: None,
+            is_fully_tested: false,
             evidence: Vec::new(),
             passed: Vec::new(),
         }
@@ -97,11 +107,12 @@ impl<'a> Fixer<'a> {
     ) -> Result<String> {
         let model = self.require_model().await?;
         self.expectations.adds_tests = matches!(task, EditTask::Test(_));
-        let EditResult { text, evidence, passed } =
+        let EditResult { text, evidence, passed, is_fully_tested } =
             self.fix_loop(job).await?.carry_out(&model, &draft, task).await?;
         self.snapshot = draft;
         self.evidence = evidence;
         self.passed = passed;
+        self.is_fully_tested = is_fully_tested;
         Ok(text)
     }
 
@@ -130,16 +141,26 @@ impl<'a> Fixer<'a> {
         Ok(self.model.clone())
     }
 
-    /// The loop that runs agents and validation under the fixer's settings.
-    pub async fn fix_loop<'b>(&'b mut self, job: &'b Job) -> Result<FixLoop<'b>> {
-        let tool_set = match self.tool_set.take() {
-            Some(tool_set) => tool_set,
+    /// The state that the fixer's tools share, which runs commands on a draft.
+    pub async fn environment(&mut self) -> Result<Arc<ToolEnvironment>> {
+        let tool_set = self.take_tool_set().await?;
+        Ok(Arc::clone(&self.tool_set.insert(tool_set).environment))
+    }
+
+    async fn take_tool_set(&mut self) -> Result<ToolSet> {
+        match self.tool_set.take() {
+            Some(tool_set) => Ok(tool_set),
             None => {
                 self.session
                     .draft_tool_set(&self.job_config, self.has_person, self.model.clone())
-                    .await?
+                    .await
             }
-        };
+        }
+    }
+
+    /// The loop that runs agents and validation under the fixer's settings.
+    pub async fn fix_loop<'b>(&'b mut self, job: &'b Job) -> Result<FixLoop<'b>> {
+        let tool_set = self.take_tool_set().await?;
         let ToolSet { environment, registry, base_commit: old } = self.tool_set.insert(tool_set);
         let old = self.old.as_ref().unwrap_or(old);
         Ok(FixLoop {
@@ -149,6 +170,7 @@ impl<'a> Fixer<'a> {
             old,
             expectations: &self.expectations,
             runs_tests: true,
+            further_check: self.further_check.as_deref(),
         })
     }
 }

@@ -24,7 +24,7 @@ mod trace;
 mod validation;
 
 pub use self::command::{FixReport, FixRequest, run};
-pub use self::edit_loop::{EditResult, EditTask, FixLoop, NoEdit};
+pub use self::edit_loop::{AttemptCheck, EditResult, EditTask, FixLoop, NoEdit};
 pub(crate) use self::fixer::Fixer;
 pub use self::problem::Problem;
 pub use self::proposal::{ProposalTarget, ProposedEdit, propose, use_tool};

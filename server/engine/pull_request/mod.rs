@@ -13,6 +13,7 @@
 //! A pull request's code and comments are untrusted. The forges' APIs belong to the `forge` crate.
 
 mod command;
+mod draft_commit;
 mod history;
 mod incremental;
 mod inline_comments;
@@ -28,6 +29,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 pub use self::command::{RespondReport, RespondRequest, respond};
+pub(crate) use self::draft_commit::commit_edits;
 pub use self::history::CommentCommand;
 pub use self::incremental::IncrementalReview;
 pub use self::response::reply_body;

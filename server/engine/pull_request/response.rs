@@ -1,18 +1,17 @@
 //! A comment that asks for something: who may ask, what the agent is told, and what is pushed.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
 use super::PullContext;
+use super::commit_edits;
 use base::path::RepoPath;
 use base::policy::Policy;
 use base::secrets::redact;
 use base::text::clip;
 use forge::{Comment, CommentKind, markdown};
-use repo::git::{Head, Repository, StoredFile};
-use repo::{Buffers, ChangeSet, Content, Revision, Snapshot};
+use repo::git::{Head, Repository};
+use repo::{ChangeSet, Snapshot};
 
 const REQUEST_CHARACTERS: usize = 10_000;
 const BACKGROUND_CHARACTERS: usize = 3_000;
@@ -120,20 +119,7 @@ impl PullContext {
         let repository = &draft.workspace().repository;
         let is_default = self.forge.default_branch().await? == request.branch;
         ensure!(!is_default, "secondlook does not push to the default branch");
-        let edits = committable(draft, &request.head).await?;
-        let executables = repository.executables(Some(&request.head)).await?;
-        let files = edits.files().iter().map(|(path, edit)| StoredFile {
-            path: path.clone(),
-            bytes: edit.after.as_ref().and_then(|text| text.encode()),
-            is_raw: edit.before.is_none(),
-            is_executable: edits
-                .mode_of(path)
-                .map_or(executables.contains(path), |mode| mode & 0o100 != 0),
-        });
-        let index = repository.index_of(&request.head).await?;
-        index.put(&files.collect::<Vec<_>>()).await?;
-        let commit = repository.commit_tree(&index.tree().await?, &request.head, message).await?;
-
+        let (commit, edits) = commit_edits(draft, &request.head, message).await?;
         let remote =
             self.location.remote.as_ref().context("the repository has no remote to push to")?;
         // A plain push would bring back a branch or commits that were removed meanwhile.
@@ -142,37 +128,6 @@ impl PullContext {
         repository.push(remote, &commit, &request.branch).await?;
         Ok((commit, edits))
     }
-}
-
-/// The pending edits, against the files of `head`.
-async fn committable(draft: &Snapshot, head: &str) -> Result<ChangeSet> {
-    let repository = &draft.workspace().repository;
-    let head = Snapshot::new(draft.workspace(), Revision::Tree(head.to_owned()), Buffers::new());
-    let edits = draft.pending();
-    let mut committed = BTreeMap::new();
-    let paths: Vec<_> = edits.files().keys().collect();
-    let attributes = repository.attributes_on_disk(&paths).await?;
-    for path in paths {
-        let is_filtered =
-            attributes.get(path.as_str()).is_some_and(|file| file.filtered || file.encoded);
-        ensure!(!is_filtered, "git stores {path} through a filter, so a person has to commit it");
-        let folders: Vec<_> = std::iter::successors(path.parent(), RepoPath::parent).collect();
-        let is_foreign = |content: &Content| matches!(content, Content::Folder | Content::Symlink);
-        ensure!(
-            !head.read_all(&folders).await?.iter().any(is_foreign),
-            "{path} is in a submodule, or behind a link"
-        );
-        let text = head.read(path).await?.into_text(path)?;
-        ensure!(
-            text.is_some() || !repository.is_ignored(path).await?,
-            "the edit needs {path}, which git ignores"
-        );
-        committed.insert(path, text);
-    }
-    let edits = edits.rebase(|path| Ok(committed[path].clone()));
-    let edits = edits.context("the edit cannot be told from uncommitted work in the checkout")?;
-    ensure!(!edits.is_empty(), "the edit only undoes uncommitted work in the checkout");
-    Ok(edits)
 }
 
 fn reply_tag(to: &Comment) -> String {

@@ -71,6 +71,16 @@ impl Repository {
         Ok(trimmed(&succeeded(output, &arguments)?))
     }
 
+    /// Makes a branch at a commit. Fails if there is one of that name.
+    pub async fn create_branch(&self, branch: &str, commit: &str) -> Result<()> {
+        self.line(&["update-ref", &self.branch_ref(branch).await?, commit, ""]).await.map(drop)
+    }
+
+    /// The message of a commit.
+    pub async fn message_of(&self, commit: &str) -> Result<String> {
+        self.line(&["rev-list", "--max-count=1", "--format=%B", commit, "--"]).await
+    }
+
     /// Whether `commit` is in the history of `of`.
     pub async fn is_ancestor(&self, commit: &str, of: &str) -> Result<bool> {
         Ok(self.line_if_any(&["merge-base", "--is-ancestor", commit, of]).await?.is_some())

@@ -26,8 +26,17 @@ impl ProjectTool {
     /// Its name, where it is used, and where it is not installed.
     pub fn description(&self) -> String {
         let places = |folders: &[RepoPath]| {
-            let mut names: Vec<_> =
-                folders.iter().take(PLACES_SHOWN).map(ToString::to_string).collect();
+            let mut names: Vec<_> = folders
+                .iter()
+                .take(PLACES_SHOWN)
+                .map(|folder| {
+                    if folder.as_str().is_empty() {
+                        "the root".to_owned()
+                    } else {
+                        folder.to_string()
+                    }
+                })
+                .collect();
             let more = folders.len() - names.len();
             names.extend((more > 0).then(|| format!("{more} more")));
             names.join(", ")

@@ -101,6 +101,7 @@ pub async fn plan_for_edit(
     }
     let finder = SuiteFinder::new(snapshot).await?;
     let own = choice::make(&finder, &request, is_file).await?.suite;
+    related::require_tests(&own, path)?;
     let affected = dependants::find(&finder, &own, path).await?;
     plans.gaps = affected.warnings;
     if is_file && !own.needs_build && !related::is_small(&own) {
@@ -110,7 +111,7 @@ pub async fn plan_for_edit(
         let planned = if suite.needs_build {
             script_beside(&finder, &suite).await
         } else {
-            plan_whole(&finder, suite, path).await
+            plan_whole(&finder, suite).await
         };
         match planned {
             Ok(plan) => plans.suites.push(plan),
@@ -221,9 +222,8 @@ async fn plan_part(
     Ok(plan)
 }
 
-/// Plans all of a suite for an edit to `path`, by the package's script if the runner is missing.
-async fn plan_whole(finder: &SuiteFinder<'_>, suite: Suite, path: &RepoPath) -> Result<TestPlan> {
-    related::require_tests(&suite, path)?;
+/// Plans all of a suite, by the package's script if the runner is missing.
+async fn plan_whole(finder: &SuiteFinder<'_>, suite: Suite) -> Result<TestPlan> {
     let whole = TestPlan::of(finder.snapshot, TestSelection::whole(suite.clone())).await;
     match whole {
         Err(error) if !suite.is_scripted() => {

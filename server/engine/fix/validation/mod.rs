@@ -73,6 +73,8 @@ pub struct Validation {
     pub evidence: Evidence,
     /// The tests that passed with the edits.
     pub passed: Vec<Test>,
+    /// Whether a suite was turned off or refused, could not start, or did not run to its end.
+    pub has_untested_suite: bool,
 }
 
 /// Tracks what is left of `fix.verify_seconds`.
@@ -92,6 +94,7 @@ impl EditValidator<'_> {
             return Ok(validation);
         }
         if self.environment.settings.fix.verify == VerifyLevel::Checks {
+            validation.has_untested_suite = true;
             validation
                 .evidence
                 .not_run

@@ -22,6 +22,8 @@ pub struct TestRuns {
     plans: VecDeque<TestPlan>,
     /// Why a path or a suite has no plan, or why a plan was not run.
     gaps: Vec<String>,
+    /// Whether a gap stands for tests that exist, and not for code that has none.
+    has_missed_tests: bool,
 }
 
 impl TestRuns {
@@ -29,24 +31,27 @@ impl TestRuns {
     pub async fn plan(validator: &EditValidator<'_>, paths: &[RepoPath]) -> Result<Self> {
         if !validator.has_tool(agent::tools::names::RUN_TESTS) {
             let gaps = vec!["the settings do not allow it".to_owned()];
-            return Ok(Self { plans: VecDeque::new(), gaps });
+            return Ok(Self { plans: VecDeque::new(), gaps, has_missed_tests: true });
         }
         let mut first = Vec::new();
         let mut rest = Vec::new();
         let mut gaps = Vec::new();
+        let mut has_missed_tests = false;
         for path in paths.iter().filter(|path| !PROSE.contains(&path.extension().as_str())) {
             match plans_for(validator, path).await {
                 Ok(plans) => {
                     let own = plans.related.or_else(|| plans.suites.first().cloned());
                     own.into_iter().for_each(|plan| add(&mut first, plan));
                     plans.suites.into_iter().for_each(|plan| add(&mut rest, plan));
+                    has_missed_tests |= !plans.gaps.is_empty();
                     gaps.extend(plans.gaps);
                 }
                 Err(error) => gaps.push(ToolError::of(&error).message),
             }
         }
+        gaps.dedup();
         rest.retain(|plan| !first.iter().any(|known| known.covers(plan)));
-        Ok(Self { plans: first.into_iter().chain(rest).collect(), gaps })
+        Ok(Self { plans: first.into_iter().chain(rest).collect(), gaps, has_missed_tests })
     }
 
     /// The commands that would run, to ask permission for.
@@ -69,6 +74,7 @@ impl TestRuns {
         {
             if let Err(refusal) = validator.permit(&plan).await {
                 self.gaps.push(ToolError::of(&refusal).message);
+                self.has_missed_tests = true;
                 continue;
             }
             let is_rest = runs.iter().any(|run| run.plan.has_suite_of(&plan)) && plan.is_whole();
@@ -90,6 +96,7 @@ impl TestRuns {
             }
             runs.push(run);
         }
+        validation.has_untested_suite = self.has_missed_tests;
         if runs.is_empty() {
             return Ok(Err(self.gaps.pop().unwrap_or("the edit has no code to test".to_owned())));
         }
@@ -116,8 +123,17 @@ impl TestRuns {
             });
             if !is_replaced {
                 comparison::judge(validator, run, validation);
+                validation.has_untested_suite |=
+                    run.with.ending == TestEnding::Timeout || never_started(&run.with);
             }
         }
+        validation.has_untested_suite |= !self.plans.is_empty();
+        // Tests that were not reached must not be taken for removed ones.
+        let is_cut = |run: &ComparedRun| run.with.ending == TestEnding::Timeout;
+        let is_related_cut = is_cut(&runs[0])
+            || never_started(&runs[0].with)
+            || runs.iter().any(|run| is_cut(run) && !run.plan.is_whole())
+            || self.plans.iter().any(|plan| !plan.is_whole());
         let seconds = validator.time_limit().as_secs();
         counts::describe(runs, &Vec::from(self.plans), seconds, &mut validation.evidence);
         let gaps = self.gaps.iter().map(|gap| format!("Some tests were not run: {gap}."));
@@ -125,7 +141,7 @@ impl TestRuns {
 
         let with = TestReports(runs.iter().map(|run| run.with.clone()).collect());
         validation.passed = with.tests(TestStatus::Passed).cloned().collect();
-        if runs[0].with.ending == TestEnding::Timeout || never_started(&runs[0].with) {
+        if is_related_cut {
             let wanted = validator.expectations.must_pass.iter();
             let unproved = wanted.filter(|test| with.status_of(test).is_none());
             let lines = unproved.map(|test| format!("{} was not reached.", test.name));

@@ -1,15 +1,16 @@
 //! The uncommitted changes that an agent may send.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result, bail};
 
-use agent::dispatch::ToolContext;
 use base::path::{Globs, RepoPath};
 use base::policy::{Access, Decision};
 use base::secrets::{self, Certainty};
 use base::text::count;
 use base::tool_error::{ErrorCode, ToolError};
 use repo::git::{Head, Repository};
-use repo::{Buffers, Change, Revision, SkipReason, Snapshot};
+use repo::{Buffers, Change, Revision, SkipReason, Snapshot, Workspace};
 
 /// The uncommitted changes that an agent may commit and push.
 pub struct CommitCandidates {
@@ -30,8 +31,7 @@ pub struct CommitCandidates {
 impl CommitCandidates {
     /// Lists the working tree's changes. Fails with no commit yet, or in the middle of an operation
     /// such as a merge.
-    pub async fn of(context: &ToolContext) -> Result<Self> {
-        let snapshot = &context.snapshot;
+    pub async fn of(snapshot: &Snapshot) -> Result<Self> {
         let workspace = snapshot.workspace();
         let repository = &workspace.repository;
         let checkout = repository.head().await?;
@@ -106,8 +106,7 @@ impl CommitCandidates {
 }
 
 /// Refuses commits that must not leave the machine. `known` is one that the remote has.
-pub async fn inspect(context: &ToolContext, commit: &str, known: &str) -> Result<()> {
-    let workspace = context.snapshot.workspace();
+pub async fn inspect(workspace: &Arc<Workspace>, commit: &str, known: &str) -> Result<()> {
     for commit in workspace.repository.unpushed(commit, known).await? {
         let new = Snapshot::new(workspace, Revision::Tree(commit.clone()), Buffers::new());
         let parent = workspace.repository.parent(&commit).await?;

@@ -44,7 +44,7 @@ impl Tool for CommitAndPush {
             !is_default,
             invalid(format!("{branch} is the default branch; use create_pull_request"))
         );
-        let candidates = CommitCandidates::of(context).await?;
+        let candidates = CommitCandidates::of(&context.snapshot).await?;
         let earlier = if candidates.branch.as_ref() == Some(branch) {
             ", with its unpushed commits,"
         } else {
@@ -62,7 +62,7 @@ impl Tool for CommitAndPush {
         let branch = &self.branch;
         let repository = &environment.workspace.repository;
         let remote = remote(environment)?;
-        let candidates = CommitCandidates::of(context).await?;
+        let candidates = CommitCandidates::of(&context.snapshot).await?;
         let message = markdown::message(&self.message);
         let absent =
             || invalid(format!("{} has no branch {branch}; use create_pull_request", remote.name));
@@ -91,7 +91,7 @@ impl Tool for CommitAndPush {
             pushed != tip,
             invalid(format!("there is nothing to push.{}", candidates.remark()))
         );
-        inspect(context, &pushed, &tip).await?;
+        inspect(context.snapshot.workspace(), &pushed, &tip).await?;
         repository.push(remote, &pushed, branch).await?;
 
         let mut text = format!(

@@ -70,7 +70,7 @@ impl Tool for CreatePullRequest {
             invalid(format!("there is no change to propose.{}", candidates.remark()))
         );
 
-        inspect(context, &commit, &target).await?;
+        inspect(context.snapshot.workspace(), &commit, &target).await?;
         let red_green = RedGreenCheck::of(context, &start).await?;
         if let Some(lines) = red_green.lines() {
             let lines = lines.map(|line| format!("\n- {}", markdown::sanitize_line(&line)));
@@ -123,7 +123,7 @@ impl CreatePullRequest {
             *branch != default && *branch != base_branch,
             invalid(format!("nothing is pushed to {branch}; name a new branch"))
         );
-        let candidates = CommitCandidates::of(context).await?;
+        let candidates = CommitCandidates::of(&context.snapshot).await?;
         if candidates.branch.as_ref() != Some(branch) {
             let is_taken = repository.commit_if_any(&name).await?.is_some()
                 || repository.remote_tip(remote(environment)?, branch).await?.is_some();

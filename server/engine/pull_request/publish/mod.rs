@@ -9,6 +9,7 @@ mod candidates;
 mod commit_and_push;
 mod create_pull_request;
 
+pub(crate) use self::candidates::{CommitCandidates, inspect};
 use anyhow::{Context, Result};
 
 pub use self::create_pull_request::opened_in;

@@ -1,0 +1,104 @@
+//! What makes two failures of a command the same one.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use base::store;
+use toolchains::test_runners::telling_line;
+
+/// What differs between runs, or moves with other edits: times, addresses, lines and totals.
+static CHANGING: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r"0x[0-9a-f]+|\b[0-9a-f]{7,}\b|\d+(?:[.:-]\d+)+|:\d+|\bline \d+|\d+ ?m?s\b|\d{4,}|\b(?:not )?ok \d+|\d+ (?:passed|passing|skipped|total|warnings?)|[=_\s-]+",
+    )
+});
+static TELLS_OF_FAILURE: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?i)fail|error|exception|panic|assert|not ok|[✖✗×●]"));
+
+/// The lines that a command printed each time that it failed.
+pub struct Failure {
+    /// Those that tell of a failure, or all if none does.
+    lines: BTreeSet<String>,
+    /// The one that names the cause, if it was the same each time.
+    cause: Option<String>,
+}
+
+impl Failure {
+    /// The failure that two runs in `root` have in common.
+    pub fn of(first: &str, second: &str, root: &Path) -> Self {
+        let (common, others) = (plain_lines(first, root), plain_lines(second, root));
+        let mut lines = &common & &others;
+        let cause = plain_lines(&telling_line(&without_colours(first)), root).pop_first();
+        let cause = cause.filter(|cause| lines.contains(cause) && TELLS_OF_FAILURE.is_match(cause));
+        if lines.iter().any(|line| TELLS_OF_FAILURE.is_match(line)) {
+            lines.retain(|line| TELLS_OF_FAILURE.is_match(line));
+        }
+        Self { lines, cause }
+    }
+
+    /// A short name for this failure of `command`. One that printed nothing is known by `commit`.
+    pub fn id(&self, command: &str, commit: &str) -> String {
+        let lines = self.lines.iter().map(String::as_str);
+        let parts =
+            [command].into_iter().chain(lines).chain(self.lines.is_empty().then_some(commit));
+        store::digest(parts)[..10].to_owned()
+    }
+
+    /// Whether a run in `root` that printed `output` failed in the same way.
+    pub fn shows_in(&self, output: &str, root: &Path) -> bool {
+        let lines = plain_lines(output, root);
+        match &self.cause {
+            Some(cause) => lines.contains(cause),
+            None => self.lines.is_empty() || !self.lines.is_disjoint(&lines),
+        }
+    }
+}
+
+/// A command's output as plain text.
+pub fn without_colours(output: &str) -> String {
+    anstream::adapter::strip_str(output).to_string()
+}
+
+fn plain_lines(output: &str, root: &Path) -> BTreeSet<String> {
+    let output = without_colours(output).replace(&*root.to_string_lossy(), "");
+    let lines = output.lines().map(|line| line.trim_start().trim_start_matches("E "));
+    let lines = lines.map(|line| CHANGING.replace_all(line, " "));
+    let lines = lines.map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "));
+    lines.filter(|line| line.contains(char::is_alphabetic)).collect()
+}
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is valid")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn id(output: &str, root: &str) -> String {
+        Failure::of(output, output, root.as_ref()).id("pytest", "abc")
+    }
+
+    #[test]
+    fn a_failure_is_the_same_at_another_time_line_or_place() {
+        let first = id(
+            "/a/t.py:9: in x\nFAILED /a/t.py::test_1 - <X at 0x7f>\n1 failed, 7 passed in 0.12s",
+            "/a",
+        );
+        let later = "/b/t.py:14: in x\r\n\x1b[31mFAILED\x1b[0m /b/t.py::test_1 - <X at 0x8e>\r\n1 failed, 9 passed in 3.50s";
+        assert_eq!(id(later, "/b"), first);
+        assert_ne!(id(&later.replace("test_1", "test_2"), "/b"), first);
+    }
+
+    #[test]
+    fn what_differs_between_two_runs_is_no_part_of_it() {
+        let id = |first: &str, second: &str| {
+            let outputs = [first, second].map(|name| format!("error in tmp{name}\nError: no sum"));
+            Failure::of(&outputs[0], &outputs[1], "/a".as_ref()).id("make", "abc")
+        };
+        assert_eq!(id("qx", "wz"), id("ky", "mv"));
+    }
+}
