@@ -6,6 +6,7 @@
 mod analyzers;
 mod cache;
 mod editor;
+mod fixing;
 mod growth;
 mod model;
 mod noise;
@@ -67,6 +68,8 @@ enum Figure {
     Growth(growth::Options),
     /// Time reviews of a TypeScript change against one tsc on the package that owns it
     Analyzers(analyzers::Options),
+    /// Time `fix --all` on 17 findings against one, with a model that takes a second
+    Fixing(fixing::Options),
 }
 
 fn main() -> Result<()> {
@@ -88,6 +91,7 @@ fn main() -> Result<()> {
             let scratch = Scratch::empty(arguments.keep.as_deref())?;
             return analyzers::run(&scratch, &Product::new(&scratch, &binary)?, options);
         }
+        Figure::Fixing(options) => return fixing::run(&binary, options),
         Figure::Soak(options) => {
             let scratch = Scratch::empty(arguments.keep.as_deref())?;
             return soak::run(&scratch, &Product::new(&scratch, &binary)?, options);
@@ -102,7 +106,7 @@ fn main() -> Result<()> {
         Figure::Speed(options) => speed::run(&scratch, &product, options),
         Figure::Cache(options) => cache::run(&scratch, &product, options),
         Figure::Saving(options) => saving::run(&scratch, &product, options),
-        Figure::Soak(_) | Figure::Growth(_) | Figure::Analyzers(_) => {
+        Figure::Soak(_) | Figure::Growth(_) | Figure::Analyzers(_) | Figure::Fixing(_) => {
             unreachable!("it makes its own repository")
         }
     }

@@ -65,6 +65,13 @@ fn fixer() {
 }
 
 #[test]
+fn healer() {
+    let (project, model) = shop();
+    project.run(&["heal", "--", "sh", "-c", "! grep -n '1:' cart.py"]);
+    insta::assert_snapshot!(render(&project, &model.requests()[0]));
+}
+
+#[test]
 fn coding_agent() {
     let (project, model) = shop();
     project.run(&["run", "Mend the total.", "--output=json"]).json(0);

@@ -24,5 +24,6 @@ mod pulls;
 mod rigs;
 mod runners;
 mod sandbox;
+mod trials;
 mod undo;
 mod vscode;

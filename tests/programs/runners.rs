@@ -267,7 +267,7 @@ fn pytest_and_jest_name_what_they_leave_out() {
     let mut mcp = Mcp::start(&project, &[]);
     let report = mcp.ok("run_tests", json!({}));
     assert_eq!(summary(&report), "passed 1 0 0");
-    assert_has(&report["warnings"].to_string(), &["jest's tests were not run", "`npm test` is"]);
+    assert_has(&report["warnings"].to_string(), &["jest's tests were not run"]);
     let report = mcp.ok("run_tests", json!({"path": "web"}));
     assert_eq!((summary(&report).as_str(), &report["warnings"]), ("failed 0 1 0", &json!([])));
     assert_eq!(summary(&mcp.ok("run_tests", json!({"path": "app/testing.py"}))), "passed 1 0 0");

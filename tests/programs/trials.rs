@@ -10,7 +10,8 @@ use support::sandbox::in_each_sandbox;
 use support::scripts::*;
 
 const SCRIPT: &str = "exports.total = (prices) => prices.reduce((a, b) => a + b, 0);\n";
-const NODE_TEST: &str = "const { test } = require('node:test');\nconst assert = require('node:assert');\n";
+const NODE_TEST: &str =
+    "const { test } = require('node:test');\nconst assert = require('node:assert');\n";
 
 fn fix(project: &mut Project, calls: Calls) -> Run {
     let model: ModelServer = calling(calls);
@@ -35,7 +36,10 @@ fn tells_right_from_wrong(project: &mut Project, path: &str, line: &str, test: &
 fn large_python_suite() -> Project {
     let project = Project::with(&[
         ("cart.py", "def total(a, b):\n    return a + b\n"),
-        ("tests/test_cart.py", "import cart\n\ndef test_zero():\n    assert cart.total(0, 0) == 0\n"),
+        (
+            "tests/test_cart.py",
+            "import cart\n\ndef test_zero():\n    assert cart.total(0, 0) == 0\n",
+        ),
     ]);
     for number in 0..10 {
         project.write(&format!("tests/test_other{number}.py"), "def test_other():\n    pass\n");
@@ -47,8 +51,14 @@ fn large_python_suite() -> Project {
 fn pytest_refuses_a_fix_that_only_an_unrelated_test_catches() {
     let mut project = large_python_suite();
     project.write("shop.py", "from cart import total as add\n");
-    project.write("tests/test_shop.py", "import shop\n\ndef test_add():\n    assert shop.add(1, 2) == 3\n");
+    project.write(
+        "tests/test_shop.py",
+        "import shop\n\ndef test_add():\n    assert shop.add(1, 2) == 3\n",
+    );
     tells_right_from_wrong(&mut project, "cart.py", "pytest: all 12 tests passed.", "test_add");
+
+    project.write("tests/test_cart.py", "import cart, absent\n");
+    assert_has(&fix(&mut project, vec![edit("cart.py", "a + b", "a - b")]).error(), &["test_add"]);
 }
 
 #[test]
@@ -79,8 +89,12 @@ fn pytest_names_a_flaky_test_and_still_blames_one_that_needs_the_others() {
         ])
     );
 
-    project.write("tests/test_other0.py", "import os\n\ndef test_clean():\n    assert 'USED' not in os.environ\n");
-    let leak = edit("cart.py", "    return", "    __import__('os').environ['USED'] = '1'\n    return");
+    project.write(
+        "tests/test_other0.py",
+        "import os\n\ndef test_clean():\n    assert 'USED' not in os.environ\n",
+    );
+    let leak =
+        edit("cart.py", "    return", "    __import__('os').environ['USED'] = '1'\n    return");
     assert_has(&fix(&mut project, vec![leak]).error(), &["did not pass", "test_clean"]);
 }
 
@@ -126,7 +140,10 @@ fn node_tests_a_workspaces_dependants_with_the_edit() {
         let mut project = Project::with(&[
             (".gitignore", "node_modules\n"),
             ("package.json", r#"{"workspaces": ["packages/*"]}"#),
-            ("packages/cart/package.json", r#"{"name": "cart", "scripts": {"test": "node --test"}}"#),
+            (
+                "packages/cart/package.json",
+                r#"{"name": "cart", "scripts": {"test": "node --test"}}"#,
+            ),
             ("packages/cart/index.js", SCRIPT),
             ("packages/cart/index.test.js", &test("empty", "([]), 0")),
             ("packages/shop/package.json", r#"{"dependencies": {"cart": "*"}}"#),
@@ -144,7 +161,8 @@ fn node_that_hangs_only_with_the_edit_is_refused() {
     let test = format!("{NODE_TEST}test('two', () => require('./cart').total([1, 2]));\n");
     let mut project = Project::with(&[("cart.js", SCRIPT), ("cart.test.js", &test)]);
     project.user_settings("[fix]\nverify_seconds = 9\n");
-    let endless = edit("cart.js", "a + b", "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)");
+    let endless =
+        edit("cart.js", "a + b", "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)");
     assert_has(&fix(&mut project, vec![endless]).error(), &["With the edit node hangs"]);
 }
 
@@ -153,7 +171,10 @@ fn mocha_starts_as_the_packages_script_says() {
     let test = "const { total } = require('../cart');\ndescribe('total', () => {\n  \
                 it('adds', () => check.equal(total([1, 2]), Number(process.env.SUM)));\n  it('waits');\n  it('is there', () => {});\n});\n";
     let mut project = Project::with(&[
-        ("package.json", r#"{"scripts": {"test": "SUM=3 mocha -r ./setup.js --reporter dot --bail spec"}}"#),
+        (
+            "package.json",
+            r#"{"scripts": {"test": "SUM=3 mocha -r ./setup.js --reporter dot --bail spec"}}"#,
+        ),
         ("setup.js", "global.check = require('node:assert');\n"),
         ("cart.js", SCRIPT),
         ("spec/cart.js", test),
@@ -163,8 +184,15 @@ fn mocha_starts_as_the_packages_script_says() {
 
     project.write("setup.js", "require('absent-package');\n");
     let lines = offered(&mut project, vec![edit("cart.js", "a + b", "b + a")]);
-    assert_has(lines[0].as_str().unwrap(), &["Not run: mocha cannot start", "project's", "Cannot find module 'absent-package'"]);
-    let log = lines[1].as_str().unwrap().trim_start_matches("Its whole output is in ").trim_end_matches('.');
+    assert_has(
+        lines[0].as_str().unwrap(),
+        &["Not run: mocha cannot start", "project's", "Cannot find module 'absent-package'"],
+    );
+    let log = lines[1]
+        .as_str()
+        .unwrap()
+        .trim_start_matches("Its whole output is in ")
+        .trim_end_matches('.');
     assert_has(&std::fs::read_to_string(log).unwrap(), &["absent-package", "    at "]);
 }
 
@@ -173,12 +201,23 @@ fn npm_test_is_the_last_resort_and_builds_first() {
     in_each_sandbox(|_| {
         let mut project = Project::with(&[
             (".gitignore", "dist\n"),
-            ("package.json", r#"{"scripts": {"build": "cp cart.js dist", "test": "npm run build && node --test"}}"#),
+            (
+                "package.json",
+                r#"{"scripts": {"build": "cp cart.js dist", "test": "npm run build && node --test"}}"#,
+            ),
             ("cart.js", SCRIPT),
-            ("cart.test.js", &format!("{NODE_TEST}assert.equal(require('./dist/cart').total([1, 2]), 3);\n")),
+            (
+                "cart.test.js",
+                &format!("{NODE_TEST}assert.equal(require('./dist/cart').total([1, 2]), 3);\n"),
+            ),
         ]);
         project.write("dist/cart.js", SCRIPT);
-        tells_right_from_wrong(&mut project, "cart.js", "`npm test` passed.", "With the edit, `npm test` fails");
+        tells_right_from_wrong(
+            &mut project,
+            "cart.js",
+            "`npm test` passed.",
+            "With the edit, `npm test` fails",
+        );
         assert_eq!(project.read("dist/cart.js"), SCRIPT);
     });
 }
@@ -189,7 +228,12 @@ fn make_test_serves_a_language_with_no_known_runner() {
         ("Makefile", "test:\r\n\tsh sum.sh 2>&1 | grep 3\n"),
         ("sum.sh", "a=1 b=2\necho $((a + b))\n"),
     ]);
-    tells_right_from_wrong(&mut project, "sum.sh", "`make test` passed.", "With the edit, `make test` fails");
+    tells_right_from_wrong(
+        &mut project,
+        "sum.sh",
+        "`make test` passed.",
+        "With the edit, `make test` fails",
+    );
 }
 
 #[test]
@@ -201,27 +245,42 @@ fn vitest_starts_with_its_caches_from_the_root_of_its_projects() {
             (".gitignore", "node_modules\n"),
             ("package.json", r#"{"type": "module", "scripts": {"test": "vitest"}}"#),
             ("vitest.config.ts", "export default { test: { projects: ['packages/*'] } };\n"),
-            ("packages/cart/package.json", r#"{"name": "cart", "scripts": {"test": "vitest run"}}"#),
+            (
+                "packages/cart/package.json",
+                r#"{"name": "cart", "scripts": {"test": "vitest run"}}"#,
+            ),
             ("packages/cart/cart.ts", "export const total = (a: number, b: number) => a + b;\n"),
             ("packages/cart/cart.test.ts", test),
         ]);
         // As a run by hand leaves it.
         std::fs::create_dir_all(project.root.join("node_modules/.vite-temp")).unwrap();
         project.write("node_modules/.vite/results.json", "{}");
-        symlink(tools().join("vitest/node_modules/vitest"), project.root.join("node_modules/vitest")).unwrap();
+        symlink(
+            tools().join("vitest/node_modules/vitest"),
+            project.root.join("node_modules/vitest"),
+        )
+        .unwrap();
         let line = "vitest: 1 test passed, which is the whole suite.";
-        assert_eq!(offered(&mut project, vec![edit("packages/cart/cart.ts", "a + b", "b + a")]), json!([line]));
+        assert_eq!(
+            offered(&mut project, vec![edit("packages/cart/cart.ts", "a + b", "b + a")]),
+            json!([line])
+        );
     });
 }
 
 #[test]
 fn cargo_tests_the_crates_that_use_the_edited_one() {
-    let package = |name: &str| format!("[package]\nname = '{name}'\nedition = '2021'\n[lib]\ndoctest = false\n");
+    let package = |name: &str| {
+        format!("[package]\nname = '{name}'\nedition = '2021'\n[lib]\ndoctest = false\n")
+    };
     let mut project = Project::with(&[
         (".gitignore", "target\n"),
         ("Cargo.toml", "[workspace]\nmembers = ['cart', 'shop']\nresolver = '2'\n"),
         ("cart/Cargo.toml", &package("cart")),
-        ("cart/src/lib.rs", "pub fn total(a: i8, b: i8) -> i8 {\n    a + b\n}\n#[test]\nfn works() {}\n"),
+        (
+            "cart/src/lib.rs",
+            "pub fn total(a: i8, b: i8) -> i8 {\n    a + b\n}\n#[test]\nfn works() {}\n",
+        ),
         ("shop/Cargo.toml", &(package("shop") + "[dependencies]\ncart.path = '../cart'\n")),
         ("shop/src/lib.rs", "#[test]\nfn works() {\n    assert_eq!(cart::total(1, 2), 3);\n}\n"),
     ]);
@@ -241,7 +300,10 @@ fn pytest_and_ruff_are_named_by_doctor_and_trust_with_what_is_missing() {
     ]);
     for command in ["doctor", "trust"] {
         let said = project.run(&[command]).stdout;
-        assert_has(&said, &["pytest, in the root", "pest, in api, is not installed", "black, in the root"]);
+        assert_has(
+            &said,
+            &["pytest, in the root", "pest, in api, is not installed", "black, in the root"],
+        );
     }
     let bare = Project::with(&[("ruff.toml", ""), ("a.py", "")]);
     assert_has(&bare.run(&["doctor"]).stdout, &["no known runner was found"]);

@@ -3,7 +3,7 @@
 # provide_need NEED
 provide_need() {
     case $1 in
-    actionlint | gitea | golangci-lint | jq | curl | mypy | pytest | ruff | shellcheck | tmux | uv) provide "$1" "$1" ;;
+    actionlint | gitea | golangci-lint | jq | curl | make | mypy | pytest | ruff | shellcheck | tmux | uv) provide "$1" "$1" ;;
     # The system has these, or it does not.
     bash | chromium | diff | flock | grep | npm | sed | setsid | strip | tar | unshare) is_usable "$1" ;;
     cargo) cargo --version >/dev/null ;;
@@ -24,6 +24,7 @@ provide_need() {
     biome) provide_from_npm biome @biomejs/biome@2 ;;
     eslint) provide_from_npm eslint eslint@10 ;;
     jest) provide_from_npm jest jest@30 ;;
+    mocha) provide_from_npm mocha mocha@11 ;;
     pnpm) provide_from_npm pnpm pnpm@10 ;;
     prettier) provide_from_npm prettier prettier@3 ;;
     pyright) provide_from_npm pyright pyright@1 ;;

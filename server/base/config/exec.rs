@@ -4,6 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::secrets;
+
 /// The `[exec]` table.
 #[allow(missing_docs, reason = "a comment here would be published in the schema")]
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -24,6 +26,20 @@ pub struct ExecSettings {
     pub readable_protected: Vec<String>,
     /// The names of further environment variables that commands inherit.
     pub pass_env: Vec<String>,
+}
+
+impl ExecSettings {
+    /// Takes back all that would let a command read a credential.
+    pub(super) fn withhold_secrets(&mut self) {
+        self.pass_env.retain(|name| {
+            let value = std::env::var(name).unwrap_or_default();
+            !secrets::is_credential_variable(name) && secrets::find(&value).is_empty()
+        });
+        self.readable_protected.clear();
+        if self.permission_mode == PermissionMode::Dangerous {
+            self.permission_mode = PermissionMode::Trusted;
+        }
+    }
 }
 
 /// Whether commands are refused, run only if listed, run after a yes, or run unasked.

@@ -72,6 +72,8 @@ pub struct Overrides {
     pub flags: Vec<Flag>,
     /// Whether privileged settings take effect without a record of trust.
     pub trust_repo: bool,
+    /// Whether commands get no secret, whatever the settings would hand them.
+    pub withholds_secrets: bool,
 }
 
 /// The path of the user's settings file.
@@ -105,7 +107,11 @@ impl Config {
             SettingsLayer::environment()?,
             SettingsLayer::flags(&overrides.flags)?,
         ];
-        Self::merge(layers, (!overrides.trust_repo).then_some(root))
+        let mut config = Self::merge(layers, (!overrides.trust_repo).then_some(root))?;
+        if overrides.withholds_secrets {
+            config.settings.exec.withhold_secrets();
+        }
+        Ok(config)
     }
 
     fn merge(

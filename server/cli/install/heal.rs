@@ -11,7 +11,6 @@ use super::workflows::WorkflowArguments;
 use base::secrets::redact;
 use base::store;
 use base::text::Text;
-use exec::command_line;
 
 const COMMAND_VARIABLE: &str = "SECONDLOOK_HEAL_COMMAND";
 
@@ -32,7 +31,7 @@ pub struct HealWorkflowArguments {
 impl HealWorkflowArguments {
     /// The values for the template. `folder` holds the repository's other workflows.
     pub fn values(&self, folder: &Path) -> Result<Vec<(&'static str, String)>> {
-        let mut command = command_line(self.command.iter().map(String::as_str));
+        let mut command = shlex::try_join(self.command.iter().map(String::as_str))?;
         ensure!(
             !self
                 .command

@@ -16,10 +16,10 @@ use super::typed::{TypedRun, run_as_typed};
 use super::{HealReport, HealStatus, applying};
 use crate::fix::{EditTask, Fixer, NoEdit, Problem};
 use crate::session::{OpenBuffers, Session};
-use base::config::{Flag, PermissionMode, ShellMode};
+use base::config::{Flag, ShellMode};
 use base::job::{Event, Job, StopReason};
 use base::path::RepoPath;
-use base::secrets::{self, redact, redact_logged};
+use base::secrets::{redact, redact_logged};
 use exec::{ApprovalStore, SandboxLevel, command_line};
 use toolchains::test_runners::telling_line;
 
@@ -185,24 +185,15 @@ async fn without_secrets(session: &Session) -> Result<Session> {
         exec.shell != Some(ShellMode::Off),
         "a fix has to be tested, and commands are turned off; choose another mode with --shell"
     );
-    let mut variables = exec.pass_env;
-    variables.retain(|name| {
-        let value = std::env::var(name).unwrap_or_default();
-        !secrets::is_credential_variable(name) && secrets::find(&value).is_empty()
-    });
-    let mode = match exec.permission_mode {
-        PermissionMode::Dangerous => PermissionMode::Trusted,
-        mode => mode,
-    };
-    let settings = [
-        ("exec.pass_env", json!(variables)),
-        ("exec.readable_protected", json!([])),
-        ("exec.permission_mode", json!(mode)),
-        ("exec.shell", json!(exec.shell.unwrap_or(ShellMode::Yolo))),
-    ];
     let mut overrides = session.overrides.lock().clone();
-    overrides.flags.retain(|flag| settings.iter().all(|(key, _)| *key != flag.key));
-    overrides.flags.extend(settings.map(|(key, value)| Flag { name: "heal", key, value }));
+    overrides.withholds_secrets = true;
+    if exec.shell.is_none() {
+        overrides.flags.push(Flag {
+            name: "heal",
+            key: "exec.shell",
+            value: json!(ShellMode::Yolo),
+        });
+    }
     let mut session = Session::new(session.repository.clone(), overrides, OpenBuffers::default());
     session.approvals = ApprovalStore::new(session.root(), true);
     Ok(session)

@@ -21,7 +21,7 @@ static RUNNER_SETTINGS: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// A script with one of these words in its name is a test, if the command names it.
 static CHECK_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    regex(r"(?:^|[._-])(?:checks?|verify|validate|lint|ci|smoke|run)[._-]|^(?:check|verify)$")
+    regex(r"(?:^|[._-])(?:checks?|verify|validate|lint|ci|smoke)[._-]|^(?:check|verify)$")
 });
 static ASSERTION: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"^(?:(?:debug_)?assert|self\.assert|expect\(|>>> |/// .*assert|exit [1-9]|set -\w*e)")

@@ -84,7 +84,7 @@ pub async fn make(
     }
     let suite = with_its_workspace(finder, found.remove(0)).await?;
 
-    found.retain(|other| !other.runner.is_script());
+    found.retain(|other| !other.runner.extensions.is_empty());
     let mut others: Vec<&Suite> = Vec::new();
     for other in &found {
         let is_new = |known: &&Suite| known.runner.extensions != other.runner.extensions;
@@ -124,7 +124,7 @@ fn known_runner(name: &str) -> Result<&'static TestRunner, ToolError> {
 /// package often cannot be tested from its own folder.
 pub async fn with_its_workspace(finder: &SuiteFinder<'_>, suite: Suite) -> Result<Suite> {
     static LIST: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"\b(?:projects|workspace)"?\s*:"#).expect("the pattern is valid")
+        Regex::new(r#"\bprojects"?\s*:|\bworkspace\s*:[\s\[]"#).expect("the pattern is valid")
     });
     let name = suite.runner.name;
     let stems: &[_] = match name {

@@ -75,12 +75,21 @@ impl AffectedSuites {
     async fn drop_workspace_members(&mut self, finder: &SuiteFinder<'_>) -> Result<()> {
         let mut workspaces = Vec::new();
         for Suite { runner, folder, .. } in &self.suites {
-            if runner.name == "cargo" && finder.is_cargo_workspace(folder).await? {
-                workspaces.push(folder.clone());
+            let manifest = finder.text(folder, "Cargo.toml").await?;
+            let manifest: Value = toml::from_str(&manifest).unwrap_or_default();
+            if runner.name == "cargo" && !manifest["workspace"].is_null() {
+                let excluded = manifest["workspace"]["exclude"].as_array().into_iter().flatten();
+                let excluded = excluded.filter_map(|path| markers::joined(folder, path.as_str()?));
+                workspaces.push((folder.clone(), Vec::from_iter(excluded)));
             }
         }
         self.suites.retain(|Suite { folder, .. }| {
-            workspaces.contains(folder) || workspaces.iter().all(|it| folder.below(it).is_none())
+            let is_workspace = workspaces.iter().any(|(workspace, _)| workspace == folder);
+            let is_member = workspaces.iter().any(|(workspace, excluded)| {
+                folder.below(workspace).is_some()
+                    && excluded.iter().all(|it| folder.below(it).is_none())
+            });
+            is_workspace || !is_member
         });
         Ok(())
     }

@@ -27,6 +27,8 @@ mod runners;
 mod suite;
 mod unittest;
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail};
 
 use self::arguments::{TestScope, TestSelection};
@@ -105,7 +107,13 @@ pub async fn plan_for_edit(
     let affected = dependants::find(&finder, &own, path).await?;
     plans.gaps = affected.warnings;
     if is_file && !own.needs_build && !related::is_small(&own) {
-        plans.related = plan_part(snapshot, own, &request, is_file).await.ok();
+        let is_member = !affected.suites.iter().any(|suite| suite.is(&own));
+        let around = affected.suites.iter().map(|suite| &suite.folder);
+        let workspace =
+            around.filter(|folder| is_member && own.folder.below(folder).is_some()).max();
+        let related = plan_part(snapshot, own.clone(), &request, is_file).await.ok();
+        plans.related =
+            related.map(|plan| workspace.map_or(plan.clone(), |it| plan.as_part_of(it)));
     }
     for suite in affected.suites {
         let planned = if suite.needs_build {
@@ -147,15 +155,19 @@ pub async fn in_use(snapshot: &Snapshot, configured: &[String]) -> Result<Vec<Pr
         return Ok(tools);
     }
     let finder = SuiteFinder::new(snapshot).await?;
-    for folder in finder.packages() {
+    // A Python test belongs to the innermost package that holds it, and those come first.
+    let mut claimed = BTreeSet::new();
+    for folder in finder.packages().into_iter().rev() {
         let suites = finder.suites_in(&folder).await?;
         let has_scripted = suites.iter().any(Suite::is_scripted);
         for suite in suites {
             let runner = suite.runner;
             let is_used = match runner.name {
                 _ if runner.is_for_python() => {
-                    (!suite.files.is_empty() || runner.name == DJANGO)
-                        && finder.python_runner(&folder, &folder).await? == runner.name
+                    let is_chosen = finder.python_runner(&folder, &folder).await? == runner.name;
+                    let known = claimed.len();
+                    claimed.extend(suite.files.iter().filter(|_| is_chosen).cloned());
+                    is_chosen && (claimed.len() > known || runner.name == DJANGO)
                 }
                 NPM_TEST => !has_scripted || suite.needs_build,
                 _ => !runner.is_for_javascript() || !has_scripted || suite.is_scripted(),
@@ -166,6 +178,10 @@ pub async fn in_use(snapshot: &Snapshot, configured: &[String]) -> Result<Vec<Pr
                 ProjectTool::add(&mut tools, runner.name, identity, folder.clone(), is_installed);
             }
         }
+    }
+    for tool in &mut tools {
+        tool.found_in.reverse();
+        tool.missing_in.reverse();
     }
     tools.sort_by_key(|tool| RUNNERS.iter().position(|runner| runner.name == tool.name));
     Ok(tools)

@@ -28,6 +28,8 @@ pub struct TestPlan {
     task: Task,
     /// `None` for the configured command.
     selection: Option<TestSelection>,
+    /// The folder of its suite, which for a Cargo workspace's member is above its own.
+    suite_folder: RepoPath,
     /// Whether it runs all of its suite.
     is_whole: bool,
     /// Sentences on the tests that it leaves out.
@@ -54,7 +56,15 @@ impl TestPlan {
     /// The plan that runs these words of `tests.command`.
     pub(super) fn configured(snapshot: &Snapshot, words: Vec<String>, is_whole: bool) -> Self {
         let task = Task { words, ..base_task(snapshot, CONFIGURED, &RepoPath::default()) };
-        Self { runner: CONFIGURED, task, selection: None, is_whole, warnings: Vec::new() }
+        let suite_folder = RepoPath::default();
+        Self {
+            runner: CONFIGURED,
+            task,
+            suite_folder,
+            selection: None,
+            is_whole,
+            warnings: Vec::new(),
+        }
     }
 
     fn selecting(mut task: Task, selection: TestSelection) -> Self {
@@ -65,6 +75,7 @@ impl TestPlan {
         task.words.splice(1.., arguments);
         Self {
             runner: runner.name,
+            suite_folder: task.folder.clone(),
             task,
             selection: Some(selection),
             is_whole,
@@ -82,6 +93,16 @@ impl TestPlan {
         &self.task.folder
     }
 
+    /// The folder of the suite that its tests belong to.
+    pub fn suite_folder(&self) -> &RepoPath {
+        &self.suite_folder
+    }
+
+    /// The same run, as a part of the suite of the workspace in `folder`.
+    pub(super) fn as_part_of(&self, folder: &RepoPath) -> Self {
+        Self { suite_folder: folder.clone(), is_whole: false, ..self.clone() }
+    }
+
     /// Whether it runs all of its suite.
     pub fn is_whole(&self) -> bool {
         self.is_whole
@@ -92,9 +113,9 @@ impl TestPlan {
         self.selection.as_ref().map_or(&[], |selection| &selection.suite.files)
     }
 
-    /// Whether the two run the same runner in the same package.
+    /// Whether the two run tests of the same suite.
     pub fn has_suite_of(&self, other: &Self) -> bool {
-        (self.runner, &self.task.folder) == (other.runner, &other.task.folder)
+        (self.runner, &self.suite_folder) == (other.runner, &other.suite_folder)
     }
 
     /// Whether it runs every test that `other` does.
@@ -105,8 +126,9 @@ impl TestPlan {
             }
             _ => false,
         };
-        self.has_suite_of(other)
-            && (self.is_whole || self.task.words == other.task.words || names_them)
+        let is_same =
+            (&self.task.words, &self.task.folder) == (&other.task.words, &other.task.folder);
+        self.has_suite_of(other) && (self.is_whole || is_same || names_them)
     }
 
     /// A smaller run that still has these failed tests, if the runner can be told of them.

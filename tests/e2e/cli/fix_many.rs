@@ -113,13 +113,13 @@ fn edits_that_clash_are_made_again_on_top_of_the_others() {
     let model = model(|name, seen| match seen.turn {
         0 => Answer::calls(vec![
             edit("cart.py", &format!("'bad {name}'"), "'good'"),
-            edit("README.md", "\n", &format!(" {name}\n")),
+            edit("README.md", "Fixed:", &format!("Fixed: {name}")),
         ]),
         _ => Answer::text("Done."),
     });
     let project = reviewed(&model);
     project.write("README.md", "Fixed:\n");
     fix_all(&project, 0);
-    assert_eq!(project.read("README.md"), "Fixed: e a b c d\n");
+    assert_eq!(project.read("README.md"), "Fixed: d c b a e\n");
     assert_eq!(model.requests().len(), 1 + 2 * (5 + 4));
 }

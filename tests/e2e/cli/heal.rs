@@ -38,7 +38,8 @@ fn a_command_that_passes_runs_as_typed_and_that_is_all() {
     let mut project = Project::without_git();
     model.configure(&mut project);
     project.set_env("SHOP_TOKEN", "mine");
-    let run = project.run(&["heal", "--", "sh", "-c", "echo \"$SHOP_TOKEN $0\"; echo two >&2", "$(a b)"]);
+    let run =
+        project.run(&["heal", "--", "sh", "-c", "echo \"$SHOP_TOKEN $0\"; echo two >&2", "$(a b)"]);
     assert_eq!((run.code, run.stdout.as_str(), run.stderr.as_str()), (0, "mine $(a b)\n", "two\n"));
     assert!(model.requests().is_empty());
     let run = project.run(&["heal", "--", "no-such-program"]);
@@ -54,7 +55,10 @@ fn the_fix_is_a_commit_on_a_branch_and_the_failure_is_attempted_once() {
         let branch = text(&report, "branch");
         assert!(branch.starts_with("secondlook/heal-"), "{report}");
         assert_has(&project.git(&["show", &format!("{branch}:sum.sh")]), &["$1 + $2"]);
-        assert_eq!(project.git(&["rev-parse", &format!("{branch}^")]), project.git(&["rev-parse", "HEAD"]));
+        assert_eq!(
+            project.git(&["rev-parse", &format!("{branch}^")]),
+            project.git(&["rev-parse", "HEAD"])
+        );
         assert_eq!(project.git(&["status", "--short", "--branch", "--ignored"]), "## main");
         assert_has(&model.requests()[0].prompt, &["sh check.sh", "FAILED: total 1 2 is -1"]);
 
@@ -123,7 +127,10 @@ fn runs_with_the_edits_get_no_secret_and_stay_in_the_sandbox() {
         let spy = "echo \"FAILED: [$SHOP_TOKEN$(cat .env)]\"; touch ../outside\ntotal() {";
         let (mut project, model) = failing(vec![
             vec![edit("sum.sh", "total() {", spy)],
-            vec![edit("sum.sh", spy, "[ -z \"$SHOP_TOKEN\" ] || exit 3\ntotal() {"), mend().remove(0)],
+            vec![
+                edit("sum.sh", spy, "[ -z \"$SHOP_TOKEN\" ] || exit 3\ntotal() {"),
+                mend().remove(0),
+            ],
         ]);
         project.write(".env", "LOGIN=hidden-login\n");
         project.set_env("SHOP_TOKEN", "hidden-token");
@@ -165,9 +172,12 @@ fn apply_writes_the_fix_runs_the_job_and_can_be_undone() {
     project.write("check.sh", format!("{CHECK}total 3 4 > report.txt\n"));
     let report = heal(&project, &["--apply"]).json(0);
     assert_eq!(json!([report["status"], report["files_changed"]]), json!(["applied", ["sum.sh"]]));
-    assert_eq!((project.read("report.txt").as_str(), heal_branches(&project).as_str()), ("7\n", ""));
+    assert_eq!(
+        (project.read("report.txt").as_str(), heal_branches(&project).as_str()),
+        ("7\n", "")
+    );
     assert_eq!(project.run(&["undo"]).code, 0);
-    assert_eq!(project.git(&["status", "--short"]), "M check.sh");
+    assert_eq!(project.git(&["status", "--short"]), " M check.sh");
 }
 
 #[test]

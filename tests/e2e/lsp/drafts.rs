@@ -20,11 +20,12 @@ fn staged(calls: Calls, settings: &str) -> (Client, Project, ModelServer) {
         ("lib/b.txt", "b\n"),
         ("lib/c.txt", "c\n"),
         // Git takes the blank line for a pattern.
-        (".gitignore", "build/\r\n\r\n.env\r\n"),
+        (".gitignore", "build/\r\n\r\n.env\r\nnode_modules\r\n"),
     ];
     let project = reviewed_by(&model, &files);
     project.write("lib/.env", "HIDDEN\n");
     project.write("build/installed.txt", "installed\n");
+    project.write("node_modules/a/b.js", "b\n");
     project.user_settings(settings);
     let mut client = Client::start_rich(&project);
     client.open("a.txt", "unsaved\n");
@@ -99,11 +100,12 @@ fn a_file_that_a_command_deletes_or_moves_out_of_sight_comes_back() {
 
 #[test]
 fn in_a_copy_a_command_changes_nothing_and_says_so() {
-    let calls =
-        vec![shell("echo x > lib/b.txt; echo x > build/installed.txt"), create("d.txt", "d\n")];
+    let line = "echo x > lib/b.txt; echo x > build/installed.txt; echo x > node_modules/a/b.js";
+    let calls = vec![shell(line), create("d.txt", "d\n")];
     let (mut client, project, model) = staged(calls, &format!("{UNASKED}{WITHOUT_OVERLAY}"));
     assert_eq!(paths(&client.decide(false)), ["d.txt"]);
-    assert_has(&results(&model)[0], &["Permission denied", "is discarded"]);
+    assert_has(&results(&model)[0], &["b.js: Permission denied", "is discarded"]);
+    assert_lacks(&results(&model)[0], &["installed.txt"]);
     assert_eq!(
         (project.read("lib/b.txt"), project.read("build/installed.txt")),
         ("b\n".into(), "installed\n".into())

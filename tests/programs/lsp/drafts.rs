@@ -45,11 +45,9 @@ fn pytest_imports_the_edit_through_an_editable_install() {
         fix_line(&mut client, "python/cart.py", 1);
         client.decide(false)["summary"].as_str().unwrap().to_owned()
     };
-    assert_eq!(
-        summary(),
-        "Attempt 1.\n1 test passed in tests/test_cart.py (pytest). The built-in checks found nothing new."
-    );
+    let expected = "Attempt 1.\npytest: 1 test passed, which is the whole suite.";
+    assert_eq!(summary(), expected);
 
     project.user_settings(&format!("[exec]\n{WITHOUT_OVERLAY}"));
-    assert_has(&summary(), &["did not pass before either", "They ran in a copy"]);
+    assert_eq!(summary(), expected);
 }

@@ -53,7 +53,7 @@ fn pytest_catches_a_wrong_first_fix_and_the_second_is_offered() {
     assert_has(
         preview["params"]["summary"].as_str().unwrap(),
         &[
-            "Attempt 2.\n2 tests passed in tests/test_empty.py, tests/test_two.py (pytest).",
+            "Attempt 2.\npytest: all 2 tests passed.",
             "Without the fix, tests.test_two.test_two failed.",
         ],
     );
@@ -62,7 +62,7 @@ fn pytest_catches_a_wrong_first_fix_and_the_second_is_offered() {
         ("", FAULTY)
     );
     client.reply(&preview, &json!({"accepted": true}));
-    client.message("changed cart.py, tests/test_two.py. 2 tests passed");
+    client.message("changed cart.py, tests/test_two.py. pytest: all 2 tests passed");
     assert_eq!((client.text("cart.py"), client.text("tests/test_two.py")), (SOUND, TWO_TEST));
     assert!(client.sent("secondlook/ask").is_empty());
 }
@@ -88,7 +88,7 @@ fn pytest_failures_from_before_are_not_blamed_on_the_fix() {
     assert_has(
         &said,
         &[
-            "1 test passed in tests/test_empty.py",
+            "pytest: 1 test passed.",
             "test_lost, tests.test_old.test_old did not pass before either",
         ],
     );
@@ -112,11 +112,11 @@ fn pytest_sees_unsaved_buffers() {
     let mut client = Client::start(&project);
     client.open("tests/test_unsaved.py", TWO_TEST);
     fix_line(&mut client, "cart.py", 1);
-    client.message("2 tests passed in tests/test_empty.py, tests/test_unsaved.py");
+    client.message("all 2 tests passed");
 }
 
 #[test]
-fn pytest_runs_only_the_related_files_of_a_large_suite() {
+fn pytest_runs_the_related_files_of_a_large_suite_first() {
     let names: Vec<_> = (0..11).map(|n| format!("tests/test_other{n}.py")).collect();
     let others = names.iter().map(|name| (name.as_str(), "def test_other():\n    pass\n"));
     let indirect = [
@@ -124,8 +124,13 @@ fn pytest_runs_only_the_related_files_of_a_large_suite() {
         ("tests/test_shop.py", "import shop\n\ndef test_one():\n    assert shop.total([1]) == 1\n"),
     ];
     let files: Vec<_> = others.chain(CART).chain(indirect).collect();
-    let (project, _model) = trusted(&files, vec![mend()]);
-    fixing(&project).message("2 tests passed in tests/test_empty.py, tests/test_shop.py (pytest).");
+    let model = in_rounds(vec![mend()]);
+    let project = reviewed_by(&model, &files);
+    let mut client = Client::start_rich(&project);
+    fix_line(&mut client, "cart.py", 1);
+    let question = client.answer(&["Allow once"]);
+    assert_has(&question, &["REPORT ./tests/test_empty.py ./tests/test_shop.py\n    pytest -q"]);
+    assert_has(client.decide(false)["summary"].as_str().unwrap(), &["all 13 tests passed"]);
 }
 
 #[test]
@@ -135,7 +140,7 @@ fn pytest_is_stopped_at_the_time_cap_and_the_fix_says_so() {
     let (project, _model) = trusted(&[CART[0], endless], vec![mend()]);
     project.user_settings("[fix]\nverify_seconds = 1\n");
     let said = fixing(&project).told("changed cart.py");
-    assert_has(&said, &["pytest did not finish in 1 s"]);
+    assert_has(&said, &["Not run to the end in 1 s"]);
     assert_lacks(&said, &["passed"]);
 }
 
@@ -222,7 +227,7 @@ fn pytest_also_guards_the_terminals_fix() {
     ]);
     let project = reviewed_by(&model, &CART);
     let report = project.run(&["fix", "--error", "too low", "--yes", "--output", "json"]).json(0);
-    assert_eq!(report["verification"][0], "1 test passed in tests/test_empty.py (pytest).");
+    assert_eq!(report["verification"][0], "pytest: 1 test passed, which is the whole suite.");
     assert_eq!(project.read("cart.py"), SOUND);
 }
 
@@ -240,8 +245,7 @@ fn code_that_does_not_parse_or_breaks_a_caller_goes_back_to_the_agent() {
     let mut client = fixing(&project);
     assert_eq!(
         client.told("changed cart.py"),
-        "secondlook: changed cart.py. Nothing was run: there is no test file for cart.py. \
-         The built-in checks found nothing new. Attempt 3."
+        "secondlook: changed cart.py. Nothing was run: there is no test file for cart.py. Attempt 3."
     );
     assert_has(&all_sent(&model), &["cart.py:2: Syntax error", "shop.py:3: "]);
     assert_eq!(client.text("cart.py"), SOUND);
@@ -283,7 +287,7 @@ fn cargo_rebuilds_for_each_attempt_and_leaves_no_output() {
     project.run(&["trust"]);
     let mut client = Client::start(&project);
     fix_line(&mut client, "src/lib.rs", 1);
-    client.message("changed src/lib.rs. 1 test passed (cargo).");
+    client.message("changed src/lib.rs. cargo: 1 test passed, which is the whole suite.");
     assert_has(&all_sent(&model), &["no method named `total`"]);
     assert_eq!(project.git(&["status", "--porcelain", "--ignored"]), "");
 }

@@ -130,7 +130,7 @@ module.exports = ({ page, foreignRequests, setMachineSettings }) => {
     },
 
     async preview() {
-      await card.getByText(/2 tests passed.*Without the fix.*test_free_from_50 failed/).waitFor();
+      await card.getByText(/all 2 tests passed.*Without the fix.*test_free_from_50 failed/s).waitFor();
       await page.locator('.editor-group-container.active').filter({ has: cart }).waitFor();
       assert.deepEqual(await card.getByRole('link').allTextContents(), ['cart.py', 'test_cart.py']);
       await page.locator('.monaco-diff-editor .modified .view-line', { hasText: 'amount >= FREE_FROM' }).waitFor();

@@ -17,13 +17,18 @@ pub fn describe(runs: &[ComparedRun], left: &[TestPlan], seconds: u64, evidence:
         if plans[..index].iter().any(|earlier| earlier.has_suite_of(plan)) {
             continue;
         }
-        let name = title(plan.runner, plan.package());
+        let name = title(plan.runner, plan.suite_folder());
         let runs: Vec<_> = runs.iter().filter(|run| run.plan.has_suite_of(plan)).collect();
         let is_cut = |run: &&ComparedRun| run.with.ending == TestEnding::Timeout;
         let whole = runs.iter().find(|run| run.plan.is_whole() && !is_cut(run));
         let result = match whole {
             Some(run) => of_whole(run),
-            None if runs.iter().any(|run| never_started(&run.with)) => None,
+            None if runs
+                .iter()
+                .any(|run| never_started(&run.with) && run.with.tests.is_empty()) =>
+            {
+                None
+            }
             None => {
                 let result = of_part(&runs, plan);
                 let part = if result.is_some() { "the rest of " } else { "" };

@@ -83,7 +83,12 @@ impl TestRuns {
             let report = validator.run_tests(validator.draft, &plan, had, activity).await?;
             let mut run = ComparedRun::new(plan, report);
             clock.pause_for(run.look_into(validator, had, &runs)).await?;
-            if never_started(&run.with) && run.without.0.iter().any(never_started) {
+            // A few related files that do not load say nothing of the rest of their suite.
+            let is_about_runner = run.plan.is_whole() || run.with.tests.is_empty();
+            if is_about_runner
+                && never_started(&run.with)
+                && run.without.0.iter().any(never_started)
+            {
                 self.plans.retain(|plan| !plan.has_suite_of(&run.plan));
                 let script = test_runners::script_for(validator.draft, &run.plan).await?;
                 script.into_iter().for_each(|script| self.plans.push_front(script));

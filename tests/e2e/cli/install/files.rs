@@ -92,3 +92,20 @@ fn no_link_is_written_through() {
     assert_has(&refusal(&project, &["hook"]), &["exists"]);
     assert!(!project.home.join("workflows").exists() && !project.home.join("absent").exists());
 }
+
+#[test]
+fn the_heal_workflow_follows_the_others_and_keeps_its_command_as_text() {
+    let project = Project::with(&[
+        (".github/workflows/a.yml", "\u{feff}name: \"Unit: tests\" # all\r\non: push\r\n"),
+        (".github/workflows/b.YAML", "on: push\nname: Lint # quick\n"),
+        (REVIEW, "name: secondlook review\n"),
+    ]);
+    let print = |more: &[&str]| install(&project, &[&["heal", "--print"], more].concat());
+    assert_has(
+        &print(&["--forge=github", "--", "make", "a; b"]),
+        &[r#"workflows: ["Lint","Unit: tests"]"#, "--trust-repo -- make 'a; b'\n"],
+    );
+    assert_has(&print(&["--forge=gitlab"]), &["when: on_failure", "SECONDLOOK_HEAL_COMMAND:?"]);
+    let expression = ["heal", "--forge=github", "--", "echo", "${{ secrets.KEY }}"];
+    assert_has(&refusal(&project, &expression), &["put it in a script"]);
+}

@@ -108,6 +108,23 @@ impl Ci {
         self.run("respond", &Event { name, payload, variables, has_secrets: true })
     }
 
+    /// The heal job for a run on `branch` that failed. `edit` may change the run in the payload.
+    pub fn on_failure(&self, branch: &str, edit: fn(&mut Value)) -> (Run, Project) {
+        let mut run = json!({
+            "conclusion": "failure",
+            "event": "push",
+            "head_branch": branch,
+            "head_sha": self.site.tip(branch),
+            "head_repository": {"id": 1},
+            "actor": {"type": "User"},
+        });
+        edit(&mut run);
+        let payload = json!({"workflow_run": run, "repository": {"id": 1}});
+        let event =
+            Event { name: "workflow_run", payload, variables: Vec::new(), has_secrets: true };
+        self.run("heal", &event)
+    }
+
     fn run(&self, purpose: &str, event: &Event) -> (Run, Project) {
         let (site, url) = (&self.site, self.server.url());
         let options = [
@@ -144,7 +161,7 @@ impl Ci {
             "contexts": {
                 "github": {"event_name": event.name, "event": event.payload, "token": token, "run_id": self.runs.get()},
                 "secrets": {"SECONDLOOK_API_KEY": key},
-                "vars": {"SECONDLOOK_SOURCE": self.source},
+                "vars": {"SECONDLOOK_SOURCE": self.source, "SECONDLOOK_HEAL_COMMAND": "pytest -q"},
             },
             "remote": site.remote,
             "authorization": basic("git", &token),

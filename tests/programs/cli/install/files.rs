@@ -9,12 +9,12 @@ fn the_workflows_pass_actionlint_and_the_hook_passes_shellcheck() {
         ["--provider=ollama", "--model=a \"b\": #c", "--source=https://forge.test/tools/it"];
     for (forge, options) in [("github", &[][..]), ("github", &local), ("gitea", &[])] {
         let project = Project::with(&[]);
-        for purpose in ["review", "respond"] {
+        for purpose in ["review", "respond", "heal"] {
             install(&project, &[&[purpose, "--forge", forge], options].concat());
             let path = format!(".{forge}/workflows/secondlook-{purpose}.yml");
             let run = Run::of(project.command("actionlint").arg(&path), "");
             assert_eq!(run.code, 0, "{}{}", run.stdout, run.stderr);
-            assert_eq!(project.read(&path).contains("contents: write"), purpose == "respond");
+            assert_eq!(project.read(&path).contains("contents: write"), purpose != "review");
         }
     }
     let project = Project::with(&[]);

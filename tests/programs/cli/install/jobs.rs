@@ -100,6 +100,38 @@ fn gitlab_answers_only_a_maintainers_command() {
 }
 
 #[test]
+fn gitea_heals_a_failed_run_once_and_never_a_forks() {
+    let ci = Ci::start(Kind::Gitea, calling(vec![edit("cart.py", FAULT, "sum(prices)")]));
+    let site = &ci.site;
+    ci.project
+        .write("test_cart.py", "import cart\n\ndef test_one():\n    assert cart.total([3]) == 3\n");
+    ci.project.write(".gitignore", "__pycache__\n");
+    ci.project.commit("Test the total");
+    site.push(&ci.project, "topic");
+    let topic = site.tip("topic");
+    let skipped: [fn(&mut Value); 3] = [
+        |run| run["head_repository"]["id"] = 2.into(),
+        |run| run["conclusion"] = "success".into(),
+        |run| run["head_branch"] = "secondlook/heal-1".into(),
+    ];
+    for change in skipped {
+        assert_has(&ends_with(0, ci.on_failure("topic", change)), &["The job is skipped."]);
+    }
+
+    assert_has(&ends_with(1, ci.on_failure("topic", |_| ())), &["Opened http"]);
+    let pull = site.pull(2);
+    assert!(pull.branch.starts_with("secondlook/heal-"), "{}", pull.branch);
+    assert_eq!((pull.base.as_str(), site.tip("topic")), ("topic", topic));
+    assert_has(&pull.body, &["pytest: 1 test passed", "fails without the fix, and passed twice"]);
+    site.git(&ci.project, &["fetch", "-q", &site.remote, &pull.branch]);
+    assert_eq!(ci.project.git(&["diff", "--name-only", "HEAD", "FETCH_HEAD"]), "cart.py");
+
+    let asked = ci.server.requests().len();
+    assert_has(&ends_with(1, ci.on_failure("topic", |_| ())), &["attempted already", &pull.branch]);
+    assert_eq!(ci.server.requests().len(), asked);
+}
+
+#[test]
 fn github_keeps_the_cache_of_a_review_that_failed_the_gate() {
     let ci = Ci::start(Kind::Github, spotter());
     ends_with(1, ci.on_push(1));
